@@ -1,0 +1,222 @@
+//! Skeletons, clips and skins as plain, validated, editable data.
+
+mod bone;
+mod clip;
+mod curve;
+mod hierarchy;
+mod motion;
+mod resample;
+mod skin;
+
+use std::sync::Arc;
+
+use glam::{DAffine3, DVec3};
+
+pub use bone::Bone;
+pub use clip::Clip;
+pub(crate) use clip::{Marker, Track};
+pub(crate) use curve::Side;
+pub use curve::{Curve, Interpolation};
+pub(crate) use hierarchy::lineage;
+pub(crate) use motion::Motion;
+pub(crate) use resample::{Fit, subdivide};
+pub use skin::Skin;
+
+use crate::error::ensure;
+use crate::math::Trs;
+use crate::{Result, names};
+
+/// A skeleton with its clips and skins, loaded from a file or built in code.
+///
+/// This is the editable form, and it is always valid. Bake it into a `Character` to play it.
+///
+/// ```
+/// use cavalcade::{Armature, Bone, Clip, Curve, Interpolation, Transform};
+///
+/// let elbow = Transform::from_translation([0.3, 0.0, 0.0]);
+/// let bones = [Bone::new("upper arm"), Bone::new("forearm").with_parent(0).with_rest(elbow)];
+/// let mut arm = Armature::new("arm", bones)?;
+///
+/// let (straight, bent) = ([0.0, 0.0, 0.0, 1.0], [0.0, 0.0, 0.707, 0.707]);
+/// let bend = Curve::new(Interpolation::Linear, [0.0, 1.0], [straight, bent]);
+/// arm.add_clip(Clip::new("Bend", 1.0).with_rotation(1, bend))?;
+/// assert_eq!(arm.clip_index("Bend")?, 0);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Armature {
+    name: String,
+    bones: Vec<Bone>,
+    parents_first: Vec<usize>,
+    clips: Vec<Clip>,
+    skins: Vec<Skin>,
+    nested: Vec<Nested>,
+}
+
+/// An armature that a file puts on a bone of another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Nested {
+    pub(crate) bone: usize,
+    pub(crate) display: u32,
+    pub(crate) armature: Arc<Armature>,
+}
+
+impl Armature {
+    /// An armature of `bones`, in any order and with any number of roots.
+    ///
+    /// # Errors
+    /// If there are no bones, a parent does not exist, the parents form a cycle, or a rest pose
+    /// is not finite.
+    pub fn new(name: impl Into<String>, bones: impl IntoIterator<Item = Bone>) -> Result<Self> {
+        let (name, bones) = (name.into(), Vec::from_iter(bones));
+        ensure!(!bones.is_empty(), InvalidHierarchy, "{name} has no bones");
+        for Bone { name, rest, .. } in &bones {
+            ensure!(
+                rest.is_valid(),
+                InvalidKeys,
+                "the rest pose of bone {name:?} is not finite, or has a zero quaternion: {rest:?}"
+            );
+        }
+        let parents_first = hierarchy::parents_first(&bones)?;
+        Ok(Self { name, bones, parents_first, clips: vec![], skins: vec![], nested: vec![] })
+    }
+
+    /// Adds a clip.
+    ///
+    /// # Errors
+    /// If it keys a bone that does not exist, a key is not finite or out of order, or a marker
+    /// lies outside it.
+    pub fn add_clip(&mut self, clip: Clip) -> Result<()> {
+        clip.check(&self.bones)?;
+        self.clips.push(clip);
+        Ok(())
+    }
+
+    /// Adds a skin.
+    ///
+    /// # Errors
+    /// If it binds a bone that does not exist, or a matrix is not finite.
+    pub fn add_skin(&mut self, skin: Skin) -> Result<()> {
+        let (name, count) = (&skin.name, self.bones.len());
+        for (joint, &(bone, inverse_bind)) in skin.joints.iter().enumerate() {
+            ensure!(bone < count, InvalidHierarchy, "skin {name:?} binds bone {bone} of {count}");
+            ensure!(
+                inverse_bind.is_finite(),
+                InvalidKeys,
+                "inverse bind matrix {joint} of skin {name:?} is not finite"
+            );
+        }
+        self.skins.push(skin);
+        Ok(())
+    }
+
+    /// Removes the clips that `keep` rejects, which saves their memory at bake.
+    pub fn retain_clips(&mut self, keep: impl FnMut(&Clip) -> bool) {
+        self.clips.retain(keep);
+    }
+
+    /// Removes the skins that `keep` rejects, which shortens the palette.
+    pub fn retain_skins(&mut self, keep: impl FnMut(&Skin) -> bool) {
+        self.skins.retain(keep);
+    }
+
+    /// The name: the armature's own if its format gives one, or else its file's.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The bones, in the order given.
+    pub fn bones(&self) -> &[Bone] {
+        &self.bones
+    }
+
+    /// The clips.
+    pub fn clips(&self) -> &[Clip] {
+        &self.clips
+    }
+
+    /// The skins.
+    pub fn skins(&self) -> &[Skin] {
+        &self.skins
+    }
+
+    /// The armatures that the file nests in this one. A crowd spawns and mounts them with it.
+    pub fn nested(&self) -> &[Nested] {
+        &self.nested
+    }
+
+    /// The index of the first bone called `name`.
+    ///
+    /// # Errors
+    /// If there is none. The message lists the near matches.
+    pub fn bone_index(&self, name: &str) -> Result<usize> {
+        names::find(&self.name, "bone", name, self.bones.iter().map(Bone::name))
+    }
+
+    /// The index of the first clip called `name`.
+    ///
+    /// # Errors
+    /// If there is none. The message lists the near matches.
+    pub fn clip_index(&self, name: &str) -> Result<usize> {
+        names::find(&self.name, "clip", name, self.clips.iter().map(Clip::name))
+    }
+
+    /// The importer answers for the bone's index, and for the depth and count of nesting.
+    #[cfg(feature = "cocos")]
+    pub(crate) fn nest(&mut self, nested: Nested) {
+        self.nested.push(nested);
+    }
+
+    pub(crate) fn parents_first(&self) -> &[usize] {
+        &self.parents_first
+    }
+
+    /// Every bone in model space, given each one's local pose.
+    pub(crate) fn model_pose(&self, local: impl Fn(usize) -> Trs) -> Vec<DAffine3> {
+        let mut model = vec![DAffine3::IDENTITY; self.bones.len()];
+        for &bone in &self.parents_first {
+            let local = local(bone).matrix();
+            model[bone] = self.bones[bone].parent.map_or(local, |parent| model[parent] * local);
+        }
+        model
+    }
+
+    pub(crate) fn rest_pose(&self) -> Vec<DAffine3> {
+        self.model_pose(|bone| self.bones[bone].rest.into())
+    }
+
+    /// The length that tolerances are fractions of: the diagonal of the box round the rest pose's
+    /// bones. If they are all at one point, the longest translation stands in, or else 1.
+    pub(crate) fn size(&self) -> f64 {
+        let origins = self.rest_pose().into_iter().map(|bone| bone.translation);
+        let (low, high) = origins
+            .fold((DVec3::INFINITY, DVec3::NEG_INFINITY), |(low, high), at| {
+                (low.min(at), high.max(at))
+            });
+        let longest_translation = || {
+            let tracks = self.clips.iter().flat_map(|clip| clip.tracks.values());
+            let keys = tracks.flat_map(|track| &track.translation).flat_map(Curve::hull);
+            keys.map(|key| DVec3::from(key).length()).fold(high.length(), f64::max)
+        };
+        let (diagonal, longest) = (low.distance(high), longest_translation());
+        // A diagonal that is lost in the rounding of the translations is no measure of anything.
+        [diagonal, longest].into_iter().find(|&size| size > longest * 1e-6).unwrap_or(1.0)
+    }
+}
+
+impl Nested {
+    /// The index of the bone that it is mounted on.
+    pub fn bone(&self) -> usize {
+        self.bone
+    }
+
+    /// The display index of that bone which shows it.
+    pub fn display(&self) -> u32 {
+        self.display
+    }
+
+    /// The nested armature.
+    pub fn armature(&self) -> &Armature {
+        &self.armature
+    }
+}

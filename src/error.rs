@@ -1,0 +1,153 @@
+//! The one error type.
+
+use std::fmt::{self, Write};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call was refused. A call that returns an error has changed nothing.
+///
+/// [`kind`](Self::kind) is for programs. The `Display` text is for people: it names the place and
+/// the cause, and escapes any control characters that came from a file.
+///
+/// ```
+/// use cavalcade::{Armature, Bone, ErrorKind};
+///
+/// let armature = Armature::new("horse", [Bone::new("Saddle")])?;
+/// let error = armature.bone_index("saddle").unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::UnknownName);
+/// assert_eq!(error.to_string(), r#"horse has no bone "saddle"; did you mean "Saddle"?"#);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    file: Option<String>,
+    line: Option<usize>,
+}
+
+/// The cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file could not be read.
+    Io,
+    /// A file is truncated, or breaks its format's rules.
+    Malformed,
+    /// A file is in a format, or needs a feature, that this build does not read.
+    Unsupported,
+    /// A file names a side file outside its own folder, or a URL.
+    Forbidden,
+    /// A size or count is over a limit or budget.
+    LimitExceeded,
+    /// Bones form a cycle, or something refers to a bone that does not exist.
+    InvalidHierarchy,
+    /// Keys or transforms are not finite, are out of order, or do not match in number.
+    InvalidKeys,
+    /// No clip, bone or armature has the name.
+    UnknownName,
+    /// An argument is out of range, or does not suit the state of its instance.
+    InvalidArgument,
+    /// The instance has been despawned.
+    StaleInstance,
+    /// A clip, bone, mask or gait belongs to another character.
+    WrongCharacter,
+    /// The mount would make an instance ride itself.
+    MountCycle,
+    /// The output slice is too short.
+    #[non_exhaustive]
+    BufferTooShort {
+        /// How many matrices it must hold.
+        needed: usize,
+    },
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), file: None, line: None }))
+    }
+
+    /// The cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The file at fault, if there is one.
+    pub fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
+    }
+
+    /// The line at fault in a text file, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.0.line
+    }
+
+    /// Says what was being worked on.
+    pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
+    /// Names the file, unless a side file has been named already.
+    #[cfg(feature = "import")]
+    pub(crate) fn in_file(mut self, file: impl fmt::Display) -> Self {
+        self.0.file.get_or_insert_with(|| file.to_string());
+        self
+    }
+
+    #[cfg(feature = "import")]
+    pub(crate) fn at_line(mut self, line: usize) -> Self {
+        self.0.line.get_or_insert(line);
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.file(), self.line()) {
+            (Some(file), Some(line)) => write!(f, "{}:{line}: ", Plain(file))?,
+            (Some(file), None) => write!(f, "{}: ", Plain(file))?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        Plain(&self.0.message).fmt(f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Text from a file, shown so that it cannot drive a terminal or reorder the line around it.
+pub(crate) struct Plain<'a>(pub &'a str);
+
+impl fmt::Display for Plain<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| match c {
+            '"' | '\'' | '\\' => f.write_char(c),
+            _ => c.escape_debug().fmt(f),
+        })
+    }
+}
+
+/// Makes an [`Error`] from the name of a kind and a format string.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+))
+    };
+}
+
+/// Returns an [`Error`] unless the condition holds. State what is wanted, so that NaN fails it.
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::error!($kind, $($message)+));
+        }
+    };
+}
+
+pub(crate) use {ensure, error};

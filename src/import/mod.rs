@@ -1,0 +1,1 @@
+//! Files to armatures: one module per format. No format's rule leaks past its module.

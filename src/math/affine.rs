@@ -1,0 +1,140 @@
+use bytemuck::{Pod, Zeroable};
+use glam::{Affine3A, DAffine3, DVec3, Mat4};
+
+use super::{Transform, Trs};
+
+/// Any affine transform, shear and mirroring included: an x axis, a y axis, a z axis and a
+/// translation, in that order in memory. It acts on column vectors, so `a * b` applies `b` first.
+///
+/// It converts to and from glam 0.34's `Affine3A` and `Mat4`. Other glam versions and other math
+/// crates pass column-major arrays of 12 or 16 numbers.
+///
+/// ```
+/// use cavalcade::Affine;
+///
+/// let turn = Affine::from_axis_angle([0.0, 1.0, 0.0], 90_f32.to_radians());
+/// let place = Affine::from_translation([5.0, 0.0, 0.0]) * turn;
+/// let [x, _, z] = place.transform_point([0.0, 0.0, 1.0]);
+/// assert!((x - 6.0).abs() < 1e-6 && z.abs() < 1e-6);
+///
+/// let columns: [f32; 16] = place.into();
+/// assert_eq!(Affine::from(columns), place);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Affine([[f32; 3]; 4]);
+
+impl Affine {
+    /// The transform that changes nothing.
+    pub const IDENTITY: Self = Self::from_translation([0.0; 3]);
+
+    /// A pure translation.
+    pub const fn from_translation(translation: [f32; 3]) -> Self {
+        Self([[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0], translation])
+    }
+
+    /// A right-handed turn of `radians` about `axis`, which need not be of unit length.
+    pub fn from_axis_angle(axis: [f32; 3], radians: f32) -> Self {
+        Transform::IDENTITY.with_axis_angle(axis, radians).into()
+    }
+
+    /// Where the x, y and z axes go.
+    pub const fn axes(&self) -> [[f32; 3]; 3] {
+        [self.0[0], self.0[1], self.0[2]]
+    }
+
+    /// Where the origin goes.
+    pub const fn translation(&self) -> [f32; 3] {
+        self.0[3]
+    }
+
+    /// Where `point` goes.
+    pub fn transform_point(&self, point: [f32; 3]) -> [f32; 3] {
+        self.widen().transform_point3(DVec3::from(point.map(f64::from))).as_vec3().into()
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.0.as_flattened().iter().all(|x| x.is_finite())
+    }
+
+    #[inline]
+    pub(crate) fn widen(&self) -> DAffine3 {
+        DAffine3::from_cols_array(&<[f32; 12]>::from(*self).map(f64::from))
+    }
+
+    #[inline]
+    pub(crate) fn narrow(wide: &DAffine3) -> Self {
+        wide.to_cols_array().map(|x| x as f32).into()
+    }
+}
+
+impl Default for Affine {
+    fn default() -> Self {
+        Self::IDENTITY
+    }
+}
+
+impl std::ops::Mul for Affine {
+    type Output = Self;
+
+    fn mul(self, first: Self) -> Self {
+        Self::narrow(&(self.widen() * first.widen()))
+    }
+}
+
+impl From<Transform> for Affine {
+    fn from(transform: Transform) -> Self {
+        Self::narrow(&Trs::from(transform).matrix())
+    }
+}
+
+impl From<[f32; 12]> for Affine {
+    #[inline]
+    fn from(columns: [f32; 12]) -> Self {
+        bytemuck::cast(columns)
+    }
+}
+
+impl From<Affine> for [f32; 12] {
+    #[inline]
+    fn from(affine: Affine) -> Self {
+        bytemuck::cast(affine)
+    }
+}
+
+/// From a column-major 4×4 matrix, whose last row is ignored.
+impl From<[f32; 16]> for Affine {
+    fn from(columns: [f32; 16]) -> Self {
+        Self(bytemuck::cast::<_, [[f32; 4]; 4]>(columns).map(|[x, y, z, _]| [x, y, z]))
+    }
+}
+
+impl From<Affine> for [f32; 16] {
+    fn from(affine: Affine) -> Self {
+        Mat4::from(affine).to_cols_array()
+    }
+}
+
+impl From<Affine3A> for Affine {
+    fn from(affine: Affine3A) -> Self {
+        affine.to_cols_array().into()
+    }
+}
+
+impl From<Affine> for Affine3A {
+    fn from(affine: Affine) -> Self {
+        Self::from_cols_array_2d(&affine.0)
+    }
+}
+
+impl From<Mat4> for Affine {
+    fn from(matrix: Mat4) -> Self {
+        matrix.to_cols_array().into()
+    }
+}
+
+impl From<Affine> for Mat4 {
+    fn from(affine: Affine) -> Self {
+        Affine3A::from(affine).into()
+    }
+}

@@ -1,0 +1,14 @@
+//! Transforms: small `f32` types for signatures, and the `f64` ones that state is computed in.
+//!
+//! Trigonometry goes through `libm`, never `std` or glam, whose results differ between platforms.
+
+mod affine;
+mod planar;
+mod transform;
+mod trs;
+
+pub use affine::Affine;
+pub use planar::Axis;
+pub(crate) use planar::Planar;
+pub use transform::Transform;
+pub(crate) use trs::{Trs, angle_between, nlerp, rotation_about, slerp, unit};

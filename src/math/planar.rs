@@ -1,0 +1,121 @@
+//! Rigid motion over the ground.
+
+use glam::{DAffine3, DMat3, DVec2, DVec3};
+
+/// An axis of an armature's model space.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Axis {
+    /// The x axis.
+    X,
+    /// The y axis: up in glTF and OGRE.
+    #[default]
+    Y,
+    /// The z axis: up in much motion capture.
+    Z,
+}
+
+impl Axis {
+    /// Two axes of the ground and then this one, right-handed.
+    #[inline]
+    pub(crate) fn basis(self) -> [DVec3; 3] {
+        match self {
+            Self::X => [DVec3::Y, DVec3::Z, DVec3::X],
+            Self::Y => [DVec3::Z, DVec3::X, DVec3::Y],
+            Self::Z => [DVec3::X, DVec3::Y, DVec3::Z],
+        }
+    }
+
+    /// The point on the ground under `point`, with this axis up.
+    pub(crate) fn ground(self, point: DVec3) -> DVec2 {
+        let [a, b, _] = self.basis();
+        DVec2::new(point.dot(a), point.dot(b))
+    }
+}
+
+/// A turn about the up axis, then a shift over the ground. The yaw counts whole turns too.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Planar {
+    pub shift: DVec2,
+    pub yaw: f64,
+}
+
+impl Planar {
+    pub const IDENTITY: Self = Self { shift: DVec2::ZERO, yaw: 0.0 };
+
+    /// `self⁻¹ · to`: the move from here to there, in this frame.
+    #[inline]
+    pub fn until(self, to: Self) -> Self {
+        Self { shift: turn(-self.yaw).rotate(to.shift - self.shift), yaw: to.yaw - self.yaw }
+    }
+
+    /// `selfⁿ` for a whole `n` of any size or sign, in closed form.
+    pub fn repeated(self, n: f64) -> Self {
+        // The shifts form a geometric series in the complex plane. Whole turns do not affect it,
+        // and leaving them out keeps the ratio of sines well conditioned.
+        let half = libm::remainder(self.yaw, std::f64::consts::TAU) / 2.0;
+        let gain = if half == 0.0 { n } else { libm::sin(n * half) / libm::sin(half) };
+        Self { shift: turn((n - 1.0) * half).rotate(self.shift) * gain, yaw: self.yaw * n }
+    }
+
+    /// `self + other · weight`, which is how velocities mix and how keys interpolate.
+    #[inline]
+    pub fn add_scaled(self, other: Self, weight: f64) -> Self {
+        Self { shift: self.shift + other.shift * weight, yaw: self.yaw + other.yaw * weight }
+    }
+
+    #[inline]
+    pub fn matrix(self, up: Axis) -> DAffine3 {
+        let [a, b, _] = up.basis();
+        let (cos, sin) = turn(self.yaw).into();
+        let (first, second) = (a * cos + b * sin, b * cos - a * sin);
+        let matrix3 = match up {
+            Axis::X => DMat3::from_cols(DVec3::X, first, second),
+            Axis::Y => DMat3::from_cols(second, DVec3::Y, first),
+            Axis::Z => DMat3::from_cols(first, second, DVec3::Z),
+        };
+        DAffine3 { matrix3, translation: a * self.shift.x + b * self.shift.y }
+    }
+}
+
+impl std::ops::Mul for Planar {
+    type Output = Self;
+
+    #[inline]
+    fn mul(self, first: Self) -> Self {
+        Self { shift: self.shift + turn(self.yaw).rotate(first.shift), yaw: self.yaw + first.yaw }
+    }
+}
+
+/// The unit complex number that turns by `radians`.
+#[inline]
+fn turn(radians: f64) -> DVec2 {
+    if radians == 0.0 {
+        return DVec2::X;
+    }
+    let (sin, cos) = libm::sincos(radians);
+    DVec2::new(cos, sin)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn repeating_in_closed_form_equals_multiplying_out() {
+        for yaw in [0.0, 1e-12, 0.3, -2.0, std::f64::consts::TAU, 7.0] {
+            let lap = Planar { shift: DVec2::new(1.0, -0.4), yaw };
+            let nine = (0..9).fold(Planar::IDENTITY, |so_far, _| so_far * lap);
+            assert!(lap.repeated(9.0).shift.abs_diff_eq(nine.shift, 1e-12), "yaw {yaw}");
+            assert!((lap.repeated(-9.0) * nine).shift.length() < 1e-12, "yaw {yaw}");
+        }
+    }
+
+    #[test]
+    fn yaw_is_right_handed_about_every_axis() {
+        for up in [Axis::X, Axis::Y, Axis::Z] {
+            let matrix = Planar { shift: DVec2::ZERO, yaw: 0.7 }.matrix(up).matrix3;
+            assert!(matrix.abs_diff_eq(DMat3::from_axis_angle(up.basis()[2], 0.7), 1e-12));
+        }
+    }
+}

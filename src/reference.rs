@@ -1,0 +1,236 @@
+//! The obviously right evaluator: scalar, `f64`, on the unbaked curves.
+//!
+//! It is slow, and is here to check the fast path against. It takes plain data, and shares no code
+//! with baking, playback or the kernel.
+//!
+//! ```
+//! use cavalcade::reference::Figure;
+//! use cavalcade::{Affine, Armature, Bone, Transform};
+//!
+//! let high = Transform::from_translation([0.0, 1.5, 0.0]);
+//! let horse = Armature::new("horse", [Bone::new("saddle").with_rest(high)])?;
+//! let knight = Armature::new("knight", [Bone::new("hips")])?;
+//!
+//! let rider = Figure::new(&knight, Affine::from_translation([0.0, 0.25, 0.0]));
+//! let parts = Figure::new(&horse, Affine::IDENTITY).with_rider(0, true, rider).pose()?;
+//! assert_eq!(parts[1][0][9..], [0.0, 1.75, 0.0]);
+//! # Ok::<(), cavalcade::Error>(())
+//! ```
+
+use glam::{DAffine3, DMat3, DQuat, DVec3};
+
+use crate::armature::{Side, lineage};
+use crate::error::ensure;
+use crate::math::{Trs, nlerp, unit};
+use crate::{Affine, Armature, Result, Transform};
+
+/// An armature at one instant, with whatever rides it. Bones and clips are given by index.
+#[derive(Clone, Debug)]
+pub struct Figure<'a> {
+    armature: &'a Armature,
+    placement: Affine,
+    base: Vec<Sample>,
+    layers: Vec<Layer>,
+    riders: Vec<(usize, bool, Figure<'a>)>,
+}
+
+/// A clip at a time, with its weight in a mix.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    clip: Option<usize>,
+    time: f64,
+    weight: f64,
+}
+
+#[derive(Clone, Debug)]
+enum Layer {
+    Clips { samples: Vec<Sample>, bone_weights: Vec<f64> },
+    Override { bone: usize, pose: Transform, weights: [f64; 3] },
+    Offset { bone: usize, delta: Transform, weight: f64 },
+}
+
+impl Sample {
+    /// The clip with this index, or the rest pose for `None`, at `time` seconds.
+    pub fn new(clip: Option<usize>, time: f64, weight: f64) -> Self {
+        Self { clip, time, weight }
+    }
+}
+
+impl<'a> Figure<'a> {
+    /// `armature` at rest. For a rider, `placement` is its offset from the mount bone.
+    pub fn new(armature: &'a Armature, placement: Affine) -> Self {
+        Self { armature, placement, base: vec![], layers: vec![], riders: vec![] }
+    }
+
+    /// Sets the base pose to the weighted mean of `samples`.
+    #[must_use]
+    pub fn with_mix(self, samples: impl IntoIterator<Item = Sample>) -> Self {
+        Self { base: samples.into_iter().collect(), ..self }
+    }
+
+    /// Lays the weighted mean of `samples` over the pose so far, with one weight for each bone.
+    /// Additive clips add to the pose, and others replace it.
+    #[must_use]
+    pub fn with_layer(
+        mut self,
+        samples: impl IntoIterator<Item = Sample>,
+        bone_weights: impl IntoIterator<Item = f64>,
+    ) -> Self {
+        let (samples, bone_weights) = (Vec::from_iter(samples), Vec::from_iter(bone_weights));
+        self.layers.push(Layer::Clips { samples, bone_weights });
+        self
+    }
+
+    /// Moves a bone's translation, rotation and scale towards `pose`, each by its weight.
+    #[must_use]
+    pub fn with_override(mut self, bone: usize, pose: Transform, weights: [f64; 3]) -> Self {
+        self.layers.push(Layer::Override { bone, pose, weights });
+        self
+    }
+
+    /// Adds `delta` to a bone's pose, as an additive layer would.
+    #[must_use]
+    pub fn with_offset(mut self, bone: usize, delta: Transform, weight: f64) -> Self {
+        self.layers.push(Layer::Offset { bone, delta, weight });
+        self
+    }
+
+    /// Mounts `rider` on a bone.
+    #[must_use]
+    pub fn with_rider(mut self, bone: usize, inherit_scale: bool, rider: Self) -> Self {
+        self.riders.push((bone, inherit_scale, rider));
+        self
+    }
+
+    /// The figure and then its riders, depth first: each one's bones in world space, as an x axis,
+    /// y axis, z axis and translation.
+    ///
+    /// # Errors
+    /// If an index is out of range, or a time or weight is not finite.
+    pub fn pose(&self) -> Result<Vec<Vec<[f64; 12]>>> {
+        self.pose_on(DAffine3::IDENTITY)
+    }
+
+    fn pose_on(&self, seat: DAffine3) -> Result<Vec<Vec<[f64; 12]>>> {
+        self.check()?;
+        let bones = self.armature.bones();
+        let placement = seat * self.placement.widen();
+        let locals: Vec<_> = (0..bones.len()).map(|bone| self.local(bone)).collect();
+        let chain = |bone| lineage(bones, bone).map(|bone| locals[bone]);
+        let model = |bone| chain(bone).fold(DAffine3::IDENTITY, |below, up| up.matrix() * below);
+
+        let world = (0..bones.len()).map(|bone| (placement * model(bone)).to_cols_array());
+        let mut parts = vec![world.collect()];
+        for &(bone, inherit_scale, ref rider) in &self.riders {
+            let mut mount_bone = model(bone);
+            if !inherit_scale {
+                mount_bone.matrix3 = rotation_alone(chain(bone));
+            }
+            parts.extend(rider.pose_on(placement * mount_bone)?);
+        }
+        Ok(parts)
+    }
+
+    fn local(&self, index: usize) -> Trs {
+        let rest = self.armature.bones()[index].rest.into();
+        let base = self.mean(&self.base, index).unwrap_or(rest);
+        self.layers.iter().fold(base, |pose, layer| match *layer {
+            Layer::Clips { ref samples, ref bone_weights } => {
+                let mut clips = samples.iter().filter_map(|sample| sample.clip);
+                let additive = clips.any(|clip| self.armature.clips()[clip].additive);
+                match self.mean(samples, index) {
+                    Some(delta) if additive => add(pose, delta, bone_weights[index]),
+                    Some(mean) => replace(pose, mean, [bone_weights[index]; 3]),
+                    None => pose,
+                }
+            }
+            Layer::Override { bone, pose: to, weights } if bone == index => {
+                replace(pose, to.into(), weights)
+            }
+            Layer::Offset { bone, delta, weight } if bone == index => {
+                add(pose, delta.into(), weight)
+            }
+            _ => pose,
+        })
+    }
+
+    fn mean(&self, samples: &[Sample], bone: usize) -> Option<Trs> {
+        let (bones, clips) = (self.armature.bones(), self.armature.clips());
+        let total: f64 = samples.iter().map(|sample| sample.weight).sum();
+        let (mut translation, mut scale) = (DVec3::ZERO, DVec3::ZERO);
+        let mut rotation = DQuat::from_array([0.0; 4]);
+        for &Sample { clip, time, weight } in samples {
+            let pose = clip.map(|clip| &clips[clip]).map_or(bones[bone].rest.into(), |clip| {
+                clip.sample(bones, bone, time.clamp(0.0, clip.duration), Side::After)
+            });
+            let sign = if rotation.dot(pose.rotation) < 0.0 { -1.0 } else { 1.0 };
+            translation += pose.translation * (weight / total);
+            rotation += pose.rotation * (sign * weight / total);
+            scale += pose.scale * (weight / total);
+        }
+        (total > 0.0).then(|| Trs { translation, rotation: unit(rotation), scale })
+    }
+
+    fn check(&self) -> Result<()> {
+        let name = self.armature.name();
+        let (bones, clips) = (self.armature.bones().len(), self.armature.clips().len());
+        let check_bone = |bone: usize| {
+            ensure!(bone < bones, InvalidArgument, "{name} has no bone {bone}, only {bones}");
+            Ok(())
+        };
+        let check_weight = |&weight: &f64| {
+            ensure!(weight.is_finite() && weight >= 0.0, InvalidArgument, "a weight is {weight}");
+            Ok(())
+        };
+        let check_sample = |sample: &Sample| {
+            let Sample { clip, time, weight } = *sample;
+            let exists = clip.is_none_or(|clip| clip < clips);
+            ensure!(exists, InvalidArgument, "{name} has only {clips} clips, not {clip:?}");
+            ensure!(time.is_finite(), InvalidArgument, "a time is {time}");
+            check_weight(&weight)
+        };
+        let check_edit = |bone, pose: &Transform, weights: &[f64]| {
+            ensure!(pose.is_valid(), InvalidArgument, "{pose:?} is not a valid pose");
+            check_bone(bone).and(weights.iter().try_for_each(check_weight))
+        };
+        ensure!(self.placement.is_finite(), InvalidArgument, "a placement is not finite");
+        self.base.iter().try_for_each(check_sample)?;
+        self.riders.iter().try_for_each(|&(bone, ..)| check_bone(bone))?;
+        self.layers.iter().try_for_each(|layer| match layer {
+            Layer::Clips { samples, bone_weights } => {
+                let given = bone_weights.len();
+                ensure!(given == bones, InvalidArgument, "{given} weights for {bones} bones");
+                bone_weights.iter().try_for_each(check_weight)?;
+                samples.iter().try_for_each(check_sample)
+            }
+            Layer::Override { bone, pose, weights } => check_edit(*bone, pose, weights),
+            Layer::Offset { bone, delta, weight } => check_edit(*bone, delta, &[*weight]),
+        })
+    }
+}
+
+fn replace(pose: Trs, with: Trs, [translation, rotation, scale]: [f64; 3]) -> Trs {
+    Trs {
+        translation: pose.translation.lerp(with.translation, translation),
+        rotation: nlerp(pose.rotation, with.rotation, rotation),
+        scale: pose.scale.lerp(with.scale, scale),
+    }
+}
+
+fn add(pose: Trs, delta: Trs, weight: f64) -> Trs {
+    let delta = replace(Trs::IDENTITY, delta, [weight; 3]);
+    Trs {
+        translation: pose.translation + delta.translation,
+        rotation: pose.rotation * delta.rotation,
+        scale: pose.scale * delta.scale,
+    }
+}
+
+/// The rotation of a bone, given it and its ancestors. Scales count by their signs alone, since a
+/// mirror reverses the turns below it, and the mirrors are then taken out of the result.
+fn rotation_alone(chain: impl Iterator<Item = Trs>) -> DMat3 {
+    chain.fold(DMat3::IDENTITY, |below, up| {
+        let mirror = DMat3::from_diagonal(up.scale.map(|x| if x < 0.0 { -1.0 } else { 1.0 }));
+        DMat3::from_quat(up.rotation) * mirror * below * mirror
+    })
+}
