@@ -1,0 +1,46 @@
+//! What an importer works with, besides its file's content.
+
+use std::fmt::Display;
+
+use super::Limits;
+use super::limits::Budget;
+use super::side_files::SideFiles;
+use crate::Result;
+use crate::error::Plain;
+
+/// A file could otherwise earn a warning with every few bytes.
+const MOST_WARNINGS: usize = 32;
+
+/// One load in progress.
+pub(super) struct Context<'a> {
+    /// The file's name without its folder, which names an armature whose format does not.
+    pub name: String,
+    pub budget: Budget,
+    pub side_files: SideFiles<'a>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(path: &str, limits: &Limits, side_files: SideFiles<'a>) -> Self {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path).into();
+        Self { name, budget: Budget::new(limits), side_files, warnings: Vec::new() }
+    }
+
+    pub fn read_side_file(&mut self, name: &str) -> Result<Vec<u8>> {
+        let bytes = self.side_files.read(name, &self.budget.bytes)?;
+        self.budget.bytes.spend(bytes.len())?;
+        Ok(bytes)
+    }
+
+    /// Records a warning, unless it has been given already.
+    pub fn warn(&mut self, message: impl Display) {
+        if self.warnings.len() == MOST_WARNINGS {
+            self.warnings.push("there are more warnings than these".into());
+        } else if self.warnings.len() < MOST_WARNINGS {
+            let message = Plain(&message.to_string()).to_string();
+            if !self.warnings.contains(&message) {
+                self.warnings.push(message);
+            }
+        }
+    }
+}

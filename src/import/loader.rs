@@ -1,0 +1,154 @@
+//! The way in: from a path or bytes to the importer for their format.
+
+use std::io;
+use std::path::Path;
+
+use super::context::Context;
+use super::format::{Content, identify};
+use super::side_files::{Origin, SideFiles, read_file};
+use super::{Asset, Format, Limits};
+use crate::error::error;
+use crate::{Armature, Result};
+
+/// Loads the first armature in a file of any [`Format`], with a default [`Loader`].
+///
+/// ```
+/// # #[cfg(feature = "gltf")] {
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("horse.gltf");
+/// # std::fs::write(&path, r#"{"asset": {"version": "2.0"}, "nodes": [{"name": "Saddle"}]}"#).unwrap();
+/// let horse = cavalcade::load(path)?;
+/// assert_eq!(horse.bones()[0].name(), "Saddle");
+/// # }
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`Loader::load`].
+pub fn load(path: impl AsRef<Path>) -> Result<Armature> {
+    Loader::new().load(path)?.into_armature(None)
+}
+
+/// Reads files of any [`Format`], which it tells by their content.
+///
+/// ```
+/// # #[cfg(feature = "gltf")] {
+/// use cavalcade::{Format, Loader};
+///
+/// let file = br#"{"asset": {"version": "2.0"}, "nodes": [{"name": "hips"}]}"#;
+/// let asset = Loader::new().load_bytes("hero.gltf", file, |name| std::fs::read(name))?;
+/// assert_eq!(asset.format(), Format::Gltf);
+/// for warning in asset.warnings() {
+///     eprintln!("warning: {warning}");
+/// }
+/// assert_eq!(asset.into_armature(None)?.bone_index("hips")?, 0);
+/// # }
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Loader {
+    limits: Limits,
+    bvh_positions: BvhPositions,
+    outside_files: bool,
+}
+
+/// What the position channels of a BVH joint mean. Exporters disagree, and files do not say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BvhPositions {
+    /// `Add` if, in the first frame, the positions of the joints below the roots are nearer to
+    /// zero than to their offsets. Otherwise `Replace`.
+    #[default]
+    Detect,
+    /// They take the place of the joint's `OFFSET`, as Blender writes them.
+    Replace,
+    /// They are added to the joint's `OFFSET`, as MakeHuman writes them.
+    Add,
+}
+
+impl Loader {
+    /// A loader with the default [`Limits`], which keeps to each asset's own folder.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the limits, which apply to each load by itself.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Sets what BVH position channels mean.
+    #[must_use]
+    pub fn with_bvh_positions(self, bvh_positions: BvhPositions) -> Self {
+        Self { bvh_positions, ..self }
+    }
+
+    /// Lets an asset name side files outside its own folder: by `..`, an absolute path or a
+    /// symbolic link. URLs are then passed to a resolver, but never fetched by the loader itself.
+    #[must_use]
+    pub fn with_outside_files(self, outside_files: bool) -> Self {
+        Self { outside_files, ..self }
+    }
+
+    /// Loads a file, with the side files that its armatures need: glTF buffers and linked OGRE
+    /// skeletons. Meshes and images are not read.
+    ///
+    /// # Errors
+    /// If a file cannot be read, is damaged, is in no format that this build reads, is over the
+    /// [`Limits`], or names a side file that is out of bounds. The error names the file, and the
+    /// line where there is one.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Asset> {
+        let path = path.as_ref();
+        let name = path.to_string_lossy();
+        let context = self.context(&name, Origin::Folder(path.parent().unwrap_or(path)));
+        let bytes = read_file(path, &context.budget.bytes);
+        bytes.and_then(|bytes| self.import(&bytes, context)).map_err(|e| e.in_file(name))
+    }
+
+    /// Loads a file from memory. `name` is for messages, and for an armature with none of its own.
+    ///
+    /// `resolver` gives the content of a side file from its path, which is relative to the
+    /// asset's folder, percent-decoded and has forward slashes. It is not asked for a path that
+    /// leaves that folder, unless [`with_outside_files`](Self::with_outside_files) allows it.
+    ///
+    /// # Errors
+    /// As for [`load`](Self::load), or if `resolver` fails.
+    pub fn load_bytes(
+        &self,
+        name: &str,
+        bytes: &[u8],
+        mut resolver: impl FnMut(&str) -> io::Result<Vec<u8>>,
+    ) -> Result<Asset> {
+        let context = self.context(name, Origin::Resolver(&mut resolver));
+        self.import(bytes, context).map_err(|e| e.in_file(name))
+    }
+
+    fn context<'a>(&self, path: &str, origin: Origin<'a>) -> Context<'a> {
+        Context::new(path, &self.limits, SideFiles { origin, allow_outside: self.outside_files })
+    }
+
+    fn import(&self, bytes: &[u8], mut context: Context) -> Result<Asset> {
+        context.budget.bytes.spend(bytes.len())?;
+        let (format, content) = identify(bytes, &mut context)?;
+        let armatures = self.armatures(format, &content, &mut context)?;
+        Ok(Asset { name: context.name, format, armatures, warnings: context.warnings })
+    }
+
+    #[allow(unreachable_patterns, unused_variables, reason = "it depends on the features")]
+    fn armatures(
+        &self,
+        format: Format,
+        content: &Content,
+        context: &mut Context,
+    ) -> Result<Vec<Armature>> {
+        match (format, content) {
+            #[cfg(feature = "gltf")]
+            (Format::Gltf, _) => Ok(vec![super::gltf::import(content, context)?]),
+            _ => {
+                let feature = format.to_string().to_lowercase();
+                Err(error!(Unsupported, "{format} files need the `{feature}` feature of cavalcade"))
+            }
+        }
+    }
+}
