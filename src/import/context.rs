@@ -5,8 +5,8 @@ use std::fmt::Display;
 use super::Limits;
 use super::limits::Budget;
 use super::side_files::SideFiles;
-use crate::Result;
 use crate::error::Plain;
+use crate::{Bone, Result};
 
 /// A file could otherwise earn a warning with every few bytes.
 const MOST_WARNINGS: usize = 32;
@@ -30,6 +30,14 @@ impl<'a> Context<'a> {
         let bytes = self.side_files.read(name, &self.budget.bytes)?;
         self.budget.bytes.spend(bytes.len())?;
         Ok(bytes)
+    }
+
+    /// Makes a root of a bone whose parent's matrix is at some time flat while its own is not,
+    /// which no product of matrices can give.
+    pub fn detach(&mut self, bone: &mut Bone) {
+        bone.parent = None;
+        let name = &bone.name;
+        self.warn(format_args!("bone {name:?} is keyed as a root, as its parent is scaled flat"));
     }
 
     /// Records a warning, unless it has been given already.

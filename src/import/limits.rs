@@ -19,7 +19,7 @@ pub struct Limits {
     file_bytes: usize,
     bones: usize,
     keys: usize,
-    samples: usize,
+    resampled_keys: usize,
     depth: usize,
 }
 
@@ -45,11 +45,12 @@ impl Limits {
         Self { keys, ..self }
     }
 
-    /// Sets the samples that may be taken to convert the curves of Cocos armatures, and of OGRE
-    /// skeletons under non-uniform scale. This bounds the time that it takes. The default is 2²⁵.
+    /// Sets the keys that may be computed to convert the clips of Cocos armatures, and of OGRE
+    /// skeletons with non-uniform scale: one for each bone in each frame. They take far longer than
+    /// keys that are only read. The default is 2²⁴.
     #[must_use]
-    pub const fn with_samples(self, samples: usize) -> Self {
-        Self { samples, ..self }
+    pub const fn with_resampled_keys(self, resampled_keys: usize) -> Self {
+        Self { resampled_keys, ..self }
     }
 
     /// Sets how deep armatures may nest, and skeletons link. The default is 128.
@@ -61,7 +62,13 @@ impl Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { file_bytes: 2 << 30, bones: 1 << 16, keys: 1 << 27, samples: 1 << 25, depth: 128 }
+        Self {
+            file_bytes: 2 << 30,
+            bones: 1 << 16,
+            keys: 1 << 27,
+            resampled_keys: 1 << 24,
+            depth: 128,
+        }
     }
 }
 
@@ -70,7 +77,7 @@ pub(super) struct Budget {
     pub bytes: Allowance,
     pub bones: Allowance,
     pub keys: Allowance,
-    pub samples: Allowance,
+    pub resampled_keys: Allowance,
     pub depth: Allowance,
 }
 
@@ -88,7 +95,7 @@ impl Budget {
             bytes: allow(limits.file_bytes, "bytes", "with_file_bytes"),
             bones: allow(limits.bones, "bones", "with_bones"),
             keys: allow(limits.keys, "keys", "with_keys"),
-            samples: allow(limits.samples, "samples to convert its curves", "with_samples"),
+            resampled_keys: allow(limits.resampled_keys, "resampled keys", "with_resampled_keys"),
             depth: allow(limits.depth, "levels of nesting or links", "with_depth"),
         }
     }

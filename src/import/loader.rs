@@ -145,6 +145,14 @@ impl Loader {
         match (format, content) {
             #[cfg(feature = "gltf")]
             (Format::Gltf, _) => Ok(vec![super::gltf::import(content, context)?]),
+            #[cfg(feature = "bvh")]
+            (Format::Bvh, Content::Text(text)) => {
+                Ok(vec![super::bvh::import(text, self.bvh_positions, context)?])
+            }
+            #[cfg(feature = "ogre")]
+            (Format::Ogre, _) => Ok(vec![super::ogre::import(content, context)?]),
+            #[cfg(feature = "cocos")]
+            (Format::Cocos, Content::Text(text)) => super::cocos::import(text, context),
             _ => {
                 let feature = format.to_string().to_lowercase();
                 Err(error!(Unsupported, "{format} files need the `{feature}` feature of cavalcade"))

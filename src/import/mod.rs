@@ -6,6 +6,10 @@
 )]
 
 mod asset;
+#[cfg(feature = "bvh")]
+mod bvh;
+#[cfg(feature = "cocos")]
+mod cocos;
 mod context;
 mod format;
 #[cfg(feature = "gltf")]
@@ -15,8 +19,13 @@ mod json;
 mod keys;
 mod limits;
 mod loader;
+#[cfg(feature = "ogre")]
+mod ogre;
+mod resample;
 mod side_files;
 mod text;
+#[cfg(any(feature = "ogre", feature = "cocos"))]
+mod xml;
 
 pub use asset::Asset;
 pub use format::Format;

@@ -1,0 +1,170 @@
+//! The `MOTION` section, read a row at a time.
+
+use std::sync::Arc;
+
+use glam::DVec3;
+
+use super::cursor::Cursor;
+use super::hierarchy::{Channel, Joint, Kind};
+use crate::armature::Track;
+use crate::error::{ensure, error};
+use crate::import::context::Context;
+use crate::import::text::{excerpt, number};
+use crate::import::{BvhPositions, keys};
+use crate::math::{Trs, rotation_about};
+use crate::{Clip, Interpolation, Result};
+
+/// The file's one clip, unless it has no frames.
+pub(super) fn read(
+    cursor: &mut Cursor,
+    joints: &[Joint],
+    mut positions: BvhPositions,
+    context: &mut Context,
+) -> Result<Option<Clip>> {
+    let (frames, frame_time) = header(cursor)?;
+    let width: usize = joints.iter().map(|joint| joint.channels.len()).sum();
+    if frames == 0 || width == 0 {
+        warn_of_spare_rows(cursor, frames, context);
+        return Ok(None);
+    }
+    // A value and its space take two bytes, so this many rows at most are really there.
+    let capacity = frames.min(cursor.bytes_left() / (2 * width));
+    let moving = joints.iter().enumerate().filter(|(_, joint)| !joint.channels.is_empty());
+    let recorders = moving.map(|(index, joint)| Recorder::new(index, joint, capacity, context));
+    let mut recorders = recorders.collect::<Result<Vec<_>>>()?;
+
+    let mut row = Vec::with_capacity(width);
+    for frame in 0..frames {
+        let text = cursor.row().ok_or_else(|| {
+            error!(Malformed, "the file is truncated: it has {frame} of its {frames} frames")
+        })?;
+        parse_row(text, frame, width, &mut row)?;
+        if positions == BvhPositions::Detect {
+            positions = detect_positions(joints, &row, context);
+        }
+        let mut values = row.iter().copied();
+        recorders.iter_mut().for_each(|recorder| recorder.record(&mut values, positions));
+    }
+    warn_of_spare_rows(cursor, frames, context);
+
+    let times: Arc<[f64]> = (0..frames).map(|frame| frame as f64 * frame_time).collect();
+    let tracks = recorders.into_iter().map(|recorder| recorder.finish(&times)).collect();
+    Ok(Some(Clip { tracks, ..Clip::new("clip0", times[frames - 1]) }))
+}
+
+/// The number of frames, and the seconds between them.
+fn header(cursor: &mut Cursor) -> Result<(usize, f64)> {
+    cursor.accept(":");
+    cursor.expect("Frames")?;
+    cursor.accept(":");
+    let frames = cursor.count()?;
+    cursor.expect("Frame")?;
+    cursor.expect("Time")?;
+    cursor.accept(":");
+    let seconds = cursor.number()?;
+    ensure!(seconds > 0.0 || frames <= 1, InvalidKeys, "the frame time is {seconds}, not positive");
+    Ok((frames, seconds.abs()))
+}
+
+fn parse_row(text: &str, frame: usize, width: usize, row: &mut Vec<f64>) -> Result<()> {
+    row.clear();
+    let mut words = text.split_ascii_whitespace();
+    for word in words.by_ref().take(width) {
+        row.push(number(word).ok_or_else(|| {
+            error!(Malformed, "frame {frame} has {:?}, not a number like 1.5", excerpt(word))
+        })?);
+    }
+    let count = row.len() + words.count();
+    ensure!(
+        count == width,
+        Malformed,
+        "frame {frame} has {count} values, but the hierarchy declares {width} channels"
+    );
+    Ok(())
+}
+
+fn warn_of_spare_rows(cursor: &mut Cursor, frames: usize, context: &mut Context) {
+    if cursor.row().is_some() {
+        let line = cursor.line();
+        context.warn(format_args!("line {line} on is left out, as the file says Frames: {frames}"));
+    }
+}
+
+/// Bones keep their lengths, so below a root, positions that replace an offset stay near it, and
+/// those that add to it stay near zero.
+fn detect_positions(joints: &[Joint], row: &[f64], context: &mut Context) -> BvhPositions {
+    let columns = joints.iter().flat_map(|joint| joint.channels.iter().map(move |c| (joint, c)));
+    let (mut from_zero, mut from_offset, mut root_has_offset) = (0.0, 0.0, false);
+    for ((Joint { bone, .. }, channel), value) in columns.zip(row) {
+        let offset = f64::from(bone.rest.translation()[channel.axis]);
+        match (channel.kind, bone.parent) {
+            (Kind::Position, None) => root_has_offset |= offset != 0.0,
+            (Kind::Position, Some(_)) => {
+                from_zero += value.abs();
+                from_offset += (value - offset).abs();
+            }
+            _ => {}
+        }
+    }
+    if from_zero == from_offset && root_has_offset {
+        context.warn(
+            "the root's positions are taken to replace its OFFSET; \
+             if they add to it, use `Loader::with_bvh_positions`",
+        );
+    }
+    if from_zero < from_offset { BvhPositions::Add } else { BvhPositions::Replace }
+}
+
+/// Gathers one joint's keys, for the kinds of channel that it has.
+struct Recorder<'a> {
+    index: usize,
+    joint: &'a Joint,
+    translations: Option<Vec<[f32; 3]>>,
+    rotations: Option<Vec<[f32; 4]>>,
+    scales: Option<Vec<[f32; 3]>>,
+}
+
+impl<'a> Recorder<'a> {
+    fn new(index: usize, joint: &'a Joint, frames: usize, context: &mut Context) -> Result<Self> {
+        let has = |kind| joint.channels.iter().any(|channel| channel.kind == kind);
+        let kinds = [Kind::Position, Kind::Rotation, Kind::Scale].map(has);
+        context.budget.keys.spend(frames * kinds.iter().filter(|&&keyed| keyed).count())?;
+        Ok(Self {
+            index,
+            joint,
+            translations: kinds[0].then(|| Vec::with_capacity(frames)),
+            rotations: kinds[1].then(|| Vec::with_capacity(frames)),
+            scales: kinds[2].then(|| Vec::with_capacity(frames)),
+        })
+    }
+
+    /// Takes this joint's values from the front of a row.
+    fn record(&mut self, row: impl Iterator<Item = f64>, positions: BvhPositions) {
+        let offset = DVec3::from(self.joint.bone.rest.translation().map(f64::from));
+        let mut pose = Trs { translation: offset, ..Trs::IDENTITY };
+        for (&Channel { kind, axis }, value) in self.joint.channels.iter().zip(row) {
+            match kind {
+                Kind::Position if positions == BvhPositions::Add => pose.translation[axis] += value,
+                Kind::Position => pose.translation[axis] = value,
+                Kind::Rotation => {
+                    pose.rotation *= rotation_about(DVec3::AXES[axis], value.to_radians());
+                }
+                Kind::Scale => pose.scale[axis] = value,
+            }
+        }
+        let pose = pose.narrow();
+        self.translations.iter_mut().for_each(|keys| keys.push(pose.translation()));
+        self.rotations.iter_mut().for_each(|keys| keys.push(pose.rotation()));
+        self.scales.iter_mut().for_each(|keys| keys.push(pose.scale()));
+    }
+
+    fn finish(self, times: &Arc<[f64]>) -> (usize, Track) {
+        let linear = Interpolation::Linear;
+        let track = Track {
+            translation: self.translations.map(|values| keys::curve(linear, times, values)),
+            rotation: self.rotations.map(|values| keys::curve(linear, times, values)),
+            scale: self.scales.map(|values| keys::curve(linear, times, values)),
+        };
+        (self.index, track)
+    }
+}

@@ -1,0 +1,144 @@
+//! The XML that DragonBones 2 exports from Flash: y is down, angles are in degrees, and keys are
+//! in the armature's space.
+
+use std::collections::{BTreeMap, HashMap};
+
+use glam::DVec2;
+
+use super::channels::Channels;
+use super::easing::Easing;
+use super::source::{self, BoneNames, Key, Movement, Source, SourceBone, Track};
+use crate::Result;
+use crate::import::context::Context;
+use crate::import::xml::Element;
+
+pub(super) fn read(root: Element, context: &mut Context) -> Result<Vec<Source>> {
+    // Some versions have three parts, so only the first can be taken for a number.
+    let major =
+        root.optional_text("version").and_then(|v| v.trim().split('.').next()?.parse().ok());
+    let position = if major >= Some(2_u32) { ["cocos2d_x", "cocos2d_y"] } else { ["x", "y"] };
+    let animations =
+        root.items("animations", "animation").map(|each| Ok((each.text("name")?, each)));
+    let mut animations = animations.collect::<Result<HashMap<_, _>>>()?;
+
+    let armatures = root.items("armatures", "armature").map(|armature| {
+        let name = armature.text("name")?;
+        let names = armature.children("b").map(|bone| bone.text("name"));
+        let names = BoneNames::new(names.collect::<Result<Vec<_>>>()?, context);
+        let names = names.map_err(|e| armature.blame(e))?;
+        let bones = armature.children("b").map(|element| bone(element, &names));
+        let bones = bones.collect::<Result<Vec<_>>>()?;
+
+        let reader = Reader { position, bones: &bones, names };
+        let movements = animations.remove(name).into_iter().flat_map(|each| each.children("mov"));
+        let movements = movements.map(|movement| reader.movement(movement, context));
+        Ok(Source { name: name.into(), movements: movements.collect::<Result<_>>()?, bones })
+    });
+    armatures.collect()
+}
+
+fn bone(element: Element, names: &BoneNames) -> Result<SourceBone> {
+    let mut nested = Vec::new();
+    for (index, display) in (0..).zip(element.children("d")) {
+        if flag(display, "isArmature", false)? {
+            nested.push((index, display.text("name")?.into()));
+        }
+    }
+    let parent = names.parent(element.optional_text("parent")).map_err(|e| element.blame(e))?;
+    Ok(SourceBone { name: element.text("name")?.into(), parent, setup: Channels::IDENTITY, nested })
+}
+
+struct Reader<'a> {
+    /// The attributes that hold a key's position.
+    position: [&'static str; 2],
+    bones: &'a [SourceBone],
+    names: BoneNames<'a>,
+}
+
+impl Reader<'_> {
+    fn movement(&self, element: Element, context: &mut Context) -> Result<Movement> {
+        let (frames, ticks) = (element.number_or("dr", 0.0)?, element.number_or("drTW", 0.0)?);
+        let ticks = if ticks == 0.0 { frames } else { ticks };
+        let fallback_easing = easing_code(element)?;
+
+        let mut written = BTreeMap::new();
+        for track in element.children("b") {
+            let Some(bone) = self.names.target(track.text("name")?, context) else { continue };
+            let (mut keys, mut end) = (Vec::new(), 0.0);
+            for key in track.children("f") {
+                context.budget.keys.spend(1)?;
+                keys.push(self.key(key, end, fallback_easing, context)?);
+                end += key.number_or("dr", 1.0)?;
+            }
+            written.insert(bone, (track, keys, end));
+        }
+
+        let mut tracks = BTreeMap::new();
+        for (&bone, (track, keys, end)) in &written {
+            let mut keys = keys.clone();
+            if let Some((_, parent, _)) = self.bones[bone].parent.and_then(|p| written.get(&p)) {
+                keys.iter_mut().for_each(|key| make_local(key, parent));
+            }
+            source::unwrap_skews(&mut keys);
+            source::close(&mut keys, *end);
+            // The runtime rounds this product as an `f32`, where 0.7 × 10 is 7.
+            let period = (ticks as f32 * track.number_or("sc", 1.0)? as f32).floor().into();
+            let track = Track::new(keys, track.number_or("dl", 0.0)?, period);
+            tracks.extend(track.map(|track| (bone, track)));
+        }
+        let (name, looping) = (element.text("name")?.into(), flag(element, "lp", true)?);
+        Ok(Movement { name, frames, ticks, speed: 1.0, looping, tracks })
+    }
+
+    fn key(
+        &self,
+        key: Element,
+        frame: f64,
+        fallback_easing: i64,
+        context: &mut Context,
+    ) -> Result<Key> {
+        let pair = |[x, y]: [&str; 2], default| {
+            Result::Ok(DVec2::new(key.number_or(x, default)?, key.number_or(y, default)?))
+        };
+        let flip = DVec2::new(1.0, -1.0);
+        if key.optional_text("mov").is_some() {
+            context
+                .warn("keys that start a nested armature's clip do not; play it on that instance");
+        }
+        Ok(Key {
+            frame,
+            channels: Channels {
+                position: pair(self.position, 0.0)? * flip,
+                skew: pair(["kX", "kY"], 0.0)?.map(f64::to_radians) * flip,
+                scale: pair(["cX", "cY"], 1.0)?,
+            },
+            display: source::display(key.number_or("dI", 0.0)?),
+            easing: Easing::new(easing_code(key)?, &[], fallback_easing)
+                .map_err(|e| key.blame(e))?,
+            turns: key.number_or("twR", 0.0)?,
+            event: key.optional_text("evt").unwrap_or_default().into(),
+        })
+    }
+}
+
+/// Moves `key` into the space of the parent's key that spans it, leaving out that one's scale.
+fn make_local(key: &mut Key, parent: &[Key]) {
+    let next = parent.partition_point(|other| other.frame <= key.frame);
+    if let Some(above) = parent.get(next.saturating_sub(1)) {
+        let above = Channels { scale: DVec2::ONE, ..above.channels };
+        key.channels = Channels::from_matrix(above.matrix().inverse() * key.channels.matrix());
+    }
+}
+
+/// Flash writes `NaN` for no easing, and 2 for the curve that Cocos numbers 3.
+fn easing_code(element: Element) -> Result<i64> {
+    if element.optional_text("twE").is_some_and(|text| text.trim().eq_ignore_ascii_case("NaN")) {
+        return Ok(0);
+    }
+    let code = element.number_or("twE", 0.0)? as i64;
+    Ok(if code == 2 { 3 } else { code })
+}
+
+fn flag(element: Element, name: &str, default: bool) -> Result<bool> {
+    Ok(element.number_or(name, default.into())? != 0.0)
+}
