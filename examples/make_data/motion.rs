@@ -1,0 +1,50 @@
+//! Looping clips, written as functions of their phase, and the curves that they are made from.
+
+use std::f64::consts::TAU;
+
+use glam::DVec3;
+
+use crate::pose::Pose;
+use crate::skeleton::Skeleton;
+
+pub struct Loop {
+    pub name: &'static str,
+    pub seconds: f64,
+    /// How many spans between keys there are.
+    pub spans: u32,
+    /// Metres along +Z in one loop.
+    pub travel: f64,
+    /// Poses the figure on the spot, at a phase from 0 to 1.
+    pub pose: fn(&mut Pose, f64),
+}
+
+impl Loop {
+    /// Each key's time and pose. The last is posed at phase 0, so the loop closes to the bit.
+    pub fn keys<'a>(&self, skeleton: &'a Skeleton) -> Vec<(f64, Pose<'a>)> {
+        let key = |index: u32| {
+            let progress = f64::from(index) / f64::from(self.spans);
+            let mut pose = Pose::rest(skeleton);
+            (self.pose)(&mut pose, progress.fract());
+            pose.root += DVec3::Z * self.travel * progress;
+            (self.seconds * progress, pose)
+        };
+        (0..=self.spans).map(key).collect()
+    }
+}
+
+/// A wave of period 1 that is 1 at `peak`.
+pub fn wave(phase: f64, peak: f64) -> f64 {
+    libm::cos(TAU * (phase - peak))
+}
+
+/// From 0 to 1, starting and ending at rest.
+pub fn ease(t: f64) -> f64 {
+    t * t * (3.0 - 2.0 * t)
+}
+
+/// Eases from each time and value to the next, and holds beyond the ends.
+pub fn keyed(keys: &[(f64, f64)], time: f64) -> f64 {
+    let next = keys.partition_point(|&(key, _)| key <= time).clamp(1, keys.len() - 1);
+    let ((start, from), (end, to)) = (keys[next - 1], keys[next]);
+    from + (to - from) * ease(((time - start) / (end - start)).clamp(0.0, 1.0))
+}
