@@ -71,6 +71,16 @@ impl<const N: usize> Curve<N> {
         self.values[index * per_key + per_key / 2].map(f64::from)
     }
 
+    /// The curve with `change(value, is_tangent)` in place of each value.
+    pub(super) fn mapped(mut self, change: impl Fn([f64; N], bool) -> [f64; N]) -> Self {
+        let per_key = self.values_per_key();
+        for (index, value) in self.values.iter_mut().enumerate() {
+            let tangent = index % per_key != per_key / 2;
+            *value = change(value.map(f64::from), tangent).map(|x| x as f32);
+        }
+        self
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         let (keys, values) = (self.times.len(), self.values.len());
         let needed = keys * self.values_per_key();

@@ -3,6 +3,7 @@
 mod bone;
 mod clip;
 mod curve;
+mod edit;
 mod hierarchy;
 mod motion;
 mod resample;
@@ -17,6 +18,7 @@ pub use clip::Clip;
 pub(crate) use clip::{Marker, Track};
 pub(crate) use curve::Side;
 pub use curve::{Curve, Interpolation};
+pub use edit::RootMotion;
 pub(crate) use hierarchy::lineage;
 pub(crate) use motion::Motion;
 pub(crate) use resample::{Fit, subdivide};
@@ -28,7 +30,7 @@ use crate::{Result, names};
 
 /// A skeleton with its clips and skins, loaded from a file or built in code.
 ///
-/// This is the editable form, and it is always valid. Bake it into a `Character` to play it.
+/// This is the editable form, and it is always valid. [`bake`](Self::bake) it to play it.
 ///
 /// ```
 /// use cavalcade::{Armature, Bone, Clip, Curve, Interpolation, Transform};
@@ -88,6 +90,7 @@ impl Armature {
     /// lies outside it.
     pub fn add_clip(&mut self, clip: Clip) -> Result<()> {
         clip.check(&self.bones)?;
+        self.check_up_axis_of(&clip)?;
         self.clips.push(clip);
         Ok(())
     }

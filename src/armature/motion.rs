@@ -1,5 +1,6 @@
 //! The travel that was taken out of a clip.
 
+use super::Side;
 use crate::math::{Axis, Planar};
 
 /// M(t): where the figure stands and faces through one pass of a clip.
@@ -12,7 +13,13 @@ pub(crate) struct Motion {
 
 impl Motion {
     pub fn at(&self, time: f64) -> Planar {
-        let next = self.keys.partition_point(|&(key, _)| key <= time).max(1);
+        self.sided(time, Side::After)
+    }
+
+    #[inline]
+    pub fn sided(&self, time: f64, side: Side) -> Planar {
+        let passed = |&(key, _): &(f64, _)| key < time || key == time && side == Side::After;
+        let next = self.keys.partition_point(passed).max(1);
         let (start, from) = self.keys[next - 1];
         match self.keys.get(next) {
             Some(&(end, to)) if time > start => {
