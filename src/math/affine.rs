@@ -53,6 +53,13 @@ impl Affine {
         self.widen().transform_point3(DVec3::from(point.map(f64::from))).as_vec3().into()
     }
 
+    #[inline]
+    pub(crate) fn rows(&self) -> [[f32; 4]; 3] {
+        let [x, y, z, translation] = self.0;
+        std::array::from_fn(|row| [x[row], y[row], z[row], translation[row]])
+    }
+
+    #[inline]
     pub(crate) fn is_finite(&self) -> bool {
         self.0.as_flattened().iter().all(|x| x.is_finite())
     }

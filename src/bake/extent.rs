@@ -1,0 +1,168 @@
+//! Upper bounds on how far bones reach and how much they scale, however they are turned.
+
+use glam::DVec3;
+
+use crate::error::ensure;
+use crate::math::Trs;
+use crate::{Armature, Character, Clip, Curve, Result};
+
+/// Leaves `f32` room for a placement and an inverse bind matrix as large again.
+const LARGEST: f64 = 1e18;
+
+/// A scale in any clip counts for all, so the bounds hold for every mix of clips.
+#[derive(Debug)]
+pub(crate) struct Extent {
+    bones: Vec<BoneExtent>,
+    /// The largest [`reach`](Self::reach).
+    pub radius: f64,
+    /// The largest [`scale_at`](Self::scale_at), and at least 1.
+    pub most_scale: f64,
+    /// A bound on every number in a pose, nested armatures included.
+    magnitude: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct BoneExtent {
+    own_shift: f64,
+    own_scale: f64,
+    scale: f64,
+    reach: f64,
+}
+
+/// What playing a clip adds to a reach: it becomes `(reach + shift) · growth`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slack {
+    pub shift: f64,
+    pub growth: f64,
+}
+
+impl Slack {
+    pub const NONE: Self = Self { shift: 0.0, growth: 1.0 };
+
+    /// A bound for any weighted mean of the two.
+    pub fn or(self, other: Self) -> Self {
+        Self { shift: self.shift.max(other.shift), growth: self.growth.max(other.growth) }
+    }
+
+    /// A bound for one on top of the other.
+    pub fn and(self, other: Self) -> Self {
+        Self { shift: self.shift + other.shift, growth: self.growth * other.growth }
+    }
+}
+
+/// The longest translation and largest scale that `clip` gives `bone`.
+fn peaks(armature: &Armature, clip: &Clip, bone: usize) -> (f64, f64) {
+    let unkeyed = clip.unkeyed(&armature.bones()[bone]);
+    let track = clip.tracks.get(&bone);
+    let peak = |curve: Option<&Curve<3>>, unkeyed, measure: fn(DVec3) -> f64| match curve {
+        Some(curve) => curve.hull().map(|point| measure(point.into())).fold(0.0, f64::max),
+        None => measure(unkeyed),
+    };
+    (
+        peak(track.and_then(|t| t.translation.as_ref()), unkeyed.translation, DVec3::length),
+        peak(track.and_then(|t| t.scale.as_ref()), unkeyed.scale, largest),
+    )
+}
+
+fn largest(scale: DVec3) -> f64 {
+    scale.abs().max_element()
+}
+
+impl Extent {
+    pub(super) fn of(armature: &Armature, nested: &[(u32, Character)]) -> Result<Self> {
+        let bones = vec![BoneExtent::default(); armature.bones().len()];
+        let mut extent = Self { bones, radius: 0.0, most_scale: 1.0, magnitude: 1.0 };
+        for &bone in armature.parents_first() {
+            let (rest, parent) =
+                (Trs::from(armature.bones()[bone].rest), armature.bones()[bone].parent);
+            let (rest_shift, rest_scale) = (rest.translation.length(), largest(rest.scale));
+            // Never zero, so that an override's scale can be bounded as a multiple of it.
+            let (mut own_shift, mut own_scale) = (rest_shift, rest_scale.max(1e-6));
+            for clip in armature.clips().iter().filter(|clip| clip.tracks.contains_key(&bone)) {
+                let (shift, scale) = peaks(armature, clip, bone);
+                own_shift = own_shift.max(if clip.additive { rest_shift + shift } else { shift });
+                own_scale = own_scale.max(if clip.additive { rest_scale * scale } else { scale });
+            }
+            let above = extent.scale_at(parent);
+            let reach = parent.map_or(0.0, |parent| extent.reach(parent)) + above * rest_shift;
+            let scale = above * own_scale;
+            extent.bones[bone] = BoneExtent { own_shift, own_scale, scale, reach };
+            extent.radius = extent.radius.max(reach);
+            extent.most_scale = extent.most_scale.max(scale);
+            extent.magnitude = extent
+                .magnitude
+                .max(scale)
+                .max(reach + above * own_shift)
+                .max(own_shift)
+                .max(own_scale);
+        }
+        for (bone, character) in nested {
+            let BoneExtent { scale, reach, .. } = extent.bones[*bone as usize];
+            extent.magnitude = extent.magnitude.max(reach + scale * character.0.extent.magnitude);
+        }
+        let binds = armature.skins().iter().flat_map(|skin| &skin.joints);
+        let binds = binds.flat_map(|&(_, matrix)| <[f32; 12]>::from(matrix));
+        check_magnitude(
+            armature,
+            binds.fold(extent.magnitude, |most, x| most.max(x.abs().into())),
+        )?;
+        Ok(extent)
+    }
+
+    /// The most that a bone scales, its ancestors included. Above a root it is 1.
+    #[inline]
+    pub fn scale_at(&self, bone: Option<usize>) -> f64 {
+        bone.map_or(1.0, |bone| self.bones[bone].scale)
+    }
+
+    /// The furthest that a bone gets from the origin while translations are at rest.
+    #[inline]
+    pub fn reach(&self, bone: usize) -> f64 {
+        self.bones[bone].reach
+    }
+
+    /// The most that a bone scales by itself.
+    pub fn own_scale(&self, bone: usize) -> f64 {
+        self.bones[bone].own_scale
+    }
+
+    /// For each bone, the distance to the furthest point below it at which error is measured.
+    pub(super) fn levers(&self, armature: &Armature, size: f64) -> Vec<f64> {
+        let mut levers = vec![size * super::frames::PROBE_LENGTH; self.bones.len()];
+        for &bone in armature.parents_first().iter().rev() {
+            if let Some(parent) = armature.bones()[bone].parent {
+                let link = self.bones[parent].scale * self.bones[bone].own_shift;
+                levers[parent] = levers[parent].max(link + levers[bone]);
+            }
+        }
+        levers
+    }
+
+    /// The slack of `clip` down its worst chain of bones.
+    pub(super) fn slack(&self, armature: &Armature, clip: &Clip) -> Result<Slack> {
+        let mut chains = vec![Slack::NONE; self.bones.len()];
+        for &index in armature.parents_first() {
+            let bone = &armature.bones()[index];
+            let (shift, scale) = peaks(armature, clip, index);
+            let counted = clip.unkeyed(bone).translation.length();
+            let own = Slack {
+                shift: (shift - counted).max(0.0) * self.scale_at(bone.parent),
+                growth: if clip.additive { scale.max(1.0) } else { 1.0 },
+            };
+            chains[index] = bone.parent.map_or(own, |parent| chains[parent].and(own));
+        }
+        let slack = chains.into_iter().fold(Slack::NONE, Slack::or);
+        check_magnitude(armature, (self.magnitude + slack.shift) * slack.growth)?;
+        Ok(slack)
+    }
+}
+
+fn check_magnitude(armature: &Armature, magnitude: f64) -> Result<()> {
+    ensure!(
+        magnitude < LARGEST,
+        LimitExceeded,
+        "the scales and translations of {} can reach {magnitude:.1e}; the limit is {LARGEST:e}",
+        armature.name()
+    );
+    Ok(())
+}

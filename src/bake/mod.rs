@@ -1,0 +1,197 @@
+//! An [`Armature`] to a [`Character`]: frames that the kernel can stream, within a stated error.
+
+mod channels;
+mod character;
+mod detail;
+mod extent;
+mod frames;
+mod timeline;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) use channels::{BoneChannels, Channel, Channels, Property};
+pub(crate) use character::{Baked, BakedClip};
+pub use character::{BoneId, Character, ClipId, MarkerId};
+pub(crate) use detail::{Attachment, Detail, Step};
+use extent::Extent;
+pub(crate) use extent::Slack;
+use frames::FrameBaker;
+pub(crate) use timeline::Segment;
+
+use crate::error::ensure;
+use crate::{Affine, Armature, Clip, Result};
+
+/// Settings for [`Armature::bake_with`].
+///
+/// ```
+/// use cavalcade::BakeOptions;
+///
+/// let options = BakeOptions::new()
+///     .with_tolerance(1e-3)
+///     .with_detail_level(["Fingers.L", "Fingers.R"])
+///     .with_detail_level(["Head", "Foot.L", "Foot.R"]);
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct BakeOptions {
+    tolerance: f64,
+    memory_budget: usize,
+    dropped: Vec<Vec<String>>,
+}
+
+impl Default for BakeOptions {
+    fn default() -> Self {
+        Self { tolerance: 1e-4, memory_budget: i32::MAX as usize, dropped: Vec::new() }
+    }
+}
+
+impl BakeOptions {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets how far a baked pose may stray from the source curves, as a fraction of the figure's
+    /// size, from 1e-6 to 1. The default is 1e-4: 0.2 mm on a person.
+    ///
+    /// The size is the diagonal of the box round the rest pose's bones. The error is measured in
+    /// model space, at each bone's origin and a tenth of the size along each of its axes.
+    #[must_use]
+    pub fn with_tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Sets the most bytes that the baked frames may take. The default is 2 GiB.
+    ///
+    /// Frames that are added to meet the tolerance may outnumber a clip's own only as far as a
+    /// thirty-second of this allows, so a wild curve is refused quickly.
+    #[must_use]
+    pub fn with_memory_budget(self, bytes: usize) -> Self {
+        Self { memory_budget: bytes, ..self }
+    }
+
+    /// Adds a level of detail that drops these bones and all below them, as well as whatever the
+    /// level before it drops. Level 0 is the whole armature.
+    ///
+    /// A dropped bone follows its parent in its rest pose, so one skin serves every level. A bone
+    /// that carries a rider is never dropped.
+    #[must_use]
+    pub fn with_detail_level(mut self, bones: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.dropped.push(bones.into_iter().map(Into::into).collect());
+        self
+    }
+}
+
+impl Armature {
+    /// Bakes with the default [`BakeOptions`].
+    ///
+    /// # Errors
+    /// As for [`bake_with`](Self::bake_with).
+    pub fn bake(&self) -> Result<Character> {
+        self.bake_with(&BakeOptions::default())
+    }
+
+    /// Turns the armature into a [`Character`], which crowds can spawn.
+    ///
+    /// # Errors
+    /// If the frames need more than the memory budget, a pose could overflow `f32`, the tolerance
+    /// is out of range, or a level of detail names an unknown bone.
+    pub fn bake_with(&self, options: &BakeOptions) -> Result<Character> {
+        let BakeOptions { tolerance, memory_budget, ref dropped } = *options;
+        ensure!(
+            (1e-6..=1.0).contains(&tolerance),
+            InvalidArgument,
+            "the bake tolerance is {tolerance}; it must be from 1e-6 to 1"
+        );
+        let budget = frames::Budget::new(memory_budget);
+        Oven { tolerance, budget, nested: BTreeMap::new() }.bake(self, dropped)
+    }
+}
+
+/// What an armature's bake shares with those of the armatures nested in it.
+struct Oven {
+    tolerance: f64,
+    budget: frames::Budget,
+    nested: BTreeMap<*const Armature, Character>,
+}
+
+impl Oven {
+    fn bake(&mut self, armature: &Armature, dropped: &[Vec<String>]) -> Result<Character> {
+        let nested = armature
+            .nested()
+            .iter()
+            .map(|nested| Ok((nested.bone as u32, self.bake_nested(&nested.armature)?)));
+        let nested: Vec<_> = nested.collect::<Result<_>>()?;
+        let extent = Extent::of(armature, &nested)?;
+        let last_level = detail::last_levels(armature, dropped)?;
+        let size = armature.size();
+        let tolerance = self.tolerance * size;
+        let channels = Channels::choose(armature, &extent, size, tolerance, &last_level);
+
+        let baker = FrameBaker::new(armature, &channels, &extent, size, tolerance);
+        let mut markers = BTreeMap::new();
+        let rest = Clip::new("rest", 0.0);
+        let clips = armature.clips().iter().chain([&rest]).map(|clip| {
+            let about = format_args!("{}, clip {:?}", armature.name(), clip.name);
+            let timeline = baker.bake(clip, &mut self.budget).map_err(|e| e.about(about))?;
+            Ok(BakedClip::new(clip, timeline, extent.slack(armature, clip)?, &mut markers))
+        });
+        let clips: Vec<_> = clips.collect::<Result<_>>()?;
+        let mut markers = Vec::from_iter(markers);
+        markers.sort_by_key(|&(_, index)| index);
+
+        let (joints, skins) = palette_layout(armature);
+        let mut baked = Baked {
+            serial: character::next_serial(),
+            name: armature.name().into(),
+            bones: armature.bones().into(),
+            parents_first: armature.parents_first().into(),
+            up: clips.iter().find_map(|clip| Some(clip.motion.as_ref()?.up)),
+            markers: markers.into_iter().map(|(name, _)| name.into()).collect(),
+            details: Arc::new([]),
+            channels,
+            clips,
+            joints,
+            skins,
+            last_level,
+            extent,
+            nested,
+        };
+        baked.details = (0..=dropped.len()).map(|level| Detail::new(&baked, level, &[])).collect();
+        Ok(Character(Arc::new(baked)))
+    }
+
+    fn bake_nested(&mut self, armature: &Arc<Armature>) -> Result<Character> {
+        let key = Arc::as_ptr(armature);
+        if !self.nested.contains_key(&key) {
+            let character = self.bake(armature, &[])?;
+            self.nested.insert(key, character);
+        }
+        Ok(self.nested[&key].clone())
+    }
+}
+
+/// The palette's joints, and each skin's range of them. Equal skins share a range, and with no
+/// skin the palette is the bones themselves.
+fn palette_layout(armature: &Armature) -> (Vec<(usize, Affine)>, Vec<Range<usize>>) {
+    if armature.skins().is_empty() {
+        return (
+            (0..armature.bones().len()).map(|bone| (bone, Affine::IDENTITY)).collect(),
+            vec![],
+        );
+    }
+    let mut joints = Vec::new();
+    let mut placed = BTreeMap::new();
+    let skins = armature.skins().iter().map(|skin| {
+        let bits = |&(bone, matrix)| (bone, bytemuck::cast::<Affine, [u32; 12]>(matrix));
+        let range =
+            placed.entry(Vec::from_iter(skin.joints.iter().map(bits))).or_insert_with(|| {
+                joints.extend(&skin.joints);
+                joints.len() - skin.joints.len()..joints.len()
+            });
+        range.clone()
+    });
+    let skins = skins.collect();
+    (joints, skins)
+}

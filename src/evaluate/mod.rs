@@ -1,0 +1,83 @@
+//! Sorts instances into blocks, runs the kernel over threads, and lays out the output.
+
+mod block;
+mod frame;
+mod job;
+mod plan;
+mod poses;
+mod view;
+
+pub use frame::{Frame, PaletteMatrix};
+pub use job::Job;
+use job::ScratchPool;
+use plan::Plan;
+pub use poses::Poses;
+pub use view::View;
+
+use crate::kernel::Kernel;
+use crate::{Crowd, Result};
+
+/// Poses crowds. It holds only scratch memory, so keep one and use it every frame: once that has
+/// grown to fit, a frame allocates nothing.
+///
+/// An instance's pose has the same bits whatever else is posed with it, on any number of threads.
+///
+/// ```
+/// use cavalcade::{Affine, Crowd, Evaluator, View};
+///
+/// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+/// let mut crowd = Crowd::new();
+/// for rank in 0..100 {
+///     crowd.spawn(&horse, Affine::from_translation([rank as f32, 0.0, 0.0]))?;
+/// }
+///
+/// let mut evaluator = Evaluator::new();
+/// let frame = evaluator.plan(&crowd, View::all())?;
+/// let mut palettes = vec![[[0.0; 4]; 3]; frame.output_len()];
+/// frame.write_palettes(&mut palettes)?;
+/// assert_eq!(palettes.len(), 100 * horse.palette_len());
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Evaluator {
+    kernel: Kernel,
+    plan: Plan,
+    scratch: ScratchPool,
+}
+
+impl Evaluator {
+    /// An evaluator on the best instruction set that this CPU has.
+    pub fn new() -> Self {
+        Self::on(Kernel::best())
+    }
+
+    /// An evaluator for each instruction set that this CPU has, best first, to test or time them.
+    pub fn for_each_simd() -> impl Iterator<Item = Self> {
+        Kernel::available().into_iter().map(Self::on)
+    }
+
+    fn on(kernel: Kernel) -> Self {
+        Self { kernel, plan: Plan::default(), scratch: ScratchPool::default() }
+    }
+
+    /// The name of the instruction set in use, such as `"avx2"` or `"neon"`.
+    pub fn simd(&self) -> &'static str {
+        self.kernel.name()
+    }
+
+    /// Works out who is posed and where each one's matrices go. Nothing is posed until the frame
+    /// is written. The cost follows the size of the view, not of the crowd.
+    ///
+    /// # Errors
+    /// If the view has a stale handle, a time that is not finite, or slots too small for a palette.
+    pub fn plan<'a>(&'a mut self, crowd: &'a Crowd, view: View<'_>) -> Result<Frame<'a>> {
+        self.plan.make(crowd, &view)?;
+        Ok(Frame::new(self, crowd, &view))
+    }
+}
+
+impl Default for Evaluator {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,69 @@
+//! The SIMD passes. Lanes are instances: a block of eight walks the bone list together, so every
+//! lane is busy whatever the hierarchy's shape.
+//!
+//! Each pass is written once, generic over the instruction set, and borrows all its buffers.
+//! Everything that a pass calls must be `#[inline(always)]`, closures included, or it is compiled
+//! without the pass's instructions. No lane's result depends on another lane, to the last bit.
+
+mod algebra;
+mod lanes;
+mod layer;
+mod prefetch;
+mod sample;
+mod scatter;
+mod sweep;
+
+use fearless_simd::Level;
+
+pub(crate) use lanes::{Float4, LANES, Lanes, Matrix, Quad};
+pub(crate) use layer::Strength;
+pub(crate) use prefetch::Prefetch;
+pub(crate) use sample::Taps;
+pub(crate) use scatter::{Layout, Scatter};
+pub(crate) use sweep::{Format, Locals};
+
+/// The passes, on one instruction set that this CPU has.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Kernel(Level);
+
+impl Kernel {
+    pub fn best() -> Self {
+        Self(Level::new())
+    }
+
+    /// Every instruction set that this CPU and build can run, best first.
+    pub fn available() -> Vec<Self> {
+        let best = Level::new();
+        let mut all = vec![Self(best)];
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        {
+            let lower = [
+                best.as_avx2().map(Level::Avx2),
+                best.as_sse4_2().map(Level::Sse4_2),
+                best.as_sse2().map(Level::Sse2),
+            ];
+            all.extend(lower.into_iter().flatten().map(Self));
+        }
+        all.dedup_by_key(|kernel| kernel.name());
+        all
+    }
+
+    /// The instruction set that the passes really run on.
+    pub fn name(self) -> &'static str {
+        use fearless_simd::Simd;
+        match fearless_simd::dispatch!(self.0, simd => simd.level()) {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            level if level.as_sse2().is_some() => match level {
+                Level::Avx512(_) => "avx512",
+                Level::Avx2(_) => "avx2",
+                Level::Sse4_2(_) => "sse4.2",
+                _ => "sse2",
+            },
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon(_) => "neon",
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            Level::WasmSimd128(_) => "simd128",
+            _ => "scalar",
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The host's own changes to a bone.
+
+use super::check_weight;
+use crate::bake::{Baked, Slack};
+use crate::error::ensure;
+use crate::math::Trs;
+use crate::{Result, Transform};
+
+/// A change to one bone's local pose, made after all layers and before the hierarchy is resolved,
+/// so that its children and riders follow. See [`Crowd::set_override`](crate::Crowd::set_override).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Override {
+    kind: Kind,
+    transform: Transform,
+    weight: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Pose,
+    Rotation,
+    Offset,
+}
+
+impl Override {
+    /// Replaces the bone's translation, rotation and scale.
+    pub fn pose(pose: Transform) -> Self {
+        Self { kind: Kind::Pose, transform: pose, weight: 1.0 }
+    }
+
+    /// Replaces only the bone's rotation, with a quaternion given as x, y, z, w.
+    pub fn rotation(rotation: [f32; 4]) -> Self {
+        Self { kind: Kind::Rotation, ..Self::pose(Transform::IDENTITY.with_rotation(rotation)) }
+    }
+
+    /// Keeps the animation, and adds to it: a translation in the parent's space, a rotation in the
+    /// bone's own, and a factor on the scale.
+    pub fn offset(offset: Transform) -> Self {
+        Self { kind: Kind::Offset, ..Self::pose(offset) }
+    }
+
+    /// Sets the strength, from 0 to 1. The default is 1.
+    pub fn weight(self, weight: f64) -> Self {
+        Self { weight, ..self }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let transform = self.transform;
+        ensure!(
+            transform.is_valid(),
+            InvalidArgument,
+            "the override is not finite, or has a zero quaternion: {transform:?}"
+        );
+        check_weight(self.weight)
+    }
+
+    pub(crate) fn apply(&self, pose: Trs) -> Trs {
+        let given = Trs::from(self.transform);
+        match self.kind {
+            Kind::Pose => pose.lerp(&given, self.weight),
+            Kind::Rotation => pose.lerp(&Trs { rotation: given.rotation, ..pose }, self.weight),
+            Kind::Offset => pose.plus(&Trs::IDENTITY.lerp(&given, self.weight)),
+        }
+    }
+
+    /// What this can add to the character's reach.
+    pub(crate) fn slack(&self, character: &Baked, bone: usize) -> Slack {
+        let (given, extent) = (Trs::from(self.transform), &character.extent);
+        let scale = given.scale.abs().max_element();
+        let growth = match self.kind {
+            Kind::Pose => scale / extent.own_scale(bone),
+            Kind::Rotation | Kind::Offset => scale,
+        };
+        let above = extent.scale_at(character.bones[bone].parent);
+        Slack { shift: given.translation.length() * above, growth: growth.max(1.0) }
+    }
+}

@@ -1,0 +1,152 @@
+//! One clock, and the clip or gait that it runs through.
+
+use super::clock::{Clock, Mode};
+use super::gait::{Gait, Pace, Stride};
+use crate::bake::{Baked, Segment};
+use crate::math::{Planar, Trs};
+
+/// A clip at a time, with its weight in a mix.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sample {
+    pub clip: u32,
+    pub time: f64,
+    pub weight: f64,
+}
+
+impl Sample {
+    #[inline]
+    pub fn segment<'a>(&self, character: &'a Baked) -> Segment<'a> {
+        character.clip(self.clip).timeline.segment(self.time)
+    }
+
+    pub fn pose(&self, character: &Baked, bone: usize) -> Trs {
+        let additive = character.clip(self.clip).additive;
+        character.channels.sample(bone, &self.segment(character), additive)
+    }
+}
+
+/// A clock in a clip: all the playback state that a plain instance has.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Playhead {
+    pub clock: Clock,
+    pub clip: u32,
+}
+
+impl Playhead {
+    pub fn at_rest(character: &Baked) -> Self {
+        Self { clock: Clock::new(0.0, Mode::Once, 0.0), clip: character.rest_clip() }
+    }
+
+    #[inline]
+    pub fn after(mut self, seconds: f64) -> Self {
+        self.clock.run(seconds, 1.0);
+        self
+    }
+
+    #[inline]
+    pub fn sample(&self, weight: f64) -> Sample {
+        Sample { clip: self.clip, time: self.clock.time_at(self.clock.position), weight }
+    }
+
+    /// The root motion of the last step.
+    #[inline]
+    pub fn travel(&self, character: &Baked) -> Planar {
+        travel(&self.clock, character, self.clip, 1.0)
+    }
+}
+
+/// The root motion of `clock`'s last step through a clip, with `scale` seconds to its unit.
+fn travel(clock: &Clock, character: &Baked, clip: u32, scale: f64) -> Planar {
+    let Some(motion) = &character.clip(clip).motion else { return Planar::IDENTITY };
+    let [from, to] = [clock.from, clock.position].map(|position| clock.time_at(position) * scale);
+    // Coming back undoes going there.
+    let wraps = if clock.mode == Mode::PingPong { 0.0 } else { clock.wraps() };
+    motion.between(from, wraps, to)
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Track {
+    /// For a gait, the clock counts cycles, and the clip is the heavier one, whose markers fire.
+    pub head: Playhead,
+    pub(super) gait: Option<(Gait, Pace)>,
+}
+
+/// A track at some moment. It borrows the gait, so looking ahead touches no reference count.
+#[derive(Clone, Copy)]
+pub(super) struct Moment<'a> {
+    head: Playhead,
+    gait: Option<(&'a Gait, Pace)>,
+    /// The gait's stride over the step that led here.
+    stride: Option<Stride>,
+}
+
+impl From<Playhead> for Track {
+    fn from(head: Playhead) -> Self {
+        Self { head, gait: None }
+    }
+}
+
+impl Track {
+    /// How many clips it samples at once.
+    pub(super) fn clips(&self) -> usize {
+        if self.gait.is_some() { 2 } else { 1 }
+    }
+
+    pub fn has_gait(&self) -> bool {
+        self.gait.is_some()
+    }
+
+    pub fn set_pace(&mut self, goal: f64, seconds: f64) {
+        if let Some((_, pace)) = &mut self.gait {
+            *pace = pace.towards(goal, seconds);
+        }
+    }
+
+    #[inline]
+    pub(super) fn now(&self) -> Moment<'_> {
+        let gait = self.gait.as_ref().map(|(gait, pace)| (gait, *pace));
+        Moment { head: self.head, gait, stride: None }
+    }
+
+    #[inline]
+    pub(super) fn advance(&mut self, seconds: f64) {
+        let Moment { head, gait, .. } = self.now().after(seconds);
+        let paced = gait.map(|(_, pace)| pace);
+        self.head = head;
+        if let (Some((_, pace)), Some(paced)) = (&mut self.gait, paced) {
+            *pace = paced;
+        }
+    }
+}
+
+impl Moment<'_> {
+    #[inline]
+    pub fn after(mut self, seconds: f64) -> Self {
+        let Some((gait, pace)) = self.gait else {
+            return Self { head: self.head.after(seconds), ..self };
+        };
+        let (pace, mean) = pace.after(seconds);
+        let stride = gait.stride(mean);
+        self.head.clock.run(seconds, stride.cycles_per_second);
+        self.head.clip = stride.heavier_clip();
+        Self { head: self.head, gait: Some((gait, pace)), stride: Some(stride) }
+    }
+
+    /// The root motion of the step that led here.
+    pub fn travel(&self, character: &Baked) -> Planar {
+        let Some(stride) = self.stride else { return self.head.travel(character) };
+        stride.clips.iter().fold(Planar::IDENTITY, |sum, &(clip, weight)| {
+            let scale = character.clip(clip).duration;
+            sum.add_scaled(travel(&self.head.clock, character, clip, scale), weight)
+        })
+    }
+
+    #[inline]
+    pub fn samples(&self, character: &Baked, weight: f64, mut each: impl FnMut(Sample)) {
+        let Some((gait, pace)) = self.gait else { return each(self.head.sample(weight)) };
+        for (clip, share) in gait.stride(pace.now()).clips {
+            let time = self.head.clock.position * character.clip(clip).duration;
+            each(Sample { clip, time, weight: weight * share });
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Keeping memory, so that steady frames and rollbacks allocate nothing.
+
+/// Implements `Clone` with a `clone_from` that goes field by field. The derived one does not, so
+/// it would drop every buffer and allocate it again.
+macro_rules! clone_reusing_memory {
+    ($type:ident { $($field:ident),+ $(,)? }) => {
+        impl Clone for $type {
+            fn clone(&self) -> Self {
+                Self { $($field: self.$field.clone()),+ }
+            }
+
+            fn clone_from(&mut self, source: &Self) {
+                $(self.$field.clone_from(&source.$field);)+
+            }
+        }
+    };
+}
+
+pub(crate) use clone_reusing_memory;
+
+/// Lengthens `buffer` to at least `len`, and never shortens it.
+#[inline]
+pub(crate) fn grow<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) {
+    if buffer.len() < len {
+        buffer.resize(len, T::default());
+    }
+}
