@@ -50,7 +50,7 @@ impl Rig {
         let seats: Vec<_> = riders.iter().map(|(seat, _)| seat.bone as usize).collect();
         let levels = baked.details.len();
         let posed = |&bone: &usize| baked.details.iter().all(|detail| detail.always_poses(bone));
- let details = match seats.iter().all(posed) {
+        let details = match seats.iter().all(posed) {
             true => baked.details.clone(),
             false => (0..levels).map(|level| Detail::new(baked, level, &seats)).collect(),
         };

@@ -87,7 +87,8 @@ impl Detail {
         for step in steps.iter().rev() {
             needed[step.parent as usize] |= needed[step.bone as usize];
         }
-        let palette_steps = steps.iter().copied().filter(|step| needed[step.bone as usize]).collect();
+        let palette_steps =
+            steps.iter().copied().filter(|step| needed[step.bone as usize]).collect();
         let last_needed = channels.keyed.iter().rposition(|channel| kept[channel.bone as usize]);
         let pairs = last_needed.map_or(0, |number| number / 2 + 1);
         Self { pairs, steps, palette_steps, dropped, joints }

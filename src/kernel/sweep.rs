@@ -157,7 +157,12 @@ fn skin<S: Simd, const LEN: usize>(
         |palette| &mut palette.as_chunks_mut::<LEN>().0[..joints.len()],
     );
     sweep(
-        simd, &detail.palette_steps, locals, bones, #[inline(always)] |bone, matrix| {
+        simd,
+        &detail.palette_steps,
+        locals,
+        bones,
+        #[inline(always)]
+        |bone, matrix| {
             while let [joint, later @ ..] = joints
                 && joint.bone == bone
             {

@@ -1,0 +1,154 @@
+//! `cavalcade info`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use cavalcade::Armature;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::Result;
+use crate::output::{self, plain};
+use crate::scene::{self, Figure, Library, LoadOptions, Scene, Source};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// An asset or a scene
+    input: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    load: LoadOptions,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    if scene::is_scene(&options.input) { scene(options) } else { asset(options) }
+}
+
+fn asset(options: &Options) -> Result<()> {
+    let mut library = Library::new(&options.load);
+    let asset = library.asset(&Source::File(options.input.clone()))?.clone();
+    let (format, mut armatures) = (asset.format().to_string(), asset.armatures().to_vec());
+    for path in &options.load.clips_from {
+        library.adopt_clips(&mut armatures[0], &Source::File(path.clone()))?;
+    }
+    if options.json {
+        let armatures: Vec<_> = armatures.iter().map(armature_json).collect();
+        return output::print_json(
+            &json!({ "format": format, "armatures": armatures, "warnings": asset.warnings() }),
+        );
+    }
+    output::print(|out| armatures.iter().try_for_each(|it| write_armature(out, &format, it)))
+}
+
+fn armature_json(armature: &Armature) -> Value {
+    let bones = armature.bones();
+    let clips = armature.clips().iter().map(|clip| {
+        let markers = clip.markers().map(|(name, time)| json!({ "name": name, "time": time }));
+        json!({ "name": clip.name(), "duration": clip.duration(), "markers": Vec::from_iter(markers) })
+    });
+    let skins = armature.skins().iter().map(|skin| {
+        let joints = skin.joints().iter().map(|&(bone, _)| bone);
+        json!({ "name": skin.name(), "joints": Vec::from_iter(joints) })
+    });
+    let nested = armature.nested().iter().map(|nested| {
+        json!({ "armature": nested.armature().name(), "bone": nested.bone(), "display": nested.display() })
+    });
+    json!({
+        "name": armature.name(),
+        "bones": Vec::from_iter(bones.iter().map(|bone| bone.name())),
+        "parents": parents(armature),
+        "clips": Vec::from_iter(clips),
+        "skins": Vec::from_iter(skins),
+        "nested": Vec::from_iter(nested),
+    })
+}
+
+/// Each bone's parent, or -1 for a root.
+pub fn parents(armature: &Armature) -> Vec<i64> {
+    armature.bones().iter().map(|bone| bone.parent().map_or(-1, |parent| parent as i64)).collect()
+}
+
+fn write_armature(out: &mut dyn Write, format: &str, armature: &Armature) -> io::Result<()> {
+    let (bones, clips, skins) = (armature.bones(), armature.clips(), armature.skins());
+    writeln!(out, "{} ({format})\nbones: {}", plain(armature.name()), bones.len())?;
+    let mut children = vec![Vec::new(); bones.len() + 1];
+    for (index, bone) in bones.iter().enumerate().rev() {
+        children[bone.parent().unwrap_or(bones.len())].push(index);
+    }
+    let mut pending: Vec<_> = children[bones.len()].iter().map(|&root| (root, 1)).collect();
+    while let Some((bone, depth)) = pending.pop() {
+        writeln!(out, "{}{}", "  ".repeat(depth.min(40)), plain(bones[bone].name()))?;
+        pending.extend(children[bone].iter().map(|&child| (child, depth + 1)));
+    }
+
+    writeln!(out, "clips: {}", clips.len())?;
+    output::table(
+        out,
+        clips.iter().map(|clip| {
+            vec![
+                clip.name().into(),
+                format!("{:.3} s", clip.duration()),
+                format!("{} markers", clip.markers().len()),
+            ]
+        }),
+    )?;
+    writeln!(out, "skins: {}", skins.len())?;
+    output::table(
+        out,
+        skins.iter().map(|it| vec![it.name().into(), format!("{} joints", it.joints().len())]),
+    )?;
+    armature.nested().iter().try_for_each(|nested| {
+        let (inner, bone) = (nested.armature().name(), bones[nested.bone()].name());
+        writeln!(out, "nested: {} on {}", plain(inner), plain(bone))
+    })
+}
+
+#[derive(Serialize)]
+struct FigureSummary<'a> {
+    armature: &'a str,
+    bones: usize,
+    clip: Option<&'a str>,
+    count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bone: Option<&'a str>,
+    mounts: Vec<FigureSummary<'a>>,
+}
+
+impl<'a> FigureSummary<'a> {
+    fn new(figure: &'a Figure, count: usize, bone: Option<&'a str>) -> Self {
+        let armature = &figure.model.armature;
+        let mounts = figure.mounts.iter().map(|mount| {
+            Self::new(&mount.figure, count, Some(armature.bones()[mount.bone.index()].name()))
+        });
+        let clip = figure.clips.first().map(|clip| armature.clips()[clip.index()].name());
+        Self {
+            armature: armature.name(),
+            bones: armature.bones().len(),
+            clip,
+            count,
+            bone,
+            mounts: mounts.collect(),
+        }
+    }
+
+    fn write(&self, out: &mut dyn Write, depth: usize) -> io::Result<()> {
+        let Self { armature, bones, clip, count, bone, mounts } = self;
+        let lead = bone.map_or(format!("{count} ×"), |bone| format!("on {bone}:"));
+        let line =
+            format!("{lead} {armature}, {bones} bones, playing {}", clip.unwrap_or("nothing"));
+        writeln!(out, "{}{}", "  ".repeat(depth), plain(&line))?;
+        mounts.iter().try_for_each(|mount| mount.write(out, depth + 1))
+    }
+}
+
+fn scene(options: &Options) -> Result<()> {
+    let scene = Scene::open(Some(&options.input), None, &options.load)?;
+    let figures =
+        Vec::from_iter(scene.figures.iter().map(|it| FigureSummary::new(it, it.count, None)));
+    if options.json {
+        return output::print_json(&json!({ "format": "scene", "figures": figures }));
+    }
+    output::print(|out| figures.iter().try_for_each(|figure| figure.write(out, 0)))
+}

@@ -1,0 +1,48 @@
+//! The `cavalcade` command. It uses only the library's public API.
+
+mod bench;
+mod info;
+mod output;
+mod pose;
+mod scene;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+
+/// Inspect, pose, time and draw skeletal characters and crowds of them.
+///
+/// INPUT is a glTF, BVH, OGRE or Cocos file, told by its content, or a scene (.toml).
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the bones, clips and skins of an asset, or the figures of a scene
+    Info(info::Options),
+    /// Print every bone's world matrix at given times
+    Pose(pose::Options),
+    /// Time whole frames: advance a crowd, and write every skinning palette
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse().command {
+        Command::Info(options) => info::run(&options),
+        Command::Pose(options) => pose::run(&options),
+        Command::Bench(options) => bench::run(&options),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    output::report("error", error);
+    ExitCode::FAILURE
+}

@@ -1,0 +1,157 @@
+//! `cavalcade pose`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use cavalcade::reference::{Figure, Sample};
+use cavalcade::{Crowd, Evaluator, Poses, View};
+use serde::Serialize;
+
+use crate::output::{self, plain};
+use crate::scene::{self, Actor, Cast, LoadOptions, Scene};
+use crate::{Result, info};
+
+const MOST_STEPS: f64 = 1e8;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// An asset, or a scene, whose first figure is posed
+    input: PathBuf,
+    /// The armature, in a file with several [default: the first]
+    #[arg(long, value_name = "NAME")]
+    armature: Option<String>,
+    /// The clip [default: an asset's first]
+    #[arg(long, value_name = "NAME")]
+    clip: Option<String>,
+    /// Loop the clip. An asset otherwise plays it once and holds the last pose
+    #[arg(long = "loop")]
+    looping: bool,
+    /// Seconds after the start, which may be negative
+    #[arg(
+        long,
+        value_name = "T",
+        required = true,
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
+    time: Vec<f64>,
+    /// Reach each time in steps of this many seconds, not in one
+    #[arg(long, value_name = "DT", allow_hyphen_values = true)]
+    step: Option<f64>,
+    /// Use the scalar reference, not the SIMD path
+    #[arg(long)]
+    reference: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    load: LoadOptions,
+}
+
+/// Each bone's x axis, y axis, z axis and translation.
+type Pose = Vec<[f64; 12]>;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    parts: Vec<Part<'a>>,
+}
+
+#[derive(Serialize)]
+struct Part<'a> {
+    name: &'a str,
+    bones: Vec<&'a str>,
+    parents: Vec<i64>,
+    poses: Vec<Pose>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut scene = Scene::open(Some(&options.input), options.armature.as_deref(), &options.load)?;
+    scene.figures.truncate(1);
+    scene.choose_clips(options.clip.as_slice())?;
+    let figure = &mut scene.figures[0];
+    figure.looping = options.looping || figure.looping && scene::is_scene(&options.input);
+    let Cast { crowd: start, actors, .. } = Cast::one(figure)?;
+
+    let part = |&Actor { armature, .. }| Part {
+        name: armature.name(),
+        bones: armature.bones().iter().map(|bone| bone.name()).collect(),
+        parents: info::parents(armature),
+        poses: Vec::new(),
+    };
+    let mut parts: Vec<_> = actors.iter().map(part).collect();
+    for &time in &options.time {
+        let mut crowd = start.clone();
+        advance(&mut crowd, time, options.step)?;
+        let poses =
+            if options.reference { reference(&crowd, &actors)? } else { simd(&crowd, &actors)? };
+        if !poses.iter().flatten().flatten().all(|x| x.is_finite()) {
+            return Err(format!(
+                "the pose at {time} s overflows; the scales or translations are too large"
+            )
+            .into());
+        }
+        parts.iter_mut().zip(poses).for_each(|(part, pose)| part.poses.push(pose));
+    }
+    match options.json {
+        true => output::print_json(&Report { parts }),
+        false => output::print(|out| parts.iter().try_for_each(|it| it.write(out, &options.time))),
+    }
+}
+
+fn advance(crowd: &mut Crowd, time: f64, step: Option<f64>) -> Result<()> {
+    let Some(step) = step.filter(|_| time.is_finite()) else { return Ok(crowd.advance(time)?) };
+    if !(step.is_finite() && step > 0.0) {
+        return Err(format!("the step is {step}; it must be a number above 0").into());
+    }
+    let whole = (time.abs() / step).floor();
+    if whole > MOST_STEPS {
+        return Err(format!("{time} s in steps of {step} s is more than {MOST_STEPS} steps").into());
+    }
+    (0..whole as u64).try_for_each(|_| crowd.advance(step.copysign(time)))?;
+    Ok(crowd.advance(time - whole * step.copysign(time))?)
+}
+
+fn simd(crowd: &Crowd, actors: &[Actor<'_>]) -> Result<Vec<Pose>> {
+    let mut poses = Poses::new();
+    Evaluator::new().plan(crowd, View::all())?.write_poses(&mut poses);
+    let widen = |bone| <[f32; 12]>::from(bone).map(f64::from);
+    actors.iter().map(|actor| Ok(poses.bones(actor.instance)?.map(widen).collect())).collect()
+}
+
+fn reference(crowd: &Crowd, actors: &[Actor<'_>]) -> Result<Vec<Pose>> {
+    Ok(figure(crowd, &actors[0], actors)?.pose()?)
+}
+
+/// `actor` and its riders as plain data, at the crowd's clocks.
+fn figure<'a>(crowd: &Crowd, actor: &Actor<'a>, actors: &[Actor<'a>]) -> Result<Figure<'a>> {
+    let placement = actor.mount.map_or_else(|| crowd.placement(actor.instance), |it| Ok(it.0))?;
+    let playing = crowd.playing(actor.instance)?;
+    let samples = playing.map(|it| Sample::new(Some(it.clip().index()), it.time(), it.weight()));
+    let mut whole = Figure::new(actor.armature, placement).with_mix(samples);
+    for rider in actors {
+        if let Some(((host, bone), (_, inherit_scale))) =
+            crowd.host(rider.instance)?.zip(rider.mount)
+            && host == actor.instance
+        {
+            whole = whole.with_rider(bone.index(), inherit_scale, figure(crowd, rider, actors)?);
+        }
+    }
+    Ok(whole)
+}
+
+impl Part<'_> {
+    fn write(&self, out: &mut dyn Write, times: &[f64]) -> io::Result<()> {
+        for (time, pose) in times.iter().zip(&self.poses) {
+            writeln!(out, "{} at {time} s", plain(self.name))?;
+            let heading = ["bone", "translation", "x axis", "y axis", "z axis"].map(String::from);
+            let rows = self.bones.iter().zip(pose).map(|(&name, matrix)| {
+                let vector = |at: usize| {
+                    format!("{:8.4} {:8.4} {:8.4}", matrix[at], matrix[at + 1], matrix[at + 2])
+                };
+                vec![name.into(), vector(9), vector(0), vector(3), vector(6)]
+            });
+            output::table(out, [heading.into()].into_iter().chain(rows))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! Spawning a scene's figures into a crowd.
+
+use cavalcade::{Affine, Armature, Axis, ClipId, Crowd, Format, Instance, Mount, Play};
+use fastrand::Rng;
+use glam::Vec3;
+
+use super::{Figure, Model, Scene};
+use crate::Result;
+
+const MOST_INSTANCES: usize = 10_000_000;
+
+/// A crowd, and what each of its instances is.
+pub struct Cast<'a> {
+    pub crowd: Crowd,
+    /// Each copy of each figure, followed by what is mounted on it, depth first.
+    pub actors: Vec<Actor<'a>>,
+    blend: bool,
+    random: Rng,
+}
+
+pub struct Actor<'a> {
+    pub instance: Instance,
+    pub model: &'a Model,
+    /// The model's, or one that is nested in it.
+    pub armature: &'a Armature,
+    /// If it is mounted: its offset, and whether it inherits scale.
+    pub mount: Option<(Affine, bool)>,
+}
+
+impl<'a> Cast<'a> {
+    /// One copy of `figure`, at the start of its clip.
+    pub fn one(figure: &'a Figure) -> Result<Self> {
+        let mut cast = Self::empty(false);
+        cast.spawn(figure, figure.transform, 0)?;
+        Ok(cast)
+    }
+
+    /// Every copy of every figure. Those after the first spread over the ground at seeded random
+    /// phases. With `blend`, everyone blends two clips.
+    pub fn all(scene: &'a Scene, blend: bool) -> Result<Self> {
+        let mut cast = Self::empty(blend);
+        for figure in &scene.figures {
+            let first = Self::one(figure)?;
+            if figure.count.saturating_mul(first.actors.len()) > MOST_INSTANCES - cast.actors.len()
+            {
+                return Err(
+                    format!("the crowd would have more than {MOST_INSTANCES} instances").into()
+                );
+            }
+            let ranks = Ranks::new(figure, &first)?;
+            cast.crowd.reserve(figure.count * first.actors.len());
+            for copy in 0..figure.count {
+                let shift = Affine::from_translation(ranks.place(copy, &mut cast.random).into());
+                cast.spawn(figure, shift * figure.transform, copy)?;
+            }
+        }
+        Ok(cast)
+    }
+
+    fn empty(blend: bool) -> Self {
+        Self { crowd: Crowd::new(), actors: Vec::new(), blend, random: Rng::with_seed(1) }
+    }
+
+    /// Returns its place among the actors.
+    fn spawn(&mut self, figure: &'a Figure, placement: Affine, copy: usize) -> Result<usize> {
+        let (model, place) = (&*figure.model, self.actors.len());
+        let instance = self.crowd.spawn(&model.character, placement)?;
+        self.enlist(Actor { instance, model, armature: &model.armature, mount: None })?;
+        self.crowd.follow_root_motion(instance, figure.follows_root_motion)?;
+        if let Some(&clip) = figure.clips.get(copy % figure.clips.len().max(1)) {
+            let mut plays = vec![(self.play(figure, clip, copy > 0)?, 1.0)];
+            if self.blend {
+                let next = figure.clips[(copy + 1) % figure.clips.len()];
+                plays.push((self.play(figure, next, true)?, 1.0));
+            }
+            self.crowd.blend(instance, &plays, 0.0)?;
+        }
+        for mounted in &figure.mounts {
+            let (offset, rider) =
+                (mounted.figure.transform, self.spawn(&mounted.figure, Affine::IDENTITY, copy)?);
+            let mount = Mount::on(mounted.bone).offset(offset).inherit_scale(mounted.inherit_scale);
+            self.crowd.mount(self.actors[rider].instance, instance, mount)?;
+            self.actors[rider].mount = Some((offset, mounted.inherit_scale));
+        }
+        Ok(place)
+    }
+
+    fn play(&mut self, figure: &Figure, clip: ClipId, random_phase: bool) -> Result<Play<'static>> {
+        let play = Play::new(clip).speed(figure.speed);
+        let play = if figure.looping { play.looping() } else { play };
+        let duration = figure.model.character.clip_duration(clip)?;
+        Ok(if random_phase { play.start_at(self.random.f64() * duration) } else { play })
+    }
+
+    /// Lists a new instance, and the nested armatures that were spawned with it.
+    fn enlist(&mut self, actor: Actor<'a>) -> Result<()> {
+        let Actor { instance, model, armature, .. } = actor;
+        self.actors.push(actor);
+        let riders: Vec<_> = self.crowd.riders(instance)?.collect();
+        for instance in riders {
+            let name = self.crowd.character(instance)?.name();
+            let mut nested = armature.nested().iter().map(|nested| nested.armature());
+            let armature =
+                nested.find(|it| it.name() == name).ok_or("a nested armature is missing")?;
+            self.enlist(Actor {
+                instance,
+                model,
+                armature,
+                mount: Some((Affine::IDENTITY, true)),
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// A loose, roughly square formation, with the first copy in the middle of the front rank.
+struct Ranks {
+    across: Vec3,
+    back: Vec3,
+    per_rank: usize,
+}
+
+impl Ranks {
+    fn new(figure: &Figure, first: &Cast<'_>) -> Result<Self> {
+        let (mut low, mut high) = (Vec3::INFINITY, Vec3::NEG_INFINITY);
+        let mut poses = cavalcade::Poses::new();
+        cavalcade::Evaluator::new()
+            .plan(&first.crowd, cavalcade::View::all())?
+            .write_poses(&mut poses);
+        for actor in &first.actors {
+            for at in poses.bones(actor.instance)?.map(|bone| Vec3::from(bone.translation())) {
+                (low, high) = (low.min(at), high.max(at));
+            }
+        }
+        let (across, back) = match figure.up {
+            _ if figure.model.format == Format::Cocos => (Vec3::X, Vec3::Y),
+            Axis::X => (Vec3::Y, Vec3::NEG_Z),
+            Axis::Z => (Vec3::X, Vec3::Y),
+            _ => (Vec3::X, Vec3::NEG_Z),
+        };
+        // Bones end inside the skin, and the ranks are not straight.
+        let room = Some((high - low).length() * 0.35).filter(|&room| room > 0.0).unwrap_or(2.0);
+        let [across, back] = [across, back].map(|axis| axis * (high - low + room));
+        let per_rank =
+            (figure.count as f32 * back.length() / across.length()).sqrt().ceil() as usize;
+        Ok(Self { across, back, per_rank: per_rank.max(1) })
+    }
+
+    fn place(&self, copy: usize, random: &mut Rng) -> Vec3 {
+        let (rank, file) = (copy / self.per_rank, copy % self.per_rank);
+        let side = file.div_ceil(2) as f32 * if file % 2 == 1 { 1.0 } else { -1.0 };
+        let mut jitter = || if copy == 0 { 0.0 } else { (random.f32() - 0.5) * 0.25 };
+        self.across * (side + jitter()) + self.back * (rank as f32 + jitter())
+    }
+}

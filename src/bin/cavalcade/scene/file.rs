@@ -1,0 +1,129 @@
+//! The scene file, as written. Users store these, so what a key means can never change.
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::Result;
+
+/// The newest version of the format. A file that gives none is version 1.
+const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Document {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    #[serde(default)]
+    figure: Vec<Entry>,
+}
+
+/// A `[[figure]]` or a `[[figure.mount]]`.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    /// Its span gives the line for messages about the entry.
+    pub file: Spanned<String>,
+    pub armature: Option<String>,
+    #[serde(default)]
+    pub clips_from: Vec<String>,
+
+    pub clip: Option<String>,
+    #[serde(rename = "loop")]
+    pub looping: Option<bool>,
+    pub speed: Option<f64>,
+    pub cut: Option<Numbers<2>>,
+    pub root_motion: Option<String>,
+    pub turn: Option<f64>,
+    pub align: Option<bool>,
+    pub up: Option<Up>,
+    pub close_loop: Option<f64>,
+
+    pub translation: Option<Numbers<3>>,
+    pub rotation: Option<Numbers<3>>,
+    pub scale: Option<Numbers<3>>,
+    pub count: Option<usize>,
+    pub bone: Option<String>,
+    pub inherit_scale: Option<bool>,
+    #[serde(default)]
+    pub mount: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Up {
+    #[serde(alias = "X")]
+    X,
+    #[serde(alias = "Y")]
+    Y,
+    #[serde(alias = "Z")]
+    Z,
+}
+
+/// Exactly `N` numbers. A plain array would let extra ones pass unnoticed.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Vec<f64>")]
+pub struct Numbers<const N: usize>(pub [f64; N]);
+
+impl<const N: usize> TryFrom<Vec<f64>> for Numbers<N> {
+    type Error = String;
+
+    fn try_from(numbers: Vec<f64>) -> Result<Self, String> {
+        let numbers =
+            numbers.try_into().map_err(|all| format!("expected {N} numbers, found {all:?}"));
+        numbers.map(Self)
+    }
+}
+
+/// A scene's text, and its name for messages.
+pub struct Text {
+    name: String,
+    text: String,
+}
+
+impl Text {
+    pub fn decode(name: String, bytes: &[u8]) -> Result<Self> {
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+        if malformed {
+            return Err(format!("{name}: the text is not valid Unicode; save it as UTF-8").into());
+        }
+        Ok(Self { name, text: text.replace("\r\n", "\n").replace('\r', "\n") })
+    }
+
+    /// `name:line`, for a byte of the text.
+    pub fn place(&self, offset: usize) -> String {
+        let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        format!("{}:{line}", self.name)
+    }
+
+    pub fn figures(&self) -> Result<Vec<Entry>> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: Option<u32>,
+        }
+
+        // First, so that a newer file is refused as that, and not for a key that it has.
+        let version = self.parse::<Header>()?.version.unwrap_or(1);
+        let name = &self.name;
+        if !(1..=VERSION).contains(&version) {
+            return Err(format!(
+                "{name}: it is a version {version} scene; this program reads version {VERSION}"
+            )
+            .into());
+        }
+        let figures = self.parse::<Document>()?.figure;
+        if figures.is_empty() {
+            return Err(format!(
+                "{name}: the scene has no figures; add a [[figure]] with a `file`"
+            )
+            .into());
+        }
+        Ok(figures)
+    }
+
+    fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| {
+            let place = error.span().map_or(self.name.clone(), |span| self.place(span.start));
+            format!("{place}: {}", error.message()).into()
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! What an input comes to: figures, each with its model, its clips and what rides it.
+
+mod cast;
+mod file;
+mod model;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+pub use cast::{Actor, Cast};
+use cavalcade::{Affine, Axis, BoneId, ClipId, Transform};
+use file::{Entry, Numbers, Text};
+use model::{Edits, Recipe};
+pub use model::{Library, LoadOptions, Model, Source};
+
+use crate::Result;
+
+const BUILT_IN: &str = include_str!("../../../../data/cavalry.toml");
+
+pub struct Scene {
+    /// At least one.
+    pub figures: Vec<Figure>,
+}
+
+pub struct Figure {
+    pub model: Rc<Model>,
+    /// Its copies take these in turn. With none, it stands at rest.
+    pub clips: Vec<ClipId>,
+    pub looping: bool,
+    pub speed: f64,
+    pub follows_root_motion: bool,
+    pub up: Axis,
+    /// A figure's placement, or a mount's offset.
+    pub transform: Affine,
+    pub count: usize,
+    pub mounts: Vec<Mounted>,
+}
+
+pub struct Mounted {
+    pub bone: BoneId,
+    pub inherit_scale: bool,
+    pub figure: Figure,
+}
+
+pub fn is_scene(input: &Path) -> bool {
+    input.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+impl Scene {
+    /// A scene file; an asset, as one figure that loops its first clip; or the built-in cavalry.
+    pub fn open(
+        input: Option<&Path>,
+        armature: Option<&str>,
+        options: &LoadOptions,
+    ) -> Result<Self> {
+        let mut library = Library::new(options);
+        if let Some(asset) = input.filter(|input| !is_scene(input)) {
+            let file = |path: &PathBuf| Source::File(path.clone());
+            let model = library.model(Recipe {
+                source: Source::File(asset.into()),
+                armature: armature.map(Into::into),
+                clips_from: options.clips_from.iter().map(file).collect(),
+                edits: None,
+            })?;
+            return Ok(Self { figures: vec![Figure::new(model)] });
+        }
+        if armature.is_some() || !options.clips_from.is_empty() {
+            return Err(
+                "a scene gives `armature` and `clips_from` in its figures, not as options".into()
+            );
+        }
+        let text = match input {
+            Some(path) => Text::decode(path.display().to_string(), &read(path)?)?,
+            None => Text::decode("cavalry.toml".into(), BUILT_IN.as_bytes())?,
+        };
+        let mut reader = Reader { library, folder: input.and_then(Path::parent), text: &text };
+        let figures = text.figures()?.into_iter().map(|entry| reader.figure(&entry, false));
+        Ok(Self { figures: figures.collect::<Result<_>>()? })
+    }
+
+    /// Has the figures play these clips, if there are any, in place of their own. Mounts keep theirs.
+    pub fn choose_clips(&mut self, names: &[String]) -> Result<()> {
+        for figure in self.figures.iter_mut().filter(|_| !names.is_empty()) {
+            let clips = names.iter().map(|name| figure.model.character.clip(name));
+            figure.clips = clips.collect::<Result<_, _>>()?;
+        }
+        Ok(())
+    }
+
+    /// Makes `total` copies in all, shared among the figures in their present proportions.
+    pub fn set_count(&mut self, total: usize) {
+        let all: u128 = self.figures.iter().map(|figure| figure.count as u128).sum();
+        let (mut passed, mut given) = (0, 0);
+        for figure in &mut self.figures {
+            passed += figure.count as u128;
+            figure.count = passed.saturating_mul(total as u128).div_ceil(all) as usize - given;
+            given += figure.count;
+        }
+    }
+}
+
+impl Figure {
+    fn new(model: Rc<Model>) -> Self {
+        Self {
+            clips: model.character.clip_ids().take(1).collect(),
+            model,
+            looping: true,
+            speed: 1.0,
+            follows_root_motion: false,
+            up: Axis::Y,
+            transform: Affine::IDENTITY,
+            count: 1,
+            mounts: Vec::new(),
+        }
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()).into())
+}
+
+struct Reader<'a> {
+    library: Library,
+    folder: Option<&'a Path>,
+    text: &'a Text,
+}
+
+impl Reader<'_> {
+    fn figure(&mut self, entry: &Entry, mounted: bool) -> Result<Figure> {
+        let text = self.text;
+        let at = |entry: &Entry, error| format!("{}: {error}", text.place(entry.file.span().start));
+        let mut figure = self.own_settings(entry, mounted).map_err(|error| at(entry, error))?;
+        for mount in &entry.mount {
+            let name =
+                mount.bone.as_ref().ok_or_else(|| at(mount, "a mount needs a `bone`".into()))?;
+            let bone =
+                figure.model.character.bone(name).map_err(|error| at(mount, error.into()))?;
+            let inherit_scale = mount.inherit_scale.unwrap_or(true);
+            figure.mounts.push(Mounted { bone, inherit_scale, figure: self.figure(mount, true)? });
+        }
+        Ok(figure)
+    }
+
+    fn own_settings(&mut self, entry: &Entry, mounted: bool) -> Result<Figure> {
+        match entry.count {
+            Some(_) if mounted => return Err("a mount takes no `count`; its figure does".into()),
+            Some(0) => return Err("`count` must be at least 1".into()),
+            _ if !mounted && (entry.bone.is_some() || entry.inherit_scale.is_some()) => {
+                return Err("`bone` and `inherit_scale` belong in a [[figure.mount]]".into());
+            }
+            _ => {}
+        }
+        let source = |file: &String| Source::resolve(self.folder, file);
+        let model = self.library.model(Recipe {
+            source: source(entry.file.get_ref()),
+            armature: entry.armature.clone(),
+            clips_from: entry.clips_from.iter().map(source).collect(),
+            edits: Edits::of(entry)?,
+        })?;
+        let clip = entry.clip.as_ref().map(|name| model.character.clip(name)).transpose()?;
+        let plain = Figure::new(model);
+        let figure = Figure {
+            clips: clip.map_or(plain.clips.clone(), |clip| vec![clip]),
+            looping: entry.looping.unwrap_or(plain.looping),
+            speed: entry.speed.unwrap_or(plain.speed),
+            follows_root_motion: entry.root_motion.is_some(),
+            up: model::up_axis(entry),
+            transform: transform(entry),
+            count: entry.count.unwrap_or(plain.count),
+            ..plain
+        };
+        // The library checks the numbers, and here its message can have a line.
+        Cast::one(&figure)?;
+        Ok(figure)
+    }
+}
+
+/// translation · rotation · scale, where the rotation is about fixed axes: x, then y, then z.
+fn transform(entry: &Entry) -> Affine {
+    let or = |given: Option<Numbers<3>>, default| {
+        given.map_or([default; 3], |it| it.0.map(|x| x as f32))
+    };
+    let [x, y, z] = or(entry.rotation, 0.0).map(f32::to_radians);
+    Affine::from_translation(or(entry.translation, 0.0))
+        * Affine::from_axis_angle([0.0, 0.0, 1.0], z)
+        * Affine::from_axis_angle([0.0, 1.0, 0.0], y)
+        * Affine::from_axis_angle([1.0, 0.0, 0.0], x)
+        * Transform::IDENTITY.with_scale(or(entry.scale, 1.0)).into()
+}
