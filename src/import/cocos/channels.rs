@@ -59,12 +59,14 @@ impl Channels {
         }
     }
 
-    /// Whether this model pose mirrors, unless it is too flat to rebase a child on.
-    pub fn mirrors(&self) -> Option<bool> {
-        let (aspect, upright) = (self.aspect(), libm::cos(self.shear()));
-        let firm =
-            (FLATTEST..=FLATTEST.recip()).contains(&aspect.abs()) && upright.abs() >= FLATTEST;
-        firm.then_some(aspect * upright < 0.0)
+    /// Whether this model pose is too flat to rebase a child on, or was on its way from `earlier`.
+    pub fn flattened_since(&self, earlier: &Self) -> bool {
+        let upright = libm::cos(self.shear()) * libm::cos(earlier.shear()).signum();
+        let even = (FLATTEST..=FLATTEST.recip()).contains(&self.aspect().abs());
+        // Both axes may pass through zero, if they do it together.
+        let crossed = (self.scale * earlier.scale).min_element() < 0.0;
+        let together = self.scale.x * earlier.scale.y == self.scale.y * earlier.scale.x;
+        upright < FLATTEST || !even || (crossed && !together)
     }
 
     /// The local pose whose matrix, multiplied by `parent`'s, is that of [`under`](Self::under).

@@ -68,11 +68,13 @@ impl Rig {
     /// Takes note of `pose`, which the bones have reached from `earlier` without a jump.
     fn note(&mut self, earlier: &[Placed], pose: &[Placed]) {
         let shears = |pose: &Channels| libm::sin(pose.shear()).abs() > NEGLIGIBLE_SHEAR;
-        for ((findings, earlier), now) in self.findings.iter_mut().zip(earlier).zip(pose) {
-            findings.shears_in_parent |= shears(&now.rebased);
-            findings.shears_in_model |= shears(&now.model);
-            let mirrors = now.model.mirrors();
-            findings.flattens |= mirrors.is_none() || mirrors != earlier.model.mirrors();
+        for &bone in self.skeleton.parents_first() {
+            // Scales multiply, so what is under a flat bone is flat too.
+            let inherited = self.is_detached(bone);
+            let (findings, Placed { rebased, model }) = (&mut self.findings[bone], &pose[bone]);
+            findings.shears_in_parent |= shears(rebased);
+            findings.shears_in_model |= shears(model);
+            findings.flattens |= inherited || model.flattened_since(&earlier[bone].model);
         }
     }
 

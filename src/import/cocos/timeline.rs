@@ -98,7 +98,7 @@ impl<'a> Timeline<'a> {
                 // An event on the seam of a loop belongs to one end, or it would fire twice.
                 let seam = if key.frame < last_frame { self.duration } else { 0.0 };
                 if (0.0..=self.duration).contains(&time) && !(repeats && time == seam) {
-                    budget.bytes.spend(key.event.len())?;
+                    budget.keys.spend(key.event.len().div_ceil(size_of::<[f32; 4]>()))?;
                     self.markers.push(Marker { name: key.event.clone(), time });
                 }
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::skeleton::{Animation, Base};
 use crate::armature::Track;
-use crate::error::error;
+use crate::error::{ensure, error};
 use crate::import::context::Context;
 use crate::import::keys::curve;
 use crate::math::Trs;
@@ -30,6 +30,8 @@ pub(super) fn absolute(
                 context.warn(format_args!("tracks for bone {handle} are left out: there is none"));
                 continue;
             };
+            let valid = keys.iter().all(|(_, key)| key.is_valid());
+            ensure!(valid, InvalidKeys, "clip {name:?} has a zero quaternion for bone {handle}");
             let base = base.and_then(|(base, time)| Some(sample(base.tracks.get(&handle)?, time)));
             let (bind, base) = (Trs::from(bone.rest), base.unwrap_or(Trs::IDENTITY));
             let pose = |key: Trs| {

@@ -1,0 +1,100 @@
+//! Files that ask for more than they hold.
+
+use cavalcade::ErrorKind::*;
+use cavalcade::{Limits, Loader};
+use serde_json::json;
+
+use crate::support::*;
+use crate::write::{Gltf, Ogre, cocos_bone, cocos_nest};
+
+fn limited(set: impl FnOnce(Limits) -> Limits) -> Loader {
+    Loader::new().with_limits(set(Limits::default()))
+}
+
+#[test]
+fn every_format_is_held_to_every_limit() {
+    let binaries = [Gltf::sliding().glb(), Ogre::new().arm().as_ref().to_vec()];
+    for file in TEXT_SAMPLES.map(Vec::from).into_iter().chain(binaries) {
+        let cases = [
+            (limited(|limits| limits.with_file_bytes(file.len() - 1)), "with_file_bytes"),
+            (limited(|limits| limits.with_bones(0)), "with_bones"),
+            (limited(|limits| limits.with_keys(3)), "with_keys"),
+        ];
+        for (loader, way_out) in cases {
+            assert_refused(load_with(&loader, &file), LimitExceeded, way_out);
+        }
+        load_with(&limited(|limits| limits.with_file_bytes(file.len())), &file).unwrap();
+    }
+    for file in [OGRE_XML, COCOS_JSON, COCOS_XML] {
+        let loader = limited(|limits| limits.with_resampled_keys(5));
+        assert_refused(load_with(&loader, file), LimitExceeded, "with_resampled_keys");
+    }
+}
+
+#[test]
+fn side_files_count_towards_the_bytes() {
+    let file = Gltf::sliding();
+    let json = file.with_uri("keys.bin");
+    let loader = limited(|limits| limits.with_file_bytes(json.len() + file.binary.len() - 1));
+    let result = loader.load_bytes("a.gltf", json.as_bytes(), |_| Ok(file.binary.clone()));
+    assert_refused(result, LimitExceeded, "bytes");
+}
+
+#[test]
+fn an_accessor_is_charged_for_each_channel_that_shares_it() {
+    let (loader, mut file) = (limited(|limits| limits.with_keys(100)), Gltf::sliding());
+    load_with(&loader, file.glb()).unwrap();
+    let channels = &mut file.json["animations"][0]["channels"];
+    *channels = vec![channels[0].clone(); 100].into();
+    assert_refused(load_with(&loader, file.glb()), LimitExceeded, "keys");
+}
+
+#[test]
+fn nesting_is_limited_in_depth_and_in_the_bones_that_it_multiplies() {
+    let chain = |depth| cocos_nest(depth + 1, |i| Vec::from_iter((i < depth).then_some(i + 1)));
+    try_load(chain(128)).unwrap();
+    assert_refused(try_load(chain(129)), LimitExceeded, "with_depth");
+    let doubling = cocos_nest(60, |i| if i < 59 { vec![i + 1; 2] } else { vec![] });
+    assert_refused(try_load(doubling), LimitExceeded, "with_bones");
+}
+
+#[test]
+fn links_are_limited_in_depth() {
+    let linking = |name: &str| Ogre::new().arm().link(&format!("{name}x"), 1.0).as_ref().to_vec();
+    let result = Loader::new().load_bytes("x", &linking("x"), |name| Ok(linking(name)));
+    assert_refused(result, LimitExceeded, "with_depth");
+}
+
+#[test]
+fn a_tiny_period_is_charged_before_it_is_unrolled() {
+    let file =
+        edit(&edit(COCOS_XML, r#"drTW="60""#, r#"drTW="1e15""#), r#"sc="1""#, r#"sc="2e-15""#);
+    assert_refused(try_load(file), LimitExceeded, "with_resampled_keys");
+}
+
+#[test]
+fn a_wild_curve_stops_at_the_limit() {
+    let keys = json!([{"twE": 22, "twEP": [1e-7]}, {"fi": 10, "x": 100}]);
+    let loader = limited(|limits| limits.with_resampled_keys(10_000));
+    assert_refused(
+        load_with(&loader, cocos_bone(1.0, json!({}), keys)),
+        LimitExceeded,
+        "resampled",
+    );
+}
+
+#[test]
+fn deep_documents_do_not_overflow_the_stack() {
+    let deep = |open: &str, close: &str| open.repeat(200_000) + &close.repeat(200_000);
+    assert_eq!(load(edit(OGRE_XML, "<bones>", &(deep("<a>", "</a>") + "<bones>"))), load(OGRE_XML));
+    let extras = format!(r#""extras": {}, "fi": 8"#, deep("[", "]"));
+    assert_refused(try_load(edit(COCOS_JSON, r#""fi": 8"#, &extras)), Malformed, "recursion");
+    let joints = format!("HIERARCHY {}", deep("JOINT a {", "}"));
+    assert_refused(try_load(joints), LimitExceeded, "with_bones");
+}
+
+#[test]
+fn entities_are_not_expanded() {
+    let dtd = r#"<!DOCTYPE skeleton [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;&a;">]><skeleton>"#;
+    assert_refused(try_load(edit(OGRE_XML, "<skeleton>", dtd)), Unsupported, "DTD");
+}
