@@ -4,6 +4,7 @@ mod bench;
 mod info;
 mod output;
 mod pose;
+mod render;
 mod scene;
 
 use std::io;
@@ -31,6 +32,8 @@ enum Command {
     Pose(pose::Options),
     /// Time whole frames: advance a crowd, and write every skinning palette
     Bench(bench::Options),
+    /// Draw an asset or a scene to a PNG or an animated GIF, with no GPU
+    Render(render::Options),
 }
 
 fn main() -> ExitCode {
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
         Command::Info(options) => info::run(&options),
         Command::Pose(options) => pose::run(&options),
         Command::Bench(options) => bench::run(&options),
+        Command::Render(options) => render::run(&options),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {

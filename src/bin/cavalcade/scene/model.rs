@@ -28,7 +28,7 @@ pub struct LoadOptions {
     bvh_positions: Positions,
     /// Read side files outside an asset's own folder
     #[arg(long)]
-    outside_files: bool,
+    pub outside_files: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -1,0 +1,53 @@
+//! A shadow map: the figures as the sun sees them.
+
+use glam::{UVec2, Vec2, Vec3};
+use rayon::prelude::*;
+
+use super::raster::{Band, band_height};
+use super::{Camera, Figure, Framing};
+
+/// In degrees: a lens so long that the rays are all but parallel.
+const FIELD_OF_VIEW: f32 = 1.0;
+
+pub struct Shadows {
+    sun: Camera,
+    nearness: Vec<f32>,
+}
+
+impl Shadows {
+    /// The shadows of `figures`, in a square map with `side` texels each way.
+    pub fn cast(figures: &[&Figure], to_sun: Vec3, side: u32) -> Self {
+        let framing = Framing::new(-to_sun, FIELD_OF_VIEW, UVec2::splat(side));
+        let corners = figures.iter().flat_map(|figure| figure.bounds.corners());
+        let sun = corners.fold(framing, Framing::including).camera();
+
+        let (mut nearness, height) = (vec![0.0; (side * side) as usize], band_height(side));
+        let bands = nearness.par_chunks_mut((height * side) as usize).enumerate();
+        bands.for_each(|(band, nearness)| {
+            let top = band as u32 * height;
+            Band { camera: &sun, rows: top..side.min(top + height), nearness }
+                .draw(figures, |_| {});
+        });
+        Self { sun, nearness }
+    }
+
+    /// How much of the sun reaches a surface, from 0 to 1.
+    pub fn light(&self, point: Vec3, normal: Vec3) -> f32 {
+        // Looking from a little above the surface stops it from shadowing itself.
+        let texel = point.distance(self.sun.eye) / self.sun.focal_length;
+        let seen = self.sun.project(point + normal * 2.0 * texel);
+        let (place, size) = (seen.truncate() - 0.5, self.sun.size);
+        let corner = place.floor();
+        let on_map = corner.cmpge(Vec2::NEG_ONE).all() && corner.cmplt(size.as_vec2()).all();
+        if !on_map || seen.z <= 0.0 {
+            return 1.0;
+        }
+        let lit = |x, y| {
+            let texel = (corner + Vec2::new(x, y)).as_uvec2().min(size - 1);
+            f32::from(self.nearness[(texel.y * size.x + texel.x) as usize] <= seen.z)
+        };
+        let part = place - corner;
+        let row = |y| lit(0.0, y) + (lit(1.0, y) - lit(0.0, y)) * part.x;
+        row(0.0) + (row(1.0) - row(0.0)) * part.y
+    }
+}

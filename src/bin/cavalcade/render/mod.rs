@@ -1,0 +1,187 @@
+//! `cavalcade render`: a picture or an animation, with no GPU.
+
+mod draw;
+mod shot;
+mod stage;
+
+use std::path::PathBuf;
+
+use anyhow::{anyhow, ensure};
+use cavalcade::{Axis, Format};
+use glam::UVec2;
+use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
+
+use crate::scene::{Cast, LoadOptions, Scene};
+use crate::{Result, output};
+use draw::Film;
+use shot::{Angle, Shot};
+use stage::Stage;
+
+const LONGEST_SIDE: u32 = 4096;
+const MOST_FIGURES: usize = 100_000;
+/// An hour's gallop from the origin, single precision is still good to a few millimetres.
+const LATEST_TIME: f64 = 3600.0;
+const LONGEST_FILM: f64 = 120.0;
+/// In all frames together. The file is encoded in memory.
+const MOST_PIXELS: u64 = 1 << 31;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// An asset or a scene [default: the built-in cavalry]
+    input: Option<PathBuf>,
+    /// The file to write: a .png, or an animated .gif
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+    /// The armature, in a file that has several
+    #[arg(long, value_name = "NAME")]
+    armature: Option<String>,
+    /// The clip to loop [default: a scene's own, or an asset's first]
+    #[arg(long, value_name = "NAME")]
+    clip: Option<String>,
+    /// How many figures to draw
+    #[arg(long, value_name = "N")]
+    count: Option<usize>,
+    /// The moment of a PNG, or the start of a GIF, in seconds
+    #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true)]
+    time: f64,
+    /// The length of a GIF [default: one loop of the first figure's clip, up to 10]
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    seconds: Option<f64>,
+    /// A GIF's frames a second
+    #[arg(long, value_name = "N", default_value_t = 25, value_parser = clap::value_parser!(u8).range(1..=50))]
+    fps: u8,
+    /// The size in pixels
+    #[arg(long, value_name = "WxH", default_value = "800x450", value_parser = parse_size)]
+    size: UVec2,
+    /// Draw bones in place of meshes
+    #[arg(long)]
+    bones: bool,
+    /// Leave out the ground and the shadows
+    #[arg(long)]
+    no_ground: bool,
+    /// The axis that points up [default: the first figure's `up`, or y]
+    #[arg(long, value_name = "AXIS", value_enum, ignore_case = true)]
+    up: Option<Up>,
+    #[command(flatten)]
+    angle: Angle,
+    #[command(flatten)]
+    load: LoadOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Up {
+    X,
+    Y,
+    Z,
+}
+
+/// The moments to draw: `count` of them, `step` seconds apart.
+#[derive(Clone, Copy)]
+struct Frames {
+    count: u32,
+    step: f64,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    // The alternate form is the one that shows an error's causes.
+    let explain = |error: anyhow::Error| format!("{error:#}");
+    options.check().map_err(explain)?;
+    let film = Film::create(&options.output).map_err(explain)?;
+    let scene = options.scene()?;
+    Ok(record(options, &scene, Cast::all(&scene, false)?, film).map_err(explain)?)
+}
+
+fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> anyhow::Result<()> {
+    let first = &scene.figures[0];
+    let frames = options.frames(scene, &film)?;
+    let mut stage = Stage::new(cast, first.up, options)?;
+    stage.crowd.advance(options.time)?;
+
+    // The camera is planned from a rehearsal, so that no frame loses a figure or changes its scale.
+    let start = stage.crowd.clone();
+    let flat = first.model.format == Format::Cocos;
+    let mut survey = Shot::survey(&options.angle, flat, options.size);
+    for _ in progress("framing", frames.count) {
+        survey.add(&stage.figures()?);
+        stage.crowd.advance(frames.step)?;
+    }
+    let shot = survey.finish(frames.step)?;
+
+    stage.crowd = start;
+    let ground = (!options.no_ground).then_some(shot.ground);
+    for frame in progress("drawing", frames.count) {
+        film.add(&draw::paint(&stage.figures()?, &shot.camera(frame), ground), frames.step)?;
+        stage.crowd.advance(frames.step)?;
+    }
+    film.finish()
+}
+
+/// Counts frames, with a bar on standard error if that is a terminal.
+fn progress(task: &'static str, frames: u32) -> impl Iterator<Item = usize> {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} frames, {eta} left");
+    let bar = if frames > 1 { ProgressBar::new(frames.into()) } else { ProgressBar::hidden() };
+    let bar = bar.with_style(style.expect("the template is valid")).with_message(task);
+    (0..frames as usize).progress_with(bar.with_finish(ProgressFinish::AndClear))
+}
+
+impl Options {
+    fn check(&self) -> anyhow::Result<()> {
+        let Self { size, time, seconds, .. } = *self;
+        ensure!(
+            size.min_element() > 0 && size.max_element() <= LONGEST_SIDE,
+            "--size is {}x{}, but each side must be from 1 to {LONGEST_SIDE}",
+            size.x,
+            size.y
+        );
+        ensure!(time.abs() <= LATEST_TIME, "--time must be from -{LATEST_TIME} to {LATEST_TIME}");
+        ensure!(
+            seconds.is_none_or(|seconds| seconds > 0.0 && seconds <= LONGEST_FILM),
+            "--seconds must be more than 0 and at most {LONGEST_FILM}"
+        );
+        ensure!(self.count != Some(0), "--count must be at least 1");
+        self.angle.check()
+    }
+
+    fn scene(&self) -> Result<Scene> {
+        let mut scene = Scene::open(self.input.as_deref(), self.armature.as_deref(), &self.load)?;
+        scene.choose_clips(self.clip.as_slice())?;
+        self.count.inspect(|&count| scene.set_count(count));
+        let count = scene.figures.iter().map(|figure| figure.count).fold(0, usize::saturating_add);
+        if count > MOST_FIGURES {
+            return Err(
+                format!("cannot draw {count} figures; use --count {MOST_FIGURES} or less").into()
+            );
+        }
+        for figure in &mut scene.figures {
+            figure.up = self.up.map_or(figure.up, |up| [Axis::X, Axis::Y, Axis::Z][up as usize]);
+        }
+        Ok(scene)
+    }
+
+    /// The frames divide the length evenly, so a GIF of whole loops closes.
+    fn frames(&self, scene: &Scene, film: &Film) -> anyhow::Result<Frames> {
+        if !film.is_animated() {
+            if self.seconds.is_some() {
+                output::report("warning", "a PNG shows one moment, so --seconds is ignored");
+            }
+            return Ok(Frames { count: 1, step: 0.0 });
+        }
+        let first = &scene.figures[0];
+        let duration = first.clips.first().map(|&clip| first.model.character.clip_duration(clip));
+        let one_loop = duration.transpose()?.filter(|&duration| duration > 0.0);
+        let one_loop = one_loop.map_or(0.0, |duration| (duration / first.speed.abs()).min(10.0));
+        let seconds = self.seconds.unwrap_or(one_loop);
+        let count = ((seconds * f64::from(self.fps)).round() as u32).max(1);
+        ensure!(
+            u64::from(count) * u64::from(self.size.element_product()) <= MOST_PIXELS,
+            "{count} frames of this size are over {MOST_PIXELS} pixels; lower --size, --seconds or --fps"
+        );
+        Ok(Frames { count, step: seconds / f64::from(count) })
+    }
+}
+
+fn parse_size(text: &str) -> anyhow::Result<UVec2> {
+    let (width, height) =
+        text.split_once(['x', 'X']).ok_or(anyhow!("expected a size like 800x450"))?;
+    Ok(UVec2::new(width.parse()?, height.parse()?))
+}
