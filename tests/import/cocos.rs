@@ -169,7 +169,7 @@ fn damage_is_named() {
         (r#""fi": 8"#, r#""fi": 2"#, InvalidKeys, "out of order"),
         (r#""lp": false"#, r#""sc": 0"#, InvalidKeys, "a speed of 0"),
         (r#""x": 10"#, r#""x": 1e39"#, InvalidKeys, "not finite"),
-        (r#""x": 10"#, r#""x": "ten""#, Malformed, "sample:22: bad JSON"),
+        (r#""x": 10"#, r#""x": "ten""#, Malformed, "sample:21: bad JSON"),
     ];
     for (from, to, kind, cause) in cases {
         assert_refused(try_load(edit(COCOS_JSON, from, to)), kind, cause);

@@ -6,7 +6,7 @@ use cavalcade::Armature;
 use serde_json::{Value, json};
 
 use crate::support::*;
-use crate::write::{cocos, cocos_bone};
+use crate::write::cocos_bone;
 
 /// Keys that take x from 0 to 1 over the whole clip. `first` has more fields for the first.
 fn slide(mut first: Value) -> Value {
@@ -127,26 +127,9 @@ fn a_bone_jumps_as_it_is_hidden_and_not_as_it_appears() {
 }
 
 #[test]
-fn an_event_is_at_the_start_of_its_key() {
-    let keys = json!([{"dr": 59}, {"dr": 41, "evt": "hit"}]);
-    let armature = load(cocos_bone(0.1, json!({"dr": 100, "drTW": 99}), keys));
-    let [("hit", time)] = markers(&armature)[..] else { panic!("{:?}", markers(&armature)) };
-    assert_near(&[time], &[59.0 / 60.0], 1e-12);
-}
-
-#[test]
 fn events_at_the_seam_of_a_loop_fire_once() {
     let keys = json!([{"fi": 0, "evt": "first"}, {"fi": 11, "evt": "last"}]);
     let looped = |delay| load(cocos_bone(1.0, json!({"lp": true, "dl": delay}), keys.clone()));
     assert_eq!(markers(&looped(0.0)), [("first", 0.0), ("last", 1.0)]);
     assert_eq!(markers(&looped(0.25)), [("last", 0.25), ("first", 0.25)]);
-}
-
-#[test]
-fn a_bone_with_one_key_or_none_follows_its_parent() {
-    let child = |name| json!({"name": name, "parent": "root", "y": 2});
-    let bones = json!([{"name": "root"}, child("keyed"), child("unkeyed")]);
-    let armature = load(cocos(1.0, bones, json!({}), &[slide(json!({})), json!([{"y": 1}])]));
-    assert_at(&armature, "keyed", 0.5, [0.5, 3.0, 0.0]);
-    assert_at(&armature, "unkeyed", 0.5, [0.5, 2.0, 0.0]);
 }

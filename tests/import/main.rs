@@ -4,10 +4,16 @@
 mod bvh;
 mod cocos;
 mod cocos_timing;
+#[path = "../common/mod.rs"]
+mod common;
+mod corpus;
+mod exercise;
 mod gltf;
 mod gltf_damage;
 mod limits;
+mod mutation;
 mod ogre;
+mod playing;
 mod side_files;
 mod support;
 mod text;

@@ -4,6 +4,9 @@ use std::io;
 
 use cavalcade::reference::{Figure, Sample};
 use cavalcade::{Affine, Armature, Asset, Error, ErrorKind, Loader, Result};
+use cavalcade::{Crowd, Evaluator, Instance, Poses, View};
+
+use crate::write::{Gltf, Ogre};
 
 pub const GLTF: &str = include_str!("samples/arm.gltf");
 pub const BVH: &str = include_str!("samples/arm.bvh");
@@ -14,6 +17,12 @@ pub const TEXT_SAMPLES: [&str; 5] = [GLTF, BVH, OGRE_XML, COCOS_JSON, COCOS_XML]
 
 /// An x axis, y axis, z axis and translation.
 pub type Matrix = [f64; 12];
+
+/// A file for each parser.
+pub fn samples() -> impl Iterator<Item = Vec<u8>> {
+    let binaries = [Gltf::compressed().glb(), Ogre::new().arm().as_ref().to_vec()];
+    TEXT_SAMPLES.map(Vec::from).into_iter().chain(binaries)
+}
 
 pub fn load_with(loader: &Loader, file: impl AsRef<[u8]>) -> Result<Asset> {
     loader.load_bytes("sample", file.as_ref(), |_| Err(io::ErrorKind::NotFound.into()))
@@ -53,6 +62,13 @@ pub fn assert_warns(asset: &Asset, cause: &str) {
 pub fn pose(armature: &Armature, clip: Option<usize>, time: f64) -> Vec<Matrix> {
     let figure = Figure::new(armature, Affine::IDENTITY).with_mix([Sample::new(clip, time, 1.0)]);
     figure.pose().unwrap().remove(0)
+}
+
+/// An instance's bones in world space, from the kernel.
+pub fn evaluate(crowd: &Crowd, instance: Instance) -> Vec<Matrix> {
+    let mut poses = Poses::new();
+    Evaluator::new().plan(crowd, View::all()).unwrap().write_poses(&mut poses);
+    poses.bones(instance).unwrap().map(|bone| <[f32; 12]>::from(bone).map(f64::from)).collect()
 }
 
 /// One bone in model space, `time` seconds into the first clip.

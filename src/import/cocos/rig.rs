@@ -55,12 +55,14 @@ impl Rig {
         let at = |rig: &Self, time, side| rig.place(|bone| timeline.sample(bone, time, side));
         let ends = timeline.breaks.iter().skip(1).map(Some).chain([None]);
         for (&start, end) in timeline.breaks.iter().zip(ends) {
-            let first = at(self, start, Side::After);
-            self.note(&first, &first);
+            let mut earlier = at(self, start, Side::After);
+            self.note(&earlier, &earlier);
             let Some(end) = end else { break };
             for step in 1..=SURVEY_STEPS {
                 let time = start + (end - start) * f64::from(step) / f64::from(SURVEY_STEPS);
-                self.note(&first, &at(self, time.min(*end), Side::Before));
+                let pose = at(self, time.min(*end), Side::Before);
+                self.note(&earlier, &pose);
+                earlier = pose;
             }
         }
     }
