@@ -98,3 +98,12 @@ fn entities_are_not_expanded() {
     let dtd = r#"<!DOCTYPE skeleton [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;&a;">]><skeleton>"#;
     assert_refused(try_load(edit(OGRE_XML, "<skeleton>", dtd)), Unsupported, "DTD");
 }
+
+#[test]
+fn xml_that_would_take_quadratic_time_is_refused() {
+    let attributes: String = (0..100_000).map(|i| format!(" a{i}=''")).collect();
+    let namespaces: String = (0..10_000).map(|i| format!("<a xmlns:n{i}='n{i}'>")).collect();
+    for hostile in [format!("<a{attributes}/><bones>"), namespaces + "<bones>"] {
+        assert_refused(try_load(edit(OGRE_XML, "<bones>", &hostile)), LimitExceeded, "over 256");
+    }
+}
