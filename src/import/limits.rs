@@ -30,7 +30,7 @@ impl Limits {
         Self { file_bytes, ..self }
     }
 
-    /// Sets the bones that there may be. A nested armature's count each time that it is nested.
+    /// Sets the bones that there may be. A nested armature counts each time that it is nested.
     /// The default is 65,536.
     #[must_use]
     pub const fn with_bones(self, bones: usize) -> Self {

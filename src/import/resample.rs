@@ -12,6 +12,7 @@ use glam::DAffine3;
 use super::keys::curve;
 use super::limits::Allowance;
 use crate::armature::{Side, Track, subdivide};
+use crate::error::ensure;
 use crate::math::Trs;
 use crate::{Armature, Curve, Interpolation, Result, Transform};
 
@@ -20,6 +21,10 @@ const POSITION_TOLERANCE: f64 = 4e-5;
 
 /// How far the tip of an axis may be off, as a fraction of its bone's longest.
 const AXIS_TOLERANCE: f64 = 5e-4;
+
+/// Hundreds of turns between two keys fit in this many frames. What does not is noise, and is
+/// refused before it has used up a limit that was meant for a whole file.
+const MOST_FRAMES_PER_BREAK: usize = 1 << 13;
 
 /// Tracks that follow `pose`, which gives every bone's local pose and is smooth between `breaks`.
 pub(super) fn tracks(
@@ -40,6 +45,8 @@ pub(super) fn tracks(
     };
     let (mut times, mut columns) = (Vec::new(), vec![Vec::new(); bones.len()]);
     subdivide(breaks, &pose, fits, |time, pose| {
+        let tame = times.len() / breaks.len() < MOST_FRAMES_PER_BREAK;
+        ensure!(tame, LimitExceeded, "the curves swing too fast to be keyed, at {time:.3} s");
         allowance.spend(pose.len())?;
         times.push(time);
         columns.iter_mut().zip(pose).for_each(|(column, bone)| column.push(bone.narrow()));

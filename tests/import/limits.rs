@@ -73,14 +73,11 @@ fn a_tiny_period_is_charged_before_it_is_unrolled() {
 }
 
 #[test]
-fn a_wild_curve_stops_at_the_limit() {
-    let keys = json!([{"twE": 22, "twEP": [1e-7]}, {"fi": 10, "x": 100}]);
-    let loader = limited(|limits| limits.with_resampled_keys(10_000));
-    assert_refused(
-        load_with(&loader, cocos_bone(1.0, json!({}), keys)),
-        LimitExceeded,
-        "resampled",
-    );
+fn a_wild_curve_is_refused_but_a_hundred_turns_are_not() {
+    let wild = json!([{"twE": 22, "twEP": [1e-7]}, {"fi": 10, "x": 100}]);
+    assert_refused(try_load(cocos_bone(1.0, json!({}), wild)), LimitExceeded, "swing too fast");
+    let spin = load(cocos_bone(1.0, json!({}), json!([{}, {"fi": 10, "kX": -700, "kY": 700}])));
+    assert_near(&matrix(&spin, "bone", 0.3)[..2], &[210_f64.cos(), 210_f64.sin()], 1e-3);
 }
 
 #[test]

@@ -13,13 +13,13 @@ mod timeline;
 mod xml;
 
 use rig::Rig;
-use source::Source;
+use source::{Movement, Source};
 use timeline::Timeline;
 
 use super::context::Context;
 use super::resample;
 use crate::error::ensure;
-use crate::{Armature, Clip, Result};
+use crate::{Armature, Clip, Error, Result};
 
 pub(super) fn import(text: &str, context: &mut Context) -> Result<Vec<Armature>> {
     let mut sources = if text.trim_start().starts_with('<') {
@@ -43,7 +43,7 @@ fn convert(source: &Source, context: &mut Context) -> Result<Armature> {
     let mut timelines = Vec::new();
     for movement in &source.movements {
         let timeline = Timeline::new(movement, source.bones.len(), &mut context.budget);
-        let timeline = timeline.map_err(|e| e.about(format_args!("clip {:?}", movement.name)))?;
+        let timeline = timeline.map_err(about(movement))?;
         rig.survey(&timeline);
         timelines.push(timeline);
     }
@@ -52,12 +52,17 @@ fn convert(source: &Source, context: &mut Context) -> Result<Armature> {
     for (movement, timeline) in source.movements.iter().zip(timelines) {
         let pose = |time, side| rig.pose(&timeline, time, side);
         let allowance = &mut context.budget.resampled_keys;
+        let tracks = resample::tracks(&armature, &timeline.breaks, pose, allowance);
         armature.add_clip(Clip {
-            tracks: resample::tracks(&armature, &timeline.breaks, pose, allowance)?,
+            tracks: tracks.map_err(about(movement))?,
             displays: timeline.displays(armature.bones()),
             markers: timeline.markers,
             ..Clip::new(&movement.name, timeline.duration)
         })?;
     }
     Ok(armature)
+}
+
+fn about(movement: &Movement) -> impl Fn(Error) -> Error {
+    |error| error.about(format_args!("clip {:?}", movement.name))
 }
