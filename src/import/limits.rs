@@ -38,8 +38,8 @@ impl Limits {
     }
 
     /// Sets the keys that there may be, of 12 to 24 bytes each. Keys that several curves share
-    /// count for each. The default is 2²⁷: an hour of 120 Hz capture on 300 channels of rotation
-    /// or position.
+    /// count for each, and a clip counts one more for each bone. The default is 2²⁷: an hour of
+    /// 120 Hz capture on 300 curves.
     #[must_use]
     pub const fn with_keys(self, keys: usize) -> Self {
         Self { keys, ..self }
@@ -98,6 +98,11 @@ impl Budget {
             resampled_keys: allow(limits.resampled_keys, "resampled keys", "with_resampled_keys"),
             depth: allow(limits.depth, "levels of nesting or links", "with_depth"),
         }
+    }
+
+    /// An empty clip takes a few bytes of a file, but baking it still visits every bone.
+    pub fn spend_on_clips(&mut self, clips: usize, bones: usize) -> Result<()> {
+        self.keys.spend(clips.saturating_mul(bones))
     }
 }
 

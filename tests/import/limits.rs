@@ -50,6 +50,23 @@ fn an_accessor_is_charged_for_each_channel_that_shares_it() {
 }
 
 #[test]
+fn an_empty_clip_is_charged_for_its_bones() {
+    let mut gltf = Gltf::new();
+    gltf.json["nodes"] = vec![json!({}); 20].into();
+    gltf.json["animations"] = gltf.json["nodes"].clone();
+    let ogre =
+        (0..20).fold(Ogre::new(), |file, i| file.bone("", i, Default::default()).clip("", 1.0));
+    for file in [&gltf.glb(), ogre.as_ref()] {
+        load_with(&limited(|limits| limits.with_keys(400)), file).unwrap();
+        assert_refused(
+            load_with(&limited(|limits| limits.with_keys(399)), file),
+            LimitExceeded,
+            "keys",
+        );
+    }
+}
+
+#[test]
 fn nesting_is_limited_in_depth_and_in_the_bones_that_it_multiplies() {
     let chain = |depth| cocos_nest(depth + 1, |i| Vec::from_iter((i < depth).then_some(i + 1)));
     try_load(chain(128)).unwrap();

@@ -28,6 +28,7 @@ pub(super) fn import(content: &Content, context: &mut Context) -> Result<Armatur
     warn_of_what_is_left_out(&document, context);
 
     let bones = nodes::bones(&document.nodes, context)?;
+    context.budget.spend_on_clips(document.animations.len(), bones.len())?;
     let mut armature = Armature::new(&context.name, bones)?;
     let mut accessors = Accessors::new(&document, binary_chunk, context);
     for (index, source) in document.skins.iter().enumerate() {

@@ -20,6 +20,7 @@ pub(super) fn absolute(
     armature: &Armature,
     context: &mut Context,
 ) -> Result<Vec<Clip>> {
+    context.budget.spend_on_clips(animations.len(), armature.bones().len())?;
     let by_name: HashMap<_, _> = animations.iter().map(|each| (each.name.as_str(), each)).collect();
     let clip = |animation: &Animation| {
         let Animation { name, length, .. } = animation;
