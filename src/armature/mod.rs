@@ -196,12 +196,10 @@ impl Armature {
             .fold((DVec3::INFINITY, DVec3::NEG_INFINITY), |(low, high), at| {
                 (low.min(at), high.max(at))
             });
-        let longest_translation = || {
-            let tracks = self.clips.iter().flat_map(|clip| clip.tracks.values());
-            let keys = tracks.flat_map(|track| &track.translation).flat_map(Curve::hull);
-            keys.map(|key| DVec3::from(key).length()).fold(high.length(), f64::max)
-        };
-        let (diagonal, longest) = (low.distance(high), longest_translation());
+        let tracks = self.clips.iter().flat_map(|clip| clip.tracks.values());
+        let keys = tracks.flat_map(|track| &track.translation).flat_map(Curve::hull);
+        let longest = keys.map(|key| DVec3::from(key).length()).fold(high.length(), f64::max);
+        let diagonal = low.distance(high);
         // A diagonal that is lost in the rounding of the translations is no measure of anything.
         [diagonal, longest].into_iter().find(|&size| size > longest * 1e-6).unwrap_or(1.0)
     }

@@ -10,7 +10,7 @@ use super::timeline::Timeline;
 use super::{Channels, Detail, Extent, Slack};
 use crate::armature::Motion;
 use crate::error::ensure;
-use crate::{Affine, Axis, Bone, Clip, Result, names};
+use crate::{Affine, Axis, Bone, Clip, Result, Transform, names};
 
 /// A baked [`Armature`](crate::Armature): immutable, cheap to clone, and shared between crowds.
 ///
@@ -190,6 +190,23 @@ impl Character {
     /// How many levels of detail there are, counting the full one.
     pub fn detail_levels(&self) -> usize {
         self.0.details.len()
+    }
+
+    /// A clip as it was baked, for hosts that sample it themselves: each frame's time, and each
+    /// bone's local pose. Playback lerps between frames and normalises the rotations. A jump is two
+    /// frames at one time.
+    ///
+    /// # Errors
+    /// If the clip is another character's.
+    pub fn baked_frames(
+        &self,
+        clip: ClipId,
+    ) -> Result<impl Iterator<Item = (f64, Vec<Transform>)>> {
+        let (baked, clip) = (&self.0, &self.0.clips[clip.within(&self.0)?]);
+        Ok(clip.timeline.frames().map(|(time, frame)| {
+            let pose = |bone| baked.channels.sample(bone, &frame, clip.additive).narrow();
+            (time, (0..baked.bones.len()).map(pose).collect())
+        }))
     }
 
     /// The bytes that the baked frames of all clips take.

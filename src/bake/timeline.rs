@@ -61,6 +61,14 @@ impl Timeline {
         size_of_val(&*self.times) + size_of_val(&*self.values) + size_of_val(&*self.buckets)
     }
 
+    /// Each frame's time, and a segment that stays on it.
+    pub(super) fn frames(&self) -> impl Iterator<Item = (f64, Segment<'_>)> {
+        self.times.iter().take_while(|time| time.is_finite()).enumerate().map(|(index, &time)| {
+            let frame = &self.values[index * self.pairs_per_frame..][..self.pairs_per_frame];
+            (time, Segment { from: frame, to: frame, fraction: 0.0 })
+        })
+    }
+
     /// The segment that holds `time`, which is within the clip.
     #[inline]
     pub fn segment(&self, time: f64) -> Segment<'_> {

@@ -1,0 +1,36 @@
+//! Every workload under criterion. Throughput counts the crowd's palette matrices.
+
+mod workloads;
+
+use std::time::{Duration, Instant};
+
+use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use workloads::{COMPARISONS, Cast, Workload};
+
+fn crowd(criterion: &mut Criterion) {
+    let (cast, mut done) = (Cast::load().unwrap(), Vec::new());
+    let mut group = criterion.benchmark_group("crowd");
+    group.sample_size(20).warm_up_time(Duration::from_secs(1));
+    for &(kind, count) in COMPARISONS.as_flattened() {
+        if done.contains(&(kind, count)) {
+            continue;
+        }
+        done.push((kind, count));
+        let mut workload = Workload::new(&cast, kind, count).unwrap();
+        let pool = workload.pool();
+        group.throughput(Throughput::Elements(workload.bones as u64));
+        group.bench_function(BenchmarkId::new(format!("{kind:?}"), count), |bencher| {
+            bencher.iter_custom(|frames| {
+                pool.install(|| {
+                    let start = Instant::now();
+                    (0..frames).for_each(|_| (workload.frame)().unwrap());
+                    start.elapsed()
+                })
+            });
+        });
+    }
+    group.finish();
+}
+
+criterion_group!(benches, crowd);
+criterion_main!(benches);

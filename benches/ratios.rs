@@ -1,0 +1,50 @@
+//! Each workload against the one that it is judged by, in short alternating turns.
+//!
+//! On a shared machine, speed drifts by more between two criterion benchmarks than most of these
+//! pairs differ. Arguments choose the pairs whose line has one of them in it.
+
+mod workloads;
+
+use std::time::{Duration, Instant};
+
+use workloads::{COMPARISONS, Cast, Workload};
+
+const ROUNDS: usize = 21;
+const TURN: Duration = Duration::from_millis(40);
+
+/// The lower quartile, the median and the upper quartile.
+fn quartiles(mut values: Vec<f64>) -> [f64; 3] {
+    values.sort_by(f64::total_cmp);
+    [1, 2, 3].map(|quarter| values[values.len() * quarter / 4])
+}
+
+/// The median nanoseconds a bone, over the frames of one turn.
+fn turn(workload: &mut Workload) -> f64 {
+    let (started, mut times) = (Instant::now(), Vec::new());
+    while times.len() < 3 || started.elapsed() < TURN {
+        let start = Instant::now();
+        (workload.frame)().unwrap();
+        times.push(start.elapsed().as_secs_f64() * 1e9 / workload.bones as f64);
+    }
+    quartiles(times)[1]
+}
+
+fn main() {
+    let wanted = Vec::from_iter(std::env::args().skip(1).filter(|it| !it.starts_with('-')));
+    let cast = Cast::load().unwrap();
+    println!("{:52} {:>15}   ratio (quartiles)", "", "ns a bone");
+    for pair in COMPARISONS {
+        let name = pair.map(|(kind, count)| format!("{kind:?} {count}")).join(" / ");
+        if !wanted.is_empty() && !wanted.iter().any(|it| name.contains(it)) {
+            continue;
+        }
+        let workloads = pair.map(|(kind, count)| Workload::new(&cast, kind, count).unwrap());
+        let mut sides = workloads.map(|workload| (workload.pool(), workload));
+        let round = |_| sides.each_mut().map(|(pool, workload)| pool.install(|| turn(workload)));
+        let rounds = Vec::from_iter((0..ROUNDS).map(round));
+        let [first, second] =
+            [0, 1].map(|side| quartiles(rounds.iter().map(|it| it[side]).collect())[1]);
+        let [low, ratio, high] = quartiles(rounds.iter().map(|[a, b]| a / b).collect());
+        println!("{name:52} {first:7.2} {second:7.2}   {ratio:.3} ({low:.3} to {high:.3})");
+    }
+}

@@ -1,0 +1,12 @@
+//! Cases with known answers, through the public API.
+
+mod baking;
+mod batches;
+mod blending;
+mod edits;
+mod events;
+mod mounts;
+mod refusals;
+mod replay;
+mod root_motion;
+mod stage;

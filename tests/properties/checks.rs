@@ -1,0 +1,134 @@
+//! What must hold of any crowd.
+
+use cavalcade::{Affine, Crowd, Evaluator, Instance, Poses, View};
+use glam::{DAffine3, DVec3, Mat4, Vec3};
+
+use crate::world::World;
+
+/// Of the largest number in an instance's pose. A single clip is baked to 1e-5 of the figure's
+/// size, or 1e-4 along a unit axis, and each mount beneath an instance adds its own error.
+const TOLERANCE: f64 = 1e-3;
+
+pub trait Widen {
+    fn columns(self) -> [f64; 12];
+}
+
+impl Widen for Affine {
+    fn columns(self) -> [f64; 12] {
+        <[f32; 12]>::from(self).map(f64::from)
+    }
+}
+
+impl Widen for [f64; 12] {
+    fn columns(self) -> [f64; 12] {
+        self
+    }
+}
+
+pub fn widen(matrix: impl Widen) -> DAffine3 {
+    DAffine3::from_cols_array(&matrix.columns())
+}
+
+#[track_caller]
+pub fn assert_near(got: &[DAffine3], want: &[DAffine3], what: &str) {
+    let largest =
+        want.iter().flat_map(DAffine3::to_cols_array).fold(1.0, |most, x| x.abs().max(most));
+    assert_eq!(got.len(), want.len(), "{what}");
+    for (got, want) in got.iter().zip(want) {
+        assert!(got.abs_diff_eq(*want, TOLERANCE * largest), "{what}: {got} is not {want}");
+    }
+}
+
+fn palettes(
+    evaluator: &mut Evaluator,
+    crowd: &Crowd,
+    view: View<'_>,
+    of: &[Instance],
+) -> Vec<Vec<[u32; 12]>> {
+    let frame = evaluator.plan(crowd, view).unwrap();
+    let mut rows = vec![[[f32::NAN; 4]; 3]; frame.output_len()];
+    frame.write_palettes(&mut rows).unwrap();
+    of.iter()
+        .map(|&it| bytemuck::cast_slice(&rows[frame.palette_range(it).unwrap()]).to_vec())
+        .collect()
+}
+
+pub fn poses_and_palettes_match(world: &World, level: usize) {
+    let (reference, level) = (world.reference(level), |_| level);
+    for mut evaluator in Evaluator::for_each_simd() {
+        let simd = evaluator.simd();
+        let frame = evaluator.plan(&world.crowd, View::all().detail(&level)).unwrap();
+        let mut poses = Poses::new();
+        let mut rows = vec![[[f32::NAN; 4]; 3]; frame.output_len()];
+        let mut columns = vec![[[f32::NAN; 4]; 4]; frame.output_len()];
+        frame.write_poses(&mut poses);
+        frame.write_palettes(&mut rows).unwrap();
+        frame.write_palettes(&mut columns).unwrap();
+
+        for (&who, bones) in &reference {
+            assert_near(&Vec::from_iter(poses.bones(who).unwrap().map(widen)), bones, simd);
+            let skinned = match world.kinds[world.members[&who].kind].0.skins() {
+                [skin] => {
+                    skin.joints().iter().map(|&(bone, bind)| bones[bone] * widen(bind)).collect()
+                }
+                _ => bones.clone(),
+            };
+            let range = frame.palette_range(who).unwrap();
+            let matrices =
+                Vec::from_iter(columns[range.clone()].iter().map(Mat4::from_cols_array_2d));
+            assert_near(
+                &Vec::from_iter(matrices.iter().map(|&it| widen(Affine::from(it)))),
+                &skinned,
+                simd,
+            );
+            for (matrix, &[x, y, z]) in matrices.iter().zip(&rows[range]) {
+                assert_eq!(matrix.transpose().to_cols_array_2d(), [x, y, z, [0.0, 0.0, 0.0, 1.0]]);
+            }
+        }
+    }
+}
+
+pub fn queries_match_and_bounds_hold(world: &World) {
+    let (crowd, levels) = (&world.crowd, [0, 1].map(|level| world.reference(level)));
+    for (&who, bones) in &levels[0] {
+        let queried =
+            crowd.character(who).unwrap().bone_ids().map(|it| widen(crowd.bone(who, it).unwrap()));
+        assert_near(&Vec::from_iter(queried), bones, "queried");
+
+        let sphere = crowd.bounds(who, 0.0).unwrap();
+        let center = DVec3::from(Vec3::from(sphere.center()));
+        for bone in
+            world.carried_by(who).flat_map(|it| levels.iter().flat_map(move |all| &all[&it]))
+        {
+            let distance = bone.translation.distance(center);
+            assert!(
+                distance <= sphere.radius().into(),
+                "a bone is {distance} from the centre of {sphere:?}"
+            );
+        }
+    }
+}
+
+pub fn a_subset_has_the_same_bits(world: &World, picks: &[usize]) {
+    let (crowd, subset) =
+        (&world.crowd, Vec::from_iter(picks.iter().filter_map(|&it| world.pick(it))));
+    for mut evaluator in Evaluator::for_each_simd() {
+        let among_all = palettes(&mut evaluator, crowd, View::all(), &subset);
+        assert_eq!(palettes(&mut evaluator, crowd, View::of(&subset), &subset), among_all);
+        assert_eq!(
+            palettes(&mut evaluator, crowd, View::of(&subset).slots(12), &subset),
+            among_all
+        );
+        for (&who, palette) in subset.iter().zip(among_all) {
+            assert_eq!(palettes(&mut evaluator, crowd, View::of(&[who]), &[who]), [palette]);
+        }
+    }
+}
+
+pub fn viewing_ahead_equals_advancing(world: &World, seconds: f64) {
+    let (mut advanced, everyone) = (world.crowd.clone(), Vec::from_iter(world.crowd.instances()));
+    advanced.advance(seconds).unwrap();
+    let evaluator = &mut Evaluator::new();
+    let ahead = palettes(evaluator, &world.crowd, View::all().ahead(seconds), &everyone);
+    assert_eq!(ahead, palettes(evaluator, &advanced, View::all(), &everyone));
+}

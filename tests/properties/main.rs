@@ -1,0 +1,100 @@
+//! The kernel against the scalar reference, on random armatures and random histories, at every
+//! SIMD level that the CPU has.
+
+mod armatures;
+mod checks;
+mod history;
+mod world;
+
+use armatures::{Turns, armature};
+use cavalcade::reference::{Figure, Sample};
+use cavalcade::{Affine, BakeOptions, Crowd, Evaluator, Play, Poses, View};
+use glam::{DAffine3, DVec3};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use world::World;
+
+/// Seeded, so that every run is the same. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` explore further.
+fn config(cases: u32) -> ProptestConfig {
+    let (given, set) = (ProptestConfig::default(), |name| std::env::var_os(name).is_some());
+    ProptestConfig {
+        cases: if set("PROPTEST_CASES") { given.cases } else { cases },
+        rng_seed: if set("PROPTEST_RNG_SEED") { given.rng_seed } else { RngSeed::Fixed(7) },
+        failure_persistence: None,
+        ..given
+    }
+}
+
+proptest! {
+    #![proptest_config(config(96))]
+
+    #[test]
+    fn baked_poses_stay_within_the_stated_tolerance(
+        armature in armature(Turns::Any),
+        phases in vec(0.0..=1.0, 1..40),
+        tolerance in prop_oneof![Just(1e-4), Just(1e-3), Just(1e-2)],
+    ) {
+        let character = armature.bake_with(&BakeOptions::new().with_tolerance(tolerance)).unwrap();
+        let (mut crowd, mut poses) = (Crowd::new(), Poses::new());
+        let clips = character.clip_ids().take(armatures::CLIPS).cycle();
+        for (clip, phase) in clips.zip(phases) {
+            let instance = crowd.spawn(&character, Affine::IDENTITY).unwrap();
+            let time = phase * character.clip_duration(clip).unwrap();
+            crowd.play(instance, Play::new(clip).start_at(time)).unwrap();
+        }
+
+        let at_rest = Figure::new(&armature, Affine::IDENTITY);
+        let rest = Vec::from_iter(at_rest.pose().unwrap()[0].iter().map(DAffine3::from_cols_array));
+        let corner = |pick: fn(DVec3, DVec3) -> DVec3| rest.iter().map(|it| it.translation).reduce(pick);
+        let size = corner(DVec3::min).unwrap().distance(corner(DVec3::max).unwrap());
+        prop_assume!(size > 0.1);
+        let longest = |m: &DAffine3| m.x_axis.length().max(m.y_axis.length()).max(m.z_axis.length());
+
+        for mut evaluator in Evaluator::for_each_simd() {
+            evaluator.plan(&crowd, View::all()).unwrap().write_poses(&mut poses);
+            for instance in crowd.instances() {
+                let playing = crowd.playing(instance).unwrap();
+                let mix = playing.map(|it| Sample::new(Some(it.clip().index()), it.time(), 1.0));
+                let exact = at_rest.clone().with_mix(mix).pose().unwrap().remove(0);
+                for ((got, exact), rest) in poses.bones(instance).unwrap().zip(exact).zip(&rest) {
+                    let (got, exact) = (checks::widen(got), DAffine3::from_cols_array(&exact));
+                    let along = size / 10.0 / longest(&exact).max(longest(rest));
+                    for probe in [DVec3::ZERO, DVec3::X, DVec3::Y, DVec3::Z].map(|it| it * along) {
+                        let error = got.transform_point3(probe).distance(exact.transform_point3(probe));
+                        prop_assert!(error <= tolerance * size, "{} of the tolerance", error / tolerance / size);
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn any_history_of_a_crowd_matches_the_reference(
+        armatures in vec(armature(Turns::NearRest), 1..4),
+        history in history::history(),
+    ) {
+        let mut world = World::new(armatures);
+        for (turn, action) in history.iter().enumerate() {
+            world.act(action);
+            if turn % 16 == 15 || turn + 1 == history.len() {
+                checks::poses_and_palettes_match(&world, 0);
+                checks::queries_match_and_bounds_hold(&world);
+            }
+        }
+    }
+
+    #[test]
+    fn views_of_any_crowd_agree(
+        armatures in vec(armature(Turns::NearRest), 1..3),
+        history in history::history(),
+        picks in vec(any::<usize>(), 0..12),
+        ahead in -0.2..0.6,
+    ) {
+        let mut world = World::new(armatures);
+        history.iter().for_each(|action| world.act(action));
+        checks::poses_and_palettes_match(&world, 1);
+        checks::a_subset_has_the_same_bits(&world, &picks);
+        checks::viewing_ahead_equals_advancing(&world, ahead);
+    }
+}
