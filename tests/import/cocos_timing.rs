@@ -132,4 +132,10 @@ fn events_at_the_seam_of_a_loop_fire_once() {
     let looped = |delay| load(cocos_bone(1.0, json!({"lp": true, "dl": delay}), keys.clone()));
     assert_eq!(markers(&looped(0.0)), [("first", 0.0), ("last", 1.0)]);
     assert_eq!(markers(&looped(0.25)), [("last", 0.25), ("first", 0.25)]);
+
+    for frame in 1..10 {
+        let movement = json!({"lp": true, "dl": f64::from(10 - frame) / 10.0});
+        let armature = load(cocos_bone(1.0, movement, json!([{"fi": frame, "evt": "seam"}])));
+        assert_eq!(markers(&armature), [("seam", 0.0)], "at frame {frame}");
+    }
 }

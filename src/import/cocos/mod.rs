@@ -6,6 +6,7 @@
 mod channels;
 mod easing;
 mod json;
+mod laps;
 mod nesting;
 mod rig;
 mod source;
@@ -42,7 +43,7 @@ fn convert(source: &Source, context: &mut Context) -> Result<Armature> {
     let mut rig = Rig::new(source)?;
     let mut timelines = Vec::new();
     for movement in &source.movements {
-        let timeline = Timeline::new(movement, source.bones.len(), &mut context.budget);
+        let timeline = Timeline::new(movement, &source.bones, &mut context.budget);
         let timeline = timeline.map_err(about(movement))?;
         rig.survey(&timeline);
         timelines.push(timeline);

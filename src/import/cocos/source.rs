@@ -113,6 +113,12 @@ impl Source {
     }
 }
 
+impl Movement {
+    pub fn ticks_per_second(&self) -> f64 {
+        60.0 * self.speed
+    }
+}
+
 impl Track {
     /// The track of `keys`, unless there are none.
     pub fn new(mut keys: Vec<Key>, delay: f64, ticks: f64) -> Option<Self> {

@@ -6,13 +6,12 @@ use std::f64::consts::TAU;
 use glam::DVec2;
 
 use super::channels::Channels;
-use super::source::{Key, Movement, Track};
+use super::laps::Laps;
+use super::source::{Key, Movement, SourceBone};
 use crate::armature::{Marker, Side};
 use crate::error::ensure;
 use crate::import::limits::Budget;
 use crate::{Bone, Result};
-
-const TICKS_PER_SECOND: f64 = 60.0;
 
 pub(super) struct Timeline<'a> {
     pub duration: f64,
@@ -34,9 +33,9 @@ struct Span<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(movement: &'a Movement, bones: usize, budget: &mut Budget) -> Result<Self> {
+    pub fn new(movement: &'a Movement, bones: &[SourceBone], budget: &mut Budget) -> Result<Self> {
         let Movement { frames, ticks, speed, .. } = *movement;
-        let duration = ticks / (TICKS_PER_SECOND * speed);
+        let duration = ticks / movement.ticks_per_second();
         ensure!(
             frames >= 0.0 && ticks >= 0.0 && speed > 0.0 && (duration as f32).is_finite(),
             InvalidKeys,
@@ -46,70 +45,55 @@ impl<'a> Timeline<'a> {
         let mut timeline = Self { duration, breaks, markers, spans };
         for (&bone, track) in &movement.tracks {
             let ordered = track.keys.is_sorted_by_key(|key| key.frame);
-            ensure!(ordered, InvalidKeys, "the keys of bone {bone} are out of order");
-            let spans = timeline.unroll(track, movement, budget)?;
-            let starts = spans.iter().map(|span| span.start);
-            timeline.breaks.extend(starts.filter(|&start| 0.0 < start && start < duration));
-            timeline.spans.insert(bone, spans);
+            let name = &bones[bone].name;
+            ensure!(ordered, InvalidKeys, "the keys of bone {name:?} are out of order");
+            let laps = Laps::new(track, movement);
+            budget.resampled_keys.spend(laps.count.saturating_mul(track.keys.len() + 1))?;
+            timeline.add_spans(bone, &track.keys, &laps);
+            timeline.add_markers(&track.keys, &laps, budget)?;
         }
         timeline.markers.sort_by(|a, b| a.time.total_cmp(&b.time));
         timeline.breaks.sort_by(f64::total_cmp);
         timeline.breaks.dedup();
-        budget.resampled_keys.spend(bones.saturating_mul(timeline.breaks.len()))?;
+        budget.resampled_keys.spend(bones.len().saturating_mul(timeline.breaks.len()))?;
         Ok(timeline)
     }
 
-    /// A track's spans, for each period of it that the movement overlaps. Its events are recorded.
-    fn unroll(
-        &mut self,
-        track: &'a Track,
-        movement: &Movement,
-        budget: &mut Budget,
-    ) -> Result<Vec<Span<'a>>> {
-        let Track { keys, ticks: period, .. } = track;
-        // A period runs to the last frame's start, and nothing leads from there back to the first.
-        let last_frame = (movement.frames - 1.0).max(0.0);
-        let ticks_per_second = TICKS_PER_SECOND * movement.speed;
-        let moves = last_frame > 0.0 && *period >= 1.0;
-        let repeats = moves && movement.looping;
-        let (first, laps) = match track.delay.rem_euclid(1.0) {
-            _ if !repeats => (0.0, 1.0),
-            0.0 => (0.0, (movement.ticks / period).ceil()),
-            delay => (delay - 1.0, (movement.ticks / period - delay).ceil() + 1.0),
-        };
-        budget.resampled_keys.spend((laps as usize).saturating_mul(keys.len() + 1))?;
-
-        let (period, frames_per_second) =
-            if moves { (*period, last_frame * ticks_per_second / period) } else { (0.0, 0.0) };
-        let time = |lap: f64, frame: f64| {
-            let progress = if moves { (frame / last_frame).clamp(0.0, 1.0) } else { 0.0 };
-            period * (first + (lap + progress)) / ticks_per_second
-        };
+    fn add_spans(&mut self, bone: usize, keys: &'a [Key], laps: &Laps) {
+        let frames = keys.iter().map(|key| key.frame);
+        let inner = frames.filter(|&frame| 0.0 < frame && frame < laps.last_frame);
         let mut spans = Vec::new();
-        for lap in (0..laps as usize).map(|lap| lap as f64) {
-            let inner = keys.iter().map(|key| key.frame).filter(|&f| 0.0 < f && f < last_frame);
-            let frames = [0.0].into_iter().chain(inner);
-            spans.extend(frames.map(|f| Span::new(keys, time(lap, f), f, frames_per_second)));
+        for lap in 0..laps.count {
+            let span =
+                |frame| Span::new(keys, laps.time(lap, frame), frame, laps.frames_per_second());
+            spans.extend([0.0].into_iter().chain(inner.clone()).map(span));
+        }
+        match laps.stop {
+            Some(frame) => spans.push(Span::new(keys, laps.time(0, frame), frame, 0.0)),
+            None => spans.retain(|span| span.start < self.duration),
+        }
+        let starts = spans.iter().map(|span| span.start);
+        self.breaks.extend(starts.filter(|&start| 0.0 < start && start < self.duration));
+        self.spans.insert(bone, spans);
+    }
 
-            // Wrapping round passes the keys that lie beyond the last frame.
-            let passed = keys.iter().filter(|key| repeats || key.frame <= last_frame);
-            for key in passed.filter(|key| !key.event.is_empty()) {
-                let time = time(lap, key.frame);
+    fn add_markers(&mut self, keys: &[Key], laps: &Laps, budget: &mut Budget) -> Result<()> {
+        let repeats = laps.stop.is_none();
+        // Wrapping round passes the keys that lie beyond the last frame.
+        let passed = keys.iter().filter(|key| repeats || key.frame <= laps.last_frame);
+        for lap in 0..laps.count {
+            for key in passed.clone().filter(|key| !key.event.is_empty()) {
+                let time = laps.time(lap, key.frame);
                 // An event on the seam of a loop belongs to one end, or it would fire twice.
-                let seam = if key.frame < last_frame { self.duration } else { 0.0 };
-                if (0.0..=self.duration).contains(&time) && !(repeats && time == seam) {
+                let other_end = if key.frame < laps.last_frame { self.duration } else { 0.0 };
+                if (0.0..=self.duration).contains(&time) && !(repeats && time == other_end) {
+                    // Each lap copies the name, which is charged as the keys that would fill it.
                     budget.keys.spend(key.event.len().div_ceil(size_of::<[f32; 4]>()))?;
                     self.markers.push(Marker { name: key.event.clone(), time });
                 }
             }
         }
-        if repeats {
-            spans.retain(|span| span.start < self.duration);
-        } else {
-            let stop = if movement.frames == 0.0 { f64::MIN } else { last_frame };
-            spans.push(Span::new(keys, time(0.0, last_frame), stop, 0.0));
-        }
-        Ok(spans)
+        Ok(())
     }
 
     /// A bone's local pose, if it has keys here.
