@@ -9,7 +9,7 @@ use crate::stride::{Sole, Stride};
 pub const CLIPS: [Loop; 3] = [
     Loop { name: "Idle", seconds: 4.8, spans: 48, travel: 0.0, pose: idle },
     Loop { name: "Walk", seconds: 1.2, spans: 48, travel: WALK.hind.length, pose: walk },
-    Loop { name: "Gallop", seconds: 0.6, spans: 60, travel: GALLOP.hind.length, pose: gallop },
+    Loop { name: "Gallop", seconds: 0.6, spans: 80, travel: GALLOP.hind.length, pose: gallop },
 ];
 
 const HOOF: Sole = Sole { heel: -0.043, toe: 0.113 };
@@ -57,10 +57,10 @@ const GALLOP: Gait = {
         duty: 0.2,
         lands_ahead: 0.52,
         lift: &[(1.0, 0.0), (1.25, 0.30), (1.7, 0.26), (2.0, 0.0)],
-        tilt: &[(0.6, 0.0), (1.15, 115.0), (1.55, 85.0), (1.95, 0.0)],
+        tilt: &[(0.5, 0.0), (1.0, 50.0), (1.2, 115.0), (1.55, 85.0), (1.95, 0.0)],
     };
     let lift = &[(1.0, 0.0), (1.25, 0.36), (1.75, 0.40), (2.0, 0.0)];
-    let tilt = &[(0.6, 0.0), (1.2, 140.0), (1.55, 90.0), (1.88, -25.0), (2.0, 0.0)];
+    let tilt = &[(0.5, 0.0), (1.0, 50.0), (1.22, 140.0), (1.55, 90.0), (1.88, -25.0), (2.0, 0.0)];
     Gait {
         fore: Stride { lands_ahead: 0.44, lift, tilt, ..hind },
         hind,

@@ -46,8 +46,8 @@ fn idle(pose: &mut Pose, phase: f64) {
 
 fn walk(pose: &mut Pose, phase: f64) {
     let left_forward = wave(phase, 0.0);
-    pose.root.y -= 0.034 + 0.022 * wave(2.0 * phase, 0.05);
-    pose.turn("Pelvis", yaw(-7.0 * left_forward) * roll(2.0 * wave(phase, 0.2)));
+    pose.root.y -= 0.025 + 0.019 * wave(2.0 * phase, 0.05);
+    pose.turn("Pelvis", yaw(-7.0 * left_forward) * roll(1.0 * wave(phase, 0.2)));
     pose.turn("Spine", pitch(3.0));
     shoulders(pose, 5.0 * left_forward);
     plume(pose, 2.0 * phase, 5.0);
@@ -69,10 +69,12 @@ fn run(pose: &mut Pose, phase: f64) {
 
 /// Astride a saddle whose seat is at the origin.
 fn sit(pose: &mut Pose, phase: f64) {
+    // A beat lasts one stride of the gallop, so a film of that stride loops.
+    let beat = 2.0 * phase;
     pose.root = DVec3::new(0.0, 0.12, -0.02);
-    pose.turn("Spine", pitch(7.0 + 1.5 * wave(phase, 0.0)));
+    pose.turn("Spine", pitch(7.0 + wave(beat, 0.0)));
     pose.turn("Neck", pitch(-6.0));
-    plume(pose, 2.0 * phase, 10.0);
+    plume(pose, beat, 10.0);
     for (side, out) in SIDES {
         let [thigh, shin, foot] = ["Thigh", "Shin", "Foot"].map(|bone| format!("{bone}.{side}"));
         let stirrup = DVec3::new(0.40 * out, -0.60, 0.14);
@@ -83,7 +85,7 @@ fn sit(pose: &mut Pose, phase: f64) {
     pose.orient("Forearm.L", yaw(-28.0));
     pose.turn("UpperArm.R", pitch(-10.0) * roll(-16.0));
     pose.orient("Forearm.R", yaw(-8.0));
-    pose.orient("Hand.R", roll(3.0) * pitch(22.0 + 1.5 * wave(phase, 0.15)));
+    pose.orient("Hand.R", roll(3.0) * pitch(22.0 + wave(beat, 0.3)));
 }
 
 fn greet(pose: &mut Pose, phase: f64) {
