@@ -1,7 +1,7 @@
 //! Where the camera and the ground go, to suit what the figures do.
 
 use anyhow::{Result, ensure};
-use glam::{Quat, UVec2, Vec3};
+use glam::{DVec3, Quat, UVec2, Vec3};
 
 use super::draw::{Bounds, Camera, Figure, Framing, Ground};
 
@@ -71,7 +71,7 @@ impl Shot {
 
 impl Survey {
     pub fn add(&mut self, figures: &[Figure]) {
-        let (mut framing, mut sum, mut count) = (self.empty, glam::DVec3::ZERO, 0.0);
+        let (mut framing, mut sum, mut count) = (self.empty, DVec3::ZERO, 0.0);
         for point in figures.iter().flat_map(Figure::hull) {
             (framing, sum, count) = (framing.including(point), sum + point.as_dvec3(), count + 1.0);
         }
@@ -87,15 +87,17 @@ impl Survey {
         // Figures that a scale of zero has hidden still get a picture.
         let stature = if self.stature > 0.0 { self.stature } else { 1.0 };
         let middles = Vec::from_iter(self.frames.iter().map(|&(_, middle)| middle));
-        let travels = Bounds::of(middles.iter().copied()).size().length() > stature / 2.0;
-        let track = match travels {
-            true => smoothed(&middles, (1.0 / step) as usize),
-            false => vec![Vec3::ZERO; middles.len()],
+        let travels = Bounds::of(middles.iter().copied()).size().length() > stature / 4.0;
+        let track = if travels {
+            smoothed(&middles, (1.0 / step) as usize)
+        } else {
+            vec![Vec3::ZERO; middles.len()]
         };
 
         let frames = self.frames.iter().zip(&track);
-        let framing = frames.fold(self.empty, |all, (&(one, _), &moved)| all.merged(one, -moved));
-        let mut camera = framing.camera();
+        let points =
+            frames.flat_map(|((needs, _), moved)| needs.points().map(move |at| at - moved));
+        let mut camera = points.fold(self.empty, Framing::including).camera();
         camera.focal_length *= FILL * self.zoom;
         let distance = (camera.eye + track[0]).distance(middles[0]).max(stature);
         ensure!(camera.eye.is_finite() && distance.is_finite(), "the scene is too large to draw");
@@ -117,7 +119,7 @@ fn smoothed(path: &[Vec3], radius: usize) -> Vec<Vec3> {
         let point = |index: isize| path[index as usize].as_dvec3();
         if index == end { point(index) } else { 2.0 * point(end) - point(2 * end - index) }
     };
-    let window = |index| (index - radius..=index + radius).map(at).sum::<glam::DVec3>();
+    let window = |index| (index - radius..=index + radius).map(at).sum::<DVec3>();
     (0..=last).map(|index| (window(index) / (2 * radius + 1) as f64).as_vec3()).collect()
 }
 

@@ -14,6 +14,9 @@ use super::draw::{Figure, Model, read_model};
 use crate::output;
 use crate::scene::{Actor, Cast, Source};
 
+/// In the whole crowd. Each takes a few hundred bytes.
+const MOST_BONES: usize = 10_000_000;
+
 pub struct Stage {
     pub crowd: Crowd,
     models: Vec<Model>,
@@ -27,6 +30,9 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(cast: Cast, up: Axis, options: &Options) -> Result<Self> {
+        let bones: usize = cast.actors.iter().map(|actor| actor.armature.bones().len()).sum();
+        ensure!(bones <= MOST_BONES, "cannot draw {bones} bones; the limit is {MOST_BONES}");
+
         let (mut models, mut actors) = (Vec::new(), Vec::new());
         let mut known = BTreeMap::<*const Armature, usize>::new();
         for actor in &cast.actors {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use glam::{Mat3, UVec2, Vec2, Vec3, Vec4};
+use glam::{Mat3, UVec2, Vec2, Vec3};
 
 use super::Bounds;
 
@@ -56,49 +56,59 @@ impl Camera {
     fn middle(&self) -> Vec2 {
         self.size.as_vec2() / 2.0
     }
+
+    /// How far the view spreads from its axis at depth 1.
+    fn slopes(&self) -> Vec2 {
+        self.middle() / self.focal_length
+    }
 }
 
 /// What a camera of fixed direction and lens has to take in.
 ///
-/// Each of the four planes that bound its view is pushed out until it clears every point, so any
-/// number of points takes four numbers.
+/// However many points there are, only four matter: those that the four sides of the view would
+/// touch first as they closed in.
 #[derive(Clone, Copy, Debug)]
 pub struct Framing {
     camera: Camera,
-    /// How far out the right, left, bottom and top planes are.
-    planes: Vec4,
+    /// The outward normals of the right, left, bottom and top sides.
+    normals: [Vec3; 4],
+    outermost: Option<[Vec3; 4]>,
 }
 
 impl Framing {
     pub fn new(ahead: Vec3, field_of_view: f32, size: UVec2) -> Self {
         let camera = Camera::new(Vec3::ZERO, ahead, field_of_view, size);
-        Self { camera, planes: Vec4::NEG_INFINITY }
+        let normals = [Vec2::X, Vec2::NEG_X, Vec2::Y, Vec2::NEG_Y]
+            .map(|out| camera.view.transpose() * out.extend(-out.abs().dot(camera.slopes())));
+        Self { camera, normals, outermost: None }
     }
 
-    pub fn including(self, point: Vec3) -> Self {
-        Self { planes: self.planes.max(self.planes_through(point)), ..self }
+    pub fn including(mut self, point: Vec3) -> Self {
+        let outermost = self.outermost.get_or_insert([point; 4]);
+        for (outermost, normal) in outermost.iter_mut().zip(self.normals) {
+            if normal.dot(point - *outermost) > 0.0 {
+                *outermost = point;
+            }
+        }
+        self
     }
 
-    /// Also takes in all that `other` does, moved by `offset`.
-    pub fn merged(self, other: Self, offset: Vec3) -> Self {
-        Self { planes: self.planes.max(other.planes + self.planes_through(offset)), ..self }
+    /// The points that decide it.
+    pub fn points(self) -> impl Iterator<Item = Vec3> {
+        self.outermost.into_iter().flatten()
     }
 
-    /// The nearest camera that sees it all.
+    /// The nearest camera that sees it all, with equal margins on opposite sides.
     pub fn camera(&self) -> Camera {
-        let [right, left, bottom, top] = self.planes.to_array();
-        let middle = Vec2::new(right - left, bottom - top) / 2.0;
-        let back = (Vec2::new(right + left, bottom + top) / 2.0 / self.slopes()).max_element();
-        Camera { eye: self.camera.view.transpose() * middle.extend(-back), ..self.camera }
-    }
-
-    fn planes_through(&self, point: Vec3) -> Vec4 {
-        let Vec3 { x, y, z } = self.camera.view * point;
-        let spread = self.slopes() * z;
-        Vec4::new(x - spread.x, -x - spread.x, y - spread.y, -y - spread.y)
-    }
-
-    fn slopes(&self) -> Vec2 {
-        self.camera.middle() / self.camera.focal_length
+        let (view, slopes) = (self.camera.view, self.camera.slopes());
+        let [right, left, bottom, top] = self.outermost.unwrap_or_default().map(|at| view * at);
+        let pairs = [(0, right, left), (1, bottom, top)];
+        let clear = pairs.map(|(i, a, b)| (a.z + b.z - (a[i] - b[i]) / slopes[i]) / 2.0);
+        let z = clear[0].min(clear[1]);
+        let [x, y] = pairs.map(|(i, a, b)| {
+            let depths = Vec2::new(b.z, a.z) - z + f32::MIN_POSITIVE;
+            Vec2::new(a[i], b[i]).dot(depths / depths.element_sum())
+        });
+        Camera { eye: view.transpose() * Vec3::new(x, y, z), ..self.camera }
     }
 }

@@ -8,7 +8,7 @@ mod figure;
 mod film;
 mod gltf;
 mod model;
-mod paint;
+pub mod paint;
 mod raster;
 mod shadow;
 mod sticks;

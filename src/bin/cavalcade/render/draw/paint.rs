@@ -8,13 +8,13 @@ use super::shadow::Shadows;
 use super::{Camera, Figure, Picture};
 
 /// Each pixel is the mean of this many samples each way.
-const SAMPLES: u32 = 3;
+pub const SAMPLES: u32 = 3;
 
 const TO_SUN: Vec3 = Vec3::new(0.36, 0.8, 0.48);
 const SUNLIGHT: Vec3 = Vec3::new(0.95, 0.88, 0.74);
 const SKYLIGHT: Vec3 = Vec3::new(0.46, 0.52, 0.62);
 const BOUNCE: Vec3 = Vec3::new(0.26, 0.27, 0.20);
-const HAZE: Vec3 = Vec3::new(0.72, 0.80, 0.86);
+pub const HAZE: Vec3 = Vec3::new(0.72, 0.80, 0.86);
 const TURF: [Vec3; 2] = [Vec3::new(0.25, 0.34, 0.13), Vec3::new(0.215, 0.305, 0.115)];
 
 /// An endless, level chequerboard. Its pattern shows whether feet slide.
@@ -68,18 +68,11 @@ impl Painter<'_> {
         let mut band = Band { camera, rows: first..first + count / width, nearness: &mut nearness };
         band.draw(&self.figures, |fragment| surfaces[fragment.pixel] = self.surface(&fragment));
 
-        for (index, pixel) in (0..).zip(pixels) {
-            let (left, top) = (index * SAMPLES % width, index * SAMPLES / width * SAMPLES);
-            let mut sum = Vec3::ZERO;
-            for y in top..top + SAMPLES {
-                for x in left..left + SAMPLES {
-                    let ray = camera.ray(Vec2::new(x as f32, (first + y) as f32) + 0.5);
-                    let sample = (y * width + x) as usize;
-                    sum += self.trace(ray, nearness[sample], surfaces[sample]).min(Vec3::ONE);
-                }
-            }
-            *pixel = (sum / (SAMPLES * SAMPLES) as f32).to_array().map(to_srgb);
-        }
+        develop(pixels, width, |x, y| {
+            let ray = camera.ray(Vec2::new(x as f32, (first + y) as f32) + 0.5);
+            let sample = (y * width + x) as usize;
+            self.trace(ray, nearness[sample], surfaces[sample])
+        });
     }
 
     fn surface(&self, &Fragment { mesh, triangle, corners, shares, .. }: &Fragment) -> Surface {
@@ -117,6 +110,17 @@ impl Painter<'_> {
         let unshadowed = self.setting.as_ref().map_or(1.0, |(_, map)| map.light(point, normal));
         let sun = SUNLIGHT * normal.dot(TO_SUN).max(0.0) * unshadowed;
         colour * (sun + BOUNCE.lerp(SKYLIGHT, normal.y * 0.5 + 0.5))
+    }
+}
+
+/// Fills `pixels` from the linear `light` at each column and row of a grid of samples that is
+/// `width` across.
+pub fn develop(pixels: &mut [[u8; 3]], width: u32, light: impl Fn(u32, u32) -> Vec3) {
+    for (index, pixel) in (0..).zip(pixels) {
+        let (left, top) = (index * SAMPLES % width, index * SAMPLES / width * SAMPLES);
+        let samples = (0..SAMPLES * SAMPLES).map(|i| light(left + i % SAMPLES, top + i / SAMPLES));
+        let sum: Vec3 = samples.map(|sample| sample.min(Vec3::ONE)).sum();
+        *pixel = (sum / (SAMPLES * SAMPLES) as f32).to_array().map(to_srgb);
     }
 }
 

@@ -45,10 +45,11 @@ impl Model {
     }
 }
 
-/// The radius of the knobs that suit a pose.
+/// The radius of the knobs that suit a pose. The fewer they are, the larger.
 pub(super) fn gauge(bones: &[Affine3A]) -> f32 {
     let size = Bounds::of(bones.iter().map(|bone| bone.translation.into())).size().length();
-    if size > 0.0 { size / 110.0 } else { 1.0 }
+    let knobs_across = (15.0 * (bones.len() as f32).sqrt()).min(150.0);
+    if size > 0.0 { size / knobs_across } else { 1.0 }
 }
 
 pub(super) fn stick(from: Vec3, to: Vec3, gauge: f32) -> Affine3A {
