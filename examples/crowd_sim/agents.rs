@@ -1,0 +1,152 @@
+//! Who is at the fair, and the link from each body to its instance.
+
+use std::f32::consts::TAU;
+
+use anyhow::Result;
+use cavalcade::{Affine, Character, Crowd, Gait, Instance, Layer, Mount, Play};
+use dodgy_2d::Vec2;
+use fastrand::Rng;
+
+use crate::TICK;
+use crate::cast::Cast;
+use crate::knights::{Knight, Tally};
+use crate::steering::Body;
+
+const SQUARE_METRES_EACH: f32 = 12.0;
+const WAVE_LAYER: u8 = 1;
+
+pub struct Fair<'a> {
+    cast: &'a Cast,
+    pub bodies: Vec<Body>,
+    /// One for each body.
+    instances: Vec<Instance>,
+    visitors: Vec<Visitor>,
+    knights: Vec<Knight>,
+    field: Field,
+    pub tally: Tally,
+}
+
+/// An agent's two halves: where it is, and how it looks.
+#[derive(Clone, Copy)]
+pub struct Agent {
+    pub body: usize,
+    pub instance: Instance,
+}
+
+/// A square round the origin, and the luck of those on it.
+pub struct Field {
+    half_side: f32,
+    random: Rng,
+}
+
+struct Visitor {
+    agent: Agent,
+    /// Seconds until the next change of mind.
+    patience: f32,
+}
+
+impl<'a> Fair<'a> {
+    /// A fifth of the agents are horses, and another fifth their knights.
+    pub fn new(cast: &'a Cast, crowd: &mut Crowd, agents: u32) -> Result<Self> {
+        let half_side = (agents as f32 * SQUARE_METRES_EACH).sqrt() / 2.0;
+        let field = Field { half_side, random: Rng::with_seed(1) };
+        let (bodies, instances, visitors, knights) = Default::default();
+        let mut fair =
+            Self { cast, bodies, instances, visitors, knights, field, tally: Tally::default() };
+
+        // Idle horses do not step aside, so they start well apart.
+        let per_row = (agents / 5).isqrt() + 1;
+        for horse in 0..agents / 5 {
+            let stall = Vec2::new((horse % per_row) as f32, (horse / per_row) as f32) + 0.5;
+            let stable = fair.field.near((2.0 * stall / per_row as f32 - 1.0) * half_side, 2.0);
+            let horse = fair.add(crowd, &cast.horse, &cast.on_hoof, stable, 1.1)?;
+            let tent = fair.field.near(stable, 20.0);
+            let person = fair.add(crowd, &cast.person, &cast.on_foot, tent, 0.4)?;
+            let lance = crowd.spawn(&cast.lance, Affine::IDENTITY)?;
+            crowd
+                .play(lance, Play::new(cast.flutter).looping().start_at(fair.field.random.f64()))?;
+            crowd.mount(lance, person.instance, Mount::on(cast.hand))?;
+            fair.knights.push(Knight::new(person, horse));
+        }
+        while fair.bodies.len() < agents as usize {
+            let gate = fair.field.near(Vec2::ZERO, half_side);
+            let agent = fair.add(crowd, &cast.person, &cast.on_foot, gate, 0.4)?;
+            let layer = Layer::overriding().mask(&cast.upper_body);
+            crowd.set_layer(agent.instance.layer(WAVE_LAYER), layer)?;
+            fair.visitors.push(Visitor { agent, patience: 0.0 });
+        }
+        Ok(fair)
+    }
+
+    fn add(
+        &mut self,
+        crowd: &mut Crowd,
+        character: &Character,
+        gait: &Gait,
+        position: Vec2,
+        radius: f32,
+    ) -> Result<Agent> {
+        let heading = self.field.between(0.0, TAU);
+        let instance = crowd.spawn(character, placement(position, 0.0, heading))?;
+        crowd.play(instance, Play::gait(gait, 0.0).start_at(self.field.random.f64()))?;
+        self.bodies.push(Body::new(position, heading, radius));
+        self.instances.push(instance);
+        Ok(Agent { body: self.bodies.len() - 1, instance })
+    }
+
+    /// Lets everyone choose where to go and what to do.
+    pub fn decide(&mut self, crowd: &mut Crowd) -> Result<()> {
+        let Self { cast, bodies, field, tally, .. } = self;
+        for Visitor { agent, patience } in &mut self.visitors {
+            *patience -= TICK;
+            if *patience > 0.0 {
+                continue;
+            }
+            *patience = field.between(3.0, 12.0);
+            let body = &mut bodies[agent.body];
+            body.goal = field.near(body.agent.position, 25.0);
+            let running = field.random.u8(..6) == 0;
+            body.pace = if running { field.between(2.5, 4.0) } else { field.between(0.9, 1.7) };
+            let arms = agent.instance.layer(WAVE_LAYER);
+            if !running && field.random.u8(..6) == 0 {
+                crowd.fade_to(arms, Play::new(cast.wave).looping(), 0.3)?;
+            } else {
+                crowd.stop(arms, 0.3)?;
+            }
+        }
+        for knight in &mut self.knights {
+            knight.decide(cast, crowd, bodies, field, tally)?;
+        }
+        Ok(())
+    }
+
+    /// Puts each instance where its body is, and matches its gait to the body's speed.
+    pub fn show(&self, crowd: &mut Crowd) -> Result<()> {
+        for (body, &instance) in self.bodies.iter().zip(&self.instances) {
+            if body.on_ground {
+                crowd.set_placement(instance, placement(body.agent.position, 0.0, body.heading))?;
+                crowd.set_pace(instance, body.agent.velocity.length().into(), 0.0)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `dodgy_2d` has an older glam than Cavalcade. Arrays are all that passes between them.
+pub fn placement(ground: Vec2, height: f32, heading: f32) -> Affine {
+    Affine::from_translation([ground.x, height, ground.y])
+        * Affine::from_axis_angle([0.0, 1.0, 0.0], heading)
+}
+
+impl Field {
+    pub fn between(&mut self, low: f32, high: f32) -> f32 {
+        low + (high - low) * self.random.f32()
+    }
+
+    /// A spot on the field that is up to `reach` from `point` along each axis.
+    pub fn near(&mut self, point: Vec2, reach: f32) -> Vec2 {
+        let edge = self.half_side;
+        let along = |x: f32| self.between((x - reach).max(-edge), (x + reach).min(edge));
+        point.to_array().map(along).into()
+    }
+}

@@ -1,0 +1,106 @@
+//! Loading, editing and baking the characters, and looking up their names once.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cavalcade::{Armature, BakeOptions, BoneId, Character, ClipId, Gait, Mask, RootMotion};
+
+use crate::draw::{Model, read_model};
+
+pub struct Cast {
+    pub person: Character,
+    pub on_foot: Gait,
+    pub sit: ClipId,
+    pub wave: ClipId,
+    pub upper_body: Mask,
+    pub hand: BoneId,
+
+    pub horse: Character,
+    pub on_hoof: Gait,
+    pub saddle: BoneId,
+
+    pub lance: Character,
+    pub flutter: ClipId,
+
+    /// Each character's meshes, by its name. The library leaves those to the host.
+    models: Vec<(String, Model)>,
+}
+
+impl Cast {
+    pub fn load() -> Result<Self> {
+        let mut person = cavalcade::load(path("rider"))?;
+        for clip in ["Walk", "Run"] {
+            add_gait(&mut person, clip, &[("Foot.L", 0.0), ("Foot.R", 0.5)])?;
+        }
+        let person = person.bake_with(
+            &BakeOptions::new()
+                .with_detail_level(["Fingers.L", "Fingers.R", "Thumb.L", "Thumb.R", "Plume1"])
+                .with_detail_level(["Neck", "Foot.L", "Foot.R", "Hand.L"]),
+        )?;
+
+        let mut horse = cavalcade::load(path("horse"))?;
+        let hooves = ["HindHoof.L", "HindHoof.R", "ForeHoof.L", "ForeHoof.R"];
+        for (clip, landings) in
+            [("Walk", [0.0, 0.5, 0.25, 0.75]), ("Gallop", [0.0, 0.15, 0.35, 0.5])]
+        {
+            add_gait(&mut horse, clip, &Vec::from_iter(hooves.into_iter().zip(landings)))?;
+        }
+        let horse = horse.bake_with(
+            &BakeOptions::new()
+                .with_detail_level(["Ear.L", "Ear.R", "Mane1", "Mane2"])
+                .with_detail_level(hooves.into_iter().chain(["Tail2", "Head"])),
+        )?;
+
+        let lance = cavalcade::load(path("lance"))?
+            .bake_with(&BakeOptions::new().with_detail_level(["Pennant3"]))?;
+
+        let models = [(&person, "rider"), (&horse, "horse"), (&lance, "lance")];
+        let models = models.map(|(character, file)| Ok((character.name().into(), model(file)?)));
+        Ok(Self {
+            models: models.into_iter().collect::<Result<_>>()?,
+            on_foot: gait(&person, ["Idle", "Walk", "Run"])?,
+            sit: person.clip("Sit")?,
+            wave: person.clip("Wave")?,
+            upper_body: Mask::new(&person).with_branch(person.bone("Spine")?, 1.0)?,
+            hand: person.bone("Hand.R")?,
+            on_hoof: gait(&horse, ["Idle", "Walk", "Gallop"])?,
+            saddle: horse.bone("Saddle")?,
+            flutter: lance.clip("Flutter")?,
+            person,
+            horse,
+            lance,
+        })
+    }
+
+    pub fn model(&self, character: &Character) -> Result<&Model> {
+        let found = self.models.iter().find(|(name, _)| name == character.name());
+        Ok(&found.context("the character is not in the cast")?.1)
+    }
+}
+
+/// Takes the travel out of a clip, which tells a gait its pace, and marks the phase at which each
+/// foot lands. A marker has the name of its foot's bone.
+fn add_gait(armature: &mut Armature, clip: &str, landings: &[(&str, f64)]) -> Result<()> {
+    armature.extract_root_motion(clip, RootMotion::of("Hips"))?;
+    let duration = armature.clips()[armature.clip_index(clip)?].duration();
+    for &(foot, phase) in landings {
+        armature.add_marker(clip, foot, phase * duration)?;
+    }
+    Ok(())
+}
+
+fn gait(character: &Character, clips: [&str; 3]) -> Result<Gait> {
+    let [idle, slow, fast] = clips.map(|name| character.clip(name));
+    Ok(Gait::new(character, [idle?, slow?, fast?])?)
+}
+
+fn path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("data/{name}.glb"))
+}
+
+fn model(name: &str) -> Result<Model> {
+    let side_file = |file: &str| anyhow::bail!("{name} needs {file}");
+    let model = read_model(&fs::read(path(name))?, &side_file, |warning| eprintln!("{warning}"))?;
+    model.with_context(|| format!("{name} has no meshes"))
+}
