@@ -1,0 +1,105 @@
+//! A device with no window, and reading back what it draws.
+//!
+//! It takes the same samples of each pixel as the CPU's renderer, so that even edges can be compared.
+
+use anyhow::{Context, Result};
+use glam::{UVec2, Vec3};
+use pollster::block_on;
+use wgpu::{LoadOp, Operations, StoreOp, TextureFormat, TextureUsages};
+
+use crate::draw::Picture;
+use crate::draw::paint::{HAZE, SAMPLES, develop};
+
+pub const COLOUR: TextureFormat = TextureFormat::Rgba32Float;
+pub const DEPTH: TextureFormat = TextureFormat::Depth32Float;
+const TEXEL_BYTES: u32 = 16;
+
+pub struct Offscreen {
+    pub name: String,
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    size: UVec2,
+}
+
+impl Offscreen {
+    /// The width must be a multiple of 16, so that rows are copied out with no padding.
+    pub fn new(size: UVec2) -> Result<Self> {
+        let adapter = block_on(wgpu::Instance::default().request_adapter(&Default::default()))
+            .context("there is no GPU; on Debian, mesa-vulkan-drivers has one in software")?;
+        let (device, queue) = block_on(adapter.request_device(&Default::default()))?;
+        Ok(Self { name: adapter.get_info().name, device, queue, size })
+    }
+
+    /// The picture that `record` draws in one pass.
+    pub fn capture(
+        &self,
+        record: impl FnOnce(&mut wgpu::RenderPass) -> Result<()>,
+    ) -> Result<Picture> {
+        let colour = self.target(COLOUR, TextureUsages::COPY_SRC);
+        let depth = self.target(DEPTH, TextureUsages::empty());
+        let [r, g, b] = HAZE.to_array().map(f64::from);
+        let sky = wgpu::Color { r, g, b, a: 1.0 };
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        record(&mut encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+                view: &colour,
+                depth_slice: None,
+                resolve_target: None,
+                ops: Operations { load: LoadOp::Clear(sky), store: StoreOp::Store },
+            })],
+            depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
+                view: &depth,
+                depth_ops: Some(Operations { load: LoadOp::Clear(0.0), store: StoreOp::Discard }),
+                stencil_ops: None,
+            }),
+            ..Default::default()
+        }))?;
+        self.read_back(encoder, colour.texture())
+    }
+
+    fn target(&self, format: TextureFormat, usage: TextureUsages) -> wgpu::TextureView {
+        let [width, height] = (self.size * SAMPLES).to_array();
+        let texture = self.device.create_texture(&wgpu::TextureDescriptor {
+            label: None,
+            size: wgpu::Extent3d { width, height, ..Default::default() },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format,
+            usage: usage | TextureUsages::RENDER_ATTACHMENT,
+            view_formats: &[],
+            texture_binding_view_dimension: None,
+        });
+        texture.create_view(&Default::default())
+    }
+
+    fn read_back(
+        &self,
+        mut encoder: wgpu::CommandEncoder,
+        texture: &wgpu::Texture,
+    ) -> Result<Picture> {
+        let width = texture.width();
+        let buffer = &self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: u64::from(TEXEL_BYTES * width * texture.height()),
+            usage: wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ,
+            mapped_at_creation: false,
+        });
+        let layout = wgpu::TexelCopyBufferLayout {
+            bytes_per_row: Some(TEXEL_BYTES * width),
+            ..Default::default()
+        };
+        let destination = wgpu::TexelCopyBufferInfo { buffer, layout };
+        encoder.copy_texture_to_buffer(texture.as_image_copy(), destination, texture.size());
+        self.queue.submit([encoder.finish()]);
+
+        // A failure to map shows when the range is asked for.
+        buffer.map_async(wgpu::MapMode::Read, .., drop);
+        self.device.poll(wgpu::PollType::wait_indefinitely())?;
+        let bytes = buffer.get_mapped_range(..)?;
+        let samples: &[[f32; 4]] = bytemuck::cast_slice(&bytes);
+        let mut pixels = vec![[0; 3]; self.size.element_product() as usize];
+        develop(&mut pixels, width, |x, y| Vec3::from_slice(&samples[(y * width + x) as usize]));
+        Ok(Picture { size: self.size, pixels })
+    }
+}
