@@ -15,7 +15,9 @@ use glam::{DAffine3, DVec3};
 
 pub use bone::Bone;
 pub use clip::Clip;
-pub(crate) use clip::{Marker, Track};
+#[cfg(feature = "cocos")]
+pub(crate) use clip::Marker;
+pub(crate) use clip::Track;
 pub(crate) use curve::Side;
 pub use curve::{Curve, Interpolation};
 pub use edit::RootMotion;

@@ -128,6 +128,7 @@ impl Channels {
     }
 
     /// A bone's pose in a segment of baked frames, in scalar `f64`.
+    #[inline]
     pub fn sample(&self, bone: usize, segment: &Segment<'_>, additive: bool) -> Trs {
         self.pose(bone, additive, |number| segment.channel(number))
     }

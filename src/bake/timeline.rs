@@ -70,7 +70,7 @@ impl Timeline {
     }
 
     /// The segment that holds `time`, which is within the clip.
-    #[inline]
+    #[inline(always)]
     pub fn segment(&self, time: f64) -> Segment<'_> {
         let bucket = ((time * self.buckets_per_second) as u32 as usize).min(self.buckets.len() - 1);
         // Most buckets hold one frame or none, and neither needs a branch.
@@ -90,6 +90,7 @@ impl Timeline {
 
 impl Segment<'_> {
     /// One keyed channel, in scalar `f64`.
+    #[inline]
     pub fn channel(&self, number: u32) -> DVec4 {
         let [from, to] = [self.from, self.to].map(|frame| {
             DVec4::from(frame[number as usize / 2].0[number as usize % 2].map(f64::from))

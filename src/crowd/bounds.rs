@@ -43,7 +43,7 @@ impl Crowd {
         let index = self.resolve(instance)?;
         ensure!(margin >= 0.0 && margin.is_finite(), InvalidArgument, "the margin is {margin}");
         let radius = self.group(index).map(|member| self.reach(member)).fold(0.0, f64::max);
-        let center = self.placements[self.down_from(index).last().unwrap_or(index)].translation;
+        let center = self.placements[self.root(index)].translation;
         let rounding = center.abs().max_element() * f64::from(f32::EPSILON) * 8.0;
         let radius = (radius * ROUNDING + rounding) as f32 + margin;
         Ok(Sphere { center: center.as_vec3().into(), radius })

@@ -86,6 +86,8 @@ pub(crate) struct Slot {
     pub generation: u32,
     /// The rig of this instance and all that rides it.
     pub rig: RigId,
+    /// Its character's, kept here so that planning reads nothing else.
+    pub palette_len: u32,
     pub host: Option<Index>,
     pub seat: Seat,
     /// Riders are listed in the order of their parts in the rig.

@@ -131,7 +131,8 @@ impl Crowd {
             Index::new(self.slots.len() - 1)
         });
         let generation = self.slots[index].generation;
-        self.slots[index] = Slot { generation, rig, alive: true, ..Slot::default() };
+        let palette_len = character.palette_len() as u32;
+        self.slots[index] = Slot { generation, rig, palette_len, alive: true, ..Slot::default() };
         (self.placements[index], self.playbacks[index]) = (placement, playback);
         self.travels[index] = Default::default();
         self.len += 1;

@@ -112,6 +112,15 @@ impl Crowd {
         successors(Some(index), |&rider| self.slots[rider].host)
     }
 
+    /// The last of [`down_from`](Self::down_from).
+    #[inline]
+    pub(crate) fn root(&self, mut index: Index) -> Index {
+        while let Some(host) = self.slots[index].host {
+            index = host;
+        }
+        index
+    }
+
     /// `root` and all that rides it, in the order of their parts in its rig.
     #[inline]
     pub(crate) fn group(&self, root: Index) -> impl Iterator<Item = Index> {

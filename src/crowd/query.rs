@@ -94,7 +94,7 @@ impl Crowd {
     #[inline]
     pub(crate) fn base_mix(&self, index: Index, seconds: f64) -> Mix {
         match self.animator(index) {
-            None => Mix::of(self.playbacks[index].head.after(seconds).sample(1.0)),
+            None => Mix::of(self.playbacks[index].head.sample_ahead(seconds)),
             Some(animator) => animator.base.mix(self.baked(index), seconds),
         }
     }
@@ -113,12 +113,15 @@ impl Crowd {
     fn model(&self, index: Index, bone: usize, scaled: bool) -> DAffine3 {
         let (character, animator, mix) =
             (self.baked(index), self.animator(index), self.base_mix(index, 0.0));
+        let base = mix.poser(character);
         let (mut model, mut rotation) = (DAffine3::IDENTITY, DQuat::IDENTITY);
         for bone in lineage(&character.bones, bone) {
-            let base = mix.pose(character, bone);
+            let base = base(bone);
             let local = animator.map_or(base, |animator| animator.finish(character, bone, base));
             model = local.matrix() * model;
-            rotation = local.rotation * mirrored(rotation, local.scale);
+            if !scaled {
+                rotation = local.rotation * mirrored(rotation, local.scale);
+            }
         }
         if scaled {
             return model;

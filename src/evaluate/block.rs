@@ -1,6 +1,4 @@
-//! Posing one block: gathering each lane's state, and running the passes while it is in cache.
-
-use glam::DVec4;
+//! Posing one block: every pass runs on it while it is in cache.
 
 use super::Frame;
 use super::job::Output;
@@ -9,8 +7,7 @@ use crate::Affine;
 use crate::armature::lineage;
 use crate::bake::Baked;
 use crate::crowd::Index;
-use crate::kernel::{Float4, Format, LANES, Lanes, Locals, Matrix, Prefetch, Quad, Strength, Taps};
-use crate::playback::{Animator, Mix};
+use crate::kernel::{Float4, Format, LANES, Locals, Matrix, Prefetch, Quad, prefetch};
 use crate::reuse::grow;
 use crate::rig::{Part, Rig};
 
@@ -64,17 +61,14 @@ impl Frame<'_> {
         for (number, part) in rig.parts.iter().enumerate() {
             let (character, detail) = (&*part.character.0, part.detail(block.level));
             let row = block.first_row + number;
+            self.prefetch_state(row + rig.parts.len());
             // Empty lanes repeat the first, so that they too compute on sound numbers.
             let lanes = &self.plan.rows[row];
-            let members = lanes.map(|member| member.or(lanes[0]).expect("a block has a member"));
+            let first = lanes[0].expect("a block has a member");
+            let members = lanes.map(|member| member.unwrap_or(first));
 
-            let varying = self.sample(
-                character,
-                2 * detail.pairs,
-                &members,
-                &mut scratch.channels,
-                &mut scratch.layer,
-            );
+            let (channels, layer) = (&mut scratch.channels, &mut scratch.layer);
+            let varying = self.sample(character, 2 * detail.pairs, &members, channels, layer);
             let locals =
                 Locals { varying: &scratch.channels[..varying], rest: &character.channels.rest };
             let bones = output.bones(character.bones.len() + 1, &mut scratch.bones);
@@ -89,11 +83,11 @@ impl Frame<'_> {
                 Output::Palettes(format, scatter) => {
                     let mut palettes = scatter.next_row();
                     let len = detail.joints.len() * format.len();
-                    for (palette, spare) in
-                        palettes.iter_mut().zip(stage(&mut scratch.staging, len))
+                    for (lane, spare) in
+                        palettes.iter_mut().zip(scratch.staging.chunks_mut(len.max(1)))
                     {
-                        if palette.is_empty() {
-                            *palette = spare;
+                        if lane.is_empty() {
+                            *lane = spare;
                         }
                     }
                     skin(*format, palettes, scatter.upcoming(rig.parts.len() - 1));
@@ -111,80 +105,12 @@ impl Frame<'_> {
         }
     }
 
-    /// Fills the first of `pose` with the block's local pose, and says how many channels that is.
-    fn sample(
-        &self,
-        character: &Baked,
-        keyed: usize,
-        members: &[Index; LANES],
-        pose: &mut [Quad],
-        layer: &mut [Quad],
-    ) -> usize {
-        let animators = members.map(|member| self.crowd.animator(member));
-        if animators.iter().all(Option::is_none) {
-            let heads = members.map(|member| &self.crowd.playbacks[member].head);
-            let segments = heads.map(|head| head.after(self.ahead).sample(1.0).segment(character));
-            self.kernel.sample(&Taps { segments, weights: Lanes::default() }, &mut pose[..keyed]);
-            return keyed;
-        }
-        self.mix(
-            character,
-            &members.map(|member| self.crowd.base_mix(member, self.ahead)),
-            &mut pose[..keyed],
-        );
-        self.lay_layers(character, &animators, &mut layer[..keyed], &mut pose[..keyed]);
-        apply_overrides(character, &animators, keyed, pose)
-    }
-
-    fn mix(&self, character: &Baked, mixes: &[Mix; LANES], pose: &mut [Quad]) {
-        let (channels, terms) =
-            (&character.channels.keyed, mixes.iter().map(|mix| mix.0.len()).fold(1, usize::max));
-        let mut taps = Taps::default();
-        let rest = character.clip(character.rest_clip()).timeline.segment(0.0);
-        for term in 0..terms {
-            for (lane, Mix(samples)) in mixes.iter().enumerate() {
-                let sample = samples.get(term).or(samples.first());
-                taps.segments[lane] = sample.map_or(rest, |sample| sample.segment(character));
-                taps.weights.0[lane] = match samples.get(term) {
-                    _ if term == 0 && samples.len() <= 1 => 1.0,
-                    Some(sample) => sample.weight as f32,
-                    None => 0.0,
-                };
-            }
-            match term {
-                0 if terms == 1 => self.kernel.sample(&taps, pose),
-                0 => self.kernel.start_mix(&taps, channels, pose),
-                _ => self.kernel.add_to_mix(&taps, channels, pose),
-            }
-        }
-    }
-
-    /// Each lane's first layer, then each one's second, and so on, whatever their kinds.
-    fn lay_layers(
-        &self,
-        character: &Baked,
-        animators: &[Option<&Animator>; LANES],
-        scratch: &mut [Quad],
-        pose: &mut [Quad],
-    ) {
-        let most = animators.iter().flatten().map(|animator| animator.layers.len()).max();
-        for depth in 0..most.unwrap_or(0) {
-            let (mut mixes, mut strengths) =
-                (<[Mix; LANES]>::default(), [Strength::default(); LANES]);
-            for (lane, animator) in animators.iter().enumerate() {
-                let Some(layer) = animator.and_then(|it| it.layers.get(depth)) else { continue };
-                let (mix, weight) = layer.mix(character, self.ahead);
-                mixes[lane] = mix;
-                strengths[lane] = Strength {
-                    weight: weight as f32,
-                    mask: layer.mask.as_deref(),
-                    additive: layer.additive,
-                };
-            }
-            if strengths.iter().any(|strength| strength.weight > 0.0) {
-                self.mix(character, &mixes, scratch);
-                self.kernel.overlay(scratch, &strengths, &character.channels.keyed, pose);
-            }
+    /// Asks for the state of a row to come. After the sort, its members may be anywhere.
+    #[inline]
+    fn prefetch_state(&self, row: usize) {
+        for &member in self.plan.rows.get(row).into_iter().flatten().flatten() {
+            prefetch(&self.crowd.playbacks[member]);
+            prefetch(&self.crowd.placements[member]);
         }
     }
 
@@ -230,33 +156,4 @@ impl Frame<'_> {
 fn stage(staging: &mut [Float4], len: usize) -> [&mut [Float4]; LANES] {
     let mut rest = staging;
     std::array::from_fn(|_| rest.split_off_mut(..len).expect("scratch fits the frame"))
-}
-
-/// Overrides are few and may touch any channel, so they are scalar, and make every channel vary.
-fn apply_overrides(
-    character: &Baked,
-    animators: &[Option<&Animator>; LANES],
-    keyed: usize,
-    pose: &mut [Quad],
-) -> usize {
-    if animators.iter().flatten().all(|animator| animator.overrides.is_empty()) {
-        return keyed;
-    }
-    let rest = &character.channels.rest;
-    pose[keyed..]
-        .iter_mut()
-        .zip(&rest[keyed..])
-        .for_each(|(quad, &value)| *quad = Quad::splat(value));
-    for (lane, animator) in animators.iter().enumerate() {
-        for (bone, change) in animator.iter().flat_map(|animator| &animator.overrides) {
-            let channels = character.channels.of_bone[*bone as usize];
-            let read =
-                |number: u32, _| DVec4::from(pose[number as usize].lane(lane).map(f64::from));
-            let changed = change.apply(channels.pose(read));
-            for (number, property) in channels.each() {
-                pose[number as usize].set_lane(lane, property.of(&changed).as_vec4().into());
-            }
-        }
-    }
-    rest.len()
 }

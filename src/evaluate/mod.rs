@@ -3,6 +3,7 @@
 mod block;
 mod frame;
 mod job;
+mod locals;
 mod plan;
 mod poses;
 mod view;

@@ -4,7 +4,7 @@
 
 use super::View;
 use crate::crowd::{Effort, Index};
-use crate::error::{ensure, error};
+use crate::error::error;
 use crate::kernel::{LANES, Layout};
 use crate::reuse::grow;
 use crate::rig::RigId;
@@ -100,13 +100,13 @@ impl Plan {
         self.groups.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     fn want(&mut self, crowd: &Crowd, view: &View<'_>, index: Index) {
         if std::mem::replace(&mut self.marks[index].wanted, self.stamp) == self.stamp {
             return;
         }
         self.wanted.push(index);
-        let root = crowd.down_from(index).last().unwrap_or(index);
+        let root = crowd.root(index);
         let (rig, effort) = (crowd.slots[root].rig, crowd.slots[index].effort);
         let level = view
             .detail
@@ -176,19 +176,12 @@ impl Plan {
         }
         self.layout.reset(self.rows.len());
         for &index in &self.wanted {
-            let character = crowd.baked(index);
-            let (name, len) = (&character.name, character.joints.len());
-            let start = match slot_len {
-                None => self.layout.end(),
-                Some(slot) => {
-                    ensure!(
-                        len <= slot,
-                        InvalidArgument,
-                        "{name} needs slots of {len}, not {slot}"
-                    );
-                    index.get() * slot
-                }
-            };
+            let len = crowd.slots[index].palette_len as usize;
+            let start = slot_len.map_or(self.layout.end(), |slot| index.get() * slot);
+            if let Some(slot) = slot_len.filter(|&slot| slot < len) {
+                let name = &crowd.baked(index).name;
+                return Err(error!(InvalidArgument, "{name} needs slots of {len}, not {slot}"));
+            }
             start.checked_add(len).ok_or_else(too_long)?;
             self.layout.place(self.marks[index].position as usize, start, len);
         }

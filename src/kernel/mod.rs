@@ -15,9 +15,9 @@ mod sweep;
 
 use fearless_simd::Level;
 
-pub(crate) use lanes::{Float4, LANES, Lanes, Matrix, Quad};
+pub(crate) use lanes::{Float4, LANES, Matrix, Quad};
 pub(crate) use layer::Strength;
-pub(crate) use prefetch::Prefetch;
+pub(crate) use prefetch::{Prefetch, prefetch};
 pub(crate) use sample::Taps;
 pub(crate) use scatter::{Layout, Scatter};
 pub(crate) use sweep::{Format, Locals};

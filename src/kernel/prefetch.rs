@@ -1,4 +1,4 @@
-//! Fetching the next block's output into cache while this block is computed.
+//! Fetching the next block's state and output into cache while this block is computed.
 //!
 //! A store to an uncached line waits for the line to be read, and a block stores to eight short
 //! runs at once, which the hardware's own prefetcher does not follow.
@@ -35,6 +35,14 @@ impl Prefetch {
             (self.run, self.offset) = (self.run + 1, 0);
         }
     }
+}
+
+/// Asks for every line of `value`.
+#[inline(always)]
+pub(crate) fn prefetch<T>(value: &T) {
+    let start = std::ptr::from_ref(value).addr();
+    (0..size_of::<T>()).step_by(LINE).for_each(|offset| hint(start + offset));
+    hint(start + size_of::<T>() - 1);
 }
 
 #[cfg(target_arch = "x86_64")]

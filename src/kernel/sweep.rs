@@ -45,10 +45,15 @@ impl Locals<'_> {
     }
 
     #[inline(always)]
-    fn rigid<S: Simd>(&self, simd: S, bone: BoneChannels) -> Affine<S> {
+    fn matrix<S: Simd>(&self, simd: S, &Step { channels, scales, .. }: &Step) -> Affine<S> {
         let (rotation, translation) =
-            (self.channel(simd, bone.rotation), self.channel(simd, bone.translation));
-        Affine::from_rotation_translation(rotation, translation)
+            (self.channel(simd, channels.rotation), self.channel(simd, channels.translation));
+        let rigid = Affine::from_rotation_translation(rotation, translation);
+        // Once overrides make every channel vary, any bone may have a scale.
+        if scales || self.varying.len() == self.rest.len() {
+            return rigid.scaled(self.channel(simd, channels.scale));
+        }
+        rigid
     }
 }
 
@@ -57,7 +62,9 @@ impl Kernel {
     /// Sets every bone from the placement.
     pub fn sweep(self, detail: &Detail, locals: Locals<'_>, bones: &mut [Matrix]) {
         dispatch!(self.0, simd => {
-            sweep(simd, &detail.steps, locals, bones, #[inline(always)] |_, _| {});
+            for step in &detail.steps {
+                resolve(simd, step, locals, bones);
+            }
             follow(simd, &detail.dropped, bones);
         });
     }
@@ -104,30 +111,13 @@ impl Kernel {
     }
 }
 
-/// Parents come first, so one pass is enough. `reached` sees the placement, then each bone.
+/// Sets one bone from its parent. Parents come first, so one pass of this resolves them all.
 #[inline(always)]
-fn sweep<S: Simd>(
-    simd: S,
-    steps: &[Step],
-    locals: Locals<'_>,
-    bones: &mut [Matrix],
-    mut reached: impl FnMut(u32, &Matrix),
-) {
-    // Once overrides make every channel vary, any bone may have a scale.
-    let all_scale = locals.varying.len() == locals.rest.len();
-    reached(bones.len() as u32 - 1, &bones[bones.len() - 1]);
-    for step in steps {
-        let mut local = locals.rigid(simd, step.channels);
-        if step.scales || all_scale {
-            local = local.scaled(locals.channel(simd, step.channels.scale));
-        }
-        let (bone, parent) = (step.bone as usize, step.parent as usize);
-        for row in 0..3 {
-            Vec4::load(simd, &bones[parent].0[row])
-                .row_times(&local)
-                .store(&mut bones[bone].0[row]);
-        }
-        reached(step.bone, &bones[bone]);
+fn resolve<S: Simd>(simd: S, step: &Step, locals: Locals<'_>, bones: &mut [Matrix]) {
+    let local = locals.matrix(simd, step);
+    let (bone, parent) = (step.bone as usize, step.parent as usize);
+    for row in 0..3 {
+        Vec4::load(simd, &bones[parent].0[row]).row_times(&local).store(&mut bones[bone].0[row]);
     }
 }
 
@@ -139,8 +129,8 @@ fn follow<S: Simd>(simd: S, dropped: &[Attachment], bones: &mut [Matrix]) {
     }
 }
 
-/// The sweep, with each palette matrix written as soon as its bone is known. That spreads the
-/// stores among the arithmetic, and a large crowd is limited by its stores.
+/// The sweep, with the palette written along the way: a large crowd is limited by its stores, and
+/// this spreads them among the arithmetic.
 #[inline(always)]
 fn skin<S: Simd, const LEN: usize>(
     simd: S,
@@ -152,40 +142,47 @@ fn skin<S: Simd, const LEN: usize>(
 ) {
     let mut joints = &detail.joints[..];
     // Cut to one length, the eight palettes share one bounds check.
-    let mut palettes = palettes.map(
-        #[inline(always)]
-        |palette| &mut palette.as_chunks_mut::<LEN>().0[..joints.len()],
-    );
-    sweep(
-        simd,
-        &detail.palette_steps,
-        locals,
-        bones,
-        #[inline(always)]
-        |bone, matrix| {
-            while let [joint, later @ ..] = joints
-                && joint.bone == bone
-            {
-                joints = later;
-                upcoming.fetch(LANES * size_of::<[Float4; LEN]>());
-                let inverse_bind = Affine::splat(simd, &joint.rows);
-                let output = joint.output as usize;
-                if LEN == Format::Rows.len() {
-                    for row in 0..3 {
-                        let value = Vec4::load(simd, &matrix.0[row]).row_times(&inverse_bind);
-                        scatter(value, &mut palettes, output, row);
-                    }
-                } else {
-                    let [x, y, z] = (Affine::load(simd, matrix) * inverse_bind).0;
-                    for (column, last) in [0.0, 0.0, 0.0, 1.0].into_iter().enumerate() {
-                        let value =
-                            Vec4([x.0[column], y.0[column], z.0[column], Wide::splat(simd, last)]);
-                        scatter(value, &mut palettes, output, column);
-                    }
-                }
-            }
-        },
-    );
+    let mut palettes = palettes.into_iter();
+    let mut palettes = each!(_lane in 0..LANES => {
+        &mut palettes.next().unwrap_or_default().as_chunks_mut::<LEN>().0[..joints.len()]
+    });
+    // Joints run a bone behind, which gives the CPU work while a bone waits for its division.
+    let mut ready = bones.len() as u32 - 1;
+    for turn in 0..=detail.palette_steps.len() {
+        let step = detail.palette_steps.get(turn);
+        if let Some(step) = step {
+            resolve(simd, step, locals, bones);
+        }
+        while let Some((joint, later)) = joints.split_first()
+            && joint.bone == ready
+        {
+            upcoming.fetch(LANES * size_of::<[Float4; LEN]>());
+            write_joint(simd, joint, &bones[ready as usize], &mut palettes);
+            joints = later;
+        }
+        ready = step.map_or(ready, |step| step.bone);
+    }
+}
+
+#[inline(always)]
+fn write_joint<S: Simd, const LEN: usize>(
+    simd: S,
+    joint: &Attachment,
+    bone: &Matrix,
+    palettes: &mut [&mut [[Float4; LEN]]; LANES],
+) {
+    let (inverse_bind, output) = (Affine::splat(simd, &joint.rows), joint.output as usize);
+    if LEN == Format::Rows.len() {
+        for row in 0..3 {
+            scatter(Vec4::load(simd, &bone.0[row]).row_times(&inverse_bind), palettes, output, row);
+        }
+    } else {
+        let [x, y, z] = (Affine::load(simd, bone) * inverse_bind).0;
+        for (column, last) in [0.0, 0.0, 0.0, 1.0].into_iter().enumerate() {
+            let value = Vec4([x.0[column], y.0[column], z.0[column], Wide::splat(simd, last)]);
+            scatter(value, palettes, output, column);
+        }
+    }
 }
 
 /// Writes one row or column of one matrix in each lane's palette.

@@ -114,8 +114,8 @@ impl LayerState {
         let weight = weight * self.mask.as_ref().map_or(1.0, |mask| mask[bone].into());
         match (weight > 0.0, self.additive) {
             (false, _) => beneath,
-            (true, false) => beneath.lerp(&mix.pose(character, bone), weight),
-            (true, true) => beneath.plus(&Trs::IDENTITY.lerp(&mix.pose(character, bone), weight)),
+            (true, false) => beneath.lerp(&mix.poser(character)(bone), weight),
+            (true, true) => beneath.plus(&Trs::IDENTITY.lerp(&mix.poser(character)(bone), weight)),
         }
     }
 }

@@ -4,41 +4,9 @@
 //! share whatever weight that leaves. So the weights always sum to 1, and no request, however
 //! soon after another, can make one jump.
 
-use arrayvec::ArrayVec;
-use glam::{DQuat, DVec3};
-
-use super::{Playhead, Sample, Track};
+use super::{Mix, Playhead, Sample, Track};
 use crate::bake::Baked;
-use crate::math::{Planar, Trs, unit};
-
-/// A layer's samples with a weight above zero, oldest first. There are more than
-/// [`Mixer::MOST_CLIPS`] only in a fade between two requests that cannot fit together.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Mix(pub ArrayVec<Sample, { 2 * Mixer::MOST_CLIPS }>);
-
-impl Mix {
-    #[inline]
-    pub fn of(sample: Sample) -> Self {
-        Self([sample].into_iter().collect())
-    }
-
-    /// One bone's pose in scalar `f64`, by the same rule as the kernel.
-    pub fn pose(&self, character: &Baked, bone: usize) -> Trs {
-        let mut sum = Trs {
-            translation: DVec3::ZERO,
-            rotation: DQuat::from_array([0.0; 4]),
-            scale: DVec3::ZERO,
-        };
-        for sample in &self.0 {
-            let (pose, weight) = (sample.pose(character, bone), sample.weight);
-            let opposed = sum.rotation.dot(pose.rotation) < 0.0;
-            sum.translation += pose.translation * weight;
-            sum.rotation += pose.rotation * if opposed { -weight } else { weight };
-            sum.scale += pose.scale * weight;
-        }
-        Trs { rotation: unit(sum.rotation), ..sum }
-    }
-}
+use crate::math::Planar;
 
 #[derive(Clone, Copy, Debug)]
 enum Presence {

@@ -1,29 +1,10 @@
 //! One clock, and the clip or gait that it runs through.
 
+use super::Sample;
 use super::clock::{Clock, Mode};
 use super::gait::{Gait, Pace, Stride};
-use crate::bake::{Baked, Segment};
-use crate::math::{Planar, Trs};
-
-/// A clip at a time, with its weight in a mix.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Sample {
-    pub clip: u32,
-    pub time: f64,
-    pub weight: f64,
-}
-
-impl Sample {
-    #[inline]
-    pub fn segment<'a>(&self, character: &'a Baked) -> Segment<'a> {
-        character.clip(self.clip).timeline.segment(self.time)
-    }
-
-    pub fn pose(&self, character: &Baked, bone: usize) -> Trs {
-        let additive = character.clip(self.clip).additive;
-        character.channels.sample(bone, &self.segment(character), additive)
-    }
-}
+use crate::bake::Baked;
+use crate::math::Planar;
 
 /// A clock in a clip: all the playback state that a plain instance has.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +22,12 @@ impl Playhead {
     pub fn after(mut self, seconds: f64) -> Self {
         self.clock.run(seconds, 1.0);
         self
+    }
+
+    /// The sample `seconds` from now, at full weight.
+    #[inline]
+    pub fn sample_ahead(&self, seconds: f64) -> Sample {
+        if seconds == 0.0 { self.sample(1.0) } else { self.after(seconds).sample(1.0) }
     }
 
     #[inline]
