@@ -65,10 +65,11 @@ fn main() -> Result<()> {
             film.add(&observer.paint(&crowd, &cast)?, TICK.into())?;
         }
     }
+    film.map(Film::finish).transpose()?;
 
     println!("{} agents, {} instances, {ticks} ticks", fair.bodies.len(), crowd.len());
     println!("{} mounts, {} dismounts", fair.tally.mounts, fair.tally.dismounts);
     observer.report();
     watch.report(ticks);
-    film.map_or(Ok(()), Film::finish)
+    Ok(())
 }
