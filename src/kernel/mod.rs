@@ -67,3 +67,18 @@ impl Kernel {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_build_finds_the_simd_that_the_cpu_has() {
+        let names = Vec::from_iter(Kernel::available().into_iter().map(Kernel::name));
+        assert_eq!(names[0], Kernel::best().name());
+        assert_eq!(names.contains(&"neon"), cfg!(target_arch = "aarch64"));
+        assert_eq!(names.contains(&"simd128"), cfg!(target_feature = "simd128"));
+        #[cfg(target_arch = "x86_64")]
+        assert_eq!(names.contains(&"avx2"), is_x86_feature_detected!("avx2"));
+    }
+}

@@ -118,6 +118,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg_attr(target_family = "wasm", ignore = "needs threads")]
     fn two_threads_fill_interleaved_spans_and_leave_the_gaps() {
         let (layout, mut output) = (interleaved(), [[0.0; 4]; 10]);
         let mut second = layout.scatter(&mut output, 2);

@@ -1,0 +1,32 @@
+//! A horse walks round a square by its clip alone, and arrives home whatever the size of the step.
+
+use std::f64::consts::FRAC_PI_2;
+
+use cavalcade::{Affine, Crowd, Play, Result, RootMotion, load};
+
+fn main() -> Result<()> {
+    let mut horse = load("data/horse.glb")?;
+    horse.extract_root_motion("Walk", RootMotion::of("Hips").turn(FRAC_PI_2))?;
+    let horse = horse.bake()?;
+    let walk = horse.clip("Walk")?;
+    let lap = horse.clip_duration(walk)?;
+
+    let mut start = Crowd::new();
+    let steed = start.spawn(&horse, Affine::IDENTITY)?;
+    start.play(steed, Play::new(walk).looping())?;
+    start.follow_root_motion(steed, true)?;
+
+    for steps in [1, 7, 600] {
+        let mut crowd = start.clone();
+        print!("{steps:3} steps a side:");
+        for _side in 0..4 {
+            for _ in 0..steps {
+                crowd.advance(lap / f64::from(steps))?;
+            }
+            let [x, _, z] = crowd.placement(steed)?.translation();
+            print!("  ({x:6.3}, {z:6.3})");
+        }
+        println!();
+    }
+    Ok(())
+}
