@@ -8,7 +8,7 @@ use cavalcade::{
 fn main() -> Result<()> {
     let mut knight = load("data/rider.glb")?;
     for clip in ["Walk", "Run"] {
-        let length = knight.clips()[knight.clip_index(clip)?].duration();
+        let length = knight.clip(clip)?.duration();
         knight.extract_root_motion(clip, RootMotion::of("Hips"))?;
         knight.add_marker(clip, "left foot", 0.0)?;
         knight.add_marker(clip, "right foot", length / 2.0)?;

@@ -1,4 +1,53 @@
-//! Poses whole crowds of skeletal characters every frame.
+//! Poses whole crowds of skeletal characters every frame, on SIMD and threads.
+//!
+//! ```
+//! use cavalcade::{Affine, Crowd, Evaluator, Mount, Play, View};
+//!
+//! let horse = cavalcade::load("data/horse.glb")?.bake()?;
+//! let knight = cavalcade::load("data/rider.glb")?.bake()?;
+//!
+//! let mut crowd = Crowd::new();
+//! let steed = crowd.spawn(&horse, Affine::from_translation([5.0, 0.0, 0.0]))?;
+//! let rider = crowd.spawn(&knight, Affine::IDENTITY)?;
+//! crowd.play(steed, Play::new(horse.clip("Gallop")?).looping())?;
+//! crowd.play(rider, Play::new(knight.clip("Sit")?).looping())?;
+//! crowd.mount(rider, steed, Mount::on(horse.bone("Saddle")?))?;
+//!
+//! let mut evaluator = Evaluator::new();
+//! crowd.advance(1.0 / 60.0)?; // Cheap: clocks, fades and root motion.
+//! let frame = evaluator.plan(&crowd, View::all())?; // Who is posed, and where their matrices go.
+//! let mut palettes = vec![[[0.0; 4]; 3]; frame.output_len()];
+//! frame.write_palettes(&mut palettes)?; // Costly: SIMD, on all cores.
+//! # Ok::<(), cavalcade::Error>(())
+//! ```
+//!
+//! # Four things to hold
+//!
+//! | Type | What it is | It comes from |
+//! |---|---|---|
+//! | [`Armature`] | A skeleton, clips and skins, to edit | A file, or [`Armature::new`] |
+//! | [`Character`] | The same, baked: immutable and shared | [`Armature::bake`] |
+//! | [`Crowd`] | State only: placements, clocks and mounts | [`Crowd::new`], then [`spawn`](Crowd::spawn) |
+//! | [`Evaluator`] | Scratch only: it poses a `&Crowd` | [`Evaluator::new`] |
+//!
+//! State and evaluation are apart on purpose. A server advances and never poses, a rollback clones
+//! the crowd and nothing else, and a renderer poses any subset between two ticks.
+//!
+//! # Conventions
+//!
+//! Matrices act on column vectors, quaternions are x, y, z, w, angles are radians and times are
+//! seconds. Axes and units are the asset's own. Geometry is `f32`; times, speeds and weights are
+//! `f64`. A call that returns an [`Error`] has changed nothing.
+//!
+//! # Features
+//!
+//! All are on by default. With none, the crate is the evaluator alone.
+//!
+//! | Feature | What it adds |
+//! |---|---|
+//! | `rayon` | Large frames are split over the current rayon pool. |
+//! | `gltf`, `bvh`, `ogre`, `cocos` | `load`, `Loader` and that format. |
+//! | `cli` | The `cavalcade` command. A library has no need of it. |
 
 mod armature;
 mod bake;
@@ -21,6 +70,6 @@ pub use crowd::{Crowd, Event, Instance, LayerId, Mount, Playing, Sphere};
 pub use error::{Error, ErrorKind, Result};
 pub use evaluate::{Evaluator, Frame, Job, PaletteMatrix, Poses, View};
 #[cfg(feature = "import")]
-pub use import::*;
+pub use import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use math::{Affine, Axis, Transform};
 pub use playback::{EventKind, Gait, Layer, Mask, Override, Play};

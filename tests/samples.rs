@@ -16,7 +16,7 @@ fn sample(name: &str) -> Armature {
 }
 
 fn pose(armature: &Armature, clip: &str, phase: f64) -> Vec<DAffine3> {
-    let clip = armature.clip_index(clip).unwrap();
+    let clip = armature.clips().iter().position(|it| it.name() == clip).unwrap();
     let sample = Sample::new(Some(clip), phase * armature.clips()[clip].duration(), 1.0);
     let parts = Figure::new(armature, Affine::IDENTITY).with_mix([sample]).pose().unwrap();
     parts[0].iter().map(DAffine3::from_cols_array).collect()

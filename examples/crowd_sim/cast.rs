@@ -1,5 +1,6 @@
 //! Loading, editing and baking the characters, and looking up their names once.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -23,8 +24,8 @@ pub struct Cast {
     pub lance: Character,
     pub flutter: ClipId,
 
-    /// Each character's meshes, by its name. The library leaves those to the host.
-    models: Vec<(String, Model)>,
+    /// Each character's meshes. The library leaves those to the host.
+    models: HashMap<Character, Model>,
 }
 
 impl Cast {
@@ -56,7 +57,7 @@ impl Cast {
             .bake_with(&BakeOptions::new().with_detail_level(["Pennant3"]))?;
 
         let models = [(&person, "rider"), (&horse, "horse"), (&lance, "lance")];
-        let models = models.map(|(character, file)| Ok((character.name().into(), model(file)?)));
+        let models = models.map(|(character, file)| Ok((character.clone(), model(file)?)));
         Ok(Self {
             models: models.into_iter().collect::<Result<_>>()?,
             on_foot: gait(&person, ["Idle", "Walk", "Run"])?,
@@ -74,8 +75,7 @@ impl Cast {
     }
 
     pub fn model(&self, character: &Character) -> Result<&Model> {
-        let found = self.models.iter().find(|(name, _)| name == character.name());
-        Ok(&found.context("the character is not in the cast")?.1)
+        self.models.get(character).context("the character is not in the cast")
     }
 }
 
@@ -83,7 +83,7 @@ impl Cast {
 /// foot lands. A marker has the name of its foot's bone.
 fn add_gait(armature: &mut Armature, clip: &str, landings: &[(&str, f64)]) -> Result<()> {
     armature.extract_root_motion(clip, RootMotion::of("Hips"))?;
-    let duration = armature.clips()[armature.clip_index(clip)?].duration();
+    let duration = armature.clip(clip)?.duration();
     for &(foot, phase) in landings {
         armature.add_marker(clip, foot, phase * duration)?;
     }

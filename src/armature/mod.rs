@@ -44,7 +44,7 @@ use crate::{Result, names};
 /// let (straight, bent) = ([0.0, 0.0, 0.0, 1.0], [0.0, 0.0, 0.707, 0.707]);
 /// let bend = Curve::new(Interpolation::Linear, [0.0, 1.0], [straight, bent]);
 /// arm.add_clip(Clip::new("Bend", 1.0).with_rotation(1, bend))?;
-/// assert_eq!(arm.clip_index("Bend")?, 0);
+/// assert_eq!(arm.clip("Bend")?.duration(), 1.0);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -158,11 +158,15 @@ impl Armature {
         names::find(&self.name, "bone", name, self.bones.iter().map(Bone::name))
     }
 
-    /// The index of the first clip called `name`.
+    /// The first clip called `name`.
     ///
     /// # Errors
     /// If there is none. The message lists the near matches.
-    pub fn clip_index(&self, name: &str) -> Result<usize> {
+    pub fn clip(&self, name: &str) -> Result<&Clip> {
+        self.clip_index(name).map(|index| &self.clips[index])
+    }
+
+    fn clip_index(&self, name: &str) -> Result<usize> {
         names::find(&self.name, "clip", name, self.clips.iter().map(Clip::name))
     }
 

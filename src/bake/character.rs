@@ -14,7 +14,8 @@ use crate::{Affine, Axis, Bone, Clip, Result, Transform, names};
 
 /// A baked [`Armature`](crate::Armature): immutable, cheap to clone, and shared between crowds.
 ///
-/// Names become handles here, once. Two characters are equal if they came from the same bake.
+/// Names become handles here, once. Two characters are equal if they came from the same bake, so
+/// one can be the key to a host's table of meshes.
 ///
 /// ```
 /// let horse = cavalcade::load("data/horse.glb")?.bake()?;

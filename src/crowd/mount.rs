@@ -41,7 +41,7 @@ impl Mount {
 
 impl Crowd {
     /// Puts `rider`, with all that rides it, on a bone of `host`. If it is mounted already it
-    /// moves, which is also how to change an offset.
+    /// moves, which is also how to change an offset, and is cheap enough to do every frame.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Mount};

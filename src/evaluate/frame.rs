@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::block::Needs;
 use super::job::Output;
 use super::{Evaluator, Job, Plan, Poses, ScratchPool, View};
-use crate::error::ensure;
+use crate::error::{ensure, error};
 use crate::kernel::{Float4, Format, Kernel};
 use crate::{Crowd, Error, ErrorKind, Instance, Result};
 
@@ -21,19 +21,14 @@ impl PaletteMatrix for [[f32; 4]; 3] {}
 impl PaletteMatrix for [[f32; 4]; 4] {}
 
 mod sealed {
-    use super::Format;
+    pub trait Sealed: bytemuck::Pod {}
 
-    pub trait Sealed: bytemuck::Pod {
-        const FORMAT: Format;
-    }
+    impl Sealed for [[f32; 4]; 3] {}
+    impl Sealed for [[f32; 4]; 4] {}
+}
 
-    impl Sealed for [[f32; 4]; 3] {
-        const FORMAT: Format = Format::Rows;
-    }
-
-    impl Sealed for [[f32; 4]; 4] {
-        const FORMAT: Format = Format::Columns;
-    }
+fn format_of<M: PaletteMatrix>() -> Format {
+    if size_of::<M>() == size_of::<[Float4; 3]>() { Format::Rows } else { Format::Columns }
 }
 
 /// A view of a crowd, planned by [`Evaluator::plan`] and ready to be written.
@@ -71,12 +66,19 @@ impl<'a> Frame<'a> {
         self.plan.output_len
     }
 
-    /// Where an instance's palette goes in the output, or `None` if it is not in the view.
-    pub fn palette_range(&self, instance: Instance) -> Option<Range<usize>> {
-        let (row, lane) =
-            self.plan.find(self.crowd.contains(instance).then_some(instance.index)?)?;
-        let span = self.plan.layout.row(row)[lane];
-        Some(span.start..span.start + span.len)
+    /// Where an instance's palette goes in the output.
+    ///
+    /// # Errors
+    /// If the handle is stale, or the instance is not in the view.
+    pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
+        let range = self.plan.palette_range(self.crowd.resolve(instance)?);
+        range.ok_or_else(|| error!(InvalidArgument, "{instance:?} is not in the view"))
+    }
+
+    /// Each instance in the view and where its palette goes, in the order of the output.
+    pub fn palette_ranges(&self) -> impl Iterator<Item = (Instance, Range<usize>)> {
+        let ranged = |&index| Some((self.crowd.instance(index), self.plan.palette_range(index)?));
+        self.plan.wanted.iter().filter_map(ranged)
     }
 
     /// Writes every skinning palette straight into `output`, which it never reads.
@@ -84,7 +86,8 @@ impl<'a> Frame<'a> {
     /// # Errors
     /// If `output` is shorter than [`output_len`](Self::output_len). Nothing is written.
     pub fn write_palettes<M: PaletteMatrix>(&self, output: &mut [M]) -> Result<()> {
-        self.palette_job(bytemuck::cast_slice_mut(output), M::FORMAT).map(Job::run_on_all_threads)
+        self.palette_job(bytemuck::cast_slice_mut(output), format_of::<M>())
+            .map(Job::run_on_all_threads)
     }
 
     /// Hands the palettes to `sink` in chunks, each with the place of its first matrix in the
@@ -95,7 +98,7 @@ impl<'a> Frame<'a> {
     /// crowds whose palettes need never be in memory at once.
     pub fn write_palette_chunks<M: PaletteMatrix>(&self, sink: impl Fn(usize, &[M]) + Sync) {
         let sink = |start: usize, chunk: &[Float4]| sink(start, bytemuck::cast_slice(chunk));
-        Job::whole(self, Output::Sink(M::FORMAT, &sink)).run_on_all_threads();
+        Job::whole(self, Output::Sink(format_of::<M>(), &sink)).run_on_all_threads();
     }
 
     /// Divides [`write_palettes`](Self::write_palettes) into at most `count` jobs of about equal
@@ -125,7 +128,7 @@ impl<'a> Frame<'a> {
         count: usize,
     ) -> Result<impl Iterator<Item = Job<'j>> + Send> {
         ensure!(count > 0, InvalidArgument, "a frame cannot be divided into 0 jobs");
-        Ok(self.palette_job(bytemuck::cast_slice_mut(output), M::FORMAT)?.divide(count))
+        Ok(self.palette_job(bytemuck::cast_slice_mut(output), format_of::<M>())?.divide(count))
     }
 
     /// Fills `poses` with every bone of every instance in the view.

@@ -2,6 +2,8 @@
 //!
 //! That one sort serves mounts, subsets, levels and fades, and no instance's state ever moves.
 
+use std::ops::Range;
+
 use super::View;
 use crate::crowd::{Effort, Index};
 use crate::error::error;
@@ -82,12 +84,17 @@ impl Plan {
         self.lay_out(crowd, view.slot_len)
     }
 
-    /// The row and lane of an instance that was asked for.
     #[inline]
-    pub fn find(&self, index: Index) -> Option<(usize, usize)> {
-        let mark = self.marks[index];
-        let position = mark.position as usize;
-        (mark.wanted == self.stamp).then_some((position / LANES, position % LANES))
+    pub fn wants(&self, index: Index) -> bool {
+        self.marks[index].wanted == self.stamp
+    }
+
+    #[inline]
+    pub fn palette_range(&self, index: Index) -> Option<Range<usize>> {
+        let position = self.marks[index].position as usize;
+        let span =
+            self.wants(index).then(|| self.layout.row(position / LANES)[position % LANES])?;
+        Some(span.start..span.start + span.len)
     }
 
     fn start(&mut self, crowd: &Crowd) {

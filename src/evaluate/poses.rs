@@ -86,7 +86,7 @@ impl Poses {
             let Some(character) = row[0].map(|index| crowd.baked(index)) else { continue };
             let bones = character.bones.len();
             for (lane, &index) in
-                row.iter().flatten().enumerate().filter(|&(_, &it)| plan.find(it).is_some())
+                row.iter().flatten().enumerate().filter(|&(_, &it)| plan.wants(it))
             {
                 self.places[index] = Place {
                     stamp: self.stamp,

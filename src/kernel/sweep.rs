@@ -9,7 +9,7 @@ use crate::bake::{Attachment, BoneChannels, Detail, Step};
 
 /// How a palette's matrices are laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub(crate) enum Format {
     /// Three rows of four.
     Rows,
     /// Four columns of four.
@@ -18,7 +18,7 @@ pub enum Format {
 
 impl Format {
     /// How many `Float4`s a matrix takes.
-    pub(crate) const fn len(self) -> usize {
+    pub const fn len(self) -> usize {
         match self {
             Self::Rows => 3,
             Self::Columns => 4,

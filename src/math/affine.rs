@@ -19,6 +19,10 @@ use super::{Transform, Trs};
 ///
 /// let columns: [f32; 16] = place.into();
 /// assert_eq!(Affine::from(columns), place);
+///
+/// let back = place.inverse().unwrap().transform_point([5.0, 0.0, 0.0]);
+/// assert!(back.iter().all(|x| x.abs() < 1e-6));
+/// assert_eq!(Affine::from([0.0; 12]).inverse(), None);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(transparent)]
@@ -51,6 +55,11 @@ impl Affine {
     /// Where `point` goes.
     pub fn transform_point(&self, point: [f32; 3]) -> [f32; 3] {
         self.widen().transform_point3(DVec3::from(point.map(f64::from))).as_vec3().into()
+    }
+
+    /// The transform that undoes this one, or `None` if this one flattens space.
+    pub fn inverse(&self) -> Option<Self> {
+        Some(Self::narrow(&self.widen().inverse())).filter(Self::is_finite)
     }
 
     #[inline]

@@ -102,7 +102,8 @@ fn slots_stay_put_and_those_out_of_view_are_left_alone() {
     frame.write_palettes(&mut output).unwrap();
     let written = Vec::from_iter((0..60).filter(|&at| output[at] != [[-7.0; 4]; 3]));
     assert_eq!(written, [6, 7, 42, 43]);
-    assert_eq!([14, 13].map(|it| frame.palette_range(members[it])), [Some(42..44), None]);
+    assert_eq!(Vec::from_iter(frame.palette_ranges()), [(members[2], 6..8), (members[14], 42..44)]);
+    assert_refused(frame.palette_range(members[13]), ErrorKind::InvalidArgument, "not in the view");
 }
 
 #[test]

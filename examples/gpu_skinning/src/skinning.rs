@@ -1,6 +1,6 @@
 //! Palettes into a storage buffer, and one instanced draw for each mesh.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use cavalcade::{Evaluator, Frame, View};
 use glam::{Mat4, Vec4};
@@ -68,8 +68,7 @@ fn draw_batch(
     batch: &Batch,
 ) -> Result<()> {
     let first = |&instance| frame.palette_range(instance).map(|range| range.start as u32);
-    let firsts: Option<Vec<u32>> = batch.instances.iter().map(first).collect();
-    let firsts = firsts.context("an instance is not in the view")?;
+    let firsts: Vec<u32> = batch.instances.iter().map(first).collect::<Result<_, _>>()?;
     pass.set_vertex_buffer(1, buffer(gpu, &firsts, BufferUsages::VERTEX).slice(..));
 
     // A program that draws more than one frame would upload its meshes once.
