@@ -14,7 +14,7 @@ fn main() -> Result<()> {
     let mut start = Crowd::new();
     let steed = start.spawn(&horse, Affine::IDENTITY)?;
     start.play(steed, Play::new(walk).looping())?;
-    start.follow_root_motion(steed, true)?;
+    start.set_follows_root_motion(steed, true)?;
 
     for steps in [1, 7, 600] {
         let mut crowd = start.clone();

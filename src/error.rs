@@ -101,6 +101,7 @@ impl Error {
     }
 
     #[cfg(feature = "import")]
+    #[allow(dead_code, reason = "only the text formats have lines")]
     pub(crate) fn at_line(mut self, line: usize) -> Self {
         self.0.line.get_or_insert(line);
         self

@@ -46,7 +46,7 @@ impl Host {
                 f64::from(number) / 100.0,
             )?;
             crowd.play(rider, Play::gait(&gait, 1.0))?;
-            crowd.follow_root_motion(rider, true)?;
+            crowd.set_follows_root_motion(rider, true)?;
             crowd.set_layer(rider.layer(1), Layer::overriding().weight(0.5))?;
             crowd.play(rider.layer(1), Play::new(knight.clip("Wave")?).looping())?;
             if number % 2 == 0 {

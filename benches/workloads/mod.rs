@@ -99,7 +99,7 @@ impl Stage {
                     // Long enough to last through any benchmark.
                     stage.crowd.fade_to(member, second?, 1e7)?;
                 }
-                Kind::AdvanceWithRootMotion => stage.crowd.follow_root_motion(member, true)?,
+                Kind::AdvanceWithRootMotion => stage.crowd.set_follows_root_motion(member, true)?,
                 Kind::Unmounted | Kind::Shapes(_) => {
                     let (steed, weapon) =
                         (stage.spawn(horse, &horse_clips)?, stage.spawn(lance, &lance_clips)?);

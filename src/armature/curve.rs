@@ -58,6 +58,21 @@ impl<const N: usize> Curve<N> {
         Self { interpolation, times: times.into(), values: values.into() }
     }
 
+    /// A curve with a value for each time, or with one key if they are all the same. Exporters key
+    /// every channel, and a channel that stands still should add no frames to its clip.
+    pub(crate) fn shortest(
+        interpolation: Interpolation,
+        times: &Arc<[f64]>,
+        values: Vec<[f32; N]>,
+    ) -> Self {
+        let still =
+            interpolation != Interpolation::Cubic && values.windows(2).all(|v| v[0] == v[1]);
+        match values.first() {
+            Some(&value) if still => Self::constant(value),
+            _ => Self::new(interpolation, times.clone(), values),
+        }
+    }
+
     pub(crate) fn constant(value: [f32; N]) -> Self {
         Self::new(Interpolation::Step, [0.0], [value])
     }

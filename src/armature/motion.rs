@@ -1,17 +1,33 @@
 //! The travel that was taken out of a clip.
 
+use glam::DVec2;
+
 use super::Side;
 use crate::math::{Axis, Planar};
 
-/// M(t): where the figure stands and faces through one pass of a clip.
+/// M(t): how the figure has moved and turned since the start of a clip.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Motion {
     pub up: Axis,
-    /// At least one, in time order, from the clip's start to its end.
-    pub keys: Vec<(f64, Planar)>,
+    /// The point of the ground, in model space, whose path the keys give.
+    pub pivot: DVec2,
+    /// In time order, from the identity at the clip's start to its end.
+    keys: Vec<(f64, Planar)>,
 }
 
 impl Motion {
+    /// `path` has at least one key, and may start anywhere.
+    pub fn new(up: Axis, pivot: DVec2, mut path: Vec<(f64, Planar)>) -> Self {
+        let start = path[0].1;
+        path.iter_mut().for_each(|(_, key)| *key = start.until(*key));
+        Self { up, pivot, keys: path }
+    }
+
+    pub fn keys(&self) -> &[(f64, Planar)] {
+        &self.keys
+    }
+
+    #[inline]
     pub fn at(&self, time: f64) -> Planar {
         self.sided(time, Side::After)
     }
@@ -30,18 +46,18 @@ impl Motion {
     }
 
     /// The move over one whole pass.
+    #[inline]
     pub fn lap(&self) -> Planar {
-        self.keys[0].1.until(self.keys[self.keys.len() - 1].1)
+        self.keys[self.keys.len() - 1].1
     }
 
-    /// The move from time `from`, across `wraps` ends of the loop (negative going backwards), to
-    /// time `to`: `M(from)⁻¹ · (M(end) · M(0)⁻¹)ⁿ · M(to)`.
-    pub fn between(&self, from: f64, wraps: f64, to: f64) -> Planar {
-        let (from, to) = (self.at(from), self.at(to));
-        if wraps == 0.0 {
-            return from.until(to);
+    /// Changes the yaw of a pass, evenly over its time, and leaves the path over the ground.
+    pub fn set_turn(&mut self, radians: f64) {
+        let (duration, lap) = self.keys[self.keys.len() - 1];
+        if duration > 0.0 {
+            self.keys
+                .iter_mut()
+                .for_each(|(time, key)| key.yaw += (radians - lap.yaw) * (*time / duration));
         }
-        let start = self.keys[0].1;
-        from.until(start) * self.lap().repeated(wraps) * start.until(to)
     }
 }

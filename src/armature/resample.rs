@@ -89,9 +89,21 @@ impl Fit {
         let poses = || keys.iter().map(|(_, pose)| pose.narrow());
         let linear = Interpolation::Linear;
         let track = Track {
-            translation: Some(curve(linear, &times, poses().map(|pose| pose.translation()))),
-            rotation: Some(curve(self.rotation, &times, poses().map(|pose| pose.rotation()))),
-            scale: Some(curve(linear, &times, poses().map(|pose| pose.scale()))),
+            translation: Some(Curve::shortest(
+                linear,
+                &times,
+                poses().map(|pose| pose.translation()).collect(),
+            )),
+            rotation: Some(Curve::shortest(
+                self.rotation,
+                &times,
+                poses().map(|pose| pose.rotation()).collect(),
+            )),
+            scale: Some(Curve::shortest(
+                linear,
+                &times,
+                poses().map(|pose| pose.scale()).collect(),
+            )),
         };
         track.check()?;
         Ok(track)
@@ -106,17 +118,5 @@ impl Fit {
         keyed.translation.distance(truth.translation) <= self.distance
             && angle_between(keyed.rotation, truth.rotation) <= self.angle
             && (keyed.scale - truth.scale).abs().max_element() <= self.angle * size
-    }
-}
-
-fn curve<const N: usize>(
-    interpolation: Interpolation,
-    times: &Arc<[f64]>,
-    values: impl Iterator<Item = [f32; N]>,
-) -> Curve<N> {
-    let values: Vec<_> = values.collect();
-    match values.first() {
-        Some(&first) if values.iter().all(|&value| value == first) => Curve::constant(first),
-        _ => Curve::new(interpolation, times.clone(), values),
     }
 }

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use glam::{DQuat, DVec3, DVec4};
 
-use super::{Extent, Segment};
+use super::{Extent, Metric, Segment};
 use crate::math::{Trs, angle_between, unit};
 use crate::{Armature, Curve, Interpolation};
 
@@ -67,19 +67,18 @@ impl Channels {
     pub(super) fn choose(
         armature: &Armature,
         extent: &Extent,
-        size: f64,
-        tolerance: f64,
+        metric: &Metric,
         last_level: &[usize],
     ) -> Self {
         let bones = armature.bones();
         let mut rest: Vec<Trs> = bones.iter().map(|bone| bone.rest.into()).collect();
         let strays = strays(armature);
-        let levers = extent.levers(armature, size);
+        let levers = extent.levers(armature, metric);
         let (mut keyed, mut frozen) = (Vec::new(), Vec::new());
         let mut left = vec![0.0; bones.len()];
         for &bone in armature.parents_first() {
             let parent = bones[bone].parent;
-            left[bone] = parent.map_or(tolerance * FREEZING_SHARE, |parent| left[parent]);
+            left[bone] = parent.map_or(metric.tolerance * FREEZING_SHARE, |parent| left[parent]);
             let mut afford = |error: f64| {
                 let affordable = error <= left[bone];
                 left[bone] -= if affordable { error } else { 0.0 };

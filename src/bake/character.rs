@@ -64,10 +64,17 @@ pub(crate) struct BakedClip {
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident, $noun:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub struct $name {
             pub(crate) character: u32,
             pub(crate) index: u32,
+        }
+
+        // Without the serial, which depends on what else the process has baked.
+        impl std::hash::Hash for $name {
+            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+                self.index.hash(state);
+            }
         }
 
         impl $name {

@@ -2,6 +2,7 @@
 
 use glam::DVec3;
 
+use super::Metric;
 use crate::error::ensure;
 use crate::math::Trs;
 use crate::{Armature, Character, Clip, Curve, Result};
@@ -15,8 +16,7 @@ pub(crate) struct Extent {
     bones: Vec<BoneExtent>,
     /// The largest [`reach`](Self::reach).
     pub radius: f64,
-    /// The largest [`scale_at`](Self::scale_at), and at least 1.
-    pub most_scale: f64,
+
     /// A bound on every number in a pose, nested armatures included.
     magnitude: f64,
 }
@@ -71,7 +71,7 @@ fn largest(scale: DVec3) -> f64 {
 impl Extent {
     pub(super) fn of(armature: &Armature, nested: &[(u32, Character)]) -> Result<Self> {
         let bones = vec![BoneExtent::default(); armature.bones().len()];
-        let mut extent = Self { bones, radius: 0.0, most_scale: 1.0, magnitude: 1.0 };
+        let mut extent = Self { bones, radius: 0.0, magnitude: 1.0 };
         for &bone in armature.parents_first() {
             let (rest, parent) =
                 (Trs::from(armature.bones()[bone].rest), armature.bones()[bone].parent);
@@ -88,13 +88,8 @@ impl Extent {
             let scale = above * own_scale;
             extent.bones[bone] = BoneExtent { own_shift, own_scale, scale, reach };
             extent.radius = extent.radius.max(reach);
-            extent.most_scale = extent.most_scale.max(scale);
-            extent.magnitude = extent
-                .magnitude
-                .max(scale)
-                .max(reach + above * own_shift)
-                .max(own_shift)
-                .max(own_scale);
+            let numbers = [scale, own_scale, own_shift, reach + above * own_shift];
+            extent.magnitude = numbers.into_iter().fold(extent.magnitude, f64::max);
         }
         for (bone, character) in nested {
             let BoneExtent { scale, reach, .. } = extent.bones[*bone as usize];
@@ -126,9 +121,11 @@ impl Extent {
         self.bones[bone].own_scale
     }
 
-    /// For each bone, the distance to the furthest point below it at which error is measured.
-    pub(super) fn levers(&self, armature: &Armature, size: f64) -> Vec<f64> {
-        let mut levers = vec![size * super::frames::PROBE_LENGTH; self.bones.len()];
+    /// For each bone, a bound on the distance to any point below it at which error is measured.
+    pub(super) fn levers(&self, armature: &Armature, metric: &Metric) -> Vec<f64> {
+        let own =
+            self.bones.iter().enumerate().map(|(bone, it)| it.scale * metric.furthest_probe(bone));
+        let mut levers: Vec<_> = own.collect();
         for &bone in armature.parents_first().iter().rev() {
             if let Some(parent) = armature.bones()[bone].parent {
                 let link = self.bones[parent].scale * self.bones[bone].own_shift;

@@ -3,14 +3,11 @@
 use glam::{DAffine3, DVec4};
 
 use super::timeline::{Pair, Timeline};
-use super::{Channels, Extent, Property};
+use super::{Channels, Metric, Property};
 use crate::armature::{Side, subdivide};
 use crate::error::{ensure, error};
 use crate::math::Trs;
 use crate::{Armature, Clip, Result};
-
-/// How far along a bone's axes the error is measured, as a fraction of the figure's size.
-pub(super) const PROBE_LENGTH: f64 = 0.1;
 
 /// The error between two probes of a segment can be a little above the error at either.
 const MARGIN: f64 = 0.9;
@@ -33,25 +30,13 @@ pub(super) struct FrameBaker<'a> {
     armature: &'a Armature,
     channels: &'a Channels,
     rest: Vec<Trs>,
-    /// For each bone, the least length that its axes are taken to have when placing probes.
-    least_axis: Vec<f64>,
-    size: f64,
-    tolerance: f64,
+    metric: &'a Metric,
 }
 
 impl<'a> FrameBaker<'a> {
-    pub fn new(
-        armature: &'a Armature,
-        channels: &'a Channels,
-        extent: &Extent,
-        size: f64,
-        tolerance: f64,
-    ) -> Self {
+    pub fn new(armature: &'a Armature, channels: &'a Channels, metric: &'a Metric) -> Self {
         let rest = armature.bones().iter().map(|bone| bone.rest.into()).collect();
-        let least_axis = armature.rest_pose().into_iter().enumerate().map(|(bone, model)| {
-            longest_axis(&model).max(extent.scale_at(Some(bone)) * 1e-3).max(1e-30)
-        });
-        Self { armature, channels, rest, least_axis: least_axis.collect(), size, tolerance }
+        Self { armature, channels, rest, metric }
     }
 
     pub fn bake(&self, clip: &Clip, budget: &mut Budget) -> Result<Timeline> {
@@ -134,17 +119,8 @@ impl<'a> FrameBaker<'a> {
             };
             models[bone] = [played, exact];
 
-            let along = self.size * PROBE_LENGTH / longest_axis(&exact).max(self.least_axis[bone]);
-            let (shift, axes) =
-                (played.translation - exact.translation, played.matrix3 - exact.matrix3);
-            let at_axes = [axes.x_axis, axes.y_axis, axes.z_axis].map(|axis| shift + axis * along);
-            let allowed = self.tolerance * MARGIN;
-            at_axes.iter().chain([&shift]).all(|error| error.length_squared() <= allowed * allowed)
+            let allowed = self.metric.tolerance * MARGIN;
+            self.metric.squared_error(bone, &played, &exact) <= allowed * allowed
         })
     }
-}
-
-fn longest_axis(model: &DAffine3) -> f64 {
-    let axes = [model.matrix3.x_axis, model.matrix3.y_axis, model.matrix3.z_axis];
-    axes.iter().map(|axis| axis.length_squared()).fold(0.0, f64::max).sqrt()
 }

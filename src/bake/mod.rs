@@ -5,6 +5,7 @@ mod character;
 mod detail;
 mod extent;
 mod frames;
+mod metric;
 mod timeline;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ pub(crate) use detail::{Attachment, Detail, Step};
 use extent::Extent;
 pub(crate) use extent::Slack;
 use frames::FrameBaker;
+use metric::Metric;
 pub(crate) use timeline::Segment;
 
 use crate::error::ensure;
@@ -125,11 +127,10 @@ impl Oven {
         let nested: Vec<_> = nested.collect::<Result<_>>()?;
         let extent = Extent::of(armature, &nested)?;
         let last_level = detail::last_levels(armature, dropped)?;
-        let size = armature.size();
-        let tolerance = self.tolerance * size;
-        let channels = Channels::choose(armature, &extent, size, tolerance, &last_level);
+        let metric = Metric::new(armature, &extent, self.tolerance);
+        let channels = Channels::choose(armature, &extent, &metric, &last_level);
 
-        let baker = FrameBaker::new(armature, &channels, &extent, size, tolerance);
+        let baker = FrameBaker::new(armature, &channels, &metric);
         let mut markers = BTreeMap::new();
         let rest = Clip::new("rest", 0.0);
         let clips = armature.clips().iter().chain([&rest]).map(|clip| {

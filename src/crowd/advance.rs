@@ -139,7 +139,7 @@ impl Crowd {
     ///
     /// # Errors
     /// If the handle is stale.
-    pub fn follow_root_motion(&mut self, instance: Instance, follow: bool) -> Result<()> {
+    pub fn set_follows_root_motion(&mut self, instance: Instance, follow: bool) -> Result<()> {
         self.resolve(instance).map(|index| self.playbacks[index].follows_root_motion = follow)
     }
 

@@ -23,7 +23,7 @@ impl Crowd {
     ///
     /// It may interrupt another fade at any moment: what was fading out goes on fading out. A
     /// layer mixes at most four clips, of which a gait is two. While it is full the newest request
-    /// waits, and starts at the end of the step that frees its place.
+    /// waits for the fade in progress, which is hurried to end within `seconds`.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Play};

@@ -9,6 +9,7 @@ use crate::rig::{RigId, Seat};
 /// A handle to one member of a [`Crowd`](crate::Crowd), and of that crowd's clones.
 ///
 /// Once the instance is despawned the handle is stale for good, even if its index is used again.
+/// Restoring a snapshot rewinds handles too, so drop those that were made after it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Instance {
     pub(crate) index: Index,

@@ -57,7 +57,10 @@ impl Crowd {
     ///
     /// # Errors
     /// If the handle is stale, or the layer has not been set.
-    pub fn playing(&self, layer: impl Into<LayerId>) -> Result<impl Iterator<Item = Playing>> {
+    pub fn playing<L: Into<LayerId>>(
+        &self,
+        layer: L,
+    ) -> Result<impl Iterator<Item = Playing> + use<L>> {
         let (index, place) = self.resolve_layer(layer.into())?;
         let baked = self.baked(index);
         let mix = match place.zip(self.animator(index)) {

@@ -53,7 +53,7 @@ impl Evaluator {
     }
 
     /// An evaluator for each instruction set that this CPU has, best first, to test or time them.
-    pub fn for_each_simd() -> impl Iterator<Item = Self> {
+    pub fn at_every_simd_level() -> impl Iterator<Item = Self> {
         Kernel::available().into_iter().map(Self::on)
     }
 

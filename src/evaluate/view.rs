@@ -20,7 +20,7 @@ use crate::Instance;
 #[must_use]
 pub struct View<'a> {
     pub(super) subset: Option<&'a [Instance]>,
-    pub(super) detail: Option<&'a dyn Fn(Instance) -> usize>,
+    pub(super) detail: Option<&'a (dyn Fn(Instance) -> usize + Sync)>,
     pub(super) ahead: f64,
     pub(super) model_space: bool,
     pub(super) slot_len: Option<usize>,
@@ -47,7 +47,7 @@ impl<'a> View<'a> {
     /// Asks `level` for each instance's [level of detail](crate::BakeOptions::with_detail_level).
     /// A level past a character's last means its last. A mounted group is posed at the finest
     /// level asked for any of its members.
-    pub fn detail(self, level: &'a dyn Fn(Instance) -> usize) -> Self {
+    pub fn detail(self, level: &'a (dyn Fn(Instance) -> usize + Sync)) -> Self {
         Self { detail: Some(level), ..self }
     }
 

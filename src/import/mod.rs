@@ -16,7 +16,6 @@ mod format;
 mod gltf;
 #[cfg(any(feature = "gltf", feature = "cocos"))]
 mod json;
-mod keys;
 mod limits;
 mod loader;
 #[cfg(feature = "ogre")]

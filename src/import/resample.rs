@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use glam::DAffine3;
 
-use super::keys::curve;
 use super::limits::Allowance;
 use crate::armature::{Side, Track, subdivide};
 use crate::error::ensure;
@@ -81,5 +80,5 @@ fn channel<const N: usize>(
     value: fn(&Transform) -> [f32; N],
 ) -> Option<Curve<N>> {
     let moves = keys.iter().any(|key| value(key) != value(rest));
-    moves.then(|| curve(Interpolation::Nlerp, times, keys.iter().map(value).collect()))
+    moves.then(|| Curve::shortest(Interpolation::Nlerp, times, keys.iter().map(value).collect()))
 }

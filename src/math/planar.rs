@@ -58,6 +58,15 @@ impl Planar {
         Self { shift: turn((n - 1.0) * half).rotate(self.shift) * gain, yaw: self.yaw * n }
     }
 
+    /// This move of the point `pivot`, as a move of the origin.
+    #[inline]
+    pub fn about(self, pivot: DVec2) -> Self {
+        if pivot == DVec2::ZERO {
+            return self;
+        }
+        Self { shift: self.shift + pivot - turn(self.yaw).rotate(pivot), ..self }
+    }
+
     /// `self + other · weight`, which is how velocities mix and how keys interpolate.
     #[inline]
     pub fn add_scaled(self, other: Self, weight: f64) -> Self {

@@ -84,6 +84,10 @@ impl Iterator for Crossings<'_> {
             None if std::mem::take(&mut self.finishes) => (clock.position, EventKind::Finished),
             None => return None,
         };
+        if kind == EventKind::Looped && clock.fresh && position == clock.from {
+            // Starting backwards from the seam is not yet a loop.
+            return self.next();
+        }
         let fraction = (position - clock.from) / clock.travelled;
         Some((kind, fraction.clamp(0.0, 1.0) * clock.elapsed))
     }

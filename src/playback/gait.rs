@@ -40,11 +40,13 @@ pub struct Gait {
     members: Arc<[Member]>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 struct Member {
     clip: u32,
     seconds: f64,
     distance: f64,
+    /// The phases of its markers.
+    markers: Box<[f64]>,
 }
 
 /// How to move at one pace.
@@ -75,7 +77,8 @@ impl Gait {
             // An idle's rounding is not travel, and a single pose has no rhythm of its own.
             let distance = if distance > character.extent.radius * 1e-4 { distance } else { 0.0 };
             let seconds = if clip.duration > 1e-6 { clip.duration } else { 1.0 };
-            Ok(Member { clip: id.index, seconds, distance })
+            let markers = clip.markers.iter().map(|&(time, _)| time / seconds).collect();
+            Ok(Member { clip: id.index, seconds, distance, markers })
         });
         let mut members: Vec<_> = members.collect::<Result<_>>()?;
         ensure!(!members.is_empty(), InvalidArgument, "a gait needs at least one clip");
@@ -102,12 +105,28 @@ impl Gait {
         self.members.iter().map(|member| member.clip)
     }
 
+    /// The clip whose markers fire from `phase` on: the heavier, as soon as changing to it from
+    /// `so_far` would neither miss nor repeat a footstep.
+    #[inline]
+    pub(super) fn firing_clip(&self, so_far: u32, stride: &Stride, phase: f64) -> u32 {
+        let heavier = stride.heavier_clip();
+        if heavier == so_far {
+            return so_far;
+        }
+        let [(all, passed), (other_all, other_passed)] = [so_far, heavier].map(|clip| {
+            let member = self.members.iter().find(|member| member.clip == clip);
+            let markers = member.map_or(&[][..], |member| &member.markers);
+            (markers.len(), markers.partition_point(|&marker| marker <= phase))
+        });
+        if all != other_all || passed == other_passed { heavier } else { so_far }
+    }
+
     pub(super) fn stride(&self, pace: f64) -> Stride {
         let slower = self.members.iter().filter(|member| member.distance <= pace * member.seconds);
         let above = slower.count();
         let (Some(slow), Some(fast)) = (self.members[..above].last(), self.members.get(above))
         else {
-            let only = self.members[above.saturating_sub(1)];
+            let only = &self.members[above.saturating_sub(1)];
             let rate =
                 if only.distance > 0.0 { pace / only.distance } else { only.seconds.recip() };
             return Stride { clips: [(only.clip, 1.0), (only.clip, 0.0)], cycles_per_second: rate };

@@ -1,36 +1,37 @@
 //! The tracks of one layer, and the fades between them.
 //!
-//! Every track that is leaving falls to zero in a straight line of its own, and the current ones
-//! share whatever weight that leaves. So the weights always sum to 1, and no request, however
-//! soon after another, can make one jump.
+//! The tracks that are leaving fall to zero together, in a straight line from whatever weights they
+//! have, and the current ones share what that leaves. So the weights always sum to 1, and no
+//! request, however soon after another, can make one jump.
 
 use super::{Mix, Playhead, Sample, Track};
 use crate::bake::Baked;
 use crate::math::Planar;
 
-#[derive(Clone, Copy, Debug)]
+/// Less weight than this is only the rounding of the others.
+const UNSEEN: f64 = 1e-12;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Presence {
-    /// The shares of the current tracks sum to 1, or are all zero, which is the rest pose.
-    Current { share: f64 },
-    /// With none remaining, a track stays until the next step, for its events to be read.
-    Leaving { weight: f64, remaining: f64 },
     /// Requested while the layer was full.
-    Waiting { share: f64, fade: f64 },
+    Waiting {
+        share: f64,
+        fade: f64,
+    },
+    /// The shares of the current tracks sum to 1, or are all zero, which is the rest pose.
+    Current {
+        share: f64,
+    },
+    Leaving {
+        weight: f64,
+    },
+    /// It stays until the next step, for its events to be read.
+    Gone,
 }
 
 impl Presence {
-    #[inline]
-    fn leaving_weight(self, seconds: f64) -> f64 {
-        match self {
-            Self::Leaving { weight, remaining } if remaining > seconds.max(0.0) => {
-                weight * (1.0 - seconds.max(0.0) / remaining)
-            }
-            _ => 0.0,
-        }
-    }
-
-    fn is_gone(self) -> bool {
-        matches!(self, Self::Leaving { remaining: 0.0, .. })
+    fn leaving(weight: f64) -> Self {
+        if weight > 0.0 { Self::Leaving { weight } } else { Self::Gone }
     }
 
     fn is_waiting(self) -> bool {
@@ -40,16 +41,20 @@ impl Presence {
 
 #[derive(Debug, Default)]
 pub(crate) struct Mixer {
+    /// Oldest first.
     tracks: Vec<(Track, Presence)>,
+    /// The seconds until the leaving tracks are gone. It is zero just when there are none.
+    fading: f64,
 }
 
-crate::reuse::clone_reusing_memory!(Mixer { tracks });
+crate::reuse::clone_reusing_memory!(Mixer { tracks, fading });
 
 impl Mixer {
     pub const MOST_CLIPS: usize = 4;
 
     pub fn clear(&mut self) {
         self.tracks.clear();
+        self.fading = 0.0;
     }
 
     /// Gives an empty mixer its first track.
@@ -76,6 +81,8 @@ impl Mixer {
         self.tracks.retain(|(_, presence)| fade > 0.0 && !presence.is_waiting());
         self.tracks.extend(tracks.map(|(track, share)| (track, Presence::Waiting { share, fade })));
         self.normalise_newest();
+        // If it has to wait, then not for longer than its own fade.
+        self.fading = self.fading.min(fade);
         self.admit(character);
     }
 
@@ -96,36 +103,34 @@ impl Mixer {
         }
     }
 
+    /// Starts the request that is waiting, if there is one and it has room.
     #[inline]
     fn admit(&mut self, character: &Baked) {
         let Some(&(_, Presence::Waiting { fade, .. })) = self.tracks.last() else { return };
-        let live = || self.tracks.iter().filter(|(_, presence)| !presence.is_gone());
-        let full = live().map(|(track, _)| track.clips()).sum::<usize>() > Self::MOST_CLIPS;
+        let current = self.current_weight(0.0);
+        // Tracks that were admitted since the last step have never been seen, and just give way.
+        let unseen =
+            |presence: &Presence| current < UNSEEN && matches!(presence, Presence::Current { .. });
+        let staying = self.tracks.iter().filter(|(_, it)| !unseen(it) && *it != Presence::Gone);
+        let full = staying.map(|(track, _)| track.clips()).sum::<usize>() > Self::MOST_CLIPS;
         // With nothing leaving, waiting would be for ever.
-        if full && live().any(|(_, presence)| matches!(presence, Presence::Leaving { .. })) {
+        if full && self.fading > 0.0 {
             return;
         }
-        if fade > 0.0 && self.is_idle() {
+        self.tracks.retain(|(_, presence)| !unseen(presence));
+        if fade > 0.0 && self.is_idle() && current >= UNSEEN {
             let rest = (Playhead::at_rest(character).into(), Presence::Current { share: 1.0 });
             let first_waiting = self.tracks.partition_point(|(_, presence)| !presence.is_waiting());
             self.tracks.insert(first_waiting, rest);
         }
-        let current = self.current_weight(0.0);
         for (_, presence) in &mut self.tracks {
             *presence = match *presence {
                 Presence::Waiting { share, .. } => Presence::Current { share },
-                Presence::Current { share } => {
-                    let weight = share * current;
-                    Presence::Leaving { weight, remaining: if weight > 0.0 { fade } else { 0.0 } }
-                }
-                Presence::Leaving { weight, remaining } => {
-                    Presence::Leaving { weight, remaining: remaining.min(fade) }
-                }
+                Presence::Current { share } => Presence::leaving(share * current),
+                already_left => already_left,
             };
         }
-        // Requests between two steps must not pile up. A track that has run keeps its events.
-        self.tracks
-            .retain(|(track, presence)| !presence.is_gone() || track.head.clock.travelled != 0.0);
+        self.fading = fade;
     }
 
     /// Whether every current track has a share of zero.
@@ -134,20 +139,32 @@ impl Mixer {
         !self.tracks.iter().any(|(_, p)| matches!(p, Presence::Current { share } if *share > 0.0))
     }
 
+    /// The fraction of their weights that the leaving tracks have `seconds` from now. Fades only
+    /// run forwards.
+    #[inline]
+    fn left_after(&self, seconds: f64) -> f64 {
+        if seconds <= 0.0 { 1.0 } else { (1.0 - seconds / self.fading).max(0.0) }
+    }
+
     #[inline]
     fn current_weight(&self, seconds: f64) -> f64 {
-        let leaving = self.tracks.iter().map(|(_, presence)| presence.leaving_weight(seconds));
+        let left = self.left_after(seconds);
+        let leaving = self.tracks.iter().map(|(_, presence)| match presence {
+            Presence::Leaving { weight } => weight * left,
+            _ => 0.0,
+        });
         (1.0 - leaving.sum::<f64>()).max(0.0)
     }
 
-    /// The tracks that are running, and their weights `seconds` from now.
+    /// The tracks that have started, and their weights `seconds` from now.
     #[inline]
     pub fn weighted(&self, seconds: f64) -> impl Iterator<Item = (&Track, f64)> {
-        let current = self.current_weight(seconds);
+        let (current, left) = (self.current_weight(seconds), self.left_after(seconds));
         self.tracks.iter().filter_map(move |(track, presence)| match *presence {
-            Presence::Current { share } => Some((track, share * current)),
-            Presence::Leaving { .. } => Some((track, presence.leaving_weight(seconds))),
             Presence::Waiting { .. } => None,
+            Presence::Current { share } => Some((track, share * current)),
+            Presence::Leaving { weight } => Some((track, weight * left)),
+            Presence::Gone => Some((track, 0.0)),
         })
     }
 
@@ -170,50 +187,45 @@ impl Mixer {
         mix
     }
 
-    /// The root motion of the next `seconds`. The part after the last fade ends is taken by
-    /// itself, since a lone clip's is exact at any size of step.
+    /// The root motion of the next `seconds`. The part after the fade is taken by itself, since a
+    /// lone track's is exact at any size of step.
     pub fn travel(&self, character: &Baked, seconds: f64) -> Planar {
-        let fade_ends = self.tracks.iter().map(|(_, presence)| match *presence {
-            Presence::Leaving { remaining, .. } => remaining.min(seconds),
-            _ => 0.0,
-        });
-        let fading = fade_ends.fold(0.0, f64::max);
         let mean = |start: f64, end: f64| {
-            let moving = self
-                .weighted(start.midpoint(end))
-                .filter(|&(_, weight)| weight > 0.0 && start != end);
+            let moving = self.weighted(start.midpoint(end)).filter(|&(_, weight)| weight > 0.0);
             moving.fold(Planar::IDENTITY, |sum, (track, weight)| {
                 let from = if start == 0.0 { track.now() } else { track.now().after(start) };
                 sum.add_scaled(from.after(end - start).travel(character), weight)
             })
         };
-        mean(0.0, fading) * mean(fading, seconds)
+        if 0.0 < self.fading && self.fading < seconds {
+            return mean(0.0, self.fading) * mean(self.fading, seconds);
+        }
+        mean(0.0, seconds)
     }
 
-    /// Fades only run forwards.
     #[inline]
     pub fn advance(&mut self, character: &Baked, seconds: f64) {
-        self.tracks.retain(|(_, presence)| !presence.is_gone());
+        self.tracks.retain(|(_, presence)| *presence != Presence::Gone);
+        let (left, faded) = (self.left_after(seconds), seconds.min(self.fading));
         for (track, presence) in &mut self.tracks {
             match *presence {
                 Presence::Current { .. } => track.advance(seconds),
-                Presence::Leaving { remaining, .. } => {
-                    let lived = seconds.min(remaining);
-                    track.advance(lived);
-                    let weight = presence.leaving_weight(lived);
-                    *presence = Presence::Leaving { weight, remaining: remaining - lived.max(0.0) };
+                Presence::Leaving { weight } => {
+                    track.advance(faded);
+                    *presence = Presence::leaving(weight * left);
                 }
-                Presence::Waiting { .. } => {}
+                Presence::Waiting { .. } | Presence::Gone => {}
             }
         }
+        self.fading -= faded.max(0.0);
         self.admit(character);
     }
 
-    /// How many clips are sampled, at most.
+    /// How many clips it samples, or is about to.
     #[inline]
     pub fn clips(&self) -> usize {
-        let running = self.tracks.iter().filter(|(_, p)| !p.is_gone() && !p.is_waiting());
-        running.map(|(track, _)| track.clips()).sum()
+        let live = self.tracks.iter().filter(|(_, presence)| *presence != Presence::Gone);
+        live.map(|(track, _)| track.clips()).sum()
     }
 
     /// Every clip that is sampled now, or can be before the next request.

@@ -38,22 +38,23 @@ impl Playhead {
     /// The root motion of the last step.
     #[inline]
     pub fn travel(&self, character: &Baked) -> Planar {
-        travel(&self.clock, character, self.clip, 1.0)
+        let Some(motion) = &character.clip(self.clip).motion else { return Planar::IDENTITY };
+        travel(&self.clock, motion.lap(), |time| motion.at(time)).about(motion.pivot)
     }
 }
 
-/// The root motion of `clock`'s last step through a clip, with `scale` seconds to its unit.
-fn travel(clock: &Clock, character: &Baked, clip: u32, scale: f64) -> Planar {
-    let Some(motion) = &character.clip(clip).motion else { return Planar::IDENTITY };
-    let [from, to] = [clock.from, clock.position].map(|position| clock.time_at(position) * scale);
-    // Coming back undoes going there.
+/// The move along a path over `clock`'s last step: `M(from)⁻¹ · lapⁿ · M(to)`.
+#[inline]
+fn travel(clock: &Clock, lap: Planar, path: impl Fn(f64) -> Planar) -> Planar {
+    let (from, to) = (path(clock.time_at(clock.from)), path(clock.time_at(clock.position)));
+    // In ping-pong, coming back undoes going there.
     let wraps = if clock.mode == Mode::PingPong { 0.0 } else { clock.wraps() };
-    motion.between(from, wraps, to)
+    from.until(if wraps == 0.0 { to } else { lap.repeated(wraps) * to })
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Track {
-    /// For a gait, the clock counts cycles, and the clip is the heavier one, whose markers fire.
+    /// For a gait, the clock counts cycles, and the clip is the one whose markers fire.
     pub head: Playhead,
     pub(super) gait: Option<(Gait, Pace)>,
 }
@@ -114,18 +115,26 @@ impl Moment<'_> {
         };
         let (pace, mean) = pace.after(seconds);
         let stride = gait.stride(mean);
+        self.head.clip = gait.firing_clip(self.head.clip, &stride, self.head.clock.position);
         self.head.clock.run(seconds, stride.cycles_per_second);
-        self.head.clip = stride.heavier_clip();
         Self { head: self.head, gait: Some((gait, pace)), stride: Some(stride) }
     }
 
     /// The root motion of the step that led here.
     pub fn travel(&self, character: &Baked) -> Planar {
         let Some(stride) = self.stride else { return self.head.travel(character) };
-        stride.clips.iter().fold(Planar::IDENTITY, |sum, &(clip, weight)| {
-            let scale = character.clip(clip).duration;
-            sum.add_scaled(travel(&self.head.clock, character, clip, scale), weight)
-        })
+        // The clips share a phase, so their mean path is one loop, as exact as any other.
+        let moving = stride.clips.iter().filter_map(|&(clip, weight)| {
+            let clip = character.clip(clip);
+            Some((clip.motion.as_ref()?, clip.duration, weight))
+        });
+        let path = |phase: f64| {
+            moving.clone().fold(Planar::IDENTITY, |sum, (motion, duration, weight)| {
+                sum.add_scaled(motion.at(phase * duration), weight)
+            })
+        };
+        let pivot = moving.clone().next_back().map(|(motion, ..)| motion.pivot);
+        travel(&self.head.clock, path(1.0), path).about(pivot.unwrap_or_default())
     }
 
     #[inline]

@@ -104,3 +104,18 @@ fn the_palette_holds_each_different_skin_once() {
         .map(|rows| [3, 7, 11].map(|at| f32::from_bits(rows[at])));
     assert_eq!(Vec::from_iter(translations), [[1.0, 1.0, 5.0], [0.0, 1.0, 0.0], [1.0, 1.0, 0.0]]);
 }
+
+#[test]
+fn a_tiny_turn_that_a_stretch_magnifies_is_keyed() {
+    let stretched =
+        |name, y| Bone::new(name).with_rest(Transform::IDENTITY.with_scale([1.0, y, 1.0]));
+    let twitch = linear(&[0.0, 1.0], [0.0, 0.023].map(|degrees| turn(Vec3::Z, degrees)));
+    let bones = [stretched("parent", 10.0), stretched("child", 0.1).with_parent(0)];
+    let mut solo = Solo::new(&armature(bones, [Clip::new("twitch", 1.0).with_rotation(1, twitch)]))
+        .playing("twitch", |it| it);
+    assert_close(
+        solo.run(1.0, 1).bone("child").x_axis.y.into(),
+        10.0 * 0.023_f64.to_radians(),
+        1e-6,
+    );
+}

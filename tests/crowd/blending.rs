@@ -60,10 +60,10 @@ fn a_fade_interrupted_on_every_frame_never_jumps_and_stays_bounded() {
                 .unwrap();
         }
         assert_close(solo.bone("hips").translation.x.into(), previous, 1e-5);
-        let leaving = solo.weights().len().min(3);
+
         let now = f64::from(solo.run(1.0 / 60.0, 1).bone("hips").translation.x);
-        // Each clip that is leaving can at worst cover the whole distance in the shortest fade.
-        assert_close(now, previous, leaving as f64 * 4.0 / 0.25 / 60.0 + 1e-5);
+        // At worst the whole distance between two clips, over the shortest fade.
+        assert_close(now, previous, 4.0 / 0.25 / 60.0 + 1e-5);
         assert!(solo.weights().len() <= 4);
         (previous, most_state) =
             (now, format!("{:?}", solo.crowd).matches("Track {").count().max(most_state));
@@ -133,4 +133,25 @@ fn a_view_half_a_tick_ahead_is_the_advanced_pose_and_changes_nothing() {
     assert_eq!(solo.crowd.events().count(), 0);
     assert_ne!(ahead, palettes(&solo.crowd, View::all()));
     assert_eq!(ahead, palettes(&solo.run(0.05, 1).crowd, View::all()));
+}
+
+#[test]
+fn a_fade_takes_its_own_time_whatever_it_interrupts() {
+    let mut solo = Solo::new(&figure([swing()])).playing("swing", Play::looping);
+    let swing = solo.clip("swing").looping();
+    for seconds in [0.05, 0.06, 0.07, 0.08, 2.0] {
+        solo.crowd.fade_to(solo.it, swing, seconds).unwrap();
+    }
+    assert_eq!(solo.run(0.5, 1).weights(), [0.75, 0.25]);
+}
+
+#[test]
+fn an_urgent_request_does_not_wait_out_slow_fades() {
+    let mut solo = Solo::new(&figure([swing(), holding("fall", turn(Vec3::Z, -90.0))]));
+    for _ in 0..3 {
+        solo.crowd.fade_to(solo.it, solo.clip("swing").looping(), 3.0).unwrap();
+        solo.run(0.1, 6);
+    }
+    solo.crowd.fade_to(solo.it, solo.clip("fall"), 0.1).unwrap();
+    assert_at(solo.run(0.25, 15).bone("hand"), [0.0; 3]);
 }

@@ -108,3 +108,21 @@ fn pruning_keeps_named_bones_joints_and_their_ancestors() {
     assert_eq!(armature.skins()[0].joints()[0].0, 0);
     assert_at(Solo::new(&armature).playing("up", |it| it).bone("socket"), [1.0, 1.0, 0.0]);
 }
+
+#[test]
+fn a_cut_at_typed_times_lands_on_keys_that_a_file_rounded() {
+    let times = [0.0_f32, 0.1, 0.2, 0.3].map(f64::from);
+    let keys = Curve::new(Interpolation::Step, times, [9.0, 0.0, 0.0, 0.0].map(|x| [x, 0.0, 0.0]));
+    let mut armature =
+        figure([Clip::new("wander", 1.0).with_translation(0, keys).with_marker("last", times[3])]);
+    armature.cut("wander", 0.1..0.3).unwrap();
+    assert_at(hand_at(&armature, 0.0), [1.0, 0.0, 0.0]);
+    assert_eq!(armature.clips()[0].markers().len(), 1);
+}
+
+#[test]
+fn an_adopted_clip_whose_name_is_taken_can_still_be_named() {
+    let mut character = figure([swing()]);
+    character.adopt_clips(&figure([swing()])).unwrap();
+    assert_eq!(Vec::from_iter(character.clips().iter().map(Clip::name)), ["swing", "figure|swing"]);
+}

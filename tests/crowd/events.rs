@@ -136,3 +136,25 @@ fn events_come_by_instance_then_layer_and_a_huge_step_is_read_lazily() {
     );
     assert_eq!(solo.crowd.events_of(solo.it).unwrap().count(), 2);
 }
+
+#[test]
+fn a_change_of_pace_between_two_clips_footsteps_fires_one_of_them() {
+    let clip = |name, seconds, phase| Clip::new(name, seconds).with_marker("step", seconds * phase);
+    let mut armature = figure([clip("walk", 1.0, 0.5), clip("run", 0.8, 0.4)]);
+    armature.set_velocity("walk", [0.0, 0.0, 1.4], Axis::Y).unwrap();
+    armature.set_velocity("run", [0.0, 0.0, 4.0], Axis::Y).unwrap();
+    for (before, after) in [(2.5, 2.6), (2.6, 2.5)] {
+        let mut solo = Solo::new(&armature);
+        let gait = Gait::new(&solo.character, solo.character.clip_ids()).unwrap();
+        solo.crowd.play(solo.it, Play::gait(&gait, before)).unwrap();
+        let early = fired(&mut solo, &[0.02; 20]);
+        solo.crowd.set_pace(solo.it, after, 0.0).unwrap();
+        assert_eq!(early.len() + fired(&mut solo, &[0.02; 20]).len(), 1);
+    }
+}
+
+#[test]
+fn a_loop_started_backwards_has_not_yet_looped() {
+    let mut solo = marked(&[]).playing("swing", |it| it.looping().speed(-1.0));
+    assert_fires(&mut solo, &[2.5], &[("Looped", 1.0), ("Looped", 2.0)]);
+}

@@ -49,7 +49,7 @@ impl Script {
         let pose = at(number as f32, 0.0, 0.3).with_rotation(turn(Vec3::Y, number as f32 * 100.0));
         while self.crowd.len() < 24 {
             let recruit = self.crowd.spawn(&character, pose)?;
-            self.crowd.follow_root_motion(recruit, true)?;
+            self.crowd.set_follows_root_motion(recruit, true)?;
         }
         let (who, other) = (self.anyone(), self.anyone());
         let clip = Play::new(character.clip_ids().nth(self.below(3) as usize).unwrap());
@@ -108,7 +108,7 @@ impl Script {
 /// The hash is whatever x86-64 gives. `.ci/other-cpus` holds AArch64 and WebAssembly to it.
 #[test]
 fn a_scripted_replay_has_one_hash_on_every_platform() {
-    assert_eq!(Script::new().run(900), 15_972_619_042_918_991_960);
+    assert_eq!(Script::new().run(900), 18_178_424_705_809_173_983);
 }
 
 #[test]

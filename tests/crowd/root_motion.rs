@@ -173,13 +173,13 @@ fn degenerate_clips_and_steps_give_finite_poses() {
 #[test]
 fn root_motion_is_reported_and_moves_only_those_who_follow_it_unmounted() {
     let mut solo = walker(0.0).playing("walk", Play::looping);
-    solo.crowd.follow_root_motion(solo.it, false).unwrap();
+    solo.crowd.set_follows_root_motion(solo.it, false).unwrap();
     assert_eq!(solo.run(0.25, 1).placement(), Affine3A::IDENTITY);
     assert_at(solo.crowd.root_motion(solo.it).unwrap().into(), [0.0, 0.0, 0.25]);
 
     let horse = post(at(0.0, 2.0, 0.0));
     let host = solo.crowd.spawn(&horse, Affine::IDENTITY).unwrap();
-    solo.crowd.follow_root_motion(solo.it, true).unwrap();
+    solo.crowd.set_follows_root_motion(solo.it, true).unwrap();
     solo.crowd.mount(solo.it, host, Mount::on(horse.bone("bone").unwrap())).unwrap();
     assert_at(solo.run(0.5, 1).placement(), [0.0, 2.0, 0.0]);
 
@@ -229,7 +229,6 @@ fn extraction_keeps_the_world_pose_under_a_scaled_z_up_parent_and_brings_ik_targ
     let mut source = Solo::new(&armature).playing("walk", |it| it);
     armature.extract_root_motion("walk", RootMotion::of("hips").up(Axis::Z)).unwrap();
     let mut split = Solo::new(&armature).playing("walk", |it| it);
-    split.crowd.set_placement(split.it, at(1.0, 0.0, 0.0)).unwrap();
 
     for _ in 0..10 {
         for bone in ["hips", "target"] {
@@ -241,7 +240,7 @@ fn extraction_keeps_the_world_pose_under_a_scaled_z_up_parent_and_brings_ik_targ
             assert_same(got, want, 2e-3 * want.x_axis.length());
         }
         let under_hips = split.bone("hips").translation * glam::Vec3A::new(1.0, 1.0, 0.0);
-        assert!(split.placement().translation.distance(under_hips) < 5e-3);
+        assert!(split.placement().transform_point3a(glam::Vec3A::X).distance(under_hips) < 5e-3);
         assert_at(split.placement().inverse() * split.bone("prop"), [0.0, 3.0, 0.0]);
         source.run(0.1, 1);
         split.run(0.1, 1);
@@ -259,4 +258,45 @@ fn a_forward_roll_does_not_spin_the_placement() {
         assert!(solo.run(0.05, 1).placement().z_axis.z > 0.99);
     }
     assert_at(solo.placement(), [0.0, 0.0, 4.0]);
+}
+
+#[test]
+fn a_lunge_keeps_its_feet_under_it_and_stands_where_the_rest_pose_does() {
+    let out_and_back = |y| linear(&[0.0, 0.5, 1.0], [-0.5, 1.5, -0.5].map(|z| [0.0, y, z]));
+    let lunge = Clip::new("lunge", 1.0)
+        .with_translation(0, out_and_back(1.0))
+        .with_translation(1, out_and_back(0.0));
+    let bones =
+        [("hips", 1.0), ("foot", 0.0)].map(|(name, y)| Bone::new(name).with_rest(at(0.0, y, -0.5)));
+    let mut armature = armature(bones, [lunge]);
+    armature.extract_root_motion("lunge", RootMotion::of("hips")).unwrap();
+    let mut solo = Solo::new(&armature).playing("lunge", Play::looping);
+    assert_at(solo.bone("hips"), [0.0, 1.0, -0.5]);
+    assert_at(solo.run(1.5, 4).bone("hips"), [0.0, 1.0, 1.5]);
+    assert_at(solo.bone("foot"), [0.0, 0.0, 1.5]);
+}
+
+#[test]
+fn travel_keyed_above_the_named_bone_does_not_pop_even_in_a_blend() {
+    let mut armature = figure([travelling("walk", 1.0, [1.0, 4.0], [0.0, 90.0]), swing()]);
+    armature.extract_root_motion("walk", RootMotion::of("hand")).unwrap();
+    let mut solo = Solo::new(&armature);
+    let plays = ["walk", "swing"].map(|clip| (solo.clip(clip).looping(), 1.0));
+    solo.crowd.blend(solo.it, &plays, 0.0).unwrap();
+    solo.run(0.99999, 10);
+    let before = ["hips", "hand"].map(|bone| solo.bone(bone));
+    assert_same(solo.run(0.00002, 1).bone("hips"), before[0], 1e-3);
+    assert_same(solo.bone("hand"), before[1], 1e-3);
+}
+
+#[test]
+fn a_gait_of_curving_clips_goes_one_way_at_any_step_size() {
+    let clips = [
+        travelling("walk", 1.0, [0.0, 1.4], [0.0, 1.0]),
+        travelling("run", 0.8, [0.0, 3.2], [0.0, -3.0]),
+    ];
+    let mut solo = extracted(clips, |it| it);
+    let gait = Gait::new(&solo.character, solo.character.clip_ids()).unwrap();
+    solo.crowd.play(solo.it, Play::gait(&gait, 2.5)).unwrap();
+    assert_same(solo.clone().run(100.0, 1).placement(), solo.run(100.0, 6000).placement(), 1e-3);
 }

@@ -67,7 +67,7 @@ impl Solo {
     pub fn new(armature: &Armature) -> Self {
         let (character, mut crowd) = (armature.bake().unwrap(), Crowd::new());
         let it = crowd.spawn(&character, Affine::IDENTITY).unwrap();
-        crowd.follow_root_motion(it, true).unwrap();
+        crowd.set_follows_root_motion(it, true).unwrap();
         Self { character, crowd, it }
     }
 
@@ -103,7 +103,7 @@ impl Solo {
 pub fn posed(crowd: &Crowd, instance: Instance, bone: &str) -> Affine3A {
     let bone = crowd.character(instance).unwrap().bone(bone).unwrap();
     let (queried, mut poses) = (Affine3A::from(crowd.bone(instance, bone).unwrap()), Poses::new());
-    for mut evaluator in Evaluator::for_each_simd() {
+    for mut evaluator in Evaluator::at_every_simd_level() {
         evaluator.plan(crowd, View::of(&[instance])).unwrap().write_poses(&mut poses);
         let rounding = 1e-5 * queried.to_cols_array().iter().fold(1.0, |most, x| x.abs().max(most));
         assert_same(poses.bone(instance, bone).unwrap(), queried, rounding);

@@ -55,7 +55,7 @@ fn palettes(
 
 pub fn poses_and_palettes_match(world: &World, level: usize) {
     let (reference, level) = (world.reference(level), |_| level);
-    for mut evaluator in Evaluator::for_each_simd() {
+    for mut evaluator in Evaluator::at_every_simd_level() {
         let simd = evaluator.simd();
         let frame = evaluator.plan(&world.crowd, View::all().detail(&level)).unwrap();
         let mut poses = Poses::new();
@@ -112,7 +112,7 @@ pub fn queries_match_and_bounds_hold(world: &World) {
 pub fn a_subset_has_the_same_bits(world: &World, picks: &[usize]) {
     let (crowd, subset) =
         (&world.crowd, Vec::from_iter(picks.iter().filter_map(|&it| world.pick(it))));
-    for mut evaluator in Evaluator::for_each_simd() {
+    for mut evaluator in Evaluator::at_every_simd_level() {
         let among_all = palettes(&mut evaluator, crowd, View::all(), &subset);
         assert_eq!(palettes(&mut evaluator, crowd, View::of(&subset), &subset), among_all);
         assert_eq!(

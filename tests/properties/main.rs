@@ -51,7 +51,7 @@ proptest! {
         prop_assume!(size > 0.1);
         let longest = |m: &DAffine3| m.x_axis.length().max(m.y_axis.length()).max(m.z_axis.length());
 
-        for mut evaluator in Evaluator::for_each_simd() {
+        for mut evaluator in Evaluator::at_every_simd_level() {
             evaluator.plan(&crowd, View::all()).unwrap().write_poses(&mut poses);
             for instance in crowd.instances() {
                 let playing = crowd.playing(instance).unwrap();

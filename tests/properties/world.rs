@@ -101,7 +101,7 @@ impl World {
                         Some(Seat { host, bone: bone.index(), offset, inherit_scale });
                 }
             }
-            Order::FollowRootMotion => self.crowd.follow_root_motion(who, true).unwrap(),
+            Order::FollowRootMotion => self.crowd.set_follows_root_motion(who, true).unwrap(),
             Order::Blend { ref clips, fade } => {
                 self.crowd.blend(who, &plays(&character, clips, false), fade).unwrap();
             }

@@ -10,6 +10,7 @@ impl Armature {
     ///
     /// Keys are copied as they are, so the two should have the same proportions and axes. A channel
     /// that a clip does not key keeps this armature's rest value. Bones with one name match in order.
+    /// A clip whose name is taken gets its armature's name in front: `walk.glb|Take 001`.
     ///
     /// # Errors
     /// If `source` animates bones and none of them is here, or its root motion has another up axis.
@@ -34,7 +35,13 @@ impl Armature {
             unmatched[0]
         );
         source.clips.iter().try_for_each(|clip| self.check_up_axis_of(clip))?;
-        self.clips.extend(source.clips.iter().map(|clip| clip.clone().renumbered(&matches)));
+        for clip in &source.clips {
+            let mut clip = clip.clone().renumbered(&matches);
+            if self.clips.iter().any(|own| own.name == clip.name) {
+                clip.name = format!("{}|{}", source.name, clip.name);
+            }
+            self.clips.push(clip);
+        }
         Ok(unmatched)
     }
 }

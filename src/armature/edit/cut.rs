@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::armature::Motion;
 use crate::error::ensure;
 use crate::{Armature, Curve, Result};
 
@@ -15,13 +16,15 @@ impl Armature {
         let index = self.clip_index(clip)?;
         let (name, clip) = (clip, &mut self.clips[index]);
         let duration = clip.duration;
-        // Files hold lengths in `f32`, so the end that a person types may be a hair past the clip's.
+        let mut exact = clip.key_times(clip.tracks.values());
+        exact.extend(clip.markers().map(|(_, time)| time));
+        let (start, end) = (snapped(start, &exact), snapped(end, &exact));
         ensure!(
-            0.0 <= start && start <= end && start <= duration && end <= duration * (1.0 + 1e-6),
+            0.0 <= start && start <= end && end <= duration,
             InvalidArgument,
             "cannot cut {start} to {end} s from clip {name:?}, which runs from 0 to {duration} s"
         );
-        let end = end.min(duration);
+
         clip.duration = end - start;
 
         let mut cutter = Cutter { start, end, shared: BTreeMap::new() };
@@ -33,13 +36,24 @@ impl Armature {
         clip.markers.iter_mut().for_each(|marker| marker.time -= start);
         clip.displays.values_mut().flatten().for_each(|(time, _)| *time -= start);
         if let Some(motion) = &mut clip.motion {
-            let inner = motion.keys.iter().copied().filter(|&(time, _)| start < time && time < end);
-            let keys =
-                [(start, motion.at(start))].into_iter().chain(inner).chain([(end, motion.at(end))]);
-            motion.keys = keys.map(|(time, key)| (time - start, key)).collect();
+            let inner =
+                motion.keys().iter().copied().filter(|&(time, _)| start < time && time < end);
+            let [first, last] = [start, end].map(|time| (time, motion.at(time)));
+            let path = [first]
+                .into_iter()
+                .chain(inner)
+                .chain([last])
+                .map(|(time, key)| (time - start, key));
+            *motion = Motion::new(motion.up, motion.pivot, path.collect());
         }
         Ok(())
     }
+}
+
+/// Files hold times in `f32`, so the time that a person types for a key is a hair off it.
+fn snapped(typed: f64, exact: &[f64]) -> f64 {
+    let near = exact.iter().copied().filter(|time| (time - typed).abs() <= time * 1e-6);
+    near.reduce(f64::max).unwrap_or(typed)
 }
 
 struct Cutter {

@@ -6,6 +6,7 @@ mod close_loop;
 mod cut;
 mod prune;
 mod root_motion;
+mod travel;
 
 pub use root_motion::RootMotion;
 

@@ -1,13 +1,11 @@
-//! Splitting a clip that travels into an in-place clip and a motion curve.
+//! Giving clips root motion.
 
-use std::cell::Cell;
-use std::f64::consts::TAU;
+use glam::DVec2;
 
-use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
-
-use crate::armature::{Motion, Side, Track, lineage};
+use super::travel::Source;
+use crate::armature::Motion;
 use crate::error::ensure;
-use crate::math::{Planar, Trs, unit};
+use crate::math::Planar;
 use crate::{Armature, Axis, Clip, Result};
 
 /// Which bone carries a clip's travel. See [`Armature::extract_root_motion`].
@@ -46,10 +44,11 @@ impl<'a> RootMotion<'a> {
 
 impl Armature {
     /// Takes a bone's travel over the ground and its yaw out of a clip, and keeps them as the clip's
-    /// root motion. Height and tilt stay in the pose, which is left over the origin.
+    /// root motion. Height and tilt stay in the pose, and the bone is left over its rest position, so
+    /// the clip lines up with those that stand still.
     ///
-    /// Bones outside that one's branch stay with the figure. Those that travel along by their own
-    /// keys, as IK targets do, have the travel taken out too.
+    /// Bones outside that one's branch, such as IK targets, keep their places beside it. Those that
+    /// the clip leaves behind stay with the figure.
     ///
     /// Edit in this order: [`cut`](Self::cut), extract, [`close_loop`](Self::close_loop).
     ///
@@ -63,7 +62,7 @@ impl Armature {
     /// let mut crowd = Crowd::new();
     /// let steed = crowd.spawn(&horse, Affine::IDENTITY)?;
     /// crowd.play(steed, Play::new(horse.clip("Gallop")?).looping())?;
-    /// crowd.follow_root_motion(steed, true)?;
+    /// crowd.set_follows_root_motion(steed, true)?;
     /// crowd.advance(60.0)?;
     /// assert!(crowd.placement(steed)?.translation()[2] > 100.0);
     /// # Ok::<(), cavalcade::Error>(())
@@ -78,16 +77,13 @@ impl Armature {
         let turn = settings.turn.unwrap_or(0.0);
         ensure!(turn.abs() < 1e6, InvalidArgument, "the turn is {turn} radians");
         let source = Source { armature: self, clip: &self.clips[index] };
-        let mut motion = source.measure(bone, settings)?;
-        let in_place = source.carried_by(bone, &motion).into_iter();
-        let in_place = in_place.map(|bone| Ok((bone, source.in_place(bone, &motion)?)));
+        let travel = source.measure(bone, settings.up, settings.aligned)?;
+        let in_place = source.carried_by(bone, &travel).into_iter();
+        let in_place = in_place.map(|bone| Ok((bone, source.in_place(bone, &travel)?)));
         let in_place: Vec<_> = in_place.collect::<Result<_>>()?;
 
-        let clip = &mut self.clips[index];
-        if let Some(turn) = settings.turn.filter(|_| clip.duration > 0.0) {
-            let extra = turn - motion.lap().yaw;
-            motion.keys.iter_mut().for_each(|(time, key)| key.yaw += extra * *time / clip.duration);
-        }
+        let (clip, mut motion) = (&mut self.clips[index], travel.motion);
+        settings.turn.into_iter().for_each(|radians| motion.set_turn(radians));
         clip.tracks.extend(in_place);
         clip.motion = Some(motion);
         Ok(())
@@ -105,7 +101,7 @@ impl Armature {
         let clip = &mut self.clips[index];
         let end = Planar { shift: ground * clip.duration, yaw: 0.0 };
         clip.motion =
-            Some(Motion { up, keys: vec![(0.0, Planar::IDENTITY), (clip.duration, end)] });
+            Some(Motion::new(up, DVec2::ZERO, vec![(0.0, Planar::IDENTITY), (clip.duration, end)]));
         Ok(())
     }
 
@@ -131,128 +127,4 @@ impl Armature {
         );
         Ok(())
     }
-}
-
-/// The clip as it was made.
-struct Source<'a> {
-    armature: &'a Armature,
-    clip: &'a Clip,
-}
-
-impl Source<'_> {
-    fn local(&self, bone: usize, time: f64, side: Side) -> Trs {
-        self.clip.sample(&self.armature.bones, bone, time, side)
-    }
-
-    fn model(&self, bone: Option<usize>, time: f64, side: Side) -> DAffine3 {
-        let chain = bone.into_iter().flat_map(|bone| lineage(&self.armature.bones, bone));
-        chain.fold(DAffine3::IDENTITY, |below, up| self.local(up, time, side).matrix() * below)
-    }
-
-    fn key_times(&self, bone: usize) -> Vec<f64> {
-        let chain = lineage(&self.armature.bones, bone);
-        self.clip.key_times(chain.filter_map(|bone| self.clip.tracks.get(&bone)))
-    }
-
-    fn measure(&self, bone: usize, settings: RootMotion<'_>) -> Result<Motion> {
-        let up = settings.up;
-        let rigid = |time, side| {
-            let model = self.model(Some(bone), time, side);
-            Trs {
-                translation: model.translation,
-                rotation: orientation(model.matrix3),
-                scale: DVec3::ONE,
-            }
-        };
-        // This curve need not be tight: the pose keeps whatever it misses.
-        let fit = self.armature.fits(self.clip)(bone);
-        let fit =
-            crate::armature::Fit { distance: self.armature.size() * 1e-3, angle: 1e-2, ..fit };
-        let keys = fit.keys(&self.key_times(bone), rigid)?;
-
-        let start = keys[0].1.rotation;
-        let rest = orientation(self.armature.rest_pose()[bone].matrix3);
-        let heading =
-            twist(start * rest.conjugate(), up).filter(|_| settings.aligned).unwrap_or(0.0);
-        let mut yaw = 0.0;
-        let keys = keys.iter().map(|&(time, pose)| {
-            let measured = twist(pose.rotation * start.conjugate(), up).unwrap_or(yaw);
-            yaw += libm::remainder(measured - yaw, TAU);
-            (time, Planar { shift: up.ground(pose.translation), yaw: heading + yaw })
-        });
-        Ok(Motion { up, keys: keys.collect() })
-    }
-
-    /// `bone`, and the top of each other branch that ends nearer its start without the motion.
-    fn carried_by(&self, bone: usize, motion: &Motion) -> Vec<usize> {
-        let bones = &self.armature.bones;
-        let ends = [0.0, self.clip.duration].map(|time| {
-            let pose = self.armature.model_pose(|bone| self.local(bone, time, Side::After));
-            (pose, motion.at(time).matrix(motion.up).inverse())
-        });
-        let mut above = vec![false; bones.len()];
-        lineage(bones, bone).for_each(|ancestor| above[ancestor] = true);
-        let (mut moved, mut carried) = (vec![false; bones.len()], Vec::new());
-        for &other in &self.armature.parents_first {
-            let [(a, back_a), (b, back_b)] =
-                ends.each_ref().map(|(pose, back)| (pose[other].translation, back));
-            let gap = back_a.transform_point3(a).distance(back_b.transform_point3(b));
-            if bones[other].parent.is_some_and(|parent| moved[parent]) {
-                moved[other] = true;
-            } else if other == bone || !above[other] && gap < a.distance(b) / 2.0 {
-                moved[other] = true;
-                carried.push(other);
-            }
-        }
-        carried
-    }
-
-    /// The curves that put `bone` at M(t)⁻¹ times where it was.
-    fn in_place(&self, bone: usize, motion: &Motion) -> Result<Track> {
-        let parent = self.armature.bones[bone].parent;
-        let representable = Cell::new(true);
-        let pose = |time, side| {
-            let above = self.model(parent, time, side);
-            let back =
-                above.inverse() * motion.sided(time, side).matrix(motion.up).inverse() * above;
-            let rigid =
-                (back.matrix3.transpose() * back.matrix3).abs_diff_eq(DMat3::IDENTITY, 1e-3);
-            let local = self.local(bone, time, side);
-            if !rigid {
-                representable.set(false);
-                return local;
-            }
-            Trs {
-                translation: back.transform_point3(local.translation),
-                rotation: unit(DQuat::from_mat3(&back.matrix3) * local.rotation),
-                ..local
-            }
-        };
-        let mut breaks = self.key_times(bone);
-        breaks.extend(motion.keys.iter().map(|&(time, _)| time));
-        breaks.sort_by(f64::total_cmp);
-        breaks.dedup();
-        let track = self.armature.fits(self.clip)(bone).track(&breaks, pose);
-        ensure!(
-            representable.get(),
-            InvalidArgument,
-            "root motion cannot be taken out of bone {:?}, which is under a zero or non-uniform \
-             scale; name a bone above that scale",
-            self.armature.bones[bone].name
-        );
-        track
-    }
-}
-
-/// The rotation nearest to a bone's axes, whatever their lengths.
-fn orientation(axes: DMat3) -> DQuat {
-    let x = axes.x_axis.normalize_or(DVec3::X);
-    let y = axes.y_axis.reject_from_normalized(x).normalize_or(x.any_orthonormal_vector());
-    unit(DQuat::from_mat3(&DMat3::from_cols(x, y, x.cross(y))))
-}
-
-/// How far `rotation` turns about `up`. Nearly upside down, as in a roll, that has no meaning.
-fn twist(rotation: DQuat, up: Axis) -> Option<f64> {
-    let half = DVec2::new(rotation.w, rotation.xyz().dot(up.basis()[2]));
-    (half.length() > 0.5).then(|| libm::remainder(2.0 * libm::atan2(half.y, half.x), TAU))
 }

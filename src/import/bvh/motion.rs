@@ -8,11 +8,11 @@ use super::cursor::Cursor;
 use super::hierarchy::{Channel, Joint, Kind};
 use crate::armature::Track;
 use crate::error::{ensure, error};
+use crate::import::BvhPositions;
 use crate::import::context::Context;
 use crate::import::text::{excerpt, number};
-use crate::import::{BvhPositions, keys};
 use crate::math::{Trs, rotation_about};
-use crate::{Clip, Interpolation, Result};
+use crate::{Clip, Curve, Interpolation, Result};
 
 /// The file's one clip, unless it has no frames.
 pub(super) fn read(
@@ -161,9 +161,9 @@ impl<'a> Recorder<'a> {
     fn finish(self, times: &Arc<[f64]>) -> (usize, Track) {
         let linear = Interpolation::Linear;
         let track = Track {
-            translation: self.translations.map(|values| keys::curve(linear, times, values)),
-            rotation: self.rotations.map(|values| keys::curve(linear, times, values)),
-            scale: self.scales.map(|values| keys::curve(linear, times, values)),
+            translation: self.translations.map(|values| Curve::shortest(linear, times, values)),
+            rotation: self.rotations.map(|values| Curve::shortest(linear, times, values)),
+            scale: self.scales.map(|values| Curve::shortest(linear, times, values)),
         };
         (self.index, track)
     }

@@ -5,7 +5,6 @@ use gltf_json::animation::{self, Property, Sampler};
 use super::accessors::Accessors;
 use super::document::{Animation, Channel, item, known};
 use crate::error::ensure;
-use crate::import::keys;
 use crate::{Clip, Curve, Interpolation, Result};
 
 pub(super) fn clip(name: &str, animation: &Animation, accessors: &mut Accessors) -> Result<Clip> {
@@ -49,7 +48,7 @@ fn curve<const N: usize>(sampler: &Sampler, accessors: &mut Accessors) -> Result
     if interpolation == Interpolation::Step {
         times = times.iter().map(|&time| earliest_that_rounds_to(time)).collect();
     }
-    Ok(keys::curve(interpolation, &times, values))
+    Ok(Curve::shortest(interpolation, &times, values))
 }
 
 /// The file's `f32` for 0.1 s is a little over 0.1, but a step there is due when a clock reads 0.1.

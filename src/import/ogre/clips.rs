@@ -7,9 +7,8 @@ use super::skeleton::{Animation, Base};
 use crate::armature::Track;
 use crate::error::{ensure, error};
 use crate::import::context::Context;
-use crate::import::keys::curve;
 use crate::math::Trs;
-use crate::{Armature, Clip, Interpolation, Result, Transform};
+use crate::{Armature, Clip, Curve, Interpolation, Result, Transform};
 
 type Keys = [(f64, Transform)];
 
@@ -75,8 +74,12 @@ fn track(keys: &Keys, pose: impl Fn(Trs) -> Trs) -> Track {
     let poses: Vec<_> = keys.iter().map(|&(_, key)| pose(key.into()).narrow()).collect();
     let (nlerp, poses) = (Interpolation::Nlerp, || poses.iter());
     Track {
-        translation: Some(curve(nlerp, &times, poses().map(Transform::translation).collect())),
-        rotation: Some(curve(nlerp, &times, poses().map(Transform::rotation).collect())),
-        scale: Some(curve(nlerp, &times, poses().map(Transform::scale).collect())),
+        translation: Some(Curve::shortest(
+            nlerp,
+            &times,
+            poses().map(Transform::translation).collect(),
+        )),
+        rotation: Some(Curve::shortest(nlerp, &times, poses().map(Transform::rotation).collect())),
+        scale: Some(Curve::shortest(nlerp, &times, poses().map(Transform::scale).collect())),
     }
 }

@@ -66,7 +66,7 @@ impl<'a> Cast<'a> {
         let (model, place) = (&*figure.model, self.actors.len());
         let instance = self.crowd.spawn(&model.character, placement)?;
         self.enlist(Actor { instance, model, armature: &model.armature, mount: None })?;
-        self.crowd.follow_root_motion(instance, figure.follows_root_motion)?;
+        self.crowd.set_follows_root_motion(instance, figure.follows_root_motion)?;
         if let Some(&clip) = figure.clips.get(copy % figure.clips.len().max(1)) {
             let mut plays = vec![(self.play(figure, clip, copy > 0)?, 1.0)];
             if self.blend {

@@ -1,0 +1,162 @@
+//! Splitting a clip that travels into an in-place clip and a motion curve.
+
+use std::cell::Cell;
+use std::f64::consts::TAU;
+
+use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
+
+use crate::armature::{Fit, Motion, Side, Track, lineage};
+use crate::error::ensure;
+use crate::math::{Planar, Trs, angle_between, unit};
+use crate::{Armature, Axis, Clip, Result};
+
+/// How much wider a branch's gap between the clip's ends may get, as a fraction of the figure's
+/// size, before it counts as left behind. It allows for loops that do not quite close.
+const LEFT_BEHIND: f64 = 0.02;
+
+/// A motion curve, and where the source clip has it start.
+pub(super) struct Travel {
+    pub motion: Motion,
+    start: Planar,
+}
+
+impl Travel {
+    /// What takes a pose of the source clip back to its place.
+    fn undo(&self, time: f64, side: Side) -> DAffine3 {
+        let origin = Planar { shift: -self.motion.pivot, yaw: 0.0 };
+        (self.start * self.motion.sided(time, side) * origin).matrix(self.motion.up).inverse()
+    }
+}
+
+/// The clip as it was made.
+pub(super) struct Source<'a> {
+    pub armature: &'a Armature,
+    pub clip: &'a Clip,
+}
+
+impl Source<'_> {
+    fn local(&self, bone: usize, time: f64, side: Side) -> Trs {
+        self.clip.sample(&self.armature.bones, bone, time, side)
+    }
+
+    fn model(&self, bone: Option<usize>, time: f64, side: Side) -> DAffine3 {
+        let chain = bone.into_iter().flat_map(|bone| lineage(&self.armature.bones, bone));
+        chain.fold(DAffine3::IDENTITY, |below, up| self.local(up, time, side).matrix() * below)
+    }
+
+    fn key_times(&self, bone: usize) -> Vec<f64> {
+        let chain = lineage(&self.armature.bones, bone);
+        self.clip.key_times(chain.filter_map(|bone| self.clip.tracks.get(&bone)))
+    }
+
+    pub fn measure(&self, bone: usize, up: Axis, aligned: bool) -> Result<Travel> {
+        let rigid = |time, side| {
+            let model = self.model(Some(bone), time, side);
+            Trs {
+                translation: model.translation,
+                rotation: orientation(model.matrix3),
+                scale: DVec3::ONE,
+            }
+        };
+        // This curve need not be tight: the pose keeps whatever it misses.
+        let fit = self.armature.fits(self.clip)(bone);
+        let fit = Fit { distance: self.armature.size() * 1e-3, angle: 1e-2, ..fit };
+        let keys = fit.keys(&self.key_times(bone), rigid)?;
+
+        let start = keys[0].1.rotation;
+        let rest = self.armature.rest_pose()[bone];
+        let heading = twist(start * orientation(rest.matrix3).conjugate(), up)
+            .filter(|_| aligned)
+            .unwrap_or(0.0);
+        let mut yaw = 0.0;
+        let keys = keys.iter().map(|&(time, pose)| {
+            let measured = twist(pose.rotation * start.conjugate(), up).unwrap_or(yaw);
+            yaw += libm::remainder(measured - yaw, TAU);
+            (time, Planar { shift: up.ground(pose.translation), yaw: heading + yaw })
+        });
+        let path: Vec<_> = keys.collect();
+        Ok(Travel { start: path[0].1, motion: Motion::new(up, up.ground(rest.translation), path) })
+    }
+
+    /// The tops of the branches to take the travel out of. One holds `bone`, and starts at its
+    /// highest ancestor that travels too. The rest are whatever else is keyed or skinned.
+    pub fn carried_by(&self, bone: usize, travel: &Travel) -> Vec<usize> {
+        let (bones, size) = (&self.armature.bones, self.armature.size());
+        let [(first, undo_first), (last, undo_last)] = [0.0, self.clip.duration].map(|time| {
+            let pose = self.armature.model_pose(|bone| self.local(bone, time, Side::After));
+            (pose, travel.undo(time, Side::After))
+        });
+        let gap = |a: DAffine3, b: DAffine3| {
+            let turned = angle_between(orientation(a.matrix3), orientation(b.matrix3));
+            a.translation.distance(b.translation) / size + turned / 4.0
+        };
+        let (mut above, mut matters) = (vec![false; bones.len()], vec![false; bones.len()]);
+        lineage(bones, bone).for_each(|ancestor| above[ancestor] = true);
+        let joints = self.armature.skins.iter().flat_map(|skin| &skin.joints).map(|(bone, _)| bone);
+        joints.chain(self.clip.tracks.keys()).for_each(|&bone| matters[bone] = true);
+
+        let (mut moved, mut carried) = (vec![false; bones.len()], Vec::new());
+        for &other in &self.armature.parents_first {
+            if bones[other].parent.is_some_and(|parent| moved[parent]) {
+                moved[other] = true;
+                continue;
+            }
+            let as_made = gap(first[other], last[other]);
+            let in_place = gap(undo_first * first[other], undo_last * last[other]);
+            moved[other] = match above[other] {
+                true => other == bone || as_made > LEFT_BEHIND && in_place < as_made / 2.0,
+                false => matters[other] && in_place < as_made + LEFT_BEHIND,
+            };
+            carried.extend(moved[other].then_some(other));
+        }
+        carried
+    }
+
+    /// The curves that put `bone` at M(t)⁻¹ times where it was.
+    pub fn in_place(&self, bone: usize, travel: &Travel) -> Result<Track> {
+        let parent = self.armature.bones[bone].parent;
+        let representable = Cell::new(true);
+        let pose = |time, side| {
+            let above = self.model(parent, time, side);
+            let back = above.inverse() * travel.undo(time, side) * above;
+            let rigid =
+                (back.matrix3.transpose() * back.matrix3).abs_diff_eq(DMat3::IDENTITY, 1e-3);
+            let local = self.local(bone, time, side);
+            if !rigid {
+                representable.set(false);
+                return local;
+            }
+            Trs {
+                translation: back.transform_point3(local.translation),
+                rotation: unit(DQuat::from_mat3(&back.matrix3) * local.rotation),
+                ..local
+            }
+        };
+        let mut breaks = self.key_times(bone);
+        breaks.extend(travel.motion.keys().iter().map(|&(time, _)| time));
+        breaks.sort_by(f64::total_cmp);
+        breaks.dedup();
+        let track = self.armature.fits(self.clip)(bone).track(&breaks, pose);
+        ensure!(
+            representable.get(),
+            InvalidArgument,
+            "root motion cannot be taken out of bone {:?}, which is under a zero or non-uniform \
+             scale; name a bone above that scale",
+            self.armature.bones[bone].name
+        );
+        track
+    }
+}
+
+/// The rotation nearest to a bone's axes, whatever their lengths.
+fn orientation(axes: DMat3) -> DQuat {
+    let x = axes.x_axis.normalize_or(DVec3::X);
+    let y = axes.y_axis.reject_from_normalized(x).normalize_or(x.any_orthonormal_vector());
+    unit(DQuat::from_mat3(&DMat3::from_cols(x, y, x.cross(y))))
+}
+
+/// How far `rotation` turns about `up`. Nearly upside down, as in a roll, that has no meaning.
+fn twist(rotation: DQuat, up: Axis) -> Option<f64> {
+    let half = DVec2::new(rotation.w, rotation.xyz().dot(up.basis()[2]));
+    (half.length() > 0.5).then(|| libm::remainder(2.0 * libm::atan2(half.y, half.x), TAU))
+}
