@@ -63,10 +63,11 @@ impl Crowd {
     ) -> Result<impl Iterator<Item = Playing> + use<L>> {
         let (index, place) = self.resolve_layer(layer.into())?;
         let baked = self.baked(index);
-        let mix = match place.zip(self.animator(index)) {
-            Some((at, animator)) => animator.layers[at].mixer.mix(baked, 0.0),
-            None => self.base_mix(index, 0.0),
-        };
+        let mut mix = Mix::default();
+        match place.zip(self.animator(index)) {
+            Some((at, animator)) => animator.layers[at].mixer.mix(baked, 0.0, &mut mix),
+            None => self.mix_ahead(index, 0.0, &mut mix),
+        }
         let (character, rest) = (baked.serial, baked.rest_clip());
         Ok(mix.0.into_iter().filter(move |sample| sample.clip != rest).map(move |sample| Playing {
             clip: ClipId { character, index: sample.clip },
@@ -85,7 +86,7 @@ impl Crowd {
         let character = self.baked(index);
         let bone = bone.within(character)?;
         let heaviest =
-            self.base_mix(index, 0.0).0.into_iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
+            self.base_mix(index).0.into_iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
         let keyed = heaviest.and_then(|sample| {
             let keys = character.clip(sample.clip).displays.get(&bone)?;
             keys.get(keys.partition_point(|&(time, _)| time <= sample.time).saturating_sub(1))
@@ -93,13 +94,19 @@ impl Crowd {
         Ok(keyed.map_or(character.bones[bone].display, |&(_, display)| display))
     }
 
-    /// What the base layer samples `seconds` from now.
+    /// Fills an empty `mix` with what the base layer samples `seconds` from now.
     #[inline]
-    pub(crate) fn base_mix(&self, index: Index, seconds: f64) -> Mix {
+    pub(crate) fn mix_ahead(&self, index: Index, seconds: f64, mix: &mut Mix) {
         match self.animator(index) {
-            None => Mix::of(self.playbacks[index].head.sample_ahead(seconds)),
-            Some(animator) => animator.base.mix(self.baked(index), seconds),
+            None => mix.0.push(self.playbacks[index].head.sample_ahead(seconds)),
+            Some(animator) => animator.base.mix(self.baked(index), seconds, mix),
         }
+    }
+
+    fn base_mix(&self, index: Index) -> Mix {
+        let mut mix = Mix::default();
+        self.mix_ahead(index, 0.0, &mut mix);
+        mix
     }
 
     pub(super) fn world_placement(&self, index: Index) -> DAffine3 {
@@ -115,7 +122,7 @@ impl Crowd {
     /// A bone in model space, with its scale or without.
     fn model(&self, index: Index, bone: usize, scaled: bool) -> DAffine3 {
         let (character, animator, mix) =
-            (self.baked(index), self.animator(index), self.base_mix(index, 0.0));
+            (self.baked(index), self.animator(index), self.base_mix(index));
         let base = mix.poser(character);
         let (mut model, mut rotation) = (DAffine3::IDENTITY, DQuat::IDENTITY);
         for bone in lineage(&character.bones, bone) {

@@ -90,7 +90,7 @@ impl<'a> Job<'a> {
     /// Runs on the current rayon pool, unless waking it would cost more than it saves.
     pub(super) fn run_on_all_threads(self) {
         #[cfg(feature = "rayon")]
-        if self.cost() >= 2 * Self::LEAST_COST && rayon::current_num_threads() > 1 {
+        if self.is_worth_sharing() {
             let threads = rayon::current_num_threads();
             self.frame.scratch.stock(threads, self.frame.needs);
             let jobs = (self.cost() / Self::LEAST_COST).min(threads * Self::JOBS_PER_THREAD);
@@ -102,10 +102,16 @@ impl<'a> Job<'a> {
 
 #[cfg(feature = "rayon")]
 impl Job<'_> {
-    /// About 20 µs of work.
+    /// About 25 µs of work.
     const LEAST_COST: usize = 600;
     /// Enough that a thread which starts late, or runs slow, holds up little.
     const JOBS_PER_THREAD: usize = 16;
+
+    fn is_worth_sharing(&self) -> bool {
+        // A worker goes on working while the others wake. A thread outside the pool only waits.
+        let least_jobs = if rayon::current_thread_index().is_some() { 2 } else { 8 };
+        self.cost() >= least_jobs * Self::LEAST_COST && rayon::current_num_threads() > 1
+    }
 
     fn fork(mut self, jobs: usize) {
         if jobs < 2 {

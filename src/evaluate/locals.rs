@@ -32,7 +32,7 @@ impl Frame<'_> {
         }
         let (mut mixes, mut animators) = (<[Mix; LANES]>::default(), Animators::default());
         for (lane, &member) in members.iter().enumerate() {
-            mixes[lane] = self.crowd.base_mix(member, self.ahead);
+            self.crowd.mix_ahead(member, self.ahead, &mut mixes[lane]);
             animators[lane] = self.crowd.animator(member);
         }
         self.mix(character, &mixes, &mut pose[..keyed]);
@@ -77,10 +77,9 @@ impl Frame<'_> {
             let mut strengths = [Strength::default(); LANES];
             for (lane, animator) in animators.iter().enumerate() {
                 let Some(layer) = animator.and_then(|it| it.layers.get(depth)) else { continue };
-                let (mix, weight) = layer.mix(character, self.ahead);
-                let (weight, mask) = (weight as f32, layer.mask.as_deref());
-                (mixes[lane], strengths[lane]) =
-                    (mix, Strength { weight, mask, additive: layer.additive });
+                let weight = layer.mix(character, self.ahead, &mut mixes[lane]) as f32;
+                strengths[lane] =
+                    Strength { weight, mask: layer.mask.as_deref(), additive: layer.additive };
             }
             if strengths.iter().any(|strength| strength.weight > 0.0) {
                 self.mix(character, &mixes, scratch);

@@ -78,6 +78,12 @@ impl<S: Simd> Vec4<S> {
         weight / self.dot(self).sqrt()
     }
 
+    /// 2 / |q|², which normalises a quaternion on its way to a matrix with no square root.
+    #[inline(always)]
+    pub fn matrix_factor(self) -> Wide<S> {
+        Wide::splat(self.0[0].simd, 2.0) / self.dot(self)
+    }
+
     /// `self` plus the rotation `q` at length `weight`, by whichever of its signs is nearer.
     #[inline(always)]
     pub fn add_rotation(self, q: Self, weight: Wide<S>) -> Self {
@@ -133,13 +139,16 @@ impl<S: Simd> Affine<S> {
         }
     }
 
-    /// The quaternion may have any length: dividing by its square takes no square root.
+    /// The quaternion may have any length, given its [`matrix_factor`](Vec4::matrix_factor).
     #[inline(always)]
-    pub fn from_rotation_translation(rotation: Vec4<S>, translation: Vec4<S>) -> Self {
+    pub fn from_rotation_translation(
+        rotation: Vec4<S>,
+        factor: Wide<S>,
+        translation: Vec4<S>,
+    ) -> Self {
         let ([x, y, z, w], t) = (rotation.0, translation.0);
         let one = Wide::splat(x.simd, 1.0);
-        let two = (one + one) / rotation.dot(rotation);
-        let (x2, y2, z2) = (x * two, y * two, z * two);
+        let (x2, y2, z2) = (x * factor, y * factor, z * factor);
         let (wx, wy, wz) = (w * x2, w * y2, w * z2);
         let (but_x, but_y) = ((-x).mul_add(x2, one), (-y).mul_add(y2, one));
         Self([

@@ -45,10 +45,23 @@ impl Locals<'_> {
     }
 
     #[inline(always)]
-    fn matrix<S: Simd>(&self, simd: S, &Step { channels, scales, .. }: &Step) -> Affine<S> {
+    fn matrix_factor<S: Simd>(&self, simd: S, step: Option<&Step>) -> Wide<S> {
+        match step {
+            Some(step) => self.channel(simd, step.channels.rotation).matrix_factor(),
+            None => Wide::splat(simd, 2.0),
+        }
+    }
+
+    #[inline(always)]
+    fn matrix<S: Simd>(
+        &self,
+        simd: S,
+        &Step { channels, scales, .. }: &Step,
+        factor: Wide<S>,
+    ) -> Affine<S> {
         let (rotation, translation) =
             (self.channel(simd, channels.rotation), self.channel(simd, channels.translation));
-        let rigid = Affine::from_rotation_translation(rotation, translation);
+        let rigid = Affine::from_rotation_translation(rotation, factor, translation);
         // Once overrides make every channel vary, any bone may have a scale.
         if scales || self.varying.len() == self.rest.len() {
             return rigid.scaled(self.channel(simd, channels.scale));
@@ -63,7 +76,7 @@ impl Kernel {
     pub fn sweep(self, detail: &Detail, locals: Locals<'_>, bones: &mut [Matrix]) {
         dispatch!(self.0, simd => {
             for step in &detail.steps {
-                resolve(simd, step, locals, bones);
+                resolve(simd, step, locals.matrix_factor(simd, Some(step)), locals, bones);
             }
             follow(simd, &detail.dropped, bones);
         });
@@ -113,8 +126,14 @@ impl Kernel {
 
 /// Sets one bone from its parent. Parents come first, so one pass of this resolves them all.
 #[inline(always)]
-fn resolve<S: Simd>(simd: S, step: &Step, locals: Locals<'_>, bones: &mut [Matrix]) {
-    let local = locals.matrix(simd, step);
+fn resolve<S: Simd>(
+    simd: S,
+    step: &Step,
+    factor: Wide<S>,
+    locals: Locals<'_>,
+    bones: &mut [Matrix],
+) {
+    let local = locals.matrix(simd, step, factor);
     let (bone, parent) = (step.bone as usize, step.parent as usize);
     for row in 0..3 {
         Vec4::load(simd, &bones[parent].0[row]).row_times(&local).store(&mut bones[bone].0[row]);
@@ -146,12 +165,16 @@ fn skin<S: Simd, const LEN: usize>(
     let mut palettes = each!(_lane in 0..LANES => {
         &mut palettes.next().unwrap_or_default().as_chunks_mut::<LEN>().0[..joints.len()]
     });
-    // Joints run a bone behind, which gives the CPU work while a bone waits for its division.
-    let mut ready = bones.len() as u32 - 1;
-    for turn in 0..=detail.palette_steps.len() {
-        let step = detail.palette_steps.get(turn);
+    // Each bone is a long chain of dependent steps. Its division runs a turn ahead and its joints
+    // a turn behind, so that the CPU has other work while it waits.
+    let steps = &detail.palette_steps;
+    let (mut factor, mut ready) =
+        (locals.matrix_factor(simd, steps.first()), bones.len() as u32 - 1);
+    for turn in 0..=steps.len() {
+        let step = steps.get(turn);
         if let Some(step) = step {
-            resolve(simd, step, locals, bones);
+            resolve(simd, step, factor, locals, bones);
+            factor = locals.matrix_factor(simd, steps.get(turn + 1));
         }
         while let Some((joint, later)) = joints.split_first()
             && joint.bone == ready
@@ -219,5 +242,5 @@ fn rotation_alone<S: Simd>(
         // Unnormalised factors would underflow down a long chain.
         below = below.scaled(below.gain(one));
     }
-    Affine::from_rotation_translation(below, Vec4::splat(simd, &[0.0; 4]))
+    Affine::from_rotation_translation(below, one + one, Vec4::splat(simd, &[0.0; 4]))
 }

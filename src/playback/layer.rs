@@ -98,19 +98,20 @@ impl LayerState {
         self.mask = layer.mask.map(|mask| mask.weights.clone());
     }
 
-    /// What to sample `seconds` from now, and how strongly to apply it. Here the rest pose stands
+    /// Fills `mix` as its mixer does, and says how strongly to apply it. Here the rest pose stands
     /// for no clip at all: it weakens the layer, which is how a layer fades in and out.
-    pub fn mix(&self, character: &Baked, seconds: f64) -> (Mix, f64) {
-        let mut mix = self.mixer.mix(character, seconds);
+    pub fn mix(&self, character: &Baked, seconds: f64, mix: &mut Mix) -> f64 {
+        self.mixer.mix(character, seconds, mix);
         mix.0.retain(|sample| sample.clip != character.rest_clip());
         let present: f64 = mix.0.iter().map(|sample| sample.weight).sum();
         mix.0.iter_mut().for_each(|sample| sample.weight /= present);
-        (mix, present.min(1.0) * self.weight)
+        present.min(1.0) * self.weight
     }
 
     /// One bone's pose with this layer over it, in scalar `f64`.
     pub fn apply(&self, character: &Baked, bone: usize, beneath: Trs) -> Trs {
-        let (mix, weight) = self.mix(character, 0.0);
+        let mut mix = Mix::default();
+        let weight = self.mix(character, 0.0, &mut mix);
         let weight = weight * self.mask.as_ref().map_or(1.0, |mask| mask[bone].into());
         match (weight > 0.0, self.additive) {
             (false, _) => beneath,

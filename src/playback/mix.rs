@@ -31,13 +31,6 @@ impl Sample {
 pub(crate) struct Mix(pub ArrayVec<Sample, MOST_SAMPLES>);
 
 impl Mix {
-    #[inline]
-    pub fn of(sample: Sample) -> Self {
-        let mut mix = Self::default();
-        mix.0.push(sample);
-        mix
-    }
-
     /// A function for any bone's pose, in scalar `f64`, by the same rule as the kernel.
     pub fn poser(&self, character: &Baked) -> impl Fn(usize) -> Trs {
         let terms = self.0.iter().map(|sample| {

@@ -168,10 +168,9 @@ impl Mixer {
         })
     }
 
-    /// What to sample `seconds` from now.
+    /// Fills an empty `mix` with what to sample `seconds` from now.
     #[inline]
-    pub fn mix(&self, character: &Baked, seconds: f64) -> Mix {
-        let mut mix = Mix::default();
+    pub fn mix(&self, character: &Baked, seconds: f64, mix: &mut Mix) {
         let mut add = |sample: Sample| {
             if sample.weight > 0.0 {
                 mix.0.push(sample);
@@ -184,7 +183,6 @@ impl Mixer {
         if self.is_idle() {
             add(Playhead::at_rest(character).sample(self.current_weight(seconds)));
         }
-        mix
     }
 
     /// The root motion of the next `seconds`. The part after the fade is taken by itself, since a

@@ -24,6 +24,16 @@ impl Playhead {
         self
     }
 
+    /// Runs through a gait for `seconds`. Gives the pace after them, and the stride over them.
+    #[inline]
+    fn stride_on(&mut self, gait: &Gait, pace: Pace, seconds: f64) -> (Pace, Stride) {
+        let (pace, mean) = pace.after(seconds);
+        let stride = gait.stride(mean);
+        self.clip = gait.firing_clip(self.clip, &stride, self.clock.position);
+        self.clock.run(seconds, stride.cycles_per_second);
+        (pace, stride)
+    }
+
     /// The sample `seconds` from now, at full weight.
     #[inline]
     pub fn sample_ahead(&self, seconds: f64) -> Sample {
@@ -98,26 +108,22 @@ impl Track {
 
     #[inline]
     pub(super) fn advance(&mut self, seconds: f64) {
-        let Moment { head, gait, .. } = self.now().after(seconds);
-        let paced = gait.map(|(_, pace)| pace);
-        self.head = head;
-        if let (Some((_, pace)), Some(paced)) = (&mut self.gait, paced) {
-            *pace = paced;
-        }
+        let Some((gait, pace)) = &mut self.gait else { return self.head.clock.run(seconds, 1.0) };
+        (*pace, _) = self.head.stride_on(gait, *pace, seconds);
     }
 }
 
 impl Moment<'_> {
     #[inline]
     pub fn after(mut self, seconds: f64) -> Self {
-        let Some((gait, pace)) = self.gait else {
-            return Self { head: self.head.after(seconds), ..self };
-        };
-        let (pace, mean) = pace.after(seconds);
-        let stride = gait.stride(mean);
-        self.head.clip = gait.firing_clip(self.head.clip, &stride, self.head.clock.position);
-        self.head.clock.run(seconds, stride.cycles_per_second);
-        Self { head: self.head, gait: Some((gait, pace)), stride: Some(stride) }
+        match &mut self.gait {
+            None => self.head.clock.run(seconds, 1.0),
+            Some((gait, pace)) => {
+                let (after, stride) = self.head.stride_on(gait, *pace, seconds);
+                (*pace, self.stride) = (after, Some(stride));
+            }
+        }
+        self
     }
 
     /// The root motion of the step that led here.

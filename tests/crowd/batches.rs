@@ -64,7 +64,8 @@ fn a_large_frame_runs_on_the_callers_pool_and_a_small_one_on_the_calling_thread(
             .write_palette_chunks::<[[f32; 4]; 3]>(|_, _| check());
     };
     pool.install(|| write(20_000, &|| assert!(pool.current_thread_index().is_some())));
-    write(20_000, &|| assert!(rayon::current_thread_index().is_some()));
+    let global_pool_has_threads = rayon::current_num_threads() > 1;
+    write(20_000, &|| assert_eq!(rayon::current_thread_index().is_some(), global_pool_has_threads));
     write(100, &|| assert!(rayon::current_thread_index().is_none()));
 }
 
