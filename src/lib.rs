@@ -73,3 +73,7 @@ pub use evaluate::{Evaluator, Frame, Job, PaletteMatrix, Poses, View};
 pub use import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use math::{Affine, Axis, Transform};
 pub use playback::{EventKind, Gait, Layer, Mask, Override, Play};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct ReadmeExample;

@@ -79,7 +79,7 @@ impl Host {
         Ok(())
     }
 
-    fn is_steady(mut self) {
+    fn check_steady(mut self) {
         assert!(allocations(|| self.frame().unwrap()) > 0, "the first frame sizes the buffers");
         self.snapshot.clone_from(&self.crowd);
         assert_eq!(allocations(|| (0..20).for_each(|_| self.frame().unwrap())), 0);
@@ -94,7 +94,7 @@ fn steady_frames_and_rollbacks_allocate_nothing_and_a_plain_instance_is_small() 
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         // A worker allocates once, when it first looks for work.
         pool.broadcast(|_| rayon::yield_now());
-        pool.install(|| Host::new().unwrap().is_steady());
+        pool.install(|| Host::new().unwrap().check_steady());
     }
 
     let (horse, mut crowd) = (load("data/horse.glb").unwrap().bake().unwrap(), Crowd::new());

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use glam::{DQuat, DVec3, DVec4};
 
-use super::{Extent, Metric, Segment};
+use super::{Extent, Metric, Pair, Segment};
 use crate::math::{Trs, angle_between, unit};
 use crate::{Armature, Curve, Interpolation};
 
@@ -41,6 +41,8 @@ pub(crate) struct BoneChannels {
 pub(crate) struct Channels {
     /// What each keyed channel is. The last is repeated if need be, to make whole pairs.
     pub keyed: Vec<Channel>,
+    /// How they are stored.
+    pub pairs: Vec<Pair>,
     pub of_bone: Vec<BoneChannels>,
     /// Every channel's rest value, by number.
     pub rest: Vec<[f32; 4]>,
@@ -102,7 +104,9 @@ impl Channels {
             }
         }
 
-        keyed.sort_by_key(|channel| Reverse(last_level[channel.bone as usize]));
+        keyed.sort_by_key(|it| {
+            (Reverse(last_level[it.bone as usize]), it.property != Property::Rotation)
+        });
         if keyed.len() % 2 == 1 {
             keyed.push(keyed[keyed.len() - 1]);
         }
@@ -118,7 +122,27 @@ impl Channels {
         }
         let rest = all.iter().map(|channel| channel.property.of(&rest[channel.bone as usize]));
         let rest = rest.map(|value| value.as_vec4().into()).collect();
-        Self { keyed, of_bone, rest }
+        let mut channels = Self { keyed, pairs: Vec::new(), of_bone, rest };
+        channels.pack(false);
+        channels
+    }
+
+    /// Lays out a frame, with rotations in 16 bits or in 32.
+    pub(super) fn pack(&mut self, narrow: bool) {
+        self.pairs.clear();
+        for channels in self.keyed.chunks(2) {
+            let narrow = narrow && channels.iter().all(|it| it.property == Property::Rotation);
+            self.pairs.push(Pair { first_chunk: self.frame_chunks() as u32, narrow });
+        }
+    }
+
+    pub(super) fn frame_chunks(&self) -> usize {
+        self.pairs.last().map_or(0, |pair| pair.end() as usize)
+    }
+
+    #[inline]
+    pub(super) fn pair_of(&self, number: u32) -> Pair {
+        self.pairs[number as usize / 2]
     }
 
     #[inline]
@@ -129,7 +153,9 @@ impl Channels {
     /// A bone's pose in a segment of baked frames, in scalar `f64`.
     #[inline]
     pub fn sample(&self, bone: usize, segment: &Segment<'_>, additive: bool) -> Trs {
-        self.pose(bone, additive, |number| segment.channel(number))
+        self.pose(bone, additive, |number| {
+            segment.channel(self.pair_of(number), number as usize % 2)
+        })
     }
 
     /// A bone's pose as playback gives it, from the values of its keyed channels.

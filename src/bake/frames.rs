@@ -2,63 +2,75 @@
 
 use glam::{DAffine3, DVec4};
 
-use super::timeline::{Pair, Timeline};
-use super::{Channels, Metric, Property};
+use super::timeline::Timeline;
+use super::{Budget, Channels, Metric, Property};
 use crate::armature::{Side, subdivide};
-use crate::error::{ensure, error};
+use crate::error::ensure;
 use crate::math::Trs;
 use crate::{Armature, Clip, Result};
 
-/// The error between two probes of a segment can be a little above the error at either.
-const MARGIN: f64 = 0.9;
+/// The share of the tolerance allowed at a segment's probes. Between two, the error can be a
+/// little above the error at either.
+const BETWEEN_FRAMES: f64 = 0.9;
+/// The share that rounding to 16 bits may use at a frame, which leaves some for interpolating.
+const AT_FRAMES: f64 = 0.8;
+/// Frames smaller than this in all stay in cache as they are, so they keep their precision.
+const SMALL_BYTES: usize = 128 << 10;
 
-/// The bytes that a bake may still use.
-pub(super) struct Budget {
-    total: usize,
-    left: usize,
-    /// For frames beyond twice a clip's own. Each costs a whole pose, to bound the time as well.
-    left_for_refining: usize,
-}
+/// The frames of each of `clips`. Rotations are packed into 16 bits if that is worth it and the
+/// tolerance allows, which only trying can tell: their worst case is far above their usual one.
+pub(super) fn bake(
+    armature: &Armature,
+    clips: &[&Clip],
+    channels: &mut Channels,
+    metric: &Metric,
+    budget: &mut Budget,
+) -> Result<Vec<Timeline>> {
+    let breaks: Vec<_> = clips.iter().map(|clip| clip.key_times(clip.tracks.values())).collect();
+    let attempt = |channels: &Channels, budget: &mut Budget| {
+        let rest = armature.bones().iter().map(|bone| bone.rest.into()).collect();
+        let baker = FrameBaker { armature, channels, metric, rest };
+        let timelines = clips.iter().zip(&breaks).map(|(clip, breaks)| {
+            let about = format_args!("{}, clip {:?}", armature.name(), clip.name);
+            baker.bake(clip, breaks, budget).map_err(|error| error.about(about))
+        });
+        timelines.collect::<Result<Vec<_>>>()
+    };
 
-impl Budget {
-    pub fn new(total: usize) -> Self {
-        Self { total, left: total, left_for_refining: total / 32 }
+    let frames: usize = breaks.iter().map(Vec::len).sum();
+    if frames.saturating_mul(Timeline::frame_bytes(channels.frame_chunks())) > SMALL_BYTES {
+        let mut left = *budget;
+        channels.pack(true);
+        if let Ok(timelines) = attempt(channels, &mut left) {
+            *budget = left;
+            return Ok(timelines);
+        }
+        channels.pack(false);
     }
+    attempt(channels, budget)
 }
 
-pub(super) struct FrameBaker<'a> {
+struct FrameBaker<'a> {
     armature: &'a Armature,
     channels: &'a Channels,
-    rest: Vec<Trs>,
     metric: &'a Metric,
+    rest: Vec<Trs>,
 }
 
-impl<'a> FrameBaker<'a> {
-    pub fn new(armature: &'a Armature, channels: &'a Channels, metric: &'a Metric) -> Self {
-        let rest = armature.bones().iter().map(|bone| bone.rest.into()).collect();
-        Self { armature, channels, rest, metric }
-    }
+/// Each bone's exact local pose, or in an additive clip its difference.
+type Pose = Vec<Trs>;
 
-    pub fn bake(&self, clip: &Clip, budget: &mut Budget) -> Result<Timeline> {
-        let keyed = &self.channels.keyed;
-        let frame_bytes = Timeline::frame_bytes(keyed.len() / 2);
+impl FrameBaker<'_> {
+    fn bake(&self, clip: &Clip, breaks: &[f64], budget: &mut Budget) -> Result<Timeline> {
+        let (keyed, pairs, chunks) =
+            (&self.channels.keyed, &self.channels.pairs, self.channels.frame_chunks());
+        let frame_bytes = Timeline::frame_bytes(chunks);
         let pose_bytes = frame_bytes.max(self.rest.len() * size_of::<[f32; 4]>());
-        let breaks = clip.key_times(clip.tracks.values());
-        let total = budget.total;
-        let over_budget = |frames: usize| {
-            error!(
-                LimitExceeded,
-                "{frames} frames of {frame_bytes} bytes go over the memory budget of {total} bytes"
-            )
-        };
         if breaks.len().saturating_mul(pose_bytes) > budget.left {
-            return Err(over_budget(breaks.len()));
+            return Err(budget.exceeded(breaks.len(), frame_bytes));
         }
 
-        let mut unkeyed = self.rest.clone();
-        if clip.additive {
-            unkeyed.fill(Trs::IDENTITY);
-        }
+        let unkeyed = Vec::from_iter(self.armature.bones().iter().map(|bone| clip.unkeyed(bone)));
         let exact = |time: f64, side: Side| {
             let mut pose = unkeyed.clone();
             for (&bone, track) in &clip.tracks {
@@ -66,26 +78,22 @@ impl<'a> FrameBaker<'a> {
             }
             pose
         };
-        let mut models = vec![[DAffine3::IDENTITY; 2]; self.rest.len()];
-        let fits = |from: &Vec<Trs>, to: &Vec<Trs>, u: f64, truth: &Vec<Trs>| {
-            self.fits(clip.additive, |bone| from[bone].lerp(&to[bone], u), truth, &mut models)
-        };
+        let (mut fits_between, mut fits_at) =
+            (self.judge(clip, BETWEEN_FRAMES), self.judge(clip, AT_FRAMES));
+        let rounds = pairs.iter().any(|pair| pair.narrow);
 
-        let mut times = Vec::with_capacity(breaks.len());
-        let mut values: Vec<Pair> = Vec::with_capacity(breaks.len() * keyed.len() / 2);
+        let (mut times, mut values) = (Vec::new(), Vec::with_capacity(breaks.len() * chunks));
         let mut frame = vec![DVec4::ZERO; keyed.len()];
-        subdivide(&breaks, exact, fits, |time, pose| {
+        subdivide(breaks, exact, &mut fits_between, |time, pose| {
+            ensure!(
+                !rounds || fits_at(pose, pose, 0.0, pose),
+                LimitExceeded,
+                "16 bits are too few"
+            );
             times.push(time);
-            budget.left =
-                budget.left.checked_sub(frame_bytes).ok_or_else(|| over_budget(times.len()))?;
+            budget.spend(times.len(), frame_bytes)?;
             if times.len() > 2 * breaks.len() {
-                ensure!(
-                    budget.left_for_refining >= pose_bytes,
-                    LimitExceeded,
-                    "its curves are too wild to follow near {time} s within the memory budget; \
-                     raise the tolerance or the budget"
-                );
-                budget.left_for_refining -= pose_bytes;
+                budget.spend_on_refining(time, pose_bytes)?;
             }
             for (value, channel) in frame.iter_mut().zip(keyed) {
                 let next = channel.property.of(&pose[channel.bone as usize]);
@@ -93,34 +101,46 @@ impl<'a> FrameBaker<'a> {
                 let flip = channel.property == Property::Rotation && value.dot(next) < 0.0;
                 *value = if flip { -next } else { next };
             }
-            let pairs = frame.as_chunks().0.iter();
-            values.extend(pairs.map(|pair: &[DVec4; 2]| Pair(pair.map(|v| v.as_vec4().into()))));
+            pairs
+                .iter()
+                .zip(frame.as_chunks().0)
+                .for_each(|(pair, &both)| pair.write(both, &mut values));
             Ok(())
         })?;
         Ok(Timeline::new(times, values))
     }
 
-    /// Whether playback's pose, given what its keyed channels come to, is near enough the truth.
-    fn fits(
-        &self,
-        additive: bool,
-        interpolated: impl Fn(usize) -> Trs,
-        truth: &[Trs],
-        models: &mut [[DAffine3; 2]],
-    ) -> bool {
-        self.armature.parents_first().iter().all(|&bone| {
-            let pose = interpolated(bone);
-            let keyed = |number| self.channels.keyed[number as usize].property.of(&pose);
-            let locals = [self.channels.pose(bone, additive, keyed), truth[bone]]
-                .map(|local| if additive { self.rest[bone].plus(&local) } else { local }.matrix());
-            let [played, exact] = match self.armature.bones()[bone].parent {
-                Some(parent) => [0, 1].map(|which| models[parent][which] * locals[which]),
-                None => locals,
-            };
-            models[bone] = [played, exact];
+    /// A test of whether playback, a fraction `u` from one frame to the next, is within a share of
+    /// the tolerance of the truth.
+    fn judge(&self, clip: &Clip, share: f64) -> impl FnMut(&Pose, &Pose, f64, &Pose) -> bool {
+        let (allowed, additive) = (self.metric.tolerance * share, clip.additive);
+        let mut models = vec![(DAffine3::IDENTITY, DAffine3::IDENTITY); self.rest.len()];
+        move |from, to, u, truth| {
+            self.armature.parents_first().iter().all(|&bone| {
+                let played = self
+                    .channels
+                    .pose(bone, additive, |number| self.lerp(number, &from[bone], &to[bone], u));
+                let matrix = |local: Trs| {
+                    if additive { self.rest[bone].plus(&local) } else { local }.matrix()
+                };
+                let (played, exact) = (matrix(played), matrix(truth[bone]));
+                models[bone] = match self.armature.bones()[bone].parent {
+                    Some(parent) => (models[parent].0 * played, models[parent].1 * exact),
+                    None => (played, exact),
+                };
+                self.metric.squared_error(bone, &models[bone].0, &models[bone].1)
+                    <= allowed * allowed
+            })
+        }
+    }
 
-            let allowed = self.metric.tolerance * MARGIN;
-            self.metric.squared_error(bone, &played, &exact) <= allowed * allowed
-        })
+    /// One keyed channel as the kernel would give it.
+    #[inline]
+    fn lerp(&self, number: u32, from: &Trs, to: &Trs, u: f64) -> DVec4 {
+        let (pair, property) =
+            (self.channels.pair_of(number), self.channels.keyed[number as usize].property);
+        let (from, to) = (pair.stored(property.of(from)), pair.stored(property.of(to)));
+        let flip = property == Property::Rotation && from.dot(to) < 0.0;
+        from + (if flip { -to } else { to } - from) * u
     }
 }

@@ -1,25 +1,28 @@
 //! An [`Armature`] to a [`Character`]: frames that the kernel can stream, within a stated error.
 
+mod budget;
 mod channels;
 mod character;
 mod detail;
 mod extent;
 mod frames;
 mod metric;
+mod packing;
 mod timeline;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use budget::Budget;
 pub(crate) use channels::{BoneChannels, Channel, Channels, Property};
 pub(crate) use character::{Baked, BakedClip};
 pub use character::{BoneId, Character, ClipId, MarkerId};
 pub(crate) use detail::{Attachment, Detail, Step};
 use extent::Extent;
 pub(crate) use extent::Slack;
-use frames::FrameBaker;
 use metric::Metric;
+pub(crate) use packing::{Chunk, Pair};
 pub(crate) use timeline::Segment;
 
 use crate::error::ensure;
@@ -58,7 +61,8 @@ impl BakeOptions {
     /// size, from 1e-6 to 1. The default is 1e-4: 0.2 mm on a person.
     ///
     /// The size is the diagonal of the box round the rest pose's bones. The error is measured in
-    /// model space, at each bone's origin and a tenth of the size along each of its axes.
+    /// model space, at each bone's origin and a tenth of the size along each of its axes. A large
+    /// character's rotations are stored in 16 bits if they then meet it; a tighter one keeps `f32`.
     #[must_use]
     pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
@@ -106,7 +110,7 @@ impl Armature {
             InvalidArgument,
             "the bake tolerance is {tolerance}; it must be from 1e-6 to 1"
         );
-        let budget = frames::Budget::new(memory_budget);
+        let budget = Budget::new(memory_budget);
         Oven { tolerance, budget, nested: BTreeMap::new() }.bake(self, dropped)
     }
 }
@@ -114,7 +118,7 @@ impl Armature {
 /// What an armature's bake shares with those of the armatures nested in it.
 struct Oven {
     tolerance: f64,
-    budget: frames::Budget,
+    budget: Budget,
     nested: BTreeMap<*const Armature, Character>,
 }
 
@@ -128,14 +132,13 @@ impl Oven {
         let extent = Extent::of(armature, &nested)?;
         let last_level = detail::last_levels(armature, dropped)?;
         let metric = Metric::new(armature, &extent, self.tolerance);
-        let channels = Channels::choose(armature, &extent, &metric, &last_level);
+        let mut channels = Channels::choose(armature, &extent, &metric, &last_level);
 
-        let baker = FrameBaker::new(armature, &channels, &metric);
-        let mut markers = BTreeMap::new();
         let rest = Clip::new("rest", 0.0);
-        let clips = armature.clips().iter().chain([&rest]).map(|clip| {
-            let about = format_args!("{}, clip {:?}", armature.name(), clip.name);
-            let timeline = baker.bake(clip, &mut self.budget).map_err(|e| e.about(about))?;
+        let sources = Vec::from_iter(armature.clips().iter().chain([&rest]));
+        let timelines = frames::bake(armature, &sources, &mut channels, &metric, &mut self.budget)?;
+        let mut markers = BTreeMap::new();
+        let clips = sources.iter().zip(timelines).map(|(clip, timeline)| {
             Ok(BakedClip::new(clip, timeline, extent.slack(armature, clip)?, &mut markers))
         });
         let clips: Vec<_> = clips.collect::<Result<_>>()?;

@@ -27,7 +27,7 @@ impl Frame<'_> {
                 *segment =
                     self.crowd.playbacks[member].head.sample_ahead(self.ahead).segment(character);
             }
-            self.kernel.sample(&taps, &mut pose[..keyed]);
+            self.kernel.sample(&taps, &character.channels, &mut pose[..keyed]);
             return keyed;
         }
         let (mut mixes, mut animators) = (<[Mix; LANES]>::default(), Animators::default());
@@ -56,9 +56,9 @@ impl Frame<'_> {
                 };
             }
             match term {
-                0 if terms == 1 => self.kernel.sample(&taps, pose),
-                0 => self.kernel.start_mix(&taps, &character.channels.keyed, pose),
-                _ => self.kernel.add_to_mix(&taps, &character.channels.keyed, pose),
+                0 if terms == 1 => self.kernel.sample(&taps, &character.channels, pose),
+                0 => self.kernel.start_mix(&taps, &character.channels, pose),
+                _ => self.kernel.add_to_mix(&taps, &character.channels, pose),
             }
         }
     }

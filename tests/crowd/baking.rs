@@ -119,3 +119,39 @@ fn a_tiny_turn_that_a_stretch_magnifies_is_keyed() {
         1e-6,
     );
 }
+
+#[test]
+fn a_large_characters_rotations_take_16_bits_where_the_tolerance_allows_and_blend_as_ever() {
+    let times = Vec::from_iter((0..90).map(f64::from));
+    let keys = |axis| linear(&times, Vec::from_iter(times.iter().map(|it| turn(axis, *it as f32))));
+    let long =
+        Clip::new("long", 88.0).with_rotation(0, keys(Vec3::ONE)).with_rotation(1, keys(Vec3::X));
+    let mut armature =
+        figure(vec![long; 40].into_iter().chain([swing(), swing().with_name("nod")]));
+    armature.make_additive("nod", None).unwrap();
+
+    let [narrow, wide] = [1e-4, 1e-6].map(|tolerance| {
+        let character = armature.bake_with(&BakeOptions::new().with_tolerance(tolerance)).unwrap();
+        let [long, swing, nod] = ["long", "swing", "nod"].map(|it| character.clip(it).unwrap());
+        let frames =
+            character.clip_ids().flat_map(|it| character.baked_frames(it).unwrap()).count();
+        let mut crowd = Crowd::new();
+        let it = crowd.spawn(&character, Affine::IDENTITY).unwrap();
+        crowd
+            .blend(it, &[(Play::new(long).start_at(40.0), 0.6), (Play::new(swing), 0.4)], 0.0)
+            .unwrap();
+        crowd.set_layer(it.layer(1), Layer::additive().weight(0.7)).unwrap();
+        crowd.play(it.layer(1), Play::new(nod)).unwrap();
+        crowd
+            .set_override(
+                it,
+                character.bone("hand").unwrap(),
+                Override::rotation(turn(Vec3::Y, 9.0)).weight(0.5),
+            )
+            .unwrap();
+        crowd.advance(0.3).unwrap();
+        (character.baked_bytes() / frames, posed(&crowd, it, "hand"))
+    });
+    assert_eq!([narrow.0, wide.0], [16 + 16, 16 + 32], "a time and its index, and two rotations");
+    assert_same(narrow.1, wide.1, 2e-4);
+}

@@ -137,3 +137,11 @@ fn a_riders_node_sits_between_the_mount_bone_and_its_own_bones() {
     }
     assert_eq!(cases, 30);
 }
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn the_humanoids_46_clips_bake_into_a_megabyte() {
+    let humanoid = cavalcade::load(corpus("gltf/AnimationLibrary_Godot_Standard.gltf")).unwrap();
+    assert_eq!(humanoid.clips().len(), 46);
+    assert!(humanoid.bake().unwrap().baked_bytes() <= 1_000_000);
+}

@@ -141,3 +141,12 @@ pub fn armature(turns: Turns) -> impl Strategy<Value = Armature> {
         })
     })
 }
+
+/// Adds a clip of so many frames that the rotations are worth packing into 16 bits.
+pub fn with_ballast(mut armature: Armature) -> Armature {
+    let times = Vec::from_iter((0..3000).map(f64::from));
+    let still = vec![armature.bones()[0].rest().translation(); times.len()];
+    let curve = Curve::new(Interpolation::Linear, times, still);
+    armature.add_clip(Clip::new("ballast", 3000.0).with_translation(0, curve)).unwrap();
+    armature
+}

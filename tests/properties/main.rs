@@ -32,9 +32,11 @@ proptest! {
     #[test]
     fn baked_poses_stay_within_the_stated_tolerance(
         armature in armature(Turns::Any),
+        large in proptest::bool::weighted(0.3),
         phases in vec(0.0..=1.0, 1..40),
         tolerance in prop_oneof![Just(1e-4), Just(1e-3), Just(1e-2)],
     ) {
+        let armature = if large { armatures::with_ballast(armature) } else { armature };
         let character = armature.bake_with(&BakeOptions::new().with_tolerance(tolerance)).unwrap();
         let (mut crowd, mut poses) = (Crowd::new(), Poses::new());
         let clips = character.clip_ids().take(armatures::CLIPS).cycle();
