@@ -1,6 +1,8 @@
-//! Cavalcade inside a crowd simulation: `cargo run --release --example crowd_sim -- --gif fair.gif`.
+//! Cavalcade inside a crowd simulation:
+//! `cargo run --release --example crowd_sim -- --gif fair.gif`.
 //!
-//! People stroll, run and wave at a fair, and knights walk to their horses, mount, ride and dismount.
+//! People stroll, run and wave at a fair, and knights walk to their horses, mount, ride and
+//! dismount.
 //! `dodgy_2d` steers them. The simulation owns every position and speed, and tells the crowd; the
 //! crowd answers with footsteps, and with palettes for those in view.
 

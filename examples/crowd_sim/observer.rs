@@ -1,4 +1,5 @@
-//! Someone who watches the fair from a tower: only what is seen is posed, and only what is near is heard.
+//! Someone who watches the fair from a tower: only what is seen is posed, and only what is near is
+//! heard.
 
 use anyhow::Result;
 use cavalcade::{Crowd, Evaluator, EventKind, Instance, Poses, View};

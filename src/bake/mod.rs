@@ -6,6 +6,7 @@ mod character;
 mod detail;
 mod extent;
 mod frames;
+mod handles;
 mod metric;
 mod packing;
 mod timeline;
@@ -16,13 +17,15 @@ use std::sync::Arc;
 
 use budget::Budget;
 pub(crate) use channels::{BoneChannels, Channel, Channels, Property};
+pub use character::Character;
 pub(crate) use character::{Baked, BakedClip};
-pub use character::{BoneId, Character, ClipId, MarkerId};
 pub(crate) use detail::{Attachment, Detail, Step};
 use extent::Extent;
 pub(crate) use extent::Slack;
+pub use handles::{BoneId, ClipId, MarkerId};
 use metric::Metric;
-pub(crate) use packing::{Chunk, Pair};
+pub(crate) use packing::Chunk;
+use packing::Pair;
 pub(crate) use timeline::Segment;
 
 use crate::error::ensure;

@@ -106,7 +106,8 @@ impl Crowd {
         })
     }
 
-    /// Changes the rate of what the layer was last told to play. Zero pauses, and negative reverses.
+    /// Changes the rate of what the layer was last told to play. Zero pauses, and negative
+    /// reverses.
     ///
     /// # Errors
     /// If `speed` is not finite, or beyond ±10⁶.

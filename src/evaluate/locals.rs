@@ -5,7 +5,7 @@ use glam::DVec4;
 use super::Frame;
 use crate::bake::Baked;
 use crate::crowd::Index;
-use crate::kernel::{LANES, Quad, Strength, Taps};
+use crate::kernel::{LANES, Quad, Strength, Taps, Term};
 use crate::playback::{Animator, Mix};
 
 type Animators<'a> = [Option<&'a Animator>; LANES];
@@ -27,7 +27,7 @@ impl Frame<'_> {
                 *segment =
                     self.crowd.playbacks[member].head.sample_ahead(self.ahead).segment(character);
             }
-            self.kernel.sample(&taps, &character.channels, &mut pose[..keyed]);
+            self.kernel.sample(Term::Only, &taps, &character.channels, &mut pose[..keyed]);
             return keyed;
         }
         let (mut mixes, mut animators) = (<[Mix; LANES]>::default(), Animators::default());
@@ -55,11 +55,12 @@ impl Frame<'_> {
                     None => 0.0,
                 };
             }
-            match term {
-                0 if terms == 1 => self.kernel.sample(&taps, &character.channels, pose),
-                0 => self.kernel.start_mix(&taps, &character.channels, pose),
-                _ => self.kernel.add_to_mix(&taps, &character.channels, pose),
-            }
+            let term = match term {
+                0 if terms == 1 => Term::Only,
+                0 => Term::First,
+                _ => Term::Further,
+            };
+            self.kernel.sample(term, &taps, &character.channels, pose);
         }
     }
 

@@ -10,7 +10,9 @@ macro_rules! each {
     ($i:ident in 0..3 => $value:expr) => { each!($i in [0, 1, 2] => $value) };
     ($i:ident in 0..4 => $value:expr) => { each!($i in [0, 1, 2, 3] => $value) };
     ($i:ident in 0..LANES => $value:expr) => { each!($i in [0, 1, 2, 3, 4, 5, 6, 7] => $value) };
-    ($i:ident in [$($index:literal),+] => $value:expr) => { [$({ let $i: usize = $index; $value }),+] };
+    ($i:ident in [$($index:literal),+] => $value:expr) => {
+        [$({ let $i: usize = $index; $value }),+]
+    };
 }
 pub(super) use each;
 

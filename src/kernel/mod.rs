@@ -2,8 +2,8 @@
 //! lane is busy whatever the hierarchy's shape.
 //!
 //! Each pass is written once, generic over the instruction set, and borrows all its buffers.
-//! Everything that a pass calls must be `#[inline(always)]`, closures included, or it is compiled
-//! without the pass's instructions. No lane's result depends on another lane, to the last bit.
+//! Everything that a pass calls must be `#[inline(always)]`, or it is compiled without the pass's
+//! instructions. No lane's result depends on another lane, to the last bit.
 
 mod algebra;
 mod lanes;
@@ -18,7 +18,7 @@ use fearless_simd::Level;
 pub(crate) use lanes::{Float4, LANES, Matrix, Quad};
 pub(crate) use layer::Strength;
 pub(crate) use prefetch::{Prefetch, prefetch};
-pub(crate) use sample::Taps;
+pub(crate) use sample::{Taps, Term};
 pub(crate) use scatter::{Layout, Scatter};
 pub(crate) use sweep::{Format, Locals};
 

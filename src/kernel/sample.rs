@@ -5,7 +5,7 @@ use fearless_simd::{dispatch, i32x8, prelude::*};
 use super::Kernel;
 use super::algebra::{Vec4, Wide};
 use super::lanes::{LANES, Lanes, Quad, each, transpose};
-use crate::bake::{Channels, Chunk, Pair, Property, Segment};
+use crate::bake::{Channels, Chunk, Property, Segment};
 
 /// One clip for each lane: where to read it, and its weight in the lane's mix.
 ///
@@ -16,97 +16,77 @@ pub(crate) struct Taps<'a> {
     pub weights: Lanes,
 }
 
+/// What a pass does with the clips that it samples.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Term {
+    /// Sets the pose to them. Rotations are left unnormalised.
+    Only,
+    /// Starts a mix. A lane with no other term gets the same bits as from `Only`.
+    First,
+    /// Adds to the mix.
+    Further,
+}
+
 impl Kernel {
-    /// Sets `pose` to each lane's clip. Rotations are left unnormalised.
-    pub fn sample(self, taps: &Taps<'_>, channels: &Channels, pose: &mut [Quad]) {
-        dispatch!(self.0, simd => sample(simd, taps, &channels.pairs, pose, #[inline(always)] |_, value, quad| value.store(quad)));
-    }
-
-    /// Sets `pose` to the first term of a mix. A lane with no other term gets the same bits as
-    /// from [`sample`](Self::sample).
-    pub fn start_mix(self, taps: &Taps<'_>, channels: &Channels, pose: &mut [Quad]) {
-        dispatch!(self.0, simd => start_mix(simd, taps, channels, pose));
-    }
-
-    /// Adds a further term to the mix in `pose`.
-    pub fn add_to_mix(self, taps: &Taps<'_>, channels: &Channels, pose: &mut [Quad]) {
-        dispatch!(self.0, simd => add_to_mix(simd, taps, channels, pose));
-    }
-}
-
-#[inline(always)]
-fn start_mix<S: Simd>(simd: S, taps: &Taps<'_>, channels: &Channels, pose: &mut [Quad]) {
-    let weight = taps.weights.load(simd);
-    let alone = weight.simd_eq(1.0);
-    sample(
-        simd,
-        taps,
-        &channels.pairs,
-        pose,
-        #[inline(always)]
-        |channel, value, quad| {
-            let factor = match channels.keyed[channel].property {
-                Property::Rotation => alone.select(weight, value.gain(weight)),
-                Property::Translation | Property::Scale => weight,
-            };
-            value.scaled(factor).store(quad);
-        },
-    );
-}
-
-#[inline(always)]
-fn add_to_mix<S: Simd>(simd: S, taps: &Taps<'_>, channels: &Channels, pose: &mut [Quad]) {
-    let weight = taps.weights.load(simd);
-    sample(
-        simd,
-        taps,
-        &channels.pairs,
-        pose,
-        #[inline(always)]
-        |channel, value, quad| {
-            let sum = Vec4::load(simd, quad);
-            match channels.keyed[channel].property {
-                Property::Rotation => sum.add_rotation(value, weight).store(quad),
-                Property::Translation | Property::Scale => {
-                    sum.add_scaled(value, weight).store(quad)
-                }
+    /// Samples as many of the keyed channels as `pose` holds.
+    pub fn sample(self, term: Term, taps: &Taps<'_>, channels: &Channels, pose: &mut [Quad]) {
+        // A constant term gives each its own loop.
+        match term {
+            Term::Only => dispatch!(self.0, simd => sample(simd, Term::Only, taps, channels, pose)),
+            Term::First => {
+                dispatch!(self.0, simd => sample(simd, Term::First, taps, channels, pose))
             }
-        },
-    );
+            Term::Further => {
+                dispatch!(self.0, simd => sample(simd, Term::Further, taps, channels, pose))
+            }
+        }
+    }
 }
 
-/// Interpolates each lane's two frames, and hands `put` each channel with its place in `pose`.
-///
 /// Frames are lerped as they lie, two channels to a register, and only the result is transposed.
 #[inline(always)]
-fn sample<S: Simd>(
-    simd: S,
-    taps: &Taps<'_>,
-    pairs: &[Pair],
-    pose: &mut [Quad],
-    mut put: impl FnMut(usize, Vec4<S>, &mut Quad),
-) {
+fn sample<S: Simd>(simd: S, term: Term, taps: &Taps<'_>, channels: &Channels, pose: &mut [Quad]) {
     // Cut to one length, the sixteen frames share one bounds check.
     let len = taps.segments[0].from.len();
     let from = each!(lane in 0..LANES => &taps.segments[lane].from[..len]);
     let to = each!(lane in 0..LANES => &taps.segments[lane].to[..len]);
     let fraction = each!(lane in 0..LANES => Wide::splat(simd, taps.segments[lane].fraction));
-    for (index, (pair, [first, second])) in pairs.iter().zip(pose.as_chunks_mut().0).enumerate() {
+    let weight = taps.weights.load(simd);
+
+    let pairs = channels.pairs.iter().zip(channels.keyed.as_chunks::<2>().0);
+    for ((pair, keyed), quads) in pairs.zip(pose.as_chunks_mut::<2>().0) {
         let at = pair.first_chunk as usize;
         let lanes = match pair.narrow {
-            true => {
-                each!(lane in 0..LANES => lerp(widen(simd, &from[lane][at]), widen(simd, &to[lane][at]), fraction[lane]))
-            }
-            false => {
-                each!(lane in 0..LANES => lerp(load(simd, &from[lane][at..at + 2]), load(simd, &to[lane][at..at + 2]), fraction[lane]))
-            }
+            true => each!(lane in 0..LANES => {
+                lerp(widen(simd, &from[lane][at]), widen(simd, &to[lane][at]), fraction[lane])
+            }),
+            false => each!(lane in 0..LANES => {
+                let (from, to) = (&from[lane][at..at + 2], &to[lane][at..at + 2]);
+                lerp(load(simd, from), load(simd, to), fraction[lane])
+            }),
         };
         let lanes = each!(lane in 0..LANES => lanes[lane].split());
         let low = transpose(each!(i in 0..4 => simd.combine_f32x4(lanes[i].0, lanes[i + 4].0)));
         let high = transpose(each!(i in 0..4 => simd.combine_f32x4(lanes[i].1, lanes[i + 4].1)));
-        put(2 * index, Vec4(low), first);
-        put(2 * index + 1, Vec4(high), second);
+        put(term, keyed[0].property, Vec4(low), weight, &mut quads[0]);
+        put(term, keyed[1].property, Vec4(high), weight, &mut quads[1]);
     }
+}
+
+#[inline(always)]
+fn put<S: Simd>(term: Term, property: Property, value: Vec4<S>, weight: Wide<S>, quad: &mut Quad) {
+    let result = match (term, property) {
+        (Term::Only, _) => value,
+        (Term::First, Property::Rotation) => {
+            value.scaled(weight.simd_eq(1.0).select(weight, value.gain(weight)))
+        }
+        (Term::First, _) => value.scaled(weight),
+        (Term::Further, Property::Rotation) => {
+            Vec4::load(weight.simd, quad).add_rotation(value, weight)
+        }
+        (Term::Further, _) => Vec4::load(weight.simd, quad).add_scaled(value, weight),
+    };
+    result.store(quad);
 }
 
 #[inline(always)]

@@ -93,18 +93,20 @@ impl Kernel {
         upcoming: Prefetch,
     ) {
         match format {
-            Format::Rows => {
-                dispatch!(self.0, simd => skin::<_, 3>(simd, detail, locals, bones, palettes, upcoming))
-            }
-            Format::Columns => {
-                dispatch!(self.0, simd => skin::<_, 4>(simd, detail, locals, bones, palettes, upcoming))
-            }
+            Format::Rows => dispatch!(self.0, simd => {
+                skin::<_, 3>(simd, detail, locals, bones, palettes, upcoming);
+            }),
+            Format::Columns => dispatch!(self.0, simd => {
+                skin::<_, 4>(simd, detail, locals, bones, palettes, upcoming);
+            }),
         }
     }
 
     /// Turns a rider's `offset` into its placement: mount bone · offset.
     pub fn mount(self, mount_bone: &Matrix, offset: &mut Matrix) {
-        dispatch!(self.0, simd => (Affine::load(simd, mount_bone) * Affine::load(simd, offset)).store(offset));
+        dispatch!(self.0, simd => {
+            (Affine::load(simd, mount_bone) * Affine::load(simd, offset)).store(offset);
+        });
     }
 
     /// `bone` without its scale or that of its ancestors, given `chain`: its channels, then theirs.

@@ -44,7 +44,8 @@ impl Mask {
     }
 }
 
-/// How a layer's clips combine with the pose beneath. See [`Crowd::set_layer`](crate::Crowd::set_layer).
+/// How a layer's clips combine with the pose beneath. See
+/// [`Crowd::set_layer`](crate::Crowd::set_layer).
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Layer<'a> {

@@ -3,7 +3,8 @@
 
 use std::path::PathBuf;
 
-/// A file of the asset corpus. Mark its tests `#[cfg_attr(not(corpus), ignore = "needs the corpus")]`.
+/// A file of the asset corpus. Mark its tests
+/// `#[cfg_attr(not(corpus), ignore = "needs the corpus")]`.
 pub fn corpus(file: &str) -> PathBuf {
     let folder = std::env::var_os("CAVALCADE_CORPUS").expect("CAVALCADE_CORPUS is not set");
     PathBuf::from(folder).join(file)

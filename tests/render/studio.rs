@@ -75,8 +75,9 @@ impl Studio {
         Image::new(&bytes, width as usize, 3)
     }
 
-    /// Writes `shapes.bin`, and returns a document with a red and a blue square in the XY plane, from
-    /// -1 to 1. Nodes 0 and 1 carry them rigidly, and their vertices also name joint 0 of a skin.
+    /// Writes `shapes.bin`, and returns a document with a red and a blue square in the XY plane,
+    /// from -1 to 1. Nodes 0 and 1 carry them rigidly, and their vertices also name joint 0 of a
+    /// skin.
     pub fn squares(&self) -> Value {
         let corners = [[-1.0_f32, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]];
         let positions = corners.map(|[x, y]| [x, y, 0.0]);

@@ -1,4 +1,5 @@
-//! Skins a crowd on the GPU, offscreen, and checks the picture against `cavalcade render`'s renderer.
+//! Skins a crowd on the GPU, offscreen, and checks the picture against `cavalcade render`'s
+//! renderer.
 //!
 //! `cargo run --manifest-path examples/gpu_skinning/Cargo.toml [FILE.png]`
 

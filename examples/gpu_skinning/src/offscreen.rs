@@ -1,6 +1,7 @@
 //! A device with no window, and reading back what it draws.
 //!
-//! It takes the same samples of each pixel as the CPU's renderer, so that even edges can be compared.
+//! It takes the same samples of each pixel as the CPU's renderer, so that even edges can be
+//! compared.
 
 use anyhow::{Context, Result};
 use glam::{UVec2, Vec3};

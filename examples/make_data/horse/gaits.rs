@@ -95,7 +95,8 @@ fn walk(pose: &mut Pose, phase: f64) {
 }
 
 fn gallop(pose: &mut Pose, phase: f64) {
-    // The body rocks from the hind legs onto the fore, and the back rounds to gather them in the air.
+    // The body rocks from the hind legs onto the fore, and the back rounds to gather them in the
+    // air.
     pose.root.y += 0.055 * wave(phase, 0.85) - 0.055;
     pose.turn("Hips", pitch(4.5 * wave(phase, 0.62)));
     pose.turn("Croup", pitch(-2.0 - 9.0 * wave(phase, 0.88)));
@@ -121,7 +122,8 @@ fn swish(pose: &mut Pose, phase: f64, degrees: f64) {
     }
 }
 
-/// Knees and hocks are bent by hand, so that they lock under load. The joints above do the reaching.
+/// Knees and hocks are bent by hand, so that they lock under load. The joints above do the
+/// reaching.
 fn legs(pose: &mut Pose, gait: &Gait, phase: f64) {
     let fold = |progress| gait.fold * keyed(&[(0.92, 0.0), (1.45, 1.0), (1.92, 0.0)], progress);
     for (index, side) in ["L", "R"].into_iter().enumerate() {

@@ -9,8 +9,8 @@ impl Armature {
     /// lacks; their curves are left out.
     ///
     /// Keys are copied as they are, so the two should have the same proportions and axes. A channel
-    /// that a clip does not key keeps this armature's rest value. Bones with one name match in order.
-    /// A clip whose name is taken gets its armature's name in front: `walk.glb|Take 001`.
+    /// that a clip does not key keeps this armature's rest value. Bones with one name match in
+    /// order. A clip whose name is taken gets its armature's name in front: `walk.glb|Take 001`.
     ///
     /// # Errors
     /// If `source` animates bones and none of them is here, or its root motion has another up axis.

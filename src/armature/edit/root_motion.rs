@@ -43,9 +43,9 @@ impl<'a> RootMotion<'a> {
 }
 
 impl Armature {
-    /// Takes a bone's travel over the ground and its yaw out of a clip, and keeps them as the clip's
-    /// root motion. Height and tilt stay in the pose, and the bone is left over its rest position, so
-    /// the clip lines up with those that stand still.
+    /// Takes a bone's travel over the ground and its yaw out of a clip, and keeps them as the
+    /// clip's root motion. Height and tilt stay in the pose, and the bone is left over its rest
+    /// position, so the clip lines up with those that stand still.
     ///
     /// Bones outside that one's branch, such as IK targets, keep their places beside it. Those that
     /// the clip leaves behind stay with the figure.

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use anyhow::{Result, bail};
 use cavalcade::{Crowd, Evaluator, View};
 use clap::builder::RangedU64ValueParser;
 use serde::Serialize;
 
+use crate::output;
 use crate::scene::{self, Cast, LoadOptions, Scene};
-use crate::{Result, output};
 
 const STEP: f64 = 1.0 / 60.0;
 const ASSET_COUNT: usize = 1000;
@@ -66,9 +67,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut crowd = Cast::all(&scene, options.blend)?.crowd;
 
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0)).build()?;
-    let report = pool
-        .install(|| measure(&mut crowd))
-        .map_err(|error| error as Box<dyn std::error::Error>)?;
+    let report = pool.install(|| measure(&mut crowd))?;
     if options.json {
         return output::print_json(&report);
     }
@@ -83,14 +82,12 @@ pub fn run(options: &Options) -> Result<()> {
     })
 }
 
-fn measure(crowd: &mut Crowd) -> Result<Report, Box<dyn std::error::Error + Send + Sync>> {
+fn measure(crowd: &mut Crowd) -> Result<Report> {
     let mut evaluator = Evaluator::new();
     let bones = evaluator.plan(crowd, View::all())?.output_len();
     let mut palettes: Vec<[[f32; 4]; 3]> = Vec::new();
     if bones > MOST_OUTPUT_BYTES / 48 || palettes.try_reserve_exact(bones).is_err() {
-        return Err(
-            format!("the palettes of {bones} bones need too much memory; lower --count").into()
-        );
+        bail!("the palettes of {bones} bones need too much memory; lower --count");
     }
     palettes.resize(bones, Default::default());
 

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use anyhow::Result;
 use cavalcade::Armature;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::Result;
 use crate::output::{self, plain};
 use crate::scene::{self, Figure, Library, LoadOptions, Scene, Source};
 

@@ -12,8 +12,6 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
-
 /// Inspect, pose, time and draw skeletal characters and crowds of them.
 ///
 /// INPUT is a glTF, BVH, OGRE or Cocos file, told by its content, or a scene (.toml).
@@ -47,6 +45,7 @@ fn main() -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    output::report("error", error);
+    // The alternate form is the one that shows an error's causes.
+    output::report("error", format_args!("{error:#}"));
     ExitCode::FAILURE
 }

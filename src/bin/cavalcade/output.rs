@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
+use anyhow::Result;
+
 fn is_printable(c: char) -> bool {
     matches!(c, '"' | '\'' | '\\') || c.escape_debug().len() == 1
 }
@@ -19,13 +21,13 @@ pub fn report(label: &str, message: impl Display) {
 }
 
 /// Gives `write` standard output.
-pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> crate::Result<()> {
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     write(&mut out)?;
     Ok(out.flush()?)
 }
 
-pub fn print_json(value: &impl serde::Serialize) -> crate::Result<()> {
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     let json = serde_json::to_string(value)?;
     // JSON requires only the ASCII controls to be escaped.
     print(|out| {

@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use anyhow::{Result, bail};
 use cavalcade::reference::{Figure, Sample};
 use cavalcade::{Crowd, Evaluator, Poses, View};
 use serde::Serialize;
 
+use crate::info;
 use crate::output::{self, plain};
 use crate::scene::{self, Actor, Cast, LoadOptions, Scene};
-use crate::{Result, info};
 
 const MOST_STEPS: f64 = 1e8;
 
@@ -85,10 +86,7 @@ pub fn run(options: &Options) -> Result<()> {
         let poses =
             if options.reference { reference(&crowd, &actors)? } else { simd(&crowd, &actors)? };
         if !poses.iter().flatten().flatten().all(|x| x.is_finite()) {
-            return Err(format!(
-                "the pose at {time} s overflows; the scales or translations are too large"
-            )
-            .into());
+            bail!("the pose at {time} s overflows; the scales or translations are too large");
         }
         parts.iter_mut().zip(poses).for_each(|(part, pose)| part.poses.push(pose));
     }
@@ -101,11 +99,11 @@ pub fn run(options: &Options) -> Result<()> {
 fn advance(crowd: &mut Crowd, time: f64, step: Option<f64>) -> Result<()> {
     let Some(step) = step.filter(|_| time.is_finite()) else { return Ok(crowd.advance(time)?) };
     if !(step.is_finite() && step > 0.0) {
-        return Err(format!("the step is {step}; it must be a number above 0").into());
+        bail!("the step is {step}; it must be a number above 0");
     }
     let whole = (time.abs() / step).floor();
     if whole > MOST_STEPS {
-        return Err(format!("{time} s in steps of {step} s is more than {MOST_STEPS} steps").into());
+        bail!("{time} s in steps of {step} s is more than {MOST_STEPS} steps");
     }
     (0..whole as u64).try_for_each(|_| crowd.advance(step.copysign(time)))?;
     Ok(crowd.advance(time - whole * step.copysign(time))?)

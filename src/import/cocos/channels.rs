@@ -99,7 +99,8 @@ impl Channels {
     }
 
     /// This pose as a joint and its child. A shear is a stretch along the diagonals, so the first
-    /// turns to those and stretches, and the second turns back. Both are continuous in the channels.
+    /// turns to those and stretches, and the second turns back. Both are continuous in the
+    /// channels.
     pub fn two_joints(&self) -> [Trs; 2] {
         let (sin, cos) = libm::sincos(self.shear() / 2.0);
         let turn = (self.skew.y - self.skew.x) / 2.0;

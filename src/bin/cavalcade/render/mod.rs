@@ -6,13 +6,13 @@ mod stage;
 
 use std::path::PathBuf;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use cavalcade::{Axis, Format};
 use glam::UVec2;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 
+use crate::output;
 use crate::scene::{Cast, LoadOptions, Scene};
-use crate::{Result, output};
 use draw::Film;
 use shot::{Angle, Shot};
 use stage::Stage;
@@ -83,15 +83,13 @@ struct Frames {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    // The alternate form is the one that shows an error's causes.
-    let explain = |error: anyhow::Error| format!("{error:#}");
-    options.check().map_err(explain)?;
-    let film = Film::create(&options.output).map_err(explain)?;
+    options.check()?;
+    let film = Film::create(&options.output)?;
     let scene = options.scene()?;
-    Ok(record(options, &scene, Cast::all(&scene, false)?, film).map_err(explain)?)
+    record(options, &scene, Cast::all(&scene, false)?, film)
 }
 
-fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> anyhow::Result<()> {
+fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Result<()> {
     let first = &scene.figures[0];
     let frames = options.frames(scene, &film)?;
     let mut stage = Stage::new(cast, first.up, options)?;
@@ -125,7 +123,7 @@ fn progress(task: &'static str, frames: u32) -> impl Iterator<Item = usize> {
 }
 
 impl Options {
-    fn check(&self) -> anyhow::Result<()> {
+    fn check(&self) -> Result<()> {
         let Self { size, time, seconds, .. } = *self;
         ensure!(
             size.min_element() > 0 && size.max_element() <= LONGEST_SIDE,
@@ -148,9 +146,7 @@ impl Options {
         self.count.inspect(|&count| scene.set_count(count));
         let count = scene.figures.iter().map(|figure| figure.count).fold(0, usize::saturating_add);
         if count > MOST_FIGURES {
-            return Err(
-                format!("cannot draw {count} figures; use --count {MOST_FIGURES} or less").into()
-            );
+            bail!("cannot draw {count} figures; use --count {MOST_FIGURES} or less");
         }
         for figure in &mut scene.figures {
             figure.up = self.up.map_or(figure.up, |up| [Axis::X, Axis::Y, Axis::Z][up as usize]);
@@ -159,7 +155,7 @@ impl Options {
     }
 
     /// The frames divide the length evenly, so a GIF of whole loops closes.
-    fn frames(&self, scene: &Scene, film: &Film) -> anyhow::Result<Frames> {
+    fn frames(&self, scene: &Scene, film: &Film) -> Result<Frames> {
         if !film.is_animated() {
             if self.seconds.is_some() {
                 output::report("warning", "a PNG shows one moment, so --seconds is ignored");
@@ -180,7 +176,7 @@ impl Options {
     }
 }
 
-fn parse_size(text: &str) -> anyhow::Result<UVec2> {
+fn parse_size(text: &str) -> Result<UVec2> {
     let (width, height) =
         text.split_once(['x', 'X']).ok_or(anyhow!("expected a size like 800x450"))?;
     Ok(UVec2::new(width.parse()?, height.parse()?))

@@ -1,11 +1,11 @@
 //! Spawning a scene's figures into a crowd.
 
+use anyhow::{Context, Result, bail};
 use cavalcade::{Affine, Armature, Axis, ClipId, Crowd, Format, Instance, Mount, Play};
 use fastrand::Rng;
 use glam::Vec3;
 
 use super::{Figure, Model, Scene};
-use crate::Result;
 
 const MOST_INSTANCES: usize = 10_000_000;
 
@@ -43,9 +43,7 @@ impl<'a> Cast<'a> {
             let first = Self::one(figure)?;
             if figure.count.saturating_mul(first.actors.len()) > MOST_INSTANCES - cast.actors.len()
             {
-                return Err(
-                    format!("the crowd would have more than {MOST_INSTANCES} instances").into()
-                );
+                bail!("the crowd would have more than {MOST_INSTANCES} instances");
             }
             let ranks = Ranks::new(figure, &first)?;
             cast.crowd.reserve(figure.count * first.actors.len());
@@ -101,7 +99,7 @@ impl<'a> Cast<'a> {
             let name = self.crowd.character(instance)?.name();
             let mut nested = armature.nested().iter().map(|nested| nested.armature());
             let armature =
-                nested.find(|it| it.name() == name).ok_or("a nested armature is missing")?;
+                nested.find(|it| it.name() == name).context("a nested armature is missing")?;
             self.enlist(Actor {
                 instance,
                 model,

@@ -1,9 +1,8 @@
 //! The scene file, as written. Users store these, so what a key means can never change.
 
+use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use toml::Spanned;
-
-use crate::Result;
 
 /// The newest version of the format. A file that gives none is version 1.
 const VERSION: u32 = 1;
@@ -84,7 +83,7 @@ impl Text {
     pub fn decode(name: String, bytes: &[u8]) -> Result<Self> {
         let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
         if malformed {
-            return Err(format!("{name}: the text is not valid Unicode; save it as UTF-8").into());
+            bail!("{name}: the text is not valid Unicode; save it as UTF-8");
         }
         Ok(Self { name, text: text.replace("\r\n", "\n").replace('\r', "\n") })
     }
@@ -105,17 +104,11 @@ impl Text {
         let version = self.parse::<Header>()?.version.unwrap_or(1);
         let name = &self.name;
         if !(1..=VERSION).contains(&version) {
-            return Err(format!(
-                "{name}: it is a version {version} scene; this program reads version {VERSION}"
-            )
-            .into());
+            bail!("{name}: it is a version {version} scene; this program reads version {VERSION}");
         }
         let figures = self.parse::<Document>()?.figure;
         if figures.is_empty() {
-            return Err(format!(
-                "{name}: the scene has no figures; add a [[figure]] with a `file`"
-            )
-            .into());
+            bail!("{name}: the scene has no figures; add a [[figure]] with a `file`");
         }
         Ok(figures)
     }
@@ -123,7 +116,7 @@ impl Text {
     fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
             let place = error.span().map_or(self.name.clone(), |span| self.place(span.start));
-            format!("{place}: {}", error.message()).into()
+            anyhow!("{place}: {}", error.message())
         })
     }
 }

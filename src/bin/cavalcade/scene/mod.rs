@@ -7,13 +7,12 @@ mod model;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use anyhow::{Context, Result, bail};
 pub use cast::{Actor, Cast};
 use cavalcade::{Affine, Axis, BoneId, ClipId, Transform};
 use file::{Entry, Numbers, Text};
 use model::{Edits, Recipe};
 pub use model::{Library, LoadOptions, Model, Source};
-
-use crate::Result;
 
 const BUILT_IN: &str = include_str!("../../../../data/cavalry.toml");
 
@@ -65,9 +64,7 @@ impl Scene {
             return Ok(Self { figures: vec![Figure::new(model)] });
         }
         if armature.is_some() || !options.clips_from.is_empty() {
-            return Err(
-                "a scene gives `armature` and `clips_from` in its figures, not as options".into()
-            );
+            bail!("a scene gives `armature` and `clips_from` in its figures, not as options");
         }
         let text = match input {
             Some(path) => Text::decode(path.display().to_string(), &read(path)?)?,
@@ -78,7 +75,8 @@ impl Scene {
         Ok(Self { figures: figures.collect::<Result<_>>()? })
     }
 
-    /// Has the figures play these clips, if there are any, in place of their own. Mounts keep theirs.
+    /// Has the figures play these clips, if there are any, in place of their own. Mounts keep
+    /// theirs.
     pub fn choose_clips(&mut self, names: &[String]) -> Result<()> {
         for figure in self.figures.iter_mut().filter(|_| !names.is_empty()) {
             let clips = names.iter().map(|name| figure.model.character.clip(name));
@@ -116,7 +114,7 @@ impl Figure {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(|error| format!("{}: {error}", path.display()).into())
+    std::fs::read(path).with_context(|| path.display().to_string())
 }
 
 struct Reader<'a> {
@@ -128,13 +126,12 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn figure(&mut self, entry: &Entry, mounted: bool) -> Result<Figure> {
         let text = self.text;
-        let at = |entry: &Entry, error| format!("{}: {error}", text.place(entry.file.span().start));
-        let mut figure = self.own_settings(entry, mounted).map_err(|error| at(entry, error))?;
+        let line = |entry: &Entry| text.place(entry.file.span().start);
+        let mut figure = self.own_settings(entry, mounted).with_context(|| line(entry))?;
         for mount in &entry.mount {
-            let name =
-                mount.bone.as_ref().ok_or_else(|| at(mount, "a mount needs a `bone`".into()))?;
-            let bone =
-                figure.model.character.bone(name).map_err(|error| at(mount, error.into()))?;
+            let name = mount.bone.as_ref().context("a mount needs a `bone`");
+            let bone = name.and_then(|name| Ok(figure.model.character.bone(name)?));
+            let bone = bone.with_context(|| line(mount))?;
             let inherit_scale = mount.inherit_scale.unwrap_or(true);
             figure.mounts.push(Mounted { bone, inherit_scale, figure: self.figure(mount, true)? });
         }
@@ -143,10 +140,10 @@ impl Reader<'_> {
 
     fn own_settings(&mut self, entry: &Entry, mounted: bool) -> Result<Figure> {
         match entry.count {
-            Some(_) if mounted => return Err("a mount takes no `count`; its figure does".into()),
-            Some(0) => return Err("`count` must be at least 1".into()),
+            Some(_) if mounted => bail!("a mount takes no `count`; its figure does"),
+            Some(0) => bail!("`count` must be at least 1"),
             _ if !mounted && (entry.bone.is_some() || entry.inherit_scale.is_some()) => {
-                return Err("`bone` and `inherit_scale` belong in a [[figure.mount]]".into());
+                bail!("`bone` and `inherit_scale` belong in a [[figure.mount]]");
             }
             _ => {}
         }

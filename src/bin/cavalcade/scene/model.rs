@@ -5,10 +5,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use anyhow::{Context, Result, bail};
 use cavalcade::{Armature, Asset, Axis, BvhPositions, Character, Format, Loader, RootMotion};
 
 use super::file::{Entry, Numbers, Up};
-use crate::{Result, output};
+use crate::output;
 
 const BUILT_IN: [(&str, &[u8]); 3] = [
     ("horse.glb", include_bytes!("../../../../data/horse.glb")),
@@ -87,7 +88,7 @@ impl Edits {
     pub(super) fn of(entry: &Entry) -> Result<Option<Self>> {
         let Entry { clip, cut, root_motion, turn, align, close_loop, .. } = entry.clone();
         if root_motion.is_none() && (turn.is_some() || align.is_some()) {
-            return Err("`turn` and `align` need `root_motion`".into());
+            bail!("`turn` and `align` need `root_motion`");
         }
         let any = cut.is_some() || root_motion.is_some() || close_loop.is_some();
         let (cut, align, up) =
@@ -97,7 +98,7 @@ impl Edits {
 
     fn apply(&self, armature: &mut Armature) -> Result<()> {
         let first = armature.clips().first().map(|clip| clip.name().to_owned());
-        let clip = self.clip.clone().or(first).ok_or("there is no clip to edit")?;
+        let clip = self.clip.clone().or(first).context("there is no clip to edit")?;
         if let Some([start, end]) = self.cut {
             armature.cut(&clip, start..end)?;
         }
