@@ -229,6 +229,7 @@ fn extraction_keeps_the_world_pose_under_a_scaled_z_up_parent_and_brings_ik_targ
     let mut source = Solo::new(&armature).playing("walk", |it| it);
     armature.extract_root_motion("walk", RootMotion::of("hips").up(Axis::Z)).unwrap();
     let mut split = Solo::new(&armature).playing("walk", |it| it);
+    split.crowd.set_placement(split.it, at(1.0, 0.0, 0.0)).unwrap();
 
     for _ in 0..10 {
         for bone in ["hips", "target"] {
@@ -240,7 +241,7 @@ fn extraction_keeps_the_world_pose_under_a_scaled_z_up_parent_and_brings_ik_targ
             assert_same(got, want, 2e-3 * want.x_axis.length());
         }
         let under_hips = split.bone("hips").translation * glam::Vec3A::new(1.0, 1.0, 0.0);
-        assert!(split.placement().transform_point3a(glam::Vec3A::X).distance(under_hips) < 5e-3);
+        assert!(split.placement().translation.distance(under_hips) < 5e-3);
         assert_at(split.placement().inverse() * split.bone("prop"), [0.0, 3.0, 0.0]);
         source.run(0.1, 1);
         split.run(0.1, 1);
@@ -299,4 +300,14 @@ fn a_gait_of_curving_clips_goes_one_way_at_any_step_size() {
     let gait = Gait::new(&solo.character, solo.character.clip_ids()).unwrap();
     solo.crowd.play(solo.it, Play::gait(&gait, 2.5)).unwrap();
     assert_same(solo.clone().run(100.0, 1).placement(), solo.run(100.0, 6000).placement(), 1e-3);
+}
+
+#[test]
+fn a_figure_that_rests_far_from_the_origin_walks_on_its_placement() {
+    let hips = Bone::new("hips").with_rest(at(40.0, 1.0, 0.0));
+    let mut armature = armature([hips], [travelling("walk", 1.0, [0.0, 1.0], [0.0, 90.0])]);
+    armature.extract_root_motion("walk", RootMotion::of("hips")).unwrap();
+    let mut solo = Solo::new(&armature).playing("walk", Play::looping);
+    assert_at(solo.run(0.5, 1).placement(), [0.0, 0.0, 0.5]);
+    assert_at(solo.bone("hips"), [0.0, 1.0, 0.5]);
 }

@@ -45,7 +45,8 @@ impl<'a> RootMotion<'a> {
 impl Armature {
     /// Takes a bone's travel over the ground and its yaw out of a clip, and keeps them as the
     /// clip's root motion. Height and tilt stay in the pose, and the bone is left over its rest
-    /// position, so the clip lines up with those that stand still.
+    /// position, so the clip lines up with those that stand still. If the rest pose is well away
+    /// from the origin, it is left over the origin.
     ///
     /// Bones outside that one's branch, such as IK targets, keep their places beside it. Those that
     /// the clip leaves behind stay with the figure.

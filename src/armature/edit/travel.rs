@@ -64,8 +64,8 @@ impl Source<'_> {
         let keys = fit.keys(&self.key_times(bone), rigid)?;
 
         let start = keys[0].1.rotation;
-        let rest = self.armature.rest_pose()[bone];
-        let heading = twist(start * orientation(rest.matrix3).conjugate(), up)
+        let rest = self.armature.rest_pose();
+        let heading = twist(start * orientation(rest[bone].matrix3).conjugate(), up)
             .filter(|_| aligned)
             .unwrap_or(0.0);
         let mut yaw = 0.0;
@@ -75,7 +75,17 @@ impl Source<'_> {
             (time, Planar { shift: up.ground(pose.translation), yaw: heading + yaw })
         });
         let path: Vec<_> = keys.collect();
-        Ok(Travel { start: path[0].1, motion: Motion::new(up, up.ground(rest.translation), path) })
+        Ok(Travel { start: path[0].1, motion: Motion::new(up, self.home(bone, &rest, up), path) })
+    }
+
+    /// Where on the ground to leave `bone`: under its rest position, unless the rest pose was made
+    /// so far off that the figure would not stand on its own placement.
+    fn home(&self, bone: usize, rest: &[DAffine3], up: Axis) -> DVec2 {
+        let (at, ground) = (rest[bone].translation, up.ground(rest[bone].translation));
+        let below = |other: &usize| lineage(&self.armature.bones, *other).any(|it| it == bone);
+        let spans = (0..rest.len()).filter(below).map(|other| rest[other].translation.distance(at));
+        let height = at.dot(up.basis()[2]).abs();
+        if ground.length() <= spans.fold(height, f64::max) { ground } else { DVec2::ZERO }
     }
 
     /// The tops of the branches to take the travel out of. One holds `bone`, and starts at its
