@@ -12,7 +12,7 @@ use glam::UVec2;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 
 use crate::output;
-use crate::scene::{Cast, LoadOptions, Scene};
+use crate::scene::{Cast, LoadOptions, Scene, Up};
 use draw::Film;
 use shot::{Angle, Shot};
 use stage::Stage;
@@ -66,13 +66,6 @@ pub struct Options {
     angle: Angle,
     #[command(flatten)]
     load: LoadOptions,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Up {
-    X,
-    Y,
-    Z,
 }
 
 /// The moments to draw: `count` of them, `step` seconds apart.
@@ -149,7 +142,7 @@ impl Options {
             bail!("cannot draw {count} figures; use --count {MOST_FIGURES} or less");
         }
         for figure in &mut scene.figures {
-            figure.up = self.up.map_or(figure.up, |up| [Axis::X, Axis::Y, Axis::Z][up as usize]);
+            figure.up = self.up.map_or(figure.up, Axis::from);
         }
         Ok(scene)
     }

@@ -1,6 +1,7 @@
 //! The scene file, as written. Users store these, so what a key means can never change.
 
 use anyhow::{Result, anyhow, bail};
+use cavalcade::Axis;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -47,7 +48,8 @@ pub struct Entry {
     pub mount: Vec<Entry>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+/// An up axis, as a scene or an option names it.
+#[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Up {
     #[serde(alias = "X")]
@@ -56,6 +58,16 @@ pub enum Up {
     Y,
     #[serde(alias = "Z")]
     Z,
+}
+
+impl From<Up> for Axis {
+    fn from(up: Up) -> Self {
+        match up {
+            Up::X => Self::X,
+            Up::Y => Self::Y,
+            Up::Z => Self::Z,
+        }
+    }
 }
 
 /// Exactly `N` numbers. A plain array would let extra ones pass unnoticed.

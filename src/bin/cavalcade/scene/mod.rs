@@ -10,6 +10,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 pub use cast::{Actor, Cast};
 use cavalcade::{Affine, Axis, BoneId, ClipId, Transform};
+pub use file::Up;
 use file::{Entry, Numbers, Text};
 use model::{Edits, Recipe};
 pub use model::{Library, LoadOptions, Model, Source};

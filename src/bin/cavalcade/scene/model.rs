@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use cavalcade::{Armature, Asset, Axis, BvhPositions, Character, Format, Loader, RootMotion};
 
-use super::file::{Entry, Numbers, Up};
+use super::file::{Entry, Numbers};
 use crate::output;
 
 const BUILT_IN: [(&str, &[u8]); 3] = [
@@ -113,11 +113,7 @@ impl Edits {
 }
 
 pub(super) fn up_axis(entry: &Entry) -> Axis {
-    match entry.up {
-        Some(Up::X) => Axis::X,
-        Some(Up::Y) | None => Axis::Y,
-        Some(Up::Z) => Axis::Z,
-    }
+    entry.up.map_or(Axis::Y, Axis::from)
 }
 
 /// Reads each file once, and bakes each recipe once.
