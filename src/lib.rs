@@ -51,6 +51,7 @@
 
 mod armature;
 mod bake;
+mod character;
 mod crowd;
 mod error;
 mod evaluate;
@@ -59,13 +60,16 @@ mod import;
 mod kernel;
 mod math;
 mod names;
+mod parallel;
 mod playback;
 pub mod reference;
-mod reuse;
 mod rig;
+mod scalar;
+mod store;
 
 pub use armature::{Armature, Bone, Clip, Curve, Interpolation, Nested, RootMotion, Skin};
-pub use bake::{BakeOptions, BoneId, Character, ClipId, MarkerId};
+pub use bake::BakeOptions;
+pub use character::{BoneId, Character, ClipId, MarkerId};
 pub use crowd::{Crowd, Event, Instance, LayerId, Mount, Playing, Sphere};
 pub use error::{Error, ErrorKind, Result};
 pub use evaluate::{Evaluator, Frame, Job, PaletteMatrix, Poses, View};

@@ -1,10 +1,15 @@
-//! Characters and their mounts, flattened into one topologically sorted rig.
+//! The shapes of mounted groups.
+//!
+//! A rig is a character and the rigs that ride it. Its parts, read depth first and each with its
+//! bones parents first, form one bone list in which every bone, mounted roots included, comes after
+//! its parent. That list is never written out, so a change to a group costs one rig for each
+//! instance beneath the change, however much those carry.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::Character;
-use crate::bake::Detail;
+use crate::character::Detail;
+use crate::store::{Index, Table, clone_reusing_memory};
 
 /// Where a rider sits on its host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,81 +18,110 @@ pub(crate) struct Seat {
     pub inherit_scale: bool,
 }
 
-/// A character and everything that rides it.
-///
-/// Parts are depth first, and each part's bones are parents first, so read in order they form one
-/// bone list in which every bone, mounted roots included, comes after its parent.
 #[derive(Debug)]
 pub(crate) struct Rig {
-    pub parts: Box<[Part]>,
+    pub character: Character,
+    /// The bones that carry riders, in order.
+    seat_bones: Box<[usize]>,
+    /// The character's own, unless it has riders to keep bones for.
+    details: Arc<[Detail]>,
+    pub riders: Box<[Rider]>,
+    pub size: Size,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rider {
+    pub seat: Seat,
+    /// Its bone's place among a sweep's seats.
+    pub seat_number: usize,
+    /// How many parts after its host it comes.
+    pub distance: usize,
+}
+
+/// What a rig amounts to, its riders included.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Size {
+    pub parts: usize,
     /// The bones of all parts, and one more for each part's placement.
     pub matrices: usize,
-    /// The most levels of detail that any part has.
+    pub largest: PartSize,
+}
+
+/// The most that any one part has of each thing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct PartSize {
     pub levels: usize,
+    pub bones: usize,
+    pub channels: usize,
+    pub joints: usize,
+    /// Those of a palette's sweep.
+    pub slots: usize,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Part {
-    pub character: Character,
-    /// The character's own, unless they leave out a bone that carries a rider here.
-    details: Arc<[Detail]>,
-    /// On its host. The first part has none, and this means nothing.
-    pub seat: Seat,
-    /// How many parts ride this one, directly or not. They follow it.
-    carried: usize,
+impl PartSize {
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            levels: self.levels.max(other.levels),
+            bones: self.bones.max(other.bones),
+            channels: self.channels.max(other.channels),
+            joints: self.joints.max(other.joints),
+            slots: self.slots.max(other.slots),
+        }
+    }
 }
 
-impl Part {
+impl Rig {
+    /// `former` is a rig of the same character, whose details may serve again.
+    fn new(character: &Character, riders: &[(Seat, &Rig)], former: Option<&Rig>) -> Self {
+        let baked = &character.0;
+        let mut seat_bones = Vec::from_iter(riders.iter().map(|(seat, _)| seat.bone as usize));
+        seat_bones.dedup();
+        let details: Arc<[Detail]> = match former {
+            _ if seat_bones.is_empty() => baked.details.clone(),
+            Some(former) if *former.seat_bones == seat_bones => former.details.clone(),
+            _ => (0..baked.details.len())
+                .map(|level| Detail::new(baked, level, &seat_bones))
+                .collect(),
+        };
+
+        let largest = PartSize {
+            levels: details.len(),
+            bones: baked.bones.len(),
+            channels: baked.channels.rest.len(),
+            joints: baked.joints.len(),
+            slots: details.iter().map(|detail| detail.palettes.slots).fold(0, usize::max),
+        };
+        let mut size = Size { parts: 1, matrices: baked.bones.len() + 1, largest };
+        let mut seated = Vec::with_capacity(riders.len());
+        for &(seat, rig) in riders {
+            let seat_number = seat_bones.partition_point(|&bone| bone < seat.bone as usize);
+            seated.push(Rider { seat, seat_number, distance: size.parts });
+            size.parts += rig.size.parts;
+            size.matrices += rig.size.matrices;
+            size.largest = size.largest.max(rig.size.largest);
+        }
+        Self {
+            character: character.clone(),
+            seat_bones: seat_bones.into(),
+            details,
+            riders: seated.into(),
+            size,
+        }
+    }
+
+    /// A level past the last means the last.
     #[inline]
     pub fn detail(&self, level: usize) -> &Detail {
         &self.details[level.min(self.details.len() - 1)]
     }
 }
 
-impl Rig {
-    fn new(character: &Character, riders: &[(Seat, &Rig)]) -> Self {
-        let baked = &character.0;
-        let seats: Vec<_> = riders.iter().map(|(seat, _)| seat.bone as usize).collect();
-        let levels = baked.details.len();
-        let posed = |&bone: &usize| baked.details.iter().all(|detail| detail.always_poses(bone));
-        let details = match seats.iter().all(posed) {
-            true => baked.details.clone(),
-            false => (0..levels).map(|level| Detail::new(baked, level, &seats)).collect(),
-        };
-        let carried = riders.iter().map(|(_, rig)| rig.parts.len()).sum();
-        let mut parts =
-            vec![Part { character: character.clone(), details, seat: Seat::default(), carried }];
-        for &(seat, rig) in riders {
-            parts.push(Part { seat, ..rig.parts[0].clone() });
-            parts.extend_from_slice(&rig.parts[1..]);
-        }
-        Self {
-            matrices: parts.iter().map(|part| part.character.bones().len() + 1).sum(),
-            levels: parts.iter().map(|part| part.details.len()).fold(1, usize::max),
-            parts: parts.into(),
-        }
-    }
-
-    /// The parts that sit directly on `host`.
-    #[inline]
-    pub fn riders(&self, host: usize) -> impl Iterator<Item = usize> {
-        let last = host + self.parts[host].carried;
-        let within = move |part: usize| (part <= last).then_some(part);
-        std::iter::successors(within(host + 1), move |&part| {
-            within(part + 1 + self.parts[part].carried)
-        })
-    }
-}
-
-pub(crate) type RigId = u32;
+pub(crate) type RigId = Index;
 
 /// The rigs that a crowd uses, one for each shape: built on first use and freed when unused.
 #[derive(Debug, Default)]
 pub(crate) struct Rigs {
-    entries: Vec<Option<Entry>>,
-    /// Shared with snapshots until a shape comes or goes.
-    by_shape: Arc<BTreeMap<Arc<[u32]>, RigId>>,
-    free: Vec<RigId>,
+    table: Table<Entry>,
     /// Where a shape is spelled out for a lookup, so that finding one allocates nothing.
     spelling: Vec<u32>,
 }
@@ -95,64 +129,42 @@ pub(crate) struct Rigs {
 #[derive(Clone, Debug)]
 struct Entry {
     rig: Arc<Rig>,
-    shape: Arc<[u32]>,
     users: u32,
 }
 
 impl Rigs {
     /// Takes a use of the rig for `character` with these riders. They must be sorted, so that the
-    /// order in which they were mounted makes no difference.
+    /// order in which they were mounted makes no difference. `former` is the rig that it replaces.
     pub fn acquire(
         &mut self,
         character: &Character,
         riders: impl Iterator<Item = (Seat, RigId)> + Clone,
+        former: Option<RigId>,
     ) -> RigId {
+        let spell =
+            |(seat, rig): (Seat, RigId)| [seat.bone, seat.inherit_scale.into(), rig.get() as u32];
         self.spelling.clear();
         self.spelling.push(character.0.serial);
-        self.spelling.extend(
-            riders.clone().flat_map(|(seat, rig)| [seat.bone, seat.inherit_scale.into(), rig]),
-        );
-        if let Some(&id) = self.by_shape.get(&*self.spelling) {
-            self.entry(id).users += 1;
+        self.spelling.extend(riders.clone().flat_map(spell));
+        if let Some(id) = self.table.find(&self.spelling) {
+            self.table[id].users += 1;
             return id;
         }
-        let riders: Vec<_> = riders.map(|(seat, id)| (seat, &self[id])).collect();
-        let rig = Arc::new(Rig::new(character, &riders));
-        let id = self.free.pop().unwrap_or_else(|| {
-            self.entries.push(None);
-            self.entries.len() as RigId - 1
-        });
-        let shape: Arc<[u32]> = self.spelling[..].into();
-        Arc::make_mut(&mut self.by_shape).insert(shape.clone(), id);
-        self.entries[id as usize] = Some(Entry { rig, shape, users: 1 });
-        id
+        let riders = Vec::from_iter(riders.map(|(seat, id)| (seat, &self[id])));
+        let rig = Arc::new(Rig::new(character, &riders, former.map(|id| &self[id])));
+        self.table.insert(self.spelling[..].into(), Entry { rig, users: 1 })
     }
 
     pub fn release(&mut self, id: RigId) {
-        self.entry(id).users -= 1;
-        if let Some(unused) = self.entries[id as usize].take_if(|entry| entry.users == 0) {
-            Arc::make_mut(&mut self.by_shape).remove(&unused.shape);
-            self.free.push(id);
+        self.table[id].users -= 1;
+        if self.table[id].users == 0 {
+            self.table.remove(id);
         }
-    }
-
-    /// The character that carries the rest of the rig.
-    #[inline]
-    pub fn character(&self, id: RigId) -> &Character {
-        &self[id].parts[0].character
     }
 
     /// One more than the largest id in use.
     pub fn id_bound(&self) -> usize {
-        self.entries.len()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Rig> {
-        self.entries.iter().flatten().map(|entry| &*entry.rig)
-    }
-
-    fn entry(&mut self, id: RigId) -> &mut Entry {
-        self.entries[id as usize].as_mut().expect("a rig outlives its users")
+        self.table.index_bound()
     }
 }
 
@@ -161,11 +173,11 @@ impl std::ops::Index<RigId> for Rigs {
 
     #[inline]
     fn index(&self, id: RigId) -> &Rig {
-        &self.entries[id as usize].as_ref().expect("a rig outlives its users").rig
+        &self.table[id].rig
     }
 }
 
-crate::reuse::clone_reusing_memory!(Rigs { entries, by_shape, free, spelling });
+clone_reusing_memory!(Rigs { table, spelling });
 
 #[cfg(test)]
 mod tests {
@@ -177,19 +189,19 @@ mod tests {
         let character = Armature::new("a", [Bone::new("b")]).unwrap().bake().unwrap();
         let mut rigs = Rigs::default();
         let carrying = |rigs: &mut Rigs, riders: &[RigId]| {
-            rigs.acquire(&character, riders.iter().map(|&rig| (Seat::default(), rig)))
+            rigs.acquire(&character, riders.iter().map(|&rig| (Seat::default(), rig)), None)
         };
         let alone = carrying(&mut rigs, &[]);
         let pair = carrying(&mut rigs, &[alone]);
         let tree = carrying(&mut rigs, &[pair, alone]);
         assert_eq!(carrying(&mut rigs, &[pair, alone]), tree);
 
-        let riders = |host| Vec::from_iter(rigs[tree].riders(host));
-        assert_eq!([0, 1, 2, 3].map(riders), [vec![1, 3], vec![2], vec![], vec![]]);
+        assert_eq!(Vec::from_iter(rigs[tree].riders.iter().map(|it| it.distance)), [1, 3]);
+        assert_eq!(rigs[tree].size.parts, 4);
 
         rigs.release(tree);
-        assert_eq!(rigs.iter().count(), 3);
+        assert_eq!(rigs.table.len(), 3);
         rigs.release(tree);
-        assert_eq!(rigs.iter().count(), 2);
+        assert_eq!(rigs.table.len(), 2);
     }
 }

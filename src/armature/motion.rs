@@ -45,6 +45,11 @@ impl Motion {
         }
     }
 
+    /// Whether the figure ever faces another way than it began.
+    pub fn turns(&self) -> bool {
+        self.keys.iter().any(|(_, key)| key.yaw != 0.0)
+    }
+
     /// The move over one whole pass.
     #[inline]
     pub fn lap(&self) -> Planar {

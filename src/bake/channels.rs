@@ -5,65 +5,15 @@
 
 use std::cmp::Reverse;
 
-use glam::{DQuat, DVec3, DVec4};
+use glam::{DQuat, DVec3};
 
-use super::{Extent, Metric, Pair, Segment};
+use super::Metric;
+use crate::character::{BoneChannels, Channel, Channels, Extent, Property};
 use crate::math::{Trs, angle_between, unit};
 use crate::{Armature, Curve, Interpolation};
 
 /// The share of the tolerance that freezing channels may use, down any chain of bones.
 const FREEZING_SHARE: f64 = 0.5;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Property {
-    Translation,
-    Rotation,
-    Scale,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Channel {
-    pub bone: u32,
-    pub property: Property,
-}
-
-/// The numbers of one bone's three channels.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct BoneChannels {
-    pub translation: u32,
-    pub rotation: u32,
-    pub scale: u32,
-}
-
-/// Every channel has a number and four floats. The keyed ones come first, so a frame is a prefix
-/// of the numbers, and those of coarser levels of detail first among them, so a level is too.
-#[derive(Debug)]
-pub(crate) struct Channels {
-    /// What each keyed channel is. The last is repeated if need be, to make whole pairs.
-    pub keyed: Vec<Channel>,
-    /// How they are stored.
-    pub pairs: Vec<Pair>,
-    pub of_bone: Vec<BoneChannels>,
-    /// Every channel's rest value, by number.
-    pub rest: Vec<[f32; 4]>,
-}
-
-impl Property {
-    /// The value in the pose that changes nothing.
-    #[inline]
-    pub fn identity(self) -> [f32; 4] {
-        self.of(&Trs::IDENTITY).as_vec4().into()
-    }
-
-    #[inline]
-    pub fn of(self, pose: &Trs) -> DVec4 {
-        match self {
-            Self::Translation => pose.translation.extend(0.0),
-            Self::Rotation => pose.rotation.into(),
-            Self::Scale => pose.scale.extend(0.0),
-        }
-    }
-}
 
 impl Channels {
     pub(super) fn choose(
@@ -125,67 +75,6 @@ impl Channels {
         let mut channels = Self { keyed, pairs: Vec::new(), of_bone, rest };
         channels.pack(false);
         channels
-    }
-
-    /// Lays out a frame, with rotations in 16 bits or in 32.
-    pub(super) fn pack(&mut self, narrow: bool) {
-        self.pairs.clear();
-        for channels in self.keyed.chunks(2) {
-            let narrow = narrow && channels.iter().all(|it| it.property == Property::Rotation);
-            self.pairs.push(Pair { first_chunk: self.frame_chunks() as u32, narrow });
-        }
-    }
-
-    pub(super) fn frame_chunks(&self) -> usize {
-        self.pairs.last().map_or(0, |pair| pair.end() as usize)
-    }
-
-    #[inline]
-    pub(super) fn pair_of(&self, number: u32) -> Pair {
-        self.pairs[number as usize / 2]
-    }
-
-    #[inline]
-    pub fn is_keyed(&self, number: u32) -> bool {
-        (number as usize) < self.keyed.len()
-    }
-
-    /// A bone's pose in a segment of baked frames, in scalar `f64`.
-    #[inline]
-    pub fn sample(&self, bone: usize, segment: &Segment<'_>, additive: bool) -> Trs {
-        self.pose(bone, additive, |number| {
-            segment.channel(self.pair_of(number), number as usize % 2)
-        })
-    }
-
-    /// A bone's pose as playback gives it, from the values of its keyed channels.
-    #[inline]
-    pub(super) fn pose(&self, bone: usize, additive: bool, keyed: impl Fn(u32) -> DVec4) -> Trs {
-        self.of_bone[bone].pose(|number, property| match self.is_keyed(number) {
-            true => keyed(number),
-            false if additive => property.of(&Trs::IDENTITY),
-            false => self.rest[number as usize].map(f64::from).into(),
-        })
-    }
-}
-
-impl BoneChannels {
-    /// The pose made of each channel's `value`.
-    #[inline]
-    pub fn pose(self, value: impl Fn(u32, Property) -> DVec4) -> Trs {
-        Trs {
-            translation: value(self.translation, Property::Translation).truncate(),
-            rotation: unit(DQuat::from_vec4(value(self.rotation, Property::Rotation))),
-            scale: value(self.scale, Property::Scale).truncate(),
-        }
-    }
-
-    pub fn each(self) -> [(u32, Property); 3] {
-        [
-            (self.translation, Property::Translation),
-            (self.rotation, Property::Rotation),
-            (self.scale, Property::Scale),
-        ]
     }
 }
 

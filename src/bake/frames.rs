@@ -2,9 +2,9 @@
 
 use glam::{DAffine3, DVec4};
 
-use super::timeline::Timeline;
-use super::{Budget, Channels, Metric, Property};
+use super::{Budget, Metric};
 use crate::armature::{Side, subdivide};
+use crate::character::{Channels, Frames, Property, Timeline};
 use crate::error::ensure;
 use crate::math::Trs;
 use crate::{Armature, Clip, Result};
@@ -25,25 +25,28 @@ pub(super) fn bake(
     channels: &mut Channels,
     metric: &Metric,
     budget: &mut Budget,
-) -> Result<Vec<Timeline>> {
+) -> Result<(Frames, Vec<Timeline>)> {
     let breaks: Vec<_> = clips.iter().map(|clip| clip.key_times(clip.tracks.values())).collect();
     let attempt = |channels: &Channels, budget: &mut Budget| {
         let rest = armature.bones().iter().map(|bone| bone.rest.into()).collect();
         let baker = FrameBaker { armature, channels, metric, rest };
+        let mut frames = Frames::new(channels.frame_chunks());
         let timelines = clips.iter().zip(&breaks).map(|(clip, breaks)| {
             let about = format_args!("{}, clip {:?}", armature.name(), clip.name);
-            baker.bake(clip, breaks, budget).map_err(|error| error.about(about))
+            baker.bake(clip, breaks, budget, &mut frames).map_err(|error| error.about(about))
         });
-        timelines.collect::<Result<Vec<_>>>()
+        let timelines = timelines.collect::<Result<Vec<_>>>()?;
+        frames.shrink_to_fit();
+        Ok((frames, timelines))
     };
 
     let frames: usize = breaks.iter().map(Vec::len).sum();
-    if frames.saturating_mul(Timeline::frame_bytes(channels.frame_chunks())) > SMALL_BYTES {
+    if frames.saturating_mul(Frames::bytes_per_frame(channels.frame_chunks())) > SMALL_BYTES {
         let mut left = *budget;
         channels.pack(true);
-        if let Ok(timelines) = attempt(channels, &mut left) {
+        if let Ok(baked) = attempt(channels, &mut left) {
             *budget = left;
-            return Ok(timelines);
+            return Ok(baked);
         }
         channels.pack(false);
     }
@@ -61,10 +64,16 @@ struct FrameBaker<'a> {
 type Pose = Vec<Trs>;
 
 impl FrameBaker<'_> {
-    fn bake(&self, clip: &Clip, breaks: &[f64], budget: &mut Budget) -> Result<Timeline> {
+    fn bake(
+        &self,
+        clip: &Clip,
+        breaks: &[f64],
+        budget: &mut Budget,
+        frames: &mut Frames,
+    ) -> Result<Timeline> {
         let (keyed, pairs, chunks) =
             (&self.channels.keyed, &self.channels.pairs, self.channels.frame_chunks());
-        let frame_bytes = Timeline::frame_bytes(chunks);
+        let frame_bytes = Frames::bytes_per_frame(chunks);
         let pose_bytes = frame_bytes.max(self.rest.len() * size_of::<[f32; 4]>());
         if breaks.len().saturating_mul(pose_bytes) > budget.left {
             return Err(budget.exceeded(breaks.len(), frame_bytes));
@@ -107,7 +116,7 @@ impl FrameBaker<'_> {
                 .for_each(|(pair, &both)| pair.write(both, &mut values));
             Ok(())
         })?;
-        Ok(Timeline::new(times, values))
+        Ok(frames.push(times, values))
     }
 
     /// A test of whether playback, a fraction `u` from one frame to the next, is within a share of

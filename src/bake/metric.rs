@@ -3,8 +3,8 @@
 
 use glam::DAffine3;
 
-use super::Extent;
 use crate::Armature;
+use crate::character::Extent;
 
 /// How far along a bone's axes the probes are, as a fraction of the figure's size.
 const PROBE_LENGTH: f64 = 0.1;

@@ -2,34 +2,20 @@
 
 mod budget;
 mod channels;
-mod character;
-mod detail;
 mod extent;
 mod frames;
-mod handles;
 mod metric;
-mod packing;
-mod timeline;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use budget::Budget;
-pub(crate) use channels::{BoneChannels, Channel, Channels, Property};
-pub use character::Character;
-pub(crate) use character::{Baked, BakedClip};
-pub(crate) use detail::{Attachment, Detail, Step};
-use extent::Extent;
-pub(crate) use extent::Slack;
-pub use handles::{BoneId, ClipId, MarkerId};
 use metric::Metric;
-pub(crate) use packing::Chunk;
-use packing::Pair;
-pub(crate) use timeline::Segment;
 
+use crate::character::{Baked, BakedClip, Channels, Detail, Extent, Marker};
 use crate::error::ensure;
-use crate::{Affine, Armature, Clip, Result};
+use crate::{Affine, Armature, Character, Clip, Result};
 
 /// Settings for [`Armature::bake_with`].
 ///
@@ -133,31 +119,41 @@ impl Oven {
             .map(|nested| Ok((nested.bone as u32, self.bake_nested(&nested.armature)?)));
         let nested: Vec<_> = nested.collect::<Result<_>>()?;
         let extent = Extent::of(armature, &nested)?;
-        let last_level = detail::last_levels(armature, dropped)?;
+        let last_level = last_levels(armature, dropped)?;
         let metric = Metric::new(armature, &extent, self.tolerance);
         let mut channels = Channels::choose(armature, &extent, &metric, &last_level);
 
         let rest = Clip::new("rest", 0.0);
         let sources = Vec::from_iter(armature.clips().iter().chain([&rest]));
-        let timelines = frames::bake(armature, &sources, &mut channels, &metric, &mut self.budget)?;
-        let mut markers = BTreeMap::new();
+        let (frames, timelines) =
+            frames::bake(armature, &sources, &mut channels, &metric, &mut self.budget)?;
+        let mut markers = Markers::default();
         let clips = sources.iter().zip(timelines).map(|(clip, timeline)| {
-            Ok(BakedClip::new(clip, timeline, extent.slack(armature, clip)?, &mut markers))
+            Ok(BakedClip {
+                timeline,
+                name: clip.name.clone(),
+                duration: clip.duration,
+                additive: clip.additive,
+                motion: clip.motion.clone(),
+                markers: markers.add(clip),
+                displays: clip.displays.clone(),
+                slack: extent.slack(armature, clip)?,
+            })
         });
         let clips: Vec<_> = clips.collect::<Result<_>>()?;
-        let mut markers = Vec::from_iter(markers);
-        markers.sort_by_key(|&(_, index)| index);
 
         let (joints, skins) = palette_layout(armature);
         let mut baked = Baked {
-            serial: character::next_serial(),
+            serial: Baked::next_serial(),
             name: armature.name().into(),
             bones: armature.bones().into(),
             parents_first: armature.parents_first().into(),
             up: clips.iter().find_map(|clip| Some(clip.motion.as_ref()?.up)),
-            markers: markers.into_iter().map(|(name, _)| name.into()).collect(),
+            markers: markers.all,
+            marker_names: markers.names,
             details: Arc::new([]),
             channels,
+            frames,
             clips,
             joints,
             skins,
@@ -177,6 +173,45 @@ impl Oven {
         }
         Ok(self.nested[&key].clone())
     }
+}
+
+/// The markers of all clips, with each name numbered by its first use.
+#[derive(Default)]
+struct Markers<'a> {
+    all: Vec<Marker>,
+    names: Vec<String>,
+    numbers: BTreeMap<&'a str, u32>,
+}
+
+impl<'a> Markers<'a> {
+    fn add(&mut self, clip: &'a Clip) -> Range<usize> {
+        let first = self.all.len();
+        for (name, position) in clip.markers() {
+            let name = *self.numbers.entry(name).or_insert_with(|| {
+                self.names.push(name.into());
+                self.names.len() as u32 - 1
+            });
+            self.all.push(Marker { position, name });
+        }
+        first..self.all.len()
+    }
+}
+
+/// For each bone, the coarsest level that keeps it.
+fn last_levels(armature: &Armature, dropped: &[Vec<String>]) -> Result<Vec<usize>> {
+    let mut last = vec![dropped.len(); armature.bones().len()];
+    for (level, names) in dropped.iter().enumerate() {
+        for name in names {
+            let bone = armature.bone_index(name)?;
+            last[bone] = last[bone].min(level);
+        }
+    }
+    for &bone in armature.parents_first() {
+        if let Some(parent) = armature.bones()[bone].parent {
+            last[bone] = last[bone].min(last[parent]);
+        }
+    }
+    Ok(last)
 }
 
 /// The palette's joints, and each skin's range of them. Equal skins share a range, and with no

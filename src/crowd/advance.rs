@@ -1,198 +1,202 @@
-//! Moving time on, and what came of it: root motion and events.
+//! Moving time on.
+//!
+//! Three passes each write only their own records, so any number of threads gives the same bits:
+//! the ensembles, then the layers, then the instances, each reading those before it.
 
 use glam::DAffine3;
 
-use super::{Crowd, Index, Instance};
+use super::decks::{Ensemble, Partner};
+use super::layers::LayerState;
+use super::mount::Links;
+use super::{Crowd, Slot};
 use crate::math::Planar;
-use crate::playback::{self, Crossings, Playhead};
-use crate::{Affine, ClipId, EventKind, Result};
+use crate::parallel::{self, Divisible, take_first};
+use crate::playback::{self, Clock, Deck, Repertoire};
+use crate::rig::{RigId, Rigs};
+use crate::store::{Index, Lists, Sparse, Table};
+use crate::{Gait, Result};
 
-/// Something that a clip reached in the last step. See [`Crowd::events`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Event {
-    instance: Instance,
-    layer: u8,
-    clip: ClipId,
-    kind: EventKind,
-    time: f64,
-    weight: f64,
-}
-
-impl Event {
-    /// Who was playing the clip.
-    pub fn instance(&self) -> Instance {
-        self.instance
-    }
-
-    /// The number of the layer that it was on.
-    pub fn layer(&self) -> u8 {
-        self.layer
-    }
-
-    /// The clip. In a gait, only the heavier clip fires.
-    pub fn clip(&self) -> ClipId {
-        self.clip
-    }
-
-    /// What was reached.
-    pub fn kind(&self) -> EventKind {
-        self.kind
-    }
-
-    /// When, in seconds from the start of the step.
-    pub fn time(&self) -> f64 {
-        self.time
-    }
-
-    /// The weight of the clip or gait in its layer, at the end of the step. Both sides of a fade
-    /// fire, so a host may want to ignore the footsteps of the lighter.
-    pub fn weight(&self) -> f64 {
-        self.weight
-    }
-}
+const INSTANCES_PER_JOB: usize = 2048;
+const LAYERS_PER_JOB: usize = 2048;
+const ENSEMBLES_PER_JOB: usize = 256;
 
 impl Crowd {
-    /// Moves every clock and fade on by `seconds`. It poses nothing and allocates nothing, and a
-    /// huge step costs no more than a small one.
+    /// Moves every clock and fade on by `seconds`, and poses nothing. The result does not depend on
+    /// how time is divided into steps, and a step's cost is bounded however long it is.
     ///
     /// A negative step runs clocks and root motion backwards, while fades stand still.
+    ///
+    /// With the `rayon` feature, a large crowd is advanced on the current rayon pool, with the same
+    /// bits on any number of threads. It allocates nothing of its own.
     ///
     /// # Errors
     /// If `seconds` is not finite, or beyond ±10¹².
     pub fn advance(&mut self, seconds: f64) -> Result<()> {
         playback::check_time("step", seconds)?;
-        self.steps += 1;
-        // A free slot holds a stopped clock, so it needs no test.
-        for position in 0..self.playbacks.len() {
-            let playback = &mut self.playbacks[position];
-            if playback.animator.is_none() && !playback.travels {
-                playback.head.clock.run(seconds, 1.0);
-            } else {
-                self.advance_in_full(Index::new(position), seconds);
+        self.last_step = seconds;
+        let step = Step { seconds, rigs: &self.rigs, gaits: &self.gaits };
+        let rig_of = |index: Index| self.slots[index].rig;
+
+        parallel::for_each(&mut self.ensembles, ENSEMBLES_PER_JOB, |ensemble| {
+            step.ensemble(ensemble, rig_of(ensemble.owner.instance));
+        });
+        parallel::for_each(self.layers.nodes_mut(), LAYERS_PER_JOB, |node| {
+            let LayerState { owner, lead, partner, eventful, .. } = &mut node.item;
+            *eventful = step.deck(lead, partner, &self.ensembles, || rig_of(*owner));
+        });
+        let jobs = self.slots.len() / INSTANCES_PER_JOB;
+        let instances = Instances {
+            step,
+            ensembles: &self.ensembles,
+            layers: &self.layers,
+            links: &self.links,
+            first: 0,
+            slots: &mut self.slots,
+            leads: &mut self.leads,
+            partners: self.partners.as_mut_slice(),
+            placements: &mut self.placements,
+            travels: &mut self.travels,
+        };
+        parallel::run(instances, jobs);
+
+        self.settle_ensembles();
+        Ok(())
+    }
+}
+
+/// What every pass reads.
+#[derive(Clone, Copy)]
+struct Step<'a> {
+    seconds: f64,
+    rigs: &'a Rigs,
+    gaits: &'a Table<Gait>,
+}
+
+impl<'a> Step<'a> {
+    #[inline(always)]
+    fn repertoire(&self, rig: RigId) -> Repertoire<'a> {
+        Repertoire { character: &self.rigs[rig].character.0, gaits: self.gaits }
+    }
+
+    fn ensemble(&self, ensemble: &mut Ensemble, rig: RigId) {
+        let repertoire = self.repertoire(rig);
+        if ensemble.owner.layer.is_none() {
+            ensemble.travel = ensemble.mixer.travel(repertoire, self.seconds);
+        }
+        ensemble.eventful = ensemble.mixer.advance(repertoire, self.seconds);
+    }
+
+    /// Advances one layer, and says whether it may have events. A free slot or an unused layer is
+    /// a solo at rest, which never asks for its `rig`, and so needs no test.
+    #[inline(always)]
+    fn deck(
+        &self,
+        lead: &mut Clock,
+        partner: &mut Partner,
+        ensembles: &[Ensemble],
+        rig: impl Fn() -> RigId,
+    ) -> bool {
+        match partner {
+            Partner::None => {
+                lead.run(self.seconds, self.gaits, || self.repertoire(rig()).character)
+            }
+            Partner::Duet(duet) => {
+                let outcome = duet.advance(lead, self.repertoire(rig()), self.seconds);
+                if outcome.over {
+                    *partner = Partner::None;
+                }
+                outcome.eventful
+            }
+            Partner::Ensemble(place) => ensembles[place.get()].eventful,
+        }
+    }
+}
+
+/// A run of the crowd's columns.
+struct Instances<'a> {
+    step: Step<'a>,
+    ensembles: &'a [Ensemble],
+    layers: &'a Lists<LayerState>,
+    links: &'a Sparse<Links>,
+    first: usize,
+    slots: &'a mut [Slot],
+    leads: &'a mut [Clock],
+    /// It may be shorter than the others.
+    partners: &'a mut [Partner],
+    placements: &'a mut [DAffine3],
+    travels: &'a mut [Planar],
+}
+
+impl Divisible for Instances<'_> {
+    fn split_off(&mut self, shares: usize, of: usize) -> Self {
+        let (first, count) = (self.first, self.slots.len() / of * shares);
+        self.first += count;
+        Self {
+            first,
+            slots: take_first(&mut self.slots, count),
+            leads: take_first(&mut self.leads, count),
+            partners: take_first(&mut self.partners, count),
+            placements: take_first(&mut self.placements, count),
+            travels: take_first(&mut self.travels, count),
+            ..*self
+        }
+    }
+
+    fn run(mut self) {
+        for at in 0..self.slots.len() {
+            let Slot { rig, partnered, follows_root_motion, layered, .. } = self.slots[at];
+            let mut eventful = match partnered {
+                true => self.advance_with_partner(at),
+                false => self.step.deck(&mut self.leads[at], &mut Partner::None, &[], || rig),
+            };
+            if layered {
+                eventful |= self.layers.of(self.index(at)).any(|(_, layer)| layer.eventful);
+            }
+            self.slots[at].eventful = eventful;
+            self.slots[at].travel_is_kept = partnered;
+            if follows_root_motion {
+                self.follow_root_motion(at);
             }
         }
-        Ok(())
+    }
+}
+
+impl Instances<'_> {
+    #[inline(always)]
+    fn index(&self, at: usize) -> Index {
+        Index::new(self.first + at)
+    }
+
+    /// The weights of a step are gone once it is taken, so its root motion is worked out now.
+    #[inline(never)]
+    fn advance_with_partner(&mut self, at: usize) -> bool {
+        let (slot, lead, partner) =
+            (&mut self.slots[at], &mut self.leads[at], &mut self.partners[at]);
+        let repertoire = self.step.repertoire(slot.rig);
+        if repertoire.character.up.is_some() {
+            self.travels[at] = match partner {
+                Partner::Ensemble(place) => self.ensembles[place.get()].travel,
+                _ => partner.deck(lead, &[]).travel(repertoire, self.step.seconds),
+            };
+        }
+        let eventful = self.step.deck(lead, partner, self.ensembles, || slot.rig);
+        let deck = partner.deck(lead, self.ensembles);
+        slot.partnered = !matches!(deck, Deck::Solo(_));
+        slot.clips = deck.clips();
+        eventful
     }
 
     #[inline(never)]
-    fn advance_in_full(&mut self, index: Index, seconds: f64) {
-        if self.baked(index).up.is_some() {
-            let travel = self.travel_ahead(index, seconds);
-            self.travels[index] = (travel, self.steps);
-            if self.follows_root_motion(index) {
-                let step = self.travel_matrix(index, travel);
-                self.placements[index] *= step;
-            }
+    fn follow_root_motion(&mut self, at: usize) {
+        let repertoire = self.step.repertoire(self.slots[at].rig);
+        let Some(up) = repertoire.character.up else { return };
+        if self.links.value(self.index(at)).host.is_some() {
+            return;
         }
-        let playback = &mut self.playbacks[index];
-        match playback.animator {
-            None => playback.head.clock.run(seconds, 1.0),
-            Some(pooled) => {
-                self.animators[pooled]
-                    .advance(&self.rigs.character(self.slots[index].rig).0, seconds);
-                self.settle(index, pooled);
-            }
-        }
-    }
-
-    #[inline]
-    fn travel_ahead(&self, index: Index, seconds: f64) -> Planar {
-        match self.animator(index) {
-            None => self.playbacks[index].head.after(seconds).travel(self.baked(index)),
-            Some(animator) => animator.base.travel(self.baked(index), seconds),
-        }
-    }
-
-    #[inline]
-    fn travel_matrix(&self, index: Index, travel: Planar) -> DAffine3 {
-        travel.matrix(self.baked(index).up.unwrap_or_default())
-    }
-
-    #[inline]
-    fn follows_root_motion(&self, index: Index) -> bool {
-        self.playbacks[index].follows_root_motion && self.slots[index].host.is_none()
-    }
-
-    /// The placement or offset as advancing by `seconds` would leave it.
-    #[inline]
-    pub(crate) fn placement_ahead(&self, index: Index, seconds: f64) -> DAffine3 {
-        if seconds == 0.0 || !self.follows_root_motion(index) {
-            return self.placements[index];
-        }
-        self.placements[index] * self.travel_matrix(index, self.travel_ahead(index, seconds))
-    }
-
-    /// How far the base layer's clips carried an instance in the last step, in its own space:
-    /// `placement * root_motion` is where they would have it stand.
-    ///
-    /// # Errors
-    /// If the handle is stale.
-    pub fn root_motion(&self, instance: Instance) -> Result<Affine> {
-        let index = self.resolve(instance)?;
-        let (travel, step) = self.travels[index];
-        let travel = if step == self.steps { travel } else { Planar::IDENTITY };
-        Ok(Affine::narrow(&self.travel_matrix(index, travel)))
-    }
-
-    /// Sets whether [`advance`](Self::advance) moves the instance by its root motion. At first it
-    /// does not. A mounted instance stays on its bone either way.
-    ///
-    /// # Errors
-    /// If the handle is stale.
-    pub fn set_follows_root_motion(&mut self, instance: Instance, follow: bool) -> Result<()> {
-        self.resolve(instance).map(|index| self.playbacks[index].follows_root_motion = follow)
-    }
-
-    /// The events of the last step: by instance index, then layer, then clip from oldest to
-    /// newest, then time. Nothing is stored or allocated for them.
-    ///
-    /// An event fires when playback arrives at it, or starts exactly on it. Read events before
-    /// changing what plays: a clip that is replaced or moved takes its events with it.
-    ///
-    /// ```
-    /// use cavalcade::{Affine, Crowd, EventKind, Play};
-    ///
-    /// let mut horse = cavalcade::load("data/horse.glb")?;
-    /// horse.add_marker("Walk", "hoof", 0.25)?;
-    /// let horse = horse.bake()?;
-    ///
-    /// let mut crowd = Crowd::new();
-    /// let steed = crowd.spawn(&horse, Affine::IDENTITY)?;
-    /// crowd.play(steed, Play::new(horse.clip("Walk")?).looping())?;
-    /// crowd.advance(0.5)?;
-    ///
-    /// let events: Vec<_> = crowd.events().map(|event| (event.kind(), event.time())).collect();
-    /// assert_eq!(events, [(EventKind::Marker(horse.marker("hoof")?), 0.25)]);
-    /// # Ok::<(), cavalcade::Error>(())
-    /// ```
-    pub fn events(&self) -> impl Iterator<Item = Event> {
-        self.indices().flat_map(|index| self.events_at(index))
-    }
-
-    /// The [`events`](Self::events) of one instance.
-    ///
-    /// # Errors
-    /// If the handle is stale.
-    pub fn events_of(&self, instance: Instance) -> Result<impl Iterator<Item = Event>> {
-        self.resolve(instance).map(|index| self.events_at(index))
-    }
-
-    fn events_at(&self, index: Index) -> impl Iterator<Item = Event> {
-        let (instance, character) = (self.instance(index), self.baked(index));
-        self.playheads(index).flat_map(move |(layer, head, weight)| {
-            let clip = ClipId { character: character.serial, index: head.clip };
-            let event = move |(kind, time)| Event { instance, layer, clip, kind, time, weight };
-            Crossings::new(head, character).map(event)
-        })
-    }
-
-    /// Every running playhead, with its layer's number and its weight there.
-    fn playheads(&self, index: Index) -> impl Iterator<Item = (u8, &Playhead, f64)> {
-        let animator = self.animator(index);
-        let plain = animator.is_none().then_some((0, &self.playbacks[index].head, 1.0));
-        let mixed = animator.into_iter().flat_map(|it| it.mixers()).flat_map(|(layer, mixer)| {
-            mixer.weighted(0.0).map(move |(track, weight)| (layer, &track.head, weight))
-        });
-        plain.into_iter().chain(mixed)
+        let travel = match self.slots[at].travel_is_kept {
+            true => self.travels[at],
+            false => self.leads[at].last_travel(repertoire, self.step.seconds),
+        };
+        travel.carry(&mut self.placements[at], up);
     }
 }

@@ -2,10 +2,12 @@
 
 use glam::DMat3;
 
-use super::{Crowd, Index, Instance};
-use crate::Result;
-use crate::bake::Slack;
+use super::{Crowd, Instance};
+use crate::character::Slack;
 use crate::error::ensure;
+use crate::playback::Deck;
+use crate::store::Index;
+use crate::{Override, Result};
 
 /// Covers the rounding of `f32` down a long chain of bones.
 const ROUNDING: f64 = 1.001;
@@ -43,7 +45,7 @@ impl Crowd {
         let index = self.resolve(instance)?;
         ensure!(margin >= 0.0 && margin.is_finite(), InvalidArgument, "the margin is {margin}");
         let radius = self.group(index).map(|member| self.reach(member)).fold(0.0, f64::max);
-        let center = self.placements[self.root(index)].translation;
+        let center = self.placements[self.down_from(index).last().unwrap_or(index)].translation;
         let rounding = center.abs().max_element() * f64::from(f32::EPSILON) * 8.0;
         let radius = (radius * ROUNDING + rounding) as f32 + margin;
         Ok(Sphere { center: center.as_vec3().into(), radius })
@@ -55,11 +57,11 @@ impl Crowd {
         let mut reach = (self.baked(member).extent.radius + slack.shift) * slack.growth;
         for index in self.down_from(member) {
             reach *= most_stretch(self.placements[index].matrix3);
-            let slot = &self.slots[index];
-            let Some(host) = slot.host else { break };
+            let links = self.links.value(index);
+            let Some(host) = links.host else { break };
             let (extent, slack, bone) =
-                (&self.baked(host).extent, self.slack(host), slot.seat.bone as usize);
-            let scale = if slot.seat.inherit_scale {
+                (&self.baked(host).extent, self.slack(host), links.seat.bone as usize);
+            let scale = if links.seat.inherit_scale {
                 extent.scale_at(Some(bone)) * slack.growth
             } else {
                 1.0
@@ -70,12 +72,13 @@ impl Crowd {
         reach
     }
 
+    /// What an instance's playback can add to its character's reach, until the next request.
     fn slack(&self, index: Index) -> Slack {
-        let character = self.baked(index);
-        match self.animator(index) {
-            None => character.clip(self.playbacks[index].head.clip).slack,
-            Some(animator) => animator.slack(character),
-        }
+        let (repertoire, character) = (self.repertoire(index), self.baked(index));
+        let of_layer = |(_, deck): (_, Deck<'_>)| deck.slack(repertoire);
+        let of_override = |(bone, change): (u32, &Override)| change.slack(character, bone as usize);
+        let layers = self.decks(index).map(of_layer);
+        layers.chain(self.overrides(index).map(of_override)).fold(Slack::NONE, Slack::and)
     }
 }
 

@@ -1,10 +1,9 @@
 //! Handles, and the slots that they name.
 
 use std::fmt;
-use std::num::NonZeroU32;
 
-use crate::playback::Animator;
-use crate::rig::{RigId, Seat};
+use crate::rig::RigId;
+use crate::store::Index;
 
 /// A handle to one member of a [`Crowd`](crate::Crowd), and of that crowd's clones.
 ///
@@ -48,79 +47,43 @@ impl From<Instance> for LayerId {
     }
 }
 
-/// A position in an array, whose `Option` takes four bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Index(NonZeroU32);
-
-impl Index {
-    #[inline]
-    pub fn new(position: usize) -> Self {
-        let above = u32::try_from(position + 1).ok().and_then(NonZeroU32::new);
-        Self(above.expect("a crowd has fewer than 2³² instances"))
-    }
-
-    #[inline]
-    pub fn get(self) -> usize {
-        self.0.get() as usize - 1
-    }
-}
-
-impl<T> std::ops::Index<Index> for Vec<T> {
-    type Output = T;
-
-    #[inline]
-    fn index(&self, index: Index) -> &T {
-        &self[index.get()]
-    }
-}
-
-impl<T> std::ops::IndexMut<Index> for Vec<T> {
-    #[inline]
-    fn index_mut(&mut self, index: Index) -> &mut T {
-        &mut self[index.get()]
-    }
-}
-
-/// Who an instance is, and its place in a tree of mounts.
+/// Who an instance is, and what else there is to look up about it.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Slot {
+pub(super) struct Slot {
     pub generation: u32,
     /// The rig of this instance and all that rides it.
     pub rig: RigId,
     /// Its character's, kept here so that planning reads nothing else.
     pub palette_len: u32,
-    pub host: Option<Index>,
-    pub seat: Seat,
-    /// Riders are listed in the order of their parts in the rig.
-    pub first_rider: Option<Index>,
-    pub next_rider: Option<Index>,
     pub alive: bool,
-    /// It was spawned with its host, and has not left it.
-    pub nested: bool,
-    pub effort: Effort,
+    /// How many clips its base layer samples.
+    pub clips: u8,
+    /// Its base layer is more than a solo.
+    pub partnered: bool,
+    pub layered: bool,
+    pub follows_root_motion: bool,
+    /// The last step's root motion is in the crowd's column, and not to be had from the lead.
+    pub travel_is_kept: bool,
+    /// It may have had events in the last step.
+    pub eventful: bool,
 }
 
 /// How much work an instance's pose takes. A block does as much as its hardest lane, so
 /// evaluation puts like with like. Only speed depends on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Effort {
-    #[default]
-    OneClip,
-    TwoClips,
-    MoreClips,
-    Layered,
-}
+pub(crate) struct Effort(u8);
 
 impl Effort {
-    pub const COUNT: usize = Self::Layered as usize + 1;
+    /// One clip, two, or more; and each with layers or without.
+    pub const COUNT: usize = 6;
 
-    #[inline]
-    pub fn of(animator: &Animator) -> Self {
-        match animator.base.clips() {
-            _ if !animator.layers.is_empty() || !animator.overrides.is_empty() => Self::Layered,
-            ..=1 => Self::OneClip,
-            2 => Self::TwoClips,
-            _ => Self::MoreClips,
-        }
+    #[inline(always)]
+    pub(super) fn of(slot: &Slot) -> Self {
+        Self(slot.clips.clamp(1, 3) - 1 + 3 * u8::from(slot.layered))
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> usize {
+        self.0.into()
     }
 }

@@ -3,27 +3,34 @@
 mod advance;
 mod bounds;
 mod control;
+mod decks;
+mod events;
 mod instance;
+mod layers;
 mod mount;
-mod pool;
 mod query;
+mod root_motion;
 
 use glam::DAffine3;
 
-pub use advance::Event;
 pub use bounds::Sphere;
-pub(crate) use instance::{Effort, Index, Slot};
+use decks::{DeckId, Ensemble, Partner};
+pub use events::Event;
+pub(crate) use instance::Effort;
+use instance::Slot;
 pub use instance::{Instance, LayerId};
+use layers::LayerState;
+use mount::Links;
 pub use mount::Mount;
-use pool::Pool;
 pub use query::Playing;
 
-use crate::bake::Baked;
+use crate::character::Baked;
 use crate::error::{ensure, error};
 use crate::math::Planar;
-use crate::playback::{Animator, Playhead};
-use crate::rig::{Rigs, Seat};
-use crate::{Affine, Character, Result};
+use crate::playback::{Clock, MaskWeights, Repertoire};
+use crate::rig::{RigId, Rigs};
+use crate::store::{Index, Lists, Sparse, Table, clone_reusing_memory};
+use crate::{Affine, Character, Gait, Override, Result};
 
 /// The state of any number of instances: where they stand, what they play and whom they ride.
 ///
@@ -50,42 +57,58 @@ use crate::{Affine, Character, Result};
 /// ```
 #[derive(Debug, Default)]
 pub struct Crowd {
-    // One element for each slot, apart so that each pass streams only what it reads.
-    pub(crate) slots: Vec<Slot>,
+    // Columns, with an element for each slot. They are apart so that a pass streams only its own.
+    slots: Vec<Slot>,
     /// In the world, or for a rider its offset from the mount bone.
-    pub(crate) placements: Vec<DAffine3>,
-    pub(crate) playbacks: Vec<Playback>,
-    /// Root motion, and the number of the step that it is from, so that nothing need clear it.
-    travels: Vec<(Planar, u64)>,
+    placements: Vec<DAffine3>,
+    /// The base layer's clock, in a clip or a gait.
+    leads: Vec<Clock>,
+    /// The last step's root motion, where the slot says so.
+    travels: Vec<Planar>,
+    /// The rest of the base layer: the other clip of a blend or a fade.
+    partners: Sparse<Partner>,
+    links: Sparse<Links>,
+
+    // Records, for the few who need them.
+    ensembles: Vec<Ensemble>,
+    /// By number.
+    layers: Lists<LayerState>,
+    /// By bone.
+    overrides: Lists<Override>,
+
+    // What instances share.
+    rigs: Rigs,
+    gaits: Table<Gait>,
+    masks: Table<MaskWeights>,
+    /// How many gaits and masks were in use when their tables were last tidied.
+    tidied_len: usize,
 
     free: Vec<Index>,
     len: usize,
-    steps: u64,
-    pub(crate) rigs: Rigs,
-    animators: Pool<Animator>,
+    /// The most layers above its base that any instance has had.
+    most_layers: usize,
+    last_step: f64,
 }
 
-crate::reuse::clone_reusing_memory!(Crowd {
+clone_reusing_memory!(Crowd {
     slots,
     placements,
-    playbacks,
+    leads,
     travels,
+    partners,
+    links,
+    ensembles,
+    layers,
+    overrides,
+    rigs,
+    gaits,
+    masks,
+    tidied_len,
     free,
     len,
-    steps,
-    rigs,
-    animators
+    most_layers,
+    last_step,
 });
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Playback {
-    /// Unused while there is an animator.
-    pub head: Playhead,
-    animator: Option<Index>,
-    /// Whether the head's clip has root motion, so that `advance` need not look.
-    travels: bool,
-    follows_root_motion: bool,
-}
 
 impl Crowd {
     /// An empty crowd.
@@ -98,7 +121,7 @@ impl Crowd {
         let additional = additional.saturating_sub(self.free.len());
         // It is only a hint, so an absurd one is ignored.
         let _ = (self.placements.try_reserve_exact(additional))
-            .and_then(|()| self.playbacks.try_reserve_exact(additional))
+            .and_then(|()| self.leads.try_reserve_exact(additional))
             .and_then(|()| self.travels.try_reserve_exact(additional))
             .and_then(|()| self.slots.try_reserve_exact(additional));
     }
@@ -119,28 +142,31 @@ impl Crowd {
     }
 
     fn occupy(&mut self, character: &Character, placement: DAffine3) -> Index {
-        let rig = self.rigs.acquire(character, std::iter::empty());
-        let head = Playhead::at_rest(&character.0);
-        let playback =
-            Playback { head, animator: None, travels: false, follows_root_motion: false };
+        let lead = Clock::at_rest(&character.0);
         let index = self.free.pop().unwrap_or_else(|| {
             self.slots.push(Slot::default());
             self.placements.push(placement);
-            self.playbacks.push(playback);
-            self.travels.push(Default::default());
+            self.leads.push(lead);
+            self.travels.push(Planar::IDENTITY);
             Index::new(self.slots.len() - 1)
         });
-        let generation = self.slots[index].generation;
-        let palette_len = character.palette_len() as u32;
-        self.slots[index] = Slot { generation, rig, palette_len, alive: true, ..Slot::default() };
-        (self.placements[index], self.playbacks[index]) = (placement, playback);
-        self.travels[index] = Default::default();
+        self.placements[index] = placement;
+        self.leads[index] = lead;
+        self.travels[index] = Planar::IDENTITY;
         self.len += 1;
-        for &(bone, ref nested) in &character.0.nested {
-            let rider = self.occupy(nested, DAffine3::IDENTITY);
-            self.attach(rider, index, Seat { bone, inherit_scale: true });
-            self.slots[rider].nested = true;
-        }
+
+        let spawn =
+            |(bone, nested): &(u32, Character)| (*bone, self.occupy(nested, DAffine3::IDENTITY));
+        let riders = Vec::from_iter(character.0.nested.iter().map(spawn));
+        self.seat_nested(index, riders);
+        self.slots[index] = Slot {
+            generation: self.slots[index].generation,
+            rig: self.acquire_rig(index, character, None),
+            palette_len: character.palette_len() as u32,
+            alive: true,
+            clips: 1,
+            ..Slot::default()
+        };
         index
     }
 
@@ -158,21 +184,22 @@ impl Crowd {
 
     /// Frees a slot that rides nothing.
     fn vacate(&mut self, index: Index) {
-        while let Some(rider) = self.slots[index].first_rider {
-            let nested = self.slots[rider].nested;
+        while let Some(rider) = self.links.value(index).first_rider {
+            let nested = self.links.value(rider).nested;
             self.placements[rider] = self.world_placement(rider);
             self.unlink(rider, index);
             if nested {
                 self.vacate(rider);
             }
         }
-        self.make_plain(index, Playhead::at_rest(self.baked(index)));
-        let slot = &mut self.slots[index];
-        self.rigs.release(slot.rig);
-        (slot.alive, self.len) = (false, self.len - 1);
+        self.silence(DeckId { instance: index, layer: None });
+        self.remove_layers_and_overrides(index);
+        let Slot { generation, rig, .. } = self.slots[index];
+        self.rigs.release(rig);
+        self.len -= 1;
+        self.slots[index] = Slot { generation: generation.saturating_add(1), ..Slot::default() };
         // A slot that has run out of generations is retired, so that no handle ever comes back.
-        if let Some(next) = slot.generation.checked_add(1) {
-            slot.generation = next;
+        if generation < u32::MAX {
             self.free.push(index);
         }
     }
@@ -212,7 +239,7 @@ impl Crowd {
     fn check_move(&self, instance: Instance, placement: Affine) -> Result<(Index, DAffine3)> {
         let index = self.resolve(instance)?;
         ensure!(
-            self.slots[index].host.is_none(),
+            self.host_of(index).is_none(),
             InvalidArgument,
             "{instance:?} is mounted; dismount it, or mount it again with another offset"
         );
@@ -235,6 +262,7 @@ impl Crowd {
     }
 
     /// Whether the handle is of a live instance.
+    #[inline]
     pub fn contains(&self, instance: Instance) -> bool {
         let slot = self.slots.get(instance.index());
         slot.is_some_and(|slot| slot.alive && slot.generation == instance.generation)
@@ -274,7 +302,7 @@ impl Crowd {
 
     #[inline]
     fn character_at(&self, index: Index) -> &Character {
-        self.rigs.character(self.slots[index].rig)
+        &self.rigs[self.rig_of(index)].character
     }
 
     #[inline]
@@ -283,8 +311,40 @@ impl Crowd {
     }
 
     #[inline]
-    pub(crate) fn animator(&self, index: Index) -> Option<&Animator> {
-        self.playbacks[index].animator.map(|animator| &self.animators[animator])
+    pub(crate) fn repertoire(&self, index: Index) -> Repertoire<'_> {
+        Repertoire { character: self.baked(index), gaits: &self.gaits }
+    }
+
+    #[inline]
+    pub(crate) fn rigs(&self) -> &Rigs {
+        &self.rigs
+    }
+
+    #[inline]
+    pub(crate) fn rig_of(&self, index: Index) -> RigId {
+        self.slots[index].rig
+    }
+
+    #[inline]
+    pub(crate) fn effort_of(&self, index: Index) -> Effort {
+        Effort::of(&self.slots[index])
+    }
+
+    #[inline]
+    pub(crate) fn palette_len_of(&self, index: Index) -> usize {
+        self.slots[index].palette_len as usize
+    }
+
+    /// Gives `visit` the memory that posing an instance starts from, to have it fetched early.
+    #[inline(always)]
+    pub(crate) fn state_in_memory(&self, index: Index, visit: impl Fn(*const u8, usize)) {
+        let slot = &self.slots[index];
+        let (lead, placement) = (&self.leads[index], &self.placements[index]);
+        visit(std::ptr::from_ref(lead).cast(), size_of_val(lead));
+        visit(std::ptr::from_ref(placement).cast(), size_of_val(placement));
+        if let Some(partner) = self.partners.get(index).filter(|_| slot.partnered) {
+            visit(std::ptr::from_ref(partner).cast(), size_of_val(partner));
+        }
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::iter::successors;
 
-use super::{Crowd, Index, Instance, Slot, checked};
+use super::{Crowd, Instance, checked};
 use crate::error::ensure;
-use crate::rig::Seat;
-use crate::{Affine, BoneId, Result};
+use crate::rig::{RigId, Seat};
+use crate::store::{Index, Sparse};
+use crate::{Affine, BoneId, Character, Result};
 
 /// Where a rider sits on its host. With column vectors, a bone of the rider is at
 ///
@@ -37,6 +38,18 @@ impl Mount {
     pub fn inherit_scale(self, inherit_scale: bool) -> Self {
         Self { inherit_scale, ..self }
     }
+}
+
+/// An instance's place in a tree of mounts.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Links {
+    pub host: Option<Index>,
+    pub seat: Seat,
+    /// Riders are listed in the order of their parts in the rig.
+    pub first_rider: Option<Index>,
+    next_rider: Option<Index>,
+    /// It was spawned with its host, and has not left it.
+    pub nested: bool,
 }
 
 impl Crowd {
@@ -71,7 +84,8 @@ impl Crowd {
             "mounting {rider:?} on {host:?} would make it ride itself"
         );
         let seat = Seat { bone, inherit_scale: mount.inherit_scale };
-        if (self.slots[upper].host, self.slots[upper].seat) != (Some(lower), seat) {
+        let so_far = self.links.value(upper);
+        if (so_far.host, so_far.seat) != (Some(lower), seat) {
             self.detach(upper);
             self.attach(upper, lower, seat);
         }
@@ -93,7 +107,7 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn host(&self, rider: Instance) -> Result<Option<(Instance, BoneId)>> {
-        let Slot { host, seat, .. } = self.slots[self.resolve(rider)?];
+        let Links { host, seat, .. } = self.links.value(self.resolve(rider)?);
         let bone = |host| BoneId { character: self.baked(host).serial, index: seat.bone };
         Ok(host.map(|host| (self.instance(host), bone(host))))
     }
@@ -103,31 +117,35 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn riders(&self, host: Instance) -> Result<impl Iterator<Item = Instance>> {
-        Ok(riders(&self.slots, self.resolve(host)?).map(|rider| self.instance(rider)))
+        Ok(riders(&self.links, self.resolve(host)?).map(|rider| self.instance(rider)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn host_of(&self, index: Index) -> Option<Index> {
+        self.links.get(index)?.host
+    }
+
+    /// Whether an instance neither rides nor carries another.
+    #[inline(always)]
+    pub(crate) fn is_alone(&self, index: Index) -> bool {
+        self.links
+            .get(index)
+            .is_none_or(|links| links.host.is_none() && links.first_rider.is_none())
     }
 
     /// `index`, its host, and so on down to the instance that stands on the ground.
     #[inline]
     pub(crate) fn down_from(&self, index: Index) -> impl Iterator<Item = Index> {
-        successors(Some(index), |&rider| self.slots[rider].host)
-    }
-
-    /// The last of [`down_from`](Self::down_from).
-    #[inline]
-    pub(crate) fn root(&self, mut index: Index) -> Index {
-        while let Some(host) = self.slots[index].host {
-            index = host;
-        }
-        index
+        successors(Some(index), |&rider| self.host_of(rider))
     }
 
     /// `root` and all that rides it, in the order of their parts in its rig.
     #[inline]
     pub(crate) fn group(&self, root: Index) -> impl Iterator<Item = Index> {
         successors(Some(root), move |&member| {
-            self.slots[member].first_rider.or_else(|| {
+            self.links.value(member).first_rider.or_else(|| {
                 let mut within = self.down_from(member).take_while(|&below| below != root);
-                within.find_map(|below| self.slots[below].next_rider)
+                within.find_map(|below| self.links.value(below).next_rider)
             })
         })
     }
@@ -137,14 +155,37 @@ impl Crowd {
         self.detach(rider);
     }
 
-    pub(super) fn attach(&mut self, rider: Index, host: Index, seat: Seat) {
-        self.slots[rider].seat = seat;
+    /// Gives a new instance the riders that were spawned with it, each with its bone, all at once.
+    pub(super) fn seat_nested(&mut self, host: Index, mut riders: Vec<(u32, Index)>) {
+        riders.sort_by_key(|&(bone, rider)| (bone, self.rig_of(rider)));
+        for (bone, rider) in riders.into_iter().rev() {
+            let next_rider = self.links_mut(host).first_rider.replace(rider);
+            let seat = Seat { bone, inherit_scale: true };
+            let links = self.links_mut(rider);
+            *links = Links { host: Some(host), seat, next_rider, nested: true, ..*links };
+        }
+    }
+
+    /// Takes a use of the rig for an instance with the riders that it has now.
+    pub(super) fn acquire_rig(
+        &mut self,
+        index: Index,
+        character: &Character,
+        former: Option<RigId>,
+    ) -> RigId {
+        let shape = riders(&self.links, index)
+            .map(|rider| (self.links.value(rider).seat, self.slots[rider].rig));
+        self.rigs.acquire(character, shape, former)
+    }
+
+    fn attach(&mut self, rider: Index, host: Index, seat: Seat) {
+        self.links_mut(rider).seat = seat;
         self.link(rider, host);
         self.reshape(host);
     }
 
     fn detach(&mut self, rider: Index) {
-        if let Some(host) = self.slots[rider].host {
+        if let Some(host) = self.host_of(rider) {
             self.unlink(rider, host);
             self.reshape(host);
         }
@@ -153,44 +194,49 @@ impl Crowd {
     /// Gives `index`, whose riders have changed, and everything under it, their new rigs.
     fn reshape(&mut self, mut index: Index) {
         loop {
-            let Slot { rig, host, nested, .. } = self.slots[index];
-            let character = self.character_at(index).clone();
-            let shape = riders(&self.slots, index)
-                .map(|rider| (self.slots[rider].seat, self.slots[rider].rig));
-            self.slots[index].rig = self.rigs.acquire(&character, shape);
-            self.rigs.release(rig);
-            let Some(host) = host else { return };
+            let (former, character) = (self.rig_of(index), self.character_at(index).clone());
+            self.slots[index].rig = self.acquire_rig(index, &character, Some(former));
+            self.rigs.release(former);
+            let Links { host: Some(host), nested, .. } = self.links.value(index) else { return };
             // Its new rig may sort it elsewhere among its host's riders.
             self.unlink(index, host);
             self.link(index, host);
-            self.slots[index].nested = nested;
+            self.links_mut(index).nested = nested;
             index = host;
         }
     }
 
     fn link(&mut self, rider: Index, host: Index) {
-        let order = |index: Index| (self.slots[index].seat, self.slots[index].rig);
+        let order = |index: Index| (self.links.value(index).seat, self.rig_of(index));
         let before =
-            riders(&self.slots, host).take_while(|&other| order(other) <= order(rider)).last();
-        self.slots[rider].next_rider = self.link_after(before, host).replace(rider);
-        self.slots[rider].host = Some(host);
+            riders(&self.links, host).take_while(|&other| order(other) <= order(rider)).last();
+        let next_rider = self.link_after(before, host).replace(rider);
+        let links = self.links_mut(rider);
+        links.next_rider = next_rider;
+        links.host = Some(host);
     }
 
     pub(super) fn unlink(&mut self, rider: Index, host: Index) {
-        let before = riders(&self.slots, host).take_while(|&other| other != rider).last();
-        *self.link_after(before, host) = self.slots[rider].next_rider.take();
-        (self.slots[rider].host, self.slots[rider].nested) = (None, false);
+        let before = riders(&self.links, host).take_while(|&other| other != rider).last();
+        let links = self.links_mut(rider);
+        links.host = None;
+        links.nested = false;
+        *self.link_after(before, host) = links.next_rider.take();
     }
 
     /// The link in `host`'s list of riders that follows `rider`, or with `None` its first.
     fn link_after(&mut self, rider: Option<Index>, host: Index) -> &mut Option<Index> {
         match rider {
-            Some(rider) => &mut self.slots[rider].next_rider,
-            None => &mut self.slots[host].first_rider,
+            Some(rider) => &mut self.links_mut(rider).next_rider,
+            None => &mut self.links_mut(host).first_rider,
         }
+    }
+
+    fn links_mut(&mut self, index: Index) -> &mut Links {
+        self.links.entry(index, self.slots.capacity())
     }
 }
 
-fn riders(slots: &[Slot], host: Index) -> impl Iterator<Item = Index> + Clone {
-    successors(slots[host.get()].first_rider, |rider| slots[rider.get()].next_rider)
+fn riders(links: &Sparse<Links>, host: Index) -> impl Iterator<Item = Index> + Clone {
+    successors(links.value(host).first_rider, |&rider| links.value(rider).next_rider)
 }

@@ -1,12 +1,13 @@
 //! Asking about one instance without posing it. Scalar and `f64`, so the answers are deterministic.
 
-use glam::{DAffine3, DQuat, DVec3};
+use glam::DAffine3;
 
-use super::{Crowd, Index, Instance, LayerId};
-use crate::armature::lineage;
-use crate::math::Trs;
-use crate::playback::Mix;
-use crate::{Affine, BoneId, ClipId, Result};
+use super::{Crowd, DeckId, Instance, LayerId};
+use crate::playback::{Mix, Overlay};
+use crate::rig::Seat;
+use crate::scalar::Animation;
+use crate::store::Index;
+use crate::{Affine, BoneId, ClipId, Override, Result};
 
 /// A clip that is part of a layer's pose now. See [`Crowd::playing`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,7 +49,7 @@ impl Crowd {
     /// If the handle is stale, or the bone is another character's.
     pub fn bone(&self, instance: Instance, bone: BoneId) -> Result<Affine> {
         let index = self.resolve(instance)?;
-        let model = self.model(index, bone.within(self.baked(index))?, true);
+        let model = self.animation(index).bone(bone.within(self.baked(index))?);
         Ok(Affine::narrow(&(self.world_placement(index) * model)))
     }
 
@@ -61,18 +62,13 @@ impl Crowd {
         &self,
         layer: L,
     ) -> Result<impl Iterator<Item = Playing> + use<L>> {
-        let (index, place) = self.resolve_layer(layer.into())?;
-        let baked = self.baked(index);
-        let mut mix = Mix::default();
-        match place.zip(self.animator(index)) {
-            Some((at, animator)) => animator.layers[at].mixer.mix(baked, 0.0, &mut mix),
-            None => self.mix_ahead(index, 0.0, &mut mix),
-        }
+        let deck = self.resolve_layer(layer.into())?;
+        let baked = self.baked(deck.instance);
         let (character, rest) = (baked.serial, baked.rest_clip());
-        Ok(mix.0.into_iter().filter(move |sample| sample.clip != rest).map(move |sample| Playing {
-            clip: ClipId { character, index: sample.clip },
-            time: sample.time,
-            weight: sample.weight,
+        Ok(self.mix(deck).into_iter().filter(move |tap| tap.clip != rest).map(move |tap| Playing {
+            clip: ClipId { character, index: tap.clip },
+            time: tap.time,
+            weight: tap.weight,
         }))
     }
 
@@ -85,63 +81,49 @@ impl Crowd {
         let index = self.resolve(instance)?;
         let character = self.baked(index);
         let bone = bone.within(character)?;
-        let heaviest =
-            self.base_mix(index).0.into_iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
-        let keyed = heaviest.and_then(|sample| {
-            let keys = character.clip(sample.clip).displays.get(&bone)?;
-            keys.get(keys.partition_point(|&(time, _)| time <= sample.time).saturating_sub(1))
+        let mix = self.mix(DeckId { instance: index, layer: None });
+        let heaviest = mix.iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
+        let keyed = heaviest.and_then(|tap| {
+            let keys = character.clip(tap.clip).displays.get(&bone)?;
+            keys.get(keys.partition_point(|&(time, _)| time <= tap.time).saturating_sub(1))
         });
         Ok(keyed.map_or(character.bones[bone].display, |&(_, display)| display))
     }
 
-    /// Fills an empty `mix` with what the base layer samples `seconds` from now.
-    #[inline]
-    pub(crate) fn mix_ahead(&self, index: Index, seconds: f64, mix: &mut Mix) {
-        match self.animator(index) {
-            None => mix.0.push(self.playbacks[index].head.sample_ahead(seconds)),
-            Some(animator) => animator.base.mix(self.baked(index), seconds, mix),
-        }
-    }
-
-    fn base_mix(&self, index: Index) -> Mix {
-        let mut mix = Mix::default();
-        self.mix_ahead(index, 0.0, &mut mix);
+    fn mix(&self, deck: DeckId) -> Mix {
+        let mut mix = Mix::new();
+        self.deck(deck).taps(self.repertoire(deck.instance), 0.0, |tap| mix.push(tap));
         mix
     }
 
     pub(super) fn world_placement(&self, index: Index) -> DAffine3 {
-        let mut placement = self.placements[index];
-        for (rider, host) in self.down_from(index).zip(self.down_from(index).skip(1)) {
-            let seat = self.slots[rider].seat;
-            let mount_bone = self.model(host, seat.bone as usize, seat.inherit_scale);
+        let (mut placement, mut rider) = (self.placements[index], index);
+        while let Some(host) = self.host_of(rider) {
+            let Seat { bone, inherit_scale } = self.links.value(rider).seat;
+            let mount_bone = match inherit_scale {
+                true => self.animation(host).bone(bone as usize),
+                false => self.animation(host).unscaled_bone(bone as usize),
+            };
             placement = self.placements[host] * mount_bone * placement;
+            rider = host;
         }
         placement
     }
 
-    /// A bone in model space, with its scale or without.
-    fn model(&self, index: Index, bone: usize, scaled: bool) -> DAffine3 {
-        let (character, animator, mix) =
-            (self.baked(index), self.animator(index), self.base_mix(index));
-        let base = mix.poser(character);
-        let (mut model, mut rotation) = (DAffine3::IDENTITY, DQuat::IDENTITY);
-        for bone in lineage(&character.bones, bone) {
-            let base = base(bone);
-            let local = animator.map_or(base, |animator| animator.finish(character, bone, base));
-            model = local.matrix() * model;
-            if !scaled {
-                rotation = local.rotation * mirrored(rotation, local.scale);
-            }
+    #[inline]
+    fn animation(
+        &self,
+        index: Index,
+    ) -> Animation<
+        '_,
+        impl Iterator<Item = Overlay<'_>> + Clone,
+        impl Iterator<Item = (u32, &Override)> + Clone,
+    > {
+        Animation {
+            repertoire: self.repertoire(index),
+            base: self.base_deck(index),
+            layers: self.overlays(index),
+            overrides: self.overrides(index),
         }
-        if scaled {
-            return model;
-        }
-        Trs { translation: model.translation, rotation, scale: DVec3::ONE }.matrix()
     }
-}
-
-/// A rotation as it looks through the mirrors in `scale`.
-fn mirrored(rotation: DQuat, scale: DVec3) -> DQuat {
-    let [x, y, z] = scale.to_array().map(|factor| if factor < 0.0 { -1.0 } else { 1.0 });
-    DQuat::from_xyzw(rotation.x * y * z, rotation.y * z * x, rotation.z * x * y, rotation.w)
 }

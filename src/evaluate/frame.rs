@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::block::Needs;
-use super::job::Output;
-use super::{Evaluator, Job, Plan, Poses, ScratchPool, View};
+use super::gather::Gatherer;
+use super::run::{Driver, Output};
+use super::{Evaluator, Job, Poses, ScratchPool, View};
 use crate::error::{ensure, error};
-use crate::kernel::{Float4, Format, Kernel};
+use crate::kernel::{Float4, MatrixForm};
 use crate::{Crowd, Error, ErrorKind, Instance, Result};
 
 /// A layout for the matrices of a palette. Each is the bone times its inverse bind matrix.
@@ -27,8 +27,8 @@ mod sealed {
     impl Sealed for [[f32; 4]; 4] {}
 }
 
-fn format_of<M: PaletteMatrix>() -> Format {
-    if size_of::<M>() == size_of::<[Float4; 3]>() { Format::Rows } else { Format::Columns }
+fn form_of<M: PaletteMatrix>() -> MatrixForm {
+    if size_of::<M>() == size_of::<[Float4; 3]>() { MatrixForm::Rows } else { MatrixForm::Columns }
 }
 
 /// A view of a crowd, planned by [`Evaluator::plan`] and ready to be written.
@@ -37,33 +37,25 @@ fn format_of<M: PaletteMatrix>() -> Format {
 /// `ThreadPool::install`, and otherwise the global one. A small frame stays on the calling thread.
 #[derive(Debug)]
 pub struct Frame<'a> {
-    pub(super) crowd: &'a Crowd,
-    pub(super) kernel: Kernel,
-    pub(super) plan: &'a Plan,
-    pub(super) scratch: &'a ScratchPool,
-    pub(super) needs: Needs,
-    pub(super) ahead: f64,
-    pub(super) model_space: bool,
+    crowd: &'a Crowd,
+    driver: Driver<'a>,
+    scratch: &'a ScratchPool,
 }
 
 impl<'a> Frame<'a> {
     pub(super) fn new(evaluator: &'a Evaluator, crowd: &'a Crowd, view: &View<'_>) -> Self {
         let Evaluator { kernel, plan, scratch } = evaluator;
-        let needs = crowd.rigs.iter().fold(Needs::default(), Needs::including);
+        let gatherer = Gatherer::new(crowd, view.ahead, view.model_space);
         Self {
             crowd,
-            kernel: *kernel,
-            plan,
+            driver: Driver { kernel: *kernel, plan, rigs: crowd.rigs(), gatherer },
             scratch,
-            needs,
-            ahead: view.ahead,
-            model_space: view.model_space,
         }
     }
 
     /// How many matrices the output must hold.
     pub fn output_len(&self) -> usize {
-        self.plan.output_len
+        self.driver.plan.output_len
     }
 
     /// Where an instance's palette goes in the output.
@@ -71,14 +63,15 @@ impl<'a> Frame<'a> {
     /// # Errors
     /// If the handle is stale, or the instance is not in the view.
     pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
-        let range = self.plan.palette_range(self.crowd.resolve(instance)?);
+        let range = self.driver.plan.palette_range(self.crowd.resolve(instance)?);
         range.ok_or_else(|| error!(InvalidArgument, "{instance:?} is not in the view"))
     }
 
     /// Each instance in the view and where its palette goes, in the order of the output.
     pub fn palette_ranges(&self) -> impl Iterator<Item = (Instance, Range<usize>)> {
-        let ranged = |&index| Some((self.crowd.instance(index), self.plan.palette_range(index)?));
-        self.plan.wanted.iter().filter_map(ranged)
+        let ranged =
+            |&index| Some((self.crowd.instance(index), self.driver.plan.palette_range(index)?));
+        self.driver.plan.wanted.iter().filter_map(ranged)
     }
 
     /// Writes every skinning palette straight into `output`, which it never reads.
@@ -86,7 +79,7 @@ impl<'a> Frame<'a> {
     /// # Errors
     /// If `output` is shorter than [`output_len`](Self::output_len). Nothing is written.
     pub fn write_palettes<M: PaletteMatrix>(&self, output: &mut [M]) -> Result<()> {
-        self.palette_job(bytemuck::cast_slice_mut(output), format_of::<M>())
+        self.palette_job(bytemuck::cast_slice_mut(output), form_of::<M>())
             .map(Job::run_on_all_threads)
     }
 
@@ -98,7 +91,8 @@ impl<'a> Frame<'a> {
     /// crowds whose palettes need never be in memory at once.
     pub fn write_palette_chunks<M: PaletteMatrix>(&self, sink: impl Fn(usize, &[M]) + Sync) {
         let sink = |start: usize, chunk: &[Float4]| sink(start, bytemuck::cast_slice(chunk));
-        Job::whole(self, Output::Sink(format_of::<M>(), &sink)).run_on_all_threads();
+        Job::whole(&self.driver, self.scratch, Output::Sink(form_of::<M>(), &sink))
+            .run_on_all_threads();
     }
 
     /// Divides [`write_palettes`](Self::write_palettes) into at most `count` jobs of about equal
@@ -128,22 +122,27 @@ impl<'a> Frame<'a> {
         count: usize,
     ) -> Result<impl Iterator<Item = Job<'j>> + Send> {
         ensure!(count > 0, InvalidArgument, "a frame cannot be divided into 0 jobs");
-        Ok(self.palette_job(bytemuck::cast_slice_mut(output), format_of::<M>())?.divide(count))
+        Ok(self.palette_job(bytemuck::cast_slice_mut(output), form_of::<M>())?.divide(count))
     }
 
     /// Fills `poses` with every bone of every instance in the view.
     pub fn write_poses(&self, poses: &mut Poses) {
-        Job::whole(self, Output::Poses(poses.prepare(self))).run_on_all_threads();
+        Job::whole(
+            &self.driver,
+            self.scratch,
+            Output::Poses(poses.prepare(self.crowd, self.driver.plan)),
+        )
+        .run_on_all_threads();
     }
 
-    fn palette_job<'j>(&'j self, output: &'j mut [Float4], format: Format) -> Result<Job<'j>> {
-        let (given, needed) = (output.len() / format.len(), self.output_len());
+    fn palette_job<'j>(&'j self, output: &'j mut [Float4], form: MatrixForm) -> Result<Job<'j>> {
+        let (given, needed) = (output.len() / form.len(), self.output_len());
         if given < needed {
             let message =
                 format!("the output holds {given} matrices, but the frame needs {needed}");
             return Err(Error::new(ErrorKind::BufferTooShort { needed }, message));
         }
-        let scatter = self.plan.layout.scatter(output, format.len());
-        Ok(Job::whole(self, Output::Palettes(format, scatter)))
+        let scatter = self.driver.plan.layout.scatter(output, form.len());
+        Ok(Job::whole(&self.driver, self.scratch, Output::Palettes(form, scatter)))
     }
 }

@@ -4,52 +4,38 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::Frame;
-use super::block::{Needs, Scratch};
-use crate::kernel::{Float4, Format, Matrix, Scatter};
+use super::run::{Driver, Output, Scratch};
+use crate::parallel::{self, Divisible, take_first};
 
-/// A share of a frame that any thread can run. See [`Frame::palette_jobs`].
+/// Computing this many lines of matrices takes about as long as waking a thread.
+const LINES_PER_JOB: usize = 4200;
+
+/// A share of a frame that any thread can run. See [`Frame::palette_jobs`](crate::Frame::palette_jobs).
 #[must_use = "a job writes nothing until it is run"]
 pub struct Job<'a> {
-    frame: &'a Frame<'a>,
+    driver: &'a Driver<'a>,
+    scratch: &'a ScratchPool,
     blocks: Range<usize>,
     output: Output<'a>,
 }
 
-/// What is left of a job's output.
-pub(super) enum Output<'a> {
-    Palettes(Format, Scatter<'a>),
-    Sink(Format, &'a (dyn Fn(usize, &[Float4]) + Sync)),
-    Poses(&'a mut [Matrix]),
-}
-
-impl<'a> Output<'a> {
-    /// Where the next part's bones go: into the pose buffer, or else into `scratch`.
-    #[inline]
-    pub fn bones<'s>(&mut self, len: usize, scratch: &'s mut [Matrix]) -> &'s mut [Matrix]
-    where
-        'a: 's,
-    {
-        match self {
-            Self::Poses(poses) => poses.split_off_mut(..len).expect("the buffer fits the frame"),
-            Self::Palettes(..) | Self::Sink(..) => &mut scratch[..len],
-        }
-    }
-}
-
 impl<'a> Job<'a> {
-    pub(super) fn whole(frame: &'a Frame<'a>, output: Output<'a>) -> Self {
-        Self { frame, blocks: 0..frame.plan.blocks.len() - 1, output }
+    pub(super) fn whole(
+        driver: &'a Driver<'a>,
+        scratch: &'a ScratchPool,
+        output: Output<'a>,
+    ) -> Self {
+        Self { driver, scratch, blocks: 0..driver.plan.blocks.len() - 1, output }
     }
 
     /// Poses this share on the calling thread.
     pub fn run(mut self) {
-        let frame = self.frame;
-        let mut scratch = frame.scratch.take(frame.needs);
-        for block in &frame.plan.blocks[self.blocks] {
-            frame.pose_block(block, &mut scratch, &mut self.output);
+        let mut scratch = self.scratch.lock().pop().unwrap_or_default();
+        self.driver.fit(&mut scratch);
+        for block in &self.driver.plan.blocks[self.blocks] {
+            self.driver.pose(block, &mut scratch, &mut self.output);
         }
-        frame.scratch.lock().push(scratch);
+        self.scratch.lock().push(scratch);
     }
 
     /// At most `count` jobs of about equal cost, none of them empty.
@@ -60,65 +46,44 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// How many matrices each lane computes.
-    fn cost(&self) -> usize {
-        let blocks = &self.frame.plan.blocks;
-        blocks[self.blocks.end].first_matrix - blocks[self.blocks.start].first_matrix
+    /// Runs on the current rayon pool, unless waking it would cost more than it saves.
+    pub(super) fn run_on_all_threads(self) {
+        let jobs = self.cost() / LINES_PER_JOB;
+        let threads = parallel::threads_for(jobs);
+        if threads > 1 {
+            self.scratch.stock(threads, self.driver);
+        }
+        parallel::run(self, jobs);
     }
 
-    /// Takes away the first `shares` out of `of`.
+    fn cost(&self) -> usize {
+        let blocks = &self.driver.plan.blocks;
+        blocks[self.blocks.end].first_line - blocks[self.blocks.start].first_line
+    }
+}
+
+impl Divisible for Job<'_> {
     fn split_off(&mut self, shares: usize, of: usize) -> Self {
-        let blocks = &self.frame.plan.blocks[self.blocks.start..=self.blocks.end];
-        let goal =
-            blocks[0].first_matrix + (self.cost() as u64 * shares as u64 / of as u64) as usize;
-        let count = blocks.partition_point(|block| block.first_matrix < goal);
+        let blocks = &self.driver.plan.blocks[self.blocks.start..=self.blocks.end];
+        let goal = blocks[0].first_line + (self.cost() as u64 * shares as u64 / of as u64) as usize;
+        let count = blocks.partition_point(|block| block.first_line < goal);
         let (first, next) = (blocks[0], blocks[count]);
         let output = match &mut self.output {
-            Output::Palettes(format, all) => {
-                Output::Palettes(*format, all.split_off(next.first_row - first.first_row))
+            Output::Palettes(form, all) => {
+                Output::Palettes(*form, all.split_off(next.first_member - first.first_member))
             }
-            Output::Sink(format, sink) => Output::Sink(*format, *sink),
-            poses @ Output::Poses(_) => {
-                Output::Poses(poses.bones(next.first_matrix - first.first_matrix, &mut []))
+            Output::Sink(form, sink) => Output::Sink(*form, *sink),
+            Output::Poses(all) => {
+                Output::Poses(take_first(all, next.first_line - first.first_line))
             }
         };
         let start = self.blocks.start;
         self.blocks.start += count;
-        Self { frame: self.frame, blocks: start..start + count, output }
+        Self { blocks: start..start + count, output, ..*self }
     }
 
-    /// Runs on the current rayon pool, unless waking it would cost more than it saves.
-    pub(super) fn run_on_all_threads(self) {
-        #[cfg(feature = "rayon")]
-        if self.is_worth_sharing() {
-            let threads = rayon::current_num_threads();
-            self.frame.scratch.stock(threads, self.frame.needs);
-            let jobs = (self.cost() / Self::LEAST_COST).min(threads * Self::JOBS_PER_THREAD);
-            return self.fork(jobs);
-        }
-        self.run();
-    }
-}
-
-#[cfg(feature = "rayon")]
-impl Job<'_> {
-    /// About 25 µs of work.
-    const LEAST_COST: usize = 600;
-    /// Enough that a thread which starts late, or runs slow, holds up little.
-    const JOBS_PER_THREAD: usize = 16;
-
-    fn is_worth_sharing(&self) -> bool {
-        // A worker goes on working while the others wake. A thread outside the pool only waits.
-        let least_jobs = if rayon::current_thread_index().is_some() { 2 } else { 8 };
-        self.cost() >= least_jobs * Self::LEAST_COST && rayon::current_num_threads() > 1
-    }
-
-    fn fork(mut self, jobs: usize) {
-        if jobs < 2 {
-            return self.run();
-        }
-        let first = self.split_off(jobs / 2, jobs);
-        rayon::join(|| first.fork(jobs / 2), || self.fork(jobs - jobs / 2));
+    fn run(self) {
+        Job::run(self);
     }
 }
 
@@ -128,27 +93,22 @@ impl fmt::Debug for Job<'_> {
     }
 }
 
-/// Scratch memory for as many jobs as have run at once.
+/// Scratch memory for as many jobs as have run at once. Boxes keep lending one cheap.
 #[derive(Debug, Default)]
-pub(super) struct ScratchPool(Mutex<Vec<Scratch>>);
+#[expect(clippy::vec_box)]
+pub(super) struct ScratchPool(Mutex<Vec<Box<Scratch>>>);
 
 impl ScratchPool {
-    fn lock(&self) -> MutexGuard<'_, Vec<Scratch>> {
+    #[expect(clippy::vec_box)]
+    fn lock(&self) -> MutexGuard<'_, Vec<Box<Scratch>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn take(&self, needs: Needs) -> Scratch {
-        let mut scratch = self.lock().pop().unwrap_or_default();
-        scratch.fit(needs);
-        scratch
-    }
-
     /// Allocates now, and not in whichever later frame first has every thread busy at once.
-    #[cfg(feature = "rayon")]
-    fn stock(&self, threads: usize, needs: Needs) {
+    fn stock(&self, threads: usize, driver: &Driver<'_>) {
         let mut pool = self.lock();
         let count = pool.len().max(threads);
-        pool.resize_with(count, Scratch::default);
-        pool.iter_mut().for_each(|scratch| scratch.fit(needs));
+        pool.resize_with(count, Box::default);
+        pool.iter_mut().for_each(|scratch| driver.fit(scratch));
     }
 }

@@ -1,11 +1,11 @@
 //! Sorts instances into blocks, runs the kernel over threads, and lays out the output.
 
-mod block;
 mod frame;
+mod gather;
 mod job;
-mod locals;
 mod plan;
 mod poses;
+mod run;
 mod view;
 
 pub use frame::{Frame, PaletteMatrix};
@@ -72,7 +72,7 @@ impl Evaluator {
     /// # Errors
     /// If the view has a stale handle, a time that is not finite, or slots too small for a palette.
     pub fn plan<'a>(&'a mut self, crowd: &'a Crowd, view: View<'_>) -> Result<Frame<'a>> {
-        self.plan.make(crowd, &view)?;
+        self.plan.make(crowd, &view, self.kernel.widest)?;
         Ok(Frame::new(self, crowd, &view))
     }
 }

@@ -1,75 +1,102 @@
 //! A counting sort of mounted groups into blocks, by rig, level of detail and effort.
 //!
-//! That one sort serves mounts, subsets, levels and fades, and no instance's state ever moves.
+//! That one sort serves mounts, subsets, levels and fades, and no instance's state ever moves. It
+//! visits only the instances and the rigs that are in the view.
 
 use std::ops::Range;
 
 use super::View;
-use crate::crowd::{Effort, Index};
+use crate::crowd::Effort;
 use crate::error::error;
-use crate::kernel::{LANES, Layout};
-use crate::reuse::grow;
-use crate::rig::RigId;
+use crate::kernel::{Layout, Width};
+use crate::rig::{PartSize, RigId};
+use crate::store::{Index, grow};
 use crate::{Crowd, Result, playback};
 
-/// Up to eight groups of one shape. It has a row of lanes for each part of its rig.
-#[derive(Clone, Copy, Debug)]
+/// A group of one shape in each of its lanes.
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Block {
-    pub rig: RigId,
+    pub lanes: usize,
+    pub parts: usize,
     pub level: usize,
-    pub first_row: usize,
-    /// How many matrices the blocks before it compute, which also measures their cost.
-    pub first_matrix: usize,
+    /// Its place in [`Plan::part_rigs`].
+    first_part: usize,
+    /// Its members lie part after part, and within a part lane after lane.
+    pub first_member: usize,
+    /// The memory of all the matrices that the blocks before it compute, which measures their cost.
+    pub first_line: usize,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Plan {
     /// Ends with an empty block, which says where the last real one stops.
     pub blocks: Vec<Block>,
-    /// Who is in each lane. Only the last lanes of a shape's last block are empty.
-    pub rows: Vec<[Option<Index>; LANES]>,
+    /// Everyone who is posed, by position.
+    pub members: Vec<Index>,
+    /// Where the palette at each position goes.
     pub layout: Layout,
     pub output_len: usize,
     /// The instances asked for, in the order of their palettes.
     pub wanted: Vec<Index>,
+    pub largest_part: PartSize,
+    pub most_parts: usize,
+    /// The rig of each part of each bucket.
+    part_rigs: Vec<RigId>,
 
-    /// By slot. Stamping with the plan's number saves clearing them, which would cost the crowd's
-    /// size and not the view's.
-    marks: Vec<Mark>,
+    /// Marks that bear an older stamp count as blank. Clearing them would cost the crowd's size,
+    /// and not the view's.
     stamp: u32,
+    marks: Vec<Mark>,
+    rig_marks: Vec<RigMark>,
     groups: Vec<Group>,
     buckets: Vec<Bucket>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Mark {
-    wanted: u32,
-    /// For the root of a group: the stamp, and its place in `groups`.
-    grouped: u32,
-    group: u32,
-    /// The row times `LANES`, plus the lane.
+    wanted_stamp: u32,
     position: u32,
+    /// For an instance that rides or carries, its group's place in `groups`.
+    group: u32,
+    group_stamp: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct RigMark {
+    stamp: u32,
+    /// It has a bucket for each level, from here on.
+    first_bucket: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Group {
     root: Index,
-    rig: RigId,
-    level: u32,
+    bucket: u32,
     effort: Effort,
 }
 
 /// The groups of one rig at one level.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 struct Bucket {
+    /// A group of its rig, from which to tell the rigs of the parts.
+    example: Index,
+    level: usize,
+    parts: usize,
     /// For each effort, how many groups have it, and later the rank of the next one.
     ranks: [u32; Effort::COUNT],
-    first_row: u32,
-    parts: u32,
+    len: usize,
+    first_member: usize,
+}
+
+impl Block {
+    #[inline]
+    pub fn width(&self) -> Width {
+        Width::holding(self.lanes)
+    }
 }
 
 impl Plan {
-    pub fn make(&mut self, crowd: &Crowd, view: &View<'_>) -> Result<()> {
+    pub fn make(&mut self, crowd: &Crowd, view: &View<'_>, widest: Width) -> Result<()> {
         playback::check_time("time ahead", view.ahead)?;
         self.start(crowd);
         match view.subset {
@@ -80,95 +107,165 @@ impl Plan {
                 }
             }
         }
-        self.sort(crowd);
+        self.cut_into_blocks(crowd, widest);
+        self.fill_lanes(crowd, widest);
         self.lay_out(crowd, view.slot_len)
     }
 
     #[inline]
     pub fn wants(&self, index: Index) -> bool {
-        self.marks[index].wanted == self.stamp
+        self.marks[index].wanted_stamp == self.stamp
     }
 
     #[inline]
     pub fn palette_range(&self, index: Index) -> Option<Range<usize>> {
         let position = self.marks[index].position as usize;
-        let span =
-            self.wants(index).then(|| self.layout.row(position / LANES)[position % LANES])?;
-        Some(span.start..span.start + span.len)
+        let run = self.wants(index).then(|| self.layout.runs()[position])?;
+        Some(run.start..run.start + run.len)
+    }
+
+    /// Each part of a block: its rig, and the positions of its members.
+    #[inline]
+    pub fn parts_of(&self, block: &Block) -> impl Iterator<Item = (RigId, Range<usize>)> {
+        let Block { lanes, parts, first_part, first_member, .. } = *block;
+        self.part_rigs[first_part..][..parts].iter().enumerate().map(move |(part, &rig)| {
+            let first = first_member + part * lanes;
+            (rig, first..first + lanes)
+        })
     }
 
     fn start(&mut self, crowd: &Crowd) {
         if self.stamp == u32::MAX {
-            (self.marks, self.stamp) = (Vec::new(), 0);
+            *self = Self::default();
         }
         self.stamp += 1;
         grow(&mut self.marks, crowd.index_bound());
+        grow(&mut self.rig_marks, crowd.rigs().id_bound());
         self.wanted.clear();
         self.groups.clear();
+        self.buckets.clear();
+        self.largest_part = PartSize::default();
+        self.most_parts = 0;
     }
 
     #[inline(always)]
     fn want(&mut self, crowd: &Crowd, view: &View<'_>, index: Index) {
-        if std::mem::replace(&mut self.marks[index].wanted, self.stamp) == self.stamp {
+        if std::mem::replace(&mut self.marks[index].wanted_stamp, self.stamp) == self.stamp {
             return;
         }
         self.wanted.push(index);
-        let root = crowd.root(index);
-        let (rig, effort) = (crowd.slots[root].rig, crowd.slots[index].effort);
-        let level = view
-            .detail
-            .map_or(0, |level| level(crowd.instance(index)).min(crowd.rigs[rig].levels - 1) as u32);
-        let mark = &mut self.marks[root];
-        if mark.grouped == self.stamp {
-            let group = &mut self.groups[mark.group as usize];
-            (group.level, group.effort) = (group.level.min(level), group.effort.max(effort));
+        let effort = crowd.effort_of(index);
+        if crowd.is_alone(index) {
+            let bucket = self.bucket_for(crowd, view, index, index);
+            self.groups.push(Group { root: index, bucket, effort });
         } else {
-            (mark.grouped, mark.group) = (self.stamp, self.groups.len() as u32);
-            self.groups.push(Group { root, rig, level, effort });
+            let place = self.group_of(crowd, index);
+            let bucket = self.bucket_for(crowd, view, self.groups[place].root, index);
+            let group = &mut self.groups[place];
+            // A rig's buckets go from its finest level to its coarsest.
+            group.bucket = group.bucket.min(bucket);
+            group.effort = group.effort.max(effort);
         }
     }
 
-    fn sort(&mut self, crowd: &Crowd) {
-        let levels = crowd.rigs.iter().map(|rig| rig.levels).fold(1, usize::max);
-        let bucket_of = |group: &Group| group.rig as usize * levels + group.level as usize;
-        self.buckets.clear();
-        self.buckets.resize(crowd.rigs.id_bound() * levels, Bucket::default());
-        for group in &self.groups {
-            self.buckets[bucket_of(group)].ranks[group.effort as usize] += 1;
+    /// The place in `groups` of a mounted group. Those on the way down to its root are marked with
+    /// it too, so that a deep chain is walked only once.
+    fn group_of(&mut self, crowd: &Crowd, member: Index) -> usize {
+        let (mut root, mut known) = (member, None);
+        for below in crowd.down_from(member) {
+            if self.marks[below].group_stamp == self.stamp {
+                known = Some(self.marks[below].group);
+                break;
+            }
+            root = below;
         }
+        let group = known.unwrap_or_else(|| {
+            self.groups.push(Group { root, bucket: u32::MAX, effort: Effort::default() });
+            self.groups.len() as u32 - 1
+        });
+        for below in crowd.down_from(member) {
+            let mark = &mut self.marks[below];
+            if std::mem::replace(&mut mark.group_stamp, self.stamp) == self.stamp {
+                break;
+            }
+            mark.group = group;
+        }
+        group as usize
+    }
 
+    /// The bucket for the group of `root`, at the level that the view asks for `member`.
+    #[inline(always)]
+    fn bucket_for(&mut self, crowd: &Crowd, view: &View<'_>, root: Index, member: Index) -> u32 {
+        let rig = crowd.rig_of(root);
+        if self.rig_marks[rig].stamp != self.stamp {
+            self.add_buckets(crowd, root);
+        }
+        let last_level = || crowd.rigs()[rig].size.largest.levels - 1;
+        let level = view.detail.map_or(0, |level| level(crowd.instance(member)).min(last_level()));
+        self.rig_marks[rig].first_bucket + level as u32
+    }
+
+    #[cold]
+    fn add_buckets(&mut self, crowd: &Crowd, example: Index) {
+        let rig = crowd.rig_of(example);
+        let size = crowd.rigs()[rig].size;
+        self.rig_marks[rig] =
+            RigMark { stamp: self.stamp, first_bucket: self.buckets.len() as u32 };
+        let (parts, ranks) = (size.parts, [0; Effort::COUNT]);
+        let bucket = |level| Bucket { example, level, parts, ranks, len: 0, first_member: 0 };
+        self.buckets.extend((0..size.largest.levels).map(bucket));
+        self.largest_part = self.largest_part.max(size.largest);
+        self.most_parts = self.most_parts.max(parts);
+    }
+
+    /// Makes full blocks of each bucket's groups, and one more of any that are left.
+    fn cut_into_blocks(&mut self, crowd: &Crowd, widest: Width) {
+        for group in &self.groups {
+            self.buckets[group.bucket as usize].ranks[group.effort.get()] += 1;
+        }
         self.blocks.clear();
-        let (mut first_row, mut first_matrix) = (0, 0);
-        for (key, bucket) in self.buckets.iter_mut().enumerate() {
-            let mut count = 0;
-            bucket.ranks.iter_mut().for_each(|rank| count += std::mem::replace(rank, count));
-            bucket.first_row = first_row as u32;
-            let (rig, level) = ((key / levels) as RigId, key % levels);
-            for _ in 0..(count as usize).div_ceil(LANES) {
-                self.blocks.push(Block { rig, level, first_row, first_matrix });
-                bucket.parts = crowd.rigs[rig].parts.len() as u32;
-                first_row += crowd.rigs[rig].parts.len();
-                first_matrix += crowd.rigs[rig].matrices;
+        self.part_rigs.clear();
+        let (mut first_member, mut first_line) = (0, 0);
+        for bucket in &mut self.buckets {
+            bucket.len = exclusive_prefix_sum(&mut bucket.ranks) as usize;
+            bucket.first_member = first_member;
+            if bucket.len == 0 {
+                continue;
+            }
+            let Bucket { example, level, parts, len, .. } = *bucket;
+            let first_part = self.part_rigs.len();
+            self.part_rigs.extend(crowd.group(example).map(|member| crowd.rig_of(member)));
+            let matrices = crowd.rigs()[crowd.rig_of(example)].size.matrices;
+            for first_rank in (0..len).step_by(widest.lanes()) {
+                let lanes = widest.lanes().min(len - first_rank);
+                let block = Block { lanes, parts, level, first_part, first_member, first_line };
+                self.blocks.push(block);
+                first_member += parts * lanes;
+                first_line += matrices * block.width().lines_per_matrix();
             }
         }
-        self.blocks.push(Block { rig: 0, level: 0, first_row, first_matrix });
+        self.blocks.push(Block { first_member, first_line, ..Block::default() });
+        self.members.resize(first_member, Index::FIRST);
+    }
 
-        self.rows.clear();
-        self.rows.resize(first_row, [None; LANES]);
-        let lanes = self.rows.as_flattened_mut();
+    fn fill_lanes(&mut self, crowd: &Crowd, widest: Width) {
         for group in &self.groups {
-            let bucket = &mut self.buckets[bucket_of(group)];
-            let rank = bucket.ranks[group.effort as usize] as usize;
-            bucket.ranks[group.effort as usize] += 1;
-            let row = bucket.first_row as usize + rank / LANES * bucket.parts as usize;
-            let mut seat = |part: usize, member: Index| {
-                let position = (row + part) * LANES + rank % LANES;
-                lanes[position] = Some(member);
+            let bucket = &mut self.buckets[group.bucket as usize];
+            let rank = bucket.ranks[group.effort.get()] as usize;
+            bucket.ranks[group.effort.get()] += 1;
+            let mut put = |member: Index, position: usize| {
+                self.members[position] = member;
                 self.marks[member].position = position as u32;
             };
-            match bucket.parts {
-                1 => seat(0, group.root),
-                _ => crowd.group(group.root).enumerate().for_each(|(part, it)| seat(part, it)),
+            if bucket.parts == 1 {
+                put(group.root, bucket.first_member + rank);
+                continue;
+            }
+            let lane = rank % widest.lanes();
+            let lanes = widest.lanes().min(bucket.len - (rank - lane));
+            let first = bucket.first_member + (rank - lane) * bucket.parts + lane;
+            for (part, member) in crowd.group(group.root).enumerate() {
+                put(member, first + part * lanes);
             }
         }
     }
@@ -181,9 +278,9 @@ impl Plan {
         if slot_len.is_some() {
             self.wanted.sort_unstable();
         }
-        self.layout.reset(self.rows.len());
+        self.layout.reset(self.members.len());
         for &index in &self.wanted {
-            let len = crowd.slots[index].palette_len as usize;
+            let len = crowd.palette_len_of(index);
             let start = slot_len.map_or(self.layout.end(), |slot| index.get() * slot);
             if let Some(slot) = slot_len.filter(|&slot| slot < len) {
                 let name = &crowd.baked(index).name;
@@ -195,4 +292,14 @@ impl Plan {
         self.output_len = slots_len.unwrap_or(self.layout.end());
         Ok(())
     }
+}
+
+/// Replaces each count with the sum of those before it, and gives the sum of all.
+fn exclusive_prefix_sum(counts: &mut [u32]) -> u32 {
+    let mut sum = 0;
+    for count in counts {
+        let own = std::mem::replace(count, sum);
+        sum += own;
+    }
+    sum
 }

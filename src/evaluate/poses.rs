@@ -1,13 +1,14 @@
 //! The structure-of-arrays pose buffer.
 
-use super::Frame;
+use super::Plan;
+use crate::character::Slot;
 use crate::error::{ensure, error};
-use crate::kernel::Matrix;
-use crate::reuse::grow;
-use crate::{Affine, BoneId, Instance, Result};
+use crate::kernel::{Line, Width};
+use crate::store::grow;
+use crate::{Affine, BoneId, Crowd, Instance, Result};
 
 /// Every bone of the instances in one frame, for hosts that read poses on the CPU. Keep one, and
-/// fill it each frame with [`Frame::write_poses`].
+/// fill it each frame with [`Frame::write_poses`](crate::Frame::write_poses).
 ///
 /// ```
 /// use cavalcade::{Affine, Crowd, Evaluator, Poses, View};
@@ -24,7 +25,7 @@ use crate::{Affine, BoneId, Instance, Result};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Poses {
-    matrices: Vec<Matrix>,
+    lines: Vec<Line>,
     /// By slot. Those of earlier frames have an older stamp.
     places: Vec<Place>,
     stamp: u64,
@@ -35,9 +36,10 @@ struct Place {
     stamp: u64,
     generation: u32,
     character: u32,
-    first: usize,
+    first_line: usize,
     bones: u32,
-    lane: u32,
+    lane: u8,
+    width: Width,
 }
 
 impl Poses {
@@ -54,7 +56,7 @@ impl Poses {
         let place = self.place(instance)?;
         let own = bone.character == place.character;
         ensure!(own, WrongCharacter, "the bone is not from the character of {instance:?}");
-        Ok(self.matrices[place.first + bone.index()].lane(place.lane as usize))
+        Ok(self.read(place, bone.index()))
     }
 
     /// All the bones of an instance, in its character's order.
@@ -62,10 +64,17 @@ impl Poses {
     /// # Errors
     /// If the instance was not in the view.
     pub fn bones(&self, instance: Instance) -> Result<impl ExactSizeIterator<Item = Affine>> {
-        let Place { first, bones, lane, .. } = *self.place(instance)?;
-        Ok(self.matrices[first..][..bones as usize]
-            .iter()
-            .map(move |bone| bone.lane(lane as usize)))
+        let place = self.place(instance)?;
+        Ok((0..place.bones as usize).map(move |bone| self.read(place, bone)))
+    }
+
+    #[inline]
+    fn read(&self, place: &Place, bone: usize) -> Affine {
+        place.width.read(
+            &self.lines[place.first_line..],
+            Slot::of_bone(bone).get(),
+            place.lane.into(),
+        )
     }
 
     fn place(&self, instance: Instance) -> Result<&Place> {
@@ -78,28 +87,29 @@ impl Poses {
     }
 
     /// Notes where each of the frame's instances will be, and gives the matrices to fill.
-    pub(super) fn prepare(&mut self, Frame { crowd, plan, .. }: &Frame<'_>) -> &mut [Matrix] {
+    pub(super) fn prepare(&mut self, crowd: &Crowd, plan: &Plan) -> &mut [Line] {
         self.stamp += 1;
         grow(&mut self.places, crowd.index_bound());
-        let mut first = 0;
-        for row in &plan.rows {
-            let Some(character) = row[0].map(|index| crowd.baked(index)) else { continue };
-            let bones = character.bones.len();
-            for (lane, &index) in
-                row.iter().flatten().enumerate().filter(|&(_, &it)| plan.wants(it))
-            {
-                self.places[index] = Place {
-                    stamp: self.stamp,
-                    generation: crowd.slots[index].generation,
-                    character: character.serial,
-                    first,
-                    bones: bones as u32,
-                    lane: lane as u32,
-                };
+        let mut first_line = 0;
+        for block in &plan.blocks {
+            for (rig, positions) in plan.parts_of(block) {
+                let (character, width) = (&crowd.rigs()[rig].character.0, block.width());
+                let lanes = plan.members[positions].iter().enumerate();
+                for (lane, &index) in lanes.filter(|&(_, &index)| plan.wants(index)) {
+                    self.places[index] = Place {
+                        stamp: self.stamp,
+                        generation: crowd.instance(index).generation,
+                        character: character.serial,
+                        first_line,
+                        bones: character.bones.len() as u32,
+                        lane: lane as u8,
+                        width,
+                    };
+                }
+                first_line += (character.bones.len() + 1) * width.lines_per_matrix();
             }
-            first += bones + 1;
         }
-        grow(&mut self.matrices, first);
-        &mut self.matrices[..first]
+        grow(&mut self.lines, first_line);
+        &mut self.lines[..first_line]
     }
 }

@@ -1,57 +1,56 @@
 //! Vectors, quaternions and matrices in registers, so that the passes read like their formulas.
 
-use fearless_simd::{f32x8, mask32x8, prelude::*};
+use fearless_simd::prelude::*;
 
-use super::lanes::{Float4, Lanes, Matrix, Quad, each};
-
-/// One number in each lane.
-pub(super) type Wide<S> = f32x8<S>;
+use super::lanes::{Float4, each};
+use super::wide::{Matrix, Quad, Wide};
 
 /// A vector, a quaternion or a matrix row in each lane.
 #[derive(Clone, Copy)]
-pub(super) struct Vec4<S: Simd>(pub [Wide<S>; 4]);
+pub(super) struct Vec4<W>(pub [W; 4]);
 
 /// An affine transform in each lane, by rows.
 #[derive(Clone, Copy)]
-pub(super) struct Affine<S: Simd>(pub [Vec4<S>; 3]);
+pub(super) struct Affine<W>(pub [Vec4<W>; 3]);
 
-impl Lanes {
+impl<W: Wide> Vec4<W> {
     #[inline(always)]
-    pub(super) fn load<S: Simd>(&self, simd: S) -> Wide<S> {
-        Wide::load_array_ref(simd, &self.0)
-    }
-}
-
-impl<S: Simd> Vec4<S> {
-    #[inline(always)]
-    pub fn load(simd: S, quad: &Quad) -> Self {
-        Self(each!(i in 0..4 => quad.0[i].load(simd)))
+    pub fn load(simd: W::Level, quad: &Quad<W>) -> Self {
+        Self(each!(i in 0..4 => W::load_array_ref(simd, &quad[i])))
     }
 
     #[inline(always)]
-    pub fn splat(simd: S, value: &Float4) -> Self {
-        Self(each!(i in 0..4 => Wide::splat(simd, value[i])))
+    pub fn splat(simd: W::Level, value: &Float4) -> Self {
+        Self(each!(i in 0..4 => W::splat(simd, value[i])))
+    }
+
+    /// From each lane's own four numbers.
+    #[inline(always)]
+    pub fn gather(simd: W::Level, of_lane: impl Fn(usize) -> Float4) -> Self {
+        Self(W::transpose(each!(i in 0..4 => {
+            W::from_fours(simd, each!(four in 0..4 => of_lane((4 * four + i) % W::LEN)))
+        })))
     }
 
     #[inline(always)]
-    pub fn store(self, quad: &mut Quad) {
-        *quad = Quad(each!(i in 0..4 => Lanes(self.0[i].to_array())));
+    pub fn store(self, quad: &mut Quad<W>) {
+        *quad = each!(i in 0..4 => self.0[i].to_array());
     }
 
     #[inline(always)]
-    pub fn dot(self, other: Self) -> Wide<S> {
+    pub fn dot(self, other: Self) -> W {
         let (a, b) = (self.0, other.0);
         a[0].mul_add(b[0], a[1] * b[1]) + a[2].mul_add(b[2], a[3] * b[3])
     }
 
     #[inline(always)]
-    pub fn scaled(self, factor: Wide<S>) -> Self {
+    pub fn scaled(self, factor: W) -> Self {
         Self(each!(i in 0..4 => self.0[i] * factor))
     }
 
     /// `self + other · factor`
     #[inline(always)]
-    pub fn add_scaled(self, other: Self, factor: Wide<S>) -> Self {
+    pub fn add_scaled(self, other: Self, factor: W) -> Self {
         Self(each!(i in 0..4 => other.0[i].mul_add(factor, self.0[i])))
     }
 
@@ -62,41 +61,39 @@ impl<S: Simd> Vec4<S> {
     }
 
     #[inline(always)]
-    pub fn lerp(self, to: Self, fraction: Wide<S>) -> Self {
+    pub fn lerp(self, to: Self, fraction: W) -> Self {
         Self(each!(i in 0..4 => (to.0[i] - self.0[i]).mul_add(fraction, self.0[i])))
     }
 
     /// `self` in the lanes where `condition` holds, and `otherwise` in the rest.
     #[inline(always)]
-    pub fn where_else(self, condition: mask32x8<S>, otherwise: Self) -> Self {
+    pub fn where_else(self, condition: W::Mask, otherwise: Self) -> Self {
         Self(each!(i in 0..4 => condition.select(self.0[i], otherwise.0[i])))
     }
 
     /// The factor that gives this quaternion the length `weight`.
     #[inline(always)]
-    pub fn gain(self, weight: Wide<S>) -> Wide<S> {
+    pub fn gain(self, weight: W) -> W {
         weight / self.dot(self).sqrt()
     }
 
     /// 2 / |q|², which normalises a quaternion on its way to a matrix with no square root.
     #[inline(always)]
-    pub fn matrix_factor(self) -> Wide<S> {
-        Wide::splat(self.0[0].simd, 2.0) / self.dot(self)
+    pub fn matrix_factor(self) -> W {
+        W::splat(self.0[0].token(), 2.0) / self.dot(self)
     }
 
-    /// `self` plus the rotation `q` at length `weight`, by whichever of its signs is nearer.
+    /// `self` plus `q` times `gain`, by whichever of its signs is nearer to `guide`.
     #[inline(always)]
-    pub fn add_rotation(self, q: Self, weight: Wide<S>) -> Self {
-        let gain = q.gain(weight);
-        self.add_scaled(q, self.dot(q).simd_lt(0.0).select(-gain, gain))
+    pub fn add_rotation(self, q: Self, gain: W, guide: Self) -> Self {
+        self.add_scaled(q, guide.dot(q).simd_lt(0.0).select(-gain, gain))
     }
 
     /// A normalised lerp the short way, from and to any length, left unnormalised.
     #[inline(always)]
-    pub fn nlerp(self, to: Self, fraction: Wide<S>) -> Self {
-        let share = Wide::splat(fraction.simd, 1.0) - fraction;
-        // The least share keeps a direction to take the nearer sign from.
-        self.scaled(self.gain(share.max(1e-12))).add_rotation(to, fraction)
+    pub fn nlerp(self, to: Self, fraction: W) -> Self {
+        let share = W::splat(fraction.token(), 1.0) - fraction;
+        self.scaled(self.gain(share)).add_rotation(to, to.gain(fraction), self)
     }
 
     /// The quaternion product, which applies `first` first.
@@ -113,7 +110,7 @@ impl<S: Simd> Vec4<S> {
 
     /// This row of a matrix, times `right`.
     #[inline(always)]
-    pub fn row_times(self, right: &Affine<S>) -> Self {
+    pub fn row_times(self, right: &Affine<W>) -> Self {
         let ([x, y, z, w], [a, b, c]) = (self.0, each!(row in 0..3 => right.0[row].0));
         let linear = each!(i in 0..3 => x.mul_add(a[i], y.mul_add(b[i], z * c[i])));
         let translation = x.mul_add(a[3], y.mul_add(b[3], z.mul_add(c[3], w)));
@@ -121,33 +118,38 @@ impl<S: Simd> Vec4<S> {
     }
 }
 
-impl<S: Simd> Affine<S> {
+impl<W: Wide> Affine<W> {
     #[inline(always)]
-    pub fn load(simd: S, matrix: &Matrix) -> Self {
-        Self(each!(row in 0..3 => Vec4::load(simd, &matrix.0[row])))
+    pub fn load(simd: W::Level, matrix: &Matrix<W>) -> Self {
+        Self(each!(row in 0..3 => Vec4::load(simd, &matrix[row])))
     }
 
     #[inline(always)]
-    pub fn splat(simd: S, rows: &[Float4; 3]) -> Self {
+    pub fn splat(simd: W::Level, rows: &[Float4; 3]) -> Self {
         Self(each!(row in 0..3 => Vec4::splat(simd, &rows[row])))
     }
 
+    /// From each lane's own transform.
     #[inline(always)]
-    pub fn store(self, matrix: &mut Matrix) {
-        for row in 0..3 {
-            self.0[row].store(&mut matrix.0[row]);
-        }
+    pub fn gather(simd: W::Level, lanes: &[crate::Affine]) -> Self {
+        let lanes: &[[Float4; 3]] = bytemuck::cast_slice(&lanes[..W::LEN]);
+        let numbers =
+            each!(i in 0..3 => Vec4::<W>::gather(simd, #[inline(always)] |lane| lanes[lane][i]).0);
+        // They lie by columns of three.
+        let numbers = numbers.as_flattened();
+        Self(each!(row in 0..3 => Vec4(each!(column in 0..4 => numbers[3 * column + row]))))
+    }
+
+    #[inline(always)]
+    pub fn store(self, matrix: &mut Matrix<W>) {
+        each!(row in 0..3 => self.0[row].store(&mut matrix[row]));
     }
 
     /// The quaternion may have any length, given its [`matrix_factor`](Vec4::matrix_factor).
     #[inline(always)]
-    pub fn from_rotation_translation(
-        rotation: Vec4<S>,
-        factor: Wide<S>,
-        translation: Vec4<S>,
-    ) -> Self {
+    pub fn from_rotation_translation(rotation: Vec4<W>, factor: W, translation: Vec4<W>) -> Self {
         let ([x, y, z, w], t) = (rotation.0, translation.0);
-        let one = Wide::splat(x.simd, 1.0);
+        let one = W::splat(x.token(), 1.0);
         let (x2, y2, z2) = (x * factor, y * factor, z * factor);
         let (wx, wy, wz) = (w * x2, w * y2, w * z2);
         let (but_x, but_y) = ((-x).mul_add(x2, one), (-y).mul_add(y2, one));
@@ -160,7 +162,7 @@ impl<S: Simd> Affine<S> {
 
     /// `self` times a scale.
     #[inline(always)]
-    pub fn scaled(self, Vec4([x, y, z, _]): Vec4<S>) -> Self {
+    pub fn scaled(self, Vec4([x, y, z, _]): Vec4<W>) -> Self {
         Self(each!(row in 0..3 => {
             let [a, b, c, translation] = self.0[row].0;
             Vec4([a * x, b * y, c * z, translation])
@@ -176,7 +178,7 @@ impl<S: Simd> Affine<S> {
     }
 }
 
-impl<S: Simd> std::ops::Mul for Affine<S> {
+impl<W: Wide> std::ops::Mul for Affine<W> {
     type Output = Self;
 
     #[inline(always)]

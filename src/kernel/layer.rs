@@ -1,74 +1,61 @@
 //! Laying one pose over another.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
-use super::Kernel;
-use super::algebra::{Vec4, Wide};
-use super::lanes::{LANES, Quad, each};
-use crate::bake::{Channel, Property};
+use super::algebra::Vec4;
+use super::lanes::PerLane;
+use super::wide::{Quad, Wide};
+use crate::character::{Channel, Property};
 
-/// How one lane applies a layer. The default leaves the lane as it is.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Strength<'a> {
-    pub weight: f32,
-    /// A factor on the weight for each bone.
-    pub mask: Option<&'a [f32]>,
-    pub additive: bool,
-}
-
-impl Strength<'_> {
-    #[inline(always)]
-    fn at(&self, bone: u32) -> f32 {
-        self.mask.map_or(self.weight, |mask| self.weight * mask[bone as usize])
-    }
-}
-
-impl Kernel {
-    /// Lays `layer` over `pose`. Wherever its weight is zero, `pose` keeps its bits.
-    pub fn overlay(
-        self,
-        layer: &[Quad],
-        strengths: &[Strength<'_>; LANES],
-        channels: &[Channel],
-        pose: &mut [Quad],
-    ) {
-        dispatch!(self.0, simd => overlay(simd, layer, strengths, channels, pose));
-    }
-}
-
+/// Lays `layer` over `pose`, with `weights` by bone.
 #[inline(always)]
-fn overlay<S: Simd>(
-    simd: S,
-    layer: &[Quad],
-    strengths: &[Strength<'_>; LANES],
+pub(super) fn overlay<W: Wide>(
+    simd: W::Level,
     channels: &[Channel],
-    pose: &mut [Quad],
+    layer: &[Quad<W>],
+    weights: &[PerLane<f32>],
+    additive: u16,
+    pose: &mut [Quad<W>],
 ) {
-    let additive = each!(lane in 0..LANES => f32::from(strengths[lane].additive));
-    let additive = Wide::load_array(simd, additive).simd_gt(0.0);
+    let additive = W::Mask::from_bitmask(simd, additive.into());
     for ((quad, over), channel) in pose.iter_mut().zip(layer).zip(channels) {
-        let weight =
-            Wide::load_array(simd, each!(lane in 0..LANES => strengths[lane].at(channel.bone)));
-        let applies = weight.simd_gt(0.0);
-        if applies.all_false() {
-            continue;
+        let weight = W::from_lanes(simd, &weights[channel.bone as usize]);
+        if weight.simd_gt(0.0).any_true() {
+            let (beneath, over) = (Vec4::load(simd, quad), Vec4::load(simd, over));
+            lay(channel.property, beneath, over, weight, additive).store(quad);
         }
-        // An overriding layer moves the pose towards itself. An additive one moves the identity
-        // towards itself, and the result then joins the pose.
-        let (beneath, over) = (Vec4::load(simd, quad), Vec4::load(simd, over));
-        let identity = Vec4::splat(simd, &channel.property.identity());
-        let from = identity.where_else(additive, beneath);
-        let (moved, joined) = match channel.property {
-            Property::Translation => (from.lerp(over, weight), beneath.add_scaled(over, weight)),
-            Property::Rotation => {
-                let moved = from.nlerp(over, weight);
-                (moved, beneath.rotation_after(moved))
-            }
-            Property::Scale => {
-                let moved = from.lerp(over, weight);
-                (moved, beneath.times(moved))
-            }
-        };
-        joined.where_else(additive, moved).where_else(applies, beneath).store(quad);
     }
+}
+
+/// One channel with `over` laid on it. Wherever the weight is zero, it keeps its bits.
+#[inline(always)]
+pub(super) fn lay<W: Wide>(
+    property: Property,
+    beneath: Vec4<W>,
+    over: Vec4<W>,
+    weight: W,
+    additive: W::Mask,
+) -> Vec4<W> {
+    let applies = weight.simd_gt(0.0);
+    let replaces = weight.simd_eq(1.0) & !additive;
+    let mixes = applies & !replaces;
+    let settled = over.where_else(replaces, beneath);
+    if mixes.all_false() {
+        return settled;
+    }
+    // An overriding layer moves the pose towards itself. An additive one moves the identity
+    // towards itself, and the result then joins the pose.
+    let from = Vec4::splat(weight.token(), &property.identity()).where_else(additive, beneath);
+    let (moved, joined) = match property {
+        Property::Translation => (from.lerp(over, weight), beneath.add_scaled(over, weight)),
+        Property::Rotation => {
+            let moved = from.nlerp(over, weight);
+            (moved, if additive.any_true() { beneath.rotation_after(moved) } else { moved })
+        }
+        Property::Scale => {
+            let moved = from.lerp(over, weight);
+            (moved, beneath.times(moved))
+        }
+    };
+    joined.where_else(additive, moved).where_else(mixes, settled)
 }

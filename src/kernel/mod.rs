@@ -1,40 +1,53 @@
-//! The SIMD passes. Lanes are instances: a block of eight walks the bone list together, so every
+//! The SIMD passes. Lanes are instances: a block of them walks the bone list together, so every
 //! lane is busy whatever the hierarchy's shape.
 //!
-//! Each pass is written once, generic over the instruction set, and borrows all its buffers.
-//! Everything that a pass calls must be `#[inline(always)]`, or it is compiled without the pass's
-//! instructions. No lane's result depends on another lane, to the last bit.
+//! Each pass is written once, generic over the width and the instruction set, and borrows all its
+//! buffers. Everything that a pass calls must be `#[inline(always)]`, or it is compiled without the
+//! pass's instructions. No lane's result depends on another lane or on the width, to the last bit.
 
 mod algebra;
+mod input;
 mod lanes;
 mod layer;
+mod locals;
+mod part;
 mod prefetch;
 mod sample;
 mod scatter;
+mod seat;
 mod sweep;
+mod wide;
 
 use fearless_simd::Level;
 
-pub(crate) use lanes::{Float4, LANES, Matrix, Quad};
-pub(crate) use layer::Strength;
+pub(crate) use input::{BlockInput, LayerInput, OverrideInput, Taps};
+pub(crate) use lanes::{Float4, Line, MOST_LANES, PerLane, Width};
+pub(crate) use part::{Destination, Part, Workspace};
 pub(crate) use prefetch::{Prefetch, prefetch};
-pub(crate) use sample::{Taps, Term};
 pub(crate) use scatter::{Layout, Scatter};
-pub(crate) use sweep::{Format, Locals};
+pub(crate) use sweep::MatrixForm;
 
 /// The passes, on one instruction set that this CPU has.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Kernel(Level);
+pub(crate) struct Kernel {
+    level: Level,
+    /// That of a full block.
+    pub widest: Width,
+}
 
 impl Kernel {
     pub fn best() -> Self {
-        Self(Level::new())
+        Self::on(Level::new())
+    }
+
+    fn on(level: Level) -> Self {
+        Self { level, widest: fearless_simd::dispatch!(level, simd => Width::natural_to(simd)) }
     }
 
     /// Every instruction set that this CPU and build can run, best first.
     pub fn available() -> Vec<Self> {
         let best = Level::new();
-        let mut all = vec![Self(best)];
+        let mut all = vec![Self::on(best)];
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         {
             let lower = [
@@ -42,7 +55,7 @@ impl Kernel {
                 best.as_sse4_2().map(Level::Sse4_2),
                 best.as_sse2().map(Level::Sse2),
             ];
-            all.extend(lower.into_iter().flatten().map(Self));
+            all.extend(lower.into_iter().flatten().map(Self::on));
         }
         all.dedup_by_key(|kernel| kernel.name());
         all
@@ -51,7 +64,7 @@ impl Kernel {
     /// The instruction set that the passes really run on.
     pub fn name(self) -> &'static str {
         use fearless_simd::Simd;
-        match fearless_simd::dispatch!(self.0, simd => simd.level()) {
+        match fearless_simd::dispatch!(self.level, simd => simd.level()) {
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             level if level.as_sse2().is_some() => match level {
                 Level::Avx512(_) => "avx512",
@@ -80,5 +93,8 @@ mod tests {
         assert_eq!(names.contains(&"simd128"), cfg!(target_feature = "simd128"));
         #[cfg(target_arch = "x86_64")]
         assert_eq!(names.contains(&"avx2"), is_x86_feature_detected!("avx2"));
+        for kernel in Kernel::available() {
+            assert_eq!(kernel.widest == Width::Sixteen, kernel.name() == "avx512");
+        }
     }
 }

@@ -1,48 +1,55 @@
 //! Fetching the next block's state and output into cache while this block is computed.
 //!
-//! A store to an uncached line waits for the line to be read, and a block stores to eight short
+//! A store to an uncached line waits for the line to be read, and a block stores to many short
 //! runs at once, which the hardware's own prefetcher does not follow.
 
-use super::lanes::LANES;
+use super::lanes::{Line, MOST_LANES, PerLane};
 
-const LINE: usize = 64;
+const LINE: usize = size_of::<Line>();
 
-/// A cursor over eight runs of memory of one length. The default fetches nothing.
+/// A cursor over a run of memory for each lane, all of one length. The default fetches nothing.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Prefetch {
-    starts: [usize; LANES],
+    starts: PerLane<usize>,
+    runs: usize,
     run_bytes: usize,
     run: usize,
     offset: usize,
 }
 
 impl Prefetch {
-    pub(super) fn new(starts: [usize; LANES], run_bytes: usize) -> Self {
-        Self { starts, run_bytes, run: 0, offset: 0 }
+    #[inline]
+    pub(super) fn new(starts: impl Iterator<Item = usize>, run_bytes: usize) -> Self {
+        let mut new = Self { run_bytes, ..Self::default() };
+        for (slot, start) in new.starts.iter_mut().zip(starts) {
+            *slot = start;
+            new.runs += 1;
+        }
+        new
     }
 
     /// Asks for the next `bytes`, which is a whole number of lines.
     #[inline(always)]
     pub(super) fn fetch(&mut self, bytes: usize) {
-        if self.run_bytes == 0 {
+        if self.run >= self.runs {
             return;
         }
         for line in 0..bytes / LINE {
-            hint(self.starts[self.run % LANES].wrapping_add(self.offset + line * LINE));
+            hint(self.starts[self.run % MOST_LANES].wrapping_add(self.offset + line * LINE));
         }
         self.offset += bytes;
         if self.offset >= self.run_bytes {
-            (self.run, self.offset) = (self.run + 1, 0);
+            self.run += 1;
+            self.offset = 0;
         }
     }
 }
 
-/// Asks for every line of `value`.
+/// Asks for every line of `bytes` from `start`.
 #[inline(always)]
-pub(crate) fn prefetch<T>(value: &T) {
-    let start = std::ptr::from_ref(value).addr();
-    (0..size_of::<T>()).step_by(LINE).for_each(|offset| hint(start + offset));
-    hint(start + size_of::<T>() - 1);
+pub(crate) fn prefetch(start: *const u8, bytes: usize) {
+    (0..bytes).step_by(LINE).for_each(|offset| hint(start.addr() + offset));
+    hint(start.addr() + bytes - 1);
 }
 
 #[cfg(target_arch = "x86_64")]

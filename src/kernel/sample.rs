@@ -1,105 +1,151 @@
 //! Sampling baked frames into channels, and mixing clips.
+//!
+//! Rotations are never normalised here. A mix keeps the length of its first clip's, and scales the
+//! others to match, which takes one square root where normalising both would take two.
 
-use fearless_simd::{dispatch, i32x8, prelude::*};
+use fearless_simd::prelude::*;
 
-use super::Kernel;
-use super::algebra::{Vec4, Wide};
-use super::lanes::{LANES, Lanes, Quad, each, transpose};
-use crate::bake::{Channels, Chunk, Property, Segment};
+use super::algebra::Vec4;
+use super::input::Taps;
+use super::lanes::{PerLane, each};
+use super::wide::{Quad, Wide};
+use crate::character::{Baked, Chunk, Pair, Property};
 
-/// One clip for each lane: where to read it, and its weight in the lane's mix.
-///
-/// A lane with fewer clips than its neighbours repeats its first at weight zero.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Taps<'a> {
-    pub segments: [Segment<'a>; LANES],
-    pub weights: Lanes,
-}
+/// Sets `pose`, which holds some of the keyed channels, to the mix of `taps`. `lengths` is spare
+/// memory for as many channels.
+#[inline(always)]
+pub(super) fn mix<W: Wide>(
+    simd: W::Level,
+    character: &Baked,
+    taps: &[Taps],
+    pose: &mut [Quad<W>],
+    lengths: &mut [W::Array],
+) {
+    let [first, others @ ..] = taps else { return };
+    sample::<W>(
+        simd,
+        character,
+        first,
+        pose,
+        #[inline(always)]
+        |_, _, value, quad| value.store(quad),
+    );
 
-/// What a pass does with the clips that it samples.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Term {
-    /// Sets the pose to them. Rotations are left unnormalised.
-    Only,
-    /// Starts a mix. A lane with no other term gets the same bits as from `Only`.
-    First,
-    /// Adds to the mix.
-    Further,
-}
+    let [second, others @ ..] = others else { return };
+    let (first_weight, weight) =
+        (W::from_lanes(simd, &first.weights), W::from_lanes(simd, &second.weights));
+    sample::<W>(
+        simd,
+        character,
+        second,
+        pose,
+        #[inline(always)]
+        |number, property, value, quad| {
+            let first = Vec4::<W>::load(simd, quad);
+            let sum = if property == Property::Rotation {
+                let length = first.dot(first);
+                length.store_array(&mut lengths[number]);
+                first.scaled(first_weight).add_rotation(value, gain(value, weight, length), first)
+            } else {
+                first.scaled(first_weight).add_scaled(value, weight)
+            };
+            sum.store(quad);
+        },
+    );
 
-impl Kernel {
-    /// Samples as many of the keyed channels as `pose` holds.
-    pub fn sample(self, term: Term, taps: &Taps<'_>, channels: &Channels, pose: &mut [Quad]) {
-        // A constant term gives each its own loop.
-        match term {
-            Term::Only => dispatch!(self.0, simd => sample(simd, Term::Only, taps, channels, pose)),
-            Term::First => {
-                dispatch!(self.0, simd => sample(simd, Term::First, taps, channels, pose))
-            }
-            Term::Further => {
-                dispatch!(self.0, simd => sample(simd, Term::Further, taps, channels, pose))
-            }
-        }
+    for further in others {
+        let weight = W::from_lanes(simd, &further.weights);
+        sample::<W>(
+            simd,
+            character,
+            further,
+            pose,
+            #[inline(always)]
+            |number, property, value, quad| {
+                let so_far = Vec4::<W>::load(simd, quad);
+                let sum = if property == Property::Rotation {
+                    let length = W::load_array_ref(simd, &lengths[number]);
+                    so_far.add_rotation(value, gain(value, weight, length), so_far)
+                } else {
+                    so_far.add_scaled(value, weight)
+                };
+                sum.where_else(weight.simd_gt(0.0), so_far).store(quad);
+            },
+        );
     }
 }
 
-/// Frames are lerped as they lie, two channels to a register, and only the result is transposed.
+/// The factor that makes `rotation` count for `weight` beside one of this squared length.
 #[inline(always)]
-fn sample<S: Simd>(simd: S, term: Term, taps: &Taps<'_>, channels: &Channels, pose: &mut [Quad]) {
-    // Cut to one length, the sixteen frames share one bounds check.
-    let len = taps.segments[0].from.len();
-    let from = each!(lane in 0..LANES => &taps.segments[lane].from[..len]);
-    let to = each!(lane in 0..LANES => &taps.segments[lane].to[..len]);
-    let fraction = each!(lane in 0..LANES => Wide::splat(simd, taps.segments[lane].fraction));
-    let weight = taps.weights.load(simd);
+fn gain<W: Wide>(rotation: Vec4<W>, weight: W, squared_length: W) -> W {
+    weight * (squared_length / rotation.dot(rotation)).sqrt()
+}
 
-    let pairs = channels.pairs.iter().zip(channels.keyed.as_chunks::<2>().0);
-    for ((pair, keyed), quads) in pairs.zip(pose.as_chunks_mut::<2>().0) {
-        let at = pair.first_chunk as usize;
-        let lanes = match pair.narrow {
-            true => each!(lane in 0..LANES => {
-                lerp(widen(simd, &from[lane][at]), widen(simd, &to[lane][at]), fraction[lane])
-            }),
-            false => each!(lane in 0..LANES => {
-                let (from, to) = (&from[lane][at..at + 2], &to[lane][at..at + 2]);
-                lerp(load(simd, from), load(simd, to), fraction[lane])
-            }),
-        };
-        let lanes = each!(lane in 0..LANES => lanes[lane].split());
-        let low = transpose(each!(i in 0..4 => simd.combine_f32x4(lanes[i].0, lanes[i + 4].0)));
-        let high = transpose(each!(i in 0..4 => simd.combine_f32x4(lanes[i].1, lanes[i + 4].1)));
-        put(term, keyed[0].property, Vec4(low), weight, &mut quads[0]);
-        put(term, keyed[1].property, Vec4(high), weight, &mut quads[1]);
+/// One pass over the channels of `pose`. It gives `put` each one's number, property and value.
+#[inline(always)]
+fn sample<W: Wide>(
+    simd: W::Level,
+    character: &Baked,
+    taps: &Taps,
+    pose: &mut [Quad<W>],
+    mut put: impl FnMut(usize, Property, Vec4<W>, &mut Quad<W>),
+) {
+    simd.vectorize(#[inline(always)] || {
+        let keys = Keys::<W>::new(simd, character, taps);
+        let channels = &character.channels;
+        let pairs = channels.pairs.iter().zip(channels.keyed.as_chunks::<2>().0);
+        for (number, ((&pair, keyed), quads)) in pairs.zip(pose.as_chunks_mut::<2>().0).enumerate() {
+            if pair.narrow {
+                let values = keys.narrow(pair);
+                each!(i in 0..2 => put(2 * number + i, Property::Rotation, values[i], &mut quads[i]));
+            } else {
+                each!(i in 0..2 => put(2 * number + i, keyed[i].property, keys.wide(pair, i), &mut quads[i]));
+            }
+        }
+    });
+}
+
+/// Each lane's two frames, and how far it is from the first to the second.
+struct Keys<'a, W> {
+    frames: PerLane<[&'a [Chunk]; 2]>,
+    fraction: W,
+}
+
+impl<'a, W: Wide> Keys<'a, W> {
+    #[inline(always)]
+    fn new(simd: W::Level, character: &'a Baked, taps: &Taps) -> Self {
+        // All the frames have one length, and so share one bounds check.
+        let frames =
+            each!(lane in 0..MOST_LANES => character.frames.keys(taps.segments[lane % W::LEN]));
+        let fractions = each!(lane in 0..MOST_LANES => taps.segments[lane].fraction);
+        Self { frames, fraction: W::from_lanes(simd, &fractions) }
     }
-}
 
-#[inline(always)]
-fn put<S: Simd>(term: Term, property: Property, value: Vec4<S>, weight: Wide<S>, quad: &mut Quad) {
-    let result = match (term, property) {
-        (Term::Only, _) => value,
-        (Term::First, Property::Rotation) => {
-            value.scaled(weight.simd_eq(1.0).select(weight, value.gain(weight)))
-        }
-        (Term::First, _) => value.scaled(weight),
-        (Term::Further, Property::Rotation) => {
-            Vec4::load(weight.simd, quad).add_rotation(value, weight)
-        }
-        (Term::Further, _) => Vec4::load(weight.simd, quad).add_scaled(value, weight),
-    };
-    result.store(quad);
-}
+    /// One channel of a pair that is stored in `f32`.
+    #[inline(always)]
+    fn wide(&self, pair: Pair, which: usize) -> Vec4<W> {
+        let [from, to] = self.chunk(pair.first_chunk as usize + which);
+        from.lerp(to, self.fraction)
+    }
 
-#[inline(always)]
-fn widen<S: Simd>(simd: S, chunk: &Chunk) -> Wide<S> {
-    i32x8::load_array(simd, each!(i in 0..LANES => chunk.0[i].into())).to_float()
-}
+    /// Both rotations of a pair that is stored in `i16`. They are transposed while still packed.
+    #[inline(always)]
+    fn narrow(&self, pair: Pair) -> [Vec4<W>; 2] {
+        let packed = self.chunk(pair.first_chunk as usize);
+        each!(which in 0..2 => {
+            let [from, to] = each!(frame in 0..2 => {
+                let [[x, y], [z, w]] = each!(i in 0..2 => packed[frame].0[2 * which + i].halves());
+                Vec4([x, y, z, w])
+            });
+            from.lerp(to, self.fraction)
+        })
+    }
 
-#[inline(always)]
-fn load<S: Simd>(simd: S, chunks: &[Chunk]) -> Wide<S> {
-    Wide::from_slice(simd, bytemuck::cast_slice(chunks))
-}
-
-#[inline(always)]
-fn lerp<S: Simd>(from: Wide<S>, to: Wide<S>, fraction: Wide<S>) -> Wide<S> {
-    (to - from).mul_add(fraction, from)
+    #[inline(always)]
+    fn chunk(&self, chunk: usize) -> [Vec4<W>; 2] {
+        let simd = self.fraction.token();
+        each!(frame in 0..2 => {
+            Vec4::gather(simd, #[inline(always)] |lane| bytemuck::cast(self.frames[lane][frame][chunk]))
+        })
+    }
 }

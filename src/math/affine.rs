@@ -1,7 +1,7 @@
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, DAffine3, DVec3, Mat4};
 
-use super::{Transform, Trs};
+use super::{Transform, Trs, all_finite};
 
 /// Any affine transform, shear and mirroring included: an x axis, a y axis, a z axis and a
 /// translation, in that order in memory. It acts on column vectors, so `a * b` applies `b` first.
@@ -70,7 +70,7 @@ impl Affine {
 
     #[inline]
     pub(crate) fn is_finite(&self) -> bool {
-        self.0.as_flattened().iter().all(|x| x.is_finite())
+        all_finite(self.0.as_flattened())
     }
 
     #[inline]

@@ -12,3 +12,9 @@ pub use planar::Axis;
 pub(crate) use planar::Planar;
 pub use transform::Transform;
 pub(crate) use trs::{Trs, angle_between, nlerp, rotation_about, slerp, unit};
+
+/// It does not stop early, so it compiles to a few vector instructions and no branch.
+#[inline(always)]
+fn all_finite(numbers: &[f32]) -> bool {
+    numbers.iter().fold(true, |finite, x| finite & x.is_finite())
+}

@@ -73,6 +73,28 @@ impl Planar {
         Self { shift: self.shift + other.shift * weight, yaw: self.yaw + other.yaw * weight }
     }
 
+    /// The mean of moves that are made at once, with weights that sum to at most 1.
+    ///
+    /// A move's shift is the chord of an arc, and so points half way round its own turn. Pointing
+    /// each half way round the mean turn leaves an error only in the cube of the time.
+    #[inline]
+    pub fn mean(moves: &[(Self, f64)]) -> Self {
+        let yaw = moves.iter().fold(0.0, |sum, (it, weight)| sum + it.yaw * weight);
+        let chord =
+            |(it, weight): &(Self, f64)| turn((yaw - it.yaw) / 2.0).rotate(it.shift) * *weight;
+        Self { shift: moves.iter().map(chord).sum(), yaw }
+    }
+
+    /// Makes this move from `placement`, in that placement's own space.
+    #[inline]
+    pub fn carry(self, placement: &mut DAffine3, up: Axis) {
+        let step = self.matrix(up);
+        placement.translation += placement.matrix3 * step.translation;
+        if self.yaw != 0.0 {
+            placement.matrix3 *= step.matrix3;
+        }
+    }
+
     #[inline]
     pub fn matrix(self, up: Axis) -> DAffine3 {
         let [a, b, _] = up.basis();

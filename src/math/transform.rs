@@ -1,7 +1,7 @@
 use bytemuck::{Pod, Zeroable};
 use glam::DVec3;
 
-use super::rotation_about;
+use super::{all_finite, rotation_about};
 
 /// A translation, rotation and scale, applied scale first: the pose of a bone in its parent.
 ///
@@ -63,9 +63,10 @@ impl Transform {
     }
 
     /// Whether every number is finite and the quaternion is not zero.
+    #[inline]
     pub(crate) fn is_valid(&self) -> bool {
         let numbers: &[f32; 10] = bytemuck::cast_ref(self);
-        numbers.iter().all(|x| x.is_finite()) && self.rotation != [0.0; 4]
+        all_finite(numbers) && self.rotation != [0.0; 4]
     }
 }
 

@@ -1,91 +1,111 @@
-//! A position in a clip, and the span that it last crossed.
+//! One clock, in a clip or in a gait.
 
-/// Shorter clips count as having no length, which keeps the number of wraps in a step finite.
-const SHORTEST: f64 = 1e-9;
+use super::clip_clock::ClipClock;
+use super::gait::GaitClock;
+use super::span::Mode;
+use super::{Gait, Repertoire, Tap};
+use crate::character::Baked;
+use crate::math::Planar;
+use crate::store::{Index, Table};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Once,
-    Loop,
-    PingPong,
-}
-
-/// Positions lie in one cycle, so they stay precise however long a clip has played. A cycle is
-/// the clip, or in ping-pong the clip there and back.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Clock {
-    pub position: f64,
-    pub cycle: f64,
-    pub speed: f64,
-    /// The position before the last step.
-    pub from: f64,
-    /// How far that step went, before any wrapping or clamping.
-    pub travelled: f64,
-    /// How many seconds that step took.
-    pub elapsed: f64,
-    pub mode: Mode,
-    /// The span starts where the clock was set, so an event exactly there has yet to fire.
-    pub fresh: bool,
+pub(crate) enum Clock {
+    Clip(ClipClock),
+    Gait(GaitClock),
 }
 
 impl Clock {
-    pub fn new(length: f64, mode: Mode, speed: f64) -> Self {
-        let passes = if mode == Mode::PingPong { 2.0 } else { 1.0 };
-        let cycle = if length < SHORTEST { 0.0 } else { length * passes };
-        Self {
-            position: 0.0,
-            cycle,
-            speed,
-            from: 0.0,
-            travelled: 0.0,
-            elapsed: 0.0,
-            mode,
-            fresh: true,
+    pub fn at_rest(character: &Baked) -> Self {
+        Self::Clip(ClipClock::new(character, character.rest_clip(), Mode::Once, 0.0))
+    }
+
+    /// How many clips it samples at once.
+    #[inline(always)]
+    pub fn clips(&self) -> usize {
+        match self {
+            Self::Clip(_) => 1,
+            Self::Gait(_) => 2,
         }
     }
 
-    /// Jumps, and crosses nothing on the way.
-    pub fn set(&mut self, position: f64) {
-        self.position = self.confine(position);
-        (self.from, self.travelled, self.fresh) = (self.position, 0.0, true);
-    }
-
-    /// Runs for `seconds`, at `rate` times its speed.
-    #[inline]
-    pub fn run(&mut self, seconds: f64, rate: f64) {
-        self.fresh &= self.travelled == 0.0;
-        (self.from, self.elapsed) = (self.position, seconds);
-        self.travelled = seconds * rate * self.speed;
-        self.position = self.confine(self.from + self.travelled);
-    }
-
-    #[inline]
-    fn confine(&self, position: f64) -> f64 {
-        if (0.0..self.cycle).contains(&position) { position } else { self.bring_back(position) }
-    }
-
-    #[cold]
-    fn bring_back(&self, position: f64) -> f64 {
-        if self.mode == Mode::Once || self.cycle == 0.0 {
-            return position.clamp(0.0, self.cycle);
+    /// Its gait's place in the crowd's table.
+    pub fn gait(&self) -> Option<Index> {
+        match self {
+            Self::Clip(_) => None,
+            Self::Gait(clock) => Some(clock.gait()),
         }
-        // Just below zero, the remainder rounds up to the whole cycle.
-        Some(position.rem_euclid(self.cycle)).filter(|&inside| inside < self.cycle).unwrap_or(0.0)
     }
 
-    /// How many ends of the cycle the last step crossed, negative going backwards.
-    #[inline]
-    pub fn wraps(&self) -> f64 {
-        let lost = self.from + self.travelled - self.position;
-        if lost == 0.0 || self.mode == Mode::Once || self.cycle == 0.0 {
-            return 0.0;
+    /// Every clip that it can sample, at any pace.
+    pub fn reachable_clips<'a>(&'a self, gaits: &'a Table<Gait>) -> &'a [u32] {
+        match self {
+            Self::Clip(clock) => std::slice::from_ref(&clock.clip),
+            Self::Gait(clock) => gaits[clock.gait()].clips(),
         }
-        libm::round(lost / self.cycle)
     }
 
-    /// The time in the clip at a position.
+    /// Jumps to `position`: seconds in a clip, and cycles in a gait.
+    pub fn seek(&mut self, position: f64) {
+        match self {
+            Self::Clip(clock) => clock.seek(position),
+            Self::Gait(clock) => clock.seek(position),
+        }
+    }
+
+    pub fn set_speed(&mut self, speed: f64) {
+        match self {
+            Self::Clip(clock) => clock.speed = speed,
+            Self::Gait(clock) => clock.set_speed(speed),
+        }
+    }
+
+    /// Runs for `seconds`, and says whether it may have met an event. Few clocks need their
+    /// character for that, so it is found only on demand.
+    #[inline(always)]
+    pub fn run<'a>(
+        &mut self,
+        seconds: f64,
+        gaits: &Table<Gait>,
+        character: impl FnOnce() -> &'a Baked,
+    ) -> bool {
+        match self {
+            Self::Clip(clock) => clock.run(seconds, character),
+            Self::Gait(clock) => clock.run(&gaits[clock.gait()], seconds),
+        }
+    }
+
+    pub(super) fn after(mut self, repertoire: Repertoire<'_>, seconds: f64) -> Self {
+        self.run(seconds, repertoire.gaits, || repertoire.character);
+        self
+    }
+
+    /// The root motion of the last step, which took `seconds`.
     #[inline]
-    pub fn time_at(&self, position: f64) -> f64 {
-        if self.mode == Mode::PingPong { position.min(self.cycle - position) } else { position }
+    pub fn last_travel(
+        &self,
+        Repertoire { character, gaits }: Repertoire<'_>,
+        seconds: f64,
+    ) -> Planar {
+        match self {
+            Self::Clip(clock) => clock.last_travel(character),
+            Self::Gait(clock) => clock.last_travel(character, &gaits[clock.gait()], seconds),
+        }
+    }
+
+    /// Gives `emit` those of its taps that have any weight, when the clock has `weight`.
+    #[inline(always)]
+    pub(super) fn taps(&self, repertoire: Repertoire<'_>, weight: f64, emit: &mut impl FnMut(Tap)) {
+        match self {
+            Self::Clip(clock) if weight > 0.0 => emit(clock.tap(weight)),
+            Self::Clip(_) => {}
+            Self::Gait(clock) => {
+                for tap in clock.taps(repertoire.character, &repertoire.gaits[clock.gait()], weight)
+                {
+                    if tap.weight > 0.0 {
+                        emit(tap);
+                    }
+                }
+            }
+        }
     }
 }

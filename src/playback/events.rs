@@ -1,9 +1,9 @@
 //! What a clock passed in its last step, worked out only when asked.
 
-use super::Playhead;
-use super::clock::{Clock, Mode};
+use super::span::{Leg, Mode, Span, share_of_time};
+use super::{Clock, Deck, Repertoire};
 use crate::MarkerId;
-use crate::bake::Baked;
+use crate::character::{Baked, Marker};
 
 /// What an [`Event`](crate::Event) reports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,12 +17,59 @@ pub enum EventKind {
     Finished,
 }
 
-/// Each event of a clock's last step with its time in that step, in the order met.
+/// An event, as far as a layer knows of it.
+pub(crate) struct Occurrence {
+    pub clip: u32,
+    pub kind: EventKind,
+    pub time: f64,
+    pub weight: f64,
+}
+
+impl<'a> Deck<'a> {
+    /// The events of the last step, which took `seconds`: by track, oldest first, and then by time.
+    pub fn events(
+        self,
+        repertoire: Repertoire<'a>,
+        seconds: f64,
+    ) -> impl Iterator<Item = Occurrence> {
+        let character = repertoire.character;
+        self.weighted().flat_map(move |(track, weight)| {
+            let legs = last_legs(&track.clock, repertoire, track.seconds_run(seconds));
+            legs.flat_map(move |(start, leg)| {
+                Crossings::new(leg.span, leg.markers, character).map(move |(kind, share)| {
+                    let time = track.began + start + leg.seconds * share_of_time(share, leg.rates);
+                    Occurrence { clip: leg.clip, kind, time, weight }
+                })
+            })
+        })
+    }
+}
+
+/// The legs of a clock's last step, each with the time at which it starts. A clip's step is one.
+fn last_legs<'a>(
+    clock: &Clock,
+    Repertoire { character, gaits }: Repertoire<'a>,
+    seconds: f64,
+) -> impl Iterator<Item = (f64, Leg<'a>)> + use<'a> {
+    let (mut of_clip, mut of_gait) = (None, None);
+    match clock {
+        Clock::Clip(clock) if clock.clip == character.rest_clip() => {}
+        Clock::Clip(clock) => {
+            let (span, clip) = (clock.last_span(), clock.clip);
+            let markers = character.markers_of(clip);
+            of_clip = Some((0.0, Leg { span, clip, markers, seconds, rates: [1.0; 2] }));
+        }
+        Clock::Gait(clock) => of_gait = Some(clock.last_legs(&gaits[clock.gait()], seconds)),
+    }
+    std::iter::from_fn(move || of_clip.take().or_else(|| of_gait.as_mut()?.next()))
+}
+
+/// Each event of a span with the share of the span that lies before it, in the order met.
 ///
 /// The points of one cycle, repeated for ever, are numbered by whole numbers. Counting the points
-/// up to each end of the step gives a range, so a step's size costs nothing, and consecutive steps
+/// up to each end of the span gives a range, so a step's size costs nothing, and consecutive spans
 /// give consecutive ranges: however time is divided, no event is missed or doubled.
-pub(crate) struct Crossings<'a> {
+struct Crossings<'a> {
     cycle: Cycle<'a>,
     points: std::ops::Range<i128>,
     finishes: bool,
@@ -31,71 +78,61 @@ pub(crate) struct Crossings<'a> {
 /// The points of one cycle in order: the markers, in ping-pong the inner ones again on the way
 /// back, and the cycle's end if it repeats.
 struct Cycle<'a> {
-    clock: &'a Clock,
+    span: Span,
     character: u32,
-    outward: &'a [(f64, u32)],
-    homeward: &'a [(f64, u32)],
-    /// The clock's units in a second of the clip. Only a gait's clock is not in seconds.
-    scale: f64,
+    outward: &'a [Marker],
+    homeward: &'a [Marker],
 }
 
 impl<'a> Crossings<'a> {
-    pub fn new(head: &'a Playhead, character: &'a Baked) -> Self {
-        let (clock, clip) = (&head.clock, character.clip(head.clip));
-        let outward = &clip.markers[..];
-        let inner = outward.partition_point(|&(time, _)| time <= 0.0)
-            ..outward.partition_point(|&(time, _)| time < clip.duration);
-        let ping_pong = clock.mode == Mode::PingPong;
-        let homeward = outward.get(inner).filter(|_| ping_pong).unwrap_or_default();
-        let pass = if ping_pong { clock.cycle / 2.0 } else { clock.cycle };
-        let scale = if clip.duration > 0.0 { pass / clip.duration } else { 0.0 };
-        let cycle = Cycle { clock, character: character.serial, outward, homeward, scale };
-
-        let Clock { from, position: to, travelled, fresh, .. } = *clock;
-        if travelled == 0.0 || head.clip == character.rest_clip() {
+    fn new(span: Span, outward: &'a [Marker], character: &Baked) -> Self {
+        let Span { from, to, travelled, fresh, mode, .. } = span;
+        let homeward = if mode == Mode::PingPong { inner(outward, span.cycle / 2.0) } else { &[] };
+        let cycle = Cycle { span, character: character.serial, outward, homeward };
+        if travelled == 0.0 {
             return Self { cycle, points: 0..0, finishes: false };
         }
-        let wraps = i128::from(clock.wraps() as i64) * cycle.len() as i128;
+        let wraps = i128::from(span.wraps() as i64) * cycle.len() as i128;
         let points = match (travelled > 0.0, fresh) {
             (true, true) => cycle.count(|at| at < from)..wraps + cycle.count(|at| at <= to),
             (true, false) => cycle.count(|at| at <= from)..wraps + cycle.count(|at| at <= to),
             (false, true) => wraps + cycle.before(to)..cycle.count(|at| at <= from),
             (false, false) => wraps + cycle.before(to)..cycle.before(from),
         };
-        let end = if travelled > 0.0 { clock.cycle } else { 0.0 };
-        let finishes = clock.mode == Mode::Once && to == end && (from != end || fresh);
+        let end = if travelled > 0.0 { span.cycle } else { 0.0 };
+        let finishes = mode == Mode::Once && to == end && (from != end || fresh);
         Self { cycle, points, finishes }
     }
+}
+
+/// The markers that are at neither end of a clip.
+fn inner(markers: &[Marker], duration: f64) -> &[Marker] {
+    let before_end = &markers[..markers.partition_point(|marker| marker.position < duration)];
+    &before_end[before_end.partition_point(|marker| marker.position <= 0.0)..]
 }
 
 impl Iterator for Crossings<'_> {
     type Item = (EventKind, f64);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let clock = self.cycle.clock;
-        let point =
-            if clock.travelled > 0.0 { self.points.next() } else { self.points.next_back() };
+        let span = &self.cycle.span;
+        let point = if span.travelled > 0.0 { self.points.next() } else { self.points.next_back() };
         let (position, kind) = match point {
-            Some(point) => {
-                let len = self.cycle.len() as i128;
-                let (position, kind) = self.cycle.point(point.rem_euclid(len) as usize);
-                (point.div_euclid(len) as f64 * clock.cycle + position, kind)
-            }
-            None if std::mem::take(&mut self.finishes) => (clock.position, EventKind::Finished),
+            Some(point) => self.cycle.nth(point),
+            None if std::mem::take(&mut self.finishes) => (span.to, EventKind::Finished),
             None => return None,
         };
-        if kind == EventKind::Looped && clock.fresh && position == clock.from {
+        if kind == EventKind::Looped && span.fresh && position == span.from {
             // Starting backwards from the seam is not yet a loop.
             return self.next();
         }
-        let fraction = (position - clock.from) / clock.travelled;
-        Some((kind, fraction.clamp(0.0, 1.0) * clock.elapsed))
+        Some((kind, ((position - span.from) / span.travelled).clamp(0.0, 1.0)))
     }
 }
 
 impl Cycle<'_> {
     fn repeats(&self) -> bool {
-        self.clock.mode != Mode::Once && self.clock.cycle > 0.0
+        self.span.mode != Mode::Once && self.span.cycle > 0.0
     }
 
     fn len(&self) -> usize {
@@ -103,14 +140,25 @@ impl Cycle<'_> {
     }
 
     fn point(&self, index: usize) -> (f64, EventKind) {
-        let marker = |index| EventKind::Marker(MarkerId { character: self.character, index });
-        if let Some(&(time, name)) = self.outward.get(index) {
-            return ((time * self.scale).min(self.clock.cycle), marker(name));
+        let kind = |index| EventKind::Marker(MarkerId { character: self.character, index });
+        if let Some(marker) = self.outward.get(index) {
+            return (marker.position.min(self.span.cycle), kind(marker.name));
         }
         match self.homeward.iter().rev().nth(index - self.outward.len()) {
-            Some(&(time, name)) => (self.clock.cycle - time, marker(name)),
-            None => (self.clock.cycle, EventKind::Looped),
+            Some(marker) => (self.span.cycle - marker.position, kind(marker.name)),
+            None => (self.span.cycle, EventKind::Looped),
         }
+    }
+
+    /// A point of any cycle, with its position from the start of this one.
+    fn nth(&self, point: i128) -> (f64, EventKind) {
+        // Most are in this cycle, and dividing an `i128` is slow.
+        if let Some(index) = usize::try_from(point).ok().filter(|&index| index < self.len()) {
+            return self.point(index);
+        }
+        let len = self.len() as i128;
+        let (position, kind) = self.point(point.rem_euclid(len) as usize);
+        (point.div_euclid(len) as f64 * self.span.cycle + position, kind)
     }
 
     /// How many points have a position that `passed` accepts, which are the first so many.
@@ -126,7 +174,7 @@ impl Cycle<'_> {
     /// The number of the first point at or after `position`. The end of the cycle before is at 0.
     fn before(&self, position: f64) -> i128 {
         if position == 0.0 && self.repeats() {
-            return self.count(|at| at < self.clock.cycle) - self.len() as i128;
+            return self.count(|at| at < self.span.cycle) - self.len() as i128;
         }
         self.count(|at| at < position)
     }

@@ -2,23 +2,35 @@
 
 use std::sync::Arc;
 
-use super::{Mix, Mixer, check_weight};
+use super::{Deck, Mix, Repertoire, check_weight};
 use crate::armature::lineage;
-use crate::bake::Baked;
-use crate::math::Trs;
+use crate::character::Baked;
+use crate::store::{Index, Spelling, Table};
 use crate::{BoneId, Character, Result};
 
 /// A weight from 0 to 1 for each bone of a character. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Mask {
     character: Character,
-    weights: Arc<[f32]>,
+    weights: MaskWeights,
+}
+
+/// The bits of each bone's `f32` weight, which are also how a table tells masks apart.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct MaskWeights(Spelling);
+
+impl MaskWeights {
+    #[inline]
+    pub fn by_bone(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.0)
+    }
 }
 
 impl Mask {
     /// A mask in which every bone has weight 0.
     pub fn new(character: &Character) -> Self {
-        Self { character: character.clone(), weights: vec![0.0; character.bones().len()].into() }
+        let weights = MaskWeights(vec![0.0_f32.to_bits(); character.bones().len()].into());
+        Self { character: character.clone(), weights }
     }
 
     /// Sets the weight of `bone` and of all below it. Later calls override earlier ones, so any
@@ -29,10 +41,10 @@ impl Mask {
     pub fn with_branch(mut self, bone: BoneId, weight: f64) -> Result<Self> {
         let (character, top) = (&self.character.0, bone.within(&self.character.0)?);
         check_weight(weight)?;
-        let weights = Arc::make_mut(&mut self.weights);
+        let weights = Arc::make_mut(&mut self.weights.0);
         for (bone, own) in weights.iter_mut().enumerate() {
             if lineage(&character.bones, bone).any(|above| above == top) {
-                *own = weight as f32;
+                *own = (weight as f32).to_bits();
             }
         }
         Ok(self)
@@ -40,7 +52,7 @@ impl Mask {
 
     /// Each bone's weight, in the character's order.
     pub fn weights(&self) -> impl ExactSizeIterator<Item = f64> {
-        self.weights.iter().map(|&weight| weight.into())
+        self.weights.by_bone().iter().map(|&weight| weight.into())
     }
 }
 
@@ -50,7 +62,7 @@ impl Mask {
 #[must_use]
 pub struct Layer<'a> {
     pub(crate) additive: bool,
-    weight: f64,
+    pub(crate) weight: f64,
     mask: Option<&'a Mask>,
 }
 
@@ -80,44 +92,45 @@ impl<'a> Layer<'a> {
         self.mask.map_or(Ok(()), |mask| character.check_owns(mask.character.0.serial, "mask"))?;
         check_weight(self.weight)
     }
+
+    /// The index of its mask, which joins `masks` if it is new. A host that changes a layer's
+    /// weight every tick passes the mask that it has already, so that is tried first.
+    pub(crate) fn mask_in(
+        &self,
+        masks: &mut Table<MaskWeights>,
+        so_far: Option<Index>,
+    ) -> Option<Index> {
+        let weights = &self.mask?.weights;
+        let unchanged = so_far.filter(|&index| masks[index] == *weights);
+        Some(unchanged.unwrap_or_else(|| masks.intern(&weights.0, weights)))
+    }
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct LayerState {
-    pub number: u8,
+/// One of an instance's layers above the base, as posing reads it.
+#[derive(Clone, Copy)]
+pub(crate) struct Overlay<'a> {
+    pub deck: Deck<'a>,
     pub additive: bool,
     pub weight: f64,
-    pub mask: Option<Arc<[f32]>>,
-    pub mixer: Mixer,
+    pub mask: Option<&'a [f32]>,
 }
 
-crate::reuse::clone_reusing_memory!(LayerState { number, additive, weight, mask, mixer });
-
-impl LayerState {
-    pub fn configure(&mut self, layer: Layer<'_>) {
-        (self.additive, self.weight) = (layer.additive, layer.weight);
-        self.mask = layer.mask.map(|mask| mask.weights.clone());
-    }
-
-    /// Fills `mix` as its mixer does, and says how strongly to apply it. Here the rest pose stands
-    /// for no clip at all: it weakens the layer, which is how a layer fades in and out.
-    pub fn mix(&self, character: &Baked, seconds: f64, mix: &mut Mix) -> f64 {
-        self.mixer.mix(character, seconds, mix);
-        mix.0.retain(|sample| sample.clip != character.rest_clip());
-        let present: f64 = mix.0.iter().map(|sample| sample.weight).sum();
-        mix.0.iter_mut().for_each(|sample| sample.weight /= present);
-        present.min(1.0) * self.weight
-    }
-
-    /// One bone's pose with this layer over it, in scalar `f64`.
-    pub fn apply(&self, character: &Baked, bone: usize, beneath: Trs) -> Trs {
-        let mut mix = Mix::default();
-        let weight = self.mix(character, 0.0, &mut mix);
-        let weight = weight * self.mask.as_ref().map_or(1.0, |mask| mask[bone].into());
-        match (weight > 0.0, self.additive) {
-            (false, _) => beneath,
-            (true, false) => beneath.lerp(&mix.poser(character)(bone), weight),
-            (true, true) => beneath.plus(&Trs::IDENTITY.lerp(&mix.poser(character)(bone), weight)),
+impl Overlay<'_> {
+    /// Fills an empty `mix` with what the layer samples `ahead` seconds from now, and says how
+    /// strongly to apply that. Here the rest pose stands for no clip at all: it weakens the layer,
+    /// which is how a layer fades in and out.
+    #[inline]
+    pub fn mix(&self, repertoire: Repertoire<'_>, ahead: f64, mix: &mut Mix) -> f64 {
+        let (rest, mut present) = (repertoire.character.rest_clip(), 0.0);
+        self.deck.taps(repertoire, ahead, |tap| {
+            if tap.clip != rest {
+                present += tap.weight;
+                mix.push(tap);
+            }
+        });
+        for tap in mix {
+            tap.weight /= present;
         }
+        present.min(1.0) * self.weight
     }
 }

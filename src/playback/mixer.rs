@@ -4,15 +4,27 @@
 //! have, and the current ones share what that leaves. So the weights always sum to 1, and no
 //! request, however soon after another, can make one jump.
 
-use super::{Mix, Playhead, Sample, Track};
-use crate::bake::Baked;
-use crate::math::Planar;
+use arrayvec::ArrayVec;
+
+use super::{Clock, INSTANT, Repertoire, Tap};
+use crate::character::Baked;
 
 /// Less weight than this is only the rounding of the others.
 const UNSEEN: f64 = 1e-12;
+/// Those that are leaving, those that are current, a request that waits, and the rest pose.
+const MOST_TRACKS: usize = 3 * Mixer::MOST_CLIPS + 1;
+
+/// A clock, and its part in a layer.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Track {
+    pub clock: Clock,
+    pub presence: Presence,
+    /// How far into the last step it started.
+    pub began: f64,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Presence {
+pub(super) enum Presence {
     /// Requested while the layer was full.
     Waiting {
         share: f64,
@@ -25,73 +37,81 @@ enum Presence {
     Leaving {
         weight: f64,
     },
-    /// It stays until the next step, for its events to be read.
-    Gone,
+    /// It left this far into the last step, and stays until the next for its events to be read.
+    Gone {
+        at: f64,
+    },
 }
 
-impl Presence {
-    fn leaving(weight: f64) -> Self {
-        if weight > 0.0 { Self::Leaving { weight } } else { Self::Gone }
-    }
-
-    fn is_waiting(self) -> bool {
-        matches!(self, Self::Waiting { .. })
-    }
-}
-
-#[derive(Debug, Default)]
+/// Any state that a layer can be in. The common ones are stored in less: see [`Deck`](super::Deck).
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Mixer {
     /// Oldest first.
-    tracks: Vec<(Track, Presence)>,
+    pub(super) tracks: ArrayVec<Track, MOST_TRACKS>,
     /// The seconds until the leaving tracks are gone. It is zero just when there are none.
-    fading: f64,
+    pub(super) fading: f64,
 }
 
-crate::reuse::clone_reusing_memory!(Mixer { tracks, fading });
+/// The fraction of their weights that tracks have `seconds` from now, if they are gone in `fading`.
+/// Fades only run forwards.
+#[inline]
+pub(super) fn left_after(fading: f64, seconds: f64) -> f64 {
+    if seconds <= 0.0 {
+        return 1.0;
+    }
+    // Steps that add up to a fade must end it, or a trace of a track would keep its place.
+    if fading - seconds < INSTANT { 0.0 } else { 1.0 - seconds / fading }
+}
+
+impl Track {
+    pub fn new(clock: Clock, presence: Presence) -> Self {
+        Self { clock, presence, began: 0.0 }
+    }
+
+    /// For how long it ran in a step of `seconds`.
+    pub fn seconds_run(&self, seconds: f64) -> f64 {
+        match self.presence {
+            Presence::Gone { at } => seconds.min(at) - self.began,
+            _ => seconds - self.began,
+        }
+    }
+
+    fn is_waiting(&self) -> bool {
+        matches!(self.presence, Presence::Waiting { .. })
+    }
+
+    fn is_current(&self) -> bool {
+        matches!(self.presence, Presence::Current { .. })
+    }
+
+    fn is_gone(&self) -> bool {
+        matches!(self.presence, Presence::Gone { .. })
+    }
+}
 
 impl Mixer {
     pub const MOST_CLIPS: usize = 4;
 
-    pub fn clear(&mut self) {
-        self.tracks.clear();
-        self.fading = 0.0;
-    }
-
-    /// Gives an empty mixer its first track.
-    pub fn start(&mut self, head: Playhead) {
-        self.tracks.push((head.into(), Presence::Current { share: 1.0 }));
-    }
-
-    /// The playhead, if that is all there is.
-    #[inline]
-    pub fn as_plain(&self) -> Option<Playhead> {
-        match &self.tracks[..] {
-            [(track, Presence::Current { share: 1.0 })] if !track.has_gait() => Some(track.head),
-            _ => None,
+    /// Fades to these weighted clocks, now or as soon as there is room.
+    pub fn request(&mut self, character: &Baked, clocks: &[(Clock, f64)], fade: f64) {
+        self.tracks.retain(|track| fade > 0.0 && !track.is_waiting());
+        if self.tracks.remaining_capacity() <= Self::MOST_CLIPS {
+            self.tracks.retain(|track| !track.is_gone());
         }
-    }
-
-    /// Fades to these weighted tracks, now or as soon as there is room.
-    pub fn request(
-        &mut self,
-        character: &Baked,
-        tracks: impl Iterator<Item = (Track, f64)>,
-        fade: f64,
-    ) {
-        self.tracks.retain(|(_, presence)| fade > 0.0 && !presence.is_waiting());
-        self.tracks.extend(tracks.map(|(track, share)| (track, Presence::Waiting { share, fade })));
+        let waiting = |&(clock, share)| Track::new(clock, Presence::Waiting { share, fade });
+        self.tracks.extend(clocks.iter().map(waiting));
         self.normalise_newest();
         // If it has to wait, then not for longer than its own fade.
         self.fading = self.fading.min(fade);
-        self.admit(character);
+        self.admit(character, None);
     }
 
-    /// The tracks of the newest request, and their shares.
-    pub fn newest(&mut self) -> impl Iterator<Item = (&mut Track, &mut f64)> {
-        let waits = self.tracks.last().is_some_and(|(_, presence)| presence.is_waiting());
-        self.tracks.iter_mut().filter_map(move |(track, presence)| match presence {
-            Presence::Waiting { share, .. } => Some((track, share)),
-            Presence::Current { share } if !waits => Some((track, share)),
+    /// The clocks of the newest request, and their shares.
+    pub fn newest(&mut self) -> impl Iterator<Item = (&mut Clock, &mut f64)> {
+        let waits = self.tracks.last().is_some_and(Track::is_waiting);
+        self.tracks.iter_mut().filter_map(move |track| match &mut track.presence {
+            Presence::Waiting { share, .. } => Some((&mut track.clock, share)),
+            Presence::Current { share } if !waits => Some((&mut track.clock, share)),
             _ => None,
         })
     }
@@ -99,138 +119,130 @@ impl Mixer {
     pub fn normalise_newest(&mut self) {
         let total: f64 = self.newest().map(|(_, share)| *share).sum();
         if total > 0.0 {
-            self.newest().for_each(|(_, share)| *share /= total);
+            for (_, share) in self.newest() {
+                *share /= total;
+            }
         }
     }
 
-    /// Starts the request that is waiting, if there is one and it has room.
-    #[inline]
-    fn admit(&mut self, character: &Baked) {
-        let Some(&(_, Presence::Waiting { fade, .. })) = self.tracks.last() else { return };
-        let current = self.current_weight(0.0);
-        // Tracks that were admitted since the last step have never been seen, and just give way.
-        let unseen =
-            |presence: &Presence| current < UNSEEN && matches!(presence, Presence::Current { .. });
-        let staying = self.tracks.iter().filter(|(_, it)| !unseen(it) && *it != Presence::Gone);
-        let full = staying.map(|(track, _)| track.clips()).sum::<usize>() > Self::MOST_CLIPS;
+    /// Starts the request that is waiting, if there is one and it has room. That is `during` a
+    /// step, so many seconds in, or else between two.
+    fn admit(&mut self, character: &Baked, during: Option<f64>) {
+        let Some(Presence::Waiting { fade, .. }) = self.tracks.last().map(|it| it.presence) else {
+            return;
+        };
+        let current = self.current_weight(1.0);
+        // Tracks that were admitted just now have never been seen, and simply give way.
+        let unseen = |track: &Track| current < UNSEEN && track.is_current();
+        let staying = self.tracks.iter().filter(|track| !unseen(track) && !track.is_gone());
+        let full = staying.map(|track| track.clock.clips()).sum::<usize>() > Self::MOST_CLIPS;
         // With nothing leaving, waiting would be for ever.
         if full && self.fading > 0.0 {
             return;
         }
-        self.tracks.retain(|(_, presence)| !unseen(presence));
+        self.tracks.retain(|track| !unseen(track));
         if fade > 0.0 && self.is_idle() && current >= UNSEEN {
-            let rest = (Playhead::at_rest(character).into(), Presence::Current { share: 1.0 });
-            let first_waiting = self.tracks.partition_point(|(_, presence)| !presence.is_waiting());
-            self.tracks.insert(first_waiting, rest);
+            let rest = Track::new(Clock::at_rest(character), Presence::Current { share: 1.0 });
+            self.tracks.insert(self.tracks.partition_point(|track| !track.is_waiting()), rest);
         }
-        for (_, presence) in &mut self.tracks {
-            *presence = match *presence {
-                Presence::Waiting { share, .. } => Presence::Current { share },
-                Presence::Current { share } => Presence::leaving(share * current),
-                already_left => already_left,
-            };
+        for track in &mut self.tracks {
+            match track.presence {
+                Presence::Waiting { share, .. } => {
+                    track.presence = Presence::Current { share };
+                    track.began = during.unwrap_or(0.0);
+                }
+                Presence::Current { share } if share > 0.0 => {
+                    track.presence = Presence::Leaving { weight: share * current };
+                }
+                Presence::Current { .. } => {
+                    track.presence = Presence::Gone { at: during.unwrap_or(f64::INFINITY) };
+                }
+                Presence::Leaving { .. } | Presence::Gone { .. } => {}
+            }
         }
         self.fading = fade;
     }
 
+    /// Moves on by `seconds`, and says whether any track may have met an event.
+    ///
+    /// The fades go first, and settle when in the step each track starts and stops. Each clock then
+    /// runs once, for just that long, so the size of the step makes no difference.
+    pub fn advance(&mut self, repertoire: Repertoire<'_>, seconds: f64) -> bool {
+        self.tracks.retain(|track| !track.is_gone());
+        for track in &mut self.tracks {
+            track.began = 0.0;
+        }
+        if let Some(end) = self.fade(0.0, seconds) {
+            self.admit(repertoire.character, Some(end));
+            self.fade(end, seconds - end);
+        }
+
+        let mut any_eventful = false;
+        self.tracks.retain(|track| {
+            let (seconds, Repertoire { character, gaits }) =
+                (track.seconds_run(seconds), repertoire);
+            let eventful = !track.is_waiting() && track.clock.run(seconds, gaits, || character);
+            any_eventful |= eventful;
+            eventful || !track.is_gone()
+        });
+        any_eventful
+    }
+
+    /// Fades for `seconds` from `start` in a step. If that ends a fade, it says when.
+    fn fade(&mut self, start: f64, seconds: f64) -> Option<f64> {
+        if self.fading == 0.0 || seconds <= 0.0 {
+            return None;
+        }
+        let left = left_after(self.fading, seconds);
+        let end = (left == 0.0).then(|| start + self.fading.min(seconds));
+        for track in &mut self.tracks {
+            if let Presence::Leaving { weight } = track.presence {
+                let leaving = Presence::Leaving { weight: weight * left };
+                track.presence = end.map_or(leaving, |at| Presence::Gone { at });
+            }
+        }
+        self.fading = if end.is_some() { 0.0 } else { self.fading - seconds };
+        end
+    }
+
     /// Whether every current track has a share of zero.
-    #[inline]
     fn is_idle(&self) -> bool {
-        !self.tracks.iter().any(|(_, p)| matches!(p, Presence::Current { share } if *share > 0.0))
+        let plays =
+            |track: &Track| matches!(track.presence, Presence::Current { share } if share > 0.0);
+        !self.tracks.iter().any(plays)
     }
 
-    /// The fraction of their weights that the leaving tracks have `seconds` from now. Fades only
-    /// run forwards.
-    #[inline]
-    fn left_after(&self, seconds: f64) -> f64 {
-        if seconds <= 0.0 { 1.0 } else { (1.0 - seconds / self.fading).max(0.0) }
-    }
-
-    #[inline]
-    fn current_weight(&self, seconds: f64) -> f64 {
-        let left = self.left_after(seconds);
-        let leaving = self.tracks.iter().map(|(_, presence)| match presence {
+    /// What the current tracks share when the leaving ones have `left` of their weights.
+    pub(super) fn current_weight(&self, left: f64) -> f64 {
+        let leaving = self.tracks.iter().map(|track| match track.presence {
             Presence::Leaving { weight } => weight * left,
             _ => 0.0,
         });
         (1.0 - leaving.sum::<f64>()).max(0.0)
     }
 
-    /// The tracks that have started, and their weights `seconds` from now.
-    #[inline]
-    pub fn weighted(&self, seconds: f64) -> impl Iterator<Item = (&Track, f64)> {
-        let (current, left) = (self.current_weight(seconds), self.left_after(seconds));
-        self.tracks.iter().filter_map(move |(track, presence)| match *presence {
+    /// The tracks that have started, and their weights when the leaving ones have `left` of theirs.
+    pub(super) fn weighted(&self, left: f64) -> impl Iterator<Item = (&Track, f64)> {
+        let current = self.current_weight(left);
+        self.tracks.iter().filter_map(move |track| match track.presence {
             Presence::Waiting { .. } => None,
             Presence::Current { share } => Some((track, share * current)),
             Presence::Leaving { weight } => Some((track, weight * left)),
-            Presence::Gone => Some((track, 0.0)),
+            Presence::Gone { .. } => Some((track, 0.0)),
         })
     }
 
-    /// Fills an empty `mix` with what to sample `seconds` from now.
-    #[inline]
-    pub fn mix(&self, character: &Baked, seconds: f64, mix: &mut Mix) {
-        let mut add = |sample: Sample| {
-            if sample.weight > 0.0 {
-                mix.0.push(sample);
-            }
-        };
-        for (track, weight) in self.weighted(seconds) {
-            let moment = if seconds == 0.0 { track.now() } else { track.now().after(seconds) };
-            moment.samples(character, weight, &mut add);
+    pub(super) fn taps(&self, repertoire: Repertoire<'_>, emit: &mut impl FnMut(Tap)) {
+        for (track, weight) in self.weighted(1.0) {
+            track.clock.taps(repertoire, weight, emit);
         }
         if self.is_idle() {
-            add(Playhead::at_rest(character).sample(self.current_weight(seconds)));
+            Clock::at_rest(repertoire.character).taps(repertoire, self.current_weight(1.0), emit);
         }
     }
 
-    /// The root motion of the next `seconds`. The part after the fade is taken by itself, since a
-    /// lone track's is exact at any size of step.
-    pub fn travel(&self, character: &Baked, seconds: f64) -> Planar {
-        let mean = |start: f64, end: f64| {
-            let moving = self.weighted(start.midpoint(end)).filter(|&(_, weight)| weight > 0.0);
-            moving.fold(Planar::IDENTITY, |sum, (track, weight)| {
-                let from = if start == 0.0 { track.now() } else { track.now().after(start) };
-                sum.add_scaled(from.after(end - start).travel(character), weight)
-            })
-        };
-        if 0.0 < self.fading && self.fading < seconds {
-            return mean(0.0, self.fading) * mean(self.fading, seconds);
-        }
-        mean(0.0, seconds)
-    }
-
-    #[inline]
-    pub fn advance(&mut self, character: &Baked, seconds: f64) {
-        self.tracks.retain(|(_, presence)| *presence != Presence::Gone);
-        let (left, faded) = (self.left_after(seconds), seconds.min(self.fading));
-        for (track, presence) in &mut self.tracks {
-            match *presence {
-                Presence::Current { .. } => track.advance(seconds),
-                Presence::Leaving { weight } => {
-                    track.advance(faded);
-                    *presence = Presence::leaving(weight * left);
-                }
-                Presence::Waiting { .. } | Presence::Gone => {}
-            }
-        }
-        self.fading -= faded.max(0.0);
-        self.admit(character);
-    }
-
-    /// How many clips it samples, or is about to.
-    #[inline]
-    pub fn clips(&self) -> usize {
-        let live = self.tracks.iter().filter(|(_, presence)| *presence != Presence::Gone);
-        live.map(|(track, _)| track.clips()).sum()
-    }
-
-    /// Every clip that is sampled now, or can be before the next request.
-    pub fn reachable_clips(&self) -> impl Iterator<Item = u32> {
-        self.tracks.iter().flat_map(|(track, _)| {
-            let members = track.gait.iter().flat_map(|(gait, _)| gait.clips());
-            members.chain([track.head.clip])
-        })
+    pub(super) fn clips(&self) -> usize {
+        let playing = self.tracks.iter().filter(|track| !track.is_gone() && !track.is_waiting());
+        playing.map(|track| track.clock.clips()).sum()
     }
 }

@@ -1,48 +1,67 @@
-//! One instance's clocks, fades, layers, events and root motion. Scalar, `f64` and deterministic.
+//! Clocks, fades, layers, events and root motion. Scalar, `f64`, deterministic, and plain data.
 
-mod animator;
+mod clip_clock;
 mod clock;
+mod deck;
+mod duet;
 mod events;
 mod gait;
 mod layer;
-mod mix;
 mod mixer;
 mod overrides;
 mod play;
-mod track;
+mod span;
+mod tap;
+mod travel;
 
-pub(crate) use animator::Animator;
-pub(crate) use events::Crossings;
+pub(crate) use clock::Clock;
+pub(crate) use deck::{Deck, Packed};
+pub(crate) use duet::Duet;
 pub use events::EventKind;
 pub use gait::Gait;
-pub(crate) use layer::LayerState;
 pub use layer::{Layer, Mask};
-pub(crate) use mix::{Mix, Sample};
+pub(crate) use layer::{MaskWeights, Overlay};
 pub(crate) use mixer::Mixer;
 pub use overrides::Override;
 pub use play::Play;
-pub(crate) use track::{Playhead, Track};
+pub(crate) use tap::{MOST_TAPS, Mix, Tap};
 
 use crate::Result;
+use crate::character::Baked;
 use crate::error::ensure;
+use crate::store::Table;
+
+/// What the indices in an instance's clocks refer to.
+#[derive(Clone, Copy)]
+pub(crate) struct Repertoire<'a> {
+    pub character: &'a Baked,
+    pub gaits: &'a Table<Gait>,
+}
+
+/// Less time than this is only the rounding of a sum of steps.
+const INSTANT: f64 = 1e-9;
 
 // These two are far above real use, and keep every product of them finite.
 const MOST_SECONDS: f64 = 1e12;
 const MOST_SPEED: f64 = 1e6;
 
 /// A time or a step, which may be negative.
+#[inline]
 pub(crate) fn check_time(what: &str, seconds: f64) -> Result<()> {
     check_range(what, seconds, -MOST_SECONDS, MOST_SECONDS)
 }
 
+#[inline]
 pub(crate) fn check_duration(what: &str, seconds: f64) -> Result<()> {
     check_range(what, seconds, 0.0, MOST_SECONDS)
 }
 
+#[inline]
 pub(crate) fn check_speed(speed: f64) -> Result<()> {
     check_range("speed", speed, -MOST_SPEED, MOST_SPEED)
 }
 
+#[inline]
 pub(crate) fn check_pace(pace: f64) -> Result<()> {
     check_range("pace", pace, 0.0, MOST_SPEED)
 }
@@ -53,6 +72,7 @@ pub(crate) fn check_share(weight: f64) -> Result<()> {
 }
 
 /// The weight of something laid over a pose.
+#[inline]
 fn check_weight(weight: f64) -> Result<()> {
     check_range("weight", weight, 0.0, 1.0)
 }

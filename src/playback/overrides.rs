@@ -1,7 +1,7 @@
 //! The host's own changes to a bone.
 
 use super::check_weight;
-use crate::bake::{Baked, Slack};
+use crate::character::{Baked, Slack};
 use crate::error::ensure;
 use crate::math::Trs;
 use crate::{Result, Transform};
@@ -45,14 +45,39 @@ impl Override {
         Self { weight, ..self }
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// This override, if it is valid, with a quaternion whose square `f32` can hold.
+    #[inline]
+    pub(crate) fn checked(mut self) -> Result<Self> {
         let transform = self.transform;
         ensure!(
             transform.is_valid(),
             InvalidArgument,
             "the override is not finite, or has a zero quaternion: {transform:?}"
         );
-        check_weight(self.weight)
+        check_weight(self.weight)?;
+        let squared_length: f32 = transform.rotation().iter().map(|x| x * x).sum();
+        if !(0.25..4.0).contains(&squared_length) {
+            self.transform = Trs::from(transform).narrow();
+        }
+        Ok(self)
+    }
+
+    #[inline]
+    pub(crate) fn transform(&self) -> &Transform {
+        &self.transform
+    }
+
+    /// Whether it adds to the pose, as an additive layer does, or takes its place.
+    #[inline]
+    pub(crate) fn is_additive(&self) -> bool {
+        self.kind == Kind::Offset
+    }
+
+    /// Its strength in the translation, the rotation and the scale.
+    #[inline]
+    pub(crate) fn weights(&self) -> [f64; 3] {
+        let beyond_rotation = if self.kind == Kind::Rotation { 0.0 } else { self.weight };
+        [beyond_rotation, self.weight, beyond_rotation]
     }
 
     pub(crate) fn apply(&self, pose: Trs) -> Trs {

@@ -1,10 +1,12 @@
 //! A request to play something.
 
-use super::clock::{Clock, Mode};
-use super::gait::Pace;
-use super::{Gait, Playhead, Track, check_pace, check_speed, check_time};
-use crate::bake::Baked;
+use super::clip_clock::ClipClock;
+use super::gait::GaitClock;
+use super::span::Mode;
+use super::{Clock, Gait, check_pace, check_speed, check_time};
+use crate::character::Baked;
 use crate::error::ensure;
+use crate::store::Table;
 use crate::{ClipId, Result};
 
 /// What to play, and how. Hand it to [`Crowd::play`](crate::Crowd::play),
@@ -68,16 +70,16 @@ impl<'a> Play<'a> {
         if matches!(self.source, Source::Gait(..)) { 2 } else { 1 }
     }
 
-    /// The track for this request, if it suits the character and the kind of layer.
-    pub(crate) fn track(&self, character: &Baked, additive_layer: bool) -> Result<Track> {
+    /// Whether the request suits the character and the kind of layer.
+    pub(crate) fn check(&self, character: &Baked, additive_layer: bool) -> Result<()> {
         check_speed(self.speed)?;
-        let (clip, length, gait) = match self.source {
-            Source::Clip(id) => (id.index, character.clips[id.within(character)?].duration, None),
+        let clip = match self.source {
+            Source::Clip(id) => id.within(character)? as u32,
             Source::Gait(gait, pace) => {
-                character.check_owns(gait.character, "gait")?;
+                character.check_owns(gait.character(), "gait")?;
                 check_pace(pace)?;
                 ensure!(self.mode == Mode::Loop, InvalidArgument, "a gait cannot ping-pong");
-                (gait.stride(pace).heavier_clip(), 1.0, Some((gait.clone(), Pace::steady(pace))))
+                gait.heavier_clip(pace)
             }
         };
         let (name, additive) = (&character.clip(clip).name, character.clip(clip).additive);
@@ -87,11 +89,23 @@ impl<'a> Play<'a> {
             InvalidArgument,
             "clip {name:?} {is} additive, but the layer {layer}"
         );
+        check_time("start time", self.start.unwrap_or(0.0))
+    }
+
+    /// The clock for a request that has been checked. A gait joins `gaits` if it is new.
+    pub(crate) fn clock(&self, character: &Baked, gaits: &mut Table<Gait>) -> Clock {
+        let (mut clock, length) = match self.source {
+            Source::Clip(ClipId { index, .. }) => {
+                let clock = ClipClock::new(character, index, self.mode, self.speed);
+                (Clock::Clip(clock), character.clip(index).duration)
+            }
+            Source::Gait(gait, pace) => {
+                let index = gaits.intern(gait.spelling(), gait);
+                (Clock::Gait(GaitClock::new(index, pace, self.speed)), 1.0)
+            }
+        };
         let from_end = self.mode == Mode::Once && self.speed < 0.0;
-        let start = self.start.unwrap_or(if from_end { length } else { 0.0 });
-        check_time("start time", start)?;
-        let mut clock = Clock::new(length, self.mode, self.speed);
-        clock.set(start);
-        Ok(Track { head: Playhead { clock, clip }, gait })
+        clock.seek(self.start.unwrap_or(if from_end { length } else { 0.0 }));
+        clock
     }
 }

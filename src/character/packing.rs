@@ -19,28 +19,28 @@ pub(crate) struct Pair {
 }
 
 impl Pair {
-    pub(super) fn end(self) -> u32 {
+    pub fn end(self) -> u32 {
         self.first_chunk + if self.narrow { 1 } else { 2 }
     }
 
     /// What a channel of this pair comes to once it is stored, but for the rounding of `f32`.
     #[inline]
-    pub(super) fn stored(self, value: DVec4) -> DVec4 {
+    pub fn stored(self, value: DVec4) -> DVec4 {
         if self.narrow { quantised(value).map(f64::from).into() } else { value }
     }
 
-    pub(super) fn write(self, values: [DVec4; 2], frame: &mut Vec<Chunk>) {
+    pub fn write(self, values: [DVec4; 2], frame: &mut Vec<Chunk>) {
+        // Adding zero turns -0 into 0, so that mixing in a clip of no weight changes no bit.
+        let wide = |value: DVec4| bytemuck::cast::<_, Chunk>((value.as_vec4() + 0.0).to_array());
         match self.narrow {
             true => frame.push(bytemuck::cast(values.map(quantised))),
-            false => {
-                frame.extend(values.map(|it| bytemuck::cast::<_, Chunk>(it.as_vec4().to_array())))
-            }
+            false => frame.extend(values.map(wide)),
         }
     }
 
     /// The first channel of the pair for 0, and the second for 1.
     #[inline]
-    pub(super) fn read(self, frame: &[Chunk], which: usize) -> DVec4 {
+    pub fn read(self, frame: &[Chunk], which: usize) -> DVec4 {
         let chunks = &frame[self.first_chunk as usize..];
         match self.narrow {
             true => bytemuck::cast::<_, [[i16; 4]; 2]>(chunks[0])[which].map(f64::from).into(),

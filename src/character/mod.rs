@@ -1,16 +1,26 @@
-//! The baked character.
+//! The baked run-time data: immutable, and flat wherever a frame reads it.
 
-use std::collections::BTreeMap;
+mod baked;
+mod channels;
+mod detail;
+mod extent;
+mod frames;
+mod handles;
+mod packing;
+
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::timeline::Timeline;
-use super::{BoneId, Channels, ClipId, Detail, Extent, MarkerId, Slack};
-use crate::armature::Motion;
-use crate::error::ensure;
-use crate::{Affine, Axis, Bone, Clip, Result, Transform, names};
+pub(crate) use baked::{Baked, BakedClip, Marker};
+pub(crate) use channels::{BoneChannels, Channel, Channels, Property};
+pub(crate) use detail::{Attachment, Detail, Slot, Step, Sweep};
+pub(crate) use extent::{BoneExtent, Extent, Slack};
+pub(crate) use frames::{Frames, Segment, Timeline};
+pub use handles::{BoneId, ClipId, MarkerId};
+pub(crate) use packing::{Chunk, Pair};
+
+use crate::{Bone, Result, names};
 
 /// A baked [`Armature`](crate::Armature): immutable, cheap to clone, and shared between crowds.
 ///
@@ -26,40 +36,6 @@ use crate::{Affine, Axis, Bone, Clip, Result, Transform, names};
 /// ```
 #[derive(Clone)]
 pub struct Character(pub(crate) Arc<Baked>);
-
-pub(crate) struct Baked {
-    /// Tells this bake's handles from any other's.
-    pub serial: u32,
-    pub name: String,
-    pub bones: Vec<Bone>,
-    pub parents_first: Vec<usize>,
-    pub channels: Channels,
-    /// The armature's clips, then one that holds the rest pose.
-    pub clips: Vec<BakedClip>,
-    pub markers: Vec<String>,
-    /// The up axis, if any clip has root motion.
-    pub up: Option<Axis>,
-    /// The bone and inverse bind matrix of each matrix in the palette.
-    pub joints: Vec<(usize, Affine)>,
-    pub skins: Vec<Range<usize>>,
-    /// For each bone, the coarsest level of detail that keeps it.
-    pub last_level: Vec<usize>,
-    pub details: Arc<[Detail]>,
-    pub extent: Extent,
-    pub nested: Vec<(u32, Character)>,
-}
-
-pub(crate) struct BakedClip {
-    pub timeline: Timeline,
-    pub name: String,
-    pub duration: f64,
-    pub additive: bool,
-    pub motion: Option<Motion>,
-    /// Each one's time and index in `Baked::markers`, in time order.
-    pub markers: Vec<(f64, u32)>,
-    pub displays: BTreeMap<usize, Vec<(f64, Option<u32>)>>,
-    pub slack: Slack,
-}
 
 impl Character {
     /// The armature's name.
@@ -108,7 +84,7 @@ impl Character {
     /// # Errors
     /// If no clip has one. The message lists the near matches.
     pub fn marker(&self, name: &str) -> Result<MarkerId> {
-        let names = self.0.markers.iter().map(String::as_str);
+        let names = self.0.marker_names.iter().map(String::as_str);
         let index = names::find(self.name(), "marker", name, names)?;
         Ok(MarkerId { character: self.0.serial, index: index as u32 })
     }
@@ -134,7 +110,7 @@ impl Character {
     /// # Errors
     /// If the marker is another character's.
     pub fn marker_name(&self, marker: MarkerId) -> Result<&str> {
-        Ok(&self.0.markers[marker.within(&self.0)?])
+        Ok(&self.0.marker_names[marker.within(&self.0)?])
     }
 
     /// How many matrices one instance's palette has: the joints of every skin, or every bone if
@@ -153,26 +129,9 @@ impl Character {
         self.0.details.len()
     }
 
-    /// A clip as it was baked, for hosts that sample it themselves: each frame's time, and each
-    /// bone's local pose. Playback lerps between frames and normalises the rotations. A jump is two
-    /// frames at one time.
-    ///
-    /// # Errors
-    /// If the clip is another character's.
-    pub fn baked_frames(
-        &self,
-        clip: ClipId,
-    ) -> Result<impl Iterator<Item = (f64, Vec<Transform>)>> {
-        let (baked, clip) = (&self.0, &self.0.clips[clip.within(&self.0)?]);
-        Ok(clip.timeline.frames().map(|(time, frame)| {
-            let pose = |bone| baked.channels.sample(bone, &frame, clip.additive).narrow();
-            (time, (0..baked.bones.len()).map(pose).collect())
-        }))
-    }
-
     /// The bytes that the baked frames of all clips take.
     pub fn baked_bytes(&self) -> usize {
-        self.0.clips.iter().map(|clip| clip.timeline.bytes()).sum()
+        self.0.frames.bytes()
     }
 }
 
@@ -194,58 +153,4 @@ impl fmt::Debug for Character {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Character").field("name", &self.name()).finish_non_exhaustive()
     }
-}
-
-impl Baked {
-    /// The index of the clip that holds the rest pose.
-    #[inline]
-    pub fn rest_clip(&self) -> u32 {
-        self.clips.len() as u32 - 1
-    }
-
-    #[inline]
-    pub fn clip(&self, index: u32) -> &BakedClip {
-        &self.clips[index as usize]
-    }
-
-    #[inline]
-    pub fn check_owns(&self, serial: u32, noun: &str) -> Result<()> {
-        let name = &self.name;
-        ensure!(
-            serial == self.serial,
-            WrongCharacter,
-            "the {noun} is not from this bake of {name}"
-        );
-        Ok(())
-    }
-}
-
-impl BakedClip {
-    /// `markers` numbers each name by its first use in the character.
-    pub(super) fn new<'a>(
-        clip: &'a Clip,
-        timeline: Timeline,
-        slack: Slack,
-        markers: &mut BTreeMap<&'a str, u32>,
-    ) -> Self {
-        let number = |(name, time)| {
-            let next = markers.len() as u32;
-            (time, *markers.entry(name).or_insert(next))
-        };
-        Self {
-            timeline,
-            name: clip.name.clone(),
-            duration: clip.duration,
-            additive: clip.additive,
-            motion: clip.motion.clone(),
-            markers: clip.markers().map(number).collect(),
-            displays: clip.displays.clone(),
-            slack,
-        }
-    }
-}
-
-pub(super) fn next_serial() -> u32 {
-    static NEXT: AtomicU32 = AtomicU32::new(0);
-    NEXT.fetch_add(1, Ordering::Relaxed)
 }

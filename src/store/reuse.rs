@@ -3,8 +3,8 @@
 /// Implements `Clone` with a `clone_from` that goes field by field. The derived one does not, so
 /// it would drop every buffer and allocate it again.
 macro_rules! clone_reusing_memory {
-    ($type:ident { $($field:ident),+ $(,)? }) => {
-        impl Clone for $type {
+    ($type:ident $(<$item:ident>)? { $($field:ident),+ $(,)? }) => {
+        impl $(<$item: Clone>)? Clone for $type $(<$item>)? {
             fn clone(&self) -> Self {
                 Self { $($field: self.$field.clone()),+ }
             }

@@ -1,0 +1,97 @@
+//! What a character is made of.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::{Channels, Detail, Extent, Frames, Segment, Slack, Timeline};
+use crate::armature::Motion;
+use crate::error::ensure;
+use crate::{Affine, Axis, Bone, Character, Result};
+
+pub(crate) struct Baked {
+    /// Tells this bake's handles from any other's.
+    pub serial: u32,
+    pub name: String,
+    pub bones: Vec<Bone>,
+    /// Depth first: a parent, then each of its branches whole.
+    pub parents_first: Vec<usize>,
+    pub channels: Channels,
+    pub frames: Frames,
+    /// The armature's clips, then the [rest clip](Self::rest_clip).
+    pub clips: Vec<BakedClip>,
+    /// The markers of every clip, each clip's in time order.
+    pub markers: Vec<Marker>,
+    pub marker_names: Vec<String>,
+    /// The up axis, if any clip has root motion.
+    pub up: Option<Axis>,
+    /// The bone and inverse bind matrix of each matrix in the palette.
+    pub joints: Vec<(usize, Affine)>,
+    pub skins: Vec<Range<usize>>,
+    /// For each bone, the coarsest level of detail that keeps it.
+    pub last_level: Vec<usize>,
+    pub details: Arc<[Detail]>,
+    pub extent: Extent,
+    pub nested: Vec<(u32, Character)>,
+}
+
+pub(crate) struct BakedClip {
+    pub timeline: Timeline,
+    pub name: String,
+    pub duration: f64,
+    pub additive: bool,
+    pub motion: Option<Motion>,
+    /// Its part of [`Baked::markers`].
+    pub markers: Range<usize>,
+    pub displays: BTreeMap<usize, Vec<(f64, Option<u32>)>>,
+    pub slack: Slack,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Marker {
+    /// Seconds in a clip, and cycles in a gait.
+    pub position: f64,
+    /// Its place in [`Baked::marker_names`].
+    pub name: u32,
+}
+
+impl Baked {
+    pub fn next_serial() -> u32 {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        NEXT.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// The clip that holds the rest pose. It has no length, and users have no handle for it.
+    #[inline]
+    pub fn rest_clip(&self) -> u32 {
+        self.clips.len() as u32 - 1
+    }
+
+    #[inline]
+    pub fn clip(&self, clip: u32) -> &BakedClip {
+        &self.clips[clip as usize]
+    }
+
+    #[inline]
+    pub fn markers_of(&self, clip: u32) -> &[Marker] {
+        &self.markers[self.clip(clip).markers.clone()]
+    }
+
+    /// The frames either side of `time`, which is within the clip.
+    #[inline(always)]
+    pub fn segment(&self, clip: u32, time: f64) -> Segment {
+        self.frames.segment(&self.clip(clip).timeline, time)
+    }
+
+    #[inline]
+    pub fn check_owns(&self, serial: u32, noun: &str) -> Result<()> {
+        let name = &self.name;
+        ensure!(
+            serial == self.serial,
+            WrongCharacter,
+            "the {noun} is not from this bake of {name}"
+        );
+        Ok(())
+    }
+}

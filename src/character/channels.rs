@@ -1,0 +1,132 @@
+//! The channels of a character's bones, and where their values are.
+
+use glam::{DQuat, DVec4};
+
+use super::Pair;
+use crate::math::{Trs, unit};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Property {
+    Translation,
+    Rotation,
+    Scale,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Channel {
+    pub bone: u32,
+    pub property: Property,
+}
+
+/// The numbers of one bone's three channels.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct BoneChannels {
+    pub translation: u32,
+    pub rotation: u32,
+    pub scale: u32,
+}
+
+/// Every channel has a number and four floats. The keyed ones come first, so a frame is a prefix
+/// of the numbers, and those of coarser levels of detail first among them, so a level is too.
+#[derive(Debug)]
+pub(crate) struct Channels {
+    /// What each keyed channel is. The last is repeated if need be, to make whole pairs.
+    pub keyed: Vec<Channel>,
+    /// How they are stored.
+    pub pairs: Vec<Pair>,
+    pub of_bone: Vec<BoneChannels>,
+    /// Every channel's rest value, by number.
+    pub rest: Vec<[f32; 4]>,
+}
+
+impl Property {
+    /// The value in the pose that changes nothing.
+    #[inline]
+    pub fn identity(self) -> [f32; 4] {
+        self.of(&Trs::IDENTITY).as_vec4().into()
+    }
+
+    #[inline]
+    pub fn of(self, pose: &Trs) -> DVec4 {
+        match self {
+            Self::Translation => pose.translation.extend(0.0),
+            Self::Rotation => pose.rotation.into(),
+            Self::Scale => pose.scale.extend(0.0),
+        }
+    }
+}
+
+impl Channels {
+    /// Lays out a frame, with rotations in 16 bits or in 32.
+    pub fn pack(&mut self, narrow: bool) {
+        self.pairs.clear();
+        for channels in self.keyed.chunks(2) {
+            let narrow = narrow && channels.iter().all(|it| it.property == Property::Rotation);
+            self.pairs.push(Pair { first_chunk: self.frame_chunks() as u32, narrow });
+        }
+    }
+
+    pub fn frame_chunks(&self) -> usize {
+        self.pairs.last().map_or(0, |pair| pair.end() as usize)
+    }
+
+    #[inline]
+    pub fn pair_of(&self, number: u32) -> Pair {
+        self.pairs[number as usize / 2]
+    }
+
+    #[inline]
+    pub fn is_keyed(&self, number: u32) -> bool {
+        (number as usize) < self.keyed.len()
+    }
+
+    /// Whether a bone's scale is ever other than 1.
+    pub fn scales(&self, bone: usize) -> bool {
+        let number = self.of_bone[bone].scale;
+        self.is_keyed(number) || self.rest[number as usize][..3] != [1.0; 3]
+    }
+
+    /// A bone's pose as playback gives it, from the values of its keyed channels.
+    #[inline(always)]
+    pub fn pose(&self, bone: usize, additive: bool, keyed: impl Fn(u32) -> DVec4) -> Trs {
+        let BoneChannels { translation, rotation, scale } = self.of_bone[bone];
+        Trs {
+            translation: self
+                .value(translation, Property::Translation, additive, &keyed)
+                .truncate(),
+            rotation: unit(DQuat::from_vec4(self.value(
+                rotation,
+                Property::Rotation,
+                additive,
+                &keyed,
+            ))),
+            scale: self.value(scale, Property::Scale, additive, &keyed).truncate(),
+        }
+    }
+
+    #[inline(always)]
+    fn value(
+        &self,
+        number: u32,
+        property: Property,
+        additive: bool,
+        keyed: &impl Fn(u32) -> DVec4,
+    ) -> DVec4 {
+        match self.is_keyed(number) {
+            true => keyed(number),
+            false if additive => property.of(&Trs::IDENTITY),
+            false => self.rest[number as usize].map(f64::from).into(),
+        }
+    }
+}
+
+impl BoneChannels {
+    #[inline(always)]
+    pub fn each(self) -> [(u32, Property); 3] {
+        [
+            (self.translation, Property::Translation),
+            (self.rotation, Property::Rotation),
+            (self.scale, Property::Scale),
+        ]
+    }
+}

@@ -1,0 +1,59 @@
+//! Upper bounds on how far bones reach and how much they scale, however they are turned.
+
+/// A scale in any clip counts for all, so the bounds hold for every mix of clips.
+#[derive(Debug)]
+pub(crate) struct Extent {
+    pub bones: Vec<BoneExtent>,
+    /// The largest [`reach`](Self::reach).
+    pub radius: f64,
+    /// A bound on every number in a pose, nested armatures included.
+    pub magnitude: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct BoneExtent {
+    pub own_shift: f64,
+    pub own_scale: f64,
+    pub scale: f64,
+    pub reach: f64,
+}
+
+/// What playing a clip adds to a reach: it becomes `(reach + shift) · growth`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slack {
+    pub shift: f64,
+    pub growth: f64,
+}
+
+impl Slack {
+    pub const NONE: Self = Self { shift: 0.0, growth: 1.0 };
+
+    /// A bound for any weighted mean of the two.
+    pub fn or(self, other: Self) -> Self {
+        Self { shift: self.shift.max(other.shift), growth: self.growth.max(other.growth) }
+    }
+
+    /// A bound for one on top of the other.
+    pub fn and(self, other: Self) -> Self {
+        Self { shift: self.shift + other.shift, growth: self.growth * other.growth }
+    }
+}
+
+impl Extent {
+    /// The most that a bone scales, its ancestors included. Above a root it is 1.
+    #[inline]
+    pub fn scale_at(&self, bone: Option<usize>) -> f64 {
+        bone.map_or(1.0, |bone| self.bones[bone].scale)
+    }
+
+    /// The furthest that a bone gets from the origin while translations are at rest.
+    #[inline]
+    pub fn reach(&self, bone: usize) -> f64 {
+        self.bones[bone].reach
+    }
+
+    /// The most that a bone scales by itself.
+    pub fn own_scale(&self, bone: usize) -> f64 {
+        self.bones[bone].own_scale
+    }
+}

@@ -1,0 +1,139 @@
+//! The baked frames of all clips, and finding the two that a time falls between.
+
+use super::Chunk;
+
+const BUCKETS_PER_FRAME: usize = 2;
+/// These follow each clip's times, so that no search runs into the next clip's.
+const STOPS: [f64; 2] = [f64::INFINITY; 2];
+
+/// Frames are whole and in time order, so sampling reads two neighbouring runs of memory and keeps
+/// no state. A jump is two frames at one time.
+#[derive(Debug)]
+pub(crate) struct Frames {
+    keys: Vec<Chunk>,
+    chunks_per_frame: usize,
+    times: Vec<f64>,
+    /// For each equal slice of a clip's time, how many of its frames lie in the slices before.
+    buckets: Vec<u32>,
+}
+
+/// One clip's part of the [`Frames`]. It has at least two.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Timeline {
+    frames: usize,
+    first_chunk: usize,
+    first_time: usize,
+    first_bucket: usize,
+    last_bucket: u32,
+    buckets_per_second: f64,
+}
+
+/// Two neighbouring frames, and how far a time is from the first to the second. The default is
+/// the start of a character's first clip.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Segment {
+    pub first_chunk: usize,
+    pub fraction: f32,
+}
+
+impl Frames {
+    pub fn new(chunks_per_frame: usize) -> Self {
+        Self { keys: Vec::new(), chunks_per_frame, times: Vec::new(), buckets: Vec::new() }
+    }
+
+    /// Adds a clip of one frame or more.
+    pub fn push(&mut self, mut times: Vec<f64>, mut keys: Vec<Chunk>) -> Timeline {
+        if let [only] = times[..] {
+            times.push(only);
+            keys.extend_from_within(..);
+        }
+        let duration = times[times.len() - 1];
+        let buckets_per_second = (times.len() * BUCKETS_PER_FRAME) as f64 / duration.max(1e-9);
+        let bucket_of = |time: f64| (time * buckets_per_second) as u32;
+        let timeline = Timeline {
+            frames: times.len(),
+            first_chunk: self.keys.len(),
+            first_time: self.times.len(),
+            first_bucket: self.buckets.len(),
+            last_bucket: bucket_of(duration),
+            buckets_per_second,
+        };
+        let frames_before = |bucket| times.partition_point(|&time| bucket_of(time) < bucket) as u32;
+        self.buckets.extend((0..=timeline.last_bucket).map(frames_before));
+        self.times.extend(times.into_iter().chain(STOPS));
+        self.keys.append(&mut keys);
+        timeline
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.keys.shrink_to_fit();
+        self.times.shrink_to_fit();
+        self.buckets.shrink_to_fit();
+    }
+
+    /// What one more frame of this many chunks costs.
+    pub fn bytes_per_frame(chunks: usize) -> usize {
+        chunks * size_of::<Chunk>() + size_of::<f64>() + BUCKETS_PER_FRAME * size_of::<u32>()
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.times) + size_of_val(&*self.keys) + size_of_val(&*self.buckets)
+    }
+
+    /// Each frame's time, and a segment that is on that frame.
+    pub fn each(&self, timeline: &Timeline) -> impl Iterator<Item = (f64, Segment)> {
+        let Timeline { frames, first_chunk, first_time, .. } = *timeline;
+        self.times[first_time..][..frames].iter().enumerate().map(move |(frame, &time)| {
+            let from = frame.min(frames - 2);
+            let first_chunk = first_chunk + from * self.chunks_per_frame;
+            (time, Segment { first_chunk, fraction: (frame - from) as f32 })
+        })
+    }
+
+    /// The segment that holds `time`, which is within the clip.
+    #[inline(always)]
+    pub fn segment(&self, timeline: &Timeline, time: f64) -> Segment {
+        let times = &self.times[timeline.first_time..][..timeline.frames + STOPS.len()];
+        let bucket = ((time * timeline.buckets_per_second) as u32).min(timeline.last_bucket);
+        // Most buckets hold one frame or none, and neither needs a branch.
+        let mut next = self.buckets[timeline.first_bucket + bucket as usize] as usize;
+        next += usize::from(times[next] <= time);
+        if times[next] <= time {
+            next += times[next..].partition_point(|&frame| frame <= time);
+        }
+        let from = next.saturating_sub(1).min(timeline.frames - 2);
+        let (start, end) = (times[from], times[from + 1]);
+        let fraction = if time < end { (time - start) / (end - start) } else { 1.0 };
+        let first_chunk = timeline.first_chunk + from * self.chunks_per_frame;
+        Segment { first_chunk, fraction: fraction as f32 }
+    }
+
+    /// The keys of a segment's two frames.
+    #[inline(always)]
+    pub fn keys(&self, segment: Segment) -> [&[Chunk]; 2] {
+        let both = &self.keys[segment.first_chunk..][..2 * self.chunks_per_frame];
+        both.split_at(self.chunks_per_frame).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_time_finds_its_frames_among_clusters_jumps_and_other_clips() {
+        let times = [0.0, 0.001, 0.002, 0.002, 0.003, 0.5, 0.9, 1.0, 1.0];
+        let numbered = (0..times.len()).map(|frame| Chunk([frame as i16; 8])).collect();
+        let mut frames = Frames::new(1);
+        frames.push(vec![0.0], vec![Chunk([-1; 8])]);
+        let timeline = frames.push(times.into(), numbered);
+        frames.push(vec![0.0, 0.5], vec![Chunk([-1; 8]); 2]);
+
+        for (time, want) in [(0.0, 0.0), (0.0015, 1.5), (0.002, 3.0), (0.7, 5.5), (1.0, 8.0)] {
+            let segment = frames.segment(&timeline, time);
+            let [from, to] = frames.keys(segment).map(|keys| f32::from(keys[0].0[0]));
+            let got = from + (to - from) * segment.fraction;
+            assert!((got - want).abs() < 1e-6, "at {time}: {got}");
+        }
+    }
+}

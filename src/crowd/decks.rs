@@ -1,0 +1,170 @@
+//! Where each layer's playback is kept, and changing it.
+
+use super::Crowd;
+use crate::Result;
+use crate::character::Baked;
+use crate::math::Planar;
+use crate::playback::{Clock, Deck, Duet, Mixer, Packed};
+use crate::store::Index;
+
+/// One layer of one instance.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct DeckId {
+    pub instance: Index,
+    /// Its place among the crowd's layers, unless it is the base.
+    pub layer: Option<Index>,
+}
+
+/// What a layer has besides its lead clock.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) enum Partner {
+    #[default]
+    None,
+    Duet(Duet),
+    /// The lead is unused, and all the tracks are in the crowd's ensembles.
+    Ensemble(Index),
+}
+
+/// A layer with more going on than a duet can hold.
+#[derive(Clone, Debug)]
+pub(super) struct Ensemble {
+    pub owner: DeckId,
+    /// What came of the last step, for the owner to pick up.
+    pub eventful: bool,
+    pub travel: Planar,
+    pub mixer: Mixer,
+}
+
+impl Partner {
+    #[inline(always)]
+    pub fn deck<'a>(&'a self, lead: &'a Clock, ensembles: &'a [Ensemble]) -> Deck<'a> {
+        match self {
+            Self::None => Deck::Solo(lead),
+            Self::Duet(duet) => Deck::Duet(lead, duet),
+            Self::Ensemble(place) => Deck::Ensemble(&ensembles[place.get()].mixer),
+        }
+    }
+}
+
+impl Crowd {
+    #[inline(always)]
+    pub(crate) fn base_deck(&self, index: Index) -> Deck<'_> {
+        self.base_partner(index).deck(&self.leads[index], &self.ensembles)
+    }
+
+    pub(super) fn deck(&self, id: DeckId) -> Deck<'_> {
+        match id.layer {
+            None => self.base_deck(id.instance),
+            Some(place) => self.layers[place].deck(&self.ensembles),
+        }
+    }
+
+    #[inline(always)]
+    fn base_partner(&self, index: Index) -> &Partner {
+        // Asking the slot first spares a solo a visit to another column.
+        let partner = if self.slots[index].partnered { self.partners.get(index) } else { None };
+        partner.unwrap_or(&Partner::None)
+    }
+
+    /// Changes what a layer plays, or on an error leaves it as it was.
+    pub(super) fn edit(
+        &mut self,
+        id: DeckId,
+        change: impl FnOnce(&mut Mixer, &Baked) -> Result<()>,
+    ) -> Result<()> {
+        let mut mixer = Mixer::default();
+        self.deck(id).unpack(&mut mixer);
+        change(&mut mixer, self.baked(id.instance))?;
+        if id.layer.is_none() {
+            self.keep_travel(id.instance);
+        }
+        match mixer.packed() {
+            Some(packed) => self.store_packed(id, packed),
+            None => self.store_ensemble(id, mixer),
+        }
+        Ok(())
+    }
+
+    /// Puts a layer at rest, and so lets go of all that it held.
+    pub(super) fn silence(&mut self, id: DeckId) {
+        self.store_packed(id, (Clock::at_rest(self.baked(id.instance)), None));
+    }
+
+    /// Moves the ensembles that have thinned out back to their owners. It allocates nothing.
+    pub(super) fn settle_ensembles(&mut self) {
+        for place in (0..self.ensembles.len()).rev() {
+            let Ensemble { owner, mixer, .. } = &self.ensembles[place];
+            if let Some(packed) = mixer.packed() {
+                self.store_packed(*owner, packed);
+            }
+        }
+    }
+
+    fn store_packed(&mut self, id: DeckId, (lead, duet): Packed) {
+        if let Some(place) = self.ensemble_of(id) {
+            self.ensembles.swap_remove(place.get());
+            if let Some(moved) = self.ensembles.get(place.get()) {
+                self.set_partner(moved.owner, Partner::Ensemble(place));
+            }
+        }
+        self.store(id, lead, duet.map_or(Partner::None, Partner::Duet));
+    }
+
+    fn store_ensemble(&mut self, owner: DeckId, mixer: Mixer) {
+        let ensemble = Ensemble { owner, eventful: false, travel: Planar::IDENTITY, mixer };
+        let place = self.ensemble_of(owner).unwrap_or(Index::new(self.ensembles.len()));
+        match self.ensembles.get_mut(place.get()) {
+            Some(stored) => *stored = ensemble,
+            None => self.ensembles.push(ensemble),
+        }
+        self.store(owner, Clock::at_rest(self.baked(owner.instance)), Partner::Ensemble(place));
+    }
+
+    fn store(&mut self, id: DeckId, lead: Clock, partner: Partner) {
+        self.set_partner(id, partner);
+        match id.layer {
+            Some(place) => self.layers[place].lead = lead,
+            None => {
+                self.leads[id.instance] = lead;
+                self.slots[id.instance].clips = self.base_deck(id.instance).clips();
+            }
+        }
+    }
+
+    fn ensemble_of(&self, id: DeckId) -> Option<Index> {
+        match id.layer.map_or(self.base_partner(id.instance), |place| &self.layers[place].partner) {
+            Partner::Ensemble(place) => Some(*place),
+            Partner::None | Partner::Duet(_) => None,
+        }
+    }
+
+    fn set_partner(&mut self, id: DeckId, partner: Partner) {
+        if let Some(place) = id.layer {
+            self.layers[place].partner = partner;
+            return;
+        }
+        let partnered = !matches!(partner, Partner::None);
+        if std::mem::replace(&mut self.slots[id.instance].partnered, partnered) || partnered {
+            *self.partners.entry(id.instance, self.slots.capacity()) = partner;
+        }
+    }
+
+    /// Lets go of the gaits and masks that nobody uses, once enough have piled up to pay for
+    /// looking at everyone. Counting their users instead would tie every fade's end to one thread.
+    pub(super) fn tidy_tables(&mut self) {
+        if self.gaits.len() + self.masks.len() <= 2 * self.tidied_len + self.slots.len() / 8 + 16 {
+            return;
+        }
+        let (mut gaits, mut masks) = (Vec::new(), Vec::new());
+        for index in self.indices() {
+            let layers = self.layers.of(index).map(|(_, layer)| layer);
+            masks.extend(layers.clone().filter_map(|layer| layer.mask));
+            let decks =
+                layers.map(|layer| layer.deck(&self.ensembles)).chain([self.base_deck(index)]);
+            gaits.extend(decks.flat_map(Deck::clocks).filter_map(|clock| clock.gait()));
+        }
+        self.gaits.keep_only(&gaits);
+        self.masks.keep_only(&masks);
+        self.tidied_len = self.gaits.len() + self.masks.len();
+    }
+}

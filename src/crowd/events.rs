@@ -1,0 +1,97 @@
+//! What came of the last step. `advance` notes only who may have events, and they are worked out
+//! as they are read.
+
+use super::{Crowd, Instance};
+use crate::store::Index;
+use crate::{ClipId, EventKind, Result};
+
+/// Something that a clip reached in the last step. See [`Crowd::events`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Event {
+    instance: Instance,
+    layer: u8,
+    clip: ClipId,
+    kind: EventKind,
+    time: f64,
+    weight: f64,
+}
+
+impl Event {
+    /// Who was playing the clip.
+    pub fn instance(&self) -> Instance {
+        self.instance
+    }
+
+    /// The number of the layer that it was on.
+    pub fn layer(&self) -> u8 {
+        self.layer
+    }
+
+    /// The clip. In a gait, only the heavier clip fires.
+    pub fn clip(&self) -> ClipId {
+        self.clip
+    }
+
+    /// What was reached.
+    pub fn kind(&self) -> EventKind {
+        self.kind
+    }
+
+    /// When, in seconds from the start of the step.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// The weight of the clip or gait in its layer, at the end of the step. Both sides of a fade
+    /// fire, so a host may want to ignore the footsteps of the lighter.
+    pub fn weight(&self) -> f64 {
+        self.weight
+    }
+}
+
+impl Crowd {
+    /// The events of the last step: by instance index, then layer, then clip from oldest to
+    /// newest, then time. Nothing is stored or allocated for them.
+    ///
+    /// An event fires when playback arrives at it, or starts exactly on it. Read events before
+    /// changing what plays: a clip that is replaced or moved takes its events with it.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, EventKind, Play};
+    ///
+    /// let mut horse = cavalcade::load("data/horse.glb")?;
+    /// horse.add_marker("Walk", "hoof", 0.25)?;
+    /// let horse = horse.bake()?;
+    ///
+    /// let mut crowd = Crowd::new();
+    /// let steed = crowd.spawn(&horse, Affine::IDENTITY)?;
+    /// crowd.play(steed, Play::new(horse.clip("Walk")?).looping())?;
+    /// crowd.advance(0.5)?;
+    ///
+    /// let events: Vec<_> = crowd.events().map(|event| (event.kind(), event.time())).collect();
+    /// assert_eq!(events, [(EventKind::Marker(horse.marker("hoof")?), 0.25)]);
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    pub fn events(&self) -> impl Iterator<Item = Event> {
+        let eventful = self.slots.iter().enumerate().filter(|(_, slot)| slot.eventful);
+        eventful.flat_map(|(position, _)| self.events_at(Index::new(position)))
+    }
+
+    /// The [`events`](Self::events) of one instance.
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn events_of(&self, instance: Instance) -> Result<impl Iterator<Item = Event>> {
+        self.resolve(instance).map(|index| self.events_at(index))
+    }
+
+    fn events_at(&self, index: Index) -> impl Iterator<Item = Event> {
+        let (instance, repertoire) = (self.instance(index), self.repertoire(index));
+        self.decks(index).flat_map(move |(layer, deck)| {
+            deck.events(repertoire, self.last_step).map(move |it| {
+                let clip = ClipId { character: repertoire.character.serial, index: it.clip };
+                Event { instance, layer, clip, kind: it.kind, time: it.time, weight: it.weight }
+            })
+        })
+    }
+}

@@ -1,0 +1,187 @@
+//! What lies over the base pose: layers, and then overrides.
+
+use super::{Crowd, DeckId, Ensemble, Instance, LayerId, Partner};
+use crate::error::ensure;
+use crate::playback::{Clock, Deck, Overlay};
+use crate::store::Index;
+use crate::{BoneId, Layer, Override, Result};
+
+/// A layer above the base.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LayerState {
+    pub owner: Index,
+    pub lead: Clock,
+    pub partner: Partner,
+    /// It may have had events in the last step.
+    pub eventful: bool,
+    pub additive: bool,
+    pub weight: f64,
+    pub mask: Option<Index>,
+}
+
+impl LayerState {
+    #[inline(always)]
+    pub fn deck<'a>(&'a self, ensembles: &'a [Ensemble]) -> Deck<'a> {
+        self.partner.deck(&self.lead, ensembles)
+    }
+}
+
+/// These fail if the handle is stale.
+impl Crowd {
+    /// Adds a layer, which plays nothing yet, or changes the weight and mask of one.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Layer, Mask, Play};
+    ///
+    /// let knight = cavalcade::load("data/rider.glb")?.bake()?;
+    /// let upper_body = Mask::new(&knight).with_branch(knight.bone("Spine")?, 1.0)?;
+    /// let mut crowd = Crowd::new();
+    /// let rider = crowd.spawn(&knight, Affine::IDENTITY)?;
+    /// crowd.play(rider, Play::new(knight.clip("Sit")?).looping())?;
+    ///
+    /// crowd.set_layer(rider.layer(1), Layer::overriding().mask(&upper_body))?;
+    /// crowd.fade_to(rider.layer(1), Play::new(knight.clip("Wave")?), 0.2)?;
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the number is 0, the weight is not from 0 to 1, the mask is another character's, or the
+    /// layer exists and would change between overriding and additive.
+    pub fn set_layer(&mut self, id: LayerId, layer: Layer<'_>) -> Result<()> {
+        let (index, number) = (self.resolve(id.instance)?, id.number);
+        ensure!(number > 0, InvalidArgument, "layer 0 is the base, which has no settings");
+        layer.check(self.baked(index))?;
+        let place = self.layers.find(index, number.into());
+        let place = place.unwrap_or_else(|| self.add_layer(index, number, layer.additive));
+        let state = &mut self.layers[place];
+        ensure!(
+            state.additive == layer.additive,
+            InvalidArgument,
+            "layer {number} cannot change between overriding and additive; remove it first"
+        );
+        state.weight = layer.weight;
+        state.mask = layer.mask_in(&mut self.masks, state.mask);
+        self.tidy_tables();
+        Ok(())
+    }
+
+    fn add_layer(&mut self, owner: Index, number: u8, additive: bool) -> Index {
+        let (lead, partner) = (Clock::at_rest(self.baked(owner)), Partner::None);
+        let state =
+            LayerState { owner, lead, partner, eventful: false, additive, weight: 1.0, mask: None };
+        let place = self.layers.insert(owner, number.into(), state, self.slots.capacity());
+        self.slots[owner].layered = true;
+        self.most_layers = self.most_layers.max(self.layers.of(owner).count());
+        place
+    }
+
+    /// Removes a layer at once. To avoid a pop, [`stop`](Self::stop) it and let it fade first.
+    ///
+    /// # Errors
+    /// If the number is 0, or the layer has not been set.
+    pub fn remove_layer(&mut self, layer: LayerId) -> Result<()> {
+        let deck = self.resolve_layer(layer)?;
+        ensure!(deck.layer.is_some(), InvalidArgument, "the base layer cannot be removed");
+        self.drop_layer(deck.instance, layer.number.into());
+        Ok(())
+    }
+
+    /// Overrides a bone, in place of any override that it had.
+    ///
+    /// # Errors
+    /// If the bone is another character's, the transform is not finite, or the weight is not from
+    /// 0 to 1.
+    #[inline]
+    pub fn set_override(
+        &mut self,
+        instance: Instance,
+        bone: BoneId,
+        change: Override,
+    ) -> Result<()> {
+        let index = self.resolve(instance)?;
+        bone.within(self.baked(index))?;
+        let change = change.checked()?;
+        match self.overrides.find(index, bone.index) {
+            Some(place) => self.overrides[place] = change,
+            None => _ = self.overrides.insert(index, bone.index, change, self.slots.capacity()),
+        }
+        Ok(())
+    }
+
+    /// Removes a bone's override, if it has one.
+    ///
+    /// # Errors
+    /// If the bone is another character's.
+    pub fn remove_override(&mut self, instance: Instance, bone: BoneId) -> Result<()> {
+        let index = self.resolve(instance)?;
+        bone.within(self.baked(index))?;
+        self.overrides.remove(index, bone.index);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn resolve_layer(&self, LayerId { instance, number }: LayerId) -> Result<DeckId> {
+        let index = self.resolve(instance)?;
+        if number == 0 {
+            return Ok(DeckId { instance: index, layer: None });
+        }
+        let layer = self.layers.find(index, number.into());
+        ensure!(
+            layer.is_some(),
+            InvalidArgument,
+            "{instance:?} has no layer {number}; add it with `set_layer`"
+        );
+        Ok(DeckId { instance: index, layer })
+    }
+
+    fn drop_layer(&mut self, index: Index, number: u32) {
+        // The record is still advanced while it waits to be used again.
+        self.silence(DeckId { instance: index, layer: self.layers.find(index, number) });
+        self.layers.remove(index, number);
+        self.slots[index].layered = self.layers.first_key(index).is_some();
+    }
+
+    pub(super) fn remove_layers_and_overrides(&mut self, index: Index) {
+        while let Some(number) = self.layers.first_key(index) {
+            self.drop_layer(index, number);
+        }
+        while let Some(bone) = self.overrides.first_key(index) {
+            self.overrides.remove(index, bone);
+        }
+    }
+
+    /// Each layer's number and what it plays, the base first.
+    pub(super) fn decks(&self, index: Index) -> impl Iterator<Item = (u8, Deck<'_>)> {
+        let layers =
+            self.layers.of(index).map(|(number, it)| (number as u8, it.deck(&self.ensembles)));
+        std::iter::once((0, self.base_deck(index))).chain(layers)
+    }
+
+    /// The layers above the base, in the order in which they apply.
+    #[inline]
+    pub(crate) fn overlays(&self, index: Index) -> impl Iterator<Item = Overlay<'_>> + Clone {
+        self.layers.of(index).map(|(_, layer)| Overlay {
+            deck: layer.deck(&self.ensembles),
+            additive: layer.additive,
+            weight: layer.weight,
+            mask: layer.mask.map(|mask| self.masks[mask].by_bone()),
+        })
+    }
+
+    /// Each overridden bone and its override, in the order of the bones.
+    #[inline]
+    pub(crate) fn overrides(&self, index: Index) -> impl Iterator<Item = (u32, &Override)> + Clone {
+        self.overrides.of(index)
+    }
+
+    /// No instance has more layers above its base than this.
+    #[inline]
+    pub(crate) fn most_layers(&self) -> usize {
+        self.most_layers
+    }
+
+    #[inline]
+    pub(crate) fn may_have_overrides(&self) -> bool {
+        !self.overrides.is_unused()
+    }
+}

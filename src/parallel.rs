@@ -1,0 +1,73 @@
+//! Sharing work out over the current rayon pool, when that is worth waking it for.
+
+/// Work that comes apart into disjoint pieces.
+pub(crate) trait Divisible: Send + Sized {
+    /// Takes away about the first `shares` out of `of`.
+    #[cfg_attr(not(feature = "rayon"), allow(dead_code))]
+    fn split_off(&mut self, shares: usize, of: usize) -> Self;
+
+    fn run(self);
+}
+
+/// How many threads should share work that is worth `jobs`, each of some 25 µs.
+#[cfg(feature = "rayon")]
+pub(crate) fn threads_for(jobs: usize) -> usize {
+    // A worker goes on working while the others wake. A thread outside the pool only waits.
+    let least_jobs = if rayon::current_thread_index().is_some() { 2 } else { 8 };
+    if jobs >= least_jobs { rayon::current_num_threads() } else { 1 }
+}
+
+#[cfg(not(feature = "rayon"))]
+pub(crate) fn threads_for(_jobs: usize) -> usize {
+    1
+}
+
+/// Runs work that is worth `jobs`, on as many threads as that calls for.
+#[inline]
+pub(crate) fn run(work: impl Divisible, jobs: usize) {
+    /// Enough that a thread which starts late, or runs slow, holds up little.
+    const JOBS_PER_THREAD: usize = 16;
+
+    let threads = if jobs < 2 { 1 } else { threads_for(jobs) };
+    fork(work, if threads > 1 { jobs.min(threads * JOBS_PER_THREAD) } else { 1 });
+}
+
+#[cfg(feature = "rayon")]
+fn fork(mut work: impl Divisible, jobs: usize) {
+    if jobs < 2 {
+        return work.run();
+    }
+    let first = work.split_off(jobs / 2, jobs);
+    rayon::join(|| fork(first, jobs / 2), || fork(work, jobs - jobs / 2));
+}
+
+#[cfg(not(feature = "rayon"))]
+fn fork(work: impl Divisible, _jobs: usize) {
+    work.run();
+}
+
+/// Calls `action` on every item, given that `per_job` of them make a job.
+#[inline]
+pub(crate) fn for_each<T: Send>(items: &mut [T], per_job: usize, action: impl Fn(&mut T) + Sync) {
+    struct Each<'a, T, F>(&'a mut [T], &'a F);
+
+    impl<T: Send, F: Fn(&mut T) + Sync> Divisible for Each<'_, T, F> {
+        fn split_off(&mut self, shares: usize, of: usize) -> Self {
+            let count = self.0.len() / of * shares;
+            Each(take_first(&mut self.0, count), self.1)
+        }
+
+        fn run(self) {
+            self.0.iter_mut().for_each(self.1);
+        }
+    }
+
+    let jobs = items.len() / per_job;
+    run(Each(items, &action), jobs);
+}
+
+/// Takes away the first `count` items, or all if there are fewer.
+pub(crate) fn take_first<'a, T>(items: &mut &'a mut [T], count: usize) -> &'a mut [T] {
+    let count = count.min(items.len());
+    items.split_off_mut(..count).unwrap_or_default()
+}

@@ -1,0 +1,149 @@
+//! Two tracks in little room: a blend of two, or a fade from one to the other.
+//!
+//! An instance always has one clock, its *lead*. A duet is the second, which must be a clip's, and
+//! the weights of both. It behaves to the bit as a [`Mixer`] of the same two tracks would.
+
+use super::clip_clock::ClipClock;
+use super::mixer::{Presence, Track, left_after};
+use super::{Clock, Mixer, Repertoire, Tap};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Duet {
+    second: ClipClock,
+    lead_is_older: bool,
+    balance: Balance,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Balance {
+    /// The older track's share, then the newer's. One at least is above zero.
+    Blend([f64; 2]),
+    /// The older track has `weight`, and is gone in `seconds`.
+    Fade { weight: f64, seconds: f64 },
+    /// The older track left this far into the last step, and its events have yet to be read.
+    Faded { at: f64 },
+}
+
+/// What came of a step.
+pub(crate) struct Outcome {
+    pub eventful: bool,
+    /// The duet is over, and the lead plays alone.
+    pub over: bool,
+}
+
+impl Duet {
+    /// The lead and duet for two tracks, if they fit.
+    pub(super) fn pack([older, newer]: &[Track; 2], fading: f64) -> Option<(Clock, Self)> {
+        use Presence::{Current, Gone, Leaving};
+        let balance = match (older.presence, newer.presence) {
+            (Current { share }, Current { share: other }) if share + other > 0.0 => {
+                Balance::Blend([share, other])
+            }
+            (Leaving { weight }, Current { share: 1.0 }) => {
+                Balance::Fade { weight, seconds: fading }
+            }
+            (Gone { at }, Current { share: 1.0 }) => Balance::Faded { at },
+            _ => return None,
+        };
+        match (older.clock, newer.clock) {
+            (Clock::Clip(second), lead) => {
+                Some((lead, Self { second, lead_is_older: false, balance }))
+            }
+            (lead, Clock::Clip(second)) => {
+                Some((lead, Self { second, lead_is_older: true, balance }))
+            }
+            (Clock::Gait(_), Clock::Gait(_)) => None,
+        }
+    }
+
+    /// Puts the two tracks in an empty mixer.
+    pub(super) fn unpack(&self, lead: &Clock, mixer: &mut Mixer) {
+        mixer.tracks.extend(self.tracks(lead));
+        if let Balance::Fade { seconds, .. } = self.balance {
+            mixer.fading = seconds;
+        }
+    }
+
+    /// The older track, then the newer.
+    pub(super) fn tracks(&self, lead: &Clock) -> [Track; 2] {
+        let whole = Presence::Current { share: 1.0 };
+        let [first, last] = match self.balance {
+            Balance::Blend(shares) => shares.map(|share| Presence::Current { share }),
+            Balance::Fade { weight, .. } => [Presence::Leaving { weight }, whole],
+            Balance::Faded { at } => [Presence::Gone { at }, whole],
+        };
+        let [older, newer] = self.by_age(*lead, Clock::Clip(self.second));
+        [Track::new(older, first), Track::new(newer, last)]
+    }
+
+    /// The older track's weight, then the newer's.
+    #[inline(always)]
+    pub(super) fn weights(&self) -> [f64; 2] {
+        match self.balance {
+            Balance::Blend(shares) => shares,
+            Balance::Fade { weight, .. } => [weight, (1.0 - weight).max(0.0)],
+            Balance::Faded { .. } => [0.0, 1.0],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn taps(
+        &self,
+        lead: &Clock,
+        repertoire: Repertoire<'_>,
+        emit: &mut impl FnMut(Tap),
+    ) {
+        let [older, newer] = self.weights();
+        if !self.lead_is_older && older > 0.0 {
+            emit(self.second.tap(older));
+        }
+        lead.taps(repertoire, if self.lead_is_older { older } else { newer }, emit);
+        if self.lead_is_older && newer > 0.0 {
+            emit(self.second.tap(newer));
+        }
+    }
+
+    #[inline(always)]
+    pub fn advance(
+        &mut self,
+        lead: &mut Clock,
+        repertoire: Repertoire<'_>,
+        seconds: f64,
+    ) -> Outcome {
+        let older_seconds = self.fade(seconds);
+        let [lead_seconds, second_seconds] = self.by_age(older_seconds, seconds);
+        let Repertoire { character, gaits } = repertoire;
+        let lead_eventful = lead.run(lead_seconds, gaits, || character);
+        let second_eventful = self.second.run(second_seconds, || character);
+
+        let [older_eventful, _] = self.by_age(lead_eventful, second_eventful);
+        let over = matches!(self.balance, Balance::Faded { .. }) && !older_eventful;
+        if over && self.lead_is_older {
+            *lead = Clock::Clip(self.second);
+        }
+        Outcome { eventful: lead_eventful || second_eventful, over }
+    }
+
+    /// Fades for `seconds`, and says for how many of them the older track plays.
+    #[inline(always)]
+    fn fade(&mut self, seconds: f64) -> f64 {
+        match self.balance {
+            Balance::Fade { weight, seconds: fading } if seconds > 0.0 => {
+                let (left, played) = (left_after(fading, seconds), fading.min(seconds));
+                self.balance = match left > 0.0 {
+                    true => Balance::Fade { weight: weight * left, seconds: fading - seconds },
+                    false => Balance::Faded { at: played },
+                };
+                played
+            }
+            Balance::Blend(_) | Balance::Fade { .. } => seconds,
+            Balance::Faded { .. } => 0.0,
+        }
+    }
+
+    /// Puts the lead's and the second's in order of age, or the reverse.
+    #[inline(always)]
+    fn by_age<T>(&self, lead: T, second: T) -> [T; 2] {
+        if self.lead_is_older { [lead, second] } else { [second, lead] }
+    }
+}

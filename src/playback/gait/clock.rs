@@ -1,0 +1,225 @@
+//! A phase in a gait, and the pace that drives it.
+
+use super::{Band, Gait};
+use crate::character::Baked;
+use crate::math::Planar;
+use crate::playback::span::{Leg, Mode, Span, share_of_time};
+use crate::playback::{Tap, travel};
+use crate::store::Index;
+
+/// It remembers how it stood before its last step. Events and root motion are worked out by taking
+/// that step again, when they are asked for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GaitClock {
+    now: Moment,
+    before: Moment,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Moment {
+    phase: f64,
+    speed: f64,
+    pace: Pace,
+    /// In the crowd's table.
+    gait: Index,
+    /// The member whose markers fire.
+    firing: u16,
+    /// It has not moved since it was set.
+    fresh: bool,
+}
+
+/// A pace on its way in a straight line to the one asked for.
+#[derive(Clone, Copy, Debug)]
+struct Pace {
+    now: f64,
+    goal: f64,
+    /// The seconds until it is there.
+    remaining: f64,
+}
+
+impl GaitClock {
+    pub(in crate::playback) fn new(gait: Index, pace: f64, speed: f64) -> Self {
+        let pace = Pace { now: pace, goal: pace, remaining: 0.0 };
+        let now = Moment { phase: 0.0, speed, pace, gait, firing: 0, fresh: true };
+        Self { now, before: Moment { speed: 0.0, ..now } }
+    }
+
+    #[inline(always)]
+    pub fn gait(&self) -> Index {
+        self.now.gait
+    }
+
+    /// Jumps, and crosses nothing on the way.
+    pub(in crate::playback) fn seek(&mut self, phase: f64) {
+        self.now.phase = Mode::Loop.confine(phase, 1.0);
+        self.now.fresh = true;
+        self.before.speed = 0.0;
+    }
+
+    pub(in crate::playback) fn set_speed(&mut self, speed: f64) {
+        self.now.speed = speed;
+    }
+
+    #[inline(always)]
+    pub fn set_pace(&mut self, goal: f64, seconds: f64) {
+        let now = if seconds > 0.0 { self.now.pace.now } else { goal };
+        self.now.pace = Pace { now, goal, remaining: seconds };
+    }
+
+    /// Runs for `seconds`, and says whether it may have met an event.
+    #[inline(always)]
+    pub(in crate::playback) fn run(&mut self, gait: &Gait, seconds: f64) -> bool {
+        self.before = self.now;
+        let (mut left, mut eventful) = (seconds, false);
+        while left != 0.0 {
+            let leg = self.now.take_leg(gait, left);
+            eventful |= leg.span.may_have_events(leg.markers);
+            left -= leg.seconds;
+        }
+        eventful
+    }
+
+    /// The legs of the last step, which took `seconds`, each with the time at which it starts.
+    pub(in crate::playback) fn last_legs<'a>(
+        &self,
+        gait: &'a Gait,
+        seconds: f64,
+    ) -> impl Iterator<Item = (f64, Leg<'a>)> + use<'a> {
+        let (mut moment, mut left) = (self.before, seconds);
+        std::iter::from_fn(move || {
+            let (start, leg) =
+                (seconds - left, (left != 0.0).then(|| moment.take_leg(gait, left))?);
+            left -= leg.seconds;
+            Some((start, leg))
+        })
+    }
+
+    /// The root motion of the last step, which took `seconds`.
+    #[inline]
+    pub(in crate::playback) fn last_travel(
+        &self,
+        character: &Baked,
+        gait: &Gait,
+        seconds: f64,
+    ) -> Planar {
+        // A leg takes the clips' weights at its mean pace, so a long ramp goes a slice at a time.
+        let ramp = self.before.pace.remaining.min(seconds).max(0.0);
+        let slice = ramp / travel::slices(ramp / travel::SLICE) as f64;
+        let (mut moment, mut left, mut total) = (self.before, seconds, Planar::IDENTITY);
+        while left != 0.0 {
+            let easing = left > 0.0 && moment.pace.remaining > 0.0 && slice > 0.0;
+            let first_pace = moment.pace.now;
+            let leg = moment.take_leg(gait, if easing { slice.min(left) } else { left });
+            let mean_pace = (first_pace + moment.pace.now) / 2.0;
+            total = total * travel_over(&leg.span, mean_pace, character, gait);
+            left -= leg.seconds;
+        }
+        total
+    }
+
+    #[inline(always)]
+    pub(in crate::playback) fn taps(
+        &self,
+        character: &Baked,
+        gait: &Gait,
+        weight: f64,
+    ) -> [Tap; 2] {
+        let tap = |(clip, share): (u32, f64)| {
+            let time = self.now.phase * character.clip(clip).duration;
+            Tap { clip, time, weight: weight * share }
+        };
+        let [slow, fast] = gait.blend(self.now.pace.now);
+        [tap(slow), tap(fast)]
+    }
+}
+
+impl Moment {
+    /// Runs for `seconds`, or only until the ramp ends, the band changes or another clip is to fire.
+    #[inline(always)]
+    fn take_leg<'a>(&mut self, gait: &'a Gait, seconds: f64) -> Leg<'a> {
+        let (band, mut seconds, mut pace) = self.pace.within_one_band(gait, seconds);
+        let mut rates = [band.rate(self.pace.now), band.rate(pace.now)];
+        let mut travelled = seconds * ((rates[0] + rates[1]) / 2.0) * self.speed;
+
+        let mut firing = self.firing;
+        if firing != band.heavier {
+            let wait =
+                if self.fresh { 0.0 } else { gait.0.handovers.wait(self.phase, travelled > 0.0) };
+            if wait == 0.0 {
+                firing = band.heavier;
+                self.firing = band.heavier;
+            } else if wait.abs() <= travelled.abs() {
+                seconds *= share_of_time(wait / travelled, rates);
+                pace = self.pace.after(seconds);
+                rates[1] = band.rate(pace.now);
+                travelled = wait;
+                self.firing = band.heavier;
+            }
+        }
+
+        let (from, fresh) = (self.phase, self.fresh);
+        self.phase = Mode::Loop.confine(from + travelled, 1.0);
+        self.pace = pace;
+        self.fresh &= travelled == 0.0;
+        let span = Span { from, to: self.phase, travelled, cycle: 1.0, mode: Mode::Loop, fresh };
+        let member = &gait.0.members[usize::from(firing)];
+        Leg { span, clip: member.clip, markers: &member.markers, seconds, rates }
+    }
+}
+
+impl Pace {
+    /// The pace `seconds` on. It does not change going backwards.
+    #[inline(always)]
+    fn after(self, seconds: f64) -> Self {
+        if seconds >= self.remaining {
+            return Self { now: self.goal, remaining: 0.0, ..self };
+        }
+        if seconds <= 0.0 {
+            return self;
+        }
+        let remaining = self.remaining - seconds;
+        let now = self.goal + (self.now - self.goal) * (remaining / self.remaining);
+        Self { now, remaining, ..self }
+    }
+
+    /// Its band, for how much of `seconds` it changes evenly within that, and the pace then.
+    #[inline(always)]
+    fn within_one_band(self, gait: &Gait, seconds: f64) -> (&Band, f64, Self) {
+        if self.remaining == 0.0 || seconds <= 0.0 {
+            return (gait.band_from(self.now), seconds, self);
+        }
+        let rising = self.goal >= self.now;
+        let band = if rising { gait.band_from(self.now) } else { gait.band_to(self.now) };
+        let seconds = if seconds < self.remaining { seconds } else { self.remaining };
+        let after = self.after(seconds);
+        let edge = if rising { band.high } else { band.low };
+        if (rising && after.now <= edge) || (!rising && after.now >= edge) {
+            return (band, seconds, after);
+        }
+        let seconds = seconds * ((edge - self.now) / (after.now - self.now)).min(1.0);
+        let remaining = self.remaining - seconds;
+        let now = if remaining > 0.0 { edge } else { self.goal };
+        (band, seconds, Self { now, remaining, ..self })
+    }
+}
+
+/// The root motion of a leg at a mean `pace`. The clips share a phase, so their mean path is one
+/// loop, as exact as any other.
+#[inline(always)]
+fn travel_over(span: &Span, pace: f64, character: &Baked, gait: &Gait) -> Planar {
+    let moving = |(clip, weight)| {
+        let clip = character.clip(clip);
+        Some((clip.motion.as_ref()?, clip.duration, weight))
+    };
+    let [slow, fast] = gait.blend(pace);
+    let (slow, fast) = (moving(slow), moving(fast));
+    let path = |phase: f64| {
+        let mut mean = Planar::IDENTITY;
+        for (motion, duration, weight) in [slow, fast].into_iter().flatten() {
+            mean = mean.add_scaled(motion.at(phase * duration), weight);
+        }
+        mean
+    };
+    let pivot = fast.or(slow).map(|(motion, ..)| motion.pivot);
+    span.travel(|| path(1.0), path).about(pivot.unwrap_or_default())
+}

@@ -1,0 +1,176 @@
+//! Clips on one shared phase, weighted and timed to cover the ground at a given pace.
+
+mod band;
+mod clock;
+mod handover;
+
+use std::sync::Arc;
+
+use band::Band;
+pub(super) use clock::GaitClock;
+use handover::Handovers;
+
+use crate::character::{Baked, Marker};
+use crate::error::ensure;
+use crate::store::Spelling;
+use crate::{Character, ClipId, Result};
+
+/// A clock names a member in 16 bits.
+const MOST_MEMBERS: usize = 1 << 16;
+
+/// A set of loops, such as idle, walk and run, that play as one. Cheap to clone.
+///
+/// The two clips either side of the pace asked for are blended at the same phase, with the weights
+/// and cycle time that cover the ground at exactly that pace, so planted feet stay planted. Past
+/// the fastest or slowest clip, that clip is played faster or slower. The clips should start on
+/// the same foot.
+///
+/// A clip's own pace comes from its root motion: see
+/// [`extract_root_motion`](crate::Armature::extract_root_motion) and, for clips that are animated
+/// in place, [`set_velocity`](crate::Armature::set_velocity).
+///
+/// ```
+/// use cavalcade::{Affine, Crowd, Gait, Play, RootMotion};
+///
+/// let mut rider = cavalcade::load("data/rider.glb")?;
+/// rider.extract_root_motion("Walk", RootMotion::of("Hips"))?;
+/// rider.extract_root_motion("Run", RootMotion::of("Hips"))?;
+/// let rider = rider.bake()?;
+/// let gait = Gait::new(&rider, [rider.clip("Idle")?, rider.clip("Walk")?, rider.clip("Run")?])?;
+///
+/// let mut crowd = Crowd::new();
+/// let walker = crowd.spawn(&rider, Affine::IDENTITY)?;
+/// crowd.play(walker, Play::gait(&gait, 1.7))?;
+/// crowd.advance(100.0)?;
+/// let [_, _, forward] = crowd.root_motion(walker)?.translation();
+/// assert!((forward - 170.0).abs() < 0.5);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Gait(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    /// The character's serial, then each member's clip.
+    spelling: Spelling,
+    /// Slowest first.
+    members: Box<[Member]>,
+    /// From a pace of zero upwards.
+    bands: Box<[Band]>,
+    handovers: Handovers,
+}
+
+#[derive(Debug)]
+struct Member {
+    clip: u32,
+    seconds: f64,
+    distance: f64,
+    /// By phase.
+    markers: Box<[Marker]>,
+}
+
+impl Member {
+    fn new(character: &Baked, id: ClipId) -> Result<Self> {
+        let clip = &character.clips[id.within(character)?];
+        ensure!(!clip.additive, InvalidArgument, "a gait cannot use additive {:?}", clip.name);
+        let distance = clip.motion.as_ref().map_or(0.0, |motion| motion.lap().shift.length());
+        // An idle's rounding is not travel, and a single pose has no rhythm of its own.
+        let distance = if distance > character.extent.radius * 1e-4 { distance } else { 0.0 };
+        let seconds = if clip.duration > 1e-6 { clip.duration } else { 1.0 };
+        let by_phase = |marker: &Marker| Marker { position: marker.position / seconds, ..*marker };
+        let markers = character.markers_of(id.index).iter().map(by_phase).collect();
+        Ok(Self { clip: id.index, seconds, distance, markers })
+    }
+
+    fn pace(&self) -> f64 {
+        self.distance / self.seconds
+    }
+}
+
+impl Gait {
+    /// A gait of `clips`, in any order.
+    ///
+    /// # Errors
+    /// If there are none or over 65,536, one is additive or another character's, or two have the
+    /// same pace.
+    pub fn new(character: &Character, clips: impl IntoIterator<Item = ClipId>) -> Result<Self> {
+        let character = &*character.0;
+        let members = clips.into_iter().map(|clip| Member::new(character, clip));
+        let mut members: Box<[_]> = members.collect::<Result<_>>()?;
+        ensure!(!members.is_empty(), InvalidArgument, "a gait needs at least one clip");
+        let count = members.len();
+        ensure!(
+            count <= MOST_MEMBERS,
+            LimitExceeded,
+            "a gait has at most {MOST_MEMBERS} clips, not {count}"
+        );
+        members.sort_by(|a, b| a.pace().total_cmp(&b.pace()));
+        for pair in members.windows(2) {
+            let [slower, faster] = [0, 1].map(|which| &character.clip(pair[which].clip).name);
+            ensure!(
+                pair[0].pace() < pair[1].pace(),
+                InvalidArgument,
+                "clips {slower:?} and {faster:?} both move at {}; before baking, extract their \
+                 root motion or set their velocity",
+                pair[0].pace()
+            );
+        }
+        let clips = members.iter().map(|member| member.clip);
+        Ok(Self(Arc::new(Shared {
+            spelling: [character.serial].into_iter().chain(clips).collect(),
+            bands: Band::all(&members),
+            handovers: Handovers::new(members.iter().map(|member| &*member.markers)),
+            members,
+        })))
+    }
+
+    /// Each clip's own pace, slowest first, in the armature's units a second.
+    pub fn paces(&self) -> impl ExactSizeIterator<Item = f64> {
+        self.0.members.iter().map(Member::pace)
+    }
+
+    pub(super) fn spelling(&self) -> &Spelling {
+        &self.0.spelling
+    }
+
+    pub(super) fn character(&self) -> u32 {
+        self.0.spelling[0]
+    }
+
+    pub(super) fn clips(&self) -> &[u32] {
+        &self.0.spelling[1..]
+    }
+
+    pub(super) fn heavier_clip(&self, pace: f64) -> u32 {
+        self.clips()[usize::from(self.band_from(pace).heavier)]
+    }
+
+    /// The two clips to blend at `pace`, slower first, and their weights.
+    #[inline(always)]
+    pub(super) fn blend(&self, pace: f64) -> [(u32, f64); 2] {
+        let members = &*self.0.members;
+        let above = members.partition_point(|member| member.distance <= pace * member.seconds);
+        let slow = &members[above.saturating_sub(1)];
+        let fast = &members[above.min(members.len() - 1)];
+        // Distance and time both mix linearly, so the weight makes their surplus cancel.
+        let behind = pace * slow.seconds - slow.distance;
+        let ahead = fast.distance - pace * fast.seconds;
+        let between = behind > 0.0 && ahead > 0.0;
+        let weight = if between { behind / (behind + ahead) } else { 0.0 };
+        [(slow.clip, 1.0 - weight), (fast.clip, weight)]
+    }
+
+    /// The band that holds `pace` and those just above it.
+    #[inline(always)]
+    fn band_from(&self, pace: f64) -> &Band {
+        let bands = &*self.0.bands;
+        &bands[bands[1..].partition_point(|band| band.low <= pace)]
+    }
+
+    /// The band that holds `pace` and those just below it.
+    #[inline(always)]
+    fn band_to(&self, pace: f64) -> &Band {
+        let bands = &*self.0.bands;
+        &bands[bands[1..].partition_point(|band| band.low < pace)]
+    }
+}

@@ -1,0 +1,20 @@
+//! What a layer samples at one instant.
+
+use arrayvec::ArrayVec;
+
+use super::Mixer;
+
+/// A mix has more than [`Mixer::MOST_CLIPS`] only in a fade between two requests that cannot fit
+/// together.
+pub(crate) const MOST_TAPS: usize = 2 * Mixer::MOST_CLIPS;
+
+/// A clip at a time, with its weight in a mix.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tap {
+    pub clip: u32,
+    pub time: f64,
+    pub weight: f64,
+}
+
+/// Taps with weights above zero that sum to 1, oldest first.
+pub(crate) type Mix = ArrayVec<Tap, MOST_TAPS>;

@@ -1,0 +1,96 @@
+//! The root motion of several tracks at once.
+//!
+//! One clock's root motion has a closed form, and so has a steady blend that goes straight. While
+//! weights change, or a blend turns, there is none, and a long step is taken in slices.
+
+use arrayvec::ArrayVec;
+
+use super::mixer::left_after;
+use super::{Clock, MOST_TAPS, Mixer, Repertoire};
+use crate::armature::Motion;
+use crate::math::Planar;
+
+/// In seconds. A host that ticks at 20 Hz or more takes each step whole.
+pub(super) const SLICE: f64 = 0.05;
+/// The most weight that changes hands in one slice.
+const WEIGHT_PER_SLICE: f64 = 0.25;
+/// Slices grow longer past this many, which bounds the cost of a huge step.
+const MOST_SLICES: usize = 256;
+
+/// A whole number of slices, given how many are called for.
+#[inline]
+pub(super) fn slices(wanted: f64) -> usize {
+    if wanted <= 1.0 { 1 } else { (libm::ceil(wanted) as usize).min(MOST_SLICES) }
+}
+
+impl Mixer {
+    /// The root motion of the next `seconds`.
+    pub fn travel(&self, repertoire: Repertoire<'_>, seconds: f64) -> Planar {
+        if !self.tracks.iter().any(|track| motions(repertoire, &track.clock).next().is_some()) {
+            return Planar::IDENTITY;
+        }
+        if self.until_change(seconds) == seconds && self.slices(repertoire, seconds) == 1 {
+            return self.mean_travel(repertoire, seconds);
+        }
+        let (mut mixer, mut left, mut total) = (self.clone(), seconds, Planar::IDENTITY);
+        while left != 0.0 {
+            let stretch = mixer.until_change(left);
+            let count = mixer.slices(repertoire, stretch);
+            let slice = stretch / count as f64;
+            for _ in 0..count {
+                total = total * mixer.mean_travel(repertoire, slice);
+                mixer.advance(repertoire, slice);
+            }
+            left -= stretch;
+        }
+        total
+    }
+
+    fn fades_over(&self, seconds: f64) -> bool {
+        self.fading > 0.0 && seconds > 0.0
+    }
+
+    /// How much of `seconds` passes before the fade ends, or a clip that is fading does.
+    fn until_change(&self, seconds: f64) -> f64 {
+        if !self.fades_over(seconds) {
+            return seconds;
+        }
+        let clip_ends = self.weighted(1.0).filter_map(|(track, _)| match &track.clock {
+            Clock::Clip(clock) => clock.seconds_left(),
+            Clock::Gait(_) => None,
+        });
+        clip_ends.fold(seconds.min(self.fading), f64::min)
+    }
+
+    fn slices(&self, repertoire: Repertoire<'_>, seconds: f64) -> usize {
+        let for_time = seconds.abs() / SLICE;
+        if self.fades_over(seconds) {
+            let weight_moved = (1.0 - self.current_weight(1.0)) * (seconds / self.fading);
+            return slices(for_time.max(weight_moved / WEIGHT_PER_SLICE));
+        }
+        let mut blended = self.weighted(1.0).filter(|&(_, weight)| 0.0 < weight && weight < 1.0);
+        let turns = |clock| motions(repertoire, clock).any(Motion::turns);
+        if for_time > 1.0 && blended.any(|(track, _)| turns(&track.clock)) {
+            slices(for_time)
+        } else {
+            1
+        }
+    }
+
+    /// The tracks' moves over the next `seconds`, mixed by their weights half way.
+    fn mean_travel(&self, repertoire: Repertoire<'_>, seconds: f64) -> Planar {
+        let mut moves = ArrayVec::<_, MOST_TAPS>::new();
+        for (track, weight) in self.weighted(left_after(self.fading, seconds / 2.0)) {
+            if weight > 0.0 {
+                let clock = track.clock.after(repertoire, seconds);
+                moves.push((clock.last_travel(repertoire, seconds), weight));
+            }
+        }
+        Planar::mean(&moves)
+    }
+}
+
+fn motions<'a>(repertoire: Repertoire<'a>, clock: &'a Clock) -> impl Iterator<Item = &'a Motion> {
+    let clips = clock.reachable_clips(repertoire.gaits).iter();
+    clips.filter_map(move |&clip| repertoire.character.clip(clip).motion.as_ref())
+}

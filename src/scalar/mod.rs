@@ -1,0 +1,95 @@
+//! The deterministic evaluator: one bone at a time, in scalar `f64`, on the baked frames.
+//!
+//! It follows the kernel's rules, but gives the same bits on every platform. So whatever feeds a
+//! crowd's state, such as a bone query or a dismount, comes from here.
+
+mod chain;
+mod sample;
+
+use arrayvec::ArrayVec;
+use glam::DAffine3;
+
+use crate::Override;
+use crate::armature::lineage;
+use crate::math::Trs;
+use crate::playback::{Deck, Mix, Overlay, Repertoire};
+use chain::Chain;
+use sample::Sampler;
+
+/// A chain is posed this many bones at a time, so that each layer is read once for them all.
+const BATCH: usize = 16;
+
+/// Everything that goes into one instance's pose.
+pub(crate) struct Animation<'a, L, O> {
+    pub repertoire: Repertoire<'a>,
+    pub base: Deck<'a>,
+    /// In the order in which they apply.
+    pub layers: L,
+    /// With their bones.
+    pub overrides: O,
+}
+
+impl<'a, L, O> Animation<'a, L, O>
+where
+    L: Iterator<Item = Overlay<'a>> + Clone,
+    O: Iterator<Item = (u32, &'a Override)> + Clone,
+{
+    /// A bone in model space.
+    pub fn bone(&self, bone: usize) -> DAffine3 {
+        let mut chain = Chain::EMPTY;
+        self.up_from(bone, |local| chain.hang_on(local));
+        chain.matrix()
+    }
+
+    /// A bone in model space, without its scale or that of its ancestors.
+    pub fn unscaled_bone(&self, bone: usize) -> DAffine3 {
+        let (mut chain, mut alone) = (Chain::EMPTY, Trs::IDENTITY);
+        self.up_from(bone, |local| {
+            chain.hang_on(local);
+            alone.rotation = local.rotation * chain::mirrored(alone.rotation, local.scale);
+        });
+        Trs { translation: chain.matrix().translation, ..alone }.matrix()
+    }
+
+    /// Gives `each` the local pose of `bone`, then of its parent, and so on up to a root.
+    #[inline(always)]
+    fn up_from(&self, bone: usize, mut each: impl FnMut(&Trs)) {
+        let character = self.repertoire.character;
+        let mut base = Sampler::new(character);
+        self.base.taps(self.repertoire, 0.0, |tap| base.add(tap));
+
+        let mut ancestors = lineage(&character.bones, bone).peekable();
+        while ancestors.peek().is_some() {
+            let mut batch = ArrayVec::<_, BATCH>::new();
+            for bone in ancestors.by_ref().take(BATCH) {
+                batch.push((bone, base.pose(bone)));
+            }
+            for layer in self.layers.clone() {
+                self.lay(&layer, &mut batch);
+            }
+            for (overridden, change) in self.overrides.clone() {
+                if let Some((_, local)) = batch.iter_mut().find(|it| it.0 == overridden as usize) {
+                    *local = change.apply(*local);
+                }
+            }
+            batch.iter().for_each(|(_, local)| each(local));
+        }
+    }
+
+    fn lay(&self, layer: &Overlay<'_>, locals: &mut [(usize, Trs)]) {
+        let mut mix = Mix::new();
+        let strength = layer.mix(self.repertoire, 0.0, &mut mix);
+        let mut sampler = Sampler::new(self.repertoire.character);
+        mix.into_iter().for_each(|tap| sampler.add(tap));
+        for (bone, local) in locals {
+            let weight = strength * layer.mask.map_or(1.0, |mask| mask[*bone].into());
+            if weight > 0.0 {
+                let over = sampler.pose(*bone);
+                *local = match layer.additive {
+                    true => local.plus(&Trs::IDENTITY.lerp(&over, weight)),
+                    false => local.lerp(&over, weight),
+                };
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Sampling and mixing one bone.
+
+use arrayvec::ArrayVec;
+use glam::{DQuat, DVec3};
+
+use crate::character::{Baked, Chunk, Segment};
+use crate::math::{Trs, unit};
+use crate::playback::{MOST_TAPS, Tap};
+use crate::{Character, ClipId, Result, Transform};
+
+/// A mix whose frames have been found, ready to pose any bone.
+pub(super) struct Sampler<'a> {
+    character: &'a Baked,
+    terms: ArrayVec<(Keys<'a>, f64), MOST_TAPS>,
+}
+
+/// One clip at one time.
+struct Keys<'a> {
+    frames: [&'a [Chunk]; 2],
+    fraction: f64,
+    additive: bool,
+}
+
+impl<'a> Sampler<'a> {
+    #[inline(always)]
+    pub fn new(character: &'a Baked) -> Self {
+        Self { character, terms: ArrayVec::new() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, Tap { clip, time, weight }: Tap) {
+        let segment = self.character.segment(clip, time);
+        self.terms.push((Keys::new(self.character, clip, segment), weight));
+    }
+
+    #[inline(always)]
+    pub fn pose(&self, bone: usize) -> Trs {
+        match &self.terms[..] {
+            [(only, _)] => only.pose(self.character, bone),
+            _ => self.mixed_pose(bone),
+        }
+    }
+
+    fn mixed_pose(&self, bone: usize) -> Trs {
+        let (mut translation, mut scale) = (DVec3::ZERO, DVec3::ZERO);
+        let mut rotation = DQuat::from_array([0.0; 4]);
+        for &(ref keys, weight) in &self.terms {
+            let pose = keys.pose(self.character, bone);
+            let nearer_sign = if rotation.dot(pose.rotation) < 0.0 { -1.0 } else { 1.0 };
+            translation += pose.translation * weight;
+            rotation += pose.rotation * (weight * nearer_sign);
+            scale += pose.scale * weight;
+        }
+        Trs { translation, rotation: unit(rotation), scale }
+    }
+}
+
+impl<'a> Keys<'a> {
+    #[inline(always)]
+    fn new(character: &'a Baked, clip: u32, segment: Segment) -> Self {
+        let (frames, additive) = (character.frames.keys(segment), character.clip(clip).additive);
+        Self { frames, fraction: segment.fraction.into(), additive }
+    }
+
+    #[inline(always)]
+    fn pose(&self, character: &Baked, bone: usize) -> Trs {
+        character.channels.pose(
+            bone,
+            self.additive,
+            #[inline(always)]
+            |number| {
+                let (pair, which) = (character.channels.pair_of(number), number as usize % 2);
+                let (from, to) =
+                    (pair.read(self.frames[0], which), pair.read(self.frames[1], which));
+                from + (to - from) * self.fraction
+            },
+        )
+    }
+}
+
+impl Character {
+    /// A clip as it was baked, for hosts that sample it themselves: each frame's time, and each
+    /// bone's local pose. Playback lerps between frames and normalises the rotations. A jump is two
+    /// frames at one time.
+    ///
+    /// # Errors
+    /// If the clip is another character's.
+    pub fn baked_frames(
+        &self,
+        clip: ClipId,
+    ) -> Result<impl Iterator<Item = (f64, Vec<Transform>)>> {
+        let baked = &*self.0;
+        let timeline = &baked.clips[clip.within(baked)?].timeline;
+        Ok(baked.frames.each(timeline).map(move |(time, segment)| {
+            let mut keys = Keys::new(baked, clip.index, segment);
+            // A lerp all the way to a frame could round away from it.
+            keys.frames = [keys.frames[segment.fraction as usize]; 2];
+            (time, (0..baked.bones.len()).map(|bone| keys.pose(baked, bone).narrow()).collect())
+        }))
+    }
+}

@@ -1,0 +1,112 @@
+use std::collections::HashMap;
+use std::fmt;
+use std::hash::{BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+
+use super::Index;
+
+/// Numbers that tell one item of a [`Table`] from any other.
+pub(crate) type Spelling = Arc<[u32]>;
+
+/// What many instances share, held once and named by index.
+pub(crate) struct Table<T> {
+    entries: Vec<Option<(T, Spelling)>>,
+    by_spelling: HashMap<Spelling, Index, BuildHasherDefault<DefaultHasher>>,
+    free: Vec<Index>,
+}
+
+impl<T> Table<T> {
+    pub fn len(&self) -> usize {
+        self.by_spelling.len()
+    }
+
+    /// One more than the largest index in use.
+    pub fn index_bound(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn find(&self, spelling: &[u32]) -> Option<Index> {
+        self.by_spelling.get(spelling).copied()
+    }
+
+    /// Adds an item under a spelling that the table lacks.
+    pub fn insert(&mut self, spelling: Spelling, item: T) -> Index {
+        let index = self.free.pop().unwrap_or_else(|| {
+            self.entries.push(None);
+            Index::new(self.entries.len() - 1)
+        });
+        self.by_spelling.insert(spelling.clone(), index);
+        self.entries[index] = Some((item, spelling));
+        index
+    }
+
+    /// The index of the item with this spelling, which is `item` if there was none.
+    pub fn intern(&mut self, spelling: &Spelling, item: &T) -> Index
+    where
+        T: Clone,
+    {
+        self.find(spelling).unwrap_or_else(|| self.insert(spelling.clone(), item.clone()))
+    }
+
+    pub fn remove(&mut self, index: Index) {
+        if let Some((_, spelling)) = self.entries[index].take() {
+            self.by_spelling.remove(&spelling);
+            self.free.push(index);
+        }
+    }
+
+    /// Removes all but these.
+    pub fn keep_only(&mut self, used: &[Index]) {
+        let mut is_used = vec![false; self.entries.len()];
+        for &index in used {
+            is_used[index] = true;
+        }
+        for position in (0..is_used.len()).filter(|&position| !is_used[position]) {
+            self.remove(Index::new(position));
+        }
+    }
+}
+
+impl<T> std::ops::Index<Index> for Table<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, index: Index) -> &T {
+        &self.entries[index].as_ref().expect("an item outlives its users").0
+    }
+}
+
+impl<T> std::ops::IndexMut<Index> for Table<T> {
+    #[inline]
+    fn index_mut(&mut self, index: Index) -> &mut T {
+        &mut self.entries[index].as_mut().expect("an item outlives its users").0
+    }
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { entries: Vec::new(), by_spelling: HashMap::default(), free: Vec::new() }
+    }
+}
+
+impl<T: Clone> Clone for Table<T> {
+    fn clone(&self) -> Self {
+        let Self { entries, by_spelling, free } = self;
+        Self { entries: entries.clone(), by_spelling: by_spelling.clone(), free: free.clone() }
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.entries.clone_from(&source.entries);
+        self.free.clone_from(&source.free);
+        // A map's own `clone_from` allocates whenever the two differ in capacity.
+        self.by_spelling.clear();
+        self.by_spelling
+            .extend(source.by_spelling.iter().map(|(key, &index)| (key.clone(), index)));
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Table<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.entries.iter().flatten().map(|(item, _)| item)).finish()
+    }
+}
