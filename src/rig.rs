@@ -42,8 +42,7 @@ pub(crate) struct Rider {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Size {
     pub parts: usize,
-    /// The bones of all parts, and one more for each part's placement.
-    pub matrices: usize,
+    pub bones: usize,
     pub largest: PartSize,
 }
 
@@ -54,7 +53,7 @@ pub(crate) struct PartSize {
     pub bones: usize,
     pub channels: usize,
     pub joints: usize,
-    /// Those of a palette's sweep.
+    /// Those of its sweeps.
     pub slots: usize,
 }
 
@@ -89,15 +88,18 @@ impl Rig {
             bones: baked.bones.len(),
             channels: baked.channels.rest.len(),
             joints: baked.joints.len(),
-            slots: details.iter().map(|detail| detail.palettes.slots).fold(0, usize::max),
+            slots: details
+                .iter()
+                .map(|detail| detail.palettes.slots.max(detail.poses.slots))
+                .fold(0, usize::max),
         };
-        let mut size = Size { parts: 1, matrices: baked.bones.len() + 1, largest };
+        let mut size = Size { parts: 1, bones: baked.bones.len(), largest };
         let mut seated = Vec::with_capacity(riders.len());
         for &(seat, rig) in riders {
             let seat_number = seat_bones.partition_point(|&bone| bone < seat.bone as usize);
             seated.push(Rider { seat, seat_number, distance: size.parts });
             size.parts += rig.size.parts;
-            size.matrices += rig.size.matrices;
+            size.bones += rig.size.bones;
             size.largest = size.largest.max(rig.size.largest);
         }
         Self {

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use glam::{DQuat, DVec3};
 
-use super::Metric;
+use super::{Metric, Palette};
 use crate::character::{BoneChannels, Channel, Channels, Extent, Property};
 use crate::math::{Trs, angle_between, unit};
 use crate::{Armature, Curve, Interpolation};
@@ -20,6 +20,7 @@ impl Channels {
         armature: &Armature,
         extent: &Extent,
         metric: &Metric,
+        palette: &Palette,
         last_level: &[usize],
     ) -> Self {
         let bones = armature.bones();
@@ -70,9 +71,17 @@ impl Channels {
                 Property::Scale => &mut numbers.scale,
             } = number as u32;
         }
+        let scales_evenly = |bone: usize| {
+            let (is_keyed, scale) =
+                ((of_bone[bone].scale as usize) < keyed.len(), rest[bone].scale);
+            !is_keyed && scale == DVec3::splat(scale.x)
+        };
+        let alignments = palette.alignments(armature, scales_evenly);
+        let rest =
+            Vec::from_iter(alignments.iter().zip(&rest).map(|(it, rest)| it.align(rest, false)));
         let rest = all.iter().map(|channel| channel.property.of(&rest[channel.bone as usize]));
         let rest = rest.map(|value| value.as_vec4().into()).collect();
-        let mut channels = Self { keyed, pairs: Vec::new(), of_bone, rest };
+        let mut channels = Self { keyed, pairs: Vec::new(), of_bone, rest, alignments };
         channels.pack(false);
         channels
     }

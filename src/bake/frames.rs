@@ -61,7 +61,12 @@ struct FrameBaker<'a> {
 }
 
 /// Each bone's exact local pose, or in an additive clip its difference.
-type Pose = Vec<Trs>;
+#[derive(Clone, PartialEq)]
+struct Pose {
+    exact: Vec<Trs>,
+    /// The same, as it is stored.
+    aligned: Vec<Trs>,
+}
 
 impl FrameBaker<'_> {
     fn bake(
@@ -85,7 +90,9 @@ impl FrameBaker<'_> {
             for (&bone, track) in &clip.tracks {
                 pose[bone] = track.sample(&unkeyed[bone], time, side);
             }
-            pose
+            let turned = self.channels.alignments.iter().zip(&pose);
+            let aligned = turned.map(|(it, local)| it.align(local, clip.additive)).collect();
+            Pose { exact: pose, aligned }
         };
         let (mut fits_between, mut fits_at) =
             (self.judge(clip, BETWEEN_FRAMES), self.judge(clip, AT_FRAMES));
@@ -105,7 +112,7 @@ impl FrameBaker<'_> {
                 budget.spend_on_refining(time, pose_bytes)?;
             }
             for (value, channel) in frame.iter_mut().zip(keyed) {
-                let next = channel.property.of(&pose[channel.bone as usize]);
+                let next = channel.property.of(&pose.aligned[channel.bone as usize]);
                 // With neighbours agreeing in sign, the kernel's lerp takes the short way unasked.
                 let flip = channel.property == Property::Rotation && value.dot(next) < 0.0;
                 *value = if flip { -next } else { next };
@@ -126,13 +133,14 @@ impl FrameBaker<'_> {
         let mut models = vec![(DAffine3::IDENTITY, DAffine3::IDENTITY); self.rest.len()];
         move |from, to, u, truth| {
             self.armature.parents_first().iter().all(|&bone| {
-                let played = self
-                    .channels
-                    .pose(bone, additive, |number| self.lerp(number, &from[bone], &to[bone], u));
+                let played = self.channels.pose(bone, additive, |number| {
+                    self.lerp(number, &from.aligned[bone], &to.aligned[bone], u)
+                });
+                let played = self.channels.alignments[bone].restore(&played, additive);
                 let matrix = |local: Trs| {
                     if additive { self.rest[bone].plus(&local) } else { local }.matrix()
                 };
-                let (played, exact) = (matrix(played), matrix(truth[bone]));
+                let (played, exact) = (matrix(played), matrix(truth.exact[bone]));
                 models[bone] = match self.armature.bones()[bone].parent {
                     Some(parent) => (models[parent].0 * played, models[parent].1 * exact),
                     None => (played, exact),

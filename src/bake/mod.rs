@@ -5,6 +5,7 @@ mod channels;
 mod extent;
 mod frames;
 mod metric;
+mod palette;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,10 +13,11 @@ use std::sync::Arc;
 
 use budget::Budget;
 use metric::Metric;
+use palette::Palette;
 
 use crate::character::{Baked, BakedClip, Channels, Detail, Extent, Marker};
 use crate::error::ensure;
-use crate::{Affine, Armature, Character, Clip, Result};
+use crate::{Armature, Character, Clip, Result};
 
 /// Settings for [`Armature::bake_with`].
 ///
@@ -121,7 +123,8 @@ impl Oven {
         let extent = Extent::of(armature, &nested)?;
         let last_level = last_levels(armature, dropped)?;
         let metric = Metric::new(armature, &extent, self.tolerance);
-        let mut channels = Channels::choose(armature, &extent, &metric, &last_level);
+        let palette = Palette::new(armature, self.tolerance);
+        let mut channels = Channels::choose(armature, &extent, &metric, &palette, &last_level);
 
         let rest = Clip::new("rest", 0.0);
         let sources = Vec::from_iter(armature.clips().iter().chain([&rest]));
@@ -142,7 +145,6 @@ impl Oven {
         });
         let clips: Vec<_> = clips.collect::<Result<_>>()?;
 
-        let (joints, skins) = palette_layout(armature);
         let mut baked = Baked {
             serial: Baked::next_serial(),
             name: armature.name().into(),
@@ -152,11 +154,11 @@ impl Oven {
             markers: markers.all,
             marker_names: markers.names,
             details: Arc::new([]),
+            joints: palette.aligned_joints(&channels.alignments),
+            skins: palette.skins,
             channels,
             frames,
             clips,
-            joints,
-            skins,
             last_level,
             extent,
             nested,
@@ -212,28 +214,4 @@ fn last_levels(armature: &Armature, dropped: &[Vec<String>]) -> Result<Vec<usize
         }
     }
     Ok(last)
-}
-
-/// The palette's joints, and each skin's range of them. Equal skins share a range, and with no
-/// skin the palette is the bones themselves.
-fn palette_layout(armature: &Armature) -> (Vec<(usize, Affine)>, Vec<Range<usize>>) {
-    if armature.skins().is_empty() {
-        return (
-            (0..armature.bones().len()).map(|bone| (bone, Affine::IDENTITY)).collect(),
-            vec![],
-        );
-    }
-    let mut joints = Vec::new();
-    let mut placed = BTreeMap::new();
-    let skins = armature.skins().iter().map(|skin| {
-        let bits = |&(bone, matrix)| (bone, bytemuck::cast::<Affine, [u32; 12]>(matrix));
-        let range =
-            placed.entry(Vec::from_iter(skin.joints.iter().map(bits))).or_insert_with(|| {
-                joints.extend(&skin.joints);
-                joints.len() - skin.joints.len()..joints.len()
-            });
-        range.clone()
-    });
-    let skins = skins.collect();
-    (joints, skins)
 }

@@ -26,7 +26,7 @@ pub(crate) struct Baked {
     pub marker_names: Vec<String>,
     /// The up axis, if any clip has root motion.
     pub up: Option<Axis>,
-    /// The bone and inverse bind matrix of each matrix in the palette.
+    /// For each matrix of the palette, an aligned bone and what to multiply it by.
     pub joints: Vec<(usize, Affine)>,
     pub skins: Vec<Range<usize>>,
     /// For each bone, the coarsest level of detail that keeps it.

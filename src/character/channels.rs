@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec4};
 
-use super::Pair;
+use super::{Alignment, Pair};
 use crate::math::{Trs, unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub(crate) struct Channels {
     pub of_bone: Vec<BoneChannels>,
     /// Every channel's rest value, by number.
     pub rest: Vec<[f32; 4]>,
+    /// By bone. Every value, keyed or at rest, is between bones that have been turned by these.
+    pub alignments: Vec<Alignment>,
 }
 
 impl Property {
@@ -86,7 +88,7 @@ impl Channels {
         self.is_keyed(number) || self.rest[number as usize][..3] != [1.0; 3]
     }
 
-    /// A bone's pose as playback gives it, from the values of its keyed channels.
+    /// A bone's aligned pose as playback gives it, from the values of its keyed channels.
     #[inline(always)]
     pub fn pose(&self, bone: usize, additive: bool, keyed: impl Fn(u32) -> DVec4) -> Trs {
         let BoneChannels { translation, rotation, scale } = self.of_bone[bone];

@@ -1,6 +1,6 @@
 //! What the kernel does for one character at one level of detail.
 
-use glam::DAffine3;
+use glam::{DAffine3, DMat3};
 
 use super::{Baked, BoneChannels};
 use crate::Affine;
@@ -11,21 +11,20 @@ use crate::math::Trs;
 pub(crate) struct Detail {
     /// How many of a frame's pairs of channels the kept bones need.
     pub pairs: usize,
-    /// Leaves every bone in [its own slot](Slot::of_bone).
+    /// Its outputs are the bones.
     pub poses: Sweep,
-    /// Reaches only the joints and the seats, and reuses slots so that they stay in cache.
+    /// Its outputs are the joints.
     pub palettes: Sweep,
 }
 
-/// One walk down the hierarchy.
+/// One walk down the hierarchy, which visits only the bones that lead to an output or a seat.
 #[derive(Debug)]
 pub(crate) struct Sweep {
     /// Parents first.
     pub steps: Vec<Step>,
-    /// The joints of a palette, or the bones that a pose drops. Those that hang on the placement
-    /// come first, and then each step's.
-    pub attachments: Vec<Attachment>,
-    pub on_placement: usize,
+    /// Those that hang on the placement, and then each step's.
+    pub outputs: Vec<Output>,
+    pub outputs_on_placement: usize,
     /// Where each of the bones that carry riders is left.
     pub seats: Vec<Slot>,
     pub slots: usize,
@@ -42,26 +41,24 @@ pub(crate) struct Step {
     /// False if the scale is 1 in every clip.
     pub scales: bool,
     pub parent: Slot,
+    /// Never that of the step before, whose outputs are written a turn late.
     pub slot: Slot,
-    /// How many attachments hang on this bone.
-    pub attachments: u32,
+    /// How many outputs hang on this bone.
+    pub outputs: u32,
 }
 
-/// An output that is a bone times a fixed matrix.
+/// A matrix to write, which is an aligned bone times a fixed one.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Attachment {
-    pub output: u32,
+pub(crate) struct Output {
+    /// Its place in the pose or the palette.
+    pub place: u32,
     pub rows: [[f32; 4]; 3],
+    pub is_translation: bool,
 }
 
 impl Slot {
     /// Every sweep starts from here.
     pub const PLACEMENT: Self = Self(0);
-
-    #[inline(always)]
-    pub fn of_bone(bone: usize) -> Self {
-        Self(bone as u32 + 1)
-    }
 
     #[inline(always)]
     pub fn get(self) -> usize {
@@ -83,63 +80,66 @@ impl Anchor {
 }
 
 impl Detail {
-    /// Keeps the bones of `level`, and those that lead to any of `seats`, which are in order.
+    /// Keeps the bones of `level`, and those that lead to any of `seats`.
     pub fn new(character: &Baked, level: usize, seats: &[usize]) -> Self {
-        let Baked { bones, channels, .. } = character;
+        let channels = &character.channels;
         let mut kept = leading_to(character, seats.iter().copied());
         for (kept, &last_level) in kept.iter_mut().zip(&character.last_level) {
             *kept |= last_level >= level;
         }
         let last_needed = channels.keyed.iter().rposition(|channel| kept[channel.bone as usize]);
-        let pairs = last_needed.map_or(0, |number| number / 2 + 1);
-
         let anchors = anchors(character, &kept);
-        let dropped = (0..bones.len()).filter(|&bone| !kept[bone]);
-        let dropped = dropped.map(|bone| (bone, anchors[bone])).collect();
-        let own_slots = Vec::from_iter((0..bones.len()).map(Slot::of_bone));
-        let poses = Sweep::new(character, &kept, &own_slots, dropped, seats);
-
+        let bones = anchors
+            .iter()
+            .zip(&channels.alignments)
+            .map(|(anchor, it)| anchor.then(it.to_true_bone()));
         let joints = character.joints.iter().map(|(bone, bind)| anchors[*bone].then(bind.widen()));
-        let joints = Vec::from_iter(joints.enumerate());
-        let ends = joints.iter().filter_map(|(_, joint)| joint.bone).chain(seats.iter().copied());
-        let needed = leading_to(character, ends);
-        let palettes = Sweep::new(character, &needed, &few_slots(character, seats), joints, seats);
-        Self { pairs, poses, palettes }
+        Self {
+            pairs: last_needed.map_or(0, |number| number / 2 + 1),
+            poses: Sweep::new(character, bones.collect(), seats),
+            palettes: Sweep::new(character, joints.collect(), seats),
+        }
     }
 }
 
 impl Sweep {
-    fn new(
-        character: &Baked,
-        visited: &[bool],
-        slots: &[Slot],
-        outputs: Vec<(usize, Anchor)>,
-        seats: &[usize],
-    ) -> Self {
+    fn new(character: &Baked, anchors: Vec<Anchor>, seats: &[usize]) -> Self {
         let Baked { bones, channels, .. } = character;
-        let mut attachments = Vec::with_capacity(outputs.len());
-        let mut on_bone = vec![Vec::new(); bones.len()];
-        for (output, Anchor { bone, offset }) in outputs {
-            let list = bone.map_or(&mut attachments, |bone| &mut on_bone[bone]);
-            list.push(Attachment { output: output as u32, rows: Affine::narrow(&offset).rows() });
-        }
-        let on_placement = attachments.len();
+        let ends = anchors.iter().filter_map(|anchor| anchor.bone).chain(seats.iter().copied());
+        let visited = leading_to(character, ends);
+        let order =
+            Vec::from_iter(character.parents_first.iter().copied().filter(|&bone| visited[bone]));
+        let slots = assign_slots(character, &order, seats);
 
-        let mut steps = Vec::new();
-        for &bone in character.parents_first.iter().filter(|&&bone| visited[bone]) {
-            steps.push(Step {
-                bone: bone as u32,
-                channels: channels.of_bone[bone],
-                scales: channels.scales(bone),
-                parent: bones[bone].parent.map_or(Slot::PLACEMENT, |parent| slots[parent]),
-                slot: slots[bone],
-                attachments: on_bone[bone].len() as u32,
+        let mut outputs = Vec::with_capacity(anchors.len());
+        let mut on_bone = vec![Vec::new(); bones.len()];
+        for (Anchor { bone, offset }, place) in anchors.into_iter().zip(0..) {
+            let (rows, is_translation) =
+                (Affine::narrow(&offset).rows(), offset.matrix3 == DMat3::IDENTITY);
+            bone.map_or(&mut outputs, |bone| &mut on_bone[bone]).push(Output {
+                place,
+                rows,
+                is_translation,
             });
-            attachments.append(&mut on_bone[bone]);
         }
-        let seats = seats.iter().map(|&bone| slots[bone]).collect();
-        let slots = slots.iter().map(|slot| slot.get()).fold(0, usize::max) + 1;
-        Self { steps, attachments, on_placement, seats, slots }
+        let outputs_on_placement = outputs.len();
+        outputs.extend(order.iter().flat_map(|&bone| &on_bone[bone]));
+
+        let step = |&bone: &usize| Step {
+            bone: bone as u32,
+            channels: channels.of_bone[bone],
+            scales: channels.scales(bone),
+            parent: bones[bone].parent.map_or(Slot::PLACEMENT, |parent| slots[parent]),
+            slot: slots[bone],
+            outputs: on_bone[bone].len() as u32,
+        };
+        Self {
+            steps: order.iter().map(step).collect(),
+            outputs,
+            outputs_on_placement,
+            seats: seats.iter().map(|&bone| slots[bone]).collect(),
+            slots: slots.iter().map(|slot| slot.get()).fold(0, usize::max) + 1,
+        }
     }
 }
 
@@ -160,27 +160,43 @@ fn leading_to(character: &Baked, ends: impl Iterator<Item = usize>) -> Vec<bool>
 fn anchors(character: &Baked, kept: &[bool]) -> Vec<Anchor> {
     let mut anchors = vec![Anchor::default(); kept.len()];
     for &index in &character.parents_first {
-        let bone = &character.bones[index];
+        let (bone, alignment) = (&character.bones[index], character.channels.alignments[index]);
         let above = bone.parent.map_or(Anchor::default(), |parent| anchors[parent]);
         anchors[index] = match kept[index] {
             true => Anchor { bone: Some(index), offset: DAffine3::IDENTITY },
-            false => above.then(Trs::from(bone.rest).matrix()),
+            false => above
+                .then(DAffine3::from_quat(alignment.parent.conjugate()))
+                .then(Trs::from(bone.rest).matrix())
+                .then(DAffine3::from_quat(alignment.own)),
         };
     }
     anchors
 }
 
-/// A sweep goes depth first, so it needs only one bone at each depth. Seats outlast it, and so
-/// have slots of their own.
-fn few_slots(character: &Baked, seats: &[usize]) -> Vec<Slot> {
-    let mut slots = vec![Slot::PLACEMENT; character.bones.len()];
-    for &bone in &character.parents_first {
-        let above = character.bones[bone].parent.map_or(Slot::PLACEMENT, |parent| slots[parent]);
-        slots[bone] = Slot(above.0 + 1);
+/// Gives the bones as few slots as will do, so that they stay in cache. A bone's slot is free once
+/// its last child is resolved and its own outputs are written. Seats outlast the sweep.
+fn assign_slots(character: &Baked, order: &[usize], seats: &[usize]) -> Vec<Slot> {
+    let bones = &character.bones;
+    let mut last_read = vec![0; bones.len()];
+    for (turn, &bone) in order.iter().enumerate() {
+        last_read[bone] = turn + 1;
+        if let Some(parent) = bones[bone].parent {
+            last_read[parent] = turn;
+        }
     }
-    let deepest = slots.iter().map(|slot| slot.0).fold(0, u32::max);
-    for (&seat, slot) in seats.iter().zip(deepest + 1..) {
-        slots[seat] = Slot(slot);
+    for &seat in seats {
+        last_read[seat] = usize::MAX;
+    }
+
+    let (mut slots, mut free, mut count) = (vec![Slot::PLACEMENT; bones.len()], Vec::new(), 0);
+    for (turn, &bone) in order.iter().enumerate() {
+        slots[bone] = free.pop().unwrap_or_else(|| {
+            count += 1;
+            Slot(count)
+        });
+        let (parent, before) = (bones[bone].parent, turn.checked_sub(1).map(|turn| order[turn]));
+        let read_now = parent.into_iter().chain(before.filter(|_| before != parent));
+        free.extend(read_now.filter(|&read| last_read[read] == turn).map(|read| slots[read]));
     }
     slots
 }

@@ -1,5 +1,6 @@
 //! The baked run-time data: immutable, and flat wherever a frame reads it.
 
+mod alignment;
 mod baked;
 mod channels;
 mod detail;
@@ -12,9 +13,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use alignment::Alignment;
 pub(crate) use baked::{Baked, BakedClip, Marker};
 pub(crate) use channels::{BoneChannels, Channel, Channels, Property};
-pub(crate) use detail::{Attachment, Detail, Slot, Step, Sweep};
+pub(crate) use detail::{Detail, Output, Slot, Step, Sweep};
 pub(crate) use extent::{BoneExtent, Extent, Slack};
 pub(crate) use frames::{Frames, Segment, Timeline};
 pub use handles::{BoneId, ClipId, MarkerId};

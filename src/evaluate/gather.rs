@@ -28,7 +28,12 @@ impl<'a> Gatherer<'a> {
         input.taps.reserve((1 + layers) * MOST_TAPS);
         input.layers.reserve(layers);
         input.layer_weights.reserve(layers * bones);
-        input.overrides.reserve(if self.crowd.may_have_overrides() { bones } else { 0 });
+        input.overrides.reserve(self.most_overrides(bones));
+    }
+
+    /// How many of so many `bones` a block's lanes can override between them.
+    pub fn most_overrides(&self, bones: usize) -> usize {
+        if self.crowd.may_have_overrides() { bones } else { 0 }
     }
 
     /// Asks for the state of members to come. After the sort, they may be anywhere.

@@ -8,7 +8,7 @@ use super::run::{Driver, Output, Scratch};
 use crate::parallel::{self, Divisible, take_first};
 
 /// Computing this many lines of matrices takes about as long as waking a thread.
-const LINES_PER_JOB: usize = 4200;
+const LINES_PER_JOB: usize = 3600;
 
 /// A share of a frame that any thread can run. See [`Frame::palette_jobs`](crate::Frame::palette_jobs).
 #[must_use = "a job writes nothing until it is run"]

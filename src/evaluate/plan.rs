@@ -23,7 +23,7 @@ pub(super) struct Block {
     first_part: usize,
     /// Its members lie part after part, and within a part lane after lane.
     pub first_member: usize,
-    /// The memory of all the matrices that the blocks before it compute, which measures their cost.
+    /// The memory of all the bones of the blocks before it, which measures their cost.
     pub first_line: usize,
 }
 
@@ -235,13 +235,13 @@ impl Plan {
             let Bucket { example, level, parts, len, .. } = *bucket;
             let first_part = self.part_rigs.len();
             self.part_rigs.extend(crowd.group(example).map(|member| crowd.rig_of(member)));
-            let matrices = crowd.rigs()[crowd.rig_of(example)].size.matrices;
+            let bones = crowd.rigs()[crowd.rig_of(example)].size.bones;
             for first_rank in (0..len).step_by(widest.lanes()) {
                 let lanes = widest.lanes().min(len - first_rank);
                 let block = Block { lanes, parts, level, first_part, first_member, first_line };
                 self.blocks.push(block);
                 first_member += parts * lanes;
-                first_line += matrices * block.width().lines_per_matrix();
+                first_line += bones * block.width().lines_per_matrix();
             }
         }
         self.blocks.push(Block { first_member, first_line, ..Block::default() });

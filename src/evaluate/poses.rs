@@ -1,7 +1,6 @@
 //! The structure-of-arrays pose buffer.
 
 use super::Plan;
-use crate::character::Slot;
 use crate::error::{ensure, error};
 use crate::kernel::{Line, Width};
 use crate::store::grow;
@@ -70,11 +69,7 @@ impl Poses {
 
     #[inline]
     fn read(&self, place: &Place, bone: usize) -> Affine {
-        place.width.read(
-            &self.lines[place.first_line..],
-            Slot::of_bone(bone).get(),
-            place.lane.into(),
-        )
+        place.width.read(&self.lines[place.first_line..], bone, place.lane.into())
     }
 
     fn place(&self, instance: Instance) -> Result<&Place> {
@@ -106,7 +101,7 @@ impl Poses {
                         width,
                     };
                 }
-                first_line += (character.bones.len() + 1) * width.lines_per_matrix();
+                first_line += character.bones.len() * width.lines_per_matrix();
             }
         }
         grow(&mut self.lines, first_line);

@@ -42,7 +42,7 @@ impl Driver<'_> {
     pub fn fit(&self, scratch: &mut Scratch) {
         let (size, parts) = (self.plan.largest_part, self.plan.most_parts);
         self.gatherer.fit(&mut scratch.input, size.bones);
-        scratch.workspace.fit(size, parts);
+        scratch.workspace.fit(size, parts, self.gatherer.most_overrides(size.bones));
         grow(&mut scratch.staging, size.joints * MOST_LANES * MatrixForm::Columns.len());
     }
 
@@ -58,38 +58,26 @@ impl Driver<'_> {
             self.gatherer.fill(&self.plan.members[positions.clone()], number > 0, input);
 
             let joints = rig.character.palette_len();
-            match output {
+            let (mut palettes, mut upcoming) = (PerLane::default(), Prefetch::default());
+            let destination = match output {
                 Output::Poses(lines) => {
-                    let len = (rig.character.bones().len() + 1) * width.lines_per_matrix();
-                    self.kernel.pose(
-                        part,
-                        input,
-                        workspace,
-                        Destination::Poses(take_first(lines, len)),
-                    );
+                    let len = rig.character.bones().len() * width.lines_per_matrix();
+                    Destination::Poses(take_first(lines, len))
                 }
                 Output::Palettes(form, scatter) => {
-                    let upcoming = scatter.upcoming(block_len, block.lanes);
-                    let palettes =
-                        staged_where_empty(scatter.take(block.lanes), staging, joints * form.len());
-                    self.kernel.pose(
-                        part,
-                        input,
-                        workspace,
-                        Destination::Palettes(*form, palettes, upcoming),
-                    );
+                    scatter.upcoming(block_len, block.lanes, &mut upcoming);
+                    scatter.lend(&mut palettes[..block.lanes]);
+                    stage_the_empty(&mut palettes[..width.lanes()], staging, joints * form.len());
+                    Destination::Palettes(*form, &mut palettes)
                 }
-                Output::Sink(form, sink) => {
-                    let palettes =
-                        staged_where_empty(PerLane::default(), staging, joints * form.len());
-                    self.kernel.pose(
-                        part,
-                        input,
-                        workspace,
-                        Destination::Palettes(*form, palettes, Prefetch::default()),
-                    );
-                    self.deliver(positions, staging, joints * form.len(), *sink);
+                Output::Sink(form, _) => {
+                    stage_the_empty(&mut palettes[..width.lanes()], staging, joints * form.len());
+                    Destination::Palettes(*form, &mut palettes)
                 }
+            };
+            self.kernel.pose(part, input, workspace, destination, &mut upcoming);
+            if let Output::Sink(form, sink) = output {
+                self.deliver(positions, staging, joints * form.len(), *sink);
             }
         }
     }
@@ -114,15 +102,10 @@ impl Driver<'_> {
 
 /// Gives each lane that has nowhere to write its own `len` of `staging`.
 #[inline]
-fn staged_where_empty<'a>(
-    mut palettes: PerLane<&'a mut [Float4]>,
-    staging: &'a mut [Float4],
-    len: usize,
-) -> PerLane<&'a mut [Float4]> {
+fn stage_the_empty<'a>(palettes: &mut [&'a mut [Float4]], staging: &'a mut [Float4], len: usize) {
     for (palette, spare) in palettes.iter_mut().zip(staging.chunks_mut(len.max(1))) {
         if palette.is_empty() {
             *palette = spare;
         }
     }
-    palettes
 }

@@ -1,6 +1,7 @@
 //! Vectors, quaternions and matrices in registers, so that the passes read like their formulas.
 
 use fearless_simd::prelude::*;
+use glam::DQuat;
 
 use super::lanes::{Float4, each};
 use super::wide::{Matrix, Quad, Wide};
@@ -22,6 +23,11 @@ impl<W: Wide> Vec4<W> {
     #[inline(always)]
     pub fn splat(simd: W::Level, value: &Float4) -> Self {
         Self(each!(i in 0..4 => W::splat(simd, value[i])))
+    }
+
+    #[inline(always)]
+    pub fn from_quat(simd: W::Level, quat: DQuat) -> Self {
+        Self::splat(simd, &quat.as_quat().to_array())
     }
 
     /// From each lane's own four numbers.
@@ -96,6 +102,12 @@ impl<W: Wide> Vec4<W> {
         self.scaled(self.gain(share)).add_rotation(to, to.gain(fraction), self)
     }
 
+    #[inline(always)]
+    pub fn conjugate(self) -> Self {
+        let [x, y, z, w] = self.0;
+        Self([-x, -y, -z, w])
+    }
+
     /// The quaternion product, which applies `first` first.
     #[inline(always)]
     pub fn rotation_after(self, first: Self) -> Self {
@@ -158,6 +170,18 @@ impl<W: Wide> Affine<W> {
             Vec4([x.mul_add(y2, wz), (-z).mul_add(z2, but_x), y.mul_sub(z2, wx), t[1]]),
             Vec4([x.mul_sub(z2, wy), y.mul_add(z2, wx), (-y).mul_add(y2, but_x), t[2]]),
         ])
+    }
+
+    #[inline(always)]
+    pub fn from_rotation(unit: Vec4<W>) -> Self {
+        let simd = unit.0[0].token();
+        Self::from_rotation_translation(unit, W::splat(simd, 2.0), Vec4::splat(simd, &[0.0; 4]))
+    }
+
+    /// `self` times a transform that only translates.
+    #[inline(always)]
+    pub fn times_translation_of(self, first: Self) -> Self {
+        self.with_translation_of(self * first)
     }
 
     /// `self` times a scale.

@@ -10,6 +10,7 @@ mod input;
 mod lanes;
 mod layer;
 mod locals;
+mod overrides;
 mod part;
 mod prefetch;
 mod sample;
@@ -17,6 +18,8 @@ mod scatter;
 mod seat;
 mod sweep;
 mod wide;
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+mod x86;
 
 use fearless_simd::Level;
 

@@ -5,11 +5,10 @@ use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
 
 use super::algebra::Affine;
 use super::lanes::{Float4, Line, PerLane, Width};
-use super::locals::Locals;
+use super::locals::{Locals, Overridden};
 use super::wide::{Matrix, Quad, Wide};
-use super::{BlockInput, Kernel, MatrixForm, Prefetch, layer, sample, seat, sweep};
-use crate::armature::lineage;
-use crate::character::{Detail, Slot, Sweep};
+use super::{BlockInput, Kernel, MatrixForm, Prefetch, layer, overrides, sample, seat, sweep};
+use crate::character::{Detail, Slot};
 use crate::rig::{PartSize, Rig};
 use crate::store::grow;
 
@@ -22,12 +21,11 @@ pub(crate) struct Part<'a> {
     pub width: Width,
 }
 
-#[expect(clippy::large_enum_variant, reason = "it is only ever an argument")]
-pub(crate) enum Destination<'a> {
-    /// The placement, then every bone.
+pub(crate) enum Destination<'a, 'b> {
+    /// A matrix for each bone.
     Poses(&'a mut [Line]),
-    /// A palette for each of the width's lanes, and memory to fetch meanwhile.
-    Palettes(MatrixForm, PerLane<&'a mut [Float4]>, Prefetch),
+    /// A palette for each of the width's lanes.
+    Palettes(MatrixForm, &'a mut PerLane<&'b mut [Float4]>),
 }
 
 /// One thread's working memory.
@@ -36,41 +34,46 @@ pub(crate) struct Workspace {
     pose: Vec<Line>,
     layer: Vec<Line>,
     lengths: Vec<Line>,
-    /// All false between parts.
-    overridden: Vec<bool>,
+    override_of: Vec<Option<u32>>,
+    overridden: Vec<Line>,
     slots: Vec<Line>,
     /// For each part, the bone that it sits on, once its host has been swept.
     seats: Vec<Line>,
 }
 
 impl Workspace {
-    /// Makes room for blocks of either width, with so many `parts` of at most this `size`.
-    pub fn fit(&mut self, size: PartSize, parts: usize) {
+    /// Makes room for blocks of either width, with so many `parts` of at most this `size`, and so
+    /// many overridden bones in a part.
+    pub fn fit(&mut self, size: PartSize, parts: usize, overrides: usize) {
+        const LINES_PER_OVERRIDE: usize = 20;
         let per_matrix = Width::Sixteen.lines_per_matrix();
         grow(&mut self.pose, 4 * size.channels);
         grow(&mut self.layer, 4 * size.channels);
         grow(&mut self.lengths, size.channels);
-        grow(&mut self.overridden, size.bones);
+        grow(&mut self.override_of, size.bones);
+        grow(&mut self.overridden, overrides * LINES_PER_OVERRIDE);
         grow(&mut self.slots, size.slots * per_matrix);
         grow(&mut self.seats, parts * per_matrix);
     }
 }
 
 impl Kernel {
+    /// Poses a part, and meanwhile fetches the memory that is `upcoming`.
     pub fn pose(
         self,
         part: Part<'_>,
         input: &BlockInput,
         workspace: &mut Workspace,
-        destination: Destination<'_>,
+        destination: Destination<'_, '_>,
+        upcoming: &mut Prefetch,
     ) {
         dispatch!(self.level, simd => {
             // Only tests run sixteen lanes where they do not pay, so no other build holds the code.
             let has_sixteen = cfg!(test) || Width::natural_to(simd) == Width::Sixteen;
             match part.width {
-                Width::Sixteen if has_sixteen => pose::<f32x16<_>>(simd, part, input, workspace, destination),
+                Width::Sixteen if has_sixteen => pose::<f32x16<_>>(simd, part, input, workspace, destination, upcoming),
                 Width::Sixteen => unreachable!("a block is no wider than its kernel"),
-                Width::Eight => pose::<f32x8<_>>(simd, part, input, workspace, destination),
+                Width::Eight => pose::<f32x8<_>>(simd, part, input, workspace, destination, upcoming),
             }
         });
     }
@@ -92,63 +95,65 @@ fn pose<W: Wide>(
     part: Part<'_>,
     input: &BlockInput,
     workspace: &mut Workspace,
-    destination: Destination<'_>,
+    destination: Destination<'_, '_>,
+    upcoming: &mut Prefetch,
 ) {
     let character = &*part.rig.character.0;
     let channels = &character.channels;
     let sampled = 2 * part.detail.pairs;
-    let pose: &mut [Quad<W>] = cast_slice_mut(&mut workspace.pose);
+    let pose: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.pose)[..sampled];
     let over: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.layer)[..sampled];
     let lengths = cast_slice_mut(&mut workspace.lengths);
+    let slots = cast_slice_mut(&mut workspace.slots);
     let seats: &mut [Matrix<W>] = &mut cast_slice_mut(&mut workspace.seats)[part.number..];
 
-    sample::mix::<W>(
-        simd,
-        character,
-        &input.taps[input.base.clone()],
-        &mut pose[..sampled],
-        lengths,
-    );
+    sample::mix::<W>(simd, character, &input.taps[input.base.clone()], pose, lengths, upcoming);
     for (layer, weights) in
         input.layers.iter().zip(input.layer_weights.chunks(character.bones.len()))
     {
-        sample::mix::<W>(simd, character, &input.taps[layer.taps.clone()], over, lengths);
+        sample::mix::<W>(simd, character, &input.taps[layer.taps.clone()], over, lengths, upcoming);
         pass!(
             simd,
             layer::overlay::<W>(simd, &channels.keyed, over, weights, layer.additive, pose)
         );
     }
-    let mut locals =
-        Locals::<W> { simd, channels, pose, sampled, overridden: &mut workspace.overridden };
-    for change in &input.overrides {
-        pass!(simd, locals.apply(change));
+
+    let mut locals = Locals::<W> {
+        simd,
+        sampled: pose,
+        rest: &channels.rest,
+        override_of: &[],
+        overridden: &[],
+    };
+    if !input.overrides.is_empty() {
+        let override_of = &mut workspace.override_of[..character.bones.len()];
+        let overridden: &mut [Overridden<W>] = cast_slice_mut(&mut workspace.overridden);
+        override_of.fill(None);
+        for (place, change) in input.overrides.iter().enumerate() {
+            pass!(simd, overrides::apply(channels, locals, change, &mut overridden[place]));
+            override_of[change.bone as usize] = Some(place as u32);
+        }
+        locals = Locals { override_of, overridden, ..locals };
     }
 
+    pass!(simd, place::<W>(simd, input, &seats[0], slots));
+    let sweep = match destination {
+        Destination::Poses(_) => &part.detail.poses,
+        Destination::Palettes(..) => &part.detail.palettes,
+    };
     match destination {
-        Destination::Poses(lines) => {
-            let (sweep, slots) = (&part.detail.poses, cast_slice_mut(lines));
-            pass!(simd, place::<W>(simd, input, &seats[0], slots));
-            pass!(simd, sweep::into_poses(sweep, &locals, slots));
-            pass!(simd, seat_riders(part.rig, sweep, &locals, slots, seats));
+        Destination::Poses(bones) => {
+            pass!(simd, sweep::into_poses(sweep, locals, slots, cast_slice_mut(bones)))
         }
-        Destination::Palettes(form, palettes, upcoming) => {
-            let (sweep, slots) = (&part.detail.palettes, cast_slice_mut(&mut workspace.slots));
-            pass!(simd, place::<W>(simd, input, &seats[0], slots));
-            match form {
-                MatrixForm::Rows => pass!(
-                    simd,
-                    sweep::into_palettes::<W, 3>(sweep, &locals, slots, palettes, upcoming)
-                ),
-                MatrixForm::Columns => pass!(
-                    simd,
-                    sweep::into_palettes::<W, 4>(sweep, &locals, slots, palettes, upcoming)
-                ),
-            }
-            pass!(simd, seat_riders(part.rig, sweep, &locals, slots, seats));
+        Destination::Palettes(MatrixForm::Rows, palettes) => {
+            pass!(simd, sweep::into_palettes::<W, 3>(sweep, locals, slots, palettes, upcoming));
+        }
+        Destination::Palettes(MatrixForm::Columns, palettes) => {
+            pass!(simd, sweep::into_palettes::<W, 4>(sweep, locals, slots, palettes, upcoming));
         }
     }
-    for change in &input.overrides {
-        locals.overridden[change.bone as usize] = false;
+    if !part.rig.riders.is_empty() {
+        pass!(simd, seat::seat_riders(part.rig, sweep, locals, slots, seats));
     }
 }
 
@@ -158,24 +163,4 @@ fn place<W: Wide>(simd: W::Level, input: &BlockInput, seat: &Matrix<W>, slots: &
     let own = Affine::<W>::gather(simd, &input.placements);
     let placement = if input.seated { Affine::load(simd, seat) * own } else { own };
     placement.store(&mut slots[Slot::PLACEMENT.get()]);
-}
-
-/// Leaves each rider the bone that it sits on. `seats` starts at the host's own.
-#[inline(always)]
-fn seat_riders<W: Wide>(
-    rig: &Rig,
-    sweep: &Sweep,
-    locals: &Locals<'_, W>,
-    slots: &[Matrix<W>],
-    seats: &mut [Matrix<W>],
-) {
-    for rider in &rig.riders {
-        let mut seat = Affine::<W>::load(locals.simd, &slots[sweep.seats[rider.seat_number].get()]);
-        if !rider.seat.inherit_scale {
-            let placement = Affine::load(locals.simd, &slots[Slot::PLACEMENT.get()]);
-            let chain = lineage(rig.character.bones(), rider.seat.bone as usize);
-            seat = (placement * seat::rotation_alone(locals, chain)).with_translation_of(seat);
-        }
-        seat.store(&mut seats[rider.distance]);
-    }
 }

@@ -7,40 +7,49 @@ use super::lanes::{Line, MOST_LANES, PerLane};
 
 const LINE: usize = size_of::<Line>();
 
+/// Lines are fetched this many at a time.
+const BATCH: usize = 4;
+
 /// A cursor over a run of memory for each lane, all of one length. The default fetches nothing.
+///
+/// Memory delivers only so fast, so every pass fetches a little in each turn of its loop.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Prefetch {
     starts: PerLane<usize>,
-    runs: usize,
-    run_bytes: usize,
+    batches_per_run: usize,
+    batches_left: usize,
     run: usize,
-    offset: usize,
+    batch: usize,
 }
 
 impl Prefetch {
     #[inline]
-    pub(super) fn new(starts: impl Iterator<Item = usize>, run_bytes: usize) -> Self {
-        let mut new = Self { run_bytes, ..Self::default() };
-        for (slot, start) in new.starts.iter_mut().zip(starts) {
+    pub(super) fn aim(&mut self, starts: impl Iterator<Item = usize>, run_bytes: usize) {
+        self.batches_per_run = run_bytes.div_ceil(BATCH * LINE);
+        for (slot, start) in self.starts.iter_mut().zip(starts) {
             *slot = start;
-            new.runs += 1;
+            self.batches_left += self.batches_per_run;
         }
-        new
     }
 
-    /// Asks for the next `bytes`, which is a whole number of lines.
+    /// How many batches to fetch in each of so many turns, to have them all by the end.
     #[inline(always)]
-    pub(super) fn fetch(&mut self, bytes: usize) {
-        if self.run >= self.runs {
-            return;
-        }
-        for line in 0..bytes / LINE {
-            hint(self.starts[self.run % MOST_LANES].wrapping_add(self.offset + line * LINE));
-        }
-        self.offset += bytes;
-        if self.offset >= self.run_bytes {
-            self.run += 1;
-            self.offset = 0;
+    pub(super) fn batches_for(&self, turns: usize) -> usize {
+        self.batches_left.div_ceil(turns.max(1))
+    }
+
+    #[inline(always)]
+    pub(super) fn fetch(&mut self, batches: usize) {
+        for _ in 0..batches.min(self.batches_left) {
+            let first = self.starts[self.run % MOST_LANES].wrapping_add(self.batch * BATCH * LINE);
+            for line in 0..BATCH {
+                hint(first.wrapping_add(line * LINE));
+            }
+            self.batches_left -= 1;
+            self.batch += 1;
+            let run_is_done = self.batch == self.batches_per_run;
+            self.run += usize::from(run_is_done);
+            self.batch = if run_is_done { 0 } else { self.batch };
         }
     }
 }

@@ -5,6 +5,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::Prefetch;
 use super::algebra::Vec4;
 use super::input::Taps;
 use super::lanes::{PerLane, each};
@@ -20,6 +21,7 @@ pub(super) fn mix<W: Wide>(
     taps: &[Taps],
     pose: &mut [Quad<W>],
     lengths: &mut [W::Array],
+    upcoming: &mut Prefetch,
 ) {
     let [first, others @ ..] = taps else { return };
     sample::<W>(
@@ -27,6 +29,7 @@ pub(super) fn mix<W: Wide>(
         character,
         first,
         pose,
+        upcoming,
         #[inline(always)]
         |_, _, value, quad| value.store(quad),
     );
@@ -39,6 +42,7 @@ pub(super) fn mix<W: Wide>(
         character,
         second,
         pose,
+        upcoming,
         #[inline(always)]
         |number, property, value, quad| {
             let first = Vec4::<W>::load(simd, quad);
@@ -60,6 +64,7 @@ pub(super) fn mix<W: Wide>(
             character,
             further,
             pose,
+            upcoming,
             #[inline(always)]
             |number, property, value, quad| {
                 let so_far = Vec4::<W>::load(simd, quad);
@@ -88,6 +93,7 @@ fn sample<W: Wide>(
     character: &Baked,
     taps: &Taps,
     pose: &mut [Quad<W>],
+    upcoming: &mut Prefetch,
     mut put: impl FnMut(usize, Property, Vec4<W>, &mut Quad<W>),
 ) {
     simd.vectorize(#[inline(always)] || {
@@ -95,7 +101,8 @@ fn sample<W: Wide>(
         let channels = &character.channels;
         let pairs = channels.pairs.iter().zip(channels.keyed.as_chunks::<2>().0);
         for (number, ((&pair, keyed), quads)) in pairs.zip(pose.as_chunks_mut::<2>().0).enumerate() {
-            if pair.narrow {
+            upcoming.fetch(W::LEN / 8);
+                if pair.narrow {
                 let values = keys.narrow(pair);
                 each!(i in 0..2 => put(2 * number + i, Property::Rotation, values[i], &mut quads[i]));
             } else {

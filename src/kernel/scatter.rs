@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::Prefetch;
-use super::lanes::{Float4, PerLane};
+use super::lanes::Float4;
 
 /// Where each member of a plan writes, in matrices.
 #[derive(Debug, Default)]
@@ -79,12 +79,15 @@ impl<'a> Scatter<'a> {
         Self { runs: taken, ..*self }
     }
 
-    /// Takes away the runs of the first `count` members, as a slice for each of so many lanes.
+    /// Takes away a run for each of `lanes`, and gives it to the lane as a slice.
     #[inline]
     #[allow(unsafe_code)]
-    pub fn take(&mut self, count: usize) -> PerLane<&'a mut [Float4]> {
-        let mut lanes = PerLane::<&mut [Float4]>::default();
-        for (lane, &Run { start, len }) in lanes.iter_mut().zip(self.split_off(count).runs) {
+    pub fn lend<'lane>(&mut self, lanes: &mut [&'lane mut [Float4]])
+    where
+        'a: 'lane,
+    {
+        let runs = self.split_off(lanes.len()).runs;
+        for (lane, &Run { start, len }) in lanes.iter_mut().zip(runs) {
             // SAFETY: `Layout::scatter` checked that every run lies in the output, which is
             // borrowed exclusively for `'a`. The layout is borrowed as long, so its runs stay
             // disjoint, and this one has just left the only `Scatter` that had it.
@@ -93,16 +96,15 @@ impl<'a> Scatter<'a> {
                 std::slice::from_raw_parts_mut(first.as_ptr(), len * self.per_matrix)
             };
         }
-        lanes
     }
 
-    /// The memory of the `count` runs after the first `skipped`.
+    /// Has `prefetch` fetch the `count` runs after the first `skipped`.
     #[inline]
-    pub fn upcoming(&self, skipped: usize, count: usize) -> Prefetch {
-        let Some(runs @ [first, ..]) = self.runs.get(skipped..) else { return Prefetch::default() };
+    pub fn upcoming(&self, skipped: usize, count: usize, prefetch: &mut Prefetch) {
+        let Some(runs @ [first, ..]) = self.runs.get(skipped..) else { return };
         let matrix_bytes = self.per_matrix * size_of::<Float4>();
         let start = |run: &Run| self.base.addr().get() + run.start * matrix_bytes;
-        Prefetch::new(runs.iter().take(count).map(start), first.len * matrix_bytes)
+        prefetch.aim(runs.iter().take(count).map(start), first.len * matrix_bytes);
     }
 }
 
@@ -128,7 +130,9 @@ mod tests {
         std::thread::scope(|scope| {
             for (mut scatter, value) in [(first, 1.0), (second, 2.0)] {
                 scope.spawn(move || {
-                    scatter.take(4).into_iter().for_each(|lane| lane.fill([value; 4]))
+                    let mut lanes = <[&mut [Float4]; 4]>::default();
+                    scatter.lend(&mut lanes);
+                    lanes.into_iter().for_each(|lane| lane.fill([value; 4]));
                 });
             }
         });

@@ -4,6 +4,8 @@ use bytemuck::Pod;
 use fearless_simd::{f32x4, f32x8, f32x16, i32x8, i32x16, prelude::*};
 
 use super::lanes::{Float4, PerLane, each};
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+use super::x86;
 
 /// Four numbers for each lane, in memory: a channel, or a row of a matrix.
 pub(super) type Quad<W> = [<W as SimdBase<<W as OnLevel>::Level>>::Array; 4];
@@ -30,6 +32,13 @@ pub(super) trait Wide: OnLevel + SimdFloat<Self::Level, Element = f32, Array: Po
     fn from_fours(simd: Self::Level, fours: [Float4; 4]) -> Self;
 
     fn four(self, which: usize) -> Float4;
+
+    /// Each four of `self`, followed by the same four of `other`, as far as there are any.
+    fn zip_fours(self, other: Self) -> [f32x8<Self::Level>; 4];
+
+    /// The same numbers, worked out before they are taken apart. Left to itself, the compiler takes
+    /// a shuffle's inputs apart instead, and so shuffles every four on its own.
+    fn whole(self) -> Self;
 
     /// Transposes the 4×4 matrix in each four. Given lane `4k + i`'s own numbers in four `k` of row
     /// `i`, it gives x, y, z and w for all lanes, and the reverse.
@@ -64,6 +73,22 @@ impl<S: Simd> Wide for f32x8<S> {
     }
 
     #[inline(always)]
+    fn zip_fours(self, other: Self) -> [Self; 4] {
+        let (own, other) = (self.whole().split(), other.whole().split());
+        let (low, high) = (own.0.combine(other.0).whole(), own.1.combine(other.1).whole());
+        [low, high, low, high]
+    }
+
+    #[inline(always)]
+    fn whole(self) -> Self {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx2) = self.simd.level().as_avx2() {
+            return x86::whole8(avx2, self.to_array()).simd_into(self.simd);
+        }
+        self
+    }
+
+    #[inline(always)]
     fn transpose(rows: [Self; 4]) -> [Self; 4] {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx2) = rows[0].simd.level().as_avx2() {
@@ -95,6 +120,25 @@ impl<S: Simd> Wide for f32x16<S> {
     }
 
     #[inline(always)]
+    fn zip_fours(self, other: Self) -> [f32x8<S>; 4] {
+        let (own, other) = (self.whole(), other.whole());
+        let [low, high] = each!(half in 0..2 => {
+            let fours = each!(i in 0..4 => [own, other][i % 2].four(2 * half + i / 2));
+            Self::from_fours(self.simd, fours).whole().split()
+        });
+        [low.0, low.1, high.0, high.1]
+    }
+
+    #[inline(always)]
+    fn whole(self) -> Self {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx512) = self.simd.level().as_avx512() {
+            return x86::whole16(avx512, self.to_array()).simd_into(self.simd);
+        }
+        self
+    }
+
+    #[inline(always)]
     fn transpose(rows: [Self; 4]) -> [Self; 4] {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx512) = rows[0].simd.level().as_avx512() {
@@ -118,40 +162,4 @@ fn transpose4<S: Simd>([a, b, c, d]: [f32x4<S>; 4]) -> [f32x4<S>; 4] {
     let ((ac_low, ac_high), (bd_low, bd_high)) = (a.interleave(c), b.interleave(d));
     let ((x, y), (z, w)) = (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
     [x, y, z, w]
-}
-
-/// The portable shuffles span the whole register, which here is slower than staying within fours.
-#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-mod x86 {
-    #[cfg(target_arch = "x86")]
-    use std::arch::x86::{_mm256_shuffle_ps, _mm512_shuffle_ps};
-    #[cfg(target_arch = "x86_64")]
-    use std::arch::x86_64::{_mm256_shuffle_ps, _mm512_shuffle_ps};
-
-    use super::each;
-
-    macro_rules! transpose_with {
-        ($shuffle:ident, $rows:ident) => {{
-            let [a, b, c, d] = each!(row in 0..4 => bytemuck::cast($rows[row]));
-            let (ab_xy, ab_zw) = ($shuffle::<0x44>(a, b), $shuffle::<0xee>(a, b));
-            let (cd_xy, cd_zw) = ($shuffle::<0x44>(c, d), $shuffle::<0xee>(c, d));
-            let (x, y) = ($shuffle::<0x88>(ab_xy, cd_xy), $shuffle::<0xdd>(ab_xy, cd_xy));
-            let (z, w) = ($shuffle::<0x88>(ab_zw, cd_zw), $shuffle::<0xdd>(ab_zw, cd_zw));
-            bytemuck::cast([x, y, z, w])
-        }};
-    }
-
-    fearless_simd::kernel!(
-        #[inline(always)]
-        pub fn transpose8(_avx2: Avx2, rows: [[f32; 8]; 4]) -> [[f32; 8]; 4] {
-            transpose_with!(_mm256_shuffle_ps, rows)
-        }
-    );
-
-    fearless_simd::kernel!(
-        #[inline(always)]
-        pub fn transpose16(_avx512: Avx512, rows: [[f32; 16]; 4]) -> [[f32; 16]; 4] {
-            transpose_with!(_mm512_shuffle_ps, rows)
-        }
-    );
 }

@@ -2,6 +2,7 @@
 
 use glam::{DAffine3, DQuat, DVec3};
 
+use crate::character::Alignment;
 use crate::math::Trs;
 
 /// The product so far. Nearly all bones scale evenly, if at all, and those multiply as quaternions
@@ -14,13 +15,21 @@ pub(super) struct Chain {
 }
 
 impl Chain {
-    pub const EMPTY: Self = Self { outer: Trs::IDENTITY, inner: None };
-
+    /// A chain that ends in the true bone with this alignment.
     #[inline(always)]
-    pub fn hang_on(&mut self, parent: &Trs) {
+    pub fn to(tip: &Alignment) -> Self {
+        Self { outer: Trs { rotation: tip.own.conjugate(), ..Trs::IDENTITY }, inner: None }
+    }
+
+    /// Puts an aligned local pose on top.
+    #[inline(always)]
+    pub fn hang_on(&mut self, parent: &Trs, alignment: &Alignment) {
         let Trs { translation, rotation, scale } = *parent;
         if scale.x != scale.y || scale.x != scale.z {
-            self.inner = Some(DAffine3::from_scale(scale) * self.matrix());
+            let along_true_axes = alignment.to_true_bone()
+                * DAffine3::from_scale(scale)
+                * DAffine3::from_quat(alignment.own);
+            self.inner = Some(along_true_axes * self.matrix());
             self.outer = Trs { scale: DVec3::ONE, ..*parent };
             return;
         }

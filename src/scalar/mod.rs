@@ -36,24 +36,27 @@ where
 {
     /// A bone in model space.
     pub fn bone(&self, bone: usize) -> DAffine3 {
-        let mut chain = Chain::EMPTY;
-        self.up_from(bone, |local| chain.hang_on(local));
+        let alignments = &self.repertoire.character.channels.alignments;
+        let mut chain = Chain::to(&alignments[bone]);
+        self.up_from(bone, |bone, local| chain.hang_on(local, &alignments[bone]));
         chain.matrix()
     }
 
     /// A bone in model space, without its scale or that of its ancestors.
     pub fn unscaled_bone(&self, bone: usize) -> DAffine3 {
-        let (mut chain, mut alone) = (Chain::EMPTY, Trs::IDENTITY);
-        self.up_from(bone, |local| {
-            chain.hang_on(local);
+        let alignments = &self.repertoire.character.channels.alignments;
+        let (mut chain, mut alone) = (Chain::to(&alignments[bone]), Trs::IDENTITY);
+        self.up_from(bone, |bone, local| {
+            chain.hang_on(local, &alignments[bone]);
+            let local = alignments[bone].restore(local, false);
             alone.rotation = local.rotation * chain::mirrored(alone.rotation, local.scale);
         });
         Trs { translation: chain.matrix().translation, ..alone }.matrix()
     }
 
-    /// Gives `each` the local pose of `bone`, then of its parent, and so on up to a root.
+    /// Gives `each` a bone and its aligned local pose, then its parent's, and so on up to a root.
     #[inline(always)]
-    fn up_from(&self, bone: usize, mut each: impl FnMut(&Trs)) {
+    fn up_from(&self, bone: usize, mut each: impl FnMut(usize, &Trs)) {
         let character = self.repertoire.character;
         let mut base = Sampler::new(character);
         self.base.taps(self.repertoire, 0.0, |tap| base.add(tap));
@@ -69,10 +72,11 @@ where
             }
             for (overridden, change) in self.overrides.clone() {
                 if let Some((_, local)) = batch.iter_mut().find(|it| it.0 == overridden as usize) {
-                    *local = change.apply(*local);
+                    let alignment = &character.channels.alignments[overridden as usize];
+                    *local = alignment.align(&change.apply(alignment.restore(local, false)), false);
                 }
             }
-            batch.iter().for_each(|(_, local)| each(local));
+            batch.iter().for_each(|(bone, local)| each(*bone, local));
         }
     }
 

@@ -95,7 +95,10 @@ impl Character {
             let mut keys = Keys::new(baked, clip.index, segment);
             // A lerp all the way to a frame could round away from it.
             keys.frames = [keys.frames[segment.fraction as usize]; 2];
-            (time, (0..baked.bones.len()).map(|bone| keys.pose(baked, bone).narrow()).collect())
+            let alignments = baked.channels.alignments.iter().enumerate();
+            let pose = alignments
+                .map(|(bone, it)| it.restore(&keys.pose(baked, bone), keys.additive).narrow());
+            (time, pose.collect())
         }))
     }
 }

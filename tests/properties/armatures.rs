@@ -39,6 +39,11 @@ pub fn affine() -> impl Strategy<Value = Affine> {
     (transform(3.0), transform(3.0)).prop_map(|(a, b)| Affine::from(a) * b.into())
 }
 
+/// As most inverse bind matrices are. Baking turns a bone's axes to suit one.
+fn rigid() -> impl Strategy<Value = Affine> {
+    transform(3.0).prop_map(|it| it.with_scale([1.0; 3]).into())
+}
+
 #[derive(Clone, Debug)]
 struct Keys {
     interpolation: Interpolation,
@@ -114,7 +119,8 @@ pub fn armature(turns: Turns) -> impl Strategy<Value = Armature> {
         let bones = vec((option::weighted(0.85, any::<usize>()), transform(3.0)), count);
         let duration = prop_oneof![1 => Just(0.0), 8 => 0.2..1.5];
         let clips = vec((duration, vec([keys(), keys(), keys()], count)), CLIPS + 1);
-        let skin = option::weighted(0.8, vec((0..count, affine()), 1..12));
+        let bind = prop_oneof![3 => rigid(), 1 => affine()];
+        let skin = option::weighted(0.8, vec((0..count, bind), 1..count + 12));
         (order, bones, clips, skin).prop_map(move |(order, links, clips, skin)| {
             // A bone's parent is any that comes before it in `order`.
             let bones = links.iter().enumerate().map(|(index, &(parent, rest))| {

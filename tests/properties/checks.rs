@@ -116,7 +116,7 @@ pub fn a_subset_has_the_same_bits(world: &World, picks: &[usize]) {
         let among_all = palettes(&mut evaluator, crowd, View::all(), &subset);
         assert_eq!(palettes(&mut evaluator, crowd, View::of(&subset), &subset), among_all);
         assert_eq!(
-            palettes(&mut evaluator, crowd, View::of(&subset).slots(12), &subset),
+            palettes(&mut evaluator, crowd, View::of(&subset).slots(96), &subset),
             among_all
         );
         for (&who, palette) in subset.iter().zip(among_all) {

@@ -1,0 +1,62 @@
+//! Where portable code falls short on AVX2 and AVX-512.
+
+#[cfg(target_arch = "x86")]
+use std::arch::x86::{__m256, __m512, _mm256_shuffle_ps, _mm512_shuffle_ps};
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::{__m256, __m512, _mm256_shuffle_ps, _mm512_shuffle_ps};
+
+use super::lanes::each;
+
+/// The portable shuffles span the whole register, which is slower than staying within fours.
+macro_rules! transpose {
+    ($rows:ident, $shuffle:ident) => {{
+        let [a, b, c, d] = each!(row in 0..4 => bytemuck::cast($rows[row]));
+        let (ab_xy, ab_zw) = ($shuffle::<0x44>(a, b), $shuffle::<0xee>(a, b));
+        let (cd_xy, cd_zw) = ($shuffle::<0x44>(c, d), $shuffle::<0xee>(c, d));
+        let (x, y) = ($shuffle::<0x88>(ab_xy, cd_xy), $shuffle::<0xdd>(ab_xy, cd_xy));
+        let (z, w) = ($shuffle::<0x88>(ab_zw, cd_zw), $shuffle::<0xdd>(ab_zw, cd_zw));
+        bytemuck::cast([x, y, z, w])
+    }};
+}
+
+/// Passes numbers through a register where the compiler cannot see them. Unlike `black_box`, that
+/// takes no trip through memory.
+macro_rules! whole {
+    ($numbers:ident, $type:ty, $class:ident) => {{
+        let mut register: $type = bytemuck::cast($numbers);
+        // SAFETY: the template is a comment, so no instruction runs and nothing changes.
+        #[allow(unsafe_code)]
+        unsafe {
+            std::arch::asm!("/* {} */", inout($class) register, options(pure, nomem, nostack, preserves_flags));
+        }
+        bytemuck::cast(register)
+    }};
+}
+
+fearless_simd::kernel!(
+    #[inline(always)]
+    pub fn transpose8(_avx2: Avx2, rows: [[f32; 8]; 4]) -> [[f32; 8]; 4] {
+        transpose!(rows, _mm256_shuffle_ps)
+    }
+);
+
+fearless_simd::kernel!(
+    #[inline(always)]
+    pub fn transpose16(_avx512: Avx512, rows: [[f32; 16]; 4]) -> [[f32; 16]; 4] {
+        transpose!(rows, _mm512_shuffle_ps)
+    }
+);
+
+fearless_simd::kernel!(
+    #[inline(always)]
+    pub fn whole8(_avx2: Avx2, numbers: [f32; 8]) -> [f32; 8] {
+        whole!(numbers, __m256, ymm_reg)
+    }
+);
+
+fearless_simd::kernel!(
+    #[inline(always)]
+    pub fn whole16(_avx512: Avx512, numbers: [f32; 16]) -> [f32; 16] {
+        whole!(numbers, __m512, zmm_reg)
+    }
+);
