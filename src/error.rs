@@ -72,6 +72,13 @@ impl Error {
         Self(Box::new(Details { kind, message: message.into(), file: None, line: None }))
     }
 
+    /// Out of line, so that a check adds little to the code round it.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn formatted(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
+        Self::new(kind, message.to_string())
+    }
+
     /// The cause.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -137,7 +144,7 @@ impl fmt::Display for Plain<'_> {
 /// Makes an [`Error`] from the name of a kind and a format string.
 macro_rules! error {
     ($kind:ident, $($message:tt)+) => {
-        $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+))
+        $crate::Error::formatted($crate::ErrorKind::$kind, format_args!($($message)+))
     };
 }
 

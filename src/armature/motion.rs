@@ -50,6 +50,14 @@ impl Motion {
         self.keys.iter().any(|(_, key)| key.yaw != 0.0)
     }
 
+    /// The shift of a pass, if the figure makes it in a straight line at one speed.
+    pub fn steady_shift(&self) -> Option<DVec2> {
+        match self.keys[..] {
+            [(0.0, _), (_, Planar { shift, yaw: 0.0 })] => Some(shift),
+            _ => None,
+        }
+    }
+
     /// The move over one whole pass.
     #[inline]
     pub fn lap(&self) -> Planar {

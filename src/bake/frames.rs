@@ -133,10 +133,10 @@ impl FrameBaker<'_> {
         let mut models = vec![(DAffine3::IDENTITY, DAffine3::IDENTITY); self.rest.len()];
         move |from, to, u, truth| {
             self.armature.parents_first().iter().all(|&bone| {
-                let played = self.channels.pose(bone, additive, |number| {
+                let played = self.channels.raw_pose(bone, additive, |number| {
                     self.lerp(number, &from.aligned[bone], &to.aligned[bone], u)
                 });
-                let played = self.channels.alignments[bone].restore(&played, additive);
+                let played = self.channels.alignments[bone].restore(&played.normalised(), additive);
                 let matrix = |local: Trs| {
                     if additive { self.rest[bone].plus(&local) } else { local }.matrix()
                 };

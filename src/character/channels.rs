@@ -3,7 +3,7 @@
 use glam::{DQuat, DVec4};
 
 use super::{Alignment, Pair};
-use crate::math::{Trs, unit};
+use crate::math::Trs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Property {
@@ -88,20 +88,16 @@ impl Channels {
         self.is_keyed(number) || self.rest[number as usize][..3] != [1.0; 3]
     }
 
-    /// A bone's aligned pose as playback gives it, from the values of its keyed channels.
+    /// A bone's aligned pose as playback gives it, from the values of its keyed channels. Its
+    /// rotation has yet to be normalised.
     #[inline(always)]
-    pub fn pose(&self, bone: usize, additive: bool, keyed: impl Fn(u32) -> DVec4) -> Trs {
+    pub fn raw_pose(&self, bone: usize, additive: bool, keyed: impl Fn(u32) -> DVec4) -> Trs {
         let BoneChannels { translation, rotation, scale } = self.of_bone[bone];
         Trs {
             translation: self
                 .value(translation, Property::Translation, additive, &keyed)
                 .truncate(),
-            rotation: unit(DQuat::from_vec4(self.value(
-                rotation,
-                Property::Rotation,
-                additive,
-                &keyed,
-            ))),
+            rotation: DQuat::from_vec4(self.value(rotation, Property::Rotation, additive, &keyed)),
             scale: self.value(scale, Property::Scale, additive, &keyed).truncate(),
         }
     }

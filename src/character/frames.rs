@@ -4,7 +4,7 @@ use super::Chunk;
 
 const BUCKETS_PER_FRAME: usize = 2;
 /// These follow each clip's times, so that no search runs into the next clip's.
-const STOPS: [f64; 2] = [f64::INFINITY; 2];
+const STOPS: [f64; 3] = [f64::INFINITY; 3];
 
 /// Frames are whole and in time order, so sampling reads two neighbouring runs of memory and keeps
 /// no state. A jump is two frames at one time.
@@ -95,10 +95,11 @@ impl Frames {
     pub fn segment(&self, timeline: &Timeline, time: f64) -> Segment {
         let times = &self.times[timeline.first_time..][..timeline.frames + STOPS.len()];
         let bucket = ((time * timeline.buckets_per_second) as u32).min(timeline.last_bucket);
-        // Most buckets hold one frame or none, and neither needs a branch.
+        // Few buckets hold more than two frames, and those take no branch.
         let mut next = self.buckets[timeline.first_bucket + bucket as usize] as usize;
-        next += usize::from(times[next] <= time);
-        if times[next] <= time {
+        let near = &times[next..next + STOPS.len()];
+        next += usize::from(near[0] <= time) + usize::from(near[1] <= time);
+        if near[2] <= time {
             next += times[next..].partition_point(|&frame| frame <= time);
         }
         let from = next.saturating_sub(1).min(timeline.frames - 2);

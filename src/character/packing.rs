@@ -3,7 +3,7 @@
 //! A quaternion counts only by its direction, so a 16-bit one is used as it is, with no scale.
 
 use bytemuck::{Pod, Zeroable};
-use glam::DVec4;
+use glam::{DVec4, Vec4};
 
 /// Half of a pair in `f32`, or a whole one in `i16`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -39,13 +39,14 @@ impl Pair {
     }
 
     /// The first channel of the pair for 0, and the second for 1.
-    #[inline]
+    #[inline(always)]
     pub fn read(self, frame: &[Chunk], which: usize) -> DVec4 {
-        let chunks = &frame[self.first_chunk as usize..];
-        match self.narrow {
-            true => bytemuck::cast::<_, [[i16; 4]; 2]>(chunks[0])[which].map(f64::from).into(),
-            false => bytemuck::cast::<_, [f32; 4]>(chunks[which]).map(f64::from).into(),
+        let first = self.first_chunk as usize;
+        if self.narrow {
+            let [x, y, z, w] = bytemuck::cast_ref::<_, [[i16; 4]; 2]>(&frame[first])[which];
+            return DVec4::new(x.into(), y.into(), z.into(), w.into());
         }
+        Vec4::from_array(bytemuck::cast(frame[first + which])).as_dvec4()
     }
 }
 

@@ -100,11 +100,19 @@ impl Crowd {
     ) -> Result<()> {
         let index = self.resolve(instance)?;
         bone.within(self.baked(index))?;
-        let change = change.checked()?;
+        // Hosts do this to thousands on every tick, and it is nearly always to the same bones.
         match self.overrides.find(index, bone.index) {
-            Some(place) => self.overrides[place] = change,
-            None => _ = self.overrides.insert(index, bone.index, change, self.slots.capacity()),
+            Some(place) if change.is_ready() => self.overrides[place] = change,
+            _ => self.put_override(index, bone.index, &change)?,
         }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn put_override(&mut self, index: Index, bone: u32, change: &Override) -> Result<()> {
+        let change = if change.is_ready() { *change } else { change.made_ready()? };
+        self.overrides.remove(index, bone);
+        self.overrides.insert(index, bone, change, self.slots.capacity());
         Ok(())
     }
 

@@ -338,13 +338,17 @@ impl Crowd {
     /// Gives `visit` the memory that posing an instance starts from, to have it fetched early.
     #[inline(always)]
     pub(crate) fn state_in_memory(&self, index: Index, visit: impl Fn(*const u8, usize)) {
-        let slot = &self.slots[index];
-        let (lead, placement) = (&self.leads[index], &self.placements[index]);
-        visit(std::ptr::from_ref(lead).cast(), size_of_val(lead));
-        visit(std::ptr::from_ref(placement).cast(), size_of_val(placement));
-        if let Some(partner) = self.partners.get(index).filter(|_| slot.partnered) {
-            visit(std::ptr::from_ref(partner).cast(), size_of_val(partner));
+        #[inline(always)]
+        fn visit_item<T>(item: Option<&T>, visit: &impl Fn(*const u8, usize)) {
+            if let Some(item) = item {
+                visit(std::ptr::from_ref(item).cast(), size_of::<T>());
+            }
         }
+        visit_item(Some(&self.leads[index]), &visit);
+        visit_item(Some(&self.placements[index]), &visit);
+        visit_item(self.partners.get(index).filter(|_| self.slots[index].partnered), &visit);
+        visit_item(self.layers.first(index), &visit);
+        visit_item(self.overrides.first(index), &visit);
     }
 }
 

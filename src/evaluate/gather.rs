@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use crate::character::Baked;
 use crate::kernel::{BlockInput, LayerInput, MOST_LANES, OverrideInput, PerLane, Taps, prefetch};
-use crate::playback::{MOST_TAPS, Mix, Repertoire, Tap};
+use crate::playback::{MOST_TAPS, Repertoire, Tap};
 use crate::store::Index;
 use crate::{Affine, Crowd, Override};
 
@@ -70,47 +72,36 @@ impl<'a> Gatherer<'a> {
     }
 
     fn base(&self, members: &[Index], repertoire: Repertoire<'_>, input: &mut BlockInput) {
-        let mut mixes = Mixes::new(repertoire.character, &mut input.taps);
+        let mut mixes = Mixes::default();
         for (lane, &member) in members.iter().enumerate() {
-            let mut count = 0;
-            self.crowd.base_deck(member).taps(
-                repertoire,
-                self.ahead,
-                #[inline(always)]
-                |tap| {
-                    mixes.put(lane, count, tap);
-                    count += 1;
-                },
-            );
-            mixes.finish(lane, count);
+            self.crowd.base_deck(member).taps(repertoire, self.ahead, mixes.lane(lane));
         }
-        input.base = mixes.range();
+        input.base = mixes.find_frames(repertoire.character, members.len(), &mut input.taps);
     }
 
     fn layers(&self, members: &[Index], repertoire: Repertoire<'_>, input: &mut BlockInput) {
-        let mut stacks = arrayvec::ArrayVec::<_, MOST_LANES>::new();
+        let mut stacks = ArrayVec::<_, MOST_LANES>::new();
         stacks.extend(members.iter().map(|&member| self.crowd.overlays(member)));
         for _ in 0..self.crowd.most_layers() {
-            let mut mixes = Mixes::new(repertoire.character, &mut input.taps);
+            let mut mixes = Mixes::default();
             let (mut strengths, mut additive) = (Strengths::default(), 0);
             for (lane, stack) in stacks.iter_mut().enumerate() {
                 // A layer of no strength changes nothing, so the next takes its turn.
-                for layer in stack {
-                    let mut mix = Mix::new();
-                    let strength = layer.mix(repertoire, self.ahead, &mut mix) as f32;
-                    if strength > 0.0 {
-                        mix.iter().enumerate().for_each(|(turn, &tap)| mixes.put(lane, turn, tap));
-                        mixes.finish(lane, mix.len());
-                        strengths.set(lane, strength, layer.mask);
+                for layer in stack.filter(|layer| layer.weight > 0.0) {
+                    let present = layer.taps(repertoire, self.ahead, mixes.lane(lane));
+                    if present > 0.0 {
+                        mixes.normalise(lane, present);
+                        strengths.set(lane, layer.strength(present) as f32, layer.mask);
                         additive |= u16::from(layer.additive) << lane;
                         break;
                     }
                 }
             }
-            if mixes.range().is_empty() {
+            let taps = mixes.find_frames(repertoire.character, members.len(), &mut input.taps);
+            if taps.is_empty() {
                 return;
             }
-            input.layers.push(LayerInput { taps: mixes.range(), additive });
+            input.layers.push(LayerInput { taps, additive });
             strengths.spread(repertoire.character.bones.len(), &mut input.layer_weights);
         }
     }
@@ -149,39 +140,49 @@ fn set_override(input: &mut OverrideInput, lane: usize, change: &Override) {
     input.additive |= u16::from(change.is_additive()) << lane;
 }
 
-/// A mix for each lane, being added to a block's taps.
-struct Mixes<'a> {
-    character: &'a Baked,
-    taps: &'a mut Vec<Taps>,
-    first: usize,
-}
+/// Each lane's first tap, then each one's second, and so on.
+#[derive(Default)]
+struct Mixes(ArrayVec<PerLane<Tap>, MOST_TAPS>);
 
-impl<'a> Mixes<'a> {
-    fn new(character: &'a Baked, taps: &'a mut Vec<Taps>) -> Self {
-        Self { character, first: taps.len(), taps }
-    }
-
-    /// Sets a lane's tap number `turn`, once it has those before.
+impl Mixes {
+    /// Takes one lane's taps, in order.
     #[inline(always)]
-    fn put(&mut self, lane: usize, turn: usize, Tap { clip, time, weight }: Tap) {
-        if self.first + turn == self.taps.len() {
-            self.taps.push(Taps::default());
-        }
-        let taps = &mut self.taps[self.first + turn];
-        taps.segments[lane] = self.character.segment(clip, time);
-        taps.weights[lane] = weight as f32;
-    }
-
-    /// A lone tap weighs exactly 1, so that it has the same bits whether or not its neighbours mix.
-    #[inline(always)]
-    fn finish(&mut self, lane: usize, count: usize) {
-        if count == 1 {
-            self.taps[self.first].weights[lane] = 1.0;
+    fn lane(&mut self, lane: usize) -> impl FnMut(Tap) {
+        let mut turn = 0;
+        move |tap| {
+            if turn == self.0.len() {
+                self.add_turn();
+            }
+            self.0[turn][lane] = tap;
+            turn += 1;
         }
     }
 
-    fn range(&self) -> Range<usize> {
-        self.first..self.taps.len()
+    /// Makes one lane's weights, which sum to `total`, sum to 1.
+    #[inline]
+    fn normalise(&mut self, lane: usize, total: f64) {
+        if total != 1.0 {
+            self.0.iter_mut().for_each(|taps| taps[lane].weight /= total);
+        }
+    }
+
+    #[inline(never)]
+    fn add_turn(&mut self) {
+        self.0.push(PerLane::default());
+    }
+
+    /// Adds the frames of so many `lanes` to `all`, and says where. Each search is a long chain of
+    /// loads, and in a loop of their own several run at once.
+    fn find_frames(&self, character: &Baked, lanes: usize, all: &mut Vec<Taps>) -> Range<usize> {
+        let first = all.len();
+        all.resize(first + self.0.len(), Taps::default());
+        for (taps, found) in self.0.iter().zip(&mut all[first..]) {
+            for (lane, tap) in taps.iter().enumerate().take(lanes) {
+                found.segments[lane] = character.segment(tap.clip, tap.time);
+                found.weights[lane] = tap.weight as f32;
+            }
+        }
+        first..all.len()
     }
 }
 
@@ -189,7 +190,7 @@ impl<'a> Mixes<'a> {
 #[derive(Default)]
 struct Strengths<'a> {
     unmasked: PerLane<f32>,
-    masked: arrayvec::ArrayVec<(&'a [f32], PerLane<f32>), MOST_LANES>,
+    masked: ArrayVec<(&'a [f32], PerLane<f32>), MOST_LANES>,
 }
 
 impl<'a> Strengths<'a> {

@@ -53,9 +53,9 @@ impl Driver<'_> {
         for (number, (rig, positions)) in self.plan.parts_of(block).enumerate() {
             let rig = &self.rigs[rig];
             let part = Part { rig, detail: rig.detail(block.level), number, width };
+            self.gatherer.fill(&self.plan.members[positions.clone()], number > 0, input);
             let upcoming = self.plan.members.get(positions.start + block_len..).unwrap_or_default();
             self.gatherer.prefetch(&upcoming[..block.lanes.min(upcoming.len())]);
-            self.gatherer.fill(&self.plan.members[positions.clone()], number > 0, input);
 
             let joints = rig.character.palette_len();
             let (mut palettes, mut upcoming) = (PerLane::default(), Prefetch::default());

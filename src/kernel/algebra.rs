@@ -178,12 +178,6 @@ impl<W: Wide> Affine<W> {
         Self::from_rotation_translation(unit, W::splat(simd, 2.0), Vec4::splat(simd, &[0.0; 4]))
     }
 
-    /// `self` times a transform that only translates.
-    #[inline(always)]
-    pub fn times_translation_of(self, first: Self) -> Self {
-        self.with_translation_of(self * first)
-    }
-
     /// `self` times a scale.
     #[inline(always)]
     pub fn scaled(self, Vec4([x, y, z, _]): Vec4<W>) -> Self {

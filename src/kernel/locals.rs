@@ -10,6 +10,8 @@ pub(super) struct Locals<'a, W: Wide> {
     pub simd: W::Level,
     /// The first channels, which differ between lanes.
     pub sampled: &'a [Quad<W>],
+    /// For each of those, what [`find_factors`] gave.
+    pub factors: &'a [W::Array],
     /// Every channel's value where it does not.
     pub rest: &'a [Float4],
     /// By bone, its place in `overridden` if it has one. With none at all it may be empty.
@@ -37,20 +39,36 @@ impl<W: Wide> Locals<'_, W> {
         Some(&self.overridden[place as usize])
     }
 
+    /// A bone's local matrix.
     #[inline(always)]
-    pub fn matrix_factor(&self, step: &Step) -> W {
-        self.channel(step.channels.rotation).matrix_factor()
-    }
-
-    /// A bone's local matrix, given its [`matrix_factor`](Self::matrix_factor).
-    #[inline(always)]
-    pub fn matrix(&self, &Step { bone, channels, scales, .. }: &Step, factor: W) -> Affine<W> {
-        if let Some([_, _, matrix @ ..]) = self.overridden(bone) {
+    pub fn matrix(&self, step: &Step) -> Affine<W> {
+        if let Some([_, _, matrix @ ..]) = self.overridden(step.bone) {
             return Affine::load(self.simd, matrix as &Matrix<W>);
         }
-        let (rotation, translation) =
-            (self.channel(channels.rotation), self.channel(channels.translation));
-        let rigid = Affine::from_rotation_translation(rotation, factor, translation);
-        if scales { rigid.scaled(self.channel(channels.scale)) } else { rigid }
+        let number = step.channels.rotation as usize;
+        let (rotation, factor) = match self.sampled.get(number) {
+            Some(quad) => {
+                (Vec4::load(self.simd, quad), W::load_array_ref(self.simd, &self.factors[number]))
+            }
+            None => {
+                let rest = Vec4::splat(self.simd, &self.rest[number]);
+                (rest, rest.matrix_factor())
+            }
+        };
+        let rigid = Affine::from_rotation_translation(
+            rotation,
+            factor,
+            self.channel(step.channels.translation),
+        );
+        if step.scales { rigid.scaled(self.channel(step.channels.scale)) } else { rigid }
+    }
+}
+
+/// Sets the [`matrix_factor`](Vec4::matrix_factor) of every channel, rotation or not. Divisions are
+/// slow, and here they overlap, where in the sweep each would hold up its bone.
+#[inline(always)]
+pub(super) fn find_factors<W: Wide>(simd: W::Level, sampled: &[Quad<W>], factors: &mut [W::Array]) {
+    for (quad, factor) in sampled.iter().zip(factors) {
+        Vec4::<W>::load(simd, quad).matrix_factor().store_array(factor);
     }
 }

@@ -5,7 +5,7 @@ use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
 
 use super::algebra::Affine;
 use super::lanes::{Float4, Line, PerLane, Width};
-use super::locals::{Locals, Overridden};
+use super::locals::{self, Locals, Overridden};
 use super::wide::{Matrix, Quad, Wide};
 use super::{BlockInput, Kernel, MatrixForm, Prefetch, layer, overrides, sample, seat, sweep};
 use crate::character::{Detail, Slot};
@@ -33,7 +33,8 @@ pub(crate) enum Destination<'a, 'b> {
 pub(crate) struct Workspace {
     pose: Vec<Line>,
     layer: Vec<Line>,
-    lengths: Vec<Line>,
+    /// A number for each channel.
+    spare: Vec<Line>,
     override_of: Vec<Option<u32>>,
     overridden: Vec<Line>,
     slots: Vec<Line>,
@@ -49,7 +50,7 @@ impl Workspace {
         let per_matrix = Width::Sixteen.lines_per_matrix();
         grow(&mut self.pose, 4 * size.channels);
         grow(&mut self.layer, 4 * size.channels);
-        grow(&mut self.lengths, size.channels);
+        grow(&mut self.spare, size.channels);
         grow(&mut self.override_of, size.bones);
         grow(&mut self.overridden, overrides * LINES_PER_OVERRIDE);
         grow(&mut self.slots, size.slots * per_matrix);
@@ -103,24 +104,27 @@ fn pose<W: Wide>(
     let sampled = 2 * part.detail.pairs;
     let pose: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.pose)[..sampled];
     let over: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.layer)[..sampled];
-    let lengths = cast_slice_mut(&mut workspace.lengths);
+    let spare = cast_slice_mut(&mut workspace.spare);
     let slots = cast_slice_mut(&mut workspace.slots);
     let seats: &mut [Matrix<W>] = &mut cast_slice_mut(&mut workspace.seats)[part.number..];
 
-    sample::mix::<W>(simd, character, &input.taps[input.base.clone()], pose, lengths, upcoming);
+    sample::mix::<W>(simd, character, &input.taps[input.base.clone()], pose, spare, upcoming);
     for (layer, weights) in
         input.layers.iter().zip(input.layer_weights.chunks(character.bones.len()))
     {
-        sample::mix::<W>(simd, character, &input.taps[layer.taps.clone()], over, lengths, upcoming);
+        sample::mix::<W>(simd, character, &input.taps[layer.taps.clone()], over, spare, upcoming);
         pass!(
             simd,
             layer::overlay::<W>(simd, &channels.keyed, over, weights, layer.additive, pose)
         );
     }
 
+    pass!(simd, locals::find_factors::<W>(simd, pose, spare));
+
     let mut locals = Locals::<W> {
         simd,
         sampled: pose,
+        factors: spare,
         rest: &channels.rest,
         override_of: &[],
         overridden: &[],

@@ -3,53 +3,53 @@
 //! A store to an uncached line waits for the line to be read, and a block stores to many short
 //! runs at once, which the hardware's own prefetcher does not follow.
 
-use super::lanes::{Line, MOST_LANES, PerLane};
+use super::lanes::{Line, PerLane};
 
 const LINE: usize = size_of::<Line>();
 
-/// Lines are fetched this many at a time.
+/// A batch is one line of each of this many runs.
 const BATCH: usize = 4;
 
-/// A cursor over a run of memory for each lane, all of one length. The default fetches nothing.
+/// A run of memory for each lane, all of one length, and how much of them has been fetched. The
+/// default fetches nothing.
 ///
 /// Memory delivers only so fast, so every pass fetches a little in each turn of its loop.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Prefetch {
     starts: PerLane<usize>,
-    batches_per_run: usize,
-    batches_left: usize,
-    run: usize,
-    batch: usize,
+    lines_per_run: usize,
+    batches_done: usize,
 }
 
 impl Prefetch {
+    /// Lanes past the last of `starts` repeat it, since fetching nowhere costs a page walk.
     #[inline]
-    pub(super) fn aim(&mut self, starts: impl Iterator<Item = usize>, run_bytes: usize) {
-        self.batches_per_run = run_bytes.div_ceil(BATCH * LINE);
-        for (slot, start) in self.starts.iter_mut().zip(starts) {
-            *slot = start;
-            self.batches_left += self.batches_per_run;
+    pub(super) fn aim(&mut self, mut starts: impl Iterator<Item = usize>, run_bytes: usize) {
+        let mut last = 0;
+        for start in &mut self.starts {
+            last = starts.next().unwrap_or(last);
+            *start = last;
         }
+        // A run seldom starts on a line.
+        self.lines_per_run = run_bytes.div_ceil(LINE) + 1;
     }
 
-    /// How many batches to fetch in each of so many turns, to have them all by the end.
+    /// How many batches to fetch in each of so many turns, to have all `lanes` by the end.
     #[inline(always)]
-    pub(super) fn batches_for(&self, turns: usize) -> usize {
-        self.batches_left.div_ceil(turns.max(1))
+    pub(super) fn batches_for(&self, lanes: usize, turns: usize) -> usize {
+        let left = (self.lines_per_run * (lanes / BATCH)).saturating_sub(self.batches_done);
+        left.div_ceil(turns.max(1))
     }
 
     #[inline(always)]
-    pub(super) fn fetch(&mut self, batches: usize) {
-        for _ in 0..batches.min(self.batches_left) {
-            let first = self.starts[self.run % MOST_LANES].wrapping_add(self.batch * BATCH * LINE);
-            for line in 0..BATCH {
-                hint(first.wrapping_add(line * LINE));
+    pub(super) fn fetch_batch(&mut self, lanes: usize) {
+        let (line, which) =
+            (self.batches_done / (lanes / BATCH), self.batches_done % (lanes / BATCH));
+        if line < self.lines_per_run {
+            for start in self.starts.as_chunks::<BATCH>().0[which] {
+                hint(start.wrapping_add(line * LINE));
             }
-            self.batches_left -= 1;
-            self.batch += 1;
-            let run_is_done = self.batch == self.batches_per_run;
-            self.run += usize::from(run_is_done);
-            self.batch = if run_is_done { 0 } else { self.batch };
+            self.batches_done += 1;
         }
     }
 }

@@ -101,7 +101,7 @@ fn sample<W: Wide>(
         let channels = &character.channels;
         let pairs = channels.pairs.iter().zip(channels.keyed.as_chunks::<2>().0);
         for (number, ((&pair, keyed), quads)) in pairs.zip(pose.as_chunks_mut::<2>().0).enumerate() {
-            upcoming.fetch(W::LEN / 8);
+            upcoming.fetch_batch(W::LEN);
                 if pair.narrow {
                 let values = keys.narrow(pair);
                 each!(i in 0..2 => put(2 * number + i, Property::Rotation, values[i], &mut quads[i]));

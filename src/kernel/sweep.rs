@@ -41,7 +41,9 @@ pub(super) fn into_poses<W: Wide>(
         locals,
         slots,
         #[inline(always)]
-        |bone, matrix| matrix.store(&mut bones[bone]),
+        |bone, product| {
+            each!(row in 0..3 => product.row(row).store(&mut bones[bone][row]));
+        },
     );
 }
 
@@ -53,23 +55,38 @@ pub(super) fn into_palettes<W: Wide, const LEN: usize>(
     locals: Locals<'_, W>,
     slots: &mut [Matrix<W>],
     palettes: &mut PerLane<&mut [Float4]>,
-    upcoming: &mut Prefetch,
+    upcoming: &Prefetch,
 ) {
     // Cut to one length, the palettes share one bounds check.
-    let mut palettes = palettes.iter_mut().map(std::mem::take);
+    let mut palettes = palettes.iter_mut().map(
+        #[inline(always)]
+        |palette| &mut **palette,
+    );
     let mut palettes = each!(lane in 0..MOST_LANES => {
         let len = if lane < W::LEN { sweep.outputs.len() } else { 0 };
         &mut palettes.next().unwrap_or_default().as_chunks_mut::<LEN>().0[..len]
     });
-    let batches = upcoming.batches_for(sweep.outputs.len());
+    let mut upcoming = *upcoming;
+    let batches = upcoming.batches_for(W::LEN, sweep.outputs.len());
     walk(
         sweep,
         locals,
         slots,
         #[inline(always)]
-        |joint, matrix| {
-            upcoming.fetch(batches);
-            write(matrix, &mut palettes, joint);
+        |joint, product| {
+            for _ in 0..batches {
+                upcoming.fetch_batch(W::LEN);
+            }
+            if LEN == MatrixForm::Rows.len() {
+                write_two(product.row(0), product.row(1), &mut palettes, joint, 0);
+                write_one(product.row(2), &mut palettes, joint, 2);
+            } else {
+                let [x, y, z] = each!(row in 0..3 => product.row(row).0);
+                let w = Vec4::<W>::splat(locals.simd, &[0.0, 0.0, 0.0, 1.0]).0;
+                let columns = each!(i in 0..4 => Vec4([x[i], y[i], z[i], w[i]]));
+                write_two(columns[0], columns[1], &mut palettes, joint, 0);
+                write_two(columns[2], columns[3], &mut palettes, joint, 2);
+            }
         },
     );
 }
@@ -77,36 +94,29 @@ pub(super) fn into_palettes<W: Wide, const LEN: usize>(
 /// Resolves each bone from its parent, and gives `put` each output with its place. Parents come
 /// first, so one pass is enough.
 ///
-/// Each bone is a long chain of dependent steps. Its division runs a turn ahead and its outputs a
-/// turn behind, so that the CPU has other work while it waits.
+/// A bone's outputs go a turn behind, so that their stores and the next bone's arithmetic overlap.
 #[inline(always)]
 fn walk<W: Wide>(
     sweep: &Sweep,
     locals: Locals<'_, W>,
     slots: &mut [Matrix<W>],
-    mut put: impl FnMut(usize, Affine<W>),
+    mut put: impl FnMut(usize, Product<'_, W>),
 ) {
     let (simd, mut steps, mut outputs) = (locals.simd, sweep.steps.iter(), &sweep.outputs[..]);
     let (mut behind, mut due) = (Slot::PLACEMENT, sweep.outputs_on_placement);
-    let mut factor = match sweep.steps.first() {
-        Some(first) => locals.matrix_factor(first),
-        None => W::splat(simd, 0.0),
-    };
     loop {
         let step = steps.next();
         if let Some(step) = step {
-            let local = locals.matrix(step, factor);
-            factor = locals.matrix_factor(steps.as_slice().first().unwrap_or(step));
-            let (parent, slot) = (step.parent.get(), step.slot.get());
+            let (local, parent, slot) = (locals.matrix(step), step.parent.get(), step.slot.get());
             each!(row in 0..3 => Vec4::load(simd, &slots[parent][row]).row_times(&local).store(&mut slots[slot][row]));
         }
         for Output { place, rows, is_translation } in outputs.split_off(..due).unwrap_or_default() {
-            let (bone, fixed) =
-                (Affine::<W>::load(simd, &slots[behind.get()]), Affine::splat(simd, rows));
-            put(
-                *place as usize,
-                if *is_translation { bone.times_translation_of(fixed) } else { bone * fixed },
-            );
+            let (place, bone) = (*place as usize, &slots[behind.get()]);
+            // Each kind has its own copy of `put`, with no branch inside.
+            match is_translation {
+                true => put(place, Product { simd, bone, fixed: rows, is_translation: true }),
+                false => put(place, Product { simd, bone, fixed: rows, is_translation: false }),
+            }
         }
         let Some(step) = step else { return };
         behind = step.slot;
@@ -114,27 +124,57 @@ fn walk<W: Wide>(
     }
 }
 
-/// Writes one matrix in each lane's palette. Stores are the limit, so they take two fours at once.
+/// A bone times a fixed matrix. It is worked out a row at a time, to fit in sixteen registers.
+struct Product<'a, W: Wide> {
+    simd: W::Level,
+    bone: &'a Matrix<W>,
+    fixed: &'a [Float4; 3],
+    is_translation: bool,
+}
+
+impl<W: Wide> Product<'_, W> {
+    #[inline(always)]
+    fn row(&self, row: usize) -> Vec4<W> {
+        let own = Vec4::<W>::load(self.simd, &self.bone[row]);
+        let product = own.row_times(&Affine::splat(self.simd, self.fixed));
+        let (Vec4([x, y, z, _]), Vec4([.., translation])) = (own, product);
+        if self.is_translation { Vec4([x, y, z, translation]) } else { product }
+    }
+}
+
+type Palettes<'a, const LEN: usize> = PerLane<&'a mut [[Float4; LEN]]>;
+
+/// Writes one row or column of a matrix in each lane's palette.
 #[inline(always)]
-fn write<W: Wide, const LEN: usize>(
-    matrix: Affine<W>,
-    palettes: &mut PerLane<&mut [[Float4; LEN]]>,
+fn write_one<W: Wide, const LEN: usize>(
+    value: Vec4<W>,
+    palettes: &mut Palettes<'_, LEN>,
     joint: usize,
+    index: usize,
 ) {
-    let [x, y, z] = each!(row in 0..3 => matrix.0[row].0);
-    let last_row = Vec4::<W>::splat(x[0].token(), &[0.0, 0.0, 0.0, 1.0]).0;
-    let has_rows = LEN == MatrixForm::Rows.len();
-    let [first, second, third, fourth] = each!(i in 0..4 => W::transpose(match has_rows {
-        true => [x, y, z, last_row][i],
-        false => [x[i], y[i], z[i], last_row[i]],
-    }));
+    let by_lane = W::transpose(value.0);
     each!(i in 0..4 => {
-        let (heads, tails) = (first[i].zip_fours(second[i]), third[i].zip_fours(fourth[i]));
-        let third = third[i].whole();
+        let fours = by_lane[i].whole();
         each!(four in 0..4 => if 4 * four < W::LEN {
-            let (head, tail) = palettes[4 * four + i][joint].as_flattened_mut().split_at_mut(8);
-            heads[four].store_slice(head);
-            if has_rows { tail.copy_from_slice(&third.four(four)) } else { tails[four].store_slice(tail) }
+            palettes[4 * four + i][joint][index] = fours.four(four);
+        })
+    });
+}
+
+/// Writes two that are neighbours, in half as many stores as it would take apart.
+#[inline(always)]
+fn write_two<W: Wide, const LEN: usize>(
+    first: Vec4<W>,
+    second: Vec4<W>,
+    palettes: &mut Palettes<'_, LEN>,
+    joint: usize,
+    index: usize,
+) {
+    let (first, second) = (W::transpose(first.0), W::transpose(second.0));
+    each!(i in 0..4 => {
+        let eights = first[i].zip_fours(second[i]);
+        each!(four in 0..4 => if 4 * four < W::LEN {
+            eights[four].store_slice(palettes[4 * four + i][joint][index..index + 2].as_flattened_mut());
         })
     });
 }

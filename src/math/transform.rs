@@ -62,11 +62,14 @@ impl Transform {
         self.scale
     }
 
+    #[inline(always)]
+    pub(crate) fn is_finite(&self) -> bool {
+        all_finite(bytemuck::cast_ref::<_, [f32; 10]>(self))
+    }
+
     /// Whether every number is finite and the quaternion is not zero.
-    #[inline]
     pub(crate) fn is_valid(&self) -> bool {
-        let numbers: &[f32; 10] = bytemuck::cast_ref(self);
-        all_finite(numbers) && self.rotation != [0.0; 4]
+        self.is_finite() && self.rotation != [0.0; 4]
     }
 }
 

@@ -16,6 +16,12 @@ impl Trs {
     pub const IDENTITY: Self =
         Self { translation: DVec3::ZERO, rotation: DQuat::IDENTITY, scale: DVec3::ONE };
 
+    /// The pose that numbers straight from the keys stand for.
+    #[inline(always)]
+    pub fn normalised(&self) -> Self {
+        Self { rotation: unit(self.rotation), ..*self }
+    }
+
     #[inline]
     pub fn matrix(&self) -> DAffine3 {
         let turn = DMat3::from_quat(self.rotation);

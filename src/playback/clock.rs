@@ -99,8 +99,7 @@ impl Clock {
             Self::Clip(clock) if weight > 0.0 => emit(clock.tap(weight)),
             Self::Clip(_) => {}
             Self::Gait(clock) => {
-                for tap in clock.taps(repertoire.character, &repertoire.gaits[clock.gait()], weight)
-                {
+                for tap in clock.taps(&repertoire.gaits[clock.gait()], weight) {
                     if tap.weight > 0.0 {
                         emit(tap);
                     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Deck, Mix, Repertoire, check_weight};
+use super::{Deck, Repertoire, Tap, check_weight};
 use crate::armature::lineage;
 use crate::character::Baked;
 use crate::store::{Index, Spelling, Table};
@@ -116,21 +116,29 @@ pub(crate) struct Overlay<'a> {
 }
 
 impl Overlay<'_> {
-    /// Fills an empty `mix` with what the layer samples `ahead` seconds from now, and says how
-    /// strongly to apply that. Here the rest pose stands for no clip at all: it weakens the layer,
-    /// which is how a layer fades in and out.
-    #[inline]
-    pub fn mix(&self, repertoire: Repertoire<'_>, ahead: f64, mix: &mut Mix) -> f64 {
+    /// Gives `emit` what the layer samples `ahead` seconds from now, and says what that weighs in
+    /// all. Here the rest pose stands for no clip at all: it weakens the layer, which is how a layer
+    /// fades in and out.
+    #[inline(always)]
+    pub fn taps(&self, repertoire: Repertoire<'_>, ahead: f64, mut emit: impl FnMut(Tap)) -> f64 {
         let (rest, mut present) = (repertoire.character.rest_clip(), 0.0);
-        self.deck.taps(repertoire, ahead, |tap| {
-            if tap.clip != rest {
-                present += tap.weight;
-                mix.push(tap);
-            }
-        });
-        for tap in mix {
-            tap.weight /= present;
-        }
+        self.deck.taps(
+            repertoire,
+            ahead,
+            #[inline(always)]
+            |tap| {
+                if tap.clip != rest {
+                    present += tap.weight;
+                    emit(tap);
+                }
+            },
+        );
+        present
+    }
+
+    /// How strongly it applies, given the weight of its taps.
+    #[inline]
+    pub fn strength(&self, present: f64) -> f64 {
         present.min(1.0) * self.weight
     }
 }

@@ -45,9 +45,18 @@ impl Override {
         Self { weight, ..self }
     }
 
-    /// This override, if it is valid, with a quaternion whose square `f32` can hold.
-    #[inline]
-    pub(crate) fn checked(mut self) -> Result<Self> {
+    /// Whether it is valid, with a quaternion near enough to unit length to be squared in `f32`.
+    #[inline(always)]
+    pub(crate) fn is_ready(&self) -> bool {
+        let squared_length: f32 = self.transform.rotation().iter().map(|x| x * x).sum();
+        self.transform.is_finite()
+            & (0.25..4.0).contains(&squared_length)
+            & (0.0..=1.0).contains(&self.weight)
+    }
+
+    /// The same change, [ready](Self::is_ready), if it is valid.
+    #[cold]
+    pub(crate) fn made_ready(self) -> Result<Self> {
         let transform = self.transform;
         ensure!(
             transform.is_valid(),
@@ -55,11 +64,7 @@ impl Override {
             "the override is not finite, or has a zero quaternion: {transform:?}"
         );
         check_weight(self.weight)?;
-        let squared_length: f32 = transform.rotation().iter().map(|x| x * x).sum();
-        if !(0.25..4.0).contains(&squared_length) {
-            self.transform = Trs::from(transform).narrow();
-        }
-        Ok(self)
+        Ok(Self { transform: Trs::from(transform).narrow(), ..self })
     }
 
     #[inline]

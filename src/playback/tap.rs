@@ -9,7 +9,7 @@ use super::Mixer;
 pub(crate) const MOST_TAPS: usize = 2 * Mixer::MOST_CLIPS;
 
 /// A clip at a time, with its weight in a mix.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Tap {
     pub clip: u32,
     pub time: f64,

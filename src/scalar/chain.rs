@@ -3,13 +3,15 @@
 use glam::{DAffine3, DQuat, DVec3};
 
 use crate::character::Alignment;
-use crate::math::Trs;
+use crate::math::{Trs, unit};
 
 /// The product so far. Nearly all bones scale evenly, if at all, and those multiply as quaternions
-/// for less than half the work of matrices.
+/// for less than half the work of matrices, and with no square root.
 pub(super) struct Chain {
-    /// Its scale is the same along every axis.
-    outer: Trs,
+    translation: DVec3,
+    rotation: DQuat,
+    squared_length: f64,
+    scale: f64,
     /// The bones from the last uneven scale down, if there was one.
     inner: Option<DAffine3>,
 }
@@ -18,39 +20,45 @@ impl Chain {
     /// A chain that ends in the true bone with this alignment.
     #[inline(always)]
     pub fn to(tip: &Alignment) -> Self {
-        Self { outer: Trs { rotation: tip.own.conjugate(), ..Trs::IDENTITY }, inner: None }
+        Self::from_rotation(tip.own.conjugate(), None)
     }
 
-    /// Puts an aligned local pose on top.
+    #[inline(always)]
+    fn from_rotation(unit: DQuat, inner: Option<DAffine3>) -> Self {
+        Self { translation: DVec3::ZERO, rotation: unit, squared_length: 1.0, scale: 1.0, inner }
+    }
+
+    /// Puts an aligned local pose on top. Its rotation may have any length but zero.
     #[inline(always)]
     pub fn hang_on(&mut self, parent: &Trs, alignment: &Alignment) {
-        let Trs { translation, rotation, scale } = *parent;
+        let Trs { translation, rotation, mut scale } = *parent;
         if scale.x != scale.y || scale.x != scale.z {
             let along_true_axes = alignment.to_true_bone()
                 * DAffine3::from_scale(scale)
                 * DAffine3::from_quat(alignment.own);
-            self.inner = Some(along_true_axes * self.matrix());
-            self.outer = Trs { scale: DVec3::ONE, ..*parent };
-            return;
+            *self = Self::from_rotation(DQuat::IDENTITY, Some(along_true_axes * self.matrix()));
+            scale = DVec3::ONE;
         }
-        self.outer = Trs {
-            translation: translation + rotated(rotation, self.outer.translation * scale.x),
-            rotation: rotation * self.outer.rotation,
-            scale: self.outer.scale * scale.x,
-        };
+        let (axis, squared_length) = (rotation.xyz(), rotation.length_squared());
+        let below = self.translation * scale.x;
+        let swing = axis.cross(below);
+        self.translation = (translation + below)
+            + (swing * rotation.w + axis.cross(swing)) * (2.0 / squared_length);
+        self.rotation = rotation * self.rotation;
+        self.scale *= scale.x;
+        self.squared_length *= squared_length;
+        if !(1e-200..1e200).contains(&self.squared_length) {
+            self.rotation = unit(self.rotation);
+            self.squared_length = 1.0;
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn matrix(&self) -> DAffine3 {
-        let outer = self.outer.matrix();
+        let (rotation, scale) = (unit(self.rotation), DVec3::splat(self.scale));
+        let outer = Trs { translation: self.translation, rotation, scale }.matrix();
         self.inner.map_or(outer, |inner| outer * inner)
     }
-}
-
-#[inline(always)]
-fn rotated(unit: DQuat, point: DVec3) -> DVec3 {
-    let swing = unit.xyz().cross(point) * 2.0;
-    point + swing * unit.w + unit.xyz().cross(swing)
 }
 
 /// A rotation as it looks through the mirrors in `scale`.

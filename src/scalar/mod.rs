@@ -12,7 +12,7 @@ use glam::DAffine3;
 use crate::Override;
 use crate::armature::lineage;
 use crate::math::Trs;
-use crate::playback::{Deck, Mix, Overlay, Repertoire};
+use crate::playback::{Deck, Mix, Overlay, Repertoire, Tap};
 use chain::Chain;
 use sample::Sampler;
 
@@ -38,7 +38,11 @@ where
     pub fn bone(&self, bone: usize) -> DAffine3 {
         let alignments = &self.repertoire.character.channels.alignments;
         let mut chain = Chain::to(&alignments[bone]);
-        self.up_from(bone, |bone, local| chain.hang_on(local, &alignments[bone]));
+        self.up_from(
+            bone,
+            #[inline(always)]
+            |bone, local| chain.hang_on(local, &alignments[bone]),
+        );
         chain.matrix()
     }
 
@@ -48,13 +52,14 @@ where
         let (mut chain, mut alone) = (Chain::to(&alignments[bone]), Trs::IDENTITY);
         self.up_from(bone, |bone, local| {
             chain.hang_on(local, &alignments[bone]);
-            let local = alignments[bone].restore(local, false);
+            let local = alignments[bone].restore(&local.normalised(), false);
             alone.rotation = local.rotation * chain::mirrored(alone.rotation, local.scale);
         });
         Trs { translation: chain.matrix().translation, ..alone }.matrix()
     }
 
     /// Gives `each` a bone and its aligned local pose, then its parent's, and so on up to a root.
+    /// Their rotations may have any length.
     #[inline(always)]
     fn up_from(&self, bone: usize, mut each: impl FnMut(usize, &Trs)) {
         let character = self.repertoire.character;
@@ -62,6 +67,9 @@ where
         self.base.taps(self.repertoire, 0.0, |tap| base.add(tap));
 
         let mut ancestors = lineage(&character.bones, bone).peekable();
+        if self.layers.clone().next().is_none() && self.overrides.clone().next().is_none() {
+            return base.each_pose(ancestors, each);
+        }
         while ancestors.peek().is_some() {
             let mut batch = ArrayVec::<_, BATCH>::new();
             for bone in ancestors.by_ref().take(BATCH) {
@@ -82,11 +90,12 @@ where
 
     fn lay(&self, layer: &Overlay<'_>, locals: &mut [(usize, Trs)]) {
         let mut mix = Mix::new();
-        let strength = layer.mix(self.repertoire, 0.0, &mut mix);
+        let present = layer.taps(self.repertoire, 0.0, |tap| mix.push(tap));
         let mut sampler = Sampler::new(self.repertoire.character);
-        mix.into_iter().for_each(|tap| sampler.add(tap));
+        mix.into_iter().for_each(|tap| sampler.add(Tap { weight: tap.weight / present, ..tap }));
         for (bone, local) in locals {
-            let weight = strength * layer.mask.map_or(1.0, |mask| mask[*bone].into());
+            let weight =
+                layer.strength(present) * layer.mask.map_or(1.0, |mask| mask[*bone].into());
             if weight > 0.0 {
                 let over = sampler.pose(*bone);
                 *local = match layer.additive {

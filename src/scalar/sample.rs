@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use glam::{DQuat, DVec3};
 
 use crate::character::{Baked, Chunk, Segment};
-use crate::math::{Trs, unit};
+use crate::math::Trs;
 use crate::playback::{MOST_TAPS, Tap};
 use crate::{Character, ClipId, Result, Transform};
 
@@ -37,10 +37,25 @@ impl<'a> Sampler<'a> {
     pub fn pose(&self, bone: usize) -> Trs {
         match &self.terms[..] {
             [(only, _)] => only.pose(self.character, bone),
-            _ => self.mixed_pose(bone),
+            _ => self.mixed_pose(bone).normalised(),
         }
     }
 
+    /// As [`pose`](Self::pose) on each of `bones`, but with rotations of any length.
+    #[inline(always)]
+    pub fn each_pose(&self, bones: impl Iterator<Item = usize>, mut each: impl FnMut(usize, &Trs)) {
+        if let [(only, _)] = &self.terms[..] {
+            for bone in bones {
+                each(bone, &only.raw_pose(self.character, bone));
+            }
+        } else {
+            for bone in bones {
+                each(bone, &self.mixed_pose(bone));
+            }
+        }
+    }
+
+    #[inline(always)]
     fn mixed_pose(&self, bone: usize) -> Trs {
         let (mut translation, mut scale) = (DVec3::ZERO, DVec3::ZERO);
         let mut rotation = DQuat::from_array([0.0; 4]);
@@ -51,7 +66,7 @@ impl<'a> Sampler<'a> {
             rotation += pose.rotation * (weight * nearer_sign);
             scale += pose.scale * weight;
         }
-        Trs { translation, rotation: unit(rotation), scale }
+        Trs { translation, rotation, scale }
     }
 }
 
@@ -64,7 +79,12 @@ impl<'a> Keys<'a> {
 
     #[inline(always)]
     fn pose(&self, character: &Baked, bone: usize) -> Trs {
-        character.channels.pose(
+        self.raw_pose(character, bone).normalised()
+    }
+
+    #[inline(always)]
+    fn raw_pose(&self, character: &Baked, bone: usize) -> Trs {
+        character.channels.raw_pose(
             bone,
             self.additive,
             #[inline(always)]

@@ -28,6 +28,11 @@ impl<T: Copy> Lists<T> {
         self.places(owner).map(|place| (self.nodes[place].key, &self[place]))
     }
 
+    #[inline(always)]
+    pub fn first(&self, owner: Index) -> Option<&T> {
+        self.firsts.value(owner).map(|place| &self[place])
+    }
+
     pub fn first_key(&self, owner: Index) -> Option<u32> {
         self.of(owner).next().map(|(key, _)| key)
     }

@@ -1,6 +1,6 @@
 //! A phase in a gait, and the pace that drives it.
 
-use super::{Band, Gait};
+use super::{Band, Gait, Member};
 use crate::character::Baked;
 use crate::math::Planar;
 use crate::playback::span::{Leg, Mode, Span, share_of_time};
@@ -103,8 +103,12 @@ impl GaitClock {
         seconds: f64,
     ) -> Planar {
         // A leg takes the clips' weights at its mean pace, so a long ramp goes a slice at a time.
-        let ramp = self.before.pace.remaining.min(seconds).max(0.0);
-        let slice = ramp / travel::slices(ramp / travel::SLICE) as f64;
+        let ramp = self.before.pace.remaining.min(seconds);
+        let slice = if ramp > travel::SLICE {
+            ramp / travel::slices(ramp / travel::SLICE) as f64
+        } else {
+            ramp
+        };
         let (mut moment, mut left, mut total) = (self.before, seconds, Planar::IDENTITY);
         while left != 0.0 {
             let easing = left > 0.0 && moment.pace.remaining > 0.0 && slice > 0.0;
@@ -118,15 +122,11 @@ impl GaitClock {
     }
 
     #[inline(always)]
-    pub(in crate::playback) fn taps(
-        &self,
-        character: &Baked,
-        gait: &Gait,
-        weight: f64,
-    ) -> [Tap; 2] {
-        let tap = |(clip, share): (u32, f64)| {
-            let time = self.now.phase * character.clip(clip).duration;
-            Tap { clip, time, weight: weight * share }
+    pub(in crate::playback) fn taps(&self, gait: &Gait, weight: f64) -> [Tap; 2] {
+        let tap = |(member, share): (&Member, f64)| Tap {
+            clip: member.clip,
+            time: self.now.phase * member.duration,
+            weight: weight * share,
         };
         let [slow, fast] = gait.blend(self.now.pace.now);
         [tap(slow), tap(fast)]
@@ -207,11 +207,14 @@ impl Pace {
 /// loop, as exact as any other.
 #[inline(always)]
 fn travel_over(span: &Span, pace: f64, character: &Baked, gait: &Gait) -> Planar {
-    let moving = |(clip, weight)| {
-        let clip = character.clip(clip);
-        Some((clip.motion.as_ref()?, clip.duration, weight))
-    };
     let [slow, fast] = gait.blend(pace);
+    if let (Some(slow_shift), Some(fast_shift)) = (slow.0.steady_shift, fast.0.steady_shift) {
+        let shift = (slow_shift * slow.1 + fast_shift * fast.1) * span.travelled;
+        return Planar { shift, yaw: 0.0 };
+    }
+    let moving = |(member, weight): (&Member, f64)| {
+        Some((character.clip(member.clip).motion.as_ref()?, member.duration, weight))
+    };
     let (slow, fast) = (moving(slow), moving(fast));
     let path = |phase: f64| {
         let mut mean = Planar::IDENTITY;

@@ -8,8 +8,10 @@ use std::sync::Arc;
 
 use band::Band;
 pub(super) use clock::GaitClock;
+use glam::DVec2;
 use handover::Handovers;
 
+use crate::armature::Motion;
 use crate::character::{Baked, Marker};
 use crate::error::ensure;
 use crate::store::Spelling;
@@ -64,7 +66,11 @@ struct Shared {
 struct Member {
     clip: u32,
     seconds: f64,
+    /// The clip's own, which is not its `seconds` if it is a single pose.
+    duration: f64,
     distance: f64,
+    /// Its move in a cycle, if it makes that in a straight line at one speed, or stays in place.
+    steady_shift: Option<DVec2>,
     /// By phase.
     markers: Box<[Marker]>,
 }
@@ -79,7 +85,15 @@ impl Member {
         let seconds = if clip.duration > 1e-6 { clip.duration } else { 1.0 };
         let by_phase = |marker: &Marker| Marker { position: marker.position / seconds, ..*marker };
         let markers = character.markers_of(id.index).iter().map(by_phase).collect();
-        Ok(Self { clip: id.index, seconds, distance, markers })
+        let steady_shift = clip.motion.as_ref().map_or(Some(DVec2::ZERO), Motion::steady_shift);
+        Ok(Self {
+            clip: id.index,
+            seconds,
+            duration: clip.duration,
+            distance,
+            steady_shift,
+            markers,
+        })
     }
 
     fn pace(&self) -> f64 {
@@ -145,11 +159,12 @@ impl Gait {
         self.clips()[usize::from(self.band_from(pace).heavier)]
     }
 
-    /// The two clips to blend at `pace`, slower first, and their weights.
+    /// The two members to blend at `pace`, slower first, and their weights.
     #[inline(always)]
-    pub(super) fn blend(&self, pace: f64) -> [(u32, f64); 2] {
+    fn blend(&self, pace: f64) -> [(&Member, f64); 2] {
         let members = &*self.0.members;
-        let above = members.partition_point(|member| member.distance <= pace * member.seconds);
+        let above =
+            members.iter().filter(|member| member.distance <= pace * member.seconds).count();
         let slow = &members[above.saturating_sub(1)];
         let fast = &members[above.min(members.len() - 1)];
         // Distance and time both mix linearly, so the weight makes their surplus cancel.
@@ -157,7 +172,7 @@ impl Gait {
         let ahead = fast.distance - pace * fast.seconds;
         let between = behind > 0.0 && ahead > 0.0;
         let weight = if between { behind / (behind + ahead) } else { 0.0 };
-        [(slow.clip, 1.0 - weight), (fast.clip, weight)]
+        [(slow, 1.0 - weight), (fast, weight)]
     }
 
     /// The band that holds `pace` and those just above it.
