@@ -3,6 +3,7 @@
 use std::alloc::System;
 
 use cavalcade::*;
+use serde_json::json;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
 #[global_allocator]
@@ -12,6 +13,20 @@ fn allocations(work: impl FnOnce()) -> usize {
     let region = Region::new(ALLOCATOR);
     work();
     region.change().allocations + region.change().reallocations
+}
+
+fn bytes(work: impl FnOnce()) -> usize {
+    let region = Region::new(ALLOCATOR);
+    work();
+    region.change().bytes_allocated
+}
+
+fn knight() -> Result<(Character, Gait)> {
+    let mut knight = load("data/rider.glb")?;
+    knight.extract_root_motion("Walk", RootMotion::of("Hips"))?;
+    let knight = knight.bake_with(&BakeOptions::new().with_detail_level(["Head"]))?;
+    let gait = Gait::new(&knight, [knight.clip("Idle")?, knight.clip("Walk")?])?;
+    Ok((knight, gait))
 }
 
 /// A host that uses everything that a frame can do.
@@ -28,15 +43,10 @@ struct Host {
 
 impl Host {
     fn new() -> Result<Self> {
-        let mut knight = load("data/rider.glb")?;
-        knight.extract_root_motion("Walk", RootMotion::of("Hips"))?;
-        let knight = knight.bake_with(&BakeOptions::new().with_detail_level(["Head"]))?;
-        let (horse, gait) = (
-            load("data/horse.glb")?.bake()?,
-            Gait::new(&knight, [knight.clip("Idle")?, knight.clip("Walk")?])?,
-        );
+        let ((knight, gait), horse) = (knight()?, load("data/horse.glb")?.bake()?);
         let (mut crowd, mut riders) = (Crowd::new(), Vec::new());
-        for number in 0..1000 {
+        // Enough of them that advancing is shared between threads.
+        for number in 0..2100 {
             let (steed, rider) =
                 (crowd.spawn(&horse, Affine::IDENTITY)?, crowd.spawn(&knight, Affine::IDENTITY)?);
             crowd.play(steed, Play::new(horse.clip("Idle")?).looping())?;
@@ -46,6 +56,9 @@ impl Host {
                 f64::from(number) / 100.0,
             )?;
             crowd.play(rider, Play::gait(&gait, 1.0))?;
+            if number % 3 == 0 {
+                crowd.fade_to(rider, Play::gait(&gait, 0.5), f64::from(number) / 1000.0)?;
+            }
             crowd.set_follows_root_motion(rider, true)?;
             crowd.set_layer(rider.layer(1), Layer::overriding().weight(0.5))?;
             crowd.play(rider.layer(1), Play::new(knight.clip("Wave")?).looping())?;
@@ -88,23 +101,93 @@ impl Host {
     }
 }
 
+/// The bytes that each of 10,000 riders takes, once `start` has been done to it.
+fn state_bytes(start: impl Fn(&mut Crowd, Instance, [Play<'_>; 2]) -> Result<()>) -> usize {
+    const COUNT: usize = 10_000;
+    let (knight, gait) = knight().unwrap();
+    let plays = [Play::new(knight.clip("Idle").unwrap()).looping(), Play::gait(&gait, 1.0)];
+    let mut crowd = Crowd::new();
+    let all = bytes(|| {
+        crowd.reserve(COUNT);
+        for _ in 0..COUNT {
+            let rider = crowd.spawn(&knight, Affine::IDENTITY).unwrap();
+            start(&mut crowd, rider, plays).unwrap();
+        }
+    });
+    all.div_ceil(COUNT)
+}
+
+fn state_is_small() {
+    let plain = state_bytes(|crowd, it, [clip, _]| crowd.play(it, clip));
+    let on_a_gait = state_bytes(|crowd, it, [_, gait]| crowd.play(it, gait));
+    let blending = state_bytes(|crowd, it, [clip, _]| crowd.blend(it, &[(clip, 1.0); 2], 0.0));
+    let fading = state_bytes(|crowd, it, [_, gait]| crowd.fade_to(it, gait, 1.0));
+    println!(
+        "{plain} bytes plain, {on_a_gait} on a gait, {blending} blending, {fading} fading to a gait"
+    );
+    assert!(plain <= 256 && on_a_gait <= 320 && blending <= 320 && fading <= 320);
+}
+
+fn a_fade_that_waits_on_a_silent_blend_starts_without_allocating() -> Result<()> {
+    let ((knight, _), mut crowd) = (knight()?, Crowd::new());
+    let (rider, idle) = (crowd.spawn(&knight, Affine::IDENTITY)?, Play::new(knight.clip("Idle")?));
+    crowd.blend(rider, &[(idle, 1.0); 3], 1.0)?;
+    crowd.advance(0.5)?;
+    crowd.set_weights(rider, &[0.0; 3])?;
+    crowd.blend(rider, &[(idle, 1.0); 4], 1.0)?;
+    assert_eq!(allocations(|| crowd.advance(0.75).unwrap()), 0);
+    assert_eq!(crowd.playing(rider)?.count(), 4);
+    Ok(())
+}
+
+fn post() -> Character {
+    Armature::new("post", [Bone::new("bone")]).unwrap().bake().unwrap()
+}
+
+/// The bytes that it takes to mount on top of a tower, after a snapshot, among so many `others`.
+fn mounting_bytes(height: usize, others: usize) -> usize {
+    let (step, mut crowd) = (post(), Crowd::new());
+    let on_top = Mount::on(step.bone("bone").unwrap());
+    let tower = Vec::from_iter((0..=height).map(|_| crowd.spawn(&step, Affine::IDENTITY).unwrap()));
+    (0..others).for_each(|_| _ = crowd.spawn(&post(), Affine::IDENTITY).unwrap());
+    for level in (0..height).rev() {
+        crowd.mount(tower[level + 1], tower[level], on_top).unwrap();
+    }
+    crowd.dismount(tower[height]).unwrap();
+    let _snapshot = crowd.clone();
+    bytes(|| crowd.mount(tower[height], tower[height - 1], on_top).unwrap())
+}
+
+/// The bytes that it takes to spawn a character with so many riders nested in it.
+fn spawning_bytes(riders: usize) -> usize {
+    let displays = vec![json!({"name": "rider", "displayType": 1}); riders];
+    let armature = |name, displays| json!({"name": name, "bone_data": [{"name": "bone", "display_data": displays}]});
+    let file = json!({"armature_data": [armature("ship", displays), armature("rider", vec![])]});
+    let no_files = |_: &_| Err(std::io::ErrorKind::NotFound.into());
+    let asset = Loader::new().load_bytes("ship", file.to_string().as_bytes(), no_files).unwrap();
+    let (ship, mut crowd) =
+        (asset.into_armature(Some("ship")).unwrap().bake().unwrap(), Crowd::new());
+    let all = bytes(|| _ = crowd.spawn(&ship, Affine::IDENTITY).unwrap());
+    assert_eq!(crowd.len(), 1 + riders);
+    all
+}
+
+/// Whatever copies rigs also allocates for them, so bytes measure the work where time would be noisy.
+fn mounting_costs_in_proportion_to_the_group() {
+    assert_eq!(mounting_bytes(1, 5000), mounting_bytes(1, 0));
+    assert!(mounting_bytes(1024, 0) < 5 * mounting_bytes(256, 0));
+    assert!(spawning_bytes(4000) < 5 * spawning_bytes(1000));
+}
+
 #[test]
-fn steady_frames_and_rollbacks_allocate_nothing_and_a_plain_instance_is_small() {
+fn memory_is_spent_only_where_the_manual_says() {
     for threads in [1, 4] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         // A worker allocates once, when it first looks for work.
         pool.broadcast(|_| rayon::yield_now());
         pool.install(|| Host::new().unwrap().check_steady());
     }
-
-    let (horse, mut crowd) = (load("data/horse.glb").unwrap().bake().unwrap(), Crowd::new());
-    let region = Region::new(ALLOCATOR);
-    crowd.reserve(10_000);
-    for _ in 0..10_000 {
-        let steed = crowd.spawn(&horse, Affine::IDENTITY).unwrap();
-        crowd.play(steed, Play::new(horse.clip("Walk").unwrap()).looping()).unwrap();
-    }
-    let each = region.change().bytes_allocated / 10_000;
-    println!("{each} bytes for each plain instance");
-    assert!(each <= 256);
+    state_is_small();
+    a_fade_that_waits_on_a_silent_blend_starts_without_allocating().unwrap();
+    mounting_costs_in_proportion_to_the_group();
 }

@@ -7,6 +7,8 @@ mod plan;
 mod poses;
 mod run;
 mod view;
+#[cfg(test)]
+mod width_tests;
 
 pub use frame::{Frame, PaletteMatrix};
 pub use job::Job;

@@ -303,3 +303,21 @@ fn exclusive_prefix_sum(counts: &mut [u32]) -> u32 {
     }
     sum
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Affine, Armature, Bone};
+
+    #[test]
+    fn a_view_of_one_takes_no_account_of_the_other_rigs() {
+        let (mut crowd, mut plan) = (Crowd::new(), Plan::default());
+        let members = Vec::from_iter((1..=100).rev().map(|bones| {
+            let armature = Armature::new("figure", vec![Bone::new("bone"); bones]).unwrap();
+            crowd.spawn(&armature.bake().unwrap(), Affine::IDENTITY).unwrap()
+        }));
+        plan.make(&crowd, &View::all(), Width::Eight).unwrap();
+        plan.make(&crowd, &View::of(&members[97..98]), Width::Eight).unwrap();
+        assert_eq!((plan.buckets.len(), plan.largest_part.bones), (1, 3));
+    }
+}

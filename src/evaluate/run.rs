@@ -75,7 +75,7 @@ impl Driver<'_> {
                     Destination::Palettes(*form, &mut palettes)
                 }
             };
-            self.kernel.pose(part, input, workspace, destination, &mut upcoming);
+            self.kernel.pose(part, input, workspace, destination, &upcoming);
             if let Output::Sink(form, sink) = output {
                 self.deliver(positions, staging, joints * form.len(), *sink);
             }

@@ -66,7 +66,7 @@ impl Kernel {
         input: &BlockInput,
         workspace: &mut Workspace,
         destination: Destination<'_, '_>,
-        upcoming: &mut Prefetch,
+        upcoming: &Prefetch,
     ) {
         dispatch!(self.level, simd => {
             // Only tests run sixteen lanes where they do not pay, so no other build holds the code.
@@ -97,7 +97,7 @@ fn pose<W: Wide>(
     input: &BlockInput,
     workspace: &mut Workspace,
     destination: Destination<'_, '_>,
-    upcoming: &mut Prefetch,
+    upcoming: &Prefetch,
 ) {
     let character = &*part.rig.character.0;
     let channels = &character.channels;
@@ -108,11 +108,11 @@ fn pose<W: Wide>(
     let slots = cast_slice_mut(&mut workspace.slots);
     let seats: &mut [Matrix<W>] = &mut cast_slice_mut(&mut workspace.seats)[part.number..];
 
-    sample::mix::<W>(simd, character, &input.taps[input.base.clone()], pose, spare, upcoming);
+    sample::mix::<W>(simd, character, &input.taps[input.base.clone()], pose, spare);
     for (layer, weights) in
         input.layers.iter().zip(input.layer_weights.chunks(character.bones.len()))
     {
-        sample::mix::<W>(simd, character, &input.taps[layer.taps.clone()], over, spare, upcoming);
+        sample::mix::<W>(simd, character, &input.taps[layer.taps.clone()], over, spare);
         pass!(
             simd,
             layer::overlay::<W>(simd, &channels.keyed, over, weights, layer.additive, pose)

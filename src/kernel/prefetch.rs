@@ -10,15 +10,11 @@ const LINE: usize = size_of::<Line>();
 /// A batch is one line of each of this many runs.
 const BATCH: usize = 4;
 
-/// A run of memory for each lane, all of one length, and how much of them has been fetched. The
-/// default fetches nothing.
-///
-/// Memory delivers only so fast, so every pass fetches a little in each turn of its loop.
+/// A run of memory for each lane, all of one length. The default fetches nothing.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Prefetch {
     starts: PerLane<usize>,
     lines_per_run: usize,
-    batches_done: usize,
 }
 
 impl Prefetch {
@@ -34,22 +30,22 @@ impl Prefetch {
         self.lines_per_run = run_bytes.div_ceil(LINE) + 1;
     }
 
-    /// How many batches to fetch in each of so many turns, to have all `lanes` by the end.
+    /// A function that fetches the runs of `lanes` over so many calls. Memory delivers only so
+    /// fast, and asking for more at once would only stall.
     #[inline(always)]
-    pub(super) fn batches_for(&self, lanes: usize, turns: usize) -> usize {
-        let left = (self.lines_per_run * (lanes / BATCH)).saturating_sub(self.batches_done);
-        left.div_ceil(turns.max(1))
-    }
-
-    #[inline(always)]
-    pub(super) fn fetch_batch(&mut self, lanes: usize) {
-        let (line, which) =
-            (self.batches_done / (lanes / BATCH), self.batches_done % (lanes / BATCH));
-        if line < self.lines_per_run {
-            for start in self.starts.as_chunks::<BATCH>().0[which] {
-                hint(start.wrapping_add(line * LINE));
+    pub(super) fn spread_over(&self, lanes: usize, calls: usize) -> impl FnMut() {
+        let per_line = lanes / BATCH;
+        let batches = self.lines_per_run * per_line;
+        let (per_call, mut done) = (batches.div_ceil(calls.max(1)), 0);
+        #[inline(always)]
+        move || {
+            let goal = batches.min(done + per_call);
+            for batch in done..goal {
+                for start in self.starts.as_chunks::<BATCH>().0[batch % per_line] {
+                    hint(start.wrapping_add(batch / per_line * LINE));
+                }
             }
-            self.batches_done += 1;
+            done = goal;
         }
     }
 }

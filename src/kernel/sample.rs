@@ -5,7 +5,6 @@
 
 use fearless_simd::prelude::*;
 
-use super::Prefetch;
 use super::algebra::Vec4;
 use super::input::Taps;
 use super::lanes::{PerLane, each};
@@ -21,7 +20,6 @@ pub(super) fn mix<W: Wide>(
     taps: &[Taps],
     pose: &mut [Quad<W>],
     lengths: &mut [W::Array],
-    upcoming: &mut Prefetch,
 ) {
     let [first, others @ ..] = taps else { return };
     sample::<W>(
@@ -29,7 +27,6 @@ pub(super) fn mix<W: Wide>(
         character,
         first,
         pose,
-        upcoming,
         #[inline(always)]
         |_, _, value, quad| value.store(quad),
     );
@@ -42,7 +39,6 @@ pub(super) fn mix<W: Wide>(
         character,
         second,
         pose,
-        upcoming,
         #[inline(always)]
         |number, property, value, quad| {
             let first = Vec4::<W>::load(simd, quad);
@@ -64,7 +60,6 @@ pub(super) fn mix<W: Wide>(
             character,
             further,
             pose,
-            upcoming,
             #[inline(always)]
             |number, property, value, quad| {
                 let so_far = Vec4::<W>::load(simd, quad);
@@ -93,7 +88,6 @@ fn sample<W: Wide>(
     character: &Baked,
     taps: &Taps,
     pose: &mut [Quad<W>],
-    upcoming: &mut Prefetch,
     mut put: impl FnMut(usize, Property, Vec4<W>, &mut Quad<W>),
 ) {
     simd.vectorize(#[inline(always)] || {
@@ -101,7 +95,6 @@ fn sample<W: Wide>(
         let channels = &character.channels;
         let pairs = channels.pairs.iter().zip(channels.keyed.as_chunks::<2>().0);
         for (number, ((&pair, keyed), quads)) in pairs.zip(pose.as_chunks_mut::<2>().0).enumerate() {
-            upcoming.fetch_batch(W::LEN);
                 if pair.narrow {
                 let values = keys.narrow(pair);
                 each!(i in 0..2 => put(2 * number + i, Property::Rotation, values[i], &mut quads[i]));

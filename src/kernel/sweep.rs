@@ -66,17 +66,14 @@ pub(super) fn into_palettes<W: Wide, const LEN: usize>(
         let len = if lane < W::LEN { sweep.outputs.len() } else { 0 };
         &mut palettes.next().unwrap_or_default().as_chunks_mut::<LEN>().0[..len]
     });
-    let mut upcoming = *upcoming;
-    let batches = upcoming.batches_for(W::LEN, sweep.outputs.len());
+    let mut prefetch = upcoming.spread_over(W::LEN, sweep.outputs.len());
     walk(
         sweep,
         locals,
         slots,
         #[inline(always)]
         |joint, product| {
-            for _ in 0..batches {
-                upcoming.fetch_batch(W::LEN);
-            }
+            prefetch();
             if LEN == MatrixForm::Rows.len() {
                 write_two(product.row(0), product.row(1), &mut palettes, joint, 0);
                 write_one(product.row(2), &mut palettes, joint, 2);

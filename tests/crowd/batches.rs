@@ -54,6 +54,75 @@ fn any_number_of_threads_gives_the_same_bits() {
 
 #[test]
 #[cfg(feature = "rayon")]
+fn advancing_on_any_number_of_threads_gives_the_same_bits() {
+    let walk = travelling("walk", 0.9, [0.1, 1.0], [0.0, 20.0]).with_marker("step", 0.3);
+    let mut armature = figure([swing(), walk]);
+    armature.extract_root_motion("walk", RootMotion::of("hips")).unwrap();
+    let Solo { character, mut crowd, .. } = Solo::new(&armature);
+    let gait = Gait::new(&character, character.clip_ids()).unwrap();
+    let clips = Vec::from_iter(character.clip_ids().map(|clip| Play::new(clip).looping()));
+    let plays = [clips[0], clips[1], Play::gait(&gait, 0.7)];
+    for number in 0..12_345 {
+        let member = crowd.spawn(&character, at(number as f32, 0.0, 0.0)).unwrap();
+        crowd.set_follows_root_motion(member, number % 2 == 0).unwrap();
+        crowd.set_layer(member.layer(1), Layer::overriding()).unwrap();
+        // The last have no fade, so that the column of second clips is shorter than the others.
+        for turn in 0..if number < 9000 { number % 4 } else { 0 } {
+            let fade = 0.1 + (number % 7) as f64 / 10.0;
+            let layer = member.layer((number % 5 / 4) as u8);
+            crowd
+                .blend(layer, &vec![(plays[(number + turn) % 3], 1.0); 1 + turn % 2], fade)
+                .unwrap();
+        }
+    }
+    let on = |threads| {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+            let (mut crowd, mut events) = (crowd.clone(), Vec::new());
+            for step in [0.05, 0.25, 0.2] {
+                crowd.advance(step).unwrap();
+                events.extend(crowd.events());
+            }
+            assert!(events.len() > 1000);
+            (events, format!("{crowd:?}"))
+        })
+    };
+    let alone = on(1);
+    assert!(alone == on(2) && alone == on(7));
+}
+
+#[test]
+fn gaits_and_masks_outlive_the_hosts_copies_while_unused_ones_are_let_go() {
+    let mut armature = figure((0..40).map(|number| swing().with_name(number.to_string())));
+    for number in 0..40 {
+        armature
+            .set_velocity(&number.to_string(), [0.0, 0.0, 1.0 + number as f32], Axis::Y)
+            .unwrap();
+    }
+    let Solo { character, mut crowd, it: fickle } = Solo::new(&armature);
+    let (clips, hips) = (Vec::from_iter(character.clip_ids()), character.bone("hips").unwrap());
+    let change = |crowd: &mut Crowd, who: Instance, turn: usize, fade| {
+        let gait = Gait::new(&character, [clips[turn % 20], clips[20 + turn / 20]]).unwrap();
+        let mask = Mask::new(&character).with_branch(hips, turn as f64 / 400.0).unwrap();
+        crowd.set_layer(who.layer(1), Layer::overriding().mask(&mask)).unwrap();
+        crowd
+            .fade_to(who.layer((turn % 2) as u8), Play::gait(&gait, 9.0).start_at(0.3), fade)
+            .unwrap();
+    };
+    let steady = crowd.spawn(&character, Affine::IDENTITY).unwrap();
+    for turn in 0..6 {
+        change(&mut crowd, steady, 100 + turn, 1.0);
+        crowd.advance(0.1).unwrap();
+    }
+    let pose = |crowd: &Crowd| palettes(crowd, View::of(&[steady]).ahead(1.2));
+    let (before, size) = (pose(&crowd), format!("{crowd:?}").len());
+
+    (0..400).for_each(|turn| change(&mut crowd, fickle, turn, 0.0));
+    assert_eq!(pose(&crowd), before);
+    assert!(format!("{crowd:?}").len() < 4 * size);
+}
+
+#[test]
+#[cfg(feature = "rayon")]
 fn a_large_frame_runs_on_the_callers_pool_and_a_small_one_on_the_calling_thread() {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
     let write = |count, check: &(dyn Fn() + Sync)| {

@@ -100,6 +100,18 @@ fn an_additive_layer_acts_in_the_bones_own_space() {
 }
 
 #[test]
+fn an_overrides_quaternion_may_have_any_length() {
+    let mut solo = Solo::new(&figure([]));
+    let hips = solo.character.bone("hips").unwrap();
+    for length in [1.0, 1e-30, 1e30, 1e-42] {
+        solo.crowd
+            .set_override(solo.it, hips, Override::rotation([0.0, 0.0, length, length]))
+            .unwrap();
+        assert_at(solo.bone("hand"), [0.0, 2.0, 0.0]);
+    }
+}
+
+#[test]
 fn a_masked_layer_fades_in_and_out_on_its_own_clock() {
     let reach = holding("reach", turn(Vec3::Z, 90.0))
         .with_translation(1, linear(&[0.0, 1.0], [[1.0, 0.0, 0.0], [5.0, 0.0, 0.0]]));

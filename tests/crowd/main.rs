@@ -10,3 +10,4 @@ mod refusals;
 mod replay;
 mod root_motion;
 mod stage;
+mod step_sizes;

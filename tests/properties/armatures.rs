@@ -1,14 +1,42 @@
 //! Random armatures: any bone order, several roots, mirrored and non-uniform scales, and curves of
 //! every kind, with jumps and keys outside the clip.
 
-use cavalcade::{Affine, Armature, Bone, Clip, Curve, Interpolation, Skin, Transform};
+use cavalcade::*;
 use glam::{Quat, Vec3};
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
 
+use crate::model::ClipFacts;
+
 /// The clips `clip0` to `clip2`, of which the last two travel. One additive clip follows them.
 pub const CLIPS: usize = 3;
+
+/// The branch that level of detail 1 drops.
+pub const DROPPED: usize = 0;
+/// Of each clip, over z and x.
+const VELOCITIES: [[f64; 2]; CLIPS + 1] = [[0.0; 2], [1.0, 0.25], [3.0, 0.0], [0.0; 2]];
+
+/// An armature, baked, and what the model of playback is told of its clips.
+#[derive(Clone, Debug)]
+pub struct Kind {
+    pub armature: Armature,
+    pub character: Character,
+    pub clips: Vec<ClipFacts>,
+}
+
+impl Kind {
+    fn new(armature: Armature, path: impl Fn(usize, f64) -> Vec<[f64; 3]>) -> Self {
+        let options =
+            BakeOptions::new().with_tolerance(1e-5).with_detail_level([format!("bone{DROPPED}")]);
+        let clips = armature.clips().iter().enumerate().map(|(index, clip)| ClipFacts {
+            duration: clip.duration(),
+            markers: clip.markers().map(|(_, time)| time).collect(),
+            path: path(index, clip.duration()),
+        });
+        Self { clips: clips.collect(), character: armature.bake_with(&options).unwrap(), armature }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Turns {
@@ -114,7 +142,7 @@ fn clip(
 }
 
 pub fn armature(turns: Turns) -> impl Strategy<Value = Armature> {
-    (1..10_usize).prop_flat_map(move |count| {
+    prop_oneof![5 => 1..10_usize, 1 => 10..=80_usize].prop_flat_map(move |count| {
         let order = Just(Vec::from_iter(0..count)).prop_shuffle();
         let bones = vec((option::weighted(0.85, any::<usize>()), transform(3.0)), count);
         let duration = prop_oneof![1 => Just(0.0), 8 => 0.2..1.5];
@@ -122,12 +150,13 @@ pub fn armature(turns: Turns) -> impl Strategy<Value = Armature> {
         let bind = prop_oneof![3 => rigid(), 1 => affine()];
         let skin = option::weighted(0.8, vec((0..count, bind), 1..count + 12));
         (order, bones, clips, skin).prop_map(move |(order, links, clips, skin)| {
-            // A bone's parent is any that comes before it in `order`.
+            // A bone's parent comes before it in `order`, and half the time just before, as in a limb.
             let bones = links.iter().enumerate().map(|(index, &(parent, rest))| {
                 let bone = Bone::new(format!("bone{index}")).with_rest(rest);
                 let earlier = order.iter().position(|&it| it == index).unwrap();
                 match parent.filter(|_| earlier > 0) {
-                    Some(pick) => bone.with_parent(order[pick % earlier]),
+                    Some(pick) if pick % 2 == 0 => bone.with_parent(order[earlier - 1]),
+                    Some(pick) => bone.with_parent(order[pick / 2 % earlier]),
                     None => bone,
                 }
             });
@@ -138,14 +167,71 @@ pub fn armature(turns: Turns) -> impl Strategy<Value = Armature> {
                     .add_clip(clip(format!("clip{index}"), *duration, tracks, &bones, turns))
                     .unwrap();
             }
-            armature.set_velocity("clip1", [0.3, 0.0, 1.0], Default::default()).unwrap();
-            armature.set_velocity("clip2", [0.0, 0.0, 3.0], Default::default()).unwrap();
+            for (name, [z, x]) in ["clip1", "clip2"].into_iter().zip(&VELOCITIES[1..]) {
+                armature.set_velocity(name, [*x as f32, 0.0, *z as f32], Axis::Y).unwrap();
+            }
             armature.make_additive("clip3", None).unwrap();
             skin.into_iter()
                 .for_each(|joints| armature.add_skin(Skin::new("skin", joints)).unwrap());
             armature
         })
     })
+}
+
+/// Any armature, whose clips travel in straight lines at steady speeds.
+pub fn kind() -> impl Strategy<Value = Kind> {
+    armature(Turns::NearRest).prop_map(|armature| {
+        Kind::new(armature, |clip, seconds| {
+            let [z, x] = VELOCITIES[clip];
+            vec![[0.0; 3], [z * seconds, x * seconds, 0.0]]
+        })
+    })
+}
+
+/// One bone, whose clips surge, swerve and turn as they travel.
+pub fn dancer() -> impl Strategy<Value = Kind> {
+    const STRETCHES: usize = 4;
+    let stretch = (0.5..1.5, -0.4..0.4, -1.0..1.0);
+    vec((0.5..1.5, vec(stretch, STRETCHES)), CLIPS + 1).prop_map(
+        |clips: Vec<(f64, Vec<(f64, f64, f64)>)>| {
+            let mut armature = Armature::new("dancer", [Bone::new("bone0")]).unwrap();
+            let mut paths = Vec::new();
+            for (index, (seconds, stretches)) in clips.into_iter().enumerate() {
+                let (pace, each) = (VELOCITIES[index][0], seconds / STRETCHES as f64);
+                let mut path = vec![[0.0; 3]];
+                for (surge, swerve, turn) in stretches {
+                    let [z, x, yaw] = path[path.len() - 1];
+                    path.push([
+                        z + pace * surge * each,
+                        x + pace * swerve * each,
+                        yaw + pace.min(1.0) * turn * each,
+                    ]);
+                }
+                let times = Vec::from_iter((0..=STRETCHES).map(|key| key as f64 * each));
+                let places = path.iter().map(|&[z, x, _]| [x as f32, 0.0, z as f32]);
+                let turns = path.iter().map(|&[.., yaw]| Quat::from_rotation_y(yaw as f32).into());
+                let name = format!("clip{index}");
+                let clip = Clip::new(&name, seconds)
+                    .with_marker("marker", seconds / 3.0)
+                    .with_translation(
+                        0,
+                        Curve::new(Interpolation::Linear, times.clone(), Vec::from_iter(places)),
+                    )
+                    .with_rotation(
+                        0,
+                        Curve::new(Interpolation::Linear, times, Vec::from_iter(turns)),
+                    );
+                armature.add_clip(clip).unwrap();
+                match index {
+                    CLIPS => armature.make_additive(&name, None).unwrap(),
+                    _ => armature.extract_root_motion(&name, RootMotion::of("bone0")).unwrap(),
+                }
+                // The model is told of the keys as they are stored.
+                paths.push(Vec::from_iter(path.iter().map(|key| key.map(|x| f64::from(x as f32)))));
+            }
+            Kind::new(armature, |clip, _| paths[clip].clone())
+        },
+    )
 }
 
 /// Adds a clip of so many frames that the rotations are worth packing into 16 bits.

@@ -67,7 +67,7 @@ pub fn poses_and_palettes_match(world: &World, level: usize) {
 
         for (&who, bones) in &reference {
             assert_near(&Vec::from_iter(poses.bones(who).unwrap().map(widen)), bones, simd);
-            let skinned = match world.kinds[world.members[&who].kind].0.skins() {
+            let skinned = match world.kinds[world.members[&who].kind].armature.skins() {
                 [skin] => {
                     skin.joints().iter().map(|&(bone, bind)| bones[bone] * widen(bind)).collect()
                 }

@@ -1,12 +1,15 @@
-//! The kernel against the scalar reference, on random armatures and random histories, at every
-//! SIMD level that the CPU has.
+//! Playback against a naive model, and the kernel against the scalar reference, on random armatures
+//! and random histories, at every SIMD level that the CPU has.
 
 mod armatures;
 mod checks;
+mod gaits;
 mod history;
+mod model;
+mod playback;
 mod world;
 
-use armatures::{Turns, armature};
+use armatures::{Turns, armature, dancer, kind};
 use cavalcade::reference::{Figure, Sample};
 use cavalcade::{Affine, BakeOptions, Crowd, Evaluator, Play, Poses, View};
 use glam::{DAffine3, DVec3};
@@ -73,10 +76,10 @@ proptest! {
 
     #[test]
     fn any_history_of_a_crowd_matches_the_reference(
-        armatures in vec(armature(Turns::NearRest), 1..4),
+        kinds in vec(kind(), 1..4),
         history in history::history(),
     ) {
-        let mut world = World::new(armatures);
+        let mut world = World::new(kinds);
         for (turn, action) in history.iter().enumerate() {
             world.act(action);
             if turn % 16 == 15 || turn + 1 == history.len() {
@@ -87,13 +90,40 @@ proptest! {
     }
 
     #[test]
+    fn busy_playback_matches_the_naive_model(
+        kind in prop_oneof![1 => kind(), 2 => dancer()],
+        history in history::busy_history(),
+        ahead in -0.2..2.0,
+    ) {
+        let mut world = World::new(vec![kind]);
+        history.iter().for_each(|action| world.act(action));
+        checks::viewing_ahead_equals_advancing(&world, ahead);
+    }
+
+    #[test]
+    fn a_gaits_feet_alternate_and_its_events_are_the_same_at_any_size_of_step(
+        markers in gaits::markers(),
+        changes in gaits::changes(),
+        speed in prop_oneof![3 => Just(1.0), 1 => Just(-1.5)],
+        steps in 2..200_u32,
+    ) {
+        let [coarse, fine] = [1, steps].map(|steps| gaits::events(&markers, &changes, speed, steps));
+        prop_assert_eq!(coarse.len(), fine.len());
+        for (a, b) in coarse.iter().zip(&fine) {
+            prop_assert!((&a.0, a.1) == (&b.0, b.1) && (a.2 - b.2).abs() < 1e-6, "{a:?} is not {b:?}");
+        }
+        let feet = Vec::from_iter(fine.iter().filter(|event| ["L", "R"].contains(&&*event.0)));
+        prop_assert!(feet.windows(2).all(|pair| pair[0].0 != pair[1].0), "{feet:?}");
+    }
+
+    #[test]
     fn views_of_any_crowd_agree(
-        armatures in vec(armature(Turns::NearRest), 1..3),
+        kinds in vec(kind(), 1..3),
         history in history::history(),
         picks in vec(any::<usize>(), 0..12),
         ahead in -0.2..0.6,
     ) {
-        let mut world = World::new(armatures);
+        let mut world = World::new(kinds);
         history.iter().for_each(|action| world.act(action));
         checks::poses_and_palettes_match(&world, 1);
         checks::a_subset_has_the_same_bits(&world, &picks);

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use cavalcade::reference::{Figure, Sample};
 use cavalcade::*;
-use glam::Quat;
+use glam::{DAffine3, Quat};
 
-use crate::armatures::CLIPS;
+use crate::armatures::{DROPPED, Kind};
 use crate::checks::{assert_near, widen};
-use crate::history::{Action, Cue, Order};
+use crate::history::{Action, Order};
+use crate::playback::{ADDITIVE_LAYER, Playback};
 
 pub struct World {
-    pub kinds: Vec<(Armature, Character)>,
+    pub kinds: Vec<Kind>,
     pub crowd: Crowd,
     pub members: BTreeMap<Instance, Member>,
 }
@@ -20,6 +21,8 @@ pub struct World {
 pub struct Member {
     pub kind: usize,
     pub seat: Option<Seat>,
+    playback: Playback,
+    follows_root_motion: bool,
     /// Each layer's weight for each bone.
     layers: BTreeMap<u8, Vec<f64>>,
     overrides: BTreeMap<usize, (usize, Transform, f64)>,
@@ -33,43 +36,62 @@ pub struct Seat {
     inherit_scale: bool,
 }
 
-/// The branch that level of detail 1 drops.
-const DROPPED: usize = 0;
-
 impl World {
-    pub fn new(armatures: Vec<Armature>) -> Self {
-        let options =
-            BakeOptions::new().with_tolerance(1e-5).with_detail_level([format!("bone{DROPPED}")]);
-        let kinds = armatures.into_iter().map(|it| (it.clone(), it.bake_with(&options).unwrap()));
-        Self { kinds: kinds.collect(), crowd: Crowd::new(), members: BTreeMap::new() }
+    pub fn new(kinds: Vec<Kind>) -> Self {
+        Self { kinds, crowd: Crowd::new(), members: BTreeMap::new() }
     }
 
     pub fn pick(&self, number: usize) -> Option<Instance> {
         self.members.keys().nth(number.checked_rem(self.members.len())?).copied()
     }
 
+    /// Acts, and checks everyone's playback against the model. So the times, weights and placements
+    /// that the reference takes from the crowd are known to be right.
     pub fn act(&mut self, action: &Action) {
         match *action {
-            Action::Spawn { character, placement } => {
+            Action::Spawn { character, placement, count } => {
                 let kind = character % self.kinds.len();
-                let instance = self.crowd.spawn(&self.kinds[kind].1, placement).unwrap();
-                assert_eq!(self.crowd.placement(instance).unwrap(), placement);
-                assert!(
-                    self.members.insert(instance, Member { kind, ..Member::default() }).is_none()
-                );
+                for _ in 0..count {
+                    let instance =
+                        self.crowd.spawn(&self.kinds[kind].character, placement).unwrap();
+                    assert_eq!(self.crowd.placement(instance).unwrap(), placement);
+                    let member = Member { kind, ..Member::default() };
+                    assert!(self.members.insert(instance, member).is_none());
+                }
             }
-            Action::Advance(seconds) => self.crowd.advance(seconds).unwrap(),
+            Action::Advance(seconds) => self.advance(seconds),
             Action::To(who, ref order) => {
                 self.pick(who).into_iter().for_each(|it| self.obey(it, order))
             }
         }
         assert_eq!(self.crowd.len(), self.members.len());
+        for (&who, member) in &self.members {
+            member.playback.check(&self.kinds[member.kind], &self.crowd, who);
+        }
+    }
+
+    fn advance(&mut self, seconds: f64) {
+        let before = self.crowd.clone();
+        self.crowd.advance(seconds).unwrap();
+        for (&who, member) in &mut self.members {
+            member.playback.advance(&self.kinds[member.kind], &self.crowd, who, seconds);
+            if member.seat.is_none() {
+                let moved = if member.follows_root_motion {
+                    self.crowd.root_motion(who).unwrap()
+                } else {
+                    Affine::IDENTITY
+                };
+                let want = widen(before.placement(who).unwrap()) * widen(moved);
+                assert_near(&[widen(self.crowd.placement(who).unwrap())], &[want], "placement");
+            }
+        }
     }
 
     fn obey(&mut self, who: Instance, order: &Order) {
-        let character = self.kinds[self.members[&who].kind].1.clone();
+        let character = self.kinds[self.members[&who].kind].character.clone();
         let bone_of =
             |of: &Character, pick: usize| of.bone_ids().nth(pick % of.bones().len()).unwrap();
+        let root_motion = self.crowd.root_motion(who).unwrap();
         match *order {
             Order::Despawn => self.without_moving_anyone(|world| {
                 world.crowd.despawn(who).unwrap();
@@ -85,7 +107,7 @@ impl World {
             }),
             Order::Mount { host, bone, offset, inherit_scale } => {
                 let host = self.pick(host).unwrap();
-                let bone = bone_of(&self.kinds[self.members[&host].kind].1, bone);
+                let bone = bone_of(&self.kinds[self.members[&host].kind].character, bone);
                 let result = self.crowd.mount(
                     who,
                     host,
@@ -101,19 +123,33 @@ impl World {
                         Some(Seat { host, bone: bone.index(), offset, inherit_scale });
                 }
             }
-            Order::FollowRootMotion => self.crowd.set_follows_root_motion(who, true).unwrap(),
-            Order::Blend { ref clips, fade } => {
-                self.crowd.blend(who, &plays(&character, clips, false), fade).unwrap();
+            Order::FollowRootMotion => {
+                self.crowd.set_follows_root_motion(who, true).unwrap();
+                self.member(who).follows_root_motion = true;
             }
-            Order::Gait { pace, fade } => {
-                // Two clips of no length have the same pace, which is no gait.
-                if let Ok(gait) = Gait::new(&character, character.clip_ids().take(CLIPS)) {
-                    self.crowd.fade_to(who, Play::gait(&gait, 1.0), fade).unwrap();
-                    self.crowd.set_pace(who, pace, fade).unwrap();
-                }
+            Order::Control { layer, ref control } => {
+                let member = self.members.get_mut(&who).unwrap();
+                member.playback.obey(
+                    &self.kinds[member.kind],
+                    &mut self.crowd,
+                    who,
+                    layer,
+                    control,
+                );
             }
-            Order::Layer { additive, weight, mask, ref clips, fade } => {
-                let number = 1 + u8::from(additive);
+            Order::RemoveLayer(number) => {
+                let had_it = self.member(who).layers.remove(&number).is_some();
+                self.member(who).playback.layers.remove(&number);
+                assert_eq!(self.crowd.remove_layer(who.layer(number)).is_ok(), had_it);
+            }
+            Order::RemoveOverride(pick) => {
+                let overridden = self.member(who).overrides.keys().next().copied();
+                let bone = bone_of(&character, overridden.unwrap_or(pick));
+                self.crowd.remove_override(who, bone).unwrap();
+                self.member(who).overrides.remove(&bone.index());
+            }
+            Order::SetLayer { layer: number, weight, mask, ref first } => {
+                let additive = number == ADDITIVE_LAYER;
                 let layer =
                     if additive { Layer::additive() } else { Layer::overriding() }.weight(weight);
                 let branch = mask.map(|(top, weight)| (bone_of(&character, top), weight));
@@ -122,9 +158,8 @@ impl World {
                 self.crowd
                     .set_layer(who.layer(number), mask.as_ref().map_or(layer, |it| layer.mask(it)))
                     .unwrap();
-                self.crowd
-                    .blend(who.layer(number), &plays(&character, clips, additive), fade)
-                    .unwrap();
+                self.member(who).playback.layers.entry(number).or_default();
+                self.obey(who, &Order::Control { layer: number, control: first.clone() });
                 let weights = (0..character.bones().len()).map(|bone| match branch {
                     Some((top, it)) if descends(character.bones(), bone, top.index()) => {
                         weight * it
@@ -148,6 +183,9 @@ impl World {
                 self.member(who).overrides.insert(bone.index(), (kind, given, weight));
             }
         }
+        if let Ok(after) = self.crowd.root_motion(who) {
+            assert_eq!(after, root_motion, "an order leaves the last step's root motion");
+        }
     }
 
     fn member(&mut self, who: Instance) -> &mut Member {
@@ -163,7 +201,7 @@ impl World {
     }
 
     /// Everyone's bones, by the reference.
-    pub fn reference(&self, level: usize) -> BTreeMap<Instance, Vec<glam::DAffine3>> {
+    pub fn reference(&self, level: usize) -> BTreeMap<Instance, Vec<DAffine3>> {
         let roots = self.members.iter().filter(|(_, member)| member.seat.is_none());
         let groups = roots.flat_map(|(&root, _)| {
             let mut order = Vec::new();
@@ -177,7 +215,7 @@ impl World {
     fn figure(&self, who: Instance, level: usize, order: &mut Vec<Instance>) -> Figure<'_> {
         order.push(who);
         let (member, crowd) = (&self.members[&who], &self.crowd);
-        let armature = &self.kinds[member.kind].0;
+        let armature = &self.kinds[member.kind].armature;
         let samples = |layer| {
             let playing = Vec::from_iter(crowd.playing(who.layer(layer)).unwrap());
             let total: f64 = playing.iter().map(Playing::weight).sum();
@@ -226,14 +264,4 @@ impl World {
 
 fn descends(bones: &[Bone], bone: usize, from: usize) -> bool {
     bone == from || bones[bone].parent().is_some_and(|parent| descends(bones, parent, from))
-}
-
-fn plays(character: &Character, cues: &[Cue], additive: bool) -> Vec<(Play<'static>, f64)> {
-    let play = |cue: &Cue| {
-        let clip =
-            character.clip_ids().nth(if additive { CLIPS } else { cue.clip % CLIPS }).unwrap();
-        let once = Play::new(clip).speed(cue.speed).start_at(cue.start);
-        ([once, once.looping(), once.ping_pong()][cue.mode], cue.weight)
-    };
-    cues.iter().map(play).collect()
 }

@@ -1,0 +1,140 @@
+//! Both widths on every instruction set, whichever of them it would choose. The property tests hold
+//! the chosen one to the reference, and these hold the other to that.
+
+use super::Evaluator;
+use crate::kernel::{Kernel, Width};
+use crate::*;
+
+const BONES: usize = 9;
+
+struct Dice(u64);
+
+impl Dice {
+    fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (self.0 >> 33) as usize % bound
+    }
+
+    fn number(&mut self) -> f32 {
+        self.below(2001) as f32 / 1000.0 - 1.0
+    }
+
+    fn vector(&mut self) -> [f32; 3] {
+        [self.number(), self.number(), 1.5 + self.number()]
+    }
+
+    fn rigid(&mut self) -> Transform {
+        Transform::from_translation(self.vector()).with_axis_angle(self.vector(), self.number())
+    }
+}
+
+/// Clips 0 to 2 are plain and clip 3 is additive. With many `keys`, rotations take 16 bits.
+fn character(dice: &mut Dice, keys: usize) -> Character {
+    let bones = (0..BONES).map(|index| {
+        let bone = Bone::new(index.to_string()).with_rest(dice.rigid());
+        if index == 0 { bone } else { bone.with_parent(dice.below(index)) }
+    });
+    let mut armature = Armature::new("figure", Vec::from_iter(bones)).unwrap();
+    let times = Vec::from_iter((0..keys).map(|key| key as f64 / (keys - 1) as f64));
+    for name in ["0", "1", "2", "3"] {
+        let mut clip = Clip::new(name, 1.0);
+        for bone in 1..BONES {
+            let turns = Vec::from_iter(times.iter().map(|_| dice.rigid().rotation()));
+            clip = clip.with_rotation(bone, Curve::new(Interpolation::Nlerp, times.clone(), turns));
+        }
+        let mut line =
+            || Curve::new(Interpolation::Linear, [0.0, 1.0], [dice.vector(), dice.vector()]);
+        armature.add_clip(clip.with_translation(0, line()).with_scale(BONES - 1, line())).unwrap();
+    }
+    armature.make_additive("3", None).unwrap();
+    let binds = (0..BONES).map(|bone| {
+        (bone, dice.rigid().with_scale([1.0, 1.0, 1.0 + (bone % 3 / 2) as f32]).into())
+    });
+    armature.add_skin(Skin::new("skin", Vec::from_iter(binds))).unwrap();
+    armature.bake_with(&BakeOptions::new().with_tolerance(1e-3).with_detail_level(["4"])).unwrap()
+}
+
+/// Everything that a lane can do, each beside neighbours that do something else.
+fn crowd_of(character: &Character, dice: &mut Dice) -> Result<Crowd> {
+    let (clips, bones) =
+        (Vec::from_iter(character.clip_ids()), Vec::from_iter(character.bone_ids()));
+    let (mut crowd, mut last) = (Crowd::new(), None);
+    for number in 0..150 {
+        let who = crowd.spawn(character, dice.rigid())?;
+        let plays = (0..dice.below(5)).map(|turn| {
+            (Play::new(clips[turn % 3]).start_at(dice.number().abs().into()), 1.0 + turn as f64)
+        });
+        crowd.blend(who, &Vec::from_iter(plays), 0.0)?;
+        for layer in 1..=dice.below(3) {
+            let mask = Mask::new(character).with_branch(bones[dice.below(3)], 1.0)?;
+            let (kind, clip) =
+                [(Layer::overriding(), clips[1]), (Layer::additive(), clips[3])][dice.below(2)];
+            crowd.set_layer(
+                who.layer(layer as u8),
+                kind.weight([0.4, 1.0][dice.below(2)]).mask(&mask),
+            )?;
+            crowd.play(who.layer(layer as u8), Play::new(clip))?;
+        }
+        if dice.below(2) == 0 {
+            let uneven = dice.rigid().with_scale(dice.vector());
+            let change = [
+                Override::pose(uneven),
+                Override::offset(dice.rigid()),
+                Override::rotation(uneven.rotation()),
+            ];
+            crowd.set_override(
+                who,
+                bones[dice.below(BONES)],
+                change[dice.below(3)].weight([0.6, 1.0][dice.below(2)]),
+            )?;
+        }
+        if let Some(host) = last.filter(|_| number % 3 == 0) {
+            crowd.mount(
+                who,
+                host,
+                Mount::on(bones[5]).offset(dice.rigid()).inherit_scale(number % 2 == 0),
+            )?;
+        }
+        last = Some(who);
+    }
+    crowd.advance(0.123).map(|()| crowd)
+}
+
+/// The bits of both forms of palette, and of every bone.
+fn bits(kernel: Kernel, crowd: &Crowd, view: View<'_>) -> Vec<u32> {
+    let mut evaluator = Evaluator::on(kernel);
+    let frame = evaluator.plan(crowd, view).unwrap();
+    let mut rows = vec![[[f32::NAN; 4]; 3]; frame.output_len()];
+    let mut columns = vec![[[f32::NAN; 4]; 4]; frame.output_len()];
+    let mut poses = Poses::new();
+    frame.write_palettes(&mut rows).unwrap();
+    frame.write_palettes(&mut columns).unwrap();
+    frame.write_poses(&mut poses);
+    let bones = Vec::from_iter(crowd.instances().flat_map(|it| poses.bones(it).unwrap()));
+    let bits =
+        [bytemuck::cast_slice(&rows), bytemuck::cast_slice(&columns), bytemuck::cast_slice(&bones)]
+            .concat();
+    assert!(bits.iter().all(|&bits| f32::from_bits(bits).is_finite()));
+    assert!(evaluator.plan.blocks.iter().any(|block| block.lanes == kernel.widest.lanes()));
+    bits
+}
+
+#[test]
+fn eight_lanes_and_sixteen_give_the_same_bits() {
+    let mut dice = Dice(1);
+    for (keys, is_narrow) in [(3, false), (300, true)] {
+        let character = character(&mut dice, keys);
+        assert_eq!(character.0.channels.pairs.iter().any(|pair| pair.narrow), is_narrow);
+        let crowd = crowd_of(&character, &mut dice).unwrap();
+        for (mut kernel, view) in Kernel::available()
+            .into_iter()
+            .flat_map(|it| [(it, View::all()), (it, View::all().detail(&|_| 1))])
+        {
+            let [eight, sixteen] = [Width::Eight, Width::Sixteen].map(|width| {
+                kernel.widest = width;
+                bits(kernel, &crowd, view)
+            });
+            assert!(eight == sixteen, "{} with {keys} keys", kernel.name());
+        }
+    }
+}
