@@ -52,6 +52,13 @@ impl Clock {
         }
     }
 
+    pub(super) fn speed(&self) -> f64 {
+        match self {
+            Self::Clip(clock) => clock.speed,
+            Self::Gait(clock) => clock.speed(),
+        }
+    }
+
     pub fn set_speed(&mut self, speed: f64) {
         match self {
             Self::Clip(clock) => clock.speed = speed,

@@ -10,7 +10,7 @@ use super::{Clock, MOST_TAPS, Mixer, Repertoire};
 use crate::armature::Motion;
 use crate::math::Planar;
 
-/// In seconds. A host that ticks at 20 Hz or more takes each step whole.
+/// In seconds of a clip. A host that ticks at 20 Hz or more takes each step whole.
 pub(super) const SLICE: f64 = 0.05;
 /// The most weight that changes hands in one slice.
 const WEIGHT_PER_SLICE: f64 = 0.25;
@@ -63,7 +63,8 @@ impl Mixer {
     }
 
     fn slices(&self, repertoire: Repertoire<'_>, seconds: f64) -> usize {
-        let for_time = seconds.abs() / SLICE;
+        let speeds = self.weighted(1.0).map(|(track, _)| track.clock.speed().abs());
+        let for_time = seconds.abs() * speeds.fold(1.0, f64::max) / SLICE;
         if self.fades_over(seconds) {
             let weight_moved = (1.0 - self.current_weight(1.0)) * (seconds / self.fading);
             return slices(for_time.max(weight_moved / WEIGHT_PER_SLICE));

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::{option, sample};
 
 use crate::armatures::{affine, transform};
-use crate::model::Mode;
+use crate::model::{Mode, TICK, ticks};
 
 #[derive(Clone, Debug)]
 pub enum Action {
@@ -83,6 +83,12 @@ fn seconds(low: f64, high: f64) -> impl Strategy<Value = f64> {
     (low..high).prop_map(|seconds| (seconds * 64.0).round() / 64.0)
 }
 
+/// A step back is an odd number of ticks. Were it to undo the step before exactly, rounding would
+/// decide whether a clip had come back to its start.
+fn step(most: f64) -> impl Strategy<Value = f64> {
+    prop_oneof![4 => seconds(0.0, most), 1 => (1..=ticks(most / 3.0) / 2).prop_map(|it| -f64::from(2 * it - 1) * TICK)]
+}
+
 fn fade() -> impl Strategy<Value = f64> {
     prop_oneof![1 => Just(0.0), 3 => seconds(0.0, 1.0)]
 }
@@ -155,7 +161,7 @@ fn spawn(count: impl Strategy<Value = usize>) -> impl Strategy<Value = Action> {
 pub fn history() -> impl Strategy<Value = Vec<Action>> {
     let action = prop_oneof![
         3 => spawn(prop_oneof![12 => Just(1), 1 => 2..20_usize]),
-        2 => seconds(-0.1, 0.4).prop_map(Action::Advance),
+        2 => step(0.4).prop_map(Action::Advance),
         15 => (any::<usize>(), order()).prop_map(|(who, order)| Action::To(who, order)),
     ];
     vec(action, 0..160)
@@ -164,8 +170,8 @@ pub fn history() -> impl Strategy<Value = Vec<Action>> {
 /// Two instances, whose playback changes so often that their layers fill and requests wait.
 pub fn busy_history() -> impl Strategy<Value = Vec<Action>> {
     let action = prop_oneof![
-        3 => seconds(-0.1, 0.3).prop_map(Action::Advance),
-        1 => seconds(-1.0, 3.0).prop_map(Action::Advance),
+        3 => step(0.3).prop_map(Action::Advance),
+        1 => step(3.0).prop_map(Action::Advance),
         9 => (any::<usize>(), playback_order()).prop_map(|(who, order)| Action::To(who, order)),
     ];
     (spawn(Just(2)), vec(action, 0..80)).prop_map(|(first, rest)| [vec![first], rest].concat())

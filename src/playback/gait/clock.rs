@@ -56,6 +56,10 @@ impl GaitClock {
         self.before.speed = 0.0;
     }
 
+    pub(in crate::playback) fn speed(&self) -> f64 {
+        self.now.speed
+    }
+
     pub(in crate::playback) fn set_speed(&mut self, speed: f64) {
         self.now.speed = speed;
     }
@@ -104,8 +108,9 @@ impl GaitClock {
     ) -> Planar {
         // A leg takes the clips' weights at its mean pace, so a long ramp goes a slice at a time.
         let ramp = self.before.pace.remaining.min(seconds);
-        let slice = if ramp > travel::SLICE {
-            ramp / travel::slices(ramp / travel::SLICE) as f64
+        let played = ramp * self.before.speed.abs().max(1.0);
+        let slice = if played > travel::SLICE {
+            ramp / travel::slices(played / travel::SLICE) as f64
         } else {
             ramp
         };
