@@ -1,25 +1,26 @@
-//! Every workload under criterion. Throughput counts the crowd's palette matrices.
+//! Every workload under criterion. Throughput counts the crowd's palette matrices, or a group's
+//! members.
 
 mod workloads;
 
 use std::time::{Duration, Instant};
 
-use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use workloads::{COMPARISONS, Cast, Workload};
 
 fn crowd(criterion: &mut Criterion) {
     let (cast, mut done) = (Cast::load().unwrap(), Vec::new());
     let mut group = criterion.benchmark_group("crowd");
     group.sample_size(20).warm_up_time(Duration::from_secs(1));
-    for &(kind, count) in COMPARISONS.as_flattened() {
-        if done.contains(&(kind, count)) {
+    for &case in COMPARISONS.as_flattened() {
+        if done.contains(&case) {
             continue;
         }
-        done.push((kind, count));
-        let mut workload = Workload::new(&cast, kind, count).unwrap();
-        let pool = workload.pool();
-        group.throughput(Throughput::Elements(workload.bones as u64));
-        group.bench_function(BenchmarkId::new(format!("{kind:?}"), count), |bencher| {
+        done.push(case);
+        let mut workload = Workload::new(&cast, case).unwrap();
+        let pool = case.pool();
+        group.throughput(Throughput::Elements(workload.elements as u64));
+        group.bench_function(case.to_string(), |bencher| {
             bencher.iter_custom(|frames| {
                 pool.install(|| {
                     let start = Instant::now();

@@ -18,13 +18,13 @@ fn quartiles(mut values: Vec<f64>) -> [f64; 3] {
     [1, 2, 3].map(|quarter| values[values.len() * quarter / 4])
 }
 
-/// The median nanoseconds a bone, over the frames of one turn.
+/// The median nanoseconds an element, over the frames of one turn.
 fn turn(workload: &mut Workload) -> f64 {
     let (started, mut times) = (Instant::now(), Vec::new());
     while times.len() < 3 || started.elapsed() < TURN {
         let start = Instant::now();
         (workload.frame)().unwrap();
-        times.push(start.elapsed().as_secs_f64() * 1e9 / workload.bones as f64);
+        times.push(start.elapsed().as_secs_f64() * 1e9 / workload.elements as f64);
     }
     quartiles(times)[1]
 }
@@ -32,14 +32,13 @@ fn turn(workload: &mut Workload) -> f64 {
 fn main() {
     let wanted = Vec::from_iter(std::env::args().skip(1).filter(|it| !it.starts_with('-')));
     let cast = Cast::load().unwrap();
-    println!("{:52} {:>15}   ratio (quartiles)", "", "ns a bone");
+    println!("{:52} {:>15}   ratio (quartiles)", "", "ns an element");
     for pair in COMPARISONS {
-        let name = pair.map(|(kind, count)| format!("{kind:?} {count}")).join(" / ");
+        let name = format!("{} over {}", pair[0], pair[1]);
         if !wanted.is_empty() && !wanted.iter().any(|it| name.contains(it)) {
             continue;
         }
-        let workloads = pair.map(|(kind, count)| Workload::new(&cast, kind, count).unwrap());
-        let mut sides = workloads.map(|workload| (workload.pool(), workload));
+        let mut sides = pair.map(|case| (case.pool(), Workload::new(&cast, case).unwrap()));
         let round = |_| sides.each_mut().map(|(pool, workload)| pool.install(|| turn(workload)));
         let rounds = Vec::from_iter((0..ROUNDS).map(round));
         let [first, second] =

@@ -2,16 +2,58 @@
 
 use std::path::PathBuf;
 
-use cavalcade::{Armature, BakeOptions, BoneId, Character, ClipId, Result, RootMotion, load};
+use cavalcade::{Armature, Axis, BakeOptions, BoneId, Character, ClipId, Gait, Mask, Result};
+use cavalcade::{RootMotion, load};
+
+/// What one file calls the clips and bones that the workloads need.
+struct Names {
+    /// Its idle and its ways of moving, with their paces.
+    loops: &'static [(&'static str, f32)],
+    gesture: &'static str,
+    hips: &'static str,
+    chest: &'static str,
+    head: &'static str,
+    hand: &'static str,
+}
+
+const ANIMATION_LIBRARY: Names = Names {
+    loops: &[("Idle_Loop", 0.0), ("Walk_Loop", 1.0), ("Jog_Fwd_Loop", 3.5), ("Sprint_Loop", 6.0)],
+    gesture: "Idle_Talking_Loop",
+    hips: "DEF-hips",
+    chest: "DEF-spine.002",
+    head: "DEF-head",
+    hand: "DEF-hand.R",
+};
+
+const SAMPLE_RIDER: Names = Names {
+    loops: &[("Idle", 0.0), ("Walk", 1.4), ("Run", 4.5)],
+    gesture: "Wave",
+    hips: "Hips",
+    chest: "Chest",
+    head: "Head",
+    hand: "Hand.R",
+};
+
+/// One baking of the humanoid, and its handles.
+#[derive(Clone)]
+pub struct Body {
+    pub character: Character,
+    /// Its idle and its ways of moving, slowest first.
+    pub loops: Vec<ClipId>,
+    pub gesture: ClipId,
+    pub upper_body: Mask,
+    pub head: BoneId,
+    pub hand: BoneId,
+}
 
 pub struct Cast {
     pub armature: Armature,
-    pub humanoid: Character,
-    /// Its idle and its ways of moving.
-    pub loops: Vec<ClipId>,
-    /// The same armature, with root motion in the last of those.
-    pub travelling: (Character, ClipId),
-    pub hand: BoneId,
+    pub in_place: Body,
+    /// Each of its loops goes straight at a steady pace.
+    pub paced: Body,
+    pub gait: Gait,
+    /// Its fastest loop has root motion that turns.
+    pub turning: Body,
     pub horse: Character,
     pub lance: Character,
 }
@@ -20,43 +62,58 @@ impl Cast {
     /// The humanoid is the 53-joint Universal Animation Library by Quaternius if `CAVALCADE_CORPUS`
     /// names a folder that has it, and otherwise the sample rider.
     pub fn load() -> Result<Self> {
-        let library = std::env::var_os("CAVALCADE_CORPUS").map(PathBuf::from);
-        let library = library.map(|it| it.join("gltf/AnimationLibrary_Godot_Standard.gltf"));
-        let (path, loops, hips, hand): (_, &[_], _, _) = match library {
-            Some(path) => (
-                path,
-                &["Idle_Loop", "Walk_Loop", "Jog_Fwd_Loop", "Sprint_Loop"],
-                "DEF-hips",
-                "DEF-hand.R",
-            ),
-            None => ("data/rider.glb".into(), &["Idle", "Walk", "Run"], "Hips", "Hand.R"),
+        let (path, names) = match std::env::var_os("CAVALCADE_CORPUS").map(PathBuf::from) {
+            Some(it) => (it.join("gltf/AnimationLibrary_Godot_Standard.gltf"), ANIMATION_LIBRARY),
+            None => ("data/rider.glb".into(), SAMPLE_RIDER),
         };
         let mut armature = load(&path)?;
-        armature.prune(&[hand])?;
-        let bones = armature.bones();
-        let in_a_hand = |parent: usize| bones[parent].name().to_lowercase().contains("hand");
-        let fingers = bones.iter().filter(|bone| bone.parent().is_some_and(in_a_hand));
-        let humanoid = armature
-            .bake_with(&BakeOptions::new().with_detail_level(fingers.map(|it| it.name())))?;
-
-        let (mut moving, fastest) = (armature.clone(), loops[loops.len() - 1]);
-        moving.extract_root_motion(fastest, RootMotion::of(hips).turn(0.1))?;
-        let moving = moving.bake()?;
+        armature.prune(&[names.hand])?;
+        let in_place = Body::new(&armature, &names)?;
         eprintln!(
             "{}: {} joints, {} clips baked in {} bytes",
             armature.name(),
-            humanoid.palette_len(),
+            in_place.character.palette_len(),
             armature.clips().len(),
-            humanoid.baked_bytes()
+            in_place.character.baked_bytes()
         );
+
+        let mut paced = armature.clone();
+        for &(clip, pace) in names.loops {
+            paced.set_velocity(clip, [0.0, 0.0, pace], Axis::Y)?;
+        }
+        let paced = Body::new(&paced, &names)?;
+
+        let mut turning = armature.clone();
+        let (fastest, _) = names.loops[names.loops.len() - 1];
+        turning.extract_root_motion(fastest, RootMotion::of(names.hips).turn(0.1))?;
         Ok(Self {
-            loops: loops.iter().map(|name| humanoid.clip(name)).collect::<Result<_>>()?,
-            travelling: (moving.clone(), moving.clip(fastest)?),
-            hand: humanoid.bone(hand)?,
+            gait: Gait::new(&paced.character, paced.loops.iter().copied())?,
+            turning: Body::new(&turning, &names)?,
             horse: load("data/horse.glb")?.bake()?,
             lance: load("data/lance.glb")?.bake()?,
             armature,
-            humanoid,
+            in_place,
+            paced,
+        })
+    }
+}
+
+impl Body {
+    /// Its second level of detail has no fingers.
+    fn new(armature: &Armature, names: &Names) -> Result<Self> {
+        let bones = armature.bones();
+        let is_hand = |bone: usize| bones[bone].name().to_lowercase().contains("hand");
+        let fingers = bones.iter().filter(|bone| bone.parent().is_some_and(is_hand));
+        let options = BakeOptions::new().with_detail_level(fingers.map(|bone| bone.name()));
+        let character = armature.bake_with(&options)?;
+        let loops = names.loops.iter().map(|(name, _)| character.clip(name));
+        Ok(Self {
+            loops: loops.collect::<Result<_>>()?,
+            gesture: character.clip(names.gesture)?,
+            upper_body: Mask::new(&character).with_branch(character.bone(names.chest)?, 1.0)?,
+            head: character.bone(names.head)?,
+            hand: character.bone(names.hand)?,
+            character,
         })
     }
 }

@@ -9,9 +9,9 @@ use crate::error::ensure;
 use crate::math::Trs;
 use crate::{Armature, Clip, Result};
 
-/// The share of the tolerance allowed at a segment's probes. Between two, the error can be a
-/// little above the error at either.
-const BETWEEN_FRAMES: f64 = 0.9;
+/// The share of the tolerance allowed at a segment's probes. An error that is cubic in time can
+/// peak between two probes at 1.15 times its size at either.
+const BETWEEN_FRAMES: f64 = 0.86;
 /// The share that rounding to 16 bits may use at a frame, which leaves some for interpolating.
 const AT_FRAMES: f64 = 0.8;
 /// Frames smaller than this in all stay in cache as they are, so they keep their precision.

@@ -90,19 +90,25 @@ fn sample<W: Wide>(
     pose: &mut [Quad<W>],
     mut put: impl FnMut(usize, Property, Vec4<W>, &mut Quad<W>),
 ) {
-    simd.vectorize(#[inline(always)] || {
-        let keys = Keys::<W>::new(simd, character, taps);
-        let channels = &character.channels;
-        let pairs = channels.pairs.iter().zip(channels.keyed.as_chunks::<2>().0);
-        for (number, ((&pair, keyed), quads)) in pairs.zip(pose.as_chunks_mut::<2>().0).enumerate() {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            let keys = Keys::<W>::new(simd, character, taps);
+            let keyed = character.channels.keyed.as_chunks::<2>().0;
+            let pairs = character.channels.pairs.iter().zip(keyed).zip(pose.as_chunks_mut::<2>().0);
+            for (number, ((&pair, keyed), quads)) in pairs.enumerate() {
+                let first = 2 * number;
                 if pair.narrow {
-                let values = keys.narrow(pair);
-                each!(i in 0..2 => put(2 * number + i, Property::Rotation, values[i], &mut quads[i]));
-            } else {
-                each!(i in 0..2 => put(2 * number + i, keyed[i].property, keys.wide(pair, i), &mut quads[i]));
+                    let (values, property) = (keys.narrow(pair), Property::Rotation);
+                    each!(i in 0..2 => put(first + i, property, values[i], &mut quads[i]));
+                } else {
+                    each!(i in 0..2 => {
+                        put(first + i, keyed[i].property, keys.wide(pair, i), &mut quads[i])
+                    });
+                }
             }
-        }
-    });
+        },
+    );
 }
 
 /// Each lane's two frames, and how far it is from the first to the second.

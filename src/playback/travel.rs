@@ -15,12 +15,13 @@ pub(super) const SLICE: f64 = 0.05;
 /// The most weight that changes hands in one slice.
 const WEIGHT_PER_SLICE: f64 = 0.25;
 /// Slices grow longer past this many, which bounds the cost of a huge step.
-const MOST_SLICES: usize = 256;
+const MOST_SLICES: usize = 512;
 
-/// A whole number of slices, given how many are called for.
+/// How many slices a step takes, which is `wanted` times as long as one that is taken whole.
+/// Errors add up over a long step, so its slices are half as long as that.
 #[inline]
 pub(super) fn slices(wanted: f64) -> usize {
-    if wanted <= 1.0 { 1 } else { (libm::ceil(wanted) as usize).min(MOST_SLICES) }
+    if wanted <= 1.0 { 1 } else { (libm::ceil(2.0 * wanted) as usize).min(MOST_SLICES) }
 }
 
 impl Mixer {

@@ -1,0 +1,87 @@
+//! Every workload that is timed, beside the one that it is judged against.
+
+use std::fmt;
+
+use super::Kind;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Case {
+    pub kind: Kind,
+    pub count: usize,
+    pub threads: usize,
+}
+
+impl Case {
+    pub fn pool(&self) -> rayon::ThreadPool {
+        rayon::ThreadPoolBuilder::new().num_threads(self.threads).build().expect("threads start")
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self { kind, count, threads: 1 } => write!(out, "{kind:?}/{count}"),
+            Self { kind, count, threads } => write!(out, "{kind:?}/{threads} threads/{count}"),
+        }
+    }
+}
+
+const fn alone(kind: Kind, count: usize) -> Case {
+    Case { kind, count, threads: 1 }
+}
+
+const fn kinds(kind: Kind, other: Kind, count: usize) -> [Case; 2] {
+    [alone(kind, count), alone(other, count)]
+}
+
+const fn sizes(kind: Kind, count: usize, other: usize) -> [Case; 2] {
+    [alone(kind, count), alone(kind, other)]
+}
+
+const fn one_thread_and_two(kind: Kind, count: usize) -> [Case; 2] {
+    [alone(kind, count), Case { kind, count, threads: 2 }]
+}
+
+pub const COMPARISONS: &[[Case; 2]] = {
+    use Kind::*;
+    &[
+        kinds(Street, Palettes, 1000),
+        kinds(Street, Palettes, 10_000),
+        kinds(Gait, Palettes, 10_000),
+        kinds(Travel, Palettes, 10_000),
+        kinds(Layer, Palettes, 10_000),
+        kinds(Look, Palettes, 10_000),
+        kinds(Blended, Palettes, 10_000),
+        kinds(Fading(100), Palettes, 10_000),
+        kinds(Fading(5), Palettes, 10_000),
+        kinds(AllClips, Palettes, 10_000),
+        kinds(Churn, Palettes, 10_000),
+        kinds(Glam, Palettes, 1),
+        kinds(Glam, Palettes, 1000),
+        kinds(Palettes, Fill, 10_000),
+        kinds(Palettes, Fill, 100_000),
+        kinds(Shapes(1), Unmounted, 1000),
+        kinds(Shapes(1), Unmounted, 10_000),
+        kinds(Shapes(50), Shapes(1), 10_000),
+        one_thread_and_two(Street, 10_000),
+        one_thread_and_two(Street, 100_000),
+        one_thread_and_two(Palettes, 100),
+        one_thread_and_two(Palettes, 200),
+        one_thread_and_two(Palettes, 1000),
+        sizes(Chunks, 1_000_000, 100_000),
+        kinds(Subset, Palettes, 100_000),
+        kinds(WithoutFingers, Palettes, 1000),
+        kinds(Plan, Street, 10_000),
+        kinds(Advance(0), Palettes, 100_000),
+        kinds(Advance(5), Palettes, 100_000),
+        kinds(Advance(100), Palettes, 100_000),
+        kinds(AdvanceWithRootMotion, Palettes, 100_000),
+        kinds(BoneQuery, Palettes, 1000),
+        kinds(Bounds, Palettes, 1000),
+        kinds(Rollback, Palettes, 100_000),
+        sizes(ViewOfOne, 50_000, 1),
+        sizes(MountAmong, 50_000, 2),
+        sizes(SpawnNested, 30_000, 1000),
+        sizes(MountOnChain, 1024, 64),
+    ]
+};
