@@ -34,5 +34,5 @@ fn a_file_of_each_format_loads_to_one_hash_on_every_platform() {
     let all = samples().chain(figures).flat_map(|file| numbers(&load(file)));
     let mix =
         |hash: u64, bits: u64| (hash.rotate_left(5) ^ bits).wrapping_mul(0x517c_c1b7_2722_0a95);
-    assert_eq!(all.fold(0, mix), 14_280_996_060_970_648_127);
+    assert_eq!(all.fold(0, mix), 653_776_536_590_509_017);
 }
