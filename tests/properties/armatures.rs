@@ -190,48 +190,55 @@ pub fn kind() -> impl Strategy<Value = Kind> {
 
 /// One bone, whose clips surge, swerve and turn as they travel.
 pub fn dancer() -> impl Strategy<Value = Kind> {
-    const STRETCHES: usize = 4;
     let stretch = (0.5..1.5, -0.4..0.4, -1.0..1.0);
-    vec((0.5..1.5, vec(stretch, STRETCHES)), CLIPS + 1).prop_map(
-        |clips: Vec<(f64, Vec<(f64, f64, f64)>)>| {
-            let mut armature = Armature::new("dancer", [Bone::new("bone0")]).unwrap();
-            let mut paths = Vec::new();
-            for (index, (seconds, stretches)) in clips.into_iter().enumerate() {
-                let (pace, each) = (VELOCITIES[index][0], seconds / STRETCHES as f64);
-                let mut path = vec![[0.0; 3]];
-                for (surge, swerve, turn) in stretches {
-                    let [z, x, yaw] = path[path.len() - 1];
-                    path.push([
-                        z + pace * surge * each,
-                        x + pace * swerve * each,
-                        yaw + pace.min(1.0) * turn * each,
-                    ]);
-                }
-                let times = Vec::from_iter((0..=STRETCHES).map(|key| key as f64 * each));
-                let places = path.iter().map(|&[z, x, _]| [x as f32, 0.0, z as f32]);
-                let turns = path.iter().map(|&[.., yaw]| Quat::from_rotation_y(yaw as f32).into());
-                let name = format!("clip{index}");
-                let clip = Clip::new(&name, seconds)
-                    .with_marker("marker", seconds / 3.0)
-                    .with_translation(
-                        0,
-                        Curve::new(Interpolation::Linear, times.clone(), Vec::from_iter(places)),
-                    )
-                    .with_rotation(
-                        0,
-                        Curve::new(Interpolation::Linear, times, Vec::from_iter(turns)),
-                    );
-                armature.add_clip(clip).unwrap();
-                match index {
-                    CLIPS => armature.make_additive(&name, None).unwrap(),
-                    _ => armature.extract_root_motion(&name, RootMotion::of("bone0")).unwrap(),
-                }
-                // The model is told of the keys as they are stored.
-                paths.push(Vec::from_iter(path.iter().map(|key| key.map(|x| f64::from(x as f32)))));
+    let stretch = stretch.prop_map(|(surge, swerve, turn)| Stretch { surge, swerve, turn });
+    vec((0.5..1.5, vec(stretch, 4)), CLIPS + 1).prop_map(|clips| {
+        let mut armature = Armature::new("dancer", [Bone::new("bone0")]).unwrap();
+        let mut paths = Vec::new();
+        for (index, (seconds, stretches)) in clips.into_iter().enumerate() {
+            let path = dance_path(VELOCITIES[index][0], seconds, &stretches);
+            let name = format!("clip{index}");
+            armature.add_clip(dance_clip(&name, seconds, &path)).unwrap();
+            match index {
+                CLIPS => armature.make_additive(&name, None).unwrap(),
+                _ => armature.extract_root_motion(&name, RootMotion::of("bone0")).unwrap(),
             }
-            Kind::new(armature, |clip, _| paths[clip].clone())
-        },
-    )
+            // The model is told of the keys as they are stored.
+            paths.push(Vec::from_iter(path.iter().map(|key| key.map(|x| f64::from(x as f32)))));
+        }
+        Kind::new(armature, |clip, _| paths[clip].clone())
+    })
+}
+
+/// How a dancer moves from one key to the next, as shares of its pace.
+#[derive(Debug)]
+struct Stretch {
+    surge: f64,
+    swerve: f64,
+    turn: f64,
+}
+
+/// The z, x and yaw of each key.
+fn dance_path(pace: f64, seconds: f64, stretches: &[Stretch]) -> Vec<[f64; 3]> {
+    let each = seconds / stretches.len() as f64;
+    let mut path = vec![[0.0; 3]];
+    for Stretch { surge, swerve, turn } in stretches {
+        let [z, x, yaw] = path[path.len() - 1];
+        let turning = pace.min(1.0) * turn;
+        path.push([z + pace * surge * each, x + pace * swerve * each, yaw + turning * each]);
+    }
+    path
+}
+
+fn dance_clip(name: &str, seconds: f64, path: &[[f64; 3]]) -> Clip {
+    let each = seconds / (path.len() - 1) as f64;
+    let times = Vec::from_iter((0..path.len()).map(|key| key as f64 * each));
+    let places = Vec::from_iter(path.iter().map(|&[z, x, _]| [x as f32, 0.0, z as f32]));
+    let turns = path.iter().map(|&[.., yaw]| Quat::from_rotation_y(yaw as f32).into());
+    Clip::new(name, seconds)
+        .with_marker("marker", seconds / 3.0)
+        .with_translation(0, Curve::new(Interpolation::Linear, times.clone(), places))
+        .with_rotation(0, Curve::new(Interpolation::Linear, times, Vec::from_iter(turns)))
 }
 
 /// Adds a clip of so many frames that the rotations are worth packing into 16 bits.
