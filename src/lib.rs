@@ -45,7 +45,7 @@
 //!
 //! | Feature | What it adds |
 //! |---|---|
-//! | `rayon` | Large frames are split over the current rayon pool. |
+//! | `rayon` | Large crowds are advanced and posed on the current rayon pool. |
 //! | `gltf`, `bvh`, `ogre`, `cocos` | `load`, `Loader` and that format. |
 //! | `cli` | The `cavalcade` command. A library has no need of it. |
 
