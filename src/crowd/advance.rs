@@ -80,7 +80,7 @@ impl<'a> Step<'a> {
 
     fn ensemble(&self, ensemble: &mut Ensemble, rig: RigId) {
         let repertoire = self.repertoire(rig);
-        if ensemble.owner.layer.is_none() {
+        if ensemble.owner.layer.is_none() && repertoire.character.up.is_some() {
             ensemble.travel = ensemble.mixer.travel(repertoire, self.seconds);
         }
         ensemble.eventful = ensemble.mixer.advance(repertoire, self.seconds);

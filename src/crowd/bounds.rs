@@ -3,11 +3,10 @@
 use glam::DMat3;
 
 use super::{Crowd, Instance};
+use crate::Result;
 use crate::character::Slack;
 use crate::error::ensure;
-use crate::playback::Deck;
 use crate::store::Index;
-use crate::{Override, Result};
 
 /// Covers the rounding of `f32` down a long chain of bones.
 const ROUNDING: f64 = 1.001;
@@ -73,12 +72,17 @@ impl Crowd {
     }
 
     /// What an instance's playback can add to its character's reach, until the next request.
+    #[inline(always)]
     fn slack(&self, index: Index) -> Slack {
-        let (repertoire, character) = (self.repertoire(index), self.baked(index));
-        let of_layer = |(_, deck): (_, Deck<'_>)| deck.slack(repertoire);
-        let of_override = |(bone, change): (u32, &Override)| change.slack(character, bone as usize);
-        let layers = self.decks(index).map(of_layer);
-        layers.chain(self.overrides(index).map(of_override)).fold(Slack::NONE, Slack::and)
+        let repertoire = self.repertoire(index);
+        let mut slack = self.base_deck(index).slack(repertoire);
+        for layer in self.overlays(index) {
+            slack = slack.and(layer.deck.slack(repertoire));
+        }
+        for (bone, change) in self.overrides(index) {
+            slack = slack.and(change.slack(repertoire.character, bone as usize));
+        }
+        slack
     }
 }
 

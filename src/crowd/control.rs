@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Crowd, DeckId, LayerId};
+use super::{Crowd, LayerId, Partner};
 use crate::error::ensure;
 use crate::playback::{self, Clock, Mixer};
 use crate::{Play, Result};
@@ -102,6 +102,11 @@ impl Crowd {
     pub fn set_weights(&mut self, layer: impl Into<LayerId>, weights: &[f64]) -> Result<()> {
         let deck = self.resolve_layer(layer.into())?;
         weights.iter().try_for_each(|&weight| playback::check_share(weight))?;
+        if let Some(Partner::Duet(duet)) = self.storage_mut(deck).1
+            && duet.try_set_weights(weights)
+        {
+            return Ok(());
+        }
         self.edit(deck, |mixer, _| {
             let (given, needed) = (weights.len(), mixer.newest().count());
             ensure!(given == needed, InvalidArgument, "{given} weights for a blend of {needed}");
@@ -118,7 +123,9 @@ impl Crowd {
     /// If `speed` is not finite, or beyond ±10⁶.
     pub fn set_speed(&mut self, layer: impl Into<LayerId>, speed: f64) -> Result<()> {
         playback::check_speed(speed)?;
-        self.edit_newest(layer.into(), |clock| clock.set_speed(speed))
+        let deck = self.resolve_layer(layer.into())?;
+        self.edit_newest(deck, |clock| clock.set_speed(speed));
+        Ok(())
     }
 
     /// Jumps to `time` in what the layer was last told to play: seconds for a clip, and cycles for
@@ -128,7 +135,10 @@ impl Crowd {
     /// If `time` is not finite, or beyond ±10¹².
     pub fn seek(&mut self, layer: impl Into<LayerId>, time: f64) -> Result<()> {
         playback::check_time("time", time)?;
-        self.edit_newest(layer.into(), |clock| clock.seek(time))
+        let deck = self.resolve_layer(layer.into())?;
+        self.keep_travel(deck);
+        self.edit_newest(deck, |clock| clock.seek(time));
+        Ok(())
     }
 
     /// Takes the layer's [`Gait`](crate::Gait) to a new speed over the ground, evenly over
@@ -142,33 +152,14 @@ impl Crowd {
         let deck = self.resolve_layer(layer)?;
         playback::check_pace(pace)?;
         playback::check_duration("time to change pace", seconds)?;
-        // Hosts do this to everyone on every tick, and nearly all of them are solos.
-        let is_solo = deck.layer.is_none() && !self.slots[deck.instance].partnered;
-        match &mut self.leads[deck.instance] {
-            Clock::Gait(clock) if is_solo => clock.set_pace(pace, seconds),
-            _ => self.set_pace_in_mixer(deck, pace, seconds)?,
-        }
-        Ok(())
-    }
-
-    fn set_pace_in_mixer(&mut self, deck: DeckId, pace: f64, seconds: f64) -> Result<()> {
-        let instance = self.instance(deck.instance);
-        self.edit(deck, |mixer, _| {
-            let has_gait = mixer.newest().any(|(clock, _)| clock.gait().is_some());
-            ensure!(has_gait, InvalidArgument, "{instance:?} is not playing a gait");
-            for (clock, _) in mixer.newest() {
-                if let Clock::Gait(clock) = clock {
-                    clock.set_pace(pace, seconds);
-                }
+        let mut has_gait = false;
+        self.edit_newest(deck, |clock| {
+            if let Clock::Gait(clock) = clock {
+                clock.set_pace(pace, seconds);
+                has_gait = true;
             }
-            Ok(())
-        })
-    }
-
-    fn edit_newest(&mut self, layer: LayerId, mut change: impl FnMut(&mut Clock)) -> Result<()> {
-        self.edit(self.resolve_layer(layer)?, |mixer, _| {
-            mixer.newest().for_each(|(clock, _)| change(clock));
-            Ok(())
-        })
+        });
+        ensure!(has_gait, InvalidArgument, "{:?} is not playing a gait", layer.instance);
+        Ok(())
     }
 }

@@ -66,23 +66,55 @@ impl Crowd {
         partner.unwrap_or(&Partner::None)
     }
 
-    /// Changes what a layer plays, or on an error leaves it as it was.
+    /// A layer's lead, and its partner unless it is a base that has none.
+    #[inline(always)]
+    pub(super) fn storage_mut(&mut self, id: DeckId) -> (&mut Clock, Option<&mut Partner>) {
+        if let Some(place) = id.layer {
+            let layer = &mut self.layers[place];
+            return (&mut layer.lead, Some(&mut layer.partner));
+        }
+        let partnered = self.slots[id.instance].partnered;
+        let partner = partnered.then(|| &mut self.partners.as_mut_slice()[id.instance.get()]);
+        (&mut self.leads[id.instance], partner)
+    }
+
+    /// Changes what a layer plays. If `change` fails, it must do so before it changes anything.
     pub(super) fn edit(
         &mut self,
         id: DeckId,
         change: impl FnOnce(&mut Mixer, &Baked) -> Result<()>,
     ) -> Result<()> {
-        let mut mixer = Mixer::default();
-        self.deck(id).unpack(&mut mixer);
-        change(&mut mixer, self.baked(id.instance))?;
-        if id.layer.is_none() {
-            self.keep_travel(id.instance);
-        }
-        match mixer.packed() {
-            Some(packed) => self.store_packed(id, packed),
-            None => self.store_ensemble(id, mixer),
+        self.keep_travel(id);
+        let character = &*self.rigs[self.rig_of(id.instance)].character.0;
+        if let Some(place) = self.ensemble_of(id) {
+            change(&mut self.ensembles[place].mixer, character)?;
+            match self.ensembles[place].mixer.packed() {
+                Some(packed) => self.store_packed(id, packed),
+                None => self.count_clips(id),
+            }
+        } else {
+            let mut mixer = Mixer::default();
+            self.deck(id).unpack(&mut mixer);
+            change(&mut mixer, character)?;
+            match mixer.packed() {
+                Some(packed) => self.store_packed(id, packed),
+                None => self.add_ensemble(id, mixer),
+            }
         }
         Ok(())
+    }
+
+    /// Changes the clocks of a layer's newest request where they lie, since hosts do this to
+    /// everyone on every tick. Each must stay a clip's or a gait's, as it is.
+    #[inline(always)]
+    pub(super) fn edit_newest(&mut self, id: DeckId, mut change: impl FnMut(&mut Clock)) {
+        match self.storage_mut(id) {
+            (lead, None | Some(Partner::None)) => change(lead),
+            (lead, Some(Partner::Duet(duet))) => duet.edit_newest(lead, change),
+            (_, Some(&mut Partner::Ensemble(place))) => {
+                self.ensembles[place].mixer.newest().for_each(|(clock, _)| change(clock));
+            }
+        }
     }
 
     /// Puts a layer at rest, and so lets go of all that it held.
@@ -110,24 +142,21 @@ impl Crowd {
         self.store(id, lead, duet.map_or(Partner::None, Partner::Duet));
     }
 
-    fn store_ensemble(&mut self, owner: DeckId, mixer: Mixer) {
-        let ensemble = Ensemble { owner, eventful: false, travel: Planar::IDENTITY, mixer };
-        let place = self.ensemble_of(owner).unwrap_or(Index::new(self.ensembles.len()));
-        match self.ensembles.get_mut(place.get()) {
-            Some(stored) => *stored = ensemble,
-            None => self.ensembles.push(ensemble),
-        }
+    fn add_ensemble(&mut self, owner: DeckId, mixer: Mixer) {
+        let place = Index::new(self.ensembles.len());
+        self.ensembles.push(Ensemble { owner, eventful: false, travel: Planar::IDENTITY, mixer });
         self.store(owner, Clock::at_rest(self.baked(owner.instance)), Partner::Ensemble(place));
     }
 
     fn store(&mut self, id: DeckId, lead: Clock, partner: Partner) {
         self.set_partner(id, partner);
-        match id.layer {
-            Some(place) => self.layers[place].lead = lead,
-            None => {
-                self.leads[id.instance] = lead;
-                self.slots[id.instance].clips = self.base_deck(id.instance).clips();
-            }
+        *self.storage_mut(id).0 = lead;
+        self.count_clips(id);
+    }
+
+    fn count_clips(&mut self, DeckId { instance, layer }: DeckId) {
+        if layer.is_none() {
+            self.slots[instance].clips = self.base_deck(instance).clips();
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A solo's clock remembers its last step, so its root motion costs nothing until it is asked for.
 
-use super::{Crowd, Instance};
+use super::{Crowd, DeckId, Instance};
 use crate::math::Planar;
 use crate::store::Index;
 use crate::{Affine, Result};
@@ -36,9 +36,11 @@ impl Crowd {
     }
 
     /// Writes down the last step's root motion, before the clock that remembers it is changed.
-    pub(super) fn keep_travel(&mut self, index: Index) {
-        self.travels[index] = self.last_travel(index);
-        self.slots[index].travel_is_kept = true;
+    pub(super) fn keep_travel(&mut self, DeckId { instance, layer }: DeckId) {
+        if layer.is_none() {
+            self.travels[instance] = self.last_travel(instance);
+            self.slots[instance].travel_is_kept = true;
+        }
     }
 
     /// The placement or offset as advancing by `seconds` would leave it.

@@ -6,7 +6,7 @@ use crate::character::Slack;
 use crate::math::Planar;
 
 /// Nearly everyone in a crowd is a solo or a duet, which lie in its columns and have their own
-/// short paths through a frame. Any change to what plays is made on a whole [`Mixer`].
+/// short paths through a frame. A request to play something else is made on a whole [`Mixer`].
 #[derive(Clone, Copy)]
 pub(crate) enum Deck<'a> {
     Solo(&'a Clock),
@@ -98,7 +98,7 @@ impl<'a> Deck<'a> {
     }
 
     /// The most slack of any clip that is sampled now, or can be before the next request.
-    #[inline]
+    #[inline(always)]
     pub fn slack(self, Repertoire { character, gaits }: Repertoire<'_>) -> Slack {
         let of_clock = |clock: &Clock| {
             let clips = clock.reachable_clips(gaits).iter();
@@ -106,7 +106,10 @@ impl<'a> Deck<'a> {
         };
         match self {
             Self::Solo(clock) => of_clock(clock),
-            _ => self.clocks().map(|clock| of_clock(&clock)).fold(Slack::NONE, Slack::or),
+            Self::Duet(lead, duet) => of_clock(lead).or(of_clock(&duet.second())),
+            Self::Ensemble(mixer) => {
+                mixer.tracks.iter().map(|track| of_clock(&track.clock)).fold(Slack::NONE, Slack::or)
+            }
         }
     }
 

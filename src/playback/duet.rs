@@ -72,8 +72,39 @@ impl Duet {
             Balance::Fade { weight, .. } => [Presence::Leaving { weight }, whole],
             Balance::Faded { at } => [Presence::Gone { at }, whole],
         };
-        let [older, newer] = self.by_age(*lead, Clock::Clip(self.second));
+        let [older, newer] = self.by_age(*lead, self.second());
         [Track::new(older, first), Track::new(newer, last)]
+    }
+
+    #[inline(always)]
+    pub(super) fn second(&self) -> Clock {
+        Clock::Clip(self.second)
+    }
+
+    /// Changes the clocks of the newest request: both of a blend, or the one that is fading in.
+    pub fn edit_newest(&mut self, lead: &mut Clock, mut change: impl FnMut(&mut Clock)) {
+        let is_blend = matches!(self.balance, Balance::Blend(_));
+        if is_blend || !self.lead_is_older {
+            change(lead);
+        }
+        if is_blend || self.lead_is_older {
+            let mut second = self.second();
+            change(&mut second);
+            let Clock::Clip(second) = second else { unreachable!("a clip's clock stays one") };
+            self.second = second;
+        }
+    }
+
+    /// Gives a blend new weights, if they leave it a blend of two.
+    #[inline]
+    pub fn try_set_weights(&mut self, weights: &[f64]) -> bool {
+        match (&mut self.balance, weights) {
+            (Balance::Blend(shares), &[older, newer]) if older + newer > 0.0 => {
+                *shares = [older, newer].map(|weight| weight / (older + newer));
+                true
+            }
+            _ => false,
+        }
     }
 
     /// The older track's weight, then the newer's.
@@ -119,7 +150,7 @@ impl Duet {
         let [older_eventful, _] = self.by_age(lead_eventful, second_eventful);
         let over = matches!(self.balance, Balance::Faded { .. }) && !older_eventful;
         if over && self.lead_is_older {
-            *lead = Clock::Clip(self.second);
+            *lead = self.second();
         }
         Outcome { eventful: lead_eventful || second_eventful, over }
     }
