@@ -21,7 +21,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use crate::armature::{Side, lineage};
 use crate::error::ensure;
-use crate::math::{Trs, nlerp, unit};
+use crate::math::{Trs, mixing_sign, unit};
 use crate::{Affine, Armature, Result, Transform};
 
 /// An armature at one instant, with whatever rides it. Bones and clips are given by index.
@@ -163,7 +163,7 @@ impl<'a> Figure<'a> {
             let pose = clip.map(|clip| &clips[clip]).map_or(bones[bone].rest.into(), |clip| {
                 clip.sample(bones, bone, time.clamp(0.0, clip.duration), Side::After)
             });
-            let sign = if rotation.dot(pose.rotation) < 0.0 { -1.0 } else { 1.0 };
+            let sign = mixing_sign(rotation, pose.rotation);
             translation += pose.translation * (weight / total);
             rotation += pose.rotation * (sign * weight / total);
             scale += pose.scale * (weight / total);
@@ -212,7 +212,7 @@ impl<'a> Figure<'a> {
 fn replace(pose: Trs, with: Trs, [translation, rotation, scale]: [f64; 3]) -> Trs {
     Trs {
         translation: pose.translation.lerp(with.translation, translation),
-        rotation: nlerp(pose.rotation, with.rotation, rotation),
+        rotation: pose.mixed(&with, rotation).rotation,
         scale: pose.scale.lerp(with.scale, scale),
     }
 }

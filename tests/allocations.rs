@@ -179,6 +179,45 @@ fn mounting_costs_in_proportion_to_the_group() {
     assert!(spawning_bytes(4000) < 5 * spawning_bytes(1000));
 }
 
+fn the_first_mount_in_a_large_crowd_takes_little() -> Result<()> {
+    let (post, mut crowd) = (post(), Crowd::new());
+    let all = Vec::from_iter((0..50_000).map(|_| crowd.spawn(&post, Affine::IDENTITY).unwrap()));
+    let on_top = Mount::on(post.bone("bone")?);
+    assert!(bytes(|| crowd.mount(all[49_999], all[49_998], on_top).unwrap()) < 16 << 10);
+    Ok(())
+}
+
+fn cycling_through_many_masks_allocates_nothing() -> Result<()> {
+    let (post, mut crowd) = (post(), Crowd::new());
+    let (it, bone) = (crowd.spawn(&post, Affine::IDENTITY)?, post.bone("bone")?);
+    let masks = (1..=24).map(|step| Mask::new(&post).with_branch(bone, f64::from(step) / 24.0));
+    let masks = masks.collect::<Result<Vec<_>>>()?;
+    let mut cycle = || {
+        for mask in masks.iter().cycle().take(2400) {
+            crowd.set_layer(it.layer(1), Layer::overriding().mask(mask)).unwrap();
+        }
+    };
+    cycle();
+    assert_eq!(allocations(cycle), 0);
+    Ok(())
+}
+
+fn one_characters_layers_take_no_scratch_for_anothers_bones() -> Result<()> {
+    let giant = Armature::new("giant", vec![Bone::new("bone"); 2000])?.bake()?;
+    let mut crowd = Crowd::new();
+    crowd.spawn(&giant, Affine::IDENTITY)?;
+    let small = crowd.spawn(&post(), Affine::IDENTITY)?;
+    let mut output = vec![[[0.0; 4]; 3]; 2001];
+    let mut scratch = |crowd: &Crowd| {
+        let mut evaluator = Evaluator::new();
+        bytes(|| evaluator.plan(crowd, View::all()).unwrap().write_palettes(&mut output).unwrap())
+    };
+    let without = scratch(&crowd);
+    (1..=255).try_for_each(|number| crowd.set_layer(small.layer(number), Layer::overriding()))?;
+    assert!(scratch(&crowd) < 2 * without);
+    Ok(())
+}
+
 #[test]
 fn memory_is_spent_only_where_the_manual_says() {
     for threads in [1, 4] {
@@ -190,4 +229,7 @@ fn memory_is_spent_only_where_the_manual_says() {
     state_is_small();
     a_fade_that_waits_on_a_silent_blend_starts_without_allocating().unwrap();
     mounting_costs_in_proportion_to_the_group();
+    the_first_mount_in_a_large_crowd_takes_little().unwrap();
+    cycling_through_many_masks_allocates_nothing().unwrap();
+    one_characters_layers_take_no_scratch_for_anothers_bones().unwrap();
 }

@@ -100,6 +100,7 @@ impl FrameBaker<'_> {
 
         let (mut times, mut values) = (Vec::new(), Vec::with_capacity(breaks.len() * chunks));
         let mut frame = vec![DVec4::ZERO; keyed.len()];
+        let mut signs = vec![1.0; keyed.len()];
         subdivide(breaks, exact, &mut fits_between, |time, pose| {
             ensure!(
                 !rounds || fits_at(pose, pose, 0.0, pose),
@@ -111,11 +112,10 @@ impl FrameBaker<'_> {
             if times.len() > 2 * breaks.len() {
                 budget.spend_on_refining(time, pose_bytes)?;
             }
-            for (value, channel) in frame.iter_mut().zip(keyed) {
+            for ((value, sign), channel) in frame.iter_mut().zip(&mut signs).zip(keyed) {
                 let next = channel.property.of(&pose.aligned[channel.bone as usize]);
-                // With neighbours agreeing in sign, the kernel's lerp takes the short way unasked.
-                let flip = channel.property == Property::Rotation && value.dot(next) < 0.0;
-                *value = if flip { -next } else { next };
+                *sign *= sign_between(channel.property, *value * *sign, next);
+                *value = next * *sign;
             }
             pairs
                 .iter()
@@ -156,8 +156,16 @@ impl FrameBaker<'_> {
     fn lerp(&self, number: u32, from: &Trs, to: &Trs, u: f64) -> DVec4 {
         let (pair, property) =
             (self.channels.pair_of(number), self.channels.keyed[number as usize].property);
-        let (from, to) = (pair.stored(property.of(from)), pair.stored(property.of(to)));
-        let flip = property == Property::Rotation && from.dot(to) < 0.0;
-        from + (if flip { -to } else { to } - from) * u
+        let (from, to) = (property.of(from), property.of(to));
+        let to = pair.stored(to * sign_between(property, from, to));
+        let from = pair.stored(from);
+        from + (to - from) * u
     }
+}
+
+/// With neighbours agreeing in sign, the kernel's lerp takes the short way unasked. Near a half turn
+/// rounding could decide the sign, so the judge and the writer both take it from unrounded values.
+#[inline]
+fn sign_between(property: Property, from: DVec4, to: DVec4) -> f64 {
+    if property == Property::Rotation && from.dot(to) < 0.0 { -1.0 } else { 1.0 }
 }

@@ -12,6 +12,10 @@ use crate::{Affine, Armature};
 /// The share of the tolerance by which an inverse bind matrix may differ from a rotation, in any
 /// number, and count as one. Exporters leave about a hundredth.
 const ROUNDING_SHARE: f64 = 0.1;
+/// An exporter's rounding does not grow with the tolerance.
+const MOST_ROUNDING: f64 = 1e-5;
+/// The share of the tolerance that rounding turned rest poses to `f32` may use, down any chain.
+const TURNING_SHARE: f64 = 0.25;
 
 pub(super) struct Palette {
     /// Each matrix's bone and inverse bind matrix.
@@ -19,13 +23,19 @@ pub(super) struct Palette {
     /// Each skin's range of the joints. Equal skins share one.
     pub skins: Vec<Range<usize>>,
     rounding: f64,
+    /// No bone with more ancestors than this is turned.
+    most_depth: usize,
 }
 
 impl Palette {
     /// With no skin, the palette is the bones themselves.
     pub fn new(armature: &Armature, tolerance: f64) -> Self {
-        let mut palette =
-            Self { joints: Vec::new(), skins: Vec::new(), rounding: tolerance * ROUNDING_SHARE };
+        let mut palette = Self {
+            joints: Vec::new(),
+            skins: Vec::new(),
+            rounding: MOST_ROUNDING.min(tolerance * ROUNDING_SHARE),
+            most_depth: (tolerance * TURNING_SHARE / f64::from(f32::EPSILON)) as usize,
+        };
         if armature.skins().is_empty() {
             palette.joints.extend((0..armature.bones().len()).map(|bone| (bone, Affine::IDENTITY)));
         }
@@ -48,17 +58,29 @@ impl Palette {
         armature: &Armature,
         may_turn: impl Fn(usize) -> bool,
     ) -> Vec<Alignment> {
+        let mut depths = vec![0; armature.bones().len()];
+        for &bone in armature.parents_first() {
+            depths[bone] = armature.bones()[bone].parent.map_or(0, |parent| depths[parent] + 1);
+        }
         let mut turns = vec![DQuat::IDENTITY; armature.bones().len()];
-        for &(bone, bind) in self.joints.iter().rev().filter(|&&(bone, _)| may_turn(bone)) {
-            let axes = bind.widen().matrix3;
-            let turn = unit(DQuat::from_mat3(&axes));
-            if DMat3::from_quat(turn).abs_diff_eq(axes, self.rounding) {
-                turns[bone] = turn;
+        for &(bone, bind) in self.joints.iter().rev() {
+            if may_turn(bone) && depths[bone] <= self.most_depth {
+                turns[bone] = self.rotation_of(bind.widen().matrix3).unwrap_or(turns[bone]);
             }
         }
         let parent_turn = |parent: Option<usize>| parent.map_or(DQuat::IDENTITY, |it| turns[it]);
         let bones = armature.bones().iter().zip(&turns);
         bones.map(|(bone, &own)| Alignment { own, parent: parent_turn(bone.parent) }).collect()
+    }
+
+    /// The rotation that `axes` are, but for rounding.
+    fn rotation_of(&self, axes: DMat3) -> Option<DQuat> {
+        // A host can turn on glam's assertions, and one of them is that these have unit length.
+        if ![axes.x_axis, axes.y_axis, axes.z_axis].iter().all(|axis| axis.is_normalized()) {
+            return None;
+        }
+        let turn = unit(DQuat::from_mat3(&axes));
+        DMat3::from_quat(turn).abs_diff_eq(axes, self.rounding).then_some(turn)
     }
 
     /// Each matrix's bone, and what to multiply the aligned bone by.

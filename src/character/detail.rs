@@ -188,14 +188,18 @@ fn assign_slots(character: &Baked, order: &[usize], seats: &[usize]) -> Vec<Slot
         last_read[seat] = usize::MAX;
     }
 
-    let (mut slots, mut free, mut count) = (vec![Slot::PLACEMENT; bones.len()], Vec::new(), 0);
+    let mut slots = vec![Slot::PLACEMENT; bones.len()];
+    let mut free = Vec::new();
+    let mut count = 0;
     for (turn, &bone) in order.iter().enumerate() {
         slots[bone] = free.pop().unwrap_or_else(|| {
             count += 1;
             Slot(count)
         });
-        let (parent, before) = (bones[bone].parent, turn.checked_sub(1).map(|turn| order[turn]));
-        let read_now = parent.into_iter().chain(before.filter(|_| before != parent));
+        // This turn reads the parent, and writes the outputs of the bone before, which may be one.
+        let parent = bones[bone].parent;
+        let before = order[..turn].last().copied().filter(|&before| Some(before) != parent);
+        let read_now = parent.into_iter().chain(before);
         free.extend(read_now.filter(|&read| last_read[read] == turn).map(|read| slots[read]));
     }
     slots

@@ -13,7 +13,7 @@ use crate::math::Planar;
 use crate::parallel::{self, Divisible, take_first};
 use crate::playback::{self, Clock, Deck, Repertoire};
 use crate::rig::{RigId, Rigs};
-use crate::store::{Index, Lists, Sparse, Table};
+use crate::store::{Index, Lists, Paged, Table};
 use crate::{Gait, Result};
 
 const INSTANCES_PER_JOB: usize = 2048;
@@ -21,13 +21,16 @@ const LAYERS_PER_JOB: usize = 2048;
 const ENSEMBLES_PER_JOB: usize = 256;
 
 impl Crowd {
-    /// Moves every clock and fade on by `seconds`, and poses nothing. The result does not depend on
-    /// how time is divided into steps, and a step's cost is bounded however long it is.
+    /// Moves every clock and fade on by `seconds`, and poses nothing. Times, weights and events do
+    /// not depend on how time is divided into steps, and a step's cost is bounded however long it
+    /// is. The root motion of a fade or a turning blend is taken in slices, which grow coarser in a
+    /// step of more than about ten seconds.
     ///
     /// A negative step runs clocks and root motion backwards, while fades stand still.
     ///
     /// With the `rayon` feature, a large crowd is advanced on the current rayon pool, with the same
-    /// bits on any number of threads. It allocates nothing of its own.
+    /// bits on any number of threads. It allocates nothing, but from outside a pool rayon's queue
+    /// does now and then.
     ///
     /// # Errors
     /// If `seconds` is not finite, or beyond ±10¹².
@@ -117,7 +120,7 @@ struct Instances<'a> {
     step: Step<'a>,
     ensembles: &'a [Ensemble],
     layers: &'a Lists<LayerState>,
-    links: &'a Sparse<Links>,
+    links: &'a Paged<Links>,
     first: usize,
     slots: &'a mut [Slot],
     leads: &'a mut [Clock],

@@ -184,16 +184,17 @@ impl Crowd {
         if self.gaits.len() + self.masks.len() <= 2 * self.tidied_len + self.slots.len() / 8 + 16 {
             return;
         }
-        let (mut gaits, mut masks) = (Vec::new(), Vec::new());
-        for index in self.indices() {
-            let layers = self.layers.of(index).map(|(_, layer)| layer);
-            masks.extend(layers.clone().filter_map(|layer| layer.mask));
-            let decks =
-                layers.map(|layer| layer.deck(&self.ensembles)).chain([self.base_deck(index)]);
-            gaits.extend(decks.flat_map(Deck::clocks).filter_map(|clock| clock.gait()));
-        }
-        self.gaits.keep_only(&gaits);
-        self.masks.keep_only(&masks);
+        let mut gaits = std::mem::take(&mut self.gaits);
+        let decks = self.indices().flat_map(|index| self.decks(index));
+        let clocks = decks.flat_map(|(_, deck)| deck.clocks());
+        gaits.keep_only(clocks.filter_map(|clock| clock.gait()));
+        self.gaits = gaits;
+
+        let mut masks = std::mem::take(&mut self.masks);
+        let layers = self.indices().flat_map(|index| self.layers.of(index));
+        masks.keep_only(layers.filter_map(|(_, layer)| layer.mask));
+        self.masks = masks;
+
         self.tidied_len = self.gaits.len() + self.masks.len();
     }
 }

@@ -27,7 +27,8 @@ impl Event {
         self.layer
     }
 
-    /// The clip. In a gait, only the heavier clip fires.
+    /// The clip. In a gait only one clip fires: the heavier, once it can take over without
+    /// missing or doubling a marker.
     pub fn clip(&self) -> ClipId {
         self.clip
     }

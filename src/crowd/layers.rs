@@ -19,6 +19,16 @@ pub(super) struct LayerState {
     pub mask: Option<Index>,
 }
 
+/// The most that any one instance has had, by which an evaluator sizes its scratch.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Peaks {
+    /// Above its base.
+    pub layers: usize,
+    /// Those times its bones.
+    pub layer_weights: usize,
+    pub overrides: usize,
+}
+
 impl LayerState {
     #[inline(always)]
     pub fn deck<'a>(&'a self, ensembles: &'a [Ensemble]) -> Deck<'a> {
@@ -71,7 +81,10 @@ impl Crowd {
             LayerState { owner, lead, partner, eventful: false, additive, weight: 1.0, mask: None };
         let place = self.layers.insert(owner, number.into(), state, self.slots.capacity());
         self.slots[owner].layered = true;
-        self.most_layers = self.most_layers.max(self.layers.of(owner).count());
+        let layers = self.layers.of(owner).count();
+        let weights = layers * self.baked(owner).bones.len();
+        self.peaks.layers = self.peaks.layers.max(layers);
+        self.peaks.layer_weights = self.peaks.layer_weights.max(weights);
         place
     }
 
@@ -101,7 +114,7 @@ impl Crowd {
         let index = self.resolve(instance)?;
         bone.within(self.baked(index))?;
         // Hosts do this to thousands on every tick, and it is nearly always to the same bones.
-        match self.overrides.find(index, bone.index) {
+        match self.overrides.find_in_turn(index, bone.index) {
             Some(place) if change.is_ready() => self.overrides[place] = change,
             _ => self.put_override(index, bone.index, &change)?,
         }
@@ -113,6 +126,7 @@ impl Crowd {
         let change = if change.is_ready() { *change } else { change.made_ready()? };
         self.overrides.remove(index, bone);
         self.overrides.insert(index, bone, change, self.slots.capacity());
+        self.peaks.overrides = self.peaks.overrides.max(self.overrides.of(index).count());
         Ok(())
     }
 
@@ -182,14 +196,8 @@ impl Crowd {
         self.overrides.of(index)
     }
 
-    /// No instance has more layers above its base than this.
     #[inline]
-    pub(crate) fn most_layers(&self) -> usize {
-        self.most_layers
-    }
-
-    #[inline]
-    pub(crate) fn may_have_overrides(&self) -> bool {
-        !self.overrides.is_unused()
+    pub(crate) fn peaks(&self) -> Peaks {
+        self.peaks
     }
 }

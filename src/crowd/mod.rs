@@ -20,6 +20,7 @@ pub(crate) use instance::Effort;
 use instance::Slot;
 pub use instance::{Instance, LayerId};
 use layers::LayerState;
+pub(crate) use layers::Peaks;
 use mount::Links;
 pub use mount::Mount;
 pub use query::Playing;
@@ -29,7 +30,7 @@ use crate::error::{ensure, error};
 use crate::math::Planar;
 use crate::playback::{Clock, MaskWeights, Repertoire};
 use crate::rig::{RigId, Rigs};
-use crate::store::{Index, Lists, Sparse, Table, clone_reusing_memory};
+use crate::store::{Index, Lists, Paged, Sparse, Table, clone_reusing_memory};
 use crate::{Affine, Character, Gait, Override, Result};
 
 /// The state of any number of instances: where they stand, what they play and whom they ride.
@@ -67,7 +68,7 @@ pub struct Crowd {
     travels: Vec<Planar>,
     /// The rest of the base layer: the other clip of a blend or a fade.
     partners: Sparse<Partner>,
-    links: Sparse<Links>,
+    links: Paged<Links>,
 
     // Records, for the few who need them.
     ensembles: Vec<Ensemble>,
@@ -85,8 +86,7 @@ pub struct Crowd {
 
     free: Vec<Index>,
     len: usize,
-    /// The most layers above its base that any instance has had.
-    most_layers: usize,
+    peaks: Peaks,
     last_step: f64,
 }
 
@@ -106,7 +106,7 @@ clone_reusing_memory!(Crowd {
     tidied_len,
     free,
     len,
-    most_layers,
+    peaks,
     last_step,
 });
 

@@ -5,7 +5,7 @@ use std::iter::successors;
 use super::{Crowd, Instance, checked};
 use crate::error::ensure;
 use crate::rig::{RigId, Seat};
-use crate::store::{Index, Sparse};
+use crate::store::{Index, Paged};
 use crate::{Affine, BoneId, Character, Result};
 
 /// Where a rider sits on its host. With column vectors, a bone of the rider is at
@@ -233,10 +233,10 @@ impl Crowd {
     }
 
     fn links_mut(&mut self, index: Index) -> &mut Links {
-        self.links.entry(index, self.slots.capacity())
+        self.links.entry(index)
     }
 }
 
-fn riders(links: &Sparse<Links>, host: Index) -> impl Iterator<Item = Index> + Clone {
+fn riders(links: &Paged<Links>, host: Index) -> impl Iterator<Item = Index> + Clone {
     successors(links.value(host).first_rider, |&rider| links.value(rider).next_rider)
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 
 use crate::character::Baked;
+use crate::crowd::Peaks;
 use crate::kernel::{BlockInput, LayerInput, MOST_LANES, OverrideInput, PerLane, Taps, prefetch};
 use crate::playback::{MOST_TAPS, Repertoire, Tap};
 use crate::store::Index;
@@ -25,17 +26,17 @@ impl<'a> Gatherer<'a> {
 
     /// Makes room for any part of up to so many `bones`, whichever thread it falls to.
     pub fn fit(&self, input: &mut BlockInput, bones: usize) {
-        let layers = self.crowd.most_layers();
+        let Peaks { layers, layer_weights, .. } = self.crowd.peaks();
         clear(input);
         input.taps.reserve((1 + layers) * MOST_TAPS);
         input.layers.reserve(layers);
-        input.layer_weights.reserve(layers * bones);
+        input.layer_weights.reserve(layer_weights.min(layers * bones));
         input.overrides.reserve(self.most_overrides(bones));
     }
 
     /// How many of so many `bones` a block's lanes can override between them.
     pub fn most_overrides(&self, bones: usize) -> usize {
-        if self.crowd.may_have_overrides() { bones } else { 0 }
+        bones.min(self.crowd.peaks().overrides * MOST_LANES)
     }
 
     /// Asks for the state of members to come. After the sort, they may be anywhere.
@@ -52,10 +53,10 @@ impl<'a> Gatherer<'a> {
         let repertoire = self.crowd.repertoire(members[0]);
         self.place(members, are_riders, input);
         self.base(members, repertoire, input);
-        if self.crowd.most_layers() > 0 {
+        if self.crowd.peaks().layers > 0 {
             self.layers(members, repertoire, input);
         }
-        if self.crowd.may_have_overrides() {
+        if self.crowd.peaks().overrides > 0 {
             self.overrides(members, &mut input.overrides);
         }
     }
@@ -82,7 +83,7 @@ impl<'a> Gatherer<'a> {
     fn layers(&self, members: &[Index], repertoire: Repertoire<'_>, input: &mut BlockInput) {
         let mut stacks = ArrayVec::<_, MOST_LANES>::new();
         stacks.extend(members.iter().map(|&member| self.crowd.overlays(member)));
-        for _ in 0..self.crowd.most_layers() {
+        for _ in 0..self.crowd.peaks().layers {
             let mut mixes = Mixes::default();
             let (mut strengths, mut additive) = (Strengths::default(), 0);
             for (lane, stack) in stacks.iter_mut().enumerate() {
@@ -196,7 +197,10 @@ struct Strengths<'a> {
 impl<'a> Strengths<'a> {
     #[inline]
     fn set(&mut self, lane: usize, strength: f32, mask: Option<&'a [f32]>) {
-        let Some(mask) = mask else { return self.unmasked[lane] = strength };
+        let Some(mask) = mask else {
+            self.unmasked[lane] = strength;
+            return;
+        };
         let place = self.masked.iter().position(|&(other, _)| std::ptr::eq(other, mask));
         let place = place.unwrap_or_else(|| {
             self.masked.push((mask, PerLane::default()));

@@ -49,7 +49,8 @@ impl Driver<'_> {
     /// One linear sweep of the block's rig.
     pub fn pose(&self, block: &Block, scratch: &mut Scratch, output: &mut Output<'_>) {
         let Scratch { input, workspace, staging } = scratch;
-        let (width, block_len) = (block.width(), block.parts * block.lanes);
+        let width = block.width();
+        let block_len = block.parts * block.lanes;
         for (number, (rig, positions)) in self.plan.parts_of(block).enumerate() {
             let rig = &self.rigs[rig];
             let part = Part { rig, detail: rig.detail(block.level), number, width };
@@ -58,7 +59,8 @@ impl Driver<'_> {
             self.gatherer.prefetch(&upcoming[..block.lanes.min(upcoming.len())]);
 
             let joints = rig.character.palette_len();
-            let (mut palettes, mut upcoming) = (PerLane::default(), Prefetch::default());
+            let mut palettes = PerLane::default();
+            let mut upcoming = Prefetch::default();
             let destination = match output {
                 Output::Poses(lines) => {
                     let len = rig.character.bones().len() * width.lines_per_matrix();
@@ -90,7 +92,8 @@ impl Driver<'_> {
         len: usize,
         sink: &dyn Fn(usize, &[Float4]),
     ) {
-        let (runs, mut lane) = (&self.plan.layout.runs()[positions], 0);
+        let runs = &self.plan.layout.runs()[positions];
+        let mut lane = 0;
         for joined in runs.chunk_by(|a, b| a.len == b.len && a.start + a.len == b.start) {
             if joined[0].len > 0 {
                 sink(joined[0].start, &staged[lane * len..][..joined.len() * len]);

@@ -5,6 +5,7 @@ use glam::DQuat;
 
 use super::lanes::{Float4, each};
 use super::wide::{Matrix, Quad, Wide};
+use crate::math::HALF_TURN_DOT;
 
 /// A vector, a quaternion or a matrix row in each lane.
 #[derive(Clone, Copy)]
@@ -89,10 +90,12 @@ impl<W: Wide> Vec4<W> {
         W::splat(self.0[0].token(), 2.0) / self.dot(self)
     }
 
-    /// `self` plus `q` times `gain`, by whichever of its signs is nearer to `guide`.
+    /// `self` plus `q` times `gain`, by its [`mixing_sign`](crate::math::mixing_sign) from `guide`.
     #[inline(always)]
     pub fn add_rotation(self, q: Self, gain: W, guide: Self) -> Self {
-        self.add_scaled(q, guide.dot(q).simd_lt(0.0).select(-gain, gain))
+        let dot = guide.dot(q);
+        let least = guide.dot(guide) * (-HALF_TURN_DOT * HALF_TURN_DOT) as f32 * q.dot(q);
+        self.add_scaled(q, (dot * dot.abs()).simd_lt(least).select(-gain, gain))
     }
 
     /// A normalised lerp the short way, from and to any length, left unnormalised.

@@ -50,7 +50,12 @@ pub(super) fn lay<W: Wide>(
         Property::Translation => (from.lerp(over, weight), beneath.add_scaled(over, weight)),
         Property::Rotation => {
             let moved = from.nlerp(over, weight);
-            (moved, if additive.any_true() { beneath.rotation_after(moved) } else { moved })
+            if additive.all_false() {
+                return moved.where_else(mixes, settled);
+            }
+            // Lengths multiply, and under enough layers one would shrink to nothing.
+            let unit = moved.scaled(moved.gain(W::splat(weight.token(), 1.0)));
+            (moved, beneath.rotation_after(unit))
         }
         Property::Scale => {
             let moved = from.lerp(over, weight);

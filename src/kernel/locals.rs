@@ -21,7 +21,8 @@ pub(super) struct Locals<'a, W: Wide> {
 
 /// A bone that the host has changed, in some lanes: its rotation, its scale, and then the three
 /// rows of its local matrix.
-pub(super) type Overridden<W> = [Quad<W>; 5];
+pub(super) type Overridden<W> = [Quad<W>; QUADS_PER_OVERRIDE];
+pub(super) const QUADS_PER_OVERRIDE: usize = 5;
 
 impl<W: Wide> Locals<'_, W> {
     /// A channel before any override.

@@ -5,7 +5,7 @@ use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
 
 use super::algebra::Affine;
 use super::lanes::{Float4, Line, PerLane, Width};
-use super::locals::{self, Locals, Overridden};
+use super::locals::{self, Locals, Overridden, QUADS_PER_OVERRIDE};
 use super::wide::{Matrix, Quad, Wide};
 use super::{BlockInput, Kernel, MatrixForm, Prefetch, layer, overrides, sample, seat, sweep};
 use crate::character::{Detail, Slot};
@@ -46,7 +46,7 @@ impl Workspace {
     /// Makes room for blocks of either width, with so many `parts` of at most this `size`, and so
     /// many overridden bones in a part.
     pub fn fit(&mut self, size: PartSize, parts: usize, overrides: usize) {
-        const LINES_PER_OVERRIDE: usize = 20;
+        const LINES_PER_OVERRIDE: usize = 4 * QUADS_PER_OVERRIDE;
         let per_matrix = Width::Sixteen.lines_per_matrix();
         grow(&mut self.pose, 4 * size.channels);
         grow(&mut self.layer, 4 * size.channels);

@@ -99,7 +99,9 @@ fn walk<W: Wide>(
     slots: &mut [Matrix<W>],
     mut put: impl FnMut(usize, Product<'_, W>),
 ) {
-    let (simd, mut steps, mut outputs) = (locals.simd, sweep.steps.iter(), &sweep.outputs[..]);
+    let simd = locals.simd;
+    let mut steps = sweep.steps.iter();
+    let mut outputs = &sweep.outputs[..];
     let (mut behind, mut due) = (Slot::PLACEMENT, sweep.outputs_on_placement);
     loop {
         let step = steps.next();

@@ -11,7 +11,9 @@ pub use affine::Affine;
 pub use planar::Axis;
 pub(crate) use planar::Planar;
 pub use transform::Transform;
-pub(crate) use trs::{Trs, angle_between, nlerp, rotation_about, slerp, unit};
+pub(crate) use trs::{
+    HALF_TURN_DOT, Trs, angle_between, mixing_sign, nlerp, rotation_about, slerp, unit,
+};
 
 /// It does not stop early, so it compiles to a few vector instructions and no branch.
 #[inline(always)]

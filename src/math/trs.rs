@@ -29,13 +29,24 @@ impl Trs {
         DAffine3::from_cols(turn.x_axis * x, turn.y_axis * y, turn.z_axis * z, self.translation)
     }
 
-    /// The pose a fraction `u` of the way to `to`, by the kernel's rule: lerp and nlerp.
+    /// The pose a fraction `u` of the way to `to`, as between two keys: lerp and nlerp.
     #[inline]
     pub fn lerp(&self, to: &Self, u: f64) -> Self {
         Self {
             translation: self.translation + (to.translation - self.translation) * u,
             rotation: nlerp(self.rotation, to.rotation, u),
             scale: self.scale + (to.scale - self.scale) * u,
+        }
+    }
+
+    /// This pose with `weight` of `other` mixed in, by the kernel's rule.
+    #[inline]
+    pub fn mixed(&self, other: &Self, weight: f64) -> Self {
+        let signed_weight = weight * mixing_sign(self.rotation, other.rotation);
+        Self {
+            translation: self.translation + (other.translation - self.translation) * weight,
+            rotation: unit(self.rotation * (1.0 - weight) + other.rotation * signed_weight),
+            scale: self.scale + (other.scale - self.scale) * weight,
         }
     }
 
@@ -76,6 +87,19 @@ pub(crate) fn unit(q: DQuat) -> DQuat {
 pub(crate) fn rotation_about(unit_axis: DVec3, radians: f64) -> DQuat {
     let (sin, cos) = libm::sincos(radians / 2.0);
     DQuat::from_vec4((unit_axis * sin).extend(cos))
+}
+
+/// Unit quaternions whose dot product is smaller than this count as half a turn apart. It is more
+/// than the rounding of 16-bit keys.
+pub(crate) const HALF_TURN_DOT: f64 = 1e-4;
+
+/// The sign with which `q` joins a mix, so as to turn it the short way from `guide`. At half a turn
+/// `q` keeps its own, or rounding would send the kernel one way and a bone query the other.
+#[inline(always)]
+pub(crate) fn mixing_sign(guide: DQuat, q: DQuat) -> f64 {
+    let dot = guide.dot(q);
+    let slack = guide.length_squared() * (HALF_TURN_DOT * HALF_TURN_DOT) * q.length_squared();
+    if dot * dot.abs() < -slack { -1.0 } else { 1.0 }
 }
 
 /// Of the two quaternions for the rotation `q`, the one nearer to `guide`.

@@ -4,7 +4,7 @@
 //! the weights of both. It behaves to the bit as a [`Mixer`] of the same two tracks would.
 
 use super::clip_clock::ClipClock;
-use super::mixer::{Presence, Track, left_after};
+use super::mixer::{OVERRUN, Presence, Track, left_after};
 use super::{Clock, Mixer, Repertoire, Tap};
 
 #[derive(Clone, Copy, Debug)]
@@ -160,12 +160,15 @@ impl Duet {
     fn fade(&mut self, seconds: f64) -> f64 {
         match self.balance {
             Balance::Fade { weight, seconds: fading } if seconds > 0.0 => {
-                let (left, played) = (left_after(fading, seconds), fading.min(seconds));
-                self.balance = match left > 0.0 {
-                    true => Balance::Fade { weight: weight * left, seconds: fading - seconds },
-                    false => Balance::Faded { at: played },
-                };
-                played
+                let left = left_after(fading, seconds);
+                if left > 0.0 {
+                    self.balance =
+                        Balance::Fade { weight: weight * left, seconds: fading - seconds };
+                    return seconds;
+                }
+                let at = fading.min(seconds);
+                self.balance = Balance::Faded { at };
+                at + OVERRUN
             }
             Balance::Blend(_) | Balance::Fade { .. } => seconds,
             Balance::Faded { .. } => 0.0,

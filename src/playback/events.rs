@@ -38,6 +38,8 @@ impl<'a> Deck<'a> {
             legs.flat_map(move |(start, leg)| {
                 Crossings::new(leg.span, leg.markers, character).map(move |(kind, share)| {
                     let time = track.began + start + leg.seconds * share_of_time(share, leg.rates);
+                    // A track that left may have overrun the step.
+                    let time = time.min(seconds.max(0.0));
                     Occurrence { clip: leg.clip, kind, time, weight }
                 })
             })

@@ -11,8 +11,11 @@ use crate::character::Baked;
 
 /// Less weight than this is only the rounding of the others.
 const UNSEEN: f64 = 1e-12;
+/// A track runs on for this long past the end of its fade, unseen. A fade is often timed to end with
+/// its clip, and rounding must not decide whether the clip finishes.
+pub(super) const OVERRUN: f64 = 2.0 * INSTANT;
 /// Those that are leaving, those that are current, a request that waits, and the rest pose.
-const MOST_TRACKS: usize = 3 * Mixer::MOST_CLIPS + 1;
+pub(super) const MOST_TRACKS: usize = 3 * Mixer::MOST_CLIPS + 1;
 
 /// A clock, and its part in a layer.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +40,8 @@ pub(super) enum Presence {
     Leaving {
         weight: f64,
     },
-    /// It left this far into the last step, and stays until the next for its events to be read.
+    /// It left this far into the last step, or at infinity if after it. It stays until the next for
+    /// its events to be read.
     Gone {
         at: f64,
     },
@@ -71,7 +75,7 @@ impl Track {
     /// For how long it ran in a step of `seconds`.
     pub fn seconds_run(&self, seconds: f64) -> f64 {
         match self.presence {
-            Presence::Gone { at } => seconds.min(at) - self.began,
+            Presence::Gone { at } if at.is_finite() => at + OVERRUN - self.began,
             _ => seconds - self.began,
         }
     }

@@ -88,9 +88,9 @@ impl Override {
     pub(crate) fn apply(&self, pose: Trs) -> Trs {
         let given = Trs::from(self.transform);
         match self.kind {
-            Kind::Pose => pose.lerp(&given, self.weight),
-            Kind::Rotation => pose.lerp(&Trs { rotation: given.rotation, ..pose }, self.weight),
-            Kind::Offset => pose.plus(&Trs::IDENTITY.lerp(&given, self.weight)),
+            Kind::Pose => pose.mixed(&given, self.weight),
+            Kind::Rotation => pose.mixed(&Trs { rotation: given.rotation, ..pose }, self.weight),
+            Kind::Offset => pose.plus(&Trs::IDENTITY.mixed(&given, self.weight)),
         }
     }
 

@@ -5,7 +5,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::mixer::left_after;
+use super::mixer::{MOST_TRACKS, left_after};
 use super::{Clock, MOST_TAPS, Mixer, Repertoire};
 use crate::armature::Motion;
 use crate::math::Planar;
@@ -16,6 +16,8 @@ pub(super) const SLICE: f64 = 0.05;
 const WEIGHT_PER_SLICE: f64 = 0.25;
 /// Slices grow longer past this many, which bounds the cost of a huge step.
 const MOST_SLICES: usize = 512;
+/// In one step, each clip can end, and so can two fades.
+const MOST_CHANGES: usize = MOST_TRACKS + 2;
 
 /// How many slices a step takes, which is `wanted` times as long as one that is taken whole.
 /// Errors add up over a long step, so its slices are half as long as that.
@@ -34,8 +36,11 @@ impl Mixer {
             return self.mean_travel(repertoire, seconds);
         }
         let (mut mixer, mut left, mut total) = (self.clone(), seconds, Planar::IDENTITY);
+        let mut changes = 0;
         while left != 0.0 {
-            let stretch = mixer.until_change(left);
+            // Rounding can keep a change for ever out of reach, so only so many are waited for.
+            let stretch = if changes < MOST_CHANGES { mixer.until_change(left) } else { left };
+            changes += 1;
             let count = mixer.slices(repertoire, stretch);
             let slice = stretch / count as f64;
             for _ in 0..count {

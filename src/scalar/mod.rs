@@ -99,8 +99,8 @@ where
             if weight > 0.0 {
                 let over = sampler.pose(*bone);
                 *local = match layer.additive {
-                    true => local.plus(&Trs::IDENTITY.lerp(&over, weight)),
-                    false => local.lerp(&over, weight),
+                    true => local.plus(&Trs::IDENTITY.mixed(&over, weight)),
+                    false => local.mixed(&over, weight),
                 };
             }
         }

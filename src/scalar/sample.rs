@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use glam::{DQuat, DVec3};
 
 use crate::character::{Baked, Chunk, Segment};
-use crate::math::Trs;
+use crate::math::{Trs, mixing_sign};
 use crate::playback::{MOST_TAPS, Tap};
 use crate::{Character, ClipId, Result, Transform};
 
@@ -61,9 +61,8 @@ impl<'a> Sampler<'a> {
         let mut rotation = DQuat::from_array([0.0; 4]);
         for &(ref keys, weight) in &self.terms {
             let pose = keys.pose(self.character, bone);
-            let nearer_sign = if rotation.dot(pose.rotation) < 0.0 { -1.0 } else { 1.0 };
             translation += pose.translation * weight;
-            rotation += pose.rotation * (weight * nearer_sign);
+            rotation += pose.rotation * (weight * mixing_sign(rotation, pose.rotation));
             scale += pose.scale * weight;
         }
         Trs { translation, rotation, scale }
@@ -101,7 +100,7 @@ impl<'a> Keys<'a> {
 impl Character {
     /// A clip as it was baked, for hosts that sample it themselves: each frame's time, and each
     /// bone's local pose. Playback lerps between frames and normalises the rotations. A jump is two
-    /// frames at one time.
+    /// frames at one time. Values match the source only to within the rounding of their storage.
     ///
     /// # Errors
     /// If the clip is another character's.

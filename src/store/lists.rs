@@ -7,6 +7,8 @@ pub(crate) struct Lists<T> {
     nodes: Vec<Node<T>>,
     /// The unused nodes form a list of their own.
     first_free: Option<Index>,
+    /// The owner and place that [`find_in_turn`](Self::find_in_turn) last found.
+    recent: Option<(Index, Index)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -17,11 +19,6 @@ pub(crate) struct Node<T> {
 }
 
 impl<T: Copy> Lists<T> {
-    /// Whether no instance has ever had an item.
-    pub fn is_unused(&self) -> bool {
-        self.nodes.is_empty()
-    }
-
     /// An instance's keys and items, in order.
     #[inline]
     pub fn of(&self, owner: Index) -> impl Iterator<Item = (u32, &T)> + Clone {
@@ -43,6 +40,19 @@ impl<T: Copy> Lists<T> {
         self.places(owner).find(|&place| self.nodes[place].key == key)
     }
 
+    /// As [`find`](Self::find), but going on from the last find where it can. Asking for all of a
+    /// long list's keys in order then walks it only once.
+    #[inline]
+    pub fn find_in_turn(&mut self, owner: Index, key: u32) -> Option<Index> {
+        let start = match self.recent {
+            Some((last, place)) if last == owner && self.nodes[place].key <= key => Some(place),
+            _ => self.firsts.value(owner),
+        };
+        let found = self.places_from(start).find(|&place| self.nodes[place].key == key)?;
+        self.recent = Some((owner, found));
+        Some(found)
+    }
+
     /// Adds an item under a key that the list lacks, in a crowd with room for `capacity`.
     pub fn insert(&mut self, owner: Index, key: u32, item: T, capacity: usize) -> Index {
         let place = self.first_free.unwrap_or(Index::new(self.nodes.len()));
@@ -56,6 +66,7 @@ impl<T: Copy> Lists<T> {
 
     pub fn remove(&mut self, owner: Index, key: u32) {
         let Some(place) = self.find(owner, key) else { return };
+        self.recent = None;
         let next = self.nodes[place].next;
         *self.link_to(owner, key, 0) = next;
         self.nodes[place].next = self.first_free.replace(place);
@@ -68,7 +79,12 @@ impl<T: Copy> Lists<T> {
 
     #[inline]
     fn places(&self, owner: Index) -> impl Iterator<Item = Index> + Clone {
-        std::iter::successors(self.firsts.value(owner), |&place| self.nodes[place].next)
+        self.places_from(self.firsts.value(owner))
+    }
+
+    #[inline]
+    fn places_from(&self, start: Option<Index>) -> impl Iterator<Item = Index> + Clone {
+        std::iter::successors(start, |&place| self.nodes[place].next)
     }
 
     /// The link that leads to `key`, or would.
@@ -98,11 +114,11 @@ impl<T> std::ops::IndexMut<Index> for Lists<T> {
 
 impl<T> Default for Lists<T> {
     fn default() -> Self {
-        Self { firsts: Sparse::default(), nodes: Vec::new(), first_free: None }
+        Self { firsts: Sparse::default(), nodes: Vec::new(), first_free: None, recent: None }
     }
 }
 
-super::clone_reusing_memory!(Lists<T> { firsts, nodes, first_free });
+super::clone_reusing_memory!(Lists<T> { firsts, nodes, first_free, recent });
 
 #[cfg(test)]
 mod tests {
@@ -123,5 +139,18 @@ mod tests {
         assert_eq!(Vec::from_iter(lists.of(one)), [(5, &'a'), (6, &'c'), (9, &'a')]);
         assert_eq!(Vec::from_iter(lists.of(other)), [(7, &'b')]);
         assert_eq!(lists.nodes.len(), 4);
+    }
+
+    #[test]
+    fn finding_in_turn_finds_the_same_in_any_order_and_after_a_removal() {
+        let (mut lists, [one, other]) = (Lists::default(), [0, 1].map(Index::new));
+        for (owner, key) in [(one, 1), (one, 5), (one, 9), (other, 9)] {
+            lists.insert(owner, key, (), 2);
+        }
+        for (owner, key) in [(one, 5), (other, 9), (one, 9), (one, 1), (one, 4), (one, 5)] {
+            assert_eq!(lists.find_in_turn(owner, key), lists.find(owner, key));
+        }
+        lists.remove(one, 5);
+        assert_eq!(lists.find_in_turn(one, 5), None);
     }
 }

@@ -3,12 +3,14 @@
 
 mod index;
 mod lists;
+mod paged;
 mod reuse;
 mod sparse;
 mod table;
 
 pub(crate) use index::Index;
 pub(crate) use lists::Lists;
+pub(crate) use paged::Paged;
 pub(crate) use reuse::{clone_reusing_memory, grow};
 pub(crate) use sparse::Sparse;
 pub(crate) use table::{Spelling, Table};

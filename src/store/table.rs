@@ -13,6 +13,8 @@ pub(crate) struct Table<T> {
     entries: Vec<Option<(T, Spelling)>>,
     by_spelling: HashMap<Spelling, Index, BuildHasherDefault<DefaultHasher>>,
     free: Vec<Index>,
+    /// Scratch for [`keep_only`](Self::keep_only), kept so that it need not allocate.
+    is_used: Vec<bool>,
 }
 
 impl<T> Table<T> {
@@ -56,13 +58,14 @@ impl<T> Table<T> {
     }
 
     /// Removes all but these.
-    pub fn keep_only(&mut self, used: &[Index]) {
-        let mut is_used = vec![false; self.entries.len()];
-        for &index in used {
-            is_used[index] = true;
-        }
-        for position in (0..is_used.len()).filter(|&position| !is_used[position]) {
-            self.remove(Index::new(position));
+    pub fn keep_only(&mut self, used: impl Iterator<Item = Index>) {
+        self.is_used.clear();
+        self.is_used.resize(self.entries.len(), false);
+        used.for_each(|index| self.is_used[index] = true);
+        for index in (0..self.entries.len()).map(Index::new) {
+            if !self.is_used[index] {
+                self.remove(index);
+            }
         }
     }
 }
@@ -85,14 +88,20 @@ impl<T> std::ops::IndexMut<Index> for Table<T> {
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self { entries: Vec::new(), by_spelling: HashMap::default(), free: Vec::new() }
+        Self {
+            entries: Vec::new(),
+            by_spelling: HashMap::default(),
+            free: Vec::new(),
+            is_used: Vec::new(),
+        }
     }
 }
 
 impl<T: Clone> Clone for Table<T> {
     fn clone(&self) -> Self {
-        let Self { entries, by_spelling, free } = self;
-        Self { entries: entries.clone(), by_spelling: by_spelling.clone(), free: free.clone() }
+        let mut copy = Self::default();
+        copy.clone_from(self);
+        copy
     }
 
     fn clone_from(&mut self, source: &Self) {

@@ -167,3 +167,18 @@ fn an_urgent_request_does_not_wait_out_slow_fades() {
     solo.crowd.fade_to(solo.it, solo.clip("fall"), 0.1).unwrap();
     assert_at(solo.run(0.25, 15).bone("hand"), [0.0; 3]);
 }
+
+#[test]
+fn every_layer_can_add_half_of_a_wide_turn() {
+    let mut armature =
+        figure([holding("rest", turn(Vec3::Y, 0.0)), holding("wide", turn(Vec3::Y, 170.0))]);
+    armature.make_additive("wide", Some(("rest", 0.0))).unwrap();
+    let mut solo = Solo::new(&armature);
+    for layer in (1..=255).map(|number| solo.it.layer(number)) {
+        solo.crowd.set_layer(layer, Layer::additive().weight(0.5)).unwrap();
+        solo.crowd.play(layer, solo.clip("wide")).unwrap();
+    }
+    // 255 turns of 85° come to 75°.
+    let (sin, cos) = 75_f32.to_radians().sin_cos();
+    assert_at(posed(&solo.crowd, solo.it, "hand"), [cos, 1.0, -sin]);
+}

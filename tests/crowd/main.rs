@@ -2,6 +2,7 @@
 
 mod baking;
 mod batches;
+mod binds;
 mod blending;
 mod edits;
 mod events;

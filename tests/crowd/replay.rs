@@ -108,7 +108,7 @@ impl Script {
 /// The hash is whatever x86-64 gives. `.ci/other-cpus` holds AArch64 and WebAssembly to it.
 #[test]
 fn a_scripted_replay_has_one_hash_on_every_platform() {
-    assert_eq!(Script::new().run(900), 15_869_364_331_395_726_064);
+    assert_eq!(Script::new().run(900), 13_729_860_731_789_315_771);
 }
 
 #[test]

@@ -100,7 +100,9 @@ fn a_ramp_of_pace_gives_one_phase_and_the_same_events() {
 fn feet_alternate_across_the_seam_and_beside_other_markers() {
     let across_the_seam = person(&[("L", 0.02), ("R", 0.52)], &[("R", 0.48), ("L", 0.98)]);
     let breathing = person(&[("L", 0.1), ("R", 0.6)], &[("L", 0.05), ("R", 0.5), ("breath", 0.8)]);
-    for (solo, gait) in [across_the_seam, breathing] {
+    let named_apart =
+        person(&[("walk_L", 0.1), ("walk_R", 0.6)], &[("run_L", 0.05), ("run_R", 0.5)]);
+    for (solo, gait) in [across_the_seam, breathing, named_apart] {
         for (moment, [before, after]) in
             (0..120).flat_map(|it| [(it, [1.4, 4.0]), (it, [4.0, 1.4])])
         {
@@ -110,8 +112,9 @@ fn feet_alternate_across_the_seam_and_beside_other_markers() {
             solo.crowd.set_pace(solo.it, after, 0.0).unwrap();
             events.extend(fired(&mut solo, 2.0, 120));
 
-            let feet = Vec::from_iter(events.iter().filter(|event| event.2.len() == 1));
-            assert!(feet.windows(2).all(|pair| pair[0].2 != pair[1].2), "{feet:?}");
+            let feet = Vec::from_iter(events.iter().filter(|event| event.2.ends_with(['L', 'R'])));
+            let is_left = Vec::from_iter(feet.iter().map(|event| event.2.ends_with('L')));
+            assert!(is_left.windows(2).all(|pair| pair[0] != pair[1]), "{feet:?}");
             assert!(feet.len() >= 6 && feet[0].1 != feet[feet.len() - 1].1, "{feet:?}");
         }
     }
@@ -139,4 +142,32 @@ fn a_steady_blend_of_turning_clips_goes_one_way() {
     let plays = ["left", "ahead"].map(|clip| (solo.clip(clip).looping(), 1.0));
     solo.crowd.blend(solo.it, &plays, 0.0).unwrap();
     assert_same(solo.clone().run(10.0, 1).placement(), solo.run(10.0, 6000).placement(), 0.01);
+}
+
+#[test]
+fn a_clip_finishes_under_a_fade_that_ends_with_it() {
+    for (played, fade, clips) in [(0.75, 0.25, 1), (0.7, 0.3, 1), (0.7, 0.3, 2)] {
+        let mut solo = in_step().0.playing("death", |play| play);
+        solo.run(played, 1);
+        let next = vec![(solo.clip("idle").looping(), 1.0); clips];
+        solo.crowd.blend(solo.it, &next, fade).unwrap();
+        for steps in 1..=240 {
+            let finished = ((fade * 1e6).round() as i64, 3, "Finished".into());
+            assert_eq!(fired(&mut solo.clone(), 1.0, steps), [finished], "in {steps} steps");
+        }
+    }
+}
+
+#[test]
+fn a_step_ends_when_a_change_in_it_is_lost_in_rounding() {
+    let walking = in_step().0.playing("walk", Play::looping);
+    let run = walking.clip("run");
+
+    let mut solo = walking.clone();
+    solo.crowd.fade_to(solo.it, run.looping(), 1e-323).unwrap();
+    assert_at(solo.run(0.5, 1).placement(), [0.0, 0.0, 2.0]);
+
+    let mut solo = walking;
+    solo.crowd.fade_to(solo.it, run.start_at(0.8_f64.next_down()).speed(1e-15), 1e9).unwrap();
+    assert_close(solo.run(1e9, 1).placement().translation.z.into(), 0.7e9, 1e3);
 }

@@ -26,21 +26,18 @@ pub(super) struct Handovers {
 
 impl Handovers {
     /// Closes the arc from each marker to the nearest of its name in the next clip that has one,
-    /// slower or faster. A name that only one clip has closes nothing.
+    /// slower or faster, and the arcs between neighbouring clips' markers that pair up by order.
     pub fn new<'a>(clips: impl Iterator<Item = &'a [Marker]>) -> Self {
-        let (mut arcs, mut in_slower_clip) = (Vec::new(), BTreeMap::<u32, Vec<f64>>::new());
-        for markers in clips {
-            for (name, phases) in phases_by_name(markers) {
-                if let Some(slower) = in_slower_clip.get(&name) {
-                    arcs.extend(phases.iter().filter_map(|&phase| to_nearest(phase, slower)));
-                    arcs.extend(slower.iter().filter_map(|&phase| to_nearest(phase, &phases)));
-                }
-                in_slower_clip.insert(name, phases);
-            }
-        }
+        let clips = Vec::from_iter(clips.filter(|markers| !markers.is_empty()));
+        let mut by_name = arcs_by_name(&clips);
+        let mut by_order =
+            Vec::from_iter(clips.windows(2).flat_map(|it| arcs_by_order(it[0], it[1])));
         // Some phase must stay open. The markers that are most nearly in step, as feet are, come
         // first, and those that have least to do with the stride give way.
-        arcs.sort_by(|a, b| a.length().total_cmp(&b.length()));
+        for arcs in [&mut by_name, &mut by_order] {
+            arcs.sort_by(|a, b| a.length().total_cmp(&b.length()));
+        }
+        let arcs = [by_name, by_order].concat();
         let counts = Vec::from_iter(1..=arcs.len());
         let leave_a_gap =
             |&count: &usize| union(&arcs[..count]).iter().all(|arc| arc.length() < 1.0);
@@ -59,9 +56,42 @@ impl Handovers {
 }
 
 impl Arc {
+    /// The arc up from `low` to `high`, unless they are one phase.
+    fn between(low: f64, high: f64) -> Option<Self> {
+        let start = (low - MARGIN).rem_euclid(1.0);
+        (low < high).then_some(Self { start, end: start + (high - low) + 2.0 * MARGIN })
+    }
+
     fn length(&self) -> f64 {
         self.end - self.start
     }
+}
+
+fn arcs_by_name(clips: &[&[Marker]]) -> Vec<Arc> {
+    let (mut arcs, mut in_slower_clip) = (Vec::new(), BTreeMap::<u32, Vec<f64>>::new());
+    for (name, phases) in clips.iter().flat_map(|markers| phases_by_name(markers)) {
+        if let Some(slower) = in_slower_clip.get(&name) {
+            arcs.extend(phases.iter().filter_map(|&phase| to_nearest(phase, slower)));
+            arcs.extend(slower.iter().filter_map(|&phase| to_nearest(phase, &phases)));
+        }
+        in_slower_clip.insert(name, phases);
+    }
+    arcs
+}
+
+/// Clips may each have their own names for a step, such as `walk_L` and `run_L`. So where two have
+/// equally many markers whose names the other lacks, those are paired in order.
+fn arcs_by_order(slower: &[Marker], faster: &[Marker]) -> Vec<Arc> {
+    let only_in = |own: &[Marker], other: &[Marker]| {
+        let shared = phases_by_name(other);
+        let unshared = own.iter().filter(|marker| !shared.contains_key(&marker.name));
+        Vec::from_iter(unshared.map(|marker| marker.position))
+    };
+    let (slower, faster) = (only_in(slower, faster), only_in(faster, slower));
+    if slower.len() != faster.len() {
+        return Vec::new();
+    }
+    slower.into_iter().zip(faster).filter_map(|(a, b)| Arc::between(a.min(b), a.max(b))).collect()
 }
 
 fn phases_by_name(markers: &[Marker]) -> BTreeMap<u32, Vec<f64>> {
@@ -79,8 +109,7 @@ fn to_nearest(phase: f64, others: &[f64]) -> Option<Arc> {
     let behind = others[..next].last().copied().unwrap_or(others[others.len() - 1] - 1.0);
     let (low, high) =
         if ahead - phase <= phase - behind { (phase, ahead) } else { (behind, phase) };
-    let start = (low - MARGIN).rem_euclid(1.0);
-    (low < high).then_some(Arc { start, end: start + (high - low) + 2.0 * MARGIN })
+    Arc::between(low, high)
 }
 
 fn union(arcs: &[Arc]) -> Vec<Arc> {
