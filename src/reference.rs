@@ -21,7 +21,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use crate::armature::{Side, lineage};
 use crate::error::ensure;
-use crate::math::{Trs, mixing_sign, unit};
+use crate::math::{Trs, mix, mixing_sign, unit};
 use crate::{Affine, Armature, Result, Transform};
 
 /// An armature at one instant, with whatever rides it. Bones and clips are given by index.
@@ -212,7 +212,7 @@ impl<'a> Figure<'a> {
 fn replace(pose: Trs, with: Trs, [translation, rotation, scale]: [f64; 3]) -> Trs {
     Trs {
         translation: pose.translation.lerp(with.translation, translation),
-        rotation: pose.mixed(&with, rotation).rotation,
+        rotation: mix(pose.rotation, with.rotation, rotation),
         scale: pose.scale.lerp(with.scale, scale),
     }
 }

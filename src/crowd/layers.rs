@@ -116,15 +116,25 @@ impl Crowd {
         // Hosts do this to thousands on every tick, and it is nearly always to the same bones.
         match self.overrides.find_in_turn(index, bone.index) {
             Some(place) if change.is_ready() => self.overrides[place] = change,
-            _ => self.put_override(index, bone.index, &change)?,
+            place => self.put_override(index, bone.index, place, &change)?,
         }
         Ok(())
     }
 
+    /// `place` is that of the override that the bone has, if any.
     #[inline(never)]
-    fn put_override(&mut self, index: Index, bone: u32, change: &Override) -> Result<()> {
+    fn put_override(
+        &mut self,
+        index: Index,
+        bone: u32,
+        place: Option<Index>,
+        change: &Override,
+    ) -> Result<()> {
         let change = if change.is_ready() { *change } else { change.made_ready()? };
-        self.overrides.remove(index, bone);
+        if let Some(place) = place {
+            self.overrides[place] = change;
+            return Ok(());
+        }
         self.overrides.insert(index, bone, change, self.slots.capacity());
         self.peaks.overrides = self.peaks.overrides.max(self.overrides.of(index).count());
         Ok(())

@@ -12,7 +12,7 @@ pub use planar::Axis;
 pub(crate) use planar::Planar;
 pub use transform::Transform;
 pub(crate) use trs::{
-    HALF_TURN_DOT, Trs, angle_between, mixing_sign, nlerp, rotation_about, slerp, unit,
+    HALF_TURN_DOT, Trs, angle_between, mix, mixing_sign, nlerp, rotation_about, slerp, unit,
 };
 
 /// It does not stop early, so it compiles to a few vector instructions and no branch.

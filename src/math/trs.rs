@@ -32,21 +32,21 @@ impl Trs {
     /// The pose a fraction `u` of the way to `to`, as between two keys: lerp and nlerp.
     #[inline]
     pub fn lerp(&self, to: &Self, u: f64) -> Self {
-        Self {
-            translation: self.translation + (to.translation - self.translation) * u,
-            rotation: nlerp(self.rotation, to.rotation, u),
-            scale: self.scale + (to.scale - self.scale) * u,
-        }
+        self.lerp_with_rotation(to, u, nlerp(self.rotation, to.rotation, u))
     }
 
     /// This pose with `weight` of `other` mixed in, by the kernel's rule.
     #[inline]
     pub fn mixed(&self, other: &Self, weight: f64) -> Self {
-        let signed_weight = weight * mixing_sign(self.rotation, other.rotation);
+        self.lerp_with_rotation(other, weight, mix(self.rotation, other.rotation, weight))
+    }
+
+    #[inline]
+    fn lerp_with_rotation(&self, to: &Self, u: f64, rotation: DQuat) -> Self {
         Self {
-            translation: self.translation + (other.translation - self.translation) * weight,
-            rotation: unit(self.rotation * (1.0 - weight) + other.rotation * signed_weight),
-            scale: self.scale + (other.scale - self.scale) * weight,
+            translation: self.translation + (to.translation - self.translation) * u,
+            rotation,
+            scale: self.scale + (to.scale - self.scale) * u,
         }
     }
 
@@ -100,6 +100,12 @@ pub(crate) fn mixing_sign(guide: DQuat, q: DQuat) -> f64 {
     let dot = guide.dot(q);
     let slack = guide.length_squared() * (HALF_TURN_DOT * HALF_TURN_DOT) * q.length_squared();
     if dot * dot.abs() < -slack { -1.0 } else { 1.0 }
+}
+
+/// `q` with `weight` of `other` mixed in, by its [`mixing_sign`].
+#[inline]
+pub(crate) fn mix(q: DQuat, other: DQuat, weight: f64) -> DQuat {
+    unit(q * (1.0 - weight) + other * (weight * mixing_sign(q, other)))
 }
 
 /// Of the two quaternions for the rotation `q`, the one nearer to `guide`.
