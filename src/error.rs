@@ -61,7 +61,7 @@ pub enum ErrorKind {
     /// The output slice is too short.
     #[non_exhaustive]
     BufferTooShort {
-        /// How many matrices it must hold.
+        /// How many matrices, or instances, it must hold.
         needed: usize,
     },
 }

@@ -72,7 +72,7 @@ pub use bake::BakeOptions;
 pub use character::{BoneId, Character, ClipId, MarkerId};
 pub use crowd::{Crowd, Event, Instance, LayerId, Mount, Playing, Sphere};
 pub use error::{Error, ErrorKind, Result};
-pub use evaluate::{Evaluator, Frame, Job, PaletteMatrix, Poses, View};
+pub use evaluate::{Evaluator, Frame, InstanceData, Job, PackedSlots, PaletteMatrix, Poses, View};
 #[cfg(feature = "import")]
 pub use import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use math::{Affine, Axis, Transform};

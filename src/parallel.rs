@@ -1,5 +1,7 @@
 //! Sharing work out over the current rayon pool, when that is worth waking it for.
 
+use std::ops::Range;
+
 /// Work that comes apart into disjoint pieces.
 pub(crate) trait Divisible: Send + Sized {
     /// Takes away about the first `shares` out of `of`.
@@ -49,21 +51,53 @@ fn fork(work: impl Divisible, _jobs: usize) {
 /// Calls `action` on every item, given that `per_job` of them make a job.
 #[inline]
 pub(crate) fn for_each<T: Send>(items: &mut [T], per_job: usize, action: impl Fn(&mut T) + Sync) {
-    struct Each<'a, T, F>(&'a mut [T], &'a F);
+    for_each_stretch(items, per_job, |_, stretch| stretch.iter_mut().for_each(&action));
+}
 
-    impl<T: Send, F: Fn(&mut T) + Sync> Divisible for Each<'_, T, F> {
-        fn split_off(&mut self, shares: usize, of: usize) -> Self {
-            let count = self.0.len() / of * shares;
-            Each(take_first(&mut self.0, count), self.1)
-        }
+/// Divides `items`, of which `per_job` make a job, and gives `action` each stretch with the place
+/// of its first item.
+#[inline]
+pub(crate) fn for_each_stretch<T: Send>(
+    items: &mut [T],
+    per_job: usize,
+    action: impl Fn(usize, &mut [T]) + Sync,
+) {
+    let jobs = items.len() / per_job;
+    run(Stretch { first: 0, items, action: &action }, jobs);
+}
 
-        fn run(self) {
-            self.0.iter_mut().for_each(self.1);
-        }
+/// As [`for_each_stretch`], for work that has no slice to write.
+#[inline]
+pub(crate) fn for_each_range(len: usize, per_job: usize, action: impl Fn(Range<usize>) + Sync) {
+    // A vector of nothings allocates nothing.
+    for_each_stretch(&mut vec![(); len], per_job, |first, it| action(first..first + it.len()));
+}
+
+/// Gives `action` each task and its number, as jobs of their own.
+pub(crate) fn for_each_task<T: Send>(tasks: &mut [T], action: impl Fn(usize, &mut T) + Sync) {
+    let each = |first: usize, tasks: &mut [T]| {
+        (first..).zip(tasks).for_each(|(number, task)| action(number, task));
+    };
+    let jobs = tasks.len();
+    fork(Stretch { first: 0, items: tasks, action: &each }, jobs);
+}
+
+struct Stretch<'a, T, F> {
+    first: usize,
+    items: &'a mut [T],
+    action: &'a F,
+}
+
+impl<T: Send, F: Fn(usize, &mut [T]) + Sync> Divisible for Stretch<'_, T, F> {
+    fn split_off(&mut self, shares: usize, of: usize) -> Self {
+        let (first, count) = (self.first, self.items.len() / of * shares);
+        self.first += count;
+        Self { first, items: take_first(&mut self.items, count), action: self.action }
     }
 
-    let jobs = items.len() / per_job;
-    run(Each(items, &action), jobs);
+    fn run(self) {
+        (self.action)(self.first, self.items);
+    }
 }
 
 /// Takes away the first `count` items, or all if there are fewer.

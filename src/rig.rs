@@ -12,7 +12,7 @@ use crate::character::Detail;
 use crate::store::{Index, Table, clone_reusing_memory};
 
 /// Where a rider sits on its host.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Seat {
     pub bone: u32,
     pub inherit_scale: bool,
@@ -25,6 +25,8 @@ pub(crate) struct Rig {
     seat_bones: Box<[usize]>,
     /// The character's own, unless it has riders to keep bones for.
     details: Arc<[Detail]>,
+    /// The coarsest level at which the character would keep every seat anyway.
+    last_plain_level: usize,
     pub riders: Box<[Rider]>,
     pub size: Size,
 }
@@ -104,6 +106,8 @@ impl Rig {
         }
         Self {
             character: character.clone(),
+            last_plain_level: (seat_bones.iter().map(|&bone| baked.last_level[bone]))
+                .fold(usize::MAX, usize::min),
             seat_bones: seat_bones.into(),
             details,
             riders: seated.into(),
@@ -162,6 +166,16 @@ impl Rigs {
         if self.table[id].users == 0 {
             self.table.remove(id);
         }
+    }
+
+    /// A number that is equal for two rigs only if their first parts keep the same bones of the
+    /// same character at these levels.
+    #[inline(always)]
+    pub fn skeleton(&self, id: RigId, level: usize) -> u64 {
+        let rig = &self[id];
+        let is_plain = level <= rig.last_plain_level;
+        let owner = if is_plain { rig.character.0.serial } else { id.get() as u32 };
+        u64::from(owner) << 32 | (level as u64) << 1 | u64::from(is_plain)
     }
 
     /// One more than the largest id in use.

@@ -5,6 +5,7 @@ mod baseline;
 mod cases;
 mod cast;
 mod costs;
+mod output;
 mod stage;
 
 use std::hint::black_box;
@@ -43,7 +44,12 @@ pub enum Kind {
     Glam,
     /// Only filling the output.
     Fill,
-    Chunks,
+    /// The frame of another workload, with poses shared to 1/30 s, and each instance's data written.
+    Shared(&'static Kind),
+    /// The same, uploaded in runs to memory that stands for a GPU's.
+    Upload(&'static Kind),
+    /// The same, handed over in chunks that nobody copies.
+    Handed(&'static Kind),
     /// One in a hundred, scattered.
     Subset,
     WithoutFingers,
@@ -84,6 +90,9 @@ impl Workload {
             Kind::SpawnNested => costs::spawn_nested(count),
             Kind::MountOnChain => costs::mount_on_chain(count),
             Kind::Plan => Self::staged(cast, kind, Stage::new(cast, Kind::Street, count)?),
+            Kind::Shared(&of) => output::shared(Stage::new(cast, of, count)?),
+            Kind::Upload(&of) => output::uploaded(Stage::new(cast, of, count)?),
+            Kind::Handed(&of) => output::handed(Stage::new(cast, of, count)?),
             _ => Self::staged(cast, kind, Stage::new(cast, kind, count)?),
         }
     }
@@ -126,12 +135,6 @@ impl Workload {
                     Ok(())
                 })
             }
-            Kind::Chunks => Self::of(bones, move || {
-                stage.crowd.advance(STEP)?;
-                let frame = evaluator.plan(&stage.crowd, View::all())?;
-                frame.write_palette_chunks(|_, chunk: &[Rows]| _ = black_box(chunk));
-                Ok(())
-            }),
             Kind::Subset => {
                 stage.random.shuffle(&mut stage.people);
                 let (mut output, mut start) = (vec![Rows::default(); bones / 100], 0);

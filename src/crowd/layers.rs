@@ -206,6 +206,19 @@ impl Crowd {
         self.overrides.of(index)
     }
 
+    /// Whether an instance's pose, `ahead` seconds from now, is its base layer's alone.
+    #[inline(always)]
+    pub(crate) fn shows_only_its_base(&self, index: Index, ahead: f64) -> bool {
+        let layers_show = self.slots[index].layered && self.any_layer_shows(index, ahead);
+        !layers_show && self.overrides.first(index).is_none()
+    }
+
+    #[inline(never)]
+    fn any_layer_shows(&self, index: Index, ahead: f64) -> bool {
+        let repertoire = self.repertoire(index);
+        self.overlays(index).any(|it| it.weight > 0.0 && it.taps(repertoire, ahead, drop) > 0.0)
+    }
+
     #[inline]
     pub(crate) fn peaks(&self) -> Peaks {
         self.peaks

@@ -125,6 +125,11 @@ impl Crowd {
         self.links.get(index)?.host
     }
 
+    #[inline]
+    pub(crate) fn seat_of(&self, rider: Index) -> Seat {
+        self.links.value(rider).seat
+    }
+
     /// Whether an instance neither rides nor carries another.
     #[inline(always)]
     pub(crate) fn is_alone(&self, index: Index) -> bool {

@@ -3,8 +3,7 @@
 use glam::DAffine3;
 
 use super::{Crowd, DeckId, Instance, LayerId};
-use crate::playback::{Mix, Overlay};
-use crate::rig::Seat;
+use crate::playback::{Mix, Overlay, Tap};
 use crate::scalar::Animation;
 use crate::store::Index;
 use crate::{Affine, BoneId, ClipId, Override, Result};
@@ -49,8 +48,13 @@ impl Crowd {
     /// If the handle is stale, or the bone is another character's.
     pub fn bone(&self, instance: Instance, bone: BoneId) -> Result<Affine> {
         let index = self.resolve(instance)?;
-        let model = self.animation(index).bone(bone.within(self.baked(index))?);
-        Ok(Affine::narrow(&(self.world_placement(index) * model)))
+        Ok(self.bone_at(index, bone.within(self.baked(index))?))
+    }
+
+    pub(super) fn bone_at(&self, index: Index, bone: usize) -> Affine {
+        let base = self.mix(DeckId { instance: index, layer: None });
+        let model = self.animation(index, &base, 0.0).bone(bone);
+        Affine::narrow(&(self.world_placement(index) * model))
     }
 
     /// The clips that make up a layer's pose, oldest first. What their weights lack of 1 goes to
@@ -90,6 +94,7 @@ impl Crowd {
         Ok(keyed.map_or(character.bones[bone].display, |&(_, display)| display))
     }
 
+    #[inline(always)]
     fn mix(&self, deck: DeckId) -> Mix {
         let mut mix = Mix::new();
         self.deck(deck).taps(self.repertoire(deck.instance), 0.0, |tap| mix.push(tap));
@@ -99,29 +104,30 @@ impl Crowd {
     pub(super) fn world_placement(&self, index: Index) -> DAffine3 {
         let (mut placement, mut rider) = (self.placements[index], index);
         while let Some(host) = self.host_of(rider) {
-            let Seat { bone, inherit_scale } = self.links.value(rider).seat;
-            let mount_bone = match inherit_scale {
-                true => self.animation(host).bone(bone as usize),
-                false => self.animation(host).unscaled_bone(bone as usize),
-            };
+            let base = self.mix(DeckId { instance: host, layer: None });
+            let mount_bone = self.animation(host, &base, 0.0).seat(self.seat_of(rider));
             placement = self.placements[host] * mount_bone * placement;
             rider = host;
         }
         placement
     }
 
+    /// An instance's layers and overrides over `base`, `ahead` seconds from now.
     #[inline]
-    fn animation(
-        &self,
+    pub(crate) fn animation<'a>(
+        &'a self,
         index: Index,
+        base: &'a [Tap],
+        ahead: f64,
     ) -> Animation<
-        '_,
-        impl Iterator<Item = Overlay<'_>> + Clone,
-        impl Iterator<Item = (u32, &Override)> + Clone,
+        'a,
+        impl Iterator<Item = Overlay<'a>> + Clone,
+        impl Iterator<Item = (u32, &'a Override)> + Clone,
     > {
         Animation {
             repertoire: self.repertoire(index),
-            base: self.base_deck(index),
+            base,
+            ahead,
             layers: self.overlays(index),
             overrides: self.overrides(index),
         }

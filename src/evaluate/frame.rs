@@ -2,12 +2,17 @@
 
 use std::ops::Range;
 
+use super::chunks::Stage;
 use super::gather::Gatherer;
+use super::job::Target;
 use super::run::{Driver, Output};
+use super::share::Sharing;
+use super::upload::Runs;
 use super::{Evaluator, Job, Poses, ScratchPool, View};
 use crate::error::{ensure, error};
 use crate::kernel::{Float4, MatrixForm};
-use crate::{Crowd, Error, ErrorKind, Instance, Result};
+use crate::store::Index;
+use crate::{Affine, Crowd, Error, ErrorKind, Instance, Result};
 
 /// A layout for the matrices of a palette. Each is the bone times its inverse bind matrix.
 ///
@@ -40,17 +45,31 @@ pub struct Frame<'a> {
     crowd: &'a Crowd,
     driver: Driver<'a>,
     scratch: &'a ScratchPool,
+    /// If there is one, the driver poses only its examples.
+    sharing: Option<&'a Sharing>,
+    model_space: bool,
 }
 
 impl<'a> Frame<'a> {
-    pub(super) fn new(evaluator: &'a Evaluator, crowd: &'a Crowd, view: &View<'_>) -> Self {
-        let Evaluator { kernel, plan, scratch } = evaluator;
-        let gatherer = Gatherer::new(crowd, view.ahead, view.model_space);
+    pub(super) fn new(
+        evaluator: &'a Evaluator,
+        crowd: &'a Crowd,
+        view: &View<'_>,
+        gatherer: Gatherer<'a>,
+    ) -> Self {
+        let Evaluator { kernel, plan, sharing, scratch } = evaluator;
         Self {
             crowd,
             driver: Driver { kernel: *kernel, plan, rigs: crowd.rigs(), gatherer },
             scratch,
+            sharing: view.time_step.map(|_| sharing),
+            model_space: view.model_space,
         }
+    }
+
+    /// How many instances are in the view.
+    pub fn instance_count(&self) -> usize {
+        self.wanted().len()
     }
 
     /// How many matrices the output must hold.
@@ -63,15 +82,26 @@ impl<'a> Frame<'a> {
     /// # Errors
     /// If the handle is stale, or the instance is not in the view.
     pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
-        let range = self.driver.plan.palette_range(self.crowd.resolve(instance)?);
+        let (index, plan) = (self.crowd.resolve(instance)?, self.driver.plan);
+        let posed = match self.sharing {
+            Some(sharing) => sharing.place_of(index).map(|place| sharing.example(place)),
+            None => plan.wants(index).then_some(index),
+        };
+        let range = posed.map(|posed| plan.palette_range(posed));
         range.ok_or_else(|| error!(InvalidArgument, "{instance:?} is not in the view"))
     }
 
-    /// Each instance in the view and where its palette goes, in the order of the output.
+    /// Each instance in the view and where its palette goes, in the order of the output. If poses
+    /// are shared, it is the view's order.
     pub fn palette_ranges(&self) -> impl Iterator<Item = (Instance, Range<usize>)> {
-        let ranged =
-            |&index| Some((self.crowd.instance(index), self.driver.plan.palette_range(index)?));
-        self.driver.plan.wanted.iter().filter_map(ranged)
+        let plan = self.driver.plan;
+        (0..self.instance_count()).map(move |rank| {
+            let (index, posed) = match self.sharing {
+                Some(sharing) => (sharing.wanted[rank], sharing.example(rank)),
+                None => (plan.in_output_order(rank), plan.in_output_order(rank)),
+            };
+            (self.crowd.instance(index), plan.palette_range(posed))
+        })
     }
 
     /// Writes every skinning palette straight into `output`, which it never reads.
@@ -87,12 +117,52 @@ impl<'a> Frame<'a> {
     /// output. Chunks hold whole palettes, come in any order and from any thread, and reuse a
     /// small buffer that stays in cache.
     ///
-    /// This suits memory that must not be borrowed as a slice, such as a mapped GPU buffer, and
-    /// crowds whose palettes need never be in memory at once.
+    /// This suits crowds whose palettes need never be in memory at once. A chunk is as long as the
+    /// palettes that are posed together are neighbours, so for a GPU, where each call has a price,
+    /// prefer [`upload_palettes`](Self::upload_palettes).
     pub fn write_palette_chunks<M: PaletteMatrix>(&self, sink: impl Fn(usize, &[M]) + Sync) {
-        let sink = |start: usize, chunk: &[Float4]| sink(start, bytemuck::cast_slice(chunk));
-        Job::whole(&self.driver, self.scratch, Output::Sink(form_of::<M>(), &sink))
-            .run_on_all_threads();
+        let sink = &|start: usize, chunk: &[Float4]| sink(start, bytemuck::cast_slice(chunk));
+        let most_load = Stage::most_load(self.driver.plan);
+        self.job(Target::Chunks { form: form_of::<M>(), sink, most_load }).run_on_all_threads();
+    }
+
+    /// Writes the palettes into memory that can be written but not borrowed, such as a mapped GPU
+    /// buffer, in at most 32 runs whatever the crowd.
+    ///
+    /// `open` is given the range of each run in the output, and returns the run's writer. That is
+    /// given matrices and their place within the run, in long pieces and in any order. It is
+    /// dropped when the run is complete. A run may span what no instance owns, such as the end of a
+    /// slot, and nothing is written there.
+    ///
+    /// A view in slots that leaves some instances out must leave their palettes alone. It has a run
+    /// for each [chunk](Self::write_palette_chunks).
+    ///
+    /// ```
+    /// # use cavalcade::{Affine, Crowd, Evaluator, View};
+    /// # let horse = cavalcade::load("data/horse.glb")?.bake()?;
+    /// # let (mut crowd, mut evaluator) = (Crowd::new(), Evaluator::new());
+    /// # crowd.spawn(&horse, Affine::IDENTITY)?;
+    /// # struct Staging(Vec<u8>);
+    /// # impl Staging { fn write(&mut self, at: usize, bytes: &[u8]) { self.0[at..][..bytes.len()].copy_from_slice(bytes) } }
+    /// # let map_for_writing = |bytes: std::ops::Range<usize>| Staging(vec![0; bytes.len()]);
+    /// let frame = evaluator.plan(&crowd, View::all())?;
+    /// frame.upload_palettes(|run| {
+    ///     let mut mapped = map_for_writing(48 * run.start..48 * run.end);
+    ///     move |at, matrices: &[[[f32; 4]; 3]]| mapped.write(48 * at, bytemuck::cast_slice(matrices))
+    /// });
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    pub fn upload_palettes<M, W>(&self, open: impl Fn(Range<usize>) -> W + Sync)
+    where
+        M: PaletteMatrix,
+        W: FnMut(usize, &[M]) + Send,
+    {
+        if self.driver.plan.has_bystanders {
+            self.write_palette_chunks(|start, chunk| open(start..start + chunk.len())(0, chunk));
+        } else {
+            let runs = Runs::open::<M>(self.driver.plan.layout.end(), open);
+            self.write_palette_chunks(|start, chunk| runs.write(start, chunk));
+        }
     }
 
     /// Divides [`write_palettes`](Self::write_palettes) into at most `count` jobs of about equal
@@ -125,24 +195,61 @@ impl<'a> Frame<'a> {
         Ok(self.palette_job(bytemuck::cast_slice_mut(output), form_of::<M>())?.divide(count))
     }
 
-    /// Fills `poses` with every bone of every instance in the view.
+    /// Fills `poses` with every bone of every instance in the view. Shared poses are read back with
+    /// each instance's own placement.
     pub fn write_poses(&self, poses: &mut Poses) {
-        Job::whole(
-            &self.driver,
-            self.scratch,
-            Output::Poses(poses.prepare(self.crowd, self.driver.plan)),
-        )
-        .run_on_all_threads();
+        let lines = poses.prepare(self.crowd, self.driver.plan);
+        self.job(Target::Direct(Output::Poses(lines))).run_on_all_threads();
+        if let Some(sharing) = self.sharing {
+            for (place, &index) in sharing.wanted.iter().enumerate() {
+                let instance = self.crowd.instance(index);
+                poses.share(instance, sharing.example(place), self.placement_at(place));
+            }
+        }
+    }
+
+    fn job<'j>(&'j self, target: Target<'j>) -> Job<'j> {
+        Job::whole(&self.driver, self.scratch, target)
     }
 
     fn palette_job<'j>(&'j self, output: &'j mut [Float4], form: MatrixForm) -> Result<Job<'j>> {
-        let (given, needed) = (output.len() / form.len(), self.output_len());
-        if given < needed {
-            let message =
-                format!("the output holds {given} matrices, but the frame needs {needed}");
-            return Err(Error::new(ErrorKind::BufferTooShort { needed }, message));
-        }
+        check_room(output.len() / form.len(), self.output_len(), "matrices")?;
         let scatter = self.driver.plan.layout.scatter(output, form.len());
-        Ok(Job::whole(&self.driver, self.scratch, Output::Palettes(form, scatter)))
+        Ok(self.job(Target::Direct(Output::Palettes(form, scatter))))
     }
+
+    #[inline(always)]
+    fn wanted(&self) -> &[Index] {
+        self.sharing.map_or(&self.driver.plan.wanted, |sharing| &sharing.wanted)
+    }
+
+    /// What the palette of the instance at this place in the view leaves out.
+    #[inline(always)]
+    pub(super) fn placement_at(&self, place: usize) -> Affine {
+        let Some(sharing) = self.sharing.filter(|_| !self.model_space) else {
+            return Affine::IDENTITY;
+        };
+        let index = sharing.wanted[place];
+        match self.crowd.host_of(index) {
+            Some(_) => sharing.rider_placement(place),
+            None => self.driver.gatherer.placement(index),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn palette_start_at(&self, place: usize) -> usize {
+        let plan = self.driver.plan;
+        match self.sharing {
+            Some(sharing) => sharing.palette_start(place),
+            None => plan.palette_range(plan.wanted[place]).start,
+        }
+    }
+}
+
+pub(super) fn check_room(given: usize, needed: usize, items: &str) -> Result<()> {
+    if given < needed {
+        let message = format!("the output holds {given} {items}, but the frame needs {needed}");
+        return Err(Error::new(ErrorKind::BufferTooShort { needed }, message));
+    }
+    Ok(())
 }

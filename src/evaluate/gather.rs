@@ -3,25 +3,72 @@
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
+use glam::DAffine3;
 
+use super::View;
+use super::rounding::{RoundedMix, Rounding};
 use crate::character::Baked;
 use crate::crowd::Peaks;
 use crate::kernel::{BlockInput, LayerInput, MOST_LANES, OverrideInput, PerLane, Taps, prefetch};
-use crate::playback::{MOST_TAPS, Repertoire, Tap};
+use crate::playback::{self, MOST_TAPS, Mix, Repertoire, Tap};
+use crate::rig::Seat;
 use crate::store::Index;
-use crate::{Affine, Crowd, Override};
+use crate::{Affine, Crowd, Override, Result};
 
 /// A crowd as one view sees it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Gatherer<'a> {
     crowd: &'a Crowd,
     ahead: f64,
+    /// Palettes leave out placements.
     model_space: bool,
+    rounding: Option<Rounding>,
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(crowd: &'a Crowd, ahead: f64, model_space: bool) -> Self {
-        Self { crowd, ahead, model_space }
+    pub fn new(crowd: &'a Crowd, view: &View<'_>) -> Result<Self> {
+        playback::check_time("time ahead", view.ahead)?;
+        let rounding = view.time_step.map(|it| Rounding::new(it, view.weight_step)).transpose()?;
+        let model_space = view.model_space || rounding.is_some();
+        Ok(Self { crowd, ahead: view.ahead, model_space, rounding })
+    }
+
+    /// In the world, or for a rider from its seat.
+    #[inline(always)]
+    pub fn placement(&self, member: Index) -> Affine {
+        self.crowd.placement_ahead(member, self.ahead)
+    }
+
+    /// All that goes into an instance's pose, if the view shares poses and this one can be shared.
+    #[inline(always)]
+    pub fn rounded_mix(&self, member: Index) -> Option<RoundedMix> {
+        let Self { crowd, ahead, .. } = *self;
+        let rounding = self.rounding.filter(|_| crowd.shows_only_its_base(member, ahead))?;
+        let repertoire = crowd.repertoire(member);
+        let mut rounder = rounding.start(repertoire.character);
+        crowd.base_deck(member).taps(
+            repertoire,
+            ahead,
+            #[inline(always)]
+            |tap| rounder.add(tap),
+        );
+        rounder.finish()
+    }
+
+    /// What the base layer samples: rounded if the pose is shared, and otherwise exact.
+    #[inline(never)]
+    fn base_mix(&self, member: Index) -> Mix {
+        let (repertoire, mut mix) = (self.crowd.repertoire(member), Mix::new());
+        match self.rounding.zip(self.rounded_mix(member)) {
+            Some((rounding, rounded)) => mix.extend(rounding.taps(rounded, repertoire.character)),
+            None => self.crowd.base_deck(member).taps(repertoire, self.ahead, |tap| mix.push(tap)),
+        }
+        mix
+    }
+
+    /// One of a host's seats in its model space.
+    pub fn seat(&self, host: Index, seat: Seat) -> DAffine3 {
+        self.crowd.animation(host, &self.base_mix(host), self.ahead).seat(seat)
     }
 
     /// Makes room for any part of up to so many `bones`, whichever thread it falls to.
@@ -68,14 +115,17 @@ impl<'a> Gatherer<'a> {
             return;
         }
         for (placement, &member) in input.placements.iter_mut().zip(members) {
-            *placement = self.crowd.placement_ahead(member, self.ahead);
+            *placement = self.placement(member);
         }
     }
 
     fn base(&self, members: &[Index], repertoire: Repertoire<'_>, input: &mut BlockInput) {
         let mut mixes = Mixes::default();
         for (lane, &member) in members.iter().enumerate() {
-            self.crowd.base_deck(member).taps(repertoire, self.ahead, mixes.lane(lane));
+            match self.rounding {
+                None => self.crowd.base_deck(member).taps(repertoire, self.ahead, mixes.lane(lane)),
+                Some(_) => self.base_mix(member).into_iter().for_each(mixes.lane(lane)),
+            }
         }
         input.base = mixes.find_frames(repertoire.character, members.len(), &mut input.taps);
     }

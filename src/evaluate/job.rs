@@ -4,8 +4,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::chunks::{Sink, Stage};
 use super::run::{Driver, Output, Scratch};
-use crate::parallel::{self, Divisible, take_first};
+use crate::kernel::MatrixForm;
+use crate::parallel::{self, Divisible};
 
 /// Computing this many lines of matrices takes about as long as waking a thread.
 const LINES_PER_JOB: usize = 3600;
@@ -16,26 +18,48 @@ pub struct Job<'a> {
     driver: &'a Driver<'a>,
     scratch: &'a ScratchPool,
     blocks: Range<usize>,
-    output: Output<'a>,
+    target: Target<'a>,
+}
+
+/// Where a job's results go.
+pub(super) enum Target<'a> {
+    Direct(Output<'a>),
+    Chunks { form: MatrixForm, sink: Sink<'a>, most_load: usize },
 }
 
 impl<'a> Job<'a> {
     pub(super) fn whole(
         driver: &'a Driver<'a>,
         scratch: &'a ScratchPool,
-        output: Output<'a>,
+        target: Target<'a>,
     ) -> Self {
-        Self { driver, scratch, blocks: 0..driver.plan.blocks.len() - 1, output }
+        Self { driver, scratch, blocks: 0..driver.plan.blocks.len() - 1, target }
     }
 
     /// Poses this share on the calling thread.
     pub fn run(mut self) {
-        let mut scratch = self.scratch.lock().pop().unwrap_or_default();
-        self.driver.fit(&mut scratch);
-        for block in &self.driver.plan.blocks[self.blocks] {
-            self.driver.pose(block, &mut scratch, &mut self.output);
+        let mut memory = self.scratch.lock().pop().unwrap_or_default();
+        self.fit(&mut memory);
+        let Memory { scratch, stage } = &mut *memory;
+        let (driver, blocks) = (self.driver, &self.driver.plan.blocks);
+        match &mut self.target {
+            Target::Direct(output) => {
+                blocks[self.blocks].iter().for_each(|block| driver.pose(block, scratch, output));
+            }
+            Target::Chunks { form, sink, .. } => {
+                let with_end = &blocks[self.blocks.start..=self.blocks.end];
+                stage.stream(driver, with_end, scratch, *form, *sink);
+            }
         }
-        self.scratch.lock().push(scratch);
+        self.scratch.lock().push(memory);
+    }
+
+    /// Makes room for any share of the frame.
+    fn fit(&self, memory: &mut Memory) {
+        self.driver.fit(&mut memory.scratch);
+        if let Target::Chunks { form, most_load, .. } = self.target {
+            memory.stage.fit(most_load, form);
+        }
     }
 
     /// At most `count` jobs of about equal cost, none of them empty.
@@ -51,7 +75,7 @@ impl<'a> Job<'a> {
         let jobs = self.cost() / LINES_PER_JOB;
         let threads = parallel::threads_for(jobs);
         if threads > 1 {
-            self.scratch.stock(threads, self.driver);
+            self.scratch.stock(threads, |memory| self.fit(memory));
         }
         parallel::run(self, jobs);
     }
@@ -68,18 +92,15 @@ impl Divisible for Job<'_> {
         let goal = blocks[0].first_line + (self.cost() as u64 * shares as u64 / of as u64) as usize;
         let count = blocks.partition_point(|block| block.first_line < goal);
         let (first, next) = (blocks[0], blocks[count]);
-        let output = match &mut self.output {
-            Output::Palettes(form, all) => {
-                Output::Palettes(*form, all.split_off(next.first_member - first.first_member))
-            }
-            Output::Sink(form, sink) => Output::Sink(*form, *sink),
-            Output::Poses(all) => {
-                Output::Poses(take_first(all, next.first_line - first.first_line))
+        let target = match &mut self.target {
+            Target::Direct(output) => Target::Direct(output.split_off(&first, &next)),
+            &mut Target::Chunks { form, sink, most_load } => {
+                Target::Chunks { form, sink, most_load }
             }
         };
         let start = self.blocks.start;
         self.blocks.start += count;
-        Self { blocks: start..start + count, output, ..*self }
+        Self { blocks: start..start + count, target, ..*self }
     }
 
     fn run(self) {
@@ -93,22 +114,29 @@ impl fmt::Debug for Job<'_> {
     }
 }
 
-/// Scratch memory for as many jobs as have run at once. Boxes keep lending one cheap.
+/// What one job needs while it runs.
+#[derive(Debug, Default)]
+struct Memory {
+    scratch: Scratch,
+    stage: Stage,
+}
+
+/// Memory for as many jobs as have run at once. Boxes keep lending one cheap.
 #[derive(Debug, Default)]
 #[expect(clippy::vec_box)]
-pub(super) struct ScratchPool(Mutex<Vec<Box<Scratch>>>);
+pub(super) struct ScratchPool(Mutex<Vec<Box<Memory>>>);
 
 impl ScratchPool {
     #[expect(clippy::vec_box)]
-    fn lock(&self) -> MutexGuard<'_, Vec<Box<Scratch>>> {
+    fn lock(&self) -> MutexGuard<'_, Vec<Box<Memory>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Allocates now, and not in whichever later frame first has every thread busy at once.
-    fn stock(&self, threads: usize, driver: &Driver<'_>) {
+    fn stock(&self, threads: usize, fit: impl Fn(&mut Memory)) {
         let mut pool = self.lock();
         let count = pool.len().max(threads);
         pool.resize_with(count, Box::default);
-        pool.iter_mut().for_each(|scratch| driver.fit(scratch));
+        pool.iter_mut().for_each(|memory| fit(memory));
     }
 }

@@ -1,22 +1,33 @@
 //! Sorts instances into blocks, runs the kernel over threads, and lays out the output.
 
+mod chunks;
 mod frame;
 mod gather;
+mod instances;
 mod job;
 mod plan;
 mod poses;
+mod rounding;
 mod run;
+mod share;
+mod slots;
+mod upload;
 mod view;
 #[cfg(test)]
 mod width_tests;
 
 pub use frame::{Frame, PaletteMatrix};
+use gather::Gatherer;
+pub use instances::InstanceData;
 pub use job::Job;
 use job::ScratchPool;
 use plan::Plan;
 pub use poses::Poses;
+use share::Sharing;
+pub use slots::PackedSlots;
 pub use view::View;
 
+use crate::error::ensure;
 use crate::kernel::Kernel;
 use crate::{Crowd, Result};
 
@@ -45,6 +56,7 @@ use crate::{Crowd, Result};
 pub struct Evaluator {
     kernel: Kernel,
     plan: Plan,
+    sharing: Sharing,
     scratch: ScratchPool,
 }
 
@@ -60,7 +72,12 @@ impl Evaluator {
     }
 
     fn on(kernel: Kernel) -> Self {
-        Self { kernel, plan: Plan::default(), scratch: ScratchPool::default() }
+        Self {
+            kernel,
+            plan: Plan::default(),
+            sharing: Sharing::default(),
+            scratch: ScratchPool::default(),
+        }
     }
 
     /// The name of the instruction set in use, such as `"avx2"` or `"neon"`.
@@ -72,10 +89,19 @@ impl Evaluator {
     /// is written. The cost follows the size of the view, not of the crowd.
     ///
     /// # Errors
-    /// If the view has a stale handle, a time that is not finite, or slots too small for a palette.
+    /// If the view has a stale handle, a time that is not finite, a step that is not positive and
+    /// finite, or an instance with no slot or too small a one; or if it both shares and has slots.
     pub fn plan<'a>(&'a mut self, crowd: &'a Crowd, view: View<'_>) -> Result<Frame<'a>> {
-        self.plan.make(crowd, &view, self.kernel.widest)?;
-        Ok(Frame::new(self, crowd, &view))
+        let gatherer = Gatherer::new(crowd, &view)?;
+        if view.time_step.is_some() {
+            ensure!(view.slots.is_none(), InvalidArgument, "shared palettes cannot be in slots");
+            self.sharing.find(crowd, &view, gatherer)?;
+            self.plan.make_apart(crowd, &self.sharing.examples, self.kernel.widest)?;
+            self.sharing.follow(&self.plan);
+        } else {
+            self.plan.make(crowd, &view, self.kernel.widest)?;
+        }
+        Ok(Frame::new(self, crowd, &view, gatherer))
     }
 }
 

@@ -6,12 +6,13 @@
 use std::ops::Range;
 
 use super::View;
+use super::slots::Slots;
 use crate::crowd::Effort;
 use crate::error::error;
 use crate::kernel::{Layout, Width};
 use crate::rig::{PartSize, RigId};
 use crate::store::{Index, grow};
-use crate::{Crowd, Result, playback};
+use crate::{Crowd, Error, Result};
 
 /// A group of one shape in each of its lanes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,6 +26,8 @@ pub(super) struct Block {
     pub first_member: usize,
     /// The memory of all the bones of the blocks before it, which measures their cost.
     pub first_line: usize,
+    /// How many palette matrices the blocks before it have, wanted or not.
+    pub first_matrix: usize,
 }
 
 #[derive(Debug, Default)]
@@ -36,8 +39,14 @@ pub(super) struct Plan {
     /// Where the palette at each position goes.
     pub layout: Layout,
     pub output_len: usize,
-    /// The instances asked for, in the order of their palettes.
+    /// The instances asked for, in the view's order.
     pub wanted: Vec<Index>,
+    /// If they are in slots, the same in the order of their palettes, with where each starts.
+    by_slot: Vec<(usize, Index)>,
+    /// Between the palettes there may be those of instances that are not in the view.
+    pub has_bystanders: bool,
+    /// Each instance is a group of its own, whomever it rides or carries.
+    apart: bool,
     pub largest_part: PartSize,
     pub most_parts: usize,
     /// The rig of each part of each bucket.
@@ -97,8 +106,7 @@ impl Block {
 
 impl Plan {
     pub fn make(&mut self, crowd: &Crowd, view: &View<'_>, widest: Width) -> Result<()> {
-        playback::check_time("time ahead", view.ahead)?;
-        self.start(crowd);
+        self.start(crowd, false);
         match view.subset {
             None => crowd.indices().for_each(|index| self.want(crowd, view, index)),
             Some(subset) => {
@@ -109,7 +117,30 @@ impl Plan {
         }
         self.cut_into_blocks(crowd, widest);
         self.fill_lanes(crowd, widest);
-        self.lay_out(crowd, view.slot_len)
+        match view.slots {
+            None => self.pack(crowd),
+            Some(slots) => self.put_in_slots(crowd, slots),
+        }
+    }
+
+    /// Plans distinct instances, each at its level, as if none rode another. Their palettes lie in
+    /// the order in which they are posed.
+    pub fn make_apart(
+        &mut self,
+        crowd: &Crowd,
+        members: &[(Index, usize)],
+        widest: Width,
+    ) -> Result<()> {
+        self.start(crowd, true);
+        for &(root, level) in members {
+            self.marks[root].wanted_stamp = self.stamp;
+            let bucket = self.first_bucket(crowd, root) + level as u32;
+            self.groups.push(Group { root, bucket, effort: crowd.effort_of(root) });
+        }
+        self.cut_into_blocks(crowd, widest);
+        self.fill_lanes(crowd, widest);
+        self.wanted.extend(&self.members);
+        self.pack(crowd)
     }
 
     #[inline]
@@ -117,11 +148,17 @@ impl Plan {
         self.marks[index].wanted_stamp == self.stamp
     }
 
+    /// That of an instance that is wanted.
     #[inline]
-    pub fn palette_range(&self, index: Index) -> Option<Range<usize>> {
-        let position = self.marks[index].position as usize;
-        let run = self.wants(index).then(|| self.layout.runs()[position])?;
-        Some(run.start..run.start + run.len)
+    pub fn palette_range(&self, index: Index) -> Range<usize> {
+        let run = self.layout.runs()[self.marks[index].position as usize];
+        run.start..run.start + run.len
+    }
+
+    /// The wanted instance whose palette has so many before it.
+    #[inline]
+    pub fn in_output_order(&self, rank: usize) -> Index {
+        self.by_slot.get(rank).map_or(self.wanted[rank], |&(_, index)| index)
     }
 
     /// Each part of a block: its rig, and the positions of its members.
@@ -134,14 +171,17 @@ impl Plan {
         })
     }
 
-    fn start(&mut self, crowd: &Crowd) {
+    fn start(&mut self, crowd: &Crowd, apart: bool) {
         if self.stamp == u32::MAX {
             *self = Self::default();
         }
         self.stamp += 1;
         grow(&mut self.marks, crowd.index_bound());
         grow(&mut self.rig_marks, crowd.rigs().id_bound());
+        self.apart = apart;
+        self.has_bystanders = false;
         self.wanted.clear();
+        self.by_slot.clear();
         self.groups.clear();
         self.buckets.clear();
         self.largest_part = PartSize::default();
@@ -196,13 +236,17 @@ impl Plan {
     /// The bucket for the group of `root`, at the level that the view asks for `member`.
     #[inline(always)]
     fn bucket_for(&mut self, crowd: &Crowd, view: &View<'_>, root: Index, member: Index) -> u32 {
+        let levels = || crowd.rigs()[crowd.rig_of(root)].size.largest.levels;
+        self.first_bucket(crowd, root) + view.level_of(crowd, member, levels) as u32
+    }
+
+    #[inline(always)]
+    fn first_bucket(&mut self, crowd: &Crowd, root: Index) -> u32 {
         let rig = crowd.rig_of(root);
         if self.rig_marks[rig].stamp != self.stamp {
             self.add_buckets(crowd, root);
         }
-        let last_level = || crowd.rigs()[rig].size.largest.levels - 1;
-        let level = view.detail.map_or(0, |level| level(crowd.instance(member)).min(last_level()));
-        self.rig_marks[rig].first_bucket + level as u32
+        self.rig_marks[rig].first_bucket
     }
 
     #[cold]
@@ -211,7 +255,8 @@ impl Plan {
         let size = crowd.rigs()[rig].size;
         self.rig_marks[rig] =
             RigMark { stamp: self.stamp, first_bucket: self.buckets.len() as u32 };
-        let (parts, ranks) = (size.parts, [0; Effort::COUNT]);
+        let parts = if self.apart { 1 } else { size.parts };
+        let ranks = [0; Effort::COUNT];
         let bucket = |level| Bucket { example, level, parts, ranks, len: 0, first_member: 0 };
         self.buckets.extend((0..size.largest.levels).map(bucket));
         self.largest_part = self.largest_part.max(size.largest);
@@ -225,27 +270,32 @@ impl Plan {
         }
         self.blocks.clear();
         self.part_rigs.clear();
-        let (mut first_member, mut first_line) = (0, 0);
+        let mut next = Block::default();
         for bucket in &mut self.buckets {
             bucket.len = exclusive_prefix_sum(&mut bucket.ranks) as usize;
-            bucket.first_member = first_member;
+            bucket.first_member = next.first_member;
             if bucket.len == 0 {
                 continue;
             }
             let Bucket { example, level, parts, len, .. } = *bucket;
             let first_part = self.part_rigs.len();
-            self.part_rigs.extend(crowd.group(example).map(|member| crowd.rig_of(member)));
-            let bones = crowd.rigs()[crowd.rig_of(example)].size.bones;
+            let (mut bones, mut joints) = (0, 0);
+            for member in crowd.group(example).take(parts) {
+                self.part_rigs.push(crowd.rig_of(member));
+                bones += crowd.baked(member).bones.len();
+                joints += crowd.palette_len_of(member);
+            }
             for first_rank in (0..len).step_by(widest.lanes()) {
                 let lanes = widest.lanes().min(len - first_rank);
-                let block = Block { lanes, parts, level, first_part, first_member, first_line };
+                let block = Block { lanes, parts, level, first_part, ..next };
                 self.blocks.push(block);
-                first_member += parts * lanes;
-                first_line += bones * block.width().lines_per_matrix();
+                next.first_member += parts * lanes;
+                next.first_line += bones * block.width().lines_per_matrix();
+                next.first_matrix += joints * lanes;
             }
         }
-        self.blocks.push(Block { first_member, first_line, ..Block::default() });
-        self.members.resize(first_member, Index::FIRST);
+        self.blocks.push(next);
+        self.members.resize(next.first_member, Index::FIRST);
     }
 
     fn fill_lanes(&mut self, crowd: &Crowd, widest: Width) {
@@ -270,28 +320,43 @@ impl Plan {
         }
     }
 
-    fn lay_out(&mut self, crowd: &Crowd, slot_len: Option<usize>) -> Result<()> {
-        let too_long = || error!(LimitExceeded, "the palettes are too long to address");
-        let slots_len =
-            slot_len.map(|len| len.checked_mul(crowd.index_bound()).ok_or_else(too_long));
-        let slots_len = slots_len.transpose()?;
-        if slot_len.is_some() {
-            self.wanted.sort_unstable();
-        }
+    /// Lays the palettes end to end.
+    fn pack(&mut self, crowd: &Crowd) -> Result<()> {
         self.layout.reset(self.members.len());
-        for &index in &self.wanted {
-            let len = crowd.palette_len_of(index);
-            let start = slot_len.map_or(self.layout.end(), |slot| index.get() * slot);
-            if let Some(slot) = slot_len.filter(|&slot| slot < len) {
-                let name = &crowd.baked(index).name;
-                return Err(error!(InvalidArgument, "{name} needs slots of {len}, not {slot}"));
-            }
-            start.checked_add(len).ok_or_else(too_long)?;
-            self.layout.place(self.marks[index].position as usize, start, len);
+        for rank in 0..self.wanted.len() {
+            self.place(crowd, self.wanted[rank], self.layout.end())?;
         }
-        self.output_len = slots_len.unwrap_or(self.layout.end());
+        self.output_len = self.layout.end();
         Ok(())
     }
+
+    fn put_in_slots(&mut self, crowd: &Crowd, slots: Slots<'_>) -> Result<()> {
+        self.output_len = slots.output_len(crowd).ok_or_else(too_long)?;
+        self.has_bystanders = self.wanted.len() < crowd.len();
+        for &index in &self.wanted {
+            self.by_slot.push((slots.start_of(crowd, index)?, index));
+        }
+        // An empty palette can start where another does.
+        self.by_slot.sort_unstable_by_key(|&(start, index)| (start, crowd.palette_len_of(index)));
+        self.layout.reset(self.members.len());
+        for rank in 0..self.by_slot.len() {
+            let (start, index) = self.by_slot[rank];
+            self.place(crowd, index, start)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn place(&mut self, crowd: &Crowd, index: Index, start: usize) -> Result<()> {
+        let len = crowd.palette_len_of(index);
+        start.checked_add(len).ok_or_else(too_long)?;
+        self.layout.place(self.marks[index].position as usize, start, len);
+        Ok(())
+    }
+}
+
+fn too_long() -> Error {
+    error!(LimitExceeded, "the palettes are too long to address")
 }
 
 /// Replaces each count with the sum of those before it, and gives the sum of all.

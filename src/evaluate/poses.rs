@@ -3,7 +3,7 @@
 use super::Plan;
 use crate::error::{ensure, error};
 use crate::kernel::{Line, Width};
-use crate::store::grow;
+use crate::store::{Index, grow};
 use crate::{Affine, BoneId, Crowd, Instance, Result};
 
 /// Every bone of the instances in one frame, for hosts that read poses on the CPU. Keep one, and
@@ -28,6 +28,8 @@ pub struct Poses {
     /// By slot. Those of earlier frames have an older stamp.
     places: Vec<Place>,
     stamp: u64,
+    /// By slot, for those whose poses are shared.
+    placements: Vec<Affine>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,6 +41,7 @@ struct Place {
     bones: u32,
     lane: u8,
     width: Width,
+    is_shared: bool,
 }
 
 impl Poses {
@@ -55,7 +58,7 @@ impl Poses {
         let place = self.place(instance)?;
         let own = bone.character == place.character;
         ensure!(own, WrongCharacter, "the bone is not from the character of {instance:?}");
-        Ok(self.read(place, bone.index()))
+        Ok(self.read(instance, place, bone.index()))
     }
 
     /// All the bones of an instance, in its character's order.
@@ -64,12 +67,13 @@ impl Poses {
     /// If the instance was not in the view.
     pub fn bones(&self, instance: Instance) -> Result<impl ExactSizeIterator<Item = Affine>> {
         let place = self.place(instance)?;
-        Ok((0..place.bones as usize).map(move |bone| self.read(place, bone)))
+        Ok((0..place.bones as usize).map(move |bone| self.read(instance, place, bone)))
     }
 
     #[inline]
-    fn read(&self, place: &Place, bone: usize) -> Affine {
-        place.width.read(&self.lines[place.first_line..], bone, place.lane.into())
+    fn read(&self, instance: Instance, place: &Place, bone: usize) -> Affine {
+        let posed = place.width.read(&self.lines[place.first_line..], bone, place.lane.into());
+        if place.is_shared { self.placements[instance.index] * posed } else { posed }
     }
 
     fn place(&self, instance: Instance) -> Result<&Place> {
@@ -99,6 +103,7 @@ impl Poses {
                         bones: character.bones.len() as u32,
                         lane: lane as u8,
                         width,
+                        is_shared: false,
                     };
                 }
                 first_line += character.bones.len() * width.lines_per_matrix();
@@ -106,5 +111,13 @@ impl Poses {
         }
         grow(&mut self.lines, first_line);
         &mut self.lines[..first_line]
+    }
+
+    /// Gives `instance` the bones that were posed for `example`, at its own placement.
+    pub(super) fn share(&mut self, instance: Instance, example: Index, placement: Affine) {
+        let Instance { index, generation } = instance;
+        self.places[index] = Place { generation, is_shared: true, ..self.places[example] };
+        grow(&mut self.placements, self.places.len());
+        self.placements[index] = placement;
     }
 }

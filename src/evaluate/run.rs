@@ -1,7 +1,5 @@
 //! Driving the kernel over one block, a part at a time.
 
-use std::ops::Range;
-
 use super::gather::Gatherer;
 use super::plan::{Block, Plan};
 use crate::kernel::{
@@ -24,8 +22,21 @@ pub(super) struct Driver<'a> {
 /// What is left of a job's output.
 pub(super) enum Output<'a> {
     Palettes(MatrixForm, Scatter<'a>),
-    Sink(MatrixForm, &'a (dyn Fn(usize, &[Float4]) + Sync)),
+    /// The same, in memory that is in cache already.
+    Staged(MatrixForm, Scatter<'a>),
     Poses(&'a mut [Line]),
+}
+
+impl Output<'_> {
+    /// Takes away what belongs to the blocks from `first` up to `next`.
+    pub fn split_off(&mut self, first: &Block, next: &Block) -> Self {
+        let members = next.first_member - first.first_member;
+        match self {
+            Self::Palettes(form, all) => Self::Palettes(*form, all.split_off(members)),
+            Self::Staged(form, all) => Self::Staged(*form, all.split_off(members)),
+            Self::Poses(all) => Self::Poses(take_first(all, next.first_line - first.first_line)),
+        }
+    }
 }
 
 /// One thread's memory.
@@ -33,8 +44,8 @@ pub(super) enum Output<'a> {
 pub(super) struct Scratch {
     input: BlockInput,
     workspace: Workspace,
-    /// Palettes that go to a sink, or to nobody.
-    staging: Vec<Float4>,
+    /// Palettes that go to nobody.
+    discarded: Vec<Float4>,
 }
 
 impl Driver<'_> {
@@ -43,17 +54,18 @@ impl Driver<'_> {
         let (size, parts) = (self.plan.largest_part, self.plan.most_parts);
         self.gatherer.fit(&mut scratch.input, size.bones);
         scratch.workspace.fit(size, parts, self.gatherer.most_overrides(size.bones));
-        grow(&mut scratch.staging, size.joints * MOST_LANES * MatrixForm::Columns.len());
+        grow(&mut scratch.discarded, size.joints * MOST_LANES * MatrixForm::Columns.len());
     }
 
     /// One linear sweep of the block's rig.
     pub fn pose(&self, block: &Block, scratch: &mut Scratch, output: &mut Output<'_>) {
-        let Scratch { input, workspace, staging } = scratch;
+        let Scratch { input, workspace, discarded } = scratch;
         let width = block.width();
         let block_len = block.parts * block.lanes;
         for (number, (rig, positions)) in self.plan.parts_of(block).enumerate() {
             let rig = &self.rigs[rig];
-            let part = Part { rig, detail: rig.detail(block.level), number, width };
+            let carries = block.parts > 1 && !rig.riders.is_empty();
+            let part = Part { rig, detail: rig.detail(block.level), number, width, carries };
             self.gatherer.fill(&self.plan.members[positions.clone()], number > 0, input);
             let upcoming = self.plan.members.get(positions.start + block_len..).unwrap_or_default();
             self.gatherer.prefetch(&upcoming[..block.lanes.min(upcoming.len())]);
@@ -61,52 +73,29 @@ impl Driver<'_> {
             let joints = rig.character.palette_len();
             let mut palettes = PerLane::default();
             let mut upcoming = Prefetch::default();
+            if let Output::Palettes(_, scatter) = output {
+                scatter.upcoming(block_len, block.lanes, &mut upcoming);
+            }
             let destination = match output {
                 Output::Poses(lines) => {
                     let len = rig.character.bones().len() * width.lines_per_matrix();
                     Destination::Poses(take_first(lines, len))
                 }
-                Output::Palettes(form, scatter) => {
-                    scatter.upcoming(block_len, block.lanes, &mut upcoming);
+                Output::Palettes(form, scatter) | Output::Staged(form, scatter) => {
                     scatter.lend(&mut palettes[..block.lanes]);
-                    stage_the_empty(&mut palettes[..width.lanes()], staging, joints * form.len());
-                    Destination::Palettes(*form, &mut palettes)
-                }
-                Output::Sink(form, _) => {
-                    stage_the_empty(&mut palettes[..width.lanes()], staging, joints * form.len());
+                    fill_the_empty(&mut palettes[..width.lanes()], discarded, joints * form.len());
                     Destination::Palettes(*form, &mut palettes)
                 }
             };
             self.kernel.pose(part, input, workspace, destination, &upcoming);
-            if let Output::Sink(form, sink) = output {
-                self.deliver(positions, staging, joints * form.len(), *sink);
-            }
-        }
-    }
-
-    /// Hands a part's staged palettes to the sink, joining those that are neighbours in the output.
-    fn deliver(
-        &self,
-        positions: Range<usize>,
-        staged: &[Float4],
-        len: usize,
-        sink: &dyn Fn(usize, &[Float4]),
-    ) {
-        let runs = &self.plan.layout.runs()[positions];
-        let mut lane = 0;
-        for joined in runs.chunk_by(|a, b| a.len == b.len && a.start + a.len == b.start) {
-            if joined[0].len > 0 {
-                sink(joined[0].start, &staged[lane * len..][..joined.len() * len]);
-            }
-            lane += joined.len();
         }
     }
 }
 
-/// Gives each lane that has nowhere to write its own `len` of `staging`.
+/// Gives each lane that has nowhere to write its own `len` of `spare`.
 #[inline]
-fn stage_the_empty<'a>(palettes: &mut [&'a mut [Float4]], staging: &'a mut [Float4], len: usize) {
-    for (palette, spare) in palettes.iter_mut().zip(staging.chunks_mut(len.max(1))) {
+fn fill_the_empty<'a>(palettes: &mut [&'a mut [Float4]], spare: &'a mut [Float4], len: usize) {
+    for (palette, spare) in palettes.iter_mut().zip(spare.chunks_mut(len.max(1))) {
         if palette.is_empty() {
             *palette = spare;
         }

@@ -1,6 +1,8 @@
 use std::fmt;
 
-use crate::Instance;
+use super::slots::{PackedSlots, Slots};
+use crate::store::Index;
+use crate::{Crowd, Instance};
 
 /// Whom to pose, when, in how much detail, and where their palettes go.
 ///
@@ -23,13 +25,23 @@ pub struct View<'a> {
     pub(super) detail: Option<&'a (dyn Fn(Instance) -> usize + Sync)>,
     pub(super) ahead: f64,
     pub(super) model_space: bool,
-    pub(super) slot_len: Option<usize>,
+    pub(super) slots: Option<Slots<'a>>,
+    pub(super) time_step: Option<f64>,
+    pub(super) weight_step: f64,
 }
 
 impl<'a> View<'a> {
     /// Every instance, by index.
     pub fn all() -> Self {
-        Self { subset: None, detail: None, ahead: 0.0, model_space: false, slot_len: None }
+        Self {
+            subset: None,
+            detail: None,
+            ahead: 0.0,
+            model_space: false,
+            slots: None,
+            time_step: None,
+            weight_step: 0.125,
+        }
     }
 
     /// These instances, in this order. One that is listed twice is posed once. A rider is posed on
@@ -46,7 +58,7 @@ impl<'a> View<'a> {
 
     /// Asks `level` for each instance's [level of detail](crate::BakeOptions::with_detail_level).
     /// A level past a character's last means its last. A mounted group is posed at the finest
-    /// level asked for any of its members.
+    /// level asked for any of its members, unless the view [shares](Self::share) poses.
     pub fn detail(self, level: &'a (dyn Fn(Instance) -> usize + Sync)) -> Self {
         Self { detail: Some(level), ..self }
     }
@@ -59,7 +71,68 @@ impl<'a> View<'a> {
     /// Puts each palette at `instance.index() * len`, where it stays from frame to frame. Other
     /// slots are left as they are, so far instances can be posed only every few frames.
     pub fn slots(self, len: usize) -> Self {
-        Self { slot_len: Some(len), ..self }
+        Self { slots: Some(Slots::Equal(len)), ..self }
+    }
+
+    /// As [`slots`](Self::slots), but each is only as long as its own palette.
+    pub fn packed_slots(self, slots: &'a PackedSlots) -> Self {
+        Self { slots: Some(Slots::Packed(slots)), ..self }
+    }
+
+    /// Poses once for all who look alike, which far away is most of a crowd.
+    ///
+    /// Clip times are rounded to the nearest multiple of `seconds`, and blend weights by
+    /// [`weight_step`](Self::weight_step). Each distinct result gets one palette, in model space, and
+    /// [`Frame::write_instances`](crate::Frame::write_instances) says where each instance stands and
+    /// which palette is its own. A rider sits on its host's shared pose.
+    ///
+    /// A shared pose is the exact pose for times that are off by at most half of `seconds`. So in
+    /// one clip, a bone is no further off than it moves in that time. A clip that has ended holds
+    /// its exact last pose.
+    ///
+    /// An instance gets an exact palette of its own if it has an override, a layer that shows, or
+    /// more than four clips in its mix. The crowd's state is never rounded.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Evaluator, Play, View};
+    ///
+    /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+    /// let mut crowd = Crowd::new();
+    /// for number in 0..5000 {
+    ///     let steed = crowd.spawn(&horse, Affine::from_translation([number as f32, 0.0, 0.0]))?;
+    ///     let gallop = Play::new(horse.clip("Gallop")?).looping();
+    ///     crowd.play(steed, gallop.start_at(f64::from(number) * 0.137))?;
+    /// }
+    ///
+    /// let mut evaluator = Evaluator::new();
+    /// let frame = evaluator.plan(&crowd, View::all().share(1.0 / 30.0))?;
+    /// assert_eq!(frame.instance_count(), 5000);
+    /// assert!(frame.output_len() < 30 * horse.palette_len());
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    pub fn share(self, seconds: f64) -> Self {
+        Self { time_step: Some(seconds), ..self }
+    }
+
+    /// Sets how a view that [shares](Self::share) rounds the weights of fades, blends and gaits.
+    /// The default is 1/8.
+    ///
+    /// Weights become multiples of the largest of 1, 1/2, 1/3… that is no more than `step`, down to
+    /// 1/65,535, and still sum to 1. Each is off by at most that much, or half of it between two
+    /// clips.
+    pub fn weight_step(self, step: f64) -> Self {
+        Self { weight_step: step, ..self }
+    }
+
+    /// The level of detail asked for an instance, of so many `levels`.
+    #[inline(always)]
+    pub(super) fn level_of(
+        &self,
+        crowd: &Crowd,
+        index: Index,
+        levels: impl FnOnce() -> usize,
+    ) -> usize {
+        self.detail.map_or(0, |level| level(crowd.instance(index)).min(levels() - 1))
     }
 }
 
@@ -69,7 +142,9 @@ impl fmt::Debug for View<'_> {
             .field("subset", &self.subset)
             .field("ahead", &self.ahead)
             .field("model_space", &self.model_space)
-            .field("slot_len", &self.slot_len)
+            .field("slots", &self.slots)
+            .field("time_step", &self.time_step)
+            .field("weight_step", &self.weight_step)
             .finish_non_exhaustive()
     }
 }

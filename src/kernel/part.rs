@@ -19,6 +19,8 @@ pub(crate) struct Part<'a> {
     pub detail: &'a Detail,
     pub number: usize,
     pub width: Width,
+    /// Later parts ride on it.
+    pub carries: bool,
 }
 
 pub(crate) enum Destination<'a, 'b> {
@@ -156,7 +158,7 @@ fn pose<W: Wide>(
             pass!(simd, sweep::into_palettes::<W, 4>(sweep, locals, slots, palettes, upcoming));
         }
     }
-    if !part.rig.riders.is_empty() {
+    if part.carries {
         pass!(simd, seat::seat_riders(part.rig, sweep, locals, slots, seats));
     }
 }

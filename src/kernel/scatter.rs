@@ -32,6 +32,12 @@ impl Layout {
         self.end = 0;
     }
 
+    /// Starts again, with room for this many runs.
+    pub fn reserve(&mut self, members: usize) {
+        self.reset(0);
+        self.runs.reserve(members);
+    }
+
     /// Gives a run to the member at `position`. Runs come in order.
     #[inline]
     pub fn place(&mut self, position: usize, start: usize, len: usize) {

@@ -12,7 +12,8 @@ use glam::DAffine3;
 use crate::Override;
 use crate::armature::lineage;
 use crate::math::Trs;
-use crate::playback::{Deck, Mix, Overlay, Repertoire, Tap};
+use crate::playback::{Mix, Overlay, Repertoire, Tap};
+use crate::rig::Seat;
 use chain::Chain;
 use sample::Sampler;
 
@@ -22,7 +23,9 @@ const BATCH: usize = 16;
 /// Everything that goes into one instance's pose.
 pub(crate) struct Animation<'a, L, O> {
     pub repertoire: Repertoire<'a>,
-    pub base: Deck<'a>,
+    pub base: &'a [Tap],
+    /// The layers are taken this many seconds from now.
+    pub ahead: f64,
     /// In the order in which they apply.
     pub layers: L,
     /// With their bones.
@@ -46,8 +49,13 @@ where
         chain.matrix()
     }
 
+    /// What a rider's offset starts from, in model space.
+    pub fn seat(&self, Seat { bone, inherit_scale }: Seat) -> DAffine3 {
+        if inherit_scale { self.bone(bone as usize) } else { self.unscaled_bone(bone as usize) }
+    }
+
     /// A bone in model space, without its scale or that of its ancestors.
-    pub fn unscaled_bone(&self, bone: usize) -> DAffine3 {
+    fn unscaled_bone(&self, bone: usize) -> DAffine3 {
         let alignments = &self.repertoire.character.channels.alignments;
         let (mut chain, mut alone) = (Chain::to(&alignments[bone]), Trs::IDENTITY);
         self.up_from(bone, |bone, local| {
@@ -64,7 +72,7 @@ where
     fn up_from(&self, bone: usize, mut each: impl FnMut(usize, &Trs)) {
         let character = self.repertoire.character;
         let mut base = Sampler::new(character);
-        self.base.taps(self.repertoire, 0.0, |tap| base.add(tap));
+        self.base.iter().for_each(|&tap| base.add(tap));
 
         let mut ancestors = lineage(&character.bones, bone).peekable();
         if self.layers.clone().next().is_none() && self.overrides.clone().next().is_none() {
@@ -90,7 +98,7 @@ where
 
     fn lay(&self, layer: &Overlay<'_>, locals: &mut [(usize, Trs)]) {
         let mut mix = Mix::new();
-        let present = layer.taps(self.repertoire, 0.0, |tap| mix.push(tap));
+        let present = layer.taps(self.repertoire, self.ahead, |tap| mix.push(tap));
         let mut sampler = Sampler::new(self.repertoire.character);
         mix.into_iter().for_each(|tap| sampler.add(Tap { weight: tap.weight / present, ..tap }));
         for (bone, local) in locals {

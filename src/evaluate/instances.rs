@@ -1,0 +1,117 @@
+//! What an instanced draw needs to know of each instance.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Frame;
+use super::frame::check_room;
+use super::upload::Runs;
+use crate::error::ensure;
+use crate::{Affine, Result, parallel};
+
+const INSTANCES_PER_JOB: usize = 4096;
+/// This many stay in the first-level cache on their way to an upload.
+const INSTANCES_PER_CHUNK: usize = 256;
+
+/// Where one instance stands and where its palette starts, for a vertex buffer that steps by
+/// instance. A skinned vertex is at `placement · palette[palette_start + joint] · position`.
+///
+/// | Bytes | Holds | In a shader |
+/// |---|---|---|
+/// | 0 to 48 | The placement's three rows, as in a [palette](crate::PaletteMatrix) | Three `vec4<f32>` |
+/// | 48 to 52 | The place of the palette's first matrix | `u32` |
+///
+/// ```
+/// use cavalcade::{Affine, Crowd, Evaluator, InstanceData, View};
+///
+/// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+/// let mut crowd = Crowd::new();
+/// for x in [0.0, 5.0] {
+///     crowd.spawn(&horse, Affine::from_translation([x, 0.0, 0.0]))?;
+/// }
+///
+/// let mut evaluator = Evaluator::new();
+/// let frame = evaluator.plan(&crowd, View::all().share(1.0 / 30.0))?;
+/// let mut instances = vec![InstanceData::default(); frame.instance_count()];
+/// frame.write_instances(&mut instances)?;
+/// assert_eq!(instances[1].placement().translation(), [5.0, 0.0, 0.0]);
+/// assert_eq!(instances[1].palette_start(), instances[0].palette_start());
+/// assert_eq!(bytemuck::cast_slice::<_, u8>(&instances).len(), 2 * 52);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub struct InstanceData {
+    rows: [[f32; 4]; 3],
+    palette_start: u32,
+}
+
+impl InstanceData {
+    /// What the palette leaves out. Unless the view [shares](crate::View::share) poses, or if it is
+    /// in model space, that is the identity.
+    pub fn placement(&self) -> Affine {
+        let [x, y, z] = self.rows;
+        bytemuck::cast([0, 1, 2, 3].map(|column| [x[column], y[column], z[column]]))
+    }
+
+    /// The place of the palette's first matrix in the frame's output.
+    pub fn palette_start(&self) -> usize {
+        self.palette_start as usize
+    }
+}
+
+impl Frame<'_> {
+    /// Writes an [`InstanceData`] for each instance, in the view's order. A view that lists each
+    /// mesh's instances together therefore needs one draw for each mesh.
+    ///
+    /// # Errors
+    /// If `output` is shorter than [`instance_count`](Self::instance_count), or the palettes have
+    /// 2³² matrices or more. Nothing is written.
+    pub fn write_instances(&self, output: &mut [InstanceData]) -> Result<()> {
+        self.check_starts_fit()?;
+        check_room(output.len(), self.instance_count(), "instances")?;
+        let output = &mut output[..self.instance_count()];
+        parallel::for_each_stretch(output, INSTANCES_PER_JOB, |first, it| self.fill(first, it));
+        Ok(())
+    }
+
+    /// The same, into write-only memory, as [`upload_palettes`](Self::upload_palettes) does it.
+    ///
+    /// # Errors
+    /// If the palettes have 2³² matrices or more. Nothing is opened.
+    pub fn upload_instances<W>(&self, open: impl Fn(Range<usize>) -> W + Sync) -> Result<()>
+    where
+        W: FnMut(usize, &[InstanceData]) + Send,
+    {
+        self.check_starts_fit()?;
+        let runs = Runs::open::<InstanceData>(self.instance_count(), open);
+        parallel::for_each_range(self.instance_count(), INSTANCES_PER_JOB, |places| {
+            let mut stage = [InstanceData::default(); INSTANCES_PER_CHUNK];
+            for first in places.clone().step_by(INSTANCES_PER_CHUNK) {
+                let chunk = &mut stage[..INSTANCES_PER_CHUNK.min(places.end - first)];
+                self.fill(first, chunk);
+                runs.write(first, chunk);
+            }
+        });
+        Ok(())
+    }
+
+    fn check_starts_fit(&self) -> Result<()> {
+        let len = self.output_len();
+        ensure!(
+            u32::try_from(len).is_ok(),
+            LimitExceeded,
+            "the palettes have {len} matrices, and a shader's index has 32 bits; divide the view"
+        );
+        Ok(())
+    }
+
+    /// Fills `output` with the instances from the place `first` in the view.
+    fn fill(&self, first: usize, output: &mut [InstanceData]) {
+        for (place, data) in (first..).zip(output) {
+            data.rows = self.placement_at(place).rows();
+            data.palette_start = self.palette_start_at(place) as u32;
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Finding who has the same pose, once times and weights are rounded.
+//!
+//! Each distinct pose has an *example*: the first instance in the view to hold it. The examples go
+//! through an ordinary plan, in model space, and everyone else points at an example's palette.
+//!
+//! Threads each search a batch of the view. The batches are merged in order, so the examples are
+//! the same however the view was divided.
+
+mod batch;
+mod riders;
+
+use batch::{Batch, PoseKey};
+use rustc_hash::FxHashMap;
+
+use super::View;
+use super::gather::Gatherer;
+use super::plan::Plan;
+use crate::store::{Index, grow};
+use crate::{Affine, Crowd, Result, parallel};
+
+const INSTANCES_PER_JOB: usize = 2048;
+/// More would even out the threads' loads, but each batch finds most of the poses again.
+const BATCHES_PER_THREAD: usize = 4;
+
+#[derive(Debug, Default)]
+pub(super) struct Sharing {
+    /// The instances in the view, in its order.
+    pub wanted: Vec<Index>,
+    /// By slot, its place in `wanted`. It counts only if that agrees, so it is never cleared.
+    places: Vec<u32>,
+    batches: Vec<Batch>,
+    /// A batch has two to this power of the wanted.
+    batch_bits: u32,
+    /// Each distinct pose's example, and its level of detail.
+    pub examples: Vec<(Index, usize)>,
+    example_of: FxHashMap<PoseKey, Index>,
+}
+
+impl Sharing {
+    pub fn find(&mut self, crowd: &Crowd, view: &View<'_>, gatherer: Gatherer<'_>) -> Result<()> {
+        self.list(crowd, view)?;
+        let jobs = self.wanted.len() / INSTANCES_PER_JOB;
+        let threads = parallel::threads_for(jobs);
+        let count = if threads > 1 { jobs.min(threads * BATCHES_PER_THREAD) } else { 1 };
+        let batch_len = self.wanted.len().div_ceil(count).next_power_of_two();
+        self.batch_bits = batch_len.ilog2();
+
+        let count = self.batch_count();
+        if self.batches.len() < count {
+            self.batches.resize_with(count, Batch::default);
+        }
+        parallel::for_each_task(&mut self.batches[..count], |number, batch| {
+            let members = self.wanted.chunks(batch_len).nth(number).unwrap_or_default();
+            batch.search(members, crowd, view, gatherer);
+        });
+        self.merge();
+        Ok(())
+    }
+
+    fn batch_count(&self) -> usize {
+        self.wanted.len().div_ceil(1 << self.batch_bits)
+    }
+
+    fn list(&mut self, crowd: &Crowd, view: &View<'_>) -> Result<()> {
+        grow(&mut self.places, crowd.index_bound());
+        self.wanted.clear();
+        let Some(subset) = view.subset else {
+            crowd.indices().for_each(|index| self.want(index));
+            return Ok(());
+        };
+        for &instance in subset {
+            let index = crowd.resolve(instance)?;
+            if self.place_of(index).is_none() {
+                self.want(index);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn want(&mut self, index: Index) {
+        self.places[index] = self.wanted.len() as u32;
+        self.wanted.push(index);
+    }
+
+    fn merge(&mut self) {
+        self.examples.clear();
+        self.example_of.clear();
+        let count = self.batch_count();
+        for found in self.batches[..count].iter_mut().flat_map(|batch| &mut batch.found) {
+            let own = found.example;
+            if let Some(key) = found.key {
+                found.example = *self.example_of.entry(key).or_insert(own);
+            }
+            if found.example == own {
+                self.examples.push((own, found.level));
+            }
+        }
+    }
+
+    /// Notes where the examples' palettes went.
+    pub fn follow(&mut self, plan: &Plan) {
+        let count = self.batch_count();
+        for batch in &mut self.batches[..count] {
+            batch.follow(plan);
+        }
+    }
+
+    /// An instance's place in the view.
+    #[inline(always)]
+    pub fn place_of(&self, index: Index) -> Option<usize> {
+        let place = self.places[index] as usize;
+        (self.wanted.get(place) == Some(&index)).then_some(place)
+    }
+
+    #[inline(always)]
+    fn batch_of(&self, place: usize) -> (&Batch, usize) {
+        (&self.batches[place >> self.batch_bits], place & ((1 << self.batch_bits) - 1))
+    }
+
+    /// The example whose pose the instance at `place` has.
+    pub fn example(&self, place: usize) -> Index {
+        let (batch, within) = self.batch_of(place);
+        batch.example(within)
+    }
+
+    #[inline(always)]
+    pub fn palette_start(&self, place: usize) -> usize {
+        let (batch, within) = self.batch_of(place);
+        batch.palette_start(within)
+    }
+
+    /// Where the rider at `place` is in the world.
+    #[inline(always)]
+    pub fn rider_placement(&self, place: usize) -> Affine {
+        let (batch, within) = self.batch_of(place);
+        batch.rider_placements[within]
+    }
+}

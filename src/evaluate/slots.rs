@@ -1,0 +1,165 @@
+//! Places for palettes that stay put.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::error::{ensure, error};
+use crate::store::{Index, grow};
+use crate::{Crowd, Instance, Result};
+
+/// The slots that a view can have.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Slots<'a> {
+    Equal(usize),
+    Packed(&'a PackedSlots),
+}
+
+impl Slots<'_> {
+    /// There is none if it overflows.
+    pub fn output_len(self, crowd: &Crowd) -> Option<usize> {
+        match self {
+            Self::Equal(len) => len.checked_mul(crowd.index_bound()),
+            Self::Packed(slots) => Some(slots.output_len),
+        }
+    }
+
+    #[inline]
+    pub fn start_of(self, crowd: &Crowd, index: Index) -> Result<usize> {
+        match self {
+            Self::Equal(len) => {
+                let (needed, name) = (crowd.palette_len_of(index), || &crowd.baked(index).name);
+                ensure!(
+                    needed <= len,
+                    InvalidArgument,
+                    "{} needs slots of {needed}, not {len}",
+                    name()
+                );
+                Ok(index.get() * len)
+            }
+            Self::Packed(slots) => {
+                slots.slot(crowd.instance(index), |slot| slot.suits(crowd)).map(|slot| slot.start)
+            }
+        }
+    }
+}
+
+/// A place for each instance's palette, which is just long enough and stays put while it lives.
+///
+/// Use it to pose far instances only every few frames, or to find an instance in the last frame's
+/// palettes for motion vectors. A slot that is freed goes to the next instance whose palette has
+/// the same length. To close the gaps after many have left, start a new `PackedSlots`.
+///
+/// ```
+/// use cavalcade::{Affine, Crowd, Evaluator, PackedSlots, View};
+///
+/// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+/// let lance = cavalcade::load("data/lance.glb")?.bake()?;
+/// let mut crowd = Crowd::new();
+/// let weapon = crowd.spawn(&lance, Affine::IDENTITY)?;
+/// let steed = crowd.spawn(&horse, Affine::IDENTITY)?;
+///
+/// let mut slots = PackedSlots::new();
+/// slots.update(&crowd);
+/// assert_eq!(slots.output_len(), lance.palette_len() + horse.palette_len());
+/// let before = slots.palette_range(steed)?;
+///
+/// crowd.despawn(weapon)?;
+/// slots.update(&crowd);
+/// let mut evaluator = Evaluator::new();
+/// let frame = evaluator.plan(&crowd, View::all().packed_slots(&slots))?;
+/// assert_eq!(frame.palette_range(steed)?, before);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct PackedSlots {
+    /// By instance index.
+    slots: Vec<Option<Slot>>,
+    /// The starts of the free slots of each length.
+    free: BTreeMap<usize, Vec<usize>>,
+    output_len: usize,
+    newcomers: Vec<Instance>,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    owner: Instance,
+    start: usize,
+    len: usize,
+}
+
+impl PackedSlots {
+    /// No slots yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Frees the slots of those who have left `crowd`, and gives one to each who has joined. It
+    /// looks at everyone, and is needed only after spawning, despawning or a rollback.
+    pub fn update(&mut self, crowd: &Crowd) {
+        for slot in &mut self.slots {
+            if let Some(Slot { start, len, .. }) = slot.take_if(|slot| !slot.suits(crowd)) {
+                self.free.entry(len).or_default().push(start);
+            }
+        }
+        grow(&mut self.slots, crowd.index_bound());
+        self.newcomers.clear();
+        for index in crowd.indices() {
+            if self.slots[index].is_none() {
+                let (owner, len) = (crowd.instance(index), crowd.palette_len_of(index));
+                self.slots[index] = Some(Slot { owner, start: self.take(len), len });
+                self.newcomers.push(owner);
+            }
+        }
+    }
+
+    fn take(&mut self, len: usize) -> usize {
+        self.free.get_mut(&len).and_then(Vec::pop).unwrap_or_else(|| {
+            let start = self.output_len;
+            // A plan refuses a slot that ends past what can be addressed.
+            self.output_len = start.saturating_add(len);
+            start
+        })
+    }
+
+    /// Those who were given a slot by the last [`update`](Self::update). Until they are posed, their
+    /// slots hold nothing, or another's palette.
+    pub fn newcomers(&self) -> &[Instance] {
+        &self.newcomers
+    }
+
+    /// How many matrices the output must hold. It never shrinks.
+    pub fn output_len(&self) -> usize {
+        self.output_len
+    }
+
+    /// Where an instance's palette goes, whether or not it is in a frame's view.
+    ///
+    /// # Errors
+    /// If the instance was not in the crowd at the last [`update`](Self::update).
+    pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
+        let Slot { start, len, .. } = self.slot(instance, |_| true)?;
+        Ok(start..start.saturating_add(len))
+    }
+
+    #[inline]
+    fn slot(&self, instance: Instance, suits: impl Fn(&Slot) -> bool) -> Result<Slot> {
+        let slot = self.slots.get(instance.index()).copied().flatten();
+        slot.filter(|slot| slot.owner == instance && suits(slot)).ok_or_else(|| {
+            error!(InvalidArgument, "{instance:?} has no slot; call `PackedSlots::update` first")
+        })
+    }
+}
+
+impl Slot {
+    /// After a rollback, the same handle can come back with another character.
+    #[inline]
+    fn suits(&self, crowd: &Crowd) -> bool {
+        crowd.contains(self.owner) && crowd.palette_len_of(self.owner.index) == self.len
+    }
+}
+
+impl std::fmt::Debug for PackedSlots {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PackedSlots").field("output_len", &self.output_len).finish_non_exhaustive()
+    }
+}
