@@ -124,6 +124,17 @@ impl Rig {
 
 pub(crate) type RigId = Index;
 
+/// A character and the bones that it keeps: a level of detail, and the character's serial, or its
+/// rig's id if riders make it keep more than that level would.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Skeleton(u64);
+
+impl Skeleton {
+    pub fn level(self) -> usize {
+        (self.0 >> 33) as usize
+    }
+}
+
 /// The rigs that a crowd uses, one for each shape: built on first use and freed when unused.
 #[derive(Debug, Default)]
 pub(crate) struct Rigs {
@@ -168,14 +179,12 @@ impl Rigs {
         }
     }
 
-    /// A number that is equal for two rigs only if their first parts keep the same bones of the
-    /// same character at these levels.
     #[inline(always)]
-    pub fn skeleton(&self, id: RigId, level: usize) -> u64 {
+    pub fn skeleton(&self, id: RigId, level: usize) -> Skeleton {
         let rig = &self[id];
         let is_plain = level <= rig.last_plain_level;
         let owner = if is_plain { rig.character.0.serial } else { id.get() as u32 };
-        u64::from(owner) << 32 | (level as u64) << 1 | u64::from(is_plain)
+        Skeleton((level as u64) << 33 | u64::from(is_plain) << 32 | u64::from(owner))
     }
 
     /// One more than the largest id in use.

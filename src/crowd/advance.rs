@@ -9,6 +9,7 @@ use super::decks::{Ensemble, Partner};
 use super::layers::LayerState;
 use super::mount::Links;
 use super::{Crowd, Slot};
+use crate::kernel::{LOOK_AHEAD, prefetch};
 use crate::math::Planar;
 use crate::parallel::{self, Divisible, take_first};
 use crate::playback::{self, Clock, Deck, Repertoire};
@@ -147,6 +148,7 @@ impl Divisible for Instances<'_> {
 
     fn run(mut self) {
         for at in 0..self.slots.len() {
+            prefetch(self.leads.get(at + LOOK_AHEAD));
             let Slot { rig, partnered, follows_root_motion, layered, .. } = self.slots[at];
             let mut eventful = match partnered {
                 true => self.advance_with_partner(at),

@@ -27,6 +27,7 @@ pub use query::Playing;
 
 use crate::character::Baked;
 use crate::error::{ensure, error};
+use crate::kernel::prefetch;
 use crate::math::Planar;
 use crate::playback::{Clock, MaskWeights, Repertoire};
 use crate::rig::{RigId, Rigs};
@@ -287,6 +288,14 @@ impl Crowd {
         alive.map(|(index, _)| Index::new(index))
     }
 
+    /// Adds [`indices`](Self::indices) to `list`. With no free slot, it need not read any.
+    pub(crate) fn list_indices(&self, list: &mut Vec<Index>) {
+        match self.len == self.slots.len() {
+            true => list.extend(Index::first(self.len as u32)),
+            false => self.indices().for_each(|index| list.push(index)),
+        }
+    }
+
     #[inline]
     pub(crate) fn resolve(&self, instance: Instance) -> Result<Index> {
         match self.contains(instance) {
@@ -335,20 +344,24 @@ impl Crowd {
         self.slots[index].palette_len as usize
     }
 
-    /// Gives `visit` the memory that posing an instance starts from, to have it fetched early.
+    /// Asks for the memory that posing an instance starts from.
     #[inline(always)]
-    pub(crate) fn state_in_memory(&self, index: Index, visit: impl Fn(*const u8, usize)) {
-        #[inline(always)]
-        fn visit_item<T>(item: Option<&T>, visit: &impl Fn(*const u8, usize)) {
-            if let Some(item) = item {
-                visit(std::ptr::from_ref(item).cast(), size_of::<T>());
-            }
-        }
-        visit_item(Some(&self.leads[index]), &visit);
-        visit_item(Some(&self.placements[index]), &visit);
-        visit_item(self.partners.get(index).filter(|_| self.slots[index].partnered), &visit);
-        visit_item(self.layers.first(index), &visit);
-        visit_item(self.overrides.first(index), &visit);
+    pub(crate) fn prefetch_state(&self, index: Index) {
+        self.prefetch_lead(index);
+        self.prefetch_placement(index);
+        prefetch(self.partners.get(index).filter(|_| self.slots[index].partnered));
+        prefetch(self.layers.first(index));
+        prefetch(self.overrides.first(index));
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch_lead(&self, index: Index) {
+        prefetch(self.leads.get(index.get()));
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch_placement(&self, index: Index) {
+        prefetch(self.placements.get(index.get()));
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! A solo's clock remembers its last step, so its root motion costs nothing until it is asked for.
 
+use glam::DAffine3;
+
 use super::{Crowd, DeckId, Instance};
 use crate::math::Planar;
 use crate::store::Index;
@@ -46,17 +48,21 @@ impl Crowd {
     /// The placement or offset as advancing by `seconds` would leave it.
     #[inline(always)]
     pub(crate) fn placement_ahead(&self, index: Index, seconds: f64) -> Affine {
-        if seconds == 0.0 || !self.slots[index].follows_root_motion {
-            return Affine::narrow(&self.placements[index]);
-        }
-        self.followed_placement(index, seconds)
+        // Choosing between references lets the result stay in registers.
+        let followed;
+        Affine::narrow(if seconds == 0.0 || !self.slots[index].follows_root_motion {
+            &self.placements[index]
+        } else {
+            followed = self.followed_placement(index, seconds);
+            &followed
+        })
     }
 
-    fn followed_placement(&self, index: Index, seconds: f64) -> Affine {
+    fn followed_placement(&self, index: Index, seconds: f64) -> DAffine3 {
         let mut placement = self.placements[index];
         if let (Some(up), None) = (self.baked(index).up, self.host_of(index)) {
             self.base_deck(index).travel(self.repertoire(index), seconds).carry(&mut placement, up);
         }
-        Affine::narrow(&placement)
+        placement
     }
 }

@@ -10,7 +10,7 @@ use super::share::Sharing;
 use super::upload::Runs;
 use super::{Evaluator, Job, Poses, ScratchPool, View};
 use crate::error::{ensure, error};
-use crate::kernel::{Float4, MatrixForm};
+use crate::kernel::{Float4, LOOK_AHEAD, MatrixForm};
 use crate::store::Index;
 use crate::{Affine, Crowd, Error, ErrorKind, Instance, Result};
 
@@ -203,7 +203,7 @@ impl<'a> Frame<'a> {
         if let Some(sharing) = self.sharing {
             for (place, &index) in sharing.wanted.iter().enumerate() {
                 let instance = self.crowd.instance(index);
-                poses.share(instance, sharing.example(place), self.placement_at(place));
+                self.with_placement(place, |&it| poses.share(instance, sharing.example(place), it));
             }
         }
     }
@@ -223,16 +223,20 @@ impl<'a> Frame<'a> {
         self.sharing.map_or(&self.driver.plan.wanted, |sharing| &sharing.wanted)
     }
 
-    /// What the palette of the instance at this place in the view leaves out.
+    /// Gives `put` what the palette of the instance at this place in the view leaves out. Returning
+    /// it would send it through memory, and take twice as long.
     #[inline(always)]
-    pub(super) fn placement_at(&self, place: usize) -> Affine {
+    pub(super) fn with_placement(&self, place: usize, put: impl FnOnce(&Affine)) {
         let Some(sharing) = self.sharing.filter(|_| !self.model_space) else {
-            return Affine::IDENTITY;
+            return put(&Affine::IDENTITY);
         };
+        if let Some(&upcoming) = sharing.wanted.get(place + LOOK_AHEAD) {
+            self.crowd.prefetch_placement(upcoming);
+        }
         let index = sharing.wanted[place];
         match self.crowd.host_of(index) {
-            Some(_) => sharing.rider_placement(place),
-            None => self.driver.gatherer.placement(index),
+            Some(_) => put(&sharing.rider_placement(place)),
+            None => put(&self.driver.gatherer.placement(index)),
         }
     }
 

@@ -9,7 +9,7 @@ use super::View;
 use super::rounding::{RoundedMix, Rounding};
 use crate::character::Baked;
 use crate::crowd::Peaks;
-use crate::kernel::{BlockInput, LayerInput, MOST_LANES, OverrideInput, PerLane, Taps, prefetch};
+use crate::kernel::{BlockInput, LayerInput, MOST_LANES, OverrideInput, PerLane, Taps};
 use crate::playback::{self, MOST_TAPS, Mix, Repertoire, Tap};
 use crate::rig::Seat;
 use crate::store::Index;
@@ -41,10 +41,11 @@ impl<'a> Gatherer<'a> {
 
     /// All that goes into an instance's pose, if the view shares poses and this one can be shared.
     #[inline(always)]
-    pub fn rounded_mix(&self, member: Index) -> Option<RoundedMix> {
+    pub fn rounded_mix(&self, member: Index) -> RoundedMix {
         let Self { crowd, ahead, .. } = *self;
-        let rounding = self.rounding.filter(|_| crowd.shows_only_its_base(member, ahead))?;
         let repertoire = crowd.repertoire(member);
+        let rounding = self.rounding.filter(|_| crowd.shows_only_its_base(member, ahead));
+        let Some(rounding) = rounding else { return RoundedMix::NONE };
         let mut rounder = rounding.start(repertoire.character);
         crowd.base_deck(member).taps(
             repertoire,
@@ -59,8 +60,9 @@ impl<'a> Gatherer<'a> {
     #[inline(never)]
     fn base_mix(&self, member: Index) -> Mix {
         let (repertoire, mut mix) = (self.crowd.repertoire(member), Mix::new());
-        match self.rounding.zip(self.rounded_mix(member)) {
-            Some((rounding, rounded)) => mix.extend(rounding.taps(rounded, repertoire.character)),
+        let rounded = self.rounded_mix(member);
+        match self.rounding.filter(|_| rounded.is_some()) {
+            Some(rounding) => mix.extend(rounding.taps(rounded, repertoire.character)),
             None => self.crowd.base_deck(member).taps(repertoire, self.ahead, |tap| mix.push(tap)),
         }
         mix
@@ -90,7 +92,7 @@ impl<'a> Gatherer<'a> {
     #[inline]
     pub fn prefetch(&self, members: &[Index]) {
         for &member in members {
-            self.crowd.state_in_memory(member, prefetch);
+            self.crowd.prefetch_state(member);
         }
     }
 

@@ -110,7 +110,11 @@ impl Frame<'_> {
     /// Fills `output` with the instances from the place `first` in the view.
     fn fill(&self, first: usize, output: &mut [InstanceData]) {
         for (place, data) in (first..).zip(output) {
-            data.rows = self.placement_at(place).rows();
+            self.with_placement(
+                place,
+                #[inline(always)]
+                |placement| data.rows = placement.rows(),
+            );
             data.palette_start = self.palette_start_at(place) as u32;
         }
     }

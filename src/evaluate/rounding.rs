@@ -19,7 +19,7 @@ pub(super) struct Rounding {
 
 /// Up to four taps, newest first, each a tick, a clip and a number of parts. The rest are zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct RoundedMix(pub [u64; 4]);
+pub(super) struct RoundedMix([u64; 4]);
 
 /// A mix that is being rounded, a tap at a time.
 pub(super) struct Rounder<'a> {
@@ -27,7 +27,7 @@ pub(super) struct Rounder<'a> {
     character: &'a Baked,
     mix: RoundedMix,
     weight_so_far: f64,
-    parts_so_far: i64,
+    parts_so_far: u32,
     fits: bool,
 }
 
@@ -70,32 +70,57 @@ impl Rounder<'_> {
     pub fn add(&mut self, Tap { clip, time, weight }: Tap) {
         // Rounding the running total keeps the weights' sum at 1.
         self.weight_so_far += weight;
-        let reached = (self.weight_so_far * self.rounding.parts + 0.5) as i64;
-        let parts = reached - std::mem::replace(&mut self.parts_so_far, reached);
-        if parts == 0 {
-            return;
-        }
-        let ticks = time * self.rounding.ticks_per_second + 0.5;
-        let tick = if time < self.character.clip(clip).duration { ticks as u32 } else { END };
+        let reached = nearest(self.weight_so_far * self.rounding.parts);
+        let parts = reached - self.parts_so_far;
+        self.parts_so_far = reached;
+        let ticks = time * self.rounding.ticks_per_second;
+        let has_ended = time >= self.character.clip(clip).duration;
+        let tick = if has_ended { END } else { nearest(ticks) };
         let [first, second, third, fourth] = self.mix.0;
-        self.fits &= (ticks < END.into()) & (clip <= u16::MAX.into()) & (fourth == 0);
-        let word = u64::from(tick) << 32 | u64::from(clip) << 16 | parts as u64;
-        self.mix.0 = [word, first, second, third];
+        self.fits &= (ticks < (END - 1).into()) & (clip <= u16::MAX.into()) & (fourth == 0);
+        let word = u64::from(tick) << 32 | u64::from(clip) << 16 | u64::from(parts);
+        // In a crowd of gaits, a branch on this would often be guessed wrong.
+        let keep = |new, old| std::hint::select_unpredictable(parts > 0, new, old);
+        self.mix.0 =
+            [keep(word, first), keep(first, second), keep(second, third), keep(third, fourth)];
     }
 
-    /// The mix, unless it has too many taps, or a number too large to hold.
+    /// The mix, or none if it has too many taps, or a number too large to hold.
     #[inline(always)]
-    pub fn finish(&self) -> Option<RoundedMix> {
-        self.fits.then_some(self.mix)
+    pub fn finish(&self) -> RoundedMix {
+        if self.fits { self.mix } else { RoundedMix::NONE }
+    }
+}
+
+/// The nearest whole number to one that is in range. A cast would spend longer checking that.
+#[inline(always)]
+fn nearest(number: f64) -> u32 {
+    /// From here on, the last bit of an `f64` counts ones.
+    const ONES: f64 = (1_u64 << 52) as f64;
+    (number + ONES).to_bits() as u32
+}
+
+impl RoundedMix {
+    /// That of a pose which cannot be shared.
+    pub const NONE: Self = Self([0; 4]);
+
+    #[inline(always)]
+    pub fn is_some(&self) -> bool {
+        self.0[0] != 0
     }
 }
 
 impl std::hash::Hash for RoundedMix {
-    /// The derived one would hash a length and then bytes, which takes longer.
+    /// A hasher takes words one after another, and here four products run at once.
     #[inline(always)]
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        for word in self.0 {
-            state.write_u64(word);
-        }
+        const ODD: [u64; 4] = [
+            0x9e37_79b9_7f4a_7c15,
+            0xc2b2_ae3d_27d4_eb4f,
+            0x1656_67b1_9e37_79f9,
+            0x85eb_ca77_c2b2_ae63,
+        ];
+        let sum = self.0.iter().zip(ODD).fold(0, |sum, (word, odd)| sum ^ word.wrapping_mul(odd));
+        state.write_u64(sum.rotate_left(32));
     }
 }

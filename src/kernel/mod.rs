@@ -26,7 +26,7 @@ use fearless_simd::Level;
 pub(crate) use input::{BlockInput, LayerInput, OverrideInput, Taps};
 pub(crate) use lanes::{Float4, Line, MOST_LANES, PerLane, Width};
 pub(crate) use part::{Destination, Part, Workspace};
-pub(crate) use prefetch::{Prefetch, prefetch};
+pub(crate) use prefetch::{LOOK_AHEAD, Prefetch, prefetch};
 pub(crate) use scatter::{Layout, Scatter};
 pub(crate) use sweep::MatrixForm;
 

@@ -50,11 +50,17 @@ impl Prefetch {
     }
 }
 
-/// Asks for every line of `bytes` from `start`.
+/// A pass over a large crowd asks for state this many instances ahead. The hardware's own prefetcher
+/// stops at every page.
+pub(crate) const LOOK_AHEAD: usize = 24;
+
+/// Asks for every line of an item, if there is one.
 #[inline(always)]
-pub(crate) fn prefetch(start: *const u8, bytes: usize) {
-    (0..bytes).step_by(LINE).for_each(|offset| hint(start.addr() + offset));
-    hint(start.addr() + bytes - 1);
+pub(crate) fn prefetch<T>(item: Option<&T>) {
+    let Some(item) = item else { return };
+    let start = std::ptr::from_ref(item).addr();
+    (0..size_of::<T>()).step_by(LINE).for_each(|offset| hint(start + offset));
+    hint(start + size_of::<T>() - 1);
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -1,7 +1,7 @@
 //! What one layer is playing, in whichever of three forms it is stored.
 
 use super::mixer::{Presence, Track};
-use super::{Clock, Duet, Mixer, Repertoire, Tap};
+use super::{Clock, Duet, Mix, Mixer, Repertoire, Tap};
 use crate::character::Slack;
 use crate::math::Planar;
 
@@ -56,12 +56,19 @@ impl<'a> Deck<'a> {
         match self {
             Self::Solo(clock) if ahead == 0.0 => clock.taps(repertoire, 1.0, &mut emit),
             Self::Duet(lead, duet) if ahead == 0.0 => duet.taps(lead, repertoire, &mut emit),
-            _ => self.any_taps(repertoire, ahead, &mut emit),
+            // Passing `emit` on would keep whatever it borrows out of registers, on every path.
+            _ => {
+                for &tap in &self.any_mix(repertoire, ahead) {
+                    emit(tap);
+                }
+            }
         }
     }
 
     #[inline(never)]
-    fn any_taps(self, repertoire: Repertoire<'_>, ahead: f64, emit: &mut impl FnMut(Tap)) {
+    fn any_mix(self, repertoire: Repertoire<'_>, ahead: f64) -> Mix {
+        let mut mix = Mix::new();
+        let emit = &mut |tap| mix.push(tap);
         match self {
             Self::Solo(clock) => clock.after(repertoire, ahead).taps(repertoire, 1.0, emit),
             Self::Ensemble(mixer) if ahead == 0.0 => mixer.taps(repertoire, emit),
@@ -72,6 +79,7 @@ impl<'a> Deck<'a> {
                 mixer.taps(repertoire, emit);
             }
         }
+        mix
     }
 
     /// How many clips it samples, at most.

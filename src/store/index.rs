@@ -13,6 +13,12 @@ impl Index {
         Self(above.expect("a crowd has fewer than 2³² of anything"))
     }
 
+    /// The first so many, in order.
+    #[inline]
+    pub fn first(count: u32) -> impl Iterator<Item = Self> {
+        (0..count).map(|position| Self(NonZeroU32::MIN.saturating_add(position)))
+    }
+
     #[inline]
     pub fn get(self) -> usize {
         self.0.get() as usize - 1

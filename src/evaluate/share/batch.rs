@@ -7,23 +7,38 @@ use crate::evaluate::View;
 use crate::evaluate::gather::Gatherer;
 use crate::evaluate::plan::Plan;
 use crate::evaluate::rounding::RoundedMix;
+use crate::kernel::LOOK_AHEAD;
+use crate::rig::Skeleton;
 use crate::store::{Index, grow};
 use crate::{Affine, Crowd};
 
-/// Equal for two instances only if their palettes are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Keys are made, and then looked up, this many at a time. Each is a long chain of steps, and in a
+/// short loop several run at once.
+const STRIP: usize = 64;
+
+/// Equal for two instances only if their palettes are, unless it has no mix.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct PoseKey {
-    skeleton: u64,
+    skeleton: Skeleton,
     mix: RoundedMix,
+}
+
+impl PoseKey {
+    #[inline(always)]
+    pub fn can_be_shared(&self) -> bool {
+        self.mix.is_some()
+    }
+
+    pub fn level(&self) -> usize {
+        self.skeleton.level()
+    }
 }
 
 /// A pose that is new to its batch.
 #[derive(Debug)]
 pub(super) struct Found {
     pub example: Index,
-    pub level: usize,
-    /// There is none if it cannot be shared.
-    pub key: Option<PoseKey>,
+    pub key: PoseKey,
 }
 
 #[derive(Debug, Default)]
@@ -50,16 +65,21 @@ impl Batch {
         self.found.clear();
         self.number_of.clear();
         self.riders.forget();
-        grow(&mut self.poses, members.len());
-        for (place, &member) in members.iter().enumerate() {
-            let rig = crowd.rig_of(member);
-            let level = view.level_of(crowd, member, || crowd.baked(member).details.len());
-            let skeleton = crowd.rigs().skeleton(rig, level);
-            let key = gatherer.rounded_mix(member).map(|mix| PoseKey { skeleton, mix });
-            let known = key.and_then(|key| self.number_of.get(&key).copied());
-            self.poses[place] =
-                known.unwrap_or_else(|| self.add(Found { example: member, level, key }));
-            if crowd.host_of(member).is_some() && !view.model_space {
+        self.poses.clear();
+        self.poses.reserve(members.len());
+        let mut keys = [PoseKey::default(); STRIP];
+        for strip in members.chunks(STRIP) {
+            make_keys(&members[self.poses.len()..], crowd, view, gatherer, &mut keys);
+            if !view.model_space {
+                self.place_riders(strip, crowd, gatherer);
+            }
+            self.look_up(strip, &keys);
+        }
+    }
+
+    fn place_riders(&mut self, strip: &[Index], crowd: &Crowd, gatherer: Gatherer<'_>) {
+        for (place, &member) in (self.poses.len()..).zip(strip) {
+            if crowd.host_of(member).is_some() {
                 grow(&mut self.rider_placements, place + 1);
                 self.rider_placements[place] = self.riders.place(member, crowd, gatherer);
             }
@@ -67,12 +87,21 @@ impl Batch {
     }
 
     #[inline(never)]
-    fn add(&mut self, found: Found) -> u32 {
+    fn look_up(&mut self, strip: &[Index], keys: &[PoseKey]) {
+        for (&member, key) in strip.iter().zip(keys) {
+            let known = self.number_of.get(key).copied();
+            let number = known.unwrap_or_else(|| self.add(member, key));
+            self.poses.push(number);
+        }
+    }
+
+    #[inline(never)]
+    fn add(&mut self, example: Index, &key: &PoseKey) -> u32 {
         let number = self.found.len() as u32;
-        if let Some(key) = found.key {
+        if key.can_be_shared() {
             self.number_of.insert(key, number);
         }
-        self.found.push(found);
+        self.found.push(Found { example, key });
         number
     }
 
@@ -89,5 +118,24 @@ impl Batch {
     #[inline(always)]
     pub fn palette_start(&self, member: usize) -> usize {
         self.palette_starts[self.poses[member] as usize]
+    }
+}
+
+/// Makes the keys of the first of `members`.
+#[inline(never)]
+fn make_keys(
+    members: &[Index],
+    crowd: &Crowd,
+    view: &View<'_>,
+    gatherer: Gatherer<'_>,
+    keys: &mut [PoseKey],
+) {
+    for (place, (&member, key)) in members.iter().zip(keys).enumerate() {
+        if let Some(&upcoming) = members.get(place + LOOK_AHEAD) {
+            crowd.prefetch_lead(upcoming);
+        }
+        let level = view.level_of(crowd, member, || crowd.baked(member).details.len());
+        let skeleton = crowd.rigs().skeleton(crowd.rig_of(member), level);
+        *key = PoseKey { skeleton, mix: gatherer.rounded_mix(member) };
     }
 }

@@ -26,7 +26,9 @@ const BATCHES_PER_THREAD: usize = 4;
 pub(super) struct Sharing {
     /// The instances in the view, in its order.
     pub wanted: Vec<Index>,
-    /// By slot, its place in `wanted`. It counts only if that agrees, so it is never cleared.
+    /// They are everyone, and so can be searched.
+    is_by_index: bool,
+    /// Otherwise each slot's place in `wanted`. It counts only if that agrees, so it is never cleared.
     places: Vec<u32>,
     batches: Vec<Batch>,
     /// A batch has two to this power of the wanted.
@@ -62,25 +64,21 @@ impl Sharing {
     }
 
     fn list(&mut self, crowd: &Crowd, view: &View<'_>) -> Result<()> {
-        grow(&mut self.places, crowd.index_bound());
         self.wanted.clear();
+        self.is_by_index = view.subset.is_none();
         let Some(subset) = view.subset else {
-            crowd.indices().for_each(|index| self.want(index));
+            crowd.list_indices(&mut self.wanted);
             return Ok(());
         };
+        grow(&mut self.places, crowd.index_bound());
         for &instance in subset {
             let index = crowd.resolve(instance)?;
             if self.place_of(index).is_none() {
-                self.want(index);
+                self.places[index] = self.wanted.len() as u32;
+                self.wanted.push(index);
             }
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    fn want(&mut self, index: Index) {
-        self.places[index] = self.wanted.len() as u32;
-        self.wanted.push(index);
     }
 
     fn merge(&mut self) {
@@ -89,11 +87,11 @@ impl Sharing {
         let count = self.batch_count();
         for found in self.batches[..count].iter_mut().flat_map(|batch| &mut batch.found) {
             let own = found.example;
-            if let Some(key) = found.key {
-                found.example = *self.example_of.entry(key).or_insert(own);
+            if found.key.can_be_shared() {
+                found.example = *self.example_of.entry(found.key).or_insert(own);
             }
             if found.example == own {
-                self.examples.push((own, found.level));
+                self.examples.push((own, found.key.level()));
             }
         }
     }
@@ -109,6 +107,9 @@ impl Sharing {
     /// An instance's place in the view.
     #[inline(always)]
     pub fn place_of(&self, index: Index) -> Option<usize> {
+        if self.is_by_index {
+            return self.wanted.binary_search(&index).ok();
+        }
         let place = self.places[index] as usize;
         (self.wanted.get(place) == Some(&index)).then_some(place)
     }

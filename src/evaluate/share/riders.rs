@@ -49,11 +49,10 @@ impl Riders {
 
     fn seat(&mut self, host: Index, seat: Seat, crowd: &Crowd, gatherer: Gatherer<'_>) -> DAffine3 {
         let posed = || gatherer.seat(host, seat);
-        match gatherer.rounded_mix(host) {
-            Some(mix) => {
-                *self.seats.entry((crowd.baked(host).serial, mix, seat)).or_insert_with(posed)
-            }
-            None => posed(),
+        let mix = gatherer.rounded_mix(host);
+        if !mix.is_some() {
+            return posed();
         }
+        *self.seats.entry((crowd.baked(host).serial, mix, seat)).or_insert_with(posed)
     }
 }

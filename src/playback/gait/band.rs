@@ -11,8 +11,31 @@ pub(super) struct Band {
     pub low: f64,
     pub high: f64,
     pub heavier: u16,
+    /// The guess that leads straight to it.
+    pub guess: Guess,
     rate_at_low: f64,
     slope: f64,
+}
+
+/// Where a clock's pace last lay: four bits each for its band and its slower member. A search is a
+/// long chain of loads, so this is tried first. A wrong guess costs only time.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Guess(u8);
+
+impl Guess {
+    fn new(band: usize, slower: usize) -> Self {
+        Self((band % 16 * 16 + slower % 16) as u8)
+    }
+
+    #[inline(always)]
+    pub fn band(self) -> usize {
+        usize::from(self.0 / 16)
+    }
+
+    #[inline(always)]
+    pub fn slower(self) -> usize {
+        usize::from(self.0 % 16)
+    }
 }
 
 impl Band {
@@ -27,6 +50,7 @@ impl Band {
                 low,
                 high,
                 heavier: slower as u16,
+                guess: Guess::default(),
                 rate_at_low: slow.seconds.recip(),
                 slope,
             };
@@ -39,6 +63,10 @@ impl Band {
         let fastest = members.len() - 1;
         bands.push(Self::alone(members, fastest, members[fastest].pace(), f64::INFINITY));
         bands.retain(|band| band.low < band.high);
+        for (number, band) in bands.iter_mut().enumerate() {
+            let reached = members.partition_point(|member| member.pace() <= band.low);
+            band.guess = Guess::new(number, reached.saturating_sub(1));
+        }
         bands.into()
     }
 
@@ -49,7 +77,7 @@ impl Band {
             true => (low / distance, distance.recip()),
             false => (seconds.recip(), 0.0),
         };
-        Self { low, high, heavier: member as u16, rate_at_low, slope }
+        Self { low, high, heavier: member as u16, guess: Guess::default(), rate_at_low, slope }
     }
 
     /// Cycles per second.

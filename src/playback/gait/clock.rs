@@ -1,6 +1,6 @@
 //! A phase in a gait, and the pace that drives it.
 
-use super::{Band, Gait, Member};
+use super::{Band, Gait, Guess, Member};
 use crate::character::Baked;
 use crate::math::Planar;
 use crate::playback::span::{Leg, Mode, Span, share_of_time};
@@ -26,6 +26,7 @@ struct Moment {
     firing: u16,
     /// It has not moved since it was set.
     fresh: bool,
+    guess: Guess,
 }
 
 /// A pace on its way in a straight line to the one asked for.
@@ -40,7 +41,15 @@ struct Pace {
 impl GaitClock {
     pub(in crate::playback) fn new(gait: Index, pace: f64, speed: f64) -> Self {
         let pace = Pace { now: pace, goal: pace, remaining: 0.0 };
-        let now = Moment { phase: 0.0, speed, pace, gait, firing: 0, fresh: true };
+        let now = Moment {
+            phase: 0.0,
+            speed,
+            pace,
+            gait,
+            firing: 0,
+            fresh: true,
+            guess: Guess::default(),
+        };
         Self { now, before: Moment { speed: 0.0, ..now } }
     }
 
@@ -120,7 +129,7 @@ impl GaitClock {
             let first_pace = moment.pace.now;
             let leg = moment.take_leg(gait, if easing { slice.min(left) } else { left });
             let mean_pace = (first_pace + moment.pace.now) / 2.0;
-            total = total * travel_over(&leg.span, mean_pace, character, gait);
+            total = total * travel_over(&leg.span, gait.blend(mean_pace, moment.guess), character);
             left -= leg.seconds;
         }
         total
@@ -133,7 +142,7 @@ impl GaitClock {
             time: self.now.phase * member.duration,
             weight: weight * share,
         };
-        let [slow, fast] = gait.blend(self.now.pace.now);
+        let [slow, fast] = gait.blend(self.now.pace.now, self.now.guess);
         [tap(slow), tap(fast)]
     }
 }
@@ -142,7 +151,8 @@ impl Moment {
     /// Runs for `seconds`, or only until the ramp ends, the band changes or another clip is to fire.
     #[inline(always)]
     fn take_leg<'a>(&mut self, gait: &'a Gait, seconds: f64) -> Leg<'a> {
-        let (band, mut seconds, mut pace) = self.pace.within_one_band(gait, seconds);
+        let (band, mut seconds, mut pace) = self.pace.within_one_band(gait, self.guess, seconds);
+        self.guess = band.guess;
         let mut rates = [band.rate(self.pace.now), band.rate(pace.now)];
         let mut travelled = seconds * ((rates[0] + rates[1]) / 2.0) * self.speed;
 
@@ -189,12 +199,13 @@ impl Pace {
 
     /// Its band, for how much of `seconds` it changes evenly within that, and the pace then.
     #[inline(always)]
-    fn within_one_band(self, gait: &Gait, seconds: f64) -> (&Band, f64, Self) {
+    fn within_one_band(self, gait: &Gait, guess: Guess, seconds: f64) -> (&Band, f64, Self) {
         if self.remaining == 0.0 || seconds <= 0.0 {
-            return (gait.band_from(self.now), seconds, self);
+            return (gait.band_from(self.now, guess), seconds, self);
         }
         let rising = self.goal >= self.now;
-        let band = if rising { gait.band_from(self.now) } else { gait.band_to(self.now) };
+        let band =
+            if rising { gait.band_from(self.now, guess) } else { gait.band_to(self.now, guess) };
         let seconds = if seconds < self.remaining { seconds } else { self.remaining };
         let after = self.after(seconds);
         let edge = if rising { band.high } else { band.low };
@@ -208,11 +219,10 @@ impl Pace {
     }
 }
 
-/// The root motion of a leg at a mean `pace`. The clips share a phase, so their mean path is one
+/// The root motion of a leg, blended for its mean pace. The clips share a phase, so their mean path is one
 /// loop, as exact as any other.
 #[inline(always)]
-fn travel_over(span: &Span, pace: f64, character: &Baked, gait: &Gait) -> Planar {
-    let [slow, fast] = gait.blend(pace);
+fn travel_over(span: &Span, [slow, fast]: [(&Member, f64); 2], character: &Baked) -> Planar {
     if let (Some(slow_shift), Some(fast_shift)) = (slow.0.steady_shift, fast.0.steady_shift) {
         let shift = (slow_shift * slow.1 + fast_shift * fast.1) * span.travelled;
         return Planar { shift, yaw: 0.0 };

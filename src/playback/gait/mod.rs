@@ -6,7 +6,7 @@ mod handover;
 
 use std::sync::Arc;
 
-use band::Band;
+use band::{Band, Guess};
 pub(super) use clock::GaitClock;
 use glam::DVec2;
 use handover::Handovers;
@@ -156,17 +156,21 @@ impl Gait {
     }
 
     pub(super) fn heavier_clip(&self, pace: f64) -> u32 {
-        self.clips()[usize::from(self.band_from(pace).heavier)]
+        self.clips()[usize::from(self.band_from(pace, Guess::default()).heavier)]
     }
 
     /// The two members to blend at `pace`, slower first, and their weights.
     #[inline(always)]
-    fn blend(&self, pace: f64) -> [(&Member, f64); 2] {
+    fn blend(&self, pace: f64, guess: Guess) -> [(&Member, f64); 2] {
         let members = &*self.0.members;
-        let above =
-            members.iter().filter(|member| member.distance <= pace * member.seconds).count();
-        let slow = &members[above.saturating_sub(1)];
-        let fast = &members[above.min(members.len() - 1)];
+        let keeps_up = |member: &Member| member.distance <= pace * member.seconds;
+        let (slow, fast) = match members.get(guess.slower()..) {
+            Some([slow, fast, ..]) if keeps_up(slow) && !keeps_up(fast) => (slow, fast),
+            _ => {
+                let above = members.iter().filter(|member| keeps_up(member)).count();
+                (&members[above.saturating_sub(1)], &members[above.min(members.len() - 1)])
+            }
+        };
         // Distance and time both mix linearly, so the weight makes their surplus cancel.
         let behind = pace * slow.seconds - slow.distance;
         let ahead = fast.distance - pace * fast.seconds;
@@ -177,15 +181,22 @@ impl Gait {
 
     /// The band that holds `pace` and those just above it.
     #[inline(always)]
-    fn band_from(&self, pace: f64) -> &Band {
-        let bands = &*self.0.bands;
-        &bands[bands[1..].partition_point(|band| band.low <= pace)]
+    fn band_from(&self, pace: f64, guess: Guess) -> &Band {
+        self.band(guess, |edge| edge <= pace)
     }
 
     /// The band that holds `pace` and those just below it.
     #[inline(always)]
-    fn band_to(&self, pace: f64) -> &Band {
+    fn band_to(&self, pace: f64, guess: Guess) -> &Band {
+        self.band(guess, |edge| edge < pace)
+    }
+
+    #[inline(always)]
+    fn band(&self, guess: Guess, is_past: impl Fn(f64) -> bool) -> &Band {
         let bands = &*self.0.bands;
-        &bands[bands[1..].partition_point(|band| band.low < pace)]
+        match bands.get(guess.band()) {
+            Some(band) if is_past(band.low) && !is_past(band.high) => band,
+            _ => &bands[bands[1..].partition_point(|band| is_past(band.low))],
+        }
     }
 }
