@@ -1,5 +1,6 @@
 //! A planned frame, and the ways to write it out.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::chunks::Stage;
@@ -111,6 +112,23 @@ impl<'a> Frame<'a> {
     pub fn write_palettes<M: PaletteMatrix>(&self, output: &mut [M]) -> Result<()> {
         self.palette_job(bytemuck::cast_slice_mut(output), form_of::<M>())
             .map(Job::run_on_all_threads)
+    }
+
+    /// The same, into memory that need not be initialised, such as a buffer that is mapped by pointer.
+    ///
+    /// Each thread writes up to sixteen palettes at once, a row at a time. That suits cached memory.
+    /// For write-combined memory, prefer [`upload_palettes`](Self::upload_palettes).
+    ///
+    /// # Errors
+    /// As for [`write_palettes`](Self::write_palettes).
+    pub fn write_palettes_uninit<M: PaletteMatrix>(
+        &self,
+        output: &mut [MaybeUninit<M>],
+    ) -> Result<()> {
+        check_room(output.len(), self.output_len(), "matrices")?;
+        let scatter = self.driver.plan.layout.scatter_uninit(output);
+        self.job(Target::Direct(Output::Palettes(form_of::<M>(), scatter))).run_on_all_threads();
+        Ok(())
     }
 
     /// Hands the palettes to `sink` in chunks, each with the place of its first matrix in the

@@ -3,7 +3,7 @@
 use super::gather::Gatherer;
 use super::plan::{Block, Plan};
 use crate::kernel::{
-    BlockInput, Destination, Float4, Kernel, Line, MOST_LANES, MatrixForm, Part, PerLane, Prefetch,
+    Blank4, BlockInput, Destination, Kernel, Line, MOST_LANES, MatrixForm, Part, PerLane, Prefetch,
     Scatter, Workspace,
 };
 use crate::parallel::take_first;
@@ -45,7 +45,7 @@ pub(super) struct Scratch {
     input: BlockInput,
     workspace: Workspace,
     /// Palettes that go to nobody.
-    discarded: Vec<Float4>,
+    discarded: Vec<Blank4>,
 }
 
 impl Driver<'_> {
@@ -94,7 +94,7 @@ impl Driver<'_> {
 
 /// Gives each lane that has nowhere to write its own `len` of `spare`.
 #[inline]
-fn fill_the_empty<'a>(palettes: &mut [&'a mut [Float4]], spare: &'a mut [Float4], len: usize) {
+fn fill_the_empty<'a>(palettes: &mut [&'a mut [Blank4]], spare: &'a mut [Blank4], len: usize) {
     for (palette, spare) in palettes.iter_mut().zip(spare.chunks_mut(len.max(1))) {
         if palette.is_empty() {
             *palette = spare;

@@ -1,5 +1,7 @@
 //! How many lanes a block has, and their values as they lie in memory.
 
+use std::mem::MaybeUninit;
+
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
@@ -26,6 +28,25 @@ pub(crate) type PerLane<T> = [T; MOST_LANES];
 
 /// Four numbers of one instance.
 pub(crate) type Float4 = [f32; 4];
+
+/// Room for a [`Float4`] in the output, which can be written and never read. It is `repr(transparent)`
+/// and can hold only floats, so memory that was initialised stays so.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub(crate) struct Blank4(MaybeUninit<Float4>);
+
+impl Blank4 {
+    #[inline(always)]
+    pub fn new(value: Float4) -> Self {
+        Self(MaybeUninit::new(value))
+    }
+}
+
+impl Default for Blank4 {
+    fn default() -> Self {
+        Self::new([0.0; 4])
+    }
+}
 
 /// A cache line. Working memory is kept as these, and each width reads it in its own way.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

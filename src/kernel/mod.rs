@@ -24,7 +24,7 @@ mod x86;
 use fearless_simd::Level;
 
 pub(crate) use input::{BlockInput, LayerInput, OverrideInput, Taps};
-pub(crate) use lanes::{Float4, Line, MOST_LANES, PerLane, Width};
+pub(crate) use lanes::{Blank4, Float4, Line, MOST_LANES, PerLane, Width};
 pub(crate) use part::{Destination, Part, Workspace};
 pub(crate) use prefetch::{LOOK_AHEAD, Prefetch, prefetch};
 pub(crate) use scatter::{Layout, Scatter};

@@ -4,7 +4,7 @@ use bytemuck::cast_slice_mut;
 use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
 
 use super::algebra::Affine;
-use super::lanes::{Float4, Line, PerLane, Width};
+use super::lanes::{Blank4, Line, PerLane, Width};
 use super::locals::{self, Locals, Overridden, QUADS_PER_OVERRIDE};
 use super::wide::{Matrix, Quad, Wide};
 use super::{BlockInput, Kernel, MatrixForm, Prefetch, layer, overrides, sample, seat, sweep};
@@ -27,7 +27,7 @@ pub(crate) enum Destination<'a, 'b> {
     /// A matrix for each bone.
     Poses(&'a mut [Line]),
     /// A palette for each of the width's lanes.
-    Palettes(MatrixForm, &'a mut PerLane<&'b mut [Float4]>),
+    Palettes(MatrixForm, &'a mut PerLane<&'b mut [Blank4]>),
 }
 
 /// One thread's working memory.

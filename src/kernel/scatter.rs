@@ -5,10 +5,13 @@
 //! are disjoint, and [`Scatter`] lends each at most once.
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
+use bytemuck::Pod;
+
 use super::Prefetch;
-use super::lanes::Float4;
+use super::lanes::{Blank4, Float4};
 
 /// Where each member of a plan writes, in matrices.
 #[derive(Debug, Default)]
@@ -58,7 +61,19 @@ impl Layout {
 
     /// Divides `output`, which must hold every run at `per_matrix` elements to a matrix.
     pub fn scatter<'a>(&'a self, output: &'a mut [Float4], per_matrix: usize) -> Scatter<'a> {
-        assert!(self.end <= output.len() / per_matrix, "the output holds every palette");
+        self.scatter_over(output, per_matrix)
+    }
+
+    /// The same, for matrices that need not be initialised.
+    pub fn scatter_uninit<'a, M: Pod>(&'a self, output: &'a mut [MaybeUninit<M>]) -> Scatter<'a> {
+        self.scatter_over(output, size_of::<M>() / size_of::<Float4>())
+    }
+
+    /// Any floats must be a valid `T`.
+    fn scatter_over<'a, T>(&'a self, output: &'a mut [T], per_matrix: usize) -> Scatter<'a> {
+        const { assert!(align_of::<T>() >= align_of::<Float4>()) };
+        let matrices = size_of_val(output) / size_of::<Float4>() / per_matrix;
+        assert!(self.end <= matrices, "the output holds every palette");
         let base = NonNull::from(output).cast();
         Scatter { base, per_matrix, runs: &self.runs, output: PhantomData }
     }
@@ -67,7 +82,7 @@ impl Layout {
 /// The sole right to write some of the runs of a [`Layout`].
 #[derive(Debug)]
 pub(crate) struct Scatter<'a> {
-    base: NonNull<Float4>,
+    base: NonNull<Blank4>,
     per_matrix: usize,
     runs: &'a [Run],
     output: PhantomData<&'a mut [Float4]>,
@@ -88,7 +103,7 @@ impl<'a> Scatter<'a> {
     /// Takes away a run for each of `lanes`, and gives it to the lane as a slice.
     #[inline]
     #[allow(unsafe_code)]
-    pub fn lend<'lane>(&mut self, lanes: &mut [&'lane mut [Float4]])
+    pub fn lend<'lane>(&mut self, lanes: &mut [&'lane mut [Blank4]])
     where
         'a: 'lane,
     {
@@ -136,9 +151,9 @@ mod tests {
         std::thread::scope(|scope| {
             for (mut scatter, value) in [(first, 1.0), (second, 2.0)] {
                 scope.spawn(move || {
-                    let mut lanes = <[&mut [Float4]; 4]>::default();
+                    let mut lanes = <[&mut [Blank4]; 4]>::default();
                     scatter.lend(&mut lanes);
-                    lanes.into_iter().for_each(|lane| lane.fill([value; 4]));
+                    lanes.into_iter().for_each(|lane| lane.fill(Blank4::new([value; 4])));
                 });
             }
         });

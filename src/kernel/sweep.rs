@@ -1,10 +1,8 @@
 //! From local channels to world matrices and skinning palettes.
 
-use fearless_simd::prelude::*;
-
 use super::Prefetch;
 use super::algebra::{Affine, Vec4};
-use super::lanes::{Float4, PerLane, each};
+use super::lanes::{Blank4, Float4, PerLane, each};
 use super::locals::Locals;
 use super::wide::{Matrix, Wide};
 use crate::character::{Output, Slot, Sweep};
@@ -54,7 +52,7 @@ pub(super) fn into_palettes<W: Wide, const LEN: usize>(
     sweep: &Sweep,
     locals: Locals<'_, W>,
     slots: &mut [Matrix<W>],
-    palettes: &mut PerLane<&mut [Float4]>,
+    palettes: &mut PerLane<&mut [Blank4]>,
     upcoming: &Prefetch,
 ) {
     // Cut to one length, the palettes share one bounds check.
@@ -141,7 +139,7 @@ impl<W: Wide> Product<'_, W> {
     }
 }
 
-type Palettes<'a, const LEN: usize> = PerLane<&'a mut [[Float4; LEN]]>;
+type Palettes<'a, const LEN: usize> = PerLane<&'a mut [[Blank4; LEN]]>;
 
 /// Writes one row or column of a matrix in each lane's palette.
 #[inline(always)]
@@ -155,7 +153,7 @@ fn write_one<W: Wide, const LEN: usize>(
     each!(i in 0..4 => {
         let fours = by_lane[i].whole();
         each!(four in 0..4 => if 4 * four < W::LEN {
-            palettes[4 * four + i][joint][index] = fours.four(four);
+            palettes[4 * four + i][joint][index] = Blank4::new(fours.four(four));
         })
     });
 }
@@ -173,7 +171,8 @@ fn write_two<W: Wide, const LEN: usize>(
     each!(i in 0..4 => {
         let eights = first[i].zip_fours(second[i]);
         each!(four in 0..4 => if 4 * four < W::LEN {
-            eights[four].store_slice(palettes[4 * four + i][joint][index..index + 2].as_flattened_mut());
+            let [first, second]: [Float4; 2] = bytemuck::cast(<[f32; 8]>::from(eights[four]));
+            palettes[4 * four + i][joint][index..index + 2].copy_from_slice(&[Blank4::new(first), Blank4::new(second)]);
         })
     });
 }
