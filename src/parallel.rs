@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::store::Index;
+
 /// Work that comes apart into disjoint pieces.
 pub(crate) trait Divisible: Send + Sized {
     /// Takes away about the first `shares` out of `of`.
@@ -80,6 +82,27 @@ pub(crate) fn for_each_task<T: Send>(tasks: &mut [T], action: impl Fn(usize, &mu
     };
     let jobs = tasks.len();
     fork(Stretch { first: 0, items: tasks, action: &each }, jobs);
+}
+
+/// Gives `action` the item that each of `targets` names, and the target's place in the list.
+///
+/// Targets may come in any order, and twice. So each thread owns a stretch of the items, and reads
+/// the whole list in order for those that are its own.
+pub(crate) fn for_each_target<T: Send>(
+    items: &mut [T],
+    targets: &[Option<Index>],
+    per_job: usize,
+    action: impl Fn(&mut T, usize) + Sync,
+) {
+    let own = |first: usize, items: &mut [T]| {
+        for (place, target) in targets.iter().enumerate() {
+            if let Some(item) = target.and_then(|it| items.get_mut(it.get().wrapping_sub(first))) {
+                action(item, place);
+            }
+        }
+    };
+    let jobs = targets.len() / per_job;
+    fork(Stretch { first: 0, items, action: &own }, threads_for(jobs).min(jobs));
 }
 
 struct Stretch<'a, T, F> {

@@ -29,12 +29,18 @@ fn knight() -> Result<(Character, Gait)> {
     Ok((knight, gait))
 }
 
+/// Enough that advancing is shared between threads.
+const RIDERS: usize = 2100;
+
 /// A host that uses everything that a frame can do.
 struct Host {
     knight: Character,
     crowd: Crowd,
     snapshot: Crowd,
     riders: Vec<Instance>,
+    /// The riders who have no horse.
+    walkers: Vec<Instance>,
+    slots: PackedSlots,
     evaluator: Evaluator,
     palettes: Vec<[[f32; 4]; 3]>,
     poses: Poses,
@@ -45,8 +51,7 @@ impl Host {
     fn new() -> Result<Self> {
         let ((knight, gait), horse) = (knight()?, load("data/horse.glb")?.bake()?);
         let (mut crowd, mut riders) = (Crowd::new(), Vec::new());
-        // Enough of them that advancing is shared between threads.
-        for number in 0..2100 {
+        for number in 0..RIDERS as u32 {
             let (steed, rider) =
                 (crowd.spawn(&horse, Affine::IDENTITY)?, crowd.spawn(&knight, Affine::IDENTITY)?);
             crowd.play(steed, Play::new(horse.clip("Idle")?).looping())?;
@@ -68,26 +73,49 @@ impl Host {
             riders.push(rider);
         }
         let (snapshot, evaluator, poses) = (crowd.clone(), Evaluator::new(), Poses::new());
-        Ok(Self { knight, crowd, snapshot, riders, evaluator, palettes: vec![], poses, events: 0 })
+        let (walkers, slots) =
+            (riders.iter().copied().skip(1).step_by(2).collect(), PackedSlots::new());
+        Ok(Self {
+            knight,
+            crowd,
+            snapshot,
+            riders,
+            walkers,
+            slots,
+            evaluator,
+            palettes: vec![],
+            poses,
+            events: 0,
+        })
     }
 
     fn frame(&mut self) -> Result<()> {
         let head = self.knight.bone("Head")?;
+        let glance = Override::rotation([0.0, 0.1, 0.0, 1.0]);
         for &rider in &self.riders {
             self.crowd.set_pace(rider, 0.9, 0.1)?;
-            self.crowd.set_override(rider, head, Override::rotation([0.0, 0.1, 0.0, 1.0]))?;
+            self.crowd.set_override(rider, head, glance)?;
             self.crowd.bounds(rider, 0.1).and(self.crowd.bone(rider, head))?;
         }
+        self.crowd.set_placements_of(&self.walkers, &[Affine::IDENTITY; RIDERS / 2])?;
+        self.crowd.set_paces_of(&self.riders, &[0.8; RIDERS], 0.1)?;
+        self.crowd.set_overrides_of(&self.riders, head, &[glance; RIDERS])?;
+        self.crowd.bones_of(&self.riders, head, &mut [Affine::IDENTITY; RIDERS])?;
+        self.crowd.tight_bounds_of(&self.riders, 0.1, &mut [Sphere::default(); RIDERS])?;
+        self.slots.update(&self.crowd);
         self.crowd.advance(0.1)?;
         self.events += self.crowd.events().count();
         let level = |instance: Instance| instance.index() % 3;
-        for view in [View::all().ahead(0.01), View::of(&self.riders).detail(&level).slots(64)] {
+        let (all, some) = (View::all().ahead(0.01), View::of(&self.riders).detail(&level));
+        for view in [all, some.slots(64), all.packed_slots(&self.slots), some.share(0.1)] {
             let frame = self.evaluator.plan(&self.crowd, view)?;
             self.palettes.resize(frame.output_len(), Default::default());
             frame.write_palettes(&mut self.palettes)?;
             frame.write_palette_chunks::<[[f32; 4]; 4]>(|_, _| ());
             frame.palette_jobs(&mut self.palettes, 3)?.for_each(Job::run);
             frame.write_poses(&mut self.poses);
+            frame.upload_palettes(|_| |_, _: &[[[f32; 4]; 3]]| ());
+            frame.upload_instances(|_| |_, _: &[InstanceData]| ())?;
         }
         Ok(())
     }
@@ -126,6 +154,34 @@ fn state_is_small() {
         "{plain} bytes plain, {on_a_gait} on a gait, {blending} blending, {fading} fading to a gait"
     );
     assert!(plain <= 256 && on_a_gait <= 320 && blending <= 320 && fading <= 320);
+}
+
+/// The crowd, the evaluator, and all that a host would upload.
+fn a_sharing_crowd_takes_under_450_bytes_each_and_then_nothing() -> Result<()> {
+    const COUNT: usize = 100_000;
+    let ((knight, gait), region) = (knight()?, Region::new(ALLOCATOR));
+    let (mut crowd, mut evaluator) = (Crowd::new(), Evaluator::new());
+    crowd.reserve(COUNT);
+    for number in 0..COUNT as u32 {
+        let walker = crowd.spawn(&knight, Affine::IDENTITY)?;
+        let walk = Play::gait(&gait, f64::from(number % 101) / 70.0);
+        crowd.play(walker, walk.start_at(f64::from(number) * 0.01371))?;
+    }
+    let (mut palettes, mut instances) = (Vec::new(), vec![InstanceData::default(); COUNT]);
+    // Five steps on and five back, so that a second round has no more distinct poses than the first.
+    let steps = [[1.0 / 64.0; 5], [-1.0 / 64.0; 5]].concat();
+    let mut frame = |&step: &f64| {
+        crowd.advance(step).unwrap();
+        let frame = evaluator.plan(&crowd, View::all().share(1.0 / 30.0)).unwrap();
+        palettes.resize(frame.output_len(), [[0.0; 4]; 3]);
+        frame.write_palettes(&mut palettes).and(frame.write_instances(&mut instances)).unwrap();
+    };
+    steps.iter().for_each(&mut frame);
+    let each = (region.change().bytes_allocated - region.change().bytes_deallocated) / COUNT;
+    println!("{each} bytes each, sharing");
+    assert!(each < 450);
+    assert_eq!(allocations(|| steps.iter().for_each(frame)), 0);
+    Ok(())
 }
 
 fn a_fade_that_waits_on_a_silent_blend_starts_without_allocating() -> Result<()> {
@@ -225,6 +281,7 @@ fn memory_is_spent_only_where_the_manual_says() {
         // A worker allocates once, when it first looks for work.
         pool.broadcast(|_| rayon::yield_now());
         pool.install(|| Host::new().unwrap().check_steady());
+        pool.install(a_sharing_crowd_takes_under_450_bytes_each_and_then_nothing).unwrap();
     }
     state_is_small();
     a_fade_that_waits_on_a_silent_blend_starts_without_allocating().unwrap();

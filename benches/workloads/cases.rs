@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Kind;
+use super::{Calls, Kind};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Case {
@@ -70,6 +70,7 @@ pub const COMPARISONS: &[[Case; 2]] = {
         one_thread_and_two(Palettes, 1000),
         sizes(Handed(&Palettes), 1_000_000, 100_000),
         kinds(Handed(&Shapes(1)), Shapes(1), 1000),
+        kinds(Uninit(&Shapes(1)), Shapes(1), 1000),
         kinds(Upload(&Shapes(1)), Shapes(1), 1000),
         kinds(Upload(&Palettes), Palettes, 100_000),
         kinds(Shared(&Palettes), Palettes, 1_000_000),
@@ -88,6 +89,11 @@ pub const COMPARISONS: &[[Case; 2]] = {
         kinds(AdvanceWithRootMotion, Palettes, 100_000),
         kinds(BoneQuery, Palettes, 1000),
         kinds(Bounds, Palettes, 1000),
+        kinds(TightBounds, Palettes, 1000),
+        kinds(Steering(Calls::Bulk), Steering(Calls::Single), 100_000),
+        one_thread_and_two(Steering(Calls::Bulk), 100_000),
+        kinds(Hands(Calls::Bulk), Hands(Calls::Single), 10_000),
+        one_thread_and_two(Hands(Calls::Bulk), 10_000),
         kinds(Rollback, Palettes, 100_000),
         sizes(ViewOfOne, 50_000, 1),
         sizes(MountAmong, 50_000, 2),

@@ -4,6 +4,7 @@
 mod baseline;
 mod cases;
 mod cast;
+mod control;
 mod costs;
 mod output;
 mod stage;
@@ -14,6 +15,7 @@ use baseline::Baseline;
 pub use cases::{COMPARISONS, Case};
 pub use cast::Cast;
 use cavalcade::{Evaluator, Result, View};
+pub use control::Calls;
 use stage::Stage;
 
 const STEP: f64 = 1.0 / 60.0;
@@ -46,6 +48,8 @@ pub enum Kind {
     Fill,
     /// The frame of another workload, with poses shared to 1/30 s, and each instance's data written.
     Shared(&'static Kind),
+    /// The same, unshared, and written into memory that is not initialised.
+    Uninit(&'static Kind),
     /// The same, uploaded in runs to memory that stands for a GPU's.
     Upload(&'static Kind),
     /// The same, handed over in chunks that nobody copies.
@@ -65,6 +69,11 @@ pub enum Kind {
     /// Each instance's hand, or its bounds, and no posing.
     BoneQuery,
     Bounds,
+    TightBounds,
+    /// Only giving everyone a place, a pace and a glance.
+    Steering(Calls),
+    /// Only finding everyone's hand.
+    Hands(Calls),
     Rollback,
     /// Posing one instance, among so many of different characters.
     ViewOfOne,
@@ -90,7 +99,14 @@ impl Workload {
             Kind::SpawnNested => costs::spawn_nested(count),
             Kind::MountOnChain => costs::mount_on_chain(count),
             Kind::Plan => Self::staged(cast, kind, Stage::new(cast, Kind::Street, count)?),
+            Kind::Steering(calls) => {
+                Ok(control::steering(Stage::new(cast, Kind::Gait, count)?, calls))
+            }
+            Kind::Hands(calls) => {
+                Ok(control::hands(Stage::new(cast, Kind::Palettes, count)?, calls))
+            }
             Kind::Shared(&of) => output::shared(Stage::new(cast, of, count)?),
+            Kind::Uninit(&of) => output::uninit(Stage::new(cast, of, count)?),
             Kind::Upload(&of) => output::uploaded(Stage::new(cast, of, count)?),
             Kind::Handed(&of) => output::handed(Stage::new(cast, of, count)?),
             _ => Self::staged(cast, kind, Stage::new(cast, kind, count)?),
@@ -126,6 +142,10 @@ impl Workload {
             }),
             Kind::Bounds => Self::of(bones, move || {
                 let bounds_of = |&person| black_box(stage.crowd.bounds(person, 0.2));
+                stage.people.iter().try_for_each(|person| bounds_of(person).map(drop))
+            }),
+            Kind::TightBounds => Self::of(bones, move || {
+                let bounds_of = |&person| black_box(stage.crowd.tight_bounds(person, 0.2));
                 stage.people.iter().try_for_each(|person| bounds_of(person).map(drop))
             }),
             Kind::Rollback => {

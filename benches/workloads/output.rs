@@ -34,6 +34,13 @@ pub fn shared(stage: Stage) -> Result<Workload> {
     })
 }
 
+pub fn uninit(stage: Stage) -> Result<Workload> {
+    frames(stage, View::all(), |matrices, _| {
+        let mut memory = Box::<[Rows]>::new_uninit_slice(matrices);
+        move |frame: &Frame<'_>| frame.write_palettes_uninit(black_box(&mut memory))
+    })
+}
+
 pub fn uploaded(stage: Stage) -> Result<Workload> {
     frames(stage, View::all(), |matrices, _| {
         let mut memory = vec![Rows::default(); matrices];

@@ -122,13 +122,16 @@ impl<'a> Fair<'a> {
 
     /// Puts each instance where its body is, and matches its gait to the body's speed.
     pub fn show(&self, crowd: &mut Crowd) -> Result<()> {
+        let (mut afoot, mut placements, mut paces) = (Vec::new(), Vec::new(), Vec::new());
         for (body, &instance) in self.bodies.iter().zip(&self.instances) {
             if body.on_ground {
-                crowd.set_placement(instance, placement(body.agent.position, 0.0, body.heading))?;
-                crowd.set_pace(instance, body.agent.velocity.length().into(), 0.0)?;
+                afoot.push(instance);
+                placements.push(placement(body.agent.position, 0.0, body.heading));
+                paces.push(body.agent.velocity.length().into());
             }
         }
-        Ok(())
+        crowd.set_placements_of(&afoot, &placements)?;
+        Ok(crowd.set_paces_of(&afoot, &paces, 0.0)?)
     }
 }
 

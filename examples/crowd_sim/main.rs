@@ -4,7 +4,7 @@
 //! People stroll, run and wave at a fair, and knights walk to their horses, mount, ride and
 //! dismount.
 //! `dodgy_2d` steers them. The simulation owns every position and speed, and tells the crowd; the
-//! crowd answers with footsteps, and with palettes for those in view.
+//! crowd answers with footsteps, and with palettes for those in view. The far ones share theirs.
 
 mod agents;
 mod cast;
@@ -15,6 +15,7 @@ mod knights;
 mod observer;
 mod steering;
 mod stopwatch;
+mod tier;
 
 use std::path::PathBuf;
 

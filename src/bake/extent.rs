@@ -1,11 +1,12 @@
 //! Measuring the [`Extent`] of an armature, and the [`Slack`] of each clip.
 
-use glam::DVec3;
+use glam::{DAffine3, DVec3};
 
 use super::Metric;
+use crate::armature::lineage;
 use crate::character::{BoneExtent, Extent, Slack};
 use crate::error::ensure;
-use crate::math::Trs;
+use crate::math::{Ball, Trs};
 use crate::{Armature, Character, Clip, Curve, Result};
 
 /// Leaves `f32` room for a placement and an inverse bind matrix as large again.
@@ -32,7 +33,8 @@ fn largest(scale: DVec3) -> f64 {
 impl Extent {
     pub(super) fn of(armature: &Armature, nested: &[(u32, Character)]) -> Result<Self> {
         let bones = vec![BoneExtent::default(); armature.bones().len()];
-        let mut extent = Self { bones, radius: 0.0, magnitude: 1.0 };
+        let mut extent =
+            Self { bones, radius: 0.0, magnitude: 1.0, hub: None, reach_beside_hub: None };
         for &bone in armature.parents_first() {
             let (rest, parent) =
                 (Trs::from(armature.bones()[bone].rest), armature.bones()[bone].parent);
@@ -47,7 +49,8 @@ impl Extent {
             let above = extent.scale_at(parent);
             let reach = parent.map_or(0.0, |parent| extent.reach(parent)) + above * rest_shift;
             let scale = above * own_scale;
-            extent.bones[bone] = BoneExtent { own_shift, own_scale, scale, reach };
+            extent.bones[bone] =
+                BoneExtent { own_shift, own_scale, scale, reach, furthest: reach, on_trunk: false };
             extent.radius = extent.radius.max(reach);
             let numbers = [scale, own_scale, own_shift, reach + above * own_shift];
             extent.magnitude = numbers.into_iter().fold(extent.magnitude, f64::max);
@@ -62,7 +65,45 @@ impl Extent {
             armature,
             binds.fold(extent.magnitude, |most, x| most.max(x.abs().into())),
         )?;
+        extent.find_hub(armature);
         Ok(extent)
+    }
+
+    /// Tries each bone on the way to the furthest, at rest.
+    fn find_hub(&mut self, armature: &Armature) {
+        let (bones, order) = (armature.bones(), armature.parents_first());
+        for &bone in order.iter().rev() {
+            if let Some(parent) = bones[bone].parent {
+                self.bones[parent].furthest =
+                    self.bones[parent].furthest.max(self.bones[bone].furthest);
+            }
+        }
+        let mut children = vec![Vec::new(); bones.len()];
+        let mut branches = Vec::new();
+        for &bone in order {
+            bones[bone].parent.map_or(&mut branches, |parent| &mut children[parent]).push(bone);
+        }
+
+        let furthest = |bone: &usize| self.bones[*bone].furthest;
+        let (mut at_rest, mut beside, mut least) = (DAffine3::IDENTITY, None, f64::INFINITY);
+        while let Some(&bone) = branches.iter().max_by(|a, b| furthest(a).total_cmp(&furthest(b))) {
+            let others = branches.iter().filter(|&&other| other != bone).map(furthest);
+            beside = others.chain(beside).reduce(f64::max);
+            at_rest *= Trs::from(bones[bone].rest).matrix();
+            let radius = furthest(&bone) - self.reach(bone);
+            let ball = Ball { center: at_rest.translation, radius };
+            let radius = beside.map_or(ball, |reach| ball.with(Ball::ORIGIN.grown(reach))).radius;
+            if radius <= least {
+                least = radius;
+                self.hub = Some(bone);
+                self.reach_beside_hub = beside;
+            }
+            beside = beside.into_iter().chain([self.reach(bone)]).reduce(f64::max);
+            branches = std::mem::take(&mut children[bone]);
+        }
+        for bone in self.hub.into_iter().flat_map(|hub| lineage(bones, hub)) {
+            self.bones[bone].on_trunk = true;
+        }
     }
 
     /// For each bone, a bound on the distance to any point below it at which error is measured.
@@ -79,9 +120,10 @@ impl Extent {
         levers
     }
 
-    /// The slack of `clip` down its worst chain of bones.
-    pub(super) fn slack(&self, armature: &Armature, clip: &Clip) -> Result<Slack> {
+    /// The slack of `clip` down its worst chain of bones, and the same with no shift from the trunk.
+    pub(super) fn slack(&self, armature: &Armature, clip: &Clip) -> Result<(Slack, Slack)> {
         let mut chains = vec![Slack::NONE; self.bones.len()];
+        let mut limb_shifts = vec![0.0; self.bones.len()];
         for &index in armature.parents_first() {
             let bone = &armature.bones()[index];
             let (shift, scale) = peaks(armature, clip, index);
@@ -91,10 +133,13 @@ impl Extent {
                 growth: if clip.additive { scale.max(1.0) } else { 1.0 },
             };
             chains[index] = bone.parent.map_or(own, |parent| chains[parent].and(own));
+            if !self.bones[index].on_trunk {
+                limb_shifts[index] = own.shift + bone.parent.map_or(0.0, |it| limb_shifts[it]);
+            }
         }
         let slack = chains.into_iter().fold(Slack::NONE, Slack::or);
-        check_magnitude(armature, (self.magnitude + slack.shift) * slack.growth)?;
-        Ok(slack)
+        check_magnitude(armature, slack.on(self.magnitude))?;
+        Ok((slack, Slack { shift: limb_shifts.into_iter().fold(0.0, f64::max), ..slack }))
     }
 }
 

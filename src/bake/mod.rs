@@ -17,6 +17,7 @@ use palette::Palette;
 
 use crate::character::{Baked, BakedClip, Channels, Detail, Extent, Marker};
 use crate::error::ensure;
+use crate::store::Memo;
 use crate::{Armature, Character, Clip, Result};
 
 /// Settings for [`Armature::bake_with`].
@@ -132,6 +133,7 @@ impl Oven {
             frames::bake(armature, &sources, &mut channels, &metric, &mut self.budget)?;
         let mut markers = Markers::default();
         let clips = sources.iter().zip(timelines).map(|(clip, timeline)| {
+            let (slack, limb_slack) = extent.slack(armature, clip)?;
             Ok(BakedClip {
                 timeline,
                 name: clip.name.clone(),
@@ -140,7 +142,9 @@ impl Oven {
                 motion: clip.motion.clone(),
                 markers: markers.add(clip),
                 displays: clip.displays.clone(),
-                slack: extent.slack(armature, clip)?,
+                slack,
+                limb_slack,
+                envelope: Memo::default(),
             })
         });
         let clips: Vec<_> = clips.collect::<Result<_>>()?;

@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::{Channels, Detail, Extent, Frames, Segment, Slack, Timeline};
-use crate::armature::Motion;
+use super::{Channels, Detail, Envelope, Extent, Frames, Segment, Slack, Timeline};
+use crate::armature::{Motion, lineage};
 use crate::error::ensure;
+use crate::store::Memo;
 use crate::{Affine, Axis, Bone, Character, Result};
 
 pub(crate) struct Baked {
@@ -46,6 +47,9 @@ pub(crate) struct BakedClip {
     pub markers: Range<usize>,
     pub displays: BTreeMap<usize, Vec<(f64, Option<u32>)>>,
     pub slack: Slack,
+    /// The same, with no shift from the trunk.
+    pub limb_slack: Slack,
+    pub envelope: Memo<Envelope>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +80,11 @@ impl Baked {
     #[inline]
     pub fn markers_of(&self, clip: u32) -> &[Marker] {
         &self.markers[self.clip(clip).markers.clone()]
+    }
+
+    /// Whether `bone` is `top` or lies beneath it.
+    pub fn descends(&self, bone: usize, top: usize) -> bool {
+        lineage(&self.bones, bone).any(|above| above == top)
     }
 
     /// The frames either side of `time`, which is within the clip.

@@ -1,6 +1,8 @@
-//! Upper bounds on how far bones reach and how much they scale, however they are turned.
+//! Upper bounds on how far bones reach and how much they scale.
 
-/// A scale in any clip counts for all, so the bounds hold for every mix of clips.
+use crate::math::Ball;
+
+/// Bounds that hold however the bones are turned. A scale in any clip counts for all, so the bounds hold for every mix of clips.
 #[derive(Debug)]
 pub(crate) struct Extent {
     pub bones: Vec<BoneExtent>,
@@ -8,6 +10,19 @@ pub(crate) struct Extent {
     pub radius: f64,
     /// A bound on every number in a pose, nested armatures included.
     pub magnitude: f64,
+    /// The bone about which the others fit in the least sphere, such as the hips. It and its
+    /// ancestors are the *trunk*, and all other bones are *limbs*.
+    pub hub: Option<usize>,
+    /// The largest reach of a bone that is not the hub or beneath it, if there is one.
+    pub reach_beside_hub: Option<f64>,
+}
+
+/// Where the bones go in model space on one clip, or on one gait, at any level of detail.
+pub(crate) struct Envelope {
+    pub whole: Ball,
+    pub bones: Vec<Ball>,
+    /// The hub's, if the bones above it keep their rest rotations and scales.
+    pub hub: Option<Ball>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -16,6 +31,9 @@ pub(crate) struct BoneExtent {
     pub own_scale: f64,
     pub scale: f64,
     pub reach: f64,
+    /// The largest reach of it and all beneath it.
+    pub furthest: f64,
+    pub on_trunk: bool,
 }
 
 /// What playing a clip adds to a reach: it becomes `(reach + shift) · growth`.
@@ -27,6 +45,11 @@ pub(crate) struct Slack {
 
 impl Slack {
     pub const NONE: Self = Self { shift: 0.0, growth: 1.0 };
+
+    #[inline]
+    pub fn on(self, reach: f64) -> f64 {
+        (reach + self.shift) * self.growth
+    }
 
     /// A bound for any weighted mean of the two.
     pub fn or(self, other: Self) -> Self {

@@ -17,7 +17,7 @@ pub(crate) use alignment::Alignment;
 pub(crate) use baked::{Baked, BakedClip, Marker};
 pub(crate) use channels::{BoneChannels, Channel, Channels, Property};
 pub(crate) use detail::{Detail, Output, Slot, Step, Sweep};
-pub(crate) use extent::{BoneExtent, Extent, Slack};
+pub(crate) use extent::{BoneExtent, Envelope, Extent, Slack};
 pub(crate) use frames::{Frames, Segment, Timeline};
 pub use handles::{BoneId, ClipId, MarkerId};
 pub(crate) use packing::{Chunk, Pair};

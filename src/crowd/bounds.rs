@@ -1,24 +1,32 @@
 //! Spheres to cull with, found without posing.
 
-use glam::DMat3;
-
 use super::{Crowd, Instance};
 use crate::Result;
-use crate::character::Slack;
+use crate::character::{BakedClip, Slack};
 use crate::error::ensure;
+use crate::math::{Ball, most_stretch};
+use crate::rig::Seat;
 use crate::store::Index;
 
 /// Covers the rounding of `f32` down a long chain of bones.
 const ROUNDING: f64 = 1.001;
 
-/// A sphere in world space. See [`Crowd::bounds`].
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A sphere in world space. See [`Crowd::tight_bounds`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Sphere {
     center: [f32; 3],
     radius: f32,
 }
 
 impl Sphere {
+    /// It allows for poses being in `f32`.
+    #[inline]
+    pub(super) fn round(Ball { center, radius }: Ball, margin: f32) -> Self {
+        let rounding = center.abs().max_element() * f64::from(f32::EPSILON) * 8.0;
+        let radius = (radius * ROUNDING + rounding) as f32 + margin;
+        Self { center: center.as_vec3().into(), radius }
+    }
+
     /// The centre.
     pub fn center(&self) -> [f32; 3] {
         self.center
@@ -38,46 +46,50 @@ impl Crowd {
     /// It is centred on the placement, and for a rider on that of the mount at the bottom. When
     /// viewing ahead, put the distance travelled meanwhile in the margin.
     ///
+    /// It allows for any rotation of every bone, so to cull, prefer [`tight_bounds`](Self::tight_bounds).
+    ///
     /// # Errors
     /// If the handle is stale, or the margin is negative or not finite.
     pub fn bounds(&self, instance: Instance, margin: f32) -> Result<Sphere> {
         let index = self.resolve(instance)?;
-        ensure!(margin >= 0.0 && margin.is_finite(), InvalidArgument, "the margin is {margin}");
+        check_margin(margin)?;
         let radius = self.group(index).map(|member| self.reach(member)).fold(0.0, f64::max);
         let center = self.placements[self.down_from(index).last().unwrap_or(index)].translation;
-        let rounding = center.abs().max_element() * f64::from(f32::EPSILON) * 8.0;
-        let radius = (radius * ROUNDING + rounding) as f32 + margin;
-        Ok(Sphere { center: center.as_vec3().into(), radius })
+        Ok(Sphere::round(Ball { center, radius }, margin))
     }
 
     /// How far a member's bones can be from the placement at the bottom of its mounts.
     fn reach(&self, member: Index) -> f64 {
-        let slack = self.slack(member);
-        let mut reach = (self.baked(member).extent.radius + slack.shift) * slack.growth;
+        let mut reach = self.slack(member).on(self.baked(member).extent.radius);
         for index in self.down_from(member) {
             reach *= most_stretch(self.placements[index].matrix3);
-            let links = self.links.value(index);
-            let Some(host) = links.host else { break };
-            let (extent, slack, bone) =
-                (&self.baked(host).extent, self.slack(host), links.seat.bone as usize);
-            let scale = if links.seat.inherit_scale {
-                extent.scale_at(Some(bone)) * slack.growth
-            } else {
-                1.0
-            };
-            let from_bone = (self.placements[index].translation.length() + reach) * scale;
-            reach = (extent.reach(bone) + slack.shift) * slack.growth + from_bone;
+            let Some(host) = self.host_of(index) else { break };
+            let seat = self.seat_of(index);
+            let from_bone = self.placements[index].translation.length() + reach;
+            let bone_reach = self.baked(host).extent.reach(seat.bone as usize);
+            reach = self.slack(host).on(bone_reach) + from_bone * self.seat_scale(host, seat);
         }
         reach
     }
 
+    /// The most that a seat scales its rider.
+    pub(super) fn seat_scale(&self, host: Index, Seat { bone, inherit_scale }: Seat) -> f64 {
+        let inherited = || self.baked(host).extent.scale_at(Some(bone as usize));
+        if inherit_scale { inherited() * self.slack(host).growth } else { 1.0 }
+    }
+
     /// What an instance's playback can add to its character's reach, until the next request.
     #[inline(always)]
-    fn slack(&self, index: Index) -> Slack {
+    pub(super) fn slack(&self, index: Index) -> Slack {
+        self.slack_by(index, |clip| clip.slack)
+    }
+
+    #[inline(always)]
+    pub(super) fn slack_by(&self, index: Index, of_clip: fn(&BakedClip) -> Slack) -> Slack {
         let repertoire = self.repertoire(index);
-        let mut slack = self.base_deck(index).slack(repertoire);
+        let mut slack = self.base_deck(index).slack(repertoire, of_clip);
         for layer in self.overlays(index) {
-            slack = slack.and(layer.deck.slack(repertoire));
+            slack = slack.and(layer.deck.slack(repertoire, of_clip));
         }
         for (bone, change) in self.overrides(index) {
             slack = slack.and(change.slack(repertoire.character, bone as usize));
@@ -86,8 +98,7 @@ impl Crowd {
     }
 }
 
-/// A bound on how much `matrix` lengthens a vector, which is exact if its axes are perpendicular.
-fn most_stretch(matrix: DMat3) -> f64 {
-    let gram = matrix.transpose() * matrix;
-    (gram.x_axis.abs() + gram.y_axis.abs() + gram.z_axis.abs()).max_element().sqrt()
+pub(super) fn check_margin(margin: f32) -> Result<()> {
+    ensure!(margin >= 0.0 && margin.is_finite(), InvalidArgument, "the margin is {margin}");
+    Ok(())
 }

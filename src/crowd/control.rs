@@ -153,12 +153,7 @@ impl Crowd {
         playback::check_pace(pace)?;
         playback::check_duration("time to change pace", seconds)?;
         let mut has_gait = false;
-        self.edit_newest(deck, |clock| {
-            if let Clock::Gait(clock) = clock {
-                clock.set_pace(pace, seconds);
-                has_gait = true;
-            }
-        });
+        self.edit_newest(deck, |clock| has_gait |= clock.set_pace(pace, seconds));
         ensure!(has_gait, InvalidArgument, "{:?} is not playing a gait", layer.instance);
         Ok(())
     }

@@ -111,33 +111,33 @@ impl Crowd {
         bone: BoneId,
         change: Override,
     ) -> Result<()> {
-        let index = self.resolve(instance)?;
-        bone.within(self.baked(index))?;
-        // Hosts do this to thousands on every tick, and it is nearly always to the same bones.
-        match self.overrides.find_in_turn(index, bone.index) {
-            Some(place) if change.is_ready() => self.overrides[place] = change,
-            place => self.put_override(index, bone.index, place, &change)?,
-        }
+        let index = self.owner_of(instance, bone)?;
+        change.check()?;
+        self.put_override(index, bone.index, change.ready());
         Ok(())
     }
 
-    /// `place` is that of the override that the bone has, if any.
-    #[inline(never)]
-    fn put_override(
-        &mut self,
-        index: Index,
-        bone: u32,
-        place: Option<Index>,
-        change: &Override,
-    ) -> Result<()> {
-        let change = if change.is_ready() { *change } else { change.made_ready()? };
-        if let Some(place) = place {
-            self.overrides[place] = change;
-            return Ok(());
+    /// An instance that has `bone`.
+    #[inline(always)]
+    pub(super) fn owner_of(&self, instance: Instance, bone: BoneId) -> Result<Index> {
+        let index = self.resolve(instance)?;
+        bone.within(self.baked(index))?;
+        Ok(index)
+    }
+
+    #[inline(always)]
+    pub(super) fn put_override(&mut self, index: Index, bone: u32, change: Override) {
+        // Hosts do this to thousands on every tick, and it is nearly always to the same bones.
+        match self.overrides.find_in_turn(index, bone) {
+            Some(place) => self.overrides[place] = change,
+            None => self.add_override(index, bone, change),
         }
+    }
+
+    #[inline(never)]
+    fn add_override(&mut self, index: Index, bone: u32, change: Override) {
         self.overrides.insert(index, bone, change, self.slots.capacity());
         self.peaks.overrides = self.peaks.overrides.max(self.overrides.of(index).count());
-        Ok(())
     }
 
     /// Removes a bone's override, if it has one.
@@ -145,8 +145,7 @@ impl Crowd {
     /// # Errors
     /// If the bone is another character's.
     pub fn remove_override(&mut self, instance: Instance, bone: BoneId) -> Result<()> {
-        let index = self.resolve(instance)?;
-        bone.within(self.baked(index))?;
+        let index = self.owner_of(instance, bone)?;
         self.overrides.remove(index, bone.index);
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod advance;
 mod bounds;
+mod bulk;
 mod control;
 mod decks;
 mod events;
@@ -10,6 +11,7 @@ mod layers;
 mod mount;
 mod query;
 mod root_motion;
+mod tight_bounds;
 
 use glam::DAffine3;
 
@@ -31,7 +33,7 @@ use crate::kernel::prefetch;
 use crate::math::Planar;
 use crate::playback::{Clock, MaskWeights, Repertoire};
 use crate::rig::{RigId, Rigs};
-use crate::store::{Index, Lists, Paged, Sparse, Table, clone_reusing_memory};
+use crate::store::{Index, Lists, Paged, Spare, Sparse, Table, clone_reusing_memory};
 use crate::{Affine, Character, Gait, Override, Result};
 
 /// The state of any number of instances: where they stand, what they play and whom they ride.
@@ -89,6 +91,8 @@ pub struct Crowd {
     len: usize,
     peaks: Peaks,
     last_step: f64,
+    /// What each entry of a bulk call changes.
+    targets: Spare<Option<Index>>,
 }
 
 clone_reusing_memory!(Crowd {
@@ -109,6 +113,7 @@ clone_reusing_memory!(Crowd {
     len,
     peaks,
     last_step,
+    targets,
 });
 
 impl Crowd {
@@ -217,7 +222,8 @@ impl Crowd {
         self.set_placements([(instance, placement.into())])
     }
 
-    /// Moves many instances: all of them or, on an error, none. It goes through them twice.
+    /// Moves many instances: all of them or, on an error, none. It goes through them twice, on one
+    /// thread. See also [`set_placements_of`](Self::set_placements_of).
     ///
     /// # Errors
     /// As for [`set_placement`](Self::set_placement).

@@ -3,11 +3,13 @@
 //! Trigonometry goes through `libm`, never `std` or glam, whose results differ between platforms.
 
 mod affine;
+mod ball;
 mod planar;
 mod transform;
 mod trs;
 
 pub use affine::Affine;
+pub(crate) use ball::{Ball, most_stretch};
 pub use planar::Axis;
 pub(crate) use planar::Planar;
 pub use transform::Transform;

@@ -19,6 +19,11 @@ impl Clock {
         Self::Clip(ClipClock::new(character, character.rest_clip(), Mode::Once, 0.0))
     }
 
+    #[inline]
+    pub fn is_at_rest(&self, character: &Baked) -> bool {
+        matches!(self, Self::Clip(clock) if clock.clip == character.rest_clip())
+    }
+
     /// How many clips it samples at once.
     #[inline(always)]
     pub fn clips(&self) -> usize {
@@ -64,6 +69,14 @@ impl Clock {
             Self::Clip(clock) => clock.speed = speed,
             Self::Gait(clock) => clock.set_speed(speed),
         }
+    }
+
+    /// Says whether it is a gait's. No other has a pace.
+    #[inline(always)]
+    pub fn set_pace(&mut self, pace: f64, seconds: f64) -> bool {
+        let Self::Gait(clock) = self else { return false };
+        clock.set_pace(pace, seconds);
+        true
     }
 
     /// Runs for `seconds`, and says whether it may have met an event. Few clocks need their

@@ -2,7 +2,7 @@
 
 use super::mixer::{Presence, Track};
 use super::{Clock, Duet, Mix, Mixer, Repertoire, Tap};
-use crate::character::Slack;
+use crate::character::{BakedClip, Slack};
 use crate::math::Planar;
 
 /// Nearly everyone in a crowd is a solo or a duet, which lie in its columns and have their own
@@ -92,6 +92,17 @@ impl<'a> Deck<'a> {
         }
     }
 
+    /// Whether its newest request has a gait.
+    #[inline(always)]
+    pub fn has_pace(self) -> bool {
+        if let Self::Solo(clock) = self {
+            return clock.gait().is_some();
+        }
+        let mut mixer = Mixer::default();
+        self.unpack(&mut mixer);
+        mixer.newest().any(|(clock, _)| clock.gait().is_some())
+    }
+
     /// The root motion of the next `seconds`.
     pub fn travel(self, repertoire: Repertoire<'_>, seconds: f64) -> Planar {
         match self {
@@ -107,10 +118,14 @@ impl<'a> Deck<'a> {
 
     /// The most slack of any clip that is sampled now, or can be before the next request.
     #[inline(always)]
-    pub fn slack(self, Repertoire { character, gaits }: Repertoire<'_>) -> Slack {
+    pub fn slack(
+        self,
+        Repertoire { character, gaits }: Repertoire<'_>,
+        of_clip: fn(&BakedClip) -> Slack,
+    ) -> Slack {
         let of_clock = |clock: &Clock| {
             let clips = clock.reachable_clips(gaits).iter();
-            clips.map(|&clip| character.clip(clip).slack).fold(Slack::NONE, Slack::or)
+            clips.map(|&clip| of_clip(character.clip(clip))).fold(Slack::NONE, Slack::or)
         };
         match self {
             Self::Solo(clock) => of_clock(clock),

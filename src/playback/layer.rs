@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::{Deck, Repertoire, Tap, check_weight};
-use crate::armature::lineage;
 use crate::character::Baked;
 use crate::store::{Index, Spelling, Table};
 use crate::{BoneId, Character, Result};
@@ -43,7 +42,7 @@ impl Mask {
         check_weight(weight)?;
         let weights = Arc::make_mut(&mut self.weights.0);
         for (bone, own) in weights.iter_mut().enumerate() {
-            if lineage(&character.bones, bone).any(|above| above == top) {
+            if character.descends(bone, top) {
                 *own = (weight as f32).to_bits();
             }
         }

@@ -245,6 +245,15 @@ impl Mixer {
         }
     }
 
+    /// Whether a request whose weights are all zero is playing, or waiting to.
+    pub fn has_silent_request(&self) -> bool {
+        let waiting_share = |track: &Track| match track.presence {
+            Presence::Waiting { share, .. } => Some(share),
+            _ => None,
+        };
+        self.is_idle() || self.tracks.iter().filter_map(waiting_share).reduce(f64::max) == Some(0.0)
+    }
+
     pub(super) fn clips(&self) -> usize {
         let playing = self.tracks.iter().filter(|track| !track.is_gone() && !track.is_waiting());
         playing.map(|track| track.clock.clips()).sum()

@@ -45,26 +45,31 @@ impl Override {
         Self { weight, ..self }
     }
 
-    /// Whether it is valid, with a quaternion near enough to unit length to be squared in `f32`.
     #[inline(always)]
-    pub(crate) fn is_ready(&self) -> bool {
-        let squared_length: f32 = self.transform.rotation().iter().map(|x| x * x).sum();
-        self.transform.is_finite()
-            & (0.25..4.0).contains(&squared_length)
-            & (0.0..=1.0).contains(&self.weight)
-    }
-
-    /// The same change, [ready](Self::is_ready), if it is valid.
-    #[cold]
-    pub(crate) fn made_ready(self) -> Result<Self> {
-        let transform = self.transform;
+    pub(crate) fn check(&self) -> Result<()> {
+        let transform = &self.transform;
         ensure!(
-            transform.is_valid(),
+            (transform.is_finite() & self.is_nearly_unit()) || transform.is_valid(),
             InvalidArgument,
             "the override is not finite, or has a zero quaternion: {transform:?}"
         );
-        check_weight(self.weight)?;
-        Ok(Self { transform: Trs::from(transform).narrow(), ..self })
+        check_weight(self.weight)
+    }
+
+    /// The same change, with a quaternion that can be squared in `f32`.
+    #[inline(always)]
+    pub(crate) fn ready(&self) -> Self {
+        let mut ready = *self;
+        if !self.is_nearly_unit() {
+            ready.transform = Trs::from(self.transform).narrow();
+        }
+        ready
+    }
+
+    #[inline(always)]
+    fn is_nearly_unit(&self) -> bool {
+        let squared_length: f32 = self.transform.rotation().iter().map(|x| x * x).sum();
+        (0.25..4.0).contains(&squared_length)
     }
 
     #[inline]

@@ -3,7 +3,9 @@
 //! It follows the kernel's rules, but gives the same bits on every platform. So whatever feeds a
 //! crowd's state, such as a bone query or a dismount, comes from here.
 
+mod blur;
 mod chain;
+mod envelope;
 mod sample;
 
 use arrayvec::ArrayVec;
@@ -15,6 +17,7 @@ use crate::math::Trs;
 use crate::playback::{Mix, Overlay, Repertoire, Tap};
 use crate::rig::Seat;
 use chain::Chain;
+pub(crate) use envelope::measure;
 use sample::Sampler;
 
 /// A chain is posed this many bones at a time, so that each layer is read once for them all.

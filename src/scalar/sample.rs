@@ -15,7 +15,7 @@ pub(super) struct Sampler<'a> {
 }
 
 /// One clip at one time.
-struct Keys<'a> {
+pub(super) struct Keys<'a> {
     frames: [&'a [Chunk]; 2],
     fraction: f64,
     additive: bool,
@@ -71,13 +71,13 @@ impl<'a> Sampler<'a> {
 
 impl<'a> Keys<'a> {
     #[inline(always)]
-    fn new(character: &'a Baked, clip: u32, segment: Segment) -> Self {
+    pub fn new(character: &'a Baked, clip: u32, segment: Segment) -> Self {
         let (frames, additive) = (character.frames.keys(segment), character.clip(clip).additive);
         Self { frames, fraction: segment.fraction.into(), additive }
     }
 
     #[inline(always)]
-    fn pose(&self, character: &Baked, bone: usize) -> Trs {
+    pub fn pose(&self, character: &Baked, bone: usize) -> Trs {
         self.raw_pose(character, bone).normalised()
     }
 

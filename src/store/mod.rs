@@ -3,6 +3,7 @@
 
 mod index;
 mod lists;
+mod memo;
 mod paged;
 mod reuse;
 mod sparse;
@@ -10,7 +11,8 @@ mod table;
 
 pub(crate) use index::Index;
 pub(crate) use lists::Lists;
+pub(crate) use memo::Memo;
 pub(crate) use paged::Paged;
-pub(crate) use reuse::{clone_reusing_memory, grow};
+pub(crate) use reuse::{Spare, clone_reusing_memory, grow};
 pub(crate) use sparse::Sparse;
 pub(crate) use table::{Spelling, Table};

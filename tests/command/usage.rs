@@ -40,6 +40,29 @@ fn bench_reports_what_it_posed() {
 }
 
 #[test]
+fn bench_shares_poses_and_refuses_a_bad_step() {
+    let report = json(&["bench", HORSE, "--count", "5000", "--clip", "Walk", "--share", "0.1"]);
+    assert_eq!(report["instances"], 5000);
+    assert!((2..100).contains(&report["bones"].as_u64().unwrap()), "{report}");
+    for bad in ["0", "-0.1", "nan", "inf"] {
+        assert_fails(&["bench", HORSE, "--share", bad], 1, "positive and finite");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn bench_refuses_a_crowd_that_memory_cannot_hold() {
+    for more in ["", "--share 0.1"] {
+        let script =
+            format!("ulimit -v 3000000; exec \"$0\" bench --threads 2 --count 3000000 {more}");
+        let mut shell = std::process::Command::new("sh");
+        let output = shell.args(["-c", &script, env!("CARGO_BIN_EXE_cavalcade")]).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && message.contains("more memory"), "{message}");
+    }
+}
+
+#[test]
 fn bench_with_no_input_runs_the_cavalry_in_an_empty_folder() {
     let folder = tempfile::tempdir().unwrap();
     let output =

@@ -4,28 +4,6 @@ use cavalcade::*;
 
 use crate::stage::*;
 
-/// Instances at different phases. Every third blends, and every fifth rides the one before it.
-fn crowd_of(count: usize) -> (Crowd, Vec<Instance>) {
-    let character = figure([swing(), holding("up", turn(Vec3::X, 80.0))]).bake().unwrap();
-    let [swing, up] = ["swing", "up"].map(|name| Play::new(character.clip(name).unwrap()));
-    let (mut crowd, mut members) = (Crowd::new(), Vec::new());
-    for number in 0..count {
-        let member = crowd.spawn(&character, at(number as f32, 0.0, 0.0)).unwrap();
-        crowd.play(member, swing.looping().start_at(number as f64 * 0.137)).unwrap();
-        if number % 3 == 2 {
-            crowd.fade_to(member, up, 1.0).unwrap();
-        }
-        if number % 5 == 4 {
-            crowd
-                .mount(member, members[number - 1], Mount::on(character.bone("hand").unwrap()))
-                .unwrap();
-        }
-        members.push(member);
-    }
-    crowd.advance(0.3).unwrap();
-    (crowd, members)
-}
-
 #[test]
 fn each_instance_equals_itself_evaluated_alone() {
     for count in [0, 1, 7, 8, 9, 17, 1001] {

@@ -4,11 +4,18 @@ mod baking;
 mod batches;
 mod binds;
 mod blending;
+mod bounds;
+mod bulk;
+#[path = "../common/mod.rs"]
+mod common;
 mod edits;
 mod events;
 mod mounts;
 mod refusals;
 mod replay;
 mod root_motion;
+mod sharing;
+mod slots;
 mod stage;
 mod step_sizes;
+mod uploads;

@@ -158,6 +158,7 @@ fn a_number_that_is_not_finite_touches_no_instance() {
             (crowd.mount(it, other, Mount::on(hand).offset(place)), "offset"),
             (crowd.spawn(&character, place).map(drop), "placement"),
             (crowd.bounds(it, bad as f32).map(drop), "margin"),
+            (crowd.tight_bounds(it, bad as f32).map(drop), "margin"),
             (Mask::new(&character).with_branch(hand, bad).map(drop), "weight"),
             (Evaluator::new().plan(&crowd, View::all().ahead(bad)).map(drop), "ahead"),
         ] {

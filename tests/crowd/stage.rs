@@ -31,6 +31,11 @@ pub fn post(rest: Transform) -> Character {
     armature([Bone::new("bone").with_rest(rest)], []).bake().unwrap()
 }
 
+/// So many bones, side by side.
+pub fn body(bones: usize) -> Character {
+    armature(vec![Bone::new("bone").with_rest(at(0.0, 1.0, 0.0)); bones], []).bake().unwrap()
+}
+
 /// `hips` 1 above the ground, and a `hand` 1 along their x axis.
 pub fn figure(clips: impl IntoIterator<Item = Clip>) -> Armature {
     let hand = Bone::new("hand").with_parent(0).with_rest(at(1.0, 0.0, 0.0));
@@ -96,6 +101,36 @@ impl Solo {
     pub fn weights(&self) -> Vec<f64> {
         self.crowd.playing(self.it).unwrap().map(|it| it.weight()).collect()
     }
+}
+
+/// Instances at different phases. Every third blends, and every fifth rides the one before it.
+pub fn crowd_of(count: usize) -> (Crowd, Vec<Instance>) {
+    let character = figure([swing(), holding("up", turn(Vec3::X, 80.0))]).bake().unwrap();
+    let [swing, up] = ["swing", "up"].map(|name| Play::new(character.clip(name).unwrap()));
+    let (mut crowd, mut members) = (Crowd::new(), Vec::new());
+    for number in 0..count {
+        let member = crowd.spawn(&character, at(number as f32, 0.0, 0.0)).unwrap();
+        crowd.play(member, swing.looping().start_at(number as f64 * 0.137)).unwrap();
+        if number % 3 == 2 {
+            crowd.fade_to(member, up, 1.0).unwrap();
+        }
+        if number % 5 == 4 {
+            crowd
+                .mount(member, members[number - 1], Mount::on(character.bone("hand").unwrap()))
+                .unwrap();
+        }
+        members.push(member);
+    }
+    crowd.advance(0.3).unwrap();
+    (crowd, members)
+}
+
+/// Runs `work` on a pool of so many threads, or without rayon on this one.
+pub fn on_threads<T: Send>(_threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    #[cfg(feature = "rayon")]
+    return rayon::ThreadPoolBuilder::new().num_threads(_threads).build().unwrap().install(work);
+    #[cfg(not(feature = "rayon"))]
+    work()
 }
 
 /// A bone by the one-bone query, having checked that the kernel agrees at every SIMD level.

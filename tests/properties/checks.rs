@@ -67,12 +67,7 @@ pub fn poses_and_palettes_match(world: &World, level: usize) {
 
         for (&who, bones) in &reference {
             assert_near(&Vec::from_iter(poses.bones(who).unwrap().map(widen)), bones, simd);
-            let skinned = match world.kinds[world.members[&who].kind].armature.skins() {
-                [skin] => {
-                    skin.joints().iter().map(|&(bone, bind)| bones[bone] * widen(bind)).collect()
-                }
-                _ => bones.clone(),
-            };
+            let skinned = world.skinned(who, bones);
             let range = frame.palette_range(who).unwrap();
             let matrices =
                 Vec::from_iter(columns[range.clone()].iter().map(Mat4::from_cols_array_2d));
@@ -105,6 +100,34 @@ pub fn queries_match_and_bounds_hold(world: &World) {
                 distance <= sphere.radius().into(),
                 "a bone is {distance} from the centre of {sphere:?}"
             );
+        }
+    }
+}
+
+/// Each tight sphere is taken once, and must hold at both levels and at each of the times `ahead`.
+pub fn check_spheres(crowd: &Crowd, ahead: impl IntoIterator<Item = f64>) {
+    let (mut crowd, mut poses, mut evaluator) = (crowd.clone(), Poses::new(), Evaluator::new());
+    for who in Vec::from_iter(crowd.instances()) {
+        crowd.set_follows_root_motion(who, false).unwrap();
+    }
+    let spheres = Vec::from_iter(crowd.instances().flat_map(|who| {
+        let hosts = std::iter::successors(Some(who), |&it| Some(crowd.host(it).unwrap()?.0));
+        Vec::from_iter(hosts.map(|below| (who, crowd.tight_bounds(below, 0.0).unwrap())))
+    }));
+    for (seconds, level) in ahead.into_iter().zip([0, 1].into_iter().cycle()) {
+        let level = |_| level;
+        evaluator
+            .plan(&crowd, View::all().ahead(seconds).detail(&level))
+            .unwrap()
+            .write_poses(&mut poses);
+        for (who, sphere) in &spheres {
+            for bone in poses.bones(*who).unwrap() {
+                let distance = Vec3::from(bone.translation()).distance(sphere.center().into());
+                assert!(
+                    distance <= sphere.radius(),
+                    "{who:?} is {distance} from the centre of {sphere:?}"
+                );
+            }
         }
     }
 }

@@ -2,11 +2,13 @@
 //! and random histories, at every SIMD level that the CPU has.
 
 mod armatures;
+mod bounds;
 mod checks;
 mod gaits;
 mod history;
 mod model;
 mod playback;
+mod sharing;
 mod world;
 
 use armatures::{Turns, armature, dancer, kind};
@@ -85,6 +87,7 @@ proptest! {
             if turn % 16 == 15 || turn + 1 == history.len() {
                 checks::poses_and_palettes_match(&world, 0);
                 checks::queries_match_and_bounds_hold(&world);
+                checks::check_spheres(&world.crowd, [0.0, 0.0, 0.11, 0.23, 0.47, 0.9, 2.3]);
             }
         }
     }
@@ -98,6 +101,7 @@ proptest! {
         let mut world = World::new(vec![kind]);
         history.iter().for_each(|action| world.act(action));
         checks::viewing_ahead_equals_advancing(&world, ahead);
+        checks::check_spheres(&world.crowd, [0.0, 0.11, 0.23, 0.47, 0.9, 2.3]);
     }
 
     #[test]
@@ -114,6 +118,29 @@ proptest! {
         }
         let feet = Vec::from_iter(fine.iter().filter(|event| ["L", "R"].contains(&&*event.0)));
         prop_assert!(feet.windows(2).all(|pair| pair[0].0 != pair[1].0), "{feet:?}");
+    }
+
+    #[test]
+    fn tight_bounds_hold_through_wild_clips_gaits_and_fades(
+        armature in armature(Turns::Any),
+        paces in [0.0..4.0, 0.0..4.0],
+        loose in vec(any::<usize>(), 0..3),
+    ) {
+        bounds::hold_through_every_clip_gait_and_fade(&armature, paces, &loose);
+    }
+
+    #[test]
+    fn shared_poses_keep_their_stated_bound(
+        kinds in vec(kind(), 1..3),
+        history in prop_oneof![history::history().boxed(), history::busy_history().boxed()],
+        seconds in 0.005..0.4,
+        parts in 1..20_u32,
+        ahead in -0.2..0.6,
+    ) {
+        let mut world = World::new(kinds);
+        history.iter().for_each(|action| world.act(action));
+        sharing::shared_poses_keep_their_bound(&mut world, seconds, parts);
+        sharing::sharing_ahead_equals_advancing(&world, seconds, ahead);
     }
 
     #[test]

@@ -15,6 +15,8 @@ pub struct World {
     pub kinds: Vec<Kind>,
     pub crowd: Crowd,
     pub members: BTreeMap<Instance, Member>,
+    /// What the reference takes for some base layers, in place of what they play.
+    pub stand_ins: BTreeMap<Instance, Vec<Sample>>,
 }
 
 #[derive(Default)]
@@ -38,7 +40,7 @@ pub struct Seat {
 
 impl World {
     pub fn new(kinds: Vec<Kind>) -> Self {
-        Self { kinds, crowd: Crowd::new(), members: BTreeMap::new() }
+        Self { kinds, crowd: Crowd::new(), members: BTreeMap::new(), stand_ins: BTreeMap::new() }
     }
 
     pub fn pick(&self, number: usize) -> Option<Instance> {
@@ -227,8 +229,9 @@ impl World {
 
         let placement = member.seat.map_or(crowd.placement(who).unwrap(), |seat| seat.offset);
         let (base, total) = samples(0);
-        let mut figure = Figure::new(armature, placement)
-            .with_mix(base.into_iter().chain([Sample::new(None, 0.0, 1.0 - total)]));
+        let played = || base.into_iter().chain([Sample::new(None, 0.0, 1.0 - total)]).collect();
+        let base = self.stand_ins.get(&who).cloned().unwrap_or_else(played);
+        let mut figure = Figure::new(armature, placement).with_mix(base);
         for (&number, weights) in &member.layers {
             let (samples, total) = samples(number);
             figure = figure.with_layer(samples, weights.iter().map(|weight| weight * total));
@@ -253,6 +256,14 @@ impl World {
         riders.into_iter().fold(figure, |figure, (rider, seat)| {
             figure.with_rider(seat.bone, seat.inherit_scale, self.figure(rider, level, order))
         })
+    }
+
+    /// The palette that goes with an instance's `bones`.
+    pub fn skinned(&self, who: Instance, bones: &[DAffine3]) -> Vec<DAffine3> {
+        match self.kinds[self.members[&who].kind].armature.skins() {
+            [skin] => skin.joints().iter().map(|&(bone, bind)| bones[bone] * widen(bind)).collect(),
+            _ => bones.to_vec(),
+        }
     }
 
     /// `who` and all that rides it.

@@ -1,22 +1,25 @@
 //! Skins a crowd on the GPU, offscreen, and checks the picture against `cavalcade render`'s
 //! renderer.
 //!
-//! `cargo run --manifest-path examples/gpu_skinning/Cargo.toml [FILE.png]`
+//! `cargo run --manifest-path examples/gpu_skinning/Cargo.toml -- --help`
 
 #[allow(dead_code, unused_imports, reason = "the command uses the rest")]
 #[path = "../../../src/bin/cavalcade/render/draw/mod.rs"]
 mod draw;
 mod offscreen;
+mod pages;
 mod skinning;
 mod troop;
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use clap::Parser;
 use glam::{UVec2, Vec3};
 
-use draw::{Figure, Film, Framing, Picture};
+use draw::{Camera, Film, Picture};
 use offscreen::Offscreen;
+use pages::Pager;
 use troop::Troop;
 
 const SIZE: UVec2 = UVec2::new(768, 432);
@@ -25,28 +28,60 @@ const NOTICEABLE: u8 = 16;
 /// The share of the figures' pixels that may differ. A GPU rounds vertices to a grid.
 const TOLERANCE: f64 = 0.01;
 
+/// Far lancers share poses that are this many seconds apart.
+const STEP: f64 = 1.0 / 30.0;
+
+#[derive(Parser)]
+struct Options {
+    /// Where to save the picture
+    #[arg(value_name = "FILE.png")]
+    picture: Option<PathBuf>,
+    /// How many horses, each with a rider and a lance
+    #[arg(long, default_value_t = 400, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    count: u32,
+    /// How many of the nearest are posed alone
+    #[arg(long, default_value_t = 40)]
+    near: usize,
+    /// The most that a binding may hold [default: wgpu's 128 MiB]
+    #[arg(long, value_name = "KIB")]
+    binding_kib: Option<u32>,
+    /// Do not draw the crowd again on the CPU, to compare
+    #[arg(long)]
+    unchecked: bool,
+}
+
 fn main() -> Result<()> {
-    let film = std::env::args_os().nth(1).map(|path| Film::create(Path::new(&path))).transpose()?;
-    let mut troop = Troop::muster()?;
+    let options = Options::parse();
+    let film = options.picture.as_deref().map(Film::create).transpose()?;
+    let mut troop = Troop::muster(options.count)?;
     troop.crowd.advance(1.3)?;
 
-    let figures = troop.figures()?;
-    let framing = Framing::new(Vec3::new(-0.7, -0.35, -0.6), 24.0, SIZE);
-    let camera = figures.iter().flat_map(Figure::hull).fold(framing, Framing::including).camera();
-    let expected = draw::paint(&figures, &camera, None);
+    let camera = Camera::new(Vec3::new(7.0, 6.0, 10.0), Vec3::new(-0.35, -0.17, -1.0), 30.0, SIZE);
+    let seen = troop.seen_by(&camera)?;
+    let (near, far) = seen.split_at(options.near.min(seen.len()));
 
-    let gpu = Offscreen::new(SIZE)?;
-    let picture = skinning::draw(&gpu, &troop, &camera)?;
-    let (instances, draws) = (troop.crowd.len(), troop.batches.len());
-    println!("{instances} instances in {draws} draws on {}", gpu.name);
+    let gpu = Offscreen::new(SIZE, options.binding_kib.map(|kib| u64::from(kib) << 10))?;
+    let mut pager = Pager::new(&gpu);
+    pager.add(&troop.crowd, near, None)?;
+    pager.add(&troop.crowd, far, Some(STEP))?;
+    let picture = skinning::draw(&gpu, &troop.models, &pager.pages, &camera)?;
+
+    let (pages, culled) = (pager.pages.len(), troop.lancers.len() - seen.len());
+    let kib = pager.pages.iter().map(|page| page.palettes.size()).sum::<u64>() >> 10;
+    println!("{} lancers near, {} far and {culled} culled, on {}", near.len(), far.len(), gpu.name);
+    println!("{kib} KiB of palettes in {pages} bindings");
     if let Some(mut film) = film {
         film.add(&picture, 0.0)?;
         film.finish()?;
     }
+    if options.unchecked {
+        return Ok(());
+    }
 
+    let expected = draw::paint(&troop.figures(near, STEP)?, &camera, None);
     // The same crowd one frame later shows that the measure can tell poses apart.
     troop.crowd.advance(1.0 / 60.0)?;
-    let later = draw::paint(&troop.figures()?, &camera, None);
+    let later = draw::paint(&troop.figures(near, STEP)?, &camera, None);
     let [same, other] = [&expected, &later].map(|cpu| difference(&picture, cpu));
     println!("{:.2}% of the figures' pixels differ from the CPU's", 100.0 * same);
     println!("{:.2}% differ from the CPU's next frame", 100.0 * other);

@@ -23,19 +23,21 @@ pub struct Offscreen {
 }
 
 impl Offscreen {
-    /// The width must be a multiple of 16, so that rows are copied out with no padding.
-    pub fn new(size: UVec2) -> Result<Self> {
+    /// The width must be a multiple of 16, so that rows are copied out with no padding. The device
+    /// has wgpu's default limits, but that a binding may hold fewer bytes.
+    pub fn new(size: UVec2, binding_bytes: Option<u64>) -> Result<Self> {
         let adapter = block_on(wgpu::Instance::default().request_adapter(&Default::default()))
             .context("there is no GPU; on Debian, mesa-vulkan-drivers has one in software")?;
-        let (device, queue) = block_on(adapter.request_device(&Default::default()))?;
+        let mut wanted = wgpu::DeviceDescriptor::default();
+        if let Some(bytes) = binding_bytes {
+            wanted.required_limits.max_storage_buffer_binding_size = bytes;
+        }
+        let (device, queue) = block_on(adapter.request_device(&wanted))?;
         Ok(Self { name: adapter.get_info().name, device, queue, size })
     }
 
     /// The picture that `record` draws in one pass.
-    pub fn capture(
-        &self,
-        record: impl FnOnce(&mut wgpu::RenderPass) -> Result<()>,
-    ) -> Result<Picture> {
+    pub fn capture(&self, record: impl FnOnce(&mut wgpu::RenderPass)) -> Result<Picture> {
         let colour = self.target(COLOUR, TextureUsages::COPY_SRC);
         let depth = self.target(DEPTH, TextureUsages::empty());
         let [r, g, b] = HAZE.to_array().map(f64::from);
@@ -54,7 +56,7 @@ impl Offscreen {
                 stencil_ops: None,
             }),
             ..Default::default()
-        }))?;
+        }));
         self.read_back(encoder, colour.texture())
     }
 

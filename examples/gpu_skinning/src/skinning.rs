@@ -1,18 +1,15 @@
-//! Palettes into a storage buffer, and one instanced draw for each mesh.
+//! One instanced draw for each mesh of each page.
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
-use cavalcade::{Evaluator, Frame, View};
+use cavalcade::InstanceData;
 use glam::{Mat4, Vec4};
 use wgpu::util::DeviceExt;
 use wgpu::{Buffer, BufferUsages, VertexStepMode};
 
-use crate::draw::{Camera, Picture};
+use crate::draw::{Camera, Model, Picture};
 use crate::offscreen::{self, Offscreen};
-use crate::troop::{Batch, Troop};
-
-/// Three rows, which WGSL reads as a `mat3x4<f32>`.
-type Matrix = [[f32; 4]; 3];
+use crate::pages::Page;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -24,70 +21,61 @@ struct Vertex {
     weights: [f32; 4],
 }
 
-pub fn draw(gpu: &Offscreen, troop: &Troop, camera: &Camera) -> Result<Picture> {
-    let mut evaluator = Evaluator::new();
-    let frame = evaluator.plan(&troop.crowd, View::all())?;
-    let palettes = upload_palettes(gpu, &frame);
-    let camera = buffer(gpu, &clip_from_world(camera).to_cols_array(), BufferUsages::UNIFORM);
+/// One mesh on the GPU.
+struct Mesh {
+    /// Horse, rider or lance.
+    kind: u32,
+    vertices: Buffer,
+    indices: Buffer,
+    index_count: u32,
+}
 
-    let pipeline = pipeline(&gpu.device);
-    let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
-        label: None,
-        layout: &pipeline.get_bind_group_layout(0),
-        entries: &[(0, &palettes), (1, &camera)].map(|(binding, buffer)| wgpu::BindGroupEntry {
-            binding,
-            resource: buffer.as_entire_binding(),
-        }),
-    });
+pub fn draw(gpu: &Offscreen, models: &[Model], pages: &[Page], camera: &Camera) -> Result<Picture> {
+    let camera = buffer(gpu, &clip_from_world(camera).to_cols_array(), BufferUsages::UNIFORM);
+    let (pipeline, meshes) = (pipeline(&gpu.device), upload_meshes(gpu, models));
     gpu.capture(|pass| {
         pass.set_pipeline(&pipeline);
-        pass.set_bind_group(0, &bindings, &[]);
-        troop.batches.iter().try_for_each(|batch| draw_batch(gpu, pass, &frame, batch))
+        for Page { palettes, instances, lancers } in pages {
+            let entry = |(binding, buffer): (u32, _)| wgpu::BindGroupEntry {
+                binding,
+                resource: Buffer::as_entire_binding(buffer),
+            };
+            let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &pipeline.get_bind_group_layout(0),
+                entries: &[(0, palettes), (1, &camera)].map(entry),
+            });
+            pass.set_bind_group(0, &bindings, &[]);
+            pass.set_vertex_buffer(1, instances.slice(..));
+            for Mesh { kind, vertices, indices, index_count } in &meshes {
+                pass.set_vertex_buffer(0, vertices.slice(..));
+                pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
+                pass.draw_indexed(0..*index_count, 0, kind * lancers..(kind + 1) * lancers);
+            }
+        }
     })
 }
 
-/// Each chunk goes to the queue while it is still in cache, from the thread that posed it.
-fn upload_palettes(gpu: &Offscreen, frame: &Frame) -> Buffer {
-    let bytes = |matrices: usize| (matrices * size_of::<Matrix>()) as u64;
-    let palettes = gpu.device.create_buffer(&wgpu::BufferDescriptor {
-        label: Some("palettes"),
-        size: bytes(frame.output_len()),
-        usage: BufferUsages::STORAGE | BufferUsages::COPY_DST,
-        mapped_at_creation: false,
-    });
-    frame.write_palette_chunks(|first, chunk: &[Matrix]| {
-        gpu.queue.write_buffer(&palettes, bytes(first), bytemuck::cast_slice(chunk));
-    });
-    palettes
-}
-
-fn draw_batch(
-    gpu: &Offscreen,
-    pass: &mut wgpu::RenderPass,
-    frame: &Frame,
-    batch: &Batch,
-) -> Result<()> {
-    let first = |&instance| frame.palette_range(instance).map(|range| range.start as u32);
-    let firsts: Vec<u32> = batch.instances.iter().map(first).collect::<Result<_, _>>()?;
-    pass.set_vertex_buffer(1, buffer(gpu, &firsts, BufferUsages::VERTEX).slice(..));
-
-    // A program that draws more than one frame would upload its meshes once.
-    for mesh in &batch.model.meshes {
-        let vertices = Vec::from_iter(mesh.vertices.iter().map(|vertex| Vertex {
-            position: vertex.position.into(),
-            colour: vertex.colour.into(),
-            joints: vertex.joints,
-            weights: vertex.weights,
-        }));
-        let indices = mesh.triangles.as_flattened();
-        pass.set_vertex_buffer(0, buffer(gpu, &vertices, BufferUsages::VERTEX).slice(..));
-        pass.set_index_buffer(
-            buffer(gpu, indices, BufferUsages::INDEX).slice(..),
-            wgpu::IndexFormat::Uint32,
-        );
-        pass.draw_indexed(0..indices.len() as u32, 0, 0..firsts.len() as u32);
+fn upload_meshes(gpu: &Offscreen, models: &[Model]) -> Vec<Mesh> {
+    let mut meshes = Vec::new();
+    for (model, kind) in models.iter().zip(0..) {
+        for mesh in &model.meshes {
+            let vertices = Vec::from_iter(mesh.vertices.iter().map(|vertex| Vertex {
+                position: vertex.position.into(),
+                colour: vertex.colour.into(),
+                joints: vertex.joints,
+                weights: vertex.weights,
+            }));
+            let indices = mesh.triangles.as_flattened();
+            meshes.push(Mesh {
+                kind,
+                vertices: buffer(gpu, &vertices, BufferUsages::VERTEX),
+                indices: buffer(gpu, indices, BufferUsages::INDEX),
+                index_count: indices.len() as u32,
+            });
+        }
     }
-    Ok(())
+    meshes
 }
 
 fn pipeline(device: &wgpu::Device) -> wgpu::RenderPipeline {
@@ -98,9 +86,9 @@ fn pipeline(device: &wgpu::Device) -> wgpu::RenderPipeline {
         attributes: &wgpu::vertex_attr_array![0 => Float32x3, 1 => Float32x3, 2 => Uint32x4, 3 => Float32x4],
     };
     let instances = wgpu::VertexBufferLayout {
-        array_stride: size_of::<u32>() as u64,
+        array_stride: size_of::<InstanceData>() as u64,
         step_mode: VertexStepMode::Instance,
-        attributes: &wgpu::vertex_attr_array![4 => Uint32],
+        attributes: &wgpu::vertex_attr_array![4 => Float32x4, 5 => Float32x4, 6 => Float32x4, 7 => Uint32],
     };
     device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: Some("skinning"),

@@ -1,4 +1,4 @@
-// Every instance's palette, end to end. A matrix is three rows, so it multiplies on the right.
+// One page's palettes, end to end. A matrix is three rows, so it multiplies on the right.
 @group(0) @binding(0) var<storage, read> palettes: array<mat3x4<f32>>;
 @group(0) @binding(1) var<uniform> clip_from_world: mat4x4<f32>;
 
@@ -9,21 +9,29 @@ struct Vertex {
     @location(3) weights: vec4<f32>,
 }
 
+// Cavalcade's `InstanceData`: the three rows of a placement, and where the palette starts.
+struct Instance {
+    @location(4) x: vec4<f32>,
+    @location(5) y: vec4<f32>,
+    @location(6) z: vec4<f32>,
+    @location(7) palette_start: u32,
+}
+
 struct Skinned {
     @builtin(position) clip: vec4<f32>,
     @location(0) world: vec3<f32>,
     @location(1) colour: vec3<f32>,
 }
 
-// `first` steps once for each instance, and says where its palette starts.
 @vertex
-fn skin(vertex: Vertex, @location(4) first: u32) -> Skinned {
-    let joints = vertex.joints + first;
+fn skin(vertex: Vertex, instance: Instance) -> Skinned {
+    let joints = vertex.joints + instance.palette_start;
     let blended = palettes[joints.x] * vertex.weights.x
         + palettes[joints.y] * vertex.weights.y
         + palettes[joints.z] * vertex.weights.z
         + palettes[joints.w] * vertex.weights.w;
-    let world = vec4(vertex.position, 1.0) * blended;
+    let posed = vec4(vertex.position, 1.0) * blended;
+    let world = vec4(posed, 1.0) * mat3x4(instance.x, instance.y, instance.z);
     return Skinned(clip_from_world * vec4(world, 1.0), world, vertex.colour);
 }
 

@@ -2,6 +2,7 @@
 
 mod bench;
 mod info;
+mod memory;
 mod output;
 mod pose;
 mod render;

@@ -12,9 +12,9 @@ use glam::DVec2;
 use handover::Handovers;
 
 use crate::armature::Motion;
-use crate::character::{Baked, Marker};
+use crate::character::{Baked, Envelope, Marker};
 use crate::error::ensure;
-use crate::store::Spelling;
+use crate::store::{Memo, Spelling};
 use crate::{Character, ClipId, Result};
 
 /// A clock names a member in 16 bits.
@@ -60,6 +60,7 @@ struct Shared {
     /// From a pace of zero upwards.
     bands: Box<[Band]>,
     handovers: Handovers,
+    envelope: Memo<Envelope>,
 }
 
 #[derive(Debug)]
@@ -135,12 +136,17 @@ impl Gait {
             bands: Band::all(&members),
             handovers: Handovers::new(members.iter().map(|member| &*member.markers)),
             members,
+            envelope: Memo::default(),
         })))
     }
 
     /// Each clip's own pace, slowest first, in the armature's units a second.
     pub fn paces(&self) -> impl ExactSizeIterator<Item = f64> {
         self.0.members.iter().map(Member::pace)
+    }
+
+    pub(crate) fn envelope(&self) -> &Memo<Envelope> {
+        &self.0.envelope
     }
 
     pub(super) fn spelling(&self) -> &Spelling {

@@ -1,7 +1,9 @@
 //! Spawning a scene's figures into a crowd.
 
 use anyhow::{Context, Result, bail};
-use cavalcade::{Affine, Armature, Axis, ClipId, Crowd, Format, Instance, Mount, Play};
+use cavalcade::{
+    Affine, Armature, Axis, ClipId, Crowd, Evaluator, Format, Instance, Mount, Play, Poses, View,
+};
 use fastrand::Rng;
 use glam::Vec3;
 
@@ -27,6 +29,29 @@ pub struct Actor<'a> {
     pub mount: Option<(Affine, bool)>,
 }
 
+/// What a scene comes to, worked out without spawning it all.
+pub struct Headcount {
+    pub instances: usize,
+    /// In everyone's palettes.
+    pub matrices: usize,
+}
+
+impl Headcount {
+    pub fn of(scene: &Scene) -> Result<Self> {
+        let mut all = Self { instances: 0, matrices: 0 };
+        for figure in &scene.figures {
+            let one = Cast::one(figure)?.crowd;
+            let matrices = Evaluator::new().plan(&one, View::all())?.output_len();
+            all.instances = all.instances.saturating_add(figure.count.saturating_mul(one.len()));
+            all.matrices = all.matrices.saturating_add(figure.count.saturating_mul(matrices));
+        }
+        if all.instances > MOST_INSTANCES {
+            bail!("the crowd would have more than {MOST_INSTANCES} instances");
+        }
+        Ok(all)
+    }
+}
+
 impl<'a> Cast<'a> {
     /// One copy of `figure`, at the start of its clip.
     pub fn one(figure: &'a Figure) -> Result<Self> {
@@ -38,15 +63,12 @@ impl<'a> Cast<'a> {
     /// Every copy of every figure. Those after the first spread over the ground at seeded random
     /// phases. With `blend`, everyone blends two clips.
     pub fn all(scene: &'a Scene, blend: bool) -> Result<Self> {
-        let mut cast = Self::empty(blend);
+        let (mut cast, instances) = (Self::empty(blend), Headcount::of(scene)?.instances);
+        cast.crowd.reserve(instances);
+        cast.actors.reserve_exact(instances);
         for figure in &scene.figures {
             let first = Self::one(figure)?;
-            if figure.count.saturating_mul(first.actors.len()) > MOST_INSTANCES - cast.actors.len()
-            {
-                bail!("the crowd would have more than {MOST_INSTANCES} instances");
-            }
             let ranks = Ranks::new(figure, &first)?;
-            cast.crowd.reserve(figure.count * first.actors.len());
             for copy in 0..figure.count {
                 let shift = Affine::from_translation(ranks.place(copy, &mut cast.random).into());
                 cast.spawn(figure, shift * figure.transform, copy)?;
@@ -121,10 +143,8 @@ struct Ranks {
 impl Ranks {
     fn new(figure: &Figure, first: &Cast<'_>) -> Result<Self> {
         let (mut low, mut high) = (Vec3::INFINITY, Vec3::NEG_INFINITY);
-        let mut poses = cavalcade::Poses::new();
-        cavalcade::Evaluator::new()
-            .plan(&first.crowd, cavalcade::View::all())?
-            .write_poses(&mut poses);
+        let mut poses = Poses::new();
+        Evaluator::new().plan(&first.crowd, View::all())?.write_poses(&mut poses);
         for actor in &first.actors {
             for at in poses.bones(actor.instance)?.map(|bone| Vec3::from(bone.translation())) {
                 (low, high) = (low.min(at), high.max(at));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
-pub use cast::{Actor, Cast};
+pub use cast::{Actor, Cast, Headcount};
 use cavalcade::{Affine, Axis, BoneId, ClipId, Transform};
 pub use file::Up;
 use file::{Entry, Numbers, Text};

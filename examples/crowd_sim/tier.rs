@@ -1,0 +1,57 @@
+//! Those in view who are posed in one way: each alone, or sharing.
+
+use std::fmt;
+
+use anyhow::Result;
+use cavalcade::{Crowd, Evaluator, Frame, Instance, InstanceData, Poses, View};
+
+#[derive(Default)]
+pub struct Tier {
+    pub members: Vec<Instance>,
+    /// Poses this many seconds apart are shared.
+    step: Option<f64>,
+    evaluator: Evaluator,
+    // What a renderer would upload.
+    palettes: Vec<[[f32; 4]; 3]>,
+    instances: Vec<InstanceData>,
+}
+
+impl Tier {
+    pub fn sharing(step: f64) -> Self {
+        Self { step: Some(step), ..Self::default() }
+    }
+
+    /// `levels` of detail are by instance index.
+    pub fn pose(&mut self, crowd: &Crowd, levels: &[usize]) -> Result<()> {
+        let frame = plan(&mut self.evaluator, crowd, &self.members, levels, self.step)?;
+        self.palettes.resize(frame.output_len(), Default::default());
+        self.instances.resize(frame.instance_count(), Default::default());
+        frame.write_palettes(&mut self.palettes)?;
+        Ok(frame.write_instances(&mut self.instances)?)
+    }
+
+    /// The same poses as bones, for drawing on the CPU.
+    pub fn poses(&mut self, crowd: &Crowd, levels: &[usize]) -> Result<Poses> {
+        let mut poses = Poses::new();
+        plan(&mut self.evaluator, crowd, &self.members, levels, self.step)?.write_poses(&mut poses);
+        Ok(poses)
+    }
+}
+
+fn plan<'a>(
+    evaluator: &'a mut Evaluator,
+    crowd: &'a Crowd,
+    members: &[Instance],
+    levels: &[usize],
+    step: Option<f64>,
+) -> Result<Frame<'a>> {
+    let level = |instance: Instance| levels[instance.index()];
+    let view = View::of(members).detail(&level);
+    Ok(evaluator.plan(crowd, step.map_or(view, |step| view.share(step)))?)
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} instances in {} matrices", self.members.len(), self.palettes.len())
+    }
+}

@@ -1,0 +1,92 @@
+//! From a crowd to GPU buffers, in as many pages as it takes for each to fit one binding.
+
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+use bytemuck::Pod;
+use cavalcade::{Crowd, Evaluator, Frame, InstanceData, View};
+use wgpu::{Buffer, BufferUsages};
+
+use crate::offscreen::Offscreen;
+use crate::troop::{Lancer, by_mesh};
+
+/// Three rows, which WGSL reads as a `mat3x4<f32>`.
+type Matrix = [[f32; 4]; 3];
+
+pub struct Page {
+    pub palettes: Buffer,
+    /// All the horses, then all the riders, then all the lances.
+    pub instances: Buffer,
+    pub lancers: u32,
+}
+
+pub struct Pager<'a> {
+    gpu: &'a Offscreen,
+    evaluator: Evaluator,
+    pub pages: Vec<Page>,
+}
+
+impl<'a> Pager<'a> {
+    pub fn new(gpu: &'a Offscreen) -> Self {
+        Self { gpu, evaluator: Evaluator::new(), pages: Vec::new() }
+    }
+
+    /// Poses `lancers`, who share poses if there is a `step`. Planning poses nothing, so a view that
+    /// proves too large is cheap to halve.
+    pub fn add(&mut self, crowd: &Crowd, lancers: &[Lancer], step: Option<f64>) -> Result<()> {
+        if lancers.is_empty() {
+            return Ok(());
+        }
+        let members = by_mesh(lancers);
+        let view = View::of(&members);
+        let frame = self.evaluator.plan(crowd, step.map_or(view, |step| view.share(step)))?;
+        let limits = self.gpu.device.limits();
+        if bytes::<Matrix>(frame.output_len()) <= limits.max_storage_buffer_binding_size
+            && bytes::<InstanceData>(frame.instance_count()) <= limits.max_buffer_size
+        {
+            self.pages.push(upload(self.gpu, &frame, lancers.len() as u32)?);
+            return Ok(());
+        }
+        ensure!(lancers.len() > 1, "one lancer's palettes do not fit in a binding");
+        let (first, second) = lancers.split_at(lancers.len() / 2);
+        self.add(crowd, first, step)?;
+        self.add(crowd, second, step)
+    }
+}
+
+/// A program that draws more than one frame would keep its buffers.
+fn upload(gpu: &Offscreen, frame: &Frame, lancers: u32) -> Result<Page> {
+    let buffer = |size, usage| {
+        let usage = usage | BufferUsages::COPY_DST;
+        gpu.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        })
+    };
+    let palettes = buffer(bytes::<Matrix>(frame.output_len()), BufferUsages::STORAGE);
+    let instances = buffer(bytes::<InstanceData>(frame.instance_count()), BufferUsages::VERTEX);
+    frame.upload_palettes(|run| writer::<Matrix>(&gpu.queue, &palettes, run));
+    frame.upload_instances(|run| writer(&gpu.queue, &instances, run))?;
+    Ok(Page { palettes, instances, lancers })
+}
+
+/// Fills one run of `buffer` through wgpu's write-only staging memory.
+fn writer<T: Pod>(
+    queue: &wgpu::Queue,
+    buffer: &Buffer,
+    run: Range<usize>,
+) -> impl FnMut(usize, &[T]) + use<T> {
+    let size = wgpu::BufferSize::new(bytes::<T>(run.len())).expect("no run is empty");
+    let staging = queue.write_buffer_with(buffer, bytes::<T>(run.start), size);
+    let mut staging = staging.expect("the run lies in the buffer");
+    move |at, items| {
+        let (start, piece) = (at * size_of::<T>(), bytemuck::cast_slice(items));
+        staging.slice(start..start + piece.len()).copy_from_slice(piece);
+    }
+}
+
+fn bytes<T>(count: usize) -> u64 {
+    (count * size_of::<T>()) as u64
+}

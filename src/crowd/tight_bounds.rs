@@ -1,0 +1,193 @@
+//! Spheres that follow what is playing.
+//!
+//! An instance's bones are bounded in the first of three ways that applies.
+//!
+//! 1. One clip or one gait has an [`Envelope`], measured from its poses. The branch under an
+//!    overridden bone may point anywhere from that bone's parent.
+//! 2. A mix of rotations can go where none of its clips does, so under a blend, a fade or a layer
+//!    any limb may point anywhere from the hub. The hub itself only moves between where the clips
+//!    put it, so long as they do not turn or scale the bones above it.
+//! 3. Otherwise any bone may point anywhere from the origin, as in [`Crowd::bounds`].
+
+use super::bounds::check_margin;
+use super::{Crowd, Instance, Sphere};
+use crate::Result;
+use crate::armature::lineage;
+use crate::character::{Baked, Envelope, Slack};
+use crate::math::Ball;
+use crate::playback::{Clock, Deck, Overlay, Repertoire};
+use crate::scalar::measure;
+use crate::store::Index;
+
+/// Covers the rounding of `f32` between bones that are far from their model's origin.
+const ROUNDING: f64 = 1e-5;
+
+/// Which of an instance's bones to bound.
+#[derive(Clone, Copy)]
+enum Bones {
+    All,
+    One(usize),
+}
+
+impl Crowd {
+    /// A small sphere that holds every bone of an instance and of all that rides it, with `margin`
+    /// world units to spare for the skin.
+    ///
+    /// It holds at any time, any pace and any level of detail, and to the end of any fade, until the
+    /// instance or one of its mounts is told something new. When viewing ahead, put the distance
+    /// travelled meanwhile in the margin.
+    ///
+    /// It is tightest on one clip or one gait. The first call for each of those measures it, which
+    /// allocates, and for a gait can take some milliseconds.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Play};
+    ///
+    /// let knight = cavalcade::load("data/rider.glb")?.bake()?;
+    /// let mut crowd = Crowd::new();
+    /// let sentry = crowd.spawn(&knight, Affine::IDENTITY)?;
+    /// crowd.play(sentry, Play::new(knight.clip("Idle")?).looping())?;
+    ///
+    /// let sphere = crowd.tight_bounds(sentry, 0.0)?;
+    /// let [_, height, _] = sphere.center();
+    /// assert!(height > 0.8 && sphere.radius() < 1.1);
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the handle is stale, or the margin is negative or not finite.
+    pub fn tight_bounds(&self, instance: Instance, margin: f32) -> Result<Sphere> {
+        let index = self.resolve(instance)?;
+        check_margin(margin)?;
+        Ok(self.tight_bounds_at(index, margin))
+    }
+
+    pub(super) fn tight_bounds_at(&self, index: Index, margin: f32) -> Sphere {
+        let riders = self.group(index).skip(1).map(|rider| self.world_ball(rider));
+        Sphere::round(riders.fold(self.world_ball(index), Ball::with), margin)
+    }
+
+    /// Holds one instance's own bones. A rider may point anywhere from its seat.
+    fn world_ball(&self, member: Index) -> Ball {
+        let mut ball = self.model_ball(member, Bones::All);
+        for index in self.down_from(member) {
+            ball = ball.grown(ball.center.length() * ROUNDING).through(&self.placements[index]);
+            let Some(host) = self.host_of(index) else { break };
+            let seat = self.seat_of(index);
+            let reach = ball.reach_from(Ball::ORIGIN.center) * self.seat_scale(host, seat);
+            ball = self.model_ball(host, Bones::One(seat.bone as usize)).grown(reach);
+        }
+        ball
+    }
+
+    fn model_ball(&self, index: Index, bones: Bones) -> Ball {
+        let repertoire = self.repertoire(index);
+        let character = repertoire.character;
+        let is_on_trunk = |(bone, _)| character.extent.bones[bone as usize].on_trunk;
+        let ball = match self.base_deck(index) {
+            _ if self.overrides(index).any(is_on_trunk) => None,
+            Deck::Solo(clock) if self.showing_layers(index).next().is_none() => {
+                Some(self.measured_ball(index, envelope(clock, repertoire), bones))
+            }
+            _ => self.ball_about_hub(index, bones),
+        };
+        ball.unwrap_or_else(|| {
+            let reach = match bones {
+                Bones::All => character.extent.radius,
+                Bones::One(bone) => character.extent.reach(bone),
+            };
+            Ball::ORIGIN.grown(self.slack(index).on(reach))
+        })
+    }
+
+    fn measured_ball(&self, index: Index, envelope: &Envelope, bones: Bones) -> Ball {
+        let character = self.baked(index);
+        let mut ball = match bones {
+            Bones::All => envelope.whole,
+            Bones::One(bone) => envelope.bones[bone],
+        };
+        for (top, _) in self.overrides(index) {
+            let top = top as usize;
+            let tip = match bones {
+                Bones::All => character.extent.bones[top].furthest,
+                Bones::One(bone) if character.descends(bone, top) => character.extent.reach(bone),
+                Bones::One(_) => continue,
+            };
+            let (root, root_reach) = match character.bones[top].parent {
+                Some(parent) => (envelope.bones[parent], character.extent.reach(parent)),
+                None => (Ball::ORIGIN, 0.0),
+            };
+            ball = ball.with(root.grown(self.limb_slack(index).on(tip - root_reach)));
+        }
+        ball
+    }
+
+    fn ball_about_hub(&self, index: Index, bones: Bones) -> Option<Ball> {
+        let character = self.baked(index);
+        let (extent, hub) = (&character.extent, character.extent.hub?);
+        let (tip, beside) = match bones {
+            Bones::All => (extent.bones[hub].furthest, extent.reach_beside_hub),
+            Bones::One(bone) if character.descends(bone, hub) => (extent.reach(bone), None),
+            Bones::One(_) => return None,
+        };
+        let ball =
+            self.hub_ball(index, hub)?.grown(self.limb_slack(index).on(tip - extent.reach(hub)));
+        let beside = beside.map(|reach| Ball::ORIGIN.grown(self.slack(index).on(reach)));
+        Some(beside.map_or(ball, |beside| ball.with(beside)))
+    }
+
+    /// Holds the hub, if every clip leaves it a weighted mean of where the clips put it.
+    fn hub_ball(&self, index: Index, hub: usize) -> Option<Ball> {
+        let repertoire = self.repertoire(index);
+        let mut so_far: Option<Ball> = None;
+        let mut include = |clock: Clock| {
+            let own = envelope(&clock, repertoire).hub?;
+            so_far = Some(so_far.map_or(own, |ball| ball.with(own)));
+            Some(())
+        };
+        let base = self.base_deck(index);
+        base.clocks().try_for_each(&mut include)?;
+        if matches!(base, Deck::Ensemble(mixer) if mixer.has_silent_request()) {
+            include(Clock::at_rest(repertoire.character))?;
+        }
+        for layer in self.showing_layers(index) {
+            let weight = weight_on_trunk(&layer, repertoire.character, hub)?;
+            if weight > 0.0 && layer.additive {
+                return None;
+            }
+            if weight > 0.0 {
+                let mut clocks =
+                    layer.deck.clocks().filter(|it| !it.is_at_rest(repertoire.character));
+                clocks.try_for_each(&mut include)?;
+            }
+        }
+        so_far
+    }
+
+    /// The layers that show now, or can before the next request.
+    fn showing_layers(&self, index: Index) -> impl Iterator<Item = Overlay<'_>> {
+        let plays = move |clock: Clock| !clock.is_at_rest(self.baked(index));
+        self.overlays(index).filter(move |it| it.weight > 0.0 && it.deck.clocks().any(plays))
+    }
+
+    fn limb_slack(&self, index: Index) -> Slack {
+        self.slack_by(index, |clip| clip.limb_slack)
+    }
+}
+
+/// A layer's mask on the hub and the bones above it, if that is the same on all.
+fn weight_on_trunk(layer: &Overlay<'_>, character: &Baked, hub: usize) -> Option<f32> {
+    let Some(mask) = layer.mask else { return Some(1.0) };
+    let mut trunk = lineage(&character.bones, hub);
+    trunk.all(|bone| mask[bone] == mask[hub]).then_some(mask[hub])
+}
+
+#[inline]
+fn envelope<'a>(clock: &Clock, Repertoire { character, gaits }: Repertoire<'a>) -> &'a Envelope {
+    let clips = clock.reachable_clips(gaits);
+    let kept = match clock.gait() {
+        Some(gait) => gaits[gait].envelope(),
+        None => &character.clip(clips[0]).envelope,
+    };
+    kept.get_or_init(|| measure(character, clips))
+}

@@ -1,0 +1,53 @@
+//! Spheres in `f64`, and bounds on what a matrix does to them.
+
+use glam::{DAffine3, DMat3, DVec3};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ball {
+    pub center: DVec3,
+    pub radius: f64,
+}
+
+impl Ball {
+    /// Just the origin.
+    pub const ORIGIN: Self = Self { center: DVec3::ZERO, radius: 0.0 };
+
+    #[inline]
+    pub fn grown(self, by: f64) -> Self {
+        Self { radius: self.radius + by, ..self }
+    }
+
+    /// How far it reaches from `point`.
+    #[inline]
+    pub fn reach_from(self, point: DVec3) -> f64 {
+        self.center.distance(point) + self.radius
+    }
+
+    /// The least ball that holds both.
+    #[inline]
+    pub fn with(self, other: Self) -> Self {
+        let apart = self.center.distance(other.center);
+        if apart + other.radius <= self.radius {
+            return self;
+        }
+        if apart + self.radius <= other.radius {
+            return other;
+        }
+        let radius = (apart + self.radius + other.radius) / 2.0;
+        Self { center: self.center.lerp(other.center, (radius - self.radius) / apart), radius }
+    }
+
+    /// A ball that holds wherever `transform` takes this one.
+    #[inline]
+    pub fn through(self, transform: &DAffine3) -> Self {
+        let radius = self.radius * most_stretch(transform.matrix3);
+        Self { center: transform.transform_point3(self.center), radius }
+    }
+}
+
+/// A bound on how much `matrix` lengthens a vector, which is exact if its axes are perpendicular.
+#[inline]
+pub(crate) fn most_stretch(matrix: DMat3) -> f64 {
+    let gram = matrix.transpose() * matrix;
+    (gram.x_axis.abs() + gram.y_axis.abs() + gram.z_axis.abs()).max_element().sqrt()
+}

@@ -1,0 +1,161 @@
+//! Measuring where the bones go on one clip or one gait.
+//!
+//! Samples alone would miss what lies between them. So the clip is cut into short slices, and each
+//! is posed with a bound on how far any pose within it can stray.
+
+use glam::DVec3;
+
+use super::blur::{Blur, Placed};
+use super::sample::Keys;
+use crate::armature::lineage;
+use crate::character::{Baked, Envelope, Segment};
+use crate::math::{Ball, Trs};
+
+/// How finely to cut. Finer is tighter, and any is conservative.
+#[derive(Clone, Copy)]
+struct Grid {
+    slices: usize,
+    weights: usize,
+}
+
+/// Enough to find the middle.
+const ROUGH: Grid = Grid { slices: 24, weights: 2 };
+const SLICES_PER_FRAME: usize = 2;
+const LEAST_SLICES: usize = 64;
+const MOST_SLICES: usize = 4096;
+const WEIGHTS: usize = 6;
+/// Bones above the hub that stray less than this in all are at rest, but for the rounding of keys.
+const STILL: f64 = 2e-4;
+
+/// The envelope of one clip, or of every blend at one phase between neighbours in `clips`.
+pub(crate) fn measure(character: &Baked, clips: &[u32]) -> Envelope {
+    let frames = |&clip: &u32| character.frames.each(&character.clip(clip).timeline).count();
+    let slices = clips.iter().map(frames).fold(0, usize::max) * SLICES_PER_FRAME;
+    let fine = Grid { slices: slices.clamp(LEAST_SLICES, MOST_SLICES), weights: WEIGHTS };
+
+    let mut boxes = vec![(DVec3::INFINITY, DVec3::NEG_INFINITY); character.bones.len()];
+    visit(character, clips, ROUGH, |bone, Ball { center, .. }| {
+        boxes[bone] = either(boxes[bone], (center, center));
+    });
+    let middle = |(low, high): (DVec3, DVec3)| Ball { center: low.midpoint(high), radius: 0.0 };
+    let mut whole = boxes.iter().copied().reduce(either).map_or(Ball::ORIGIN, middle);
+    let mut bones = Vec::from_iter(boxes.into_iter().map(middle));
+    visit(character, clips, fine, |bone, ball| {
+        for outer in [&mut whole, &mut bones[bone]] {
+            outer.radius = outer.radius.max(ball.reach_from(outer.center));
+        }
+    });
+
+    // A wild clip is better bounded by the length of its bones.
+    let slack = clips.iter().map(|&clip| character.clip(clip).slack).reduce(|a, b| a.or(b));
+    let at_most = slack.map_or(0.0, |slack| slack.on(character.extent.radius));
+    for ball in bones.iter_mut().chain([&mut whole]).filter(|ball| ball.radius > at_most) {
+        *ball = Ball::ORIGIN.grown(at_most);
+    }
+
+    let hub = character
+        .extent
+        .hub
+        .filter(|&hub| clips.iter().all(|&it| is_still_above(character, it, hub)));
+    let hub = hub.map(|hub| {
+        bones[hub].grown(4.0 * STILL * slack.map_or(0.0, |it| it.on(character.extent.reach(hub))))
+    });
+    Envelope { whole, bones, hub }
+}
+
+fn either(a: (DVec3, DVec3), b: (DVec3, DVec3)) -> (DVec3, DVec3) {
+    (a.0.min(b.0), a.1.max(b.1))
+}
+
+/// Gives `each` every bone in every cell of `grid`, with a ball that holds it throughout the cell.
+fn visit(character: &Baked, clips: &[u32], grid: Grid, mut each: impl FnMut(usize, Ball)) {
+    let mut placed = vec![Placed::ORIGIN; character.bones.len()];
+    let mut slicers = Vec::from_iter(clips.iter().map(|&clip| Slicer::new(character, clip)));
+    let spread = 0.5 / grid.weights as f64;
+    for slice in 0..grid.slices {
+        let phases = [slice, slice + 1].map(|edge| edge as f64 / grid.slices as f64);
+        slicers.iter_mut().for_each(|slicer| slicer.cut(phases));
+        if let [only] = &slicers[..] {
+            sweep(character, &mut placed, |bone| only.locals[bone], &mut each);
+        }
+        for pair in slicers.windows(2) {
+            for weight in (0..grid.weights).map(|cell| (2 * cell + 1) as f64 * spread) {
+                let local =
+                    |bone: usize| pair[0].locals[bone].mixed(&pair[1].locals[bone], weight, spread);
+                sweep(character, &mut placed, local, &mut each);
+            }
+        }
+    }
+}
+
+fn sweep(
+    character: &Baked,
+    placed: &mut [Placed],
+    local: impl Fn(usize) -> Blur,
+    each: &mut impl FnMut(usize, Ball),
+) {
+    for &bone in &character.parents_first {
+        let parent = character.bones[bone].parent.map_or(Placed::ORIGIN, |parent| placed[parent]);
+        let mut local = local(bone);
+        if character.last_level[bone] + 1 < character.details.len() {
+            local.include_either_sign(&rest_pose(character, bone));
+        }
+        placed[bone] = parent.child(&local);
+        each(bone, placed[bone].ball());
+    }
+}
+
+fn rest_pose(character: &Baked, bone: usize) -> Trs {
+    character.channels.alignments[bone].align(&character.bones[bone].rest.into(), false)
+}
+
+/// Whether a clip leaves every ancestor of `hub` at its rest rotation and scale.
+fn is_still_above(character: &Baked, clip: u32, hub: usize) -> bool {
+    let frames = || character.frames.each(&character.clip(clip).timeline);
+    let rest = character.rest_clip();
+    let at_rest = Keys::new(character, rest, character.segment(rest, 0.0));
+    let stray = |bone: usize| {
+        let mut blur = Blur::exactly(at_rest.pose(character, bone));
+        for (_, segment) in frames() {
+            blur.include_either_sign(&Keys::new(character, clip, segment).pose(character, bone));
+        }
+        let least_scale = blur.middle.scale.abs().min_element();
+        blur.turn + if blur.stretch > 0.0 { blur.stretch / least_scale } else { 0.0 }
+    };
+    lineage(&character.bones, hub).skip(1).map(stray).sum::<f64>() < STILL
+}
+
+/// One clip's local poses over a slice of its time.
+struct Slicer<'a> {
+    character: &'a Baked,
+    clip: u32,
+    frames: Vec<(f64, Segment)>,
+    locals: Vec<Blur>,
+}
+
+impl<'a> Slicer<'a> {
+    fn new(character: &'a Baked, clip: u32) -> Self {
+        let frames = character.frames.each(&character.clip(clip).timeline).collect();
+        Self { character, clip, frames, locals: Vec::new() }
+    }
+
+    /// Poses lerp from frame to frame, so the slice's ends and the frames between are its corners.
+    fn cut(&mut self, phases: [f64; 2]) {
+        let Self { character, clip, .. } = *self;
+        let [start, end] = phases.map(|phase| phase * character.clip(clip).duration);
+        let keys_at = |time| Keys::new(character, clip, character.segment(clip, time));
+        let middle = keys_at(start.midpoint(end));
+        self.locals.clear();
+        let bones = 0..character.bones.len();
+        self.locals.extend(bones.map(|bone| Blur::exactly(middle.pose(character, bone))));
+
+        let first = self.frames.partition_point(|&(time, _)| time < start);
+        let within = self.frames[first..].iter().take_while(|&&(time, _)| time <= end);
+        let within = within.map(|&(_, segment)| Keys::new(character, clip, segment));
+        for corner in within.chain([keys_at(start), keys_at(end)]) {
+            for (bone, local) in self.locals.iter_mut().enumerate() {
+                local.include(&corner.pose(character, bone));
+            }
+        }
+    }
+}
