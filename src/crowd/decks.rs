@@ -49,7 +49,10 @@ impl Partner {
 impl Crowd {
     #[inline(always)]
     pub(crate) fn base_deck(&self, index: Index) -> Deck<'_> {
-        self.base_partner(index).deck(&self.leads[index], &self.ensembles)
+        match self.slots[index].partnered {
+            true => self.base_partner(index).deck(&self.leads[index], &self.ensembles),
+            false => Deck::Solo(&self.leads[index]),
+        }
     }
 
     pub(super) fn deck(&self, id: DeckId) -> Deck<'_> {

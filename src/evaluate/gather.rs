@@ -33,6 +33,11 @@ impl<'a> Gatherer<'a> {
         Ok(Self { crowd, ahead: view.ahead, model_space, rounding })
     }
 
+    #[inline(always)]
+    pub fn crowd(&self) -> &'a Crowd {
+        self.crowd
+    }
+
     /// In the world, or for a rider from its seat.
     #[inline(always)]
     pub fn placement(&self, member: Index) -> Affine {

@@ -95,7 +95,7 @@ impl Evaluator {
         let gatherer = Gatherer::new(crowd, &view)?;
         if view.time_step.is_some() {
             ensure!(view.slots.is_none(), InvalidArgument, "shared palettes cannot be in slots");
-            self.sharing.find(crowd, &view, gatherer)?;
+            self.sharing.find(&view, gatherer)?;
             self.plan.make_apart(crowd, &self.sharing.examples, self.kernel.widest)?;
             self.sharing.follow(&self.plan);
         } else {

@@ -132,12 +132,14 @@ impl From<Affine> for [f32; 16] {
 }
 
 impl From<Affine3A> for Affine {
+    #[inline]
     fn from(affine: Affine3A) -> Self {
         affine.to_cols_array().into()
     }
 }
 
 impl From<Affine> for Affine3A {
+    #[inline]
     fn from(affine: Affine) -> Self {
         Self::from_cols_array_2d(&affine.0)
     }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::riders::Riders;
+use crate::Affine;
 use crate::evaluate::View;
 use crate::evaluate::gather::Gatherer;
 use crate::evaluate::plan::Plan;
@@ -10,7 +11,6 @@ use crate::evaluate::rounding::RoundedMix;
 use crate::kernel::LOOK_AHEAD;
 use crate::rig::Skeleton;
 use crate::store::{Index, grow};
-use crate::{Affine, Crowd};
 
 /// Keys are made, and then looked up, this many at a time. Each is a long chain of steps, and in a
 /// short loop several run at once.
@@ -55,13 +55,7 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    pub fn search(
-        &mut self,
-        members: &[Index],
-        crowd: &Crowd,
-        view: &View<'_>,
-        gatherer: Gatherer<'_>,
-    ) {
+    pub fn search(&mut self, members: &[Index], view: &View<'_>, gatherer: Gatherer<'_>) {
         self.found.clear();
         self.number_of.clear();
         self.riders.forget();
@@ -69,19 +63,19 @@ impl Batch {
         self.poses.reserve(members.len());
         let mut keys = [PoseKey::default(); STRIP];
         for strip in members.chunks(STRIP) {
-            make_keys(&members[self.poses.len()..], crowd, view, gatherer, &mut keys);
+            make_keys(&members[self.poses.len()..], view, gatherer, &mut keys);
             if !view.model_space {
-                self.place_riders(strip, crowd, gatherer);
+                self.place_riders(strip, gatherer);
             }
             self.look_up(strip, &keys);
         }
     }
 
-    fn place_riders(&mut self, strip: &[Index], crowd: &Crowd, gatherer: Gatherer<'_>) {
+    fn place_riders(&mut self, strip: &[Index], gatherer: Gatherer<'_>) {
         for (place, &member) in (self.poses.len()..).zip(strip) {
-            if crowd.host_of(member).is_some() {
+            if gatherer.crowd().host_of(member).is_some() {
                 grow(&mut self.rider_placements, place + 1);
-                self.rider_placements[place] = self.riders.place(member, crowd, gatherer);
+                self.rider_placements[place] = self.riders.place(member, gatherer);
             }
         }
     }
@@ -123,13 +117,8 @@ impl Batch {
 
 /// Makes the keys of the first of `members`.
 #[inline(never)]
-fn make_keys(
-    members: &[Index],
-    crowd: &Crowd,
-    view: &View<'_>,
-    gatherer: Gatherer<'_>,
-    keys: &mut [PoseKey],
-) {
+fn make_keys(members: &[Index], view: &View<'_>, gatherer: Gatherer<'_>, keys: &mut [PoseKey]) {
+    let crowd = gatherer.crowd();
     for (place, (&member, key)) in members.iter().zip(keys).enumerate() {
         if let Some(&upcoming) = members.get(place + LOOK_AHEAD) {
             crowd.prefetch_lead(upcoming);

@@ -39,8 +39,8 @@ pub(super) struct Sharing {
 }
 
 impl Sharing {
-    pub fn find(&mut self, crowd: &Crowd, view: &View<'_>, gatherer: Gatherer<'_>) -> Result<()> {
-        self.list(crowd, view)?;
+    pub fn find(&mut self, view: &View<'_>, gatherer: Gatherer<'_>) -> Result<()> {
+        self.list(gatherer.crowd(), view)?;
         let jobs = self.wanted.len() / INSTANCES_PER_JOB;
         let threads = parallel::threads_for(jobs);
         let count = if threads > 1 { jobs.min(threads * BATCHES_PER_THREAD) } else { 1 };
@@ -53,7 +53,7 @@ impl Sharing {
         }
         parallel::for_each_task(&mut self.batches[..count], |number, batch| {
             let members = self.wanted.chunks(batch_len).nth(number).unwrap_or_default();
-            batch.search(members, crowd, view, gatherer);
+            batch.search(members, view, gatherer);
         });
         self.merge();
         Ok(())

@@ -83,6 +83,9 @@ impl GaitClock {
     #[inline(always)]
     pub(in crate::playback) fn run(&mut self, gait: &Gait, seconds: f64) -> bool {
         self.before = self.now;
+        if let Some(eventful) = self.now.cruise(gait, seconds) {
+            return eventful;
+        }
         let (mut left, mut eventful) = (seconds, false);
         while left != 0.0 {
             let leg = self.now.take_leg(gait, left);
@@ -148,6 +151,31 @@ impl GaitClock {
 }
 
 impl Moment {
+    /// A whole step, if the pace is steady and the same clip goes on firing, as for most of a crowd.
+    /// It gives what [`take_leg`](Self::take_leg) would, and says whether it may have met an event.
+    #[inline(always)]
+    fn cruise(&mut self, gait: &Gait, seconds: f64) -> Option<bool> {
+        if self.pace.remaining != 0.0 {
+            return None;
+        }
+        let band = gait.band_from(self.pace.now, self.guess);
+        if self.firing != band.heavier {
+            return None;
+        }
+        self.guess = band.guess;
+        let span = self.travel(seconds * band.rate(self.pace.now) * self.speed);
+        Some(span.may_have_events(&gait.0.members[usize::from(self.firing)].markers))
+    }
+
+    /// Moves the phase on by so many cycles.
+    #[inline(always)]
+    fn travel(&mut self, travelled: f64) -> Span {
+        let (from, fresh) = (self.phase, self.fresh);
+        self.phase = Mode::Loop.confine(from + travelled, 1.0);
+        self.fresh &= travelled == 0.0;
+        Span { from, to: self.phase, travelled, cycle: 1.0, mode: Mode::Loop, fresh }
+    }
+
     /// Runs for `seconds`, or only until the ramp ends, the band changes or another clip is to fire.
     #[inline(always)]
     fn take_leg<'a>(&mut self, gait: &'a Gait, seconds: f64) -> Leg<'a> {
@@ -172,11 +200,8 @@ impl Moment {
             }
         }
 
-        let (from, fresh) = (self.phase, self.fresh);
-        self.phase = Mode::Loop.confine(from + travelled, 1.0);
         self.pace = pace;
-        self.fresh &= travelled == 0.0;
-        let span = Span { from, to: self.phase, travelled, cycle: 1.0, mode: Mode::Loop, fresh };
+        let span = self.travel(travelled);
         let member = &gait.0.members[usize::from(firing)];
         Leg { span, clip: member.clip, markers: &member.markers, seconds, rates }
     }
