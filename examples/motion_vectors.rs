@@ -21,9 +21,9 @@ fn main() -> Result<()> {
         crowd.play(newcomer, Play::new(kind.clip_ids().next().unwrap()).speed(0.0))?;
         members.push(newcomer);
         let place = Affine::from_translation([f32::from(tick) * STEP, 0.0, 0.0]);
-        crowd.set_placements_of(&members, &vec![place; members.len()])?;
+        crowd.set_placement_bulk(&members, &vec![place; members.len()])?;
 
-        // An instance has the same slot in both buffers, so they only change roles.
+        // Everyone is posed on every tick, into the same slot, so the buffers only change roles.
         slots.update(&crowd);
         std::mem::swap(&mut now, &mut before);
         now.resize(slots.output_len(), Matrix::default());

@@ -97,11 +97,11 @@ impl Host {
             self.crowd.set_override(rider, head, glance)?;
             self.crowd.bounds(rider, 0.1).and(self.crowd.bone(rider, head))?;
         }
-        self.crowd.set_placements_of(&self.walkers, &[Affine::IDENTITY; RIDERS / 2])?;
-        self.crowd.set_paces_of(&self.riders, &[0.8; RIDERS], 0.1)?;
-        self.crowd.set_overrides_of(&self.riders, head, &[glance; RIDERS])?;
-        self.crowd.bones_of(&self.riders, head, &mut [Affine::IDENTITY; RIDERS])?;
-        self.crowd.tight_bounds_of(&self.riders, 0.1, &mut [Sphere::default(); RIDERS])?;
+        self.crowd.set_placement_bulk(&self.walkers, &[Affine::IDENTITY; RIDERS / 2])?;
+        self.crowd.set_pace_bulk(&self.riders, &[0.8; RIDERS], 0.1)?;
+        self.crowd.set_override_bulk(&self.riders, head, &[glance; RIDERS])?;
+        self.crowd.bone_bulk(&self.riders, head, &mut [Affine::IDENTITY; RIDERS])?;
+        self.crowd.tight_bounds_bulk(&self.riders, 0.1, &mut [Sphere::default(); RIDERS])?;
         self.slots.update(&self.crowd);
         self.crowd.advance(0.1)?;
         self.events += self.crowd.events().count();

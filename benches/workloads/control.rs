@@ -28,9 +28,9 @@ pub fn steering(
             crowd.set_override(person, body.head, glances[entry])
         }),
         Calls::Bulk => {
-            crowd.set_placements_of(&people, &places)?;
-            crowd.set_paces_of(&people, &paces, 0.2)?;
-            crowd.set_overrides_of(&people, body.head, &glances)
+            crowd.set_placement_bulk(&people, &places)?;
+            crowd.set_pace_bulk(&people, &paces, 0.2)?;
+            crowd.set_override_bulk(&people, body.head, &glances)
         }
     })
 }
@@ -43,6 +43,6 @@ pub fn hands(Stage { crowd, body, people, .. }: Stage, calls: Calls) -> Workload
                 crowd.bone(person, body.hand).map(|found| *hand = found)
             })
         }
-        Calls::Bulk => crowd.bones_of(&people, body.hand, black_box(&mut hands)),
+        Calls::Bulk => crowd.bone_bulk(&people, body.hand, black_box(&mut hands)),
     })
 }

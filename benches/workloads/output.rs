@@ -1,7 +1,6 @@
 //! Whole frames that end in something other than a slice of everyone's palettes.
 
 use std::hint::black_box;
-use std::sync::Mutex;
 
 use cavalcade::{Evaluator, Frame, InstanceData, Result, View};
 
@@ -45,10 +44,9 @@ pub fn uploaded(stage: Stage) -> Result<Workload> {
     frames(stage, View::all(), |matrices, _| {
         let mut memory = vec![Rows::default(); matrices];
         move |frame: &Frame<'_>| {
-            // With no instance left out, runs are opened in order.
-            let unopened = Mutex::new(black_box(&mut memory[..]));
+            let mut unopened = black_box(&mut memory[..]);
             frame.upload_palettes(|run| {
-                let mapped = unopened.lock().unwrap().split_off_mut(..run.len()).unwrap();
+                let mapped = unopened.split_off_mut(..run.len()).unwrap();
                 |at, piece: &[Rows]| mapped[at..][..piece.len()].copy_from_slice(piece)
             });
             Ok(())

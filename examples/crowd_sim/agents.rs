@@ -130,8 +130,8 @@ impl<'a> Fair<'a> {
                 paces.push(body.agent.velocity.length().into());
             }
         }
-        crowd.set_placements_of(&afoot, &placements)?;
-        Ok(crowd.set_paces_of(&afoot, &paces, 0.0)?)
+        crowd.set_placement_bulk(&afoot, &placements)?;
+        Ok(crowd.set_pace_bulk(&afoot, &paces, 0.0)?)
     }
 }
 

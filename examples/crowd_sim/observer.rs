@@ -63,7 +63,7 @@ impl Observer {
         self.everyone.clear();
         self.everyone.extend(crowd.instances());
         self.spheres.resize(crowd.len(), Sphere::default());
-        crowd.tight_bounds_of(&self.everyone, 0.5, &mut self.spheres)?;
+        crowd.tight_bounds_bulk(&self.everyone, 0.5, &mut self.spheres)?;
 
         self.near.members.clear();
         self.far.members.clear();

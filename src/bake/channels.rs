@@ -113,7 +113,8 @@ fn strays(armature: &Armature) -> Vec<[f64; 3]> {
     strays
 }
 
-fn angle(curve: &Curve<4>, from: DQuat) -> f64 {
+/// The most that a curve turns from `from`.
+pub(super) fn angle(curve: &Curve<4>, from: DQuat) -> f64 {
     // A cubic does not take the short way, so between opposite signs it can point anywhere.
     let cubic = curve.interpolation == Interpolation::Cubic;
     let first = DQuat::from_array(curve.key(0));

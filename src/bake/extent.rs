@@ -1,12 +1,11 @@
 //! Measuring the [`Extent`] of an armature, and the [`Slack`] of each clip.
 
-use glam::{DAffine3, DVec3};
+use glam::DVec3;
 
 use super::Metric;
-use crate::armature::lineage;
 use crate::character::{BoneExtent, Extent, Slack};
 use crate::error::ensure;
-use crate::math::{Ball, Trs};
+use crate::math::Trs;
 use crate::{Armature, Character, Clip, Curve, Result};
 
 /// Leaves `f32` room for a placement and an inverse bind matrix as large again.
@@ -67,43 +66,6 @@ impl Extent {
         )?;
         extent.find_hub(armature);
         Ok(extent)
-    }
-
-    /// Tries each bone on the way to the furthest, at rest.
-    fn find_hub(&mut self, armature: &Armature) {
-        let (bones, order) = (armature.bones(), armature.parents_first());
-        for &bone in order.iter().rev() {
-            if let Some(parent) = bones[bone].parent {
-                self.bones[parent].furthest =
-                    self.bones[parent].furthest.max(self.bones[bone].furthest);
-            }
-        }
-        let mut children = vec![Vec::new(); bones.len()];
-        let mut branches = Vec::new();
-        for &bone in order {
-            bones[bone].parent.map_or(&mut branches, |parent| &mut children[parent]).push(bone);
-        }
-
-        let furthest = |bone: &usize| self.bones[*bone].furthest;
-        let (mut at_rest, mut beside, mut least) = (DAffine3::IDENTITY, None, f64::INFINITY);
-        while let Some(&bone) = branches.iter().max_by(|a, b| furthest(a).total_cmp(&furthest(b))) {
-            let others = branches.iter().filter(|&&other| other != bone).map(furthest);
-            beside = others.chain(beside).reduce(f64::max);
-            at_rest *= Trs::from(bones[bone].rest).matrix();
-            let radius = furthest(&bone) - self.reach(bone);
-            let ball = Ball { center: at_rest.translation, radius };
-            let radius = beside.map_or(ball, |reach| ball.with(Ball::ORIGIN.grown(reach))).radius;
-            if radius <= least {
-                least = radius;
-                self.hub = Some(bone);
-                self.reach_beside_hub = beside;
-            }
-            beside = beside.into_iter().chain([self.reach(bone)]).reduce(f64::max);
-            branches = std::mem::take(&mut children[bone]);
-        }
-        for bone in self.hub.into_iter().flat_map(|hub| lineage(bones, hub)) {
-            self.bones[bone].on_trunk = true;
-        }
     }
 
     /// For each bone, a bound on the distance to any point below it at which error is measured.

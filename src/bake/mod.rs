@@ -4,6 +4,7 @@ mod budget;
 mod channels;
 mod extent;
 mod frames;
+mod hub;
 mod metric;
 mod palette;
 

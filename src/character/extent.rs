@@ -10,16 +10,18 @@ pub(crate) struct Extent {
     pub radius: f64,
     /// A bound on every number in a pose, nested armatures included.
     pub magnitude: f64,
-    /// The bone about which the others fit in the least sphere, such as the hips. It and its
+    /// The bone that carries the body and turns it, such as the hips. It and its
     /// ancestors are the *trunk*, and all other bones are *limbs*.
     pub hub: Option<usize>,
     /// The largest reach of a bone that is not the hub or beneath it, if there is one.
     pub reach_beside_hub: Option<f64>,
 }
 
-/// Where the bones go in model space on one clip, or on one gait, at any level of detail.
+/// Where the bones go in model space on one clip, or on one gait.
 pub(crate) struct Envelope {
+    /// At any level of detail.
     pub whole: Ball,
+    /// Where they are kept.
     pub bones: Vec<Ball>,
     /// The hub's, if the bones above it keep their rest rotations and scales.
     pub hub: Option<Ball>,

@@ -53,9 +53,13 @@ impl Crowd {
     pub fn bounds(&self, instance: Instance, margin: f32) -> Result<Sphere> {
         let index = self.resolve(instance)?;
         check_margin(margin)?;
+        Ok(Sphere::round(self.loose_ball(index), margin))
+    }
+
+    pub(super) fn loose_ball(&self, index: Index) -> Ball {
         let radius = self.group(index).map(|member| self.reach(member)).fold(0.0, f64::max);
         let center = self.placements[self.down_from(index).last().unwrap_or(index)].translation;
-        Ok(Sphere::round(Ball { center, radius }, margin))
+        Ball { center, radius }
     }
 
     /// How far a member's bones can be from the placement at the bottom of its mounts.

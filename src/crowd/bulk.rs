@@ -26,14 +26,14 @@ const BONES_PER_JOB: usize = 128;
 /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
 /// let mut crowd = Crowd::new();
 /// let herd = [crowd.spawn(&horse, Affine::IDENTITY)?, crowd.spawn(&horse, Affine::IDENTITY)?];
-/// crowd.set_placements_of(&herd, &[0.0, 5.0].map(|x| Affine::from_translation([x, 0.0, 0.0])))?;
+/// crowd.set_placement_bulk(&herd, &[0.0, 5.0].map(|x| Affine::from_translation([x, 0.0, 0.0])))?;
 ///
 /// let mut saddles = [Affine::IDENTITY; 2];
-/// crowd.bones_of(&herd, horse.bone("Saddle")?, &mut saddles)?;
+/// crowd.bone_bulk(&herd, horse.bone("Saddle")?, &mut saddles)?;
 /// assert_eq!(saddles[1].translation()[0], 5.0);
 ///
 /// crowd.despawn(herd[1])?;
-/// let error = crowd.set_placements_of(&herd, &saddles).unwrap_err();
+/// let error = crowd.set_placement_bulk(&herd, &saddles).unwrap_err();
 /// assert_eq!(error.to_string(), "entry 1: instance 1v0 has been despawned");
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
@@ -42,7 +42,7 @@ impl Crowd {
     ///
     /// # Errors
     /// If the lengths differ, a handle is stale, a placement is not finite, or an instance is mounted.
-    pub fn set_placements_of<P>(&mut self, instances: &[Instance], placements: &[P]) -> Result<()>
+    pub fn set_placement_bulk<P>(&mut self, instances: &[Instance], placements: &[P]) -> Result<()>
     where
         P: Into<Affine> + Copy + Sync,
     {
@@ -62,7 +62,7 @@ impl Crowd {
     /// # Errors
     /// If the lengths differ, a handle is stale, an instance is not playing a gait, or a number is
     /// negative or not finite.
-    pub fn set_paces_of(
+    pub fn set_pace_bulk(
         &mut self,
         instances: &[Instance],
         paces: &[f64],
@@ -92,7 +92,7 @@ impl Crowd {
     /// # Errors
     /// If the lengths differ, a handle is stale, an instance is not of the bone's character, a
     /// transform is not finite, or a weight is not from 0 to 1.
-    pub fn set_overrides_of(
+    pub fn set_override_bulk(
         &mut self,
         instances: &[Instance],
         bone: BoneId,
@@ -118,7 +118,7 @@ impl Crowd {
     ///
     /// # Errors
     /// If the lengths differ, a handle is stale, or an instance is not of the bone's character.
-    pub fn bones_of(
+    pub fn bone_bulk(
         &self,
         instances: &[Instance],
         bone: BoneId,
@@ -136,7 +136,7 @@ impl Crowd {
     ///
     /// # Errors
     /// If the lengths differ, a handle is stale, or the margin is negative or not finite.
-    pub fn tight_bounds_of(
+    pub fn tight_bounds_bulk(
         &self,
         instances: &[Instance],
         margin: f32,

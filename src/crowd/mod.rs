@@ -223,7 +223,7 @@ impl Crowd {
     }
 
     /// Moves many instances: all of them or, on an error, none. It goes through them twice, on one
-    /// thread. See also [`set_placements_of`](Self::set_placements_of).
+    /// thread. See also [`set_placement_bulk`](Self::set_placement_bulk).
     ///
     /// # Errors
     /// As for [`set_placement`](Self::set_placement).

@@ -2,11 +2,11 @@
 //!
 //! An instance's bones are bounded in the first of three ways that applies.
 //!
-//! 1. One clip or one gait has an [`Envelope`], measured from its poses. The branch under an
-//!    overridden bone may point anywhere from that bone's parent.
-//! 2. A mix of rotations can go where none of its clips does, so under a blend, a fade or a layer
-//!    any limb may point anywhere from the hub. The hub itself only moves between where the clips
-//!    put it, so long as they do not turn or scale the bones above it.
+//! 1. One clip or one gait has an [`Envelope`], measured from its poses. A branch that an override
+//!    or a layer reaches may point anywhere from its parent.
+//! 2. A mix of rotations can go where none of its clips does, so in a blend, a fade or under a layer
+//!    on the trunk, any limb may point anywhere from the hub. The hub itself only moves between where
+//!    the clips put it, so long as they do not turn or scale the bones above it.
 //! 3. Otherwise any bone may point anywhere from the origin, as in [`Crowd::bounds`].
 
 use super::bounds::check_margin;
@@ -33,12 +33,14 @@ impl Crowd {
     /// A small sphere that holds every bone of an instance and of all that rides it, with `margin`
     /// world units to spare for the skin.
     ///
-    /// It holds at any time, any pace and any level of detail, and to the end of any fade, until the
-    /// instance or one of its mounts is told something new. When viewing ahead, put the distance
-    /// travelled meanwhile in the margin.
+    /// While the placement stays where it is, the sphere holds at any time, pace and level of detail,
+    /// and to the end of any fade, until the instance, a mount or a rider is told something new. It
+    /// moves and turns with the placement. So when viewing ahead of one that follows root motion, put
+    /// in the margin how far the sphere's centre goes meanwhile.
     ///
-    /// It is tightest on one clip or one gait. The first call for each of those measures it, which
-    /// allocates, and for a gait can take some milliseconds.
+    /// It is tightest on one clip or one gait, and never larger than [`bounds`](Self::bounds). The first
+    /// call for each clip or gait measures it, which allocates, and takes time in proportion to its
+    /// bones, frames and clips: about a millisecond for a person's walk, and ten or more for a gait.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Play};
@@ -64,7 +66,10 @@ impl Crowd {
 
     pub(super) fn tight_bounds_at(&self, index: Index, margin: f32) -> Sphere {
         let riders = self.group(index).skip(1).map(|rider| self.world_ball(rider));
-        Sphere::round(riders.fold(self.world_ball(index), Ball::with), margin)
+        let tight = Sphere::round(riders.fold(self.world_ball(index), Ball::with), margin);
+        // Balls that are joined can outgrow one round the placement, as they do on flat rigs.
+        let loose = Sphere::round(self.loose_ball(index), margin);
+        if tight.radius() < loose.radius() { tight } else { loose }
     }
 
     /// Holds one instance's own bones. A rider may point anywhere from its seat.
@@ -83,14 +88,15 @@ impl Crowd {
     fn model_ball(&self, index: Index, bones: Bones) -> Ball {
         let repertoire = self.repertoire(index);
         let character = repertoire.character;
-        let is_on_trunk = |(bone, _)| character.extent.bones[bone as usize].on_trunk;
-        let ball = match self.base_deck(index) {
-            _ if self.overrides(index).any(is_on_trunk) => None,
-            Deck::Solo(clock) if self.showing_layers(index).next().is_none() => {
-                Some(self.measured_ball(index, envelope(clock, repertoire), bones))
-            }
-            _ => self.ball_about_hub(index, bones),
+        let is_on_trunk = |bone: usize| character.extent.bones[bone].on_trunk;
+        let measured = match self.base_deck(index) {
+            Deck::Solo(clock) => self.measured_ball(index, envelope(clock, repertoire), bones),
+            _ => None,
         };
+        let trunk_is_overridden =
+            || self.overrides(index).any(|(bone, _)| is_on_trunk(bone as usize));
+        let ball = measured
+            .or_else(|| self.ball_about_hub(index, bones).filter(|_| !trunk_is_overridden()));
         ball.unwrap_or_else(|| {
             let reach = match bones {
                 Bones::All => character.extent.radius,
@@ -100,26 +106,34 @@ impl Crowd {
         })
     }
 
-    fn measured_ball(&self, index: Index, envelope: &Envelope, bones: Bones) -> Ball {
+    /// There is none if an override or a layer reaches the trunk.
+    fn measured_ball(&self, index: Index, envelope: &Envelope, bones: Bones) -> Option<Ball> {
         let character = self.baked(index);
+        let (extent, mut slack) = (&character.extent, None);
         let mut ball = match bones {
             Bones::All => envelope.whole,
             Bones::One(bone) => envelope.bones[bone],
         };
-        for (top, _) in self.overrides(index) {
-            let top = top as usize;
+        let mut loosen = |top: usize| {
             let tip = match bones {
-                Bones::All => character.extent.bones[top].furthest,
-                Bones::One(bone) if character.descends(bone, top) => character.extent.reach(bone),
-                Bones::One(_) => continue,
+                _ if extent.bones[top].on_trunk => return None,
+                Bones::All => extent.bones[top].furthest,
+                Bones::One(bone) if character.descends(bone, top) => extent.reach(bone),
+                Bones::One(_) => return Some(()),
             };
             let (root, root_reach) = match character.bones[top].parent {
-                Some(parent) => (envelope.bones[parent], character.extent.reach(parent)),
+                Some(parent) => (envelope.bones[parent], extent.reach(parent)),
                 None => (Ball::ORIGIN, 0.0),
             };
-            ball = ball.with(root.grown(self.limb_slack(index).on(tip - root_reach)));
+            let slack = slack.get_or_insert_with(|| self.limb_slack(index));
+            ball = ball.with(root.grown(slack.on(tip - root_reach)));
+            Some(())
+        };
+        self.overrides(index).try_for_each(|(bone, _)| loosen(bone as usize))?;
+        for layer in self.showing_layers(index) {
+            branch_tops(layer.mask?, character).try_for_each(&mut loosen)?;
         }
-        ball
+        Some(ball)
     }
 
     fn ball_about_hub(&self, index: Index, bones: Bones) -> Option<Ball> {
@@ -173,6 +187,13 @@ impl Crowd {
     fn limb_slack(&self, index: Index) -> Slack {
         self.slack_by(index, |clip| clip.limb_slack)
     }
+}
+
+/// The bones that a mask reaches, and whose parents it does not.
+fn branch_tops(mask: &[f32], character: &Baked) -> impl Iterator<Item = usize> {
+    let reaches = |bone: usize| mask[bone] > 0.0;
+    (0..mask.len())
+        .filter(move |&bone| reaches(bone) && !character.bones[bone].parent.is_some_and(reaches))
 }
 
 /// A layer's mask on the hub and the bones above it, if that is the same on all.

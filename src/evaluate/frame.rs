@@ -116,6 +116,9 @@ impl<'a> Frame<'a> {
 
     /// The same, into memory that need not be initialised, such as a buffer that is mapped by pointer.
     ///
+    /// Afterwards the first [`output_len`](Self::output_len) matrices are initialised, unless the view
+    /// has slots. Then only the [palettes](Self::palette_ranges) are, and not the gaps between.
+    ///
     /// Each thread writes up to sixteen palettes at once, a row at a time. That suits cached memory.
     /// For write-combined memory, prefer [`upload_palettes`](Self::upload_palettes).
     ///
@@ -145,15 +148,17 @@ impl<'a> Frame<'a> {
     }
 
     /// Writes the palettes into memory that can be written but not borrowed, such as a mapped GPU
-    /// buffer, in at most 32 runs whatever the crowd.
+    /// buffer, in a few long runs.
     ///
-    /// `open` is given the range of each run in the output, and returns the run's writer. That is
-    /// given matrices and their place within the run, in long pieces and in any order. It is
-    /// dropped when the run is complete. A run may span what no instance owns, such as the end of a
-    /// slot, and nothing is written there.
+    /// First `open` is given the range of each run in the output, in order, and returns the run's
+    /// writer. Then the writers are given matrices and their place within the run, in any order and
+    /// from any thread. All are dropped at the end.
     ///
-    /// A view in slots that leaves some instances out must leave their palettes alone. It has a run
-    /// for each [chunk](Self::write_palette_chunks).
+    /// There are at most 32 runs, whatever the order of spawning. A run may span what no instance
+    /// owns, such as the end of a slot, and nothing is written there. It never spans the slot of an
+    /// instance that is left out of the view, so each stretch of those can add a run.
+    ///
+    /// A writer is called with a lock held. It must not use rayon, or it can deadlock.
     ///
     /// ```
     /// # use cavalcade::{Affine, Crowd, Evaluator, View};
@@ -170,17 +175,17 @@ impl<'a> Frame<'a> {
     /// });
     /// # Ok::<(), cavalcade::Error>(())
     /// ```
-    pub fn upload_palettes<M, W>(&self, open: impl Fn(Range<usize>) -> W + Sync)
+    pub fn upload_palettes<M, W>(&self, open: impl FnMut(Range<usize>) -> W)
     where
         M: PaletteMatrix,
         W: FnMut(usize, &[M]) + Send,
     {
-        if self.driver.plan.has_bystanders {
-            self.write_palette_chunks(|start, chunk| open(start..start + chunk.len())(0, chunk));
-        } else {
-            let runs = Runs::open::<M>(self.driver.plan.layout.end(), open);
-            self.write_palette_chunks(|start, chunk| runs.write(start, chunk));
-        }
+        let plan = self.driver.plan;
+        let runs = match plan.slotted_palettes() {
+            Some(pieces) => Runs::round::<M>(pieces, plan.layout.end(), open),
+            None => Runs::whole::<M>(plan.layout.end(), open),
+        };
+        self.write_palette_chunks(|start, chunk| runs.write(start, chunk));
     }
 
     /// Divides [`write_palettes`](Self::write_palettes) into at most `count` jobs of about equal

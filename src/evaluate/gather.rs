@@ -28,7 +28,7 @@ pub(super) struct Gatherer<'a> {
 impl<'a> Gatherer<'a> {
     pub fn new(crowd: &'a Crowd, view: &View<'_>) -> Result<Self> {
         playback::check_time("time ahead", view.ahead)?;
-        let rounding = view.time_step.map(|it| Rounding::new(it, view.weight_step)).transpose()?;
+        let rounding = Rounding::of(view)?;
         let model_space = view.model_space || rounding.is_some();
         Ok(Self { crowd, ahead: view.ahead, model_space, rounding })
     }

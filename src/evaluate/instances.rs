@@ -76,16 +76,16 @@ impl Frame<'_> {
         Ok(())
     }
 
-    /// The same, into write-only memory, as [`upload_palettes`](Self::upload_palettes) does it.
+    /// The same, into write-only memory, by the rules of [`upload_palettes`](Self::upload_palettes).
     ///
     /// # Errors
     /// If the palettes have 2³² matrices or more. Nothing is opened.
-    pub fn upload_instances<W>(&self, open: impl Fn(Range<usize>) -> W + Sync) -> Result<()>
+    pub fn upload_instances<W>(&self, open: impl FnMut(Range<usize>) -> W) -> Result<()>
     where
         W: FnMut(usize, &[InstanceData]) + Send,
     {
         self.check_starts_fit()?;
-        let runs = Runs::open::<InstanceData>(self.instance_count(), open);
+        let runs = Runs::whole::<InstanceData>(self.instance_count(), open);
         parallel::for_each_range(self.instance_count(), INSTANCES_PER_JOB, |places| {
             let mut stage = [InstanceData::default(); INSTANCES_PER_CHUNK];
             for first in places.clone().step_by(INSTANCES_PER_CHUNK) {

@@ -1,5 +1,6 @@
 //! Rounding a mix's times and weights, so that nearly equal poses become equal.
 
+use super::View;
 use crate::Result;
 use crate::character::Baked;
 use crate::error::ensure;
@@ -8,18 +9,22 @@ use crate::playback::Tap;
 /// The tick of a clip that is at its very end. A one-shot holds that pose, so it stays exact.
 const END: u32 = u32::MAX;
 
-/// Times become whole ticks, and weights whole parts.
+/// Times become whole ticks, and weights whole units.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rounding {
     seconds: f64,
     ticks_per_second: f64,
     /// How many make a weight of 1.
-    parts: f64,
+    units: f64,
 }
 
-/// Up to four taps, newest first, each a tick, a clip and a number of parts. The rest are zero.
+/// A tick, a clip and a weight in one word. It is zero only if it has no weight.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct RoundedMix([u64; 4]);
+struct RoundedTap(u64);
+
+/// Up to four taps, newest first. The rest are zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct RoundedMix([RoundedTap; 4]);
 
 /// A mix that is being rounded, a tap at a time.
 pub(super) struct Rounder<'a> {
@@ -27,39 +32,37 @@ pub(super) struct Rounder<'a> {
     character: &'a Baked,
     mix: RoundedMix,
     weight_so_far: f64,
-    parts_so_far: u32,
+    units_so_far: u32,
     fits: bool,
 }
 
 impl Rounding {
-    pub fn new(seconds: f64, weight: f64) -> Result<Self> {
-        for (what, step) in [("time", seconds), ("weight", weight)] {
-            ensure!(
-                step > 0.0 && step.is_finite(),
-                InvalidArgument,
-                "the {what} step for sharing is {step:?}; it must be positive and finite"
-            );
-        }
-        let parts = libm::ceil(weight.recip()).min(u16::MAX.into());
-        Ok(Self { seconds, ticks_per_second: seconds.recip(), parts })
+    /// There is none unless the view shares. A bad weight step is refused either way.
+    pub fn of(view: &View<'_>) -> Result<Option<Self>> {
+        check_step("weight", view.weight_step)?;
+        let Some(seconds) = view.time_step else { return Ok(None) };
+        check_step("time", seconds)?;
+        // One over 1/49 is a little more than 49.
+        let units = libm::ceil(view.weight_step.recip() * (1.0 - 1e-12)).min(u16::MAX.into());
+        Ok(Some(Self { seconds, ticks_per_second: seconds.recip(), units }))
     }
 
     #[inline(always)]
     pub fn start(self, character: &Baked) -> Rounder<'_> {
         let mix = RoundedMix::default();
-        Rounder { rounding: self, character, mix, weight_so_far: 0.0, parts_so_far: 0, fits: true }
+        Rounder { rounding: self, character, mix, weight_so_far: 0.0, units_so_far: 0, fits: true }
     }
 
     /// What to sample for `mix`, oldest first.
     pub fn taps(self, mix: RoundedMix, character: &Baked) -> impl Iterator<Item = Tap> {
-        mix.0.into_iter().rev().filter(|&word| word != 0).map(move |word| {
-            let (tick, clip, parts) = ((word >> 32) as u32, (word >> 16) as u16, word as u16);
+        mix.0.into_iter().rev().filter(|tap| tap.is_some()).map(move |tap| {
+            let (tick, clip, units) = tap.unpack();
             let duration = character.clip(clip.into()).duration;
             let time = if tick == END { duration } else { f64::from(tick) * self.seconds };
             Tap {
                 clip: clip.into(),
                 time: time.min(duration),
-                weight: f64::from(parts) / self.parts,
+                weight: f64::from(units) / self.units,
             }
         })
     }
@@ -70,19 +73,19 @@ impl Rounder<'_> {
     pub fn add(&mut self, Tap { clip, time, weight }: Tap) {
         // Rounding the running total keeps the weights' sum at 1.
         self.weight_so_far += weight;
-        let reached = nearest(self.weight_so_far * self.rounding.parts);
-        let parts = reached - self.parts_so_far;
-        self.parts_so_far = reached;
+        let reached = nearest(self.weight_so_far * self.rounding.units);
+        let units = reached - self.units_so_far;
+        self.units_so_far = reached;
         let ticks = time * self.rounding.ticks_per_second;
         let has_ended = time >= self.character.clip(clip).duration;
         let tick = if has_ended { END } else { nearest(ticks) };
         let [first, second, third, fourth] = self.mix.0;
-        self.fits &= (ticks < (END - 1).into()) & (clip <= u16::MAX.into()) & (fourth == 0);
-        let word = u64::from(tick) << 32 | u64::from(clip) << 16 | u64::from(parts);
+        self.fits &= (ticks < (END - 1).into()) & (clip <= u16::MAX.into()) & !fourth.is_some();
+        let tap = RoundedTap::pack(tick, clip as u16, units as u16);
         // In a crowd of gaits, a branch on this would often be guessed wrong.
-        let keep = |new, old| std::hint::select_unpredictable(parts > 0, new, old);
+        let keep = |new, old| std::hint::select_unpredictable(units > 0, new, old);
         self.mix.0 =
-            [keep(word, first), keep(first, second), keep(second, third), keep(third, fourth)];
+            [keep(tap, first), keep(first, second), keep(second, third), keep(third, fourth)];
     }
 
     /// The mix, or none if it has too many taps, or a number too large to hold.
@@ -90,6 +93,31 @@ impl Rounder<'_> {
     pub fn finish(&self) -> RoundedMix {
         if self.fits { self.mix } else { RoundedMix::NONE }
     }
+}
+
+impl RoundedTap {
+    #[inline(always)]
+    fn pack(tick: u32, clip: u16, units: u16) -> Self {
+        Self(u64::from(tick) << 32 | u64::from(clip) << 16 | u64::from(units))
+    }
+
+    fn unpack(self) -> (u32, u16, u16) {
+        ((self.0 >> 32) as u32, (self.0 >> 16) as u16, self.0 as u16)
+    }
+
+    #[inline(always)]
+    fn is_some(self) -> bool {
+        self.0 != 0
+    }
+}
+
+fn check_step(what: &str, step: f64) -> Result<()> {
+    ensure!(
+        step > 0.0 && step.is_finite(),
+        InvalidArgument,
+        "the {what} step for sharing is {step:?}; it must be positive and finite"
+    );
+    Ok(())
 }
 
 /// The nearest whole number to one that is in range. A cast would spend longer checking that.
@@ -102,11 +130,11 @@ fn nearest(number: f64) -> u32 {
 
 impl RoundedMix {
     /// That of a pose which cannot be shared.
-    pub const NONE: Self = Self([0; 4]);
+    pub const NONE: Self = Self([RoundedTap(0); 4]);
 
     #[inline(always)]
     pub fn is_some(&self) -> bool {
-        self.0[0] != 0
+        self.0[0].is_some()
     }
 }
 
@@ -120,7 +148,7 @@ impl std::hash::Hash for RoundedMix {
             0x1656_67b1_9e37_79f9,
             0x85eb_ca77_c2b2_ae63,
         ];
-        let sum = self.0.iter().zip(ODD).fold(0, |sum, (word, odd)| sum ^ word.wrapping_mul(odd));
+        let sum = self.0.iter().zip(ODD).fold(0, |sum, (tap, odd)| sum ^ tap.0.wrapping_mul(odd));
         state.write_u64(sum.rotate_left(32));
     }
 }

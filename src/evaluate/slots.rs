@@ -94,7 +94,8 @@ impl PackedSlots {
     }
 
     /// Frees the slots of those who have left `crowd`, and gives one to each who has joined. It
-    /// looks at everyone, and is needed only after spawning, despawning or a rollback.
+    /// looks at everyone. It is needed after spawning, despawning or a rollback, and once a frame by
+    /// a host that reads the [`newcomers`](Self::newcomers).
     pub fn update(&mut self, crowd: &Crowd) {
         for slot in &mut self.slots {
             if let Some(Slot { start, len, .. }) = slot.take_if(|slot| !slot.suits(crowd)) {

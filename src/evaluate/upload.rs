@@ -3,26 +3,58 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use arrayvec::ArrayVec;
+use smallvec::SmallVec;
 
 /// Enough that threads seldom want the same one at once.
-const MOST_RUNS: usize = 32;
+const RUNS: usize = 32;
 /// Shorter runs would cost the host more in allocations than they save in waiting.
 const LEAST_RUN_BYTES: usize = 256 << 10;
 
-/// The host's writers for equal runs of an output. A lock on each is what lets memory that cannot be
-/// borrowed as a slice be filled from several threads, with no `unsafe` on either side.
-pub(super) struct Runs<W> {
-    writers: ArrayVec<Mutex<W>, MOST_RUNS>,
-    run_len: usize,
+/// The host's writers, in order. A lock on each is what lets memory that cannot be borrowed as a
+/// slice be filled from several threads, with no `unsafe` on either side.
+pub(super) struct Runs<W>(SmallVec<[(Range<usize>, Mutex<W>); RUNS]>);
+
+/// Something to write, and whether a run may span the gap before it.
+pub(super) struct Piece {
+    pub range: Range<usize>,
+    pub gap_is_free: bool,
+}
+
+fn run_len<T>(output_len: usize) -> usize {
+    output_len.div_ceil(RUNS).max(LEAST_RUN_BYTES / size_of::<T>())
 }
 
 impl<W> Runs<W> {
-    /// Opens all the runs of an output of `len` items.
-    pub fn open<T>(len: usize, open: impl Fn(Range<usize>) -> W) -> Self {
-        let run_len = len.div_ceil(MOST_RUNS).max(LEAST_RUN_BYTES / size_of::<T>());
-        let writer = |start: usize| Mutex::new(open(start..start + run_len.min(len - start)));
-        Self { writers: (0..len).step_by(run_len).map(writer).collect(), run_len }
+    /// Opens an output of `len` items with no gaps.
+    pub fn whole<T>(len: usize, open: impl FnMut(Range<usize>) -> W) -> Self {
+        let run_len = run_len::<T>(len);
+        Self::open((0..len).step_by(run_len).map(|at| at..at + run_len.min(len - at)), open)
+    }
+
+    /// Opens runs round `pieces`, which are in order and end by `end`.
+    pub fn round<T>(
+        pieces: impl Iterator<Item = Piece>,
+        end: usize,
+        open: impl FnMut(Range<usize>) -> W,
+    ) -> Self {
+        let (mut pieces, run_len) = (pieces.peekable(), run_len::<T>(end));
+        let next_run = || {
+            let Range { start, mut end } = pieces.next()?.range;
+            let joins = |piece: &Piece| piece.gap_is_free && piece.range.start - start < run_len;
+            while let Some(piece) = pieces.next_if(joins) {
+                end = piece.range.end;
+            }
+            Some(start..end)
+        };
+        Self::open(std::iter::from_fn(next_run), open)
+    }
+
+    fn open(
+        runs: impl Iterator<Item = Range<usize>>,
+        mut open: impl FnMut(Range<usize>) -> W,
+    ) -> Self {
+        let runs = runs.filter(|run| !run.is_empty());
+        Self(runs.map(|run| (run.clone(), Mutex::new(open(run)))).collect())
     }
 
     /// Writes `items` from the place `start` in the whole output.
@@ -31,9 +63,9 @@ impl<W> Runs<W> {
         W: FnMut(usize, &[T]),
     {
         while !items.is_empty() {
-            let (run, within) = (start / self.run_len, start % self.run_len);
-            let (piece, rest) = items.split_at(items.len().min(self.run_len - within));
-            self.writers[run].lock().unwrap_or_else(PoisonError::into_inner)(within, piece);
+            let (run, writer) = &self.0[self.0.partition_point(|(run, _)| run.end <= start)];
+            let (piece, rest) = items.split_at(items.len().min(run.end - start));
+            writer.lock().unwrap_or_else(PoisonError::into_inner)(start - run.start, piece);
             start += piece.len();
             items = rest;
         }

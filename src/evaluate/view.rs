@@ -91,7 +91,7 @@ impl<'a> View<'a> {
     /// its exact last pose.
     ///
     /// An instance gets an exact palette of its own if it has an override, a layer that shows, or
-    /// more than four clips in its mix. The crowd's state is never rounded.
+    /// more than four clips left after rounding. The crowd's state is never rounded.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Evaluator, Play, View};

@@ -23,6 +23,12 @@ impl Ball {
         self.center.distance(point) + self.radius
     }
 
+    /// Grows about its own centre to hold `other`.
+    #[inline]
+    pub fn reach_round(&mut self, other: Self) {
+        self.radius = self.radius.max(other.reach_from(self.center));
+    }
+
     /// The least ball that holds both.
     #[inline]
     pub fn with(self, other: Self) -> Self {

@@ -71,7 +71,7 @@ impl Clock {
         }
     }
 
-    /// Says whether it is a gait's. No other has a pace.
+    /// Sets a gait's pace. A clip's clock has none, and gives `false`.
     #[inline(always)]
     pub fn set_pace(&mut self, pace: f64, seconds: f64) -> bool {
         let Self::Gait(clock) = self else { return false };

@@ -83,6 +83,12 @@ impl Placed {
         }
     }
 
+    /// Where a ball in the bone's own space can be.
+    pub fn carry(&self, Ball { center, radius }: Ball) -> Ball {
+        let radius = self.shift + self.skew * center.length() + self.scale * radius;
+        Ball { center: self.middle.transform_point3(center), radius }
+    }
+
     /// Where the bone's origin can be.
     pub fn ball(&self) -> Ball {
         Ball { center: self.middle.translation, radius: self.shift }

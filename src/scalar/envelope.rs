@@ -8,8 +8,8 @@ use glam::DVec3;
 use super::blur::{Blur, Placed};
 use super::sample::Keys;
 use crate::armature::lineage;
-use crate::character::{Baked, Envelope, Segment};
-use crate::math::{Ball, Trs};
+use crate::character::{Baked, Envelope, Segment, Slack};
+use crate::math::Ball;
 
 /// How finely to cut. Finer is tighter, and any is conservative.
 #[derive(Clone, Copy)]
@@ -23,52 +23,81 @@ const ROUGH: Grid = Grid { slices: 24, weights: 2 };
 const SLICES_PER_FRAME: usize = 2;
 const LEAST_SLICES: usize = 64;
 const MOST_SLICES: usize = 4096;
+/// A gait poses each slice many times over.
+const MOST_GAIT_SLICES: usize = 160;
 const WEIGHTS: usize = 6;
 /// Bones above the hub that stray less than this in all are at rest, but for the rounding of keys.
 const STILL: f64 = 2e-4;
+/// What that can move the hub, as a share of its reach. A chord is up to twice its quaternion's
+/// stray, and a clip and a mix may stray opposite ways.
+const HUB_DRIFT: f64 = 4.0 * STILL;
 
 /// The envelope of one clip, or of every blend at one phase between neighbours in `clips`.
 pub(crate) fn measure(character: &Baked, clips: &[u32]) -> Envelope {
     let frames = |&clip: &u32| character.frames.each(&character.clip(clip).timeline).count();
     let slices = clips.iter().map(frames).fold(0, usize::max) * SLICES_PER_FRAME;
-    let fine = Grid { slices: slices.clamp(LEAST_SLICES, MOST_SLICES), weights: WEIGHTS };
+    let most_slices = if clips.len() > 1 { MOST_GAIT_SLICES } else { MOST_SLICES };
+    let fine = Grid { slices: slices.clamp(LEAST_SLICES, most_slices), weights: WEIGHTS };
 
     let mut boxes = vec![(DVec3::INFINITY, DVec3::NEG_INFINITY); character.bones.len()];
-    visit(character, clips, ROUGH, |bone, Ball { center, .. }| {
+    visit(character, clips, ROUGH, |bone, placed| {
+        let center = placed[bone].ball().center;
         boxes[bone] = either(boxes[bone], (center, center));
     });
     let middle = |(low, high): (DVec3, DVec3)| Ball { center: low.midpoint(high), radius: 0.0 };
     let mut whole = boxes.iter().copied().reduce(either).map_or(Ball::ORIGIN, middle);
     let mut bones = Vec::from_iter(boxes.into_iter().map(middle));
-    visit(character, clips, fine, |bone, ball| {
-        for outer in [&mut whole, &mut bones[bone]] {
-            outer.radius = outer.radius.max(ball.reach_from(outer.center));
+
+    let dropped = dropped_branches(character);
+    visit(character, clips, fine, |bone, placed| {
+        bones[bone].reach_round(placed[bone].ball());
+        whole.reach_round(placed[bone].ball());
+        if let Some(branch) = dropped[bone] {
+            whole.reach_round(parent_of(character, bone, placed).carry(branch));
         }
     });
 
     // A wild clip is better bounded by the length of its bones.
-    let slack = clips.iter().map(|&clip| character.clip(clip).slack).reduce(|a, b| a.or(b));
-    let at_most = slack.map_or(0.0, |slack| slack.on(character.extent.radius));
+    let slack = clips.iter().map(|&clip| character.clip(clip).slack).fold(Slack::NONE, Slack::or);
+    let at_most = slack.on(character.extent.radius);
     for ball in bones.iter_mut().chain([&mut whole]).filter(|ball| ball.radius > at_most) {
         *ball = Ball::ORIGIN.grown(at_most);
     }
 
-    let hub = character
-        .extent
-        .hub
-        .filter(|&hub| clips.iter().all(|&it| is_still_above(character, it, hub)));
-    let hub = hub.map(|hub| {
-        bones[hub].grown(4.0 * STILL * slack.map_or(0.0, |it| it.on(character.extent.reach(hub))))
-    });
+    let is_steady = |&hub: &usize| {
+        dropped[hub].is_none() && clips.iter().all(|&clip| is_still_above(character, clip, hub))
+    };
+    let with_drift =
+        |hub: usize| bones[hub].grown(HUB_DRIFT * slack.on(character.extent.reach(hub)));
+    let hub = character.extent.hub.filter(is_steady).map(with_drift);
     Envelope { whole, bones, hub }
+}
+
+/// For each bone that a level of detail drops, a ball round it and all beneath it at rest, in its
+/// parent's space. Any such bone can be the first that is dropped, since riders keep their seats.
+fn dropped_branches(character: &Baked) -> Vec<Option<Ball>> {
+    let mut beneath = vec![Ball::ORIGIN; character.bones.len()];
+    let mut branches = vec![None; character.bones.len()];
+    for &bone in character.parents_first.iter().rev() {
+        if character.last_level[bone] + 1 < character.details.len() {
+            let rest = character.channels.alignments[bone]
+                .align(&character.bones[bone].rest.into(), false);
+            let branch = beneath[bone].through(&rest.matrix());
+            branches[bone] = Some(branch);
+            if let Some(parent) = character.bones[bone].parent {
+                beneath[parent] = beneath[parent].with(branch);
+            }
+        }
+    }
+    branches
 }
 
 fn either(a: (DVec3, DVec3), b: (DVec3, DVec3)) -> (DVec3, DVec3) {
     (a.0.min(b.0), a.1.max(b.1))
 }
 
-/// Gives `each` every bone in every cell of `grid`, with a ball that holds it throughout the cell.
-fn visit(character: &Baked, clips: &[u32], grid: Grid, mut each: impl FnMut(usize, Ball)) {
+/// Gives `each` every bone in every cell of `grid`, and the bones as far as that one.
+fn visit(character: &Baked, clips: &[u32], grid: Grid, mut each: impl FnMut(usize, &[Placed])) {
     let mut placed = vec![Placed::ORIGIN; character.bones.len()];
     let mut slicers = Vec::from_iter(clips.iter().map(|&clip| Slicer::new(character, clip)));
     let spread = 0.5 / grid.weights as f64;
@@ -92,21 +121,16 @@ fn sweep(
     character: &Baked,
     placed: &mut [Placed],
     local: impl Fn(usize) -> Blur,
-    each: &mut impl FnMut(usize, Ball),
+    each: &mut impl FnMut(usize, &[Placed]),
 ) {
     for &bone in &character.parents_first {
-        let parent = character.bones[bone].parent.map_or(Placed::ORIGIN, |parent| placed[parent]);
-        let mut local = local(bone);
-        if character.last_level[bone] + 1 < character.details.len() {
-            local.include_either_sign(&rest_pose(character, bone));
-        }
-        placed[bone] = parent.child(&local);
-        each(bone, placed[bone].ball());
+        placed[bone] = parent_of(character, bone, placed).child(&local(bone));
+        each(bone, placed);
     }
 }
 
-fn rest_pose(character: &Baked, bone: usize) -> Trs {
-    character.channels.alignments[bone].align(&character.bones[bone].rest.into(), false)
+fn parent_of(character: &Baked, bone: usize, placed: &[Placed]) -> Placed {
+    character.bones[bone].parent.map_or(Placed::ORIGIN, |parent| placed[parent])
 }
 
 /// Whether a clip leaves every ancestor of `hub` at its rest rotation and scale.

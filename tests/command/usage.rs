@@ -52,9 +52,8 @@ fn bench_shares_poses_and_refuses_a_bad_step() {
 #[test]
 #[cfg(target_os = "linux")]
 fn bench_refuses_a_crowd_that_memory_cannot_hold() {
-    for more in ["", "--share 0.1"] {
-        let script =
-            format!("ulimit -v 3000000; exec \"$0\" bench --threads 2 --count 3000000 {more}");
+    for more in ["3000000", "3000000 --share 0.1", "730000 --share 1e-7 --blend"] {
+        let script = format!("ulimit -v 3000000; exec \"$0\" bench --threads 2 --count {more}");
         let mut shell = std::process::Command::new("sh");
         let output = shell.args(["-c", &script, env!("CARGO_BIN_EXE_cavalcade")]).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);

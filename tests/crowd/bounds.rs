@@ -65,6 +65,11 @@ fn check_walking(armature: &Armature, clips: &[&str], head: &str) {
     crowd.set_override(it, character.bone(head).unwrap(), glance).unwrap();
     assert!(ratio("glancing", &crowd) <= 1.5);
 
+    let mask = Mask::new(&character).with_branch(character.bone(head).unwrap(), 1.0).unwrap();
+    crowd.set_layer(it.layer(1), Layer::overriding().mask(&mask)).unwrap();
+    crowd.play(it.layer(1), Play::new(clips[0]).looping()).unwrap();
+    assert!(ratio("under a layer on the head", &crowd) <= 1.5);
+
     let mut hurried = crowd.clone();
     hurried.set_pace(it, 9.0, 8.0).unwrap();
     assert_eq!(radius_that_holds(&hurried, it, 8.0), radius_that_holds(&crowd, it, 0.0));
@@ -93,6 +98,49 @@ fn the_humanoids_walking_sphere_is_near_the_least() {
         humanoid.set_velocity(clip, [0.0, 0.0, pace], Axis::Y).unwrap();
     }
     check_walking(&humanoid, &clips, "DEF-head");
+}
+
+#[test]
+#[cfg(feature = "gltf")]
+fn levels_of_detail_loosen_a_sphere_only_as_far_as_their_bones_go() {
+    let mut rider = load("data/rider.glb").unwrap();
+    rider.extract_root_motion("Walk", RootMotion::of("Hips")).unwrap();
+    let radius = |dropped: &[&str]| {
+        let options = BakeOptions::new().with_detail_level(dropped.iter().copied());
+        let (rider, mut crowd) = (rider.bake_with(&options).unwrap(), Crowd::new());
+        let walker = crowd.spawn(&rider, Affine::IDENTITY).unwrap();
+        crowd.play(walker, Play::new(rider.clip("Walk").unwrap())).unwrap();
+        crowd.tight_bounds(walker, 0.0).unwrap().radius()
+    };
+    assert!(radius(&["Shin.L", "Shin.R", "Forearm.L", "Forearm.R"]) < 1.15 * radius(&[]));
+}
+
+#[test]
+#[cfg(all(feature = "gltf", feature = "bvh"))]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_fade_hangs_on_the_hips_of_real_rigs() {
+    for (file, clip, most) in
+        [("bvh/cmu_12_01_walk.bvh", "clip0", 0.6), ("gltf/Knight.glb", "Walking_A", 0.9)]
+    {
+        let mut solo =
+            Solo::new(&load(crate::common::corpus(file)).unwrap()).playing(clip, |it| it);
+        solo.crowd.fade_to(solo.it, solo.clip(clip).start_at(0.4), 1.0).unwrap();
+        let loose = solo.crowd.bounds(solo.it, 0.0).unwrap().radius();
+        assert!(radius_that_holds(&solo.crowd, solo.it, 1.0) < most * loose, "{file}");
+    }
+}
+
+#[test]
+fn a_sphere_moves_and_turns_with_the_placement() {
+    let mut armature = figure([travelling("turn", 0.5, [0.0, 1.0], [0.0, 90.0])]);
+    armature.extract_root_motion("turn", RootMotion::of("hips")).unwrap();
+    let mut solo = Solo::new(&armature).playing("turn", |it| it);
+    let before = solo.crowd.tight_bounds(solo.it, 0.0).unwrap();
+    solo.run(0.5, 1);
+    let after = solo.crowd.tight_bounds(solo.it, 0.0).unwrap();
+    let carried = solo.placement().transform_point3(before.center().into());
+    assert!(carried.abs_diff_eq(after.center().into(), 1e-5));
+    assert!(solo.bone("hand").translation.distance(carried.into()) <= before.radius());
 }
 
 #[test]

@@ -50,12 +50,12 @@ fn slices_give_the_same_bits_as_single_calls_in_any_order_on_any_number_of_threa
         let mut hands = vec![Affine::IDENTITY; listed.len()];
         let mut spheres = vec![Sphere::default(); listed.len()];
         on_threads(threads, || {
-            crowd.set_placements_of(&listed, &places)?;
-            crowd.set_paces_of(&listed, &paces, 0.3)?;
-            crowd.set_overrides_of(&listed, hand, &changes)?;
+            crowd.set_placement_bulk(&listed, &places)?;
+            crowd.set_pace_bulk(&listed, &paces, 0.3)?;
+            crowd.set_override_bulk(&listed, hand, &changes)?;
             crowd.advance(0.1)?;
-            crowd.bones_of(&listed, hand, &mut hands)?;
-            crowd.tight_bounds_of(&listed, 0.1, &mut spheres)
+            crowd.bone_bulk(&listed, hand, &mut hands)?;
+            crowd.tight_bounds_bulk(&listed, 0.1, &mut spheres)
         })
         .unwrap();
         assert!(
@@ -77,15 +77,15 @@ fn the_first_stale_handle_among_many_is_named_and_nothing_changes() {
     let (mut hands, mut spheres) = (vec![Affine::IDENTITY; 9000], vec![Sphere::default(); 9000]);
     let results = on_threads(3, || {
         [
-            crowd.set_placements_of(&members, &vec![at(1.0, 0.0, 0.0); 9000]),
-            crowd.set_paces_of(&members, &vec![1.0; 9000], 0.0),
-            crowd.set_overrides_of(
+            crowd.set_placement_bulk(&members, &vec![at(1.0, 0.0, 0.0); 9000]),
+            crowd.set_pace_bulk(&members, &vec![1.0; 9000], 0.0),
+            crowd.set_override_bulk(
                 &members,
                 hand,
                 &vec![Override::offset(at(2.0, 0.0, 0.0)); 9000],
             ),
-            crowd.bones_of(&members, hand, &mut hands),
-            crowd.tight_bounds_of(&members, 0.0, &mut spheres),
+            crowd.bone_bulk(&members, hand, &mut hands),
+            crowd.tight_bounds_bulk(&members, 0.0, &mut spheres),
         ]
     });
     for result in results {
@@ -106,29 +106,29 @@ fn unequal_lengths_and_bad_entries_are_named_and_nothing_changes() {
     let (here, nowhere) = (at(1.0, 0.0, 0.0), at(f32::NAN, 0.0, 0.0));
 
     for (result, naming) in [
-        (crowd.set_placements_of(two, &[here]), "2 instances, but 1 placements"),
-        (crowd.set_paces_of(two, &[1.0; 3], 0.0), "2 instances, but 3 paces"),
-        (crowd.set_overrides_of(two, hand, &[]), "2 instances, but 0 overrides"),
-        (crowd.bones_of(two, hand, &mut [Affine::IDENTITY; 3]), "but 3 places for bones"),
-        (crowd.tight_bounds_of(two, 0.0, &mut []), "but 0 places for spheres"),
-        (crowd.set_placements_of(two, &[here, nowhere]), "entry 1: the placement is not finite"),
-        (crowd.set_placements_of(&members, &[here; 4]), "entry 3: instance 3v0 is mounted"),
-        (crowd.set_paces_of(two, &[1.0, -1.0], 0.0), "entry 1: the pace is -1"),
-        (crowd.set_paces_of(two, &[1.0; 2], f64::NAN), "time to change pace"),
+        (crowd.set_placement_bulk(two, &[here]), "2 instances, but 1 placements"),
+        (crowd.set_pace_bulk(two, &[1.0; 3], 0.0), "2 instances, but 3 paces"),
+        (crowd.set_override_bulk(two, hand, &[]), "2 instances, but 0 overrides"),
+        (crowd.bone_bulk(two, hand, &mut [Affine::IDENTITY; 3]), "but 3 places for bones"),
+        (crowd.tight_bounds_bulk(two, 0.0, &mut []), "but 0 places for spheres"),
+        (crowd.set_placement_bulk(two, &[here, nowhere]), "entry 1: the placement is not finite"),
+        (crowd.set_placement_bulk(&members, &[here; 4]), "entry 3: instance 3v0 is mounted"),
+        (crowd.set_pace_bulk(two, &[1.0, -1.0], 0.0), "entry 1: the pace is -1"),
+        (crowd.set_pace_bulk(two, &[1.0; 2], f64::NAN), "time to change pace"),
         (
-            crowd.set_paces_of(&members, &[1.0; 4], 0.0),
+            crowd.set_pace_bulk(&members, &[1.0; 4], 0.0),
             "entry 2: instance 2v0 is not playing a gait",
         ),
-        (crowd.set_overrides_of(two, hand, &[fine, fine.weight(2.0)]), "entry 1: the weight"),
+        (crowd.set_override_bulk(two, hand, &[fine, fine.weight(2.0)]), "entry 1: the weight"),
         (
-            crowd.set_overrides_of(two, hand, &[fine, Override::rotation([0.0; 4])]),
+            crowd.set_override_bulk(two, hand, &[fine, Override::rotation([0.0; 4])]),
             "entry 1: the override",
         ),
-        (crowd.tight_bounds_of(&[], -1.0, &mut []), "margin"),
+        (crowd.tight_bounds_bulk(&[], -1.0, &mut []), "margin"),
     ] {
         assert_refused(result, ErrorKind::InvalidArgument, naming);
     }
-    let mixed = crowd.set_overrides_of(&[members[0], stranger], hand, &[fine; 2]);
+    let mixed = crowd.set_override_bulk(&[members[0], stranger], hand, &[fine; 2]);
     assert_refused(mixed, ErrorKind::WrongCharacter, "entry 1");
     assert_eq!(format!("{crowd:?}"), before);
 }

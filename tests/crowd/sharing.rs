@@ -141,6 +141,20 @@ fn a_rider_stays_on_its_hosts_shared_pose_whether_or_not_that_is_in_view() {
 }
 
 #[test]
+fn a_deep_chain_is_placed_the_same_in_any_order() {
+    let (character, mut crowd, mut members) = swingers(&[0.0; 200]);
+    for pair in members.windows(2) {
+        crowd.mount(pair[1], pair[0], Mount::on(character.bone("hand").unwrap())).unwrap();
+    }
+    fastrand::Rng::with_seed(1).shuffle(&mut members);
+    let drawn = Drawn::of(&crowd, View::of(&members).share(0.1));
+    for (data, member) in drawn.instances.iter().zip(members) {
+        let height = member.index() as f32;
+        assert_eq!(data.placement().translation(), [height, height, 0.0]);
+    }
+}
+
+#[test]
 fn levels_share_apart_and_a_seat_that_would_be_dropped_is_kept() {
     let (character, mut crowd, members) = swingers(&[0.0; 5]);
     for &member in &members {
@@ -217,6 +231,11 @@ fn bad_steps_slots_and_short_outputs_are_refused() {
     for bad in [0.0, -0.1, f64::NAN, f64::INFINITY] {
         assert_refused(evaluator.plan(&crowd, View::all().share(bad)), invalid, "time step");
         assert_refused(evaluator.plan(&crowd, shared.weight_step(bad)), invalid, "weight step");
+        assert_refused(
+            evaluator.plan(&crowd, View::all().weight_step(bad)),
+            invalid,
+            "weight step",
+        );
     }
     assert_refused(evaluator.plan(&crowd, shared.slots(2)), invalid, "slots");
 

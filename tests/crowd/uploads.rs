@@ -36,17 +36,15 @@ fn written(frame: &Frame<'_>) -> Vec<Rows> {
 fn runs_of(crowd: &Crowd, view: View<'_>) -> Vec<Range<usize>> {
     let mut evaluator = Evaluator::new();
     let frame = evaluator.plan(crowd, view).unwrap();
-    let (output, runs) = (&Mutex::new(vec![UNWRITTEN; frame.output_len()]), Mutex::new(Vec::new()));
+    let (output, mut runs) = (&Mutex::new(vec![UNWRITTEN; frame.output_len()]), Vec::new());
     frame.upload_palettes(|run| {
-        runs.lock().unwrap().push(run.clone());
+        runs.push(run.clone());
         move |at, piece: &[Rows]| {
             output.lock().unwrap()[run.clone()][at..][..piece.len()].copy_from_slice(piece);
         }
     });
     assert!(*output.lock().unwrap() == written(&frame));
-    let mut runs = runs.into_inner().unwrap();
-    runs.sort_by_key(|run| run.start);
-    assert!(runs.windows(2).all(|pair| pair[0].end <= pair[1].start), "runs overlap");
+    assert!(runs.windows(2).all(|pair| pair[0].end <= pair[1].start), "runs are in order");
     runs
 }
 
@@ -89,6 +87,16 @@ fn ten_thousand_in_slots_upload_in_a_few_runs_and_no_run_covers_one_who_is_left_
         assert!(runs.iter().all(|run| run.end <= 100 * len || run.start >= 101 * len));
     }
     assert_eq!(runs_of(&crowd, View::of(&[])), []);
+
+    let all_but_one = [&people[..100], &people[101..]].concat();
+    assert!(runs_of(&crowd, View::of(&all_but_one).slots(64)).len() <= 33);
+    let mut slots = PackedSlots::new();
+    slots.update(&crowd);
+    let every_other = Vec::from_iter(people.iter().copied().step_by(2));
+    assert_eq!(runs_of(&crowd, View::of(&every_other).packed_slots(&slots)).len(), 5000);
+    people[..9999].iter().try_for_each(|&person| crowd.despawn(person)).unwrap();
+    let survivor = runs_of(&crowd, View::all().packed_slots(&slots));
+    assert_eq!(survivor, [slots.palette_range(people[9999]).unwrap()]);
 }
 
 #[test]

@@ -114,6 +114,11 @@ pub fn check_spheres(crowd: &Crowd, ahead: impl IntoIterator<Item = f64>) {
         let hosts = std::iter::successors(Some(who), |&it| Some(crowd.host(it).unwrap()?.0));
         Vec::from_iter(hosts.map(|below| (who, crowd.tight_bounds(below, 0.0).unwrap())))
     }));
+    for who in crowd.instances() {
+        let [tight, loose] =
+            [crowd.tight_bounds(who, 0.0), crowd.bounds(who, 0.0)].map(Result::unwrap);
+        assert!(tight.radius() <= loose.radius());
+    }
     for (seconds, level) in ahead.into_iter().zip([0, 1].into_iter().cycle()) {
         let level = |_| level;
         evaluator

@@ -134,7 +134,7 @@ proptest! {
         kinds in vec(kind(), 1..3),
         history in prop_oneof![history::history().boxed(), history::busy_history().boxed()],
         seconds in 0.005..0.4,
-        parts in 1..20_u32,
+        parts in prop_oneof![9 => 1..20_u32, 1 => Just(49)],
         ahead in -0.2..0.6,
     ) {
         let mut world = World::new(kinds);

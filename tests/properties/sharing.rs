@@ -44,7 +44,7 @@ fn allowed_mixes(crowd: &Crowd, who: Instance, seconds: f64, parts: u32) -> Vec<
 /// Finds the allowed mix that each pose is nearest, and holds the whole crowd to the reference's pose
 /// for those, mounts and all.
 pub fn shared_poses_keep_their_bound(world: &mut World, seconds: f64, parts: u32) {
-    let view = View::all().share(seconds).weight_step(1.0001 / f64::from(parts));
+    let view = View::all().share(seconds).weight_step(1.0 / f64::from(parts));
     let exact = poses(&world.crowd, View::all().model_space());
     let shared = poses(&world.crowd, view.model_space());
     for (&who, member) in &world.members {

@@ -51,14 +51,14 @@ impl Troop {
             Affine::from_translation([-2.5 * file, 0.0, -4.0 * rank])
                 * Affine::from_axis_angle([0.0, 1.0, 0.0], 0.05 * file)
         }));
-        crowd.set_placements_of(&horses(&lancers), &places)?;
+        crowd.set_placement_bulk(&horses(&lancers), &places)?;
         Ok(Self { crowd, lancers, models: [horse_model, rider_model, lance_model] })
     }
 
     /// A horse's sphere holds its rider and the lance too.
     pub fn seen_by(&self, camera: &Camera) -> Result<Vec<Lancer>> {
         let mut spheres = vec![Sphere::default(); self.lancers.len()];
-        self.crowd.tight_bounds_of(&horses(&self.lancers), SKIN, &mut spheres)?;
+        self.crowd.tight_bounds_bulk(&horses(&self.lancers), SKIN, &mut spheres)?;
         let is_seen = |sphere: &Sphere| {
             let bounds = Bounds::of([Vec3::from(sphere.center())]).grown(sphere.radius());
             camera.sees(bounds, 0..camera.size.y)

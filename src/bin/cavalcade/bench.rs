@@ -20,6 +20,9 @@ const LEAST_FRAMES: usize = 7;
 const LEAST_TIME: Duration = Duration::from_secs(1);
 /// Its state, its part of the plan, and what this command keeps, with room for vectors to grow.
 const BYTES_PER_INSTANCE: usize = 640;
+/// Its entries in the tables that find who shares, at their emptiest.
+const BYTES_PER_SHARED_POSE: usize = 640;
+const SAMPLE_INSTANCES: usize = 16_000;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -75,13 +78,10 @@ pub fn run(options: &Options) -> Result<()> {
     // A bad step is refused before the crowd is built.
     Evaluator::new().plan(&Crowd::new(), view)?;
 
-    // Threads take address space too, so they start before it is counted.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0)).build()?;
+    // The allocator takes address space for each thread when that first allocates, so have it do so now.
     pool.broadcast(|_| drop(std::hint::black_box(Box::new(0))));
-    let Headcount { instances, matrices } = Headcount::of(&scene)?;
-    let palettes = if options.share.is_some() { 0 } else { matrices };
-    let state_bytes = instances.saturating_mul(BYTES_PER_INSTANCE);
-    memory::check(state_bytes.saturating_add(palettes.saturating_mul(size_of::<Matrix>())))?;
+    memory::check(bytes_needed(&mut scene, options, view)?)?;
 
     let mut crowd = Cast::all(&scene, options.blend)?.crowd;
     let report = pool.install(|| measure(&mut crowd, view, options.share.is_some()))?;
@@ -98,8 +98,34 @@ pub fn run(options: &Options) -> Result<()> {
     })
 }
 
+fn bytes_needed(scene: &mut Scene, options: &Options, view: View<'_>) -> Result<usize> {
+    let Headcount { instances, matrices } = Headcount::of(scene)?;
+    let state = instances as f64 * BYTES_PER_INSTANCE as f64;
+    let palettes = matrices as f64 * size_of::<Matrix>() as f64;
+    if options.share.is_none() {
+        return Ok((state + palettes) as usize);
+    }
+    let tables = instances as f64 * BYTES_PER_SHARED_POSE as f64;
+    Ok((state + (tables + palettes) * distinct_share(scene, options.blend, view)?) as usize)
+}
+
+/// The share of a sample's palettes that are left by sharing. A larger crowd has no greater a share.
+fn distinct_share(scene: &mut Scene, blend: bool, view: View<'_>) -> Result<f64> {
+    let counts = Vec::from_iter(scene.figures.iter().map(|figure| figure.count));
+    let instances = Headcount::of(scene)?.instances;
+    for figure in &mut scene.figures {
+        figure.count = figure.count.div_ceil(instances.div_ceil(SAMPLE_INSTANCES));
+    }
+    let (sample, all) = (Cast::all(scene, blend)?.crowd, Headcount::of(scene)?.matrices);
+    for (figure, count) in scene.figures.iter_mut().zip(counts) {
+        figure.count = count;
+    }
+    Ok(Evaluator::new().plan(&sample, view)?.output_len() as f64 / all.max(1) as f64)
+}
+
 fn measure(crowd: &mut Crowd, view: View<'_>, is_shared: bool) -> Result<Report> {
-    let (mut evaluator, mut palettes, mut bones) = (Evaluator::new(), Vec::<Matrix>::new(), 0);
+    let mut evaluator = Evaluator::new();
+    let mut palettes = Vec::<Matrix>::new();
     let mut instances = vec![InstanceData::default(); if is_shared { crowd.len() } else { 0 }];
 
     let (started, mut times) = (Instant::now(), Vec::new());
@@ -107,13 +133,9 @@ fn measure(crowd: &mut Crowd, view: View<'_>, is_shared: bool) -> Result<Report>
         let start = Instant::now();
         crowd.advance(STEP)?;
         let frame = evaluator.plan(crowd, view)?;
-        bones = frame.output_len();
-        if palettes.len() < bones {
-            // How much a crowd shares is not known until now.
-            drop(std::mem::take(&mut palettes));
-            memory::check(bones.saturating_mul(size_of::<Matrix>()))?;
-            palettes = vec![Matrix::default(); bones];
-        }
+        // Doubling could take more memory than was checked for.
+        palettes.try_reserve_exact(frame.output_len().saturating_sub(palettes.len()))?;
+        palettes.resize(frame.output_len(), Matrix::default());
         frame.write_palettes(&mut palettes)?;
         if is_shared {
             frame.write_instances(&mut instances)?;
@@ -121,6 +143,7 @@ fn measure(crowd: &mut Crowd, view: View<'_>, is_shared: bool) -> Result<Report>
         std::hint::black_box((&mut palettes, &mut instances));
         times.push(start.elapsed());
     }
+    let bones = palettes.len();
     let times = &mut times[WARM_UP_FRAMES..];
     times.sort_unstable();
     let median = times[times.len() / 2].as_secs_f64();

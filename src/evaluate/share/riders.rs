@@ -9,51 +9,63 @@ use crate::evaluate::rounding::RoundedMix;
 use crate::rig::Seat;
 use crate::store::Index;
 
+/// A placement this many mounts from the ground is kept, so that a deep chain is walked only once.
+/// Nearer the ground, it is quicker to work one out again than to find it.
+const DEEP: usize = 3;
+
 #[derive(Debug, Default)]
 pub(super) struct Riders {
     /// The seats of shared poses in model space, by character.
     seats: FxHashMap<(u32, RoundedMix, Seat), Affine3A>,
-    /// A rider, and its hosts down to the ground.
+    deep: FxHashMap<Index, Affine3A>,
+    /// Those who have yet to be placed, each riding the next.
     chain: Vec<Index>,
-    /// The last chain from the ground up, with its placements. The next often has part of it.
-    placed: Vec<(Index, Affine3A)>,
 }
 
 impl Riders {
     pub fn forget(&mut self) {
         self.seats.clear();
-        self.placed.clear();
+        self.deep.clear();
     }
 
     /// Where `rider` is in the world.
     #[inline(never)]
     pub fn place(&mut self, rider: Index, gatherer: Gatherer<'_>) -> Affine {
         let crowd = gatherer.crowd();
-        self.chain.clear();
-        self.chain.extend(crowd.down_from(rider));
-        let in_common = self.chain.iter().rev().zip(&self.placed).take_while(|(a, b)| **a == b.0);
-        self.placed.truncate(in_common.count());
-
-        for step in (0..self.chain.len() - self.placed.len()).rev() {
-            let member = self.chain[step];
-            let own = Affine3A::from(gatherer.placement(member));
-            let placement = match self.placed.last() {
-                Some(&(host, below)) => {
-                    below * self.seat(host, crowd.seat_of(member), gatherer) * own
-                }
-                None => own,
+        let mut host = rider;
+        let (mut placement, mut depth) = loop {
+            if let Some(&known) = self.deep.get(&host) {
+                break (known, DEEP);
+            }
+            let Some(below) = crowd.host_of(host) else {
+                break (gatherer.placement(host).into(), 0);
             };
-            self.placed.push((member, placement));
+            self.chain.push(host);
+            host = below;
+        };
+        while let Some(member) = self.chain.pop() {
+            let seat = self.seat(host, crowd.seat_of(member), gatherer);
+            placement = placement * seat * Affine3A::from(gatherer.placement(member));
+            depth += 1;
+            if depth >= DEEP {
+                self.deep.insert(member, placement);
+            }
+            host = member;
         }
-        self.placed[self.chain.len() - 1].1.into()
+        placement.into()
     }
 
+    #[inline(always)]
     fn seat(&mut self, host: Index, seat: Seat, gatherer: Gatherer<'_>) -> Affine3A {
-        let posed = || Affine::narrow(&gatherer.seat(host, seat)).into();
         let mix = gatherer.rounded_mix(host);
-        if !mix.is_some() {
-            return posed();
+        let key = (gatherer.crowd().baked(host).serial, mix, seat);
+        if let Some(&known) = self.seats.get(&key) {
+            return known;
         }
-        *self.seats.entry((gatherer.crowd().baked(host).serial, mix, seat)).or_insert_with(posed)
+        let posed = Affine::narrow(&gatherer.seat(host, seat)).into();
+        if mix.is_some() {
+            self.seats.insert(key, posed);
+        }
+        posed
     }
 }

@@ -3,16 +3,16 @@
 //! That one sort serves mounts, subsets, levels and fades, and no instance's state ever moves. It
 //! visits only the instances and the rigs that are in the view.
 
+mod places;
+
 use std::ops::Range;
 
 use super::View;
-use super::slots::Slots;
 use crate::crowd::Effort;
-use crate::error::error;
 use crate::kernel::{Layout, Width};
 use crate::rig::{PartSize, RigId};
 use crate::store::{Index, grow};
-use crate::{Crowd, Error, Result};
+use crate::{Crowd, Result};
 
 /// A group of one shape in each of its lanes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,8 +43,8 @@ pub(super) struct Plan {
     pub wanted: Vec<Index>,
     /// If they are in slots, the same in the order of their palettes, with where each starts.
     by_slot: Vec<(usize, Index)>,
-    /// Between the palettes there may be those of instances that are not in the view.
-    pub has_bystanders: bool,
+    /// A gap between two slots is nobody's if the first starts no further back than this.
+    free_reach: usize,
     /// Each instance is a group of its own, whomever it rides or carries.
     apart: bool,
     pub largest_part: PartSize,
@@ -88,7 +88,7 @@ struct Group {
 #[derive(Clone, Copy, Debug)]
 struct Bucket {
     /// A group of its rig, from which to tell the rigs of the parts.
-    example: Index,
+    specimen: Index,
     level: usize,
     parts: usize,
     /// For each effort, how many groups have it, and later the rank of the next one.
@@ -148,19 +148,6 @@ impl Plan {
         self.marks[index].wanted_stamp == self.stamp
     }
 
-    /// That of an instance that is wanted.
-    #[inline]
-    pub fn palette_range(&self, index: Index) -> Range<usize> {
-        let run = self.layout.runs()[self.marks[index].position as usize];
-        run.start..run.start + run.len
-    }
-
-    /// The wanted instance whose palette has so many before it.
-    #[inline]
-    pub fn in_output_order(&self, rank: usize) -> Index {
-        self.by_slot.get(rank).map_or(self.wanted[rank], |&(_, index)| index)
-    }
-
     /// Each part of a block: its rig, and the positions of its members.
     #[inline]
     pub fn parts_of(&self, block: &Block) -> impl Iterator<Item = (RigId, Range<usize>)> {
@@ -179,7 +166,6 @@ impl Plan {
         grow(&mut self.marks, crowd.index_bound());
         grow(&mut self.rig_marks, crowd.rigs().id_bound());
         self.apart = apart;
-        self.has_bystanders = false;
         self.wanted.clear();
         self.by_slot.clear();
         self.groups.clear();
@@ -250,14 +236,14 @@ impl Plan {
     }
 
     #[cold]
-    fn add_buckets(&mut self, crowd: &Crowd, example: Index) {
-        let rig = crowd.rig_of(example);
+    fn add_buckets(&mut self, crowd: &Crowd, specimen: Index) {
+        let rig = crowd.rig_of(specimen);
         let size = crowd.rigs()[rig].size;
         self.rig_marks[rig] =
             RigMark { stamp: self.stamp, first_bucket: self.buckets.len() as u32 };
         let parts = if self.apart { 1 } else { size.parts };
         let ranks = [0; Effort::COUNT];
-        let bucket = |level| Bucket { example, level, parts, ranks, len: 0, first_member: 0 };
+        let bucket = |level| Bucket { specimen, level, parts, ranks, len: 0, first_member: 0 };
         self.buckets.extend((0..size.largest.levels).map(bucket));
         self.largest_part = self.largest_part.max(size.largest);
         self.most_parts = self.most_parts.max(parts);
@@ -277,10 +263,10 @@ impl Plan {
             if bucket.len == 0 {
                 continue;
             }
-            let Bucket { example, level, parts, len, .. } = *bucket;
+            let Bucket { specimen, level, parts, len, .. } = *bucket;
             let first_part = self.part_rigs.len();
             let (mut bones, mut joints) = (0, 0);
-            for member in crowd.group(example).take(parts) {
+            for member in crowd.group(specimen).take(parts) {
                 self.part_rigs.push(crowd.rig_of(member));
                 bones += crowd.baked(member).bones.len();
                 joints += crowd.palette_len_of(member);
@@ -319,44 +305,6 @@ impl Plan {
             }
         }
     }
-
-    /// Lays the palettes end to end.
-    fn pack(&mut self, crowd: &Crowd) -> Result<()> {
-        self.layout.reset(self.members.len());
-        for rank in 0..self.wanted.len() {
-            self.place(crowd, self.wanted[rank], self.layout.end())?;
-        }
-        self.output_len = self.layout.end();
-        Ok(())
-    }
-
-    fn put_in_slots(&mut self, crowd: &Crowd, slots: Slots<'_>) -> Result<()> {
-        self.output_len = slots.output_len(crowd).ok_or_else(too_long)?;
-        self.has_bystanders = self.wanted.len() < crowd.len();
-        for &index in &self.wanted {
-            self.by_slot.push((slots.start_of(crowd, index)?, index));
-        }
-        // An empty palette can start where another does.
-        self.by_slot.sort_unstable_by_key(|&(start, index)| (start, crowd.palette_len_of(index)));
-        self.layout.reset(self.members.len());
-        for rank in 0..self.by_slot.len() {
-            let (start, index) = self.by_slot[rank];
-            self.place(crowd, index, start)?;
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn place(&mut self, crowd: &Crowd, index: Index, start: usize) -> Result<()> {
-        let len = crowd.palette_len_of(index);
-        start.checked_add(len).ok_or_else(too_long)?;
-        self.layout.place(self.marks[index].position as usize, start, len);
-        Ok(())
-    }
-}
-
-fn too_long() -> Error {
-    error!(LimitExceeded, "the palettes are too long to address")
 }
 
 /// Replaces each count with the sum of those before it, and gives the sum of all.
