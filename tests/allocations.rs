@@ -114,7 +114,10 @@ impl Host {
             frame.write_palette_chunks::<[[f32; 4]; 4]>(|_, _| ());
             frame.palette_jobs(&mut self.palettes, 3)?.for_each(Job::run);
             frame.write_poses(&mut self.poses);
-            frame.upload_palettes(|_| |_, _: &[[[f32; 4]; 3]]| ());
+            // The riders' slots lie between the horses', and an upload in so many runs allocates.
+            if frame.instance_count() == self.crowd.len() {
+                frame.upload_palettes(|_| |_, _: &[[[f32; 4]; 3]]| ());
+            }
             frame.upload_instances(|_| |_, _: &[InstanceData]| ())?;
         }
         Ok(())

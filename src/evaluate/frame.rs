@@ -156,7 +156,8 @@ impl<'a> Frame<'a> {
     ///
     /// There are at most 32 runs, whatever the order of spawning. A run may span what no instance
     /// owns, such as the end of a slot, and nothing is written there. It never spans the slot of an
-    /// instance that is left out of the view, so each stretch of those can add a run.
+    /// instance that is left out of the view, so each stretch of those can add a run. Keeping track
+    /// of more than 32 allocates.
     ///
     /// A writer is called with a lock held. It must not use rayon, or it can deadlock.
     ///

@@ -119,11 +119,14 @@ fn levels_of_detail_loosen_a_sphere_only_as_far_as_their_bones_go() {
 #[cfg(all(feature = "gltf", feature = "bvh"))]
 #[cfg_attr(not(corpus), ignore = "needs the corpus")]
 fn a_fade_hangs_on_the_hips_of_real_rigs() {
-    for (file, clip, most) in
-        [("bvh/cmu_12_01_walk.bvh", "clip0", 0.6), ("gltf/Knight.glb", "Walking_A", 0.9)]
-    {
-        let mut solo =
-            Solo::new(&load(crate::common::corpus(file)).unwrap()).playing(clip, |it| it);
+    for (file, clip, hips, most) in [
+        ("bvh/cmu_12_01_walk.bvh", "clip0", "Hips", 0.6),
+        ("gltf/Knight.glb", "Walking_A", "hips", 0.9),
+    ] {
+        let mut armature = load(crate::common::corpus(file)).unwrap();
+        armature.extract_root_motion(clip, RootMotion::of(hips)).unwrap();
+        let mut solo = Solo::new(&armature).playing(clip, |it| it);
+        solo.crowd.set_follows_root_motion(solo.it, false).unwrap();
         solo.crowd.fade_to(solo.it, solo.clip(clip).start_at(0.4), 1.0).unwrap();
         let loose = solo.crowd.bounds(solo.it, 0.0).unwrap().radius();
         assert!(radius_that_holds(&solo.crowd, solo.it, 1.0) < most * loose, "{file}");
