@@ -118,8 +118,8 @@ impl<'a> View<'a> {
     /// The default is 1/8.
     ///
     /// Weights become multiples of the largest of 1, 1/2, 1/3… that is no more than `step`, down to
-    /// 1/65,535, and still sum to 1. Each is off by at most that much, or half of it between two
-    /// clips.
+    /// 1/65,535, and still sum to 1. Each clip's is off by at most that much, or by half of it in a mix
+    /// of just two clips. The rest pose takes what is left.
     pub fn weight_step(self, step: f64) -> Self {
         Self { weight_step: step, ..self }
     }

@@ -17,17 +17,15 @@ fn poses(crowd: &Crowd, view: View<'_>) -> Poses {
 /// Every mix on the grid of `seconds` and `parts` that is within the bound of what `who` plays.
 fn allowed_mixes(crowd: &Crowd, who: Instance, seconds: f64, parts: u32) -> Vec<Vec<Sample>> {
     let (character, parts) = (crowd.character(who).unwrap(), f64::from(parts));
-    let mut taps = Vec::from_iter(crowd.playing(who).unwrap().map(|it| {
+    let taps = Vec::from_iter(crowd.playing(who).unwrap().map(|it| {
         let end = character.clip_duration(it.clip()).unwrap();
         let nearest = ((it.time() / seconds).round() * seconds).min(end);
         let time = if it.time() == end { end } else { nearest };
         assert!((time - it.time()).abs() <= seconds / 2.0 + 1e-12);
         (Some(it.clip().index()), time, it.weight())
     }));
-    let at_rest = 1.0 - taps.iter().map(|tap| tap.2).sum::<f64>();
-    taps.extend((at_rest > 1e-12).then_some((None, 0.0, at_rest)));
-
-    let slack = if taps.len() > 2 { 1.0 } else { 0.5 } + 1e-9;
+    let has_rest = taps.iter().map(|tap| tap.2).sum::<f64>() < 1.0 - 1e-12;
+    let slack = if taps.len() > 2 || has_rest { 1.0 } else { 0.5 } + 1e-9;
     let mut mixes = vec![(Vec::new(), 0.0)];
     for (clip, time, weight) in taps {
         let near = [-1.0, 0.0, 1.0].map(|off| (weight * parts).round() + off);
@@ -38,7 +36,10 @@ fn allowed_mixes(crowd: &Crowd, who: Instance, seconds: f64, parts: u32) -> Vec<
         };
         mixes = near.flat_map(with).collect();
     }
-    mixes.into_iter().filter(|&(_, sum)| sum == parts).map(|(mix, _)| mix).collect()
+    let whole = mixes.into_iter().filter(|&(_, sum)| sum == parts || (has_rest && sum < parts));
+    whole
+        .map(|(mix, sum)| [mix, vec![Sample::new(None, 0.0, 1.0 - sum / parts)]].concat())
+        .collect()
 }
 
 /// Finds the allowed mix that each pose is nearest, and holds the whole crowd to the reference's pose
