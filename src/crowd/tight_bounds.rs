@@ -65,6 +65,14 @@ impl Crowd {
     }
 
     pub(super) fn tight_bounds_at(&self, index: Index, margin: f32) -> Sphere {
+        if let Deck::Solo(clock) = self.base_deck(index)
+            && self.is_alone(index)
+            && self.overrides(index).next().is_none()
+            && self.showing_layers(index).next().is_none()
+        {
+            let whole = envelope(clock, self.repertoire(index)).whole;
+            return Sphere::round(self.placed(index, whole), margin);
+        }
         let riders = self.group(index).skip(1).map(|rider| self.world_ball(rider));
         let tight = Sphere::round(riders.fold(self.world_ball(index), Ball::with), margin);
         // Balls that are joined can outgrow one round the placement, as they do on flat rigs.
@@ -76,13 +84,19 @@ impl Crowd {
     fn world_ball(&self, member: Index) -> Ball {
         let mut ball = self.model_ball(member, Bones::All);
         for index in self.down_from(member) {
-            ball = ball.grown(ball.center.length() * ROUNDING).through(&self.placements[index]);
+            ball = self.placed(index, ball);
             let Some(host) = self.host_of(index) else { break };
             let seat = self.seat_of(index);
             let reach = ball.reach_from(Ball::ORIGIN.center) * self.seat_scale(host, seat);
             ball = self.model_ball(host, Bones::One(seat.bone as usize)).grown(reach);
         }
         ball
+    }
+
+    /// Takes a ball from an instance's model space to the world's, or for a rider to its seat's.
+    #[inline]
+    fn placed(&self, index: Index, ball: Ball) -> Ball {
+        ball.grown(ball.center.length() * ROUNDING).through(&self.placements[index])
     }
 
     fn model_ball(&self, index: Index, bones: Bones) -> Ball {

@@ -57,10 +57,11 @@ pub(crate) fn measure(character: &Baked, clips: &[u32]) -> Envelope {
         }
     });
 
-    // A wild clip is better bounded by the length of its bones.
+    // A wild clip is better bounded by the length of its bones. So is one that gains less than
+    // the allowances for rounding might cost.
     let slack = clips.iter().map(|&clip| character.clip(clip).slack).fold(Slack::NONE, Slack::or);
     let at_most = slack.on(character.extent.radius);
-    for ball in bones.iter_mut().chain([&mut whole]).filter(|ball| ball.radius > at_most) {
+    for ball in bones.iter_mut().chain([&mut whole]).filter(|ball| ball.radius > 0.99 * at_most) {
         *ball = Ball::ORIGIN.grown(at_most);
     }
 
