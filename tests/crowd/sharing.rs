@@ -242,8 +242,10 @@ fn bad_steps_slots_and_short_outputs_are_refused() {
     let mut short = [InstanceData::default(); 2];
     let error = evaluator.plan(&crowd, shared).unwrap().write_instances(&mut short).unwrap_err();
     assert!(matches!(error.kind(), ErrorKind::BufferTooShort { needed: 3, .. }), "{error}");
-    let far_apart = evaluator.plan(&crowd, View::all().slots(1 << 31)).unwrap();
-    assert_refused(far_apart.write_instances(&mut short), ErrorKind::LimitExceeded, "32 bits");
+    if usize::BITS > u32::BITS {
+        let far_apart = evaluator.plan(&crowd, View::all().slots(1 << 31)).unwrap();
+        assert_refused(far_apart.write_instances(&mut short), ErrorKind::LimitExceeded, "32 bits");
+    }
     assert_eq!(short, [InstanceData::default(); 2]);
 
     crowd.despawn(members[1]).unwrap();
