@@ -56,7 +56,7 @@ fn main() -> Result<()> {
     let mut troop = Troop::muster(options.count)?;
     troop.crowd.advance(1.3)?;
 
-    let camera = Camera::new(Vec3::new(7.0, 6.0, 10.0), Vec3::new(-0.6, -0.22, -1.0), 30.0, SIZE);
+    let camera = Camera::new(Vec3::new(7.0, 6.0, 10.0), Vec3::new(-0.42, -0.2, -1.0), 30.0, SIZE);
     let seen = troop.seen_by(&camera)?;
     let (near, far) = seen.split_at(options.near.min(seen.len()));
 
