@@ -44,7 +44,6 @@ pub(crate) struct Rider {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Size {
     pub parts: usize,
-    pub bones: usize,
     pub largest: PartSize,
 }
 
@@ -95,13 +94,12 @@ impl Rig {
                 .map(|detail| detail.palettes.slots.max(detail.poses.slots))
                 .fold(0, usize::max),
         };
-        let mut size = Size { parts: 1, bones: baked.bones.len(), largest };
+        let mut size = Size { parts: 1, largest };
         let mut seated = Vec::with_capacity(riders.len());
         for &(seat, rig) in riders {
             let seat_number = seat_bones.partition_point(|&bone| bone < seat.bone as usize);
             seated.push(Rider { seat, seat_number, distance: size.parts });
             size.parts += rig.size.parts;
-            size.bones += rig.size.bones;
             size.largest = size.largest.max(rig.size.largest);
         }
         Self {

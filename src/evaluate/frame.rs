@@ -12,7 +12,6 @@ use super::upload::Runs;
 use super::{Evaluator, Job, Poses, ScratchPool, View};
 use crate::error::{ensure, error};
 use crate::kernel::{Float4, LOOK_AHEAD, MatrixForm};
-use crate::store::Index;
 use crate::{Affine, Crowd, Error, ErrorKind, Instance, Result};
 
 /// A layout for the matrices of a palette. Each is the bone times its inverse bind matrix.
@@ -70,7 +69,7 @@ impl<'a> Frame<'a> {
 
     /// How many instances are in the view.
     pub fn instance_count(&self) -> usize {
-        self.wanted().len()
+        self.sharing.map_or(&self.driver.plan.wanted, |sharing| &sharing.wanted).len()
     }
 
     /// How many matrices the output must hold.
@@ -99,7 +98,10 @@ impl<'a> Frame<'a> {
         (0..self.instance_count()).map(move |rank| {
             let (index, posed) = match self.sharing {
                 Some(sharing) => (sharing.wanted[rank], sharing.example(rank)),
-                None => (plan.in_output_order(rank), plan.in_output_order(rank)),
+                None => {
+                    let index = plan.in_output_order(rank);
+                    (index, index)
+                }
             };
             (self.crowd.instance(index), plan.palette_range(posed))
         })
@@ -240,11 +242,6 @@ impl<'a> Frame<'a> {
         check_room(output.len() / form.len(), self.output_len(), "matrices")?;
         let scatter = self.driver.plan.layout.scatter(output, form.len());
         Ok(self.job(Target::Direct(Output::Palettes(form, scatter))))
-    }
-
-    #[inline(always)]
-    fn wanted(&self) -> &[Index] {
-        self.sharing.map_or(&self.driver.plan.wanted, |sharing| &sharing.wanted)
     }
 
     /// Gives `put` what the palette of the instance at this place in the view leaves out. Returning
