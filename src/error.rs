@@ -34,7 +34,7 @@ struct Details {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// A file could not be read.
+    /// A file could not be read or written.
     Io,
     /// A file is truncated, or breaks its format's rules.
     Malformed,
@@ -130,15 +130,23 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Text from a file, shown so that it cannot drive a terminal or reorder the line around it.
+///
+/// Messages quote a name by hand and leave the escaping to this, because `{:?}` also escapes the
+/// vowels of Thai and Hindi, and every other combining mark.
 pub(crate) struct Plain<'a>(pub &'a str);
 
 impl fmt::Display for Plain<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.chars().try_for_each(|c| match c {
-            '"' | '\'' | '\\' => f.write_char(c),
-            _ => c.escape_debug().fmt(f),
+            _ if c.is_control() || rearranges_text(c) => c.escape_default().fmt(f),
+            _ => f.write_char(c),
         })
     }
+}
+
+/// Unicode's controls of direction, and its separators of lines.
+fn rearranges_text(c: char) -> bool {
+    matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{206f}')
 }
 
 /// Makes an [`Error`] from the name of a kind and a format string.

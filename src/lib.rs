@@ -66,8 +66,11 @@ pub mod reference;
 mod rig;
 mod scalar;
 mod store;
+mod work;
 
-pub use armature::{Armature, Bone, Clip, Curve, Interpolation, Nested, RootMotion, Skin};
+pub use armature::{
+    Armature, Bone, Clip, Curve, Interpolation, Mesh, Nested, RootMotion, Skin, Texture, Wrap,
+};
 pub use bake::BakeOptions;
 pub use character::{BoneId, Character, ClipId, MarkerId};
 pub use crowd::{Crowd, Event, Instance, LayerId, Mount, Playing, Sphere};

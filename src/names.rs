@@ -14,12 +14,13 @@ pub(crate) fn find<'a>(
     names: impl Iterator<Item = &'a str> + Clone,
 ) -> Result<usize> {
     names.clone().position(|name| name == wanted).ok_or_else(|| {
-        error!(UnknownName, "{owner} has no {noun} {wanted:?}; {}", hint(wanted, names.collect()))
+        error!(UnknownName, "{owner} has no {noun} \"{wanted}\"; {}", hint(wanted, names.collect()))
     })
 }
 
 fn hint(wanted: &str, names: Vec<&str>) -> String {
-    let quoted = |names: &[&str]| names.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>();
+    let quoted =
+        |names: &[&str]| names.iter().map(|name| format!("\"{name}\"")).collect::<Vec<_>>();
     let mut near: Vec<_> =
         names.iter().filter_map(|&name| Some((distance(wanted, name)?, name))).collect();
     near.sort_by_key(|&(distance, _)| distance);

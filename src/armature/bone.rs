@@ -1,4 +1,4 @@
-use crate::Transform;
+use crate::{Result, Transform, names};
 
 /// One bone of an [`Armature`](crate::Armature): a name, a parent and a rest pose.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,13 +9,22 @@ pub struct Bone {
     pub(crate) node: Option<usize>,
     /// The display shown where no clip says otherwise. `None` hides the bone.
     pub(crate) display: Option<u32>,
+    /// It is no joint, and a joint has the same name.
+    pub(crate) yields_name: bool,
 }
 
 impl Bone {
     /// A root bone at the origin.
     pub fn new(name: impl Into<String>) -> Self {
         let rest = Transform::IDENTITY;
-        Self { name: name.into(), parent: None, rest, node: None, display: Some(0) }
+        Self {
+            name: name.into(),
+            parent: None,
+            rest,
+            node: None,
+            display: Some(0),
+            yields_name: false,
+        }
     }
 
     /// Sets the parent, by its index in the armature. It may come before or after this bone.
@@ -30,7 +39,8 @@ impl Bone {
         Self { rest, ..self }
     }
 
-    /// The name. Names may repeat; a lookup finds the first.
+    /// The name. Names may repeat, and a lookup finds the first. But where a file gives a joint's
+    /// name to another node too, as it often does to a mesh, a lookup finds the joint.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -45,9 +55,26 @@ impl Bone {
         self.rest
     }
 
-    /// The bone's number in its file: a glTF node, an OGRE handle, or the place of a BVH joint or
-    /// Cocos bone. `None` for a bone made in code, or a helper that an importer added.
+    /// The bone's number in its file: a glTF node, an OGRE handle, or the place of an FBX node,
+    /// BVH joint or Cocos bone. `None` for a bone made in code, or a helper that an importer added.
     pub fn node(&self) -> Option<usize> {
         self.node
+    }
+}
+
+/// The index of the one of `owner`'s bones that `name` means.
+pub(crate) fn find_bone(owner: &str, bones: &[Bone], name: &str) -> Result<usize> {
+    match bones.iter().position(|bone| bone.name == name && !bone.yields_name) {
+        Some(index) => Ok(index),
+        None => names::find(owner, "bone", name, bones.iter().map(Bone::name)),
+    }
+}
+
+#[cfg(any(feature = "gltf", feature = "fbx"))]
+pub(super) fn yield_names(bones: &mut [Bone], is_joint: &[bool]) {
+    let joints = bones.iter().zip(is_joint).filter(|(_, is_joint)| **is_joint);
+    let taken = rustc_hash::FxHashSet::from_iter(joints.map(|(bone, _)| bone.name.clone()));
+    for (bone, is_joint) in bones.iter_mut().zip(is_joint) {
+        bone.yields_name = !is_joint && taken.contains(&bone.name);
     }
 }

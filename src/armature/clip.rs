@@ -141,14 +141,14 @@ impl Clip {
     pub(super) fn check(&self, bones: &[Bone]) -> Result<()> {
         let Self { name, duration, .. } = self;
         let valid = *duration >= 0.0 && (*duration as f32).is_finite();
-        ensure!(valid, InvalidKeys, "clip {name:?} lasts {duration:e} s");
+        ensure!(valid, InvalidKeys, "clip \"{name}\" lasts {duration:e} s");
         for &bone in self.tracks.keys().chain(self.displays.keys()) {
             let count = bones.len();
-            ensure!(bone < count, InvalidHierarchy, "clip {name:?} keys bone {bone} of {count}");
+            ensure!(bone < count, InvalidHierarchy, "clip \"{name}\" keys bone {bone} of {count}");
         }
         for (&bone, track) in &self.tracks {
             let bone = &bones[bone].name;
-            track.check().map_err(|e| e.about(format_args!("clip {name:?}, bone {bone:?}")))?;
+            track.check().map_err(|e| e.about(format_args!("clip \"{name}\", bone \"{bone}\"")))?;
         }
         self.markers.iter().try_for_each(|marker| self.check_marker(&marker.name, marker.time))
     }
@@ -158,7 +158,7 @@ impl Clip {
         ensure!(
             (0.0..=*duration).contains(&time),
             InvalidArgument,
-            "marker {marker:?} is at {time} s, but clip {name:?} lasts {duration} s"
+            "marker \"{marker}\" is at {time} s, but clip \"{name}\" lasts {duration} s"
         );
         Ok(())
     }

@@ -16,7 +16,7 @@ pub(super) fn parents_first(bones: &[Bone]) -> Result<Vec<usize>> {
                 ensure!(
                     parent < count,
                     InvalidHierarchy,
-                    "the parent of bone {name:?} is {parent}, but there are {count} bones"
+                    "the parent of bone \"{name}\" is {parent}, but there are {count} bones"
                 );
                 children[parent].push(index);
             }
@@ -36,7 +36,7 @@ pub(super) fn parents_first(bones: &[Bone]) -> Result<Vec<usize>> {
             let name = &bones[bone].name;
             Err(error!(
                 InvalidHierarchy,
-                "bone {name:?} is its own ancestor: the bones form a cycle"
+                "bone \"{name}\" is its own ancestor: the bones form a cycle"
             ))
         }
     }

@@ -5,15 +5,19 @@ mod clip;
 mod curve;
 mod edit;
 mod hierarchy;
+mod mesh;
 mod motion;
+mod palette;
 mod resample;
 mod skin;
+mod texture;
 
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3};
 
 pub use bone::Bone;
+pub(crate) use bone::find_bone;
 pub use clip::Clip;
 #[cfg(feature = "cocos")]
 pub(crate) use clip::Marker;
@@ -22,12 +26,19 @@ pub(crate) use curve::Side;
 pub use curve::{Curve, Interpolation};
 pub use edit::RootMotion;
 pub(crate) use hierarchy::lineage;
+pub(crate) use mesh::Binding;
+pub use mesh::Mesh;
+#[cfg(any(feature = "gltf", feature = "fbx"))]
+pub(crate) use mesh::Surface;
 pub(crate) use motion::Motion;
+pub(crate) use palette::PaletteLayout;
 pub(crate) use resample::{Fit, subdivide};
 pub use skin::Skin;
+pub use texture::{Texture, Wrap};
 
 use crate::error::ensure;
 use crate::math::Trs;
+use crate::work::Work;
 use crate::{Result, names};
 
 /// A skeleton with its clips and skins, loaded from a file or built in code.
@@ -54,7 +65,10 @@ pub struct Armature {
     parents_first: Vec<usize>,
     clips: Vec<Clip>,
     skins: Vec<Skin>,
+    meshes: Vec<Mesh>,
     nested: Vec<Nested>,
+    /// What baking may cost: whatever its file's load left over.
+    pub(crate) work: Work,
 }
 
 /// An armature that a file puts on a bone of another.
@@ -78,14 +92,24 @@ impl Armature {
             ensure!(
                 rest.is_valid(),
                 InvalidKeys,
-                "the rest pose of bone {name:?} is not finite, or has a zero quaternion: {rest:?}"
+                "the rest pose of bone \"{name}\" is not finite, or has a zero quaternion: {rest:?}"
             );
         }
         let parents_first = hierarchy::parents_first(&bones)?;
-        Ok(Self { name, bones, parents_first, clips: vec![], skins: vec![], nested: vec![] })
+        Ok(Self {
+            name,
+            bones,
+            parents_first,
+            clips: Vec::new(),
+            skins: Vec::new(),
+            meshes: Vec::new(),
+            nested: Vec::new(),
+            work: Work::UNLIMITED,
+        })
     }
 
-    /// Adds a clip.
+    /// Adds a clip. The program now answers for what baking costs, so the limit on work that came
+    /// with a loaded armature is lifted.
     ///
     /// # Errors
     /// If it keys a bone that does not exist, a key is not finite or out of order, or a marker
@@ -94,6 +118,7 @@ impl Armature {
         clip.check(&self.bones)?;
         self.check_up_axis_of(&clip)?;
         self.clips.push(clip);
+        self.work = Work::UNLIMITED;
         Ok(())
     }
 
@@ -104,14 +129,15 @@ impl Armature {
     pub fn add_skin(&mut self, skin: Skin) -> Result<()> {
         let (name, count) = (&skin.name, self.bones.len());
         for (joint, &(bone, inverse_bind)) in skin.joints.iter().enumerate() {
-            ensure!(bone < count, InvalidHierarchy, "skin {name:?} binds bone {bone} of {count}");
+            ensure!(bone < count, InvalidHierarchy, "skin \"{name}\" binds bone {bone} of {count}");
             ensure!(
                 inverse_bind.is_finite(),
                 InvalidKeys,
-                "inverse bind matrix {joint} of skin {name:?} is not finite"
+                "inverse bind matrix {joint} of skin \"{name}\" is not finite"
             );
         }
         self.skins.push(skin);
+        self.place_meshes();
         Ok(())
     }
 
@@ -120,9 +146,26 @@ impl Armature {
         self.clips.retain(keep);
     }
 
-    /// Removes the skins that `keep` rejects, which shortens the palette.
+    /// Removes the skins that `keep` rejects, which shortens the palette. Their meshes go too.
     pub fn retain_skins(&mut self, keep: impl FnMut(&Skin) -> bool) {
-        self.skins.retain(keep);
+        let kept = Vec::from_iter(self.skins.iter().map(keep));
+        let new_index = renumbering(&kept);
+        let skins = self.skins.drain(..).zip(kept);
+        self.skins = skins.filter_map(|(skin, is_kept)| is_kept.then_some(skin)).collect();
+        self.meshes.retain(|mesh| mesh.skin().is_none_or(|skin| new_index[skin].is_some()));
+        for mesh in &mut self.meshes {
+            if let Some(skin) = mesh.skin().and_then(|skin| new_index[skin]) {
+                mesh.binding = Binding::Skin(skin);
+            }
+        }
+        self.place_meshes();
+    }
+
+    /// Removes the meshes that `keep` rejects, such as the weapons that a character is not to
+    /// carry. A rigid mesh takes its matrix out of the palette with it.
+    pub fn retain_meshes(&mut self, keep: impl FnMut(&Mesh) -> bool) {
+        self.meshes.retain(keep);
+        self.place_meshes();
     }
 
     /// The name: the armature's own if its format gives one, or else its file's.
@@ -145,17 +188,24 @@ impl Armature {
         &self.skins
     }
 
+    /// The meshes, in the order of their nodes. There are none unless the loader was asked for
+    /// them. Edits can move their joints in the palette, so draw those of the baked
+    /// [`Character`](crate::Character::meshes).
+    pub fn meshes(&self) -> &[Mesh] {
+        &self.meshes
+    }
+
     /// The armatures that the file nests in this one. A crowd spawns and mounts them with it.
     pub fn nested(&self) -> &[Nested] {
         &self.nested
     }
 
-    /// The index of the first bone called `name`.
+    /// The index of the bone called `name`. [`Bone::name`] says which, if there are several.
     ///
     /// # Errors
     /// If there is none. The message lists the near matches.
     pub fn bone_index(&self, name: &str) -> Result<usize> {
-        names::find(&self.name, "bone", name, self.bones.iter().map(Bone::name))
+        find_bone(&self.name, &self.bones, name)
     }
 
     /// The first clip called `name`.
@@ -174,6 +224,29 @@ impl Armature {
     #[cfg(feature = "cocos")]
     pub(crate) fn nest(&mut self, nested: Nested) {
         self.nested.push(nested);
+    }
+
+    /// The importer answers for the indices of their skins, joints and bones.
+    #[cfg(any(feature = "gltf", feature = "fbx"))]
+    pub(crate) fn set_meshes(&mut self, meshes: Vec<Mesh>) {
+        self.meshes = meshes;
+        self.place_meshes();
+    }
+
+    /// Has each name mean a joint, where a file also gives it to a node that is none. The joints
+    /// are those of the skins or, in a file with no skin, the bones that clips move.
+    #[cfg(any(feature = "gltf", feature = "fbx"))]
+    pub(crate) fn give_shared_names_to_joints(&mut self) {
+        let mut is_joint = vec![false; self.bones.len()];
+        for &(bone, _) in self.skins.iter().flat_map(|skin| &skin.joints) {
+            is_joint[bone] = true;
+        }
+        if self.skins.is_empty() {
+            for &bone in self.clips.iter().flat_map(|clip| clip.tracks.keys()) {
+                is_joint[bone] = true;
+            }
+        }
+        bone::yield_names(&mut self.bones, &is_joint);
     }
 
     pub(crate) fn parents_first(&self) -> &[usize] {
@@ -209,6 +282,12 @@ impl Armature {
         // A diagonal that is lost in the rounding of the translations is no measure of anything.
         [diagonal, longest].into_iter().find(|&size| size > longest * 1e-6).unwrap_or(1.0)
     }
+}
+
+/// The index that each item has once those that are not `kept` have gone.
+fn renumbering(kept: &[bool]) -> Vec<Option<usize>> {
+    let mut numbers = 0..;
+    kept.iter().map(|&is_kept| if is_kept { numbers.next() } else { None }).collect()
 }
 
 impl Nested {

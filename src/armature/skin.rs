@@ -2,8 +2,9 @@ use crate::Affine;
 
 /// The bones that a mesh is bound to, in the order that its vertices index them.
 ///
-/// Each joint gives one matrix of the palette: the bone times its inverse bind matrix. To get a
-/// rigid mesh's matrix into the palette, add a skin that binds its bone with the identity.
+/// Each joint gives one matrix of the palette: the bone times its inverse bind matrix. A loaded
+/// [`Mesh`](crate::Mesh) has its matrices there already. For a rigid mesh of your own, add a skin
+/// that binds its bone with the identity.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skin {
     pub(crate) name: String,

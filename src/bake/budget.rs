@@ -1,18 +1,20 @@
 use crate::error::{ensure, error};
+use crate::work::Work;
 use crate::{Error, Result};
 
-/// The bytes that a bake may still use.
+/// The bytes and the work that a bake may still use.
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
     total: usize,
     pub left: usize,
     /// For frames beyond twice a clip's own. Each costs a whole pose, to bound the time as well.
     left_for_refining: usize,
+    pub work: Work,
 }
 
 impl Budget {
-    pub fn new(total: usize) -> Self {
-        Self { total, left: total, left_for_refining: total / 32 }
+    pub fn new(total: usize, work: Work) -> Self {
+        Self { total, left: total, left_for_refining: total / 32, work }
     }
 
     pub fn exceeded(&self, frames: usize, bytes: usize) -> Error {

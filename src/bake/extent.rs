@@ -58,12 +58,8 @@ impl Extent {
             let BoneExtent { scale, reach, .. } = extent.bones[*bone as usize];
             extent.magnitude = extent.magnitude.max(reach + scale * character.0.extent.magnitude);
         }
-        let binds = armature.skins().iter().flat_map(|skin| &skin.joints);
-        let binds = binds.flat_map(|&(_, matrix)| <[f32; 12]>::from(matrix));
-        check_magnitude(
-            armature,
-            binds.fold(extent.magnitude, |most, x| most.max(x.abs().into())),
-        )?;
+        check_magnitude(armature, extent.magnitude)?;
+        check_inverse_binds(armature)?;
         extent.find_hub(armature);
         Ok(extent)
     }
@@ -112,5 +108,21 @@ fn check_magnitude(armature: &Armature, magnitude: f64) -> Result<()> {
         "the scales and translations of {} can reach {magnitude:.1e}; the limit is {LARGEST:e}",
         armature.name()
     );
+    Ok(())
+}
+
+fn check_inverse_binds(armature: &Armature) -> Result<()> {
+    for skin in armature.skins() {
+        let numbers = skin.joints.iter().flat_map(|&(_, matrix)| <[f32; 12]>::from(matrix));
+        let largest = numbers.map(|x| f64::from(x.abs())).fold(0.0, f64::max);
+        ensure!(
+            largest < LARGEST,
+            LimitExceeded,
+            "the inverse bind matrices of skin \"{}\" in {} hold {largest:.1e}; \
+             the limit is {LARGEST:e}",
+            skin.name,
+            armature.name()
+        );
+    }
     Ok(())
 }

@@ -7,7 +7,8 @@ use crate::armature::{Side, subdivide};
 use crate::character::{Channels, Frames, Property, Timeline};
 use crate::error::ensure;
 use crate::math::Trs;
-use crate::{Armature, Clip, Result};
+use crate::work::Cost;
+use crate::{Armature, Clip, Error, Result};
 
 /// The share of the tolerance allowed at a segment's probes. An error that is cubic in time can
 /// peak between two probes at 1.15 times its size at either.
@@ -27,13 +28,18 @@ pub(super) fn bake(
     budget: &mut Budget,
 ) -> Result<(Frames, Vec<Timeline>)> {
     let breaks: Vec<_> = clips.iter().map(|clip| clip.key_times(clip.tracks.values())).collect();
+    // So that a bake which cannot be finished is not begun.
+    let mut foreseen = budget.work;
+    for (clip, breaks) in clips.iter().zip(&breaks) {
+        let spent = foreseen.spend(breaks.len(), frame_cost(armature, clip));
+        spent.map_err(about(armature, clip))?;
+    }
     let attempt = |channels: &Channels, budget: &mut Budget| {
         let rest = armature.bones().iter().map(|bone| bone.rest.into()).collect();
         let baker = FrameBaker { armature, channels, metric, rest };
         let mut frames = Frames::new(channels.frame_chunks());
         let timelines = clips.iter().zip(&breaks).map(|(clip, breaks)| {
-            let about = format_args!("{}, clip {:?}", armature.name(), clip.name);
-            baker.bake(clip, breaks, budget, &mut frames).map_err(|error| error.about(about))
+            baker.bake(clip, breaks, budget, &mut frames).map_err(about(armature, clip))
         });
         let timelines = timelines.collect::<Result<Vec<_>>>()?;
         frames.shrink_to_fit();
@@ -48,9 +54,19 @@ pub(super) fn bake(
             *budget = left;
             return Ok(baked);
         }
+        budget.work = left.work;
         channels.pack(false);
     }
     attempt(channels, budget)
+}
+
+/// Each frame poses and judges every bone several times, and samples every track as often.
+fn frame_cost(armature: &Armature, clip: &Clip) -> Cost {
+    Cost(600 + 500 * armature.bones().len() as u64 + 700 * clip.tracks.len() as u64)
+}
+
+fn about(armature: &Armature, clip: &Clip) -> impl Fn(Error) -> Error {
+    |error| error.about(format_args!("{}, clip \"{}\"", armature.name(), clip.name))
 }
 
 struct FrameBaker<'a> {
@@ -108,6 +124,7 @@ impl FrameBaker<'_> {
                 "16 bits are too few"
             );
             times.push(time);
+            budget.work.spend(1, frame_cost(self.armature, clip))?;
             budget.spend(times.len(), frame_bytes)?;
             if times.len() > 2 * breaks.len() {
                 budget.spend_on_refining(time, pose_bytes)?;

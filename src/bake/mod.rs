@@ -21,6 +21,8 @@ use crate::error::ensure;
 use crate::store::Memo;
 use crate::{Armature, Character, Clip, Result};
 
+const DEFAULT_TOLERANCE: f64 = 1e-4;
+
 /// Settings for [`Armature::bake_with`].
 ///
 /// ```
@@ -40,7 +42,7 @@ pub struct BakeOptions {
 
 impl Default for BakeOptions {
     fn default() -> Self {
-        Self { tolerance: 1e-4, memory_budget: i32::MAX as usize, dropped: Vec::new() }
+        Self { tolerance: DEFAULT_TOLERANCE, memory_budget: i32::MAX as usize, dropped: Vec::new() }
     }
 }
 
@@ -94,8 +96,9 @@ impl Armature {
     /// Turns the armature into a [`Character`], which crowds can spawn.
     ///
     /// # Errors
-    /// If the frames need more than the memory budget, a pose could overflow `f32`, the tolerance
-    /// is out of range, or a level of detail names an unknown bone.
+    /// If the frames need more than the memory budget, or more work than the loader's limits have
+    /// left; if a pose could overflow `f32`; if the tolerance is out of range; or if a level of
+    /// detail names an unknown bone.
     pub fn bake_with(&self, options: &BakeOptions) -> Result<Character> {
         let BakeOptions { tolerance, memory_budget, ref dropped } = *options;
         ensure!(
@@ -103,7 +106,9 @@ impl Armature {
             InvalidArgument,
             "the bake tolerance is {tolerance}; it must be from 1e-6 to 1"
         );
-        let budget = Budget::new(memory_budget);
+        // The frames that a tighter tolerance adds are the program's wish, not the file's.
+        let work = self.work.times((DEFAULT_TOLERANCE / tolerance).sqrt().max(1.0));
+        let budget = Budget::new(memory_budget, work);
         Oven { tolerance, budget, nested: BTreeMap::new() }.bake(self, dropped)
     }
 }
@@ -161,6 +166,7 @@ impl Oven {
             details: Arc::new([]),
             joints: palette.aligned_joints(&channels.alignments),
             skins: palette.skins,
+            meshes: armature.meshes().into(),
             channels,
             frames,
             clips,

@@ -1,10 +1,10 @@
 //! The joints of a palette, and turning bones to suit them.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use glam::{DAffine3, DMat3, DQuat};
 
+use crate::armature::PaletteLayout;
 use crate::character::Alignment;
 use crate::math::unit;
 use crate::{Affine, Armature};
@@ -28,28 +28,14 @@ pub(super) struct Palette {
 }
 
 impl Palette {
-    /// With no skin, the palette is the bones themselves.
     pub fn new(armature: &Armature, tolerance: f64) -> Self {
-        let mut palette = Self {
-            joints: Vec::new(),
-            skins: Vec::new(),
+        let PaletteLayout { joints, skins, .. } = PaletteLayout::of(armature);
+        Self {
+            joints,
+            skins,
             rounding: MOST_ROUNDING.min(tolerance * ROUNDING_SHARE),
             most_depth: (tolerance * TURNING_SHARE / f64::from(f32::EPSILON)) as usize,
-        };
-        if armature.skins().is_empty() {
-            palette.joints.extend((0..armature.bones().len()).map(|bone| (bone, Affine::IDENTITY)));
         }
-        let mut placed = BTreeMap::new();
-        for skin in armature.skins() {
-            let bits = |&(bone, matrix)| (bone, bytemuck::cast::<Affine, [u32; 12]>(matrix));
-            let range =
-                placed.entry(Vec::from_iter(skin.joints.iter().map(bits))).or_insert_with(|| {
-                    palette.joints.extend(&skin.joints);
-                    palette.joints.len() - skin.joints.len()..palette.joints.len()
-                });
-            palette.skins.push(range.clone());
-        }
-        palette
     }
 
     /// Turns each bone that `may_turn` by the first of its inverse bind matrices that is rigid.

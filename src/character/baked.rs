@@ -9,7 +9,7 @@ use super::{Channels, Detail, Envelope, Extent, Frames, Segment, Slack, Timeline
 use crate::armature::{Motion, lineage};
 use crate::error::ensure;
 use crate::store::Memo;
-use crate::{Affine, Axis, Bone, Character, Result};
+use crate::{Affine, Axis, Bone, Character, Mesh, Result};
 
 pub(crate) struct Baked {
     /// Tells this bake's handles from any other's.
@@ -30,6 +30,7 @@ pub(crate) struct Baked {
     /// For each matrix of the palette, an aligned bone and what to multiply it by.
     pub joints: Vec<(usize, Affine)>,
     pub skins: Vec<Range<usize>>,
+    pub meshes: Vec<Mesh>,
     /// For each bone, the coarsest level of detail that keeps it.
     pub last_level: Vec<usize>,
     pub details: Arc<[Detail]>,

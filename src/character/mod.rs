@@ -22,12 +22,13 @@ pub(crate) use frames::{Frames, Segment, Timeline};
 pub use handles::{BoneId, ClipId, MarkerId};
 pub(crate) use packing::{Chunk, Pair};
 
-use crate::{Bone, Result, names};
+use crate::armature::find_bone;
+use crate::{Bone, Mesh, Result, names};
 
 /// A baked [`Armature`](crate::Armature): immutable, cheap to clone, and shared between crowds.
 ///
 /// Names become handles here, once. Two characters are equal if they came from the same bake, so
-/// one can be the key to a host's table of meshes.
+/// one can be the key to a host's table of vertex buffers.
 ///
 /// ```
 /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
@@ -62,12 +63,12 @@ impl Character {
         (0..self.0.rest_clip()).map(move |index| ClipId { character, index })
     }
 
-    /// The first bone called `name`.
+    /// The bone called `name`. [`Bone::name`] says which, if there are several.
     ///
     /// # Errors
     /// If there is none. The message lists the near matches.
     pub fn bone(&self, name: &str) -> Result<BoneId> {
-        let index = names::find(self.name(), "bone", name, self.bones().iter().map(Bone::name))?;
+        let index = find_bone(self.name(), self.bones(), name)?;
         Ok(BoneId { character: self.0.serial, index: index as u32 })
     }
 
@@ -116,7 +117,7 @@ impl Character {
     }
 
     /// How many matrices one instance's palette has: the joints of every skin, or every bone if
-    /// there is no skin.
+    /// there is no skin, and then one for each other bone that carries a rigid mesh.
     pub fn palette_len(&self) -> usize {
         self.0.joints.len()
     }
@@ -124,6 +125,11 @@ impl Character {
     /// Where in the palette each of the armature's skins is. Equal skins share one range.
     pub fn skin_ranges(&self) -> &[Range<usize>] {
         &self.0.skins
+    }
+
+    /// The armature's meshes, whose joints index this character's palette.
+    pub fn meshes(&self) -> &[Mesh] {
+        &self.0.meshes
     }
 
     /// How many levels of detail there are, counting the full one.

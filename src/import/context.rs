@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::Limits;
-use super::limits::Budget;
+use super::budget::Budget;
 use super::side_files::SideFiles;
 use crate::error::Plain;
 use crate::{Bone, Result};
@@ -18,17 +18,20 @@ pub(super) struct Context<'a> {
     pub budget: Budget,
     pub side_files: SideFiles<'a>,
     pub warnings: Vec<String>,
+    /// The encoding that some text was taken to be in, if it was not Unicode.
+    pub guessed_encoding: Option<&'static str>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(path: &str, limits: &Limits, side_files: SideFiles<'a>) -> Self {
         let name = path.rsplit(['/', '\\']).next().unwrap_or(path).into();
-        Self { name, budget: Budget::new(limits), side_files, warnings: Vec::new() }
+        let budget = Budget::new(limits);
+        Self { name, budget, side_files, warnings: Vec::new(), guessed_encoding: None }
     }
 
     pub fn read_side_file(&mut self, name: &str) -> Result<Vec<u8>> {
         let bytes = self.side_files.read(name, &self.budget.bytes)?;
-        self.budget.bytes.spend(bytes.len())?;
+        self.budget.admit_file(&bytes)?;
         Ok(bytes)
     }
 
@@ -37,7 +40,7 @@ impl<'a> Context<'a> {
     pub fn detach(&mut self, bone: &mut Bone) {
         bone.parent = None;
         let name = &bone.name;
-        self.warn(format_args!("bone {name:?} is keyed as a root, as its parent is scaled flat"));
+        self.warn(format_args!("bone \"{name}\" is keyed as a root, as its parent is scaled flat"));
     }
 
     /// Records a warning, unless it has been given already.

@@ -20,6 +20,8 @@ pub enum Format {
     Ogre,
     /// A Cocos Studio armature, as JSON or in the Flash XML form.
     Cocos,
+    /// Autodesk FBX, binary or ASCII.
+    Fbx,
 }
 
 /// A file's content: binary as it is, or text once it is decoded.
@@ -45,6 +47,7 @@ impl Format {
         match bytes {
             [b'g', b'l', b'T', b'F', ..] => Some(Self::Gltf),
             [0x00, 0x10, b'[', ..] | [0x10, 0x00, b'[', ..] => Some(Self::Ogre),
+            _ if bytes.starts_with(b"Kaydara FBX Binary") => Some(Self::Fbx),
             _ => None,
         }
     }
@@ -68,15 +71,16 @@ impl Format {
                 "this XML has neither OGRE's <bones> nor Cocos's <armatures>: \
                  it is truncated, or holds something else"
             )),
+            _ if is_ascii_fbx(text) => Ok(Self::Fbx),
             _ if text.lines().any(|line| starts_with(line.trim(), "HIERARCHY")) => Ok(Self::Bvh),
             _ if text.starts_with("version https://git-lfs") => {
                 Err(error!(Unsupported, "this is a Git LFS pointer; `git lfs pull` gets the file"))
             }
             _ if text.contains('\0') => Err(error!(
                 Unsupported,
-                "this is not GLB or a binary OGRE skeleton; if it is text, save it as UTF-8"
+                "this is not GLB, binary FBX or a binary OGRE skeleton; if it is text, save it as UTF-8"
             )),
-            _ => Err(error!(Unsupported, "this is not a glTF, BVH, OGRE or Cocos file")),
+            _ => Err(error!(Unsupported, "this is not a glTF, FBX, BVH, OGRE or Cocos file")),
         }
     }
 }
@@ -88,8 +92,16 @@ impl fmt::Display for Format {
             Self::Bvh => "BVH",
             Self::Ogre => "OGRE",
             Self::Cocos => "Cocos",
+            Self::Fbx => "FBX",
         })
     }
+}
+
+/// Its first comment says so. Where the comments are gone, its first section does.
+fn is_ascii_fbx(text: &str) -> bool {
+    let mut lines = text.lines().map(str::trim);
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with(';'));
+    starts_with(text, "; FBX") || first.is_some_and(|line| starts_with(line, "FBXHeaderExtension"))
 }
 
 fn has_key(json: &str, quoted: &str) -> bool {

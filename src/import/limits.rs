@@ -1,12 +1,9 @@
-//! How much a file may cost, and the account that a load is charged to.
-
-use crate::Result;
-use crate::error::ensure;
+//! How much a file may cost.
 
 /// The most that one load may read and build, side files included.
 ///
-/// The defaults are well above real use. Lower them for files from strangers: a file is charged
-/// for what it asks for before that is allocated.
+/// The defaults are well above real use, and hold a small file to a few seconds. Lower them to
+/// refuse large files from strangers: a file is charged for what it asks for before that is done.
 ///
 /// ```
 /// use cavalcade::{Limits, Loader};
@@ -16,15 +13,17 @@ use crate::error::ensure;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    file_bytes: usize,
-    bones: usize,
-    keys: usize,
-    resampled_keys: usize,
-    depth: usize,
+    pub(super) file_bytes: usize,
+    pub(super) bones: usize,
+    pub(super) keys: usize,
+    pub(super) resampled_keys: usize,
+    pub(super) depth: usize,
+    pub(super) work_per_byte: u64,
 }
 
 impl Limits {
-    /// Sets the bytes that may be read from files or decompressed. The default is 2 GiB.
+    /// Sets the bytes that may be read from files, decompressed, or made into meshes. The default
+    /// is 2 GiB.
     #[must_use]
     pub const fn with_file_bytes(self, file_bytes: usize) -> Self {
         Self { file_bytes, ..self }
@@ -46,8 +45,8 @@ impl Limits {
     }
 
     /// Sets the keys that may be computed to convert the clips of Cocos armatures, and of OGRE
-    /// skeletons with non-uniform scale: one for each bone in each frame. They take far longer than
-    /// keys that are only read. The default is 2²⁴.
+    /// and FBX bones that inherit scale in their own way: one for each bone in each frame. They take
+    /// far longer than keys that are only read. The default is 2²⁴.
     #[must_use]
     pub const fn with_resampled_keys(self, resampled_keys: usize) -> Self {
         Self { resampled_keys, ..self }
@@ -57,6 +56,17 @@ impl Limits {
     #[must_use]
     pub const fn with_depth(self, depth: usize) -> Self {
         Self { depth, ..self }
+    }
+
+    /// Sets the steps of work that each byte of a file and its side files earns. Every load starts
+    /// with what 1 MiB would. Loading, baking and the size of meshes all draw on them, so a small
+    /// file cannot ask for much. The default is 1,024, and `u64::MAX` lifts the limit.
+    ///
+    /// A step is counted, not timed. It stands for about a nanosecond, or an eighth of a byte of
+    /// memory.
+    #[must_use]
+    pub const fn with_work_per_byte(self, work_per_byte: u64) -> Self {
+        Self { work_per_byte, ..self }
     }
 }
 
@@ -68,63 +78,7 @@ impl Default for Limits {
             keys: 1 << 27,
             resampled_keys: 1 << 24,
             depth: 128,
+            work_per_byte: 1024,
         }
-    }
-}
-
-/// What is left of the [`Limits`] during one load.
-pub(super) struct Budget {
-    pub bytes: Allowance,
-    pub bones: Allowance,
-    pub keys: Allowance,
-    pub resampled_keys: Allowance,
-    pub depth: Allowance,
-}
-
-pub(super) struct Allowance {
-    limit: usize,
-    left: usize,
-    unit: &'static str,
-    setter: &'static str,
-}
-
-impl Budget {
-    pub fn new(limits: &Limits) -> Self {
-        let allow = |limit, unit, setter| Allowance { limit, left: limit, unit, setter };
-        Self {
-            bytes: allow(limits.file_bytes, "bytes", "with_file_bytes"),
-            bones: allow(limits.bones, "bones", "with_bones"),
-            keys: allow(limits.keys, "keys", "with_keys"),
-            resampled_keys: allow(limits.resampled_keys, "resampled keys", "with_resampled_keys"),
-            depth: allow(limits.depth, "levels of nesting or links", "with_depth"),
-        }
-    }
-
-    /// An empty clip takes a few bytes of a file, but baking it still visits every bone.
-    pub fn spend_on_clips(&mut self, clips: usize, bones: usize) -> Result<()> {
-        self.keys.spend(clips.saturating_mul(bones))
-    }
-}
-
-impl Allowance {
-    pub fn left(&self) -> usize {
-        self.left
-    }
-
-    /// Checks that `amount` could be spent.
-    pub fn covers(&self, amount: usize) -> Result<()> {
-        let Self { limit, left, unit, setter } = *self;
-        ensure!(
-            amount <= left,
-            LimitExceeded,
-            "the asset needs more than {limit} {unit}; `Limits::{setter}` raises that limit"
-        );
-        Ok(())
-    }
-
-    pub fn spend(&mut self, amount: usize) -> Result<()> {
-        self.covers(amount)?;
-        self.left -= amount;
-        Ok(())
     }
 }

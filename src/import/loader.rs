@@ -8,7 +8,7 @@ use super::format::{Content, identify};
 use super::side_files::{Origin, SideFiles, read_file};
 use super::{Asset, Format, Limits};
 use crate::error::error;
-use crate::{Armature, Result};
+use crate::{Armature, ErrorKind, Result};
 
 /// Loads the first armature in a file of any [`Format`], with a default [`Loader`].
 ///
@@ -49,6 +49,8 @@ pub fn load(path: impl AsRef<Path>) -> Result<Armature> {
 pub struct Loader {
     limits: Limits,
     bvh_positions: BvhPositions,
+    bvh_end_sites: bool,
+    meshes: bool,
     outside_files: bool,
 }
 
@@ -78,6 +80,21 @@ impl Loader {
         Self { limits, ..self }
     }
 
+    /// Also reads the [meshes](crate::Mesh) of glTF and FBX files, with their images. They come
+    /// with the armature, and with the character that it bakes to.
+    ///
+    /// Bones and clips are the same either way. The palette may gain matrices, for rigid meshes.
+    #[must_use]
+    pub fn with_meshes(self, meshes: bool) -> Self {
+        Self { meshes, ..self }
+    }
+
+    /// Makes a bone of each BVH End Site, named `PARENT (end)`. They come after all the joints.
+    #[must_use]
+    pub fn with_bvh_end_sites(self, bvh_end_sites: bool) -> Self {
+        Self { bvh_end_sites, ..self }
+    }
+
     /// Sets what BVH position channels mean.
     #[must_use]
     pub fn with_bvh_positions(self, bvh_positions: BvhPositions) -> Self {
@@ -91,8 +108,8 @@ impl Loader {
         Self { outside_files, ..self }
     }
 
-    /// Loads a file, with the side files that its armatures need: glTF buffers and linked OGRE
-    /// skeletons. Meshes and images are not read.
+    /// Loads a file, with the side files that it needs: glTF buffers, linked OGRE skeletons and,
+    /// [with meshes](Self::with_meshes), images. An image that cannot be read is only a warning.
     ///
     /// # Errors
     /// If a file cannot be read, is damaged, is in no format that this build reads, is over the
@@ -129,9 +146,19 @@ impl Loader {
     }
 
     fn import(&self, bytes: &[u8], mut context: Context) -> Result<Asset> {
-        context.budget.bytes.spend(bytes.len())?;
+        context.budget.admit_file(bytes)?;
         let (format, content) = identify(bytes, &mut context)?;
-        let armatures = self.armatures(format, &content, &mut context)?;
+        let armatures = self.armatures(format, &content, &mut context);
+        let mut armatures = armatures.map_err(|error| match context.guessed_encoding {
+            // The second byte of a misread letter can be a brace or a backslash.
+            Some(encoding) if error.kind() == ErrorKind::Malformed => {
+                error.about(format_args!("read as {encoding}, since it is not valid UTF-8"))
+            }
+            _ => error,
+        })?;
+        for armature in &mut armatures {
+            armature.work = context.budget.work;
+        }
         Ok(Asset { name: context.name, format, armatures, warnings: context.warnings })
     }
 
@@ -144,10 +171,12 @@ impl Loader {
     ) -> Result<Vec<Armature>> {
         match (format, content) {
             #[cfg(feature = "gltf")]
-            (Format::Gltf, _) => Ok(vec![super::gltf::import(content, context)?]),
+            (Format::Gltf, _) => Ok(vec![super::gltf::import(content, self.meshes, context)?]),
+            #[cfg(feature = "fbx")]
+            (Format::Fbx, _) => Ok(vec![super::fbx::import(content, self.meshes, context)?]),
             #[cfg(feature = "bvh")]
             (Format::Bvh, Content::Text(text)) => {
-                Ok(vec![super::bvh::import(text, self.bvh_positions, context)?])
+                Ok(vec![super::bvh::import(text, self.bvh_positions, self.bvh_end_sites, context)?])
             }
             #[cfg(feature = "ogre")]
             (Format::Ogre, _) => Ok(vec![super::ogre::import(content, context)?]),

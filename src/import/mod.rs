@@ -1,16 +1,25 @@
-//! Files to armatures: one module per format. No format's rule leaks past its module.
+//! Files to armatures and their meshes: one module per format. No format's rule leaks past its module.
 
 #![cfg_attr(
-    not(all(feature = "gltf", feature = "bvh", feature = "ogre", feature = "cocos")),
+    not(all(
+        feature = "gltf",
+        feature = "bvh",
+        feature = "ogre",
+        feature = "cocos",
+        feature = "fbx"
+    )),
     allow(dead_code, reason = "each format uses its own part of what they share")
 )]
 
 mod asset;
+mod budget;
 #[cfg(feature = "bvh")]
 mod bvh;
 #[cfg(feature = "cocos")]
 mod cocos;
 mod context;
+#[cfg(feature = "fbx")]
+mod fbx;
 mod format;
 #[cfg(feature = "gltf")]
 mod gltf;
@@ -18,6 +27,8 @@ mod gltf;
 mod json;
 mod limits;
 mod loader;
+#[cfg(any(feature = "gltf", feature = "fbx"))]
+mod meshes;
 #[cfg(feature = "ogre")]
 mod ogre;
 mod resample;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use glam::DAffine3;
 
-use super::limits::Allowance;
+use super::budget::Budget;
 use crate::armature::{Side, Track, subdivide};
 use crate::error::ensure;
 use crate::math::Trs;
@@ -30,10 +30,10 @@ pub(super) fn tracks(
     armature: &Armature,
     breaks: &[f64],
     pose: impl Fn(f64, Side) -> Vec<Trs>,
-    allowance: &mut Allowance,
+    budget: &mut Budget,
 ) -> Result<BTreeMap<usize, Track>> {
     let bones = armature.bones();
-    allowance.covers(bones.len().saturating_mul(breaks.len()))?;
+    budget.covers_resampled_keys(bones.len().saturating_mul(breaks.len()))?;
     let model = |pose: &[Trs]| armature.model_pose(|bone| pose[bone]);
     let origins = breaks.iter().flat_map(|&time| model(&pose(time, Side::After)));
     let reach = origins.map(|bone| bone.translation.length()).fold(0.0, f64::max);
@@ -46,7 +46,7 @@ pub(super) fn tracks(
     subdivide(breaks, &pose, fits, |time, pose| {
         let tame = times.len() / breaks.len() < MOST_FRAMES_PER_BREAK;
         ensure!(tame, LimitExceeded, "the curves swing too fast to be keyed, at {time:.3} s");
-        allowance.spend(pose.len())?;
+        budget.spend_resampled_keys(pose.len())?;
         times.push(time);
         columns.iter_mut().zip(pose).for_each(|(column, bone)| column.push(bone.narrow()));
         Ok(())

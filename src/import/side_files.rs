@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::limits::Allowance;
+use super::budget::Allowance;
 use crate::error::{ensure, error};
 use crate::{Error, Result};
 
@@ -27,7 +27,7 @@ impl SideFiles<'_> {
                 locate(folder, name, self.allow_outside).and_then(|path| read_file(&path, bytes))
             }
         };
-        content.map_err(|e| e.about(format_args!("side file {name:?}")))
+        content.map_err(|e| e.about(format_args!("side file \"{name}\"")))
     }
 
     /// Whether a file is known to be out of reach. A resolver is not troubled to find out.
@@ -49,7 +49,7 @@ impl SideFiles<'_> {
         if inside || self.allow_outside {
             Ok(name)
         } else {
-            Err(outside(&name).about(format_args!("side file {name:?}")))
+            Err(outside(&name).about(format_args!("side file \"{name}\"")))
         }
     }
 }

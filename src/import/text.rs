@@ -2,9 +2,17 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{UTF_8, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::UTF_8;
 
 use super::context::Context;
+
+/// The detector takes its bias from a web domain. With this one, it reads Latin-1 as Latin-1 even
+/// when a single letter is all that it has to go on.
+const WESTERN: &[u8] = b"fr";
+
+/// The detector is a hundred times slower than decoding, and is sure long before this many bytes.
+const MOST_EVIDENCE: usize = 1 << 14;
 
 /// A file's text, with every line ended by LF or CRLF.
 pub(super) fn decode<'a>(bytes: &'a [u8], context: &mut Context) -> Cow<'a, str> {
@@ -16,15 +24,26 @@ pub(super) fn decode<'a>(bytes: &'a [u8], context: &mut Context) -> Cow<'a, str>
     }
 }
 
-/// UTF-8, or whatever a byte-order mark says. Other text is read a byte to a character, which
-/// keeps different names different, whatever its code page was.
+/// The text in whatever encoding a byte-order mark or the detector says.
 pub(super) fn characters<'a>(bytes: &'a [u8], context: &mut Context) -> Cow<'a, str> {
-    let (text, _, malformed) = UTF_8.decode(bytes);
-    if !malformed {
-        return text;
+    let words = bytes.split_inclusive(|&byte| byte <= b'"');
+    let evidence = words.filter(|word| !word.is_ascii()).flatten().copied();
+    let evidence = Vec::from_iter(evidence.take(MOST_EVIDENCE));
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&evidence, evidence.len() < MOST_EVIDENCE);
+
+    let (text, encoding, damaged) =
+        detector.guess(Some(WESTERN), Utf8Detection::Allow).decode(bytes);
+    // UTF-16 is Unicode too, and is the one other encoding that is written back as UTF-8.
+    if damaged || encoding.output_encoding() != UTF_8 {
+        let name = encoding.name();
+        context.guessed_encoding = Some(name);
+        context.warn(format_args!(
+            "the text is not valid Unicode and was read as {name}, so names may be garbled; \
+             save it as UTF-8"
+        ));
     }
-    context.warn("the text is not valid Unicode, so names may be garbled; save it as UTF-8");
-    WINDOWS_1252.decode(bytes).0
+    text
 }
 
 /// A number that is finite even as an `f32`.
@@ -32,7 +51,23 @@ pub(super) fn number(word: &str) -> Option<f64> {
     word.parse().ok().filter(|&value: &f64| (value as f32).is_finite())
 }
 
+/// A count or an index, which some exporters write as `2.0`. One too large to hold is the largest.
+pub(super) fn whole(number: f64) -> Option<usize> {
+    (number >= 0.0 && number.fract() == 0.0).then_some(number as usize)
+}
+
+/// `true` or `false`, as a word or as a number.
+pub(super) fn flag(word: &str) -> Option<bool> {
+    let word = word.trim().to_ascii_lowercase();
+    word.parse().ok().or_else(|| number(&word).map(|number| number != 0.0))
+}
+
 /// The start of `text`, short enough to quote in a message.
 pub(super) fn excerpt(text: &str) -> &str {
     text.char_indices().nth(40).map_or(text, |(end, _)| &text[..end])
+}
+
+/// What an item of a file is called: `node7`, say, if the file gives it no name.
+pub(super) fn name_or_number(name: &str, noun: &str, index: usize) -> String {
+    if name.is_empty() { format!("{noun}{index}") } else { name.into() }
 }

@@ -2,7 +2,7 @@
 
 use roxmltree::{Document, Node};
 
-use super::text::{excerpt, number};
+use super::text::{excerpt, flag, number};
 use crate::error::{ensure, error};
 use crate::{Error, Result};
 
@@ -61,18 +61,30 @@ impl<'a> Element<'a> {
     }
 
     pub fn text(self, name: &str) -> Result<&'a str> {
-        self.optional_text(name).ok_or_else(|| self.blame(error!(Malformed, "{name:?} is missing")))
+        self.optional_text(name)
+            .ok_or_else(|| self.blame(error!(Malformed, "\"{name}\" is missing")))
     }
 
     pub fn number(self, name: &str) -> Result<f64> {
         let text = self.text(name)?;
         number(text.trim()).ok_or_else(|| {
-            self.blame(error!(Malformed, "{name:?} is {:?}, not a number like 1.5", excerpt(text)))
+            self.blame(error!(
+                Malformed,
+                "\"{name}\" is \"{}\", not a number like 1.5",
+                excerpt(text)
+            ))
         })
     }
 
     pub fn number_or(self, name: &str, default: f64) -> Result<f64> {
         self.optional_text(name).map_or(Ok(default), |_| self.number(name))
+    }
+
+    pub fn flag_or(self, name: &str, default: bool) -> Result<bool> {
+        let Some(text) = self.optional_text(name) else { return Ok(default) };
+        flag(text).ok_or_else(|| {
+            self.blame(error!(Malformed, "\"{name}\" is \"{}\", not true or false", excerpt(text)))
+        })
     }
 
     /// Names this element, and its line, as the place of `error`.

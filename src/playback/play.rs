@@ -87,7 +87,7 @@ impl<'a> Play<'a> {
         ensure!(
             additive == additive_layer,
             InvalidArgument,
-            "clip {name:?} {is} additive, but the layer {layer}"
+            "clip \"{name}\" {is} additive, but the layer {layer}"
         );
         check_time("start time", self.start.unwrap_or(0.0))
     }

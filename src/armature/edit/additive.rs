@@ -18,14 +18,14 @@ impl Armature {
     pub fn make_additive(&mut self, clip: &str, reference: Option<(&str, f64)>) -> Result<()> {
         let absolute = |name: &str| {
             let index = self.clip_index(name)?;
-            ensure!(!self.clips[index].additive, InvalidArgument, "clip {name:?} is additive");
+            ensure!(!self.clips[index].additive, InvalidArgument, "clip \"{name}\" is additive");
             Ok(index)
         };
         let index = absolute(clip)?;
         let reference = reference.map(|(name, time)| {
             let clip = &self.clips[absolute(name)?];
             let within = (0.0..=clip.duration).contains(&time);
-            ensure!(within, InvalidArgument, "clip {name:?} has no pose at {time} s");
+            ensure!(within, InvalidArgument, "clip \"{name}\" has no pose at {time} s");
             Ok((clip, time))
         });
         let reference = reference.transpose()?;
@@ -43,7 +43,7 @@ impl Armature {
             ensure!(
                 track.check().is_ok(),
                 InvalidArgument,
-                "bone {:?} has a scale of {} in the reference pose, so no factor gives clip {clip:?}'s",
+                "bone \"{}\" has a scale of {} in the reference pose, so no factor gives clip \"{clip}\"'s",
                 bone.name,
                 base.scale
             );

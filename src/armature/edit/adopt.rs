@@ -1,7 +1,7 @@
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::ensure;
-use crate::{Armature, Clip, Result};
+use crate::{Armature, Bone, Clip, Result};
 
 impl Armature {
     /// Copies every clip of `source`, matching bones by name, for packs that ship a character and
@@ -10,18 +10,13 @@ impl Armature {
     ///
     /// Keys are copied as they are, so the two should have the same proportions and axes. A channel
     /// that a clip does not key keeps this armature's rest value. Bones with one name match in
-    /// order. A clip whose name is taken gets its armature's name in front: `walk.glb|Take 001`.
+    /// order, joints first. A clip whose name is taken gets its armature's name in front:
+    /// `walk.glb|Take 001`.
     ///
     /// # Errors
     /// If `source` animates bones and none of them is here, or its root motion has another up axis.
     pub fn adopt_clips(&mut self, source: &Armature) -> Result<Vec<String>> {
-        let mut by_name = BTreeMap::<_, VecDeque<_>>::new();
-        for (index, bone) in self.bones.iter().enumerate() {
-            by_name.entry(bone.name()).or_default().push_back(index);
-        }
-        let matches = source.bones.iter().map(|bone| by_name.get_mut(bone.name())?.pop_front());
-        let matches: Vec<_> = matches.collect();
-
+        let matches = match_by_name(&source.bones, &self.bones);
         let animated: BTreeSet<_> =
             source.clips.iter().flat_map(|clip| clip.tracks.keys()).collect();
         let unmatched = animated.iter().filter(|&&&bone| matches[bone].is_none());
@@ -29,7 +24,7 @@ impl Armature {
         ensure!(
             unmatched.is_empty() || unmatched.len() < animated.len(),
             UnknownName,
-            "{} has none of the bones that {} animates, such as {:?}",
+            "{} has none of the bones that {} animates, such as \"{}\"",
             self.name,
             source.name,
             unmatched[0]
@@ -42,8 +37,33 @@ impl Armature {
             }
             self.clips.push(clip);
         }
+        self.work = self.work.plus(source.work);
         Ok(unmatched)
     }
+}
+
+/// For each of `source`, the one of `target` that has its name.
+fn match_by_name(source: &[Bone], target: &[Bone]) -> Vec<Option<usize>> {
+    let mut namesakes = BTreeMap::<_, [Vec<usize>; 2]>::new();
+    for (side, bones) in [source, target].into_iter().enumerate() {
+        for (index, bone) in bones.iter().enumerate() {
+            namesakes.entry(bone.name()).or_default()[side].push(index);
+        }
+    }
+    let mut matches = vec![None; source.len()];
+    for [mut from, mut to] in namesakes.into_values() {
+        // A file with the same nodes may not say which are its joints. Then only order can tell.
+        let both_say = from.iter().any(|&bone| source[bone].yields_name)
+            && to.iter().any(|&bone| target[bone].yields_name);
+        if both_say || from.len() != to.len() {
+            from.sort_by_key(|&bone| source[bone].yields_name);
+            to.sort_by_key(|&bone| target[bone].yields_name);
+        }
+        for (from, to) in from.into_iter().zip(to) {
+            matches[from] = Some(to);
+        }
+    }
+    matches
 }
 
 impl Clip {

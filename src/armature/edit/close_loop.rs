@@ -19,7 +19,7 @@ impl Armature {
         ensure!(
             0.0 < window && window <= end * (1.0 + 1e-6) && end - window < end,
             InvalidArgument,
-            "cannot close clip {name:?} over {window} s: the window must be above 0 and at most {end} s"
+            "cannot close clip \"{name}\" over {window} s: the window must be above 0 and at most {end} s"
         );
         let (start, fit) = ((end - window).max(0.0), self.fits(clip));
 

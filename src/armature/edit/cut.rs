@@ -22,7 +22,7 @@ impl Armature {
         ensure!(
             0.0 <= start && start <= end && end <= duration,
             InvalidArgument,
-            "cannot cut {start} to {end} s from clip {name:?}, which runs from 0 to {duration} s"
+            "cannot cut {start} to {end} s from clip \"{name}\", which runs from 0 to {duration} s"
         );
 
         clip.duration = end - start;

@@ -1,13 +1,14 @@
-use crate::armature::hierarchy;
+use crate::armature::{Binding, hierarchy, renumbering};
 use crate::error::ensure;
 use crate::{Armature, Bone, Result};
 
 impl Armature {
     /// Removes the bones that nobody needs, so that they cost nothing to store or pose. It keeps
-    /// those named, the joints of every skin, those that carry nested armatures, and their
-    /// ancestors. Bone indices change; [`Bone::node`] does not.
+    /// those named, the joints of every skin, those that carry rigid [meshes](Self::meshes) or
+    /// nested armatures, and their ancestors. Bone indices change; [`Bone::node`] does not.
     ///
-    /// A server that draws nothing can [remove the skins](Self::retain_skins) first.
+    /// To keep a helmet or a sword, load the meshes. A server that draws nothing leaves them out,
+    /// and can [remove the skins](Self::retain_skins) too.
     ///
     /// # Errors
     /// If a name is unknown, or no bone would be left.
@@ -16,8 +17,9 @@ impl Armature {
         for name in keep {
             kept[self.bone_index(name)?] = true;
         }
-        let joints = self.skins.iter().flat_map(|skin| &skin.joints).map(|&(bone, _)| bone);
-        joints.chain(self.nested.iter().map(|it| it.bone)).for_each(|bone| kept[bone] = true);
+        for bone in self.carriers() {
+            kept[*bone] = true;
+        }
         for &bone in self.parents_first.iter().rev() {
             if let Some(parent) = self.bones[bone].parent {
                 kept[parent] |= kept[bone];
@@ -30,16 +32,27 @@ impl Armature {
             self.name
         );
 
-        let mut numbers = 0..;
-        let new: Vec<_> = kept.iter().map(|&kept| kept.then(|| numbers.next()).flatten()).collect();
+        let new = renumbering(&kept);
         let moved = |bone: usize| new[bone].expect("it was marked as kept");
         let bones = self.bones.iter().zip(&kept).filter(|(_, kept)| **kept);
         let bones = bones.map(|(bone, _)| Bone { parent: bone.parent.map(moved), ..bone.clone() });
         let bones: Vec<_> = bones.collect();
         (self.parents_first, self.bones) = (hierarchy::parents_first(&bones)?, bones);
         self.clips = self.clips.drain(..).map(|clip| clip.renumbered(&new)).collect();
-        let joints = self.skins.iter_mut().flat_map(|skin| &mut skin.joints).map(|(bone, _)| bone);
-        joints.chain(self.nested.iter_mut().map(|it| &mut it.bone)).for_each(|it| *it = moved(*it));
+        for bone in self.carriers() {
+            *bone = moved(*bone);
+        }
+        self.place_meshes();
         Ok(())
+    }
+
+    /// Wherever a skin, a rigid mesh or a nested armature names a bone.
+    fn carriers(&mut self) -> impl Iterator<Item = &mut usize> {
+        let joints = self.skins.iter_mut().flat_map(|skin| &mut skin.joints).map(|(bone, _)| bone);
+        let under_meshes = self.meshes.iter_mut().filter_map(|mesh| match &mut mesh.binding {
+            Binding::Bone(bone) => Some(bone),
+            Binding::Skin(_) => None,
+        });
+        joints.chain(under_meshes).chain(self.nested.iter_mut().map(|nested| &mut nested.bone))
     }
 }

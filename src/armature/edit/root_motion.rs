@@ -109,8 +109,12 @@ impl Armature {
     fn clip_without_motion(&self, name: &str, up: Axis) -> Result<usize> {
         let index = self.clip_index(name)?;
         let clip = &self.clips[index];
-        ensure!(!clip.additive, InvalidArgument, "additive clip {name:?} cannot have root motion");
-        ensure!(clip.motion.is_none(), InvalidArgument, "clip {name:?} has root motion already");
+        ensure!(
+            !clip.additive,
+            InvalidArgument,
+            "additive clip \"{name}\" cannot have root motion"
+        );
+        ensure!(clip.motion.is_none(), InvalidArgument, "clip \"{name}\" has root motion already");
         self.check_up_axis(up).map(|()| index)
     }
 

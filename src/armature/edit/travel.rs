@@ -150,7 +150,7 @@ impl Source<'_> {
         ensure!(
             representable.get(),
             InvalidArgument,
-            "root motion cannot be taken out of bone {:?}, which is under a zero or non-uniform \
+            "root motion cannot be taken out of bone \"{}\", which is under a zero or non-uniform \
              scale; name a bone above that scale",
             self.armature.bones[bone].name
         );

@@ -15,7 +15,7 @@ use clap::{Parser, Subcommand};
 
 /// Inspect, pose, time and draw skeletal characters and crowds of them.
 ///
-/// INPUT is a glTF, BVH, OGRE or Cocos file, told by its content, or a scene (.toml).
+/// INPUT is a glTF, FBX, BVH, OGRE or Cocos file, told by its content, or a scene (.toml).
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {

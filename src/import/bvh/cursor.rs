@@ -1,7 +1,7 @@
 //! Words and lines, however they are spaced.
 
 use crate::error::error;
-use crate::import::text::{excerpt, number};
+use crate::import::text::{excerpt, number, whole};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -22,6 +22,10 @@ impl<'a> Cursor<'a> {
 
     pub fn bytes_left(&self) -> usize {
         self.rest.len()
+    }
+
+    pub fn words_left(&self) -> usize {
+        self.rest.split_ascii_whitespace().count()
     }
 
     /// Reads `keyword`, in any letter case, if it comes next.
@@ -49,7 +53,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn count(&mut self) -> Result<usize> {
-        self.word("a count", |word| word.parse().ok())
+        self.word("a count", |word| whole(number(word)?))
     }
 
     /// Reads to the end of the line or an opening brace, since names may have spaces.
@@ -66,7 +70,7 @@ impl<'a> Cursor<'a> {
     pub fn unexpected(&self, wanted: &str) -> Error {
         match self.rest.split_whitespace().next() {
             None => error!(Malformed, "the file is truncated: {wanted} should come next"),
-            Some(word) => error!(Malformed, "expected {wanted}, but found {:?}", excerpt(word)),
+            Some(word) => error!(Malformed, "expected {wanted}, but found \"{}\"", excerpt(word)),
         }
     }
 

@@ -5,6 +5,12 @@ use crate::error::ensure;
 use crate::import::context::Context;
 use crate::{Bone, Result, Transform};
 
+pub(super) struct Hierarchy {
+    pub joints: Vec<Joint>,
+    /// The tips of the last bones, each as its joint and its offset from that.
+    pub end_sites: Vec<(usize, Transform)>,
+}
+
 pub(super) struct Joint {
     pub bone: Bone,
     /// In the order of their columns.
@@ -25,11 +31,12 @@ pub(super) enum Kind {
 }
 
 /// Reads the joints, and the `MOTION` that ends them.
-pub(super) fn read(cursor: &mut Cursor, context: &mut Context) -> Result<Vec<Joint>> {
+pub(super) fn read(cursor: &mut Cursor, context: &mut Context) -> Result<Hierarchy> {
     // Some exporters put a banner first.
     while !cursor.accept("HIERARCHY") && cursor.row().is_some() {}
 
     let mut joints: Vec<Joint> = Vec::new();
+    let mut end_sites = Vec::new();
     // The innermost joint whose brace is open.
     let mut open = None;
     loop {
@@ -39,14 +46,14 @@ pub(super) fn read(cursor: &mut Cursor, context: &mut Context) -> Result<Vec<Joi
             open = Some(joints.len() - 1);
         } else if let Some(index) = open {
             if cursor.accept("End") {
-                end_site(cursor)?;
+                end_sites.push((index, end_site(cursor)?));
             } else if cursor.accept("}") {
                 open = joints[index].bone.parent;
             } else {
                 return Err(cursor.unexpected("JOINT, End Site or }"));
             }
         } else if cursor.accept("MOTION") {
-            return Ok(joints);
+            return Ok(Hierarchy { joints, end_sites });
         } else {
             return Err(cursor.unexpected("ROOT or MOTION"));
         }
@@ -76,11 +83,11 @@ fn joint(cursor: &mut Cursor, index: usize, parent: Option<usize>) -> Result<Joi
     }
 }
 
-/// An end site only says where the last bone's tip is.
-fn end_site(cursor: &mut Cursor) -> Result<()> {
+fn end_site(cursor: &mut Cursor) -> Result<Transform> {
     let site = joint(cursor, 0, None)?;
     ensure!(site.channels.is_empty(), Malformed, "an End Site has channels; make it a JOINT");
-    cursor.expect("}")
+    cursor.expect("}")?;
+    Ok(site.bone.rest)
 }
 
 impl Channel {

@@ -6,11 +6,11 @@ use glam::DVec3;
 
 use super::cursor::Cursor;
 use super::hierarchy::{Channel, Joint, Kind};
+use super::rows::Rows;
 use crate::armature::Track;
-use crate::error::{ensure, error};
+use crate::error::ensure;
 use crate::import::BvhPositions;
 use crate::import::context::Context;
-use crate::import::text::{excerpt, number};
 use crate::math::{Trs, rotation_about};
 use crate::{Clip, Curve, Interpolation, Result};
 
@@ -33,20 +33,17 @@ pub(super) fn read(
     let recorders = moving.map(|(index, joint)| Recorder::new(index, joint, capacity, context));
     let mut recorders = recorders.collect::<Result<Vec<_>>>()?;
 
-    let mut row = Vec::with_capacity(width);
-    for frame in 0..frames {
-        let text = cursor.row().ok_or_else(|| {
-            error!(Malformed, "the file is truncated: it has {frame} of its {frames} frames")
-        })?;
-        parse_row(text, frame, width, &mut row)?;
+    let mut rows = Rows::new(frames, width);
+    while let Some(row) = rows.next(cursor, context)? {
         if positions == BvhPositions::Detect {
-            positions = detect_positions(joints, &row, context);
+            positions = detect_positions(joints, row, context);
         }
         let mut values = row.iter().copied();
         recorders.iter_mut().for_each(|recorder| recorder.record(&mut values, positions));
     }
     warn_of_spare_rows(cursor, frames, context);
 
+    let frames = rows.count();
     let times: Arc<[f64]> = (0..frames).map(|frame| frame as f64 * frame_time).collect();
     let tracks = recorders.into_iter().map(|recorder| recorder.finish(&times)).collect();
     Ok(Some(Clip { tracks, ..Clip::new("clip0", times[frames - 1]) }))
@@ -64,23 +61,6 @@ fn header(cursor: &mut Cursor) -> Result<(usize, f64)> {
     let seconds = cursor.number()?;
     ensure!(seconds > 0.0 || frames <= 1, InvalidKeys, "the frame time is {seconds}, not positive");
     Ok((frames, seconds.abs()))
-}
-
-fn parse_row(text: &str, frame: usize, width: usize, row: &mut Vec<f64>) -> Result<()> {
-    row.clear();
-    let mut words = text.split_ascii_whitespace();
-    for word in words.by_ref().take(width) {
-        row.push(number(word).ok_or_else(|| {
-            error!(Malformed, "frame {frame} has {:?}, not a number like 1.5", excerpt(word))
-        })?);
-    }
-    let count = row.len() + words.count();
-    ensure!(
-        count == width,
-        Malformed,
-        "frame {frame} has {count} values, but the hierarchy declares {width} channels"
-    );
-    Ok(())
 }
 
 fn warn_of_spare_rows(cursor: &mut Cursor, frames: usize, context: &mut Context) {
@@ -128,7 +108,7 @@ impl<'a> Recorder<'a> {
     fn new(index: usize, joint: &'a Joint, frames: usize, context: &mut Context) -> Result<Self> {
         let has = |kind| joint.channels.iter().any(|channel| channel.kind == kind);
         let kinds = [Kind::Position, Kind::Rotation, Kind::Scale].map(has);
-        context.budget.keys.spend(frames * kinds.iter().filter(|&&keyed| keyed).count())?;
+        context.budget.spend_keys(frames * kinds.iter().filter(|&&keyed| keyed).count())?;
         Ok(Self {
             index,
             joint,

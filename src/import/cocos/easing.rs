@@ -2,8 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, TAU};
 
-use crate::Result;
-use crate::error::error;
+use crate::import::context::Context;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Easing {
@@ -32,14 +31,18 @@ const NO_TWEEN: i64 = 10_000;
 
 impl Easing {
     /// The easing of a key with this `twE` and `twEP`, in a movement with the `twE` of `fallback`.
-    pub fn new(code: i64, parameters: &[f64], fallback: i64) -> Result<Self> {
+    pub fn new(code: i64, parameters: &[f64], fallback: i64, context: &mut Context) -> Self {
         let code = if code == 0 && fallback != NO_TWEEN { fallback } else { code };
         match (code, parameters) {
-            (-1, &[_, a, _, b, _, c, _, d, ..]) => Ok(Self::Custom([a, b, c, d])),
-            (-1 | 0, _) => Ok(Self::Linear),
-            (1..=30, _) => Ok(Self::numbered(code as usize - 1, parameters)),
-            (NO_TWEEN, _) => Ok(Self::Hold),
-            _ => Err(error!(Malformed, "there is no easing {code}; they go from -1 to 30")),
+            (-1, &[_, a, _, b, _, c, _, d, ..]) => Self::Custom([a, b, c, d]),
+            (-1 | 0, _) => Self::Linear,
+            (1..=30, _) => Self::numbered(code as usize - 1, parameters),
+            (NO_TWEEN, _) => Self::Hold,
+            _ => {
+                context
+                    .warn(format_args!("there is no easing {code}; as in Cocos, a sine is used"));
+                Self::InOut(Family::Sine)
+            }
         }
     }
 

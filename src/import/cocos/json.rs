@@ -1,16 +1,15 @@
 //! The `.ExportJson` that Cocos Studio writes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use glam::DVec2;
-use serde::Deserialize;
 
 use super::channels::Channels;
 use super::easing::Easing;
 use super::source::{self, BoneNames, Key, Movement, Source, SourceBone, Track};
 use crate::Result;
 use crate::import::context::Context;
-use crate::import::json;
+use crate::import::json::{self, Flag, objects};
 
 /// From this version on, keys have frame numbers and are relative to the setup pose.
 const COMBINED: f32 = 0.3;
@@ -19,113 +18,82 @@ const UNWRAPPED: f32 = 1.0;
 
 const ARMATURE_DISPLAY: f64 = 1.0;
 
-#[derive(Deserialize)]
-struct File {
-    armature_data: Vec<ArmatureData>,
-    #[serde(default)]
-    animation_data: Vec<AnimationData>,
-    content_scale: Option<f64>,
-}
+objects! {
+    struct File {
+        "armature_data" => armature_data: Vec<ArmatureData>,
+        "animation_data" => animation_data: Vec<AnimationData>,
+        "content_scale" => content_scale: Option<f64>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ArmatureData {
-    name: String,
-    version: f32,
-    bone_data: Vec<BoneData>,
-}
+    struct ArmatureData {
+        "name" => name: String,
+        "version" => version: f32,
+        "bone_data" => bone_data: Vec<BoneData>,
+    }
 
-#[derive(Deserialize)]
-struct BoneData {
-    name: String,
-    parent: Option<String>,
-    #[serde(default)]
-    display_data: Vec<DisplayData>,
-    #[serde(flatten)]
-    pose: Pose,
-}
+    struct BoneData {
+        "name" => name: String,
+        "parent" => parent: Option<String>,
+        "display_data" => display_data: Vec<DisplayData>,
+        ; ..pose: Pose
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct DisplayData {
-    name: Option<String>,
-    display_type: f64,
-}
+    struct DisplayData {
+        "name" => name: Option<String>,
+        "displayType" => display_type: f64,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct AnimationData {
-    name: String,
-    mov_data: Vec<MovementData>,
-}
+    struct AnimationData {
+        "name" => name: String,
+        "mov_data" => mov_data: Vec<MovementData>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct MovementData {
-    name: String,
-    #[serde(rename = "dr")]
-    frames: f64,
-    #[serde(rename = "drTW")]
-    ticks: f64,
-    #[serde(rename = "lp")]
-    looping: Option<bool>,
-    #[serde(rename = "sc")]
-    speed: Option<f64>,
-    #[serde(rename = "twE")]
-    easing: f64,
-    mov_bone_data: Vec<TrackData>,
-}
+    struct MovementData {
+        "name" => name: String,
+        "dr" => frames: f64,
+        "drTW" => ticks: f64,
+        "lp" => looping: Option<Flag>,
+        "sc" => speed: Option<f64>,
+        "twE" => easing: f64,
+        "mov_bone_data" => mov_bone_data: Vec<TrackData>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct TrackData {
-    name: String,
-    #[serde(rename = "dl")]
-    delay: f64,
-    frame_data: Vec<KeyData>,
-}
+    struct TrackData {
+        "name" => name: String,
+        "dl" => delay: f64,
+        "frame_data" => frame_data: Vec<KeyData>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct KeyData {
-    #[serde(rename = "fi")]
-    frame: f64,
-    #[serde(rename = "dr")]
-    frames: Option<f64>,
-    #[serde(rename = "dI")]
-    display: f64,
-    #[serde(rename = "twE")]
-    easing: f64,
-    #[serde(rename = "twEP")]
-    easing_parameters: Option<Vec<f64>>,
-    #[serde(rename = "tweenFrame")]
-    tweens: Option<bool>,
-    #[serde(rename = "evt")]
-    event: Option<String>,
-    #[serde(flatten)]
-    pose: Pose,
-}
+    struct KeyData {
+        "fi" => frame: f64,
+        "dr" => frames: Option<f64>,
+        "dI" => display: f64,
+        "twE" => easing: f64,
+        "twEP" => easing_parameters: Vec<f64>,
+        "tweenFrame" => tweens: Option<Flag>,
+        "evt" => event: String,
+        ; ..pose: Pose
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Pose {
-    x: f64,
-    y: f64,
-    k_x: f64,
-    k_y: f64,
-    c_x: Option<f64>,
-    c_y: Option<f64>,
+    struct Pose {
+        "x" => x: f64,
+        "y" => y: f64,
+        "kX" => k_x: f64,
+        "kY" => k_y: f64,
+        "cX" => c_x: Option<f64>,
+        "cY" => c_y: Option<f64>,
+    }
 }
 
 pub(super) fn read(text: &str, context: &mut Context) -> Result<Vec<Source>> {
     let file: File = json::parse(text)?;
-    let animations = file.animation_data.into_iter().map(|data| (data.name, data.mov_data));
-    let mut movements: HashMap<_, _> = animations.collect();
-    let armatures = file.armature_data.iter().map(|data| {
+    let animations = file.animation_data.iter().map(|data| (&*data.name, &data.mov_data[..]));
+    let names = file.armature_data.iter().map(|data| &*data.name);
+    let movements = source::pair_animations(names, animations, context);
+    let armatures = file.armature_data.iter().zip(movements).map(|(data, movements)| {
         let reader = Reader { version: data.version, unit: file.content_scale.unwrap_or(1.0) };
-        let movements = movements.remove(&data.name).unwrap_or_default();
-        let armature = reader.armature(data, &movements, context);
-        armature.map_err(|e| e.about(format_args!("armature {:?}", data.name)))
+        let armature = reader.armature(data, movements.unwrap_or_default(), context);
+        armature.map_err(|e| e.about(format_args!("armature \"{}\"", data.name)))
     });
     armatures.collect()
 }
@@ -147,7 +115,7 @@ impl Reader {
         let bones = bones.collect::<Result<Vec<_>>>()?;
         let movements = movements.iter().map(|movement| {
             self.movement(movement, &bones, &names, context)
-                .map_err(|e| e.about(format_args!("clip {:?}", movement.name)))
+                .map_err(|e| e.about(format_args!("clip \"{}\"", movement.name)))
         });
         Ok(Source { name: data.name.clone(), movements: movements.collect::<Result<_>>()?, bones })
     }
@@ -175,19 +143,29 @@ impl Reader {
         let mut tracks = BTreeMap::new();
         for track in &data.mov_bone_data {
             let Some(bone) = names.target(&track.name, context) else { continue };
-            context.budget.keys.spend(track.frame_data.len())?;
-            let keys = self.keys(&track.frame_data, &bones[bone].setup, data.easing as i64)?;
-            tracks.extend(Track::new(keys, track.delay, ticks).map(|track| (bone, track)));
+            context.budget.spend_keys(track.frame_data.len())?;
+            let keys =
+                self.keys(&track.frame_data, &bones[bone].setup, data.easing as i64, context);
+            let Some(new) = Track::new(keys, track.delay, ticks) else { continue };
+            if tracks.insert(bone, new).is_some() {
+                source::warn_of_second_track(&track.name, "last", context);
+            }
         }
-        let (speed, looping) = (data.speed.unwrap_or(1.0), data.looping.unwrap_or(true));
+        let speed = data.speed.unwrap_or(1.0);
+        let looping = data.looping != Some(Flag(false));
         Ok(Movement { name: data.name.clone(), frames: data.frames, ticks, speed, looping, tracks })
     }
 
-    fn keys(&self, data: &[KeyData], setup: &Channels, fallback_easing: i64) -> Result<Vec<Key>> {
+    fn keys(
+        &self,
+        data: &[KeyData],
+        setup: &Channels,
+        fallback_easing: i64,
+        context: &mut Context,
+    ) -> Vec<Key> {
         let (mut keys, mut elapsed) = (Vec::new(), 0.0);
         for key in data {
             let own = self.channels(&key.pose);
-            let parameters = key.easing_parameters.as_deref().unwrap_or_default();
             keys.push(Key {
                 frame: if self.version >= COMBINED { key.frame } else { elapsed },
                 channels: Channels {
@@ -197,11 +175,16 @@ impl Reader {
                 },
                 display: source::display(key.display),
                 easing: match key.tweens {
-                    Some(false) => Easing::Hold,
-                    _ => Easing::new(key.easing as i64, parameters, fallback_easing)?,
+                    Some(Flag(false)) => Easing::Hold,
+                    _ => Easing::new(
+                        key.easing as i64,
+                        &key.easing_parameters,
+                        fallback_easing,
+                        context,
+                    ),
                 },
                 turns: 0.0,
-                event: key.event.clone().unwrap_or_default(),
+                event: key.event.clone(),
             });
             elapsed += key.frames.unwrap_or(1.0);
         }
@@ -211,7 +194,7 @@ impl Reader {
         if self.version < COMBINED {
             source::close(&mut keys, elapsed);
         }
-        Ok(keys)
+        keys
     }
 
     fn channels(&self, pose: &Pose) -> Channels {

@@ -29,12 +29,12 @@ pub(super) fn import(text: &str, context: &mut Context) -> Result<Vec<Armature>>
         json::read(text, context)?
     };
     for Source { name, .. } in sources.extract_if(.., |source| source.bones.is_empty()) {
-        context.warn(format_args!("armature {name:?} is left out: it has no bones"));
+        context.warn(format_args!("armature \"{name}\" is left out: it has no bones"));
     }
     ensure!(!sources.is_empty(), InvalidHierarchy, "the file has no armature with bones");
 
     let armatures = sources.iter().map(|source| {
-        convert(source, context).map_err(|e| e.about(format_args!("armature {:?}", source.name)))
+        convert(source, context).map_err(|e| e.about(format_args!("armature \"{}\"", source.name)))
     });
     nesting::nest(armatures.collect::<Result<_>>()?, &sources, context)
 }
@@ -52,8 +52,7 @@ fn convert(source: &Source, context: &mut Context) -> Result<Armature> {
     let mut armature = Armature::new(&source.name, rig.bones(context)?)?;
     for (movement, timeline) in source.movements.iter().zip(timelines) {
         let pose = |time, side| rig.pose(&timeline, time, side);
-        let allowance = &mut context.budget.resampled_keys;
-        let tracks = resample::tracks(&armature, &timeline.breaks, pose, allowance);
+        let tracks = resample::tracks(&armature, &timeline.breaks, pose, &mut context.budget);
         armature.add_clip(Clip {
             tracks: tracks.map_err(about(movement))?,
             displays: timeline.displays(armature.bones()),
@@ -65,5 +64,5 @@ fn convert(source: &Source, context: &mut Context) -> Result<Armature> {
 }
 
 fn about(movement: &Movement) -> impl Fn(Error) -> Error {
-    |error| error.about(format_args!("clip {:?}", movement.name))
+    |error| error.about(format_args!("clip \"{}\"", movement.name))
 }

@@ -67,7 +67,7 @@ pub(super) fn nest(
     match hosts.iter().find(|host| host.vacancies > 0).map(|host| host.armature.name()) {
         None => Ok(hosts.into_iter().map(|host| host.armature).collect()),
         Some(name) => {
-            Err(error!(InvalidHierarchy, "the armatures nested in {name:?} form a cycle"))
+            Err(error!(InvalidHierarchy, "the armatures nested in \"{name}\" form a cycle"))
         }
     }
 }
@@ -84,7 +84,7 @@ fn seats(sources: &[Source], context: &mut Context) -> Vec<Vec<Seat>> {
                 match indices.get(name.as_str()) {
                     Some(&rider) => seats[rider].push(Seat { host, bone, display }),
                     None => context.warn(format_args!(
-                        "nested armature {name:?} is not in this file; load it and mount it"
+                        "nested armature \"{name}\" is not in this file; load it and mount it"
                     )),
                 }
             }

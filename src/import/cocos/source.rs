@@ -68,7 +68,7 @@ impl<'a> BoneNames<'a> {
         for (index, name) in names.into_iter().enumerate() {
             context.budget.bones.spend(1)?;
             let unique = indices.insert(name, index).is_none();
-            ensure!(unique, InvalidHierarchy, "two bones are called {name:?}; rename one");
+            ensure!(unique, InvalidHierarchy, "two bones are called \"{name}\"; rename one");
         }
         Ok(Self(indices))
     }
@@ -76,7 +76,7 @@ impl<'a> BoneNames<'a> {
     /// The bone that a `parent` field names.
     pub fn parent(&self, name: Option<&str>) -> Result<Option<usize>> {
         let find = |name| {
-            let missing = || error!(InvalidHierarchy, "there is no bone {name:?} to be a parent");
+            let missing = || error!(InvalidHierarchy, "there is no bone \"{name}\" to be a parent");
             self.0.get(name).copied().ok_or_else(missing)
         };
         name.filter(|name| !name.is_empty()).map(find).transpose()
@@ -86,7 +86,7 @@ impl<'a> BoneNames<'a> {
     pub fn target(&self, name: &str, context: &mut Context) -> Option<usize> {
         let bone = self.0.get(name).copied();
         if bone.is_none() {
-            context.warn(format_args!("tracks for bone {name:?} are left out: there is none"));
+            context.warn(format_args!("tracks for bone \"{name}\" are left out: there is none"));
         }
         bone
     }
@@ -127,6 +127,34 @@ impl Track {
         keys.iter_mut().for_each(|key| key.channels.skew.x -= whole_turns);
         Some(Self { keys, delay, ticks })
     }
+}
+
+/// For each of `armatures`, the last of `animations` that has its name, as in the runtimes.
+pub(super) fn pair_animations<'a, T>(
+    armatures: impl IntoIterator<Item = &'a str>,
+    animations: impl IntoIterator<Item = (&'a str, T)>,
+    context: &mut Context,
+) -> Vec<Option<T>> {
+    let mut by_name = BTreeMap::new();
+    for (name, animation) in animations {
+        if by_name.insert(name, animation).is_some() {
+            context.warn(format_args!(
+                "two animations are called \"{name}\"; the clips of the first are left out"
+            ));
+        }
+    }
+    let paired = armatures.into_iter().map(|name| by_name.remove(name)).collect();
+    for name in by_name.into_keys() {
+        context.warn(format_args!(
+            "the clips of animation \"{name}\" are left out: no armature has exactly that name"
+        ));
+    }
+    paired
+}
+
+/// The runtimes keep the first in XML, and the last in JSON.
+pub(super) fn warn_of_second_track(bone: &str, kept: &str, context: &mut Context) {
+    context.warn(format_args!("a clip has two tracks for bone \"{bone}\"; the {kept} is used"));
 }
 
 /// A negative index hides the bone.

@@ -10,7 +10,7 @@ use super::laps::Laps;
 use super::source::{Key, Movement, SourceBone};
 use crate::armature::{Marker, Side};
 use crate::error::ensure;
-use crate::import::limits::Budget;
+use crate::import::budget::Budget;
 use crate::{Bone, Result};
 
 pub(super) struct Timeline<'a> {
@@ -46,16 +46,16 @@ impl<'a> Timeline<'a> {
         for (&bone, track) in &movement.tracks {
             let ordered = track.keys.is_sorted_by_key(|key| key.frame);
             let name = &bones[bone].name;
-            ensure!(ordered, InvalidKeys, "the keys of bone {name:?} are out of order");
+            ensure!(ordered, InvalidKeys, "the keys of bone \"{name}\" are out of order");
             let laps = Laps::new(track, movement);
-            budget.resampled_keys.spend(laps.count.saturating_mul(track.keys.len() + 1))?;
+            budget.spend_resampled_keys(laps.count.saturating_mul(track.keys.len() + 1))?;
             timeline.add_spans(bone, &track.keys, &laps);
             timeline.add_markers(&track.keys, &laps, budget)?;
         }
         timeline.markers.sort_by(|a, b| a.time.total_cmp(&b.time));
         timeline.breaks.sort_by(f64::total_cmp);
         timeline.breaks.dedup();
-        budget.resampled_keys.spend(bones.len().saturating_mul(timeline.breaks.len()))?;
+        budget.spend_resampled_keys(bones.len().saturating_mul(timeline.breaks.len()))?;
         Ok(timeline)
     }
 
@@ -88,7 +88,7 @@ impl<'a> Timeline<'a> {
                 let other_end = if key.frame < laps.last_frame { self.duration } else { 0.0 };
                 if (0.0..=self.duration).contains(&time) && !(repeats && time == other_end) {
                     // Each lap copies the name, which is charged as the keys that would fill it.
-                    budget.keys.spend(key.event.len().div_ceil(size_of::<[f32; 4]>()))?;
+                    budget.spend_keys(key.event.len().div_ceil(size_of::<[f32; 4]>()))?;
                     self.markers.push(Marker { name: key.event.clone(), time });
                 }
             }

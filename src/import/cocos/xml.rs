@@ -1,7 +1,7 @@
 //! The XML that DragonBones 2 exports from Flash: y is down, angles are in degrees, and keys are
 //! in the armature's space.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use glam::DVec2;
 
@@ -19,9 +19,12 @@ pub(super) fn read(root: Element, context: &mut Context) -> Result<Vec<Source>> 
     let position = if major >= Some(2_u32) { ["cocos2d_x", "cocos2d_y"] } else { ["x", "y"] };
     let animations =
         root.items("animations", "animation").map(|each| Ok((each.text("name")?, each)));
-    let mut animations = animations.collect::<Result<HashMap<_, _>>>()?;
+    let animations = animations.collect::<Result<Vec<_>>>()?;
+    let armatures = || root.items("armatures", "armature");
+    let names = armatures().map(|armature| armature.text("name")).collect::<Result<Vec<_>>>()?;
+    let animations = source::pair_animations(names, animations, context);
 
-    let armatures = root.items("armatures", "armature").map(|armature| {
+    let armatures = armatures().zip(animations).map(|(armature, animation)| {
         let name = armature.text("name")?;
         let names = armature.children("b").map(|bone| bone.text("name"));
         let names = BoneNames::new(names.collect::<Result<Vec<_>>>()?, context);
@@ -30,7 +33,7 @@ pub(super) fn read(root: Element, context: &mut Context) -> Result<Vec<Source>> 
         let bones = bones.collect::<Result<Vec<_>>>()?;
 
         let reader = Reader { position, bones: &bones, names };
-        let movements = animations.remove(name).into_iter().flat_map(|each| each.children("mov"));
+        let movements = animation.into_iter().flat_map(|each| each.children("mov"));
         let movements = movements.map(|movement| reader.movement(movement, context));
         Ok(Source { name: name.into(), movements: movements.collect::<Result<_>>()?, bones })
     });
@@ -40,7 +43,7 @@ pub(super) fn read(root: Element, context: &mut Context) -> Result<Vec<Source>> 
 fn bone(element: Element, names: &BoneNames) -> Result<SourceBone> {
     let mut nested = Vec::new();
     for (index, display) in (0..).zip(element.children("d")) {
-        if flag(display, "isArmature", false)? {
+        if display.flag_or("isArmature", false)? {
             nested.push((index, display.text("name")?.into()));
         }
     }
@@ -63,10 +66,15 @@ impl Reader<'_> {
 
         let mut written = BTreeMap::new();
         for track in element.children("b") {
-            let Some(bone) = self.names.target(track.text("name")?, context) else { continue };
+            let name = track.text("name")?;
+            let Some(bone) = self.names.target(name, context) else { continue };
+            if written.contains_key(&bone) {
+                source::warn_of_second_track(name, "first", context);
+                continue;
+            }
             let (mut keys, mut end) = (Vec::new(), 0.0);
             for key in track.children("f") {
-                context.budget.keys.spend(1)?;
+                context.budget.spend_keys(1)?;
                 keys.push(self.key(key, end, fallback_easing, context)?);
                 end += key.number_or("dr", 1.0)?;
             }
@@ -86,7 +94,7 @@ impl Reader<'_> {
             let track = Track::new(keys, track.number_or("dl", 0.0)?, period);
             tracks.extend(track.map(|track| (bone, track)));
         }
-        let (name, looping) = (element.text("name")?.into(), flag(element, "lp", true)?);
+        let (name, looping) = (element.text("name")?.into(), element.flag_or("lp", true)?);
         Ok(Movement { name, frames, ticks, speed: 1.0, looping, tracks })
     }
 
@@ -113,8 +121,11 @@ impl Reader<'_> {
                 scale: pair(["cX", "cY"], 1.0)?,
             },
             display: source::display(key.number_or("dI", 0.0)?),
-            easing: Easing::new(easing_code(key)?, &[], fallback_easing)
-                .map_err(|e| key.blame(e))?,
+            easing: if key.flag_or("tweenFrame", true)? {
+                Easing::new(easing_code(key)?, &[], fallback_easing, context)
+            } else {
+                Easing::Hold
+            },
             turns: key.number_or("twR", 0.0)?,
             event: key.optional_text("evt").unwrap_or_default().into(),
         })
@@ -137,8 +148,4 @@ fn easing_code(element: Element) -> Result<i64> {
     }
     let code = element.number_or("twE", 0.0)? as i64;
     Ok(if code == 2 { 3 } else { code })
-}
-
-fn flag(element: Element, name: &str, default: bool) -> Result<bool> {
-    Ok(element.number_or(name, default.into())? != 0.0)
 }

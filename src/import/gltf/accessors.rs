@@ -2,22 +2,19 @@
 
 use std::sync::Arc;
 
-use gltf_json::Accessor;
-use gltf_json::accessor::ComponentType;
-use gltf_json::accessor::sparse::Sparse;
-
 use super::buffers::Buffers;
-use super::document::{Document, item, known};
+use super::component::Component;
+use super::document::{Accessor, Document, Run, Sparse, item, required, unknown};
 use crate::Result;
 use crate::error::{ensure, error};
 use crate::import::context::Context;
 
 pub(super) struct Accessors<'a, 'c> {
     accessors: &'a [Accessor],
-    buffers: Buffers<'a>,
     /// By accessor, since most of a clip's curves share their times.
     times: Vec<Option<Arc<[f64]>>>,
-    context: &'a mut Context<'c>,
+    pub buffers: Buffers<'a>,
+    pub context: &'a mut Context<'c>,
 }
 
 impl<'a, 'c> Accessors<'a, 'c> {
@@ -30,75 +27,106 @@ impl<'a, 'c> Accessors<'a, 'c> {
         Self { accessors, buffers, times: vec![None; accessors.len()], context }
     }
 
+    pub fn get(&self, index: usize) -> Result<&'a Accessor> {
+        item(self.accessors, "accessor", index)
+    }
+
     /// How many elements an accessor claims to have.
     pub fn count(&self, index: usize) -> Result<usize> {
-        Ok(size(item(self.accessors, "accessor", index)?.count.0))
+        self.get(index)?.held().map_err(about(index))
     }
 
     /// Key times: at least one, finite and in order.
     pub fn times(&mut self, index: usize) -> Result<Arc<[f64]>> {
-        let count = self.count(index)?;
+        let (accessor, count) = (self.get(index)?, self.count(index)?);
         if let Some(times) = &self.times[index] {
             return Ok(times.clone());
         }
         ensure!(count > 0, InvalidKeys, "accessor {index} has no key times");
         // Times rise, so no more than one can be the zero that stands in for a missing view.
-        let Accessor { buffer_view, sparse, .. } = &self.accessors[index];
-        let sparse_count = sparse.as_ref().map_or(0, |sparse| size(sparse.count.0));
-        let stored = buffer_view.is_some() || count - 1 <= sparse_count;
+        let stored = accessor.run.view.0.is_some() || count - 1 <= accessor.replaced();
         ensure!(stored, InvalidKeys, "accessor {index} claims {count} key times that it lacks");
 
-        let times: Arc<[f64]> = self.read(index, count)?.into_iter().map(|[t]| t.into()).collect();
+        let times: Arc<[f64]> = self.keys(index, count)?.into_iter().map(|[t]| t.into()).collect();
         let valid = times.iter().all(|time| time.is_finite()) && times.is_sorted();
         ensure!(valid, InvalidKeys, "the key times in accessor {index} fall, or are not finite");
         Ok(self.times[index].insert(times).clone())
     }
 
-    /// The first `count` elements, which must have `N` components each.
-    pub fn read<const N: usize>(&mut self, index: usize, count: usize) -> Result<Vec<[f32; N]>> {
-        let accessor = item(self.accessors, "accessor", index)?;
-        self.elements(accessor, count).map_err(|e| e.about(format_args!("accessor {index}")))
+    /// The first `count` elements, paid for as keys.
+    pub fn keys<const N: usize>(&mut self, index: usize, count: usize) -> Result<Vec<[f32; N]>> {
+        let accessor = self.get(index)?;
+        let mut read = || {
+            accessor.check::<N>(count)?;
+            let keys = count.saturating_mul(N.div_ceil(4)).saturating_add(accessor.replaced());
+            self.context.budget.spend_keys(keys)?;
+            self.elements(accessor, count, Component::float)
+        };
+        read().map_err(about(index))
     }
 
-    fn elements<const N: usize>(
+    /// Every element, paid for as part of a mesh.
+    pub fn floats<const N: usize>(&mut self, index: usize) -> Result<Vec<[f32; N]>> {
+        self.attribute(index, Component::float)
+    }
+
+    /// The same, for joints and indices.
+    pub fn integers<const N: usize>(&mut self, index: usize) -> Result<Vec<[u32; N]>> {
+        self.attribute(index, |component, _, bytes| component.integer(bytes))
+    }
+
+    fn attribute<T: Copy + Default, const N: usize>(
+        &mut self,
+        index: usize,
+        number: impl Fn(Component, bool, &[u8]) -> T,
+    ) -> Result<Vec<[T; N]>> {
+        let (accessor, count) = (self.get(index)?, self.count(index)?);
+        let read = || {
+            accessor.check::<N>(count)?;
+            let elements = count.saturating_add(accessor.replaced());
+            self.context.budget.spend_bytes(elements.saturating_mul(size_of::<[T; N]>()))?;
+            self.elements(accessor, count, number)
+        };
+        read().map_err(about(index))
+    }
+
+    fn elements<T: Copy + Default, const N: usize>(
         &mut self,
         accessor: &Accessor,
         count: usize,
-    ) -> Result<Vec<[f32; N]>> {
-        let (held, width) = (accessor.count.0, known(&accessor.type_, "type")?.multiplicity());
-        ensure!(count <= size(held), Malformed, "it has {held} elements, but {count} are needed");
-        ensure!(width == N, Malformed, "its elements have {width} components, but need {N}");
-        let component = known(&accessor.component_type, "componentType")?.0;
-        let element = |bytes: &[u8]| -> [f32; N] {
+        number: impl Fn(Component, bool, &[u8]) -> T,
+    ) -> Result<Vec<[T; N]>> {
+        let component = Component::of(&accessor.run)?;
+        let element = |bytes: &[u8]| -> [T; N] {
             let component_at = |i| &bytes[i * component.size()..];
             std::array::from_fn(|i| number(component, accessor.normalized, component_at(i)))
         };
         let element_size = N * component.size();
 
-        self.context.budget.keys.spend(count.saturating_mul(N.div_ceil(4)))?;
-        let mut elements = match accessor.buffer_view {
-            None => vec![[0.0; N]; count],
+        let mut elements = match accessor.run.view.0 {
+            None => vec![[T::default(); N]; count],
             Some(view) => {
-                let (bytes, stride) = self.buffers.view(view.value(), self.context)?;
-                let offset = accessor.byte_offset.unwrap_or_default().0;
+                let (bytes, stride) = self.buffers.view(view, self.context)?;
+                let offset = accessor.run.offset.0;
                 strided(bytes, offset, stride, element_size, count)?.map(element).collect()
             }
         };
-        if let Some(Sparse { count, indices, values, .. }) = &accessor.sparse {
-            let count = size(count.0);
-            self.context.budget.keys.spend(count)?;
-            let index_size = known(&indices.component_type, "sparse componentType")?.0.size();
-            let (bytes, _) = self.buffers.view(indices.buffer_view.value(), self.context)?;
-            let indices = strided(bytes, indices.byte_offset.0, None, index_size, count)?;
-            let (bytes, _) = self.buffers.view(values.buffer_view.value(), self.context)?;
-            let values = strided(bytes, values.byte_offset.0, None, element_size, count)?;
-            for (index, value) in indices.map(unsigned).zip(values) {
+        if let Some(Sparse { count, indices, values }) = &accessor.sparse {
+            let mut packed = |run: &Run, size| {
+                let view = required(run.view.0, "bufferView")?;
+                let (bytes, _) = self.buffers.view(view, self.context)?;
+                strided(bytes, run.offset.0, None, size, count.0)
+            };
+            let (held, index_type) = (accessor.held()?, Component::of(indices)?);
+            let indices = packed(indices, index_type.size())?;
+            for (index, value) in indices.zip(packed(values, element_size)?) {
+                let index = index_type.integer(index) as usize;
                 ensure!(
                     index < held,
                     Malformed,
                     "sparse index {index} is past its {held} elements"
                 );
-                if let Some(replaced) = elements.get_mut(size(index)) {
+                if let Some(replaced) = elements.get_mut(index) {
                     *replaced = element(value);
                 }
             }
@@ -107,43 +135,56 @@ impl<'a, 'c> Accessors<'a, 'c> {
     }
 }
 
+impl Accessor {
+    /// How many components each element has.
+    pub fn width(&self) -> Result<usize> {
+        Ok(match self.shape.as_str() {
+            "SCALAR" => 1,
+            "VEC2" => 2,
+            "VEC3" => 3,
+            "VEC4" | "MAT2" => 4,
+            "MAT3" => 9,
+            "MAT4" => 16,
+            _ => return Err(unknown("type")),
+        })
+    }
+
+    fn held(&self) -> Result<usize> {
+        Ok(required(self.count, "count")?.0)
+    }
+
+    /// How many elements are sparse.
+    fn replaced(&self) -> usize {
+        self.sparse.as_ref().map_or(0, |sparse| sparse.count.0)
+    }
+
+    /// Checks that it has at least `count` elements, of `N` components each.
+    fn check<const N: usize>(&self, count: usize) -> Result<()> {
+        let (held, width) = (self.held()?, self.width()?);
+        ensure!(count <= held, Malformed, "it has {held} elements, but {count} are needed");
+        ensure!(width == N, Malformed, "its elements have {width} components, but need {N}");
+        Ok(())
+    }
+}
+
+fn about(accessor: usize) -> impl Fn(crate::Error) -> crate::Error {
+    move |error| error.about(format_args!("accessor {accessor}"))
+}
+
 /// The bytes of each of `count` elements in a view.
 fn strided(
     view: &[u8],
-    offset: u64,
+    offset: usize,
     stride: Option<usize>,
     element_size: usize,
     count: usize,
-) -> Result<impl Iterator<Item = &[u8]>> {
+) -> Result<std::slice::Chunks<'_, u8>> {
     let stride = stride.unwrap_or(element_size);
     ensure!(stride >= element_size, Malformed, "{element_size}-byte elements are {stride} apart");
     let span = |last: usize| last.saturating_mul(stride).saturating_add(element_size);
     let (needed, held) = (count.checked_sub(1).map_or(0, span), view.len());
-    let bytes =
-        view.get(size(offset)..).and_then(|bytes| bytes.get(..needed)).ok_or_else(|| {
-            error!(Malformed, "{count} elements from byte {offset} overrun a view of {held} bytes")
-        })?;
+    let bytes = view.get(offset..).and_then(|bytes| bytes.get(..needed)).ok_or_else(|| {
+        error!(Malformed, "{count} elements from byte {offset} overrun a view of {held} bytes")
+    })?;
     Ok(bytes.chunks(stride))
-}
-
-/// The component that `bytes` start with.
-fn number(component: ComponentType, normalized: bool, bytes: &[u8]) -> f32 {
-    let bits = unsigned(&bytes[..component.size()]);
-    let (value, largest) = match component {
-        ComponentType::F32 => return f32::from_bits(bits as u32),
-        ComponentType::I8 => (f32::from(bits as i8), f32::from(i8::MAX)),
-        ComponentType::U8 => (bits as f32, f32::from(u8::MAX)),
-        ComponentType::I16 => (f32::from(bits as i16), f32::from(i16::MAX)),
-        ComponentType::U16 => (bits as f32, f32::from(u16::MAX)),
-        ComponentType::U32 => (bits as f32, u32::MAX as f32),
-    };
-    if normalized { (value / largest).max(-1.0) } else { value }
-}
-
-fn unsigned(little_endian: &[u8]) -> u64 {
-    little_endian.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-}
-
-fn size(claimed: u64) -> usize {
-    claimed.try_into().unwrap_or(usize::MAX)
 }

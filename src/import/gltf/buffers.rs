@@ -1,5 +1,5 @@
 //! The bytes behind buffer views. Each buffer is read, and each view decompressed, on first use,
-//! so one that holds only meshes is never needed.
+//! so one that holds only meshes is not needed without them.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -8,8 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::percent_decode_str;
 
-use super::document::{Document, item};
-use super::meshopt::Compression;
+use super::document::{Document, Span, item, required};
 use crate::Result;
 use crate::error::error;
 use crate::import::context::Context;
@@ -29,46 +28,35 @@ pub(super) enum Uri<'a> {
 impl<'a> Buffers<'a> {
     pub fn new(document: &'a Document, binary_chunk: Option<&'a [u8]>) -> Self {
         let loaded = vec![OnceCell::new(); document.buffers.len()];
-        let decompressed = vec![OnceCell::new(); document.buffer_views.len()];
+        let decompressed = vec![OnceCell::new(); document.views.len()];
         Self { document, binary_chunk, loaded, decompressed }
     }
 
     /// A view's bytes, and its stride if it has one.
     pub fn view(&self, index: usize, context: &mut Context) -> Result<(&[u8], Option<usize>)> {
-        let view = item(&self.document.buffer_views, "buffer view", index)?;
-        let bytes = match Compression::of(view) {
-            None => {
-                let offset = view.byte_offset.unwrap_or_default().0;
-                self.range(view.buffer.value(), offset, view.byte_length.0, context)
-            }
-            Some(compression) => cached(&self.decompressed[index], || {
-                let compression = compression?;
-                let Compression { buffer, byte_offset, byte_length, .. } = compression;
-                let packed = self.range(buffer, byte_offset, byte_length, context)?;
-                compression.decode(packed, &mut context.budget.bytes)
+        let view = item(&self.document.views, "buffer view", index)?;
+        let bytes = match &view.extensions.meshopt {
+            None => self.span(&view.span, context),
+            Some(meshopt) => cached(&self.decompressed[index], || {
+                meshopt.decode(self.span(&meshopt.span, context)?, &mut context.budget)
             }),
         };
         let bytes = bytes.map_err(|e| e.about(format_args!("buffer view {index}")))?;
-        Ok((bytes, view.byte_stride.map(|stride| stride.0)))
+        Ok((bytes, view.span.stride.map(|stride| stride.0)))
     }
 
-    fn range(
-        &self,
-        index: usize,
-        offset: u64,
-        length: u64,
-        context: &mut Context,
-    ) -> Result<&[u8]> {
+    fn span(&self, span: &Span, context: &mut Context) -> Result<&[u8]> {
+        let index = required(span.buffer.0, "buffer")?;
         let bytes = match (&item(&self.document.buffers, "buffer", index)?.uri, self.binary_chunk) {
             (Some(uri), _) => cached(&self.loaded[index], || Uri::parse(uri)?.read(context))?,
             (None, Some(chunk)) if index == 0 => chunk,
             (None, _) => return Err(error!(Malformed, "buffer {index} has no data")),
         };
-        let (size, end) = (bytes.len(), offset.saturating_add(length));
-        if end > size as u64 {
+        let (size, end) = (bytes.len(), span.offset.0.saturating_add(span.length.0));
+        if end > size {
             return Err(error!(Malformed, "buffer {index} is truncated: {size} of {end} bytes"));
         }
-        Ok(&bytes[offset as usize..end as usize])
+        Ok(&bytes[span.offset.0..end])
     }
 }
 
@@ -80,10 +68,11 @@ impl<'a> Uri<'a> {
             return Ok(Self::Base64(data));
         }
         let name = percent_decode_str(uri).decode_utf8();
-        name.map(Self::File).map_err(|_| error!(Malformed, "URI {uri:?} does not decode to UTF-8"))
+        name.map(Self::File)
+            .map_err(|_| error!(Malformed, "URI \"{uri}\" does not decode to UTF-8"))
     }
 
-    fn read(&self, context: &mut Context) -> Result<Vec<u8>> {
+    pub fn read(&self, context: &mut Context) -> Result<Vec<u8>> {
         match self {
             Self::File(name) => context.read_side_file(name),
             Self::Base64(data) => (STANDARD_NO_PAD.decode(data.trim_end_matches('=')))

@@ -1,68 +1,136 @@
 //! The part of a glTF document that poses depend on.
 //!
-//! It is made of `gltf_json`'s types, but is not its `Root`: that refuses a channel with no node,
-//! and any flaw in a mesh or material. Nor is its validation run, which refuses compressed files
-//! and can panic. Every index is checked where it is used, by [`item`].
+//! It names only what is read, so that nothing else in a file can get it refused. Every index is
+//! checked where it is used, by [`item`].
 
-use gltf_json::animation::{Property, Sampler};
-use gltf_json::validation::Checked;
-use gltf_json::{Accessor, Buffer, Node, Skin, buffer};
-use serde::Deserialize;
+use serde_json::Value;
 
 use crate::Result;
 use crate::error::{ensure, error};
-use crate::import::json;
+use crate::import::json::{self, Link, Whole, objects};
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Document {
-    asset: Version,
-    pub extensions_used: Vec<String>,
-    pub nodes: Vec<Node>,
-    pub skins: Vec<Skin>,
-    pub animations: Vec<Animation>,
-    pub accessors: Vec<Accessor>,
-    pub buffer_views: Vec<buffer::View>,
-    pub buffers: Vec<Buffer>,
-    pub images: Vec<Image>,
-}
+objects! {
+    pub(super) struct Document {
+        "asset" => asset: Version,
+        "extensionsUsed" => extensions_used: Vec<String>,
+        "extensionsRequired" => extensions_required: Vec<String>,
+        "nodes" => nodes: Vec<Node>,
+        "skins" => skins: Vec<Skin>,
+        "animations" => animations: Vec<Animation>,
+        "accessors" => accessors: Vec<Accessor>,
+        "bufferViews" => views: Vec<View>,
+        "buffers" => buffers: Vec<Resource>,
+        "images" => images: Vec<Resource>,
+    }
 
-#[derive(Default, Deserialize)]
-struct Version {
-    version: Option<serde_json::Value>,
-}
+    struct Header {
+        "asset" => asset: Version,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Animation {
-    pub name: Option<String>,
-    pub channels: Vec<Channel>,
-    pub samplers: Vec<Sampler>,
-}
+    pub(super) struct Version {
+        "version" => version: Value,
+        "minVersion" => least: Value,
+    }
 
-#[derive(Deserialize)]
-pub(super) struct Channel {
-    pub sampler: usize,
-    pub target: Target,
-}
+    pub(super) struct Node {
+        "name" => name: String,
+        "children" => children: Vec<Whole>,
+        "matrix" => matrix: Option<[f64; 16]>,
+        "translation" => translation: Option<[f64; 3]>,
+        "rotation" => rotation: Option<[f64; 4]>,
+        "scale" => scale: Option<[f64; 3]>,
+    }
 
-#[derive(Deserialize)]
-pub(super) struct Target {
-    pub node: Option<usize>,
-    pub path: Checked<Property>,
-}
+    pub(super) struct Skin {
+        "name" => name: String,
+        "joints" => joints: Vec<Whole>,
+        "inverseBindMatrices" => inverse_binds: Link,
+    }
 
-#[derive(Deserialize)]
-pub(super) struct Image {
-    pub uri: Option<String>,
+    pub(super) struct Animation {
+        "name" => name: String,
+        "channels" => channels: Vec<Channel>,
+        "samplers" => samplers: Vec<Sampler>,
+    }
+
+    pub(super) struct Channel {
+        "sampler" => sampler: Link,
+        "target" => target: Target,
+    }
+
+    pub(super) struct Target {
+        "node" => node: Link,
+        "path" => path: String,
+        "extensions" => extensions: TargetExtensions,
+    }
+
+    pub(super) struct TargetExtensions {
+        "KHR_animation_pointer" => pointer: Option<Pointer>,
+    }
+
+    pub(super) struct Pointer {
+        "pointer" => path: String,
+    }
+
+    pub(super) struct Sampler {
+        "input" => input: Link,
+        "output" => output: Link,
+        "interpolation" => interpolation: Option<String>,
+    }
+
+    pub(super) struct Accessor {
+        "count" => count: Option<Whole>,
+        "type" => shape: String,
+        "normalized" => normalized: bool,
+        "sparse" => sparse: Option<Sparse>,
+        ; ..run: Run
+    }
+
+    pub(super) struct Sparse {
+        "count" => count: Whole,
+        "indices" => indices: Run,
+        "values" => values: Run,
+    }
+
+    /// Where some elements start, and what they are made of.
+    pub(super) struct Run {
+        "bufferView" => view: Link,
+        "byteOffset" => offset: Whole,
+        "componentType" => component: Whole,
+    }
+
+    pub(super) struct View {
+        "extensions" => extensions: ViewExtensions,
+        ; ..span: Span
+    }
+
+    pub(super) struct ViewExtensions {
+        "EXT_meshopt_compression" | "KHR_meshopt_compression" => meshopt: Option<Meshopt>,
+    }
+
+    pub(super) struct Meshopt {
+        "count" => count: Whole,
+        "mode" => mode: String,
+        "filter" => filter: Option<String>,
+        ; ..span: Span
+    }
+
+    /// Some bytes of a buffer.
+    pub(super) struct Span {
+        "buffer" => buffer: Link,
+        "byteOffset" => offset: Whole,
+        "byteLength" => length: Whole,
+        "byteStride" => stride: Option<Whole>,
+    }
+
+    /// A buffer or an image.
+    pub(super) struct Resource {
+        "uri" => uri: Option<String>,
+    }
 }
 
 impl Document {
     pub fn parse(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            asset: Version,
-        }
         // Another version has another shape, and its number says more than the first misfit.
         let document = json::parse::<Self>(text).or_else(|misfit| {
             json::parse::<Header>(text).map_or(Ok(()), |header| header.asset.check())?;
@@ -75,13 +143,22 @@ impl Document {
 
 impl Version {
     fn check(&self) -> Result<()> {
-        let version = self.version.as_ref().map(ToString::to_string);
+        let version = spelling(&self.version);
         let version = version.ok_or_else(|| error!(Malformed, "\"asset\" has no \"version\""))?;
-        let version = version.trim_matches('"');
         let major = version.split('.').next();
         ensure!(major == Some("2"), Unsupported, "this is glTF {version}; convert it to glTF 2.0");
         Ok(())
     }
+
+    /// The version that the file says a reader must know, if that is later than 2.0.
+    pub fn needed(&self) -> Option<String> {
+        spelling(&self.least).filter(|least| least.parse::<f64>().is_ok_and(|least| least > 2.0))
+    }
+}
+
+/// A version should be a string, but may be a number.
+fn spelling(version: &Value) -> Option<String> {
+    (!version.is_null()).then(|| version.to_string().trim_matches('"').into())
 }
 
 /// The one of `items` that the document refers to by `index`.
@@ -90,10 +167,12 @@ pub(super) fn item<'a, T>(items: &'a [T], noun: &str, index: usize) -> Result<&'
     items.get(index).ok_or_else(|| error!(Malformed, "there is no {noun} {index}, only {count}"))
 }
 
-/// The value of an enumerated field.
-pub(super) fn known<T: Copy>(value: &Checked<T>, field: &str) -> Result<T> {
-    match *value {
-        Checked::Valid(value) => Ok(value),
-        Checked::Invalid => Err(error!(Malformed, "its {field:?} is not one that glTF defines")),
-    }
+/// The value of a field that glTF does not let a file leave out.
+pub(super) fn required<T>(value: Option<T>, field: &str) -> Result<T> {
+    value.ok_or_else(|| error!(Malformed, "its \"{field}\" is missing"))
+}
+
+/// The error for an enumerated field with some other value.
+pub(super) fn unknown(field: &str) -> crate::Error {
+    error!(Malformed, "its \"{field}\" is not one that glTF defines")
 }

@@ -3,80 +3,73 @@
 mod accessors;
 mod animation;
 mod buffers;
+mod component;
 mod document;
+mod filters;
 mod glb;
+mod looks;
 mod meshopt;
 mod nodes;
+mod notices;
+
+use std::borrow::Cow;
 
 use accessors::Accessors;
 use document::Document;
 
 use super::context::Context;
 use super::format::Content;
-use super::text;
+use super::text::{self, name_or_number};
 use crate::{Affine, Armature, Result, Skin};
 
-pub(super) fn import(content: &Content, context: &mut Context) -> Result<Armature> {
-    let (document, binary_chunk) = match content {
-        Content::Text(json) => (Document::parse(json)?, None),
+pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> Result<Armature> {
+    let (json, binary_chunk) = match content {
+        Content::Text(json) => (Cow::from(&**json), None),
         Content::Binary(bytes) => {
             let (json, binary_chunk) = glb::chunks(bytes)?;
-            // Some writers pad the chunk with zeros in place of spaces.
-            (Document::parse(text::decode(json, context).trim_end_matches('\0'))?, binary_chunk)
+            (text::decode(json, context), binary_chunk)
         }
     };
-    warn_of_what_is_left_out(&document, context);
+    // Some writers pad a GLB's JSON with zeros in place of spaces.
+    let json = json.trim_end_matches('\0');
+    let document = Document::parse(json)?;
+    notices::warn_of_unknown_needs(&document, context);
+    if !meshes {
+        notices::warn_of_what_drawing_would_meet(&document, context);
+    }
 
     let bones = nodes::bones(&document.nodes, context)?;
     context.budget.spend_on_clips(document.animations.len(), bones.len())?;
     let mut armature = Armature::new(&context.name, bones)?;
     let mut accessors = Accessors::new(&document, binary_chunk, context);
     for (index, source) in document.skins.iter().enumerate() {
-        let name = name_or_number(source.name.as_deref(), "skin", index);
+        let name = name_or_number(&source.name, "skin", index);
         let skin = skin(&name, source, &mut accessors);
-        armature.add_skin(skin.map_err(|e| e.about(format_args!("skin {name:?}")))?)?;
+        armature.add_skin(skin.map_err(|e| e.about(format_args!("skin \"{name}\"")))?)?;
     }
     for (index, source) in document.animations.iter().enumerate() {
-        let name = name_or_number(source.name.as_deref(), "clip", index);
+        let name = name_or_number(&source.name, "clip", index);
         let clip = animation::clip(&name, source, &mut accessors);
-        armature.add_clip(clip.map_err(|e| e.about(format_args!("clip {name:?}")))?)?;
+        armature.add_clip(clip.map_err(|e| e.about(format_args!("clip \"{name}\"")))?)?;
+    }
+    armature.give_shared_names_to_joints();
+    if meshes {
+        armature.set_meshes(looks::meshes(json, &armature, accessors)?);
     }
     Ok(armature)
 }
 
-fn skin(name: &str, skin: &gltf_json::Skin, accessors: &mut Accessors) -> Result<Skin> {
-    let joints = skin.joints.iter().map(|joint| joint.value());
-    Ok(match skin.inverse_bind_matrices {
+fn skin(name: &str, skin: &document::Skin, accessors: &mut Accessors) -> Result<Skin> {
+    let joints = skin.joints.iter().map(|joint| joint.0);
+    Ok(match skin.inverse_binds.0 {
         None => Skin::new(name, joints.map(|joint| (joint, Affine::IDENTITY))),
         Some(accessor) => {
-            let matrices = accessors.read::<16>(accessor.value(), joints.len())?;
+            let matrices = accessors.keys::<16>(accessor, joints.len())?;
             Skin::new(name, joints.zip(matrices.into_iter().map(Affine::from)))
         }
     })
 }
 
-fn name_or_number(name: Option<&str>, noun: &str, index: usize) -> String {
-    name.filter(|name| !name.is_empty()).map_or_else(|| format!("{noun}{index}"), Into::into)
-}
-
-/// None of this changes the skeleton, but a host that goes on to draw the file will meet it.
-fn warn_of_what_is_left_out(document: &Document, context: &mut Context) {
-    for extension in &document.extensions_used {
-        match extension.as_str() {
-            "KHR_draco_mesh_compression" => {
-                context.warn("the meshes use Draco, which is not decoded; poses do not need it");
-            }
-            "KHR_animation_pointer" => {
-                context.warn("channels that use KHR_animation_pointer are left out");
-            }
-            _ => {}
-        }
-    }
-    for uri in document.images.iter().filter_map(|image| image.uri.as_deref()) {
-        if let Ok(buffers::Uri::File(name)) = buffers::Uri::parse(uri)
-            && context.side_files.is_missing(&name)
-        {
-            context.warn(format_args!("texture {name:?} is missing; poses do not need it"));
-        }
-    }
+fn narrow<const N: usize>(numbers: [f64; N]) -> [f32; N] {
+    numbers.map(|number| number as f32)
 }

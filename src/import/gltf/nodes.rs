@@ -1,9 +1,9 @@
 //! Nodes to bones.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
-use gltf_json::Node;
 
-use super::name_or_number;
+use super::document::Node;
+use super::{name_or_number, narrow};
 use crate::error::{ensure, error};
 use crate::import::context::Context;
 use crate::math::Trs;
@@ -16,13 +16,13 @@ pub(super) fn bones(nodes: &[Node], context: &mut Context) -> Result<Vec<Bone>> 
     let count = nodes.len();
     context.budget.bones.spend(count)?;
     let bone = |(index, node): (usize, &Node)| {
-        let name = name_or_number(node.name.as_deref(), "node", index);
+        let name = name_or_number(&node.name, "node", index);
         let rest = rest(&name, node, context);
         Bone { node: Some(index), ..Bone::new(name).with_rest(rest) }
     };
     let mut bones: Vec<_> = nodes.iter().enumerate().map(bone).collect();
     for (parent, node) in nodes.iter().enumerate() {
-        for child in node.children.iter().flatten().map(|child| child.value()) {
+        for child in node.children.iter().map(|child| child.0) {
             ensure!(child < count, InvalidHierarchy, "node {parent} has child {child} of {count}");
             if let Some(other) = bones[child].parent.replace(parent).filter(|&p| p != parent) {
                 return Err(error!(
@@ -37,17 +37,18 @@ pub(super) fn bones(nodes: &[Node], context: &mut Context) -> Result<Vec<Bone>> 
 
 fn rest(name: &str, node: &Node, context: &mut Context) -> Transform {
     let base = node.matrix.map_or(Transform::IDENTITY, |matrix| {
-        let matrix = Affine::from(matrix).widen();
+        let matrix = Affine::from(narrow(matrix)).widen();
         let pose = decompose(&matrix);
         let tolerance = NEGLIGIBLE_SHEAR * pose.scale.abs().max_element();
         if !pose.matrix().abs_diff_eq(matrix, tolerance) {
-            context.warn(format_args!("node {name:?} loses its shear, which glTF does not allow"));
+            context
+                .warn(format_args!("node \"{name}\" loses its shear, which glTF does not allow"));
         }
         pose.narrow()
     });
-    Transform::from_translation(node.translation.unwrap_or(base.translation()))
-        .with_rotation(node.rotation.map_or(base.rotation(), |rotation| rotation.0))
-        .with_scale(node.scale.unwrap_or(base.scale()))
+    Transform::from_translation(node.translation.map_or(base.translation(), narrow))
+        .with_rotation(node.rotation.map_or(base.rotation(), narrow))
+        .with_scale(node.scale.map_or(base.scale(), narrow))
 }
 
 /// The pose with this matrix, which may mirror, and have axes of no length.

@@ -29,7 +29,7 @@ pub(super) fn read(bytes: &[u8], context: &mut Context) -> Result<Skeleton> {
     input.u16()?;
     let version = input.string(context)?;
     let version = text::excerpt(&version);
-    ensure!(VERSIONS.contains(&version), Unsupported, "{version:?} is not a version of skeleton");
+    ensure!(VERSIONS.contains(&version), Unsupported, "\"{version}\" is not a version of skeleton");
 
     let mut reader = Reader { input, skeleton: Skeleton::default(), parents: vec![], track: None };
     while !reader.input.rest.is_empty() {
@@ -83,7 +83,7 @@ impl Reader<'_> {
             }
             TRACK => *track = Some(input.handle()?),
             KEY => {
-                context.budget.keys.spend(3)?;
+                context.budget.spend_keys(3)?;
                 let (time, rotation) = (input.number()?, input.floats()?);
                 let delta = Transform::from_translation(input.floats()?)
                     .with_rotation(rotation)

@@ -31,7 +31,7 @@ pub(super) fn absolute(
                 continue;
             };
             let valid = keys.iter().all(|(_, key)| key.is_valid());
-            ensure!(valid, InvalidKeys, "clip {name:?} has a zero quaternion for bone {handle}");
+            ensure!(valid, InvalidKeys, "clip \"{name}\" has a zero quaternion for bone {handle}");
             let base = base.and_then(|(base, time)| Some(sample(base.tracks.get(&handle)?, time)));
             let (bind, base) = (Trs::from(bone.rest), base.unwrap_or(Trs::IDENTITY));
             let pose = |key: Trs| {
@@ -57,8 +57,9 @@ fn base<'a>(
 ) -> Result<Option<(&'a Animation, f64)>> {
     let Some(Base { animation: name, time }) = &animation.base else { return Ok(None) };
     let base = if name.is_empty() { Some(&animation) } else { by_name.get(name.as_str()) };
-    let missing =
-        || error!(UnknownName, "clip {:?} is based on {name:?}, which is not here", animation.name);
+    let missing = || {
+        error!(UnknownName, "clip \"{}\" is based on \"{name}\", which is not here", animation.name)
+    };
     Ok(Some((base.ok_or_else(missing)?, *time)))
 }
 

@@ -59,8 +59,7 @@ pub(super) fn convert(source: Armature, context: &mut Context) -> Result<Armatur
     for clip in source.clips() {
         let pose = |time, side| plan.pose(|bone| clip.sample(source.bones(), bone, time, side));
         let breaks = clip.key_times(clip.tracks.values());
-        let tracks =
-            resample::tracks(&armature, &breaks, pose, &mut context.budget.resampled_keys)?;
+        let tracks = resample::tracks(&armature, &breaks, pose, &mut context.budget)?;
         armature.add_clip(Clip { tracks, ..Clip::new(&clip.name, clip.duration) })?;
     }
     Ok(armature)

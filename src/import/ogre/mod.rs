@@ -79,7 +79,7 @@ fn skin(armature: &Armature, context: &mut Context) -> Skin {
         let handle = bone.node?;
         let inverse = Some(Affine::narrow(&bind.inverse())).filter(Affine::is_finite);
         if inverse.is_none() {
-            context.warn(format_args!("bone {:?} is bound at a scale of zero", bone.name));
+            context.warn(format_args!("bone \"{}\" is bound at a scale of zero", bone.name));
         }
         Some((handle, inverse.unwrap_or_default()))
     });

@@ -47,7 +47,7 @@ pub(super) fn sort_by_handle(bones: &mut [Bone]) -> Result<()> {
         ensure!(
             *node == Some(handle),
             InvalidHierarchy,
-            "the handles repeat or skip a number at bone {name:?}, which should have {handle}"
+            "the handles repeat or skip a number at bone \"{name}\", which should have {handle}"
         );
     }
     Ok(())
@@ -57,6 +57,6 @@ pub(super) fn set_parent(bones: &mut [Bone], child: usize, parent: usize) -> Res
     let count = bones.len();
     ensure!(child < count, InvalidHierarchy, "a parent is given for bone {child} of {count}");
     let Bone { name, parent: known, .. } = &mut bones[child];
-    ensure!(*known.get_or_insert(parent) == parent, InvalidHierarchy, "{name:?} has two parents");
+    ensure!(*known.get_or_insert(parent) == parent, InvalidHierarchy, "\"{name}\" has two parents");
     Ok(())
 }

@@ -20,7 +20,7 @@ pub(super) fn read(root: Element, context: &mut Context) -> Result<Skeleton> {
         let (name, handle) =
             (element.text("name")?, element.number_or("id", place as f64)? as usize);
         let unique = handles.insert(name, handle).is_none();
-        ensure!(unique, InvalidHierarchy, "two bones are called {name:?}; rename one");
+        ensure!(unique, InvalidHierarchy, "two bones are called \"{name}\"; rename one");
         let rest = transform(element, "position", "rotation")?;
         bones.push(Bone { node: Some(handle), ..Bone::new(name).with_rest(rest) });
     }
@@ -49,7 +49,7 @@ fn animation(element: Element, handles: &Handles, context: &mut Context) -> Resu
     for track in element.items("tracks", "track") {
         let bone = handle(track, "bone", handles)?;
         for key in track.items("keyframes", "keyframe") {
-            context.budget.keys.spend(3)?;
+            context.budget.spend_keys(3)?;
             let key = (key.number("time")?, transform(key, "translate", "rotate")?);
             animation.tracks.entry(bone).or_default().push(key);
         }
@@ -63,7 +63,7 @@ fn link(element: Element) -> Result<Link> {
 
 fn handle(element: Element, attribute: &str, handles: &Handles) -> Result<usize> {
     let name = element.text(attribute)?;
-    let unknown = || element.blame(error!(InvalidHierarchy, "there is no bone {name:?}"));
+    let unknown = || element.blame(error!(InvalidHierarchy, "there is no bone \"{name}\""));
     handles.get(name).copied().ok_or_else(unknown)
 }
 

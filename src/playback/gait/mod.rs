@@ -79,7 +79,7 @@ struct Member {
 impl Member {
     fn new(character: &Baked, id: ClipId) -> Result<Self> {
         let clip = &character.clips[id.within(character)?];
-        ensure!(!clip.additive, InvalidArgument, "a gait cannot use additive {:?}", clip.name);
+        ensure!(!clip.additive, InvalidArgument, "a gait cannot use additive \"{}\"", clip.name);
         let distance = clip.motion.as_ref().map_or(0.0, |motion| motion.lap().shift.length());
         // An idle's rounding is not travel, and a single pose has no rhythm of its own.
         let distance = if distance > character.extent.radius * 1e-4 { distance } else { 0.0 };
@@ -125,7 +125,7 @@ impl Gait {
             ensure!(
                 pair[0].pace() < pair[1].pace(),
                 InvalidArgument,
-                "clips {slower:?} and {faster:?} both move at {}; before baking, extract their \
+                "clips \"{slower}\" and \"{faster}\" both move at {}; before baking, extract their \
                  root motion or set their velocity",
                 pair[0].pace()
             );

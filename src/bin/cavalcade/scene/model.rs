@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
-use cavalcade::{Armature, Asset, Axis, BvhPositions, Character, Format, Loader, RootMotion};
+use cavalcade::{
+    Armature, Asset, Axis, BvhPositions, Character, Format, Limits, Loader, RootMotion,
+};
 
 use super::file::{Entry, Numbers};
 use crate::output;
@@ -27,6 +29,12 @@ pub struct LoadOptions {
     /// What BVH position channels do to a joint's offset
     #[arg(long, value_name = "RULE", value_enum, default_value = "detect")]
     bvh_positions: Positions,
+    /// Make bones of BVH End Sites, named "PARENT (end)"
+    #[arg(long)]
+    bvh_end_sites: bool,
+    /// Load, bake and draw a file however much time and memory it asks for
+    #[arg(long)]
+    pub no_limits: bool,
     /// Read side files outside an asset's own folder
     #[arg(long)]
     pub outside_files: bool,
@@ -123,16 +131,29 @@ pub struct Library {
     models: Vec<(Recipe, Rc<Model>)>,
 }
 
-impl Library {
-    pub fn new(options: &LoadOptions) -> Self {
-        let positions = match options.bvh_positions {
+impl LoadOptions {
+    fn loader(&self) -> Loader {
+        let positions = match self.bvh_positions {
             Positions::Detect => BvhPositions::Detect,
             Positions::Replace => BvhPositions::Replace,
             Positions::Add => BvhPositions::Add,
         };
-        let loader =
-            Loader::new().with_bvh_positions(positions).with_outside_files(options.outside_files);
-        Self { loader, assets: BTreeMap::new(), models: Vec::new() }
+        // The limit on depth stays: it guards the stack.
+        let lifted = (Limits::default().with_file_bytes(usize::MAX).with_bones(usize::MAX))
+            .with_keys(usize::MAX)
+            .with_resampled_keys(usize::MAX)
+            .with_work_per_byte(u64::MAX);
+        Loader::new()
+            .with_limits(if self.no_limits { lifted } else { Limits::default() })
+            .with_bvh_positions(positions)
+            .with_bvh_end_sites(self.bvh_end_sites)
+            .with_outside_files(self.outside_files)
+    }
+}
+
+impl Library {
+    pub fn new(options: &LoadOptions) -> Self {
+        Self { loader: options.loader(), assets: BTreeMap::new(), models: Vec::new() }
     }
 
     pub fn asset(&mut self, source: &Source) -> Result<&Asset> {
@@ -170,10 +191,11 @@ impl Library {
         let donor = &self.asset(source)?.armatures()[0];
         let unmatched = armature.adopt_clips(donor)?;
         if !unmatched.is_empty() {
+            let names = unmatched.join("\", \"");
             let (from, to) = (donor.name(), armature.name());
             output::report(
                 "warning",
-                format_args!("{to} lacks bones that {from} animates: {unmatched:?}"),
+                format_args!("{to} lacks bones that {from} animates: \"{names}\""),
             );
         }
         Ok(())

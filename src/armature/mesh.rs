@@ -1,0 +1,173 @@
+//! What a character looks like, for a host to draw.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Texture;
+
+/// Triangles of one material, on one node of a file.
+///
+/// A skinned mesh and a rigid one are drawn alike. Every vertex names matrices of its character's
+/// palette, and is moved by their weighted sum. Nothing else places it.
+///
+/// ```
+/// use cavalcade::Loader;
+///
+/// let asset = Loader::new().with_meshes(true).load("data/horse.glb")?;
+/// let horse = asset.into_armature(None)?.bake()?;
+/// for mesh in horse.meshes().iter().filter(|mesh| mesh.is_visible()) {
+///     println!("{}: {} triangles", mesh.name(), mesh.indices().len() / 3);
+///     for (position, (joints, weights)) in mesh.positions().iter().zip(mesh.strongest::<4>()) {
+///         assert!(joints.iter().all(|&joint| (joint as usize) < horse.palette_len()));
+///         assert!((weights.iter().sum::<f32>() - 1.0).abs() < 1e-6);
+///     }
+/// }
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, PartialEq)]
+pub struct Mesh {
+    pub(crate) name: Arc<str>,
+    pub(crate) node: usize,
+    pub(crate) is_visible: bool,
+    pub(crate) binding: Binding,
+    /// Where the binding's matrices start in the palette. The armature keeps it current.
+    pub(crate) palette_start: u32,
+    /// Shared by the nodes that show the same triangles.
+    pub(crate) surface: Arc<Surface>,
+}
+
+/// What moves a mesh, by index in its armature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    not(any(feature = "gltf", feature = "fbx")),
+    allow(dead_code, reason = "only files have meshes")
+)]
+pub(crate) enum Binding {
+    Skin(usize),
+    Bone(usize),
+}
+
+/// An attribute that the file lacks is empty.
+#[derive(Default, PartialEq)]
+pub(crate) struct Surface {
+    pub positions: Vec<[f32; 3]>,
+    pub normals: Vec<[f32; 3]>,
+    pub tex_coords: Vec<[f32; 2]>,
+    pub colors: Vec<[f32; 4]>,
+    pub indices: Vec<u32>,
+    /// Joints of the skin with their weights, vertex after vertex. A rigid mesh has none.
+    pub influences: Vec<(u32, f32)>,
+    /// For each vertex, where its influences end.
+    pub influence_ends: Vec<usize>,
+    pub base_color: [f32; 4],
+    pub texture: Option<Texture>,
+}
+
+impl Mesh {
+    /// The name of its node. A node has a mesh for each of its materials.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The number of its node in the file, as [`Bone::node`](crate::Bone::node) gives it.
+    pub fn node(&self) -> usize {
+        self.node
+    }
+
+    /// The index of its skin in the armature. `None` for a rigid mesh, which follows its node.
+    pub fn skin(&self) -> Option<usize> {
+        match self.binding {
+            Binding::Skin(skin) => Some(skin),
+            Binding::Bone(_) => None,
+        }
+    }
+
+    /// Whether the file shows it. It does not if it hides the node, or has it in another scene.
+    pub fn is_visible(&self) -> bool {
+        self.is_visible
+    }
+
+    /// Each vertex's position.
+    pub fn positions(&self) -> &[[f32; 3]] {
+        &self.surface.positions
+    }
+
+    /// Each vertex's normal. `None` asks for flat shading.
+    pub fn normals(&self) -> Option<&[[f32; 3]]> {
+        present(&self.surface.normals)
+    }
+
+    /// Each vertex's place on the [`texture`](Self::texture), from (0, 0) at its top left to (1, 1).
+    /// The material's choice of a set, and its transform, have been applied.
+    pub fn tex_coords(&self) -> Option<&[[f32; 2]]> {
+        present(&self.surface.tex_coords)
+    }
+
+    /// Each vertex's colour, as linear RGBA.
+    pub fn colors(&self) -> Option<&[[f32; 4]]> {
+        present(&self.surface.colors)
+    }
+
+    /// Three vertices for each triangle, anticlockwise from the front. There is at least one.
+    pub fn indices(&self) -> &[u32] {
+        &self.surface.indices
+    }
+
+    /// For each vertex, every matrix of the palette that moves it, with its weight. The strongest
+    /// is first, there is at least one, and the weights sum to 1.
+    pub fn influences(
+        &self,
+    ) -> impl ExactSizeIterator<Item = impl ExactSizeIterator<Item = (u32, f32)> + Clone> {
+        (0..self.surface.positions.len()).map(move |vertex| {
+            let own = self.surface.influences_of(vertex).iter();
+            own.map(move |&(joint, weight)| (self.palette_start + joint, weight))
+        })
+    }
+
+    /// For each vertex, its `N` strongest [`influences`](Self::influences), as a shader takes them.
+    /// The weights are scaled to sum to 1 again, and a spare place has a weight of 0.
+    pub fn strongest<const N: usize>(&self) -> impl ExactSizeIterator<Item = ([u32; N], [f32; N])> {
+        self.influences().map(move |influences| {
+            let total: f32 = influences.clone().take(N).map(|(_, weight)| weight).sum();
+            let mut joints = [self.palette_start; N];
+            let mut weights = [0.0; N];
+            for (place, (joint, weight)) in influences.take(N).enumerate() {
+                joints[place] = joint;
+                weights[place] = weight / total;
+            }
+            (joints, weights)
+        })
+    }
+
+    /// Linear RGBA, by which the texture and the vertices' colours are multiplied.
+    pub fn base_color(&self) -> [f32; 4] {
+        self.surface.base_color
+    }
+
+    /// The image of the base colour.
+    pub fn texture(&self) -> Option<&Texture> {
+        self.surface.texture.as_ref()
+    }
+}
+
+impl Surface {
+    pub fn influences_of(&self, vertex: usize) -> &[(u32, f32)] {
+        let Some(&end) = self.influence_ends.get(vertex) else { return &[(0, 1.0)] };
+        let start = vertex.checked_sub(1).map_or(0, |previous| self.influence_ends[previous]);
+        &self.influences[start..end]
+    }
+}
+
+impl fmt::Debug for Mesh {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mesh")
+            .field("name", &self.name)
+            .field("binding", &self.binding)
+            .field("vertices", &self.positions().len())
+            .finish_non_exhaustive()
+    }
+}
+
+fn present<T>(attribute: &[T]) -> Option<&[T]> {
+    (!attribute.is_empty()).then_some(attribute)
+}

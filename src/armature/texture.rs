@@ -1,0 +1,70 @@
+use std::fmt;
+use std::sync::Arc;
+
+/// The image on a [`Mesh`](crate::Mesh), as its file stores it. Decoding is left to the host.
+///
+/// ```
+/// use cavalcade::{Loader, Wrap};
+///
+/// let horse = Loader::new().with_meshes(true).load("data/horse.glb")?.into_armature(None)?;
+/// for texture in horse.meshes().iter().filter_map(|mesh| mesh.texture()) {
+///     let tiles = texture.wrap() == [Wrap::Repeat; 2];
+///     println!("{}: {} bytes, tiling: {tiles}", texture.name(), texture.bytes().len());
+/// }
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Texture {
+    pub(crate) name: Arc<str>,
+    pub(crate) bytes: Arc<[u8]>,
+    pub(crate) wrap: [Wrap; 2],
+}
+
+/// What a [`Texture`] shows beyond its edge.
+///
+/// ```
+/// use cavalcade::Wrap;
+///
+/// fn address_mode(wrap: Wrap) -> &'static str {
+///     match wrap {
+///         Wrap::Clamp => "clamp-to-edge",
+///         Wrap::Mirror => "mirror-repeat",
+///         _ => "repeat",
+///     }
+/// }
+/// assert_eq!(address_mode(Wrap::default()), "repeat");
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Wrap {
+    /// The image again.
+    #[default]
+    Repeat,
+    /// The colour at the edge.
+    Clamp,
+    /// The image reflected in the edge.
+    Mirror,
+}
+
+impl Texture {
+    /// The name of the image's file, or else its name in the asset.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The whole image file, usually a PNG or a JPEG. Its colours are sRGB.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// What lies beyond its edges, across and then down.
+    pub fn wrap(&self) -> [Wrap; 2] {
+        self.wrap
+    }
+}
+
+impl fmt::Debug for Texture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Texture").field("name", &self.name).finish_non_exhaustive()
+    }
+}
