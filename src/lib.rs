@@ -46,13 +46,16 @@
 //! | Feature | What it adds |
 //! |---|---|
 //! | `rayon` | Large crowds are advanced and posed on the current rayon pool. |
-//! | `gltf`, `bvh`, `ogre`, `cocos` | `load`, `Loader` and that format. |
+//! | `gltf`, `fbx`, `bvh`, `ogre`, `cocos` | `load`, `Loader` and that format. `fbx` needs a C compiler. |
+//! | `draw` | The `draw` module: pictures and GIFs with no GPU. |
 //! | `cli` | The `cavalcade` command. A library has no need of it. |
 
 mod armature;
 mod bake;
 mod character;
 mod crowd;
+#[cfg(feature = "draw")]
+pub mod draw;
 mod error;
 mod evaluate;
 #[cfg(feature = "import")]

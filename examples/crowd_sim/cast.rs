@@ -1,13 +1,9 @@
 //! Loading, editing and baking the characters, and looking up their names once.
 
-use std::collections::HashMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use cavalcade::{Armature, BakeOptions, BoneId, Character, ClipId, Gait, Mask, RootMotion};
-
-use crate::draw::{Model, read_model};
+use anyhow::Result;
+use cavalcade::{Armature, BakeOptions, BoneId, Character, ClipId, Gait, Loader, Mask, RootMotion};
 
 pub struct Cast {
     pub person: Character,
@@ -23,14 +19,11 @@ pub struct Cast {
 
     pub lance: Character,
     pub flutter: ClipId,
-
-    /// Each character's meshes. The library leaves those to the host.
-    models: HashMap<Character, Model>,
 }
 
 impl Cast {
     pub fn load() -> Result<Self> {
-        let mut person = cavalcade::load(path("rider"))?;
+        let mut person = load("rider")?;
         for clip in ["Walk", "Run"] {
             add_gait(&mut person, clip, &[("Foot.L", 0.0), ("Foot.R", 0.5)])?;
         }
@@ -40,7 +33,7 @@ impl Cast {
                 .with_detail_level(["Neck", "Foot.L", "Foot.R", "Hand.L"]),
         )?;
 
-        let mut horse = cavalcade::load(path("horse"))?;
+        let mut horse = load("horse")?;
         let hooves = ["HindHoof.L", "HindHoof.R", "ForeHoof.L", "ForeHoof.R"];
         for (clip, landings) in
             [("Walk", [0.0, 0.5, 0.25, 0.75]), ("Gallop", [0.0, 0.15, 0.35, 0.5])]
@@ -53,13 +46,10 @@ impl Cast {
                 .with_detail_level(hooves.into_iter().chain(["Tail2", "Head"])),
         )?;
 
-        let lance = cavalcade::load(path("lance"))?
-            .bake_with(&BakeOptions::new().with_detail_level(["Pennant3"]))?;
+        let lance =
+            load("lance")?.bake_with(&BakeOptions::new().with_detail_level(["Pennant3"]))?;
 
-        let models = [(&person, "rider"), (&horse, "horse"), (&lance, "lance")];
-        let models = models.map(|(character, file)| Ok((character.clone(), model(file)?)));
         Ok(Self {
-            models: models.into_iter().collect::<Result<_>>()?,
             on_foot: gait(&person, ["Idle", "Walk", "Run"])?,
             sit: person.clip("Sit")?,
             wave: person.clip("Wave")?,
@@ -72,10 +62,6 @@ impl Cast {
             horse,
             lance,
         })
-    }
-
-    pub fn model(&self, character: &Character) -> Result<&Model> {
-        self.models.get(character).context("the character is not in the cast")
     }
 }
 
@@ -95,12 +81,7 @@ fn gait(character: &Character, clips: [&str; 3]) -> Result<Gait> {
     Ok(Gait::new(character, [idle?, slow?, fast?])?)
 }
 
-fn path(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("data/{name}.glb"))
-}
-
-fn model(name: &str) -> Result<Model> {
-    let side_file = |file: &str| anyhow::bail!("{name} needs {file}");
-    let model = read_model(&fs::read(path(name))?, &side_file, |warning| eprintln!("{warning}"))?;
-    model.with_context(|| format!("{name} has no meshes"))
+fn load(name: &str) -> Result<Armature> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("data/{name}.glb"));
+    Ok(Loader::new().with_meshes(true).load(path)?.into_armature(None)?)
 }

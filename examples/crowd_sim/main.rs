@@ -8,9 +8,6 @@
 
 mod agents;
 mod cast;
-#[allow(dead_code, unused_imports, reason = "the command uses the rest")]
-#[path = "../../src/bin/cavalcade/render/draw/mod.rs"]
-mod draw;
 mod knights;
 mod observer;
 mod steering;
@@ -21,11 +18,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cavalcade::Crowd;
+use cavalcade::draw::Film;
 use clap::Parser;
 
 use agents::Fair;
 use cast::Cast;
-use draw::Film;
 use observer::Observer;
 use stopwatch::Stopwatch;
 
@@ -52,7 +49,7 @@ fn main() -> Result<()> {
     let cast = Cast::load()?;
     let mut crowd = Crowd::new();
     let mut fair = Fair::new(&cast, &mut crowd, options.agents)?;
-    let mut observer = Observer::default();
+    let mut observer = Observer::new()?;
     let mut watch = Stopwatch::default();
 
     let ticks = options.seconds * TICKS_A_SECOND;
@@ -65,7 +62,7 @@ fn main() -> Result<()> {
         watch.time("cull", || observer.look(&crowd))?;
         watch.time("palettes", || observer.pose(&crowd))?;
         if let Some(film) = film.as_mut().filter(|_| remaining < FILMED_TICKS) {
-            film.add(&observer.paint(&crowd, &cast)?, TICK.into())?;
+            film.add(&observer.paint(&crowd)?, TICK.into())?;
         }
     }
     film.map(Film::finish).transpose()?;

@@ -2,21 +2,22 @@
 //! heard.
 
 use anyhow::Result;
+use cavalcade::draw::{Camera, Ground, Picture, Stage};
 use cavalcade::{Crowd, EventKind, Instance, Sphere};
-use glam::{UVec2, Vec3};
+use glam::Vec3;
 
-use crate::cast::Cast;
-use crate::draw::{self, Bounds, Camera, Figure, Ground, Picture};
 use crate::tier::Tier;
 
 /// The distances, in metres, beyond which each coarser level of detail is used.
 const LEVELS: [f32; 2] = [25.0, 60.0];
 /// Beyond this, poses are shared.
 const FAR: f32 = 40.0;
+const EYE: Vec3 = Vec3::new(12.0, 8.0, 14.0);
 const EARSHOT: f32 = 20.0;
 
 pub struct Observer {
     camera: Camera,
+    stage: Stage,
     everyone: Vec<Instance>,
     spheres: Vec<Sphere>,
     /// By instance index.
@@ -27,11 +28,16 @@ pub struct Observer {
     heard: u64,
 }
 
-impl Default for Observer {
-    fn default() -> Self {
-        let (eye, ahead) = (Vec3::new(12.0, 8.0, 14.0), Vec3::new(-0.65, -0.33, -0.75));
-        Self {
-            camera: Camera::new(eye, ahead, 35.0, UVec2::new(640, 360)),
+impl Observer {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            camera: Camera::new(
+                EYE.into(),
+                [-0.65, -0.33, -0.75],
+                35_f32.to_radians(),
+                [640, 360],
+            )?,
+            stage: Stage::new(),
             everyone: Vec::new(),
             spheres: Vec::new(),
             levels: Vec::new(),
@@ -39,11 +45,9 @@ impl Default for Observer {
             far: Tier::sharing(1.0 / 30.0),
             footsteps: 0,
             heard: 0,
-        }
+        })
     }
-}
 
-impl Observer {
     /// Finds where each footstep fell, which is where a game would play its sound.
     pub fn listen(&mut self, crowd: &Crowd) -> Result<()> {
         // Both sides of a fade fire their markers.
@@ -53,7 +57,7 @@ impl Observer {
             let foot = character.bone(character.marker_name(marker)?)?;
             let spot = Vec3::from(crowd.bone(event.instance(), foot)?.translation());
             self.footsteps += 1;
-            self.heard += u64::from(spot.distance(self.camera.eye) < EARSHOT);
+            self.heard += u64::from(spot.distance(EYE) < EARSHOT);
         }
         Ok(())
     }
@@ -68,10 +72,9 @@ impl Observer {
         self.near.members.clear();
         self.far.members.clear();
         self.levels.resize(crowd.index_bound(), 0);
-        for (&instance, sphere) in self.everyone.iter().zip(&self.spheres) {
-            let bounds = Bounds::of([sphere.center().into()]).grown(sphere.radius());
-            if self.camera.sees(bounds, 0..self.camera.size.y) {
-                let distance = ground_position(crowd, instance)?.distance(self.camera.eye);
+        for (&instance, &sphere) in self.everyone.iter().zip(&self.spheres) {
+            if self.camera.sees(sphere) {
+                let distance = ground_position(crowd, instance)?.distance(EYE);
                 self.levels[instance.index()] = LEVELS.partition_point(|&limit| limit < distance);
                 let tier = if distance > FAR { &mut self.far } else { &mut self.near };
                 tier.members.push(instance);
@@ -86,19 +89,10 @@ impl Observer {
     }
 
     /// Stands in for a renderer.
-    pub fn paint(&mut self, crowd: &Crowd, cast: &Cast) -> Result<Picture> {
-        let mut figures = Vec::new();
-        for tier in [&mut self.near, &mut self.far] {
-            let poses = tier.poses(crowd, &self.levels)?;
-            for &instance in &tier.members {
-                figures.push(Figure::new(
-                    cast.model(crowd.character(instance)?)?,
-                    poses.bones(instance)?,
-                ));
-            }
-        }
-        let ground = Ground { height: 0.0, square: 2.0, visibility: 200.0 };
-        Ok(draw::paint(&figures, &self.camera, Some(ground)))
+    pub fn paint(&mut self, crowd: &Crowd) -> Result<Picture> {
+        let frames = [self.near.frame(crowd, &self.levels)?, self.far.frame(crowd, &self.levels)?];
+        self.stage.set(&frames)?;
+        Ok(self.stage.paint(&self.camera, Some(Ground::new(0.0, 2.0, 200.0)?))?)
     }
 
     pub fn report(&self) {

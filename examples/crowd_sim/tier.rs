@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::Result;
-use cavalcade::{Crowd, Evaluator, Frame, Instance, InstanceData, Poses, View};
+use cavalcade::{Crowd, Evaluator, Frame, Instance, InstanceData, View};
 
 #[derive(Default)]
 pub struct Tier {
@@ -30,11 +30,9 @@ impl Tier {
         Ok(frame.write_instances(&mut self.instances)?)
     }
 
-    /// The same poses as bones, for drawing on the CPU.
-    pub fn poses(&mut self, crowd: &Crowd, levels: &[usize]) -> Result<Poses> {
-        let mut poses = Poses::new();
-        plan(&mut self.evaluator, crowd, &self.members, levels, self.step)?.write_poses(&mut poses);
-        Ok(poses)
+    /// The same frame again, for drawing on the CPU.
+    pub fn frame<'a>(&'a mut self, crowd: &'a Crowd, levels: &[usize]) -> Result<Frame<'a>> {
+        plan(&mut self.evaluator, crowd, &self.members, levels, self.step)
     }
 }
 

@@ -28,7 +28,7 @@ pub use edit::RootMotion;
 pub(crate) use hierarchy::lineage;
 pub(crate) use mesh::Binding;
 pub use mesh::Mesh;
-#[cfg(any(feature = "gltf", feature = "fbx"))]
+#[cfg(any(feature = "gltf", feature = "fbx", feature = "draw"))]
 pub(crate) use mesh::Surface;
 pub(crate) use motion::Motion;
 pub(crate) use palette::PaletteLayout;

@@ -67,6 +67,11 @@ impl<'a> Frame<'a> {
         }
     }
 
+    #[cfg(feature = "draw")]
+    pub(crate) fn crowd(&self) -> &'a Crowd {
+        self.crowd
+    }
+
     /// How many instances are in the view.
     pub fn instance_count(&self) -> usize {
         self.sharing.map_or(&self.driver.plan.wanted, |sharing| &sharing.wanted).len()

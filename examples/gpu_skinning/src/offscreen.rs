@@ -4,12 +4,15 @@
 //! compared.
 
 use anyhow::{Context, Result};
+use cavalcade::draw::Picture;
 use glam::{UVec2, Vec3};
 use pollster::block_on;
+use wgpu::util::DeviceExt;
 use wgpu::{LoadOp, Operations, StoreOp, TextureFormat, TextureUsages};
 
-use crate::draw::Picture;
-use crate::draw::paint::{HAZE, SAMPLES, develop};
+/// Each pixel is the mean of this many samples each way.
+const SAMPLES: u32 = 3;
+const SKY: wgpu::Color = wgpu::Color { r: 0.72, g: 0.80, b: 0.86, a: 1.0 };
 
 pub const COLOUR: TextureFormat = TextureFormat::Rgba32Float;
 pub const DEPTH: TextureFormat = TextureFormat::Depth32Float;
@@ -36,19 +39,29 @@ impl Offscreen {
         Ok(Self { name: adapter.get_info().name, device, queue, size })
     }
 
+    pub fn buffer(&self, contents: &[impl bytemuck::Pod], usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        let contents = bytemuck::cast_slice(contents);
+        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
+    }
+
+    /// `resources` in order, from binding 0.
+    pub fn bind(&self, layout: &wgpu::BindGroupLayout, resources: [wgpu::BindingResource; 2]) -> wgpu::BindGroup {
+        let entries = (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource });
+        let entries = &Vec::from_iter(entries);
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries })
+    }
+
     /// The picture that `record` draws in one pass.
     pub fn capture(&self, record: impl FnOnce(&mut wgpu::RenderPass)) -> Result<Picture> {
         let colour = self.target(COLOUR, TextureUsages::COPY_SRC);
         let depth = self.target(DEPTH, TextureUsages::empty());
-        let [r, g, b] = HAZE.to_array().map(f64::from);
-        let sky = wgpu::Color { r, g, b, a: 1.0 };
         let mut encoder = self.device.create_command_encoder(&Default::default());
         record(&mut encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             color_attachments: &[Some(wgpu::RenderPassColorAttachment {
                 view: &colour,
                 depth_slice: None,
                 resolve_target: None,
-                ops: Operations { load: LoadOp::Clear(sky), store: StoreOp::Store },
+                ops: Operations { load: LoadOp::Clear(SKY), store: StoreOp::Store },
             })],
             depth_stencil_attachment: Some(wgpu::RenderPassDepthStencilAttachment {
                 view: &depth,
@@ -101,8 +114,17 @@ impl Offscreen {
         self.device.poll(wgpu::PollType::wait_indefinitely())?;
         let bytes = buffer.get_mapped_range(..)?;
         let samples: &[[f32; 4]] = bytemuck::cast_slice(&bytes);
-        let mut pixels = vec![[0; 3]; self.size.element_product() as usize];
-        develop(&mut pixels, width, |x, y| Vec3::from_slice(&samples[(y * width + x) as usize]));
-        Ok(Picture { size: self.size, pixels })
+        let pixel = |index: u32| {
+            let (left, top) = (index % self.size.x * SAMPLES, index / self.size.x * SAMPLES);
+            let places = (0..SAMPLES * SAMPLES).map(|i| (top + i / SAMPLES) * width + left + i % SAMPLES);
+            let sum: Vec3 = places.map(|at| Vec3::from_slice(&samples[at as usize]).min(Vec3::ONE)).sum();
+            (sum / (SAMPLES * SAMPLES) as f32).to_array().map(to_srgb)
+        };
+        Ok(Picture::new(self.size.into(), (0..self.size.element_product()).map(pixel).collect())?)
     }
+}
+
+fn to_srgb(linear: f32) -> u8 {
+    let curved = if linear < 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 };
+    (255.0 * curved).round() as u8
 }

@@ -8,16 +8,16 @@ use cavalcade::{Crowd, Evaluator, Frame, InstanceData, View};
 use wgpu::{Buffer, BufferUsages};
 
 use crate::offscreen::Offscreen;
-use crate::troop::{Lancer, by_mesh};
+use crate::troop::{Soldier, by_kind};
 
 /// Three rows, which WGSL reads as a `mat3x4<f32>`.
 type Matrix = [[f32; 4]; 3];
 
 pub struct Page {
     pub palettes: Buffer,
-    /// All the horses, then all the riders, then all the lances.
+    /// Kind after kind: all the horses, say, then all the riders, then all the lances.
     pub instances: Buffer,
-    pub lancers: u32,
+    pub soldiers: u32,
 }
 
 pub struct Pager<'a> {
@@ -31,31 +31,31 @@ impl<'a> Pager<'a> {
         Self { gpu, evaluator: Evaluator::new(), pages: Vec::new() }
     }
 
-    /// Poses `lancers`, who share poses if there is a `step`. Planning poses nothing, so a view that
+    /// Poses `soldiers`, who share poses if there is a `step`. Planning poses nothing, so a view that
     /// proves too large is cheap to halve.
-    pub fn add(&mut self, crowd: &Crowd, lancers: &[Lancer], step: Option<f64>) -> Result<()> {
-        if lancers.is_empty() {
+    pub fn add(&mut self, crowd: &Crowd, soldiers: &[Soldier], step: Option<f64>) -> Result<()> {
+        if soldiers.is_empty() {
             return Ok(());
         }
-        let members = by_mesh(lancers);
+        let members = by_kind(soldiers);
         let view = View::of(&members);
         let frame = self.evaluator.plan(crowd, step.map_or(view, |step| view.share(step)))?;
         let limits = self.gpu.device.limits();
         if bytes::<Matrix>(frame.output_len()) <= limits.max_storage_buffer_binding_size
             && bytes::<InstanceData>(frame.instance_count()) <= limits.max_buffer_size
         {
-            self.pages.push(upload(self.gpu, &frame, lancers.len() as u32)?);
+            self.pages.push(upload(self.gpu, &frame, soldiers.len() as u32)?);
             return Ok(());
         }
-        ensure!(lancers.len() > 1, "one lancer's palettes do not fit in a binding");
-        let (first, second) = lancers.split_at(lancers.len() / 2);
+        ensure!(soldiers.len() > 1, "one soldier's palettes do not fit in a binding");
+        let (first, second) = soldiers.split_at(soldiers.len() / 2);
         self.add(crowd, first, step)?;
         self.add(crowd, second, step)
     }
 }
 
 /// A program that draws more than one frame would keep its buffers.
-fn upload(gpu: &Offscreen, frame: &Frame, lancers: u32) -> Result<Page> {
+fn upload(gpu: &Offscreen, frame: &Frame, soldiers: u32) -> Result<Page> {
     let buffer = |size, usage| {
         let usage = usage | BufferUsages::COPY_DST;
         gpu.device.create_buffer(&wgpu::BufferDescriptor {
@@ -69,7 +69,7 @@ fn upload(gpu: &Offscreen, frame: &Frame, lancers: u32) -> Result<Page> {
     let instances = buffer(bytes::<InstanceData>(frame.instance_count()), BufferUsages::VERTEX);
     frame.upload_palettes(|run| writer::<Matrix>(&gpu.queue, &palettes, run));
     frame.upload_instances(|run| writer(&gpu.queue, &instances, run))?;
-    Ok(Page { palettes, instances, lancers })
+    Ok(Page { palettes, instances, soldiers })
 }
 
 /// Fills one run of `buffer` through wgpu's write-only staging memory.

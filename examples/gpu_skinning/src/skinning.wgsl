@@ -1,26 +1,32 @@
 // One page's palettes, end to end. A matrix is three rows, so it multiplies on the right.
 @group(0) @binding(0) var<storage, read> palettes: array<mat3x4<f32>>;
 @group(0) @binding(1) var<uniform> clip_from_world: mat4x4<f32>;
+@group(1) @binding(0) var base_colour: texture_2d<f32>;
+@group(1) @binding(1) var nearest: sampler;
 
 struct Vertex {
     @location(0) position: vec3<f32>,
-    @location(1) colour: vec3<f32>,
-    @location(2) joints: vec4<u32>,
-    @location(3) weights: vec4<f32>,
+    @location(1) normal: vec3<f32>,
+    @location(2) colour: vec4<f32>,
+    @location(3) tex_coord: vec2<f32>,
+    @location(4) joints: vec4<u32>,
+    @location(5) weights: vec4<f32>,
 }
 
 // Cavalcade's `InstanceData`: the three rows of a placement, and where the palette starts.
 struct Instance {
-    @location(4) x: vec4<f32>,
-    @location(5) y: vec4<f32>,
-    @location(6) z: vec4<f32>,
-    @location(7) palette_start: u32,
+    @location(6) x: vec4<f32>,
+    @location(7) y: vec4<f32>,
+    @location(8) z: vec4<f32>,
+    @location(9) palette_start: u32,
 }
 
 struct Skinned {
     @builtin(position) clip: vec4<f32>,
     @location(0) world: vec3<f32>,
-    @location(1) colour: vec3<f32>,
+    @location(1) normal: vec3<f32>,
+    @location(2) colour: vec3<f32>,
+    @location(3) tex_coord: vec2<f32>,
 }
 
 @vertex
@@ -30,12 +36,14 @@ fn skin(vertex: Vertex, instance: Instance) -> Skinned {
         + palettes[joints.y] * vertex.weights.y
         + palettes[joints.z] * vertex.weights.z
         + palettes[joints.w] * vertex.weights.w;
-    let posed = vec4(vertex.position, 1.0) * blended;
-    let world = vec4(posed, 1.0) * mat3x4(instance.x, instance.y, instance.z);
-    return Skinned(clip_from_world * vec4(world, 1.0), world, vertex.colour);
+    let placement = mat3x4(instance.x, instance.y, instance.z);
+    let world = vec4(vec4(vertex.position, 1.0) * blended, 1.0) * placement;
+    let normal = vec4(vec4(vertex.normal, 0.0) * blended, 0.0) * placement;
+    let clip = clip_from_world * vec4(world, 1.0);
+    return Skinned(clip, world, normal, vertex.colour.rgb, vertex.tex_coord);
 }
 
-// The lighting of `cavalcade render`.
+// The lighting of `cavalcade::draw`.
 const TO_SUN = vec3(0.36, 0.8, 0.48);
 const SUNLIGHT = vec3(0.95, 0.88, 0.74);
 const SKYLIGHT = vec3(0.46, 0.52, 0.62);
@@ -43,7 +51,10 @@ const BOUNCE = vec3(0.26, 0.27, 0.20);
 
 @fragment
 fn shade(point: Skinned) -> @location(0) vec4<f32> {
-    let normal = normalize(cross(dpdy(point.world), dpdx(point.world)));
+    let face = cross(dpdy(point.world), dpdx(point.world));
+    let facing = dot(point.normal, face);
+    let normal = normalize(select(point.normal * sign(facing), face, facing == 0.0));
+    let colour = point.colour * textureSample(base_colour, nearest, point.tex_coord).rgb;
     let light = SUNLIGHT * max(dot(normal, TO_SUN), 0.0) + mix(BOUNCE, SKYLIGHT, normal.y * 0.5 + 0.5);
-    return vec4(point.colour * light, 1.0);
+    return vec4(colour * light, 1.0);
 }

@@ -1,49 +1,75 @@
-//! The crowd: a column of lancers, and who among them is in view.
+//! The crowd: a column of soldiers, and who among them is in view.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use cavalcade::{Affine, Character, Crowd, Evaluator, Instance, Mount, Play, Poses};
-use cavalcade::{RootMotion, Sphere, View};
-use glam::Vec3;
-
-use crate::draw::{Bounds, Camera, Figure, Model, read_model};
+use anyhow::{Context, Result, ensure};
+use cavalcade::draw::Camera;
+use cavalcade::{Affine, Armature, Character, ClipId, Crowd, Instance, Loader, Mount, Play};
+use cavalcade::{RootMotion, Sphere};
 
 const FILES: u32 = 8;
-/// How far a skin reaches beyond its bones, in metres.
-const SKIN: f32 = 0.5;
+/// How far a skin or a sword reaches beyond its bones, in metres.
+const SKIN: f32 = 1.5;
 
-/// A horse, its rider and the rider's lance.
-pub type Lancer = [Instance; 3];
+/// One instance of each of the troop's kinds. The first carries the others.
+pub type Soldier = Vec<Instance>;
 
 pub struct Troop {
     pub crowd: Crowd,
     /// The front rank first.
-    pub lancers: Vec<Lancer>,
-    /// In a lancer's order.
-    pub models: [Model; 3],
+    pub soldiers: Vec<Soldier>,
+    pub kinds: Vec<Character>,
 }
 
 impl Troop {
-    pub fn muster(count: u32) -> Result<Self> {
-        let (horse, horse_model) = load("horse.glb", Some("Gallop"))?;
-        let (rider, rider_model) = load("rider.glb", None)?;
-        let (lance, lance_model) = load("lance.glb", None)?;
+    /// Each is a horse, its rider and the rider's lance.
+    pub fn of_lancers(count: u32) -> Result<Self> {
+        let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../data");
+        let mut horse = load(&data.join("horse.glb"))?;
+        horse.extract_root_motion("Gallop", RootMotion::of("Hips"))?;
+        let horse = horse.bake()?;
+        let rider = load(&data.join("rider.glb"))?.bake()?;
+        let lance = load(&data.join("lance.glb"))?.bake()?;
+
+        let clips = [horse.clip("Gallop")?, rider.clip("Sit")?, lance.clip("Flutter")?];
+        let seats = [horse.bone("Saddle")?, rider.bone("Hand.R")?];
+        let mut troop = Self::muster(vec![horse, rider, lance], &clips, count)?;
+        for lancer in &troop.soldiers {
+            troop.crowd.mount(lancer[1], lancer[0], Mount::on(seats[0]))?;
+            troop.crowd.mount(lancer[2], lancer[1], Mount::on(seats[1]))?;
+        }
+        Ok(troop)
+    }
+
+    /// Each is the character in `file`, without the meshes of the nodes to `hide`.
+    pub fn on_foot(file: &Path, clip: Option<&str>, hide: &[String], count: u32) -> Result<Self> {
+        let mut armature = load(file)?;
+        for node in hide {
+            armature.bone_index(node)?;
+        }
+        armature.retain_meshes(|mesh| !hide.iter().any(|node| node == mesh.name()));
+        ensure!(!armature.meshes().is_empty(), "{} has no meshes to draw", file.display());
+        // Control bones and empty hands cost nothing once they are gone.
+        armature.prune(&[])?;
+        let character = armature.bake()?;
+        let clip = match clip {
+            Some(name) => character.clip(name)?,
+            None => character.clip_ids().next().context("the file has no clip")?,
+        };
+        Self::muster(vec![character], &[clip], count)
+    }
+
+    /// Ranks of soldiers, in which each kind loops its clip.
+    fn muster(kinds: Vec<Character>, clips: &[ClipId], count: u32) -> Result<Self> {
         let mut crowd = Crowd::new();
-        let mut lancers = Vec::new();
+        let mut soldiers = Vec::new();
         for number in 0..count {
-            let mut spawn = |character: &Character, clip| -> Result<Instance> {
+            let spawn = |(character, &clip)| -> Result<Instance> {
                 let instance = crowd.spawn(character, Affine::IDENTITY)?;
-                let play = Play::new(character.clip(clip)?).looping();
-                crowd.play(instance, play.start_at(0.371 * f64::from(number)))?;
+                crowd.play(instance, Play::new(clip).looping().start_at(0.371 * f64::from(number)))?;
                 Ok(instance)
             };
-            let lancer =
-                [spawn(&horse, "Gallop")?, spawn(&rider, "Sit")?, spawn(&lance, "Flutter")?];
-            crowd.mount(lancer[1], lancer[0], Mount::on(horse.bone("Saddle")?))?;
-            crowd.mount(lancer[2], lancer[1], Mount::on(rider.bone("Hand.R")?))?;
-            lancers.push(lancer);
+            soldiers.push(kinds.iter().zip(clips).map(spawn).collect::<Result<_>>()?);
         }
 
         let places = Vec::from_iter((0..count).map(|number| {
@@ -51,53 +77,29 @@ impl Troop {
             Affine::from_translation([-2.5 * file, 0.0, -4.0 * rank])
                 * Affine::from_axis_angle([0.0, 1.0, 0.0], 0.05 * file)
         }));
-        crowd.set_placement_bulk(&horses(&lancers), &places)?;
-        Ok(Self { crowd, lancers, models: [horse_model, rider_model, lance_model] })
+        crowd.set_placement_bulk(&carriers(&soldiers), &places)?;
+        Ok(Self { crowd, soldiers, kinds })
     }
 
     /// A horse's sphere holds its rider and the lance too.
-    pub fn seen_by(&self, camera: &Camera) -> Result<Vec<Lancer>> {
-        let mut spheres = vec![Sphere::default(); self.lancers.len()];
-        self.crowd.tight_bounds_bulk(&horses(&self.lancers), SKIN, &mut spheres)?;
-        let is_seen = |sphere: &Sphere| {
-            let bounds = Bounds::of([Vec3::from(sphere.center())]).grown(sphere.radius());
-            camera.sees(bounds, 0..camera.size.y)
-        };
-        let seen = self.lancers.iter().zip(&spheres).filter(|(_, sphere)| is_seen(sphere));
-        Ok(seen.map(|(&lancer, _)| lancer).collect())
-    }
-
-    /// Everyone, for the CPU's renderer, which skins from bones and never sees a palette. All but
-    /// the `near` share poses to `step`.
-    pub fn figures(&self, near: &[Lancer], step: f64) -> Result<Vec<Figure<'_>>> {
-        let (mut exact, mut shared) = (Poses::new(), Poses::new());
-        Evaluator::new().plan(&self.crowd, View::of(near.as_flattened()))?.write_poses(&mut exact);
-        Evaluator::new().plan(&self.crowd, View::all().share(step))?.write_poses(&mut shared);
-        let mut figures = Vec::new();
-        for (model, &instance) in self.models.iter().cycle().zip(self.lancers.as_flattened()) {
-            let bones = exact.bones(instance).or_else(|_| shared.bones(instance))?;
-            figures.push(Figure::new(model, bones));
-        }
-        Ok(figures)
+    pub fn seen_by(&self, camera: &Camera) -> Result<Vec<Soldier>> {
+        let mut spheres = vec![Sphere::default(); self.soldiers.len()];
+        self.crowd.tight_bounds_bulk(&carriers(&self.soldiers), SKIN, &mut spheres)?;
+        let seen = self.soldiers.iter().zip(spheres).filter(|&(_, sphere)| camera.sees(sphere));
+        Ok(seen.map(|(soldier, _)| soldier.clone()).collect())
     }
 }
 
-/// All the horses, then all the riders, then all the lances, so that each mesh is one draw.
-pub fn by_mesh(lancers: &[Lancer]) -> Vec<Instance> {
-    (0..3).flat_map(|kind| lancers.iter().map(move |lancer| lancer[kind])).collect()
+/// Everyone of the first kind, then of the second, and so on, so that each mesh is one draw.
+pub fn by_kind(soldiers: &[Soldier]) -> Vec<Instance> {
+    let kinds = soldiers.first().map_or(0, Vec::len);
+    (0..kinds).flat_map(|kind| soldiers.iter().map(move |soldier| soldier[kind])).collect()
 }
 
-fn horses(lancers: &[Lancer]) -> Vec<Instance> {
-    lancers.iter().map(|&[horse, ..]| horse).collect()
+fn carriers(soldiers: &[Soldier]) -> Vec<Instance> {
+    soldiers.iter().map(|soldier| soldier[0]).collect()
 }
 
-fn load(file: &str, travelling_clip: Option<&str>) -> Result<(Character, Model)> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../data").join(file);
-    let mut armature = cavalcade::load(&path)?;
-    if let Some(clip) = travelling_clip {
-        armature.extract_root_motion(clip, RootMotion::of("Hips"))?;
-    }
-    let side_file = |name: &str| bail!("{file} needs {name}");
-    let model = read_model(&fs::read(path)?, &side_file, |warning| eprintln!("{warning}"))?;
-    Ok((armature.bake()?, model.with_context(|| format!("{file} has no meshes"))?))
+fn load(path: &Path) -> Result<Armature> {
+    Ok(Loader::new().with_meshes(true).load(path)?.into_armature(None)?)
 }

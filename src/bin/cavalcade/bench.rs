@@ -8,7 +8,7 @@ use cavalcade::{Crowd, Evaluator, InstanceData, View};
 use clap::builder::RangedU64ValueParser;
 use serde::Serialize;
 
-use crate::scene::{self, Cast, Headcount, LoadOptions, Scene};
+use crate::scene::{self, Cast, Headcount, LoadOptions, Looks, Scene};
 use crate::{memory, output};
 
 type Matrix = [[f32; 4]; 3];
@@ -67,7 +67,7 @@ struct Report {
 
 pub fn run(options: &Options) -> Result<()> {
     let input = options.input.as_deref();
-    let mut scene = Scene::open(input, options.armature.as_deref(), &options.load)?;
+    let mut scene = Scene::open(input, options.armature.as_deref(), &options.load, Looks::Bones)?;
     if input.is_some_and(|input| !scene::is_scene(input)) {
         let figure = &mut scene.figures[0];
         (figure.clips, figure.count) = (figure.model.character.clip_ids().collect(), ASSET_COUNT);

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::output::{self, plain};
-use crate::scene::{self, Figure, Library, LoadOptions, Scene, Source};
+use crate::scene::{self, Figure, Library, LoadOptions, Looks, Scene, Source};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,8 +27,8 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn asset(options: &Options) -> Result<()> {
-    let mut library = Library::new(&options.load);
-    let asset = library.asset(&Source::File(options.input.clone()))?.clone();
+    let mut library = Library::new(&options.load, Looks::Bones);
+    let asset = library.asset(&Source::File(options.input.clone()), false)?.clone();
     let (format, mut armatures) = (asset.format().to_string(), asset.armatures().to_vec());
     for path in &options.load.clips_from {
         library.adopt_clips(&mut armatures[0], &Source::File(path.clone()))?;
@@ -144,7 +144,7 @@ impl<'a> FigureSummary<'a> {
 }
 
 fn scene(options: &Options) -> Result<()> {
-    let scene = Scene::open(Some(&options.input), None, &options.load)?;
+    let scene = Scene::open(Some(&options.input), None, &options.load, Looks::Bones)?;
     let figures =
         Vec::from_iter(scene.figures.iter().map(|it| FigureSummary::new(it, it.count, None)));
     if options.json {

@@ -15,7 +15,7 @@ const SETTINGS: [(&str, &str); 9] = [
     ("`Limits::with_keys`", "--no-limits"),
     ("`Limits::with_resampled_keys`", "--no-limits"),
     ("`Limits::with_work_per_byte`", "--no-limits"),
-    ("`Stage::with_effort`", "--no-limits"),
+    ("`Stage::with_overdraw`", "--no-limits"),
     ("; `Limits::with_depth` raises that limit", ""),
 ];
 

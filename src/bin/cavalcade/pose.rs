@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::info;
 use crate::output::{self, plain};
-use crate::scene::{self, Actor, Cast, LoadOptions, Scene};
+use crate::scene::{self, Actor, Cast, LoadOptions, Looks, Scene};
 
 const MOST_STEPS: f64 = 1e8;
 
@@ -66,7 +66,12 @@ struct Part<'a> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut scene = Scene::open(Some(&options.input), options.armature.as_deref(), &options.load)?;
+    let mut scene = Scene::open(
+        Some(&options.input),
+        options.armature.as_deref(),
+        &options.load,
+        Looks::Bones,
+    )?;
     scene.figures.truncate(1);
     scene.choose_clips(options.clip.as_slice())?;
     let figure = &mut scene.figures[0];

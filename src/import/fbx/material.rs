@@ -71,10 +71,12 @@ impl<'a> Material<'a> {
 impl Images {
     fn get(&mut self, file: &ufbx::Texture, context: &mut Context) -> Result<Option<Texture>> {
         let number = file.element.typed_id;
-        if !self.0.contains_key(&number) {
-            self.0.insert(number, or_warn(texture(file, context), context)?);
+        if let Some(known) = self.0.get(&number) {
+            return Ok(known.clone());
         }
-        Ok(self.0[&number].clone())
+        let texture = or_warn(texture(file, context), context)?;
+        self.0.insert(number, texture.clone());
+        Ok(texture)
     }
 }
 

@@ -1,24 +1,25 @@
 //! `cavalcade render`: a picture or an animation, with no GPU.
 
-mod draw;
-mod shot;
-mod stage;
+mod angle;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use cavalcade::{Axis, Format};
+use cavalcade::draw::{Film, Stage};
+use cavalcade::{Axis, Crowd, Evaluator, Format, Instance, View};
 use glam::UVec2;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 
 use crate::output;
-use crate::scene::{Cast, LoadOptions, Scene, Up};
-use draw::Film;
-use shot::{Angle, Shot};
-use stage::Stage;
+use crate::scene::{Cast, LoadOptions, Looks, Scene, Up};
+use angle::Angle;
 
 const LONGEST_SIDE: u32 = 4096;
 const MOST_FIGURES: usize = 100_000;
+/// In the whole crowd. Each takes a few hundred bytes.
+const MOST_BONES: usize = 10_000_000;
+/// The limit is there for one strange file. Whoever asks for a crowd expects to wait for it.
+const OVERDRAW_A_COPY: usize = 100;
 /// An hour's gallop from the origin, single precision is still good to a few millimetres.
 const LATEST_TIME: f64 = 3600.0;
 const LONGEST_FILM: f64 = 120.0;
@@ -85,26 +86,50 @@ pub fn run(options: &Options) -> Result<()> {
 fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Result<()> {
     let first = &scene.figures[0];
     let frames = options.frames(scene, &film)?;
-    let mut stage = Stage::new(cast, first.up, options)?;
-    stage.crowd.advance(options.time)?;
+    let bones = cast.actors.iter().map(|actor| actor.armature.bones().len()).sum::<usize>();
+    ensure!(bones <= MOST_BONES, "cannot draw {bones} bones; the limit is {MOST_BONES}");
+    let shown = cast.actors.iter().filter(|actor| !actor.model.is_hidden);
+    let shown = Vec::from_iter(shown.map(|actor| actor.instance));
+    let mut start = cast.crowd;
+    start.advance(options.time)?;
 
-    // The camera is planned from a rehearsal, so that no frame loses a figure or changes its scale.
-    let start = stage.crowd.clone();
-    let flat = first.model.format == Format::Cocos;
-    let mut survey = Shot::survey(&options.angle, flat, options.size);
-    for _ in progress("framing", frames.count) {
-        survey.add(&stage.figures()?);
-        stage.crowd.advance(frames.step)?;
-    }
-    let shot = survey.finish(frames.step)?;
+    let copies: usize = scene.figures.iter().map(|figure| figure.count).sum();
+    let overdraw = if options.load.no_limits { usize::MAX } else { OVERDRAW_A_COPY * copies };
+    let mut stage = Stage::new().with_up(first.up).with_overdraw(overdraw);
+    let mut survey =
+        options.angle.survey(first.model.format == Format::Cocos, options.size.into())?;
+    frames.play("framing", start.clone(), &shown, &mut stage, |_, stage| {
+        survey.add(stage);
+        Ok(())
+    })?;
+    stage.warnings().iter().for_each(|warning| output::report("warning", warning));
 
-    stage.crowd = start;
-    let ground = (!options.no_ground).then_some(shot.ground);
-    for frame in progress("drawing", frames.count) {
-        film.add(&draw::paint(&stage.figures()?, &shot.camera(frame), ground), frames.step)?;
-        stage.crowd.advance(frames.step)?;
+    let (cameras, ground) = survey.finish(frames.step)?;
+    let ground = (!options.no_ground).then_some(ground);
+    frames.play("drawing", start, &shown, &mut stage, |frame, stage| {
+        Ok(film.add(&stage.paint(&cameras[frame], ground)?, frames.step)?)
+    })?;
+    Ok(film.finish()?)
+}
+
+impl Frames {
+    /// Puts `crowd` on the stage at each moment in turn, and calls `see` with the frame's number.
+    fn play(
+        self,
+        task: &'static str,
+        mut crowd: Crowd,
+        shown: &[Instance],
+        stage: &mut Stage,
+        mut see: impl FnMut(usize, &Stage) -> Result<()>,
+    ) -> Result<()> {
+        let mut evaluator = Evaluator::new();
+        for frame in progress(task, self.count) {
+            stage.set(&[evaluator.plan(&crowd, View::of(shown))?])?;
+            see(frame, stage)?;
+            crowd.advance(self.step)?;
+        }
+        Ok(())
     }
-    film.finish()
 }
 
 /// Counts frames, with a bar on standard error if that is a terminal.
@@ -134,7 +159,9 @@ impl Options {
     }
 
     fn scene(&self) -> Result<Scene> {
-        let mut scene = Scene::open(self.input.as_deref(), self.armature.as_deref(), &self.load)?;
+        let looks = if self.bones { Looks::Bones } else { Looks::Meshes };
+        let mut scene =
+            Scene::open(self.input.as_deref(), self.armature.as_deref(), &self.load, looks)?;
         scene.choose_clips(self.clip.as_slice())?;
         self.count.inspect(|&count| scene.set_count(count));
         let count = scene.figures.iter().map(|figure| figure.count).fold(0, usize::saturating_add);

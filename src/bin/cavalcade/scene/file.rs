@@ -26,6 +26,8 @@ pub struct Entry {
     pub armature: Option<String>,
     #[serde(default)]
     pub clips_from: Vec<String>,
+    #[serde(default)]
+    pub hide: Vec<String>,
 
     pub clip: Option<String>,
     #[serde(rename = "loop")]

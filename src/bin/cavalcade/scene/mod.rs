@@ -2,6 +2,7 @@
 
 mod cast;
 mod file;
+mod library;
 mod model;
 
 use std::path::{Path, PathBuf};
@@ -12,8 +13,9 @@ pub use cast::{Actor, Cast, Headcount};
 use cavalcade::{Affine, Axis, BoneId, ClipId, Transform};
 pub use file::Up;
 use file::{Entry, Numbers, Text};
+pub use library::{Library, LoadOptions, Looks};
 use model::{Edits, Recipe};
-pub use model::{Library, LoadOptions, Model, Source};
+pub use model::{Model, Source};
 
 const BUILT_IN: &str = include_str!("../../../../data/cavalry.toml");
 
@@ -52,14 +54,16 @@ impl Scene {
         input: Option<&Path>,
         armature: Option<&str>,
         options: &LoadOptions,
+        looks: Looks,
     ) -> Result<Self> {
-        let mut library = Library::new(options);
+        let mut library = Library::new(options, looks);
         if let Some(asset) = input.filter(|input| !is_scene(input)) {
             let file = |path: &PathBuf| Source::File(path.clone());
             let model = library.model(Recipe {
                 source: Source::File(asset.into()),
                 armature: armature.map(Into::into),
                 clips_from: options.clips_from.iter().map(file).collect(),
+                hide: Vec::new(),
                 edits: None,
             })?;
             return Ok(Self { figures: vec![Figure::new(model)] });
@@ -153,6 +157,7 @@ impl Reader<'_> {
             source: source(entry.file.get_ref()),
             armature: entry.armature.clone(),
             clips_from: entry.clips_from.iter().map(source).collect(),
+            hide: entry.hide.clone(),
             edits: Edits::of(entry)?,
         })?;
         let clip = entry.clip.as_ref().map(|name| model.character.clip(name)).transpose()?;

@@ -3,32 +3,35 @@
 use glam::{UVec2, Vec2, Vec3};
 use rayon::prelude::*;
 
-use super::raster::{Band, band_height};
-use super::{Camera, Figure, Framing};
+use super::Camera;
+use super::figure::Figure;
+use super::framing::Framing;
+use super::raster::{Band, Effort, band_height};
+use crate::Result;
 
-/// In degrees: a lens so long that the rays are all but parallel.
-const FIELD_OF_VIEW: f32 = 1.0;
+/// A lens so long that the rays are all but parallel.
+const FIELD_OF_VIEW: f32 = 1.0_f32.to_radians();
 
-pub struct Shadows {
+pub(super) struct Shadows {
     sun: Camera,
     nearness: Vec<f32>,
 }
 
 impl Shadows {
     /// The shadows of `figures`, in a square map with `side` texels each way.
-    pub fn cast(figures: &[&Figure], to_sun: Vec3, side: u32) -> Self {
+    pub fn cast(figures: &[&Figure], to_sun: Vec3, side: u32, effort: &Effort) -> Result<Self> {
         let framing = Framing::new(-to_sun, FIELD_OF_VIEW, UVec2::splat(side));
         let corners = figures.iter().flat_map(|figure| figure.bounds.corners());
         let sun = corners.fold(framing, Framing::including).camera();
 
         let (mut nearness, height) = (vec![0.0; (side * side) as usize], band_height(side));
         let bands = nearness.par_chunks_mut((height * side) as usize).enumerate();
-        bands.for_each(|(band, nearness)| {
+        bands.try_for_each(|(band, nearness)| {
             let top = band as u32 * height;
-            Band { camera: &sun, rows: top..side.min(top + height), nearness }
-                .draw(figures, |_| {});
-        });
-        Self { sun, nearness }
+            let rows = top..side.min(top + height);
+            Band { camera: &sun, rows, nearness, effort }.draw(figures, 0, |_| {})
+        })?;
+        Ok(Self { sun, nearness })
     }
 
     /// How much of the sun reaches a surface, from 0 to 1.

@@ -2,7 +2,7 @@ use glam::{BVec3, Vec3};
 
 /// An axis-aligned box.
 #[derive(Clone, Copy, Debug)]
-pub struct Bounds {
+pub(super) struct Bounds {
     pub low: Vec3,
     pub high: Vec3,
 }

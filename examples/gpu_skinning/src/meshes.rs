@@ -1,0 +1,104 @@
+//! A character's meshes and textures, on the GPU.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use bytemuck::{Pod, Zeroable};
+use cavalcade::{Character, Mesh, Texture, Wrap};
+use glam::Vec4;
+use image::RgbaImage;
+use wgpu::util::DeviceExt;
+use wgpu::{AddressMode, BindGroup, BindGroupLayout, BindingResource, Buffer, BufferUsages};
+
+use crate::offscreen::Offscreen;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Vertex {
+    position: [f32; 3],
+    /// Zero asks for flat shading.
+    normal: [f32; 3],
+    colour: [f32; 4],
+    tex_coord: [f32; 2],
+    joints: [u32; 4],
+    weights: [f32; 4],
+}
+
+impl Vertex {
+    pub const ATTRIBUTES: [wgpu::VertexAttribute; 6] = wgpu::vertex_attr_array![
+        0 => Float32x3, 1 => Float32x3, 2 => Float32x4, 3 => Float32x2, 4 => Uint32x4, 5 => Float32x4
+    ];
+}
+
+pub struct GpuMesh {
+    /// Which of the troop's kinds it belongs to.
+    pub kind: u32,
+    pub vertices: Buffer,
+    pub indices: Buffer,
+    pub index_count: u32,
+    pub texture: BindGroup,
+}
+
+pub fn upload(gpu: &Offscreen, kinds: &[Character], layout: &BindGroupLayout) -> Result<Vec<GpuMesh>> {
+    let mut textures = HashMap::new();
+    let mut meshes = Vec::new();
+    for (character, kind) in kinds.iter().zip(0..) {
+        for mesh in character.meshes().iter().filter(|mesh| mesh.is_visible()) {
+            if !textures.contains_key(&mesh.texture()) {
+                textures.insert(mesh.texture(), upload_texture(gpu, mesh.texture(), layout)?);
+            }
+            meshes.push(GpuMesh {
+                kind,
+                vertices: gpu.buffer(&vertices(mesh), BufferUsages::VERTEX),
+                indices: gpu.buffer(mesh.indices(), BufferUsages::INDEX),
+                index_count: mesh.indices().len() as u32,
+                texture: textures[&mesh.texture()].clone(),
+            });
+        }
+    }
+    Ok(meshes)
+}
+
+/// A sword gets its joints and weights just as the hand that holds it does.
+fn vertices(mesh: &Mesh) -> Vec<Vertex> {
+    let vertices = mesh.strongest::<4>().enumerate().map(|(index, (joints, weights))| {
+        let colour = mesh.colors().map_or(Vec4::ONE, |colours| colours[index].into());
+        Vertex {
+            position: mesh.positions()[index],
+            normal: mesh.normals().map_or([0.0; 3], |normals| normals[index]),
+            colour: (colour * Vec4::from(mesh.base_color())).into(),
+            tex_coord: mesh.tex_coords().map_or([0.0; 2], |places| places[index]),
+            joints,
+            weights,
+        }
+    });
+    vertices.collect()
+}
+
+/// A mesh with no texture gets one white texel.
+fn upload_texture(gpu: &Offscreen, texture: Option<&Texture>, layout: &BindGroupLayout) -> Result<BindGroup> {
+    let image = match texture {
+        Some(texture) => image::load_from_memory(texture.bytes())?.into_rgba8(),
+        None => RgbaImage::from_pixel(1, 1, [u8::MAX; 4].into()),
+    };
+    let descriptor = wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width: image.width(), height: image.height(), ..Default::default() },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format: wgpu::TextureFormat::Rgba8UnormSrgb,
+        usage: wgpu::TextureUsages::TEXTURE_BINDING,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    };
+    let texels = gpu.device.create_texture_with_data(&gpu.queue, &descriptor, Default::default(), &image);
+    let [address_mode_u, address_mode_v] = texture.map(Texture::wrap).unwrap_or_default().map(|wrap| match wrap {
+        Wrap::Clamp => AddressMode::ClampToEdge,
+        Wrap::Mirror => AddressMode::MirrorRepeat,
+        _ => AddressMode::Repeat,
+    });
+    let sampler = wgpu::SamplerDescriptor { address_mode_u, address_mode_v, ..Default::default() };
+    let (view, sampler) = (texels.create_view(&Default::default()), gpu.device.create_sampler(&sampler));
+    Ok(gpu.bind(layout, [BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)]))
+}

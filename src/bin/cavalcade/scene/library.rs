@@ -1,0 +1,165 @@
+//! Loading, editing and baking the armatures that a scene names.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Result, bail};
+use cavalcade::{Armature, Asset, BvhPositions, ErrorKind, Format, Limits, Loader, Mesh};
+
+use super::model::{Model, Recipe, Source};
+use crate::output;
+
+/// How to read assets.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Loading")]
+pub struct LoadOptions {
+    /// Also take the clips of this file, matching bones by name
+    #[arg(long, value_name = "FILE")]
+    pub clips_from: Vec<PathBuf>,
+    /// What BVH position channels do to a joint's offset
+    #[arg(long, value_name = "RULE", value_enum, default_value = "detect")]
+    bvh_positions: Positions,
+    /// Make bones of BVH End Sites, named "PARENT (end)"
+    #[arg(long)]
+    bvh_end_sites: bool,
+    /// Load, bake and draw a file however much time and memory it asks for
+    #[arg(long)]
+    pub no_limits: bool,
+    /// Read side files outside an asset's own folder
+    #[arg(long)]
+    outside_files: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Positions {
+    Detect,
+    Replace,
+    Add,
+}
+
+/// What figures are to be seen as. Only drawing needs their meshes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Looks {
+    Bones,
+    Meshes,
+}
+
+impl LoadOptions {
+    fn loader(&self) -> Loader {
+        let positions = match self.bvh_positions {
+            Positions::Detect => BvhPositions::Detect,
+            Positions::Replace => BvhPositions::Replace,
+            Positions::Add => BvhPositions::Add,
+        };
+        // The limit on depth stays: it guards the stack.
+        let lifted = (Limits::default().with_file_bytes(usize::MAX).with_bones(usize::MAX))
+            .with_keys(usize::MAX)
+            .with_resampled_keys(usize::MAX)
+            .with_work_per_byte(u64::MAX);
+        Loader::new()
+            .with_limits(if self.no_limits { lifted } else { Limits::default() })
+            .with_bvh_positions(positions)
+            .with_bvh_end_sites(self.bvh_end_sites)
+            .with_outside_files(self.outside_files)
+    }
+}
+
+/// Reads each file once, and bakes each recipe once.
+pub struct Library {
+    loader: Loader,
+    looks: Looks,
+    assets: BTreeMap<(Source, bool), Asset>,
+    models: Vec<(Recipe, Rc<Model>)>,
+}
+
+impl Library {
+    pub fn new(options: &LoadOptions, looks: Looks) -> Self {
+        Self { loader: options.loader(), looks, assets: BTreeMap::new(), models: Vec::new() }
+    }
+
+    pub fn asset(&mut self, source: &Source, meshes: bool) -> Result<&Asset> {
+        let key = (source.clone(), meshes);
+        if !self.assets.contains_key(&key) {
+            let asset = match self.load(source, meshes) {
+                Err(error)
+                    if meshes
+                        && error.kind() != ErrorKind::LimitExceeded
+                        && self.load(source, false).is_ok() =>
+                {
+                    bail!("{error}; --bones draws the file without its meshes")
+                }
+                asset => asset?,
+            };
+            asset.warnings().iter().for_each(|warning| output::report("warning", warning));
+            self.assets.insert(key.clone(), asset);
+        }
+        Ok(&self.assets[&key])
+    }
+
+    fn load(&self, source: &Source, meshes: bool) -> cavalcade::Result<Asset> {
+        let loader = self.loader.clone().with_meshes(meshes);
+        match source {
+            Source::File(path) => loader.load(path),
+            Source::BuiltIn { name, bytes } => {
+                loader.load_bytes(name, bytes, |_| Err(io::ErrorKind::NotFound.into()))
+            }
+        }
+    }
+
+    pub fn model(&mut self, recipe: Recipe) -> Result<Rc<Model>> {
+        if let Some((_, model)) = self.models.iter().find(|(made, _)| *made == recipe) {
+            return Ok(model.clone());
+        }
+        let meshes = self.looks == Looks::Meshes;
+        let asset = self.asset(&recipe.source, meshes)?.clone();
+        let format = asset.format();
+        let mut armature = asset.into_armature(recipe.armature.as_deref())?;
+        let shows_meshes = |armature: &Armature| armature.meshes().iter().any(Mesh::is_visible);
+        let had_meshes = shows_meshes(&armature);
+        hide(&mut armature, &recipe.hide, meshes)?;
+        let is_hidden = had_meshes && !shows_meshes(&armature);
+        if meshes && !had_meshes && matches!(format, Format::Gltf | Format::Fbx) {
+            let name = armature.name();
+            output::report(
+                "warning",
+                format_args!("{name} shows no triangles, so its bones are drawn"),
+            );
+        }
+        for source in &recipe.clips_from {
+            self.adopt_clips(&mut armature, source)?;
+        }
+        recipe.edits.iter().try_for_each(|edits| edits.apply(&mut armature))?;
+        let character = armature.bake()?;
+        let model = Rc::new(Model { format, armature, character, is_hidden });
+        self.models.push((recipe, model.clone()));
+        Ok(model)
+    }
+
+    pub fn adopt_clips(&mut self, armature: &mut Armature, source: &Source) -> Result<()> {
+        let donor = &self.asset(source, false)?.armatures()[0];
+        let unmatched = armature.adopt_clips(donor)?;
+        if !unmatched.is_empty() {
+            let names = unmatched.join("\", \"");
+            let (from, to) = (donor.name(), armature.name());
+            output::report(
+                "warning",
+                format_args!("{to} lacks bones that {from} animates: \"{names}\""),
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Removes the meshes of some nodes. The names are checked even where meshes were not loaded.
+fn hide(armature: &mut Armature, nodes: &[String], has_meshes: bool) -> Result<()> {
+    for node in nodes {
+        armature.bone_index(node)?;
+        if has_meshes && !armature.meshes().iter().any(|mesh| mesh.name() == node) {
+            output::report("warning", format_args!("node \"{node}\" has no mesh to hide"));
+        }
+    }
+    armature.retain_meshes(|mesh| !nodes.iter().any(|node| node == mesh.name()));
+    Ok(())
+}

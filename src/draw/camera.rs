@@ -1,0 +1,109 @@
+use std::f32::consts::PI;
+use std::ops::Range;
+
+use glam::{Mat3, UVec2, Vec2, Vec3};
+
+use super::bounds::Bounds;
+use super::picture::checked_size;
+use crate::error::ensure;
+use crate::{Result, Sphere};
+
+/// A pinhole camera that is held level, in a world with +Y up.
+///
+/// ```
+/// use cavalcade::draw::Camera;
+/// use cavalcade::{Affine, Armature, Bone, Crowd};
+///
+/// let post = Armature::new("post", [Bone::new("foot")])?.bake()?;
+/// let mut crowd = Crowd::new();
+/// let ahead = crowd.spawn(&post, Affine::from_translation([0.0, 0.0, -9.0]))?;
+/// let behind = crowd.spawn(&post, Affine::from_translation([0.0, 0.0, 9.0]))?;
+///
+/// let camera = Camera::new([0.0, 1.7, 0.0], [0.0, 0.0, -1.0], 0.8, [640, 360])?;
+/// assert!(camera.sees(crowd.bounds(ahead, 0.5)?));
+/// assert!(!camera.sees(crowd.bounds(behind, 0.5)?));
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Camera {
+    pub(super) eye: Vec3,
+    /// From world axes to the picture's: right, down and ahead.
+    pub(super) view: Mat3,
+    /// In pixels.
+    pub(super) focal_length: f32,
+    pub(super) size: UVec2,
+}
+
+impl Camera {
+    /// A camera at `eye` that looks along `ahead`. `field_of_view` is in radians, from the top of
+    /// the picture to the bottom, and `size` is its width and height in pixels.
+    ///
+    /// # Errors
+    /// If `eye` is not finite, `ahead` is no direction, the field of view is not between 0 and π,
+    /// or a side is not from 1 to 4,096.
+    pub fn new(eye: [f32; 3], ahead: [f32; 3], field_of_view: f32, size: [u32; 2]) -> Result<Self> {
+        let (eye, ahead) = (Vec3::from(eye), Vec3::from(ahead));
+        ensure!(eye.is_finite(), InvalidArgument, "a camera cannot be at {eye}");
+        ensure!(
+            ahead.try_normalize().is_some(),
+            InvalidArgument,
+            "a camera cannot look along {ahead}"
+        );
+        ensure!(
+            0.0 < field_of_view && field_of_view < PI,
+            InvalidArgument,
+            "the field of view is {field_of_view}; it must be between 0 and π radians"
+        );
+        Ok(Self::aimed(eye, ahead, field_of_view, checked_size(size)?))
+    }
+
+    /// Whether any of a sphere may show in the picture.
+    pub fn sees(&self, sphere: Sphere) -> bool {
+        let bounds = Bounds::of([sphere.center().into()]).grown(sphere.radius());
+        self.sees_in_rows(bounds, 0..self.size.y)
+    }
+
+    pub(super) fn aimed(eye: Vec3, ahead: Vec3, field_of_view: f32, size: UVec2) -> Self {
+        let ahead = ahead.normalize();
+        let right = ahead.cross(Vec3::Y).normalize_or(Vec3::X);
+        let view = Mat3::from_cols(right, ahead.cross(right), ahead).transpose();
+        let focal_length = size.y as f32 / 2.0 / (field_of_view / 2.0).tan();
+        Self { eye, view, focal_length, size }
+    }
+
+    /// The same view, with `factor` times as many pixels each way.
+    pub(super) fn finer(self, factor: u32) -> Self {
+        Self { focal_length: self.focal_length * factor as f32, size: self.size * factor, ..self }
+    }
+
+    /// Where a point is in the picture, and its *nearness*: one over its depth, which unlike depth
+    /// is linear across a projected triangle. It is negative behind the camera.
+    pub(super) fn project(&self, point: Vec3) -> Vec3 {
+        let seen = self.view * (point - self.eye);
+        let nearness = seen.z.recip();
+        (seen.truncate() * self.focal_length * nearness + self.middle()).extend(nearness)
+    }
+
+    /// From the eye to the point at depth 1 that is seen at `pixel`.
+    pub(super) fn ray(&self, pixel: Vec2) -> Vec3 {
+        self.view.transpose() * ((pixel - self.middle()) / self.focal_length).extend(1.0)
+    }
+
+    /// Whether any of the box may show in these rows of the picture.
+    pub(super) fn sees_in_rows(&self, bounds: Bounds, rows: Range<u32>) -> bool {
+        let Bounds { low, high } = Bounds::of(bounds.corners().map(|corner| self.project(corner)));
+        let across = high.x >= 0.0 && low.x <= self.size.x as f32;
+        let down = high.y >= rows.start as f32 && low.y <= rows.end as f32;
+        // A box that reaches behind the camera has no bounded projection.
+        high.z > 0.0 && (low.z < 0.0 || across && down)
+    }
+
+    fn middle(&self) -> Vec2 {
+        self.size.as_vec2() / 2.0
+    }
+
+    /// How far the view spreads from its axis at depth 1.
+    pub(super) fn slopes(&self) -> Vec2 {
+        self.middle() / self.focal_length
+    }
+}

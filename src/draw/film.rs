@@ -1,0 +1,150 @@
+use std::error::Error as StdError;
+use std::fmt::{self, Display};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use image::codecs::png::PngEncoder;
+use image::{ExtendedColorType, ImageEncoder};
+use tempfile::NamedTempFile;
+
+use super::Picture;
+use super::gif::Gif;
+use crate::error::{ensure, error};
+use crate::{Error, ErrorKind, Result};
+
+/// A GIF counts a frame's time in 16 bits of hundredths.
+const LONGEST_SECONDS: f64 = 600.0;
+
+/// A PNG or an animated GIF in the making. The file is written whole or not at all.
+///
+/// ```
+/// use cavalcade::draw::{Film, Picture};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = &folder.path().join("blink.gif");
+/// let mut film = Film::create(path)?;
+/// for grey in [0, 255] {
+///     film.add(&Picture::new([1, 1], vec![[grey; 3]])?, 0.5)?;
+/// }
+/// assert!(!path.exists());
+/// film.finish()?;
+/// assert!(path.exists());
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+pub struct Film {
+    path: PathBuf,
+    is_animated: bool,
+    /// It starts with the first picture, which decides a GIF's colours.
+    reel: Option<Reel>,
+}
+
+enum Reel {
+    Still(Picture),
+    Gif(Box<Gif>),
+}
+
+impl Film {
+    /// Chooses the format by the extension, and finds out now whether the file can be written.
+    ///
+    /// # Errors
+    /// If the name does not end in `.png` or `.gif`, or no file can be written there.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let has =
+            |extension| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
+        let film = Self { path: path.into(), is_animated: has("gif"), reel: None };
+        if !has("png") && !has("gif") {
+            return Err(
+                film.refusal(ErrorKind::InvalidArgument, "its name must end in .png or .gif")
+            );
+        }
+        if path.is_dir() {
+            return Err(film.refusal(ErrorKind::Io, "it is a folder"));
+        }
+        if path.metadata().is_ok_and(|file| file.permissions().readonly()) {
+            return Err(film.refusal(ErrorKind::Io, "it is read-only"));
+        }
+        film.draft().map_err(|cause| film.refusal(ErrorKind::Io, cause.kind()))?;
+        Ok(film)
+    }
+
+    /// Whether it is a GIF.
+    pub fn is_animated(&self) -> bool {
+        self.is_animated
+    }
+
+    /// Adds a picture that shows for `seconds`. A PNG keeps only the last.
+    ///
+    /// # Errors
+    /// If `seconds` is not from 0 to 600, or the picture's size is not that of a GIF's first.
+    pub fn add(&mut self, picture: &Picture, seconds: f64) -> Result<()> {
+        ensure!(
+            (0.0..=LONGEST_SECONDS).contains(&seconds),
+            InvalidArgument,
+            "a picture cannot show for {seconds} s; it must be from 0 to {LONGEST_SECONDS}"
+        );
+        let failed = |cause| error!(Io, "cannot encode the GIF: {cause}");
+        if !self.is_animated {
+            self.reel = Some(Reel::Still(picture.clone()));
+        } else if self.reel.is_none() {
+            self.reel = Some(Reel::Gif(Box::new(Gif::new(picture).map_err(failed)?)));
+        }
+        let Some(Reel::Gif(gif)) = &mut self.reel else { return Ok(()) };
+        let (own, given) = (gif.size.map(u32::from), picture.size());
+        ensure!(
+            own == given,
+            InvalidArgument,
+            "a GIF of {own:?} cannot take a picture of {given:?}"
+        );
+        gif.add(picture, seconds).map_err(failed)
+    }
+
+    /// Writes the file, in place of any that is there.
+    ///
+    /// # Errors
+    /// If there is no picture, or writing fails. An earlier file is then as it was.
+    pub fn finish(mut self) -> Result<()> {
+        let Some(reel) = self.reel.take() else {
+            return Err(self.refusal(ErrorKind::InvalidArgument, "it has no picture"));
+        };
+        self.write(reel).map_err(|cause| self.refusal(ErrorKind::Io, cause))
+    }
+
+    fn write(&self, reel: Reel) -> Result<(), Box<dyn StdError>> {
+        let mut bytes = Vec::new();
+        match reel {
+            Reel::Gif(gif) => bytes = gif.finish()?,
+            Reel::Still(Picture { size, pixels }) => {
+                let encoder = PngEncoder::new(&mut bytes);
+                encoder.write_image(
+                    pixels.as_flattened(),
+                    size.x,
+                    size.y,
+                    ExtendedColorType::Rgb8,
+                )?;
+            }
+        }
+        let mut draft = self.draft()?;
+        draft.write_all(&bytes)?;
+        draft.persist(&self.path)?;
+        Ok(())
+    }
+
+    /// A file beside the film's, which removes itself. It is made like any other, since the default
+    /// for a temporary file is that only its owner can read it.
+    fn draft(&self) -> io::Result<NamedTempFile> {
+        let folder = self.path.parent().unwrap_or(&self.path);
+        tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
+    }
+
+    fn refusal(&self, kind: ErrorKind, cause: impl Display) -> Error {
+        Error::new(kind, format!("cannot write {}: {cause}", self.path.display()))
+    }
+}
+
+impl fmt::Debug for Film {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Film").field("path", &self.path).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,54 @@
+//! Pictures to an animated GIF, in memory.
+
+use std::borrow::Cow;
+
+use color_quant::NeuQuant;
+use gif::EncodingError;
+use rayon::prelude::*;
+
+use super::Picture;
+
+type Result<T> = std::result::Result<T, EncodingError>;
+
+/// One palette serves every frame, and there is no dithering, so that nothing flickers.
+pub(super) struct Gif {
+    encoder: gif::Encoder<Vec<u8>>,
+    palette: NeuQuant,
+    pub size: [u16; 2],
+    seconds: f64,
+}
+
+impl Gif {
+    pub fn new(first: &Picture) -> Result<Self> {
+        // Counting a run of one colour once keeps the ground from crowding out the figures.
+        let runs = first.pixels.chunk_by(|a, b| a == b).flat_map(|run| opaque(run[0]));
+        // The quantiser learns by example, and a small picture has too few unless it is repeated.
+        let runs = Vec::from_iter(runs);
+        let palette = NeuQuant::new(1, 256, &runs.repeat(400_000_usize.div_ceil(runs.len())));
+
+        let size @ [width, height] = first.size().map(|side| side as u16);
+        let mut encoder = gif::Encoder::new(Vec::new(), width, height, &palette.color_map_rgb())?;
+        encoder.set_repeat(gif::Repeat::Infinite)?;
+        Ok(Self { encoder, palette, size, seconds: 0.0 })
+    }
+
+    pub fn add(&mut self, picture: &Picture, seconds: f64) -> Result<()> {
+        let nearest = |&pixel: &[u8; 3]| self.palette.index_of(&opaque(pixel)) as u8;
+        let buffer = Cow::Owned(picture.pixels.par_iter().map(nearest).collect());
+        // Delays are whole hundredths. Rounding the running time keeps the error from adding up.
+        let start = (self.seconds * 100.0).round();
+        self.seconds += seconds;
+        let delay = ((self.seconds * 100.0).round() - start) as u16;
+        let [width, height] = self.size;
+        let frame = gif::Frame { width, height, delay, buffer, ..gif::Frame::default() };
+        self.encoder.write_frame(&frame)
+    }
+
+    pub fn finish(self) -> Result<Vec<u8>> {
+        self.encoder.into_inner()
+    }
+}
+
+fn opaque([red, green, blue]: [u8; 3]) -> [u8; 4] {
+    [red, green, blue, u8::MAX]
+}

@@ -1,0 +1,39 @@
+use crate::Result;
+use crate::error::ensure;
+
+/// An endless, level chequerboard. Its pattern shows whether feet slide.
+///
+/// ```
+/// use cavalcade::draw::{Camera, Ground, Stage};
+///
+/// let lawn = Ground::new(0.0, 2.0, 200.0)?;
+/// let camera = Camera::new([0.0, 1.7, 0.0], [0.0, 0.0, -1.0], 0.8, [1, 2])?;
+/// let picture = Stage::new().paint(&camera, Some(lawn))?;
+/// let (sky, grass) = (picture.pixels()[0], picture.pixels()[1]);
+/// assert!(sky[2] > sky[1] && grass[1] > grass[2]);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ground {
+    pub(super) height: f32,
+    pub(super) square: f32,
+    pub(super) visibility: f32,
+}
+
+impl Ground {
+    /// Ground at `height`, whose squares have sides of `square`. At `visibility` from the camera it
+    /// is half lost in haze.
+    ///
+    /// # Errors
+    /// If the height is not finite, or either length is not positive.
+    pub fn new(height: f32, square: f32, visibility: f32) -> Result<Self> {
+        ensure!(height.is_finite(), InvalidArgument, "the ground's height is {height}");
+        ensure!(square > 0.0, InvalidArgument, "a square's side is {square}; it must be positive");
+        ensure!(
+            visibility > 0.0,
+            InvalidArgument,
+            "the visibility is {visibility}; it must be positive"
+        );
+        Ok(Self { height, square, visibility })
+    }
+}

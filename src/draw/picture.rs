@@ -1,0 +1,65 @@
+use std::fmt;
+
+use glam::UVec2;
+
+use crate::Result;
+use crate::error::ensure;
+
+const LONGEST_SIDE: u32 = 4096;
+
+/// Pixels in sRGB, row by row from the top.
+///
+/// ```
+/// use cavalcade::draw::Picture;
+///
+/// let flag = Picture::new([3, 1], vec![[0, 0, 255], [255; 3], [255, 0, 0]])?;
+/// assert_eq!((flag.size(), flag.pixels()[2]), ([3, 1], [255, 0, 0]));
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Picture {
+    pub(super) size: UVec2,
+    pub(super) pixels: Vec<[u8; 3]>,
+}
+
+impl Picture {
+    /// A picture that something else has drawn, to add to a [`Film`](super::Film).
+    ///
+    /// # Errors
+    /// If a side is not from 1 to 4,096, or the pixels are too many or too few.
+    pub fn new(size: [u32; 2], pixels: Vec<[u8; 3]>) -> Result<Self> {
+        let size = checked_size(size)?;
+        let (given, needed) = (pixels.len(), size.element_product() as usize);
+        ensure!(
+            given == needed,
+            InvalidArgument,
+            "a picture of {size} has {needed} pixels, not {given}"
+        );
+        Ok(Self { size, pixels })
+    }
+
+    /// The width and the height.
+    pub fn size(&self) -> [u32; 2] {
+        self.size.into()
+    }
+
+    /// The red, green and blue of each pixel.
+    pub fn pixels(&self) -> &[[u8; 3]] {
+        &self.pixels
+    }
+}
+
+impl fmt::Debug for Picture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Picture").field("size", &self.size()).finish_non_exhaustive()
+    }
+}
+
+pub(super) fn checked_size(size @ [width, height]: [u32; 2]) -> Result<UVec2> {
+    ensure!(
+        size.iter().all(|side| (1..=LONGEST_SIDE).contains(side)),
+        InvalidArgument,
+        "the size is {width}x{height}, but each side must be from 1 to {LONGEST_SIDE}"
+    );
+    Ok(size.into())
+}

@@ -1,0 +1,162 @@
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use glam::{Affine3A, Mat3, Mat4, Vec3};
+use rayon::prelude::*;
+
+use super::figure::Figure;
+use super::model::Model;
+use super::{Camera, Ground, Picture, paint, sticks};
+use crate::error::Plain;
+use crate::{Axis, Character, Frame, InstanceData, Poses, Result};
+
+const MOST_WARNINGS: usize = 32;
+
+/// Posed figures, which can be painted from any number of places.
+///
+/// A character is drawn with its visible [meshes](Character::meshes), or as its bones if it has
+/// none. A stage keeps the decoded textures of every character that it has met.
+///
+/// ```
+/// use cavalcade::draw::{Camera, Stage};
+/// use cavalcade::{Affine, Armature, Bone, Crowd, Evaluator, Transform, View};
+///
+/// let top = Bone::new("top").with_parent(0).with_rest(Transform::from_translation([0.0, 2.0, 0.0]));
+/// let mut crowd = Crowd::new();
+/// crowd.spawn(&Armature::new("post", [Bone::new("foot"), top])?.bake()?, Affine::IDENTITY)?;
+///
+/// let camera = Camera::new([0.0, 1.0, 5.0], [0.0, 0.0, -1.0], 0.6, [64, 64])?;
+/// let mut stage = Stage::new();
+/// let sky = stage.paint(&camera, None)?;
+/// stage.set(&[Evaluator::new().plan(&crowd, View::all())?])?;
+/// assert_ne!(stage.paint(&camera, None)?, sky);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+pub struct Stage {
+    pub(super) figures: Vec<Figure>,
+    models: HashMap<Character, Arc<Model>>,
+    /// From the crowd's axes to the renderer's.
+    upright: Affine3A,
+    overdraw: usize,
+    warnings: Vec<String>,
+}
+
+impl Default for Stage {
+    fn default() -> Self {
+        Self {
+            figures: Vec::new(),
+            models: HashMap::new(),
+            upright: Affine3A::IDENTITY,
+            overdraw: 100,
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl Stage {
+    /// An empty stage.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Turns the figures that are [set](Self::set) from now on so that this axis of theirs is +Y,
+    /// which is up for cameras and the ground.
+    #[must_use]
+    pub fn with_up(self, up: Axis) -> Self {
+        let upright = Affine3A::from_mat3(match up {
+            Axis::X => Mat3::from_cols(Vec3::Y, Vec3::NEG_X, Vec3::Z),
+            Axis::Y => Mat3::IDENTITY,
+            Axis::Z => Mat3::from_cols(Vec3::X, Vec3::NEG_Z, Vec3::Y),
+        });
+        Self { upright, ..self }
+    }
+
+    /// Sets how many times over the triangles may cover a picture, before it is refused as too slow
+    /// to paint. The default is 100. A picture under 800 by 450 is allowed as much as that size.
+    #[must_use]
+    pub fn with_overdraw(self, overdraw: usize) -> Self {
+        Self { overdraw, ..self }
+    }
+
+    /// Puts everyone in `frames` on the stage, posed and placed, instead of those who were there.
+    ///
+    /// # Errors
+    /// As for [`Frame::write_instances`].
+    pub fn set(&mut self, frames: &[Frame<'_>]) -> Result<()> {
+        let mut figures = Vec::new();
+        for frame in frames {
+            figures.append(&mut self.figures_in(frame)?);
+        }
+        self.figures = figures;
+        Ok(())
+    }
+
+    /// Paints the figures. With no ground they stand against the sky, and cast no shadows.
+    ///
+    /// # Errors
+    /// If the triangles cover the picture [too many times](Self::with_overdraw).
+    pub fn paint(&self, camera: &Camera, ground: Option<Ground>) -> Result<Picture> {
+        paint::paint(&self.figures, camera, ground, self.overdraw)
+    }
+
+    /// The textures that could not be decoded, in plain text that is safe to print. Their meshes
+    /// are drawn without them.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn figures_in(&mut self, frame: &Frame) -> Result<Vec<Figure>> {
+        let mut placements = vec![InstanceData::default(); frame.instance_count()];
+        frame.write_instances(&mut placements)?;
+        let mut actors = Vec::with_capacity(placements.len());
+        for (instance, range) in frame.palette_ranges() {
+            actors.push((instance, range, self.model(frame.crowd().character(instance)?)));
+        }
+
+        let (mut palettes, mut poses) = (Vec::<[[f32; 4]; 4]>::new(), Poses::new());
+        if actors.iter().any(|(.., model)| model.pieces.is_none()) {
+            palettes.resize(frame.output_len(), Default::default());
+            frame.write_palettes(&mut palettes)?;
+        }
+        if actors.iter().any(|(.., model)| model.pieces.is_some()) {
+            frame.write_poses(&mut poses);
+        }
+        // Only shared palettes leave out their placements, and then both lists are in one order.
+        let figures =
+            actors.into_par_iter().zip(placements).map(|((instance, range, model), data)| {
+                let palette = match &model.pieces {
+                    None => {
+                        let placed = self.upright * Affine3A::from(data.placement());
+                        let matrices = palettes[range].iter().map(Mat4::from_cols_array_2d);
+                        matrices.map(|matrix| placed * Affine3A::from_mat4(matrix)).collect()
+                    }
+                    Some(pieces) => {
+                        let bones =
+                            poses.bones(instance)?.map(|bone| self.upright * Affine3A::from(bone));
+                        sticks::palette(pieces, &Vec::from_iter(bones))
+                    }
+                };
+                Ok(Figure::new(model, palette))
+            });
+        figures.collect()
+    }
+
+    fn model(&mut self, character: &Character) -> Arc<Model> {
+        if let Some(model) = self.models.get(character) {
+            return model.clone();
+        }
+        let (model, failures) =
+            Model::of_meshes(character).unwrap_or_else(|| (Model::of_bones(character), Vec::new()));
+        let room = MOST_WARNINGS - self.warnings.len();
+        let warning = |failure| Plain(&format!("{}: {failure}", character.name())).to_string();
+        self.warnings.extend(failures.iter().take(room).map(warning));
+        self.models.entry(character.clone()).or_insert(Arc::new(model)).clone()
+    }
+}
+
+impl fmt::Debug for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stage").field("figures", &self.figures.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,140 @@
+//! Where the camera and the ground go, to suit what the figures do.
+
+use glam::{DVec3, Quat, Vec3};
+
+use super::bounds::Bounds;
+use super::figure::Figure;
+use super::framing::Framing;
+use super::picture::checked_size;
+use super::{Camera, Ground, Stage};
+use crate::Result;
+use crate::error::ensure;
+
+/// From the top of the picture to the bottom.
+const FIELD_OF_VIEW: f32 = 24.0_f32.to_radians();
+/// The share of the picture that the figures fill.
+const FILL: f32 = 0.92;
+
+/// Watches a rehearsal, and plans a shot in which no frame loses a figure or changes its scale. The
+/// camera keeps its direction, lens and distance, and moves along with the figures.
+///
+/// ```
+/// # #[cfg(feature = "gltf")] {
+/// use cavalcade::draw::{Stage, Survey};
+/// use cavalcade::{Affine, Crowd, Evaluator, View};
+///
+/// let mut crowd = Crowd::new();
+/// crowd.spawn(&cavalcade::load("data/horse.glb")?.bake()?, Affine::IDENTITY)?;
+/// let mut stage = Stage::new();
+/// stage.set(&[Evaluator::new().plan(&crowd, View::all())?])?;
+///
+/// let mut survey = Survey::new(1.0, 0.3, 1.0, [160, 90])?;
+/// survey.add(&stage); // Once for each frame of a film.
+/// let (cameras, ground) = survey.finish(0.04)?;
+/// assert_eq!(stage.paint(&cameras[0], Some(ground))?.size(), [160, 90]);
+/// # }
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Survey {
+    empty: Framing,
+    zoom: f32,
+    /// Each frame's needs, and the middle of its figures over the ground.
+    frames: Vec<(Framing, Vec3)>,
+    lowest: f32,
+    /// The longest side of any one figure's bounds.
+    stature: f32,
+}
+
+impl Survey {
+    /// A shot from `azimuth` radians round from +Z towards +X, and `elevation` radians above the
+    /// horizon. At a `zoom` of 1 everything is in it, and more magnifies its middle.
+    ///
+    /// # Errors
+    /// If an angle is not finite, the zoom is not positive and finite, or a side of `size` is not
+    /// from 1 to 4,096.
+    pub fn new(azimuth: f32, elevation: f32, zoom: f32, size: [u32; 2]) -> Result<Self> {
+        let finite = azimuth.is_finite() && elevation.is_finite();
+        ensure!(
+            finite,
+            InvalidArgument,
+            "a shot cannot be from angles of {azimuth} and {elevation}"
+        );
+        let magnifies = zoom > 0.0 && zoom.is_finite();
+        ensure!(magnifies, InvalidArgument, "the zoom is {zoom}; it must be positive and finite");
+        let ahead =
+            Quat::from_rotation_y(azimuth) * Quat::from_rotation_x(-elevation) * Vec3::NEG_Z;
+        let empty = Framing::new(ahead, FIELD_OF_VIEW, checked_size(size)?);
+        Ok(Self { empty, zoom, frames: Vec::new(), lowest: f32::INFINITY, stature: 0.0 })
+    }
+
+    /// Takes note of the next frame.
+    pub fn add(&mut self, stage: &Stage) {
+        let (mut framing, mut sum, mut count) = (self.empty, DVec3::ZERO, 0_u64);
+        for point in stage.figures.iter().flat_map(Figure::hull) {
+            framing = framing.including(point);
+            sum += point.as_dvec3();
+            count += 1;
+        }
+        self.frames.push((framing, (sum / count.max(1) as f64).as_vec3().with_y(0.0)));
+        for Figure { bounds, .. } in &stage.figures {
+            self.lowest = self.lowest.min(bounds.low.y);
+            self.stature = self.stature.max(bounds.size().max_element());
+        }
+    }
+
+    /// A camera for each frame, given that they are `step` seconds apart, and ground to suit them.
+    ///
+    /// # Errors
+    /// If no frame was added, or the figures are too far apart for `f32`.
+    pub fn finish(self, step: f64) -> Result<(Vec<Camera>, Ground)> {
+        ensure!(!self.frames.is_empty(), InvalidArgument, "the survey has seen no frame");
+        // Figures that a scale of zero has hidden still get a picture.
+        let stature = if self.stature > 0.0 { self.stature } else { 1.0 };
+        let middles = Vec::from_iter(self.frames.iter().map(|&(_, middle)| middle));
+        let travels = Bounds::of(middles.iter().copied()).size().length() > stature / 4.0;
+        let track = if travels {
+            smoothed(&middles, (1.0 / step) as usize)
+        } else {
+            vec![Vec3::ZERO; middles.len()]
+        };
+
+        let frames = self.frames.iter().zip(&track);
+        let points =
+            frames.flat_map(|((needs, _), moved)| needs.points().map(move |at| at - moved));
+        let mut camera = points.fold(self.empty, Framing::including).camera();
+        camera.focal_length *= FILL * self.zoom;
+        let distance = (camera.eye + track[0]).distance(middles[0]).max(stature);
+        let fits = camera.eye.is_finite() && distance.is_finite();
+        ensure!(fits, LimitExceeded, "the scene is too large to draw");
+
+        // Most files stand their figures on zero, and a foot that sinks a little should show it.
+        let height = if self.lowest < -0.05 * stature { self.lowest } else { 0.0 };
+        let ground = Ground { height, square: square(&track, stature), visibility: 3.0 * distance };
+        let cameras = track.iter().map(|moved| Camera { eye: camera.eye + moved, ..camera });
+        Ok((cameras.collect(), ground))
+    }
+}
+
+/// A moving average over `radius` points each way, which keeps both ends and any steady motion.
+fn smoothed(path: &[Vec3], radius: usize) -> Vec<Vec3> {
+    let last = path.len() as isize - 1;
+    let radius = radius.min(last as usize) as isize;
+    // Beyond each end, the path goes on as its own reflection through that end.
+    let at = |index: isize| {
+        let end = index.clamp(0, last);
+        let point = |index: isize| path[index as usize].as_dvec3();
+        if index == end { point(index) } else { 2.0 * point(end) - point(2 * end - index) }
+    };
+    let window = |index| (index - radius..=index + radius).map(at).sum::<DVec3>();
+    (0..=last).map(|index| (window(index) / (2 * radius + 1) as f64).as_vec3()).collect()
+}
+
+/// The side of the ground's squares: about a third of a figure, and such that a camera which
+/// travels along an axis meets the same pattern when the GIF starts again.
+fn square(track: &[Vec3], stature: f32) -> f32 {
+    let (wanted, frames) = (stature / 3.0, track.len() as f32);
+    let travel = (track[track.len() - 1] - track[0]).abs().max_element() * frames / (frames - 1.0);
+    let pairs = (travel / (2.0 * wanted)).round();
+    if pairs >= 1.0 { travel / (2.0 * pairs) } else { wanted }
+}
