@@ -1,5 +1,3 @@
 #![no_main]
 
-use libfuzzer_sys::{Corpus, fuzz_target};
-
-fuzz_target!(|file: &[u8]| -> Corpus { cavalcade_fuzz::fuzz(file, &["[Serializer"]) });
+libfuzzer_sys::fuzz_target!(|file: &[u8]| cavalcade_fuzz::fuzz(file, &["[Serializer"]));

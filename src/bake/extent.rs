@@ -114,9 +114,9 @@ fn check_magnitude(armature: &Armature, magnitude: f64) -> Result<()> {
 fn check_inverse_binds(armature: &Armature) -> Result<()> {
     for skin in armature.skins() {
         let numbers = skin.joints.iter().flat_map(|&(_, matrix)| <[f32; 12]>::from(matrix));
-        let largest = numbers.map(|x| f64::from(x.abs())).fold(0.0, f64::max);
+        let largest = numbers.map(f32::abs).fold(0.0, f32::max);
         ensure!(
-            largest < LARGEST,
+            largest < LARGEST as f32,
             LimitExceeded,
             "the inverse bind matrices of skin \"{}\" in {} hold {largest:.1e}; \
              the limit is {LARGEST:e}",

@@ -3,7 +3,7 @@
 use glam::{DAffine3, DVec4};
 
 use super::{Budget, Metric};
-use crate::armature::{Side, subdivide};
+use crate::armature::{Side, Track, subdivide};
 use crate::character::{Channels, Frames, Property, Timeline};
 use crate::error::ensure;
 use crate::math::Trs;
@@ -60,9 +60,14 @@ pub(super) fn bake(
     attempt(channels, budget)
 }
 
-/// Each frame poses and judges every bone several times, and samples every track as often.
+/// Each frame poses and judges every bone several times, and samples every curve as often.
 fn frame_cost(armature: &Armature, clip: &Clip) -> Cost {
-    Cost(600 + 500 * armature.bones().len() as u64 + 700 * clip.tracks.len() as u64)
+    let curves = |track: &Track| {
+        let keyed = [track.translation.is_some(), track.rotation.is_some(), track.scale.is_some()];
+        keyed.into_iter().filter(|&is_keyed| is_keyed).count()
+    };
+    let tracks: usize = clip.tracks.values().map(|track| 300 + 300 * curves(track)).sum();
+    Cost((600 + 500 * armature.bones().len() + tracks) as u64)
 }
 
 fn about(armature: &Armature, clip: &Clip) -> impl Fn(Error) -> Error {
@@ -112,6 +117,7 @@ impl FrameBaker<'_> {
         };
         let (mut fits_between, mut fits_at) =
             (self.judge(clip, BETWEEN_FRAMES), self.judge(clip, AT_FRAMES));
+        let frame_cost = frame_cost(self.armature, clip);
         let rounds = pairs.iter().any(|pair| pair.narrow);
 
         let (mut times, mut values) = (Vec::new(), Vec::with_capacity(breaks.len() * chunks));
@@ -124,7 +130,7 @@ impl FrameBaker<'_> {
                 "16 bits are too few"
             );
             times.push(time);
-            budget.work.spend(1, frame_cost(self.armature, clip))?;
+            budget.work.spend(1, frame_cost)?;
             budget.spend(times.len(), frame_bytes)?;
             if times.len() > 2 * breaks.len() {
                 budget.spend_on_refining(time, pose_bytes)?;

@@ -6,7 +6,7 @@ use std::io::Cursor;
 use std::sync::{Arc, LazyLock};
 
 use glam::{Vec2, Vec3};
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
+use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
 
 use crate::{Texture, Wrap};
 
@@ -66,10 +66,11 @@ impl<'a> Decoder<'a> {
             .or_else(|e| ImageFormat::from_path(texture.name()).or(Err(e)))?;
         let decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder()?;
         let (width, height) = decoder.dimensions();
-        // As decoded, and again as RGB.
-        let bytes = (u64::from(width) * u64::from(height))
-            .saturating_mul(3)
-            .saturating_add(decoder.total_bytes());
+        let rgb_bytes = (u64::from(width) * u64::from(height)).saturating_mul(3);
+        let bytes = match decoder.color_type() {
+            ColorType::Rgb8 => rgb_bytes,
+            _ => rgb_bytes.saturating_add(decoder.total_bytes()),
+        };
         let left = self.bytes_left.checked_sub(bytes).filter(|_| bytes > 0);
         self.bytes_left =
             left.ok_or_else(|| format!("there is no room for {width}x{height} texels"))?;

@@ -1,7 +1,5 @@
 //! The command, run as a user would run it.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod scenes;
 mod sneak;
 mod usage;
@@ -12,6 +10,10 @@ use std::process::{Command, Output};
 use serde_json::Value;
 
 const HORSE: &str = "tests/scenes/horse.gltf";
+
+fn corpus(file: &str) -> std::path::PathBuf {
+    std::path::Path::new(&std::env::var_os("CAVALCADE_CORPUS").unwrap()).join(file)
+}
 
 fn command(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cavalcade"));

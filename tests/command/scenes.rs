@@ -78,7 +78,7 @@ fn mounts_nest_64_deep() {
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs the corpus")]
 fn two_thousand_knights_ride_their_horses() {
-    let [horse, knight] = ["gltf/Horse.glb", "gltf/Knight.glb"].map(common::corpus);
+    let [horse, knight] = ["gltf/Horse.glb", "gltf/Knight.glb"].map(corpus);
     let text = format!(
         "[[figure]]\nfile = {horse:?}\nclip = 'AnimalArmature|Gallop'\ncount = 2000\n\
          [[figure.mount]]\nfile = {knight:?}\nclip = 'Sit_Chair_Idle'\nbone = 'Torso2'\ninherit_scale = false"

@@ -2,7 +2,6 @@
 
 use glam::{DAffine3, DQuat, DVec3};
 
-use crate::common::{corpus, corpus_json};
 use crate::*;
 
 const LAP: f64 = 8.0;
@@ -43,7 +42,8 @@ fn largest_step(poses: &[Vec<DAffine3>]) -> (f64, f64) {
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs the corpus")]
 fn it_walks_the_samples_hexagon_at_any_step_size() {
-    let golden = corpus_json("ogre/sneak.golden.json");
+    let golden = std::fs::read(corpus("ogre/sneak.golden.json")).unwrap();
+    let golden: Value = serde_json::from_slice(&golden).unwrap();
     let point =
         |value: &Value| DVec3::from(serde_json::from_value::<[f64; 3]>(value.clone()).unwrap());
     let times = Vec::from_iter((0..=7).map(|wrap| LAP * f64::from(wrap)));

@@ -110,3 +110,24 @@ fn names_reach_the_terminal_and_json_as_plain_text() {
         );
     });
 }
+
+#[test]
+fn a_message_about_a_setting_names_the_flag() {
+    let file = "HIERARCHY ROOT hips { OFFSET 0 9 0 CHANNELS 1 Yposition }\nMOTION Frames: 1 Frame Time: 1\n2\n";
+    let warning = with_scene("one.bvh", file, |path| run(&["info", path]).stderr);
+    let warning = String::from_utf8(warning).unwrap();
+    assert!(warning.contains("--bvh-positions") && !warning.contains("Loader"), "{warning}");
+
+    let nodes = vec![serde_json::json!({}); 70_000];
+    let swarm = serde_json::json!({"asset": {"version": "2.0"}, "nodes": nodes}).to_string();
+    with_scene("swarm.gltf", swarm, |path| {
+        assert_fails(&["info", path], 1, "--no-limits raises that limit");
+        assert!(run(&["info", path, "--no-limits"]).status.success());
+    });
+}
+
+#[test]
+fn end_sites_are_bones_on_request() {
+    let report = json(&["pose", "tests/import/samples/arm.bvh", "--time=0", "--bvh-end-sites"]);
+    assert_eq!(report["parts"][0]["bones"][3], "wrist (end)");
+}

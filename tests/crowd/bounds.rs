@@ -91,8 +91,7 @@ fn the_sample_riders_walking_sphere_is_near_the_least() {
 #[cfg(feature = "gltf")]
 #[cfg_attr(not(corpus), ignore = "needs the corpus")]
 fn the_humanoids_walking_sphere_is_near_the_least() {
-    let mut humanoid =
-        load(crate::common::corpus("gltf/AnimationLibrary_Godot_Standard.gltf")).unwrap();
+    let mut humanoid = load(corpus("gltf/AnimationLibrary_Godot_Standard.gltf")).unwrap();
     let clips = ["Idle_Loop", "Walk_Loop", "Jog_Fwd_Loop", "Sprint_Loop"];
     for (clip, pace) in clips.into_iter().zip([0.0, 1.0, 3.5, 6.0]) {
         humanoid.set_velocity(clip, [0.0, 0.0, pace], Axis::Y).unwrap();
@@ -123,7 +122,7 @@ fn a_fade_hangs_on_the_hips_of_real_rigs() {
         ("bvh/cmu_12_01_walk.bvh", "clip0", "Hips", 0.6),
         ("gltf/Knight.glb", "Walking_A", "hips", 0.9),
     ] {
-        let mut armature = load(crate::common::corpus(file)).unwrap();
+        let mut armature = load(corpus(file)).unwrap();
         armature.extract_root_motion(clip, RootMotion::of(hips)).unwrap();
         let mut solo = Solo::new(&armature).playing(clip, |it| it);
         solo.crowd.set_follows_root_motion(solo.it, false).unwrap();
@@ -194,4 +193,8 @@ fn a_riders_sphere_is_round_the_rider_and_its_hosts_holds_both() {
     assert!(radius_that_holds(&crowd, rider, 0.0) < 2.0);
     let [below, above] = [host, rider].map(|it| crowd.tight_bounds(it, 0.25).unwrap());
     assert_eq!((below, above.center()), (above, [100.0, 30.0, 0.0]));
+}
+
+fn corpus(file: &str) -> std::path::PathBuf {
+    std::path::Path::new(&std::env::var_os("CAVALCADE_CORPUS").unwrap()).join(file)
 }

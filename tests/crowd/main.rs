@@ -6,8 +6,6 @@ mod binds;
 mod blending;
 mod bounds;
 mod bulk;
-#[path = "../common/mod.rs"]
-mod common;
 mod edits;
 mod events;
 mod mounts;

@@ -137,3 +137,31 @@ fn damage_is_reported_with_its_line() {
         assert_eq!(error.line(), Some(line), "{error}");
     }
 }
+
+#[test]
+fn end_sites_become_bones_on_request_after_all_the_joints() {
+    let asset = load_with(&Loader::new().with_bvh_end_sites(true), BVH).unwrap();
+    let arm = &asset.armatures()[0];
+    assert_eq!(bone_names(arm), ["shoulder", "elbow", "wrist", "wrist (end)"]);
+    assert_eq!(arm.bones()[..3], *load(BVH).bones());
+    assert_at(arm, "wrist (end)", 0.0, [6.5, 10.0, 0.0]);
+}
+
+#[test]
+fn frames_may_be_wrapped_or_joined_if_every_value_is_there() {
+    let (header, frames) = BVH.split_once("0.5\n").unwrap();
+    for frames in [frames.replace(" 10 0 ", " 10 0\n"), frames.replace('\n', " ")] {
+        assert_eq!(load(format!("{header}0.5\n{frames}")), load(BVH));
+        let short = format!("{header}0.5\n{}", edit(&frames, "170 ", ""));
+        assert_refused(try_load(short), Malformed, "declares 12 channels");
+    }
+}
+
+#[test]
+fn a_count_of_frames_may_be_a_decimal_or_one_too_many() {
+    let claiming = |count: &str| try_load(edit(BVH, "Frames: 3", &format!("Frames: {count}")));
+    assert_eq!(claiming("3.0").unwrap().armatures()[0], load(BVH));
+    assert_eq!(claiming("4").unwrap().armatures()[0], load(BVH));
+    assert_warns(&claiming("4").unwrap(), "says Frames: 4, but has 3");
+    assert_refused(claiming("5"), Malformed, "truncated");
+}

@@ -165,7 +165,6 @@ fn damage_is_named() {
         (r#""parent": "upper""#, r#""parent": "lower""#, InvalidHierarchy, "\"lower\""),
         (r#""parent": "upper""#, r#""parent": "hand""#, InvalidHierarchy, "cycle"),
         (r#""name": "upper""#, r#""name": "hand""#, InvalidHierarchy, "two bones are called"),
-        (r#""twE": 4"#, r#""twE": 31"#, Malformed, "no easing 31"),
         (r#""fi": 8"#, r#""fi": 2"#, InvalidKeys, "out of order"),
         (r#""lp": false"#, r#""sc": 0"#, InvalidKeys, "a speed of 0"),
         (r#""x": 10"#, r#""x": 1e39"#, InvalidKeys, "not finite"),
@@ -175,4 +174,41 @@ fn damage_is_named() {
         assert_refused(try_load(edit(COCOS_JSON, from, to)), kind, cause);
     }
     assert_refused(try_load(r#"{"armature_data": []}"#), InvalidHierarchy, "no armature");
+}
+
+#[test]
+fn an_unknown_easing_is_a_sine_with_a_warning() {
+    let easing = |code: u32| edit(COCOS_JSON, r#""twE": 4"#, &format!(r#""twE": {code}"#));
+    assert_warns(&try_load(easing(31)).unwrap(), "no easing 31");
+    assert_eq!(load(easing(31)), load(easing(3)));
+}
+
+#[test]
+fn clips_never_vanish_in_silence() {
+    let json = edit(COCOS_JSON, r#""arm", "mov_data""#, r#""Arm", "mov_data""#);
+    let xml = edit(COCOS_XML, r#"<animation name="arm""#, r#"<animation name="Arm""#);
+    for file in [json, xml] {
+        assert_warns(&try_load(file).unwrap(), "the clips of animation \"Arm\" are left out");
+    }
+    let twice = edit(COCOS_XML, "</animations>", r#"<animation name="arm"/></animations>"#);
+    assert_warns(&try_load(twice).unwrap(), "two animations are called \"arm\"");
+    let second_track = edit(COCOS_XML, "</mov>", r#"<b name="hand"><f dr="11"/></b></mov>"#);
+    assert_warns(&try_load(&second_track).unwrap(), "two tracks for bone \"hand\"");
+    assert_eq!(load(second_track), load(COCOS_XML));
+}
+
+#[test]
+fn a_flag_may_be_a_word_or_a_number_and_a_field_may_be_null() {
+    for flag in ["0", r#""false""#, r#"false, "sc": null"#] {
+        let file = edit(COCOS_JSON, r#""lp": false"#, &format!(r#""lp": {flag}"#));
+        assert_eq!(load(file), load(COCOS_JSON));
+    }
+    assert_eq!(load(edit(COCOS_XML, r#"isArmature="1""#, r#"isArmature="true""#)), load(COCOS_XML));
+}
+
+#[test]
+fn a_key_that_does_not_tween_holds_in_xml_too() {
+    let file = edit(COCOS_XML, r#"dr="10" evt"#, r#"tweenFrame="false" dr="10" evt"#);
+    let file = edit(&file, r#"cY="1" dr="10""#, r#"cY="1" tweenFrame="false" dr="10""#);
+    assert_at(&load(file), "hand", 0.5, [30.0, 100.0, 0.0]);
 }

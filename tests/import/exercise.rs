@@ -1,26 +1,68 @@
-//! What any bytes at all must survive. The fuzz targets share this file.
+//! What any bytes at all must survive. This is also the library of the fuzz targets.
 
 use cavalcade::{
-    Affine, BakeOptions, Character, Crowd, Evaluator, Limits, Loader, Play, Poses, View,
+    Affine, Armature, BakeOptions, Character, Crowd, Evaluator, Limits, Loader, Play, Poses, View,
 };
+
+/// Exercises `file` if it has one of a parser's `marks`. Formats are told by content, so a target
+/// that took any file would spend its time in the others' parsers.
+#[cfg(not(test))]
+pub fn fuzz(file: &[u8], marks: &[&str]) {
+    let has = |mark: &&str| file.windows(mark.len()).any(|window| window == mark.as_bytes());
+    if marks.iter().any(has) {
+        exercise(file);
+    }
+}
 
 /// Loads, bakes and poses `file`, which also stands in for every side file that it names. Any step
 /// up to baking may refuse it, and then this returns false.
 pub fn exercise(file: &[u8]) -> bool {
     let limits = (Limits::default().with_file_bytes(1 << 20).with_bones(256).with_depth(8))
         .with_keys(1 << 16)
-        .with_resampled_keys(1 << 13);
-    let loader = Loader::new().with_limits(limits);
-    let asset = match loader.load_bytes("file", file, |_| Ok(file.to_vec())) {
-        Ok(asset) => asset,
-        Err(error) => {
-            assert!(!error.to_string().contains(char::is_control), "{error:?}");
-            return false;
-        }
-    };
+        .with_resampled_keys(1 << 13)
+        .with_work_per_byte(64);
+    let plain = Loader::new().with_limits(limits);
+    let whole = plain.clone().with_meshes(true).with_bvh_end_sites(true);
+    let Some(armatures) = load(&whole, file).or_else(|| load(&plain, file)) else { return false };
     let options = BakeOptions::new().with_memory_budget(1 << 17);
-    let mut characters = asset.armatures().iter().map(|armature| armature.bake_with(&options));
-    characters.all(|character| character.inspect(assert_poses_are_finite).is_ok())
+    let mut characters = armatures.iter().map(|armature| armature.bake_with(&options));
+    characters.all(|character| {
+        character.inspect(assert_poses_are_finite).inspect(assert_meshes_can_be_drawn).is_ok()
+    })
+}
+
+fn load(loader: &Loader, file: &[u8]) -> Option<Vec<Armature>> {
+    let asset = loader.load_bytes("file", file, |_| Ok(file.to_vec()));
+    let messages = match &asset {
+        Ok(asset) => asset.warnings().concat(),
+        Err(error) => error.to_string(),
+    };
+    assert!(!messages.contains(char::is_control), "{messages:?}");
+    asset.ok().map(|asset| asset.armatures().to_vec())
+}
+
+fn assert_meshes_can_be_drawn(character: &Character) {
+    for mesh in character.meshes() {
+        let count = mesh.positions().len();
+        assert!(!mesh.indices().is_empty() && mesh.indices().len().is_multiple_of(3));
+        assert!(mesh.indices().iter().all(|&vertex| (vertex as usize) < count));
+        let attributes = [
+            (Some(mesh.positions().as_flattened()), 3),
+            (mesh.normals().map(<[_]>::as_flattened), 3),
+            (mesh.tex_coords().map(<[_]>::as_flattened), 2),
+            (mesh.colors().map(<[_]>::as_flattened), 4),
+        ];
+        for (numbers, width) in attributes {
+            let Some(numbers) = numbers else { continue };
+            assert!(numbers.len() == count * width && numbers.iter().all(|x| x.is_finite()));
+        }
+        for influences in mesh.influences() {
+            assert!(
+                influences.clone().all(|(joint, _)| (joint as usize) < character.palette_len())
+            );
+            assert!((influences.map(|(_, weight)| weight).sum::<f32>() - 1.0).abs() < 1e-3);
+        }
+    }
 }
 
 fn assert_poses_are_finite(character: &Character) {

@@ -31,7 +31,6 @@ fn a_bad_field_is_named() {
         ("/skins", json!([{"joints": [0], "inverseBindMatrices": 0}]), Malformed, "need 16"),
         ("/animations/0/channels/0/sampler", json!(4), Malformed, "no sampler 4"),
         ("/animations/0/channels/0/target/node", json!(5), InvalidHierarchy, "bone 5"),
-        ("/animations/0/channels/0/target/path", json!("spin"), Malformed, "\"path\""),
         ("/animations/0/channels/0/target/path", json!("rotation"), Malformed, "need 4"),
         ("/animations/0/samplers/0/input", json!(6), Malformed, "no accessor 6"),
         ("/animations/0/samplers/0/interpolation", json!("CUBICSPLINE"), InvalidKeys, "6 values"),
@@ -59,8 +58,9 @@ fn a_bad_meshopt_view_is_named() {
         ("byteStride", json!(0), Malformed, "stride"),
         ("byteLength", json!(5), Malformed, "damaged"),
         ("count", json!(1_u64 << 40), LimitExceeded, "bytes"),
-        ("mode", json!("TRIANGLES"), Unsupported, "TRIANGLES"),
-        ("filter", json!("COLOR"), Unsupported, "COLOR"),
+        ("mode", json!("TRIANGLES"), Malformed, "not whole triangles"),
+        ("mode", json!("QUADS"), Unsupported, "QUADS"),
+        ("filter", json!("SEPIA"), Unsupported, "SEPIA"),
     ];
     for (field, value, kind, cause) in cases {
         let pointer = format!("/bufferViews/0/extensions/EXT_meshopt_compression/{field}");

@@ -1,7 +1,7 @@
 //! Files that ask for more than they hold.
 
 use cavalcade::ErrorKind::*;
-use cavalcade::{Limits, Loader};
+use cavalcade::{Clip, Limits, Loader};
 use serde_json::json;
 
 use crate::support::*;
@@ -90,6 +90,32 @@ fn a_tiny_period_is_charged_before_it_is_unrolled() {
 }
 
 #[test]
+fn a_small_file_cannot_ask_for_millions_of_frames() {
+    let file = edit(&edit(COCOS_XML, r#"drTW="60""#, r#"drTW="1e6""#), r#"sc="1""#, r#"sc="2e-6""#);
+    assert_refused(try_load(file), LimitExceeded, "with_work_per_byte");
+}
+
+#[test]
+fn baking_draws_on_the_work_that_loading_left() {
+    let mut file = Gltf::new();
+    file.json["nodes"] = vec![json!({}); 100].into();
+    let times = Vec::from_iter((0..100).map(|key| key as f32));
+    let values = Vec::from_iter((0..300).map(|number| (number % 7) as f32));
+    let values = file.floats("VEC3", &values);
+    file.channel("translation", "LINEAR", &times, values);
+    let loaded = |work| {
+        let asset = load_with(&limited(|limits| limits.with_work_per_byte(work)), file.glb());
+        asset.unwrap().into_armature(None).unwrap()
+    };
+    loaded(16).bake().unwrap();
+    let mut armature = loaded(2);
+    let error = armature.bake().unwrap_err();
+    assert!(error.kind() == LimitExceeded && error.to_string().contains("with_work_per_byte"));
+    armature.add_clip(Clip::new("the program's own", 1.0)).unwrap();
+    armature.bake().unwrap();
+}
+
+#[test]
 fn a_wild_curve_is_refused_but_a_hundred_turns_are_not() {
     let wild = json!([{"twE": 22, "twEP": [1e-7]}, {"fi": 10, "x": 100}]);
     assert_refused(try_load(cocos_bone(1.0, json!({}), wild)), LimitExceeded, "swing too fast");
@@ -102,7 +128,7 @@ fn deep_documents_do_not_overflow_the_stack() {
     let deep = |open: &str, close: &str| open.repeat(200_000) + &close.repeat(200_000);
     assert_eq!(load(edit(OGRE_XML, "<bones>", &(deep("<a>", "</a>") + "<bones>"))), load(OGRE_XML));
     let extras = format!(r#""extras": {}, "fi": 8"#, deep("[", "]"));
-    assert_refused(try_load(edit(COCOS_JSON, r#""fi": 8"#, &extras)), Malformed, "recursion");
+    assert_eq!(load(edit(COCOS_JSON, r#""fi": 8"#, &extras)), load(COCOS_JSON));
     let joints = format!("HIERARCHY {}", deep("JOINT a {", "}"));
     assert_refused(try_load(joints), LimitExceeded, "with_bones");
 }

@@ -5,13 +5,16 @@ mod bits;
 mod bvh;
 mod cocos;
 mod cocos_timing;
-#[path = "../common/mod.rs"]
-mod common;
 mod corpus;
 mod exercise;
+#[cfg(feature = "fbx")]
+mod fbx;
+mod fbx_binary;
 mod gltf;
 mod gltf_damage;
+mod gltf_exporters;
 mod limits;
+mod meshes;
 mod mutation;
 mod ogre;
 mod playing;

@@ -3,7 +3,9 @@
 use fastrand::Rng;
 
 use crate::exercise::exercise;
-use crate::support::samples;
+use crate::fbx_binary::to_binary;
+use crate::support::{FBX, samples};
+use crate::write::Gltf;
 
 const NUMBERS: [&str; 10] =
     ["0", "-1", "1", "2", "0.5", "1e-30", "3e38", "-1e19", "65535", "4294967296"];
@@ -42,7 +44,8 @@ fn a_file_cut_anywhere_is_refused_or_posed() {
 #[test]
 fn a_mutated_file_is_refused_or_posed() {
     let mut rng = Rng::with_seed(1);
-    for sample in samples() {
+    let fbx = [FBX.into(), to_binary(FBX)].into_iter().filter(|_| cfg!(feature = "fbx"));
+    for sample in samples().chain([Gltf::dressed().glb()]).chain(fbx) {
         let mutants = std::iter::repeat_with(|| {
             let mut file = sample.clone();
             (0..rng.u8(1..4)).for_each(|_| mutate(&mut file, &mut rng));

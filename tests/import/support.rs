@@ -4,7 +4,8 @@ use std::io;
 
 use cavalcade::reference::{Figure, Sample};
 use cavalcade::{Affine, Armature, Asset, Error, ErrorKind, Loader, Result};
-use cavalcade::{Crowd, Evaluator, Instance, Poses, View};
+use cavalcade::{Character, Crowd, Evaluator, Instance, Play, Poses, View};
+use glam::Mat4;
 
 use crate::write::{Gltf, Ogre};
 
@@ -13,12 +14,13 @@ pub const BVH: &str = include_str!("samples/arm.bvh");
 pub const OGRE_XML: &str = include_str!("samples/arm.skeleton.xml");
 pub const COCOS_JSON: &str = include_str!("samples/arm.ExportJson");
 pub const COCOS_XML: &str = include_str!("samples/arm.xml");
+pub const FBX: &str = include_str!("samples/arm.fbx");
 pub const TEXT_SAMPLES: [&str; 5] = [GLTF, BVH, OGRE_XML, COCOS_JSON, COCOS_XML];
 
 /// An x axis, y axis, z axis and translation.
 pub type Matrix = [f64; 12];
 
-/// A file for each parser.
+/// A file for each parser of our own.
 pub fn samples() -> impl Iterator<Item = Vec<u8>> {
     let binaries = [Gltf::compressed().glb(), Ogre::new().arm().as_ref().to_vec()];
     TEXT_SAMPLES.map(Vec::from).into_iter().chain(binaries)
@@ -71,6 +73,26 @@ pub fn evaluate(crowd: &Crowd, instance: Instance) -> Vec<Matrix> {
     poses.bones(instance).unwrap().map(|bone| <[f32; 12]>::from(bone).map(f64::from)).collect()
 }
 
+/// Every vertex of every mesh, `time` seconds into a clip, as a shader would place it.
+pub fn skinned(character: &Character, clip: &str, time: f64) -> Vec<Vec<[f64; 3]>> {
+    let (mut crowd, mut evaluator) = (Crowd::new(), Evaluator::new());
+    let instance = crowd.spawn(character, Affine::IDENTITY).unwrap();
+    crowd.play(instance, Play::new(character.clip(clip).unwrap()).start_at(time)).unwrap();
+    let frame = evaluator.plan(&crowd, View::all()).unwrap();
+    let mut palette = vec![[[0.0; 4]; 4]; frame.output_len()];
+    frame.write_palettes(&mut palette).unwrap();
+
+    let meshes = character.meshes().iter().map(|mesh| {
+        let vertices = mesh.positions().iter().zip(mesh.influences());
+        Vec::from_iter(vertices.map(|(&position, influences)| {
+            let matrix = |joint: u32| Mat4::from_cols_array_2d(&palette[joint as usize]);
+            let blend: Mat4 = influences.map(|(joint, weight)| matrix(joint) * weight).sum();
+            blend.transform_point3(position.into()).as_dvec3().into()
+        }))
+    });
+    meshes.collect()
+}
+
 /// One bone in model space, `time` seconds into the first clip.
 pub fn matrix(armature: &Armature, bone: &str, time: f64) -> Matrix {
     pose(armature, Some(0), time)[armature.bone_index(bone).unwrap()]
@@ -90,4 +112,12 @@ pub fn assert_at(armature: &Armature, bone: &str, time: f64, want: [f64; 3]) {
 
 pub fn bone_names(armature: &Armature) -> Vec<&str> {
     armature.bones().iter().map(|bone| bone.name()).collect()
+}
+
+pub fn corpus(file: &str) -> std::path::PathBuf {
+    std::path::Path::new(&std::env::var_os("CAVALCADE_CORPUS").unwrap()).join(file)
+}
+
+pub fn corpus_json(file: &str) -> serde_json::Value {
+    serde_json::from_slice(&std::fs::read(corpus(file)).unwrap()).unwrap()
 }

@@ -10,7 +10,7 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 
 #[test]
 fn encodings_and_spacing_change_nothing() {
-    for clean in TEXT_SAMPLES {
+    for clean in TEXT_SAMPLES.into_iter().chain(cfg!(feature = "fbx").then_some(FBX)) {
         let clean = &clean.replace("elbow", "左 肘").replace("upper", "плечо");
         let variants = [
             format!("\u{feff}{clean}").into_bytes(),
@@ -47,6 +47,34 @@ fn a_code_page_keeps_names_apart_and_earns_a_warning() {
 }
 
 #[test]
+fn names_in_old_code_pages_are_read() {
+    let western = ["épaule", "Fuß_rechts", "muñeca", "Højre", "braço", "Hüfte", "piña°", "À"];
+    let others = [(encoding_rs::SHIFT_JIS, "左ひじ"), (encoding_rs::WINDOWS_1251, "Левый_локоть")];
+    for (encoding, name) in
+        western.map(|name| (encoding_rs::WINDOWS_1252, name)).into_iter().chain(others)
+    {
+        let text = BVH.replace("elbow", name);
+        assert_eq!(bone_names(&load(encoding.encode(&text).0))[1], name);
+    }
+}
+
+#[test]
+fn messages_keep_the_letters_of_every_script() {
+    for name in ["मुट्ठी", "ข้อศอก", "e\u{301}paule"] {
+        let error = load(BVH).bone_index(name).unwrap_err();
+        assert!(error.to_string().contains(name), "{error}");
+    }
+}
+
+#[test]
+#[cfg(not(feature = "fbx"))]
+fn a_build_without_fbx_says_so() {
+    for file in [FBX.into(), crate::fbx_binary::to_binary(FBX)] {
+        assert_refused(try_load(file), Unsupported, "FBX files need the `fbx` feature");
+    }
+}
+
+#[test]
 fn lines_are_counted_however_they_end() {
     for (sample, line) in [(BVH, 14), (OGRE_XML, 16)] {
         for ending in ["\n", "\r\n", "\r"] {
@@ -74,7 +102,7 @@ fn other_files_are_refused_for_what_they_are() {
         (b"\0\x10[MeshSerializer_v1.8]\n", Unsupported, "MeshSerializer"),
         (b"version https://git-lfs.github.com/spec/v1", Unsupported, "Git LFS"),
         (&utf16(BVH, u16::to_le_bytes)[2..], Unsupported, "save it as UTF-8"),
-        (b"hello", Unsupported, "not a glTF, BVH, OGRE or Cocos file"),
+        (b"hello", Unsupported, "not a glTF, FBX, BVH, OGRE or Cocos file"),
     ];
     for (file, kind, cause) in cases {
         assert_refused(try_load(file), kind, cause);

@@ -51,6 +51,41 @@ impl Gltf {
         file
     }
 
+    /// One in which the sliding bone is the only joint of a square `body`, and carries the same
+    /// square rigidly as a `sword`, 10 along x.
+    pub fn dressed() -> Self {
+        let mut file = Self::sliding();
+        let corners = [0., 0., 0., 1., 0., 0., 0., 1., 0., 1., 1., 0.];
+        let attributes = json!({
+            "POSITION": file.floats("VEC3", &corners),
+            "NORMAL": file.floats("VEC3", &[0., 0., 1.].repeat(4)),
+            "COLOR_0": file.floats("VEC3", &corners),
+            "TEXCOORD_0": file.floats("VEC2", &[0., 0., 1., 0., 0., 1., 1., 1.]),
+            "JOINTS_0": file.bytes("VEC4", &[0; 16]),
+            "WEIGHTS_0": file.floats("VEC4", &[1., 0., 0., 0.].repeat(4)),
+        });
+        let indices = file.bytes("SCALAR", &[0, 1, 2, 2, 1, 3]);
+        let primitive = json!({"attributes": attributes, "indices": indices, "material": 0});
+        let paint = json!({"baseColorFactor": [0.5, 0.25, 1, 1], "baseColorTexture": {"index": 0}});
+        file.json["meshes"] = json!([{"primitives": [primitive]}]);
+        file.json["materials"] = json!([{"pbrMetallicRoughness": paint}]);
+        file.json["textures"] = json!([{"source": 0, "sampler": 0}]);
+        file.json["samplers"] = json!([{"wrapS": 33071, "wrapT": 33648}]);
+        file.json["images"] = json!([{"bufferView": file.view(b"not decoded")}]);
+        file.json["skins"] = json!([{"joints": [0]}]);
+        file.json["nodes"] = json!([
+            {"name": "bone", "children": [3]},
+            {"name": "camera"},
+            {"name": "body", "mesh": 0, "skin": 0, "translation": [0, 99, 0]},
+            {"name": "sword", "mesh": 0, "translation": [10, 0, 0]},
+        ]);
+        file
+    }
+
+    pub fn primitive(&mut self) -> &mut Value {
+        &mut self.json["meshes"][0]["primitives"][0]
+    }
+
     pub fn view(&mut self, bytes: &[u8]) -> usize {
         let view = json!({"buffer": 0, "byteOffset": self.binary.len(), "byteLength": bytes.len()});
         self.binary.extend(bytes);
@@ -77,16 +112,25 @@ impl Gltf {
 
     pub fn floats(&mut self, kind: &str, floats: &[f32]) -> usize {
         let view = self.view(&floats.iter().flat_map(|x| x.to_le_bytes()).collect::<Vec<_>>());
-        let count = floats.len()
-            / match kind {
-                "VEC3" => 3,
-                "VEC4" => 4,
-                "MAT4" => 16,
-                _ => 1,
-            };
-        self.accessor(
-            json!({"bufferView": view, "componentType": 5126, "type": kind, "count": count}),
-        )
+        self.elements(view, kind, 5126, floats.len())
+    }
+
+    pub fn bytes(&mut self, kind: &str, bytes: &[u8]) -> usize {
+        let view = self.view(bytes);
+        self.elements(view, kind, 5121, bytes.len())
+    }
+
+    fn elements(&mut self, view: usize, kind: &str, component: u32, numbers: usize) -> usize {
+        let width = match kind {
+            "VEC2" => 2,
+            "VEC3" => 3,
+            "VEC4" => 4,
+            "MAT4" => 16,
+            _ => 1,
+        };
+        self.accessor(json!({
+            "bufferView": view, "componentType": component, "type": kind, "count": numbers / width
+        }))
     }
 
     pub fn channel(&mut self, path: &str, interpolation: &str, times: &[f32], output: usize) {

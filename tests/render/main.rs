@@ -1,8 +1,7 @@
 //! `cavalcade render`, judged by the files that it writes.
 #![cfg(feature = "cli")]
 
-#[path = "../common/mod.rs"]
-mod common;
+mod library;
 mod pictures;
 mod refusals;
 mod studio;

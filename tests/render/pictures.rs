@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::common::corpus;
-use crate::studio::{DATA, Image, Studio, is_blue, is_figure, is_red};
+use crate::studio::{DATA, Image, Studio, corpus, is_blue, is_figure, is_red};
 
 /// The first and last column, and the first and last row, of some pixels.
 fn extent(pixels: &[(usize, usize)]) -> [usize; 4] {
@@ -84,17 +83,55 @@ fn a_texture_is_drawn_upright_and_a_missing_one_is_a_warning() {
     document["textures"] = json!([{"source": 0}]);
     document["images"] = json!([{"uri": "red%20over%20blue.png"}]);
     let (plain, warnings) = studio.head_on(&document);
-    assert!(warnings.contains("image 0 is not drawn"), "{warnings}");
+    assert!(warnings.contains("a texture is left out: image 0"), "{warnings}");
     assert!(plain.find(is_red).is_empty());
 
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, 1, 2);
-    encoder.set_color(png::ColorType::Rgb);
-    encoder.write_header().unwrap().write_image_data(&[255, 0, 0, 0, 0, 255]).unwrap();
-    studio.write("red over blue.png", bytes);
+    let texture = image::RgbImage::from_raw(1, 2, vec![255, 0, 0, 0, 0, 255]).unwrap();
+    texture.save(studio.path("red over blue.png")).unwrap();
     let (image, warnings) = studio.head_on(&document);
     assert_eq!(warnings, "");
     assert!(is_red(image.0[24][48]) && is_blue(image.0[72][48]));
+}
+
+#[test]
+fn a_texture_repeats_clamps_or_mirrors() {
+    let studio = Studio::new();
+    let texture = image::RgbImage::from_raw(2, 1, vec![255, 0, 0, 0, 0, 255]).unwrap();
+    texture.save(studio.path("red, blue.png")).unwrap();
+    let mut document = studio.squares();
+    let twice = json!({"index": 0, "extensions": {"KHR_texture_transform": {"scale": [2, 1]}}});
+    document["nodes"] = json!([{"mesh": 0}]);
+    document["materials"][0] = json!({"pbrMetallicRoughness": {"baseColorTexture": twice}});
+    document["textures"] = json!([{"source": 0, "sampler": 0}]);
+    document["images"] = json!([{"uri": "red, blue.png"}]);
+    for (wrap, reds) in [(10497, [true, false]), (33071, [false; 2]), (33648, [false, true])] {
+        document["samplers"] = json!([{"wrapS": wrap}]);
+        let row = &studio.head_on(&document).0.0[48];
+        assert_eq!([58, 80].map(|column| is_red(row[column])), reds, "{wrap}");
+    }
+
+    studio.write("red, blue.png", "no image");
+    let (_, warnings) = studio.head_on(&document);
+    assert!(warnings.contains("texture \"red, blue.png\" is not drawn"), "{warnings}");
+}
+
+#[test]
+fn a_scene_hides_the_meshes_that_it_names() {
+    let studio = Studio::new();
+    let mut document = studio.squares();
+    document["nodes"] =
+        json!([{"mesh": 0}, {"name": "Shield", "mesh": 1, "translation": [3, 0, 0]}]);
+    studio.write("pair.gltf", document.to_string());
+    let colours = |hide: &str| {
+        studio.write("scene.toml", format!("[[figure]]\nfile = 'pair.gltf'\nhide = [{hide}]"));
+        let (image, _) = studio.still("scene.toml", "--no-ground");
+        [is_red, is_blue].map(|colour| !image.find(colour).is_empty())
+    };
+    assert_eq!([colours(""), colours("'Shield'")], [[true, true], [true, false]]);
+
+    studio.write("scene.toml", "[[figure]]\nfile = 'pair.gltf'\nhide = ['Sheild']");
+    let (code, message) = studio.run(Some("scene.toml"), "-o out.png");
+    assert!(code == Some(1) && message.contains("did you mean \"Shield\""), "{message}");
 }
 
 #[test]
@@ -160,9 +197,13 @@ fn a_skeleton_is_drawn_as_bones_along_the_chosen_up_axis() {
 fn compressed_meshes_give_way_to_bones_with_a_warning() {
     let studio = Studio::new();
     let mut document = studio.squares();
-    document["extensionsRequired"] = json!(["KHR_draco_mesh_compression"]);
+    document["accessors"][0]["bufferView"] = json!(null);
+    for mesh in [0, 1] {
+        let draco = json!({"KHR_draco_mesh_compression": {"bufferView": 0}});
+        document["meshes"][mesh]["primitives"][0]["extensions"] = draco;
+    }
     let (image, warnings) = studio.head_on(&document);
-    assert!(warnings.contains("need KHR_draco_mesh_compression, so its bones"), "{warnings}");
+    assert!(warnings.contains("need KHR_draco_mesh_compression are left out"), "{warnings}");
     assert!(image.find(is_blue).is_empty() && !image.find(is_figure).is_empty());
 }
 
@@ -170,7 +211,8 @@ fn compressed_meshes_give_way_to_bones_with_a_warning() {
 #[cfg_attr(not(corpus), ignore = "needs the corpus")]
 fn every_corpus_asset_is_drawn_whole() {
     let studio = Studio::new();
-    let folders = ["gltf", "bvh", "ogre", "cocos"].map(|it| std::fs::read_dir(corpus(it)).unwrap());
+    let folders = ["gltf", "bvh", "ogre", "cocos", "fbx", "rigs"];
+    let folders = folders.map(|it| std::fs::read_dir(corpus(it)).unwrap());
     let paths = folders.into_iter().flatten().map(|it| it.unwrap().path().display().to_string());
     let assets = Vec::from_iter(
         paths.filter(|it| ![".json", ".bin", ".md"].iter().any(|end| it.ends_with(end))),

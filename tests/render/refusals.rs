@@ -78,14 +78,14 @@ fn a_damaged_mesh_is_refused_but_its_bones_can_be_drawn() {
         ("/nodes/0/mesh", json!(9), "there is no mesh 9"),
         ("/meshes/0/primitives/0/attributes/POSITION", json!(9), "there is no accessor 9"),
         ("/meshes/0/primitives/0/material", json!(9), "there is no material 9"),
-        ("/accessors/0/count", json!(3), "a triangle uses vertex 3 of 3"),
-        ("/accessors/0/count", json!(5), "runs past the end of buffer view 0"),
-        ("/accessors/0/count", json!(1_u64 << 40), "the limit is"),
-        ("/accessors/0/type", json!("VEC2"), "2 components, and 3 are needed"),
+        ("/bufferViews/4/byteOffset", json!(0), "a triangle uses vertex 191 of 4"),
+        ("/accessors/0/count", json!(5), "5 elements from byte 0 overrun a view"),
+        ("/accessors/0/count", json!(1_u64 << 40), "needs more than 2147483648 bytes"),
+        ("/accessors/0/type", json!("VEC2"), "2 components, but need 3"),
         ("/accessors/1/count", json!(3), "TEXCOORD_0 has 3 values for 4 vertices"),
         ("/bufferViews/3/byteOffset", json!(3), "a vertex uses joint 191 of 1"),
-        ("/bufferViews/0/byteOffset", json!(u64::MAX), "runs past the end of its buffer"),
-        ("/buffers/0/uri", json!("gone.bin"), "cannot read \"gone.bin\""),
+        ("/bufferViews/0/byteOffset", json!(u64::MAX), "buffer 0 is truncated"),
+        ("/buffers/0/uri", json!("gone.bin"), "\"gone.bin\": cannot read it"),
     ] {
         let mut document = skinned_squares(&studio);
         *document.pointer_mut(place).unwrap() = value;

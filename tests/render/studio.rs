@@ -1,7 +1,6 @@
 //! Running the command in an empty folder, reading its pictures, and small assets to draw.
 
 use std::fs::{self, File};
-use std::io::BufReader;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -68,11 +67,8 @@ impl Studio {
     }
 
     pub fn png(&self, name: &str) -> Image {
-        let file = BufReader::new(File::open(self.path(name)).unwrap());
-        let mut reader = png::Decoder::new(file).read_info().unwrap();
-        let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
-        let width = reader.next_frame(&mut bytes).unwrap().width;
-        Image::new(&bytes, width as usize, 3)
+        let image = image::open(self.path(name)).unwrap().into_rgb8();
+        Image::new(&image, image.width() as usize, 3)
     }
 
     /// Writes `shapes.bin`, and returns a document with a red and a blue square in the XY plane,
@@ -143,4 +139,8 @@ pub fn is_blue([red, green, blue]: [u8; 3]) -> bool {
 /// Whether a pixel of a picture with no ground shows something other than sky.
 pub fn is_figure([.., blue]: [u8; 3]) -> bool {
     blue < 215
+}
+
+pub fn corpus(file: &str) -> std::path::PathBuf {
+    std::path::Path::new(&std::env::var_os("CAVALCADE_CORPUS").unwrap()).join(file)
 }

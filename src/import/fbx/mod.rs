@@ -1,5 +1,6 @@
 //! FBX, binary and ASCII, which `ufbx` parses. Every node becomes a bone, parents first.
 
+mod ascii;
 mod convert;
 mod inheritance;
 mod looks;
@@ -52,6 +53,9 @@ fn parse(content: &Content, meshes: bool, context: &mut Context) -> Result<Scene
         Content::Text(text) => text.as_bytes(),
     };
     let scene = ufbx::load_memory(bytes, options).map_err(refusal)?;
+    if let Content::Text(text) = content {
+        ascii::check_is_whole(text, scene.metadata.version)?;
+    }
     context.budget.work.spend(scene.metadata.result_memory_used, BYTE)?;
     for warning in &scene.metadata.warnings {
         context.warn(format_args!("a flaw was passed over: {}", warning.description));

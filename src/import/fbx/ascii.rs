@@ -1,0 +1,23 @@
+//! `ufbx` reads an ASCII file as far as it goes. One that was cut short would lose its hierarchy or
+//! its keys in silence.
+
+use crate::Result;
+use crate::error::ensure;
+
+/// Before this version, each object listed its own children.
+const FIRST_WITH_CONNECTIONS: u32 = 6000;
+
+pub(super) fn check_is_whole(text: &str, version: u32) -> Result<()> {
+    let mut depth = 0;
+    let mut has_connections = version < FIRST_WITH_CONNECTIONS;
+    for line in text.lines() {
+        has_connections |= line.trim_start().starts_with("Connections") && line.contains('{');
+        let outside_strings = line.split('"').step_by(2).flat_map(str::bytes);
+        for byte in outside_strings.take_while(|&byte| byte != b';') {
+            depth += i64::from(byte == b'{') - i64::from(byte == b'}');
+        }
+    }
+    ensure!(depth <= 0, Malformed, "the file is truncated: it ends inside braces");
+    ensure!(has_connections, Malformed, "the file is truncated: it has no Connections");
+    Ok(())
+}
