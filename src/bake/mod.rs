@@ -19,9 +19,13 @@ use palette::Palette;
 use crate::character::{Baked, BakedClip, Channels, Detail, Extent, Marker};
 use crate::error::ensure;
 use crate::store::Memo;
+use crate::work::Cost;
 use crate::{Armature, Character, Clip, Result};
 
 const DEFAULT_TOLERANCE: f64 = 1e-4;
+
+/// The memory that it takes to pose one matrix of the palette in every lane.
+const JOINT: Cost = Cost(10_000);
 
 /// Settings for [`Armature::bake_with`].
 ///
@@ -131,6 +135,8 @@ impl Oven {
         let last_level = last_levels(armature, dropped)?;
         let metric = Metric::new(armature, &extent, self.tolerance);
         let palette = Palette::new(armature, self.tolerance);
+        let spent = self.budget.work.spend(palette.joints.len(), JOINT);
+        spent.map_err(|e| e.about(format_args!("the palette of {}", armature.name())))?;
         let mut channels = Channels::choose(armature, &extent, &metric, &palette, &last_level);
 
         let rest = Clip::new("rest", 0.0);

@@ -19,7 +19,7 @@ const TURNING_SHARE: f64 = 0.25;
 
 pub(super) struct Palette {
     /// Each matrix's bone and inverse bind matrix.
-    joints: Vec<(usize, Affine)>,
+    pub joints: Vec<(usize, Affine)>,
     /// Each skin's range of the joints. Equal skins share one.
     pub skins: Vec<Range<usize>>,
     rounding: f64,

@@ -116,6 +116,17 @@ fn baking_draws_on_the_work_that_loading_left() {
 }
 
 #[test]
+fn a_palette_is_charged_for_its_joints_and_equal_skins_count_once() {
+    let bake = |skins: usize, joints: usize| {
+        let mut file = Gltf::new();
+        file.json["skins"] = vec![json!({"joints": vec![0; joints]}); skins].into();
+        load(file.glb()).bake()
+    };
+    assert_eq!(bake(1000, 300).unwrap().palette_len(), 300);
+    assert_eq!(bake(1, 300_000).unwrap_err().kind(), LimitExceeded);
+}
+
+#[test]
 fn a_wild_curve_is_refused_but_a_hundred_turns_are_not() {
     let wild = json!([{"twE": 22, "twEP": [1e-7]}, {"fi": 10, "x": 100}]);
     assert_refused(try_load(cocos_bone(1.0, json!({}), wild)), LimitExceeded, "swing too fast");
