@@ -105,7 +105,8 @@ fn is_ascii_fbx(text: &str) -> bool {
 }
 
 fn has_key(json: &str, quoted: &str) -> bool {
-    json.split(quoted).skip(1).any(|after| after.trim_start().starts_with(':'))
+    let mut ends = json.match_indices(quoted).map(|(start, _)| start + quoted.len());
+    ends.any(|end| json[end..].trim_start().starts_with(':'))
 }
 
 fn has_element(xml: &str, name: &str) -> bool {

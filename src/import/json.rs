@@ -106,21 +106,46 @@ pub(super) struct Link(pub Option<usize>);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Flag(pub bool);
 
-fn whole<E: Error>(number: f64) -> Result<usize, E> {
-    let refusal = || E::invalid_value(Unexpected::Float(number), &"a whole number, 0 or more");
-    text::whole(number).ok_or_else(refusal)
+/// Takes an integer as it comes, which is much faster than by way of a float.
+struct Number;
+
+impl Visitor<'_> for Number {
+    type Value = Option<usize>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a whole number, 0 or more")
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<Self::Value, E> {
+        Ok(Some(number.try_into().unwrap_or(usize::MAX)))
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Self::Value, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<Self::Value, E> {
+        match text::whole(number) {
+            None if number != -1.0 => Err(E::invalid_value(Unexpected::Float(number), &self)),
+            whole => Ok(whole),
+        }
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
+        Ok(None)
+    }
 }
 
 impl<'de> Deserialize<'de> for Whole {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        whole(f64::deserialize(json)?).map(Self)
+        let refusal = || Error::invalid_value(Unexpected::Signed(-1), &Number);
+        json.deserialize_u64(Number)?.map(Self).ok_or_else(refusal)
     }
 }
 
 impl<'de> Deserialize<'de> for Link {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        let number = Option::<f64>::deserialize(json)?.filter(|&number| number != -1.0);
-        number.map(whole).transpose().map(Self)
+        json.deserialize_any(Number).map(Self)
     }
 }
 

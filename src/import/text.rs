@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::UTF_8;
+use encoding_rs::{Encoding, UTF_8};
 
 use super::context::Context;
 
@@ -26,14 +26,8 @@ pub(super) fn decode<'a>(bytes: &'a [u8], context: &mut Context) -> Cow<'a, str>
 
 /// The text in whatever encoding a byte-order mark or the detector says.
 pub(super) fn characters<'a>(bytes: &'a [u8], context: &mut Context) -> Cow<'a, str> {
-    let words = bytes.split_inclusive(|&byte| byte <= b'"');
-    let evidence = words.filter(|word| !word.is_ascii()).flatten().copied();
-    let evidence = Vec::from_iter(evidence.take(MOST_EVIDENCE));
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&evidence, evidence.len() < MOST_EVIDENCE);
-
-    let (text, encoding, damaged) =
-        detector.guess(Some(WESTERN), Utf8Detection::Allow).decode(bytes);
+    let likeliest = if str::from_utf8(bytes).is_ok() { UTF_8 } else { guess(bytes) };
+    let (text, encoding, damaged) = likeliest.decode(bytes);
     // UTF-16 is Unicode too, and is the one other encoding that is written back as UTF-8.
     if damaged || encoding.output_encoding() != UTF_8 {
         let name = encoding.name();
@@ -46,6 +40,15 @@ pub(super) fn characters<'a>(bytes: &'a [u8], context: &mut Context) -> Cow<'a, 
     text
 }
 
+fn guess(bytes: &[u8]) -> &'static Encoding {
+    let words = bytes.split_inclusive(|&byte| byte <= b'"');
+    let evidence = words.filter(|word| !word.is_ascii()).flatten().copied();
+    let evidence = Vec::from_iter(evidence.take(MOST_EVIDENCE));
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&evidence, evidence.len() < MOST_EVIDENCE);
+    detector.guess(Some(WESTERN), Utf8Detection::Allow)
+}
+
 /// A number that is finite even as an `f32`.
 pub(super) fn number(word: &str) -> Option<f64> {
     word.parse().ok().filter(|&value: &f64| (value as f32).is_finite())
@@ -53,7 +56,8 @@ pub(super) fn number(word: &str) -> Option<f64> {
 
 /// A count or an index, which some exporters write as `2.0`. One too large to hold is the largest.
 pub(super) fn whole(number: f64) -> Option<usize> {
-    (number >= 0.0 && number.fract() == 0.0).then_some(number as usize)
+    let count = number as usize;
+    (count as f64 == number || count == usize::MAX).then_some(count)
 }
 
 /// `true` or `false`, as a word or as a number.

@@ -111,7 +111,7 @@ impl<'a, 'c> Accessors<'a, 'c> {
                 strided(bytes, offset, stride, element_size, count)?.map(element).collect()
             }
         };
-        if let Some(Sparse { count, indices, values }) = &accessor.sparse {
+        if let Some(Sparse { count, indices, values }) = accessor.sparse.as_deref() {
             let mut packed = |run: &Run, size| {
                 let view = required(run.view.0, "bufferView")?;
                 let (bytes, _) = self.buffers.view(view, self.context)?;
@@ -138,7 +138,7 @@ impl<'a, 'c> Accessors<'a, 'c> {
 impl Accessor {
     /// How many components each element has.
     pub fn width(&self) -> Result<usize> {
-        Ok(match self.shape.as_str() {
+        Ok(match &*self.shape {
             "SCALAR" => 1,
             "VEC2" => 2,
             "VEC3" => 3,

@@ -5,6 +5,7 @@
 
 use serde_json::Value;
 
+use super::keyword::Keyword;
 use crate::Result;
 use crate::error::{ensure, error};
 use crate::import::json::{self, Link, Whole, objects};
@@ -60,12 +61,12 @@ objects! {
 
     pub(super) struct Target {
         "node" => node: Link,
-        "path" => path: String,
+        "path" => path: Keyword,
         "extensions" => extensions: TargetExtensions,
     }
 
     pub(super) struct TargetExtensions {
-        "KHR_animation_pointer" => pointer: Option<Pointer>,
+        "KHR_animation_pointer" => pointer: Option<Box<Pointer>>,
     }
 
     pub(super) struct Pointer {
@@ -75,14 +76,14 @@ objects! {
     pub(super) struct Sampler {
         "input" => input: Link,
         "output" => output: Link,
-        "interpolation" => interpolation: Option<String>,
+        "interpolation" => interpolation: Option<Keyword>,
     }
 
     pub(super) struct Accessor {
         "count" => count: Option<Whole>,
-        "type" => shape: String,
+        "type" => shape: Keyword,
         "normalized" => normalized: bool,
-        "sparse" => sparse: Option<Sparse>,
+        "sparse" => sparse: Option<Box<Sparse>>,
         ; ..run: Run
     }
 
@@ -105,7 +106,7 @@ objects! {
     }
 
     pub(super) struct ViewExtensions {
-        "EXT_meshopt_compression" | "KHR_meshopt_compression" => meshopt: Option<Meshopt>,
+        "EXT_meshopt_compression" | "KHR_meshopt_compression" => meshopt: Option<Box<Meshopt>>,
     }
 
     pub(super) struct Meshopt {

@@ -7,6 +7,7 @@ mod component;
 mod document;
 mod filters;
 mod glb;
+mod keyword;
 mod looks;
 mod meshopt;
 mod nodes;
