@@ -109,6 +109,7 @@ impl Mesh {
     }
 
     /// Three vertices for each triangle, anticlockwise from the front. There is at least one.
+    /// A matrix that mirrors makes them clockwise, which matters if back faces are culled.
     pub fn indices(&self) -> &[u32] {
         &self.surface.indices
     }

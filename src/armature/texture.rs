@@ -1,4 +1,5 @@
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// The image on a [`Mesh`](crate::Mesh), as its file stores it. Decoding is left to the host.
@@ -13,7 +14,7 @@ use std::sync::Arc;
 /// }
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Texture {
     pub(crate) name: Arc<str>,
     pub(crate) bytes: Arc<[u8]>,
@@ -60,6 +61,13 @@ impl Texture {
     /// What lies beyond its edges, across and then down.
     pub fn wrap(&self) -> [Wrap; 2] {
         self.wrap
+    }
+}
+
+/// It does not read the image, so a texture is a cheap key for a map of uploads.
+impl Hash for Texture {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.name, self.bytes.len(), self.wrap).hash(state);
     }
 }
 

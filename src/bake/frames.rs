@@ -18,6 +18,11 @@ const AT_FRAMES: f64 = 0.8;
 /// Frames smaller than this in all stay in cache as they are, so they keep their precision.
 const SMALL_BYTES: usize = 128 << 10;
 
+// What one frame costs: itself, and for each of these that it has.
+const FRAME: Cost = Cost(600);
+const BONE: Cost = Cost(500);
+const TRACK_OR_CURVE: Cost = Cost(300);
+
 /// The frames of each of `clips`. Rotations are packed into 16 bits if that is worth it and the
 /// tolerance allows, which only trying can tell: their worst case is far above their usual one.
 pub(super) fn bake(
@@ -66,8 +71,10 @@ fn frame_cost(armature: &Armature, clip: &Clip) -> Cost {
         let keyed = [track.translation.is_some(), track.rotation.is_some(), track.scale.is_some()];
         keyed.into_iter().filter(|&is_keyed| is_keyed).count()
     };
-    let tracks: usize = clip.tracks.values().map(|track| 300 + 300 * curves(track)).sum();
-    Cost((600 + 500 * armature.bones().len() + tracks) as u64)
+    let curves: usize = clip.tracks.values().map(curves).sum();
+    let posing = BONE.0 * armature.bones().len() as u64;
+    let sampling = TRACK_OR_CURVE.0 * (clip.tracks.len() + curves) as u64;
+    Cost(FRAME.0 + posing + sampling)
 }
 
 fn about(armature: &Armature, clip: &Clip) -> impl Fn(Error) -> Error {

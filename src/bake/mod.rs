@@ -171,6 +171,7 @@ impl Oven {
             marker_names: markers.names,
             details: Arc::new([]),
             joints: palette.aligned_joints(&channels.alignments),
+            mesh_margin: palette.mesh_margin(armature.meshes(), &extent),
             skins: palette.skins,
             meshes: armature.meshes().into(),
             channels,

@@ -5,9 +5,9 @@ use std::ops::Range;
 use glam::{DAffine3, DMat3, DQuat};
 
 use crate::armature::PaletteLayout;
-use crate::character::Alignment;
+use crate::character::{Alignment, Extent};
 use crate::math::unit;
-use crate::{Affine, Armature};
+use crate::{Affine, Armature, Mesh};
 
 /// The share of the tolerance by which an inverse bind matrix may differ from a rotation, in any
 /// number, and count as one. Exporters leave about a hundredth.
@@ -36,6 +36,23 @@ impl Palette {
             rounding: MOST_ROUNDING.min(tolerance * ROUNDING_SHARE),
             most_depth: (tolerance * TURNING_SHARE / f64::from(f32::EPSILON)) as usize,
         }
+    }
+
+    /// The furthest that a vertex can be from a bone that moves it. Skinning mixes such points, so
+    /// the result is no further from any sphere that holds the bones.
+    pub fn mesh_margin(&self, meshes: &[Mesh], extent: &Extent) -> f32 {
+        let mut furthest = 0.0_f64;
+        for mesh in meshes {
+            for (&position, influences) in mesh.positions().iter().zip(mesh.influences()) {
+                for (joint, _) in influences {
+                    let (bone, inverse_bind) = self.joints[joint as usize];
+                    let offset =
+                        inverse_bind.widen().transform_point3(position.map(f64::from).into());
+                    furthest = furthest.max(offset.length() * extent.bones[bone].scale);
+                }
+            }
+        }
+        (furthest as f32).min(f32::MAX)
     }
 
     /// Turns each bone that `may_turn` by the first of its inverse bind matrices that is rigid.

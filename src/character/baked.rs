@@ -31,6 +31,7 @@ pub(crate) struct Baked {
     pub joints: Vec<(usize, Affine)>,
     pub skins: Vec<Range<usize>>,
     pub meshes: Vec<Mesh>,
+    pub mesh_margin: f32,
     /// For each bone, the coarsest level of detail that keeps it.
     pub last_level: Vec<usize>,
     pub details: Arc<[Detail]>,

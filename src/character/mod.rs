@@ -132,6 +132,13 @@ impl Character {
         &self.0.meshes
     }
 
+    /// How far its meshes can reach beyond its bones, in its own units. Times the scale of a
+    /// placement, this is a margin for [`tight_bounds`](crate::Crowd::tight_bounds) that holds
+    /// every vertex, unless an override or an additive layer scales bones further.
+    pub fn mesh_margin(&self) -> f32 {
+        self.0.mesh_margin
+    }
+
     /// How many levels of detail there are, counting the full one.
     pub fn detail_levels(&self) -> usize {
         self.0.details.len()

@@ -62,6 +62,9 @@ impl Film {
         if path.is_dir() {
             return Err(film.refusal(ErrorKind::Io, "it is a folder"));
         }
+        if path.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir()) {
+            return Err(film.refusal(ErrorKind::Io, "its folder does not exist"));
+        }
         if path.metadata().is_ok_and(|file| file.permissions().readonly()) {
             return Err(film.refusal(ErrorKind::Io, "it is read-only"));
         }

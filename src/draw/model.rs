@@ -26,8 +26,8 @@ pub(super) struct Part {
 
 impl Model {
     /// The character's visible meshes, unless it has none, and why any texture is left out.
-    pub fn of_meshes(character: &Character) -> Option<(Self, Vec<String>)> {
-        let mut decoder = Decoder::new();
+    pub fn of_meshes(character: &Character, texture_bytes: usize) -> Option<(Self, Vec<String>)> {
+        let mut decoder = Decoder::new(texture_bytes);
         let visible = character.meshes().iter().filter(|mesh| mesh.is_visible());
         let parts = Vec::from_iter(visible.map(|mesh| Part {
             surface: mesh.surface.clone(),

@@ -4,6 +4,7 @@ use glam::{Mat3, Vec2, Vec3, Vec3Swizzles};
 use rayon::prelude::*;
 
 use super::figure::Figure;
+use super::model::Part;
 use super::raster::{Band, Effort, Fragment, band_height};
 use super::shadow::Shadows;
 use super::{Camera, Ground, Picture};
@@ -14,8 +15,6 @@ const SAMPLES: u32 = 3;
 
 /// A smaller picture may take as long as one of this many pixels.
 const USUAL_PIXELS: u32 = 800 * 450;
-/// Finding a sample's colour and normal takes as long as trying a triangle at this many.
-const SHADING_STEPS: u64 = 12;
 
 const TO_SUN: Vec3 = Vec3::new(0.36, 0.8, 0.48);
 const SUNLIGHT: Vec3 = Vec3::new(0.95, 0.88, 0.74);
@@ -24,7 +23,17 @@ const BOUNCE: Vec3 = Vec3::new(0.26, 0.27, 0.20);
 const HAZE: Vec3 = Vec3::new(0.72, 0.80, 0.86);
 const TURF: [Vec3; 2] = [Vec3::new(0.25, 0.34, 0.13), Vec3::new(0.215, 0.305, 0.115)];
 
-#[derive(Clone, Copy, Default)]
+/// The nearest triangle at a sample, so far.
+#[derive(Clone, Copy)]
+struct Hit<'a> {
+    part: &'a Part,
+    triangle: u32,
+    shares: Vec3,
+    /// On the side that is seen, and of any length.
+    normal: Vec3,
+}
+
+#[derive(Clone, Copy)]
 struct Spot {
     colour: Vec3,
     normal: Vec3,
@@ -63,47 +72,27 @@ struct Painter<'a> {
 }
 
 impl Painter<'_> {
-    /// Finds the nearest surface at every sample first, so that each is lit only once.
+    /// Finds the nearest surface at every sample first, so that each is coloured and lit only once.
     fn paint_band(&self, top: u32, pixels: &mut [[u8; 3]]) -> Result<()> {
         let camera = &self.camera;
         let (width, count) = (camera.size.x, pixels.len() as u32 * SAMPLES * SAMPLES);
         let mut nearness = vec![0.0; count as usize];
-        let mut spots = vec![Spot::default(); count as usize];
+        let mut hits = vec![None; count as usize];
         let first = top * SAMPLES;
         let rows = first..first + count / width;
         let mut band = Band { camera, rows, nearness: &mut nearness, effort: &self.effort };
-        band.draw(&self.figures, SHADING_STEPS, |it| spots[it.pixel] = self.spot(&it))?;
+        band.draw(&self.figures, |it| hits[it.pixel] = Some(Hit::new(&it, camera.eye)))?;
 
         develop(pixels, width, |x, y| {
             let ray = camera.ray(Vec2::new(x as f32, (first + y) as f32) + 0.5);
             let sample = (y * width + x) as usize;
-            self.trace(ray, nearness[sample], spots[sample])
+            self.trace(ray, nearness[sample], hits[sample])
         });
         Ok(())
     }
 
-    fn spot(&self, &Fragment { part, triangle, corners, shares, .. }: &Fragment) -> Spot {
-        let mix = |[a, b, c]: [Vec3; 3]| Mat3::from_cols(a, b, c) * shares;
-        let (mesh, vertices) = (&part.surface, triangle.map(|vertex| vertex as usize));
-        let mut colour = Vec3::from_slice(&mesh.base_color);
-        if !mesh.colors.is_empty() {
-            colour *= mix(vertices.map(|vertex| Vec3::from_slice(&mesh.colors[vertex])));
-        }
-        if let Some(texels) = &part.texels {
-            let place =
-                |vertex| mesh.tex_coords.get(vertex).map_or(Vec2::ZERO, |&it: &[f32; 2]| it.into());
-            colour *= texels.at(mix(vertices.map(|vertex| place(vertex).extend(0.0))).truncate());
-        }
-        // Winding is not to be trusted: meshes may be open, and mirrored bones reverse it.
-        let along = |normal: Vec3, way: Vec3| normal * normal.dot(way).signum();
-        let [a, b, c] = corners.map(|corner| corner.position);
-        let face = along((b - a).cross(c - a), self.camera.eye - a).normalize_or(Vec3::Y);
-        let normal = along(mix(corners.map(|corner| corner.normal)), face).normalize_or(face);
-        Spot { colour, normal }
-    }
-
-    /// The light that comes back along `ray`, which meets a figure unless `nearness` is zero.
-    fn trace(&self, ray: Vec3, nearness: f32, spot: Spot) -> Vec3 {
+    /// The light that comes back along `ray`.
+    fn trace(&self, ray: Vec3, nearness: f32, hit: Option<Hit>) -> Vec3 {
         let eye = self.camera.eye;
         if let Some((ground, _)) = &self.setting {
             let depth = (ground.height - eye.y) / ray.y;
@@ -115,7 +104,7 @@ impl Painter<'_> {
                 return HAZE.lerp(self.light(point, Spot { colour, normal: Vec3::Y }), clarity);
             }
         }
-        if nearness > 0.0 { self.light(eye + ray / nearness, spot) } else { HAZE }
+        hit.map_or(HAZE, |hit| self.light(eye + ray / nearness, hit.spot()))
     }
 
     fn light(&self, point: Vec3, Spot { colour, normal }: Spot) -> Vec3 {
@@ -123,6 +112,41 @@ impl Painter<'_> {
         let sun = SUNLIGHT * normal.dot(TO_SUN).max(0.0) * unshadowed;
         colour * (sun + BOUNCE.lerp(SKYLIGHT, normal.y * 0.5 + 0.5))
     }
+}
+
+impl<'a> Hit<'a> {
+    fn new(
+        &Fragment { part, triangle, corners, shares, .. }: &Fragment<'a, '_>,
+        eye: Vec3,
+    ) -> Self {
+        // Winding is not to be trusted: meshes may be open, and mirrored bones reverse it.
+        let along = |normal: Vec3, way: Vec3| normal * normal.dot(way).signum();
+        let [a, b, c] = corners.map(|corner| corner.position);
+        let face = along((b - a).cross(c - a), eye - a);
+        let smooth = mix(corners.map(|corner| corner.normal), shares);
+        let normal = if smooth == Vec3::ZERO { face } else { along(smooth, face) };
+        Self { part, triangle, shares, normal }
+    }
+
+    fn spot(self) -> Spot {
+        let Self { part, triangle, shares, normal } = self;
+        let mesh = &part.surface;
+        let vertices = mesh.indices.as_chunks().0[triangle as usize].map(|vertex| vertex as usize);
+        let mut colour = Vec3::from_slice(&mesh.base_color);
+        if !mesh.colors.is_empty() {
+            colour *= mix(vertices.map(|vertex| Vec3::from_slice(&mesh.colors[vertex])), shares);
+        }
+        if let Some(texels) = &part.texels {
+            let place = |vertex| Vec2::from(mesh.tex_coords.get(vertex).map_or([0.0; 2], |&it| it));
+            colour *=
+                texels.at(mix(vertices.map(|it: usize| place(it).extend(0.0)), shares).truncate());
+        }
+        Spot { colour, normal: normal.normalize_or(Vec3::Y) }
+    }
+}
+
+fn mix([a, b, c]: [Vec3; 3], shares: Vec3) -> Vec3 {
+    Mat3::from_cols(a, b, c) * shares
 }
 
 /// Fills `pixels` from the linear `light` at each column and row of a grid of samples that is

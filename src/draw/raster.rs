@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use glam::{UVec2, Vec2, Vec3};
+use glam::{Mat3, UVec2, Vec2, Vec3};
 
 use super::Camera;
 use super::figure::Figure;
@@ -13,6 +13,9 @@ use crate::error::ensure;
 
 /// A band reports what it has spent after this many steps, so that threads seldom meet.
 const STEPS_A_REPORT: u64 = 1 << 20;
+
+/// Finding where a row crosses a triangle takes as long as trying this many pixels.
+const STEPS_A_ROW: u32 = 8;
 
 /// The depth buffer of some rows of a camera's picture.
 pub(super) struct Band<'a> {
@@ -24,7 +27,7 @@ pub(super) struct Band<'a> {
 }
 
 /// The steps that all bands of a picture have taken: one for each pixel that a triangle is tried
-/// at, and more where it is shaded. Their sum does not depend on how the rows are divided.
+/// at. Their sum does not depend on how the rows are divided.
 pub(super) struct Effort {
     spent: AtomicU64,
     limit: u64,
@@ -55,12 +58,13 @@ pub(super) struct Corner {
 }
 
 /// A pixel of a triangle, which is the nearest there so far.
-pub(super) struct Fragment<'a> {
+pub(super) struct Fragment<'a, 'c> {
     /// Its index in the band.
     pub pixel: usize,
     pub part: &'a Part,
-    pub triangle: [u32; 3],
-    pub corners: [&'a Corner; 3],
+    /// Its number in the part.
+    pub triangle: u32,
+    pub corners: [&'c Corner; 3],
     /// The share of each corner, corrected for perspective.
     pub shares: Vec3,
 }
@@ -71,13 +75,11 @@ pub(super) fn band_height(rows: u32) -> u32 {
 }
 
 impl Band<'_> {
-    /// Draws both sides of every triangle, and reports the pixels that pass the depth test. Each of
-    /// those counts as `shading_steps` more.
-    pub fn draw(
+    /// Draws both sides of every triangle, and reports the pixels that pass the depth test.
+    pub fn draw<'a>(
         &mut self,
-        figures: &[&Figure],
-        shading_steps: u64,
-        mut shade: impl FnMut(Fragment),
+        figures: &[&'a Figure],
+        mut report: impl FnMut(Fragment<'a, '_>),
     ) -> Result<()> {
         let (camera, rows) = (self.camera, self.rows.clone());
         let (mut posed, mut steps) = (Vec::new(), 0);
@@ -88,14 +90,11 @@ impl Band<'_> {
                     let (position, normal) = figure.skin(part, vertex);
                     Corner { position, normal, projected: camera.project(position) }
                 }));
-                for &triangle in part.surface.indices.as_chunks().0 {
-                    let corners = triangle.map(|corner| &posed[corner as usize]);
-                    let tried =
-                        self.fill(corners.map(|corner| corner.projected), |pixel, shares| {
-                            steps += shading_steps;
-                            shade(Fragment { pixel, part, triangle, corners, shares });
-                        });
-                    steps += tried;
+                for (triangle, vertices) in (0..).zip(part.surface.indices.as_chunks().0) {
+                    let corners = vertices.map(|vertex| &posed[vertex as usize]);
+                    steps += self.fill(corners, |pixel, shares| {
+                        report(Fragment { pixel, part, triangle, corners, shares });
+                    });
                     if steps >= STEPS_A_REPORT {
                         self.effort.spend(std::mem::take(&mut steps))?;
                     }
@@ -105,39 +104,82 @@ impl Band<'_> {
         self.effort.spend(steps)
     }
 
-    /// Returns how many pixels it tried.
-    fn fill(&mut self, corners: [Vec3; 3], mut visit: impl FnMut(usize, Vec3)) -> u64 {
-        let nearnesses = Vec3::from(corners.map(|corner| corner.z));
-        // Cameras keep clear of the figures, so there is no need to clip against a near plane.
-        if nearnesses.min_element() <= 0.0 {
+    /// Returns the steps that it took.
+    fn fill(&mut self, corners: [&Corner; 3], visit: impl FnMut(usize, Vec3)) -> u64 {
+        let band = UVec2::new(0, self.rows.start)..UVec2::new(self.camera.size.x, self.rows.end);
+        let nearnesses = Vec3::from(corners.map(|corner| corner.projected.z));
+        if nearnesses.max_element() <= 0.0 {
             return 0;
         }
-        let [a, b, c] = corners.map(Vec3::truncate);
-        let width = self.camera.size.x;
-        let first = (a.min(b).min(c) + 0.5).as_uvec2().max(UVec2::new(0, self.rows.start));
-        let end = (a.max(b).max(c) + 0.5).as_uvec2().min(UVec2::new(width, self.rows.end));
-        let tried = end.saturating_sub(first).element_product();
-        if tried == 0 {
+        if nearnesses.min_element() <= 0.0 || !nearnesses.is_finite() {
+            // It reaches behind the eye, and has no projection. Each ray is a mix of its corners.
+            let camera = self.camera;
+            let [a, b, c] = corners.map(|corner| corner.position - camera.eye);
+            let inverse = Mat3::from_cols(b.cross(c), c.cross(a), a.cross(b)).transpose();
+            let inverse = inverse / a.dot(b.cross(c));
+            return self.scan(band, |centre| inverse * camera.ray(centre), |mix| mix, visit);
+        }
+
+        let [a, b, c] = corners.map(|corner| corner.projected.truncate());
+        let first = (a.min(b).min(c) + 0.5).as_uvec2().max(band.start);
+        let end = (a.max(b).max(c) + 0.5).as_uvec2().min(band.end);
+        if first.cmpge(end).any() {
             return 0;
         }
-        for y in first.y..end.y {
-            for x in first.x..end.x {
-                let centre = Vec2::new(x as f32, y as f32) + 0.5;
-                // Two triangles get exactly opposite areas for the edge they share: no cracks.
-                let (a, b, c) = (a - centre, b - centre, c - centre);
-                let areas = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b));
-                if areas.min_element() < 0.0 && areas.max_element() > 0.0 {
+        let winding = (b - a).perp_dot(c - a).signum();
+        // Two triangles get exactly opposite areas for the edge they share: no cracks.
+        let areas = |centre: Vec2| {
+            let (a, b, c) = (a - centre, b - centre, c - centre);
+            Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b)) * winding
+        };
+        self.scan(first..end, areas, |areas| areas * nearnesses / areas.element_sum(), visit)
+    }
+
+    /// Tries the pixels of `area` at which none of three linear `edges` is negative. `weigh` turns
+    /// those into the corners' shares times the nearness.
+    fn scan(
+        &mut self,
+        area: Range<UVec2>,
+        edges: impl Fn(Vec2) -> Vec3,
+        weigh: impl Fn(Vec3) -> Vec3,
+        mut visit: impl FnMut(usize, Vec3),
+    ) -> u64 {
+        let mut steps = 0;
+        for y in area.start.y..area.end.y {
+            let edges_at = |x: u32| edges(Vec2::new(x as f32, y as f32) + 0.5);
+            let mut columns = area.start.x..area.end.x;
+            if columns.len() as u32 > STEPS_A_ROW {
+                columns = narrowed(columns, edges_at);
+                steps += STEPS_A_ROW;
+            }
+            steps += columns.len() as u32;
+            for x in columns {
+                let edges = edges_at(x);
+                if edges.min_element() < 0.0 {
                     continue;
                 }
-                let shares = areas * nearnesses / areas.element_sum();
+                let shares = weigh(edges);
                 let nearness = shares.element_sum();
-                let pixel = ((y - self.rows.start) * width + x) as usize;
-                if nearness > self.nearness[pixel] {
+                let pixel = ((y - self.rows.start) * self.camera.size.x + x) as usize;
+                if nearness > self.nearness[pixel] && nearness.is_finite() {
                     self.nearness[pixel] = nearness;
                     visit(pixel, shares / nearness);
                 }
             }
         }
-        tried.into()
+        steps.into()
     }
+}
+
+/// The part of a row in which no edge is negative, with a pixel to spare for rounding.
+fn narrowed(columns: Range<u32>, edges_at: impl Fn(u32) -> Vec3) -> Range<u32> {
+    let (left, right) = (edges_at(columns.start), edges_at(columns.end));
+    let (is_out_left, is_out_right) = (left.cmplt(Vec3::ZERO), right.cmplt(Vec3::ZERO));
+    if (is_out_left & is_out_right).any() {
+        return 0..0;
+    }
+    let crossings = columns.start as f32 + columns.len() as f32 * left / (left - right);
+    let start = Vec3::select(is_out_left, crossings - 1.0, Vec3::ZERO).max_element();
+    let end = Vec3::select(is_out_right, crossings + 2.0, Vec3::INFINITY).min_element();
+    columns.start.max(start as u32)..columns.end.min(end as u32)
 }

@@ -29,7 +29,7 @@ impl Shadows {
         bands.try_for_each(|(band, nearness)| {
             let top = band as u32 * height;
             let rows = top..side.min(top + height);
-            Band { camera: &sun, rows, nearness, effort }.draw(figures, 0, |_| {})
+            Band { camera: &sun, rows, nearness, effort }.draw(figures, |_| {})
         })?;
         Ok(Self { sun, nearness })
     }

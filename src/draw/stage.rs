@@ -39,6 +39,7 @@ pub struct Stage {
     /// From the crowd's axes to the renderer's.
     upright: Affine3A,
     overdraw: usize,
+    texture_bytes: usize,
     warnings: Vec<String>,
 }
 
@@ -49,6 +50,7 @@ impl Default for Stage {
             models: HashMap::new(),
             upright: Affine3A::IDENTITY,
             overdraw: 100,
+            texture_bytes: 192 << 20,
             warnings: Vec::new(),
         }
     }
@@ -72,11 +74,20 @@ impl Stage {
         Self { upright, ..self }
     }
 
-    /// Sets how many times over the triangles may cover a picture, before it is refused as too slow
-    /// to paint. The default is 100. A picture under 800 by 450 is allowed as much as that size.
+    /// Sets how many times over the triangles and their shadows may cover a picture, before it is
+    /// refused as too slow to paint. The default is 100. A picture under 800 by 450 is allowed as
+    /// much as that size.
     #[must_use]
     pub fn with_overdraw(self, overdraw: usize) -> Self {
         Self { overdraw, ..self }
+    }
+
+    /// Sets the memory that one character's textures may take once decoded, besides 128 bytes for
+    /// each byte of their files. The default is 192 MiB. A texture past it is left out, with a
+    /// [warning](Self::warnings).
+    #[must_use]
+    pub fn with_texture_bytes(self, texture_bytes: usize) -> Self {
+        Self { texture_bytes, ..self }
     }
 
     /// Puts everyone in `frames` on the stage, posed and placed, instead of those who were there.
@@ -146,8 +157,8 @@ impl Stage {
         if let Some(model) = self.models.get(character) {
             return model.clone();
         }
-        let (model, failures) =
-            Model::of_meshes(character).unwrap_or_else(|| (Model::of_bones(character), Vec::new()));
+        let (model, failures) = Model::of_meshes(character, self.texture_bytes)
+            .unwrap_or_else(|| (Model::of_bones(character), Vec::new()));
         let room = MOST_WARNINGS - self.warnings.len();
         let warning = |failure| Plain(&format!("{}: {failure}", character.name())).to_string();
         self.warnings.extend(failures.iter().take(room).map(warning));

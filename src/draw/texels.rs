@@ -10,9 +10,7 @@ use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, Rgb
 
 use crate::{Texture, Wrap};
 
-/// What decoding one character's images may allocate. A tiny file can claim to be a vast picture,
-/// so beyond the first of these, bytes are earned by the size of the files.
-const FREE_BYTES: u64 = 160 << 20;
+/// A tiny file can claim to be a vast picture, so memory is earned by the size of the files.
 const BYTES_PER_FILE_BYTE: u64 = 128;
 
 static FROM_SRGB: LazyLock<[f32; 256]> = LazyLock::new(|| {
@@ -38,9 +36,9 @@ pub(super) struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new() -> Self {
+    pub fn new(free_bytes: usize) -> Self {
         let (by_address, by_content) = (HashMap::new(), HashMap::new());
-        Self { by_address, by_content, bytes_left: FREE_BYTES, failures: Vec::new() }
+        Self { by_address, by_content, bytes_left: free_bytes as u64, failures: Vec::new() }
     }
 
     pub fn texels(&mut self, texture: &'a Texture) -> Option<Texels> {
@@ -60,20 +58,25 @@ impl<'a> Decoder<'a> {
 
     fn decode(&mut self, texture: &Texture) -> Result<RgbImage, Box<dyn Error>> {
         let file = texture.bytes();
-        self.bytes_left += file.len() as u64 * BYTES_PER_FILE_BYTE;
+        self.bytes_left = self.bytes_left.saturating_add(file.len() as u64 * BYTES_PER_FILE_BYTE);
         // A TGA has no magic number.
         let format = image::guess_format(file)
             .or_else(|e| ImageFormat::from_path(texture.name()).or(Err(e)))?;
         let decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder()?;
         let (width, height) = decoder.dimensions();
-        let rgb_bytes = (u64::from(width) * u64::from(height)).saturating_mul(3);
-        let bytes = match decoder.color_type() {
-            ColorType::Rgb8 => rgb_bytes,
-            _ => rgb_bytes.saturating_add(decoder.total_bytes()),
+        let kept = (u64::from(width) * u64::from(height)).saturating_mul(3);
+        let peak = match decoder.color_type() {
+            ColorType::Rgb8 => kept,
+            _ => kept.saturating_add(decoder.total_bytes()),
         };
-        let left = self.bytes_left.checked_sub(bytes).filter(|_| bytes > 0);
-        self.bytes_left =
-            left.ok_or_else(|| format!("there is no room for {width}x{height} texels"))?;
+        if kept == 0 {
+            return Err("it has no texels".into());
+        }
+        if peak > self.bytes_left {
+            let way_out = "`Stage::with_texture_bytes` raises that limit";
+            return Err(format!("there is no room for {width}x{height} texels; {way_out}").into());
+        }
+        self.bytes_left -= kept;
         Ok(DynamicImage::from_decoder(decoder)?.into_rgb8())
     }
 }

@@ -1,5 +1,5 @@
 use super::Format;
-use crate::{Armature, Result, names};
+use crate::{Armature, Axis, Result, names};
 
 /// Everything that a [`Loader`](crate::Loader) found in one file.
 #[derive(Clone, Debug)]
@@ -7,7 +7,15 @@ pub struct Asset {
     pub(super) name: String,
     pub(super) format: Format,
     pub(super) armatures: Vec<Armature>,
+    pub(super) space: Space,
     pub(super) warnings: Vec<String>,
+}
+
+/// What a file, or its format, says of its axes and units.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Space {
+    pub up: Option<Axis>,
+    pub metres_per_unit: Option<f64>,
 }
 
 impl Asset {
@@ -19,6 +27,18 @@ impl Asset {
     /// The armatures, in file order. There is at least one, and only Cocos files hold more.
     pub fn armatures(&self) -> &[Armature] {
         &self.armatures
+    }
+
+    /// The axis that points up. glTF and FBX say, and the other formats do not. It is also `None`
+    /// if up is along a negative axis.
+    pub fn up(&self) -> Option<Axis> {
+        self.space.up
+    }
+
+    /// The length of the file's unit, where it says: 1 for glTF, and 0.01 for most FBX. Nothing has
+    /// been scaled by it.
+    pub fn metres_per_unit(&self) -> Option<f64> {
+        self.space.metres_per_unit
     }
 
     /// What was passed over or assumed, in plain text that is safe to print.

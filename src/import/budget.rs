@@ -14,8 +14,8 @@ const FREE_BYTES: usize = 1 << 20;
 
 /// A byte of memory.
 pub(super) const BYTE: Cost = Cost(8);
-/// A byte of a file that has been parsed before.
-const REREAD_BYTE: Cost = Cost(256);
+/// A byte of a side file that is parsed again.
+pub(super) const REPARSED_BYTE: Cost = Cost(256);
 /// The memory of a time and a quaternion.
 const KEY: Cost = Cost(24 * BYTE.0);
 /// One bone, posed as often as it takes to choose a frame.
@@ -58,10 +58,10 @@ impl Budget {
     }
 
     /// Counts a file's bytes. They earn work the first time that they are read, and then cost it.
-    pub fn admit_file(&mut self, content: &[u8]) -> Result<()> {
+    pub fn admit_file(&mut self, content: &[u8], repeated_byte: Cost) -> Result<()> {
         self.bytes.spend(content.len())?;
         if !self.files.insert(FxBuildHasher.hash_one(content)) {
-            return self.work.spend(content.len(), REREAD_BYTE);
+            return self.work.spend(content.len(), repeated_byte);
         }
         self.work = self.work.plus(Work::of(content.len(), self.earned_by_byte));
         Ok(())

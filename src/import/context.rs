@@ -1,9 +1,12 @@
 //! What an importer works with, besides its file's content.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use super::Limits;
-use super::budget::Budget;
+use super::asset::Space;
+use super::budget::{BYTE, Budget, REPARSED_BYTE};
 use super::side_files::SideFiles;
 use crate::error::Plain;
 use crate::{Bone, Result};
@@ -17,22 +20,42 @@ pub(super) struct Context<'a> {
     pub name: String,
     pub budget: Budget,
     pub side_files: SideFiles<'a>,
+    pub space: Space,
     pub warnings: Vec<String>,
     /// The encoding that some text was taken to be in, if it was not Unicode.
     pub guessed_encoding: Option<&'static str>,
+    /// By path, since exporters name an atlas again for each material.
+    images: BTreeMap<String, Arc<[u8]>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(path: &str, limits: &Limits, side_files: SideFiles<'a>) -> Self {
         let name = path.rsplit(['/', '\\']).next().unwrap_or(path).into();
         let budget = Budget::new(limits);
-        Self { name, budget, side_files, warnings: Vec::new(), guessed_encoding: None }
+        Self {
+            name,
+            budget,
+            side_files,
+            space: Space::default(),
+            warnings: Vec::new(),
+            guessed_encoding: None,
+            images: BTreeMap::new(),
+        }
     }
 
     pub fn read_side_file(&mut self, name: &str) -> Result<Vec<u8>> {
         let bytes = self.side_files.read(name, &self.budget.bytes)?;
-        self.budget.admit_file(&bytes)?;
+        self.budget.admit_file(&bytes, REPARSED_BYTE)?;
         Ok(bytes)
+    }
+
+    pub fn read_image(&mut self, name: &str) -> Result<Arc<[u8]>> {
+        if !self.images.contains_key(name) {
+            let bytes = self.side_files.read(name, &self.budget.bytes)?;
+            self.budget.admit_file(&bytes, BYTE)?;
+            self.images.insert(name.into(), bytes.into());
+        }
+        Ok(self.images[name].clone())
     }
 
     /// Makes a root of a bone whose parent's matrix is at some time flat while its own is not,

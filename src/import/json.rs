@@ -23,7 +23,8 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T> {
 }
 
 /// Declares structs that are read from JSON objects, as `"key" => field: Type`. A field that is
-/// absent has its default. Other keys are skipped whatever they hold, or go to a last `..field`.
+/// absent has its default. A last line of `; ..field: Type` offers the other keys to that type, as
+/// serde's `flatten` would. Any that are left are skipped, whatever they hold.
 macro_rules! objects {
     ($(
         $(#[$about:meta])*
@@ -47,7 +48,8 @@ macro_rules! objects {
             ) -> std::result::Result<bool, A::Error> {
                 match key {
                     $($key => self.$field = map.next_value::<Option<_>>()?.unwrap_or_default(),)*
-                    _ => return Ok(false $(|| self.$rest.read_field(key, map)?)?),
+                    $(_ if self.$rest.read_field(key, map)? => {})?
+                    _ => return Ok(false),
                 }
                 Ok(true)
             }

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use super::budget::BYTE;
 use super::context::Context;
 use super::format::{Content, identify};
 use super::side_files::{Origin, SideFiles, read_file};
@@ -146,7 +147,7 @@ impl Loader {
     }
 
     fn import(&self, bytes: &[u8], mut context: Context) -> Result<Asset> {
-        context.budget.admit_file(bytes)?;
+        context.budget.admit_file(bytes, BYTE)?;
         let (format, content) = identify(bytes, &mut context)?;
         let armatures = self.armatures(format, &content, &mut context);
         let mut armatures = armatures.map_err(|error| match context.guessed_encoding {
@@ -159,7 +160,8 @@ impl Loader {
         for armature in &mut armatures {
             armature.work = context.budget.work;
         }
-        Ok(Asset { name: context.name, format, armatures, warnings: context.warnings })
+        let Context { name, space, warnings, .. } = context;
+        Ok(Asset { name, format, armatures, space, warnings })
     }
 
     #[allow(unreachable_patterns, unused_variables, reason = "it depends on the features")]

@@ -116,6 +116,7 @@ fn a_message_about_a_setting_names_the_flag() {
     let file = "HIERARCHY ROOT hips { OFFSET 0 9 0 CHANNELS 1 Yposition }\nMOTION Frames: 1 Frame Time: 1\n2\n";
     let warning = with_scene("one.bvh", file, |path| run(&["info", path]).stderr);
     let warning = String::from_utf8(warning).unwrap();
+    assert!(warning.contains("one.bvh: "), "{warning}");
     assert!(warning.contains("--bvh-positions") && !warning.contains("Loader"), "{warning}");
 
     let nodes = vec![serde_json::json!({}); 70_000];
@@ -130,4 +131,14 @@ fn a_message_about_a_setting_names_the_flag() {
 fn end_sites_are_bones_on_request() {
     let report = json(&["pose", "tests/import/samples/arm.bvh", "--time=0", "--bvh-end-sites"]);
     assert_eq!(report["parts"][0]["bones"][3], "wrist (end)");
+}
+
+#[test]
+fn info_gives_the_up_axis_and_unit_of_a_file_that_states_them() {
+    let report = json(&["info", "tests/import/samples/arm.fbx"]);
+    assert_eq!(
+        (report["up"].as_str(), report["metres_per_unit"].as_f64()),
+        (Some("z"), Some(0.0254))
+    );
+    assert!(json(&["info", "tests/import/samples/arm.bvh"])["up"].is_null());
 }

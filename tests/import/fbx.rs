@@ -1,5 +1,5 @@
 use cavalcade::ErrorKind::*;
-use cavalcade::{Armature, Format, Limits, Loader};
+use cavalcade::{Armature, Axis, Format, Limits, Loader};
 use glam::DVec3;
 
 use crate::fbx_binary::to_binary;
@@ -174,6 +174,68 @@ fn a_take_is_charged_before_it_is_sampled() {
     assert_refused(try_load(file), LimitExceeded, "with_work_per_byte");
     let few_bones = Loader::new().with_limits(Limits::default().with_bones(4));
     assert_refused(load_with(&few_bones, FBX), LimitExceeded, "with_bones");
+}
+
+#[test]
+fn a_node_is_charged_for_each_property_at_each_sample() {
+    let file = edit(FBX, "92372316000 }", "2817355638000 }");
+    let file = edit(&file, "138558474000", "92372316000");
+    load(&file);
+    let ids = || 100..10_100;
+    let nodes =
+        String::from_iter(ids().map(|id| format!("AnimationCurveNode: {id}, \"\", \"\"\n")));
+    let link = |id| format!("C: \"OO\", {id}, 32\nC: \"OP\", {id}, 2, \"p{id}\"\n");
+    let links = String::from_iter(ids().map(link).map(|it| it.repeat(2)));
+    let file = edit(&file, "Objects:  {\n", &format!("Objects: {{\n{nodes}"));
+    let file = edit(&file, "Connections:  {\n", &format!("Connections: {{\n{links}"));
+    let frugal = Loader::new().with_limits(Limits::default().with_work_per_byte(256));
+    assert_refused(load_with(&frugal, file), LimitExceeded, "clip \"Bend\"");
+}
+
+#[test]
+fn a_long_take_is_sampled_on_the_files_frames() {
+    let frames = |stop: i64| {
+        let file = edit(FBX, "138558474000", &(stop * 46_186_158_000).to_string());
+        let arm = load(file).bake().unwrap();
+        arm.baked_frames(arm.clip("Bend").unwrap()).unwrap().count()
+    };
+    assert!(frames(31) > 120 && (24..60).contains(&frames(32)), "{} {}", frames(31), frames(32));
+}
+
+#[test]
+fn binary_names_in_a_code_page_are_decoded() {
+    let mut file =
+        to_binary(&FBX.replace("elbow", "t~te").replace("wrist", "t^te").replace("Bend", "Pli^"));
+    for (stand_in, latin) in [(b"t~te", b"t\xeate"), (b"t^te", b"t\xe9te"), (b"Pli^", b"Pli\xe9")] {
+        let start = file.windows(4).position(|window| window == stand_in).unwrap();
+        file[start..start + 4].copy_from_slice(latin);
+    }
+    assert_warns(&try_load(&file).unwrap(), "windows-1252");
+    assert_eq!(bone_names(&load(&file))[2..4], ["tête", "téte"]);
+    assert_eq!(load(&file).clips()[0].name(), "Plié");
+}
+
+#[test]
+fn the_files_up_axis_and_unit_are_reported() {
+    let space = |file: &str| try_load(file).map(|it| (it.up(), it.metres_per_unit())).unwrap();
+    assert_eq!(space(FBX), (Some(Axis::Z), Some(0.0254)));
+    assert_eq!([space(GLTF), space(BVH)], [(Some(Axis::Y), Some(1.0)), (None, None)]);
+}
+
+#[test]
+fn a_hidden_node_hides_the_meshes_below_it() {
+    let visible =
+        |file| Vec::from_iter(with_meshes(file).meshes().iter().map(|it| it.is_visible()));
+    let hidden = with_properties(FBX, &[("Visibility", "0")]);
+    let opt_out = "P: \"Visibility Inheritance\", \"\", \"\", \"\", 0\nP: \"GeometricT";
+    assert_eq!(visible(edit(&hidden, "P: \"GeometricT", opt_out)), [true, true]);
+    assert_eq!(visible(hidden), [true, false]);
+}
+
+#[test]
+fn braces_in_strings_and_comments_are_not_structure() {
+    let file = with_properties(FBX, &[("Notes", "\"one {\ntwo {\" ; it's \"{")]);
+    assert_eq!(load(file), load(FBX));
 }
 
 fn corpus_files() -> Vec<Vec<u8>> {

@@ -1,8 +1,10 @@
 //! The meshes of glTF files.
 
+use std::f32::consts::SQRT_2;
+
 use cavalcade::ErrorKind::*;
 use cavalcade::{Armature, Asset, Limits, Loader, Result, Wrap};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 use crate::write::Gltf;
@@ -110,6 +112,36 @@ fn a_material_gives_its_colour_and_its_images_bytes() {
         (texture.bytes(), texture.wrap()),
         (&b"not decoded"[..], [Wrap::Clamp, Wrap::Mirror])
     );
+}
+
+#[test]
+fn an_atlas_that_many_materials_name_is_read_once() {
+    let mut file = Gltf::dressed();
+    let primitive = file.primitive().clone();
+    let each = |make: &dyn Fn(usize) -> Value| Value::from_iter((0..40).map(make));
+    file.json["images"] = each(&|_| json!({"uri": "atlas.png"}));
+    file.json["textures"] = each(&|image| json!({"source": image}));
+    file.json["materials"] =
+        each(&|it| json!({"pbrMetallicRoughness": {"baseColorTexture": {"index": it}}}));
+    file.json["meshes"][0]["primitives"] =
+        each(&|it| json!({"attributes": primitive["attributes"], "material": it}));
+    let mut reads = 0;
+    let asset = Loader::new().with_meshes(true).load_bytes("a.glb", &file.glb(), |_| {
+        reads += 1;
+        Ok(vec![7; 3 << 20])
+    });
+    assert!(asset.unwrap().armatures()[0].meshes().iter().all(|mesh| mesh.texture().is_some()));
+    assert_eq!(reads, 1);
+}
+
+#[test]
+fn the_mesh_margin_is_the_furthest_vertex_from_its_bone_at_its_largest() {
+    let mut file = Gltf::dressed();
+    assert_eq!(load(file.glb()).bake().unwrap().mesh_margin(), 0.0);
+    assert_eq!(with_meshes(&file).bake().unwrap().mesh_margin(), SQRT_2);
+    let scales = file.floats("VEC3", &[1.0, 1.0, 1.0, 1.0, 4.0, 1.0]);
+    file.channel("scale", "LINEAR", &[0.0, 1.0], scales);
+    assert_eq!(with_meshes(&file).bake().unwrap().mesh_margin(), 4.0 * SQRT_2);
 }
 
 #[test]

@@ -1,11 +1,14 @@
 //! The `draw` module, as a program uses it.
 
+use std::f32::consts::FRAC_PI_2;
 use std::fmt::Debug;
 
 use cavalcade::draw::{Camera, Film, Ground, Picture, Stage, Survey};
 use cavalcade::{Affine, Crowd, ErrorKind, Evaluator, Loader, Result, View};
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use serde_json::{Value, json};
 
-use crate::studio::{DATA, Studio};
+use crate::studio::{DATA, Studio, is_red};
 
 #[track_caller]
 fn assert_invalid(result: Result<impl Debug>, cause: &str) {
@@ -74,12 +77,60 @@ fn shared_poses_are_drawn_where_their_instances_stand() {
     assert!(figures > 300 && differing(&alone, &shared) < figures / 50, "{figures}");
 }
 
+fn staged(studio: &Studio, document: &Value, mut stage: Stage) -> Stage {
+    studio.write("shapes.gltf", document.to_string());
+    let asset = Loader::new().with_meshes(true).load(studio.path("shapes.gltf")).unwrap();
+    let mut crowd = Crowd::new();
+    crowd.spawn(&asset.into_armature(None).unwrap().bake().unwrap(), Affine::IDENTITY).unwrap();
+    stage.set(&[Evaluator::new().plan(&crowd, View::all()).unwrap()]).unwrap();
+    stage
+}
+
 #[test]
-fn a_picture_over_the_overdraw_limit_is_refused() {
-    let mut stage = Stage::new().with_overdraw(0);
-    stage.set(&[Evaluator::new().plan(&horses(1), View::all()).unwrap()]).unwrap();
-    let error = stage.paint(&side_on(), None).unwrap_err();
+fn overdraw_counts_the_layers_that_cover_the_picture() {
+    let studio = Studio::new();
+    let mut document = studio.squares();
+    let camera = Camera::new([0.0, 0.0, 1.0], [0.0, 0.0, -1.0], 0.6, [800, 450]).unwrap();
+    let mut paint = |layers: u8| {
+        let layer =
+            |number| json!({"mesh": 0, "translation": [0.0, 0.0, 0.01 * f32::from(number)]});
+        document["nodes"] = (0..layers).map(layer).collect();
+        staged(&studio, &document, Stage::new().with_overdraw(5)).paint(&camera, None)
+    };
+    assert!(paint(4).unwrap().pixels().iter().copied().all(is_red));
+    let error = paint(6).unwrap_err();
     assert!(
         error.kind() == ErrorKind::LimitExceeded && error.to_string().contains("with_overdraw")
     );
+}
+
+#[test]
+fn a_floor_that_reaches_behind_the_camera_is_drawn_up_to_its_far_edge() {
+    let studio = Studio::new();
+    let mut document = studio.squares();
+    document["nodes"] = json!([{"mesh": 0, "scale": [9, 9, 9], "rotation": [1, 0, 0, 1]}]);
+    let camera = Camera::new([0.0, 1.0, -5.0], [0.0, 0.0, -1.0], FRAC_PI_2, [80, 80]).unwrap();
+    let picture = staged(&studio, &document, Stage::new()).paint(&camera, None).unwrap();
+    // The edge is 4 ahead and 1 down, which is a quarter of the way from the middle to the bottom.
+    let (above, below) = picture.pixels().split_at(80 * 50);
+    assert!(!above.iter().copied().any(is_red) && below.iter().copied().all(is_red));
+}
+
+#[test]
+fn a_texture_past_the_limit_is_left_out_until_that_is_raised() {
+    let studio = Studio::new();
+    let mut file = Vec::new();
+    let encoder =
+        PngEncoder::new_with_quality(&mut file, CompressionType::Best, FilterType::NoFilter);
+    image::GrayImage::new(1024, 1024).write_with_encoder(encoder).unwrap();
+    studio.write("black.png", file);
+    let mut document = studio.squares();
+    document["materials"][0] = json!({"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}});
+    document["textures"] = json!([{"source": 0}]);
+    document["images"] = json!([{"uri": "black.png"}]);
+    let warnings = |bytes| {
+        staged(&studio, &document, Stage::new().with_texture_bytes(bytes)).warnings().concat()
+    };
+    assert!(warnings(1 << 20).contains("no room for 1024x1024 texels"));
+    assert_eq!(warnings(4 << 20), "");
 }

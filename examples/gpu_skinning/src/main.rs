@@ -81,7 +81,12 @@ fn main() -> Result<()> {
 
     let (pages, culled) = (pager.pages.len(), troop.soldiers.len() - seen.len());
     let kib = pager.pages.iter().map(|page| page.palettes.size()).sum::<u64>() >> 10;
-    println!("{} soldiers near, {} far and {culled} culled, on {}", near.len(), far.len(), gpu.name);
+    println!(
+        "{} soldiers near, {} far and {culled} culled, on {}",
+        near.len(),
+        far.len(),
+        gpu.name
+    );
     println!("{kib} KiB of palettes in {pages} bindings");
     if let Some(mut film) = film {
         film.add(&picture, 0.0)?;
@@ -99,7 +104,8 @@ fn main() -> Result<()> {
     println!("{:.2}% of the figures' pixels differ from the CPU's", 100.0 * same);
     println!("{:.2}% differ from the CPU's next frame", 100.0 * other);
     ensure!(same <= TOLERANCE, "the pictures disagree: the limit is {}%", 100.0 * TOLERANCE);
-    ensure!(other > TOLERANCE, "the measure does not notice a wrong pose");
+    let may_be_still = options.file.is_some();
+    ensure!(may_be_still || other > TOLERANCE, "the measure does not notice a wrong pose");
     Ok(())
 }
 
@@ -110,7 +116,8 @@ fn clip_from_world() -> Mat4 {
     let focal_length = (FIELD_OF_VIEW / 2.0).tan().recip();
     let across = right * focal_length * SIZE.y as f32 / SIZE.x as f32;
     let up = right.cross(ahead) * focal_length;
-    let rows = Mat4::from_cols(across.extend(0.0), up.extend(0.0), Vec4::W * 0.1, ahead.extend(0.0));
+    let rows =
+        Mat4::from_cols(across.extend(0.0), up.extend(0.0), Vec4::W * 0.1, ahead.extend(0.0));
     rows.transpose() * Mat4::from_translation(-EYE)
 }
 

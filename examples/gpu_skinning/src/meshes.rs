@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use cavalcade::{Character, Mesh, Texture, Wrap};
 use glam::Vec4;
@@ -39,24 +38,24 @@ pub struct GpuMesh {
     pub texture: BindGroup,
 }
 
-pub fn upload(gpu: &Offscreen, kinds: &[Character], layout: &BindGroupLayout) -> Result<Vec<GpuMesh>> {
+pub fn upload(gpu: &Offscreen, kinds: &[Character], layout: &BindGroupLayout) -> Vec<GpuMesh> {
     let mut textures = HashMap::new();
     let mut meshes = Vec::new();
     for (character, kind) in kinds.iter().zip(0..) {
         for mesh in character.meshes().iter().filter(|mesh| mesh.is_visible()) {
-            if !textures.contains_key(&mesh.texture()) {
-                textures.insert(mesh.texture(), upload_texture(gpu, mesh.texture(), layout)?);
-            }
+            let texture = textures
+                .entry(mesh.texture())
+                .or_insert_with_key(|&it| upload_texture(gpu, it, layout));
             meshes.push(GpuMesh {
                 kind,
                 vertices: gpu.buffer(&vertices(mesh), BufferUsages::VERTEX),
                 indices: gpu.buffer(mesh.indices(), BufferUsages::INDEX),
                 index_count: mesh.indices().len() as u32,
-                texture: textures[&mesh.texture()].clone(),
+                texture: texture.clone(),
             });
         }
     }
-    Ok(meshes)
+    meshes
 }
 
 /// A sword gets its joints and weights just as the hand that holds it does.
@@ -75,12 +74,19 @@ fn vertices(mesh: &Mesh) -> Vec<Vertex> {
     vertices.collect()
 }
 
-/// A mesh with no texture gets one white texel.
-fn upload_texture(gpu: &Offscreen, texture: Option<&Texture>, layout: &BindGroupLayout) -> Result<BindGroup> {
-    let image = match texture {
-        Some(texture) => image::load_from_memory(texture.bytes())?.into_rgba8(),
-        None => RgbaImage::from_pixel(1, 1, [u8::MAX; 4].into()),
-    };
+/// A mesh with no texture, or one that cannot be decoded, gets one white texel.
+fn upload_texture(
+    gpu: &Offscreen,
+    texture: Option<&Texture>,
+    layout: &BindGroupLayout,
+) -> BindGroup {
+    let decoded = texture.and_then(|texture| {
+        let warn =
+            |cause: &_| eprintln!("warning: texture {:?} is not drawn: {cause}", texture.name());
+        image::load_from_memory(texture.bytes()).inspect_err(warn).ok()
+    });
+    let image =
+        decoded.map_or(RgbaImage::from_pixel(1, 1, [u8::MAX; 4].into()), |it| it.into_rgba8());
     let descriptor = wgpu::TextureDescriptor {
         label: None,
         size: wgpu::Extent3d { width: image.width(), height: image.height(), ..Default::default() },
@@ -92,13 +98,16 @@ fn upload_texture(gpu: &Offscreen, texture: Option<&Texture>, layout: &BindGroup
         view_formats: &[],
         texture_binding_view_dimension: None,
     };
-    let texels = gpu.device.create_texture_with_data(&gpu.queue, &descriptor, Default::default(), &image);
-    let [address_mode_u, address_mode_v] = texture.map(Texture::wrap).unwrap_or_default().map(|wrap| match wrap {
-        Wrap::Clamp => AddressMode::ClampToEdge,
-        Wrap::Mirror => AddressMode::MirrorRepeat,
-        _ => AddressMode::Repeat,
-    });
+    let texels =
+        gpu.device.create_texture_with_data(&gpu.queue, &descriptor, Default::default(), &image);
+    let [address_mode_u, address_mode_v] =
+        texture.map(Texture::wrap).unwrap_or_default().map(|wrap| match wrap {
+            Wrap::Clamp => AddressMode::ClampToEdge,
+            Wrap::Mirror => AddressMode::MirrorRepeat,
+            _ => AddressMode::Repeat,
+        });
     let sampler = wgpu::SamplerDescriptor { address_mode_u, address_mode_v, ..Default::default() };
-    let (view, sampler) = (texels.create_view(&Default::default()), gpu.device.create_sampler(&sampler));
-    Ok(gpu.bind(layout, [BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)]))
+    let (view, sampler) =
+        (texels.create_view(&Default::default()), gpu.device.create_sampler(&sampler));
+    gpu.bind(layout, [BindingResource::TextureView(&view), BindingResource::Sampler(&sampler)])
 }

@@ -39,14 +39,28 @@ impl Offscreen {
         Ok(Self { name: adapter.get_info().name, device, queue, size })
     }
 
-    pub fn buffer(&self, contents: &[impl bytemuck::Pod], usage: wgpu::BufferUsages) -> wgpu::Buffer {
+    pub fn buffer(
+        &self,
+        contents: &[impl bytemuck::Pod],
+        usage: wgpu::BufferUsages,
+    ) -> wgpu::Buffer {
         let contents = bytemuck::cast_slice(contents);
-        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
+        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: None,
+            contents,
+            usage,
+        })
     }
 
     /// `resources` in order, from binding 0.
-    pub fn bind(&self, layout: &wgpu::BindGroupLayout, resources: [wgpu::BindingResource; 2]) -> wgpu::BindGroup {
-        let entries = (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource });
+    pub fn bind(
+        &self,
+        layout: &wgpu::BindGroupLayout,
+        resources: [wgpu::BindingResource; 2],
+    ) -> wgpu::BindGroup {
+        let entries = (0..)
+            .zip(resources)
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource });
         let entries = &Vec::from_iter(entries);
         self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries })
     }
@@ -116,8 +130,10 @@ impl Offscreen {
         let samples: &[[f32; 4]] = bytemuck::cast_slice(&bytes);
         let pixel = |index: u32| {
             let (left, top) = (index % self.size.x * SAMPLES, index / self.size.x * SAMPLES);
-            let places = (0..SAMPLES * SAMPLES).map(|i| (top + i / SAMPLES) * width + left + i % SAMPLES);
-            let sum: Vec3 = places.map(|at| Vec3::from_slice(&samples[at as usize]).min(Vec3::ONE)).sum();
+            let places =
+                (0..SAMPLES * SAMPLES).map(|i| (top + i / SAMPLES) * width + left + i % SAMPLES);
+            let sum: Vec3 =
+                places.map(|at| Vec3::from_slice(&samples[at as usize]).min(Vec3::ONE)).sum();
             (sum / (SAMPLES * SAMPLES) as f32).to_array().map(to_srgb)
         };
         Ok(Picture::new(self.size.into(), (0..self.size.element_product()).map(pixel).collect())?)
@@ -125,6 +141,7 @@ impl Offscreen {
 }
 
 fn to_srgb(linear: f32) -> u8 {
-    let curved = if linear < 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 };
+    let curved =
+        if linear < 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 };
     (255.0 * curved).round() as u8
 }

@@ -10,10 +10,15 @@ use crate::meshes::{self, GpuMesh, Vertex};
 use crate::offscreen::{self, Offscreen};
 use crate::pages::Page;
 
-pub fn draw(gpu: &Offscreen, kinds: &[Character], pages: &[Page], clip_from_world: Mat4) -> Result<Picture> {
+pub fn draw(
+    gpu: &Offscreen,
+    kinds: &[Character],
+    pages: &[Page],
+    clip_from_world: Mat4,
+) -> Result<Picture> {
     let camera = gpu.buffer(&clip_from_world.to_cols_array(), BufferUsages::UNIFORM);
     let pipeline = pipeline(&gpu.device);
-    let meshes = meshes::upload(gpu, kinds, &pipeline.get_bind_group_layout(1))?;
+    let meshes = meshes::upload(gpu, kinds, &pipeline.get_bind_group_layout(1));
     gpu.capture(|pass| {
         pass.set_pipeline(&pipeline);
         for Page { palettes, instances, soldiers } in pages {

@@ -1,15 +1,16 @@
 //! The crowd: a column of soldiers, and who among them is in view.
 
+use std::f32::consts::FRAC_PI_2;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use cavalcade::draw::Camera;
-use cavalcade::{Affine, Armature, Character, ClipId, Crowd, Instance, Loader, Mount, Play};
-use cavalcade::{RootMotion, Sphere};
+use cavalcade::{Affine, Asset, Axis, Character, ClipId, Crowd, Instance, Loader, Mount, Play};
+use cavalcade::{RootMotion, Sphere, Transform};
 
 const FILES: u32 = 8;
-/// How far a skin or a sword reaches beyond its bones, in metres.
-const SKIN: f32 = 1.5;
+/// A character from a file is scaled until the sphere round it has this radius, in metres.
+const RADIUS: f32 = 2.5;
 
 /// One instance of each of the troop's kinds. The first carries the others.
 pub type Soldier = Vec<Instance>;
@@ -19,21 +20,23 @@ pub struct Troop {
     /// The front rank first.
     pub soldiers: Vec<Soldier>,
     pub kinds: Vec<Character>,
+    /// How far a skin or a sword reaches beyond its bones, in metres.
+    margin: f32,
 }
 
 impl Troop {
     /// Each is a horse, its rider and the rider's lance.
     pub fn of_lancers(count: u32) -> Result<Self> {
         let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../data");
-        let mut horse = load(&data.join("horse.glb"))?;
+        let mut horse = load(&data.join("horse.glb"))?.into_armature(None)?;
         horse.extract_root_motion("Gallop", RootMotion::of("Hips"))?;
         let horse = horse.bake()?;
-        let rider = load(&data.join("rider.glb"))?.bake()?;
-        let lance = load(&data.join("lance.glb"))?.bake()?;
+        let rider = load(&data.join("rider.glb"))?.into_armature(None)?.bake()?;
+        let lance = load(&data.join("lance.glb"))?.into_armature(None)?.bake()?;
 
-        let clips = [horse.clip("Gallop")?, rider.clip("Sit")?, lance.clip("Flutter")?];
+        let clips = [horse.clip("Gallop")?, rider.clip("Sit")?, lance.clip("Flutter")?].map(Some);
         let seats = [horse.bone("Saddle")?, rider.bone("Hand.R")?];
-        let mut troop = Self::muster(vec![horse, rider, lance], &clips, count)?;
+        let mut troop = Self::muster(vec![horse, rider, lance], &clips, Affine::IDENTITY, count)?;
         for lancer in &troop.soldiers {
             troop.crowd.mount(lancer[1], lancer[0], Mount::on(seats[0]))?;
             troop.crowd.mount(lancer[2], lancer[1], Mount::on(seats[1]))?;
@@ -43,7 +46,9 @@ impl Troop {
 
     /// Each is the character in `file`, without the meshes of the nodes to `hide`.
     pub fn on_foot(file: &Path, clip: Option<&str>, hide: &[String], count: u32) -> Result<Self> {
-        let mut armature = load(file)?;
+        let asset = load(file)?;
+        let tilt = if asset.up() == Some(Axis::Z) { -FRAC_PI_2 } else { 0.0 };
+        let mut armature = asset.into_armature(None)?;
         for node in hide {
             armature.bone_index(node)?;
         }
@@ -52,21 +57,33 @@ impl Troop {
         // Control bones and empty hands cost nothing once they are gone.
         armature.prune(&[])?;
         let character = armature.bake()?;
-        let clip = match clip {
-            Some(name) => character.clip(name)?,
-            None => character.clip_ids().next().context("the file has no clip")?,
-        };
-        Self::muster(vec![character], &[clip], count)
+        let clip =
+            clip.map(|name| character.clip(name)).transpose()?.or(character.clip_ids().next());
+
+        let scale = RADIUS / radius_at_rest(&character)?;
+        let fit = Transform::IDENTITY.with_axis_angle([1.0, 0.0, 0.0], tilt).with_scale([scale; 3]);
+        let troop = Self::muster(vec![character], &[clip], fit.into(), count)?;
+        Ok(Self { margin: troop.margin * scale, ..troop })
     }
 
-    /// Ranks of soldiers, in which each kind loops its clip.
-    fn muster(kinds: Vec<Character>, clips: &[ClipId], count: u32) -> Result<Self> {
+    /// Ranks of soldiers, in which each kind loops its clip. `fit` takes their units to the world's.
+    fn muster(
+        kinds: Vec<Character>,
+        clips: &[Option<ClipId>],
+        fit: Affine,
+        count: u32,
+    ) -> Result<Self> {
         let mut crowd = Crowd::new();
         let mut soldiers = Vec::new();
         for number in 0..count {
             let spawn = |(character, &clip)| -> Result<Instance> {
                 let instance = crowd.spawn(character, Affine::IDENTITY)?;
-                crowd.play(instance, Play::new(clip).looping().start_at(0.371 * f64::from(number)))?;
+                if let Some(clip) = clip {
+                    crowd.play(
+                        instance,
+                        Play::new(clip).looping().start_at(0.371 * f64::from(number)),
+                    )?;
+                }
                 Ok(instance)
             };
             soldiers.push(kinds.iter().zip(clips).map(spawn).collect::<Result<_>>()?);
@@ -76,15 +93,17 @@ impl Troop {
             let (file, rank) = ((number % FILES) as f32, (number / FILES) as f32);
             Affine::from_translation([-2.5 * file, 0.0, -4.0 * rank])
                 * Affine::from_axis_angle([0.0, 1.0, 0.0], 0.05 * file)
+                * fit
         }));
         crowd.set_placement_bulk(&carriers(&soldiers), &places)?;
-        Ok(Self { crowd, soldiers, kinds })
+        let margin = kinds.iter().map(Character::mesh_margin).fold(0.0, f32::max);
+        Ok(Self { crowd, soldiers, kinds, margin })
     }
 
     /// A horse's sphere holds its rider and the lance too.
     pub fn seen_by(&self, camera: &Camera) -> Result<Vec<Soldier>> {
         let mut spheres = vec![Sphere::default(); self.soldiers.len()];
-        self.crowd.tight_bounds_bulk(&carriers(&self.soldiers), SKIN, &mut spheres)?;
+        self.crowd.tight_bounds_bulk(&carriers(&self.soldiers), self.margin, &mut spheres)?;
         let seen = self.soldiers.iter().zip(spheres).filter(|&(_, sphere)| camera.sees(sphere));
         Ok(seen.map(|(soldier, _)| soldier.clone()).collect())
     }
@@ -100,6 +119,16 @@ fn carriers(soldiers: &[Soldier]) -> Vec<Instance> {
     soldiers.iter().map(|soldier| soldier[0]).collect()
 }
 
-fn load(path: &Path) -> Result<Armature> {
-    Ok(Loader::new().with_meshes(true).load(path)?.into_armature(None)?)
+fn radius_at_rest(character: &Character) -> Result<f32> {
+    let mut crowd = Crowd::new();
+    let instance = crowd.spawn(character, Affine::IDENTITY)?;
+    Ok(crowd.tight_bounds(instance, character.mesh_margin())?.radius())
+}
+
+fn load(path: &Path) -> Result<Asset> {
+    let asset = Loader::new().with_meshes(true).load(path)?;
+    for warning in asset.warnings() {
+        eprintln!("warning: {warning}");
+    }
+    Ok(asset)
 }

@@ -28,18 +28,26 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn asset(options: &Options) -> Result<()> {
     let mut library = Library::new(&options.load, Looks::Bones);
-    let asset = library.asset(&Source::File(options.input.clone()), false)?.clone();
+    let asset = library.asset(&Source::File(options.input.clone()), Looks::Bones)?.clone();
     let (format, mut armatures) = (asset.format().to_string(), asset.armatures().to_vec());
     for path in &options.load.clips_from {
         library.adopt_clips(&mut armatures[0], &Source::File(path.clone()))?;
     }
+    let up = asset.up().map(|axis| format!("{axis:?}").to_lowercase());
     if options.json {
-        let armatures: Vec<_> = armatures.iter().map(armature_json).collect();
-        return output::print_json(
-            &json!({ "format": format, "armatures": armatures, "warnings": asset.warnings() }),
-        );
+        return output::print_json(&json!({
+            "format": format,
+            "up": up,
+            "metres_per_unit": asset.metres_per_unit(),
+            "armatures": Vec::from_iter(armatures.iter().map(armature_json)),
+            "warnings": asset.warnings(),
+        }));
     }
-    output::print(|out| armatures.iter().try_for_each(|it| write_armature(out, &format, it)))
+    output::print(|out| {
+        armatures.iter().try_for_each(|it| write_armature(out, &format, it))?;
+        up.iter().try_for_each(|up| writeln!(out, "up: {up}"))?;
+        asset.metres_per_unit().iter().try_for_each(|unit| writeln!(out, "unit: {unit} m"))
+    })
 }
 
 fn armature_json(armature: &Armature) -> Value {

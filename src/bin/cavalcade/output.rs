@@ -7,7 +7,7 @@ use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 /// The library's messages name its own settings. These are the command's words for them.
-const SETTINGS: [(&str, &str); 9] = [
+const SETTINGS: [(&str, &str); 10] = [
     ("`Loader::with_bvh_positions`", "--bvh-positions add"),
     ("`Loader::with_outside_files`", "--outside-files"),
     ("`Limits::with_file_bytes`", "--no-limits"),
@@ -16,6 +16,7 @@ const SETTINGS: [(&str, &str); 9] = [
     ("`Limits::with_resampled_keys`", "--no-limits"),
     ("`Limits::with_work_per_byte`", "--no-limits"),
     ("`Stage::with_overdraw`", "--no-limits"),
+    ("`Stage::with_texture_bytes`", "--no-limits"),
     ("; `Limits::with_depth` raises that limit", ""),
 ];
 

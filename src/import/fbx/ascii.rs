@@ -8,13 +8,20 @@ use crate::error::ensure;
 const FIRST_WITH_CONNECTIONS: u32 = 6000;
 
 pub(super) fn check_is_whole(text: &str, version: u32) -> Result<()> {
-    let mut depth = 0;
+    let mut depth = 0_i64;
+    let mut is_in_string = false;
     let mut has_connections = version < FIRST_WITH_CONNECTIONS;
     for line in text.lines() {
         has_connections |= line.trim_start().starts_with("Connections") && line.contains('{');
-        let outside_strings = line.split('"').step_by(2).flat_map(str::bytes);
-        for byte in outside_strings.take_while(|&byte| byte != b';') {
-            depth += i64::from(byte == b'{') - i64::from(byte == b'}');
+        for byte in line.bytes() {
+            match byte {
+                b'"' => is_in_string = !is_in_string,
+                _ if is_in_string => {}
+                b';' => break,
+                b'{' => depth += 1,
+                b'}' => depth -= 1,
+                _ => {}
+            }
         }
     }
     ensure!(depth <= 0, Malformed, "the file is truncated: it ends inside braces");

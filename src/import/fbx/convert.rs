@@ -1,8 +1,10 @@
 //! `ufbx`'s numbers as ours.
 
 use glam::{DAffine3, DVec3};
+use ufbx::CoordinateAxis;
 
-use crate::{Affine, Transform};
+use crate::import::asset::Space;
+use crate::{Affine, Axis, Transform};
 
 pub(super) fn wide(vector: ufbx::Vec3) -> DVec3 {
     DVec3::new(vector.x, vector.y, vector.z)
@@ -37,4 +39,16 @@ pub(super) fn matrix(m: &ufbx::Matrix) -> DAffine3 {
 
 pub(super) fn affine(m: &ufbx::Matrix) -> Affine {
     Affine::narrow(&matrix(m))
+}
+
+pub(super) fn space(settings: &ufbx::SceneSettings) -> Space {
+    let up = match settings.axes.up {
+        CoordinateAxis::PositiveX => Some(Axis::X),
+        CoordinateAxis::PositiveY => Some(Axis::Y),
+        CoordinateAxis::PositiveZ => Some(Axis::Z),
+        _ => None,
+    };
+    // An inch would otherwise be 0.025400000000000002.
+    let unit = (settings.unit_meters * 1e12).round() / 1e12;
+    Space { up, metres_per_unit: (unit > 0.0 && unit.is_finite()).then_some(unit) }
 }

@@ -83,14 +83,16 @@ impl<'a> Plan<'a> {
         let mut whole = own.clone();
         for (bone, node) in nodes(scene).enumerate() {
             let Some(parent) = bones[bone].parent else { continue };
-            let undoes_parent = match node.inherit_mode {
-                InheritMode::Normal => continue,
-                InheritMode::IgnoreParentScale => own[parent] > Scaling::None,
-                InheritMode::ComponentwiseScale => false,
-            } || whole[parent] == Scaling::Stretch;
+            if node.inherit_mode == InheritMode::Normal {
+                continue;
+            }
+            let ignores_a_scale =
+                node.inherit_mode == InheritMode::IgnoreParentScale && own[parent] > Scaling::None;
+            let is_under_stretch = whole[parent] == Scaling::Stretch;
+            let undoes_parent = ignores_a_scale || is_under_stretch;
             let inherits_from = node.inherit_scale_node.as_deref().and_then(bone_of);
             whole[bone] = inherits_from.map_or(own[bone], |from| own[bone].max(whole[from]));
-            let helper = (whole[parent] == Scaling::Stretch).then_some(plan.bone_count);
+            let helper = is_under_stretch.then_some(plan.bone_count);
             plan.bone_count += usize::from(helper.is_some());
             plan.joints[bone] = Joint { inherits_from, undoes_parent, is_undone: false, helper };
             plan.joints[parent].is_undone |= undoes_parent;

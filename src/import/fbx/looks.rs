@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use ufbx::{MeshPart, Node, Scene, SkinDeformer};
 
 use super::material::{Images, Material};
-use super::{convert, nodes};
+use super::{bone_of, convert, nodes};
 use crate::armature::{Binding, Surface};
 use crate::import::context::Context;
 use crate::work::Cost;
@@ -27,6 +27,7 @@ pub(super) fn meshes(
     context: &mut Context,
 ) -> Result<Vec<Mesh>> {
     let mut images = Images::default();
+    let shown = shown_nodes(scene);
     let mut meshes = Vec::new();
     for (bone, node) in nodes(scene).enumerate() {
         let Some(mesh) = node.mesh.as_deref() else { continue };
@@ -52,7 +53,7 @@ pub(super) fn meshes(
             meshes.push(Mesh {
                 name: name.clone(),
                 node: bone,
-                is_visible: node.visible,
+                is_visible: shown[bone],
                 binding: skin.map_or(Binding::Bone(bone), Binding::Skin),
                 palette_start: 0,
                 surface,
@@ -63,6 +64,18 @@ pub(super) fn meshes(
         }
     }
     Ok(meshes)
+}
+
+/// Hiding a node hides what is below it, unless that opts out. Nodes come parents first.
+fn shown_nodes(scene: &Scene) -> Vec<bool> {
+    let mut shown = Vec::<bool>::new();
+    for node in nodes(scene) {
+        let inherits = node.element.props.find_prop("Visibility Inheritance");
+        let inherits = inherits.is_none_or(|property| property.value_int != 0);
+        let parent = node.parent.as_deref().and_then(bone_of).filter(|_| inherits);
+        shown.push(node.visible && parent.is_none_or(|parent| shown[parent]));
+    }
+    shown
 }
 
 /// FBX gives attributes to each corner of each polygon. This makes one vertex of equal corners.

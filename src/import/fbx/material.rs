@@ -21,9 +21,13 @@ pub(super) struct Material<'a> {
     transform: DAffine3,
 }
 
-/// The textures that have been met, by their number. `None` for one that could not be read.
 #[derive(Default)]
-pub(super) struct Images(BTreeMap<u32, Option<Texture>>);
+pub(super) struct Images {
+    /// By a texture's number. `None` for one that could not be read.
+    textures: BTreeMap<u32, Option<Texture>>,
+    /// By address: `ufbx` gives textures of one embedded image the same bytes.
+    embedded: BTreeMap<*const u8, Arc<[u8]>>,
+}
 
 impl<'a> Material<'a> {
     pub fn read(
@@ -71,38 +75,44 @@ impl<'a> Material<'a> {
 impl Images {
     fn get(&mut self, file: &ufbx::Texture, context: &mut Context) -> Result<Option<Texture>> {
         let number = file.element.typed_id;
-        if let Some(known) = self.0.get(&number) {
+        if let Some(known) = self.textures.get(&number) {
             return Ok(known.clone());
         }
-        let texture = or_warn(texture(file, context), context)?;
-        self.0.insert(number, texture.clone());
+        let texture = or_warn(self.texture(file, context), context)?;
+        self.textures.insert(number, texture.clone());
         Ok(texture)
     }
-}
 
-fn texture(file: &ufbx::Texture, context: &mut Context) -> Result<Texture> {
-    let path: &str = if file.relative_filename.is_empty() {
-        &file.absolute_filename
-    } else {
-        &file.relative_filename
-    };
-    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-    let bytes: Arc<[u8]> = if file.content.is_empty() {
-        // The path is often one on the artist's machine, and the image then lies beside the file.
-        match context.read_side_file(path) {
-            Err(error) if error.kind() != ErrorKind::LimitExceeded && name != path => {
-                context.read_side_file(name)
-            }
-            bytes => bytes,
-        }?
-        .into()
-    } else {
-        context.budget.spend_bytes(file.content.len())?;
-        file.content[..].into()
-    };
-    let wrap = [file.wrap_u, file.wrap_v].map(|mode| match mode {
-        WrapMode::Repeat => Wrap::Repeat,
-        WrapMode::Clamp => Wrap::Clamp,
-    });
-    Ok(Texture { name: name.into(), bytes, wrap })
+    fn texture(&mut self, file: &ufbx::Texture, context: &mut Context) -> Result<Texture> {
+        let path: &str = if file.relative_filename.is_empty() {
+            &file.absolute_filename
+        } else {
+            &file.relative_filename
+        };
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+        let bytes: Arc<[u8]> = if file.content.is_empty() {
+            // The path is often one on the artist's machine, and the image then lies beside the file.
+            match context.read_image(path) {
+                Err(error) if error.kind() != ErrorKind::LimitExceeded && name != path => {
+                    context.read_image(name)
+                }
+                bytes => bytes,
+            }?
+        } else {
+            self.embedded(&file.content, context)?
+        };
+        let wrap = [file.wrap_u, file.wrap_v].map(|mode| match mode {
+            WrapMode::Repeat => Wrap::Repeat,
+            WrapMode::Clamp => Wrap::Clamp,
+        });
+        Ok(Texture { name: name.into(), bytes, wrap })
+    }
+
+    fn embedded(&mut self, content: &[u8], context: &mut Context) -> Result<Arc<[u8]>> {
+        if let Some(known) = self.embedded.get(&content.as_ptr()) {
+            return Ok(known.clone());
+        }
+        context.budget.spend_bytes(content.len())?;
+        Ok(self.embedded.entry(content.as_ptr()).or_insert(content.into()).clone())
+    }
 }

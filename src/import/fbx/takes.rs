@@ -5,20 +5,30 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use ufbx::{AnimCurve, AnimStack, BakedAnimRoot, ExtrapolationMode, Scene};
 
+use super::names::Names;
 use super::{at_most, convert, refusal};
 use crate::armature::Track;
 use crate::import::context::Context;
-use crate::import::text::name_or_number;
 use crate::work::Cost;
 use crate::{Clip, Curve, Interpolation, Result};
 
 /// Keys a second, for curves that are not keyed on every frame. The usual frame rates divide it.
-const RATE: f64 = 120.0;
+const FINE_RATE: f64 = 120.0;
 
-/// A gap between two keys is sampled at that rate for up to this long, and then more thinly.
+/// A longer take is sampled at the file's frame rate, since every sample becomes a baked frame.
+const LONGEST_FINE_SECONDS: f64 = 30.0;
+
+/// Keys that come this many a second, or more, are frames already. They are joined by straight lines.
+const DENSE_RATE: f64 = 19.5;
+
+/// A gap between two keys is sampled at the full rate for up to this long, and then more thinly.
 const LONGEST_GAP_SECONDS: f64 = 60.0;
+
+/// Passing one of a node's animated properties, on the way to a sample.
+const PROPERTY: Cost = Cost(20);
 
 /// Evaluating one channel of a node in one layer.
 const SAMPLE: Cost = Cost(300);
@@ -27,11 +37,11 @@ const SAMPLE: Cost = Cost(300);
 const VISIT: Cost = Cost(100);
 
 /// In file order, except that takes which key nothing come last: Mixamo puts one first.
-pub(super) fn clips(scene: &Scene, bones: usize, context: &mut Context) -> Result<Vec<Clip>> {
-    context.budget.spend_on_clips(scene.anim_stacks.len(), bones)?;
+pub(super) fn clips(scene: &Scene, names: &Names, context: &mut Context) -> Result<Vec<Clip>> {
+    context.budget.spend_on_clips(scene.anim_stacks.len(), super::nodes(scene).count())?;
     let mut clips = Vec::new();
     for (index, take) in scene.anim_stacks.iter().enumerate() {
-        let name = name_or_number(&take.element.name, "clip", index);
+        let name = names.of(&take.element, "clip", index);
         let clip = clip(&name, take, scene, context);
         clips.push(clip.map_err(|e| e.about(format_args!("clip \"{name}\"")))?);
     }
@@ -68,36 +78,62 @@ fn clip(name: &str, take: &AnimStack, scene: &Scene, context: &mut Context) -> R
 }
 
 fn bake(take: &AnimStack, scene: &Scene, context: &mut Context) -> Result<BakedAnimRoot> {
+    let is_long = take.time_end - take.time_begin > LONGEST_FINE_SECONDS;
+    let frame_rate = scene.settings.frames_per_second;
+    let is_usual = (DENSE_RATE..FINE_RATE).contains(&frame_rate);
+    let rate = if is_long && is_usual { frame_rate } else { FINE_RATE };
     context.budget.work.spend(scene.elements.len(), VISIT)?;
-    for property in take.layers.iter().flat_map(|layer| &layer.anim_props) {
-        context.budget.work.spend(take.layers.len(), VISIT)?;
-        for curve in property.anim_value.curves.iter().flatten() {
-            context.budget.work.spend(most_samples(curve), VISIT)?;
-            let ends = [&curve.pre_extrapolation, &curve.post_extrapolation];
-            if ends.iter().any(|end| end.mode != ExtrapolationMode::Constant) {
-                context.warn("curves that repeat beyond their keys may stop; bake them on export");
-            }
-        }
-    }
+    survey(take, rate, context)?;
     // `ufbx` cannot be stopped for time, but every key that it evaluates takes memory.
     let keys = context.budget.work.affords(Cost(SAMPLE.0 * take.layers.len().max(1) as u64));
     let memory = keys.saturating_mul(size_of::<ufbx::BakedVec3>());
     let options = ufbx::BakeOpts {
         temp_allocator: at_most(memory),
         result_allocator: at_most(memory),
-        resample_rate: RATE,
-        max_keyframe_segments: (RATE * LONGEST_GAP_SECONDS) as usize,
+        resample_rate: rate,
+        minimum_sample_rate: DENSE_RATE,
+        max_keyframe_segments: (rate * LONGEST_GAP_SECONDS) as usize,
         step_handling: ufbx::BakeStepHandling::IdenticalTime,
         ..Default::default()
     };
     ufbx::bake_anim(scene, &take.anim, options).map_err(refusal)
 }
 
+/// Pays for finding a take's samples, and warns of what they will miss.
+fn survey(take: &AnimStack, rate: f64, context: &mut Context) -> Result<()> {
+    #[derive(Default)]
+    struct Animated {
+        samples: usize,
+        properties: usize,
+    }
+
+    let mut elements = FxHashMap::<u32, Animated>::default();
+    for property in take.layers.iter().flat_map(|layer| &layer.anim_props) {
+        context.budget.work.spend(take.layers.len(), VISIT)?;
+        let element = elements.entry(property.element.element_id).or_default();
+        element.properties += 1;
+        for curve in property.anim_value.curves.iter().flatten() {
+            let samples = most_samples(curve, rate);
+            context.budget.work.spend(samples, VISIT)?;
+            element.samples += samples;
+            let ends = [&curve.pre_extrapolation, &curve.post_extrapolation];
+            if ends.iter().any(|end| end.mode != ExtrapolationMode::Constant) {
+                context.warn("curves that repeat beyond their keys may stop; bake them on export");
+            }
+        }
+    }
+    for Animated { samples, properties } in elements.into_values() {
+        context.budget.work.spend(samples.saturating_mul(properties), PROPERTY)?;
+    }
+    Ok(())
+}
+
 /// At most how many times a curve adds to its node's.
-fn most_samples(curve: &AnimCurve) -> usize {
+fn most_samples(curve: &AnimCurve, rate: f64) -> usize {
     let gaps = curve.keyframes.windows(2).map(|pair| (pair[1].time - pair[0].time).abs());
-    let seconds: f64 = gaps.map(|gap| gap.min(LONGEST_GAP_SECONDS)).sum();
-    curve.keyframes.len() + (seconds * RATE) as usize
+    let seconds: f64 =
+        gaps.filter(|gap| gap * DENSE_RATE >= 1.0).map(|gap| gap.min(LONGEST_GAP_SECONDS)).sum();
+    curve.keyframes.len() + (seconds * rate) as usize
 }
 
 /// Puts keys on a clip's clock.

@@ -18,10 +18,11 @@ use std::borrow::Cow;
 use accessors::Accessors;
 use document::Document;
 
+use super::asset::Space;
 use super::context::Context;
 use super::format::Content;
 use super::text::{self, name_or_number};
-use crate::{Affine, Armature, Result, Skin};
+use crate::{Affine, Armature, Axis, Result, Skin};
 
 pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> Result<Armature> {
     let (json, binary_chunk) = match content {
@@ -34,6 +35,7 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
     // Some writers pad a GLB's JSON with zeros in place of spaces.
     let json = json.trim_end_matches('\0');
     let document = Document::parse(json)?;
+    context.space = Space { up: Some(Axis::Y), metres_per_unit: Some(1.0) };
     notices::warn_of_unknown_needs(&document, context);
     if !meshes {
         notices::warn_of_what_drawing_would_meet(&document, context);

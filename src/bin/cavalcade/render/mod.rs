@@ -60,7 +60,7 @@ pub struct Options {
     /// Leave out the ground and the shadows
     #[arg(long)]
     no_ground: bool,
-    /// The axis that points up [default: the first figure's `up`, or y]
+    /// The axis that points up [default: the first figure's `up`, or its file's, or y]
     #[arg(long, value_name = "AXIS", value_enum, ignore_case = true)]
     up: Option<Up>,
     #[command(flatten)]
@@ -94,8 +94,10 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
     start.advance(options.time)?;
 
     let copies: usize = scene.figures.iter().map(|figure| figure.count).sum();
-    let overdraw = if options.load.no_limits { usize::MAX } else { OVERDRAW_A_COPY * copies };
-    let mut stage = Stage::new().with_up(first.up).with_overdraw(overdraw);
+    let mut stage = Stage::new().with_up(first.up).with_overdraw(OVERDRAW_A_COPY * copies);
+    if options.load.no_limits {
+        stage = stage.with_overdraw(usize::MAX).with_texture_bytes(usize::MAX);
+    }
     let mut survey =
         options.angle.survey(first.model.format == Format::Cocos, options.size.into())?;
     frames.play("framing", start.clone(), &shown, &mut stage, |_, stage| {

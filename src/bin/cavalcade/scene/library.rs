@@ -1,6 +1,6 @@
 //! Loading, editing and baking the armatures that a scene names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -10,6 +10,8 @@ use cavalcade::{Armature, Asset, BvhPositions, ErrorKind, Format, Limits, Loader
 
 use super::model::{Model, Recipe, Source};
 use crate::output;
+
+const MOST_NAMES_LISTED: usize = 30;
 
 /// How to read assets.
 #[derive(clap::Args)]
@@ -40,7 +42,7 @@ enum Positions {
 }
 
 /// What figures are to be seen as. Only drawing needs their meshes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Looks {
     Bones,
     Meshes,
@@ -70,7 +72,7 @@ impl LoadOptions {
 pub struct Library {
     loader: Loader,
     looks: Looks,
-    assets: BTreeMap<(Source, bool), Asset>,
+    assets: BTreeMap<(Source, Looks), Asset>,
     models: Vec<(Recipe, Rc<Model>)>,
 }
 
@@ -79,27 +81,29 @@ impl Library {
         Self { loader: options.loader(), looks, assets: BTreeMap::new(), models: Vec::new() }
     }
 
-    pub fn asset(&mut self, source: &Source, meshes: bool) -> Result<&Asset> {
-        let key = (source.clone(), meshes);
+    pub fn asset(&mut self, source: &Source, looks: Looks) -> Result<&Asset> {
+        let key = (source.clone(), looks);
         if !self.assets.contains_key(&key) {
-            let asset = match self.load(source, meshes) {
+            let asset = match self.load(source, looks) {
                 Err(error)
-                    if meshes
+                    if looks == Looks::Meshes
                         && error.kind() != ErrorKind::LimitExceeded
-                        && self.load(source, false).is_ok() =>
+                        && self.load(source, Looks::Bones).is_ok() =>
                 {
                     bail!("{error}; --bones draws the file without its meshes")
                 }
                 asset => asset?,
             };
-            asset.warnings().iter().for_each(|warning| output::report("warning", warning));
+            for warning in asset.warnings() {
+                output::report("warning", format_args!("{source}: {warning}"));
+            }
             self.assets.insert(key.clone(), asset);
         }
         Ok(&self.assets[&key])
     }
 
-    fn load(&self, source: &Source, meshes: bool) -> cavalcade::Result<Asset> {
-        let loader = self.loader.clone().with_meshes(meshes);
+    fn load(&self, source: &Source, looks: Looks) -> cavalcade::Result<Asset> {
+        let loader = self.loader.clone().with_meshes(looks == Looks::Meshes);
         match source {
             Source::File(path) => loader.load(path),
             Source::BuiltIn { name, bytes } => {
@@ -112,33 +116,35 @@ impl Library {
         if let Some((_, model)) = self.models.iter().find(|(made, _)| *made == recipe) {
             return Ok(model.clone());
         }
-        let meshes = self.looks == Looks::Meshes;
-        let asset = self.asset(&recipe.source, meshes)?.clone();
-        let format = asset.format();
+        let asset = self.asset(&recipe.source, self.looks)?.clone();
+        let (format, up) = (asset.format(), asset.up().unwrap_or_default());
         let mut armature = asset.into_armature(recipe.armature.as_deref())?;
         let shows_meshes = |armature: &Armature| armature.meshes().iter().any(Mesh::is_visible);
         let had_meshes = shows_meshes(&armature);
-        hide(&mut armature, &recipe.hide, meshes)?;
-        let is_hidden = had_meshes && !shows_meshes(&armature);
-        if meshes && !had_meshes && matches!(format, Format::Gltf | Format::Fbx) {
-            let name = armature.name();
-            output::report(
-                "warning",
-                format_args!("{name} shows no triangles, so its bones are drawn"),
-            );
+        let could_have =
+            self.looks == Looks::Meshes && matches!(format, Format::Gltf | Format::Fbx);
+        if could_have && !had_meshes {
+            let cause = match armature.meshes() {
+                [] => "has no triangles",
+                _ => "hides its meshes, or has them outside its scene",
+            };
+            let source = &recipe.source;
+            output::report("warning", format_args!("{source} {cause}, so its bones are drawn"));
         }
+        hide(&mut armature, &recipe.hide, self.looks)?;
+        let is_hidden = had_meshes && !shows_meshes(&armature);
         for source in &recipe.clips_from {
             self.adopt_clips(&mut armature, source)?;
         }
-        recipe.edits.iter().try_for_each(|edits| edits.apply(&mut armature))?;
+        recipe.edits.iter().try_for_each(|edits| edits.apply(&mut armature, up))?;
         let character = armature.bake()?;
-        let model = Rc::new(Model { format, armature, character, is_hidden });
+        let model = Rc::new(Model { format, up, armature, character, is_hidden });
         self.models.push((recipe, model.clone()));
         Ok(model)
     }
 
     pub fn adopt_clips(&mut self, armature: &mut Armature, source: &Source) -> Result<()> {
-        let donor = &self.asset(source, false)?.armatures()[0];
+        let donor = &self.asset(source, Looks::Bones)?.armatures()[0];
         let unmatched = armature.adopt_clips(donor)?;
         if !unmatched.is_empty() {
             let names = unmatched.join("\", \"");
@@ -153,11 +159,15 @@ impl Library {
 }
 
 /// Removes the meshes of some nodes. The names are checked even where meshes were not loaded.
-fn hide(armature: &mut Armature, nodes: &[String], has_meshes: bool) -> Result<()> {
+fn hide(armature: &mut Armature, nodes: &[String], looks: Looks) -> Result<()> {
+    let with_meshes = BTreeSet::from_iter(armature.meshes().iter().map(Mesh::name));
     for node in nodes {
         armature.bone_index(node)?;
-        if has_meshes && !armature.meshes().iter().any(|mesh| mesh.name() == node) {
-            output::report("warning", format_args!("node \"{node}\" has no mesh to hide"));
+        if looks == Looks::Meshes && !with_meshes.contains(node.as_str()) {
+            let some = Vec::from_iter(with_meshes.iter().take(MOST_NAMES_LISTED).copied());
+            let hint = if some.is_empty() { "no node has" } else { "those that have include " };
+            let warning = format!("node \"{node}\" has no mesh to hide; {hint}{}", some.join(", "));
+            output::report("warning", warning);
         }
     }
     armature.retain_meshes(|mesh| !nodes.iter().any(|node| node == mesh.name()));

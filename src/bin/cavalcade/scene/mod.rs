@@ -106,11 +106,11 @@ impl Figure {
     fn new(model: Rc<Model>) -> Self {
         Self {
             clips: model.character.clip_ids().take(1).collect(),
+            up: model.up,
             model,
             looping: true,
             speed: 1.0,
             follows_root_motion: false,
-            up: Axis::Y,
             transform: Affine::IDENTITY,
             count: 1,
             mounts: Vec::new(),
@@ -167,7 +167,7 @@ impl Reader<'_> {
             looping: entry.looping.unwrap_or(plain.looping),
             speed: entry.speed.unwrap_or(plain.speed),
             follows_root_motion: entry.root_motion.is_some(),
-            up: model::up_axis(entry),
+            up: entry.up.map_or(plain.up, Axis::from),
             transform: transform(entry),
             count: entry.count.unwrap_or(plain.count),
             ..plain

@@ -1,5 +1,6 @@
 //! What an entry asks for: a file, and edits to its armature.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -30,9 +31,20 @@ impl Source {
     }
 }
 
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::BuiltIn { name, .. } => f.write_str(name),
+        }
+    }
+}
+
 /// An armature after its edits, and its bake.
 pub struct Model {
     pub format: Format,
+    /// As its file has it.
+    pub up: Axis,
     pub armature: Armature,
     pub character: Character,
     /// The scene hides all its meshes, and does not want its bones in their place.
@@ -56,7 +68,7 @@ pub struct Edits {
     root_motion: Option<String>,
     turn: Option<f64>,
     align: bool,
-    up: Axis,
+    up: Option<Axis>,
     close_loop: Option<f64>,
 }
 
@@ -68,26 +80,22 @@ impl Edits {
         }
         let any = cut.is_some() || root_motion.is_some() || close_loop.is_some();
         let (cut, align, up) =
-            (cut.map(|Numbers(range)| range), align.unwrap_or(false), up_axis(entry));
+            (cut.map(|Numbers(range)| range), align.unwrap_or(false), entry.up.map(Axis::from));
         Ok(any.then_some(Self { clip, cut, root_motion, turn, align, up, close_loop }))
     }
 
-    pub(super) fn apply(&self, armature: &mut Armature) -> Result<()> {
+    pub(super) fn apply(&self, armature: &mut Armature, files_up: Axis) -> Result<()> {
         let first = armature.clips().first().map(|clip| clip.name().to_owned());
         let clip = self.clip.clone().or(first).context("there is no clip to edit")?;
         if let Some([start, end]) = self.cut {
             armature.cut(&clip, start..end)?;
         }
         if let Some(bone) = &self.root_motion {
-            let motion = RootMotion::of(bone).up(self.up);
+            let motion = RootMotion::of(bone).up(self.up.unwrap_or(files_up));
             let motion = self.turn.map_or(motion, |degrees| motion.turn(degrees.to_radians()));
             armature
                 .extract_root_motion(&clip, if self.align { motion.aligned() } else { motion })?;
         }
         Ok(self.close_loop.map_or(Ok(()), |window| armature.close_loop(&clip, window))?)
     }
-}
-
-pub(super) fn up_axis(entry: &Entry) -> Axis {
-    entry.up.map_or(Axis::Y, Axis::from)
 }

@@ -88,13 +88,13 @@ impl Reader<'_, '_> {
                 context.budget.spend_bytes(bytes.len())?;
                 bytes.into()
             }
-            (None, Some(uri)) => {
-                let uri = Uri::parse(uri)?;
-                if let Uri::File(file) = &uri {
+            (None, Some(uri)) => match Uri::parse(uri)? {
+                Uri::File(file) => {
                     name = file.to_string();
+                    context.read_image(&file)?
                 }
-                uri.read(context)?.into()
-            }
+                inline => inline.read(context)?.into(),
+            },
             (None, None) => return Err(error!(Malformed, "it has no data")),
         };
         Ok(Image { name: name.into(), bytes })
