@@ -49,7 +49,7 @@ impl Default for Stage {
             figures: Vec::new(),
             models: HashMap::new(),
             upright: Affine3A::IDENTITY,
-            overdraw: 100,
+            overdraw: 50,
             texture_bytes: 192 << 20,
             warnings: Vec::new(),
         }
@@ -75,7 +75,7 @@ impl Stage {
     }
 
     /// Sets how many times over the triangles and their shadows may cover a picture, before it is
-    /// refused as too slow to paint. The default is 100. A picture under 800 by 450 is allowed as
+    /// refused as too slow to paint. The default is 50. A picture under 800 by 450 is allowed as
     /// much as that size.
     #[must_use]
     pub fn with_overdraw(self, overdraw: usize) -> Self {

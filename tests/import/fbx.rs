@@ -178,8 +178,7 @@ fn a_take_is_charged_before_it_is_sampled() {
 
 #[test]
 fn a_node_is_charged_for_each_property_at_each_sample() {
-    let file = edit(FBX, "92372316000 }", "2817355638000 }");
-    let file = edit(&file, "138558474000", "92372316000");
+    let file = edit(FBX, "92372316000 }", "1385584740000 }");
     load(&file);
     let ids = || 100..10_100;
     let nodes =
@@ -194,12 +193,13 @@ fn a_node_is_charged_for_each_property_at_each_sample() {
 
 #[test]
 fn a_long_take_is_sampled_on_the_files_frames() {
-    let frames = |stop: i64| {
-        let file = edit(FBX, "138558474000", &(stop * 46_186_158_000).to_string());
+    let frames_a_second = |seconds: i64| {
+        let stop = ((1 + seconds) * 46_186_158_000).to_string();
+        let file = edit(&edit(FBX, "138558474000", &stop), "92372316000", &stop);
         let arm = load(file).bake().unwrap();
-        arm.baked_frames(arm.clip("Bend").unwrap()).unwrap().count()
+        arm.baked_frames(arm.clip("Bend").unwrap()).unwrap().count() as i64 / seconds
     };
-    assert!(frames(31) > 120 && (24..60).contains(&frames(32)), "{} {}", frames(31), frames(32));
+    assert_eq!([30, 31].map(frames_a_second), [120, 24]);
 }
 
 #[test]

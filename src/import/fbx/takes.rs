@@ -18,7 +18,7 @@ use crate::{Clip, Curve, Interpolation, Result};
 /// Keys a second, for curves that are not keyed on every frame. The usual frame rates divide it.
 const FINE_RATE: f64 = 120.0;
 
-/// A longer take is sampled at the file's frame rate, since every sample becomes a baked frame.
+/// A take with longer curves is sampled at the file's frame rate, since every sample becomes a baked frame.
 const LONGEST_FINE_SECONDS: f64 = 30.0;
 
 /// Keys that come this many a second, or more, are frames already. They are joined by straight lines.
@@ -78,11 +78,10 @@ fn clip(name: &str, take: &AnimStack, scene: &Scene, context: &mut Context) -> R
 }
 
 fn bake(take: &AnimStack, scene: &Scene, context: &mut Context) -> Result<BakedAnimRoot> {
-    let is_long = take.time_end - take.time_begin > LONGEST_FINE_SECONDS;
-    let frame_rate = scene.settings.frames_per_second;
-    let is_usual = (DENSE_RATE..FINE_RATE).contains(&frame_rate);
-    let rate = if is_long && is_usual { frame_rate } else { FINE_RATE };
     context.budget.work.spend(scene.elements.len(), VISIT)?;
+    let properties = take.layers.iter().map(|layer| layer.anim_props.len()).sum();
+    context.budget.work.spend(properties, Cost(VISIT.0 * take.layers.len() as u64))?;
+    let rate = sample_rate(take, scene);
     survey(take, rate, context)?;
     // `ufbx` cannot be stopped for time, but every key that it evaluates takes memory.
     let keys = context.budget.work.affords(Cost(SAMPLE.0 * take.layers.len().max(1) as u64));
@@ -99,6 +98,15 @@ fn bake(take: &AnimStack, scene: &Scene, context: &mut Context) -> Result<BakedA
     ufbx::bake_anim(scene, &take.anim, options).map_err(refusal)
 }
 
+fn sample_rate(take: &AnimStack, scene: &Scene) -> f64 {
+    let properties = take.layers.iter().flat_map(|layer| &layer.anim_props);
+    let mut curves = properties.flat_map(|property| property.anim_value.curves.iter().flatten());
+    let is_long = curves.any(|curve| curve.max_time - curve.min_time > LONGEST_FINE_SECONDS);
+    let frame_rate = scene.settings.frames_per_second;
+    let is_usual = (DENSE_RATE..FINE_RATE).contains(&frame_rate);
+    if is_long && is_usual { frame_rate } else { FINE_RATE }
+}
+
 /// Pays for finding a take's samples, and warns of what they will miss.
 fn survey(take: &AnimStack, rate: f64, context: &mut Context) -> Result<()> {
     #[derive(Default)]
@@ -109,7 +117,6 @@ fn survey(take: &AnimStack, rate: f64, context: &mut Context) -> Result<()> {
 
     let mut elements = FxHashMap::<u32, Animated>::default();
     for property in take.layers.iter().flat_map(|layer| &layer.anim_props) {
-        context.budget.work.spend(take.layers.len(), VISIT)?;
         let element = elements.entry(property.element.element_id).or_default();
         element.properties += 1;
         for curve in property.anim_value.curves.iter().flatten() {

@@ -19,7 +19,7 @@ const MOST_FIGURES: usize = 100_000;
 /// In the whole crowd. Each takes a few hundred bytes.
 const MOST_BONES: usize = 10_000_000;
 /// The limit is there for one strange file. Whoever asks for a crowd expects to wait for it.
-const OVERDRAW_A_COPY: usize = 100;
+const OVERDRAW_A_COPY: usize = 50;
 /// An hour's gallop from the origin, single precision is still good to a few millimetres.
 const LATEST_TIME: f64 = 3600.0;
 const LONGEST_FILM: f64 = 120.0;
