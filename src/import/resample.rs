@@ -13,7 +13,7 @@ use super::budget::Budget;
 use crate::armature::{Side, Track, subdivide};
 use crate::error::ensure;
 use crate::math::Trs;
-use crate::{Armature, Curve, Interpolation, Result, Transform};
+use crate::{Armature, Bone, Clip, Curve, Interpolation, Result, Transform};
 
 /// How far a bone's origin may be off, as a fraction of the figure's reach from its own origin.
 const POSITION_TOLERANCE: f64 = 4e-5;
@@ -24,6 +24,23 @@ const AXIS_TOLERANCE: f64 = 5e-4;
 /// Hundreds of turns between two keys fit in this many frames. What does not is noise, and is
 /// refused before it has used up a limit that was meant for a whole file.
 const MOST_FRAMES_PER_BREAK: usize = 1 << 13;
+
+/// `source` and its clips on other `bones`, whose local poses `convert` gives from those of its own.
+pub(super) fn restated(
+    source: &Armature,
+    bones: Vec<Bone>,
+    convert: impl Fn(&dyn Fn(usize) -> Trs) -> Vec<Trs>,
+    budget: &mut Budget,
+) -> Result<Armature> {
+    let mut armature = Armature::new(source.name(), bones)?;
+    for clip in source.clips() {
+        let pose = |time, side| convert(&|bone| clip.sample(source.bones(), bone, time, side));
+        let breaks = clip.key_times(clip.tracks.values());
+        let tracks = tracks(&armature, &breaks, pose, budget)?;
+        armature.add_clip(Clip { tracks, ..Clip::new(&clip.name, clip.duration) })?;
+    }
+    Ok(armature)
+}
 
 /// Tracks that follow `pose`, which gives every bone's local pose and is smooth between `breaks`.
 pub(super) fn tracks(

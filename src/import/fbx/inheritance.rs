@@ -17,7 +17,7 @@ use super::{bone_of, nodes};
 use crate::import::context::Context;
 use crate::import::resample;
 use crate::math::Trs;
-use crate::{Armature, Bone, Clip, Curve, Result};
+use crate::{Armature, Bone, Curve, Result};
 
 /// Exporters leave noise of a few parts in a million in scales that are meant to be 1.
 const NEGLIGIBLE: f64 = 3e-5;
@@ -57,14 +57,7 @@ pub(super) fn convert(source: Armature, scene: &Scene, context: &mut Context) ->
         return Ok(source);
     }
     context.budget.bones.spend(plan.bone_count - source.bones().len())?;
-    let mut armature = Armature::new(source.name(), plan.bones())?;
-    for clip in source.clips() {
-        let pose = |time, side| plan.pose(|bone| clip.sample(source.bones(), bone, time, side));
-        let breaks = clip.key_times(clip.tracks.values());
-        let tracks = resample::tracks(&armature, &breaks, pose, &mut context.budget)?;
-        armature.add_clip(Clip { tracks, ..Clip::new(&clip.name, clip.duration) })?;
-    }
-    Ok(armature)
+    resample::restated(&source, plan.bones(), |local| plan.pose(local), &mut context.budget)
 }
 
 impl<'a> Plan<'a> {
