@@ -58,6 +58,8 @@ pub enum ErrorKind {
     WrongCharacter,
     /// The mount would make an instance ride itself.
     MountCycle,
+    /// A clip that was to be made a loop has no stretch that repeats.
+    NoCycle,
     /// The output slice is too short.
     #[non_exhaustive]
     BufferTooShort {

@@ -72,7 +72,8 @@ mod store;
 mod work;
 
 pub use armature::{
-    Armature, Bone, Clip, Curve, Interpolation, Mesh, Nested, RootMotion, Skin, Texture, Wrap,
+    Armature, Bone, Clip, ClipTravel, Curve, Interpolation, LoopReport, Mesh, Nested, Retarget,
+    RetargetReport, RootMotion, Skin, Texture, Wrap,
 };
 pub use bake::BakeOptions;
 pub use character::{BoneId, Character, ClipId, MarkerId};

@@ -11,6 +11,8 @@ pub struct Bone {
     pub(crate) display: Option<u32>,
     /// It is no joint, and a joint has the same name.
     pub(crate) yields_name: bool,
+    /// What its file's humanoid map calls it, such as `leftUpperArm`.
+    pub(crate) role: Option<String>,
 }
 
 impl Bone {
@@ -24,6 +26,7 @@ impl Bone {
             node: None,
             display: Some(0),
             yields_name: false,
+            role: None,
         }
     }
 

@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Bone, Curve, Motion, Side};
 use crate::Result;
 use crate::error::ensure;
-use crate::math::Trs;
+use crate::math::{Trs, quantile};
 
 /// An animation: curves for some of an armature's bones, and named markers.
 ///
@@ -28,6 +29,8 @@ pub struct Clip {
     /// By bone index: when the display changes, and to what. The first key holds before its time.
     pub(crate) displays: BTreeMap<usize, Vec<(f64, Option<u32>)>>,
     pub(crate) motion: Option<Motion>,
+    /// By a foot's bone index: when it is on the ground, in time order.
+    pub(crate) contacts: BTreeMap<usize, Vec<Range<f64>>>,
     /// The curves are differences from a reference pose, and an unkeyed channel is the identity.
     pub(crate) additive: bool,
 }
@@ -56,6 +59,7 @@ impl Clip {
             markers: Vec::new(),
             displays: BTreeMap::new(),
             motion: None,
+            contacts: BTreeMap::new(),
             additive: false,
         }
     }
@@ -109,6 +113,44 @@ impl Clip {
         self.markers.iter().map(|marker| (marker.name.as_str(), marker.time))
     }
 
+    /// When each foot is on the ground, as its bone's index and a span of seconds, foot by foot.
+    /// There are none until [`Armature::find_contacts`](crate::Armature::find_contacts) or
+    /// [`make_loop`](crate::Armature::make_loop) has looked. A contact that runs over a loop's end
+    /// is two spans.
+    pub fn contacts(&self) -> impl Iterator<Item = (usize, Range<f64>)> {
+        self.contacts
+            .iter()
+            .flat_map(|(&foot, spans)| spans.iter().map(move |it| (foot, it.clone())))
+    }
+
+    /// The time of the first key of any curve that moves. A cycle that was exported from frame 1
+    /// has it after 0, and stands still until then.
+    pub fn first_key(&self) -> f64 {
+        let firsts = self.moving_times().map(|times| times[0]);
+        firsts.reduce(f64::min).unwrap_or(0.0).min(self.duration).max(0.0)
+    }
+
+    /// The usual seconds between two keys of the curve that has the most.
+    pub(super) fn frame_time(&self) -> Option<f64> {
+        let times = self.moving_times().max_by_key(|times| times.len())?;
+        let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
+        quantile(gaps.filter(|&gap| gap > 0.0), 0.5)
+    }
+
+    fn moving_times(&self) -> impl Iterator<Item = &Arc<[f64]>> {
+        self.tracks.values().flat_map(Track::times).filter(|times| times.len() > 1)
+    }
+
+    pub(super) fn check_absolute(&self, doing: &str) -> Result<()> {
+        let name = &self.name;
+        ensure!(
+            !self.additive,
+            InvalidArgument,
+            "cannot {doing} additive clip \"{name}\"; do so before making it additive"
+        );
+        Ok(())
+    }
+
     pub(super) fn insert_marker(&mut self, name: String, time: f64) {
         let place = self.markers.partition_point(|marker| marker.time <= time);
         self.markers.insert(place, Marker { name, time });
@@ -142,7 +184,7 @@ impl Clip {
         let Self { name, duration, .. } = self;
         let valid = *duration >= 0.0 && (*duration as f32).is_finite();
         ensure!(valid, InvalidKeys, "clip \"{name}\" lasts {duration:e} s");
-        for &bone in self.tracks.keys().chain(self.displays.keys()) {
+        for &bone in self.tracks.keys().chain(self.displays.keys()).chain(self.contacts.keys()) {
             let count = bones.len();
             ensure!(bone < count, InvalidHierarchy, "clip \"{name}\" keys bone {bone} of {count}");
         }
@@ -172,6 +214,16 @@ impl Track {
             rotation: self.rotation.as_ref().map_or(unkeyed.rotation, |c| c.sample(time, side)),
             scale: vector(&self.scale).unwrap_or(unkeyed.scale),
         }
+    }
+
+    /// Whether any of its curves has more than one key.
+    pub(super) fn moves(&self) -> bool {
+        self.times().any(|times| times.len() > 1)
+    }
+
+    /// Whether its translation has more than one key.
+    pub(super) fn shifts(&self) -> bool {
+        self.translation.as_ref().is_some_and(|curve| curve.times.len() > 1)
     }
 
     fn times(&self) -> impl Iterator<Item = &Arc<[f64]>> {

@@ -1,5 +1,6 @@
 //! Skeletons, clips and skins as plain, validated, editable data.
 
+mod anatomy;
 mod bone;
 mod clip;
 mod curve;
@@ -10,6 +11,7 @@ mod motion;
 mod palette;
 mod resample;
 mod skin;
+mod study;
 mod texture;
 
 use std::sync::Arc;
@@ -24,7 +26,7 @@ pub(crate) use clip::Marker;
 pub(crate) use clip::Track;
 pub(crate) use curve::Side;
 pub use curve::{Curve, Interpolation};
-pub use edit::RootMotion;
+pub use edit::{LoopReport, Retarget, RetargetReport, RootMotion};
 pub(crate) use hierarchy::lineage;
 pub(crate) use mesh::Binding;
 pub use mesh::Mesh;
@@ -34,6 +36,7 @@ pub(crate) use motion::Motion;
 pub(crate) use palette::PaletteLayout;
 pub(crate) use resample::{Fit, subdivide};
 pub use skin::Skin;
+pub use study::ClipTravel;
 pub use texture::{Texture, Wrap};
 
 use crate::error::ensure;
@@ -67,6 +70,7 @@ pub struct Armature {
     skins: Vec<Skin>,
     meshes: Vec<Mesh>,
     nested: Vec<Nested>,
+    pub(crate) landmarks: anatomy::Landmarks,
     /// What baking may cost: whatever its file's load left over.
     pub(crate) work: Work,
 }
@@ -104,6 +108,7 @@ impl Armature {
             skins: Vec::new(),
             meshes: Vec::new(),
             nested: Vec::new(),
+            landmarks: anatomy::Landmarks::default(),
             work: Work::UNLIMITED,
         })
     }
@@ -261,6 +266,11 @@ impl Armature {
             model[bone] = self.bones[bone].parent.map_or(local, |parent| model[parent] * local);
         }
         model
+    }
+
+    /// Every bone in model space at a time in `clip`.
+    fn pose_at(&self, clip: &Clip, time: f64, side: Side) -> Vec<DAffine3> {
+        self.model_pose(|bone| clip.sample(&self.bones, bone, time, side))
     }
 
     pub(crate) fn rest_pose(&self) -> Vec<DAffine3> {

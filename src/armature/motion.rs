@@ -1,6 +1,6 @@
 //! The travel that was taken out of a clip.
 
-use glam::DVec2;
+use glam::{DAffine3, DMat3, DVec2};
 
 use super::Side;
 use crate::math::{Axis, Planar};
@@ -21,6 +21,28 @@ impl Motion {
         let start = path[0].1;
         path.iter_mut().for_each(|(_, key)| *key = start.until(*key));
         Self { up, pivot, keys: path }
+    }
+
+    /// One `lap` in a straight line, at one speed.
+    pub fn steady(up: Axis, pivot: DVec2, duration: f64, lap: Planar) -> Self {
+        Self::new(up, pivot, vec![(0.0, Planar::IDENTITY), (duration, lap)])
+    }
+
+    /// The same travel in another space. `linear` is a similarity that takes this one's up to `up`.
+    pub fn transformed(&self, linear: DMat3, up: Axis) -> Self {
+        let handedness = linear.determinant().signum();
+        let moved = |ground, height| linear * self.up.point(ground, height);
+        let keys = self.keys.iter().map(|&(time, key)| {
+            let point = moved(key.shift, key.rise);
+            let rise = moved(DVec2::ZERO, key.rise).dot(up.vector());
+            (time, Planar { shift: up.ground(point), yaw: key.yaw * handedness, rise })
+        });
+        Self { up, pivot: up.ground(moved(self.pivot, 0.0)), keys: keys.collect() }
+    }
+
+    /// Where the figure's model space has got to.
+    pub fn placement(&self, time: f64, side: Side) -> DAffine3 {
+        self.sided(time, side).about(self.pivot).matrix(self.up)
     }
 
     pub fn keys(&self) -> &[(f64, Planar)] {
@@ -53,7 +75,7 @@ impl Motion {
     /// The shift of a pass, if the figure makes it in a straight line at one speed.
     pub fn steady_shift(&self) -> Option<DVec2> {
         match self.keys[..] {
-            [(0.0, _), (_, Planar { shift, yaw: 0.0 })] => Some(shift),
+            [(0.0, _), (_, Planar { shift, yaw: 0.0, rise: 0.0 })] => Some(shift),
             _ => None,
         }
     }

@@ -159,6 +159,7 @@ impl Loader {
         })?;
         for armature in &mut armatures {
             armature.work = context.budget.work;
+            armature.landmarks.files_up = context.space.up;
         }
         let Context { name, space, warnings, .. } = context;
         Ok(Asset { name, format, armatures, space, warnings })

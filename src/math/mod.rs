@@ -7,6 +7,7 @@ mod ball;
 mod planar;
 mod transform;
 mod trs;
+mod turns;
 
 pub use affine::Affine;
 pub(crate) use ball::{Ball, most_stretch};
@@ -16,9 +17,18 @@ pub use transform::Transform;
 pub(crate) use trs::{
     HALF_TURN_DOT, Trs, angle_between, mix, mixing_sign, nlerp, rotation_about, slerp, unit,
 };
+pub(crate) use turns::{Basis, orientation, roll, spread, squared, swing, twist};
 
 /// It does not stop early, so it compiles to a few vector instructions and no branch.
 #[inline(always)]
 fn all_finite(numbers: &[f32]) -> bool {
     numbers.iter().fold(true, |finite, x| finite & x.is_finite())
+}
+
+/// The value that has this `share` of the others below it. A half gives the median.
+pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64> {
+    let mut values = Vec::from_iter(values);
+    let last = values.len().checked_sub(1)?;
+    let place = libm::round(last as f64 * share) as usize;
+    Some(*values.select_nth_unstable_by(place, f64::total_cmp).1)
 }

@@ -31,22 +31,53 @@ impl Axis {
         let [a, b, _] = self.basis();
         DVec2::new(point.dot(a), point.dot(b))
     }
+
+    /// The point at `height` over a point of the ground.
+    #[inline]
+    pub(crate) fn point(self, ground: DVec2, height: f64) -> DVec3 {
+        let [a, b, up] = self.basis();
+        a * ground.x + b * ground.y + up * height
+    }
+
+    /// The unit vector along it.
+    pub(crate) fn vector(self) -> DVec3 {
+        self.basis()[2]
+    }
+
+    /// The one that `direction` is nearest to, forwards or backwards.
+    pub(crate) fn nearest(direction: DVec3) -> Self {
+        [Self::X, Self::Y, Self::Z][direction.abs().max_position()]
+    }
 }
 
-/// A turn about the up axis, then a shift over the ground. The yaw counts whole turns too.
+/// A turn about the up axis, then a shift over the ground and a rise off it. The yaw counts whole
+/// turns too.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Planar {
     pub shift: DVec2,
     pub yaw: f64,
+    pub rise: f64,
 }
 
 impl Planar {
-    pub const IDENTITY: Self = Self { shift: DVec2::ZERO, yaw: 0.0 };
+    pub const IDENTITY: Self = Self::shift(DVec2::ZERO);
+
+    /// A level move with no turn.
+    #[inline]
+    pub const fn shift(shift: DVec2) -> Self {
+        Self { shift, yaw: 0.0, rise: 0.0 }
+    }
+
+    /// The length of the straight line from the move's start to its end.
+    pub fn distance(self) -> f64 {
+        self.shift.extend(self.rise).length()
+    }
 
     /// `self⁻¹ · to`: the move from here to there, in this frame.
     #[inline]
     pub fn until(self, to: Self) -> Self {
-        Self { shift: turn(-self.yaw).rotate(to.shift - self.shift), yaw: to.yaw - self.yaw }
+        let shift = turn(-self.yaw).rotate(to.shift - self.shift);
+        Self { shift, yaw: to.yaw - self.yaw, rise: to.rise - self.rise }
     }
 
     /// `selfⁿ` for a whole `n` of any size or sign, in closed form.
@@ -55,7 +86,8 @@ impl Planar {
         // and leaving them out keeps the ratio of sines well conditioned.
         let half = libm::remainder(self.yaw, std::f64::consts::TAU) / 2.0;
         let gain = if half == 0.0 { n } else { libm::sin(n * half) / libm::sin(half) };
-        Self { shift: turn((n - 1.0) * half).rotate(self.shift) * gain, yaw: self.yaw * n }
+        let shift = turn((n - 1.0) * half).rotate(self.shift) * gain;
+        Self { shift, yaw: self.yaw * n, rise: self.rise * n }
     }
 
     /// This move of the point `pivot`, as a move of the origin.
@@ -70,7 +102,11 @@ impl Planar {
     /// `self + other · weight`, which is how velocities mix and how keys interpolate.
     #[inline]
     pub fn add_scaled(self, other: Self, weight: f64) -> Self {
-        Self { shift: self.shift + other.shift * weight, yaw: self.yaw + other.yaw * weight }
+        Self {
+            shift: self.shift + other.shift * weight,
+            yaw: self.yaw + other.yaw * weight,
+            rise: self.rise + other.rise * weight,
+        }
     }
 
     /// The mean of moves that are made at once, with weights that sum to at most 1.
@@ -82,7 +118,8 @@ impl Planar {
         let yaw = moves.iter().fold(0.0, |sum, (it, weight)| sum + it.yaw * weight);
         let chord =
             |(it, weight): &(Self, f64)| turn((yaw - it.yaw) / 2.0).rotate(it.shift) * *weight;
-        Self { shift: moves.iter().map(chord).sum(), yaw }
+        let rise = moves.iter().fold(0.0, |sum, (it, weight)| sum + it.rise * weight);
+        Self { shift: moves.iter().map(chord).sum(), yaw, rise }
     }
 
     /// Makes this move from `placement`, in that placement's own space.
@@ -105,7 +142,7 @@ impl Planar {
             Axis::Y => DMat3::from_cols(second, DVec3::Y, first),
             Axis::Z => DMat3::from_cols(first, second, DVec3::Z),
         };
-        DAffine3 { matrix3, translation: a * self.shift.x + b * self.shift.y }
+        DAffine3 { matrix3, translation: up.point(self.shift, self.rise) }
     }
 }
 
@@ -114,7 +151,8 @@ impl std::ops::Mul for Planar {
 
     #[inline]
     fn mul(self, first: Self) -> Self {
-        Self { shift: self.shift + turn(self.yaw).rotate(first.shift), yaw: self.yaw + first.yaw }
+        let shift = self.shift + turn(self.yaw).rotate(first.shift);
+        Self { shift, yaw: self.yaw + first.yaw, rise: self.rise + first.rise }
     }
 }
 
@@ -135,9 +173,10 @@ mod tests {
     #[test]
     fn repeating_in_closed_form_equals_multiplying_out() {
         for yaw in [0.0, 1e-12, 0.3, -2.0, std::f64::consts::TAU, 7.0] {
-            let lap = Planar { shift: DVec2::new(1.0, -0.4), yaw };
+            let lap = Planar { shift: DVec2::new(1.0, -0.4), yaw, rise: 0.25 };
             let nine = (0..9).fold(Planar::IDENTITY, |so_far, _| so_far * lap);
             assert!(lap.repeated(9.0).shift.abs_diff_eq(nine.shift, 1e-12), "yaw {yaw}");
+            assert_eq!(lap.repeated(9.0).rise, nine.rise);
             assert!((lap.repeated(-9.0) * nine).shift.length() < 1e-12, "yaw {yaw}");
         }
     }
@@ -145,7 +184,7 @@ mod tests {
     #[test]
     fn yaw_is_right_handed_about_every_axis() {
         for up in [Axis::X, Axis::Y, Axis::Z] {
-            let matrix = Planar { shift: DVec2::ZERO, yaw: 0.7 }.matrix(up).matrix3;
+            let matrix = Planar { yaw: 0.7, ..Planar::IDENTITY }.matrix(up).matrix3;
             assert!(matrix.abs_diff_eq(DMat3::from_axis_angle(up.basis()[2], 0.7), 1e-12));
         }
     }

@@ -51,6 +51,7 @@ impl Armature {
         }
         let clip = &mut self.clips[index];
         (clip.tracks, clip.additive, clip.motion) = (tracks, true, None);
+        clip.contacts.clear();
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
-use crate::armature::Side;
+use crate::armature::{Side, Track};
 use crate::error::ensure;
 use crate::math::{Trs, slerp};
-use crate::{Armature, Result};
+use crate::{Armature, Clip, Result};
 
 impl Armature {
     /// Makes a clip end in the pose that it starts in, so that it loops without a pop.
@@ -21,6 +21,14 @@ impl Armature {
             InvalidArgument,
             "cannot close clip \"{name}\" over {window} s: the window must be above 0 and at most {end} s"
         );
+        let closed = self.closing_tracks(clip, window)?;
+        self.clips[index].tracks.extend(closed);
+        Ok(())
+    }
+
+    /// New curves for the bones that do not end as they start.
+    pub(super) fn closing_tracks(&self, clip: &Clip, window: f64) -> Result<Vec<(usize, Track)>> {
+        let end = clip.duration;
         let (start, fit) = ((end - window).max(0.0), self.fits(clip));
 
         let mut closed = Vec::new();
@@ -49,7 +57,6 @@ impl Armature {
             };
             closed.push((bone, fit(bone).track(&breaks, eased)?));
         }
-        self.clips[index].tracks.extend(closed);
-        Ok(())
+        Ok(closed)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::armature::Motion;
 use crate::error::ensure;
-use crate::{Armature, Curve, Result};
+use crate::{Armature, Clip, Curve, Result};
 
 impl Armature {
     /// Keeps only these seconds of a clip, which then starts at 0. Nothing is resampled, so the
@@ -25,17 +25,30 @@ impl Armature {
             "cannot cut {start} to {end} s from clip \"{name}\", which runs from 0 to {duration} s"
         );
 
-        clip.duration = end - start;
+        clip.cut(start, end);
+        Ok(())
+    }
+}
+
+impl Clip {
+    pub(super) fn cut(&mut self, start: f64, end: f64) {
+        self.duration = end - start;
 
         let mut cutter = Cutter { start, end, shared: BTreeMap::new() };
-        for track in clip.tracks.values_mut() {
+        for track in self.tracks.values_mut() {
             track.translation.iter_mut().chain(&mut track.scale).for_each(|it| cutter.cut(it));
             track.rotation.iter_mut().for_each(|curve| cutter.cut(curve));
         }
-        clip.markers.retain(|marker| (start..=end).contains(&marker.time));
-        clip.markers.iter_mut().for_each(|marker| marker.time -= start);
-        clip.displays.values_mut().flatten().for_each(|(time, _)| *time -= start);
-        if let Some(motion) = &mut clip.motion {
+        self.markers.retain(|marker| (start..=end).contains(&marker.time));
+        self.markers.iter_mut().for_each(|marker| marker.time -= start);
+        self.displays.values_mut().flatten().for_each(|(time, _)| *time -= start);
+        for contacts in self.contacts.values_mut() {
+            contacts.retain(|contact| start < contact.end && contact.start < end);
+            for contact in contacts {
+                *contact = contact.start.max(start) - start..contact.end.min(end) - start;
+            }
+        }
+        if let Some(motion) = &mut self.motion {
             let inner =
                 motion.keys().iter().copied().filter(|&(time, _)| start < time && time < end);
             let [first, last] = [start, end].map(|time| (time, motion.at(time)));
@@ -46,7 +59,6 @@ impl Armature {
                 .map(|(time, key)| (time - start, key));
             *motion = Motion::new(motion.up, motion.pivot, path.collect());
         }
-        Ok(())
     }
 }
 

@@ -3,11 +3,20 @@
 mod additive;
 mod adopt;
 mod close_loop;
+mod closing_frame;
+mod contacts;
 mod cut;
+mod gait;
+mod make_loop;
+mod mirror;
 mod prune;
+mod retarget;
+mod retime;
 mod root_motion;
 mod travel;
 
+pub use make_loop::LoopReport;
+pub use retarget::{Retarget, RetargetReport};
 pub use root_motion::RootMotion;
 
 use super::{Armature, Clip, Fit, Interpolation};

@@ -12,16 +12,18 @@ use crate::{Armature, Axis, Clip, Result};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct RootMotion<'a> {
-    bone: &'a str,
-    up: Axis,
-    turn: Option<f64>,
-    aligned: bool,
+    pub(super) bone: &'a str,
+    pub(super) up: Axis,
+    pub(super) turn: Option<f64>,
+    pub(super) aligned: bool,
+    pub(super) climbs: bool,
+    pub(super) is_steady: bool,
 }
 
 impl<'a> RootMotion<'a> {
     /// The ground position and yaw of this bone, which need not be a root. Y is up.
     pub fn of(bone: &'a str) -> Self {
-        Self { bone, up: Axis::Y, turn: None, aligned: false }
+        Self { bone, up: Axis::Y, turn: None, aligned: false, climbs: false, is_steady: false }
     }
 
     /// Sets the up axis, which must be the same for all of an armature's clips.
@@ -40,6 +42,20 @@ impl<'a> RootMotion<'a> {
     pub fn aligned(self) -> Self {
         Self { aligned: true, ..self }
     }
+
+    /// Takes the bone's change of height too, for ladders and stairs.
+    pub fn climbing(self) -> Self {
+        Self { climbs: true, ..self }
+    }
+
+    /// Takes only a straight line at one speed, from where the bone starts to where it ends. Sway
+    /// and yaw stay in the pose, so hips that end a few degrees off do not lead round a circle.
+    ///
+    /// If it is also [`aligned`](Self::aligned), a line that is nearly straight ahead, behind or
+    /// sideways is made exactly so.
+    pub fn steady(self) -> Self {
+        Self { is_steady: true, ..self }
+    }
 }
 
 impl Armature {
@@ -52,6 +68,7 @@ impl Armature {
     /// the clip leaves behind stay with the figure.
     ///
     /// Edit in this order: [`cut`](Self::cut), extract, [`close_loop`](Self::close_loop).
+    /// [`make_loop`](Self::make_loop) does all three, and works out how.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Play, RootMotion};
@@ -73,17 +90,32 @@ impl Armature {
     /// If a name is unknown, the turn is not finite, the clip is additive or has root motion
     /// already, or the bone's ancestors have a scale that no local pose can make up for.
     pub fn extract_root_motion(&mut self, clip: &str, settings: RootMotion<'_>) -> Result<()> {
-        let (index, bone) =
-            (self.clip_without_motion(clip, settings.up)?, self.bone_index(settings.bone)?);
+        let index = self.clip_index(clip)?;
+        let mut clip = self.clips[index].clone();
+        self.check_takes_motion(&clip, settings.up)?;
+        self.extract(&mut clip, self.bone_index(settings.bone)?, &settings)?;
+        self.clips[index] = clip;
+        Ok(())
+    }
+
+    pub(super) fn extract(
+        &self,
+        clip: &mut Clip,
+        bone: usize,
+        settings: &RootMotion<'_>,
+    ) -> Result<()> {
         let turn = settings.turn.unwrap_or(0.0);
         ensure!(turn.abs() < 1e6, InvalidArgument, "the turn is {turn} radians");
-        let source = Source { armature: self, clip: &self.clips[index] };
-        let travel = source.measure(bone, settings.up, settings.aligned)?;
+        let source = Source { armature: self, clip };
+        let travel = match settings.is_steady {
+            true => source.measure_steady(bone, settings)?,
+            false => source.measure(bone, settings)?,
+        };
         let in_place = source.carried_by(bone, &travel).into_iter();
         let in_place = in_place.map(|bone| Ok((bone, source.in_place(bone, &travel)?)));
         let in_place: Vec<_> = in_place.collect::<Result<_>>()?;
 
-        let (clip, mut motion) = (&mut self.clips[index], travel.motion);
+        let mut motion = travel.motion;
         settings.turn.into_iter().for_each(|radians| motion.set_turn(radians));
         clip.tracks.extend(in_place);
         clip.motion = Some(motion);
@@ -91,38 +123,38 @@ impl Armature {
     }
 
     /// Gives a clip that is animated in place the root motion of a steady `velocity`, in the
-    /// armature's units a second. Its part along `up` is ignored.
+    /// armature's units a second. Its part along `up` is ignored. [`survey`](Self::survey) measures
+    /// the velocity from the clip's planted feet.
     ///
     /// # Errors
     /// If the clip is unknown, additive or has root motion already, or the velocity is not finite.
     pub fn set_velocity(&mut self, clip: &str, velocity: [f32; 3], up: Axis) -> Result<()> {
-        let index = self.clip_without_motion(clip, up)?;
+        let index = self.clip_index(clip)?;
+        self.check_takes_motion(&self.clips[index], up)?;
         let ground = up.ground(velocity.map(f64::from).into());
         ensure!(ground.is_finite(), InvalidArgument, "the velocity is {velocity:?}");
         let clip = &mut self.clips[index];
-        let end = Planar { shift: ground * clip.duration, yaw: 0.0 };
-        clip.motion =
-            Some(Motion::new(up, DVec2::ZERO, vec![(0.0, Planar::IDENTITY), (clip.duration, end)]));
+        let lap = Planar::shift(ground * clip.duration);
+        clip.motion = Some(Motion::steady(up, DVec2::ZERO, clip.duration, lap));
         Ok(())
     }
 
-    fn clip_without_motion(&self, name: &str, up: Axis) -> Result<usize> {
-        let index = self.clip_index(name)?;
-        let clip = &self.clips[index];
+    pub(super) fn check_takes_motion(&self, clip: &Clip, up: Axis) -> Result<()> {
+        let name = &clip.name;
         ensure!(
             !clip.additive,
             InvalidArgument,
             "additive clip \"{name}\" cannot have root motion"
         );
         ensure!(clip.motion.is_none(), InvalidArgument, "clip \"{name}\" has root motion already");
-        self.check_up_axis(up).map(|()| index)
+        self.check_up_axis(up)
     }
 
     pub(in crate::armature) fn check_up_axis_of(&self, clip: &Clip) -> Result<()> {
         clip.motion.as_ref().map_or(Ok(()), |motion| self.check_up_axis(motion.up))
     }
 
-    fn check_up_axis(&self, up: Axis) -> Result<()> {
+    pub(in crate::armature) fn check_up_axis(&self, up: Axis) -> Result<()> {
         let other = self.clips.iter().find_map(|clip| Some(clip.motion.as_ref()?.up)).unwrap_or(up);
         ensure!(
             other == up,

@@ -7,12 +7,23 @@ use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
 
 use crate::armature::{Fit, Motion, Side, Track, lineage};
 use crate::error::ensure;
-use crate::math::{Planar, Trs, angle_between, unit};
-use crate::{Armature, Axis, Clip, Result};
+use crate::math::{Planar, Trs, angle_between, orientation, twist, unit};
+use crate::{Armature, Axis, Clip, Result, RootMotion};
 
 /// How much wider a branch's gap between the clip's ends may get, as a fraction of the figure's
 /// size, before it counts as left behind. It allows for loops that do not quite close.
 const LEFT_BEHIND: f64 = 0.02;
+
+/// Enough to average out the sway of a stride.
+const MEAN_SAMPLES: u32 = 64;
+
+/// As fractions of the figure's size: travel that has no direction to speak of, and how far from
+/// its rest position a figure may have been put on purpose.
+const STAYS_PUT: f64 = 0.05;
+const NEAR_HOME: f64 = 0.15;
+
+/// Hips lead or trail the line of a straight walk by up to this many radians.
+const HIPS_OFF_COURSE: f64 = 0.3;
 
 /// A motion curve, and where the source clip has it start.
 pub(super) struct Travel {
@@ -23,7 +34,7 @@ pub(super) struct Travel {
 impl Travel {
     /// What takes a pose of the source clip back to its place.
     fn undo(&self, time: f64, side: Side) -> DAffine3 {
-        let origin = Planar { shift: -self.motion.pivot, yaw: 0.0 };
+        let origin = Planar::shift(-self.motion.pivot);
         (self.start * self.motion.sided(time, side) * origin).matrix(self.motion.up).inverse()
     }
 }
@@ -49,7 +60,8 @@ impl Source<'_> {
         self.clip.key_times(chain.filter_map(|bone| self.clip.tracks.get(&bone)))
     }
 
-    pub fn measure(&self, bone: usize, up: Axis, aligned: bool) -> Result<Travel> {
+    pub fn measure(&self, bone: usize, settings: &RootMotion<'_>) -> Result<Travel> {
+        let RootMotion { up, aligned, climbs, .. } = *settings;
         let rigid = |time, side| {
             let model = self.model(Some(bone), time, side);
             Trs {
@@ -63,7 +75,7 @@ impl Source<'_> {
         let fit = Fit { distance: self.armature.size() * 1e-3, angle: 1e-2, ..fit };
         let keys = fit.keys(&self.key_times(bone), rigid)?;
 
-        let start = keys[0].1.rotation;
+        let Trs { translation: origin, rotation: start, .. } = keys[0].1;
         let rest = self.armature.rest_pose();
         let heading = twist(start * orientation(rest[bone].matrix3).conjugate(), up)
             .filter(|_| aligned)
@@ -72,10 +84,40 @@ impl Source<'_> {
         let keys = keys.iter().map(|&(time, pose)| {
             let measured = twist(pose.rotation * start.conjugate(), up).unwrap_or(yaw);
             yaw += libm::remainder(measured - yaw, TAU);
-            (time, Planar { shift: up.ground(pose.translation), yaw: heading + yaw })
+            let rise = if climbs { (pose.translation - origin).dot(up.vector()) } else { 0.0 };
+            (time, Planar { shift: up.ground(pose.translation), yaw: heading + yaw, rise })
         });
         let path: Vec<_> = keys.collect();
         Ok(Travel { start: path[0].1, motion: Motion::new(up, self.home(bone, &rest, up), path) })
+    }
+
+    /// The straight line from where `bone` starts to where it ends, at one speed.
+    pub fn measure_steady(&self, bone: usize, settings: &RootMotion<'_>) -> Result<Travel> {
+        let path = self.measure(bone, &settings.aligned())?;
+        let (up, pivot) = (path.motion.up, path.motion.pivot);
+        let end = path.start * path.motion.lap();
+        let line = end.shift - path.start.shift;
+
+        let samples = (0..MEAN_SAMPLES).map(|sample| {
+            let share = (f64::from(sample) + 0.5) / f64::from(MEAN_SAMPLES);
+            let moved = path.start * path.motion.at(share * self.clip.duration);
+            moved.add_scaled(Planar::shift(line), -share)
+        });
+        let weight = f64::from(MEAN_SAMPLES).recip();
+        let mean = samples.fold(Planar::IDENTITY, |sum, it| sum.add_scaled(it, weight));
+
+        let size = self.armature.size();
+        let travels = line.length() > size * STAYS_PUT;
+        let yaw = match settings.aligned {
+            true if travels => squared_heading(mean.yaw, libm::atan2(line.y, line.x)),
+            true => mean.yaw,
+            false => 0.0,
+        };
+        // An animator's own placing of the figure over its origin is kept.
+        let is_home = yaw == 0.0 && mean.shift.distance(pivot) < size * NEAR_HOME;
+        let start = Planar { shift: if is_home { pivot } else { mean.shift }, yaw, rise: 0.0 };
+        let lap = start.until(Planar { shift: start.shift + line, yaw, rise: end.rise });
+        Ok(Travel { start, motion: Motion::steady(up, pivot, self.clip.duration, lap) })
     }
 
     /// Where on the ground to leave `bone`: under its rest position, unless the rest pose was made
@@ -158,15 +200,9 @@ impl Source<'_> {
     }
 }
 
-/// The rotation nearest to a bone's axes, whatever their lengths.
-fn orientation(axes: DMat3) -> DQuat {
-    let x = axes.x_axis.normalize_or(DVec3::X);
-    let y = axes.y_axis.reject_from_normalized(x).normalize_or(x.any_orthonormal_vector());
-    unit(DQuat::from_mat3(&DMat3::from_cols(x, y, x.cross(y))))
-}
-
-/// How far `rotation` turns about `up`. Nearly upside down, as in a roll, that has no meaning.
-fn twist(rotation: DQuat, up: Axis) -> Option<f64> {
-    let half = DVec2::new(rotation.w, rotation.xyz().dot(up.basis()[2]));
-    (half.length() > 0.5).then(|| libm::remainder(2.0 * libm::atan2(half.y, half.x), TAU))
+/// The heading nearest to `hips` from which `course` is straight ahead, behind or to one side, if
+/// there is one near. Otherwise the figure walks aslant on purpose, and it is `hips` itself.
+fn squared_heading(hips: f64, course: f64) -> f64 {
+    let aslant = libm::remainder(course - hips, TAU / 4.0);
+    if aslant.abs() < HIPS_OFF_COURSE { hips + aslant } else { hips }
 }

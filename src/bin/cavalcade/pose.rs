@@ -76,7 +76,8 @@ pub fn run(options: &Options) -> Result<()> {
     scene.choose_clips(options.clip.as_slice())?;
     let figure = &mut scene.figures[0];
     figure.looping = options.looping || figure.looping && scene::is_scene(&options.input);
-    let Cast { crowd: start, actors, .. } = Cast::one(figure)?;
+    scene.warn_of_faulty_loops();
+    let Cast { crowd: start, actors, .. } = Cast::one(&scene.figures[0])?;
 
     let part = |&Actor { armature, .. }| Part {
         name: armature.name(),

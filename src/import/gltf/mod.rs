@@ -12,6 +12,7 @@ mod looks;
 mod meshopt;
 mod nodes;
 mod notices;
+mod vrm;
 
 use std::borrow::Cow;
 
@@ -41,7 +42,10 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
         notices::warn_of_what_drawing_would_meet(&document, context);
     }
 
-    let bones = nodes::bones(&document.nodes, context)?;
+    let mut bones = nodes::bones(&document.nodes, context)?;
+    if document.extensions_used.iter().any(|name| name.starts_with("VRM")) {
+        vrm::give_roles(json, &mut bones);
+    }
     context.budget.spend_on_clips(document.animations.len(), bones.len())?;
     let mut armature = Armature::new(&context.name, bones)?;
     let mut accessors = Accessors::new(&document, binary_chunk, context);

@@ -250,7 +250,7 @@ impl Pace {
 fn travel_over(span: &Span, [slow, fast]: [(&Member, f64); 2], character: &Baked) -> Planar {
     if let (Some(slow_shift), Some(fast_shift)) = (slow.0.steady_shift, fast.0.steady_shift) {
         let shift = (slow_shift * slow.1 + fast_shift * fast.1) * span.travelled;
-        return Planar { shift, yaw: 0.0 };
+        return Planar::shift(shift);
     }
     let moving = |(member, weight): (&Member, f64)| {
         Some((character.clip(member.clip).motion.as_ref()?, member.duration, weight))

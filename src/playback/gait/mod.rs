@@ -25,18 +25,14 @@ const MOST_MEMBERS: usize = 1 << 16;
 /// The two clips either side of the pace asked for are blended at the same phase, with the weights
 /// and cycle time that cover the ground at exactly that pace, so planted feet stay planted. Past
 /// the fastest or slowest clip, that clip is played faster or slower. The clips should start on
-/// the same foot.
-///
-/// A clip's own pace comes from its root motion: see
-/// [`extract_root_motion`](crate::Armature::extract_root_motion) and, for clips that are animated
-/// in place, [`set_velocity`](crate::Armature::set_velocity).
+/// the same foot, and a clip's own pace comes from its root motion.
+/// [`Armature::make_gait`](crate::Armature::make_gait) sees to both.
 ///
 /// ```
-/// use cavalcade::{Affine, Crowd, Gait, Play, RootMotion};
+/// use cavalcade::{Affine, Crowd, Gait, Play};
 ///
 /// let mut rider = cavalcade::load("data/rider.glb")?;
-/// rider.extract_root_motion("Walk", RootMotion::of("Hips"))?;
-/// rider.extract_root_motion("Run", RootMotion::of("Hips"))?;
+/// rider.make_gait(&["Idle", "Walk", "Run"])?;
 /// let rider = rider.bake()?;
 /// let gait = Gait::new(&rider, [rider.clip("Idle")?, rider.clip("Walk")?, rider.clip("Run")?])?;
 ///
@@ -80,7 +76,7 @@ impl Member {
     fn new(character: &Baked, id: ClipId) -> Result<Self> {
         let clip = &character.clips[id.within(character)?];
         ensure!(!clip.additive, InvalidArgument, "a gait cannot use additive \"{}\"", clip.name);
-        let distance = clip.motion.as_ref().map_or(0.0, |motion| motion.lap().shift.length());
+        let distance = clip.motion.as_ref().map_or(0.0, |motion| motion.lap().distance());
         // An idle's rounding is not travel, and a single pose has no rhythm of its own.
         let distance = if distance > character.extent.radius * 1e-4 { distance } else { 0.0 };
         let seconds = if clip.duration > 1e-6 { clip.duration } else { 1.0 };
@@ -125,8 +121,8 @@ impl Gait {
             ensure!(
                 pair[0].pace() < pair[1].pace(),
                 InvalidArgument,
-                "clips \"{slower}\" and \"{faster}\" both move at {}; before baking, extract their \
-                 root motion or set their velocity",
+                "clips \"{slower}\" and \"{faster}\" both move at {}; before baking, give them \
+                 root motion with `Armature::make_gait`",
                 pair[0].pace()
             );
         }
@@ -143,6 +139,12 @@ impl Gait {
     /// Each clip's own pace, slowest first, in the armature's units a second.
     pub fn paces(&self) -> impl ExactSizeIterator<Item = f64> {
         self.0.members.iter().map(Member::pace)
+    }
+
+    /// The seconds that one cycle takes at `pace`. It is infinite where nothing moves: at a pace of
+    /// 0, in a gait with no idle.
+    pub fn cycle_time(&self, pace: f64) -> f64 {
+        self.band_from(pace, Guess::default()).rate(pace).recip()
     }
 
     pub(crate) fn envelope(&self) -> &Memo<Envelope> {

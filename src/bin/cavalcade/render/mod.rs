@@ -165,6 +165,7 @@ impl Options {
         let mut scene =
             Scene::open(self.input.as_deref(), self.armature.as_deref(), &self.load, looks)?;
         scene.choose_clips(self.clip.as_slice())?;
+        scene.warn_of_faulty_loops();
         self.count.inspect(|&count| scene.set_count(count));
         let count = scene.figures.iter().map(|figure| figure.count).fold(0, usize::saturating_add);
         if count > MOST_FIGURES {
@@ -187,7 +188,9 @@ impl Options {
         let first = &scene.figures[0];
         let duration = first.clips.first().map(|&clip| first.model.character.clip_duration(clip));
         let one_loop = duration.transpose()?.filter(|&duration| duration > 0.0);
-        let one_loop = one_loop.map_or(0.0, |duration| (duration / first.speed.abs()).min(10.0));
+        let stride = first.gait.as_ref().map(|(gait, pace)| gait.cycle_time(*pace));
+        let one_loop =
+            stride.or(one_loop).map_or(0.0, |duration| (duration / first.speed.abs()).min(10.0));
         let seconds = self.seconds.unwrap_or(one_loop);
         let count = ((seconds * f64::from(self.fps)).round() as u32).max(1);
         ensure!(

@@ -87,7 +87,11 @@ impl<'a> Cast<'a> {
         let instance = self.crowd.spawn(&model.character, placement)?;
         self.enlist(Actor { instance, model, armature: &model.armature, mount: None })?;
         self.crowd.set_follows_root_motion(instance, figure.follows_root_motion)?;
-        if let Some(&clip) = figure.clips.get(copy % figure.clips.len().max(1)) {
+        if let Some((gait, pace)) = &figure.gait {
+            let phase = if copy > 0 { self.random.f64() } else { 0.0 };
+            self.crowd
+                .play(instance, Play::gait(gait, *pace).speed(figure.speed).start_at(phase))?;
+        } else if let Some(&clip) = figure.clips.get(copy % figure.clips.len().max(1)) {
             let mut plays = vec![(self.play(figure, clip, copy > 0)?, 1.0)];
             if self.blend {
                 let next = figure.clips[(copy + 1) % figure.clips.len()];

@@ -1,5 +1,7 @@
 //! The scene file, as written. Users store these, so what a key means can never change.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow, bail};
 use cavalcade::Axis;
 use serde::Deserialize;
@@ -27,6 +29,11 @@ pub struct Entry {
     #[serde(default)]
     pub clips_from: Vec<String>,
     #[serde(default)]
+    pub retarget: Vec<String>,
+    /// By the body's bone, the bone of the clips that it follows.
+    #[serde(default)]
+    pub bone_map: BTreeMap<String, String>,
+    #[serde(default)]
     pub hide: Vec<String>,
 
     pub clip: Option<String>,
@@ -39,6 +46,12 @@ pub struct Entry {
     pub align: Option<bool>,
     pub up: Option<Up>,
     pub close_loop: Option<f64>,
+    #[serde(default)]
+    pub make_loop: bool,
+    #[serde(default)]
+    pub climb: bool,
+    pub gait: Option<Vec<String>>,
+    pub pace: Option<f64>,
 
     pub translation: Option<Numbers<3>>,
     pub rotation: Option<Numbers<3>>,

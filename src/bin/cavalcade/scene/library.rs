@@ -6,8 +6,12 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
-use cavalcade::{Armature, Asset, BvhPositions, ErrorKind, Format, Limits, Loader, Mesh};
+use cavalcade::{
+    Armature, Asset, BvhPositions, ErrorKind, Format, Limits, Loader, Mesh, Retarget,
+    RetargetReport,
+};
 
+use super::edits::{Edits, Findings};
 use super::model::{Model, Recipe, Source};
 use crate::output;
 
@@ -20,6 +24,9 @@ pub struct LoadOptions {
     /// Also take the clips of this file, matching bones by name
     #[arg(long, value_name = "FILE")]
     pub clips_from: Vec<PathBuf>,
+    /// Fit the clips of this file to the input's body, named "STEM|CLIP"
+    #[arg(long, value_name = "FILE")]
+    pub retarget: Vec<PathBuf>,
     /// What BVH position channels do to a joint's offset
     #[arg(long, value_name = "RULE", value_enum, default_value = "detect")]
     bvh_positions: Positions,
@@ -117,7 +124,7 @@ impl Library {
             return Ok(model.clone());
         }
         let asset = self.asset(&recipe.source, self.looks)?.clone();
-        let (format, up) = (asset.format(), asset.up().unwrap_or_default());
+        let (format, files_up) = (asset.format(), asset.up().unwrap_or_default());
         let mut armature = asset.into_armature(recipe.armature.as_deref())?;
         let shows_meshes = |armature: &Armature| armature.meshes().iter().any(Mesh::is_visible);
         let had_meshes = shows_meshes(&armature);
@@ -136,25 +143,57 @@ impl Library {
         for source in &recipe.clips_from {
             self.adopt_clips(&mut armature, source)?;
         }
-        recipe.edits.iter().try_for_each(|edits| edits.apply(&mut armature, up))?;
+        if let Some(up) = recipe.up {
+            armature.set_up_axis(up)?;
+        }
+        let mut retargeted = Vec::new();
+        for source in &recipe.retarget {
+            retargeted
+                .push((source.clone(), self.retarget(&mut armature, source, &recipe.bone_map)?));
+        }
+        let finds_up = recipe.edits.as_ref().is_some_and(Edits::finds_up);
+        let up = if finds_up { armature.up_axis() } else { recipe.up.unwrap_or(files_up) };
+        let findings = match &recipe.edits {
+            Some(edits) => edits.apply(&mut armature, up)?,
+            None => Findings::default(),
+        };
         let character = armature.bake()?;
-        let model = Rc::new(Model { format, up, armature, character, is_hidden });
+        let model =
+            Rc::new(Model { format, up, armature, character, is_hidden, retargeted, findings });
         self.models.push((recipe, model.clone()));
         Ok(model)
     }
 
     pub fn adopt_clips(&mut self, armature: &mut Armature, source: &Source) -> Result<()> {
         let donor = &self.asset(source, Looks::Bones)?.armatures()[0];
+        let shares_rig = armature.shares_rig_with(donor);
         let unmatched = armature.adopt_clips(donor)?;
+        let (from, to) = (donor.name(), armature.name());
+        let advice = "--retarget, or `retarget` in a scene, fits clips to another rig";
         if !unmatched.is_empty() {
             let names = unmatched.join("\", \"");
-            let (from, to) = (donor.name(), armature.name());
-            output::report(
-                "warning",
-                format_args!("{to} lacks bones that {from} animates: \"{names}\""),
-            );
+            let warning = format!("{to} lacks bones that {from} animates: \"{names}\"; {advice}");
+            output::report("warning", warning);
+        } else if !shares_rig {
+            let warning =
+                format!("{from} and {to} differ in their bones' lengths, axes or units; {advice}");
+            output::report("warning", warning);
         }
         Ok(())
+    }
+
+    /// `bone_map` gives the source's bone for some of the armature's.
+    pub fn retarget(
+        &mut self,
+        armature: &mut Armature,
+        source: &Source,
+        bone_map: &BTreeMap<String, String>,
+    ) -> Result<RetargetReport> {
+        let donor = &self.asset(source, Looks::Bones)?.armatures()[0];
+        let settings = Retarget::new().prefix(source.stem());
+        let settings =
+            bone_map.iter().fold(settings, |settings, (own, theirs)| settings.pair(theirs, own));
+        Ok(armature.retarget_with(donor, &settings)?)
     }
 }
 

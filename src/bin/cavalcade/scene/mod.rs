@@ -1,21 +1,26 @@
 //! What an input comes to: figures, each with its model, its clips and what rides it.
 
 mod cast;
+mod edits;
 mod file;
 mod library;
 mod model;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 pub use cast::{Actor, Cast, Headcount};
-use cavalcade::{Affine, Axis, BoneId, ClipId, Transform};
+use cavalcade::{Affine, Axis, BoneId, ClipId, Gait, Transform};
+use edits::Edits;
 pub use file::Up;
 use file::{Entry, Numbers, Text};
 pub use library::{Library, LoadOptions, Looks};
-use model::{Edits, Recipe};
+use model::Recipe;
 pub use model::{Model, Source};
+
+use crate::output;
 
 const BUILT_IN: &str = include_str!("../../../../data/cavalry.toml");
 
@@ -28,6 +33,8 @@ pub struct Figure {
     pub model: Rc<Model>,
     /// Its copies take these in turn. With none, it stands at rest.
     pub clips: Vec<ClipId>,
+    /// With its pace. It plays in place of the clips, which are then its own.
+    pub gait: Option<(Gait, f64)>,
     pub looping: bool,
     pub speed: f64,
     pub follows_root_motion: bool,
@@ -63,13 +70,18 @@ impl Scene {
                 source: Source::File(asset.into()),
                 armature: armature.map(Into::into),
                 clips_from: options.clips_from.iter().map(file).collect(),
+                retarget: options.retarget.iter().map(file).collect(),
+                bone_map: BTreeMap::new(),
+                up: None,
                 hide: Vec::new(),
                 edits: None,
             })?;
             return Ok(Self { figures: vec![Figure::new(model)] });
         }
-        if armature.is_some() || !options.clips_from.is_empty() {
-            bail!("a scene gives `armature` and `clips_from` in its figures, not as options");
+        if armature.is_some() || !options.clips_from.is_empty() || !options.retarget.is_empty() {
+            bail!(
+                "a scene gives `armature`, `clips_from` and `retarget` in its figures, not as options"
+            );
         }
         let text = match input {
             Some(path) => Text::decode(path.display().to_string(), &read(path)?)?,
@@ -86,8 +98,27 @@ impl Scene {
         for figure in self.figures.iter_mut().filter(|_| !names.is_empty()) {
             let clips = names.iter().map(|name| figure.model.character.clip(name));
             figure.clips = clips.collect::<Result<_, _>>()?;
+            figure.gait = None;
         }
         Ok(())
+    }
+
+    /// Says what is wrong with the clips that are to loop.
+    pub fn warn_of_faulty_loops(&self) {
+        let mut faults = BTreeSet::new();
+        let mut pending = Vec::from_iter(&self.figures);
+        while let Some(figure) = pending.pop() {
+            pending.extend(figure.mounts.iter().map(|mounted| &mounted.figure));
+            let Model { armature, findings, .. } = &*figure.model;
+            for clip in figure.clips.iter().filter(|_| figure.looping) {
+                let clip = &armature.clips()[clip.index()];
+                let found = findings.faults.iter().filter(|(name, _)| name == clip.name());
+                faults.extend(found.map(|(_, fault)| fault.clone()).chain(edits::late_start(clip)));
+            }
+        }
+        for fault in faults {
+            output::report("warning", fault);
+        }
     }
 
     /// Makes `total` copies in all, shared among the figures in their present proportions.
@@ -108,6 +139,7 @@ impl Figure {
             clips: model.character.clip_ids().take(1).collect(),
             up: model.up,
             model,
+            gait: None,
             looping: true,
             speed: 1.0,
             follows_root_motion: false,
@@ -150,6 +182,9 @@ impl Reader<'_> {
             _ if !mounted && (entry.bone.is_some() || entry.inherit_scale.is_some()) => {
                 bail!("`bone` and `inherit_scale` belong in a [[figure.mount]]");
             }
+            _ if entry.retarget.is_empty() && !entry.bone_map.is_empty() => {
+                bail!("`bone_map` needs `retarget`")
+            }
             _ => {}
         }
         let source = |file: &String| Source::resolve(self.folder, file);
@@ -157,17 +192,27 @@ impl Reader<'_> {
             source: source(entry.file.get_ref()),
             armature: entry.armature.clone(),
             clips_from: entry.clips_from.iter().map(source).collect(),
+            retarget: entry.retarget.iter().map(source).collect(),
+            bone_map: entry.bone_map.clone(),
+            up: entry.up.map(Axis::from),
             hide: entry.hide.clone(),
             edits: Edits::of(entry)?,
         })?;
-        let clip = entry.clip.as_ref().map(|name| model.character.clip(name)).transpose()?;
+        let names = entry.clip.iter().chain(entry.gait.iter().flatten());
+        let clips = names.map(|name| model.character.clip(name)).collect::<Result<Vec<_>, _>>()?;
+        let gait =
+            entry.gait.as_ref().map(|_| Gait::new(&model.character, clips.clone())).transpose()?;
+        let slowest = |gait: &Gait| gait.paces().find(|&pace| pace > 0.0).unwrap_or(0.0);
+        let pace = entry.pace.or(gait.as_ref().map(slowest));
         let plain = Figure::new(model);
         let figure = Figure {
-            clips: clip.map_or(plain.clips.clone(), |clip| vec![clip]),
+            clips: if clips.is_empty() { plain.clips.clone() } else { clips },
+            gait: gait.zip(pace),
             looping: entry.looping.unwrap_or(plain.looping),
             speed: entry.speed.unwrap_or(plain.speed),
-            follows_root_motion: entry.root_motion.is_some(),
-            up: entry.up.map_or(plain.up, Axis::from),
+            follows_root_motion: entry.root_motion.is_some()
+                || entry.make_loop
+                || entry.gait.is_some(),
             transform: transform(entry),
             count: entry.count.unwrap_or(plain.count),
             ..plain

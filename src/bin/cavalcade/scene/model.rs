@@ -1,12 +1,12 @@
 //! What an entry asks for: a file, and edits to its armature.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
-use cavalcade::{Armature, Axis, Character, Format, RootMotion};
+use cavalcade::{Armature, Axis, Character, Format, RetargetReport};
 
-use super::file::{Entry, Numbers};
+use super::edits::{Edits, Findings};
 
 const BUILT_IN: [(&str, &[u8]); 3] = [
     ("horse.glb", include_bytes!("../../../../data/horse.glb")),
@@ -29,6 +29,15 @@ impl Source {
             (folder, _) => Self::File(folder.unwrap_or(Path::new("")).join(file)),
         }
     }
+
+    /// Its file's name, without the extension.
+    pub(super) fn stem(&self) -> String {
+        let path = match self {
+            Self::File(path) => path,
+            Self::BuiltIn { name, .. } => Path::new(name),
+        };
+        path.file_stem().unwrap_or_default().to_string_lossy().into()
+    }
 }
 
 impl fmt::Display for Source {
@@ -43,12 +52,14 @@ impl fmt::Display for Source {
 /// An armature after its edits, and its bake.
 pub struct Model {
     pub format: Format,
-    /// As its file has it.
+    /// As its file has it, or as it was found to be in making a loop.
     pub up: Axis,
     pub armature: Armature,
     pub character: Character,
     /// The scene hides all its meshes, and does not want its bones in their place.
     pub is_hidden: bool,
+    pub retargeted: Vec<(Source, RetargetReport)>,
+    pub findings: Findings,
 }
 
 /// What makes a model: entries that agree on all of it share one.
@@ -57,45 +68,9 @@ pub struct Recipe {
     pub source: Source,
     pub armature: Option<String>,
     pub clips_from: Vec<Source>,
+    pub retarget: Vec<Source>,
+    pub bone_map: BTreeMap<String, String>,
+    pub up: Option<Axis>,
     pub hide: Vec<String>,
     pub edits: Option<Edits>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Edits {
-    clip: Option<String>,
-    cut: Option<[f64; 2]>,
-    root_motion: Option<String>,
-    turn: Option<f64>,
-    align: bool,
-    up: Option<Axis>,
-    close_loop: Option<f64>,
-}
-
-impl Edits {
-    pub(super) fn of(entry: &Entry) -> Result<Option<Self>> {
-        let Entry { clip, cut, root_motion, turn, align, close_loop, .. } = entry.clone();
-        if root_motion.is_none() && (turn.is_some() || align.is_some()) {
-            bail!("`turn` and `align` need `root_motion`");
-        }
-        let any = cut.is_some() || root_motion.is_some() || close_loop.is_some();
-        let (cut, align, up) =
-            (cut.map(|Numbers(range)| range), align.unwrap_or(false), entry.up.map(Axis::from));
-        Ok(any.then_some(Self { clip, cut, root_motion, turn, align, up, close_loop }))
-    }
-
-    pub(super) fn apply(&self, armature: &mut Armature, files_up: Axis) -> Result<()> {
-        let first = armature.clips().first().map(|clip| clip.name().to_owned());
-        let clip = self.clip.clone().or(first).context("there is no clip to edit")?;
-        if let Some([start, end]) = self.cut {
-            armature.cut(&clip, start..end)?;
-        }
-        if let Some(bone) = &self.root_motion {
-            let motion = RootMotion::of(bone).up(self.up.unwrap_or(files_up));
-            let motion = self.turn.map_or(motion, |degrees| motion.turn(degrees.to_radians()));
-            armature
-                .extract_root_motion(&clip, if self.align { motion.aligned() } else { motion })?;
-        }
-        Ok(self.close_loop.map_or(Ok(()), |window| armature.close_loop(&clip, window))?)
-    }
 }

@@ -1,10 +1,14 @@
 //! `cavalcade info`
 
+mod reports;
+
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cavalcade::Armature;
+use cavalcade::{Armature, Clip, ClipTravel};
+use reports::{Loop, Retargeted};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -33,6 +37,12 @@ fn asset(options: &Options) -> Result<()> {
     for path in &options.load.clips_from {
         library.adopt_clips(&mut armatures[0], &Source::File(path.clone()))?;
     }
+    let mut retargeted = Vec::new();
+    for path in &options.load.retarget {
+        let source = Source::File(path.clone());
+        let report = library.retarget(&mut armatures[0], &source, &BTreeMap::new())?;
+        retargeted.push((source, report));
+    }
     let up = asset.up().map(|axis| format!("{axis:?}").to_lowercase());
     if options.json {
         return output::print_json(&json!({
@@ -40,11 +50,13 @@ fn asset(options: &Options) -> Result<()> {
             "up": up,
             "metres_per_unit": asset.metres_per_unit(),
             "armatures": Vec::from_iter(armatures.iter().map(armature_json)),
+            "retargeted": Vec::from_iter(retargeted.iter().map(Retargeted::new)),
             "warnings": asset.warnings(),
         }));
     }
     output::print(|out| {
         armatures.iter().try_for_each(|it| write_armature(out, &format, it))?;
+        retargeted.iter().try_for_each(|it| Retargeted::new(it).write(out, 0))?;
         up.iter().try_for_each(|up| writeln!(out, "up: {up}"))?;
         asset.metres_per_unit().iter().try_for_each(|unit| writeln!(out, "unit: {unit} m"))
     })
@@ -52,9 +64,17 @@ fn asset(options: &Options) -> Result<()> {
 
 fn armature_json(armature: &Armature) -> Value {
     let bones = armature.bones();
-    let clips = armature.clips().iter().map(|clip| {
+    let clips = armature.clips().iter().zip(travels(armature)).map(|(clip, travel)| {
         let markers = clip.markers().map(|(name, time)| json!({ "name": name, "time": time }));
-        json!({ "name": clip.name(), "duration": clip.duration(), "markers": Vec::from_iter(markers) })
+        json!({
+            "name": clip.name(),
+            "duration": clip.duration(),
+            "first_key": clip.first_key(),
+            "speed": travel.map(|it| it.speed()),
+            "in_place": travel.map(|it| it.is_from_feet()),
+            "turn": travel.map(|it| it.turn().to_degrees()),
+            "markers": Vec::from_iter(markers),
+        })
     });
     let skins = armature.skins().iter().map(|skin| {
         let joints = skin.joints().iter().map(|&(bone, _)| bone);
@@ -65,12 +85,24 @@ fn armature_json(armature: &Armature) -> Value {
     });
     json!({
         "name": armature.name(),
+        "humanoid": armature.is_humanoid(),
         "bones": Vec::from_iter(bones.iter().map(|bone| bone.name())),
         "parents": parents(armature),
         "clips": Vec::from_iter(clips),
         "skins": Vec::from_iter(skins),
         "nested": Vec::from_iter(nested),
     })
+}
+
+/// For each clip. A file that is too costly to measure can still be listed.
+fn travels(armature: &Armature) -> Vec<Option<ClipTravel>> {
+    match armature.survey() {
+        Ok(travels) => travels.into_iter().map(Some).collect(),
+        Err(error) => {
+            output::report("warning", format_args!("speeds and turns are left out: {error}"));
+            vec![None; armature.clips().len()]
+        }
+    }
 }
 
 /// Each bone's parent, or -1 for a root.
@@ -91,16 +123,11 @@ fn write_armature(out: &mut dyn Write, format: &str, armature: &Armature) -> io:
         pending.extend(children[bone].iter().map(|&child| (child, depth + 1)));
     }
 
+    writeln!(out, "humanoid: {}", if armature.is_humanoid() { "yes" } else { "no" })?;
     writeln!(out, "clips: {}", clips.len())?;
     output::table(
         out,
-        clips.iter().map(|clip| {
-            vec![
-                clip.name().into(),
-                format!("{:.3} s", clip.duration()),
-                format!("{} markers", clip.markers().len()),
-            ]
-        }),
+        clips.iter().zip(travels(armature)).map(|(clip, travel)| clip_row(clip, travel)),
     )?;
     writeln!(out, "skins: {}", skins.len())?;
     output::table(
@@ -113,6 +140,24 @@ fn write_armature(out: &mut dyn Write, format: &str, armature: &Armature) -> io:
     })
 }
 
+fn clip_row(clip: &Clip, travel: Option<ClipTravel>) -> Vec<String> {
+    let speed = |it: ClipTravel| {
+        format!("{}speed {:.3}", if it.is_from_feet() { "in place, " } else { "" }, it.speed())
+    };
+    // Adding zero drops the sign of a turn that rounds to nothing.
+    let turn = |it: ClipTravel| {
+        format!("turn {:.1}°", (it.turn().to_degrees() * 10.0).round() / 10.0 + 0.0)
+    };
+    vec![
+        clip.name().into(),
+        format!("{:.3} s", clip.duration()),
+        format!("first key {:.3} s", clip.first_key()),
+        travel.map_or(String::new(), speed),
+        travel.map_or(String::new(), turn),
+        format!("{} markers", clip.markers().len()),
+    ]
+}
+
 #[derive(Serialize)]
 struct FigureSummary<'a> {
     armature: &'a str,
@@ -121,6 +166,12 @@ struct FigureSummary<'a> {
     count: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     bone: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pace: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    retargeted: Vec<Retargeted<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    loops: Vec<Loop<'a>>,
     mounts: Vec<FigureSummary<'a>>,
 }
 
@@ -137,22 +188,33 @@ impl<'a> FigureSummary<'a> {
             clip,
             count,
             bone,
+            pace: figure.gait.as_ref().map(|&(_, pace)| pace),
+            retargeted: figure.model.retargeted.iter().map(Retargeted::new).collect(),
+            loops: figure.model.findings.loops.iter().map(Loop::new).collect(),
             mounts: mounts.collect(),
         }
     }
 
     fn write(&self, out: &mut dyn Write, depth: usize) -> io::Result<()> {
-        let Self { armature, bones, clip, count, bone, mounts } = self;
+        let Self { armature, bones, clip, count, bone, pace, retargeted, loops, mounts } = self;
         let lead = bone.map_or(format!("{count} ×"), |bone| format!("on {bone}:"));
-        let line =
-            format!("{lead} {armature}, {bones} bones, playing {}", clip.unwrap_or("nothing"));
-        writeln!(out, "{}{}", "  ".repeat(depth), plain(&line))?;
+        let playing =
+            pace.map_or(clip.unwrap_or("nothing").into(), |pace| format!("a gait at {pace:.3}"));
+        let indent = "  ".repeat(depth);
+        writeln!(
+            out,
+            "{indent}{}",
+            plain(&format!("{lead} {armature}, {bones} bones, playing {playing}"))
+        )?;
+        retargeted.iter().try_for_each(|it| it.write(out, depth + 1))?;
+        loops.iter().try_for_each(|it| it.write(out, depth + 1))?;
         mounts.iter().try_for_each(|mount| mount.write(out, depth + 1))
     }
 }
 
 fn scene(options: &Options) -> Result<()> {
     let scene = Scene::open(Some(&options.input), None, &options.load, Looks::Bones)?;
+    scene.warn_of_faulty_loops();
     let figures =
         Vec::from_iter(scene.figures.iter().map(|it| FigureSummary::new(it, it.count, None)));
     if options.json {

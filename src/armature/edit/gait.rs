@@ -1,0 +1,187 @@
+//! Making loops fit to be blended on one phase.
+
+use glam::DVec3;
+
+use super::make_loop::Facing;
+use super::retime::Warp;
+use crate::armature::study::{Grid, Study, strikes};
+use crate::error::ensure;
+use crate::{Armature, Clip, LoopReport, Result};
+
+/// How many phases of a cycle are looked at, and tried as its start.
+const PHASES: usize = 100;
+
+/// The mixes of two loops that are judged.
+const WEIGHTS: [f64; 3] = [0.25, 0.5, 0.75];
+
+/// A foot bears weight in this lowest share of its rise and fall.
+const PLANTED: f64 = 0.15;
+
+/// Strikes are matched unless that slides this many times as much as the best start does, or
+/// changes the speed of a part of the loop by a factor outside this range. Below it, a new start
+/// does as well, and the loop keeps its steady speed.
+const WORSE: f64 = 1.1;
+const STRETCHES: std::ops::Range<f64> = 1.08..1.6;
+
+impl Armature {
+    /// Readies clips, such as an idle, a walk and a run, to be a [`Gait`](crate::Gait): it
+    /// [makes each a loop](Self::make_loop) that faces ahead, and
+    /// [puts them in step](Self::put_in_step). Returns a report for each.
+    ///
+    /// # Errors
+    /// As for `make_loop`, or if a clip is named twice, or two do not travel.
+    pub fn make_gait(&mut self, clips: &[&str]) -> Result<Vec<LoopReport>> {
+        let indices = self.distinct_clips(clips)?;
+        let study = Study::of(self);
+        let looped =
+            |&index: &usize| study.looped(&self.clips[index], study.root_motion(), Facing::Ahead);
+        let (mut loops, reports): (Vec<_>, Vec<_>) =
+            indices.iter().map(looped).collect::<Result<_>>()?;
+        let idles = clips.iter().zip(&reports).filter(|(_, report)| report.travel().speed() == 0.0);
+        let idles = Vec::from_iter(idles.map(|(name, _)| *name));
+        ensure!(
+            idles.len() < 2,
+            InvalidArgument,
+            "a gait has one clip at each pace, but neither \"{}\" nor \"{}\" travels, by its hips \
+             or by its feet; leave one out, or give it a velocity with `Armature::set_velocity`",
+            idles[0],
+            idles[1]
+        );
+        if !study.anatomy.feet.is_empty() {
+            study.put_in_step(&mut loops)?;
+        }
+        self.replace_clips(indices, loops);
+        Ok(reports)
+    }
+
+    /// Retimes loops so that their feet fall together, and a blend of two keeps its feet planted.
+    /// The slowest is left as it is, and so is any that does not travel.
+    ///
+    /// Each of the others is matched to the next slower one. It is stretched between its
+    /// [contacts](Clip::contacts) so that each foot strikes at the same phase in both. Where the
+    /// feet fall in another order, as in a walk and a gallop, or where it slides less, the loop
+    /// only starts at another phase. Markers and root motion move with it.
+    ///
+    /// # Errors
+    /// If a clip is unknown, additive, named twice or no loop with root motion, or the figure has
+    /// no [`feet`](Self::feet).
+    pub fn put_in_step(&mut self, clips: &[&str]) -> Result<()> {
+        let indices = self.distinct_clips(clips)?;
+        let mut loops = Vec::from_iter(indices.iter().map(|&index| self.clips[index].clone()));
+        Study::of(self).put_in_step(&mut loops)?;
+        self.replace_clips(indices, loops);
+        Ok(())
+    }
+
+    fn distinct_clips(&self, names: &[&str]) -> Result<Vec<usize>> {
+        let mut indices = Vec::new();
+        for name in names {
+            let index = self.clip_index(name)?;
+            ensure!(!indices.contains(&index), InvalidArgument, "clip \"{name}\" is named twice");
+            indices.push(index);
+        }
+        Ok(indices)
+    }
+
+    fn replace_clips(&mut self, indices: Vec<usize>, clips: Vec<Clip>) {
+        for (index, clip) in indices.into_iter().zip(clips) {
+            self.clips[index] = clip;
+        }
+    }
+}
+
+impl Study<'_> {
+    fn put_in_step(&self, loops: &mut [Clip]) -> Result<()> {
+        let mut by_speed = Vec::new();
+        for (index, clip) in loops.iter_mut().enumerate() {
+            self.give_contacts(clip)?;
+            let speed = self.travel(clip)?.speed();
+            if speed > 1e-3 * self.anatomy.leg_length {
+                ensure!(
+                    clip.motion.is_some() && self.is_loop(clip),
+                    InvalidArgument,
+                    "clip \"{}\" is no loop with root motion; make it one with `Armature::make_loop`",
+                    clip.name
+                );
+                by_speed.push((speed, index));
+            }
+        }
+        by_speed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for pair in by_speed.windows(2) {
+            let (slower, faster) = (pair[0].1, pair[1].1);
+            let warp = self.best_warp(&loops[slower], &loops[faster])?;
+            loops[faster] = self.armature.retimed(&loops[faster], &warp)?;
+        }
+        Ok(())
+    }
+
+    fn best_warp(&self, leader: &Clip, follower: &Clip) -> Result<Warp> {
+        let (leading, following) = (self.strides(leader)?, self.strides(follower)?);
+        let slide = |warp: &Warp| {
+            let feet = leading.iter().zip(&following);
+            feet.map(|(leading, following)| self.slide(leading, following, warp)).sum::<f64>()
+        };
+        let shifts = (0..PHASES).map(|phase| Warp::shift(phase as f64 / PHASES as f64));
+        let judged = shifts.map(|warp| (slide(&warp), warp));
+        let (least, shift) = judged.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are phases");
+
+        let by_strikes = matching_strikes(leader, follower);
+        let is_worth_it =
+            |warp: &Warp| STRETCHES.contains(&warp.most_stretch()) && slide(warp) <= least * WORSE;
+        Ok(by_strikes.filter(is_worth_it).unwrap_or(shift))
+    }
+
+    fn strides(&self, clip: &Clip) -> Result<Vec<Stride>> {
+        let paths = self.foot_paths(clip, Grid::even(0.0..clip.duration, PHASES))?;
+        Ok(paths.into_iter().map(Stride).collect())
+    }
+
+    /// How far a foot goes over the ground in a step of phase while it bears weight, in blends of
+    /// two loops.
+    fn slide(&self, leading: &Stride, following: &Stride, warp: &Warp) -> f64 {
+        let slide_at = |weight: f64| {
+            let phases = (0..=PHASES).map(|phase| phase as f64 / PHASES as f64);
+            let path =
+                phases.map(|phase| leading.at(phase).lerp(following.at(warp.old(phase)), weight));
+            let path = Vec::from_iter(path);
+            let heights = || path.iter().map(|&point| self.height(point));
+            let lowest = heights().fold(f64::INFINITY, f64::min);
+            let band = (heights().fold(lowest, f64::max) - lowest) * PLANTED + f64::MIN_POSITIVE;
+
+            let (mut slid, mut borne) = (0.0, f64::MIN_POSITIVE);
+            for pair in path.windows(2) {
+                let load =
+                    (1.0 - (self.height(pair[0].midpoint(pair[1])) - lowest) / band).max(0.0);
+                slid += load * self.anatomy.up.ground(pair[1] - pair[0]).length();
+                borne += load;
+            }
+            slid / borne
+        };
+        WEIGHTS.into_iter().map(slide_at).sum()
+    }
+}
+
+/// A foot's path over the ground through one cycle, at each of the phases and at the end.
+struct Stride(Vec<DVec3>);
+
+impl Stride {
+    fn at(&self, phase: f64) -> DVec3 {
+        let cycles = libm::floor(phase);
+        let place = (phase - cycles) * PHASES as f64;
+        let index = (place as usize).min(PHASES - 1);
+        let lap = self.0[PHASES] - self.0[0];
+        self.0[index].lerp(self.0[index + 1], place - index as f64) + lap * cycles
+    }
+}
+
+/// The warp that lands each foot as the leader does, if each strikes once and in the same order.
+fn matching_strikes(leader: &Clip, follower: &Clip) -> Option<Warp> {
+    let strike = |clip: &Clip, foot| match strikes(clip.contacts.get(foot)?, clip.duration, true)[..]
+    {
+        [time] => Some(time / clip.duration),
+        _ => None,
+    };
+    let knots =
+        leader.contacts.keys().map(|foot| Some([strike(leader, foot)?, strike(follower, foot)?]));
+    Warp::through(knots.collect::<Option<_>>()?)
+}

@@ -1,0 +1,275 @@
+//! How each of two figures stands, and so how the space of one maps to the other's.
+
+use std::f64::consts::FRAC_PI_2;
+
+use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
+
+use super::{Body, Links, Retarget};
+use crate::Result;
+use crate::armature::Side;
+use crate::armature::anatomy::{Humanoid, floor_axis, glimpses, stands};
+use crate::error::ensure;
+use crate::math::{orientation, quantile, rotation_about, squared, swing};
+
+/// A body that leans or faces less than this many radians off an axis was made along it.
+const OFF_AXIS: f64 = 0.3;
+
+/// Legs are straight if they reach this share of their length.
+const STRAIGHT: f64 = 0.97;
+
+/// Hips that are lower than this share of a figure's size say nothing of its height.
+const LOWEST_HIPS: f64 = 0.1;
+
+/// In legs: how much ankles part and meet in a walk, and how far off a capture's floor can be.
+const STEP: f64 = 0.3;
+const MISPLACED_FLOOR: f64 = 0.15;
+
+/// Even in a run, one foot or the other is down for this share of the time.
+const GROUNDED: f64 = 0.15;
+
+pub(super) struct Stance {
+    /// The source's pose that corresponds to the target's rest.
+    pub reference: Vec<DAffine3>,
+    /// From the source's space in that pose to the target's at rest.
+    pub rest_turn: DQuat,
+    /// The same for clips. It differs where a rest pose lies down and its clips stand up.
+    pub turn: DQuat,
+    pub scale: f64,
+    /// Whether both figures' heights are measured from a floor.
+    pub has_floor: bool,
+}
+
+impl Stance {
+    pub fn new(
+        source: &Body<'_>,
+        target: &Body<'_>,
+        links: &Links,
+        settings: &Retarget,
+    ) -> Result<Self> {
+        let chosen = settings.reference.as_ref().map(|(name, time)| {
+            let clip = source.armature.clip(name)?;
+            let end = clip.duration;
+            ensure!(
+                (0.0..=end).contains(time),
+                InvalidArgument,
+                "the reference pose is at {time} s, but clip \"{name}\" lasts {end} s"
+            );
+            Ok(source.armature.pose_at(clip, *time, Side::After))
+        });
+        let chosen = chosen.transpose()?;
+        let mut stance =
+            match source.anatomy.humanoid.as_ref().zip(target.anatomy.humanoid.as_ref()) {
+                Some((theirs, ours)) => Self::of_humanoids(source, theirs, target, ours, chosen),
+                None => Self::of_others(source, target, links, chosen),
+            };
+        if !(stance.scale.is_normal() && stance.scale > 0.0) {
+            stance.scale = 1.0;
+        }
+        Ok(stance)
+    }
+
+    /// From a point of the source's clips to one of the target's.
+    pub fn linear(&self) -> DMat3 {
+        DMat3::from_quat(self.turn) * self.scale
+    }
+
+    fn of_humanoids(
+        source: &Body<'_>,
+        theirs: &Humanoid,
+        target: &Body<'_>,
+        ours: &Humanoid,
+        chosen: Option<Vec<DAffine3>>,
+    ) -> Self {
+        let rest = &source.anatomy.rest;
+        let standing =
+            || stands(theirs, rest).is_none().then(|| best_standing_pose(source, theirs))?;
+        let reference = chosen.or_else(standing).unwrap_or_else(|| rest.clone());
+        let from = Upright::of(source, theirs, &reference);
+        let to = Upright::of(target, ours, &target.anatomy.rest);
+        let rest_turn = to.frame * from.frame.conjugate();
+        let heights = to.hips_height.zip(from.hips_height);
+        let (ours, theirs) = heights.unwrap_or((to.hips_over_ankles, from.hips_over_ankles));
+        let turn = to.laid_down.conjugate() * rest_turn * from.laid_down;
+        Self { reference, rest_turn, turn, scale: ours / theirs, has_floor: true }
+    }
+
+    fn of_others(
+        source: &Body<'_>,
+        target: &Body<'_>,
+        links: &Links,
+        chosen: Option<Vec<DAffine3>>,
+    ) -> Self {
+        let reference = chosen.unwrap_or_else(|| source.anatomy.rest.clone());
+        let (theirs, ours) = (&source.anatomy, &target.anatomy);
+        let from_hips = |(from, to): (usize, usize)| {
+            [
+                reference[from].translation - reference[theirs.hips].translation,
+                ours.rest[to].translation - ours.rest[ours.hips].translation,
+            ]
+        };
+        let offsets = Vec::from_iter(links.pairs().map(from_hips));
+
+        // The quarter turn that lays the one's plan best over the other's.
+        let righted = swing(theirs.up.vector(), ours.up.vector());
+        let agreement = |&[from, to]: &[DVec3; 2]| {
+            let [from, to] = [righted * from, to].map(|it| ours.up.ground(it));
+            DVec2::new(from.dot(to), from.perp_dot(to))
+        };
+        let agreement: DVec2 = offsets.iter().map(agreement).sum();
+        let bulk: f64 = offsets.iter().map(|[from, to]| from.length() * to.length()).sum();
+        let yaw = if agreement.length() > 0.05 * bulk {
+            libm::atan2(agreement.y, agreement.x)
+        } else {
+            0.0
+        };
+        let turn =
+            rotation_about(ours.up.vector(), libm::round(yaw / FRAC_PI_2) * FRAC_PI_2) * righted;
+
+        let height = |body: &Body<'_>, pose: &[DAffine3]| {
+            let height = pose[body.anatomy.hips].translation.dot(body.anatomy.up.vector());
+            (height > body.armature.size() * LOWEST_HIPS).then_some(height)
+        };
+        let heights = height(target, &ours.rest).zip(height(source, &reference));
+        let reach = |side: usize| offsets.iter().map(|pair| pair[side].length()).sum();
+        let (ours, theirs) = heights.unwrap_or_else(|| (reach(1), reach(0)));
+        Self {
+            reference,
+            rest_turn: turn,
+            turn,
+            scale: ours / theirs,
+            has_floor: heights.is_some(),
+        }
+    }
+}
+
+/// A humanoid in a standing pose.
+struct Upright {
+    /// From +X for its left and +Y for its head, to the pose.
+    frame: DQuat,
+    /// From standing along the armature's up axis, to the pose.
+    laid_down: DQuat,
+    hips_over_ankles: f64,
+    /// If it is on the floor with straight legs.
+    hips_height: Option<f64>,
+}
+
+impl Upright {
+    fn of(body: &Body<'_>, humanoid: &Humanoid, pose: &[DAffine3]) -> Self {
+        let (up, leg) = (body.anatomy.up, humanoid.leg_length(pose));
+        let headwards = stands(humanoid, pose).map_or(up.vector(), |it| squared(it, OFF_AXIS));
+        let leftwards = humanoid.leftwards(pose).reject_from(headwards).normalize_or(DVec3::X);
+        let leftwards = squared(leftwards, OFF_AXIS / 2.0);
+        let hips = pose[humanoid.hips()].translation;
+        let is_straight = humanoid.stilts(pose).length() > leg * STRAIGHT;
+        let is_standing = is_straight && floor_axis(humanoid, pose) == Some(up);
+        Self {
+            frame: orientation(DMat3::from_cols(leftwards, headwards, DVec3::ZERO)),
+            laid_down: swing(up.vector(), headwards),
+            hips_over_ankles: (hips - humanoid.crotch(pose)).dot(headwards) + leg,
+            hips_height: is_standing.then(|| hips.dot(up.vector())),
+        }
+    }
+}
+
+/// The pose in the source's clips that is tallest, with its feet closest together.
+fn best_standing_pose(source: &Body<'_>, humanoid: &Humanoid) -> Option<Vec<DAffine3>> {
+    let tallness = |pose: &Vec<DAffine3>| {
+        let height = (humanoid.torso(pose) + humanoid.stilts(pose)).dot(source.anatomy.up.vector());
+        height - ankles_apart(humanoid, pose) / 2.0
+    };
+    let standing = glimpses(source.armature).filter(|pose| stands(humanoid, pose).is_some());
+    standing.max_by(|a, b| tallness(a).total_cmp(&tallness(b)))
+}
+
+fn ankles_apart(humanoid: &Humanoid, pose: &[DAffine3]) -> f64 {
+    let [left, right] = humanoid.legs.each_ref().map(|leg| pose[leg.foot].translation);
+    left.distance(right)
+}
+
+/// How high a humanoid's ankles and toes are when it stands.
+#[derive(Clone, Copy)]
+pub(super) struct Soles {
+    ankles: f64,
+    toes: Option<f64>,
+}
+
+impl Soles {
+    /// The lower of each pair in a pose.
+    fn of(humanoid: &Humanoid, pose: &[DAffine3], up: DVec3) -> Self {
+        let height = |bone: usize| pose[bone].translation.dot(up);
+        let [left, right] = &humanoid.legs;
+        let toes = left.toes.zip(right.toes).map(|(left, right)| height(left).min(height(right)));
+        Self { ankles: height(left.foot).min(height(right.foot)), toes }
+    }
+
+    /// How far the feet are off the floor in a pose: by the ankles alone, and by the toes too.
+    pub fn clearance(
+        &self,
+        humanoid: &Humanoid,
+        pose: &[DAffine3],
+        up: DVec3,
+    ) -> (f64, Option<f64>) {
+        let now = Self::of(humanoid, pose, up);
+        let ankles = now.ankles - self.ankles;
+        (ankles, now.toes.zip(self.toes).map(|(now, standing)| ankles.min(now - standing)))
+    }
+
+    /// The source's and the target's.
+    pub fn of_both(source: &Body<'_>, target: &Body<'_>, stance: &Stance) -> Option<[Self; 2]> {
+        let (theirs, ours) =
+            source.anatomy.humanoid.as_ref().zip(target.anatomy.humanoid.as_ref())?;
+        let their_pose = Self::posed(source, theirs, &stance.reference);
+        let our_pose = Self::posed(target, ours, &target.anatomy.rest);
+        // One that does not stand on a floor is taken to have ankles like the other's.
+        let our_ankles = (our_pose.as_ref().ok().map(|it| it.ankles))
+            .or(their_pose.as_ref().ok().map(|it| it.ankles * stance.scale))
+            .unwrap_or(0.1 * ours.leg_length(&target.anatomy.rest));
+        let ours = our_pose.unwrap_or_else(|soles| soles.with_ankles_at(our_ankles));
+        let is_known = their_pose.is_ok();
+        let assumed =
+            their_pose.unwrap_or_else(|soles| soles.with_ankles_at(our_ankles / stance.scale));
+
+        // A modelled figure's floor is exact. A capture's is wherever its feet come down.
+        let leg = theirs.leg_length(&stance.reference);
+        let seen =
+            source.armature.skins.is_empty().then(|| Self::seen(source, theirs, leg)).flatten();
+        let seen = seen.filter(|(seen, steps)| {
+            match (seen.ankles - assumed.ankles).abs() < leg * MISPLACED_FLOOR {
+                true => *steps,
+                false => !is_known,
+            }
+        });
+        Some([seen.map_or(assumed, |(seen, _)| seen), ours])
+    }
+
+    /// The soles of a standing pose, as an error if that is not on the floor.
+    fn posed(
+        body: &Body<'_>,
+        humanoid: &Humanoid,
+        pose: &[DAffine3],
+    ) -> std::result::Result<Self, Self> {
+        let up = body.anatomy.up;
+        let soles =
+            Self::of(humanoid, pose, Upright::of(body, humanoid, pose).laid_down * up.vector());
+        if floor_axis(humanoid, pose) == Some(up) { Ok(soles) } else { Err(soles) }
+    }
+
+    fn with_ankles_at(self, ankles: f64) -> Self {
+        Self { ankles, toes: self.toes.map(|toes| toes + ankles - self.ankles) }
+    }
+
+    /// The soles wherever the clips stand, and whether they take steps.
+    fn seen(source: &Body<'_>, humanoid: &Humanoid, leg: f64) -> Option<(Self, bool)> {
+        let up = source.anatomy.up.vector();
+        let is_upright =
+            |pose: &Vec<DAffine3>| stands(humanoid, pose).is_some_and(|it| it.dot(up) > 0.8);
+        let look =
+            |pose: Vec<DAffine3>| (Self::of(humanoid, &pose, up), ankles_apart(humanoid, &pose));
+        let (soles, gaps): (Vec<_>, Vec<_>) =
+            glimpses(source.armature).filter(is_upright).map(look).unzip();
+        let ankles = quantile(soles.iter().map(|it| it.ankles), GROUNDED)?;
+        let toes = quantile(soles.iter().filter_map(|it| it.toes), GROUNDED);
+        let parting = quantile(gaps.iter().copied(), 1.0)? - quantile(gaps, 0.0)?;
+        Some((Self { ankles, toes }, parting > leg * STEP))
+    }
+}

@@ -1,0 +1,155 @@
+//! How fast a clip goes, and how far it turns.
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use glam::{DVec2, DVec3};
+
+use super::{Grid, Study};
+use crate::math::{Basis, Planar, quantile, squared, twist};
+use crate::{Armature, Clip, Result};
+
+/// Enough to count the turns of an hour's walk.
+const MOST_TURN_STEPS: usize = 4096;
+
+/// The feet of a clip in place are watched for this many seconds at most.
+const LONGEST_WATCH: f64 = 20.0;
+
+/// In legs: hips that end this near their start are in place, a foot this near its lowest bears
+/// weight, and one that stays this far over the others never does.
+const IN_PLACE: f64 = 0.1;
+const BEARS_WEIGHT: f64 = 0.025;
+const HELD_UP: f64 = 0.3;
+
+/// Feet that are slower than this, in legs a second, only shuffle.
+const SHUFFLE: f64 = 0.08;
+
+/// Feet that pass within this many radians of an axis were meant to go along it.
+const ALONG_AN_AXIS: f64 = 0.09;
+
+/// How a clip moves its figure, from [`Armature::survey`].
+///
+/// ```
+/// let rider = cavalcade::load("data/rider.glb")?;
+/// for (clip, travel) in rider.clips().iter().zip(rider.survey()?) {
+///     println!("{} goes at {:.1} m/s", clip.name(), travel.speed());
+/// #   assert_eq!(clip.name() == "Walk", (travel.speed() - 1.4).abs() < 0.01);
+/// }
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ClipTravel {
+    pub(in crate::armature) velocity: DVec3,
+    pub(in crate::armature) turn: f64,
+    pub(in crate::armature) is_from_feet: bool,
+}
+
+impl ClipTravel {
+    /// The straight line from the clip's start to its end over the time that it takes, in the
+    /// armature's units a second. Height counts only where it is root motion.
+    pub fn velocity(&self) -> [f32; 3] {
+        self.velocity.as_vec3().into()
+    }
+
+    /// The length of [`velocity`](Self::velocity).
+    pub fn speed(&self) -> f64 {
+        self.velocity.length()
+    }
+
+    /// The radians that it turns about the up axis. Left is positive.
+    pub fn turn(&self) -> f64 {
+        self.turn
+    }
+
+    /// Whether the clip is animated in place, and its velocity is what keeps its planted feet still.
+    pub fn is_from_feet(&self) -> bool {
+        self.is_from_feet
+    }
+}
+
+impl Armature {
+    /// How each clip travels, in the order of [`clips`](Self::clips). That is its root motion if
+    /// it has any, or else the path of the [`hips`](Self::hips), or else what its planted
+    /// [`feet`](Self::feet) show. An additive clip goes nowhere.
+    ///
+    /// # Errors
+    /// If it takes more work than the armature's file may ask for.
+    pub fn survey(&self) -> Result<Vec<ClipTravel>> {
+        let study = Study::of(self);
+        self.clips.iter().map(|clip| study.travel(clip)).collect()
+    }
+}
+
+impl Study<'_> {
+    pub fn travel(&self, clip: &Clip) -> Result<ClipTravel> {
+        let up = self.anatomy.up;
+        if clip.additive || clip.duration == 0.0 {
+            return Ok(ClipTravel::default());
+        }
+        if let Some(motion) = &clip.motion {
+            let Planar { shift, yaw: turn, rise } = motion.lap();
+            let velocity = motion.up.point(shift, rise) / clip.duration;
+            return Ok(ClipTravel { velocity, turn, is_from_feet: false });
+        }
+        let action = self.action(clip);
+        let seconds = action.end - action.start;
+        if seconds == 0.0 {
+            return Ok(ClipTravel::default());
+        }
+        let path = self.hips_path(clip, action)?;
+        let from_feet = self.velocity_in_place(clip, path.shift)?.filter(|&it| it != DVec2::ZERO);
+        let velocity = up.point(from_feet.unwrap_or(path.shift / seconds), 0.0);
+        Ok(ClipTravel { velocity, turn: path.yaw, is_from_feet: from_feet.is_some() })
+    }
+
+    /// The hips' move over `span`, in model space, with whole turns counted.
+    pub fn hips_path(&self, clip: &Clip, span: Range<f64>) -> Result<Planar> {
+        let up = self.anatomy.up;
+        let grid = Grid::fine(clip, span).with_at_most(MOST_TURN_STEPS);
+        let hips = self.film(clip, grid, |pose| pose[self.anatomy.hips])?;
+        let start = Basis::of(hips[0].matrix3);
+        let yaws = hips.iter().filter_map(|it| twist(Basis::of(it.matrix3).since(start), up));
+        let yaw = yaws.fold(0.0, |so_far, yaw| so_far + libm::remainder(yaw - so_far, TAU));
+        let moved = hips[hips.len() - 1].translation - hips[0].translation;
+        Ok(Planar { shift: up.ground(moved), yaw, rise: self.height(moved) })
+    }
+
+    /// The velocity that keeps planted feet still, if the figure has feet and stays in place while
+    /// its hips shift by `shift`.
+    pub fn velocity_in_place(&self, clip: &Clip, shift: DVec2) -> Result<Option<DVec2>> {
+        let leg = self.anatomy.leg_length;
+        let Range { start, end } = self.action(clip);
+        if self.anatomy.feet.is_empty() || shift.length() > leg * IN_PLACE || start == end {
+            return Ok(None);
+        }
+        let grid = Grid::fine(clip, start..end.min(start + LONGEST_WATCH));
+        let slip = self.slip(&self.foot_paths(clip, grid)?, grid.step());
+        let followed =
+            clip.motion.as_ref().map_or(DVec2::ZERO, |it| it.lap().shift / clip.duration);
+        let up = self.anatomy.up;
+        let velocity = up.ground(squared(up.point(followed - slip, 0.0), ALONG_AN_AXIS));
+        Ok(Some(if velocity.length() > leg * SHUFFLE { velocity } else { DVec2::ZERO }))
+    }
+
+    /// The usual velocity of feet that are at their lowest.
+    fn slip(&self, paths: &[Vec<DVec3>], step: f64) -> DVec2 {
+        let leg = self.anatomy.leg_length;
+        let lowest = Vec::from_iter(paths.iter().map(|path| self.lowest(path)));
+        let floor = lowest.iter().copied().fold(f64::INFINITY, f64::min);
+        let mut slips = Vec::new();
+        for (path, &lowest) in
+            paths.iter().zip(&lowest).filter(|(_, it)| **it < floor + leg * HELD_UP)
+        {
+            let is_down = |&point: &DVec3| self.height(point) < lowest + leg * BEARS_WEIGHT;
+            let steps = path.windows(2).filter(|pair| pair.iter().all(is_down));
+            slips.extend(steps.map(|pair| self.anatomy.up.ground(pair[1] - pair[0]) / step));
+        }
+        let median = |axis| quantile(slips.iter().map(|slip| slip[axis]), 0.5).unwrap_or(0.0);
+        DVec2::new(median(0), median(1))
+    }
+
+    /// How low a path gets, leaving out a stray frame or two.
+    pub fn lowest(&self, path: &[DVec3]) -> f64 {
+        quantile(path.iter().map(|&point| self.height(point)), 0.04).unwrap_or(0.0)
+    }
+}
