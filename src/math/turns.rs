@@ -64,6 +64,12 @@ impl Basis {
         Self { rotation: self.rotation.conjugate() }
     }
 
+    /// A direction in these axes, as seen from outside them. A mirror's is negated, as an axis of
+    /// rotation is.
+    pub fn turn(self, axis: DVec3) -> DVec3 {
+        self.rotation * axis
+    }
+
     /// The rotation that takes `earlier` to this.
     pub fn since(self, earlier: Self) -> DQuat {
         self.rotation * earlier.rotation.conjugate()

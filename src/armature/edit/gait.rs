@@ -95,15 +95,9 @@ impl Study<'_> {
         let mut by_speed = Vec::new();
         for (index, clip) in loops.iter_mut().enumerate() {
             self.give_contacts(clip)?;
-            let speed = self.travel(clip)?.speed();
-            if speed > 1e-3 * self.anatomy.leg_length {
-                ensure!(
-                    clip.motion.is_some() && self.is_loop(clip),
-                    InvalidArgument,
-                    "clip \"{}\" is no loop with root motion; make it one with `Armature::make_loop`",
-                    clip.name
-                );
-                by_speed.push((speed, index));
+            if self.travels(clip)? {
+                self.check_travelling_loop(clip)?;
+                by_speed.push((self.travel(clip)?.speed(), index));
             }
         }
         by_speed.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -9,6 +9,7 @@ use glam::DVec2;
 use crate::armature::anatomy::Anatomy;
 use crate::armature::study::{Seam, Study};
 use crate::armature::{Motion, Side};
+use crate::error::ensure;
 use crate::math::{Basis, Planar, twist};
 use crate::{Armature, Clip, ClipTravel, Result, RootMotion};
 
@@ -17,6 +18,9 @@ const DRIFT: f64 = 0.1745;
 
 /// Travel of fewer legs than this is only the error of a loop that stays where it is.
 const STAYS: f64 = 0.01;
+
+/// A clip that is slower than so many legs a second does not travel.
+const STILL: f64 = 1e-3;
 
 /// What [`Armature::make_loop`] found and did. It prints as a sentence.
 ///
@@ -97,6 +101,7 @@ impl Armature {
     /// | A greater turn | Keeps it | [`extract_root_motion`](Self::extract_root_motion) |
     /// | No travel | Goes as its planted feet do | [`survey`](Self::survey), [`set_velocity`](Self::set_velocity) |
     /// | A seam | Eases it out | [`close_loop`](Self::close_loop) |
+    /// | A humanoid's steps, in a clip that was not made as a loop | Holds planted feet still | [`remove_foot_slide`](Self::remove_foot_slide) |
     /// | Feet | Keeps their contacts | [`find_contacts`](Self::find_contacts) |
     ///
     /// A cycle from a longer take is turned to face as the rest pose does. A clip that has root
@@ -181,10 +186,29 @@ impl Study<'_> {
             let closed = armature.closing_tracks(&clip, clip.duration)?;
             clip.tracks.extend(closed);
         }
+        // An animator's loop keeps the legs that it was given.
+        if cycle.seam == Seam::Open && self.travels(&clip)? {
+            self.remove_foot_slide(&mut clip)?;
+        }
         clip.contacts = self.contacts(&clip)?;
         let travel = ClipTravel { is_from_feet, ..self.travel(&clip)? };
         let drift = if settings.is_steady { path.yaw } else { 0.0 };
         Ok((clip, LoopReport { kept: cycle.span, added_frame, drift, travel }))
+    }
+
+    pub(super) fn travels(&self, clip: &Clip) -> Result<bool> {
+        Ok(self.travel(clip)?.speed() > self.anatomy.leg_length * STILL)
+    }
+
+    pub(super) fn check_travelling_loop(&self, clip: &Clip) -> Result<()> {
+        ensure!(
+            clip.motion.is_some() && self.is_loop(clip) && self.travels(clip)?,
+            InvalidArgument,
+            "clip \"{}\" is no loop that travels by root motion; make it one with \
+             `Armature::make_loop`",
+            clip.name
+        );
+        Ok(())
     }
 
     /// A stance with the hips a little turned is left as it is.

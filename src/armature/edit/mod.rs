@@ -6,6 +6,7 @@ mod close_loop;
 mod closing_frame;
 mod contacts;
 mod cut;
+mod foot_slide;
 mod gait;
 mod make_loop;
 mod mirror;

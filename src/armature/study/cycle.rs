@@ -45,6 +45,7 @@ const LONGEST_FRAME: f64 = 0.11;
 /// How a clip's end meets its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::armature) enum Seam {
+    /// It was made as a loop.
     Closed,
     /// The start is what the next frame would be.
     OneFrameShort,
@@ -113,7 +114,7 @@ impl Study<'_> {
         }
         let part = |from, to, is_from_take| Cycle {
             span: grid.time(from)..grid.time(to),
-            seam: Seam::Open,
+            seam: if is_from_take { Seam::Open } else { Seam::Closed },
             is_from_take,
         };
         let search = Search::new(self, grid, &shapes);

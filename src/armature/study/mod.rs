@@ -59,16 +59,35 @@ impl<'a> Study<'a> {
         Ok(grid.times().map(|time| look(&self.pose(clip, time))).collect())
     }
 
+    /// [`film`](Self::film), in model space: the figure does not follow its root motion.
+    pub fn film_in_place<T>(
+        &self,
+        clip: &Clip,
+        grid: Grid,
+        look: impl Fn(&[DAffine3]) -> T,
+    ) -> Result<Vec<T>> {
+        self.film(&Clip { motion: None, ..clip.clone() }, grid, look)
+    }
+
     /// Where each bone that can bear weight is, at each time of `grid`.
     pub fn foot_paths(&self, clip: &Clip, grid: Grid) -> Result<Vec<Vec<DVec3>>> {
-        let points = Vec::from_iter(self.anatomy.foot_points());
-        if points.is_empty() {
+        self.paths(clip, grid, self.anatomy.foot_points())
+    }
+
+    pub fn paths(
+        &self,
+        clip: &Clip,
+        grid: Grid,
+        bones: impl Iterator<Item = usize>,
+    ) -> Result<Vec<Vec<DVec3>>> {
+        let bones = Vec::from_iter(bones);
+        if bones.is_empty() {
             return Ok(Vec::new());
         }
         let places =
-            |pose: &[DAffine3]| Vec::from_iter(points.iter().map(|&it| pose[it].translation));
+            |pose: &[DAffine3]| Vec::from_iter(bones.iter().map(|&it| pose[it].translation));
         let frames = self.film(clip, grid, places)?;
-        Ok((0..points.len()).map(|point| frames.iter().map(|it| it[point]).collect()).collect())
+        Ok((0..bones.len()).map(|bone| frames.iter().map(|it| it[bone]).collect()).collect())
     }
 
     fn spend(&self, count: usize, each: Cost) -> Result<()> {

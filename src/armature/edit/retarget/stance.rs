@@ -17,6 +17,10 @@ const OFF_AXIS: f64 = 0.3;
 /// Legs are straight if they reach this share of their length.
 const STRAIGHT: f64 = 0.97;
 
+/// Strides grow as legs do. Travel that grew by a share more or less would slide feet by that share,
+/// so it follows the hips' height only this far.
+const MOST_SLIDE: f64 = 0.04;
+
 /// Hips that are lower than this share of a figure's size say nothing of its height.
 const LOWEST_HIPS: f64 = 0.1;
 
@@ -88,9 +92,11 @@ impl Stance {
         let to = Upright::of(target, ours, &target.anatomy.rest);
         let rest_turn = to.frame * from.frame.conjugate();
         let heights = to.hips_height.zip(from.hips_height);
-        let (ours, theirs) = heights.unwrap_or((to.hips_over_ankles, from.hips_over_ankles));
+        let legs = ours.leg_length(&target.anatomy.rest) / theirs.leg_length(&reference);
+        let hips = heights.map_or(legs, |(ours, theirs)| ours / theirs);
+        let scale = hips.max(legs * (1.0 - MOST_SLIDE)).min(legs * (1.0 + MOST_SLIDE));
         let turn = to.laid_down.conjugate() * rest_turn * from.laid_down;
-        Self { reference, rest_turn, turn, scale: ours / theirs, has_floor: true }
+        Self { reference, rest_turn, turn, scale, has_floor: true }
     }
 
     fn of_others(
@@ -148,7 +154,6 @@ struct Upright {
     frame: DQuat,
     /// From standing along the armature's up axis, to the pose.
     laid_down: DQuat,
-    hips_over_ankles: f64,
     /// If it is on the floor with straight legs.
     hips_height: Option<f64>,
 }
@@ -165,7 +170,6 @@ impl Upright {
         Self {
             frame: orientation(DMat3::from_cols(leftwards, headwards, DVec3::ZERO)),
             laid_down: swing(up.vector(), headwards),
-            hips_over_ankles: (hips - humanoid.crotch(pose)).dot(headwards) + leg,
             hips_height: is_standing.then(|| hips.dot(up.vector())),
         }
     }
