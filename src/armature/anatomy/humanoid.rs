@@ -139,6 +139,11 @@ impl Humanoid {
         middle(pose, self.legs.each_ref().map(|leg| leg.foot))
     }
 
+    pub fn ankles_apart(&self, pose: &[DAffine3]) -> f64 {
+        let [left, right] = self.legs.each_ref().map(|leg| pose[leg.foot].translation);
+        left.distance(right)
+    }
+
     /// The mean of a thigh and a shin together.
     pub fn leg_length(&self, pose: &[DAffine3]) -> f64 {
         let apart = |a: usize, b: usize| pose[a].translation.distance(pose[b].translation);

@@ -21,6 +21,9 @@ const LONGEST_LOOP_MINUTES: f64 = 5.0;
 const LOW: [f64; 2] = [0.05, 0.1];
 const SLOW: [f64; 2] = [0.7, 1.1];
 
+/// A foot that darts off and is back within about this many seconds has not left its place.
+const JITTER: f64 = 0.05;
+
 /// The share of its length that a leg is straightened to. Knees snap over the last of it.
 const STRAIGHTEST: f64 = 0.98;
 
@@ -57,6 +60,15 @@ struct LegPose {
     /// The axes of the parents of the thigh, the shin and the foot.
     spaces: [Basis; 3],
     thigh: Basis,
+}
+
+/// What an ankle or a toe does in one step of a grid.
+struct Tread {
+    moved: DVec2,
+    /// Over its lowest, in legs.
+    height: f64,
+    /// From 0 to 1.
+    load: f64,
 }
 
 impl Study<'_> {
@@ -129,28 +141,42 @@ impl Study<'_> {
 
     /// For each step of `grid`, how far a foot slides and how much weight it bears.
     fn slips(&self, clip: &Clip, leg: &Leg, grid: Grid) -> Result<Vec<(DVec2, f64)>> {
-        let (up, length) = (self.anatomy.up, self.anatomy.leg_length);
         let bodys_step = self.travel(clip)?.speed() * grid.step();
         let paths = self.paths(clip, grid, [leg.foot].into_iter().chain(leg.toes))?;
-        let floors = Vec::from_iter(paths.iter().map(|path| self.lowest(path)));
+        let treads = paths.iter().map(|path| self.treads(clip, grid, path, bodys_step));
+        let treads = Vec::from_iter(treads);
 
+        // A foot rolls from heel to toe, about whichever is lower.
         let slip = |step: usize| {
-            // In the figure's own axes, the shifts of a loop that turns repeat as well.
-            let yaw = clip.motion.as_ref().map_or(0.0, |motion| motion.at(grid.time(step)).yaw);
-            let (mut pull, mut loads, mut load) = (DVec2::ZERO, f64::MIN_POSITIVE, 0.0);
-            for (path, floor) in paths.iter().zip(&floors) {
-                let (from, to) = (path[step], path[step + 1]);
-                let moved = up.ground(rotation_about(up.vector(), -yaw) * (to - from));
-                let height = (self.height(from.midpoint(to)) - floor) / length;
-                let borne = fade(height, LOW) * fade(moved.length() / bodys_step, SLOW);
-                let share = borne * fade(height, [0.0, LOW[1]]).powi(4);
-                pull += moved * share;
-                loads += share;
-                load = borne.max(load);
+            let (mut pull, mut shares, mut load) = (DVec2::ZERO, f64::MIN_POSITIVE, 0.0);
+            for tread in treads.iter().map(|point| &point[step]) {
+                let share = tread.load * libm::pow(fade(tread.height, [0.0, LOW[1]]), 4.0);
+                pull += tread.moved * share;
+                shares += share;
+                load = tread.load.max(load);
             }
-            (pull / loads * load, load)
+            (pull / shares * load, load)
         };
         Ok((0..grid.len() - 1).map(slip).collect())
+    }
+
+    fn treads(&self, clip: &Clip, grid: Grid, path: &[DVec3], bodys_step: f64) -> Vec<Tread> {
+        let (up, floor) = (self.anatomy.up, self.lowest(path));
+        // In the figure's own axes, the moves of a loop that turns repeat as well.
+        let moves = Vec::from_iter(path.windows(2).zip(grid.times()).map(|(ends, time)| {
+            let yaw = clip.motion.as_ref().map_or(0.0, |motion| motion.at(time).yaw);
+            up.ground(rotation_about(up.vector(), -yaw) * (ends[1] - ends[0]))
+        }));
+        let reach = grid.steps_in(JITTER).min(moves.len());
+        let tread = |(step, &moved): (usize, &DVec2)| {
+            let nearby = (0..=2 * reach).map(|it| (moves.len() + step + it - reach) % moves.len());
+            let trend = nearby.map(|step| moves[step]).sum::<DVec2>() / (2 * reach + 1) as f64;
+            let speed = moved.length().min(trend.length()) / bodys_step;
+            let height = self.height(path[step].midpoint(path[step + 1])) - floor;
+            let height = height / self.anatomy.leg_length;
+            Tread { moved, height, load: fade(height, LOW) * fade(speed, SLOW) }
+        };
+        moves.iter().enumerate().map(tread).collect()
     }
 }
 

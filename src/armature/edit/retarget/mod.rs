@@ -9,6 +9,7 @@ mod links;
 mod performer;
 mod report;
 mod settings;
+mod soles;
 mod stance;
 
 use links::Links;
@@ -37,8 +38,8 @@ impl Armature {
     ///
     /// The two may differ in names, rest pose, bone axes, units, up axis, proportions and number of
     /// spine bones. [Humanoids](Self::is_humanoid) are matched part by part, and other rigs by
-    /// name, whatever its prefix. Bones keep their own lengths, travel is scaled by the ratio of
-    /// the hips' heights, and a humanoid's feet are kept on the floor. Markers, contacts and root
+    /// name, whatever its prefix. Bones keep their own lengths, travel is scaled to the body's
+    /// size, and a humanoid's feet are kept on the floor. Markers, contacts and root
     /// motion come along. A clip whose name is taken gets its armature's name in front.
     ///
     /// # Errors

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::alignment::alignments;
-use super::stance::{Soles, Stance};
+use super::soles::Soles;
+use super::stance::Stance;
 use super::{Body, Links, Retarget};
 use crate::armature::hierarchy::Tree;
 use crate::armature::study::POSED_BONE;

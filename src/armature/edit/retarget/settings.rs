@@ -5,7 +5,7 @@
 ///
 /// let horse = cavalcade::load("data/horse.glb")?;
 /// let mut rider = cavalcade::load("data/rider.glb")?;
-/// let nod = Retarget::only([("Hips", "Hips"), ("Neck", "Neck"), ("Head", "Head")]).prefix("horse");
+/// let nod = Retarget::only([("Hips", "Hips"), ("Neck1", "Neck"), ("Head", "Head")]).prefix("horse");
 /// rider.retarget_with(&horse, &nod)?;
 /// assert!(rider.clip("horse|Gallop").is_ok());
 /// # Ok::<(), cavalcade::Error>(())

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::armature::Side;
 use crate::armature::anatomy::{Humanoid, floor_axis, glimpses, stands};
 use crate::error::ensure;
-use crate::math::{orientation, quantile, rotation_about, squared, swing};
+use crate::math::{orientation, rotation_about, squared, swing};
 
 /// A body that leans or faces less than this many radians off an axis was made along it.
 const OFF_AXIS: f64 = 0.3;
@@ -23,13 +23,6 @@ const MOST_SLIDE: f64 = 0.04;
 
 /// Hips that are lower than this share of a figure's size say nothing of its height.
 const LOWEST_HIPS: f64 = 0.1;
-
-/// In legs: how much ankles part and meet in a walk, and how far off a capture's floor can be.
-const STEP: f64 = 0.3;
-const MISPLACED_FLOOR: f64 = 0.15;
-
-/// Even in a run, one foot or the other is down for this share of the time.
-const GROUNDED: f64 = 0.15;
 
 pub(super) struct Stance {
     /// The source's pose that corresponds to the target's rest.
@@ -149,17 +142,17 @@ impl Stance {
 }
 
 /// A humanoid in a standing pose.
-struct Upright {
+pub(super) struct Upright {
     /// From +X for its left and +Y for its head, to the pose.
     frame: DQuat,
     /// From standing along the armature's up axis, to the pose.
-    laid_down: DQuat,
+    pub laid_down: DQuat,
     /// If it is on the floor with straight legs.
     hips_height: Option<f64>,
 }
 
 impl Upright {
-    fn of(body: &Body<'_>, humanoid: &Humanoid, pose: &[DAffine3]) -> Self {
+    pub fn of(body: &Body<'_>, humanoid: &Humanoid, pose: &[DAffine3]) -> Self {
         let (up, leg) = (body.anatomy.up, humanoid.leg_length(pose));
         let headwards = stands(humanoid, pose).map_or(up.vector(), |it| squared(it, OFF_AXIS));
         let leftwards = humanoid.leftwards(pose).reject_from(headwards).normalize_or(DVec3::X);
@@ -179,101 +172,8 @@ impl Upright {
 fn best_standing_pose(source: &Body<'_>, humanoid: &Humanoid) -> Option<Vec<DAffine3>> {
     let tallness = |pose: &Vec<DAffine3>| {
         let height = (humanoid.torso(pose) + humanoid.stilts(pose)).dot(source.anatomy.up.vector());
-        height - ankles_apart(humanoid, pose) / 2.0
+        height - humanoid.ankles_apart(pose) / 2.0
     };
     let standing = glimpses(source.armature).filter(|pose| stands(humanoid, pose).is_some());
     standing.max_by(|a, b| tallness(a).total_cmp(&tallness(b)))
-}
-
-fn ankles_apart(humanoid: &Humanoid, pose: &[DAffine3]) -> f64 {
-    let [left, right] = humanoid.legs.each_ref().map(|leg| pose[leg.foot].translation);
-    left.distance(right)
-}
-
-/// How high a humanoid's ankles and toes are when it stands.
-#[derive(Clone, Copy)]
-pub(super) struct Soles {
-    ankles: f64,
-    toes: Option<f64>,
-}
-
-impl Soles {
-    /// The lower of each pair in a pose.
-    fn of(humanoid: &Humanoid, pose: &[DAffine3], up: DVec3) -> Self {
-        let height = |bone: usize| pose[bone].translation.dot(up);
-        let [left, right] = &humanoid.legs;
-        let toes = left.toes.zip(right.toes).map(|(left, right)| height(left).min(height(right)));
-        Self { ankles: height(left.foot).min(height(right.foot)), toes }
-    }
-
-    /// How far the feet are off the floor in a pose: by the ankles alone, and by the toes too.
-    pub fn clearance(
-        &self,
-        humanoid: &Humanoid,
-        pose: &[DAffine3],
-        up: DVec3,
-    ) -> (f64, Option<f64>) {
-        let now = Self::of(humanoid, pose, up);
-        let ankles = now.ankles - self.ankles;
-        (ankles, now.toes.zip(self.toes).map(|(now, standing)| ankles.min(now - standing)))
-    }
-
-    /// The source's and the target's.
-    pub fn of_both(source: &Body<'_>, target: &Body<'_>, stance: &Stance) -> Option<[Self; 2]> {
-        let (theirs, ours) =
-            source.anatomy.humanoid.as_ref().zip(target.anatomy.humanoid.as_ref())?;
-        let their_pose = Self::posed(source, theirs, &stance.reference);
-        let our_pose = Self::posed(target, ours, &target.anatomy.rest);
-        // One that does not stand on a floor is taken to have ankles like the other's.
-        let our_ankles = (our_pose.as_ref().ok().map(|it| it.ankles))
-            .or(their_pose.as_ref().ok().map(|it| it.ankles * stance.scale))
-            .unwrap_or(0.1 * ours.leg_length(&target.anatomy.rest));
-        let ours = our_pose.unwrap_or_else(|soles| soles.with_ankles_at(our_ankles));
-        let is_known = their_pose.is_ok();
-        let assumed =
-            their_pose.unwrap_or_else(|soles| soles.with_ankles_at(our_ankles / stance.scale));
-
-        // A modelled figure's floor is exact. A capture's is wherever its feet come down.
-        let leg = theirs.leg_length(&stance.reference);
-        let seen =
-            source.armature.skins.is_empty().then(|| Self::seen(source, theirs, leg)).flatten();
-        let seen = seen.filter(|(seen, steps)| {
-            match (seen.ankles - assumed.ankles).abs() < leg * MISPLACED_FLOOR {
-                true => *steps,
-                false => !is_known,
-            }
-        });
-        Some([seen.map_or(assumed, |(seen, _)| seen), ours])
-    }
-
-    /// The soles of a standing pose, as an error if that is not on the floor.
-    fn posed(
-        body: &Body<'_>,
-        humanoid: &Humanoid,
-        pose: &[DAffine3],
-    ) -> std::result::Result<Self, Self> {
-        let up = body.anatomy.up;
-        let soles =
-            Self::of(humanoid, pose, Upright::of(body, humanoid, pose).laid_down * up.vector());
-        if floor_axis(humanoid, pose) == Some(up) { Ok(soles) } else { Err(soles) }
-    }
-
-    fn with_ankles_at(self, ankles: f64) -> Self {
-        Self { ankles, toes: self.toes.map(|toes| toes + ankles - self.ankles) }
-    }
-
-    /// The soles wherever the clips stand, and whether they take steps.
-    fn seen(source: &Body<'_>, humanoid: &Humanoid, leg: f64) -> Option<(Self, bool)> {
-        let up = source.anatomy.up.vector();
-        let is_upright =
-            |pose: &Vec<DAffine3>| stands(humanoid, pose).is_some_and(|it| it.dot(up) > 0.8);
-        let look =
-            |pose: Vec<DAffine3>| (Self::of(humanoid, &pose, up), ankles_apart(humanoid, &pose));
-        let (soles, gaps): (Vec<_>, Vec<_>) =
-            glimpses(source.armature).filter(is_upright).map(look).unzip();
-        let ankles = quantile(soles.iter().map(|it| it.ankles), GROUNDED)?;
-        let toes = quantile(soles.iter().filter_map(|it| it.toes), GROUNDED);
-        let parting = quantile(gaps.iter().copied(), 1.0)? - quantile(gaps, 0.0)?;
-        Some((Self { ankles, toes }, parting > leg * STEP))
-    }
 }

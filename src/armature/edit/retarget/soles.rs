@@ -1,0 +1,103 @@
+//! Where the floor is, under each of two humanoids' feet.
+
+use glam::{DAffine3, DVec3};
+
+use super::Body;
+use super::stance::{Stance, Upright};
+use crate::armature::anatomy::{Humanoid, floor_axis, glimpses, stands};
+use crate::math::quantile;
+
+/// In legs: how much ankles part and meet in a walk, and how far off a capture's floor can be.
+const STEP: f64 = 0.3;
+const MISPLACED_FLOOR: f64 = 0.15;
+
+/// In legs, the height of an ankle that nothing else tells.
+const USUAL_ANKLE: f64 = 0.1;
+
+/// Even in a run, one foot or the other is down for this share of the time.
+const GROUNDED: f64 = 0.15;
+
+/// How high a humanoid's ankles and toes are when it stands.
+#[derive(Clone, Copy)]
+pub(super) struct Soles {
+    ankles: f64,
+    toes: Option<f64>,
+}
+
+impl Soles {
+    /// The lower of each pair in a pose.
+    fn of(humanoid: &Humanoid, pose: &[DAffine3], up: DVec3) -> Self {
+        let height = |bone: usize| pose[bone].translation.dot(up);
+        let [left, right] = &humanoid.legs;
+        let toes = left.toes.zip(right.toes).map(|(left, right)| height(left).min(height(right)));
+        Self { ankles: height(left.foot).min(height(right.foot)), toes }
+    }
+
+    /// How far the feet are off the floor in a pose: by the ankles alone, and by the toes too.
+    pub fn clearance(
+        &self,
+        humanoid: &Humanoid,
+        pose: &[DAffine3],
+        up: DVec3,
+    ) -> (f64, Option<f64>) {
+        let now = Self::of(humanoid, pose, up);
+        let ankles = now.ankles - self.ankles;
+        (ankles, now.toes.zip(self.toes).map(|(now, standing)| ankles.min(now - standing)))
+    }
+
+    /// The source's and the target's.
+    pub fn of_both(source: &Body<'_>, target: &Body<'_>, stance: &Stance) -> Option<[Self; 2]> {
+        let (theirs, ours) =
+            source.anatomy.humanoid.as_ref().zip(target.anatomy.humanoid.as_ref())?;
+        let (their_soles, has_their_floor) = Self::posed(source, theirs, &stance.reference);
+        let (our_soles, has_our_floor) = Self::posed(target, ours, &target.anatomy.rest);
+        // One that does not stand on a floor is taken to have ankles like the other's.
+        let our_ankles = match (has_our_floor, has_their_floor) {
+            (true, _) => our_soles.ankles,
+            (false, true) => their_soles.ankles * stance.scale,
+            (false, false) => USUAL_ANKLE * ours.leg_length(&target.anatomy.rest),
+        };
+        let their_ankles =
+            if has_their_floor { their_soles.ankles } else { our_ankles / stance.scale };
+        let assumed = their_soles.with_ankles_at(their_ankles);
+
+        // A modelled figure's floor is exact. A capture's is wherever its feet come down.
+        let leg = theirs.leg_length(&stance.reference);
+        let seen =
+            source.armature.skins.is_empty().then(|| Self::seen(source, theirs, leg)).flatten();
+        let seen = seen.filter(|(seen, steps)| {
+            match (seen.ankles - assumed.ankles).abs() < leg * MISPLACED_FLOOR {
+                true => *steps,
+                false => !has_their_floor,
+            }
+        });
+        Some([seen.map_or(assumed, |(seen, _)| seen), our_soles.with_ankles_at(our_ankles)])
+    }
+
+    /// The soles of a standing pose, and whether that is on the floor.
+    fn posed(body: &Body<'_>, humanoid: &Humanoid, pose: &[DAffine3]) -> (Self, bool) {
+        let up = body.anatomy.up;
+        let soles =
+            Self::of(humanoid, pose, Upright::of(body, humanoid, pose).laid_down * up.vector());
+        (soles, floor_axis(humanoid, pose) == Some(up))
+    }
+
+    fn with_ankles_at(self, ankles: f64) -> Self {
+        Self { ankles, toes: self.toes.map(|toes| toes + ankles - self.ankles) }
+    }
+
+    /// The soles wherever the clips stand, and whether they take steps.
+    fn seen(source: &Body<'_>, humanoid: &Humanoid, leg: f64) -> Option<(Self, bool)> {
+        let up = source.anatomy.up.vector();
+        let is_upright =
+            |pose: &Vec<DAffine3>| stands(humanoid, pose).is_some_and(|it| it.dot(up) > 0.8);
+        let look =
+            |pose: Vec<DAffine3>| (Self::of(humanoid, &pose, up), humanoid.ankles_apart(&pose));
+        let (soles, gaps): (Vec<_>, Vec<_>) =
+            glimpses(source.armature).filter(is_upright).map(look).unzip();
+        let ankles = quantile(soles.iter().map(|it| it.ankles), GROUNDED)?;
+        let toes = quantile(soles.iter().filter_map(|it| it.toes), GROUNDED);
+        let parting = quantile(gaps.iter().copied(), 1.0)? - quantile(gaps, 0.0)?;
+        Some((Self { ankles, toes }, parting > leg * STEP))
+    }
+}
