@@ -1,0 +1,160 @@
+//! Real captures on real bodies.
+
+use std::path::Path;
+
+use cavalcade::{Armature, Retarget};
+use glam::{DQuat, DVec3, Vec3Swizzles};
+
+use crate::support::*;
+
+const HUMANOID: &str = "gltf/AnimationLibrary_Godot_Standard.gltf";
+const WALK: &str = "bvh/cmu_12_01_walk.bvh";
+const RUN: &str = "rigs/cmu_02_03_run.bvh";
+
+/// A left upper arm, forearm, hand, thigh, shin and foot. `right` gives the others.
+type Joints = [&'static str; 6];
+
+const CMU: Joints = ["LeftArm", "LeftForeArm", "LeftHand", "LeftUpLeg", "LeftLeg", "LeftFoot"];
+const POSER: Joints = ["lShldr", "lForeArm", "lHand", "lThigh", "lShin", "lFoot"];
+const RIGIFY: Joints =
+    ["DEF-upper_arm.L", "DEF-forearm.L", "DEF-hand.L", "DEF-thigh.L", "DEF-shin.L", "DEF-foot.L"];
+
+fn right(left: &str) -> String {
+    match left.strip_prefix('l') {
+        Some(part) => format!("r{part}"),
+        None => left.replace("Left", "Right").replace(".L", ".R"),
+    }
+}
+
+fn load(file: &str) -> Armature {
+    cavalcade::load(Path::new(&std::env::var_os("CAVALCADE_CORPUS").unwrap()).join(file)).unwrap()
+}
+
+/// Each with the turn from facing +Z to facing as it does.
+fn bodies() -> Vec<(Armature, DQuat)> {
+    let files = [HUMANOID, "gltf/Knight.glb", "rigs/human-male.glb", "rigs/human-bunny.glb"];
+    let ahead =
+        files.map(load).into_iter().chain([rider()]).map(|it| (without_clips(it), DQuat::IDENTITY));
+    let vrm = (load("rigs/Godette_vrm_v4.vrm"), DQuat::from_rotation_y(std::f64::consts::PI));
+    ahead.chain([vrm]).collect()
+}
+
+/// The ankles, and the bone after each if there is one.
+fn soles(body: &Armature) -> Vec<usize> {
+    let toes = |foot| body.bones().iter().position(|bone| bone.parent() == Some(foot));
+    body.feet().into_iter().flat_map(|foot| [Some(foot), toes(foot)]).flatten().collect()
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn every_capture_fits_every_body() {
+    let mut humanoid = load(HUMANOID);
+    humanoid.retain_clips(|clip| clip.name() == "Walk_Loop");
+    let sources = [
+        (load(WALK), CMU),
+        (load(RUN), POSER),
+        (load("fbx/cmu_91_48.fbx"), POSER),
+        (humanoid, RIGIFY),
+    ];
+    let bodies = bodies();
+    for (source, left) in &sources {
+        let clip = &source.clips()[0];
+        // A capture's first frame is a rest pose that was put in front of it.
+        let times = Vec::from_iter((1..=40).map(|step| clip.duration() * f64::from(step) / 40.0));
+        for (body, facing) in &bodies {
+            let about = format!("{} on {}", source.name(), body.name());
+            let mut body = body.clone();
+            let report = body.retarget(source).unwrap();
+            let follower = |bone: &str| report.pairs().find(|pair| pair.0 == bone).unwrap().1;
+            let (rest, soles) = (pose(&body, None, 0.0), soles(&body));
+            let mut clearances = Vec::new();
+            for &time in &times {
+                let [theirs, ours] = [source, &body].map(|it| pose(it, Some(clip.name()), time));
+                for joints in [left.map(String::from), left.map(right)] {
+                    for limb in [0, 1, 3, 4].map(|joint| [&*joints[joint], &joints[joint + 1]]) {
+                        let got = line(&body, &ours, limb.map(follower));
+                        let angle = got.angle_between(facing * line(source, &theirs, limb));
+                        let stretch =
+                            got.length() / line(&body, &rest, limb.map(follower)).length();
+                        assert!(angle.to_degrees() < 8.0, "{about}: {limb:?} is {angle} off");
+                        assert!(
+                            (stretch - 1.0).abs() < 0.01,
+                            "{about}: {limb:?} is {stretch} long"
+                        );
+                    }
+                }
+                let over_rest = |&bone: &usize| ours[bone].translation.y - rest[bone].translation.y;
+                clearances.push(soles.iter().map(over_rest).fold(f64::INFINITY, f64::min));
+            }
+            let lowest = clearances.into_iter().fold(f64::INFINITY, f64::min);
+            assert!(lowest.abs() < 0.05 * rest[body.hips()].translation.y, "{about}: {lowest}");
+        }
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_captured_walk_goes_straight_for_ever_with_no_pop_or_slide() {
+    let walk = load(WALK);
+    for (mut body, facing) in bodies() {
+        body.retarget(&walk).unwrap();
+        let speed = body.make_loop("clip0").unwrap().travel().speed();
+        let period = body.clip("clip0").unwrap().duration();
+        assert!((1.1..1.4).contains(&period), "{period}");
+
+        let film = Film::of_loop(&body, "clip0", 20.0 * period);
+        assert_at(film.travel(body.hips()) / (20.0 * period * speed), facing * DVec3::Z, 2e-3);
+        for sole in soles(&body) {
+            assert!(film.slide(sole) < 0.15 * speed, "{}: {}", body.name(), film.slide(sole));
+        }
+        let (jolts, seam) = (film.jolts(), (period * RATE) as usize);
+        let worst = |jolts: &[f64]| jolts.iter().copied().fold(0.0, f64::max);
+        assert!(worst(&jolts[seam - 2..seam + 2]) <= worst(&jolts[2..seam - 2]), "{}", body.name());
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_gait_of_two_captures_keeps_its_feet_planted_at_any_pace() {
+    let (sources, clips) =
+        ([("walk", load(WALK)), ("run", load(RUN))], ["walk|clip0", "run|clip0"]);
+    for (mut body, facing) in bodies() {
+        for (name, source) in &sources {
+            body.retarget_with(source, &Retarget::new().prefix(*name)).unwrap();
+        }
+        let reports = body.make_gait(&clips).unwrap();
+        let [walk, run] = [0, 1].map(|clip| reports[clip].travel().speed());
+        for pace in (0..=8).map(|step| walk + (run - walk) * f64::from(step) / 8.0) {
+            let film = Film::of_gait(&body, &clips, pace, 6.0);
+            let velocity = (facing * film.travel(body.hips())).xz() / (6.0 * pace);
+            assert!(velocity.distance(glam::DVec2::Y) < 0.03, "{}: {velocity}", body.name());
+            for sole in soles(&body) {
+                let slide = film.slide(sole) / pace;
+                assert!(slide < 0.15, "{} at {pace}: {slide}", body.name());
+            }
+        }
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_horses_walk_and_gallop_are_put_in_step() {
+    let (mut horse, clips) =
+        (load("gltf/Horse.glb"), ["AnimalArmature|Walk", "AnimalArmature|Gallop"]);
+    assert!(horse.make_gait(&clips).unwrap().iter().all(|report| report.travel().is_from_feet()));
+    let film = Film::of_gait(&horse, &clips, 6.44, 6.0);
+    let slides = Vec::from_iter(horse.feet().into_iter().map(|hoof| film.slide(hoof)));
+    assert!(slides.len() == 4 && slides.iter().all(|&slide| slide < 0.15 * 6.44), "{slides:?}");
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_vrm_animation_drives_the_arm_that_its_map_names() {
+    let (source, mut body) = (load("rigs/test.vrma"), load("rigs/human-male.glb"));
+    body.retarget(&source).unwrap();
+    let swing = |arm| {
+        let at = |time| line(&body, &pose(&body, Some("clip0"), time), arm);
+        (0..30).map(|step| at(f64::from(step) / 10.0).angle_between(at(0.0))).fold(0.0, f64::max)
+    };
+    assert!(swing(["upperarm_r", "hand_r"]) > 1.0 && swing(["upperarm_l", "hand_l"]) < 1e-3);
+}

@@ -1,0 +1,61 @@
+use cavalcade::{Armature, ErrorKind};
+
+use crate::support::*;
+
+const CLIPS: [&str; 3] = ["Take", "Idle", "Run"];
+
+/// The rider, whose walk is a take that starts so far into its cycle.
+fn out_of_step(phase: f64) -> Armature {
+    let rider = rider();
+    let mut armature = recorded(&rider, 0..=30, |time| walking(&rider, time + phase));
+    armature.adopt_clips(&rider).unwrap();
+    armature
+}
+
+fn worst_slide(armature: &Armature, clips: &[&str], pace: f64) -> f64 {
+    let film = Film::of_gait(armature, clips, pace, 4.0);
+    armature.feet().into_iter().map(|foot| film.slide(foot) / pace).fold(0.0, f64::max)
+}
+
+#[test]
+fn one_call_makes_a_gait_whichever_foot_its_clips_start_on() {
+    for phase in [0.0, 0.2, 0.5, 0.7] {
+        let mut armature = out_of_step(phase);
+        let reports = armature.make_gait(&CLIPS).unwrap();
+        for (report, speed) in reports.iter().zip([STRIDE, 0.0, 2.6 / 0.7]) {
+            assert_near(report.travel().speed(), speed, 0.01);
+        }
+        for pace in [1.4, 2.0, 2.6, 3.2] {
+            let slide = worst_slide(&armature, &CLIPS, pace);
+            assert!(slide < 0.15, "{slide} at {pace}, from {phase}");
+        }
+    }
+}
+
+#[test]
+fn putting_loops_in_step_stops_their_slide_and_moves_their_markers() {
+    let mut armature = out_of_step(0.5);
+    for clip in CLIPS {
+        armature.make_loop(clip).unwrap();
+    }
+    armature.mark_footsteps("Run").unwrap();
+    assert!(worst_slide(&armature, &CLIPS, 2.6) > 0.5);
+
+    let walk = armature.clip("Take").unwrap().clone();
+    armature.put_in_step(&CLIPS).unwrap();
+    assert!(worst_slide(&armature, &CLIPS, 2.6) < 0.15);
+    assert!(*armature.clip("Take").unwrap() == walk);
+    let run = armature.clip("Run").unwrap();
+    let is_a_strike = |time: f64| run.contacts().any(|(_, span)| (span.start - time).abs() < 1e-6);
+    assert_eq!(run.markers().filter(|&(_, time)| is_a_strike(time)).count(), 2);
+}
+
+#[test]
+fn clips_that_make_no_gait_are_refused_and_none_is_changed() {
+    use ErrorKind::{InvalidArgument, UnknownName};
+    let rider = rider();
+    assert_refused(&rider, UnknownName, "\"Jog\"", |it| it.make_gait(&["Walk", "Jog"]));
+    assert_refused(&rider, InvalidArgument, "twice", |it| it.make_gait(&["Walk", "Walk"]));
+    assert_refused(&rider, InvalidArgument, "\"Sit\"", |it| it.make_gait(&["Walk", "Idle", "Sit"]));
+    assert_refused(&rider, InvalidArgument, "make_loop", |it| it.put_in_step(&["Walk", "Run"]));
+}
