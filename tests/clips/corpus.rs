@@ -141,10 +141,20 @@ fn a_gait_of_two_captures_keeps_its_feet_planted_at_any_pace() {
 fn a_horses_walk_and_gallop_are_put_in_step() {
     let (mut horse, clips) =
         (load("gltf/Horse.glb"), ["AnimalArmature|Walk", "AnimalArmature|Gallop"]);
-    assert!(horse.make_gait(&clips).unwrap().iter().all(|report| report.travel().is_from_feet()));
-    let film = Film::of_gait(&horse, &clips, 6.44, 6.0);
-    let slides = Vec::from_iter(horse.feet().into_iter().map(|hoof| film.slide(hoof)));
-    assert!(slides.len() == 4 && slides.iter().all(|&slide| slide < 0.15 * 6.44), "{slides:?}");
+    horse.retain_clips(|clip| clips.contains(&clip.name()));
+    for clip in clips {
+        assert!(horse.make_loop(clip).unwrap().travel().is_from_feet());
+    }
+    // The animator's own hooves slide, so the most to ask is that blending adds nothing.
+    let alone = clips.map(|clip| Film::of_loop(&horse, clip, 6.0));
+    let slides_more = |horse: &Armature| {
+        let blended = Film::of_gait(horse, &clips, 6.44, 6.0);
+        let own = |hoof| f64::midpoint(alone[0].slide(hoof), alone[1].slide(hoof));
+        Vec::from_iter(horse.feet().into_iter().map(|hoof| blended.slide(hoof) > own(hoof)))
+    };
+    assert_eq!(slides_more(&horse), [false, true, true, true]);
+    horse.put_in_step(&clips).unwrap();
+    assert_eq!(slides_more(&horse), [false; 4]);
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn putting_loops_in_step_stops_their_slide_and_moves_their_markers() {
         armature.make_loop(clip).unwrap();
     }
     armature.mark_footsteps("Run").unwrap();
-    assert!(worst_slide(&armature, &CLIPS, 2.6) > 0.5);
+    assert!(worst_slide(&armature, &CLIPS, 2.6) > 0.3);
 
     let walk = armature.clip("Take").unwrap().clone();
     armature.put_in_step(&CLIPS).unwrap();

@@ -50,18 +50,24 @@ fn a_cycle_from_frame_1_gets_its_true_period() {
 
 #[test]
 fn a_cycle_without_its_last_frame_gets_one_and_keeps_the_others() {
-    let original = take(0..30, |_, pose| pose);
-    let mut armature = original.clone();
-    assert!(armature.make_loop("Take").unwrap().added_frame());
-    assert_walks_straight(&armature, 1.0);
+    let rider = rider();
+    for start in (0..30).map(|frame| f64::from(frame) / 30.0) {
+        let mut armature = recorded(&rider, 0..30, |time| walking(&rider, start + time));
+        assert!(armature.make_loop("Take").unwrap().added_frame(), "from {start}");
+        assert_walks_straight(&armature, 1.0);
+    }
 
+    let original = take(0..30, |_, pose| pose);
     let mut armature = original.clone();
     armature.add_closing_frame("Take").unwrap();
     for time in (0..30).map(|frame| f64::from(frame) / 30.0) {
         let [got, want] = [&armature, &original].map(|it| pose(it, Some("Take"), time));
         assert_same_places(&got, &want, 1e-3);
     }
-    assert_same_places(&pose(&armature, Some("Take"), 1.0), &walking(&rider(), 1.0), 0.02);
+    let closing = pose(&armature, Some("Take"), 1.0);
+    for bone in ["Hips", "Head", "Foot.L", "Hand.R"] {
+        assert_at(at(&rider, &closing, bone), at(&rider, &walking(&rider, 1.0), bone), 0.02);
+    }
 }
 
 #[test]

@@ -42,6 +42,11 @@ const SLIGHT: f64 = 0.02;
 /// Keys that are further apart than this many seconds are poses, and not frames.
 const LONGEST_FRAME: f64 = 0.11;
 
+/// A frame's step over the longer of its neighbours, and the cosine of its angle to them. Both are
+/// loose, since a cycle usually starts where a foot strikes and the limbs turn back.
+const ONE_STEP: Range<f64> = 0.33..1.6;
+const ONWARDS: f64 = 0.4;
+
 /// How a clip's end meets its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::armature) enum Seam {
@@ -132,12 +137,13 @@ impl Study<'_> {
         }
 
         let whole_cost = search.window(0, last).cost;
+        let ends_meet = gap < SLIGHT || gap * gap < STRIDE * variance;
         match search.best(last, 0.1)?.filter(|window| window.cost < PASSABLE) {
             Some(window) if 4 * window.steps() > 3 * last && ties(whole_cost, window.cost) => {
                 Ok(whole)
             }
             Some(window) => Ok(part(window.from, window.to, true)),
-            None if whole_cost < PASSABLE || gap < SLIGHT => Ok(whole),
+            None if whole_cost < PASSABLE || ends_meet => Ok(whole),
             None => Err(error!(
                 NoCycle,
                 "clip \"{}\" has no cycle: it never comes back to a pose while moving the same \
@@ -157,10 +163,11 @@ fn lacks_a_frame(shaper: &Shaper<'_>, action: &Range<f64>, frame: f64) -> bool {
     }
     let [first, second, before_last, last] =
         [start, start + frame, end - frame, end].map(|time| shaper.at(time));
-    let expected = second.minus(&first).plus(&last.minus(&before_last), 1.0).times(0.5);
-    let (missing, gap) = (first.minus(&last), first.distance(&last));
-    let frames = missing.dot(&expected) / expected.dot(&expected);
-    gap > NOTHING && (0.5..1.5).contains(&frames) && missing.distance(&expected) < 0.7 * gap
+    let steps = [second.minus(&first), last.minus(&before_last)];
+    let (missing, expected) = (first.minus(&last), steps[0].plus(&steps[1], 1.0));
+    let (gap, longer) = (missing.length(), steps[0].length().max(steps[1].length()));
+    let goes_on = missing.dot(&expected) > ONWARDS * gap * expected.length();
+    gap > NOTHING && ONE_STEP.contains(&(gap / longer)) && goes_on
 }
 
 fn ties(cost: f64, best: f64) -> bool {

@@ -33,6 +33,10 @@ impl Shape {
         self.0.iter().zip(&other.0).map(|(a, b)| a * b).sum()
     }
 
+    pub fn length(&self) -> f64 {
+        libm::sqrt(self.dot(self))
+    }
+
     pub fn distance_squared(&self, other: &Self) -> f64 {
         self.0.iter().zip(&other.0).map(|(a, b)| (a - b) * (a - b)).sum()
     }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use glam::{DVec2, DVec3};
 
 use super::{Grid, Study};
+use crate::armature::anatomy::Anatomy;
 use crate::math::{Basis, Planar, quantile, squared, twist};
 use crate::{Armature, Clip, Result};
 
@@ -16,13 +17,17 @@ const MOST_TURN_STEPS: usize = 4096;
 const LONGEST_WATCH: f64 = 20.0;
 
 /// In legs: hips that end this near their start are in place, a foot this near its lowest bears
-/// weight, and one that stays this far over the others never does.
+/// weight, and one that stays this far from the floor never does.
 const IN_PLACE: f64 = 0.1;
 const BEARS_WEIGHT: f64 = 0.025;
 const HELD_UP: f64 = 0.3;
 
 /// Feet that are slower than this, in legs a second, only shuffle.
 const SHUFFLE: f64 = 0.08;
+
+/// As shares of the median speed of planted feet: what each must reach, and what is near it.
+const KEEPS_UP: f64 = 0.3;
+const NEAR: Range<f64> = 0.75..1.25;
 
 /// Feet that pass within this many radians of an axis were meant to go along it.
 const ALONG_AN_AXIS: f64 = 0.09;
@@ -131,25 +136,55 @@ impl Study<'_> {
         Ok(Some(if velocity.length() > leg * SHUFFLE { velocity } else { DVec2::ZERO }))
     }
 
-    /// The usual velocity of feet that are at their lowest.
+    /// The usual velocity of feet that are at their lowest, if all of them go that way.
     fn slip(&self, paths: &[Vec<DVec3>], step: f64) -> DVec2 {
-        let leg = self.anatomy.leg_length;
-        let lowest = Vec::from_iter(paths.iter().map(|path| self.lowest(path)));
-        let floor = lowest.iter().copied().fold(f64::INFINITY, f64::min);
-        let mut slips = Vec::new();
-        for (path, &lowest) in
-            paths.iter().zip(&lowest).filter(|(_, it)| **it < floor + leg * HELD_UP)
-        {
+        let slips = self.slips_on_the_floor(paths, step);
+        let all = || slips.iter().flatten();
+        let median = |axis| quantile(all().map(|slip| slip[axis]), 0.5).unwrap_or(0.0);
+        let rough = DVec2::new(median(0), median(1));
+        let shares = |slips: &[DVec2]| {
+            Vec::from_iter(slips.iter().map(|slip| slip.dot(rough) / rough.length_squared()))
+        };
+        // In a lunge or a stagger, one foot slides and the other stays.
+        let goes_along = |slips: &&Vec<DVec2>| quantile(shares(slips), 0.75) > Some(KEEPS_UP);
+        if 4 * slips.iter().filter(goes_along).count() < 3 * slips.len() {
+            return DVec2::ZERO;
+        }
+        // Feet that are landing or leaving all err one way, which drags a median.
+        let near = shares(&slips.concat()).into_iter().filter(|share| NEAR.contains(share));
+        rough * densest(near.collect()).unwrap_or(1.0)
+    }
+
+    /// For each foot that comes down to the floor, its velocities while it is there.
+    fn slips_on_the_floor(&self, paths: &[Vec<DVec3>], step: f64) -> Vec<Vec<DVec2>> {
+        let Anatomy { rest, up, leg_length: leg, .. } = &self.anatomy;
+        let seen = paths.iter().map(|path| self.lowest(path)).fold(f64::INFINITY, f64::min);
+        let at_rest = self.anatomy.foot_points().map(|bone| self.height(rest[bone].translation));
+        // A modelled figure rests on its floor, which a swimmer's feet are nowhere near.
+        let is_modelled = !self.armature.skins.is_empty();
+        let floor = at_rest.reduce(f64::min).filter(|it| is_modelled && it.abs() < leg * HELD_UP);
+        let floor = floor.unwrap_or(seen);
+
+        let slips = |path: &Vec<DVec3>| {
+            let lowest = self.lowest(path);
             let is_down = |&point: &DVec3| self.height(point) < lowest + leg * BEARS_WEIGHT;
             let steps = path.windows(2).filter(|pair| pair.iter().all(is_down));
-            slips.extend(steps.map(|pair| self.anatomy.up.ground(pair[1] - pair[0]) / step));
-        }
-        let median = |axis| quantile(slips.iter().map(|slip| slip[axis]), 0.5).unwrap_or(0.0);
-        DVec2::new(median(0), median(1))
+            let slips = Vec::from_iter(steps.map(|pair| up.ground(pair[1] - pair[0]) / step));
+            ((lowest - floor).abs() < leg * HELD_UP && !slips.is_empty()).then_some(slips)
+        };
+        paths.iter().filter_map(slips).collect()
     }
 
     /// How low a path gets, leaving out a stray frame or two.
     pub fn lowest(&self, path: &[DVec3]) -> f64 {
         quantile(path.iter().map(|&point| self.height(point)), 0.04).unwrap_or(0.0)
     }
+}
+
+/// The middle of the half of some values that lie closest together.
+fn densest(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    let width = |half: &[f64]| half[half.len() - 1] - half[0];
+    let closest = values.windows(values.len() / 2 + 1).min_by(|a, b| width(a).total_cmp(&width(b)));
+    closest.map(|half| half[half.len() / 2])
 }
