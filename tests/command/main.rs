@@ -1,5 +1,6 @@
 //! The command, run as a user would run it.
 
+mod clips;
 mod scenes;
 mod sneak;
 mod usage;
