@@ -36,7 +36,9 @@ impl Axis {
     #[inline]
     pub(crate) fn point(self, ground: DVec2, height: f64) -> DVec3 {
         let [a, b, up] = self.basis();
-        a * ground.x + b * ground.y + up * height
+        let level = a * ground.x + b * ground.y;
+        // Adding nothing would turn −0 into 0, and so change the checksums that hosts have kept.
+        if height == 0.0 { level } else { level + up * height }
     }
 
     /// The unit vector along it.
