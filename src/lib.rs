@@ -88,3 +88,7 @@ pub use playback::{EventKind, Gait, Layer, Mask, Override, Play};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct ReadmeExample;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/clips.md")]
+struct ClipsPageExample;
