@@ -29,6 +29,8 @@ pub struct Clip {
     /// By bone index: when the display changes, and to what. The first key holds before its time.
     pub(crate) displays: BTreeMap<usize, Vec<(f64, Option<u32>)>>,
     pub(crate) motion: Option<Motion>,
+    /// Its root motion's speed or turn was given by the program, and is no error to be mended.
+    pub(crate) motion_was_given: bool,
     /// By a foot's bone index: when it is on the ground, in time order.
     pub(crate) contacts: BTreeMap<usize, Vec<Range<f64>>>,
     /// The curves are differences from a reference pose, and an unkeyed channel is the identity.
@@ -59,6 +61,7 @@ impl Clip {
             markers: Vec::new(),
             displays: BTreeMap::new(),
             motion: None,
+            motion_was_given: false,
             contacts: BTreeMap::new(),
             additive: false,
         }
@@ -135,6 +138,13 @@ impl Clip {
         let times = self.moving_times().max_by_key(|times| times.len())?;
         let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
         quantile(gaps.filter(|&gap| gap > 0.0), 0.5)
+    }
+
+    /// The key of that curve that `time` was meant to be, if rounding has put it just before one.
+    pub(super) fn on_a_key(&self, time: f64, frame: f64) -> f64 {
+        let times = self.moving_times().max_by_key(|times| times.len());
+        let next = times.and_then(|times| times.get(times.partition_point(|&key| key < time)));
+        next.copied().filter(|key| key - time < frame / 100.0).unwrap_or(time)
     }
 
     fn moving_times(&self) -> impl Iterator<Item = &Arc<[f64]>> {

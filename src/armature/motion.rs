@@ -86,6 +86,17 @@ impl Motion {
         self.keys[self.keys.len() - 1].1
     }
 
+    /// Changes the shift of a pass, evenly over its time, and leaves any sway about its line.
+    pub fn set_shift(&mut self, shift: DVec2) {
+        let (duration, lap) = self.keys[self.keys.len() - 1];
+        if duration > 0.0 {
+            for (time, key) in &mut self.keys {
+                let share = *time / duration;
+                key.shift = key.shift - lap.shift * share + shift * share;
+            }
+        }
+    }
+
     /// Changes the yaw of a pass, evenly over its time, and leaves the path over the ground.
     pub fn set_turn(&mut self, radians: f64) {
         let (duration, lap) = self.keys[self.keys.len() - 1];

@@ -41,7 +41,7 @@ pub(crate) fn roll(axis: DVec3, from: DVec3, to: DVec3) -> DQuat {
 }
 
 /// `vector` at the same length, without the coordinates that are under the share `slight` of it.
-pub(crate) fn squared(vector: DVec3, slight: f64) -> DVec3 {
+pub(crate) fn snapped(vector: DVec3, slight: f64) -> DVec3 {
     let length = vector.length();
     let is_slight = vector.abs().cmplt(DVec3::splat(length * slight));
     DVec3::select(is_slight, DVec3::ZERO, vector).normalize_or_zero() * length

@@ -1,4 +1,5 @@
 use cavalcade::{Armature, Bone, Clip, ErrorKind};
+use glam::DVec3;
 
 use crate::support::*;
 
@@ -16,10 +17,16 @@ fn a_foot_has_a_contact_while_it_is_still_whether_or_not_the_clip_is_in_place() 
         let mut armature = recorded(&rider, 0..=30, |time| poses(&rider, time));
         armature.find_contacts("Take").unwrap();
         for foot in armature.feet() {
-            let at = |frame: usize| walking(&rider, frame as f64 / 30.0)[foot].translation;
+            let at = |frame: usize| walking(&rider, frame as f64 / 30.0)[foot];
             for (frame, is_down) in is_down(&armature, foot).into_iter().enumerate() {
-                let speed = at(frame).distance(at(frame + 1)) * 30.0;
-                assert!(if is_down { speed < 0.7 } else { speed > 0.1 }, "{frame}: {speed}");
+                let [ankle, toe] = [DVec3::ZERO, DVec3::new(0.0, -0.09, 0.19)].map(|point| {
+                    let [from, to] = [frame, frame + 1].map(|it| at(it).transform_point3(point));
+                    from.distance(to) * 30.0
+                });
+                assert!(
+                    if is_down { ankle.min(toe) < 0.7 } else { ankle > 0.1 },
+                    "{frame}: {ankle}"
+                );
             }
         }
     }
@@ -63,4 +70,15 @@ fn a_figure_with_no_feet_is_told_to_name_them() {
     post.set_feet(&["Post"]).unwrap();
     post.find_contacts("Stand").unwrap();
     assert_eq!(Vec::from_iter(post.clip("Stand").unwrap().contacts()), [(0, 0.0..1.0)]);
+}
+
+#[test]
+fn naming_other_feet_drops_the_contacts_of_the_former() {
+    let mut rider = rider();
+    rider.find_contacts("Walk").unwrap();
+    rider.set_feet(&["Foot.L"]).unwrap();
+    rider.mark_footsteps("Walk").unwrap();
+    let markers = rider.clip("Walk").unwrap().markers().map(|(name, _)| name);
+    let footsteps = markers.filter(|name| name.starts_with("footstep "));
+    assert_eq!(Vec::from_iter(footsteps), ["footstep Foot.L"]);
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cavalcade::{Armature, Retarget};
+use cavalcade::{Armature, ErrorKind, Retarget};
 use glam::{DQuat, DVec3, Vec3Swizzles};
 
 use crate::support::*;
@@ -167,4 +167,65 @@ fn a_vrm_animation_drives_the_arm_that_its_map_names() {
         (0..30).map(|step| at(f64::from(step) / 10.0).angle_between(at(0.0))).fold(0.0, f64::max)
     };
     assert!(swing(["upperarm_r", "hand_r"]) > 1.0 && swing(["upperarm_l", "hand_l"]) < 1e-3);
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn clips_in_place_go_as_their_feet_do_on_every_body() {
+    let mut source = load(HUMANOID);
+    source.retain_clips(|clip| ["Walk_Loop", "Sprint_Loop", "Dance_Loop"].contains(&clip.name()));
+    for (mut body, _) in bodies() {
+        let scale = body.retarget(&source).unwrap().scale();
+        let [walk, sprint, dance] = ["Walk_Loop", "Sprint_Loop", "Dance_Loop"]
+            .map(|clip| body.make_loop(clip).unwrap().travel().speed());
+        let film = Film::of_loop(&body, "Walk_Loop", 4.0);
+        let slides = soles(&body).into_iter().map(|sole| film.slide(sole) / walk);
+        assert!(slides.fold(f64::INFINITY, f64::min) < 0.15, "{}", body.name());
+        // The source's planted toes pass at 8.5 to 9.3, and each body's feet have their own length.
+        assert!((7.0..11.0).contains(&(sprint / scale)), "{}: {}", body.name(), sprint / scale);
+        assert_eq!(dance, 0.0, "{}", body.name());
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn what_was_made_as_one_loop_is_kept_whole_and_a_gesture_has_no_cycle() {
+    let humanoid = load(HUMANOID);
+    assert_eq!(humanoid.find_cycle("Idle_Loop").unwrap(), 0.0..2.5);
+    assert_refused(&humanoid, ErrorKind::NoCycle, "no cycle", |it| it.make_loop("Roll_RM"));
+    let mut body = load("rigs/human-male.glb");
+    body.retarget(&load("bvh/fair_dab.bvh")).unwrap();
+    assert_refused(&body, ErrorKind::NoCycle, "no cycle", |it| it.make_loop("clip0"));
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_captures_jitter_at_the_foot_does_not_shake_the_body() {
+    let (source, mut body) = (load(RUN), load("rigs/human-bunny.glb"));
+    let scale = body.retarget(&source).unwrap().scale();
+    let height = |it: &Armature, frame: u32| {
+        pose(it, Some("clip0"), f64::from(frame) / 120.0)[it.hips()].translation.y
+    };
+    let lifts = Vec::from_iter((10..165).map(|it| height(&body, it) - height(&source, it) * scale));
+    let jolts = lifts.windows(3).map(|it| (it[0] - 2.0 * it[1] + it[2]).abs());
+    assert!(jolts.fold(0.0, f64::max) < 0.003);
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn hooves_that_hang_beside_the_legs_follow_them() {
+    let (fox, mut horse) = (load("gltf/Fox.glb"), load("gltf/Horse.glb"));
+    let map = Retarget::only([
+        ("b_Hip_01", "Back"),
+        ("b_LeftUpperArm_09", "FrontUpperLeg.L"),
+        ("b_LeftForeArm_010", "FrontLowerLeg.L"),
+    ]);
+    horse.retarget_with(&fox, &map).unwrap();
+    let cannon = |pose: &Pose| line(&horse, pose, ["FrontLowerLeg.L", "FF.L"]);
+    let (rest, running) = (pose(&horse, None, 0.0), pose(&horse, Some("Run"), 0.3));
+    assert!(cannon(&running).angle_between(cannon(&rest)) > 0.2);
+    assert_near(cannon(&running).length(), cannon(&rest).length(), 0.01);
+
+    let person = load("gltf/PlatformerCharacter.glb");
+    assert_refused(&horse, ErrorKind::UnknownName, "too little", |it| it.retarget(&person));
 }

@@ -1,4 +1,5 @@
-use cavalcade::{Armature, ErrorKind};
+use cavalcade::{Armature, ErrorKind, Gait, RootMotion};
+use glam::{DAffine3, DVec3};
 
 use crate::support::*;
 
@@ -51,6 +52,34 @@ fn putting_loops_in_step_stops_their_slide_and_moves_their_markers() {
 }
 
 #[test]
+fn a_loop_that_was_made_facing_away_is_turned_ahead_for_a_gait() {
+    let (rider, away) = (rider(), DAffine3::from_rotation_y(2.0));
+    let mut facing_away = recorded(&rider, 0..=30, |time| moved(away, walking(&rider, time)));
+    facing_away.adopt_clips(&rider).unwrap();
+    let (mut looped, mut extracted) = (facing_away.clone(), facing_away.clone());
+    looped.make_loop("Take").unwrap();
+    extracted.extract_root_motion("Take", RootMotion::of("Hips")).unwrap();
+    for mut armature in [facing_away, looped, extracted] {
+        armature.make_gait(&CLIPS).unwrap();
+        let film = Film::of_gait(&armature, &CLIPS, STRIDE, 10.0);
+        assert_at(film.travel(armature.hips()), DVec3::Z * 10.0 * STRIDE, 0.01);
+        assert_same_places(&film.0[20], &walking(&rider, 20.0 / RATE), 0.03);
+    }
+}
+
+#[test]
+fn a_cycle_takes_the_time_of_its_clips_at_their_own_paces() {
+    let mut rider = rider();
+    rider.make_gait(&["Walk", "Run"]).unwrap();
+    let rider = rider.bake().unwrap();
+    let gait = Gait::new(&rider, ["Walk", "Run"].map(|clip| rider.clip(clip).unwrap())).unwrap();
+    for (pace, seconds) in gait.paces().zip([1.0, 0.7]) {
+        assert_near(gait.cycle_time(pace), seconds, 1e-6);
+    }
+    assert_near(gait.cycle_time(STRIDE / 2.0), 2.0, 1e-3);
+}
+
+#[test]
 fn clips_that_make_no_gait_are_refused_and_none_is_changed() {
     use ErrorKind::{InvalidArgument, UnknownName};
     let rider = rider();
@@ -58,4 +87,8 @@ fn clips_that_make_no_gait_are_refused_and_none_is_changed() {
     assert_refused(&rider, InvalidArgument, "twice", |it| it.make_gait(&["Walk", "Walk"]));
     assert_refused(&rider, InvalidArgument, "\"Sit\"", |it| it.make_gait(&["Walk", "Idle", "Sit"]));
     assert_refused(&rider, InvalidArgument, "make_loop", |it| it.put_in_step(&["Walk", "Run"]));
+
+    let mut backwards = recorded(&rider, 0..=30, |time| walking(&rider, 1.0 - time));
+    backwards.adopt_clips(&rider).unwrap();
+    assert_refused(&backwards, InvalidArgument, "180° apart", |it| it.make_gait(&CLIPS));
 }

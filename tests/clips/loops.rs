@@ -1,9 +1,9 @@
 use std::f64::consts::{FRAC_PI_2, TAU};
 
-use cavalcade::{Armature, ErrorKind, RootMotion};
+use cavalcade::{Armature, Axis, Clip, Curve, ErrorKind, Interpolation, RootMotion};
 use glam::{DAffine3, DQuat, DVec3};
 
-use crate::person::turned;
+use crate::person::{PLAIN, Person, turned};
 use crate::support::*;
 
 /// The rider's walk in frames of 1/30 s, with each pose changed by `change`.
@@ -160,6 +160,92 @@ fn planted_feet_that_slide_are_held_still_by_the_legs_alone() {
             assert!(after[foot].matrix3.abs_diff_eq(before[foot].matrix3, 0.01));
         }
     }
+}
+
+#[test]
+fn a_cycle_in_place_gets_its_speed_after_extraction_or_with_a_turn() {
+    let rider = rider();
+    let in_place = recorded(&rider, 0..=30, |time| treading(&rider, time));
+    let mut extracted = in_place.clone();
+    extracted.extract_root_motion("Take", RootMotion::of("Hips")).unwrap();
+    assert_near(extracted.make_loop("Take").unwrap().travel().speed(), STRIDE, 0.02);
+    assert_walks_straight(&extracted, 1.0);
+
+    let mut turning = in_place;
+    let travel = turning.make_loop_with("Take", RootMotion::of("Hips").turn(0.3)).unwrap().travel();
+    assert_near(travel.speed(), STRIDE, 0.02);
+    assert_near(travel.turn(), 0.3, 1e-9);
+}
+
+#[test]
+fn a_turn_or_a_velocity_that_was_given_is_kept() {
+    let mut rider = rider();
+    rider.make_loop_with("Walk", RootMotion::of("Hips").turn(0.1)).unwrap();
+    rider.set_velocity("Idle", [0.0, 0.0, 0.02], Axis::Y).unwrap();
+    let reports = rider.make_gait(&["Walk", "Idle"]).unwrap();
+    assert_near(reports[0].travel().turn(), 0.1, 1e-9);
+    assert_near(reports[1].travel().speed(), 0.02, 1e-6);
+}
+
+#[test]
+fn a_loop_on_stairs_climbs_or_says_that_it_was_flattened() {
+    for rise in [0.2, 0.34, -0.34] {
+        let raised =
+            |time: f64, pose| moved(DAffine3::from_translation(DVec3::Y * rise * time), pose);
+        let mut armature = take(0..=30, raised);
+        assert_near(armature.clone().make_loop("Take").unwrap().flattened(), rise, 1e-4);
+
+        let report = armature.make_loop_with("Take", RootMotion::of("Hips").climbing()).unwrap();
+        assert_eq!(report.flattened(), 0.0);
+        armature.make_gait(&["Take"]).unwrap();
+        let travel = Film::of_loop(&armature, "Take", 3.0).travel(armature.hips());
+        assert_at(travel, [0.0, 3.0 * rise, 3.0 * STRIDE], 0.01);
+    }
+}
+
+#[test]
+fn a_marker_on_the_seam_is_kept_once() {
+    let markers = |it: &Armature| it.clip("Take").unwrap().markers().count();
+    let mut armature = take(0..=90, |_, pose| pose);
+    armature.mark_footsteps("Take").unwrap();
+    armature.make_loop("Take").unwrap();
+    assert_eq!(markers(&armature), 2);
+
+    let mut late = take(3..=33, |_, pose| pose);
+    late.add_marker("Take", "go", 0.0).unwrap();
+    late.make_loop("Take").unwrap();
+    assert_eq!(Vec::from_iter(late.clip("Take").unwrap().markers()), [("go", 0.0)]);
+}
+
+#[test]
+fn a_loop_with_settings_keeps_the_figures_up_axis() {
+    let mut body = Person { space: DQuat::from_rotation_x(FRAC_PI_2), ..PLAIN }.armature();
+    body.retarget(&rider()).unwrap();
+    let plain = body.clone().make_loop("Walk").unwrap();
+    assert_eq!(body.make_loop_with("Walk", RootMotion::of("Hips")).unwrap(), plain);
+    assert_eq!(body.up_axis(), Axis::Z);
+    assert_refused(&body, ErrorKind::InvalidArgument, "up", |it| it.set_up_axis(Axis::Y));
+}
+
+#[test]
+fn the_hips_can_be_corrected() {
+    let mut rider = rider();
+    rider.set_hips("Hand.L").unwrap();
+    assert_eq!(rider.hips(), rider.bone_index("Hand.L").unwrap());
+    assert_refused(&rider, ErrorKind::UnknownName, "\"Tail\"", |it| it.set_hips("Tail"));
+}
+
+#[test]
+fn stepped_keys_at_rounded_times_keep_their_first_frame() {
+    let times = Vec::from_iter(
+        (0..=40).map(|frame| f64::from(frame as f32 / 30.0) + 1e-8 * f64::from(frame % 2)),
+    );
+    let places = (0..=40).map(|frame| [(f64::from(frame) * TAU / 40.0).sin() as f32, 0.0, 0.0]);
+    let swing = Curve::new(Interpolation::Step, times.clone(), Vec::from_iter(places));
+    let mut armature = without_clips(rider());
+    let hand = armature.bone_index("Hand.L").unwrap();
+    armature.add_clip(Clip::new("Take", times[40]).with_translation(hand, swing)).unwrap();
+    assert_eq!(armature.find_cycle("Take").unwrap(), 0.0..times[40]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use cavalcade::{Armature, Bone, Clip, ErrorKind, RootMotion};
+use cavalcade::{Armature, Bone, Clip, Curve, ErrorKind, Interpolation, RootMotion};
 use glam::DVec3;
 
 use crate::person::*;
@@ -41,6 +41,17 @@ fn a_turn_its_contacts_and_its_footsteps_change_sides() {
         (step, Vec::from_iter(clip.contacts().filter(|it| it.0 == bone).map(|it| it.1)))
     };
     assert_eq!(of_foot("Other", "Foot.L"), of_foot("Walk", "Foot.R"));
+}
+
+#[test]
+fn a_bone_that_only_one_side_has_keeps_its_curves() {
+    let holster = Bone::new("Holster.L").with_parent(0);
+    let bones = Vec::from_iter(PLAIN.armature().bones().iter().cloned().chain([holster]));
+    let (last, mut body) = (bones.len() - 1, Armature::new("person", bones).unwrap());
+    let slide = Curve::new(Interpolation::Linear, [0.0, 1.0], [[0.2, 0.0, 0.0], [0.5, 0.0, 0.0]]);
+    body.add_clip(Clip::new("Draw", 1.0).with_translation(last, slide)).unwrap();
+    body.mirror("Draw", "Other").unwrap();
+    assert_at(pose(&body, Some("Other"), 1.0)[last].translation, [0.5, 1.0, 0.0], 1e-6);
 }
 
 #[test]

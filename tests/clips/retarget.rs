@@ -192,14 +192,56 @@ fn a_reference_frame_stands_in_for_a_rest_pose_that_misleads() {
     assert!(pose(&body, Some("Take"), 1.0)[head].abs_diff_eq(pose(&body, None, 0.0)[head], 1e-5));
 }
 
+/// The armature and its clips under one more bone, which comes last.
+fn under(armature: &Armature, top: Transform) -> Armature {
+    let last = armature.bones().len();
+    let hung = |bone: &Bone| bone.clone().with_parent(bone.parent().unwrap_or(last));
+    let bones = armature.bones().iter().map(hung).chain([Bone::new("Top").with_rest(top)]);
+    let mut hung = Armature::new("hung", bones).unwrap();
+    for skin in armature.skins() {
+        hung.add_skin(skin.clone()).unwrap();
+    }
+    hung.adopt_clips(armature).unwrap();
+    hung
+}
+
+#[test]
+fn a_mirrored_body_or_source_still_walks_forwards() {
+    let rider = rider();
+    let mirrored = under(&rider, Transform::IDENTITY.with_scale([-1.0, 1.0, 1.0]));
+    for (source, body) in [(&rider, &mirrored), (&mirrored, &rider)] {
+        let mut body = without_clips(body.clone());
+        body.retarget(source).unwrap();
+        let [got, want] = [&body, source].map(|it| pose(it, Some("Walk"), 0.3));
+        for (ours, theirs) in [("Hips", "Hips"), ("Shin.L", "Shin.R"), ("Hand.R", "Hand.L")] {
+            assert_at(at(&body, &got, ours), at(source, &want, theirs), 2e-3);
+        }
+    }
+}
+
+#[test]
+fn a_figure_whose_origin_is_at_its_hips_has_its_floor_under_its_feet() {
+    let rider = rider();
+    let sunk = under(&rider, Transform::from_translation([0.0, -0.95, 0.0]));
+    for (source, own) in [(&sunk, &rider), (&rider, &sunk)] {
+        let mut body = own.clone();
+        body.retarget_with(source, &Retarget::new().prefix("new")).unwrap();
+        let [got, want] = ["new|Walk", "Walk"].map(|clip| pose(&body, Some(clip), 0.3));
+        assert_near(at(&body, &got, "Foot.L").y, at(&body, &want, "Foot.L").y, 0.02);
+    }
+}
+
 #[test]
 fn rigs_are_told_apart_from_one_rig_saved_twice() {
     let source = lowering_an_arm();
     assert!(PLAIN.armature().shares_rig_with(&source));
     let lying = Person { space: DQuat::from_rotation_x(FRAC_PI_2), ..PLAIN };
-    for other in
-        [Person { hips_height: 100.0, ..PLAIN }, Person { has_odd_axes: true, ..PLAIN }, lying]
-    {
+    for other in [
+        Person { hips_height: 100.0, ..PLAIN },
+        Person { has_odd_axes: true, ..PLAIN },
+        lying,
+        A_POSED,
+    ] {
         assert!(!other.armature().shares_rig_with(&source));
     }
 }
@@ -221,6 +263,10 @@ fn what_cannot_be_fitted_is_refused_and_changes_nothing() {
     ] {
         assert_refused(&body, kind, cause, |it| it.retarget_with(&source, &settings));
     }
+
+    let mut twice = fitted(&source, A_POSED);
+    twice.retarget(&source).unwrap();
+    assert_refused(&twice, InvalidArgument, "already", |it| it.retarget(&source));
 
     // The fault is in the last clip, after the others have been fitted.
     let mut source = rider();

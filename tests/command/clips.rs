@@ -82,6 +82,17 @@ fn a_bone_map_goes_from_the_body_to_the_clips() {
 }
 
 #[test]
+fn a_pair_of_a_bone_map_is_for_the_files_that_have_its_bone() {
+    let files = [RIDER, ADULT_CLIP].map(quoted).join(", ");
+    let keys = format!("retarget = [{files}]\nbone_map = {{ Head = 'Neck' }}");
+    let report = with_figure(RIDER, &keys, |scene| json(&["info", scene]));
+    for (file, followed) in [(0, "Neck"), (1, "Head")] {
+        let pairs = report["figures"][0]["retargeted"][file]["pairs"].as_array().unwrap();
+        assert!(pairs.contains(&serde_json::json!([followed, "Head"])), "{pairs:?}");
+    }
+}
+
+#[test]
 fn info_gives_each_clips_first_key_speed_and_turn() {
     let armature = |file| json(&["info", file])["armatures"][0].clone();
     let (late, veer) = (armature(LATE), armature(VEER));
@@ -125,6 +136,8 @@ fn a_climb_takes_the_figure_up_loop_after_loop() {
     assert_at(hips_at(ladder, "root_motion = 'Hips'", "2.5"), [0.0, 1.5, 0.0]);
     assert_at(hips_at(ladder, "root_motion = 'Hips'\nclimb = true", "2.5"), [0.0, 3.5, 0.0]);
     assert_at(hips_at(ladder, "make_loop = true\nclimb = true", "2.5"), [0.0, 3.5, 0.0]);
+    let flattened = with_figure(ladder, "make_loop = true", |scene| warnings(&["info", scene]));
+    assert!(flattened.contains("`climb = true` keeps it"), "{flattened}");
 }
 
 #[test]

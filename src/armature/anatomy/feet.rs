@@ -1,14 +1,48 @@
 //! Finding the feet of any figure.
 
-use glam::DAffine3;
+use glam::{DAffine3, DVec3};
 
-use super::{Foot, Humanoid, Leg, MOST_FEET, Name};
+use super::{Humanoid, Leg, MOST_FEET, Name, stands};
 use crate::armature::hierarchy::Tree;
 use crate::{Armature, Axis};
 
 /// As fractions of the hips' height: how low a foot is at rest, and how near two bones of one foot.
 const NEAR_THE_FLOOR: f64 = 0.2;
 const SAME_FOOT: f64 = 0.1;
+
+/// In legs, how far the ball of a person's foot is ahead of the ankle, and below it.
+const BALL_AHEAD: f64 = 0.15;
+const BALL_BELOW: f64 = 0.06;
+
+#[derive(Clone, Copy)]
+pub(in crate::armature) struct Foot {
+    pub bone: usize,
+    pub toes: Option<Point>,
+}
+
+/// A place that moves with a bone.
+#[derive(Clone, Copy)]
+pub(in crate::armature) struct Point {
+    bone: usize,
+    offset: DVec3,
+}
+
+impl Foot {
+    /// Where it can bear weight.
+    pub fn points(self) -> impl Iterator<Item = Point> {
+        [Point::of(self.bone)].into_iter().chain(self.toes)
+    }
+}
+
+impl Point {
+    pub fn of(bone: usize) -> Self {
+        Self { bone, offset: DVec3::ZERO }
+    }
+
+    pub fn in_pose(self, pose: &[DAffine3]) -> DVec3 {
+        pose[self.bone].transform_point3(self.offset)
+    }
+}
 
 pub(super) fn find(
     armature: &Armature,
@@ -20,7 +54,7 @@ pub(super) fn find(
     let legs = humanoid.map_or(&[][..], |it| &it.legs);
     let with_toes = |bone| {
         let leg = legs.iter().find(|leg| leg.foot == bone);
-        Foot { bone, toes: leg.and_then(|leg: &Leg| leg.toes) }
+        Foot { bone, toes: humanoid.zip(leg).and_then(|(humanoid, leg)| toes(humanoid, leg, rest)) }
     };
     let named = armature.landmarks.feet.iter().filter_map(|name| armature.bone_index(name).ok());
     let mut bones = Vec::from_iter(named);
@@ -31,6 +65,17 @@ pub(super) fn find(
         bones = lowest_bones(armature, rest, hips, up);
     }
     bones.into_iter().map(with_toes).collect()
+}
+
+/// A runner stands on the ball of the foot, whether or not the rig has a bone there.
+fn toes(humanoid: &Humanoid, leg: &Leg, rest: &[DAffine3]) -> Option<Point> {
+    leg.toes.map(Point::of).or_else(|| {
+        let up = stands(humanoid, rest)?;
+        let forward = humanoid.leftwards(rest).cross(up).try_normalize()?;
+        let ball = (forward * BALL_AHEAD - up * BALL_BELOW) * humanoid.leg_length(rest);
+        let offset = rest[leg.foot].matrix3.inverse() * ball;
+        offset.is_finite().then_some(Point { bone: leg.foot, offset })
+    })
 }
 
 /// Animals' rigs have no names in common, but all of them stand on the floor.

@@ -9,6 +9,7 @@ use std::f64::consts::FRAC_PI_4;
 use glam::{DAffine3, DVec3};
 
 use super::name::{Flank, Name};
+use super::stands;
 use crate::Armature;
 use crate::armature::hierarchy::Tree;
 use crate::math::spread;
@@ -27,7 +28,7 @@ const FINGERS: [&[&str]; 5] =
 /// How far above a bone its limb's next part may be, with segments and twist bones between.
 const LONGEST_GAP: usize = 4;
 
-/// Bones by their part in a human body. Each pair is left, then right.
+/// Bones by their part in a human body. Each pair is left, then right, as they are seen.
 pub(in crate::armature) struct Humanoid {
     /// From the hips to the bone that carries the arms.
     pub spine: Vec<usize>,
@@ -72,7 +73,12 @@ impl Humanoid {
             let found = Search { tree: Tree::of(armature), names }.humanoid();
             found.filter(|it| !it.is_on_all_fours(&armature.rest_pose()))
         };
-        by_role().or_else(by_name)
+        let mut humanoid = by_role().or_else(by_name)?;
+        if humanoid.is_mirrored(&armature.rest_pose()) {
+            humanoid.arms.reverse();
+            humanoid.legs.reverse();
+        }
+        Some(humanoid)
     }
 
     /// The same parts in another rig, if that has the hips and every limb.
@@ -106,6 +112,12 @@ impl Humanoid {
 
     pub fn chest(&self) -> usize {
         self.spine[self.spine.len() - 1]
+    }
+
+    /// The upper and lower bone of each arm and leg.
+    pub fn limb_bones(&self) -> impl Iterator<Item = usize> {
+        let arms = self.arms.iter().flat_map(|arm| [arm.upper, arm.lower]);
+        arms.chain(self.legs.iter().flat_map(|leg| [leg.upper, leg.lower]))
     }
 
     /// The bones that give a pose its shape.
@@ -149,6 +161,20 @@ impl Humanoid {
         let apart = |a: usize, b: usize| pose[a].translation.distance(pose[b].translation);
         let length = |leg: &Leg| apart(leg.upper, leg.lower) + apart(leg.lower, leg.foot);
         self.legs.iter().map(length).sum::<f64>() / 2.0
+    }
+
+    /// Whether the limbs that are named left are on its right. Toes show which way it faces.
+    fn is_mirrored(&self, rest: &[DAffine3]) -> bool {
+        let by_toes = |leg: &Leg| {
+            let forward = self.leftwards(rest).cross(stands(self, rest)?).try_normalize()?;
+            let foot =
+                (rest[leg.toes?].translation - rest[leg.foot].translation).try_normalize()?;
+            (foot.dot(forward).abs() > 0.5).then(|| foot.dot(forward) < 0.0)
+        };
+        match self.legs.each_ref().map(by_toes) {
+            [Some(left), Some(right)] if left == right => left,
+            _ => rest[self.hips()].matrix3.determinant() < 0.0,
+        }
     }
 
     /// Animals' bones have the same names. Their backs are level, and their arms reach down.

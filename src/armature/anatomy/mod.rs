@@ -7,6 +7,7 @@ mod upright;
 
 use std::cmp::Reverse;
 
+pub(super) use feet::{Foot, Point};
 use glam::DAffine3;
 pub(super) use humanoid::{Arm, Humanoid, Leg};
 pub(super) use name::{Flank, Name, swap_sides};
@@ -39,19 +40,6 @@ pub(super) struct Anatomy {
     pub leg_length: f64,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Foot {
-    pub bone: usize,
-    pub toes: Option<usize>,
-}
-
-impl Foot {
-    /// The bones that can bear weight.
-    pub fn points(self) -> impl Iterator<Item = usize> {
-        [self.bone].into_iter().chain(self.toes)
-    }
-}
-
 impl Anatomy {
     pub fn of(armature: &Armature) -> Self {
         Self::given(armature, None, None)
@@ -79,8 +67,8 @@ impl Anatomy {
         Self { rest, humanoid, up, hips, feet, leg_length }
     }
 
-    /// Every bone that can bear weight.
-    pub fn foot_points(&self) -> impl Iterator<Item = usize> {
+    /// Every point that can bear weight.
+    pub fn foot_points(&self) -> impl Iterator<Item = Point> {
         self.feet.iter().flat_map(|foot| foot.points())
     }
 }
@@ -131,7 +119,7 @@ impl Armature {
         Anatomy::of(self).hips
     }
 
-    /// Corrects [`hips`](Self::hips).
+    /// Corrects [`hips`](Self::hips), for loops and gaits.
     ///
     /// # Errors
     /// If the bone is unknown.
@@ -147,7 +135,8 @@ impl Armature {
         Anatomy::of(self).feet.iter().map(|foot| foot.bone).collect()
     }
 
-    /// Corrects [`feet`](Self::feet). With no names, they are found again.
+    /// Corrects [`feet`](Self::feet). With no names, they are found again. Clips lose the
+    /// contacts that were found for the former feet.
     ///
     /// # Errors
     /// If a bone is unknown, or there are more than 64.
@@ -162,6 +151,9 @@ impl Armature {
             self.bone_index(bone)?;
         }
         self.landmarks.feet = bones.iter().map(|&bone| bone.into()).collect();
+        for clip in &mut self.clips {
+            clip.contacts.clear();
+        }
         Ok(())
     }
 }

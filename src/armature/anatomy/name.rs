@@ -98,8 +98,13 @@ pub(in crate::armature) fn swap_sides(text: &str) -> String {
     let mut swapped = text.to_owned();
     for span in spans(text).into_iter().rev() {
         let word = &text[span.clone()];
-        if let Some([left, right]) = SIDES.into_iter().find(|pair| pair.contains(&word)) {
-            swapped.replace_range(span, if word == left { right } else { left });
+        let joined = joined_side(&word.to_ascii_lowercase())
+            .filter(|[_, part]| JOINED_TO_A_SIDE.contains(part))
+            .map(|[side, _]| side.len());
+        let side = &word[..joined.unwrap_or(word.len())];
+        if let Some([left, right]) = SIDES.into_iter().find(|pair| pair.contains(&side)) {
+            let other = if side == left { right } else { left };
+            swapped.replace_range(span.start..span.start + side.len(), other);
         }
     }
     swapped
@@ -119,9 +124,11 @@ fn words(name: &str) -> Vec<String> {
     let mut words = Vec::new();
     for span in spans(name) {
         let word = name[span].to_lowercase();
-        match joined_side(&word) {
+        // Some exporters drop both the colon and the capitals.
+        let word = word.strip_prefix("mixamorig").filter(|it| !it.is_empty()).unwrap_or(&word);
+        match joined_side(word) {
             Some(parts) => words.extend(parts.map(String::from)),
-            None => words.push(word),
+            None => words.push(word.into()),
         }
     }
     words
@@ -169,12 +176,14 @@ mod tests {
             assert_eq!(Name::read(name), plain, "{name}");
         }
         assert_eq!(Name::read("Rthigh"), Name::read("thigh_r"));
+        assert_eq!(Name::read("mixamorigleftarm"), Name::read("mixamorig:LeftArm"));
         assert_eq!(Name::read("ring").flank, None);
     }
 
     #[test]
     fn only_whole_words_swap_sides() {
         assert_eq!(swap_sides("left foot, RightHand, toe.L"), "right foot, LeftHand, toe.R");
-        assert_eq!(swap_sides("Land brightly"), "Land brightly");
+        assert_eq!(swap_sides("footstep lfoot, Rthigh"), "footstep rfoot, Lthigh");
+        assert_eq!(swap_sides("Land brightly, leftovers"), "Land brightly, leftovers");
     }
 }

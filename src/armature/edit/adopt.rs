@@ -47,14 +47,18 @@ impl Armature {
     }
 
     /// Whether the keys of `source` mean the same here, so that [`adopt_clips`](Self::adopt_clips)
-    /// is enough: the bones that it keys and both have are in the same space, and are as long and
-    /// point the same way within their parents.
+    /// is enough: both have some of the bones that it keys, and those are in the same space, and
+    /// are as long and point the same way within their parents.
     pub fn shares_rig_with(&self, source: &Armature) -> bool {
         let matches = match_by_name(&source.bones, &self.bones);
         let (theirs, ours) = (source.rest_pose(), self.rest_pose());
         let mut is_keyed = vec![false; source.bones.len()];
         for &bone in source.clips.iter().flat_map(|clip| clip.tracks.keys()) {
             is_keyed[bone] = true;
+        }
+        let keyed = || (0..is_keyed.len()).filter(|&bone| is_keyed[bone]);
+        if keyed().count() > 0 && keyed().all(|bone| matches[bone].is_none()) {
+            return false;
         }
         // A file of clips may leave its hips wherever the last frame had them.
         let hips = source.hips();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DQuat, DVec2, DVec3};
 
 use crate::armature::Side;
-use crate::armature::anatomy::Leg;
+use crate::armature::anatomy::{Leg, Point};
 use crate::armature::hierarchy::Tree;
 use crate::armature::study::{Grid, Study};
 use crate::error::ensure;
@@ -142,7 +142,8 @@ impl Study<'_> {
     /// For each step of `grid`, how far a foot slides and how much weight it bears.
     fn slips(&self, clip: &Clip, leg: &Leg, grid: Grid) -> Result<Vec<(DVec2, f64)>> {
         let bodys_step = self.travel(clip)?.speed() * grid.step();
-        let paths = self.paths(clip, grid, [leg.foot].into_iter().chain(leg.toes))?;
+        let paths =
+            self.paths(clip, grid, [leg.foot].into_iter().chain(leg.toes).map(Point::of))?;
         let treads = paths.iter().map(|path| self.treads(clip, grid, path, bodys_step));
         let treads = Vec::from_iter(treads);
 

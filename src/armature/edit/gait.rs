@@ -6,6 +6,7 @@ use super::make_loop::Facing;
 use super::retime::Warp;
 use crate::armature::study::{Grid, Study, strikes};
 use crate::error::ensure;
+use crate::math::spread;
 use crate::{Armature, Clip, LoopReport, Result};
 
 /// How many phases of a cycle are looked at, and tried as its start.
@@ -23,13 +24,17 @@ const PLANTED: f64 = 0.15;
 const WORSE: f64 = 1.1;
 const STRETCHES: std::ops::Range<f64> = 1.08..1.6;
 
+/// A blend of loops whose courses are more radians apart than this falls well short of its pace.
+const SAME_WAY: f64 = 1.0;
+
 impl Armature {
     /// Readies clips, such as an idle, a walk and a run, to be a [`Gait`](crate::Gait): it
     /// [makes each a loop](Self::make_loop) that faces ahead, and
     /// [puts them in step](Self::put_in_step). Returns a report for each.
     ///
     /// # Errors
-    /// As for `make_loop`, or if a clip is named twice, or two do not travel.
+    /// As for `make_loop`, or if a clip is named twice, two do not travel, or two go
+    /// different ways.
     pub fn make_gait(&mut self, clips: &[&str]) -> Result<Vec<LoopReport>> {
         let indices = self.distinct_clips(clips)?;
         let study = Study::of(self);
@@ -37,16 +42,7 @@ impl Armature {
             |&index: &usize| study.looped(&self.clips[index], study.root_motion(), Facing::Ahead);
         let (mut loops, reports): (Vec<_>, Vec<_>) =
             indices.iter().map(looped).collect::<Result<_>>()?;
-        let idles = clips.iter().zip(&reports).filter(|(_, report)| report.travel().speed() == 0.0);
-        let idles = Vec::from_iter(idles.map(|(name, _)| *name));
-        ensure!(
-            idles.len() < 2,
-            InvalidArgument,
-            "a gait has one clip at each pace, but neither \"{}\" nor \"{}\" travels, by its hips \
-             or by its feet; leave one out, or give it a velocity with `Armature::set_velocity`",
-            idles[0],
-            idles[1]
-        );
+        study.check_make_a_gait(&loops)?;
         if !study.anatomy.feet.is_empty() {
             study.put_in_step(&mut loops)?;
         }
@@ -91,6 +87,35 @@ impl Armature {
 }
 
 impl Study<'_> {
+    fn check_make_a_gait(&self, loops: &[Clip]) -> Result<()> {
+        let (mut idle, mut leader) = (None, None);
+        for clip in loops {
+            let name = &clip.name;
+            if !self.travels(clip)? {
+                let other = idle.get_or_insert(name);
+                ensure!(
+                    *other == name,
+                    InvalidArgument,
+                    "a gait has one clip at each pace, but neither \"{other}\" nor \"{name}\" travels, \
+                     by its hips or by its feet; leave one out, or give it a velocity with \
+                     `Armature::set_velocity`"
+                );
+                continue;
+            }
+            let velocity = self.travel(clip)?.velocity;
+            let (other, course) = *leader.get_or_insert((name, velocity));
+            let apart = spread(course, velocity);
+            ensure!(
+                apart < SAME_WAY,
+                InvalidArgument,
+                "a gait's clips all go one way, but \"{other}\" and \"{name}\" are {:.0}° apart; \
+                 make a gait for each way",
+                apart.to_degrees()
+            );
+        }
+        Ok(())
+    }
+
     fn put_in_step(&self, loops: &mut [Clip]) -> Result<()> {
         let mut by_speed = Vec::new();
         for (index, clip) in loops.iter_mut().enumerate() {

@@ -1,14 +1,15 @@
 //! Making a clean travelling loop of any clip.
 
+use std::collections::BTreeSet;
 use std::f64::consts::FRAC_PI_4;
 use std::fmt;
 use std::ops::Range;
 
 use glam::DVec2;
 
+use crate::armature::Side;
 use crate::armature::anatomy::Anatomy;
-use crate::armature::study::{Seam, Study};
-use crate::armature::{Motion, Side};
+use crate::armature::study::{Height, Seam, Study};
 use crate::error::ensure;
 use crate::math::{Basis, Planar, twist};
 use crate::{Armature, Clip, ClipTravel, Result, RootMotion};
@@ -19,8 +20,11 @@ const DRIFT: f64 = 0.1745;
 /// Travel of fewer legs than this is only the error of a loop that stays where it is.
 const STAYS: f64 = 0.01;
 
-/// A clip that is slower than so many legs a second does not travel.
-const STILL: f64 = 1e-3;
+/// A rise of fewer legs than this is only the error of a loop on level ground.
+const LEVEL: f64 = 0.05;
+
+/// Markers that are within so many seconds of a loop's seam are on it.
+const ON_THE_SEAM: f64 = 0.05;
 
 /// What [`Armature::make_loop`] found and did. It prints as a sentence.
 ///
@@ -37,6 +41,7 @@ pub struct LoopReport {
     kept: Range<f64>,
     added_frame: bool,
     drift: f64,
+    flattened: f64,
     travel: ClipTravel,
 }
 
@@ -56,6 +61,12 @@ impl LoopReport {
         self.drift
     }
 
+    /// The height that the hips gained in a cycle, and that was eased out because the loop was not
+    /// asked to [climb](RootMotion::climbing). It is 0 on level ground.
+    pub fn flattened(&self) -> f64 {
+        self.flattened
+    }
+
     /// The loop's root motion.
     pub fn travel(&self) -> ClipTravel {
         self.travel
@@ -70,6 +81,9 @@ impl fmt::Display for LoopReport {
         }
         if self.drift.to_degrees().abs() >= 0.05 {
             write!(f, ", straightened {:.1}°", self.drift.to_degrees().abs())?;
+        }
+        if self.flattened != 0.0 {
+            write!(f, ", flattened a rise of {:.3}", self.flattened)?;
         }
         write!(f, "; it goes at {:.3} units/s", self.travel.speed())?;
         if self.travel.is_from_feet {
@@ -104,8 +118,8 @@ impl Armature {
     /// | A humanoid's steps, in a clip that was not made as a loop | Holds planted feet still | [`remove_foot_slide`](Self::remove_foot_slide) |
     /// | Feet | Keeps their contacts | [`find_contacts`](Self::find_contacts) |
     ///
-    /// A cycle from a longer take is turned to face as the rest pose does. A clip that has root
-    /// motion keeps it, straightened.
+    /// A cycle from a take that was not made as a loop is turned to face as the rest pose does. A
+    /// clip that has root motion keeps it, mended unless its velocity or its turn was given.
     ///
     /// # Errors
     /// If the clip is unknown, additive or over 5 minutes long, or has
@@ -119,16 +133,16 @@ impl Armature {
         Ok(report)
     }
 
-    /// [`make_loop`](Self::make_loop), with the hips and the up axis that `settings` names. The
+    /// [`make_loop`](Self::make_loop), with the hips that `settings` names, and its up axis if it has one. The
     /// loop also climbs, is aligned, is steady or turns by an exact angle if that says so.
     ///
     /// # Errors
     /// As for `make_loop` and [`extract_root_motion`](Self::extract_root_motion).
     pub fn make_loop_with(&mut self, clip: &str, settings: RootMotion<'_>) -> Result<LoopReport> {
         let index = self.clip_index(clip)?;
-        self.check_takes_motion(&self.clips[index], settings.up)?;
-        let anatomy =
-            Anatomy::given(self, Some(self.bone_index(settings.bone)?), Some(settings.up));
+        settings.up.map_or(Ok(()), |up| self.check_up_axis(up))?;
+        let anatomy = Anatomy::given(self, Some(self.bone_index(settings.bone)?), settings.up);
+        let settings = settings.up(anatomy.up);
         let (clip, report) =
             Study::new(self, anatomy).looped(&self.clips[index], settings, Facing::AsMade)?;
         self.clips[index] = clip;
@@ -143,7 +157,7 @@ impl Armature {
     pub fn find_cycle(&self, clip: &str) -> Result<Range<f64>> {
         let clip = self.clip(clip)?;
         clip.check_absolute("find a cycle in")?;
-        Ok(Study::of(self).cycle(clip, false)?.span)
+        Ok(Study::of(self).cycle(clip, Height::Counts)?.span)
     }
 }
 
@@ -155,32 +169,31 @@ impl Study<'_> {
     pub(super) fn looped(
         &self,
         clip: &Clip,
-        mut settings: RootMotion<'_>,
+        settings: RootMotion<'_>,
         facing: Facing,
     ) -> Result<(Clip, LoopReport)> {
         clip.check_absolute("make a loop of")?;
         let armature = self.armature;
-        let cycle = self.cycle(clip, settings.climbs)?;
-        let mut clip = clip.clone();
-        clip.cut(cycle.span.start, cycle.span.end);
+        let height = if settings.climbs { Height::IsTravel } else { Height::Counts };
+        let cycle = self.cycle(clip, height)?;
+        let mut clip = self.cut_to_cycle(clip, &cycle.span);
         let added_frame = cycle.seam == Seam::OneFrameShort;
         if added_frame {
             clip = armature.with_closing_frame(&clip)?;
         }
 
-        let path = match &clip.motion {
-            Some(motion) => motion.lap(),
-            None => self.hips_path(&clip, 0.0..clip.duration)?,
-        };
-        settings.is_steady |= settings.turn.map_or(path.yaw.abs() < DRIFT, |turn| turn == 0.0);
-        settings.aligned |=
-            cycle.is_from_take || facing == Facing::Ahead && self.needs_aligning(&clip, path);
-        match &mut clip.motion {
-            Some(motion) if settings.is_steady => motion.set_turn(0.0),
-            Some(_) => {}
-            None => armature.extract(&mut clip, self.anatomy.hips, &settings)?,
-        }
+        let path = self.hips_path(&clip, 0.0..clip.duration)?;
+        let faces_ahead = facing == Facing::Ahead && self.needs_aligning(&clip, path);
+        let aligned = settings.aligned || cycle.is_from_take || faces_ahead;
+        let drift = self.give_motion(&mut clip, RootMotion { aligned, ..settings }, path)?;
         let is_from_feet = self.settle_in_place(&mut clip)?;
+        let motion = clip.motion.as_mut().expect("it has just been given");
+        if let Some(turn) = settings.turn {
+            motion.set_turn(turn);
+            clip.motion_was_given = true;
+        }
+        let rise = path.rise - motion.lap().rise;
+        let flattened = if rise.abs() > self.anatomy.leg_length * LEVEL { rise } else { 0.0 };
 
         if clip.duration > 0.0 {
             let closed = armature.closing_tracks(&clip, clip.duration)?;
@@ -192,12 +205,47 @@ impl Study<'_> {
         }
         clip.contacts = self.contacts(&clip)?;
         let travel = ClipTravel { is_from_feet, ..self.travel(&clip)? };
-        let drift = if settings.is_steady { path.yaw } else { 0.0 };
-        Ok((clip, LoopReport { kept: cycle.span, added_frame, drift, travel }))
+        Ok((clip, LoopReport { kept: cycle.span, added_frame, drift, flattened, travel }))
     }
 
-    pub(super) fn travels(&self, clip: &Clip) -> Result<bool> {
-        Ok(self.travel(clip)?.speed() > self.anatomy.leg_length * STILL)
+    /// The clip's seconds in `span`, with just one of each marker that is on the seam.
+    fn cut_to_cycle(&self, clip: &Clip, span: &Range<f64>) -> Clip {
+        let is_after_a_wait = span.start == self.action(clip).start;
+        let earliest = if is_after_a_wait { 0.0 } else { span.start - ON_THE_SEAM };
+        let mut clip = clip.clone();
+        for marker in &mut clip.markers {
+            if (earliest..=span.end + ON_THE_SEAM).contains(&marker.time) {
+                marker.time = marker.time.clamp(span.start, span.end);
+            }
+        }
+        clip.cut(span.start, span.end);
+
+        let opening = clip.markers.iter().take_while(|marker| marker.time <= ON_THE_SEAM);
+        let opening = BTreeSet::from_iter(opening.map(|marker| marker.name.clone()));
+        let closes_after = (clip.duration - ON_THE_SEAM).max(ON_THE_SEAM);
+        clip.markers
+            .retain(|marker| marker.time <= closes_after || !opening.contains(&marker.name));
+        clip
+    }
+
+    /// Extracts root motion, or mends what there is. Returns the turn that was taken for drift.
+    fn give_motion(&self, clip: &mut Clip, settings: RootMotion<'_>, path: Planar) -> Result<f64> {
+        settings.check()?;
+        let yaw = clip.motion.as_ref().map_or(path.yaw, |motion| motion.lap().yaw);
+        let only_drifts = yaw.abs() < DRIFT && !clip.motion_was_given;
+        let is_steady = only_drifts || settings.is_steady || settings.turn == Some(0.0);
+        let hips = self.anatomy.hips;
+        if let Some(motion) = &mut clip.motion {
+            if is_steady {
+                motion.set_turn(0.0);
+            }
+            if settings.aligned {
+                self.armature.face_ahead(clip, hips)?;
+            }
+        } else {
+            self.armature.extract(clip, hips, &RootMotion { is_steady, turn: None, ..settings })?;
+        }
+        Ok(if is_steady { yaw } else { 0.0 })
     }
 
     pub(super) fn check_travelling_loop(&self, clip: &Clip) -> Result<()> {
@@ -225,7 +273,7 @@ impl Study<'_> {
     fn settle_in_place(&self, clip: &mut Clip) -> Result<bool> {
         let Some(motion) = &clip.motion else { return Ok(false) };
         let (lap, stays) = (motion.lap(), self.anatomy.leg_length * STAYS);
-        if motion.turns() || lap.rise.abs() > stays {
+        if clip.motion_was_given || lap.yaw != 0.0 || lap.rise.abs() > stays {
             return Ok(false);
         }
         let velocity = match self.velocity_in_place(clip, lap.shift)? {
@@ -233,8 +281,8 @@ impl Study<'_> {
             None if lap.shift.length() < stays => DVec2::ZERO,
             None => return Ok(false),
         };
-        let lap = Planar::shift(velocity * clip.duration);
-        clip.motion = Some(Motion::steady(motion.up, motion.pivot, clip.duration, lap));
+        let shift = velocity * clip.duration;
+        clip.motion.iter_mut().for_each(|motion| motion.set_shift(shift));
         Ok(velocity != DVec2::ZERO)
     }
 }

@@ -10,7 +10,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 use crate::armature::Track;
 use crate::armature::anatomy::{Anatomy, Flank, Name, swap_sides};
 use crate::error::{ensure, error};
-use crate::math::{Basis, Trs, angle_between, squared, swing};
+use crate::math::{Basis, Trs, angle_between, snapped, swing};
 use crate::{Armature, Clip, Curve, Result};
 
 /// Left and right that are less than this many radians off an axis lie along it.
@@ -56,7 +56,7 @@ struct Mirror<'a> {
     partners: Vec<Option<usize>>,
     reflection: DMat3,
     /// For each bone, the turn onto its partner's image at rest, if the rest pose is lopsided.
-    evenings: Vec<DQuat>,
+    corrections: Vec<DQuat>,
 }
 
 impl<'a> Mirror<'a> {
@@ -76,7 +76,7 @@ impl<'a> Mirror<'a> {
         let level = |sum: DVec3| sum.reject_from(anatomy.up.vector()).try_normalize();
         let normal =
             level(roots.filter_map(across).sum()).or_else(|| level(lefts.filter_map(across).sum()));
-        let normal = squared(
+        let normal = snapped(
             normal.ok_or_else(|| {
                 let name = &armature.name;
                 error!(
@@ -90,22 +90,8 @@ impl<'a> Mirror<'a> {
         let reflection =
             DMat3::from_cols(reflected(DVec3::X), reflected(DVec3::Y), reflected(DVec3::Z));
 
-        let mut reaches = vec![[DVec3::ZERO; 2]; names.len()];
-        for (bone, partner) in partners.iter().enumerate() {
-            let parents =
-                partner.and_then(|it| armature.bones[bone].parent.zip(armature.bones[it].parent));
-            if let Some((partner, (parent, partners_parent))) = partner.zip(parents) {
-                reaches[parent][0] += at(bone) - at(parent);
-                reaches[parent][1] += reflected(at(partner) - at(partners_parent));
-            }
-        }
-        let mut evenings = vec![DQuat::IDENTITY; names.len()];
-        for &bone in armature.parents_first.iter().filter(|&&bone| !is_in_middle(Some(bone))) {
-            let above = armature.bones[bone].parent.map_or(DQuat::IDENTITY, |it| evenings[it]);
-            let [own, image] = reaches[bone];
-            evenings[bone] = swing(above * own, image) * above;
-        }
-        Ok(Self { armature, anatomy, partners, reflection, evenings })
+        let corrections = corrections(armature, &anatomy.rest, &partners, reflection);
+        Ok(Self { armature, anatomy, partners, reflection, corrections })
     }
 
     fn clip(&self, clip: &Clip, name: String) -> Clip {
@@ -137,7 +123,7 @@ impl<'a> Mirror<'a> {
         let (bones, rest) = (&self.armature.bones, &self.anatomy.rest);
         let space =
             |bone: usize| bones[bone].parent.map_or(DAffine3::IDENTITY, |it| rest[it]).matrix3;
-        let above = bones[bone].parent.map_or(DQuat::IDENTITY, |it| self.evenings[it]);
+        let above = bones[bone].parent.map_or(DQuat::IDENTITY, |it| self.corrections[it]);
         let across = space(bone).inverse()
             * DMat3::from_quat(above.conjugate())
             * self.reflection
@@ -146,16 +132,16 @@ impl<'a> Mirror<'a> {
         let across = if across.is_finite() { across } else { DMat3::IDENTITY };
         let (own, theirs) = (Trs::from(bones[bone].rest), Trs::from(bones[partner].rest));
 
-        let evening =
-            Basis::of(space(bone)).inverse().carry(above.conjugate() * self.evenings[bone]);
-        let is_uneven = angle_between(evening, DQuat::IDENTITY) > 1e-5;
+        let correction =
+            Basis::of(space(bone)).inverse().carry(above.conjugate() * self.corrections[bone]);
+        let is_lopsided = angle_between(correction, DQuat::IDENTITY) > 1e-5;
         let rotation = track
             .rotation
-            .or_else(|| is_uneven.then(|| Curve::constant(bones[partner].rest.rotation())));
+            .or_else(|| is_lopsided.then(|| Curve::constant(bones[partner].rest.rotation())));
         let turn = |key, _| {
             let change =
                 Basis::of(across).carry(DQuat::from_array(key) * theirs.rotation.conjugate());
-            (change * evening * own.rotation).to_array()
+            (change * correction * own.rotation).to_array()
         };
         let shift = |key: [f64; 3], is_tangent| {
             let origin = if is_tangent {
@@ -181,6 +167,31 @@ impl<'a> Mirror<'a> {
             scale: track.scale.map(|curve| curve.mapped(stretch)),
         }
     }
+}
+
+/// For each bone on a side, the turn that points it at its children as its partner's image does.
+fn corrections(
+    armature: &Armature,
+    rest: &[DAffine3],
+    partners: &[Option<usize>],
+    reflection: DMat3,
+) -> Vec<DQuat> {
+    let (bones, at) = (&armature.bones, |bone: usize| rest[bone].translation);
+    let mut reaches = vec![[DVec3::ZERO; 2]; bones.len()];
+    for (bone, partner) in partners.iter().enumerate() {
+        let parents = partner.and_then(|it| bones[bone].parent.zip(bones[it].parent));
+        if let Some((partner, (parent, partners_parent))) = partner.zip(parents) {
+            reaches[parent][0] += at(bone) - at(parent);
+            reaches[parent][1] += reflection * (at(partner) - at(partners_parent));
+        }
+    }
+    let mut corrections = vec![DQuat::IDENTITY; bones.len()];
+    for &bone in armature.parents_first.iter().filter(|&&bone| partners[bone] != Some(bone)) {
+        let above = bones[bone].parent.map_or(DQuat::IDENTITY, |it| corrections[it]);
+        let [own, image] = reaches[bone];
+        corrections[bone] = swing(above * own, image) * above;
+    }
+    corrections
 }
 
 /// Each bone's partner, which is a child of its parent's partner.
@@ -210,7 +221,8 @@ fn partners(armature: &Armature, names: &[Name]) -> Vec<Option<usize>> {
         let named = spellings(&opposite).into_iter().enumerate().find_map(|(pass, name)| {
             siblings[pass].get(&(other_parent, name))?.get(ranks[bone][pass]).copied()
         });
-        partners[bone] = named.or((other_parent == parent).then_some(bone));
+        partners[bone] =
+            named.or((other_parent == parent && names[bone].flank.is_none()).then_some(bone));
     }
     partners
 }

@@ -13,7 +13,7 @@ use crate::{Armature, Axis, Clip, Result};
 #[must_use]
 pub struct RootMotion<'a> {
     pub(super) bone: &'a str,
-    pub(super) up: Axis,
+    pub(super) up: Option<Axis>,
     pub(super) turn: Option<f64>,
     pub(super) aligned: bool,
     pub(super) climbs: bool,
@@ -21,14 +21,15 @@ pub struct RootMotion<'a> {
 }
 
 impl<'a> RootMotion<'a> {
-    /// The ground position and yaw of this bone, which need not be a root. Y is up.
+    /// The ground position and yaw of this bone, which need not be a root. Y is up, except to
+    /// [`make_loop_with`](Armature::make_loop_with), which takes the figure's own axis.
     pub fn of(bone: &'a str) -> Self {
-        Self { bone, up: Axis::Y, turn: None, aligned: false, climbs: false, is_steady: false }
+        Self { bone, up: None, turn: None, aligned: false, climbs: false, is_steady: false }
     }
 
     /// Sets the up axis, which must be the same for all of an armature's clips.
     pub fn up(self, up: Axis) -> Self {
-        Self { up, ..self }
+        Self { up: Some(up), ..self }
     }
 
     /// Turns by exactly `radians` a loop, in place of the measured yaw. The difference is spread
@@ -55,6 +56,12 @@ impl<'a> RootMotion<'a> {
     /// sideways is made exactly so.
     pub fn steady(self) -> Self {
         Self { is_steady: true, ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let turn = self.turn.unwrap_or(0.0);
+        ensure!(turn.abs() < 1e6, InvalidArgument, "the turn is {turn} radians");
+        Ok(())
     }
 }
 
@@ -92,7 +99,7 @@ impl Armature {
     pub fn extract_root_motion(&mut self, clip: &str, settings: RootMotion<'_>) -> Result<()> {
         let index = self.clip_index(clip)?;
         let mut clip = self.clips[index].clone();
-        self.check_takes_motion(&clip, settings.up)?;
+        self.check_takes_motion(&clip, settings.up.unwrap_or_default())?;
         self.extract(&mut clip, self.bone_index(settings.bone)?, &settings)?;
         self.clips[index] = clip;
         Ok(())
@@ -104,21 +111,37 @@ impl Armature {
         bone: usize,
         settings: &RootMotion<'_>,
     ) -> Result<()> {
-        let turn = settings.turn.unwrap_or(0.0);
-        ensure!(turn.abs() < 1e6, InvalidArgument, "the turn is {turn} radians");
+        settings.check()?;
         let source = Source { armature: self, clip };
         let travel = match settings.is_steady {
             true => source.measure_steady(bone, settings)?,
             false => source.measure(bone, settings)?,
         };
-        let in_place = source.carried_by(bone, &travel).into_iter();
-        let in_place = in_place.map(|bone| Ok((bone, source.in_place(bone, &travel)?)));
-        let in_place: Vec<_> = in_place.collect::<Result<_>>()?;
+        let in_place = source.all_in_place(bone, &travel)?;
 
         let mut motion = travel.motion;
         settings.turn.into_iter().for_each(|radians| motion.set_turn(radians));
         clip.tracks.extend(in_place);
         clip.motion = Some(motion);
+        clip.motion_was_given = settings.turn.is_some();
+        Ok(())
+    }
+
+    /// Turns a clip that has root motion, and its path with it, to face as the rest pose does.
+    pub(super) fn face_ahead(&self, clip: &mut Clip, bone: usize) -> Result<()> {
+        let Some(motion) = &clip.motion else { return Ok(()) };
+        let source = Source { armature: self, clip };
+        let heading = source.measure_heading(bone, motion)?;
+        let yaw = heading.start.yaw;
+        if yaw.abs() < 1e-6 {
+            return Ok(());
+        }
+        let back = Planar { yaw: -yaw, ..Planar::IDENTITY }.matrix(motion.up).matrix3;
+        let mut turned = motion.transformed(back, motion.up);
+        turned.pivot = motion.pivot;
+        let tracks = source.all_in_place(bone, &heading)?;
+        clip.tracks.extend(tracks);
+        clip.motion = Some(turned);
         Ok(())
     }
 
@@ -136,10 +159,11 @@ impl Armature {
         let clip = &mut self.clips[index];
         let lap = Planar::shift(ground * clip.duration);
         clip.motion = Some(Motion::steady(up, DVec2::ZERO, clip.duration, lap));
+        clip.motion_was_given = true;
         Ok(())
     }
 
-    pub(super) fn check_takes_motion(&self, clip: &Clip, up: Axis) -> Result<()> {
+    fn check_takes_motion(&self, clip: &Clip, up: Axis) -> Result<()> {
         let name = &clip.name;
         ensure!(
             !clip.additive,

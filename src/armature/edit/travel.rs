@@ -28,7 +28,7 @@ const HIPS_OFF_COURSE: f64 = 0.3;
 /// A motion curve, and where the source clip has it start.
 pub(super) struct Travel {
     pub motion: Motion,
-    start: Planar,
+    pub start: Planar,
 }
 
 impl Travel {
@@ -62,6 +62,7 @@ impl Source<'_> {
 
     pub fn measure(&self, bone: usize, settings: &RootMotion<'_>) -> Result<Travel> {
         let RootMotion { up, aligned, climbs, .. } = *settings;
+        let up = up.unwrap_or_default();
         let rigid = |time, side| {
             let model = self.model(Some(bone), time, side);
             Trs {
@@ -109,7 +110,7 @@ impl Source<'_> {
         let size = self.armature.size();
         let travels = line.length() > size * STAYS_PUT;
         let yaw = match settings.aligned {
-            true if travels => squared_heading(mean.yaw, libm::atan2(line.y, line.x)),
+            true if travels => snapped_heading(mean.yaw, libm::atan2(line.y, line.x)),
             true => mean.yaw,
             false => 0.0,
         };
@@ -118,6 +119,24 @@ impl Source<'_> {
         let start = Planar { shift: if is_home { pivot } else { mean.shift }, yaw, rise: 0.0 };
         let lap = start.until(Planar { shift: start.shift + line, yaw, rise: end.rise });
         Ok(Travel { start, motion: Motion::steady(up, pivot, self.clip.duration, lap) })
+    }
+
+    /// A travel that goes nowhere, and starts out facing as `bone` does in a clip with `motion`.
+    pub fn measure_heading(&self, bone: usize, motion: &Motion) -> Result<Travel> {
+        let Motion { up, pivot, .. } = *motion;
+        let settings = RootMotion::of(&self.armature.bones[bone].name).up(up).aligned();
+        let (hips, lap) = (self.measure_steady(bone, &settings)?.start.yaw, motion.lap());
+        let goes_straight = lap.yaw == 0.0 && lap.shift != DVec2::ZERO;
+        let course = libm::atan2(lap.shift.y, lap.shift.x);
+        let yaw = if goes_straight { snapped_heading(hips, course) } else { hips };
+        let motion = Motion::steady(up, pivot, self.clip.duration, Planar::IDENTITY);
+        Ok(Travel { start: Planar { shift: pivot, yaw, rise: 0.0 }, motion })
+    }
+
+    /// New curves for all that `bone` carries, with the travel taken out.
+    pub fn all_in_place(&self, bone: usize, travel: &Travel) -> Result<Vec<(usize, Track)>> {
+        let carried = self.carried_by(bone, travel).into_iter();
+        carried.map(|bone| Ok((bone, self.in_place(bone, travel)?))).collect()
     }
 
     /// Where on the ground to leave `bone`: under its rest position, unless the rest pose was made
@@ -132,7 +151,7 @@ impl Source<'_> {
 
     /// The tops of the branches to take the travel out of. One holds `bone`, and starts at its
     /// highest ancestor that travels too. The rest are whatever else is keyed or skinned.
-    pub fn carried_by(&self, bone: usize, travel: &Travel) -> Vec<usize> {
+    fn carried_by(&self, bone: usize, travel: &Travel) -> Vec<usize> {
         let (bones, size) = (&self.armature.bones, self.armature.size());
         let [(first, undo_first), (last, undo_last)] = [0.0, self.clip.duration].map(|time| {
             let pose = self.armature.model_pose(|bone| self.local(bone, time, Side::After));
@@ -165,7 +184,7 @@ impl Source<'_> {
     }
 
     /// The curves that put `bone` at M(t)⁻¹ times where it was.
-    pub fn in_place(&self, bone: usize, travel: &Travel) -> Result<Track> {
+    fn in_place(&self, bone: usize, travel: &Travel) -> Result<Track> {
         let parent = self.armature.bones[bone].parent;
         let representable = Cell::new(true);
         let pose = |time, side| {
@@ -202,7 +221,7 @@ impl Source<'_> {
 
 /// The heading nearest to `hips` from which `course` is straight ahead, behind or to one side, if
 /// there is one near. Otherwise the figure walks aslant on purpose, and it is `hips` itself.
-fn squared_heading(hips: f64, course: f64) -> f64 {
+fn snapped_heading(hips: f64, course: f64) -> f64 {
     let aslant = libm::remainder(course - hips, TAU / 4.0);
     if aslant.abs() < HIPS_OFF_COURSE { hips + aslant } else { hips }
 }

@@ -17,9 +17,6 @@ const SHARE_OF_SPEED: f64 = 0.25;
 /// It is within so many legs of the lowest that it gets.
 const LOW: f64 = 0.12;
 
-/// Hips that end this many legs over or under their start are on stairs, where no floor is known.
-const ON_STAIRS: f64 = 0.15;
-
 /// In seconds: no foot leaves the ground for less, or stays on it for less.
 const SHORTEST_SWING: f64 = 0.12;
 const SHORTEST_CONTACT: f64 = 0.03;
@@ -27,11 +24,10 @@ const SHORTEST_CONTACT: f64 = 0.03;
 impl Study<'_> {
     /// By each foot's bone.
     pub fn contacts(&self, clip: &Clip) -> Result<BTreeMap<usize, Vec<Range<f64>>>> {
-        let action = self.action(clip);
-        let grid = Grid::within_minutes(clip, action.clone(), LONGEST_CLIP_MINUTES, "contacts")?;
+        let grid = Grid::within_minutes(clip, self.action(clip), LONGEST_CLIP_MINUTES, "contacts")?;
         let (travel, leg) = (self.travel(clip)?, self.anatomy.leg_length);
         let unseen = if travel.is_from_feet { travel.velocity } else { DVec3::ZERO };
-        let has_floor = self.hips_path(clip, action)?.rise.abs() < leg * ON_STAIRS;
+        let has_floor = !self.is_on_stairs(clip)?;
 
         let hips = self.film(clip, grid, |pose| pose[self.anatomy.hips].translation)?;
         let moves = |path: &[DVec3]| {

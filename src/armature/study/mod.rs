@@ -3,6 +3,7 @@
 mod contacts;
 mod cycle;
 mod grid;
+mod search;
 mod shape;
 mod travel;
 
@@ -12,10 +13,11 @@ pub(super) use contacts::strikes;
 pub(super) use cycle::Seam;
 use glam::{DAffine3, DVec3};
 pub(super) use grid::Grid;
+pub(super) use shape::Height;
 pub use travel::ClipTravel;
 
 use super::Side;
-use super::anatomy::Anatomy;
+use super::anatomy::{Anatomy, Point};
 use crate::work::{Cost, Work};
 use crate::{Armature, Clip, Result};
 
@@ -69,7 +71,7 @@ impl<'a> Study<'a> {
         self.film(&Clip { motion: None, ..clip.clone() }, grid, look)
     }
 
-    /// Where each bone that can bear weight is, at each time of `grid`.
+    /// Where each point that can bear weight is, at each time of `grid`.
     pub fn foot_paths(&self, clip: &Clip, grid: Grid) -> Result<Vec<Vec<DVec3>>> {
         self.paths(clip, grid, self.anatomy.foot_points())
     }
@@ -78,16 +80,15 @@ impl<'a> Study<'a> {
         &self,
         clip: &Clip,
         grid: Grid,
-        bones: impl Iterator<Item = usize>,
+        points: impl Iterator<Item = Point>,
     ) -> Result<Vec<Vec<DVec3>>> {
-        let bones = Vec::from_iter(bones);
-        if bones.is_empty() {
+        let points = Vec::from_iter(points);
+        if points.is_empty() {
             return Ok(Vec::new());
         }
-        let places =
-            |pose: &[DAffine3]| Vec::from_iter(bones.iter().map(|&it| pose[it].translation));
+        let places = |pose: &[DAffine3]| Vec::from_iter(points.iter().map(|it| it.in_pose(pose)));
         let frames = self.film(clip, grid, places)?;
-        Ok((0..bones.len()).map(|bone| frames.iter().map(|it| it[bone]).collect()).collect())
+        Ok((0..points.len()).map(|point| frames.iter().map(|it| it[point]).collect()).collect())
     }
 
     fn spend(&self, count: usize, each: Cost) -> Result<()> {

@@ -46,6 +46,13 @@ impl Shape {
     }
 }
 
+/// Whether the hips' height is a part of a shape, or is travel, as on stairs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::armature) enum Height {
+    Counts,
+    IsTravel,
+}
+
 /// Makes the shapes of one clip's poses.
 pub(super) struct Shaper<'a> {
     study: &'a Study<'a>,
@@ -53,12 +60,11 @@ pub(super) struct Shaper<'a> {
     bones: Vec<usize>,
     /// The hips in mid-clip. Yaw is measured from there, since a rest pose may lie on its back.
     facing: Basis,
-    /// Whether the hips' height is travel, and so no part of a shape.
-    climbs: bool,
+    height: Height,
 }
 
 impl<'a> Shaper<'a> {
-    pub fn new(study: &'a Study<'a>, clip: &'a Clip, climbs: bool) -> Self {
+    pub fn new(study: &'a Study<'a>, clip: &'a Clip, height: Height) -> Self {
         let hips = study.anatomy.hips;
         let bones = match &study.anatomy.humanoid {
             Some(humanoid) => humanoid.main_bones(),
@@ -70,7 +76,7 @@ impl<'a> Shaper<'a> {
             }
         };
         let facing = Basis::of(study.pose(clip, clip.duration / 2.0)[hips].matrix3);
-        Self { study, clip, bones, facing, climbs }
+        Self { study, clip, bones, facing, height }
     }
 
     pub fn at(&self, time: f64) -> Shape {
@@ -82,7 +88,10 @@ impl<'a> Shaper<'a> {
         let (hips, up) = (pose[anatomy.hips], anatomy.up);
         let yaw = twist(Basis::of(hips.matrix3).since(self.facing), up).unwrap_or(0.0);
         let unturn = rotation_about(up.vector(), -yaw);
-        let height = if self.climbs { self.study.height(hips.translation) } else { 0.0 };
+        let height = match self.height {
+            Height::Counts => 0.0,
+            Height::IsTravel => self.study.height(hips.translation),
+        };
         let origin = up.point(up.ground(hips.translation), height);
 
         let points = self.bones.iter().flat_map(|&bone| {

@@ -7,7 +7,7 @@ use glam::{DVec2, DVec3};
 
 use super::{Grid, Study};
 use crate::armature::anatomy::Anatomy;
-use crate::math::{Basis, Planar, quantile, squared, twist};
+use crate::math::{Basis, Planar, quantile, snapped, twist};
 use crate::{Armature, Clip, Result};
 
 /// Enough to count the turns of an hour's walk.
@@ -21,6 +21,12 @@ const LONGEST_WATCH: f64 = 20.0;
 const IN_PLACE: f64 = 0.1;
 const BEARS_WEIGHT: f64 = 0.025;
 const HELD_UP: f64 = 0.3;
+
+/// Hips that end this many legs over or under their start are on stairs.
+const ON_STAIRS: f64 = 0.15;
+
+/// A clip that is slower than so many legs a second does not travel.
+const STILL: f64 = 1e-3;
 
 /// Feet that are slower than this, in legs a second, only shuffle.
 const SHUFFLE: f64 = 0.08;
@@ -107,6 +113,17 @@ impl Study<'_> {
         Ok(ClipTravel { velocity, turn: path.yaw, is_from_feet: from_feet.is_some() })
     }
 
+    pub fn travels(&self, clip: &Clip) -> Result<bool> {
+        Ok(self.travel(clip)?.speed() > self.anatomy.leg_length * STILL)
+    }
+
+    /// Whether height is part of the clip's travel, so that it has no one floor.
+    pub fn is_on_stairs(&self, clip: &Clip) -> Result<bool> {
+        let climbs = clip.motion.as_ref().is_some_and(|motion| motion.lap().rise != 0.0);
+        let rise = self.hips_path(clip, self.action(clip))?.rise;
+        Ok(climbs || rise.abs() > self.anatomy.leg_length * ON_STAIRS)
+    }
+
     /// The hips' move over `span`, in model space, with whole turns counted.
     pub fn hips_path(&self, clip: &Clip, span: Range<f64>) -> Result<Planar> {
         let up = self.anatomy.up;
@@ -132,7 +149,7 @@ impl Study<'_> {
         let followed =
             clip.motion.as_ref().map_or(DVec2::ZERO, |it| it.lap().shift / clip.duration);
         let up = self.anatomy.up;
-        let velocity = up.ground(squared(up.point(followed - slip, 0.0), ALONG_AN_AXIS));
+        let velocity = up.ground(snapped(up.point(followed - slip, 0.0), ALONG_AN_AXIS));
         Ok(Some(if velocity.length() > leg * SHUFFLE { velocity } else { DVec2::ZERO }))
     }
 
@@ -150,8 +167,13 @@ impl Study<'_> {
         if 4 * slips.iter().filter(goes_along).count() < 3 * slips.len() {
             return DVec2::ZERO;
         }
+        // In a dance, feet slide back along the floor as far as they slid forth.
+        let shares = shares(&slips.concat());
+        if shares.iter().sum::<f64>() < KEEPS_UP * shares.len() as f64 {
+            return DVec2::ZERO;
+        }
         // Feet that are landing or leaving all err one way, which drags a median.
-        let near = shares(&slips.concat()).into_iter().filter(|share| NEAR.contains(share));
+        let near = shares.into_iter().filter(|share| NEAR.contains(share));
         rough * densest(near.collect()).unwrap_or(1.0)
     }
 
@@ -159,7 +181,7 @@ impl Study<'_> {
     fn slips_on_the_floor(&self, paths: &[Vec<DVec3>], step: f64) -> Vec<Vec<DVec2>> {
         let Anatomy { rest, up, leg_length: leg, .. } = &self.anatomy;
         let seen = paths.iter().map(|path| self.lowest(path)).fold(f64::INFINITY, f64::min);
-        let at_rest = self.anatomy.foot_points().map(|bone| self.height(rest[bone].translation));
+        let at_rest = self.anatomy.foot_points().map(|point| self.height(point.in_pose(rest)));
         // A modelled figure rests on its floor, which a swimmer's feet are nowhere near.
         let is_modelled = !self.armature.skins.is_empty();
         let floor = at_rest.reduce(f64::min).filter(|it| is_modelled && it.abs() < leg * HELD_UP);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 /// The library's messages name its own settings. These are the command's words for them.
-const SETTINGS: [(&str, &str); 12] = [
+const SETTINGS: [(&str, &str); 13] = [
     ("`Loader::with_bvh_positions`", "--bvh-positions add"),
     ("`Loader::with_outside_files`", "--outside-files"),
     ("`Limits::with_file_bytes`", "--no-limits"),
@@ -17,6 +17,7 @@ const SETTINGS: [(&str, &str); 12] = [
     ("`Limits::with_work_per_byte`", "--no-limits"),
     ("`Stage::with_overdraw`", "--no-limits"),
     ("`Stage::with_texture_bytes`", "--no-limits"),
+    ("`RootMotion::climbing`", "`climb = true`"),
     ("`Retarget::pair`", "`bone_map` in a scene"),
     (", or give it a velocity with `Armature::set_velocity`", ""),
     ("; `Limits::with_depth` raises that limit", ""),

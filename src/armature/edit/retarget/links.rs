@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, VecDeque};
 use glam::DAffine3;
 
 use super::{Body, Retarget};
-use crate::armature::anatomy::{Humanoid, Name};
+use crate::armature::anatomy::{Anatomy, Humanoid, Name};
 use crate::armature::edit::adopt::match_by_name;
-use crate::armature::hierarchy::Tree;
+use crate::armature::hierarchy::{Tree, lineage};
 use crate::error::ensure;
 use crate::{Armature, Result};
 
@@ -110,6 +110,29 @@ impl Links {
         }
         let moves = keyed_bones(source, true);
         (0..moves.len()).filter(|&bone| moves[bone] && !is_felt[bone]).collect()
+    }
+
+    /// For each target bone at the top of a foot that hangs beside the body and follows nothing, as
+    /// in a rig that was made for IK, the bone that moves the nearest part of the body.
+    pub fn carriers(&self, target: &Body<'_>) -> Vec<Option<usize>> {
+        let (tree, Anatomy { rest, hips, feet, .. }) = (Tree::of(target.armature), &target.anatomy);
+        let mut carriers = vec![None; rest.len()];
+        for foot in feet.iter().map(|foot| foot.bone).filter(|&foot| !tree.holds(*hips, foot)) {
+            let is_its_own = |&bone: &usize| {
+                let feet_below = feet.iter().filter(|it| tree.holds(bone, it.bone));
+                !tree.holds(bone, *hips) && feet_below.count() == 1
+            };
+            let top = tree.above(foot).take_while(is_its_own).last().unwrap_or(foot);
+            let is_spoken_for = |bone: usize| self.links[bone].is_some() || self.is_skipped[bone];
+            if tree.below(top).chain([top]).any(is_spoken_for) {
+                continue;
+            }
+            let apart = |bone: usize| rest[bone].translation.distance(rest[foot].translation);
+            let nearest = tree.below(*hips).min_by(|&a, &b| apart(a).total_cmp(&apart(b)));
+            let mut line = nearest.into_iter().flat_map(|it| lineage(&target.armature.bones, it));
+            carriers[top] = line.find(|&bone| self.link(bone).is_some());
+        }
+        carriers
     }
 
     /// Makes the two anatomies say the same as the links: the same hips, and the same parts if
@@ -218,6 +241,10 @@ impl Links {
         let matched = linked.iter().filter(|&&bone| is_keyed[bone]).count();
         let [theirs, ours] = [source, target].map(|body| body.anatomy.humanoid.is_some());
         let is_enough = theirs && ours || matched * ONE_IN >= keyed.min(self.links.len());
+        // A person and a horse both have a body and a head.
+        let shares_a_limb = source.anatomy.humanoid.as_ref().is_none_or(|humanoid| {
+            target.anatomy.feet.is_empty() || humanoid.limb_bones().any(|it| linked.contains(&it))
+        });
         let (from, to) = (&source.armature.name, &target.armature.name);
         let why = match (theirs, ours) {
             (false, false) => "neither is a humanoid".into(),
@@ -225,7 +252,7 @@ impl Links {
             _ => format!("{} is not recognised as a humanoid", if ours { from } else { to }),
         };
         ensure!(
-            is_enough && !linked.is_empty(),
+            is_enough && shares_a_limb && !linked.is_empty(),
             UnknownName,
             "{from} and {to} have too little in common to retarget: {why}, and {matched} of the \
              {keyed} bones that {from} animates match by name; pair their bones with `Retarget::pair`"

@@ -5,6 +5,7 @@
 //! from that pose.
 
 mod alignment;
+mod lifts;
 mod links;
 mod performer;
 mod report;
@@ -43,7 +44,8 @@ impl Armature {
     /// motion come along. A clip whose name is taken gets its armature's name in front.
     ///
     /// # Errors
-    /// If `source` has no clips or an additive one, or the rigs have too little in common.
+    /// If `source` has no clips or an additive one, the rigs have too little in common, or a new
+    /// clip's name is taken even so.
     pub fn retarget(&mut self, source: &Armature) -> Result<RetargetReport> {
         self.retarget_with(source, &Retarget::new())
     }
@@ -51,8 +53,7 @@ impl Armature {
     /// [`retarget`](Self::retarget), with corrections.
     ///
     /// # Errors
-    /// As for `retarget`, or if `settings` names a bone, a clip or a time that does not exist, or
-    /// its prefix gives a clip a name that is taken.
+    /// As for `retarget`, or if `settings` names a bone, a clip or a time that does not exist.
     pub fn retarget_with(
         &mut self,
         source: &Armature,
@@ -77,9 +78,7 @@ impl Armature {
                 Some(prefix) => format!("{prefix}|{}", clip.name),
                 None => self.free_clip_name(source, &clip.name),
             };
-            if settings.prefix.is_some() {
-                self.check_clip_name_is_free(&name)?;
-            }
+            self.check_clip_name_is_free(&name)?;
             let fitted = performer.clip(clip, name, &mut work);
             clips.push(fitted.map_err(|e| e.about(format_args!("clip \"{}\"", clip.name)))?);
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::alignment::alignments;
+use super::lifts::{CAPTURED_FRAME, Lifts};
 use super::soles::Soles;
 use super::stance::Stance;
 use super::{Body, Links, Retarget};
@@ -44,7 +45,10 @@ pub(super) struct Performer<'a> {
     alignments: Vec<DQuat>,
     /// For each target bone, where it goes if it is moved as well as turned.
     places: Vec<Option<Place>>,
-    has_loose_feet: bool,
+    /// For each target bone, another that it is fixed to.
+    carriers: Vec<Option<usize>>,
+    /// A foot may come before the shin that it is on, and is then placed in a second pass.
+    placing_passes: usize,
     /// The bones that get curves.
     keyed: Vec<usize>,
 }
@@ -70,7 +74,10 @@ impl<'a> Performer<'a> {
         let (bones, rest) = (&target.armature.bones, &target.anatomy.rest);
         let space =
             |bone: &Bone| Basis::of(bone.parent.map_or(DAffine3::IDENTITY, |it| rest[it]).matrix3);
-        let places = places(target, links, &stance);
+        let carriers = links.carriers(target);
+        let places = places(target, links, &stance, &carriers);
+        let has_loose_feet = places.iter().any(|place| matches!(place, Some(Place::On(_))));
+        let is_keyed = |&bone: &usize| links.link(bone).is_some() || carriers[bone].is_some();
         Ok(Self {
             source,
             target,
@@ -79,9 +86,10 @@ impl<'a> Performer<'a> {
             reference: stance.reference.iter().map(|bone| Basis::of(bone.matrix3)).collect(),
             spaces: bones.iter().map(space).collect(),
             alignments: alignments(source, target, links, &stance),
-            has_loose_feet: places.iter().any(|place| matches!(place, Some(Place::On(_)))),
+            placing_passes: if has_loose_feet { 2 } else { 1 },
             places,
-            keyed: (0..bones.len()).filter(|&bone| links.link(bone).is_some()).collect(),
+            keyed: (0..bones.len()).filter(is_keyed).collect(),
+            carriers,
             stance,
         })
     }
@@ -100,7 +108,8 @@ impl<'a> Performer<'a> {
 
         let mut times = Vec::new();
         let mut columns = vec![Vec::new(); self.keyed.len()];
-        let exact = |time, side| self.key(clip, time, side);
+        let lifts = self.steady_lifts(clip, &breaks);
+        let exact = |time, side| self.key(clip, time, side, lifts.as_ref());
         subdivide(
             &breaks,
             exact,
@@ -129,6 +138,7 @@ impl<'a> Performer<'a> {
             markers: clip.markers.clone(),
             contacts: contacts.collect(),
             motion: clip.motion.as_ref().map(|motion| motion.transformed(self.stance.linear(), up)),
+            motion_was_given: clip.motion_was_given,
             ..Clip::new(name, clip.duration)
         };
         fitted.check(&self.target.armature.bones)?;
@@ -168,11 +178,22 @@ impl<'a> Performer<'a> {
         is_one_frame || self.keyed.iter().all(|bone| turns_alike(bone) && moves_alike(bone))
     }
 
-    fn key(&self, clip: &Clip, time: f64, side: Side) -> Key {
+    /// There are none unless the clip is a capture.
+    fn steady_lifts(&self, clip: &Clip, times: &[f64]) -> Option<Lifts> {
+        let frame = clip.frame_time().filter(|&frame| frame < CAPTURED_FRAME)?;
+        let lift = |&time: &f64| {
+            let pose = self.source.armature.pose_at(clip, time, Side::After);
+            let placed = self.place(&mut self.turned(&pose), &pose, DVec3::ZERO);
+            Some((time, self.lift(&pose, &placed)?))
+        };
+        Some(Lifts::smoothed(&times.iter().map(lift).collect::<Option<Vec<_>>>()?, frame))
+    }
+
+    fn key(&self, clip: &Clip, time: f64, side: Side, lifts: Option<&Lifts>) -> Key {
         let pose = self.source.armature.pose_at(clip, time, side);
         let mut locals = self.turned(&pose);
         let placed = self.place(&mut locals, &pose, DVec3::ZERO);
-        if let Some(lift) = self.lift(&pose, &placed) {
+        if let Some(lift) = lifts.and_then(|it| it.at(time)).or_else(|| self.lift(&pose, &placed)) {
             self.place(&mut locals, &pose, self.target.anatomy.up.vector() * lift);
         }
         Key { time, locals }
@@ -187,7 +208,8 @@ impl<'a> Performer<'a> {
         for &bone in &self.target.armature.parents_first {
             let above = bones[bone].parent.map_or(DQuat::IDENTITY, |parent| turns[parent]);
             turns[bone] = above;
-            let Some(link) = self.links.link(bone) else { continue };
+            let leader = self.carriers[bone].unwrap_or(bone);
+            let Some(link) = self.links.link(leader) else { continue };
             let mut changed = change(link.from);
             if link.towards > 0.0 {
                 changed = slerp(changed, change(link.to), link.towards);
@@ -195,7 +217,7 @@ impl<'a> Performer<'a> {
             turns[bone] = self.stance.turn
                 * changed
                 * self.stance.rest_turn.conjugate()
-                * self.alignments[bone];
+                * self.alignments[leader];
             let own = self.spaces[bone].inverse().carry(above.conjugate() * turns[bone]);
             locals[bone].rotation = unit(own * locals[bone].rotation);
         }
@@ -207,8 +229,7 @@ impl<'a> Performer<'a> {
         let (armature, rest) = (self.target.armature, &self.target.anatomy.rest);
         let linear = self.stance.linear();
         let mut model = vec![DAffine3::IDENTITY; locals.len()];
-        // A foot may come before the shin that it is on.
-        for _ in 0..if self.has_loose_feet { 2 } else { 1 } {
+        for _ in 0..self.placing_passes {
             for &bone in &armature.parents_first {
                 let above = self.parent_of(bone, &model);
                 let at = self.places[bone].map(|place| match place {
@@ -255,7 +276,12 @@ impl<'a> Performer<'a> {
     }
 }
 
-fn places(target: &Body<'_>, links: &Links, stance: &Stance) -> Vec<Option<Place>> {
+fn places(
+    target: &Body<'_>,
+    links: &Links,
+    stance: &Stance,
+    carriers: &[Option<usize>],
+) -> Vec<Option<Place>> {
     let (tree, hips) = (Tree::of(target.armature), target.anatomy.hips);
     let legs = target.anatomy.humanoid.as_ref().map(|humanoid| &humanoid.legs);
     let place = |bone: usize| {
@@ -269,5 +295,5 @@ fn places(target: &Body<'_>, links: &Links, stance: &Stance) -> Vec<Option<Place
                 .then_some(Place::Like(from)),
         }
     };
-    (0..target.armature.bones.len()).map(place).collect()
+    (0..carriers.len()).map(|bone| carriers[bone].map(Place::On).or_else(|| place(bone))).collect()
 }

@@ -61,16 +61,21 @@ impl Soles {
             if has_their_floor { their_soles.ankles } else { our_ankles / stance.scale };
         let assumed = their_soles.with_ankles_at(their_ankles);
 
-        // A modelled figure's floor is exact. A capture's is wherever its feet come down.
+        // The floor under a modelled figure is exact. Any other is wherever feet come down.
         let leg = theirs.leg_length(&stance.reference);
-        let seen =
-            source.armature.skins.is_empty().then(|| Self::seen(source, theirs, leg)).flatten();
+        let is_exact = has_their_floor && !source.armature.skins.is_empty();
+        let seen = if is_exact { None } else { Self::seen(source, theirs, their_soles, leg) };
         let seen = seen.filter(|(seen, steps)| {
             match (seen.ankles - assumed.ankles).abs() < leg * MISPLACED_FLOOR {
                 true => *steps,
                 false => !has_their_floor,
             }
         });
+
+        // New clips must blend with the target's own, even if its origin is at its hips.
+        let our_leg = ours.leg_length(&target.anatomy.rest);
+        let own = if has_our_floor { None } else { Self::seen(target, ours, our_soles, our_leg) };
+        let our_ankles = own.map_or(our_ankles, |(own, _)| own.ankles);
         Some([seen.map_or(assumed, |(seen, _)| seen), our_soles.with_ankles_at(our_ankles)])
     }
 
@@ -87,14 +92,20 @@ impl Soles {
     }
 
     /// The soles wherever the clips stand, and whether they take steps.
-    fn seen(source: &Body<'_>, humanoid: &Humanoid, leg: f64) -> Option<(Self, bool)> {
-        let up = source.anatomy.up.vector();
+    fn seen(body: &Body<'_>, humanoid: &Humanoid, posed: Self, leg: f64) -> Option<(Self, bool)> {
+        let up = body.anatomy.up.vector();
         let is_upright =
             |pose: &Vec<DAffine3>| stands(humanoid, pose).is_some_and(|it| it.dot(up) > 0.8);
         let look =
             |pose: Vec<DAffine3>| (Self::of(humanoid, &pose, up), humanoid.ankles_apart(&pose));
         let (soles, gaps): (Vec<_>, Vec<_>) =
-            glimpses(source.armature).filter(is_upright).map(look).unzip();
+            glimpses(body.armature).filter(is_upright).map(look).unzip();
+        // A figure that was modelled where its clips stand is exact, wherever its origin is.
+        let near =
+            soles.iter().filter(|it| (it.ankles - posed.ankles).abs() < leg * MISPLACED_FLOOR);
+        if !body.armature.skins.is_empty() && near.count() as f64 > GROUNDED * soles.len() as f64 {
+            return Some((posed, true));
+        }
         let ankles = quantile(soles.iter().map(|it| it.ankles), GROUNDED)?;
         let toes = quantile(soles.iter().filter_map(|it| it.toes), GROUNDED);
         let parting = quantile(gaps.iter().copied(), 1.0)? - quantile(gaps, 0.0)?;

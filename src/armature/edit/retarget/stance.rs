@@ -9,7 +9,7 @@ use crate::Result;
 use crate::armature::Side;
 use crate::armature::anatomy::{Humanoid, floor_axis, glimpses, stands};
 use crate::error::ensure;
-use crate::math::{orientation, rotation_about, squared, swing};
+use crate::math::{orientation, rotation_about, snapped, swing};
 
 /// A body that leans or faces less than this many radians off an axis was made along it.
 const OFF_AXIS: f64 = 0.3;
@@ -154,9 +154,9 @@ pub(super) struct Upright {
 impl Upright {
     pub fn of(body: &Body<'_>, humanoid: &Humanoid, pose: &[DAffine3]) -> Self {
         let (up, leg) = (body.anatomy.up, humanoid.leg_length(pose));
-        let headwards = stands(humanoid, pose).map_or(up.vector(), |it| squared(it, OFF_AXIS));
+        let headwards = stands(humanoid, pose).map_or(up.vector(), |it| snapped(it, OFF_AXIS));
         let leftwards = humanoid.leftwards(pose).reject_from(headwards).normalize_or(DVec3::X);
-        let leftwards = squared(leftwards, OFF_AXIS / 2.0);
+        let leftwards = snapped(leftwards, OFF_AXIS / 2.0);
         let hips = pose[humanoid.hips()].translation;
         let is_straight = humanoid.stilts(pose).length() > leg * STRAIGHT;
         let is_standing = is_straight && floor_axis(humanoid, pose) == Some(up);

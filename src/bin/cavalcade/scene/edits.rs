@@ -104,6 +104,7 @@ impl ClipEdits {
             let found = || armature.bones()[armature.hips()].name().to_owned();
             let hips = self.root_motion.clone().unwrap_or_else(found);
             let report = armature.make_loop_with(&clip, self.motion(&hips, up))?;
+            findings.faults.extend(flattening(&clip, &report).map(|it| (clip.clone(), it)));
             findings.loops.push((clip.clone(), report));
         } else {
             // The other edits put a key at the start, which hides a late one.
@@ -136,6 +137,14 @@ pub(super) fn late_start(clip: &Clip) -> Option<String> {
             "clip \"{name}\" has no key until {first_key:.3} s, so it stands still that long in \
              each loop; `make_loop = true` in a scene gives it its true period"
         )
+    })
+}
+
+/// What to say of a loop that has lost its rise.
+fn flattening(clip: &str, report: &LoopReport) -> Option<String> {
+    let rise = report.flattened();
+    (rise != 0.0).then(|| {
+        format!("clip \"{clip}\" rises by {rise:.3} in each loop, which is flattened; `climb = true` keeps it")
     })
 }
 

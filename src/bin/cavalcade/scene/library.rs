@@ -148,8 +148,8 @@ impl Library {
         }
         let mut retargeted = Vec::new();
         for source in &recipe.retarget {
-            retargeted
-                .push((source.clone(), self.retarget(&mut armature, source, &recipe.bone_map)?));
+            let bone_map = self.pairs_for(source, &recipe)?;
+            retargeted.push((source.clone(), self.retarget(&mut armature, source, &bone_map)?));
         }
         let finds_up = recipe.edits.as_ref().is_some_and(Edits::finds_up);
         let up = if finds_up { armature.up_axis() } else { recipe.up.unwrap_or(files_up) };
@@ -180,6 +180,24 @@ impl Library {
             output::report("warning", warning);
         }
         Ok(())
+    }
+
+    /// A recipe's `bone_map`, without the pairs that are meant for its other files.
+    fn pairs_for(&mut self, source: &Source, recipe: &Recipe) -> Result<BTreeMap<String, String>> {
+        let mut pairs = BTreeMap::new();
+        for (own, theirs) in &recipe.bone_map {
+            let mut owners = Vec::new();
+            for file in &recipe.retarget {
+                let has_it =
+                    self.asset(file, Looks::Bones)?.armatures()[0].bone_index(theirs).is_ok();
+                owners.extend(has_it.then_some(file));
+            }
+            // A bone that no file has is left in, to be refused by name.
+            if owners.is_empty() || owners.contains(&source) {
+                pairs.insert(own.clone(), theirs.clone());
+            }
+        }
+        Ok(pairs)
     }
 
     /// `bone_map` gives the source's bone for some of the armature's.
