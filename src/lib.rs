@@ -58,6 +58,7 @@ mod crowd;
 pub mod draw;
 mod error;
 mod evaluate;
+mod ik;
 #[cfg(feature = "import")]
 mod import;
 mod kernel;
@@ -68,6 +69,7 @@ mod playback;
 pub mod reference;
 mod rig;
 mod scalar;
+mod solve;
 mod store;
 mod work;
 
@@ -80,6 +82,7 @@ pub use character::{BoneId, Character, ClipId, MarkerId};
 pub use crowd::{Crowd, Event, Instance, LayerId, Mount, Playing, Sphere};
 pub use error::{Error, ErrorKind, Result};
 pub use evaluate::{Evaluator, Frame, InstanceData, Job, PackedSlots, PaletteMatrix, Poses, View};
+pub use ik::{Gaze, Legs, Limb, Probe, Reach};
 #[cfg(feature = "import")]
 pub use import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use math::{Affine, Axis, Transform};
@@ -92,3 +95,7 @@ struct ReadmeExample;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/clips.md")]
 struct ClipsPageExample;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/goals.md")]
+struct GoalsPageExample;

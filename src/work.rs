@@ -18,7 +18,6 @@ impl Work {
     /// For what a program builds by itself, where there is no stranger to guard against.
     pub const UNLIMITED: Self = Self(u64::MAX);
 
-    #[cfg(feature = "import")]
     pub fn of(count: usize, each: Cost) -> Self {
         Self(steps(count, each))
     }
@@ -26,6 +25,11 @@ impl Work {
     #[must_use]
     pub fn plus(self, more: Self) -> Self {
         Self(self.0.saturating_add(more.0))
+    }
+
+    #[must_use]
+    pub fn min(self, other: Self) -> Self {
+        Self(self.0.min(other.0))
     }
 
     #[must_use]

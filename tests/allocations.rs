@@ -40,6 +40,7 @@ struct Host {
     riders: Vec<Instance>,
     /// The riders who have no horse.
     walkers: Vec<Instance>,
+    gaze: Gaze,
     slots: PackedSlots,
     evaluator: Evaluator,
     palettes: Vec<[[f32; 4]; 3]>,
@@ -51,6 +52,7 @@ impl Host {
     fn new() -> Result<Self> {
         let ((knight, gait), horse) = (knight()?, load("data/horse.glb")?.bake()?);
         let (mut crowd, mut riders) = (Crowd::new(), Vec::new());
+        let (legs, arm) = (Legs::new(&knight)?, Limb::ending_in(&knight, knight.bone("Hand.L")?)?);
         for number in 0..RIDERS as u32 {
             let (steed, rider) =
                 (crowd.spawn(&horse, Affine::IDENTITY)?, crowd.spawn(&knight, Affine::IDENTITY)?);
@@ -70,12 +72,17 @@ impl Host {
             if number % 2 == 0 {
                 crowd.mount(rider, steed, Mount::on(horse.bone("Saddle")?).inherit_scale(false))?;
             }
+            if number % 20 == 0 {
+                crowd.reach(rider, &arm, Reach::pinned(steed, horse.bone("Neck1")?, [0.0; 3]))?;
+            }
+            crowd.set_legs(rider, &legs)?;
             riders.push(rider);
         }
         let (snapshot, evaluator, poses) = (crowd.clone(), Evaluator::new(), Poses::new());
         let (walkers, slots) =
             (riders.iter().copied().skip(1).step_by(2).collect(), PackedSlots::new());
         Ok(Self {
+            gaze: Gaze::new(&knight)?,
             knight,
             crowd,
             snapshot,
@@ -103,7 +110,10 @@ impl Host {
         self.crowd.bone_bulk(&self.riders, head, &mut [Affine::IDENTITY; RIDERS])?;
         self.crowd.tight_bounds_bulk(&self.riders, 0.1, &mut [Sphere::default(); RIDERS])?;
         self.slots.update(&self.crowd);
+        self.crowd.look_at_bulk(&self.walkers, &self.gaze, &[[1.0; 3]; RIDERS / 2], 0.5)?;
+        self.crowd.walk_to(&self.walkers[..50], &[[0.1; 3]; 50], None, 0.1)?;
         self.crowd.advance(0.1)?;
+        self.crowd.plant_feet(|probes| probes[0].set_ground(0.1, [0.0, 1.0, 0.0]))?;
         self.events += self.crowd.events().count();
         let level = |instance: Instance| instance.index() % 3;
         let (all, some) = (View::all().ahead(0.01), View::of(&self.riders).detail(&level));

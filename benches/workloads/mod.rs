@@ -6,6 +6,7 @@ mod cases;
 mod cast;
 mod control;
 mod costs;
+mod goals;
 mod output;
 mod stage;
 
@@ -36,6 +37,9 @@ pub enum Kind {
     Layer,
     /// The same, with every head turned anew each frame.
     Look,
+    /// Another workload, with both feet planted on a slope and a gaze. The time includes answering
+    /// the probes, from a formula.
+    Grounded(&'static Kind),
     Blended,
     AllClips,
     /// This percentage is in the middle of a fade.
@@ -105,6 +109,7 @@ impl Workload {
             Kind::Hands(calls) => {
                 Ok(control::hands(Stage::new(cast, Kind::Palettes, count)?, calls))
             }
+            Kind::Grounded(&of) => goals::grounded(Stage::new(cast, of, count)?),
             Kind::Shared(&of) => output::shared(Stage::new(cast, of, count)?),
             Kind::Uninit(&of) => output::uninit(Stage::new(cast, of, count)?),
             Kind::Upload(&of) => output::uploaded(Stage::new(cast, of, count)?),

@@ -3,17 +3,22 @@
 use std::f32::consts::TAU;
 
 use anyhow::Result;
-use cavalcade::{Affine, Character, Crowd, Gait, Instance, Layer, Mount, Play};
+use cavalcade::{Affine, Character, Crowd, Gait, Instance, Layer, Legs, Mount, Play};
 use dodgy_2d::Vec2;
 use fastrand::Rng;
 
 use crate::TICK;
 use crate::cast::Cast;
 use crate::knights::{Knight, Tally};
+use crate::meadow::spot;
 use crate::steering::Body;
 
 const SQUARE_METRES_EACH: f32 = 12.0;
 const WAVE_LAYER: u8 = 1;
+
+/// A visitor watches a horse that passes within so many metres, and looks round this often.
+const WORTH_WATCHING: f32 = 9.0;
+const LOOKING_ROUND: f32 = 1.0;
 
 pub struct Fair<'a> {
     cast: &'a Cast,
@@ -43,6 +48,8 @@ struct Visitor {
     agent: Agent,
     /// Seconds until the next change of mind.
     patience: f32,
+    /// The body of the horse that has caught their eye.
+    watching: Option<usize>,
 }
 
 impl<'a> Fair<'a> {
@@ -59,9 +66,10 @@ impl<'a> Fair<'a> {
         for horse in 0..agents / 5 {
             let stall = Vec2::new((horse % per_row) as f32, (horse / per_row) as f32) + 0.5;
             let stable = fair.field.near((2.0 * stall / per_row as f32 - 1.0) * half_side, 2.0);
-            let horse = fair.add(crowd, &cast.horse, &cast.on_hoof, stable, 1.1)?;
+            let horse =
+                fair.add(crowd, &cast.horse, (&cast.on_hoof, &cast.horses_legs), stable, 1.1)?;
             let tent = fair.field.near(stable, 20.0);
-            let person = fair.add(crowd, &cast.person, &cast.on_foot, tent, 0.4)?;
+            let person = fair.add(crowd, &cast.person, (&cast.on_foot, &cast.legs), tent, 0.4)?;
             let lance = crowd.spawn(&cast.lance, Affine::IDENTITY)?;
             crowd
                 .play(lance, Play::new(cast.flutter).looping().start_at(fair.field.random.f64()))?;
@@ -70,10 +78,10 @@ impl<'a> Fair<'a> {
         }
         while fair.bodies.len() < agents as usize {
             let gate = fair.field.near(Vec2::ZERO, half_side);
-            let agent = fair.add(crowd, &cast.person, &cast.on_foot, gate, 0.4)?;
+            let agent = fair.add(crowd, &cast.person, (&cast.on_foot, &cast.legs), gate, 0.4)?;
             let layer = Layer::overriding().mask(&cast.upper_body);
             crowd.set_layer(agent.instance.layer(WAVE_LAYER), layer)?;
-            fair.visitors.push(Visitor { agent, patience: 0.0 });
+            fair.visitors.push(Visitor { agent, patience: 0.0, watching: None });
         }
         Ok(fair)
     }
@@ -82,13 +90,14 @@ impl<'a> Fair<'a> {
         &mut self,
         crowd: &mut Crowd,
         character: &Character,
-        gait: &Gait,
+        (gait, legs): (&Gait, &Legs),
         position: Vec2,
         radius: f32,
     ) -> Result<Agent> {
         let heading = self.field.between(0.0, TAU);
         let instance = crowd.spawn(character, placement(position, 0.0, heading))?;
         crowd.play(instance, Play::gait(gait, 0.0).start_at(self.field.random.f64()))?;
+        crowd.set_legs(instance, legs)?;
         self.bodies.push(Body::new(position, heading, radius));
         self.instances.push(instance);
         Ok(Agent { body: self.bodies.len() - 1, instance })
@@ -97,7 +106,7 @@ impl<'a> Fair<'a> {
     /// Lets everyone choose where to go and what to do.
     pub fn decide(&mut self, crowd: &mut Crowd) -> Result<()> {
         let Self { cast, bodies, field, tally, .. } = self;
-        for Visitor { agent, patience } in &mut self.visitors {
+        for Visitor { agent, patience, .. } in &mut self.visitors {
             *patience -= TICK;
             if *patience > 0.0 {
                 continue;
@@ -120,18 +129,39 @@ impl<'a> Fair<'a> {
         Ok(())
     }
 
-    /// Puts each instance where its body is, and matches its gait to the body's speed.
+    /// Puts each instance where its body is. The crowd works out its pace.
     pub fn show(&self, crowd: &mut Crowd) -> Result<()> {
-        let (mut afoot, mut placements, mut paces) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut afoot, mut positions, mut headings) = (Vec::new(), Vec::new(), Vec::new());
         for (body, &instance) in self.bodies.iter().zip(&self.instances) {
             if body.on_ground {
                 afoot.push(instance);
-                placements.push(placement(body.agent.position, 0.0, body.heading));
-                paces.push(body.agent.velocity.length().into());
+                positions.push(spot(body.agent.position));
+                headings.push([body.heading.sin(), 0.0, body.heading.cos()]);
             }
         }
-        crowd.set_placement_bulk(&afoot, &placements)?;
-        Ok(crowd.set_pace_bulk(&afoot, &paces, 0.0)?)
+        Ok(crowd.walk_to(&afoot, &positions, Some(&headings), TICK.into())?)
+    }
+
+    /// Has visitors follow passing horses with their eyes.
+    pub fn glance(&mut self, crowd: &mut Crowd) -> Result<()> {
+        let Self { cast, bodies, knights, field, .. } = self;
+        let is_passing = |&horse: &usize| bodies[horse].agent.velocity.length() > 0.5;
+        let passing = Vec::from_iter(knights.iter().map(Knight::horses_body).filter(is_passing));
+        for Visitor { agent, watching, .. } in &mut self.visitors {
+            let is_near = |&horse: &usize| {
+                bodies[agent.body].is_within(WORTH_WATCHING, bodies[horse].agent.position)
+            };
+            if watching.is_none() && field.between(0.0, LOOKING_ROUND) < TICK {
+                *watching = passing.iter().copied().find(is_near);
+            }
+            if let Some(horse) = watching.filter(is_near) {
+                let [x, ground, z] = spot(bodies[horse].agent.position);
+                crowd.look_at(agent.instance, &cast.gaze, [x, ground + 2.0, z], 0.5)?;
+            } else if watching.take().is_some() {
+                crowd.look_away(agent.instance, &cast.gaze, 0.5)?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use cavalcade::{Armature, BakeOptions, BoneId, Character, ClipId, Gait, Loader, Mask, RootMotion};
+use cavalcade::{Armature, BakeOptions, BoneId, Character, ClipId, Gait, Gaze, Legs, Limb};
+use cavalcade::{Loader, Mask, RootMotion};
 
 pub struct Cast {
     pub person: Character,
@@ -12,10 +13,15 @@ pub struct Cast {
     pub wave: ClipId,
     pub upper_body: Mask,
     pub hand: BoneId,
+    pub legs: Legs,
+    pub gaze: Gaze,
+    /// The limbs that hold the stirrups and the reins, each with its point on the saddle.
+    pub holds: [(Limb, [f32; 3]); 3],
 
     pub horse: Character,
     pub on_hoof: Gait,
     pub saddle: BoneId,
+    pub horses_legs: Legs,
 
     pub lance: Character,
     pub flutter: ClipId,
@@ -49,7 +55,16 @@ impl Cast {
         let lance =
             load("lance")?.bake_with(&BakeOptions::new().with_detail_level(["Pennant3"]))?;
 
+        let limb = |tip| Limb::ending_in(&person, person.bone(tip)?);
         Ok(Self {
+            legs: Legs::new(&person)?,
+            gaze: Gaze::new(&person)?,
+            holds: [
+                (limb("Foot.L")?, [0.4, -0.6, 0.14]),
+                (limb("Foot.R")?, [-0.4, -0.6, 0.14]),
+                (limb("Hand.L")?, [0.06, 0.11, 0.22]),
+            ],
+            horses_legs: Legs::new(&horse)?,
             on_foot: gait(&person, ["Idle", "Walk", "Run"])?,
             sit: person.clip("Sit")?,
             wave: person.clip("Wave")?,

@@ -3,7 +3,7 @@
 use std::f32::consts::PI;
 
 use anyhow::Result;
-use cavalcade::{Crowd, Mount, Play};
+use cavalcade::{Axis, Crowd, Mount, Play, Reach};
 use dodgy_2d::Vec2;
 
 use crate::TICK;
@@ -43,6 +43,10 @@ pub struct Tally {
 impl Knight {
     pub fn new(person: Agent, horse: Agent) -> Self {
         Self { person, horse, state: State::Fetching }
+    }
+
+    pub fn horses_body(&self) -> usize {
+        self.horse.body
     }
 
     pub fn decide(
@@ -93,7 +97,7 @@ impl Knight {
                 State::Dismounting { done: 0.0 }
             }
             State::Dismounting { done: 1.0.. } => {
-                crowd.dismount(rider)?;
+                crowd.set_down_upright(rider, Axis::Y)?;
                 *person = Body::new(stirrup, horse.heading, person.agent.radius);
                 (person.goal, person.pace) = (field.near(stirrup, 15.0), 1.3);
                 tally.dismounts += 1;
@@ -120,10 +124,18 @@ impl Knight {
         Stance(place, heading): Stance,
         done: f32,
     ) -> Result<()> {
-        let [_, saddle_height, _] = crowd.bone(self.horse.instance, cast.saddle)?.translation();
+        let (rider, horse) = (self.person.instance, self.horse.instance);
+        let saddle_height = crowd.bone(horse, cast.saddle)?.translation()[1]
+            - crowd.placement(horse)?.translation()[1];
         let left = 1.0 - done * done * (3.0 - 2.0 * done);
         let height = 0.6 * (PI * left).sin() - saddle_height * left;
         let mount = Mount::on(cast.saddle).offset(placement(place * left, height, heading * left));
-        Ok(crowd.mount(self.person.instance, self.horse.instance, mount)?)
+        crowd.mount(rider, horse, mount)?;
+        // He finds the stirrups and the reins as he lands.
+        let weight = (1.0 - 4.0 * left).max(0.0).into();
+        for (limb, point) in &cast.holds {
+            crowd.reach(rider, limb, Reach::pinned(horse, cast.saddle, *point).weight(weight))?;
+        }
+        Ok(())
     }
 }

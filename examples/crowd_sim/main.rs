@@ -1,14 +1,15 @@
 //! Cavalcade inside a crowd simulation:
 //! `cargo run --release --example crowd_sim -- --gif fair.gif`.
 //!
-//! People stroll, run and wave at a fair, and knights walk to their horses, mount, ride and
-//! dismount.
-//! `dodgy_2d` steers them. The simulation owns every position and speed, and tells the crowd; the
-//! crowd answers with footsteps, and with palettes for those in view. The far ones share theirs.
+//! People stroll, run, wave and watch passing horses at a fair on uneven ground, and knights walk to
+//! their horses, mount, ride and dismount.
+//! `dodgy_2d` steers them. The simulation owns every position, and tells the crowd; the crowd answers
+//! with footsteps, and with palettes for those in view. The far ones share theirs.
 
 mod agents;
 mod cast;
 mod knights;
+mod meadow;
 mod observer;
 mod steering;
 mod stopwatch;
@@ -56,8 +57,10 @@ fn main() -> Result<()> {
     for remaining in (0..ticks).rev() {
         watch.time("decide", || fair.decide(&mut crowd))?;
         watch.time("steer", || steering::steer(&mut fair.bodies));
-        watch.time("place and pace", || fair.show(&mut crowd))?;
+        watch.time("walk", || fair.show(&mut crowd))?;
+        watch.time("glances", || fair.glance(&mut crowd))?;
         watch.time("advance", || crowd.advance(TICK.into()))?;
+        watch.time("feet", || meadow::plant_feet(&mut crowd))?;
         watch.time("footsteps", || observer.listen(&crowd))?;
         watch.time("cull", || observer.look(&crowd))?;
         watch.time("palettes", || observer.pose(&crowd))?;

@@ -6,6 +6,7 @@ use cavalcade::draw::{Camera, Ground, Picture, Stage};
 use cavalcade::{Crowd, EventKind, Instance, Sphere};
 use glam::Vec3;
 
+use crate::meadow::MEADOW;
 use crate::tier::Tier;
 
 /// The distances, in metres, beyond which each coarser level of detail is used.
@@ -92,7 +93,9 @@ impl Observer {
     pub fn paint(&mut self, crowd: &Crowd) -> Result<Picture> {
         let frames = [self.near.frame(crowd, &self.levels)?, self.far.frame(crowd, &self.levels)?];
         self.stage.set(&frames)?;
-        Ok(self.stage.paint(&self.camera, Some(Ground::new(0.0, 2.0, 200.0)?))?)
+        Ok(self
+            .stage
+            .paint(&self.camera, Some(Ground::new(0.0, 2.0, 200.0)?.with_profile(*MEADOW)))?)
     }
 
     pub fn report(&self) {

@@ -8,7 +8,7 @@ use cavalcade::{Crowd, Evaluator, Frame, Instance, InstanceData, View};
 #[derive(Default)]
 pub struct Tier {
     pub members: Vec<Instance>,
-    /// Poses this many seconds apart are shared.
+    /// Poses this many seconds apart are shared, and so have no planted feet or glances.
     step: Option<f64>,
     evaluator: Evaluator,
     // What a renderer would upload.
@@ -45,7 +45,7 @@ fn plan<'a>(
 ) -> Result<Frame<'a>> {
     let level = |instance: Instance| levels[instance.index()];
     let view = View::of(members).detail(&level);
-    Ok(evaluator.plan(crowd, step.map_or(view, |step| view.share(step)))?)
+    Ok(evaluator.plan(crowd, step.map_or(view, |step| view.share(step).without_goals_from(0)))?)
 }
 
 impl fmt::Display for Tier {

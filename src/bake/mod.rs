@@ -80,7 +80,8 @@ impl BakeOptions {
     /// level before it drops. Level 0 is the whole armature.
     ///
     /// A dropped bone follows its parent in its rest pose, so one skin serves every level. A bone
-    /// that carries a rider is never dropped.
+    /// that carries a rider is never dropped. A gaze, a limb or a set of legs that loses a bone is
+    /// left out.
     #[must_use]
     pub fn with_detail_level(mut self, bones: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.dropped.push(bones.into_iter().map(Into::into).collect());
@@ -143,6 +144,8 @@ impl Oven {
         let sources = Vec::from_iter(armature.clips().iter().chain([&rest]));
         let (frames, timelines) =
             frames::bake(armature, &sources, &mut channels, &metric, &mut self.budget)?;
+        let (physique, footfalls) = armature.physique();
+        let mut footfalls = footfalls.into_iter();
         let mut markers = Markers::default();
         let clips = sources.iter().zip(timelines).map(|(clip, timeline)| {
             let (slack, limb_slack) = extent.slack(armature, clip)?;
@@ -152,6 +155,7 @@ impl Oven {
                 duration: clip.duration,
                 additive: clip.additive,
                 motion: clip.motion.clone(),
+                footfalls: footfalls.next().unwrap_or_default(),
                 markers: markers.add(clip),
                 displays: clip.displays.clone(),
                 slack,
@@ -179,6 +183,7 @@ impl Oven {
             clips,
             last_level,
             extent,
+            physique,
             nested,
         };
         baked.details = (0..=dropped.len()).map(|level| Detail::new(&baked, level, &[])).collect();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::{Channels, Detail, Envelope, Extent, Frames, Segment, Slack, Timeline};
-use crate::armature::{Motion, lineage};
+use crate::armature::{Footfalls, Motion, Physique, lineage};
 use crate::error::ensure;
 use crate::store::Memo;
 use crate::{Affine, Axis, Bone, Character, Mesh, Result};
@@ -36,6 +36,7 @@ pub(crate) struct Baked {
     pub last_level: Vec<usize>,
     pub details: Arc<[Detail]>,
     pub extent: Extent,
+    pub physique: Physique,
     pub nested: Vec<(u32, Character)>,
 }
 
@@ -45,6 +46,7 @@ pub(crate) struct BakedClip {
     pub duration: f64,
     pub additive: bool,
     pub motion: Option<Motion>,
+    pub footfalls: Footfalls,
     /// Its part of [`Baked::markers`].
     pub markers: Range<usize>,
     pub displays: BTreeMap<usize, Vec<(f64, Option<u32>)>>,

@@ -1,11 +1,12 @@
 //! What the kernel does for one character at one level of detail.
 
-use glam::{DAffine3, DMat3};
+use glam::{DAffine3, DMat3, DVec3};
 
 use super::{Baked, BoneChannels};
 use crate::Affine;
 use crate::armature::lineage;
 use crate::math::Trs;
+use crate::solve::LimbBones;
 
 #[derive(Debug)]
 pub(crate) struct Detail {
@@ -15,6 +16,8 @@ pub(crate) struct Detail {
     pub poses: Sweep,
     /// Its outputs are the joints.
     pub palettes: Sweep,
+    /// For each true bone.
+    anchors: Vec<Anchor>,
 }
 
 /// One walk down the hierarchy, which visits only the bones that lead to an output or a seat.
@@ -67,7 +70,7 @@ impl Slot {
 }
 
 /// The kept bone that something hangs on, or else the placement, and where it is in that.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Anchor {
     bone: Option<usize>,
     offset: DAffine3,
@@ -93,12 +96,31 @@ impl Detail {
             .iter()
             .zip(&channels.alignments)
             .map(|(anchor, it)| anchor.then(it.to_true_bone()));
+        let bones = Vec::from_iter(bones);
         let joints = character.joints.iter().map(|(bone, bind)| anchors[*bone].then(bind.widen()));
         Self {
             pairs: last_needed.map_or(0, |number| number / 2 + 1),
-            poses: Sweep::new(character, bones.collect(), seats),
+            poses: Sweep::new(character, bones.clone(), seats),
             palettes: Sweep::new(character, joints.collect(), seats),
+            anchors: bones,
         }
+    }
+
+    #[inline(always)]
+    pub fn keeps(&self, bone: u32) -> bool {
+        self.anchors[bone as usize].bone == Some(bone as usize)
+    }
+
+    #[inline]
+    pub fn keeps_all(&self, limbs: &[LimbBones]) -> bool {
+        limbs.iter().all(|limb| self.keeps(limb.tip))
+    }
+
+    /// A point of a true bone as it is drawn: in an aligned bone that is kept, or in model space.
+    #[inline]
+    pub fn hold(&self, bone: usize, point: [f32; 3]) -> (Option<usize>, DVec3) {
+        let Anchor { bone, offset } = self.anchors[bone];
+        (bone, offset.transform_point3(point.map(f64::from).into()))
     }
 }
 

@@ -38,6 +38,8 @@ impl Crowd {
     pub fn advance(&mut self, seconds: f64) -> Result<()> {
         playback::check_time("step", seconds)?;
         self.last_step = seconds;
+        self.clock += seconds.max(0.0);
+        self.footings.seconds += seconds;
         let step = Step { seconds, rigs: &self.rigs, gaits: &self.gaits };
         let rig_of = |index: Index| self.slots[index].rig;
 

@@ -57,13 +57,19 @@ impl Crowd {
     }
 
     pub(super) fn loose_ball(&self, index: Index) -> Ball {
-        let radius = self.group(index).map(|member| self.reach(member)).fold(0.0, f64::max);
+        let radius = self.group(index).map(|member| self.furthest_bone(member)).fold(0.0, f64::max);
         let center = self.placements[self.down_from(index).last().unwrap_or(index)].translation;
-        Ball { center, radius }
+        Ball { center, radius: radius + self.lowering(index) }
+    }
+
+    /// How far planted feet move the body at the bottom of an instance's mounts, in the world.
+    pub(super) fn lowering(&self, index: Index) -> f64 {
+        let stance = self.down_from(index).last().and_then(|bottom| self.stance(bottom));
+        stance.map_or(0.0, |(_, stance)| stance.most_shift())
     }
 
     /// How far a member's bones can be from the placement at the bottom of its mounts.
-    fn reach(&self, member: Index) -> f64 {
+    fn furthest_bone(&self, member: Index) -> f64 {
         let mut reach = self.slack(member).on(self.baked(member).extent.radius);
         for index in self.down_from(member) {
             reach *= most_stretch(self.placements[index].matrix3);

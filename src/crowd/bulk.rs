@@ -10,7 +10,7 @@ use crate::playback::{self, Clock, Deck};
 use crate::store::Index;
 use crate::{Affine, BoneId, Error, Override, Result, parallel};
 
-const CHANGES_PER_JOB: usize = 4096;
+pub(super) const CHANGES_PER_JOB: usize = 4096;
 const BOUNDS_PER_JOB: usize = 512;
 const BONES_PER_JOB: usize = 128;
 
@@ -152,7 +152,7 @@ impl Crowd {
     }
 
     /// Checks so many entries, and notes the record that each can change in place, if any.
-    fn find_targets(
+    pub(super) fn find_targets(
         &mut self,
         entries: usize,
         find: impl Fn(&Self, usize) -> Result<Option<Index>> + Sync,
@@ -165,7 +165,7 @@ impl Crowd {
     }
 
     /// Gives `change` each entry that has no target, in order.
-    fn for_the_rest(&mut self, change: impl Fn(&mut Self, usize)) {
+    pub(super) fn for_the_rest(&mut self, change: impl Fn(&mut Self, usize)) {
         for entry in 0..self.targets.0.len() {
             if self.targets.0[entry].is_none() {
                 change(self, entry);
@@ -174,7 +174,7 @@ impl Crowd {
     }
 }
 
-fn check_lengths<T>(instances: &[Instance], entries: &[T], what: &str) -> Result<()> {
+pub(super) fn check_lengths<T>(instances: &[Instance], entries: &[T], what: &str) -> Result<()> {
     let (needed, given) = (instances.len(), entries.len());
     ensure!(given == needed, InvalidArgument, "there are {needed} instances, but {given} {what}");
     Ok(())

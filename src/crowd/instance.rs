@@ -61,6 +61,8 @@ pub(super) struct Slot {
     /// Its base layer is more than a solo.
     pub partnered: bool,
     pub layered: bool,
+    /// It has legs, a gaze or a limb that reaches.
+    pub has_goals: bool,
     pub follows_root_motion: bool,
     /// The last step's root motion is in the crowd's column, and not to be had from the lead.
     pub travel_is_kept: bool,
@@ -74,12 +76,12 @@ pub(super) struct Slot {
 pub(crate) struct Effort(u8);
 
 impl Effort {
-    /// One clip, two, or more; and each with layers or without.
-    pub const COUNT: usize = 6;
+    /// One clip, two, or more; each with layers or without, and with goals or without.
+    pub const COUNT: usize = 12;
 
     #[inline(always)]
     pub(super) fn of(slot: &Slot) -> Self {
-        Self(slot.clips.clamp(1, 3) - 1 + 3 * u8::from(slot.layered))
+        Self(slot.clips.clamp(1, 3) - 1 + 3 * u8::from(slot.layered) + 6 * u8::from(slot.has_goals))
     }
 
     #[inline(always)]

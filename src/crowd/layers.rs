@@ -27,6 +27,8 @@ pub(crate) struct Peaks {
     /// Those times its bones.
     pub layer_weights: usize,
     pub overrides: usize,
+    /// Gazes and limbs that reach, and one for legs.
+    pub goals: usize,
 }
 
 impl LayerState {

@@ -6,29 +6,39 @@ mod bulk;
 mod control;
 mod decks;
 mod events;
+mod feet;
+mod goals;
 mod instance;
 mod layers;
 mod mount;
+mod posed;
 mod query;
+mod reference;
 mod root_motion;
+mod seating;
 mod tight_bounds;
+mod walking;
 
 use glam::DAffine3;
 
 pub use bounds::Sphere;
 use decks::{DeckId, Ensemble, Partner};
 pub use events::Event;
+use feet::Footings;
+use goals::{Looking, Reaching};
 pub(crate) use instance::Effort;
 use instance::Slot;
 pub use instance::{Instance, LayerId};
 use layers::LayerState;
 pub(crate) use layers::Peaks;
 use mount::Links;
-pub use mount::Mount;
+pub(crate) use posed::{Posed, Viewpoint};
 pub use query::Playing;
+pub use seating::Mount;
 
 use crate::character::Baked;
 use crate::error::{ensure, error};
+use crate::ik::Walker;
 use crate::kernel::prefetch;
 use crate::math::Planar;
 use crate::playback::{Clock, MaskWeights, Repertoire};
@@ -72,6 +82,7 @@ pub struct Crowd {
     /// The rest of the base layer: the other clip of a blend or a fade.
     partners: Sparse<Partner>,
     links: Paged<Links>,
+    walkers: Sparse<Walker>,
 
     // Records, for the few who need them.
     ensembles: Vec<Ensemble>,
@@ -79,6 +90,11 @@ pub struct Crowd {
     layers: Lists<LayerState>,
     /// By bone.
     overrides: Lists<Override>,
+    /// By rank.
+    gazes: Lists<Looking>,
+    /// By rank.
+    reaches: Lists<Reaching>,
+    footings: Footings,
 
     // What instances share.
     rigs: Rigs,
@@ -91,6 +107,8 @@ pub struct Crowd {
     len: usize,
     peaks: Peaks,
     last_step: f64,
+    /// The sum of the steps that went forwards.
+    clock: f64,
     /// What each entry of a bulk call changes.
     targets: Spare<Option<Index>>,
 }
@@ -102,9 +120,13 @@ clone_reusing_memory!(Crowd {
     travels,
     partners,
     links,
+    walkers,
     ensembles,
     layers,
     overrides,
+    gazes,
+    reaches,
+    footings,
     rigs,
     gaits,
     masks,
@@ -113,6 +135,7 @@ clone_reusing_memory!(Crowd {
     len,
     peaks,
     last_step,
+    clock,
     targets,
 });
 
@@ -194,12 +217,15 @@ impl Crowd {
             let nested = self.links.value(rider).nested;
             self.placements[rider] = self.world_placement(rider);
             self.unlink(rider, index);
+            self.remove_pins(rider);
             if nested {
                 self.vacate(rider);
             }
         }
         self.silence(DeckId { instance: index, layer: None });
         self.remove_layers_and_overrides(index);
+        self.remove_goals(index);
+        self.forget_walk(index);
         let Slot { generation, rig, .. } = self.slots[index];
         self.rigs.release(rig);
         self.len -= 1;
@@ -345,6 +371,11 @@ impl Crowd {
         Effort::of(&self.slots[index])
     }
 
+    #[inline(always)]
+    pub(crate) fn has_goals(&self, index: Index) -> bool {
+        self.slots[index].has_goals
+    }
+
     #[inline]
     pub(crate) fn palette_len_of(&self, index: Index) -> usize {
         self.slots[index].palette_len as usize
@@ -358,6 +389,10 @@ impl Crowd {
         prefetch(self.partners.get(index).filter(|_| self.slots[index].partnered));
         prefetch(self.layers.first(index));
         prefetch(self.overrides.first(index));
+        if self.peaks.goals > 0 {
+            prefetch(self.gazes.first(index));
+            prefetch(self.stance(index).map(|(_, stance)| stance));
+        }
     }
 
     #[inline(always)]

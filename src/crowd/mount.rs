@@ -2,43 +2,11 @@
 
 use std::iter::successors;
 
-use super::{Crowd, Instance, checked};
+use super::{Crowd, Instance, Mount};
 use crate::error::ensure;
 use crate::rig::{RigId, Seat};
 use crate::store::{Index, Paged};
-use crate::{Affine, BoneId, Character, Result};
-
-/// Where a rider sits on its host. With column vectors, a bone of the rider is at
-///
-/// ```text
-/// host's placement · mount bone · offset · rider's bone
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[must_use]
-pub struct Mount {
-    bone: BoneId,
-    offset: Affine,
-    inherit_scale: bool,
-}
-
-impl Mount {
-    /// On this bone of the host, with no offset.
-    pub fn on(bone: BoneId) -> Self {
-        Self { bone, offset: Affine::IDENTITY, inherit_scale: true }
-    }
-
-    /// Sets the rider's own transform, in the space of the mount bone.
-    pub fn offset(self, offset: impl Into<Affine>) -> Self {
-        Self { offset: offset.into(), ..self }
-    }
-
-    /// With `false`, takes the bone's position and rotation without its scale, its mirroring or
-    /// its ancestors'. Exporters often leave a scale of 100 on every bone. A scale in the host's
-    /// placement still applies.
-    pub fn inherit_scale(self, inherit_scale: bool) -> Self {
-        Self { inherit_scale, ..self }
-    }
-}
+use crate::{BoneId, Character, Result};
 
 /// An instance's place in a tree of mounts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,19 +40,24 @@ impl Crowd {
     /// ```
     ///
     /// # Errors
-    /// If a handle is stale, the bone is not the host's, the offset is not finite, or `host` is
-    /// `rider` or rides it.
+    /// If a handle is stale, the bone is not the host's, the offset is not finite or would have to
+    /// undo a scale of zero, or `host` is `rider` or rides it.
     pub fn mount(&mut self, rider: Instance, host: Instance, mount: Mount) -> Result<()> {
         let (upper, lower) = (self.resolve(rider)?, self.resolve(host)?);
         let bone = mount.bone.within(self.baked(lower))? as u32;
-        let offset = checked("offset", mount.offset)?;
+        let seat = Seat { bone, inherit_scale: mount.inherit_scale };
+        let offset = self.offset_for(upper, lower, seat, &mount)?;
         ensure!(
             self.down_from(lower).all(|below| below != upper),
             MountCycle,
             "mounting {rider:?} on {host:?} would make it ride itself"
         );
-        let seat = Seat { bone, inherit_scale: mount.inherit_scale };
         let so_far = self.links.value(upper);
+        if so_far.host != Some(lower) {
+            self.remove_pins(upper);
+            self.footings.forget(upper);
+            self.forget_walk(upper);
+        }
         if (so_far.host, so_far.seat) != (Some(lower), seat) {
             self.detach(upper);
             self.attach(upper, lower, seat);
@@ -118,6 +91,11 @@ impl Crowd {
     /// If the handle is stale.
     pub fn riders(&self, host: Instance) -> Result<impl Iterator<Item = Instance>> {
         Ok(riders(&self.links, self.resolve(host)?).map(|rider| self.instance(rider)))
+    }
+
+    #[inline]
+    pub(crate) fn riders_of(&self, host: Index) -> impl Iterator<Item = Index> {
+        riders(&self.links, host)
     }
 
     #[inline(always)]
@@ -158,6 +136,7 @@ impl Crowd {
     pub(super) fn set_down(&mut self, rider: Index) {
         self.placements[rider] = self.world_placement(rider);
         self.detach(rider);
+        self.remove_pins(rider);
     }
 
     /// Gives a new instance the riders that were spawned with it, each with its bone, all at once.

@@ -2,7 +2,7 @@
 
 use glam::DAffine3;
 
-use super::{Crowd, DeckId, Instance, LayerId};
+use super::{Crowd, DeckId, Instance, LayerId, Posed, Viewpoint};
 use crate::playback::{Mix, Overlay, Tap};
 use crate::scalar::Animation;
 use crate::store::Index;
@@ -42,7 +42,8 @@ impl Crowd {
         self.resolve(instance).map(|index| Affine::narrow(&self.world_placement(index)))
     }
 
-    /// One bone in world space, now. It costs only the bone's ancestors and the mounts beneath.
+    /// One bone in world space, now. It costs only the bone's ancestors, the mounts beneath, and any
+    /// goals that those instances have.
     ///
     /// # Errors
     /// If the handle is stale, or the bone is another character's.
@@ -52,9 +53,23 @@ impl Crowd {
     }
 
     pub(super) fn bone_at(&self, index: Index, bone: usize) -> Affine {
+        if self.rests_on_goals(index) {
+            return self.bone_with_goals(index, bone);
+        }
         let base = self.mix(DeckId { instance: index, layer: None });
         let model = self.animation(index, &base, 0.0).bone(bone);
         Affine::narrow(&(self.world_placement(index) * model))
+    }
+
+    #[inline(never)]
+    fn bone_with_goals(&self, index: Index, bone: usize) -> Affine {
+        let posed = self.posed_now(index);
+        Affine::narrow(&(posed.placement * self.posed_animation(&posed).bone(bone)))
+    }
+
+    pub(super) fn posed_now(&self, index: Index) -> Posed {
+        let base = |instance| self.mix(DeckId { instance, layer: None });
+        self.posed(index, Viewpoint { ahead: 0.0, level: Some(0), base: &base })
     }
 
     /// The clips that make up a layer's pose, oldest first. What their weights lack of 1 goes to
@@ -102,6 +117,9 @@ impl Crowd {
     }
 
     pub(super) fn world_placement(&self, index: Index) -> DAffine3 {
+        if let Some(host) = self.host_of(index).filter(|&host| self.rests_on_goals(host)) {
+            return self.placement_with_goals(index, host);
+        }
         let (mut placement, mut rider) = (self.placements[index], index);
         while let Some(host) = self.host_of(rider) {
             let base = self.mix(DeckId { instance: host, layer: None });
@@ -110,6 +128,11 @@ impl Crowd {
             rider = host;
         }
         placement
+    }
+
+    #[inline(never)]
+    fn placement_with_goals(&self, rider: Index, host: Index) -> DAffine3 {
+        self.placement_on(&self.posed_now(host), rider)
     }
 
     /// An instance's layers and overrides over `base`, `ahead` seconds from now.
@@ -130,6 +153,7 @@ impl Crowd {
             ahead,
             layers: self.overlays(index),
             overrides: self.overrides(index),
+            corrections: &[],
         }
     }
 }

@@ -58,6 +58,14 @@ impl Crowd {
         })
     }
 
+    /// The same, in `f64`.
+    pub(super) fn wide_placement_ahead(&self, index: Index, seconds: f64) -> DAffine3 {
+        match seconds != 0.0 && self.slots[index].follows_root_motion {
+            true => self.followed_placement(index, seconds),
+            false => self.placements[index],
+        }
+    }
+
     fn followed_placement(&self, index: Index, seconds: f64) -> DAffine3 {
         let mut placement = self.placements[index];
         if let (Some(up), None) = (self.baked(index).up, self.host_of(index)) {

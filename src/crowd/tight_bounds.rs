@@ -2,8 +2,8 @@
 //!
 //! An instance's bones are bounded in the first of three ways that applies.
 //!
-//! 1. One clip or one gait has an [`Envelope`], measured from its poses. A branch that an override
-//!    or a layer reaches may point anywhere from its parent.
+//! 1. One clip or one gait has an [`Envelope`], measured from its poses. A branch that an override,
+//!    a goal or a layer reaches may point anywhere from its parent.
 //! 2. A mix of rotations can go where none of its clips does, so in a blend, a fade or under a layer
 //!    on the trunk, any limb may point anywhere from the hub. The hub itself only moves between where
 //!    the clips put it, so long as they do not turn or scale the bones above it.
@@ -34,7 +34,8 @@ impl Crowd {
     /// world units to spare for the skin.
     ///
     /// While the placement stays where it is, the sphere holds at any time, pace and level of detail,
-    /// and to the end of any fade, until the instance, a mount or a rider is told something new. It
+    /// and to the end of any fade, until the instance, a mount or a rider is told something new, or
+    /// feet are planted again. It
     /// moves and turns with the placement. So when viewing ahead of one that follows root motion, put
     /// in the margin how far the sphere's centre goes meanwhile.
     ///
@@ -67,7 +68,7 @@ impl Crowd {
     pub(super) fn tight_bounds_at(&self, index: Index, margin: f32) -> Sphere {
         if let Deck::Solo(clock) = self.base_deck(index)
             && self.is_alone(index)
-            && self.overrides(index).next().is_none()
+            && self.turned_bones(index).next().is_none()
             && self.showing_layers(index).next().is_none()
         {
             let whole = envelope(clock, self.repertoire(index)).whole;
@@ -90,7 +91,7 @@ impl Crowd {
             let reach = ball.reach_from(Ball::ORIGIN.center) * self.seat_scale(host, seat);
             ball = self.model_ball(host, Bones::One(seat.bone as usize)).grown(reach);
         }
-        ball
+        ball.grown(self.lowering(member))
     }
 
     /// Takes a ball from an instance's model space to the world's, or for a rider to its seat's.
@@ -107,11 +108,10 @@ impl Crowd {
             Deck::Solo(clock) => self.measured_ball(index, envelope(clock, repertoire), bones),
             _ => None,
         };
-        let trunk_is_overridden =
-            || self.overrides(index).any(|(bone, _)| is_on_trunk(bone as usize));
+        let trunk_is_overridden = || self.turned_bones(index).any(is_on_trunk);
         let ball = measured
             .or_else(|| self.ball_about_hub(index, bones).filter(|_| !trunk_is_overridden()));
-        ball.unwrap_or_else(|| {
+        ball.map(|ball| ball.grown(self.pitching(index))).unwrap_or_else(|| {
             let reach = match bones {
                 Bones::All => character.extent.radius,
                 Bones::One(bone) => character.extent.reach(bone),
@@ -120,7 +120,22 @@ impl Crowd {
         })
     }
 
-    /// There is none if an override or a layer reaches the trunk.
+    /// The bones that an override or a goal can point anywhere, with all below them.
+    fn turned_bones(&self, index: Index) -> impl Iterator<Item = usize> {
+        let by_goals =
+            self.has_goals(index).then(|| self.turned_by_goals(index)).into_iter().flatten();
+        self.overrides(index).map(|(bone, _)| bone).chain(by_goals).map(|bone| bone as usize)
+    }
+
+    /// How far pitching a body on its legs moves any bone, in model space.
+    fn pitching(&self, index: Index) -> f64 {
+        let Some((legs, stance)) = self.stance(index) else { return 0.0 };
+        let hips = self.baked(index).extent.bones[legs.shared.hips as usize];
+        let chord = 2.0 * f64::from(stance.pitch.xyz().length());
+        if chord > 0.0 { chord * self.slack(index).on(hips.furthest - hips.reach) } else { 0.0 }
+    }
+
+    /// There is none if an override, a goal or a layer reaches the trunk.
     fn measured_ball(&self, index: Index, envelope: &Envelope, bones: Bones) -> Option<Ball> {
         let character = self.baked(index);
         let (extent, mut slack) = (&character.extent, None);
@@ -143,7 +158,7 @@ impl Crowd {
             ball = ball.with(root.grown(slack.on(tip - root_reach)));
             Some(())
         };
-        self.overrides(index).try_for_each(|(bone, _)| loosen(bone as usize))?;
+        self.turned_bones(index).try_for_each(&mut loosen)?;
         for layer in self.showing_layers(index) {
             branch_tops(layer.mask?, character).try_for_each(&mut loosen)?;
         }

@@ -1,7 +1,10 @@
+use glam::Vec3;
+
+use super::Profile;
 use crate::Result;
 use crate::error::ensure;
 
-/// An endless, level chequerboard. Its pattern shows whether feet slide.
+/// An endless chequerboard, level unless it has a [`Profile`]. Its pattern shows whether feet slide.
 ///
 /// ```
 /// use cavalcade::draw::{Camera, Ground, Stage};
@@ -18,6 +21,7 @@ pub struct Ground {
     pub(super) height: f32,
     pub(super) square: f32,
     pub(super) visibility: f32,
+    pub(super) profile: Option<Profile>,
 }
 
 impl Ground {
@@ -34,6 +38,22 @@ impl Ground {
             InvalidArgument,
             "the visibility is {visibility}; it must be positive"
         );
-        Ok(Self { height, square, visibility })
+        Ok(Self { height, square, visibility, profile: None })
+    }
+
+    /// The same squares on uneven ground, whose heights take the place of its own.
+    #[must_use]
+    pub fn with_profile(self, profile: Profile) -> Self {
+        Self { profile: Some(profile), ..self }
+    }
+
+    /// How far along `ray` from `eye` it is seen from above, and its normal there.
+    #[inline]
+    pub(super) fn hit(&self, eye: Vec3, ray: Vec3) -> Option<(f32, Vec3)> {
+        let depth = (self.height - eye.y) / ray.y;
+        match &self.profile {
+            Some(profile) => profile.hit(eye, ray),
+            None => (ray.y < 0.0 && depth > 0.0).then_some((depth, Vec3::Y)),
+        }
     }
 }

@@ -94,15 +94,15 @@ impl Painter<'_> {
     /// The light that comes back along `ray`.
     fn trace(&self, ray: Vec3, nearness: f32, hit: Option<Hit>) -> Vec3 {
         let eye = self.camera.eye;
-        if let Some((ground, _)) = &self.setting {
-            let depth = (ground.height - eye.y) / ray.y;
-            if ray.y < 0.0 && depth > 0.0 && depth * nearness < 1.0 {
-                let point = eye + ray * depth;
-                let square = (point.xz() / ground.square).floor().element_sum();
-                let colour = TURF[(square as i64 & 1) as usize];
-                let clarity = 1.0 / (1.0 + (depth / ground.visibility).powi(4));
-                return HAZE.lerp(self.light(point, Spot { colour, normal: Vec3::Y }), clarity);
-            }
+        if let Some((ground, _)) = &self.setting
+            && let Some((depth, normal)) = ground.hit(eye, ray)
+            && depth * nearness < 1.0
+        {
+            let point = eye + ray * depth;
+            let square = (point.xz() / ground.square).floor().element_sum();
+            let colour = TURF[(square as i64 & 1) as usize];
+            let clarity = 1.0 / (1.0 + (depth / ground.visibility).powi(4));
+            return HAZE.lerp(self.light(point, Spot { colour, normal }), clarity);
         }
         hit.map_or(HAZE, |hit| self.light(eye + ray / nearness, hit.spot()))
     }

@@ -39,7 +39,7 @@ const FILL: f32 = 0.92;
 pub struct Survey {
     empty: Framing,
     zoom: f32,
-    /// Each frame's needs, and the middle of its figures over the ground.
+    /// Each frame's needs, and the middle of its figures.
     frames: Vec<(Framing, Vec3)>,
     lowest: f32,
     /// The longest side of any one figure's bounds.
@@ -76,7 +76,7 @@ impl Survey {
             sum += point.as_dvec3();
             count += 1;
         }
-        self.frames.push((framing, (sum / count.max(1) as f64).as_vec3().with_y(0.0)));
+        self.frames.push((framing, (sum / count.max(1) as f64).as_vec3()));
         for Figure { bounds, .. } in &stage.figures {
             self.lowest = self.lowest.min(bounds.low.y);
             self.stature = self.stature.max(bounds.size().max_element());
@@ -91,7 +91,12 @@ impl Survey {
         ensure!(!self.frames.is_empty(), InvalidArgument, "the survey has seen no frame");
         // Figures that a scale of zero has hidden still get a picture.
         let stature = if self.stature > 0.0 { self.stature } else { 1.0 };
-        let middles = Vec::from_iter(self.frames.iter().map(|&(_, middle)| middle));
+        let mut middles = Vec::from_iter(self.frames.iter().map(|&(_, middle)| middle));
+        // The camera goes up stairs with the figures, and not up and down with their jumps.
+        let climbs = (middles[middles.len() - 1].y - middles[0].y).abs() > stature / 4.0;
+        for middle in middles.iter_mut().filter(|_| !climbs) {
+            middle.y = 0.0;
+        }
         let travels = Bounds::of(middles.iter().copied()).size().length() > stature / 4.0;
         let track = if travels {
             smoothed(&middles, (1.0 / step) as usize)
@@ -110,7 +115,12 @@ impl Survey {
 
         // Most files stand their figures on zero, and a foot that sinks a little should show it.
         let height = if self.lowest < -0.05 * stature { self.lowest } else { 0.0 };
-        let ground = Ground { height, square: square(&track, stature), visibility: 3.0 * distance };
+        let ground = Ground {
+            height,
+            square: square(&track, stature),
+            visibility: 3.0 * distance,
+            profile: None,
+        };
         let cameras = track.iter().map(|moved| Camera { eye: camera.eye + moved, ..camera });
         Ok((cameras.collect(), ground))
     }
@@ -134,7 +144,8 @@ fn smoothed(path: &[Vec3], radius: usize) -> Vec<Vec3> {
 /// travels along an axis meets the same pattern when the GIF starts again.
 fn square(track: &[Vec3], stature: f32) -> f32 {
     let (wanted, frames) = (stature / 3.0, track.len() as f32);
-    let travel = (track[track.len() - 1] - track[0]).abs().max_element() * frames / (frames - 1.0);
+    let travel = (track[track.len() - 1] - track[0]).with_y(0.0).abs().max_element() * frames
+        / (frames - 1.0);
     let pairs = (travel / (2.0 * wanted)).round();
     if pairs >= 1.0 { travel / (2.0 * pairs) } else { wanted }
 }

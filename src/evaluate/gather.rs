@@ -8,10 +8,11 @@ use glam::DAffine3;
 use super::View;
 use super::rounding::{RoundedMix, Rounding};
 use crate::character::Baked;
-use crate::crowd::Peaks;
-use crate::kernel::{BlockInput, LayerInput, MOST_LANES, OverrideInput, PerLane, Taps};
+use crate::crowd::{Peaks, Viewpoint};
+use crate::kernel::{BlockInput, Grips, LayerInput, MOST_LANES, OverrideInput, PerLane, Taps};
 use crate::playback::{self, MOST_TAPS, Mix, Repertoire, Tap};
 use crate::rig::Seat;
+use crate::scalar::MOST_CORRECTIONS;
 use crate::store::Index;
 use crate::{Affine, Crowd, Override, Result};
 
@@ -19,9 +20,11 @@ use crate::{Affine, Crowd, Override, Result};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Gatherer<'a> {
     crowd: &'a Crowd,
-    ahead: f64,
+    pub(super) ahead: f64,
     /// Palettes leave out placements.
-    model_space: bool,
+    pub(super) model_space: bool,
+    /// Goals are met at the levels of detail below this.
+    goal_levels: usize,
     rounding: Option<Rounding>,
 }
 
@@ -30,7 +33,8 @@ impl<'a> Gatherer<'a> {
         playback::check_time("time ahead", view.ahead)?;
         let rounding = Rounding::of(view)?;
         let model_space = view.model_space || rounding.is_some();
-        Ok(Self { crowd, ahead: view.ahead, model_space, rounding })
+        let goal_levels = if crowd.peaks().goals > 0 { view.goal_levels } else { 0 };
+        Ok(Self { crowd, ahead: view.ahead, model_space, goal_levels, rounding })
     }
 
     #[inline(always)]
@@ -46,10 +50,12 @@ impl<'a> Gatherer<'a> {
 
     /// All that goes into an instance's pose, if the view shares poses and this one can be shared.
     #[inline(always)]
-    pub fn rounded_mix(&self, member: Index) -> RoundedMix {
+    pub fn rounded_mix(&self, member: Index, level: usize) -> RoundedMix {
         let Self { crowd, ahead, .. } = *self;
         let repertoire = crowd.repertoire(member);
-        let rounding = self.rounding.filter(|_| crowd.shows_only_its_base(member, ahead));
+        let rounding = self.rounding.filter(|_| {
+            crowd.shows_only_its_base(member, ahead) && !self.shows_goals(member, level)
+        });
         let Some(rounding) = rounding else { return RoundedMix::NONE };
         let mut rounder = rounding.start(repertoire.character);
         crowd.base_deck(member).taps(
@@ -61,11 +67,16 @@ impl<'a> Gatherer<'a> {
         rounder.finish()
     }
 
+    #[inline(always)]
+    fn shows_goals(&self, member: Index, level: usize) -> bool {
+        level < self.goal_levels && self.crowd.shows_goals(member, self.ahead)
+    }
+
     /// What the base layer samples: rounded if the pose is shared, and otherwise exact.
     #[inline(never)]
-    fn base_mix(&self, member: Index) -> Mix {
+    pub(super) fn base_mix(&self, member: Index, level: usize) -> Mix {
         let (repertoire, mut mix) = (self.crowd.repertoire(member), Mix::new());
-        let rounded = self.rounded_mix(member);
+        let rounded = self.rounded_mix(member, level);
         match self.rounding.filter(|_| rounded.is_some()) {
             Some(rounding) => mix.extend(rounding.taps(rounded, repertoire.character)),
             None => self.crowd.base_deck(member).taps(repertoire, self.ahead, |tap| mix.push(tap)),
@@ -74,8 +85,13 @@ impl<'a> Gatherer<'a> {
     }
 
     /// One of a host's seats in its model space.
-    pub fn seat(&self, host: Index, seat: Seat) -> DAffine3 {
-        self.crowd.animation(host, &self.base_mix(host), self.ahead).seat(seat)
+    pub fn seat(&self, host: Index, seat: Seat, level: usize) -> DAffine3 {
+        let base = |member| self.base_mix(member, level);
+        if !self.shows_goals(host, level) {
+            return self.crowd.animation(host, &base(host), self.ahead).seat(seat);
+        }
+        let viewpoint = Viewpoint { ahead: self.ahead, level: Some(level), base: &base };
+        self.crowd.posed_animation(&self.crowd.posed(host, viewpoint)).seat(seat)
     }
 
     /// Makes room for any part of up to so many `bones`, whichever thread it falls to.
@@ -85,12 +101,21 @@ impl<'a> Gatherer<'a> {
         input.taps.reserve((1 + layers) * MOST_TAPS);
         input.layers.reserve(layers);
         input.layer_weights.reserve(layer_weights.min(layers * bones));
-        input.overrides.reserve(self.most_overrides(bones));
+        input.overrides.reserve(bones.min(self.crowd.peaks().overrides * MOST_LANES));
+        input.goals.gazes.reserve(self.most_goals());
+        input.goals.reaches.reserve(self.most_goals());
+        input.goals.grips.reserve(self.most_goals());
     }
 
-    /// How many of so many `bones` a block's lanes can override between them.
-    pub fn most_overrides(&self, bones: usize) -> usize {
-        bones.min(self.crowd.peaks().overrides * MOST_LANES)
+    /// How many different goals the lanes of one part can have between them.
+    pub fn most_goals(&self) -> usize {
+        self.crowd.peaks().goals * MOST_LANES
+    }
+
+    /// How many of so many `bones` a block's lanes can override or correct between them.
+    pub fn most_amended(&self, bones: usize) -> usize {
+        let Peaks { overrides, goals, .. } = self.crowd.peaks();
+        bones.min((overrides + if goals > 0 { MOST_CORRECTIONS } else { 0 }) * MOST_LANES)
     }
 
     /// Asks for the state of members to come. After the sort, they may be anywhere.
@@ -102,16 +127,26 @@ impl<'a> Gatherer<'a> {
     }
 
     /// Fills `input` with a lane for each of `members`, who are all of one character.
-    pub fn fill(&self, members: &[Index], are_riders: bool, input: &mut BlockInput) {
+    pub fn fill(
+        &self,
+        members: &[Index],
+        are_riders: bool,
+        level: usize,
+        grips: &mut Grips,
+        input: &mut BlockInput,
+    ) {
         clear(input);
         let repertoire = self.crowd.repertoire(members[0]);
         self.place(members, are_riders, input);
-        self.base(members, repertoire, input);
+        self.base(members, level, repertoire, input);
         if self.crowd.peaks().layers > 0 {
             self.layers(members, repertoire, input);
         }
         if self.crowd.peaks().overrides > 0 {
             self.overrides(members, &mut input.overrides);
+        }
+        if level < self.goal_levels {
+            self.goals(members, level, grips, &mut input.goals);
         }
     }
 
@@ -126,12 +161,18 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    fn base(&self, members: &[Index], repertoire: Repertoire<'_>, input: &mut BlockInput) {
+    fn base(
+        &self,
+        members: &[Index],
+        level: usize,
+        repertoire: Repertoire<'_>,
+        input: &mut BlockInput,
+    ) {
         let mut mixes = Mixes::default();
         for (lane, &member) in members.iter().enumerate() {
             match self.rounding {
                 None => self.crowd.base_deck(member).taps(repertoire, self.ahead, mixes.lane(lane)),
-                Some(_) => self.base_mix(member).into_iter().for_each(mixes.lane(lane)),
+                Some(_) => self.base_mix(member, level).into_iter().for_each(mixes.lane(lane)),
             }
         }
         input.base = mixes.find_frames(repertoire.character, members.len(), &mut input.taps);
@@ -185,6 +226,7 @@ fn clear(input: &mut BlockInput) {
     input.layers.clear();
     input.layer_weights.clear();
     input.overrides.clear();
+    input.goals.clear();
 }
 
 #[inline]

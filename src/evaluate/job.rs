@@ -123,11 +123,9 @@ struct Memory {
 
 /// Memory for as many jobs as have run at once. Boxes keep lending one cheap.
 #[derive(Debug, Default)]
-#[expect(clippy::vec_box)]
 pub(super) struct ScratchPool(Mutex<Vec<Box<Memory>>>);
 
 impl ScratchPool {
-    #[expect(clippy::vec_box)]
     fn lock(&self) -> MutexGuard<'_, Vec<Box<Memory>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -3,6 +3,7 @@
 mod chunks;
 mod frame;
 mod gather;
+mod gather_goals;
 mod instances;
 mod job;
 mod plan;
@@ -13,7 +14,8 @@ mod share;
 mod slots;
 mod upload;
 mod view;
-#[cfg(test)]
+// WebAssembly never has sixteen lanes, and compiling them for it takes many minutes.
+#[cfg(all(test, not(target_family = "wasm")))]
 mod width_tests;
 
 pub use frame::{Frame, PaletteMatrix};

@@ -53,7 +53,8 @@ impl Driver<'_> {
     pub fn fit(&self, scratch: &mut Scratch) {
         let (size, parts) = (self.plan.largest_part, self.plan.most_parts);
         self.gatherer.fit(&mut scratch.input, size.bones);
-        scratch.workspace.fit(size, parts, self.gatherer.most_overrides(size.bones));
+        scratch.workspace.fit(size, parts, self.gatherer.most_amended(size.bones));
+        scratch.workspace.grips.fit(if parts > 1 { self.gatherer.most_goals() } else { 0 });
         grow(&mut scratch.discarded, size.joints * MOST_LANES * MatrixForm::Columns.len());
     }
 
@@ -62,11 +63,13 @@ impl Driver<'_> {
         let Scratch { input, workspace, discarded } = scratch;
         let width = block.width();
         let block_len = block.parts * block.lanes;
+        workspace.grips.clear(width);
         for (number, (rig, positions)) in self.plan.parts_of(block).enumerate() {
             let rig = &self.rigs[rig];
             let carries = block.parts > 1 && !rig.riders.is_empty();
             let part = Part { rig, detail: rig.detail(block.level), number, width, carries };
-            self.gatherer.fill(&self.plan.members[positions.clone()], number > 0, input);
+            let members = &self.plan.members[positions.clone()];
+            self.gatherer.fill(members, number > 0, block.level, &mut workspace.grips, input);
             let upcoming = self.plan.members.get(positions.start + block_len..).unwrap_or_default();
             self.gatherer.prefetch(&upcoming[..block.lanes.min(upcoming.len())]);
 

@@ -23,6 +23,8 @@ use crate::{Crowd, Instance};
 pub struct View<'a> {
     pub(super) subset: Option<&'a [Instance]>,
     pub(super) detail: Option<&'a (dyn Fn(Instance) -> usize + Sync)>,
+    /// Goals are met at the levels of detail below this.
+    pub(super) goal_levels: usize,
     pub(super) ahead: f64,
     pub(super) model_space: bool,
     pub(super) slots: Option<Slots<'a>>,
@@ -36,6 +38,7 @@ impl<'a> View<'a> {
         Self {
             subset: None,
             detail: None,
+            goal_levels: usize::MAX,
             ahead: 0.0,
             model_space: false,
             slots: None,
@@ -61,6 +64,13 @@ impl<'a> View<'a> {
     /// level asked for any of its members, unless the view [shares](Self::share) poses.
     pub fn detail(self, level: &'a (dyn Fn(Instance) -> usize + Sync)) -> Self {
         Self { detail: Some(level), ..self }
+    }
+
+    /// Leaves out planted feet, gazes, reaching limbs and pins from this [level of detail](Self::detail)
+    /// on, and with 0 from the whole view. Those instances cost no more than others, and can
+    /// [share](Self::share) their poses.
+    pub fn without_goals_from(self, level: usize) -> Self {
+        Self { goal_levels: level, ..self }
     }
 
     /// Leaves out every placement and mount, so that each instance is in its own model space.
@@ -90,7 +100,7 @@ impl<'a> View<'a> {
     /// one clip, a bone is no further off than it moves in that time. A clip that has ended holds
     /// its exact last pose.
     ///
-    /// An instance gets an exact palette of its own if it has an override, a layer that shows, or
+    /// An instance gets an exact palette of its own if it has an override, a goal, a layer that shows, or
     /// more than four clips left after rounding. The crowd's state is never rounded.
     ///
     /// ```
@@ -140,6 +150,7 @@ impl fmt::Debug for View<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("View")
             .field("subset", &self.subset)
+            .field("goal_levels", &self.goal_levels)
             .field("ahead", &self.ahead)
             .field("model_space", &self.model_space)
             .field("slots", &self.slots)

@@ -32,7 +32,12 @@ impl Dice {
 fn character(dice: &mut Dice, keys: usize) -> Character {
     let bones = (0..BONES).map(|index| {
         let bone = Bone::new(index.to_string()).with_rest(dice.rigid());
-        if index == 0 { bone } else { bone.with_parent(dice.below(index)) }
+        // The first four are a hip and a leg.
+        match index {
+            0 => bone,
+            1..4 => bone.with_parent(index - 1),
+            _ => bone.with_parent(dice.below(index)),
+        }
     });
     let mut armature = Armature::new("figure", Vec::from_iter(bones)).unwrap();
     let times = Vec::from_iter((0..keys).map(|key| key as f64 / (keys - 1) as f64));
@@ -47,6 +52,7 @@ fn character(dice: &mut Dice, keys: usize) -> Character {
         armature.add_clip(clip.with_translation(0, line()).with_scale(BONES - 1, line())).unwrap();
     }
     armature.make_additive("3", None).unwrap();
+    armature.set_feet(&["3"]).unwrap();
     let binds = (0..BONES).map(|bone| {
         (bone, dice.rigid().with_scale([1.0, 1.0, 1.0 + (bone % 3 / 2) as f32]).into())
     });
@@ -58,6 +64,8 @@ fn character(dice: &mut Dice, keys: usize) -> Character {
 fn crowd_of(character: &Character, dice: &mut Dice) -> Result<Crowd> {
     let (clips, bones) =
         (Vec::from_iter(character.clip_ids()), Vec::from_iter(character.bone_ids()));
+    let limb = Limb::ending_in(character, bones[3])?;
+    let (gaze, legs) = (Gaze::ending_in(character, bones[6])?, Legs::new(character)?);
     let (mut crowd, mut last) = (Crowd::new(), None);
     for number in 0..150 {
         let who = crowd.spawn(character, dice.rigid())?;
@@ -95,9 +103,22 @@ fn crowd_of(character: &Character, dice: &mut Dice) -> Result<Crowd> {
                 Mount::on(bones[5]).offset(dice.rigid()).inherit_scale(number % 2 == 0),
             )?;
         }
+        match (dice.below(6), crowd.host(who)?) {
+            (0, _) => crowd.look_at(who, &gaze, dice.vector(), 0.2)?,
+            (1, _) => crowd.set_legs(who, &legs)?,
+            (2, _) => crowd.reach(who, &limb, Reach::to(dice.vector()).pole(dice.vector()))?,
+            (3, Some((host, _))) => {
+                crowd.reach(who, &limb, Reach::pinned(host, bones[4], dice.vector()))?
+            }
+            _ => {}
+        }
         last = Some(who);
     }
-    crowd.advance(0.123).map(|()| crowd)
+    crowd.advance(0.123)?;
+    crowd.plant_feet(|probes| {
+        probes.iter_mut().for_each(|it| it.set_ground(it.position()[1], [0.3; 3]))
+    })?;
+    Ok(crowd)
 }
 
 /// The bits of both forms of palette, and of every bone.

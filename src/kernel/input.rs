@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use super::lanes::{Float4, PerLane};
 use crate::Affine;
 use crate::character::Segment;
+use crate::solve::{LimbBones, MOST_LEGS, Neck};
 
 /// One part's input. A lane that is empty, or has less than its neighbours, holds the defaults,
 /// which weigh nothing.
@@ -23,6 +26,7 @@ pub(crate) struct BlockInput {
     pub layer_weights: Vec<PerLane<f32>>,
     /// One for each bone that any lane overrides.
     pub overrides: Vec<OverrideInput>,
+    pub goals: GoalsInput,
 }
 
 /// One clip for each lane: where to read it, and its weight in the lane's mix.
@@ -47,4 +51,63 @@ pub(crate) struct OverrideInput {
     pub additive: u16,
     pub values: [PerLane<Float4>; 3],
     pub weights: [PerLane<f32>; 3],
+}
+
+/// Goals are in the world, and apply in the order of these fields.
+#[derive(Debug, Default)]
+pub(crate) struct GoalsInput {
+    pub stance: StanceInput,
+    pub gazes: Vec<GazeInput>,
+    pub reaches: Vec<ReachInput>,
+    /// Each aligned bone that riders hold, or the placement, and its place among the grips.
+    pub grips: Vec<(Option<u32>, usize)>,
+    /// Where the lanes are in the world, if the block's own placements do not say.
+    pub placements: PerLane<Affine>,
+    pub has_placements: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct StanceInput {
+    pub hips: u32,
+    /// There are none unless some lane stands on them.
+    pub legs: ArrayVec<LimbBones, MOST_LEGS>,
+    /// The fourth number is 1 in the lanes that do. In the others, all the rest is stale.
+    pub shift: PerLane<Float4>,
+    pub pitch: PerLane<Float4>,
+    /// Each foot's shift and tilt.
+    pub feet: [[PerLane<Float4>; 2]; MOST_LEGS],
+}
+
+#[derive(Debug)]
+pub(crate) struct GazeInput {
+    pub neck: Neck,
+    /// With the weight.
+    pub target: PerLane<Float4>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ReachInput {
+    pub limb: LimbBones,
+    /// With the weight.
+    pub target: PerLane<Float4>,
+    /// With the softness.
+    pub pole: PerLane<Float4>,
+}
+
+impl GoalsInput {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.stance.legs.clear();
+        self.gazes.clear();
+        self.reaches.clear();
+        self.grips.clear();
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.stance.legs.is_empty()
+            && self.gazes.is_empty()
+            && self.reaches.is_empty()
+            && self.grips.is_empty()
+    }
 }

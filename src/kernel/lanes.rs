@@ -21,6 +21,17 @@ macro_rules! each {
 }
 pub(super) use each;
 
+/// Runs a pass as a function of its own, which has the registers to itself.
+macro_rules! pass {
+    ($simd:expr, $work:expr) => {
+        $simd.vectorize(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub(super) use pass;
+
 pub(crate) const MOST_LANES: usize = 16;
 
 /// A value for each lane. A narrow block uses only the first.

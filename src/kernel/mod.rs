@@ -6,6 +6,7 @@
 //! pass's instructions. No lane's result depends on another lane or on the width, to the last bit.
 
 mod algebra;
+mod grips;
 mod input;
 mod lanes;
 mod layer;
@@ -16,6 +17,7 @@ mod prefetch;
 mod sample;
 mod scatter;
 mod seat;
+mod solving;
 mod sweep;
 mod wide;
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -23,7 +25,10 @@ mod x86;
 
 use fearless_simd::Level;
 
-pub(crate) use input::{BlockInput, LayerInput, OverrideInput, Taps};
+pub(crate) use grips::Grips;
+pub(crate) use input::{
+    BlockInput, GazeInput, GoalsInput, LayerInput, OverrideInput, ReachInput, StanceInput, Taps,
+};
 pub(crate) use lanes::{Blank4, Float4, Line, MOST_LANES, PerLane, Width};
 pub(crate) use part::{Destination, Part, Workspace};
 pub(crate) use prefetch::{LOOK_AHEAD, Prefetch, prefetch};

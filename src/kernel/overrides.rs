@@ -29,11 +29,10 @@ pub(super) fn apply<W: Wide>(
         let weight = W::from_lanes(simd, &change.weights[which]);
         lay(property, locals.channel(number), given[which], weight, additive)
     });
-    let rigid = Affine::from_rotation_translation(rotation, rotation.matrix_factor(), translation);
     let [kept_rotation, kept_scale, matrix @ ..] = result;
     rotation.store(kept_rotation);
     scale.store(kept_scale);
-    scaled_along_true_axes(rigid, scale, alignment).store(matrix);
+    local_matrix([translation, rotation, scale], alignment).store(matrix);
 }
 
 /// As [`Alignment::align`].
@@ -56,11 +55,11 @@ fn aligned<W: Wide>(
 
 /// Only an override can scale a turned bone unevenly, and so tell its true axes from the others.
 #[inline(always)]
-fn scaled_along_true_axes<W: Wide>(
-    rigid: Affine<W>,
-    scale: Vec4<W>,
+pub(super) fn local_matrix<W: Wide>(
+    [translation, rotation, scale]: [Vec4<W>; 3],
     alignment: &Alignment,
 ) -> Affine<W> {
+    let rigid = Affine::from_rotation_translation(rotation, rotation.matrix_factor(), translation);
     let Vec4([x, y, z, _]) = scale;
     let (is_even, evenly) = (x.simd_eq(y) & x.simd_eq(z), rigid.scaled(scale));
     if is_even.all_true() || !alignment.is_turned() {
@@ -69,5 +68,5 @@ fn scaled_along_true_axes<W: Wide>(
     let turn = Vec4::from_quat(x.token(), alignment.own);
     let unevenly = (rigid * Affine::from_rotation(turn.conjugate())).scaled(scale)
         * Affine::from_rotation(turn);
-    Affine(each!(row in 0..3 => evenly.0[row].where_else(is_even, unevenly.0[row])))
+    evenly.where_else(is_even, unevenly)
 }

@@ -4,10 +4,14 @@ use bytemuck::cast_slice_mut;
 use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
 
 use super::algebra::Affine;
-use super::lanes::{Blank4, Line, PerLane, Width};
-use super::locals::{self, Locals, Overridden, QUADS_PER_OVERRIDE};
+use super::lanes::{Blank4, Line, PerLane, Width, pass};
+use super::locals::{self, Amendable, Locals, QUADS_PER_OVERRIDE};
+use super::solving::Block;
 use super::wide::{Matrix, Quad, Wide};
-use super::{BlockInput, Kernel, MatrixForm, Prefetch, layer, overrides, sample, seat, sweep};
+use super::{
+    BlockInput, GoalsInput, Grips, Kernel, MatrixForm, Prefetch, layer, overrides, sample, seat,
+    sweep,
+};
 use crate::character::{Detail, Slot};
 use crate::rig::{PartSize, Rig};
 use crate::store::grow;
@@ -42,6 +46,7 @@ pub(crate) struct Workspace {
     slots: Vec<Line>,
     /// For each part, the bone that it sits on, once its host has been swept.
     seats: Vec<Line>,
+    pub grips: Grips,
 }
 
 impl Workspace {
@@ -72,7 +77,7 @@ impl Kernel {
     ) {
         dispatch!(self.level, simd => {
             // Only tests run sixteen lanes where they do not pay, so no other build holds the code.
-            let has_sixteen = cfg!(test) || Width::natural_to(simd) == Width::Sixteen;
+            let has_sixteen = cfg!(all(test, not(target_family = "wasm"))) || Width::natural_to(simd) == Width::Sixteen;
             match part.width {
                 Width::Sixteen if has_sixteen => pose::<f32x16<_>>(simd, part, input, workspace, destination, upcoming),
                 Width::Sixteen => unreachable!("a block is no wider than its kernel"),
@@ -80,16 +85,6 @@ impl Kernel {
             }
         });
     }
-}
-
-/// Runs a pass as a function of its own, which has the registers to itself.
-macro_rules! pass {
-    ($simd:ident, $work:expr) => {
-        $simd.vectorize(
-            #[inline(always)]
-            || $work,
-        )
-    };
 }
 
 #[inline(never)]
@@ -123,7 +118,9 @@ fn pose<W: Wide>(
 
     pass!(simd, locals::find_factors::<W>(simd, pose, spare));
 
-    let mut locals = Locals::<W> {
+    pass!(simd, place::<W>(simd, input, &seats[0], slots));
+
+    let animated = Locals::<W> {
         simd,
         sampled: pose,
         factors: spare,
@@ -131,18 +128,25 @@ fn pose<W: Wide>(
         override_of: &[],
         overridden: &[],
     };
-    if !input.overrides.is_empty() {
+    let (mut amendable, mut locals) = (None, animated);
+    if !input.overrides.is_empty() || !input.goals.is_empty() {
         let override_of = &mut workspace.override_of[..character.bones.len()];
-        let overridden: &mut [Overridden<W>] = cast_slice_mut(&mut workspace.overridden);
-        override_of.fill(None);
-        for (place, change) in input.overrides.iter().enumerate() {
-            pass!(simd, overrides::apply(channels, locals, change, &mut overridden[place]));
-            override_of[change.bone as usize] = Some(place as u32);
+        let overridden = cast_slice_mut(&mut workspace.overridden);
+        let amendable = amendable.insert(Amendable::new(animated, override_of, overridden));
+        for change in &input.overrides {
+            pass!(simd, overrides::apply(channels, animated, change, amendable.add(change.bone)));
         }
-        locals = Locals { override_of, overridden, ..locals };
+        if !input.goals.is_empty() {
+            let placement = &slots[Slot::PLACEMENT.get()];
+            meet_goals(
+                Block { character, locals: amendable, placement },
+                &input.goals,
+                &mut workspace.grips,
+            );
+        }
+        locals = amendable.get();
     }
 
-    pass!(simd, place::<W>(simd, input, &seats[0], slots));
     let sweep = match destination {
         Destination::Poses(_) => &part.detail.poses,
         Destination::Palettes(..) => &part.detail.palettes,
@@ -160,6 +164,28 @@ fn pose<W: Wide>(
     }
     if part.carries {
         pass!(simd, seat::seat_riders(part.rig, sweep, locals, slots, seats));
+    }
+}
+
+#[inline(never)]
+fn meet_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, grips: &mut Grips) {
+    let simd = block.locals.simd;
+    let mut placement = *block.placement;
+    if goals.has_placements {
+        pass!(simd, Affine::<W>::gather(simd, &goals.placements).store(&mut placement));
+    }
+    let mut block = Block { placement: &placement, ..block };
+    if !goals.stance.legs.is_empty() {
+        pass!(simd, block.stand(&goals.stance));
+    }
+    for gaze in &goals.gazes {
+        pass!(simd, block.look(gaze));
+    }
+    for reach in &goals.reaches {
+        pass!(simd, block.reach(reach));
+    }
+    for &(bone, place) in &goals.grips {
+        pass!(simd, block.offer(bone, grips.matrix::<W>(place)));
     }
 }
 

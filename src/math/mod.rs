@@ -21,7 +21,7 @@ pub(crate) use turns::{Basis, orientation, roll, snapped, spread, swing, twist};
 
 /// It does not stop early, so it compiles to a few vector instructions and no branch.
 #[inline(always)]
-fn all_finite(numbers: &[f32]) -> bool {
+pub(crate) fn all_finite(numbers: &[f32]) -> bool {
     numbers.iter().fold(true, |finite, x| finite & x.is_finite())
 }
 

@@ -43,7 +43,7 @@ const INSTANT: f64 = 1e-9;
 
 // These two are far above real use, and keep every product of them finite.
 const MOST_SECONDS: f64 = 1e12;
-const MOST_SPEED: f64 = 1e6;
+pub(crate) const MOST_SPEED: f64 = 1e6;
 
 /// A time or a step, which may be negative.
 #[inline]
@@ -73,12 +73,12 @@ pub(crate) fn check_share(weight: f64) -> Result<()> {
 
 /// The weight of something laid over a pose.
 #[inline]
-fn check_weight(weight: f64) -> Result<()> {
+pub(crate) fn check_weight(weight: f64) -> Result<()> {
     check_range("weight", weight, 0.0, 1.0)
 }
 
 #[inline]
-fn check_range(what: &str, value: f64, low: f64, high: f64) -> Result<()> {
+pub(crate) fn check_range(what: &str, value: f64, low: f64, high: f64) -> Result<()> {
     ensure!(
         (low..=high).contains(&value),
         InvalidArgument,

@@ -3,6 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::Mixer;
+use crate::character::Baked;
 
 /// A mix has more than [`Mixer::MOST_CLIPS`] only in a fade between two requests that cannot fit
 /// together.
@@ -14,6 +15,13 @@ pub(crate) struct Tap {
     pub clip: u32,
     pub time: f64,
     pub weight: f64,
+}
+
+impl Tap {
+    /// The whole of the rest pose.
+    pub fn at_rest(character: &Baked) -> Self {
+        Self { clip: character.rest_clip(), time: 0.0, weight: 1.0 }
+    }
 }
 
 /// Taps with weights above zero that sum to 1, oldest first.

@@ -23,6 +23,12 @@ impl Chain {
         Self::from_rotation(tip.own.conjugate(), None)
     }
 
+    /// A chain that ends in an aligned bone.
+    #[inline(always)]
+    pub fn aligned() -> Self {
+        Self::from_rotation(DQuat::IDENTITY, None)
+    }
+
     #[inline(always)]
     fn from_rotation(unit: DQuat, inner: Option<DAffine3>) -> Self {
         Self { translation: DVec3::ZERO, rotation: unit, squared_length: 1.0, scale: 1.0, inner }

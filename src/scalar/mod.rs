@@ -7,18 +7,24 @@ mod blur;
 mod chain;
 mod envelope;
 mod sample;
+mod solving;
+
+use std::iter::{Empty, empty};
 
 use arrayvec::ArrayVec;
 use glam::DAffine3;
 
 use crate::Override;
 use crate::armature::lineage;
+use crate::character::Baked;
 use crate::math::Trs;
 use crate::playback::{Mix, Overlay, Repertoire, Tap};
 use crate::rig::Seat;
+use crate::store::Table;
 use chain::Chain;
 pub(crate) use envelope::measure;
 use sample::Sampler;
+pub(crate) use solving::{Correcting, Corrections, MOST_CORRECTIONS};
 
 /// A chain is posed this many bones at a time, so that each layer is read once for them all.
 const BATCH: usize = 16;
@@ -33,6 +39,32 @@ pub(crate) struct Animation<'a, L, O> {
     pub layers: L,
     /// With their bones.
     pub overrides: O,
+    /// What goals have made of some bones.
+    pub corrections: &'a [(u32, Trs)],
+}
+
+/// An aligned bone in model space, in one clip with nothing over it.
+pub(crate) fn aligned_bone(character: &Baked, tap: Tap, bone: usize) -> DAffine3 {
+    alone(character, tap, |animation| animation.aligned_bone(bone))
+}
+
+/// A seat in model space, in the rest pose.
+pub(crate) fn seat_at_rest(character: &Baked, seat: Seat) -> DAffine3 {
+    alone(character, Tap::at_rest(character), |animation| animation.seat(seat))
+}
+
+type Alone<'a> = Animation<'a, Empty<Overlay<'a>>, Empty<(u32, &'a Override)>>;
+
+fn alone<T>(character: &Baked, tap: Tap, ask: impl FnOnce(Alone<'_>) -> T) -> T {
+    let repertoire = Repertoire { character, gaits: &Table::default() };
+    ask(Animation {
+        repertoire,
+        base: &[tap],
+        ahead: 0.0,
+        layers: empty(),
+        overrides: empty(),
+        corrections: &[],
+    })
 }
 
 impl<'a, L, O> Animation<'a, L, O>
@@ -42,8 +74,24 @@ where
 {
     /// A bone in model space.
     pub fn bone(&self, bone: usize) -> DAffine3 {
+        self.chain_from(bone, Chain::to(&self.repertoire.character.channels.alignments[bone]))
+    }
+
+    /// The same, with the axes that baking gave it.
+    pub fn aligned_bone(&self, bone: usize) -> DAffine3 {
+        self.chain_from(bone, Chain::aligned())
+    }
+
+    /// One bone's aligned local pose.
+    fn local(&self, bone: usize) -> Trs {
+        let mut found = Trs::IDENTITY;
+        self.each_local([bone].into_iter(), |_, local| found = local.normalised());
+        found
+    }
+
+    #[inline(always)]
+    fn chain_from(&self, bone: usize, mut chain: Chain) -> DAffine3 {
         let alignments = &self.repertoire.character.channels.alignments;
-        let mut chain = Chain::to(&alignments[bone]);
         self.up_from(
             bone,
             #[inline(always)]
@@ -72,18 +120,24 @@ where
     /// Gives `each` a bone and its aligned local pose, then its parent's, and so on up to a root.
     /// Their rotations may have any length.
     #[inline(always)]
-    fn up_from(&self, bone: usize, mut each: impl FnMut(usize, &Trs)) {
+    fn up_from(&self, bone: usize, each: impl FnMut(usize, &Trs)) {
+        self.each_local(lineage(&self.repertoire.character.bones, bone), each);
+    }
+
+    #[inline(always)]
+    fn each_local(&self, bones: impl Iterator<Item = usize>, mut each: impl FnMut(usize, &Trs)) {
         let character = self.repertoire.character;
         let mut base = Sampler::new(character);
         self.base.iter().for_each(|&tap| base.add(tap));
 
-        let mut ancestors = lineage(&character.bones, bone).peekable();
-        if self.layers.clone().next().is_none() && self.overrides.clone().next().is_none() {
-            return base.each_pose(ancestors, each);
+        let mut bones = bones.peekable();
+        let is_changed = self.overrides.clone().next().is_some() || !self.corrections.is_empty();
+        if self.layers.clone().next().is_none() && !is_changed {
+            return base.each_pose(bones, each);
         }
-        while ancestors.peek().is_some() {
+        while bones.peek().is_some() {
             let mut batch = ArrayVec::<_, BATCH>::new();
-            for bone in ancestors.by_ref().take(BATCH) {
+            for bone in bones.by_ref().take(BATCH) {
                 batch.push((bone, base.pose(bone)));
             }
             for layer in self.layers.clone() {
@@ -95,7 +149,10 @@ where
                     *local = alignment.align(&change.apply(alignment.restore(local, false)), false);
                 }
             }
-            batch.iter().for_each(|(bone, local)| each(*bone, local));
+            for (bone, local) in &batch {
+                let corrected = self.corrections.iter().find(|it| it.0 as usize == *bone);
+                each(*bone, corrected.map_or(local, |(_, corrected)| corrected));
+            }
         }
     }
 

@@ -12,7 +12,7 @@ const VEER: &str = "tests/scenes/veer.gltf";
 /// A cycle of one second and one metre, whose keys start a tenth of a second late.
 const LATE: &str = "tests/scenes/frame1.gltf";
 
-fn quoted(file: &str) -> String {
+pub fn quoted(file: &str) -> String {
     format!("'{}'", std::path::absolute(file).unwrap().display())
 }
 

@@ -1,6 +1,7 @@
 //! The command, run as a user would run it.
 
 mod clips;
+mod goals;
 mod scenes;
 mod sneak;
 mod usage;

@@ -124,3 +124,56 @@ fn a_snapshot_in_mid_fade_replays_to_the_same_bits_and_events() {
     (script.seed, script.hash) = (snapshot.seed, snapshot.hash);
     assert_eq!((script.run(200), palettes(&script.crowd, View::all())), first);
 }
+
+/// A one-legged hopper, whose foot is down for the first half of its clip.
+fn hopper() -> Character {
+    let bones = [
+        Bone::new("hips").with_rest(at(0.0, 1.0, 0.0)),
+        Bone::new("thigh").with_parent(0),
+        Bone::new("shin").with_parent(1).with_rest(at(0.0, -0.45, 0.2)),
+        Bone::new("foot").with_parent(2).with_rest(at(0.0, -0.45, -0.2)),
+        Bone::new("head").with_parent(0).with_rest(at(0.0, 0.6, 0.0)),
+    ];
+    let swing = linear(&[0.0, 0.5, 1.0], [-15.0, 15.0, -15.0].map(|it| turn(Vec3::X, it)));
+    let mut armature =
+        armature(bones, [Clip::new("stand", 1.0), Clip::new("hop", 1.0).with_rotation(1, swing)]);
+    armature.set_velocity("hop", [0.0, 0.0, 0.93], Axis::Y).unwrap();
+    armature.set_feet(&["foot"]).unwrap();
+    armature.bake().unwrap()
+}
+
+/// As above, for the state behind walking, planted feet, gazes and pins.
+#[test]
+fn a_walk_over_rough_ground_has_one_hash_on_every_platform() -> Result<()> {
+    let mut script = Script { character: hopper(), ..Script::new() };
+    let character = script.character.clone();
+    let (foot, head) = (character.bone("foot")?, character.bone("head")?);
+    let [walker, rider] =
+        [(); 2].map(|()| script.crowd.spawn(&character, Affine::IDENTITY).unwrap());
+    script.crowd.play(walker, Play::gait(&Gait::new(&character, character.clip_ids())?, 0.0))?;
+    script.crowd.set_legs(walker, &Legs::new(&character)?)?;
+    script.crowd.look_at(walker, &Gaze::new(&character)?, [3.0, 2.0, 9.0], 2.0)?;
+    script.crowd.mount(rider, walker, Mount::on(head).upright())?;
+    script.crowd.reach(
+        rider,
+        &Limb::ending_in(&character, foot)?,
+        Reach::pinned(walker, head, [0.2; 3]),
+    )?;
+
+    let mut position = [0.0; 3];
+    for _ in 0..300 {
+        position[0] += script.below(100) as f32 / 5000.0;
+        position[2] += script.below(100) as f32 / 2000.0;
+        script.crowd.walk_to(&[walker], &[position], None, 0.04)?;
+        script.crowd.advance(0.04)?;
+        script.crowd.plant_feet(|probes| {
+            for probe in probes {
+                probe.set_ground(probe.position()[2].fract() * 0.2, [0.1, 1.0, -0.2]);
+            }
+        })?;
+        let feet = [script.crowd.bone(walker, foot)?, script.crowd.bone(rider, foot)?];
+        bytemuck::cast_slice::<_, u32>(&feet).iter().for_each(|&bits| script.see(bits.into()));
+    }
+    assert_eq!(script.hash, 16_024_361_808_626_706_769);
+    Ok(())
+}

@@ -39,7 +39,7 @@ pub fn assert_near(got: &[DAffine3], want: &[DAffine3], what: &str) {
     }
 }
 
-fn palettes(
+pub fn palettes(
     evaluator: &mut Evaluator,
     crowd: &Crowd,
     view: View<'_>,

@@ -5,6 +5,7 @@ mod armatures;
 mod bounds;
 mod checks;
 mod gaits;
+mod goals;
 mod history;
 mod model;
 mod playback;
@@ -141,6 +142,13 @@ proptest! {
         history.iter().for_each(|action| world.act(action));
         sharing::shared_poses_keep_their_bound(&mut world, seconds, parts);
         sharing::sharing_ahead_equals_advancing(&world, seconds, ahead);
+    }
+
+    #[test]
+    fn feet_gazes_and_pins_match_the_reference(seed in any::<u64>(), ahead in -0.2..0.6) {
+        let herd = goals::Herd::new(seed).unwrap();
+        herd.poses_match().unwrap();
+        herd.bits_and_bounds_hold(ahead).unwrap();
     }
 
     #[test]

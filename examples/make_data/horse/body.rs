@@ -146,6 +146,18 @@ fn tack(mesh: &mut Mesh) {
         ([0.0, 1.54,  0.18], [0.20, 0.08], LEATHER, &["Saddle"]),
         ([0.0, 1.65,  0.29], [0.10, 0.09], LEATHER, &["Saddle"]),
     ]);
+    // The stirrups and their leathers.
+    mesh.both_sides(|mesh| {
+        mesh.tube(4, &[
+            ([0.20, 1.56, 0.12], [0.018, 0.008], LEATHER, &["Saddle"]),
+            ([0.34, 1.32, 0.20], [0.018, 0.008], LEATHER, &["Saddle"]),
+            ([0.35, 0.93, 0.30], [0.018, 0.008], LEATHER, &["Saddle"]),
+        ]);
+        mesh.tube(4, &[
+            ([0.33, 0.935, 0.31], [0.035, 0.014], GOLD, &["Saddle"]),
+            ([0.52, 0.935, 0.28], [0.035, 0.014], GOLD, &["Saddle"]),
+        ]);
+    });
     // The noseband and reins.
     mesh.tube(8, &[
         ([0.0, 1.675, 1.405], [0.076, 0.096], LIVERY, &["Head"]),

@@ -32,11 +32,20 @@ impl Foot {
     pub fn points(self) -> impl Iterator<Item = Point> {
         [Point::of(self.bone)].into_iter().chain(self.toes)
     }
+
+    /// Its toes, if it has any.
+    pub fn front(self) -> Point {
+        self.toes.unwrap_or(Point::of(self.bone))
+    }
 }
 
 impl Point {
     pub fn of(bone: usize) -> Self {
         Self { bone, offset: DVec3::ZERO }
+    }
+
+    pub fn parts(self) -> (usize, DVec3) {
+        (self.bone, self.offset)
     }
 
     pub fn in_pose(self, pose: &[DAffine3]) -> DVec3 {

@@ -41,6 +41,10 @@ impl<'a> Study<'a> {
         Self { armature, anatomy, work: Cell::new(armature.work) }
     }
 
+    pub fn with_at_most(self, work: Work) -> Self {
+        Self { work: Cell::new(self.work.get().min(work)), ..self }
+    }
+
     /// Every bone as it is seen on a figure that follows the clip's root motion.
     fn pose(&self, clip: &Clip, time: f64) -> Vec<DAffine3> {
         // A jump at the very end belongs to the next loop.

@@ -8,7 +8,7 @@ use cavalcade::{Crowd, Evaluator, InstanceData, View};
 use clap::builder::RangedU64ValueParser;
 use serde::Serialize;
 
-use crate::scene::{self, Cast, Headcount, LoadOptions, Looks, Scene};
+use crate::scene::{self, Cast, Grounding, Headcount, LoadOptions, Looks, Scene};
 use crate::{memory, output};
 
 type Matrix = [[f32; 4]; 3];
@@ -83,8 +83,8 @@ pub fn run(options: &Options) -> Result<()> {
     pool.broadcast(|_| drop(std::hint::black_box(Box::new(0))));
     memory::check(bytes_needed(&mut scene, options, view)?)?;
 
-    let mut crowd = Cast::all(&scene, options.blend)?.crowd;
-    let report = pool.install(|| measure(&mut crowd, view, options.share.is_some()))?;
+    let Cast { mut crowd, grounding, .. } = Cast::all(&scene, options.blend)?;
+    let report = pool.install(|| measure(&mut crowd, &grounding, view, options.share.is_some()))?;
     if options.json {
         return output::print_json(&report);
     }
@@ -123,7 +123,12 @@ fn distinct_share(scene: &mut Scene, blend: bool, view: View<'_>) -> Result<f64>
     Ok(Evaluator::new().plan(&sample, view)?.output_len() as f64 / all.max(1) as f64)
 }
 
-fn measure(crowd: &mut Crowd, view: View<'_>, is_shared: bool) -> Result<Report> {
+fn measure(
+    crowd: &mut Crowd,
+    grounding: &Grounding,
+    view: View<'_>,
+    is_shared: bool,
+) -> Result<Report> {
     let mut evaluator = Evaluator::new();
     let mut palettes = Vec::<Matrix>::new();
     let mut instances = vec![InstanceData::default(); if is_shared { crowd.len() } else { 0 }];
@@ -131,7 +136,7 @@ fn measure(crowd: &mut Crowd, view: View<'_>, is_shared: bool) -> Result<Report>
     let (started, mut times) = (Instant::now(), Vec::new());
     while times.len() < WARM_UP_FRAMES + LEAST_FRAMES || started.elapsed() < LEAST_TIME {
         let start = Instant::now();
-        crowd.advance(STEP)?;
+        grounding.advance(crowd, STEP)?;
         let frame = evaluator.plan(crowd, view)?;
         // Doubling could take more memory than was checked for.
         palettes.try_reserve_exact(frame.output_len().saturating_sub(palettes.len()))?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 /// The library's messages name its own settings. These are the command's words for them.
-const SETTINGS: [(&str, &str); 13] = [
+const SETTINGS: [(&str, &str); 15] = [
     ("`Loader::with_bvh_positions`", "--bvh-positions add"),
     ("`Loader::with_outside_files`", "--outside-files"),
     ("`Limits::with_file_bytes`", "--no-limits"),
@@ -18,6 +18,8 @@ const SETTINGS: [(&str, &str); 13] = [
     ("`Stage::with_overdraw`", "--no-limits"),
     ("`Stage::with_texture_bytes`", "--no-limits"),
     ("`RootMotion::climbing`", "`climb = true`"),
+    ("`Armature::set_feet`", "`feet` in a scene"),
+    ("`Gaze::ending_in`", "`head`"),
     ("`Retarget::pair`", "`bone_map` in a scene"),
     (", or give it a velocity with `Armature::set_velocity`", ""),
     ("; `Limits::with_depth` raises that limit", ""),

@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use cavalcade::reference::{Figure, Sample};
-use cavalcade::{Crowd, Evaluator, Poses, View};
+use cavalcade::{Affine, Armature, Bone, Crowd, Evaluator, Poses, View};
 use serde::Serialize;
 
 use crate::info;
 use crate::output::{self, plain};
-use crate::scene::{self, Actor, Cast, LoadOptions, Looks, Scene};
+use crate::scene::{self, Actor, Cast, Grounding, LoadOptions, Looks, Scene, Seat};
 
 const MOST_STEPS: f64 = 1e8;
 
@@ -77,7 +77,7 @@ pub fn run(options: &Options) -> Result<()> {
     let figure = &mut scene.figures[0];
     figure.looping = options.looping || figure.looping && scene::is_scene(&options.input);
     scene.warn_of_faulty_loops();
-    let Cast { crowd: start, actors, .. } = Cast::one(&scene.figures[0])?;
+    let Cast { crowd: start, actors, grounding, .. } = Cast::one(&scene.figures[0], scene.ground)?;
 
     let part = |&Actor { armature, .. }| Part {
         name: armature.name(),
@@ -88,7 +88,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut parts: Vec<_> = actors.iter().map(part).collect();
     for &time in &options.time {
         let mut crowd = start.clone();
-        advance(&mut crowd, time, options.step)?;
+        advance(&mut crowd, &grounding, time, options.step)?;
         let poses =
             if options.reference { reference(&crowd, &actors)? } else { simd(&crowd, &actors)? };
         if !poses.iter().flatten().flatten().all(|x| x.is_finite()) {
@@ -102,8 +102,10 @@ pub fn run(options: &Options) -> Result<()> {
     }
 }
 
-fn advance(crowd: &mut Crowd, time: f64, step: Option<f64>) -> Result<()> {
-    let Some(step) = step.filter(|_| time.is_finite()) else { return Ok(crowd.advance(time)?) };
+fn advance(crowd: &mut Crowd, grounding: &Grounding, time: f64, step: Option<f64>) -> Result<()> {
+    let Some(step) = step.filter(|_| time.is_finite()) else {
+        return grounding.advance(crowd, time);
+    };
     if !(step.is_finite() && step > 0.0) {
         bail!("the step is {step}; it must be a number above 0");
     }
@@ -111,8 +113,8 @@ fn advance(crowd: &mut Crowd, time: f64, step: Option<f64>) -> Result<()> {
     if whole > MOST_STEPS {
         bail!("{time} s in steps of {step} s is more than {MOST_STEPS} steps");
     }
-    (0..whole as u64).try_for_each(|_| crowd.advance(step.copysign(time)))?;
-    Ok(crowd.advance(time - whole * step.copysign(time))?)
+    (0..whole as u64).try_for_each(|_| grounding.advance(crowd, step.copysign(time)))?;
+    grounding.advance(crowd, time - whole * step.copysign(time))
 }
 
 fn simd(crowd: &Crowd, actors: &[Actor<'_>]) -> Result<Vec<Pose>> {
@@ -123,24 +125,49 @@ fn simd(crowd: &Crowd, actors: &[Actor<'_>]) -> Result<Vec<Pose>> {
 }
 
 fn reference(crowd: &Crowd, actors: &[Actor<'_>]) -> Result<Vec<Pose>> {
-    Ok(figure(crowd, &actors[0], actors)?.pose()?)
+    Ok(figure(crowd, &actors[0], crowd.placement(actors[0].instance)?, actors)?.pose()?)
 }
 
 /// `actor` and its riders as plain data, at the crowd's clocks.
-fn figure<'a>(crowd: &Crowd, actor: &Actor<'a>, actors: &[Actor<'a>]) -> Result<Figure<'a>> {
-    let placement = actor.mount.map_or_else(|| crowd.placement(actor.instance), |it| Ok(it.0))?;
+fn figure<'a>(
+    crowd: &Crowd,
+    actor: &Actor<'a>,
+    placement: Affine,
+    actors: &[Actor<'a>],
+) -> Result<Figure<'a>> {
     let playing = crowd.playing(actor.instance)?;
     let samples = playing.map(|it| Sample::new(Some(it.clip().index()), it.time(), it.weight()));
-    let mut whole = Figure::new(actor.armature, placement).with_mix(samples);
+    let mut whole = Figure::new(actor.armature, placement)
+        .with_mix(samples)
+        .with_goals(crowd.goals(actor.instance)?);
     for rider in actors {
-        if let Some(((host, bone), (_, inherit_scale))) =
-            crowd.host(rider.instance)?.zip(rider.mount)
+        if let Some(((host, bone), seat)) = crowd.host(rider.instance)?.zip(rider.mount)
             && host == actor.instance
         {
-            whole = whole.with_rider(bone.index(), inherit_scale, figure(crowd, rider, actors)?);
+            let offset = if seat.upright {
+                righting(actor, bone.index(), seat)? * seat.offset
+            } else {
+                seat.offset
+            };
+            whole = whole.with_rider(
+                bone.index(),
+                seat.inherit_scale,
+                figure(crowd, rider, offset, actors)?,
+            );
         }
     }
     Ok(whole)
+}
+
+/// What undoes the axes that a seat has at rest.
+fn righting(host: &Actor<'_>, bone: usize, seat: Seat) -> Result<Affine> {
+    let point = Armature::new("point", [Bone::new("point")])?;
+    let rider = Figure::new(&point, Affine::IDENTITY);
+    let at_rest =
+        Figure::new(host.armature, Affine::IDENTITY).with_rider(bone, seat.inherit_scale, rider);
+    let mut axes = at_rest.pose()?[1][0].map(|x| x as f32);
+    axes[9..].fill(0.0);
+    Affine::from(axes).inverse().context("the mount bone is scaled to nothing")
 }
 
 impl Part<'_> {

@@ -65,17 +65,17 @@ impl Batch {
         for strip in members.chunks(STRIP) {
             make_keys(&members[self.poses.len()..], view, gatherer, &mut keys);
             if !view.model_space {
-                self.place_riders(strip, gatherer);
+                self.place_riders(strip, view, gatherer);
             }
             self.look_up(strip, &keys);
         }
     }
 
-    fn place_riders(&mut self, strip: &[Index], gatherer: Gatherer<'_>) {
+    fn place_riders(&mut self, strip: &[Index], view: &View<'_>, gatherer: Gatherer<'_>) {
         for (place, &member) in (self.poses.len()..).zip(strip) {
             if gatherer.crowd().host_of(member).is_some() {
                 grow(&mut self.rider_placements, place + 1);
-                self.rider_placements[place] = self.riders.place(member, gatherer);
+                self.rider_placements[place] = self.riders.place(member, view, gatherer);
             }
         }
     }
@@ -125,6 +125,6 @@ fn make_keys(members: &[Index], view: &View<'_>, gatherer: Gatherer<'_>, keys: &
         }
         let level = view.level_of(crowd, member, || crowd.baked(member).details.len());
         let skeleton = crowd.rigs().skeleton(crowd.rig_of(member), level);
-        *key = PoseKey { skeleton, mix: gatherer.rounded_mix(member) };
+        *key = PoseKey { skeleton, mix: gatherer.rounded_mix(member, level) };
     }
 }

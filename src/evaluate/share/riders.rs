@@ -4,6 +4,7 @@ use glam::Affine3A;
 use rustc_hash::FxHashMap;
 
 use crate::Affine;
+use crate::evaluate::View;
 use crate::evaluate::gather::Gatherer;
 use crate::evaluate::rounding::RoundedMix;
 use crate::rig::Seat;
@@ -30,7 +31,7 @@ impl Riders {
 
     /// Where `rider` is in the world.
     #[inline(never)]
-    pub fn place(&mut self, rider: Index, gatherer: Gatherer<'_>) -> Affine {
+    pub fn place(&mut self, rider: Index, view: &View<'_>, gatherer: Gatherer<'_>) -> Affine {
         let crowd = gatherer.crowd();
         let mut host = rider;
         let (mut placement, mut depth) = loop {
@@ -44,7 +45,8 @@ impl Riders {
             host = below;
         };
         while let Some(member) = self.chain.pop() {
-            let seat = self.seat(host, crowd.seat_of(member), gatherer);
+            let level = view.level_of(crowd, host, || crowd.baked(host).details.len());
+            let seat = self.seat(host, crowd.seat_of(member), level, gatherer);
             placement = placement * seat * Affine3A::from(gatherer.placement(member));
             depth += 1;
             if depth >= DEEP {
@@ -56,13 +58,13 @@ impl Riders {
     }
 
     #[inline(always)]
-    fn seat(&mut self, host: Index, seat: Seat, gatherer: Gatherer<'_>) -> Affine3A {
-        let mix = gatherer.rounded_mix(host);
+    fn seat(&mut self, host: Index, seat: Seat, level: usize, gatherer: Gatherer<'_>) -> Affine3A {
+        let mix = gatherer.rounded_mix(host, level);
         let key = (gatherer.crowd().baked(host).serial, mix, seat);
         if let Some(&known) = self.seats.get(&key) {
             return known;
         }
-        let posed = Affine::narrow(&gatherer.seat(host, seat)).into();
+        let posed = Affine::narrow(&gatherer.seat(host, seat, level)).into();
         if mix.is_some() {
             self.seats.insert(key, posed);
         }

@@ -7,7 +7,7 @@ use cavalcade::draw::Survey;
 #[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Camera")]
 pub struct Angle {
-    /// Degrees round from the front (+Z) towards +X [default: 55, or 0 for a 2D armature]
+    /// Degrees round from the front (+Z) towards +X [default: 55, 100 on rising ground, or 0 for a 2D armature]
     #[arg(long, value_name = "DEGREES", allow_negative_numbers = true)]
     azimuth: Option<f32>,
     /// Degrees above the horizon [default: 16, or 0 for a 2D armature]
@@ -27,9 +27,8 @@ impl Angle {
         Ok(())
     }
 
-    /// A `flat` scene lies in the XY plane, and is seen side on.
-    pub fn survey(&self, flat: bool, size: [u32; 2]) -> Result<Survey> {
-        let (azimuth, elevation) = if flat { (0.0, 0.0) } else { (55.0, 16.0) };
+    /// It takes the degrees of `azimuth` and `elevation` where it has none of its own.
+    pub fn survey(&self, [azimuth, elevation]: [f32; 2], size: [u32; 2]) -> Result<Survey> {
         let azimuth = self.azimuth.unwrap_or(azimuth).to_radians();
         let elevation = self.elevation.unwrap_or(elevation).to_radians();
         Ok(Survey::new(azimuth, elevation, self.zoom, size)?)

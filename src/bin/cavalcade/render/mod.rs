@@ -11,7 +11,7 @@ use glam::UVec2;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 
 use crate::output;
-use crate::scene::{Cast, LoadOptions, Looks, Scene, Up};
+use crate::scene::{Cast, Grounding, LoadOptions, Looks, Scene, Up};
 use angle::Angle;
 
 const LONGEST_SIDE: u32 = 4096;
@@ -91,27 +91,38 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
     let shown = cast.actors.iter().filter(|actor| !actor.model.is_hidden);
     let shown = Vec::from_iter(shown.map(|actor| actor.instance));
     let mut start = cast.crowd;
-    start.advance(options.time)?;
+    cast.grounding.advance(&mut start, options.time)?;
+    let moving = |crowd| (crowd, &cast.grounding);
 
     let copies: usize = scene.figures.iter().map(|figure| figure.count).sum();
     let mut stage = Stage::new().with_up(first.up).with_overdraw(OVERDRAW_A_COPY * copies);
     if options.load.no_limits {
         stage = stage.with_overdraw(usize::MAX).with_texture_bytes(usize::MAX);
     }
-    let mut survey =
-        options.angle.survey(first.model.format == Format::Cocos, options.size.into())?;
-    frames.play("framing", start.clone(), &shown, &mut stage, |_, stage| {
+    let mut survey = options.angle.survey(usual_angles(scene), options.size.into())?;
+    frames.play("framing", moving(start.clone()), &shown, &mut stage, |_, stage| {
         survey.add(stage);
         Ok(())
     })?;
     stage.warnings().iter().for_each(|warning| output::report("warning", warning));
 
     let (cameras, ground) = survey.finish(frames.step)?;
+    let ground = scene.ground.map_or(ground, |profile| ground.with_profile(profile));
     let ground = (!options.no_ground).then_some(ground);
-    frames.play("drawing", start, &shown, &mut stage, |frame, stage| {
+    frames.play("drawing", moving(start), &shown, &mut stage, |frame, stage| {
         Ok(film.add(&stage.paint(&cameras[frame], ground)?, frames.step)?)
     })?;
     Ok(film.finish()?)
+}
+
+/// The camera's azimuth and elevation in degrees, unless they are given.
+fn usual_angles(scene: &Scene) -> [f32; 2] {
+    match scene.ground.map(|ground| ground.at(100.0).0) {
+        _ if scene.figures[0].model.format == Format::Cocos => [0.0, 0.0],
+        // From in front, the camera would be inside the hill.
+        Some(height) if height > 0.0 => [100.0, 16.0],
+        _ => [55.0, 16.0],
+    }
 }
 
 impl Frames {
@@ -119,7 +130,7 @@ impl Frames {
     fn play(
         self,
         task: &'static str,
-        mut crowd: Crowd,
+        (mut crowd, grounding): (Crowd, &Grounding),
         shown: &[Instance],
         stage: &mut Stage,
         mut see: impl FnMut(usize, &Stage) -> Result<()>,
@@ -128,7 +139,7 @@ impl Frames {
         for frame in progress(task, self.count) {
             stage.set(&[evaluator.plan(&crowd, View::of(shown))?])?;
             see(frame, stage)?;
-            crowd.advance(self.step)?;
+            grounding.advance(&mut crowd, self.step)?;
         }
         Ok(())
     }

@@ -1,13 +1,14 @@
 //! Spawning a scene's figures into a crowd.
 
 use anyhow::{Context, Result, bail};
+use cavalcade::draw::Profile;
 use cavalcade::{
     Affine, Armature, Axis, ClipId, Crowd, Evaluator, Format, Instance, Mount, Play, Poses, View,
 };
 use fastrand::Rng;
 use glam::Vec3;
 
-use super::{Figure, Model, Scene};
+use super::{Figure, Grounding, Model, Scene};
 
 const MOST_INSTANCES: usize = 10_000_000;
 
@@ -16,6 +17,7 @@ pub struct Cast<'a> {
     pub crowd: Crowd,
     /// Each copy of each figure, followed by what is mounted on it, depth first.
     pub actors: Vec<Actor<'a>>,
+    pub grounding: Grounding,
     blend: bool,
     random: Rng,
 }
@@ -25,8 +27,15 @@ pub struct Actor<'a> {
     pub model: &'a Model,
     /// The model's, or one that is nested in it.
     pub armature: &'a Armature,
-    /// If it is mounted: its offset, and whether it inherits scale.
-    pub mount: Option<(Affine, bool)>,
+    pub mount: Option<Seat>,
+}
+
+/// How an actor is mounted.
+#[derive(Clone, Copy)]
+pub struct Seat {
+    pub offset: Affine,
+    pub inherit_scale: bool,
+    pub upright: bool,
 }
 
 /// What a scene comes to, worked out without spawning it all.
@@ -40,7 +49,7 @@ impl Headcount {
     pub fn of(scene: &Scene) -> Result<Self> {
         let mut all = Self { instances: 0, matrices: 0 };
         for figure in &scene.figures {
-            let one = Cast::one(figure)?.crowd;
+            let one = Cast::one(figure, None)?.crowd;
             let matrices = Evaluator::new().plan(&one, View::all())?.output_len();
             all.instances = all.instances.saturating_add(figure.count.saturating_mul(one.len()));
             all.matrices = all.matrices.saturating_add(figure.count.saturating_mul(matrices));
@@ -54,31 +63,51 @@ impl Headcount {
 
 impl<'a> Cast<'a> {
     /// One copy of `figure`, at the start of its clip.
-    pub fn one(figure: &'a Figure) -> Result<Self> {
-        let mut cast = Self::empty(false);
-        cast.spawn(figure, figure.transform, 0)?;
+    pub fn one(figure: &'a Figure, ground: Option<Profile>) -> Result<Self> {
+        let mut cast = Self::empty(false, ground);
+        cast.stand(figure, figure.transform, 0)?;
+        cast.grounding.stand(&mut cast.crowd)?;
         Ok(cast)
     }
 
     /// Every copy of every figure. Those after the first spread over the ground at seeded random
     /// phases. With `blend`, everyone blends two clips.
     pub fn all(scene: &'a Scene, blend: bool) -> Result<Self> {
-        let (mut cast, instances) = (Self::empty(blend), Headcount::of(scene)?.instances);
+        let (mut cast, instances) =
+            (Self::empty(blend, scene.ground), Headcount::of(scene)?.instances);
         cast.crowd.reserve(instances);
         cast.actors.reserve_exact(instances);
         for figure in &scene.figures {
-            let first = Self::one(figure)?;
+            let first = Self::one(figure, None)?;
             let ranks = Ranks::new(figure, &first)?;
             for copy in 0..figure.count {
                 let shift = Affine::from_translation(ranks.place(copy, &mut cast.random).into());
-                cast.spawn(figure, shift * figure.transform, copy)?;
+                cast.stand(figure, shift * figure.transform, copy)?;
             }
         }
+        cast.grounding.stand(&mut cast.crowd)?;
         Ok(cast)
     }
 
-    fn empty(blend: bool) -> Self {
-        Self { crowd: Crowd::new(), actors: Vec::new(), blend, random: Rng::with_seed(1) }
+    fn empty(blend: bool, profile: Option<Profile>) -> Self {
+        let grounding = Grounding { profile, ..Grounding::default() };
+        Self {
+            crowd: Crowd::new(),
+            actors: Vec::new(),
+            grounding,
+            blend,
+            random: Rng::with_seed(1),
+        }
+    }
+
+    /// Spawns a figure that is not mounted.
+    fn stand(&mut self, figure: &'a Figure, placement: Affine, copy: usize) -> Result<()> {
+        let place = self.spawn(figure, placement, copy)?;
+        self.grounding.plants_feet |= figure.goals.plants_feet();
+        if self.grounding.profile.is_some() {
+            self.grounding.figures.push((self.actors[place].instance, placement.translation()[1]));
+        }
+        Ok(())
     }
 
     /// Returns its place among the actors.
@@ -87,6 +116,7 @@ impl<'a> Cast<'a> {
         let instance = self.crowd.spawn(&model.character, placement)?;
         self.enlist(Actor { instance, model, armature: &model.armature, mount: None })?;
         self.crowd.set_follows_root_motion(instance, figure.follows_root_motion)?;
+        figure.goals.give(&mut self.crowd, instance)?;
         if let Some((gait, pace)) = &figure.gait {
             let phase = if copy > 0 { self.random.f64() } else { 0.0 };
             self.crowd
@@ -103,8 +133,14 @@ impl<'a> Cast<'a> {
             let (offset, rider) =
                 (mounted.figure.transform, self.spawn(&mounted.figure, Affine::IDENTITY, copy)?);
             let mount = Mount::on(mounted.bone).offset(offset).inherit_scale(mounted.inherit_scale);
+            let mount = if mounted.upright { mount.upright() } else { mount };
             self.crowd.mount(self.actors[rider].instance, instance, mount)?;
-            self.actors[rider].mount = Some((offset, mounted.inherit_scale));
+            mounted.figure.goals.pin(&mut self.crowd, self.actors[rider].instance, instance)?;
+            self.actors[rider].mount = Some(Seat {
+                offset,
+                inherit_scale: mounted.inherit_scale,
+                upright: mounted.upright,
+            });
         }
         Ok(place)
     }
@@ -130,7 +166,7 @@ impl<'a> Cast<'a> {
                 instance,
                 model,
                 armature,
-                mount: Some((Affine::IDENTITY, true)),
+                mount: Some(Seat { offset: Affine::IDENTITY, inherit_scale: true, upright: false }),
             })?;
         }
         Ok(())

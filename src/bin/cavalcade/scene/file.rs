@@ -7,16 +7,19 @@ use cavalcade::Axis;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::ground::GroundEntry;
+
 /// The newest version of the format. A file that gives none is version 1.
 const VERSION: u32 = 1;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Document {
+pub struct Document {
     #[serde(rename = "version")]
     _version: Option<u32>,
+    pub ground: Option<Spanned<GroundEntry>>,
     #[serde(default)]
-    figure: Vec<Entry>,
+    pub figure: Vec<Entry>,
 }
 
 /// A `[[figure]]` or a `[[figure.mount]]`.
@@ -53,6 +56,13 @@ pub struct Entry {
     pub gait: Option<Vec<String>>,
     pub pace: Option<f64>,
 
+    #[serde(default)]
+    pub plant_feet: bool,
+    #[serde(default)]
+    pub feet: Vec<String>,
+    pub look_at: Option<Numbers<3>>,
+    pub head: Option<String>,
+
     pub translation: Option<Numbers<3>>,
     pub rotation: Option<Numbers<3>>,
     pub scale: Option<Numbers<3>>,
@@ -60,7 +70,20 @@ pub struct Entry {
     pub bone: Option<String>,
     pub inherit_scale: Option<bool>,
     #[serde(default)]
+    pub upright: bool,
+    #[serde(default)]
+    pub pin: Vec<Pin>,
+    #[serde(default)]
     pub mount: Vec<Entry>,
+}
+
+/// A `[[figure.mount.pin]]`.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pin {
+    pub bone: String,
+    pub to: String,
+    pub translation: Option<Numbers<3>>,
 }
 
 /// An up axis, as a scene or an option names it.
@@ -121,7 +144,7 @@ impl Text {
         format!("{}:{line}", self.name)
     }
 
-    pub fn figures(&self) -> Result<Vec<Entry>> {
+    pub fn document(&self) -> Result<Document> {
         #[derive(Deserialize)]
         struct Header {
             version: Option<u32>,
@@ -133,11 +156,11 @@ impl Text {
         if !(1..=VERSION).contains(&version) {
             bail!("{name}: it is a version {version} scene; this program reads version {VERSION}");
         }
-        let figures = self.parse::<Document>()?.figure;
-        if figures.is_empty() {
+        let document = self.parse::<Document>()?;
+        if document.figure.is_empty() {
             bail!("{name}: the scene has no figures; add a [[figure]] with a `file`");
         }
-        Ok(figures)
+        Ok(document)
     }
 
     fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T> {

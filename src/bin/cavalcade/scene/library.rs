@@ -151,6 +151,9 @@ impl Library {
             let bone_map = self.pairs_for(source, &recipe)?;
             retargeted.push((source.clone(), self.retarget(&mut armature, source, &bone_map)?));
         }
+        if !recipe.feet.is_empty() {
+            armature.set_feet(&Vec::from_iter(recipe.feet.iter().map(String::as_str)))?;
+        }
         let finds_up = recipe.edits.as_ref().is_some_and(Edits::finds_up);
         let up = if finds_up { armature.up_axis() } else { recipe.up.unwrap_or(files_up) };
         let findings = match &recipe.edits {

@@ -3,6 +3,8 @@
 mod cast;
 mod edits;
 mod file;
+mod goals;
+mod ground;
 mod library;
 mod model;
 
@@ -11,11 +13,14 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
-pub use cast::{Actor, Cast, Headcount};
-use cavalcade::{Affine, Axis, BoneId, ClipId, Gait, Transform};
+pub use cast::{Actor, Cast, Headcount, Seat};
+use cavalcade::draw::Profile;
+use cavalcade::{Affine, Axis, BoneId, Character, ClipId, Gait, Transform};
 use edits::Edits;
 pub use file::Up;
 use file::{Entry, Numbers, Text};
+use goals::Goals;
+pub use ground::Grounding;
 pub use library::{Library, LoadOptions, Looks};
 use model::Recipe;
 pub use model::{Model, Source};
@@ -27,6 +32,7 @@ const BUILT_IN: &str = include_str!("../../../../data/cavalry.toml");
 pub struct Scene {
     /// At least one.
     pub figures: Vec<Figure>,
+    pub ground: Option<Profile>,
 }
 
 pub struct Figure {
@@ -42,12 +48,14 @@ pub struct Figure {
     /// A figure's placement, or a mount's offset.
     pub transform: Affine,
     pub count: usize,
+    pub goals: Goals,
     pub mounts: Vec<Mounted>,
 }
 
 pub struct Mounted {
     pub bone: BoneId,
     pub inherit_scale: bool,
+    pub upright: bool,
     pub figure: Figure,
 }
 
@@ -73,10 +81,11 @@ impl Scene {
                 retarget: options.retarget.iter().map(file).collect(),
                 bone_map: BTreeMap::new(),
                 up: None,
+                feet: Vec::new(),
                 hide: Vec::new(),
                 edits: None,
             })?;
-            return Ok(Self { figures: vec![Figure::new(model)] });
+            return Ok(Self { figures: vec![Figure::new(model)], ground: None });
         }
         if armature.is_some() || !options.clips_from.is_empty() || !options.retarget.is_empty() {
             bail!(
@@ -88,8 +97,13 @@ impl Scene {
             None => Text::decode("cavalry.toml".into(), BUILT_IN.as_bytes())?,
         };
         let mut reader = Reader { library, folder: input.and_then(Path::parent), text: &text };
-        let figures = text.figures()?.into_iter().map(|entry| reader.figure(&entry, false));
-        Ok(Self { figures: figures.collect::<Result<_>>()? })
+        let document = text.document()?;
+        let ground = document
+            .ground
+            .map(|it| it.get_ref().profile().with_context(|| text.place(it.span().start)));
+        let ground = ground.transpose()?;
+        let figures = document.figure.iter().map(|entry| reader.figure(entry, None));
+        Ok(Self { figures: figures.collect::<Result<_>>()?, ground })
     }
 
     /// Has the figures play these clips, if there are any, in place of their own. Mounts keep
@@ -145,6 +159,7 @@ impl Figure {
             follows_root_motion: false,
             transform: Affine::IDENTITY,
             count: 1,
+            goals: Goals::default(),
             mounts: Vec::new(),
         }
     }
@@ -161,26 +176,38 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn figure(&mut self, entry: &Entry, mounted: bool) -> Result<Figure> {
+    fn figure(&mut self, entry: &Entry, host: Option<&Character>) -> Result<Figure> {
         let text = self.text;
         let line = |entry: &Entry| text.place(entry.file.span().start);
-        let mut figure = self.own_settings(entry, mounted).with_context(|| line(entry))?;
+        let mut figure = self.own_settings(entry, host).with_context(|| line(entry))?;
         for mount in &entry.mount {
             let name = mount.bone.as_ref().context("a mount needs a `bone`");
             let bone = name.and_then(|name| Ok(figure.model.character.bone(name)?));
             let bone = bone.with_context(|| line(mount))?;
             let inherit_scale = mount.inherit_scale.unwrap_or(true);
-            figure.mounts.push(Mounted { bone, inherit_scale, figure: self.figure(mount, true)? });
+            let rider = self.figure(mount, Some(&figure.model.character))?;
+            figure.mounts.push(Mounted {
+                bone,
+                inherit_scale,
+                upright: mount.upright,
+                figure: rider,
+            });
+            if mount.upright || !mount.pin.is_empty() {
+                Cast::one(&figure, None).with_context(|| line(mount))?;
+            }
         }
         Ok(figure)
     }
 
-    fn own_settings(&mut self, entry: &Entry, mounted: bool) -> Result<Figure> {
+    fn own_settings(&mut self, entry: &Entry, host: Option<&Character>) -> Result<Figure> {
+        let mounted = host.is_some();
         match entry.count {
             Some(_) if mounted => bail!("a mount takes no `count`; its figure does"),
             Some(0) => bail!("`count` must be at least 1"),
-            _ if !mounted && (entry.bone.is_some() || entry.inherit_scale.is_some()) => {
-                bail!("`bone` and `inherit_scale` belong in a [[figure.mount]]");
+            _ if !mounted
+                && (entry.bone.is_some() || entry.inherit_scale.is_some() || entry.upright) =>
+            {
+                bail!("`bone`, `inherit_scale` and `upright` belong in a [[figure.mount]]");
             }
             _ if entry.retarget.is_empty() && !entry.bone_map.is_empty() => {
                 bail!("`bone_map` needs `retarget`")
@@ -195,6 +222,7 @@ impl Reader<'_> {
             retarget: entry.retarget.iter().map(source).collect(),
             bone_map: entry.bone_map.clone(),
             up: entry.up.map(Axis::from),
+            feet: entry.feet.clone(),
             hide: entry.hide.clone(),
             edits: Edits::of(entry)?,
         })?;
@@ -204,21 +232,23 @@ impl Reader<'_> {
             entry.gait.as_ref().map(|_| Gait::new(&model.character, clips.clone())).transpose()?;
         let slowest = |gait: &Gait| gait.paces().find(|&pace| pace > 0.0).unwrap_or(0.0);
         let pace = entry.pace.or(gait.as_ref().map(slowest));
+        let follows_root_motion =
+            entry.root_motion.is_some() || entry.make_loop || entry.gait.is_some();
+        let goals = Goals::of(entry, &model.character, host, follows_root_motion)?;
         let plain = Figure::new(model);
         let figure = Figure {
             clips: if clips.is_empty() { plain.clips.clone() } else { clips },
             gait: gait.zip(pace),
             looping: entry.looping.unwrap_or(plain.looping),
             speed: entry.speed.unwrap_or(plain.speed),
-            follows_root_motion: entry.root_motion.is_some()
-                || entry.make_loop
-                || entry.gait.is_some(),
+            follows_root_motion,
+            goals,
             transform: transform(entry),
             count: entry.count.unwrap_or(plain.count),
             ..plain
         };
         // The library checks the numbers, and here its message can have a line.
-        Cast::one(&figure)?;
+        Cast::one(&figure, None)?;
         Ok(figure)
     }
 }

@@ -71,6 +71,7 @@ pub struct Recipe {
     pub retarget: Vec<Source>,
     pub bone_map: BTreeMap<String, String>,
     pub up: Option<Axis>,
+    pub feet: Vec<String>,
     pub hide: Vec<String>,
     pub edits: Option<Edits>,
 }

@@ -17,7 +17,11 @@
 //! # Ok::<(), cavalcade::Error>(())
 //! ```
 
+pub(crate) mod goals;
+
 use glam::{DAffine3, DMat3, DQuat, DVec3};
+use goals::Body;
+pub use goals::Goals;
 
 use crate::armature::{Side, lineage};
 use crate::error::ensure;
@@ -31,6 +35,7 @@ pub struct Figure<'a> {
     placement: Affine,
     base: Vec<Sample>,
     layers: Vec<Layer>,
+    goals: Goals,
     riders: Vec<(usize, bool, Figure<'a>)>,
 }
 
@@ -59,7 +64,14 @@ impl Sample {
 impl<'a> Figure<'a> {
     /// `armature` at rest. For a rider, `placement` is its offset from the mount bone.
     pub fn new(armature: &'a Armature, placement: Affine) -> Self {
-        Self { armature, placement, base: vec![], layers: vec![], riders: vec![] }
+        Self {
+            armature,
+            placement,
+            base: vec![],
+            layers: vec![],
+            goals: Goals::default(),
+            riders: vec![],
+        }
     }
 
     /// Sets the base pose to the weighted mean of `samples`.
@@ -95,6 +107,13 @@ impl<'a> Figure<'a> {
         self
     }
 
+    /// Corrects the pose, after all else, to meet the goals of an instance of the same armature. A
+    /// pin is left out unless the figure rides one that has its bone.
+    #[must_use]
+    pub fn with_goals(self, goals: Goals) -> Self {
+        Self { goals, ..self }
+    }
+
     /// Mounts `rider` on a bone.
     #[must_use]
     pub fn with_rider(mut self, bone: usize, inherit_scale: bool, rider: Self) -> Self {
@@ -106,27 +125,28 @@ impl<'a> Figure<'a> {
     /// y axis, z axis and translation.
     ///
     /// # Errors
-    /// If an index is out of range, or a time or weight is not finite.
+    /// If an index is out of range, a time or weight is not finite, or the goals are another armature's.
     pub fn pose(&self) -> Result<Vec<Vec<[f64; 12]>>> {
-        self.pose_on(DAffine3::IDENTITY)
+        self.pose_on(DAffine3::IDENTITY, &[])
     }
 
-    fn pose_on(&self, seat: DAffine3) -> Result<Vec<Vec<[f64; 12]>>> {
+    fn pose_on(&self, seat: DAffine3, host: &[DAffine3]) -> Result<Vec<Vec<[f64; 12]>>> {
         self.check()?;
         let bones = self.armature.bones();
         let placement = seat * self.placement.widen();
-        let locals: Vec<_> = (0..bones.len()).map(|bone| self.local(bone)).collect();
+        let mut locals: Vec<_> = (0..bones.len()).map(|bone| self.local(bone)).collect();
+        Body { bones, placement, locals: &mut locals }.meet(&self.goals, host);
         let chain = |bone| lineage(bones, bone).map(|bone| locals[bone]);
         let model = |bone| chain(bone).fold(DAffine3::IDENTITY, |below, up| up.matrix() * below);
 
-        let world = (0..bones.len()).map(|bone| (placement * model(bone)).to_cols_array());
-        let mut parts = vec![world.collect()];
+        let world = Vec::from_iter((0..bones.len()).map(|bone| placement * model(bone)));
+        let mut parts = vec![world.iter().map(DAffine3::to_cols_array).collect()];
         for &(bone, inherit_scale, ref rider) in &self.riders {
             let mut mount_bone = model(bone);
             if !inherit_scale {
                 mount_bone.matrix3 = rotation_alone(chain(bone));
             }
-            parts.extend(rider.pose_on(placement * mount_bone)?);
+            parts.extend(rider.pose_on(placement * mount_bone, &world)?);
         }
         Ok(parts)
     }
@@ -194,6 +214,11 @@ impl<'a> Figure<'a> {
             check_bone(bone).and(weights.iter().try_for_each(check_weight))
         };
         ensure!(self.placement.is_finite(), InvalidArgument, "a placement is not finite");
+        ensure!(
+            self.goals.fit(self.armature.bones()),
+            InvalidArgument,
+            "the goals are not for {name}"
+        );
         self.base.iter().try_for_each(check_sample)?;
         self.riders.iter().try_for_each(|&(bone, ..)| check_bone(bone))?;
         self.layers.iter().try_for_each(|layer| match layer {

@@ -1,0 +1,103 @@
+//! What inverse kinematics needs to know of a body and its clips, as plain data to be baked.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use glam::DVec3;
+
+use super::anatomy::{Anatomy, Name, stands};
+use super::study::Study;
+use crate::math::snapped;
+use crate::work::{Cost, Work};
+use crate::{Armature, Axis, Clip};
+
+/// The most that a bake spends on contacts that nobody has asked for: some 200 short clips' worth.
+const SEARCH: Cost = Cost(1 << 29);
+
+/// A figure that faces less than this many radians off an axis was made along it.
+const OFF_AXIS: f64 = 0.3;
+
+#[derive(Debug)]
+pub(crate) struct Physique {
+    pub up: Axis,
+    /// A unit vector at right angles to that.
+    pub forward: DVec3,
+    pub hips: usize,
+    pub head: Option<usize>,
+    /// The length that steps and speeds are judged by.
+    pub leg_length: f64,
+    /// A humanoid's arms and legs, each as its upper bone, lower bone and tip.
+    pub limbs: Vec<[usize; 3]>,
+    /// Each foot's bone, and its toes as a bone and a point in that.
+    pub feet: Vec<(usize, (usize, DVec3))>,
+}
+
+/// How one clip treads the ground.
+#[derive(Debug, Default)]
+pub(crate) struct Footfalls {
+    /// By a foot's bone. It is empty if they are not known.
+    pub contacts: BTreeMap<usize, Vec<Range<f64>>>,
+    /// The velocity that a clip in place stands for.
+    pub unseen_velocity: DVec3,
+}
+
+impl Armature {
+    /// Its physique, and the footfalls of each of its clips.
+    pub(crate) fn physique(&self) -> (Physique, Vec<Footfalls>) {
+        let study = Study::of(self).with_at_most(Work::of(1, SEARCH));
+        let anatomy = &study.anatomy;
+        let humanoid = anatomy.humanoid.as_ref();
+        let is_head = |&bone: &usize| {
+            let name = Name::read(&self.bones[bone].name);
+            name.flank.is_none() && name.has(&["head"]) && !name.is_helper()
+        };
+        let head = (humanoid.and_then(|it| it.neck.last().copied()))
+            .or_else(|| self.parents_first.iter().copied().find(is_head));
+        let arms = humanoid.iter().flat_map(|it| &it.arms);
+        let arms = arms.filter_map(|arm| Some([arm.upper, arm.lower, arm.hand?]));
+        let legs = humanoid.iter().flat_map(|it| &it.legs);
+        let physique = Physique {
+            up: anatomy.up,
+            forward: forward(self, anatomy, head),
+            hips: anatomy.hips,
+            head,
+            leg_length: anatomy.leg_length,
+            limbs: arms.chain(legs.map(|leg| [leg.upper, leg.lower, leg.foot])).collect(),
+            feet: anatomy.feet.iter().map(|foot| (foot.bone, foot.front().parts())).collect(),
+        };
+        (physique, self.clips.iter().map(|clip| footfalls(&study, clip)).collect())
+    }
+}
+
+/// As a humanoid's hips face, or from an animal's hips to its head, or the way that it goes.
+fn forward(armature: &Armature, anatomy: &Anatomy, head: Option<usize>) -> DVec3 {
+    let Anatomy { rest, humanoid, up, hips, leg_length, .. } = anatomy;
+    let level = |line: DVec3| snapped(up.point(up.ground(line), 0.0), OFF_AXIS).try_normalize();
+    let by_hips =
+        humanoid.as_ref().and_then(|it| level(it.leftwards(rest).cross(stands(it, rest)?)));
+    let by_head = || {
+        let line = rest[head?].translation - rest[*hips].translation;
+        level(line).filter(|_| up.ground(line).length() > leg_length / 2.0)
+    };
+    let by_travel = || {
+        let shifts =
+            armature.clips.iter().filter_map(|clip| Some(clip.motion.as_ref()?.lap().shift));
+        level(up.point(shifts.max_by(|a, b| a.length().total_cmp(&b.length()))?, 0.0))
+    };
+    let usual = if *up == Axis::Z { DVec3::NEG_Y } else { DVec3::Z };
+    by_hips.or_else(by_head).or_else(by_travel).unwrap_or(usual)
+}
+
+/// A clip that is too costly to search has only the contacts that were found for it before.
+fn footfalls(study: &Study<'_>, clip: &Clip) -> Footfalls {
+    if clip.additive || study.anatomy.feet.is_empty() {
+        return Footfalls::default();
+    }
+    let travel = clip.motion.is_none().then(|| study.travel(clip).ok()).flatten();
+    let contacts = match clip.contacts.is_empty() {
+        true => study.contacts(clip).unwrap_or_default(),
+        false => clip.contacts.clone(),
+    };
+    let in_place = travel.filter(|travel| travel.is_from_feet);
+    Footfalls { contacts, unseen_velocity: in_place.map_or(DVec3::ZERO, |it| it.velocity) }
+}

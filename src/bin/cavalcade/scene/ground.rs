@@ -1,0 +1,100 @@
+//! A scene's ground, and moving a crowd on over it.
+
+use anyhow::{Result, bail};
+use cavalcade::draw::Profile;
+use cavalcade::{Affine, Crowd, Instance};
+use serde::Deserialize;
+
+use super::file::Numbers;
+
+/// Feet are planted this many seconds apart, at most.
+const TICK: f64 = 1.0 / 60.0;
+
+/// Feet remember nothing for longer than this many ticks, so those before are taken in one.
+const MOST_TICKS: f64 = 1200.0;
+
+const STEEPEST_DEGREES: f64 = 80.0;
+
+/// A `[ground]`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GroundEntry {
+    steps: Option<Numbers<2>>,
+    slope: Option<f64>,
+}
+
+impl GroundEntry {
+    pub fn profile(self) -> Result<Profile> {
+        match (self.steps, self.slope.unwrap_or(0.0)) {
+            (Some(_), _) if self.slope.is_some() => {
+                bail!("the ground has `steps` or a `slope`, not both")
+            }
+            (Some(Numbers([rise, run])), _) => {
+                let [rise, run] = [rise as f32, run as f32];
+                let Ok(steps) = Profile::new(&[[run, 0.0], [run, rise]]) else {
+                    bail!(
+                        "`steps` is a rise of {rise} and a run of {run}; both must be finite, and the run above 0"
+                    );
+                };
+                Ok(steps.level_before_origin())
+            }
+            (None, degrees) if degrees.abs() <= STEEPEST_DEGREES => {
+                Ok(Profile::new(&[[1.0, degrees.to_radians().tan() as f32]])?)
+            }
+            (None, degrees) => {
+                bail!("the `slope` is {degrees}°; it must be within {STEEPEST_DEGREES}° of level")
+            }
+        }
+    }
+}
+
+/// Keeps a crowd's figures on the ground. With no profile they stay as they are placed, and their feet
+/// find a floor at 0.
+#[derive(Clone, Default)]
+pub struct Grounding {
+    pub(super) profile: Option<Profile>,
+    /// Each figure, and how far over the ground its scene puts it.
+    pub(super) figures: Vec<(Instance, f32)>,
+    pub(super) plants_feet: bool,
+}
+
+impl Grounding {
+    /// Advances by `seconds`, in ticks if any feet are planted.
+    pub fn advance(&self, crowd: &mut Crowd, seconds: f64) -> Result<()> {
+        if !(self.plants_feet && seconds > TICK && seconds.is_finite()) {
+            return self.tick(crowd, seconds);
+        }
+        let ticks = (seconds / TICK).ceil() - 1.0;
+        let skipped = (ticks - MOST_TICKS).max(0.0);
+        if skipped > 0.0 {
+            self.tick(crowd, skipped * TICK)?;
+        }
+        (0..(ticks - skipped) as u32).try_for_each(|_| self.tick(crowd, TICK))?;
+        self.tick(crowd, (seconds - ticks * TICK).clamp(0.0, TICK))
+    }
+
+    fn tick(&self, crowd: &mut Crowd, seconds: f64) -> Result<()> {
+        crowd.advance(seconds)?;
+        self.stand(crowd)
+    }
+
+    pub(super) fn stand(&self, crowd: &mut Crowd) -> Result<()> {
+        let ground = |z| self.profile.as_ref().map_or((0.0, [0.0, 1.0, 0.0]), |it| it.at(z));
+        for &(figure, clearance) in &self.figures {
+            let mut placement: [f32; 12] = crowd.placement(figure)?.into();
+            let [.., y, z] = &mut placement;
+            let height = ground(*z).0 + clearance;
+            // Setting a placement rounds it to `f32`, so that is done only where it must be.
+            if *y != height {
+                *y = height;
+                crowd.set_placement(figure, Affine::from(placement))?;
+            }
+        }
+        Ok(crowd.plant_feet(|probes| {
+            for probe in probes {
+                let (height, normal) = ground(probe.position()[2]);
+                probe.set_ground(height, normal);
+            }
+        })?)
+    }
+}

@@ -1,0 +1,119 @@
+//! How a rider sits on its host, and how it stands when it is set down.
+
+use glam::{DAffine3, DMat3};
+
+use super::{Crowd, Instance, checked};
+use crate::error::ensure;
+use crate::math::{roll, swing};
+use crate::rig::Seat;
+use crate::scalar::seat_at_rest;
+use crate::store::Index;
+use crate::{Affine, Axis, BoneId, Result};
+
+/// A figure that faces further up or down than has this cosine shows no heading.
+const LEVEL_ENOUGH: f64 = 0.3;
+
+/// Where a rider sits on its host. With column vectors, a bone of the rider is at
+///
+/// ```text
+/// host's placement · mount bone · offset · rider's bone
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub struct Mount {
+    pub(super) bone: BoneId,
+    offset: Affine,
+    pub(super) inherit_scale: bool,
+    fit: Fit,
+}
+
+/// What comes between the mount bone and the offset that was given.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fit {
+    Nothing,
+    Upright,
+    InPlace,
+}
+
+impl Mount {
+    /// On this bone of the host, with no offset.
+    pub fn on(bone: BoneId) -> Self {
+        Self { bone, offset: Affine::IDENTITY, inherit_scale: true, fit: Fit::Nothing }
+    }
+
+    /// Sets the rider's own transform, in the space of the mount bone.
+    pub fn offset(self, offset: impl Into<Affine>) -> Self {
+        Self { offset: offset.into(), ..self }
+    }
+
+    /// With `false`, takes the bone's position and rotation without its scale, its mirroring or
+    /// its ancestors'. Exporters often leave a scale of 100 on every bone. A scale in the host's
+    /// placement still applies.
+    pub fn inherit_scale(self, inherit_scale: bool) -> Self {
+        Self { inherit_scale, ..self }
+    }
+
+    /// Undoes the mount bone's own axes and scale: in the host's rest pose, the rider is at the bone
+    /// with the host's. An [`offset`](Self::offset) is then along the host's axes too.
+    pub fn upright(self) -> Self {
+        Self { fit: Fit::Upright, ..self }
+    }
+
+    /// Leaves the rider where it is in the world as it mounts, at its own size, in place of
+    /// [`upright`](Self::upright). An [`offset`](Self::offset) is then in the rider's own space.
+    pub fn in_place(self) -> Self {
+        Self { fit: Fit::InPlace, ..self }
+    }
+}
+
+impl Crowd {
+    /// [Dismounts](Self::dismount) an instance if it is mounted, and turns it about its origin to stand
+    /// along the world's `up` axis. It keeps its place, its size and its heading.
+    ///
+    /// # Errors
+    /// If the handle is stale.
+    pub fn set_down_upright(&mut self, instance: Instance, up: Axis) -> Result<()> {
+        let index = self.resolve(instance)?;
+        self.set_down(index);
+        let (physique, axes, up) =
+            (&self.baked(index).physique, self.placements[index].matrix3, up.vector());
+        let righted = swing(axes * physique.up.vector(), up);
+        let forward = (axes * physique.forward).normalize_or_zero();
+        let turn = match forward.reject_from_normalized(up).length() > LEVEL_ENOUGH {
+            true => roll(up, righted * forward, forward) * righted,
+            false => righted,
+        };
+        self.placements[index].matrix3 = DMat3::from_quat(turn) * axes;
+        Ok(())
+    }
+
+    /// What to keep as the offset of `rider` from a seat of `host`.
+    pub(super) fn offset_for(
+        &self,
+        rider: Index,
+        host: Index,
+        seat: Seat,
+        mount: &Mount,
+    ) -> Result<DAffine3> {
+        let given = checked("offset", mount.offset)?;
+        let fit = match mount.fit {
+            Fit::Nothing => return Ok(given),
+            Fit::Upright => {
+                DAffine3::from_mat3(seat_at_rest(self.baked(host), seat).matrix3.inverse())
+            }
+            Fit::InPlace => {
+                let posed = self.posed_now(host);
+                let seat = posed.placement * self.posed_animation(&posed).seat(seat);
+                seat.inverse() * self.world_placement(rider)
+            }
+        };
+        let offset = fit * given;
+        ensure!(
+            Affine::narrow(&offset).is_finite(),
+            InvalidArgument,
+            "bone \"{}\" or its host is scaled to nothing, which no offset can undo",
+            self.baked(host).bones[seat.bone as usize].name()
+        );
+        Ok(offset)
+    }
+}

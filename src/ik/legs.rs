@@ -1,0 +1,164 @@
+//! Finding the legs that a character stands on.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrayvec::ArrayVec;
+use glam::Vec3;
+
+use super::Limb;
+use super::tracks::Tracks;
+use crate::armature::lineage;
+use crate::character::Baked;
+use crate::error::ensure;
+use crate::playback::Tap;
+use crate::scalar::aligned_bone;
+use crate::solve::{LimbBones, MOST_LEGS};
+use crate::{Character, Result};
+
+/// In legs, the most that an ankle stands over its sole.
+const HIGHEST_ANKLE: f64 = 0.4;
+
+/// The legs of a character, ready to be [planted](crate::Crowd::plant_feet) on the ground. It is
+/// cheap to clone.
+///
+/// They end in the armature's [`feet`](crate::Armature::feet), which a humanoid needs no help to find.
+/// Making it follows each foot through every clip, so keep it.
+///
+/// ```
+/// use cavalcade::{Affine, Crowd, Legs};
+///
+/// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+/// let legs = Legs::new(&horse)?;
+/// let mut crowd = Crowd::new();
+/// let steed = crowd.spawn(&horse, Affine::IDENTITY)?;
+/// crowd.set_legs(steed, &legs)?;
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Legs {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) locks: bool,
+}
+
+/// Lengths and points are in model space.
+pub(crate) struct Shared {
+    pub character: u32,
+    /// The bone that carries every leg, and where it rests.
+    pub hips: u32,
+    pub(super) pivot: Vec3,
+    pub bones: ArrayVec<LimbBones, MOST_LEGS>,
+    pub(super) measures: ArrayVec<Measures, MOST_LEGS>,
+    pub(super) up: Vec3,
+    pub(super) forward: Vec3,
+    pub(super) leg_length: f32,
+    pub(super) tracks: Tracks,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Measures {
+    pub length: f32,
+    pub ankle_height: f32,
+    /// What a unit of height under this foot adds to the slope of the body.
+    pub leverage: f32,
+}
+
+impl Legs {
+    /// The legs of a character with from one to four feet.
+    ///
+    /// # Errors
+    /// If it has none or more, a foot does not hang from two bones of its own below the hips, or a
+    /// leg is no [`Limb`].
+    pub fn new(character: &Character) -> Result<Self> {
+        let character = &*character.0;
+        let physique = &character.physique;
+        let bones = limbs(character)?;
+        let is_above_all = |&bone: &usize| {
+            bones.iter().all(|leg| {
+                leg.upper as usize != bone && character.descends(leg.upper as usize, bone)
+            })
+        };
+        let hips = lineage(&character.bones, physique.hips).find(is_above_all);
+        let hips = hips.expect("each leg is below the hips");
+
+        let at =
+            |bone: u32| aligned_bone(character, Tap::at_rest(character), bone as usize).translation;
+        let mean_ahead = bones.iter().map(|leg| at(leg.tip).dot(physique.forward)).sum::<f64>()
+            / bones.len() as f64;
+        let ahead = |leg: &LimbBones| at(leg.tip).dot(physique.forward) - mean_ahead;
+        let spread: f64 = bones.iter().map(|leg| ahead(leg) * ahead(leg)).sum();
+        let pitches = bones.len() > 2 && spread > physique.leg_length * physique.leg_length / 10.0;
+        let measures = |leg: &LimbBones| Measures {
+            length: (at(leg.upper).distance(at(leg.lower)) + at(leg.lower).distance(at(leg.tip)))
+                as f32,
+            ankle_height: at(leg.tip)
+                .dot(physique.up.vector())
+                .min(physique.leg_length * HIGHEST_ANKLE)
+                .max(0.0) as f32,
+            // The slope of the line of least squares.
+            leverage: if pitches { (ahead(leg) / spread) as f32 } else { 0.0 },
+        };
+        let shared = Shared {
+            character: character.serial,
+            hips: hips as u32,
+            pivot: at(hips as u32).as_vec3(),
+            measures: bones.iter().map(measures).collect(),
+            up: physique.up.vector().as_vec3(),
+            forward: physique.forward.as_vec3(),
+            leg_length: physique.leg_length as f32,
+            tracks: Tracks::new(character, &bones)?,
+            bones,
+        };
+        Ok(Self { shared: Arc::new(shared), locks: true })
+    }
+
+    /// The same legs, with feet that slide wherever the placement takes them. They suit a moving
+    /// floor, or a walk that is played on the spot.
+    #[must_use]
+    pub fn without_locks(self) -> Self {
+        Self { locks: false, ..self }
+    }
+}
+
+impl fmt::Debug for Legs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Legs").field("feet", &self.shared.bones.len()).finish_non_exhaustive()
+    }
+}
+
+/// The limb of each foot. No two share a bone.
+fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MOST_LEGS>> {
+    let (physique, owner) = (&character.physique, &character.name);
+    let count = physique.feet.len();
+    ensure!(
+        (1..=MOST_LEGS).contains(&count),
+        Unsupported,
+        "{count} feet were found in {owner}, and from 1 to {MOST_LEGS} can be planted; name them \
+         with `Armature::set_feet`"
+    );
+    let name = |bone: usize| character.bones[bone].name();
+    let mut limbs = ArrayVec::new();
+    for &(foot, _) in &physique.feet {
+        let hangs_from_leg =
+            |&[_, shin, tip]: &[usize; 3]| tip != foot || character.descends(foot, shin);
+        ensure!(
+            character.descends(foot, physique.hips) && physique.limbs.iter().all(hangs_from_leg),
+            Unsupported,
+            "foot \"{}\" of {owner} hangs beside its leg, as in a rig that was made for IK, so bending \
+             the leg would not move it; export the rig with each foot below its shin",
+            name(foot)
+        );
+        let limb = Limb::of_tip(character, foot)?.bones;
+        let mut others = physique.feet.iter().map(|&(other, _)| other).chain([physique.hips]);
+        let carried = others.by_ref().filter(|&it| character.descends(it, limb.upper as usize));
+        ensure!(
+            carried.count() == 1,
+            InvalidHierarchy,
+            "foot \"{}\" of {owner} has no two bones of its own above it; name the ankles with \
+             `Armature::set_feet`",
+            name(foot)
+        );
+        limbs.push(limb);
+    }
+    Ok(limbs)
+}

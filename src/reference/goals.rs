@@ -1,0 +1,269 @@
+//! Inverse kinematics in whole matrices and true angles, with everything worked out afresh.
+
+use std::f64::consts::PI;
+
+use glam::{DAffine3, DMat3, DQuat, DVec3};
+
+use crate::Bone;
+use crate::armature::lineage;
+use crate::math::{Trs, roll, rotation_about, spread, swing, unit};
+
+/// What one instance stands on, looks at and reaches for, from [`Crowd::goals`](crate::Crowd::goals).
+///
+/// ```
+/// use cavalcade::reference::Figure;
+/// use cavalcade::{Affine, Crowd, Limb, Reach};
+///
+/// let armature = cavalcade::load("data/rider.glb")?;
+/// let knight = armature.bake()?;
+/// let hand = knight.bone("Hand.L")?;
+/// let mut crowd = Crowd::new();
+/// let sentry = crowd.spawn(&knight, Affine::IDENTITY)?;
+/// crowd.reach(sentry, &Limb::ending_in(&knight, hand)?, Reach::to([0.3, 1.5, 0.4]))?;
+///
+/// let parts = Figure::new(&armature, Affine::IDENTITY).with_goals(crowd.goals(sentry)?).pose()?;
+/// assert!((parts[0][hand.index()][10] - 1.5).abs() < 1e-6);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Goals {
+    pub(crate) stance: Option<Stance>,
+    pub(crate) gazes: Vec<Gaze>,
+    pub(crate) reaches: Vec<Reach>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Stance {
+    pub hips: usize,
+    pub shift: DVec3,
+    pub pitch: DQuat,
+    pub feet: Vec<Foot>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Foot {
+    pub limb: Limb,
+    pub shift: DVec3,
+    pub tilt: DQuat,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Limb {
+    pub bones: [usize; 3],
+    pub hinge: DVec3,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Gaze {
+    /// Each bone, with the share of the turn that it and those before it make.
+    pub links: Vec<(usize, f64)>,
+    pub up: DVec3,
+    pub forward: DVec3,
+    pub sight: DVec3,
+    pub near: f64,
+    pub limits: [f64; 2],
+    pub target: DVec3,
+    pub weight: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Reach {
+    pub limb: Limb,
+    pub point: DVec3,
+    pub hosts_bone: Option<usize>,
+    pub pole: DVec3,
+    pub weight: f64,
+    pub softness: f64,
+}
+
+impl Goals {
+    /// Whether each goal's bones are a chain of `bones`.
+    pub(super) fn fit(&self, bones: &[Bone]) -> bool {
+        let is_chain = |chain: &[usize]| {
+            let is_below = |pair: &[usize]| lineage(bones, pair[1]).skip(1).any(|it| it == pair[0]);
+            chain.iter().all(|&bone| bone < bones.len()) && chain.windows(2).all(is_below)
+        };
+        let mut legs =
+            self.stance.iter().flat_map(|it| it.feet.iter().map(|foot| (it.hips, foot.limb.bones)));
+        legs.all(|(hips, [upper, lower, tip])| is_chain(&[hips, upper, lower, tip]))
+            && self
+                .gazes
+                .iter()
+                .all(|gaze| is_chain(&Vec::from_iter(gaze.links.iter().map(|it| it.0))))
+            && self.reaches.iter().all(|reach| is_chain(&reach.limb.bones))
+    }
+}
+
+/// A figure's local poses, as they are corrected.
+pub(super) struct Body<'a> {
+    pub bones: &'a [Bone],
+    pub placement: DAffine3,
+    pub locals: &'a mut [Trs],
+}
+
+impl Body<'_> {
+    /// `host` has the bones of the figure that it rides, in the world.
+    pub fn meet(&mut self, goals: &Goals, host: &[DAffine3]) {
+        goals.stance.iter().for_each(|stance| self.stand(stance));
+        goals.gazes.iter().for_each(|gaze| self.look(gaze));
+        for reach in &goals.reaches {
+            let space = reach.hosts_bone.map_or(Some(&DAffine3::IDENTITY), |bone| host.get(bone));
+            if let Some(space) = space {
+                let pole = self.placement.transform_vector3(reach.pole);
+                self.reach(
+                    &reach.limb,
+                    space.transform_point3(reach.point),
+                    pole,
+                    reach.softness,
+                    reach.weight,
+                );
+            }
+        }
+    }
+
+    fn world(&self, bone: Option<usize>) -> DAffine3 {
+        let chain = bone.into_iter().flat_map(|bone| lineage(self.bones, bone));
+        self.placement
+            * chain.fold(DAffine3::IDENTITY, |below, up| self.locals[up].matrix() * below)
+    }
+
+    /// `bone` in the space of the parent of `top`, which is it or an ancestor.
+    fn within(&self, top: usize, bone: Option<usize>) -> DAffine3 {
+        let above = self.bones[top].parent;
+        let chain = bone
+            .into_iter()
+            .flat_map(|bone| lineage(self.bones, bone))
+            .take_while(|&it| Some(it) != above);
+        chain.fold(DAffine3::IDENTITY, |below, up| self.locals[up].matrix() * below)
+    }
+
+    /// Turns `bone` by `turn`, which is in the space of the parent of `top`.
+    fn turn(&mut self, top: usize, bone: usize, turn: DQuat) {
+        let turn = seen_within(self.within(top, self.bones[bone].parent).matrix3, turn);
+        if turn.is_finite() {
+            self.locals[bone].rotation = turn * self.locals[bone].rotation;
+        }
+    }
+
+    fn stand(&mut self, Stance { hips, shift, pitch, feet }: &Stance) {
+        let ankles = Vec::from_iter(
+            feet.iter().map(|foot| self.world(Some(foot.limb.bones[2])).translation),
+        );
+        let above = self.world(self.bones[*hips].parent).matrix3;
+        let shift = above.inverse() * *shift;
+        if !shift.is_finite() {
+            return;
+        }
+        self.locals[*hips].translation += shift;
+        self.turn(*hips, *hips, seen_within(above, *pitch));
+
+        for (foot, ankle) in feet.iter().zip(ankles) {
+            let [upper, _, tip] = foot.limb.bones;
+            let bent = self.reach(&foot.limb, ankle + foot.shift, DVec3::ZERO, 0.04, 1.0);
+            let space = self.world(self.bones[upper].parent).matrix3;
+            self.turn(
+                upper,
+                tip,
+                seen_within(space, unit(foot.tilt) * pitch.conjugate()) * bent.conjugate(),
+            );
+        }
+    }
+
+    /// Returns how the tip was turned, in the space of the upper bone's parent.
+    fn reach(
+        &mut self,
+        limb: &Limb,
+        target: DVec3,
+        pole: DVec3,
+        softness: f64,
+        weight: f64,
+    ) -> DQuat {
+        let [upper, lower, _] = limb.bones;
+        let into_limb = self.world(self.bones[upper].parent).inverse();
+        let [root, middle, end] = limb.bones.map(|bone| self.within(upper, Some(bone)));
+        let line = into_limb.transform_point3(target) - root.translation;
+        let (first, second) =
+            (middle.translation - root.translation, end.translation - middle.translation);
+        let hinge = (root.matrix3.inverse().transpose() * limb.hinge * root.matrix3.determinant())
+            .normalize_or_zero();
+        if !line.is_finite() {
+            return DQuat::IDENTITY;
+        }
+
+        let length = first.length() + second.length();
+        let onset = (length * (1.0 - softness)).max((first + second).length());
+        let distance = match line.length() - onset {
+            beyond if beyond > 0.0 => {
+                length - (length - onset) * libm::pow(4.0 / (4.0 + beyond / (length - onset)), 4.0)
+            }
+            _ => line.length(),
+        };
+        let [a, b] = [first, second].map(|half| half.reject_from_normalized(hinge));
+        let flat_squared = distance * distance - libm::pow((first + second).dot(hinge), 2.0);
+        let cosine = (flat_squared - a.length_squared() - b.length_squared())
+            / (2.0 * a.length() * b.length());
+        let bend = libm::atan2(a.cross(b).dot(hinge), a.dot(b));
+        let fold = rotation_about(hinge, libm::acos(cosine.clamp(-1.0, 1.0)) - bend);
+
+        let folded = first + fold * second;
+        let aim = if spread(folded, line) > PI - 1e-4 {
+            rotation_about(hinge, PI)
+        } else {
+            swing(folded, line)
+        };
+        let pole = into_limb.transform_vector3(pole);
+        let clearness = (libm::sin(spread(pole, line)) / 0.1).min(1.0);
+        let aim = share(roll(line, line.cross(aim * hinge), pole), clearness) * aim;
+
+        let [fold, aim] = [fold, aim].map(|turn| share(turn, weight));
+        self.turn(upper, lower, fold);
+        self.turn(upper, upper, aim);
+        aim * fold
+    }
+
+    fn look(&mut self, gaze: &Gaze) {
+        let (top, head) = (gaze.links[0].0, gaze.links[gaze.links.len() - 1].0);
+        let target = self.world(self.bones[top].parent).inverse().transform_point3(gaze.target);
+        let frame = DMat3::from_cols(gaze.up.cross(gaze.forward), gaze.up, gaze.forward);
+        let bearing = |line: DVec3| {
+            let DVec3 { x, y, z } = frame.transpose() * line;
+            [libm::atan2(x, z), libm::atan2(y, libm::hypot(x, z))]
+        };
+        let sight = self.within(top, Some(head)).transform_vector3(gaze.sight);
+        let ([yaw, pitch], nodding_axis) =
+            (bearing(sight), sight.cross(gaze.up).normalize_or_zero());
+
+        let first_line = target - self.within(top, Some(head)).translation;
+        let mut so_far = DQuat::IDENTITY;
+        for &(bone, share) in &gaze.links {
+            let line = if bone == head {
+                target - self.within(top, Some(head)).translation
+            } else {
+                first_line
+            };
+            let [wanted_yaw, wanted_pitch] = bearing(line);
+            let levelness = (libm::cos(wanted_pitch) / 0.15).min(1.0);
+            let behind = ((wanted_yaw.abs() - 2.1) / 0.9).clamp(0.0, 1.0);
+            let share = share * gaze.weight * (line.length() / gaze.near).min(1.0);
+            let [most_yaw, most_pitch] = gaze.limits;
+            let yaw = (wanted_yaw.clamp(-most_yaw, most_yaw) - yaw) * (1.0 - behind) * levelness;
+            let pitch =
+                (wanted_pitch.clamp(-most_pitch, most_pitch) - pitch) * (1.0 - behind * levelness);
+            let whole =
+                rotation_about(gaze.up, yaw * share) * rotation_about(nodding_axis, pitch * share);
+            self.turn(top, bone, whole * so_far.conjugate());
+            so_far = whole;
+        }
+    }
+}
+
+/// A turn by the same angle about the same line, within a space that may be scaled or mirrored.
+fn seen_within(space: DMat3, turn: DQuat) -> DQuat {
+    let axis = (space.inverse() * turn.xyz() * space.determinant()).normalize_or_zero();
+    unit(DQuat::from_vec4((axis * turn.xyz().length()).extend(turn.w)))
+}
+
+/// A normalised lerp from no turn, the short way.
+fn share(turn: DQuat, share: f64) -> DQuat {
+    unit(DQuat::IDENTITY * (1.0 - share) + turn * share.copysign(turn.w))
+}

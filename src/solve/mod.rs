@@ -1,0 +1,89 @@
+//! Inverse kinematics, written once for any kind of number.
+//!
+//! The kernel runs it on a block's lanes, and the scalar evaluator on one `f64`. So nothing here
+//! branches on a number, and everything is `#[inline(always)]`.
+//!
+//! Points are measured from the placement's origin, along the world's axes. Each solver works in the
+//! space of its first bone's parent, which makes it exact under any ancestors that have an inverse.
+
+mod algebra;
+mod gaze;
+mod limb;
+mod real;
+mod stance;
+
+pub(crate) use algebra::{Matrix, Quat, Vector};
+pub(crate) use gaze::{GazeGoal, MOST_NECK_BONES, Neck, look};
+pub(crate) use limb::{LimbBones, ReachGoal, reach};
+pub(crate) use real::Real;
+pub(crate) use stance::{FootGoal, MOST_LEGS, StanceGoal, stand};
+
+/// A local pose that can be corrected. The solvers call these from many places, so the kernel makes
+/// the long ones functions of their own.
+pub(crate) trait Pose {
+    type Number: Real;
+
+    fn parent(&self, bone: u32) -> Option<u32>;
+
+    /// The placement, without its translation.
+    fn placement(&self) -> Matrix<Self::Number>;
+
+    fn local(&self, bone: u32) -> Matrix<Self::Number>;
+
+    /// It must call [`multiply_down`].
+    fn below(
+        &self,
+        matrix_of_top: &Matrix<Self::Number>,
+        top: Option<u32>,
+        bone: u32,
+    ) -> Matrix<Self::Number>;
+
+    /// Turns a bone within its parent by a unit quaternion, wherever `applies` is above zero.
+    fn turn(&mut self, bone: u32, turn: Quat<Self::Number>, applies: Self::Number);
+
+    /// Moves a bone within its parent, wherever `applies` is above zero.
+    fn shift(&mut self, bone: u32, shift: Vector<Self::Number>, applies: Self::Number);
+}
+
+/// The matrix of a bone, in the space of the placement's axes.
+#[inline(always)]
+pub(crate) fn placed<P: Pose>(pose: &P, bone: Option<u32>) -> Matrix<P::Number> {
+    descend(pose, pose.placement(), None, bone)
+}
+
+/// The matrix of `bone`, given that of `top`, which is it or an ancestor. `None` is above a root.
+#[inline(always)]
+fn descend<P: Pose>(
+    pose: &P,
+    matrix_of_top: Matrix<P::Number>,
+    top: Option<u32>,
+    bone: Option<u32>,
+) -> Matrix<P::Number> {
+    match bone.filter(|_| bone != top) {
+        Some(bone) => pose.below(&matrix_of_top, top, bone),
+        None => matrix_of_top,
+    }
+}
+
+/// The same, for a bone that is below `top`.
+#[inline(always)]
+pub(crate) fn multiply_down<P: Pose>(
+    pose: &P,
+    matrix_of_top: &Matrix<P::Number>,
+    top: Option<u32>,
+    mut bone: u32,
+) -> Matrix<P::Number> {
+    let mut product = pose.local(bone);
+    while let Some(parent) = pose.parent(bone).filter(|&parent| Some(parent) != top) {
+        product = pose.local(parent) * product;
+        bone = parent;
+    }
+    *matrix_of_top * product
+}
+
+/// Turns a bone by a quaternion of any length. A singular parent gives NaN, and is left alone.
+#[inline(always)]
+fn turn<P: Pose>(pose: &mut P, bone: u32, turn: Quat<P::Number>, weight: P::Number) {
+    let unit = turn.unit();
+    pose.turn(bone, unit, weight * unit.dot(unit));
+}

@@ -1,0 +1,149 @@
+//! Real bodies on stairs, and on the paths of real pedestrians.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use cavalcade::{Legs, Mount};
+use glam::Vec3Swizzles;
+
+use crate::feet::{UP, stairs, tick, with_legs};
+use crate::*;
+
+const GAIT: [&str; 3] = ["Idle_Loop", "Walk_Loop", "Jog_Fwd_Loop"];
+const SOLES: [&str; 4] = ["DEF-foot.L", "DEF-toe.L", "DEF-foot.R", "DEF-toe.R"];
+
+static HUMANOID: LazyLock<Character> = LazyLock::new(|| {
+    let mut armature =
+        with_gait(corpus("gltf/AnimationLibrary_Godot_Standard.gltf").to_str().unwrap(), &GAIT);
+    armature.retain_clips(|clip| GAIT.contains(&clip.name()));
+    armature.bake().unwrap()
+});
+
+fn corpus(file: &str) -> PathBuf {
+    Path::new(&std::env::var_os("CAVALCADE_CORPUS").unwrap()).join(file)
+}
+
+/// Where each of the soles is, with its height over where it stands at rest.
+fn soles(solo: &Solo) -> [Vec3; 4] {
+    static REST: LazyLock<[f32; 4]> =
+        LazyLock::new(|| SOLES.map(|it| Solo::new(&HUMANOID, Affine::IDENTITY).at(it).y));
+    let at = |name| {
+        Vec3::from(solo.crowd.bone(solo.who, HUMANOID.bone(name).unwrap()).unwrap().translation())
+    };
+    std::array::from_fn(|sole| at(SOLES[sole]) - Vec3::Y * REST[sole])
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn the_humanoid_walks_up_steps_and_a_slope() {
+    let slope = |z: f32| (z * 0.3249, [0.0, 1.0, -0.3249]);
+    for ground in [stairs, slope] {
+        let mut solo = with_legs(Solo::going(&HUMANOID, &["Walk_Loop"], 1.06));
+        let (mut lowest, mut knees) = (Vec::new(), Vec::new());
+        let halves = |it: &Solo| {
+            [it.at("DEF-shin.L") - it.at("DEF-thigh.L"), it.at("DEF-foot.L") - it.at("DEF-shin.L")]
+        };
+        let lengths = halves(&solo).map(Vec3::length);
+        for _ in 0..600 {
+            tick(&mut solo, ground);
+            lowest.push(
+                soles(&solo)
+                    .map(|it| it.y - ground(it.z).0)
+                    .into_iter()
+                    .fold(f32::INFINITY, f32::min),
+            );
+            let [thigh, shin] = halves(&solo);
+            assert_near(thigh.length(), lengths[0], 1e-4);
+            assert_near(shin.length(), lengths[1], 1e-4);
+            knees.push(thigh.angle_between(shin).to_degrees());
+        }
+        let share =
+            |holds: fn(f32) -> bool| lowest.iter().filter(|&&it| holds(it)).count() as f32 / 600.0;
+        let (clear, down) = (share(|it| it > -0.025), share(|it| it < 0.025));
+        let fastest_knee = knees.windows(2).map(|it| (it[1] - it[0]).abs()).fold(0.0, f32::max);
+        println!("clear in {clear}, down in {down}, a knee turns by {fastest_knee}° in a frame");
+        // On level ground the clip's own knee turns by 7.5°.
+        assert!(clear >= 0.95 && down >= 0.9 && fastest_knee < 15.0);
+    }
+}
+
+/// Walks the people of a recording. Returns the mean speeds of their planted feet and of them.
+fn replay(file: &str, frames_a_second: f32, unit: f32, legs: &Legs) -> [f32; 2] {
+    let mut paths = BTreeMap::<u32, Vec<Vec3>>::new();
+    let text = std::fs::read_to_string(corpus(file)).unwrap();
+    for row in text.lines().filter(|row| !row.starts_with('#') && !row.is_empty()) {
+        let numbers = Vec::from_iter(row.split_whitespace().map(|it| it.parse::<f32>().unwrap()));
+        paths
+            .entry(numbers[0] as u32)
+            .or_default()
+            .push(Vec3::new(numbers[2], 0.0, -numbers[3]) * unit);
+    }
+    let (mut slides, mut speeds) = (Vec::new(), Vec::new());
+    let seconds = f64::from(frames_a_second.recip());
+    for path in paths.values() {
+        let mut solo = Solo::going(&HUMANOID, &GAIT, 0.0);
+        solo.crowd.set_legs(solo.who, legs).unwrap();
+        let seen = Vec::from_iter(path.iter().map(|&position| {
+            solo.crowd.walk_to(&[solo.who], &[position.into()], None, seconds).unwrap();
+            solo.crowd.advance(seconds).unwrap();
+            solo.crowd
+                .plant_feet(|probes| probes.iter_mut().for_each(|it| it.set_ground(0.0, UP)))
+                .unwrap();
+            soles(&solo)
+        }));
+        for (feet, places) in seen.windows(2).zip(path.windows(2)).skip(2) {
+            speeds.push(places[0].distance(places[1]) * frames_a_second);
+            // A foot that is on the floor stands on its heel or on its toes.
+            for foot in [[0, 1], [2, 3]] {
+                let down =
+                    foot.into_iter().filter(|&sole| feet[0][sole].y.max(feet[1][sole].y) < 0.005);
+                let moves = down
+                    .map(|sole| (feet[1][sole] - feet[0][sole]).xz().length() * frames_a_second);
+                slides.extend(moves.reduce(f32::min));
+            }
+        }
+    }
+    [slides, speeds].map(|all| all.iter().sum::<f32>() / all.len() as f32)
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn planted_feet_hardly_slide_in_a_corridor() {
+    let [slide, speed] =
+        replay("trajectories/uo-050-180-180.txt", 16.0, 0.01, &Legs::new(&HUMANOID).unwrap());
+    println!("corridor: feet slide at {slide} m/s, and people go at {speed}");
+    assert!(slide < 0.1 * speed);
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn locks_lessen_the_slide_in_a_queue_at_a_bottleneck() {
+    let legs = Legs::new(&HUMANOID).unwrap();
+    let [[locked, speed], [free, _]] = [legs.clone(), legs.without_locks()]
+        .map(|legs| replay("trajectories/040_c_56_h-.txt", 25.0, 1.0, &legs));
+    println!(
+        "bottleneck: feet slide at {locked} m/s, or {free} with no locks, and people go at {speed}"
+    );
+    assert!(locked < 0.75 * free);
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_horse_that_was_rigged_for_ik_is_told_why_its_feet_cannot_be_planted() {
+    let horse = cavalcade::load(corpus("gltf/Horse.glb")).unwrap().bake().unwrap();
+    assert_error(Legs::new(&horse), ErrorKind::Unsupported, "hangs beside its leg");
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn the_knight_sits_on_the_horse_with_no_numbers() {
+    let [horse, knight] = ["gltf/Horse.glb", "gltf/Knight.glb"]
+        .map(|it| cavalcade::load(corpus(it)).unwrap().bake().unwrap());
+    let mut solo = Solo::new(&knight, Affine::IDENTITY);
+    let steed = solo.crowd.spawn(&horse, Affine::IDENTITY).unwrap();
+    let (torso, head) = (Mount::on(horse.bone("Torso").unwrap()), solo.bone("head"));
+    solo.crowd.mount(solo.who, steed, torso.inherit_scale(false).in_place()).unwrap();
+    assert!(solo.bone("head").abs_diff_eq(head, 1e-4));
+    solo.crowd.mount(solo.who, steed, torso.upright()).unwrap();
+    assert!(solo.bone("head").matrix3.abs_diff_eq(head.matrix3, 1e-4));
+}

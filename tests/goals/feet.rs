@@ -1,0 +1,304 @@
+use cavalcade::{Legs, Mount, Transform};
+use glam::{Quat, Vec3Swizzles};
+
+use crate::*;
+
+pub const UP: [f32; 3] = [0.0, 1.0, 0.0];
+
+pub fn stairs(z: f32) -> (f32, [f32; 3]) {
+    (0.17 * (z / 0.3).floor().max(0.0), UP)
+}
+
+pub fn with_legs(mut solo: Solo) -> Solo {
+    let legs = Legs::new(solo.crowd.character(solo.who).unwrap()).unwrap();
+    solo.crowd.set_legs(solo.who, &legs).unwrap();
+    solo
+}
+
+fn plant(solo: &mut Solo, ground: impl Fn(Vec3) -> Option<(f32, [f32; 3])>) {
+    let answer = |probes: &mut [cavalcade::Probe]| {
+        for probe in probes {
+            ground(probe.position().into())
+                .into_iter()
+                .for_each(|(height, normal)| probe.set_ground(height, normal));
+        }
+    };
+    solo.crowd.plant_feet(answer).unwrap();
+}
+
+/// Advances, puts the placement on ground that varies along z, and plants the feet.
+pub fn tick(solo: &mut Solo, ground: impl Fn(f32) -> (f32, [f32; 3])) {
+    solo.crowd.advance(TICK).unwrap();
+    let mut placement = Affine3A::from(solo.crowd.placement(solo.who).unwrap());
+    placement.translation.y = ground(placement.translation.z).0;
+    solo.crowd.set_placement(solo.who, placement).unwrap();
+    plant(solo, |point| Some(ground(point.z)));
+}
+
+fn sentry() -> Solo {
+    with_legs(Solo::new(&KNIGHT, Affine::IDENTITY))
+}
+
+/// Moves the placement along x, in a tick on level ground.
+fn move_to(solo: &mut Solo, x: f32) {
+    solo.crowd.set_placement(solo.who, Affine::from_translation([x, 0.0, 0.0])).unwrap();
+    tick(solo, |_| (0.0, UP));
+}
+
+#[test]
+fn each_foot_goes_to_its_ground_and_the_hips_to_the_lower() {
+    let mut solo = sentry();
+    plant(&mut solo, |point| Some((if point.x > 0.0 { 0.1 } else { -0.2 }, UP)));
+    assert_at(solo.at("Hips"), [0.0, 0.78, 0.0], 1e-4);
+    assert_at(solo.at("Foot.L"), [0.1, 0.19, 0.0], 1e-4);
+    assert_at(solo.at("Foot.R"), [-0.1, -0.11, 0.0], 1e-4);
+    assert!(
+        solo.at("Shin.L").z > 0.25
+            && solo.bone("Foot.L").matrix3.abs_diff_eq(Default::default(), 1e-4)
+    );
+}
+
+#[test]
+fn a_foot_lies_flat_on_a_slope_whichever_way_is_up() {
+    let (slope, flat) = (30_f32.to_radians().tan(), Quat::from_rotation_x(-30_f32.to_radians()));
+    for (world, scale) in [
+        (Quat::IDENTITY, 1.0),
+        (Quat::from_rotation_x(std::f32::consts::FRAC_PI_2), 100.0),
+        (Quat::from_rotation_z(-std::f32::consts::FRAC_PI_2), 1.0),
+    ] {
+        let placement = Transform::IDENTITY.with_rotation(world.into()).with_scale([scale; 3]);
+        let mut solo = with_legs(Solo::new(&KNIGHT, placement));
+        plant(&mut solo, |point| {
+            Some(((world.inverse() * point).z * slope, (world * flat * Vec3::Y).into()))
+        });
+        assert_at(
+            world.inverse() * solo.at("Foot.L") / scale,
+            [0.1, 0.09 / 30_f32.to_radians().cos(), 0.0],
+            1e-4,
+        );
+        assert_at(solo.bone("Foot.L").y_axis / scale, world * flat * Vec3::Y, 1e-4);
+    }
+}
+
+#[test]
+fn a_foot_with_no_ground_in_reach_stays_as_it_is_animated() {
+    for ground in [None, Some((-5.0, UP)), Some((0.3, [0.0; 3]))] {
+        let mut solo = sentry();
+        plant(&mut solo, |_| ground);
+        assert_at(solo.at("Foot.L"), [0.1, 0.09, 0.0], 1e-5);
+        assert_at(solo.at("Shin.L"), [0.1, 0.51, 0.025], 1e-3);
+    }
+}
+
+#[test]
+fn with_no_ground_feet_go_wherever_the_placement_does() {
+    let mut solo = sentry();
+    for step in 0..30 {
+        let place = Vec3::new(0.03, 0.1, 0.0) * step as f32;
+        solo.crowd.set_placement(solo.who, Affine::from_translation(place.into())).unwrap();
+        solo.crowd.advance(TICK).unwrap();
+        plant(&mut solo, |_| None);
+        assert_at(
+            solo.at("Foot.L") - place,
+            [0.1, 0.09, 0.0],
+            if step < 20 { 0.031 } else { 1e-4 },
+        );
+    }
+}
+
+#[test]
+fn a_runner_or_a_galloper_does_not_sink_into_a_hill() {
+    let hill = |z: f32| (z * 0.45, [0.0, 1.0, -0.45]);
+    for (character, clip, pace, foot, ankle) in
+        [(&KNIGHT, "Run", 5.5, "Foot.L", 0.09), (&HORSE, "Gallop", 8.0, "ForeHoof.L", 0.17)]
+    {
+        for ground in [stairs, hill] {
+            let mut solo = with_legs(Solo::going(character, &[clip], pace));
+            let clearances = Vec::from_iter((0..300).map(|_| {
+                tick(&mut solo, ground);
+                solo.at(foot).y - ground(solo.at(foot).z).0 - ankle
+            }));
+            let sunk = clearances.iter().filter(|&&it| it < -0.025).count();
+            assert!(
+                sunk < clearances.len() / 5 && clearances.iter().all(|&it| it > -0.25),
+                "{clip}: {sunk} frames"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_locked_foot_is_held_until_it_strays_and_then_steps_in_turn() {
+    let mut solo = sentry();
+    move_to(&mut solo, 0.0);
+    move_to(&mut solo, 0.15);
+    assert_at(solo.at("Foot.L"), [0.1, 0.09, 0.0], 2e-3);
+    assert!(solo.at("Hips").y < 0.975, "the hips drop to keep the feet in reach");
+
+    let mut heights = Vec::new();
+    for _ in 0..45 {
+        move_to(&mut solo, 0.25);
+        heights.push(["Foot.L", "Foot.R"].map(|foot| solo.at(foot).y - 0.09));
+    }
+    assert!(heights.iter().all(|[left, right]| left.min(*right) < 3e-3));
+    assert!([0, 1].iter().all(|&foot| heights.iter().any(|it| it[foot] > 0.04)));
+    assert_at(solo.at("Foot.L"), [0.35, 0.09, 0.0], 1e-3);
+    assert_at(solo.at("Foot.R"), [0.15, 0.09, 0.0], 1e-3);
+}
+
+#[test]
+fn feet_start_afresh_after_a_teleport_or_a_ride_and_never_lock_if_told_not_to() {
+    let mut solo = sentry();
+    move_to(&mut solo, 0.0);
+    let mut unlocked = solo.clone();
+    let mut rider = solo.clone();
+    move_to(&mut solo, 50.0);
+    assert_at(solo.at("Foot.L"), [50.1, 0.09, 0.0], 1e-4);
+
+    unlocked.crowd.set_legs(solo.who, &Legs::new(&KNIGHT).unwrap().without_locks()).unwrap();
+    for x in [0.0, 0.15] {
+        move_to(&mut unlocked, x);
+    }
+    assert_at(unlocked.at("Foot.L"), [0.25, 0.09, 0.0], 1e-4);
+
+    move_to(&mut rider, 0.15);
+    let steed = rider.crowd.spawn(&HORSE, Affine::IDENTITY).unwrap();
+    rider
+        .crowd
+        .mount(rider.who, steed, Mount::on(HORSE.bone("Saddle").unwrap()).in_place())
+        .unwrap();
+    rider.crowd.plant_feet(|probes| assert!(probes.is_empty())).unwrap();
+    rider.crowd.dismount(rider.who).unwrap();
+    assert_at(rider.at("Foot.L"), [0.25, 0.09, 0.0], 1e-4);
+}
+
+#[test]
+fn a_walker_who_is_moved_too_fast_does_not_slide() {
+    let slide = |solo: &mut Solo| {
+        solo.crowd.set_follows_root_motion(solo.who, false).unwrap();
+        let path = Vec::from_iter((0..240).map(|step| {
+            solo.crowd
+                .set_placement(
+                    solo.who,
+                    Affine::from_translation([0.0, 0.0, 1.6 * step as f32 / 60.0]),
+                )
+                .unwrap();
+            tick(solo, |_| (0.0, UP));
+            solo.at("Foot.L")
+        }));
+        let planted = path.windows(2).filter(|it| it[0].y < 0.093 && it[1].y < 0.093);
+        median(planted.map(|it| (it[1] - it[0]).xz().length() * 60.0).collect())
+    };
+    let walker = Solo::going(&KNIGHT, &["Walk"], 1.4);
+    assert_near(slide(&mut walker.clone()), 0.2, 0.01);
+    assert_near(slide(&mut with_legs(walker)), 0.0, 0.01);
+}
+
+#[test]
+fn between_ticks_a_foot_goes_on_rising_for_a_step() {
+    let mut solo = with_legs(Solo::going(&KNIGHT, &["Walk"], 1.4));
+    let (mut guessed, mut held) = (0.0, 0.0);
+    for _ in 0..120 {
+        let mut ahead = solo.clone();
+        ahead.crowd.advance(TICK).unwrap();
+        let before = solo.at("Foot.L");
+        tick(&mut solo, |z| (0.3 * z, [0.0, 1.0, -0.3]));
+        guessed += (ahead.at("Foot.L").y - solo.at("Foot.L").y).abs();
+        held += (before.y - solo.at("Foot.L").y).abs();
+    }
+    assert!(guessed < held / 4.0, "{guessed} against {held}");
+}
+
+#[test]
+fn a_horse_pitches_with_a_slope_and_has_every_hoof_on_it() {
+    for slope in [0.3, -0.3] {
+        let mut horse = with_legs(Solo::new(&HORSE, Affine::IDENTITY));
+        plant(&mut horse, |point| Some((slope * point.z, [0.0, 1.0, -slope])));
+        let along = horse.bone("Hips").z_axis;
+        assert_near(along.y / along.z, slope, 0.01);
+        for hoof in ["ForeHoof.L", "ForeHoof.R", "HindHoof.L", "HindHoof.R"].map(|it| horse.at(it))
+        {
+            assert_near(hoof.y - slope * hoof.z, 0.17 * slope.hypot(1.0), 2e-3);
+        }
+    }
+}
+
+#[test]
+fn a_crowd_plants_its_feet_alike_on_any_number_of_threads() {
+    let run = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| {
+            let mut solo = Solo::new(&KNIGHT, Affine::IDENTITY);
+            let kinds = [&KNIGHT, &HORSE].map(|it| (it, Legs::new(it).unwrap()));
+            for number in 0..3000 {
+                let (character, legs) = &kinds[usize::from(number % 7 == 0)];
+                let who = solo
+                    .crowd
+                    .spawn(character, Affine::from_translation([0.0, 0.0, number as f32 * 1e-4]))
+                    .unwrap();
+                solo.crowd
+                    .play(
+                        who,
+                        Play::new(character.clip("Walk").unwrap())
+                            .looping()
+                            .start_at(f64::from(number) * 0.37),
+                    )
+                    .unwrap();
+                solo.crowd.set_legs(who, legs).unwrap();
+                if number % 11 == 0 {
+                    let oldest = solo.crowd.instances().nth(1).unwrap();
+                    solo.crowd.despawn(oldest).unwrap();
+                }
+            }
+            (0..3).for_each(|_| tick(&mut solo, stairs));
+            let mut evaluator = Evaluator::new();
+            let frame = evaluator.plan(&solo.crowd, View::all()).unwrap();
+            let mut palettes = vec![[[0.0_f32; 4]; 3]; frame.output_len()];
+            frame.write_palettes(&mut palettes).unwrap();
+            palettes
+        })
+    };
+    assert!(run(1) == run(4));
+}
+
+#[test]
+fn bad_ground_and_bad_legs_are_refused_and_change_nothing() {
+    use ErrorKind::{InvalidArgument, InvalidHierarchy, Unsupported, WrongCharacter};
+    let mut solo = sentry();
+    solo.crowd.advance(TICK).unwrap();
+    solo.assert_refuses(InvalidArgument, "height is NaN", |crowd| {
+        crowd.plant_feet(|probes| probes[4].set_ground(f32::NAN, UP))
+    });
+    solo.assert_refuses(WrongCharacter, "legs", |crowd| {
+        crowd.set_legs(solo.who, &Legs::new(&HORSE)?)
+    });
+
+    let legs_of = |file: &str, feet: &[&str]| {
+        let mut armature = cavalcade::load(file).unwrap();
+        armature.set_feet(feet).unwrap();
+        Legs::new(&armature.bake().unwrap())
+    };
+    assert_error(
+        legs_of("data/rider.glb", &["Shin.L", "Shin.R"]),
+        InvalidHierarchy,
+        "no two bones of its own",
+    );
+    assert_error(
+        legs_of("data/rider.glb", &["Foot.L"; 2]),
+        InvalidHierarchy,
+        "no two bones of its own",
+    );
+    assert_error(legs_of("data/rider.glb", &["Foot.L"; 5]), Unsupported, "5 feet");
+}
+
+#[test]
+fn a_placement_of_no_size_or_a_huge_one_does_not_spoil_later_ticks() {
+    for size in [0.0, 1e30] {
+        let mut solo = sentry();
+        solo.crowd.set_placement(solo.who, Transform::IDENTITY.with_scale([size; 3])).unwrap();
+        (0..2).for_each(|_| tick(&mut solo, |_| (0.0, UP)));
+        (0..60).for_each(|_| move_to(&mut solo, 0.0));
+        assert_at(solo.at("Foot.L"), [0.1, 0.09, 0.0], 0.19);
+        assert_near(solo.at("Foot.L").y, 0.09, 1e-3);
+    }
+}

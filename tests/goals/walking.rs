@@ -1,0 +1,117 @@
+use cavalcade::Transform;
+use glam::Vec3Swizzles;
+
+use crate::feet::{UP, with_legs};
+use crate::*;
+
+const SECONDS: f64 = 0.04;
+
+fn walker() -> Solo {
+    with_legs(Solo::going(&KNIGHT, &["Idle", "Walk", "Run"], 0.0))
+}
+
+fn walk(solo: &mut Solo, position: Vec3, heading: Option<Vec3>) {
+    let headings = heading.map(|it| [it.into()]);
+    solo.crowd
+        .walk_to(&[solo.who], &[position.into()], headings.as_ref().map(|it| &it[..]), SECONDS)
+        .unwrap();
+    solo.crowd.advance(SECONDS).unwrap();
+    solo.crowd
+        .plant_feet(|probes| probes.iter_mut().for_each(|it| it.set_ground(0.0, UP)))
+        .unwrap();
+}
+
+fn placement(solo: &Solo) -> Affine3A {
+    solo.crowd.placement(solo.who).unwrap().into()
+}
+
+#[test]
+fn a_walker_stands_on_its_position_faces_its_way_and_keeps_its_size() {
+    let mut solo = walker();
+    solo.crowd.set_placement(solo.who, Transform::IDENTITY.with_scale([2.0; 3])).unwrap();
+    for tick in 0..50 {
+        let position = Vec3::new(30.0 - 2.8 * 0.04 * tick as f32, 0.0, 7.0);
+        walk(&mut solo, position, None);
+        assert_at(placement(&solo).translation, position, 0.0);
+    }
+    assert_at(placement(&solo).z_axis, [-2.0, 0.0, 0.0], 1e-4);
+    let heaviest = solo.crowd.playing(solo.who).unwrap().find(|it| it.weight() > 0.999).unwrap();
+    assert_eq!(heaviest.clip(), KNIGHT.clip("Walk").unwrap());
+}
+
+#[test]
+fn a_walker_turns_at_a_limited_rate_to_its_course_or_its_heading() {
+    for heading in [None, Some(Vec3::X), Some(Vec3::ZERO)] {
+        let (mut solo, mut facings) = (walker(), Vec::new());
+        for tick in 0..75 {
+            walk(
+                &mut solo,
+                Vec3::Z * 0.05 * (25 - (tick - 25_i32).abs()) as f32,
+                heading.filter(|_| tick > 25),
+            );
+            facings.push(Vec3::from(placement(&solo).z_axis));
+        }
+        assert!(facings.windows(2).all(|it| it[0].angle_between(it[1]) < 0.33));
+        assert_at(facings[74], heading.filter(|it| it.x > 0.0).unwrap_or(Vec3::NEG_Z), 0.02);
+    }
+}
+
+#[test]
+fn noise_on_the_spot_neither_turns_a_walker_nor_moves_its_feet() {
+    let (mut solo, mut random) = (walker(), fastrand::Rng::with_seed(1));
+    walk(&mut solo, Vec3::ZERO, None);
+    let foot = solo.at("Foot.L");
+    for _ in 0..200 {
+        walk(&mut solo, Vec3::new(random.f32() - 0.5, 0.0, random.f32() - 0.5) * 0.01, None);
+        assert_at(solo.at("Foot.L"), foot, 0.015);
+    }
+    assert_at(placement(&solo).z_axis, Vec3::Z, 1e-6);
+}
+
+#[test]
+fn a_creep_becomes_small_steps() {
+    for way in [Vec3::Z, Vec3::X] {
+        let mut solo = walker();
+        let path = Vec::from_iter((0..500).map(|tick| {
+            walk(&mut solo, way * 0.004 * tick as f32, Some(Vec3::Z));
+            solo.at("Foot.L")
+        }));
+        let moves = Vec::from_iter(
+            path.windows(2).map(|it| ((it[1] - it[0]).xz().length(), it[0].y.max(it[1].y))),
+        );
+        let in_the_air: f32 = moves.iter().filter(|it| it.1 > 0.094).map(|it| it.0).sum();
+        let on_the_ground: f32 = moves.iter().filter(|it| it.1 <= 0.094).map(|it| it.0).sum();
+        assert!(in_the_air > 1.6 && on_the_ground < 0.3, "{way}: {in_the_air} and {on_the_ground}");
+    }
+}
+
+#[test]
+fn a_jump_to_another_place_is_no_sprint() {
+    let mut solo = walker();
+    for position in [Vec3::ZERO, Vec3::ZERO, Vec3::X * 40.0, Vec3::X * 40.0] {
+        walk(&mut solo, position, None);
+        assert_eq!(solo.crowd.playing(solo.who).unwrap().count(), 1);
+    }
+    assert_at(solo.at("Foot.L").with_y(0.0), [40.1, 0.0, 0.0], 0.1);
+}
+
+#[test]
+fn what_cannot_walk_is_refused_and_changes_nothing() {
+    use ErrorKind::InvalidArgument;
+    let mut solo = walker();
+    let (who, statue) = (solo.who, solo.crowd.spawn(&KNIGHT, Affine::IDENTITY).unwrap());
+    let (here, nowhere) = ([1.0; 3], [f32::NAN; 3]);
+    solo.assert_refuses(InvalidArgument, "entry 1: the position", |it| {
+        it.walk_to(&[who; 2], &[here, nowhere], None, 0.1)
+    });
+    solo.assert_refuses(InvalidArgument, "heading", |it| {
+        it.walk_to(&[who], &[here], Some(&[nowhere]), 0.1)
+    });
+    solo.assert_refuses(InvalidArgument, "0 headings", |it| {
+        it.walk_to(&[who], &[here], Some(&[]), 0.1)
+    });
+    solo.assert_refuses(InvalidArgument, "0 s", |it| it.walk_to(&[who], &[here], None, 0.0));
+    solo.assert_refuses(InvalidArgument, "not playing a gait", |it| {
+        it.walk_to(&[who, statue], &[here; 2], None, 0.1)
+    });
+}

@@ -1,0 +1,316 @@
+//! Feet, gazes, reaches and pins on random creatures.
+//!
+//! Limbs are kept bent. Near straight, a knee's angle goes as the square root of its error in
+//! length, and no tolerance would tell rounding from a fault.
+
+use std::collections::BTreeMap;
+use std::f32::consts::TAU;
+
+use cavalcade::reference::{Figure, Sample};
+use cavalcade::*;
+use fastrand::Rng;
+use glam::{DAffine3, Quat, Vec3};
+
+use crate::checks::{self, assert_near, palettes, widen};
+use crate::world::World;
+
+struct Creature {
+    armature: Armature,
+    character: Character,
+    legs: Legs,
+    gazes: [Gaze; 2],
+    arms: [Limb; 2],
+}
+
+fn vector(random: &mut Rng, size: f32) -> Vec3 {
+    Vec3::from_array([(); 3].map(|()| (random.f32() * 2.0 - 1.0) * size))
+}
+
+fn turn(random: &mut Rng, radians: f32) -> Quat {
+    Quat::from_scaled_axis(vector(random, radians))
+}
+
+/// Each bone's name, parent and place, standing along Y and facing Z.
+fn plan(leg_count: usize) -> Vec<(String, usize, Vec3)> {
+    let mut plan = vec![("top".into(), 0, Vec3::ZERO), ("hips".into(), 0, Vec3::Y)];
+    let mut chain = |mut parent: usize, bones: &[(String, Vec3)]| {
+        for (name, place) in bones {
+            plan.push((name.clone(), parent, *place));
+            parent = plan.len() - 1;
+        }
+    };
+    let spine = [("chest", 1.3), ("neck", 1.5), ("nape", 1.55), ("head", 1.65)];
+    chain(1, &spine.map(|(name, y)| (name.into(), Vec3::Y * y)));
+    for (side, x) in [1.0, -1.0].into_iter().enumerate() {
+        let arm = [("a", 0.2, 0.0), ("twist", 0.3, -0.08), ("b", 0.4, -0.2), ("c", 0.6, 0.05)];
+        chain(2, &arm.map(|(name, out, z)| (format!("{name}{side}"), Vec3::new(out * x, 1.4, z))));
+    }
+    for leg in 0..leg_count {
+        let (x, z) =
+            ([0.15, -0.15][leg % 2], if leg_count > 2 { [0.4, -0.4][leg / 2] } else { 0.0 });
+        let bones = [("d", 0.95, 0.0), ("e", 0.5, 0.35), ("f", 0.08, 0.0)];
+        chain(1, &bones.map(|(name, y, knee)| (format!("{name}{leg}"), Vec3::new(x, y, z + knee))));
+    }
+    plan
+}
+
+/// Its bones have any axes, under one that is scaled, mirrored or stretched.
+fn creature(random: &mut Rng) -> Creature {
+    let leg_count = [2, 4][random.usize(..2)];
+    let scales = [[1.0_f32; 3], [100.0; 3], [0.01; 3], [-1.0, 1.0, 1.0], [1.0, 1.2, 0.9]];
+    let scale = scales[random.usize(..scales.len())];
+    let unit = scale[0].abs();
+
+    let plan = plan(leg_count);
+    let axes =
+        Vec::from_iter((0..plan.len()).map(|bone| turn(random, if bone > 0 { 2.0 } else { 0.0 })));
+    let rests = Vec::from_iter(plan.iter().zip(&axes).map(|((_, parent, place), own)| {
+        let into_parent = axes[*parent].inverse();
+        let offset = into_parent * (*place - plan[*parent].2) / unit;
+        Transform::from_translation(offset.into()).with_rotation((into_parent * *own).into())
+    }));
+    let bones =
+        plan.iter().zip(&rests).enumerate().map(|(bone, ((name, parent, _), rest))| match bone {
+            0 => Bone::new(name).with_rest(rest.with_scale(scale)),
+            _ => Bone::new(name).with_parent(*parent).with_rest(*rest),
+        });
+    let mut armature = Armature::new("creature", bones).unwrap();
+    // Rigid inverse binds have baking turn the bones' axes.
+    let bind = |bone| (bone, Transform::IDENTITY.with_rotation(turn(random, 2.0).into()).into());
+    armature.add_skin(Skin::new("skin", (0..plan.len()).map(bind))).unwrap();
+    for name in ["one", "other"] {
+        let mut clip = Clip::new(name, 1.0);
+        for (bone, rest) in rests.iter().enumerate().skip(1) {
+            let [first, middle] =
+                [(); 2].map(|()| (Quat::from_array(rest.rotation()) * turn(random, 0.1)).into());
+            clip = clip.with_rotation(
+                bone,
+                Curve::new(Interpolation::Linear, [0.0, 0.5, 1.0], [first, middle, first]),
+            );
+        }
+        armature.add_clip(clip).unwrap();
+        armature.set_velocity(name, [0.0, 0.0, 0.1], Axis::Y).unwrap();
+    }
+    armature.set_feet(&["f0", "f1", "f2", "f3"][..leg_count]).unwrap();
+
+    let character = armature.bake_with(&BakeOptions::new().with_tolerance(1e-5)).unwrap();
+    let bone = |name: &str| character.bone(name).unwrap();
+    let arm = |side| {
+        Limb::new(&character, ["a", "b", "c"].map(|name| bone(&format!("{name}{side}")))).unwrap()
+    };
+    let with_a_gap = [(bone("chest"), 0.2), (bone("neck"), 0.3), (bone("head"), 0.5)];
+    Creature {
+        legs: Legs::new(&character).unwrap(),
+        gazes: [Gaze::new(&character).unwrap(), Gaze::of(&character, &with_a_gap).unwrap()],
+        arms: [0, 1].map(arm),
+        armature,
+        character,
+    }
+}
+
+/// Creatures with some goals each, a third of whom ride another.
+pub struct Herd {
+    creature: Creature,
+    crowd: Crowd,
+    /// Each with its offset, if it rides.
+    members: Vec<(Instance, Option<Affine>)>,
+    /// The offsets that override some necks.
+    nods: BTreeMap<Instance, Transform>,
+}
+
+impl Herd {
+    pub fn new(seed: u64) -> Result<Self> {
+        let random = &mut Rng::with_seed(seed);
+        let mut herd = Self {
+            creature: creature(random),
+            crowd: Crowd::new(),
+            members: Vec::new(),
+            nods: BTreeMap::new(),
+        };
+        for _ in 0..random.usize(1..24) {
+            herd.add(random)?;
+        }
+        for _ in 0..random.usize(1..12) {
+            herd.tick(random.f64() * 0.05)?;
+        }
+        Ok(herd)
+    }
+
+    fn add(&mut self, random: &mut Rng) -> Result<()> {
+        let Self { creature: Creature { character, legs, gazes, arms, .. }, crowd, members, nods } =
+            self;
+        let size = [[1.0; 3], [1.5; 3], [-1.0, 1.0, 1.0]][random.usize(..3)];
+        let placement = Transform::from_translation(vector(random, 3.0).with_y(0.0).into())
+            .with_axis_angle([0.0, 1.0, 0.0], random.f32() * TAU);
+        let who = crowd.spawn(character, placement.with_scale(size))?;
+        let plays = character
+            .clip_ids()
+            .map(|clip| (Play::new(clip).looping().start_at(random.f64()), 1.0));
+        crowd.blend(who, &Vec::from_iter(plays)[..1 + random.usize(..2)], 0.0)?;
+        crowd.set_follows_root_motion(who, random.bool())?;
+
+        let host = members.get(random.usize(..3 * members.len() + 1)).map(|it| it.0);
+        let offset = host.map(|_| Affine::from_translation([0.0, -0.9, 0.2]));
+        if let Some((host, offset)) = host.zip(offset) {
+            crowd.mount(
+                who,
+                host,
+                Mount::on(character.bone("chest")?).offset(offset).inherit_scale(false),
+            )?;
+        }
+        if random.bool() {
+            let nod = Transform::IDENTITY.with_rotation(turn(random, 0.2).into());
+            crowd.set_override(who, character.bone("neck")?, Override::offset(nod))?;
+            nods.insert(who, nod);
+        }
+        if random.bool() {
+            crowd.set_legs(who, legs)?;
+        }
+        let place = crowd.placement(who)?;
+        if random.bool() {
+            let point =
+                place.transform_point((vector(random, 2.0) + Vec3::new(0.0, 1.5, 3.0)).into());
+            crowd.look_at(who, &gazes[random.usize(..2)], point, random.f64() * 0.4)?;
+        }
+        for (arm, x) in arms.iter().zip([1.0, -1.0]).take(random.usize(..3)) {
+            let hand = Vec3::from(
+                crowd.bone(who, character.bone(if x > 0.0 { "c0" } else { "c1" })?)?.translation(),
+            );
+            let point = (hand + vector(random, 0.04)).into();
+            let head = character.bone("head")?;
+            let reach = match host {
+                Some(host) if random.bool() => {
+                    let into_head = crowd.bone(host, head)?.inverse().unwrap();
+                    Reach::pinned(host, head, into_head.transform_point(point))
+                }
+                _ => Reach::to(point),
+            };
+            let reach = if random.bool() {
+                reach.pole((vector(random, 0.5) - Vec3::Z).into())
+            } else {
+                reach
+            };
+            crowd.reach(who, arm, reach.weight([1.0, 0.4][random.usize(..2)]).soft(0.2))?;
+        }
+        members.push((who, offset));
+        Ok(())
+    }
+
+    /// On bumps, with holes in them.
+    fn tick(&mut self, seconds: f64) -> Result<()> {
+        self.crowd.advance(seconds)?;
+        self.crowd.plant_feet(|probes| {
+            for probe in probes {
+                let [x, _, z] = probe.position();
+                if x.sin() < 0.9 {
+                    probe.set_ground(0.08 * (3.0 * z).sin(), [0.1, 1.0, -0.24 * (3.0 * z).cos()]);
+                }
+            }
+        })
+    }
+
+    fn figure(
+        &self,
+        (who, offset): (Instance, Option<Affine>),
+        order: &mut Vec<Instance>,
+    ) -> Figure<'_> {
+        order.push(who);
+        let crowd = &self.crowd;
+        let playing = crowd.playing(who).unwrap();
+        let mix = playing.map(|it| Sample::new(Some(it.clip().index()), it.time(), it.weight()));
+        let placement = offset.unwrap_or_else(|| crowd.placement(who).unwrap());
+        let mut figure = Figure::new(&self.creature.armature, placement)
+            .with_mix(mix)
+            .with_goals(crowd.goals(who).unwrap());
+        figure =
+            self.nods.get(&who).into_iter().fold(figure, |it, &nod| it.with_offset(3, nod, 1.0));
+        for &rider in &self.members {
+            if let Some((_, bone)) = crowd.host(rider.0).unwrap().filter(|it| it.0 == who) {
+                figure = figure.with_rider(bone.index(), false, self.figure(rider, order));
+            }
+        }
+        figure
+    }
+
+    /// The kernel, in the world, in model space and shared, and bone queries, all against the reference.
+    pub fn poses_match(&self) -> Result<()> {
+        let mut reference = Vec::new();
+        for &root in self.members.iter().filter(|(_, offset)| offset.is_none()) {
+            let mut order = Vec::new();
+            let parts = self.figure(root, &mut order).pose()?;
+            reference.extend(
+                order
+                    .into_iter()
+                    .zip(parts.into_iter().map(|it| Vec::from_iter(it.into_iter().map(widen)))),
+            );
+        }
+        let (crowd, mut poses) = (&self.crowd, Poses::new());
+        for (who, want) in &reference {
+            let queried = self
+                .creature
+                .character
+                .bone_ids()
+                .map(|bone| widen(crowd.bone(*who, bone).unwrap()));
+            assert_same(&Vec::from_iter(queried), want, "queried");
+        }
+        for mut evaluator in Evaluator::at_every_simd_level() {
+            let simd = evaluator.simd();
+            for (view, is_in_world) in [
+                (View::all(), true),
+                (View::all().share(1e-7).weight_step(1e-9), true),
+                (View::all().model_space(), false),
+            ] {
+                evaluator.plan(crowd, view)?.write_poses(&mut poses);
+                for (who, want) in &reference {
+                    let space = if is_in_world {
+                        DAffine3::IDENTITY
+                    } else {
+                        widen(crowd.placement(*who)?)
+                    };
+                    let got = Vec::from_iter(poses.bones(*who)?.map(|bone| space * widen(bone)));
+                    assert_same(&got, want, &format!("{simd}, {view:?}"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn bits_and_bounds_hold(mut self, ahead: f64) -> Result<()> {
+        let everyone = Vec::from_iter(self.crowd.instances());
+        for mut evaluator in Evaluator::at_every_simd_level() {
+            let among_all = palettes(&mut evaluator, &self.crowd, View::all(), &everyone);
+            for (&who, palette) in everyone.iter().zip(among_all) {
+                assert_eq!(
+                    palettes(&mut evaluator, &self.crowd, View::of(&[who]), &[who]),
+                    [palette]
+                );
+            }
+        }
+        checks::check_spheres(&self.crowd, [0.0, 0.05, 0.4]);
+        let mut world = World::new(Vec::new());
+        world.crowd = self.crowd.clone();
+        checks::viewing_ahead_equals_advancing(&world, ahead);
+
+        let mut futures = Vec::new();
+        for _ in 0..2 {
+            self.crowd.clone_from(&world.crowd);
+            (0..5).try_for_each(|_| self.tick(0.03))?;
+            futures.push(palettes(&mut Evaluator::new(), &self.crowd, View::all(), &everyone));
+        }
+        assert_eq!(futures[0], futures[1], "a rollback replays");
+        Ok(())
+    }
+}
+
+/// Axes are compared apart from places, since the one can be a hundred times the other.
+#[track_caller]
+fn assert_same(got: &[DAffine3], want: &[DAffine3], what: &str) {
+    let places = |all: &[DAffine3]| {
+        Vec::from_iter(all.iter().map(|it| DAffine3::from_translation(it.translation)))
+    };
+    assert_near(&places(got), &places(want), what);
+    for (got, want) in got.iter().zip(want) {
+        let tolerance = 3e-3 * want.x_axis.length();
+        assert!(got.matrix3.abs_diff_eq(want.matrix3, tolerance), "{what}: {got} is not {want}");
+    }
+}
