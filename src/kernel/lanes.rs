@@ -74,9 +74,13 @@ pub(crate) enum Width {
 
 impl Width {
     /// Sixteen lanes pay only where they fit one register.
+    pub(super) const fn has_sixteen<S: Simd>() -> bool {
+        S::f32s::LEN >= Self::Sixteen.lanes()
+    }
+
     #[inline(always)]
     pub(super) fn natural_to<S: Simd>(_: S) -> Self {
-        if S::f32s::LEN >= Self::Sixteen.lanes() { Self::Sixteen } else { Self::Eight }
+        if Self::has_sixteen::<S>() { Self::Sixteen } else { Self::Eight }
     }
 
     /// The narrowest that holds `lanes`.

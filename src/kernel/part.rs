@@ -75,15 +75,27 @@ impl Kernel {
         destination: Destination<'_, '_>,
         upcoming: &Prefetch,
     ) {
-        dispatch!(self.level, simd => {
-            // Only tests run sixteen lanes where they do not pay, so no other build holds the code.
-            let has_sixteen = cfg!(all(test, not(target_family = "wasm"))) || Width::natural_to(simd) == Width::Sixteen;
-            match part.width {
-                Width::Sixteen if has_sixteen => pose::<f32x16<_>>(simd, part, input, workspace, destination, upcoming),
-                Width::Sixteen => unreachable!("a block is no wider than its kernel"),
-                Width::Eight => pose::<f32x8<_>>(simd, part, input, workspace, destination, upcoming),
-            }
-        });
+        dispatch!(self.level, simd => pose_at_its_width(simd, part, input, workspace, destination, upcoming));
+    }
+}
+
+/// Only tests run sixteen lanes where they do not pay. The condition is a constant, so that no other
+/// build even compiles that code, which is most of the kernel's.
+#[inline(always)]
+fn pose_at_its_width<S: Simd>(
+    simd: S,
+    part: Part<'_>,
+    input: &BlockInput,
+    workspace: &mut Workspace,
+    destination: Destination<'_, '_>,
+    upcoming: &Prefetch,
+) {
+    if part.width == Width::Eight {
+        pose::<f32x8<S>>(simd, part, input, workspace, destination, upcoming);
+    } else if const { cfg!(all(test, not(target_family = "wasm"))) || Width::has_sixteen::<S>() } {
+        pose::<f32x16<S>>(simd, part, input, workspace, destination, upcoming);
+    } else {
+        unreachable!("a block is no wider than its kernel");
     }
 }
 
