@@ -195,6 +195,7 @@ fn a_riders_sphere_is_round_the_rider_and_its_hosts_holds_both() {
     assert_eq!((below, above.center()), (above, [100.0, 30.0, 0.0]));
 }
 
+#[cfg(feature = "gltf")]
 fn corpus(file: &str) -> std::path::PathBuf {
     std::path::Path::new(&std::env::var_os("CAVALCADE_CORPUS").unwrap()).join(file)
 }
