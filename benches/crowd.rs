@@ -3,7 +3,7 @@
 
 mod workloads;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use workloads::{COMPARISONS, Cast, Workload};
@@ -21,13 +21,7 @@ fn crowd(criterion: &mut Criterion) {
         let pool = case.pool();
         group.throughput(Throughput::Elements(workload.elements as u64));
         group.bench_function(case.to_string(), |bencher| {
-            bencher.iter_custom(|frames| {
-                pool.install(|| {
-                    let start = Instant::now();
-                    (0..frames).for_each(|_| (workload.frame)().unwrap());
-                    start.elapsed()
-                })
-            });
+            bencher.iter_custom(|frames| pool.install(|| workload.time(frames)));
         });
     }
     group.finish();

@@ -22,9 +22,7 @@ fn quartiles(mut values: Vec<f64>) -> [f64; 3] {
 fn turn(workload: &mut Workload) -> f64 {
     let (started, mut times) = (Instant::now(), Vec::new());
     while times.len() < 3 || started.elapsed() < TURN {
-        let start = Instant::now();
-        (workload.frame)().unwrap();
-        times.push(start.elapsed().as_secs_f64() * 1e9 / workload.elements as f64);
+        times.push(workload.time(1).as_secs_f64() * 1e9 / workload.elements as f64);
     }
     quartiles(times)[1]
 }

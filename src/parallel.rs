@@ -95,14 +95,28 @@ pub(crate) fn for_each_target<T: Send>(
     action: impl Fn(&mut T, usize) + Sync,
 ) {
     let own = |first: usize, items: &mut [T]| {
-        for (place, target) in targets.iter().enumerate() {
-            if let Some(item) = target.and_then(|it| items.get_mut(it.get().wrapping_sub(first))) {
-                action(item, place);
-            }
+        for (place, item) in targets_within(targets, first..first + items.len()) {
+            action(&mut items[item], place);
         }
     };
-    let jobs = targets.len() / per_job;
-    fork(Stretch { first: 0, items, action: &own }, threads_for(jobs).min(jobs));
+    run_on_targets(Stretch { first: 0, items, action: &own }, targets.len() / per_job);
+}
+
+/// Runs work in which each piece reads a whole list of targets, and so in one piece for each thread.
+pub(crate) fn run_on_targets(work: impl Divisible, jobs: usize) {
+    fork(work, threads_for(jobs).min(jobs));
+}
+
+/// Each target that lies in `own`: its place in the list, and its place in `own`.
+#[inline(always)]
+pub(crate) fn targets_within(
+    targets: &[Option<Index>],
+    own: Range<usize>,
+) -> impl Iterator<Item = (usize, usize)> {
+    let places = targets.iter().enumerate();
+    let named =
+        places.filter_map(move |(place, it)| Some((place, (*it)?.get().wrapping_sub(own.start))));
+    named.filter(move |&(_, item)| item < own.end - own.start)
 }
 
 struct Stretch<'a, T, F> {

@@ -1,6 +1,7 @@
 //! Frames in which everyone has feet on the ground, and looks at something.
 
 use std::hint::black_box;
+use std::time::{Duration, Instant};
 
 use cavalcade::{Evaluator, Gaze, Legs, Result, View};
 
@@ -18,13 +19,19 @@ pub fn grounded(Stage { mut crowd, body, people, mut random, .. }: Stage) -> Res
     }
     let mut evaluator = Evaluator::new();
     let mut output = vec![Rows::default(); evaluator.plan(&crowd, View::all())?.output_len()];
-    Ok(Workload::of(output.len(), move || {
+    let elements = output.len();
+    let frame = move || {
+        let mut finding_ground = Duration::ZERO;
         crowd.advance(STEP)?;
         crowd.plant_feet(|probes| {
+            let start = Instant::now();
             for probe in probes {
                 probe.set_ground(probe.position()[0] * SLOPE, [-SLOPE, 1.0, 0.0]);
             }
+            finding_ground = start.elapsed();
         })?;
-        evaluator.plan(&crowd, View::all())?.write_palettes(black_box(&mut output))
-    }))
+        evaluator.plan(&crowd, View::all())?.write_palettes(black_box(&mut output))?;
+        Ok(finding_ground)
+    };
+    Ok(Workload { elements, frame: Box::new(frame) })
 }

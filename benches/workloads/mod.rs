@@ -11,6 +11,7 @@ mod output;
 mod stage;
 
 use std::hint::black_box;
+use std::time::{Duration, Instant};
 
 use baseline::Baseline;
 pub use cases::{COMPARISONS, Case};
@@ -37,8 +38,8 @@ pub enum Kind {
     Layer,
     /// The same, with every head turned anew each frame.
     Look,
-    /// Another workload, with both feet planted on a slope and a gaze. The time includes answering
-    /// the probes, from a formula.
+    /// Another workload, with both feet planted on a slope and a gaze. The time leaves out answering
+    /// the probes, which is the host's own work.
     Grounded(&'static Kind),
     Blended,
     AllClips,
@@ -92,7 +93,8 @@ pub enum Kind {
 pub struct Workload {
     /// What its time is divided by: the crowd's palette matrices, or the size of a group.
     pub elements: usize,
-    pub frame: Box<dyn FnMut() -> Result<()> + Send>,
+    /// It returns how much of its time is not to be counted.
+    frame: Box<dyn FnMut() -> Result<Duration> + Send>,
 }
 
 impl Workload {
@@ -118,8 +120,15 @@ impl Workload {
         }
     }
 
-    fn of(elements: usize, frame: impl FnMut() -> Result<()> + Send + 'static) -> Self {
-        Self { elements, frame: Box::new(frame) }
+    /// How long so many frames take.
+    pub fn time(&mut self, frames: u64) -> Duration {
+        let start = Instant::now();
+        let aside: Duration = (0..frames).map(|_| (self.frame)().unwrap()).sum();
+        start.elapsed() - aside
+    }
+
+    fn of(elements: usize, mut frame: impl FnMut() -> Result<()> + Send + 'static) -> Self {
+        Self { elements, frame: Box::new(move || frame().map(|()| Duration::ZERO)) }
     }
 
     fn staged(cast: &Cast, kind: Kind, mut stage: Stage) -> Result<Self> {

@@ -6,6 +6,7 @@ use super::{Baked, BoneChannels};
 use crate::Affine;
 use crate::armature::lineage;
 use crate::math::Trs;
+use crate::math::wide;
 use crate::solve::LimbBones;
 
 #[derive(Debug)]
@@ -120,7 +121,7 @@ impl Detail {
     #[inline]
     pub fn hold(&self, bone: usize, point: [f32; 3]) -> (Option<usize>, DVec3) {
         let Anchor { bone, offset } = self.anchors[bone];
-        (bone, offset.transform_point3(point.map(f64::from).into()))
+        (bone, offset.transform_point3(wide(point)))
     }
 }
 

@@ -65,7 +65,7 @@ impl Crowd {
     /// How far planted feet move the body at the bottom of an instance's mounts, in the world.
     pub(super) fn lowering(&self, index: Index) -> f64 {
         let stance = self.down_from(index).last().and_then(|bottom| self.stance(bottom));
-        stance.map_or(0.0, |(_, stance)| stance.most_shift())
+        stance.map_or(0.0, |stance| stance.most_shift())
     }
 
     /// How far a member's bones can be from the placement at the bottom of its mounts.

@@ -181,10 +181,10 @@ impl Crowd {
         }
     }
 
-    /// Lets go of the gaits and masks that nobody uses, once enough have piled up to pay for
+    /// Lets go of the gaits, masks and necks that nobody uses, once enough have piled up to pay for
     /// looking at everyone. Counting their users instead would tie every fade's end to one thread.
     pub(super) fn tidy_tables(&mut self) {
-        if self.gaits.len() + self.masks.len() <= 2 * self.tidied_len + self.slots.len() / 8 + 16 {
+        if self.shared_len() <= 2 * self.tidied_len + self.slots.len() / 8 + 16 {
             return;
         }
         let mut gaits = std::mem::take(&mut self.gaits);
@@ -198,6 +198,15 @@ impl Crowd {
         masks.keep_only(layers.filter_map(|(_, layer)| layer.mask));
         self.masks = masks;
 
-        self.tidied_len = self.gaits.len() + self.masks.len();
+        let mut necks = std::mem::take(&mut self.necks);
+        let gazes = self.indices().flat_map(|index| self.gazes.of(index));
+        necks.keep_only(gazes.map(|(_, looking)| looking.neck));
+        self.necks = necks;
+
+        self.tidied_len = self.shared_len();
+    }
+
+    fn shared_len(&self) -> usize {
+        self.gaits.len() + self.masks.len() + self.necks.len()
     }
 }

@@ -1,92 +1,45 @@
 //! Planting everyone's feet on the host's ground.
 //!
-//! One pass surveys the feet and one settles them. Each writes only its own instances' records, so
+//! One pass surveys the feet and one settles them. Each writes only its own batches' records, so
 //! any number of threads gives the same bits. Nothing is kept from the first until all is checked.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use fearless_simd::Simd;
+use glam::Vec4;
+
+use super::footings::{Footings, Owner};
 use super::{Crowd, Instance};
 use crate::error::error;
-use crate::ik::{Footing, PROBES_PER_FOOT, Stance, Subject, Survey, Tick};
-use crate::kernel::{LOOK_AHEAD, prefetch};
+use crate::ik::{
+    Age, Answered, FootCounts, FootProbes, Footing, PAUSES, Stance, Stances, Subject, Subjects,
+    Survey, Tick,
+};
+use crate::kernel::{BATCH, ExactPass, Kernel, prefetch, prefetch_share};
 use crate::math::all_finite;
 use crate::parallel::{self, Divisible, take_first};
-use crate::store::{Index, Spare, Sparse, Table, clone_reusing_memory, grow};
+use crate::store::{Index, Spare, clone_reusing_memory};
 use crate::{Legs, Probe, Result};
 
-const INSTANCES_PER_JOB: usize = 512;
+const BATCHES_PER_JOB: usize = 64;
+const FEET_CHECKED_PER_JOB: usize = 16_384;
 
-/// The instances that have legs, in no order.
+/// What the two passes hand on to each other.
 #[derive(Debug, Default)]
-pub(super) struct Footings {
-    /// Each instance's place among them.
-    places: Sparse<Option<Index>>,
-    owners: Vec<Owner>,
-    planted: Vec<Planted>,
-    /// With how many use each.
-    legs: Table<(Legs, u32)>,
-    /// Since feet were last planted.
-    pub seconds: f64,
-
-    /// Where each one's probes start, and where the last one's end.
-    starts: Spare<usize>,
+pub(super) struct Fieldwork {
+    /// For each batch, and one more that says where the last one's probes end.
+    shares: Spare<Share>,
     surveys: Spare<Survey>,
-    probes: Spare<Probe>,
+    probes: Spare<FootProbes>,
 }
 
-clone_reusing_memory!(Footings { places, owners, planted, legs, seconds, starts, surveys, probes });
+clone_reusing_memory!(Fieldwork { shares, surveys, probes });
 
-#[derive(Clone, Copy, Debug)]
-struct Owner {
-    instance: Index,
-    legs: Index,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Planted {
-    stance: Stance,
-    footing: Footing,
-}
-
-impl Footings {
-    pub fn has(&self, index: Index) -> bool {
-        self.places.value(index).is_some()
-    }
-
-    /// Has an instance's feet start afresh.
-    pub fn forget(&mut self, index: Index) {
-        if let Some(place) = self.places.value(index) {
-            self.planted[place] = Planted::default();
-        }
-    }
-
-    fn insert(&mut self, instance: Index, legs: &Legs, capacity: usize) {
-        let spelling = [legs.shared.character, legs.locks.into()];
-        let known = self.legs.find(&spelling);
-        if known.is_some()
-            && known == self.places.value(instance).map(|place| self.owners[place].legs)
-        {
-            return;
-        }
-        let legs = known.unwrap_or_else(|| self.legs.insert(spelling.into(), (legs.clone(), 0)));
-        self.legs[legs].1 += 1;
-        self.remove(instance);
-        *self.places.entry(instance, capacity) = Some(Index::new(self.owners.len()));
-        self.owners.push(Owner { instance, legs });
-        self.planted.push(Planted::default());
-    }
-
-    pub fn remove(&mut self, index: Index) {
-        let Some(place) = self.places.value(index) else { return };
-        let Owner { legs, .. } = self.owners.swap_remove(place.get());
-        self.planted.swap_remove(place.get());
-        *self.places.entry(index, 0) = None;
-        if let Some(moved) = self.owners.get(place.get()) {
-            *self.places.entry(moved.instance, 0) = Some(place);
-        }
-        self.legs[legs].1 -= 1;
-        if self.legs[legs].1 == 0 {
-            self.legs.remove(legs);
-        }
-    }
+/// One batch's part of the probes.
+#[derive(Clone, Copy, Default)]
+struct Share {
+    start: usize,
+    counts: FootCounts,
 }
 
 impl Crowd {
@@ -148,127 +101,243 @@ impl Crowd {
     /// # Errors
     /// If an answer is not finite.
     pub fn plant_feet(&mut self, find_ground: impl FnOnce(&mut [Probe])) -> Result<()> {
+        self.plant_feet_on(Kernel::best(), find_ground)
+    }
+
+    pub(crate) fn plant_feet_on(
+        &mut self,
+        kernel: Kernel,
+        find_ground: impl FnOnce(&mut [Probe]),
+    ) -> Result<()> {
         let tick = Tick::new(self.footings.seconds);
-        self.survey_feet(&tick);
-        find_ground(&mut self.footings.probes.0);
-        self.check_ground()?;
-        self.settle_feet(&tick);
+        self.survey_feet(kernel, &tick);
+        find_ground(self.fieldwork.probes.0.as_flattened_mut());
+        check_ground(&self.fieldwork.probes.0)?;
+        self.settle_feet(kernel, &tick);
         Ok(())
     }
 
-    fn survey_feet(&mut self, tick: &Tick) {
-        let mut starts = std::mem::take(&mut self.footings.starts.0);
-        let mut surveys = std::mem::take(&mut self.footings.surveys.0);
-        let mut probes = std::mem::take(&mut self.footings.probes.0);
-        let Footings { owners, legs, .. } = &self.footings;
-
-        let mut total = 0;
-        starts.clear();
-        starts.push(total);
-        starts.extend(owners.iter().map(|owner| {
-            if self.host_of(owner.instance).is_none() {
-                total += legs[owner.legs].0.shared.bones.len() * PROBES_PER_FOOT;
-            }
-            total
-        }));
-        probes.resize(total, Probe::default());
-        grow(&mut surveys, owners.len());
-        let work = Surveying {
-            crowd: self,
-            tick,
-            starts: &starts,
-            first: 0,
-            surveys: &mut surveys[..owners.len()],
-            probes: &mut probes,
-        };
-        parallel::run(work, owners.len() / INSTANCES_PER_JOB);
-
-        self.footings.starts.0 = starts;
-        self.footings.surveys.0 = surveys;
-        self.footings.probes.0 = probes;
+    fn survey_feet(&mut self, kernel: Kernel, tick: &Tick) {
+        let mut fieldwork = std::mem::take(&mut self.fieldwork);
+        let Fieldwork { shares: Spare(shares), surveys: Spare(surveys), probes: Spare(probes) } =
+            &mut fieldwork;
+        let feet = self.share_out_probes(shares);
+        probes.resize(feet, FootProbes::default());
+        surveys.resize_with(self.footings.batches.len(), Survey::default);
+        let jobs = surveys.len() / BATCHES_PER_JOB;
+        parallel::run(
+            Surveying { crowd: self, kernel, tick, shares, first: 0, surveys, probes },
+            jobs,
+        );
+        self.fieldwork = fieldwork;
     }
 
-    fn check_ground(&self) -> Result<()> {
-        let Some(probe) = self.footings.probes.0.iter().find(|probe| !all_finite(&probe.ground))
-        else {
-            return Ok(());
-        };
-        let [normal @ .., height] = probe.ground;
-        Err(error!(
-            InvalidArgument,
-            "the ground under {:?} is not finite: its height is {height} and its normal {normal:?}",
-            probe.position()
-        ))
+    /// Returns how many feet there are to plant.
+    fn share_out_probes(&self, shares: &mut Vec<Share>) -> usize {
+        let mut start = 0;
+        shares.clear();
+        for owners in self.footings.owners.chunks(BATCH) {
+            let mut counts = FootCounts::default();
+            for (count, owner) in counts.0.iter_mut().zip(owners) {
+                *count = if self.host_of(owner.instance).is_none() { owner.feet } else { 0 };
+            }
+            shares.push(Share { start, counts });
+            start += counts.total();
+        }
+        shares.push(Share { start, counts: FootCounts::default() });
+        start
     }
 
-    fn settle_feet(&mut self, tick: &Tick) {
-        let Footings { owners, planted, legs, starts, surveys, probes, seconds, .. } =
-            &mut self.footings;
-        parallel::for_each_stretch(planted, INSTANCES_PER_JOB, |first, stretch| {
-            for (place, Planted { footing, stance }) in (first..).zip(stretch) {
-                let probes = &probes.0[starts.0[place]..starts.0[place + 1]];
-                if !probes.is_empty() {
-                    let legs = &legs[owners[place].legs].0.shared;
-                    footing.settle(legs, &surveys.0[place], probes, tick, stance);
-                }
-            }
-        });
+    #[inline(always)]
+    fn subject(&self, owner: &Owner) -> Subject<'_> {
+        let index = owner.instance;
+        Subject {
+            index: index.get() as u32,
+            placement: &self.placements[index],
+            legs: self.footings.legs_of(owner),
+            deck: self.base_deck(index),
+            repertoire: self.repertoire(index),
+        }
+    }
+
+    fn settle_feet(&mut self, kernel: Kernel, tick: &Tick) {
+        let Footings { batches, stances, seconds, .. } = &mut self.footings;
+        let (fieldwork, jobs) = (&self.fieldwork, batches.len() / BATCHES_PER_JOB);
+        parallel::run(Settling { fieldwork, kernel, tick, first: 0, batches, stances }, jobs);
         *seconds = 0.0;
     }
 
-    /// An instance's legs and how they correct its pose, unless it is mounted.
+    /// How an instance's legs correct its pose, once its feet are planted and until it is mounted.
     #[inline(always)]
-    pub(crate) fn stance(&self, index: Index) -> Option<(&Legs, &Stance)> {
-        let Footings { places, owners, planted, legs, .. } = &self.footings;
-        let place = places.value(index).filter(|_| self.host_of(index).is_none())?;
-        Some((&legs[owners[place].legs].0, &planted[place].stance))
+    pub(crate) fn stance(&self, index: Index) -> Option<Stance<'_>> {
+        self.footings.stance(index).filter(|stance| stance.applies())
+    }
+
+    /// The same, with the legs.
+    #[inline(always)]
+    pub(crate) fn legs_and_stance(&self, index: Index) -> Option<(&Legs, Stance<'_>)> {
+        self.footings.legs(index).zip(self.stance(index))
     }
 
     /// How old every stance is, `ahead` seconds from now.
     #[inline(always)]
-    pub(crate) fn age_of_stances(&self, ahead: f64) -> f64 {
-        self.footings.seconds + ahead
+    pub(crate) fn age_of_stances(&self, ahead: f64) -> Age {
+        self.footings.age(ahead)
     }
 }
 
-/// A run of the instances that have legs.
+fn check_ground(feet: &[FootProbes]) -> Result<()> {
+    let is_suspect = AtomicBool::new(false);
+    parallel::for_each_range(feet.len(), FEET_CHECKED_PER_JOB, |range| {
+        // Only what is not finite gives anything but 0 times 0.
+        let probes = feet[range].as_flattened().iter().rev();
+        let sum: Vec4 = probes.map(|probe| Vec4::from(probe.ground) * 0.0).sum();
+        is_suspect.fetch_or(sum.is_nan(), Ordering::Relaxed);
+    });
+    let suspects = if is_suspect.into_inner() { feet.as_flattened() } else { &[] };
+    let Some(probe) = suspects.iter().find(|probe| !all_finite(&probe.ground)) else {
+        return Ok(());
+    };
+    let [normal @ .., height] = probe.ground;
+    Err(error!(
+        InvalidArgument,
+        "the ground under {:?} is not finite: its height is {height} and its normal {normal:?}",
+        probe.position()
+    ))
+}
+
+/// A run of batches, from the `first`.
 struct Surveying<'a> {
     crowd: &'a Crowd,
+    kernel: Kernel,
     tick: &'a Tick,
-    starts: &'a [usize],
+    shares: &'a [Share],
     first: usize,
     surveys: &'a mut [Survey],
-    probes: &'a mut [Probe],
+    probes: &'a mut [FootProbes],
 }
 
 impl Divisible for Surveying<'_> {
     fn split_off(&mut self, shares: usize, of: usize) -> Self {
         let (first, count) = (self.first, self.surveys.len() / of * shares);
         self.first += count;
+        let feet = self.shares[first + count].start - self.shares[first].start;
         Self {
             first,
             surveys: take_first(&mut self.surveys, count),
-            probes: take_first(&mut self.probes, self.starts[first + count] - self.starts[first]),
+            probes: take_first(&mut self.probes, feet),
             ..*self
         }
     }
 
-    fn run(mut self) {
-        let (crowd, Footings { owners, planted, legs, .. }) = (self.crowd, &self.crowd.footings);
-        for (place, survey) in (self.first..).zip(self.surveys) {
-            let probes = take_first(&mut self.probes, self.starts[place + 1] - self.starts[place]);
-            let Owner { instance, legs: own } = owners[place];
-            prefetch(planted.get(place + LOOK_AHEAD).map(|it| &it.footing));
-            if !probes.is_empty() {
-                let subject = Subject {
-                    index: instance.get() as u32,
-                    placement: &crowd.placements[instance],
-                    legs: &legs[own].0,
-                    deck: crowd.base_deck(instance),
-                    repertoire: crowd.repertoire(instance),
-                };
-                survey.make(&subject, &planted[place].footing, self.tick, probes);
+    fn run(self) {
+        self.kernel.run(self);
+    }
+}
+
+impl ExactPass for Surveying<'_> {
+    #[inline(always)]
+    fn run_on<S: Simd>(mut self, simd: S) {
+        let (crowd, footings) = (self.crowd, &self.crowd.footings);
+        let (mut subjects, mut number) = (Subjects::new(), self.first);
+        while let Some(survey) = self.surveys.split_off_first_mut() {
+            let counts = self.shares[number].counts;
+            let probes = take_first(&mut self.probes, counts.total());
+            subjects.start(counts);
+            for (lane, owner) in footings.owners[number * BATCH..].iter().take(BATCH).enumerate() {
+                self.prefetch(number + 1, lane);
+                if counts.0[lane] > 0 {
+                    subjects.set(simd, lane, crowd.subject(owner));
+                }
             }
+            survey.make(simd, &subjects, &footings.batches[number], self.tick, probes);
+            number += 1;
         }
+    }
+}
+
+impl Surveying<'_> {
+    /// Asks for a lane's share of the next batch, which has this `number`.
+    #[inline(always)]
+    fn prefetch(&self, number: usize, lane: usize) {
+        let footings = &self.crowd.footings;
+        prefetch_share::<BATCH, _>(footings.batches.get(number), lane);
+        prefetch_share::<BATCH, _>(self.surveys.first(), lane);
+        prefetch(self.probes.as_chunks::<2>().0.get(lane));
+        if let Some(owner) = footings.owners.get(number * BATCH + lane + BATCH) {
+            self.crowd.prefetch_lead(owner.instance);
+            self.crowd.prefetch_placement(owner.instance);
+        }
+    }
+}
+
+/// A run of batches, from the `first`.
+struct Settling<'a> {
+    fieldwork: &'a Fieldwork,
+    kernel: Kernel,
+    tick: &'a Tick,
+    first: usize,
+    batches: &'a mut [Footing],
+    stances: &'a mut [Stances],
+}
+
+impl Divisible for Settling<'_> {
+    fn split_off(&mut self, shares: usize, of: usize) -> Self {
+        let (first, count) = (self.first, self.batches.len() / of * shares);
+        self.first += count;
+        Self {
+            first,
+            batches: take_first(&mut self.batches, count),
+            stances: take_first(&mut self.stances, count),
+            ..*self
+        }
+    }
+
+    fn run(self) {
+        self.kernel.run(self);
+    }
+}
+
+impl ExactPass for Settling<'_> {
+    #[inline(always)]
+    fn run_on<S: Simd>(mut self, simd: S) {
+        let mut number = self.first;
+        while let Some(footing) = self.batches.split_off_first_mut()
+            && let Some(stances) = self.stances.split_off_first_mut()
+        {
+            let batch = self.fieldwork.answered(number);
+            if batch.counts.total() > 0 {
+                footing.settle(
+                    simd,
+                    batch,
+                    self.tick,
+                    stances,
+                    #[inline(always)]
+                    |share| self.prefetch(number + 1, share),
+                );
+            }
+            number += 1;
+        }
+    }
+}
+
+impl Settling<'_> {
+    /// Asks for a share of the next batch, which has this `number`.
+    #[inline(always)]
+    fn prefetch(&self, number: usize, share: usize) {
+        let Fieldwork { shares, surveys, probes } = self.fieldwork;
+        let probes = probes.0[shares.0[number].start..].first_chunk::<{ 2 * BATCH }>();
+        prefetch_share::<PAUSES, _>(probes, share);
+        prefetch_share::<PAUSES, _>(surveys.0.get(number), share);
+        prefetch_share::<PAUSES, _>(self.batches.first(), share);
+        prefetch_share::<PAUSES, _>(self.stances.first(), share);
+    }
+}
+
+impl Fieldwork {
+    #[inline(always)]
+    fn answered(&self, batch: usize) -> Answered<'_> {
+        let Share { start, counts } = self.shares.0[batch];
+        Answered { counts, survey: &self.surveys.0[batch], probes: &self.probes.0[start..] }
     }
 }

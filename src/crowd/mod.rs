@@ -7,12 +7,15 @@ mod control;
 mod decks;
 mod events;
 mod feet;
+mod footings;
 mod goals;
 mod instance;
 mod layers;
+mod looking;
 mod mount;
 mod posed;
 mod query;
+mod reaching;
 mod reference;
 mod root_motion;
 mod seating;
@@ -24,16 +27,20 @@ use glam::DAffine3;
 pub use bounds::Sphere;
 use decks::{DeckId, Ensemble, Partner};
 pub use events::Event;
-use feet::Footings;
-use goals::{Looking, Reaching};
+use feet::Fieldwork;
+use footings::Footings;
 pub(crate) use instance::Effort;
 use instance::Slot;
 pub use instance::{Instance, LayerId};
 use layers::LayerState;
 pub(crate) use layers::Peaks;
+pub(crate) use looking::Glance;
+use looking::Looking;
 use mount::Links;
-pub(crate) use posed::{Posed, Viewpoint};
+use posed::Posed;
+pub(crate) use posed::Viewpoint;
 pub use query::Playing;
+use reaching::Reaching;
 pub use seating::Mount;
 
 use crate::character::Baked;
@@ -43,6 +50,7 @@ use crate::kernel::prefetch;
 use crate::math::Planar;
 use crate::playback::{Clock, MaskWeights, Repertoire};
 use crate::rig::{RigId, Rigs};
+use crate::solve::Neck;
 use crate::store::{Index, Lists, Paged, Spare, Sparse, Table, clone_reusing_memory};
 use crate::{Affine, Character, Gait, Override, Result};
 
@@ -100,7 +108,8 @@ pub struct Crowd {
     rigs: Rigs,
     gaits: Table<Gait>,
     masks: Table<MaskWeights>,
-    /// How many gaits and masks were in use when their tables were last tidied.
+    necks: Table<Neck>,
+    /// How many gaits, masks and necks were in use when their tables were last tidied.
     tidied_len: usize,
 
     free: Vec<Index>,
@@ -111,6 +120,7 @@ pub struct Crowd {
     clock: f64,
     /// What each entry of a bulk call changes.
     targets: Spare<Option<Index>>,
+    fieldwork: Fieldwork,
 }
 
 clone_reusing_memory!(Crowd {
@@ -130,6 +140,7 @@ clone_reusing_memory!(Crowd {
     rigs,
     gaits,
     masks,
+    necks,
     tidied_len,
     free,
     len,
@@ -137,6 +148,7 @@ clone_reusing_memory!(Crowd {
     last_step,
     clock,
     targets,
+    fieldwork,
 });
 
 impl Crowd {
@@ -391,7 +403,9 @@ impl Crowd {
         prefetch(self.overrides.first(index));
         if self.peaks.goals > 0 {
             prefetch(self.gazes.first(index));
-            prefetch(self.stance(index).map(|(_, stance)| stance));
+            if let Some(stance) = self.footings.stance(index) {
+                stance.prefetch();
+            }
         }
     }
 

@@ -4,9 +4,11 @@
 //! posed from the ground up.
 
 use glam::{DAffine3, DVec3, Vec4};
+use smallvec::SmallVec;
 
-use super::Crowd;
+use super::{Crowd, Glance};
 use crate::character::Detail;
+use crate::math::wide;
 use crate::playback::{Mix, Overlay};
 use crate::scalar::{Animation, Correcting, Corrections};
 use crate::solve::{self, FootGoal, GazeGoal, Quat, ReachGoal, StanceGoal, Vector};
@@ -40,12 +42,12 @@ impl Crowd {
     }
 
     pub(crate) fn posed(&self, index: Index, viewpoint: Viewpoint<'_>) -> Posed {
+        let chain = SmallVec::<[Index; 16]>::from_iter(self.down_from(index));
         let mut host: Option<Posed> = None;
-        for depth in (0..self.down_from(index).count()).rev() {
-            let member = self.down_from(index).nth(depth).expect("it is in the chain");
+        for &member in chain.iter().rev() {
             let placement = match &host {
                 Some(host) => self.placement_on(host, member),
-                None => self.wide_placement_ahead(member, viewpoint.ahead),
+                None => self.with_placement_ahead(member, viewpoint.ahead, |placement| *placement),
             };
             let (ahead, base) = (viewpoint.ahead, (viewpoint.base)(member));
             let mut posed =
@@ -108,23 +110,24 @@ impl Crowd {
         let from_origin = |point: DVec3| Vector::from(point - placement.translation);
 
         if let Some((legs, stance)) =
-            self.stance(index).filter(|(legs, _)| detail.keeps_all(&legs.shared.bones))
+            self.legs_and_stance(index).filter(|(legs, _)| detail.keeps_all(&legs.shared.bones))
         {
             let age = self.age_of_stances(ahead);
             let goal = StanceGoal {
                 applies: 1.0,
                 shift: vector(stance.shift(age)),
-                pitch: quat(stance.pitch),
+                pitch: stance.pitch(legs).map(quat),
             };
             solve::stand(pose, legs.shared.hips, &legs.shared.bones, &goal, |foot| {
                 let (shift, tilt) = stance.foot(foot, age);
                 FootGoal { shift: vector(shift), tilt: quat(tilt) }
             });
         }
-        for (neck, target, weight) in
-            self.gazes(index, ahead).filter(|(neck, ..)| detail.keeps(neck.head()))
-        {
-            solve::look(pose, neck, &GazeGoal { target: from_origin(wide(target)), weight });
+        for Glance { neck, target, weight } in self.glances(index, ahead) {
+            let neck = self.neck(neck);
+            if detail.keeps(neck.head()) {
+                solve::look(pose, neck, &GazeGoal { target: from_origin(wide(target)), weight });
+            }
         }
         for (limb, reach) in self.reaches(index).filter(|(limb, _)| detail.keeps(limb.tip)) {
             let &Reach { point, pin, pole, weight, softness } = reach;
@@ -139,10 +142,6 @@ impl Crowd {
             );
         }
     }
-}
-
-pub(super) fn wide(point: [f32; 3]) -> DVec3 {
-    point.map(f64::from).into()
 }
 
 fn vector(narrow: Vec4) -> Vector<f64> {

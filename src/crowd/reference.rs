@@ -1,8 +1,8 @@
 //! Goals as plain data in true axes, for the reference.
 
-use super::posed::wide;
-use super::{Crowd, Instance};
+use super::{Crowd, Glance, Instance};
 use crate::Result;
+use crate::math::wide;
 use crate::reference::goals::{Foot, Gaze, Goals, Limb, Reach, Stance};
 use crate::solve::LimbBones;
 
@@ -19,7 +19,7 @@ impl Crowd {
             hinge: alignments[it.upper as usize].own * wide(it.hinge),
         };
         let age = self.age_of_stances(0.0);
-        let stance = self.stance(index).map(|(legs, stance)| {
+        let stance = self.legs_and_stance(index).map(|(legs, stance)| {
             let foot = |(number, bones)| {
                 let (shift, tilt) = stance.foot(number, age);
                 Foot {
@@ -31,11 +31,12 @@ impl Crowd {
             Stance {
                 hips: legs.shared.hips as usize,
                 shift: stance.shift(age).truncate().as_dvec3(),
-                pitch: stance.pitch.as_dquat(),
+                pitch: stance.pitch(legs).unwrap_or_default().as_dquat(),
                 feet: legs.shared.bones.iter().enumerate().map(foot).collect(),
             }
         });
-        let gazes = self.gazes(index, 0.0).map(|(neck, target, weight)| {
+        let gazes = self.glances(index, 0.0).map(|Glance { neck, target, weight }| {
+            let neck = self.neck(neck);
             let torso = alignments[neck.bones[0] as usize].parent;
             let links = neck.bones().iter().zip(neck.shares_so_far);
             Gaze {

@@ -48,22 +48,25 @@ impl Crowd {
     /// The placement or offset as advancing by `seconds` would leave it.
     #[inline(always)]
     pub(crate) fn placement_ahead(&self, index: Index, seconds: f64) -> Affine {
+        self.with_placement_ahead(index, seconds, Affine::narrow)
+    }
+
+    /// What `read` makes of the same, in `f64`.
+    #[inline(always)]
+    pub(super) fn with_placement_ahead<T>(
+        &self,
+        index: Index,
+        seconds: f64,
+        read: impl FnOnce(&DAffine3) -> T,
+    ) -> T {
         // Choosing between references lets the result stay in registers.
         let followed;
-        Affine::narrow(if seconds == 0.0 || !self.slots[index].follows_root_motion {
+        read(if seconds == 0.0 || !self.slots[index].follows_root_motion {
             &self.placements[index]
         } else {
             followed = self.followed_placement(index, seconds);
             &followed
         })
-    }
-
-    /// The same, in `f64`.
-    pub(super) fn wide_placement_ahead(&self, index: Index, seconds: f64) -> DAffine3 {
-        match seconds != 0.0 && self.slots[index].follows_root_motion {
-            true => self.followed_placement(index, seconds),
-            false => self.placements[index],
-        }
     }
 
     fn followed_placement(&self, index: Index, seconds: f64) -> DAffine3 {

@@ -129,9 +129,9 @@ impl Crowd {
 
     /// How far pitching a body on its legs moves any bone, in model space.
     fn pitching(&self, index: Index) -> f64 {
-        let Some((legs, stance)) = self.stance(index) else { return 0.0 };
+        let Some((legs, stance)) = self.legs_and_stance(index) else { return 0.0 };
         let hips = self.baked(index).extent.bones[legs.shared.hips as usize];
-        let chord = 2.0 * f64::from(stance.pitch.xyz().length());
+        let chord = 2.0 * f64::from(stance.pitch(legs).unwrap_or_default().xyz().length());
         if chord > 0.0 { chord * self.slack(index).on(hips.furthest - hips.reach) } else { 0.0 }
     }
 

@@ -1,14 +1,19 @@
 //! Putting instances where a simulation says, and working out how they get there.
 
-use glam::DVec3;
+use glam::DAffine3;
 
 use super::bulk::check_lengths;
-use super::{Crowd, DeckId, Instance};
+use super::{Crowd, DeckId, Instance, Slot};
 use crate::error::ensure;
 use crate::ik::{Walker, check_point};
-use crate::playback::{MOST_SPEED, check_duration};
+use crate::math::wide;
+use crate::parallel::{self, Divisible, take_first};
+use crate::playback::{Clock, Deck, MOST_SPEED, check_duration};
+use crate::rig::Rigs;
 use crate::store::Index;
 use crate::{Affine, Result};
+
+const WALKERS_PER_JOB: usize = 256;
 
 impl Crowd {
     /// Moves instances that play a [gait](crate::Gait) to where a simulation has them after a tick of
@@ -56,29 +61,38 @@ impl Crowd {
         headings.map_or(Ok(()), |headings| check_lengths(instances, headings, "headings"))?;
         check_duration("tick", seconds)?;
         ensure!(seconds > 0.0, InvalidArgument, "the tick is 0 s, in which nobody can walk");
-        let heading = |entry: usize| headings.map_or([0.0; 3], |headings| headings[entry]);
+        let orders = Orders { positions, headings, seconds };
         self.find_targets(instances.len(), |crowd, entry| {
             let instance = instances[entry];
             check_point("position", positions[entry])?;
-            check_point("heading", heading(entry))?;
+            check_point("heading", orders.heading(entry))?;
             let (index, _) = crowd.check_move(instance, Affine::IDENTITY)?;
-            ensure!(
-                crowd.base_deck(index).has_pace(),
-                InvalidArgument,
-                "{instance:?} is not playing a gait"
-            );
-            Ok(None)
+            let deck = crowd.base_deck(index);
+            ensure!(deck.has_pace(), InvalidArgument, "{instance:?} is not playing a gait");
+            Ok(matches!(deck, Deck::Solo(_)).then_some(index))
         })?;
+        let Some(last) = instances.iter().map(|instance| instance.index).max() else {
+            return Ok(());
+        };
+        self.walkers.entry(last, self.slots.capacity());
 
+        let solos = Walking {
+            orders,
+            targets: &self.targets.0,
+            rigs: &self.rigs,
+            first: 0,
+            slots: &mut self.slots,
+            placements: &mut self.placements,
+            leads: &mut self.leads,
+            walkers: self.walkers.as_mut_slice(),
+        };
+        parallel::run_on_targets(solos, instances.len() / WALKERS_PER_JOB);
         self.for_the_rest(|crowd, entry| {
             let index = instances[entry].index;
-            let goal = [positions[entry], heading(entry)].map(|it| DVec3::from(it.map(f64::from)));
-            let physique = &crowd.rigs[crowd.slots[index].rig].character.0.physique;
-            let walker = crowd.walkers.entry(index, crowd.slots.capacity());
-            let pace = walker.walk(&mut crowd.placements[index], physique, goal.into(), seconds);
-            crowd.slots[index].follows_root_motion = false;
+            let body = (&mut crowd.slots[index], &mut crowd.placements[index]);
+            let pace = orders.follow(entry, &crowd.rigs, body, crowd.walkers.entry(index, 0));
             let deck = DeckId { instance: index, layer: None };
-            crowd.edit_newest(deck, |clock| _ = clock.set_pace(pace.min(MOST_SPEED), 0.0));
+            crowd.edit_newest(deck, |clock| _ = clock.set_pace(pace, 0.0));
         });
         Ok(())
     }
@@ -87,6 +101,70 @@ impl Crowd {
     pub(super) fn forget_walk(&mut self, index: Index) {
         if self.walkers.get(index).is_some() {
             *self.walkers.entry(index, 0) = Walker::New;
+        }
+    }
+}
+
+/// What one call asks.
+#[derive(Clone, Copy)]
+struct Orders<'a> {
+    positions: &'a [[f32; 3]],
+    headings: Option<&'a [[f32; 3]]>,
+    seconds: f64,
+}
+
+impl Orders<'_> {
+    fn heading(&self, entry: usize) -> [f32; 3] {
+        self.headings.map_or([0.0; 3], |headings| headings[entry])
+    }
+
+    /// Places an entry's instance, and returns its pace.
+    fn follow(
+        &self,
+        entry: usize,
+        rigs: &Rigs,
+        (slot, placement): (&mut Slot, &mut DAffine3),
+        walker: &mut Walker,
+    ) -> f64 {
+        slot.follows_root_motion = false;
+        let physique = &rigs[slot.rig].character.0.physique;
+        let goal = (wide(self.positions[entry]), wide(self.heading(entry)));
+        walker.walk(placement, physique, goal, self.seconds).min(MOST_SPEED)
+    }
+}
+
+/// The solos in a stretch of the crowd's columns, from the `first`.
+struct Walking<'a> {
+    orders: Orders<'a>,
+    targets: &'a [Option<Index>],
+    rigs: &'a Rigs,
+    first: usize,
+    slots: &'a mut [Slot],
+    placements: &'a mut [DAffine3],
+    leads: &'a mut [Clock],
+    walkers: &'a mut [Walker],
+}
+
+impl Divisible for Walking<'_> {
+    fn split_off(&mut self, shares: usize, of: usize) -> Self {
+        let (first, count) = (self.first, self.walkers.len() / of * shares);
+        self.first += count;
+        Self {
+            first,
+            slots: take_first(&mut self.slots, count),
+            placements: take_first(&mut self.placements, count),
+            leads: take_first(&mut self.leads, count),
+            walkers: take_first(&mut self.walkers, count),
+            ..*self
+        }
+    }
+
+    fn run(self) {
+        let own = self.first..self.first + self.walkers.len();
+        for (entry, at) in parallel::targets_within(self.targets, own) {
+            let body = (&mut self.slots[at], &mut self.placements[at]);
+            let pace = self.orders.follow(entry, self.rigs, body, &mut self.walkers[at]);
+            self.leads[at].set_pace(pace, 0.0);
         }
     }
 }

@@ -1,10 +1,11 @@
 //! From a crowd's goals to a block's input.
 
-use glam::{DVec3, Vec3, Vec4};
+use glam::Vec3;
 
 use super::gather::Gatherer;
-use crate::crowd::{Posed, Viewpoint};
-use crate::kernel::{GazeInput, GoalsInput, Grips, ReachInput, StanceInput};
+use crate::character::Detail;
+use crate::crowd::{Glance, Viewpoint};
+use crate::kernel::{GazeInput, GoalsInput, Grips, MOST_LANES, ReachInput, StanceInput};
 use crate::store::Index;
 use crate::{Affine, BoneId};
 
@@ -18,83 +19,102 @@ impl Gatherer<'_> {
         grips: &mut Grips,
         input: &mut GoalsInput,
     ) {
-        let (crowd, ahead) = (self.crowd(), self.ahead);
-        let detail = crowd.detail_of(members[0], level);
-        let base = |member| self.base_mix(member, level);
-        let viewpoint = Viewpoint { ahead, level: Some(level), base: &base };
+        let (crowd, detail) = (self.crowd(), self.crowd().detail_of(members[0], level));
+        self.stances(members, detail, &mut input.stance);
+        self.gazes(members, detail, &mut input.gazes);
         input.has_placements = self.model_space;
-
         for (lane, &member) in members.iter().enumerate() {
-            if !self.model_space && !crowd.is_alone(member) {
-                self.offer_grips(member, members[0], level, grips, input);
-            }
-            if !crowd.has_goals(member) {
+            if self.model_space {
+                if crowd.has_goals(member) {
+                    self.place_and_reach(member, lane, level, input);
+                }
                 continue;
             }
-            // In model space nobody is placed in the world, where goals are.
-            let host = crowd
-                .host_of(member)
-                .filter(|_| self.model_space)
-                .map(|host| crowd.posed(host, viewpoint));
-            if self.model_space {
-                let seated =
-                    host.as_ref().map(|host| Affine::narrow(&crowd.placement_on(host, member)));
-                input.placements[lane] = seated.unwrap_or_else(|| self.placement(member));
+            if !crowd.is_alone(member) {
+                self.offer_grips(member, members[0], level, grips, input);
             }
-            self.stance(member, lane, level, &mut input.stance);
+            let pin = |bone, point| self.gripped_pin(members[0], lane, (bone, point), level, grips);
+            self.reaches(member, lane, detail, pin, &mut input.reaches);
+        }
+    }
 
-            for (neck, [x, y, z], weight) in
-                crowd.gazes(member, ahead).filter(|it| detail.keeps(it.0.head()))
-            {
-                let new = || GazeInput { neck: *neck, target: Default::default() };
-                let gaze = entry(
-                    &mut input.gazes,
-                    |it| (it.neck.rank.cmp(&neck.rank), it.neck == *neck),
-                    new,
-                );
-                gaze.target[lane] = [x, y, z, weight as f32];
+    fn stances(&self, members: &[Index], detail: &Detail, input: &mut StanceInput) {
+        let crowd = self.crowd();
+        let Some((legs, _)) = members.iter().find_map(|&it| crowd.legs_and_stance(it)) else {
+            return;
+        };
+        let bones = &legs.shared.bones;
+        if !detail.keeps_all(bones) {
+            return;
+        }
+        input.hips = legs.shared.hips;
+        input.legs.extend(bones.iter().copied());
+        input.pitches = legs.can_pitch();
+        input.shift = Default::default();
+        let age = crowd.age_of_stances(self.ahead);
+        for (lane, &member) in (0..MOST_LANES).zip(members) {
+            let Some(stance) = crowd.stance(member) else { continue };
+            input.shift[lane] = stance.shift(age).into();
+            if let Some(pitch) = stance.pitch(legs) {
+                input.pitch[lane] = pitch.into();
             }
-            for (limb, reach) in crowd.reaches(member).filter(|(limb, _)| detail.keeps(limb.tip)) {
-                let pin = reach.pin.map(|(_, bone)| match &host {
-                    Some(host) => self.pin_on(host, bone, reach.point, level),
-                    None => self.gripped_pin(members[0], lane, (bone, reach.point), level, grips),
-                });
-                let new = || ReachInput {
-                    limb: *limb,
-                    target: Default::default(),
-                    pole: Default::default(),
-                };
-                let input = entry(
-                    &mut input.reaches,
-                    |it| (it.limb.rank.cmp(&limb.rank), it.limb == *limb),
-                    new,
-                );
-                input.target[lane] =
-                    pin.unwrap_or(reach.point.into()).extend(reach.weight as f32).into();
-                input.pole[lane] = Vec3::from(reach.pole).extend(reach.softness as f32).into();
+            for (number, [shifts, tilts]) in input.feet[..bones.len()].iter_mut().enumerate() {
+                let (shift, tilt) = stance.foot(number, age);
+                shifts[lane] = shift.into();
+                tilts[lane] = tilt.into();
             }
         }
     }
 
-    #[inline(always)]
-    fn stance(&self, member: Index, lane: usize, level: usize, input: &mut StanceInput) {
-        let Some((legs, stance)) = self.crowd().stance(member) else { return };
-        if input.legs.is_empty() {
-            if !self.crowd().detail_of(member, level).keeps_all(&legs.shared.bones) {
-                return;
+    fn gazes(&self, members: &[Index], detail: &Detail, inputs: &mut Vec<GazeInput>) {
+        let crowd = self.crowd();
+        for (lane, &member) in (0..MOST_LANES).zip(members) {
+            for Glance { neck: name, target: [x, y, z], weight } in
+                crowd.glances(member, self.ahead)
+            {
+                let new =
+                    || GazeInput { neck: *crowd.neck(name), name, target: Default::default() };
+                let input = entry(inputs, |it| it.name == name, new, |it| it.neck.rank);
+                input.target[lane] = [x, y, z, weight as f32];
             }
-            input.hips = legs.shared.hips;
-            input.legs.clone_from(&legs.shared.bones);
-            input.shift = Default::default();
         }
-        let age = self.crowd().age_of_stances(self.ahead);
-        input.shift[lane] = (stance.shift(age) + Vec4::W).into();
-        input.pitch[lane] = stance.pitch.into();
-        for (number, [shifts, tilts]) in input.feet[..input.legs.len()].iter_mut().enumerate() {
-            let (shift, tilt) = stance.foot(number, age);
-            shifts[lane] = shift.into();
-            tilts[lane] = tilt.into();
+        inputs.retain(|input| detail.keeps(input.neck.head()));
+    }
+
+    /// `pin` finds a point on a bone of the member's host, in the world.
+    #[inline(always)]
+    fn reaches(
+        &self,
+        member: Index,
+        lane: usize,
+        detail: &Detail,
+        pin: impl Fn(BoneId, [f32; 3]) -> Vec3,
+        inputs: &mut Vec<ReachInput>,
+    ) {
+        for (&limb, reach) in self.crowd().reaches(member).filter(|(it, _)| detail.keeps(it.tip)) {
+            let target = reach.pin.map_or(reach.point.into(), |(_, bone)| pin(bone, reach.point));
+            let new = || ReachInput { limb, target: Default::default(), pole: Default::default() };
+            let input = entry(inputs, |it| it.limb == limb, new, |it| it.limb.rank);
+            input.target[lane] = target.extend(reach.weight as f32).into();
+            input.pole[lane] = Vec3::from(reach.pole).extend(reach.softness as f32).into();
         }
+    }
+
+    /// In model space the kernel places nobody in the world, where goals are. So a rider's host is
+    /// posed here.
+    fn place_and_reach(&self, member: Index, lane: usize, level: usize, input: &mut GoalsInput) {
+        let (crowd, base) = (self.crowd(), |member| self.base_mix(member, level));
+        let viewpoint = Viewpoint { ahead: self.ahead, level: Some(level), base: &base };
+        let host = crowd.host_of(member).map(|host| crowd.posed(host, viewpoint));
+        input.placements[lane] = match &host {
+            Some(host) => Affine::narrow(&crowd.placement_on(host, member)),
+            None => self.placement(member),
+        };
+        let pin = |bone: BoneId, point| {
+            let host = host.as_ref().expect("a pin ends when its rider leaves");
+            crowd.pinned_point(host, bone.index(), point, level).as_vec3()
+        };
+        self.reaches(member, lane, crowd.detail_of(member, level), pin, &mut input.reaches);
     }
 
     /// Asks the kernel for each bone of `host` that a rider holds. `part` is its part's first member.
@@ -130,23 +150,21 @@ impl Gatherer<'_> {
         let (kept, point) = self.crowd().detail_of(hosts, level).hold(bone.index(), point);
         grips.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
     }
-
-    fn pin_on(&self, host: &Posed, bone: BoneId, point: [f32; 3], level: usize) -> Vec3 {
-        DVec3::as_vec3(self.crowd().pinned_point(host, bone.index(), point, level))
-    }
 }
 
-/// The input that `compare` says is the same, which is added if need be. They stay in the order that
-/// it gives, so each lane's goals apply in its own order whatever its neighbours have.
+/// The input that `is_wanted`, which is added if need be. They stay in order of `rank`, so each lane's
+/// goals apply in its own order whatever its neighbours have.
 #[inline(always)]
 fn entry<T>(
     inputs: &mut Vec<T>,
-    compare: impl Fn(&T) -> (std::cmp::Ordering, bool),
+    is_wanted: impl Fn(&T) -> bool,
     new: impl FnOnce() -> T,
+    rank: impl Fn(&T) -> u32,
 ) -> &mut T {
-    let place = inputs.iter().position(|it| compare(it).1).unwrap_or_else(|| {
-        let place = inputs.partition_point(|it| compare(it).0.is_le());
-        inputs.insert(place, new());
+    let place = inputs.iter().position(is_wanted).unwrap_or_else(|| {
+        let new = new();
+        let place = inputs.partition_point(|it| rank(it) <= rank(&new));
+        inputs.insert(place, new);
         place
     });
     &mut inputs[place]

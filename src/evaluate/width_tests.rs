@@ -159,3 +159,27 @@ fn eight_lanes_and_sixteen_give_the_same_bits() {
         }
     }
 }
+
+/// Feet are state, so here even the instruction sets must agree.
+#[test]
+fn every_instruction_set_plants_feet_to_the_same_bits() {
+    let character = character(&mut Dice(2), 3);
+    let planted = |kernel| {
+        let mut crowd = crowd_of(&character, &mut Dice(3)).unwrap();
+        let mut dice = Dice(4);
+        for _ in 0..20 {
+            crowd.advance(0.03).unwrap();
+            let find_ground = |probes: &mut [Probe]| {
+                for probe in probes {
+                    probe.set_ground(probe.position()[1] + dice.number(), dice.vector());
+                }
+            };
+            crowd.plant_feet_on(kernel, find_ground).unwrap();
+        }
+        format!("{crowd:?}")
+    };
+    let best = planted(Kernel::best());
+    for kernel in Kernel::available() {
+        assert!(planted(kernel) == best, "{}", kernel.name());
+    }
+}

@@ -126,7 +126,8 @@ impl Gaze {
         }
 
         let into = |bone: Option<usize>| {
-            let at_rest = bone.map(|bone| aligned_bone(character, Tap::at_rest(character), bone));
+            let at_rest =
+                bone.map(|bone| aligned_bone(character, &[Tap::at_rest(character)], bone));
             at_rest.unwrap_or(DAffine3::IDENTITY).matrix3.inverse()
         };
         let physique = &character.physique;
@@ -137,7 +138,7 @@ impl Gaze {
         let near = up.length() * physique.leg_length * NEAR;
         let neck = Neck {
             bones,
-            len,
+            len: len as u32,
             rank: rank(character, chain[len - 1].0),
             shares_so_far,
             up: up.reject_from_normalized(forward).normalize_or(DVec3::Y).as_vec3().into(),

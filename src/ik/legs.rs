@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
-use glam::Vec3;
 
 use super::Limb;
 use super::tracks::Tracks;
-use crate::armature::lineage;
+use crate::armature::{Physique, lineage};
 use crate::character::Baked;
 use crate::error::ensure;
+use crate::kernel::Float4;
 use crate::playback::Tap;
 use crate::scalar::aligned_bone;
 use crate::solve::{LimbBones, MOST_LEGS};
@@ -41,26 +41,62 @@ pub struct Legs {
     pub(crate) locks: bool,
 }
 
-/// Lengths and points are in model space.
 pub(crate) struct Shared {
     pub character: u32,
-    /// The bone that carries every leg, and where it rests.
+    /// The bone that carries every leg.
     pub hips: u32,
-    pub(super) pivot: Vec3,
     pub bones: ArrayVec<LimbBones, MOST_LEGS>,
-    pub(super) measures: ArrayVec<Measures, MOST_LEGS>,
-    pub(super) up: Vec3,
-    pub(super) forward: Vec3,
-    pub(super) leg_length: f32,
+    pub(super) build: Build,
     pub(super) tracks: Tracks,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Measures {
-    pub length: f32,
-    pub ankle_height: f32,
-    /// What a unit of height under this foot adds to the slope of the body.
-    pub leverage: f32,
+/// A body's measures in model space, in fours that go straight into lanes.
+pub(super) struct Build {
+    pub up_and_leg_length: Float4,
+    pub forward: Float4,
+    /// Where the hips rest.
+    pub pivot: Float4,
+    /// Each leg's length, the height of its ankle, and what a unit of height under it adds to the
+    /// slope of the body.
+    pub measures: [Float4; MOST_LEGS],
+}
+
+impl Build {
+    pub const NONE: Self = Self {
+        up_and_leg_length: [0.0; 4],
+        forward: [0.0; 4],
+        pivot: [0.0; 4],
+        measures: [[0.0; 4]; MOST_LEGS],
+    };
+
+    fn new(character: &Baked, hips: usize, legs: &[LimbBones]) -> Self {
+        let &Physique { up, forward, leg_length, .. } = &character.physique;
+        let at = |bone: u32| {
+            aligned_bone(character, &[Tap::at_rest(character)], bone as usize).translation
+        };
+        let mean_ahead =
+            legs.iter().map(|leg| at(leg.tip).dot(forward)).sum::<f64>() / legs.len() as f64;
+        let ahead = |leg: &LimbBones| at(leg.tip).dot(forward) - mean_ahead;
+        let spread: f64 = legs.iter().map(|leg| ahead(leg) * ahead(leg)).sum();
+        let pitches = legs.len() > 2 && spread > leg_length * leg_length / 10.0;
+
+        let mut measures = Self::NONE.measures;
+        for (measures, leg) in measures.iter_mut().zip(legs) {
+            let length =
+                at(leg.upper).distance(at(leg.lower)) + at(leg.lower).distance(at(leg.tip));
+            let ankle_height =
+                at(leg.tip).dot(up.vector()).min(leg_length * HIGHEST_ANKLE).max(0.0);
+            // The slope of the line of least squares.
+            let leverage = if pitches { ahead(leg) / spread } else { 0.0 };
+            *measures = [length as f32, ankle_height as f32, leverage as f32, 0.0];
+        }
+        Self {
+            up_and_leg_length: up.vector().extend(leg_length).as_vec4().into(),
+            forward: forward.extend(0.0).as_vec4().into(),
+            pivot: at(hips as u32).extend(0.0).as_vec4().into(),
+            measures,
+        }
+    }
 }
 
 impl Legs {
@@ -80,32 +116,10 @@ impl Legs {
         };
         let hips = lineage(&character.bones, physique.hips).find(is_above_all);
         let hips = hips.expect("each leg is below the hips");
-
-        let at =
-            |bone: u32| aligned_bone(character, Tap::at_rest(character), bone as usize).translation;
-        let mean_ahead = bones.iter().map(|leg| at(leg.tip).dot(physique.forward)).sum::<f64>()
-            / bones.len() as f64;
-        let ahead = |leg: &LimbBones| at(leg.tip).dot(physique.forward) - mean_ahead;
-        let spread: f64 = bones.iter().map(|leg| ahead(leg) * ahead(leg)).sum();
-        let pitches = bones.len() > 2 && spread > physique.leg_length * physique.leg_length / 10.0;
-        let measures = |leg: &LimbBones| Measures {
-            length: (at(leg.upper).distance(at(leg.lower)) + at(leg.lower).distance(at(leg.tip)))
-                as f32,
-            ankle_height: at(leg.tip)
-                .dot(physique.up.vector())
-                .min(physique.leg_length * HIGHEST_ANKLE)
-                .max(0.0) as f32,
-            // The slope of the line of least squares.
-            leverage: if pitches { (ahead(leg) / spread) as f32 } else { 0.0 },
-        };
         let shared = Shared {
             character: character.serial,
             hips: hips as u32,
-            pivot: at(hips as u32).as_vec3(),
-            measures: bones.iter().map(measures).collect(),
-            up: physique.up.vector().as_vec3(),
-            forward: physique.forward.as_vec3(),
-            leg_length: physique.leg_length as f32,
+            build: Build::new(character, hips, &bones),
             tracks: Tracks::new(character, &bones)?,
             bones,
         };
@@ -117,6 +131,11 @@ impl Legs {
     #[must_use]
     pub fn without_locks(self) -> Self {
         Self { locks: false, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn can_pitch(&self) -> bool {
+        self.shared.bones.len() > 2
     }
 }
 

@@ -123,7 +123,7 @@ impl Limb {
 
 /// What takes model space to the upper bone's, and the limb's two halves in that.
 fn halves(character: &Baked, tap: Tap, chain: [usize; 3]) -> (DAffine3, [DVec3; 2]) {
-    let [upper, lower, tip] = chain.map(|bone| aligned_bone(character, tap, bone));
+    let [upper, lower, tip] = chain.map(|bone| aligned_bone(character, &[tap], bone));
     let lines = [lower.translation - upper.translation, tip.translation - lower.translation];
     let into_upper = upper.inverse();
     (into_upper, lines.map(|line| into_upper.transform_vector3(line)))

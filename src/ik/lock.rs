@@ -1,10 +1,12 @@
 //! Holding a planted foot still, and stepping when the body has left it behind.
 //!
-//! Points are on the ground, from the placement's origin along the world's axes.
+//! Points are on the level, from the placement's origin.
 
-use glam::Vec2;
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::Simd;
 
-use super::spring::ease;
+use crate::kernel::{Flags, Lanes, Row, Vectors};
+use crate::math::{Real, eased};
 
 /// In legs: how far a held foot gets from its animation before it steps, how far it will wait for
 /// another foot's step to end, and the most that it is ever off.
@@ -18,102 +20,95 @@ const STEP_HEIGHT: f32 = 0.06;
 /// The seconds in which a foot that is let go catches up with its animation.
 const CATCHING_UP: f32 = 0.3;
 
-#[derive(Clone, Copy, Debug, Default)]
+/// The states of a lock. A foot that is let go is `STEPPING` if the lock lifts it, and `FREE` if the
+/// animation does. One that is held rolls from heel to toes, so it is held by whichever bears the weight.
+const FREE: f32 = 0.0;
+const STEPPING: f32 = 1.0;
+const HELD_BY_HEEL: f32 = 2.0;
+const HELD_BY_TOES: f32 = 3.0;
+
+/// All zeros is a foot that goes with its animation.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Lock {
-    /// From where the animation has the foot.
-    pub offset: Vec2,
-    state: State,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum State {
-    Held {
-        anchor: Vec2,
-        by_toes: bool,
-    },
-    /// It is `stepping` if the lock lifts it, and not if the animation does.
-    Released {
-        from: Vec2,
-        progress: f32,
-        stepping: bool,
-    },
-}
-
-impl Default for State {
-    fn default() -> Self {
-        Self::Released { from: Vec2::ZERO, progress: 1.0, stepping: false }
-    }
+    state: Row,
+    /// Where a foot is held, or its offset when it was let go.
+    point: [Row; 3],
+    /// From 0 to 1, since it was let go.
+    progress: Row,
 }
 
 /// A foot as it is animated.
-pub(super) struct Tread {
-    pub ankle: Vec2,
-    pub toes: Vec2,
-    pub is_down: bool,
-    pub is_on_toes: bool,
+pub(super) struct Tread<S: Simd> {
+    pub ankle: Vectors<S>,
+    pub toes: Vectors<S>,
+    pub is_down: Flags<S>,
+    pub is_on_toes: Flags<S>,
 }
 
 /// What has happened to the body since the last tick.
-pub(super) struct Progress {
+pub(super) struct Progress<S: Simd> {
     pub seconds: f32,
-    pub moved: Vec2,
-    pub leg_length: f32,
-    pub another_is_stepping: bool,
+    pub is_fresh: Flags<S>,
+    pub moved: Vectors<S>,
+    pub leg_length: Lanes<S>,
+    pub another_is_stepping: Flags<S>,
 }
 
 impl Lock {
     #[inline(always)]
-    pub fn is_stepping(&self) -> bool {
-        matches!(self.state, State::Released { stepping: true, .. })
+    pub fn is_stepping<S: Simd>(&self, simd: S) -> Flags<S> {
+        Lanes::load(simd, &self.state).is(STEPPING)
     }
 
     /// How far a step has lifted the foot, in legs.
     #[inline(always)]
-    pub fn lift(&self) -> f32 {
-        let State::Released { progress, stepping: true, .. } = self.state else { return 0.0 };
-        let arc = 4.0 * progress * (1.0 - progress);
-        arc * arc * STEP_HEIGHT
+    pub fn lift<S: Simd>(&self, simd: S) -> Lanes<S> {
+        let progress = Lanes::load(simd, &self.progress);
+        let arc = progress.times(4.0) * (progress.constant(1.0) - progress);
+        (arc * arc).times(STEP_HEIGHT).only(self.is_stepping(simd))
     }
 
+    /// The lock a tick later, and how far it then has the foot from its animation.
     #[inline(always)]
-    pub fn after(self, tread: &Tread, body: &Progress) -> Self {
-        match self.state {
-            State::Held { anchor, by_toes } => {
-                let offset = anchor - body.moved - tread.support(by_toes);
-                let stray =
-                    body.leg_length * if body.another_is_stepping { LONGEST_WAIT } else { STRAY };
-                if tread.is_down && offset.length_squared() <= stray * stray {
-                    return Self::held(tread, offset);
-                }
-                let from = offset.clamp_length_max(body.leg_length * FURTHEST);
-                Self {
-                    offset: from,
-                    state: State::Released { from, progress: 0.0, stepping: tread.is_down },
-                }
-            }
-            State::Released { from, progress, stepping } => {
-                let progress = (progress + body.seconds * CATCHING_UP.recip()).min(1.0);
-                let (offset, stepping) =
-                    (from * (1.0 - ease(progress)), stepping && progress < 1.0);
-                match tread.is_down && !stepping {
-                    true => Self::held(tread, offset),
-                    false => Self { offset, state: State::Released { from, progress, stepping } },
-                }
-            }
-        }
-    }
+    pub fn after<S: Simd>(
+        &self,
+        simd: S,
+        tread: &Tread<S>,
+        body: &Progress<S>,
+    ) -> (Self, Vectors<S>) {
+        let one = Lanes::splat(simd, 1.0);
+        let state = Lanes::load(simd, &self.state).only(!body.is_fresh);
+        let point = Vectors::load(simd, &self.point).only(!body.is_fresh);
+        let was_held = state.is_over(STEPPING);
 
-    /// A foot rolls from heel to toes, so the anchor is whichever bears the weight.
-    #[inline(always)]
-    fn held(tread: &Tread, offset: Vec2) -> Self {
-        let by_toes = tread.is_on_toes;
-        Self { offset, state: State::Held { anchor: tread.support(by_toes) + offset, by_toes } }
+        let strayed = point - body.moved - tread.support(state.is(HELD_BY_TOES));
+        let patience = body.another_is_stepping.choose(one.times(LONGEST_WAIT), one.times(STRAY));
+        let holds_on = strayed.length().is_at_most(body.leg_length * patience);
+
+        let later = Lanes::load(simd, &self.progress) + one.times(body.seconds / CATCHING_UP);
+        let progress = later.at_most(one).only(!(was_held | body.is_fresh));
+        let from =
+            was_held.choose_vector(strayed.no_longer_than(body.leg_length.times(FURTHEST)), point);
+        let offset = from * (one - eased(progress));
+
+        let starts_a_step = was_held & tread.is_down & !holds_on;
+        let is_stepping = starts_a_step | state.is(STEPPING) & progress.is_under(1.0);
+        let is_held = tread.is_down & !is_stepping;
+        let if_held = tread.is_on_toes.choose(one.times(HELD_BY_TOES), one.times(HELD_BY_HEEL));
+        let if_not = is_stepping.choose(one.times(STEPPING), one.times(FREE));
+        let lock = Self {
+            state: is_held.choose(if_held, if_not).row(),
+            point: is_held.choose_vector(tread.support(tread.is_on_toes) + offset, from).rows(),
+            progress: progress.row(),
+        };
+        (lock, offset)
     }
 }
 
-impl Tread {
+impl<S: Simd> Tread<S> {
     #[inline(always)]
-    fn support(&self, toes: bool) -> Vec2 {
-        if toes { self.toes } else { self.ankle }
+    fn support(&self, is_on_toes: Flags<S>) -> Vectors<S> {
+        is_on_toes.choose_vector(self.toes, self.ankle)
     }
 }

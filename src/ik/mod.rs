@@ -1,28 +1,39 @@
 //! Limbs, gazes and legs as hosts name them, and what feet and walkers remember between ticks.
 
+mod follower;
 mod footing;
 mod gaze;
+mod hips;
 mod legs;
 mod limb;
 mod lock;
+mod per_foot;
+mod placing;
 mod probe;
 mod reach;
+mod sample;
+mod settle;
 mod spring;
 mod stance;
+mod subjects;
 mod support;
 mod survey;
+mod tick;
 mod tracks;
 mod walker;
 
-pub(crate) use footing::{Footing, Tick};
+pub(crate) use footing::Footing;
 pub use gaze::Gaze;
 pub use legs::Legs;
 pub use limb::Limb;
-pub(crate) use probe::PROBES_PER_FOOT;
+pub(crate) use probe::FootProbes;
 pub use probe::Probe;
 pub use reach::Reach;
-pub(crate) use stance::Stance;
-pub(crate) use survey::{Subject, Survey};
+pub(crate) use settle::{Answered, PAUSES};
+pub(crate) use stance::{Age, Stance, Stances};
+pub(crate) use subjects::{FootCounts, Subject, Subjects};
+pub(crate) use survey::Survey;
+pub(crate) use tick::Tick;
 pub(crate) use walker::Walker;
 
 use crate::Result;

@@ -1,7 +1,7 @@
 use bytemuck::{Pod, Zeroable};
 
 /// Under the ankle, under the toes, and where the toes are about to be.
-pub(crate) const PROBES_PER_FOOT: usize = 3;
+pub(crate) type FootProbes = [Probe; 3];
 
 /// A question to the host: what ground is under this point? See
 /// [`Crowd::plant_feet`](crate::Crowd::plant_feet).
@@ -18,12 +18,23 @@ pub(crate) const PROBES_PER_FOOT: usize = 3;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Probe {
-    pub(super) position: [f32; 3],
-    pub(super) instance: u32,
+    position: [f32; 3],
+    instance: u32,
     pub(crate) ground: [f32; 4],
 }
 
 impl Probe {
+    /// From a position, and then the bits of an instance's index.
+    #[inline(always)]
+    pub(super) fn new(question: [f32; 4]) -> Self {
+        bytemuck::cast([question, [0.0; 4]])
+    }
+
+    #[inline(always)]
+    pub(super) fn question(&self) -> [f32; 4] {
+        bytemuck::cast_ref::<_, [[f32; 4]; 2]>(self)[0]
+    }
+
     /// Where to look, in the world. Ground counts if it is within a leg's length of the instance's
     /// placement, above or below.
     #[inline]

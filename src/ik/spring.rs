@@ -1,10 +1,15 @@
 //! Smoothing that is stable at any length of tick, and needs no exponential.
 
+use fearless_simd::Simd;
+
+use crate::kernel::{Flags, Lanes, Row};
+use crate::math::Real;
+
 /// A value that follows its target as a critically damped spring does.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Spring {
-    pub value: f32,
-    pub rate: f32,
+#[derive(Clone, Copy)]
+pub(super) struct Spring<S: Simd> {
+    pub value: Lanes<S>,
+    pub rate: Lanes<S>,
 }
 
 /// One implicit step of every spring of one stiffness.
@@ -24,32 +29,37 @@ impl Pull {
     }
 }
 
-impl Spring {
+impl<S: Simd> Spring<S> {
     #[inline(always)]
-    pub fn at(value: f32) -> Self {
-        Self { value, rate: 0.0 }
+    pub fn load(simd: S, [value, rate]: &[Row; 2]) -> Self {
+        Self { value: Lanes::load(simd, value), rate: Lanes::load(simd, rate) }
     }
 
     #[inline(always)]
-    pub fn towards(self, target: f32, pull: Pull) -> Self {
-        let rate = self.rate * pull.keep + (target - self.value) * pull.gain;
-        Self { value: self.value + rate * pull.seconds, rate }
+    pub fn rows(self) -> [Row; 2] {
+        [self.value.flushed().row(), self.rate.flushed().row()]
     }
 
     #[inline(always)]
-    pub fn at_least(self, least: f32) -> Self {
-        Self { value: self.value.max(least), ..self }
+    pub fn towards(self, target: Lanes<S>, pull: Pull) -> Self {
+        let rate = self.rate.times(pull.keep) + (target - self.value).times(pull.gain);
+        Self { value: self.value + rate.times(pull.seconds), rate }
+    }
+
+    /// It is at rest on `value` where it `is_fresh`.
+    #[inline(always)]
+    pub fn starting_at(self, value: Lanes<S>, is_fresh: Flags<S>) -> Self {
+        Self { value: is_fresh.choose(value, self.value), rate: self.rate.only(!is_fresh) }
+    }
+
+    #[inline(always)]
+    pub fn at_least(self, least: Lanes<S>) -> Self {
+        Self { value: self.value.at_least(least), ..self }
     }
 
     /// The same, measured from an origin that is `rise` higher.
     #[inline(always)]
-    pub fn rebased(self, rise: f32) -> Self {
+    pub fn rebased(self, rise: Lanes<S>) -> Self {
         Self { value: self.value - rise, ..self }
     }
-}
-
-/// From 0 to 1, starting and ending at rest.
-#[inline(always)]
-pub(crate) fn ease(progress: f32) -> f32 {
-    progress * progress * (3.0 - 2.0 * progress)
 }

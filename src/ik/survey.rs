@@ -1,157 +1,217 @@
-//! The first half of a tick: where an instance's feet are, and what to ask of the host.
+//! The first half of a tick: where a batch's feet are, and what to ask of the host.
 //!
-//! All of it is from the placement's origin, in *ground axes*: the world's, with up as z.
+//! Vectors are from the placement's origin, along the world's axes.
 
-use glam::{DAffine3, DVec3, Vec2, Vec3, Vec3Swizzles, Vec4, Vec4Swizzles};
+use bytemuck::{Zeroable, cast_ref};
+use fearless_simd::Simd;
 
 use super::lock::{Lock, Progress, Tread};
-use super::tracks::FootSample;
-use super::{Footing, Legs, PROBES_PER_FOOT, Probe, Tick};
-use crate::playback::{Deck, Repertoire};
-use crate::solve::MOST_LEGS;
+use super::per_foot::PerFoot;
+use super::sample::FootSamples;
+use super::{FootProbes, Footing, Probe, Subjects, Tick};
+use crate::kernel::{Flags, Lanes, Row, Vectors, each, gather};
+use crate::math::Real;
+use crate::solve::{MOST_LEGS, Matrix, Vector};
 
 /// After a move of so many legs, feet start afresh.
 const TELEPORT: f32 = 3.0;
 
-/// The instance that is surveyed.
-pub(crate) struct Subject<'a> {
-    pub index: u32,
-    pub placement: &'a DAffine3,
-    pub legs: &'a Legs,
-    pub deck: Deck<'a>,
-    pub repertoire: Repertoire<'a>,
-}
+/// The hips drop so that no leg need reach further than this share of its length.
+const STRAIGHTEST: f32 = 0.96;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Default)]
+#[repr(C, align(32))]
 pub(crate) struct Survey {
-    pub(super) origin: DVec3,
-    pub(super) axes: GroundAxes,
-    pub(super) is_fresh: bool,
+    pub(super) origin: [[Row; 3]; 2],
+    /// One of the world's axes.
+    pub(super) up: [Row; 3],
+    pub(super) is_fresh: Row,
     /// How far the placement has gone since the last tick.
-    pub(super) moved: Vec3,
-    pub(super) scale: f32,
-    /// Only a body that pitches has these.
-    pub(super) pivot: Vec3,
-    pub(super) forward: Vec2,
-    pub(super) feet: [SurveyedFoot; MOST_LEGS],
+    pub(super) moved: [Row; 3],
+    pub(super) leg_length: Row,
+    pub(super) feet: PerFoot<SurveyedFoot>,
+    /// It is there once the batch has had a body that pitches.
+    pub(super) trunk: Option<Box<Trunk>>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Zeroable)]
+#[repr(align(32))]
 pub(super) struct SurveyedFoot {
     pub lock: Lock,
-    pub root: Vec3,
-    pub ankle: Vec3,
-    pub to_toes: Vec2,
+    /// What its lock moves it by, less its sag.
+    pub shift: [Row; 3],
+    /// From the ankle, where its lock has it, to the top of the leg.
+    pub to_root: [Row; 3],
+    /// As in [`FootSamples`], but in the world's units.
+    pub heel_lift: Row,
+    pub hover: Row,
     /// The animation or a step is carrying it to somewhere else.
-    pub is_swinging: bool,
+    pub is_swinging: Row,
+    pub ankle_height: Row,
+    /// The square of how far the leg may reach.
+    pub reach_squared: Row,
 }
 
-/// Which of the world's axes is up.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct GroundAxes(pub usize);
+/// What it takes to pitch a body.
+#[derive(Default)]
+pub(super) struct Trunk {
+    /// The unit axis that raises its front.
+    pub axis: [Row; 3],
+    /// From the hips to the top of each leg.
+    pub to_roots: [[Row; 3]; MOST_LEGS],
+    /// What a unit of height under each foot adds to its slope.
+    pub leverages: [Row; MOST_LEGS],
+}
 
-impl GroundAxes {
-    #[inline(always)]
-    pub fn enter(self, world: Vec4) -> Vec4 {
-        match self.0 {
-            0 => world.yzxw(),
-            1 => world.zxyw(),
-            _ => world,
-        }
-    }
-
-    #[inline(always)]
-    pub fn leave(self, ground: Vec4) -> Vec4 {
-        match self.0 {
-            0 => ground.zxyw(),
-            1 => ground.yzxw(),
-            _ => ground,
-        }
-    }
+/// A batch's placements, and what follows from them.
+struct Bodies<S: Simd> {
+    placement: Matrix<Lanes<S>>,
+    up: Vectors<S>,
+    scale: Lanes<S>,
+    has_locks: Flags<S>,
+    progress: Progress<S>,
 }
 
 impl Survey {
     #[inline(always)]
-    pub fn make(
+    pub fn make<S: Simd>(
         &mut self,
-        subject: &Subject<'_>,
+        simd: S,
+        subjects: &Subjects<'_>,
         footing: &Footing,
         tick: &Tick,
-        probes: &mut [Probe],
+        probes: &mut [FootProbes],
     ) {
-        let Subject { index, placement, legs: Legs { shared: legs, locks }, deck, repertoire } =
-            *subject;
-        let mut samples = [FootSample::default(); MOST_LEGS];
-        let samples = &mut samples[..legs.bones.len()];
-        deck.taps(
-            repertoire,
-            0.0,
-            #[inline(always)]
-            |tap| legs.tracks.add(tap, samples),
-        );
-
-        let columns = [placement.x_axis, placement.y_axis, placement.z_axis].map(narrow);
-        let up = turned(&columns, legs.up.extend(0.0)).xyz();
-        let axes = GroundAxes(up.abs().max_position());
-        let columns = columns.map(|column| axes.enter(column));
-        let (origin, scale) = (placement.translation, up.length());
-        let leg_length = legs.leg_length * scale;
-        let moved = axes.enter(narrow(origin - footing.origin.unwrap_or(origin))).xyz();
-        let is_near = moved.length_squared() <= (TELEPORT * leg_length) * (TELEPORT * leg_length);
-        let is_fresh = footing.origin.is_none() || tick.is_a_jump || !is_near;
-        self.origin = origin;
-        self.axes = axes;
-        self.is_fresh = is_fresh;
-        self.moved = moved;
-        self.scale = scale;
-        if samples.len() > 2 {
-            self.pivot = turned(&columns, legs.pivot.extend(0.0)).xyz();
-            self.forward = turned(&columns, legs.forward.extend(0.0)).xy().normalize_or_zero();
+        let mut bodies = self.find_bodies(simd, subjects, footing, tick);
+        let most_feet = subjects.counts.most();
+        self.feet.fit(most_feet);
+        for number in 0..most_feet {
+            let exists = subjects.counts.have(simd, number);
+            let is_stepping = footing.feet[number].lock.is_stepping(simd);
+            bodies.progress.another_is_stepping =
+                bodies.progress.another_is_stepping | exists & is_stepping;
         }
+        for number in 0..most_feet {
+            self.find_foot(simd, number, subjects, footing, &mut bodies, probes);
+        }
+        if most_feet > 2 {
+            self.trunk.get_or_insert_default().find(simd, subjects, &bodies);
+        }
+    }
 
-        let feet = &footing.feet[..samples.len()];
-        let another_is_stepping = feet.iter().any(|foot| foot.lock.is_stepping());
-        let mut body =
-            Progress { seconds: tick.seconds, moved: moved.xy(), leg_length, another_is_stepping };
-        let probe = |point: Vec4| {
-            let position = (narrow(origin) + axes.leave(point)).xyz().into();
-            Probe { position, instance: index, ground: [0.0; 4] }
+    #[inline(always)]
+    fn find_bodies<S: Simd>(
+        &mut self,
+        simd: S,
+        subjects: &Subjects<'_>,
+        footing: &Footing,
+        tick: &Tick,
+    ) -> Bodies<S> {
+        let placement = Matrix::gather(simd, &subjects.placements);
+        let (origin, (leftover, has_locks)) =
+            (placement.origin, gather!(simd, |lane| subjects.leftovers[lane]));
+        let (own_up, own_leg_length) =
+            gather!(simd, |lane| subjects.builds[lane].up_and_leg_length);
+        let standing = placement.vector(own_up);
+        let (up, scale) = (nearest_axis(standing), standing.length());
+        let leg_length = own_leg_length * scale;
+
+        let [former, former_leftover] =
+            each!(i in 0..2 => Vectors::load(simd, &footing.body.origin[i]));
+        let moved = (origin - former) + (leftover - former_leftover);
+        let goes_on = Flags::load(simd, &footing.body.is_settled)
+            & Flags::splat(simd, !tick.is_a_jump)
+            & moved.length().is_at_most(leg_length.times(TELEPORT));
+
+        self.origin = [origin.rows(), leftover.rows()];
+        self.up = up.rows();
+        self.is_fresh = (!goes_on).row();
+        self.moved = moved.only(goes_on).rows();
+        self.leg_length = leg_length.row();
+        let progress = Progress {
+            seconds: tick.seconds,
+            is_fresh: !goes_on,
+            moved: moved.across(up),
+            leg_length,
+            another_is_stepping: Flags::splat(simd, false),
         };
-        let probes = probes.as_chunks_mut::<PROBES_PER_FOOT>().0;
-        for (number, (sample, probes)) in samples.iter().zip(probes).enumerate() {
-            let (ankle, toes) = (turned(&columns, sample.ankle), turned(&columns, sample.toes));
-            let can_lock = *locks && (is_fresh || feet[number].has_ground);
-            let tread = Tread {
-                ankle: ankle.xy(),
-                toes: toes.xy(),
-                is_down: can_lock && sample.is_down(),
-                is_on_toes: sample.is_on_toes(),
-            };
-            let former = if is_fresh { Lock::default() } else { feet[number].lock };
-            let lock = former.after(&tread, &body);
-            body.another_is_stepping |= lock.is_stepping();
-            self.feet[number] = SurveyedFoot {
-                lock,
-                root: turned(&columns, sample.root).xyz(),
-                ankle: ankle.xyz(),
-                to_toes: tread.toes - tread.ankle,
-                is_swinging: !sample.is_down() || lock.is_stepping(),
-            };
-            // By the time that the toes get there, a lock has let go.
-            let offset = lock.offset.extend(0.0).extend(0.0);
-            *probes =
-                [ankle + offset, toes + offset, turned(&columns, sample.toes_to_come)].map(probe);
+        Bodies { placement, up, scale, has_locks: has_locks.is_over(0.0), progress }
+    }
+
+    #[inline(always)]
+    fn find_foot<S: Simd>(
+        &mut self,
+        simd: S,
+        number: usize,
+        subjects: &Subjects<'_>,
+        footing: &Footing,
+        bodies: &mut Bodies<S>,
+        probes: &mut [FootProbes],
+    ) {
+        let Bodies { placement, up, scale, has_locks, ref mut progress } = *bodies;
+        let (sample, former) =
+            (FootSamples::gather(simd, &subjects.samples, number), &footing.feet[number]);
+        let (ankle, toes) = (placement.vector(sample.ankle), placement.vector(sample.toes));
+        let can_lock = has_locks & (progress.is_fresh | Flags::load(simd, &former.has_ground));
+        let tread = Tread {
+            ankle: ankle.across(up),
+            toes: toes.across(up),
+            is_down: can_lock & sample.is_down,
+            is_on_toes: sample.is_on_toes,
+        };
+        let (lock, offset) = former.lock.after(simd, &tread, progress);
+        let (exists, is_stepping) = (subjects.counts.have(simd, number), lock.is_stepping(simd));
+        progress.another_is_stepping = progress.another_is_stepping | exists & is_stepping;
+
+        let (sag, _) = gather!(simd, |lane| subjects.sags[lane][number]);
+        let (Vector { x: length, y: ankle_height, .. }, _) =
+            gather!(simd, |lane| subjects.builds[lane].measures[number]);
+        let (leg, reach) =
+            (placement.vector(sample.root) - ankle, (length * scale).times(STRAIGHTEST));
+        self.feet[number] = SurveyedFoot {
+            lock,
+            shift: (offset - placement.vector(sag)).rows(),
+            to_root: (leg - offset).rows(),
+            heel_lift: (sample.heel_lift * progress.leg_length).row(),
+            hover: (sample.hover * progress.leg_length).row(),
+            is_swinging: (!sample.is_down | is_stepping).row(),
+            ankle_height: (ankle_height * scale).row(),
+            reach_squared: leg.dot(leg).at_least(reach * reach).row(),
+        };
+
+        // By the time that the toes get there, a lock has let go.
+        let points = [ankle + offset, toes + offset, placement.vector(sample.toes_to_come)];
+        let instances = Lanes::load(simd, cast_ref(&subjects.instances));
+        let places = subjects.counts.places(number);
+        each!(i in 0..3 => (placement.origin + points[i]).scatter(instances, #[inline(always)] |lane, question| {
+            if let Some(place) = places[lane] {
+                probes[place][i] = Probe::new(question);
+            }
+        }));
+    }
+}
+
+impl Trunk {
+    #[inline(always)]
+    fn find<S: Simd>(&mut self, simd: S, subjects: &Subjects<'_>, bodies: &Bodies<S>) {
+        let (forward, _) = gather!(simd, |lane| subjects.builds[lane].forward);
+        let (pivot, _) = gather!(simd, |lane| subjects.builds[lane].pivot);
+        self.axis = bodies.placement.vector(forward).cross(bodies.up).unit().rows();
+        for number in 0..subjects.counts.most() {
+            let root = FootSamples::gather(simd, &subjects.samples, number).root;
+            let (Vector { z: leverage, .. }, _) =
+                gather!(simd, |lane| subjects.builds[lane].measures[number]);
+            self.to_roots[number] = bodies.placement.vector(root - pivot).rows();
+            self.leverages[number] = leverage.over(bodies.scale).row();
         }
     }
 }
 
+/// Whichever of the world's axes a vector lies most along, or against.
 #[inline(always)]
-fn narrow(vector: DVec3) -> Vec4 {
-    vector.as_vec3().extend(0.0)
-}
-
-/// A matrix times a vector. Lane by lane, it gives the same bits with any SIMD or none.
-#[inline(always)]
-fn turned([x, y, z]: &[Vec4; 3], vector: Vec4) -> Vec4 {
-    *x * vector.xxxx() + *y * vector.yyyy() + *z * vector.zzzz()
+fn nearest_axis<S: Simd>(vector: Vectors<S>) -> Vectors<S> {
+    let [x, y, z] = [vector.x.magnitude(), vector.y.magnitude(), vector.z.magnitude()];
+    let is_x = y.is_at_most(x) & z.is_at_most(x);
+    let is_y = !is_x & z.is_at_most(y);
+    Vector { x: is_x.number(), y: is_y.number(), z: (!is_x & !is_y).number() }
 }

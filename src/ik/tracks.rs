@@ -1,72 +1,34 @@
 //! Where each foot goes in each clip, so that probing the ground needs no pose.
 
-use glam::{DAffine3, DVec3, Vec4};
+use bytemuck::{Zeroable, cast_mut, cast_ref};
+use fearless_simd::{Simd, SimdBase, f32x16};
 
+use super::follower::{Follower, Sole};
+use super::sample::FootSample;
 use crate::Result;
-use crate::character::{Baked, BakedClip};
+use crate::character::Baked;
 use crate::error::ensure;
-use crate::playback::Tap;
-use crate::scalar::aligned_bone;
-use crate::solve::LimbBones;
+use crate::kernel::Float4;
+use crate::playback::{Deck, Repertoire, Sag, Stride, Tap};
+use crate::solve::{LimbBones, MOST_LEGS};
 
-const SAMPLES_A_SECOND: f64 = 60.0;
+pub(super) const SAMPLES_A_SECOND: f64 = 60.0;
 
 /// Over four hours of clips, at 128 bytes for a person.
 const MOST_SAMPLES: f64 = 1e6;
 
-/// A foot is lifted for the ground that its toes will be over in this many seconds.
-const FORESIGHT: f64 = 0.17;
-
-/// In legs. A foot stands on its toes unless they are this much further off the floor than its heel.
-const TOES_UP: f64 = 0.02;
-
-/// In legs. A clip whose toes end this near their start is taken to go round again.
-const LOOPS: f64 = 0.1;
-
-/// The weight of the clips that have a foot down, for it to be down whatever its height, and if it
-/// is within so many legs of the floor.
-const SURE_CONTACT: f32 = 0.75;
-const SOME_CONTACT: f32 = 0.2;
-const SHUFFLE: f32 = 0.02;
-
-/// One foot at one time, in model space. Samples mix linearly, as near enough do the poses.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct FootSample {
-    /// Its fourth number is 1 while the foot has a contact.
-    pub ankle: Vec4,
-    /// Its fourth number is 1 while they bear the weight.
-    pub toes: Vec4,
-    /// Its fourth number is how far the foot is off the floor now, in legs.
-    pub toes_to_come: Vec4,
-    /// The top of the leg.
-    pub root: Vec4,
-}
-
-impl FootSample {
-    /// An idle's feet always are, and a slow walk that is blended with one must still lift them. But
-    /// where it hardly does, they would shuffle.
-    #[inline(always)]
-    pub fn is_down(&self) -> bool {
-        let (contact, clearance) = (self.ankle.w, self.toes_to_come.w);
-        contact > SURE_CONTACT || contact > SOME_CONTACT && clearance < SHUFFLE
-    }
-
-    #[inline(always)]
-    pub fn is_on_toes(&self) -> bool {
-        self.toes.w > 0.5
-    }
-}
-
 pub(super) struct Tracks {
     clips: Vec<Track>,
-    /// Each time's feet lie together.
+    soles: Vec<Sole>,
+    /// How many samples each time has: one for each foot, and blanks up to two or four.
+    room: usize,
     samples: Vec<FootSample>,
 }
 
 #[derive(Clone, Copy)]
 struct Track {
     first: usize,
-    steps: usize,
+    steps: u32,
     steps_a_second: f64,
 }
 
@@ -81,116 +43,140 @@ impl Tracks {
              those that it plays",
             character.name
         );
-        let mut tracks = Self { clips: Vec::new(), samples: Vec::new() };
+        let soles = legs.iter().enumerate().map(|(foot, &leg)| Sole::new(character, foot, leg));
+        let (soles, room) = (Vec::from_iter(soles), legs.len().next_multiple_of(2));
+        let (mut clips, mut samples) = (Vec::new(), Vec::new());
         for (clip, number) in character.clips.iter().zip(0..) {
             // An additive clip is never a base.
             let (number, duration) =
                 if clip.additive { (character.rest_clip(), 0.0) } else { (number, clip.duration) };
-            let steps = (libm::ceil(duration * SAMPLES_A_SECOND - 1e-3) as usize).max(1);
-            let steps_a_second = if duration > 1e-9 { steps as f64 / duration } else { 0.0 };
-            tracks.clips.push(Track { first: tracks.samples.len(), steps, steps_a_second });
+            let steps = (libm::ceil(duration * SAMPLES_A_SECOND - 1e-3) as u32).max(1);
+            let steps_a_second = if duration > 1e-9 { f64::from(steps) / duration } else { 0.0 };
+            clips.push(Track { first: samples.len(), steps, steps_a_second });
             let followers =
-                (0..legs.len()).map(|leg| Follower::new(character, number, leg, legs[leg]));
-            let followers = Vec::from_iter(followers);
+                Vec::from_iter(soles.iter().map(|it| Follower::new(character, number, it)));
             for step in 0..=steps {
-                let time = duration * (step as f64 / steps as f64);
-                tracks.samples.extend(followers.iter().map(|foot| foot.sample(time)));
+                let time = duration * (f64::from(step) / f64::from(steps));
+                samples.extend(followers.iter().map(|foot| foot.sample(time)));
+                samples.extend((legs.len()..room).map(|_| FootSample::zeroed()));
             }
         }
-        Ok(tracks)
+        Ok(Self { clips, soles, room, samples })
     }
 
-    /// Adds a tap's share to each of `feet`.
+    /// Sets each foot's sample and its sag, for all that a deck plays.
     #[inline(always)]
-    pub fn add(&self, Tap { clip, time, weight }: Tap, feet: &mut [FootSample]) {
-        let Track { first, steps, steps_a_second } = self.clips[clip as usize];
-        let place = time * steps_a_second;
-        let step = (place as u32 as usize).min(steps - 1);
-        let later = (weight * (place - step as f64)) as f32;
-        let earlier = weight as f32 - later;
-        let samples = &self.samples[first + step * feet.len()..][..2 * feet.len()];
-        let (from, to) = samples.split_at(feet.len());
-        for ((sum, from), to) in feet.iter_mut().zip(from).zip(to) {
-            sum.ankle += from.ankle * earlier + to.ankle * later;
-            sum.toes += from.toes * earlier + to.toes * later;
-            sum.toes_to_come += from.toes_to_come * earlier + to.toes_to_come * later;
-            sum.root += from.root * earlier + to.root * later;
-        }
-    }
-}
-
-/// One foot in one clip.
-struct Follower<'a> {
-    character: &'a Baked,
-    number: u32,
-    clip: &'a BakedClip,
-    leg: LimbBones,
-    /// An aligned bone, and a point in it.
-    toes: (usize, DVec3),
-    /// Those of the ankle and the toes.
-    heights_at_rest: [f64; 2],
-    loops: bool,
-}
-
-impl<'a> Follower<'a> {
-    fn new(character: &'a Baked, number: u32, foot: usize, leg: LimbBones) -> Self {
-        let physique = &character.physique;
-        let (_, (bone, point)) = physique.feet[foot];
-        let toes = (bone, character.channels.alignments[bone].own.conjugate() * point);
-        let clip = character.clip(number);
-        let mut follower =
-            Self { character, number, clip, leg, toes, heights_at_rest: [0.0; 2], loops: false };
-
-        let at_rest = |bone| aligned_bone(character, Tap::at_rest(character), bone);
-        let foot = [at_rest(leg.tip as usize).translation, at_rest(bone).transform_point3(toes.1)];
-        follower.heights_at_rest = foot.map(|point| point.dot(physique.up.vector()));
-        let seam = follower.toes(0.0).distance(follower.toes(clip.duration));
-        follower.loops = clip.duration > FORESIGHT && seam < physique.leg_length * LOOPS;
-        follower
-    }
-
-    fn bone(&self, bone: usize, time: f64) -> DAffine3 {
-        aligned_bone(self.character, Tap { clip: self.number, time, weight: 1.0 }, bone)
-    }
-
-    fn toes(&self, time: f64) -> DVec3 {
-        self.bone(self.toes.0, time).transform_point3(self.toes.1)
-    }
-
-    fn sample(&self, time: f64) -> FootSample {
-        let physique = &self.character.physique;
-        let (ankle, toes) = (self.bone(self.leg.tip as usize, time).translation, self.toes(time));
-        let clearance = |point: DVec3, at_rest: f64| {
-            (point.dot(physique.up.vector()) - at_rest) / physique.leg_length
-        };
-        let heel_up = clearance(ankle, self.heights_at_rest[0]);
-        let toes_up = clearance(toes, self.heights_at_rest[1]);
-        FootSample {
-            ankle: ankle.extend(self.has_contact(time).into()).as_vec4(),
-            toes: toes.extend((toes_up < heel_up + TOES_UP).into()).as_vec4(),
-            toes_to_come: self.toes_to_come(time).extend(heel_up.min(toes_up)).as_vec4(),
-            root: self.bone(self.leg.upper as usize, time).translation.extend(0.0).as_vec4(),
+    pub fn mix<S: Simd>(
+        &self,
+        simd: S,
+        (deck, repertoire): (Deck<'_>, Repertoire<'_>),
+        samples: &mut [FootSample; MOST_LEGS],
+        sags: &mut [Float4; MOST_LEGS],
+    ) {
+        // A fixed count keeps the sums in registers.
+        match self.room {
+            2 => self.mix_feet::<S, 2>(simd, deck, repertoire, samples, sags),
+            _ => self.mix_feet::<S, MOST_LEGS>(simd, deck, repertoire, samples, sags),
         }
     }
 
-    fn has_contact(&self, time: f64) -> bool {
-        let spans = self.clip.footfalls.contacts.get(&(self.leg.tip as usize));
-        let next = spans.and_then(|spans| spans.get(spans.partition_point(|it| it.end < time)));
-        self.number == self.character.rest_clip() || next.is_some_and(|span| span.start <= time)
+    #[inline(always)]
+    fn mix_feet<S: Simd, const FEET: usize>(
+        &self,
+        simd: S,
+        deck: Deck<'_>,
+        repertoire: Repertoire<'_>,
+        samples: &mut [FootSample; MOST_LEGS],
+        sags: &mut [Float4; MOST_LEGS],
+    ) {
+        let mut sag = f32x16::splat(simd, 0.0);
+        let mut sums = [sag; FEET];
+        if let Some(stride) = deck.lone_stride(repertoire.gaits) {
+            self.add(simd, stride.taps[0], &mut sums);
+            self.add(simd, stride.taps[1], &mut sums);
+            sag = self.sag(simd, repertoire.character, &stride);
+        } else {
+            deck.taps(
+                repertoire,
+                0.0,
+                #[inline(always)]
+                |tap| self.add(simd, tap, &mut sums),
+            );
+            for stride in deck.strides(repertoire.gaits) {
+                sag += self.sag(simd, repertoire.character, &stride);
+            }
+        }
+        samples[FEET..].fill(FootSample::zeroed());
+        for (sample, sum) in samples.iter_mut().zip(sums) {
+            sum.store_array(cast_mut(sample));
+        }
+        sag.store_array(cast_mut(sags));
     }
 
-    /// In the model space of `time`.
-    fn toes_to_come(&self, time: f64) -> DVec3 {
-        let (later, end) = (time + FORESIGHT, self.clip.duration);
-        let wraps = self.loops && later > end;
-        let within = if wraps { later - end } else { later.min(end) };
-        let toes = self.toes(within);
-        let Some(motion) = &self.clip.motion else {
-            let seconds = if wraps { FORESIGHT } else { within - time };
-            return toes + self.clip.footfalls.unseen_velocity * seconds;
+    /// Adds a tap's share to each foot.
+    #[inline(always)]
+    fn add<S: Simd, const FEET: usize>(&self, simd: S, tap: Tap, sums: &mut [f32x16<S>; FEET]) {
+        let Track { first, steps, steps_a_second } = self.clips[tap.clip as usize];
+        let moment = Moment::new(tap.time * steps_a_second, steps, tap.weight);
+        let both = &self.samples[first + moment.step * FEET..][..2 * FEET];
+        for (foot, sum) in sums.iter_mut().enumerate() {
+            *sum += moment.between(simd, cast_ref(&both[foot]), cast_ref(&both[FEET + foot]));
+        }
+    }
+
+    /// A stride's share of each foot's *sag*: how far it is from the mix of its samples.
+    ///
+    /// Blending moves a foot along an arc and not its chord. So between an idle and a walk, it would
+    /// sink by several centimetres and drift. That is greatest halfway, and near enough a parabola.
+    #[inline(always)]
+    fn sag<S: Simd>(&self, simd: S, character: &Baked, stride: &Stride<'_>) -> f32x16<S> {
+        if stride.evenness == 0.0 {
+            return f32x16::splat(simd, 0.0);
+        }
+        let clips = [stride.taps[0].clip, stride.taps[1].clip];
+        let halfway = stride.sag.get_or_init(|| self.sag_halfway(character, clips));
+        let steps = halfway.len() as u32 - 1;
+        let moment = Moment::new(stride.phase * f64::from(steps), steps, stride.evenness);
+        moment.between(simd, cast_ref(&halfway[moment.step]), cast_ref(&halfway[moment.step + 1]))
+    }
+
+    /// Through a cycle of an even blend of two clips.
+    #[cold]
+    fn sag_halfway(&self, character: &Baked, clips: [u32; 2]) -> Sag {
+        let steps = clips.map(|clip| self.clips[clip as usize].steps).into_iter().fold(1, u32::max);
+        let at_step = |step: u32| {
+            let time = |clip| character.clip(clip).duration * (f64::from(step) / f64::from(steps));
+            let poses = clips.map(|clip| Tap { clip, time: time(clip), weight: 1.0 });
+            let mut sags = [[0.0; 4]; MOST_LEGS];
+            for (sag, sole) in sags.iter_mut().zip(&self.soles) {
+                *sag = sole.sag(character, poses).extend(0.0).as_vec4().into();
+            }
+            sags
         };
-        let reached = if wraps { motion.lap() * motion.at(within) } else { motion.at(within) };
-        let travel = motion.at(time).until(reached).about(motion.pivot);
-        travel.matrix(motion.up).transform_point3(toes)
+        (0..=steps).map(at_step).collect()
+    }
+}
+
+/// A time between two steps of a track, with a weight.
+#[derive(Clone, Copy)]
+struct Moment {
+    step: usize,
+    earlier: f32,
+    later: f32,
+}
+
+impl Moment {
+    #[inline(always)]
+    fn new(place: f64, steps: u32, weight: f64) -> Self {
+        let step = (place as u32).min(steps - 1);
+        let later = (weight * (place - f64::from(step))) as f32;
+        Self { step: step as usize, earlier: weight as f32 - later, later }
+    }
+
+    /// Nothing is fused, so every CPU gives the same bits.
+    #[inline(always)]
+    fn between<S: Simd>(self, simd: S, from: &[f32; 16], to: &[f32; 16]) -> f32x16<S> {
+        f32x16::load_array_ref(simd, from) * self.earlier
+            + f32x16::load_array_ref(simd, to) * self.later
     }
 }

@@ -8,6 +8,7 @@ use super::lanes::{Float4, PerLane};
 use crate::Affine;
 use crate::character::Segment;
 use crate::solve::{LimbBones, MOST_LEGS, Neck};
+use crate::store::Index;
 
 /// One part's input. A lane that is empty, or has less than its neighbours, holds the defaults,
 /// which weigh nothing.
@@ -73,6 +74,7 @@ pub(crate) struct StanceInput {
     pub legs: ArrayVec<LimbBones, MOST_LEGS>,
     /// The fourth number is 1 in the lanes that do. In the others, all the rest is stale.
     pub shift: PerLane<Float4>,
+    pub pitches: bool,
     pub pitch: PerLane<Float4>,
     /// Each foot's shift and tilt.
     pub feet: [[PerLane<Float4>; 2]; MOST_LEGS],
@@ -81,6 +83,8 @@ pub(crate) struct StanceInput {
 #[derive(Debug)]
 pub(crate) struct GazeInput {
     pub neck: Neck,
+    /// Its place in the crowd's table.
+    pub name: Index,
     /// With the weight.
     pub target: PerLane<Float4>,
 }

@@ -12,6 +12,7 @@ macro_rules! each {
     ($i:ident in 0..2 => $value:expr) => { each!($i in [0, 1] => $value) };
     ($i:ident in 0..3 => $value:expr) => { each!($i in [0, 1, 2] => $value) };
     ($i:ident in 0..4 => $value:expr) => { each!($i in [0, 1, 2, 3] => $value) };
+    ($i:ident in 0..BATCH => $value:expr) => { each!($i in [0, 1, 2, 3, 4, 5, 6, 7] => $value) };
     ($i:ident in 0..MOST_LANES => $value:expr) => {
         each!($i in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] => $value)
     };
@@ -19,7 +20,7 @@ macro_rules! each {
         [$({ let $i: usize = $index; $value }),+]
     };
 }
-pub(super) use each;
+pub(crate) use each;
 
 /// Runs a pass as a function of its own, which has the registers to itself.
 macro_rules! pass {

@@ -1,7 +1,7 @@
 //! A block's local pose.
 
 use super::algebra::{Affine, Vec4};
-use super::lanes::Float4;
+use super::lanes::{Float4, each};
 use super::wide::{Matrix, Quad, Wide};
 use crate::character::{BoneChannels, Channels, Step};
 
@@ -52,6 +52,17 @@ impl<W: Wide> Locals<'_, W> {
         self.matrix_from(bone, channels.of_bone[bone as usize], channels.scales(bone as usize))
     }
 
+    /// A bone's translation, rotation and scale.
+    #[inline(always)]
+    pub fn parts_of(&self, channels: &Channels, bone: u32) -> [Vec4<W>; 3] {
+        let Some([rotation, scale, rows @ ..]) = self.overridden(bone) else {
+            let BoneChannels { translation, rotation, scale } = channels.of_bone[bone as usize];
+            return [self.channel(translation), self.channel(rotation), self.channel(scale)];
+        };
+        let [x, y, z] = each!(row in 0..3 => W::load_array_ref(self.simd, &rows[row][3]));
+        [Vec4([x, y, z, z]), Vec4::load(self.simd, rotation), Vec4::load(self.simd, scale)]
+    }
+
     #[inline(always)]
     fn matrix_from(&self, bone: u32, channels: BoneChannels, scales: bool) -> Affine<W> {
         if let Some([_, _, matrix @ ..]) = self.overridden(bone) {
@@ -76,8 +87,9 @@ impl<W: Wide> Locals<'_, W> {
 /// A local pose in which bones can be given values of their own.
 pub(super) struct Amendable<'a, W: Wide> {
     pub simd: W::Level,
-    /// With no bone changed.
-    animated: Locals<'a, W>,
+    sampled: &'a mut [Quad<W>],
+    factors: &'a mut [W::Array],
+    rest: &'a [Float4],
     override_of: &'a mut [Option<u32>],
     overridden: &'a mut [Overridden<W>],
     len: usize,
@@ -86,40 +98,41 @@ pub(super) struct Amendable<'a, W: Wide> {
 impl<'a, W: Wide> Amendable<'a, W> {
     #[inline(always)]
     pub fn new(
-        animated: Locals<'a, W>,
+        simd: W::Level,
+        (sampled, factors): (&'a mut [Quad<W>], &'a mut [W::Array]),
+        rest: &'a [Float4],
         override_of: &'a mut [Option<u32>],
         overridden: &'a mut [Overridden<W>],
     ) -> Self {
         override_of.fill(None);
-        Self { simd: animated.simd, animated, override_of, overridden, len: 0 }
+        Self { simd, sampled, factors, rest, override_of, overridden, len: 0 }
     }
 
     #[inline(always)]
     pub fn get(&self) -> Locals<'_, W> {
-        Locals { override_of: self.override_of, overridden: self.overridden, ..self.animated }
+        let Self { simd, ref sampled, ref factors, rest, ref override_of, ref overridden, .. } =
+            *self;
+        Locals { simd, sampled, factors, rest, override_of, overridden }
     }
 
-    /// The place for a bone that has none, which is yet to be filled.
+    /// A bone's rotation and its factor, if they are its own and nothing has taken their place.
     #[inline(always)]
-    pub fn add(&mut self, bone: u32) -> &mut Overridden<W> {
-        self.override_of[bone as usize] = Some(self.len as u32);
-        self.len += 1;
-        &mut self.overridden[self.len - 1]
+    pub fn sampled_rotation(
+        &mut self,
+        channels: &Channels,
+        bone: u32,
+    ) -> Option<(&mut Quad<W>, &mut W::Array)> {
+        let number = channels.of_bone[bone as usize].rotation as usize;
+        let found = self.sampled.get_mut(number).zip(self.factors.get_mut(number));
+        found.filter(|_| self.override_of[bone as usize].is_none())
     }
 
-    /// A bone's own values, which start out as its animation's.
+    /// A bone's place, which is yet to be filled if it had none.
     #[inline(always)]
-    pub fn amend(&mut self, channels: &Channels, bone: u32) -> &mut Overridden<W> {
-        if let Some(place) = self.override_of[bone as usize] {
-            return &mut self.overridden[place as usize];
-        }
-        let (animated, numbers) = (self.animated, channels.of_bone[bone as usize]);
-        let amended = self.add(bone);
-        let [rotation, scale, matrix @ ..] = amended;
-        animated.channel(numbers.rotation).store(rotation);
-        animated.channel(numbers.scale).store(scale);
-        animated.matrix_of(channels, bone).store(matrix);
-        amended
+    pub fn place(&mut self, bone: u32) -> &mut Overridden<W> {
+        let place = *self.override_of[bone as usize].get_or_insert(self.len as u32) as usize;
+        self.len = self.len.max(place + 1);
+        &mut self.overridden[place]
     }
 }
 

@@ -6,6 +6,7 @@
 //! pass's instructions. No lane's result depends on another lane or on the width, to the last bit.
 
 mod algebra;
+mod exact;
 mod grips;
 mod input;
 mod lanes;
@@ -25,13 +26,14 @@ mod x86;
 
 use fearless_simd::Level;
 
+pub(crate) use exact::{BATCH, ExactPass, Flags, Lanes, Row, Vectors, gather};
 pub(crate) use grips::Grips;
 pub(crate) use input::{
     BlockInput, GazeInput, GoalsInput, LayerInput, OverrideInput, ReachInput, StanceInput, Taps,
 };
-pub(crate) use lanes::{Blank4, Float4, Line, MOST_LANES, PerLane, Width};
+pub(crate) use lanes::{Blank4, Float4, Line, MOST_LANES, PerLane, Width, each};
 pub(crate) use part::{Destination, Part, Workspace};
-pub(crate) use prefetch::{LOOK_AHEAD, Prefetch, prefetch};
+pub(crate) use prefetch::{LOOK_AHEAD, Prefetch, prefetch, prefetch_share};
 pub(crate) use scatter::{Layout, Scatter};
 pub(crate) use sweep::MatrixForm;
 

@@ -6,7 +6,7 @@ use super::algebra::{Affine, Vec4};
 use super::input::OverrideInput;
 use super::lanes::each;
 use super::layer::lay;
-use super::locals::{Locals, Overridden};
+use super::locals::{Amendable, Overridden};
 use super::wide::Wide;
 use crate::character::{Alignment, Channels};
 
@@ -14,25 +14,35 @@ use crate::character::{Alignment, Channels};
 #[inline(always)]
 pub(super) fn apply<W: Wide>(
     channels: &Channels,
-    locals: Locals<'_, W>,
+    amendable: &mut Amendable<'_, W>,
     change: &OverrideInput,
-    result: &mut Overridden<W>,
 ) {
+    let locals = amendable.get();
     let (simd, bone) = (locals.simd, change.bone as usize);
     let (alignment, numbers) = (&channels.alignments[bone], channels.of_bone[bone].each());
     let additive = W::Mask::from_bitmask(simd, change.additive.into());
     let given = each!(which in 0..3 => Vec4::<W>::gather(simd, #[inline(always)] |lane| change.values[which][lane]));
     let given = aligned(given, alignment, additive);
 
-    let [translation, rotation, scale] = each!(which in 0..3 => {
+    let parts = each!(which in 0..3 => {
         let (number, property) = numbers[which];
         let weight = W::from_lanes(simd, &change.weights[which]);
         lay(property, locals.channel(number), given[which], weight, additive)
     });
-    let [kept_rotation, kept_scale, matrix @ ..] = result;
-    rotation.store(kept_rotation);
-    scale.store(kept_scale);
-    local_matrix([translation, rotation, scale], alignment).store(matrix);
+    keep(parts, alignment, amendable.place(change.bone));
+}
+
+/// Gives a bone a translation, a rotation and a scale of its own.
+#[inline(always)]
+pub(super) fn keep<W: Wide>(
+    parts: [Vec4<W>; 3],
+    alignment: &Alignment,
+    result: &mut Overridden<W>,
+) {
+    let [rotation, scale, matrix @ ..] = result;
+    parts[1].store(rotation);
+    parts[2].store(scale);
+    local_matrix(parts, alignment).store(matrix);
 }
 
 /// As [`Alignment::align`].
@@ -55,7 +65,7 @@ fn aligned<W: Wide>(
 
 /// Only an override can scale a turned bone unevenly, and so tell its true axes from the others.
 #[inline(always)]
-pub(super) fn local_matrix<W: Wide>(
+fn local_matrix<W: Wide>(
     [translation, rotation, scale]: [Vec4<W>; 3],
     alignment: &Alignment,
 ) -> Affine<W> {

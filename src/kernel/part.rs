@@ -132,32 +132,27 @@ fn pose<W: Wide>(
 
     pass!(simd, place::<W>(simd, input, &seats[0], slots));
 
-    let animated = Locals::<W> {
-        simd,
-        sampled: pose,
-        factors: spare,
-        rest: &channels.rest,
-        override_of: &[],
-        overridden: &[],
-    };
-    let (mut amendable, mut locals) = (None, animated);
-    if !input.overrides.is_empty() || !input.goals.is_empty() {
+    let mut amendable;
+    let locals = if input.overrides.is_empty() && input.goals.is_empty() {
+        let rest = &channels.rest;
+        Locals::<W> { simd, sampled: pose, factors: spare, rest, override_of: &[], overridden: &[] }
+    } else {
         let override_of = &mut workspace.override_of[..character.bones.len()];
         let overridden = cast_slice_mut(&mut workspace.overridden);
-        let amendable = amendable.insert(Amendable::new(animated, override_of, overridden));
+        amendable = Amendable::new(simd, (pose, spare), &channels.rest, override_of, overridden);
         for change in &input.overrides {
-            pass!(simd, overrides::apply(channels, animated, change, amendable.add(change.bone)));
+            pass!(simd, overrides::apply(channels, &mut amendable, change));
         }
         if !input.goals.is_empty() {
             let placement = &slots[Slot::PLACEMENT.get()];
             meet_goals(
-                Block { character, locals: amendable, placement },
+                Block { character, locals: &mut amendable, placement },
                 &input.goals,
                 &mut workspace.grips,
             );
         }
-        locals = amendable.get();
-    }
+        amendable.get()
+    };
 
     let sweep = match destination {
         Destination::Poses(_) => &part.detail.poses,

@@ -63,6 +63,15 @@ pub(crate) fn prefetch<T>(item: Option<&T>) {
     hint(start + size_of::<T>() - 1);
 }
 
+/// Asks for one of `SHARES` of an item, if there is one. A large one is best asked for between other work.
+#[inline(always)]
+pub(crate) fn prefetch_share<const SHARES: usize, T>(item: Option<&T>, share: usize) {
+    let Some(item) = item else { return };
+    let len = size_of::<T>().div_ceil(SHARES);
+    let start = std::ptr::from_ref(item).addr() + share * len;
+    (0..len).step_by(LINE).for_each(|offset| hint(start + offset));
+}
+
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 #[allow(unsafe_code)]

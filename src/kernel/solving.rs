@@ -1,15 +1,17 @@
 //! Running the solvers on a block, as a pass over just the bones that they read and correct.
 
+use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
 use super::algebra::{Affine, Vec4};
 use super::input::{GazeInput, ReachInput, StanceInput};
 use super::lanes::{Float4, PerLane, each, pass};
-use super::locals::{Amendable, Overridden};
-use super::overrides::local_matrix;
+use super::locals::Amendable;
+use super::overrides;
 use super::wide::{self, Wide};
 use crate::character::Baked;
-use crate::solve::{self, FootGoal, GazeGoal, Matrix, Pose, Quat, ReachGoal, Real};
+use crate::math::Real;
+use crate::solve::{self, FootGoal, GazeGoal, Matrix, Pose, Quat, ReachGoal};
 use crate::solve::{StanceGoal, Vector};
 
 /// One part of a block, as the solvers see it.
@@ -24,8 +26,11 @@ impl<W: Wide> Block<'_, '_, W> {
     #[inline(always)]
     pub fn stand(&mut self, input: &StanceInput) {
         let (shift, applies) = self.load(&input.shift);
-        let (axis, w) = self.load(&input.pitch);
-        let goal = StanceGoal { applies, shift, pitch: Quat { axis, w } };
+        let mut goal = StanceGoal { applies, shift, pitch: None };
+        if input.pitches {
+            let (axis, w) = self.load(&input.pitch);
+            goal.pitch = Some(Quat { axis, w });
+        }
         let simd = self.locals.simd;
         solve::stand(
             self,
@@ -61,13 +66,30 @@ impl<W: Wide> Block<'_, '_, W> {
         by_rows(Matrix { axes, origin: origin + self.origin() }).store(grip);
     }
 
+    /// A matrix that was returned would be copied twice on its way out.
     #[inline(never)]
-    fn amend(&mut self, bone: u32) -> &mut Overridden<W> {
-        let (locals, channels) = (&mut *self.locals, &self.character.channels);
-        locals.simd.vectorize(
-            #[inline(always)]
-            move || locals.amend(channels, bone),
-        )
+    fn multiply_down(&self, top: Option<u32>, bone: u32, product: &mut wide::Matrix<W>) {
+        pass!(self.locals.simd, by_rows(solve::multiply_down(self, top, bone)).store(product));
+    }
+
+    /// Turns a bone that has no sampled rotation to change in place.
+    #[inline(never)]
+    fn turn_apart(&mut self, bone: u32, turn: Vec4<W>, applies: W) {
+        pass!(self.locals.simd, {
+            let [translation, rotation, scale] = self.parts(bone);
+            self.keep(bone, [translation, turned(rotation, turn, applies), scale]);
+        });
+    }
+
+    #[inline(always)]
+    fn parts(&self, bone: u32) -> [Vec4<W>; 3] {
+        self.locals.get().parts_of(&self.character.channels, bone)
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, bone: u32, parts: [Vec4<W>; 3]) {
+        let alignment = &self.character.channels.alignments[bone as usize];
+        overrides::keep(parts, alignment, self.locals.place(bone));
     }
 
     #[inline(always)]
@@ -96,43 +118,42 @@ impl<W: Wide> Pose for Block<'_, '_, W> {
         Matrix { axes, origin: Vector::constant(origin.x, [0.0; 3]) }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn local(&self, bone: u32) -> Matrix<W> {
-        pass!(
-            self.locals.simd,
-            by_columns(self.locals.get().matrix_of(&self.character.channels, bone))
-        )
-    }
-
-    #[inline(never)]
-    fn below(&self, matrix_of_top: &Matrix<W>, top: Option<u32>, bone: u32) -> Matrix<W> {
-        pass!(self.locals.simd, solve::multiply_down(self, matrix_of_top, top, bone))
-    }
-
-    #[inline(never)]
-    fn turn(&mut self, bone: u32, Quat { axis, w }: Quat<W>, applies: W) {
-        let simd = self.locals.simd;
-        let alignment = &self.character.channels.alignments[bone as usize];
-        let [rotation, scale, matrix @ ..] = self.amend(bone);
-        pass!(simd, {
-            let (old, old_matrix) =
-                (Vec4::<W>::load(simd, rotation), Affine::<W>::load(simd, matrix));
-            let new = Vec4([axis.x, axis.y, axis.z, w]).rotation_after(old);
-            let Vector { x, y, z } = by_columns(old_matrix).origin;
-            let new_matrix =
-                local_matrix([Vec4([x, y, z, z]), new, Vec4::load(simd, scale)], alignment);
-            new.where_else(applies.simd_gt(0.0), old).store(rotation);
-            new_matrix.where_else(applies.simd_gt(0.0), old_matrix).store(matrix);
-        });
+        by_columns(self.locals.get().matrix_of(&self.character.channels, bone))
     }
 
     #[inline(always)]
+    fn chain(&self, top: Option<u32>, bone: u32) -> Matrix<W> {
+        let mut product = Zeroable::zeroed();
+        self.multiply_down(top, bone, &mut product);
+        by_columns(Affine::load(self.locals.simd, &product))
+    }
+
+    #[inline(always)]
+    fn joint(&self, bone: u32) -> Vector<W> {
+        let [Vec4([x, y, z, _]), ..] = self.parts(bone);
+        Vector { x, y, z }
+    }
+
+    #[inline(always)]
+    fn turn(&mut self, bone: u32, Quat { axis, w }: Quat<W>, applies: W) {
+        let (simd, turn) = (self.locals.simd, Vec4([axis.x, axis.y, axis.z, w]));
+        let Some((rotation, factor)) = self.locals.sampled_rotation(&self.character.channels, bone)
+        else {
+            return self.turn_apart(bone, turn, applies);
+        };
+        let new = turned(Vec4::load(simd, rotation), turn, applies);
+        new.store(rotation);
+        new.matrix_factor().store_array(factor);
+    }
+
+    #[inline(never)]
     fn shift(&mut self, bone: u32, Vector { x, y, z }: Vector<W>, applies: W) {
-        let (simd, applies) = (self.locals.simd, applies.simd_gt(0.0));
-        let [_, _, matrix @ ..] = self.amend(bone);
-        each!(row in 0..3 => {
-            let old = W::load_array_ref(simd, &matrix[row][3]);
-            applies.select(old + [x, y, z][row], old).store_array(&mut matrix[row][3]);
+        pass!(self.locals.simd, {
+            let [old, rotation, scale] = self.parts(bone);
+            let new = Vec4(each!(i in 0..4 => old.0[i] + [x, y, z, z][i]));
+            self.keep(bone, [new.where_else(applies.simd_gt(0.0), old), rotation, scale]);
         });
     }
 }
@@ -172,6 +193,11 @@ impl<W: Wide> Real for W {
     fn if_above(self, other: Self, then: Self, otherwise: Self) -> Self {
         self.simd_gt(other).select(then, otherwise)
     }
+}
+
+#[inline(always)]
+fn turned<W: Wide>(rotation: Vec4<W>, turn: Vec4<W>, applies: W) -> Vec4<W> {
+    turn.rotation_after(rotation).where_else(applies.simd_gt(0.0), rotation)
 }
 
 /// Each lane's first three numbers, and its fourth.

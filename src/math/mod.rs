@@ -5,14 +5,18 @@
 mod affine;
 mod ball;
 mod planar;
+mod real;
 mod transform;
 mod trs;
 mod turns;
+
+use glam::DVec3;
 
 pub use affine::Affine;
 pub(crate) use ball::{Ball, most_stretch};
 pub use planar::Axis;
 pub(crate) use planar::Planar;
+pub(crate) use real::Real;
 pub use transform::Transform;
 pub(crate) use trs::{
     HALF_TURN_DOT, Trs, angle_between, mix, mixing_sign, nlerp, rotation_about, slerp, unit,
@@ -23,6 +27,17 @@ pub(crate) use turns::{Basis, orientation, roll, snapped, spread, swing, twist};
 #[inline(always)]
 pub(crate) fn all_finite(numbers: &[f32]) -> bool {
     numbers.iter().fold(true, |finite, x| finite & x.is_finite())
+}
+
+/// A progress from 0 to 1, made to start and end at rest.
+#[inline(always)]
+pub(crate) fn eased<R: Real>(progress: R) -> R {
+    progress * progress * (progress.constant(3.0) - progress.times(2.0))
+}
+
+#[inline(always)]
+pub(crate) fn wide(point: [f32; 3]) -> DVec3 {
+    point.map(f64::from).into()
 }
 
 /// The value that has this `share` of the others below it. A half gives the median.

@@ -3,7 +3,7 @@
 use super::clip_clock::ClipClock;
 use super::gait::GaitClock;
 use super::span::Mode;
-use super::{Gait, Repertoire, Tap};
+use super::{Gait, Repertoire, Stride, Tap};
 use crate::character::Baked;
 use crate::math::Planar;
 use crate::store::{Index, Table};
@@ -112,6 +112,12 @@ impl Clock {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn stride<'a>(&self, gaits: &'a Table<Gait>, weight: f64) -> Option<Stride<'a>> {
+        let Self::Gait(clock) = self else { return None };
+        Some(clock.stride(&gaits[clock.gait()], weight))
+    }
+
     /// Gives `emit` those of its taps that have any weight, when the clock has `weight`.
     #[inline(always)]
     pub(super) fn taps(&self, repertoire: Repertoire<'_>, weight: f64, emit: &mut impl FnMut(Tap)) {
@@ -119,7 +125,7 @@ impl Clock {
             Self::Clip(clock) if weight > 0.0 => emit(clock.tap(weight)),
             Self::Clip(_) => {}
             Self::Gait(clock) => {
-                for tap in clock.taps(&repertoire.gaits[clock.gait()], weight) {
+                for tap in clock.stride(&repertoire.gaits[clock.gait()], weight).taps {
                     if tap.weight > 0.0 {
                         emit(tap);
                     }

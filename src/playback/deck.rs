@@ -1,9 +1,10 @@
 //! What one layer is playing, in whichever of three forms it is stored.
 
 use super::mixer::{Presence, Track};
-use super::{Clock, Duet, Mix, Mixer, Repertoire, Tap};
+use super::{Clock, Duet, Gait, Mix, Mixer, Repertoire, Stride, Tap};
 use crate::character::{BakedClip, Slack};
 use crate::math::Planar;
+use crate::store::Table;
 
 /// Nearly everyone in a crowd is a solo or a duet, which lie in its columns and have their own
 /// short paths through a frame. A request to play something else is made on a whole [`Mixer`].
@@ -80,6 +81,19 @@ impl<'a> Deck<'a> {
             }
         }
         mix
+    }
+
+    /// That of its gait, if it plays nothing else.
+    #[inline(always)]
+    pub fn lone_stride(self, gaits: &Table<Gait>) -> Option<Stride<'_>> {
+        let Self::Solo(clock) = self else { return None };
+        clock.stride(gaits, 1.0)
+    }
+
+    /// That of each of its gaits.
+    #[inline(always)]
+    pub fn strides(self, gaits: &'a Table<Gait>) -> impl Iterator<Item = Stride<'a>> {
+        self.weighted().filter_map(move |(track, weight)| track.clock.stride(gaits, weight))
     }
 
     /// How many clips it samples, at most.

@@ -19,6 +19,7 @@ pub(crate) use deck::{Deck, Packed};
 pub(crate) use duet::Duet;
 pub use events::EventKind;
 pub use gait::Gait;
+pub(crate) use gait::{Sag, Stride};
 pub use layer::{Layer, Mask};
 pub(crate) use layer::{MaskWeights, Overlay};
 pub(crate) use mixer::Mixer;

@@ -43,23 +43,23 @@ pub(crate) struct Animation<'a, L, O> {
     pub corrections: &'a [(u32, Trs)],
 }
 
-/// An aligned bone in model space, in one clip with nothing over it.
-pub(crate) fn aligned_bone(character: &Baked, tap: Tap, bone: usize) -> DAffine3 {
-    alone(character, tap, |animation| animation.aligned_bone(bone))
+/// An aligned bone in model space, in a mix of clips with nothing over it.
+pub(crate) fn aligned_bone(character: &Baked, base: &[Tap], bone: usize) -> DAffine3 {
+    alone(character, base, |animation| animation.aligned_bone(bone))
 }
 
 /// A seat in model space, in the rest pose.
 pub(crate) fn seat_at_rest(character: &Baked, seat: Seat) -> DAffine3 {
-    alone(character, Tap::at_rest(character), |animation| animation.seat(seat))
+    alone(character, &[Tap::at_rest(character)], |animation| animation.seat(seat))
 }
 
 type Alone<'a> = Animation<'a, Empty<Overlay<'a>>, Empty<(u32, &'a Override)>>;
 
-fn alone<T>(character: &Baked, tap: Tap, ask: impl FnOnce(Alone<'_>) -> T) -> T {
+fn alone<T>(character: &Baked, base: &[Tap], ask: impl FnOnce(Alone<'_>) -> T) -> T {
     let repertoire = Repertoire { character, gaits: &Table::default() };
     ask(Animation {
         repertoire,
-        base: &[tap],
+        base,
         ahead: 0.0,
         layers: empty(),
         overrides: empty(),

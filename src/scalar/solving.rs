@@ -65,12 +65,17 @@ where
         chain.matrix().into()
     }
 
-    fn below(&self, matrix_of_top: &Matrix<f64>, top: Option<u32>, bone: u32) -> Matrix<f64> {
-        multiply_down(self, matrix_of_top, top, bone)
+    fn joint(&self, bone: u32) -> Vector<f64> {
+        self.local(bone).origin
     }
 
-    fn turn(&mut self, bone: u32, Quat { axis, w }: Quat<f64>, applies: f64) {
+    fn chain(&self, top: Option<u32>, bone: u32) -> Matrix<f64> {
+        multiply_down(self, top, bone)
+    }
+
+    fn turn(&mut self, bone: u32, turn: Quat<f64>, applies: f64) {
         if applies > 0.0 {
+            let Quat { axis, w } = turn.unit();
             let local = self.correction(bone);
             local.rotation = DQuat::from_xyzw(axis.x, axis.y, axis.z, w) * local.rotation;
         }

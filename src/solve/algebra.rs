@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use super::Real;
+use crate::math::Real;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Vector<R> {
@@ -109,11 +109,6 @@ impl<R: Real> Mul<R> for Vector<R> {
 }
 
 impl<R: Real> Quat<R> {
-    #[inline(always)]
-    pub fn identity(like: R) -> Self {
-        Self { axis: Vector::constant(like, [0.0; 3]), w: like.constant(1.0) }
-    }
-
     /// About a unit axis. It is not of unit length.
     #[inline(always)]
     pub fn about(axis: Vector<R>, radians: R) -> Self {

@@ -1,6 +1,9 @@
 //! A chain of bones that shares out a turn towards a point.
 
-use super::{Pose, Quat, Real, Vector, descend, placed, turn};
+use bytemuck::{Pod, Zeroable};
+
+use super::{Pose, Quat, Vector, placed, turn};
+use crate::math::Real;
 
 pub(crate) const MOST_NECK_BONES: usize = 4;
 
@@ -11,11 +14,12 @@ const BEHIND: [f32; 2] = [2.1, 3.0];
 const OVERHEAD: f32 = 0.15;
 
 /// The *torso* is the parent of the first bone.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Neck {
     /// Each is below the one before, and the last is the head.
     pub bones: [u32; MOST_NECK_BONES],
-    pub len: usize,
+    pub len: u32,
     /// Gazes are solved in the order of this, so that a head is before its eyes.
     pub rank: u32,
     /// The share of the turn that each bone and those before it make.
@@ -50,12 +54,12 @@ struct Bearing<R> {
 impl Neck {
     #[inline(always)]
     pub fn bones(&self) -> &[u32] {
-        &self.bones[..self.len]
+        &self.bones[..self.len as usize]
     }
 
     #[inline(always)]
     pub fn head(&self) -> u32 {
-        self.bones[self.len - 1]
+        self.bones[self.len as usize - 1]
     }
 
     #[inline(always)]
@@ -86,43 +90,39 @@ impl Neck {
             pitch * (weight * clear * (one - behind * wanted.levelness)),
         ]
     }
+
+    /// What the bones up to `link` make of a change between them. It is near unit length.
+    #[inline(always)]
+    fn turn<R: Real>(&self, [yaw, pitch]: [R; 2], nodding_axis: Vector<R>, link: usize) -> Quat<R> {
+        let (up, share) = (Vector::constant(yaw, self.up), self.shares_so_far[link]);
+        Quat::about(up, yaw.times(share)) * Quat::about(nodding_axis, pitch.times(share))
+    }
 }
 
 #[inline(always)]
 pub(crate) fn look<P: Pose>(pose: &mut P, neck: &Neck, goal: &GazeGoal<P::Number>) {
     let (bones, like) = (neck.bones(), goal.weight);
-    let target = placed(pose, pose.parent(bones[0])).inverse().point(goal.target);
+    let torso = pose.parent(bones[0]);
+    let target = placed(pose, torso).inverse().point(goal.target);
+    // A limit would hide a target that is not a number.
+    let applies = target.dot(target).times_plus(like.constant(0.0), goal.weight);
 
-    let mut head = pose.local(bones[0]);
-    let mut joints = [head.origin; MOST_NECK_BONES];
-    let mut parents = [head; MOST_NECK_BONES];
-    for link in 1..bones.len() {
-        parents[link] = descend(pose, head, Some(bones[link - 1]), pose.parent(bones[link]));
-        head = parents[link] * pose.local(bones[link]);
-        joints[link] = head.origin;
-    }
+    let head = pose.chain(torso, neck.head());
     let sight = head.vector(Vector::constant(like, neck.sight));
     let up = Vector::constant(like, neck.up);
     let (nodding_axis, sight) = (sight.cross(up).unit(), neck.bearing(sight));
 
     let mut change = neck.change(&sight, target - head.origin, goal.weight);
-    let (mut so_far, mut joint) = (Quat::identity(like), joints[0]);
-    for (link, &bone) in bones.iter().enumerate() {
-        if link > 0 {
-            joint = joint + so_far.rotate(joints[link] - joints[link - 1]);
-        }
+    let mut so_far = neck.turn(change, nodding_axis, 0);
+    turn(pose, bones[0], so_far, applies);
+    for (link, &bone) in bones.iter().enumerate().skip(1) {
+        let parent = pose.chain(torso, pose.parent(bone).expect("it is below the one before"));
         // The bones before have moved the head, so it takes its own aim.
-        if link > 0 && link + 1 == bones.len() {
-            change = neck.change(&sight, target - joint, goal.weight);
+        if bone == neck.head() {
+            change = neck.change(&sight, target - parent.point(pose.joint(bone)), goal.weight);
         }
-        let share = neck.shares_so_far[link];
-        let yaw = Quat::about(up, change[0].times(share));
-        let whole = (yaw * Quat::about(nodding_axis, change[1].times(share))).unit();
-        let own = so_far.conjugate() * whole;
-        let own = if link > 0 { parents[link].inverse().turn(own) } else { own };
-        // A limit would hide a target that is not a number.
-        let applies = target.dot(target).times_plus(like.constant(0.0), goal.weight);
-        turn(pose, bone, own, applies);
+        let whole = neck.turn(change, nodding_axis, link);
+        turn(pose, bone, parent.inverse().turn(whole * so_far.conjugate()), applies);
         so_far = whole;
     }
 }

@@ -1,6 +1,7 @@
 //! Two bones and a hinge, reaching for a point.
 
-use super::{Matrix, Pose, Quat, Real, Vector, descend, placed, turn};
+use super::{Matrix, Pose, Quat, Vector, descend, placed, turn};
+use crate::math::Real;
 
 /// A pole counts in full once the sine of its angle to the limb is this much.
 const POLE_CLEAR: f32 = 0.1;
@@ -66,7 +67,7 @@ impl<R: Real> Limb<R> {
         Self {
             root: upper.origin,
             upper: lower.origin - upper.origin,
-            lower: above_tip.point(pose.local(bones.tip).origin) - lower.origin,
+            lower: above_tip.point(pose.joint(bones.tip)) - lower.origin,
             hinge: upper.axis(Vector::constant(upper.origin.x, bones.hinge)).unit(),
             above_lower,
             above_tip,

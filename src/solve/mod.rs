@@ -9,14 +9,14 @@
 mod algebra;
 mod gaze;
 mod limb;
-mod real;
 mod stance;
 
 pub(crate) use algebra::{Matrix, Quat, Vector};
 pub(crate) use gaze::{GazeGoal, MOST_NECK_BONES, Neck, look};
 pub(crate) use limb::{LimbBones, ReachGoal, reach};
-pub(crate) use real::Real;
 pub(crate) use stance::{FootGoal, MOST_LEGS, StanceGoal, stand};
+
+use crate::math::Real;
 
 /// A local pose that can be corrected. The solvers call these from many places, so the kernel makes
 /// the long ones functions of their own.
@@ -30,15 +30,13 @@ pub(crate) trait Pose {
 
     fn local(&self, bone: u32) -> Matrix<Self::Number>;
 
-    /// It must call [`multiply_down`].
-    fn below(
-        &self,
-        matrix_of_top: &Matrix<Self::Number>,
-        top: Option<u32>,
-        bone: u32,
-    ) -> Matrix<Self::Number>;
+    /// The origin of [`local`](Self::local).
+    fn joint(&self, bone: u32) -> Vector<Self::Number>;
 
-    /// Turns a bone within its parent by a unit quaternion, wherever `applies` is above zero.
+    /// It must give what [`multiply_down`] does.
+    fn chain(&self, top: Option<u32>, bone: u32) -> Matrix<Self::Number>;
+
+    /// Turns a bone within its parent by a quaternion of any length, wherever `applies` is above zero.
     fn turn(&mut self, bone: u32, turn: Quat<Self::Number>, applies: Self::Number);
 
     /// Moves a bone within its parent, wherever `applies` is above zero.
@@ -60,16 +58,15 @@ fn descend<P: Pose>(
     bone: Option<u32>,
 ) -> Matrix<P::Number> {
     match bone.filter(|_| bone != top) {
-        Some(bone) => pose.below(&matrix_of_top, top, bone),
+        Some(bone) => matrix_of_top * pose.chain(top, bone),
         None => matrix_of_top,
     }
 }
 
-/// The same, for a bone that is below `top`.
+/// The matrix of `bone` in the space of `top`, which is an ancestor or `None`.
 #[inline(always)]
 pub(crate) fn multiply_down<P: Pose>(
     pose: &P,
-    matrix_of_top: &Matrix<P::Number>,
     top: Option<u32>,
     mut bone: u32,
 ) -> Matrix<P::Number> {
@@ -78,12 +75,13 @@ pub(crate) fn multiply_down<P: Pose>(
         product = pose.local(parent) * product;
         bone = parent;
     }
-    *matrix_of_top * product
+    product
 }
 
-/// Turns a bone by a quaternion of any length. A singular parent gives NaN, and is left alone.
+/// Turns a bone. A singular parent gives no rotation at all, and is left alone.
 #[inline(always)]
 fn turn<P: Pose>(pose: &mut P, bone: u32, turn: Quat<P::Number>, weight: P::Number) {
-    let unit = turn.unit();
-    pose.turn(bone, unit, weight * unit.dot(unit));
+    let size = turn.dot(turn);
+    // This is NaN unless the size is finite.
+    pose.turn(bone, turn, size.times_plus(size.constant(0.0), weight * size));
 }

@@ -1,7 +1,8 @@
 //! Moving a body and each of its feet by so much, and bending the legs to suit.
 
 use super::limb::Limb;
-use super::{LimbBones, Pose, Quat, Real, Vector, descend, placed, turn};
+use super::{LimbBones, Matrix, Pose, Quat, Vector, placed, turn};
+use crate::math::Real;
 
 pub(crate) const MOST_LEGS: usize = 4;
 
@@ -14,8 +15,8 @@ pub(crate) struct StanceGoal<R> {
     /// Above zero wherever it applies.
     pub applies: R,
     pub shift: Vector<R>,
-    /// About the hips, at unit length.
-    pub pitch: Quat<R>,
+    /// About the hips, at unit length. Only a body on more than two legs has one.
+    pub pitch: Option<Quat<R>>,
 }
 
 /// How a foot differs from the animation's, whatever the body does.
@@ -40,20 +41,29 @@ pub(crate) fn stand<P: Pose>(
     // This is NaN unless the shift is finite.
     let applies = shift.dot(shift).times_plus(shift.x.constant(0.0), goal.applies);
     pose.shift(hips, shift, applies);
-    if legs.len() > 2 {
-        turn(pose, hips, into_hips.turn(goal.pitch), applies);
+    let mut moved = Matrix { origin: animated.origin + goal.shift, ..animated };
+    if let Some(pitch) = goal.pitch {
+        turn(pose, hips, into_hips.turn(pitch), applies);
+        moved = above * pose.local(hips);
     }
-    let moved = above * pose.local(hips);
 
     for (number, bones) in legs.iter().enumerate() {
         let (foot, parent) = (foot_goal(number), pose.parent(bones.upper));
-        let into_leg = descend(pose, moved, Some(hips), parent).inverse();
         let leg = Limb::of(pose, bones);
-        let target = descend(pose, animated, Some(hips), parent).point(leg.tip()) + foot.shift;
+        let (mut above_leg, mut ankle) = (moved, leg.tip());
+        if let Some(parent) = parent.filter(|&parent| parent != hips) {
+            let between = pose.chain(Some(hips), parent);
+            above_leg = moved * between;
+            ankle = between.point(ankle);
+        }
+        let (into_leg, target) = (above_leg.inverse(), animated.point(ankle) + foot.shift);
         let turns = leg.turns_to(into_leg.point(target), applies.constant(SOFTNESS));
         leg.apply(pose, bones, turns, applies);
 
-        let wanted = into_leg.turn(foot.tilt * goal.pitch.conjugate());
+        let wanted = into_leg.turn(match goal.pitch {
+            Some(pitch) => foot.tilt * pitch.conjugate(),
+            None => foot.tilt,
+        });
         let correction = (turns.aim * turns.fold).conjugate() * wanted;
         turn(pose, bones.tip, leg.above_tip.inverse().turn(correction), applies);
     }

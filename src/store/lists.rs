@@ -72,6 +72,18 @@ impl<T: Copy> Lists<T> {
         self.nodes[place].next = self.first_free.replace(place);
     }
 
+    /// Removes from an instance's list all that `keep` refuses.
+    pub fn retain(&mut self, owner: Index, keep: impl Fn(&T) -> bool) {
+        let mut next = self.firsts.value(owner);
+        while let Some(place) = next {
+            let node = self.nodes[place];
+            next = node.next;
+            if !keep(&node.item) {
+                self.remove(owner, node.key);
+            }
+        }
+    }
+
     /// Every node. An unused one still holds the item that was removed.
     pub fn nodes_mut(&mut self) -> &mut [Node<T>] {
         &mut self.nodes
@@ -139,6 +151,9 @@ mod tests {
         assert_eq!(Vec::from_iter(lists.of(one)), [(5, &'a'), (6, &'c'), (9, &'a')]);
         assert_eq!(Vec::from_iter(lists.of(other)), [(7, &'b')]);
         assert_eq!(lists.nodes.len(), 4);
+
+        lists.retain(one, |&item| item == 'c');
+        assert_eq!(Vec::from_iter(lists.of(one)), [(6, &'c')]);
     }
 
     #[test]

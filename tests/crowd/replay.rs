@@ -174,6 +174,6 @@ fn a_walk_over_rough_ground_has_one_hash_on_every_platform() -> Result<()> {
         let feet = [script.crowd.bone(walker, foot)?, script.crowd.bone(rider, foot)?];
         bytemuck::cast_slice::<_, u32>(&feet).iter().for_each(|&bits| script.see(bits.into()));
     }
-    assert_eq!(script.hash, 16_024_361_808_626_706_769);
+    assert_eq!(script.hash, 12_574_482_737_879_141_680);
     Ok(())
 }

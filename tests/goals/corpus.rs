@@ -35,9 +35,13 @@ fn soles(solo: &Solo) -> [Vec3; 4] {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs the corpus")]
-fn the_humanoid_walks_up_steps_and_a_slope() {
+fn the_humanoid_walks_up_and_down_steps_and_a_slope() {
     let slope = |z: f32| (z * 0.3249, [0.0, 1.0, -0.3249]);
-    for ground in [stairs, slope] {
+    for (upwards, sign) in [stairs, slope].into_iter().flat_map(|it| [(it, 1.0), (it, -1.0)]) {
+        let ground = |z: f32| {
+            let (height, [x, y, z]) = upwards(z);
+            (sign * height, [x, y, sign * z])
+        };
         let mut solo = with_legs(Solo::going(&HUMANOID, &["Walk_Loop"], 1.06));
         let (mut lowest, mut knees) = (Vec::new(), Vec::new());
         let halves = |it: &Solo| {
@@ -117,14 +121,14 @@ fn planted_feet_hardly_slide_in_a_corridor() {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs the corpus")]
-fn locks_lessen_the_slide_in_a_queue_at_a_bottleneck() {
+fn a_queue_at_a_bottleneck_steps_and_does_not_slide() {
     let legs = Legs::new(&HUMANOID).unwrap();
     let [[locked, speed], [free, _]] = [legs.clone(), legs.without_locks()]
         .map(|legs| replay("trajectories/040_c_56_h-.txt", 25.0, 1.0, &legs));
     println!(
         "bottleneck: feet slide at {locked} m/s, or {free} with no locks, and people go at {speed}"
     );
-    assert!(locked < 0.75 * free);
+    assert!(locked < 0.2 * speed && locked < 0.25 * free);
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn with_no_ground_feet_go_wherever_the_placement_does() {
 }
 
 #[test]
-fn a_runner_or_a_galloper_does_not_sink_into_a_hill() {
+fn a_runner_or_a_galloper_neither_sinks_into_a_hill_nor_floats_over_it() {
     let hill = |z: f32| (z * 0.45, [0.0, 1.0, -0.45]);
     for (character, clip, pace, foot, ankle) in
         [(&KNIGHT, "Run", 5.5, "Foot.L", 0.09), (&HORSE, "Gallop", 8.0, "ForeHoof.L", 0.17)]
@@ -120,9 +120,12 @@ fn a_runner_or_a_galloper_does_not_sink_into_a_hill() {
             }));
             let sunk = clearances.iter().filter(|&&it| it < -0.025).count();
             assert!(
-                sunk < clearances.len() / 5 && clearances.iter().all(|&it| it > -0.25),
+                sunk < clearances.len() / 50 && clearances.iter().all(|&it| it > -0.05),
                 "{clip}: {sunk} frames"
             );
+            // On level ground, the gallop has this hoof down in a sixth of its frames.
+            let down = clearances.iter().filter(|&&it| it < 0.035).count();
+            assert!(down > clearances.len() / 15, "{clip}: down in {down} frames");
         }
     }
 }
@@ -259,6 +262,47 @@ fn a_crowd_plants_its_feet_alike_on_any_number_of_threads() {
         })
     };
     assert!(run(1) == run(4));
+}
+
+#[test]
+fn feet_keep_their_bits_whoever_comes_and_goes_beside_them() {
+    let spawn = |solo: &mut Solo, character: &Character| {
+        let who = solo.crowd.spawn(character, Affine::from_translation([0.0, 0.0, 0.5])).unwrap();
+        solo.crowd.play(who, Play::new(character.clip("Walk").unwrap()).looping()).unwrap();
+        solo.crowd.set_legs(who, &Legs::new(character).unwrap()).unwrap();
+        who
+    };
+    for (character, others) in [(&KNIGHT, &HORSE), (&HORSE, &KNIGHT)] {
+        let mut alone = Solo::going(character, &["Idle", "Walk"], 0.8);
+        let mut among = alone.clone();
+        let mut neighbours = Vec::from_iter((0..17).map(|_| spawn(&mut among, others)));
+        [alone, among] = [alone, among].map(with_legs);
+        for step in 0..120 {
+            if step % 6 == 5 && !neighbours.is_empty() {
+                among.crowd.despawn(neighbours.remove(0)).unwrap();
+            }
+            let [own, shared] = [&mut alone, &mut among].map(|solo| {
+                let before = solo.crowd.goals(solo.who).unwrap();
+                tick(solo, stairs);
+                format!("{before:?} {:?}", solo.crowd.goals(solo.who).unwrap())
+            });
+            assert_eq!(own, shared, "in step {step}");
+        }
+    }
+}
+
+#[test]
+fn a_blend_of_gaits_has_its_feet_on_the_floor() {
+    // With a run in it, a gait is in the air for much of its cycle.
+    for (pace, ticks_down) in [(0.3, 120), (0.7, 120), (2.0, 60)] {
+        let mut solo = with_legs(Solo::going(&KNIGHT, &["Idle", "Walk", "Run"], pace));
+        let lowest = Vec::from_iter((0..240).map(|_| {
+            tick(&mut solo, |_| (0.0, UP));
+            solo.at("Foot.L").y.min(solo.at("Foot.R").y) - 0.09
+        }));
+        assert!(lowest.iter().all(|&it| it > -0.006), "at {pace}: {lowest:?}");
+        assert!(lowest.iter().filter(|&&it| it < 0.006).count() > ticks_down, "at {pace}");
+    }
 }
 
 #[test]

@@ -154,3 +154,19 @@ fn what_cannot_look_is_refused_and_changes_nothing() {
         "head",
     );
 }
+
+#[test]
+fn limits_that_change_in_every_tick_do_not_pile_up_or_disturb_others() {
+    let (mut solo, gaze) = (Solo::new(&KNIGHT, Affine::IDENTITY), Gaze::new(&KNIGHT).unwrap());
+    let fidget = solo.crowd.spawn(&KNIGHT, Affine::IDENTITY).unwrap();
+    solo.crowd.look_at(solo.who, &gaze, [5.0, 1.58, 5.0], 0.0).unwrap();
+    let head = solo.bone("Head");
+    for step in 0..500 {
+        let gaze = gaze.limits(f64::from(step) / 1000.0, 0.5).unwrap();
+        solo.crowd.look_at(fidget, &gaze, [9.0, 1.58, 0.0], 0.0).unwrap();
+    }
+    assert_eq!(solo.bone("Head"), head);
+    let sight = bone(&solo.crowd, fidget, "Head").z_axis;
+    assert_near(sight.x.atan2(sight.z), 0.499, 1e-3);
+    assert!(format!("{:?}", solo.crowd).matches("most_yaw").count() < 30);
+}

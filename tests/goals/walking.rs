@@ -115,3 +115,31 @@ fn what_cannot_walk_is_refused_and_changes_nothing() {
         it.walk_to(&[who, statue], &[here; 2], None, 0.1)
     });
 }
+
+#[test]
+fn one_call_on_many_threads_walks_a_crowd_as_single_calls_do() {
+    let mut together = walker();
+    let gait = Gait::new(&KNIGHT, ["Idle", "Walk"].map(|it| KNIGHT.clip(it).unwrap())).unwrap();
+    let mut people = Vec::from_iter((0..2000).map(|number| {
+        let who = together.crowd.spawn(&KNIGHT, Affine::IDENTITY).unwrap();
+        if number % 9 == 0 {
+            together.crowd.fade_to(who, Play::gait(&gait, 0.0), 5.0).unwrap();
+        } else {
+            together.crowd.play(who, Play::gait(&gait, 0.0)).unwrap();
+        }
+        who
+    }));
+    people.reverse();
+    people.extend_from_within(100..120);
+    let mut apart = together.clone();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    for tick in 0..3 {
+        let place = |entry: usize| [0.04 * tick as f32, 0.0, 2e-5 * (entry * tick) as f32];
+        let places = Vec::from_iter((0..people.len()).map(place));
+        pool.install(|| together.crowd.walk_to(&people, &places, None, SECONDS)).unwrap();
+        for (&who, &place) in people.iter().zip(&places) {
+            apart.crowd.walk_to(&[who], &[place], None, SECONDS).unwrap();
+        }
+    }
+    assert!(format!("{:?}", together.crowd) == format!("{:?}", apart.crowd));
+}

@@ -11,7 +11,7 @@ use crate::armature::anatomy::{Leg, Point};
 use crate::armature::hierarchy::Tree;
 use crate::armature::study::{Grid, Study};
 use crate::error::ensure;
-use crate::math::{Basis, Trs, rotation_about, swing, unit};
+use crate::math::{Basis, Trs, eased, rotation_about, swing, unit};
 use crate::{Armature, Clip, Curve, Interpolation, Result};
 
 const LONGEST_LOOP_MINUTES: f64 = 5.0;
@@ -214,6 +214,5 @@ impl LegPose {
 
 /// 1 up to `full`, and smoothly less until `none`.
 fn fade(value: f64, [full, none]: [f64; 2]) -> f64 {
-    let u = ((none - value) / (none - full)).clamp(0.0, 1.0);
-    u * u * (3.0 - 2.0 * u)
+    eased(((none - value) / (none - full)).clamp(0.0, 1.0))
 }

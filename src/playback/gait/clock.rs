@@ -1,6 +1,6 @@
 //! A phase in a gait, and the pace that drives it.
 
-use super::{Band, Gait, Guess, Member};
+use super::{Band, Gait, Guess, Member, Stride};
 use crate::character::Baked;
 use crate::math::Planar;
 use crate::playback::span::{Leg, Mode, Span, share_of_time};
@@ -139,14 +139,19 @@ impl GaitClock {
     }
 
     #[inline(always)]
-    pub(in crate::playback) fn taps(&self, gait: &Gait, weight: f64) -> [Tap; 2] {
+    pub(in crate::playback) fn stride<'a>(&self, gait: &'a Gait, weight: f64) -> Stride<'a> {
         let tap = |(member, share): (&Member, f64)| Tap {
             clip: member.clip,
             time: self.now.phase * member.duration,
             weight: weight * share,
         };
         let [slow, fast] = gait.blend(self.now.pace.now, self.now.guess);
-        [tap(slow), tap(fast)]
+        Stride {
+            taps: [tap(slow), tap(fast)],
+            phase: self.now.phase,
+            evenness: 4.0 * slow.1 * fast.1 * weight,
+            sag: &slow.0.sag,
+        }
     }
 }
 

@@ -11,9 +11,11 @@ pub(super) use clock::GaitClock;
 use glam::DVec2;
 use handover::Handovers;
 
+use super::Tap;
 use crate::armature::Motion;
 use crate::character::{Baked, Envelope, Marker};
 use crate::error::ensure;
+use crate::solve::MOST_LEGS;
 use crate::store::{Memo, Spelling};
 use crate::{Character, ClipId, Result};
 
@@ -70,6 +72,22 @@ struct Member {
     steady_shift: Option<DVec2>,
     /// By phase.
     markers: Box<[Marker]>,
+    /// In a blend with the next faster member.
+    sag: Memo<Sag>,
+}
+
+/// For each step of a cycle and each foot, what planted feet have found out about a blend.
+pub(crate) type Sag = Vec<[[f32; 4]; MOST_LEGS]>;
+
+/// Where a gait is, between two of its clips.
+#[derive(Clone, Copy)]
+pub(crate) struct Stride<'a> {
+    /// The slower and the faster. Either may weigh nothing.
+    pub taps: [Tap; 2],
+    pub phase: f64,
+    /// The gait's own weight when the two are even, and a parabola down to 0 at either clip.
+    pub evenness: f64,
+    pub sag: &'a Memo<Sag>,
 }
 
 impl Member {
@@ -90,6 +108,7 @@ impl Member {
             distance,
             steady_shift,
             markers,
+            sag: Memo::default(),
         })
     }
 

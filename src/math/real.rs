@@ -1,4 +1,4 @@
-//! The arithmetic that the solvers need, and the trigonometry that they build from it.
+//! The arithmetic of code that runs on one number or on lanes, and trigonometry that is built from it.
 
 use std::f32::consts::{FRAC_PI_2, PI};
 use std::ops::{Add, Div, Mul, Neg, Sub};
@@ -6,7 +6,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 /// Keeps a divisor from zero, and is lost beside any that matters.
 const TINY: f32 = 1e-30;
 
-/// One number, or one for each lane.
+/// One number, or one for each lane. What is provided gives the same bits on every platform.
 pub(crate) trait Real:
     Copy
     + Add<Output = Self>
@@ -18,19 +18,28 @@ pub(crate) trait Real:
     /// A constant of the same kind as `self`.
     fn constant(self, value: f32) -> Self;
 
-    /// `self · factor + term`
-    fn times_plus(self, factor: Self, term: Self) -> Self;
-
     fn root(self) -> Self;
 
     fn magnitude(self) -> Self;
 
-    fn at_least(self, least: Self) -> Self;
-
-    fn at_most(self, most: Self) -> Self;
-
     /// `then` where `self` is greater than `other`, and elsewhere `otherwise`.
     fn if_above(self, other: Self, then: Self, otherwise: Self) -> Self;
+
+    /// `self · factor + term`
+    #[inline(always)]
+    fn times_plus(self, factor: Self, term: Self) -> Self {
+        self * factor + term
+    }
+
+    #[inline(always)]
+    fn at_least(self, least: Self) -> Self {
+        least.if_above(self, least, self)
+    }
+
+    #[inline(always)]
+    fn at_most(self, most: Self) -> Self {
+        self.if_above(most, most, self)
+    }
 
     #[inline(always)]
     fn times(self, factor: f32) -> Self {
@@ -93,16 +102,10 @@ pub(crate) trait Real:
     }
 }
 
-/// No operation is fused, so every platform gives the same bits.
 impl Real for f64 {
     #[inline(always)]
     fn constant(self, value: f32) -> Self {
         value.into()
-    }
-
-    #[inline(always)]
-    fn times_plus(self, factor: Self, term: Self) -> Self {
-        self * factor + term
     }
 
     #[inline(always)]
@@ -113,16 +116,6 @@ impl Real for f64 {
     #[inline(always)]
     fn magnitude(self) -> Self {
         self.abs()
-    }
-
-    #[inline(always)]
-    fn at_least(self, least: Self) -> Self {
-        least.if_above(self, least, self)
-    }
-
-    #[inline(always)]
-    fn at_most(self, most: Self) -> Self {
-        self.if_above(most, most, self)
     }
 
     #[inline(always)]

@@ -1,0 +1,43 @@
+//! What is the same for everyone's feet in one tick.
+
+use super::spring::Pull;
+
+/// How fast a foot's height, the hips' and the body's pitch follow the ground. See [`Pull::new`].
+const FOOT_FREQUENCY: f32 = 34.0;
+const HIPS_FREQUENCY: f32 = 16.0;
+const PITCH_FREQUENCY: f32 = 8.0;
+
+/// The seconds in which a foot goes most of the way to lying on the ground.
+const CATCHING_UP: f32 = 0.05;
+
+/// After so many seconds, feet start afresh.
+const LONGEST_TICK: f64 = 0.5;
+
+pub(crate) struct Tick {
+    pub(super) seconds: f32,
+    /// It is 0 for a tick of no length.
+    pub(super) per_second: f32,
+    /// Time has run on for too long, or backwards.
+    pub(super) is_a_jump: bool,
+    pub(super) foot: Pull,
+    pub(super) hips: Pull,
+    pub(super) pitch: Pull,
+    /// The share of the way that a foot tilts to the ground, or is pressed to it.
+    pub(super) catching_up: f32,
+}
+
+impl Tick {
+    pub fn new(seconds: f64) -> Self {
+        let is_a_jump = !(0.0..=LONGEST_TICK).contains(&seconds);
+        let seconds = if is_a_jump { 0.0 } else { seconds as f32 };
+        Self {
+            seconds,
+            per_second: if seconds > 1e-6 { seconds.recip() } else { 0.0 },
+            is_a_jump,
+            foot: Pull::new(FOOT_FREQUENCY, seconds),
+            hips: Pull::new(HIPS_FREQUENCY, seconds),
+            pitch: Pull::new(PITCH_FREQUENCY, seconds),
+            catching_up: seconds / (seconds + CATCHING_UP),
+        }
+    }
+}
