@@ -68,15 +68,16 @@ impl Crowd {
     }
 
     /// Asks `find_ground` what is under the feet of every instance that has [legs](Self::set_legs),
-    /// and fits them to it. Call it once a tick, after placing and advancing.
+    /// and fits them to it. Call it once a tick, after placing and advancing, and leave the probes
+    /// in their order.
     ///
     /// Each foot is raised by its ground's height over the placement, and tilts with it. The hips
     /// go down to the lowest foot, and a body on four legs pitches. A foot that is down stays where it
     /// is in the world, and steps when the body has left it behind. The placement does not move: keep
     /// it on the ground yourself, however roughly.
     ///
-    /// Feet start afresh after a move of three legs' lengths, or a tick that runs backwards or for
-    /// over half a second.
+    /// Feet start afresh after a move of three legs' lengths, a rise or a fall of one, or a tick that
+    /// runs backwards or for over half a second.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Legs};
@@ -189,7 +190,7 @@ impl Crowd {
 fn check_ground(feet: &[FootProbes]) -> Result<()> {
     let is_suspect = AtomicBool::new(false);
     parallel::for_each_range(feet.len(), FEET_CHECKED_PER_JOB, |range| {
-        // Only what is not finite gives anything but 0 times 0.
+        // Only what is not finite gives anything but 0 times 0. The last answers are still in cache.
         let probes = feet[range].as_flattened().iter().rev();
         let sum: Vec4 = probes.map(|probe| Vec4::from(probe.ground) * 0.0).sum();
         is_suspect.fetch_or(sum.is_nan(), Ordering::Relaxed);
@@ -201,8 +202,10 @@ fn check_ground(feet: &[FootProbes]) -> Result<()> {
     let [normal @ .., height] = probe.ground;
     Err(error!(
         InvalidArgument,
-        "the ground under {:?} is not finite: its height is {height} and its normal {normal:?}",
-        probe.position()
+        "the ground under {:?}, for instance {}, is not finite: its height is {height} and its \
+         normal {normal:?}",
+        probe.position(),
+        probe.instance_index()
     ))
 }
 

@@ -61,6 +61,7 @@ impl Mount {
 
     /// Leaves the rider where it is in the world as it mounts, at its own size, in place of
     /// [`upright`](Self::upright). An [`offset`](Self::offset) is then in the rider's own space.
+    /// Its feet are no longer planted.
     pub fn in_place(self) -> Self {
         Self { fit: Fit::InPlace, ..self }
     }

@@ -14,6 +14,10 @@ const STRAY: f32 = 0.22;
 const LONGEST_WAIT: f32 = 0.35;
 const FURTHEST: f32 = 0.5;
 
+/// A held foot also steps once its leg would have to be this much longer than its reach, since the
+/// hips would sink to make that up.
+const STRETCH: f32 = 1.02;
+
 /// In legs, how high a step is.
 const STEP_HEIGHT: f32 = 0.06;
 
@@ -42,6 +46,9 @@ pub(super) struct Lock {
 pub(super) struct Tread<S: Simd> {
     pub ankle: Vectors<S>,
     pub toes: Vectors<S>,
+    /// From the ankle to the top of the leg, and the square of how far that may be.
+    pub leg: Vectors<S>,
+    pub reach_squared: Lanes<S>,
     pub is_down: Flags<S>,
     pub is_on_toes: Flags<S>,
 }
@@ -59,6 +66,16 @@ impl Lock {
     #[inline(always)]
     pub fn is_stepping<S: Simd>(&self, simd: S) -> Flags<S> {
         Lanes::load(simd, &self.state).is(STEPPING)
+    }
+
+    /// The same where it `may_hold`, and elsewhere a foot that goes with its animation.
+    #[inline(always)]
+    pub fn only<S: Simd>(&self, simd: S, may_hold: Flags<S>) -> Self {
+        Self {
+            state: Lanes::load(simd, &self.state).only(may_hold).row(),
+            point: Vectors::load(simd, &self.point).only(may_hold).rows(),
+            ..*self
+        }
     }
 
     /// How far a step has lifted the foot, in legs.
@@ -84,7 +101,11 @@ impl Lock {
 
         let strayed = point - body.moved - tread.support(state.is(HELD_BY_TOES));
         let patience = body.another_is_stepping.choose(one.times(LONGEST_WAIT), one.times(STRAY));
-        let holds_on = strayed.length().is_at_most(body.leg_length * patience);
+        let stretched = tread.leg - strayed;
+        let is_in_reach =
+            stretched.dot(stretched).is_at_most(tread.reach_squared.times(STRETCH * STRETCH));
+        let holds_on = strayed.length().is_at_most(body.leg_length * patience)
+            & (is_in_reach | body.another_is_stepping);
 
         let later = Lanes::load(simd, &self.progress) + one.times(body.seconds / CATCHING_UP);
         let progress = later.at_most(one).only(!(was_held | body.is_fresh));

@@ -47,14 +47,14 @@ impl Foot {
             .only(support.has_ground & !is_fresh);
         let height = self.height_over(simd, surveyed, climb, support, bodies, tick);
         let tilted = former_slope
-            .add_scaled(support.slope - former_slope, leg_length.constant(tick.catching_up));
+            .add_scaled(support.slope - former_slope, leg_length.constant(tick.settling));
         let slope = is_fresh.choose_vector(support.slope, tilted).flushed();
 
         // A fast walk has some of a run in it, whose flight would hold a planted foot off the floor.
         let is_planted = support.has_ground & !Flags::load(simd, &surveyed.is_swinging);
         let (hover, former_press) =
             (Lanes::load(simd, &surveyed.hover), Lanes::load(simd, &self.press));
-        let press = former_press + (hover.only(is_planted) - former_press).times(tick.catching_up);
+        let press = former_press + (hover.only(is_planted) - former_press).times(tick.settling);
         let press = is_fresh.choose(hover.only(is_planted), press.at_most(hover)).flushed();
 
         // On a slope, the ankle of a flat foot is further above the ground under it.
@@ -68,7 +68,8 @@ impl Foot {
             .only(!is_fresh);
 
         *self = Self {
-            lock: surveyed.lock,
+            // A fresh foot was locked before anyone knew whether it has ground.
+            lock: surveyed.lock.only(simd, support.has_ground | !is_fresh),
             shift: surveyed.shift,
             position: support.position.rows(),
             press: press.row(),

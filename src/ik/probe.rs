@@ -1,4 +1,4 @@
-use bytemuck::{Pod, Zeroable};
+use std::fmt;
 
 /// Under the ankle, under the toes, and where the toes are about to be.
 pub(crate) type FootProbes = [Probe; 3];
@@ -15,43 +15,45 @@ pub(crate) type FootProbes = [Probe; 3];
 ///     }
 /// }
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Probe {
-    position: [f32; 3],
-    instance: u32,
+    /// A position, and then the bits of an instance's index.
+    pub(super) question: [f32; 4],
+    /// A normal, and then a height.
     pub(crate) ground: [f32; 4],
 }
 
 impl Probe {
-    /// From a position, and then the bits of an instance's index.
     #[inline(always)]
     pub(super) fn new(question: [f32; 4]) -> Self {
-        bytemuck::cast([question, [0.0; 4]])
-    }
-
-    #[inline(always)]
-    pub(super) fn question(&self) -> [f32; 4] {
-        bytemuck::cast_ref::<_, [[f32; 4]; 2]>(self)[0]
+        Self { question, ground: [0.0; 4] }
     }
 
     /// Where to look, in the world. Ground counts if it is within a leg's length of the instance's
     /// placement, above or below.
     #[inline]
     pub fn position(&self) -> [f32; 3] {
-        self.position
+        let [x, y, z, _] = self.question;
+        [x, y, z]
     }
 
     /// The [index](crate::Instance::index) of the instance that asks.
     #[inline]
     pub fn instance_index(&self) -> usize {
-        self.instance as usize
+        self.question[3].to_bits() as usize
     }
 
     /// Answers with the ground's coordinate along the world's up axis, and its normal at any length.
-    /// A probe that is left unanswered, or is given a normal of zero, has no ground.
+    /// A probe that is left unanswered, or is given a normal that does not point upwards, has no ground.
     #[inline]
     pub fn set_ground(&mut self, height: f32, [x, y, z]: [f32; 3]) {
         self.ground = [x, y, z, height];
+    }
+}
+
+impl fmt::Debug for Probe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Probe").field("position", &self.position()).finish_non_exhaustive()
     }
 }

@@ -46,10 +46,11 @@ impl<S: Simd> Support<S> {
         heel_lift: Lanes<S>,
         bodies: &Bodies<S>,
     ) -> Self {
+        let sign = bodies.up.x + bodies.up.y + bodies.up.z;
         let [heel, toes, to_come] = each!(i in 0..3 => {
-            let (position, _) = gather!(simd, |lane| probes[lane][i].question());
-            let (normal, altitude) = gather!(simd, |lane| probes[lane][i].ground);
-            let height = altitude - bodies.altitude[0] - bodies.altitude[1];
+            let (position, _) = gather!(simd, |lane| probes[lane][i].question);
+            let (normal, coordinate) = gather!(simd, |lane| probes[lane][i].ground);
+            let height = coordinate * sign - bodies.altitude[0] - bodies.altitude[1];
             let furthest = bodies.leg_length.times([IN_REACH, IN_REACH, IN_SIGHT][i]);
             let is_found = normal.dot(bodies.up).is_over(0.0) & height.magnitude().is_at_most(furthest);
             Ground { is_found, position, height, normal }

@@ -13,8 +13,9 @@ use crate::kernel::{Flags, Lanes, Row, Vectors, each, gather};
 use crate::math::Real;
 use crate::solve::{MOST_LEGS, Matrix, Vector};
 
-/// After a move of so many legs, feet start afresh.
+/// After a move of so many legs, or a rise or a fall of so many, feet start afresh.
 const TELEPORT: f32 = 3.0;
+const ANOTHER_FLOOR: f32 = 1.0;
 
 /// The hips drop so that no leg need reach further than this share of its length.
 const STRAIGHTEST: f32 = 0.96;
@@ -23,7 +24,7 @@ const STRAIGHTEST: f32 = 0.96;
 #[repr(C, align(32))]
 pub(crate) struct Survey {
     pub(super) origin: [[Row; 3]; 2],
-    /// One of the world's axes.
+    /// Along one of the world's axes, or against it.
     pub(super) up: [Row; 3],
     pub(super) is_fresh: Row,
     /// How far the placement has gone since the last tick.
@@ -64,7 +65,7 @@ pub(super) struct Trunk {
 }
 
 /// A batch's placements, and what follows from them.
-struct Bodies<S: Simd> {
+struct Placements<S: Simd> {
     placement: Matrix<Lanes<S>>,
     up: Vectors<S>,
     scale: Lanes<S>,
@@ -82,7 +83,7 @@ impl Survey {
         tick: &Tick,
         probes: &mut [FootProbes],
     ) {
-        let mut bodies = self.find_bodies(simd, subjects, footing, tick);
+        let mut bodies = self.find_placements(simd, subjects, footing, tick);
         let most_feet = subjects.counts.most();
         self.feet.fit(most_feet);
         for number in 0..most_feet {
@@ -100,13 +101,13 @@ impl Survey {
     }
 
     #[inline(always)]
-    fn find_bodies<S: Simd>(
+    fn find_placements<S: Simd>(
         &mut self,
         simd: S,
         subjects: &Subjects<'_>,
         footing: &Footing,
         tick: &Tick,
-    ) -> Bodies<S> {
+    ) -> Placements<S> {
         let placement = Matrix::gather(simd, &subjects.placements);
         let (origin, (leftover, has_locks)) =
             (placement.origin, gather!(simd, |lane| subjects.leftovers[lane]));
@@ -121,7 +122,8 @@ impl Survey {
         let moved = (origin - former) + (leftover - former_leftover);
         let goes_on = Flags::load(simd, &footing.body.is_settled)
             & Flags::splat(simd, !tick.is_a_jump)
-            & moved.length().is_at_most(leg_length.times(TELEPORT));
+            & moved.length().is_at_most(leg_length.times(TELEPORT))
+            & moved.dot(up).magnitude().is_at_most(leg_length.times(ANOTHER_FLOOR));
 
         self.origin = [origin.rows(), leftover.rows()];
         self.up = up.rows();
@@ -135,7 +137,7 @@ impl Survey {
             leg_length,
             another_is_stepping: Flags::splat(simd, false),
         };
-        Bodies { placement, up, scale, has_locks: has_locks.is_over(0.0), progress }
+        Placements { placement, up, scale, has_locks: has_locks.is_over(0.0), progress }
     }
 
     #[inline(always)]
@@ -145,17 +147,24 @@ impl Survey {
         number: usize,
         subjects: &Subjects<'_>,
         footing: &Footing,
-        bodies: &mut Bodies<S>,
+        bodies: &mut Placements<S>,
         probes: &mut [FootProbes],
     ) {
-        let Bodies { placement, up, scale, has_locks, ref mut progress } = *bodies;
+        let Placements { placement, up, scale, has_locks, ref mut progress } = *bodies;
         let (sample, former) =
             (FootSamples::gather(simd, &subjects.samples, number), &footing.feet[number]);
         let (ankle, toes) = (placement.vector(sample.ankle), placement.vector(sample.toes));
         let can_lock = has_locks & (progress.is_fresh | Flags::load(simd, &former.has_ground));
+        let (Vector { x: length, y: ankle_height, .. }, _) =
+            gather!(simd, |lane| subjects.builds[lane].measures[number]);
+        let (leg, reach) =
+            (placement.vector(sample.root) - ankle, (length * scale).times(STRAIGHTEST));
+        let reach_squared = leg.dot(leg).at_least(reach * reach);
         let tread = Tread {
             ankle: ankle.across(up),
             toes: toes.across(up),
+            leg,
+            reach_squared,
             is_down: can_lock & sample.is_down,
             is_on_toes: sample.is_on_toes,
         };
@@ -164,10 +173,6 @@ impl Survey {
         progress.another_is_stepping = progress.another_is_stepping | exists & is_stepping;
 
         let (sag, _) = gather!(simd, |lane| subjects.sags[lane][number]);
-        let (Vector { x: length, y: ankle_height, .. }, _) =
-            gather!(simd, |lane| subjects.builds[lane].measures[number]);
-        let (leg, reach) =
-            (placement.vector(sample.root) - ankle, (length * scale).times(STRAIGHTEST));
         self.feet[number] = SurveyedFoot {
             lock,
             shift: (offset - placement.vector(sag)).rows(),
@@ -176,7 +181,7 @@ impl Survey {
             hover: (sample.hover * progress.leg_length).row(),
             is_swinging: (!sample.is_down | is_stepping).row(),
             ankle_height: (ankle_height * scale).row(),
-            reach_squared: leg.dot(leg).at_least(reach * reach).row(),
+            reach_squared: reach_squared.row(),
         };
 
         // By the time that the toes get there, a lock has let go.
@@ -193,7 +198,7 @@ impl Survey {
 
 impl Trunk {
     #[inline(always)]
-    fn find<S: Simd>(&mut self, simd: S, subjects: &Subjects<'_>, bodies: &Bodies<S>) {
+    fn find<S: Simd>(&mut self, simd: S, subjects: &Subjects<'_>, bodies: &Placements<S>) {
         let (forward, _) = gather!(simd, |lane| subjects.builds[lane].forward);
         let (pivot, _) = gather!(simd, |lane| subjects.builds[lane].pivot);
         self.axis = bodies.placement.vector(forward).cross(bodies.up).unit().rows();
@@ -207,11 +212,15 @@ impl Trunk {
     }
 }
 
-/// Whichever of the world's axes a vector lies most along, or against.
+/// Whichever of the six directions along the world's axes a vector is nearest to.
 #[inline(always)]
 fn nearest_axis<S: Simd>(vector: Vectors<S>) -> Vectors<S> {
     let [x, y, z] = [vector.x.magnitude(), vector.y.magnitude(), vector.z.magnitude()];
     let is_x = y.is_at_most(x) & z.is_at_most(x);
     let is_y = !is_x & z.is_at_most(y);
-    Vector { x: is_x.number(), y: is_y.number(), z: (!is_x & !is_y).number() }
+    let [sign_x, sign_y, sign_z] = each!(i in 0..3 => {
+        let part = [vector.x, vector.y, vector.z][i];
+        part.is_under(0.0).choose(part.constant(-1.0), part.constant(1.0))
+    });
+    Vector { x: sign_x.only(is_x), y: sign_y.only(is_y), z: sign_z.only(!is_x & !is_y) }
 }

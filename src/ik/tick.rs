@@ -8,7 +8,10 @@ const HIPS_FREQUENCY: f32 = 16.0;
 const PITCH_FREQUENCY: f32 = 8.0;
 
 /// The seconds in which a foot goes most of the way to lying on the ground.
-const CATCHING_UP: f32 = 0.05;
+const SETTLING: f32 = 0.05;
+
+/// Rates are taken over at least so many seconds, or a sliver of a tick would make them huge.
+const SHORTEST_TICK: f32 = 1.0 / 240.0;
 
 /// After so many seconds, feet start afresh.
 const LONGEST_TICK: f64 = 0.5;
@@ -23,7 +26,7 @@ pub(crate) struct Tick {
     pub(super) hips: Pull,
     pub(super) pitch: Pull,
     /// The share of the way that a foot tilts to the ground, or is pressed to it.
-    pub(super) catching_up: f32,
+    pub(super) settling: f32,
 }
 
 impl Tick {
@@ -32,12 +35,12 @@ impl Tick {
         let seconds = if is_a_jump { 0.0 } else { seconds as f32 };
         Self {
             seconds,
-            per_second: if seconds > 1e-6 { seconds.recip() } else { 0.0 },
+            per_second: if seconds > 0.0 { seconds.max(SHORTEST_TICK).recip() } else { 0.0 },
             is_a_jump,
             foot: Pull::new(FOOT_FREQUENCY, seconds),
             hips: Pull::new(HIPS_FREQUENCY, seconds),
             pitch: Pull::new(PITCH_FREQUENCY, seconds),
-            catching_up: seconds / (seconds + CATCHING_UP),
+            settling: seconds / (seconds + SETTLING),
         }
     }
 }

@@ -112,6 +112,17 @@ fn replay(file: &str, frames_a_second: f32, unit: f32, legs: &Legs) -> [f32; 2] 
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_held_foot_does_not_drag_a_slow_walkers_hips_down() {
+    let mut free = Solo::going(&HUMANOID, &["Idle_Loop", "Walk_Loop"], 0.5);
+    let mut planted = with_legs(free.clone());
+    for _ in 0..300 {
+        [&mut free, &mut planted].into_iter().for_each(|solo| tick(solo, |_| (0.0, UP)));
+        assert_at(planted.at("DEF-hips"), free.at("DEF-hips"), 0.03);
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
 fn planted_feet_hardly_slide_in_a_corridor() {
     let [slide, speed] =
         replay("trajectories/uo-050-180-180.txt", 16.0, 0.01, &Legs::new(&HUMANOID).unwrap());

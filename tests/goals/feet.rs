@@ -346,3 +346,44 @@ fn a_placement_of_no_size_or_a_huge_one_does_not_spoil_later_ticks() {
         assert_near(solo.at("Foot.L").y, 0.09, 1e-3);
     }
 }
+
+#[test]
+fn feet_with_no_ground_never_lock() {
+    let mut solo = sentry();
+    for step in 0..10 {
+        let x = 0.27 * step as f32;
+        solo.crowd.set_placement(solo.who, Affine::from_translation([x, 0.0, 0.0])).unwrap();
+        solo.crowd.advance(TICK).unwrap();
+        plant(&mut solo, |_| None);
+        assert_at(solo.at("Foot.L"), [x + 0.1, 0.09, 0.0], 1e-4);
+    }
+}
+
+#[test]
+fn up_can_be_against_an_axis() {
+    let upside_down = Transform::IDENTITY.with_scale([1.0, -1.0, -1.0]);
+    let mut solo = with_legs(Solo::new(&KNIGHT, upside_down));
+    plant(&mut solo, |point| Some((if point.x > 0.0 { -0.1 } else { 0.2 }, [0.0, -1.0, 0.0])));
+    assert_at(solo.at("Hips"), [0.0, -0.78, 0.0], 1e-4);
+    assert_at(solo.at("Foot.L"), [0.1, -0.19, 0.0], 1e-4);
+    assert_at(solo.at("Foot.R"), [-0.1, 0.11, 0.0], 1e-4);
+}
+
+#[test]
+fn a_move_to_another_floor_starts_afresh() {
+    let mut solo = sentry();
+    tick(&mut solo, |_| (0.0, UP));
+    tick(&mut solo, |_| (-2.4, UP));
+    assert_at(solo.at("Foot.L"), [0.1, -2.31, 0.0], 1e-4);
+}
+
+#[test]
+fn a_sliver_of_a_tick_does_not_fling_the_body() {
+    let (mut solo, ramp) = (sentry(), |point: Vec3| Some((0.3 * point.z, [0.0, 1.0, -0.3])));
+    plant(&mut solo, ramp);
+    solo.crowd.set_placement(solo.who, Affine::from_translation([0.0, 0.015, 0.05])).unwrap();
+    solo.crowd.advance(2e-6).unwrap();
+    plant(&mut solo, ramp);
+    solo.crowd.advance(TICK).unwrap();
+    assert_near(solo.at("Hips").y, 0.99, 0.1);
+}
