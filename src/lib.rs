@@ -71,6 +71,7 @@ mod rig;
 mod scalar;
 mod solve;
 mod store;
+mod wire;
 mod work;
 
 pub use armature::{
@@ -79,14 +80,14 @@ pub use armature::{
 };
 pub use bake::BakeOptions;
 pub use character::{BoneId, Character, ClipId, MarkerId};
-pub use crowd::{Crowd, Event, Instance, LayerId, Mount, Playing, Sphere};
+pub use crowd::{BoneState, Crowd, Event, Instance, LayerId, Mount, Playing, Sphere};
 pub use error::{Error, ErrorKind, Result};
 pub use evaluate::{Evaluator, Frame, InstanceData, Job, PackedSlots, PaletteMatrix, Poses, View};
 pub use ik::{Gaze, Legs, Limb, Probe, Reach};
 #[cfg(feature = "import")]
 pub use import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use math::{Affine, Axis, Transform};
-pub use playback::{EventKind, Gait, Layer, Mask, Override, Play};
+pub use playback::{EventKind, Gait, Layer, LoopMode, Mask, Override, Play};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

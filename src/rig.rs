@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::Character;
 use crate::character::Detail;
-use crate::store::{Index, Table, clone_reusing_memory};
+use crate::store::{Index, Table, clone_reusing_memory, spelled};
 
 /// Where a rider sits on its host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -122,7 +122,7 @@ impl Rig {
 
 pub(crate) type RigId = Index;
 
-/// A character and the bones that it keeps: a level of detail, and the character's serial, or its
+/// A character and the bones that it keeps: a level of detail, and the character's number, or its
 /// rig's id if riders make it keep more than that level would.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Skeleton(u64);
@@ -137,6 +137,8 @@ impl Skeleton {
 #[derive(Debug, Default)]
 pub(crate) struct Rigs {
     table: Table<Entry>,
+    /// How many rigs each character has. Its place here is its number, which is shorter than a fingerprint.
+    characters: Table<u32>,
     /// Where a shape is spelled out for a lookup, so that finding one allocates nothing.
     spelling: Vec<u32>,
 }
@@ -144,12 +146,13 @@ pub(crate) struct Rigs {
 #[derive(Clone, Debug)]
 struct Entry {
     rig: Arc<Rig>,
+    character: Index,
     users: u32,
 }
 
 impl Rigs {
-    /// Takes a use of the rig for `character` with these riders. They must be sorted, so that the
-    /// order in which they were mounted makes no difference. `former` is the rig that it replaces.
+    /// Takes a use of the rig for `character` with these riders. They must be sorted by seat.
+    /// `former` is the rig that it replaces.
     pub fn acquire(
         &mut self,
         character: &Character,
@@ -159,7 +162,7 @@ impl Rigs {
         let spell =
             |(seat, rig): (Seat, RigId)| [seat.bone, seat.inherit_scale.into(), rig.get() as u32];
         self.spelling.clear();
-        self.spelling.push(character.0.serial);
+        self.spelling.extend(spelled(character.0.fingerprint));
         self.spelling.extend(riders.clone().flat_map(spell));
         if let Some(id) = self.table.find(&self.spelling) {
             self.table[id].users += 1;
@@ -167,21 +170,28 @@ impl Rigs {
         }
         let riders = Vec::from_iter(riders.map(|(seat, id)| (seat, &self[id])));
         let rig = Arc::new(Rig::new(character, &riders, former.map(|id| &self[id])));
-        self.table.insert(self.spelling[..].into(), Entry { rig, users: 1 })
+        let name = spelled(character.0.fingerprint);
+        let character =
+            self.characters.find(&name).unwrap_or_else(|| self.characters.insert(name.into(), 0));
+        self.characters[character] += 1;
+        self.table.insert(self.spelling[..].into(), Entry { rig, character, users: 1 })
     }
 
     pub fn release(&mut self, id: RigId) {
         self.table[id].users -= 1;
-        if self.table[id].users == 0 {
-            self.table.remove(id);
+        let Entry { character, users: 0, .. } = self.table[id] else { return };
+        self.table.remove(id);
+        self.characters[character] -= 1;
+        if self.characters[character] == 0 {
+            self.characters.remove(character);
         }
     }
 
     #[inline(always)]
     pub fn skeleton(&self, id: RigId, level: usize) -> Skeleton {
-        let rig = &self[id];
+        let Entry { rig, character, .. } = &self.table[id];
         let is_plain = level <= rig.last_plain_level;
-        let owner = if is_plain { rig.character.0.serial } else { id.get() as u32 };
+        let owner = if is_plain { character } else { &id }.get() as u32;
         Skeleton((level as u64) << 33 | u64::from(is_plain) << 32 | u64::from(owner))
     }
 
@@ -200,7 +210,7 @@ impl std::ops::Index<RigId> for Rigs {
     }
 }
 
-clone_reusing_memory!(Rigs { table, spelling });
+clone_reusing_memory!(Rigs { table, characters, spelling });
 
 #[cfg(test)]
 mod tests {

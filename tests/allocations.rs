@@ -1,6 +1,7 @@
 //! Counts the allocator's work. There is one test, since the counts are the whole process's.
 
 use std::alloc::System;
+use std::path::{Path, PathBuf};
 
 use cavalcade::*;
 use serde_json::json;
@@ -287,6 +288,17 @@ fn one_characters_layers_take_no_scratch_for_anothers_bones() -> Result<()> {
     Ok(())
 }
 
+fn a_baked_file_is_no_larger_than_what_it_loads_as(path: &Path, meshes: bool) -> Result<()> {
+    let file =
+        Loader::new().with_meshes(meshes).load(path)?.into_armature(None)?.bake()?.to_bytes();
+    let region = Region::new(ALLOCATOR);
+    let character = Character::from_bytes(&file)?;
+    let memory = region.change().bytes_allocated - region.change().bytes_deallocated;
+    println!("{}: {} bytes in its file, and {memory} in memory", character.name(), file.len());
+    assert!(file.len() * 10 <= memory * 11);
+    Ok(())
+}
+
 #[test]
 fn memory_is_spent_only_where_the_manual_says() {
     for threads in [1, 4] {
@@ -302,4 +314,11 @@ fn memory_is_spent_only_where_the_manual_says() {
     the_first_mount_in_a_large_crowd_takes_little().unwrap();
     cycling_through_many_masks_allocates_nothing().unwrap();
     one_characters_layers_take_no_scratch_for_anothers_bones().unwrap();
+    let corpus = std::env::var_os("CAVALCADE_CORPUS").map(PathBuf::from);
+    let humanoid = corpus.map(|it| it.join("gltf/AnimationLibrary_Godot_Standard.gltf"));
+    for path in humanoid.iter().chain([&"data/rider.glb".into()]) {
+        for meshes in [false, true] {
+            a_baked_file_is_no_larger_than_what_it_loads_as(path, meshes).unwrap();
+        }
+    }
 }

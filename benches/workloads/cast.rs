@@ -47,6 +47,8 @@ pub struct Body {
 }
 
 pub struct Cast {
+    /// The humanoid's file.
+    pub path: PathBuf,
     pub armature: Armature,
     pub in_place: Body,
     /// Each of its loops goes straight at a steady pace.
@@ -91,6 +93,7 @@ impl Cast {
             turning: Body::new(&turning, &names)?,
             horse: load("data/horse.glb")?.bake()?,
             lance: load("data/lance.glb")?.bake()?,
+            path,
             armature,
             in_place,
             paced,

@@ -8,15 +8,15 @@ use cavalcade::{
 
 use super::{Rows, Workload};
 
-/// A character of one bone, unlike any other.
-fn post() -> Result<Character> {
-    Armature::new("post", [Bone::new("top")])?.bake()
+/// A character of one bone, unlike those of other numbers.
+fn post(number: usize) -> Result<Character> {
+    Armature::new(format!("post {number}"), [Bone::new("top")])?.bake()
 }
 
 /// So many instances, each of its own character.
 fn strangers(count: usize) -> Result<(Crowd, Vec<Instance>)> {
     let mut crowd = Crowd::new();
-    let members = (0..count).map(|_| crowd.spawn(&post()?, Affine::IDENTITY));
+    let members = (0..count).map(|number| crowd.spawn(&post(number)?, Affine::IDENTITY));
     let members = members.collect::<Result<_>>()?;
     Ok((crowd, members))
 }
@@ -41,7 +41,7 @@ pub fn mount_among(characters: usize) -> Result<Workload> {
 }
 
 pub fn mount_on_chain(depth: usize) -> Result<Workload> {
-    let (post, mut crowd) = (post()?, Crowd::new());
+    let (post, mut crowd) = (post(0)?, Crowd::new());
     let on_top = Mount::on(post.bone("top")?);
     let chain = (0..=depth).map(|_| crowd.spawn(&post, Affine::IDENTITY));
     let chain = chain.collect::<Result<Vec<_>>>()?;

@@ -8,6 +8,7 @@ mod control;
 mod costs;
 mod goals;
 mod output;
+mod saving;
 mod stage;
 
 use std::hint::black_box;
@@ -80,6 +81,13 @@ pub enum Kind {
     /// Only finding everyone's hand.
     Hands(Calls),
     Rollback,
+    /// Only saving the street, loading it, or taking its checksum.
+    Save,
+    Load,
+    Checksum,
+    /// Reading the humanoid from its own file and baking it, or reading its bake.
+    Import,
+    LoadBaked,
     /// Posing one instance, among so many of different characters.
     ViewOfOne,
     /// Mounting and dismounting there, while a snapshot is kept.
@@ -105,6 +113,11 @@ impl Workload {
             Kind::SpawnNested => costs::spawn_nested(count),
             Kind::MountOnChain => costs::mount_on_chain(count),
             Kind::Plan => Self::staged(cast, kind, Stage::new(cast, Kind::Street, count)?),
+            Kind::Save | Kind::Load | Kind::Checksum => {
+                saving::street(Stage::new(cast, Kind::Street, count)?, kind)
+            }
+            Kind::Import => Ok(saving::import(cast)),
+            Kind::LoadBaked => saving::load_baked(cast),
             Kind::Steering(calls) => {
                 Ok(control::steering(Stage::new(cast, Kind::Gait, count)?, calls))
             }

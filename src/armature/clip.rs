@@ -111,6 +111,26 @@ impl Clip {
         self.duration
     }
 
+    /// The keys of a bone's translation, if it has any.
+    pub fn translation(&self, bone: usize) -> Option<&Curve<3>> {
+        self.tracks.get(&bone)?.translation.as_ref()
+    }
+
+    /// The keys of a bone's rotation, if it has any.
+    pub fn rotation(&self, bone: usize) -> Option<&Curve<4>> {
+        self.tracks.get(&bone)?.rotation.as_ref()
+    }
+
+    /// The keys of a bone's scale, if it has any.
+    pub fn scale(&self, bone: usize) -> Option<&Curve<3>> {
+        self.tracks.get(&bone)?.scale.as_ref()
+    }
+
+    /// Whether it has been [made additive](crate::Armature::make_additive).
+    pub fn is_additive(&self) -> bool {
+        self.additive
+    }
+
     /// Each marker's name and time, in time order.
     pub fn markers(&self) -> impl ExactSizeIterator<Item = (&str, f64)> {
         self.markers.iter().map(|marker| (marker.name.as_str(), marker.time))

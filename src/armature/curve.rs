@@ -58,6 +58,21 @@ impl<const N: usize> Curve<N> {
         Self { interpolation, times: times.into(), values: values.into() }
     }
 
+    /// How it gets from key to key.
+    pub fn interpolation(&self) -> Interpolation {
+        self.interpolation
+    }
+
+    /// The time of each key.
+    pub fn times(&self) -> &[f64] {
+        &self.times
+    }
+
+    /// The value of each key, or in a [cubic](Interpolation::Cubic) curve its three.
+    pub fn values(&self) -> &[[f32; N]] {
+        &self.values
+    }
+
     /// A curve with a value for each time, or with one key if they are all the same. Exporters key
     /// every channel, and a channel that stands still should add no frames to its clip.
     pub(crate) fn shortest(

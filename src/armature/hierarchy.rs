@@ -7,7 +7,7 @@ use crate::Result;
 use crate::error::{ensure, error};
 
 /// Every bone's index, depth first: a parent, then each of its branches whole.
-pub(super) fn parents_first(bones: &[Bone]) -> Result<Vec<usize>> {
+pub(crate) fn parents_first(bones: &[Bone]) -> Result<Vec<usize>> {
     let count = bones.len();
     let mut children = vec![Vec::new(); count];
     let mut pending = Vec::new();

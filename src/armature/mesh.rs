@@ -38,10 +38,6 @@ pub struct Mesh {
 
 /// What moves a mesh, by index in its armature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(
-    not(any(feature = "gltf", feature = "fbx")),
-    allow(dead_code, reason = "only files have meshes")
-)]
 pub(crate) enum Binding {
     Skin(usize),
     Bone(usize),

@@ -28,10 +28,9 @@ pub(crate) use clip::Track;
 pub(crate) use curve::Side;
 pub use curve::{Curve, Interpolation};
 pub use edit::{LoopReport, Retarget, RetargetReport, RootMotion};
-pub(crate) use hierarchy::lineage;
+pub(crate) use hierarchy::{lineage, parents_first};
 pub(crate) use mesh::Binding;
 pub use mesh::Mesh;
-#[cfg(any(feature = "gltf", feature = "fbx", feature = "draw"))]
 pub(crate) use mesh::Surface;
 pub(crate) use motion::Motion;
 pub(crate) use palette::PaletteLayout;

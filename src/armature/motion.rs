@@ -23,6 +23,11 @@ impl Motion {
         Self { up, pivot, keys: path }
     }
 
+    /// With keys that are already as [`keys`](Self::keys) gives them.
+    pub fn from_keys(up: Axis, pivot: DVec2, keys: Vec<(f64, Planar)>) -> Self {
+        Self { up, pivot, keys }
+    }
+
     /// One `lap` in a straight line, at one speed.
     pub fn steady(up: Axis, pivot: DVec2, duration: f64, lap: Planar) -> Self {
         Self::new(up, pivot, vec![(0.0, Planar::IDENTITY), (duration, lap)])

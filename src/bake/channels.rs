@@ -64,12 +64,7 @@ impl Channels {
         let all: Vec<_> = keyed.iter().chain(&frozen).collect();
         let mut of_bone = vec![BoneChannels::default(); bones.len()];
         for (number, channel) in all.iter().enumerate() {
-            let numbers = &mut of_bone[channel.bone as usize];
-            *match channel.property {
-                Property::Translation => &mut numbers.translation,
-                Property::Rotation => &mut numbers.rotation,
-                Property::Scale => &mut numbers.scale,
-            } = number as u32;
+            *of_bone[channel.bone as usize].number_mut(channel.property) = number as u32;
         }
         let scales_evenly = |bone: usize| {
             let (is_keyed, scale) =

@@ -16,7 +16,7 @@ use budget::Budget;
 use metric::Metric;
 use palette::Palette;
 
-use crate::character::{Baked, BakedClip, Channels, Detail, Extent, Marker};
+use crate::character::{Baked, BakedClip, Channels, Extent, Marker};
 use crate::error::ensure;
 use crate::store::Memo;
 use crate::work::Cost;
@@ -166,7 +166,7 @@ impl Oven {
         let clips: Vec<_> = clips.collect::<Result<_>>()?;
 
         let mut baked = Baked {
-            serial: Baked::next_serial(),
+            fingerprint: 0,
             name: armature.name().into(),
             bones: armature.bones().into(),
             parents_first: armature.parents_first().into(),
@@ -186,8 +186,9 @@ impl Oven {
             physique,
             nested,
         };
-        baked.details = (0..=dropped.len()).map(|level| Detail::new(&baked, level, &[])).collect();
-        Ok(Character(Arc::new(baked)))
+        let levels = dropped.len() + 1;
+        baked.fingerprint = baked.find_fingerprint(levels);
+        Ok(baked.into_character(levels))
     }
 
     fn bake_nested(&mut self, armature: &Arc<Armature>) -> Result<Character> {

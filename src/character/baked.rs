@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::{Channels, Detail, Envelope, Extent, Frames, Segment, Slack, Timeline};
 use crate::armature::{Footfalls, Motion, Physique, lineage};
 use crate::error::ensure;
 use crate::store::Memo;
-use crate::{Affine, Axis, Bone, Character, Mesh, Result};
+use crate::{Affine, Axis, Bone, BoneId, Character, ClipId, Mesh, Result};
 
 pub(crate) struct Baked {
-    /// Tells this bake's handles from any other's.
-    pub serial: u32,
+    /// The checksum of its record, which tells its handles from another character's in any process.
+    pub fingerprint: u64,
     pub name: String,
     pub bones: Vec<Bone>,
     /// Depth first: a parent, then each of its branches whole.
@@ -65,9 +64,10 @@ pub(crate) struct Marker {
 }
 
 impl Baked {
-    pub fn next_serial() -> u32 {
-        static NEXT: AtomicU32 = AtomicU32::new(0);
-        NEXT.fetch_add(1, Ordering::Relaxed)
+    /// Finishes a character whose `details` are yet to be made.
+    pub fn into_character(mut self, levels: usize) -> Character {
+        self.details = (0..levels).map(|level| Detail::new(&self, level, &[])).collect();
+        Character(Arc::new(self))
     }
 
     /// The clip that holds the rest pose. It has no length, and users have no handle for it.
@@ -86,6 +86,16 @@ impl Baked {
         &self.markers[self.clip(clip).markers.clone()]
     }
 
+    #[inline]
+    pub fn bone_id(&self, index: u32) -> BoneId {
+        BoneId { character: self.fingerprint, index }
+    }
+
+    #[inline]
+    pub fn clip_id(&self, index: u32) -> ClipId {
+        ClipId { character: self.fingerprint, index }
+    }
+
     /// Whether `bone` is `top` or lies beneath it.
     pub fn descends(&self, bone: usize, top: usize) -> bool {
         lineage(&self.bones, bone).any(|above| above == top)
@@ -98,10 +108,10 @@ impl Baked {
     }
 
     #[inline]
-    pub fn check_owns(&self, serial: u32, noun: &str) -> Result<()> {
+    pub fn check_owns(&self, fingerprint: u64, noun: &str) -> Result<()> {
         let name = &self.name;
         ensure!(
-            serial == self.serial,
+            fingerprint == self.fingerprint,
             WrongCharacter,
             "the {noun} is not from this bake of {name}"
         );

@@ -119,6 +119,14 @@ impl Channels {
 }
 
 impl BoneChannels {
+    pub fn number_mut(&mut self, property: Property) -> &mut u32 {
+        match property {
+            Property::Translation => &mut self.translation,
+            Property::Rotation => &mut self.rotation,
+            Property::Scale => &mut self.scale,
+        }
+    }
+
     #[inline(always)]
     pub fn each(self) -> [(u32, Property); 3] {
         [

@@ -80,6 +80,13 @@ impl Frames {
         size_of_val(&*self.times) + size_of_val(&*self.keys) + size_of_val(&*self.buckets)
     }
 
+    /// One clip's times and keys, as they were [pushed](Self::push).
+    pub fn of(&self, timeline: &Timeline) -> (&[f64], &[Chunk]) {
+        let Timeline { frames, first_chunk, first_time, .. } = *timeline;
+        let keys = &self.keys[first_chunk..][..frames * self.chunks_per_frame];
+        (&self.times[first_time..][..frames], keys)
+    }
+
     /// Each frame's time, and a segment that is on that frame.
     pub fn each(&self, timeline: &Timeline) -> impl Iterator<Item = (f64, Segment)> {
         let Timeline { frames, first_chunk, first_time, .. } = *timeline;

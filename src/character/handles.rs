@@ -2,21 +2,15 @@
 
 use super::Baked;
 use crate::Result;
+use crate::error::ensure;
 
 macro_rules! handle {
-    ($(#[$doc:meta])* $name:ident, $noun:literal) => {
+    ($(#[$doc:meta])* $name:ident, $noun:literal, $count:expr) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub struct $name {
-            pub(crate) character: u32,
+            pub(crate) character: u64,
             pub(crate) index: u32,
-        }
-
-        // Without the serial, which depends on what else the process has baked.
-        impl std::hash::Hash for $name {
-            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-                self.index.hash(state);
-            }
         }
 
         impl $name {
@@ -25,10 +19,25 @@ macro_rules! handle {
                 self.index as usize
             }
 
+            /// The handle as a number, to store or send. It works with the same character in any process.
+            pub fn to_bits(self) -> u128 {
+                u128::from(self.character) << 32 | u128::from(self.index)
+            }
+
+            /// Undoes [`to_bits`](Self::to_bits). Any other number gives a handle that is refused.
+            pub fn from_bits(bits: u128) -> Self {
+                let index = if bits >> 96 == 0 { bits as u32 } else { u32::MAX };
+                Self { character: (bits >> 32) as u64, index }
+            }
+
             /// The index, if this handle is one of `character`'s.
             #[inline]
             pub(crate) fn within(self, character: &Baked) -> Result<usize> {
-                character.check_owns(self.character, $noun).map(|()| self.index())
+                character.check_owns(self.character, $noun)?;
+                let (count, name): (fn(&Baked) -> usize, _) = ($count, &character.name);
+                let index = self.index();
+                ensure!(index < count(character), WrongCharacter, "{name} has no {} {index}", $noun);
+                Ok(index)
             }
         }
     };
@@ -37,15 +46,18 @@ macro_rules! handle {
 handle!(
     /// A bone of one [`Character`](crate::Character). Its index is the same as in the armature.
     BoneId,
-    "bone"
+    "bone",
+    |character| character.bones.len()
 );
 handle!(
     /// A clip of one [`Character`](crate::Character). Its index is the same as in the armature.
     ClipId,
-    "clip"
+    "clip",
+    |character| character.rest_clip() as usize
 );
 handle!(
     /// A marker name of one [`Character`](crate::Character), whichever of its clips use it.
     MarkerId,
-    "marker"
+    "marker",
+    |character| character.marker_names.len()
 );

@@ -8,6 +8,7 @@ mod extent;
 mod frames;
 mod handles;
 mod packing;
+mod saved;
 
 use std::fmt;
 use std::ops::Range;
@@ -23,12 +24,12 @@ pub use handles::{BoneId, ClipId, MarkerId};
 pub(crate) use packing::{Chunk, Pair};
 
 use crate::armature::find_bone;
-use crate::{Bone, Mesh, Result, names};
+use crate::{Axis, Bone, Mesh, Result, names};
 
 /// A baked [`Armature`](crate::Armature): immutable, cheap to clone, and shared between crowds.
 ///
-/// Names become handles here, once. Two characters are equal if they came from the same bake, so
-/// one can be the key to a host's table of vertex buffers.
+/// Names become handles here, once. Two characters are equal if all their contents are, and then each
+/// takes the other's handles. So one can be the key to a host's table of vertex buffers.
 ///
 /// ```
 /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
@@ -46,6 +47,22 @@ impl Character {
         &self.0.name
     }
 
+    /// A hash of all its contents, by which a [saved crowd](crate::Crowd::to_bytes) names it. It
+    /// tells characters apart, but is no defence against one that is forged.
+    pub fn fingerprint(&self) -> u64 {
+        self.0.fingerprint
+    }
+
+    /// Its armature's [`up_axis`](crate::Armature::up_axis).
+    pub fn up_axis(&self) -> Axis {
+        self.0.physique.up
+    }
+
+    /// The characters that are spawned with it, each with the bone that it rides.
+    pub fn nested(&self) -> impl ExactSizeIterator<Item = (BoneId, &Character)> {
+        self.0.nested.iter().map(|(bone, nested)| (self.0.bone_id(*bone), nested))
+    }
+
     /// The bones, in the armature's order.
     pub fn bones(&self) -> &[Bone] {
         &self.0.bones
@@ -53,13 +70,13 @@ impl Character {
 
     /// A handle for each of [`bones`](Self::bones), in order.
     pub fn bone_ids(&self) -> impl ExactSizeIterator<Item = BoneId> + Clone + use<> {
-        let character = self.0.serial;
+        let character = self.0.fingerprint;
         (0..self.0.bones.len() as u32).map(move |index| BoneId { character, index })
     }
 
     /// A handle for each clip, in the armature's order.
     pub fn clip_ids(&self) -> impl ExactSizeIterator<Item = ClipId> + Clone + use<> {
-        let character = self.0.serial;
+        let character = self.0.fingerprint;
         (0..self.0.rest_clip()).map(move |index| ClipId { character, index })
     }
 
@@ -69,7 +86,7 @@ impl Character {
     /// If there is none. The message lists the near matches.
     pub fn bone(&self, name: &str) -> Result<BoneId> {
         let index = find_bone(self.name(), self.bones(), name)?;
-        Ok(BoneId { character: self.0.serial, index: index as u32 })
+        Ok(self.0.bone_id(index as u32))
     }
 
     /// The first clip called `name`.
@@ -79,7 +96,7 @@ impl Character {
     pub fn clip(&self, name: &str) -> Result<ClipId> {
         let names = self.clip_ids().map(|clip| self.0.clips[clip.index()].name.as_str());
         let index = names::find(self.name(), "clip", name, names)?;
-        Ok(ClipId { character: self.0.serial, index: index as u32 })
+        Ok(self.0.clip_id(index as u32))
     }
 
     /// The marker called `name`, to compare events with.
@@ -89,7 +106,7 @@ impl Character {
     pub fn marker(&self, name: &str) -> Result<MarkerId> {
         let names = self.0.marker_names.iter().map(String::as_str);
         let index = names::find(self.name(), "marker", name, names)?;
-        Ok(MarkerId { character: self.0.serial, index: index as u32 })
+        Ok(MarkerId { character: self.0.fingerprint, index: index as u32 })
     }
 
     /// A clip's name.
@@ -108,6 +125,23 @@ impl Character {
         Ok(self.0.clips[clip.within(&self.0)?].duration)
     }
 
+    /// Whether a clip is for an [additive](crate::Layer::additive) layer.
+    ///
+    /// # Errors
+    /// If the clip is another character's.
+    pub fn clip_is_additive(&self, clip: ClipId) -> Result<bool> {
+        Ok(self.0.clips[clip.within(&self.0)?].additive)
+    }
+
+    /// A clip's markers and their times, in order.
+    ///
+    /// # Errors
+    /// If the clip is another character's.
+    pub fn clip_markers(&self, clip: ClipId) -> Result<impl ExactSizeIterator<Item = (&str, f64)>> {
+        let markers = self.0.markers_of(clip.within(&self.0)? as u32).iter();
+        Ok(markers.map(|it| (self.0.marker_names[it.name as usize].as_str(), it.position)))
+    }
+
     /// A marker's name.
     ///
     /// # Errors
@@ -120,6 +154,11 @@ impl Character {
     /// there is no skin, and then one for each other bone that carries a rigid mesh.
     pub fn palette_len(&self) -> usize {
         self.0.joints.len()
+    }
+
+    /// The bone that moves each matrix of the palette.
+    pub fn palette_bones(&self) -> impl ExactSizeIterator<Item = BoneId> {
+        self.0.joints.iter().map(|&(bone, _)| self.0.bone_id(bone as u32))
     }
 
     /// Where in the palette each of the armature's skins is. Equal skins share one range.
@@ -152,7 +191,7 @@ impl Character {
 
 impl PartialEq for Character {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.0.fingerprint == other.0.fingerprint
     }
 }
 
@@ -160,7 +199,7 @@ impl Eq for Character {}
 
 impl std::hash::Hash for Character {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.0.serial.hash(state);
+        self.0.fingerprint.hash(state);
     }
 }
 

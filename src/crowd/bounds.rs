@@ -101,7 +101,7 @@ impl Crowd {
         for layer in self.overlays(index) {
             slack = slack.and(layer.deck.slack(repertoire, of_clip));
         }
-        for (bone, change) in self.overrides(index) {
+        for (bone, change) in self.overrides_of(index) {
             slack = slack.and(change.slack(repertoire.character, bone as usize));
         }
         slack

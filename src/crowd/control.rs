@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::{Crowd, LayerId, Partner};
 use crate::error::ensure;
-use crate::playback::{self, Clock, Mixer};
+use crate::playback::{self, Clock, Cue, LayerKind, Mixer};
 use crate::{Play, Result};
 
 /// Methods that take a layer also take an [`Instance`](crate::Instance), for its base layer. All of them fail if
@@ -66,21 +66,19 @@ impl Crowd {
         let most = Mixer::MOST_CLIPS;
         ensure!(clips <= most, InvalidArgument, "a layer mixes at most {most} clips, not {clips}");
         let character = &*self.rigs[self.rig_of(deck.instance)].character.0;
-        let additive = deck.layer.is_some_and(|place| self.layers[place].additive);
+        let kind = deck.layer.map(|place| LayerKind::above_base(self.layers[place].additive));
         for (play, weight) in plays {
             playback::check_share(*weight)?;
-            play.check(character, additive)?;
+            play.check(character, kind.unwrap_or(LayerKind::Base))?;
         }
 
-        let mut clocks = ArrayVec::<_, { Mixer::MOST_CLIPS }>::new();
-        clocks.extend(
-            plays.iter().map(|(play, weight)| (play.clock(character, &mut self.gaits), *weight)),
-        );
-        if clocks.is_empty() {
-            clocks.push((Clock::at_rest(character), 1.0));
+        let mut cues = ArrayVec::<_, { Mixer::MOST_CLIPS }>::new();
+        cues.extend(plays.iter().map(|(play, share)| play.cue(*share, character, &mut self.gaits)));
+        if cues.is_empty() {
+            cues.push(Cue { clock: Clock::at_rest(character), share: 1.0, keeps_phase: false });
         }
         self.edit(deck, |mixer, character| {
-            mixer.request(character, &clocks, seconds);
+            mixer.request(character, &cues, seconds);
             Ok(())
         })?;
         self.tidy_tables();

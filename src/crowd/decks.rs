@@ -99,12 +99,17 @@ impl Crowd {
             let mut mixer = Mixer::default();
             self.deck(id).unpack(&mut mixer);
             change(&mut mixer, character)?;
-            match mixer.packed() {
-                Some(packed) => self.store_packed(id, packed),
-                None => self.add_ensemble(id, mixer),
-            }
+            self.store_mixer(id, &mixer);
         }
         Ok(())
+    }
+
+    /// Sets what a layer plays, unless that is an ensemble now.
+    pub(super) fn store_mixer(&mut self, id: DeckId, mixer: &Mixer) {
+        match mixer.packed() {
+            Some(packed) => self.store_packed(id, packed),
+            None => self.add_ensemble(id, mixer.clone()),
+        }
     }
 
     /// Changes the clocks of a layer's newest request where they lie, since hosts do this to
@@ -206,7 +211,7 @@ impl Crowd {
         self.tidied_len = self.shared_len();
     }
 
-    fn shared_len(&self) -> usize {
+    pub(super) fn shared_len(&self) -> usize {
         self.gaits.len() + self.masks.len() + self.necks.len()
     }
 }

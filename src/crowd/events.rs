@@ -2,6 +2,7 @@
 //! as they are read.
 
 use super::{Crowd, Instance};
+use crate::playback::Occurrence;
 use crate::store::Index;
 use crate::{ClipId, EventKind, Result};
 
@@ -14,6 +15,7 @@ pub struct Event {
     kind: EventKind,
     time: f64,
     weight: f64,
+    visible_weight: f64,
 }
 
 impl Event {
@@ -47,6 +49,13 @@ impl Event {
     /// fire, so a host may want to ignore the footsteps of the lighter.
     pub fn weight(&self) -> f64 {
         self.weight
+    }
+
+    /// Its weight as it was seen, which is 0 if nobody could see it. That is its
+    /// [`weight`](Self::weight) times its layer's, less what overriding layers and a
+    /// [ragdoll](Crowd::set_ragdoll) cover, on the bone where most is left.
+    pub fn visible_weight(&self) -> f64 {
+        self.visible_weight
     }
 }
 
@@ -90,8 +99,10 @@ impl Crowd {
         let (instance, repertoire) = (self.instance(index), self.repertoire(index));
         self.decks(index).flat_map(move |(layer, deck)| {
             deck.events(repertoire, self.last_step).map(move |it| {
-                let clip = ClipId { character: repertoire.character.serial, index: it.clip };
-                Event { instance, layer, clip, kind: it.kind, time: it.time, weight: it.weight }
+                let Occurrence { clip, kind, time, weight } = it;
+                let clip = repertoire.character.clip_id(clip);
+                let visible_weight = weight * self.visibility(index, layer);
+                Event { instance, layer, clip, kind, time, weight, visible_weight }
             })
         })
     }

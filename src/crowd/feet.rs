@@ -171,7 +171,8 @@ impl Crowd {
     /// How an instance's legs correct its pose, once its feet are planted and until it is mounted.
     #[inline(always)]
     pub(crate) fn stance(&self, index: Index) -> Option<Stance<'_>> {
-        self.footings.stance(index).filter(|stance| stance.applies())
+        let stance = self.footings.stance(index)?.with_strength(self.goal_strength(index) as f32);
+        stance.applies().then_some(stance)
     }
 
     /// The same, with the legs.

@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use crate::Legs;
 use crate::ik::{Age, Footing, Stance, Stances};
 use crate::kernel::BATCH;
-use crate::store::{Index, Sparse, Table, clone_reusing_memory, grow};
+use crate::store::{Index, Sparse, Table, clone_reusing_memory, grow, spelled};
+use crate::wire::crowd as record;
 
 /// They are in no order, and none's results depend on its place.
 #[derive(Debug, Default)]
@@ -67,6 +68,29 @@ impl Footings {
         Age::new(self.seconds + ahead)
     }
 
+    /// A character's legs, if anyone has them.
+    pub fn find_legs(&self, character: u64) -> Option<&Legs> {
+        let known =
+            [true, false].into_iter().find_map(|it| self.legs.find(&spelling(character, it)));
+        known.map(|place| &self.legs[place].0)
+    }
+
+    pub fn to_record(&self, index: Index) -> Option<record::Legs> {
+        let Entry { place, legs } = self.entries.value(index)?;
+        let (batch, lane, (legs, _)) = (place.get() / BATCH, place.get() % BATCH, &self.legs[legs]);
+        let feet = legs.shared.bones.len();
+        let footing = self.batches[batch].to_record(&self.stances[batch], lane, feet);
+        Some(record::Legs { have_locks: legs.locks, footing })
+    }
+
+    /// Sets the feet of an instance that has legs with as many.
+    pub fn restore(&mut self, index: Index, footing: &record::Footing) {
+        if let Some(Entry { place, .. }) = self.entries.value(index) {
+            let (batch, lane) = (place.get() / BATCH, place.get() % BATCH);
+            self.batches[batch].restore(&mut self.stances[batch], lane, footing);
+        }
+    }
+
     /// Has an instance's feet start afresh.
     pub fn forget(&mut self, index: Index) {
         if let Some(Entry { place, .. }) = self.entries.value(index) {
@@ -77,7 +101,7 @@ impl Footings {
 
     pub fn insert(&mut self, instance: Index, legs: &Legs, capacity: usize) {
         let (spelling, feet) =
-            ([legs.shared.character, legs.locks.into()], legs.shared.bones.len());
+            (spelling(legs.shared.character, legs.locks), legs.shared.bones.len());
         let known = self.legs.find(&spelling);
         let current = self.entries.value(instance).map(|entry| entry.legs);
         if known.is_some() && known == current {
@@ -131,6 +155,11 @@ impl Footings {
             put_all(stance, self.stances[place / BATCH].numbers_of(place % BATCH));
         }
     }
+}
+
+fn spelling(character: u64, locks: bool) -> [u32; 3] {
+    let [low, high] = spelled(character);
+    [low, high, locks.into()]
 }
 
 /// Room for a lane with four feet.

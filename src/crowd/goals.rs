@@ -26,19 +26,25 @@ impl Crowd {
         self.footings.remove(index);
     }
 
+    /// What a ragdoll leaves of an instance's goals.
+    #[inline(always)]
+    pub(super) fn goal_strength(&self, index: Index) -> f64 {
+        1.0 - self.ragdolls.value(index)
+    }
+
     /// Whether anything corrects an instance's pose, `ahead` seconds from now.
     #[inline(always)]
     pub(crate) fn shows_goals(&self, index: Index, ahead: f64) -> bool {
         self.slots[index].has_goals
             && (self.stance(index).is_some()
                 || self.glances(index, ahead).next().is_some()
-                || self.reaches(index).next().is_some())
+                || self.reaching(index).next().is_some())
     }
 
     /// The top of each branch that a goal turns, now or before the next request.
     pub(super) fn turned_by_goals(&self, index: Index) -> impl Iterator<Item = u32> {
         let necks = self.turning_necks(index).map(|neck| neck.bones[0]);
         let legs = self.legs_and_stance(index).into_iter().flat_map(|(legs, _)| &legs.shared.bones);
-        necks.chain(self.reaches(index).map(|(limb, _)| limb).chain(legs).map(|limb| limb.upper))
+        necks.chain(self.reaching(index).map(|(limb, _)| limb).chain(legs).map(|limb| limb.upper))
     }
 }

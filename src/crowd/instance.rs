@@ -33,6 +33,41 @@ impl Instance {
     pub fn layer(self, number: u8) -> LayerId {
         LayerId { instance: self, number }
     }
+
+    /// The handle as a number that is never 0, to store or send. It works in any copy of its crowd,
+    /// in any process.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Instance};
+    ///
+    /// let mut crowd = Crowd::new();
+    /// let steed = crowd.spawn(&cavalcade::load("data/horse.glb")?.bake()?, Affine::IDENTITY)?;
+    /// assert_eq!(Instance::from_bits(steed.to_bits()), steed);
+    /// assert!(!crowd.contains(Instance::from_bits(0)));
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.generation) << 32 | (self.index() as u64 + 1)
+    }
+
+    /// Undoes [`to_bits`](Self::to_bits). A number that is no live instance's gives a stale handle.
+    pub fn from_bits(bits: u64) -> Self {
+        // No crowd can have so many instances as the last index.
+        let position = (bits as u32).checked_sub(1).unwrap_or(u32::MAX - 1);
+        Self { index: Index::new(position as usize), generation: (bits >> 32) as u32 }
+    }
+}
+
+impl LayerId {
+    /// Whose layer it is.
+    pub fn instance(self) -> Instance {
+        self.instance
+    }
+
+    /// Its number, which is 0 for the base.
+    pub fn number(self) -> u8 {
+        self.number
+    }
 }
 
 impl fmt::Debug for Instance {

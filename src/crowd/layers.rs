@@ -1,5 +1,7 @@
 //! What lies over the base pose: layers, and then overrides.
 
+use smallvec::SmallVec;
+
 use super::{Crowd, DeckId, Ensemble, Instance, LayerId, Partner};
 use crate::error::ensure;
 use crate::playback::{Clock, Deck, Overlay};
@@ -77,7 +79,7 @@ impl Crowd {
         Ok(())
     }
 
-    fn add_layer(&mut self, owner: Index, number: u8, additive: bool) -> Index {
+    pub(super) fn add_layer(&mut self, owner: Index, number: u8, additive: bool) -> Index {
         let (lead, partner) = (Clock::at_rest(self.baked(owner)), Partner::None);
         let state =
             LayerState { owner, lead, partner, eventful: false, additive, weight: 1.0, mask: None };
@@ -174,13 +176,16 @@ impl Crowd {
         self.slots[index].layered = self.layers.first_key(index).is_some();
     }
 
-    pub(super) fn remove_layers_and_overrides(&mut self, index: Index) {
+    pub(super) fn remove_layers(&mut self, index: Index) {
         while let Some(number) = self.layers.first_key(index) {
             self.drop_layer(index, number);
         }
-        while let Some(bone) = self.overrides.first_key(index) {
-            self.overrides.remove(index, bone);
-        }
+    }
+
+    /// Removes all of an instance's overrides, and so any ragdoll.
+    pub(super) fn end_overrides(&mut self, index: Index) {
+        self.overrides.retain(index, |_| false);
+        self.set_ragdoll_weight(index, 0.0);
     }
 
     /// Each layer's number and what it plays, the base first.
@@ -203,7 +208,10 @@ impl Crowd {
 
     /// Each overridden bone and its override, in the order of the bones.
     #[inline]
-    pub(crate) fn overrides(&self, index: Index) -> impl Iterator<Item = (u32, &Override)> + Clone {
+    pub(crate) fn overrides_of(
+        &self,
+        index: Index,
+    ) -> impl Iterator<Item = (u32, &Override)> + Clone {
         self.overrides.of(index)
     }
 
@@ -218,6 +226,30 @@ impl Crowd {
     fn any_layer_shows(&self, index: Index, ahead: f64) -> bool {
         let repertoire = self.repertoire(index);
         self.overlays(index).any(|it| it.weight > 0.0 && it.taps(repertoire, ahead, drop) > 0.0)
+    }
+
+    /// The share of a layer's pose that is seen, on the bone where that is greatest.
+    pub(super) fn visibility(&self, index: Index, number: u8) -> f64 {
+        let uncovered = 1.0 - self.ragdolls.value(index);
+        if !self.slots[index].layered {
+            return uncovered;
+        }
+        let repertoire = self.repertoire(index);
+        let mut covers = SmallVec::<[(f64, Option<&[f32]>); 4]>::new();
+        let mut own = (1.0, None);
+        for ((other, _), layer) in self.layers.of(index).zip(self.overlays(index)) {
+            if other == u32::from(number) {
+                own = (layer.weight, layer.mask);
+            } else if other > u32::from(number) && !layer.additive {
+                covers.push((layer.strength(layer.taps(repertoire, 0.0, drop)), layer.mask));
+            }
+        }
+        let on = |bone: usize, (weight, mask): (f64, Option<&[f32]>)| {
+            weight * mask.map_or(1.0, |mask| mask[bone].into())
+        };
+        let seen =
+            |bone| covers.iter().fold(on(bone, own), |seen, &it| seen * (1.0 - on(bone, it)));
+        uncovered * (0..repertoire.character.bones.len()).map(seen).fold(0.0, f64::max)
     }
 
     #[inline]

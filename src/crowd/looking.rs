@@ -7,9 +7,10 @@ use super::{Crowd, Instance};
 use crate::error::ensure;
 use crate::ik::check_point;
 use crate::math::eased;
-use crate::playback::check_duration;
+use crate::playback::{check_duration, check_range, check_weight};
 use crate::solve::Neck;
 use crate::store::Index;
+use crate::wire::crowd as record;
 use crate::{Gaze, Result, parallel};
 
 /// In one instance: a head and two eyes.
@@ -19,7 +20,7 @@ pub(super) const MOST_GAZES: usize = 3;
 pub(super) struct Looking {
     /// In the crowd's table.
     pub neck: Index,
-    target: [f32; 3],
+    pub target: [f32; 3],
     weight: Ease,
 }
 
@@ -42,7 +43,35 @@ struct Ease {
 }
 
 impl Looking {
-    fn is_over(&self, clock: f64) -> bool {
+    pub fn to_record(self, neck: &Neck) -> record::Gaze {
+        let Ease { from, to, start, seconds } = self.weight;
+        record::Gaze {
+            chain: neck.bones().iter().copied().zip(neck.shares_so_far).collect(),
+            limits: [neck.most_yaw, neck.most_pitch],
+            target: self.target,
+            weights: [from, to],
+            start,
+            seconds,
+        }
+    }
+
+    /// In a crowd whose clock says `clock`.
+    pub fn from_record(record: &record::Gaze, neck: Index, clock: f64) -> Result<Self> {
+        let &record::Gaze { target, weights: [from, to], start, seconds, .. } = record;
+        check_point("point to look at", target)?;
+        // Easing can round to a little outside its ends.
+        check_range("weight", from, -1e-9, 1.0 + 1e-9)?;
+        check_weight(to)?;
+        check_range("start of a gaze", start, 0.0, clock)?;
+        check_duration("time to ease", seconds)?;
+        Ok(Self { neck, target, weight: Ease { from, to, start, seconds } })
+    }
+
+    pub fn weight_at(&self, clock: f64) -> f64 {
+        self.weight.at(clock)
+    }
+
+    pub fn is_over(&self, clock: f64) -> bool {
         self.weight.to == 0.0 && self.weight.at(clock) == 0.0
     }
 }
@@ -179,13 +208,16 @@ impl Crowd {
     #[inline(always)]
     fn intern_neck(&mut self, instance: Index, neck: &Neck) -> Index {
         let current = self.gazes.find(instance, neck.rank).map(|place| self.gazes[place].neck);
-        let spelling: &[u32] = cast_slice(std::slice::from_ref(neck));
-        let known =
-            current.filter(|&it| self.necks[it] == *neck).or_else(|| self.necks.find(spelling));
-        known.unwrap_or_else(|| {
+        current.filter(|&it| self.necks[it] == *neck).unwrap_or_else(|| {
             self.tidy_tables();
-            self.necks.insert(spelling.into(), *neck)
+            self.place_of_neck(neck)
         })
+    }
+
+    /// It joins the table if it is new.
+    pub(super) fn place_of_neck(&mut self, neck: &Neck) -> Index {
+        let spelling: &[u32] = cast_slice(std::slice::from_ref(neck));
+        self.necks.find(spelling).unwrap_or_else(|| self.necks.insert(spelling.into(), *neck))
     }
 
     #[inline(always)]
@@ -212,11 +244,11 @@ impl Crowd {
     /// Each gaze that shows `ahead` seconds from now.
     #[inline(always)]
     pub(crate) fn glances(&self, index: Index, ahead: f64) -> impl Iterator<Item = Glance> {
-        let clock = self.clock + ahead.max(0.0);
+        let (clock, strength) = (self.clock + ahead.max(0.0), self.goal_strength(index));
         let all = self.gazes.of(index).map(move |(_, it)| Glance {
             neck: it.neck,
             target: it.target,
-            weight: it.weight.at(clock),
+            weight: it.weight.at(clock) * strength,
         });
         all.filter(|glance| glance.weight > 0.0)
     }

@@ -11,14 +11,22 @@ mod footings;
 mod goals;
 mod instance;
 mod layers;
+mod loading;
 mod looking;
 mod mount;
+mod placing;
 mod posed;
 mod query;
+mod ragdoll;
 mod reaching;
+mod read_back;
+mod recipe;
 mod reference;
+mod renaming;
 mod root_motion;
+mod saving;
 mod seating;
+mod swap;
 mod tight_bounds;
 mod walking;
 
@@ -40,6 +48,7 @@ use mount::Links;
 use posed::Posed;
 pub(crate) use posed::Viewpoint;
 pub use query::Playing;
+pub use ragdoll::BoneState;
 use reaching::Reaching;
 pub use seating::Mount;
 
@@ -48,11 +57,11 @@ use crate::error::{ensure, error};
 use crate::ik::Walker;
 use crate::kernel::prefetch;
 use crate::math::Planar;
-use crate::playback::{Clock, MaskWeights, Repertoire};
-use crate::rig::{RigId, Rigs};
+use crate::playback::{Clock, Repertoire};
+use crate::rig::{RigId, Rigs, Seat};
 use crate::solve::Neck;
 use crate::store::{Index, Lists, Paged, Spare, Sparse, Table, clone_reusing_memory};
-use crate::{Affine, Character, Gait, Override, Result};
+use crate::{Affine, Character, Gait, Mask, Override, Result};
 
 /// The state of any number of instances: where they stand, what they play and whom they ride.
 ///
@@ -91,6 +100,8 @@ pub struct Crowd {
     partners: Sparse<Partner>,
     links: Paged<Links>,
     walkers: Sparse<Walker>,
+    /// The weight of the pose that was handed back for it.
+    ragdolls: Sparse<f64>,
 
     // Records, for the few who need them.
     ensembles: Vec<Ensemble>,
@@ -107,7 +118,7 @@ pub struct Crowd {
     // What instances share.
     rigs: Rigs,
     gaits: Table<Gait>,
-    masks: Table<MaskWeights>,
+    masks: Table<Mask>,
     necks: Table<Neck>,
     /// How many gaits, masks and necks were in use when their tables were last tidied.
     tidied_len: usize,
@@ -131,6 +142,7 @@ clone_reusing_memory!(Crowd {
     partners,
     links,
     walkers,
+    ragdolls,
     ensembles,
     layers,
     overrides,
@@ -183,23 +195,26 @@ impl Crowd {
     }
 
     fn occupy(&mut self, character: &Character, placement: DAffine3) -> Index {
-        let lead = Clock::at_rest(&character.0);
-        let index = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(Slot::default());
-            self.placements.push(placement);
-            self.leads.push(lead);
-            self.travels.push(Planar::IDENTITY);
-            Index::new(self.slots.len() - 1)
-        });
+        let index = self.free.pop().unwrap_or_else(|| self.add_slot());
         self.placements[index] = placement;
-        self.leads[index] = lead;
         self.travels[index] = Planar::IDENTITY;
-        self.len += 1;
+        let riders = Vec::from_iter(character.0.nested.iter().map(|it| self.spawn_nested(it)));
+        self.seat_all(index, riders);
+        self.move_in(index, character);
+        index
+    }
 
-        let spawn =
-            |(bone, nested): &(u32, Character)| (*bone, self.occupy(nested, DAffine3::IDENTITY));
-        let riders = Vec::from_iter(character.0.nested.iter().map(spawn));
-        self.seat_nested(index, riders);
+    fn add_slot(&mut self) -> Index {
+        self.slots.push(Slot::default());
+        self.placements.push(DAffine3::IDENTITY);
+        self.leads.push(Clock::UNUSED);
+        self.travels.push(Planar::IDENTITY);
+        Index::new(self.slots.len() - 1)
+    }
+
+    /// Has a free slot hold an instance at rest.
+    fn move_in(&mut self, index: Index, character: &Character) {
+        self.leads[index] = Clock::at_rest(&character.0);
         self.slots[index] = Slot {
             generation: self.slots[index].generation,
             rig: self.acquire_rig(index, character, None),
@@ -208,7 +223,12 @@ impl Crowd {
             clips: 1,
             ..Slot::default()
         };
-        index
+        self.len += 1;
+    }
+
+    /// A rider that is yet to be seated.
+    fn spawn_nested(&mut self, (bone, nested): &(u32, Character)) -> (Index, Seat, bool) {
+        (self.occupy(nested, DAffine3::IDENTITY), Seat { bone: *bone, inherit_scale: true }, true)
     }
 
     /// Removes an instance. Its riders are dismounted and stay where they were, except for those
@@ -234,9 +254,7 @@ impl Crowd {
                 self.vacate(rider);
             }
         }
-        self.silence(DeckId { instance: index, layer: None });
-        self.remove_layers_and_overrides(index);
-        self.remove_goals(index);
+        self.clear_pose(index);
         self.forget_walk(index);
         let Slot { generation, rig, .. } = self.slots[index];
         self.rigs.release(rig);
@@ -248,47 +266,12 @@ impl Crowd {
         }
     }
 
-    /// Moves an instance, and all that rides it. Any affine transform will do.
-    ///
-    /// # Errors
-    /// If the handle is stale, the placement is not finite, or the instance is mounted.
-    pub fn set_placement(
-        &mut self,
-        instance: Instance,
-        placement: impl Into<Affine>,
-    ) -> Result<()> {
-        self.set_placements([(instance, placement.into())])
-    }
-
-    /// Moves many instances: all of them or, on an error, none. It goes through them twice, on one
-    /// thread. See also [`set_placement_bulk`](Self::set_placement_bulk).
-    ///
-    /// # Errors
-    /// As for [`set_placement`](Self::set_placement).
-    pub fn set_placements<P: Into<Affine>>(
-        &mut self,
-        placements: impl IntoIterator<Item = (Instance, P), IntoIter: Clone>,
-    ) -> Result<()> {
-        let placements = placements.into_iter();
-        placements
-            .clone()
-            .try_for_each(|(it, place)| self.check_move(it, place.into()).map(drop))?;
-        for (instance, placement) in placements {
-            let (index, placement) = self.check_move(instance, placement.into())?;
-            self.placements[index] = placement;
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn check_move(&self, instance: Instance, placement: Affine) -> Result<(Index, DAffine3)> {
-        let index = self.resolve(instance)?;
-        ensure!(
-            self.host_of(index).is_none(),
-            InvalidArgument,
-            "{instance:?} is mounted; dismount it, or mount it again with another offset"
-        );
-        Ok((index, checked("placement", placement)?))
+    /// Leaves an instance at rest, with nothing over that.
+    fn clear_pose(&mut self, index: Index) {
+        self.silence(DeckId { instance: index, layer: None });
+        self.remove_layers(index);
+        self.end_overrides(index);
+        self.remove_goals(index);
     }
 
     /// How many instances there are.

@@ -81,11 +81,10 @@ impl Crowd {
     /// If the handle is stale.
     pub fn host(&self, rider: Instance) -> Result<Option<(Instance, BoneId)>> {
         let Links { host, seat, .. } = self.links.value(self.resolve(rider)?);
-        let bone = |host| BoneId { character: self.baked(host).serial, index: seat.bone };
-        Ok(host.map(|host| (self.instance(host), bone(host))))
+        Ok(host.map(|host| (self.instance(host), self.baked(host).bone_id(seat.bone))))
     }
 
-    /// The instances mounted directly on `host`, in the order of their bones.
+    /// The instances mounted directly on `host`, in the order of their bones, and then of mounting.
     ///
     /// # Errors
     /// If the handle is stale.
@@ -139,14 +138,14 @@ impl Crowd {
         self.remove_pins(rider);
     }
 
-    /// Gives a new instance the riders that were spawned with it, each with its bone, all at once.
-    pub(super) fn seat_nested(&mut self, host: Index, mut riders: Vec<(u32, Index)>) {
-        riders.sort_by_key(|&(bone, rider)| (bone, self.rig_of(rider)));
-        for (bone, rider) in riders.into_iter().rev() {
+    /// Gives an instance that has no riders all of them at once, each with its seat and whether it
+    /// is nested. Its rig is then out of date.
+    pub(super) fn seat_all(&mut self, host: Index, mut riders: Vec<(Index, Seat, bool)>) {
+        riders.sort_by_key(|&(_, seat, _)| seat);
+        for (rider, seat, nested) in riders.into_iter().rev() {
             let next_rider = self.links_mut(host).first_rider.replace(rider);
-            let seat = Seat { bone, inherit_scale: true };
             let links = self.links_mut(rider);
-            *links = Links { host: Some(host), seat, next_rider, nested: true, ..*links };
+            *links = Links { host: Some(host), seat, next_rider, nested, ..*links };
         }
     }
 
@@ -176,22 +175,25 @@ impl Crowd {
     }
 
     /// Gives `index`, whose riders have changed, and everything under it, their new rigs.
-    fn reshape(&mut self, mut index: Index) {
-        loop {
-            let (former, character) = (self.rig_of(index), self.character_at(index).clone());
-            self.slots[index].rig = self.acquire_rig(index, &character, Some(former));
-            self.rigs.release(former);
-            let Links { host: Some(host), nested, .. } = self.links.value(index) else { return };
-            // Its new rig may sort it elsewhere among its host's riders.
-            self.unlink(index, host);
-            self.link(index, host);
-            self.links_mut(index).nested = nested;
-            index = host;
+    pub(super) fn reshape(&mut self, index: Index) {
+        let mut next = Some(index);
+        while let Some(index) = next {
+            self.refit_rig(index, &self.character_at(index).clone());
+            next = self.host_of(index);
         }
     }
 
+    /// Gives an instance the rig for `character` and the riders that it has now.
+    pub(super) fn refit_rig(&mut self, index: Index, character: &Character) {
+        let former = self.rig_of(index);
+        let is_kin = self.character_at(index) == character;
+        self.slots[index].rig = self.acquire_rig(index, character, is_kin.then_some(former));
+        self.rigs.release(former);
+    }
+
+    /// Riders of one seat stay in the order of mounting. That is state, where a rig's id is not.
     fn link(&mut self, rider: Index, host: Index) {
-        let order = |index: Index| (self.links.value(index).seat, self.rig_of(index));
+        let order = |index: Index| self.seat_of(index);
         let before =
             riders(&self.links, host).take_while(|&other| order(other) <= order(rider)).last();
         let next_rider = self.link_after(before, host).replace(rider);

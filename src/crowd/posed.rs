@@ -129,8 +129,8 @@ impl Crowd {
                 solve::look(pose, neck, &GazeGoal { target: from_origin(wide(target)), weight });
             }
         }
-        for (limb, reach) in self.reaches(index).filter(|(limb, _)| detail.keeps(limb.tip)) {
-            let &Reach { point, pin, pole, weight, softness } = reach;
+        for (limb, reach) in self.reaching(index).filter(|(limb, _)| detail.keeps(limb.tip)) {
+            let Reach { point, pin, pole, weight, softness } = reach;
             let pinned = pin
                 .zip(host)
                 .map(|((_, bone), host)| self.pinned_point(host, bone.index(), point, level));

@@ -3,10 +3,11 @@
 use glam::DAffine3;
 
 use super::{Crowd, DeckId, Instance, LayerId, Posed, Viewpoint};
+use crate::error::ensure;
 use crate::playback::{Mix, Overlay, Tap};
 use crate::scalar::Animation;
 use crate::store::Index;
-use crate::{Affine, BoneId, ClipId, Override, Result};
+use crate::{Affine, BoneId, ClipId, Override, Result, Transform};
 
 /// A clip that is part of a layer's pose now. See [`Crowd::playing`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,8 +69,35 @@ impl Crowd {
     }
 
     pub(super) fn posed_now(&self, index: Index) -> Posed {
-        let base = |instance| self.mix(DeckId { instance, layer: None });
-        self.posed(index, Viewpoint { ahead: 0.0, level: Some(0), base: &base })
+        self.posed_ahead(index, 0.0)
+    }
+
+    pub(super) fn posed_ahead(&self, index: Index, ahead: f64) -> Posed {
+        let base = |member| {
+            let mut mix = Mix::new();
+            self.base_deck(member).taps(self.repertoire(member), ahead, |tap| mix.push(tap));
+            mix
+        };
+        self.posed(index, Viewpoint { ahead, level: Some(0), base: &base })
+    }
+
+    /// Fills `output` with each bone's pose in its parent's space, now, after all layers, overrides and goals.
+    ///
+    /// # Errors
+    /// If the handle is stale, or there is not one place for each bone.
+    pub fn local_pose(&self, instance: Instance, output: &mut [Transform]) -> Result<()> {
+        let index = self.with_bones(instance, output.len())?;
+        let pose = self.posed_animation(&self.posed_now(index)).local_pose();
+        output.iter_mut().zip(pose).for_each(|(place, local)| *place = local.narrow());
+        Ok(())
+    }
+
+    /// An instance that has so many bones.
+    pub(super) fn with_bones(&self, instance: Instance, count: usize) -> Result<Index> {
+        let index = self.resolve(instance)?;
+        let (name, bones) = (&self.baked(index).name, self.baked(index).bones.len());
+        ensure!(count == bones, InvalidArgument, "{name} has {bones} bones, not {count}");
+        Ok(index)
     }
 
     /// The clips that make up a layer's pose, oldest first. What their weights lack of 1 goes to
@@ -83,8 +111,9 @@ impl Crowd {
     ) -> Result<impl Iterator<Item = Playing> + use<L>> {
         let deck = self.resolve_layer(layer.into())?;
         let baked = self.baked(deck.instance);
-        let (character, rest) = (baked.serial, baked.rest_clip());
-        Ok(self.mix(deck).into_iter().filter(move |tap| tap.clip != rest).map(move |tap| Playing {
+        let (character, rest) = (baked.fingerprint, baked.rest_clip());
+        let shows = move |tap: &Tap| tap.clip != rest && tap.weight > 0.0;
+        Ok(self.mix(deck).into_iter().filter(shows).map(move |tap| Playing {
             clip: ClipId { character, index: tap.clip },
             time: tap.time,
             weight: tap.weight,
@@ -152,7 +181,7 @@ impl Crowd {
             base,
             ahead,
             layers: self.overlays(index),
-            overrides: self.overrides(index),
+            overrides: self.overrides_of(index),
             corrections: &[],
         }
     }

@@ -12,8 +12,8 @@ pub(super) const MOST_REACHES: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Reaching {
-    limb: LimbBones,
-    reach: Reach,
+    pub limb: LimbBones,
+    pub reach: Reach,
 }
 
 /// Limbs reach after [feet](Self::plant_feet) are planted and [heads](Self::look_at) are turned.
@@ -134,10 +134,10 @@ impl Crowd {
 
     /// Each limb that reaches with any weight.
     #[inline(always)]
-    pub(crate) fn reaches(&self, index: Index) -> impl Iterator<Item = (&LimbBones, &Reach)> {
-        self.reaches
-            .of(index)
-            .map(|(_, it)| (&it.limb, &it.reach))
+    pub(crate) fn reaching(&self, index: Index) -> impl Iterator<Item = (&LimbBones, Reach)> {
+        let strength = self.goal_strength(index);
+        let all = self.reaches.of(index).map(|(_, it)| (&it.limb, it.reach));
+        all.map(move |(limb, it)| (limb, it.weight(it.weight * strength)))
             .filter(|(_, it)| it.weight > 0.0)
     }
 }

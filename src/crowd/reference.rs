@@ -50,7 +50,7 @@ impl Crowd {
                 weight,
             }
         });
-        let reaches = self.reaches(index).map(|(bones, it)| Reach {
+        let reaches = self.reaching(index).map(|(bones, it)| Reach {
             limb: limb(bones),
             point: wide(it.point),
             hosts_bone: it.pin.map(|(_, bone)| bone.index()),

@@ -65,6 +65,21 @@ impl Mount {
     pub fn in_place(self) -> Self {
         Self { fit: Fit::InPlace, ..self }
     }
+
+    /// The bone that it is [`on`](Self::on).
+    pub fn get_bone(&self) -> BoneId {
+        self.bone
+    }
+
+    /// Its [`offset`](Self::offset).
+    pub fn get_offset(&self) -> Affine {
+        self.offset
+    }
+
+    /// Whether it takes the bone's [scale](Self::inherit_scale).
+    pub fn inherits_scale(&self) -> bool {
+        self.inherit_scale
+    }
 }
 
 impl Crowd {

@@ -124,7 +124,7 @@ impl Crowd {
     fn turned_bones(&self, index: Index) -> impl Iterator<Item = usize> {
         let by_goals =
             self.has_goals(index).then(|| self.turned_by_goals(index)).into_iter().flatten();
-        self.overrides(index).map(|(bone, _)| bone).chain(by_goals).map(|bone| bone as usize)
+        self.overrides_of(index).map(|(bone, _)| bone).chain(by_goals).map(|bone| bone as usize)
     }
 
     /// How far pitching a body on its legs moves any bone, in model space.

@@ -208,7 +208,7 @@ impl<'a> Gatherer<'a> {
     /// Merges the members' overrides by bone.
     fn overrides(&self, members: &[Index], inputs: &mut Vec<OverrideInput>) {
         for (lane, &member) in members.iter().enumerate() {
-            for (bone, change) in self.crowd.overrides(member) {
+            for (bone, change) in self.crowd.overrides_of(member) {
                 let place = inputs.binary_search_by_key(&bone, |input| input.bone).unwrap_or_else(
                     |place| {
                         inputs.insert(place, OverrideInput { bone, ..OverrideInput::default() });
@@ -231,13 +231,13 @@ fn clear(input: &mut BlockInput) {
 
 #[inline]
 fn set_override(input: &mut OverrideInput, lane: usize, change: &Override) {
-    let (transform, padded) = (change.transform(), |[x, y, z]: [f32; 3]| [x, y, z, 0.0]);
+    let (transform, padded) = (change.get_transform(), |[x, y, z]: [f32; 3]| [x, y, z, 0.0]);
     let values = [padded(transform.translation()), transform.rotation(), padded(transform.scale())];
     for (which, (value, weight)) in values.into_iter().zip(change.weights()).enumerate() {
         input.values[which][lane] = value;
         input.weights[which][lane] = weight as f32;
     }
-    input.additive |= u16::from(change.is_additive()) << lane;
+    input.additive |= u16::from(change.is_offset()) << lane;
 }
 
 /// Each lane's first tap, then each one's second, and so on.

@@ -91,7 +91,7 @@ impl Gatherer<'_> {
         pin: impl Fn(BoneId, [f32; 3]) -> Vec3,
         inputs: &mut Vec<ReachInput>,
     ) {
-        for (&limb, reach) in self.crowd().reaches(member).filter(|(it, _)| detail.keeps(it.tip)) {
+        for (&limb, reach) in self.crowd().reaching(member).filter(|(it, _)| detail.keeps(it.tip)) {
             let target = reach.pin.map_or(reach.point.into(), |(_, bone)| pin(bone, reach.point));
             let new = || ReachInput { limb, target: Default::default(), pole: Default::default() };
             let input = entry(inputs, |it| it.limb == limb, new, |it| it.limb.rank);
@@ -128,7 +128,7 @@ impl Gatherer<'_> {
         input: &mut GoalsInput,
     ) {
         let crowd = self.crowd();
-        let reaches = crowd.riders_of(host).flat_map(|rider| crowd.reaches(rider));
+        let reaches = crowd.riders_of(host).flat_map(|rider| crowd.reaching(rider));
         for (_, bone) in reaches.filter_map(|(_, reach)| reach.pin) {
             let (kept, _) = crowd.detail_of(host, level).hold(bone.index(), [0.0; 3]);
             if let Some(place) = grips.add(part, kept) {

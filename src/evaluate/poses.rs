@@ -36,7 +36,7 @@ pub struct Poses {
 struct Place {
     stamp: u64,
     generation: u32,
-    character: u32,
+    character: u64,
     first_line: usize,
     bones: u32,
     lane: u8,
@@ -56,7 +56,7 @@ impl Poses {
     /// If the instance was not in the view, or the bone is another character's.
     pub fn bone(&self, instance: Instance, bone: BoneId) -> Result<Affine> {
         let place = self.place(instance)?;
-        let own = bone.character == place.character;
+        let own = bone.character == place.character && bone.index < place.bones;
         ensure!(own, WrongCharacter, "the bone is not from the character of {instance:?}");
         Ok(self.read(instance, place, bone.index()))
     }
@@ -98,7 +98,7 @@ impl Poses {
                     self.places[index] = Place {
                         stamp: self.stamp,
                         generation: crowd.instance(index).generation,
-                        character: character.serial,
+                        character: character.fingerprint,
                         first_line,
                         bones: character.bones.len() as u32,
                         lane: lane as u8,

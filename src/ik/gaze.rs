@@ -6,9 +6,10 @@ use super::{check_chain, rank};
 use crate::armature::lineage;
 use crate::character::Baked;
 use crate::error::{ensure, error};
-use crate::playback::{Tap, check_range, check_share};
+use crate::playback::{Tap, check_range, check_share, check_weight};
 use crate::scalar::aligned_bone;
 use crate::solve::{MOST_NECK_BONES, Neck};
+use crate::wire::crowd as record;
 use crate::{BoneId, Character, Result};
 
 /// In radians, 80° and 50°.
@@ -40,7 +41,7 @@ const NEAR: f64 = 0.1;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gaze {
-    pub(crate) character: u32,
+    pub(crate) character: u64,
     pub(crate) neck: Neck,
 }
 
@@ -91,6 +92,31 @@ impl Gaze {
         check_range("limit of pitch", pitch, 0.0, WIDEST_LIMITS[1])?;
         let neck = Neck { most_yaw: yaw as f32, most_pitch: pitch as f32, ..self.neck };
         Ok(Self { neck, ..self })
+    }
+
+    /// Its bones from the torso to the head, each with its share of the turn.
+    pub fn bones(&self) -> impl ExactSizeIterator<Item = (BoneId, f64)> {
+        self.neck.bones().iter().enumerate().map(|(link, &index)| {
+            let shares = &self.neck.shares_so_far;
+            let share = shares[link] - link.checked_sub(1).map_or(0.0, |before| shares[before]);
+            (BoneId { character: self.character, index }, share.into())
+        })
+    }
+
+    /// Its [`limits`](Self::limits) of yaw and of pitch.
+    pub fn get_limits(&self) -> [f64; 2] {
+        [self.neck.most_yaw, self.neck.most_pitch].map(f64::from)
+    }
+
+    pub(crate) fn from_record(character: &Character, record: &record::Gaze) -> Result<Self> {
+        let evenly = record.chain.iter().map(|&(bone, _)| (character.0.bone_id(bone), 1.0));
+        let [yaw, pitch] = record.limits.map(f64::from);
+        let mut gaze = Self::of(character, &Vec::from_iter(evenly))?.limits(yaw, pitch)?;
+        for (kept, &(_, share)) in gaze.neck.shares_so_far.iter_mut().zip(&record.chain) {
+            check_weight(share.into())?;
+            *kept = share;
+        }
+        Ok(gaze)
     }
 
     fn of_head(character: &Baked, head: usize) -> Result<Self> {
@@ -148,6 +174,6 @@ impl Gaze {
             most_yaw: USUAL_LIMITS[0],
             most_pitch: USUAL_LIMITS[1],
         };
-        Ok(Self { character: character.serial, neck })
+        Ok(Self { character: character.fingerprint, neck })
     }
 }

@@ -42,7 +42,7 @@ pub struct Legs {
 }
 
 pub(crate) struct Shared {
-    pub character: u32,
+    pub character: u64,
     /// The bone that carries every leg.
     pub hips: u32,
     pub bones: ArrayVec<LimbBones, MOST_LEGS>,
@@ -117,7 +117,7 @@ impl Legs {
         let hips = lineage(&character.bones, physique.hips).find(is_above_all);
         let hips = hips.expect("each leg is below the hips");
         let shared = Shared {
-            character: character.serial,
+            character: character.fingerprint,
             hips: hips as u32,
             build: Build::new(character, hips, &bones),
             tracks: Tracks::new(character, &bones)?,
@@ -131,6 +131,11 @@ impl Legs {
     #[must_use]
     pub fn without_locks(self) -> Self {
         Self { locks: false, ..self }
+    }
+
+    /// Whether its feet lock, as they do unless it is [`without_locks`](Self::without_locks).
+    pub fn has_locks(&self) -> bool {
+        self.locks
     }
 
     #[inline(always)]

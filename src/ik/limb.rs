@@ -37,7 +37,7 @@ const UNEVEN: f32 = 0.01;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limb {
-    pub(crate) character: u32,
+    pub(crate) character: u64,
     pub(crate) bones: LimbBones,
 }
 
@@ -59,6 +59,12 @@ impl Limb {
     /// As for [`new`](Self::new), or if the bone has fewer than two above it.
     pub fn ending_in(character: &Character, tip: BoneId) -> Result<Self> {
         Self::of_tip(&character.0, tip.within(&character.0)?)
+    }
+
+    /// Its upper bone, lower bone and tip.
+    pub fn bones(&self) -> [BoneId; 3] {
+        let LimbBones { upper, lower, tip, .. } = self.bones;
+        [upper, lower, tip].map(|index| BoneId { character: self.character, index })
     }
 
     pub(super) fn of_tip(character: &Baked, tip: usize) -> Result<Self> {
@@ -117,7 +123,7 @@ impl Limb {
             rank: rank(character, tip),
             hinge,
         };
-        Ok(Self { character: character.serial, bones })
+        Ok(Self { character: character.fingerprint, bones })
     }
 }
 

@@ -5,8 +5,10 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::Simd;
 
+use super::saved::{read_lane, write_lane};
 use crate::kernel::{Flags, Lanes, Row, Vectors};
 use crate::math::{Real, eased};
+use crate::wire::crowd as record;
 
 /// In legs: how far a held foot gets from its animation before it steps, how far it will wait for
 /// another foot's step to end, and the most that it is ever off.
@@ -124,6 +126,30 @@ impl Lock {
             progress: progress.row(),
         };
         (lock, offset)
+    }
+}
+
+impl Lock {
+    /// A lane's state, point and progress.
+    pub fn of_lane(&self, lane: usize) -> (record::Lock, [f32; 3], f32) {
+        let state = match self.state[lane] {
+            STEPPING => record::Lock::Stepping,
+            HELD_BY_HEEL => record::Lock::HeldByHeel,
+            HELD_BY_TOES => record::Lock::HeldByToes,
+            _ => record::Lock::Free,
+        };
+        (state, read_lane(&self.point, lane), self.progress[lane])
+    }
+
+    pub fn restore(&mut self, lane: usize, foot: &record::Foot) {
+        self.state[lane] = match foot.lock {
+            record::Lock::Free => FREE,
+            record::Lock::Stepping => STEPPING,
+            record::Lock::HeldByHeel => HELD_BY_HEEL,
+            record::Lock::HeldByToes => HELD_BY_TOES,
+        };
+        write_lane(&mut self.point, lane, foot.lock_point);
+        self.progress[lane] = foot.lock_progress;
     }
 }
 

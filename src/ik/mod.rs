@@ -12,6 +12,7 @@ mod placing;
 mod probe;
 mod reach;
 mod sample;
+mod saved;
 mod settle;
 mod spring;
 mod stance;

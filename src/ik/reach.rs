@@ -49,6 +49,31 @@ impl Reach {
         Self { pole: direction, ..self }
     }
 
+    /// Its point: in the world, or in the space of the bone that it is pinned to.
+    pub fn get_point(&self) -> [f32; 3] {
+        self.point
+    }
+
+    /// What it is [`pinned`](Self::pinned) to.
+    pub fn get_pin(&self) -> Option<(Instance, BoneId)> {
+        self.pin
+    }
+
+    /// Its [`weight`](Self::weight).
+    pub fn get_weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// The share of its length over which it is [`soft`](Self::soft).
+    pub fn get_softness(&self) -> f64 {
+        self.softness
+    }
+
+    /// Its [`pole`](Self::pole), which is zero if it has none.
+    pub fn get_pole(&self) -> [f32; 3] {
+        self.pole
+    }
+
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
         check_point("target", self.point)?;

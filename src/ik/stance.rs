@@ -6,6 +6,7 @@ use glam::{Quat, Vec4, Vec4Swizzles};
 use super::Legs;
 use super::per_foot::PerFoot;
 use crate::kernel::{BATCH, Float4, prefetch};
+use crate::math::unit;
 use crate::store::clone_reusing_memory;
 
 /// A stance is carried on at its last rate for so many seconds at most.
@@ -41,6 +42,8 @@ pub(super) struct Moving {
 pub(crate) struct Stance<'a> {
     batch: &'a Stances,
     lane: usize,
+    /// It is 1, but under a ragdoll.
+    strength: f32,
 }
 
 /// The seconds that stances are carried on for.
@@ -58,7 +61,7 @@ impl Stances {
     /// It need not [apply](Stance::applies).
     #[inline(always)]
     pub fn of(&self, lane: usize) -> Stance<'_> {
-        Stance { batch: self, lane }
+        Stance { batch: self, lane, strength: 1.0 }
     }
 
     /// Makes room for a body with so many feet.
@@ -80,26 +83,38 @@ impl Stances {
 impl Stance<'_> {
     #[inline(always)]
     pub fn applies(self) -> bool {
-        self.batch.hips[self.lane].value[3] > 0.0
+        self.batch.hips[self.lane].value[3] * self.strength > 0.0
     }
 
-    /// How far to move the hips, and then a 1.
+    #[inline(always)]
+    pub fn with_strength(self, strength: f32) -> Self {
+        Self { strength, ..self }
+    }
+
+    /// How far to move the hips, and then a number above 0.
     #[inline(always)]
     pub fn shift(self, age: Age) -> Vec4 {
-        self.batch.hips[self.lane].after(age)
+        self.batch.hips[self.lane].after(age) * self.strength
     }
 
     /// That of a body on these legs, if it pitches.
     #[inline(always)]
     pub fn pitch(self, legs: &Legs) -> Option<Quat> {
-        legs.can_pitch().then(|| Quat::from_array(self.batch.pitches[self.lane]))
+        let pitch = legs.can_pitch().then(|| self.weakened(self.batch.pitches[self.lane]))?;
+        Some(if self.strength < 1.0 { unit(pitch.as_dquat()).as_quat() } else { pitch })
     }
 
     /// How far to move a foot, and its tilt at any length.
     #[inline(always)]
     pub fn foot(self, foot: usize, age: Age) -> (Vec4, Quat) {
         let FootStance { shift, tilt } = &self.batch.feet[foot][self.lane];
-        (shift.after(age), Quat::from_array(*tilt))
+        (shift.after(age) * self.strength, self.weakened(*tilt))
+    }
+
+    /// A turn of under a right angle, made about that much less. It changes its length.
+    #[inline(always)]
+    fn weakened(self, turn: Float4) -> Quat {
+        Quat::from_vec4(Vec4::from(turn) * Vec4::splat(self.strength).with_w(1.0))
     }
 
     /// The furthest that the hips are moved before the next tick.

@@ -45,7 +45,7 @@ impl Walker {
         (position, heading): (DVec3, DVec3),
         seconds: f64,
     ) -> f64 {
-        let up = Axis::nearest(placement.matrix3 * physique.up.vector());
+        let up = up_of(placement, physique);
         let forward = placement.matrix3 * physique.forward;
         let scale = forward.length();
         let (facing, leg) = (up.ground(forward).normalize_or_zero(), physique.leg_length * scale);
@@ -81,6 +81,12 @@ impl Walker {
         if pace > 0.0 && pace.is_finite() { pace } else { 0.0 }
     }
 
+    /// In the world, and on the level.
+    pub fn velocity(self, placement: &DAffine3, physique: &Physique) -> DVec3 {
+        let Self::Walking { velocity, .. } = self else { return DVec3::ZERO };
+        up_of(placement, physique).point(velocity, 0.0)
+    }
+
     fn seeing(self, raw: DVec2, leg: f64, seconds: f64) -> Self {
         let smoothed = |old: DVec2, over: f64| old.lerp(raw, seconds / (seconds + over));
         let is_plausible = raw.length() <= leg * TELEPORT;
@@ -96,4 +102,8 @@ impl Walker {
             _ => Self::Placed,
         }
     }
+}
+
+fn up_of(placement: &DAffine3, physique: &Physique) -> Axis {
+    Axis::nearest(placement.matrix3 * physique.up.vector())
 }

@@ -7,6 +7,7 @@ use super::context::Context;
 use super::text;
 use crate::Result;
 use crate::error::error;
+use crate::wire;
 
 /// A file format. Each is read by the cargo feature of the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +37,15 @@ pub(super) fn identify<'a>(
 ) -> Result<(Format, Content<'a>)> {
     if let Some(format) = Format::of_binary(bytes) {
         return Ok((format, Content::Binary(bytes)));
+    }
+    if wire::CHARACTER.is_on(bytes) {
+        return Err(error!(
+            Unsupported,
+            "this is a baked character, which no longer has its curves; `Character::from_bytes` loads it"
+        ));
+    }
+    if wire::CROWD.is_on(bytes) {
+        return Err(error!(Unsupported, "this is a saved crowd; `Crowd::from_bytes` loads it"));
     }
     let text = text::decode(bytes, context);
     Ok((Format::of_text(&text)?, Content::Text(text)))

@@ -61,6 +61,18 @@ pub(crate) struct Planar {
     pub rise: f64,
 }
 
+impl From<[f64; 4]> for Planar {
+    fn from([a, b, yaw, rise]: [f64; 4]) -> Self {
+        Self { shift: DVec2::new(a, b), yaw, rise }
+    }
+}
+
+impl From<Planar> for [f64; 4] {
+    fn from(Planar { shift, yaw, rise }: Planar) -> Self {
+        [shift.x, shift.y, yaw, rise]
+    }
+}
+
 impl Planar {
     pub const IDENTITY: Self = Self::shift(DVec2::ZERO);
 

@@ -1,6 +1,6 @@
 //! A position in one clip.
 
-use super::span::{Mode, Span};
+use super::span::{LoopMode, Span};
 use super::{INSTANT, Tap};
 use crate::character::Baked;
 use crate::math::Planar;
@@ -8,36 +8,58 @@ use crate::math::Planar;
 /// It remembers its last step, from which events and root motion are worked out when asked for.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ClipClock {
-    position: f64,
-    cycle: f64,
+    pub(super) position: f64,
+    pub(super) cycle: f64,
     pub(super) speed: f64,
-    from: f64,
-    travelled: f64,
+    pub(super) from: f64,
+    pub(super) travelled: f64,
     pub(super) clip: u32,
-    mode: Mode,
-    fresh: bool,
+    pub(super) mode: LoopMode,
+    pub(super) fresh: bool,
     /// Most clips have none, and running those need not look at the character.
     has_markers: bool,
 }
 
-impl ClipClock {
-    pub(super) fn new(character: &Baked, clip: u32, mode: Mode, speed: f64) -> Self {
-        let duration = character.clip(clip).duration;
-        let passes = if mode == Mode::PingPong { 2.0 } else { 1.0 };
-        // A clip of next to no length would wrap without number in a step.
-        let cycle = if duration < INSTANT { 0.0 } else { duration * passes };
-        let has_markers = !character.markers_of(clip).is_empty();
-        Self {
-            position: 0.0,
-            cycle,
-            speed,
-            from: 0.0,
-            travelled: 0.0,
-            clip,
-            mode,
-            fresh: true,
-            has_markers,
+/// The seconds before its end over which a clip fades out by itself, or if negative before its start.
+///
+/// It lies beside a clock and not in it, since only a lead has the room to spare.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Exit(pub(super) f64);
+
+impl Exit {
+    pub(super) const NONE: Self = Self(0.0);
+
+    /// What is left of a clock's `weight`. That follows from its position alone, so it is right after
+    /// any step or seek.
+    #[inline(always)]
+    pub(super) fn fade(self, clock: &ClipClock, weight: f64) -> f64 {
+        if self == Self::NONE {
+            return weight;
         }
+        let end = if self.0 > 0.0 { clock.cycle } else { 0.0 };
+        weight * ((end - clock.position) / self.0).abs().min(1.0)
+    }
+}
+
+impl ClipClock {
+    pub(super) const STILL: Self = Self {
+        position: 0.0,
+        cycle: 0.0,
+        speed: 0.0,
+        from: 0.0,
+        travelled: 0.0,
+        clip: 0,
+        mode: LoopMode::Once,
+        fresh: true,
+        has_markers: false,
+    };
+
+    pub(super) fn new(character: &Baked, clip: u32, mode: LoopMode, speed: f64) -> Self {
+        let duration = character.clip(clip).duration;
+        // A clip of next to no length would wrap without number in a step.
+        let cycle = if duration < INSTANT { 0.0 } else { duration * mode.passes() };
+        let has_markers = !character.markers_of(clip).is_empty();
+        Self { cycle, speed, clip, mode, has_markers, ..Self::STILL }
     }
 
     /// Jumps, and crosses nothing on the way.
@@ -70,6 +92,12 @@ impl ClipClock {
         Tap { clip: self.clip, time: self.mode.time_at(self.position, self.cycle), weight }
     }
 
+    /// How far through its clip it is, from 0 to 1.
+    pub(super) fn phase(&self) -> f64 {
+        let time = self.mode.time_at(self.position, self.cycle);
+        if self.cycle > 0.0 { time / self.cycle * self.mode.passes() } else { 0.0 }
+    }
+
     /// The root motion of the last step.
     #[inline]
     pub(super) fn last_travel(&self, character: &Baked) -> Planar {
@@ -81,6 +109,6 @@ impl ClipClock {
     pub(super) fn seconds_left(&self) -> Option<f64> {
         let end = if self.speed > 0.0 { self.cycle } else { 0.0 };
         let seconds = (end - self.position) / self.speed;
-        (self.mode == Mode::Once && seconds > INSTANT).then_some(seconds)
+        (self.mode == LoopMode::Once && seconds > INSTANT).then_some(seconds)
     }
 }

@@ -1,8 +1,8 @@
 //! One clock, in a clip or in a gait.
 
-use super::clip_clock::ClipClock;
+use super::clip_clock::{ClipClock, Exit};
 use super::gait::GaitClock;
-use super::span::Mode;
+use super::span::LoopMode;
 use super::{Gait, Repertoire, Stride, Tap};
 use crate::character::Baked;
 use crate::math::Planar;
@@ -10,25 +10,31 @@ use crate::store::{Index, Table};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Clock {
-    Clip(ClipClock),
+    Clip(ClipClock, Exit),
     Gait(GaitClock),
 }
 
 impl Clock {
+    /// That of a free slot, which is advanced with the rest but has no character.
+    pub const UNUSED: Self = Self::Clip(ClipClock::STILL, Exit::NONE);
+
     pub fn at_rest(character: &Baked) -> Self {
-        Self::Clip(ClipClock::new(character, character.rest_clip(), Mode::Once, 0.0))
+        Self::Clip(
+            ClipClock::new(character, character.rest_clip(), LoopMode::Once, 0.0),
+            Exit::NONE,
+        )
     }
 
     #[inline]
     pub fn is_at_rest(&self, character: &Baked) -> bool {
-        matches!(self, Self::Clip(clock) if clock.clip == character.rest_clip())
+        matches!(self, Self::Clip(clock, _) if clock.clip == character.rest_clip())
     }
 
     /// How many clips it samples at once.
     #[inline(always)]
     pub fn clips(&self) -> usize {
         match self {
-            Self::Clip(_) => 1,
+            Self::Clip(..) => 1,
             Self::Gait(_) => 2,
         }
     }
@@ -36,7 +42,7 @@ impl Clock {
     /// Its gait's place in the crowd's table.
     pub fn gait(&self) -> Option<Index> {
         match self {
-            Self::Clip(_) => None,
+            Self::Clip(..) => None,
             Self::Gait(clock) => Some(clock.gait()),
         }
     }
@@ -44,7 +50,7 @@ impl Clock {
     /// Every clip that it can sample, at any pace.
     pub fn reachable_clips<'a>(&'a self, gaits: &'a Table<Gait>) -> &'a [u32] {
         match self {
-            Self::Clip(clock) => std::slice::from_ref(&clock.clip),
+            Self::Clip(clock, _) => std::slice::from_ref(&clock.clip),
             Self::Gait(clock) => gaits[clock.gait()].clips(),
         }
     }
@@ -52,21 +58,53 @@ impl Clock {
     /// Jumps to `position`: seconds in a clip, and cycles in a gait.
     pub fn seek(&mut self, position: f64) {
         match self {
-            Self::Clip(clock) => clock.seek(position),
+            Self::Clip(clock, _) => clock.seek(position),
             Self::Gait(clock) => clock.seek(position),
         }
     }
 
+    /// How far through its clip or its cycle it is, from 0 to 1.
+    pub(super) fn phase(&self) -> f64 {
+        match self {
+            Self::Clip(clock, _) => clock.phase(),
+            Self::Gait(clock) => clock.phase(),
+        }
+    }
+
+    /// Jumps on by a share of its clip or its cycle.
+    pub(super) fn skip(&mut self, phase: f64) {
+        match self {
+            Self::Clip(clock, _) => {
+                clock.seek(clock.position + phase * clock.cycle / clock.mode.passes())
+            }
+            Self::Gait(clock) => clock.seek(clock.phase() + phase),
+        }
+    }
+
+    /// What is left of `weight`, if it fades out by itself.
+    pub(super) fn faded(&self, weight: f64) -> f64 {
+        match self {
+            Self::Clip(clock, exit) => exit.fade(clock, weight),
+            Self::Gait(_) => weight,
+        }
+    }
+
+    /// A gait's pace now.
+    pub fn pace(&self) -> Option<f64> {
+        let Self::Gait(clock) = self else { return None };
+        Some(clock.paces()[0])
+    }
+
     pub(super) fn speed(&self) -> f64 {
         match self {
-            Self::Clip(clock) => clock.speed,
+            Self::Clip(clock, _) => clock.speed,
             Self::Gait(clock) => clock.speed(),
         }
     }
 
     pub fn set_speed(&mut self, speed: f64) {
         match self {
-            Self::Clip(clock) => clock.speed = speed,
+            Self::Clip(clock, _) => clock.speed = speed,
             Self::Gait(clock) => clock.set_speed(speed),
         }
     }
@@ -89,7 +127,7 @@ impl Clock {
         character: impl FnOnce() -> &'a Baked,
     ) -> bool {
         match self {
-            Self::Clip(clock) => clock.run(seconds, character),
+            Self::Clip(clock, _) => clock.run(seconds, character),
             Self::Gait(clock) => clock.run(&gaits[clock.gait()], seconds),
         }
     }
@@ -107,7 +145,7 @@ impl Clock {
         seconds: f64,
     ) -> Planar {
         match self {
-            Self::Clip(clock) => clock.last_travel(character),
+            Self::Clip(clock, _) => clock.last_travel(character),
             Self::Gait(clock) => clock.last_travel(character, &gaits[clock.gait()], seconds),
         }
     }
@@ -118,12 +156,12 @@ impl Clock {
         Some(clock.stride(&gaits[clock.gait()], weight))
     }
 
-    /// Gives `emit` those of its taps that have any weight, when the clock has `weight`.
+    /// Gives `emit` its taps, when the clock has `weight`. Only one that has faded out by itself weighs nothing.
     #[inline(always)]
     pub(super) fn taps(&self, repertoire: Repertoire<'_>, weight: f64, emit: &mut impl FnMut(Tap)) {
         match self {
-            Self::Clip(clock) if weight > 0.0 => emit(clock.tap(weight)),
-            Self::Clip(_) => {}
+            Self::Clip(clock, exit) if weight > 0.0 => emit(clock.tap(exit.fade(clock, weight))),
+            Self::Clip(..) => {}
             Self::Gait(clock) => {
                 for tap in clock.stride(&repertoire.gaits[clock.gait()], weight).taps {
                     if tap.weight > 0.0 {

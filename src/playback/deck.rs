@@ -1,7 +1,7 @@
 //! What one layer is playing, in whichever of three forms it is stored.
 
 use super::mixer::{Presence, Track};
-use super::{Clock, Duet, Gait, Mix, Mixer, Repertoire, Stride, Tap};
+use super::{Clock, Cue, Duet, Gait, Mix, Mixer, Repertoire, Stride, Tap};
 use crate::character::{BakedClip, Slack};
 use crate::math::Planar;
 use crate::store::Table;
@@ -112,9 +112,7 @@ impl<'a> Deck<'a> {
         if let Self::Solo(clock) = self {
             return clock.gait().is_some();
         }
-        let mut mixer = Mixer::default();
-        self.unpack(&mut mixer);
-        mixer.newest().any(|(clock, _)| clock.gait().is_some())
+        self.newest().any(|cue| cue.clock.gait().is_some())
     }
 
     /// The root motion of the next `seconds`.
@@ -152,11 +150,35 @@ impl<'a> Deck<'a> {
 
     /// Every clock, those that wait included.
     pub fn clocks(self) -> impl Iterator<Item = Clock> {
-        (0..).map_while(move |age| match self {
-            Self::Solo(clock) => (age == 0).then_some(*clock),
-            Self::Duet(lead, duet) => duet.tracks(lead).get(age).map(|track| track.clock),
-            Self::Ensemble(mixer) => mixer.tracks.get(age).map(|track| track.clock),
+        self.tracks().map(|track| track.clock)
+    }
+
+    /// What it was last told to play as that stands now, with each one's share.
+    pub fn newest(self) -> impl Iterator<Item = Cue> {
+        let waits = self.tracks().any(|track| track.is_waiting());
+        self.tracks().filter_map(move |Track { clock, presence, .. }| match presence {
+            Presence::Waiting { share, keeps_phase, .. } => Some(Cue { clock, share, keeps_phase }),
+            Presence::Current { share } if !waits => Some(Cue { clock, share, keeps_phase: false }),
+            _ => None,
         })
+    }
+
+    /// Oldest first.
+    pub(super) fn tracks(self) -> impl Iterator<Item = Track> {
+        (0..).map_while(move |age| match self {
+            Self::Solo(clock) => (age == 0).then(|| solo(clock)),
+            Self::Duet(lead, duet) => duet.tracks(lead).get(age).copied(),
+            Self::Ensemble(mixer) => mixer.tracks.get(age).copied(),
+        })
+    }
+
+    /// The seconds until its fade ends, if it is in one.
+    pub(super) fn fading(self) -> f64 {
+        match self {
+            Self::Solo(_) => 0.0,
+            Self::Duet(_, duet) => duet.fading(),
+            Self::Ensemble(mixer) => mixer.fading,
+        }
     }
 
     /// The tracks that have started, oldest first, and their weights.

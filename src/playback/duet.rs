@@ -1,9 +1,9 @@
 //! Two tracks in little room: a blend of two, or a fade from one to the other.
 //!
-//! An instance always has one clock, its *lead*. A duet is the second, which must be a clip's, and
+//! An instance always has one clock, its *lead*. A duet is the second, which must be a clip's with no exit, and
 //! the weights of both. It behaves to the bit as a [`Mixer`] of the same two tracks would.
 
-use super::clip_clock::ClipClock;
+use super::clip_clock::{ClipClock, Exit};
 use super::mixer::{OVERRUN, Presence, Track, left_after};
 use super::{Clock, Mixer, Repertoire, Tap};
 
@@ -37,9 +37,9 @@ impl Duet {
     pub(super) fn pack([older, newer]: &[Track; 2], fading: f64) -> Option<(Clock, Self)> {
         use Presence::{Current, Gone, Leaving};
         let (lead, second, lead_is_older) = match (older.clock, newer.clock) {
-            (Clock::Clip(second), lead) => (lead, second, false),
-            (lead, Clock::Clip(second)) => (lead, second, true),
-            (Clock::Gait(_), Clock::Gait(_)) => return None,
+            (Clock::Clip(second, Exit::NONE), lead) => (lead, second, false),
+            (lead, Clock::Clip(second, Exit::NONE)) => (lead, second, true),
+            _ => return None,
         };
         let balance = match (older.presence, newer.presence) {
             (Current { share }, Current { share: other }) if share + other > 0.0 => {
@@ -57,9 +57,12 @@ impl Duet {
     /// Puts the two tracks in an empty mixer.
     pub(super) fn unpack(&self, lead: &Clock, mixer: &mut Mixer) {
         mixer.tracks.extend(self.tracks(lead));
-        if let Balance::Fade { seconds, .. } = self.balance {
-            mixer.fading = seconds;
-        }
+        mixer.fading = self.fading();
+    }
+
+    /// The seconds until its fade ends, if it is in one.
+    pub(super) fn fading(&self) -> f64 {
+        if let Balance::Fade { seconds, .. } = self.balance { seconds } else { 0.0 }
     }
 
     /// The older track, then the newer.
@@ -76,7 +79,7 @@ impl Duet {
 
     #[inline(always)]
     pub(super) fn second(&self) -> Clock {
-        Clock::Clip(self.second)
+        Clock::Clip(self.second, Exit::NONE)
     }
 
     /// Changes the clocks of the newest request: both of a blend, or the one that is fading in.
@@ -88,7 +91,7 @@ impl Duet {
         if is_blend || self.lead_is_older() {
             let mut second = self.second();
             change(&mut second);
-            let Clock::Clip(second) = second else { unreachable!("a clip's clock stays one") };
+            let Clock::Clip(second, _) = second else { unreachable!("a clip's clock stays one") };
             self.second = second;
         }
     }

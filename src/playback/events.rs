@@ -1,6 +1,6 @@
 //! What a clock passed in its last step, worked out only when asked.
 
-use super::span::{Leg, Mode, Span, share_of_time};
+use super::span::{Leg, LoopMode, Span, share_of_time};
 use super::{Clock, Deck, Repertoire};
 use crate::MarkerId;
 use crate::character::{Baked, Marker};
@@ -40,7 +40,7 @@ impl<'a> Deck<'a> {
                     let time = track.began + start + leg.seconds * share_of_time(share, leg.rates);
                     // A track that left may have overrun the step.
                     let time = time.min(seconds.max(0.0));
-                    Occurrence { clip: leg.clip, kind, time, weight }
+                    Occurrence { clip: leg.clip, kind, time, weight: track.clock.faded(weight) }
                 })
             })
         })
@@ -55,8 +55,8 @@ fn last_legs<'a>(
 ) -> impl Iterator<Item = (f64, Leg<'a>)> + use<'a> {
     let (mut of_clip, mut of_gait) = (None, None);
     match clock {
-        Clock::Clip(clock) if clock.clip == character.rest_clip() => {}
-        Clock::Clip(clock) => {
+        Clock::Clip(clock, _) if clock.clip == character.rest_clip() => {}
+        Clock::Clip(clock, _) => {
             let (span, clip) = (clock.last_span(), clock.clip);
             let markers = character.markers_of(clip);
             of_clip = Some((0.0, Leg { span, clip, markers, seconds, rates: [1.0; 2] }));
@@ -81,7 +81,7 @@ struct Crossings<'a> {
 /// back, and the cycle's end if it repeats.
 struct Cycle<'a> {
     span: Span,
-    character: u32,
+    character: u64,
     outward: &'a [Marker],
     homeward: &'a [Marker],
 }
@@ -89,8 +89,9 @@ struct Cycle<'a> {
 impl<'a> Crossings<'a> {
     fn new(span: Span, outward: &'a [Marker], character: &Baked) -> Self {
         let Span { from, to, travelled, fresh, mode, .. } = span;
-        let homeward = if mode == Mode::PingPong { inner(outward, span.cycle / 2.0) } else { &[] };
-        let cycle = Cycle { span, character: character.serial, outward, homeward };
+        let homeward =
+            if mode == LoopMode::PingPong { inner(outward, span.cycle / 2.0) } else { &[] };
+        let cycle = Cycle { span, character: character.fingerprint, outward, homeward };
         if travelled == 0.0 {
             return Self { cycle, points: 0..0, finishes: false };
         }
@@ -102,7 +103,7 @@ impl<'a> Crossings<'a> {
             (false, false) => wraps + cycle.before(to)..cycle.before(from),
         };
         let end = if travelled > 0.0 { span.cycle } else { 0.0 };
-        let finishes = mode == Mode::Once && to == end && (from != end || fresh);
+        let finishes = mode == LoopMode::Once && to == end && (from != end || fresh);
         Self { cycle, points, finishes }
     }
 }
@@ -134,7 +135,7 @@ impl Iterator for Crossings<'_> {
 
 impl Cycle<'_> {
     fn repeats(&self) -> bool {
-        self.span.mode != Mode::Once && self.span.cycle > 0.0
+        self.span.mode != LoopMode::Once && self.span.cycle > 0.0
     }
 
     fn len(&self) -> usize {

@@ -4,32 +4,36 @@ use std::sync::Arc;
 
 use super::{Deck, Repertoire, Tap, check_weight};
 use crate::character::Baked;
-use crate::store::{Index, Spelling, Table};
+use crate::error::ensure;
+use crate::store::{Index, Spelling, Table, spelled};
 use crate::{BoneId, Character, Result};
 
 /// A weight from 0 to 1 for each bone of a character. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Mask {
     character: Character,
-    weights: MaskWeights,
-}
-
-/// The bits of each bone's `f32` weight, which are also how a table tells masks apart.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct MaskWeights(Spelling);
-
-impl MaskWeights {
-    #[inline]
-    pub fn by_bone(&self) -> &[f32] {
-        bytemuck::cast_slice(&self.0)
-    }
+    /// The character's fingerprint, and then the bits of each bone's `f32` weight.
+    spelling: Spelling,
 }
 
 impl Mask {
     /// A mask in which every bone has weight 0.
     pub fn new(character: &Character) -> Self {
-        let weights = MaskWeights(vec![0.0_f32.to_bits(); character.bones().len()].into());
-        Self { character: character.clone(), weights }
+        Self::of(character, &vec![0.0; character.bones().len()])
+    }
+
+    fn of(character: &Character, weights: &[f32]) -> Self {
+        let bits = weights.iter().map(|weight| weight.to_bits());
+        let spelling = spelled(character.fingerprint()).into_iter().chain(bits).collect();
+        Self { character: character.clone(), spelling }
+    }
+
+    /// A mask of weights that are yet to be checked.
+    pub(crate) fn checked(character: &Character, weights: &[f32]) -> Result<Self> {
+        let (given, bones) = (weights.len(), character.bones().len());
+        ensure!(given == bones, Malformed, "a mask has {given} weights for {bones} bones");
+        weights.iter().try_for_each(|&weight| check_weight(weight.into()))?;
+        Ok(Self::of(character, weights))
     }
 
     /// Sets the weight of `bone` and of all below it. Later calls override earlier ones, so any
@@ -40,7 +44,7 @@ impl Mask {
     pub fn with_branch(mut self, bone: BoneId, weight: f64) -> Result<Self> {
         let (character, top) = (&self.character.0, bone.within(&self.character.0)?);
         check_weight(weight)?;
-        let weights = Arc::make_mut(&mut self.weights.0);
+        let weights = &mut Arc::make_mut(&mut self.spelling)[2..];
         for (bone, own) in weights.iter_mut().enumerate() {
             if character.descends(bone, top) {
                 *own = (weight as f32).to_bits();
@@ -51,7 +55,12 @@ impl Mask {
 
     /// Each bone's weight, in the character's order.
     pub fn weights(&self) -> impl ExactSizeIterator<Item = f64> {
-        self.weights.by_bone().iter().map(|&weight| weight.into())
+        self.by_bone().iter().map(|&weight| weight.into())
+    }
+
+    #[inline]
+    pub(crate) fn by_bone(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.spelling[2..])
     }
 }
 
@@ -62,7 +71,7 @@ impl Mask {
 pub struct Layer<'a> {
     pub(crate) additive: bool,
     pub(crate) weight: f64,
-    mask: Option<&'a Mask>,
+    pub(crate) mask: Option<&'a Mask>,
 }
 
 impl<'a> Layer<'a> {
@@ -87,21 +96,64 @@ impl<'a> Layer<'a> {
         Self { mask: Some(mask), ..self }
     }
 
+    /// Whether it is [`additive`](Self::additive).
+    pub fn is_additive(&self) -> bool {
+        self.additive
+    }
+
+    /// Its [`weight`](Self::weight).
+    pub fn get_weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// Its [`mask`](Self::mask).
+    pub fn get_mask(&self) -> Option<&'a Mask> {
+        self.mask
+    }
+
     pub(crate) fn check(&self, character: &Baked) -> Result<()> {
-        self.mask.map_or(Ok(()), |mask| character.check_owns(mask.character.0.serial, "mask"))?;
+        self.mask
+            .map_or(Ok(()), |mask| character.check_owns(mask.character.0.fingerprint, "mask"))?;
         check_weight(self.weight)
     }
 
     /// The index of its mask, which joins `masks` if it is new. A host that changes a layer's
     /// weight every tick passes the mask that it has already, so that is tried first.
-    pub(crate) fn mask_in(
-        &self,
-        masks: &mut Table<MaskWeights>,
-        so_far: Option<Index>,
-    ) -> Option<Index> {
-        let weights = &self.mask?.weights;
-        let unchanged = so_far.filter(|&index| masks[index] == *weights);
-        Some(unchanged.unwrap_or_else(|| masks.intern(&weights.0, weights)))
+    pub(crate) fn mask_in(&self, masks: &mut Table<Mask>, so_far: Option<Index>) -> Option<Index> {
+        let mask = self.mask?;
+        let unchanged = so_far.filter(|&index| masks[index].spelling == mask.spelling);
+        Some(unchanged.unwrap_or_else(|| masks.intern(&mask.spelling, mask)))
+    }
+}
+
+/// What decides which clips a layer can play.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum LayerKind {
+    Base,
+    Overriding,
+    Additive,
+}
+
+impl LayerKind {
+    pub fn above_base(is_additive: bool) -> Self {
+        if is_additive { Self::Additive } else { Self::Overriding }
+    }
+
+    pub(super) fn check(self, character: &Baked, clip: u32, fades_out: bool) -> Result<()> {
+        let (name, additive) = (&character.clip(clip).name, character.clip(clip).additive);
+        let (is, layer) = if additive { ("is", "is not") } else { ("is not", "is") };
+        ensure!(
+            additive == (self == Self::Additive),
+            InvalidArgument,
+            "clip \"{name}\" {is} additive, but the layer {layer}"
+        );
+        ensure!(
+            !fades_out || self != Self::Base,
+            InvalidArgument,
+            "clip \"{name}\" cannot fade out on the base layer, which has no pose beneath it; play \
+             it on another"
+        );
+        Ok(())
     }
 }
 
@@ -126,7 +178,7 @@ impl Overlay<'_> {
             ahead,
             #[inline(always)]
             |tap| {
-                if tap.clip != rest {
+                if tap.clip != rest && tap.weight > 0.0 {
                     present += tap.weight;
                     emit(tap);
                 }

@@ -17,6 +17,15 @@ pub(super) const OVERRUN: f64 = 2.0 * INSTANT;
 /// Those that are leaving, those that are current, a request that waits, and the rest pose.
 pub(super) const MOST_TRACKS: usize = 3 * Mixer::MOST_CLIPS + 1;
 
+/// One clock of a request.
+#[derive(Clone, Copy)]
+pub(crate) struct Cue {
+    pub clock: Clock,
+    pub share: f64,
+    /// As it starts, it skips on by the phase that the layer is at.
+    pub keeps_phase: bool,
+}
+
 /// A clock, and its part in a layer.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Track {
@@ -32,6 +41,7 @@ pub(super) enum Presence {
     Waiting {
         share: f64,
         fade: f64,
+        keeps_phase: bool,
     },
     /// The shares of the current tracks sum to 1, or are all zero, which is the rest pose.
     Current {
@@ -80,7 +90,7 @@ impl Track {
         }
     }
 
-    fn is_waiting(&self) -> bool {
+    pub fn is_waiting(&self) -> bool {
         matches!(self.presence, Presence::Waiting { .. })
     }
 
@@ -97,17 +107,25 @@ impl Mixer {
     pub const MOST_CLIPS: usize = 4;
 
     /// Fades to these weighted clocks, now or as soon as there is room.
-    pub fn request(&mut self, character: &Baked, clocks: &[(Clock, f64)], fade: f64) {
+    pub fn request(&mut self, character: &Baked, cues: &[Cue], fade: f64) {
+        let former = cues.iter().any(|cue| cue.keeps_phase).then(|| self.heaviest()).flatten();
         self.tracks.retain(|track| fade > 0.0 && !track.is_waiting());
         if self.tracks.remaining_capacity() <= Self::MOST_CLIPS {
             self.tracks.retain(|track| !track.is_gone());
         }
-        let waiting = |&(clock, share)| Track::new(clock, Presence::Waiting { share, fade });
-        self.tracks.extend(clocks.iter().map(waiting));
+        self.tracks.extend(cues.iter().map(|&Cue { clock, share, keeps_phase }| {
+            Track::new(clock, Presence::Waiting { share, fade, keeps_phase })
+        }));
         self.normalise_newest();
         // If it has to wait, then not for longer than its own fade.
         self.fading = self.fading.min(fade);
-        self.admit(character, None);
+        self.admit(character, None, former.map_or(0.0, |clock| clock.phase()));
+    }
+
+    /// The clock that counts for most, or the newest of those.
+    fn heaviest(&self) -> Option<Clock> {
+        let heaviest = self.weighted(1.0).max_by(|(_, a), (_, b)| a.total_cmp(b));
+        heaviest.map(|(track, _)| track.clock)
     }
 
     /// The clocks of the newest request, and their shares.
@@ -130,8 +148,8 @@ impl Mixer {
     }
 
     /// Starts the request that is waiting, if there is one and it has room. That is `during` a
-    /// step, so many seconds in, or else between two.
-    fn admit(&mut self, character: &Baked, during: Option<f64>) {
+    /// step, so many seconds in, or else between two. The layer is then at `phase`.
+    fn admit(&mut self, character: &Baked, during: Option<f64>, phase: f64) {
         let Some(Presence::Waiting { fade, .. }) = self.tracks.last().map(|it| it.presence) else {
             return;
         };
@@ -151,7 +169,10 @@ impl Mixer {
         }
         for track in &mut self.tracks {
             match track.presence {
-                Presence::Waiting { share, .. } => {
+                Presence::Waiting { share, keeps_phase, .. } => {
+                    if keeps_phase {
+                        track.clock.skip(phase);
+                    }
                     track.presence = Presence::Current { share };
                     track.began = during.unwrap_or(0.0);
                 }
@@ -177,7 +198,8 @@ impl Mixer {
             track.began = 0.0;
         }
         if let Some(end) = self.fade(0.0, seconds) {
-            self.admit(repertoire.character, Some(end));
+            let phase = self.heaviest().map_or(0.0, |clock| clock.after(repertoire, end).phase());
+            self.admit(repertoire.character, Some(end), phase);
             self.fade(end, seconds - end);
         }
 

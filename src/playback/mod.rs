@@ -10,6 +10,7 @@ mod layer;
 mod mixer;
 mod overrides;
 mod play;
+mod saved;
 mod span;
 mod tap;
 mod travel;
@@ -18,13 +19,15 @@ pub(crate) use clock::Clock;
 pub(crate) use deck::{Deck, Packed};
 pub(crate) use duet::Duet;
 pub use events::EventKind;
+pub(crate) use events::Occurrence;
 pub use gait::Gait;
 pub(crate) use gait::{Sag, Stride};
 pub use layer::{Layer, Mask};
-pub(crate) use layer::{MaskWeights, Overlay};
-pub(crate) use mixer::Mixer;
+pub(crate) use layer::{LayerKind, Overlay};
+pub(crate) use mixer::{Cue, Mixer};
 pub use overrides::Override;
 pub use play::Play;
+pub use span::LoopMode;
 pub(crate) use tap::{MOST_TAPS, Mix, Tap};
 
 use crate::Result;
@@ -40,7 +43,7 @@ pub(crate) struct Repertoire<'a> {
 }
 
 /// Less time than this is only the rounding of a sum of steps.
-const INSTANT: f64 = 1e-9;
+pub(crate) const INSTANT: f64 = 1e-9;
 
 // These two are far above real use, and keep every product of them finite.
 const MOST_SECONDS: f64 = 1e12;

@@ -4,6 +4,7 @@ use super::check_weight;
 use crate::character::{Baked, Slack};
 use crate::error::ensure;
 use crate::math::Trs;
+use crate::wire::crowd as record;
 use crate::{Result, Transform};
 
 /// A change to one bone's local pose, made after all layers and before the hierarchy is resolved,
@@ -45,6 +46,28 @@ impl Override {
         Self { weight, ..self }
     }
 
+    /// Its pose or its offset. One that is only a [`rotation`](Self::rotation) has just that.
+    #[inline]
+    pub fn get_transform(&self) -> Transform {
+        self.transform
+    }
+
+    /// Its [`weight`](Self::weight).
+    pub fn get_weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// Whether it is an [`offset`](Self::offset), which adds to the pose as an additive layer does.
+    #[inline]
+    pub fn is_offset(&self) -> bool {
+        self.kind == Kind::Offset
+    }
+
+    /// Whether it replaces only the [`rotation`](Self::rotation).
+    pub fn is_rotation(&self) -> bool {
+        self.kind == Kind::Rotation
+    }
+
     #[inline(always)]
     pub(crate) fn check(&self) -> Result<()> {
         let transform = &self.transform;
@@ -72,15 +95,29 @@ impl Override {
         (0.25..4.0).contains(&squared_length)
     }
 
-    #[inline]
-    pub(crate) fn transform(&self) -> &Transform {
-        &self.transform
+    pub(crate) fn to_record(self, bone: u32) -> record::Override {
+        let kind = match self.kind {
+            Kind::Pose => record::OverrideKind::Pose,
+            Kind::Rotation => record::OverrideKind::Rotation,
+            Kind::Offset => record::OverrideKind::Offset,
+        };
+        record::Override {
+            bone,
+            kind,
+            transform: bytemuck::cast(self.transform),
+            weight: self.weight,
+        }
     }
 
-    /// Whether it adds to the pose, as an additive layer does, or takes its place.
-    #[inline]
-    pub(crate) fn is_additive(&self) -> bool {
-        self.kind == Kind::Offset
+    pub(crate) fn from_record(record: &record::Override) -> Result<Self> {
+        let kind = match record.kind {
+            record::OverrideKind::Pose => Kind::Pose,
+            record::OverrideKind::Rotation => Kind::Rotation,
+            record::OverrideKind::Offset => Kind::Offset,
+        };
+        let change =
+            Self { kind, transform: bytemuck::cast(record.transform), weight: record.weight };
+        change.check().map(|()| change.ready())
     }
 
     /// Its strength in the translation, the rotation and the scale.

@@ -1,9 +1,12 @@
 //! A request to play something.
 
-use super::clip_clock::ClipClock;
+use super::clip_clock::{ClipClock, Exit};
 use super::gait::GaitClock;
-use super::span::Mode;
-use super::{Clock, Gait, check_pace, check_speed, check_time};
+use super::span::LoopMode;
+use super::{
+    Clock, Cue, Gait, INSTANT, LayerKind, Repertoire, check_duration, check_pace, check_speed,
+    check_time,
+};
 use crate::character::Baked;
 use crate::error::ensure;
 use crate::store::Table;
@@ -23,9 +26,11 @@ use crate::{ClipId, Result};
 #[must_use]
 pub struct Play<'a> {
     source: Source<'a>,
-    mode: Mode,
+    mode: LoopMode,
     speed: f64,
     start: Option<f64>,
+    fade_out: Option<f64>,
+    keeps_phase: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,22 +42,26 @@ enum Source<'a> {
 impl<'a> Play<'a> {
     /// Plays `clip` once from its start, and holds its last pose.
     pub fn new(clip: ClipId) -> Self {
-        Self { source: Source::Clip(clip), mode: Mode::Once, speed: 1.0, start: None }
+        Self::of(Source::Clip(clip), LoopMode::Once)
     }
 
     /// Loops `gait` at `pace`: the speed over the ground, in the armature's units a second.
     pub fn gait(gait: &'a Gait, pace: f64) -> Self {
-        Self { source: Source::Gait(gait, pace), mode: Mode::Loop, speed: 1.0, start: None }
+        Self::of(Source::Gait(gait, pace), LoopMode::Loop)
+    }
+
+    fn of(source: Source<'a>, mode: LoopMode) -> Self {
+        Self { source, mode, speed: 1.0, start: None, fade_out: None, keeps_phase: false }
     }
 
     /// Repeats for ever.
     pub fn looping(self) -> Self {
-        Self { mode: Mode::Loop, ..self }
+        Self { mode: LoopMode::Loop, ..self }
     }
 
     /// Goes there and back for ever. A gait cannot.
     pub fn ping_pong(self) -> Self {
-        Self { mode: Mode::PingPong, ..self }
+        Self { mode: LoopMode::PingPong, ..self }
     }
 
     /// Sets the rate of playback. At a negative one, a clip played once starts from its end.
@@ -65,47 +74,116 @@ impl<'a> Play<'a> {
         Self { start: Some(time), ..self }
     }
 
+    /// Starts at the phase that the layer's heaviest clip or gait has then, so that a walker keeps
+    /// its step. A time given to [`start_at`](Self::start_at) is added to that.
+    pub fn in_phase(self) -> Self {
+        Self { keeps_phase: true, ..self }
+    }
+
+    /// Fades out by itself over the last so many seconds of the clip, and leaves the pose beneath.
+    /// It must play once, on a layer above the base.
+    pub fn fade_out(self, seconds: f64) -> Self {
+        Self { fade_out: Some(seconds), ..self }
+    }
+
+    /// Its clip, unless it is a gait.
+    pub fn get_clip(&self) -> Option<ClipId> {
+        if let Source::Clip(clip) = self.source { Some(clip) } else { None }
+    }
+
+    /// Its gait and pace, unless it is a clip.
+    pub fn get_gait(&self) -> Option<(&'a Gait, f64)> {
+        if let Source::Gait(gait, pace) = self.source { Some((gait, pace)) } else { None }
+    }
+
+    /// What it does at its end.
+    pub fn get_loop_mode(&self) -> LoopMode {
+        self.mode
+    }
+
+    /// Its [`speed`](Self::speed).
+    pub fn get_speed(&self) -> f64 {
+        self.speed
+    }
+
+    /// What it was told to [`start_at`](Self::start_at).
+    pub fn get_start(&self) -> Option<f64> {
+        self.start
+    }
+
+    /// Its [`fade_out`](Self::fade_out).
+    pub fn get_fade_out(&self) -> Option<f64> {
+        self.fade_out
+    }
+
+    /// Whether it starts [`in_phase`](Self::in_phase).
+    pub fn is_in_phase(&self) -> bool {
+        self.keeps_phase
+    }
+
     /// How many clips it samples at once.
     pub(crate) fn clips(&self) -> usize {
         if matches!(self.source, Source::Gait(..)) { 2 } else { 1 }
     }
 
     /// Whether the request suits the character and the kind of layer.
-    pub(crate) fn check(&self, character: &Baked, additive_layer: bool) -> Result<()> {
+    pub(crate) fn check(&self, character: &Baked, layer: LayerKind) -> Result<()> {
         check_speed(self.speed)?;
         let clip = match self.source {
             Source::Clip(id) => id.within(character)? as u32,
             Source::Gait(gait, pace) => {
                 character.check_owns(gait.character(), "gait")?;
                 check_pace(pace)?;
-                ensure!(self.mode == Mode::Loop, InvalidArgument, "a gait cannot ping-pong");
+                ensure!(self.mode == LoopMode::Loop, InvalidArgument, "a gait cannot ping-pong");
                 gait.heavier_clip(pace)
             }
         };
-        let (name, additive) = (&character.clip(clip).name, character.clip(clip).additive);
-        let (is, layer) = if additive { ("is", "is not") } else { ("is not", "is") };
-        ensure!(
-            additive == additive_layer,
-            InvalidArgument,
-            "clip \"{name}\" {is} additive, but the layer {layer}"
-        );
+        if let Some(seconds) = self.fade_out {
+            check_duration("time to fade out", seconds)?;
+            ensure!(
+                self.mode == LoopMode::Once,
+                InvalidArgument,
+                "only a clip that plays once can fade out at its end; use `stop`"
+            );
+        }
+        layer.check(character, clip, self.fade_out.is_some())?;
         check_time("start time", self.start.unwrap_or(0.0))
     }
 
-    /// The clock for a request that has been checked. A gait joins `gaits` if it is new.
-    pub(crate) fn clock(&self, character: &Baked, gaits: &mut Table<Gait>) -> Clock {
+    /// The cue for a request that has been checked. A gait joins `gaits` if it is new.
+    pub(crate) fn cue(&self, share: f64, character: &Baked, gaits: &mut Table<Gait>) -> Cue {
+        let is_backwards = self.mode == LoopMode::Once && self.speed < 0.0;
         let (mut clock, length) = match self.source {
             Source::Clip(ClipId { index, .. }) => {
                 let clock = ClipClock::new(character, index, self.mode, self.speed);
-                (Clock::Clip(clock), character.clip(index).duration)
+                let sign = if is_backwards { -1.0 } else { 1.0 };
+                let exit = self.fade_out.map_or(Exit::NONE, |it| Exit(sign * it.max(INSTANT)));
+                (Clock::Clip(clock, exit), character.clip(index).duration)
             }
             Source::Gait(gait, pace) => {
                 let index = gaits.intern(gait.spelling(), gait);
                 (Clock::Gait(GaitClock::new(index, pace, self.speed)), 1.0)
             }
         };
-        let from_end = self.mode == Mode::Once && self.speed < 0.0;
+        let from_end = is_backwards && !self.keeps_phase;
         clock.seek(self.start.unwrap_or(if from_end { length } else { 0.0 }));
-        clock
+        Cue { clock, share, keeps_phase: self.keeps_phase }
+    }
+
+    /// The request that would start a cue as it stands, unless it is the rest pose.
+    pub(crate) fn of_cue(cue: &Cue, repertoire: Repertoire<'a>) -> Option<Self> {
+        let play = match cue.clock {
+            clock if clock.is_at_rest(repertoire.character) => return None,
+            Clock::Clip(clock, exit) => Self {
+                start: Some(clock.position),
+                fade_out: (exit != Exit::NONE).then_some(exit.0.abs()),
+                ..Self::of(Source::Clip(repertoire.character.clip_id(clock.clip)), clock.mode)
+            },
+            Clock::Gait(clock) => {
+                let [_, goal] = clock.paces();
+                Self::gait(&repertoire.gaits[clock.gait()], goal).start_at(clock.phase())
+            }
+        };
+        Some(Self { speed: cue.clock.speed(), keeps_phase: cue.keeps_phase, ..play })
     }
 }

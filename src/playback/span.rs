@@ -3,10 +3,23 @@
 use crate::character::Marker;
 use crate::math::Planar;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mode {
+/// What a clip does at its end. See [`Play::get_loop_mode`](crate::Play::get_loop_mode).
+///
+/// ```
+/// # let horse = cavalcade::load("data/horse.glb")?.bake()?;
+/// use cavalcade::{LoopMode, Play};
+///
+/// assert_eq!(Play::new(horse.clip("Walk")?).looping().get_loop_mode(), LoopMode::Loop);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LoopMode {
+    /// It stops.
     Once,
+    /// It starts again.
     Loop,
+    /// It turns back.
     PingPong,
 }
 
@@ -19,7 +32,7 @@ pub(super) struct Span {
     /// How far the clock ran, before any wrapping or clamping.
     pub travelled: f64,
     pub cycle: f64,
-    pub mode: Mode,
+    pub mode: LoopMode,
     /// It starts where the clock was set, so an event exactly there has yet to fire.
     pub fresh: bool,
 }
@@ -35,10 +48,10 @@ pub(super) struct Leg<'a> {
     pub rates: [f64; 2],
 }
 
-impl Mode {
+impl LoopMode {
     /// The position in a cycle that `position` comes to.
     #[inline(always)]
-    pub fn confine(self, position: f64, cycle: f64) -> f64 {
+    pub(super) fn confine(self, position: f64, cycle: f64) -> f64 {
         if (0.0..cycle).contains(&position) { position } else { self.bring_back(position, cycle) }
     }
 
@@ -52,9 +65,14 @@ impl Mode {
         if inside < cycle { inside } else { 0.0 }
     }
 
+    /// How many times a cycle goes through the clip.
+    pub(super) fn passes(self) -> f64 {
+        if self == Self::PingPong { 2.0 } else { 1.0 }
+    }
+
     /// The time in the clip at a position in a cycle.
     #[inline(always)]
-    pub fn time_at(self, position: f64, cycle: f64) -> f64 {
+    pub(super) fn time_at(self, position: f64, cycle: f64) -> f64 {
         if self == Self::PingPong { position.min(cycle - position) } else { position }
     }
 }
@@ -64,7 +82,7 @@ impl Span {
     #[inline]
     pub fn wraps(&self) -> f64 {
         let lost = self.from + self.travelled - self.to;
-        if lost == 0.0 || self.mode == Mode::Once || self.cycle == 0.0 {
+        if lost == 0.0 || self.mode == LoopMode::Once || self.cycle == 0.0 {
             return 0.0;
         }
         libm::round(lost / self.cycle)
@@ -78,7 +96,7 @@ impl Span {
         }
         let end = self.from + self.travelled;
         if end <= 0.0 || end >= self.cycle {
-            let holds_its_end = self.mode == Mode::Once && self.from == self.to && !self.fresh;
+            let holds_its_end = self.mode == LoopMode::Once && self.from == self.to && !self.fresh;
             return !holds_its_end;
         }
         if markers.is_empty() {
@@ -86,7 +104,7 @@ impl Span {
         }
         let (low, high) = (self.from.min(end), self.from.max(end));
         let next = markers.get(markers.partition_point(|marker| marker.position < low));
-        let homeward = self.mode == Mode::PingPong && high >= self.cycle / 2.0;
+        let homeward = self.mode == LoopMode::PingPong && high >= self.cycle / 2.0;
         homeward || next.is_some_and(|marker| marker.position <= high)
     }
 
@@ -96,7 +114,7 @@ impl Span {
         let from = path(self.mode.time_at(self.from, self.cycle));
         let to = path(self.mode.time_at(self.to, self.cycle));
         // In ping-pong, coming back undoes going there.
-        let wraps = if self.mode == Mode::PingPong { 0.0 } else { self.wraps() };
+        let wraps = if self.mode == LoopMode::PingPong { 0.0 } else { self.wraps() };
         from.until(if wraps == 0.0 { to } else { lap().repeated(wraps) * to })
     }
 }

@@ -62,7 +62,7 @@ impl Mixer {
             return seconds;
         }
         let clip_ends = self.weighted(1.0).filter_map(|(track, _)| match &track.clock {
-            Clock::Clip(clock) => clock.seconds_left(),
+            Clock::Clip(clock, _) => clock.seconds_left(),
             Clock::Gait(_) => None,
         });
         clip_ends.fold(seconds.min(self.fading), f64::min)

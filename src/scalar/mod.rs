@@ -82,6 +82,16 @@ where
         self.chain_from(bone, Chain::aligned())
     }
 
+    /// Every bone's true local pose.
+    pub fn local_pose(&self) -> Vec<Trs> {
+        let alignments = &self.repertoire.character.channels.alignments;
+        let mut pose = Vec::with_capacity(alignments.len());
+        self.each_local(0..alignments.len(), |bone, local| {
+            pose.push(alignments[bone].restore(&local.normalised(), false));
+        });
+        pose
+    }
+
     /// One bone's aligned local pose.
     fn local(&self, bone: usize) -> Trs {
         let mut found = Trs::IDENTITY;

@@ -15,4 +15,4 @@ pub(crate) use memo::Memo;
 pub(crate) use paged::Paged;
 pub(crate) use reuse::{Spare, clone_reusing_memory, grow};
 pub(crate) use sparse::Sparse;
-pub(crate) use table::{Spelling, Table};
+pub(crate) use table::{Spelling, Table, spelled};

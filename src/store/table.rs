@@ -8,6 +8,12 @@ use super::Index;
 /// Numbers that tell one item of a [`Table`] from any other.
 pub(crate) type Spelling = Arc<[u32]>;
 
+/// The numbers that a character is spelled with.
+#[inline]
+pub(crate) fn spelled(fingerprint: u64) -> [u32; 2] {
+    [fingerprint as u32, (fingerprint >> 32) as u32]
+}
+
 /// What many instances share, held once and named by index.
 pub(crate) struct Table<T> {
     entries: Vec<Option<(T, Spelling)>>,

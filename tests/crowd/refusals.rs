@@ -169,10 +169,12 @@ fn a_number_that_is_not_finite_touches_no_instance() {
 }
 
 #[test]
-fn another_bakes_handles_are_refused() {
+fn another_characters_handles_are_refused() {
     let Solo { mut crowd, it, character } = Solo::new(&figure([swing()]));
-    let (twin, other) =
-        (figure([swing()]).bake().unwrap(), crowd.spawn(&character, Affine::IDENTITY).unwrap());
+    let (twin, other) = (
+        figure([swing().with_marker("top", 0.5)]).bake().unwrap(),
+        crowd.spawn(&character, Affine::IDENTITY).unwrap(),
+    );
     let (clip, bone) = (twin.clip("swing").unwrap(), twin.bone("hand").unwrap());
     assert_refused(crowd.play(it, Play::new(clip)), WrongCharacter, "clip");
     assert_refused(

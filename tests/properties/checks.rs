@@ -160,3 +160,19 @@ pub fn viewing_ahead_equals_advancing(world: &World, seconds: f64) {
     let ahead = palettes(evaluator, &world.crowd, View::all().ahead(seconds), &everyone);
     assert_eq!(ahead, palettes(evaluator, &advanced, View::all(), &everyone));
 }
+
+/// To the bit, in their handles, events and checksums, and if asked in their poses.
+pub fn crowds_are_alike(one: &Crowd, other: &Crowd, in_poses: bool) {
+    assert!(one.instances().eq(other.instances()) && one.events().eq(other.events()));
+    assert_eq!(one.checksum(), other.checksum());
+    if in_poses {
+        let [one, other] = [one, other].map(|crowd| {
+            let mut evaluator = Evaluator::new();
+            let frame = evaluator.plan(crowd, View::all()).unwrap();
+            let mut rows = vec![[[0.0_f32; 4]; 3]; frame.output_len()];
+            frame.write_palettes(&mut rows).unwrap();
+            bytemuck::cast_slice::<_, u32>(&rows).to_vec()
+        });
+        assert!(one == other, "the palettes differ");
+    }
+}

@@ -131,7 +131,7 @@ impl Herd {
             herd.add(random)?;
         }
         for _ in 0..random.usize(1..12) {
-            herd.tick(random.f64() * 0.05)?;
+            Self::tick(&mut herd.crowd, random.f64() * 0.05)?;
         }
         Ok(herd)
     }
@@ -196,10 +196,21 @@ impl Herd {
         Ok(())
     }
 
+    pub fn goes_on_alike_when_saved(&self) -> Result<()> {
+        let character = Character::from_bytes(&self.creature.character.to_bytes())?;
+        let mut crowds =
+            [self.crowd.clone(), Crowd::from_bytes(&self.crowd.to_bytes(), &[character])?];
+        for _ in 0..3 {
+            checks::crowds_are_alike(&crowds[0], &crowds[1], true);
+            crowds.iter_mut().try_for_each(|crowd| Self::tick(crowd, 0.03))?;
+        }
+        Ok(())
+    }
+
     /// On bumps, with holes in them.
-    fn tick(&mut self, seconds: f64) -> Result<()> {
-        self.crowd.advance(seconds)?;
-        self.crowd.plant_feet(|probes| {
+    fn tick(crowd: &mut Crowd, seconds: f64) -> Result<()> {
+        crowd.advance(seconds)?;
+        crowd.plant_feet(|probes| {
             for probe in probes {
                 let [x, _, z] = probe.position();
                 if x.sin() < 0.9 {
@@ -294,7 +305,7 @@ impl Herd {
         let mut futures = Vec::new();
         for _ in 0..2 {
             self.crowd.clone_from(&world.crowd);
-            (0..5).try_for_each(|_| self.tick(0.03))?;
+            (0..5).try_for_each(|_| Self::tick(&mut self.crowd, 0.03))?;
             futures.push(palettes(&mut Evaluator::new(), &self.crowd, View::all(), &everyone));
         }
         assert_eq!(futures[0], futures[1], "a rollback replays");

@@ -14,7 +14,7 @@ mod world;
 
 use armatures::{Turns, armature, dancer, kind};
 use cavalcade::reference::{Figure, Sample};
-use cavalcade::{Affine, BakeOptions, Crowd, Evaluator, Play, Poses, View};
+use cavalcade::{Affine, BakeOptions, Character, Crowd, Evaluator, Play, Poses, View};
 use glam::{DAffine3, DVec3};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -94,6 +94,26 @@ proptest! {
     }
 
     #[test]
+    fn a_crowd_that_is_saved_and_loaded_at_any_points_has_the_same_bits(
+        kinds in vec(kind(), 1..3),
+        history in prop_oneof![history::history().boxed(), history::busy_history().boxed()],
+        saves in vec(proptest::bool::weighted(0.2), 160),
+    ) {
+        let reload = |kind: &armatures::Kind| Character::from_bytes(&kind.character.to_bytes());
+        let characters = kinds.iter().map(reload).collect::<Result<Vec<_>, _>>().unwrap();
+        let [mut kept, mut saved] = [kinds.clone(), kinds].map(World::new);
+        for (action, save) in history.iter().zip(saves) {
+            kept.act(action);
+            saved.act(action);
+            if save {
+                saved.crowd = Crowd::from_bytes(&saved.crowd.to_bytes(), &characters).unwrap();
+            }
+            checks::crowds_are_alike(&kept.crowd, &saved.crowd, save);
+        }
+        checks::crowds_are_alike(&kept.crowd, &saved.crowd, true);
+    }
+
+    #[test]
     fn busy_playback_matches_the_naive_model(
         kind in prop_oneof![1 => kind(), 2 => dancer()],
         history in history::busy_history(),
@@ -147,6 +167,7 @@ proptest! {
     #[test]
     fn feet_gazes_and_pins_match_the_reference(seed in any::<u64>(), ahead in -0.2..0.6) {
         let herd = goals::Herd::new(seed).unwrap();
+        herd.goes_on_alike_when_saved().unwrap();
         herd.poses_match().unwrap();
         herd.bits_and_bounds_hold(ahead).unwrap();
     }

@@ -70,7 +70,8 @@ pub fn run(options: &Options) -> Result<()> {
     let mut scene = Scene::open(input, options.armature.as_deref(), &options.load, Looks::Bones)?;
     if input.is_some_and(|input| !scene::is_scene(input)) {
         let figure = &mut scene.figures[0];
-        (figure.clips, figure.count) = (figure.model.character.clip_ids().collect(), ASSET_COUNT);
+        figure.clips = figure.model.clips().collect();
+        figure.count = ASSET_COUNT;
     }
     scene.choose_clips(&options.clip)?;
     options.count.into_iter().for_each(|count| scene.set_count(count));

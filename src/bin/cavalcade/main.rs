@@ -1,5 +1,6 @@
 //! The `cavalcade` command. It uses only the library's public API.
 
+mod bake;
 mod bench;
 mod info;
 mod memory;
@@ -13,9 +14,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Inspect, pose, time and draw skeletal characters and crowds of them.
+/// Inspect, pose, time, draw and bake skeletal characters and crowds of them.
 ///
-/// INPUT is a glTF, FBX, BVH, OGRE or Cocos file, told by its content, or a scene (.toml).
+/// INPUT is a glTF, FBX, BVH, OGRE or Cocos file or a baked character, told by its content, or a scene (.toml).
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
@@ -33,6 +34,8 @@ enum Command {
     Bench(bench::Options),
     /// Draw an asset or a scene to a PNG or an animated GIF, with no GPU
     Render(render::Options),
+    /// Write a baked character, which loads at once and needs no importer
+    Bake(bake::Options),
 }
 
 fn main() -> ExitCode {
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
         Command::Pose(options) => pose::run(&options),
         Command::Bench(options) => bench::run(&options),
         Command::Render(options) => render::run(&options),
+        Command::Bake(options) => bake::run(&options),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {

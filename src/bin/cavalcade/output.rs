@@ -7,7 +7,8 @@ use anyhow::Result;
 use unicode_width::UnicodeWidthStr;
 
 /// The library's messages name its own settings. These are the command's words for them.
-const SETTINGS: [(&str, &str); 15] = [
+const SETTINGS: [(&str, &str); 16] = [
+    ("`Character::from_bytes` loads it", "give the file that it was baked from"),
     ("`Loader::with_bvh_positions`", "--bvh-positions add"),
     ("`Loader::with_outside_files`", "--outside-files"),
     ("`Limits::with_file_bytes`", "--no-limits"),

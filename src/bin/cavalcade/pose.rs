@@ -79,18 +79,27 @@ pub fn run(options: &Options) -> Result<()> {
     scene.warn_of_faulty_loops();
     let Cast { crowd: start, actors, grounding, .. } = Cast::one(&scene.figures[0], scene.ground)?;
 
-    let part = |&Actor { armature, .. }| Part {
-        name: armature.name(),
-        bones: armature.bones().iter().map(|bone| bone.name()).collect(),
-        parents: info::parents(armature),
+    let part = |&Actor { character, .. }| Part {
+        name: character.name(),
+        bones: character.bones().iter().map(|bone| bone.name()).collect(),
+        parents: info::parents(character.bones()),
         poses: Vec::new(),
     };
     let mut parts: Vec<_> = actors.iter().map(part).collect();
+    let has_curves = actors.iter().all(|actor| actor.armature.is_some());
+    if options.reference && !has_curves {
+        let warning =
+            "a baked character has no curves, so --reference reads its frames in scalar code";
+        output::report("warning", warning);
+    }
     for &time in &options.time {
         let mut crowd = start.clone();
         advance(&mut crowd, &grounding, time, options.step)?;
-        let poses =
-            if options.reference { reference(&crowd, &actors)? } else { simd(&crowd, &actors)? };
+        let poses = match (options.reference, has_curves) {
+            (true, true) => reference(&crowd, &actors)?,
+            (true, false) => queried(&crowd, &actors)?,
+            (false, _) => simd(&crowd, &actors)?,
+        };
         if !poses.iter().flatten().flatten().all(|x| x.is_finite()) {
             bail!("the pose at {time} s overflows; the scales or translations are too large");
         }
@@ -120,8 +129,26 @@ fn advance(crowd: &mut Crowd, grounding: &Grounding, time: f64, step: Option<f64
 fn simd(crowd: &Crowd, actors: &[Actor<'_>]) -> Result<Vec<Pose>> {
     let mut poses = Poses::new();
     Evaluator::new().plan(crowd, View::all())?.write_poses(&mut poses);
-    let widen = |bone| <[f32; 12]>::from(bone).map(f64::from);
     actors.iter().map(|actor| Ok(poses.bones(actor.instance)?.map(widen).collect())).collect()
+}
+
+fn queried(crowd: &Crowd, actors: &[Actor<'_>]) -> Result<Vec<Pose>> {
+    let pose = |actor: &Actor<'_>| {
+        actor
+            .character
+            .bone_ids()
+            .map(|bone| Ok(widen(crowd.bone(actor.instance, bone)?)))
+            .collect()
+    };
+    actors.iter().map(pose).collect()
+}
+
+fn widen(bone: Affine) -> [f64; 12] {
+    <[f32; 12]>::from(bone).map(f64::from)
+}
+
+fn curves_of<'a>(actor: &Actor<'a>) -> Result<&'a Armature> {
+    actor.armature.context("a baked character has no curves")
 }
 
 fn reference(crowd: &Crowd, actors: &[Actor<'_>]) -> Result<Vec<Pose>> {
@@ -137,7 +164,7 @@ fn figure<'a>(
 ) -> Result<Figure<'a>> {
     let playing = crowd.playing(actor.instance)?;
     let samples = playing.map(|it| Sample::new(Some(it.clip().index()), it.time(), it.weight()));
-    let mut whole = Figure::new(actor.armature, placement)
+    let mut whole = Figure::new(curves_of(actor)?, placement)
         .with_mix(samples)
         .with_goals(crowd.goals(actor.instance)?);
     for rider in actors {
@@ -164,7 +191,7 @@ fn righting(host: &Actor<'_>, bone: usize, seat: Seat) -> Result<Affine> {
     let point = Armature::new("point", [Bone::new("point")])?;
     let rider = Figure::new(&point, Affine::IDENTITY);
     let at_rest =
-        Figure::new(host.armature, Affine::IDENTITY).with_rider(bone, seat.inherit_scale, rider);
+        Figure::new(curves_of(host)?, Affine::IDENTITY).with_rider(bone, seat.inherit_scale, rider);
     let mut axes = at_rest.pose()?[1][0].map(|x| x as f32);
     axes[9..].fill(0.0);
     Affine::from(axes).inverse().context("the mount bone is scaled to nothing")

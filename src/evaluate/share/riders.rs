@@ -17,7 +17,7 @@ const DEEP: usize = 3;
 #[derive(Debug, Default)]
 pub(super) struct Riders {
     /// The seats of shared poses in model space, by character.
-    seats: FxHashMap<(u32, RoundedMix, Seat), Affine3A>,
+    seats: FxHashMap<(u64, RoundedMix, Seat), Affine3A>,
     deep: FxHashMap<Index, Affine3A>,
     /// Those who have yet to be placed, each riding the next.
     chain: Vec<Index>,
@@ -60,7 +60,7 @@ impl Riders {
     #[inline(always)]
     fn seat(&mut self, host: Index, seat: Seat, level: usize, gatherer: Gatherer<'_>) -> Affine3A {
         let mix = gatherer.rounded_mix(host, level);
-        let key = (gatherer.crowd().baked(host).serial, mix, seat);
+        let key = (gatherer.crowd().baked(host).fingerprint, mix, seat);
         if let Some(&known) = self.seats.get(&key) {
             return known;
         }

@@ -3,7 +3,7 @@
 use super::{Band, Gait, Guess, Member, Stride};
 use crate::character::Baked;
 use crate::math::Planar;
-use crate::playback::span::{Leg, Mode, Span, share_of_time};
+use crate::playback::span::{Leg, LoopMode, Span, share_of_time};
 use crate::playback::{Tap, travel};
 use crate::store::Index;
 
@@ -11,31 +11,31 @@ use crate::store::Index;
 /// that step again, when they are asked for.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GaitClock {
-    now: Moment,
-    before: Moment,
+    pub(super) now: Moment,
+    pub(super) before: Moment,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Moment {
-    phase: f64,
-    speed: f64,
-    pace: Pace,
+pub(super) struct Moment {
+    pub(super) phase: f64,
+    pub(super) speed: f64,
+    pub(super) pace: Pace,
     /// In the crowd's table.
-    gait: Index,
+    pub(super) gait: Index,
     /// The member whose markers fire.
-    firing: u16,
+    pub(super) firing: u16,
     /// It has not moved since it was set.
-    fresh: bool,
-    guess: Guess,
+    pub(super) fresh: bool,
+    pub(super) guess: Guess,
 }
 
 /// A pace on its way in a straight line to the one asked for.
 #[derive(Clone, Copy, Debug)]
-struct Pace {
-    now: f64,
-    goal: f64,
+pub(super) struct Pace {
+    pub(super) now: f64,
+    pub(super) goal: f64,
     /// The seconds until it is there.
-    remaining: f64,
+    pub(super) remaining: f64,
 }
 
 impl GaitClock {
@@ -60,9 +60,18 @@ impl GaitClock {
 
     /// Jumps, and crosses nothing on the way.
     pub(in crate::playback) fn seek(&mut self, phase: f64) {
-        self.now.phase = Mode::Loop.confine(phase, 1.0);
+        self.now.phase = LoopMode::Loop.confine(phase, 1.0);
         self.now.fresh = true;
         self.before.speed = 0.0;
+    }
+
+    pub(in crate::playback) fn phase(&self) -> f64 {
+        self.now.phase
+    }
+
+    /// Its pace now, and the one that it is on its way to.
+    pub(in crate::playback) fn paces(&self) -> [f64; 2] {
+        [self.now.pace.now, self.now.pace.goal]
     }
 
     pub(in crate::playback) fn speed(&self) -> f64 {
@@ -176,9 +185,9 @@ impl Moment {
     #[inline(always)]
     fn travel(&mut self, travelled: f64) -> Span {
         let (from, fresh) = (self.phase, self.fresh);
-        self.phase = Mode::Loop.confine(from + travelled, 1.0);
+        self.phase = LoopMode::Loop.confine(from + travelled, 1.0);
         self.fresh &= travelled == 0.0;
-        Span { from, to: self.phase, travelled, cycle: 1.0, mode: Mode::Loop, fresh }
+        Span { from, to: self.phase, travelled, cycle: 1.0, mode: LoopMode::Loop, fresh }
     }
 
     /// Runs for `seconds`, or only until the ramp ends, the band changes or another clip is to fire.

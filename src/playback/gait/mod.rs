@@ -3,6 +3,7 @@
 mod band;
 mod clock;
 mod handover;
+mod saved;
 
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use crate::armature::Motion;
 use crate::character::{Baked, Envelope, Marker};
 use crate::error::ensure;
 use crate::solve::MOST_LEGS;
-use crate::store::{Memo, Spelling};
+use crate::store::{Memo, Spelling, spelled};
 use crate::{Character, ClipId, Result};
 
 /// A clock names a member in 16 bits.
@@ -51,7 +52,8 @@ pub struct Gait(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
-    /// The character's serial, then each member's clip.
+    character: u64,
+    /// That, and then each member's clip.
     spelling: Spelling,
     /// Slowest first.
     members: Box<[Member]>,
@@ -147,7 +149,8 @@ impl Gait {
         }
         let clips = members.iter().map(|member| member.clip);
         Ok(Self(Arc::new(Shared {
-            spelling: [character.serial].into_iter().chain(clips).collect(),
+            character: character.fingerprint,
+            spelling: spelled(character.fingerprint).into_iter().chain(clips).collect(),
             bands: Band::all(&members),
             handovers: Handovers::new(members.iter().map(|member| &*member.markers)),
             members,
@@ -166,6 +169,11 @@ impl Gait {
         self.band_from(pace, Guess::default()).rate(pace).recip()
     }
 
+    /// Its clips, slowest first.
+    pub fn clip_ids(&self) -> impl ExactSizeIterator<Item = ClipId> {
+        self.clips().iter().map(|&index| ClipId { character: self.0.character, index })
+    }
+
     pub(crate) fn envelope(&self) -> &Memo<Envelope> {
         &self.0.envelope
     }
@@ -174,12 +182,12 @@ impl Gait {
         &self.0.spelling
     }
 
-    pub(super) fn character(&self) -> u32 {
-        self.0.spelling[0]
+    pub(super) fn character(&self) -> u64 {
+        self.0.character
     }
 
     pub(super) fn clips(&self) -> &[u32] {
-        &self.0.spelling[1..]
+        &self.0.spelling[2..]
     }
 
     pub(super) fn heavier_clip(&self, pace: f64) -> u32 {

@@ -1,5 +1,6 @@
 //! `cavalcade info`
 
+mod baked;
 mod reports;
 
 use std::collections::BTreeMap;
@@ -7,7 +8,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cavalcade::{Armature, Clip, ClipTravel};
+use cavalcade::{Armature, Bone, Clip, ClipTravel};
 use reports::{Loop, Retargeted};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -27,7 +28,16 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    if scene::is_scene(&options.input) { scene(options) } else { asset(options) }
+    if scene::is_scene(&options.input) {
+        return scene(options);
+    }
+    // Asking for more clips of a baked character is refused as it is by any other command.
+    let is_plain = options.load.clips_from.is_empty() && options.load.retarget.is_empty();
+    match Source::File(options.input.clone()).baked()? {
+        Some(character) if is_plain => baked::print(&character, options.json),
+        Some(_) => scene(options),
+        None => asset(options),
+    }
 }
 
 fn asset(options: &Options) -> Result<()> {
@@ -87,7 +97,7 @@ fn armature_json(armature: &Armature) -> Value {
         "name": armature.name(),
         "humanoid": armature.is_humanoid(),
         "bones": Vec::from_iter(bones.iter().map(|bone| bone.name())),
-        "parents": parents(armature),
+        "parents": parents(bones),
         "clips": Vec::from_iter(clips),
         "skins": Vec::from_iter(skins),
         "nested": Vec::from_iter(nested),
@@ -106,13 +116,12 @@ fn travels(armature: &Armature) -> Vec<Option<ClipTravel>> {
 }
 
 /// Each bone's parent, or -1 for a root.
-pub fn parents(armature: &Armature) -> Vec<i64> {
-    armature.bones().iter().map(|bone| bone.parent().map_or(-1, |parent| parent as i64)).collect()
+pub fn parents(bones: &[Bone]) -> Vec<i64> {
+    bones.iter().map(|bone| bone.parent().map_or(-1, |parent| parent as i64)).collect()
 }
 
-fn write_armature(out: &mut dyn Write, format: &str, armature: &Armature) -> io::Result<()> {
-    let (bones, clips, skins) = (armature.bones(), armature.clips(), armature.skins());
-    writeln!(out, "{} ({format})\nbones: {}", plain(armature.name()), bones.len())?;
+fn write_skeleton(out: &mut dyn Write, name: &str, format: &str, bones: &[Bone]) -> io::Result<()> {
+    writeln!(out, "{} ({format})\nbones: {}", plain(name), bones.len())?;
     let mut children = vec![Vec::new(); bones.len() + 1];
     for (index, bone) in bones.iter().enumerate().rev() {
         children[bone.parent().unwrap_or(bones.len())].push(index);
@@ -122,7 +131,12 @@ fn write_armature(out: &mut dyn Write, format: &str, armature: &Armature) -> io:
         writeln!(out, "{}{}", "  ".repeat(depth.min(40)), plain(bones[bone].name()))?;
         pending.extend(children[bone].iter().map(|&child| (child, depth + 1)));
     }
+    Ok(())
+}
 
+fn write_armature(out: &mut dyn Write, format: &str, armature: &Armature) -> io::Result<()> {
+    let (bones, clips, skins) = (armature.bones(), armature.clips(), armature.skins());
+    write_skeleton(out, armature.name(), format, bones)?;
     writeln!(out, "humanoid: {}", if armature.is_humanoid() { "yes" } else { "no" })?;
     writeln!(out, "clips: {}", clips.len())?;
     output::table(
@@ -177,14 +191,14 @@ struct FigureSummary<'a> {
 
 impl<'a> FigureSummary<'a> {
     fn new(figure: &'a Figure, count: usize, bone: Option<&'a str>) -> Self {
-        let armature = &figure.model.armature;
+        let character = &figure.model.character;
         let mounts = figure.mounts.iter().map(|mount| {
-            Self::new(&mount.figure, count, Some(armature.bones()[mount.bone.index()].name()))
+            Self::new(&mount.figure, count, Some(character.bones()[mount.bone.index()].name()))
         });
-        let clip = figure.clips.first().map(|clip| armature.clips()[clip.index()].name());
+        let clip = figure.clips.first().and_then(|&clip| character.clip_name(clip).ok());
         Self {
-            armature: armature.name(),
-            bones: armature.bones().len(),
+            armature: character.name(),
+            bones: character.bones().len(),
             clip,
             count,
             bone,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use cavalcade::draw::{Film, Stage};
-use cavalcade::{Axis, Crowd, Evaluator, Format, Instance, View};
+use cavalcade::{Axis, Crowd, Evaluator, Instance, View};
 use glam::UVec2;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 
@@ -86,7 +86,7 @@ pub fn run(options: &Options) -> Result<()> {
 fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Result<()> {
     let first = &scene.figures[0];
     let frames = options.frames(scene, &film)?;
-    let bones = cast.actors.iter().map(|actor| actor.armature.bones().len()).sum::<usize>();
+    let bones = cast.actors.iter().map(|actor| actor.character.bones().len()).sum::<usize>();
     ensure!(bones <= MOST_BONES, "cannot draw {bones} bones; the limit is {MOST_BONES}");
     let shown = cast.actors.iter().filter(|actor| !actor.model.is_hidden);
     let shown = Vec::from_iter(shown.map(|actor| actor.instance));
@@ -118,7 +118,7 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
 /// The camera's azimuth and elevation in degrees, unless they are given.
 fn usual_angles(scene: &Scene) -> [f32; 2] {
     match scene.ground.map(|ground| ground.at(100.0).0) {
-        _ if scene.figures[0].model.format == Format::Cocos => [0.0, 0.0],
+        _ if scene.figures[0].model.is_flat => [0.0, 0.0],
         // From in front, the camera would be inside the hill.
         Some(height) if height > 0.0 => [100.0, 16.0],
         _ => [55.0, 16.0],

@@ -1,9 +1,9 @@
 //! Spawning a scene's figures into a crowd.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use cavalcade::draw::Profile;
 use cavalcade::{
-    Affine, Armature, Axis, ClipId, Crowd, Evaluator, Format, Instance, Mount, Play, Poses, View,
+    Affine, Armature, Axis, Character, ClipId, Crowd, Evaluator, Instance, Mount, Play, Poses, View,
 };
 use fastrand::Rng;
 use glam::Vec3;
@@ -26,7 +26,9 @@ pub struct Actor<'a> {
     pub instance: Instance,
     pub model: &'a Model,
     /// The model's, or one that is nested in it.
-    pub armature: &'a Armature,
+    pub character: &'a Character,
+    /// That which the character was baked from, if it is known.
+    pub armature: Option<&'a Armature>,
     pub mount: Option<Seat>,
 }
 
@@ -114,7 +116,8 @@ impl<'a> Cast<'a> {
     fn spawn(&mut self, figure: &'a Figure, placement: Affine, copy: usize) -> Result<usize> {
         let (model, place) = (&*figure.model, self.actors.len());
         let instance = self.crowd.spawn(&model.character, placement)?;
-        self.enlist(Actor { instance, model, armature: &model.armature, mount: None })?;
+        let (character, armature) = (&model.character, model.armature.as_ref());
+        self.enlist(Actor { instance, model, character, armature, mount: None })?;
         self.crowd.set_follows_root_motion(instance, figure.follows_root_motion)?;
         figure.goals.give(&mut self.crowd, instance)?;
         if let Some((gait, pace)) = &figure.gait {
@@ -154,20 +157,16 @@ impl<'a> Cast<'a> {
 
     /// Lists a new instance, and the nested armatures that were spawned with it.
     fn enlist(&mut self, actor: Actor<'a>) -> Result<()> {
-        let Actor { instance, model, armature, .. } = actor;
+        let Actor { instance, model, character, armature, .. } = actor;
         self.actors.push(actor);
-        let riders: Vec<_> = self.crowd.riders(instance)?.collect();
-        for instance in riders {
-            let name = self.crowd.character(instance)?.name();
-            let mut nested = armature.nested().iter().map(|nested| nested.armature());
-            let armature =
-                nested.find(|it| it.name() == name).context("a nested armature is missing")?;
-            self.enlist(Actor {
-                instance,
-                model,
-                armature,
-                mount: Some(Seat { offset: Affine::IDENTITY, inherit_scale: true, upright: false }),
-            })?;
+        let mut nested = Vec::from_iter(character.nested().enumerate());
+        // That is the order of the riders.
+        nested.sort_by_key(|&(_, (bone, _))| bone);
+        let riders = Vec::from_iter(self.crowd.riders(instance)?);
+        for (instance, (place, (_, character))) in riders.into_iter().zip(nested) {
+            let armature = armature.map(|it| it.nested()[place].armature());
+            let seat = Seat { offset: Affine::IDENTITY, inherit_scale: true, upright: false };
+            self.enlist(Actor { instance, model, character, armature, mount: Some(seat) })?;
         }
         Ok(())
     }
@@ -191,7 +190,7 @@ impl Ranks {
             }
         }
         let (across, back) = match figure.up {
-            _ if figure.model.format == Format::Cocos => (Vec3::X, Vec3::Y),
+            _ if figure.model.is_flat => (Vec3::X, Vec3::Y),
             Axis::X => (Vec3::Y, Vec3::NEG_Z),
             Axis::Z => (Vec3::X, Vec3::Y),
             _ => (Vec3::X, Vec3::NEG_Z),

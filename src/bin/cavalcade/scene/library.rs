@@ -53,6 +53,8 @@ enum Positions {
 pub enum Looks {
     Bones,
     Meshes,
+    /// With whatever meshes they have, which may be none.
+    AsMade,
 }
 
 impl LoadOptions {
@@ -93,11 +95,12 @@ impl Library {
         if !self.assets.contains_key(&key) {
             let asset = match self.load(source, looks) {
                 Err(error)
-                    if looks == Looks::Meshes
+                    if looks != Looks::Bones
                         && error.kind() != ErrorKind::LimitExceeded
                         && self.load(source, Looks::Bones).is_ok() =>
                 {
-                    bail!("{error}; --bones draws the file without its meshes")
+                    let verb = if looks == Looks::Meshes { "draws" } else { "bakes" };
+                    bail!("{error}; --bones {verb} the file without its meshes")
                 }
                 asset => asset?,
             };
@@ -110,7 +113,7 @@ impl Library {
     }
 
     fn load(&self, source: &Source, looks: Looks) -> cavalcade::Result<Asset> {
-        let loader = self.loader.clone().with_meshes(looks == Looks::Meshes);
+        let loader = self.loader.clone().with_meshes(looks != Looks::Bones);
         match source {
             Source::File(path) => loader.load(path),
             Source::BuiltIn { name, bytes } => {
@@ -123,6 +126,15 @@ impl Library {
         if let Some((_, model)) = self.models.iter().find(|(made, _)| *made == recipe) {
             return Ok(model.clone());
         }
+        let model = Rc::new(match recipe.source.baked()? {
+            Some(character) => Model::baked(character, &recipe)?,
+            None => self.make(&recipe)?,
+        });
+        self.models.push((recipe, model.clone()));
+        Ok(model)
+    }
+
+    fn make(&mut self, recipe: &Recipe) -> Result<Model> {
         let asset = self.asset(&recipe.source, self.looks)?.clone();
         let (format, files_up) = (asset.format(), asset.up().unwrap_or_default());
         let mut armature = asset.into_armature(recipe.armature.as_deref())?;
@@ -148,7 +160,7 @@ impl Library {
         }
         let mut retargeted = Vec::new();
         for source in &recipe.retarget {
-            let bone_map = self.pairs_for(source, &recipe)?;
+            let bone_map = self.pairs_for(source, recipe)?;
             retargeted.push((source.clone(), self.retarget(&mut armature, source, &bone_map)?));
         }
         if !recipe.feet.is_empty() {
@@ -161,10 +173,8 @@ impl Library {
             None => Findings::default(),
         };
         let character = armature.bake()?;
-        let model =
-            Rc::new(Model { format, up, armature, character, is_hidden, retargeted, findings });
-        self.models.push((recipe, model.clone()));
-        Ok(model)
+        let (is_flat, armature) = (format == Format::Cocos, Some(armature));
+        Ok(Model { is_flat, up, armature, character, is_hidden, retargeted, findings })
     }
 
     pub fn adopt_clips(&mut self, armature: &mut Armature, source: &Source) -> Result<()> {
@@ -223,7 +233,7 @@ fn hide(armature: &mut Armature, nodes: &[String], looks: Looks) -> Result<()> {
     let with_meshes = BTreeSet::from_iter(armature.meshes().iter().map(Mesh::name));
     for node in nodes {
         armature.bone_index(node)?;
-        if looks == Looks::Meshes && !with_meshes.contains(node.as_str()) {
+        if looks != Looks::Bones && !with_meshes.contains(node.as_str()) {
             let some = Vec::from_iter(with_meshes.iter().take(MOST_NAMES_LISTED).copied());
             let hint = if some.is_empty() { "no node has" } else { "those that have include " };
             let warning = format!("node \"{node}\" has no mesh to hide; {hint}{}", some.join(", "));

@@ -123,7 +123,7 @@ impl Scene {
         let mut pending = Vec::from_iter(&self.figures);
         while let Some(figure) = pending.pop() {
             pending.extend(figure.mounts.iter().map(|mounted| &mounted.figure));
-            let Model { armature, findings, .. } = &*figure.model;
+            let Model { armature: Some(armature), findings, .. } = &*figure.model else { continue };
             for clip in figure.clips.iter().filter(|_| figure.looping) {
                 let clip = &armature.clips()[clip.index()];
                 let found = findings.faults.iter().filter(|(name, _)| name == clip.name());
@@ -150,7 +150,7 @@ impl Scene {
 impl Figure {
     fn new(model: Rc<Model>) -> Self {
         Self {
-            clips: model.character.clip_ids().take(1).collect(),
+            clips: model.clips().take(1).collect(),
             up: model.up,
             model,
             gait: None,

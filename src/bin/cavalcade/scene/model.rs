@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use cavalcade::{Armature, Axis, Character, Format, RetargetReport};
+use anyhow::{Context, Result, bail};
+use cavalcade::{Armature, Axis, Character, ClipId, RetargetReport};
 
 use super::edits::{Edits, Findings};
+
+const BAKED_MARK: [u8; 8] = *b"CAVLCHAR";
 
 const BUILT_IN: [(&str, &[u8]); 3] = [
     ("horse.glb", include_bytes!("../../../../data/horse.glb")),
@@ -30,6 +35,20 @@ impl Source {
         }
     }
 
+    /// Its character, if it is a baked one.
+    pub fn baked(&self) -> Result<Option<Character>> {
+        // A pipe can be read only once, and so is left to the importers.
+        let Self::File(path) = self else { return Ok(None) };
+        let mut mark = [0; BAKED_MARK.len()];
+        let has_mark =
+            path.is_file() && File::open(path).and_then(|mut it| it.read_exact(&mut mark)).is_ok();
+        if !has_mark || mark != BAKED_MARK {
+            return Ok(None);
+        }
+        let load = || anyhow::Ok(Character::from_bytes(&std::fs::read(path)?)?);
+        load().map(Some).with_context(|| self.to_string())
+    }
+
     /// Its file's name, without the extension.
     pub(super) fn stem(&self) -> String {
         let path = match self {
@@ -51,15 +70,52 @@ impl fmt::Display for Source {
 
 /// An armature after its edits, and its bake.
 pub struct Model {
-    pub format: Format,
+    /// It is made to be seen from one side.
+    pub is_flat: bool,
     /// As its file has it, or as it was found to be in making a loop.
     pub up: Axis,
-    pub armature: Armature,
+    /// A character that came baked has none.
+    pub armature: Option<Armature>,
     pub character: Character,
     /// The scene hides all its meshes, and does not want its bones in their place.
     pub is_hidden: bool,
     pub retargeted: Vec<(Source, RetargetReport)>,
     pub findings: Findings,
+}
+
+impl Model {
+    /// A baked character, if the recipe asks for nothing that needs its armature.
+    pub(super) fn baked(character: Character, recipe: &Recipe) -> Result<Self> {
+        let source = &recipe.source;
+        // A gait's clips can have been made loops before they were baked.
+        let edits_clips = !matches!(recipe.edits, None | Some(Edits::Gait { hips: None, .. }));
+        let asked = [
+            ("take more clips", !recipe.clips_from.is_empty() || !recipe.retarget.is_empty()),
+            ("be given other `feet`", !recipe.feet.is_empty()),
+            ("`hide` meshes", !recipe.hide.is_empty()),
+            ("have its clips edited", edits_clips),
+        ];
+        if let Some((wish, _)) = asked.into_iter().find(|&(_, is_asked)| is_asked) {
+            bail!("{source} is baked, so it cannot {wish}; ask for that when you bake it");
+        }
+        if let Some(name) = recipe.armature.as_ref().filter(|&name| name != character.name()) {
+            bail!("{source} has no armature \"{name}\"; it is a bake of \"{}\"", character.name());
+        }
+        Ok(Self {
+            is_flat: false,
+            up: recipe.up.unwrap_or(character.up_axis()),
+            armature: None,
+            character,
+            is_hidden: false,
+            retargeted: Vec::new(),
+            findings: Findings::default(),
+        })
+    }
+
+    /// The clips that can be played by themselves.
+    pub fn clips(&self) -> impl Iterator<Item = ClipId> {
+        self.character.clip_ids().filter(|&clip| self.character.clip_is_additive(clip) == Ok(false))
+    }
 }
 
 /// What makes a model: entries that agree on all of it share one.

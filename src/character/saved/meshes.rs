@@ -1,0 +1,163 @@
+//! The records of meshes. What several of them share is stored once.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::armature::{Binding, Surface};
+use crate::error::ensure;
+use crate::math::all_finite;
+use crate::wire::character::{self as record, Bytes};
+use crate::wire::check_index;
+use crate::{Mesh, Result, Texture, Wrap};
+
+/// How far from 1 a vertex's weights may sum.
+const WEIGHT_ROUNDING: f32 = 1e-3;
+
+/// The images, the surfaces and the meshes.
+pub(super) fn to_records(
+    meshes: &[Mesh],
+) -> (Vec<Bytes<'_>>, Vec<record::Surface<'_>>, Vec<record::Mesh<'_>>) {
+    let (mut images, mut surfaces) = (Distinct::default(), Distinct::default());
+    let meshes = Vec::from_iter(meshes.iter().map(|mesh| record::Mesh {
+        name: &mesh.name,
+        node: mesh.node,
+        is_visible: mesh.is_visible,
+        binding: match mesh.binding {
+            Binding::Skin(skin) => record::Binding::Skin(skin),
+            Binding::Bone(bone) => record::Binding::Bone(bone),
+        },
+        first_joint: mesh.palette_start,
+        surface: surfaces.place_of(&*mesh.surface),
+    }));
+    let surfaces = Vec::from_iter(surfaces.items.into_iter().map(|surface| record::Surface {
+        positions: (&surface.positions).into(),
+        normals: (&surface.normals).into(),
+        tex_coords: (&surface.tex_coords).into(),
+        colors: (&surface.colors).into(),
+        indices: (&surface.indices).into(),
+        influences: (&surface.influences).into(),
+        influence_ends: (&surface.influence_ends).into(),
+        base_color: surface.base_color,
+        texture: surface.texture.as_ref().map(|texture| record::Texture {
+            name: &texture.name,
+            image: images.place_of(&*texture.bytes),
+            wrap: texture.wrap.map(|wrap| match wrap {
+                Wrap::Repeat => record::Wrap::Repeat,
+                Wrap::Clamp => record::Wrap::Clamp,
+                Wrap::Mirror => record::Wrap::Mirror,
+            }),
+        }),
+    }));
+    (images.items.into_iter().map(|image| Bytes(image.into())).collect(), surfaces, meshes)
+}
+
+/// Things that are told apart by where they are, in the order in which they were first seen.
+struct Distinct<'a, T: ?Sized> {
+    items: Vec<&'a T>,
+    places: BTreeMap<*const (), usize>,
+}
+
+impl<T: ?Sized> Default for Distinct<'_, T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), places: BTreeMap::new() }
+    }
+}
+
+impl<'a, T: ?Sized> Distinct<'a, T> {
+    fn place_of(&mut self, item: &'a T) -> usize {
+        *self.places.entry(std::ptr::from_ref(item).cast()).or_insert_with(|| {
+            self.items.push(item);
+            self.items.len() - 1
+        })
+    }
+}
+
+/// It takes the character's surfaces.
+pub(super) fn from_records(character: &mut record::Character<'_>) -> Result<Vec<Mesh>> {
+    let images = Vec::from_iter(character.images.iter().map(|image| Arc::from(&*image.0)));
+    let surfaces = character.surfaces.drain(..).map(|record| {
+        let surface = surface(record, &images)?;
+        let last_joint = check(&surface)?;
+        Ok((Arc::new(surface), last_joint))
+    });
+    let surfaces: Vec<_> = surfaces.collect::<Result<_>>()?;
+
+    let meshes = character.meshes.iter().map(|mesh| {
+        let &record::Mesh { name, node, is_visible, binding, first_joint, surface } = mesh;
+        let (surface, last_joint) = &surfaces[check_index("surface", surface, surfaces.len())?];
+        let last_joint = first_joint.saturating_add(*last_joint);
+        check_index("joint", last_joint as usize, character.joints.len())?;
+        let binding = match binding {
+            record::Binding::Skin(skin) => {
+                Binding::Skin(check_index("skin", skin, character.skins.len())?)
+            }
+            record::Binding::Bone(bone) => {
+                Binding::Bone(check_index("bone", bone, character.bones.len())?)
+            }
+        };
+        let (name, surface) = (name.into(), surface.clone());
+        Ok(Mesh { name, node, is_visible, binding, palette_start: first_joint, surface })
+    });
+    meshes.collect()
+}
+
+fn surface(record: record::Surface<'_>, images: &[Arc<[u8]>]) -> Result<Surface> {
+    let texture = record.texture.map(|texture| {
+        Ok(Texture {
+            name: texture.name.into(),
+            bytes: images[check_index("image", texture.image, images.len())?].clone(),
+            wrap: texture.wrap.map(|wrap| match wrap {
+                record::Wrap::Repeat => Wrap::Repeat,
+                record::Wrap::Clamp => Wrap::Clamp,
+                record::Wrap::Mirror => Wrap::Mirror,
+            }),
+        })
+    });
+    Ok(Surface {
+        positions: record.positions.into(),
+        normals: record.normals.into(),
+        tex_coords: record.tex_coords.into(),
+        colors: record.colors.into(),
+        indices: record.indices.into(),
+        influences: record.influences.into(),
+        influence_ends: record.influence_ends.into(),
+        base_color: record.base_color,
+        texture: texture.transpose()?,
+    })
+}
+
+/// Checks all that [`Mesh`] promises, and returns the last joint that moves the surface.
+fn check(surface: &Surface) -> Result<u32> {
+    let Surface { positions, normals, tex_coords, colors, indices, influence_ends, .. } = surface;
+    let vertices = positions.len();
+    let lengths = [normals.len(), tex_coords.len(), colors.len(), influence_ends.len()];
+    ensure!(
+        lengths.iter().all(|&len| len == 0 || len == vertices),
+        Malformed,
+        "a mesh's attributes differ in length"
+    );
+    let numbers = [positions.as_flattened(), normals.as_flattened(), tex_coords.as_flattened()];
+    ensure!(
+        numbers.into_iter().chain([colors.as_flattened(), &surface.base_color]).all(all_finite),
+        Malformed,
+        "a mesh has a number that is not finite"
+    );
+    ensure!(
+        !indices.is_empty() && indices.len().is_multiple_of(3),
+        Malformed,
+        "a mesh has no whole triangles"
+    );
+    check_index("vertex", indices.iter().copied().fold(0, u32::max) as usize, vertices)?;
+
+    let is_in_order = influence_ends.iter().chain([surface.influences.len()].iter()).is_sorted();
+    let adds_up = |vertex: usize| {
+        let weights = surface.influences_of(vertex).iter().map(|&(_, weight)| weight);
+        weights.clone().all(|it| it >= 0.0) && (weights.sum::<f32>() - 1.0).abs() < WEIGHT_ROUNDING
+    };
+    ensure!(
+        is_in_order && (0..vertices).all(adds_up),
+        Malformed,
+        "a vertex's weights do not sum to 1"
+    );
+    Ok(surface.influences.iter().map(|&(joint, _)| joint).fold(0, u32::max))
+}

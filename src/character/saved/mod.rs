@@ -1,0 +1,189 @@
+//! A character to bytes and back. What is read is checked until no index in it can be out of bounds.
+
+mod clips;
+mod meshes;
+mod skeleton;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Baked, Character, Frames};
+use crate::error::{ensure, error};
+use crate::wire::{self, DEEPEST_NESTING, Reader, character as record, check_index};
+use crate::{Affine, Result};
+
+/// The most instances that spawning one loaded character may make.
+const MOST_SPAWNED: usize = 1 << 20;
+
+/// Each level of detail takes memory for each bone and joint. A file may have one of those for each
+/// of its bytes, or this many.
+const LEAST_DETAIL_ALLOWED: usize = 1 << 16;
+
+impl Character {
+    /// All of the character, with its meshes and all that is nested in it, in a format that every
+    /// later release will read.
+    ///
+    /// ```
+    /// use cavalcade::Character;
+    ///
+    /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+    /// let loaded = Character::from_bytes(&horse.to_bytes())?;
+    /// assert_eq!(loaded, horse);
+    /// assert_eq!(loaded.clip_name(horse.clip("Gallop")?)?, "Gallop");
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let all = self.innermost_first(&mut BTreeSet::new());
+        wire::CHARACTER.seal(|file| {
+            wire::put(&all.len(), file);
+            all.iter().for_each(|it| wire::put(&it.0.to_record(it.detail_levels()), file));
+        })
+    }
+
+    /// Loads what [`to_bytes`](Self::to_bytes) or `cavalcade bake` made. It poses to the same bits,
+    /// and needs no importer.
+    ///
+    /// # Errors
+    /// If the bytes are no baked character, are cut short or damaged, or are of a newer version; if
+    /// characters are nested over 512 deep, or make over 2²⁰ instances; or if there are hundreds of
+    /// levels of detail.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        wire::CHARACTER.open(bytes, |reader| {
+            let (mut family, mut last) = (Family::new(reader), None);
+            for _ in 0..reader.take::<usize>()? {
+                last = Some(family.read(reader)?);
+            }
+            last.ok_or_else(|| error!(Malformed, "it is empty"))
+        })
+    }
+
+    /// It and all that are nested in it, but for those whose fingerprints are `known`, which it adds to.
+    pub(crate) fn innermost_first(&self, known: &mut BTreeSet<u64>) -> Vec<&Self> {
+        if !known.insert(self.0.fingerprint) {
+            return Vec::new();
+        }
+        let nested = self.0.nested.iter().flat_map(|(_, nested)| nested.innermost_first(known));
+        nested.chain([self]).collect()
+    }
+}
+
+/// The characters of a file, as far as it has been read.
+struct Family {
+    members: BTreeMap<u64, Member>,
+    detail_allowed: usize,
+}
+
+struct Member {
+    character: Character,
+    depth: usize,
+    spawned: usize,
+}
+
+impl Family {
+    fn new(reader: &Reader<'_>) -> Self {
+        let detail_allowed = reader.bytes_left().max(LEAST_DETAIL_ALLOWED);
+        Self { members: BTreeMap::new(), detail_allowed }
+    }
+
+    fn read(&mut self, reader: &mut Reader<'_>) -> Result<Character> {
+        let (record, fingerprint): (record::Character<'_>, _) = reader.take_with_checksum()?;
+        let (name, levels) = (record.name, record.detail_levels);
+        ensure!(levels > 0, Malformed, "{name} has no level of detail");
+        let detail = levels.saturating_mul(record.bones.len() + record.joints.len());
+        ensure!(
+            detail <= self.detail_allowed,
+            LimitExceeded,
+            "{name} has {levels} levels of detail, which is too many for a file of its size"
+        );
+        self.detail_allowed -= detail;
+
+        let (mut nested, mut depth, mut spawned) = (Vec::new(), 0, 1_usize);
+        for &(bone, fingerprint) in &record.nested {
+            check_index("bone", bone as usize, record.bones.len())?;
+            let inner = self.members.get(&u64::from_le_bytes(fingerprint));
+            let inner = inner.ok_or_else(|| error!(Malformed, "it lacks what {name} nests"))?;
+            nested.push((bone, inner.character.clone()));
+            depth = depth.max(inner.depth + 1);
+            spawned = spawned.saturating_add(inner.spawned);
+        }
+        ensure!(
+            depth <= DEEPEST_NESTING && spawned <= MOST_SPAWNED,
+            LimitExceeded,
+            "{name} nests {spawned} characters, {depth} deep; the limits are {MOST_SPAWNED} and \
+             {DEEPEST_NESTING}"
+        );
+
+        let baked = Baked::from_record(record, fingerprint, nested).map_err(|e| e.about(name))?;
+        let character = baked.into_character(levels);
+        self.members.insert(fingerprint, Member { character: character.clone(), depth, spawned });
+        Ok(character)
+    }
+}
+
+impl Baked {
+    pub fn find_fingerprint(&self, detail_levels: usize) -> u64 {
+        wire::checksum(|hash| wire::put(&self.to_record(detail_levels), hash))
+    }
+
+    fn to_record(&self, detail_levels: usize) -> record::Character<'_> {
+        let (images, surfaces, meshes) = meshes::to_records(&self.meshes);
+        let name_of = |(bone, it): &(u32, Character)| (*bone, it.0.fingerprint.to_le_bytes());
+        record::Character {
+            name: &self.name,
+            bones: skeleton::bones_to_records(self),
+            detail_levels,
+            columns: skeleton::columns(&self.channels),
+            clips: self.clips.iter().map(|clip| clips::to_record(self, clip)).collect(),
+            marker_names: self.marker_names.iter().map(String::as_str).collect(),
+            joints: self.joints.iter().map(|&(bone, matrix)| (bone, matrix.into())).collect(),
+            skins: self.skins.iter().map(|skin| (skin.start, skin.end)).collect(),
+            images,
+            surfaces,
+            meshes,
+            bounds: skeleton::bounds_to_record(self),
+            physique: skeleton::physique_to_record(&self.physique),
+            nested: self.nested.iter().map(name_of).collect(),
+        }
+    }
+
+    fn from_record(
+        mut record: record::Character<'_>,
+        fingerprint: u64,
+        nested: Vec<(u32, Character)>,
+    ) -> Result<Self> {
+        let (bones, parents_first) = skeleton::bones_from_records(&record.bones)?;
+        let channels = skeleton::channels(&record, &parents_first)?;
+        let (mut frames, mut markers) = (Frames::new(channels.frame_chunks()), Vec::new());
+        let clips = clips::from_records(&record, &channels, &mut frames, &mut markers)?;
+
+        let joints = record.joints.iter().map(|&(bone, matrix)| {
+            ensure!(Affine::from(matrix).is_finite(), Malformed, "a joint is not finite");
+            Ok((check_index("bone", bone, bones.len())?, matrix.into()))
+        });
+        let joints: Vec<_> = joints.collect::<Result<_>>()?;
+        let is_in_palette = |&(start, end): &(usize, usize)| start <= end && end <= joints.len();
+        ensure!(record.skins.iter().all(is_in_palette), Malformed, "a skin is outside the palette");
+
+        Ok(Self {
+            fingerprint,
+            name: record.name.into(),
+            last_level: skeleton::last_levels(&record)?,
+            extent: skeleton::extent(&record, &bones)?,
+            physique: skeleton::physique_from_record(&record.physique, bones.len())?,
+            up: clips.iter().find_map(|clip| Some(clip.motion.as_ref()?.up)),
+            marker_names: record.marker_names.iter().map(|&name| name.into()).collect(),
+            skins: record.skins.iter().map(|&(start, end)| start..end).collect(),
+            mesh_margin: record.bounds.mesh_margin,
+            meshes: meshes::from_records(&mut record)?,
+            details: Arc::new([]),
+            bones,
+            parents_first,
+            channels,
+            frames,
+            clips,
+            markers,
+            joints,
+            nested,
+        })
+    }
+}

@@ -1,0 +1,196 @@
+//! The records of bones, and of all that a character knows about them.
+
+use glam::{DQuat, DVec3};
+
+use crate::armature::{Physique, lineage, parents_first};
+use crate::character::{
+    Alignment, Baked, BoneChannels, BoneExtent, Channel, Channels, Extent, Pair, Property,
+};
+use crate::error::{ensure, error};
+use crate::math::all_finite;
+use crate::wire::character::{self as record, Column, Value};
+use crate::wire::{check_index, check_numbers};
+use crate::{Bone, Result, Transform};
+
+/// How far from 1 the squared length of a unit vector or rotation may be.
+const UNIT: f64 = 1e-6;
+
+pub(super) fn bones_to_records(character: &Baked) -> Vec<record::Bone<'_>> {
+    let channels = &character.channels;
+    let bones = character.bones.iter().enumerate().map(|(index, bone)| {
+        let BoneExtent { own_shift, own_scale, scale, reach, furthest, .. } =
+            character.extent.bones[index];
+        record::Bone {
+            name: &bone.name,
+            parent: bone.parent,
+            rest: bytemuck::cast(bone.rest),
+            node: bone.node,
+            display: bone.display,
+            yields_name: bone.yields_name,
+            role: bone.role.as_deref(),
+            last_level: character.last_level[index],
+            alignment: channels.alignments[index].own.into(),
+            unkeyed: channels.of_bone[index].each().map(|(it, _)| channels.rest[it as usize]),
+            extent: [own_shift, own_scale, scale, reach, furthest],
+        }
+    });
+    bones.collect()
+}
+
+/// The bones, and their order when parents come first.
+pub(super) fn bones_from_records(records: &[record::Bone<'_>]) -> Result<(Vec<Bone>, Vec<usize>)> {
+    ensure!(!records.is_empty(), Malformed, "it has no bones");
+    let bones = records.iter().map(|record| {
+        let &record::Bone { name, parent, node, display, yields_name, role, .. } = record;
+        let rest: Transform = bytemuck::cast(record.rest);
+        let is_unit = (DQuat::from_array(record.alignment).length_squared() - 1.0).abs() < UNIT;
+        ensure!(
+            rest.is_valid() && is_unit && all_finite(record.unkeyed.as_flattened()),
+            Malformed,
+            "bone \"{name}\" has a number that is not finite, or a quaternion that is no rotation"
+        );
+        let (name, role) = (name.into(), role.map(Into::into));
+        Ok(Bone { name, parent, rest, node, display, yields_name, role })
+    });
+    let bones: Vec<_> = bones.collect::<Result<_>>()?;
+    let order = parents_first(&bones)?;
+    Ok((bones, order))
+}
+
+pub(super) fn last_levels(character: &record::Character<'_>) -> Result<Vec<usize>> {
+    let levels = character.bones.iter().map(|bone| {
+        let above = bone.parent.map(|parent| character.bones[parent].last_level);
+        ensure!(
+            bone.last_level <= above.unwrap_or(character.detail_levels - 1),
+            Malformed,
+            "bone \"{}\" is kept at a level of detail that its parent is not",
+            bone.name
+        );
+        Ok(bone.last_level)
+    });
+    levels.collect()
+}
+
+pub(super) fn columns(channels: &Channels) -> Vec<Column> {
+    let columns = channels.keyed.iter().zip(0..).map(|(channel, number)| {
+        let value = match channel.property {
+            Property::Translation => Value::Translation,
+            Property::Rotation if channels.pair_of(number).narrow => Value::ShortRotation,
+            Property::Rotation => Value::Rotation,
+            Property::Scale => Value::Scale,
+        };
+        Column { bone: channel.bone, value }
+    });
+    columns.collect()
+}
+
+pub(super) fn channels(
+    character: &record::Character<'_>,
+    parents_first: &[usize],
+) -> Result<Channels> {
+    let bones = &character.bones;
+    let turn_of = |bone: usize| DQuat::from_array(bones[bone].alignment);
+    let alignments = (0..bones.len()).map(|bone| Alignment {
+        own: turn_of(bone),
+        parent: bones[bone].parent.map_or(DQuat::IDENTITY, turn_of),
+    });
+    let unnumbered = BoneChannels { translation: u32::MAX, rotation: u32::MAX, scale: u32::MAX };
+    let mut channels = Channels {
+        keyed: Vec::new(),
+        pairs: Vec::new(),
+        of_bone: vec![unnumbered; bones.len()],
+        rest: Vec::new(),
+        alignments: alignments.collect(),
+    };
+
+    let (pairs, []) = character.columns.as_chunks::<2>() else {
+        return Err(error!(Malformed, "its frames have an odd number of columns"));
+    };
+    for pair in pairs {
+        let [narrow, other] = pair.map(|column| column.value == Value::ShortRotation);
+        ensure!(narrow == other, Malformed, "a rotation in 16 bits has no partner");
+        channels.pairs.push(Pair { first_chunk: channels.frame_chunks() as u32, narrow });
+    }
+
+    for &Column { bone, value } in &character.columns {
+        check_index("bone", bone as usize, bones.len())?;
+        let property = match value {
+            Value::Translation => Property::Translation,
+            Value::Rotation | Value::ShortRotation => Property::Rotation,
+            Value::Scale => Property::Scale,
+        };
+        channels.keyed.push(Channel { bone, property });
+        number(&mut channels, bones, bone as usize, property);
+    }
+    for &bone in parents_first {
+        for (so_far, property) in channels.of_bone[bone].each() {
+            if so_far == u32::MAX {
+                number(&mut channels, bones, bone, property);
+            }
+        }
+    }
+    Ok(channels)
+}
+
+/// Gives a channel the next number.
+fn number(channels: &mut Channels, bones: &[record::Bone<'_>], bone: usize, property: Property) {
+    *channels.of_bone[bone].number_mut(property) = channels.rest.len() as u32;
+    channels.rest.push(bones[bone].unkeyed[property as usize]);
+}
+
+pub(super) fn bounds_to_record(character: &Baked) -> record::Bounds {
+    let Extent { radius, magnitude, hub, reach_beside_hub, .. } = character.extent;
+    record::Bounds { mesh_margin: character.mesh_margin, radius, magnitude, hub, reach_beside_hub }
+}
+
+pub(super) fn extent(character: &record::Character<'_>, bones: &[Bone]) -> Result<Extent> {
+    let record::Bounds { mesh_margin, radius, magnitude, hub, reach_beside_hub } = character.bounds;
+    let of_bones = character.bones.iter().flat_map(|bone| bone.extent);
+    let numbers = of_bones.chain([mesh_margin.into(), radius, magnitude]).chain(reach_beside_hub);
+    check_numbers("its bounds", numbers.clone())?;
+    ensure!(numbers.into_iter().all(|x| x >= 0.0), Malformed, "one of its bounds is negative");
+
+    let mut extents = Vec::from_iter(character.bones.iter().map(|bone| {
+        let [own_shift, own_scale, scale, reach, furthest] = bone.extent;
+        BoneExtent { own_shift, own_scale, scale, reach, furthest, on_trunk: false }
+    }));
+    if let Some(hub) = hub {
+        for bone in lineage(bones, check_index("bone", hub, bones.len())?) {
+            extents[bone].on_trunk = true;
+        }
+    }
+    Ok(Extent { bones: extents, radius, magnitude, hub, reach_beside_hub })
+}
+
+pub(super) fn physique_to_record(physique: &Physique) -> record::Physique {
+    let &Physique { up, forward, hips, head, leg_length, ref limbs, ref feet } = physique;
+    record::Physique {
+        up: up.into(),
+        forward: forward.into(),
+        hips,
+        head,
+        leg_length,
+        limbs: limbs.clone(),
+        feet: feet.iter().map(|&(ankle, (toes, point))| (ankle, toes, point.into())).collect(),
+    }
+}
+
+pub(super) fn physique_from_record(record: &record::Physique, bones: usize) -> Result<Physique> {
+    let &record::Physique { up, forward, hips, head, leg_length, ref limbs, ref feet } = record;
+    let of_feet = feet.iter().flat_map(|&(ankle, toes, _)| [ankle, toes]);
+    for bone in of_feet.chain(limbs.iter().flatten().copied()).chain(head).chain([hips]) {
+        check_index("bone", bone, bones)?;
+    }
+    check_numbers("its physique", feet.iter().flat_map(|foot| foot.2).chain([leg_length]))?;
+    let is_unit = (DVec3::from(forward).length_squared() - 1.0).abs() < UNIT;
+    ensure!(is_unit && leg_length >= 0.0, Malformed, "it faces no way, or its legs are negative");
+    Ok(Physique {
+        up: up.into(),
+        forward: forward.into(),
+        hips,
+        head,
+        leg_length,
+        limbs: limbs.clone(),
+        feet: feet.iter().map(|&(ankle, toes, point)| (ankle, (toes, point.into()))).collect(),
+    })
+}

@@ -1,0 +1,114 @@
+//! Carrying the record of a pose over from one character to another, by names.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use crate::playback::INSTANT;
+use crate::wire::crowd::{ClipClock, Clock, Deck, GaitClock, GaitMoment, Pose, Presence};
+use crate::{Bone, Character, Result};
+
+pub(super) struct Renaming<'a> {
+    old: &'a Character,
+    new: &'a Character,
+    /// For each of the old character's, its place in the new.
+    bones: Vec<Option<u32>>,
+    clips: Vec<Option<u32>>,
+}
+
+impl<'a> Renaming<'a> {
+    pub fn new(old: &'a Character, new: &'a Character) -> Self {
+        let bones = |it: &'a Character| it.bones().iter().map(Bone::name);
+        let clips = |it: &'a Character| it.clip_ids().map(|clip| &*it.0.clip(clip.index).name);
+        Self { old, new, bones: pair(bones(old), bones(new)), clips: pair(clips(old), clips(new)) }
+    }
+
+    /// One that has no partner goes by its name alone, which says what is missing.
+    pub fn bone(&self, old: u32) -> Result<u32> {
+        let by_name = || Ok(self.new.bone(self.old.bones()[old as usize].name())?.index);
+        self.bones[old as usize].map_or_else(by_name, Ok)
+    }
+
+    fn clip(&self, old: u32) -> Result<u32> {
+        let by_name = || Ok(self.new.clip(&self.old.0.clip(old).name)?.index);
+        self.clips[old as usize].map_or_else(by_name, Ok)
+    }
+
+    pub fn pose(&self, mut pose: Pose) -> Result<Pose> {
+        self.deck(&mut pose.base)?;
+        for layer in &mut pose.layers {
+            self.deck(&mut layer.deck)?;
+            layer.mask = layer.mask.as_deref().map(|weights| self.mask(weights));
+        }
+        let overridden = pose.overrides.iter_mut().map(|it| &mut it.bone);
+        let turning = pose.gazes.iter_mut().flat_map(|it| &mut it.chain).map(|(bone, _)| bone);
+        let reaching = pose.reaches.iter_mut().flat_map(|it| &mut it.limb);
+        for bone in overridden.chain(turning).chain(reaching) {
+            *bone = self.bone(*bone)?;
+        }
+        pose.overrides.sort_by_key(|it| it.bone);
+        pose.overrides.dedup_by_key(|it| it.bone);
+        Ok(pose)
+    }
+
+    fn mask(&self, weights: &[f32]) -> Vec<f32> {
+        let mut known = vec![None; self.new.bones().len()];
+        for (bone, &weight) in
+            self.bones.iter().zip(weights).filter_map(|(bone, it)| bone.zip(Some(it)))
+        {
+            known[bone as usize] = Some(weight);
+        }
+        let mut weights = vec![0.0; known.len()];
+        for &bone in &self.new.0.parents_first {
+            let above = self.new.bones()[bone].parent().map_or(0.0, |parent| weights[parent]);
+            weights[bone] = known[bone].unwrap_or(above);
+        }
+        weights
+    }
+
+    /// It forgets its last step, which the new clips did not take.
+    fn deck(&self, deck: &mut Deck) -> Result<()> {
+        deck.tracks.retain(|track| !matches!(track.presence, Presence::Gone { .. }));
+        for track in &mut deck.tracks {
+            track.began = 0.0;
+            match &mut track.clock {
+                Clock::Clip(clock) => self.clip_clock(clock)?,
+                Clock::Gait(clock) => self.gait_clock(clock)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn clip_clock(&self, clock: &mut ClipClock) -> Result<()> {
+        if let Some(old) = clock.clip {
+            let new = self.clip(old)?;
+            let (before, now) = (self.old.0.clip(old).duration, self.new.0.clip(new).duration);
+            if now != before && clock.position > 0.0 {
+                clock.position = if now < INSTANT { 0.0 } else { clock.position / before * now };
+            }
+            clock.clip = Some(new);
+        }
+        clock.was_fresh &= clock.travelled == 0.0;
+        clock.from = clock.position;
+        clock.travelled = 0.0;
+        Ok(())
+    }
+
+    fn gait_clock(&self, clock: &mut GaitClock) -> Result<()> {
+        for clip in clock.clips.iter_mut().chain([&mut clock.now.firing]) {
+            *clip = self.clip(*clip)?;
+        }
+        clock.before = GaitMoment { speed: 0.0, ..clock.now };
+        Ok(())
+    }
+}
+
+/// For each old name, the place of the same among the new. Names that repeat are paired in order.
+fn pair<'a>(
+    old: impl Iterator<Item = &'a str>,
+    new: impl Iterator<Item = &'a str>,
+) -> Vec<Option<u32>> {
+    let mut places = BTreeMap::<_, VecDeque<u32>>::new();
+    for (name, place) in new.zip(0..) {
+        places.entry(name).or_default().push_back(place);
+    }
+    old.map(|name| places.get_mut(name)?.pop_front()).collect()
+}

@@ -1,0 +1,104 @@
+//! A crowd to bytes, and its checksum.
+
+use std::io::Write;
+
+use super::{Crowd, Reaching};
+use crate::store::Index;
+use crate::wire::{self, crowd as record};
+
+impl Crowd {
+    /// All of the crowd's state, in a format that every later release will read. It names its
+    /// characters by [fingerprint](crate::Character::fingerprint), and does not hold them.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Play};
+    ///
+    /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+    /// let mut crowd = Crowd::new();
+    /// let steed = crowd.spawn(&horse, Affine::IDENTITY)?;
+    /// crowd.fade_to(steed, Play::new(horse.clip("Gallop")?).looping(), 1.0)?;
+    /// crowd.advance(0.5)?;
+    ///
+    /// let mut joiner = Crowd::from_bytes(&crowd.to_bytes(), &[horse])?;
+    /// crowd.advance(2.0)?;
+    /// assert_ne!(joiner.checksum(), crowd.checksum());
+    /// joiner.advance(2.0)?;
+    /// assert_eq!(joiner.checksum(), crowd.checksum());
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    pub fn to_bytes(&self) -> Vec<u8> {
+        wire::CROWD.seal(|file| self.write_records(file))
+    }
+
+    /// A hash of all that [`to_bytes`](Self::to_bytes) saves. Two crowds that have been given the same
+    /// calls have the same one, on any platform, and whether or not either was saved and loaded on
+    /// the way. Compare it only between programs that use one version of the crate.
+    pub fn checksum(&self) -> u64 {
+        wire::checksum(|hash| self.write_records(hash))
+    }
+
+    fn write_records(&self, output: &mut impl Write) {
+        let crowd = record::Crowd {
+            clock: self.clock,
+            last_step: self.last_step,
+            seconds_since_planting: self.footings.seconds,
+            free: self.free.iter().map(|index| index.get() as u32).collect(),
+            slots: self.slots.len(),
+        };
+        wire::put(&crowd, output);
+        for (index, slot) in Index::first(self.slots.len() as u32).zip(&self.slots) {
+            let instance = slot.alive.then(|| self.instance_record(index));
+            wire::put(&record::Slot { generation: slot.generation, instance }, output);
+        }
+    }
+
+    fn instance_record(&self, index: Index) -> record::Instance {
+        let slot = &self.slots[index];
+        let riders = self.riders_of(index).map(|rider| {
+            let links = self.links.value(rider);
+            record::Rider {
+                index: rider.get() as u32,
+                bone: links.seat.bone,
+                inherits_scale: links.seat.inherit_scale,
+                is_nested: links.nested,
+            }
+        });
+        record::Instance {
+            character: self.baked(index).fingerprint.to_le_bytes(),
+            placement: self.placements[index].to_cols_array(),
+            follows_root_motion: slot.follows_root_motion,
+            travel: slot.travel_is_kept.then(|| self.travels[index].into()),
+            walk: self.walkers.value(index).to_record(),
+            riders: riders.collect(),
+            pose: self.pose_record(index),
+        }
+    }
+
+    pub(super) fn pose_record(&self, index: Index) -> record::Pose {
+        let repertoire = self.repertoire(index);
+        let layers = self.layers.of(index).map(|(number, layer)| record::Layer {
+            number: number as u8,
+            is_additive: layer.additive,
+            weight: layer.weight,
+            mask: layer.mask.map(|mask| self.masks[mask].by_bone().into()),
+            deck: layer.deck(&self.ensembles).to_record(repertoire),
+        });
+        let reaches = self.reaches.of(index).map(|(_, Reaching { limb, reach })| record::Reach {
+            limb: [limb.upper, limb.lower, limb.tip],
+            point: reach.point,
+            pin: reach.pin.map(|(_, bone)| bone.index),
+            pole: reach.pole,
+            weight: reach.weight,
+            softness: reach.softness,
+        });
+        record::Pose {
+            base: self.base_deck(index).to_record(repertoire),
+            layers: layers.collect(),
+            overrides: self.overrides_of(index).map(|(bone, it)| it.to_record(bone)).collect(),
+            ragdoll: self.ragdolls.value(index),
+            legs: self.footings.to_record(index).map(Box::new),
+            gazes: self.gazes.of(index).map(|(_, it)| it.to_record(&self.necks[it.neck])).collect(),
+            reaches: reaches.collect(),
+        }
+    }
+}

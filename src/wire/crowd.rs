@@ -1,0 +1,270 @@
+//! A saved crowd, version 1: a [`Crowd`], and then a [`Slot`] for each index.
+//!
+//! An instance's record stands alone, so equal states give equal bytes whatever the tables and lanes
+//! that they were kept in. Clips and bones are named by their places in its character.
+
+use serde::{Deserialize, Serialize};
+
+use super::character::Travel;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Crowd {
+    /// The sum of the steps that went forwards.
+    pub clock: f64,
+    pub last_step: f64,
+    pub seconds_since_planting: f64,
+    /// The indices that spawning will use, the last first.
+    pub free: Vec<u32>,
+    pub slots: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Slot {
+    /// That of its instance, or else of the next to be spawned there.
+    pub generation: u32,
+    pub instance: Option<Instance>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Instance {
+    /// A fingerprint, little-endian.
+    pub character: [u8; 8],
+    /// Three axes and a translation: in the world, or for a rider from its seat.
+    pub placement: [f64; 12],
+    pub follows_root_motion: bool,
+    /// The last step's root motion, unless it is that of the base's one track.
+    pub travel: Option<Travel>,
+    pub walk: Walk,
+    /// By bone, and on one bone in the order of mounting.
+    pub riders: Vec<Rider>,
+    pub pose: Pose,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Walk {
+    /// It has been given no position to walk to.
+    New,
+    /// It has been given one, but has no velocity yet.
+    Placed,
+    /// Its velocity over the ground, and the same smoothed for longer.
+    Walking { velocity: [f64; 2], course: [f64; 2] },
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Rider {
+    pub index: u32,
+    pub bone: u32,
+    pub inherits_scale: bool,
+    /// It was spawned with its host, and will go with it.
+    pub is_nested: bool,
+}
+
+/// All that an instance's own pose comes from.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Pose {
+    pub base: Deck,
+    /// By number.
+    pub layers: Vec<Layer>,
+    /// By bone.
+    pub overrides: Vec<Override>,
+    /// How far a ragdoll has taken the place of its goals.
+    pub ragdoll: f64,
+    pub legs: Option<Box<Legs>>,
+    pub gazes: Vec<Gaze>,
+    pub reaches: Vec<Reach>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Layer {
+    pub number: u8,
+    pub is_additive: bool,
+    pub weight: f64,
+    /// A weight for each bone.
+    pub mask: Option<Vec<f32>>,
+    pub deck: Deck,
+}
+
+/// What one layer plays.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Deck {
+    /// Oldest first.
+    pub tracks: Vec<Track>,
+    /// The seconds until those that are leaving are gone.
+    pub fading: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Track {
+    pub clock: Clock,
+    pub presence: Presence,
+    /// How far into the last step it started.
+    pub began: f64,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Presence {
+    /// It starts when the fade in progress ends.
+    Waiting {
+        share: f64,
+        fade: f64,
+        keeps_phase: bool,
+    },
+    /// Those that are current share the weight that those leaving do not have.
+    Current {
+        share: f64,
+    },
+    Leaving {
+        weight: f64,
+    },
+    /// It left this far into the last step, or at infinity if after it.
+    Gone {
+        at: f64,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Clock {
+    Clip(ClipClock),
+    Gait(GaitClock),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct ClipClock {
+    /// With none, it is the rest pose.
+    pub clip: Option<u32>,
+    pub mode: LoopMode,
+    pub speed: f64,
+    /// The clip's seconds over which it fades out before its end, or if negative its start.
+    pub fade_out: f64,
+    /// In seconds. In ping-pong it goes on to twice the clip's length.
+    pub position: f64,
+    /// Where the last step started, and how far it ran before any wrapping.
+    pub from: f64,
+    pub travelled: f64,
+    /// It had not moved since it was set, so an event exactly there had yet to fire.
+    pub was_fresh: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum LoopMode {
+    Once,
+    Loop,
+    PingPong,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct GaitClock {
+    /// Slowest first.
+    pub clips: Vec<u32>,
+    pub now: GaitMoment,
+    /// Before the last step.
+    pub before: GaitMoment,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct GaitMoment {
+    pub phase: f64,
+    pub speed: f64,
+    pub pace: f64,
+    /// The pace that it is on its way to, and the seconds until it is there.
+    pub goal: f64,
+    pub remaining: f64,
+    /// The clip whose markers fire.
+    pub firing: u32,
+    pub is_fresh: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Override {
+    pub bone: u32,
+    pub kind: OverrideKind,
+    /// A translation, a rotation and a scale.
+    pub transform: [f32; 10],
+    pub weight: f64,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum OverrideKind {
+    Pose,
+    Rotation,
+    Offset,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Gaze {
+    /// Each bone from the torso to the head, and the share of the turn that it and those before it make.
+    pub chain: Vec<(u32, f32)>,
+    /// Of yaw, and of pitch.
+    pub limits: [f32; 2],
+    pub target: [f32; 3],
+    /// Its weight eases from one to the other, from `start` on the crowd's clock.
+    pub weights: [f64; 2],
+    pub start: f64,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Reach {
+    /// An upper bone, a lower bone and a tip.
+    pub limb: [u32; 3],
+    /// In the world, or in the space of the bone of its host that it is pinned to.
+    pub point: [f32; 3],
+    pub pin: Option<u32>,
+    pub pole: [f32; 3],
+    pub weight: f64,
+    pub softness: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Legs {
+    pub have_locks: bool,
+    /// There is none until its feet are planted.
+    pub footing: Option<Footing>,
+}
+
+/// Vectors are along the world's axes, and heights are from the placement. A *spring* is a value
+/// and its rate.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Footing {
+    /// Where the placement was: the nearest in `f32`, and what that leaves over.
+    pub origin: [[f32; 3]; 2],
+    /// A spring.
+    pub hips_height: [f32; 2],
+    /// How far the hips are moved, and its rate.
+    pub hips_shift: [[f32; 3]; 2],
+    /// That of a body on more than two legs: a spring of its slope, and the rotation that it makes.
+    pub pitch: Option<([f32; 2], [f32; 4])>,
+    pub feet: Vec<Foot>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Foot {
+    pub lock: Lock,
+    /// Where it is held, or its offset when it was let go.
+    pub lock_point: [f32; 3],
+    /// From 0 to 1, since it was let go.
+    pub lock_progress: f32,
+    /// How far it is moved, the ground's height aside.
+    pub level_shift: [f32; 3],
+    /// Where it was probed, in the world.
+    pub position: [f32; 3],
+    pub has_ground: bool,
+    /// A spring of its ground's height.
+    pub height: [f32; 2],
+    /// How far it is pressed down to the floor.
+    pub press: f32,
+    /// Uphill, and as long as the tangent of its tilt.
+    pub slope: [f32; 3],
+    /// How far it is moved in all, and its rate.
+    pub shift: [[f32; 3]; 2],
+    /// A rotation, of any length.
+    pub tilt: [f32; 4],
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Lock {
+    Free,
+    Stepping,
+    HeldByHeel,
+    HeldByToes,
+}
