@@ -26,8 +26,8 @@
 //! | Type | What it is | It comes from |
 //! |---|---|---|
 //! | [`Armature`] | A skeleton, clips and skins, to edit | A file, or [`Armature::new`] |
-//! | [`Character`] | The same, baked: immutable and shared | [`Armature::bake`] |
-//! | [`Crowd`] | State only: placements, clocks and mounts | [`Crowd::new`], then [`spawn`](Crowd::spawn) |
+//! | [`Character`] | The same, baked: immutable and shared | [`Armature::bake`], or [bytes](Character::from_bytes) |
+//! | [`Crowd`] | State only: placements, clocks and mounts | [`Crowd::new`], then [`spawn`](Crowd::spawn); or [bytes](Crowd::from_bytes) |
 //! | [`Evaluator`] | Scratch only: it poses a `&Crowd` | [`Evaluator::new`] |
 //!
 //! State and evaluation are apart on purpose. A server advances and never poses, a rollback clones
@@ -41,7 +41,7 @@
 //!
 //! # Features
 //!
-//! All are on by default. With none, the crate is the evaluator alone.
+//! All are on by default. With none, the crate still loads baked characters and saved crowds.
 //!
 //! | Feature | What it adds |
 //! |---|---|
@@ -96,6 +96,10 @@ struct ReadmeExample;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/clips.md")]
 struct ClipsPageExample;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/saving.md")]
+struct SavingPageExample;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/goals.md")]
