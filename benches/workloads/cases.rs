@@ -101,6 +101,7 @@ pub const COMPARISONS: &[[Case; 2]] = {
         kinds(Save, Street, 100_000),
         kinds(Load, Street, 100_000),
         kinds(Checksum, Street, 100_000),
+        one_thread_and_two(Checksum, 100_000),
         kinds(Import, LoadBaked, 1),
         sizes(ViewOfOne, 50_000, 1),
         sizes(MountAmong, 50_000, 2),

@@ -46,7 +46,8 @@ impl Event {
     }
 
     /// The weight of the clip or gait in its layer, at the end of the step. Both sides of a fade
-    /// fire, so a host may want to ignore the footsteps of the lighter.
+    /// fire, so a host may want to ignore the footsteps of the lighter. A clip's own
+    /// [`fade_out`](crate::Play::fade_out) counts as it was at the event.
     pub fn weight(&self) -> f64 {
         self.weight
     }

@@ -8,7 +8,7 @@ use crate::kernel::BATCH;
 use crate::store::{Index, Sparse, Table, clone_reusing_memory, grow, spelled};
 use crate::wire::crowd as record;
 
-/// They are in no order, and none's results depend on its place.
+/// None's results depend on its place. But a host sees their order in the probes, so that is saved.
 #[derive(Debug, Default)]
 pub(super) struct Footings {
     /// By instance.
@@ -80,7 +80,7 @@ impl Footings {
         let (batch, lane, (legs, _)) = (place.get() / BATCH, place.get() % BATCH, &self.legs[legs]);
         let feet = legs.shared.bones.len();
         let footing = self.batches[batch].to_record(&self.stances[batch], lane, feet);
-        Some(record::Legs { have_locks: legs.locks, footing })
+        Some(record::Legs { have_locks: legs.locks, turn: place.get(), footing })
     }
 
     /// Sets the feet of an instance that has legs with as many.
@@ -99,6 +99,7 @@ impl Footings {
         }
     }
 
+    /// An instance that had other legs keeps its place, and its feet start afresh.
     pub fn insert(&mut self, instance: Index, legs: &Legs, capacity: usize) {
         let (spelling, feet) =
             (spelling(legs.shared.character, legs.locks), legs.shared.bones.len());
@@ -109,11 +110,21 @@ impl Footings {
         }
         let legs = known.unwrap_or_else(|| self.legs.insert(spelling.into(), (legs.clone(), 0)));
         self.legs[legs].1 += 1;
-        self.remove(instance);
-        *self.entries.entry(instance, capacity) =
-            Some(Entry { place: Index::new(self.owners.len()), legs });
-        self.owners.push(Owner { instance, legs, feet: feet as u8 });
-        self.fit(self.owners.len() - 1);
+        self.forget(instance);
+        let owner = Owner { instance, legs, feet: feet as u8 };
+        let place = match self.entries.value(instance) {
+            Some(former) => {
+                self.release(former.legs);
+                self.owners[former.place] = owner;
+                former.place
+            }
+            None => {
+                self.owners.push(owner);
+                Index::new(self.owners.len() - 1)
+            }
+        };
+        *self.entries.entry(instance, capacity) = Some(Entry { place, legs });
+        self.fit(place.get());
     }
 
     /// The last takes its place.
@@ -129,6 +140,10 @@ impl Footings {
         self.fill_from_end(place.get());
         self.batches.truncate(self.owners.len().div_ceil(BATCH));
         self.stances.truncate(self.batches.len());
+        self.release(legs);
+    }
+
+    fn release(&mut self, legs: Index) {
         self.legs[legs].1 -= 1;
         if self.legs[legs].1 == 0 {
             self.legs.remove(legs);

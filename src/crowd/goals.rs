@@ -20,10 +20,9 @@ impl Crowd {
         self.peaks.goals = self.peaks.goals.max(count);
     }
 
-    pub(super) fn remove_goals(&mut self, index: Index) {
+    pub(super) fn remove_gazes_and_reaches(&mut self, index: Index) {
         self.gazes.retain(index, |_| false);
         self.reaches.retain(index, |_| false);
-        self.footings.remove(index);
     }
 
     /// What a ragdoll leaves of an instance's goals.

@@ -144,13 +144,16 @@ impl Crowd {
         self.peaks.overrides = self.peaks.overrides.max(self.overrides.of(index).count());
     }
 
-    /// Removes a bone's override, if it has one.
+    /// Removes a bone's override, if it has one. A [ragdoll](Self::set_ragdoll) ends with the last.
     ///
     /// # Errors
     /// If the bone is another character's.
     pub fn remove_override(&mut self, instance: Instance, bone: BoneId) -> Result<()> {
         let index = self.owner_of(instance, bone)?;
         self.overrides.remove(index, bone.index);
+        if self.overrides.first(index).is_none() {
+            self.set_ragdoll_weight(index, 0.0);
+        }
         Ok(())
     }
 

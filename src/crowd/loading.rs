@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use glam::DAffine3;
 
 use super::Crowd;
-use super::recipe::Limbs;
+use super::recipe::{Findings, LegsRecipe};
 use crate::error::{ensure, error};
 use crate::ik::Walker;
 use crate::math::Planar;
@@ -40,9 +40,10 @@ impl Crowd {
 struct Loading<'a> {
     characters: BTreeMap<u64, &'a Character>,
     crowd: Crowd,
-    limbs: Limbs,
-    /// These name other instances, and so wait until all have been read.
+    findings: Findings,
+    /// These depend on other instances, and so wait until all have been read.
     hosts: Vec<(Index, Vec<record::Rider>)>,
+    legs: Vec<(Index, LegsRecipe)>,
     pins: Vec<(Index, Vec<(Index, u32)>)>,
 }
 
@@ -70,6 +71,8 @@ impl Loading<'_> {
         self.list_as_free(&free)?;
         self.seat_riders()?;
         self.pin_limbs()?;
+        self.legs.sort_by_key(|(_, legs)| legs.turn);
+        self.legs.iter().for_each(|(index, legs)| self.crowd.give_legs(*index, legs));
         self.crowd.tidied_len = self.crowd.shared_len();
         Ok(self.crowd)
     }
@@ -103,7 +106,8 @@ impl Loading<'_> {
         let crowd = &mut self.crowd;
         let mut numbers = record.placement.into_iter().chain(record.travel.into_iter().flatten());
         ensure!(numbers.all(f64::is_finite), Malformed, "its placement is not finite");
-        let recipe = crowd.recipe(record.pose, character, &mut self.limbs)?;
+        let mut recipe = crowd.recipe(record.pose, character, &mut self.findings)?;
+        self.legs.extend(recipe.legs.take().map(|legs| (index, legs)));
 
         crowd.move_in(index, character);
         crowd.placements[index] = DAffine3::from_cols_array(&record.placement);

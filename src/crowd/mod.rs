@@ -255,6 +255,7 @@ impl Crowd {
             }
         }
         self.clear_pose(index);
+        self.footings.remove(index);
         self.forget_walk(index);
         let Slot { generation, rig, .. } = self.slots[index];
         self.rigs.release(rig);
@@ -266,12 +267,12 @@ impl Crowd {
         }
     }
 
-    /// Leaves an instance at rest, with nothing over that.
+    /// Leaves an instance at rest, with nothing over that but its legs.
     fn clear_pose(&mut self, index: Index) {
         self.silence(DeckId { instance: index, layer: None });
         self.remove_layers(index);
         self.end_overrides(index);
-        self.remove_goals(index);
+        self.remove_gazes_and_reaches(index);
     }
 
     /// How many instances there are.

@@ -61,7 +61,7 @@ impl Crowd {
     /// Fills `output` with each of an instance's bones in world space, now, and its velocities.
     ///
     /// They come from all that moves it: clips, fades, goals, its mounts, root motion that is followed,
-    /// and [walking](Self::walk_to). If you place it yourself, add the velocity that you give it. A jump,
+    /// and [walking](Self::walk_to) until it misses a tick. If you place it yourself, add the velocity that you give it. A jump,
     /// as at the seam of a loop, is no velocity.
     ///
     /// # Errors
@@ -145,7 +145,8 @@ impl Crowd {
         if self.slots[bottom].follows_root_motion {
             return DVec3::ZERO;
         }
-        self.walkers.value(bottom).velocity(&self.placements[bottom], &self.baked(bottom).physique)
+        let (placement, physique) = (&self.placements[bottom], &self.baked(bottom).physique);
+        self.walkers.value(bottom).velocity(placement, physique, self.clock)
     }
 }
 

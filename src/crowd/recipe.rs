@@ -20,7 +20,7 @@ pub(super) struct Recipe {
     layers: Vec<LayerRecipe>,
     overrides: Vec<(u32, Override)>,
     ragdoll: f64,
-    legs: Option<(Legs, Option<record::Footing>)>,
+    pub legs: Option<LegsRecipe>,
     /// By rank.
     gazes: Vec<(u32, Looking)>,
     /// Each with the bone of its host that it is pinned to.
@@ -35,16 +35,25 @@ struct LayerRecipe {
     mixer: Mixer,
 }
 
-/// The limbs that have been found, by fingerprint and bones. Finding one looks through the clips.
+pub(super) struct LegsRecipe {
+    legs: Legs,
+    pub turn: usize,
+    footing: Option<record::Footing>,
+}
+
+/// The legs and limbs that have been found, by fingerprint. Finding one looks through the clips.
 #[derive(Default)]
-pub(super) struct Limbs(BTreeMap<(u64, [u32; 3]), Limb>);
+pub(super) struct Findings {
+    legs: BTreeMap<u64, Legs>,
+    limbs: BTreeMap<(u64, [u32; 3]), Limb>,
+}
 
 impl Crowd {
     pub(super) fn recipe(
         &mut self,
         pose: record::Pose,
         character: &Character,
-        limbs: &mut Limbs,
+        findings: &mut Findings,
     ) -> Result<Recipe> {
         let record::Pose { base, layers, overrides, ragdoll, legs, gazes, reaches } = pose;
         check_weight(ragdoll)?;
@@ -69,9 +78,12 @@ impl Crowd {
                 .collect::<Result<_>>()?,
             overrides: overrides.collect::<Result<_>>()?,
             ragdoll,
-            legs: legs.map(|legs| self.legs_recipe(*legs, character)).transpose()?,
+            legs: legs.map(|legs| self.legs_recipe(*legs, character, findings)).transpose()?,
             gazes: gazes.iter().map(|it| self.gaze_recipe(it, character)).collect::<Result<_>>()?,
-            reaches: reaches.iter().map(|it| limbs.recipe(it, character)).collect::<Result<_>>()?,
+            reaches: reaches
+                .iter()
+                .map(|it| findings.reach_recipe(it, character))
+                .collect::<Result<_>>()?,
         };
         recipe.gazes.sort_by_key(|&(rank, _)| rank);
         recipe.reaches.sort_by_key(|(it, _)| it.limb.rank);
@@ -101,16 +113,20 @@ impl Crowd {
         &self,
         record: record::Legs,
         character: &Character,
-    ) -> Result<(Legs, Option<record::Footing>)> {
-        let known = self.footings.find_legs(character.fingerprint()).cloned();
-        let legs =
-            Legs { locks: record.have_locks, ..known.map_or_else(|| Legs::new(character), Ok)? };
+        findings: &mut Findings,
+    ) -> Result<LegsRecipe> {
+        let fingerprint = character.fingerprint();
+        let known =
+            findings.legs.get(&fingerprint).or_else(|| self.footings.find_legs(fingerprint));
+        let found = known.cloned().map_or_else(|| Legs::new(character), Ok)?;
+        findings.legs.insert(fingerprint, found.clone());
+        let legs = Legs { locks: record.have_locks, ..found };
         let suits = |footing: &record::Footing| {
             footing.feet.len() == legs.shared.bones.len()
                 && footing.pitch.is_some() == legs.can_pitch()
         };
         let footing = record.footing.filter(suits);
-        Ok((legs, footing))
+        Ok(LegsRecipe { legs, turn: record.turn, footing })
     }
 
     fn gaze_recipe(
@@ -140,10 +156,7 @@ impl Crowd {
         self.peaks.overrides = self.peaks.overrides.max(recipe.overrides.len());
         self.set_ragdoll_weight(index, recipe.ragdoll);
 
-        if let Some((legs, footing)) = &recipe.legs {
-            self.footings.insert(index, legs, capacity);
-            footing.iter().for_each(|footing| self.footings.restore(index, footing));
-        }
+        recipe.legs.iter().for_each(|legs| self.give_legs(index, legs));
         for &(rank, looking) in &recipe.gazes {
             self.gazes.insert(index, rank, looking, capacity);
         }
@@ -156,14 +169,25 @@ impl Crowd {
         pins
     }
 
+    /// If it had none, its probes come after all others'.
+    pub(super) fn give_legs(
+        &mut self,
+        index: Index,
+        LegsRecipe { legs, footing, .. }: &LegsRecipe,
+    ) {
+        self.footings.insert(index, legs, self.slots.capacity());
+        footing.iter().for_each(|footing| self.footings.restore(index, footing));
+        self.note_goals(index);
+    }
+
     /// Pins the reach in a `place` to a bone of `host`.
     pub(super) fn pin(&mut self, place: Index, host: Index, bone: u32) {
         self.reaches[place].reach.pin = Some((self.instance(host), self.baked(host).bone_id(bone)));
     }
 }
 
-impl Limbs {
-    fn recipe(
+impl Findings {
+    fn reach_recipe(
         &mut self,
         record: &record::Reach,
         character: &Character,
@@ -171,7 +195,7 @@ impl Limbs {
         let &record::Reach { limb, point, pin, pole, weight, softness } = record;
         let reach = Reach::to(point).pole(pole).weight(weight).soft(softness);
         reach.check()?;
-        let limb = match self.0.entry((character.fingerprint(), limb)) {
+        let limb = match self.limbs.entry((character.fingerprint(), limb)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(place) => {
                 *place.insert(Limb::new(character, limb.map(|bone| character.0.bone_id(bone)))?)

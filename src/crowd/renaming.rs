@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use crate::error::error;
 use crate::playback::INSTANT;
 use crate::wire::crowd::{ClipClock, Clock, Deck, GaitClock, GaitMoment, Pose, Presence};
-use crate::{Bone, Character, Result};
+use crate::{Bone, Character, Error, Result};
 
 pub(super) struct Renaming<'a> {
     old: &'a Character,
@@ -21,15 +22,24 @@ impl<'a> Renaming<'a> {
         Self { old, new, bones: pair(bones(old), bones(new)), clips: pair(clips(old), clips(new)) }
     }
 
-    /// One that has no partner goes by its name alone, which says what is missing.
     pub fn bone(&self, old: u32) -> Result<u32> {
-        let by_name = || Ok(self.new.bone(self.old.bones()[old as usize].name())?.index);
-        self.bones[old as usize].map_or_else(by_name, Ok)
+        let name = self.old.bones()[old as usize].name();
+        self.bones[old as usize]
+            .ok_or_else(|| self.missing("bone", name, self.new.bone(name).err()))
     }
 
     fn clip(&self, old: u32) -> Result<u32> {
-        let by_name = || Ok(self.new.clip(&self.old.0.clip(old).name)?.index);
-        self.clips[old as usize].map_or_else(by_name, Ok)
+        let name = &self.old.0.clip(old).name;
+        self.clips[old as usize]
+            .ok_or_else(|| self.missing("clip", name, self.new.clip(name).err()))
+    }
+
+    /// A lookup's own `refusal` has the near matches.
+    fn missing(&self, noun: &str, name: &str, refusal: Option<Error>) -> Error {
+        let owner = self.new.name();
+        refusal.unwrap_or_else(|| {
+            error!(UnknownName, "{owner} has fewer than before of {noun} \"{name}\"")
+        })
     }
 
     pub fn pose(&self, mut pose: Pose) -> Result<Pose> {
@@ -38,6 +48,9 @@ impl<'a> Renaming<'a> {
             self.deck(&mut layer.deck)?;
             layer.mask = layer.mask.as_deref().map(|weights| self.mask(weights));
         }
+        if pose.ragdoll > 0.0 {
+            pose.overrides.retain(|it| self.bones[it.bone as usize].is_some());
+        }
         let overridden = pose.overrides.iter_mut().map(|it| &mut it.bone);
         let turning = pose.gazes.iter_mut().flat_map(|it| &mut it.chain).map(|(bone, _)| bone);
         let reaching = pose.reaches.iter_mut().flat_map(|it| &mut it.limb);
@@ -45,7 +58,6 @@ impl<'a> Renaming<'a> {
             *bone = self.bone(*bone)?;
         }
         pose.overrides.sort_by_key(|it| it.bone);
-        pose.overrides.dedup_by_key(|it| it.bone);
         Ok(pose)
     }
 
@@ -78,6 +90,12 @@ impl<'a> Renaming<'a> {
     }
 
     fn clip_clock(&self, clock: &mut ClipClock) -> Result<()> {
+        if clock
+            .clip
+            .is_some_and(|old| self.clips[old as usize].is_none() && self.has_faded_out(old, clock))
+        {
+            *clock = ClipClock { clip: None, fade_out: 0.0, position: 0.0, ..*clock };
+        }
         if let Some(old) = clock.clip {
             let new = self.clip(old)?;
             let (before, now) = (self.old.0.clip(old).duration, self.new.0.clip(new).duration);
@@ -90,6 +108,11 @@ impl<'a> Renaming<'a> {
         clock.from = clock.position;
         clock.travelled = 0.0;
         Ok(())
+    }
+
+    fn has_faded_out(&self, clip: u32, clock: &ClipClock) -> bool {
+        let end = if clock.fade_out > 0.0 { self.old.0.clip(clip).duration } else { 0.0 };
+        clock.fade_out != 0.0 && clock.position == end
     }
 
     fn gait_clock(&self, clock: &mut GaitClock) -> Result<()> {

@@ -1,10 +1,17 @@
 //! A crowd to bytes, and its checksum.
 
-use std::io::Write;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Crowd, Reaching};
+use crate::parallel;
 use crate::store::Index;
 use crate::wire::{self, crowd as record};
+
+/// So many slots are written at a time, by whichever thread. The checksum depends on it.
+const STRETCH: usize = 512;
+
+/// Enough for most.
+const BYTES_PER_SLOT: usize = 400;
 
 impl Crowd {
     /// All of the crowd's state, in a format that every later release will read. It names its
@@ -27,29 +34,56 @@ impl Crowd {
     /// # Ok::<(), cavalcade::Error>(())
     /// ```
     pub fn to_bytes(&self) -> Vec<u8> {
-        wire::CROWD.seal(|file| self.write_records(file))
+        let stretches = self.for_each_stretch(|records| records);
+        wire::CROWD.seal(|file| {
+            wire::put(&self.crowd_record(), file);
+            file.reserve_exact(stretches.iter().map(Vec::len).sum());
+            stretches.iter().for_each(|records| file.extend_from_slice(records));
+        })
     }
 
     /// A hash of all that [`to_bytes`](Self::to_bytes) saves. Two crowds that have been given the same
     /// calls have the same one, on any platform, and whether or not either was saved and loaded on
     /// the way. Compare it only between programs that use one version of the crate.
+    ///
+    /// Like `to_bytes`, it uses the current rayon pool for a large crowd, and allocates.
     pub fn checksum(&self) -> u64 {
-        wire::checksum(|hash| self.write_records(hash))
+        let stretches = self.for_each_stretch(|records| xxh3_64(&records));
+        wire::checksum(&(self.crowd_record(), stretches))
     }
 
-    fn write_records(&self, output: &mut impl Write) {
-        let crowd = record::Crowd {
+    fn crowd_record(&self) -> record::Crowd {
+        record::Crowd {
             clock: self.clock,
             last_step: self.last_step,
             seconds_since_planting: self.footings.seconds,
             free: self.free.iter().map(|index| index.get() as u32).collect(),
             slots: self.slots.len(),
-        };
-        wire::put(&crowd, output);
-        for (index, slot) in Index::first(self.slots.len() as u32).zip(&self.slots) {
-            let instance = slot.alive.then(|| self.instance_record(index));
-            wire::put(&record::Slot { generation: slot.generation, instance }, output);
         }
+    }
+
+    /// What `finish` makes of the records of each stretch of slots.
+    fn for_each_stretch<T: Clone + Default + Send>(
+        &self,
+        finish: impl Fn(Vec<u8>) -> T + Sync,
+    ) -> Vec<T> {
+        let mut results = vec![T::default(); self.slots.len().div_ceil(STRETCH)];
+        parallel::for_each_stretch(&mut results, 1, |first, results| {
+            for (number, result) in (first..).zip(results) {
+                *result = finish(self.slot_records(number * STRETCH));
+            }
+        });
+        results
+    }
+
+    fn slot_records(&self, first: usize) -> Vec<u8> {
+        let slots = self.slots.iter().enumerate().skip(first).take(STRETCH);
+        let mut records = Vec::with_capacity(slots.len() * BYTES_PER_SLOT);
+        for (place, slot) in slots {
+            let instance = slot.alive.then(|| self.instance_record(Index::new(place)));
+            wire::put(&record::Slot { generation: slot.generation, instance }, &mut records);
+        }
+        records
     }
 
     fn instance_record(&self, index: Index) -> record::Instance {

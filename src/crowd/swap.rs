@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::recipe::{Limbs, Recipe};
+use super::recipe::{Findings, Recipe};
 use super::renaming::Renaming;
 use super::{Crowd, DeckId, Instance};
 use crate::rig::Seat;
@@ -52,10 +52,10 @@ impl Crowd {
     /// override, a goal, a rider or a pin; or if it cannot make the instance's gaits, gazes, limbs or legs.
     pub fn set_character(&mut self, instance: Instance, character: &Character) -> Result<()> {
         let mut pending = vec![(self.resolve(instance)?, character.clone())];
-        let (mut swaps, mut limbs) = (Vec::new(), Limbs::default());
+        let (mut swaps, mut findings) = (Vec::new(), Findings::default());
         while let Some((index, character)) = pending.pop() {
             if *self.character_at(index) != character {
-                swaps.push(self.plan_swap(index, character, &mut limbs, &mut pending)?);
+                swaps.push(self.plan_swap(index, character, &mut findings, &mut pending)?);
             }
         }
         // Riders go first, so that a host's rig is made of their new ones.
@@ -69,7 +69,7 @@ impl Crowd {
         &mut self,
         index: Index,
         character: Character,
-        limbs: &mut Limbs,
+        findings: &mut Findings,
         pending: &mut Vec<(Index, Character)>,
     ) -> Result<Swap> {
         let old = self.character_at(index).clone();
@@ -98,7 +98,7 @@ impl Crowd {
         };
         let joining = character.0.nested.iter().filter(is_new).cloned().collect();
 
-        let recipe = self.recipe(renaming.pose(self.pose_record(index))?, &character, limbs)?;
+        let recipe = self.recipe(renaming.pose(self.pose_record(index))?, &character, findings)?;
         Ok(Swap { index, character, recipe, riders, pinned_bones, leaving, joining })
     }
 

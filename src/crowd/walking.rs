@@ -61,7 +61,7 @@ impl Crowd {
         headings.map_or(Ok(()), |headings| check_lengths(instances, headings, "headings"))?;
         check_duration("tick", seconds)?;
         ensure!(seconds > 0.0, InvalidArgument, "the tick is 0 s, in which nobody can walk");
-        let orders = Orders { positions, headings, seconds };
+        let orders = Orders { positions, headings, clock: self.clock, seconds };
         self.find_targets(instances.len(), |crowd, entry| {
             let instance = instances[entry];
             check_point("position", positions[entry])?;
@@ -110,6 +110,7 @@ impl Crowd {
 struct Orders<'a> {
     positions: &'a [[f32; 3]],
     headings: Option<&'a [[f32; 3]]>,
+    clock: f64,
     seconds: f64,
 }
 
@@ -129,7 +130,7 @@ impl Orders<'_> {
         slot.follows_root_motion = false;
         let physique = &rigs[slot.rig].character.0.physique;
         let goal = (wide(self.positions[entry]), wide(self.heading(entry)));
-        walker.walk(placement, physique, goal, self.seconds).min(MOST_SPEED)
+        walker.walk(placement, physique, goal, (self.clock, self.seconds)).min(MOST_SPEED)
     }
 }
 

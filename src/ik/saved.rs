@@ -98,8 +98,8 @@ impl Walker {
         match self {
             Self::New => record::Walk::New,
             Self::Placed => record::Walk::Placed,
-            Self::Walking { velocity, course } => {
-                record::Walk::Walking { velocity: velocity.into(), course: course.into() }
+            Self::Walking { velocity, course, expiry } => {
+                record::Walk::Walking { velocity: velocity.into(), course: course.into(), expiry }
             }
         }
     }
@@ -108,9 +108,16 @@ impl Walker {
         Ok(match record {
             record::Walk::New => Self::New,
             record::Walk::Placed => Self::Placed,
-            record::Walk::Walking { velocity, course } => {
-                check_numbers("a walker's velocity", velocity.into_iter().chain(course))?;
-                Self::Walking { velocity: DVec2::from(velocity), course: DVec2::from(course) }
+            record::Walk::Walking { velocity, course, expiry } => {
+                check_numbers(
+                    "a walker's velocity",
+                    velocity.into_iter().chain(course).chain([expiry]),
+                )?;
+                Self::Walking {
+                    velocity: DVec2::from(velocity),
+                    course: DVec2::from(course),
+                    expiry,
+                }
             }
         })
     }

@@ -32,18 +32,20 @@ pub(crate) enum Walker {
     Walking {
         velocity: DVec2,
         course: DVec2,
+        /// On the crowd's clock. By then it will have missed a tick, and so is no longer being walked.
+        expiry: f64,
     },
 }
 
 impl Walker {
-    /// Moves `placement` to `position`, which is reached in `seconds`, and turns it. Returns the
+    /// Moves `placement` to `position`, which is reached `seconds` after `clock`, and turns it. Returns the
     /// pace, in the character's units. A `heading` of zero is none.
     pub fn walk(
         &mut self,
         placement: &mut DAffine3,
         physique: &Physique,
         (position, heading): (DVec3, DVec3),
-        seconds: f64,
+        (clock, seconds): (f64, f64),
     ) -> f64 {
         let up = up_of(placement, physique);
         let forward = placement.matrix3 * physique.forward;
@@ -53,9 +55,9 @@ impl Walker {
         placement.translation = position;
 
         let was_walking = matches!(self, Self::Walking { .. });
-        *self = self.seeing(raw, leg, seconds);
+        *self = self.seeing(raw, leg, seconds, clock + 2.0 * seconds);
         let (velocity, course) = match *self {
-            Self::Walking { velocity, course } => (velocity, course),
+            Self::Walking { velocity, course, .. } => (velocity, course),
             _ => (DVec2::ZERO, DVec2::ZERO),
         };
         let briskness = (velocity.length() / (leg * WALKING)).min(1.0);
@@ -82,22 +84,28 @@ impl Walker {
     }
 
     /// In the world, and on the level.
-    pub fn velocity(self, placement: &DAffine3, physique: &Physique) -> DVec3 {
-        let Self::Walking { velocity, .. } = self else { return DVec3::ZERO };
-        up_of(placement, physique).point(velocity, 0.0)
+    pub fn velocity(self, placement: &DAffine3, physique: &Physique, clock: f64) -> DVec3 {
+        match self {
+            Self::Walking { velocity, expiry, .. } if clock < expiry => {
+                up_of(placement, physique).point(velocity, 0.0)
+            }
+            _ => DVec3::ZERO,
+        }
     }
 
-    fn seeing(self, raw: DVec2, leg: f64, seconds: f64) -> Self {
+    fn seeing(self, raw: DVec2, leg: f64, seconds: f64, expiry: f64) -> Self {
         let smoothed = |old: DVec2, over: f64| old.lerp(raw, seconds / (seconds + over));
         let is_plausible = raw.length() <= leg * TELEPORT;
         match self {
             Self::Placed if is_plausible => {
                 let is_brisk = raw.length() >= leg * WALKING;
-                Self::Walking { velocity: raw, course: if is_brisk { raw } else { DVec2::ZERO } }
+                let course = if is_brisk { raw } else { DVec2::ZERO };
+                Self::Walking { velocity: raw, course, expiry }
             }
-            Self::Walking { velocity, course } if is_plausible => Self::Walking {
+            Self::Walking { velocity, course, .. } if is_plausible => Self::Walking {
                 velocity: smoothed(velocity, SMOOTHING),
                 course: smoothed(course, CREEP_SMOOTHING),
+                expiry,
             },
             _ => Self::Placed,
         }

@@ -29,15 +29,15 @@ pub(crate) struct Exit(pub(super) f64);
 impl Exit {
     pub(super) const NONE: Self = Self(0.0);
 
-    /// What is left of a clock's `weight`. That follows from its position alone, so it is right after
+    /// What is left of a clock's `weight` at a `position`. Nothing else counts, so it is right after
     /// any step or seek.
     #[inline(always)]
-    pub(super) fn fade(self, clock: &ClipClock, weight: f64) -> f64 {
+    pub(super) fn fade(self, clock: &ClipClock, position: f64, weight: f64) -> f64 {
         if self == Self::NONE {
             return weight;
         }
         let end = if self.0 > 0.0 { clock.cycle } else { 0.0 };
-        weight * ((end - clock.position) / self.0).abs().min(1.0)
+        weight * ((end - position) / self.0).abs().min(1.0)
     }
 }
 
@@ -92,10 +92,9 @@ impl ClipClock {
         Tap { clip: self.clip, time: self.mode.time_at(self.position, self.cycle), weight }
     }
 
-    /// How far through its clip it is, from 0 to 1.
+    /// How far through its clip it is, from 0 to 1, and in ping-pong on to 2 on the way back.
     pub(super) fn phase(&self) -> f64 {
-        let time = self.mode.time_at(self.position, self.cycle);
-        if self.cycle > 0.0 { time / self.cycle * self.mode.passes() } else { 0.0 }
+        if self.cycle > 0.0 { self.position / self.cycle * self.mode.passes() } else { 0.0 }
     }
 
     /// The root motion of the last step.

@@ -63,7 +63,7 @@ impl Clock {
         }
     }
 
-    /// How far through its clip or its cycle it is, from 0 to 1.
+    /// How far through its clip or its cycle it is, from 0 to 1, or to 2 in ping-pong.
     pub(super) fn phase(&self) -> f64 {
         match self {
             Self::Clip(clock, _) => clock.phase(),
@@ -71,22 +71,23 @@ impl Clock {
         }
     }
 
-    /// Jumps on by a share of its clip or its cycle.
+    /// Jumps on by another clock's [`phase`](Self::phase). Only ping-pong has a way back.
     pub(super) fn skip(&mut self, phase: f64) {
+        let outward = LoopMode::PingPong.time_at(phase, 2.0);
         match self {
             Self::Clip(clock, _) => {
-                clock.seek(clock.position + phase * clock.cycle / clock.mode.passes())
+                let phase = if clock.mode == LoopMode::PingPong { phase } else { outward };
+                clock.seek(clock.position + phase * clock.cycle / clock.mode.passes());
             }
-            Self::Gait(clock) => clock.seek(clock.phase() + phase),
+            Self::Gait(clock) => clock.seek(clock.phase() + outward),
         }
     }
 
-    /// What is left of `weight`, if it fades out by itself.
-    pub(super) fn faded(&self, weight: f64) -> f64 {
-        match self {
-            Self::Clip(clock, exit) => exit.fade(clock, weight),
-            Self::Gait(_) => weight,
-        }
+    /// What was left of `weight` a `share` of the way through its last step, if it fades out by itself.
+    pub(super) fn faded(&self, weight: f64, share: f64) -> f64 {
+        let Self::Clip(clock, exit) = self else { return weight };
+        let position = (clock.from + share * clock.travelled).clamp(0.0, clock.cycle);
+        exit.fade(clock, position, weight)
     }
 
     /// A gait's pace now.
@@ -160,7 +161,9 @@ impl Clock {
     #[inline(always)]
     pub(super) fn taps(&self, repertoire: Repertoire<'_>, weight: f64, emit: &mut impl FnMut(Tap)) {
         match self {
-            Self::Clip(clock, exit) if weight > 0.0 => emit(clock.tap(exit.fade(clock, weight))),
+            Self::Clip(clock, exit) if weight > 0.0 => {
+                emit(clock.tap(exit.fade(clock, clock.position, weight)))
+            }
             Self::Clip(..) => {}
             Self::Gait(clock) => {
                 for tap in clock.stride(&repertoire.gaits[clock.gait()], weight).taps {

@@ -40,7 +40,12 @@ impl<'a> Deck<'a> {
                     let time = track.began + start + leg.seconds * share_of_time(share, leg.rates);
                     // A track that left may have overrun the step.
                     let time = time.min(seconds.max(0.0));
-                    Occurrence { clip: leg.clip, kind, time, weight: track.clock.faded(weight) }
+                    Occurrence {
+                        clip: leg.clip,
+                        kind,
+                        time,
+                        weight: track.clock.faded(weight, share),
+                    }
                 })
             })
         })

@@ -75,13 +75,13 @@ impl<'a> Play<'a> {
     }
 
     /// Starts at the phase that the layer's heaviest clip or gait has then, so that a walker keeps
-    /// its step. A time given to [`start_at`](Self::start_at) is added to that.
+    /// its step. A time given to [`start_at`](Self::start_at) is added to that. At rest, the phase is 0.
     pub fn in_phase(self) -> Self {
         Self { keeps_phase: true, ..self }
     }
 
     /// Fades out by itself over the last so many seconds of the clip, and leaves the pose beneath.
-    /// It must play once, on a layer above the base.
+    /// It must play once, on a layer above the base. The end is the one that it starts out towards.
     pub fn fade_out(self, seconds: f64) -> Self {
         Self { fade_out: Some(seconds), ..self }
     }

@@ -50,9 +50,19 @@ pub(crate) struct Bone<'a> {
     pub alignment: [f64; 4],
     /// Its aligned translation, rotation and scale where it has no column. Vectors end in a 0.
     pub unkeyed: [[f32; 4]; 3],
-    /// Upper bounds: on its own translation and scale, on its scale with its ancestors', on its
-    /// distance from the origin, and on that of all below it.
-    pub extent: [f64; 5],
+    pub extent: Extent,
+}
+
+/// Upper bounds for one bone, over every clip.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Extent {
+    pub own_shift: f64,
+    pub own_scale: f64,
+    /// With its ancestors'.
+    pub scale: f64,
+    /// From the origin, while translations are at rest: its own distance, and that of any below it.
+    pub reach: f64,
+    pub furthest: f64,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -46,8 +46,9 @@ pub(crate) enum Walk {
     New,
     /// It has been given one, but has no velocity yet.
     Placed,
-    /// Its velocity over the ground, and the same smoothed for longer.
-    Walking { velocity: [f64; 2], course: [f64; 2] },
+    /// Its velocity over the ground, and the same smoothed for longer. From `expiry` on the
+    /// crowd's clock, it is taken to have stopped.
+    Walking { velocity: [f64; 2], course: [f64; 2], expiry: f64 },
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -218,6 +219,8 @@ pub(crate) struct Reach {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Legs {
     pub have_locks: bool,
+    /// Its place among all that have legs, which is the order of their probes.
+    pub turn: usize,
     /// There is none until its feet are planted.
     pub footing: Option<Footing>,
 }

@@ -108,10 +108,10 @@ pub(crate) fn put(record: &impl Serialize, output: &mut impl Write) {
     postcard::to_io(record, output).expect("neither memory nor a hash refuses bytes");
 }
 
-/// The checksum of whatever `write` writes, without keeping it.
-pub(crate) fn checksum(write: impl FnOnce(&mut BufWriter<&mut Xxh3Default>)) -> u64 {
+/// The checksum of a record's bytes, which are not kept.
+pub(crate) fn checksum(record: &impl Serialize) -> u64 {
     let mut hash = Xxh3Default::new();
-    write(&mut BufWriter::new(&mut hash));
+    put(record, &mut BufWriter::new(&mut hash));
     hash.digest()
 }
 

@@ -59,6 +59,7 @@ fn a_bake_is_drawn_and_timed_as_its_source_is() {
             fs::read(picture).unwrap()
         });
         assert!(own == loaded);
+        assert_fails(&["bake", baked, "--bones", "--output", &format!("{baked}2")], 1, "--bones");
         assert_eq!(json(&["bench", baked, "--count", "9"])["instances"], 9);
 
         let [simd, scalar] =
@@ -95,6 +96,15 @@ fn what_a_bake_cannot_do_is_refused_with_its_cause() {
         let bytes = fs::read(baked).unwrap();
         fs::write(baked, &bytes[..bytes.len() - 1]).unwrap();
         assert_fails(&["info", baked], 1, "figure.baked: the baked character is cut short");
+    });
+}
+
+#[test]
+fn a_bake_never_takes_the_place_of_a_file_that_its_scene_names() {
+    with_scene("horse.toml", "[[figure]]\nfile = 'horse.gltf'\n", |scene| {
+        let horse = scene.replace("horse.toml", "horse.gltf");
+        assert_fails(&["bake", scene, "--output", &horse], 1, "being baked");
+        assert_eq!(fs::read(horse).unwrap(), fs::read(HORSE).unwrap());
     });
 }
 

@@ -53,6 +53,16 @@ fn a_one_shot_fades_out_by_itself_at_any_size_of_step() {
 }
 
 #[test]
+fn a_hit_before_a_fade_out_is_seen_in_full_at_any_size_of_step() {
+    for (fade_out, seen) in [(0.1, 1.0), (1.0, 0.5)] {
+        let (mut solo, upper) = fighter(Layer::overriding());
+        solo.crowd.play(upper, solo.clip("attack").fade_out(fade_out)).unwrap();
+        let hit = solo.run(2.0, 1).crowd.events().find(|it| it.layer() == 1).unwrap();
+        assert_close(hit.visible_weight(), seen, 1e-12);
+    }
+}
+
+#[test]
 fn only_a_one_shot_above_the_base_can_fade_out() {
     let (mut solo, upper) = fighter(Layer::overriding());
     let (attack, refusal) = (solo.clip("attack"), ErrorKind::InvalidArgument);
@@ -86,6 +96,16 @@ fn walkers_who_are_out_of_step_keep_their_phases() {
         assert_close(newest_time(&solo), time / 0.8, 1e-12);
         solo.crowd.play(solo.it, solo.clip("walk").in_phase().start_at(0.05)).unwrap();
         assert_close(newest_time(&solo), time / 0.8 + 0.05, 1e-12);
+    }
+}
+
+#[test]
+fn ping_pong_keeps_its_direction_and_a_loop_takes_its_time() {
+    let solo = walker().0.playing("walk", |it| it.ping_pong().start_at(1.25));
+    for (play, time) in [(solo.clip("run").ping_pong(), 1.0), (solo.clip("run").looping(), 0.6)] {
+        let mut solo = solo.clone();
+        solo.crowd.fade_to(solo.it, play.in_phase(), 0.3).unwrap();
+        assert_close(newest_time(&solo), time, 1e-12);
     }
 }
 

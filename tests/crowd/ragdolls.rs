@@ -46,14 +46,16 @@ fn the_seam_of_a_loop_is_no_velocity() {
 }
 
 #[test]
-fn a_walker_has_the_velocity_of_its_simulation() -> Result<()> {
+fn a_walker_has_the_velocity_of_its_simulation_while_that_lasts() -> Result<()> {
     let mut solo = Solo::new(&creature(2));
     let gait = Gait::new(&solo.character, solo.character.clip_ids().take(2))?;
     solo.crowd.play(solo.it, Play::gait(&gait, 0.0))?;
     for tick in 0..10 {
         solo.crowd.walk_to(&[solo.it], &[[0.03 * tick as f32, 0.0, 0.0]], None, 0.04)?;
     }
-    assert_rate(states(&solo)[0].velocity(), [0.75, 0.0, 0.0]);
+    assert_rate(states(solo.run(0.04, 1))[0].velocity(), [0.75, 0.0, 0.0]);
+    solo.crowd.play(solo.it, solo.clip("stand"))?;
+    assert_rate(states(solo.run(0.1, 1))[0].velocity(), [0.0; 3]);
     Ok(())
 }
 
@@ -127,6 +129,9 @@ fn half_a_ragdoll_turns_a_limb_half_way_and_keeps_its_length() -> Result<()> {
     let hips = Affine::from(at(0.0, 1.0, 0.0).with_rotation(turn(Vec3::Z, 120.0)));
     solo.crowd.set_ragdoll(solo.it, &[hips, hips * at(1.0, 0.0, 0.0).into()], 0.5)?;
     assert_at(solo.bone("hand"), [0.5, 1.0 + 0.75_f32.sqrt(), 0.0]);
+
+    solo.character.bone_ids().try_for_each(|bone| solo.crowd.remove_override(solo.it, bone))?;
+    assert_eq!(solo.crowd.ragdoll_weight(solo.it)?, 0.0);
     Ok(())
 }
 

@@ -67,6 +67,34 @@ fn clips_masks_overrides_and_riders_follow_their_names() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_one_shot_that_is_over_and_a_ragdolls_bones_may_be_missing() -> Result<()> {
+    let mut solo = Solo::new(&rebuilt());
+    solo.crowd.set_layer(solo.it.layer(1), Layer::overriding())?;
+    solo.crowd.play(solo.it.layer(1), solo.clip("idle").fade_out(0.2))?;
+    solo.crowd.set_ragdoll(solo.it, &[at(0.0, 0.2, 0.0).into(); 3], 1.0)?;
+    let (it, new) = (solo.it, figure([swing()]).bake()?);
+    assert_refused(solo.run(0.9, 1).crowd.set_character(it, &new), ErrorKind::UnknownName, "idle");
+    solo.run(0.2, 1).crowd.set_character(it, &new)?;
+    assert_at(solo.bone("hand"), [0.0, 0.2, 0.0]);
+    Ok(())
+}
+
+#[test]
+fn bones_of_one_name_are_paired_in_order() -> Result<()> {
+    let (three, mut crowd) = (body(3), Crowd::new());
+    let it = crowd.spawn(&three, Affine::IDENTITY)?;
+    crowd.set_override(
+        it,
+        three.bone_ids().nth(1).unwrap(),
+        Override::offset(at(1.0, 0.0, 0.0)),
+    )?;
+    crowd.set_character(it, &body(2))?;
+    assert!(crowd.overrides(it)?.map(|(bone, _)| bone.index()).eq([1]));
+    assert_refused(crowd.set_character(it, &body(1)), ErrorKind::UnknownName, "fewer");
+    Ok(())
+}
+
 type Use<'a> = &'a dyn Fn(&mut Crowd, [Instance; 2]) -> Result<()>;
 
 #[test]

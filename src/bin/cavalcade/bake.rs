@@ -34,17 +34,27 @@ pub fn run(options: &Options) -> Result<()> {
     if scene.figures.len() > 1 || !figure.mounts.is_empty() {
         output::report("warning", "only the first figure is baked, without what is mounted on it");
     }
-    let written = write_whole(options, &figure.model.character.to_bytes());
+    let character = &figure.model.character;
+    ensure!(
+        !options.bones || character.meshes().is_empty(),
+        "{} is baked already, so --bones cannot take its meshes out",
+        character.name()
+    );
+    let sources = scene.files.iter().chain([&options.input]);
+    let written = write_whole(&options.output, &character.to_bytes(), sources);
     written.with_context(|| format!("cannot write {}", options.output.display()))
 }
 
 /// Whatever was there stays until the new file is complete.
-fn write_whole(options: &Options, bytes: &[u8]) -> Result<()> {
-    let path = fs::canonicalize(&options.output).unwrap_or_else(|_| options.output.clone());
+fn write_whole<'a>(
+    path: &Path,
+    bytes: &[u8],
+    sources: impl Iterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     ensure!(path.is_file() || !path.exists(), "it is not a plain file");
-    let sources = [&options.input].into_iter().chain(&options.load.clips_from);
-    let mut sources = sources.chain(&options.load.retarget).flat_map(fs::canonicalize);
-    ensure!(sources.all(|source| source != path), "it is one of the files that are being baked");
+    let is_a_source = sources.flat_map(fs::canonicalize).any(|source| source == path);
+    ensure!(!is_a_source, "it is one of the files that are being baked");
 
     let folder = path.parent().unwrap_or(Path::new(""));
     let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;

@@ -12,8 +12,8 @@ use crate::error::{ensure, error};
 use crate::wire::{self, DEEPEST_NESTING, Reader, character as record, check_index};
 use crate::{Affine, Result};
 
-/// The most instances that spawning one loaded character may make.
-const MOST_SPAWNED: usize = 1 << 20;
+/// The most bones and joints that may be spawned with a loaded character, besides its own.
+const MOST_NESTED: usize = 1 << 20;
 
 /// Each level of detail takes memory for each bone and joint. A file may have one of those for each
 /// of its bytes, or this many.
@@ -45,7 +45,7 @@ impl Character {
     ///
     /// # Errors
     /// If the bytes are no baked character, are cut short or damaged, or are of a newer version; if
-    /// characters are nested over 512 deep, or make over 2²⁰ instances; or if there are hundreds of
+    /// characters are nested over 512 deep, or with over 2²⁰ bones and joints; or if there are hundreds of
     /// levels of detail.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         wire::CHARACTER.open(bytes, |reader| {
@@ -76,7 +76,8 @@ struct Family {
 struct Member {
     character: Character,
     depth: usize,
-    spawned: usize,
+    /// Its bones and joints, and those of all that are spawned with it.
+    size: usize,
 }
 
 impl Family {
@@ -89,7 +90,8 @@ impl Family {
         let (record, fingerprint): (record::Character<'_>, _) = reader.take_with_checksum()?;
         let (name, levels) = (record.name, record.detail_levels);
         ensure!(levels > 0, Malformed, "{name} has no level of detail");
-        let detail = levels.saturating_mul(record.bones.len() + record.joints.len());
+        let own_size = record.bones.len() + record.joints.len();
+        let detail = levels.saturating_mul(own_size);
         ensure!(
             detail <= self.detail_allowed,
             LimitExceeded,
@@ -97,32 +99,36 @@ impl Family {
         );
         self.detail_allowed -= detail;
 
-        let (mut nested, mut depth, mut spawned) = (Vec::new(), 0, 1_usize);
+        let (mut nested, mut depth, mut size) = (Vec::new(), 0, 0_usize);
         for &(bone, fingerprint) in &record.nested {
             check_index("bone", bone as usize, record.bones.len())?;
             let inner = self.members.get(&u64::from_le_bytes(fingerprint));
             let inner = inner.ok_or_else(|| error!(Malformed, "it lacks what {name} nests"))?;
             nested.push((bone, inner.character.clone()));
             depth = depth.max(inner.depth + 1);
-            spawned = spawned.saturating_add(inner.spawned);
+            size = size.saturating_add(inner.size);
         }
         ensure!(
-            depth <= DEEPEST_NESTING && spawned <= MOST_SPAWNED,
+            depth <= DEEPEST_NESTING && size <= MOST_NESTED,
             LimitExceeded,
-            "{name} nests {spawned} characters, {depth} deep; the limits are {MOST_SPAWNED} and \
+            "{name} nests {size} bones and joints, {depth} deep; the limits are {MOST_NESTED} and \
              {DEEPEST_NESTING}"
         );
 
         let baked = Baked::from_record(record, fingerprint, nested).map_err(|e| e.about(name))?;
+        // Otherwise saving it again would make it another character.
+        let is_canonical = baked.find_fingerprint(levels) == fingerprint;
+        ensure!(is_canonical, Malformed, "{name} is not written as Cavalcade would write it");
+        let size = size + own_size;
         let character = baked.into_character(levels);
-        self.members.insert(fingerprint, Member { character: character.clone(), depth, spawned });
+        self.members.insert(fingerprint, Member { character: character.clone(), depth, size });
         Ok(character)
     }
 }
 
 impl Baked {
     pub fn find_fingerprint(&self, detail_levels: usize) -> u64 {
-        wire::checksum(|hash| wire::put(&self.to_record(detail_levels), hash))
+        wire::checksum(&self.to_record(detail_levels))
     }
 
     fn to_record(&self, detail_levels: usize) -> record::Character<'_> {

@@ -31,7 +31,7 @@ pub(super) fn bones_to_records(character: &Baked) -> Vec<record::Bone<'_>> {
             last_level: character.last_level[index],
             alignment: channels.alignments[index].own.into(),
             unkeyed: channels.of_bone[index].each().map(|(it, _)| channels.rest[it as usize]),
-            extent: [own_shift, own_scale, scale, reach, furthest],
+            extent: record::Extent { own_shift, own_scale, scale, reach, furthest },
         }
     });
     bones.collect()
@@ -145,13 +145,15 @@ pub(super) fn bounds_to_record(character: &Baked) -> record::Bounds {
 
 pub(super) fn extent(character: &record::Character<'_>, bones: &[Bone]) -> Result<Extent> {
     let record::Bounds { mesh_margin, radius, magnitude, hub, reach_beside_hub } = character.bounds;
-    let of_bones = character.bones.iter().flat_map(|bone| bone.extent);
+    let of_bones = character.bones.iter().flat_map(|record::Bone { extent: it, .. }| {
+        [it.own_shift, it.own_scale, it.scale, it.reach, it.furthest]
+    });
     let numbers = of_bones.chain([mesh_margin.into(), radius, magnitude]).chain(reach_beside_hub);
     check_numbers("its bounds", numbers.clone())?;
     ensure!(numbers.into_iter().all(|x| x >= 0.0), Malformed, "one of its bounds is negative");
 
     let mut extents = Vec::from_iter(character.bones.iter().map(|bone| {
-        let [own_shift, own_scale, scale, reach, furthest] = bone.extent;
+        let record::Extent { own_shift, own_scale, scale, reach, furthest } = bone.extent;
         BoneExtent { own_shift, own_scale, scale, reach, furthest, on_trunk: false }
     }));
     if let Some(hub) = hub {

@@ -61,7 +61,10 @@ impl Battle {
         let seconds = [0.04, 0.04, 0.04, 0.3, 0.0, -0.02][self.below(6)];
         self.crowd.advance(seconds).unwrap();
         if self.below(5) > 0 {
-            self.crowd.plant_feet(|probes| probes.iter_mut().for_each(find_ground)).unwrap();
+            // A host may have only so many rays to spend.
+            self.crowd
+                .plant_feet(|probes| probes.iter_mut().take(45).for_each(find_ground))
+                .unwrap();
         }
         refused
     }

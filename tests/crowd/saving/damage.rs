@@ -63,6 +63,27 @@ fn a_count_of_billions_is_refused_before_any_memory_is_taken() {
     assert_refused(Character::from_bytes(&bytes), LimitExceeded, "40001 levels of detail");
 }
 
+#[test]
+fn a_small_file_cannot_nest_a_million_bones() {
+    // A record ends in its count of nested characters, which is 0, and each would be a bone and a fingerprint.
+    let plain = body(20).to_bytes()[HEADER + 1..].to_vec();
+    let nesting = |inner: &[u8]| {
+        let entry = [&[0][..], &xxhash_rust::xxh3::xxh3_64(inner).to_le_bytes()].concat();
+        [&plain[..plain.len() - 1], &[0xe8, 0x07], &entry.repeat(1000)].concat()
+    };
+    let (middle, header) = (nesting(&plain), [0; HEADER]);
+    let load = |parts: &[&[u8]]| Character::from_bytes(&mended(b"CAVLCHAR", &parts.concat()));
+    assert_eq!(load(&[&header, &[2], &plain, &middle]).unwrap().nested().len(), 1000);
+    assert_refused(
+        load(&[&header, &[3], &plain, &middle, &nesting(&middle)]),
+        LimitExceeded,
+        "nests",
+    );
+
+    let overlong_count = [&plain[..plain.len() - 1], &[0x80, 0]].concat();
+    assert_refused(load(&[&header, &[1], &overlong_count]), Malformed, "not written as");
+}
+
 /// A quick cousin of the fuzz targets.
 #[test]
 fn records_that_are_mutated_under_a_right_checksum_are_refused_or_played() {

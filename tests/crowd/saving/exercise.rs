@@ -25,7 +25,7 @@ pub fn mended(mark: &[u8; 8], file: &[u8]) -> Vec<u8> {
 /// Loads a character and does all there is to do with it. It returns false if it is refused.
 pub fn character(file: &[u8]) -> bool {
     let Ok(character) = Character::from_bytes(&mended(b"CAVLCHAR", file)) else { return false };
-    Character::from_bytes(&character.to_bytes()).unwrap();
+    assert_eq!(Character::from_bytes(&character.to_bytes()).unwrap(), character);
     for mesh in character.meshes() {
         assert!(mesh.indices().iter().all(|&vertex| (vertex as usize) < mesh.positions().len()));
         assert!(mesh.influences().flatten().all(|(it, _)| (it as usize) < character.palette_len()));

@@ -93,7 +93,6 @@ fn a_checksum_tells_the_least_difference_and_not_what_was_only_read() {
     let (crowd, checksum) = (&battle.crowd, battle.crowd.checksum());
     everything(crowd);
     assert_eq!(crowd.checksum(), checksum);
-    assert_eq!(crowd.to_bytes()[20..28], checksum.to_le_bytes());
 
     let who = crowd.instances().find(|&it| crowd.host(it).unwrap().is_none()).unwrap();
     let changes: [fn(&mut Crowd, Instance) -> Result<()>; 4] = [
@@ -112,6 +111,18 @@ fn a_checksum_tells_the_least_difference_and_not_what_was_only_read() {
         change(&mut changed, who).unwrap();
         assert_ne!(changed.checksum(), checksum);
     }
+}
+
+#[test]
+fn a_large_crowd_has_the_same_bytes_on_any_number_of_threads_and_all_of_it_counts() {
+    let (mut crowd, members) = crowd_of(3000);
+    let [one, four] =
+        [1, 4].map(|threads| on_threads(threads, || (crowd.to_bytes(), crowd.checksum())));
+    assert!(one == four);
+    let character = crowd.character(members[0]).unwrap().clone();
+    assert!(Crowd::from_bytes(&one.0, &[character]).unwrap().to_bytes() == one.0);
+    crowd.set_speed(members[2999], 0.5).unwrap();
+    assert_ne!(crowd.checksum(), one.1);
 }
 
 #[test]
@@ -141,7 +152,7 @@ fn a_tower_of_any_height_loads() {
 fn a_stored_crowd_goes_on_to_one_checksum_on_every_platform() -> Result<()> {
     let mut battle = Battle::new(CAST.clone(), Crowd::from_bytes(BATTLE, &*CAST)?, 1);
     (0..200).for_each(|_| _ = battle.tick());
-    assert_eq!(battle.crowd.checksum(), 8_493_915_013_589_409_120);
+    assert_eq!(battle.crowd.checksum(), 2_421_809_817_167_233_445);
     Ok(())
 }
 

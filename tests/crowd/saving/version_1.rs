@@ -90,11 +90,11 @@ fn a_stored_crowd_has_its_handles_events_and_poses() -> Result<()> {
         [5.924691, 2.986604, 0.424457],
         [6.238704, 4.388514, 0.428798],
         [5.300899, 4.232832, -0.708942],
-        [1.163584, 1.273183, -0.354271],
+        [1.160126, 1.273114, -0.345586],
         [5.014144, 1.6, 0.281405],
         [5.779929, 2.967682, -0.116729],
         [5.014397, 1.543984, 0.013653],
-        [1.234887, -0.233645, -0.36225],
+        [1.234169, -0.233123, -0.361098],
     ];
     let all = Vec::from_iter(crowd.instances());
     let bone = |who, name| crowd.bone(who, crowd.character(who)?.bone(name)?);
@@ -102,7 +102,7 @@ fn a_stored_crowd_has_its_handles_events_and_poses() -> Result<()> {
     for (&who, head) in all.iter().zip(heads) {
         assert_at(bone(who, "head")?.into(), head);
     }
-    assert_at(bone(all[6], "foot 0")?.into(), [1.364801, 0.081265, -1.097213]);
+    assert_at(bone(all[6], "foot 0")?.into(), [1.364385, 0.083382, -1.091493]);
     assert_at(bone(all[8], "foot 0")?.into(), [5.83406, 2.182611, -0.087713]);
     assert_eq!(crowd.host(all[8])?.map(|(host, _)| host), Some(all[9]));
 

@@ -90,6 +90,17 @@ impl Library {
         Self { loader: options.loader(), looks, assets: BTreeMap::new(), models: Vec::new() }
     }
 
+    /// Every asset and baked character that has been read.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let of_models = self.models.iter().map(|(recipe, _)| &recipe.source);
+        let sources = self.assets.keys().map(|(source, _)| source).chain(of_models);
+        let path = |source: &Source| match source {
+            Source::File(path) => Some(path.clone()),
+            Source::BuiltIn { .. } => None,
+        };
+        sources.filter_map(path).collect()
+    }
+
     pub fn asset(&mut self, source: &Source, looks: Looks) -> Result<&Asset> {
         let key = (source.clone(), looks);
         if !self.assets.contains_key(&key) {

@@ -33,6 +33,8 @@ pub struct Scene {
     /// At least one.
     pub figures: Vec<Figure>,
     pub ground: Option<Profile>,
+    /// The assets that it was made from.
+    pub files: Vec<PathBuf>,
 }
 
 pub struct Figure {
@@ -85,7 +87,11 @@ impl Scene {
                 hide: Vec::new(),
                 edits: None,
             })?;
-            return Ok(Self { figures: vec![Figure::new(model)], ground: None });
+            return Ok(Self {
+                figures: vec![Figure::new(model)],
+                ground: None,
+                files: library.files(),
+            });
         }
         if armature.is_some() || !options.clips_from.is_empty() || !options.retarget.is_empty() {
             bail!(
@@ -103,7 +109,8 @@ impl Scene {
             .map(|it| it.get_ref().profile().with_context(|| text.place(it.span().start)));
         let ground = ground.transpose()?;
         let figures = document.figure.iter().map(|entry| reader.figure(entry, None));
-        Ok(Self { figures: figures.collect::<Result<_>>()?, ground })
+        let figures = figures.collect::<Result<_>>()?;
+        Ok(Self { figures, ground, files: reader.library.files() })
     }
 
     /// Has the figures play these clips, if there are any, in place of their own. Mounts keep
