@@ -6,7 +6,7 @@ use glam::{DAffine3, DMat3, DQuat};
 
 use crate::armature::PaletteLayout;
 use crate::character::{Alignment, Extent};
-use crate::math::unit;
+use crate::math::{Invert, unit};
 use crate::{Affine, Armature, Mesh};
 
 /// The share of the tolerance by which an inverse bind matrix may differ from a rotation, in any
@@ -92,7 +92,7 @@ impl Palette {
             let mut left = alignments[bone].to_true_bone() * bind.widen();
             if left.matrix3.abs_diff_eq(DMat3::IDENTITY, 2.0 * self.rounding) {
                 // This keeps the skin exactly in place at the bone, wherever the mesh's origin is.
-                left = DAffine3::from_translation(left.matrix3.inverse() * left.translation);
+                left = DAffine3::from_translation(left.matrix3.inverse_or_nan() * left.translation);
             }
             (bone, Affine::narrow(&left))
         };

@@ -3,7 +3,7 @@
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::{Crowd, Instance, checked};
-use crate::math::{Trs, orientation};
+use crate::math::{Invert, Trs, orientation};
 use crate::playback::check_weight;
 use crate::store::Index;
 use crate::{Affine, Override, Result};
@@ -162,7 +162,7 @@ fn angular_velocity(from: DAffine3, to: DAffine3) -> DVec3 {
 }
 
 fn inverse(matrix: DAffine3) -> Option<DAffine3> {
-    matrix.matrix3.determinant().is_normal().then(|| matrix.inverse())
+    matrix.matrix3.determinant().is_normal().then(|| matrix.inverse_or_nan())
 }
 
 /// The local pose that comes nearest to `wanted` under `above`. What cannot be told, such as the

@@ -4,7 +4,7 @@ use glam::{DAffine3, DMat3};
 
 use super::{Crowd, Instance, checked};
 use crate::error::ensure;
-use crate::math::{roll, swing};
+use crate::math::{Invert, roll, swing};
 use crate::rig::Seat;
 use crate::scalar::seat_at_rest;
 use crate::store::Index;
@@ -115,12 +115,12 @@ impl Crowd {
         let fit = match mount.fit {
             Fit::Nothing => return Ok(given),
             Fit::Upright => {
-                DAffine3::from_mat3(seat_at_rest(self.baked(host), seat).matrix3.inverse())
+                DAffine3::from_mat3(seat_at_rest(self.baked(host), seat).matrix3.inverse_or_nan())
             }
             Fit::InPlace => {
                 let posed = self.posed_now(host);
                 let seat = posed.placement * self.posed_animation(&posed).seat(seat);
-                seat.inverse() * self.world_placement(rider)
+                seat.inverse_or_nan() * self.world_placement(rider)
             }
         };
         let offset = fit * given;

@@ -6,6 +6,7 @@ use super::{check_chain, rank};
 use crate::armature::lineage;
 use crate::character::Baked;
 use crate::error::{ensure, error};
+use crate::math::Invert;
 use crate::playback::{Tap, check_range, check_share, check_weight};
 use crate::scalar::aligned_bone;
 use crate::solve::{MOST_NECK_BONES, Neck};
@@ -154,7 +155,7 @@ impl Gaze {
         let into = |bone: Option<usize>| {
             let at_rest =
                 bone.map(|bone| aligned_bone(character, &[Tap::at_rest(character)], bone));
-            at_rest.unwrap_or(DAffine3::IDENTITY).matrix3.inverse()
+            at_rest.unwrap_or(DAffine3::IDENTITY).matrix3.inverse_or_nan()
         };
         let physique = &character.physique;
         let (into_torso, into_head) =

@@ -6,6 +6,7 @@ use super::{check_chain, rank};
 use crate::armature::lineage;
 use crate::character::Baked;
 use crate::error::{ensure, error};
+use crate::math::Invert;
 use crate::playback::Tap;
 use crate::scalar::aligned_bone;
 use crate::solve::LimbBones;
@@ -131,7 +132,7 @@ impl Limb {
 fn halves(character: &Baked, tap: Tap, chain: [usize; 3]) -> (DAffine3, [DVec3; 2]) {
     let [upper, lower, tip] = chain.map(|bone| aligned_bone(character, &[tap], bone));
     let lines = [lower.translation - upper.translation, tip.translation - lower.translation];
-    let into_upper = upper.inverse();
+    let into_upper = upper.inverse_or_nan();
     (into_upper, lines.map(|line| into_upper.transform_vector3(line)))
 }
 

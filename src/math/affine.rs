@@ -1,7 +1,7 @@
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, DAffine3, DVec3, Mat4};
 
-use super::{Transform, Trs, all_finite};
+use super::{Invert, Transform, Trs, all_finite};
 
 /// Any affine transform, shear and mirroring included: an x axis, a y axis, a z axis and a
 /// translation, in that order in memory. It acts on column vectors, so `a * b` applies `b` first.
@@ -59,7 +59,7 @@ impl Affine {
 
     /// The transform that undoes this one, or `None` if this one flattens space.
     pub fn inverse(&self) -> Option<Self> {
-        Some(Self::narrow(&self.widen().inverse())).filter(Self::is_finite)
+        Some(Self::narrow(&self.widen().inverse_or_nan())).filter(Self::is_finite)
     }
 
     #[inline]
@@ -100,7 +100,12 @@ impl std::ops::Mul for Affine {
 
 impl From<Transform> for Affine {
     fn from(transform: Transform) -> Self {
-        Self::narrow(&Trs::from(transform).matrix())
+        let parts = Trs::from(transform);
+        // With its assertions on, glam would panic at such a rotation.
+        match parts.rotation.is_finite() {
+            true => Self::narrow(&parts.matrix()),
+            false => Self([[f32::NAN; 3], [f32::NAN; 3], [f32::NAN; 3], transform.translation()]),
+        }
     }
 }
 

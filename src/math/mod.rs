@@ -4,6 +4,7 @@
 
 mod affine;
 mod ball;
+mod invert;
 mod planar;
 mod real;
 mod transform;
@@ -14,6 +15,7 @@ use glam::DVec3;
 
 pub use affine::Affine;
 pub(crate) use ball::{Ball, most_stretch};
+pub(crate) use invert::Invert;
 pub use planar::Axis;
 pub(crate) use planar::Planar;
 pub(crate) use real::Real;

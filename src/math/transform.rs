@@ -37,7 +37,7 @@ impl Transform {
     /// Sets the rotation to a right-handed turn of `radians` about `axis`.
     #[must_use]
     pub fn with_axis_angle(self, axis: [f32; 3], radians: f32) -> Self {
-        let axis = DVec3::from(axis.map(f64::from)).normalize();
+        let axis = DVec3::from(axis.map(f64::from)).normalize_or(DVec3::NAN);
         self.with_rotation(rotation_about(axis, radians.into()).to_array().map(|x| x as f32))
     }
 

@@ -6,7 +6,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use crate::Bone;
 use crate::armature::lineage;
-use crate::math::{Trs, roll, rotation_about, spread, swing, unit};
+use crate::math::{Invert, Trs, roll, rotation_about, spread, swing, unit};
 
 /// What one instance stands on, looks at and reaches for, from [`Crowd::goals`](crate::Crowd::goals).
 ///
@@ -150,7 +150,7 @@ impl Body<'_> {
             feet.iter().map(|foot| self.world(Some(foot.limb.bones[2])).translation),
         );
         let above = self.world(self.bones[*hips].parent).matrix3;
-        let shift = above.inverse() * *shift;
+        let shift = above.inverse_or_nan() * *shift;
         if !shift.is_finite() {
             return;
         }
@@ -179,13 +179,14 @@ impl Body<'_> {
         weight: f64,
     ) -> DQuat {
         let [upper, lower, _] = limb.bones;
-        let into_limb = self.world(self.bones[upper].parent).inverse();
+        let into_limb = self.world(self.bones[upper].parent).inverse_or_nan();
         let [root, middle, end] = limb.bones.map(|bone| self.within(upper, Some(bone)));
         let line = into_limb.transform_point3(target) - root.translation;
         let (first, second) =
             (middle.translation - root.translation, end.translation - middle.translation);
-        let hinge = (root.matrix3.inverse().transpose() * limb.hinge * root.matrix3.determinant())
-            .normalize_or_zero();
+        let hinge =
+            (root.matrix3.inverse_or_nan().transpose() * limb.hinge * root.matrix3.determinant())
+                .normalize_or_zero();
         if !line.is_finite() {
             return DQuat::IDENTITY;
         }
@@ -223,7 +224,8 @@ impl Body<'_> {
 
     fn look(&mut self, gaze: &Gaze) {
         let (top, head) = (gaze.links[0].0, gaze.links[gaze.links.len() - 1].0);
-        let target = self.world(self.bones[top].parent).inverse().transform_point3(gaze.target);
+        let target =
+            self.world(self.bones[top].parent).inverse_or_nan().transform_point3(gaze.target);
         let frame = DMat3::from_cols(gaze.up.cross(gaze.forward), gaze.up, gaze.forward);
         let bearing = |line: DVec3| {
             let DVec3 { x, y, z } = frame.transpose() * line;
@@ -259,7 +261,7 @@ impl Body<'_> {
 
 /// A turn by the same angle about the same line, within a space that may be scaled or mirrored.
 fn seen_within(space: DMat3, turn: DQuat) -> DQuat {
-    let axis = (space.inverse() * turn.xyz() * space.determinant()).normalize_or_zero();
+    let axis = (space.inverse_or_nan() * turn.xyz() * space.determinant()).normalize_or_zero();
     unit(DQuat::from_vec4((axis * turn.xyz().length()).extend(turn.w)))
 }
 

@@ -223,3 +223,25 @@ fn a_request_that_does_not_suit_the_instance_is_refused() {
     }
     assert_eq!(format!("{crowd:?}"), before);
 }
+
+/// CI also runs this with glam's assertions, under which its own inverse would panic.
+#[test]
+fn what_is_scaled_to_nothing_has_no_inverse() {
+    let flat = at(0.0, 1.0, 0.0).with_scale([0.0; 3]);
+    assert_eq!(Affine::from(flat).inverse(), None);
+
+    let link = |parent| Bone::new("link").with_parent(parent).with_rest(at(0.0, 1.0, 0.0));
+    let bones = [Bone::new("flat").with_rest(flat), link(0), link(1), link(2)];
+    let (character, mut crowd) = (armature(bones, []).bake().unwrap(), Crowd::new());
+    let [host, rider] = [0; 2].map(|_| crowd.spawn(&character, Affine::IDENTITY).unwrap());
+    let tip = character.bone_ids().last().unwrap();
+    for mount in [Mount::on(tip).upright(), Mount::on(tip).in_place()] {
+        assert_refused(crowd.mount(rider, host, mount), InvalidArgument, "scaled to nothing");
+    }
+    assert_refused(Limb::ending_in(&character, tip), InvalidHierarchy, "in one place");
+    crowd.look_at(host, &Gaze::ending_in(&character, tip).unwrap(), [1.0; 3], 0.0).unwrap();
+    assert_eq!(crowd.bone(host, tip).unwrap().translation(), [0.0, 1.0, 0.0]);
+
+    let no_axis = Affine::from_axis_angle([0.0; 3], 1.0);
+    assert_refused(crowd.set_placement(host, no_axis), InvalidArgument, "not finite");
+}

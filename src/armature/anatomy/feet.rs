@@ -4,6 +4,7 @@ use glam::{DAffine3, DVec3};
 
 use super::{Humanoid, Leg, MOST_FEET, Name, stands};
 use crate::armature::hierarchy::Tree;
+use crate::math::Invert;
 use crate::{Armature, Axis};
 
 /// As fractions of the hips' height: how low a foot is at rest, and how near two bones of one foot.
@@ -82,7 +83,7 @@ fn toes(humanoid: &Humanoid, leg: &Leg, rest: &[DAffine3]) -> Option<Point> {
         let up = stands(humanoid, rest)?;
         let forward = humanoid.leftwards(rest).cross(up).try_normalize()?;
         let ball = (forward * BALL_AHEAD - up * BALL_BELOW) * humanoid.leg_length(rest);
-        let offset = rest[leg.foot].matrix3.inverse() * ball;
+        let offset = rest[leg.foot].matrix3.inverse_or_nan() * ball;
         offset.is_finite().then_some(Point { bone: leg.foot, offset })
     })
 }

@@ -10,7 +10,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 use crate::armature::Track;
 use crate::armature::anatomy::{Anatomy, Flank, Name, swap_sides};
 use crate::error::{ensure, error};
-use crate::math::{Basis, Trs, angle_between, snapped, swing};
+use crate::math::{Basis, Invert, Trs, angle_between, snapped, swing};
 use crate::{Armature, Clip, Curve, Result};
 
 /// Left and right that are less than this many radians off an axis lie along it.
@@ -124,7 +124,7 @@ impl<'a> Mirror<'a> {
         let space =
             |bone: usize| bones[bone].parent.map_or(DAffine3::IDENTITY, |it| rest[it]).matrix3;
         let above = bones[bone].parent.map_or(DQuat::IDENTITY, |it| self.corrections[it]);
-        let across = space(bone).inverse()
+        let across = space(bone).inverse_or_nan()
             * DMat3::from_quat(above.conjugate())
             * self.reflection
             * space(partner);

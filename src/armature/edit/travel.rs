@@ -7,7 +7,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
 
 use crate::armature::{Fit, Motion, Side, Track, lineage};
 use crate::error::ensure;
-use crate::math::{Planar, Trs, angle_between, orientation, twist, unit};
+use crate::math::{Invert, Planar, Trs, angle_between, orientation, twist, unit};
 use crate::{Armature, Axis, Clip, Result, RootMotion};
 
 /// How much wider a branch's gap between the clip's ends may get, as a fraction of the figure's
@@ -35,7 +35,9 @@ impl Travel {
     /// What takes a pose of the source clip back to its place.
     fn undo(&self, time: f64, side: Side) -> DAffine3 {
         let origin = Planar::shift(-self.motion.pivot);
-        (self.start * self.motion.sided(time, side) * origin).matrix(self.motion.up).inverse()
+        (self.start * self.motion.sided(time, side) * origin)
+            .matrix(self.motion.up)
+            .inverse_or_nan()
     }
 }
 
@@ -189,7 +191,7 @@ impl Source<'_> {
         let representable = Cell::new(true);
         let pose = |time, side| {
             let above = self.model(parent, time, side);
-            let back = above.inverse() * travel.undo(time, side) * above;
+            let back = above.inverse_or_nan() * travel.undo(time, side) * above;
             let rigid =
                 (back.matrix3.transpose() * back.matrix3).abs_diff_eq(DMat3::IDENTITY, 1e-3);
             let local = self.local(bone, time, side);

@@ -11,6 +11,7 @@ use super::source::{self, BoneNames, Key, Movement, Source, SourceBone, Track};
 use crate::Result;
 use crate::import::context::Context;
 use crate::import::xml::Element;
+use crate::math::Invert;
 
 pub(super) fn read(root: Element, context: &mut Context) -> Result<Vec<Source>> {
     // Some versions have three parts, so only the first can be taken for a number.
@@ -137,7 +138,8 @@ fn make_local(key: &mut Key, parent: &[Key]) {
     let next = parent.partition_point(|other| other.frame <= key.frame);
     if let Some(above) = parent.get(next.saturating_sub(1)) {
         let above = Channels { scale: DVec2::ONE, ..above.channels };
-        key.channels = Channels::from_matrix(above.matrix().inverse() * key.channels.matrix());
+        key.channels =
+            Channels::from_matrix(above.matrix().inverse_or_nan() * key.channels.matrix());
     }
 }
 

@@ -13,6 +13,7 @@ use skeleton::{Link, Skeleton};
 use super::context::Context;
 use super::format::{Content, Format, identify};
 use crate::error::ensure;
+use crate::math::Invert;
 use crate::{Affine, Armature, Result, Skin};
 
 pub(super) fn import(content: &Content, context: &mut Context) -> Result<Armature> {
@@ -77,7 +78,7 @@ fn skin(armature: &Armature, context: &mut Context) -> Skin {
     let bones = armature.bones().iter().zip(armature.rest_pose());
     let joints = bones.filter_map(|(bone, bind)| {
         let handle = bone.node?;
-        let inverse = Some(Affine::narrow(&bind.inverse())).filter(Affine::is_finite);
+        let inverse = Some(Affine::narrow(&bind.inverse_or_nan())).filter(Affine::is_finite);
         if inverse.is_none() {
             context.warn(format_args!("bone \"{}\" is bound at a scale of zero", bone.name));
         }

@@ -12,7 +12,7 @@ use super::{Body, Links, Retarget};
 use crate::armature::hierarchy::Tree;
 use crate::armature::study::POSED_BONE;
 use crate::armature::{Side, Track, subdivide};
-use crate::math::{Basis, Trs, angle_between, slerp, unit};
+use crate::math::{Basis, Invert, Trs, angle_between, slerp, unit};
 use crate::work::Work;
 use crate::{Bone, Clip, Curve, Interpolation, Result, Transform};
 
@@ -240,10 +240,10 @@ impl<'a> Performer<'a> {
                         rest[bone].translation + linear * moved
                     }
                     Place::On(shin) => {
-                        (model[shin] * rest[shin].inverse() * rest[bone]).translation
+                        (model[shin] * rest[shin].inverse_or_nan() * rest[bone]).translation
                     }
                 });
-                let local = at.map(|at| above.inverse().transform_point3(at));
+                let local = at.map(|at| above.inverse_or_nan().transform_point3(at));
                 locals[bone].translation =
                     local.filter(|it| it.is_finite()).unwrap_or(locals[bone].translation);
                 model[bone] = above * locals[bone].matrix();
