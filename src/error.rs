@@ -52,7 +52,7 @@ pub enum ErrorKind {
     UnknownName,
     /// An argument is out of range, or does not suit the state of its instance.
     InvalidArgument,
-    /// The instance has been despawned.
+    /// The instance has been despawned, or was never in this crowd.
     StaleInstance,
     /// A clip, bone, mask or gait belongs to another character.
     WrongCharacter,
@@ -100,6 +100,11 @@ impl Error {
     pub(crate) fn about(mut self, subject: impl fmt::Display) -> Self {
         self.0.message = format!("{subject}: {}", self.0.message);
         self
+    }
+
+    /// Says which entry of a bulk call is at fault.
+    pub(crate) fn about_entry(self, entry: usize) -> Self {
+        self.about(format_args!("entry {entry}"))
     }
 
     /// Names the file, unless a side file has been named already.

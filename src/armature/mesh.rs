@@ -3,7 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use glam::{Vec3, Vec4};
+
 use super::Texture;
+use crate::{Error, ErrorKind, Result};
 
 /// Triangles of one material, on one node of a file.
 ///
@@ -134,6 +137,49 @@ impl Mesh {
             }
             (joints, weights)
         })
+    }
+
+    /// Each vertex's position as `palette` moves it: skinning on the CPU, with all influences.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Evaluator, Loader, View};
+    ///
+    /// let asset = Loader::new().with_meshes(true).load("data/horse.glb")?;
+    /// let horse = asset.into_armature(None)?.bake()?;
+    /// let mut crowd = Crowd::new();
+    /// crowd.spawn(&horse, Affine::from_translation([100.0, 0.0, 0.0]))?;
+    /// let mut palette = vec![[[0.0; 4]; 3]; horse.palette_len()];
+    /// Evaluator::new().plan(&crowd, View::all())?.write_palettes(&mut palette)?;
+    ///
+    /// let mesh = &horse.meshes()[0];
+    /// for (posed, rest) in mesh.skinned_positions(&palette)?.zip(mesh.positions()) {
+    ///     assert!((posed[0] - rest[0] - 100.0).abs() < 1e-3);
+    /// }
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the palette lacks a matrix that the mesh names.
+    pub fn skinned_positions(
+        &self,
+        palette: &[[[f32; 4]; 3]],
+    ) -> Result<impl ExactSizeIterator<Item = [f32; 3]>> {
+        let last_joint = self.surface.influences.iter().map(|&(joint, _)| joint).max();
+        let needed = (self.palette_start + last_joint.unwrap_or(0)) as usize + 1;
+        if palette.len() < needed {
+            let message = format!("the palette has {} matrices, not {needed}", palette.len());
+            return Err(Error::new(ErrorKind::BufferTooShort { needed }, message).about(&self.name));
+        }
+        Ok(self.positions().iter().zip(self.influences()).map(|(&position, influences)| {
+            let mut rows = [Vec4::ZERO; 3];
+            for (joint, weight) in influences {
+                for (row, &part) in rows.iter_mut().zip(&palette[joint as usize]) {
+                    *row += Vec4::from(part) * weight;
+                }
+            }
+            let point = Vec3::from(position).extend(1.0);
+            rows.map(|row| row.dot(point))
+        }))
     }
 
     /// Linear RGBA, by which the texture and the vertices' colours are multiplied.

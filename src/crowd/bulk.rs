@@ -125,9 +125,7 @@ impl Crowd {
         output: &mut [Affine],
     ) -> Result<()> {
         check_lengths(instances, output, "places for bones")?;
-        check_each(&mut vec![(); instances.len()], |entry| {
-            self.owner_of(instances[entry], bone).map(drop)
-        })?;
+        check_entries(instances.len(), |entry| self.owner_of(instances[entry], bone))?;
         fill(output, BONES_PER_JOB, |entry| self.bone_at(instances[entry].index, bone.index()));
         Ok(())
     }
@@ -144,9 +142,7 @@ impl Crowd {
     ) -> Result<()> {
         check_lengths(instances, output, "places for spheres")?;
         super::bounds::check_margin(margin)?;
-        check_each(&mut vec![(); instances.len()], |entry| {
-            self.resolve(instances[entry]).map(drop)
-        })?;
+        check_entries(instances.len(), |entry| self.resolve(instances[entry]))?;
         fill(output, BOUNDS_PER_JOB, |entry| self.tight_bounds_at(instances[entry].index, margin));
         Ok(())
     }
@@ -180,6 +176,15 @@ pub(super) fn check_lengths<T>(instances: &[Instance], entries: &[T], what: &str
     Ok(())
 }
 
+/// Gives the error of the first of so many entries that has one.
+pub(super) fn check_entries<T>(
+    entries: usize,
+    check: impl Fn(usize) -> Result<T> + Sync,
+) -> Result<()> {
+    // A vector of nothings allocates nothing.
+    check_each(&mut vec![(); entries], |entry| check(entry).map(drop))
+}
+
 /// Sets each of `found` by `check`, or gives the error of the first entry that has one.
 fn check_each<T: Send>(found: &mut [T], check: impl Fn(usize) -> Result<T> + Sync) -> Result<()> {
     let first_error = Mutex::new(None::<(usize, Error)>);
@@ -198,7 +203,7 @@ fn check_each<T: Send>(found: &mut [T], check: impl Fn(usize) -> Result<T> + Syn
         }
     });
     match first_error.into_inner().unwrap_or_else(PoisonError::into_inner) {
-        Some((entry, error)) => Err(error.about(format_args!("entry {entry}"))),
+        Some((entry, error)) => Err(error.about_entry(entry)),
         None => Ok(()),
     }
 }

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Crowd, LayerId, Partner};
+use super::{Crowd, DeckId, LayerId, Partner};
 use crate::error::ensure;
 use crate::playback::{self, Clock, Cue, LayerKind, Mixer};
 use crate::{Play, Result};
@@ -60,27 +60,16 @@ impl Crowd {
         plays: &[(Play<'_>, f64)],
         seconds: f64,
     ) -> Result<()> {
-        let deck = self.resolve_layer(layer.into())?;
+        let deck = self.check_blend(layer.into(), plays)?;
         playback::check_duration("fade", seconds)?;
-        let clips: usize = plays.iter().map(|(play, _)| play.clips()).sum();
-        let most = Mixer::MOST_CLIPS;
-        ensure!(clips <= most, InvalidArgument, "a layer mixes at most {most} clips, not {clips}");
-        let character = &*self.rigs[self.rig_of(deck.instance)].character.0;
-        let kind = deck.layer.map(|place| LayerKind::above_base(self.layers[place].additive));
-        for (play, weight) in plays {
-            playback::check_share(*weight)?;
-            play.check(character, kind.unwrap_or(LayerKind::Base))?;
-        }
 
+        let character = &*self.rigs[self.rig_of(deck.instance)].character.0;
         let mut cues = ArrayVec::<_, { Mixer::MOST_CLIPS }>::new();
         cues.extend(plays.iter().map(|(play, share)| play.cue(*share, character, &mut self.gaits)));
         if cues.is_empty() {
             cues.push(Cue { clock: Clock::at_rest(character), share: 1.0, keeps_phase: false });
         }
-        self.edit(deck, |mixer, character| {
-            mixer.request(character, &cues, seconds);
-            Ok(())
-        })?;
+        self.edit(deck, |mixer, character| mixer.request(character, &cues, seconds));
         self.tidy_tables();
         Ok(())
     }
@@ -98,20 +87,17 @@ impl Crowd {
     /// # Errors
     /// If there is not one weight for each thing played, or one is negative or not finite.
     pub fn set_weights(&mut self, layer: impl Into<LayerId>, weights: &[f64]) -> Result<()> {
-        let deck = self.resolve_layer(layer.into())?;
-        weights.iter().try_for_each(|&weight| playback::check_share(weight))?;
+        let deck = self.check_weights(layer.into(), weights)?;
         if let Some(Partner::Duet(duet)) = self.storage_mut(deck).1
             && duet.try_set_weights(weights)
         {
             return Ok(());
         }
         self.edit(deck, |mixer, _| {
-            let (given, needed) = (weights.len(), mixer.newest().count());
-            ensure!(given == needed, InvalidArgument, "{given} weights for a blend of {needed}");
             mixer.newest().zip(weights).for_each(|((_, share), &weight)| *share = weight);
             mixer.normalise_newest();
-            Ok(())
-        })
+        });
+        Ok(())
     }
 
     /// Changes the rate of what the layer was last told to play. Zero pauses, and negative
@@ -120,8 +106,7 @@ impl Crowd {
     /// # Errors
     /// If `speed` is not finite, or beyond ±10⁶.
     pub fn set_speed(&mut self, layer: impl Into<LayerId>, speed: f64) -> Result<()> {
-        playback::check_speed(speed)?;
-        let deck = self.resolve_layer(layer.into())?;
+        let deck = self.check_speed(layer.into(), speed)?;
         self.edit_newest(deck, |clock| clock.set_speed(speed));
         Ok(())
     }
@@ -132,8 +117,7 @@ impl Crowd {
     /// # Errors
     /// If `time` is not finite, or beyond ±10¹².
     pub fn seek(&mut self, layer: impl Into<LayerId>, time: f64) -> Result<()> {
-        playback::check_time("time", time)?;
-        let deck = self.resolve_layer(layer.into())?;
+        let deck = self.check_seek(layer.into(), time)?;
         self.keep_travel(deck);
         self.edit_newest(deck, |clock| clock.seek(time));
         Ok(())
@@ -154,5 +138,36 @@ impl Crowd {
         self.edit_newest(deck, |clock| has_gait |= clock.set_pace(pace, seconds));
         ensure!(has_gait, InvalidArgument, "{:?} is not playing a gait", layer.instance);
         Ok(())
+    }
+
+    pub(super) fn check_blend(&self, layer: LayerId, plays: &[(Play<'_>, f64)]) -> Result<DeckId> {
+        let deck = self.resolve_layer(layer)?;
+        let clips: usize = plays.iter().map(|(play, _)| play.clips()).sum();
+        let most = Mixer::MOST_CLIPS;
+        ensure!(clips <= most, InvalidArgument, "a layer mixes at most {most} clips, not {clips}");
+        let kind = deck.layer.map(|place| LayerKind::above_base(self.layers[place].additive));
+        for (play, weight) in plays {
+            playback::check_share(*weight)?;
+            play.check(self.baked(deck.instance), kind.unwrap_or(LayerKind::Base))?;
+        }
+        Ok(deck)
+    }
+
+    pub(super) fn check_weights(&self, layer: LayerId, weights: &[f64]) -> Result<DeckId> {
+        let deck = self.resolve_layer(layer)?;
+        weights.iter().try_for_each(|&weight| playback::check_share(weight))?;
+        let (given, needed) = (weights.len(), self.deck(deck).newest().count());
+        ensure!(given == needed, InvalidArgument, "{given} weights for a blend of {needed}");
+        Ok(deck)
+    }
+
+    pub(super) fn check_speed(&self, layer: LayerId, speed: f64) -> Result<DeckId> {
+        playback::check_speed(speed)?;
+        self.resolve_layer(layer)
+    }
+
+    pub(super) fn check_seek(&self, layer: LayerId, time: f64) -> Result<DeckId> {
+        playback::check_time("time", time)?;
+        self.resolve_layer(layer)
     }
 }

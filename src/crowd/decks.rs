@@ -1,7 +1,6 @@
 //! Where each layer's playback is kept, and changing it.
 
 use super::Crowd;
-use crate::Result;
 use crate::character::Baked;
 use crate::math::Planar;
 use crate::playback::{Clock, Deck, Duet, Mixer, Packed};
@@ -81,16 +80,12 @@ impl Crowd {
         (&mut self.leads[id.instance], partner)
     }
 
-    /// Changes what a layer plays. If `change` fails, it must do so before it changes anything.
-    pub(super) fn edit(
-        &mut self,
-        id: DeckId,
-        change: impl FnOnce(&mut Mixer, &Baked) -> Result<()>,
-    ) -> Result<()> {
+    /// Changes what a layer plays.
+    pub(super) fn edit(&mut self, id: DeckId, change: impl FnOnce(&mut Mixer, &Baked)) {
         self.keep_travel(id);
         let character = &*self.rigs[self.rig_of(id.instance)].character.0;
         if let Some(place) = self.ensemble_of(id) {
-            change(&mut self.ensembles[place].mixer, character)?;
+            change(&mut self.ensembles[place].mixer, character);
             match self.ensembles[place].mixer.packed() {
                 Some(packed) => self.store_packed(id, packed),
                 None => self.count_clips(id),
@@ -98,10 +93,9 @@ impl Crowd {
         } else {
             let mut mixer = Mixer::default();
             self.deck(id).unpack(&mut mixer);
-            change(&mut mixer, character)?;
+            change(&mut mixer, character);
             self.store_mixer(id, &mixer);
         }
-        Ok(())
     }
 
     /// Sets what a layer plays, unless that is an ensemble now.

@@ -62,21 +62,28 @@ impl Crowd {
     /// If the number is 0, the weight is not from 0 to 1, the mask is another character's, or the
     /// layer exists and would change between overriding and additive.
     pub fn set_layer(&mut self, id: LayerId, layer: Layer<'_>) -> Result<()> {
-        let (index, number) = (self.resolve(id.instance)?, id.number);
-        ensure!(number > 0, InvalidArgument, "layer 0 is the base, which has no settings");
-        layer.check(self.baked(index))?;
-        let place = self.layers.find(index, number.into());
-        let place = place.unwrap_or_else(|| self.add_layer(index, number, layer.additive));
+        let place = self.check_layer(id, layer)?;
+        let place =
+            place.unwrap_or_else(|| self.add_layer(id.instance.index, id.number, layer.additive));
         let state = &mut self.layers[place];
-        ensure!(
-            state.additive == layer.additive,
-            InvalidArgument,
-            "layer {number} cannot change between overriding and additive; remove it first"
-        );
         state.weight = layer.weight;
         state.mask = layer.mask_in(&mut self.masks, state.mask);
         self.tidy_tables();
         Ok(())
+    }
+
+    /// Gives the layer's place, if it is there already.
+    pub(super) fn check_layer(&self, id: LayerId, layer: Layer<'_>) -> Result<Option<Index>> {
+        let (index, number) = (self.resolve(id.instance)?, id.number);
+        ensure!(number > 0, InvalidArgument, "layer 0 is the base, which has no settings");
+        layer.check(self.baked(index))?;
+        let place = self.layers.find(index, number.into());
+        ensure!(
+            place.is_none_or(|place| self.layers[place].additive == layer.additive),
+            InvalidArgument,
+            "layer {number} cannot change between overriding and additive; remove it first"
+        );
+        Ok(place)
     }
 
     pub(super) fn add_layer(&mut self, owner: Index, number: u8, additive: bool) -> Index {

@@ -23,6 +23,7 @@ mod read_back;
 mod recipe;
 mod reference;
 mod renaming;
+mod requests;
 mod root_motion;
 mod saving;
 mod seating;
@@ -61,7 +62,7 @@ use crate::playback::{Clock, Repertoire};
 use crate::rig::{RigId, Rigs, Seat};
 use crate::solve::Neck;
 use crate::store::{Index, Lists, Paged, Spare, Sparse, Table, clone_reusing_memory};
-use crate::{Affine, Character, Gait, Mask, Override, Result};
+use crate::{Affine, Character, Error, Gait, Mask, Override, Result};
 
 /// The state of any number of instances: where they stand, what they play and whom they ride.
 ///
@@ -328,7 +329,16 @@ impl Crowd {
     pub(crate) fn resolve(&self, instance: Instance) -> Result<Index> {
         match self.contains(instance) {
             true => Ok(instance.index),
-            false => Err(error!(StaleInstance, "{instance:?} has been despawned")),
+            false => Err(self.stale(instance)),
+        }
+    }
+
+    #[cold]
+    fn stale(&self, instance: Instance) -> Error {
+        let slot = self.slots.get(instance.index());
+        match slot.is_some_and(|slot| instance.generation <= slot.generation) {
+            true => error!(StaleInstance, "{instance:?} has been despawned"),
+            false => error!(StaleInstance, "the handle is none that this crowd has given out"),
         }
     }
 

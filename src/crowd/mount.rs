@@ -2,6 +2,8 @@
 
 use std::iter::successors;
 
+use glam::DAffine3;
+
 use super::{Crowd, Instance, Mount};
 use crate::error::ensure;
 use crate::rig::{RigId, Seat};
@@ -43,15 +45,8 @@ impl Crowd {
     /// If a handle is stale, the bone is not the host's, the offset is not finite or would have to
     /// undo a scale of zero, or `host` is `rider` or rides it.
     pub fn mount(&mut self, rider: Instance, host: Instance, mount: Mount) -> Result<()> {
-        let (upper, lower) = (self.resolve(rider)?, self.resolve(host)?);
-        let bone = mount.bone.within(self.baked(lower))? as u32;
-        let seat = Seat { bone, inherit_scale: mount.inherit_scale };
-        let offset = self.offset_for(upper, lower, seat, &mount)?;
-        ensure!(
-            self.down_from(lower).all(|below| below != upper),
-            MountCycle,
-            "mounting {rider:?} on {host:?} would make it ride itself"
-        );
+        let (seat, offset) = self.check_mount(rider, host, &mount)?;
+        let (upper, lower) = (rider.index, host.index);
         let so_far = self.links.value(upper);
         if so_far.host != Some(lower) {
             self.remove_pins(upper);
@@ -64,6 +59,25 @@ impl Crowd {
         }
         self.placements[upper] = offset;
         Ok(())
+    }
+
+    /// Gives the seat and the offset that `mount` comes to.
+    pub(super) fn check_mount(
+        &self,
+        rider: Instance,
+        host: Instance,
+        mount: &Mount,
+    ) -> Result<(Seat, DAffine3)> {
+        let (upper, lower) = (self.resolve(rider)?, self.resolve(host)?);
+        let bone = mount.bone.within(self.baked(lower))? as u32;
+        let seat = Seat { bone, inherit_scale: mount.inherit_scale };
+        let offset = self.offset_for(upper, lower, seat, mount)?;
+        ensure!(
+            self.down_from(lower).all(|below| below != upper),
+            MountCycle,
+            "mounting {rider:?} on {host:?} would make it ride itself"
+        );
+        Ok((seat, offset))
     }
 
     /// Takes `rider` off its host, if it has one. It stays where it is in the world, and keeps its

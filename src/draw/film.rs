@@ -44,6 +44,20 @@ enum Reel {
     Gif(Box<Gif>),
 }
 
+impl Reel {
+    fn gif_like(picture: &Picture) -> Result<Self> {
+        Ok(Self::Gif(Box::new(Gif::new(picture).map_err(encoding_failed)?)))
+    }
+
+    fn has_picture(&self) -> bool {
+        !matches!(self, Self::Gif(gif) if gif.is_empty())
+    }
+}
+
+fn encoding_failed(cause: impl Display) -> Error {
+    error!(Io, "cannot encode the GIF: {cause}")
+}
+
 impl Film {
     /// Chooses the format by the extension, and finds out now whether the file can be written.
     ///
@@ -72,6 +86,18 @@ impl Film {
         Ok(film)
     }
 
+    /// Has a GIF take its colours and its size from `picture`, and not from the first that is added,
+    /// in which someone may be yet to appear. Any that were added before are dropped.
+    ///
+    /// # Errors
+    /// If the GIF cannot be encoded.
+    pub fn with_colors_of(mut self, picture: &Picture) -> Result<Self> {
+        if self.is_animated {
+            self.reel = Some(Reel::gif_like(picture)?);
+        }
+        Ok(self)
+    }
+
     /// Whether it is a GIF.
     pub fn is_animated(&self) -> bool {
         self.is_animated
@@ -87,11 +113,10 @@ impl Film {
             InvalidArgument,
             "a picture cannot show for {seconds} s; it must be from 0 to {LONGEST_SECONDS}"
         );
-        let failed = |cause| error!(Io, "cannot encode the GIF: {cause}");
         if !self.is_animated {
             self.reel = Some(Reel::Still(picture.clone()));
         } else if self.reel.is_none() {
-            self.reel = Some(Reel::Gif(Box::new(Gif::new(picture).map_err(failed)?)));
+            self.reel = Some(Reel::gif_like(picture)?);
         }
         let Some(Reel::Gif(gif)) = &mut self.reel else { return Ok(()) };
         let (own, given) = (gif.size.map(u32::from), picture.size());
@@ -100,7 +125,7 @@ impl Film {
             InvalidArgument,
             "a GIF of {own:?} cannot take a picture of {given:?}"
         );
-        gif.add(picture, seconds).map_err(failed)
+        gif.add(picture, seconds).map_err(encoding_failed)
     }
 
     /// Writes the file, in place of any that is there.
@@ -108,7 +133,7 @@ impl Film {
     /// # Errors
     /// If there is no picture, or writing fails. An earlier file is then as it was.
     pub fn finish(mut self) -> Result<()> {
-        let Some(reel) = self.reel.take() else {
+        let Some(reel) = self.reel.take().filter(Reel::has_picture) else {
             return Err(self.refusal(ErrorKind::InvalidArgument, "it has no picture"));
         };
         self.write(reel).map_err(|cause| self.refusal(ErrorKind::Io, cause))

@@ -44,6 +44,7 @@ pub struct Survey {
     lowest: f32,
     /// The longest side of any one figure's bounds.
     stature: f32,
+    stands_still: bool,
 }
 
 impl Survey {
@@ -65,7 +66,20 @@ impl Survey {
         let ahead =
             Quat::from_rotation_y(azimuth) * Quat::from_rotation_x(-elevation) * Vec3::NEG_Z;
         let empty = Framing::new(ahead, FIELD_OF_VIEW, checked_size(size)?);
-        Ok(Self { empty, zoom, frames: Vec::new(), lowest: f32::INFINITY, stature: 0.0 })
+        Ok(Self {
+            empty,
+            zoom,
+            frames: Vec::new(),
+            lowest: f32::INFINITY,
+            stature: 0.0,
+            stands_still: false,
+        })
+    }
+
+    /// Has the camera stand where it sees every frame. That suits a place where people come and go.
+    #[must_use]
+    pub fn standing_still(self) -> Self {
+        Self { stands_still: true, ..self }
     }
 
     /// Takes note of the next frame.
@@ -98,7 +112,7 @@ impl Survey {
             middle.y = 0.0;
         }
         let travels = Bounds::of(middles.iter().copied()).size().length() > stature / 4.0;
-        let track = if travels {
+        let track = if travels && !self.stands_still {
             smoothed(&middles, (1.0 / step) as usize)
         } else {
             vec![Vec3::ZERO; middles.len()]

@@ -1,10 +1,15 @@
 use std::fmt;
 
+use bytemuck::{Pod, Zeroable};
+
 /// Under the ankle, under the toes, and where the toes are about to be.
 pub(crate) type FootProbes = [Probe; 3];
 
 /// A question to the host: what ground is under this point? See
 /// [`Crowd::plant_feet`](crate::Crowd::plant_feet).
+///
+/// For a host that answers in another language, it is plain data: three floats of position, the
+/// instance's index as a `u32`, three floats of normal, and the height.
 ///
 /// ```
 /// /// Stairs that go up along z, and end at a drop.
@@ -15,7 +20,7 @@ pub(crate) type FootProbes = [Probe; 3];
 ///     }
 /// }
 /// ```
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Probe {
     /// A position, and then the bits of an instance's index.

@@ -22,6 +22,18 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// No limits, for files that are trusted, except that on depth, which guards the stack.
+    pub fn lifted() -> Self {
+        Self {
+            file_bytes: usize::MAX,
+            bones: usize::MAX,
+            keys: usize::MAX,
+            resampled_keys: usize::MAX,
+            work_per_byte: u64::MAX,
+            ..Self::default()
+        }
+    }
+
     /// Sets the bytes that may be read from files, decompressed, or made into meshes. The default
     /// is 2 GiB.
     #[must_use]

@@ -14,6 +14,7 @@ mod ragdolls;
 mod read_back;
 mod refusals;
 mod replay;
+mod requests;
 mod root_motion;
 mod saving;
 mod sharing;

@@ -5,7 +5,6 @@ use std::io;
 use cavalcade::reference::{Figure, Sample};
 use cavalcade::{Affine, Armature, Asset, Error, ErrorKind, Loader, Result};
 use cavalcade::{Character, Crowd, Evaluator, Instance, Play, Poses, View};
-use glam::Mat4;
 
 use crate::write::{Gltf, Ogre};
 
@@ -79,16 +78,12 @@ pub fn skinned(character: &Character, clip: &str, time: f64) -> Vec<Vec<[f64; 3]
     let instance = crowd.spawn(character, Affine::IDENTITY).unwrap();
     crowd.play(instance, Play::new(character.clip(clip).unwrap()).start_at(time)).unwrap();
     let frame = evaluator.plan(&crowd, View::all()).unwrap();
-    let mut palette = vec![[[0.0; 4]; 4]; frame.output_len()];
+    let mut palette = vec![[[0.0; 4]; 3]; frame.output_len()];
     frame.write_palettes(&mut palette).unwrap();
 
     let meshes = character.meshes().iter().map(|mesh| {
-        let vertices = mesh.positions().iter().zip(mesh.influences());
-        Vec::from_iter(vertices.map(|(&position, influences)| {
-            let matrix = |joint: u32| Mat4::from_cols_array_2d(&palette[joint as usize]);
-            let blend: Mat4 = influences.map(|(joint, weight)| matrix(joint) * weight).sum();
-            blend.transform_point3(position.into()).as_dvec3().into()
-        }))
+        assert!(mesh.skinned_positions(&[]).is_err());
+        mesh.skinned_positions(&palette).unwrap().map(|it| it.map(f64::from)).collect()
     });
     meshes.collect()
 }

@@ -134,3 +134,53 @@ fn a_texture_past_the_limit_is_left_out_until_that_is_raised() {
     assert!(warnings(1 << 20).contains("no room for 1024x1024 texels"));
     assert_eq!(warnings(4 << 20), "");
 }
+
+#[test]
+fn a_camera_that_stands_still_is_the_same_for_every_frame() {
+    let (mut crowd, mut stage) = (horses(1), Stage::new());
+    let horse = crowd.instances().next().unwrap();
+    let mut survey = Survey::new(1.0, 0.3, 1.0, [80, 60]).unwrap();
+    for z in [0.0, 20.0] {
+        crowd.set_placement(horse, Affine::from_translation([0.0, 0.0, z])).unwrap();
+        stage.set(&[Evaluator::new().plan(&crowd, View::all()).unwrap()]).unwrap();
+        survey.add(&stage);
+    }
+    let (following, _) = survey.clone().finish(1.0).unwrap();
+    let (still, _) = survey.standing_still().finish(1.0).unwrap();
+    assert_ne!(following[0], following[1]);
+    assert_eq!(still[0], still[1]);
+}
+
+#[test]
+fn a_gif_can_take_its_colours_from_a_later_picture() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("late.gif");
+    let [grey, red] = [[90; 3], [255, 0, 0]];
+    let picture = |pixels: [[u8; 3]; 2]| Picture::new([2, 1], pixels.into()).unwrap();
+    let film = || Film::create(&path).unwrap().with_colors_of(&picture([grey, red])).unwrap();
+    assert_invalid(film().finish(), "no picture");
+
+    let mut film = film();
+    film.add(&picture([grey, grey]), 0.1).unwrap();
+    film.finish().unwrap();
+    let decoder = gif::Decoder::new(std::fs::File::open(&path).unwrap()).unwrap();
+    assert!(decoder.global_palette().unwrap().as_chunks().0.iter().copied().any(is_red));
+}
+
+#[test]
+fn a_gif_stores_only_the_pixels_that_change_if_they_are_few() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("blink.gif");
+    let mut film = Film::create(&path).unwrap();
+    for reds in [4, 5, 16] {
+        let pixels = (0..16).map(|place| if place < reds { [255, 0, 0] } else { [90; 3] });
+        film.add(&Picture::new([4, 4], pixels.collect()).unwrap(), 0.1).unwrap();
+    }
+    film.finish().unwrap();
+    let frames = gif::Decoder::new(std::fs::File::open(&path).unwrap()).unwrap().into_iter();
+    let stored = frames.map(|frame| {
+        let gif::Frame { buffer, transparent, .. } = frame.unwrap();
+        buffer.iter().filter(|&&colour| Some(colour) != transparent).count()
+    });
+    assert_eq!(Vec::from_iter(stored), [16, 1, 16]);
+}

@@ -64,13 +64,8 @@ impl LoadOptions {
             Positions::Replace => BvhPositions::Replace,
             Positions::Add => BvhPositions::Add,
         };
-        // The limit on depth stays: it guards the stack.
-        let lifted = (Limits::default().with_file_bytes(usize::MAX).with_bones(usize::MAX))
-            .with_keys(usize::MAX)
-            .with_resampled_keys(usize::MAX)
-            .with_work_per_byte(u64::MAX);
         Loader::new()
-            .with_limits(if self.no_limits { lifted } else { Limits::default() })
+            .with_limits(if self.no_limits { Limits::lifted() } else { Limits::default() })
             .with_bvh_positions(positions)
             .with_bvh_end_sites(self.bvh_end_sites)
             .with_outside_files(self.outside_files)
