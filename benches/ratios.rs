@@ -7,16 +7,10 @@ mod workloads;
 
 use std::time::{Duration, Instant};
 
-use workloads::{COMPARISONS, Cast, Workload};
+use workloads::{COMPARISONS, Cast, Workload, quartiles};
 
 const ROUNDS: usize = 21;
 const TURN: Duration = Duration::from_millis(40);
-
-/// The lower quartile, the median and the upper quartile.
-fn quartiles(mut values: Vec<f64>) -> [f64; 3] {
-    values.sort_by(f64::total_cmp);
-    [1, 2, 3].map(|quarter| values[values.len() * quarter / 4])
-}
 
 /// The median nanoseconds an element, over the frames of one turn.
 fn turn(workload: &mut Workload) -> f64 {

@@ -19,7 +19,7 @@ pub use cases::{COMPARISONS, Case};
 pub use cast::Cast;
 use cavalcade::{Evaluator, Result, View};
 pub use control::Calls;
-use stage::Stage;
+pub use stage::Stage;
 
 const STEP: f64 = 1.0 / 60.0;
 type Rows = [[f32; 4]; 3];
@@ -233,4 +233,11 @@ fn glam_loop(cast: &Cast, stage: &Stage) -> Result<impl FnMut() -> Result<()> + 
         baseline.frame(&mut instances, STEP as f32, black_box(&mut output));
         Ok(())
     })
+}
+
+/// The lower quartile, the median and the upper quartile.
+#[allow(dead_code, reason = "criterion has its own statistics")]
+pub fn quartiles(mut values: Vec<f64>) -> [f64; 3] {
+    values.sort_by(f64::total_cmp);
+    [1, 2, 3].map(|quarter| values[values.len() * quarter / 4])
 }

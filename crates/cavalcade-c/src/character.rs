@@ -1,0 +1,265 @@
+//! Baked characters, and the handles of their clips, bones and markers.
+
+use std::collections::HashMap;
+use std::ffi::{CString, c_char};
+use std::fs;
+
+use cavalcade::{BoneId, Character, ClipId, MarkerId};
+
+use crate::bytes::CavalcadeBytes;
+use crate::pointers::{array, create, free, give, object, text};
+use crate::result::{CavalcadeResult, Failure, Result, c_string};
+
+/// A baked armature, which never changes. Any number of crowds and instances can share it. The names
+/// and arrays that it gives out last as long as it does.
+pub struct CavalcadeCharacter {
+    pub inner: Character,
+    /// Each of its names, with a NUL.
+    names: HashMap<String, CString>,
+}
+
+/// A clip of one character. Two are the same if both fields are.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct CavalcadeClip {
+    /// The character's fingerprint.
+    character: u64,
+    index: u32,
+}
+
+/// A bone of one character. Two are the same if both fields are.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CavalcadeBone {
+    /// The character's fingerprint.
+    character: u64,
+    index: u32,
+}
+
+/// A marker's name in one character, whichever clips use it. Two are the same if both fields are.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct CavalcadeMarker {
+    /// The character's fingerprint.
+    character: u64,
+    index: u32,
+}
+
+impl CavalcadeClip {
+    pub fn is_unset(self) -> bool {
+        self.character == 0
+    }
+}
+
+macro_rules! convert {
+    ($($ours:ident <=> $theirs:ident),*) => {$(
+        impl From<$theirs> for $ours {
+            fn from(id: $theirs) -> Self {
+                Self { character: (id.to_bits() >> 32) as u64, index: id.to_bits() as u32 }
+            }
+        }
+
+        impl From<$ours> for $theirs {
+            fn from($ours { character, index }: $ours) -> Self {
+                Self::from_bits(u128::from(character) << 32 | u128::from(index))
+            }
+        }
+    )*};
+}
+
+convert!(CavalcadeClip <=> ClipId, CavalcadeBone <=> BoneId, CavalcadeMarker <=> MarkerId);
+
+/// What a character has.
+#[repr(C)]
+pub struct CavalcadeCharacterInfo {
+    name: *const c_char,
+    /// A hash of all its contents, by which a saved crowd names it.
+    fingerprint: u64,
+    bone_count: usize,
+    clip_count: usize,
+    mesh_count: usize,
+    /// How many matrices one instance's palette has.
+    palette_len: usize,
+    /// How many levels of detail there are, counting the full one.
+    detail_levels: usize,
+    /// How far its meshes reach beyond its bones, for the margin of a bounding sphere.
+    mesh_margin: f32,
+}
+
+/// One of a character's clips.
+#[repr(C)]
+pub struct CavalcadeClipInfo {
+    clip: CavalcadeClip,
+    name: *const c_char,
+    duration: f64,
+}
+
+/// One of a character's bones.
+#[repr(C)]
+pub struct CavalcadeBoneInfo {
+    bone: CavalcadeBone,
+    name: *const c_char,
+    /// Its parent's index, or -1 for a root.
+    parent: i32,
+}
+
+/// Loads a file that `cavalcade bake` made, or that holds the bytes of a character.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_load(
+    path: *const c_char,
+    out: *mut *mut CavalcadeCharacter,
+) -> CavalcadeResult {
+    create(out, || {
+        let path = text(path, "path")?;
+        let unread = |cause| Failure::new(CavalcadeResult::Io, format!("{path:?}: {cause}"));
+        CavalcadeCharacter::new(Character::from_bytes(&fs::read(path).map_err(unread)?)?)
+    })
+}
+
+/// The same, from memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_from_bytes(
+    data: *const u8,
+    size: usize,
+    out: *mut *mut CavalcadeCharacter,
+) -> CavalcadeResult {
+    create(out, || CavalcadeCharacter::new(Character::from_bytes(array(data, size, "data")?)?))
+}
+
+/// All of a character, in a format that every later release will read, from any language.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_to_bytes(
+    character: *const CavalcadeCharacter,
+    out: *mut CavalcadeBytes,
+) -> CavalcadeResult {
+    give(out, || Ok(baked(character)?.to_bytes().into()))
+}
+
+/// A character's name and counts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_info(
+    character: *const CavalcadeCharacter,
+    out: *mut CavalcadeCharacterInfo,
+) -> CavalcadeResult {
+    give(out, || {
+        let character @ CavalcadeCharacter { inner, .. } = object(character, "character")?;
+        Ok(CavalcadeCharacterInfo {
+            name: character.c_name(inner.name()),
+            fingerprint: inner.fingerprint(),
+            bone_count: inner.bones().len(),
+            clip_count: inner.clip_ids().len(),
+            mesh_count: inner.meshes().len(),
+            palette_len: inner.palette_len(),
+            detail_levels: inner.detail_levels(),
+            mesh_margin: inner.mesh_margin(),
+        })
+    })
+}
+
+/// Finds a clip by name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_clip(
+    character: *const CavalcadeCharacter,
+    name: *const c_char,
+    out: *mut CavalcadeClip,
+) -> CavalcadeResult {
+    give(out, || Ok(baked(character)?.clip(text(name, "name")?)?.into()))
+}
+
+/// Finds a bone by name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_bone(
+    character: *const CavalcadeCharacter,
+    name: *const c_char,
+    out: *mut CavalcadeBone,
+) -> CavalcadeResult {
+    give(out, || Ok(baked(character)?.bone(text(name, "name")?)?.into()))
+}
+
+/// Finds a marker by name, to compare events with.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_marker(
+    character: *const CavalcadeCharacter,
+    name: *const c_char,
+    out: *mut CavalcadeMarker,
+) -> CavalcadeResult {
+    give(out, || Ok(baked(character)?.marker(text(name, "name")?)?.into()))
+}
+
+/// The name of a marker.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_marker_name(
+    character: *const CavalcadeCharacter,
+    marker: CavalcadeMarker,
+    out: *mut *const c_char,
+) -> CavalcadeResult {
+    give(out, || {
+        let character = object(character, "character")?;
+        Ok(character.c_name(character.inner.marker_name(marker.into())?))
+    })
+}
+
+/// The clip at an index.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_clip_info(
+    character: *const CavalcadeCharacter,
+    index: usize,
+    out: *mut CavalcadeClipInfo,
+) -> CavalcadeResult {
+    give(out, || {
+        let character @ CavalcadeCharacter { inner, .. } = object(character, "character")?;
+        let clip = nth(inner.clip_ids(), index, "clips")?;
+        let name = character.c_name(inner.clip_name(clip)?);
+        Ok(CavalcadeClipInfo { clip: clip.into(), name, duration: inner.clip_duration(clip)? })
+    })
+}
+
+/// The bone at an index.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_bone_info(
+    character: *const CavalcadeCharacter,
+    index: usize,
+    out: *mut CavalcadeBoneInfo,
+) -> CavalcadeResult {
+    give(out, || {
+        let character @ CavalcadeCharacter { inner, .. } = object(character, "character")?;
+        let (id, bone) = nth(inner.bone_ids().zip(inner.bones()), index, "bones")?;
+        let parent = bone.parent().map_or(-1, |parent| parent as i32);
+        Ok(CavalcadeBoneInfo { bone: id.into(), name: character.c_name(bone.name()), parent })
+    })
+}
+
+/// Frees a character.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_free(character: *mut CavalcadeCharacter) {
+    free(character);
+}
+
+impl CavalcadeCharacter {
+    pub fn new(inner: Character) -> Result<Self> {
+        let mut names = vec![inner.name()];
+        names.extend(inner.bones().iter().map(|bone| bone.name()));
+        names.extend(inner.meshes().iter().map(|mesh| mesh.name()));
+        for clip in inner.clip_ids() {
+            names.push(inner.clip_name(clip)?);
+            names.extend(inner.clip_markers(clip)?.map(|(name, _)| name));
+        }
+        let names = names.into_iter().map(|name| (name.into(), c_string(name))).collect();
+        Ok(Self { inner, names })
+    }
+
+    pub fn c_name(&self, name: &str) -> *const c_char {
+        self.names.get(name).map_or(c"", CString::as_c_str).as_ptr()
+    }
+}
+
+pub unsafe fn baked<'a>(character: *const CavalcadeCharacter) -> Result<&'a Character> {
+    Ok(&object(character, "character")?.inner)
+}
+
+pub fn nth<I: ExactSizeIterator>(mut items: I, index: usize, what: &str) -> Result<I::Item> {
+    let count = items.len();
+    let missing =
+        || Failure::invalid(format!("the index is {index}, but there are {count} {what}"));
+    items.nth(index).ok_or_else(missing)
+}

@@ -1,0 +1,127 @@
+//! What is laid over the base layer.
+
+use cavalcade::{Layer, Override, Transform};
+
+use super::access::{change_all, each, each_alike};
+use super::{CavalcadeCrowd, CavalcadeInstance};
+use crate::character::CavalcadeBone;
+use crate::geometry::CavalcadeVec3;
+use crate::parts::CavalcadeMask;
+use crate::pointers::{array, optional, optional_array};
+use crate::result::{self, CavalcadeResult, Failure, Result};
+use crate::scratch::Scratch;
+
+/// The layer's clips, from cavalcade_armature_make_additive, add to the pose beneath.
+pub const CAVALCADE_LAYER_ADDITIVE: u32 = 1;
+
+/// Replace a bone's translation, rotation and scale.
+pub const CAVALCADE_OVERRIDE_POSE: u32 = 0;
+/// Replace only its rotation.
+pub const CAVALCADE_OVERRIDE_ROTATION: u32 = 1;
+/// Add to its animation: a translation in its parent's space, a rotation in its own, and a factor
+/// on its scale.
+pub const CAVALCADE_OVERRIDE_OFFSET: u32 = 2;
+
+/// A change to one bone's pose in its parent's space. Start from cavalcade_override_identity.
+#[repr(C)]
+pub struct CavalcadeOverride {
+    translation: CavalcadeVec3,
+    /// A quaternion of any length but 0.
+    rotation: [f32; 4],
+    scale: CavalcadeVec3,
+    /// Its strength, from 0 to 1.
+    weight: f64,
+}
+
+/// An override of full weight, with no translation, no rotation and a scale of 1.
+#[unsafe(no_mangle)]
+pub extern "C" fn cavalcade_override_identity() -> CavalcadeOverride {
+    let pose = Transform::IDENTITY;
+    let (translation, scale) = (pose.translation().into(), pose.scale().into());
+    CavalcadeOverride { translation, rotation: pose.rotation(), scale, weight: 1.0 }
+}
+
+/// Adds a layer, which plays nothing yet, or changes the weight and mask of one. Its number is from 1,
+/// and higher ones are laid over lower ones. `weights` are from 0 to 1, and optional: the default is 1.
+/// `mask` is optional, and for all. `flags` are CAVALCADE_LAYER ones.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_set_layer(
+    crowd: *mut CavalcadeCrowd,
+    instances: *const CavalcadeInstance,
+    count: usize,
+    layer: u8,
+    weights: *const f64,
+    mask: *const CavalcadeMask,
+    flags: u32,
+) -> CavalcadeResult {
+    change_all(crowd, instances, count, |crowd, all| {
+        let has = result::flags(flags, CAVALCADE_LAYER_ADDITIVE)?;
+        let kind =
+            if has(CAVALCADE_LAYER_ADDITIVE) { Layer::additive() } else { Layer::overriding() };
+        let kind = optional(mask, "mask")?.map_or(kind, |mask| kind.mask(&mask.0));
+        let settings = match optional_array(weights, count, "weights")? {
+            Some(weights) => weights.iter().map(|&weight| kind.weight(weight)).collect(),
+            None => vec![kind; count],
+        };
+        Ok(crowd.set_layer_bulk(all, layer, &settings)?)
+    })
+}
+
+/// Removes a layer at once, from those who have it. To avoid a pop, stop it first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_remove_layer(
+    crowd: *mut CavalcadeCrowd,
+    instances: *const CavalcadeInstance,
+    count: usize,
+    layer: u8,
+) -> CavalcadeResult {
+    change_all(crowd, instances, count, |crowd, all| {
+        each(crowd, all, |crowd, instance| match crowd.playing(instance.layer(layer)).is_ok() {
+            true => crowd.remove_layer(instance.layer(layer)),
+            false => Ok(()),
+        })
+    })
+}
+
+/// Overrides one bone of each instance, after all layers. Its children and riders follow. `kind` is a
+/// CAVALCADE_OVERRIDE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_set_override(
+    crowd: *mut CavalcadeCrowd,
+    instances: *const CavalcadeInstance,
+    count: usize,
+    bone: CavalcadeBone,
+    kind: u32,
+    overrides: *const CavalcadeOverride,
+) -> CavalcadeResult {
+    change_all(crowd, instances, count, |crowd, all| {
+        let (of_kind, overrides) = (override_kind(kind)?, array(overrides, count, "overrides")?);
+        let changes = Scratch::from_iter(overrides.iter().map(|it| {
+            let moved = Transform::from_translation(it.translation.into());
+            of_kind(moved.with_rotation(it.rotation).with_scale(it.scale.into())).weight(it.weight)
+        }));
+        Ok(crowd.set_override_bulk(all, bone.into(), &changes)?)
+    })
+}
+
+/// Removes a bone's override, from those who have one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_remove_override(
+    crowd: *mut CavalcadeCrowd,
+    instances: *const CavalcadeInstance,
+    count: usize,
+    bone: CavalcadeBone,
+) -> CavalcadeResult {
+    change_all(crowd, instances, count, |crowd, all| {
+        each_alike(crowd, all, |crowd, instance| crowd.remove_override(instance, bone.into()))
+    })
+}
+
+fn override_kind(kind: u32) -> Result<fn(Transform) -> Override> {
+    match kind {
+        CAVALCADE_OVERRIDE_POSE => Ok(Override::pose),
+        CAVALCADE_OVERRIDE_ROTATION => Ok(|pose| Override::rotation(pose.rotation())),
+        CAVALCADE_OVERRIDE_OFFSET => Ok(Override::offset),
+        _ => Err(Failure::invalid(format!("{kind} is no CAVALCADE_OVERRIDE"))),
+    }
+}

@@ -1,0 +1,110 @@
+//! What a character looks like.
+
+use std::ffi::c_char;
+use std::ptr;
+
+use cavalcade::Wrap;
+
+use crate::character::{CavalcadeCharacter, baked, nth};
+use crate::pointers::{give, object, room};
+use crate::result::{CavalcadeResult, guard};
+
+/// A texture repeats beyond its edge.
+pub const CAVALCADE_WRAP_REPEAT: u32 = 0;
+/// A texture's edge goes on beyond it.
+pub const CAVALCADE_WRAP_CLAMP: u32 = 1;
+/// A texture is mirrored beyond its edge.
+pub const CAVALCADE_WRAP_MIRROR: u32 = 2;
+
+/// The triangles of one material. Skinned or rigid, a vertex is moved by the weighted sum of its
+/// influences' matrices, and by nothing else.
+#[repr(C)]
+pub struct CavalcadeMesh {
+    name: *const c_char,
+    /// Whether its file shows it.
+    is_visible: bool,
+    vertex_count: usize,
+    /// Three floats a vertex.
+    positions: *const f32,
+    /// Three floats a vertex, or NULL for flat shading.
+    normals: *const f32,
+    /// Two floats a vertex, from the texture's top left, or NULL.
+    tex_coords: *const f32,
+    /// Four floats a vertex, of linear RGBA, or NULL.
+    colors: *const f32,
+    index_count: usize,
+    /// Three for each triangle, anticlockwise from the front.
+    indices: *const u32,
+    /// Linear RGBA, by which the texture and the colours are multiplied.
+    base_color: [f32; 4],
+    /// The image file of the base colour, usually a PNG or a JPEG, or NULL.
+    texture: *const u8,
+    texture_size: usize,
+    /// A CAVALCADE_WRAP across the texture, and one down it.
+    texture_wrap: [u32; 2],
+}
+
+/// The four strongest matrices that move a vertex, by their places in its instance's palette. The
+/// weights sum to 1.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CavalcadeInfluences {
+    joints: [u32; 4],
+    weights: [f32; 4],
+}
+
+/// The mesh at an index.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_mesh(
+    character: *const CavalcadeCharacter,
+    index: usize,
+    out: *mut CavalcadeMesh,
+) -> CavalcadeResult {
+    give(out, || {
+        let character = object(character, "character")?;
+        let mesh = nth(character.inner.meshes().iter(), index, "meshes")?;
+        let image = mesh.texture().map(|texture| texture.bytes());
+        let wrap = mesh.texture().map_or([Wrap::Repeat; 2], |texture| texture.wrap());
+        Ok(CavalcadeMesh {
+            name: character.c_name(mesh.name()),
+            is_visible: mesh.is_visible(),
+            vertex_count: mesh.positions().len(),
+            positions: floats(Some(mesh.positions())),
+            normals: floats(mesh.normals()),
+            tex_coords: floats(mesh.tex_coords()),
+            colors: floats(mesh.colors()),
+            index_count: mesh.indices().len(),
+            indices: mesh.indices().as_ptr(),
+            base_color: mesh.base_color(),
+            texture: image.map_or(ptr::null(), <[u8]>::as_ptr),
+            texture_size: image.map_or(0, <[u8]>::len),
+            texture_wrap: wrap.map(|wrap| match wrap {
+                Wrap::Clamp => CAVALCADE_WRAP_CLAMP,
+                Wrap::Mirror => CAVALCADE_WRAP_MIRROR,
+                _ => CAVALCADE_WRAP_REPEAT,
+            }),
+        })
+    })
+}
+
+/// The influences of each vertex of the mesh at an index.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_mesh_influences(
+    character: *const CavalcadeCharacter,
+    index: usize,
+    out: *mut CavalcadeInfluences,
+    capacity: usize,
+) -> CavalcadeResult {
+    guard(|| {
+        let vertices = nth(baked(character)?.meshes().iter(), index, "meshes")?.strongest();
+        let out = room(out, capacity, vertices.len(), "out")?;
+        for (out, (joints, weights)) in out.iter_mut().zip(vertices) {
+            *out = CavalcadeInfluences { joints, weights };
+        }
+        Ok(())
+    })
+}
+
+fn floats<const N: usize>(attribute: Option<&[[f32; N]]>) -> *const f32 {
+    attribute.map_or(ptr::null(), |values| values.as_flattened().as_ptr())
+}

@@ -1,0 +1,129 @@
+//! Result codes, their messages, and the guard that keeps panics in.
+
+use std::cell::RefCell;
+use std::ffi::{CString, c_char};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cavalcade::ErrorKind;
+
+/// What came of a call. Later releases may add failures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub enum CavalcadeResult {
+    /// It succeeded.
+    Ok = 0,
+    /// A pointer that is needed is NULL.
+    NullPointer = 1,
+    /// An argument is out of range, or does not suit the state of its instance.
+    InvalidArgument = 2,
+    /// An output has too few elements. The message says how many it needs.
+    BufferTooShort = 3,
+    /// An instance has been despawned, or was never in this crowd.
+    StaleInstance = 4,
+    /// A clip, a bone or anything made for a character is another character's.
+    WrongCharacter = 5,
+    /// No clip, bone or marker has the name. The message lists the near matches.
+    UnknownName = 6,
+    /// A mount would make an instance ride itself.
+    MountCycle = 7,
+    /// A clip that was to be made a loop has no stretch that repeats.
+    NoCycle = 8,
+    /// A file could not be read.
+    Io = 9,
+    /// A file or some bytes are cut short, damaged, or break their format's rules.
+    Malformed = 10,
+    /// A file is in a format or a version that cannot be read.
+    Unsupported = 11,
+    /// A file names a side file outside its own folder, or a URL.
+    Forbidden = 12,
+    /// A size or a count is over a limit.
+    LimitExceeded = 13,
+    /// A crowd has a frame that is yet to be freed, or another call on it has not returned.
+    InUse = 14,
+    /// There is a bug in Cavalcade. A crowd that was being changed can then only be freed.
+    Panic = 15,
+}
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+pub struct Failure {
+    code: CavalcadeResult,
+    message: String,
+}
+
+impl Failure {
+    pub fn new(code: CavalcadeResult, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(CavalcadeResult::InvalidArgument, message)
+    }
+
+    /// Says which entry of an array is at fault, as the Rust library does.
+    pub fn in_entry(self, entry: usize) -> Self {
+        Self::new(self.code, format!("entry {entry}: {}", self.message))
+    }
+}
+
+impl From<cavalcade::Error> for Failure {
+    fn from(error: cavalcade::Error) -> Self {
+        let code = match error.kind() {
+            ErrorKind::Io => CavalcadeResult::Io,
+            ErrorKind::Malformed | ErrorKind::InvalidHierarchy | ErrorKind::InvalidKeys => {
+                CavalcadeResult::Malformed
+            }
+            ErrorKind::Unsupported => CavalcadeResult::Unsupported,
+            ErrorKind::Forbidden => CavalcadeResult::Forbidden,
+            ErrorKind::LimitExceeded => CavalcadeResult::LimitExceeded,
+            ErrorKind::UnknownName => CavalcadeResult::UnknownName,
+            ErrorKind::StaleInstance => CavalcadeResult::StaleInstance,
+            ErrorKind::WrongCharacter => CavalcadeResult::WrongCharacter,
+            ErrorKind::MountCycle => CavalcadeResult::MountCycle,
+            ErrorKind::NoCycle => CavalcadeResult::NoCycle,
+            ErrorKind::BufferTooShort { .. } => CavalcadeResult::BufferTooShort,
+            _ => CavalcadeResult::InvalidArgument,
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+thread_local! {
+    static MESSAGE: RefCell<CString> = RefCell::default();
+}
+
+/// Why the calling thread's latest failure failed, or "" if it has had none. It lasts until that
+/// thread's next failure, and is safe to print.
+#[unsafe(no_mangle)]
+pub extern "C" fn cavalcade_error_message() -> *const c_char {
+    MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+}
+
+/// Runs the body of an entry point.
+pub fn guard(body: impl FnOnce() -> Result<()>) -> CavalcadeResult {
+    // A crowd's lock is poisoned if it was being changed, so no broken state is seen again.
+    let failure = match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(())) => return CavalcadeResult::Ok,
+        Ok(Err(failure)) => failure,
+        Err(panic) => {
+            let owned = panic.downcast_ref::<String>().map(String::as_str);
+            let cause = owned.or(panic.downcast_ref().copied()).unwrap_or_default();
+            Failure::new(CavalcadeResult::Panic, format!("a bug in Cavalcade: {cause}"))
+        }
+    };
+    // A thread that is ending has nowhere to keep it.
+    _ = MESSAGE.try_with(|message| message.replace(c_string(&failure.message)));
+    failure.code
+}
+
+pub fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default()
+}
+
+/// Refuses flags that this release does not know, and then tells which are set.
+pub fn flags(given: u32, known: u32) -> Result<impl Fn(u32) -> bool> {
+    match given & !known {
+        0 => Ok(move |flag| given & flag != 0),
+        unknown => Err(Failure::invalid(format!("the flags have unknown bits: {unknown:#x}"))),
+    }
+}

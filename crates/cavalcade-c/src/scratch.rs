@@ -1,0 +1,50 @@
+//! Arrays in Rust's forms, in memory that each thread keeps, so that a steady tick allocates none.
+
+use std::cell::Cell;
+use std::ops::Deref;
+use std::thread::LocalKey;
+
+use cavalcade::{Event, Instance, Override, Reach};
+
+pub trait Kept: Sized + 'static {
+    fn spare() -> &'static LocalKey<Cell<Vec<Self>>>;
+}
+
+macro_rules! keep {
+    ($($item:ty),*) => {$(
+        impl Kept for $item {
+            fn spare() -> &'static LocalKey<Cell<Vec<Self>>> {
+                thread_local!(static SPARE: Cell<Vec<$item>> = Cell::default());
+                &SPARE
+            }
+        }
+    )*};
+}
+
+keep!(Event, Instance, Override, Reach);
+
+pub struct Scratch<T: Kept>(Vec<T>);
+
+impl<T: Kept> FromIterator<T> for Scratch<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        let mut memory = T::spare().try_with(Cell::take).unwrap_or_default();
+        memory.clear();
+        memory.extend(items);
+        Self(memory)
+    }
+}
+
+impl<T: Kept> Deref for Scratch<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T: Kept> Drop for Scratch<T> {
+    fn drop(&mut self) {
+        // A thread that is ending has no more use for it.
+        _ = T::spare().try_with(|spare| spare.set(std::mem::take(&mut self.0)));
+    }
+}

@@ -1,0 +1,53 @@
+"""Exceptions by kind. Each is also whichever of Python's own it is most like."""
+
+
+class Error(Exception):
+    """A call was refused, and has changed nothing."""
+
+
+class FileError(Error, OSError):
+    """A file could not be read or written."""
+
+
+class MalformedError(Error, ValueError):
+    """A file or some bytes are cut short, damaged, or break their format's rules."""
+
+
+class UnsupportedError(Error, ValueError):
+    """A file is in a format or a version that cannot be read."""
+
+
+class ForbiddenError(Error, ValueError):
+    """A file names a side file outside its own folder, or a URL."""
+
+
+class LimitExceededError(Error, ValueError):
+    """A size or a count is over a limit."""
+
+
+class UnknownNameError(Error, LookupError):
+    """No clip, bone or armature has the name. The message lists the near matches."""
+
+
+class InvalidArgumentError(Error, ValueError):
+    """An argument has the wrong shape, is out of range, or does not suit its instance's state."""
+
+
+class StaleInstanceError(Error, LookupError):
+    """A handle is of an instance that has been despawned, or of none."""
+
+
+class WrongCharacterError(Error, ValueError):
+    """A gait, a mask, a gaze, a limb or a set of legs belongs to another character."""
+
+
+class MountCycleError(Error, ValueError):
+    """A mount would make an instance ride itself."""
+
+
+class NoCycleError(Error, ValueError):
+    """A clip that was to be made a loop has no stretch that repeats."""
+
+
+class AssetWarning(UserWarning):
+    """Something in a file was passed over or assumed."""

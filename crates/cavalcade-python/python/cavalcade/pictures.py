@@ -1,0 +1,125 @@
+"""Drawing a crowd with no GPU."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from tqdm.auto import tqdm
+
+from cavalcade._native import Crowd, Film, Studio
+from cavalcade.errors import InvalidArgumentError
+
+# Browsers slow down a GIF that is faster.
+_MOST_FPS = 50
+_QUIET_SECONDS = 1.0
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shot:
+    """How a crowd is seen. Unless it has an `eye`, the camera finds a place that shows everyone.
+
+    Attributes:
+        size: The width and the height in pixels, each up to 4,096.
+        azimuth: The radians round the crowd to look from. At 0 it faces those who face +z.
+        elevation: The radians above the horizon to look from.
+        zoom: Above 1, it magnifies the middle.
+        follow: Whether the camera moves along with the crowd.
+        eye: Where the camera stands in the world, in place of those four.
+        target: The point that a camera with an `eye` looks at.
+        field_of_view: That camera's radians from the top of the picture to the bottom.
+        up: The world's up axis.
+        ground: Whether to draw a chequered floor, with shadows.
+    """
+
+    size: tuple[int, int] = (640, 360)
+    azimuth: float = 1.0
+    elevation: float = 0.3
+    zoom: float = 1.0
+    follow: bool = False
+    eye: ArrayLike | None = None
+    target: ArrayLike = (0.0, 0.0, 0.0)
+    field_of_view: float = 0.6
+    up: Literal["x", "y", "z"] = "y"
+    ground: bool = True
+
+
+def draw(crowd: Crowd, shot: Shot | None = None) -> NDArray[np.uint8]:
+    """Draw a crowd, as sRGB pixels of shape (height, width, 3).
+
+    A character that has no visible mesh is drawn as its bones.
+    """
+    studio = Studio(**vars(shot or Shot()))
+    studio.rehearse(crowd)
+    studio.choose_cameras(1.0)
+    return studio.paint(crowd, 0)
+
+
+def write_gif(
+    path: str | os.PathLike[str],
+    frames: Crowd | Iterable[Crowd],
+    shot: Shot | None = None,
+    *,
+    fps: float = 25,
+    seconds: float | None = None,
+    progress: bool | None = None,
+) -> None:
+    """Draw a crowd in motion to a GIF, which is written whole or not at all.
+
+    A copy of each frame's crowd is kept until the end, to find a camera that suits them all.
+
+    Args:
+        path: The file, whose name ends in ".gif".
+        frames: An iterable that gives a crowd for each frame, such as a generator that runs your
+            simulation and yields the same crowd each time. Or one crowd, of which a copy is
+            advanced for `seconds`.
+        shot: How it is seen.
+        fps: How many of `frames` make a second. Above 50, only every few are drawn.
+        seconds: When to stop, if `frames` goes on for longer.
+        progress: Whether a long job shows a bar. The default is in a terminal or a notebook.
+    """
+    if Path(path).suffix.lower() != ".gif":
+        raise InvalidArgumentError(f"path must end in .gif, but it is {os.fspath(path)!r}")
+    for name, number in [("fps", fps), ("seconds", seconds)]:
+        if number is not None and not 0 < number < math.inf:
+            raise InvalidArgumentError(f"{name} must be above 0 and finite, not {number}")
+    if isinstance(frames, Crowd):
+        if seconds is None:
+            raise InvalidArgumentError("seconds is needed, to say how long one crowd plays")
+        frames = _playing(frames.copy(), 1 / fps)
+    studio = Studio(**vars(shot or Shot()))
+    film = Film(path)
+
+    stride = math.ceil(fps / _MOST_FPS)
+    stop = None if seconds is None else max(round(seconds * fps), 1)
+    kept = []
+    for crowd in _counted(islice(frames, 0, stop, stride), "framing", progress):
+        studio.rehearse(crowd)
+        kept.append(crowd.copy())
+    if not kept:
+        raise InvalidArgumentError("frames is empty")
+    studio.choose_cameras(stride / fps)
+
+    fullest = max(range(len(kept)), key=lambda at: (len(kept[at].characters), len(kept[at])))
+    film.use_colors_of(studio.paint(kept[fullest], fullest))
+    for frame, crowd in enumerate(_counted(kept, "drawing", progress)):
+        film.add(studio.paint(crowd, frame), stride / fps)
+    film.finish()
+
+
+def _playing(crowd: Crowd, step: float) -> Iterator[Crowd]:
+    while True:
+        yield crowd
+        crowd.advance(step)
+
+
+def _counted(frames: Iterable[_T], task: str, progress: bool | None) -> Iterable[_T]:
+    disable = None if progress is None else not progress
+    return tqdm(frames, task, leave=False, unit=" frames", disable=disable, delay=_QUIET_SECONDS)

@@ -1,0 +1,254 @@
+//! The editable form of a character.
+
+use std::collections::BTreeMap;
+
+use cavalcade::{BakeOptions, Retarget, RootMotion};
+use pyo3::prelude::*;
+
+use crate::arrays::{ArrayLike, axis, axis_name};
+use crate::character::Character;
+use crate::error::{Result, invalid};
+use crate::reports::{LoopReport, RetargetReport};
+use crate::threads::compute;
+
+/// A skeleton with its clips and meshes, to edit and then `bake`.
+///
+/// It comes from `load` or `sample`. Edits change it in place, and one that fails changes nothing.
+#[pyclass(module = "cavalcade", from_py_object)]
+#[derive(Clone)]
+pub struct Armature {
+    pub inner: cavalcade::Armature,
+    /// The length of the file's unit, where it says. Nothing has been scaled by it.
+    #[pyo3(get)]
+    pub metres_per_unit: Option<f64>,
+}
+
+#[pymethods]
+impl Armature {
+    /// Its own name if its format gives one, or else its file's.
+    #[getter]
+    fn name(&self) -> &str {
+        self.inner.name()
+    }
+
+    /// The names of its bones.
+    #[getter]
+    fn bones(&self) -> Vec<&str> {
+        self.inner.bones().iter().map(|bone| bone.name()).collect()
+    }
+
+    /// The names of its clips.
+    #[getter]
+    fn clips(&self) -> Vec<&str> {
+        self.inner.clips().iter().map(|clip| clip.name()).collect()
+    }
+
+    /// The names of its meshes.
+    #[getter]
+    fn meshes(&self) -> Vec<&str> {
+        self.inner.meshes().iter().map(|mesh| mesh.name()).collect()
+    }
+
+    /// Whether it is recognised as a person's. Any two such can share clips through `retarget`.
+    #[getter]
+    fn is_humanoid(&self) -> bool {
+        self.inner.is_humanoid()
+    }
+
+    /// The axis that points up: "x", "y" or "z". Set it if it was guessed wrongly.
+    #[getter]
+    fn up_axis(&self) -> String {
+        axis_name(self.inner.up_axis())
+    }
+
+    #[setter]
+    fn set_up_axis(&mut self, up: &str) -> PyResult<()> {
+        self.edit(|armature| Ok(armature.set_up_axis(axis(up)?)?))
+    }
+
+    /// The bone that carries the body. Set it if it was guessed wrongly.
+    #[getter]
+    fn hips(&self) -> &str {
+        self.inner.bones()[self.inner.hips()].name()
+    }
+
+    #[setter]
+    fn set_hips(&mut self, bone: &str) -> PyResult<()> {
+        self.edit(|armature| Ok(armature.set_hips(bone)?))
+    }
+
+    /// The bones that it stands on. Set them if they were guessed wrongly.
+    #[getter]
+    fn feet(&self) -> Vec<&str> {
+        self.inner.feet().into_iter().map(|foot| self.inner.bones()[foot].name()).collect()
+    }
+
+    #[setter]
+    fn set_feet(&mut self, bones: Vec<String>) -> PyResult<()> {
+        self.edit(|armature| Ok(armature.set_feet(&names(&bones))?))
+    }
+
+    /// Add every clip of another armature, fitted to this one.
+    ///
+    /// The two may differ in names, rest pose, axes, units and proportions.
+    ///
+    /// Args:
+    ///     source: The armature that has the clips.
+    ///     prefix: If it is given, each new clip is named "prefix|clip".
+    ///     pairs: Bones of the source, each with the bone that is to follow it.
+    ///     skip: Bones to leave at rest.
+    ///     reference: A clip and a time at which the source stands upright, if its rest pose does not.
+    #[pyo3(signature = (source, *, prefix=None, pairs=None, skip=None, reference=None))]
+    fn retarget(
+        this: &Bound<'_, Self>,
+        source: Self,
+        prefix: Option<String>,
+        pairs: Option<BTreeMap<String, String>>,
+        skip: Option<Vec<String>>,
+        reference: Option<(String, f64)>,
+    ) -> Result<RetargetReport> {
+        let mut settings = Retarget::new();
+        if let Some(prefix) = prefix {
+            settings = settings.prefix(prefix);
+        }
+        for (leader, follower) in pairs.unwrap_or_default() {
+            settings = settings.pair(leader, follower);
+        }
+        for bone in skip.unwrap_or_default() {
+            settings = settings.skip(bone);
+        }
+        if let Some((clip, time)) = reference {
+            settings = settings.reference(clip, time);
+        }
+        // It is borrowed only now, since it may be its own source.
+        let target = &mut this.try_borrow_mut().map_err(PyErr::from)?.inner;
+        compute(this.py(), || target.retarget_with(&source.inner, &settings)).map(RetargetReport)
+    }
+
+    /// Make a clip a clean loop with root motion, whether it is raw capture, in place or travelling.
+    ///
+    /// Args:
+    ///     clip: Its name.
+    ///     climb: Whether its change of height is travel too, as on stairs.
+    #[pyo3(signature = (clip, *, climb=false))]
+    fn make_loop(&mut self, py: Python<'_>, clip: &str, climb: bool) -> Result<LoopReport> {
+        let hips = self.hips().to_owned();
+        let report = compute(py, || match climb {
+            true => self.inner.make_loop_with(clip, RootMotion::of(&hips).climbing()),
+            false => self.inner.make_loop(clip),
+        });
+        report.map(LoopReport)
+    }
+
+    /// Make loops of clips such as an idle, a walk and a run, and put them in step, for a `Gait`.
+    fn make_gait(&mut self, py: Python<'_>, clips: Vec<String>) -> Result<Vec<LoopReport>> {
+        let reports = compute(py, || self.inner.make_gait(&names(&clips)))?;
+        Ok(reports.into_iter().map(LoopReport).collect())
+    }
+
+    /// Turn a clip into its difference from a pose, for an additive layer.
+    ///
+    /// Args:
+    ///     clip: Its name.
+    ///     reference: The clip and the time of that pose. The default is the rest pose.
+    #[pyo3(signature = (clip, *, reference=None))]
+    fn make_additive(&mut self, clip: &str, reference: Option<(String, f64)>) -> Result<()> {
+        let reference = reference.as_ref().map(|(clip, time)| (clip.as_str(), *time));
+        Ok(self.inner.make_additive(clip, reference)?)
+    }
+
+    /// Give a clip that is animated in place the root motion of a steady velocity, of shape (3,).
+    fn set_velocity(&mut self, clip: &str, velocity: ArrayLike<'_>) -> Result<()> {
+        Ok(self.inner.set_velocity(clip, velocity.vector("velocity")?, self.inner.up_axis())?)
+    }
+
+    /// Add a marker wherever a foot comes down in a clip, named "footstep" and the foot's bone.
+    fn mark_footsteps(&mut self, py: Python<'_>, clip: &str) -> Result<()> {
+        compute(py, || self.inner.mark_footsteps(clip))
+    }
+
+    /// Keep only the seconds from `start` to `end` of a clip.
+    fn cut(&mut self, clip: &str, start: f64, end: f64) -> Result<()> {
+        Ok(self.inner.cut(clip, start..end)?)
+    }
+
+    /// Add a copy of a clip, called `name`, in which left and right have changed places.
+    fn mirror(&mut self, py: Python<'_>, clip: &str, name: &str) -> Result<()> {
+        compute(py, || self.inner.mirror(clip, name))
+    }
+
+    /// Remove all clips but these.
+    fn retain_clips(&mut self, clips: Vec<String>) -> Result<()> {
+        clips.iter().try_for_each(|clip| self.inner.clip(clip).map(drop))?;
+        self.inner.retain_clips(|clip| clips.iter().any(|kept| kept == clip.name()));
+        Ok(())
+    }
+
+    /// Remove all meshes but these, such as to leave one weapon of several.
+    fn retain_meshes(&mut self, meshes: Vec<String>) -> Result<()> {
+        let own = self.meshes();
+        if let Some(unknown) = meshes.iter().find(|name| !own.contains(&name.as_str())) {
+            return Err(invalid(format!("meshes has {unknown:?}, which is none of {own:?}")));
+        }
+        self.inner.retain_meshes(|mesh| meshes.iter().any(|kept| kept == mesh.name()));
+        Ok(())
+    }
+
+    /// Remove the bones that no mesh needs, except for those to `keep`.
+    #[pyo3(signature = (keep=None))]
+    fn prune(&mut self, keep: Option<Vec<String>>) -> Result<()> {
+        Ok(self.inner.prune(&names(&keep.unwrap_or_default()))?)
+    }
+
+    /// Make the `Character` that crowds can spawn.
+    ///
+    /// Args:
+    ///     tolerance: How far a pose may stray from the curves, as a share of the figure's size.
+    ///     detail_levels: For each level of detail after the first, the bones that it drops too.
+    #[pyo3(signature = (*, tolerance=None, detail_levels=None))]
+    fn bake(
+        &self,
+        py: Python<'_>,
+        tolerance: Option<f64>,
+        detail_levels: Option<Vec<Vec<String>>>,
+    ) -> Result<Character> {
+        let mut options = BakeOptions::new();
+        if let Some(tolerance) = tolerance {
+            options = options.with_tolerance(tolerance);
+        }
+        for dropped in detail_levels.unwrap_or_default() {
+            options = options.with_detail_level(dropped);
+        }
+        compute(py, || self.inner.bake_with(&options)).map(Character)
+    }
+
+    /// A copy to edit by itself.
+    fn copy(&self) -> Self {
+        self.clone()
+    }
+
+    fn __copy__(&self) -> Self {
+        self.clone()
+    }
+
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__(&self, _memo: &Bound<'_, PyAny>) -> Self {
+        self.clone()
+    }
+
+    fn __repr__(&self) -> String {
+        let (bones, clips) = (self.inner.bones().len(), self.inner.clips().len());
+        format!("<Armature {:?}: {bones} bones, {clips} clips>", self.name())
+    }
+}
+
+impl Armature {
+    /// A setter must fail with Python's own type of error.
+    fn edit(&mut self, edit: impl FnOnce(&mut cavalcade::Armature) -> Result<()>) -> PyResult<()> {
+        Ok(edit(&mut self.inner)?)
+    }
+}
+
+fn names(owned: &[String]) -> Vec<&str> {
+    owned.iter().map(String::as_str).collect()
+}

@@ -1,0 +1,123 @@
+//! Baked characters.
+
+use pyo3::buffer::PyBuffer;
+use pyo3::prelude::*;
+
+use crate::arrays::axis_name;
+use crate::error::{Result, invalid};
+use crate::mesh::Mesh;
+use crate::output::array;
+use crate::threads::compute;
+
+/// A baked armature, which any number of crowds and instances can share. It never changes.
+///
+/// It comes from `Armature.bake` or `from_bytes`, and pickles. Two with the same contents are equal.
+#[pyclass(frozen, eq, hash, module = "cavalcade", from_py_object)]
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Character(pub cavalcade::Character);
+
+#[pymethods]
+impl Character {
+    /// Its armature's name.
+    #[getter]
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// A hash of all its contents, by which a saved crowd names it.
+    #[getter]
+    fn fingerprint(&self) -> u64 {
+        self.0.fingerprint()
+    }
+
+    /// The axis that points up: "x", "y" or "z".
+    #[getter]
+    fn up_axis(&self) -> String {
+        axis_name(self.0.up_axis())
+    }
+
+    /// The names of its bones, in the order that `Crowd.bones` has them.
+    #[getter]
+    fn bones(&self) -> Vec<&str> {
+        self.0.bones().iter().map(|bone| bone.name()).collect()
+    }
+
+    /// The index of each bone's parent, or -1 for a root.
+    #[getter]
+    fn parents<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        let parents = self.0.bones().iter().map(|bone| bone.parent().map_or(-1, |it| it as i64));
+        array(py, &[parents.len()], parents.collect())
+    }
+
+    /// The names of its clips.
+    #[getter]
+    fn clips(&self) -> Result<Vec<&str>> {
+        self.0.clip_ids().map(|clip| Ok(self.0.clip_name(clip)?)).collect()
+    }
+
+    /// How many matrices one instance's palette has.
+    #[getter]
+    fn palette_len(&self) -> usize {
+        self.0.palette_len()
+    }
+
+    /// Its meshes, whether or not they are visible.
+    #[getter]
+    fn meshes(&self) -> Vec<Mesh> {
+        self.0.meshes().iter().cloned().map(Mesh).collect()
+    }
+
+    /// The triangles of all its visible meshes, of shape (t, 3), as indices into `Crowd.vertices`.
+    #[getter]
+    fn triangles<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        let (mut indices, mut first_vertex) = (Vec::new(), 0);
+        for mesh in self.chosen_meshes(None)? {
+            indices.extend(mesh.indices().iter().map(|index| first_vertex + index));
+            first_vertex += mesh.positions().len() as u32;
+        }
+        array(py, &[indices.len() / 3, 3], indices)
+    }
+
+    /// A clip's length in seconds.
+    fn clip_duration(&self, clip: &str) -> Result<f64> {
+        Ok(self.0.clip_duration(self.0.clip(clip)?)?)
+    }
+
+    /// The name and the time of each of a clip's markers.
+    fn clip_markers(&self, clip: &str) -> Result<Vec<(&str, f64)>> {
+        Ok(self.0.clip_markers(self.0.clip(clip)?)?.collect())
+    }
+
+    /// All of it, in a format that every later release will read, from any language.
+    fn to_bytes(&self, py: Python<'_>) -> Vec<u8> {
+        py.detach(|| self.0.to_bytes())
+    }
+
+    /// Load what `to_bytes` or the command `cavalcade bake` made.
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, data: PyBuffer<u8>) -> Result<Self> {
+        let bytes = data.to_vec(py)?;
+        compute(py, || cavalcade::Character::from_bytes(&bytes)).map(Self)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Vec<u8>,))> {
+        Ok((py.get_type::<Self>().getattr("from_bytes")?, (self.to_bytes(py),)))
+    }
+
+    pub fn __repr__(&self) -> String {
+        let (bones, clips) = (self.0.bones().len(), self.0.clip_ids().len());
+        format!("<Character {:?}: {bones} bones, {clips} clips>", self.name())
+    }
+}
+
+impl Character {
+    /// The mesh at `index`, or else all that are visible.
+    pub fn chosen_meshes(&self, index: Option<usize>) -> Result<Vec<&cavalcade::Mesh>> {
+        let meshes = self.0.meshes();
+        let Some(index) = index else {
+            return Ok(meshes.iter().filter(|mesh| mesh.is_visible()).collect());
+        };
+        let missing = || invalid(format!("mesh is {index}, but there are {}", meshes.len()));
+        Ok(vec![meshes.get(index).ok_or_else(missing)?])
+    }
+}

@@ -1,0 +1,80 @@
+//! Events as a structured array.
+
+use cavalcade::{Event, EventKind};
+use numpy::{Element, PyArray1};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyString;
+
+use super::{Crowd, Object, State};
+use crate::arrays::numpy_module;
+use crate::error::Result;
+
+/// Names are Python's own strings, which no fixed width cuts short.
+const FIELDS: [(&str, &str); 8] = [
+    ("instance", "u8"),
+    ("layer", "u1"),
+    ("clip", "O"),
+    ("kind", "O"),
+    ("marker", "O"),
+    ("time", "f8"),
+    ("weight", "f8"),
+    ("visible_weight", "f8"),
+];
+
+#[pymethods]
+impl Crowd {
+    /// What clips reached in the last step, as a structured array. Read it before changing what plays.
+    ///
+    /// Its fields are:
+    ///     instance, layer, clip: Who played what.
+    ///     kind: "marker", "looped" or "finished".
+    ///     marker: The marker's name, or "".
+    ///     time: The seconds from the start of the step.
+    ///     weight: The clip's weight in its layer. Both sides of a fade fire.
+    ///     visible_weight: That, less what the layer's weight and the layers above hide.
+    fn events<'py>(&self, py: Python<'py>) -> Result<Object<'py>> {
+        static DTYPE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+
+        let numpy = numpy_module(py)?;
+        let dtype = DTYPE
+            .get_or_try_init(py, || numpy.call_method1("dtype", (FIELDS,)).map(Bound::unbind))?;
+        self.with(py, |State { crowd, .. }| {
+            let found = py.detach(|| Vec::from_iter(crowd.events()));
+            let names = found.iter().map(|event| names(crowd, event));
+            let names = names.collect::<Result<Vec<_>>>()?;
+
+            let events = numpy.call_method1("empty", (found.len(), dtype))?;
+            set(&events, "instance", found.iter().map(|event| event.instance().to_bits()))?;
+            set(&events, "layer", found.iter().map(Event::layer))?;
+            for (place, field) in ["clip", "kind", "marker"].into_iter().enumerate() {
+                let text = |names: &[&str; 3]| PyString::new(py, names[place]).into_any().unbind();
+                set(&events, field, names.iter().map(text))?;
+            }
+            set(&events, "time", found.iter().map(Event::time))?;
+            set(&events, "weight", found.iter().map(Event::weight))?;
+            set(&events, "visible_weight", found.iter().map(Event::visible_weight))?;
+            Ok(events)
+        })
+    }
+}
+
+/// Its clip, its kind and its marker.
+fn names<'a>(crowd: &'a cavalcade::Crowd, event: &Event) -> Result<[&'a str; 3]> {
+    let character = crowd.character(event.instance())?;
+    let clip = character.clip_name(event.clip())?;
+    Ok(match event.kind() {
+        EventKind::Marker(marker) => [clip, "marker", character.marker_name(marker)?],
+        EventKind::Looped => [clip, "looped", ""],
+        EventKind::Finished => [clip, "finished", ""],
+        _ => [clip, "", ""],
+    })
+}
+
+fn set<T: Element>(
+    events: &Object<'_>,
+    field: &str,
+    values: impl Iterator<Item = T>,
+) -> PyResult<()> {
+    events.set_item(field, PyArray1::from_iter(events.py(), values))
+}

@@ -1,0 +1,191 @@
+//! Feet, gazes and reaching.
+
+use cavalcade::{Axis, Probe, Reach};
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use super::layers::vectors_or;
+use super::{Crowd, Object, State};
+use crate::arrays::ArrayLike::{self, Number};
+use crate::arrays::axis;
+use crate::error::{Result, invalid};
+use crate::output::array;
+use crate::parts::{Gaze, Legs, Limb};
+use crate::threads::compute;
+
+#[pymethods]
+impl Crowd {
+    /// Have `plant_feet` put these instances' feet on the ground from now on.
+    fn set_legs(&self, instances: &Object<'_>, legs: &Legs) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            all.character(crowd)?;
+            all.each(|instance| crowd.set_legs(instance, &legs.inner))
+        })
+    }
+
+    /// Give instances' feet back to their animation.
+    fn remove_legs(&self, instances: &Object<'_>) -> Result<()> {
+        self.with_instances(instances, |crowd, all| all.each(|it| crowd.remove_legs(it)))
+    }
+
+    /// Fit the feet of everyone who has legs to the ground. Call it once a tick, after `advance`.
+    ///
+    /// Placements do not move, so keep them on the ground yourself, however roughly.
+    ///
+    /// Args:
+    ///     ground: The height of a level floor, or a function of points of shape (m, 3). It returns
+    ///         the height under each, of shape (m,), or a tuple of those and normals, of shape (m, 3).
+    ///         A height of NaN is no ground. It must not use this crowd.
+    ///     up: The world's up axis, which is the normal where none is given.
+    #[pyo3(
+        signature = (ground=Number(0.0), *, up="y"),
+        text_signature = "($self, ground=0.0, *, up='y')"
+    )]
+    fn plant_feet(&self, py: Python<'_>, ground: ArrayLike<'_>, up: &str) -> Result<()> {
+        let up = [Axis::X, Axis::Y, Axis::Z].map({
+            let up = axis(up)?;
+            move |axis| f32::from(axis == up)
+        });
+        let ground = match ground {
+            ArrayLike::Other(function) if function.is_callable() => {
+                Ground::Asked(function.unbind())
+            }
+            height => Ground::Level(height.numbers("ground", &[])?[0]),
+        };
+        self.with(py, |State { crowd, .. }| {
+            compute(py, || {
+                let mut answered = Ok(());
+                let planted = crowd.plant_feet(|probes| {
+                    answered = ground.answer(probes, up);
+                    if answered.is_err() {
+                        // The library then refuses the answers, and so changes nothing.
+                        probes[0].set_ground(f32::NAN, up);
+                    }
+                });
+                answered.and(planted.map_err(Into::into))
+            })
+        })
+    }
+
+    /// Turn heads towards points in the world, of shape (n, 3), easing in over `seconds`.
+    ///
+    /// Call it again to move the points.
+    #[pyo3(signature = (instances, gaze, points, *, seconds=0.0))]
+    fn look_at(
+        &self,
+        instances: &Object<'_>,
+        gaze: &Gaze,
+        points: ArrayLike<'_>,
+        seconds: f64,
+    ) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            let points = points.vectors("points", &all.shape)?;
+            compute(instances.py(), || {
+                crowd.look_at_bulk(&all.items, &gaze.inner, &points, seconds)
+            })
+        })
+    }
+
+    /// Ease a gaze off over `seconds`.
+    #[pyo3(signature = (instances, gaze, *, seconds=0.0))]
+    fn look_away(&self, instances: &Object<'_>, gaze: &Gaze, seconds: f64) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            all.character(crowd)?;
+            all.each(|instance| crowd.look_away(instance, &gaze.inner, seconds))
+        })
+    }
+
+    /// Have a limb of each instance reach for a point.
+    ///
+    /// Args:
+    ///     instances: Who reaches.
+    ///     limb: With what.
+    ///     points: Of shape (n, 3), in the world.
+    ///     pinned: The name of a bone of whatever each rides. The points are then in its space.
+    ///     weight: The strength, from 0 to 1.
+    ///     soft: The last share of its length, over which the limb lags so as not to snap straight.
+    ///     pole: Directions for the elbow or knee, of shape (n, 3), in each instance's own space.
+    #[pyo3(
+        signature = (instances, limb, points, *, pinned=None, weight=Number(1.0), soft=0.0, pole=None),
+        text_signature = "($self, instances, limb, points, *, pinned=None, weight=1.0, soft=0.0, \
+            pole=None)"
+    )]
+    fn reach(
+        &self,
+        instances: &Object<'_>,
+        limb: &Limb,
+        points: ArrayLike<'_>,
+        pinned: Option<&str>,
+        weight: ArrayLike<'_>,
+        soft: f64,
+        pole: Option<ArrayLike<'_>>,
+    ) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            let points = points.vectors("points", &all.shape)?;
+            let weights = weight.numbers("weight", &all.shape)?;
+            let poles = vectors_or(pole, "pole", &all.shape, [0.0; 3])?;
+            let reaches = all.items.iter().enumerate().map(|(entry, &instance)| {
+                let reach = match (pinned, crowd.host(instance)?) {
+                    (None, _) => Reach::to(points[entry]),
+                    (Some(bone), Some((host, _))) => {
+                        Reach::pinned(host, crowd.character(host)?.bone(bone)?, points[entry])
+                    }
+                    (Some(_), None) => {
+                        return Err(invalid(format!("instances[{entry}] rides nothing to pin to")));
+                    }
+                };
+                Ok(reach.weight(weights[entry]).soft(soft).pole(poles[entry]))
+            });
+            let reaches = reaches.collect::<Result<Vec<_>>>()?;
+            compute(instances.py(), || crowd.reach_bulk(&all.items, &limb.inner, &reaches))
+        })
+    }
+
+    /// Give a limb back to its animation at once.
+    fn let_go(&self, instances: &Object<'_>, limb: &Limb) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            all.character(crowd)?;
+            all.each(|instance| crowd.let_go(instance, &limb.inner))
+        })
+    }
+}
+
+enum Ground {
+    Level(f64),
+    Asked(Py<PyAny>),
+}
+
+impl Ground {
+    /// It cannot fail if there are no probes.
+    fn answer(&self, probes: &mut [Probe], up: [f32; 3]) -> Result<()> {
+        let set = |probe: &mut Probe, height: f64, normal| {
+            if !height.is_nan() {
+                probe.set_ground(height as f32, normal);
+            }
+        };
+        match self {
+            &Self::Level(height) => probes.iter_mut().for_each(|probe| set(probe, height, up)),
+            Self::Asked(_) if probes.is_empty() => {}
+            Self::Asked(function) => {
+                let (heights, normals) = Python::attach(|py| ask(function.bind(py), probes, up))?;
+                for (entry, probe) in probes.iter_mut().enumerate() {
+                    set(probe, heights[entry], normals[entry]);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The height and the normal under each probe.
+fn ask(function: &Object<'_>, probes: &[Probe], up: [f32; 3]) -> Result<(Vec<f64>, Vec<[f32; 3]>)> {
+    let points = probes.iter().flat_map(Probe::position).collect();
+    let answer = function.call1((array(function.py(), &[probes.len(), 3], points)?,))?;
+    let (heights, normals): (ArrayLike, _) = match answer.cast::<PyTuple>() {
+        Ok(pair) if pair.len() == 2 => pair.extract()?,
+        _ => (answer.extract()?, None),
+    };
+    let shape = [probes.len()];
+    let heights = heights.numbers("the heights from ground", &shape)?;
+    Ok((heights, vectors_or(normals, "the normals from ground", &shape, up)?))
+}

@@ -1,0 +1,129 @@
+//! What is laid over the base layer.
+
+use cavalcade::{Layer, Override, Transform};
+use pyo3::prelude::*;
+
+use super::{Crowd, Object};
+use crate::arrays::ArrayLike::{self, Number};
+use crate::error::Result;
+use crate::parts::Mask;
+use crate::threads::compute;
+
+#[pymethods]
+impl Crowd {
+    /// Add a layer, which plays nothing yet, or change the weight and mask of one.
+    ///
+    /// Args:
+    ///     instances: Who is to have it.
+    ///     layer: Its number, from 1 to 255. Higher ones are laid over lower ones.
+    ///     weight: Its strength, from 0 to 1.
+    ///     mask: A scale on that for each bone.
+    ///     additive: Whether its clips, from `Armature.make_additive`, add to the pose beneath.
+    #[pyo3(
+        signature = (instances, layer, *, weight=Number(1.0), mask=None, additive=false),
+        text_signature = "($self, instances, layer, *, weight=1.0, mask=None, additive=False)"
+    )]
+    fn set_layer(
+        &self,
+        instances: &Object<'_>,
+        layer: u8,
+        weight: ArrayLike<'_>,
+        mask: Option<&Mask>,
+        additive: bool,
+    ) -> Result<()> {
+        let kind = if additive { Layer::additive() } else { Layer::overriding() };
+        let kind = mask.map_or(kind, |mask| kind.mask(&mask.inner));
+        self.with_instances(instances, |crowd, all| {
+            let weights = weight.numbers("weight", &all.shape)?;
+            let settings = Vec::from_iter(weights.into_iter().map(|weight| kind.weight(weight)));
+            compute(instances.py(), || crowd.set_layer_bulk(&all.items, layer, &settings))
+        })
+    }
+
+    /// Remove a layer at once, from those who have it. To avoid a pop, `stop` it first.
+    fn remove_layer(&self, instances: &Object<'_>, layer: u8) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            all.each(|instance| match crowd.playing(instance.layer(layer)).is_ok() {
+                true => crowd.remove_layer(instance.layer(layer)),
+                false => Ok(()),
+            })
+        })
+    }
+
+    /// Set one bone's pose in its parent's space, after all layers. Its children and riders follow.
+    ///
+    /// A rotation alone leaves the animation its translation and scale. Otherwise, whatever is not
+    /// given is as at rest.
+    ///
+    /// Args:
+    ///     instances: Whose bone it is. They must be of one character.
+    ///     bone: Its name.
+    ///     translation: Of shape (n, 3).
+    ///     rotation: Quaternions as x, y, z, w, of shape (n, 4).
+    ///     scale: Of shape (n, 3).
+    ///     offset: Whether to add to the animation, and not replace it.
+    ///     weight: The strength, from 0 to 1.
+    #[pyo3(
+        signature = (
+            instances, bone, *, translation=None, rotation=None, scale=None, offset=false,
+            weight=Number(1.0),
+        ),
+        text_signature = "($self, instances, bone, *, translation=None, rotation=None, \
+            scale=None, offset=False, weight=1.0)"
+    )]
+    fn set_override(
+        &self,
+        instances: &Object<'_>,
+        bone: &str,
+        translation: Option<ArrayLike<'_>>,
+        rotation: Option<ArrayLike<'_>>,
+        scale: Option<ArrayLike<'_>>,
+        offset: bool,
+        weight: ArrayLike<'_>,
+    ) -> Result<()> {
+        let only_turns = rotation.is_some() && translation.is_none() && scale.is_none();
+        self.with_instances(instances, |crowd, all| {
+            let Some(character) = all.character(crowd)? else { return Ok(()) };
+            let (bone, shape) = (character.bone(bone)?, &all.shape);
+            let unset =
+                if offset { Transform::IDENTITY } else { character.bones()[bone.index()].rest() };
+            let translations = vectors_or(translation, "translation", shape, unset.translation())?;
+            let rotations = vectors_or(rotation, "rotation", shape, unset.rotation())?;
+            let scales = vectors_or(scale, "scale", shape, unset.scale())?;
+            let weights = weight.numbers("weight", shape)?;
+
+            let changes = Vec::from_iter((0..all.items.len()).map(|entry| {
+                let moved = Transform::from_translation(translations[entry]);
+                let pose = moved.with_rotation(rotations[entry]).with_scale(scales[entry]);
+                let change = match (offset, only_turns) {
+                    (true, _) => Override::offset(pose),
+                    (false, true) => Override::rotation(rotations[entry]),
+                    (false, false) => Override::pose(pose),
+                };
+                change.weight(weights[entry])
+            }));
+            compute(instances.py(), || crowd.set_override_bulk(&all.items, bone, &changes))
+        })
+    }
+
+    /// Remove a bone's override, from those who have one. They must be of one character.
+    fn remove_override(&self, instances: &Object<'_>, bone: &str) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            let Some(character) = all.character(crowd)? else { return Ok(()) };
+            let bone = character.bone(bone)?;
+            all.each(|instance| crowd.remove_override(instance, bone))
+        })
+    }
+}
+
+pub(super) fn vectors_or<const N: usize>(
+    given: Option<ArrayLike<'_>>,
+    name: &str,
+    shape: &[usize],
+    default: [f32; N],
+) -> Result<Vec<[f32; N]>> {
+    match given {
+        Some(given) => given.vectors(name, shape),
+        None => Ok(vec![default; shape.iter().product()]),
+    }
+}

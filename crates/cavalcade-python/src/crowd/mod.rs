@@ -1,0 +1,224 @@
+//! The crowd: who is in it, its clock, and its bytes.
+
+mod events;
+mod goals;
+mod layers;
+mod placing;
+mod playing;
+mod posing;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use cavalcade::{Affine, Evaluator, Instance, Poses};
+use parking_lot::ReentrantMutex;
+use pyo3::buffer::PyBuffer;
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+
+use crate::arrays::{Array, ArrayLike};
+use crate::character::Character;
+use crate::error::Result;
+use crate::instances::Instances;
+use crate::output::handles;
+use crate::threads::compute;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// Any number of instances of characters: where they stand, what they play and whom they ride.
+///
+/// An instance is named by a handle, which is an integer. Methods take one handle or an array of
+/// them, and other arguments are broadcast to that shape. A call that raises has changed nothing.
+///
+/// A crowd pickles with its characters, and its handles work in every copy. Threads may share one,
+/// and their calls take turns.
+#[pyclass(frozen, module = "cavalcade")]
+pub struct Crowd(ReentrantMutex<RefCell<State>>);
+
+#[derive(Default)]
+pub struct State {
+    pub crowd: cavalcade::Crowd,
+    evaluator: Evaluator,
+    poses: Poses,
+}
+
+impl From<cavalcade::Crowd> for Crowd {
+    fn from(crowd: cavalcade::Crowd) -> Self {
+        Self(ReentrantMutex::new(RefCell::new(State { crowd, ..State::default() })))
+    }
+}
+
+impl Crowd {
+    /// Waits for any other thread's call. One from within a call, which would wait for ever, fails.
+    pub fn with<T>(&self, py: Python<'_>, call: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
+        let guard = self.0.lock_py_attached(py);
+        let reentered = "a crowd cannot be used from within its own call, as by a ground function";
+        let mut state = guard.try_borrow_mut().map_err(|_| PyRuntimeError::new_err(reentered))?;
+        call(&mut state)
+    }
+
+    /// The same, for a call whose first argument is `instances`.
+    fn with_instances<T>(
+        &self,
+        instances: &Object<'_>,
+        call: impl FnOnce(&mut cavalcade::Crowd, &Instances) -> Result<T>,
+    ) -> Result<T> {
+        self.with(instances.py(), |State { crowd, .. }| {
+            let instances = Instances::within(crowd, "instances", instances)?;
+            call(crowd, &instances)
+        })
+    }
+
+    /// The same, with the GIL released, for a call that takes nothing from Python.
+    fn compute<T: Send>(
+        &self,
+        py: Python<'_>,
+        call: impl FnOnce(&mut cavalcade::Crowd) -> cavalcade::Result<T> + Send,
+    ) -> Result<T> {
+        self.with(py, |State { crowd, .. }| compute(py, || call(crowd)))
+    }
+}
+
+#[pymethods]
+impl Crowd {
+    #[new]
+    fn new() -> Self {
+        cavalcade::Crowd::new().into()
+    }
+
+    /// Add instances of a character, at rest, and return their handles.
+    ///
+    /// Args:
+    ///     character: What they are.
+    ///     placements: Positions of shape (n, 3), or matrices of (n, 3, 4) or (n, 4, 4), such as
+    ///         `affine` makes. A single one gives a single handle, and the default is the origin.
+    #[pyo3(signature = (character, placements=None))]
+    fn spawn<'py>(
+        &self,
+        py: Python<'py>,
+        character: &Character,
+        placements: Option<ArrayLike<'py>>,
+    ) -> Result<Object<'py>> {
+        let Array { shape, items } = match placements {
+            Some(placements) => placements.affines("placements")?,
+            None => Array { shape: Vec::new(), items: vec![Affine::IDENTITY] },
+        };
+        handles(py, &shape, self.compute(py, |crowd| crowd.spawn_bulk(&character.0, &items))?)
+    }
+
+    /// Remove instances. Their riders are dismounted, and their handles are stale for good.
+    fn despawn(&self, instances: &Object<'_>) -> Result<()> {
+        let py = instances.py();
+        self.with_instances(instances, |crowd, all| compute(py, || crowd.despawn_bulk(&all.items)))
+    }
+
+    /// Move every clock and fade on, and pose nothing. A negative step runs clocks backwards.
+    fn advance(&self, py: Python<'_>, seconds: f64) -> Result<()> {
+        self.compute(py, |crowd| crowd.advance(seconds))
+    }
+
+    /// Everyone's handles, in the order that posing everyone has them.
+    #[getter]
+    fn instances<'py>(&self, py: Python<'py>) -> Result<Object<'py>> {
+        self.with(py, |State { crowd, .. }| handles(py, &[crowd.len()], crowd.instances()))
+    }
+
+    /// Each character that it has an instance of.
+    #[getter]
+    fn characters(&self, py: Python<'_>) -> Result<Vec<Character>> {
+        self.compute(py, |crowd| characters(crowd))
+    }
+
+    /// The character of one instance.
+    fn character(&self, instance: &Object<'_>) -> Result<Character> {
+        self.with(instance.py(), |State { crowd, .. }| {
+            Ok(Character(crowd.character(Instances::one(crowd, "instance", instance)?)?.clone()))
+        })
+    }
+
+    /// Give instances another character, such as a new bake, with clips and bones matched by name.
+    fn set_character(&self, instances: &Object<'_>, character: &Character) -> Result<()> {
+        let py = instances.py();
+        self.with_instances(instances, |crowd, all| {
+            // Whether it suits an instance is only known by trying.
+            let mut changed = crowd.clone();
+            compute(py, || all.each(|instance| changed.set_character(instance, &character.0)))?;
+            *crowd = changed;
+            Ok(())
+        })
+    }
+
+    /// A hash of all its state. Crowds that have had the same calls have the same one, anywhere.
+    fn checksum(&self, py: Python<'_>) -> Result<u64> {
+        self.compute(py, |crowd| Ok(crowd.checksum()))
+    }
+
+    /// All its state, in a format that every later release will read. Characters are only named.
+    fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
+        self.compute(py, |crowd| Ok(crowd.to_bytes()))
+    }
+
+    /// Load what `to_bytes` made, given at least its characters, in any order.
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, data: PyBuffer<u8>, characters: Vec<Character>) -> Result<Self> {
+        let bytes = data.to_vec(py)?;
+        let characters = Vec::from_iter(characters.into_iter().map(|character| character.0));
+        compute(py, || cavalcade::Crowd::from_bytes(&bytes, &characters)).map(Self::from)
+    }
+
+    /// A copy that goes on by itself, with the same handles.
+    fn copy(&self, py: Python<'_>) -> Result<Self> {
+        self.compute(py, |crowd| Ok(crowd.clone())).map(Self::from)
+    }
+
+    fn __copy__(&self, py: Python<'_>) -> Result<Self> {
+        self.copy(py)
+    }
+
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__(&self, py: Python<'_>, _memo: &Object<'_>) -> Result<Self> {
+        self.copy(py)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Object<'py>, Pickled)> {
+        let pickled = self.compute(py, |crowd| Ok((crowd.to_bytes(), characters(crowd)?)))?;
+        Ok((py.get_type::<Self>().getattr("from_bytes")?, pickled))
+    }
+
+    fn __len__(&self, py: Python<'_>) -> Result<usize> {
+        self.with(py, |state| Ok(state.crowd.len()))
+    }
+
+    fn __contains__(&self, instance: &Object<'_>) -> Result<bool> {
+        let Ok(bits) = instance.extract() else { return Ok(false) };
+        self.with(instance.py(), |state| Ok(state.crowd.contains(Instance::from_bits(bits))))
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> Result<String> {
+        const MOST_NAMED: usize = 4;
+
+        let (count, characters) = (self.__len__(py)?, self.characters(py)?);
+        let mut names = Vec::from_iter(characters.iter().map(|it| format!("{:?}", it.0.name())));
+        if names.len() > MOST_NAMED {
+            names.splice(MOST_NAMED.., ["...".into()]);
+        }
+        let kinds =
+            if names.is_empty() { String::new() } else { format!(": {}", names.join(", ")) };
+        Ok(format!("<Crowd of {count}{kinds}>"))
+    }
+}
+
+type Pickled = (Vec<u8>, Vec<Character>);
+
+/// In the order of their first instances.
+fn characters(crowd: &cavalcade::Crowd) -> cavalcade::Result<Vec<Character>> {
+    let (mut seen, mut found) = (HashSet::new(), Vec::new());
+    for instance in crowd.instances() {
+        let character = crowd.character(instance)?;
+        if seen.insert(character.fingerprint()) {
+            found.push(Character(character.clone()));
+        }
+    }
+    Ok(found)
+}

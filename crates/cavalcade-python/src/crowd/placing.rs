@@ -1,0 +1,173 @@
+//! Where instances stand, and whom they ride.
+
+use cavalcade::{Affine, Instance, Mount};
+use pyo3::prelude::*;
+
+use super::{Crowd, Object, State};
+use crate::arrays::{ArrayLike, axis};
+use crate::error::{Result, invalid};
+use crate::instances::Instances;
+use crate::output::{Rows, array, filled, handles, rows};
+use crate::threads::compute;
+
+#[pymethods]
+impl Crowd {
+    /// Move instances, with all that ride them, to positions or matrices as for `spawn`.
+    fn set_placement(&self, instances: &Object<'_>, placements: ArrayLike<'_>) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            let placements = placements.affines_for("placements", &all.shape)?;
+            compute(instances.py(), || crowd.set_placement_bulk(&all.items, &placements))
+        })
+    }
+
+    /// Where instances stand in the world, of shape (n, 3, 4). The last column is the position.
+    #[pyo3(signature = (instances=None, *, out=None))]
+    fn placement<'py>(
+        &self,
+        py: Python<'py>,
+        instances: Option<&Object<'py>>,
+        out: Option<&Object<'py>>,
+    ) -> Result<Object<'py>> {
+        self.matrix_of_each(py, instances, out, cavalcade::Crowd::placement)
+    }
+
+    /// How far the last step's clips carried instances, in their own space, of shape (n, 3, 4).
+    #[pyo3(signature = (instances=None, *, out=None))]
+    fn root_motion<'py>(
+        &self,
+        py: Python<'py>,
+        instances: Option<&Object<'py>>,
+        out: Option<&Object<'py>>,
+    ) -> Result<Object<'py>> {
+        self.matrix_of_each(py, instances, out, cavalcade::Crowd::root_motion)
+    }
+
+    /// Set whether `advance` moves instances by their root motion. At first it does not.
+    #[pyo3(signature = (instances, follow=true))]
+    fn set_follows_root_motion(&self, instances: &Object<'_>, follow: bool) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            all.each(|instance| crowd.set_follows_root_motion(instance, follow))
+        })
+    }
+
+    /// Move instances that play a gait to where a simulation has them, and work out heading and pace.
+    ///
+    /// Call it once a tick, and then `advance` by as much. An instance's first position only places it.
+    ///
+    /// Args:
+    ///     instances: Who walks.
+    ///     positions: Where they are at the end of the tick, of shape (n, 3).
+    ///     seconds: The length of the tick.
+    ///     headings: Directions to face, of shape (n, 3). Without one, or with zero, an instance
+    ///         faces the way that it goes.
+    #[pyo3(signature = (instances, positions, seconds, *, headings=None))]
+    fn walk_to(
+        &self,
+        instances: &Object<'_>,
+        positions: ArrayLike<'_>,
+        seconds: f64,
+        headings: Option<ArrayLike<'_>>,
+    ) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            let positions = positions.vectors("positions", &all.shape)?;
+            let headings = headings.map(|it| it.vectors("headings", &all.shape)).transpose()?;
+            let walk = || crowd.walk_to(&all.items, &positions, headings.as_deref(), seconds);
+            compute(instances.py(), walk)
+        })
+    }
+
+    /// Put riders, with all that ride them, on a bone of their hosts.
+    ///
+    /// Args:
+    ///     riders: Who is to ride.
+    ///     hosts: One for each, or one for all.
+    ///     bone: The name of the hosts' bone.
+    ///     offset: The riders' own placements in the space of that bone, as for `spawn`.
+    ///     upright: Whether to undo the bone's own axes and scale, so that a rider has its host's.
+    ///     in_place: Whether to leave riders where they are in the world as they mount.
+    ///     inherit_scale: False takes the bone's position and rotation alone.
+    #[pyo3(signature = (
+        riders, hosts, bone, *, offset=None, upright=false, in_place=false, inherit_scale=true,
+    ))]
+    fn mount(
+        &self,
+        riders: &Object<'_>,
+        hosts: &Object<'_>,
+        bone: &str,
+        offset: Option<ArrayLike<'_>>,
+        upright: bool,
+        in_place: bool,
+        inherit_scale: bool,
+    ) -> Result<()> {
+        let fit: fn(Mount) -> Mount = match (upright, in_place) {
+            (true, true) => return Err(invalid("a mount cannot be both upright and in_place")),
+            (true, false) => Mount::upright,
+            (false, true) => Mount::in_place,
+            (false, false) => |mount| mount,
+        };
+        let py = riders.py();
+        self.with(py, |State { crowd, .. }| {
+            let Instances { shape, items: riders } = Instances::within(crowd, "riders", riders)?;
+            let hosts =
+                Instances::within(crowd, "hosts", hosts)?.broadcast("hosts", &shape, &[])?;
+            let offsets = match offset {
+                Some(offset) => offset.affines_for("offset", &shape)?,
+                None => vec![Affine::IDENTITY; riders.len()],
+            };
+            let mounts = hosts.iter().zip(offsets).map(|(&host, offset)| {
+                let mount = Mount::on(crowd.character(host)?.bone(bone)?);
+                Ok(fit(mount).offset(offset).inherit_scale(inherit_scale))
+            });
+            let mounts = mounts.collect::<Result<Vec<_>>>()?;
+            compute(py, || crowd.mount_bulk(&riders, &hosts, &mounts))
+        })
+    }
+
+    /// Take riders off their hosts. They stay where they are in the world.
+    fn dismount(&self, instances: &Object<'_>) -> Result<()> {
+        self.with_instances(instances, |crowd, all| all.each(|rider| crowd.dismount(rider)))
+    }
+
+    /// Dismount instances, and stand them along the world's `up` axis.
+    #[pyo3(signature = (instances, *, up="y"))]
+    fn set_down_upright(&self, instances: &Object<'_>, up: &str) -> Result<()> {
+        let up = axis(up)?;
+        self.with_instances(instances, |crowd, all| all.each(|it| crowd.set_down_upright(it, up)))
+    }
+
+    /// The handle of whatever each instance rides, or 0 if it rides nothing.
+    fn host<'py>(&self, instances: &Object<'py>) -> Result<Object<'py>> {
+        self.with_instances(instances, |crowd, all| {
+            let host = |&rider| Ok(crowd.host(rider)?.map_or(0, |(host, _)| host.to_bits()));
+            array(instances.py(), &all.shape, all.items.iter().map(host).collect::<Result<_>>()?)
+        })
+    }
+
+    /// The handles of those who are mounted directly on one instance.
+    fn riders<'py>(&self, host: &Object<'py>) -> Result<Object<'py>> {
+        self.with(host.py(), |State { crowd, .. }| {
+            let riders = Vec::from_iter(crowd.riders(Instances::one(crowd, "host", host)?)?);
+            handles(host.py(), &[riders.len()], riders)
+        })
+    }
+}
+
+impl Crowd {
+    fn matrix_of_each<'py>(
+        &self,
+        py: Python<'py>,
+        instances: Option<&Object<'py>>,
+        out: Option<&Object<'py>>,
+        matrix: fn(&cavalcade::Crowd, Instance) -> cavalcade::Result<Affine>,
+    ) -> Result<Object<'py>> {
+        self.with(py, |State { crowd, .. }| {
+            let all = Instances::or_all(crowd, instances)?;
+            filled(py, &all.shape_with(&[3, 4]), out, |out: &mut [Rows]| {
+                for (out, &instance) in out.iter_mut().zip(&all.items) {
+                    *out = rows(matrix(crowd, instance)?);
+                }
+                Ok(())
+            })
+        })
+    }
+}

@@ -1,0 +1,254 @@
+//! Telling instances what to play.
+
+use cavalcade::{Character, LoopMode, Play};
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use super::{Crowd, Object, State};
+use crate::arrays::Array;
+use crate::arrays::ArrayLike::{self, Number};
+use crate::error::{Result, invalid, wrong_type};
+use crate::instances::Instances;
+use crate::parts::Gait;
+use crate::threads::compute;
+
+#[pymethods]
+impl Crowd {
+    /// Play a clip or a gait, in place of whatever the layer was playing.
+    ///
+    /// Args:
+    ///     instances: Who is to play it.
+    ///     clip: A clip's name or a `Gait`, or a list with one for each instance.
+    ///     loop: True to repeat a clip, or "ping_pong" to go there and back. A gait always loops.
+    ///     pace: A gait's speed over the ground, in the character's units a second. The default is 0.
+    ///     speed: The rate of playback. Negative goes backwards.
+    ///     start: How far in to start: seconds for a clip, and cycles for a gait.
+    ///     in_phase: Whether to start at the phase that the layer has, so as to keep in step.
+    ///     fade: The seconds of the cross-fade.
+    ///     fade_out: For a clip that plays once on an upper layer, the last seconds to fade out in.
+    ///     layer: 0 for the base, or one from `set_layer`.
+    #[pyo3(
+        signature = (
+            instances, clip, *, r#loop=None, pace=None, speed=Number(1.0), start=None,
+            in_phase=false, fade=0.0, fade_out=None, layer=0,
+        ),
+        text_signature = "($self, instances, clip, *, loop=False, pace=None, speed=1.0, \
+            start=None, in_phase=False, fade=0.0, fade_out=None, layer=0)"
+    )]
+    fn play<'py>(
+        &self,
+        instances: &Object<'py>,
+        clip: &Object<'py>,
+        r#loop: Option<&Object<'py>>,
+        pace: Option<ArrayLike<'py>>,
+        speed: ArrayLike<'py>,
+        start: Option<ArrayLike<'py>>,
+        in_phase: bool,
+        fade: f64,
+        fade_out: Option<f64>,
+        layer: u8,
+    ) -> Result<()> {
+        let sources = Source::array("clip", clip)?;
+        let mode = loop_mode(r#loop)?;
+        let manner = Manner { mode, pace, speed, start, in_phase, fade_out, weights: Number(1.0) };
+        self.with_instances(instances, |crowd, all| {
+            let plays = manner.plays(crowd, all, &all.shape, ("clip", &sources))?;
+            compute(instances.py(), || crowd.blend_bulk(&all.items, layer, &plays, fade))
+        })
+    }
+
+    /// Play a weighted mix of up to four clips, each on its own clock. A gait counts as two.
+    ///
+    /// Args:
+    ///     instances: Who is to play it.
+    ///     clips: A list of k names or gaits.
+    ///     weights: Of shape (k,) or (n, k). They count in proportion.
+    ///
+    /// The rest are as for `play`, but `pace`, `speed` and `start` are broadcast like `weights`.
+    #[pyo3(
+        signature = (
+            instances, clips, weights, *, r#loop=None, pace=None, speed=Number(1.0), start=None,
+            in_phase=false, fade=0.0, layer=0,
+        ),
+        text_signature = "($self, instances, clips, weights, *, loop=False, pace=None, speed=1.0, \
+            start=None, in_phase=False, fade=0.0, layer=0)"
+    )]
+    fn blend<'py>(
+        &self,
+        instances: &Object<'py>,
+        clips: &Object<'py>,
+        weights: ArrayLike<'py>,
+        r#loop: Option<&Object<'py>>,
+        pace: Option<ArrayLike<'py>>,
+        speed: ArrayLike<'py>,
+        start: Option<ArrayLike<'py>>,
+        in_phase: bool,
+        fade: f64,
+        layer: u8,
+    ) -> Result<()> {
+        let sources = Source::array("clips", clips)?;
+        let mode = loop_mode(r#loop)?;
+        let manner = Manner { mode, pace, speed, start, in_phase, fade_out: None, weights };
+        self.with_instances(instances, |crowd, all| {
+            let shape = all.shape_with(&[sources.items.len()]);
+            let plays = manner.plays(crowd, all, &shape, ("clips", &sources))?;
+            compute(instances.py(), || crowd.blend_bulk(&all.items, layer, &plays, fade))
+        })
+    }
+
+    /// Fade out over `fade` seconds: the base layer to the rest pose, and any other to nothing.
+    #[pyo3(signature = (instances, *, fade=0.0, layer=0))]
+    fn stop(&self, instances: &Object<'_>, fade: f64, layer: u8) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            compute(instances.py(), || crowd.blend_bulk(&all.items, layer, &[], fade))
+        })
+    }
+
+    /// Change the weights of the latest `blend`, and leave its clocks. They are (k,) or (n, k).
+    #[pyo3(signature = (instances, weights, *, layer=0))]
+    fn set_weights(&self, instances: &Object<'_>, weights: ArrayLike<'_>, layer: u8) -> Result<()> {
+        let given = weights.read("weights", || "numbers of shape (k,) or (n, k)".into())?;
+        self.with_instances(instances, |crowd, all| {
+            let shape = all.shape_with(&[given.shape.last().copied().unwrap_or(1)]);
+            let weights = given.broadcast("weights", &shape, &[])?;
+            compute(instances.py(), || crowd.set_weights_bulk(&all.items, layer, &weights))
+        })
+    }
+
+    /// Change the rate of what was last played. Zero pauses, and negative reverses.
+    #[pyo3(signature = (instances, speed, *, layer=0))]
+    fn set_speed(&self, instances: &Object<'_>, speed: ArrayLike<'_>, layer: u8) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            let speeds = speed.numbers("speed", &all.shape)?;
+            compute(instances.py(), || crowd.set_speed_bulk(&all.items, layer, &speeds))
+        })
+    }
+
+    /// Jump to a time in what was last played: seconds for a clip, and cycles for a gait.
+    #[pyo3(signature = (instances, time, *, layer=0))]
+    fn seek(&self, instances: &Object<'_>, time: ArrayLike<'_>, layer: u8) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            let times = time.numbers("time", &all.shape)?;
+            compute(instances.py(), || crowd.seek_bulk(&all.items, layer, &times))
+        })
+    }
+
+    /// Take the base layer's gait to a new speed over the ground, evenly over `seconds`.
+    #[pyo3(signature = (instances, pace, *, seconds=0.0))]
+    fn set_pace(&self, instances: &Object<'_>, pace: ArrayLike<'_>, seconds: f64) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            let paces = pace.numbers("pace", &all.shape)?;
+            compute(instances.py(), || crowd.set_pace_bulk(&all.items, &paces, seconds))
+        })
+    }
+
+    /// The name, time and weight of each clip in one instance's pose, oldest first.
+    #[pyo3(signature = (instance, *, layer=0))]
+    fn playing(&self, instance: &Object<'_>, layer: u8) -> Result<Vec<(String, f64, f64)>> {
+        self.with(instance.py(), |State { crowd, .. }| {
+            let instance = Instances::one(crowd, "instance", instance)?;
+            let character = crowd.character(instance)?;
+            let clips = crowd.playing(instance.layer(layer))?;
+            clips
+                .map(|it| Ok((character.clip_name(it.clip())?.into(), it.time(), it.weight())))
+                .collect()
+        })
+    }
+}
+
+/// A name is looked up for each instance, so one call can serve several characters.
+enum Source {
+    Clip(String),
+    Gait(cavalcade::Gait),
+}
+
+impl Source {
+    fn array(name: &str, object: &Object<'_>) -> Result<Array<Self>> {
+        if object.is_instance_of::<PyString>() || object.try_iter().is_err() {
+            return Ok(Array { shape: Vec::new(), items: vec![Self::one(name, object)?] });
+        }
+        let items = object.try_iter()?.map(|item| Self::one(name, &item?));
+        let items = items.collect::<Result<Vec<_>>>()?;
+        Ok(Array { shape: vec![items.len()], items })
+    }
+
+    fn one(name: &str, object: &Object<'_>) -> Result<Self> {
+        if let Ok(gait) = object.cast::<Gait>() {
+            return Ok(Self::Gait(gait.get().inner.clone()));
+        }
+        let given = object.get_type().name()?;
+        let wanted = "a clip's name, a Gait or a list of those";
+        let refusal = |_| wrong_type(format!("{name} must be {wanted}, not {given}"));
+        object.extract().map(Self::Clip).map_err(refusal)
+    }
+
+    fn play(&self, character: &Character, pace: f64) -> Result<Play<'_>> {
+        Ok(match self {
+            Self::Clip(name) => Play::new(character.clip(name)?),
+            Self::Gait(gait) => Play::gait(gait, pace),
+        })
+    }
+}
+
+/// How to play.
+struct Manner<'py> {
+    mode: LoopMode,
+    pace: Option<ArrayLike<'py>>,
+    speed: ArrayLike<'py>,
+    start: Option<ArrayLike<'py>>,
+    in_phase: bool,
+    fade_out: Option<f64>,
+    weights: ArrayLike<'py>,
+}
+
+impl Manner<'_> {
+    /// A play and a weight for each element of `shape`, which starts with that of `instances`.
+    fn plays<'a>(
+        &self,
+        crowd: &cavalcade::Crowd,
+        instances: &Instances,
+        shape: &[usize],
+        (name, sources): (&str, &'a Array<Source>),
+    ) -> Result<Vec<(Play<'a>, f64)>> {
+        let has_gait = sources.items.iter().any(|source| matches!(source, Source::Gait(_)));
+        if self.pace.is_some() && !has_gait && !sources.items.is_empty() {
+            return Err(invalid("pace is for a Gait; a clip takes a speed"));
+        }
+        let sources = Array { shape: sources.shape.clone(), items: Vec::from_iter(&sources.items) };
+        let sources = sources.broadcast(name, shape, &[])?;
+        let paces = self.pace.as_ref().unwrap_or(&Number(0.0)).numbers("pace", shape)?;
+        let speeds = self.speed.numbers("speed", shape)?;
+        let starts = self.start.as_ref().map(|it| it.numbers("start", shape)).transpose()?;
+        let weights = self.weights.numbers("weights", shape)?;
+
+        let plays = sources.iter().enumerate().map(|(entry, source)| {
+            let per_instance = sources.len() / instances.items.len();
+            let character = crowd.character(instances.items[entry / per_instance])?;
+            let play = source.play(character, paces[entry])?.speed(speeds[entry]);
+            let play = starts.as_ref().map_or(play, |starts| play.start_at(starts[entry]));
+            Ok((self.apply(play), weights[entry]))
+        });
+        plays.collect()
+    }
+
+    /// Adds what is the same for all.
+    fn apply<'a>(&self, play: Play<'a>) -> Play<'a> {
+        let play = match self.mode {
+            LoopMode::Loop => play.looping(),
+            LoopMode::PingPong => play.ping_pong(),
+            _ => play,
+        };
+        let play = if self.in_phase { play.in_phase() } else { play };
+        self.fade_out.map_or(play, |seconds| play.fade_out(seconds))
+    }
+}
+
+fn loop_mode(given: Option<&Object<'_>>) -> Result<LoopMode> {
+    let Some(given) = given else { return Ok(LoopMode::Once) };
+    match (given.extract(), given.extract()) {
+        (Ok(false), _) => Ok(LoopMode::Once),
+        (Ok(true), _) => Ok(LoopMode::Loop),
+        (_, Ok("ping_pong")) => Ok(LoopMode::PingPong),
+        _ => Err(invalid(format!("loop must be True, False or \"ping_pong\", not {given:?}"))),
+    }
+}

@@ -1,0 +1,243 @@
+//! Palettes, bones and skinned vertices.
+
+use cavalcade::{Frame, Sphere, View};
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+
+use super::{Crowd, Object, State};
+use crate::character::Character;
+use crate::error::{Result, invalid};
+use crate::instances::Instances;
+use crate::output::{Rows, array, filled, rows};
+use crate::threads::compute;
+
+/// Fewer are not worth another thread.
+const MATRICES_PER_JOB: usize = 4096;
+const QUERIES_PER_JOB: usize = 256;
+
+#[pymethods]
+impl Crowd {
+    /// Pose instances, and return their skinning matrices one palette after another, of shape (m, 3, 4).
+    ///
+    /// Args:
+    ///     instances: Whom to pose, each once. The default is everyone.
+    ///     out: An array to fill and return. It may also be (n, j, 3, 4), if each has j matrices.
+    ///         One that is contiguous float32 is written in place, with no copy.
+    ///     ahead: Seconds to look ahead, to draw between two ticks. Nothing changes.
+    ///     detail: The level of detail, from `Armature.bake`.
+    ///     model_space: Whether to leave out placements and mounts.
+    #[pyo3(signature = (instances=None, *, out=None, ahead=0.0, detail=0, model_space=false))]
+    fn palettes<'py>(
+        &self,
+        py: Python<'py>,
+        instances: Option<&Object<'py>>,
+        out: Option<&Object<'py>>,
+        ahead: f64,
+        detail: usize,
+        model_space: bool,
+    ) -> Result<Object<'py>> {
+        let sight = Sight { ahead, detail, model_space };
+        self.with(py, |State { crowd, evaluator, .. }| {
+            let listed =
+                instances.map(|it| Instances::within(crowd, "instances", it)).transpose()?;
+            let frame = sight.plan(py, evaluator, crowd, listed.as_ref())?;
+            if listed.as_ref().is_some_and(|all| all.items.len() != frame.instance_count()) {
+                return Err(invalid("instances lists one twice, which has only one palette"));
+            }
+            let lead = listed.map_or(vec![crowd.len()], |all| all.shape);
+            let given = shape_of(out);
+            // Every palette must be as long as the axis that `out` has for it.
+            let shape = match given.strip_prefix(lead.as_slice()) {
+                Some(&[len, 3, 4]) if frame.palette_ranges().all(|(_, it)| it.len() == len) => {
+                    given
+                }
+                _ => vec![frame.output_len(), 3, 4],
+            };
+            filled(py, &shape, out, |out: &mut [Rows]| frame.write_palettes(out))
+        })
+    }
+
+    /// Where each instance's palette starts and ends in `palettes`, of shape (n, 2).
+    #[pyo3(signature = (instances=None))]
+    fn palette_ranges<'py>(
+        &self,
+        py: Python<'py>,
+        instances: Option<&Object<'py>>,
+    ) -> Result<Object<'py>> {
+        self.with(py, |State { crowd, evaluator, .. }| {
+            let all = Instances::or_all(crowd, instances)?;
+            let frame = Sight::default().plan(py, evaluator, crowd, Some(&all))?;
+            let mut ends = Vec::new();
+            for &instance in &all.items {
+                let range = frame.palette_range(instance)?;
+                ends.extend([range.start as i64, range.end as i64]);
+            }
+            array(py, &all.shape_with(&[2]), ends)
+        })
+    }
+
+    /// Pose instances of one character, and return all their bones in the world, of shape (n, b, 3, 4).
+    ///
+    /// The last column is each bone's position. The arguments are as for `palettes`.
+    #[pyo3(signature = (instances=None, *, out=None, ahead=0.0, detail=0, model_space=false))]
+    fn bones<'py>(
+        &self,
+        py: Python<'py>,
+        instances: Option<&Object<'py>>,
+        out: Option<&Object<'py>>,
+        ahead: f64,
+        detail: usize,
+        model_space: bool,
+    ) -> Result<Object<'py>> {
+        let sight = Sight { ahead, detail, model_space };
+        self.with(py, |State { crowd, evaluator, poses }| {
+            let all = Instances::or_all(crowd, instances)?;
+            let bones = all.character(crowd)?.map(|character| character.bones().len());
+            let bones = bones.unwrap_or_else(|| width_of(out, &all));
+            let frame = sight.plan(py, evaluator, crowd, Some(&all))?;
+            filled(py, &all.shape_with(&[bones, 3, 4]), out, |out: &mut [Rows]| {
+                frame.write_poses(poses);
+                let each = out.par_chunks_mut(bones).zip(&all.items);
+                each.with_min_len(MATRICES_PER_JOB / bones).try_for_each(|(out, &instance)| {
+                    for (out, bone) in out.iter_mut().zip(poses.bones(instance)?) {
+                        *out = rows(bone);
+                    }
+                    Ok(())
+                })
+            })
+        })
+    }
+
+    /// Pose instances of one character, and return their skinned vertices, of shape (n, v, 3).
+    ///
+    /// They are those of all visible meshes, which `Character.triangles` indexes. With `mesh`, they are
+    /// those at that index in `Character.meshes`. The other arguments are as for `palettes`.
+    #[pyo3(signature = (
+        instances=None, *, mesh=None, out=None, ahead=0.0, detail=0, model_space=false,
+    ))]
+    fn vertices<'py>(
+        &self,
+        py: Python<'py>,
+        instances: Option<&Object<'py>>,
+        mesh: Option<usize>,
+        out: Option<&Object<'py>>,
+        ahead: f64,
+        detail: usize,
+        model_space: bool,
+    ) -> Result<Object<'py>> {
+        let sight = Sight { ahead, detail, model_space };
+        self.with(py, |State { crowd, evaluator, .. }| {
+            let all = Instances::or_all(crowd, instances)?;
+            let Some(character) = all.character(crowd)?.map(Character) else {
+                let shape = all.shape_with(&[width_of(out, &all), 3]);
+                return filled(py, &shape, out, |_: &mut [f32]| Ok(()));
+            };
+            let meshes = character.chosen_meshes(mesh)?;
+            if meshes.is_empty() {
+                let name = character.0.name();
+                return Err(invalid(format!("{name:?} has no visible mesh, and so no vertices")));
+            }
+            let vertices = meshes.iter().map(|mesh| mesh.positions().len()).sum();
+            let frame = sight.plan(py, evaluator, crowd, Some(&all))?;
+            filled(py, &all.shape_with(&[vertices, 3]), out, |out: &mut [[f32; 3]]| {
+                let mut palettes = vec![Rows::default(); frame.output_len()];
+                frame.write_palettes(&mut palettes)?;
+                out.par_chunks_mut(vertices).zip(&all.items).try_for_each(|(out, &instance)| {
+                    let (palette, mut out) =
+                        (&palettes[frame.palette_range(instance)?], out.iter_mut());
+                    for mesh in &meshes {
+                        for (position, out) in mesh.skinned_positions(palette)?.zip(&mut out) {
+                            *out = position;
+                        }
+                    }
+                    Ok(())
+                })
+            })
+        })
+    }
+
+    /// One bone of each instance in the world, of shape (n, 3, 4), without posing the rest.
+    ///
+    /// Unlike `bones`, it has the same bits on every CPU, so a simulation can be fed from it.
+    #[pyo3(signature = (instances, bone, *, out=None))]
+    fn bone<'py>(
+        &self,
+        instances: &Object<'py>,
+        bone: &str,
+        out: Option<&Object<'py>>,
+    ) -> Result<Object<'py>> {
+        self.with_instances(instances, |crowd, all| {
+            let ids = all.items.iter().map(|&it| Ok((it, crowd.character(it)?.bone(bone)?)));
+            let ids = ids.collect::<Result<Vec<_>>>()?;
+            filled(instances.py(), &all.shape_with(&[3, 4]), out, |out: &mut [Rows]| {
+                let each = out.par_iter_mut().zip(ids).with_min_len(QUERIES_PER_JOB);
+                each.try_for_each(|(out, (instance, bone))| {
+                    *out = rows(crowd.bone(instance, bone)?);
+                    Ok(())
+                })
+            })
+        })
+    }
+
+    /// A sphere round the bones of each instance and its riders, as x, y, z and radius, of shape (n, 4).
+    ///
+    /// It holds through whatever they are playing, with `margin` to spare for the skin.
+    #[pyo3(signature = (instances=None, *, margin=0.0, out=None))]
+    fn tight_bounds<'py>(
+        &self,
+        py: Python<'py>,
+        instances: Option<&Object<'py>>,
+        margin: f32,
+        out: Option<&Object<'py>>,
+    ) -> Result<Object<'py>> {
+        self.with(py, |State { crowd, .. }| {
+            let all = Instances::or_all(crowd, instances)?;
+            filled(py, &all.shape_with(&[4]), out, |out: &mut [[f32; 4]]| {
+                let mut spheres = vec![Sphere::default(); out.len()];
+                crowd.tight_bounds_bulk(&all.items, margin, &mut spheres)?;
+                for (out, sphere) in out.iter_mut().zip(spheres) {
+                    let [x, y, z] = sphere.center();
+                    *out = [x, y, z, sphere.radius()];
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+/// All of a view but whom it has.
+#[derive(Default)]
+struct Sight {
+    ahead: f64,
+    detail: usize,
+    model_space: bool,
+}
+
+impl Sight {
+    fn plan<'a>(
+        &self,
+        py: Python<'_>,
+        evaluator: &'a mut cavalcade::Evaluator,
+        crowd: &'a cavalcade::Crowd,
+        instances: Option<&Instances>,
+    ) -> Result<Frame<'a>> {
+        compute(py, || {
+            let level = |_| self.detail;
+            let view = instances.map_or(View::all(), |all| View::of(&all.items)).ahead(self.ahead);
+            let view = if self.detail > 0 { view.detail(&level) } else { view };
+            evaluator.plan(crowd, if self.model_space { view.model_space() } else { view })
+        })
+    }
+}
+
+/// It is empty unless `out` is an array.
+fn shape_of(out: Option<&Object<'_>>) -> Vec<usize> {
+    let out = out.and_then(|out| out.cast::<PyUntypedArray>().ok());
+    out.map_or(Vec::new(), |out| out.shape().to_vec())
+}
+
+/// With no instances there is no character to say how many bones or vertices each has. Any will do.
+fn width_of(out: Option<&Object<'_>>, instances: &Instances) -> usize {
+    shape_of(out).get(instances.shape.len()).copied().unwrap_or(0)
+}

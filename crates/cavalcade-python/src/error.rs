@@ -1,0 +1,86 @@
+//! The library's errors as the exceptions of `errors.py`.
+
+use std::ffi::CString;
+
+use cavalcade::ErrorKind;
+use pyo3::prelude::*;
+
+mod python {
+    use pyo3::import_exception;
+
+    import_exception!(cavalcade.errors, AssetWarning);
+    import_exception!(cavalcade.errors, Error);
+    import_exception!(cavalcade.errors, FileError);
+    import_exception!(cavalcade.errors, ForbiddenError);
+    import_exception!(cavalcade.errors, InvalidArgumentError);
+    import_exception!(cavalcade.errors, LimitExceededError);
+    import_exception!(cavalcade.errors, MalformedError);
+    import_exception!(cavalcade.errors, MountCycleError);
+    import_exception!(cavalcade.errors, NoCycleError);
+    import_exception!(cavalcade.errors, StaleInstanceError);
+    import_exception!(cavalcade.errors, UnknownNameError);
+    import_exception!(cavalcade.errors, UnsupportedError);
+    import_exception!(cavalcade.errors, WrongCharacterError);
+}
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+/// An exception, which `?` can make from the library's errors too.
+pub struct Failure(PyErr);
+
+pub fn invalid(message: impl Into<String>) -> Failure {
+    python::InvalidArgumentError::new_err(message.into()).into()
+}
+
+pub fn wrong_type(message: String) -> Failure {
+    pyo3::exceptions::PyTypeError::new_err(message).into()
+}
+
+pub fn stale(message: String) -> Failure {
+    python::StaleInstanceError::new_err(message).into()
+}
+
+pub fn wrong_character(message: String) -> Failure {
+    python::WrongCharacterError::new_err(message).into()
+}
+
+pub fn warn(py: Python<'_>, messages: &[String]) -> PyResult<()> {
+    let category = py.get_type::<python::AssetWarning>();
+    messages.iter().try_for_each(|it| PyErr::warn(py, &category, &CString::new(it.as_str())?, 1))
+}
+
+impl From<cavalcade::Error> for Failure {
+    fn from(error: cavalcade::Error) -> Self {
+        let exception: fn(String) -> PyErr = match error.kind() {
+            ErrorKind::Io => python::FileError::new_err,
+            ErrorKind::Malformed | ErrorKind::InvalidHierarchy | ErrorKind::InvalidKeys => {
+                python::MalformedError::new_err
+            }
+            ErrorKind::Unsupported => python::UnsupportedError::new_err,
+            ErrorKind::Forbidden => python::ForbiddenError::new_err,
+            ErrorKind::LimitExceeded => python::LimitExceededError::new_err,
+            ErrorKind::UnknownName => python::UnknownNameError::new_err,
+            ErrorKind::InvalidArgument | ErrorKind::BufferTooShort { .. } => {
+                python::InvalidArgumentError::new_err
+            }
+            ErrorKind::StaleInstance => python::StaleInstanceError::new_err,
+            ErrorKind::WrongCharacter => python::WrongCharacterError::new_err,
+            ErrorKind::MountCycle => python::MountCycleError::new_err,
+            ErrorKind::NoCycle => python::NoCycleError::new_err,
+            _ => python::Error::new_err,
+        };
+        Self(exception(error.to_string()))
+    }
+}
+
+impl From<PyErr> for Failure {
+    fn from(exception: PyErr) -> Self {
+        Self(exception)
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(Failure(exception): Failure) -> Self {
+        exception
+    }
+}

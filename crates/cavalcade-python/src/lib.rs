@@ -1,0 +1,32 @@
+//! The compiled part of Cavalcade's Python package. It converts arguments and calls the library.
+//!
+//! Doc comments on classes and methods are Python's docstrings. Their types are in `_native.pyi`.
+
+mod armature;
+mod arrays;
+mod character;
+mod crowd;
+mod draw;
+mod error;
+mod instances;
+mod loading;
+mod mesh;
+mod output;
+mod parts;
+mod reports;
+mod threads;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        armature::Armature,
+        character::Character,
+        crowd::Crowd,
+        draw::{Film, Studio},
+        loading::{load, sample},
+        mesh::Mesh,
+        parts::{Gait, Gaze, Legs, Limb, Mask},
+        reports::{LoopReport, RetargetReport},
+    };
+}

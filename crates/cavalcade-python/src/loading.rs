@@ -1,0 +1,83 @@
+//! Armatures from files.
+
+use std::io;
+use std::path::PathBuf;
+
+use cavalcade::{Asset, BvhPositions, Limits, Loader};
+use pyo3::prelude::*;
+
+use crate::armature::Armature;
+use crate::error::{Result, invalid, warn};
+use crate::threads::compute;
+
+/// Load a skeleton with its clips and meshes from a glTF, FBX, BVH, OGRE or Cocos file.
+///
+/// Whatever is passed over or assumed is an `AssetWarning`. For a baked character, see
+/// `Character.from_bytes`.
+///
+/// Args:
+///     path: The file. Its side files are read from its folder.
+///     meshes: Whether to read meshes and their images too.
+///     armature: Which to take, by name, from a Cocos file that has several.
+///     bvh_end_sites: Whether to make a bone of each End Site.
+///     bvh_positions: Whether a joint's position channels "replace" its offset or "add" to it.
+///     outside_files: Whether side files may lie outside the file's folder.
+///     limits: False lifts the limits on size and work, for a large file that you trust.
+#[pyfunction]
+#[pyo3(signature = (
+    path, *, meshes=true, armature=None, bvh_end_sites=false, bvh_positions="detect",
+    outside_files=false, limits=true,
+))]
+pub fn load(
+    py: Python<'_>,
+    path: PathBuf,
+    meshes: bool,
+    armature: Option<&str>,
+    bvh_end_sites: bool,
+    bvh_positions: &str,
+    outside_files: bool,
+    limits: bool,
+) -> Result<Armature> {
+    let bvh_positions = match bvh_positions {
+        "detect" => BvhPositions::Detect,
+        "replace" => BvhPositions::Replace,
+        "add" => BvhPositions::Add,
+        other => {
+            let wanted = "bvh_positions must be \"detect\", \"replace\" or \"add\"";
+            return Err(invalid(format!("{wanted}, not {other:?}")));
+        }
+    };
+    let loader = Loader::new()
+        .with_meshes(meshes)
+        .with_bvh_end_sites(bvh_end_sites)
+        .with_bvh_positions(bvh_positions)
+        .with_outside_files(outside_files)
+        .with_limits(if limits { Limits::default() } else { Limits::lifted() });
+    // A missing file is then Python's own `FileNotFoundError`.
+    py.import("os")?.call_method1("stat", (path.as_os_str(),))?;
+    take(py, compute(py, || loader.load(&path))?, armature)
+}
+
+/// Load one of the samples that come with the package. They are in metres, with y up, and face +z.
+///
+/// Args:
+///     name: "horse", "rider" or "lance".
+#[pyfunction]
+pub fn sample(py: Python<'_>, name: &str) -> Result<Armature> {
+    let file: &[u8] = match name {
+        "horse" => include_bytes!("../../../data/horse.glb"),
+        "rider" => include_bytes!("../../../data/rider.glb"),
+        "lance" => include_bytes!("../../../data/lance.glb"),
+        _ => {
+            let wanted = "name must be \"horse\", \"rider\" or \"lance\"";
+            return Err(invalid(format!("{wanted}, not {name:?}")));
+        }
+    };
+    let no_side_files = |_: &str| Err(io::ErrorKind::NotFound.into());
+    take(py, Loader::new().with_meshes(true).load_bytes(name, file, no_side_files)?, None)
+}
+
+fn take(py: Python<'_>, asset: Asset, name: Option<&str>) -> Result<Armature> {
+    warn(py, asset.warnings())?;
+    Ok(Armature { metres_per_unit: asset.metres_per_unit(), inner: asset.into_armature(name)? })
+}

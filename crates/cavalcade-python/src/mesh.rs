@@ -1,0 +1,111 @@
+//! Meshes as arrays.
+
+use numpy::Element;
+use pyo3::prelude::*;
+
+use crate::error::Result;
+use crate::output::array;
+
+/// What shaders usually take, and so the fewest columns that joints and weights have.
+const USUAL_INFLUENCES: usize = 4;
+
+/// The triangles of one material, at rest. Each array is a copy.
+///
+/// A vertex is moved by the weighted sum of the matrices that it names in its instance's palette.
+#[pyclass(frozen, module = "cavalcade")]
+pub struct Mesh(pub cavalcade::Mesh);
+
+#[pymethods]
+impl Mesh {
+    /// The name of its node in the file.
+    #[getter]
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// Whether the file shows it.
+    #[getter]
+    fn is_visible(&self) -> bool {
+        self.0.is_visible()
+    }
+
+    /// Each vertex's position, of shape (v, 3).
+    #[getter]
+    fn positions<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        table(py, self.0.positions())
+    }
+
+    /// Each vertex's normal, of shape (v, 3), or None for flat shading.
+    #[getter]
+    fn normals<'py>(&self, py: Python<'py>) -> Result<Option<Bound<'py, PyAny>>> {
+        self.0.normals().map(|normals| table(py, normals)).transpose()
+    }
+
+    /// Each vertex's place on the texture, of shape (v, 2), from its top left. It may be None.
+    #[getter]
+    fn tex_coords<'py>(&self, py: Python<'py>) -> Result<Option<Bound<'py, PyAny>>> {
+        self.0.tex_coords().map(|places| table(py, places)).transpose()
+    }
+
+    /// Each vertex's colour as linear RGBA, of shape (v, 4). It may be None.
+    #[getter]
+    fn colors<'py>(&self, py: Python<'py>) -> Result<Option<Bound<'py, PyAny>>> {
+        self.0.colors().map(|colors| table(py, colors)).transpose()
+    }
+
+    /// Each triangle's vertices, anticlockwise from the front, of shape (t, 3).
+    #[getter]
+    fn triangles<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        table(py, self.0.indices().as_chunks::<3>().0)
+    }
+
+    /// The matrices that move each vertex, strongest first, of shape (v, 4) or wider.
+    #[getter]
+    fn joints<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        self.influences(py, |(joint, _)| joint)
+    }
+
+    /// The weight of each of `joints`. Each row sums to 1.
+    #[getter]
+    fn weights<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        self.influences(py, |(_, weight)| weight)
+    }
+
+    /// Linear RGBA, by which the texture and the vertices' colours are multiplied.
+    #[getter]
+    fn base_color(&self) -> (f32, f32, f32, f32) {
+        self.0.base_color().into()
+    }
+
+    /// The image file of the base colour, usually a PNG or a JPEG. It may be None.
+    #[getter]
+    fn texture(&self) -> Option<&[u8]> {
+        self.0.texture().map(|texture| texture.bytes())
+    }
+
+    fn __repr__(&self) -> String {
+        let (vertices, triangles) = (self.0.positions().len(), self.0.indices().len() / 3);
+        format!("<Mesh {:?}: {vertices} vertices, {triangles} triangles>", self.name())
+    }
+}
+
+impl Mesh {
+    /// A row for each vertex, filled out with zeros.
+    fn influences<'py, T: Element + Copy + Default>(
+        &self,
+        py: Python<'py>,
+        part: impl Fn((u32, f32)) -> T + Copy,
+    ) -> Result<Bound<'py, PyAny>> {
+        let width = self.0.influences().map(|own| own.len()).fold(USUAL_INFLUENCES, usize::max);
+        let zeros = std::iter::repeat(T::default());
+        let rows = self.0.influences().map(|own| own.map(part).chain(zeros.clone()).take(width));
+        array(py, &[rows.len(), width], rows.flatten().collect())
+    }
+}
+
+fn table<'py, T: Element + Copy, const N: usize>(
+    py: Python<'py>,
+    rows: &[[T; N]],
+) -> Result<Bound<'py, PyAny>> {
+    array(py, &[rows.len(), N], rows.as_flattened().to_vec())
+}
