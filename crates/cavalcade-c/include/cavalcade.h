@@ -38,6 +38,9 @@
 // Let side files lie outside the file's own folder.
 #define CAVALCADE_LOAD_OUTSIDE_FILES 4
 
+// The most events that can be read from one step. A long step has one for every loop in it.
+#define CAVALCADE_MOST_EVENTS 4194304
+
 // Playback reached a marker.
 #define CAVALCADE_EVENT_MARKER 1
 
@@ -121,7 +124,7 @@ typedef enum CavalcadeResult {
     CAVALCADE_RESULT_INVALID_ARGUMENT = 2,
     // An output has too few elements. The message says how many it needs.
     CAVALCADE_RESULT_BUFFER_TOO_SHORT = 3,
-    // An instance has been despawned, or was never in this crowd.
+    // An instance has been despawned, or its handle is none that this crowd has given out.
     CAVALCADE_RESULT_STALE_INSTANCE = 4,
     // A clip, a bone or anything made for a character is another character's.
     CAVALCADE_RESULT_WRONG_CHARACTER = 5,
@@ -243,7 +246,8 @@ typedef struct CavalcadeBoneInfo {
 } CavalcadeBoneInfo;
 
 // A handle to one member of a crowd and of its copies, in any process. It is never 0. Once the
-// instance is despawned it is stale for good.
+// instance is despawned it is stale for good. Another crowd's are the same numbers, and cannot be told
+// from its own.
 typedef uint64_t CavalcadeInstance;
 
 // A point or a direction.
@@ -301,7 +305,8 @@ typedef struct CavalcadeProbe {
     float height;
 } CavalcadeProbe;
 
-// Answers probes, and leaves them in their order. It is called once, on the calling thread.
+// Answers probes, and leaves them in their order. It is called once if there are any, on the calling
+// thread.
 typedef void (*CavalcadeFindGround)(void *user, struct CavalcadeProbe *probes, size_t count);
 
 // A change to one bone's pose in its parent's space. Start from cavalcade_override_identity.
@@ -458,6 +463,12 @@ enum CavalcadeResult cavalcade_armature_make_additive(struct CavalcadeArmature *
                                                       const char *clip,
                                                       const char *reference,
                                                       double time);
+
+// Adds a marker to a clip, which is an event each time that playback reaches `time`.
+enum CavalcadeResult cavalcade_armature_add_marker(struct CavalcadeArmature *armature,
+                                                   const char *clip,
+                                                   const char *marker,
+                                                   double time);
 
 // Adds a marker wherever a foot comes down in a clip, named "footstep", a space and the foot's bone.
 enum CavalcadeResult cavalcade_armature_mark_footsteps(struct CavalcadeArmature *armature,

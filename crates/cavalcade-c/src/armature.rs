@@ -118,6 +118,19 @@ pub unsafe extern "C" fn cavalcade_armature_make_additive(
     })
 }
 
+/// Adds a marker to a clip, which is an event each time that playback reaches `time`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_armature_add_marker(
+    armature: *mut CavalcadeArmature,
+    clip: *const c_char,
+    marker: *const c_char,
+    time: f64,
+) -> CavalcadeResult {
+    guard(|| {
+        Ok(editable(armature)?.add_marker(text(clip, "clip")?, text(marker, "marker")?, time)?)
+    })
+}
+
 /// Adds a marker wherever a foot comes down in a clip, named "footstep", a space and the foot's bone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_mark_footsteps(

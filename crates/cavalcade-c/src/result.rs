@@ -18,7 +18,7 @@ pub enum CavalcadeResult {
     InvalidArgument = 2,
     /// An output has too few elements. The message says how many it needs.
     BufferTooShort = 3,
-    /// An instance has been despawned, or was never in this crowd.
+    /// An instance has been despawned, or its handle is none that this crowd has given out.
     StaleInstance = 4,
     /// A clip, a bone or anything made for a character is another character's.
     WrongCharacter = 5,
@@ -43,6 +43,16 @@ pub enum CavalcadeResult {
     /// There is a bug in Cavalcade. A crowd that was being changed can then only be freed.
     Panic = 15,
 }
+
+/// The ways out that the Rust library's messages give, and what they are in C.
+const WAYS_OUT: [(&str, &str); 6] = [
+    ("`Armature::set_feet`", "Rust or Python, and bake it there"),
+    ("`Character::from_bytes`", "cavalcade_character_load"),
+    ("`Crowd::from_bytes`", "cavalcade_crowd_from_bytes"),
+    ("`Gaze::ending_in`", "the argument `head`"),
+    ("`Loader::with_outside_files`", "CAVALCADE_LOAD_OUTSIDE_FILES"),
+    ("`Retarget::pair`", "Rust or Python, and bake it there"),
+];
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -70,7 +80,8 @@ impl From<cavalcade::Error> for Failure {
     fn from(error: cavalcade::Error) -> Self {
         let code = match error.kind() {
             ErrorKind::Io => CavalcadeResult::Io,
-            ErrorKind::Malformed | ErrorKind::InvalidHierarchy | ErrorKind::InvalidKeys => {
+            ErrorKind::Malformed => CavalcadeResult::Malformed,
+            ErrorKind::InvalidHierarchy | ErrorKind::InvalidKeys if error.file().is_some() => {
                 CavalcadeResult::Malformed
             }
             ErrorKind::Unsupported => CavalcadeResult::Unsupported,
@@ -84,7 +95,10 @@ impl From<cavalcade::Error> for Failure {
             ErrorKind::BufferTooShort { .. } => CavalcadeResult::BufferTooShort,
             _ => CavalcadeResult::InvalidArgument,
         };
-        Self::new(code, error.to_string())
+        Self::new(
+            code,
+            WAYS_OUT.iter().fold(error.to_string(), |text, (rust, c)| text.replace(rust, c)),
+        )
     }
 }
 

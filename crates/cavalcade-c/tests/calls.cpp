@@ -204,6 +204,7 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     refuses_nulls(cavalcade_armature_make_loop, s.armature, "Run");
     refuses_nulls(cavalcade_armature_make_gait, s.armature, names, 1);
     refuses_nulls(cavalcade_armature_make_additive, s.armature, "Wave", nullptr, 0);
+    refuses_nulls(cavalcade_armature_add_marker, s.armature, "Run", "shout", 0);
     refuses_nulls(cavalcade_armature_mark_footsteps, s.armature, "Run");
     refuses_nulls(cavalcade_armature_bake, s.armature, &level, 1, out);
     refuses_nulls(cavalcade_character_load, "a.baked", out);
@@ -356,12 +357,18 @@ void a_crowd_cannot_change_under_a_frame_or_a_callback() {
     cavalcade_jobs_free(jobs);
     EXPECT(got == want);
 
+    CavalcadeLegs *legs = nullptr;
+    TRY(cavalcade_legs_new(s.body, 0, &legs));
     TRY(cavalcade_crowd_new(&s.crowd));
+    TRY(cavalcade_crowd_spawn(s.crowd, s.body, s.places.data(), 1, s.all.data()));
+    TRY(cavalcade_crowd_set_legs(s.crowd, s.people, 1, legs));
+    cavalcade_legs_free(legs);
     const auto meddle = [](void *crowd, CavalcadeProbe * /*probes*/, size_t /*count*/) {
         REFUSED(cavalcade_crowd_advance(static_cast<CavalcadeCrowd *>(crowd), 1), IN_USE,
                 "another");
     };
     TRY(cavalcade_crowd_plant_feet(s.crowd, meddle, s.crowd));
+    EXPECT(says("another"));
 }
 
 void views_and_layouts_agree() {
@@ -441,6 +448,14 @@ void playback_moves_and_fires_as_it_is_told() {
     EXPECT(std::fabs(end.time - 0.2) < 1e-9 && end.weight == 0.75 && end.visible_weight == 0.375);
 }
 
+void a_step_of_years_has_too_many_events() {
+    const Scene s;
+    CavalcadeEvent event{};
+    size_t count = 0;
+    TRY(cavalcade_crowd_advance(s.crowd, 1e9));
+    REFUSED(cavalcade_crowd_events(s.crowd, &event, 1, &count), LIMIT_EXCEEDED, "4194304 events");
+}
+
 void goals_and_overrides_come_and_go() {
     const Scene s;
     CavalcadeCrowd *snapshot = nullptr;
@@ -506,6 +521,7 @@ void characters_come_from_files_memory_and_edits() {
     TRY(cavalcade_armature_retarget(armature, armature, "take"));
     TRY(cavalcade_armature_make_loop(armature, "take|Run"));
     TRY(cavalcade_armature_make_additive(armature, "take|Wave", "Idle", 0));
+    TRY(cavalcade_armature_add_marker(armature, "Wave", "cheer", 0.1));
     TRY(cavalcade_armature_bake(armature, nullptr, 0, &baked));
     cavalcade_armature_free(armature);
 
@@ -534,9 +550,9 @@ void characters_come_from_files_memory_and_edits() {
     CavalcadeMarker step{};
     TRY(cavalcade_character_bone_info(s.body, s.bone("Head").index, &bone));
     EXPECT(std::strcmp(bone.name, "Head") == 0 && bone.parent == int32_t(s.bone("Neck").index));
-    TRY(cavalcade_character_marker(s.body, "footstep Foot.R", &step));
-    TRY(cavalcade_character_marker_name(s.body, step, &text));
-    EXPECT(std::strcmp(text, "footstep Foot.R") == 0);
+    TRY(cavalcade_character_marker(baked, "cheer", &step));
+    TRY(cavalcade_character_marker_name(baked, step, &text));
+    EXPECT(std::strcmp(text, "cheer") == 0);
 
     cavalcade_bytes_free(bytes);
     cavalcade_character_free(baked);
@@ -551,6 +567,7 @@ int main() {
     a_crowd_cannot_change_under_a_frame_or_a_callback();
     views_and_layouts_agree();
     playback_moves_and_fires_as_it_is_told();
+    a_step_of_years_has_too_many_events();
     goals_and_overrides_come_and_go();
     characters_come_from_files_memory_and_edits();
     REFUSED(cavalcade_set_thread_count(0), INVALID_ARGUMENT, "from 1");

@@ -7,13 +7,15 @@ use pyo3::prelude::*;
 
 use crate::arrays::{ArrayLike, axis, axis_name};
 use crate::character::Character;
-use crate::error::{Result, invalid};
+use crate::error::{Result, unknown_name};
+use crate::names::Names;
 use crate::reports::{LoopReport, RetargetReport};
 use crate::threads::compute;
 
 /// A skeleton with its clips and meshes, to edit and then `bake`.
 ///
 /// It comes from `load` or `sample`. Edits change it in place, and one that fails changes nothing.
+/// It is for one thread at a time, and does not pickle: a baked character does.
 #[pyclass(module = "cavalcade", from_py_object)]
 #[derive(Clone)]
 pub struct Armature {
@@ -84,8 +86,8 @@ impl Armature {
     }
 
     #[setter]
-    fn set_feet(&mut self, bones: Vec<String>) -> PyResult<()> {
-        self.edit(|armature| Ok(armature.set_feet(&names(&bones))?))
+    fn set_feet(&mut self, bones: Names) -> PyResult<()> {
+        self.edit(|armature| Ok(armature.set_feet(&bones.as_strs())?))
     }
 
     /// Add every clip of another armature, fitted to this one.
@@ -104,7 +106,7 @@ impl Armature {
         source: Self,
         prefix: Option<String>,
         pairs: Option<BTreeMap<String, String>>,
-        skip: Option<Vec<String>>,
+        skip: Option<Names>,
         reference: Option<(String, f64)>,
     ) -> Result<RetargetReport> {
         let mut settings = Retarget::new();
@@ -114,7 +116,7 @@ impl Armature {
         for (leader, follower) in pairs.unwrap_or_default() {
             settings = settings.pair(leader, follower);
         }
-        for bone in skip.unwrap_or_default() {
+        for bone in skip.unwrap_or_default().0 {
             settings = settings.skip(bone);
         }
         if let Some((clip, time)) = reference {
@@ -141,8 +143,8 @@ impl Armature {
     }
 
     /// Make loops of clips such as an idle, a walk and a run, and put them in step, for a `Gait`.
-    fn make_gait(&mut self, py: Python<'_>, clips: Vec<String>) -> Result<Vec<LoopReport>> {
-        let reports = compute(py, || self.inner.make_gait(&names(&clips)))?;
+    fn make_gait(&mut self, py: Python<'_>, clips: Names) -> Result<Vec<LoopReport>> {
+        let reports = compute(py, || self.inner.make_gait(&clips.as_strs()))?;
         Ok(reports.into_iter().map(LoopReport).collect())
     }
 
@@ -162,6 +164,11 @@ impl Armature {
         Ok(self.inner.set_velocity(clip, velocity.vector("velocity")?, self.inner.up_axis())?)
     }
 
+    /// Add a marker to a clip, which is an event each time that playback reaches `time`.
+    fn add_marker(&mut self, clip: &str, marker: &str, time: f64) -> Result<()> {
+        Ok(self.inner.add_marker(clip, marker, time)?)
+    }
+
     /// Add a marker wherever a foot comes down in a clip, named "footstep" and the foot's bone.
     fn mark_footsteps(&mut self, py: Python<'_>, clip: &str) -> Result<()> {
         compute(py, || self.inner.mark_footsteps(clip))
@@ -178,17 +185,18 @@ impl Armature {
     }
 
     /// Remove all clips but these.
-    fn retain_clips(&mut self, clips: Vec<String>) -> Result<()> {
+    fn retain_clips(&mut self, clips: Names) -> Result<()> {
+        let Names(clips) = clips;
         clips.iter().try_for_each(|clip| self.inner.clip(clip).map(drop))?;
         self.inner.retain_clips(|clip| clips.iter().any(|kept| kept == clip.name()));
         Ok(())
     }
 
     /// Remove all meshes but these, such as to leave one weapon of several.
-    fn retain_meshes(&mut self, meshes: Vec<String>) -> Result<()> {
-        let own = self.meshes();
+    fn retain_meshes(&mut self, meshes: Names) -> Result<()> {
+        let (Names(meshes), own) = (meshes, self.meshes());
         if let Some(unknown) = meshes.iter().find(|name| !own.contains(&name.as_str())) {
-            return Err(invalid(format!("meshes has {unknown:?}, which is none of {own:?}")));
+            return Err(unknown_name(format!("meshes has {unknown:?}, which is none of {own:?}")));
         }
         self.inner.retain_meshes(|mesh| meshes.iter().any(|kept| kept == mesh.name()));
         Ok(())
@@ -196,8 +204,8 @@ impl Armature {
 
     /// Remove the bones that no mesh needs, except for those to `keep`.
     #[pyo3(signature = (keep=None))]
-    fn prune(&mut self, keep: Option<Vec<String>>) -> Result<()> {
-        Ok(self.inner.prune(&names(&keep.unwrap_or_default()))?)
+    fn prune(&mut self, keep: Option<Names>) -> Result<()> {
+        Ok(self.inner.prune(&keep.unwrap_or_default().as_strs())?)
     }
 
     /// Make the `Character` that crowds can spawn.
@@ -210,14 +218,14 @@ impl Armature {
         &self,
         py: Python<'_>,
         tolerance: Option<f64>,
-        detail_levels: Option<Vec<Vec<String>>>,
+        detail_levels: Option<Vec<Names>>,
     ) -> Result<Character> {
         let mut options = BakeOptions::new();
         if let Some(tolerance) = tolerance {
             options = options.with_tolerance(tolerance);
         }
         for dropped in detail_levels.unwrap_or_default() {
-            options = options.with_detail_level(dropped);
+            options = options.with_detail_level(dropped.0);
         }
         compute(py, || self.inner.bake_with(&options)).map(Character)
     }
@@ -247,8 +255,4 @@ impl Armature {
     fn edit(&mut self, edit: impl FnOnce(&mut cavalcade::Armature) -> Result<()>) -> PyResult<()> {
         Ok(edit(&mut self.inner)?)
     }
-}
-
-fn names(owned: &[String]) -> Vec<&str> {
-    owned.iter().map(String::as_str).collect()
 }

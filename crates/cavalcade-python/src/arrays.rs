@@ -10,9 +10,11 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyFloat;
+use pyo3::types::{PyFloat, PyInt};
 
 use crate::error::{Result, invalid, wrong_type};
+
+const AFFINES: &str = "positions of shape (n, 3), or matrices of (n, 3, 4) or (n, 4, 4)";
 
 /// Numbers that are yet to be read, since their shape depends on other arguments.
 pub enum ArrayLike<'py> {
@@ -24,10 +26,8 @@ impl<'py> FromPyObject<'_, 'py> for ArrayLike<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        Ok(match object.cast::<PyFloat>() {
-            Ok(number) => Self::Number(number.value()),
-            Err(_) => Self::Other(object.to_owned()),
-        })
+        let is_number = object.is_instance_of::<PyFloat>() || object.is_instance_of::<PyInt>();
+        Ok(if is_number { Self::Number(object.extract()?) } else { Self::Other(object.to_owned()) })
     }
 }
 
@@ -53,33 +53,23 @@ impl ArrayLike<'_> {
         Ok(self.vectors(name, &[])?[0])
     }
 
-    /// Positions, or matrices that have their translations in the last column.
+    /// Placements, with no handles to check their shape against. Matrices that are stored by columns
+    /// would then pass for a grid of positions, so such a grid is refused.
     pub fn affines(&self, name: &str) -> Result<Array<Affine>> {
-        let wanted = || "positions of shape (n, 3), or matrices of (n, 3, 4) or (n, 4, 4)".into();
-        let given = self.read(name, wanted)?;
-        let ends_as_affine = given.grouped(&[4, 4], |it| is_affine_row(&it[12..]));
-        if ends_as_affine.is_some_and(|ends| ends.items.contains(&false)) {
-            let hint = "so that the translation is in the last column; is one transposed?";
-            return Err(invalid(format!("{name} must have last rows of (0, 0, 0, 1), {hint}")));
+        let given = self.read(name, || AFFINES.into())?;
+        match given.shape.as_slice() {
+            [_, _, .., 3] => Err(given.misfit(name, AFFINES.into())),
+            _ => given.into_affines(name),
         }
-        let position = |it: &[f64]| Affine::from_translation([0, 1, 2].map(|axis| it[axis] as f32));
-        let matrix = |rows: &[f64]| {
-            let columns: [f32; 12] = std::array::from_fn(|at| rows[at % 3 * 4 + at / 3] as f32);
-            Affine::from(columns)
-        };
-        (given.grouped(&[3], position))
-            .or_else(|| given.grouped(&[3, 4], matrix))
-            .or_else(|| given.grouped(&[4, 4], matrix))
-            .ok_or_else(|| given.misfit(name, wanted()))
     }
 
-    /// One of [`affines`](Self::affines) for each element of `shape`.
+    /// A placement for each element of `shape`.
     pub fn affines_for(&self, name: &str, shape: &[usize]) -> Result<Vec<Affine>> {
-        let given = self.affines(name)?;
-        let count = tuple(&given.shape);
-        given.broadcast(name, shape, &[]).map_err(|_| {
+        let given = self.read(name, || AFFINES.into())?;
+        let given_shape = tuple(&given.shape);
+        given.into_affines(name)?.broadcast(name, shape, &[]).map_err(|_| {
             let wanted = format!("{}, or be as many matrices", choice(shape, &[3]));
-            invalid(format!("{name} must have shape {wanted}, but it has {count} of them"))
+            invalid(format!("{name} must have shape {wanted}, not {given_shape}"))
         })
     }
 
@@ -108,6 +98,26 @@ pub struct Array<T> {
     pub items: Vec<T>,
 }
 
+impl Array<f64> {
+    /// Positions, or matrices that have their translations in the last column.
+    fn into_affines(self, name: &str) -> Result<Array<Affine>> {
+        let ends_as_affine = self.grouped(&[4, 4], |it| is_affine_row(&it[12..]));
+        if ends_as_affine.is_some_and(|ends| ends.items.contains(&false)) {
+            let hint = "so that the translation is in the last column; is one transposed?";
+            return Err(invalid(format!("{name} must have last rows of (0, 0, 0, 1), {hint}")));
+        }
+        let position = |it: &[f64]| Affine::from_translation([0, 1, 2].map(|axis| it[axis] as f32));
+        let matrix = |rows: &[f64]| {
+            let columns: [f32; 12] = std::array::from_fn(|at| rows[at % 3 * 4 + at / 3] as f32);
+            Affine::from(columns)
+        };
+        (self.grouped(&[3], position))
+            .or_else(|| self.grouped(&[3, 4], matrix))
+            .or_else(|| self.grouped(&[4, 4], matrix))
+            .ok_or_else(|| self.misfit(name, AFFINES.into()))
+    }
+}
+
 impl<T: Element + Copy> Array<T> {
     pub fn copy_of(array: &Bound<'_, PyUntypedArray>) -> Result<Self> {
         let py = array.py();
@@ -132,13 +142,14 @@ impl<T: Copy> Array<T> {
         let spread = view.and_then(|it| Some(it.broadcast(shape)?.iter().copied().collect()));
         spread.ok_or_else(|| {
             let (wanted, given) = (choice(shape, tail), tuple(&[&self.shape, tail].concat()));
-            invalid(format!("{name} must have shape {wanted}, not {given}"))
+            invalid(format!("{name} must broadcast to shape {wanted}, but it has {given}"))
         })
     }
 
     /// Makes one item of the last axes, if they are `tail`.
     fn grouped<U>(&self, tail: &[usize], item: impl Fn(&[T]) -> U) -> Option<Array<U>> {
-        let shape = self.shape.strip_suffix(tail)?.to_vec();
+        // An empty list cannot show what it would have had.
+        let shape = if self.shape == [0] { &[0] } else { self.shape.strip_suffix(tail)? }.to_vec();
         Some(Array { shape, items: self.items.chunks(tail.iter().product()).map(item).collect() })
     }
 
@@ -188,7 +199,11 @@ pub fn tuple(shape: &[usize]) -> String {
 /// The shapes of one item for each, and of one for all.
 fn choice(shape: &[usize], tail: &[usize]) -> String {
     let for_each = tuple(&[shape, tail].concat());
-    if shape.is_empty() { for_each } else { format!("{for_each} or {}", tuple(tail)) }
+    if shape.is_empty() || tail.is_empty() {
+        for_each
+    } else {
+        format!("{for_each} or {}", tuple(tail))
+    }
 }
 
 pub fn axis(name: &str) -> Result<Axis> {

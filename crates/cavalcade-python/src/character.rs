@@ -3,8 +3,9 @@
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 
+use crate::armature::Armature;
 use crate::arrays::axis_name;
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, wrong_type};
 use crate::mesh::Mesh;
 use crate::output::array;
 use crate::threads::compute;
@@ -12,7 +13,7 @@ use crate::threads::compute;
 /// A baked armature, which any number of crowds and instances can share. It never changes.
 ///
 /// It comes from `Armature.bake` or `from_bytes`, and pickles. Two with the same contents are equal.
-#[pyclass(frozen, eq, hash, module = "cavalcade", from_py_object)]
+#[pyclass(frozen, eq, hash, module = "cavalcade")]
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Character(pub cavalcade::Character);
 
@@ -107,6 +108,19 @@ impl Character {
     pub fn __repr__(&self) -> String {
         let (bones, clips) = (self.0.bones().len(), self.0.clip_ids().len());
         format!("<Character {:?}: {bones} bones, {clips} clips>", self.name())
+    }
+}
+
+impl FromPyObject<'_, '_> for Character {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        if object.is_instance_of::<Armature>() {
+            return Err(
+                wrong_type("an Armature is no Character yet; call its `bake`".into()).into()
+            );
+        }
+        Ok(object.cast::<Self>()?.get().clone())
     }
 }
 

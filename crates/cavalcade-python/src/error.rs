@@ -23,6 +23,21 @@ mod python {
     import_exception!(cavalcade.errors, WrongCharacterError);
 }
 
+/// The ways out that the library's messages give, and what they are in Python.
+const WAYS_OUT: [(&str, &str); 7] = [
+    ("`Armature::set_feet`", "`Armature.feet`"),
+    ("`Character::from_bytes`", "`Character.from_bytes`"),
+    ("`Crowd::from_bytes`", "`Crowd.from_bytes`"),
+    ("`Gaze::ending_in`", "`head=`"),
+    ("`Loader::with_outside_files`", "`outside_files=True`"),
+    ("`Retarget::pair`", "`pairs=`"),
+    ("; `Stage::with_texture_bytes` raises that limit", ""),
+];
+
+fn in_python(message: &str) -> String {
+    WAYS_OUT.iter().fold(message.into(), |text: String, (rust, python)| text.replace(rust, python))
+}
+
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// An exception, which `?` can make from the library's errors too.
@@ -44,18 +59,28 @@ pub fn wrong_character(message: String) -> Failure {
     python::WrongCharacterError::new_err(message).into()
 }
 
+pub fn unknown_name(message: String) -> Failure {
+    python::UnknownNameError::new_err(message).into()
+}
+
+pub fn over_limit(message: String) -> Failure {
+    python::LimitExceededError::new_err(message).into()
+}
+
 pub fn warn(py: Python<'_>, messages: &[String]) -> PyResult<()> {
     let category = py.get_type::<python::AssetWarning>();
-    messages.iter().try_for_each(|it| PyErr::warn(py, &category, &CString::new(it.as_str())?, 1))
+    messages.iter().try_for_each(|it| PyErr::warn(py, &category, &CString::new(in_python(it))?, 1))
 }
 
 impl From<cavalcade::Error> for Failure {
     fn from(error: cavalcade::Error) -> Self {
         let exception: fn(String) -> PyErr = match error.kind() {
             ErrorKind::Io => python::FileError::new_err,
-            ErrorKind::Malformed | ErrorKind::InvalidHierarchy | ErrorKind::InvalidKeys => {
-                python::MalformedError::new_err
-            }
+            ErrorKind::Malformed => python::MalformedError::new_err,
+            ErrorKind::InvalidHierarchy | ErrorKind::InvalidKeys => match error.file() {
+                Some(_) => python::MalformedError::new_err,
+                None => python::InvalidArgumentError::new_err,
+            },
             ErrorKind::Unsupported => python::UnsupportedError::new_err,
             ErrorKind::Forbidden => python::ForbiddenError::new_err,
             ErrorKind::LimitExceeded => python::LimitExceededError::new_err,
@@ -69,7 +94,7 @@ impl From<cavalcade::Error> for Failure {
             ErrorKind::NoCycle => python::NoCycleError::new_err,
             _ => python::Error::new_err,
         };
-        Self(exception(error.to_string()))
+        Self(exception(in_python(&error.to_string())))
     }
 }
 

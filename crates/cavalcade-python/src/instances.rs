@@ -3,6 +3,7 @@
 use cavalcade::{Character, Crowd, Instance};
 use numpy::{PyArrayDescrMethods, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::arrays::{Array, as_array, describe, tuple};
 use crate::error::{Result, invalid, stale, wrong_character, wrong_type};
@@ -15,7 +16,11 @@ impl Instances {
         let Array { shape, items: bits } = integers(name, object)?;
         let items = Vec::from_iter(bits.iter().map(|&bits| Instance::from_bits(bits)));
         if let Some(entry) = items.iter().position(|&it| !crowd.contains(it)) {
-            let place = if shape.is_empty() { name.into() } else { format!("{name}[{entry}]") };
+            let place = match shape.len() {
+                0 => name.into(),
+                1 => format!("{name}[{entry}]"),
+                _ => format!("{name}.flat[{entry}]"),
+            };
             let handle = bits[entry].cast_signed();
             let cause = "which has been despawned, or is no handle that `spawn` gave";
             return Err(stale(format!("{place} is {handle}, {cause}")));
@@ -46,9 +51,12 @@ impl Instances {
         for (entry, &instance) in self.items.iter().enumerate() {
             let own = crowd.character(instance)?;
             if own != first {
-                let (own, first) = (own.name(), first.name());
-                let found = format!("instances[{entry}] is a {own:?}, not the first's {first:?}");
-                return Err(wrong_character(format!("all must be of one character, but {found}")));
+                let [own, first] = [own, first]
+                    .map(|it| format!("{:?} with fingerprint {}", it.name(), it.fingerprint()));
+                let found = format!("the first is {first}, and entry {entry} is {own}");
+                return Err(wrong_character(format!(
+                    "instances must be of one character, but {found}"
+                )));
             }
         }
         Ok(Some(first.clone()))
@@ -66,15 +74,17 @@ impl Instances {
 }
 
 fn integers(name: &str, object: &Bound<'_, PyAny>) -> Result<Array<u64>> {
-    let wanted = || String::from("a handle or an array of them, which are integers");
+    let wanted = || String::from("a handle or an array of them, which are 64-bit integers");
     let array = as_array(object, name, wanted)?;
     let kind = array.dtype().kind();
     if b"iu".contains(&kind) || array.is_empty() {
         return Array::copy_of(&array);
     }
-    // NumPy makes floats of a list that mixes Python's integers with its own unsigned ones.
-    match object.extract::<Vec<u64>>() {
-        Ok(items) if kind != b'b' => Ok(Array { shape: vec![items.len()], items }),
+    // NumPy makes no integers of a set, or of a list that mixes Python's with its own unsigned ones.
+    let is_listing = b"fO".contains(&kind) && !object.is_instance_of::<PyDict>();
+    let listed = || object.try_iter()?.map(|it| it?.extract()).collect::<PyResult<Vec<u64>>>();
+    match (is_listing && object.len().is_ok()).then(listed) {
+        Some(Ok(items)) => Ok(Array { shape: vec![items.len()], items }),
         _ => {
             let given = describe(object, &array)?;
             Err(wrong_type(format!("{name} must be {}, not {given}", wanted())))

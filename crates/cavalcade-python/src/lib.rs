@@ -11,6 +11,7 @@ mod error;
 mod instances;
 mod loading;
 mod mesh;
+mod names;
 mod output;
 mod parts;
 mod reports;

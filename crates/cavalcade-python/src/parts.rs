@@ -3,10 +3,11 @@
 //! Each keeps its arguments, from which it prints and pickles.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyTuple, PyType};
 
 use crate::character::Character;
 use crate::error::Result;
+use crate::names::Names;
 use crate::threads::compute;
 
 macro_rules! part {
@@ -20,8 +21,8 @@ macro_rules! part {
 
         #[pymethods]
         impl $name {
-            fn __getnewargs__(&self) -> &Py<PyTuple> {
-                &self.arguments
+            fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, &Py<PyTuple>) {
+                (py.get_type::<Self>(), &self.arguments)
             }
 
             fn __repr__(&self) -> String {
@@ -43,7 +44,8 @@ part! {
 #[pymethods]
 impl Gait {
     #[new]
-    fn new(py: Python<'_>, character: Character, clips: Vec<String>) -> Result<Self> {
+    fn new(py: Python<'_>, character: Character, clips: Names) -> Result<Self> {
+        let Names(clips) = clips;
         let ids = clips.iter().map(|clip| character.0.clip(clip));
         let inner = cavalcade::Gait::new(&character.0, ids.collect::<Result<Vec<_>, _>>()?)?;
         Ok(Self { inner, arguments: (character, clips).into_pyobject(py)?.unbind() })
@@ -77,7 +79,7 @@ impl Mask {
     fn new(py: Python<'_>, character: Character, branches: &Bound<'_, PyDict>) -> Result<Self> {
         let branches = branches.copy()?;
         let mut inner = cavalcade::Mask::new(&character.0);
-        for (bone, weight) in branches.copy()? {
+        for (bone, weight) in &branches {
             inner = inner.with_branch(character.0.bone(bone.extract()?)?, weight.extract()?)?;
         }
         Ok(Self { inner, arguments: (character, branches).into_pyobject(py)?.unbind() })

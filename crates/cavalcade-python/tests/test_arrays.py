@@ -45,7 +45,13 @@ def test_positions_come_in_any_type_and_order(
 
 @pytest.mark.parametrize(
     "dress",
-    [list, np.ndarray.tolist, lambda it: it.astype(">i4"), lambda it: [int(it[0]), *it[1:]]],
+    [
+        list,
+        np.ndarray.tolist,
+        lambda it: dict(enumerate(it)).values(),
+        lambda it: it.astype(">i4"),
+        lambda it: [int(it[0]), *it[1:]],
+    ],
 )
 def test_handles_come_as_any_integers(
     crowd: Crowd, people: Handles, dress: Callable[[Handles], Any]
@@ -55,7 +61,7 @@ def test_handles_come_as_any_integers(
 
 def test_results_have_the_shape_of_the_handles(crowd: Crowd, body: Character) -> None:
     one = crowd.spawn(body, (1, 2, 3))
-    grid = crowd.spawn(body, np.zeros((2, 4, 3)))
+    grid = crowd.spawn(body, cavalcade.affine(np.zeros((2, 4, 3))))
     assert isinstance(one, np.uint64)
     assert crowd.bone(one, "Head").shape == (3, 4)
     crowd.play(grid, "Walk", start=[[0.1], [0.2]])
@@ -64,9 +70,9 @@ def test_results_have_the_shape_of_the_handles(crowd: Crowd, body: Character) ->
 
 
 def test_nobody_is_no_error(crowd: Crowd, body: Character) -> None:
-    assert crowd.spawn(body, np.zeros((0, 3))).shape == (0,)
+    assert crowd.spawn(body, np.zeros((0, 3))).shape == crowd.spawn(body, []).shape == (0,)
     crowd.play([], "Walk")
-    crowd.walk_to([], np.zeros((0, 3)), 0.1)
+    crowd.walk_to([], [], 0.1)
     crowd.plant_feet(lambda _: pytest.fail("there is nothing to ask"))
     crowd.despawn(np.array([]))
     assert crowd.palettes().shape == (0, 3, 4)
@@ -87,7 +93,7 @@ def test_a_matrix_acts_on_columns(crowd: Crowd, body: Character) -> None:
     ("positions", "kind", "message"),
     [
         (np.zeros((5, 2)), InvalidArgumentError, r"positions .*\(5, 3\) or \(3,\).*\(5, 2\)"),
-        (np.zeros((4, 3)), InvalidArgumentError, r"positions .*\(5, 3\) or \(3,\), not \(4, 3\)"),
+        (np.zeros((4, 3)), InvalidArgumentError, r"positions .*\(5, 3\) or \(3,\).*\(4, 3\)"),
         (np.zeros((5, 1)), InvalidArgumentError, r"positions .*\(5, 3\)"),
         (1.0, InvalidArgumentError, r"positions .*\(5, 3\)"),
         ([[0, 0, 0], [0]], InvalidArgumentError, r"positions .*\(5, 3\)"),
@@ -112,9 +118,11 @@ def test_a_transposed_matrix_is_refused(crowd: Crowd, body: Character) -> None:
     matrix[3, :3] = (1, 2, 3)
     with pytest.raises(InvalidArgumentError, match=r"placements .*transposed"):
         crowd.spawn(body, matrix)
+    with pytest.raises(InvalidArgumentError, match=r"placements .*\(n, 3, 4\).*\(1, 4, 3\)"):
+        crowd.spawn(body, [matrix[:, :3]])
 
 
-@pytest.mark.parametrize("handles", [[1.0], [True], np.ones(5, bool), "1", None, {1}, [2**70]])
+@pytest.mark.parametrize("handles", [[1.0], [True], np.ones(5, bool), "1", None, {1: 2}, [2**70]])
 def test_only_integers_are_handles(crowd: Crowd, people: Handles, handles: object) -> None:
     with pytest.raises(TypeError, match="instances must be a handle"):
         crowd.despawn(handles)
@@ -127,6 +135,8 @@ def test_a_number_that_is_no_handle_is_named(crowd: Crowd, people: Handles, hand
     with pytest.raises(StaleInstanceError, match=rf"instances\[1\] is {handle},"):
         crowd.despawn([int(people[0]), handle])
     assert people[0] in crowd
+    with pytest.raises(TypeError, match="one handle"):
+        assert people in crowd
 
 
 @pytest.mark.parametrize("method", ["palettes", "bones", "vertices", "placement", "tight_bounds"])

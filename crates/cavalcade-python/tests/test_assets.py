@@ -47,7 +47,7 @@ def test_what_is_passed_over_is_a_warning(tmp_path: Path) -> None:
 
 def test_a_retargeted_walk_becomes_a_loop() -> None:
     body, source = cavalcade.sample("rider"), cavalcade.sample("rider")
-    source.retain_clips(["Walk"])
+    source.retain_clips("Walk")
     report = body.retarget(source, prefix="take", skip=["Head"])
     assert report.clips == ["take|Walk"]
     assert ("Hips", "Hips") in report.pairs
@@ -63,10 +63,12 @@ def test_edits_leave_a_copy_alone() -> None:
     body.cut("Wave left", 0.25, 0.75)
     body.make_additive("Wave", reference=("Idle", 0))
     body.set_velocity("Walk", (0, 0, 2))
+    body.add_marker("Wave left", "cheer", 0.1)
     body.retain_meshes([])
     body.feet = ["Foot.L"]
     baked = body.bake()
     assert baked.clip_duration("Wave left") == 0.5
+    assert baked.clip_markers("Wave left") == [("cheer", 0.1)]
     assert_allclose(cavalcade.Gait(baked, ["Walk"]).paces, [2])
     assert (body.feet, baked.meshes) == (["Foot.L"], [])
     assert kept.bake() == cavalcade.sample("rider").bake() != baked
@@ -78,9 +80,21 @@ def test_an_unknown_name_has_its_near_matches_and_changes_nothing() -> None:
         body.retain_clips(["Idle", "walk"])
     with pytest.raises(LookupError):
         body.make_gait(["Walk", "Sprint"])
-    with pytest.raises(cavalcade.InvalidArgumentError, match="sword"):
+    with pytest.raises(cavalcade.UnknownNameError, match="sword"):
         body.retain_meshes(["sword"])
     assert body.bake() == cavalcade.sample("rider").bake()
+
+
+def test_a_message_gives_pythons_way_out(body: cavalcade.Character, tmp_path: Path) -> None:
+    (tmp_path / "body.baked").write_bytes(body.to_bytes())
+    with pytest.raises(cavalcade.UnsupportedError, match=r"`Character\.from_bytes`"):
+        cavalcade.load(tmp_path / "body.baked")
+    with pytest.raises(cavalcade.Error, match="`head=`"):
+        cavalcade.Gaze(cavalcade.sample("lance").bake())
+    with pytest.raises(TypeError, match="`bake`"):
+        cavalcade.Crowd().spawn(cavalcade.sample("lance"))
+    with pytest.raises(cavalcade.InvalidArgumentError):
+        cavalcade.Limb(body, "Hips")
 
 
 def test_things_say_what_they_are(body: cavalcade.Character, gait: cavalcade.Gait) -> None:

@@ -73,6 +73,12 @@ def test_events_name_their_clips_and_markers(
     assert events["visible_weight"].tolist() == [1, 1, 1]
 
 
+def test_a_step_of_years_has_too_many_events(crowd: Crowd, people: Handles) -> None:
+    crowd.advance(1e9)
+    with pytest.raises(cavalcade.LimitExceededError, match="4194304 events"):
+        crowd.events()
+
+
 def test_a_masked_layer_moves_only_its_bones(
     crowd: Crowd, people: Handles, body: Character
 ) -> None:
@@ -95,6 +101,8 @@ def test_an_override_adds_or_replaces(crowd: Crowd, people: Handles) -> None:
     assert_allclose(position(crowd, people, "Hips"), before, atol=1e-6)
     crowd.set_override(people, "Hips", translation=(0, 2, 0))
     assert_allclose(position(crowd, people, "Hips")[:, 1], 2)
+    crowd.set_override(people, "Hips", scale=2)
+    assert_allclose(crowd.bone(people[0], "Hips")[:, :3], 2 * np.eye(3), atol=1e-6)
     crowd.remove_override(people, "Hips")
     assert_array_equal(position(crowd, people, "Hips"), before)
 
@@ -159,6 +167,14 @@ def test_feet_stand_on_the_ground(
     crowd.set_legs(people, cavalcade.Legs(body))
     crowd.plant_feet(ground)
     assert_allclose(position(crowd, people, "Foot.L")[:, 1], before[:, 1] + rise, atol=1e-3)
+
+
+def test_feet_find_which_way_is_up(crowd: Crowd, body: Character) -> None:
+    person = crowd.spawn(body, [(1, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0)])
+    before = position(crowd, person, "Foot.L")
+    crowd.set_legs(person, cavalcade.Legs(body))
+    crowd.plant_feet(0.2)
+    assert_allclose(position(crowd, person, "Foot.L") - before, (0, 0, 0.2), atol=1e-3)
 
 
 def test_a_ground_function_that_fails_changes_nothing(

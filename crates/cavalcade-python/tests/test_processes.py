@@ -36,7 +36,7 @@ def test_a_pickled_crowd_goes_on_with_the_same_bits(
 def test_masks_limbs_characters_and_errors_pickle(body: Character) -> None:
     error = cavalcade.NoCycleError("none")
     for item in [body, cavalcade.Mask(body, {"Spine": 0.5}), cavalcade.Limb(body, "Hand.L"), error]:
-        assert repr(pickle.loads(pickle.dumps(item))) == repr(item)
+        assert repr(pickle.loads(pickle.dumps(item, protocol=0))) == repr(item)
     assert {body: 1}[pickle.loads(pickle.dumps(body))] == 1
 
 

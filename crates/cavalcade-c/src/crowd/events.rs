@@ -1,13 +1,16 @@
 //! What clips reached in the last step.
 
-use cavalcade::{Event, EventKind};
+use cavalcade::{Crowd, Event, EventKind};
 
 use super::access::read;
 use super::{CavalcadeCrowd, CavalcadeInstance};
 use crate::character::{CavalcadeClip, CavalcadeMarker};
 use crate::pointers::{give, room};
-use crate::result::CavalcadeResult;
+use crate::result::{CavalcadeResult, Failure, Result};
 use crate::scratch::Scratch;
+
+/// The most events that can be read from one step. A long step has one for every loop in it.
+pub const CAVALCADE_MOST_EVENTS: usize = 4_194_304;
 
 /// Playback reached a marker.
 pub const CAVALCADE_EVENT_MARKER: u32 = 1;
@@ -41,7 +44,7 @@ pub unsafe extern "C" fn cavalcade_crowd_event_count(
     crowd: *const CavalcadeCrowd,
     out: *mut usize,
 ) -> CavalcadeResult {
-    give(out, || Ok(read(crowd)?.events().count()))
+    give(out, || count(&*read(crowd)?))
 }
 
 /// Writes the last step's events to `events`, and how many there are to `out`. Read them before
@@ -54,13 +57,24 @@ pub unsafe extern "C" fn cavalcade_crowd_events(
     out: *mut usize,
 ) -> CavalcadeResult {
     give(out, || {
-        let found = Scratch::from_iter(read(crowd)?.events());
-        for (place, event) in room(events, capacity, found.len(), "events")?.iter_mut().zip(&*found)
-        {
+        let (crowd, most) = (read(crowd)?, capacity.min(CAVALCADE_MOST_EVENTS));
+        let found = Scratch::from_iter(crowd.events().take(most + 1));
+        let needed = if found.len() <= most { found.len() } else { count(&crowd)? };
+        for (place, event) in room(events, capacity, needed, "events")?.iter_mut().zip(&*found) {
             *place = event.into();
         }
         Ok(found.len())
     })
+}
+
+fn count(crowd: &Crowd) -> Result<usize> {
+    match crowd.events().take(CAVALCADE_MOST_EVENTS + 1).count() {
+        count @ ..=CAVALCADE_MOST_EVENTS => Ok(count),
+        _ => {
+            let cause = format!("the last step had over {CAVALCADE_MOST_EVENTS} events");
+            Err(Failure::new(CavalcadeResult::LimitExceeded, cause))
+        }
+    }
 }
 
 impl From<&Event> for CavalcadeEvent {

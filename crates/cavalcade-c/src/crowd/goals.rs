@@ -28,7 +28,8 @@ pub struct CavalcadeProbe {
     height: f32,
 }
 
-/// Answers probes, and leaves them in their order. It is called once, on the calling thread.
+/// Answers probes, and leaves them in their order. It is called once if there are any, on the calling
+/// thread.
 pub type CavalcadeFindGround =
     Option<unsafe extern "C" fn(user: *mut c_void, probes: *mut CavalcadeProbe, count: usize)>;
 
@@ -87,7 +88,9 @@ pub unsafe extern "C" fn cavalcade_crowd_plant_feet(
         let missing = || Failure::new(CavalcadeResult::NullPointer, "find_ground is NULL");
         let find_ground = find_ground.ok_or_else(missing)?;
         Ok(crowd.plant_feet(|probes| {
-            find_ground(user, cast_slice_mut(probes).as_mut_ptr(), probes.len());
+            if !probes.is_empty() {
+                find_ground(user, cast_slice_mut(probes).as_mut_ptr(), probes.len());
+            }
         })?)
     })
 }

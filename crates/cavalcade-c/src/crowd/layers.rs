@@ -76,9 +76,10 @@ pub unsafe extern "C" fn cavalcade_crowd_remove_layer(
     layer: u8,
 ) -> CavalcadeResult {
     change_all(crowd, instances, count, |crowd, all| {
-        each(crowd, all, |crowd, instance| match crowd.playing(instance.layer(layer)).is_ok() {
-            true => crowd.remove_layer(instance.layer(layer)),
-            false => Ok(()),
+        each(crowd, all, |crowd, instance| {
+            // The Rust library refuses to remove the base layer, and says so.
+            let has_it = layer == 0 || crowd.layer(instance.layer(layer)).is_ok();
+            if has_it { crowd.remove_layer(instance.layer(layer)) } else { Ok(()) }
         })
     })
 }

@@ -16,11 +16,12 @@ use cavalcade::{Crowd, Instance};
 use crate::bytes::CavalcadeBytes;
 use crate::character::{CavalcadeCharacter, baked};
 use crate::geometry::CavalcadeAffine;
-use crate::pointers::{array, create, free, give, outputs, room};
+use crate::pointers::{array, create, free, give, object, outputs, room};
 use crate::result::{CavalcadeResult, Failure, guard};
 
 /// A handle to one member of a crowd and of its copies, in any process. It is never 0. Once the
-/// instance is despawned it is stale for good.
+/// instance is despawned it is stale for good. Another crowd's are the same numbers, and cannot be told
+/// from its own.
 pub type CavalcadeInstance = u64;
 
 /// Sets how many threads large crowds are advanced and posed on. The default is one for each core.
@@ -66,7 +67,7 @@ pub unsafe extern "C" fn cavalcade_crowd_clone_from(
     let is_itself = ptr::eq(crowd, source);
     change(crowd, |crowd| {
         if !is_itself {
-            crowd.clone_from(&*read(source)?);
+            crowd.clone_from(&*read(object(source, "source")?)?);
         }
         Ok(())
     })

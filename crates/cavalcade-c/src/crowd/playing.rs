@@ -178,8 +178,12 @@ impl CavalcadePlay {
             }
             None => Play::new(self.clip.into()),
         };
-        let play = if has(CAVALCADE_PLAY_LOOP) { play.looping() } else { play };
-        let play = if has(CAVALCADE_PLAY_PING_PONG) { play.ping_pong() } else { play };
+        let play = match (has(CAVALCADE_PLAY_LOOP), has(CAVALCADE_PLAY_PING_PONG)) {
+            (true, true) => return Err(Failure::invalid("a play cannot both loop and ping-pong")),
+            (true, false) => play.looping(),
+            (false, true) => play.ping_pong(),
+            (false, false) => play,
+        };
         let play = if has(CAVALCADE_PLAY_IN_PHASE) { play.in_phase() } else { play };
         let play = if self.start == 0.0 { play } else { play.start_at(self.start) };
         let play = if self.fade_out == 0.0 { play } else { play.fade_out(self.fade_out) };

@@ -56,7 +56,7 @@ def draw(crowd: Crowd, shot: Shot | None = None) -> NDArray[np.uint8]:
 
     A character that has no visible mesh is drawn as its bones.
     """
-    studio = Studio(**vars(shot or Shot()))
+    studio = _studio(shot)
     studio.rehearse(crowd)
     studio.choose_cameras(1.0)
     return studio.paint(crowd, 0)
@@ -94,7 +94,7 @@ def write_gif(
         if seconds is None:
             raise InvalidArgumentError("seconds is needed, to say how long one crowd plays")
         frames = _playing(frames.copy(), 1 / fps)
-    studio = Studio(**vars(shot or Shot()))
+    studio = _studio(shot)
     film = Film(path)
 
     stride = math.ceil(fps / _MOST_FPS)
@@ -112,6 +112,12 @@ def write_gif(
     for frame, crowd in enumerate(_counted(kept, "drawing", progress)):
         film.add(studio.paint(crowd, frame), stride / fps)
     film.finish()
+
+
+def _studio(shot: Shot | None) -> Studio:
+    if not isinstance(shot, Shot | None):
+        raise TypeError(f"shot must be a Shot, such as Shot(size=(320, 180)), not {shot!r}")
+    return Studio(**vars(shot or Shot()))
 
 
 def _playing(crowd: Crowd, step: float) -> Iterator[Crowd]:

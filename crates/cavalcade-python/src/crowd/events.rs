@@ -8,7 +8,10 @@ use pyo3::types::PyString;
 
 use super::{Crowd, Object, State};
 use crate::arrays::numpy_module;
-use crate::error::Result;
+use crate::error::{Result, over_limit};
+
+/// One long step has an event for every loop in it, which could fill all memory.
+const MOST_EVENTS: usize = 1 << 22;
 
 /// Names are Python's own strings, which no fixed width cuts short.
 const FIELDS: [(&str, &str); 8] = [
@@ -26,7 +29,7 @@ const FIELDS: [(&str, &str); 8] = [
 impl Crowd {
     /// What clips reached in the last step, as a structured array. Read it before changing what plays.
     ///
-    /// Its fields are:
+    /// More than 4,194,304 in one step raise `LimitExceededError`. Its fields are:
     ///     instance, layer, clip: Who played what.
     ///     kind: "marker", "looped" or "finished".
     ///     marker: The marker's name, or "".
@@ -40,7 +43,13 @@ impl Crowd {
         let dtype = DTYPE
             .get_or_try_init(py, || numpy.call_method1("dtype", (FIELDS,)).map(Bound::unbind))?;
         self.with(py, |State { crowd, .. }| {
-            let found = py.detach(|| Vec::from_iter(crowd.events()));
+            let found = py.detach(|| Vec::from_iter(crowd.events().take(MOST_EVENTS + 1)));
+            if found.len() > MOST_EVENTS {
+                let cause = "was it given a time, and not the length of a step?";
+                return Err(over_limit(format!(
+                    "the last advance had over {MOST_EVENTS} events; {cause}"
+                )));
+            }
             let names = found.iter().map(|event| names(crowd, event));
             let names = names.collect::<Result<Vec<_>>>()?;
 
@@ -48,7 +57,8 @@ impl Crowd {
             set(&events, "instance", found.iter().map(|event| event.instance().to_bits()))?;
             set(&events, "layer", found.iter().map(Event::layer))?;
             for (place, field) in ["clip", "kind", "marker"].into_iter().enumerate() {
-                let text = |names: &[&str; 3]| PyString::new(py, names[place]).into_any().unbind();
+                let text =
+                    |names: &[&str; 3]| PyString::intern(py, names[place]).into_any().unbind();
                 set(&events, field, names.iter().map(text))?;
             }
             set(&events, "time", found.iter().map(Event::time))?;

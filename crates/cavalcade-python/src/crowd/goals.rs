@@ -7,7 +7,6 @@ use pyo3::types::PyTuple;
 use super::layers::vectors_or;
 use super::{Crowd, Object, State};
 use crate::arrays::ArrayLike::{self, Number};
-use crate::arrays::axis;
 use crate::error::{Result, invalid};
 use crate::output::array;
 use crate::parts::{Gaze, Legs, Limb};
@@ -30,22 +29,15 @@ impl Crowd {
 
     /// Fit the feet of everyone who has legs to the ground. Call it once a tick, after `advance`.
     ///
-    /// Placements do not move, so keep them on the ground yourself, however roughly.
+    /// Placements do not move, so keep them on the ground yourself, however roughly. Heights are along
+    /// whichever of the world's axes the figures stand along.
     ///
     /// Args:
     ///     ground: The height of a level floor, or a function of points of shape (m, 3). It returns
     ///         the height under each, of shape (m,), or a tuple of those and normals, of shape (m, 3).
-    ///         A height of NaN is no ground. It must not use this crowd.
-    ///     up: The world's up axis, which is the normal where none is given.
-    #[pyo3(
-        signature = (ground=Number(0.0), *, up="y"),
-        text_signature = "($self, ground=0.0, *, up='y')"
-    )]
-    fn plant_feet(&self, py: Python<'_>, ground: ArrayLike<'_>, up: &str) -> Result<()> {
-        let up = [Axis::X, Axis::Y, Axis::Z].map({
-            let up = axis(up)?;
-            move |axis| f32::from(axis == up)
-        });
+    ///         A height of NaN, or a normal that points down, is no ground. It must not use this crowd.
+    #[pyo3(signature = (ground=Number(0.0)), text_signature = "($self, ground=0.0)")]
+    fn plant_feet(&self, py: Python<'_>, ground: ArrayLike<'_>) -> Result<()> {
         let ground = match ground {
             ArrayLike::Other(function) if function.is_callable() => {
                 Ground::Asked(function.unbind())
@@ -54,6 +46,7 @@ impl Crowd {
         };
         self.with(py, |State { crowd, .. }| {
             compute(py, || {
+                let up = level_normal(crowd)?;
                 let mut answered = Ok(());
                 let planted = crowd.plant_feet(|probes| {
                     answered = ground.answer(probes, up);
@@ -148,6 +141,23 @@ impl Crowd {
             all.each(|instance| crowd.let_go(instance, &limb.inner))
         })
     }
+}
+
+/// The world's axis that the first who plants feet stands along.
+fn level_normal(crowd: &cavalcade::Crowd) -> cavalcade::Result<[f32; 3]> {
+    for instance in crowd.instances() {
+        if crowd.legs(instance)?.is_some() && crowd.host(instance)?.is_none() {
+            let [x, y, z] = crowd.placement(instance)?.axes();
+            let own_up = match crowd.character(instance)?.up_axis() {
+                Axis::X => x,
+                Axis::Z => z,
+                _ => y,
+            };
+            let longest = own_up.map(f32::abs).into_iter().fold(0.0, f32::max);
+            return Ok(own_up.map(|part| f32::from(part.abs() == longest)));
+        }
+    }
+    Ok([0.0; 3])
 }
 
 enum Ground {

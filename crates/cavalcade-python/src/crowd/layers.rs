@@ -43,9 +43,10 @@ impl Crowd {
     /// Remove a layer at once, from those who have it. To avoid a pop, `stop` it first.
     fn remove_layer(&self, instances: &Object<'_>, layer: u8) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
-            all.each(|instance| match crowd.playing(instance.layer(layer)).is_ok() {
-                true => crowd.remove_layer(instance.layer(layer)),
-                false => Ok(()),
+            all.each(|instance| {
+                // The library refuses to remove the base layer, and says so.
+                let has_it = layer == 0 || crowd.layer(instance.layer(layer)).is_ok();
+                if has_it { crowd.remove_layer(instance.layer(layer)) } else { Ok(()) }
             })
         })
     }
@@ -60,7 +61,7 @@ impl Crowd {
     ///     bone: Its name.
     ///     translation: Of shape (n, 3).
     ///     rotation: Quaternions as x, y, z, w, of shape (n, 4).
-    ///     scale: Of shape (n, 3).
+    ///     scale: Of shape (n, 3), or one number.
     ///     offset: Whether to add to the animation, and not replace it.
     ///     weight: The strength, from 0 to 1.
     #[pyo3(
@@ -89,7 +90,10 @@ impl Crowd {
                 if offset { Transform::IDENTITY } else { character.bones()[bone.index()].rest() };
             let translations = vectors_or(translation, "translation", shape, unset.translation())?;
             let rotations = vectors_or(rotation, "rotation", shape, unset.rotation())?;
-            let scales = vectors_or(scale, "scale", shape, unset.scale())?;
+            let scales = match scale {
+                Some(Number(even)) => vec![[even as f32; 3]; all.items.len()],
+                scale => vectors_or(scale, "scale", shape, unset.scale())?,
+            };
             let weights = weight.numbers("weight", shape)?;
 
             let changes = Vec::from_iter((0..all.items.len()).map(|entry| {

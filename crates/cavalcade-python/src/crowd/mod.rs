@@ -19,7 +19,7 @@ use pyo3::sync::MutexExt;
 
 use crate::arrays::{Array, ArrayLike};
 use crate::character::Character;
-use crate::error::Result;
+use crate::error::{Result, wrong_type};
 use crate::instances::Instances;
 use crate::output::handles;
 use crate::threads::compute;
@@ -29,10 +29,11 @@ type Object<'py> = Bound<'py, PyAny>;
 /// Any number of instances of characters: where they stand, what they play and whom they ride.
 ///
 /// An instance is named by a handle, which is an integer. Methods take one handle or an array of
-/// them, and other arguments are broadcast to that shape. A call that raises has changed nothing.
+/// them, and arguments that may be arrays are broadcast to that shape. A call that raises has changed
+/// nothing.
 ///
-/// A crowd pickles with its characters, and its handles work in every copy. Threads may share one,
-/// and their calls take turns.
+/// A crowd pickles with its characters, and its handles work in every copy. Another crowd's are the
+/// same integers, and cannot be told from its own. Threads may share one, and their calls take turns.
 #[pyclass(frozen, module = "cavalcade")]
 pub struct Crowd(ReentrantMutex<RefCell<State>>);
 
@@ -97,7 +98,7 @@ impl Crowd {
     fn spawn<'py>(
         &self,
         py: Python<'py>,
-        character: &Character,
+        character: Character,
         placements: Option<ArrayLike<'py>>,
     ) -> Result<Object<'py>> {
         let Array { shape, items } = match placements {
@@ -138,9 +139,14 @@ impl Crowd {
     }
 
     /// Give instances another character, such as a new bake, with clips and bones matched by name.
-    fn set_character(&self, instances: &Object<'_>, character: &Character) -> Result<()> {
+    ///
+    /// For more than one instance, it works on a copy of the crowd, and takes as long as that.
+    fn set_character(&self, instances: &Object<'_>, character: Character) -> Result<()> {
         let py = instances.py();
         self.with_instances(instances, |crowd, all| {
+            if let &[only] = all.items.as_slice() {
+                return Ok(crowd.set_character(only, &character.0)?);
+            }
             // Whether it suits an instance is only known by trying.
             let mut changed = crowd.clone();
             compute(py, || all.each(|instance| changed.set_character(instance, &character.0)))?;
@@ -191,7 +197,10 @@ impl Crowd {
     }
 
     fn __contains__(&self, instance: &Object<'_>) -> Result<bool> {
-        let Ok(bits) = instance.extract() else { return Ok(false) };
+        let Ok(bits) = instance.extract() else {
+            let cause = "`in` takes one handle; for many, use np.isin(handles, crowd.instances)";
+            return instance.len().map_or(Ok(false), |_| Err(wrong_type(cause.into())));
+        };
         self.with(instance.py(), |state| Ok(state.crowd.contains(Instance::from_bits(bits))))
     }
 

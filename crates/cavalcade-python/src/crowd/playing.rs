@@ -64,7 +64,8 @@ impl Crowd {
     ///     clips: A list of k names or gaits.
     ///     weights: Of shape (k,) or (n, k). They count in proportion.
     ///
-    /// The rest are as for `play`, but `pace`, `speed` and `start` are broadcast like `weights`.
+    /// The rest are as for `play`, but `pace`, `speed` and `start` are broadcast like `weights`. So
+    /// to give each instance its own, make a column: `start=starts[:, None]`.
     #[pyo3(
         signature = (
             instances, clips, weights, *, r#loop=None, pace=None, speed=Number(1.0), start=None,

@@ -25,7 +25,7 @@ impl Crowd {
     ///     out: An array to fill and return. It may also be (n, j, 3, 4), if each has j matrices.
     ///         One that is contiguous float32 is written in place, with no copy.
     ///     ahead: Seconds to look ahead, to draw between two ticks. Nothing changes.
-    ///     detail: The level of detail, from `Armature.bake`.
+    ///     detail: The level of detail, from `Armature.bake`. One past the last means the last.
     ///     model_space: Whether to leave out placements and mounts.
     #[pyo3(signature = (instances=None, *, out=None, ahead=0.0, detail=0, model_space=false))]
     fn palettes<'py>(
