@@ -35,6 +35,7 @@ const LONGEST_SECONDS: f64 = 600.0;
 pub struct Film {
     path: PathBuf,
     is_animated: bool,
+    stores_changes: bool,
     /// It starts with the first picture, which decides a GIF's colours.
     reel: Option<Reel>,
 }
@@ -67,7 +68,8 @@ impl Film {
         let path = path.as_ref();
         let has =
             |extension| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
-        let film = Self { path: path.into(), is_animated: has("gif"), reel: None };
+        let film =
+            Self { path: path.into(), is_animated: has("gif"), stores_changes: false, reel: None };
         if !has("png") && !has("gif") {
             return Err(
                 film.refusal(ErrorKind::InvalidArgument, "its name must end in .png or .gif")
@@ -98,6 +100,13 @@ impl Film {
         Ok(self)
     }
 
+    /// Has a GIF store only the pixels that change, where those are few, as under a still camera. The
+    /// file is much smaller, but whatever reads it must lay each frame over the last, as viewers do.
+    #[must_use]
+    pub fn storing_changes(self) -> Self {
+        Self { stores_changes: true, ..self }
+    }
+
     /// Whether it is a GIF.
     pub fn is_animated(&self) -> bool {
         self.is_animated
@@ -125,7 +134,7 @@ impl Film {
             InvalidArgument,
             "a GIF of {own:?} cannot take a picture of {given:?}"
         );
-        gif.add(picture, seconds).map_err(encoding_failed)
+        gif.add(picture, seconds, self.stores_changes).map_err(encoding_failed)
     }
 
     /// Writes the file, in place of any that is there.

@@ -38,10 +38,10 @@ impl Gif {
         Ok(Self { encoder, palette, size, shown: Vec::new(), seconds: 0.0 })
     }
 
-    pub fn add(&mut self, picture: &Picture, seconds: f64) -> Result<()> {
+    pub fn add(&mut self, picture: &Picture, seconds: f64, as_changes: bool) -> Result<()> {
         let nearest = |&pixel: &[u8; 3]| self.palette.index_of(&opaque(pixel)) as u8;
         let colours: Vec<u8> = picture.pixels.par_iter().map(nearest).collect();
-        let changes = self.changes_to(&colours);
+        let changes = as_changes.then(|| self.changes_to(&colours)).flatten();
         // Delays are whole hundredths. Rounding the running time keeps the error from adding up.
         let start = (self.seconds * 100.0).round();
         self.seconds += seconds;

@@ -168,10 +168,10 @@ fn a_gif_can_take_its_colours_from_a_later_picture() {
 }
 
 #[test]
-fn a_gif_stores_only_the_pixels_that_change_if_they_are_few() {
+fn a_gif_can_store_only_the_pixels_that_change_if_they_are_few() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("blink.gif");
-    let mut film = Film::create(&path).unwrap();
+    let mut film = Film::create(&path).unwrap().storing_changes();
     for reds in [4, 5, 16] {
         let pixels = (0..16).map(|place| if place < reds { [255, 0, 0] } else { [90; 3] });
         film.add(&Picture::new([4, 4], pixels.collect()).unwrap(), 0.1).unwrap();

@@ -120,7 +120,7 @@ pub struct Film(Option<cavalcade::draw::Film>);
 impl Film {
     #[new]
     fn new(path: PathBuf) -> Result<Self> {
-        Ok(Self(Some(cavalcade::draw::Film::create(path)?)))
+        Ok(Self(Some(cavalcade::draw::Film::create(path)?.storing_changes())))
     }
 
     fn use_colors_of(&mut self, py: Python<'_>, pixels: PyReadonlyArray3<'_, u8>) -> Result<()> {
