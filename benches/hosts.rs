@@ -3,7 +3,8 @@
 //! Each argument is the command of another host, such as `crates/cavalcade-c/benches/street.c` or
 //! `crates/cavalcade-python/benches/street.py`. A host is given a baked character, a saved crowd and
 //! the name of the head. For each number that it reads, it runs so many frames, and prints the
-//! seconds that they took and then its results. Those must be the same as Rust's, to the bit.
+//! seconds that they took, the height of its last matrix, the crowd's checksum and its count of events.
+//! Those must agree with Rust's.
 
 #[allow(dead_code, unused_imports, reason = "the other benchmarks use the rest")]
 mod workloads;
@@ -75,8 +76,18 @@ fn main() -> Result<()> {
 /// The seconds of each host's turn.
 fn round(hosts: &mut [Host]) -> Result<Vec<f64>> {
     let turns = hosts.iter_mut().map(Host::turn).collect::<Result<Vec<_>>>()?;
-    assert!(turns.iter().all(|(_, results)| *results == turns[0].1), "they differ: {turns:?}");
-    Ok(turns.into_iter().map(|(seconds, _)| seconds).collect())
+    // Poses agree only to rounding, if a host was built for fewer instruction sets.
+    let agrees =
+        |it: &Turn| it.state == turns[0].state && (it.height - turns[0].height).abs() < 1e-5;
+    assert!(turns.iter().all(agrees), "they differ: {turns:?}");
+    Ok(turns.iter().map(|turn| turn.seconds).collect())
+}
+
+#[derive(Debug)]
+struct Turn {
+    seconds: f64,
+    height: f64,
+    state: String,
 }
 
 /// Its process ends when this is dropped, which closes its input.
@@ -92,11 +103,13 @@ impl Host {
         Ok(Self { input, output: BufReader::new(output).lines() })
     }
 
-    fn turn(&mut self) -> Result<(f64, String)> {
+    fn turn(&mut self) -> Result<Turn> {
         writeln!(self.input, "{FRAMES_A_TURN}")?;
         let line = self.output.next().ok_or("a host has stopped")??;
-        let (seconds, results) = line.split_once(' ').ok_or("a host gave no results")?;
-        Ok((seconds.parse()?, results.into()))
+        let [seconds, height, state] = Vec::from_iter(line.splitn(3, ' '))[..] else {
+            return Err(format!("a host gave {line:?}").into());
+        };
+        Ok(Turn { seconds: seconds.parse()?, height: height.parse()?, state: state.into() })
     }
 }
 
@@ -132,8 +145,8 @@ fn host(baked: &[u8], saved: &[u8], head: &str) -> Result<()> {
             evaluator.plan(&crowd, View::all())?.write_palettes(&mut palettes)?;
         }
         let seconds = start.elapsed().as_secs_f64();
-        let last_height = palettes[palettes.len() - 1][1][3].to_bits();
-        println!("{seconds} {} {events} {last_height}", crowd.checksum());
+        let last_height = palettes[palettes.len() - 1][1][3];
+        println!("{seconds} {last_height} {} {events}", crowd.checksum());
     }
     Ok(())
 }

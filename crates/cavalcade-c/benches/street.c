@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #define TRY(call) ((call) == CAVALCADE_RESULT_OK ? (void)0 : fail(cavalcade_error_message()))
@@ -133,10 +132,9 @@ int main(int count, char **arguments) {
         const double seconds = now() - start;
 
         uint64_t checksum = 0;
-        uint32_t last_height = 0;
         TRY(cavalcade_crowd_checksum(street.crowd, &checksum));
-        memcpy(&last_height, &street.palettes[12 * street.matrix_count - 5], sizeof last_height);
-        printf("%.9f %" PRIu64 " %zu %" PRIu32 "\n", seconds, checksum, events, last_height);
+        const float last_height = street.palettes[12 * street.matrix_count - 5];
+        printf("%.9f %.9f %" PRIu64 " %zu\n", seconds, last_height, checksum, events);
         (void)fflush(stdout);
     }
     return EXIT_SUCCESS;

@@ -29,4 +29,4 @@ for line in sys.stdin:
         events += len(crowd.events())
         crowd.palettes(out=palettes)
     seconds = time.perf_counter() - start
-    print(seconds, crowd.checksum(), events, palettes[-1, 1, 3].view(np.uint32), flush=True)
+    print(seconds, palettes[-1, 1, 3], crowd.checksum(), events, flush=True)
