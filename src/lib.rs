@@ -80,27 +80,34 @@ pub use armature::{
 };
 pub use bake::BakeOptions;
 pub use character::{BoneId, Character, ClipId, MarkerId};
-pub use crowd::{BoneState, Crowd, Event, Instance, LayerId, Mount, Playing, Sphere};
+pub use crowd::{BoneState, Crowd, Event, Instance, LayerId, Mount, Playing, Reach, Sphere};
 pub use error::{Error, ErrorKind, Result};
 pub use evaluate::{Evaluator, Frame, InstanceData, Job, PackedSlots, PaletteMatrix, Poses, View};
-pub use ik::{Gaze, Legs, Limb, Probe, Reach};
+pub use ik::{Gaze, Legs, Limb, Probe};
 #[cfg(feature = "import")]
 pub use import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use math::{Affine, Axis, Transform};
 pub use playback::{EventKind, Gait, Layer, LoopMode, Mask, Override, Play};
 
+/// Makes tests of the manual's examples.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct ReadmeExample;
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {
+            $(#[doc = include_str!(concat!("../", $path))] struct $name;)*
+        };
+    }
 
-#[cfg(doctest)]
-#[doc = include_str!("../docs/clips.md")]
-struct ClipsPageExample;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/saving.md")]
-struct SavingPageExample;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/goals.md")]
-struct GoalsPageExample;
+    pages! {
+        Readme: "README.md",
+        Clips: "docs/clips.md",
+        Conventions: "docs/conventions.md",
+        Goals: "docs/goals.md",
+        Meshes: "docs/meshes.md",
+        Mounts: "docs/mounts.md",
+        Playback: "docs/playback.md",
+        Saving: "docs/saving.md",
+        Sharing: "docs/sharing.md",
+        Tutorial: "docs/tutorial.md",
+    }
+}

@@ -93,9 +93,10 @@ impl Observer {
     pub fn paint(&mut self, crowd: &Crowd) -> Result<Picture> {
         let frames = [self.near.frame(crowd, &self.levels)?, self.far.frame(crowd, &self.levels)?];
         self.stage.set(&frames)?;
-        Ok(self
-            .stage
-            .paint(&self.camera, Some(Ground::new(0.0, 2.0, 200.0)?.with_profile(*MEADOW)))?)
+        Ok(self.stage.paint(
+            &self.camera,
+            Some(&Ground::new(0.0, 2.0, 200.0)?.with_profile(MEADOW.clone())),
+        )?)
     }
 
     pub fn report(&self) {

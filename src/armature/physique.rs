@@ -7,15 +7,13 @@ use glam::DVec3;
 
 use super::anatomy::{Anatomy, Name, stands};
 use super::study::Study;
+use crate::armature::anatomy::OFF_AXIS;
 use crate::math::snapped;
 use crate::work::{Cost, Work};
 use crate::{Armature, Axis, Clip};
 
 /// The most that a bake spends on contacts that nobody has asked for: some 200 short clips' worth.
 const SEARCH: Cost = Cost(1 << 29);
-
-/// A figure that faces less than this many radians off an axis was made along it.
-const OFF_AXIS: f64 = 0.3;
 
 #[derive(Debug)]
 pub(crate) struct Physique {
@@ -98,6 +96,6 @@ fn footfalls(study: &Study<'_>, clip: &Clip) -> Footfalls {
         true => study.contacts(clip).unwrap_or_default(),
         false => clip.contacts.clone(),
     };
-    let in_place = travel.filter(|travel| travel.is_from_feet);
+    let in_place = travel.filter(|travel| travel.is_in_place);
     Footfalls { contacts, unseen_velocity: in_place.map_or(DVec3::ZERO, |it| it.velocity) }
 }

@@ -7,11 +7,18 @@ use std::sync::Arc;
 /// ```
 /// use cavalcade::{Loader, Wrap};
 ///
-/// let horse = Loader::new().with_meshes(true).load("data/horse.glb")?.into_armature(None)?;
-/// for texture in horse.meshes().iter().filter_map(|mesh| mesh.texture()) {
-///     let tiles = texture.wrap() == [Wrap::Repeat; 2];
-///     println!("{}: {} bytes, tiling: {tiles}", texture.name(), texture.bytes().len());
-/// }
+/// // One triangle, with an image beside it.
+/// let file = br#"{
+///     "asset": {"version": "2.0"}, "nodes": [{"mesh": 0}],
+///     "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "material": 0}]}],
+///     "accessors": [{"count": 3, "type": "VEC3", "componentType": 5126}, {"count": 3, "type": "VEC2", "componentType": 5126}],
+///     "materials": [{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}],
+///     "textures": [{"source": 0}], "images": [{"uri": "tartan.png"}]
+/// }"#;
+/// let asset = Loader::new().with_meshes(true).load_bytes("kilt.gltf", file, |_| Ok(b"PNG".into()))?;
+/// let texture = asset.armatures()[0].meshes()[0].texture().unwrap();
+/// assert_eq!((texture.name(), texture.bytes()), ("tartan.png", &b"PNG"[..]));
+/// assert_eq!(texture.wrap(), [Wrap::Repeat; 2]);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
 #[derive(Clone, PartialEq, Eq)]

@@ -170,7 +170,7 @@ impl Oven {
             name: armature.name().into(),
             bones: armature.bones().into(),
             parents_first: armature.parents_first().into(),
-            up: clips.iter().find_map(|clip| Some(clip.motion.as_ref()?.up)),
+            up: BakedClip::motion_up(&clips),
             markers: markers.all,
             marker_names: markers.names,
             details: Arc::new([]),

@@ -55,6 +55,13 @@ pub(crate) struct BakedClip {
     pub envelope: Memo<Envelope>,
 }
 
+impl BakedClip {
+    /// What [`Baked::up`] is for these clips.
+    pub fn motion_up(clips: &[Self]) -> Option<Axis> {
+        clips.iter().find_map(|clip| Some(clip.motion.as_ref()?.up))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Marker {
     /// Seconds in a clip, and cycles in a gait.

@@ -74,9 +74,7 @@ impl Crowd {
             let instance = instances[entry];
             let index = crowd.resolve(instance)?;
             playback::check_pace(paces[entry])?;
-            let deck = crowd.base_deck(index);
-            ensure!(deck.has_pace(), InvalidArgument, "{instance:?} is not playing a gait");
-            Ok(matches!(deck, Deck::Solo(_)).then_some(index))
+            crowd.gait_target(instance, index)
         })?;
         let set = |clock: &mut Clock, entry: usize| _ = clock.set_pace(paces[entry], seconds);
         parallel::for_each_target(&mut self.leads, &self.targets.0, CHANGES_PER_JOB, set);
@@ -145,6 +143,14 @@ impl Crowd {
         check_entries(instances.len(), |entry| self.resolve(instances[entry]))?;
         fill(output, BOUNDS_PER_JOB, |entry| self.tight_bounds_at(instances[entry].index, margin));
         Ok(())
+    }
+
+    /// Refuses an instance that plays no gait, and gives its index if the gait is all that it plays.
+    #[inline(always)]
+    pub(super) fn gait_target(&self, instance: Instance, index: Index) -> Result<Option<Index>> {
+        let deck = self.base_deck(index);
+        ensure!(deck.has_pace(), InvalidArgument, "{instance:?} is not playing a gait");
+        Ok(matches!(deck, Deck::Solo(_)).then_some(index))
     }
 
     /// Checks so many entries, and notes the record that each can change in place, if any.

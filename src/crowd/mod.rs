@@ -14,10 +14,12 @@ mod layers;
 mod loading;
 mod looking;
 mod mount;
+mod overrides;
 mod placing;
 mod posed;
 mod query;
 mod ragdoll;
+mod reach;
 mod reaching;
 mod read_back;
 mod recipe;
@@ -28,6 +30,7 @@ mod root_motion;
 mod saving;
 mod seating;
 mod swap;
+mod tables;
 mod tight_bounds;
 mod walking;
 
@@ -50,6 +53,7 @@ use posed::Posed;
 pub(crate) use posed::Viewpoint;
 pub use query::Playing;
 pub use ragdoll::BoneState;
+pub use reach::Reach;
 use reaching::Reaching;
 pub use seating::Mount;
 

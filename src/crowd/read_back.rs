@@ -73,7 +73,7 @@ impl Crowd {
 
     /// How a rider sits on its [`host`](Self::host). The offset has in it whatever
     /// [`Mount::upright`] or [`Mount::in_place`] came to.
-    pub fn seat(&self, rider: Instance) -> Result<Option<Mount>> {
+    pub fn mount_of(&self, rider: Instance) -> Result<Option<Mount>> {
         let index = self.resolve(rider)?;
         Ok(self.host_of(index).map(|host| {
             let seat = self.seat_of(index);

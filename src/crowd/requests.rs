@@ -156,6 +156,41 @@ impl Crowd {
         )
     }
 
+    /// [`remove_layer`](Self::remove_layer) for each instance that has the layer.
+    ///
+    /// # Errors
+    /// If a handle is stale, or the number is 0.
+    pub fn remove_layer_bulk(&mut self, instances: &[Instance], layer: u8) -> Result<()> {
+        self.in_turn(
+            instances,
+            |crowd, instance, _| crowd.resolve(instance),
+            // The base layer is refused at the first entry, before anything has changed.
+            |crowd, instance, _| match crowd.resolve_layer(instance.layer(layer)) {
+                Ok(_) => crowd.remove_layer(instance.layer(layer)),
+                Err(_) => Ok(()),
+            },
+        )
+    }
+
+    /// [`set_character`](Self::set_character) for each instance.
+    ///
+    /// Whether it suits an instance is only known by trying. So for more than one, the call works on a
+    /// copy of the crowd, and takes as long as that.
+    ///
+    /// # Errors
+    /// As for the single call.
+    pub fn set_character_bulk(
+        &mut self,
+        instances: &[Instance],
+        character: &Character,
+    ) -> Result<()> {
+        let set = |crowd: &mut Self, instance, _| crowd.set_character(instance, character);
+        match instances.len() {
+            0 | 1 => self.change_each(instances, set),
+            _ => self.on_a_copy(instances, set),
+        }
+    }
+
     /// [`mount`](Self::mount) for each rider, on the host at the same place in the list.
     ///
     /// If a rider is listed twice, or carries another entry's rider or host, the call works on a copy

@@ -8,7 +8,7 @@ use crate::error::ensure;
 use crate::ik::{Walker, check_point};
 use crate::math::wide;
 use crate::parallel::{self, Divisible, take_first};
-use crate::playback::{Clock, Deck, MOST_SPEED, check_duration};
+use crate::playback::{Clock, MOST_SPEED, check_duration};
 use crate::rig::Rigs;
 use crate::store::Index;
 use crate::{Affine, Result};
@@ -67,9 +67,7 @@ impl Crowd {
             check_point("position", positions[entry])?;
             check_point("heading", orders.heading(entry))?;
             let (index, _) = crowd.check_move(instance, Affine::IDENTITY)?;
-            let deck = crowd.base_deck(index);
-            ensure!(deck.has_pace(), InvalidArgument, "{instance:?} is not playing a gait");
-            Ok(matches!(deck, Deck::Solo(_)).then_some(index))
+            crowd.gait_target(instance, index)
         })?;
         let Some(last) = instances.iter().map(|instance| instance.index).max() else {
             return Ok(());

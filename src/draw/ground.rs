@@ -11,12 +11,12 @@ use crate::error::ensure;
 ///
 /// let lawn = Ground::new(0.0, 2.0, 200.0)?;
 /// let camera = Camera::new([0.0, 1.7, 0.0], [0.0, 0.0, -1.0], 0.8, [1, 2])?;
-/// let picture = Stage::new().paint(&camera, Some(lawn))?;
+/// let picture = Stage::new().paint(&camera, Some(&lawn))?;
 /// let (sky, grass) = (picture.pixels()[0], picture.pixels()[1]);
 /// assert!(sky[2] > sky[1] && grass[1] > grass[2]);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Ground {
     pub(super) height: f32,
     pub(super) square: f32,

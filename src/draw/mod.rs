@@ -15,7 +15,7 @@
 //! let mut stage = Stage::new();
 //! stage.set(&[Evaluator::new().plan(&crowd, View::all())?])?;
 //! let camera = Camera::new([6.0, 1.5, 0.0], [-1.0, 0.0, 0.0], 0.6, [160, 120])?;
-//! let picture = stage.paint(&camera, Some(Ground::new(0.0, 1.0, 50.0)?))?;
+//! let picture = stage.paint(&camera, Some(&Ground::new(0.0, 1.0, 50.0)?))?;
 //!
 //! # let folder = tempfile::tempdir().unwrap();
 //! # let path = folder.path().join("horse.png");

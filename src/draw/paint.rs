@@ -42,7 +42,7 @@ struct Spot {
 pub(super) fn paint(
     figures: &[Figure],
     camera: &Camera,
-    ground: Option<Ground>,
+    ground: Option<&Ground>,
     overdraw: usize,
 ) -> Result<Picture> {
     let size = camera.size;
@@ -67,7 +67,7 @@ struct Painter<'a> {
     /// Its pixels are the samples.
     camera: Camera,
     figures: Vec<&'a Figure>,
-    setting: Option<(Ground, Shadows)>,
+    setting: Option<(&'a Ground, Shadows)>,
     effort: Effort,
 }
 

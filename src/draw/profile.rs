@@ -21,7 +21,7 @@ const MOST_REPEATS: u32 = 48;
 /// assert_eq!(stairs.at(-5.0).0, 0.0);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
     /// Each is z and a height. The first is the origin.
     points: [Vec2; MOST_POINTS + 1],
@@ -148,7 +148,7 @@ mod tests {
         let stairs = Profile::new(&[[0.3, 0.0], [0.3, 0.17]]).unwrap().level_before_origin();
         let bank = Profile::new(&[[2.0, 1.0], [3.0, 1.0], [5.0, 0.0]]).unwrap();
         for (profile, z) in
-            [stairs, bank].into_iter().flat_map(|it| [-4.1, 0.1, 1.0, 7.3].map(|z| (it, z)))
+            [&stairs, &bank].into_iter().flat_map(|it| [-4.1, 0.1, 1.0, 7.3].map(|z| (it, z)))
         {
             let (height, normal) = profile.at(z);
             let (point, ray) = (Vec3::new(1.0, height, z), Vec3::new(0.3, -1.0, 0.2));

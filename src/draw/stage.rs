@@ -9,7 +9,7 @@ use super::figure::Figure;
 use super::model::Model;
 use super::{Camera, Ground, Picture, paint, sticks};
 use crate::error::Plain;
-use crate::{Axis, Character, Frame, InstanceData, Poses, Result};
+use crate::{Affine, Axis, Character, Frame, InstanceData, Poses, Result};
 
 const MOST_WARNINGS: usize = 32;
 
@@ -49,7 +49,7 @@ impl Default for Stage {
             figures: Vec::new(),
             models: HashMap::new(),
             upright: Affine3A::IDENTITY,
-            overdraw: 50,
+            overdraw: Self::DEFAULT_OVERDRAW,
             texture_bytes: 192 << 20,
             warnings: Vec::new(),
         }
@@ -57,6 +57,9 @@ impl Default for Stage {
 }
 
 impl Stage {
+    /// What [`with_overdraw`](Self::with_overdraw) is unless it is set. It suits one figure.
+    pub const DEFAULT_OVERDRAW: usize = 50;
+
     /// An empty stage.
     pub fn new() -> Self {
         Self::default()
@@ -72,6 +75,11 @@ impl Stage {
             Axis::Z => Mat3::from_cols(Vec3::X, Vec3::NEG_Z, Vec3::Y),
         });
         Self { upright, ..self }
+    }
+
+    /// That turn, to take a camera's eye and direction from the figures' axes.
+    pub fn upright(&self) -> Affine {
+        self.upright.into()
     }
 
     /// Sets how many times over the triangles and their shadows may cover a picture, before it is
@@ -107,7 +115,7 @@ impl Stage {
     ///
     /// # Errors
     /// If the triangles cover the picture [too many times](Self::with_overdraw).
-    pub fn paint(&self, camera: &Camera, ground: Option<Ground>) -> Result<Picture> {
+    pub fn paint(&self, camera: &Camera, ground: Option<&Ground>) -> Result<Picture> {
         paint::paint(&self.figures, camera, ground, self.overdraw)
     }
 

@@ -1,6 +1,6 @@
 //! Where the camera and the ground go, to suit what the figures do.
 
-use glam::{DVec3, Quat, Vec3};
+use glam::{DVec3, Quat, UVec2, Vec3};
 
 use super::bounds::Bounds;
 use super::figure::Figure;
@@ -28,15 +28,16 @@ const FILL: f32 = 0.92;
 /// let mut stage = Stage::new();
 /// stage.set(&[Evaluator::new().plan(&crowd, View::all())?])?;
 ///
-/// let mut survey = Survey::new(1.0, 0.3, 1.0, [160, 90])?;
+/// let mut survey = Survey::new([160, 90])?.with_angles(1.0, 0.3)?;
 /// survey.add(&stage); // Once for each frame of a film.
 /// let (cameras, ground) = survey.finish(0.04)?;
-/// assert_eq!(stage.paint(&cameras[0], Some(ground))?.size(), [160, 90]);
+/// assert_eq!(stage.paint(&cameras[0], Some(&ground))?.size(), [160, 90]);
 /// # }
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Survey {
+    size: UVec2,
     empty: Framing,
     zoom: f32,
     /// Each frame's needs, and the middle of its figures.
@@ -48,32 +49,48 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// A shot from `azimuth` radians round from +Z towards +X, and `elevation` radians above the
-    /// horizon. At a `zoom` of 1 everything is in it, and more magnifies its middle.
+    /// A level shot from +Z, for pictures of this width and height.
     ///
     /// # Errors
-    /// If an angle is not finite, the zoom is not positive and finite, or a side of `size` is not
-    /// from 1 to 4,096.
-    pub fn new(azimuth: f32, elevation: f32, zoom: f32, size: [u32; 2]) -> Result<Self> {
-        let finite = azimuth.is_finite() && elevation.is_finite();
-        ensure!(
-            finite,
-            InvalidArgument,
-            "a shot cannot be from angles of {azimuth} and {elevation}"
-        );
-        let magnifies = zoom > 0.0 && zoom.is_finite();
-        ensure!(magnifies, InvalidArgument, "the zoom is {zoom}; it must be positive and finite");
-        let ahead =
-            Quat::from_rotation_y(azimuth) * Quat::from_rotation_x(-elevation) * Vec3::NEG_Z;
-        let empty = Framing::new(ahead, FIELD_OF_VIEW, checked_size(size)?);
+    /// If a side is not from 1 to 4,096.
+    pub fn new(size: [u32; 2]) -> Result<Self> {
+        let size = checked_size(size)?;
         Ok(Self {
-            empty,
-            zoom,
+            size,
+            empty: Framing::new(Vec3::NEG_Z, FIELD_OF_VIEW, size),
+            zoom: 1.0,
             frames: Vec::new(),
             lowest: f32::INFINITY,
             stature: 0.0,
             stands_still: false,
         })
+    }
+
+    /// Has it be from `azimuth` radians round from +Z towards +X, and `elevation` radians above the
+    /// horizon.
+    ///
+    /// # Errors
+    /// If an angle is not finite, or a frame has been added already.
+    pub fn with_angles(self, azimuth: f32, elevation: f32) -> Result<Self> {
+        ensure!(
+            azimuth.is_finite() && elevation.is_finite(),
+            InvalidArgument,
+            "a shot cannot be from angles of {azimuth} and {elevation}"
+        );
+        ensure!(self.frames.is_empty(), InvalidArgument, "give the angles before the first frame");
+        let ahead =
+            Quat::from_rotation_y(azimuth) * Quat::from_rotation_x(-elevation) * Vec3::NEG_Z;
+        Ok(Self { empty: Framing::new(ahead, FIELD_OF_VIEW, self.size), ..self })
+    }
+
+    /// Magnifies its middle. At the default of 1, everything is in it.
+    ///
+    /// # Errors
+    /// If the zoom is not positive and finite.
+    pub fn with_zoom(self, zoom: f32) -> Result<Self> {
+        let magnifies = zoom > 0.0 && zoom.is_finite();
+        ensure!(magnifies, InvalidArgument, "the zoom is {zoom}; it must be positive and finite");
+        Ok(Self { zoom, ..self })
     }
 
     /// Has the camera stand where it sees every frame. That suits a place where people come and go.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use super::Limb;
 use super::tracks::Tracks;
+use super::{Limb, can_pitch};
 use crate::armature::{Physique, lineage};
 use crate::character::Baked;
 use crate::error::ensure;
@@ -78,7 +78,7 @@ impl Build {
             legs.iter().map(|leg| at(leg.tip).dot(forward)).sum::<f64>() / legs.len() as f64;
         let ahead = |leg: &LimbBones| at(leg.tip).dot(forward) - mean_ahead;
         let spread: f64 = legs.iter().map(|leg| ahead(leg) * ahead(leg)).sum();
-        let pitches = legs.len() > 2 && spread > leg_length * leg_length / 10.0;
+        let pitches = can_pitch(legs.len()) && spread > leg_length * leg_length / 10.0;
 
         let mut measures = Self::NONE.measures;
         for (measures, leg) in measures.iter_mut().zip(legs) {
@@ -140,7 +140,7 @@ impl Legs {
 
     #[inline(always)]
     pub(crate) fn can_pitch(&self) -> bool {
-        self.shared.bones.len() > 2
+        can_pitch(self.shared.bones.len())
     }
 }
 

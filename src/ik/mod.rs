@@ -10,7 +10,6 @@ mod lock;
 mod per_foot;
 mod placing;
 mod probe;
-mod reach;
 mod sample;
 mod saved;
 mod settle;
@@ -29,7 +28,6 @@ pub use legs::Legs;
 pub use limb::Limb;
 pub(crate) use probe::FootProbes;
 pub use probe::Probe;
-pub use reach::Reach;
 pub(crate) use settle::{Answered, PAUSES};
 pub(crate) use stance::{Age, Stance, Stances};
 pub(crate) use subjects::{FootCounts, Subject, Subjects};
@@ -40,6 +38,12 @@ pub(crate) use walker::Walker;
 use crate::Result;
 use crate::character::Baked;
 use crate::error::ensure;
+
+/// A body on two feet stays upright on a slope.
+#[inline(always)]
+fn can_pitch(feet: usize) -> bool {
+    feet > 2
+}
 
 /// Each of `bones` must be below the one before.
 fn check_chain(character: &Baked, bones: &[usize], what: &str) -> Result<()> {

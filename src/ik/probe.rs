@@ -19,6 +19,18 @@ pub(crate) type FootProbes = [Probe; 3];
 ///         probe.set_ground(0.17 * (z / 0.3).floor(), [0.0, 1.0, 0.0]);
 ///     }
 /// }
+///
+/// let knight = cavalcade::load("data/rider.glb")?.bake()?;
+/// let mut crowd = cavalcade::Crowd::new();
+/// let climber = crowd.spawn(&knight, cavalcade::Affine::from_translation([0.0, 0.0, 0.4]))?;
+/// let foot = knight.bone("Foot.L")?;
+/// let [_, level, _] = crowd.bone(climber, foot)?.translation();
+///
+/// crowd.set_legs(climber, &cavalcade::Legs::new(&knight)?)?;
+/// crowd.plant_feet(|probes| probes.iter_mut().for_each(answer))?;
+/// let [_, raised, _] = crowd.bone(climber, foot)?.translation();
+/// assert!((raised - level - 0.17).abs() < 0.01);
+/// # Ok::<(), cavalcade::Error>(())
 /// ```
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]

@@ -38,7 +38,8 @@ impl Footing {
             origin: body.origin.each_ref().map(|part| read_lane(part, lane)),
             hips_height: read_lane(&body.hips, lane),
             hips_shift: stances.hips[lane].to_record(),
-            pitch: (feet > 2).then(|| (read_lane(&body.slope, lane), stances.pitches[lane])),
+            pitch: super::can_pitch(feet)
+                .then(|| (read_lane(&body.slope, lane), stances.pitches[lane])),
             feet: (0..feet).map(foot).collect(),
         })
     }

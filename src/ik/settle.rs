@@ -67,7 +67,7 @@ impl Footing {
             axis.scatter(w, |lane, it| stances[lane].tilt = it);
         }
 
-        if let Some(trunk) = survey.trunk.as_deref().filter(|_| counts.most() > 2) {
+        if let Some(trunk) = survey.trunk.as_deref().filter(|_| super::can_pitch(counts.most())) {
             let Quat { axis, w } = self.body.pitch(simd, trunk, &mut needs, &bodies, tick);
             axis.scatter(w, |lane, it| stances.pitches[lane] = it);
         }

@@ -95,7 +95,7 @@ impl Survey {
         for number in 0..most_feet {
             self.find_foot(simd, number, subjects, footing, &mut bodies, probes);
         }
-        if most_feet > 2 {
+        if super::can_pitch(most_feet) {
             self.trunk.get_or_insert_default().find(simd, subjects, &bodies);
         }
     }

@@ -31,7 +31,7 @@ impl Asset {
 
     /// The axis that points up. glTF and FBX say, and the other formats do not. It is also `None`
     /// if up is along a negative axis.
-    pub fn up(&self) -> Option<Axis> {
+    pub fn up_axis(&self) -> Option<Axis> {
         self.space.up
     }
 

@@ -143,7 +143,7 @@ fn a_horses_walk_and_gallop_are_put_in_step() {
         (load("gltf/Horse.glb"), ["AnimalArmature|Walk", "AnimalArmature|Gallop"]);
     horse.retain_clips(|clip| clips.contains(&clip.name()));
     for clip in clips {
-        assert!(horse.make_loop(clip).unwrap().travel().is_from_feet());
+        assert!(horse.make_loop(clip).unwrap().travel().is_in_place());
     }
     // The animator's own hooves slide, so the most to ask is that blending adds nothing.
     let alone = clips.map(|clip| Film::of_loop(&horse, clip, 6.0));

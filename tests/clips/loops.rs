@@ -102,7 +102,7 @@ fn a_cycle_in_place_goes_as_its_planted_feet_do() {
         let mut armature =
             recorded(&rider, 0..=frames, |time| treading(&rider, time * cycles_a_second));
         let travel = armature.make_loop("Take").unwrap().travel();
-        assert!(travel.is_from_feet());
+        assert!(travel.is_in_place());
         let velocity = DVec3::from(travel.velocity().map(f64::from));
         assert_at(velocity, DVec3::Z * STRIDE * cycles_a_second, 0.02);
     }

@@ -46,7 +46,7 @@ fn layers_overrides_seats_and_goals_are_read_as_they_were_set() -> Result<()> {
 
     let mount = Mount::on(neck).offset(at(0.0, 0.5, 0.0)).inherit_scale(false);
     crowd.mount(it, host, mount)?;
-    assert_eq!([crowd.seat(it)?, crowd.seat(host)?], [Some(mount), None]);
+    assert_eq!([crowd.mount_of(it)?, crowd.mount_of(host)?], [Some(mount), None]);
 
     let (gaze, leg) =
         (Gaze::new(&character)?, Limb::ending_in(&character, character.bone("foot 0")?)?);

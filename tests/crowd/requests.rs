@@ -101,6 +101,31 @@ fn an_instance_that_is_listed_twice_is_despawned_once() {
 }
 
 #[test]
+fn a_layer_is_removed_from_those_who_have_it() {
+    let Troop { mut crowd, members, .. } = troop();
+    let before = crowd.checksum();
+    crowd.set_layer(members[2].layer(1), Layer::overriding()).unwrap();
+    assert_eq!(crowd.remove_layer_bulk(&members, 0).unwrap_err().kind(), InvalidArgument);
+    assert_ne!(crowd.checksum(), before);
+    crowd.remove_layer_bulk(&members, 1).unwrap();
+    assert_eq!(crowd.checksum(), before);
+}
+
+#[test]
+fn a_character_that_does_not_suit_the_last_is_given_to_none() {
+    let Troop { character, mut crowd, members, swing, .. } = troop();
+    let clipless = figure([]).bake().unwrap();
+    crowd.play(members[3], swing).unwrap();
+    let error = crowd.set_character_bulk(&members, &clipless).unwrap_err();
+    assert!(error.to_string().starts_with("entry 3: "), "{error}");
+    assert_eq!(crowd.character(members[0]).unwrap(), &character);
+
+    crowd.set_character_bulk(&members[..3], &clipless).unwrap();
+    let have_it = members.map(|it| crowd.character(it).unwrap() == &clipless);
+    assert_eq!(have_it, [true, true, true, false]);
+}
+
+#[test]
 fn a_number_that_was_never_a_handle_is_not_said_to_be_despawned() {
     let mut crowd = troop().crowd;
     for bits in [0, 5, 1 << 32 | 1] {

@@ -217,7 +217,7 @@ fn binary_names_in_a_code_page_are_decoded() {
 
 #[test]
 fn the_files_up_axis_and_unit_are_reported() {
-    let space = |file: &str| try_load(file).map(|it| (it.up(), it.metres_per_unit())).unwrap();
+    let space = |file: &str| try_load(file).map(|it| (it.up_axis(), it.metres_per_unit())).unwrap();
     assert_eq!(space(FBX), (Some(Axis::Z), Some(0.0254)));
     assert_eq!([space(GLTF), space(BVH)], [(Some(Axis::Y), Some(1.0)), (None, None)]);
 }

@@ -44,8 +44,8 @@ fn bad_numbers_are_named() {
     assert_invalid(Ground::new(0.0, f32::NAN, 1.0), "square");
     assert_invalid(Ground::new(0.0, 1.0, 0.0), "visibility");
     assert_invalid(Picture::new([2, 2], vec![[0; 3]; 3]), "4 pixels, not 3");
-    assert_invalid(Survey::new(0.0, 0.0, 0.0, [9, 9]), "zoom");
-    assert_invalid(Survey::new(0.0, 0.0, 1.0, [9, 9]).unwrap().finish(0.04), "no frame");
+    assert_invalid(Survey::new([9, 9]).unwrap().with_zoom(0.0), "zoom");
+    assert_invalid(Survey::new([9, 9]).unwrap().finish(0.04), "no frame");
 }
 
 #[test]
@@ -139,12 +139,13 @@ fn a_texture_past_the_limit_is_left_out_until_that_is_raised() {
 fn a_camera_that_stands_still_is_the_same_for_every_frame() {
     let (mut crowd, mut stage) = (horses(1), Stage::new());
     let horse = crowd.instances().next().unwrap();
-    let mut survey = Survey::new(1.0, 0.3, 1.0, [80, 60]).unwrap();
+    let mut survey = Survey::new([80, 60]).unwrap().with_angles(1.0, 0.3).unwrap();
     for z in [0.0, 20.0] {
         crowd.set_placement(horse, Affine::from_translation([0.0, 0.0, z])).unwrap();
         stage.set(&[Evaluator::new().plan(&crowd, View::all()).unwrap()]).unwrap();
         survey.add(&stage);
     }
+    assert_invalid(survey.clone().with_angles(0.0, 0.0), "before the first frame");
     let (following, _) = survey.clone().finish(1.0).unwrap();
     let (still, _) = survey.standing_still().finish(1.0).unwrap();
     assert_ne!(following[0], following[1]);

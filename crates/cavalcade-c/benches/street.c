@@ -70,7 +70,7 @@ static Street load(const char *body_path, const char *crowd_path, const char *he
     street.glances = allocate(street.glancer_count, sizeof *street.glances);
     street.events = allocate(street.count, sizeof *street.events);
     street.palettes = allocate(street.matrix_count, 12 * sizeof(float));
-    TRY(cavalcade_crowd_instances(street.crowd, street.people, street.count));
+    TRY(cavalcade_crowd_instances(street.crowd, street.people, street.count, &street.count));
     for (size_t at = 0; at < street.glancer_count; at++) {
         street.glancers[at] = street.people[3 * at];
     }

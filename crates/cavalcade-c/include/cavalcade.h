@@ -114,8 +114,15 @@
 // Feet slide wherever the placement takes them, as on a moving floor.
 #define CAVALCADE_LEGS_NO_LOCKS 1
 
+// It goes up whenever a struct gains a field, or a compiled program would otherwise be misread.
+#define CAVALCADE_ABI_VERSION 1
+
 // What came of a call. Later releases may add failures.
-typedef enum CavalcadeResult {
+enum CavalcadeResult
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
     // It succeeded.
     CAVALCADE_RESULT_OK = 0,
     // A pointer that is needed is NULL.
@@ -148,7 +155,14 @@ typedef enum CavalcadeResult {
     CAVALCADE_RESULT_IN_USE = 14,
     // There is a bug in Cavalcade. A crowd that was being changed can then only be freed.
     CAVALCADE_RESULT_PANIC = 15,
-} CavalcadeResult;
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum CavalcadeResult CavalcadeResult;
+#else
+typedef int32_t CavalcadeResult;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
 
 // A skeleton with its clips and meshes, to edit and then bake. Only one thread may edit it at a time.
 typedef struct CavalcadeArmature CavalcadeArmature;
@@ -427,58 +441,57 @@ extern "C" {
 #endif // __cplusplus
 
 // Loads the first armature of a glTF, FBX, BVH, OGRE or Cocos file. `flags` are CAVALCADE_LOAD ones.
-enum CavalcadeResult cavalcade_armature_load(const char *path,
-                                             uint32_t flags,
-                                             struct CavalcadeArmature **out);
+CavalcadeResult cavalcade_armature_load(const char *path,
+                                        uint32_t flags,
+                                        struct CavalcadeArmature **out);
 
 // The same, for a file in memory that needs no side files, such as a .glb. `name` is for messages.
-enum CavalcadeResult cavalcade_armature_load_bytes(const char *name,
-                                                   const uint8_t *data,
-                                                   size_t size,
-                                                   uint32_t flags,
-                                                   struct CavalcadeArmature **out);
+CavalcadeResult cavalcade_armature_load_bytes(const char *name,
+                                              const uint8_t *data,
+                                              size_t size,
+                                              uint32_t flags,
+                                              struct CavalcadeArmature **out);
 
 // What loading passed over or assumed, a line each, or "". It lasts as long as the armature.
-enum CavalcadeResult cavalcade_armature_warnings(const struct CavalcadeArmature *armature,
-                                                 const char **out);
+CavalcadeResult cavalcade_armature_warnings(const struct CavalcadeArmature *armature,
+                                            const char **out);
 
 // Adds every clip of `source`, fitted to `armature`. With the optional `prefix`, each new clip is
 // named "prefix|clip".
-enum CavalcadeResult cavalcade_armature_retarget(struct CavalcadeArmature *armature,
-                                                 const struct CavalcadeArmature *source,
-                                                 const char *prefix);
+CavalcadeResult cavalcade_armature_retarget(struct CavalcadeArmature *armature,
+                                            const struct CavalcadeArmature *source,
+                                            const char *prefix);
 
 // Makes a clip a clean loop with root motion, whether it is raw capture, in place or travelling.
-enum CavalcadeResult cavalcade_armature_make_loop(struct CavalcadeArmature *armature,
-                                                  const char *clip);
+CavalcadeResult cavalcade_armature_make_loop(struct CavalcadeArmature *armature, const char *clip);
 
 // Makes loops of clips such as an idle, a walk and a run, and puts them in step, for a gait.
-enum CavalcadeResult cavalcade_armature_make_gait(struct CavalcadeArmature *armature,
-                                                  const char *const *clips,
-                                                  size_t count);
+CavalcadeResult cavalcade_armature_make_gait(struct CavalcadeArmature *armature,
+                                             const char *const *clips,
+                                             size_t count);
 
 // Turns a clip into its difference from a pose, for an additive layer. That is the optional clip
 // `reference` at `time`, or else the rest pose.
-enum CavalcadeResult cavalcade_armature_make_additive(struct CavalcadeArmature *armature,
-                                                      const char *clip,
-                                                      const char *reference,
-                                                      double time);
+CavalcadeResult cavalcade_armature_make_additive(struct CavalcadeArmature *armature,
+                                                 const char *clip,
+                                                 const char *reference,
+                                                 double time);
 
 // Adds a marker to a clip, which is an event each time that playback reaches `time`.
-enum CavalcadeResult cavalcade_armature_add_marker(struct CavalcadeArmature *armature,
-                                                   const char *clip,
-                                                   const char *marker,
-                                                   double time);
+CavalcadeResult cavalcade_armature_add_marker(struct CavalcadeArmature *armature,
+                                              const char *clip,
+                                              const char *marker,
+                                              double time);
 
 // Adds a marker wherever a foot comes down in a clip, named "footstep", a space and the foot's bone.
-enum CavalcadeResult cavalcade_armature_mark_footsteps(struct CavalcadeArmature *armature,
-                                                       const char *clip);
+CavalcadeResult cavalcade_armature_mark_footsteps(struct CavalcadeArmature *armature,
+                                                  const char *clip);
 
-// Makes the character that crowds can spawn. `levels` are its levels of detail after the full one.
-enum CavalcadeResult cavalcade_armature_bake(const struct CavalcadeArmature *armature,
-                                             const struct CavalcadeDetailLevel *levels,
-                                             size_t level_count,
-                                             struct CavalcadeCharacter **out);
+// Makes the character that crowds can spawn. `detail` has its levels of detail after the full one.
+CavalcadeResult cavalcade_armature_bake(const struct CavalcadeArmature *armature,
+                                        const struct CavalcadeDetailLevel *detail,
+                                        size_t detail_count,
+                                        struct CavalcadeCharacter **out);
 
 // Frees an armature.
 void cavalcade_armature_free(struct CavalcadeArmature *armature);
@@ -487,185 +500,188 @@ void cavalcade_armature_free(struct CavalcadeArmature *armature);
 void cavalcade_bytes_free(struct CavalcadeBytes bytes);
 
 // Loads a file that `cavalcade bake` made, or that holds the bytes of a character.
-enum CavalcadeResult cavalcade_character_load(const char *path, struct CavalcadeCharacter **out);
+CavalcadeResult cavalcade_character_load(const char *path, struct CavalcadeCharacter **out);
 
 // The same, from memory.
-enum CavalcadeResult cavalcade_character_from_bytes(const uint8_t *data,
-                                                    size_t size,
-                                                    struct CavalcadeCharacter **out);
+CavalcadeResult cavalcade_character_from_bytes(const uint8_t *data,
+                                               size_t size,
+                                               struct CavalcadeCharacter **out);
 
 // All of a character, in a format that every later release will read, from any language.
-enum CavalcadeResult cavalcade_character_to_bytes(const struct CavalcadeCharacter *character,
-                                                  struct CavalcadeBytes *out);
+CavalcadeResult cavalcade_character_to_bytes(const struct CavalcadeCharacter *character,
+                                             struct CavalcadeBytes *out);
 
 // A character's name and counts.
-enum CavalcadeResult cavalcade_character_info(const struct CavalcadeCharacter *character,
-                                              struct CavalcadeCharacterInfo *out);
+CavalcadeResult cavalcade_character_info(const struct CavalcadeCharacter *character,
+                                         struct CavalcadeCharacterInfo *out);
 
 // Finds a clip by name.
-enum CavalcadeResult cavalcade_character_clip(const struct CavalcadeCharacter *character,
-                                              const char *name,
-                                              struct CavalcadeClip *out);
+CavalcadeResult cavalcade_character_clip(const struct CavalcadeCharacter *character,
+                                         const char *name,
+                                         struct CavalcadeClip *out);
 
 // Finds a bone by name.
-enum CavalcadeResult cavalcade_character_bone(const struct CavalcadeCharacter *character,
-                                              const char *name,
-                                              struct CavalcadeBone *out);
+CavalcadeResult cavalcade_character_bone(const struct CavalcadeCharacter *character,
+                                         const char *name,
+                                         struct CavalcadeBone *out);
 
 // Finds a marker by name, to compare events with.
-enum CavalcadeResult cavalcade_character_marker(const struct CavalcadeCharacter *character,
-                                                const char *name,
-                                                struct CavalcadeMarker *out);
+CavalcadeResult cavalcade_character_marker(const struct CavalcadeCharacter *character,
+                                           const char *name,
+                                           struct CavalcadeMarker *out);
 
 // The name of a marker.
-enum CavalcadeResult cavalcade_character_marker_name(const struct CavalcadeCharacter *character,
-                                                     struct CavalcadeMarker marker,
-                                                     const char **out);
+CavalcadeResult cavalcade_character_marker_name(const struct CavalcadeCharacter *character,
+                                                struct CavalcadeMarker marker,
+                                                const char **out);
 
 // The clip at an index.
-enum CavalcadeResult cavalcade_character_clip_info(const struct CavalcadeCharacter *character,
-                                                   size_t index,
-                                                   struct CavalcadeClipInfo *out);
+CavalcadeResult cavalcade_character_clip_info(const struct CavalcadeCharacter *character,
+                                              size_t index,
+                                              struct CavalcadeClipInfo *out);
 
 // The bone at an index.
-enum CavalcadeResult cavalcade_character_bone_info(const struct CavalcadeCharacter *character,
-                                                   size_t index,
-                                                   struct CavalcadeBoneInfo *out);
+CavalcadeResult cavalcade_character_bone_info(const struct CavalcadeCharacter *character,
+                                              size_t index,
+                                              struct CavalcadeBoneInfo *out);
 
 // Frees a character.
 void cavalcade_character_free(struct CavalcadeCharacter *character);
 
 // Sets how many threads large crowds are advanced and posed on. The default is one for each core.
 // With 1, all work stays on the thread that calls. It works once, before any large crowd is used.
-enum CavalcadeResult cavalcade_set_thread_count(uint32_t count);
+CavalcadeResult cavalcade_set_thread_count(uint32_t count);
 
 // A small number that no other live instance has, for the host's own arrays. It is less than the
 // most instances that its crowd has had at once.
 uint32_t cavalcade_instance_index(CavalcadeInstance instance);
 
 // An empty crowd.
-enum CavalcadeResult cavalcade_crowd_new(struct CavalcadeCrowd **out);
+CavalcadeResult cavalcade_crowd_new(struct CavalcadeCrowd **out);
 
 // Frees a crowd.
 void cavalcade_crowd_free(struct CavalcadeCrowd *crowd);
 
 // Makes `crowd` a copy of `source`, in the memory that it has: for a snapshot, and to roll back.
-enum CavalcadeResult cavalcade_crowd_clone_from(struct CavalcadeCrowd *crowd,
-                                                const struct CavalcadeCrowd *source);
+CavalcadeResult cavalcade_crowd_clone_from(struct CavalcadeCrowd *crowd,
+                                           const struct CavalcadeCrowd *source);
 
 // Adds an instance of a character at each placement, at rest, and gives their handles.
-enum CavalcadeResult cavalcade_crowd_spawn(struct CavalcadeCrowd *crowd,
-                                           const struct CavalcadeCharacter *character,
-                                           const struct CavalcadeAffine *placements,
-                                           size_t count,
-                                           CavalcadeInstance *out);
+CavalcadeResult cavalcade_crowd_spawn(struct CavalcadeCrowd *crowd,
+                                      const struct CavalcadeCharacter *character,
+                                      const struct CavalcadeAffine *placements,
+                                      size_t count,
+                                      CavalcadeInstance *out);
 
 // Removes instances. Their riders are dismounted, and stay where they were.
-enum CavalcadeResult cavalcade_crowd_despawn(struct CavalcadeCrowd *crowd,
-                                             const CavalcadeInstance *instances,
-                                             size_t count);
+CavalcadeResult cavalcade_crowd_despawn(struct CavalcadeCrowd *crowd,
+                                        const CavalcadeInstance *instances,
+                                        size_t count);
 
-// Gives one instance another character, such as a new bake, with clips and bones matched by name.
-enum CavalcadeResult cavalcade_crowd_set_character(struct CavalcadeCrowd *crowd,
-                                                   CavalcadeInstance instance,
-                                                   const struct CavalcadeCharacter *character);
+// Gives instances another character, such as a new bake, with clips and bones matched by name. For more
+// than one, it works on a copy of the crowd, and takes as long as that.
+CavalcadeResult cavalcade_crowd_set_character(struct CavalcadeCrowd *crowd,
+                                              const CavalcadeInstance *instances,
+                                              size_t count,
+                                              const struct CavalcadeCharacter *character);
 
 // Moves every clock and fade on, and poses nothing. A negative step runs clocks backwards.
-enum CavalcadeResult cavalcade_crowd_advance(struct CavalcadeCrowd *crowd, double seconds);
+CavalcadeResult cavalcade_crowd_advance(struct CavalcadeCrowd *crowd, double seconds);
 
 // How many instances there are.
-enum CavalcadeResult cavalcade_crowd_len(const struct CavalcadeCrowd *crowd, size_t *out);
+CavalcadeResult cavalcade_crowd_len(const struct CavalcadeCrowd *crowd, size_t *out);
 
-// Every instance's handle, by index.
-enum CavalcadeResult cavalcade_crowd_instances(const struct CavalcadeCrowd *crowd,
-                                               CavalcadeInstance *out,
-                                               size_t capacity);
+// Writes every instance's handle to `instances`, by index, and how many there are to `out`.
+CavalcadeResult cavalcade_crowd_instances(const struct CavalcadeCrowd *crowd,
+                                          CavalcadeInstance *instances,
+                                          size_t capacity,
+                                          size_t *out);
 
 // Whether a handle is of a live instance.
-enum CavalcadeResult cavalcade_crowd_contains(const struct CavalcadeCrowd *crowd,
-                                              CavalcadeInstance instance,
-                                              bool *out);
+CavalcadeResult cavalcade_crowd_contains(const struct CavalcadeCrowd *crowd,
+                                         CavalcadeInstance instance,
+                                         bool *out);
 
 // The fingerprint of one instance's character, which tells whose meshes to draw it with.
-enum CavalcadeResult cavalcade_crowd_character(const struct CavalcadeCrowd *crowd,
-                                               CavalcadeInstance instance,
-                                               uint64_t *out);
+CavalcadeResult cavalcade_crowd_character_fingerprint(const struct CavalcadeCrowd *crowd,
+                                                      CavalcadeInstance instance,
+                                                      uint64_t *out);
 
 // A hash of all its state. Crowds that have had the same calls have the same one, on any platform.
-enum CavalcadeResult cavalcade_crowd_checksum(const struct CavalcadeCrowd *crowd, uint64_t *out);
+CavalcadeResult cavalcade_crowd_checksum(const struct CavalcadeCrowd *crowd, uint64_t *out);
 
 // All its state, in a format that every later release will read. Characters are only named.
-enum CavalcadeResult cavalcade_crowd_to_bytes(const struct CavalcadeCrowd *crowd,
-                                              struct CavalcadeBytes *out);
+CavalcadeResult cavalcade_crowd_to_bytes(const struct CavalcadeCrowd *crowd,
+                                         struct CavalcadeBytes *out);
 
 // Loads a saved crowd, given at least its characters, in any order. It goes on with the same bits,
 // events and handles.
-enum CavalcadeResult cavalcade_crowd_from_bytes(const uint8_t *data,
-                                                size_t size,
-                                                const struct CavalcadeCharacter *const *characters,
-                                                size_t character_count,
-                                                struct CavalcadeCrowd **out);
+CavalcadeResult cavalcade_crowd_from_bytes(const uint8_t *data,
+                                           size_t size,
+                                           const struct CavalcadeCharacter *const *characters,
+                                           size_t character_count,
+                                           struct CavalcadeCrowd **out);
 
 // How many events the last step had.
-enum CavalcadeResult cavalcade_crowd_event_count(const struct CavalcadeCrowd *crowd, size_t *out);
+CavalcadeResult cavalcade_crowd_event_count(const struct CavalcadeCrowd *crowd, size_t *out);
 
 // Writes the last step's events to `events`, and how many there are to `out`. Read them before
 // changing what plays. A host that keeps its array need only count them when it is too short.
-enum CavalcadeResult cavalcade_crowd_events(const struct CavalcadeCrowd *crowd,
-                                            struct CavalcadeEvent *events,
-                                            size_t capacity,
-                                            size_t *out);
+CavalcadeResult cavalcade_crowd_events(const struct CavalcadeCrowd *crowd,
+                                       struct CavalcadeEvent *events,
+                                       size_t capacity,
+                                       size_t *out);
 
 // A reach of full weight for a point.
 struct CavalcadeReach cavalcade_reach_to(struct CavalcadeVec3 point);
 
 // Has cavalcade_crowd_plant_feet put these instances' feet on the ground from now on.
-enum CavalcadeResult cavalcade_crowd_set_legs(struct CavalcadeCrowd *crowd,
-                                              const CavalcadeInstance *instances,
-                                              size_t count,
-                                              const struct CavalcadeLegs *legs);
+CavalcadeResult cavalcade_crowd_set_legs(struct CavalcadeCrowd *crowd,
+                                         const CavalcadeInstance *instances,
+                                         size_t count,
+                                         const struct CavalcadeLegs *legs);
 
 // Gives instances' feet back to their animation.
-enum CavalcadeResult cavalcade_crowd_remove_legs(struct CavalcadeCrowd *crowd,
-                                                 const CavalcadeInstance *instances,
-                                                 size_t count);
+CavalcadeResult cavalcade_crowd_remove_legs(struct CavalcadeCrowd *crowd,
+                                            const CavalcadeInstance *instances,
+                                            size_t count);
 
 // Asks `find_ground` what is under the feet of everyone who has legs, and fits them to it. Call it
 // once a tick, after placing and advancing. Placements do not move, so keep them on the ground
 // yourself, however roughly. `user` is optional, and only passed on.
-enum CavalcadeResult cavalcade_crowd_plant_feet(struct CavalcadeCrowd *crowd,
-                                                CavalcadeFindGround find_ground,
-                                                void *user);
+CavalcadeResult cavalcade_crowd_plant_feet(struct CavalcadeCrowd *crowd,
+                                           CavalcadeFindGround find_ground,
+                                           void *user);
 
 // Turns heads towards points in the world, easing in over `seconds`. Call it again to move them.
-enum CavalcadeResult cavalcade_crowd_look_at(struct CavalcadeCrowd *crowd,
-                                             const CavalcadeInstance *instances,
-                                             size_t count,
-                                             const struct CavalcadeGaze *gaze,
-                                             const struct CavalcadeVec3 *points,
-                                             double seconds);
+CavalcadeResult cavalcade_crowd_look_at(struct CavalcadeCrowd *crowd,
+                                        const CavalcadeInstance *instances,
+                                        size_t count,
+                                        const struct CavalcadeGaze *gaze,
+                                        const struct CavalcadeVec3 *points,
+                                        double seconds);
 
 // Eases a gaze off over `seconds`.
-enum CavalcadeResult cavalcade_crowd_look_away(struct CavalcadeCrowd *crowd,
-                                               const CavalcadeInstance *instances,
-                                               size_t count,
-                                               const struct CavalcadeGaze *gaze,
-                                               double seconds);
+CavalcadeResult cavalcade_crowd_look_away(struct CavalcadeCrowd *crowd,
+                                          const CavalcadeInstance *instances,
+                                          size_t count,
+                                          const struct CavalcadeGaze *gaze,
+                                          double seconds);
 
 // Has a limb of each instance reach for a point in the world. With the optional bone `pinned`, the
 // point is in the space of that bone of whatever the instance rides.
-enum CavalcadeResult cavalcade_crowd_reach(struct CavalcadeCrowd *crowd,
-                                           const CavalcadeInstance *instances,
-                                           size_t count,
-                                           const struct CavalcadeLimb *limb,
-                                           const struct CavalcadeReach *reaches,
-                                           const struct CavalcadeBone *pinned);
+CavalcadeResult cavalcade_crowd_reach(struct CavalcadeCrowd *crowd,
+                                      const CavalcadeInstance *instances,
+                                      size_t count,
+                                      const struct CavalcadeLimb *limb,
+                                      const struct CavalcadeReach *reaches,
+                                      const struct CavalcadeBone *pinned);
 
 // Gives a limb back to its animation at once.
-enum CavalcadeResult cavalcade_crowd_let_go(struct CavalcadeCrowd *crowd,
-                                            const CavalcadeInstance *instances,
-                                            size_t count,
-                                            const struct CavalcadeLimb *limb);
+CavalcadeResult cavalcade_crowd_let_go(struct CavalcadeCrowd *crowd,
+                                       const CavalcadeInstance *instances,
+                                       size_t count,
+                                       const struct CavalcadeLimb *limb);
 
 // An override of full weight, with no translation, no rotation and a scale of 1.
 struct CavalcadeOverride cavalcade_override_identity(void);
@@ -673,111 +689,111 @@ struct CavalcadeOverride cavalcade_override_identity(void);
 // Adds a layer, which plays nothing yet, or changes the weight and mask of one. Its number is from 1,
 // and higher ones are laid over lower ones. `weights` are from 0 to 1, and optional: the default is 1.
 // `mask` is optional, and for all. `flags` are CAVALCADE_LAYER ones.
-enum CavalcadeResult cavalcade_crowd_set_layer(struct CavalcadeCrowd *crowd,
-                                               const CavalcadeInstance *instances,
-                                               size_t count,
-                                               uint8_t layer,
-                                               const double *weights,
-                                               const struct CavalcadeMask *mask,
-                                               uint32_t flags);
+CavalcadeResult cavalcade_crowd_set_layer(struct CavalcadeCrowd *crowd,
+                                          const CavalcadeInstance *instances,
+                                          size_t count,
+                                          uint8_t layer,
+                                          const double *weights,
+                                          const struct CavalcadeMask *mask,
+                                          uint32_t flags);
 
 // Removes a layer at once, from those who have it. To avoid a pop, stop it first.
-enum CavalcadeResult cavalcade_crowd_remove_layer(struct CavalcadeCrowd *crowd,
-                                                  const CavalcadeInstance *instances,
-                                                  size_t count,
-                                                  uint8_t layer);
+CavalcadeResult cavalcade_crowd_remove_layer(struct CavalcadeCrowd *crowd,
+                                             const CavalcadeInstance *instances,
+                                             size_t count,
+                                             uint8_t layer);
 
 // Overrides one bone of each instance, after all layers. Its children and riders follow. `kind` is a
 // CAVALCADE_OVERRIDE.
-enum CavalcadeResult cavalcade_crowd_set_override(struct CavalcadeCrowd *crowd,
-                                                  const CavalcadeInstance *instances,
-                                                  size_t count,
-                                                  struct CavalcadeBone bone,
-                                                  uint32_t kind,
-                                                  const struct CavalcadeOverride *overrides);
+CavalcadeResult cavalcade_crowd_set_override(struct CavalcadeCrowd *crowd,
+                                             const CavalcadeInstance *instances,
+                                             size_t count,
+                                             struct CavalcadeBone bone,
+                                             uint32_t kind,
+                                             const struct CavalcadeOverride *overrides);
 
 // Removes a bone's override, from those who have one.
-enum CavalcadeResult cavalcade_crowd_remove_override(struct CavalcadeCrowd *crowd,
-                                                     const CavalcadeInstance *instances,
-                                                     size_t count,
-                                                     struct CavalcadeBone bone);
+CavalcadeResult cavalcade_crowd_remove_override(struct CavalcadeCrowd *crowd,
+                                                const CavalcadeInstance *instances,
+                                                size_t count,
+                                                struct CavalcadeBone bone);
 
 // Moves instances, with all that ride them.
-enum CavalcadeResult cavalcade_crowd_set_placement(struct CavalcadeCrowd *crowd,
-                                                   const CavalcadeInstance *instances,
-                                                   size_t count,
-                                                   const struct CavalcadeAffine *placements);
+CavalcadeResult cavalcade_crowd_set_placement(struct CavalcadeCrowd *crowd,
+                                              const CavalcadeInstance *instances,
+                                              size_t count,
+                                              const struct CavalcadeAffine *placements);
 
 // Sets whether advancing moves instances by their root motion. At first it does not.
-enum CavalcadeResult cavalcade_crowd_set_follows_root_motion(struct CavalcadeCrowd *crowd,
-                                                             const CavalcadeInstance *instances,
-                                                             size_t count,
-                                                             bool follow);
+CavalcadeResult cavalcade_crowd_set_follows_root_motion(struct CavalcadeCrowd *crowd,
+                                                        const CavalcadeInstance *instances,
+                                                        size_t count,
+                                                        bool follow);
 
 // Moves instances that play a gait to where a simulation has them after a tick of `seconds`, turns
 // them, and sets their paces. Then advance by as much. `headings` are optional directions to face.
 // Without one, or with zero, an instance faces the way that it goes.
-enum CavalcadeResult cavalcade_crowd_walk_to(struct CavalcadeCrowd *crowd,
-                                             const CavalcadeInstance *instances,
-                                             size_t count,
-                                             const struct CavalcadeVec3 *positions,
-                                             const struct CavalcadeVec3 *headings,
-                                             double seconds);
+CavalcadeResult cavalcade_crowd_walk_to(struct CavalcadeCrowd *crowd,
+                                        const CavalcadeInstance *instances,
+                                        size_t count,
+                                        const struct CavalcadeVec3 *positions,
+                                        const struct CavalcadeVec3 *headings,
+                                        double seconds);
 
 // Puts each instance, with all that rides it, on a bone of its host. The optional `offsets` are their
 // own placements in that bone's space. `flags` are CAVALCADE_MOUNT ones.
-enum CavalcadeResult cavalcade_crowd_mount(struct CavalcadeCrowd *crowd,
-                                           const CavalcadeInstance *instances,
-                                           size_t count,
-                                           const CavalcadeInstance *hosts,
-                                           struct CavalcadeBone bone,
-                                           const struct CavalcadeAffine *offsets,
-                                           uint32_t flags);
+CavalcadeResult cavalcade_crowd_mount(struct CavalcadeCrowd *crowd,
+                                      const CavalcadeInstance *instances,
+                                      size_t count,
+                                      const CavalcadeInstance *hosts,
+                                      struct CavalcadeBone bone,
+                                      const struct CavalcadeAffine *offsets,
+                                      uint32_t flags);
 
 // Takes instances off their hosts. They stay where they are in the world.
-enum CavalcadeResult cavalcade_crowd_dismount(struct CavalcadeCrowd *crowd,
-                                              const CavalcadeInstance *instances,
-                                              size_t count);
+CavalcadeResult cavalcade_crowd_dismount(struct CavalcadeCrowd *crowd,
+                                         const CavalcadeInstance *instances,
+                                         size_t count);
 
 // Dismounts instances, and stands them along the world's `up`, which is a CAVALCADE_AXIS.
-enum CavalcadeResult cavalcade_crowd_set_down_upright(struct CavalcadeCrowd *crowd,
-                                                      const CavalcadeInstance *instances,
-                                                      size_t count,
-                                                      uint32_t up);
-
-// Whatever each instance rides, or 0 if it rides nothing.
-enum CavalcadeResult cavalcade_crowd_host(const struct CavalcadeCrowd *crowd,
-                                          const CavalcadeInstance *instances,
-                                          size_t count,
-                                          CavalcadeInstance *out);
-
-// Where each instance stands in the world.
-enum CavalcadeResult cavalcade_crowd_placement(const struct CavalcadeCrowd *crowd,
-                                               const CavalcadeInstance *instances,
-                                               size_t count,
-                                               struct CavalcadeAffine *out);
-
-// How far the last step's clips carried each instance, in its own space.
-enum CavalcadeResult cavalcade_crowd_root_motion(const struct CavalcadeCrowd *crowd,
+CavalcadeResult cavalcade_crowd_set_down_upright(struct CavalcadeCrowd *crowd,
                                                  const CavalcadeInstance *instances,
                                                  size_t count,
-                                                 struct CavalcadeAffine *out);
+                                                 uint32_t up);
+
+// Whatever each instance rides, or 0 if it rides nothing.
+CavalcadeResult cavalcade_crowd_host(const struct CavalcadeCrowd *crowd,
+                                     const CavalcadeInstance *instances,
+                                     size_t count,
+                                     CavalcadeInstance *out);
+
+// Where each instance stands in the world.
+CavalcadeResult cavalcade_crowd_placement(const struct CavalcadeCrowd *crowd,
+                                          const CavalcadeInstance *instances,
+                                          size_t count,
+                                          struct CavalcadeAffine *out);
+
+// How far the last step's clips carried each instance, in its own space.
+CavalcadeResult cavalcade_crowd_root_motion(const struct CavalcadeCrowd *crowd,
+                                            const CavalcadeInstance *instances,
+                                            size_t count,
+                                            struct CavalcadeAffine *out);
 
 // One bone of each instance in the world, without posing the rest. Unlike a palette, it has the same
 // bits on every platform, so a simulation can be fed from it.
-enum CavalcadeResult cavalcade_crowd_bone(const struct CavalcadeCrowd *crowd,
-                                          const CavalcadeInstance *instances,
-                                          size_t count,
-                                          struct CavalcadeBone bone,
-                                          struct CavalcadeAffine *out);
+CavalcadeResult cavalcade_crowd_bone(const struct CavalcadeCrowd *crowd,
+                                     const CavalcadeInstance *instances,
+                                     size_t count,
+                                     struct CavalcadeBone bone,
+                                     struct CavalcadeAffine *out);
 
 // A sphere round the bones of each instance and its riders, through whatever they are playing, with
 // `margin` to spare for the skin.
-enum CavalcadeResult cavalcade_crowd_tight_bounds(const struct CavalcadeCrowd *crowd,
-                                                  const CavalcadeInstance *instances,
-                                                  size_t count,
-                                                  float margin,
-                                                  struct CavalcadeSphere *out);
+CavalcadeResult cavalcade_crowd_tight_bounds(const struct CavalcadeCrowd *crowd,
+                                             const CavalcadeInstance *instances,
+                                             size_t count,
+                                             float margin,
+                                             struct CavalcadeSphere *out);
 
 // Settings to play a clip from its start. With no flags, it plays once and holds its last pose.
 struct CavalcadePlay cavalcade_play_clip(struct CavalcadeClip clip, uint32_t flags);
@@ -787,58 +803,58 @@ struct CavalcadePlay cavalcade_play_gait(const struct CavalcadeGait *gait, doubl
 
 // Has each instance cross-fade over `fade` seconds, which may be 0, to its own of `plays`. Layer 0 is
 // the base, and others come from cavalcade_crowd_set_layer.
-enum CavalcadeResult cavalcade_crowd_play(struct CavalcadeCrowd *crowd,
-                                          const CavalcadeInstance *instances,
-                                          size_t count,
-                                          uint8_t layer,
-                                          const struct CavalcadePlay *plays,
-                                          double fade);
+CavalcadeResult cavalcade_crowd_play(struct CavalcadeCrowd *crowd,
+                                     const CavalcadeInstance *instances,
+                                     size_t count,
+                                     uint8_t layer,
+                                     const struct CavalcadePlay *plays,
+                                     double fade);
 
 // The same, to a weighted mix of up to four clips, each on its own clock. A gait counts as two.
 // `plays` has `per_instance` for the first instance, then as many for the second, and so on.
-enum CavalcadeResult cavalcade_crowd_blend(struct CavalcadeCrowd *crowd,
-                                           const CavalcadeInstance *instances,
-                                           size_t count,
-                                           uint8_t layer,
-                                           const struct CavalcadePlay *plays,
-                                           size_t per_instance,
-                                           double fade);
+CavalcadeResult cavalcade_crowd_blend(struct CavalcadeCrowd *crowd,
+                                      const CavalcadeInstance *instances,
+                                      size_t count,
+                                      uint8_t layer,
+                                      const struct CavalcadePlay *plays,
+                                      size_t per_instance,
+                                      double fade);
 
 // Fades out over `fade` seconds: the base layer to the rest pose, and any other to nothing.
-enum CavalcadeResult cavalcade_crowd_stop(struct CavalcadeCrowd *crowd,
-                                          const CavalcadeInstance *instances,
-                                          size_t count,
-                                          uint8_t layer,
-                                          double fade);
+CavalcadeResult cavalcade_crowd_stop(struct CavalcadeCrowd *crowd,
+                                     const CavalcadeInstance *instances,
+                                     size_t count,
+                                     uint8_t layer,
+                                     double fade);
 
 // Changes the weights of the latest blend, and leaves its clocks. They are laid out as its plays were.
-enum CavalcadeResult cavalcade_crowd_set_weights(struct CavalcadeCrowd *crowd,
-                                                 const CavalcadeInstance *instances,
-                                                 size_t count,
-                                                 uint8_t layer,
-                                                 const double *weights,
-                                                 size_t per_instance);
+CavalcadeResult cavalcade_crowd_set_weights(struct CavalcadeCrowd *crowd,
+                                            const CavalcadeInstance *instances,
+                                            size_t count,
+                                            uint8_t layer,
+                                            const double *weights,
+                                            size_t per_instance);
 
 // Changes the rate of what was last played. Zero pauses, and negative reverses.
-enum CavalcadeResult cavalcade_crowd_set_speed(struct CavalcadeCrowd *crowd,
-                                               const CavalcadeInstance *instances,
-                                               size_t count,
-                                               uint8_t layer,
-                                               const double *speeds);
-
-// Jumps to a time in what was last played: seconds for a clip, and cycles for a gait.
-enum CavalcadeResult cavalcade_crowd_seek(struct CavalcadeCrowd *crowd,
+CavalcadeResult cavalcade_crowd_set_speed(struct CavalcadeCrowd *crowd,
                                           const CavalcadeInstance *instances,
                                           size_t count,
                                           uint8_t layer,
-                                          const double *times);
+                                          const double *speeds);
+
+// Jumps to a time in what was last played: seconds for a clip, and cycles for a gait.
+CavalcadeResult cavalcade_crowd_seek(struct CavalcadeCrowd *crowd,
+                                     const CavalcadeInstance *instances,
+                                     size_t count,
+                                     uint8_t layer,
+                                     const double *times);
 
 // Takes the base layer's gait to a new speed over the ground, evenly over `seconds`.
-enum CavalcadeResult cavalcade_crowd_set_pace(struct CavalcadeCrowd *crowd,
-                                              const CavalcadeInstance *instances,
-                                              size_t count,
-                                              const double *paces,
-                                              double seconds);
+CavalcadeResult cavalcade_crowd_set_pace(struct CavalcadeCrowd *crowd,
+                                         const CavalcadeInstance *instances,
+                                         size_t count,
+                                         const double *paces,
+                                         double seconds);
 
 // A view of everyone as they are now, in full detail and in the world.
 struct CavalcadeView cavalcade_view_all(void);
@@ -848,31 +864,31 @@ struct CavalcadeView cavalcade_view_of(const CavalcadeInstance *instances, size_
 
 // Works out who is posed and where each one's matrices go. Nothing is posed until the frame is
 // written. A crowd may have several frames at once.
-enum CavalcadeResult cavalcade_crowd_plan(const struct CavalcadeCrowd *crowd,
-                                          const struct CavalcadeView *view,
-                                          struct CavalcadeFrame **out);
+CavalcadeResult cavalcade_crowd_plan(const struct CavalcadeCrowd *crowd,
+                                     const struct CavalcadeView *view,
+                                     struct CavalcadeFrame **out);
 
 // How large a frame's outputs are.
-enum CavalcadeResult cavalcade_frame_info(const struct CavalcadeFrame *frame,
-                                          struct CavalcadeFrameInfo *out);
+CavalcadeResult cavalcade_frame_info(const struct CavalcadeFrame *frame,
+                                     struct CavalcadeFrameInfo *out);
 
 // Where each instance's palette goes in the output.
-enum CavalcadeResult cavalcade_frame_palette_range(const struct CavalcadeFrame *frame,
-                                                   const CavalcadeInstance *instances,
-                                                   size_t count,
-                                                   struct CavalcadeRange *out);
+CavalcadeResult cavalcade_frame_palette_range(const struct CavalcadeFrame *frame,
+                                              const CavalcadeInstance *instances,
+                                              size_t count,
+                                              struct CavalcadeRange *out);
 
 // Poses the frame, on all threads if it is large, straight into `palettes`, which is never read. `layout` is
 // a CAVALCADE_MATRIX, and `capacity` counts matrices.
-enum CavalcadeResult cavalcade_frame_write_palettes(const struct CavalcadeFrame *frame,
-                                                    uint32_t layout,
-                                                    float *palettes,
-                                                    size_t capacity);
+CavalcadeResult cavalcade_frame_write_palettes(const struct CavalcadeFrame *frame,
+                                               uint32_t layout,
+                                               float *palettes,
+                                               size_t capacity);
 
 // Writes each instance's placement and the start of its palette, in the view's order.
-enum CavalcadeResult cavalcade_frame_write_instances(const struct CavalcadeFrame *frame,
-                                                     struct CavalcadeInstanceData *out,
-                                                     size_t capacity);
+CavalcadeResult cavalcade_frame_write_instances(const struct CavalcadeFrame *frame,
+                                                struct CavalcadeInstanceData *out,
+                                                size_t capacity);
 
 // Frees a frame, so that its crowd can change again.
 void cavalcade_frame_free(struct CavalcadeFrame *frame);
@@ -882,79 +898,77 @@ struct CavalcadeAffine cavalcade_affine_from_translation(float x, float y, float
 
 // Divides cavalcade_frame_write_palettes into at most `most` jobs of about equal cost, and runs none.
 // They keep `palettes`, which must be left alone until they have run or are freed.
-enum CavalcadeResult cavalcade_frame_palette_jobs(const struct CavalcadeFrame *frame,
-                                                  uint32_t layout,
-                                                  float *palettes,
-                                                  size_t capacity,
-                                                  size_t most,
-                                                  struct CavalcadeJobs **out);
+CavalcadeResult cavalcade_frame_palette_jobs(const struct CavalcadeFrame *frame,
+                                             uint32_t layout,
+                                             float *palettes,
+                                             size_t capacity,
+                                             size_t most,
+                                             struct CavalcadeJobs **out);
 
 // How many jobs there are.
-enum CavalcadeResult cavalcade_jobs_len(const struct CavalcadeJobs *jobs, size_t *out);
+CavalcadeResult cavalcade_jobs_len(const struct CavalcadeJobs *jobs, size_t *out);
 
 // Runs the job at an index on the calling thread. Run each once, in any order and on any threads.
-enum CavalcadeResult cavalcade_jobs_run(const struct CavalcadeJobs *jobs, size_t index);
+CavalcadeResult cavalcade_jobs_run(const struct CavalcadeJobs *jobs, size_t index);
 
 // Frees jobs, none of which may be running.
 void cavalcade_jobs_free(struct CavalcadeJobs *jobs);
 
 // The mesh at an index.
-enum CavalcadeResult cavalcade_character_mesh(const struct CavalcadeCharacter *character,
-                                              size_t index,
-                                              struct CavalcadeMesh *out);
+CavalcadeResult cavalcade_character_mesh(const struct CavalcadeCharacter *character,
+                                         size_t index,
+                                         struct CavalcadeMesh *out);
 
 // The influences of each vertex of the mesh at an index.
-enum CavalcadeResult cavalcade_character_mesh_influences(const struct CavalcadeCharacter *character,
-                                                         size_t index,
-                                                         struct CavalcadeInfluences *out,
-                                                         size_t capacity);
+CavalcadeResult cavalcade_character_mesh_influences(const struct CavalcadeCharacter *character,
+                                                    size_t index,
+                                                    struct CavalcadeInfluences *out,
+                                                    size_t capacity);
 
 // A gait of clips in any order, which cavalcade_armature_make_gait has readied.
-enum CavalcadeResult cavalcade_gait_new(const struct CavalcadeCharacter *character,
-                                        const struct CavalcadeClip *clips,
-                                        size_t count,
-                                        struct CavalcadeGait **out);
+CavalcadeResult cavalcade_gait_new(const struct CavalcadeCharacter *character,
+                                   const struct CavalcadeClip *clips,
+                                   size_t count,
+                                   struct CavalcadeGait **out);
 
 // Frees a gait.
 void cavalcade_gait_free(struct CavalcadeGait *gait);
 
 // A mask in which each of `bones`, with all below it, has its weight from 0 to 1. Later ones
 // override earlier ones, and other bones have 0.
-enum CavalcadeResult cavalcade_mask_new(const struct CavalcadeCharacter *character,
-                                        const struct CavalcadeBone *bones,
-                                        const double *weights,
-                                        size_t count,
-                                        struct CavalcadeMask **out);
+CavalcadeResult cavalcade_mask_new(const struct CavalcadeCharacter *character,
+                                   const struct CavalcadeBone *bones,
+                                   const double *weights,
+                                   size_t count,
+                                   struct CavalcadeMask **out);
 
 // Frees a mask.
 void cavalcade_mask_free(struct CavalcadeMask *mask);
 
 // The legs of a character with from one to four feet. `flags` are CAVALCADE_LEGS ones.
-enum CavalcadeResult cavalcade_legs_new(const struct CavalcadeCharacter *character,
-                                        uint32_t flags,
-                                        struct CavalcadeLegs **out);
+CavalcadeResult cavalcade_legs_new(const struct CavalcadeCharacter *character,
+                                   uint32_t flags,
+                                   struct CavalcadeLegs **out);
 
 // Frees a set of legs.
 void cavalcade_legs_free(struct CavalcadeLegs *legs);
 
 // The gaze that ends in the optional bone `head`, or else in the head that is found.
-enum CavalcadeResult cavalcade_gaze_new(const struct CavalcadeCharacter *character,
-                                        const struct CavalcadeBone *head,
-                                        struct CavalcadeGaze **out);
+CavalcadeResult cavalcade_gaze_new(const struct CavalcadeCharacter *character,
+                                   const struct CavalcadeBone *head,
+                                   struct CavalcadeGaze **out);
 
 // Sets the radians that a head may turn to either side, and up or down. At first they are 80 and 50
 // degrees. No other thread may be using the gaze.
-enum CavalcadeResult cavalcade_gaze_set_limits(struct CavalcadeGaze *gaze,
-                                               double yaw,
-                                               double pitch);
+CavalcadeResult cavalcade_gaze_set_limits(struct CavalcadeGaze *gaze, double yaw, double pitch);
 
 // Frees a gaze.
 void cavalcade_gaze_free(struct CavalcadeGaze *gaze);
 
 // The limb that ends in `tip`, such as a hand or a foot.
-enum CavalcadeResult cavalcade_limb_new(const struct CavalcadeCharacter *character,
-                                        struct CavalcadeBone tip,
-                                        struct CavalcadeLimb **out);
+CavalcadeResult cavalcade_limb_new(const struct CavalcadeCharacter *character,
+                                   struct CavalcadeBone tip,
+                                   struct CavalcadeLimb **out);
 
 // Frees a limb.
 void cavalcade_limb_free(struct CavalcadeLimb *limb);
@@ -962,6 +976,9 @@ void cavalcade_limb_free(struct CavalcadeLimb *limb);
 // Why the calling thread's latest failure failed, or "" if it has had none. It lasts until that
 // thread's next failure, and is safe to print.
 const char *cavalcade_error_message(void);
+
+// The CAVALCADE_ABI_VERSION that the library was built with. If it is not the header's, compile again.
+uint32_t cavalcade_abi_version(void);
 
 #ifdef __cplusplus
 }  // extern "C"

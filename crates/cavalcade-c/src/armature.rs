@@ -140,17 +140,17 @@ pub unsafe extern "C" fn cavalcade_armature_mark_footsteps(
     guard(|| Ok(editable(armature)?.mark_footsteps(text(clip, "clip")?)?))
 }
 
-/// Makes the character that crowds can spawn. `levels` are its levels of detail after the full one.
+/// Makes the character that crowds can spawn. `detail` has its levels of detail after the full one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_bake(
     armature: *const CavalcadeArmature,
-    levels: *const CavalcadeDetailLevel,
-    level_count: usize,
+    detail: *const CavalcadeDetailLevel,
+    detail_count: usize,
     out: *mut *mut CavalcadeCharacter,
 ) -> CavalcadeResult {
     create(out, || {
         let mut options = BakeOptions::new();
-        for level in array(levels, level_count, "levels")? {
+        for level in array(detail, detail_count, "detail")? {
             options = options.with_detail_level(texts(level.bones, level.count, "bones")?);
         }
         CavalcadeCharacter::new(object(armature, "armature")?.inner.bake_with(&options)?)
@@ -174,7 +174,7 @@ fn loader(flags: u32) -> Result<Loader> {
 }
 
 fn first_of(asset: Asset) -> Result<CavalcadeArmature> {
-    let warnings = c_string(&asset.warnings().join("\n"));
+    let warnings = c_string(&result::in_c(&asset.warnings().join("\n")));
     Ok(CavalcadeArmature { inner: asset.into_armature(None)?, warnings })
 }
 

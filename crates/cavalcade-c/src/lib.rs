@@ -16,3 +16,4 @@ mod parts;
 mod pointers;
 mod result;
 mod scratch;
+mod version;

@@ -8,7 +8,7 @@ use cavalcade::ErrorKind;
 
 /// What came of a call. Later releases may add failures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
+#[repr(i32)]
 pub enum CavalcadeResult {
     /// It succeeded.
     Ok = 0,
@@ -45,14 +45,31 @@ pub enum CavalcadeResult {
 }
 
 /// The ways out that the Rust library's messages give, and what they are in C.
-const WAYS_OUT: [(&str, &str); 6] = [
+const WAYS_OUT: [(&str, &str); 18] = [
+    ("`Armature::make_gait`", "cavalcade_armature_make_gait"),
+    ("`Armature::make_loop`", "cavalcade_armature_make_loop"),
     ("`Armature::set_feet`", "Rust or Python, and bake it there"),
+    ("`Armature::set_velocity`", "Rust or Python, and bake it there"),
     ("`Character::from_bytes`", "cavalcade_character_load"),
     ("`Crowd::from_bytes`", "cavalcade_crowd_from_bytes"),
     ("`Gaze::ending_in`", "the argument `head`"),
+    ("`Limits::with_bones`", "CAVALCADE_LOAD_NO_LIMITS"),
+    ("; `Limits::with_depth` raises that limit", ""),
+    ("`Limits::with_file_bytes`", "CAVALCADE_LOAD_NO_LIMITS"),
+    ("`Limits::with_keys`", "CAVALCADE_LOAD_NO_LIMITS"),
+    ("`Limits::with_resampled_keys`", "CAVALCADE_LOAD_NO_LIMITS"),
+    ("`Limits::with_work_per_byte`", "CAVALCADE_LOAD_NO_LIMITS"),
+    ("`Loader::with_bvh_positions`", "Rust or Python, and bake it there"),
     ("`Loader::with_outside_files`", "CAVALCADE_LOAD_OUTSIDE_FILES"),
+    ("; use `Reach::to`", ""),
     ("`Retarget::pair`", "Rust or Python, and bake it there"),
+    ("`RootMotion::climbing`", "Rust or Python"),
 ];
+
+/// A message of the Rust library's, with its way out as it is in C.
+pub fn in_c(message: &str) -> String {
+    WAYS_OUT.iter().fold(message.into(), |text: String, (rust, c)| text.replace(rust, c))
+}
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -95,10 +112,7 @@ impl From<cavalcade::Error> for Failure {
             ErrorKind::BufferTooShort { .. } => CavalcadeResult::BufferTooShort,
             _ => CavalcadeResult::InvalidArgument,
         };
-        Self::new(
-            code,
-            WAYS_OUT.iter().fold(error.to_string(), |text, (rust, c)| text.replace(rust, c)),
-        )
+        Self::new(code, in_c(&error.to_string()))
     }
 }
 

@@ -228,13 +228,13 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     refuses_nulls(cavalcade_crowd_new, out);
     refuses_nulls(cavalcade_crowd_spawn, s.crowd, s.body, s.places.data(), 1, out);
     refuses_nulls(cavalcade_crowd_despawn, s.crowd, s.people, 1);
-    refuses_nulls(cavalcade_crowd_set_character, s.crowd, s.all[0], s.body);
+    refuses_nulls(cavalcade_crowd_set_character, s.crowd, s.people, 1, s.body);
     refuses_nulls(cavalcade_crowd_advance, s.crowd, 1);
     refuses_nulls(cavalcade_crowd_clone_from, s.crowd, s.crowd);
     refuses_nulls(cavalcade_crowd_len, s.crowd, out);
-    refuses_nulls(cavalcade_crowd_instances, s.crowd, out, room);
+    refuses_nulls(cavalcade_crowd_instances, s.crowd, out, room, out);
     refuses_nulls(cavalcade_crowd_contains, s.crowd, s.all[0], out);
-    refuses_nulls(cavalcade_crowd_character, s.crowd, s.all[0], out);
+    refuses_nulls(cavalcade_crowd_character_fingerprint, s.crowd, s.all[0], out);
     refuses_nulls(cavalcade_crowd_checksum, s.crowd, out);
     refuses_nulls(cavalcade_crowd_to_bytes, s.crowd, out);
     refuses_nulls(cavalcade_crowd_from_bytes, saved.data, saved.size, characters, 2, out);
@@ -284,7 +284,7 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     REFUSED(cavalcade_frame_write_palettes(frame, 1, out, 9), BUFFER_TOO_SHORT, "capacity of 9");
     REFUSED(cavalcade_frame_palette_jobs(frame, 0, out, 9, 2, out), BUFFER_TOO_SHORT, "needs");
     REFUSED(cavalcade_frame_write_instances(frame, out, 2), BUFFER_TOO_SHORT, "needs 3");
-    REFUSED(cavalcade_crowd_instances(s.crowd, out, 2), BUFFER_TOO_SHORT, "needs 3");
+    REFUSED(cavalcade_crowd_instances(s.crowd, out, 2, out), BUFFER_TOO_SHORT, "needs 3");
     REFUSED(cavalcade_crowd_events(s.crowd, out, 1, out), BUFFER_TOO_SHORT, "events");
     REFUSED(cavalcade_character_mesh_influences(s.body, 0, out, 1), BUFFER_TOO_SHORT, "needs");
 
@@ -510,6 +510,7 @@ void goals_and_overrides_come_and_go() {
 }
 
 void characters_come_from_files_memory_and_edits() {
+    EXPECT(cavalcade_abi_version() == CAVALCADE_ABI_VERSION);
     const Scene s;
     const std::vector<uint8_t> file = bytes_of("data/rider.glb");
     CavalcadeArmature *armature = nullptr;
@@ -535,8 +536,8 @@ void characters_come_from_files_memory_and_edits() {
     TRY(cavalcade_character_info(baked, &info));
     TRY(cavalcade_character_clip(baked, "take|Wave", &additive));
     TRY(cavalcade_crowd_stop(s.crowd, s.people, 1, 0, 0));
-    TRY(cavalcade_crowd_set_character(s.crowd, s.all[0], loaded));
-    TRY(cavalcade_crowd_character(s.crowd, s.all[0], &fingerprint));
+    TRY(cavalcade_crowd_set_character(s.crowd, s.people, 1, loaded));
+    TRY(cavalcade_crowd_character_fingerprint(s.crowd, s.all[0], &fingerprint));
     EXPECT(fingerprint == info.fingerprint && std::strcmp(info.name, "twin") == 0);
     const CavalcadePlay play = cavalcade_play_clip(additive, 0);
     TRY(cavalcade_crowd_set_layer(s.crowd, s.people, 1, 1, nullptr, nullptr,

@@ -47,7 +47,7 @@ impl Armature {
 
     /// The names of its meshes.
     #[getter]
-    fn meshes(&self) -> Vec<&str> {
+    fn mesh_names(&self) -> Vec<&str> {
         self.inner.meshes().iter().map(|mesh| mesh.name()).collect()
     }
 
@@ -131,11 +131,11 @@ impl Armature {
     ///
     /// Args:
     ///     clip: Its name.
-    ///     climb: Whether its change of height is travel too, as on stairs.
-    #[pyo3(signature = (clip, *, climb=false))]
-    fn make_loop(&mut self, py: Python<'_>, clip: &str, climb: bool) -> Result<LoopReport> {
+    ///     climbing: Whether its change of height is travel too, as on stairs.
+    #[pyo3(signature = (clip, *, climbing=false))]
+    fn make_loop(&mut self, py: Python<'_>, clip: &str, climbing: bool) -> Result<LoopReport> {
         let hips = self.hips().to_owned();
-        let report = compute(py, || match climb {
+        let report = compute(py, || match climbing {
             true => self.inner.make_loop_with(clip, RootMotion::of(&hips).climbing()),
             false => self.inner.make_loop(clip),
         });
@@ -194,7 +194,7 @@ impl Armature {
 
     /// Remove all meshes but these, such as to leave one weapon of several.
     fn retain_meshes(&mut self, meshes: Names) -> Result<()> {
-        let (Names(meshes), own) = (meshes, self.meshes());
+        let (Names(meshes), own) = (meshes, self.mesh_names());
         if let Some(unknown) = meshes.iter().find(|name| !own.contains(&name.as_str())) {
             return Err(unknown_name(format!("meshes has {unknown:?}, which is none of {own:?}")));
         }

@@ -1,9 +1,9 @@
-//! What `pictures.py` draws with. Neither class is public.
+//! What `_pictures.py` draws with. Neither class is public.
 
 use std::path::PathBuf;
 
 use cavalcade::draw::{Camera, Ground, Picture, Stage, Survey};
-use cavalcade::{Axis, Evaluator, View};
+use cavalcade::{Evaluator, View};
 use numpy::{PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -12,9 +12,6 @@ use crate::crowd::{Crowd, State};
 use crate::error::{Result, invalid, warn};
 use crate::output::array;
 use crate::threads::compute;
-
-/// How many times over each figure may cover a picture.
-const OVERDRAW_A_FIGURE: usize = 50;
 
 /// Watches each frame once, chooses their cameras, and then paints them.
 #[pyclass(module = "cavalcade._native")]
@@ -44,18 +41,19 @@ impl Studio {
         up: &str,
         ground: bool,
     ) -> Result<Self> {
-        let up = axis(up)?;
-        let survey = Survey::new(azimuth, elevation, zoom, size)?;
+        let stage = Stage::new().with_up(axis(up)?);
+        let survey = Survey::new(size)?.with_angles(azimuth, elevation)?.with_zoom(zoom)?;
         let camera = match eye {
             Some(eye) => {
                 let (eye, target) = (eye.vector("eye")?, target.vector("target")?);
                 let ahead = [0, 1, 2].map(|axis| target[axis] - eye[axis]);
-                Some(Camera::new(upright(eye, up), upright(ahead, up), field_of_view, size)?)
+                let [eye, ahead] = [eye, ahead].map(|it| stage.upright().transform_point(it));
+                Some(Camera::new(eye, ahead, field_of_view, size)?)
             }
             None => None,
         };
         Ok(Self {
-            stage: Stage::new().with_up(up),
+            stage,
             evaluator: Evaluator::new(),
             survey: if follow { survey } else { survey.standing_still() },
             camera,
@@ -83,7 +81,7 @@ impl Studio {
     ) -> Result<Bound<'py, PyAny>> {
         self.set(py, crowd)?;
         let shot =
-            self.shot.as_ref().and_then(|(cameras, ground)| Some((*cameras.get(frame)?, *ground)));
+            self.shot.as_ref().and_then(|(cameras, ground)| Some((*cameras.get(frame)?, ground)));
         let (chosen, ground) =
             shot.ok_or_else(|| invalid(format!("frame {frame} has no camera")))?;
         let (camera, ground) = (self.camera.unwrap_or(chosen), self.has_ground.then_some(ground));
@@ -96,19 +94,10 @@ impl Studio {
 impl Studio {
     fn set(&mut self, py: Python<'_>, crowd: &Crowd) -> Result<()> {
         crowd.with(py, |State { crowd, .. }| {
-            let overdraw = OVERDRAW_A_FIGURE * crowd.len().max(1);
+            let overdraw = Stage::DEFAULT_OVERDRAW * crowd.len().max(1);
             self.stage = std::mem::take(&mut self.stage).with_overdraw(overdraw);
             compute(py, || self.stage.set(&[self.evaluator.plan(crowd, View::all())?]))
         })
-    }
-}
-
-/// From the crowd's axes to the camera's, as `Stage::with_up` turns figures.
-fn upright([x, y, z]: [f32; 3], up: Axis) -> [f32; 3] {
-    match up {
-        Axis::X => [-y, x, z],
-        Axis::Z => [x, z, -y],
-        _ => [x, y, z],
     }
 }
 

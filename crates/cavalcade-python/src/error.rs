@@ -1,4 +1,4 @@
-//! The library's errors as the exceptions of `errors.py`.
+//! The library's errors as the exceptions of `_errors.py`.
 
 use std::ffi::CString;
 
@@ -8,29 +8,39 @@ use pyo3::prelude::*;
 mod python {
     use pyo3::import_exception;
 
-    import_exception!(cavalcade.errors, AssetWarning);
-    import_exception!(cavalcade.errors, Error);
-    import_exception!(cavalcade.errors, FileError);
-    import_exception!(cavalcade.errors, ForbiddenError);
-    import_exception!(cavalcade.errors, InvalidArgumentError);
-    import_exception!(cavalcade.errors, LimitExceededError);
-    import_exception!(cavalcade.errors, MalformedError);
-    import_exception!(cavalcade.errors, MountCycleError);
-    import_exception!(cavalcade.errors, NoCycleError);
-    import_exception!(cavalcade.errors, StaleInstanceError);
-    import_exception!(cavalcade.errors, UnknownNameError);
-    import_exception!(cavalcade.errors, UnsupportedError);
-    import_exception!(cavalcade.errors, WrongCharacterError);
+    import_exception!(cavalcade._errors, AssetWarning);
+    import_exception!(cavalcade._errors, Error);
+    import_exception!(cavalcade._errors, FileError);
+    import_exception!(cavalcade._errors, ForbiddenError);
+    import_exception!(cavalcade._errors, InvalidArgumentError);
+    import_exception!(cavalcade._errors, LimitExceededError);
+    import_exception!(cavalcade._errors, MalformedError);
+    import_exception!(cavalcade._errors, MountCycleError);
+    import_exception!(cavalcade._errors, NoCycleError);
+    import_exception!(cavalcade._errors, StaleInstanceError);
+    import_exception!(cavalcade._errors, UnknownNameError);
+    import_exception!(cavalcade._errors, UnsupportedError);
+    import_exception!(cavalcade._errors, WrongCharacterError);
 }
 
 /// The ways out that the library's messages give, and what they are in Python.
-const WAYS_OUT: [(&str, &str); 7] = [
-    ("`Armature::set_feet`", "`Armature.feet`"),
+const WAYS_OUT: [(&str, &str); 17] = [
+    ("`Armature::", "`Armature."),
+    ("`Armature.set_feet`", "`Armature.feet`"),
     ("`Character::from_bytes`", "`Character.from_bytes`"),
     ("`Crowd::from_bytes`", "`Crowd.from_bytes`"),
     ("`Gaze::ending_in`", "`head=`"),
+    ("`Limits::with_bones`", "`limits=False`"),
+    ("; `Limits::with_depth` raises that limit", ""),
+    ("`Limits::with_file_bytes`", "`limits=False`"),
+    ("`Limits::with_keys`", "`limits=False`"),
+    ("`Limits::with_resampled_keys`", "`limits=False`"),
+    ("`Limits::with_work_per_byte`", "`limits=False`"),
+    ("`Loader::with_bvh_positions`", "`bvh_positions=\"add\"`"),
     ("`Loader::with_outside_files`", "`outside_files=True`"),
     ("`Retarget::pair`", "`pairs=`"),
+    ("`RootMotion::climbing`", "`climbing=True`"),
+    ("; `Stage::with_overdraw` raises that limit", ""),
     ("; `Stage::with_texture_bytes` raises that limit", ""),
 ];
 

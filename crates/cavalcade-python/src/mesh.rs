@@ -55,7 +55,7 @@ impl Mesh {
 
     /// Each triangle's vertices, anticlockwise from the front, of shape (t, 3).
     #[getter]
-    fn triangles<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+    fn indices<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
         table(py, self.0.indices().as_chunks::<3>().0)
     }
 

@@ -3,12 +3,47 @@
 //! Each keeps its arguments, from which it prints and pickles.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple, PyType};
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::character::Character;
 use crate::error::Result;
 use crate::names::Names;
 use crate::threads::compute;
+
+struct Arguments {
+    positional: Py<PyTuple>,
+    keywords: Py<PyDict>,
+}
+
+impl Arguments {
+    fn new<'py>(
+        py: Python<'py>,
+        positional: impl IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>,
+    ) -> PyResult<Self> {
+        Ok(Self {
+            positional: positional.into_pyobject(py)?.unbind(),
+            keywords: PyDict::new(py).unbind(),
+        })
+    }
+
+    fn with<'py>(
+        self,
+        py: Python<'py>,
+        name: &str,
+        value: impl IntoPyObject<'py>,
+    ) -> PyResult<Self> {
+        self.keywords.bind(py).set_item(name, value)?;
+        Ok(self)
+    }
+
+    /// As they would be written in a call.
+    fn spelled(&self, py: Python<'_>) -> PyResult<String> {
+        let positional = self.positional.bind(py).iter().map(|value| Ok(value.repr()?.to_string()));
+        let keywords = self.keywords.bind(py).iter();
+        let keywords = keywords.map(|(name, value)| Ok(format!("{name}={}", value.repr()?)));
+        Ok(positional.chain(keywords).collect::<PyResult<Vec<_>>>()?.join(", "))
+    }
+}
 
 macro_rules! part {
     ($(#[$doc:meta])* $name:ident) => {
@@ -16,17 +51,19 @@ macro_rules! part {
         #[pyclass(frozen, module = "cavalcade")]
         pub struct $name {
             pub inner: cavalcade::$name,
-            arguments: Py<PyTuple>,
+            arguments: Arguments,
         }
 
         #[pymethods]
         impl $name {
-            fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, &Py<PyTuple>) {
-                (py.get_type::<Self>(), &self.arguments)
+            fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, &Py<PyTuple>)> {
+                let Arguments { positional, keywords } = &self.arguments;
+                let partial = py.import("functools")?.getattr("partial")?;
+                Ok((partial.call((py.get_type::<Self>(),), Some(keywords.bind(py)))?, positional))
             }
 
-            fn __repr__(&self) -> String {
-                format!("{}{}", stringify!($name), self.arguments)
+            fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+                Ok(format!("{}({})", stringify!($name), self.arguments.spelled(py)?))
             }
         }
     };
@@ -48,7 +85,7 @@ impl Gait {
         let Names(clips) = clips;
         let ids = clips.iter().map(|clip| character.0.clip(clip));
         let inner = cavalcade::Gait::new(&character.0, ids.collect::<Result<Vec<_>, _>>()?)?;
-        Ok(Self { inner, arguments: (character, clips).into_pyobject(py)?.unbind() })
+        Ok(Self { inner, arguments: Arguments::new(py, (character, clips))? })
     }
 
     /// Each clip's own pace, slowest first, in the character's units a second.
@@ -82,7 +119,7 @@ impl Mask {
         for (bone, weight) in &branches {
             inner = inner.with_branch(character.0.bone(bone.extract()?)?, weight.extract()?)?;
         }
-        Ok(Self { inner, arguments: (character, branches).into_pyobject(py)?.unbind() })
+        Ok(Self { inner, arguments: Arguments::new(py, (character, branches))? })
     }
 
     /// Each bone's weight, in the character's order.
@@ -104,11 +141,11 @@ part! {
 #[pymethods]
 impl Legs {
     #[new]
-    #[pyo3(signature = (character, locks=true))]
+    #[pyo3(signature = (character, *, locks=true))]
     fn new(py: Python<'_>, character: Character, locks: bool) -> Result<Self> {
         let legs = compute(py, || cavalcade::Legs::new(&character.0))?;
         let inner = if locks { legs } else { legs.without_locks() };
-        Ok(Self { inner, arguments: (character, locks).into_pyobject(py)?.unbind() })
+        Ok(Self { inner, arguments: Arguments::new(py, (character,))?.with(py, "locks", locks)? })
     }
 }
 
@@ -125,7 +162,7 @@ part! {
 #[pymethods]
 impl Gaze {
     #[new]
-    #[pyo3(signature = (character, head=None, limits=None))]
+    #[pyo3(signature = (character, head=None, *, limits=None))]
     fn new(
         py: Python<'_>,
         character: Character,
@@ -139,7 +176,10 @@ impl Gaze {
         if let Some([yaw, pitch]) = limits {
             inner = inner.limits(yaw, pitch)?;
         }
-        Ok(Self { inner, arguments: (character, head, limits).into_pyobject(py)?.unbind() })
+        Ok(Self {
+            inner,
+            arguments: Arguments::new(py, (character, head))?.with(py, "limits", limits)?,
+        })
     }
 }
 
@@ -157,6 +197,6 @@ impl Limb {
     #[new]
     fn new(py: Python<'_>, character: Character, tip: &str) -> Result<Self> {
         let inner = cavalcade::Limb::ending_in(&character.0, character.0.bone(tip)?)?;
-        Ok(Self { inner, arguments: (character, tip).into_pyobject(py)?.unbind() })
+        Ok(Self { inner, arguments: Arguments::new(py, (character, tip))? })
     }
 }

@@ -89,6 +89,8 @@ def test_a_message_gives_pythons_way_out(body: cavalcade.Character, tmp_path: Pa
     (tmp_path / "body.baked").write_bytes(body.to_bytes())
     with pytest.raises(cavalcade.UnsupportedError, match=r"`Character\.from_bytes`"):
         cavalcade.load(tmp_path / "body.baked")
+    with pytest.raises(cavalcade.Error, match=r"`Armature\.make_gait`"):
+        cavalcade.Gait(cavalcade.sample("rider").bake(), GAIT)
     with pytest.raises(cavalcade.Error, match="`head=`"):
         cavalcade.Gaze(cavalcade.sample("lance").bake())
     with pytest.raises(TypeError, match="`bake`"):
@@ -106,6 +108,8 @@ def test_things_say_what_they_are(body: cavalcade.Character, gait: cavalcade.Gai
     assert repr(crowd) == '<Crowd of 3: "rider">'
     assert repr(body) == f'<Character "rider": {len(body.bones)} bones, {len(body.clips)} clips>'
     assert repr(gait) == f"Gait({body!r}, {GAIT})"
+    assert repr(cavalcade.Legs(body, locks=False)) == f"Legs({body!r}, locks=False)"
+    assert {getattr(cavalcade, name).__module__ for name in cavalcade.__all__} == {"cavalcade"}
 
 
 def test_everything_public_has_a_docstring() -> None:

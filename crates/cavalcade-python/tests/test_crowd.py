@@ -33,7 +33,7 @@ def test_each_can_play_its_own_clip_and_fade(crowd: Crowd, people: Handles) -> N
     crowd.play(people[:2], np.array(["Wave", "Sit"]))
     crowd.play(people[0], "Idle", fade=1)
     crowd.advance(0.5)
-    assert [(it[0], it[2]) for it in crowd.playing(people[0])] == [("Wave", 0.5), ("Idle", 0.5)]
+    assert [(it.clip, it.weight) for it in crowd.playing(people[0])] == [("Wave", 0.5), ("Idle", 0.5)]
     assert crowd.playing(people[1])[0][0] == "Sit"
     crowd.stop(people)
     assert crowd.playing(people[0]) == []
@@ -169,12 +169,13 @@ def test_feet_stand_on_the_ground(
     assert_allclose(position(crowd, people, "Foot.L")[:, 1], before[:, 1] + rise, atol=1e-3)
 
 
-def test_feet_find_which_way_is_up(crowd: Crowd, body: Character) -> None:
-    person = crowd.spawn(body, [(1, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_feet_find_which_way_is_up(crowd: Crowd, body: Character, sign: int) -> None:
+    person = crowd.spawn(body, [(1, 0, 0, 0), (0, 0, -sign, 0), (0, sign, 0, 0)])
     before = position(crowd, person, "Foot.L")
     crowd.set_legs(person, cavalcade.Legs(body))
-    crowd.plant_feet(0.2)
-    assert_allclose(position(crowd, person, "Foot.L") - before, (0, 0, 0.2), atol=1e-3)
+    crowd.plant_feet(0.2 * sign)
+    assert_allclose(position(crowd, person, "Foot.L") - before, (0, 0, 0.2 * sign), atol=1e-3)
 
 
 def test_a_ground_function_that_fails_changes_nothing(
@@ -207,8 +208,8 @@ def test_vertices_are_the_meshes_skinned_by_the_palettes(
             np.einsum("vk,nvkrc,vc->nvr", mesh.weights, palettes[:, mesh.joints], points)
         )
         assert_allclose(crowd.vertices(mesh=index), skinned[-1], atol=1e-5)
-    corners = [it[:, mesh.triangles] for it, mesh in zip(skinned, body.meshes, strict=True)]
-    assert_allclose(crowd.vertices()[:, body.triangles], np.concatenate(corners, 1), atol=1e-5)
+    corners = [it[:, mesh.indices] for it, mesh in zip(skinned, body.meshes, strict=True)]
+    assert_allclose(crowd.vertices()[:, body.indices], np.concatenate(corners, 1), atol=1e-5)
 
 
 def test_views_look_ahead_and_leave_things_out(

@@ -71,7 +71,7 @@ def test_a_bar_shows_where_it_is_wanted(
     monkeypatch: pytest.MonkeyPatch,
     progress: bool | None,
 ) -> None:
-    monkeypatch.setattr(cavalcade.pictures, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(cavalcade._pictures, "_QUIET_SECONDS", 0)
     cavalcade.write_gif(tmp_path / "bar.gif", [crowd] * 3, SMALL, progress=progress)
     assert ("drawing" in capsys.readouterr().err) == bool(progress)
 

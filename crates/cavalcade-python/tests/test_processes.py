@@ -18,7 +18,7 @@ from conftest import ROOT, Handles
 def test_a_pickled_crowd_goes_on_with_the_same_bits(
     crowd: Crowd, people: Handles, body: Character, horse: Character, gait: Gait
 ) -> None:
-    parts = gait, cavalcade.Legs(body, locks=False), cavalcade.Gaze(body, "Head", (1, 0.5))
+    parts = gait, cavalcade.Legs(body, locks=False), cavalcade.Gaze(body, "Head", limits=(1, 0.5))
     crowd.mount(people[0], crowd.spawn(horse), "Saddle")
     crowd.play(people, "Run", fade=1)
     crowd.advance(0.3)

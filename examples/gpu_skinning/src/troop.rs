@@ -47,7 +47,7 @@ impl Troop {
     /// Each is the character in `file`, without the meshes of the nodes to `hide`.
     pub fn on_foot(file: &Path, clip: Option<&str>, hide: &[String], count: u32) -> Result<Self> {
         let asset = load(file)?;
-        let tilt = if asset.up() == Some(Axis::Z) { -FRAC_PI_2 } else { 0.0 };
+        let tilt = if asset.up_axis() == Some(Axis::Z) { -FRAC_PI_2 } else { 0.0 };
         let mut armature = asset.into_armature(None)?;
         for node in hide {
             armature.bone_index(node)?;

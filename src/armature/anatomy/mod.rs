@@ -17,6 +17,11 @@ use super::hierarchy::Tree;
 use crate::error::ensure;
 use crate::{Armature, Axis, Result};
 
+/// A body that leans or faces less than this many radians off an axis was made along it.
+pub(super) const OFF_AXIS: f64 = 0.3;
+/// The same for the line from its right to its left.
+pub(super) const SIDEWAYS_OFF_AXIS: f64 = 0.15;
+
 /// More feet than any figure has, which bounds what is done for each pair.
 const MOST_FEET: usize = 64;
 
@@ -54,7 +59,7 @@ impl Anatomy {
             .or_else(|| humanoid.as_ref().map(Humanoid::hips))
             .unwrap_or_else(|| find_hips(armature));
         let up = up
-            .or_else(|| armature.clips.iter().find_map(|clip| Some(clip.motion.as_ref()?.up)))
+            .or_else(|| armature.motion_up())
             .or(*set_up)
             .unwrap_or_else(|| upright::find_up(armature, humanoid.as_ref(), &rest, hips));
         let feet = feet::find(armature, humanoid.as_ref(), &rest, hips, up);

@@ -86,7 +86,7 @@ impl fmt::Display for LoopReport {
             write!(f, ", flattened a rise of {:.3}", self.flattened)?;
         }
         write!(f, "; it goes at {:.3} units/s", self.travel.speed())?;
-        if self.travel.is_from_feet {
+        if self.travel.is_in_place {
             write!(f, ", as measured from its feet")?;
         }
         if self.travel.turn != 0.0 {
@@ -113,7 +113,7 @@ impl Armature {
     /// | No repeat of the first frame | Adds it | [`add_closing_frame`](Self::add_closing_frame) |
     /// | A turn of under 10° | Goes straight | [`RootMotion::steady`] |
     /// | A greater turn | Keeps it | [`extract_root_motion`](Self::extract_root_motion) |
-    /// | No travel | Goes as its planted feet do | [`survey`](Self::survey), [`set_velocity`](Self::set_velocity) |
+    /// | No travel | Goes as its planted feet do | [`clip_travels`](Self::clip_travels), [`set_velocity`](Self::set_velocity) |
     /// | A seam | Eases it out | [`close_loop`](Self::close_loop) |
     /// | A humanoid's steps, in a clip that was not made as a loop | Holds planted feet still | [`remove_foot_slide`](Self::remove_foot_slide) |
     /// | Feet | Keeps their contacts | [`find_contacts`](Self::find_contacts) |
@@ -186,7 +186,7 @@ impl Study<'_> {
         let faces_ahead = facing == Facing::Ahead && self.needs_aligning(&clip, path);
         let aligned = settings.aligned || cycle.is_from_take || faces_ahead;
         let drift = self.give_motion(&mut clip, RootMotion { aligned, ..settings }, path)?;
-        let is_from_feet = self.settle_in_place(&mut clip)?;
+        let is_in_place = self.settle_in_place(&mut clip)?;
         let motion = clip.motion.as_mut().expect("it has just been given");
         if let Some(turn) = settings.turn {
             motion.set_turn(turn);
@@ -204,7 +204,7 @@ impl Study<'_> {
             self.remove_foot_slide(&mut clip)?;
         }
         clip.contacts = self.contacts(&clip)?;
-        let travel = ClipTravel { is_from_feet, ..self.travel(&clip)? };
+        let travel = ClipTravel { is_in_place, ..self.travel(&clip)? };
         Ok((clip, LoopReport { kept: cycle.span, added_frame, drift, flattened, travel }))
     }
 

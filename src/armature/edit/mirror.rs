@@ -8,13 +8,11 @@ use std::collections::BTreeMap;
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use crate::armature::Track;
+use crate::armature::anatomy::SIDEWAYS_OFF_AXIS;
 use crate::armature::anatomy::{Anatomy, Flank, Name, swap_sides};
 use crate::error::{ensure, error};
 use crate::math::{Basis, Invert, Trs, angle_between, snapped, swing};
 use crate::{Armature, Clip, Curve, Result};
-
-/// Left and right that are less than this many radians off an axis lie along it.
-const OFF_AXIS: f64 = 0.15;
 
 impl Armature {
     /// Adds a copy of a clip, called `name`, in which left and right have changed places. Its root
@@ -84,7 +82,7 @@ impl<'a> Mirror<'a> {
                     "{name} has no bones that are named as a left and a right one"
                 )
             })?,
-            OFF_AXIS,
+            SIDEWAYS_OFF_AXIS,
         );
         let reflected = |axis: DVec3| axis.reflect(normal);
         let reflection =

@@ -146,7 +146,7 @@ impl Armature {
     }
 
     /// Gives a clip that is animated in place the root motion of a steady `velocity`, in the
-    /// armature's units a second. Its part along `up` is ignored. [`survey`](Self::survey) measures
+    /// armature's units a second. Its part along `up` is ignored. [`clip_travels`](Self::clip_travels) measures
     /// the velocity from the clip's planted feet.
     ///
     /// # Errors
@@ -174,12 +174,17 @@ impl Armature {
         self.check_up_axis(up)
     }
 
+    /// The up axis of its clips' root motion, if any has some. They all agree on it.
+    pub(in crate::armature) fn motion_up(&self) -> Option<Axis> {
+        self.clips.iter().find_map(|clip| Some(clip.motion.as_ref()?.up))
+    }
+
     pub(in crate::armature) fn check_up_axis_of(&self, clip: &Clip) -> Result<()> {
         clip.motion.as_ref().map_or(Ok(()), |motion| self.check_up_axis(motion.up))
     }
 
     pub(in crate::armature) fn check_up_axis(&self, up: Axis) -> Result<()> {
-        let other = self.clips.iter().find_map(|clip| Some(clip.motion.as_ref()?.up)).unwrap_or(up);
+        let other = self.motion_up().unwrap_or(up);
         ensure!(
             other == up,
             InvalidArgument,

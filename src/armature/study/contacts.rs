@@ -26,7 +26,7 @@ impl Study<'_> {
     pub fn contacts(&self, clip: &Clip) -> Result<BTreeMap<usize, Vec<Range<f64>>>> {
         let grid = Grid::within_minutes(clip, self.action(clip), LONGEST_CLIP_MINUTES, "contacts")?;
         let (travel, leg) = (self.travel(clip)?, self.anatomy.leg_length);
-        let unseen = if travel.is_from_feet { travel.velocity } else { DVec3::ZERO };
+        let unseen = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };
         let has_floor = !self.is_on_stairs(clip)?;
 
         let hips = self.film(clip, grid, |pose| pose[self.anatomy.hips].translation)?;

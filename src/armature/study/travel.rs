@@ -38,11 +38,11 @@ const NEAR: Range<f64> = 0.75..1.25;
 /// Feet that pass within this many radians of an axis were meant to go along it.
 const ALONG_AN_AXIS: f64 = 0.09;
 
-/// How a clip moves its figure, from [`Armature::survey`].
+/// How a clip moves its figure, from [`Armature::clip_travels`].
 ///
 /// ```
 /// let rider = cavalcade::load("data/rider.glb")?;
-/// for (clip, travel) in rider.clips().iter().zip(rider.survey()?) {
+/// for (clip, travel) in rider.clips().iter().zip(rider.clip_travels()?) {
 ///     println!("{} goes at {:.1} m/s", clip.name(), travel.speed());
 /// #   assert_eq!(clip.name() == "Walk", (travel.speed() - 1.4).abs() < 0.01);
 /// }
@@ -52,7 +52,7 @@ const ALONG_AN_AXIS: f64 = 0.09;
 pub struct ClipTravel {
     pub(in crate::armature) velocity: DVec3,
     pub(in crate::armature) turn: f64,
-    pub(in crate::armature) is_from_feet: bool,
+    pub(in crate::armature) is_in_place: bool,
 }
 
 impl ClipTravel {
@@ -73,8 +73,8 @@ impl ClipTravel {
     }
 
     /// Whether the clip is animated in place, and its velocity is what keeps its planted feet still.
-    pub fn is_from_feet(&self) -> bool {
-        self.is_from_feet
+    pub fn is_in_place(&self) -> bool {
+        self.is_in_place
     }
 }
 
@@ -85,7 +85,7 @@ impl Armature {
     ///
     /// # Errors
     /// If it takes more work than the armature's file may ask for.
-    pub fn survey(&self) -> Result<Vec<ClipTravel>> {
+    pub fn clip_travels(&self) -> Result<Vec<ClipTravel>> {
         let study = Study::of(self);
         self.clips.iter().map(|clip| study.travel(clip)).collect()
     }
@@ -100,7 +100,7 @@ impl Study<'_> {
         if let Some(motion) = &clip.motion {
             let Planar { shift, yaw: turn, rise } = motion.lap();
             let velocity = motion.up.point(shift, rise) / clip.duration;
-            return Ok(ClipTravel { velocity, turn, is_from_feet: false });
+            return Ok(ClipTravel { velocity, turn, is_in_place: false });
         }
         let action = self.action(clip);
         let seconds = action.end - action.start;
@@ -110,7 +110,7 @@ impl Study<'_> {
         let path = self.hips_path(clip, action)?;
         let from_feet = self.velocity_in_place(clip, path.shift)?.filter(|&it| it != DVec2::ZERO);
         let velocity = up.point(from_feet.unwrap_or(path.shift / seconds), 0.0);
-        Ok(ClipTravel { velocity, turn: path.yaw, is_from_feet: from_feet.is_some() })
+        Ok(ClipTravel { velocity, turn: path.yaw, is_in_place: from_feet.is_some() })
     }
 
     pub fn travels(&self, clip: &Clip) -> Result<bool> {

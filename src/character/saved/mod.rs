@@ -40,6 +40,12 @@ impl Character {
         })
     }
 
+    /// Whether a file is for [`from_bytes`](Self::from_bytes) and not for an importer, going by its
+    /// first eight bytes. The rest may be missing, or damaged.
+    pub fn is_baked(bytes: &[u8]) -> bool {
+        wire::CHARACTER.is_on(bytes)
+    }
+
     /// Loads what [`to_bytes`](Self::to_bytes) or `cavalcade bake` made. It poses to the same bits,
     /// and needs no importer.
     ///
@@ -176,7 +182,7 @@ impl Baked {
             last_level: skeleton::last_levels(&record)?,
             extent: skeleton::extent(&record, &bones)?,
             physique: skeleton::physique_from_record(&record.physique, bones.len())?,
-            up: clips.iter().find_map(|clip| Some(clip.motion.as_ref()?.up)),
+            up: super::BakedClip::motion_up(&clips),
             marker_names: record.marker_names.iter().map(|&name| name.into()).collect(),
             skins: record.skins.iter().map(|&(start, end)| start..end).collect(),
             mesh_margin: record.bounds.mesh_margin,

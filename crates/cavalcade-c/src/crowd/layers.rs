@@ -2,7 +2,7 @@
 
 use cavalcade::{Layer, Override, Transform};
 
-use super::access::{change_all, each, each_alike};
+use super::access::{change_all, each_alike};
 use super::{CavalcadeCrowd, CavalcadeInstance};
 use crate::character::CavalcadeBone;
 use crate::geometry::CavalcadeVec3;
@@ -75,13 +75,7 @@ pub unsafe extern "C" fn cavalcade_crowd_remove_layer(
     count: usize,
     layer: u8,
 ) -> CavalcadeResult {
-    change_all(crowd, instances, count, |crowd, all| {
-        each(crowd, all, |crowd, instance| {
-            // The Rust library refuses to remove the base layer, and says so.
-            let has_it = layer == 0 || crowd.layer(instance.layer(layer)).is_ok();
-            if has_it { crowd.remove_layer(instance.layer(layer)) } else { Ok(()) }
-        })
-    })
+    change_all(crowd, instances, count, |crowd, all| Ok(crowd.remove_layer_bulk(all, layer)?))
 }
 
 /// Overrides one bone of each instance, after all layers. Its children and riders follow. `kind` is a

@@ -103,15 +103,18 @@ pub unsafe extern "C" fn cavalcade_crowd_despawn(
     change_all(crowd, instances, count, |crowd, all| Ok(crowd.despawn_bulk(all)?))
 }
 
-/// Gives one instance another character, such as a new bake, with clips and bones matched by name.
+/// Gives instances another character, such as a new bake, with clips and bones matched by name. For more
+/// than one, it works on a copy of the crowd, and takes as long as that.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_set_character(
     crowd: *mut CavalcadeCrowd,
-    instance: CavalcadeInstance,
+    instances: *const CavalcadeInstance,
+    count: usize,
     character: *const CavalcadeCharacter,
 ) -> CavalcadeResult {
-    let instance = Instance::from_bits(instance);
-    change(crowd, |crowd| Ok(crowd.set_character(instance, baked(character)?)?))
+    change_all(crowd, instances, count, |crowd, all| {
+        Ok(crowd.set_character_bulk(all, baked(character)?)?)
+    })
 }
 
 /// Moves every clock and fade on, and poses nothing. A negative step runs clocks backwards.
@@ -132,21 +135,21 @@ pub unsafe extern "C" fn cavalcade_crowd_len(
     give(out, || Ok(read(crowd)?.len()))
 }
 
-/// Every instance's handle, by index.
+/// Writes every instance's handle to `instances`, by index, and how many there are to `out`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_instances(
     crowd: *const CavalcadeCrowd,
-    out: *mut CavalcadeInstance,
+    instances: *mut CavalcadeInstance,
     capacity: usize,
+    out: *mut usize,
 ) -> CavalcadeResult {
-    guard(|| {
+    give(out, || {
         let crowd = read(crowd)?;
-        for (out, instance) in
-            room(out, capacity, crowd.len(), "out")?.iter_mut().zip(crowd.instances())
-        {
-            *out = instance.to_bits();
+        let places = room(instances, capacity, crowd.len(), "instances")?;
+        for (place, instance) in places.iter_mut().zip(crowd.instances()) {
+            *place = instance.to_bits();
         }
-        Ok(())
+        Ok(crowd.len())
     })
 }
 
@@ -162,7 +165,7 @@ pub unsafe extern "C" fn cavalcade_crowd_contains(
 
 /// The fingerprint of one instance's character, which tells whose meshes to draw it with.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cavalcade_crowd_character(
+pub unsafe extern "C" fn cavalcade_crowd_character_fingerprint(
     crowd: *const CavalcadeCrowd,
     instance: CavalcadeInstance,
     out: *mut u64,

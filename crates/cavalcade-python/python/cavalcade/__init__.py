@@ -18,6 +18,22 @@ seconds. Axes and units are the asset's own.
 
 from importlib.metadata import version
 
+from cavalcade._errors import (
+    AssetWarning,
+    Error,
+    FileError,
+    ForbiddenError,
+    InvalidArgumentError,
+    LimitExceededError,
+    MalformedError,
+    MountCycleError,
+    NoCycleError,
+    StaleInstanceError,
+    UnknownNameError,
+    UnsupportedError,
+    WrongCharacterError,
+)
+from cavalcade._geometry import affine
 from cavalcade._native import (
     Armature,
     Character,
@@ -33,23 +49,8 @@ from cavalcade._native import (
     load,
     sample,
 )
-from cavalcade.errors import (
-    AssetWarning,
-    Error,
-    FileError,
-    ForbiddenError,
-    InvalidArgumentError,
-    LimitExceededError,
-    MalformedError,
-    MountCycleError,
-    NoCycleError,
-    StaleInstanceError,
-    UnknownNameError,
-    UnsupportedError,
-    WrongCharacterError,
-)
-from cavalcade.geometry import affine
-from cavalcade.pictures import Shot, draw, write_gif
+from cavalcade._pictures import Shot, draw, write_gif
+from cavalcade._playing import Playing
 
 __version__ = version("cavalcade")
 
@@ -73,6 +74,7 @@ __all__ = [
     "Mesh",
     "MountCycleError",
     "NoCycleError",
+    "Playing",
     "RetargetReport",
     "Shot",
     "StaleInstanceError",
@@ -85,3 +87,8 @@ __all__ = [
     "sample",
     "write_gif",
 ]
+
+# Tracebacks and pickles then name the one public module.
+for _name in __all__:
+    if globals()[_name].__module__ != __name__:
+        globals()[_name].__module__ = __name__

@@ -143,7 +143,7 @@ impl Crowd {
     }
 }
 
-/// The world's axis that the first who plants feet stands along.
+/// Which of the six directions along the world's axes is up for the first who plants feet.
 fn level_normal(crowd: &cavalcade::Crowd) -> cavalcade::Result<[f32; 3]> {
     for instance in crowd.instances() {
         if crowd.legs(instance)?.is_some() && crowd.host(instance)?.is_none() {
@@ -154,7 +154,10 @@ fn level_normal(crowd: &cavalcade::Crowd) -> cavalcade::Result<[f32; 3]> {
                 _ => y,
             };
             let longest = own_up.map(f32::abs).into_iter().fold(0.0, f32::max);
-            return Ok(own_up.map(|part| f32::from(part.abs() == longest)));
+            let axis = own_up.iter().position(|part| part.abs() == longest).unwrap_or_default();
+            let mut normal = [0.0; 3];
+            normal[axis] = own_up[axis].signum();
+            return Ok(normal);
         }
     }
     Ok([0.0; 3])

@@ -42,13 +42,7 @@ impl Crowd {
 
     /// Remove a layer at once, from those who have it. To avoid a pop, `stop` it first.
     fn remove_layer(&self, instances: &Object<'_>, layer: u8) -> Result<()> {
-        self.with_instances(instances, |crowd, all| {
-            all.each(|instance| {
-                // The library refuses to remove the base layer, and says so.
-                let has_it = layer == 0 || crowd.layer(instance.layer(layer)).is_ok();
-                if has_it { crowd.remove_layer(instance.layer(layer)) } else { Ok(()) }
-            })
-        })
+        self.with_instances(instances, |crowd, all| Ok(crowd.remove_layer_bulk(&all.items, layer)?))
     }
 
     /// Set one bone's pose in its parent's space, after all layers. Its children and riders follow.

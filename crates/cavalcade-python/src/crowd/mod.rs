@@ -144,14 +144,7 @@ impl Crowd {
     fn set_character(&self, instances: &Object<'_>, character: Character) -> Result<()> {
         let py = instances.py();
         self.with_instances(instances, |crowd, all| {
-            if let &[only] = all.items.as_slice() {
-                return Ok(crowd.set_character(only, &character.0)?);
-            }
-            // Whether it suits an instance is only known by trying.
-            let mut changed = crowd.clone();
-            compute(py, || all.each(|instance| changed.set_character(instance, &character.0)))?;
-            *crowd = changed;
-            Ok(())
+            compute(py, || crowd.set_character_bulk(&all.items, &character.0))
         })
     }
 

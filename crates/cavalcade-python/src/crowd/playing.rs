@@ -143,15 +143,18 @@ impl Crowd {
         })
     }
 
-    /// The name, time and weight of each clip in one instance's pose, oldest first.
+    /// A `Playing` for each clip in one instance's pose, oldest first.
     #[pyo3(signature = (instance, *, layer=0))]
-    fn playing(&self, instance: &Object<'_>, layer: u8) -> Result<Vec<(String, f64, f64)>> {
+    fn playing<'py>(&self, instance: &Object<'py>, layer: u8) -> Result<Vec<Object<'py>>> {
+        let playing = instance.py().import("cavalcade")?.getattr("Playing")?;
         self.with(instance.py(), |State { crowd, .. }| {
             let instance = Instances::one(crowd, "instance", instance)?;
             let character = crowd.character(instance)?;
             let clips = crowd.playing(instance.layer(layer))?;
             clips
-                .map(|it| Ok((character.clip_name(it.clip())?.into(), it.time(), it.weight())))
+                .map(|it| {
+                    Ok(playing.call1((character.clip_name(it.clip())?, it.time(), it.weight()))?)
+                })
                 .collect()
         })
     }

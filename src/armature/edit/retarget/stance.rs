@@ -8,11 +8,9 @@ use super::{Body, Links, Retarget};
 use crate::Result;
 use crate::armature::Side;
 use crate::armature::anatomy::{Humanoid, floor_axis, glimpses, stands};
+use crate::armature::anatomy::{OFF_AXIS, SIDEWAYS_OFF_AXIS};
 use crate::error::ensure;
 use crate::math::{orientation, rotation_about, snapped, swing};
-
-/// A body that leans or faces less than this many radians off an axis was made along it.
-const OFF_AXIS: f64 = 0.3;
 
 /// Legs are straight if they reach this share of their length.
 const STRAIGHT: f64 = 0.97;
@@ -156,7 +154,7 @@ impl Upright {
         let (up, leg) = (body.anatomy.up, humanoid.leg_length(pose));
         let headwards = stands(humanoid, pose).map_or(up.vector(), |it| snapped(it, OFF_AXIS));
         let leftwards = humanoid.leftwards(pose).reject_from(headwards).normalize_or(DVec3::X);
-        let leftwards = snapped(leftwards, OFF_AXIS / 2.0);
+        let leftwards = snapped(leftwards, SIDEWAYS_OFF_AXIS);
         let hips = pose[humanoid.hips()].translation;
         let is_straight = humanoid.stilts(pose).length() > leg * STRAIGHT;
         let is_standing = is_straight && floor_axis(humanoid, pose) == Some(up);

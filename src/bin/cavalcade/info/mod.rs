@@ -53,7 +53,7 @@ fn asset(options: &Options) -> Result<()> {
         let report = library.retarget(&mut armatures[0], &source, &BTreeMap::new())?;
         retargeted.push((source, report));
     }
-    let up = asset.up().map(|axis| format!("{axis:?}").to_lowercase());
+    let up = asset.up_axis().map(|axis| format!("{axis:?}").to_lowercase());
     if options.json {
         return output::print_json(&json!({
             "format": format,
@@ -81,7 +81,7 @@ fn armature_json(armature: &Armature) -> Value {
             "duration": clip.duration(),
             "first_key": clip.first_key(),
             "speed": travel.map(|it| it.speed()),
-            "in_place": travel.map(|it| it.is_from_feet()),
+            "in_place": travel.map(|it| it.is_in_place()),
             "turn": travel.map(|it| it.turn().to_degrees()),
             "markers": Vec::from_iter(markers),
         })
@@ -106,7 +106,7 @@ fn armature_json(armature: &Armature) -> Value {
 
 /// For each clip. A file that is too costly to measure can still be listed.
 fn travels(armature: &Armature) -> Vec<Option<ClipTravel>> {
-    match armature.survey() {
+    match armature.clip_travels() {
         Ok(travels) => travels.into_iter().map(Some).collect(),
         Err(error) => {
             output::report("warning", format_args!("speeds and turns are left out: {error}"));
@@ -156,7 +156,7 @@ fn write_armature(out: &mut dyn Write, format: &str, armature: &Armature) -> io:
 
 fn clip_row(clip: &Clip, travel: Option<ClipTravel>) -> Vec<String> {
     let speed = |it: ClipTravel| {
-        format!("{}speed {:.3}", if it.is_from_feet() { "in place, " } else { "" }, it.speed())
+        format!("{}speed {:.3}", if it.is_in_place() { "in place, " } else { "" }, it.speed())
     };
     // Adding zero drops the sign of a turn that rounds to nothing.
     let turn = |it: ClipTravel| {

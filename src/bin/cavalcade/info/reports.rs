@@ -55,7 +55,7 @@ impl<'a> Loop<'a> {
             drift: report.drift().to_degrees(),
             flattened: report.flattened(),
             speed: report.travel().speed(),
-            in_place: report.travel().is_from_feet(),
+            in_place: report.travel().is_in_place(),
             turn: report.travel().turn().to_degrees(),
             report,
         }

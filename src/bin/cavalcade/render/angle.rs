@@ -31,6 +31,6 @@ impl Angle {
     pub fn survey(&self, [azimuth, elevation]: [f32; 2], size: [u32; 2]) -> Result<Survey> {
         let azimuth = self.azimuth.unwrap_or(azimuth).to_radians();
         let elevation = self.elevation.unwrap_or(elevation).to_radians();
-        Ok(Survey::new(azimuth, elevation, self.zoom, size)?)
+        Ok(Survey::new(size)?.with_angles(azimuth, elevation)?.with_zoom(self.zoom)?)
     }
 }

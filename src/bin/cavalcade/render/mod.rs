@@ -5,7 +5,7 @@ mod angle;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use cavalcade::draw::{Film, Stage};
+use cavalcade::draw::{Film, Ground, Stage};
 use cavalcade::{Axis, Crowd, Evaluator, Instance, View};
 use glam::UVec2;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
@@ -18,8 +18,6 @@ const LONGEST_SIDE: u32 = 4096;
 const MOST_FIGURES: usize = 100_000;
 /// In the whole crowd. Each takes a few hundred bytes.
 const MOST_BONES: usize = 10_000_000;
-/// The limit is there for one strange file. Whoever asks for a crowd expects to wait for it.
-const OVERDRAW_A_COPY: usize = 50;
 /// An hour's gallop from the origin, single precision is still good to a few millimetres.
 const LATEST_TIME: f64 = 3600.0;
 const LONGEST_FILM: f64 = 120.0;
@@ -95,7 +93,8 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
     let moving = |crowd| (crowd, &cast.grounding);
 
     let copies: usize = scene.figures.iter().map(|figure| figure.count).sum();
-    let mut stage = Stage::new().with_up(first.up).with_overdraw(OVERDRAW_A_COPY * copies);
+    // The limit is there for one strange file. Whoever asks for a crowd expects to wait for it.
+    let mut stage = Stage::new().with_up(first.up).with_overdraw(Stage::DEFAULT_OVERDRAW * copies);
     if options.load.no_limits {
         stage = stage.with_overdraw(usize::MAX).with_texture_bytes(usize::MAX);
     }
@@ -107,8 +106,8 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
     stage.warnings().iter().for_each(|warning| output::report("warning", warning));
 
     let (cameras, ground) = survey.finish(frames.step)?;
-    let ground = scene.ground.map_or(ground, |profile| ground.with_profile(profile));
-    let ground = (!options.no_ground).then_some(ground);
+    let ground = scene.ground.iter().cloned().fold(ground, Ground::with_profile);
+    let ground = (!options.no_ground).then_some(&ground);
     frames.play("drawing", moving(start), &shown, &mut stage, |frame, stage| {
         Ok(film.add(&stage.paint(&cameras[frame], ground)?, frames.step)?)
     })?;
@@ -117,7 +116,7 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
 
 /// The camera's azimuth and elevation in degrees, unless they are given.
 fn usual_angles(scene: &Scene) -> [f32; 2] {
-    match scene.ground.map(|ground| ground.at(100.0).0) {
+    match scene.ground.as_ref().map(|ground| ground.at(100.0).0) {
         _ if scene.figures[0].model.is_flat => [0.0, 0.0],
         // From in front, the camera would be inside the hill.
         Some(height) if height > 0.0 => [100.0, 16.0],

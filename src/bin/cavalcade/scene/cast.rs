@@ -76,7 +76,7 @@ impl<'a> Cast<'a> {
     /// phases. With `blend`, everyone blends two clips.
     pub fn all(scene: &'a Scene, blend: bool) -> Result<Self> {
         let (mut cast, instances) =
-            (Self::empty(blend, scene.ground), Headcount::of(scene)?.instances);
+            (Self::empty(blend, scene.ground.clone()), Headcount::of(scene)?.instances);
         cast.crowd.reserve(instances);
         cast.actors.reserve_exact(instances);
         for figure in &scene.figures {

@@ -152,7 +152,7 @@ fn flattening(clip: &str, report: &LoopReport) -> Option<String> {
 fn drift(armature: &Armature, clip: &str) -> Option<String> {
     let mut alone = armature.clone();
     alone.retain_clips(|it| it.name() == clip);
-    let degrees = alone.survey().ok()?.first()?.turn().to_degrees().abs();
+    let degrees = alone.clip_travels().ok()?.first()?.turn().to_degrees().abs();
     DRIFT.contains(&degrees).then(|| {
         format!(
             "clip \"{clip}\" turns by {degrees:.2}° in each loop, so its figure goes in a circle; \

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail};
 use cavalcade::Axis;
+use cavalcade::draw::Profile;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::ground::GroundEntry;
-
 /// The newest version of the format. A file that gives none is version 1.
 const VERSION: u32 = 1;
+
+const STEEPEST_DEGREES: f64 = 80.0;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -168,5 +169,38 @@ impl Text {
             let place = error.span().map_or(self.name.clone(), |span| self.place(span.start));
             anyhow!("{place}: {}", error.message())
         })
+    }
+}
+
+/// A `[ground]`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GroundEntry {
+    steps: Option<Numbers<2>>,
+    slope: Option<f64>,
+}
+
+impl GroundEntry {
+    pub fn profile(self) -> Result<Profile> {
+        match (self.steps, self.slope.unwrap_or(0.0)) {
+            (Some(_), _) if self.slope.is_some() => {
+                bail!("the ground has `steps` or a `slope`, not both")
+            }
+            (Some(Numbers([rise, run])), _) => {
+                let [rise, run] = [rise as f32, run as f32];
+                let Ok(steps) = Profile::new(&[[run, 0.0], [run, rise]]) else {
+                    bail!(
+                        "`steps` is a rise of {rise} and a run of {run}; both must be finite, and the run above 0"
+                    );
+                };
+                Ok(steps.level_before_origin())
+            }
+            (None, degrees) if degrees.abs() <= STEEPEST_DEGREES => {
+                Ok(Profile::new(&[[1.0, degrees.to_radians().tan() as f32]])?)
+            }
+            (None, degrees) => {
+                bail!("the `slope` is {degrees}°; it must be within {STEEPEST_DEGREES}° of level")
+            }
+        }
     }
 }

@@ -1,52 +1,14 @@
-//! A scene's ground, and moving a crowd on over it.
+//! Moving a crowd on over a scene's ground.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use cavalcade::draw::Profile;
 use cavalcade::{Affine, Crowd, Instance};
-use serde::Deserialize;
-
-use super::file::Numbers;
 
 /// Feet are planted this many seconds apart, at most.
 const TICK: f64 = 1.0 / 60.0;
 
 /// Feet remember nothing for longer than this many ticks, so those before are taken in one.
 const MOST_TICKS: f64 = 1200.0;
-
-const STEEPEST_DEGREES: f64 = 80.0;
-
-/// A `[ground]`.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct GroundEntry {
-    steps: Option<Numbers<2>>,
-    slope: Option<f64>,
-}
-
-impl GroundEntry {
-    pub fn profile(self) -> Result<Profile> {
-        match (self.steps, self.slope.unwrap_or(0.0)) {
-            (Some(_), _) if self.slope.is_some() => {
-                bail!("the ground has `steps` or a `slope`, not both")
-            }
-            (Some(Numbers([rise, run])), _) => {
-                let [rise, run] = [rise as f32, run as f32];
-                let Ok(steps) = Profile::new(&[[run, 0.0], [run, rise]]) else {
-                    bail!(
-                        "`steps` is a rise of {rise} and a run of {run}; both must be finite, and the run above 0"
-                    );
-                };
-                Ok(steps.level_before_origin())
-            }
-            (None, degrees) if degrees.abs() <= STEEPEST_DEGREES => {
-                Ok(Profile::new(&[[1.0, degrees.to_radians().tan() as f32]])?)
-            }
-            (None, degrees) => {
-                bail!("the `slope` is {degrees}°; it must be within {STEEPEST_DEGREES}° of level")
-            }
-        }
-    }
-}
 
 /// Keeps a crowd's figures on the ground. With no profile they stay as they are placed, and their feet
 /// find a floor at 0.

@@ -142,7 +142,7 @@ impl Library {
 
     fn make(&mut self, recipe: &Recipe) -> Result<Model> {
         let asset = self.asset(&recipe.source, self.looks)?.clone();
-        let (format, files_up) = (asset.format(), asset.up().unwrap_or_default());
+        let (format, files_up) = (asset.format(), asset.up_axis().unwrap_or_default());
         let mut armature = asset.into_armature(recipe.armature.as_deref())?;
         let shows_meshes = |armature: &Armature| armature.meshes().iter().any(Mesh::is_visible);
         let had_meshes = shows_meshes(&armature);

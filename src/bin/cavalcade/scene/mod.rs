@@ -7,6 +7,7 @@ mod goals;
 mod ground;
 mod library;
 mod model;
+mod reader;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,15 +16,15 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 pub use cast::{Actor, Cast, Headcount, Seat};
 use cavalcade::draw::Profile;
-use cavalcade::{Affine, Axis, BoneId, Character, ClipId, Gait, Transform};
-use edits::Edits;
+use cavalcade::{Affine, Axis, BoneId, ClipId, Gait};
+use file::Text;
 pub use file::Up;
-use file::{Entry, Numbers, Text};
 use goals::Goals;
 pub use ground::Grounding;
 pub use library::{Library, LoadOptions, Looks};
 use model::Recipe;
 pub use model::{Model, Source};
+use reader::Reader;
 
 use crate::output;
 
@@ -174,101 +175,4 @@ impl Figure {
 
 fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).with_context(|| path.display().to_string())
-}
-
-struct Reader<'a> {
-    library: Library,
-    folder: Option<&'a Path>,
-    text: &'a Text,
-}
-
-impl Reader<'_> {
-    fn figure(&mut self, entry: &Entry, host: Option<&Character>) -> Result<Figure> {
-        let text = self.text;
-        let line = |entry: &Entry| text.place(entry.file.span().start);
-        let mut figure = self.own_settings(entry, host).with_context(|| line(entry))?;
-        for mount in &entry.mount {
-            let name = mount.bone.as_ref().context("a mount needs a `bone`");
-            let bone = name.and_then(|name| Ok(figure.model.character.bone(name)?));
-            let bone = bone.with_context(|| line(mount))?;
-            let inherit_scale = mount.inherit_scale.unwrap_or(true);
-            let rider = self.figure(mount, Some(&figure.model.character))?;
-            figure.mounts.push(Mounted {
-                bone,
-                inherit_scale,
-                upright: mount.upright,
-                figure: rider,
-            });
-            if mount.upright || !mount.pin.is_empty() {
-                Cast::one(&figure, None).with_context(|| line(mount))?;
-            }
-        }
-        Ok(figure)
-    }
-
-    fn own_settings(&mut self, entry: &Entry, host: Option<&Character>) -> Result<Figure> {
-        let mounted = host.is_some();
-        match entry.count {
-            Some(_) if mounted => bail!("a mount takes no `count`; its figure does"),
-            Some(0) => bail!("`count` must be at least 1"),
-            _ if !mounted
-                && (entry.bone.is_some() || entry.inherit_scale.is_some() || entry.upright) =>
-            {
-                bail!("`bone`, `inherit_scale` and `upright` belong in a [[figure.mount]]");
-            }
-            _ if entry.retarget.is_empty() && !entry.bone_map.is_empty() => {
-                bail!("`bone_map` needs `retarget`")
-            }
-            _ => {}
-        }
-        let source = |file: &String| Source::resolve(self.folder, file);
-        let model = self.library.model(Recipe {
-            source: source(entry.file.get_ref()),
-            armature: entry.armature.clone(),
-            clips_from: entry.clips_from.iter().map(source).collect(),
-            retarget: entry.retarget.iter().map(source).collect(),
-            bone_map: entry.bone_map.clone(),
-            up: entry.up.map(Axis::from),
-            feet: entry.feet.clone(),
-            hide: entry.hide.clone(),
-            edits: Edits::of(entry)?,
-        })?;
-        let names = entry.clip.iter().chain(entry.gait.iter().flatten());
-        let clips = names.map(|name| model.character.clip(name)).collect::<Result<Vec<_>, _>>()?;
-        let gait =
-            entry.gait.as_ref().map(|_| Gait::new(&model.character, clips.clone())).transpose()?;
-        let slowest = |gait: &Gait| gait.paces().find(|&pace| pace > 0.0).unwrap_or(0.0);
-        let pace = entry.pace.or(gait.as_ref().map(slowest));
-        let follows_root_motion =
-            entry.root_motion.is_some() || entry.make_loop || entry.gait.is_some();
-        let goals = Goals::of(entry, &model.character, host, follows_root_motion)?;
-        let plain = Figure::new(model);
-        let figure = Figure {
-            clips: if clips.is_empty() { plain.clips.clone() } else { clips },
-            gait: gait.zip(pace),
-            looping: entry.looping.unwrap_or(plain.looping),
-            speed: entry.speed.unwrap_or(plain.speed),
-            follows_root_motion,
-            goals,
-            transform: transform(entry),
-            count: entry.count.unwrap_or(plain.count),
-            ..plain
-        };
-        // The library checks the numbers, and here its message can have a line.
-        Cast::one(&figure, None)?;
-        Ok(figure)
-    }
-}
-
-/// translation · rotation · scale, where the rotation is about fixed axes: x, then y, then z.
-fn transform(entry: &Entry) -> Affine {
-    let or = |given: Option<Numbers<3>>, default| {
-        given.map_or([default; 3], |it| it.0.map(|x| x as f32))
-    };
-    let [x, y, z] = or(entry.rotation, 0.0).map(f32::to_radians);
-    Affine::from_translation(or(entry.translation, 0.0))
-        * Affine::from_axis_angle([0.0, 0.0, 1.0], z)
-        * Affine::from_axis_angle([0.0, 1.0, 0.0], y)
-        * Affine::from_axis_angle([1.0, 0.0, 0.0], x)
-        * Transform::IDENTITY.with_scale(or(entry.scale, 1.0)).into()
 }

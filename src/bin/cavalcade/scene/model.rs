@@ -11,8 +11,6 @@ use cavalcade::{Armature, Axis, Character, ClipId, RetargetReport};
 
 use super::edits::{Edits, Findings};
 
-const BAKED_MARK: [u8; 8] = *b"CAVLCHAR";
-
 const BUILT_IN: [(&str, &[u8]); 3] = [
     ("horse.glb", include_bytes!("../../../../data/horse.glb")),
     ("rider.glb", include_bytes!("../../../../data/rider.glb")),
@@ -39,10 +37,10 @@ impl Source {
     pub fn baked(&self) -> Result<Option<Character>> {
         // A pipe can be read only once, and so is left to the importers.
         let Self::File(path) = self else { return Ok(None) };
-        let mut mark = [0; BAKED_MARK.len()];
-        let has_mark =
-            path.is_file() && File::open(path).and_then(|mut it| it.read_exact(&mut mark)).is_ok();
-        if !has_mark || mark != BAKED_MARK {
+        let mut start = [0; 8];
+        let has_start =
+            path.is_file() && File::open(path).and_then(|mut it| it.read_exact(&mut start)).is_ok();
+        if !has_start || !Character::is_baked(&start) {
             return Ok(None);
         }
         let load = || anyhow::Ok(Character::from_bytes(&std::fs::read(path)?)?);

@@ -1,4 +1,4 @@
-use super::check_point;
+use crate::ik::check_point;
 use crate::playback::check_weight;
 use crate::{BoneId, Instance, Result};
 
@@ -65,7 +65,7 @@ impl Reach {
     }
 
     /// The share of its length over which it is [`soft`](Self::soft).
-    pub fn get_softness(&self) -> f64 {
+    pub fn get_soft(&self) -> f64 {
         self.softness
     }
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cavalcade.errors import InvalidArgumentError
+from cavalcade._errors import InvalidArgumentError
 
 _AXES = ("x", "y", "z")
 

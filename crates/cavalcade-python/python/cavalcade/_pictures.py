@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from tqdm.auto import tqdm
 
 from cavalcade._native import Crowd, Film, Studio
-from cavalcade.errors import InvalidArgumentError
+from cavalcade._errors import InvalidArgumentError
 
 # Browsers slow down a GIF that is faster.
 _MOST_FPS = 50
