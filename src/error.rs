@@ -17,12 +17,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// let error = armature.bone_index("saddle").unwrap_err();
 /// assert_eq!(error.kind(), ErrorKind::UnknownName);
 /// assert_eq!(error.to_string(), r#"horse has no bone "saddle"; did you mean "Saddle"?"#);
+/// assert_eq!(format!("{error:?}"), format!("{error} (UnknownName)"));
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 struct Details {
     kind: ErrorKind,
     message: String,
@@ -131,6 +132,13 @@ impl fmt::Display for Error {
             (None, None) => {}
         }
         Plain(&self.0.message).fmt(f)
+    }
+}
+
+/// This is what people see of an error that `main` returns.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ({:?})", self.kind())
     }
 }
 

@@ -97,7 +97,7 @@ impl Knight {
                 State::Dismounting { done: 0.0 }
             }
             State::Dismounting { done: 1.0.. } => {
-                crowd.set_down_upright(rider, Axis::Y)?;
+                crowd.dismount_upright(rider, Axis::Y)?;
                 *person = Body::new(stirrup, horse.heading, person.agent.radius);
                 (person.goal, person.pace) = (field.near(stirrup, 15.0), 1.3);
                 tally.dismounts += 1;

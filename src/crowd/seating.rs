@@ -84,11 +84,11 @@ impl Mount {
 
 impl Crowd {
     /// [Dismounts](Self::dismount) an instance if it is mounted, and turns it about its origin to stand
-    /// along the world's `up` axis. It keeps its place, its size and its heading.
+    /// along the world's `up` axis. It keeps its size, its heading and its position, which is still that of the saddle.
     ///
     /// # Errors
     /// If the handle is stale.
-    pub fn set_down_upright(&mut self, instance: Instance, up: Axis) -> Result<()> {
+    pub fn dismount_upright(&mut self, instance: Instance, up: Axis) -> Result<()> {
         let index = self.resolve(instance)?;
         self.set_down(index);
         let (physique, axes, up) =

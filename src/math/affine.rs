@@ -57,6 +57,13 @@ impl Affine {
         self.widen().transform_point3(DVec3::from(point.map(f64::from))).as_vec3().into()
     }
 
+    /// The same axes, at another translation.
+    #[must_use]
+    pub fn with_translation(self, translation: [f32; 3]) -> Self {
+        let [x, y, z] = self.axes();
+        Self([x, y, z, translation])
+    }
+
     /// The transform that undoes this one, or `None` if this one flattens space.
     pub fn inverse(&self) -> Option<Self> {
         Some(Self::narrow(&self.widen().inverse_or_nan())).filter(Self::is_finite)

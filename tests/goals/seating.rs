@@ -54,7 +54,7 @@ fn a_rider_who_mounts_in_place_does_not_move() {
 }
 
 #[test]
-fn a_rider_whose_horse_died_on_its_side_is_set_down_upright() {
+fn a_rider_whose_horse_died_on_its_side_is_dismount_upright() {
     for (roll, despawns) in [(1.7, true), (1.7, false), (std::f32::consts::PI, false)] {
         let (mut knight, steed, mount) = odd_horse([100.0; 3]);
         knight
@@ -74,7 +74,7 @@ fn a_rider_whose_horse_died_on_its_side_is_set_down_upright() {
         if despawns {
             knight.crowd.despawn(steed).unwrap();
         }
-        knight.crowd.set_down_upright(knight.who, Axis::Y).unwrap();
+        knight.crowd.dismount_upright(knight.who, Axis::Y).unwrap();
         let want = Affine::from_translation(place)
             * heading
             * Transform::IDENTITY.with_scale([1.1; 3]).into();

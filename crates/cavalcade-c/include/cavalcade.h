@@ -756,7 +756,7 @@ CavalcadeResult cavalcade_crowd_dismount(struct CavalcadeCrowd *crowd,
                                          size_t count);
 
 // Dismounts instances, and stands them along the world's `up`, which is a CAVALCADE_AXIS.
-CavalcadeResult cavalcade_crowd_set_down_upright(struct CavalcadeCrowd *crowd,
+CavalcadeResult cavalcade_crowd_dismount_upright(struct CavalcadeCrowd *crowd,
                                                  const CavalcadeInstance *instances,
                                                  size_t count,
                                                  uint32_t up);

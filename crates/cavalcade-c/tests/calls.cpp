@@ -256,7 +256,7 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     refuses_nulls(cavalcade_crowd_walk_to, s.crowd, s.people, 1, &point, nullptr, 1);
     refuses_nulls(cavalcade_crowd_mount, s.crowd, &s.all[2], 1, s.people, hand, nullptr, 0);
     refuses_nulls(cavalcade_crowd_dismount, s.crowd, s.people, 1);
-    refuses_nulls(cavalcade_crowd_set_down_upright, s.crowd, s.people, 1, 1);
+    refuses_nulls(cavalcade_crowd_dismount_upright, s.crowd, s.people, 1, 1);
     refuses_nulls(cavalcade_crowd_host, s.crowd, s.people, 1, out);
     refuses_nulls(cavalcade_crowd_placement, s.crowd, s.people, 1, out);
     refuses_nulls(cavalcade_crowd_root_motion, s.crowd, s.people, 1, out);
@@ -497,7 +497,7 @@ void goals_and_overrides_come_and_go() {
     TRY(cavalcade_crowd_host(s.crowd, s.people, 1, &host));
     EXPECT(host == s.all[1] && near(s.at("Hand.L").x, hand.x));
     TRY(cavalcade_crowd_reach(s.crowd, s.people, 1, arm, &reach, &hips));
-    TRY(cavalcade_crowd_set_down_upright(s.crowd, s.people, 1, CAVALCADE_AXIS_Y));
+    TRY(cavalcade_crowd_dismount_upright(s.crowd, s.people, 1, CAVALCADE_AXIS_Y));
     REFUSED(cavalcade_crowd_reach(s.crowd, s.people, 1, arm, &reach, &hips), INVALID_ARGUMENT,
             "pin");
 

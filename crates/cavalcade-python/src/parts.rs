@@ -83,8 +83,7 @@ impl Gait {
     #[new]
     fn new(py: Python<'_>, character: Character, clips: Names) -> Result<Self> {
         let Names(clips) = clips;
-        let ids = clips.iter().map(|clip| character.0.clip(clip));
-        let inner = cavalcade::Gait::new(&character.0, ids.collect::<Result<Vec<_>, _>>()?)?;
+        let inner = cavalcade::Gait::named(&character.0, &clips)?;
         Ok(Self { inner, arguments: Arguments::new(py, (character, clips))? })
     }
 

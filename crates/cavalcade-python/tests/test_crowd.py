@@ -124,7 +124,7 @@ def test_riders_sit_on_the_saddle_and_hold_on(
     assert_allclose(position(crowd, people, "Foot.L"), saddles @ (*stirrup, 1), atol=1e-4)
     crowd.let_go(people, leg)
     assert np.abs(position(crowd, people, "Foot.L") - saddles @ (*stirrup, 1)).max() > 0.01
-    crowd.set_down_upright(people)
+    crowd.dismount_upright(people)
     assert not crowd.host(people).any()
     assert_allclose(crowd.placement(people)[:, 1, 1], 1, atol=1e-6)
 

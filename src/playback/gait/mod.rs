@@ -158,6 +158,15 @@ impl Gait {
         })))
     }
 
+    /// The same by the clips' names, as [`make_gait`](crate::Armature::make_gait) takes them.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new), or if the character has no such clip.
+    pub fn named(character: &Character, clips: &[impl AsRef<str>]) -> Result<Self> {
+        let clips = clips.iter().map(|name| character.clip(name.as_ref()));
+        Self::new(character, clips.collect::<Result<Vec<_>>>()?)
+    }
+
     /// Each clip's own pace, slowest first, in the armature's units a second.
     pub fn paces(&self) -> impl ExactSizeIterator<Item = f64> {
         self.0.members.iter().map(Member::pace)

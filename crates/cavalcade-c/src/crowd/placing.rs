@@ -112,7 +112,7 @@ pub unsafe extern "C" fn cavalcade_crowd_dismount(
 
 /// Dismounts instances, and stands them along the world's `up`, which is a CAVALCADE_AXIS.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cavalcade_crowd_set_down_upright(
+pub unsafe extern "C" fn cavalcade_crowd_dismount_upright(
     crowd: *mut CavalcadeCrowd,
     instances: *const CavalcadeInstance,
     count: usize,
@@ -120,7 +120,7 @@ pub unsafe extern "C" fn cavalcade_crowd_set_down_upright(
 ) -> CavalcadeResult {
     change_all(crowd, instances, count, |crowd, all| {
         let up = axis(up)?;
-        each(crowd, all, |crowd, instance| crowd.set_down_upright(instance, up))
+        each(crowd, all, |crowd, instance| crowd.dismount_upright(instance, up))
     })
 }
 

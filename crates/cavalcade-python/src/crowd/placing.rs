@@ -130,9 +130,9 @@ impl Crowd {
 
     /// Dismount instances, and stand them along the world's `up` axis.
     #[pyo3(signature = (instances, *, up="y"))]
-    fn set_down_upright(&self, instances: &Object<'_>, up: &str) -> Result<()> {
+    fn dismount_upright(&self, instances: &Object<'_>, up: &str) -> Result<()> {
         let up = axis(up)?;
-        self.with_instances(instances, |crowd, all| all.each(|it| crowd.set_down_upright(it, up)))
+        self.with_instances(instances, |crowd, all| all.each(|it| crowd.dismount_upright(it, up)))
     }
 
     /// The handle of whatever each instance rides, or 0 if it rides nothing.
