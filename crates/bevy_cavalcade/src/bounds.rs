@@ -1,0 +1,138 @@
+//! How large each figure is: in the world for Bevy's culling, and on screen for sharing poses.
+
+use bevy::camera::primitives::Aabb;
+use bevy::math::{Affine3A, Vec3A};
+use bevy::prelude::*;
+use cavalcade::Instance;
+
+use crate::{FigureCrowd, FigureInstance, FigurePart};
+
+/// Bevy uploads a mesh's data again when its box changes, so a box is made this much too large.
+const SLACK: f32 = 1.1;
+
+/// A box is kept until it is this much too large.
+const MOST_SLACK: f32 = 1.3;
+
+/// Which figures are far enough away to [share poses](cavalcade::View::share), and how roughly.
+///
+/// A far figure is posed at its last level of detail, without its planted feet, gazes and pins. A
+/// rider is far when its mount is.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cavalcade::FarFigures;
+/// let mut never = FarFigures::default();
+/// never.size = 0.0;
+/// App::new().insert_resource(never);
+/// ```
+#[derive(Resource, Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FarFigures {
+    /// A figure is far if its bounds take less than this share of the height of every active 3D
+    /// camera's picture. By default, 0.05.
+    pub size: f32,
+    /// The seconds to which their clips' times are rounded. By default, 1/30. With 0, nobody is far.
+    pub step: f64,
+}
+
+impl Default for FarFigures {
+    fn default() -> Self {
+        Self { size: 0.05, step: 1.0 / 30.0 }
+    }
+}
+
+/// What a figure's parts are culled by, and whether it looks small.
+#[derive(Component, Default)]
+pub(crate) struct Bounds {
+    aabb: Aabb,
+    is_far: bool,
+}
+
+/// Whether each instance looks small, by its index.
+#[derive(Resource, Default)]
+pub(crate) struct Distances(Vec<bool>);
+
+impl Distances {
+    pub fn is_far(&self, instance: Instance) -> bool {
+        self.0.get(instance.index()) == Some(&true)
+    }
+}
+
+struct Sphere {
+    center: Vec3A,
+    radius: f32,
+}
+
+impl Sphere {
+    /// Holds the meshes of an instance, which is placed by `world`.
+    fn round(crowd: &FigureCrowd, instance: Instance, world: &Affine3A) -> Option<Self> {
+        let scale = column_lengths(world.matrix3.into()).max_element();
+        let margin = crowd.character(instance).ok()?.mesh_margin() * scale;
+        let sphere = crowd.tight_bounds(instance, margin).ok()?;
+        Some(Self { center: sphere.center().into(), radius: sphere.radius() })
+    }
+
+    /// A box round it, in the space that `world` places.
+    fn box_in(&self, world: &Affine3A) -> Option<Aabb> {
+        let inverse = world.matrix3.determinant().is_normal().then(|| world.inverse())?;
+        let half_extents = column_lengths(inverse.matrix3.transpose().into()) * self.radius;
+        Some(Aabb { center: inverse.transform_point3a(self.center), half_extents })
+    }
+
+    /// The share of a picture's height that it takes, if the camera turns to it.
+    fn size_from(&self, camera: &Camera, eye: &GlobalTransform) -> f32 {
+        let projection = camera.clip_from_view();
+        let distance = self.center.distance(eye.translation_vec3a());
+        let divisor = (projection * Vec4::new(0.0, 0.0, -distance, 1.0)).w;
+        (self.radius * projection.y_axis.y / divisor).abs()
+    }
+}
+
+fn column_lengths(matrix: Mat3) -> Vec3A {
+    Vec3A::new(matrix.x_axis.length(), matrix.y_axis.length(), matrix.z_axis.length())
+}
+
+fn still_fits(kept: &Aabb, needed: &Aabb) -> bool {
+    let holds = kept.min().cmple(needed.min()).all() && kept.max().cmpge(needed.max()).all();
+    holds && kept.half_extents.cmple(needed.half_extents * MOST_SLACK).all()
+}
+
+pub(crate) fn measure(
+    crowd: Res<FigureCrowd>,
+    far: Res<FarFigures>,
+    cameras: Query<(&Camera, &GlobalTransform), With<Camera3d>>,
+    mut figures: Query<(&FigureInstance, &GlobalTransform, &mut Bounds)>,
+    mut distances: ResMut<Distances>,
+) {
+    let can_round = far.step > 0.0 && far.step.is_finite();
+    figures.par_iter_mut().for_each(|(instance, world, mut bounds)| {
+        let world = world.affine();
+        let Some(sphere) = Sphere::round(&crowd, instance.get(), &world) else { return };
+        let mut active = cameras.iter().filter(|(camera, _)| camera.is_active);
+        bounds.bypass_change_detection().is_far =
+            can_round && active.all(|(camera, eye)| sphere.size_from(camera, eye) < far.size);
+        if let Some(needed) = sphere.box_in(&world).filter(|it| !still_fits(&bounds.aabb, it)) {
+            bounds.aabb = Aabb { half_extents: needed.half_extents * SLACK, ..needed };
+        }
+    });
+
+    distances.0.clear();
+    distances.0.resize(crowd.index_bound(), false);
+    for (instance, _, bounds) in &figures {
+        if let Some(is_far) = distances.0.get_mut(instance.get().index()) {
+            *is_far = bounds.is_far;
+        }
+    }
+}
+
+pub(crate) fn tell_parts(
+    figures: Query<(&Bounds, &Children), Changed<Bounds>>,
+    mut parts: Query<&mut Aabb, With<FigurePart>>,
+) {
+    for (bounds, children) in &figures {
+        let mut parts = parts.iter_many_mut(children);
+        while let Some(mut aabb) = parts.fetch_next() {
+            *aabb = bounds.aabb;
+        }
+    }
+}

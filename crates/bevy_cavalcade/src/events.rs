@@ -1,0 +1,65 @@
+//! The crowd's events, as Bevy's.
+
+use bevy::prelude::*;
+use cavalcade::{Character, EventKind};
+
+use crate::FigureCrowd;
+
+/// A figure's clip has reached a marker, looped or finished.
+///
+/// It is triggered on the entity for observers, and is also a message for a `MessageReader`.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cavalcade::{FigureEvent, Plays};
+/// # use bevy_cavalcade::cavalcade::EventKind;
+/// App::new().add_observer(|event: On<FigureEvent>, mut commands: Commands| {
+///     if event.kind() == EventKind::Finished && event.clip() == "Strike" {
+///         commands.entity(event.entity).insert(Plays::clip("Idle").looping().fade(0.2));
+///     }
+/// });
+/// ```
+#[derive(EntityEvent, Message, Clone, Debug)]
+pub struct FigureEvent {
+    /// The figure that played the clip.
+    pub entity: Entity,
+    event: cavalcade::Event,
+    character: Character,
+}
+
+impl FigureEvent {
+    /// What was reached.
+    pub fn kind(&self) -> EventKind {
+        self.event.kind()
+    }
+
+    /// The clip's name.
+    pub fn clip(&self) -> &str {
+        self.character.clip_name(self.event.clip()).expect("an instance plays its own clips")
+    }
+
+    /// The marker's name, if one was reached.
+    pub fn marker(&self) -> Option<&str> {
+        let EventKind::Marker(marker) = self.kind() else { return None };
+        self.character.marker_name(marker).ok()
+    }
+
+    /// The crowd's own event, with its layer, time and weights.
+    pub fn details(&self) -> cavalcade::Event {
+        self.event
+    }
+}
+
+pub(crate) fn send(
+    mut commands: Commands,
+    mut messages: MessageWriter<FigureEvent>,
+    crowd: Res<FigureCrowd>,
+) {
+    for event in crowd.events() {
+        let Some(entity) = crowd.entity(event.instance()) else { continue };
+        let Ok(character) = crowd.character(event.instance()).cloned() else { continue };
+        let event = FigureEvent { entity, event, character };
+        messages.write(event.clone());
+        commands.trigger(event);
+    }
+}

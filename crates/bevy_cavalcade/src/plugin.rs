@@ -1,0 +1,92 @@
+//! What runs, and in which order.
+
+use bevy::camera::visibility::VisibilitySystems;
+use bevy::prelude::*;
+
+use crate::{FarFigures, FigureCrowd, FigureEvent, FigurePalettes};
+use crate::{asset, bounds, crowd, draw, events, figure, mounts, placing, plays, pose};
+
+/// Animates and draws every [`Figure`](crate::Figure). Add it after Bevy's own plugins.
+///
+/// It needs no renderer, so a server can have it too:
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cavalcade::CavalcadePlugin;
+/// App::new().add_plugins((MinimalPlugins, AssetPlugin::default(), CavalcadePlugin));
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CavalcadePlugin;
+
+/// The plugin's steps. They run in `PostUpdate`, in this order.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cavalcade::{CavalcadeSystems, FigureCrowd};
+/// fn plant_feet(mut crowd: ResMut<FigureCrowd>) -> Result {
+///     Ok(crowd.plant_feet(|probes| {
+///         for probe in probes {
+///             probe.set_ground(0.0, [0.0, 1.0, 0.0]);
+///         }
+///     })?)
+/// }
+///
+/// App::new().add_systems(PostUpdate, plant_feet.in_set(CavalcadeSystems::Adjust));
+/// ```
+#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CavalcadeSystems {
+    /// Tells the crowd what has changed in the components.
+    Read,
+    /// Advances the crowd by `Time`'s step, and sends its events.
+    Advance,
+    /// Left empty for what you do to the crowd after that, such as planting its feet.
+    Adjust,
+    /// Moves each `Transform` to where the crowd has it, before Bevy propagates them.
+    Follow,
+    /// Poses the figures that Bevy has found to be in view.
+    Pose,
+}
+
+impl Plugin for CavalcadePlugin {
+    fn build(&self, app: &mut App) {
+        use CavalcadeSystems::{Adjust, Advance, Follow, Pose, Read};
+
+        asset::register(app);
+        app.init_resource::<FigureCrowd>()
+            .init_resource::<FigurePalettes>()
+            .init_resource::<FarFigures>()
+            .init_resource::<bounds::Distances>()
+            .add_message::<FigureEvent>()
+            .add_observer(figure::forget_disabled);
+
+        let read = (
+            (figure::forget_reloaded, figure::spawn, mounts::dismount, mounts::anchor),
+            (placing::place, placing::choose_who_follows, plays::start, mounts::mount),
+        );
+        let bound = (bounds::measure, bounds::tell_parts).run_if(any_with_component::<Camera>);
+        app.configure_sets(
+            PostUpdate,
+            (
+                (Read, Advance, Adjust, Follow).chain().before(TransformSystems::Propagate),
+                Pose.after(Follow).after(VisibilitySystems::MarkNewlyHiddenEntitiesInvisible),
+            ),
+        )
+        .add_systems(
+            PostUpdate,
+            (
+                (read.0.chain(), read.1.chain()).chain().in_set(Read),
+                (crowd::advance, events::send).chain().in_set(Advance),
+                // An observer of an event may have moved someone since they were read.
+                (placing::place, placing::follow).chain().in_set(Follow),
+                bound.chain().in_set(VisibilitySystems::CalculateBounds).after(Follow).before(Pose),
+                pose::pose.in_set(Pose),
+            ),
+        );
+        draw::register(app);
+    }
+
+    fn finish(&self, app: &mut App) {
+        asset::finish(app);
+    }
+}

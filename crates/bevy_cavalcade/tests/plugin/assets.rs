@@ -1,0 +1,134 @@
+use std::fs;
+use std::path::Path;
+
+use bevy::prelude::*;
+use bevy_cavalcade::cavalcade::{self, Loader};
+use bevy_cavalcade::{CharacterAsset, Figure, FigureInstance, FigurePart, Plays};
+
+use crate::support::*;
+
+fn sample(name: &str) -> Vec<u8> {
+    fs::read(Path::new(SAMPLES).join(name)).unwrap()
+}
+
+/// The sample horse as a `.gltf` that names its buffer by `uri`, and that buffer.
+fn horse_in_two(uri: &str) -> (String, Vec<u8>) {
+    let glb = sample("horse.glb");
+    let json_len = u32::from_le_bytes(glb[12..16].try_into().unwrap()) as usize;
+    let (json, rest) = glb[20..].split_at(json_len);
+    let named = format!(r#""buffers":[{{"uri":"{uri}","#);
+    (str::from_utf8(json).unwrap().replace(r#""buffers":[{"#, &named), rest[8..].to_vec())
+}
+
+fn dressed_horse() -> cavalcade::Character {
+    let asset = Loader::new().with_meshes(true).load(Path::new(SAMPLES).join("horse.glb"));
+    asset.unwrap().into_armature(None).unwrap().bake().unwrap()
+}
+
+#[test]
+fn side_files_baked_files_and_characters_made_in_code_all_give_the_same_horse() {
+    let folder = tempfile::tempdir().unwrap();
+    let (json, buffer) = horse_in_two("../shared/no%20%231.bin");
+    for (path, bytes) in [
+        ("stable/horse.gltf", json.into_bytes()),
+        ("shared/no #1.bin", buffer),
+        ("horse.baked", dressed_horse().to_bytes()),
+    ] {
+        let path = folder.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    let mut app = server_in(&folder);
+    let made = CharacterAsset::add(app.world().resource(), dressed_horse());
+    let handles = [
+        load(&mut app, "stable/horse.gltf"),
+        load(&mut app, "horse.baked"),
+        loaded(&mut app, made),
+    ];
+    for handle in handles {
+        let horse = spawn(&mut app, Figure(handle));
+        app.update();
+        let character = crowd(&app).character(instance(&app, horse)).unwrap();
+        assert_eq!(character.bones(), dressed_horse().bones());
+        assert_eq!(character.meshes(), dressed_horse().meshes());
+    }
+    assert_eq!(count::<FigurePart>(&mut app), 3);
+}
+
+#[test]
+fn a_missing_or_bad_file_is_logged_with_its_cause_and_the_app_goes_on() {
+    let outer = tempfile::tempdir().unwrap();
+    let folder = outer.path().join("assets");
+    fs::create_dir(&folder).unwrap();
+    let (escaping, buffer) = horse_in_two("../outside.bin");
+    fs::write(outer.path().join("outside.bin"), buffer).unwrap();
+    fs::write(folder.join("horse.glb"), sample("horse.glb")).unwrap();
+    let files = [
+        ("absent.glb", None, "not found"),
+        ("torn.glb", Some(sample("horse.glb")[..9000].to_vec()), "bytes"),
+        ("torn.baked", Some(dressed_horse().to_bytes()[..9000].to_vec()), "is cut short"),
+        ("lonely.gltf", Some(horse_in_two("gone.bin").0.into()), "side file \"gone.bin\""),
+        ("escaping.gltf", Some(escaping.into()), "outside the assets' folder"),
+    ];
+    let mut app = server_in(&folder);
+    for (name, bytes, cause) in files {
+        if let Some(bytes) = bytes {
+            fs::write(folder.join(name), bytes).unwrap();
+        }
+        let figure = Figure(app.world().load_asset(name));
+        spawn(&mut app, (figure, Plays::clip("Walk")));
+        update_until(&mut app, |_| !logged(name).is_empty());
+        assert!(logged(name)[0].contains(cause), "{:?}", logged(name));
+    }
+    let figure = Figure(load(&mut app, "horse.glb"));
+    spawn(&mut app, figure);
+    app.update();
+    assert_eq!(count::<FigureInstance>(&mut app), 1);
+}
+
+#[test]
+fn an_edit_that_fails_is_logged() {
+    let mut app = server();
+    let _handle = CharacterAsset::load_with(app.world().resource(), "rider.glb", |mut knight| {
+        knight.make_gait(&["Idle", "Amble"])?;
+        knight.bake()
+    });
+    update_until(&mut app, |_| !logged("rider.glb has no clip \"Amble\"").is_empty());
+}
+
+#[test]
+fn a_reloaded_file_is_edited_again_and_its_figures_start_again() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("hero.glb"), sample("horse.glb")).unwrap();
+    let mut app = server_in(&folder);
+    let hero = CharacterAsset::load_with(app.world().resource(), "hero.glb", |mut hero| {
+        hero.add_clip(hero.clip("Idle")?.clone().with_name("Wait"))?;
+        hero.bake()
+    });
+    let figure = Figure(loaded(&mut app, hero));
+    let hero = spawn(&mut app, (figure, Plays::clip("Wait")));
+    step(&mut app, 0.1);
+    let before = instance(&app, hero);
+
+    fs::write(folder.path().join("hero.glb"), sample("rider.glb")).unwrap();
+    app.world().resource::<AssetServer>().reload("hero.glb");
+    update_until(&mut app, |world| world.get::<FigureInstance>(hero).unwrap().get() != before);
+    assert!(crowd(&app).character(instance(&app, hero)).unwrap().bone("Hand.R").is_ok());
+    assert_eq!(playing(&app, hero), [("Wait", 0.0, 1.0)]);
+    assert_eq!((crowd(&app).len(), count::<FigurePart>(&mut app)), (1, 1));
+}
+
+#[test]
+fn the_readmes_meta_file_loads_a_character_and_an_edit_that_comes_too_late_is_logged() {
+    let folder = tempfile::tempdir().unwrap();
+    let meta = include_str!("../../README.md").lines().find(|it| it.starts_with("(meta_format"));
+    fs::write(folder.path().join("noted.glb"), sample("horse.glb")).unwrap();
+    fs::write(folder.path().join("noted.glb.meta"), meta.unwrap()).unwrap();
+    let mut app = server_in(&folder);
+    let first = load(&mut app, "noted.glb");
+    assert_eq!(
+        CharacterAsset::load_with(app.world().resource(), "noted.glb", |it| it.bake()),
+        first
+    );
+    assert_eq!(logged("noted.glb has been asked for already").len(), 1);
+}
