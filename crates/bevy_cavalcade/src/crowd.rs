@@ -84,6 +84,8 @@ impl DerefMut for FigureCrowd {
     }
 }
 
-pub(crate) fn advance(mut crowd: ResMut<FigureCrowd>, time: Res<Time>) -> Result {
-    Ok(crowd.advance(time.delta_secs_f64())?)
+pub(crate) fn advance(mut crowd: ResMut<FigureCrowd>, time: Res<Time>) {
+    if let Err(cause) = crowd.advance(time.delta_secs_f64()) {
+        error!("the crowd cannot advance: {cause}");
+    }
 }

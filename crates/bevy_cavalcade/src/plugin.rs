@@ -1,6 +1,7 @@
 //! What runs, and in which order.
 
 use bevy::camera::visibility::VisibilitySystems;
+use bevy::ecs::schedule::SingleThreadedExecutor;
 use bevy::prelude::*;
 
 use crate::{FarFigures, FigureCrowd, FigureEvent, FigurePalettes};
@@ -60,10 +61,6 @@ impl Plugin for CavalcadePlugin {
             .add_message::<FigureEvent>()
             .add_observer(figure::forget_disabled);
 
-        let read = (
-            (figure::forget_reloaded, figure::spawn, mounts::dismount, mounts::anchor),
-            (placing::place, placing::choose_who_follows, plays::start, mounts::mount),
-        );
         let bound = (bounds::measure, bounds::tell_parts).run_if(any_with_component::<Camera>);
         app.configure_sets(
             PostUpdate,
@@ -75,10 +72,10 @@ impl Plugin for CavalcadePlugin {
         .add_systems(
             PostUpdate,
             (
-                (read.0.chain(), read.1.chain()).chain().in_set(Read),
-                (crowd::advance, events::send).chain().in_set(Advance),
+                read_components().in_set(Read),
+                crowd::advance.pipe(events::send).in_set(Advance),
                 // An observer of an event may have moved someone since they were read.
-                (placing::place, placing::follow).chain().in_set(Follow),
+                placing::place.pipe(placing::follow).in_set(Follow),
                 bound.chain().in_set(VisibilitySystems::CalculateBounds).after(Follow).before(Pose),
                 pose::pose.in_set(Pose),
             ),
@@ -89,4 +86,24 @@ impl Plugin for CavalcadePlugin {
     fn finish(&self, app: &mut App) {
         asset::finish(app);
     }
+}
+
+/// Each of these waits for the commands of those before it, and mostly has nothing to do. As systems of
+/// `PostUpdate`, they would stop all its threads several times over.
+fn read_components() -> impl FnMut(&mut World) {
+    let mut steps = Schedule::default();
+    steps.set_executor(SingleThreadedExecutor::new()).add_systems(
+        (
+            figure::forget_reloaded,
+            figure::spawn,
+            mounts::dismount,
+            mounts::anchor,
+            placing::place,
+            placing::choose_who_follows,
+            plays::start,
+            mounts::mount,
+        )
+            .chain(),
+    );
+    move |world| steps.run(world)
 }

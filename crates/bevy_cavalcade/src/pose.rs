@@ -83,8 +83,7 @@ impl FigurePalettes {
         self.matrices.resize(self.matrices.len().max(self.matrices_used), Rows::zeroed());
 
         let pool = ComputeTaskPool::get();
-        // This thread works too while it waits.
-        let count = (frame.output_len() / MATRICES_PER_JOB).clamp(1, pool.thread_num() + 1);
+        let count = (frame.output_len() / MATRICES_PER_JOB).clamp(1, pool.thread_num().max(1));
         let mut jobs = frame.palette_jobs(&mut self.matrices[first..], count)?;
         pool.scope(|scope| {
             let own_job = jobs.next();

@@ -12,6 +12,7 @@ use bevy::gltf::GltfPlugin;
 use bevy::mesh::MeshPlugin;
 use bevy::mesh::skinning::{SkinnedMesh, SkinnedMeshInverseBindposes};
 use bevy::prelude::*;
+use bevy::tasks::{ComputeTaskPool, TaskPool};
 use bevy::time::TimeUpdateStrategy;
 use bevy::world_serialization::WorldSerializationPlugin;
 use bevy_cavalcade::{CavalcadePlugin, Figure, FigureInstance, FigurePalettes, FigurePart, Plays};
@@ -191,7 +192,11 @@ fn quartiles(values: impl Iterator<Item = f64>) -> [f64; 3] {
 fn main() {
     // `cargo test` passes no flag, and only checks that this runs.
     let is_timed = std::env::args().any(|argument| argument == "--bench");
-    let (sizes, turns) = if is_timed { (&[1000, 10_000][..], 41) } else { (&[20][..], 2) };
+    let (sizes, turns) = if is_timed { (&[1000, 10_000][..], 21) } else { (&[20][..], 2) };
+    // Bevy keeps some cores for loading, and so on two cores computes on one.
+    if std::env::args().any(|argument| argument == "--all-cores") {
+        ComputeTaskPool::get_or_init(TaskPool::new);
+    }
     let cast = Cast::find();
     println!("{}, in ms a frame and times as fast: medians, with quartiles", cast.name());
     for &size in sizes {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use bevy::log::{Level, tracing_subscriber};
 use bevy::math::Affine3A;
 use bevy::prelude::*;
+use bevy::tasks::{ComputeTaskPool, TaskPoolBuilder};
 use bevy_cavalcade::cavalcade::{Affine, Instance, RootMotion};
 use bevy_cavalcade::{CavalcadePlugin, CharacterAsset, FigureCrowd, FigureInstance};
 
@@ -18,6 +19,8 @@ pub fn corpus(folder: &str) -> PathBuf {
 }
 
 pub fn assets_in(folder: impl AsRef<Path>) -> AssetPlugin {
+    // Every app starts here. On a small machine, Bevy's own pool would have one thread.
+    ComputeTaskPool::get_or_init(|| TaskPoolBuilder::new().num_threads(3).build());
     AssetPlugin { file_path: folder.as_ref().to_string_lossy().into(), ..default() }
 }
 
