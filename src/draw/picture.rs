@@ -5,8 +5,6 @@ use glam::UVec2;
 use crate::Result;
 use crate::error::ensure;
 
-const LONGEST_SIDE: u32 = 4096;
-
 /// Pixels in sRGB, row by row from the top.
 ///
 /// ```
@@ -23,6 +21,9 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// The most pixels that a side may have.
+    pub const LONGEST_SIDE: u32 = 4096;
+
     /// A picture that something else has drawn, to add to a [`Film`](super::Film).
     ///
     /// # Errors
@@ -56,10 +57,11 @@ impl fmt::Debug for Picture {
 }
 
 pub(super) fn checked_size(size @ [width, height]: [u32; 2]) -> Result<UVec2> {
+    let longest = Picture::LONGEST_SIDE;
     ensure!(
-        size.iter().all(|side| (1..=LONGEST_SIDE).contains(side)),
+        size.iter().all(|side| (1..=longest).contains(side)),
         InvalidArgument,
-        "the size is {width}x{height}, but each side must be from 1 to {LONGEST_SIDE}"
+        "the size is {width}x{height}, but each side must be from 1 to {longest}"
     );
     Ok(size.into())
 }

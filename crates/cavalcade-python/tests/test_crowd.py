@@ -33,7 +33,10 @@ def test_each_can_play_its_own_clip_and_fade(crowd: Crowd, people: Handles) -> N
     crowd.play(people[:2], np.array(["Wave", "Sit"]))
     crowd.play(people[0], "Idle", fade=1)
     crowd.advance(0.5)
-    assert [(it.clip, it.weight) for it in crowd.playing(people[0])] == [("Wave", 0.5), ("Idle", 0.5)]
+    assert [(it.clip, it.weight) for it in crowd.playing(people[0])] == [
+        ("Wave", 0.5),
+        ("Idle", 0.5),
+    ]
     assert crowd.playing(people[1])[0][0] == "Sit"
     crowd.stop(people)
     assert crowd.playing(people[0]) == []

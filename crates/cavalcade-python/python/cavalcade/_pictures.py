@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from tqdm.auto import tqdm
 
-from cavalcade._native import Crowd, Film, Studio
 from cavalcade._errors import InvalidArgumentError
+from cavalcade._native import Crowd, Film, Studio
 
 # Browsers slow down a GIF that is faster.
 _MOST_FPS = 50

@@ -5,7 +5,7 @@ mod angle;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use cavalcade::draw::{Film, Ground, Stage};
+use cavalcade::draw::{Film, Ground, Picture, Stage};
 use cavalcade::{Axis, Crowd, Evaluator, Instance, View};
 use glam::UVec2;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
@@ -14,7 +14,7 @@ use crate::output;
 use crate::scene::{Cast, Grounding, LoadOptions, Looks, Scene, Up};
 use angle::Angle;
 
-const LONGEST_SIDE: u32 = 4096;
+const LONGEST_SIDE: u32 = Picture::LONGEST_SIDE;
 const MOST_FIGURES: usize = 100_000;
 /// In the whole crowd. Each takes a few hundred bytes.
 const MOST_BONES: usize = 10_000_000;
