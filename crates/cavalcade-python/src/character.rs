@@ -70,7 +70,7 @@ impl Character {
 
     /// The triangles of all its visible meshes, of shape (t, 3), as indices into `Crowd.vertices`.
     #[getter]
-    fn triangles<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+    fn indices<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
         let (mut indices, mut first_vertex) = (Vec::new(), 0);
         for mesh in self.chosen_meshes(None)? {
             indices.extend(mesh.indices().iter().map(|index| first_vertex + index));

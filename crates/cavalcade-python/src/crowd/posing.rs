@@ -111,7 +111,7 @@ impl Crowd {
 
     /// Pose instances of one character, and return their skinned vertices, of shape (n, v, 3).
     ///
-    /// They are those of all visible meshes, which `Character.triangles` indexes. With `mesh`, they are
+    /// They are those of all visible meshes, which `Character.indices` refers to. With `mesh`, they are
     /// those at that index in `Character.meshes`. The other arguments are as for `palettes`.
     #[pyo3(signature = (
         instances=None, *, mesh=None, out=None, ahead=0.0, detail=0, model_space=false,
