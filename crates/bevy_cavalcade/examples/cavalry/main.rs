@@ -151,10 +151,7 @@ fn photograph(mut app: App, path: &Path) -> Result {
     offscreen::set_step(&mut app, 1.0 / 30.0);
     let camera = app.world_mut().query_filtered::<Entity, With<Camera3d>>().single(app.world())?;
     let target = offscreen::retarget(&mut app, camera, [1280, 720]);
-    // Shaders and materials take a few frames to reach the GPU.
-    for _ in 0..5 {
-        app.update();
-    }
+    offscreen::settle(&mut app)?;
     Ok(offscreen::screenshot(&mut app, &target)?.save(path)?)
 }
 

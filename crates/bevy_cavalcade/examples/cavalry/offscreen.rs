@@ -1,21 +1,21 @@
 //! Drawing with no window.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bevy::app::PluginGroupBuilder;
 use bevy::camera::RenderTarget;
 use bevy::prelude::*;
-use bevy::render::RenderPlugin;
 use bevy::render::pipelined_rendering::PipelinedRenderingPlugin;
-use bevy::render::render_resource::{PollType, TextureFormat};
+use bevy::render::render_resource::{PipelineCache, PollType, TextureFormat};
 use bevy::render::renderer::RenderDevice;
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
+use bevy::render::{RenderApp, RenderPlugin};
 use bevy::time::TimeUpdateStrategy;
 use bevy::window::ExitCondition;
 use bevy::winit::WinitPlugin;
 
-/// With these, each `App::update` draws all that there is, before it returns.
+/// With these, each `App::update` draws its own frame before it returns.
 pub fn plugins() -> PluginGroupBuilder {
     let exit_condition = ExitCondition::DontExit;
     DefaultPlugins
@@ -36,6 +36,25 @@ pub fn retarget(app: &mut App, camera: Entity, [width, height]: [u32; 2]) -> Han
     let image = app.world_mut().add_asset(image);
     app.world_mut().entity_mut(camera).insert(RenderTarget::from(image.clone()));
     image
+}
+
+/// Updates until all that is in the world can be drawn. Shaders load on other threads, which can take
+/// any number of frames, and new meshes and materials then take a few to reach the GPU.
+pub fn settle(app: &mut App) -> Result {
+    let start = Instant::now();
+    let mut quiet_frames = 0;
+    while quiet_frames < 4 {
+        app.update();
+        let pipelines = app.sub_app(RenderApp).world().resource::<PipelineCache>();
+        if pipelines.waiting_pipelines().next().is_none() {
+            quiet_frames += 1;
+        } else if start.elapsed() < Duration::from_secs(300) {
+            quiet_frames = 0;
+        } else {
+            return Err("a shader never loaded".into());
+        }
+    }
+    Ok(())
 }
 
 /// What the next update draws. It takes a few more to come back from the GPU.

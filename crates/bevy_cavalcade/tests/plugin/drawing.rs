@@ -78,9 +78,7 @@ impl Studio {
     }
 
     fn settle(&mut self) {
-        for _ in 0..4 {
-            self.app.update();
-        }
+        offscreen::settle(&mut self.app).unwrap();
     }
 
     fn settled_picture(&mut self) -> RgbImage {
