@@ -14,8 +14,7 @@ fn main() -> Result<()> {
         knight.add_marker(clip, "right foot", length / 2.0)?;
     }
     let knight = knight.bake()?;
-    let gait =
-        Gait::new(&knight, [knight.clip("Idle")?, knight.clip("Walk")?, knight.clip("Run")?])?;
+    let gait = Gait::named(&knight, &["Idle", "Walk", "Run"])?;
     let upper_body = Mask::new(&knight).with_branch(knight.bone("Spine")?, 1.0)?;
 
     let mut crowd = Crowd::new();

@@ -22,8 +22,7 @@ fn main() -> Result<()> {
     }
 
     let body = body.bake()?;
-    let ids = clips.iter().map(|clip| body.clip(clip)).collect::<Result<Vec<_>>>()?;
-    let gait = Gait::new(&body, ids)?;
+    let gait = Gait::named(&body, &clips)?;
     let fastest = gait.paces().fold(0.0, f64::max);
 
     let mut crowd = Crowd::new();

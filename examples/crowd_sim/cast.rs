@@ -65,12 +65,12 @@ impl Cast {
                 (limb("Hand.L")?, [0.06, 0.11, 0.22]),
             ],
             horses_legs: Legs::new(&horse)?,
-            on_foot: gait(&person, ["Idle", "Walk", "Run"])?,
+            on_foot: Gait::named(&person, &["Idle", "Walk", "Run"])?,
             sit: person.clip("Sit")?,
             wave: person.clip("Wave")?,
             upper_body: Mask::new(&person).with_branch(person.bone("Spine")?, 1.0)?,
             hand: person.bone("Hand.R")?,
-            on_hoof: gait(&horse, ["Idle", "Walk", "Gallop"])?,
+            on_hoof: Gait::named(&horse, &["Idle", "Walk", "Gallop"])?,
             saddle: horse.bone("Saddle")?,
             flutter: lance.clip("Flutter")?,
             person,
@@ -89,11 +89,6 @@ fn add_gait(armature: &mut Armature, clip: &str, landings: &[(&str, f64)]) -> Re
         armature.add_marker(clip, foot, phase * duration)?;
     }
     Ok(())
-}
-
-fn gait(character: &Character, clips: [&str; 3]) -> Result<Gait> {
-    let [idle, slow, fast] = clips.map(|name| character.clip(name));
-    Ok(Gait::new(character, [idle?, slow?, fast?])?)
 }
 
 fn load(name: &str) -> Result<Armature> {

@@ -5,6 +5,7 @@ use bevy::math::{Affine3A, Vec3A};
 use bevy::prelude::*;
 use cavalcade::Instance;
 
+use crate::placing::column_lengths;
 use crate::{FigureCrowd, FigureInstance, FigurePart};
 
 /// Bevy uploads a mesh's data again when its box changes, so a box is made this much too large.
@@ -86,10 +87,6 @@ impl Sphere {
         let divisor = (projection * Vec4::new(0.0, 0.0, -distance, 1.0)).w;
         (self.radius * projection.y_axis.y / divisor).abs()
     }
-}
-
-fn column_lengths(matrix: Mat3) -> Vec3A {
-    Vec3A::new(matrix.x_axis.length(), matrix.y_axis.length(), matrix.z_axis.length())
 }
 
 fn still_fits(kept: &Aabb, needed: &Aabb) -> bool {

@@ -85,9 +85,13 @@ fn split(matrix: Affine3A, old: &Transform) -> Transform {
         let (scale, rotation, _) = matrix.to_scale_rotation_translation();
         Transform { translation, rotation: rotation.normalize(), scale }
     } else {
-        let scale = Vec3::new(axes.x_axis.length(), axes.y_axis.length(), axes.z_axis.length());
+        let scale = column_lengths(axes).into();
         Transform { translation, rotation: old.rotation, scale }
     }
+}
+
+pub(crate) fn column_lengths(matrix: Mat3) -> Vec3A {
+    Vec3A::new(matrix.x_axis.length(), matrix.y_axis.length(), matrix.z_axis.length())
 }
 
 /// Where an entity is in the world now. Its `GlobalTransform` is still last frame's.

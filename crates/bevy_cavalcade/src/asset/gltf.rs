@@ -8,7 +8,7 @@ use bevy::mesh::{PrimitiveTopology, VertexAttributeValues};
 use bevy::prelude::*;
 use cavalcade::Character;
 
-use super::parts::{Fitter, Influences, Parts};
+use super::parts::{Fitter, Influences, Part};
 
 /// A loader like that of the app's glTF plugin, if it has one.
 pub(super) fn loader_of(world: &World) -> Option<GltfLoader> {
@@ -29,7 +29,7 @@ pub(super) async fn parts(
     loader: &GltfLoader,
     bytes: &[u8],
     context: &mut LoadContext<'_>,
-) -> Result<Parts, bevy::gltf::GltfError> {
+) -> Result<Vec<Part>, bevy::gltf::GltfError> {
     let settings = GltfLoaderSettings {
         load_cameras: false,
         load_lights: false,

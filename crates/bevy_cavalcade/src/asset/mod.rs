@@ -36,7 +36,7 @@ pub(crate) use parts::{JOINTS, Part, WEIGHTS};
 pub struct CharacterAsset {
     character: Character,
     #[dependency]
-    parts: parts::Parts,
+    parts: Vec<Part>,
 }
 
 impl CharacterAsset {
@@ -72,7 +72,7 @@ impl CharacterAsset {
     }
 
     pub(crate) fn parts(&self) -> &[Part] {
-        &self.parts.0
+        &self.parts
     }
 }
 

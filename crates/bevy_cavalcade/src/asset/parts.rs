@@ -1,6 +1,6 @@
 //! Meshes in the form that the skinning shader takes.
 
-use bevy::asset::{LoadContext, UntypedAssetId, VisitAssetDependencies};
+use bevy::asset::{LoadContext, VisitAssetDependencies};
 use bevy::mesh::{MeshVertexAttribute, VertexFormat};
 use bevy::prelude::*;
 use cavalcade::{Affine, Character, Crowd, Evaluator, View};
@@ -12,23 +12,13 @@ pub(crate) const WEIGHTS: MeshVertexAttribute =
     MeshVertexAttribute::new("Cavalcade_Weights", 0xCA7A_1CAD_E002, VertexFormat::Float32x4);
 
 /// What each figure of a character gets a child for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, VisitAssetDependencies)]
 pub(crate) struct Part {
     pub name: Name,
+    #[dependency]
     pub mesh: Handle<Mesh>,
+    #[dependency]
     pub material: Handle<StandardMaterial>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Parts(pub Vec<Part>);
-
-impl VisitAssetDependencies for Parts {
-    fn visit_dependencies(&self, visit: &mut impl FnMut(UntypedAssetId)) {
-        for part in &self.0 {
-            visit(part.mesh.id().untyped());
-            visit(part.material.id().untyped());
-        }
-    }
 }
 
 /// Where the assets that a character comes with are put.
@@ -55,7 +45,7 @@ pub(super) type Influences = (Vec<[u32; 4]>, Vec<[f32; 4]>);
 pub(super) struct Fitter {
     /// Whether each matrix of the palette mirrors at rest.
     mirrors: Vec<bool>,
-    parts: Parts,
+    parts: Vec<Part>,
 }
 
 impl Fitter {
@@ -69,7 +59,7 @@ impl Fitter {
             })
             .expect("any character can be posed at rest");
         let mirrors = palette.iter().map(|it| Mat4::from_cols_array_2d(it).determinant() < 0.0);
-        Self { mirrors: mirrors.collect(), parts: Parts::default() }
+        Self { mirrors: mirrors.collect(), parts: Vec::new() }
     }
 
     pub fn add(
@@ -89,11 +79,11 @@ impl Fitter {
         }
         mesh.insert_attribute(JOINTS, joints);
         mesh.insert_attribute(WEIGHTS, weights);
-        let mesh = store.put(format!("Figure/Mesh{}", self.parts.0.len()), mesh);
-        self.parts.0.push(Part { name: Name::new(name.to_owned()), mesh, material });
+        let mesh = store.put(format!("Figure/Mesh{}", self.parts.len()), mesh);
+        self.parts.push(Part { name: Name::new(name.to_owned()), mesh, material });
     }
 
-    pub fn finish(self) -> Parts {
+    pub fn finish(self) -> Vec<Part> {
         self.parts
     }
 }

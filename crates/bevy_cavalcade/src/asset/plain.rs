@@ -7,9 +7,9 @@ use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 use cavalcade::{Character, Texture, Wrap};
 
-use super::parts::{Fitter, Parts, Store};
+use super::parts::{Fitter, Part, Store};
 
-pub(super) fn parts(character: &Character, store: &mut impl Store) -> Parts {
+pub(super) fn parts(character: &Character, store: &mut impl Store) -> Vec<Part> {
     let mut fitter = Fitter::new(character);
     let mut images = HashMap::new();
     for (number, source) in character.meshes().iter().enumerate().filter(|it| it.1.is_visible()) {

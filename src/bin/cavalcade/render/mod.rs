@@ -5,7 +5,7 @@ mod angle;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use cavalcade::draw::{Film, Ground, Picture, Stage};
+use cavalcade::draw::{Film, Picture, Stage};
 use cavalcade::{Axis, Crowd, Evaluator, Instance, View};
 use glam::UVec2;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
@@ -106,7 +106,10 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
     stage.warnings().iter().for_each(|warning| output::report("warning", warning));
 
     let (cameras, ground) = survey.finish(frames.step)?;
-    let ground = scene.ground.iter().cloned().fold(ground, Ground::with_profile);
+    let ground = match &scene.ground {
+        Some(profile) => ground.with_profile(profile.clone()),
+        None => ground,
+    };
     let ground = (!options.no_ground).then_some(&ground);
     frames.play("drawing", moving(start), &shown, &mut stage, |frame, stage| {
         Ok(film.add(&stage.paint(&cameras[frame], ground)?, frames.step)?)
