@@ -47,11 +47,12 @@
 //! |---|---|
 //! | `rayon` | Large crowds are advanced and posed on the current rayon pool. |
 //! | `gltf`, `fbx`, `bvh`, `ogre`, `cocos` | `load`, `Loader` and that format. `fbx` needs a C compiler. |
-//! | `draw` | The `draw` module: pictures and GIFs with no GPU. |
+//! | `draw` | The `draw` module, for pictures and GIFs with no GPU, and `OutputFile`, which writes them. |
 //! | `cli` | The `cavalcade` command. A library has no need of it. |
 
 mod armature;
 mod bake;
+mod cancel;
 mod character;
 mod crowd;
 #[cfg(feature = "draw")]
@@ -64,6 +65,8 @@ mod import;
 mod kernel;
 mod math;
 mod names;
+#[cfg(feature = "draw")]
+mod output;
 mod parallel;
 mod playback;
 pub mod reference;
@@ -75,18 +78,21 @@ mod wire;
 mod work;
 
 pub use armature::{
-    Armature, Bone, Clip, ClipTravel, Curve, Interpolation, LoopReport, Mesh, Nested, Retarget,
-    RetargetReport, RootMotion, Skin, Texture, Wrap,
+    AlphaMode, Armature, Bone, Clip, ClipTravel, Curve, Interpolation, LoopReport, Mesh, Nested,
+    Retarget, RetargetReport, RootMotion, Skin, Texture, Wrap,
 };
 pub use bake::BakeOptions;
+pub use cancel::CancelToken;
 pub use character::{BoneId, Character, ClipId, MarkerId};
 pub use crowd::{BoneState, Crowd, Event, Instance, LayerId, Mount, Playing, Reach, Sphere};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Remedy, Result, Warning, WarningKind};
 pub use evaluate::{Evaluator, Frame, InstanceData, Job, PackedSlots, PaletteMatrix, Poses, View};
 pub use ik::{Gaze, Legs, Limb, Probe};
 #[cfg(feature = "import")]
 pub use import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use math::{Affine, Axis, Transform};
+#[cfg(feature = "draw")]
+pub use output::OutputFile;
 pub use playback::{EventKind, Gait, Layer, LoopMode, Mask, Override, Play};
 
 /// Makes tests of the manual's examples.

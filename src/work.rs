@@ -4,7 +4,7 @@
 //! about a nanosecond, and memory is priced so that it runs out no sooner than time does.
 
 use crate::error::error;
-use crate::{Error, Result};
+use crate::{Error, Result, cancel};
 
 /// The steps that one of something takes.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +18,7 @@ impl Work {
     /// For what a program builds by itself, where there is no stranger to guard against.
     pub const UNLIMITED: Self = Self(u64::MAX);
 
+    #[cfg(feature = "import")]
     pub fn of(count: usize, each: Cost) -> Self {
         Self(steps(count, each))
     }
@@ -25,11 +26,6 @@ impl Work {
     #[must_use]
     pub fn plus(self, more: Self) -> Self {
         Self(self.0.saturating_add(more.0))
-    }
-
-    #[must_use]
-    pub fn min(self, other: Self) -> Self {
-        Self(self.0.min(other.0))
     }
 
     #[must_use]
@@ -47,14 +43,12 @@ impl Work {
     }
 
     pub fn exceeded() -> Error {
-        error!(
-            LimitExceeded,
-            "the asset asks for more work than a file of its size may; \
-             `Limits::with_work_per_byte` raises that limit"
-        )
+        error!(LimitExceeded => RaiseWorkLimit, "the asset asks for more work than a file of its size may")
     }
 
+    /// Whatever is slow enough to be counted can be cancelled here too.
     pub fn spend(&mut self, count: usize, each: Cost) -> Result<()> {
+        cancel::checkpoint()?;
         self.covers(count, each)?;
         self.0 -= steps(count, each);
         Ok(())

@@ -103,7 +103,7 @@ impl Host {
         for &rider in &self.riders {
             self.crowd.set_pace(rider, 0.9, 0.1)?;
             self.crowd.set_override(rider, head, glance)?;
-            self.crowd.bounds(rider, 0.1).and(self.crowd.bone(rider, head))?;
+            self.crowd.tight_bounds(rider, 0.1).and(self.crowd.bone(rider, head))?;
         }
         self.crowd.set_placement_bulk(&self.walkers, &[Affine::IDENTITY; RIDERS / 2])?;
         self.crowd.set_pace_bulk(&self.riders, &[0.8; RIDERS], 0.1)?;

@@ -91,7 +91,6 @@ pub const COMPARISONS: &[[Case; 2]] = {
         kinds(Advance(100), Palettes, 100_000),
         kinds(AdvanceWithRootMotion, Palettes, 100_000),
         kinds(BoneQuery, Palettes, 1000),
-        kinds(Bounds, Palettes, 1000),
         kinds(TightBounds, Palettes, 1000),
         kinds(Steering(Calls::Bulk), Steering(Calls::Single), 100_000),
         one_thread_and_two(Steering(Calls::Bulk), 100_000),

@@ -74,7 +74,6 @@ pub enum Kind {
     AdvanceWithRootMotion,
     /// Each instance's hand, or its bounds, and no posing.
     BoneQuery,
-    Bounds,
     TightBounds,
     /// Only giving everyone a place, a pace and a glance.
     Steering(Calls),
@@ -166,10 +165,6 @@ impl Workload {
             Kind::BoneQuery => Self::of(bones, move || {
                 let hand_of = |&person| black_box(stage.crowd.bone(person, stage.body.hand));
                 stage.people.iter().try_for_each(|person| hand_of(person).map(drop))
-            }),
-            Kind::Bounds => Self::of(bones, move || {
-                let bounds_of = |&person| black_box(stage.crowd.bounds(person, 0.2));
-                stage.people.iter().try_for_each(|person| bounds_of(person).map(drop))
             }),
             Kind::TightBounds => Self::of(bones, move || {
                 let bounds_of = |&person| black_box(stage.crowd.tight_bounds(person, 0.2));

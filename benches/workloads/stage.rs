@@ -126,8 +126,8 @@ impl Stage {
     fn steer(&mut self) -> Result<()> {
         let (people, along) = (self.people.iter().copied().enumerate(), self.seconds());
         let place = |number: usize| Affine::from_translation([number as f32, 0.0, along]);
-        self.crowd.set_placements(people.clone().map(|(number, it)| (it, place(number))))?;
         for (number, person) in people {
+            self.crowd.set_placement(person, place(number))?;
             let pace = 0.3 + ((number * 37 + self.tick) % 400) as f64 / 100.0;
             self.crowd.set_pace(person, pace, 0.2)?;
         }

@@ -247,8 +247,14 @@ impl Track {
     }
 
     /// Whether any of its curves has more than one key.
-    pub(super) fn moves(&self) -> bool {
+    pub(crate) fn moves(&self) -> bool {
         self.times().any(|times| times.len() > 1)
+    }
+
+    /// The keys of all its curves.
+    #[cfg(feature = "fbx")]
+    pub(crate) fn key_count(&self) -> usize {
+        self.times().map(|times| times.len()).sum()
     }
 
     /// Whether its translation has more than one key.

@@ -39,6 +39,28 @@ pub struct Mesh {
     pub(crate) surface: Arc<Surface>,
 }
 
+/// What the alpha of a [`Mesh`] means. Alpha is that of its base colour, times its texture's and its
+/// vertices'.
+///
+/// ```
+/// use cavalcade::{AlphaMode, Loader};
+///
+/// let horse = Loader::new().with_meshes(true).load("data/horse.glb")?.into_armature(None)?;
+/// let needs_discard = |mode| matches!(mode, AlphaMode::Mask(_));
+/// assert!(!horse.meshes().iter().any(|mesh| needs_discard(mesh.alpha_mode())));
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum AlphaMode {
+    /// It is ignored.
+    #[default]
+    Opaque,
+    /// The surface is cut out wherever it is below this cutoff, as for hair and leaves.
+    Mask(f32),
+    /// It is the surface's opacity.
+    Blend,
+}
+
 /// What moves a mesh, by index in its armature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Binding {
@@ -47,7 +69,7 @@ pub(crate) enum Binding {
 }
 
 /// An attribute that the file lacks is empty.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Surface {
     pub positions: Vec<[f32; 3]>,
     pub normals: Vec<[f32; 3]>,
@@ -60,6 +82,7 @@ pub(crate) struct Surface {
     pub influence_ends: Vec<usize>,
     pub base_color: [f32; 4],
     pub texture: Option<Texture>,
+    pub alpha_mode: AlphaMode,
 }
 
 impl Mesh {
@@ -86,7 +109,7 @@ impl Mesh {
         self.is_visible
     }
 
-    /// Each vertex's position.
+    /// Each vertex's position, with any morph targets at their default weights.
     pub fn positions(&self) -> &[[f32; 3]] {
         &self.surface.positions
     }
@@ -190,6 +213,11 @@ impl Mesh {
     /// The image of the base colour.
     pub fn texture(&self) -> Option<&Texture> {
         self.surface.texture.as_ref()
+    }
+
+    /// What its alpha means.
+    pub fn alpha_mode(&self) -> AlphaMode {
+        self.surface.alpha_mode
     }
 }
 

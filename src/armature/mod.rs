@@ -14,7 +14,10 @@ mod resample;
 mod skin;
 mod study;
 mod texture;
+mod unit_scale;
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3};
@@ -30,8 +33,8 @@ pub use curve::{Curve, Interpolation};
 pub use edit::{LoopReport, Retarget, RetargetReport, RootMotion};
 pub(crate) use hierarchy::{lineage, parents_first};
 pub(crate) use mesh::Binding;
-pub use mesh::Mesh;
 pub(crate) use mesh::Surface;
+pub use mesh::{AlphaMode, Mesh};
 pub(crate) use motion::Motion;
 pub(crate) use palette::PaletteLayout;
 pub(crate) use physique::{Footfalls, Physique};
@@ -39,11 +42,12 @@ pub(crate) use resample::{Fit, subdivide};
 pub use skin::Skin;
 pub use study::ClipTravel;
 pub use texture::{Texture, Wrap};
+pub(crate) use unit_scale::unit_scales;
 
 use crate::error::ensure;
 use crate::math::Trs;
 use crate::work::Work;
-use crate::{Result, names};
+use crate::{Result, Warning, names};
 
 /// A skeleton with its clips and skins, loaded from a file or built in code.
 ///
@@ -74,6 +78,21 @@ pub struct Armature {
     pub(crate) landmarks: anatomy::Landmarks,
     /// What baking may cost: whatever its file's load left over.
     pub(crate) work: Work,
+    pub(crate) provenance: Provenance,
+}
+
+/// Where an armature came from, and what its load had to say.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Provenance {
+    pub files: Arc<[PathBuf]>,
+    pub warnings: Arc<[Warning]>,
+}
+
+/// It says how an armature was saved, not what it is.
+impl PartialEq for Provenance {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// An armature that a file puts on a bone of another.
@@ -111,6 +130,7 @@ impl Armature {
             nested: Vec::new(),
             landmarks: anatomy::Landmarks::default(),
             work: Work::UNLIMITED,
+            provenance: Provenance::default(),
         })
     }
 
@@ -177,6 +197,17 @@ impl Armature {
     /// The name: the armature's own if its format gives one, or else its file's.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// What loading its file left out or assumed.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.provenance.warnings
+    }
+
+    /// The files that it and its clips were loaded from, and every side file that those name.
+    /// Nothing that is made from it should be written over one of them.
+    pub fn source_files(&self) -> &[PathBuf] {
+        &self.provenance.files
     }
 
     /// The bones, in the order given.
@@ -253,6 +284,31 @@ impl Armature {
             }
         }
         bone::yield_names(&mut self.bones, &is_joint);
+    }
+
+    /// Adds clips that came from `source`, with its files and the work that they earned.
+    fn take_clips_of(&mut self, source: &Self, clips: Vec<Clip>) {
+        self.clips.extend(clips);
+        self.work = self.work.plus(source.work);
+        let files = BTreeSet::from_iter(self.source_files().iter().chain(source.source_files()));
+        self.provenance.files = files.into_iter().cloned().collect();
+    }
+
+    /// Appends helper bones, or changes the parents and rest poses of those that there are.
+    #[cfg(feature = "fbx")]
+    pub(crate) fn set_bones(&mut self, bones: Vec<Bone>) -> Result<()> {
+        let Self { bones, parents_first, .. } = Self::new(&self.name, bones)?;
+        (self.bones, self.parents_first) = (bones, parents_first);
+        Ok(())
+    }
+
+    /// Has the second bone of each pair move within its parent as the first does, in every clip.
+    #[cfg(feature = "fbx")]
+    pub(crate) fn copy_tracks(&mut self, pairs: &std::collections::BTreeMap<usize, usize>) {
+        for clip in &mut self.clips {
+            let copy = |(from, &to)| Some((to, clip.tracks.get(from)?.clone()));
+            clip.tracks.extend(Vec::from_iter(pairs.iter().filter_map(copy)));
+        }
     }
 
     pub(crate) fn parents_first(&self) -> &[usize] {

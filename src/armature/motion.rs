@@ -102,6 +102,14 @@ impl Motion {
         }
     }
 
+    /// Adds to the rise of a pass, evenly over its time.
+    pub fn add_rise(&mut self, rise: f64) {
+        let (duration, _) = self.keys[self.keys.len() - 1];
+        if duration > 0.0 {
+            self.keys.iter_mut().for_each(|(time, key)| key.rise += rise * (*time / duration));
+        }
+    }
+
     /// Changes the yaw of a pass, evenly over its time, and leaves the path over the ground.
     pub fn set_turn(&mut self, radians: f64) {
         let (duration, lap) = self.keys[self.keys.len() - 1];

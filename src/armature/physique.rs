@@ -9,11 +9,7 @@ use super::anatomy::{Anatomy, Name, stands};
 use super::study::Study;
 use crate::armature::anatomy::OFF_AXIS;
 use crate::math::snapped;
-use crate::work::{Cost, Work};
-use crate::{Armature, Axis, Clip};
-
-/// The most that a bake spends on contacts that nobody has asked for: some 200 short clips' worth.
-const SEARCH: Cost = Cost(1 << 29);
+use crate::{Armature, Axis, Clip, Result};
 
 #[derive(Debug)]
 pub(crate) struct Physique {
@@ -41,8 +37,8 @@ pub(crate) struct Footfalls {
 
 impl Armature {
     /// Its physique, and the footfalls of each of its clips.
-    pub(crate) fn physique(&self) -> (Physique, Vec<Footfalls>) {
-        let study = Study::of(self).with_at_most(Work::of(1, SEARCH));
+    pub(crate) fn physique(&self) -> Result<(Physique, Vec<Footfalls>)> {
+        let study = Study::of(self);
         let anatomy = &study.anatomy;
         let humanoid = anatomy.humanoid.as_ref();
         let is_head = |&bone: &usize| {
@@ -63,7 +59,12 @@ impl Armature {
             limbs: arms.chain(legs.map(|leg| [leg.upper, leg.lower, leg.foot])).collect(),
             feet: anatomy.feet.iter().map(|foot| (foot.bone, foot.front().parts())).collect(),
         };
-        (physique, self.clips.iter().map(|clip| footfalls(&study, clip)).collect())
+        let footfalls = self.clips.iter().map(|clip| {
+            let (owner, name) = (&self.name, &clip.name);
+            footfalls(&study, clip)
+                .map_err(|e| e.about(format_args!("{owner}, the foot contacts of clip \"{name}\"")))
+        });
+        Ok((physique, footfalls.collect::<Result<_>>()?))
     }
 }
 
@@ -86,16 +87,15 @@ fn forward(armature: &Armature, anatomy: &Anatomy, head: Option<usize>) -> DVec3
     by_hips.or_else(by_head).or_else(by_travel).unwrap_or(usual)
 }
 
-/// A clip that is too costly to search has only the contacts that were found for it before.
-fn footfalls(study: &Study<'_>, clip: &Clip) -> Footfalls {
+fn footfalls(study: &Study<'_>, clip: &Clip) -> Result<Footfalls> {
     if clip.additive || study.anatomy.feet.is_empty() {
-        return Footfalls::default();
+        return Ok(Footfalls::default());
     }
-    let travel = clip.motion.is_none().then(|| study.travel(clip).ok()).flatten();
+    let travel = study.travel(clip)?;
     let contacts = match clip.contacts.is_empty() {
-        true => study.contacts(clip).unwrap_or_default(),
+        true => study.contacts_given(clip, travel)?,
         false => clip.contacts.clone(),
     };
-    let in_place = travel.filter(|travel| travel.is_in_place);
-    Footfalls { contacts, unseen_velocity: in_place.map_or(DVec3::ZERO, |it| it.velocity) }
+    let unseen_velocity = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };
+    Ok(Footfalls { contacts, unseen_velocity })
 }

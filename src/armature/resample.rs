@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Curve, Interpolation, Side, Track};
-use crate::Result;
 use crate::error::ensure;
 use crate::math::{Trs, angle_between, slerp};
+use crate::{Result, cancel};
 
 /// Where a segment is compared with the truth. Nlerp equals slerp at the middle, and is furthest
 /// from it near the other two.
@@ -27,6 +27,7 @@ pub(crate) fn subdivide<K: PartialEq>(
     emit(start, &from)?;
     let mut pending = Vec::new();
     for &time in breaks {
+        cancel::checkpoint()?;
         let (before, after) = (exact(time, Side::Before), exact(time, Side::After));
         let jumps = before != after && !fits(&before, &before, 0.0, &after);
         pending.push((time, after, 0));

@@ -15,9 +15,10 @@ use std::sync::Arc;
 ///     "materials": [{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}],
 ///     "textures": [{"source": 0}], "images": [{"uri": "tartan.png"}]
 /// }"#;
-/// let asset = Loader::new().with_meshes(true).load_bytes("kilt.gltf", file, |_| Ok(b"PNG".into()))?;
+/// # let png = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01".to_vec();
+/// let asset = Loader::new().with_meshes(true).load_bytes("kilt.gltf", file, |_| Ok(png.clone()))?;
 /// let texture = asset.armatures()[0].meshes()[0].texture().unwrap();
-/// assert_eq!((texture.name(), texture.bytes()), ("tartan.png", &b"PNG"[..]));
+/// assert_eq!((texture.name(), texture.bytes()), ("tartan.png", &png[..]));
 /// assert_eq!(texture.wrap(), [Wrap::Repeat; 2]);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```

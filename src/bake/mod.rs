@@ -144,7 +144,7 @@ impl Oven {
         let sources = Vec::from_iter(armature.clips().iter().chain([&rest]));
         let (frames, timelines) =
             frames::bake(armature, &sources, &mut channels, &metric, &mut self.budget)?;
-        let (physique, footfalls) = armature.physique();
+        let (physique, footfalls) = armature.physique()?;
         let mut footfalls = footfalls.into_iter();
         let mut markers = Markers::default();
         let clips = sources.iter().zip(timelines).map(|(clip, timeline)| {
@@ -174,6 +174,8 @@ impl Oven {
             markers: markers.all,
             marker_names: markers.names,
             details: Arc::new([]),
+            unit_scales: Vec::new(),
+            source_files: armature.provenance.files.clone(),
             joints: palette.aligned_joints(&channels.alignments),
             mesh_margin: palette.mesh_margin(armature.meshes(), &extent),
             skins: palette.skins,

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Channels, Detail, Envelope, Extent, Frames, Segment, Slack, Timeline};
-use crate::armature::{Footfalls, Motion, Physique, lineage};
+use crate::armature::{Footfalls, Motion, Physique, lineage, unit_scales};
 use crate::error::ensure;
 use crate::store::Memo;
 use crate::{Affine, Axis, Bone, BoneId, Character, ClipId, Mesh, Result};
@@ -37,6 +38,9 @@ pub(crate) struct Baked {
     pub extent: Extent,
     pub physique: Physique,
     pub nested: Vec<(u32, Character)>,
+    /// By bone.
+    pub unit_scales: Vec<f64>,
+    pub source_files: Arc<[PathBuf]>,
 }
 
 pub(crate) struct BakedClip {
@@ -71,9 +75,17 @@ pub(crate) struct Marker {
 }
 
 impl Baked {
-    /// Finishes a character whose `details` are yet to be made.
+    /// Finishes a character whose `details` and `unit_scales` are yet to be made.
     pub fn into_character(mut self, levels: usize) -> Character {
         self.details = (0..levels).map(|level| Detail::new(&self, level, &[])).collect();
+        let skinned = &self.joints[..self.skins.iter().map(|skin| skin.end).max().unwrap_or(0)];
+        let is_animated = |bone: usize| self.channels.is_keyed(self.channels.of_bone[bone].scale);
+        self.unit_scales = unit_scales(
+            &self.bones,
+            &self.parents_first,
+            skinned.iter().map(|it| it.0),
+            is_animated,
+        );
         Character(Arc::new(self))
     }
 

@@ -12,6 +12,7 @@ mod saved;
 
 use std::fmt;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use alignment::Alignment;
@@ -58,9 +59,32 @@ impl Character {
         self.0.physique.up
     }
 
+    /// Its armature's [`source_files`](crate::Armature::source_files). They are not saved with it, so
+    /// one that came from bytes has none.
+    pub fn source_files(&self) -> &[PathBuf] {
+        &self.0.source_files
+    }
+
+    /// The scale, such as 100 or 0.01, that an exporter put above a bone to convert units. A
+    /// [rider](crate::Mount) on the bone does not inherit it. It is 1 in most files.
+    ///
+    /// It is any uniform rest scale on the nodes above a skin's joints, times any elsewhere above the
+    /// bone that is a factor of 10 or more, either way.
+    ///
+    /// # Errors
+    /// If the bone is another character's.
+    pub fn unit_scale(&self, bone: BoneId) -> Result<f64> {
+        Ok(self.0.unit_scales[bone.within(&self.0)?])
+    }
+
     /// The characters that are spawned with it, each with the bone that it rides.
     pub fn nested(&self) -> impl ExactSizeIterator<Item = (BoneId, &Character)> {
         self.0.nested.iter().map(|(bone, nested)| (self.0.bone_id(*bone), nested))
+    }
+
+    /// How many instances spawning one makes, with all that are nested in it.
+    pub(crate) fn instance_count(&self) -> usize {
+        1 + self.0.nested.iter().map(|(_, nested)| nested.instance_count()).sum::<usize>()
     }
 
     /// The bones, in the armature's order.

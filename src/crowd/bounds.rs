@@ -1,6 +1,6 @@
 //! Spheres to cull with, found without posing.
 
-use super::{Crowd, Instance};
+use super::Crowd;
 use crate::Result;
 use crate::character::{BakedClip, Slack};
 use crate::error::ensure;
@@ -39,23 +39,7 @@ impl Sphere {
 }
 
 impl Crowd {
-    /// A sphere that holds every bone of an instance and of all that rides it, with `margin` world
-    /// units to spare for the skin.
-    ///
-    /// It holds at any time in the clips being played, in any mix of them, at any level of detail.
-    /// It is centred on the placement, and for a rider on that of the mount at the bottom. When
-    /// viewing ahead, put the distance travelled meanwhile in the margin.
-    ///
-    /// It allows for any rotation of every bone, so to cull, prefer [`tight_bounds`](Self::tight_bounds).
-    ///
-    /// # Errors
-    /// If the handle is stale, or the margin is negative or not finite.
-    pub fn bounds(&self, instance: Instance, margin: f32) -> Result<Sphere> {
-        let index = self.resolve(instance)?;
-        check_margin(margin)?;
-        Ok(Sphere::round(self.loose_ball(index), margin))
-    }
-
+    /// A sphere about the placement at the bottom of the mounts, which allows for any rotation of every bone.
     pub(super) fn loose_ball(&self, index: Index) -> Ball {
         let radius = self.group(index).map(|member| self.furthest_bone(member)).fold(0.0, f64::max);
         let center = self.placements[self.down_from(index).last().unwrap_or(index)].translation;

@@ -19,7 +19,7 @@ use crate::kernel::{BATCH, ExactPass, Kernel, prefetch, prefetch_share};
 use crate::math::all_finite;
 use crate::parallel::{self, Divisible, take_first};
 use crate::store::{Index, Spare, clone_reusing_memory};
-use crate::{Legs, Probe, Result};
+use crate::{Axis, Legs, Probe, Result};
 
 const BATCHES_PER_JOB: usize = 64;
 const FEET_CHECKED_PER_JOB: usize = 16_384;
@@ -103,6 +103,25 @@ impl Crowd {
     /// If an answer is not finite.
     pub fn plant_feet(&mut self, find_ground: impl FnOnce(&mut [Probe])) -> Result<()> {
         self.plant_feet_on(Kernel::best(), find_ground)
+    }
+
+    /// [`plant_feet`](Self::plant_feet) on level ground, at the height of each instance's own placement.
+    /// That locks feet on any number of floors, with no ground to ask.
+    pub fn plant_feet_level(&mut self) {
+        let (kernel, tick) = (Kernel::best(), Tick::new(self.footings.seconds));
+        self.survey_feet(kernel, &tick);
+        let mut probes = std::mem::take(&mut self.fieldwork.probes.0);
+        for own in probes.chunk_by_mut(|a, b| a[0].instance_index() == b[0].instance_index()) {
+            let index = Index::new(own[0][0].instance_index());
+            let placement = &self.placements[index];
+            let own_up = placement.matrix3 * self.baked(index).physique.up.vector();
+            let axis = Axis::nearest(own_up).vector();
+            let normal = (axis * own_up.dot(axis).signum()).as_vec3().into();
+            let height = placement.translation.dot(axis) as f32;
+            own.as_flattened_mut().iter_mut().for_each(|probe| probe.set_ground(height, normal));
+        }
+        self.fieldwork.probes.0 = probes;
+        self.settle_feet(kernel, &tick);
     }
 
     pub(crate) fn plant_feet_on(

@@ -120,7 +120,7 @@ impl Crowd {
         ensure!(
             layer.is_some(),
             InvalidArgument,
-            "{instance:?} has no layer {number}; add it with `set_layer`"
+            "{instance:?} has no layer {number}; set the layer first"
         );
         Ok(DeckId { instance: index, layer })
     }

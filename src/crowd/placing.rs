@@ -17,26 +17,8 @@ impl Crowd {
         instance: Instance,
         placement: impl Into<Affine>,
     ) -> Result<()> {
-        self.set_placements([(instance, placement.into())])
-    }
-
-    /// Moves many instances: all of them or, on an error, none. It goes through them twice, on one
-    /// thread. See also [`set_placement_bulk`](Self::set_placement_bulk).
-    ///
-    /// # Errors
-    /// As for [`set_placement`](Self::set_placement).
-    pub fn set_placements<P: Into<Affine>>(
-        &mut self,
-        placements: impl IntoIterator<Item = (Instance, P), IntoIter: Clone>,
-    ) -> Result<()> {
-        let placements = placements.into_iter();
-        placements
-            .clone()
-            .try_for_each(|(it, place)| self.check_move(it, place.into()).map(drop))?;
-        for (instance, placement) in placements {
-            let (index, placement) = self.check_move(instance, placement.into())?;
-            self.placements[index] = placement;
-        }
+        let (index, placement) = self.check_move(instance, placement.into())?;
+        self.placements[index] = placement;
         Ok(())
     }
 

@@ -108,8 +108,8 @@ impl Crowd {
         );
         ensure!(
             self.host_of(index) == Some(lower),
-            InvalidArgument,
-            "{instance:?} is not mounted on {host:?}, so it cannot be pinned to it; use `Reach::to`"
+            InvalidArgument => ReachToPoint,
+            "{instance:?} is not mounted on {host:?}, so it cannot be pinned to it"
         );
         bone.within(self.baked(lower))?;
         Ok(index)

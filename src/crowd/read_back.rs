@@ -1,5 +1,6 @@
 //! Reading back what was set.
 
+use super::seating::scaled;
 use super::{Crowd, Instance, LayerId};
 use crate::error::error;
 use crate::{Affine, BoneId, Gaze, Layer, Legs, Limb, Mount, Override, Play, Reach, Result};
@@ -78,7 +79,8 @@ impl Crowd {
         Ok(self.host_of(index).map(|host| {
             let seat = self.seat_of(index);
             let mount = Mount::on(self.baked(host).bone_id(seat.bone));
-            mount.offset(Affine::narrow(&self.placements[index])).inherit_scale(seat.inherit_scale)
+            let offset = scaled(self.placements[index], seat.unit_scale(self.baked(host)));
+            mount.offset(Affine::narrow(&offset)).inherit_scale(seat.inherit_scale)
         }))
     }
 

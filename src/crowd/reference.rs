@@ -11,6 +11,7 @@ impl Crowd {
     ///
     /// # Errors
     /// If the handle is stale.
+    #[doc(hidden)]
     pub fn goals(&self, instance: Instance) -> Result<Goals> {
         let index = self.resolve(instance)?;
         let alignments = &self.baked(index).channels.alignments;

@@ -32,7 +32,7 @@ impl Crowd {
     /// [`spawn`](Self::spawn) at each placement.
     ///
     /// # Errors
-    /// If a placement is not finite.
+    /// If a placement is not finite, or there is no memory for so many.
     pub fn spawn_bulk<P>(
         &mut self,
         character: &Character,
@@ -42,7 +42,19 @@ impl Crowd {
         P: Into<Affine> + Copy + Sync,
     {
         check_entries(placements.len(), |entry| checked("placement", placements[entry].into()))?;
-        placements.iter().map(|&placement| self.spawn(character, placement)).collect()
+        let (count, mut spawned) = (placements.len(), Vec::new());
+        let slots =
+            count.saturating_mul(character.instance_count()).saturating_sub(self.free.len());
+        let room = (self.placements.try_reserve(slots))
+            .and_then(|()| self.leads.try_reserve(slots))
+            .and_then(|()| self.travels.try_reserve(slots))
+            .and_then(|()| self.slots.try_reserve(slots))
+            .and_then(|()| spawned.try_reserve_exact(count));
+        ensure!(room.is_ok(), OutOfMemory, "there is no memory for {count} more instances");
+        for &placement in placements {
+            spawned.push(self.spawn(character, placement)?);
+        }
+        Ok(spawned)
     }
 
     /// [`despawn`](Self::despawn) for each instance. One that has gone by its turn, because it is

@@ -3,6 +3,7 @@
 use glam::{DAffine3, DMat3};
 
 use super::{Crowd, Instance, checked};
+use crate::character::Baked;
 use crate::error::ensure;
 use crate::math::{Invert, roll, swing};
 use crate::rig::Seat;
@@ -18,6 +19,9 @@ const LEVEL_ENOUGH: f64 = 0.3;
 /// ```text
 /// host's placement · mount bone · offset · rider's bone
 /// ```
+///
+/// The mount bone is taken without its [unit scale](crate::Character::unit_scale), so a rider keeps
+/// its own size on a body whose exporter put a scale of 100 above the skeleton.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Mount {
@@ -41,14 +45,13 @@ impl Mount {
         Self { bone, offset: Affine::IDENTITY, inherit_scale: true, fit: Fit::Nothing }
     }
 
-    /// Sets the rider's own transform, in the space of the mount bone.
+    /// Sets the rider's own transform, along the mount bone's axes and in the host's units.
     pub fn offset(self, offset: impl Into<Affine>) -> Self {
         Self { offset: offset.into(), ..self }
     }
 
     /// With `false`, takes the bone's position and rotation without its scale, its mirroring or
-    /// its ancestors'. Exporters often leave a scale of 100 on every bone. A scale in the host's
-    /// placement still applies.
+    /// its ancestors', animated or at rest. A scale in the host's placement still applies.
     pub fn inherit_scale(self, inherit_scale: bool) -> Self {
         Self { inherit_scale, ..self }
     }
@@ -112,8 +115,10 @@ impl Crowd {
         mount: &Mount,
     ) -> Result<DAffine3> {
         let given = checked("offset", mount.offset)?;
+        let unit_scale = seat.unit_scale(self.baked(host));
         let fit = match mount.fit {
-            Fit::Nothing => return Ok(given),
+            Fit::Nothing if unit_scale == 1.0 => return Ok(given),
+            Fit::Nothing => scaled(DAffine3::IDENTITY, unit_scale.recip()),
             Fit::Upright => {
                 DAffine3::from_mat3(seat_at_rest(self.baked(host), seat).matrix3.inverse_or_nan())
             }
@@ -132,4 +137,16 @@ impl Crowd {
         );
         Ok(offset)
     }
+}
+
+impl Seat {
+    /// A crowd keeps each offset in its bone's own space, so it is divided by this.
+    pub(super) fn unit_scale(self, host: &Baked) -> f64 {
+        if self.inherit_scale { host.unit_scales[self.bone as usize] } else { 1.0 }
+    }
+}
+
+/// An offset in units that are `factor` times as small.
+pub(super) fn scaled(offset: DAffine3, factor: f64) -> DAffine3 {
+    DAffine3 { matrix3: offset.matrix3 * factor, translation: offset.translation * factor }
 }

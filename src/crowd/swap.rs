@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::recipe::{Findings, Recipe};
 use super::renaming::Renaming;
+use super::seating::scaled;
 use super::{Crowd, DeckId, Instance};
 use crate::rig::Seat;
 use crate::store::Index;
@@ -107,6 +108,11 @@ impl Crowd {
         for &rider in &swap.leaving {
             self.set_down(rider);
             self.vacate(rider);
+        }
+        for &(rider, seat, _) in swap.riders.iter().filter(|(.., is_nested)| !is_nested) {
+            let former = self.seat_of(rider).unit_scale(self.baked(index));
+            self.placements[rider] =
+                scaled(self.placements[rider], former / seat.unit_scale(&character.0));
         }
         self.keep_travel(DeckId { instance: index, layer: None });
         self.clear_pose(index);

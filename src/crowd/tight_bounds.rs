@@ -39,7 +39,7 @@ impl Crowd {
     /// moves and turns with the placement. So when viewing ahead of one that follows root motion, put
     /// in the margin how far the sphere's centre goes meanwhile.
     ///
-    /// It is tightest on one clip or one gait, and never larger than [`bounds`](Self::bounds). The first
+    /// It is tightest on one clip or one gait. The first
     /// call for each clip or gait measures it, which allocates, and takes time in proportion to its
     /// bones, frames and clips: about a millisecond for a person's walk, and ten or more for a gait.
     ///

@@ -20,8 +20,8 @@ use crate::{Result, Sphere};
 /// let behind = crowd.spawn(&post, Affine::from_translation([0.0, 0.0, 9.0]))?;
 ///
 /// let camera = Camera::new([0.0, 1.7, 0.0], [0.0, 0.0, -1.0], 0.8, [640, 360])?;
-/// assert!(camera.sees(crowd.bounds(ahead, 0.5)?));
-/// assert!(!camera.sees(crowd.bounds(behind, 0.5)?));
+/// assert!(camera.sees(crowd.tight_bounds(ahead, 0.5)?));
+/// assert!(!camera.sees(crowd.tight_bounds(behind, 0.5)?));
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]

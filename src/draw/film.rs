@@ -1,22 +1,20 @@
 use std::error::Error as StdError;
 use std::fmt::{self, Display};
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
-use tempfile::NamedTempFile;
 
 use super::Picture;
 use super::gif::Gif;
 use crate::error::{ensure, error};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, OutputFile, Result};
 
 /// A GIF counts a frame's time in 16 bits of hundredths.
 const LONGEST_SECONDS: f64 = 600.0;
 
-/// A PNG or an animated GIF in the making. The file is written whole or not at all.
+/// A PNG or an animated GIF in the making. It is an [`OutputFile`], so it is written whole or not at
+/// all, and never over a [source file](crate::Character::source_files) of a character in it.
 ///
 /// ```
 /// use cavalcade::draw::{Film, Picture};
@@ -33,7 +31,7 @@ const LONGEST_SECONDS: f64 = 600.0;
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
 pub struct Film {
-    path: PathBuf,
+    file: OutputFile,
     is_animated: bool,
     stores_changes: bool,
     /// It starts with the first picture, which decides a GIF's colours.
@@ -48,6 +46,23 @@ enum Reel {
 impl Reel {
     fn gif_like(picture: &Picture) -> Result<Self> {
         Ok(Self::Gif(Box::new(Gif::new(picture).map_err(encoding_failed)?)))
+    }
+
+    fn encode(self) -> Result<Vec<u8>, Box<dyn StdError>> {
+        match self {
+            Self::Gif(gif) => Ok(gif.finish()?),
+            Self::Still(Picture { size, pixels, .. }) => {
+                let mut bytes = Vec::new();
+                let encoder = PngEncoder::new(&mut bytes);
+                encoder.write_image(
+                    pixels.as_flattened(),
+                    size.x,
+                    size.y,
+                    ExtendedColorType::Rgb8,
+                )?;
+                Ok(bytes)
+            }
+        }
     }
 
     fn has_picture(&self) -> bool {
@@ -68,24 +83,14 @@ impl Film {
         let path = path.as_ref();
         let has =
             |extension| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
-        let film =
-            Self { path: path.into(), is_animated: has("gif"), stores_changes: false, reel: None };
-        if !has("png") && !has("gif") {
-            return Err(
-                film.refusal(ErrorKind::InvalidArgument, "its name must end in .png or .gif")
-            );
-        }
-        if path.is_dir() {
-            return Err(film.refusal(ErrorKind::Io, "it is a folder"));
-        }
-        if path.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir()) {
-            return Err(film.refusal(ErrorKind::Io, "its folder does not exist"));
-        }
-        if path.metadata().is_ok_and(|file| file.permissions().readonly()) {
-            return Err(film.refusal(ErrorKind::Io, "it is read-only"));
-        }
-        film.draft().map_err(|cause| film.refusal(ErrorKind::Io, cause.kind()))?;
-        Ok(film)
+        ensure!(
+            has("png") || has("gif"),
+            InvalidArgument,
+            "cannot write {}: its name must end in .png or .gif",
+            path.display()
+        );
+        let file = OutputFile::new(path, &[])?;
+        Ok(Self { file, is_animated: has("gif"), stores_changes: false, reel: None })
     }
 
     /// Has a GIF take its colours and its size from `picture`, and not from the first that is added,
@@ -115,13 +120,15 @@ impl Film {
     /// Adds a picture that shows for `seconds`. A PNG keeps only the last.
     ///
     /// # Errors
-    /// If `seconds` is not from 0 to 600, or the picture's size is not that of a GIF's first.
+    /// If `seconds` is not from 0 to 600, the picture's size is not that of a GIF's first, or the
+    /// film would replace a file that the picture was made from.
     pub fn add(&mut self, picture: &Picture, seconds: f64) -> Result<()> {
         ensure!(
             (0.0..=LONGEST_SECONDS).contains(&seconds),
             InvalidArgument,
             "a picture cannot show for {seconds} s; it must be from 0 to {LONGEST_SECONDS}"
         );
+        self.file.check_is_none_of(&picture.source_files)?;
         if !self.is_animated {
             self.reel = Some(Reel::Still(picture.clone()));
         } else if self.reel.is_none() {
@@ -143,45 +150,14 @@ impl Film {
     /// If there is no picture, or writing fails. An earlier file is then as it was.
     pub fn finish(mut self) -> Result<()> {
         let Some(reel) = self.reel.take().filter(Reel::has_picture) else {
-            return Err(self.refusal(ErrorKind::InvalidArgument, "it has no picture"));
+            return Err(self.file.refusal(ErrorKind::InvalidArgument, "it has no picture"));
         };
-        self.write(reel).map_err(|cause| self.refusal(ErrorKind::Io, cause))
-    }
-
-    fn write(&self, reel: Reel) -> Result<(), Box<dyn StdError>> {
-        let mut bytes = Vec::new();
-        match reel {
-            Reel::Gif(gif) => bytes = gif.finish()?,
-            Reel::Still(Picture { size, pixels }) => {
-                let encoder = PngEncoder::new(&mut bytes);
-                encoder.write_image(
-                    pixels.as_flattened(),
-                    size.x,
-                    size.y,
-                    ExtendedColorType::Rgb8,
-                )?;
-            }
-        }
-        let mut draft = self.draft()?;
-        draft.write_all(&bytes)?;
-        draft.persist(&self.path)?;
-        Ok(())
-    }
-
-    /// A file beside the film's, which removes itself. It is made like any other, since the default
-    /// for a temporary file is that only its owner can read it.
-    fn draft(&self) -> io::Result<NamedTempFile> {
-        let folder = self.path.parent().unwrap_or(&self.path);
-        tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
-    }
-
-    fn refusal(&self, kind: ErrorKind, cause: impl Display) -> Error {
-        Error::new(kind, format!("cannot write {}: {cause}", self.path.display()))
+        self.file.write(&reel.encode().map_err(|cause| self.file.refusal(ErrorKind::Io, cause))?)
     }
 }
 
 impl fmt::Debug for Film {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Film").field("path", &self.path).finish_non_exhaustive()
+        f.debug_struct("Film").field("file", &self.file).finish_non_exhaustive()
     }
 }

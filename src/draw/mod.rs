@@ -1,6 +1,6 @@
 //! A software renderer, for seeing a crowd with no GPU: in a test, a notebook or a README.
 //!
-//! It draws base colours and textures under a sun, with shadows. It ignores alpha and morph targets.
+//! It draws base colours and textures under a sun, with shadows and [alpha](crate::AlphaMode).
 //! Pictures are the same on any number of threads.
 //!
 //! ```

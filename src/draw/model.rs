@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use glam::{UVec2, Vec2, Vec3, Vec4};
+
 use super::bounds::Bounds;
 use super::sticks::{self, Piece};
 use super::texels::{Decoder, Texels};
-use crate::Character;
 use crate::armature::Surface;
+use crate::{AlphaMode, Character, Result};
 
 pub(super) struct Model {
     pub parts: Vec<Part>,
@@ -24,18 +26,54 @@ pub(super) struct Part {
     pub texels: Option<Texels>,
 }
 
+impl Part {
+    /// Linear RGBA at a point of a triangle, given the share of each corner.
+    pub fn color(&self, triangle: u32, shares: Vec3) -> Vec4 {
+        let mesh = &self.surface;
+        let vertices = mesh.indices.as_chunks().0[triangle as usize].map(|vertex| vertex as usize);
+        let mut color = Vec4::from(mesh.base_color);
+        if !mesh.colors.is_empty() {
+            let [a, b, c] = vertices.map(|vertex| Vec4::from(mesh.colors[vertex]));
+            color *= a * shares.x + b * shares.y + c * shares.z;
+        }
+        if let Some(texels) = &self.texels {
+            let [a, b, c] =
+                vertices.map(|it| Vec2::from(*mesh.tex_coords.get(it).unwrap_or(&[0.0; 2])));
+            color *= texels.at(a * shares.x + b * shares.y + c * shares.z);
+        }
+        color
+    }
+
+    /// Whether that point covers the sample at `place`, or is cut out. A blended surface covers its
+    /// alpha's share of each pixel's nine samples, which needs no sorting.
+    #[inline]
+    pub fn covers(&self, triangle: u32, shares: Vec3, place: UVec2) -> bool {
+        const DITHER: [[f32; 3]; 3] = [[0.5, 7.5, 3.5], [6.5, 5.5, 2.5], [4.5, 1.5, 8.5]];
+
+        let cutoff = match self.surface.alpha_mode {
+            AlphaMode::Opaque => return true,
+            AlphaMode::Mask(cutoff) => cutoff,
+            AlphaMode::Blend => DITHER[place.y as usize % 3][place.x as usize % 3] / 9.0,
+        };
+        self.color(triangle, shares).w >= cutoff
+    }
+}
+
 impl Model {
-    /// The character's visible meshes, unless it has none, and why any texture is left out.
-    pub fn of_meshes(character: &Character, texture_bytes: usize) -> Option<(Self, Vec<String>)> {
-        let mut decoder = Decoder::new(texture_bytes);
-        let visible = character.meshes().iter().filter(|mesh| mesh.is_visible());
-        let parts = Vec::from_iter(visible.map(|mesh| Part {
-            surface: mesh.surface.clone(),
-            palette_start: mesh.palette_start as usize,
-            texels: mesh.texture().and_then(|texture| decoder.texels(texture)),
-        }));
-        let has_parts = !parts.is_empty();
-        has_parts.then(|| (Self::new(parts, None, character.palette_len()), decoder.failures))
+    /// The character's visible meshes, unless it has none.
+    pub fn of_meshes<'a>(
+        character: &'a Character,
+        decoder: &mut Decoder<'a>,
+    ) -> Result<Option<Self>> {
+        let mut parts = Vec::new();
+        for mesh in character.meshes().iter().filter(|mesh| mesh.is_visible()) {
+            parts.push(Part {
+                surface: mesh.surface.clone(),
+                palette_start: mesh.palette_start as usize,
+                texels: mesh.texture().map_or(Ok(None), |texture| decoder.texels(texture))?,
+            });
+        }
+        Ok((!parts.is_empty()).then(|| Self::new(parts, None, character.palette_len())))
     }
 
     pub fn of_bones(character: &Character) -> Self {

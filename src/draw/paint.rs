@@ -7,7 +7,7 @@ use super::figure::Figure;
 use super::model::Part;
 use super::raster::{Band, Effort, Fragment, band_height};
 use super::shadow::Shadows;
-use super::{Camera, Ground, Picture};
+use super::{Camera, Ground};
 use crate::Result;
 
 /// Each pixel is the mean of this many samples each way.
@@ -44,7 +44,7 @@ pub(super) fn paint(
     camera: &Camera,
     ground: Option<&Ground>,
     overdraw: usize,
-) -> Result<Picture> {
+) -> Result<Vec<[u8; 3]>> {
     let size = camera.size;
     let samples = u64::from(size.element_product().max(USUAL_PIXELS) * SAMPLES * SAMPLES);
     let effort = Effort::new(samples.saturating_mul(overdraw as u64));
@@ -60,7 +60,7 @@ pub(super) fn paint(
     let height = band_height(size.y);
     let bands = pixels.par_chunks_mut((height * size.x) as usize).enumerate();
     bands.try_for_each(|(band, pixels)| painter.paint_band(band as u32 * height, pixels))?;
-    Ok(Picture { size, pixels })
+    Ok(pixels)
 }
 
 struct Painter<'a> {
@@ -130,18 +130,10 @@ impl<'a> Hit<'a> {
 
     fn spot(self) -> Spot {
         let Self { part, triangle, shares, normal } = self;
-        let mesh = &part.surface;
-        let vertices = mesh.indices.as_chunks().0[triangle as usize].map(|vertex| vertex as usize);
-        let mut colour = Vec3::from_slice(&mesh.base_color);
-        if !mesh.colors.is_empty() {
-            colour *= mix(vertices.map(|vertex| Vec3::from_slice(&mesh.colors[vertex])), shares);
+        Spot {
+            colour: part.color(triangle, shares).truncate(),
+            normal: normal.normalize_or(Vec3::Y),
         }
-        if let Some(texels) = &part.texels {
-            let place = |vertex| Vec2::from(mesh.tex_coords.get(vertex).map_or([0.0; 2], |&it| it));
-            colour *=
-                texels.at(mix(vertices.map(|it: usize| place(it).extend(0.0)), shares).truncate());
-        }
-        Spot { colour, normal: normal.normalize_or(Vec3::Y) }
     }
 }
 

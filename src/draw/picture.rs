@@ -1,4 +1,6 @@
 use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use glam::UVec2;
 
@@ -14,11 +16,21 @@ use crate::error::ensure;
 /// assert_eq!((flag.size(), flag.pixels()[2]), ([3, 1], [255, 0, 0]));
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Picture {
     pub(super) size: UVec2,
     pub(super) pixels: Vec<[u8; 3]>,
+    /// The files of the characters in it, which a film must not replace.
+    pub(super) source_files: Arc<Vec<PathBuf>>,
 }
+
+impl PartialEq for Picture {
+    fn eq(&self, other: &Self) -> bool {
+        self.size == other.size && self.pixels == other.pixels
+    }
+}
+
+impl Eq for Picture {}
 
 impl Picture {
     /// The most pixels that a side may have.
@@ -36,7 +48,7 @@ impl Picture {
             InvalidArgument,
             "a picture of {size} has {needed} pixels, not {given}"
         );
-        Ok(Self { size, pixels })
+        Ok(Self { size, pixels, source_files: Arc::default() })
     }
 
     /// The width and the height.

@@ -8,8 +8,8 @@ use glam::{Mat3, UVec2, Vec2, Vec3};
 use super::Camera;
 use super::figure::Figure;
 use super::model::Part;
-use crate::Result;
 use crate::error::ensure;
+use crate::{CancelToken, Result};
 
 /// A band reports what it has spent after this many steps, so that threads seldom meet.
 const STEPS_A_REPORT: u64 = 1 << 20;
@@ -31,19 +31,25 @@ pub(super) struct Band<'a> {
 pub(super) struct Effort {
     spent: AtomicU64,
     limit: u64,
+    /// That of the thread which asked for the picture.
+    token: Option<CancelToken>,
 }
 
 impl Effort {
     pub fn new(limit: u64) -> Self {
-        Self { spent: AtomicU64::new(0), limit }
+        Self { spent: AtomicU64::new(0), limit, token: CancelToken::current() }
+    }
+
+    fn checkpoint(&self) -> Result<()> {
+        self.token.as_ref().map_or(Ok(()), CancelToken::check)
     }
 
     fn spend(&self, steps: u64) -> Result<()> {
+        self.checkpoint()?;
         ensure!(
             self.spent.fetch_add(steps, Ordering::Relaxed) + steps <= self.limit,
-            LimitExceeded,
-            "the triangles cover the picture too many times over; \
-             `Stage::with_overdraw` raises that limit"
+            LimitExceeded => RaiseOverdrawLimit,
+            "the triangles cover the picture too many times over"
         );
         Ok(())
     }
@@ -85,6 +91,7 @@ impl Band<'_> {
         let (mut posed, mut steps) = (Vec::new(), 0);
         for figure in figures.iter().filter(|it| camera.sees_in_rows(it.bounds, rows.clone())) {
             for part in &figure.model.parts {
+                self.effort.checkpoint()?;
                 posed.clear();
                 posed.extend((0..part.surface.positions.len()).map(|vertex| {
                     let (position, normal) = figure.skin(part, vertex);
@@ -92,8 +99,12 @@ impl Band<'_> {
                 }));
                 for (triangle, vertices) in (0..).zip(part.surface.indices.as_chunks().0) {
                     let corners = vertices.map(|vertex| &posed[vertex as usize]);
-                    steps += self.fill(corners, |pixel, shares| {
-                        report(Fragment { pixel, part, triangle, corners, shares });
+                    steps += self.fill(corners, |pixel, place, shares| {
+                        let covers = part.covers(triangle, shares, place);
+                        if covers {
+                            report(Fragment { pixel, part, triangle, corners, shares });
+                        }
+                        covers
                     });
                     if steps >= STEPS_A_REPORT {
                         self.effort.spend(std::mem::take(&mut steps))?;
@@ -104,8 +115,13 @@ impl Band<'_> {
         self.effort.spend(steps)
     }
 
-    /// Returns the steps that it took.
-    fn fill(&mut self, corners: [&Corner; 3], visit: impl FnMut(usize, Vec3)) -> u64 {
+    /// Returns the steps that it took. `visit` is offered each pixel that passes the depth test, and
+    /// says whether the triangle covers it.
+    fn fill(
+        &mut self,
+        corners: [&Corner; 3],
+        visit: impl FnMut(usize, UVec2, Vec3) -> bool,
+    ) -> u64 {
         let band = UVec2::new(0, self.rows.start)..UVec2::new(self.camera.size.x, self.rows.end);
         let nearnesses = Vec3::from(corners.map(|corner| corner.projected.z));
         if nearnesses.max_element() <= 0.0 {
@@ -142,7 +158,7 @@ impl Band<'_> {
         area: Range<UVec2>,
         edges: impl Fn(Vec2) -> Vec3,
         weigh: impl Fn(Vec3) -> Vec3,
-        mut visit: impl FnMut(usize, Vec3),
+        mut visit: impl FnMut(usize, UVec2, Vec3) -> bool,
     ) -> u64 {
         let mut steps = 0;
         for y in area.start.y..area.end.y {
@@ -161,9 +177,9 @@ impl Band<'_> {
                 let shares = weigh(edges);
                 let nearness = shares.element_sum();
                 let pixel = ((y - self.rows.start) * self.camera.size.x + x) as usize;
-                if nearness > self.nearness[pixel] && nearness.is_finite() {
+                let is_nearest = nearness > self.nearness[pixel] && nearness.is_finite();
+                if is_nearest && visit(pixel, UVec2::new(x, y), shares / nearness) {
                     self.nearness[pixel] = nearness;
-                    visit(pixel, shares / nearness);
                 }
             }
         }

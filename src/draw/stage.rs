@@ -1,15 +1,16 @@
 use std::collections::HashMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use glam::{Affine3A, Mat3, Mat4, Vec3};
+use glam::{Affine3A, Mat4};
 use rayon::prelude::*;
 
 use super::figure::Figure;
 use super::model::Model;
+use super::texels::Decoder;
 use super::{Camera, Ground, Picture, paint, sticks};
-use crate::error::Plain;
-use crate::{Affine, Axis, Character, Frame, InstanceData, Poses, Result};
+use crate::{Affine, Axis, Character, Frame, InstanceData, Poses, Result, Warning, cancel};
 
 const MOST_WARNINGS: usize = 32;
 
@@ -40,7 +41,9 @@ pub struct Stage {
     upright: Affine3A,
     overdraw: usize,
     texture_bytes: usize,
-    warnings: Vec<String>,
+    warnings: Vec<Warning>,
+    /// Those of every character that it has met.
+    source_files: Arc<Vec<PathBuf>>,
 }
 
 impl Default for Stage {
@@ -50,8 +53,9 @@ impl Default for Stage {
             models: HashMap::new(),
             upright: Affine3A::IDENTITY,
             overdraw: Self::DEFAULT_OVERDRAW,
-            texture_bytes: 192 << 20,
+            texture_bytes: 256 << 20,
             warnings: Vec::new(),
+            source_files: Arc::default(),
         }
     }
 }
@@ -69,12 +73,7 @@ impl Stage {
     /// which is up for cameras and the ground.
     #[must_use]
     pub fn with_up(self, up: Axis) -> Self {
-        let upright = Affine3A::from_mat3(match up {
-            Axis::X => Mat3::from_cols(Vec3::Y, Vec3::NEG_X, Vec3::Z),
-            Axis::Y => Mat3::IDENTITY,
-            Axis::Z => Mat3::from_cols(Vec3::X, Vec3::NEG_Z, Vec3::Y),
-        });
-        Self { upright, ..self }
+        Self { upright: up.turn_to(Axis::Y).into(), ..self }
     }
 
     /// That turn, to take a camera's eye and direction from the figures' axes.
@@ -91,8 +90,7 @@ impl Stage {
     }
 
     /// Sets the memory that one character's textures may take once decoded, besides 128 bytes for
-    /// each byte of their files. The default is 192 MiB. A texture past it is left out, with a
-    /// [warning](Self::warnings).
+    /// each byte of their files. The default is 256 MiB.
     #[must_use]
     pub fn with_texture_bytes(self, texture_bytes: usize) -> Self {
         Self { texture_bytes, ..self }
@@ -101,7 +99,8 @@ impl Stage {
     /// Puts everyone in `frames` on the stage, posed and placed, instead of those who were there.
     ///
     /// # Errors
-    /// As for [`Frame::write_instances`].
+    /// If a character's textures need [too much memory](Self::with_texture_bytes), or as for
+    /// [`Frame::write_instances`].
     pub fn set(&mut self, frames: &[Frame<'_>]) -> Result<()> {
         let mut figures = Vec::new();
         for frame in frames {
@@ -116,12 +115,12 @@ impl Stage {
     /// # Errors
     /// If the triangles cover the picture [too many times](Self::with_overdraw).
     pub fn paint(&self, camera: &Camera, ground: Option<&Ground>) -> Result<Picture> {
-        paint::paint(&self.figures, camera, ground, self.overdraw)
+        let pixels = paint::paint(&self.figures, camera, ground, self.overdraw)?;
+        Ok(Picture { size: camera.size, pixels, source_files: self.source_files.clone() })
     }
 
-    /// The textures that could not be decoded, in plain text that is safe to print. Their meshes
-    /// are drawn without them.
-    pub fn warnings(&self) -> &[String] {
+    /// The textures that could not be decoded. Their meshes are drawn without them.
+    pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
@@ -130,7 +129,8 @@ impl Stage {
         frame.write_instances(&mut placements)?;
         let mut actors = Vec::with_capacity(placements.len());
         for (instance, range) in frame.palette_ranges() {
-            actors.push((instance, range, self.model(frame.crowd().character(instance)?)));
+            cancel::checkpoint()?;
+            actors.push((instance, range, self.model(frame.crowd().character(instance)?)?));
         }
 
         let (mut palettes, mut poses) = (Vec::<[[f32; 4]; 4]>::new(), Poses::new());
@@ -161,16 +161,17 @@ impl Stage {
         figures.collect()
     }
 
-    fn model(&mut self, character: &Character) -> Arc<Model> {
+    fn model(&mut self, character: &Character) -> Result<Arc<Model>> {
         if let Some(model) = self.models.get(character) {
-            return model.clone();
+            return Ok(model.clone());
         }
-        let (model, failures) = Model::of_meshes(character, self.texture_bytes)
-            .unwrap_or_else(|| (Model::of_bones(character), Vec::new()));
+        let mut decoder = Decoder::new(character.name(), self.texture_bytes);
+        let model = Model::of_meshes(character, &mut decoder)?
+            .unwrap_or_else(|| Model::of_bones(character));
         let room = MOST_WARNINGS - self.warnings.len();
-        let warning = |failure| Plain(&format!("{}: {failure}", character.name())).to_string();
-        self.warnings.extend(failures.iter().take(room).map(warning));
-        self.models.entry(character.clone()).or_insert(Arc::new(model)).clone()
+        self.warnings.extend(decoder.warnings.into_iter().take(room));
+        Arc::make_mut(&mut self.source_files).extend_from_slice(character.source_files());
+        Ok(self.models.entry(character.clone()).or_insert(Arc::new(model)).clone())
     }
 }
 

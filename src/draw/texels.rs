@@ -1,14 +1,16 @@
 //! Textures, decoded.
 
 use std::collections::HashMap;
-use std::error::Error;
 use std::io::Cursor;
 use std::sync::{Arc, LazyLock};
 
-use glam::{Vec2, Vec3};
-use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
+use glam::{Vec2, Vec4};
+use image::{
+    ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, RgbaImage,
+};
 
-use crate::{Texture, Wrap};
+use crate::error::{ensure, warning};
+use crate::{Result, Texture, Warning, Wrap, cancel};
 
 /// A tiny file can claim to be a vast picture, so memory is earned by the size of the files.
 const BYTES_PER_FILE_BYTE: u64 = 128;
@@ -21,69 +23,80 @@ static FROM_SRGB: LazyLock<[f32; 256]> = LazyLock::new(|| {
 });
 
 pub(super) struct Texels {
-    image: Arc<RgbImage>,
+    image: Arc<RgbaImage>,
     wrap: [Wrap; 2],
 }
 
 /// Decodes each of a character's images once. `None` is for one that could not be.
 pub(super) struct Decoder<'a> {
     /// Most meshes share their image, and this spares hashing it for each.
-    by_address: HashMap<*const u8, Option<Arc<RgbImage>>>,
-    by_content: HashMap<&'a [u8], Option<Arc<RgbImage>>>,
+    by_address: HashMap<*const u8, Option<Arc<RgbaImage>>>,
+    by_content: HashMap<&'a [u8], Option<Arc<RgbaImage>>>,
     bytes_left: u64,
-    /// Each texture that is left out, and why.
-    pub failures: Vec<String>,
+    owner: &'a str,
+    pub warnings: Vec<Warning>,
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(free_bytes: usize) -> Self {
+    pub fn new(owner: &'a str, free_bytes: usize) -> Self {
         let (by_address, by_content) = (HashMap::new(), HashMap::new());
-        Self { by_address, by_content, bytes_left: free_bytes as u64, failures: Vec::new() }
+        Self { by_address, by_content, bytes_left: free_bytes as u64, owner, warnings: Vec::new() }
     }
 
-    pub fn texels(&mut self, texture: &'a Texture) -> Option<Texels> {
+    pub fn texels(&mut self, texture: &'a Texture) -> Result<Option<Texels>> {
         let (file, address) = (texture.bytes(), texture.bytes().as_ptr());
         if !self.by_address.contains_key(&address) {
             if !self.by_content.contains_key(file) {
-                let image = self.decode(texture).map(Arc::new).inspect_err(|cause| {
-                    self.failures
-                        .push(format!("texture \"{}\" is not drawn: {cause}", texture.name()));
-                });
-                self.by_content.insert(file, image.ok());
+                let image = self.decode(texture)?;
+                self.by_content.insert(file, image.map(Arc::new));
             }
             self.by_address.insert(address, self.by_content[file].clone());
         }
-        Some(Texels { image: self.by_address[&address].clone()?, wrap: texture.wrap() })
+        Ok(self.by_address[&address].clone().map(|image| Texels { image, wrap: texture.wrap() }))
     }
 
-    fn decode(&mut self, texture: &Texture) -> Result<RgbImage, Box<dyn Error>> {
-        let file = texture.bytes();
-        self.bytes_left = self.bytes_left.saturating_add(file.len() as u64 * BYTES_PER_FILE_BYTE);
-        // A TGA has no magic number.
-        let format = image::guess_format(file)
-            .or_else(|e| ImageFormat::from_path(texture.name()).or(Err(e)))?;
-        let decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder()?;
-        let (width, height) = decoder.dimensions();
-        let kept = (u64::from(width) * u64::from(height)).saturating_mul(3);
-        let peak = match decoder.color_type() {
-            ColorType::Rgb8 => kept,
-            _ => kept.saturating_add(decoder.total_bytes()),
+    fn decode(&mut self, texture: &Texture) -> Result<Option<RgbaImage>> {
+        cancel::checkpoint()?;
+        let (owner, name) = (self.owner, texture.name());
+        let earned = texture.bytes().len() as u64 * BYTES_PER_FILE_BYTE;
+        self.bytes_left = self.bytes_left.saturating_add(earned);
+        let decoder = open(texture);
+        if let Ok(decoder) = &decoder {
+            let (width, height) = decoder.dimensions();
+            let kept = (u64::from(width) * u64::from(height)).saturating_mul(4);
+            let peak = match decoder.color_type() {
+                ColorType::Rgba8 => kept,
+                _ => kept.saturating_add(decoder.total_bytes()),
+            };
+            ensure!(
+                peak <= self.bytes_left,
+                LimitExceeded => RaiseTextureLimit,
+                "{owner}: there is no room for the {width}x{height} texels of texture \"{name}\""
+            );
+            self.bytes_left -= kept;
+        }
+        let cause = match decoder.and_then(DynamicImage::from_decoder) {
+            Ok(image) if image.width() > 0 && image.height() > 0 => {
+                return Ok(Some(image.into_rgba8()));
+            }
+            Ok(_) => "it has no texels".into(),
+            Err(cause) => cause.to_string(),
         };
-        if kept == 0 {
-            return Err("it has no texels".into());
-        }
-        if peak > self.bytes_left {
-            let way_out = "`Stage::with_texture_bytes` raises that limit";
-            return Err(format!("there is no room for {width}x{height} texels; {way_out}").into());
-        }
-        self.bytes_left -= kept;
-        Ok(DynamicImage::from_decoder(decoder)?.into_rgb8())
+        self.warnings
+            .push(warning!(MissingTexture, "{owner}: texture \"{name}\" is not drawn: {cause}"));
+        Ok(None)
     }
 }
 
+fn open(texture: &Texture) -> ImageResult<impl ImageDecoder> {
+    // A TGA is the one image with no magic number.
+    let format = image::guess_format(texture.bytes()).unwrap_or(ImageFormat::Tga);
+    ImageReader::with_format(Cursor::new(texture.bytes()), format).into_decoder()
+}
+
 impl Texels {
-    /// The linear colour of the nearest texel.
-    pub fn at(&self, place: Vec2) -> Vec3 {
+    /// The linear colour and the alpha of the nearest texel.
+    pub fn at(&self, place: Vec2) -> Vec4 {
         let (width, height) = self.image.dimensions();
         let [x, y] = [(0, width), (1, height)].map(|(axis, size)| {
             let along = match self.wrap[axis] {
@@ -93,6 +106,8 @@ impl Texels {
             };
             ((along * size as f32) as u32).min(size - 1)
         });
-        self.image[(x, y)].0.map(|byte| FROM_SRGB[usize::from(byte)]).into()
+        let [color @ .., alpha] = self.image[(x, y)].0;
+        let [red, green, blue] = color.map(|byte| FROM_SRGB[usize::from(byte)]);
+        Vec4::new(red, green, blue, f32::from(alpha) / 255.0)
     }
 }

@@ -69,6 +69,7 @@ impl Evaluator {
     }
 
     /// An evaluator for each instruction set that this CPU has, best first, to test or time them.
+    #[doc(hidden)]
     pub fn at_every_simd_level() -> impl Iterator<Item = Self> {
         Kernel::available().into_iter().map(Self::on)
     }

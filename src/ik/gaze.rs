@@ -56,8 +56,8 @@ impl Gaze {
         let head = character.physique.head.ok_or_else(|| {
             let name = &character.name;
             error!(
-                UnknownName,
-                "{name} has no bone that is a head; name one with `Gaze::ending_in`"
+                UnknownName => NameHead,
+                "{name} has no bone that is a head"
             )
         })?;
         Self::of_head(character, head)

@@ -156,9 +156,8 @@ fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MOST_LEGS>> {
     let count = physique.feet.len();
     ensure!(
         (1..=MOST_LEGS).contains(&count),
-        Unsupported,
-        "{count} feet were found in {owner}, and from 1 to {MOST_LEGS} can be planted; name them \
-         with `Armature::set_feet`"
+        Unsupported => NameFeet,
+        "{count} feet were found in {owner}, and from 1 to {MOST_LEGS} can be planted"
     );
     let name = |bone: usize| character.bones[bone].name();
     let mut limbs = ArrayVec::new();
@@ -177,9 +176,8 @@ fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MOST_LEGS>> {
         let carried = others.by_ref().filter(|&it| character.descends(it, limb.upper as usize));
         ensure!(
             carried.count() == 1,
-            InvalidHierarchy,
-            "foot \"{}\" of {owner} has no two bones of its own above it; name the ankles with \
-             `Armature::set_feet`",
+            InvalidHierarchy => NameFeet,
+            "foot \"{}\" of {owner} has no two bones of its own above it",
             name(foot)
         );
         limbs.push(limb);

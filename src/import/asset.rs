@@ -1,5 +1,5 @@
 use super::Format;
-use crate::{Armature, Axis, Result, names};
+use crate::{Armature, Axis, Result, Warning, names};
 
 /// Everything that a [`Loader`](crate::Loader) found in one file.
 #[derive(Clone, Debug)]
@@ -8,7 +8,6 @@ pub struct Asset {
     pub(super) format: Format,
     pub(super) armatures: Vec<Armature>,
     pub(super) space: Space,
-    pub(super) warnings: Vec<String>,
 }
 
 /// What a file, or its format, says of its axes and units.
@@ -41,9 +40,9 @@ impl Asset {
         self.space.metres_per_unit
     }
 
-    /// What was passed over or assumed, in plain text that is safe to print.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
+    /// What was left out or assumed. Each of its armatures [has them too](Armature::warnings).
+    pub fn warnings(&self) -> &[Warning] {
+        self.armatures[0].warnings()
     }
 
     /// Takes the armature called `name`, or the first one for `None`.

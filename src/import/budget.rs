@@ -5,9 +5,9 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Limits;
-use crate::Result;
-use crate::error::ensure;
+use crate::error::error;
 use crate::work::{Cost, Work};
+use crate::{Remedy, Result};
 
 /// A load starts with the work that this many bytes earn.
 const FREE_BYTES: usize = 1 << 20;
@@ -38,20 +38,24 @@ pub(super) struct Allowance {
     limit: usize,
     left: usize,
     unit: &'static str,
-    setter: &'static str,
+    remedy: Remedy,
 }
 
 impl Budget {
     pub fn new(limits: &Limits) -> Self {
-        let allow = |limit, unit, setter| Allowance { limit, left: limit, unit, setter };
+        let allow = |limit, unit, remedy| Allowance { limit, left: limit, unit, remedy };
         let earned_by_byte = Cost(limits.work_per_byte);
         Self {
-            bytes: allow(limits.file_bytes, "bytes", "with_file_bytes"),
-            bones: allow(limits.bones, "bones", "with_bones"),
-            depth: allow(limits.depth, "levels of nesting or links", "with_depth"),
+            bytes: allow(limits.file_bytes, "bytes", Remedy::RaiseByteLimit),
+            bones: allow(limits.bones, "bones", Remedy::RaiseBoneLimit),
+            depth: allow(limits.depth, "levels of nesting or links", Remedy::RaiseDepthLimit),
             work: Work::of(FREE_BYTES, earned_by_byte),
-            keys: allow(limits.keys, "keys", "with_keys"),
-            resampled_keys: allow(limits.resampled_keys, "resampled keys", "with_resampled_keys"),
+            keys: allow(limits.keys, "keys", Remedy::RaiseKeyLimit),
+            resampled_keys: allow(
+                limits.resampled_keys,
+                "resampled keys",
+                Remedy::RaiseResampledKeyLimit,
+            ),
             earned_by_byte,
             files: FxHashSet::default(),
         }
@@ -101,12 +105,11 @@ impl Allowance {
 
     /// Checks that `amount` could be spent.
     pub fn covers(&self, amount: usize) -> Result<()> {
-        let Self { limit, left, unit, setter } = *self;
-        ensure!(
-            amount <= left,
-            LimitExceeded,
-            "the asset needs more than {limit} {unit}; `Limits::{setter}` raises that limit"
-        );
+        let Self { limit, left, unit, remedy } = *self;
+        if amount > left {
+            let error = error!(LimitExceeded, "the asset needs more than {limit} {unit}");
+            return Err(error.with_remedy(remedy));
+        }
         Ok(())
     }
 

@@ -1,15 +1,15 @@
 //! What an importer works with, besides its file's content.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 use std::sync::Arc;
 
 use super::Limits;
 use super::asset::Space;
 use super::budget::{BYTE, Budget, REPARSED_BYTE};
+use super::folder::file_name;
 use super::side_files::SideFiles;
-use crate::error::Plain;
-use crate::{Bone, Result};
+use crate::error::warning;
+use crate::{Bone, Result, Warning};
 
 /// A file could otherwise earn a warning with every few bytes.
 const MOST_WARNINGS: usize = 32;
@@ -21,7 +21,7 @@ pub(super) struct Context<'a> {
     pub budget: Budget,
     pub side_files: SideFiles<'a>,
     pub space: Space,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// The encoding that some text was taken to be in, if it was not Unicode.
     pub guessed_encoding: Option<&'static str>,
     /// By path, since exporters name an atlas again for each material.
@@ -30,7 +30,7 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(path: &str, limits: &Limits, side_files: SideFiles<'a>) -> Self {
-        let name = path.rsplit(['/', '\\']).next().unwrap_or(path).into();
+        let name = file_name(path).into();
         let budget = Budget::new(limits);
         Self {
             name,
@@ -51,7 +51,7 @@ impl<'a> Context<'a> {
 
     pub fn read_image(&mut self, name: &str) -> Result<Arc<[u8]>> {
         if !self.images.contains_key(name) {
-            let bytes = self.side_files.read(name, &self.budget.bytes)?;
+            let bytes = self.side_files.read_image(name, &self.budget.bytes)?;
             self.budget.admit_file(&bytes, BYTE)?;
             self.images.insert(name.into(), bytes.into());
         }
@@ -63,18 +63,21 @@ impl<'a> Context<'a> {
     pub fn detach(&mut self, bone: &mut Bone) {
         bone.parent = None;
         let name = &bone.name;
-        self.warn(format_args!("bone \"{name}\" is keyed as a root, as its parent is scaled flat"));
+        self.warn(warning!(
+            Unsupported,
+            "bone \"{name}\" is keyed as a root, as its parent is scaled flat"
+        ));
     }
 
     /// Records a warning, unless it has been given already.
-    pub fn warn(&mut self, message: impl Display) {
-        if self.warnings.len() == MOST_WARNINGS {
-            self.warnings.push("there are more warnings than these".into());
-        } else if self.warnings.len() < MOST_WARNINGS {
-            let message = Plain(&message.to_string()).to_string();
-            if !self.warnings.contains(&message) {
-                self.warnings.push(message);
-            }
+    pub fn warn(&mut self, warning: Warning) {
+        if self.warnings.len() > MOST_WARNINGS || self.warnings.contains(&warning) {
+            return;
         }
+        let message = match self.warnings.len() {
+            MOST_WARNINGS => "there are more warnings than these".into(),
+            _ => warning.message,
+        };
+        self.warnings.push(Warning { message, ..warning });
     }
 }

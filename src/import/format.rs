@@ -40,12 +40,12 @@ pub(super) fn identify<'a>(
     }
     if wire::CHARACTER.is_on(bytes) {
         return Err(error!(
-            Unsupported,
-            "this is a baked character, which no longer has its curves; `Character::from_bytes` loads it"
+            Unsupported => LoadAsCharacter,
+            "this is a baked character, which no longer has its curves"
         ));
     }
     if wire::CROWD.is_on(bytes) {
-        return Err(error!(Unsupported, "this is a saved crowd; `Crowd::from_bytes` loads it"));
+        return Err(error!(Unsupported => LoadAsCrowd, "this is a saved crowd"));
     }
     let text = text::decode(bytes, context);
     Ok((Format::of_text(&text)?, Content::Text(text)))

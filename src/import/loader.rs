@@ -1,17 +1,21 @@
 //! The way in: from a path or bytes to the importer for their format.
 
+use std::collections::BTreeSet;
 use std::io;
-use std::path::Path;
+use std::path::{self, Path};
 
 use super::budget::BYTE;
 use super::context::Context;
+use super::folder::Folder;
 use super::format::{Content, identify};
 use super::side_files::{Origin, SideFiles, read_file};
 use super::{Asset, Format, Limits};
+use crate::armature::Provenance;
 use crate::error::error;
-use crate::{Armature, ErrorKind, Result};
+use crate::{Armature, Axis, ErrorKind, Result};
 
-/// Loads the first armature in a file of any [`Format`], with a default [`Loader`].
+/// Loads the first armature in a file of any [`Format`], with a default [`Loader`]. Whatever was
+/// left out or assumed is in its [`warnings`](Armature::warnings).
 ///
 /// ```
 /// # #[cfg(feature = "gltf")] {
@@ -110,7 +114,8 @@ impl Loader {
     }
 
     /// Loads a file, with the side files that it needs: glTF buffers, linked OGRE skeletons and,
-    /// [with meshes](Self::with_meshes), images. An image that cannot be read is only a warning.
+    /// [with meshes](Self::with_meshes), images. An image that is not at its path is sought by name in
+    /// and below the file's folder. One that cannot be read is only a warning.
     ///
     /// # Errors
     /// If a file cannot be read, is damaged, is in no format that this build reads, is over the
@@ -119,7 +124,11 @@ impl Loader {
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Asset> {
         let path = path.as_ref();
         let name = path.to_string_lossy();
-        let context = self.context(&name, Origin::Folder(path.parent().unwrap_or(path)));
+        // A later change of the working folder must not change which files are its sources.
+        let absolute = path::absolute(path).unwrap_or_else(|_| path.into());
+        let folder = Folder::new(absolute.parent().unwrap_or(&absolute).into());
+        let mut context = self.context(&name, Origin::Folder(folder));
+        context.side_files.named.insert(absolute);
         let bytes = read_file(path, &context.budget.bytes);
         bytes.and_then(|bytes| self.import(&bytes, context)).map_err(|e| e.in_file(name))
     }
@@ -143,7 +152,9 @@ impl Loader {
     }
 
     fn context<'a>(&self, path: &str, origin: Origin<'a>) -> Context<'a> {
-        Context::new(path, &self.limits, SideFiles { origin, allow_outside: self.outside_files })
+        let side_files =
+            SideFiles { origin, allow_outside: self.outside_files, named: BTreeSet::new() };
+        Context::new(path, &self.limits, side_files)
     }
 
     fn import(&self, bytes: &[u8], mut context: Context) -> Result<Asset> {
@@ -157,12 +168,16 @@ impl Loader {
             }
             _ => error,
         })?;
+        let Context { name, space, warnings, side_files, budget, .. } = context;
+        let provenance =
+            Provenance { files: side_files.named.into_iter().collect(), warnings: warnings.into() };
         for armature in &mut armatures {
-            armature.work = context.budget.work;
-            armature.landmarks.files_up = context.space.up;
+            armature.work = budget.work;
+            // A flat armature stands in the plane of x and y, wherever its bones are.
+            armature.landmarks.files_up = space.up.or((format == Format::Cocos).then_some(Axis::Y));
+            armature.provenance = provenance.clone();
         }
-        let Context { name, space, warnings, .. } = context;
-        Ok(Asset { name, format, armatures, space, warnings })
+        Ok(Asset { name, format, armatures, space })
     }
 
     #[allow(unreachable_patterns, unused_variables, reason = "it depends on the features")]

@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
+use glam::{DMat3, DVec3};
+
 use super::context::Context;
 use crate::armature::Surface;
-use crate::error::ensure;
+use crate::error::{ensure, warning};
 use crate::work::Cost;
-use crate::{Error, ErrorKind, Result};
+use crate::{ErrorKind, Result, Warning};
 
 /// A mesh, however small.
 const MESH: Cost = Cost(4000);
+/// No GPU takes a texture with a longer side. Text that is read as a size comes to far more.
+const MAX_IMAGE_SIDE: i32 = 1 << 16;
 /// Drawing a vertex, an influence or a triangle once, with its shadow.
 const ELEMENT: Cost = Cost(200);
 
@@ -54,7 +58,10 @@ impl Surface {
             mended = true;
         }
         if mended {
-            context.warn("normals, colours or texture coordinates that are not finite are now 0");
+            context.warn(warning!(
+                Malformed,
+                "normals, colours or texture coordinates that are not finite are now 0"
+            ));
         }
         Ok(Arc::new(self))
     }
@@ -67,14 +74,40 @@ impl Surface {
     }
 }
 
-/// A mesh can do without its image, so a failure to read one is a warning, unless a limit caused it.
+/// An asset can name any file as an image, and whatever is kept ends up in files that people ship.
+pub(super) fn check_is_image(bytes: &[u8]) -> Result<()> {
+    // A BMP that is stored from the top has a negative height.
+    let is_plausible = |side: usize| (1..=MAX_IMAGE_SIDE).contains(&(side as i32).saturating_abs());
+    let size = imagesize::blob_size(bytes);
+    let is_image = size.is_ok_and(|size| is_plausible(size.width) && is_plausible(size.height));
+    ensure!(is_image, Malformed, "it is not an image");
+    Ok(())
+}
+
+/// A mesh can do without its image, so one that cannot be read is only a warning.
 pub(super) fn or_warn<T>(image: Result<T>, context: &mut Context) -> Result<Option<T>> {
-    let is_over_limit = |error: &Error| error.kind() == ErrorKind::LimitExceeded;
     match image {
-        Err(error) if !is_over_limit(&error) => {
-            context.warn(format_args!("a texture is left out: {error}"));
+        Err(error) if !matches!(error.kind(), ErrorKind::LimitExceeded | ErrorKind::Cancelled) => {
+            let cause = error.to_string_with(|_| None);
+            let warning = warning!(MissingTexture, "a texture is left out: {cause}");
+            context.warn(Warning { remedy: error.remedy(), ..warning });
             Ok(None)
         }
         image => image.map(Some),
     }
+}
+
+pub(super) fn warn_of_animated_morphs(context: &mut Context) {
+    context.warn(warning!(
+        Unsupported,
+        "morph targets are not animated, so meshes keep their default shapes"
+    ));
+}
+
+/// A normal after a transform, of unit length. It stays on the outside under a mirror.
+pub(super) fn transform_normal(matrix: DMat3, normal: DVec3) -> [f32; 3] {
+    // The cofactors are the inverse transpose, but for a factor, and exist even if that does not.
+    let DMat3 { x_axis: x, y_axis: y, z_axis: z } = matrix;
+    let cofactors = DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
+    (cofactors * normal * matrix.determinant().signum()).normalize_or_zero().as_vec3().into()
 }

@@ -20,6 +20,7 @@ mod cocos;
 mod context;
 #[cfg(feature = "fbx")]
 mod fbx;
+mod folder;
 mod format;
 #[cfg(feature = "gltf")]
 mod gltf;
@@ -32,6 +33,8 @@ mod meshes;
 #[cfg(feature = "ogre")]
 mod ogre;
 mod resample;
+#[cfg(any(feature = "gltf", feature = "fbx"))]
+mod shear;
 mod side_files;
 mod text;
 #[cfg(any(feature = "ogre", feature = "cocos"))]

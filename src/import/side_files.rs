@@ -1,44 +1,97 @@
 //! Reading the files that an asset names, and no others.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::budget::Allowance;
+use super::folder::Folder;
 use crate::error::{ensure, error};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 pub(super) struct SideFiles<'a> {
     pub origin: Origin<'a>,
     pub allow_outside: bool,
+    /// Every file that the asset names, whether or not it was needed. No output may replace one.
+    pub named: BTreeSet<PathBuf>,
 }
 
 pub(super) enum Origin<'a> {
-    Folder(&'a Path),
+    Folder(Folder),
     Resolver(&'a mut dyn FnMut(&str) -> io::Result<Vec<u8>>),
 }
 
 impl SideFiles<'_> {
+    /// Reads the file at a path, in any letter case, since assets are often made on Windows.
     pub fn read(&mut self, name: &str, bytes: &Allowance) -> Result<Vec<u8>> {
-        let name = &self.permitted(name)?;
-        let content = match &mut self.origin {
-            Origin::Resolver(resolve) => resolve(name).map_err(unreadable),
-            Origin::Folder(folder) => {
-                locate(folder, name, self.allow_outside).and_then(|path| read_file(&path, bytes))
+        self.read_or(name, bytes, |origin, name| match origin {
+            Origin::Folder(folder) => Ok(folder.in_any_case(name)),
+            Origin::Resolver(_) => Ok(Vec::new()),
+        })
+    }
+
+    /// Reads an image. Its path is often one on the artist's machine, so it is sought by name too.
+    pub fn read_image(&mut self, name: &str, bytes: &Allowance) -> Result<Vec<u8>> {
+        self.read_or(name, bytes, |origin, name| match origin {
+            Origin::Folder(folder) => match &folder.closest_to(name)[..] {
+                [one, other, ..] => Err(error!(Io, "it could be \"{one}\" or \"{other}\"")),
+                found => Ok(found.to_vec()),
+            },
+            // A resolver cannot list files. It is asked for the last folder and name, then the name.
+            Origin::Resolver(_) => {
+                let tails = name.rmatch_indices('/').map(|(slash, _)| name[slash + 1..].to_owned());
+                Ok(Vec::from_iter(tails.take(2)).into_iter().rev().collect())
             }
+        })
+    }
+
+    /// Notes that the asset names a file, without opening it.
+    pub fn note(&mut self, name: &str) {
+        let (Origin::Folder(folder), name) = (&self.origin, name.replace('\\', "/")) else {
+            return;
         };
+        // Even asking whether a network path exists would send a request.
+        if !is_url(&name) && !name.starts_with("//") {
+            self.named.insert(folder.path.join(&name));
+        }
+        if self.permitted(&name).and_then(|()| locate(folder, &name, false)).is_err() {
+            self.named.extend(folder.closest_to(&name).iter().map(|it| folder.path.join(it)));
+        }
+    }
+
+    /// Reads `name`, or else the first of its `alternatives` that can be read.
+    fn read_or(
+        &mut self,
+        name: &str,
+        bytes: &Allowance,
+        alternatives: impl FnOnce(&Origin, &str) -> Result<Vec<String>>,
+    ) -> Result<Vec<u8>> {
+        self.note(name);
+        let name = &name.replace('\\', "/");
+        let is_absent = |read: &Result<_>| {
+            read.as_ref().is_err_and(|error| error.kind() != ErrorKind::LimitExceeded)
+        };
+        let mut content = self.read_exactly(name, bytes);
+        if is_absent(&content) {
+            content = alternatives(&self.origin, name).and_then(|others| {
+                let mut reads = others.iter().map(|other| self.read_exactly(other, bytes));
+                reads.find(|read| !is_absent(read)).unwrap_or(content)
+            });
+        }
         content.map_err(|e| e.about(format_args!("side file \"{name}\"")))
     }
 
-    /// Whether a file is known to be out of reach. A resolver is not troubled to find out.
-    pub fn is_missing(&self, name: &str) -> bool {
-        let Origin::Folder(folder) = self.origin else { return false };
-        self.permitted(name).and_then(|name| locate(folder, &name, self.allow_outside)).is_err()
+    fn read_exactly(&mut self, name: &str, bytes: &Allowance) -> Result<Vec<u8>> {
+        self.permitted(name)?;
+        match &mut self.origin {
+            Origin::Resolver(resolve) => resolve(name).map_err(unreadable),
+            Origin::Folder(folder) => read_file(&locate(folder, name, self.allow_outside)?, bytes),
+        }
     }
 
-    /// `name` with forward slashes, if its spelling keeps it inside the asset's folder.
-    fn permitted(&self, name: &str) -> Result<String> {
-        let name = name.replace('\\', "/");
+    /// Checks that the spelling of `name` keeps it inside the asset's folder.
+    fn permitted(&self, name: &str) -> Result<()> {
         let depth = name.split('/').try_fold(0_usize, |depth, part| match part {
             "" | "." => Some(depth),
             ".." => depth.checked_sub(1),
@@ -46,20 +99,16 @@ impl SideFiles<'_> {
         });
         // A colon is how both a URL and a Windows drive start.
         let inside = depth.is_some() && !name.starts_with('/') && !name.contains(':');
-        if inside || self.allow_outside {
-            Ok(name)
-        } else {
-            Err(outside(&name).about(format_args!("side file \"{name}\"")))
-        }
+        if inside || self.allow_outside { Ok(()) } else { Err(outside(name)) }
     }
 }
 
 /// The real path of a side file, with symbolic links followed.
-fn locate(folder: &Path, name: &str, allow_outside: bool) -> Result<PathBuf> {
+fn locate(folder: &Folder, name: &str, allow_outside: bool) -> Result<PathBuf> {
     if is_url(name) {
         return Err(outside(name));
     }
-    let folder = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
+    let folder = folder.path.canonicalize().map_err(unreadable)?;
     let path = folder.join(name).canonicalize().map_err(unreadable)?;
     if !allow_outside && !path.starts_with(folder) {
         return Err(outside(name));
@@ -88,10 +137,7 @@ fn outside(name: &str) -> Error {
     if is_url(name) {
         error!(Forbidden, "URLs are not fetched; copy it into the asset's folder and name it there")
     } else {
-        error!(
-            Forbidden,
-            "it is outside the asset's folder; move it in, or use `Loader::with_outside_files`"
-        )
+        error!(Forbidden => AllowOutsideFiles, "it is outside the asset's folder")
     }
 }
 

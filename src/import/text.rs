@@ -3,16 +3,10 @@
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::UTF_8;
 
 use super::context::Context;
-
-/// The detector takes its bias from a web domain. With this one, it reads Latin-1 as Latin-1 even
-/// when a single letter is all that it has to go on.
-const WESTERN: &[u8] = b"fr";
-
-/// The detector is a hundred times slower than decoding, and is sure long before this many bytes.
-const MOST_EVIDENCE: usize = 1 << 14;
+use crate::error::warning;
 
 /// A file's text, with every line ended by LF or CRLF.
 pub(super) fn decode<'a>(bytes: &'a [u8], context: &mut Context) -> Cow<'a, str> {
@@ -24,29 +18,21 @@ pub(super) fn decode<'a>(bytes: &'a [u8], context: &mut Context) -> Cow<'a, str>
     }
 }
 
-/// The text in whatever encoding a byte-order mark or the detector says.
+/// The text as Unicode if it is that, and otherwise in the code page that the detector names.
 pub(super) fn characters<'a>(bytes: &'a [u8], context: &mut Context) -> Cow<'a, str> {
-    let likeliest = if str::from_utf8(bytes).is_ok() { UTF_8 } else { guess(bytes) };
-    let (text, encoding, damaged) = likeliest.decode(bytes);
-    // UTF-16 is Unicode too, and is the one other encoding that is written back as UTF-8.
-    if damaged || encoding.output_encoding() != UTF_8 {
-        let name = encoding.name();
-        context.guessed_encoding = Some(name);
-        context.warn(format_args!(
-            "the text is not valid Unicode and was read as {name}, so names may be garbled; \
-             save it as UTF-8"
-        ));
+    if let (text, _, false) = UTF_8.decode(bytes) {
+        return text;
     }
-    text
-}
-
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    let words = bytes.split_inclusive(|&byte| byte <= b'"');
-    let evidence = words.filter(|word| !word.is_ascii()).flatten().copied();
-    let evidence = Vec::from_iter(evidence.take(MOST_EVIDENCE));
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&evidence, evidence.len() < MOST_EVIDENCE);
-    detector.guess(Some(WESTERN), Utf8Detection::Allow)
+    detector.feed(bytes, true);
+    let (text, encoding, _) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
+    let name = encoding.name();
+    context.guessed_encoding = Some(name);
+    context.warn(warning!(
+        Ambiguous,
+        "the text is not valid Unicode and was read as {name}, so names may be garbled; save it as UTF-8"
+    ));
+    text
 }
 
 /// A number that is finite even as an `f32`.

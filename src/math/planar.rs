@@ -2,6 +2,8 @@
 
 use glam::{DAffine3, DMat3, DVec2, DVec3};
 
+use super::Affine;
+
 /// An axis of an armature's model space.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -16,6 +18,21 @@ pub enum Axis {
 }
 
 impl Axis {
+    /// The quarter turn that takes this axis to `other`. It stands a body up in a world that has
+    /// another up axis.
+    ///
+    /// ```
+    /// use cavalcade::Axis;
+    ///
+    /// assert_eq!(Axis::Y.turn_to(Axis::Z).transform_point([0.0, 1.8, 0.0]), [0.0, 0.0, 1.8]);
+    /// ```
+    pub fn turn_to(self, other: Self) -> Affine {
+        let pivot = self.vector().cross(other.vector());
+        let turned = |axis: DVec3| pivot * pivot.dot(axis) + pivot.cross(axis);
+        let [x, y, z] = DVec3::AXES.map(|axis| if self == other { axis } else { turned(axis) });
+        Affine::narrow(&DAffine3::from_cols(x, y, z, DVec3::ZERO))
+    }
+
     /// Two axes of the ground and then this one, right-handed.
     #[inline]
     pub(crate) fn basis(self) -> [DVec3; 3] {

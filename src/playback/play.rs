@@ -143,7 +143,7 @@ impl<'a> Play<'a> {
             ensure!(
                 self.mode == LoopMode::Once,
                 InvalidArgument,
-                "only a clip that plays once can fade out at its end; use `stop`"
+                "only a clip that plays once can fade out at its end; stop it instead"
             );
         }
         layer.check(character, clip, self.fade_out.is_some())?;

@@ -21,6 +21,7 @@ pub(crate) mod goals;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 use goals::Body;
+#[doc(hidden)]
 pub use goals::Goals;
 
 use crate::armature::{Side, lineage};
@@ -109,6 +110,7 @@ impl<'a> Figure<'a> {
 
     /// Corrects the pose, after all else, to meet the goals of an instance of the same armature. A
     /// pin is left out unless the figure rides one that has its bone.
+    #[doc(hidden)]
     #[must_use]
     pub fn with_goals(self, goals: Goals) -> Self {
         Self { goals, ..self }
@@ -141,9 +143,12 @@ impl<'a> Figure<'a> {
 
         let world = Vec::from_iter((0..bones.len()).map(|bone| placement * model(bone)));
         let mut parts = vec![world.iter().map(DAffine3::to_cols_array).collect()];
+        let unit_scales = self.armature.unit_scales();
         for &(bone, inherit_scale, ref rider) in &self.riders {
             let mut mount_bone = model(bone);
-            if !inherit_scale {
+            if inherit_scale {
+                mount_bone.matrix3 /= unit_scales[bone];
+            } else {
                 mount_bone.matrix3 = rotation_alone(chain(bone));
             }
             parts.extend(rider.pose_on(placement * mount_bone, &world)?);

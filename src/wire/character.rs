@@ -1,8 +1,11 @@
-//! A baked character, version 1: a count, and then so many of [`Character`]. Each comes after all
-//! that are nested in it, and the last is the file's own.
+//! A baked character: a count, and then so many of [`Character`]. Each comes after all that are nested
+//! in it, and the last is the file's own. From version 2, a list of [`Extension`] follows each.
 //!
-//! A character's fingerprint is the checksum of its record. Bones, clips and the rest are named by
-//! their places in its lists. Quaternions are x, y, z, w, and matrices are three axes and a translation.
+//! A character's fingerprint is the checksum of its record, with its extensions if it has any. So one
+//! from version 1 keeps the fingerprint that saved crowds know it by.
+//!
+//! Bones, clips and the rest are named by their places in its lists. Quaternions are x, y, z, w, and
+//! matrices are three axes and a translation.
 
 use std::borrow::Cow;
 
@@ -30,6 +33,20 @@ pub(crate) struct Character<'a> {
     pub physique: Physique,
     /// A bone, and the fingerprint of what is spawned on it.
     pub nested: Vec<(u32, [u8; 8])>,
+}
+
+/// What version 1 had no place for. Each is left out unless it has something to say.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Extension {
+    /// One for each surface.
+    AlphaModes(Vec<AlphaMode>),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum AlphaMode {
+    Opaque,
+    Mask(f32),
+    Blend,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -27,7 +27,7 @@ pub(crate) struct Envelope {
 }
 
 pub(crate) const CHARACTER: Envelope =
-    Envelope { mark: b"CAVLCHAR", version: 1, noun: "baked character" };
+    Envelope { mark: b"CAVLCHAR", version: 2, noun: "baked character" };
 pub(crate) const CROWD: Envelope = Envelope { mark: b"CAVLCRWD", version: 1, noun: "saved crowd" };
 
 impl Envelope {
@@ -49,11 +49,16 @@ impl Envelope {
         file: &'a [u8],
         read: impl FnOnce(&mut Reader<'a>) -> Result<T>,
     ) -> Result<T> {
-        let mut reader = Reader(self.records_of(file)?);
+        let mut reader = self.reader(file)?;
         let contents = read(&mut reader).and_then(|contents| reader.finish().map(|()| contents));
         contents.map_err(|cause| match cause.kind() {
             crate::ErrorKind::WrongCharacter | crate::ErrorKind::LimitExceeded => cause,
-            _ => error!(Malformed, "the {} is not valid: {cause}", self.noun),
+            _ => error!(
+                Malformed,
+                "the {} is not valid: {}",
+                self.noun,
+                cause.to_string_with(|_| None)
+            ),
         })
     }
 
@@ -61,7 +66,7 @@ impl Envelope {
         file.starts_with(self.mark)
     }
 
-    fn records_of<'a>(&self, file: &'a [u8]) -> Result<&'a [u8]> {
+    fn reader<'a>(&self, file: &'a [u8]) -> Result<Reader<'a>> {
         let (noun, len) = (self.noun, file.len());
         if !self.is_on(file) && !self.mark.starts_with(file) {
             return Err(match [CHARACTER, CROWD].iter().find(|other| other.is_on(file)) {
@@ -98,7 +103,7 @@ impl Envelope {
             "the {noun} is damaged: it has {len} bytes, and should have {}",
             stated_len.saturating_add(HEADER as u64)
         );
-        Ok(records)
+        Ok(Reader { rest: records, version })
     }
 }
 
@@ -116,25 +121,26 @@ pub(crate) fn checksum(record: &impl Serialize) -> u64 {
 }
 
 /// The records that are yet to be read.
-pub(crate) struct Reader<'a>(&'a [u8]);
+pub(crate) struct Reader<'a> {
+    pub rest: &'a [u8],
+    pub version: u32,
+}
 
 impl<'a> Reader<'a> {
     #[inline]
     pub fn take<T: Deserialize<'a>>(&mut self) -> Result<T> {
-        let (record, rest) = postcard::take_from_bytes(self.0).map_err(unreadable)?;
-        self.0 = rest;
+        let (record, rest) = postcard::take_from_bytes(self.rest).map_err(unreadable)?;
+        self.rest = rest;
         Ok(record)
     }
 
-    /// The next record, and the checksum of its bytes.
-    pub fn take_with_checksum<T: Deserialize<'a>>(&mut self) -> Result<(T, u64)> {
-        let start = self.0;
-        let record = self.take()?;
-        Ok((record, xxh3_64(&start[..start.len() - self.0.len()])))
+    /// The checksum of what has been read since [`rest`](Self::rest) was `start`.
+    pub fn checksum_since(&self, start: &[u8]) -> u64 {
+        xxh3_64(&start[..start.len() - self.rest.len()])
     }
 
     pub fn bytes_left(&self) -> usize {
-        self.0.len()
+        self.rest.len()
     }
 
     fn finish(&self) -> Result<()> {

@@ -188,19 +188,48 @@ fn a_turn_or_a_velocity_that_was_given_is_kept() {
 }
 
 #[test]
-fn a_loop_on_stairs_climbs_or_says_that_it_was_flattened() {
+fn a_loop_on_stairs_climbs_unless_it_is_to_be_level() {
     for rise in [0.2, 0.34, -0.34] {
         let raised =
             |time: f64, pose| moved(DAffine3::from_translation(DVec3::Y * rise * time), pose);
         let mut armature = take(0..=30, raised);
-        assert_near(armature.clone().make_loop("Take").unwrap().flattened(), rise, 1e-4);
+        let level = armature.clone().make_loop_with("Take", RootMotion::of("Hips").level());
+        assert_near(level.unwrap().flattened(), rise, 1e-4);
+        let mut extracted = armature.clone();
+        extracted.extract_root_motion("Take", RootMotion::of("Hips")).unwrap();
 
-        let report = armature.make_loop_with("Take", RootMotion::of("Hips").climbing()).unwrap();
-        assert_eq!(report.flattened(), 0.0);
+        for armature in [&mut extracted, &mut armature] {
+            let report = armature.make_loop("Take").unwrap();
+            assert_eq!(report.flattened(), 0.0);
+            assert_near(report.rise(), rise, 1e-4);
+        }
         armature.make_gait(&["Take"]).unwrap();
-        let travel = Film::of_loop(&armature, "Take", 3.0).travel(armature.hips());
-        assert_at(travel, [0.0, 3.0 * rise, 3.0 * STRIDE], 0.01);
+        for armature in [extracted, armature] {
+            let travel = Film::of_loop(&armature, "Take", 3.0).travel(armature.hips());
+            assert_at(travel, [0.0, 3.0 * rise, 3.0 * STRIDE], 0.01);
+        }
     }
+}
+
+#[test]
+fn the_rise_of_a_tilted_floor_is_flattened() {
+    let tilted = |time: f64, pose| moved(DAffine3::from_translation(DVec3::Y * 0.06 * time), pose);
+    let mut armature = take(0..=30, tilted);
+    assert_near(armature.make_loop("Take").unwrap().flattened(), 0.06, 1e-4);
+    let travel = Film::of_loop(&armature, "Take", 3.0).travel(armature.hips());
+    assert_at(travel, [0.0, 0.0, 3.0 * STRIDE], 0.01);
+}
+
+#[test]
+fn a_cancelled_edit_changes_nothing() {
+    let (rider, token) = (rider(), cavalcade::CancelToken::new());
+    token.cancel();
+    let cancelled = cavalcade::ErrorKind::Cancelled;
+    assert_refused(&rider, cancelled, "cancelled", |it| {
+        token.run(|| it.make_gait(&["Walk", "Run"]))
+    });
+    assert_refused(&rider, cancelled, "cancelled", |it| token.run(|| it.retarget(&rider)));
+    assert_refused(&rider, cancelled, "cancelled", |it| token.run(|| it.bake()));
 }
 
 #[test]
@@ -256,7 +285,7 @@ fn what_cannot_loop_is_refused_and_changes_nothing() {
     let bow = recorded(&rider, 0..=60, |time| {
         turned(&rider, rest.clone(), "Spine", DQuat::from_rotation_x(time * FRAC_PI_2 / 2.0))
     });
-    assert_refused(&bow, NoCycle, "`cut`", |it| it.make_loop("Take"));
+    assert_refused(&bow, NoCycle, "`Armature::cut`", |it| it.make_loop("Take"));
     assert_refused(&bow, NoCycle, "no cycle", |it| it.find_cycle("Take"));
     assert_refused(&bow, UnknownName, "\"Walk\"", |it| it.make_loop("Walk"));
     assert_refused(&bow, UnknownName, "\"Tail\"", |it| {

@@ -103,7 +103,7 @@ fn what_a_bake_cannot_do_is_refused_with_its_cause() {
 fn a_bake_never_takes_the_place_of_a_file_that_its_scene_names() {
     with_scene("horse.toml", "[[figure]]\nfile = 'horse.gltf'\n", |scene| {
         let horse = scene.replace("horse.toml", "horse.gltf");
-        assert_fails(&["bake", scene, "--output", &horse], 1, "being baked");
+        assert_fails(&["bake", scene, "--output", &horse], 1, "cannot write");
         assert_eq!(fs::read(horse).unwrap(), fs::read(HORSE).unwrap());
     });
 }
@@ -113,8 +113,8 @@ fn a_bake_that_fails_leaves_the_folder_as_it_was() {
     with_baked(&[HORSE], |baked| {
         let (before, folder) = (fs::read(baked).unwrap(), Path::new(baked).parent().unwrap());
         assert_fails(&["bake", "Cargo.lock", "--output", baked], 1, "Cargo.lock");
-        assert_fails(&["bake", baked, "--output", baked], 1, "being baked");
-        assert_fails(&["bake", HORSE, "--output", folder.to_str().unwrap()], 1, "not a plain file");
+        assert_fails(&["bake", baked, "--output", baked], 1, "is an input");
+        assert_fails(&["bake", HORSE, "--output", folder.to_str().unwrap()], 1, "is a folder");
         assert_fails(&["bake", HORSE, "--output", &format!("{baked}.d/horse")], 1, "cannot write");
         assert!(fs::read(baked).unwrap() == before && fs::read_dir(folder).unwrap().count() == 1);
     });

@@ -55,10 +55,8 @@ fn a_retargeted_clip_is_named_for_its_file_and_keeps_the_bodys_size() {
 }
 
 #[test]
-fn clips_from_another_rig_keep_their_result_and_point_to_retarget() {
-    let arguments = [CHILD, "--clips-from", ADULT_CLIP, "--time=0"];
-    assert_at(bone("Head", &arguments), [0.0, 1.5, 0.0]);
-    assert!(warnings(&[&["pose"], &arguments[..]].concat()).contains("--retarget"));
+fn clips_from_another_rig_are_refused_and_point_to_retarget() {
+    assert_fails(&["pose", CHILD, "--clips-from", ADULT_CLIP, "--time=0"], 1, "--retarget");
     assert_eq!(warnings(&["info", RIDER, "--clips-from", RIDER]), "");
 }
 
@@ -135,9 +133,8 @@ fn a_climb_takes_the_figure_up_loop_after_loop() {
     let ladder = "tests/scenes/climb.gltf";
     assert_at(hips_at(ladder, "root_motion = 'Hips'", "2.5"), [0.0, 1.5, 0.0]);
     assert_at(hips_at(ladder, "root_motion = 'Hips'\nclimb = true", "2.5"), [0.0, 3.5, 0.0]);
-    assert_at(hips_at(ladder, "make_loop = true\nclimb = true", "2.5"), [0.0, 3.5, 0.0]);
-    let flattened = with_figure(ladder, "make_loop = true", |scene| warnings(&["info", scene]));
-    assert!(flattened.contains("`climb = true` keeps it"), "{flattened}");
+    assert_at(hips_at(ladder, "make_loop = true", "2.5"), [0.0, 3.5, 0.0]);
+    assert_at(hips_at(ladder, "make_loop = true\nclimb = false", "2.5"), [0.0, 1.0, 0.0]);
 }
 
 #[test]

@@ -3,8 +3,10 @@
 mod bake;
 mod clips;
 mod goals;
+mod outputs;
 mod scenes;
 mod sneak;
+mod unit_scale;
 mod usage;
 
 use std::path::Path;

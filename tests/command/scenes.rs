@@ -59,8 +59,8 @@ fn a_fault_in_a_scene_is_named_with_its_line() {
         with_scene("scene.toml", text, |path| assert_fails(&["info", path], 1, message));
     }
     with_scene("scene.toml", "# Nobody.", |path| assert_fails(&["bench", path], 1, "no figures"));
-    with_scene("scene.toml", "version = 2\nnew = 1", |it| {
-        assert_fails(&["info", it], 1, "version 2")
+    with_scene("scene.toml", "version = 3\nnew = 1", |it| {
+        assert_fails(&["info", it], 1, "version 3")
     });
 }
 

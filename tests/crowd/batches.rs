@@ -205,11 +205,12 @@ fn bounds_hold_every_bone_through_a_fade_with_the_margin_to_spare() {
         .with_translation(1, linear(&[0.0, 1.0], [[1.0, 0.0, 0.0], [4.0, 0.0, 0.0]]));
     let mut solo =
         Solo::new(&figure([holding("up", turn(Vec3::Z, 90.0)), lunge])).playing("up", |it| it);
-    assert_close(solo.crowd.bounds(solo.it, 0.5).unwrap().radius().into(), 2.5, 0.01);
+    let [bare, padded] = [0.0, 0.5].map(|margin| solo.crowd.tight_bounds(solo.it, margin).unwrap());
+    assert_close((padded.radius() - bare.radius()).into(), 0.5, 1e-6);
 
     solo.crowd.fade_to(solo.it, solo.clip("lunge").looping(), 3.0).unwrap();
-    let sphere = solo.crowd.bounds(solo.it, 0.5).unwrap();
-    assert_close(sphere.radius().into(), 5.5, 0.01);
+    let sphere = solo.crowd.tight_bounds(solo.it, 0.5).unwrap();
+    assert!(sphere.radius() < 5.51, "the hand is at most 5 from the placement");
     for _ in 0..100 {
         assert!(
             solo.run(0.037, 1).bone("hand").translation.distance(sphere.center().into()) + 0.5

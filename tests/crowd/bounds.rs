@@ -38,6 +38,17 @@ fn least_radius(points: &[Vec3]) -> f32 {
     ends.map(|end| end.distance(furthest_from(end)) / 2.0).fold(0.0, f32::max)
 }
 
+/// The radius that allows for any rotation of every bone, as an override on a root makes it.
+#[cfg(feature = "gltf")]
+fn loosest_radius(crowd: &Crowd, it: Instance) -> f32 {
+    let (mut loose, character) = (crowd.clone(), crowd.character(it).unwrap());
+    for (id, _) in character.bone_ids().zip(character.bones()).filter(|it| it.1.parent().is_none())
+    {
+        loose.set_override(it, id, Override::rotation(turn(Vec3::X, 90.0))).unwrap();
+    }
+    loose.tight_bounds(it, 0.0).unwrap().radius()
+}
+
 /// The clips are an idle, a walk and faster ones.
 #[cfg(feature = "gltf")]
 fn check_walking(armature: &Armature, clips: &[&str], head: &str) {
@@ -49,13 +60,8 @@ fn check_walking(armature: &Armature, clips: &[&str], head: &str) {
     let seconds = character.clip_duration(clips[1]).unwrap();
     let least = least_radius(&bones_over(&crowd, it, seconds));
     let ratio = |what: &str, crowd: &Crowd| {
-        let [tight, loose] =
-            [radius_that_holds(crowd, it, seconds), crowd.bounds(it, 0.0).unwrap().radius()];
-        println!(
-            "{what}: {:.2} times the least, and {:.2} by `bounds`",
-            tight / least,
-            loose / least
-        );
+        let tight = radius_that_holds(crowd, it, seconds);
+        println!("{what}: {:.2} times the least", tight / least);
         tight / least
     };
     assert!(ratio("one clip", &crowd) <= 1.5);
@@ -74,7 +80,7 @@ fn check_walking(armature: &Armature, clips: &[&str], head: &str) {
     hurried.set_pace(it, 9.0, 8.0).unwrap();
     assert_eq!(radius_that_holds(&hurried, it, 8.0), radius_that_holds(&crowd, it, 0.0));
     crowd.fade_to(it, Play::new(clips[0]).looping(), seconds).unwrap();
-    assert!(ratio("fading", &crowd) * least < 0.75 * crowd.bounds(it, 0.0).unwrap().radius());
+    assert!(ratio("fading", &crowd) * least < 0.75 * loosest_radius(&crowd, it));
 }
 
 #[test]
@@ -127,7 +133,7 @@ fn a_fade_hangs_on_the_hips_of_real_rigs() {
         let mut solo = Solo::new(&armature).playing(clip, |it| it);
         solo.crowd.set_follows_root_motion(solo.it, false).unwrap();
         solo.crowd.fade_to(solo.it, solo.clip(clip).start_at(0.4), 1.0).unwrap();
-        let loose = solo.crowd.bounds(solo.it, 0.0).unwrap().radius();
+        let loose = loosest_radius(&solo.crowd, solo.it);
         assert!(radius_that_holds(&solo.crowd, solo.it, 1.0) < most * loose, "{file}");
     }
 }

@@ -126,3 +126,40 @@ fn an_adopted_clip_whose_name_is_taken_can_still_be_named() {
     character.adopt_clips(&figure([swing()])).unwrap();
     assert_eq!(Vec::from_iter(character.clips().iter().map(Clip::name)), ["swing", "figure|swing"]);
 }
+
+#[test]
+fn clips_that_would_tear_a_body_are_refused_and_others_are_adopted() {
+    let rig = |scale: f32, height: f32, neck: [f32; 3], clip: Option<Clip>| {
+        let bones = [
+            Bone::new("top").with_rest(Transform::IDENTITY.with_scale([scale; 3])),
+            Bone::new("hips").with_parent(0).with_rest(at(0.0, height, 0.0)),
+            Bone::new("head").with_parent(1).with_rest(Transform::from_translation(neck)),
+        ];
+        armature(bones, clip)
+    };
+    let nod = || Clip::new("nod", 1.0).with_rotation(1, linear(&[0.0], [turn(Vec3::X, 9.0)]));
+    let walk =
+        || nod().with_translation(1, linear(&[0.0, 1.0], [[0.0, 1.0, 0.0], [0.0, 1.0, 1.0]]));
+    let keyed = || nod().with_translation(2, linear(&[0.0], [[0.0, 0.5, 0.0]]));
+    let adopts = |mut body: Armature, clip: Clip| {
+        let outcome = body.adopt_clips(&rig(1.0, 1.0, [0.0, 0.5, 0.0], Some(clip)));
+        assert_eq!(body.clips().len(), usize::from(outcome.is_ok()));
+        outcome.map_err(|error| assert_eq!(error.remedy(), Some(Remedy::Retarget))).is_ok()
+    };
+    let child = || rig(1.0, 0.5, [0.0, 0.25, 0.0], None);
+    assert!(adopts(child(), nod()) && !adopts(child(), walk()) && !adopts(child(), keyed()));
+    assert!(!adopts(rig(1.0, 1.0, [0.5, 0.0, 0.0], None), nod()), "its bones have other axes");
+    assert!(!adopts(rig(0.01, 100.0, [0.0, 50.0, 0.0], None), walk()), "it is in centimetres");
+    assert!(adopts(rig(3.0, 1.0, [0.0, 0.5, 0.0], None), walk()), "it is the same, but a giant");
+}
+
+#[test]
+fn root_motion_takes_the_armatures_own_up_axis() {
+    let walk = linear(&[0.0, 1.0], [[0.0, 0.0, 1.0], [0.0, 2.0, 1.0]]);
+    let hips = Bone::new("hips").with_rest(at(0.0, 0.0, 1.0));
+    let mut armature = armature([hips], [Clip::new("walk", 1.0).with_translation(0, walk)]);
+    armature.set_up_axis(Axis::Z).unwrap();
+    armature.extract_root_motion("walk", RootMotion::of("hips")).unwrap();
+    let mut solo = Solo::new(&armature).playing("walk", Play::looping);
+    assert_at(solo.run(2.5, 1).bone("hips"), [0.0, 5.0, 1.0]);
+}

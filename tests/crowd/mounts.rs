@@ -128,7 +128,14 @@ fn any_scale_on_the_mount_bone_is_a_plain_product_or_is_left_out_whole() {
         at(1.0, 2.0, 3.0).with_rotation(turn(Vec3::ONE, 50.0)),
     );
     let (offset, hips) = (at(0.5, 0.0, 0.0).with_rotation(turn(Vec3::Y, 20.0)), at(0.0, 1.0, 0.0));
-    for scale in [[-1.0, 1.0, 1.0], [0.5, 2.0, 3.0], [0.0, 1.0, 1.0], [0.0; 3], [100.0; 3]] {
+    for scale in [
+        [-1.0, 1.0, 1.0],
+        [0.5, 2.0, 3.0],
+        [0.0, 1.0, 1.0],
+        [0.0; 3],
+        [3.0; 3],
+        [100.0, 1.0, 100.0],
+    ] {
         let saddle = unscaled.with_scale(scale);
         for (inherit, counted) in [(true, saddle), (false, unscaled)] {
             let want = Affine::from(placement) * counted.into() * offset.into() * hips.into();
@@ -193,5 +200,66 @@ fn mounts_nest_hundreds_deep() {
         rider
     });
     assert_at(posed(&crowd, top, "bone"), [0.0, 200.0, 0.0]);
-    assert!((200.0..201.0).contains(&crowd.bounds(ground, 0.0).unwrap().radius()));
+    let sphere = crowd.tight_bounds(ground, 0.0).unwrap();
+    assert!(sphere.center()[1] + sphere.radius() >= 200.0 && sphere.radius() < 201.0);
+}
+
+/// A skeleton under an exporter's `scale`, with a saddle at (0, 1, 0) in the world and a `socket` of
+/// that scale on it. Its clip doubles the size of its hips.
+fn exported(scale: f32, socket: f32) -> Armature {
+    let scaled = |scale| Transform::IDENTITY.with_scale([scale; 3]);
+    let bones = [
+        Bone::new("Armature").with_rest(scaled(scale)),
+        Bone::new("hips").with_parent(0),
+        Bone::new("saddle").with_parent(1).with_rest(at(0.0, 1.0 / scale, 0.0)),
+        Bone::new("socket").with_parent(2).with_rest(scaled(socket)),
+    ];
+    let grow = Clip::new("grow", 1.0).with_scale(1, linear(&[0.0, 1.0], [[1.0; 3], [2.0; 3]]));
+    let mut armature = armature(bones, [grow]);
+    armature.add_skin(Skin::new("skin", [1, 2].map(|bone| (bone, Affine::IDENTITY)))).unwrap();
+    armature
+}
+
+fn rider_on(host: &Armature, bone: &str) -> (Solo, Instance) {
+    let mut solo = Solo::new(host).playing("grow", |it| it);
+    let rider = solo.crowd.spawn(&post(at(0.0, 0.5, 0.0)), HERE).unwrap();
+    let mount = Mount::on(solo.character.bone(bone).unwrap()).offset(at(0.25, 0.0, 0.0));
+    solo.crowd.mount(rider, solo.it, mount).unwrap();
+    (solo, rider)
+}
+
+#[test]
+fn a_rider_keeps_its_size_under_a_unit_scale_and_inherits_animated_scale() {
+    for scale in [100.0, 0.01, 39.37, 2.54, 1.0] {
+        let (mut solo, rider) = rider_on(&exported(scale, 1.0), "saddle");
+        assert_same(posed(&solo.crowd, rider, "bone"), Affine::from(at(0.25, 1.5, 0.0)), 1e-5);
+        solo.run(1.0, 1);
+        let doubled = at(0.5, 3.0, 0.0).with_scale([2.0; 3]);
+        assert_same(posed(&solo.crowd, rider, "bone"), Affine::from(doubled), 1e-5);
+    }
+}
+
+#[test]
+fn a_socket_may_undo_the_unit_scale_itself_or_add_a_scale_of_its_own() {
+    for (scale, socket, size) in [(100.0, 0.01, 1.0), (2.0, 0.5, 1.0), (100.0, 0.5, 0.5)] {
+        let (solo, rider) = rider_on(&exported(scale, socket), "socket");
+        assert_close(posed(&solo.crowd, rider, "bone").x_axis.length().into(), size, 1e-5);
+    }
+}
+
+#[test]
+fn a_rider_under_a_unit_scale_survives_reading_back_saving_and_a_new_export() -> Result<()> {
+    let (Solo { mut crowd, it, character }, rider) = rider_on(&exported(100.0, 1.0), "saddle");
+    let check = |crowd: &Crowd| {
+        assert_same(posed(crowd, rider, "bone"), Affine::from(at(0.25, 1.5, 0.0)), 1e-5);
+    };
+    let mount = crowd.mount_of(rider)?.unwrap();
+    assert_at(mount.get_offset().into(), [0.25, 0.0, 0.0]);
+    crowd.mount(rider, it, mount)?;
+    check(&crowd);
+    let cast = [Character::from_bytes(&character.to_bytes())?, crowd.character(rider)?.clone()];
+    check(&Crowd::from_bytes(&crowd.to_bytes(), &cast)?);
+    crowd.set_character(it, &exported(0.01, 1.0).bake()?)?;
+    check(&crowd);
+    Ok(())
 }

@@ -1,4 +1,4 @@
-use cavalcade::{Legs, Mount, Transform};
+use cavalcade::{Axis, Legs, Mount, RootMotion, Transform};
 use glam::{Quat, Vec3Swizzles};
 
 use crate::*;
@@ -386,4 +386,53 @@ fn a_sliver_of_a_tick_does_not_fling_the_body() {
     plant(&mut solo, ramp);
     solo.crowd.advance(TICK).unwrap();
     assert_near(solo.at("Hips").y, 0.99, 0.1);
+}
+
+#[test]
+fn level_ground_is_at_each_placements_own_height_whichever_way_is_up() -> cavalcade::Result<()> {
+    let body = cavalcade::load("data/rider.glb")?.bake()?;
+    let (legs, foot) = (Legs::new(&body)?, body.bone("Foot.L")?);
+    let mut crowd = Crowd::new();
+    let upstairs = Affine::from_translation([0.0, 0.6, 0.6]);
+    let people = crowd
+        .spawn_bulk(&body, &[Affine::IDENTITY, upstairs, upstairs * Axis::Y.turn_to(Axis::Z)])?;
+    let unplanted = crowd.clone();
+    people.iter().try_for_each(|&person| crowd.set_legs(person, &legs))?;
+    for _ in 0..30 {
+        crowd.advance(0.04)?;
+        crowd.plant_feet_level();
+    }
+    for person in people {
+        let [planted, free] =
+            [&crowd, &unplanted].map(|it| it.bone(person, foot).unwrap().translation());
+        assert!(glam::Vec3::from(planted).distance(free.into()) < 0.005, "{planted:?} {free:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn feet_lock_in_the_last_clip_of_a_large_library() -> cavalcade::Result<()> {
+    let mut body = cavalcade::load("data/rider.glb")?;
+    body.extract_root_motion("Walk", RootMotion::of("Hips"))?;
+    let walk = body.clip("Walk")?.clone();
+    (0..2000).try_for_each(|number| body.add_clip(walk.clone().with_name(number.to_string())))?;
+    let body = body.bake()?;
+    let path = |clip: &str| {
+        let mut crowd = Crowd::new();
+        let walker = crowd.spawn(&body, Affine::IDENTITY)?;
+        crowd.play(walker, Play::new(body.clip(clip)?).looping())?;
+        crowd.set_legs(walker, &Legs::new(&body)?)?;
+        let step = |tick: u8| {
+            crowd.set_placement(
+                walker,
+                Affine::from_translation([0.0, 0.0, 0.03 * f32::from(tick)]),
+            )?;
+            crowd.advance(1.0 / 60.0)?;
+            crowd.plant_feet_level();
+            crowd.bone(walker, body.bone("Foot.L")?)
+        };
+        (0..60).map(step).collect::<cavalcade::Result<Vec<_>>>()
+    };
+    assert_eq!(path("1999")?, path("Walk")?);
+    Ok(())
 }

@@ -105,11 +105,16 @@ fn names_run_to_the_end_of_the_line() {
 }
 
 #[test]
-fn no_frames_give_no_clip_and_spare_rows_a_warning() {
+fn no_frames_give_no_clip_and_the_rows_count_for_more_than_the_header() {
     assert!(load(two_joints("Xrotation", "", &[])).clips().is_empty());
-    let asset = try_load(edit(BVH, "Frames: 3", "Frames: 2")).unwrap();
-    assert_warns(&asset, "line 26 on is left out");
-    assert_eq!(asset.armatures()[0].clips()[0].duration(), 0.5);
+    for stale in ["Frames: 2", "Frames: 0"] {
+        let asset = try_load(edit(BVH, "Frames: 3", stale)).unwrap();
+        assert_warns(&asset, "but has 3");
+        assert_eq!(asset.armatures()[0], load(BVH));
+    }
+    let signed = try_load(format!("{BVH}exported by a tool\n")).unwrap();
+    assert_warns(&signed, "line 27 on is left out");
+    assert_eq!(signed.armatures()[0], load(BVH));
 }
 
 #[test]

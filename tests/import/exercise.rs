@@ -34,7 +34,7 @@ pub fn exercise(file: &[u8]) -> bool {
 fn load(loader: &Loader, file: &[u8]) -> Option<Vec<Armature>> {
     let asset = loader.load_bytes("file", file, |_| Ok(file.to_vec()));
     let messages = match &asset {
-        Ok(asset) => asset.warnings().concat(),
+        Ok(asset) => asset.warnings().iter().map(ToString::to_string).collect(),
         Err(error) => error.to_string(),
     };
     assert!(!messages.contains(char::is_control), "{messages:?}");

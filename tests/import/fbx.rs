@@ -4,10 +4,11 @@ use glam::DVec3;
 
 use crate::fbx_binary::to_binary;
 use crate::support::*;
+use crate::write::PNG;
 
 const ELBOW: &str = r#"P: "Lcl Translation", "Lcl Translation", "", "A", 3, 0, 0"#;
 
-fn with_meshes(file: impl AsRef<[u8]>) -> Armature {
+pub fn with_meshes(file: impl AsRef<[u8]>) -> Armature {
     load_with(&Loader::new().with_meshes(true), file).unwrap().into_armature(None).unwrap()
 }
 
@@ -137,15 +138,11 @@ fn a_texture_is_sought_at_its_path_and_then_beside_the_file() {
     let loader = Loader::new().with_meshes(true);
     for place in ["maps/weave.png", "weave.png"] {
         let resolver = |name: &str| {
-            if name == place {
-                Ok(b"image".to_vec())
-            } else {
-                Err(std::io::ErrorKind::NotFound.into())
-            }
+            if name == place { Ok(PNG.to_vec()) } else { Err(std::io::ErrorKind::NotFound.into()) }
         };
         let asset = loader.load_bytes("arm.fbx", FBX.as_bytes(), resolver).unwrap();
         let sleeve = &asset.armatures()[0].meshes()[0];
-        assert_eq!(sleeve.texture().unwrap().bytes(), b"image");
+        assert_eq!(sleeve.texture().unwrap().bytes(), PNG);
         assert_eq!(sleeve.tex_coords().unwrap()[2], [1.0, 0.75]);
     }
     let asset = load_with(&loader, FBX).unwrap();

@@ -57,9 +57,20 @@ fn a_matrix_is_kept_even_if_it_mirrors_or_flattens() {
 }
 
 #[test]
-fn a_sheared_matrix_earns_a_warning() {
-    let sheared = edit(GLTF, "[-1, 0, 0, 0, 0, 1,", "[-1, 0, 0, 0, 0.5, 1,");
-    assert_warns(&try_load(sheared).unwrap(), "\"node2\" loses its shear");
+fn an_animated_node_may_not_shear() {
+    let mut file = Gltf::sliding();
+    file.json["nodes"][0]["matrix"] = json!([1, 0, 0, 0, 0.5, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1]);
+    assert_refused(try_load(file.glb()), cavalcade::ErrorKind::Malformed, "shears");
+}
+
+#[test]
+fn a_clip_with_keys_before_zero_starts_at_its_first() {
+    let mut file = Gltf::new();
+    let values = file.floats("VEC3", &[0.0, 0.0, 0.0, 3.0, 0.0, 0.0]);
+    file.channel("translation", "LINEAR", &[-1.0, 0.5], values);
+    let armature = load(file.glb());
+    assert_eq!((armature.clips()[0].duration(), armature.warnings()), (1.5, &[][..]));
+    assert_at(&armature, "bone", 0.5, [1.0, 0.0, 0.0]);
 }
 
 #[test]
@@ -121,7 +132,7 @@ fn spare_inverse_bind_matrices_are_left() {
 }
 
 #[test]
-fn meshes_are_not_needed_and_draco_earns_a_warning() {
+fn meshes_are_not_needed_even_if_they_use_draco() {
     let mut file = Gltf::sliding();
     let extensions = json!(["KHR_draco_mesh_compression", "KHR_mesh_quantization"]);
     file.json["extensionsUsed"] = extensions.clone();
@@ -130,7 +141,7 @@ fn meshes_are_not_needed_and_draco_earns_a_warning() {
     file.json["meshes"] = json!([{"primitives": [{"attributes": {"POSITION": 99}}]}]);
     file.accessor(json!({"componentType": 5126, "type": "VEC3", "count": 1000}));
     let asset = try_load(file.glb()).unwrap();
-    assert_warns(&asset, "Draco");
+    assert_eq!(asset.warnings(), []);
     assert_at(&asset.armatures()[0], "bone", 0.5, [1.0, 2.0, 3.0]);
 }
 

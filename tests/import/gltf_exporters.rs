@@ -73,13 +73,15 @@ fn a_pointer_to_a_node_plays_as_its_channel_would() {
 }
 
 #[test]
-fn what_is_not_understood_earns_a_warning() {
+fn what_is_not_understood_earns_a_warning_or_if_it_is_required_an_error() {
     let mut file = Gltf::sliding();
     file.json["animations"][0]["channels"][0]["target"]["path"] = json!("spin");
-    file.json["extensionsRequired"] = json!(["ACME_tentacles"]);
-    let asset = try_load(file.glb()).unwrap();
-    assert_warns(&asset, "\"spin\"");
-    assert_warns(&asset, "ACME_tentacles");
+    assert_warns(&try_load(file.glb()).unwrap(), "\"spin\"");
+    let unsupported = cavalcade::ErrorKind::Unsupported;
+    file.json["extensionsRequired"] = json!(["KHR_materials_unlit", "ACME_tentacles"]);
+    assert_refused(try_load(file.glb()), unsupported, "extension ACME_tentacles");
+    file.json["asset"]["minVersion"] = json!("2.1");
+    assert_refused(try_load(file.glb()), unsupported, "glTF 2.1");
 }
 
 #[test]

@@ -10,6 +10,8 @@ mod exercise;
 #[cfg(feature = "fbx")]
 mod fbx;
 mod fbx_binary;
+#[cfg(feature = "fbx")]
+mod fbx_defaults;
 mod gltf;
 mod gltf_damage;
 mod gltf_exporters;

@@ -3,11 +3,11 @@
 use std::f32::consts::SQRT_2;
 
 use cavalcade::ErrorKind::*;
-use cavalcade::{Armature, Asset, Limits, Loader, Result, Wrap};
+use cavalcade::{AlphaMode, Armature, Asset, Character, Limits, Loader, Result, WarningKind, Wrap};
 use serde_json::{Value, json};
 
 use crate::support::*;
-use crate::write::Gltf;
+use crate::write::{Gltf, PNG};
 
 fn try_with_meshes(file: &Gltf) -> Result<Asset> {
     load_with(&Loader::new().with_meshes(true), file.glb())
@@ -108,10 +108,94 @@ fn a_material_gives_its_colour_and_its_images_bytes() {
     assert_eq!(body.colors().unwrap()[1], [1.0, 0.0, 0.0, 1.0]);
     assert_eq!(body.normals().unwrap(), [[0.0, 0.0, 1.0]; 4]);
     let texture = body.texture().unwrap();
-    assert_eq!(
-        (texture.bytes(), texture.wrap()),
-        (&b"not decoded"[..], [Wrap::Clamp, Wrap::Mirror])
-    );
+    assert_eq!((texture.bytes(), texture.wrap()), (PNG, [Wrap::Clamp, Wrap::Mirror]));
+}
+
+#[test]
+fn only_real_images_are_kept_as_textures() {
+    let secrets: [&[u8]; 5] = [
+        b"password = hunter2, and a few words more",
+        b"BMW service notes, with the code of the alarm",
+        b"\x89PNG\r\n\x1a\nand then the text of a private letter",
+        b"\xff\xd8\xffand then the text of a private letter",
+        b"",
+    ];
+    for secret in secrets {
+        for image in [json!({"uri": "notes.png"}), json!({"bufferView": 0})] {
+            let mut file = Gltf::dressed();
+            file.json["images"][0] = image;
+            let resolver = |_: &str| Ok(secret.to_vec());
+            let asset = Loader::new().with_meshes(true).load_bytes("a.glb", &file.glb(), resolver);
+            let armature = asset.unwrap().into_armature(None).unwrap();
+            assert!(armature.meshes().iter().all(|mesh| mesh.texture().is_none()));
+            assert_eq!(armature.warnings()[0].kind(), WarningKind::MissingTexture);
+        }
+    }
+}
+
+#[test]
+fn alpha_modes_are_read_and_are_kept_in_a_baked_file() {
+    let modes = [
+        (json!({}), AlphaMode::Opaque),
+        (json!({"alphaMode": "MASK"}), AlphaMode::Mask(0.5)),
+        (json!({"alphaMode": "MASK", "alphaCutoff": 0.25}), AlphaMode::Mask(0.25)),
+        (json!({"alphaMode": "BLEND"}), AlphaMode::Blend),
+    ];
+    let fingerprints = modes.map(|(material, mode)| {
+        let mut file = Gltf::dressed();
+        file.json["materials"][0] = material;
+        let baked = with_meshes(&file).bake().unwrap();
+        let loaded = Character::from_bytes(&baked.to_bytes()).unwrap();
+        assert_eq!((loaded.meshes()[1].alpha_mode(), &loaded), (mode, &baked));
+        baked.fingerprint()
+    });
+    assert_eq!(std::collections::BTreeSet::from(fingerprints).len(), 4);
+}
+
+#[test]
+fn a_mesh_has_its_default_morph_weights_unless_its_node_has_others() {
+    let mut file = Gltf::dressed();
+    let taller = json!({"POSITION": file.floats("VEC3", &[0., 2., 0.].repeat(4))});
+    let turned = json!({"NORMAL": file.floats("VEC3", &[1., 0., -1.].repeat(4))});
+    file.primitive()["targets"] = json!([taller, turned]);
+    file.json["meshes"][0]["weights"] = json!([0.5, 1]);
+    file.json["nodes"][3]["weights"] = json!([-1, 0]);
+    let armature = with_meshes(&file);
+    let first = armature.meshes().iter().map(|it| (it.positions()[0], it.normals().unwrap()[0]));
+    assert!(first.eq([([0., 1., 0.], [1., 0., 0.]), ([0., -2., 0.], [0., 0., 1.])]));
+    assert_eq!(armature.warnings(), []);
+
+    let weights = file.floats("SCALAR", &[0., 0., 1., 1.]);
+    file.channel("weights", "LINEAR", &[0.0, 1.0], weights);
+    assert_warns(&try_with_meshes(&file).unwrap(), "morph targets are not animated");
+}
+
+#[test]
+fn an_instanced_mesh_has_a_copy_at_each_instance() {
+    let mut file = Gltf::dressed();
+    let attributes = json!({
+        "TRANSLATION": file.floats("VEC3", &[0., 0., 5., 0., 0., 7.]),
+        "SCALE": file.floats("VEC3", &[1., 1., 1., -2., 1., 1.]),
+    });
+    file.json["nodes"][3]["extensions"] =
+        json!({"EXT_mesh_gpu_instancing": {"attributes": attributes}});
+    let armature = with_meshes(&file);
+    let sword = &armature.meshes()[1];
+    assert_eq!([sword.positions()[1], sword.positions()[5]], [[1., 0., 5.], [-2., 0., 7.]]);
+    assert_eq!(sword.indices(), [0, 1, 2, 2, 1, 3, 4, 6, 5, 6, 7, 5]);
+}
+
+#[test]
+fn a_node_keeps_the_shear_of_its_matrix() {
+    let shears = [[1., 0., 0., 1., 1., 0., 0., 0., 1.], [-2., 0.3, 1., 0.5, 3., -1., 4., 0.2, 0.1]];
+    for [a, b, c, d, e, f, g, h, i] in shears {
+        let mut file = Gltf::dressed();
+        file.json["nodes"][3] =
+            json!({"mesh": 0, "matrix": [a, b, c, 0, d, e, f, 0, g, h, i, 0, 1, 2, 3, 1]});
+        let armature = with_meshes(&file);
+        assert_near(&pose(&armature, None, 0.0)[3], &[a, b, c, d, e, f, g, h, i, 1., 2., 3.], 1e-5);
+        assert!(armature.warnings().is_empty() && armature.meshes()[1].is_visible());
+    }
 }
 
 #[test]
@@ -128,7 +212,7 @@ fn an_atlas_that_many_materials_name_is_read_once() {
     let mut reads = 0;
     let asset = Loader::new().with_meshes(true).load_bytes("a.glb", &file.glb(), |_| {
         reads += 1;
-        Ok(vec![7; 3 << 20])
+        Ok([PNG, &vec![7; 3 << 20]].concat())
     });
     assert!(asset.unwrap().armatures()[0].meshes().iter().all(|mesh| mesh.texture().is_some()));
     assert_eq!(reads, 1);

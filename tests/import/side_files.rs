@@ -6,7 +6,7 @@ use cavalcade::{Asset, Loader, Result};
 use tempfile::TempDir;
 
 use crate::support::*;
-use crate::write::{Gltf, Ogre};
+use crate::write::{Gltf, Ogre, PNG};
 
 /// A folder `asset`, with the same buffer inside it and beside it.
 struct Folders(TempDir);
@@ -101,12 +101,57 @@ fn a_resolver_is_asked_once_and_only_for_what_is_permitted() {
 }
 
 #[test]
-fn a_missing_texture_is_a_warning_and_a_missing_buffer_an_error() {
+fn bones_need_no_image_but_a_missing_buffer_is_an_error() {
     let (folders, mut file) = (Folders::new(), Gltf::sliding());
     file.json["images"] = serde_json::json!([{"uri": "coat.png"}, {"uri": "keys/my keys.bin"}]);
     let asset = folders.load(&Loader::new(), file.with_uri("keys/my keys.bin")).unwrap();
-    assert_eq!(asset.warnings(), ["texture \"coat.png\" is missing; poses do not need it"]);
+    assert_eq!(asset.warnings(), []);
     assert_refused(folders.load(&Loader::new(), file.with_uri("absent.bin")), Io, "absent.bin");
     assert_refused(folders.load(&Loader::new(), file.with_uri("keys")), Io, "not a regular file");
     assert_refused(Loader::new().load(folders.path("absent.glb")), Io, "absent.glb: cannot read");
+}
+
+/// The last byte of the texture that a model finds for `uri`, among images that end in their numbers.
+fn found(uri: &str, images: &[&str]) -> std::result::Result<u8, String> {
+    let (folders, mut file) = (Folders::new(), Gltf::dressed());
+    for (number, image) in images.iter().enumerate() {
+        let path = folders.path("asset").join(image);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, [PNG, &[number as u8]].concat()).unwrap();
+    }
+    file.json["images"][0] = serde_json::json!({"uri": uri});
+    let asset = folders.load(&Loader::new().with_meshes(true), file.glb()).unwrap();
+    let texture = asset.armatures()[0].meshes()[0].texture();
+    texture.map(|it| *it.bytes().last().unwrap()).ok_or_else(|| asset.warnings()[0].to_string())
+}
+
+#[test]
+fn a_texture_is_found_below_the_model_and_in_any_letter_case() {
+    assert_eq!(found("Skin.PNG", &["skin.png"]), Ok(0));
+    assert_eq!(found("X:\\art\\Maps\\skin.png", &["old/skin.png", "man/maps/SKIN.png"]), Ok(1));
+    assert_eq!(found("../maps/skin.png", &["a/skin.png", "skin.png"]), Ok(1));
+    assert_eq!(found("a/skin.png", &["skin.png", "a/skin.png"]), Ok(1));
+    let unclear = found("skin.png", &["a/skin.png", "b/skin.png"]).unwrap_err();
+    assert!(unclear.contains(r#"could be "a/skin.png" or "b/skin.png""#), "{unclear}");
+    assert!(found("../skin.png", &["../skin.png"]).unwrap_err().contains("outside"));
+}
+
+#[test]
+fn a_buffer_is_found_in_another_letter_case_but_in_no_other_folder() {
+    let load = |uri| Folders::new().load(&Loader::new(), Gltf::sliding().with_uri(uri));
+    assert_at(&load("KEYS/My Keys.bin").unwrap().armatures()[0], "bone", 1.0, [2.0, 4.0, 6.0]);
+    assert_refused(load("my keys.bin"), Io, "cannot read");
+}
+
+#[test]
+fn load_gives_the_armature_its_warnings_and_its_files() {
+    let (folders, mut file) = (Folders::new(), Gltf::sliding());
+    file.json["animations"][0]["channels"][0]["target"]["path"] = "glow".into();
+    file.json["images"] = serde_json::json!([{"uri": "normals.png"}]);
+    fs::write(folders.path("asset/file"), file.with_uri("keys/my keys.bin")).unwrap();
+    let armature = cavalcade::load(folders.path("asset/file")).unwrap();
+    assert_eq!(armature.warnings()[0].kind(), cavalcade::WarningKind::Unsupported);
+    let files =
+        ["asset/file", "asset/keys/my keys.bin", "asset/normals.png"].map(|it| folders.path(it));
+    assert_eq!(armature.bake().unwrap().source_files(), files);
 }

@@ -56,7 +56,7 @@ pub fn assert_refused(result: Result<Asset>, kind: ErrorKind, cause: &str) -> Er
 #[track_caller]
 pub fn assert_warns(asset: &Asset, cause: &str) {
     let warnings = asset.warnings();
-    assert!(warnings.iter().any(|warning| warning.contains(cause)), "{warnings:?}");
+    assert!(warnings.iter().any(|warning| warning.to_string().contains(cause)), "{warnings:?}");
 }
 
 /// Every bone in model space, `time` seconds into a clip, or at rest.

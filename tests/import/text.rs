@@ -114,5 +114,7 @@ fn warnings_are_plain_text_and_few() {
     let tracks: String = (0..1000).map(|i| format!("<b name=\"\u{9b}\u{202e}{i}\"/>")).collect();
     let asset = try_load(edit(COCOS_XML, "</mov>", &(tracks + "</mov>"))).unwrap();
     assert_warns(&asset, r"\u{9b}\u{202e}0");
-    assert!(asset.warnings().len() < 50 && asset.warnings().iter().all(|text| text.is_ascii()));
+    assert!(
+        asset.warnings().len() < 50 && asset.warnings().iter().all(|it| it.to_string().is_ascii())
+    );
 }

@@ -4,6 +4,9 @@ use cavalcade::Transform;
 use optimesh::{vertexcodec, vertexfilter};
 use serde_json::{Value, json};
 
+/// As much of an image as the loader looks at.
+pub const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01";
+
 /// A glTF with one node, called `bone`, and one clip, with no channels yet.
 pub struct Gltf {
     pub json: Value,
@@ -71,7 +74,7 @@ impl Gltf {
         file.json["materials"] = json!([{"pbrMetallicRoughness": paint}]);
         file.json["textures"] = json!([{"source": 0, "sampler": 0}]);
         file.json["samplers"] = json!([{"wrapS": 33071, "wrapT": 33648}]);
-        file.json["images"] = json!([{"bufferView": file.view(b"not decoded")}]);
+        file.json["images"] = json!([{"bufferView": file.view(PNG)}]);
         file.json["skins"] = json!([{"joints": [0]}]);
         file.json["nodes"] = json!([
             {"name": "bone", "children": [3]},

@@ -90,7 +90,7 @@ pub fn queries_match_and_bounds_hold(world: &World) {
             crowd.character(who).unwrap().bone_ids().map(|it| widen(crowd.bone(who, it).unwrap()));
         assert_near(&Vec::from_iter(queried), bones, "queried");
 
-        let sphere = crowd.bounds(who, 0.0).unwrap();
+        let sphere = crowd.tight_bounds(who, 0.0).unwrap();
         let center = DVec3::from(Vec3::from(sphere.center()));
         for bone in
             world.carried_by(who).flat_map(|it| levels.iter().flat_map(move |all| &all[&it]))
@@ -114,11 +114,6 @@ pub fn check_spheres(crowd: &Crowd, ahead: impl IntoIterator<Item = f64>) {
         let hosts = std::iter::successors(Some(who), |&it| Some(crowd.host(it).unwrap()?.0));
         Vec::from_iter(hosts.map(|below| (who, crowd.tight_bounds(below, 0.0).unwrap())))
     }));
-    for who in crowd.instances() {
-        let [tight, loose] =
-            [crowd.tight_bounds(who, 0.0), crowd.bounds(who, 0.0)].map(Result::unwrap);
-        assert!(tight.radius() <= loose.radius());
-    }
     for (seconds, level) in ahead.into_iter().zip([0, 1].into_iter().cycle()) {
         let level = |_| level;
         evaluator

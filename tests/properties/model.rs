@@ -190,6 +190,8 @@ impl Voice {
         let ((length, repeats), from) = (self.length(facts), self.position);
         let (end, start) = if rate * direction > 0.0 { (length, 0.0) } else { (0.0, length) };
         let unbounded = from + rate * direction * TICK;
+        // Hundreds of ticks add up to a little less than the one step that they stand for.
+        let unbounded = if !repeats && (unbounded - end).abs() < 1e-12 { end } else { unbounded };
         let to = unbounded.clamp(0.0, length);
         let mut stretches = vec![(from, to)];
         if repeats && to != unbounded {

@@ -4,7 +4,7 @@ use std::f32::consts::FRAC_PI_2;
 use std::fmt::Debug;
 
 use cavalcade::draw::{Camera, Film, Ground, Picture, Stage, Survey};
-use cavalcade::{Affine, Crowd, ErrorKind, Evaluator, Loader, Result, View};
+use cavalcade::{Affine, CancelToken, Crowd, ErrorKind, Evaluator, Loader, Remedy, Result, View};
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use serde_json::{Value, json};
 
@@ -77,11 +77,16 @@ fn shared_poses_are_drawn_where_their_instances_stand() {
     assert!(figures > 300 && differing(&alone, &shared) < figures / 50, "{figures}");
 }
 
-fn staged(studio: &Studio, document: &Value, mut stage: Stage) -> Stage {
+fn crowd_of(studio: &Studio, document: &Value) -> Crowd {
     studio.write("shapes.gltf", document.to_string());
     let asset = Loader::new().with_meshes(true).load(studio.path("shapes.gltf")).unwrap();
     let mut crowd = Crowd::new();
     crowd.spawn(&asset.into_armature(None).unwrap().bake().unwrap(), Affine::IDENTITY).unwrap();
+    crowd
+}
+
+fn staged(studio: &Studio, document: &Value, mut stage: Stage) -> Stage {
+    let crowd = crowd_of(studio, document);
     stage.set(&[Evaluator::new().plan(&crowd, View::all()).unwrap()]).unwrap();
     stage
 }
@@ -117,7 +122,7 @@ fn a_floor_that_reaches_behind_the_camera_is_drawn_up_to_its_far_edge() {
 }
 
 #[test]
-fn a_texture_past_the_limit_is_left_out_until_that_is_raised() {
+fn a_texture_past_the_limit_is_refused_until_that_is_raised() {
     let studio = Studio::new();
     let mut file = Vec::new();
     let encoder =
@@ -128,11 +133,60 @@ fn a_texture_past_the_limit_is_left_out_until_that_is_raised() {
     document["materials"][0] = json!({"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}});
     document["textures"] = json!([{"source": 0}]);
     document["images"] = json!([{"uri": "black.png"}]);
-    let warnings = |bytes| {
-        staged(&studio, &document, Stage::new().with_texture_bytes(bytes)).warnings().concat()
+    let crowd = crowd_of(&studio, &document);
+    let set = |bytes| {
+        let mut evaluator = Evaluator::new();
+        Stage::new().with_texture_bytes(bytes).set(&[evaluator.plan(&crowd, View::all())?])
     };
-    assert!(warnings(1 << 20).contains("no room for 1024x1024 texels"));
-    assert_eq!(warnings(4 << 20), "");
+    assert_eq!(set(1 << 20).unwrap_err().remedy(), Some(Remedy::RaiseTextureLimit));
+    set(5 << 20).unwrap();
+}
+
+#[test]
+fn clear_texels_are_cut_out_and_blended_surfaces_show_what_is_behind() {
+    let studio = Studio::new();
+    let left_half = |x, _| image::Rgba([255, 0, 0, if x == 0 { 255 } else { 0 }]);
+    image::RgbaImage::from_fn(2, 1, left_half).save(studio.path("half.png")).unwrap();
+    let mut document = studio.squares();
+    document["nodes"][0]["translation"] = json!([0, 0, 0.1]);
+    document["textures"] = json!([{"source": 0}]);
+    document["images"] = json!([{"uri": "half.png"}]);
+    let camera = Camera::new([0.0, 0.0, 2.0], [0.0, 0.0, -1.0], 0.6, [2, 2]).unwrap();
+    let mut row = |mode: &str, alpha: f32| {
+        let paint = json!({"baseColorTexture": {"index": 0}, "baseColorFactor": [1, 1, 1, alpha]});
+        document["materials"][0] = json!({"alphaMode": mode, "pbrMetallicRoughness": paint});
+        let picture = staged(&studio, &document, Stage::new()).paint(&camera, None).unwrap();
+        [0, 1].map(|x| picture.pixels()[x]).map(|[red, _, blue]| (red > 100, blue > 100))
+    };
+    let (red, blue, both) = ((true, false), (false, true), (true, true));
+    assert_eq!(row("OPAQUE", 0.0), [red, red]);
+    assert_eq!(row("MASK", 1.0), [red, blue]);
+    assert_eq!(row("MASK", 0.4), [blue, blue]);
+    assert_eq!(row("BLEND", 0.5), [both, blue]);
+}
+
+#[test]
+fn a_film_never_replaces_a_file_of_a_character_in_it() {
+    let studio = Studio::new();
+    let mut document = studio.squares();
+    document["images"] = json!([{"uri": "shapes.png"}]);
+    studio.write("shapes.png", "the artist's");
+    let camera = Camera::new([0.0, 0.0, 2.0], [0.0, 0.0, -1.0], 0.6, [2, 2]).unwrap();
+    let picture = staged(&studio, &document, Stage::new()).paint(&camera, None).unwrap();
+    let mut film = Film::create(studio.path("shapes.png")).unwrap();
+    assert_invalid(film.add(&picture, 0.0), "an input");
+    assert!(film.finish().is_err());
+    assert_eq!(std::fs::read(studio.path("shapes.png")).unwrap(), b"the artist's");
+}
+
+#[test]
+fn painting_can_be_cancelled() {
+    let (studio, token) = (Studio::new(), CancelToken::new());
+    let stage = staged(&studio, &studio.squares(), Stage::new());
+    let camera = Camera::new([0.0, 0.0, 2.0], [0.0, 0.0, -1.0], 0.6, [64, 64]).unwrap();
+    token.cancel();
+    assert_eq!(token.run(|| stage.paint(&camera, None)).unwrap_err().kind(), ErrorKind::Cancelled);
+    stage.paint(&camera, None).unwrap();
 }
 
 #[test]

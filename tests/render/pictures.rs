@@ -110,7 +110,8 @@ fn a_texture_repeats_clamps_or_mirrors() {
         assert_eq!([58, 80].map(|column| is_red(row[column])), reds, "{wrap}");
     }
 
-    studio.write("red, blue.png", "no image");
+    let whole = std::fs::read(studio.path("red, blue.png")).unwrap();
+    studio.write("red, blue.png", &whole[..40]);
     let (_, warnings) = studio.head_on(&document);
     assert!(warnings.contains("texture \"red, blue.png\" is not drawn"), "{warnings}");
 }

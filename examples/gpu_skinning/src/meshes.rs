@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bytemuck::{Pod, Zeroable};
-use cavalcade::{Character, Mesh, Texture, Wrap};
+use cavalcade::{AlphaMode, Character, Mesh, Texture, Wrap};
 use glam::Vec4;
 use image::RgbaImage;
 use wgpu::util::DeviceExt;
@@ -21,11 +21,14 @@ pub struct Vertex {
     tex_coord: [f32; 2],
     joints: [u32; 4],
     weights: [f32; 4],
+    /// The alpha below which its mesh is cut out.
+    cutoff: f32,
 }
 
 impl Vertex {
-    pub const ATTRIBUTES: [wgpu::VertexAttribute; 6] = wgpu::vertex_attr_array![
-        0 => Float32x3, 1 => Float32x3, 2 => Float32x4, 3 => Float32x2, 4 => Uint32x4, 5 => Float32x4
+    pub const ATTRIBUTES: [wgpu::VertexAttribute; 7] = wgpu::vertex_attr_array![
+        0 => Float32x3, 1 => Float32x3, 2 => Float32x4, 3 => Float32x2, 4 => Uint32x4, 5 => Float32x4,
+        10 => Float32
     ];
 }
 
@@ -60,6 +63,12 @@ pub fn upload(gpu: &Offscreen, kinds: &[Character], layout: &BindGroupLayout) ->
 
 /// A sword gets its joints and weights just as the hand that holds it does.
 fn vertices(mesh: &Mesh) -> Vec<Vertex> {
+    let cutoff = match mesh.alpha_mode() {
+        AlphaMode::Opaque => 0.0,
+        AlphaMode::Mask(cutoff) => cutoff,
+        // Blending would need the triangles sorted.
+        AlphaMode::Blend => 0.5,
+    };
     let vertices = mesh.strongest::<4>().enumerate().map(|(index, (joints, weights))| {
         let colour = mesh.colors().map_or(Vec4::ONE, |colours| colours[index].into());
         Vertex {
@@ -69,6 +78,7 @@ fn vertices(mesh: &Mesh) -> Vec<Vertex> {
             tex_coord: mesh.tex_coords().map_or([0.0; 2], |places| places[index]),
             joints,
             weights,
+            cutoff,
         }
     });
     vertices.collect()

@@ -11,6 +11,7 @@ struct Vertex {
     @location(3) tex_coord: vec2<f32>,
     @location(4) joints: vec4<u32>,
     @location(5) weights: vec4<f32>,
+    @location(10) cutoff: f32,
 }
 
 // Cavalcade's `InstanceData`: the three rows of a placement, and where the palette starts.
@@ -25,8 +26,9 @@ struct Skinned {
     @builtin(position) clip: vec4<f32>,
     @location(0) world: vec3<f32>,
     @location(1) normal: vec3<f32>,
-    @location(2) colour: vec3<f32>,
+    @location(2) colour: vec4<f32>,
     @location(3) tex_coord: vec2<f32>,
+    @location(4) cutoff: f32,
 }
 
 @vertex
@@ -40,7 +42,7 @@ fn skin(vertex: Vertex, instance: Instance) -> Skinned {
     let world = vec4(vec4(vertex.position, 1.0) * blended, 1.0) * placement;
     let normal = vec4(vec4(vertex.normal, 0.0) * blended, 0.0) * placement;
     let clip = clip_from_world * vec4(world, 1.0);
-    return Skinned(clip, world, normal, vertex.colour.rgb, vertex.tex_coord);
+    return Skinned(clip, world, normal, vertex.colour, vertex.tex_coord, vertex.cutoff);
 }
 
 // The lighting of `cavalcade::draw`.
@@ -54,7 +56,10 @@ fn shade(point: Skinned) -> @location(0) vec4<f32> {
     let face = cross(dpdy(point.world), dpdx(point.world));
     let facing = dot(point.normal, face);
     let normal = normalize(select(point.normal * sign(facing), face, facing == 0.0));
-    let colour = point.colour * textureSample(base_colour, nearest, point.tex_coord).rgb;
+    let colour = point.colour * textureSample(base_colour, nearest, point.tex_coord);
+    if colour.a < point.cutoff {
+        discard;
+    }
     let light = SUNLIGHT * max(dot(normal, TO_SUN), 0.0) + mix(BOUNCE, SKYLIGHT, normal.y * 0.5 + 0.5);
-    return vec4(colour * light, 1.0);
+    return vec4(colour.rgb * light, 1.0);
 }

@@ -102,7 +102,7 @@ impl Armature {
         Humanoid::find(self).is_some()
     }
 
-    /// The axis that loops, contacts and retargeting take as up. It is that of any root motion,
+    /// The axis that every edit takes as up. It is that of any root motion,
     /// or the one that was set, or else is told from the file's format and how the figure stands.
     pub fn up_axis(&self) -> Axis {
         Anatomy::of(self).up

@@ -48,7 +48,9 @@ pub(super) fn find_up(
 ) -> Axis {
     let stated = armature.landmarks.files_up;
     let Some(humanoid) = humanoid else {
-        return stated.or_else(|| axis_along(rest[hips].translation)).unwrap_or_default();
+        // Nobody models with x up, so hips that lie along it are only off to one side.
+        let by_hips = || axis_along(rest[hips].translation).filter(|&up| up != Axis::X);
+        return stated.or_else(by_hips).unwrap_or_default();
     };
     let on_the_floor = |pose: &[DAffine3]| floor_axis(humanoid, pose);
     // Motion capture often rests at the origin or on its back, and stands up only when it plays.

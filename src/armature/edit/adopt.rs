@@ -1,89 +1,177 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use glam::DMat3;
+use glam::{DMat3, DVec3};
 
+use crate::armature::Curve;
 use crate::error::ensure;
-use crate::math::Trs;
+use crate::math::{Trs, angle_between, spread};
 use crate::{Armature, Bone, Clip, Result};
 
 /// Two rigs that differ by less than this fraction are one rig, exported twice.
 const SAME_RIG: f64 = 0.05;
 
+/// A joint that is out of place by less than this fraction of the figure's size shows no tear.
+const UNSEEN: f64 = 0.005;
+
+/// Bones that point within this many radians of each other in their parents have the same axes.
+const SAME_AXES: f64 = 0.35;
+
 impl Armature {
     /// Copies every clip of `source`, matching bones by name, for packs that ship a character and
     /// its clips apart. Returns the names of the bones that `source` animates and this armature
-    /// lacks; their curves are left out.
+    /// lacks, such as fingers; their curves are left out.
     ///
-    /// Keys are copied as they are, so the two should have the same proportions and axes: see
-    /// [`shares_rig_with`](Self::shares_rig_with), and [`retarget`](Self::retarget) if not. A channel
-    /// that a clip does not key keeps this armature's rest value. Bones with one name match in
-    /// order, joints first. A clip whose name is taken gets its armature's name in front:
-    /// `walk.glb|Take 001`.
+    /// Keys are copied as they are. A channel that a clip does not key keeps this armature's rest
+    /// value. Bones with one name match in order, joints first. A clip whose name is taken gets its
+    /// armature's name in front: `walk.glb|Take 001`.
     ///
     /// # Errors
-    /// If `source` animates bones and none of them is here, or its root motion has another up axis.
+    /// Unless the two [share a rig](Self::shares_rig_with), since the keys would tear this body;
+    /// [`retarget`](Self::retarget) them instead. Also if their root motion has another up axis.
     pub fn adopt_clips(&mut self, source: &Armature) -> Result<Vec<String>> {
         let matches = match_by_name(&source.bones, &self.bones);
-        let animated: BTreeSet<_> =
-            source.clips.iter().flat_map(|clip| clip.tracks.keys()).collect();
-        let unmatched = animated.iter().filter(|&&&bone| matches[bone].is_none());
-        let unmatched: Vec<_> = unmatched.map(|&&bone| source.bones[bone].name.clone()).collect();
-        ensure!(
-            unmatched.is_empty() || unmatched.len() < animated.len(),
-            UnknownName,
-            "{} has none of the bones that {} animates, such as \"{}\"; retarget its clips instead",
-            self.name,
-            source.name,
-            unmatched[0]
-        );
+        self.check_rig_of(source, &matches)?;
         source.clips.iter().try_for_each(|clip| self.check_up_axis_of(clip))?;
-        for clip in &source.clips {
-            let mut clip = clip.clone().renumbered(&matches);
-            clip.name = self.free_clip_name(source, &clip.name);
-            self.clips.push(clip);
-        }
-        self.work = self.work.plus(source.work);
-        Ok(unmatched)
+        let adopt = |clip: &Clip| {
+            clip.clone().renumbered(&matches).with_name(self.free_clip_name(source, &clip.name))
+        };
+        self.take_clips_of(source, source.clips.iter().map(adopt).collect());
+
+        let keyed = source.clips.iter().flat_map(|clip| clip.tracks.keys());
+        let lacking = BTreeSet::from_iter(keyed.filter(|&&bone| matches[bone].is_none()));
+        Ok(lacking.into_iter().map(|&bone| source.bones[bone].name.clone()).collect())
     }
 
     /// Whether the keys of `source` mean the same here, so that [`adopt_clips`](Self::adopt_clips)
-    /// is enough: both have some of the bones that it keys, and those are in the same space, and
-    /// are as long and point the same way within their parents.
+    /// takes them. The bones that it keys must have the same axes and units, and point the same way
+    /// within their parents. If it keys translations, they must be as long too.
     pub fn shares_rig_with(&self, source: &Armature) -> bool {
-        let matches = match_by_name(&source.bones, &self.bones);
+        self.check_rig_of(source, &match_by_name(&source.bones, &self.bones)).is_ok()
+    }
+
+    fn check_rig_of(&self, source: &Armature, matches: &[Option<usize>]) -> Result<()> {
+        let (from, to, keys) = (&source.name, &self.name, Keys::of(source));
+        let mut keyed = (0..keys.len()).filter(|&bone| keys[bone].any);
+        if let Some(first) = keyed.clone().next() {
+            ensure!(
+                keyed.any(|bone| matches[bone].is_some()),
+                UnknownName => Retarget,
+                "{to} has none of the bones that {from} animates, such as \"{}\"",
+                source.bones[first].name
+            );
+        }
+        let misfit = self.first_misfit(source, matches, &keys);
+        ensure!(
+            misfit.is_none(),
+            InvalidArgument => Retarget,
+            "the clips of {from} would tear {to}, since {}",
+            misfit.unwrap_or_default()
+        );
+        Ok(())
+    }
+
+    /// Why the keys of `source` would mean something else here, if they would.
+    fn first_misfit(
+        &self,
+        source: &Armature,
+        matches: &[Option<usize>],
+        keys: &[Keys],
+    ) -> Option<String> {
         let (theirs, ours) = (source.rest_pose(), self.rest_pose());
-        let mut is_keyed = vec![false; source.bones.len()];
-        for &bone in source.clips.iter().flat_map(|clip| clip.tracks.keys()) {
-            is_keyed[bone] = true;
-        }
-        let keyed = || (0..is_keyed.len()).filter(|&bone| is_keyed[bone]);
-        if keyed().count() > 0 && keyed().all(|bone| matches[bone].is_none()) {
-            return false;
-        }
-        // A file of clips may leave its hips wherever the last frame had them.
-        let hips = source.hips();
-        let slack = source.size() * 1e-3;
-        let mut is_under_keys = vec![false; source.bones.len()];
-        source.parents_first.iter().all(|&bone| {
-            let from = &source.bones[bone];
-            is_under_keys[bone] = from.parent.is_some_and(|it| is_keyed[it] || is_under_keys[it]);
-            let Some(own) = matches[bone].filter(|_| is_keyed[bone]) else { return true };
-            let to = &self.bones[own];
-            let space = from.parent.map_or(DMat3::IDENTITY, |parent| theirs[parent].matrix3);
-            let unit = space.x_axis.length();
-            if !is_under_keys[bone] {
-                let own_space = to.parent.map_or(DMat3::IDENTITY, |parent| ours[parent].matrix3);
-                return space.abs_diff_eq(own_space, unit * SAME_RIG);
+        let (hips, slack) = (source.hips(), source.size() * UNSEEN);
+        let mut children = vec![0; keys.len()];
+        source.bones.iter().filter_map(Bone::parent).for_each(|parent| children[parent] += 1);
+
+        // For each bone, whether a bone above it has keys that are copied, and one whose are lost.
+        let (mut is_carried, mut lost_above) = (vec![false; keys.len()], vec![None; keys.len()]);
+        let (mut lengths, mut is_in_same_space) = ([0.0; 2], true);
+        for &bone in &source.parents_first {
+            let (from, own) = (&source.bones[bone], &keys[bone]);
+            if let Some(parent) = from.parent {
+                let is_matched = matches[parent].is_some();
+                is_carried[bone] = is_carried[parent] || keys[parent].any && is_matched;
+                let is_lost = keys[parent].moves && !is_matched;
+                lost_above[bone] = lost_above[parent].or(is_lost.then_some(parent));
             }
-            let [a, b] = [from, to].map(|bone| Trs::from(bone.rest).translation * unit);
-            bone == hips || a.distance(b) <= a.length() * SAME_RIG + slack
-        })
+            let Some(to) = matches[bone].map(|to| &self.bones[to]) else { continue };
+            let name = &from.name;
+            if let Some(lost) = lost_above[bone].filter(|_| own.any) {
+                let lost = &source.bones[lost].name;
+                return Some(format!("it lacks bone \"{lost}\", which moves \"{name}\""));
+            }
+            let space = from.parent.map_or(DMat3::IDENTITY, |parent| theirs[parent].matrix3);
+            let own_space = to.parent.map_or(DMat3::IDENTITY, |parent| ours[parent].matrix3);
+            let unit = space.x_axis.length();
+            let [rest, own_rest] = [from, to].map(|bone| Trs::from(bone.rest));
+            let [a, b] = [rest, own_rest].map(|rest| rest.translation * unit);
+            if !is_carried[bone] {
+                if !own.any || space.abs_diff_eq(own_space, unit * SAME_RIG) {
+                    continue;
+                }
+                // The same skeleton may hang from a node that turns or scales all of it. Root motion
+                // is outside that node.
+                let rests_alike = a.distance(b) <= a.length() * SAME_RIG + slack
+                    && angle_between(rest.rotation, own_rest.rotation) < SAME_AXES
+                    && rest.scale.distance(own_rest.scale) <= rest.scale.length() * SAME_RIG;
+                if !rests_alike || source.motion_up().is_some() {
+                    return Some(format!("bone \"{name}\" has other axes or units"));
+                }
+                is_in_same_space = false;
+                continue;
+            }
+            // A file of clips may leave its hips wherever the last frame had them.
+            if bone == hips && is_in_same_space {
+                continue;
+            }
+            let is_in_place = |at: DVec3| at.distance(b) <= at.length() * SAME_RIG + slack;
+            let mut keyed_places = own.translations.iter().flat_map(|curve| curve.hull());
+            let fits =
+                is_in_place(a) || keyed_places.any(|key| is_in_place(DVec3::from(key) * unit));
+            if fits {
+                lengths = lengths.map(|sum| sum + b.length());
+                continue;
+            }
+            if !own.translations.is_empty() {
+                return Some(format!("bone \"{name}\" has another length or place"));
+            }
+            // Among several children, one with no keys is a socket or a mesh, and may be anywhere.
+            if own.any || from.parent.is_some_and(|parent| children[parent] == 1) {
+                if a.length().min(b.length()) > slack && spread(a, b) > SAME_AXES {
+                    return Some(format!("bone \"{name}\" points another way in its parent"));
+                }
+                lengths = [lengths[0] + a.length(), lengths[1] + b.length()];
+            }
+        }
+        // Hips that are keyed at one body's height leave another above the floor, or in it.
+        let places_hips = matches[hips].is_some() && !keys[hips].translations.is_empty();
+        let differs = (lengths[0] - lengths[1]).abs() > lengths[0] * SAME_RIG + slack;
+        (places_hips && differs).then(|| "the two differ in size".into())
     }
 
     /// The name for a clip of `source`, which has that armature's in front if it is taken.
     pub(super) fn free_clip_name(&self, source: &Armature, name: &str) -> String {
         let is_taken = self.clips.iter().any(|own| own.name == name);
         if is_taken { format!("{}|{name}", source.name) } else { name.into() }
+    }
+}
+
+/// What an armature's clips do to one bone.
+#[derive(Clone, Default)]
+struct Keys<'a> {
+    any: bool,
+    moves: bool,
+    translations: Vec<&'a Curve<3>>,
+}
+
+impl<'a> Keys<'a> {
+    fn of(armature: &'a Armature) -> Vec<Self> {
+        let mut all = vec![Self::default(); armature.bones.len()];
+        for (&bone, track) in armature.clips.iter().flat_map(|clip| &clip.tracks) {
+            all[bone].any = true;
+            all[bone].moves |= track.moves();
+            all[bone].translations.extend(&track.translation);
+        }
+        all
     }
 }
 

@@ -9,7 +9,7 @@ impl Armature {
     /// [`contacts`](Clip::contacts). The clip may travel, have root motion, or be in place.
     ///
     /// # Errors
-    /// If the clip is unknown, additive or over 70 minutes long, or the figure has no feet.
+    /// If the clip is unknown or additive, or the figure has no feet.
     pub fn find_contacts(&mut self, clip: &str) -> Result<()> {
         let index = self.clip_index(clip)?;
         let mut clip = self.clips[index].clone();
@@ -57,8 +57,8 @@ impl Study<'_> {
         if clip.contacts.is_empty() {
             ensure!(
                 !self.anatomy.feet.is_empty(),
-                InvalidArgument,
-                "{} has no limbs that stand on the floor; name its feet with `Armature::set_feet`",
+                InvalidArgument => NameFeet,
+                "{} has no limbs that stand on the floor",
                 self.armature.name
             );
             clip.contacts = self.contacts(clip)?;

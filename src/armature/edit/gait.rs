@@ -95,10 +95,9 @@ impl Study<'_> {
                 let other = idle.get_or_insert(name);
                 ensure!(
                     *other == name,
-                    InvalidArgument,
+                    InvalidArgument => SetVelocity,
                     "a gait has one clip at each pace, but neither \"{other}\" nor \"{name}\" travels, \
-                     by its hips or by its feet; leave one out, or give it a velocity with \
-                     `Armature::set_velocity`"
+                     by its hips or by its feet, so leave one out"
                 );
                 continue;
             }

@@ -9,7 +9,7 @@ use glam::DVec2;
 
 use crate::armature::Side;
 use crate::armature::anatomy::Anatomy;
-use crate::armature::study::{Height, Seam, Study};
+use crate::armature::study::{Grid, Height, Seam, Study};
 use crate::error::ensure;
 use crate::math::{Basis, Planar, twist};
 use crate::{Armature, Clip, ClipTravel, Result, RootMotion};
@@ -22,6 +22,9 @@ const STAYS: f64 = 0.01;
 
 /// A rise of fewer legs than this is only the error of a loop on level ground.
 const LEVEL: f64 = 0.05;
+
+/// So is one with a gentler gradient than this, which is that of a capture's tilted floor.
+const TILT: f64 = 0.05;
 
 /// Markers that are within so many seconds of a loop's seam are on it.
 const ON_THE_SEAM: f64 = 0.05;
@@ -42,6 +45,7 @@ pub struct LoopReport {
     added_frame: bool,
     drift: f64,
     flattened: f64,
+    rise: f64,
     travel: ClipTravel,
 }
 
@@ -61,10 +65,15 @@ impl LoopReport {
         self.drift
     }
 
-    /// The height that the hips gained in a cycle, and that was eased out because the loop was not
-    /// asked to [climb](RootMotion::climbing). It is 0 on level ground.
+    /// The height that the hips gained in a cycle, and that was eased out, because it was only drift
+    /// or the loop was to be [level](RootMotion::level). It is 0 on level ground.
     pub fn flattened(&self) -> f64 {
         self.flattened
+    }
+
+    /// The height that its root motion gains in a cycle, as on stairs or a ladder.
+    pub fn rise(&self) -> f64 {
+        self.rise
     }
 
     /// The loop's root motion.
@@ -88,6 +97,9 @@ impl fmt::Display for LoopReport {
         write!(f, "; it goes at {:.3} units/s", self.travel.speed())?;
         if self.travel.is_in_place {
             write!(f, ", as measured from its feet")?;
+        }
+        if self.rise != 0.0 {
+            write!(f, ", and rises {:.3} a loop", self.rise)?;
         }
         if self.travel.turn != 0.0 {
             write!(f, ", and turns {:.1}° a loop", self.travel.turn.to_degrees())?;
@@ -113,6 +125,7 @@ impl Armature {
     /// | No repeat of the first frame | Adds it | [`add_closing_frame`](Self::add_closing_frame) |
     /// | A turn of under 10° | Goes straight | [`RootMotion::steady`] |
     /// | A greater turn | Keeps it | [`extract_root_motion`](Self::extract_root_motion) |
+    /// | A rise of the hips and the feet, as on stairs | Keeps it | [`RootMotion::climbing`] |
     /// | No travel | Goes as its planted feet do | [`clip_travels`](Self::clip_travels), [`set_velocity`](Self::set_velocity) |
     /// | A seam | Eases it out | [`close_loop`](Self::close_loop) |
     /// | A humanoid's steps, in a clip that was not made as a loop | Holds planted feet still | [`remove_foot_slide`](Self::remove_foot_slide) |
@@ -134,7 +147,7 @@ impl Armature {
     }
 
     /// [`make_loop`](Self::make_loop), with the hips that `settings` names, and its up axis if it has one. The
-    /// loop also climbs, is aligned, is steady or turns by an exact angle if that says so.
+    /// loop also climbs, is level, is aligned, is steady or turns by an exact angle if that says so.
     ///
     /// # Errors
     /// As for `make_loop` and [`extract_root_motion`](Self::extract_root_motion).
@@ -174,7 +187,7 @@ impl Study<'_> {
     ) -> Result<(Clip, LoopReport)> {
         clip.check_absolute("make a loop of")?;
         let armature = self.armature;
-        let height = if settings.climbs { Height::IsTravel } else { Height::Counts };
+        let height = if settings.climbs == Some(true) { Height::IsTravel } else { Height::Counts };
         let cycle = self.cycle(clip, height)?;
         let mut clip = self.cut_to_cycle(clip, &cycle.span);
         let added_frame = cycle.seam == Seam::OneFrameShort;
@@ -185,15 +198,18 @@ impl Study<'_> {
         let path = self.hips_path(&clip, 0.0..clip.duration)?;
         let faces_ahead = facing == Facing::Ahead && self.needs_aligning(&clip, path);
         let aligned = settings.aligned || cycle.is_from_take || faces_ahead;
-        let drift = self.give_motion(&mut clip, RootMotion { aligned, ..settings }, path)?;
+        let climbs = Some(settings.climbs.map_or_else(|| self.rises_clearly(&clip, path), Ok)?);
+        let drift =
+            self.give_motion(&mut clip, RootMotion { aligned, climbs, ..settings }, path)?;
         let is_in_place = self.settle_in_place(&mut clip)?;
         let motion = clip.motion.as_mut().expect("it has just been given");
         if let Some(turn) = settings.turn {
             motion.set_turn(turn);
             clip.motion_was_given = true;
         }
-        let rise = path.rise - motion.lap().rise;
-        let flattened = if rise.abs() > self.anatomy.leg_length * LEVEL { rise } else { 0.0 };
+        let rise = motion.lap().rise;
+        let lost = path.rise - rise;
+        let flattened = if lost.abs() > self.anatomy.leg_length * LEVEL { lost } else { 0.0 };
 
         if clip.duration > 0.0 {
             let closed = armature.closing_tracks(&clip, clip.duration)?;
@@ -205,7 +221,7 @@ impl Study<'_> {
         }
         clip.contacts = self.contacts(&clip)?;
         let travel = ClipTravel { is_in_place, ..self.travel(&clip)? };
-        Ok((clip, LoopReport { kept: cycle.span, added_frame, drift, flattened, travel }))
+        Ok((clip, LoopReport { kept: cycle.span, added_frame, drift, flattened, rise, travel }))
     }
 
     /// The clip's seconds in `span`, with just one of each marker that is on the seam.
@@ -239,8 +255,13 @@ impl Study<'_> {
             if is_steady {
                 motion.set_turn(0.0);
             }
+            let rise_in_pose = path.rise - motion.lap().rise;
             if settings.aligned {
                 self.armature.face_ahead(clip, hips)?;
+            }
+            if settings.climbs == Some(true) && rise_in_pose.abs() > self.anatomy.leg_length * STAYS
+            {
+                self.armature.extract_rise(clip, hips, rise_in_pose)?;
             }
         } else {
             self.armature.extract(clip, hips, &RootMotion { is_steady, turn: None, ..settings })?;
@@ -251,12 +272,19 @@ impl Study<'_> {
     pub(super) fn check_travelling_loop(&self, clip: &Clip) -> Result<()> {
         ensure!(
             clip.motion.is_some() && self.is_loop(clip) && self.travels(clip)?,
-            InvalidArgument,
-            "clip \"{}\" is no loop that travels by root motion; make it one with \
-             `Armature::make_loop`",
+            InvalidArgument => MakeLoop,
+            "clip \"{}\" is no loop that travels by root motion",
             clip.name
         );
         Ok(())
+    }
+
+    /// Whether the whole body gains or loses height along `path`. In a crouch, only the hips do.
+    fn rises_clearly(&self, clip: &Clip, path: Planar) -> Result<bool> {
+        let feet = self.foot_paths(clip, Grid::even(0.0..clip.duration, 1))?;
+        let is_steep =
+            path.rise.abs() > (self.anatomy.leg_length * LEVEL).max(path.shift.length() * TILT);
+        Ok(is_steep && feet.iter().all(|ends| self.height(ends[1] - ends[0]) / path.rise > 0.5))
     }
 
     /// A stance with the hips a little turned is left as it is.

@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 
-use super::travel::Source;
+use super::travel::{Source, Travel};
 use crate::armature::Motion;
 use crate::error::ensure;
 use crate::math::Planar;
@@ -16,18 +16,19 @@ pub struct RootMotion<'a> {
     pub(super) up: Option<Axis>,
     pub(super) turn: Option<f64>,
     pub(super) aligned: bool,
-    pub(super) climbs: bool,
+    /// `None` leaves it to the edit.
+    pub(super) climbs: Option<bool>,
     pub(super) is_steady: bool,
 }
 
 impl<'a> RootMotion<'a> {
-    /// The ground position and yaw of this bone, which need not be a root. Y is up, except to
-    /// [`make_loop_with`](Armature::make_loop_with), which takes the figure's own axis.
+    /// The ground position and yaw of this bone, which need not be a root.
     pub fn of(bone: &'a str) -> Self {
-        Self { bone, up: None, turn: None, aligned: false, climbs: false, is_steady: false }
+        Self { bone, up: None, turn: None, aligned: false, climbs: None, is_steady: false }
     }
 
-    /// Sets the up axis, which must be the same for all of an armature's clips.
+    /// Sets the up axis, in place of the armature's [own](Armature::up_axis). It must be the same for
+    /// all of an armature's clips.
     pub fn up(self, up: Axis) -> Self {
         Self { up: Some(up), ..self }
     }
@@ -45,8 +46,15 @@ impl<'a> RootMotion<'a> {
     }
 
     /// Takes the bone's change of height too, for ladders and stairs.
+    /// [`make_loop_with`](Armature::make_loop_with) does so by itself for a clear rise.
     pub fn climbing(self) -> Self {
-        Self { climbs: true, ..self }
+        Self { climbs: Some(true), ..self }
+    }
+
+    /// Has [`make_loop_with`](Armature::make_loop_with) flatten even a clear rise, so that the loop
+    /// stays on level ground.
+    pub fn level(self) -> Self {
+        Self { climbs: Some(false), ..self }
     }
 
     /// Takes only a straight line at one speed, from where the bone starts to where it ends. Sway
@@ -99,8 +107,9 @@ impl Armature {
     pub fn extract_root_motion(&mut self, clip: &str, settings: RootMotion<'_>) -> Result<()> {
         let index = self.clip_index(clip)?;
         let mut clip = self.clips[index].clone();
-        self.check_takes_motion(&clip, settings.up.unwrap_or_default())?;
-        self.extract(&mut clip, self.bone_index(settings.bone)?, &settings)?;
+        let up = settings.up.unwrap_or_else(|| self.up_axis());
+        self.check_takes_motion(&clip, up)?;
+        self.extract(&mut clip, self.bone_index(settings.bone)?, &settings.up(up))?;
         self.clips[index] = clip;
         Ok(())
     }
@@ -142,6 +151,21 @@ impl Armature {
         let tracks = source.all_in_place(bone, &heading)?;
         clip.tracks.extend(tracks);
         clip.motion = Some(turned);
+        Ok(())
+    }
+
+    /// Moves a `rise` of `bone` from the pose of a clip that has root motion into that motion.
+    pub(super) fn extract_rise(&self, clip: &mut Clip, bone: usize, rise: f64) -> Result<()> {
+        let Some(mut motion) = clip.motion.clone() else { return Ok(()) };
+        let lap = Planar { rise, ..Planar::IDENTITY };
+        let climb = Travel {
+            motion: Motion::steady(motion.up, motion.pivot, clip.duration, lap),
+            start: Planar::shift(motion.pivot),
+        };
+        let tracks = Source { armature: self, clip }.all_in_place(bone, &climb)?;
+        motion.add_rise(rise);
+        clip.tracks.extend(tracks);
+        clip.motion = Some(motion);
         Ok(())
     }
 

@@ -64,7 +64,7 @@ impl Source<'_> {
 
     pub fn measure(&self, bone: usize, settings: &RootMotion<'_>) -> Result<Travel> {
         let RootMotion { up, aligned, climbs, .. } = *settings;
-        let up = up.unwrap_or_default();
+        let (up, climbs) = (up.expect("each edit settles it first"), climbs == Some(true));
         let rigid = |time, side| {
             let model = self.model(Some(bone), time, side);
             Trs {

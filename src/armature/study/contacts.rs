@@ -6,9 +6,12 @@ use std::ops::Range;
 use glam::DVec3;
 
 use super::{Grid, Study};
-use crate::{Clip, Result};
+use crate::armature::anatomy::Point;
+use crate::{Clip, ClipTravel, Result};
 
-const LONGEST_CLIP_MINUTES: f64 = 70.0;
+/// Keys that are far apart move a foot slowly, so this many samples between two of them miss nothing.
+/// The search then costs no more than a clip's keys warrant, however long it lasts.
+const MAX_STEPS_PER_KEY: usize = 256;
 
 /// A planted foot is slower than so many legs a second, plus a share of the body's speed.
 const CREEP: f64 = 0.17;
@@ -24,12 +27,26 @@ const SHORTEST_CONTACT: f64 = 0.03;
 impl Study<'_> {
     /// By each foot's bone.
     pub fn contacts(&self, clip: &Clip) -> Result<BTreeMap<usize, Vec<Range<f64>>>> {
-        let grid = Grid::within_minutes(clip, self.action(clip), LONGEST_CLIP_MINUTES, "contacts")?;
-        let (travel, leg) = (self.travel(clip)?, self.anatomy.leg_length);
+        self.contacts_given(clip, self.travel(clip)?)
+    }
+
+    /// The same, for a clip whose travel has been measured.
+    pub fn contacts_given(
+        &self,
+        clip: &Clip,
+        travel: ClipTravel,
+    ) -> Result<BTreeMap<usize, Vec<Range<f64>>>> {
+        let keys = clip.key_times(clip.tracks.values()).len();
+        let grid = Grid::fine(clip, self.action(clip))
+            .with_at_most(keys.saturating_mul(MAX_STEPS_PER_KEY));
+        let leg = self.anatomy.leg_length;
         let unseen = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };
         let has_floor = !self.is_on_stairs(clip)?;
 
-        let hips = self.film(clip, grid, |pose| pose[self.anatomy.hips].translation)?;
+        let hips_and_feet =
+            [Point::of(self.anatomy.hips)].into_iter().chain(self.anatomy.foot_points());
+        let mut paths = self.paths(clip, grid, hips_and_feet)?;
+        let hips = paths.remove(0);
         let moves = |path: &[DVec3]| {
             Vec::from_iter(
                 path.windows(2).map(|it| (it[1] - it[0] + unseen * grid.step()).length()),
@@ -45,7 +62,7 @@ impl Study<'_> {
             }))
         };
 
-        let mut points = self.foot_paths(clip, grid)?.into_iter().map(planted_steps);
+        let mut points = paths.into_iter().map(planted_steps);
         let is_loop = self.is_loop(clip);
         let spans_of_feet = self.anatomy.feet.iter().map(|foot| {
             let points = Vec::from_iter(points.by_ref().take(foot.points().count()));

@@ -144,10 +144,9 @@ impl Study<'_> {
             }
             None if ends_meet => Ok(whole),
             None => Err(error!(
-                NoCycle,
+                NoCycle => CloseLoop,
                 "clip \"{}\" has no cycle: with \"{}\" as its hips, it never comes back to a pose \
-                 while moving the same way; if it goes up or down, use `RootMotion::climbing`, and \
-                 to loop it all the same, use `cut` and `close_loop` in place of `make_loop`",
+                 while moving the same way",
                 clip.name,
                 self.armature.bones[self.anatomy.hips].name
             )),

@@ -19,7 +19,7 @@ pub use travel::ClipTravel;
 use super::Side;
 use super::anatomy::{Anatomy, Point};
 use crate::work::{Cost, Work};
-use crate::{Armature, Clip, Result};
+use crate::{Armature, Clip, Result, cancel};
 
 /// Sampling one bone and putting it in model space.
 pub(super) const POSED_BONE: Cost = Cost(150);
@@ -41,28 +41,61 @@ impl<'a> Study<'a> {
         Self { armature, anatomy, work: Cell::new(armature.work) }
     }
 
-    pub fn with_at_most(self, work: Work) -> Self {
-        Self { work: Cell::new(self.work.get().min(work)), ..self }
-    }
-
     /// Every bone as it is seen on a figure that follows the clip's root motion.
     fn pose(&self, clip: &Clip, time: f64) -> Vec<DAffine3> {
+        let mut pose = vec![DAffine3::IDENTITY; self.armature.bones.len()];
+        self.pose_bones(&self.armature.parents_first, clip, time, &mut pose);
+        pose
+    }
+
+    /// The same for only `bones`, which have all their ancestors before them.
+    fn pose_bones(&self, bones: &[usize], clip: &Clip, time: f64, pose: &mut [DAffine3]) {
         // A jump at the very end belongs to the next loop.
         let side = if time < clip.duration { Side::After } else { Side::Before };
-        let mut pose = self.armature.pose_at(clip, time, side);
+        let all = &self.armature.bones;
+        for &bone in bones {
+            let local = clip.sample(all, bone, time, side).matrix();
+            pose[bone] = all[bone].parent.map_or(local, |parent| pose[parent] * local);
+        }
         if let Some(motion) = &clip.motion {
             let placement = motion.placement(time, side);
-            for bone in &mut pose {
-                *bone = placement * *bone;
+            for &bone in bones {
+                pose[bone] = placement * pose[bone];
             }
         }
-        pose
     }
 
     /// What `look` sees in the pose at each time of `grid`.
     fn film<T>(&self, clip: &Clip, grid: Grid, look: impl Fn(&[DAffine3]) -> T) -> Result<Vec<T>> {
-        self.spend(grid.len().saturating_mul(self.armature.bones.len()), POSED_BONE)?;
-        Ok(grid.times().map(|time| look(&self.pose(clip, time))).collect())
+        self.film_bones(0..self.armature.bones.len(), clip, grid, look)
+    }
+
+    /// The same, with only `wanted` and their ancestors posed.
+    fn film_bones<T>(
+        &self,
+        wanted: impl IntoIterator<Item = usize>,
+        clip: &Clip,
+        grid: Grid,
+        look: impl Fn(&[DAffine3]) -> T,
+    ) -> Result<Vec<T>> {
+        let all = &self.armature.bones;
+        let mut is_needed = vec![false; all.len()];
+        wanted.into_iter().for_each(|bone| is_needed[bone] = true);
+        for &bone in self.armature.parents_first.iter().rev() {
+            if let Some(parent) = all[bone].parent {
+                is_needed[parent] |= is_needed[bone];
+            }
+        }
+        let bones =
+            Vec::from_iter(self.armature.parents_first.iter().copied().filter(|&it| is_needed[it]));
+        self.spend(grid.len().saturating_mul(bones.len()).saturating_add(all.len()), POSED_BONE)?;
+
+        let mut pose = vec![DAffine3::IDENTITY; all.len()];
+        let frame = |time| {
+            self.pose_bones(&bones, clip, time, &mut pose);
+            cancel::checkpoint().map(|()| look(&pose))
+        };
+        grid.times().map(frame).collect()
     }
 
     /// [`film`](Self::film), in model space: the figure does not follow its root motion.
@@ -91,7 +124,8 @@ impl<'a> Study<'a> {
             return Ok(Vec::new());
         }
         let places = |pose: &[DAffine3]| Vec::from_iter(points.iter().map(|it| it.in_pose(pose)));
-        let frames = self.film(clip, grid, places)?;
+        let frames =
+            self.film_bones(points.iter().map(|point| point.parts().0), clip, grid, places)?;
         Ok((0..points.len()).map(|point| frames.iter().map(|it| it[point]).collect()).collect())
     }
 

@@ -128,7 +128,8 @@ impl Study<'_> {
     pub fn hips_path(&self, clip: &Clip, span: Range<f64>) -> Result<Planar> {
         let up = self.anatomy.up;
         let grid = Grid::fine(clip, span).with_at_most(MOST_TURN_STEPS);
-        let hips = self.film(clip, grid, |pose| pose[self.anatomy.hips])?;
+        let hips =
+            self.film_bones([self.anatomy.hips], clip, grid, |pose| pose[self.anatomy.hips])?;
         let start = Basis::of(hips[0].matrix3);
         let yaws = hips.iter().filter_map(|it| twist(Basis::of(it.matrix3).since(start), up));
         let yaw = yaws.fold(0.0, |so_far, yaw| so_far + libm::remainder(yaw - so_far, TAU));

@@ -50,7 +50,6 @@ fn main() -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    // The alternate form is the one that shows an error's causes.
-    output::report("error", format_args!("{error:#}"));
+    output::report("error", output::describe(&error));
     ExitCode::FAILURE
 }

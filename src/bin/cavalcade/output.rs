@@ -4,27 +4,42 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
+use cavalcade::Remedy;
 use unicode_width::UnicodeWidthStr;
 
-/// The library's messages name its own settings. These are the command's words for them.
-const SETTINGS: [(&str, &str); 16] = [
-    ("`Character::from_bytes` loads it", "give the file that it was baked from"),
-    ("`Loader::with_bvh_positions`", "--bvh-positions add"),
-    ("`Loader::with_outside_files`", "--outside-files"),
-    ("`Limits::with_file_bytes`", "--no-limits"),
-    ("`Limits::with_bones`", "--no-limits"),
-    ("`Limits::with_keys`", "--no-limits"),
-    ("`Limits::with_resampled_keys`", "--no-limits"),
-    ("`Limits::with_work_per_byte`", "--no-limits"),
-    ("`Stage::with_overdraw`", "--no-limits"),
-    ("`Stage::with_texture_bytes`", "--no-limits"),
-    ("`RootMotion::climbing`", "`climb = true`"),
-    ("`Armature::set_feet`", "`feet` in a scene"),
-    ("`Gaze::ending_in`", "`head`"),
-    ("`Retarget::pair`", "`bone_map` in a scene"),
-    (", or give it a velocity with `Armature::set_velocity`", ""),
-    ("; `Limits::with_depth` raises that limit", ""),
-];
+/// The flag or the scene key for a remedy, if the command has one.
+pub fn advice(remedy: Remedy) -> Option<&'static str> {
+    use Remedy::*;
+    Some(match remedy {
+        RaiseByteLimit
+        | RaiseBoneLimit
+        | RaiseKeyLimit
+        | RaiseResampledKeyLimit
+        | RaiseWorkLimit
+        | RaiseOverdrawLimit
+        | RaiseTextureLimit => "--no-limits raises that limit",
+        AllowOutsideFiles => "move it in, or use --outside-files",
+        AddBvhPositions => "if they add to it, use --bvh-positions add",
+        LoadAsCharacter => "give the file that it was baked from",
+        Retarget => "use --retarget, or `retarget` in a scene, to fit clips to another rig",
+        PairBones => "pair their bones with `bone_map` in a scene",
+        NameFeet => "name its ankles with `feet` in a scene",
+        NameHead => "name one with `head`",
+        MakeLoop => "make it one with `make_loop = true`",
+        MakeGait => "bake a scene that has them as its `gait`",
+        CloseLoop => "to loop it all the same, use `cut` and `close_loop` in place of `make_loop`",
+        _ => return None,
+    })
+}
+
+/// An error after all that it happened within, in the command's words.
+pub fn describe(error: &anyhow::Error) -> String {
+    let causes = error.chain().map(|cause| match cause.downcast_ref::<cavalcade::Error>() {
+        Some(cause) => cause.to_string_with(advice),
+        None => cause.to_string(),
+    });
+    Vec::from_iter(causes).join(": ")
+}
 
 /// Anything but a control code, a control of direction, or a separator of lines.
 fn is_printable(c: char) -> bool {
@@ -40,9 +55,7 @@ pub fn plain(text: &str) -> String {
 
 /// A line on standard error, which may be closed.
 pub fn report(label: &str, message: impl Display) {
-    let reword = |message: String, &(setting, flag)| message.replace::<&str>(setting, flag);
-    let message = SETTINGS.iter().fold(message.to_string(), reword);
-    let _ = writeln!(io::stderr(), "{label}: {}", plain(&message));
+    let _ = writeln!(io::stderr(), "{label}: {}", plain(&message.to_string()));
 }
 
 /// Gives `write` standard output.

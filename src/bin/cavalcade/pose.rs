@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use cavalcade::reference::{Figure, Sample};
-use cavalcade::{Affine, Armature, Bone, Crowd, Evaluator, Poses, View};
+use cavalcade::{Affine, Armature, Crowd, Evaluator, Poses, View};
 use serde::Serialize;
 
 use crate::info;
 use crate::output::{self, plain};
-use crate::scene::{self, Actor, Cast, Grounding, LoadOptions, Looks, Scene, Seat};
+use crate::scene::{self, Actor, Cast, Grounding, LoadOptions, Looks, Scene};
 
 const MOST_STEPS: f64 = 1e8;
 
@@ -168,33 +168,15 @@ fn figure<'a>(
         .with_mix(samples)
         .with_goals(crowd.goals(actor.instance)?);
     for rider in actors {
-        if let Some(((host, bone), seat)) = crowd.host(rider.instance)?.zip(rider.mount)
+        if let Some(((host, bone), mount)) =
+            crowd.host(rider.instance)?.zip(crowd.mount_of(rider.instance)?)
             && host == actor.instance
         {
-            let offset = if seat.upright {
-                righting(actor, bone.index(), seat)? * seat.offset
-            } else {
-                seat.offset
-            };
-            whole = whole.with_rider(
-                bone.index(),
-                seat.inherit_scale,
-                figure(crowd, rider, offset, actors)?,
-            );
+            let rider = figure(crowd, rider, mount.get_offset(), actors)?;
+            whole = whole.with_rider(bone.index(), mount.inherits_scale(), rider);
         }
     }
     Ok(whole)
-}
-
-/// What undoes the axes that a seat has at rest.
-fn righting(host: &Actor<'_>, bone: usize, seat: Seat) -> Result<Affine> {
-    let point = Armature::new("point", [Bone::new("point")])?;
-    let rider = Figure::new(&point, Affine::IDENTITY);
-    let at_rest =
-        Figure::new(curves_of(host)?, Affine::IDENTITY).with_rider(bone, seat.inherit_scale, rider);
-    let mut axes = at_rest.pose()?[1][0].map(|x| x as f32);
-    axes[9..].fill(0.0);
-    Affine::from(axes).inverse().context("the mount bone is scaled to nothing")
 }
 
 impl Part<'_> {

@@ -8,15 +8,19 @@ use crate::error::ensure;
 use crate::math::all_finite;
 use crate::wire::character::{self as record, Bytes};
 use crate::wire::check_index;
-use crate::{Mesh, Result, Texture, Wrap};
+use crate::{AlphaMode, Mesh, Result, Texture, Wrap};
 
 /// How far from 1 a vertex's weights may sum.
 const WEIGHT_ROUNDING: f32 = 1e-3;
 
-/// The images, the surfaces and the meshes.
-pub(super) fn to_records(
-    meshes: &[Mesh],
-) -> (Vec<Bytes<'_>>, Vec<record::Surface<'_>>, Vec<record::Mesh<'_>>) {
+pub(super) struct Records<'a> {
+    pub images: Vec<Bytes<'a>>,
+    pub surfaces: Vec<record::Surface<'a>>,
+    pub meshes: Vec<record::Mesh<'a>>,
+    pub alpha_modes: Vec<record::AlphaMode>,
+}
+
+pub(super) fn to_records(meshes: &[Mesh]) -> Records<'_> {
     let (mut images, mut surfaces) = (Distinct::default(), Distinct::default());
     let meshes = Vec::from_iter(meshes.iter().map(|mesh| record::Mesh {
         name: &mesh.name,
@@ -29,6 +33,12 @@ pub(super) fn to_records(
         first_joint: mesh.palette_start,
         surface: surfaces.place_of(&*mesh.surface),
     }));
+    let alpha_modes =
+        Vec::from_iter(surfaces.items.iter().map(|surface| match surface.alpha_mode {
+            AlphaMode::Opaque => record::AlphaMode::Opaque,
+            AlphaMode::Mask(cutoff) => record::AlphaMode::Mask(cutoff),
+            AlphaMode::Blend => record::AlphaMode::Blend,
+        }));
     let surfaces = Vec::from_iter(surfaces.items.into_iter().map(|surface| record::Surface {
         positions: (&surface.positions).into(),
         normals: (&surface.normals).into(),
@@ -48,7 +58,8 @@ pub(super) fn to_records(
             }),
         }),
     }));
-    (images.items.into_iter().map(|image| Bytes(image.into())).collect(), surfaces, meshes)
+    let images = images.items.into_iter().map(|image| Bytes(image.into())).collect();
+    Records { images, surfaces, meshes, alpha_modes }
 }
 
 /// Things that are told apart by where they are, in the order in which they were first seen.
@@ -73,10 +84,13 @@ impl<'a, T: ?Sized> Distinct<'a, T> {
 }
 
 /// It takes the character's surfaces.
-pub(super) fn from_records(character: &mut record::Character<'_>) -> Result<Vec<Mesh>> {
+pub(super) fn from_records(
+    character: &mut record::Character<'_>,
+    alpha_modes: &[record::AlphaMode],
+) -> Result<Vec<Mesh>> {
     let images = Vec::from_iter(character.images.iter().map(|image| Arc::from(&*image.0)));
-    let surfaces = character.surfaces.drain(..).map(|record| {
-        let surface = surface(record, &images)?;
+    let surfaces = character.surfaces.drain(..).enumerate().map(|(index, record)| {
+        let surface = surface(record, alpha_modes.get(index), &images)?;
         let last_joint = check(&surface)?;
         Ok((Arc::new(surface), last_joint))
     });
@@ -101,7 +115,11 @@ pub(super) fn from_records(character: &mut record::Character<'_>) -> Result<Vec<
     meshes.collect()
 }
 
-fn surface(record: record::Surface<'_>, images: &[Arc<[u8]>]) -> Result<Surface> {
+fn surface(
+    record: record::Surface<'_>,
+    alpha_mode: Option<&record::AlphaMode>,
+    images: &[Arc<[u8]>],
+) -> Result<Surface> {
     let texture = record.texture.map(|texture| {
         Ok(Texture {
             name: texture.name.into(),
@@ -123,6 +141,14 @@ fn surface(record: record::Surface<'_>, images: &[Arc<[u8]>]) -> Result<Surface>
         influence_ends: record.influence_ends.into(),
         base_color: record.base_color,
         texture: texture.transpose()?,
+        alpha_mode: match alpha_mode {
+            None | Some(record::AlphaMode::Opaque) => AlphaMode::Opaque,
+            Some(&record::AlphaMode::Mask(cutoff)) => {
+                ensure!(cutoff.is_finite(), Malformed, "an alpha cutoff is not finite");
+                AlphaMode::Mask(cutoff)
+            }
+            Some(record::AlphaMode::Blend) => AlphaMode::Blend,
+        },
     })
 }
 

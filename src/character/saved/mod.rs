@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use super::{Baked, Character, Frames};
 use crate::error::{ensure, error};
-use crate::wire::{self, DEEPEST_NESTING, Reader, character as record, check_index};
+use crate::wire::character::{self as record, Extension};
+use crate::wire::{self, DEEPEST_NESTING, Reader, check_index};
 use crate::{Affine, Result};
 
 /// The most bones and joints that may be spawned with a loaded character, besides its own.
@@ -93,7 +94,14 @@ impl Family {
     }
 
     fn read(&mut self, reader: &mut Reader<'_>) -> Result<Character> {
-        let (record, fingerprint): (record::Character<'_>, _) = reader.take_with_checksum()?;
+        let start = reader.rest;
+        let record: record::Character<'_> = reader.take()?;
+        let mut fingerprint = reader.checksum_since(start);
+        let extensions: Vec<Extension> =
+            if reader.version > 1 { reader.take()? } else { Vec::new() };
+        if !extensions.is_empty() {
+            fingerprint = reader.checksum_since(start);
+        }
         let (name, levels) = (record.name, record.detail_levels);
         ensure!(levels > 0, Malformed, "{name} has no level of detail");
         let own_size = record.bones.len() + record.joints.len();
@@ -121,7 +129,8 @@ impl Family {
              {DEEPEST_NESTING}"
         );
 
-        let baked = Baked::from_record(record, fingerprint, nested).map_err(|e| e.about(name))?;
+        let baked = Baked::from_record(record, &extensions, fingerprint, nested)
+            .map_err(|e| e.about(name))?;
         // Otherwise saving it again would make it another character.
         let is_canonical = baked.find_fingerprint(levels) == fingerprint;
         ensure!(is_canonical, Malformed, "{name} is not written as Cavalcade would write it");
@@ -134,13 +143,17 @@ impl Family {
 
 impl Baked {
     pub fn find_fingerprint(&self, detail_levels: usize) -> u64 {
-        wire::checksum(&self.to_record(detail_levels))
+        match self.to_record(detail_levels) {
+            (record, extensions) if extensions.is_empty() => wire::checksum(&record),
+            extended => wire::checksum(&extended),
+        }
     }
 
-    fn to_record(&self, detail_levels: usize) -> record::Character<'_> {
-        let (images, surfaces, meshes) = meshes::to_records(&self.meshes);
+    fn to_record(&self, detail_levels: usize) -> (record::Character<'_>, Vec<Extension>) {
+        let meshes::Records { images, surfaces, meshes, alpha_modes } =
+            meshes::to_records(&self.meshes);
         let name_of = |(bone, it): &(u32, Character)| (*bone, it.0.fingerprint.to_le_bytes());
-        record::Character {
+        let record = record::Character {
             name: &self.name,
             bones: skeleton::bones_to_records(self),
             detail_levels,
@@ -155,11 +168,14 @@ impl Baked {
             bounds: skeleton::bounds_to_record(self),
             physique: skeleton::physique_to_record(&self.physique),
             nested: self.nested.iter().map(name_of).collect(),
-        }
+        };
+        let has_alpha = alpha_modes.iter().any(|&mode| mode != record::AlphaMode::Opaque);
+        (record, Vec::from_iter(has_alpha.then_some(Extension::AlphaModes(alpha_modes))))
     }
 
     fn from_record(
         mut record: record::Character<'_>,
+        extensions: &[Extension],
         fingerprint: u64,
         nested: Vec<(u32, Character)>,
     ) -> Result<Self> {
@@ -176,6 +192,13 @@ impl Baked {
         let is_in_palette = |&(start, end): &(usize, usize)| start <= end && end <= joints.len();
         ensure!(record.skins.iter().all(is_in_palette), Malformed, "a skin is outside the palette");
 
+        let mut alpha_modes = &[][..];
+        for extension in extensions {
+            match extension {
+                Extension::AlphaModes(modes) => alpha_modes = modes,
+            }
+        }
+
         Ok(Self {
             fingerprint,
             name: record.name.into(),
@@ -186,7 +209,9 @@ impl Baked {
             marker_names: record.marker_names.iter().map(|&name| name.into()).collect(),
             skins: record.skins.iter().map(|&(start, end)| start..end).collect(),
             mesh_margin: record.bounds.mesh_margin,
-            meshes: meshes::from_records(&mut record)?,
+            meshes: meshes::from_records(&mut record, alpha_modes)?,
+            unit_scales: Vec::new(),
+            source_files: Arc::new([]),
             details: Arc::new([]),
             bones,
             parents_first,

@@ -24,6 +24,11 @@ impl<'a> Cursor<'a> {
         self.rest.len()
     }
 
+    /// How many lines that are not blank are left.
+    pub fn rows_left(&self) -> usize {
+        self.rest.lines().filter(|line| !line.trim_start().is_empty()).count()
+    }
+
     pub fn words_left(&self) -> usize {
         self.rest.split_ascii_whitespace().count()
     }

@@ -8,7 +8,7 @@ use super::cursor::Cursor;
 use super::hierarchy::{Channel, Joint, Kind};
 use super::rows::Rows;
 use crate::armature::Track;
-use crate::error::ensure;
+use crate::error::{ensure, warning};
 use crate::import::BvhPositions;
 use crate::import::context::Context;
 use crate::math::{Trs, rotation_about};
@@ -23,17 +23,15 @@ pub(super) fn read(
 ) -> Result<Option<Clip>> {
     let (frames, frame_time) = header(cursor)?;
     let width: usize = joints.iter().map(|joint| joint.channels.len()).sum();
-    if frames == 0 || width == 0 {
-        warn_of_spare_rows(cursor, frames, context);
+    let Some(mut rows) = Rows::new(cursor, frames, width) else {
+        warn_of_spare_lines(cursor, context);
         return Ok(None);
-    }
-    // A value and its space take two bytes, so this many rows at most are really there.
-    let capacity = frames.min(cursor.bytes_left() / (2 * width));
+    };
+    let capacity = rows.capacity(cursor);
     let moving = joints.iter().enumerate().filter(|(_, joint)| !joint.channels.is_empty());
     let recorders = moving.map(|(index, joint)| Recorder::new(index, joint, capacity, context));
     let mut recorders = recorders.collect::<Result<Vec<_>>>()?;
 
-    let mut rows = Rows::new(frames, width);
     while let Some(row) = rows.next(cursor, context)? {
         if positions == BvhPositions::Detect {
             positions = detect_positions(joints, row, context);
@@ -41,7 +39,7 @@ pub(super) fn read(
         let mut values = row.iter().copied();
         recorders.iter_mut().for_each(|recorder| recorder.record(&mut values, positions));
     }
-    warn_of_spare_rows(cursor, frames, context);
+    warn_of_spare_lines(cursor, context);
 
     let frames = rows.count();
     let times: Arc<[f64]> = (0..frames).map(|frame| frame as f64 * frame_time).collect();
@@ -63,10 +61,10 @@ fn header(cursor: &mut Cursor) -> Result<(usize, f64)> {
     Ok((frames, seconds.abs()))
 }
 
-fn warn_of_spare_rows(cursor: &mut Cursor, frames: usize, context: &mut Context) {
+fn warn_of_spare_lines(cursor: &mut Cursor, context: &mut Context) {
     if cursor.row().is_some() {
         let line = cursor.line();
-        context.warn(format_args!("line {line} on is left out, as the file says Frames: {frames}"));
+        context.warn(warning!(Malformed, "line {line} on is left out, as it is no whole frame"));
     }
 }
 
@@ -87,10 +85,10 @@ fn detect_positions(joints: &[Joint], row: &[f64], context: &mut Context) -> Bvh
         }
     }
     if from_zero == from_offset && root_has_offset {
-        context.warn(
-            "the root's positions are taken to replace its OFFSET; \
-             if they add to it, use `Loader::with_bvh_positions`",
-        );
+        context.warn(warning!(
+            Ambiguous => AddBvhPositions,
+            "the root's positions are taken to replace its OFFSET"
+        ));
     }
     if from_zero < from_offset { BvhPositions::Add } else { BvhPositions::Replace }
 }

@@ -1,10 +1,10 @@
 //! The values of each frame: a line of them, unless an editor has wrapped or joined the lines.
 
 use super::cursor::Cursor;
-use crate::Result;
-use crate::error::{ensure, error};
+use crate::error::{ensure, error, warning};
 use crate::import::context::Context;
 use crate::import::text::{excerpt, number};
+use crate::{Result, cancel};
 
 pub(super) struct Rows {
     /// As the header has it.
@@ -17,8 +17,17 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub fn new(frames: usize, width: usize) -> Self {
-        Self { frames, width, read: 0, flows: false, values: Vec::with_capacity(width) }
+    /// `None` if there are no frames.
+    pub fn new(cursor: &Cursor, frames: usize, width: usize) -> Option<Self> {
+        let mut rows =
+            Self { frames, width, read: 0, flows: false, values: Vec::with_capacity(width) };
+        (width > 0 && (frames > 0 || rows.spare_row(&mut cursor.clone()))).then_some(rows)
+    }
+
+    /// How many frames there can be, whatever the header says.
+    pub fn capacity(&self, cursor: &Cursor) -> usize {
+        // A value and its space take two bytes.
+        self.frames.max(cursor.rows_left()).min(cursor.bytes_left() / (2 * self.width))
     }
 
     /// How many frames have been read.
@@ -29,7 +38,13 @@ impl Rows {
     /// The next frame's values, if there is one.
     pub fn next(&mut self, cursor: &mut Cursor, context: &mut Context) -> Result<Option<&[f64]>> {
         let Self { frames, width, read, .. } = *self;
-        if read == frames {
+        cancel::checkpoint()?;
+        if read >= frames {
+            if self.spare_row(cursor) {
+                self.read += 1;
+                return Ok(Some(&self.values));
+            }
+            self.warn_of_wrong_count(context);
             return Ok(None);
         }
         if !self.flows {
@@ -46,7 +61,10 @@ impl Rows {
                 );
                 if read > 0 {
                     let line = cursor.line();
-                    context.warn(format_args!("from line {line} on, frames are not one to a line"));
+                    context.warn(warning!(
+                        Ambiguous,
+                        "from line {line} on, frames are not one to a line"
+                    ));
                 }
                 *cursor = start;
             }
@@ -59,6 +77,23 @@ impl Rows {
         }
         self.read += 1;
         Ok(Some(&self.values))
+    }
+
+    /// Reads the next line if it is a whole frame. A header can be older than the rows below it.
+    fn spare_row(&mut self, cursor: &mut Cursor) -> bool {
+        let mut ahead = cursor.clone();
+        let is_frame = ahead.row().is_some_and(|line| self.parse_line(line) == Ok(self.width));
+        if is_frame {
+            *cursor = ahead;
+        }
+        is_frame
+    }
+
+    fn warn_of_wrong_count(&self, context: &mut Context) {
+        let Self { frames, read, .. } = *self;
+        if read != frames {
+            context.warn(warning!(Malformed, "the file says Frames: {frames}, but has {read}"));
+        }
     }
 
     /// Returns how many values the line has.
@@ -82,7 +117,7 @@ impl Rows {
             Malformed,
             "the file is truncated: it has {read} of its {frames} frames"
         );
-        context.warn(format_args!("the file says Frames: {frames}, but has {read}"));
+        self.warn_of_wrong_count(context);
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, TAU};
 
+use crate::error::warning;
 use crate::import::context::Context;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,8 +40,10 @@ impl Easing {
             (1..=30, _) => Self::numbered(code as usize - 1, parameters),
             (NO_TWEEN, _) => Self::Hold,
             _ => {
-                context
-                    .warn(format_args!("there is no easing {code}; as in Cocos, a sine is used"));
+                context.warn(warning!(
+                    Malformed,
+                    "there is no easing {code}; as in Cocos, a sine is used"
+                ));
                 Self::InOut(Family::Sine)
             }
         }

@@ -72,6 +72,7 @@ objects! {
         "twEP" => easing_parameters: Vec<f64>,
         "tweenFrame" => tweens: Option<Flag>,
         "evt" => event: String,
+        "mov" => nested_clip: String,
         ; ..pose: Pose
     }
 
@@ -165,6 +166,9 @@ impl Reader {
     ) -> Vec<Key> {
         let (mut keys, mut elapsed) = (Vec::new(), 0.0);
         for key in data {
+            if !key.nested_clip.is_empty() {
+                source::warn_of_nested_clip(context);
+            }
             let own = self.channels(&key.pose);
             keys.push(Key {
                 frame: if self.version >= COMBINED { key.frame } else { elapsed },

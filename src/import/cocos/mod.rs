@@ -19,7 +19,7 @@ use timeline::Timeline;
 
 use super::context::Context;
 use super::resample;
-use crate::error::ensure;
+use crate::error::{ensure, warning};
 use crate::{Armature, Clip, Error, Result};
 
 pub(super) fn import(text: &str, context: &mut Context) -> Result<Vec<Armature>> {
@@ -29,7 +29,7 @@ pub(super) fn import(text: &str, context: &mut Context) -> Result<Vec<Armature>>
         json::read(text, context)?
     };
     for Source { name, .. } in sources.extract_if(.., |source| source.bones.is_empty()) {
-        context.warn(format_args!("armature \"{name}\" is left out: it has no bones"));
+        context.warn(warning!(Malformed, "armature \"{name}\" is left out: it has no bones"));
     }
     ensure!(!sources.is_empty(), InvalidHierarchy, "the file has no armature with bones");
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::source::Source;
-use crate::error::error;
+use crate::error::{error, warning};
 use crate::import::context::Context;
 use crate::{Armature, Nested, Result};
 
@@ -83,7 +83,8 @@ fn seats(sources: &[Source], context: &mut Context) -> Vec<Vec<Seat>> {
             for &(display, ref name) in displays {
                 match indices.get(name.as_str()) {
                     Some(&rider) => seats[rider].push(Seat { host, bone, display }),
-                    None => context.warn(format_args!(
+                    None => context.warn(warning!(
+                        Unsupported,
                         "nested armature \"{name}\" is not in this file; load it and mount it"
                     )),
                 }

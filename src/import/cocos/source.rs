@@ -5,7 +5,7 @@ use std::f64::consts::{PI, TAU};
 
 use super::channels::Channels;
 use super::easing::Easing;
-use crate::error::{ensure, error};
+use crate::error::{ensure, error, warning};
 use crate::import::context::Context;
 use crate::{Bone, Result};
 
@@ -86,7 +86,10 @@ impl<'a> BoneNames<'a> {
     pub fn target(&self, name: &str, context: &mut Context) -> Option<usize> {
         let bone = self.0.get(name).copied();
         if bone.is_none() {
-            context.warn(format_args!("tracks for bone \"{name}\" are left out: there is none"));
+            context.warn(warning!(
+                Malformed,
+                "tracks for bone \"{name}\" are left out: there is none"
+            ));
         }
         bone
     }
@@ -138,14 +141,16 @@ pub(super) fn pair_animations<'a, T>(
     let mut by_name = BTreeMap::new();
     for (name, animation) in animations {
         if by_name.insert(name, animation).is_some() {
-            context.warn(format_args!(
+            context.warn(warning!(
+                Malformed,
                 "two animations are called \"{name}\"; the clips of the first are left out"
             ));
         }
     }
     let paired = armatures.into_iter().map(|name| by_name.remove(name)).collect();
     for name in by_name.into_keys() {
-        context.warn(format_args!(
+        context.warn(warning!(
+            Malformed,
             "the clips of animation \"{name}\" are left out: no armature has exactly that name"
         ));
     }
@@ -154,7 +159,15 @@ pub(super) fn pair_animations<'a, T>(
 
 /// The runtimes keep the first in XML, and the last in JSON.
 pub(super) fn warn_of_second_track(bone: &str, kept: &str, context: &mut Context) {
-    context.warn(format_args!("a clip has two tracks for bone \"{bone}\"; the {kept} is used"));
+    context
+        .warn(warning!(Malformed, "a clip has two tracks for bone \"{bone}\"; the {kept} is used"));
+}
+
+pub(super) fn warn_of_nested_clip(context: &mut Context) {
+    context.warn(warning!(
+        Unsupported,
+        "keys cannot start a nested armature's clip; play it on that instance"
+    ));
 }
 
 /// A negative index hides the bone.

@@ -111,8 +111,7 @@ impl Reader<'_> {
         };
         let flip = DVec2::new(1.0, -1.0);
         if key.optional_text("mov").is_some() {
-            context
-                .warn("keys that start a nested armature's clip do not; play it on that instance");
+            source::warn_of_nested_clip(context);
         }
         Ok(Key {
             frame,

@@ -1,15 +1,18 @@
 //! The meshes on a file's nodes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use glam::DAffine3;
+use glam::{DAffine3, DVec3};
 use rustc_hash::FxHashMap;
-use ufbx::{MeshPart, Node, Scene, SkinDeformer};
+use ufbx::{MeshPart, Node, Scene, SkinDeformer, SkinningMethod};
 
 use super::material::{Images, Material};
-use super::{bone_of, convert, nodes};
+use super::{bone_of, convert, nodes, skin_deformer};
 use crate::armature::{Binding, Surface};
+use crate::error::warning;
 use crate::import::context::Context;
+use crate::import::meshes::{transform_normal, warn_of_animated_morphs};
 use crate::work::Cost;
 use crate::{Armature, Mesh, Result, Skin};
 
@@ -20,21 +23,25 @@ const VERTEX_BYTES: usize = 128;
 const PAIR_OF_CORNERS: Cost = Cost(10);
 
 /// A mesh for each material of each node. A skin gains a joint if it leaves some vertices to theirs.
+/// `own_skins` has the skin of each node that does not use its deformer's.
 pub(super) fn meshes(
     scene: &Scene,
     armature: &Armature,
     skins: &mut [Skin],
+    own_skins: &BTreeMap<usize, usize>,
     context: &mut Context,
 ) -> Result<Vec<Mesh>> {
+    warn_of_unsupported_deformers(scene, context);
     let mut images = Images::default();
     let shown = shown_nodes(scene);
     let mut meshes = Vec::new();
     for (bone, node) in nodes(scene).enumerate() {
         let Some(mesh) = node.mesh.as_deref() else { continue };
         let name: Arc<str> = armature.bones()[bone].name().into();
-        let deformer =
-            mesh.skin_deformers.iter().find(|skin| !skin.clusters.is_empty()).map(|skin| &**skin);
+        let deformer = skin_deformer(node);
         let skin = deformer.map(|deformer| deformer.element.typed_id as usize);
+        let skin = own_skins.get(&bone).copied().or(skin);
+        let shape = default_shape(mesh, context)?;
         let own_joint = skin.map_or(0, |skin| skins[skin].joints.len() as u32);
         let mut uses_own_joint = false;
 
@@ -44,7 +51,8 @@ pub(super) fn meshes(
                 let material = node.materials.as_ref().get(part.index as usize);
                 let material =
                     Material::read(material.map(|it| &**it), mesh, &mut images, context)?;
-                Builder::new(node, mesh, deformer, own_joint, material).surface(part, context)
+                Builder::new(node, mesh, &shape, deformer, own_joint, material)
+                    .surface(part, context)
             };
             let surface =
                 read().map_err(|e| e.about(format_args!("the mesh of node \"{name}\"")))?;
@@ -66,6 +74,58 @@ pub(super) fn meshes(
     Ok(meshes)
 }
 
+fn warn_of_unsupported_deformers(scene: &Scene, context: &mut Context) {
+    let is_dual = |skin: &SkinDeformer| match skin.skinning_method {
+        SkinningMethod::DualQuaternion => true,
+        SkinningMethod::BlendedDqLinear => skin.dq_weights.iter().any(|&weight| weight > 0.0),
+        _ => false,
+    };
+    if nodes(scene).filter_map(skin_deformer).any(is_dual) {
+        context.warn(warning!(
+            Unsupported,
+            "dual-quaternion skinning is drawn as linear, so twisted joints look thinner"
+        ));
+    }
+    let skins =
+        |mesh: &ufbx::Mesh| mesh.skin_deformers.iter().filter(|it| !it.clusters.is_empty()).count();
+    if scene.meshes.iter().any(|mesh| skins(mesh) > 1 || !mesh.cache_deformers.is_empty()) {
+        context.warn(warning!(
+            Unsupported,
+            "a mesh follows only its first skin, and no geometry cache"
+        ));
+    }
+    let properties = scene.anim_layers.iter().flat_map(|layer| &layer.anim_props);
+    let weights = properties.filter(|it| ufbx::as_blend_channel(&it.element).is_some());
+    if weights
+        .flat_map(|it| it.anim_value.curves.iter().flatten())
+        .any(|it| it.min_value < it.max_value)
+    {
+        warn_of_animated_morphs(context);
+    }
+}
+
+/// What a mesh's blend shapes add to the position and the normal of each point, at their default
+/// weights. It has only the points that they move.
+type Shape = FxHashMap<u32, [DVec3; 2]>;
+
+fn default_shape(mesh: &ufbx::Mesh, context: &mut Context) -> Result<Shape> {
+    let mut offsets = Shape::default();
+    let channels = mesh.blend_deformers.iter().flat_map(|deformer| &deformer.channels);
+    for key in channels.flat_map(|channel| &channel.keyframes) {
+        let shape = &key.shape;
+        let points = if key.effective_weight == 0.0 { &[] } else { shape.offset_vertices.as_ref() };
+        context.budget.spend_bytes((1 + points.len()) * size_of::<[DVec3; 2]>())?;
+        for (index, &point) in points.iter().enumerate() {
+            let weight = key.effective_weight * shape.offset_weights.get(index).unwrap_or(&1.0);
+            let lists = [&shape.position_offsets, &shape.normal_offsets];
+            for (sum, list) in offsets.entry(point).or_default().iter_mut().zip(lists) {
+                *sum += list.get(index).map_or(DVec3::ZERO, |&it| convert::wide(it)) * weight;
+            }
+        }
+    }
+    Ok(offsets)
+}
+
 /// Hiding a node hides what is below it, unless that opts out. Nodes come parents first.
 fn shown_nodes(scene: &Scene) -> Vec<bool> {
     let mut shown = Vec::<bool>::new();
@@ -81,6 +141,7 @@ fn shown_nodes(scene: &Scene) -> Vec<bool> {
 /// FBX gives attributes to each corner of each polygon. This makes one vertex of equal corners.
 struct Builder<'a> {
     mesh: &'a ufbx::Mesh,
+    shape: &'a Shape,
     deformer: Option<&'a SkinDeformer>,
     /// The joint for a vertex that the skin gives no weight.
     own_joint: u32,
@@ -95,6 +156,7 @@ impl<'a> Builder<'a> {
     fn new(
         node: &Node,
         mesh: &'a ufbx::Mesh,
+        shape: &'a Shape,
         deformer: Option<&'a SkinDeformer>,
         own_joint: u32,
         material: Material<'a>,
@@ -104,10 +166,12 @@ impl<'a> Builder<'a> {
         let surface = Surface {
             base_color: material.color,
             texture: material.texture.clone(),
+            alpha_mode: material.alpha_mode,
             ..Surface::default()
         };
         Self {
             mesh,
+            shape,
             deformer,
             own_joint,
             material,
@@ -141,7 +205,10 @@ impl<'a> Builder<'a> {
     fn vertex(&mut self, corner: usize, context: &mut Context) -> Result<u32> {
         let ufbx::Mesh { vertex_position, vertex_normal, vertex_color, .. } = self.mesh;
         let point = self.mesh.vertex_indices[corner];
-        let normal = vertex_normal.exists.then(|| self.normal(vertex_normal[corner]));
+        let [shift, bend] = self.shape.get(&point).copied().unwrap_or_default();
+        let normal = vertex_normal.exists.then(|| {
+            transform_normal(self.to_node.matrix3, convert::wide(vertex_normal[corner]) + bend)
+        });
         let place = self.material.tex_coord(corner);
         let color = vertex_color.exists.then(|| convert::color(vertex_color[corner]));
 
@@ -155,7 +222,8 @@ impl<'a> Builder<'a> {
         let vertex = *self.vertices.entry((point, key)).or_insert(new);
         if vertex == new {
             context.budget.spend_bytes(VERTEX_BYTES)?;
-            let position = self.to_node.transform_point3(convert::wide(vertex_position[corner]));
+            let position =
+                self.to_node.transform_point3(convert::wide(vertex_position[corner]) + shift);
             self.surface.positions.push(position.as_vec3().into());
             self.surface.normals.extend(normal);
             self.surface.tex_coords.extend(place);
@@ -163,15 +231,6 @@ impl<'a> Builder<'a> {
             self.bind(point as usize, context)?;
         }
         Ok(vertex)
-    }
-
-    fn normal(&self, normal: ufbx::Vec3) -> [f32; 3] {
-        // The cofactors are the inverse transpose, but for a factor, and exist even if that does not.
-        let glam::DMat3 { x_axis: x, y_axis: y, z_axis: z } = self.to_node.matrix3;
-        let cofactors = glam::DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
-        let turned =
-            cofactors * convert::wide(normal) * self.to_node.matrix3.determinant().signum();
-        turned.normalize_or_zero().as_vec3().into()
     }
 
     fn bind(&mut self, point: usize, context: &mut Context) -> Result<()> {

@@ -4,19 +4,25 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3};
-use ufbx::WrapMode;
+use ufbx::{MaterialMap, WrapMode};
 
 use super::convert;
+use crate::error::warning;
 use crate::import::context::Context;
-use crate::import::meshes::or_warn;
-use crate::{ErrorKind, Result, Texture, Wrap};
+use crate::import::folder::file_name;
+use crate::import::meshes::{check_is_image, or_warn};
+use crate::{AlphaMode, Result, Texture, Wrap};
 
 /// What the tools show on a mesh that has no material.
 const GREY: [f32; 4] = [0.8, 0.8, 0.8, 1.0];
 
+/// A colour that is darker than this, under a texture, was never meant to be seen.
+const NEARLY_BLACK: f32 = 0.1;
+
 pub(super) struct Material<'a> {
     pub color: [f32; 4],
     pub texture: Option<Texture>,
+    pub alpha_mode: AlphaMode,
     set: &'a ufbx::VertexVec2,
     transform: DAffine3,
 }
@@ -39,26 +45,41 @@ impl<'a> Material<'a> {
         let plain = Self {
             color: GREY,
             texture: None,
+            alpha_mode: AlphaMode::Opaque,
             set: &mesh.vertex_uv,
             transform: DAffine3::IDENTITY,
         };
-        let Some(base) = material.map(|material| &material.pbr.base_color) else {
-            return Ok(plain);
+        let Some(material) = material else { return Ok(plain) };
+        let ufbx::MaterialPbrMaps { base_color, base_factor, opacity, .. } = &material.pbr;
+        let own = if base_color.has_value { convert::color(base_color.value_vec4) } else { GREY };
+        let factor = if base_factor.has_value { base_factor.value_vec4.x as f32 } else { 1.0 };
+        let dimmed = |[r, g, b, _]: [f32; 4]| [r * factor, g * factor, b * factor, 1.0];
+        let Some(file) = file_of(base_color) else {
+            return Ok(Self { color: dimmed(own), ..plain });
         };
-        let [red, green, blue, _] =
-            if base.has_value { convert::color(base.value_vec4) } else { GREY };
-        let plain = Self { color: [red, green, blue, 1.0], ..plain };
-        // A texture may be a stack of layers, or a shader, over the files that it uses.
-        let file = base.texture.as_ref().and_then(|texture| texture.file_textures.iter().next());
-        let Some(file) = file else { return Ok(plain) };
 
         context.budget.spend_bytes(size_of_val(&*mesh.uv_sets))?;
         let set = mesh.uv_sets.iter().find(|set| *set.name == *file.uv_set);
         let texture = images.get(file, context)?;
+        let fbx = &material.fbx;
+        let mask = [opacity, &fbx.transparency_color, &fbx.transparency_factor]
+            .into_iter()
+            .find_map(file_of);
+        if mask.is_some_and(|mask| name_of(mask) != name_of(file)) {
+            context.warn(warning!(
+                Unsupported,
+                "an opacity map is left out; only the alpha of the colour's own image cuts a mesh out"
+            ));
+        }
         Ok(Self {
             // A texture takes the place of the colour.
-            color: if texture.is_some() { [1.0; 4] } else { plain.color },
+            color: match texture {
+                Some(_) => dimmed([1.0; 4]),
+                None if dimmed(own)[..3].iter().all(|&it| it < NEARLY_BLACK) => GREY,
+                None => dimmed(own),
+            },
             texture,
+            alpha_mode: mask.map_or(AlphaMode::Opaque, |_| AlphaMode::Mask(0.5)),
             set: set.map_or(plain.set, |set| &set.vertex_uv),
             transform: convert::matrix(&file.uv_to_texture),
         })
@@ -84,23 +105,13 @@ impl Images {
     }
 
     fn texture(&mut self, file: &ufbx::Texture, context: &mut Context) -> Result<Texture> {
-        let path: &str = if file.relative_filename.is_empty() {
-            &file.absolute_filename
-        } else {
-            &file.relative_filename
-        };
-        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+        let name = name_of(file);
         let bytes: Arc<[u8]> = if file.content.is_empty() {
-            // The path is often one on the artist's machine, and the image then lies beside the file.
-            match context.read_image(path) {
-                Err(error) if error.kind() != ErrorKind::LimitExceeded && name != path => {
-                    context.read_image(name)
-                }
-                bytes => bytes,
-            }?
+            context.read_image(path(&file.relative_filename, &file.absolute_filename))?
         } else {
             self.embedded(&file.content, context)?
         };
+        check_is_image(&bytes).map_err(|e| e.about(format_args!("\"{name}\"")))?;
         let wrap = [file.wrap_u, file.wrap_v].map(|mode| match mode {
             WrapMode::Repeat => Wrap::Repeat,
             WrapMode::Clamp => Wrap::Clamp,
@@ -115,4 +126,19 @@ impl Images {
         context.budget.spend_bytes(content.len())?;
         Ok(self.embedded.entry(content.as_ptr()).or_insert(content.into()).clone())
     }
+}
+
+/// A map's texture may be a stack of layers, or a shader, over the files that it uses.
+fn file_of(map: &MaterialMap) -> Option<&ufbx::Texture> {
+    let texture = map.texture.as_ref().filter(|_| map.texture_enabled)?;
+    texture.file_textures.iter().next().map(|file| &**file)
+}
+
+fn name_of(file: &ufbx::Texture) -> &str {
+    file_name(path(&file.relative_filename, &file.absolute_filename))
+}
+
+/// Which of the two paths that FBX gives for an image to try.
+pub(super) fn path<'a>(relative: &'a str, absolute: &'a str) -> &'a str {
+    if relative.is_empty() { absolute } else { relative }
 }

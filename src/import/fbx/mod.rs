@@ -5,30 +5,40 @@ mod convert;
 mod inheritance;
 mod looks;
 mod material;
+mod moved_skins;
 mod names;
 mod takes;
 
 use names::Names;
-use ufbx::{AllocatorOpts, ErrorType, LoadOpts, Scene, SceneRoot, WarningType};
+use ufbx::{
+    AllocatorOpts, ErrorType, LoadOpts, ProgressCb, ProgressResult, Scene, SceneRoot, WarningType,
+};
 
 use super::budget::BYTE;
 use super::context::Context;
 use super::format::Content;
-use crate::error::error;
+use crate::error::{error, warning};
 use crate::work::Work;
-use crate::{Armature, Bone, Error, Result, Skin};
+use crate::{Armature, Bone, Error, Result, Skin, cancel};
 
 pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> Result<Armature> {
-    let wanted =
-        || LoadOpts { ignore_geometry: !meshes, ignore_embedded: !meshes, ..Default::default() };
-    let mut scene = parse(content, wanted(), context)?;
+    let mut scene = parse(content, meshes, false, context)?;
     let mut names = Names::default();
     if matches!(content, Content::Binary(_)) && Names::are_garbled(&scene) {
-        scene = parse(content, LoadOpts { retain_dom: true, ..wanted() }, context)?;
+        scene = parse(content, meshes, true, context)?;
         names = Names::decode(&scene, context);
     }
     let scene = &scene;
     context.space = convert::space(&scene.settings);
+    for file in &scene.texture_files {
+        context.side_files.note(material::path(&file.relative_filename, &file.absolute_filename));
+    }
+    if scene.constraints.iter().any(|it| it.active && it.weight != 0.0) {
+        context.warn(warning!(
+            Unsupported,
+            "constraints are left out, so bones follow only their keys; bake the animation on export"
+        ));
+    }
     let bones = bones(scene, &names, context)?;
     let mut armature = Armature::new(&context.name, bones)?;
     for clip in takes::clips(scene, &names, context)? {
@@ -37,8 +47,11 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
     let mut armature = inheritance::convert(armature, scene, context)?;
 
     let mut skins = skins(scene, &names);
-    let meshes =
-        if meshes { looks::meshes(scene, &armature, &mut skins, context)? } else { Vec::new() };
+    let skin_of_node = moved_skins::bind(scene, &mut armature, &mut skins, context)?;
+    let meshes = match meshes {
+        true => looks::meshes(scene, &armature, &mut skins, &skin_of_node, context)?,
+        false => Vec::new(),
+    };
     for skin in skins {
         armature.add_skin(skin)?;
     }
@@ -47,26 +60,41 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
     Ok(armature)
 }
 
-fn parse(content: &Content, wanted: LoadOpts, context: &mut Context) -> Result<SceneRoot> {
+fn parse(
+    content: &Content,
+    meshes: bool,
+    retain_dom: bool,
+    context: &mut Context,
+) -> Result<SceneRoot> {
     // Half is for scratch and half for the result.
     let memory = context.budget.work.affords(BYTE) / 2;
+    let progress = |_: &ufbx::Progress| match cancel::checkpoint() {
+        Ok(()) => ProgressResult::Continue,
+        Err(_) => ProgressResult::Cancel,
+    };
     let options = LoadOpts {
+        progress_cb: ProgressCb::Ref(&progress),
         temp_allocator: at_most(memory),
         result_allocator: at_most(memory),
         file_format: ufbx::FileFormat::Fbx,
-        ..wanted
+        ignore_geometry: !meshes,
+        ignore_embedded: !meshes,
+        retain_dom,
+        ..Default::default()
     };
     let bytes = match content {
         Content::Binary(bytes) => bytes,
         Content::Text(text) => text.as_bytes(),
     };
-    let scene = ufbx::load_memory(bytes, options).map_err(refusal)?;
+    let scene = ufbx::load_memory(bytes, options);
+    cancel::checkpoint()?;
+    let scene = scene.map_err(refusal)?;
     if let Content::Text(text) = content {
         ascii::check_is_whole(text, scene.metadata.version)?;
     }
     context.budget.work.spend(scene.metadata.result_memory_used, BYTE)?;
     for warning in scene.metadata.warnings.iter().filter(|it| it.type_ != WarningType::BadUnicode) {
-        context.warn(format_args!("a flaw was passed over: {}", warning.description));
+        context.warn(warning!(Malformed, "a flaw was passed over: {}", warning.description));
     }
     Ok(scene)
 }
@@ -100,6 +128,12 @@ fn nodes(scene: &Scene) -> impl Iterator<Item = &ufbx::Node> {
 /// The index of a node's bone. `None` for the root.
 fn bone_of(node: &ufbx::Node) -> Option<usize> {
     (node.element.typed_id as usize).checked_sub(1)
+}
+
+/// The skin that moves a node's mesh.
+fn skin_deformer(node: &ufbx::Node) -> Option<&ufbx::SkinDeformer> {
+    let skins = &node.mesh.as_deref()?.skin_deformers;
+    skins.iter().find(|skin| !skin.clusters.is_empty()).map(|skin| &**skin)
 }
 
 fn bones(scene: &Scene, names: &Names, context: &mut Context) -> Result<Vec<Bone>> {

@@ -3,14 +3,18 @@
 //! FBX keys each Euler angle and each axis apart, with tangents, in layers. `ufbx` turns that into
 //! straight keys of translation, rotation and scale.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use ufbx::{AnimCurve, AnimStack, BakedAnimRoot, ExtrapolationMode, Scene};
+use ufbx::{
+    Anim, AnimCurve, AnimLayer, AnimRoot, AnimStack, BakedAnimRoot, ExtrapolationMode, Scene,
+};
 
 use super::names::Names;
 use super::{at_most, convert, refusal};
 use crate::armature::Track;
+use crate::error::ensure;
 use crate::import::context::Context;
 use crate::work::Cost;
 use crate::{Clip, Curve, Interpolation, Result};
@@ -50,41 +54,135 @@ pub(super) fn clips(scene: &Scene, names: &Names, context: &mut Context) -> Resu
 }
 
 fn clip(name: &str, take: &AnimStack, scene: &Scene, context: &mut Context) -> Result<Clip> {
-    let baked = bake(take, scene, context)?;
-    // A take that does not say when it plays lasts as long as its keys.
-    let (start, end) = if take.time_begin < take.time_end || baked.nodes.is_empty() {
-        (take.time_begin, take.time_end.max(take.time_begin))
-    } else {
-        (baked.key_time_min, baked.key_time_max)
-    };
+    context.budget.work.spend(scene.elements.len(), VISIT)?;
+    let audible = without_silent_layers(take, scene)?;
+    let anim = audible.as_deref().unwrap_or(&take.anim);
+    let rate = sample_rate(anim, scene);
+    let baked = bake(anim, rate, scene, context)?;
+    let (start, end) = span(take, anim, &baked);
+    let repeating = repeating_nodes(anim, start, end);
+
     let mut clip = Clip::new(name, since(start, end));
     let mut times = Times { start, last: Arc::new([]) };
-    let layers = Cost(SAMPLE.0 * take.layers.len() as u64);
+    let layers = Cost(SAMPLE.0 * anim.layers.len() as u64);
     for node in &baked.nodes {
         let keys = node.translation_keys.len() + node.rotation_keys.len() + node.scale_keys.len();
         context.budget.spend_keys(keys)?;
         context.budget.work.spend(keys, layers)?;
-        let vector = |key: &ufbx::BakedVec3| (key.time, convert::vector(key.value));
-        let rotation = |key: &ufbx::BakedQuat| (key.time, convert::rotation(key.value));
-        let track = Track {
-            translation: times.curve(node.translation_keys.iter().map(vector)),
-            rotation: times.curve(node.rotation_keys.iter().map(rotation)),
-            scale: times.curve(node.scale_keys.iter().map(vector)),
+        let source = &scene.nodes[node.typed_id as usize];
+        let track = if repeating.contains(&node.element_id) {
+            // `ufbx` bakes only between a curve's keys, so this node is sampled over the whole take.
+            let steps = ((end - start) * rate).ceil().max(1.0) as usize;
+            context.budget.spend_keys(steps.saturating_mul(3))?;
+            context.budget.work.spend(steps.saturating_mul(3), layers)?;
+            let samples = Vec::from_iter((0..=steps).map(|step| {
+                let time = (start + step as f64 / rate).min(end);
+                (time, convert::transform(&ufbx::evaluate_transform(anim, source, time)))
+            }));
+            Track {
+                translation: times
+                    .curve(samples.iter().map(|(time, it)| (*time, it.translation()))),
+                rotation: times.curve(samples.iter().map(|(time, it)| (*time, it.rotation()))),
+                scale: times.curve(samples.iter().map(|(time, it)| (*time, it.scale()))),
+            }
+        } else {
+            let vector = |key: &ufbx::BakedVec3| (key.time, convert::vector(key.value));
+            let rotation = |key: &ufbx::BakedQuat| (key.time, convert::rotation(key.value));
+            Track {
+                translation: times.curve(node.translation_keys.iter().map(vector)),
+                rotation: times.curve(node.rotation_keys.iter().map(rotation)),
+                scale: times.curve(node.scale_keys.iter().map(vector)),
+            }
         };
-        let bone = super::bone_of(&scene.nodes[node.typed_id as usize]);
-        clip.tracks.extend(bone.map(|bone| (bone, track)));
+        clip.tracks.extend(super::bone_of(source).map(|bone| (bone, track)));
     }
     Ok(clip)
 }
 
-fn bake(take: &AnimStack, scene: &Scene, context: &mut Context) -> Result<BakedAnimRoot> {
-    context.budget.work.spend(scene.elements.len(), VISIT)?;
-    let properties = take.layers.iter().map(|layer| layer.anim_props.len()).sum();
-    context.budget.work.spend(properties, Cost(VISIT.0 * take.layers.len() as u64))?;
-    let rate = sample_rate(take, scene);
-    survey(take, rate, context)?;
+/// A take without the layers that are muted, or silenced by another's solo. `None` if it has none.
+fn without_silent_layers(take: &AnimStack, scene: &Scene) -> Result<Option<AnimRoot>> {
+    let has = |layer: &AnimLayer, flag| {
+        layer.element.props.find_prop(flag).is_some_and(|property| property.value_int != 0)
+    };
+    let has_solo = take.layers.iter().any(|layer| has(layer, "Solo"));
+    let plays = |layer: &AnimLayer| !has(layer, "Mute") && (!has_solo || has(layer, "Solo"));
+    if take.layers.iter().all(|layer| plays(layer)) {
+        return Ok(None);
+    }
+    let layers = take.layers.as_ref().iter().filter(|layer| plays(layer));
+    if let Some(lowest) = layers.clone().next().filter(|_| !plays(&take.layers[0])) {
+        ensure!(
+            stands_alone(lowest),
+            Unsupported,
+            "layer \"{}\" blends with a base layer that is muted; unmute that, or merge the layers",
+            lowest.element.name
+        );
+    }
+    let ids = Vec::from_iter(layers.map(|layer| layer.element.typed_id));
+    let options = ufbx::AnimOpts { layer_ids: ids.into(), ..Default::default() };
+    ufbx::create_anim(scene, options).map(Some).map_err(refusal)
+}
+
+/// Whether a layer's keys give the pose with nothing below them, which is how `ufbx` takes the lowest.
+fn stands_alone(layer: &AnimLayer) -> bool {
+    let rests_at_identity = |animated: &ufbx::AnimProp| {
+        let identity = if &*animated.prop_name == "Lcl Scaling" { 1.0 } else { 0.0 };
+        let rest = animated.element.props.find_prop(&animated.prop_name);
+        rest.is_none_or(|it| [it.value_vec4.x, it.value_vec4.y, it.value_vec4.z] == [identity; 3])
+    };
+    let is_at_full_weight = !layer.blended || layer.weight == 1.0 && !layer.weight_is_animated;
+    is_at_full_weight && (!layer.additive || layer.anim_props.iter().all(rests_at_identity))
+}
+
+/// When a take plays. One that does not say, or whose keys all lie outside it, lasts as long as they do.
+fn span(take: &AnimStack, anim: &Anim, baked: &BakedAnimRoot) -> (f64, f64) {
+    let (start, end) = (take.time_begin, take.time_end.max(take.time_begin));
+    let moving = || curves(anim).map(|(_, curve)| curve).filter(|it| it.min_value < it.max_value);
+    let plays = |curve: &AnimCurve| {
+        curve.min_time < end && start < curve.max_time || repeats_within(curve, start, end)
+    };
+    // Takes can be cut from one timeline, and then one of them may well hold a pose.
+    let is_between_keys =
+        moving().any(|it| it.max_time <= start) && moving().any(|it| end <= it.min_time);
+    let misses_its_keys =
+        start < end && moving().next().is_some() && !moving().any(plays) && !is_between_keys;
+    if misses_its_keys {
+        let keys = (f64::INFINITY, f64::NEG_INFINITY);
+        return moving()
+            .fold(keys, |(first, last), it| (first.min(it.min_time), last.max(it.max_time)));
+    }
+    if start == end && !baked.nodes.is_empty() {
+        (baked.key_time_min, baked.key_time_max)
+    } else {
+        (start, end)
+    }
+}
+
+/// The elements with a curve that goes on beyond its keys, between `start` and `end`.
+fn repeating_nodes(anim: &Anim, start: f64, end: f64) -> BTreeSet<u32> {
+    curves(anim).filter(|(_, curve)| repeats_within(curve, start, end)).map(|it| it.0).collect()
+}
+
+fn repeats_within(curve: &AnimCurve, start: f64, end: f64) -> bool {
+    let goes_on = |beyond: &ufbx::Extrapolation| beyond.mode != ExtrapolationMode::Constant;
+    start < curve.min_time && goes_on(&curve.pre_extrapolation)
+        || curve.max_time < end && goes_on(&curve.post_extrapolation)
+}
+
+/// Each curve, with the element that it animates.
+fn curves(anim: &Anim) -> impl Iterator<Item = (u32, &AnimCurve)> {
+    anim.layers.iter().flat_map(|layer| &layer.anim_props).flat_map(|property| {
+        let curves = property.anim_value.curves.iter().flatten();
+        curves.map(|curve| (property.element.element_id, &**curve))
+    })
+}
+
+fn bake(anim: &Anim, rate: f64, scene: &Scene, context: &mut Context) -> Result<BakedAnimRoot> {
+    let properties = anim.layers.iter().map(|layer| layer.anim_props.len()).sum();
+    context.budget.work.spend(properties, Cost(VISIT.0 * anim.layers.len() as u64))?;
+    pay_for_samples(anim, rate, context)?;
     // `ufbx` cannot be stopped for time, but every key that it evaluates takes memory.
-    let keys = context.budget.work.affords(Cost(SAMPLE.0 * take.layers.len().max(1) as u64));
+    let keys = context.budget.work.affords(Cost(SAMPLE.0 * anim.layers.len().max(1) as u64));
     let memory = keys.saturating_mul(size_of::<ufbx::BakedVec3>());
     let options = ufbx::BakeOpts {
         temp_allocator: at_most(memory),
@@ -95,20 +193,17 @@ fn bake(take: &AnimStack, scene: &Scene, context: &mut Context) -> Result<BakedA
         step_handling: ufbx::BakeStepHandling::IdenticalTime,
         ..Default::default()
     };
-    ufbx::bake_anim(scene, &take.anim, options).map_err(refusal)
+    ufbx::bake_anim(scene, anim, options).map_err(refusal)
 }
 
-fn sample_rate(take: &AnimStack, scene: &Scene) -> f64 {
-    let properties = take.layers.iter().flat_map(|layer| &layer.anim_props);
-    let mut curves = properties.flat_map(|property| property.anim_value.curves.iter().flatten());
-    let is_long = curves.any(|curve| curve.max_time - curve.min_time > LONGEST_FINE_SECONDS);
+fn sample_rate(anim: &Anim, scene: &Scene) -> f64 {
+    let is_long = curves(anim).any(|(_, it)| it.max_time - it.min_time > LONGEST_FINE_SECONDS);
     let frame_rate = scene.settings.frames_per_second;
     let is_usual = (DENSE_RATE..FINE_RATE).contains(&frame_rate);
     if is_long && is_usual { frame_rate } else { FINE_RATE }
 }
 
-/// Pays for finding a take's samples, and warns of what they will miss.
-fn survey(take: &AnimStack, rate: f64, context: &mut Context) -> Result<()> {
+fn pay_for_samples(anim: &Anim, rate: f64, context: &mut Context) -> Result<()> {
     #[derive(Default)]
     struct Animated {
         samples: usize,
@@ -116,17 +211,13 @@ fn survey(take: &AnimStack, rate: f64, context: &mut Context) -> Result<()> {
     }
 
     let mut elements = FxHashMap::<u32, Animated>::default();
-    for property in take.layers.iter().flat_map(|layer| &layer.anim_props) {
+    for property in anim.layers.iter().flat_map(|layer| &layer.anim_props) {
         let element = elements.entry(property.element.element_id).or_default();
         element.properties += 1;
         for curve in property.anim_value.curves.iter().flatten() {
             let samples = most_samples(curve, rate);
             context.budget.work.spend(samples, VISIT)?;
             element.samples += samples;
-            let ends = [&curve.pre_extrapolation, &curve.post_extrapolation];
-            if ends.iter().any(|end| end.mode != ExtrapolationMode::Constant) {
-                context.warn("curves that repeat beyond their keys may stop; bake them on export");
-            }
         }
     }
     for Animated { samples, properties } in elements.into_values() {

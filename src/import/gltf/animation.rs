@@ -1,54 +1,79 @@
 //! Animations to clips.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::accessors::Accessors;
 use super::document::{Animation, Channel, Sampler, Target, item, required, unknown};
-use crate::error::ensure;
-use crate::import::text::excerpt;
-use crate::{Clip, Curve, Interpolation, Result};
+use crate::error::{ensure, warning};
+use crate::{Clip, Curve, Error, Interpolation, Result};
 
 pub(super) fn clip(name: &str, animation: &Animation, accessors: &mut Accessors) -> Result<Clip> {
-    let mut channels = animation.channels.iter().enumerate();
-    channels.try_fold(Clip::new(name, 0.0), |clip, (index, channel)| {
-        with_channel(clip, channel, &animation.samplers, accessors)
-            .map_err(|e| e.about(format_args!("channel {index}")))
+    let about = |index| move |e: Error| e.about(format_args!("channel {index}"));
+    let mut keyed = Vec::new();
+    for (index, channel) in animation.channels.iter().enumerate() {
+        let Some(place) = channel.target.place() else { continue };
+        let (sampler, times) = keys(channel, animation, accessors).map_err(about(index))?;
+        keyed.push((index, place, sampler, times));
+    }
+    // glTF has no times before 0, but Blender writes them for frames before its timeline's start.
+    let start = keyed.iter().map(|(.., times)| times[0]).fold(0.0, f64::min);
+    // A channel that moves no bone still counts towards the clip's length.
+    let end = keyed.iter().map(|(.., times)| times[times.len() - 1]).fold(start, f64::max);
+
+    let mut shifted = BTreeMap::new();
+    keyed.iter().try_fold(Clip::new(name, end - start), |clip, (index, place, sampler, times)| {
+        let times = shifted.entry(times.as_ptr()).or_insert_with(|| match start {
+            0.0 => times.clone(),
+            _ => times.iter().map(|time| time - start).collect(),
+        });
+        with_channel(clip, *place, sampler, times, accessors).map_err(about(*index))
     })
 }
 
-/// A channel that moves no bone still counts towards the clip's length.
-fn with_channel(
-    mut clip: Clip,
+fn keys<'a>(
     channel: &Channel,
-    samplers: &[Sampler],
+    animation: &'a Animation,
+    accessors: &mut Accessors,
+) -> Result<(&'a Sampler, Arc<[f64]>)> {
+    let sampler = item(&animation.samplers, "sampler", required(channel.sampler.0, "sampler")?)?;
+    Ok((sampler, accessors.times(required(sampler.input.0, "input")?)?))
+}
+
+fn with_channel(
+    clip: Clip,
+    place: (Option<usize>, &str),
+    sampler: &Sampler,
+    times: &Arc<[f64]>,
     accessors: &mut Accessors,
 ) -> Result<Clip> {
-    let Some((node, path)) = channel.target.place() else { return Ok(clip) };
-    let sampler = item(samplers, "sampler", required(channel.sampler.0, "sampler")?)?;
-    let times = accessors.times(required(sampler.input.0, "input")?)?;
-    clip.duration = clip.duration.max(times[times.len() - 1]);
-    if times[0] < 0.0 {
-        let name = excerpt(&clip.name);
-        accessors
-            .context
-            .warn(format_args!("clip \"{name}\" has keys before 0 s, where it starts"));
-    }
-    Ok(match (node, path) {
+    Ok(match place {
         (Some(node), "translation") => {
-            clip.with_translation(node, curve(sampler, &times, accessors)?)
+            clip.with_translation(node, curve(sampler, times, accessors)?)
         }
-        (Some(node), "rotation") => clip.with_rotation(node, curve(sampler, &times, accessors)?),
-        (Some(node), "scale") => clip.with_scale(node, curve(sampler, &times, accessors)?),
+        (Some(node), "rotation") => clip.with_rotation(node, curve(sampler, times, accessors)?),
+        (Some(node), "scale") => clip.with_scale(node, curve(sampler, times, accessors)?),
         (Some(_), "weights") => clip,
-        _ => {
-            let warning = format_args!("channels for \"{path}\" are left out: they move no bone");
-            accessors.context.warn(warning);
+        (_, path) => {
+            accessors.context.warn(warning!(
+                Unsupported,
+                "channels for \"{path}\" are left out: they move no bone"
+            ));
             clip
         }
     })
 }
 
 impl Target {
+    /// The node whose translation, rotation or scale it is.
+    pub fn moved_node(&self) -> Option<usize> {
+        self.place().filter(|(_, path)| ["translation", "rotation", "scale"].contains(path))?.0
+    }
+
+    pub fn is_morph(&self) -> bool {
+        matches!(self.place(), Some((Some(_), "weights")))
+    }
+
     /// A node and one of its properties, or a pointer to something else. `None` is for an extension
     /// that is not known, whose channels glTF says to ignore.
     fn place(&self) -> Option<(Option<usize>, &str)> {

@@ -11,17 +11,19 @@ mod keyword;
 mod looks;
 mod meshopt;
 mod nodes;
-mod notices;
+mod requirements;
 mod vrm;
 
 use std::borrow::Cow;
 
 use accessors::Accessors;
+use buffers::Uri;
 use document::Document;
 
 use super::asset::Space;
 use super::context::Context;
 use super::format::Content;
+use super::meshes::warn_of_animated_morphs;
 use super::text::{self, name_or_number};
 use crate::{Affine, Armature, Axis, Result, Skin};
 
@@ -37,14 +39,16 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
     let json = json.trim_end_matches('\0');
     let document = Document::parse(json)?;
     context.space = Space { up: Some(Axis::Y), metres_per_unit: Some(1.0) };
-    notices::warn_of_unknown_needs(&document, context);
-    if !meshes {
-        notices::warn_of_what_drawing_would_meet(&document, context);
+    requirements::check(&document)?;
+    for uri in document.buffers.iter().chain(&document.images).filter_map(|it| it.uri.as_deref()) {
+        if let Ok(Uri::File(name)) = Uri::parse(uri) {
+            context.side_files.note(&name);
+        }
     }
 
-    let mut bones = nodes::bones(&document.nodes, context)?;
+    let mut bones = nodes::bones(&document, context)?;
     if document.extensions_used.iter().any(|name| name.starts_with("VRM")) {
-        vrm::give_roles(json, &mut bones);
+        vrm::give_roles(json, &mut bones[..document.nodes.len()]);
     }
     context.budget.spend_on_clips(document.animations.len(), bones.len())?;
     let mut armature = Armature::new(&context.name, bones)?;
@@ -61,6 +65,10 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
     }
     armature.give_shared_names_to_joints();
     if meshes {
+        let mut channels = document.animations.iter().flat_map(|animation| &animation.channels);
+        if channels.any(|channel| channel.target.is_morph()) {
+            warn_of_animated_morphs(accessors.context);
+        }
         armature.set_meshes(looks::meshes(json, &armature, accessors)?);
     }
     Ok(armature)

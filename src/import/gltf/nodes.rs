@@ -1,24 +1,21 @@
 //! Nodes to bones.
 
-use glam::{DAffine3, DMat3, DQuat, DVec3};
+use std::collections::BTreeSet;
 
-use super::document::Node;
+use super::document::{Document, Node};
 use super::{name_or_number, narrow};
 use crate::error::{ensure, error};
 use crate::import::context::Context;
-use crate::math::Trs;
+use crate::import::shear;
 use crate::{Affine, Bone, Result, Transform};
 
-/// The share of a matrix that may be lost in its decomposition, and be put down to rounding.
-const NEGLIGIBLE_SHEAR: f64 = 1e-4;
-
-pub(super) fn bones(nodes: &[Node], context: &mut Context) -> Result<Vec<Bone>> {
-    let count = nodes.len();
+/// A bone for each node, and then a helper for each that shears.
+pub(super) fn bones(document: &Document, context: &mut Context) -> Result<Vec<Bone>> {
+    let (nodes, count) = (&document.nodes, document.nodes.len());
     context.budget.bones.spend(count)?;
-    let bone = |(index, node): (usize, &Node)| {
-        let name = name_or_number(&node.name, "node", index);
-        let rest = rest(&name, node, context);
-        Bone { node: Some(index), ..Bone::new(name).with_rest(rest) }
+    let bone = |(index, node): (usize, &Node)| Bone {
+        node: Some(index),
+        ..Bone::new(name_or_number(&node.name, "node", index))
     };
     let mut bones: Vec<_> = nodes.iter().enumerate().map(bone).collect();
     for (parent, node) in nodes.iter().enumerate() {
@@ -32,44 +29,29 @@ pub(super) fn bones(nodes: &[Node], context: &mut Context) -> Result<Vec<Bone>> 
             }
         }
     }
-    Ok(bones)
-}
 
-fn rest(name: &str, node: &Node, context: &mut Context) -> Transform {
-    let base = node.matrix.map_or(Transform::IDENTITY, |matrix| {
-        let matrix = Affine::from(narrow(matrix)).widen();
-        let pose = decompose(&matrix);
-        let tolerance = NEGLIGIBLE_SHEAR * pose.scale.abs().max_element();
-        if !pose.matrix().abs_diff_eq(matrix, tolerance) {
-            context
-                .warn(format_args!("node \"{name}\" loses its shear, which glTF does not allow"));
+    let channels = document.animations.iter().flat_map(|animation| &animation.channels);
+    let animated = BTreeSet::from_iter(channels.filter_map(|channel| channel.target.moved_node()));
+    for (index, node) in nodes.iter().enumerate() {
+        let poses = node.matrix.map(|matrix| shear::poses(&Affine::from(narrow(matrix)).widen()));
+        let (outer, inner) = poses.unwrap_or((Transform::IDENTITY, None));
+        let rest =
+            Transform::from_translation(node.translation.map_or(outer.translation(), narrow))
+                .with_rotation(node.rotation.map_or(outer.rotation(), narrow))
+                .with_scale(node.scale.map_or(outer.scale(), narrow));
+        bones[index].rest = inner.unwrap_or(rest);
+        if inner.is_some() {
+            let name = bones[index].name.clone();
+            ensure!(
+                !animated.contains(&index),
+                Malformed,
+                "node \"{name}\" is animated and has a matrix that shears, which glTF does not allow"
+            );
+            context.budget.bones.spend(1)?;
+            let helper = bones.len();
+            let parent = bones[index].parent.replace(helper);
+            bones.push(Bone { parent, rest, ..Bone::new(format!("{name} (shear)")) });
         }
-        pose.narrow()
-    });
-    Transform::from_translation(node.translation.map_or(base.translation(), narrow))
-        .with_rotation(node.rotation.map_or(base.rotation(), narrow))
-        .with_scale(node.scale.map_or(base.scale(), narrow))
-}
-
-/// The pose with this matrix, which may mirror, and have axes of no length.
-fn decompose(matrix: &DAffine3) -> Trs {
-    let columns = [0, 1, 2].map(|i| matrix.matrix3.col(i));
-    let mut axes = columns.map(DVec3::normalize_or_zero);
-    if matrix.matrix3.determinant() < 0.0 {
-        // Any axis can take the mirror. The one that points most backwards leaves the least turn.
-        axes[DVec3::new(axes[0].x, axes[1].y, axes[2].z).min_position()] *= -1.0;
     }
-    // The longer axes decide the rotation, and a missing one is made up.
-    let mut order = [0, 1, 2];
-    order.sort_by(|&a, &b| columns[b].length_squared().total_cmp(&columns[a].length_squared()));
-    let [first, second, third] = order;
-    axes[first] = axes[first].normalize_or(DVec3::AXES[first]);
-    let normal = axes[first].cross(axes[second]).normalize_or(axes[first].any_orthonormal_vector());
-    axes[second] = normal.cross(axes[first]);
-    axes[third] = axes[(third + 1) % 3].cross(axes[(third + 2) % 3]);
-    Trs {
-        translation: matrix.translation,
-        rotation: DQuat::from_mat3(&DMat3::from_cols(axes[0], axes[1], axes[2])),
-        scale: DVec3::from([0, 1, 2].map(|i| axes[i].dot(columns[i]))),
-    }
+    Ok(bones)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::skeleton::{Animation, Base};
 use crate::armature::Track;
-use crate::error::{ensure, error};
+use crate::error::{ensure, error, warning};
 use crate::import::context::Context;
 use crate::math::Trs;
 use crate::{Armature, Clip, Curve, Interpolation, Result, Transform};
@@ -27,7 +27,10 @@ pub(super) fn absolute(
         let mut clip = Clip::new(name, *length);
         for (&handle, keys) in &animation.tracks {
             let Some(bone) = armature.bones().get(handle) else {
-                context.warn(format_args!("tracks for bone {handle} are left out: there is none"));
+                context.warn(warning!(
+                    Malformed,
+                    "tracks for bone {handle} are left out: there is none"
+                ));
                 continue;
             };
             let valid = keys.iter().all(|(_, key)| key.is_valid());

@@ -12,7 +12,7 @@ use skeleton::{Link, Skeleton};
 
 use super::context::Context;
 use super::format::{Content, Format, identify};
-use crate::error::ensure;
+use crate::error::{ensure, warning};
 use crate::math::Invert;
 use crate::{Affine, Armature, Result, Skin};
 
@@ -80,7 +80,7 @@ fn skin(armature: &Armature, context: &mut Context) -> Skin {
         let handle = bone.node?;
         let inverse = Some(Affine::narrow(&bind.inverse_or_nan())).filter(Affine::is_finite);
         if inverse.is_none() {
-            context.warn(format_args!("bone \"{}\" is bound at a scale of zero", bone.name));
+            context.warn(warning!(Malformed, "bone \"{}\" is bound at a scale of zero", bone.name));
         }
         Some((handle, inverse.unwrap_or_default()))
     });

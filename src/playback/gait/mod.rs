@@ -141,9 +141,8 @@ impl Gait {
             let [slower, faster] = [0, 1].map(|which| &character.clip(pair[which].clip).name);
             ensure!(
                 pair[0].pace() < pair[1].pace(),
-                InvalidArgument,
-                "clips \"{slower}\" and \"{faster}\" both move at {}; before baking, give them \
-                 root motion with `Armature::make_gait`",
+                InvalidArgument => MakeGait,
+                "clips \"{slower}\" and \"{faster}\" both move at {}",
                 pair[0].pace()
             );
         }

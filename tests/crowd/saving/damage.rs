@@ -66,7 +66,8 @@ fn a_count_of_billions_is_refused_before_any_memory_is_taken() {
 #[test]
 fn a_small_file_cannot_nest_a_million_bones() {
     // A record ends in its count of nested characters, which is 0, and each would be a bone and a fingerprint.
-    let plain = body(20).to_bytes()[HEADER + 1..].to_vec();
+    // These files are of version 1, which has no list of extensions after each record.
+    let plain = body(20).to_bytes()[HEADER + 1..].split_last().unwrap().1.to_vec();
     let nesting = |inner: &[u8]| {
         let entry = [&[0][..], &xxhash_rust::xxh3::xxh3_64(inner).to_le_bytes()].concat();
         [&plain[..plain.len() - 1], &[0xe8, 0x07], &entry.repeat(1000)].concat()

@@ -91,7 +91,6 @@ fn run(crowd: &mut Crowd) {
         let bones = crowd.character(who).unwrap().bones().len();
         crowd.bone_states(who, &mut vec![BoneState::default(); bones]).unwrap();
         crowd.local_pose(who, &mut vec![Transform::IDENTITY; bones]).unwrap();
-        crowd.bounds(who, 0.0).unwrap();
     }
     crowd.instances().take(1).for_each(|who| _ = crowd.tight_bounds(who, 0.0).unwrap());
 }

@@ -253,9 +253,9 @@ impl Links {
         };
         ensure!(
             is_enough && shares_a_limb && !linked.is_empty(),
-            UnknownName,
+            UnknownName => PairBones,
             "{from} and {to} have too little in common to retarget: {why}, and {matched} of the \
-             {keyed} bones that {from} animates match by name; pair their bones with `Retarget::pair`"
+             {keyed} bones that {from} animates match by name"
         );
         Ok(())
     }

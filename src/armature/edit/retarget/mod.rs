@@ -83,8 +83,7 @@ impl Armature {
             clips.push(fitted.map_err(|e| e.about(format_args!("clip \"{}\"", clip.name)))?);
         }
         let report = RetargetReport::new(&from, &to, &links, &clips, performer.scale());
-        self.clips.extend(clips);
-        self.work = self.work.plus(source.work);
+        self.take_clips_of(source, clips);
         Ok(report)
     }
 }

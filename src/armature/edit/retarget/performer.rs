@@ -14,7 +14,7 @@ use crate::armature::study::POSED_BONE;
 use crate::armature::{Side, Track, subdivide};
 use crate::math::{Basis, Invert, Trs, angle_between, slerp, unit};
 use crate::work::Work;
-use crate::{Bone, Clip, Curve, Interpolation, Result, Transform};
+use crate::{Bone, Clip, Curve, Interpolation, Result, Transform, cancel};
 
 /// Keys that are no more than this many seconds apart are a clip's frames, and get none between.
 const LONGEST_FRAME: f64 = 0.051;
@@ -182,6 +182,8 @@ impl<'a> Performer<'a> {
     fn steady_lifts(&self, clip: &Clip, times: &[f64]) -> Option<Lifts> {
         let frame = clip.frame_time().filter(|&frame| frame < CAPTURED_FRAME)?;
         let lift = |&time: &f64| {
+            // Keying then fails at its own first checkpoint.
+            cancel::checkpoint().ok()?;
             let pose = self.source.armature.pose_at(clip, time, Side::After);
             let placed = self.place(&mut self.turned(&pose), &pose, DVec3::ZERO);
             Some((time, self.lift(&pose, &placed)?))

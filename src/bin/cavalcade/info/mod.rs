@@ -61,7 +61,7 @@ fn asset(options: &Options) -> Result<()> {
             "metres_per_unit": asset.metres_per_unit(),
             "armatures": Vec::from_iter(armatures.iter().map(armature_json)),
             "retargeted": Vec::from_iter(retargeted.iter().map(Retargeted::new)),
-            "warnings": asset.warnings(),
+            "warnings": Vec::from_iter(asset.warnings().iter().map(|it| it.to_string_with(output::advice))),
         }));
     }
     output::print(|out| {
@@ -109,7 +109,8 @@ fn travels(armature: &Armature) -> Vec<Option<ClipTravel>> {
     match armature.clip_travels() {
         Ok(travels) => travels.into_iter().map(Some).collect(),
         Err(error) => {
-            output::report("warning", format_args!("speeds and turns are left out: {error}"));
+            let cause = error.to_string_with(output::advice);
+            output::report("warning", format_args!("speeds and turns are left out: {cause}"));
             vec![None; armature.clips().len()]
         }
     }

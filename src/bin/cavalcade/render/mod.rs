@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use cavalcade::draw::{Film, Picture, Stage};
-use cavalcade::{Axis, Crowd, Evaluator, Instance, View};
+use cavalcade::{Axis, Crowd, Evaluator, Instance, OutputFile, View};
 use glam::UVec2;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 
@@ -58,7 +58,7 @@ pub struct Options {
     /// Leave out the ground and the shadows
     #[arg(long)]
     no_ground: bool,
-    /// The axis that points up [default: the first figure's `up`, or its file's, or y]
+    /// The axis that points up [default: the first figure's]
     #[arg(long, value_name = "AXIS", value_enum, ignore_case = true)]
     up: Option<Up>,
     #[command(flatten)]
@@ -78,6 +78,8 @@ pub fn run(options: &Options) -> Result<()> {
     options.check()?;
     let film = Film::create(&options.output)?;
     let scene = options.scene()?;
+    // The film would refuse only the files of what is drawn, and only after the first picture.
+    OutputFile::new(&options.output, &scene.files)?;
     record(options, &scene, Cast::all(&scene, false)?, film)
 }
 
@@ -103,7 +105,10 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
         survey.add(stage);
         Ok(())
     })?;
-    stage.warnings().iter().for_each(|warning| output::report("warning", warning));
+    stage
+        .warnings()
+        .iter()
+        .for_each(|warning| output::report("warning", warning.to_string_with(output::advice)));
 
     let (cameras, ground) = survey.finish(frames.step)?;
     let ground = match &scene.ground {

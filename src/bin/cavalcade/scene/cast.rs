@@ -29,15 +29,6 @@ pub struct Actor<'a> {
     pub character: &'a Character,
     /// That which the character was baked from, if it is known.
     pub armature: Option<&'a Armature>,
-    pub mount: Option<Seat>,
-}
-
-/// How an actor is mounted.
-#[derive(Clone, Copy)]
-pub struct Seat {
-    pub offset: Affine,
-    pub inherit_scale: bool,
-    pub upright: bool,
 }
 
 /// What a scene comes to, worked out without spawning it all.
@@ -117,7 +108,7 @@ impl<'a> Cast<'a> {
         let (model, place) = (&*figure.model, self.actors.len());
         let instance = self.crowd.spawn(&model.character, placement)?;
         let (character, armature) = (&model.character, model.armature.as_ref());
-        self.enlist(Actor { instance, model, character, armature, mount: None })?;
+        self.enlist(Actor { instance, model, character, armature })?;
         self.crowd.set_follows_root_motion(instance, figure.follows_root_motion)?;
         figure.goals.give(&mut self.crowd, instance)?;
         if let Some((gait, pace)) = &figure.gait {
@@ -139,11 +130,6 @@ impl<'a> Cast<'a> {
             let mount = if mounted.upright { mount.upright() } else { mount };
             self.crowd.mount(self.actors[rider].instance, instance, mount)?;
             mounted.figure.goals.pin(&mut self.crowd, self.actors[rider].instance, instance)?;
-            self.actors[rider].mount = Some(Seat {
-                offset,
-                inherit_scale: mounted.inherit_scale,
-                upright: mounted.upright,
-            });
         }
         Ok(place)
     }
@@ -165,8 +151,7 @@ impl<'a> Cast<'a> {
         let riders = Vec::from_iter(self.crowd.riders(instance)?);
         for (instance, (place, (_, character))) in riders.into_iter().zip(nested) {
             let armature = armature.map(|it| it.nested()[place].armature());
-            let seat = Seat { offset: Affine::IDENTITY, inherit_scale: true, upright: false };
-            self.enlist(Actor { instance, model, character, armature, mount: Some(seat) })?;
+            self.enlist(Actor { instance, model, character, armature })?;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
-use cavalcade::{Armature, Axis, Clip, LoopReport, RootMotion};
+use cavalcade::{Armature, Clip, LoopReport, RootMotion};
 
 use super::file::{Entry, Numbers};
 
@@ -23,7 +23,7 @@ pub struct ClipEdits {
     root_motion: Option<String>,
     turn: Option<f64>,
     align: bool,
-    climb: bool,
+    climb: Option<bool>,
     make_loop: bool,
     close_loop: Option<f64>,
 }
@@ -47,7 +47,7 @@ impl Edits {
                 ("cut", cut.is_some()),
                 ("turn", turn.is_some()),
                 ("align", align == Some(false)),
-                ("climb", climb),
+                ("climb", climb == Some(true)),
                 ("close_loop", close_loop.is_some()),
                 ("loop", entry.looping == Some(false)),
             ];
@@ -60,7 +60,7 @@ impl Edits {
             bail!("`pace` needs `gait`; `speed` plays one clip faster or slower");
         }
         let travels = root_motion.is_some() || make_loop;
-        if !travels && (turn.is_some() || align.is_some() || climb) {
+        if !travels && (turn.is_some() || align.is_some() || climb == Some(true)) {
             bail!("`turn`, `align` and `climb` need `root_motion` or `make_loop`");
         }
         let any = cut.is_some() || travels || close_loop.is_some();
@@ -69,14 +69,9 @@ impl Edits {
         Ok(any.then_some(Self::Clip(edits)))
     }
 
-    /// Whether they tell which way is up from the figure, where older keys go by the file.
-    pub(super) fn finds_up(&self) -> bool {
-        matches!(self, Self::Gait { .. } | Self::Clip(ClipEdits { make_loop: true, .. }))
-    }
-
-    pub(super) fn apply(&self, armature: &mut Armature, up: Axis) -> Result<Findings> {
+    pub(super) fn apply(&self, armature: &mut Armature) -> Result<Findings> {
         match self {
-            Self::Clip(edits) => edits.apply(armature, up),
+            Self::Clip(edits) => edits.apply(armature),
             Self::Gait { clips, hips } => {
                 if let Some(hips) = hips {
                     armature.set_hips(hips)?;
@@ -93,7 +88,7 @@ impl Edits {
 }
 
 impl ClipEdits {
-    fn apply(&self, armature: &mut Armature, up: Axis) -> Result<Findings> {
+    fn apply(&self, armature: &mut Armature) -> Result<Findings> {
         let first = armature.clips().first().map(|clip| clip.name().to_owned());
         let clip = self.clip.clone().or(first).context("there is no clip to edit")?;
         let mut findings = Findings::default();
@@ -103,14 +98,13 @@ impl ClipEdits {
         if self.make_loop {
             let found = || armature.bones()[armature.hips()].name().to_owned();
             let hips = self.root_motion.clone().unwrap_or_else(found);
-            let report = armature.make_loop_with(&clip, self.motion(&hips, up))?;
-            findings.faults.extend(flattening(&clip, &report).map(|it| (clip.clone(), it)));
+            let report = armature.make_loop_with(&clip, self.motion(&hips))?;
             findings.loops.push((clip.clone(), report));
         } else {
             // The other edits put a key at the start, which hides a late one.
             let mut faults = Vec::from_iter(late_start(armature.clip(&clip)?));
             if let Some(bone) = &self.root_motion {
-                armature.extract_root_motion(&clip, self.motion(bone, up))?;
+                armature.extract_root_motion(&clip, self.motion(bone))?;
                 faults.extend(drift(armature, &clip).filter(|_| self.turn.is_none()));
             }
             findings.faults = faults.into_iter().map(|fault| (clip.clone(), fault)).collect();
@@ -121,11 +115,15 @@ impl ClipEdits {
         Ok(findings)
     }
 
-    fn motion<'a>(&self, bone: &'a str, up: Axis) -> RootMotion<'a> {
-        let motion = RootMotion::of(bone).up(up);
+    fn motion<'a>(&self, bone: &'a str) -> RootMotion<'a> {
+        let motion = RootMotion::of(bone);
         let motion = self.turn.map_or(motion, |degrees| motion.turn(degrees.to_radians()));
         let motion = if self.align { motion.aligned() } else { motion };
-        if self.climb { motion.climbing() } else { motion }
+        match self.climb {
+            Some(true) => motion.climbing(),
+            Some(false) => motion.level(),
+            None => motion,
+        }
     }
 }
 
@@ -137,14 +135,6 @@ pub(super) fn late_start(clip: &Clip) -> Option<String> {
             "clip \"{name}\" has no key until {first_key:.3} s, so it stands still that long in \
              each loop; `make_loop = true` in a scene gives it its true period"
         )
-    })
-}
-
-/// What to say of a loop that has lost its rise.
-fn flattening(clip: &str, report: &LoopReport) -> Option<String> {
-    let rise = report.flattened();
-    (rise != 0.0).then(|| {
-        format!("clip \"{clip}\" rises by {rise:.3} in each loop, which is flattened; `climb = true` keeps it")
     })
 }
 

@@ -1,4 +1,4 @@
-//! The scene file, as written. Users store these, so what a key means can never change.
+//! The scene file, as written. Users store these, so what a key means changes only with the version.
 
 use std::collections::BTreeMap;
 
@@ -9,15 +9,14 @@ use serde::Deserialize;
 use toml::Spanned;
 
 /// The newest version of the format. A file that gives none is version 1.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 const STEEPEST_DEGREES: f64 = 80.0;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Document {
-    #[serde(rename = "version")]
-    _version: Option<u32>,
+    pub version: Option<u32>,
     pub ground: Option<Spanned<GroundEntry>>,
     #[serde(default)]
     pub figure: Vec<Entry>,
@@ -52,8 +51,7 @@ pub struct Entry {
     pub close_loop: Option<f64>,
     #[serde(default)]
     pub make_loop: bool,
-    #[serde(default)]
-    pub climb: bool,
+    pub climb: Option<bool>,
     pub gait: Option<Vec<String>>,
     pub pace: Option<f64>,
 
@@ -155,7 +153,9 @@ impl Text {
         let version = self.parse::<Header>()?.version.unwrap_or(1);
         let name = &self.name;
         if !(1..=VERSION).contains(&version) {
-            bail!("{name}: it is a version {version} scene; this program reads version {VERSION}");
+            bail!(
+                "{name}: it is a version {version} scene; this program reads up to version {VERSION}"
+            );
         }
         let document = self.parse::<Document>()?;
         if document.figure.is_empty() {

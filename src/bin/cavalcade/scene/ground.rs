@@ -10,8 +10,8 @@ const TICK: f64 = 1.0 / 60.0;
 /// Feet remember nothing for longer than this many ticks, so those before are taken in one.
 const MOST_TICKS: f64 = 1200.0;
 
-/// Keeps a crowd's figures on the ground. With no profile they stay as they are placed, and their feet
-/// find a floor at 0.
+/// Keeps a crowd's figures on the ground. With no profile they stay as they are placed, and each has
+/// a level floor at its own height.
 #[derive(Clone, Default)]
 pub struct Grounding {
     pub(super) profile: Option<Profile>,
@@ -41,11 +41,14 @@ impl Grounding {
     }
 
     pub(super) fn stand(&self, crowd: &mut Crowd) -> Result<()> {
-        let ground = |z| self.profile.as_ref().map_or((0.0, [0.0, 1.0, 0.0]), |it| it.at(z));
+        let Some(profile) = &self.profile else {
+            crowd.plant_feet_level();
+            return Ok(());
+        };
         for &(figure, clearance) in &self.figures {
             let mut placement: [f32; 12] = crowd.placement(figure)?.into();
             let [.., y, z] = &mut placement;
-            let height = ground(*z).0 + clearance;
+            let height = profile.at(*z).0 + clearance;
             // Setting a placement rounds it to `f32`, so that is done only where it must be.
             if *y != height {
                 *y = height;
@@ -54,7 +57,7 @@ impl Grounding {
         }
         Ok(crowd.plant_feet(|probes| {
             for probe in probes {
-                let (height, normal) = ground(probe.position()[2]);
+                let (height, normal) = profile.at(probe.position()[2]);
                 probe.set_ground(height, normal);
             }
         })?)

@@ -7,11 +7,11 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use cavalcade::{
-    Armature, Asset, BvhPositions, ErrorKind, Format, Limits, Loader, Mesh, Retarget,
+    Armature, Asset, BvhPositions, Character, ErrorKind, Format, Limits, Loader, Mesh, Retarget,
     RetargetReport,
 };
 
-use super::edits::{Edits, Findings};
+use super::edits::Findings;
 use super::model::{Model, Recipe, Source};
 use crate::output;
 
@@ -85,15 +85,14 @@ impl Library {
         Self { loader: options.loader(), looks, assets: BTreeMap::new(), models: Vec::new() }
     }
 
-    /// Every asset and baked character that has been read.
+    /// Every asset and baked character that has been read, and every file that they name.
     pub fn files(&self) -> Vec<PathBuf> {
-        let of_models = self.models.iter().map(|(recipe, _)| &recipe.source);
-        let sources = self.assets.keys().map(|(source, _)| source).chain(of_models);
-        let path = |source: &Source| match source {
-            Source::File(path) => Some(path.clone()),
+        let of_models = self.models.iter().filter_map(|(recipe, _)| match &recipe.source {
+            Source::File(path) => Some(path),
             Source::BuiltIn { .. } => None,
-        };
-        sources.filter_map(path).collect()
+        });
+        let of_assets = self.assets.values().flat_map(|asset| asset.armatures()[0].source_files());
+        of_assets.chain(of_models).cloned().collect()
     }
 
     pub fn asset(&mut self, source: &Source, looks: Looks) -> Result<&Asset> {
@@ -106,11 +105,13 @@ impl Library {
                         && self.load(source, Looks::Bones).is_ok() =>
                 {
                     let verb = if looks == Looks::Meshes { "draws" } else { "bakes" };
-                    bail!("{error}; --bones {verb} the file without its meshes")
+                    let cause = error.to_string_with(output::advice);
+                    bail!("{cause}; --bones {verb} the file without its meshes")
                 }
                 asset => asset?,
             };
             for warning in asset.warnings() {
+                let warning = warning.to_string_with(output::advice);
                 output::report("warning", format_args!("{source}: {warning}"));
             }
             self.assets.insert(key.clone(), asset);
@@ -128,6 +129,17 @@ impl Library {
         }
     }
 
+    /// A model's character at rest with its meshes, whatever the command, so that all measure alike.
+    pub fn with_meshes(&self, source: &Source, model: &Model) -> Character {
+        let load = |name| {
+            let mut armature = self.load(source, Looks::AsMade)?.into_armature(Some(name))?;
+            armature.retain_clips(|_| false);
+            armature.bake()
+        };
+        let loaded = model.armature.as_ref().and_then(|it| load(it.name()).ok());
+        loaded.unwrap_or_else(|| model.character.clone())
+    }
+
     pub fn model(&mut self, recipe: Recipe) -> Result<Rc<Model>> {
         if let Some((_, model)) = self.models.iter().find(|(made, _)| *made == recipe) {
             return Ok(model.clone());
@@ -142,7 +154,7 @@ impl Library {
 
     fn make(&mut self, recipe: &Recipe) -> Result<Model> {
         let asset = self.asset(&recipe.source, self.looks)?.clone();
-        let (format, files_up) = (asset.format(), asset.up_axis().unwrap_or_default());
+        let format = asset.format();
         let mut armature = asset.into_armature(recipe.armature.as_deref())?;
         let shows_meshes = |armature: &Armature| armature.meshes().iter().any(Mesh::is_visible);
         let had_meshes = shows_meshes(&armature);
@@ -172,10 +184,9 @@ impl Library {
         if !recipe.feet.is_empty() {
             armature.set_feet(&Vec::from_iter(recipe.feet.iter().map(String::as_str)))?;
         }
-        let finds_up = recipe.edits.as_ref().is_some_and(Edits::finds_up);
-        let up = if finds_up { armature.up_axis() } else { recipe.up.unwrap_or(files_up) };
+        let up = armature.up_axis();
         let findings = match &recipe.edits {
-            Some(edits) => edits.apply(&mut armature, up)?,
+            Some(edits) => edits.apply(&mut armature)?,
             None => Findings::default(),
         };
         let character = armature.bake()?;
@@ -185,18 +196,13 @@ impl Library {
 
     pub fn adopt_clips(&mut self, armature: &mut Armature, source: &Source) -> Result<()> {
         let donor = &self.asset(source, Looks::Bones)?.armatures()[0];
-        let shares_rig = armature.shares_rig_with(donor);
-        let unmatched = armature.adopt_clips(donor)?;
-        let (from, to) = (donor.name(), armature.name());
-        let advice = "--retarget, or `retarget` in a scene, fits clips to another rig";
-        if !unmatched.is_empty() {
-            let names = unmatched.join("\", \"");
-            let warning = format!("{to} lacks bones that {from} animates: \"{names}\"; {advice}");
-            output::report("warning", warning);
-        } else if !shares_rig {
-            let warning =
-                format!("{from} and {to} differ in their bones' lengths, axes or units; {advice}");
-            output::report("warning", warning);
+        let lacking = armature.adopt_clips(donor)?;
+        if !lacking.is_empty() {
+            let (from, to, names) = (donor.name(), armature.name(), lacking.join("\", \""));
+            output::report(
+                "warning",
+                format_args!("{to} lacks bones that {from} animates: \"{names}\""),
+            );
         }
         Ok(())
     }

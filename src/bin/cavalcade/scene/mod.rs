@@ -8,13 +8,14 @@ mod ground;
 mod library;
 mod model;
 mod reader;
+mod version_1;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
-pub use cast::{Actor, Cast, Headcount, Seat};
+pub use cast::{Actor, Cast, Headcount};
 use cavalcade::draw::Profile;
 use cavalcade::{Affine, Axis, BoneId, ClipId, Gait};
 use file::Text;
@@ -34,7 +35,7 @@ pub struct Scene {
     /// At least one.
     pub figures: Vec<Figure>,
     pub ground: Option<Profile>,
-    /// The assets that it was made from.
+    /// The files that it was made from, and those that they name.
     pub files: Vec<PathBuf>,
 }
 
@@ -103,15 +104,17 @@ impl Scene {
             Some(path) => Text::decode(path.display().to_string(), &read(path)?)?,
             None => Text::decode("cavalry.toml".into(), BUILT_IN.as_bytes())?,
         };
-        let mut reader = Reader { library, folder: input.and_then(Path::parent), text: &text };
         let document = text.document()?;
+        let (folder, version) = (input.and_then(Path::parent), document.version.unwrap_or(1));
+        let mut reader = Reader { library, folder, text: &text, version };
         let ground = document
             .ground
             .map(|it| it.get_ref().profile().with_context(|| text.place(it.span().start)));
         let ground = ground.transpose()?;
         let figures = document.figure.iter().map(|entry| reader.figure(entry, None));
         let figures = figures.collect::<Result<_>>()?;
-        Ok(Self { figures, ground, files: reader.library.files() })
+        let files = reader.library.files().into_iter().chain(input.map(PathBuf::from)).collect();
+        Ok(Self { figures, ground, files })
     }
 
     /// Has the figures play these clips, if there are any, in place of their own. Mounts keep

@@ -70,7 +70,6 @@ impl fmt::Display for Source {
 pub struct Model {
     /// It is made to be seen from one side.
     pub is_flat: bool,
-    /// As its file has it, or as it was found to be in making a loop.
     pub up: Axis,
     /// A character that came baked has none.
     pub armature: Option<Armature>,

@@ -9,12 +9,13 @@ use super::edits::Edits;
 use super::file::{Entry, Numbers, Text};
 use super::goals::Goals;
 use super::model::Recipe;
-use super::{Cast, Figure, Library, Mounted, Source};
+use super::{Cast, Figure, Library, Mounted, Source, version_1};
 
 pub struct Reader<'a> {
     pub library: Library,
     pub folder: Option<&'a Path>,
     pub text: &'a Text,
+    pub version: u32,
 }
 
 impl Reader<'_> {
@@ -27,7 +28,15 @@ impl Reader<'_> {
             let bone = name.and_then(|name| Ok(figure.model.character.bone(name)?));
             let bone = bone.with_context(|| line(mount))?;
             let inherit_scale = mount.inherit_scale.unwrap_or(true);
-            let rider = self.figure(mount, Some(&figure.model.character))?;
+            let mut rider = self.figure(mount, Some(&figure.model.character))?;
+            let unit_scale = figure.model.character.unit_scale(bone)?;
+            if self.version == 1 && inherit_scale && !mount.upright && unit_scale != 1.0 {
+                let [host, own] = [(entry, &figure), (mount, &rider)].map(|(entry, it)| {
+                    self.library
+                        .with_meshes(&Source::resolve(self.folder, entry.file.get_ref()), &it.model)
+                });
+                rider.transform = version_1::offset(rider.transform, unit_scale, &host, &own)?;
+            }
             figure.mounts.push(Mounted {
                 bone,
                 inherit_scale,

@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::import::json::{Link, Whole, objects};
 
+/// Accessors by the names of what they hold.
+pub(super) type Attributes = BTreeMap<String, Link>;
+
 objects! {
     pub(super) struct Looks {
         "scene" => scene: Link,
@@ -27,12 +30,17 @@ objects! {
     pub(super) struct Node {
         "mesh" => mesh: Link,
         "skin" => skin: Link,
+        "weights" => weights: Option<Vec<f32>>,
         "extensions" => extensions: NodeExtensions,
     }
 
     pub(super) struct NodeExtensions {
         "KHR_node_visibility" => visibility: Visibility,
-        "EXT_mesh_gpu_instancing" => instancing: Option<IgnoredAny>,
+        "EXT_mesh_gpu_instancing" => instancing: Instancing,
+    }
+
+    pub(super) struct Instancing {
+        "attributes" => attributes: Attributes,
     }
 
     pub(super) struct Visibility {
@@ -41,10 +49,12 @@ objects! {
 
     pub(super) struct Mesh {
         "primitives" => primitives: Vec<Primitive>,
+        "weights" => weights: Vec<f32>,
     }
 
     pub(super) struct Primitive {
-        "attributes" => attributes: BTreeMap<String, Link>,
+        "attributes" => attributes: Attributes,
+        "targets" => targets: Vec<Attributes>,
         "indices" => indices: Link,
         "material" => material: Link,
         "mode" => mode: Option<Whole>,

@@ -6,13 +6,13 @@ use glam::{DAffine2, DVec2};
 use serde_json::Value;
 
 use super::Reader;
-use crate::error::error;
+use crate::error::{error, warning};
 use crate::import::gltf::buffers::Uri;
 use crate::import::gltf::document::item;
 use crate::import::gltf::narrow;
-use crate::import::meshes::or_warn;
+use crate::import::meshes::{check_is_image, or_warn};
 use crate::import::text::{name_or_number, whole};
-use crate::{Result, Texture, Wrap};
+use crate::{AlphaMode, Result, Texture, Wrap};
 
 /// Extensions that give a texture its image in another format, for when it has no PNG or JPEG.
 const OTHER_SOURCES: [&str; 4] =
@@ -21,6 +21,7 @@ const OTHER_SOURCES: [&str; 4] =
 pub(super) struct Material {
     pub color: [f32; 4],
     pub texture: Option<Texture>,
+    pub alpha_mode: AlphaMode,
     /// Which of a mesh's sets of texture coordinates it uses.
     pub set: usize,
     /// Quantised meshes rely on this to scale their coordinates back.
@@ -47,7 +48,13 @@ impl Reader<'_, '_> {
         };
         let transform = &reference["extensions"]["KHR_texture_transform"];
         let texture = link(&reference["index"]).map(|index| self.texture(index));
+        let cutoff = (material["alphaCutoff"].as_f64()).map_or(0.5, |it| it.clamp(0.0, 2.0) as f32);
         Ok(Material {
+            alpha_mode: match material["alphaMode"].as_str() {
+                Some("MASK") => AlphaMode::Mask(cutoff),
+                Some("BLEND") => AlphaMode::Blend,
+                _ => AlphaMode::Opaque,
+            },
             color: narrow(numbers(color).unwrap_or([1.0; 4])),
             texture: texture.transpose()?.flatten(),
             set: link(&transform["texCoord"]).or(link(&reference["texCoord"])).unwrap_or(0),
@@ -62,7 +69,7 @@ impl Reader<'_, '_> {
         else {
             self.accessors
                 .context
-                .warn(format_args!("texture {index} is left out: it has no image"));
+                .warn(warning!(MissingTexture, "texture {index} is left out: it has no image"));
             return Ok(None);
         };
         if !self.images.contains_key(&source) {
@@ -82,7 +89,7 @@ impl Reader<'_, '_> {
         let image = item(&self.looks.images, "image", index)?;
         let context = &mut *self.accessors.context;
         let mut name = name_or_number(&image.name, "image", index);
-        let bytes = match (image.view.0, &image.uri) {
+        let bytes: Arc<[u8]> = match (image.view.0, &image.uri) {
             (Some(view), _) => {
                 let (bytes, _) = self.accessors.buffers.view(view, context)?;
                 context.budget.spend_bytes(bytes.len())?;
@@ -97,6 +104,7 @@ impl Reader<'_, '_> {
             },
             (None, None) => return Err(error!(Malformed, "it has no data")),
         };
+        check_is_image(&bytes).map_err(|e| e.about(format_args!("\"{name}\"")))?;
         Ok(Image { name: name.into(), bytes })
     }
 }

@@ -1,6 +1,7 @@
 //! The meshes on a file's nodes.
 
 mod document;
+mod instancing;
 mod material;
 mod primitive;
 
@@ -39,11 +40,13 @@ pub(super) fn meshes(json: &str, armature: &Armature, accessors: Accessors) -> R
     Ok(meshes)
 }
 
+/// A mesh, whether its node has a skin, and the bits of that node's own morph weights.
+type SurfaceKey = (usize, bool, Option<Vec<u32>>);
+
 struct Reader<'a, 'c> {
     looks: &'a Looks,
     accessors: Accessors<'a, 'c>,
-    /// By mesh, and by whether its node has a skin.
-    surfaces: BTreeMap<(usize, bool), Vec<Arc<Surface>>>,
+    surfaces: BTreeMap<SurfaceKey, Vec<Arc<Surface>>>,
     /// `None` for one that could not be read.
     images: BTreeMap<usize, Option<Image>>,
 }
@@ -57,12 +60,13 @@ impl Reader<'_, '_> {
         armature: &Armature,
     ) -> Result<Vec<(Binding, Arc<Surface>)>> {
         let Some(mesh) = node.mesh.0 else { return Ok(Vec::new()) };
-        if node.extensions.instancing.is_some() {
-            let warning = "EXT_mesh_gpu_instancing is not read, so each mesh is given once";
-            self.accessors.context.warn(warning);
-        }
+        let instances = self.instances(&node.extensions.instancing.attributes)?;
         let mut parts = Vec::new();
-        for surface in self.surfaces(mesh, node.skin.0.is_some())? {
+        for mut surface in self.surfaces(mesh, node)? {
+            // A skinned mesh ignores its node's transform, so all its copies are in one place.
+            if !instances.is_empty() && surface.influences.is_empty() {
+                surface = self.copies(&surface, &instances)?;
+            }
             surface.charge_for_use(self.accessors.context)?;
             let last_joint = surface.influences.iter().map(|&(joint, _)| joint as usize).max();
             let binding = match node.skin.0.zip(last_joint) {
@@ -78,15 +82,20 @@ impl Reader<'_, '_> {
         Ok(parts)
     }
 
-    fn surfaces(&mut self, mesh: usize, is_skinned: bool) -> Result<Vec<Arc<Surface>>> {
-        if let Some(known) = self.surfaces.get(&(mesh, is_skinned)) {
+    fn surfaces(&mut self, mesh: usize, node: &Node) -> Result<Vec<Arc<Surface>>> {
+        let bits = |weights: &Vec<f32>| weights.iter().map(|it| it.to_bits()).collect();
+        let is_skinned = node.skin.0.is_some();
+        let key = (mesh, is_skinned, node.weights.as_ref().map(bits));
+        if let Some(known) = self.surfaces.get(&key) {
             return Ok(known.clone());
         }
+        let mesh = item(&self.looks.meshes, "mesh", mesh)?;
+        let weights = node.weights.as_ref().unwrap_or(&mesh.weights);
         let mut surfaces = Vec::new();
-        for primitive in &item(&self.looks.meshes, "mesh", mesh)?.primitives {
-            surfaces.extend(self.surface(primitive, is_skinned)?);
+        for primitive in &mesh.primitives {
+            surfaces.extend(self.surface(primitive, is_skinned, weights)?);
         }
-        self.surfaces.insert((mesh, is_skinned), surfaces.clone());
+        self.surfaces.insert(key, surfaces.clone());
         Ok(surfaces)
     }
 }
@@ -96,13 +105,14 @@ impl Reader<'_, '_> {
 fn shown_nodes(looks: &Looks, armature: &Armature) -> Vec<bool> {
     let scene = looks.scenes.get(looks.scene.0.unwrap_or(0));
     let roots = scene.map_or(&[][..], |scene| &scene.nodes);
-    let mut in_scene = vec![roots.is_empty(); looks.nodes.len()];
+    let mut in_scene = vec![roots.is_empty(); armature.bones().len()];
     for root in roots.iter().filter(|root| root.0 < looks.nodes.len()) {
         in_scene[root.0] = true;
     }
-    let mut hidden = vec![false; looks.nodes.len()];
+    let mut hidden = vec![false; armature.bones().len()];
     for &node in armature.parents_first() {
-        hidden[node] = looks.nodes[node].extensions.visibility.visible == Some(false);
+        hidden[node] =
+            looks.nodes.get(node).is_some_and(|it| it.extensions.visibility.visible == Some(false));
         if let Some(parent) = armature.bones()[node].parent {
             in_scene[node] |= in_scene[parent];
             hidden[node] |= hidden[parent];

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use glam::DVec3;
+
 use super::Reader;
-use super::document::Primitive;
+use super::document::{Attributes, Primitive};
 use crate::Result;
 use crate::armature::Surface;
-use crate::error::ensure;
+use crate::error::{ensure, warning};
 use crate::import::gltf::document::{required, unknown};
 
 // The modes before these are points and lines.
@@ -20,19 +22,23 @@ impl Reader<'_, '_> {
         &mut self,
         primitive: &Primitive,
         is_skinned: bool,
+        weights: &[f32],
     ) -> Result<Option<Arc<Surface>>> {
-        let Some(positions) = primitive.attribute("POSITION") else { return Ok(None) };
+        let Some(positions) = attribute(&primitive.attributes, "POSITION") else { return Ok(None) };
         let mode = primitive.mode.map_or(TRIANGLES, |mode| mode.0);
         if mode < TRIANGLES {
-            self.accessors.context.warn("points and lines are left out of the meshes");
+            self.accessors
+                .context
+                .warn(warning!(Unsupported, "points and lines are left out of the meshes"));
             return Ok(None);
         }
         // A file that does not insist on Draco has plain vertices as well.
         let is_stored = self.accessors.get(positions)?.run.view.0.is_some();
         if primitive.extensions.draco.is_some() && !is_stored {
-            self.accessors.context.warn(
-                "meshes that need KHR_draco_mesh_compression are left out; export without Draco",
-            );
+            self.accessors.context.warn(warning!(
+                Unsupported,
+                "meshes that need KHR_draco_mesh_compression are left out; export without Draco"
+            ));
             return Ok(None);
         }
 
@@ -43,21 +49,32 @@ impl Reader<'_, '_> {
             return Ok(None);
         }
         let material = self.material(primitive.material.0)?;
-        let mut tex_coords =
-            self.floats(primitive, &format!("TEXCOORD_{}", material.set), count)?;
-        material.transform(&mut tex_coords);
+        let (attributes, set) = (&primitive.attributes, format!("TEXCOORD_{}", material.set));
         let mut surface = Surface {
             positions,
-            normals: self.floats(primitive, "NORMAL", count)?,
-            tex_coords,
-            colors: self.colors(primitive, count)?,
+            normals: self.floats(attributes, "NORMAL", count)?,
+            tex_coords: self.floats(attributes, &set, count)?,
+            colors: self.colors(attributes, count, 1.0)?,
             indices,
             base_color: material.color,
-            texture: material.texture,
+            texture: material.texture.clone(),
+            alpha_mode: material.alpha_mode,
             ..Surface::default()
         };
+        for (target, &weight) in primitive.targets.iter().zip(weights).filter(|it| *it.1 != 0.0) {
+            add_scaled(&mut surface.positions, self.floats(target, "POSITION", count)?, weight);
+            add_scaled(&mut surface.normals, self.floats(target, "NORMAL", count)?, weight);
+            add_scaled(&mut surface.tex_coords, self.floats(target, &set, count)?, weight);
+            add_scaled(&mut surface.colors, self.colors(target, count, 0.0)?, weight);
+        }
+        if weights.iter().any(|&weight| weight != 0.0) {
+            for normal in &mut surface.normals {
+                *normal = DVec3::from(normal.map(f64::from)).normalize_or_zero().as_vec3().into();
+            }
+        }
+        material.transform(&mut surface.tex_coords);
         if is_skinned {
-            self.bind(primitive, &mut surface)?;
+            self.bind(attributes, &mut surface)?;
         }
         surface.checked(self.accessors.context).map(Some)
     }
@@ -84,25 +101,31 @@ impl Reader<'_, '_> {
         Ok(indices.windows(3).enumerate().flat_map(triangle).collect())
     }
 
-    fn colors(&mut self, primitive: &Primitive, count: usize) -> Result<Vec<[f32; 4]>> {
-        match primitive.attribute("COLOR_0") {
+    /// `alpha` is for colours that have none.
+    fn colors(
+        &mut self,
+        attributes: &Attributes,
+        count: usize,
+        alpha: f32,
+    ) -> Result<Vec<[f32; 4]>> {
+        match attribute(attributes, "COLOR_0") {
             Some(accessor) if self.accessors.get(accessor)?.width()? == 3 => {
-                let opaque = |[red, green, blue]: [f32; 3]| [red, green, blue, 1.0];
-                Ok(self.floats(primitive, "COLOR_0", count)?.into_iter().map(opaque).collect())
+                let with_alpha = |[red, green, blue]: [f32; 3]| [red, green, blue, alpha];
+                Ok(self.floats(attributes, "COLOR_0", count)?.into_iter().map(with_alpha).collect())
             }
-            _ => self.floats(primitive, "COLOR_0", count),
+            _ => self.floats(attributes, "COLOR_0", count),
         }
     }
 
     /// Adds the influences of every set of joints. With no set, the surface stays rigid.
-    fn bind(&mut self, primitive: &Primitive, surface: &mut Surface) -> Result<()> {
+    fn bind(&mut self, attributes: &Attributes, surface: &mut Surface) -> Result<()> {
         let count = surface.positions.len();
         let mut sets = Vec::new();
         while let Some(joints) =
-            self.accessor(primitive, &format!("JOINTS_{}", sets.len()), count)?
+            self.accessor(attributes, &format!("JOINTS_{}", sets.len()), count)?
         {
             let name = format!("WEIGHTS_{}", sets.len());
-            let weights = required(self.accessor(primitive, &name, count)?, &name)?;
+            let weights = required(self.accessor(attributes, &name, count)?, &name)?;
             sets.push((
                 self.accessors.integers::<4>(joints)?,
                 self.accessors.floats::<4>(weights)?,
@@ -122,27 +145,32 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    /// An attribute's value for each of `count` vertices, or nothing if the primitive lacks it.
-    fn floats<const N: usize>(
+    /// An attribute's value for each of `count` vertices, or nothing if there is no such attribute.
+    pub(super) fn floats<const N: usize>(
         &mut self,
-        primitive: &Primitive,
+        attributes: &Attributes,
         name: &str,
         count: usize,
     ) -> Result<Vec<[f32; N]>> {
-        let accessor = self.accessor(primitive, name, count)?;
+        let accessor = self.accessor(attributes, name, count)?;
         accessor.map_or(Ok(Vec::new()), |accessor| self.accessors.floats(accessor))
     }
 
-    fn accessor(&self, primitive: &Primitive, name: &str, count: usize) -> Result<Option<usize>> {
-        let Some(accessor) = primitive.attribute(name) else { return Ok(None) };
+    fn accessor(&self, attributes: &Attributes, name: &str, count: usize) -> Result<Option<usize>> {
+        let Some(accessor) = attribute(attributes, name) else { return Ok(None) };
         let given = self.accessors.count(accessor)?;
         ensure!(given == count, Malformed, "{name} has {given} values for {count} vertices");
         Ok(Some(accessor))
     }
 }
 
-impl Primitive {
-    fn attribute(&self, name: &str) -> Option<usize> {
-        self.attributes.get(name)?.0
+fn attribute(attributes: &Attributes, name: &str) -> Option<usize> {
+    attributes.get(name)?.0
+}
+
+/// Adds a morph target's `offsets`, if it has any.
+fn add_scaled<const N: usize>(values: &mut [[f32; N]], offsets: Vec<[f32; N]>, weight: f32) {
+    for (value, offset) in values.as_flattened_mut().iter_mut().zip(offsets.as_flattened()) {
+        *value += offset * weight;
     }
 }

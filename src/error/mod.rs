@@ -1,14 +1,21 @@
-//! The one error type.
+//! Errors, warnings, and the remedies that they suggest.
+
+mod remedy;
+mod warnings;
 
 use std::fmt::{self, Write};
+
+pub use remedy::Remedy;
+pub use warnings::{Warning, WarningKind};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call was refused. A call that returns an error has changed nothing.
 ///
-/// [`kind`](Self::kind) is for programs. The `Display` text is for people: it names the place and
-/// the cause, and escapes any control characters that came from a file.
+/// [`kind`](Self::kind) and [`remedy`](Self::remedy) are for programs. The `Display` text is for
+/// people: it names the place, the cause and the remedy, and escapes any control characters that came
+/// from a file.
 ///
 /// ```
 /// use cavalcade::{Armature, Bone, ErrorKind};
@@ -27,6 +34,7 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     message: String,
+    remedy: Option<Remedy>,
     file: Option<String>,
     line: Option<usize>,
 }
@@ -61,6 +69,10 @@ pub enum ErrorKind {
     MountCycle,
     /// A clip that was to be made a loop has no stretch that repeats.
     NoCycle,
+    /// There is not enough memory for the instances that were to be spawned.
+    OutOfMemory,
+    /// A [`CancelToken`](crate::CancelToken) stopped the call.
+    Cancelled,
     /// The output slice is too short.
     #[non_exhaustive]
     BufferTooShort {
@@ -72,7 +84,13 @@ pub enum ErrorKind {
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), file: None, line: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            remedy: None,
+            file: None,
+            line: None,
+        }))
     }
 
     /// Out of line, so that a check adds little to the code round it.
@@ -95,6 +113,28 @@ impl Error {
     /// The line at fault in a text file, counted from 1.
     pub fn line(&self) -> Option<usize> {
         self.0.line
+    }
+
+    /// What the caller can do about it, if that is another call or setting of this library's.
+    pub fn remedy(&self) -> Option<Remedy> {
+        self.0.remedy
+    }
+
+    /// The `Display` text, with the remedy in the caller's own `words`, or left out for `None`.
+    pub fn to_string_with(&self, words: impl FnOnce(Remedy) -> Option<&'static str>) -> String {
+        let place = match (self.file(), self.line()) {
+            (Some(file), Some(line)) => format!("{file}:{line}: "),
+            (Some(file), None) => format!("{file}: "),
+            (None, Some(line)) => format!("line {line}: "),
+            (None, None) => String::new(),
+        };
+        sentence(&(place + &self.0.message), self.remedy().and_then(words))
+    }
+
+    #[cold]
+    pub(crate) fn with_remedy(mut self, remedy: Remedy) -> Self {
+        self.0.remedy = Some(remedy);
+        self
     }
 
     /// Says what was being worked on.
@@ -125,13 +165,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.file(), self.line()) {
-            (Some(file), Some(line)) => write!(f, "{}:{line}: ", Plain(file))?,
-            (Some(file), None) => write!(f, "{}: ", Plain(file))?,
-            (None, Some(line)) => write!(f, "line {line}: ")?,
-            (None, None) => {}
-        }
-        Plain(&self.0.message).fmt(f)
+        f.write_str(&self.to_string_with(Remedy::in_rust))
     }
 }
 
@@ -144,11 +178,15 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
+fn sentence(cause: &str, advice: Option<&str>) -> String {
+    advice.map_or(Plain(cause).to_string(), |advice| format!("{}; {advice}", Plain(cause)))
+}
+
 /// Text from a file, shown so that it cannot drive a terminal or reorder the line around it.
 ///
 /// Messages quote a name by hand and leave the escaping to this, because `{:?}` also escapes the
 /// vowels of Thai and Hindi, and every other combining mark.
-pub(crate) struct Plain<'a>(pub &'a str);
+struct Plain<'a>(&'a str);
 
 impl fmt::Display for Plain<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -164,21 +202,36 @@ fn rearranges_text(c: char) -> bool {
     matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{206f}')
 }
 
-/// Makes an [`Error`] from the name of a kind and a format string.
+/// Makes an [`Error`] from the name of a kind, optionally `=>` that of a remedy, and a format string.
 macro_rules! error {
-    ($kind:ident, $($message:tt)+) => {
+    ($kind:ident $(=> $remedy:ident)?, $($message:tt)+) => {
         $crate::Error::formatted($crate::ErrorKind::$kind, format_args!($($message)+))
+            $(.with_remedy($crate::Remedy::$remedy))?
     };
 }
 
 /// Returns an [`Error`] unless the condition holds. State what is wanted, so that NaN fails it.
 macro_rules! ensure {
-    ($condition:expr, $kind:ident, $($message:tt)+) => {
+    ($condition:expr, $kind:ident $(=> $remedy:ident)?, $($message:tt)+) => {
         let holds: bool = $condition;
         if !holds {
-            return Err($crate::error::error!($kind, $($message)+));
+            return Err($crate::error::error!($kind $(=> $remedy)?, $($message)+));
         }
     };
 }
 
+/// Makes a [`Warning`] in the way that [`error!`] makes an error.
+#[cfg(any(feature = "import", feature = "draw"))]
+macro_rules! warning {
+    ($kind:ident $(=> $remedy:ident)?, $($message:tt)+) => {
+        $crate::Warning {
+            kind: $crate::WarningKind::$kind,
+            message: format!($($message)+),
+            remedy: None$(.or(Some($crate::Remedy::$remedy)))?,
+        }
+    };
+}
+
+#[cfg(any(feature = "import", feature = "draw"))]
+pub(crate) use warning;
 pub(crate) use {ensure, error};

@@ -1,0 +1,115 @@
+//! The one way in which Cavalcade writes a file.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::{Error, ErrorKind, Result};
+
+/// As many as Linux follows.
+const MAX_SYMBOLIC_LINKS: usize = 40;
+
+/// A file that is to be written whole or not at all, and never over what it was made from.
+///
+/// A file that is there already keeps its permissions, and a symbolic link is written through.
+///
+/// ```
+/// use cavalcade::OutputFile;
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("horse.baked");
+/// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+/// OutputFile::new(path, horse.source_files())?.write(&horse.to_bytes())?;
+/// assert!(OutputFile::new("data/horse.glb", horse.source_files()).is_err());
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct OutputFile {
+    /// As it was given, for messages.
+    path: PathBuf,
+    /// Where its symbolic links lead.
+    target: PathBuf,
+}
+
+impl OutputFile {
+    /// Finds out now whether `path` can be written, and changes nothing.
+    ///
+    /// # Errors
+    /// If it is one of `sources`, by any name; if it is read-only or no regular file; or if no file
+    /// can be made in its folder.
+    pub fn new(path: impl AsRef<Path>, sources: &[PathBuf]) -> Result<Self> {
+        let path = path.as_ref().to_owned();
+        let follow = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
+        let links = std::iter::successors(Some(path.clone()), follow).take(MAX_SYMBOLIC_LINKS);
+        let file = Self { target: links.last().unwrap_or_default(), path };
+        file.check_is_none_of(sources)?;
+        file.draft().map_err(|cause| file.refusal(ErrorKind::Io, cause))?;
+        Ok(file)
+    }
+
+    /// Writes the file, in place of any that is there.
+    ///
+    /// # Errors
+    /// If writing fails. An earlier file is then as it was.
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        let write = || {
+            let mut draft = self.draft()?;
+            draft.as_file_mut().write_all(bytes)?;
+            draft.as_file().sync_all()?;
+            draft.persist(&self.target).map(drop).map_err(|refusal| refusal.error)
+        };
+        write().map_err(|cause| self.refusal(ErrorKind::Io, cause))
+    }
+
+    pub(crate) fn check_is_none_of(&self, sources: &[PathBuf]) -> Result<()> {
+        // Comparing opens both files, and opening a pipe could block for ever.
+        let is_target = |source: &PathBuf| {
+            source.is_file() && same_file::is_same_file(source, &self.target).unwrap_or(false)
+        };
+        if self.target.is_file() && sources.iter().any(is_target) {
+            let cause = "it is an input, or a file that an input names; choose another name";
+            return Err(self.refusal(ErrorKind::InvalidArgument, cause));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn refusal(&self, kind: ErrorKind, cause: impl Display) -> Error {
+        Error::new(kind, format!("cannot write {}: {cause}", self.path.display()))
+    }
+
+    /// An empty file beside the target and with its permissions, which removes itself.
+    fn draft(&self) -> io::Result<NamedTempFile> {
+        let (folder, former) = (folder_of(&self.target), fs::symlink_metadata(&self.target).ok());
+        let obstacle = match &former {
+            Some(former) if former.is_dir() => Some("it is a folder"),
+            Some(former) if !former.is_file() => Some("it is not a regular file"),
+            Some(former) if former.permissions().readonly() => Some("it is read-only"),
+            None if !folder.is_dir() => Some("its folder does not exist"),
+            _ => None,
+        };
+        if let Some(obstacle) = obstacle {
+            return Err(io::Error::other(obstacle));
+        }
+        // Made like any other file, since by default only its owner can read a temporary one.
+        let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        if let Some(former) = former {
+            // A rename would otherwise replace a file that this user may not write.
+            File::options().append(true).open(&self.target)?;
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root may give a file away, and for anyone else it is theirs anyway.
+                _ = fchown(draft.as_file(), Some(former.uid()), Some(former.gid()));
+            }
+            draft.as_file().set_permissions(former.permissions())?;
+        }
+        Ok(draft)
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
