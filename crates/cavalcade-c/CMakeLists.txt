@@ -9,13 +9,20 @@ include(CMakePackageConfigHelpers)
 find_program(CARGO cargo REQUIRED HINTS "$ENV{CARGO_HOME}/bin" "$ENV{HOME}/.cargo/bin")
 set(CAVALCADE_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
 
+include(cmake/rust-target.cmake)
+set(target_option "")
+if(cavalcade_rust_target)
+    set(target_option --target "${cavalcade_rust_target}")
+endif()
+
 set(cavalcade_include_dir "${PROJECT_SOURCE_DIR}/include")
-set(cavalcade_library_dir "${CAVALCADE_TARGET_DIR}/release")
+cmake_path(SET cavalcade_library_dir NORMALIZE "${CAVALCADE_TARGET_DIR}/${cavalcade_rust_target}/release")
 include(cmake/targets.cmake)
 
 # It is always a release build: posing is many times slower in any other.
 add_custom_target(cavalcade_cargo ALL
-    COMMAND "${CARGO}" build --release --locked --target-dir "${CAVALCADE_TARGET_DIR}"
+    COMMAND "${CMAKE_COMMAND}" -E env ${cavalcade_cargo_environment}
+        "${CARGO}" build --release --locked --target-dir "${CAVALCADE_TARGET_DIR}" ${target_option}
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
     BYPRODUCTS "${cavalcade_static_library}" "${cavalcade_shared_library}"
     USES_TERMINAL VERBATIM)

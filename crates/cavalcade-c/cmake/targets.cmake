@@ -20,5 +20,9 @@ set_target_properties(cavalcade::static PROPERTIES
 add_library(cavalcade::shared SHARED IMPORTED GLOBAL)
 set_target_properties(cavalcade::shared PROPERTIES
     IMPORTED_LOCATION "${cavalcade_shared_library}"
-    IMPORTED_NO_SONAME TRUE
     INTERFACE_INCLUDE_DIRECTORIES "${cavalcade_include_dir}")
+if(APPLE)
+    set_target_properties(cavalcade::shared PROPERTIES IMPORTED_SONAME "@rpath/libcavalcade_c.dylib")
+else()
+    set_target_properties(cavalcade::shared PROPERTIES IMPORTED_NO_SONAME TRUE)
+endif()

@@ -3,9 +3,9 @@
 use std::ffi::{CString, c_char};
 use std::io;
 
-use cavalcade::{Armature, Asset, BakeOptions, Limits, Loader, Retarget};
+use cavalcade::{Armature, Asset, BakeOptions, Limits, Loader, Retarget, WarningKind};
 
-use crate::character::CavalcadeCharacter;
+use crate::character::{CavalcadeCharacter, nth};
 use crate::pointers::{array, create, free, give, object, object_mut, optional_text, text, texts};
 use crate::result::{self, CavalcadeResult, Result, c_string, guard};
 
@@ -19,7 +19,27 @@ pub const CAVALCADE_LOAD_OUTSIDE_FILES: u32 = 4;
 /// A skeleton with its clips and meshes, to edit and then bake. Only one thread may edit it at a time.
 pub struct CavalcadeArmature {
     inner: Armature,
+    /// Each warning's text, and all of them a line each.
+    messages: Vec<CString>,
     warnings: CString,
+}
+
+/// A file uses a feature that Cavalcade does not have, which was left out or approximated.
+pub const CAVALCADE_WARNING_UNSUPPORTED: u32 = 0;
+/// A file can be read in more than one way. The message says which was taken.
+pub const CAVALCADE_WARNING_AMBIGUOUS: u32 = 1;
+/// A part of a file breaks its format's rules, and the rest could be read.
+pub const CAVALCADE_WARNING_MALFORMED: u32 = 2;
+/// An image could not be found or read, so its meshes have a plain colour.
+pub const CAVALCADE_WARNING_MISSING_TEXTURE: u32 = 3;
+
+/// Something that loading left out or assumed.
+#[repr(C)]
+pub struct CavalcadeWarning {
+    /// A CAVALCADE_WARNING. Later releases may add more.
+    kind: u32,
+    /// It is safe to print, and lasts as long as the armature.
+    message: *const c_char,
 }
 
 /// The bones that one level of detail drops, with all below them.
@@ -64,6 +84,35 @@ pub unsafe extern "C" fn cavalcade_armature_warnings(
     give(out, || Ok(object(armature, "armature")?.warnings.as_ptr()))
 }
 
+/// How many warnings that is.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_armature_warning_count(
+    armature: *const CavalcadeArmature,
+    out: *mut usize,
+) -> CavalcadeResult {
+    give(out, || Ok(object(armature, "armature")?.messages.len()))
+}
+
+/// The warning at an index, with its kind.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_armature_warning(
+    armature: *const CavalcadeArmature,
+    index: usize,
+    out: *mut CavalcadeWarning,
+) -> CavalcadeResult {
+    give(out, || {
+        let CavalcadeArmature { inner, messages, .. } = object(armature, "armature")?;
+        let (warning, message) = nth(inner.warnings().iter().zip(messages), index, "warnings")?;
+        let kind = match warning.kind() {
+            WarningKind::Ambiguous => CAVALCADE_WARNING_AMBIGUOUS,
+            WarningKind::Malformed => CAVALCADE_WARNING_MALFORMED,
+            WarningKind::MissingTexture => CAVALCADE_WARNING_MISSING_TEXTURE,
+            _ => CAVALCADE_WARNING_UNSUPPORTED,
+        };
+        Ok(CavalcadeWarning { kind, message: message.as_ptr() })
+    })
+}
+
 /// Adds every clip of `source`, fitted to `armature`. With the optional `prefix`, each new clip is
 /// named "prefix|clip".
 #[unsafe(no_mangle)]
@@ -82,25 +131,6 @@ pub unsafe extern "C" fn cavalcade_armature_retarget(
         editable(armature)?.retarget_with(&source, &settings)?;
         Ok(())
     })
-}
-
-/// Makes a clip a clean loop with root motion, whether it is raw capture, in place or travelling.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cavalcade_armature_make_loop(
-    armature: *mut CavalcadeArmature,
-    clip: *const c_char,
-) -> CavalcadeResult {
-    guard(|| Ok(editable(armature)?.make_loop(text(clip, "clip")?).map(drop)?))
-}
-
-/// Makes loops of clips such as an idle, a walk and a run, and puts them in step, for a gait.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cavalcade_armature_make_gait(
-    armature: *mut CavalcadeArmature,
-    clips: *const *const c_char,
-    count: usize,
-) -> CavalcadeResult {
-    guard(|| Ok(editable(armature)?.make_gait(&texts(clips, count, "clips")?).map(drop)?))
 }
 
 /// Turns a clip into its difference from a pose, for an additive layer. That is the optional clip
@@ -174,10 +204,12 @@ fn loader(flags: u32) -> Result<Loader> {
 }
 
 fn first_of(asset: Asset) -> Result<CavalcadeArmature> {
-    let warnings = c_string(&result::in_c(&asset.warnings().join("\n")));
-    Ok(CavalcadeArmature { inner: asset.into_armature(None)?, warnings })
+    let texts = Vec::from_iter(asset.warnings().iter().map(|it| it.to_string_with(result::advice)));
+    let (messages, warnings) =
+        (texts.iter().map(|it| c_string(it)).collect(), c_string(&texts.join("\n")));
+    Ok(CavalcadeArmature { inner: asset.into_armature(None)?, messages, warnings })
 }
 
-unsafe fn editable<'a>(armature: *mut CavalcadeArmature) -> Result<&'a mut Armature> {
+pub unsafe fn editable<'a>(armature: *mut CavalcadeArmature) -> Result<&'a mut Armature> {
     Ok(&mut object_mut(armature, "armature")?.inner)
 }

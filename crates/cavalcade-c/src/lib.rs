@@ -11,6 +11,7 @@ mod geometry;
 #[cfg(test)]
 mod header;
 mod jobs;
+mod loops;
 mod mesh;
 mod parts;
 mod pointers;

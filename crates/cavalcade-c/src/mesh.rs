@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::ptr;
 
-use cavalcade::Wrap;
+use cavalcade::{AlphaMode, Wrap};
 
 use crate::character::{CavalcadeCharacter, baked, nth};
 use crate::pointers::{give, object, room};
@@ -15,6 +15,13 @@ pub const CAVALCADE_WRAP_REPEAT: u32 = 0;
 pub const CAVALCADE_WRAP_CLAMP: u32 = 1;
 /// A texture is mirrored beyond its edge.
 pub const CAVALCADE_WRAP_MIRROR: u32 = 2;
+
+/// A mesh's alpha is ignored.
+pub const CAVALCADE_ALPHA_OPAQUE: u32 = 0;
+/// A mesh is cut out wherever its alpha is below its `alpha_cutoff`.
+pub const CAVALCADE_ALPHA_MASK: u32 = 1;
+/// A mesh's alpha is its opacity.
+pub const CAVALCADE_ALPHA_BLEND: u32 = 2;
 
 /// The triangles of one material. Skinned or rigid, a vertex is moved by the weighted sum of its
 /// influences' matrices, and by nothing else.
@@ -42,6 +49,9 @@ pub struct CavalcadeMesh {
     texture_size: usize,
     /// A CAVALCADE_WRAP across the texture, and one down it.
     texture_wrap: [u32; 2],
+    /// A CAVALCADE_ALPHA.
+    alpha_mode: u32,
+    alpha_cutoff: f32,
 }
 
 /// The four strongest matrices that move a vertex, by their places in its instance's palette. The
@@ -65,7 +75,14 @@ pub unsafe extern "C" fn cavalcade_character_mesh(
         let mesh = nth(character.inner.meshes().iter(), index, "meshes")?;
         let image = mesh.texture().map(|texture| texture.bytes());
         let wrap = mesh.texture().map_or([Wrap::Repeat; 2], |texture| texture.wrap());
+        let (alpha_mode, alpha_cutoff) = match mesh.alpha_mode() {
+            AlphaMode::Opaque => (CAVALCADE_ALPHA_OPAQUE, 0.0),
+            AlphaMode::Mask(cutoff) => (CAVALCADE_ALPHA_MASK, cutoff),
+            AlphaMode::Blend => (CAVALCADE_ALPHA_BLEND, 0.0),
+        };
         Ok(CavalcadeMesh {
+            alpha_mode,
+            alpha_cutoff,
             name: character.c_name(mesh.name()),
             is_visible: mesh.is_visible(),
             vertex_count: mesh.positions().len(),

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cavalcade::ErrorKind;
+use cavalcade::{ErrorKind, Remedy};
 
 /// What came of a call. Later releases may add failures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,33 +42,31 @@ pub enum CavalcadeResult {
     InUse = 14,
     /// There is a bug in Cavalcade. A crowd that was being changed can then only be freed.
     Panic = 15,
+    /// There is not enough memory for the instances that were to be spawned.
+    OutOfMemory = 16,
 }
 
-/// The ways out that the Rust library's messages give, and what they are in C.
-const WAYS_OUT: [(&str, &str); 18] = [
-    ("`Armature::make_gait`", "cavalcade_armature_make_gait"),
-    ("`Armature::make_loop`", "cavalcade_armature_make_loop"),
-    ("`Armature::set_feet`", "Rust or Python, and bake it there"),
-    ("`Armature::set_velocity`", "Rust or Python, and bake it there"),
-    ("`Character::from_bytes`", "cavalcade_character_load"),
-    ("`Crowd::from_bytes`", "cavalcade_crowd_from_bytes"),
-    ("`Gaze::ending_in`", "the argument `head`"),
-    ("`Limits::with_bones`", "CAVALCADE_LOAD_NO_LIMITS"),
-    ("; `Limits::with_depth` raises that limit", ""),
-    ("`Limits::with_file_bytes`", "CAVALCADE_LOAD_NO_LIMITS"),
-    ("`Limits::with_keys`", "CAVALCADE_LOAD_NO_LIMITS"),
-    ("`Limits::with_resampled_keys`", "CAVALCADE_LOAD_NO_LIMITS"),
-    ("`Limits::with_work_per_byte`", "CAVALCADE_LOAD_NO_LIMITS"),
-    ("`Loader::with_bvh_positions`", "Rust or Python, and bake it there"),
-    ("`Loader::with_outside_files`", "CAVALCADE_LOAD_OUTSIDE_FILES"),
-    ("; use `Reach::to`", ""),
-    ("`Retarget::pair`", "Rust or Python, and bake it there"),
-    ("`RootMotion::climbing`", "Rust or Python"),
-];
-
-/// A message of the Rust library's, with its way out as it is in C.
-pub fn in_c(message: &str) -> String {
-    WAYS_OUT.iter().fold(message.into(), |text: String, (rust, c)| text.replace(rust, c))
+/// The function or the flag for a remedy, if C has one.
+pub fn advice(remedy: Remedy) -> Option<&'static str> {
+    use Remedy::*;
+    Some(match remedy {
+        RaiseByteLimit
+        | RaiseBoneLimit
+        | RaiseKeyLimit
+        | RaiseResampledKeyLimit
+        | RaiseWorkLimit => "CAVALCADE_LOAD_NO_LIMITS raises that limit",
+        AllowOutsideFiles => "move it in, or use CAVALCADE_LOAD_OUTSIDE_FILES",
+        LoadAsCharacter => "cavalcade_character_load loads it",
+        LoadAsCrowd => "cavalcade_crowd_from_bytes loads it",
+        Retarget => "retarget the clips with cavalcade_armature_retarget",
+        NameHead => "name one with the argument `head`",
+        MakeLoop => "make it one with cavalcade_armature_make_loop",
+        MakeGait => "before baking, give them root motion with cavalcade_armature_make_gait",
+        AddBvhPositions | PairBones | NameFeet | SetVelocity | CloseLoop => {
+            "Rust and Python have a setting for that, and can bake the character"
+        }
+        _ => return None,
+    })
 }
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -110,9 +108,10 @@ impl From<cavalcade::Error> for Failure {
             ErrorKind::MountCycle => CavalcadeResult::MountCycle,
             ErrorKind::NoCycle => CavalcadeResult::NoCycle,
             ErrorKind::BufferTooShort { .. } => CavalcadeResult::BufferTooShort,
+            ErrorKind::OutOfMemory => CavalcadeResult::OutOfMemory,
             _ => CavalcadeResult::InvalidArgument,
         };
-        Self::new(code, in_c(&error.to_string()))
+        Self::new(code, error.to_string_with(advice))
     }
 }
 

@@ -201,7 +201,10 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     refuses_nulls(cavalcade_armature_load_bytes, "a.glb", saved.data, 1, 0, out);
     refuses_nulls(cavalcade_armature_warnings, s.armature, out);
     refuses_nulls(cavalcade_armature_retarget, s.armature, s.armature, nullptr);
+    refuses_nulls(cavalcade_armature_warning_count, s.armature, out);
     refuses_nulls(cavalcade_armature_make_loop, s.armature, "Run");
+    refuses_nulls(cavalcade_armature_make_loop_with, s.armature, "Run", nullptr, out);
+    refuses_nulls(cavalcade_crowd_plant_feet_level, s.crowd);
     refuses_nulls(cavalcade_armature_make_gait, s.armature, names, 1);
     refuses_nulls(cavalcade_armature_make_additive, s.armature, "Wave", nullptr, 0);
     refuses_nulls(cavalcade_armature_add_marker, s.armature, "Run", "shout", 0);
@@ -521,6 +524,23 @@ void characters_come_from_files_memory_and_edits() {
     EXPECT(*text == '\0');
     TRY(cavalcade_armature_retarget(armature, armature, "take"));
     TRY(cavalcade_armature_make_loop(armature, "take|Run"));
+    CavalcadeLoopOptions turning = {"Hips", CAVALCADE_LOOP_TURN, 0, 0.1};
+    CavalcadeLoopReport report{};
+    TRY(cavalcade_armature_make_loop_with(armature, "Walk", &turning, &report));
+    EXPECT(near(static_cast<float>(report.turn), 0.1F) && report.kept[1] == 1 && report.rise == 0);
+    turning.flags = CAVALCADE_LOOP_CLIMBING | CAVALCADE_LOOP_LEVEL;
+    REFUSED(cavalcade_armature_make_loop_with(armature, "Walk", &turning, &report), INVALID_ARGUMENT, "climbing and level");
+
+    CavalcadeArmature *arm = nullptr;
+    CavalcadeWarning warning{};
+    size_t warnings = 0;
+    TRY(cavalcade_armature_load(ROOT "/tests/import/samples/arm.fbx", CAVALCADE_LOAD_MESHES, &arm));
+    TRY(cavalcade_armature_warning_count(arm, &warnings));
+    TRY(cavalcade_armature_warning(arm, 0, &warning));
+    EXPECT(warnings == 1 && warning.kind == CAVALCADE_WARNING_MISSING_TEXTURE);
+    EXPECT(std::strstr(warning.message, "weave.png") != nullptr);
+    REFUSED(cavalcade_armature_warning(arm, 1, &warning), INVALID_ARGUMENT, "1 warnings");
+    cavalcade_armature_free(arm);
     TRY(cavalcade_armature_make_additive(armature, "take|Wave", "Idle", 0));
     TRY(cavalcade_armature_add_marker(armature, "Wave", "cheer", 0.1));
     TRY(cavalcade_armature_bake(armature, nullptr, 0, &baked));

@@ -95,6 +95,17 @@ pub unsafe extern "C" fn cavalcade_crowd_plant_feet(
     })
 }
 
+/// Plants everyone's feet on level ground, at the height of each instance's own placement.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_plant_feet_level(
+    crowd: *mut CavalcadeCrowd,
+) -> CavalcadeResult {
+    change(crowd, |crowd| {
+        crowd.plant_feet_level();
+        Ok(())
+    })
+}
+
 /// Turns heads towards points in the world, easing in over `seconds`. Call it again to move them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_look_at(
