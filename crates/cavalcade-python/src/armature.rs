@@ -7,10 +7,10 @@ use pyo3::prelude::*;
 
 use crate::arrays::{ArrayLike, axis, axis_name};
 use crate::character::Character;
-use crate::error::{Result, unknown_name};
+use crate::error::{Result, unknown_name, warning};
 use crate::names::Names;
 use crate::reports::{LoopReport, RetargetReport};
-use crate::threads::compute;
+use crate::threads::interruptible;
 
 /// A skeleton with its clips and meshes, to edit and then `bake`.
 ///
@@ -31,6 +31,12 @@ impl Armature {
     #[getter]
     fn name(&self) -> &str {
         self.inner.name()
+    }
+
+    /// What loading it left out or assumed, each as an `AssetWarning`.
+    #[getter]
+    fn warnings<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        self.inner.warnings().iter().map(|it| warning(py, None, it)).collect()
     }
 
     /// The names of its bones.
@@ -123,28 +129,53 @@ impl Armature {
             settings = settings.reference(clip, time);
         }
         // It is borrowed only now, since it may be its own source.
-        let target = &mut this.try_borrow_mut().map_err(PyErr::from)?.inner;
-        compute(this.py(), || target.retarget_with(&source.inner, &settings)).map(RetargetReport)
+        let mut target = this.try_borrow_mut().map_err(PyErr::from)?;
+        target
+            .edit_slowly(this.py(), |it| it.retarget_with(&source.inner, &settings))
+            .map(RetargetReport)
     }
 
     /// Make a clip a clean loop with root motion, whether it is raw capture, in place or travelling.
     ///
     /// Args:
     ///     clip: Its name.
-    ///     climbing: Whether its change of height is travel too, as on stairs.
-    #[pyo3(signature = (clip, *, climbing=false))]
-    fn make_loop(&mut self, py: Python<'_>, clip: &str, climbing: bool) -> Result<LoopReport> {
-        let hips = self.hips().to_owned();
-        let report = compute(py, || match climbing {
-            true => self.inner.make_loop_with(clip, RootMotion::of(&hips).climbing()),
-            false => self.inner.make_loop(clip),
-        });
-        report.map(LoopReport)
+    ///     hips: The bone whose travel is taken. The default is the armature's `hips`.
+    ///     up: The up axis. The default is the armature's `up_axis`.
+    ///     climbing: Whether its change of height is travel too, as on stairs. By default a clear
+    ///         rise is, and drift is flattened.
+    ///     turn: The exact radians to turn in each cycle, in place of those that are measured.
+    ///     aligned: Whether to start out facing as the rest pose does, even if it was made as a loop.
+    ///     steady: Whether to go straight at one speed, even if it turns by more than 10°.
+    #[pyo3(signature = (
+        clip, *, hips=None, up=None, climbing=None, turn=None, aligned=false, steady=false,
+    ))]
+    fn make_loop(
+        &mut self,
+        py: Python<'_>,
+        clip: &str,
+        hips: Option<&str>,
+        up: Option<&str>,
+        climbing: Option<bool>,
+        turn: Option<f64>,
+        aligned: bool,
+        steady: bool,
+    ) -> Result<LoopReport> {
+        let hips = hips.unwrap_or_else(|| self.hips()).to_owned();
+        let motion = match climbing {
+            Some(true) => RootMotion::of(&hips).climbing(),
+            Some(false) => RootMotion::of(&hips).level(),
+            None => RootMotion::of(&hips),
+        };
+        let motion = up.map(axis).transpose()?.map_or(motion, |up| motion.up(up));
+        let motion = turn.map_or(motion, |radians| motion.turn(radians));
+        let motion = if aligned { motion.aligned() } else { motion };
+        let motion = if steady { motion.steady() } else { motion };
+        self.edit_slowly(py, |it| it.make_loop_with(clip, motion)).map(LoopReport)
     }
 
     /// Make loops of clips such as an idle, a walk and a run, and put them in step, for a `Gait`.
     fn make_gait(&mut self, py: Python<'_>, clips: Names) -> Result<Vec<LoopReport>> {
-        let reports = compute(py, || self.inner.make_gait(&clips.as_strs()))?;
+        let reports = self.edit_slowly(py, |it| it.make_gait(&clips.as_strs()))?;
         Ok(reports.into_iter().map(LoopReport).collect())
     }
 
@@ -171,7 +202,7 @@ impl Armature {
 
     /// Add a marker wherever a foot comes down in a clip, named "footstep" and the foot's bone.
     fn mark_footsteps(&mut self, py: Python<'_>, clip: &str) -> Result<()> {
-        compute(py, || self.inner.mark_footsteps(clip))
+        self.edit_slowly(py, |it| it.mark_footsteps(clip))
     }
 
     /// Keep only the seconds from `start` to `end` of a clip.
@@ -179,9 +210,14 @@ impl Armature {
         Ok(self.inner.cut(clip, start..end)?)
     }
 
+    /// Ease a clip's last pose back to its first, over so many `seconds` at its end.
+    fn close_loop(&mut self, py: Python<'_>, clip: &str, seconds: f64) -> Result<()> {
+        self.edit_slowly(py, |it| it.close_loop(clip, seconds))
+    }
+
     /// Add a copy of a clip, called `name`, in which left and right have changed places.
     fn mirror(&mut self, py: Python<'_>, clip: &str, name: &str) -> Result<()> {
-        compute(py, || self.inner.mirror(clip, name))
+        self.edit_slowly(py, |it| it.mirror(clip, name))
     }
 
     /// Remove all clips but these.
@@ -227,7 +263,7 @@ impl Armature {
         for dropped in detail_levels.unwrap_or_default() {
             options = options.with_detail_level(dropped.0);
         }
-        compute(py, || self.inner.bake_with(&options)).map(Character)
+        interruptible(py, || self.inner.bake_with(&options)).map(Character)
     }
 
     /// A copy to edit by itself.
@@ -251,6 +287,18 @@ impl Armature {
 }
 
 impl Armature {
+    /// An edit that Ctrl-C can stop. It is made on a copy, since it may just have finished by then.
+    fn edit_slowly<T: Send>(
+        &mut self,
+        py: Python<'_>,
+        edit: impl FnOnce(&mut cavalcade::Armature) -> cavalcade::Result<T> + Send,
+    ) -> Result<T> {
+        let mut copy = self.inner.clone();
+        let outcome = interruptible(py, || edit(&mut copy))?;
+        self.inner = copy;
+        Ok(outcome)
+    }
+
     /// A setter must fail with Python's own type of error.
     fn edit(&mut self, edit: impl FnOnce(&mut cavalcade::Armature) -> Result<()>) -> PyResult<()> {
         Ok(edit(&mut self.inner)?)

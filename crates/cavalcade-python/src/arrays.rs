@@ -13,6 +13,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt};
 
 use crate::error::{Result, invalid, wrong_type};
+use crate::memory::check_room;
 
 const AFFINES: &str = "positions of shape (n, 3), or matrices of (n, 3, 4) or (n, 4, 4)";
 
@@ -125,6 +126,8 @@ impl<T: Element + Copy> Array<T> {
         let arguments = (array, T::get_dtype(py), contiguous_and_aligned);
         let plain = numpy_module(py)?.call_method1(intern!(py, "require"), arguments)?;
         let plain = plain.cast_into::<PyArrayDyn<T>>().map_err(PyErr::from)?;
+        // Its items may then be regrouped, as positions are into matrices of twice their size.
+        check_room(array.len(), 3 * size_of::<T>())?;
         Ok(Self { shape: array.shape().to_vec(), items: plain.to_vec().map_err(PyErr::from)? })
     }
 }

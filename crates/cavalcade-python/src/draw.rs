@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 
 use cavalcade::draw::{Camera, Ground, Picture, Stage, Survey};
-use cavalcade::{Evaluator, View};
-use numpy::{PyReadonlyArray3, PyUntypedArrayMethods};
+use cavalcade::{Axis, Evaluator, View};
 use pyo3::prelude::*;
 
 use crate::arrays::{ArrayLike, axis};
-use crate::crowd::{Crowd, State};
+use crate::crowd::{Crowd, State, world_up};
 use crate::error::{Result, invalid, warn};
 use crate::output::array;
-use crate::threads::compute;
+use crate::threads::interruptible;
 
 /// Watches each frame once, chooses their cameras, and then paints them.
 #[pyclass(module = "cavalcade._native")]
@@ -20,10 +19,33 @@ pub struct Studio {
     evaluator: Evaluator,
     survey: Survey,
     /// One that was given, in place of the survey's.
-    camera: Option<Camera>,
+    fixed: Option<FixedCamera>,
+    /// Unless it was given, the first crowd that has anyone in it decides.
+    up: Option<Axis>,
     has_ground: bool,
+    has_limits: bool,
     /// What the survey chose.
-    shot: Option<(Vec<Camera>, Ground)>,
+    surveyed: Option<(Vec<Camera>, Ground)>,
+}
+
+/// In the crowd's axes.
+struct FixedCamera {
+    eye: [f32; 3],
+    target: [f32; 3],
+    field_of_view: f32,
+    size: [u32; 2],
+}
+
+impl FixedCamera {
+    /// Its floor is at 0 and is scaled to the view, so that nobody's coming or going changes it.
+    fn on(&self, stage: &Stage) -> cavalcade::Result<(Camera, Ground)> {
+        let [eye, target] = [self.eye, self.target].map(|it| stage.upright().transform_point(it));
+        let ahead @ [x, y, z] = [0, 1, 2].map(|axis| target[axis] - eye[axis]);
+        let camera = Camera::new(eye, ahead, self.field_of_view, self.size)?;
+        let distance = x.hypot(y).hypot(z).max(3.0 * eye[1].abs());
+        let square = 10_f32.powf((distance / 10.0).log10().round());
+        Ok((camera, Ground::new(0.0, square, 5.0 * distance)?))
+    }
 }
 
 #[pymethods]
@@ -38,39 +60,44 @@ impl Studio {
         eye: Option<ArrayLike<'_>>,
         target: ArrayLike<'_>,
         field_of_view: f32,
-        up: &str,
+        up: Option<&str>,
         ground: bool,
+        limits: bool,
     ) -> Result<Self> {
-        let stage = Stage::new().with_up(axis(up)?);
         let survey = Survey::new(size)?.with_angles(azimuth, elevation)?.with_zoom(zoom)?;
-        let camera = match eye {
-            Some(eye) => {
-                let (eye, target) = (eye.vector("eye")?, target.vector("target")?);
-                let ahead = [0, 1, 2].map(|axis| target[axis] - eye[axis]);
-                let [eye, ahead] = [eye, ahead].map(|it| stage.upright().transform_point(it));
-                Some(Camera::new(eye, ahead, field_of_view, size)?)
-            }
-            None => None,
-        };
+        let stage = if limits { Stage::new() } else { Stage::new().with_texture_bytes(usize::MAX) };
+        let (eye, target) =
+            (eye.map(|eye| eye.vector("eye")).transpose()?, target.vector("target")?);
+        let fixed = eye.map(|eye| FixedCamera { eye, target, field_of_view, size });
+        fixed.as_ref().map(|camera| camera.on(&stage)).transpose()?;
         Ok(Self {
             stage,
             evaluator: Evaluator::new(),
             survey: if follow { survey } else { survey.standing_still() },
-            camera,
+            fixed,
+            up: up.map(axis).transpose()?,
             has_ground: ground,
-            shot: None,
+            has_limits: limits,
+            surveyed: None,
         })
     }
 
     fn rehearse(&mut self, py: Python<'_>, crowd: &Crowd) -> Result<()> {
         self.set(py, crowd)?;
-        py.detach(|| self.survey.add(&self.stage));
+        if self.fixed.is_none() {
+            interruptible(py, || {
+                self.survey.add(&self.stage);
+                Ok(())
+            })?;
+        }
         Ok(())
     }
 
     fn choose_cameras(&mut self, py: Python<'_>, step: f64) -> Result<()> {
-        self.shot = Some(self.survey.clone().finish(step)?);
-        Ok(warn(py, self.stage.warnings())?)
+        if self.fixed.is_none() {
+            self.surveyed = Some(self.survey.clone().finish(step)?);
+        }
+        Ok(warn(py, None, self.stage.warnings())?)
     }
 
     fn paint<'py>(
@@ -79,13 +106,7 @@ impl Studio {
         crowd: &Crowd,
         frame: usize,
     ) -> Result<Bound<'py, PyAny>> {
-        self.set(py, crowd)?;
-        let shot =
-            self.shot.as_ref().and_then(|(cameras, ground)| Some((*cameras.get(frame)?, ground)));
-        let (chosen, ground) =
-            shot.ok_or_else(|| invalid(format!("frame {frame} has no camera")))?;
-        let (camera, ground) = (self.camera.unwrap_or(chosen), self.has_ground.then_some(ground));
-        let picture = compute(py, || self.stage.paint(&camera, ground))?;
+        let picture = self.picture(py, crowd, frame)?;
         let [width, height] = picture.size().map(|side| side as usize);
         array(py, &[height, width, 3], picture.pixels().as_flattened().to_vec())
     }
@@ -94,10 +115,30 @@ impl Studio {
 impl Studio {
     fn set(&mut self, py: Python<'_>, crowd: &Crowd) -> Result<()> {
         crowd.with(py, |State { crowd, .. }| {
-            let overdraw = Stage::DEFAULT_OVERDRAW * crowd.len().max(1);
-            self.stage = std::mem::take(&mut self.stage).with_overdraw(overdraw);
-            compute(py, || self.stage.set(&[self.evaluator.plan(crowd, View::all())?]))
+            if self.up.is_none() && !crowd.is_empty() {
+                self.up = Some(world_up(crowd)?);
+            }
+            let overdraw = if self.has_limits {
+                Stage::DEFAULT_OVERDRAW * crowd.len().max(1)
+            } else {
+                usize::MAX
+            };
+            let stage = std::mem::take(&mut self.stage);
+            self.stage = stage.with_up(self.up.unwrap_or_default()).with_overdraw(overdraw);
+            interruptible(py, || self.stage.set(&[self.evaluator.plan(crowd, View::all())?]))
         })
+    }
+
+    fn picture(&mut self, py: Python<'_>, crowd: &Crowd, frame: usize) -> Result<Picture> {
+        self.set(py, crowd)?;
+        let (camera, ground) = match (&self.fixed, &self.surveyed) {
+            (Some(fixed), _) => fixed.on(&self.stage)?,
+            (None, Some((cameras, ground))) if frame < cameras.len() => {
+                (cameras[frame], ground.clone())
+            }
+            _ => return Err(invalid(format!("frame {frame} has no camera"))),
+        };
+        interruptible(py, || self.stage.paint(&camera, self.has_ground.then_some(&ground)))
     }
 }
 
@@ -112,26 +153,34 @@ impl Film {
         Ok(Self(Some(cavalcade::draw::Film::create(path)?.storing_changes())))
     }
 
-    fn use_colors_of(&mut self, py: Python<'_>, pixels: PyReadonlyArray3<'_, u8>) -> Result<()> {
-        let (film, picture) = (self.take()?, picture(&pixels)?);
-        self.0 = Some(compute(py, || film.with_colors_of(&picture))?);
+    fn use_colors_of(
+        &mut self,
+        py: Python<'_>,
+        studio: &mut Studio,
+        crowd: &Crowd,
+        frame: usize,
+    ) -> Result<()> {
+        let (film, picture) = (self.take()?, studio.picture(py, crowd, frame)?);
+        self.0 = Some(interruptible(py, || film.with_colors_of(&picture))?);
         Ok(())
     }
 
     fn add(
         &mut self,
         py: Python<'_>,
-        pixels: PyReadonlyArray3<'_, u8>,
+        studio: &mut Studio,
+        crowd: &Crowd,
+        frame: usize,
         seconds: f64,
     ) -> Result<()> {
-        let (film, picture) = (self.take()?, picture(&pixels)?);
+        let (film, picture) = (self.take()?, studio.picture(py, crowd, frame)?);
         let film = self.0.insert(film);
-        compute(py, || film.add(&picture, seconds))
+        interruptible(py, || film.add(&picture, seconds))
     }
 
     fn finish(&mut self, py: Python<'_>) -> Result<()> {
         let film = self.take()?;
-        compute(py, || film.finish())
+        Ok(py.detach(|| film.finish())?)
     }
 }
 
@@ -139,9 +188,4 @@ impl Film {
     fn take(&mut self) -> Result<cavalcade::draw::Film> {
         self.0.take().ok_or_else(|| invalid("the film is finished"))
     }
-}
-
-fn picture(pixels: &PyReadonlyArray3<'_, u8>) -> Result<Picture> {
-    let size = [pixels.shape()[1] as u32, pixels.shape()[0] as u32];
-    Ok(Picture::new(size, pixels.as_slice().map_err(PyErr::from)?.as_chunks().0.to_vec())?)
 }

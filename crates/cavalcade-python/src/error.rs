@@ -1,13 +1,13 @@
 //! The library's errors as the exceptions of `_errors.py`.
 
-use std::ffi::CString;
-
-use cavalcade::ErrorKind;
+use cavalcade::{ErrorKind, Remedy, Warning, WarningKind};
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
 mod python {
     use pyo3::import_exception;
 
+    import_exception!(cavalcade._errors, AmbiguousWarning);
     import_exception!(cavalcade._errors, AssetWarning);
     import_exception!(cavalcade._errors, Error);
     import_exception!(cavalcade._errors, FileError);
@@ -15,37 +15,42 @@ mod python {
     import_exception!(cavalcade._errors, InvalidArgumentError);
     import_exception!(cavalcade._errors, LimitExceededError);
     import_exception!(cavalcade._errors, MalformedError);
+    import_exception!(cavalcade._errors, MalformedWarning);
+    import_exception!(cavalcade._errors, MissingTextureWarning);
     import_exception!(cavalcade._errors, MountCycleError);
     import_exception!(cavalcade._errors, NoCycleError);
     import_exception!(cavalcade._errors, StaleInstanceError);
     import_exception!(cavalcade._errors, UnknownNameError);
     import_exception!(cavalcade._errors, UnsupportedError);
+    import_exception!(cavalcade._errors, UnsupportedWarning);
     import_exception!(cavalcade._errors, WrongCharacterError);
 }
 
-/// The ways out that the library's messages give, and what they are in Python.
-const WAYS_OUT: [(&str, &str); 17] = [
-    ("`Armature::", "`Armature."),
-    ("`Armature.set_feet`", "`Armature.feet`"),
-    ("`Character::from_bytes`", "`Character.from_bytes`"),
-    ("`Crowd::from_bytes`", "`Crowd.from_bytes`"),
-    ("`Gaze::ending_in`", "`head=`"),
-    ("`Limits::with_bones`", "`limits=False`"),
-    ("; `Limits::with_depth` raises that limit", ""),
-    ("`Limits::with_file_bytes`", "`limits=False`"),
-    ("`Limits::with_keys`", "`limits=False`"),
-    ("`Limits::with_resampled_keys`", "`limits=False`"),
-    ("`Limits::with_work_per_byte`", "`limits=False`"),
-    ("`Loader::with_bvh_positions`", "`bvh_positions=\"add\"`"),
-    ("`Loader::with_outside_files`", "`outside_files=True`"),
-    ("`Retarget::pair`", "`pairs=`"),
-    ("`RootMotion::climbing`", "`climbing=True`"),
-    ("; `Stage::with_overdraw` raises that limit", ""),
-    ("; `Stage::with_texture_bytes` raises that limit", ""),
-];
-
-fn in_python(message: &str) -> String {
-    WAYS_OUT.iter().fold(message.into(), |text: String, (rust, python)| text.replace(rust, python))
+/// The argument or the method for a remedy, if Python has one.
+fn advice(remedy: Remedy) -> Option<&'static str> {
+    use Remedy::*;
+    Some(match remedy {
+        RaiseByteLimit
+        | RaiseBoneLimit
+        | RaiseKeyLimit
+        | RaiseResampledKeyLimit
+        | RaiseWorkLimit => "`limits=False` raises that limit, in `load`",
+        RaiseOverdrawLimit | RaiseTextureLimit => "`Shot(limits=False)` raises that limit",
+        AllowOutsideFiles => "move it in, or use `outside_files=True`",
+        AddBvhPositions => "if they add to it, use `bvh_positions=\"add\"`",
+        LoadAsCharacter => "`Character.from_bytes` loads it",
+        LoadAsCrowd => "`Crowd.from_bytes` loads it",
+        Retarget => "retarget the clips with `Armature.retarget`",
+        PairBones => "pair their bones with `pairs=`",
+        NameFeet => "name its ankles with `Armature.feet`",
+        NameHead => "name one with `head=`",
+        SetVelocity => "`Armature.set_velocity` gives a clip a velocity",
+        MakeLoop => "make it one with `Armature.make_loop`",
+        MakeGait => "before baking, give them root motion with `Armature.make_gait`",
+        CloseLoop => "to loop it all the same, use `Armature.cut` and `Armature.close_loop`",
+        ReachToPoint => "leave out `pinned=`",
+        _ => return None,
+    })
 }
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -77,9 +82,28 @@ pub fn over_limit(message: String) -> Failure {
     python::LimitExceededError::new_err(message).into()
 }
 
-pub fn warn(py: Python<'_>, messages: &[String]) -> PyResult<()> {
-    let category = py.get_type::<python::AssetWarning>();
-    messages.iter().try_for_each(|it| PyErr::warn(py, &category, &CString::new(in_python(it))?, 1))
+/// A warning as an instance of its class. Python shows equal texts only once, so `source` is in it.
+pub fn warning<'py>(
+    py: Python<'py>,
+    source: Option<&str>,
+    warning: &Warning,
+) -> PyResult<Bound<'py, PyAny>> {
+    let class = match warning.kind() {
+        WarningKind::Unsupported => py.get_type::<python::UnsupportedWarning>(),
+        WarningKind::Ambiguous => py.get_type::<python::AmbiguousWarning>(),
+        WarningKind::Malformed => py.get_type::<python::MalformedWarning>(),
+        WarningKind::MissingTexture => py.get_type::<python::MissingTextureWarning>(),
+        _ => py.get_type::<python::AssetWarning>(),
+    };
+    let text = warning.to_string_with(advice);
+    class.call1((source.map_or(text.clone(), |source| format!("{source:?}: {text}")),))
+}
+
+pub fn warn(py: Python<'_>, source: Option<&str>, warnings: &[Warning]) -> PyResult<()> {
+    for each in warnings {
+        py.import("warnings")?.call_method1("warn", (warning(py, source, each)?,))?;
+    }
+    Ok(())
 }
 
 impl From<cavalcade::Error> for Failure {
@@ -102,9 +126,10 @@ impl From<cavalcade::Error> for Failure {
             ErrorKind::WrongCharacter => python::WrongCharacterError::new_err,
             ErrorKind::MountCycle => python::MountCycleError::new_err,
             ErrorKind::NoCycle => python::NoCycleError::new_err,
+            ErrorKind::OutOfMemory => PyMemoryError::new_err,
             _ => python::Error::new_err,
         };
-        Self(exception(in_python(&error.to_string())))
+        Self(exception(error.to_string_with(advice)))
     }
 }
 

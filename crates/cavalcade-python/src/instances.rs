@@ -7,6 +7,7 @@ use pyo3::types::PyDict;
 
 use crate::arrays::{Array, as_array, describe, tuple};
 use crate::error::{Result, invalid, stale, wrong_character, wrong_type};
+use crate::memory::{BYTES_PER_INSTANCE, check_room};
 
 /// Handles that are all live, in the shape that they were given in.
 pub type Instances = Array<Instance>;
@@ -14,6 +15,7 @@ pub type Instances = Array<Instance>;
 impl Instances {
     pub fn within(crowd: &Crowd, name: &str, object: &Bound<'_, PyAny>) -> Result<Self> {
         let Array { shape, items: bits } = integers(name, object)?;
+        check_room(bits.len(), BYTES_PER_INSTANCE)?;
         let items = Vec::from_iter(bits.iter().map(|&bits| Instance::from_bits(bits)));
         if let Some(entry) = items.iter().position(|&it| !crowd.contains(it)) {
             let place = match shape.len() {
@@ -32,7 +34,10 @@ impl Instances {
     pub fn or_all(crowd: &Crowd, given: Option<&Bound<'_, PyAny>>) -> Result<Self> {
         match given {
             Some(given) => Self::within(crowd, "instances", given),
-            None => Ok(Self { shape: vec![crowd.len()], items: crowd.instances().collect() }),
+            None => {
+                check_room(crowd.len(), BYTES_PER_INSTANCE)?;
+                Ok(Self { shape: vec![crowd.len()], items: crowd.instances().collect() })
+            }
         }
     }
 

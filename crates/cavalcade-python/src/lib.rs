@@ -10,6 +10,7 @@ mod draw;
 mod error;
 mod instances;
 mod loading;
+mod memory;
 mod mesh;
 mod names;
 mod output;

@@ -8,12 +8,12 @@ use pyo3::prelude::*;
 
 use crate::armature::Armature;
 use crate::error::{Result, invalid, warn};
-use crate::threads::compute;
+use crate::threads::interruptible;
 
 /// Load a skeleton with its clips and meshes from a glTF, FBX, BVH, OGRE or Cocos file.
 ///
-/// Whatever is passed over or assumed is an `AssetWarning`. For a baked character, see
-/// `Character.from_bytes`.
+/// Whatever is passed over or assumed is an `AssetWarning`, and stays in the armature's `warnings`.
+/// For a baked character, see `Character.from_bytes`.
 ///
 /// Args:
 ///     path: The file. Its side files are read from its folder.
@@ -55,7 +55,7 @@ pub fn load(
         .with_limits(if limits { Limits::default() } else { Limits::lifted() });
     // A missing file is then Python's own `FileNotFoundError`.
     py.import("os")?.call_method1("stat", (path.as_os_str(),))?;
-    take(py, compute(py, || loader.load(&path))?, armature)
+    take(py, &path.to_string_lossy(), interruptible(py, || loader.load(&path))?, armature)
 }
 
 /// Load one of the samples that come with the package. They are in metres, with y up, and face +z.
@@ -74,10 +74,10 @@ pub fn sample(py: Python<'_>, name: &str) -> Result<Armature> {
         }
     };
     let no_side_files = |_: &str| Err(io::ErrorKind::NotFound.into());
-    take(py, Loader::new().with_meshes(true).load_bytes(name, file, no_side_files)?, None)
+    take(py, name, Loader::new().with_meshes(true).load_bytes(name, file, no_side_files)?, None)
 }
 
-fn take(py: Python<'_>, asset: Asset, name: Option<&str>) -> Result<Armature> {
-    warn(py, asset.warnings())?;
+fn take(py: Python<'_>, source: &str, asset: Asset, name: Option<&str>) -> Result<Armature> {
+    warn(py, Some(source), asset.warnings())?;
     Ok(Armature { metres_per_unit: asset.metres_per_unit(), inner: asset.into_armature(name)? })
 }

@@ -1,5 +1,6 @@
 //! Meshes as arrays.
 
+use cavalcade::AlphaMode;
 use numpy::Element;
 use pyo3::prelude::*;
 
@@ -81,6 +82,22 @@ impl Mesh {
     #[getter]
     fn texture(&self) -> Option<&[u8]> {
         self.0.texture().map(|texture| texture.bytes())
+    }
+
+    /// What its alpha means: nothing if "opaque", a cut-out if "mask", and opacity if "blend".
+    #[getter]
+    fn alpha_mode(&self) -> &'static str {
+        match self.0.alpha_mode() {
+            AlphaMode::Opaque => "opaque",
+            AlphaMode::Mask(_) => "mask",
+            AlphaMode::Blend => "blend",
+        }
+    }
+
+    /// The alpha below which a "mask" is cut out. It is None for the other modes.
+    #[getter]
+    fn alpha_cutoff(&self) -> Option<f32> {
+        if let AlphaMode::Mask(cutoff) = self.0.alpha_mode() { Some(cutoff) } else { None }
     }
 
     fn __repr__(&self) -> String {

@@ -44,7 +44,7 @@ pub fn filled<'py, T: Pod + Send>(
     py: Python<'py>,
     shape: &[usize],
     out: Option<&Bound<'py, PyAny>>,
-    fill: impl FnOnce(&mut [T]) -> cavalcade::Result<()> + Send,
+    fill: impl FnOnce(&mut [T]) -> Result<()> + Send,
 ) -> Result<Bound<'py, PyAny>> {
     let out = out.map(|out| checked(out, shape)).transpose()?;
     let direct = out.filter(|out| out.is_c_contiguous() && out.is_aligned());

@@ -14,6 +14,42 @@ impl LoopReport {
         (self.0.kept().start, self.0.kept().end)
     }
 
+    /// Whether the clip lacked its repeated last frame, and was given one.
+    #[getter]
+    fn added_frame(&self) -> bool {
+        self.0.added_frame()
+    }
+
+    /// The radians of turn that were taken for an error, and straightened out.
+    #[getter]
+    fn drift(&self) -> f64 {
+        self.0.drift()
+    }
+
+    /// The height that the hips gained in a cycle, and that was eased out.
+    #[getter]
+    fn flattened(&self) -> f64 {
+        self.0.flattened()
+    }
+
+    /// The height that the loop gains in a cycle, as on stairs.
+    #[getter]
+    fn rise(&self) -> f64 {
+        self.0.rise()
+    }
+
+    /// Whether the clip was animated in place, so that its speed was measured from its feet.
+    #[getter]
+    fn is_in_place(&self) -> bool {
+        self.0.travel().is_in_place()
+    }
+
+    /// Its velocity, in the armature's units a second.
+    #[getter]
+    fn velocity(&self) -> (f32, f32, f32) {
+        self.0.travel().velocity().into()
+    }
+
     /// How fast the loop travels, in the armature's units a second.
     #[getter]
     fn speed(&self) -> f64 {

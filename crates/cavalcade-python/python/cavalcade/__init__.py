@@ -19,6 +19,7 @@ seconds. Axes and units are the asset's own.
 from importlib.metadata import version
 
 from cavalcade._errors import (
+    AmbiguousWarning,
     AssetWarning,
     Error,
     FileError,
@@ -26,11 +27,14 @@ from cavalcade._errors import (
     InvalidArgumentError,
     LimitExceededError,
     MalformedError,
+    MalformedWarning,
+    MissingTextureWarning,
     MountCycleError,
     NoCycleError,
     StaleInstanceError,
     UnknownNameError,
     UnsupportedError,
+    UnsupportedWarning,
     WrongCharacterError,
 )
 from cavalcade._geometry import affine
@@ -55,6 +59,7 @@ from cavalcade._playing import Playing
 __version__ = version("cavalcade")
 
 __all__ = [
+    "AmbiguousWarning",
     "Armature",
     "AssetWarning",
     "Character",
@@ -70,8 +75,10 @@ __all__ = [
     "LimitExceededError",
     "LoopReport",
     "MalformedError",
+    "MalformedWarning",
     "Mask",
     "Mesh",
+    "MissingTextureWarning",
     "MountCycleError",
     "NoCycleError",
     "Playing",
@@ -80,6 +87,7 @@ __all__ = [
     "StaleInstanceError",
     "UnknownNameError",
     "UnsupportedError",
+    "UnsupportedWarning",
     "WrongCharacterError",
     "affine",
     "draw",

@@ -51,3 +51,19 @@ class NoCycleError(Error, ValueError):
 
 class AssetWarning(UserWarning):
     """Something in a file was passed over or assumed."""
+
+
+class UnsupportedWarning(AssetWarning):
+    """A file uses a feature that Cavalcade does not have, which was left out or approximated."""
+
+
+class AmbiguousWarning(AssetWarning):
+    """A file can be read in more than one way. The message says which was taken."""
+
+
+class MalformedWarning(AssetWarning):
+    """A part of a file breaks its format's rules, and the rest could be read."""
+
+
+class MissingTextureWarning(AssetWarning):
+    """An image could not be found, read or decoded, so its meshes have a plain colour."""

@@ -35,8 +35,9 @@ class Shot:
         eye: Where the camera stands in the world, in place of those four.
         target: The point that a camera with an `eye` looks at.
         field_of_view: That camera's radians from the top of the picture to the bottom.
-        up: The world's up axis.
-        ground: Whether to draw a chequered floor, with shadows.
+        up: The world's up axis. By default that is y, or z if more of the crowd stands along z.
+        ground: Whether to draw a chequered floor, with shadows. Under an `eye` it is at height 0.
+        limits: False lifts the limits on overdraw and on the memory of textures.
     """
 
     size: tuple[int, int] = (640, 360)
@@ -47,8 +48,9 @@ class Shot:
     eye: ArrayLike | None = None
     target: ArrayLike = (0.0, 0.0, 0.0)
     field_of_view: float = 0.6
-    up: Literal["x", "y", "z"] = "y"
+    up: Literal["x", "y", "z"] | None = None
     ground: bool = True
+    limits: bool = True
 
 
 def draw(crowd: Crowd, shot: Shot | None = None) -> NDArray[np.uint8]:
@@ -108,9 +110,9 @@ def write_gif(
     studio.choose_cameras(stride / fps)
 
     fullest = max(range(len(kept)), key=lambda at: (len(kept[at].characters), len(kept[at])))
-    film.use_colors_of(studio.paint(kept[fullest], fullest))
+    film.use_colors_of(studio, kept[fullest], fullest)
     for frame, crowd in enumerate(_counted(kept, "drawing", progress)):
-        film.add(studio.paint(crowd, frame), stride / fps)
+        film.add(studio, crowd, frame, stride / fps)
     film.finish()
 
 

@@ -36,8 +36,15 @@ impl Crowd {
     ///     ground: The height of a level floor, or a function of points of shape (m, 3). It returns
     ///         the height under each, of shape (m,), or a tuple of those and normals, of shape (m, 3).
     ///         A height of NaN, or a normal that points down, is no ground. It must not use this crowd.
-    #[pyo3(signature = (ground=Number(0.0)), text_signature = "($self, ground=0.0)")]
-    fn plant_feet(&self, py: Python<'_>, ground: ArrayLike<'_>) -> Result<()> {
+    ///         By default, each has a level floor at the height of its own placement.
+    #[pyo3(signature = (ground=None))]
+    fn plant_feet(&self, py: Python<'_>, ground: Option<ArrayLike<'_>>) -> Result<()> {
+        let Some(ground) = ground else {
+            return self.compute(py, |crowd| {
+                crowd.plant_feet_level();
+                Ok(())
+            });
+        };
         let ground = match ground {
             ArrayLike::Other(function) if function.is_callable() => {
                 Ground::Asked(function.unbind())

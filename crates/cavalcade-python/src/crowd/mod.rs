@@ -17,12 +17,17 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 
-use crate::arrays::{Array, ArrayLike};
+use crate::arrays::{Array, ArrayLike, axis};
 use crate::character::Character;
 use crate::error::{Result, wrong_type};
 use crate::instances::Instances;
+use crate::memory::{BYTES_PER_INSTANCE, check_room};
 use crate::output::handles;
 use crate::threads::compute;
+pub use placing::world_up;
+
+/// A loaded crowd, and the bytes that it is read from, take about this many times their size.
+const STATE_BYTES_PER_SAVED_BYTE: usize = 5;
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -79,6 +84,16 @@ impl Crowd {
     ) -> Result<T> {
         self.with(py, |State { crowd, .. }| compute(py, || call(crowd)))
     }
+
+    /// The same, for a call that copies all of its state.
+    fn copy_out<T: Send>(
+        &self,
+        py: Python<'_>,
+        call: impl FnOnce(&mut cavalcade::Crowd) -> cavalcade::Result<T> + Send,
+    ) -> Result<T> {
+        check_room(self.with(py, |state| Ok(state.crowd.index_bound()))?, 2 * BYTES_PER_INSTANCE)?;
+        self.compute(py, call)
+    }
 }
 
 #[pymethods]
@@ -94,17 +109,24 @@ impl Crowd {
     ///     character: What they are.
     ///     placements: Positions of shape (n, 3), or matrices of (n, 3, 4) or (n, 4, 4), such as
     ///         `affine` makes. A single one gives a single handle, and the default is the origin.
-    #[pyo3(signature = (character, placements=None))]
+    ///     up: The world's up axis, if it is not the character's own. Each is first turned to stand
+    ///         along it, so a body that faces +z with y up faces -y with z up.
+    #[pyo3(signature = (character, placements=None, *, up=None))]
     fn spawn<'py>(
         &self,
         py: Python<'py>,
         character: Character,
         placements: Option<ArrayLike<'py>>,
+        up: Option<&str>,
     ) -> Result<Object<'py>> {
-        let Array { shape, items } = match placements {
+        let Array { shape, mut items } = match placements {
             Some(placements) => placements.affines("placements")?,
             None => Array { shape: Vec::new(), items: vec![Affine::IDENTITY] },
         };
+        if let Some(up) = up {
+            let turn = character.0.up_axis().turn_to(axis(up)?);
+            items.iter_mut().for_each(|placement| *placement = *placement * turn);
+        }
         handles(py, &shape, self.compute(py, |crowd| crowd.spawn_bulk(&character.0, &items))?)
     }
 
@@ -155,12 +177,13 @@ impl Crowd {
 
     /// All its state, in a format that every later release will read. Characters are only named.
     fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
-        self.compute(py, |crowd| Ok(crowd.to_bytes()))
+        self.copy_out(py, |crowd| Ok(crowd.to_bytes()))
     }
 
     /// Load what `to_bytes` made, given at least its characters, in any order.
     #[staticmethod]
     fn from_bytes(py: Python<'_>, data: PyBuffer<u8>, characters: Vec<Character>) -> Result<Self> {
+        check_room(data.len_bytes(), STATE_BYTES_PER_SAVED_BYTE)?;
         let bytes = data.to_vec(py)?;
         let characters = Vec::from_iter(characters.into_iter().map(|character| character.0));
         compute(py, || cavalcade::Crowd::from_bytes(&bytes, &characters)).map(Self::from)
@@ -168,7 +191,7 @@ impl Crowd {
 
     /// A copy that goes on by itself, with the same handles.
     fn copy(&self, py: Python<'_>) -> Result<Self> {
-        self.compute(py, |crowd| Ok(crowd.clone())).map(Self::from)
+        self.copy_out(py, |crowd| Ok(crowd.clone())).map(Self::from)
     }
 
     fn __copy__(&self, py: Python<'_>) -> Result<Self> {
@@ -181,7 +204,7 @@ impl Crowd {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Object<'py>, Pickled)> {
-        let pickled = self.compute(py, |crowd| Ok((crowd.to_bytes(), characters(crowd)?)))?;
+        let pickled = self.copy_out(py, |crowd| Ok((crowd.to_bytes(), characters(crowd)?)))?;
         Ok((py.get_type::<Self>().getattr("from_bytes")?, pickled))
     }
 

@@ -1,6 +1,6 @@
 //! Where instances stand, and whom they ride.
 
-use cavalcade::{Affine, Instance, Mount};
+use cavalcade::{Affine, Axis, Instance, Mount};
 use pyo3::prelude::*;
 
 use super::{Crowd, Object, State};
@@ -12,10 +12,22 @@ use crate::threads::compute;
 
 #[pymethods]
 impl Crowd {
-    /// Move instances, with all that ride them, to positions or matrices as for `spawn`.
-    fn set_placement(&self, instances: &Object<'_>, placements: ArrayLike<'_>) -> Result<()> {
+    /// Move instances, with all that ride them. `placements` and `up` are as for `spawn`.
+    #[pyo3(signature = (instances, placements, *, up=None))]
+    fn set_placement(
+        &self,
+        instances: &Object<'_>,
+        placements: ArrayLike<'_>,
+        up: Option<&str>,
+    ) -> Result<()> {
+        let up = up.map(axis).transpose()?;
         self.with_instances(instances, |crowd, all| {
-            let placements = placements.affines_for("placements", &all.shape)?;
+            let mut placements = placements.affines_for("placements", &all.shape)?;
+            if let Some(up) = up {
+                for (placement, &instance) in placements.iter_mut().zip(&all.items) {
+                    *placement = *placement * crowd.character(instance)?.up_axis().turn_to(up);
+                }
+            }
             compute(instances.py(), || crowd.set_placement_bulk(&all.items, &placements))
         })
     }
@@ -129,10 +141,14 @@ impl Crowd {
     }
 
     /// Dismount instances, and stand them along the world's `up` axis.
-    #[pyo3(signature = (instances, *, up="y"))]
-    fn dismount_upright(&self, instances: &Object<'_>, up: &str) -> Result<()> {
-        let up = axis(up)?;
-        self.with_instances(instances, |crowd, all| all.each(|it| crowd.dismount_upright(it, up)))
+    ///
+    /// By default that is y, or z if more of the crowd stands along z.
+    #[pyo3(signature = (instances, *, up=None))]
+    fn dismount_upright(&self, instances: &Object<'_>, up: Option<&str>) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            let up = up.map_or_else(|| Ok(world_up(crowd)?), axis)?;
+            all.each(|instance| crowd.dismount_upright(instance, up))
+        })
     }
 
     /// The handle of whatever each instance rides, or 0 if it rides nothing.
@@ -170,4 +186,17 @@ impl Crowd {
             })
         })
     }
+}
+
+/// Y, unless more of the first few who are not mounted stand along Z.
+pub fn world_up(crowd: &cavalcade::Crowd) -> cavalcade::Result<Axis> {
+    const SAMPLE: usize = 64;
+
+    let mut lead_of_z = 0;
+    for instance in crowd.instances().filter(|&it| crowd.host(it) == Ok(None)).take(SAMPLE) {
+        let upright = Axis::Y.turn_to(crowd.character(instance)?.up_axis());
+        let [_, [x, y, z], _] = (crowd.placement(instance)? * upright).axes();
+        lead_of_z += i32::from(z > x.hypot(y)) - i32::from(y > x.hypot(z));
+    }
+    Ok(if lead_of_z > 0 { Axis::Z } else { Axis::Y })
 }

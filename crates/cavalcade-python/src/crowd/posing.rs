@@ -1,6 +1,6 @@
 //! Palettes, bones and skinned vertices.
 
-use cavalcade::{Frame, Sphere, View};
+use cavalcade::{Evaluator, Frame, Instance, Sphere, View};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -9,12 +9,19 @@ use super::{Crowd, Object, State};
 use crate::character::Character;
 use crate::error::{Result, invalid};
 use crate::instances::Instances;
+use crate::memory::{BYTES_PER_INSTANCE, check_room};
 use crate::output::{Rows, array, filled, rows};
 use crate::threads::compute;
 
 /// Fewer are not worth another thread.
 const MATRICES_PER_JOB: usize = 4096;
 const QUERIES_PER_JOB: usize = 256;
+
+/// Bones and vertices are posed this many matrices at a time, so that their scratch stays small.
+const MATRICES_PER_CHUNK: usize = 1 << 16;
+
+/// What a plan and its poses keep for each of a crowd's instances, whichever are posed.
+const SCRATCH_BYTES_PER_INSTANCE: usize = 96;
 
 #[pymethods]
 impl Crowd {
@@ -54,7 +61,7 @@ impl Crowd {
                 }
                 _ => vec![frame.output_len(), 3, 4],
             };
-            filled(py, &shape, out, |out: &mut [Rows]| frame.write_palettes(out))
+            filled(py, &shape, out, |out: &mut [Rows]| Ok(frame.write_palettes(out)?))
         })
     }
 
@@ -95,15 +102,16 @@ impl Crowd {
             let all = Instances::or_all(crowd, instances)?;
             let bones = all.character(crowd)?.map(|character| character.bones().len());
             let bones = bones.unwrap_or_else(|| width_of(out, &all));
-            let frame = sight.plan(py, evaluator, crowd, Some(&all))?;
             filled(py, &all.shape_with(&[bones, 3, 4]), out, |out: &mut [Rows]| {
-                frame.write_poses(poses);
-                let each = out.par_chunks_mut(bones).zip(&all.items);
-                each.with_min_len(MATRICES_PER_JOB / bones).try_for_each(|(out, &instance)| {
-                    for (out, bone) in out.iter_mut().zip(poses.bones(instance)?) {
-                        *out = rows(bone);
-                    }
-                    Ok(())
+                sight.in_chunks(evaluator, crowd, &all.items, bones, out, |frame, chunk, out| {
+                    frame.write_poses(poses);
+                    let each = out.par_chunks_mut(bones).zip(chunk);
+                    each.with_min_len(MATRICES_PER_JOB / bones).try_for_each(|(out, &instance)| {
+                        for (out, bone) in out.iter_mut().zip(poses.bones(instance)?) {
+                            *out = rows(bone);
+                        }
+                        Ok(())
+                    })
                 })
             })
         })
@@ -139,19 +147,21 @@ impl Crowd {
                 return Err(invalid(format!("{name:?} has no visible mesh, and so no vertices")));
             }
             let vertices = meshes.iter().map(|mesh| mesh.positions().len()).sum();
-            let frame = sight.plan(py, evaluator, crowd, Some(&all))?;
+            let (joints, mut palettes) = (character.0.palette_len(), Vec::new());
             filled(py, &all.shape_with(&[vertices, 3]), out, |out: &mut [[f32; 3]]| {
-                let mut palettes = vec![Rows::default(); frame.output_len()];
-                frame.write_palettes(&mut palettes)?;
-                out.par_chunks_mut(vertices).zip(&all.items).try_for_each(|(out, &instance)| {
-                    let (palette, mut out) =
-                        (&palettes[frame.palette_range(instance)?], out.iter_mut());
-                    for mesh in &meshes {
-                        for (position, out) in mesh.skinned_positions(palette)?.zip(&mut out) {
-                            *out = position;
+                sight.in_chunks(evaluator, crowd, &all.items, joints, out, |frame, chunk, out| {
+                    palettes.resize(frame.output_len(), Rows::default());
+                    frame.write_palettes(&mut palettes)?;
+                    out.par_chunks_mut(vertices).zip(chunk).try_for_each(|(out, &instance)| {
+                        let (palette, mut out) =
+                            (&palettes[frame.palette_range(instance)?], out.iter_mut());
+                        for mesh in &meshes {
+                            for (position, out) in mesh.skinned_positions(palette)?.zip(&mut out) {
+                                *out = position;
+                            }
                         }
-                    }
-                    Ok(())
+                        Ok(())
+                    })
                 })
             })
         })
@@ -194,6 +204,7 @@ impl Crowd {
         self.with(py, |State { crowd, .. }| {
             let all = Instances::or_all(crowd, instances)?;
             filled(py, &all.shape_with(&[4]), out, |out: &mut [[f32; 4]]| {
+                check_room(out.len(), size_of::<Sphere>())?;
                 let mut spheres = vec![Sphere::default(); out.len()];
                 crowd.tight_bounds_bulk(&all.items, margin, &mut spheres)?;
                 for (out, sphere) in out.iter_mut().zip(spheres) {
@@ -218,16 +229,51 @@ impl Sight {
     fn plan<'a>(
         &self,
         py: Python<'_>,
-        evaluator: &'a mut cavalcade::Evaluator,
+        evaluator: &'a mut Evaluator,
         crowd: &'a cavalcade::Crowd,
         instances: Option<&Instances>,
     ) -> Result<Frame<'a>> {
+        check_room(instances.map_or(crowd.len(), |all| all.items.len()), BYTES_PER_INSTANCE)?;
         compute(py, || {
-            let level = |_| self.detail;
-            let view = instances.map_or(View::all(), |all| View::of(&all.items)).ahead(self.ahead);
-            let view = if self.detail > 0 { view.detail(&level) } else { view };
-            evaluator.plan(crowd, if self.model_space { view.model_space() } else { view })
+            self.frame(evaluator, crowd, instances.map_or(View::all(), |all| View::of(&all.items)))
         })
+    }
+
+    /// Has `write` fill the part of `out` for each chunk of `instances`, which have so many `matrices` each.
+    fn in_chunks<T>(
+        &self,
+        evaluator: &mut Evaluator,
+        crowd: &cavalcade::Crowd,
+        instances: &[Instance],
+        matrices: usize,
+        out: &mut [T],
+        mut write: impl FnMut(Frame<'_>, &[Instance], &mut [T]) -> cavalcade::Result<()>,
+    ) -> Result<()> {
+        // Each thread needs several jobs, however many there are.
+        let chunk_matrices =
+            MATRICES_PER_CHUNK.max(4 * MATRICES_PER_JOB * rayon::current_num_threads());
+        let count = chunk_matrices.div_ceil(matrices.max(1)).min(instances.len());
+        check_room(
+            crowd.index_bound() * SCRATCH_BYTES_PER_INSTANCE
+                + 2 * count * matrices * size_of::<Rows>(),
+            1,
+        )?;
+        let parts = out.chunks_mut(out.len() / instances.len() * count);
+        for (chunk, out) in instances.chunks(count).zip(parts) {
+            write(self.frame(evaluator, crowd, View::of(chunk))?, chunk, out)?;
+        }
+        Ok(())
+    }
+
+    fn frame<'a>(
+        &self,
+        evaluator: &'a mut Evaluator,
+        crowd: &'a cavalcade::Crowd,
+        view: View<'_>,
+    ) -> cavalcade::Result<Frame<'a>> {
+        let (level, view) = (|_| self.detail, view.ahead(self.ahead));
+        let view = if self.detail > 0 { view.detail(&level) } else { view };
+        evaluator.plan(crowd, if self.model_space { view.model_space() } else { view })
     }
 }
 
