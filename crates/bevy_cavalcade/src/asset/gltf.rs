@@ -9,6 +9,7 @@ use bevy::prelude::*;
 use cavalcade::Character;
 
 use super::parts::{Fitter, Influences, Part};
+use super::plain;
 
 /// A loader like that of the app's glTF plugin, if it has one.
 pub(super) fn loader_of(world: &World) -> Option<GltfLoader> {
@@ -53,13 +54,19 @@ pub(super) async fn parts(
     for on_node in character.meshes().chunk_by(|a, b| a.node() == b.node()) {
         let node = source.nodes().nth(on_node[0].node()).filter(|_| on_node[0].is_visible());
         let Some(node_mesh) = node.and_then(|node| node.mesh()) else { continue };
-        for primitive in node_mesh.primitives() {
+        // The character has a mesh for each primitive of triangles, in order. Its modes start at 4.
+        let triangles = node_mesh.primitives().filter(|it| it.mode().as_gl_enum() >= 4);
+        let mut own = (triangles.clone().count() == on_node.len()).then(|| on_node.iter());
+        for primitive in triangles {
+            let own = own.as_mut().and_then(Iterator::next);
             let label =
                 GltfAssetLabel::Primitive { mesh: node_mesh.index(), primitive: primitive.index() };
             let Some(mesh) = labeled::<Mesh>(&file, &label.to_string()) else { continue };
             let Some(influences) = influences(mesh, character, on_node) else { continue };
             let material = material(&file, primitive.material().index(), context);
-            fitter.add(on_node[0].name(), unskinned(mesh), influences, material, context);
+            let has_morphs = primitive.morph_targets().len() > 0;
+            let (mesh, influences) = shaped(unskinned(mesh), influences, own, has_morphs);
+            fitter.add(on_node[0].name(), mesh, influences, material, context);
         }
     }
     Ok(fitter.finish())
@@ -106,6 +113,30 @@ fn influences(
     }
     let (joints, weights) = on_node.iter().find(|it| it.skin().is_none())?.strongest().next()?;
     Some((vec![joints; mesh.count_vertices()], vec![weights; mesh.count_vertices()]))
+}
+
+/// Bevy's mesh, with the default morph weights and the instances that the character's `own` has in it.
+fn shaped(
+    mut mesh: Mesh,
+    influences: Influences,
+    own: Option<&cavalcade::Mesh>,
+    has_morphs: bool,
+) -> (Mesh, Influences) {
+    let Some(own) = own else { return (mesh, influences) };
+    let corners = mesh.indices().map_or(mesh.count_vertices(), |indices| indices.len());
+    let is_instanced = mesh.primitive_topology() == PrimitiveTopology::TriangleList
+        && own.indices().len() > corners;
+    match own.normals() {
+        _ if is_instanced => return plain::geometry(own),
+        // Bevy has split its vertices for flat shading.
+        None if has_morphs => return plain::geometry(own),
+        Some(normals) if has_morphs => {
+            mesh.insert_attribute(Mesh::ATTRIBUTE_POSITION, own.positions().to_vec());
+            mesh.insert_attribute(Mesh::ATTRIBUTE_NORMAL, normals.to_vec());
+        }
+        _ => {}
+    }
+    (mesh, influences)
 }
 
 /// A palette is in world space, so any other sum would pull a vertex towards the world's origin.

@@ -7,7 +7,7 @@ use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 use cavalcade::{Character, Texture, Wrap};
 
-use super::parts::{Fitter, Part, Store};
+use super::parts::{Fitter, Influences, Part, Store};
 
 pub(super) fn parts(character: &Character, store: &mut impl Store) -> Vec<Part> {
     let mut fitter = Fitter::new(character);
@@ -21,6 +21,11 @@ pub(super) fn parts(character: &Character, store: &mut impl Store) -> Vec<Part> 
         let material = StandardMaterial {
             base_color: LinearRgba::from_f32_array(source.base_color()).into(),
             base_color_texture,
+            alpha_mode: match source.alpha_mode() {
+                cavalcade::AlphaMode::Opaque => AlphaMode::Opaque,
+                cavalcade::AlphaMode::Mask(cutoff) => AlphaMode::Mask(cutoff),
+                cavalcade::AlphaMode::Blend => AlphaMode::Blend,
+            },
             // Nothing says whether it shines, or whether a cloak is to be seen from behind.
             perceptual_roughness: 1.0,
             double_sided: true,
@@ -29,19 +34,13 @@ pub(super) fn parts(character: &Character, store: &mut impl Store) -> Vec<Part> 
         };
         let material = store.put(format!("Figure/Material{number}"), material);
 
-        let mut influences: Vec<_> = source.strongest::<4>().collect();
-        let mut mesh = geometry(source);
-        if source.normals().is_none() {
-            mesh.duplicate_vertices();
-            mesh.compute_flat_normals();
-            influences = source.indices().iter().map(|&it| influences[it as usize]).collect();
-        }
-        fitter.add(source.name(), mesh, influences.into_iter().unzip(), material, store);
+        let (mesh, influences) = geometry(source);
+        fitter.add(source.name(), mesh, influences, material, store);
     }
     fitter.finish()
 }
 
-fn geometry(source: &cavalcade::Mesh) -> Mesh {
+pub(super) fn geometry(source: &cavalcade::Mesh) -> (Mesh, Influences) {
     let mut mesh = Mesh::new(PrimitiveTopology::TriangleList, RenderAssetUsages::default());
     mesh.insert_indices(Indices::U32(source.indices().to_vec()));
     mesh.insert_attribute(Mesh::ATTRIBUTE_POSITION, source.positions().to_vec());
@@ -54,7 +53,13 @@ fn geometry(source: &cavalcade::Mesh) -> Mesh {
     if let Some(colors) = source.colors() {
         mesh.insert_attribute(Mesh::ATTRIBUTE_COLOR, colors.to_vec());
     }
-    mesh
+    let mut influences: Vec<_> = source.strongest::<4>().collect();
+    if source.normals().is_none() {
+        mesh.duplicate_vertices();
+        mesh.compute_flat_normals();
+        influences = source.indices().iter().map(|&it| influences[it as usize]).collect();
+    }
+    (mesh, influences.into_iter().unzip())
 }
 
 fn decode(texture: &Texture) -> Option<Image> {
