@@ -19,13 +19,19 @@ set(cavalcade_include_dir "${PROJECT_SOURCE_DIR}/include")
 cmake_path(SET cavalcade_library_dir NORMALIZE "${CAVALCADE_TARGET_DIR}/${cavalcade_rust_target}/release")
 include(cmake/targets.cmake)
 
+# Only cargo knows what is out of date, so it runs at every build.
+set(always "${PROJECT_BINARY_DIR}/always")
+add_custom_command(OUTPUT "${always}" COMMAND "${CMAKE_COMMAND}" -E true COMMENT "")
+set_source_files_properties("${always}" PROPERTIES SYMBOLIC TRUE)
+
 # It is always a release build: posing is many times slower in any other.
-add_custom_target(cavalcade_cargo ALL
+add_custom_command(OUTPUT "${cavalcade_static_library}" "${cavalcade_shared_library}"
     COMMAND "${CMAKE_COMMAND}" -E env ${cavalcade_cargo_environment}
         "${CARGO}" build --release --locked --target-dir "${CAVALCADE_TARGET_DIR}" ${target_option}
+    DEPENDS "${always}"
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
-    BYPRODUCTS "${cavalcade_static_library}" "${cavalcade_shared_library}"
     USES_TERMINAL VERBATIM)
+add_custom_target(cavalcade_cargo ALL DEPENDS "${cavalcade_static_library}" "${cavalcade_shared_library}")
 add_dependencies(cavalcade::static cavalcade_cargo)
 add_dependencies(cavalcade::shared cavalcade_cargo)
 

@@ -38,6 +38,18 @@
 // Let side files lie outside the file's own folder.
 #define CAVALCADE_LOAD_OUTSIDE_FILES 4
 
+// A file uses a feature that Cavalcade does not have, which was left out or approximated.
+#define CAVALCADE_WARNING_UNSUPPORTED 0
+
+// A file can be read in more than one way. The message says which was taken.
+#define CAVALCADE_WARNING_AMBIGUOUS 1
+
+// A part of a file breaks its format's rules, and the rest could be read.
+#define CAVALCADE_WARNING_MALFORMED 2
+
+// An image could not be found or read, so its meshes have a plain colour.
+#define CAVALCADE_WARNING_MISSING_TEXTURE 3
+
 // The most events that can be read from one step. A long step has one for every loop in it.
 #define CAVALCADE_MOST_EVENTS 4194304
 
@@ -102,6 +114,24 @@
 // The z axis.
 #define CAVALCADE_AXIS_Z 2
 
+// Take any change of height as travel. Otherwise only a clear rise is, and drift is flattened.
+#define CAVALCADE_LOOP_CLIMBING 1
+
+// Flatten even a clear rise.
+#define CAVALCADE_LOOP_LEVEL 2
+
+// Start out facing as the rest pose does, even if the clip was made as a loop.
+#define CAVALCADE_LOOP_ALIGNED 4
+
+// Go straight at one speed, even if the clip turns by more than 10 degrees.
+#define CAVALCADE_LOOP_STEADY 8
+
+// Use the options' `turn`.
+#define CAVALCADE_LOOP_TURN 16
+
+// Use the options' `up`.
+#define CAVALCADE_LOOP_UP 32
+
 // A texture repeats beyond its edge.
 #define CAVALCADE_WRAP_REPEAT 0
 
@@ -111,11 +141,20 @@
 // A texture is mirrored beyond its edge.
 #define CAVALCADE_WRAP_MIRROR 2
 
+// A mesh's alpha is ignored.
+#define CAVALCADE_ALPHA_OPAQUE 0
+
+// A mesh is cut out wherever its alpha is below its `alpha_cutoff`.
+#define CAVALCADE_ALPHA_MASK 1
+
+// A mesh's alpha is its opacity.
+#define CAVALCADE_ALPHA_BLEND 2
+
 // Feet slide wherever the placement takes them, as on a moving floor.
 #define CAVALCADE_LEGS_NO_LOCKS 1
 
 // It goes up whenever a struct gains a field, or a compiled program would otherwise be misread.
-#define CAVALCADE_ABI_VERSION 1
+#define CAVALCADE_ABI_VERSION 2
 
 // What came of a call. Later releases may add failures.
 enum CavalcadeResult
@@ -155,6 +194,8 @@ enum CavalcadeResult
     CAVALCADE_RESULT_IN_USE = 14,
     // There is a bug in Cavalcade. A crowd that was being changed can then only be freed.
     CAVALCADE_RESULT_PANIC = 15,
+    // There is not enough memory for the instances that were to be spawned.
+    CAVALCADE_RESULT_OUT_OF_MEMORY = 16,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -194,6 +235,14 @@ typedef struct CavalcadeLimb CavalcadeLimb;
 
 // A weight for each bone, by which a layer is scaled.
 typedef struct CavalcadeMask CavalcadeMask;
+
+// Something that loading left out or assumed.
+typedef struct CavalcadeWarning {
+    // A CAVALCADE_WARNING. Later releases may add more.
+    uint32_t kind;
+    // It is safe to print, and lasts as long as the armature.
+    const char *message;
+} CavalcadeWarning;
 
 // The bones that one level of detail drops, with all below them.
 typedef struct CavalcadeDetailLevel {
@@ -402,6 +451,38 @@ typedef struct CavalcadeInstanceData {
     uint32_t palette_start;
 } CavalcadeInstanceData;
 
+// How to make a loop. All zeros are the defaults.
+typedef struct CavalcadeLoopOptions {
+    // The bone whose travel is taken, or NULL to find the hips.
+    const char *hips;
+    // CAVALCADE_LOOP ones.
+    uint32_t flags;
+    // A CAVALCADE_AXIS, in place of the armature's own up axis.
+    uint32_t up;
+    // The exact radians to turn in each cycle.
+    double turn;
+} CavalcadeLoopOptions;
+
+// What making a loop found and did.
+typedef struct CavalcadeLoopReport {
+    // The seconds of the original clip at which the loop starts and ends.
+    double kept[2];
+    // Whether the clip lacked its repeated last frame, and was given one.
+    bool added_frame;
+    // Whether it was animated in place, so that its velocity was measured from its feet.
+    bool is_in_place;
+    // In the armature's units a second.
+    struct CavalcadeVec3 velocity;
+    // The radians that it turns to the left in each cycle.
+    double turn;
+    // The height that it gains in each cycle.
+    double rise;
+    // The radians of turn that were taken for an error, and straightened out.
+    double drift;
+    // The height that the hips gained in a cycle, and that was eased out.
+    double flattened;
+} CavalcadeLoopReport;
+
 // The triangles of one material. Skinned or rigid, a vertex is moved by the weighted sum of its
 // influences' matrices, and by nothing else.
 typedef struct CavalcadeMesh {
@@ -427,6 +508,9 @@ typedef struct CavalcadeMesh {
     size_t texture_size;
     // A CAVALCADE_WRAP across the texture, and one down it.
     uint32_t texture_wrap[2];
+    // A CAVALCADE_ALPHA.
+    uint32_t alpha_mode;
+    float alpha_cutoff;
 } CavalcadeMesh;
 
 // The four strongest matrices that move a vertex, by their places in its instance's palette. The
@@ -456,19 +540,20 @@ CavalcadeResult cavalcade_armature_load_bytes(const char *name,
 CavalcadeResult cavalcade_armature_warnings(const struct CavalcadeArmature *armature,
                                             const char **out);
 
+// How many warnings that is.
+CavalcadeResult cavalcade_armature_warning_count(const struct CavalcadeArmature *armature,
+                                                 size_t *out);
+
+// The warning at an index, with its kind.
+CavalcadeResult cavalcade_armature_warning(const struct CavalcadeArmature *armature,
+                                           size_t index,
+                                           struct CavalcadeWarning *out);
+
 // Adds every clip of `source`, fitted to `armature`. With the optional `prefix`, each new clip is
 // named "prefix|clip".
 CavalcadeResult cavalcade_armature_retarget(struct CavalcadeArmature *armature,
                                             const struct CavalcadeArmature *source,
                                             const char *prefix);
-
-// Makes a clip a clean loop with root motion, whether it is raw capture, in place or travelling.
-CavalcadeResult cavalcade_armature_make_loop(struct CavalcadeArmature *armature, const char *clip);
-
-// Makes loops of clips such as an idle, a walk and a run, and puts them in step, for a gait.
-CavalcadeResult cavalcade_armature_make_gait(struct CavalcadeArmature *armature,
-                                             const char *const *clips,
-                                             size_t count);
 
 // Turns a clip into its difference from a pose, for an additive layer. That is the optional clip
 // `reference` at `time`, or else the rest pose.
@@ -652,6 +737,9 @@ CavalcadeResult cavalcade_crowd_remove_legs(struct CavalcadeCrowd *crowd,
 CavalcadeResult cavalcade_crowd_plant_feet(struct CavalcadeCrowd *crowd,
                                            CavalcadeFindGround find_ground,
                                            void *user);
+
+// Plants everyone's feet on level ground, at the height of each instance's own placement.
+CavalcadeResult cavalcade_crowd_plant_feet_level(struct CavalcadeCrowd *crowd);
 
 // Turns heads towards points in the world, easing in over `seconds`. Call it again to move them.
 CavalcadeResult cavalcade_crowd_look_at(struct CavalcadeCrowd *crowd,
@@ -913,6 +1001,20 @@ CavalcadeResult cavalcade_jobs_run(const struct CavalcadeJobs *jobs, size_t inde
 
 // Frees jobs, none of which may be running.
 void cavalcade_jobs_free(struct CavalcadeJobs *jobs);
+
+// Makes a clip a clean loop with root motion, whether it is raw capture, in place or travelling.
+CavalcadeResult cavalcade_armature_make_loop(struct CavalcadeArmature *armature, const char *clip);
+
+// The same, with optional `options`, and a report of what it found.
+CavalcadeResult cavalcade_armature_make_loop_with(struct CavalcadeArmature *armature,
+                                                  const char *clip,
+                                                  const struct CavalcadeLoopOptions *options,
+                                                  struct CavalcadeLoopReport *out);
+
+// Makes loops of clips such as an idle, a walk and a run, and puts them in step, for a gait.
+CavalcadeResult cavalcade_armature_make_gait(struct CavalcadeArmature *armature,
+                                             const char *const *clips,
+                                             size_t count);
 
 // The mesh at an index.
 CavalcadeResult cavalcade_character_mesh(const struct CavalcadeCharacter *character,

@@ -529,7 +529,8 @@ void characters_come_from_files_memory_and_edits() {
     TRY(cavalcade_armature_make_loop_with(armature, "Walk", &turning, &report));
     EXPECT(near(static_cast<float>(report.turn), 0.1F) && report.kept[1] == 1 && report.rise == 0);
     turning.flags = CAVALCADE_LOOP_CLIMBING | CAVALCADE_LOOP_LEVEL;
-    REFUSED(cavalcade_armature_make_loop_with(armature, "Walk", &turning, &report), INVALID_ARGUMENT, "climbing and level");
+    REFUSED(cavalcade_armature_make_loop_with(armature, "Walk", &turning, &report),
+            INVALID_ARGUMENT, "climbing and level");
 
     CavalcadeArmature *arm = nullptr;
     CavalcadeWarning warning{};
