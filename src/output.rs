@@ -87,6 +87,7 @@ impl OutputFile {
             Some(former) if former.is_dir() => Some("it is a folder"),
             Some(former) if !former.is_file() => Some("it is not a regular file"),
             Some(former) if former.permissions().readonly() => Some("it is read-only"),
+            None if self.path.exists() => Some("it is not a regular file"),
             None if !folder.is_dir() => Some("its folder does not exist"),
             _ => None,
         };

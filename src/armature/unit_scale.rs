@@ -11,13 +11,16 @@ const UNIFORM: f64 = 1e-3;
 /// Within a skeleton, a scale is an artist's unless it is a factor of about ten or more.
 const MIN_UNIT_FACTOR: f64 = 9.9;
 
+/// A clip that scales a bone up to this much has brought it to its true size.
+const FULL_SIZE: f64 = 0.9;
+
 /// For each bone, the part of its rest scale in model space that only converts units. `joints` are
-/// those of the skins, and `is_animated` says whether any clip changes a bone's scale.
+/// those of the skins, and `largest_key` gives the largest scale that any clip gives a bone.
 pub(crate) fn unit_scales(
     bones: &[Bone],
     parents_first: &[usize],
     joints: impl Iterator<Item = usize>,
-    is_animated: impl Fn(usize) -> bool,
+    largest_key: impl Fn(usize) -> f64,
 ) -> Vec<f64> {
     let mut is_joint = vec![false; bones.len()];
     joints.for_each(|bone| is_joint[bone] = true);
@@ -35,15 +38,28 @@ pub(crate) fn unit_scales(
         }
     }
 
+    let mut branch_sizes = vec![1; bones.len()];
+    for &bone in parents_first.iter().rev() {
+        if let Some(parent) = bones[bone].parent {
+            branch_sizes[parent] += branch_sizes[bone];
+        }
+    }
+
     let (mut units, mut scales) = (vec![1.0; bones.len()], vec![1.0; bones.len()]);
     for &bone in parents_first {
         let (parent, axes) = (bones[bone].parent, Trs::from(bones[bone].rest).scale.abs());
         let scale = axes.max_element();
         let is_uniform = axes.min_element() > scale * (1.0 - UNIFORM);
-        // A bone that clips scale up from next to nothing is being hidden and shown.
-        let is_hidden =
-            scale < 1.0 && parent.is_some_and(|it| !is_above_skeleton[it]) && is_animated(bone);
-        let converts = is_above_skeleton[bone] || factor(scale) >= MIN_UNIT_FACTOR && !is_hidden;
+        // A bone may rest small to be hidden: a prop, or a body that its clips grow to full size.
+        let is_prop =
+            parent.is_some_and(|it| is_in_skeleton[it]) && 2 * branch_sizes[bone] < bones.len();
+        let grows = || {
+            largest_key(bone)
+                > (scale * MIN_UNIT_FACTOR).min(FULL_SIZE).max(scale * (1.0 + UNIFORM))
+        };
+        let is_hidden = || scale < 1.0 && (is_prop || grows());
+        let converts =
+            (is_above_skeleton[bone] || factor(scale) >= MIN_UNIT_FACTOR) && !is_hidden();
         let [unit_above, scale_above] = parent.map_or([1.0; 2], |it| [units[it], scales[it]]);
         units[bone] = if is_uniform && converts { unit_above * scale } else { unit_above };
         scales[bone] = scale_above * scale;
@@ -64,12 +80,12 @@ fn factor(scale: f64) -> f64 {
 impl Armature {
     pub(crate) fn unit_scales(&self) -> Vec<f64> {
         let joints = self.skins.iter().flat_map(|skin| &skin.joints).map(|&(bone, _)| bone);
-        let is_animated = |bone: usize| {
-            let rest = Trs::from(self.bones[bone].rest).scale;
-            let mut keys =
-                self.clips.iter().filter_map(|clip| clip.scale(bone)).flat_map(|it| it.hull());
-            keys.any(|key| DVec3::from(key).distance(rest) > rest.length() * UNIFORM)
+        let largest_key = |bone: usize| {
+            let curves =
+                self.clips.iter().filter(|clip| !clip.additive).filter_map(|clip| clip.scale(bone));
+            let keys = curves.flat_map(|curve| curve.hull());
+            keys.map(|key| DVec3::from(key).abs().max_element()).fold(0.0, f64::max)
         };
-        unit_scales(&self.bones, &self.parents_first, joints, is_animated)
+        unit_scales(&self.bones, &self.parents_first, joints, largest_key)
     }
 }

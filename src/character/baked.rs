@@ -79,14 +79,24 @@ impl Baked {
     pub fn into_character(mut self, levels: usize) -> Character {
         self.details = (0..levels).map(|level| Detail::new(&self, level, &[])).collect();
         let skinned = &self.joints[..self.skins.iter().map(|skin| skin.end).max().unwrap_or(0)];
-        let is_animated = |bone: usize| self.channels.is_keyed(self.channels.of_bone[bone].scale);
-        self.unit_scales = unit_scales(
-            &self.bones,
-            &self.parents_first,
-            skinned.iter().map(|it| it.0),
-            is_animated,
-        );
+        let joints = skinned.iter().map(|it| it.0);
+        self.unit_scales =
+            unit_scales(&self.bones, &self.parents_first, joints, |bone| self.largest_scale(bone));
         Character(Arc::new(self))
+    }
+
+    /// The largest scale that a bone has in any frame, or 0 if no clip changes it.
+    fn largest_scale(&self, bone: usize) -> f64 {
+        let number = self.channels.of_bone[bone].scale;
+        if !self.channels.is_keyed(number) {
+            return 0.0;
+        }
+        let clips = self.clips.iter().filter(|clip| !clip.additive);
+        let segments = clips.flat_map(|clip| self.frames.each(&clip.timeline));
+        let frames = segments.flat_map(|(_, segment)| self.frames.keys(segment));
+        let scales =
+            frames.map(|frame| self.channels.pair_of(number).read(frame, number as usize % 2));
+        scales.map(|scale| scale.truncate().abs().max_element()).fold(0.0, f64::max)
     }
 
     /// The clip that holds the rest pose. It has no length, and users have no handle for it.

@@ -51,7 +51,13 @@ impl<'a> Context<'a> {
 
     pub fn read_image(&mut self, name: &str) -> Result<Arc<[u8]>> {
         if !self.images.contains_key(name) {
-            let bytes = self.side_files.read_image(name, &self.budget.bytes)?;
+            let (bytes, guess) = self.side_files.read_image(name, &self.budget.bytes)?;
+            if let Some(guess) = guess {
+                self.warn(warning!(
+                    Ambiguous,
+                    "\"{guess}\" is taken for the image \"{name}\", which is not there"
+                ));
+            }
             self.budget.admit_file(&bytes, BYTE)?;
             self.images.insert(name.into(), bytes.into());
         }

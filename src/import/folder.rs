@@ -62,6 +62,17 @@ impl Folder {
     }
 }
 
+/// Whether an image that an asset calls `named` belongs at `found`: beside the asset, in a folder
+/// that `named` has too, or in one that is called as folders of textures are.
+pub(super) fn is_likely_place(found: &str, named: &str) -> bool {
+    const WORDS: [&str; 6] = ["tex", "map", "image", "img", "material", ".fbm"];
+    let (found, named) = (found.to_lowercase(), named.to_lowercase());
+    found.rsplit('/').nth(1).is_none_or(|folder| {
+        named.split(['/', '\\']).any(|it| it == folder)
+            || WORDS.iter().any(|it| folder.contains(it))
+    })
+}
+
 pub(super) fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }

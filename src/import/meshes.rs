@@ -80,7 +80,12 @@ pub(super) fn check_is_image(bytes: &[u8]) -> Result<()> {
     let is_plausible = |side: usize| (1..=MAX_IMAGE_SIDE).contains(&(side as i32).saturating_abs());
     let size = imagesize::blob_size(bytes);
     let is_image = size.is_ok_and(|size| is_plausible(size.width) && is_plausible(size.height));
-    ensure!(is_image, Malformed, "it is not an image");
+    // Plain text can pass for a GIF's header, but hardly for its end too.
+    let is_whole = !bytes.starts_with(b"GIF") || bytes.ends_with(b"\0;");
+    // `imagesize` misses a TGA of grey and alpha that has no footer.
+    let is_grey_tga =
+        matches!(bytes, [_, 0, 3 | 11, 0, 0, 0, 0, 0, _, _, _, _, _, _, _, _, 16, 8 | 40, ..]);
+    ensure!(is_image && is_whole || is_grey_tga, Malformed, "it is not an image in a known format");
     Ok(())
 }
 

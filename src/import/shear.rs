@@ -5,16 +5,18 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 use crate::Transform;
 use crate::math::{Trs, rotation_about, unit};
 
-/// The share of a matrix that may be lost in its decomposition, and be put down to rounding.
-const NEGLIGIBLE_SHEAR: f64 = 1e-4;
+/// Shares of a matrix that its decomposition may lose: to rounding, and without anyone seeing.
+pub(super) const ROUNDING: f64 = 1e-4;
+pub(super) const UNSEEN: f64 = 1e-2;
 
 /// Each sweep squares the error, so this many reach the precision of `f64`.
 const JACOBI_SWEEPS: usize = 8;
 
-/// A pose with this matrix. If it shears, the matrix is the first pose times the second.
-pub(super) fn poses(matrix: &DAffine3) -> (Transform, Option<Transform>) {
+/// A pose with this matrix. If it shears by more than the share `negligible`, the matrix is the
+/// first pose times the second.
+pub(super) fn poses(matrix: &DAffine3, negligible: f64) -> (Transform, Option<Transform>) {
     let pose = decompose(matrix);
-    let tolerance = NEGLIGIBLE_SHEAR * pose.scale.abs().max_element();
+    let tolerance = negligible * pose.scale.abs().max_element();
     if !matrix.is_finite() || pose.matrix().abs_diff_eq(*matrix, tolerance) {
         return (pose.narrow(), None);
     }

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::budget::Allowance;
-use super::folder::Folder;
+use super::folder::{Folder, is_likely_place};
 use crate::error::{ensure, error};
 use crate::{Error, ErrorKind, Result};
 
@@ -25,16 +25,29 @@ pub(super) enum Origin<'a> {
 impl SideFiles<'_> {
     /// Reads the file at a path, in any letter case, since assets are often made on Windows.
     pub fn read(&mut self, name: &str, bytes: &Allowance) -> Result<Vec<u8>> {
-        self.read_or(name, bytes, |origin, name| match origin {
+        let found = self.read_or(name, bytes, |origin, name| match origin {
             Origin::Folder(folder) => Ok(folder.in_any_case(name)),
             Origin::Resolver(_) => Ok(Vec::new()),
-        })
+        });
+        found.map(|(content, _)| content)
     }
 
     /// Reads an image. Its path is often one on the artist's machine, so it is sought by name too.
-    pub fn read_image(&mut self, name: &str, bytes: &Allowance) -> Result<Vec<u8>> {
-        self.read_or(name, bytes, |origin, name| match origin {
+    /// If nothing but that name speaks for the file that was found, this gives its path as well.
+    pub fn read_image(
+        &mut self,
+        name: &str,
+        bytes: &Allowance,
+    ) -> Result<(Vec<u8>, Option<String>)> {
+        let (content, other) = self.read_or(name, bytes, |origin, name| match origin {
+            // A namesake is no stand-in for a file that is there, but may not be read.
+            Origin::Folder(folder) if is_local(name) && folder.path.join(name).is_file() => {
+                Ok(Vec::new())
+            }
             Origin::Folder(folder) => match &folder.closest_to(name)[..] {
+                [] if is_local(name) => {
+                    Err(error!(Io, "it is neither there, nor in or below the asset's folder"))
+                }
                 [one, other, ..] => Err(error!(Io, "it could be \"{one}\" or \"{other}\"")),
                 found => Ok(found.to_vec()),
             },
@@ -43,7 +56,8 @@ impl SideFiles<'_> {
                 let tails = name.rmatch_indices('/').map(|(slash, _)| name[slash + 1..].to_owned());
                 Ok(Vec::from_iter(tails.take(2)).into_iter().rev().collect())
             }
-        })
+        })?;
+        Ok((content, other.filter(|other| !is_likely_place(other, name))))
     }
 
     /// Notes that the asset names a file, without opening it.
@@ -51,8 +65,7 @@ impl SideFiles<'_> {
         let (Origin::Folder(folder), name) = (&self.origin, name.replace('\\', "/")) else {
             return;
         };
-        // Even asking whether a network path exists would send a request.
-        if !is_url(&name) && !name.starts_with("//") {
+        if is_local(&name) {
             self.named.insert(folder.path.join(&name));
         }
         if self.permitted(&name).and_then(|()| locate(folder, &name, false)).is_err() {
@@ -60,22 +73,24 @@ impl SideFiles<'_> {
         }
     }
 
-    /// Reads `name`, or else the first of its `alternatives` that can be read.
+    /// Reads `name`, or else the first of its `alternatives` that can be read, and says which that was.
     fn read_or(
         &mut self,
         name: &str,
         bytes: &Allowance,
         alternatives: impl FnOnce(&Origin, &str) -> Result<Vec<String>>,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<(Vec<u8>, Option<String>)> {
         self.note(name);
         let name = &name.replace('\\', "/");
         let is_absent = |read: &Result<_>| {
             read.as_ref().is_err_and(|error| error.kind() != ErrorKind::LimitExceeded)
         };
-        let mut content = self.read_exactly(name, bytes);
+        let mut content = self.read_exactly(name, bytes).map(|content| (content, None));
         if is_absent(&content) {
             content = alternatives(&self.origin, name).and_then(|others| {
-                let mut reads = others.iter().map(|other| self.read_exactly(other, bytes));
+                let mut reads = others
+                    .into_iter()
+                    .map(|other| Ok((self.read_exactly(&other, bytes)?, Some(other))));
                 reads.find(|read| !is_absent(read)).unwrap_or(content)
             });
         }
@@ -127,6 +142,11 @@ pub(super) fn read_file(path: &Path, bytes: &Allowance) -> Result<Vec<u8>> {
     let most = (bytes.left() as u64).saturating_add(1);
     file.take(most).read_to_end(&mut content).map_err(unreadable)?;
     Ok(content)
+}
+
+/// Even asking whether a network path exists would send a request.
+fn is_local(name: &str) -> bool {
+    !is_url(name) && !name.starts_with("//")
 }
 
 fn is_url(name: &str) -> bool {

@@ -40,7 +40,7 @@ fn in_version_2_a_rider_always_keeps_its_size() {
 #[test]
 fn in_version_1_a_rider_that_was_far_too_large_or_small_is_mended() {
     for header in ["", "version = 1"] {
-        for (scale, length) in [(100.0, 1.8), (0.01, 1.8), (100.0, 0.1)] {
+        for (scale, length) in [(100.0, 1.8), (0.01, 1.8), (100.0, 0.3)] {
             assert_eq!(rider_length(header, body(scale, 2.0), length, ""), length);
         }
     }
@@ -50,6 +50,8 @@ fn in_version_1_a_rider_that_was_far_too_large_or_small_is_mended() {
 fn in_version_1_a_scene_that_was_right_stays_right() {
     assert_eq!(rider_length("", body(100.0, 2.0), 1.8, "scale = [0.01, 0.01, 0.01]"), 1.8);
     assert_eq!(rider_length("", body(0.01, 2.0), 0.02, "scale = [100, 100, 100]"), 0.02);
+    assert_eq!(rider_length("", body(100.0, 2.0), 30.0, "scale = [0.01, 0.01, 0.01]"), 30.0);
+    assert_eq!(rider_length("", body(100.0, 2.0), 4.0, "scale = [0.02, 0.02, 0.02]"), 8.0);
     // These riders are in the units of the skeleton, and not of the host's file.
     assert_eq!(rider_length("", body(0.01, 2.0), 90.0, ""), 0.9);
     assert_eq!(rider_length("", body(100.0, 200.0), 1.8, ""), 180.0);

@@ -163,3 +163,33 @@ fn root_motion_takes_the_armatures_own_up_axis() {
     let mut solo = Solo::new(&armature).playing("walk", Play::looping);
     assert_at(solo.run(2.5, 1).bone("hips"), [0.0, 5.0, 1.0]);
 }
+
+#[test]
+fn a_rolled_bone_is_another_rig_but_a_nudged_socket_and_noise_are_not() {
+    let rig = |top: &str, roll: f32, socket: f32| {
+        let head = at(0.0, 0.5, 0.0).with_rotation(turn(Vec3::Y, roll));
+        let bones = [
+            Bone::new(top),
+            Bone::new("hips").with_parent(0).with_rest(at(0.0, 1.0, 0.0)),
+            Bone::new("head").with_parent(1).with_rest(head),
+            Bone::new("socket").with_parent(1).with_rest(at(socket, 0.0, 0.0)),
+        ];
+        let nod = || linear(&[0.0, 1.0], [turn(Vec3::X, 0.0), turn(Vec3::X, 9.0)]);
+        let clip = (Clip::new("nod", 1.0).with_rotation(1, nod()).with_rotation(2, nod()))
+            .with_translation(0, linear(&[0.0, 1.0], [[0.0; 3], [1e-8; 3]]))
+            .with_translation(3, linear(&[0.0], [[socket, 0.0, 0.0]]));
+        let mut rig = armature(bones, [clip]);
+        let unbound = Affine::from(Transform::IDENTITY.with_rotation(turn(Vec3::Y, -roll)));
+        rig.add_skin(Skin::new("skin", [(1, Affine::IDENTITY), (2, unbound)])).unwrap();
+        rig
+    };
+    let clips = rig("Rig.001", 0.0, 0.2);
+    assert!(rig("Rig", 0.0, 0.23).shares_rig_with(&clips));
+    for roll in [90.0, 180.0] {
+        assert_refused(
+            rig("Rig", roll, 0.2).adopt_clips(&clips),
+            ErrorKind::InvalidArgument,
+            "rolled",
+        );
+    }
+}

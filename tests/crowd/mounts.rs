@@ -263,3 +263,20 @@ fn a_rider_under_a_unit_scale_survives_reading_back_saving_and_a_new_export() ->
     check(&crowd);
     Ok(())
 }
+
+#[test]
+fn a_small_rest_scale_that_only_hides_a_body_or_a_prop_is_inherited() {
+    for (rest, grown, size) in [(0.001, 1.0, 1.0), (0.5, 1.0, 1.0), (0.01, 0.012, 1.2)] {
+        let mut host = exported(rest, 1.0);
+        host.retain_clips(|_| false);
+        host.add_clip(
+            Clip::new("grow", 1.0).with_scale(0, linear(&[0.0, 1.0], [[rest; 3], [grown; 3]])),
+        )
+        .unwrap();
+        let (mut solo, rider) = rider_on(&host, "saddle");
+        solo.run(1.0, 1);
+        assert_close(posed(&solo.crowd, rider, "bone").x_axis.length().into(), size, 1e-4);
+    }
+    let (solo, rider) = rider_on(&exported(1.0, 0.01), "socket");
+    assert_close(posed(&solo.crowd, rider, "bone").x_axis.length().into(), 0.01, 1e-6);
+}

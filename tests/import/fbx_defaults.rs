@@ -132,6 +132,26 @@ fn a_texture_that_also_drives_transparency_cuts_its_mesh_out() {
     assert_eq!(textured_sleeve(FBX).alpha_mode(), AlphaMode::Opaque);
     let file = extended(FBX, "", &[r#""OP", 13, 12, "TransparentColor""#]);
     assert_eq!(textured_sleeve(&file).alpha_mode(), AlphaMode::Mask(0.5));
+    let other = "Texture: 70, \"Texture::holes\", \"\" {\nRelativeFilename: \"holes.png\"\n}";
+    let file = extended(FBX, other, &[r#""OP", 70, 12, "TransparentColor""#]);
+    assert_eq!(textured_sleeve(&file).alpha_mode(), AlphaMode::Opaque);
+}
+
+#[test]
+fn a_material_with_some_opacity_is_blended() {
+    let file = edit(FBX, CLOTH, &format!("{CLOTH}\nP: \"Opacity\", \"double\", \"\", \"\", 0.25"));
+    let sleeve = textured_sleeve(&file);
+    assert_eq!((sleeve.alpha_mode(), sleeve.base_color()[3]), (AlphaMode::Blend, 0.25));
+}
+
+#[test]
+fn a_take_that_hides_a_mesh_earns_a_warning() {
+    let objects =
+        format!("AnimationCurveNode: 41, \"AnimCurveNode::V\", \"\" {{\n}}\n{}", curve(42, 1.0));
+    let links =
+        [r#""OO", 41, 32"#, r#""OP", 41, 4, "Visibility""#, r#""OP", 42, 41, "d|Visibility""#];
+    let file = extended(FBX, &objects, &links);
+    assert_warns(&load_with(&Loader::new().with_meshes(true), &file).unwrap(), "visibility");
 }
 
 #[test]

@@ -61,6 +61,8 @@ fn an_animated_node_may_not_shear() {
     let mut file = Gltf::sliding();
     file.json["nodes"][0]["matrix"] = json!([1, 0, 0, 0, 0.5, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1]);
     assert_refused(try_load(file.glb()), cavalcade::ErrorKind::Malformed, "shears");
+    file.json["nodes"][0]["matrix"][4] = json!(0.001);
+    assert_at(&load(file.glb()), "bone", 1.0, [2.0, 4.0, 6.0]);
 }
 
 #[test]

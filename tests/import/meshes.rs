@@ -113,10 +113,11 @@ fn a_material_gives_its_colour_and_its_images_bytes() {
 
 #[test]
 fn only_real_images_are_kept_as_textures() {
-    let secrets: [&[u8]; 5] = [
+    let secrets: [&[u8]; 6] = [
         b"password = hunter2, and a few words more",
         b"BMW service notes, with the code of the alarm",
         b"\x89PNG\r\n\x1a\nand then the text of a private letter",
+        b"GIF89a is what we export",
         b"\xff\xd8\xffand then the text of a private letter",
         b"",
     ];

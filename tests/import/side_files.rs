@@ -112,6 +112,7 @@ fn bones_need_no_image_but_a_missing_buffer_is_an_error() {
 }
 
 /// The last byte of the texture that a model finds for `uri`, among images that end in their numbers.
+/// A warning takes its place.
 fn found(uri: &str, images: &[&str]) -> std::result::Result<u8, String> {
     let (folders, mut file) = (Folders::new(), Gltf::dressed());
     for (number, image) in images.iter().enumerate() {
@@ -122,7 +123,10 @@ fn found(uri: &str, images: &[&str]) -> std::result::Result<u8, String> {
     file.json["images"][0] = serde_json::json!({"uri": uri});
     let asset = folders.load(&Loader::new().with_meshes(true), file.glb()).unwrap();
     let texture = asset.armatures()[0].meshes()[0].texture();
-    texture.map(|it| *it.bytes().last().unwrap()).ok_or_else(|| asset.warnings()[0].to_string())
+    asset
+        .warnings()
+        .first()
+        .map_or_else(|| Ok(*texture.unwrap().bytes().last().unwrap()), |it| Err(it.to_string()))
 }
 
 #[test]
@@ -133,7 +137,16 @@ fn a_texture_is_found_below_the_model_and_in_any_letter_case() {
     assert_eq!(found("a/skin.png", &["skin.png", "a/skin.png"]), Ok(1));
     let unclear = found("skin.png", &["a/skin.png", "b/skin.png"]).unwrap_err();
     assert!(unclear.contains(r#"could be "a/skin.png" or "b/skin.png""#), "{unclear}");
-    assert!(found("../skin.png", &["../skin.png"]).unwrap_err().contains("outside"));
+    assert!(
+        found("../skin.png", &["../skin.png", "orc/skin.png"]).unwrap_err().contains("outside")
+    );
+    assert!(found("X:/art/skin.png", &[]).unwrap_err().ends_with("or below the asset's folder"));
+    assert_eq!(found("skin.png", &["Textures/skin.png"]), Ok(0));
+    assert!(
+        found("skin.png", &["letters/skin.png"])
+            .unwrap_err()
+            .contains(r#""letters/skin.png" is taken"#)
+    );
 }
 
 #[test]

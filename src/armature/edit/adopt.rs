@@ -1,10 +1,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use glam::{DMat3, DVec3};
+use glam::{DMat3, DQuat, DVec3};
 
-use crate::armature::Curve;
+use crate::armature::{Curve, Track};
 use crate::error::ensure;
-use crate::math::{Trs, angle_between, spread};
+use crate::math::{Trs, angle_between, orientation, spread};
 use crate::{Armature, Bone, Clip, Result};
 
 /// Two rigs that differ by less than this fraction are one rig, exported twice.
@@ -15,6 +15,14 @@ const UNSEEN: f64 = 0.005;
 
 /// Bones that point within this many radians of each other in their parents have the same axes.
 const SAME_AXES: f64 = 0.35;
+
+/// A bone that is twisted by more radians than this has other axes: between two bind poses, and
+/// between poses that may be frames of clips.
+const BIND_TWIST: f64 = 1.0;
+const POSE_TWIST: f64 = 2.4;
+
+/// Keys that differ by less than this share differ by rounding.
+const NOISE: f64 = 1e-5;
 
 impl Armature {
     /// Copies every clip of `source`, matching bones by name, for packs that ship a character and
@@ -60,7 +68,8 @@ impl Armature {
                 source.bones[first].name
             );
         }
-        let misfit = self.first_misfit(source, matches, &keys);
+        let misfit = (self.first_misfit(source, matches, &keys))
+            .or_else(|| self.first_rolled_bone(source, matches, &keys));
         ensure!(
             misfit.is_none(),
             InvalidArgument => Retarget,
@@ -131,6 +140,10 @@ impl Armature {
                 lengths = lengths.map(|sum| sum + b.length());
                 continue;
             }
+            // A socket that was nudged carries nothing that could tear.
+            if children[bone] == 0 && a.distance(b) < source.size() * SAME_RIG {
+                continue;
+            }
             if !own.translations.is_empty() {
                 return Some(format!("bone \"{name}\" has another length or place"));
             }
@@ -146,6 +159,53 @@ impl Armature {
         let places_hips = matches[hips].is_some() && !keys[hips].translations.is_empty();
         let differs = (lengths[0] - lengths[1]).abs() > lengths[0] * SAME_RIG + slack;
         (places_hips && differs).then(|| "the two differ in size".into())
+    }
+
+    /// Bones that point the same way may still be rolled about their lengths, which no offset shows.
+    fn first_rolled_bone(
+        &self,
+        source: &Armature,
+        matches: &[Option<usize>],
+        keys: &[Keys],
+    ) -> Option<String> {
+        let (theirs, ours, hips) = (source.bind_axes(), self.bind_axes(), source.hips());
+        let is_rolled = |&bone: &usize| {
+            let (Some(own), Some(parent)) = (matches[bone], source.bones[bone].parent) else {
+                return false;
+            };
+            let Some(own_parent) =
+                self.bones[own].parent.filter(|_| keys[parent].any && keys[bone].any)
+            else {
+                return false;
+            };
+            let local = |axes: &[Option<DQuat>], bone: usize, parent: usize| {
+                Some(axes[parent]?.conjugate() * axes[bone]?)
+            };
+            let bound = local(&theirs, bone, parent).zip(local(&ours, own, own_parent));
+            let [a, b] = [&source.bones[bone], &self.bones[own]].map(|it| Trs::from(it.rest));
+            let ((from, to), most) =
+                bound.map_or(((a.rotation, b.rotation), POSE_TWIST), |it| (it, BIND_TWIST));
+            // A chain's bones all lie along one of their own axes, so this is the bone's length too.
+            let Some(along) =
+                a.translation.try_normalize().filter(|it| it.abs().max_element() > 0.9)
+            else {
+                return false;
+            };
+            let change = from.conjugate() * to;
+            let twist = 2.0 * libm::atan2(change.xyz().dot(along).abs(), change.w.abs());
+            bone != hips && twist > most && spread(change * along, along) < POSE_TWIST
+        };
+        let name = &source.bones[(0..keys.len()).find(is_rolled)?].name;
+        Some(format!("bone \"{name}\" is rolled another way about its length"))
+    }
+
+    /// How each joint is turned in the pose that its skin was bound in.
+    fn bind_axes(&self) -> Vec<Option<DQuat>> {
+        let mut axes = vec![None; self.bones.len()];
+        for &(bone, inverse_bind) in self.skins.iter().rev().flat_map(|skin| &skin.joints) {
+            axes[bone] = Some(orientation(inverse_bind.widen().matrix3).conjugate());
+        }
+        axes
     }
 
     /// The name for a clip of `source`, which has that armature's in front if it is taken.
@@ -165,14 +225,27 @@ struct Keys<'a> {
 
 impl<'a> Keys<'a> {
     fn of(armature: &'a Armature) -> Vec<Self> {
-        let mut all = vec![Self::default(); armature.bones.len()];
+        let (mut all, slack) =
+            (vec![Self::default(); armature.bones.len()], armature.size() * NOISE);
         for (&bone, track) in armature.clips.iter().flat_map(|clip| &clip.tracks) {
             all[bone].any = true;
-            all[bone].moves |= track.moves();
+            all[bone].moves |= moves(track, slack);
             all[bone].translations.extend(&track.translation);
         }
         all
     }
+}
+
+/// Whether keys take a bone anywhere. Exporters key still bones too, with noise in the last digits.
+fn moves(track: &Track, slack: f64) -> bool {
+    fn varies<const N: usize>(curve: &Option<Curve<N>>, slack: f64) -> bool {
+        let Some(first) = curve.iter().flat_map(|it| it.hull()).next() else { return false };
+        let is_far = |key: [f64; N]| key.iter().zip(first).any(|(a, b)| (a - b).abs() > slack);
+        curve.iter().flat_map(|it| it.hull()).any(is_far)
+    }
+    varies(&track.translation, slack)
+        || varies(&track.rotation, NOISE)
+        || varies(&track.scale, NOISE)
 }
 
 /// For each of `source`, the one of `target` that has its name.

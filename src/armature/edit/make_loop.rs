@@ -189,6 +189,7 @@ impl Study<'_> {
         let armature = self.armature;
         let height = if settings.climbs == Some(true) { Height::IsTravel } else { Height::Counts };
         let cycle = self.cycle(clip, height)?;
+        let take_rise = self.hips_path(clip, self.action(clip))?.rise;
         let mut clip = self.cut_to_cycle(clip, &cycle.span);
         let added_frame = cycle.seam == Seam::OneFrameShort;
         if added_frame {
@@ -198,7 +199,8 @@ impl Study<'_> {
         let path = self.hips_path(&clip, 0.0..clip.duration)?;
         let faces_ahead = facing == Facing::Ahead && self.needs_aligning(&clip, path);
         let aligned = settings.aligned || cycle.is_from_take || faces_ahead;
-        let climbs = Some(settings.climbs.map_or_else(|| self.rises_clearly(&clip, path), Ok)?);
+        let climbs =
+            Some(settings.climbs.map_or_else(|| self.rises_clearly(&clip, path, take_rise), Ok)?);
         let drift =
             self.give_motion(&mut clip, RootMotion { aligned, climbs, ..settings }, path)?;
         let is_in_place = self.settle_in_place(&mut clip)?;
@@ -280,11 +282,15 @@ impl Study<'_> {
     }
 
     /// Whether the whole body gains or loses height along `path`. In a crouch, only the hips do.
-    fn rises_clearly(&self, clip: &Clip, path: Planar) -> Result<bool> {
+    /// With no feet to tell, the take that `clip` was cut from must have gone on rising.
+    fn rises_clearly(&self, clip: &Clip, path: Planar, take_rise: f64) -> Result<bool> {
         let feet = self.foot_paths(clip, Grid::even(0.0..clip.duration, 1))?;
         let is_steep =
             path.rise.abs() > (self.anatomy.leg_length * LEVEL).max(path.shift.length() * TILT);
-        Ok(is_steep && feet.iter().all(|ends| self.height(ends[1] - ends[0]) / path.rise > 0.5))
+        let is_sustained = !feet.is_empty() || take_rise / path.rise > 0.9;
+        Ok(is_steep
+            && is_sustained
+            && feet.iter().all(|ends| self.height(ends[1] - ends[0]) / path.rise > 0.5))
     }
 
     /// A stance with the hips a little turned is left as it is.

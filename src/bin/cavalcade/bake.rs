@@ -9,7 +9,9 @@ use crate::output;
 use crate::scene::{LoadOptions, Looks, Scene};
 
 /// A baked character under one of these would be taken for something that it is not.
-const OTHER_FORMATS: [&str; 21] = [
+const OTHER_FORMATS: [&str; 26] = [
+    "blend",
+    "bmp",
     "bvh",
     "dae",
     "exportjson",
@@ -20,9 +22,11 @@ const OTHER_FORMATS: [&str; 21] = [
     "jpeg",
     "jpg",
     "json",
+    "mesh",
     "obj",
     "png",
     "skeleton",
+    "tga",
     "toml",
     "usd",
     "usda",
@@ -30,6 +34,7 @@ const OTHER_FORMATS: [&str; 21] = [
     "usdz",
     "vrm",
     "vrma",
+    "webp",
     "xml",
 ];
 

@@ -94,13 +94,24 @@ fn warn_of_unsupported_deformers(scene: &Scene, context: &mut Context) {
             "a mesh follows only its first skin, and no geometry cache"
         ));
     }
-    let properties = scene.anim_layers.iter().flat_map(|layer| &layer.anim_props);
-    let weights = properties.filter(|it| ufbx::as_blend_channel(&it.element).is_some());
-    if weights
-        .flat_map(|it| it.anim_value.curves.iter().flatten())
-        .any(|it| it.min_value < it.max_value)
-    {
-        warn_of_animated_morphs(context);
+    let changes = |property: &&ufbx::AnimProp| {
+        let rest =
+            property.element.props.find_prop(&property.prop_name).map_or(0.0, |it| it.value_vec4.x);
+        let mut curves = property.anim_value.curves.iter().flatten();
+        curves.any(|curve| {
+            !curve.keyframes.is_empty() && [curve.min_value, curve.max_value] != [rest; 2]
+        })
+    };
+    for property in scene.anim_layers.iter().flat_map(|layer| &layer.anim_props).filter(changes) {
+        let has_mesh = ufbx::as_node(&property.element).is_some_and(|node| node.mesh.is_some());
+        if ufbx::as_blend_channel(&property.element).is_some() {
+            warn_of_animated_morphs(context);
+        } else if has_mesh && &*property.prop_name == "Visibility" {
+            context.warn(warning!(
+                Unsupported,
+                "visibility is not animated, so meshes keep their default"
+            ));
+        }
     }
 }
 

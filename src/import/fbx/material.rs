@@ -53,9 +53,14 @@ impl<'a> Material<'a> {
         let ufbx::MaterialPbrMaps { base_color, base_factor, opacity, .. } = &material.pbr;
         let own = if base_color.has_value { convert::color(base_color.value_vec4) } else { GREY };
         let factor = if base_factor.has_value { base_factor.value_vec4.x as f32 } else { 1.0 };
-        let dimmed = |[r, g, b, _]: [f32; 4]| [r * factor, g * factor, b * factor, 1.0];
+        // Exporters agree only on `Opacity`, and some write 0 there for a solid material.
+        let opacity_factor =
+            material.element.props.find_prop("Opacity").map(|it| it.value_vec4.x as f32);
+        let alpha = opacity_factor.filter(|&it| 0.0 < it && it < 1.0).unwrap_or(1.0);
+        let alpha_mode = if alpha < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque };
+        let dimmed = |[r, g, b, _]: [f32; 4]| [r * factor, g * factor, b * factor, alpha];
         let Some(file) = file_of(base_color) else {
-            return Ok(Self { color: dimmed(own), ..plain });
+            return Ok(Self { color: dimmed(own), alpha_mode, ..plain });
         };
 
         context.budget.spend_bytes(size_of_val(&*mesh.uv_sets))?;
@@ -65,12 +70,18 @@ impl<'a> Material<'a> {
         let mask = [opacity, &fbx.transparency_color, &fbx.transparency_factor]
             .into_iter()
             .find_map(file_of);
-        if mask.is_some_and(|mask| name_of(mask) != name_of(file)) {
+        let is_own_mask = mask.map(|mask| name_of(mask) == name_of(file));
+        if is_own_mask == Some(false) {
             context.warn(warning!(
                 Unsupported,
-                "an opacity map is left out; only the alpha of the colour's own image cuts a mesh out"
+                "an opacity map is left out; to cut a mesh out, use the colour's own image as that map"
             ));
         }
+        // A map takes the place of the material's opacity.
+        let dimmed = |color| {
+            let [r, g, b, alpha] = dimmed(color);
+            [r, g, b, if mask.is_some() { 1.0 } else { alpha }]
+        };
         Ok(Self {
             // A texture takes the place of the colour.
             color: match texture {
@@ -79,7 +90,11 @@ impl<'a> Material<'a> {
                 None => dimmed(own),
             },
             texture,
-            alpha_mode: mask.map_or(AlphaMode::Opaque, |_| AlphaMode::Mask(0.5)),
+            alpha_mode: match is_own_mask {
+                Some(true) => AlphaMode::Mask(0.5),
+                Some(false) => AlphaMode::Opaque,
+                None => alpha_mode,
+            },
             set: set.map_or(plain.set, |set| &set.vertex_uv),
             transform: convert::matrix(&file.uv_to_texture),
         })

@@ -123,7 +123,7 @@ fn copy_below(
 
     let mut bones = armature.bones().to_vec();
     let (name, mut top) = (bones[node].name.clone(), node);
-    let (outer, inner) = shear::poses(unbind);
+    let (outer, inner) = shear::poses(unbind, shear::ROUNDING);
     for rest in [outer].into_iter().chain(inner) {
         bones.push(Bone::new(format!("{name} (unbind)")).with_parent(top).with_rest(rest));
         top = bones.len() - 1;

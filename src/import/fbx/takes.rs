@@ -114,7 +114,7 @@ fn without_silent_layers(take: &AnimStack, scene: &Scene) -> Result<Option<AnimR
         ensure!(
             stands_alone(lowest),
             Unsupported,
-            "layer \"{}\" blends with a base layer that is muted; unmute that, or merge the layers",
+            "layer \"{}\" blends with a base layer that is muted or silenced by a solo; clear those flags, or merge the layers",
             lowest.element.name
         );
     }

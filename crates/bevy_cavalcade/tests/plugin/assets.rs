@@ -1,10 +1,12 @@
 use std::fs;
 use std::path::Path;
 
+use bevy::log::LogPlugin;
 use bevy::prelude::*;
 use bevy_cavalcade::cavalcade::{self, Loader};
 use bevy_cavalcade::{CharacterAsset, Figure, FigureInstance, FigurePart, Plays};
 
+use crate::offscreen;
 use crate::support::*;
 
 fn sample(name: &str) -> Vec<u8> {
@@ -131,4 +133,58 @@ fn the_readmes_meta_file_loads_a_character_and_an_edit_that_comes_too_late_is_lo
         first
     );
     assert_eq!(logged("noted.glb has been asked for already").len(), 1);
+}
+
+/// A triangle 1 high, whose morph target doubles that and is on by default.
+fn cut_out_triangle(attributes: &str) -> (String, Vec<u8>) {
+    let places = [[0, 0, 0], [1, 0, 0], [0, 1, 0]];
+    let (lift, normals) = ([[0, 0, 0], [0, 0, 0], [0, 1, 0]], [[0, 0, 1]; 3]);
+    let numbers = [places, lift, normals].into_iter().flatten().flatten();
+    let accessor = |at: usize| {
+        format!(
+            r#"{{"bufferView":0,"byteOffset":{at},"componentType":5126,"count":3,"type":"VEC3","min":[0,0,0],"max":[1,1,1]}}"#
+        )
+    };
+    let json = format!(
+        r#"{{"asset":{{"version":"2.0"}},"scenes":[{{"nodes":[0]}}],"nodes":[{{"mesh":0}}],
+        "meshes":[{{"weights":[1],"primitives":[{{"attributes":{attributes},"targets":[{{"POSITION":1}}],"material":0}}]}}],
+        "materials":[{{"alphaMode":"MASK","alphaCutoff":0.25}}],"accessors":[{}],
+        "bufferViews":[{{"buffer":0,"byteLength":108}}],"buffers":[{{"byteLength":108,"uri":"triangle.bin"}}]}}"#,
+        [0, 36, 72].map(accessor).join(",")
+    );
+    (json, numbers.flat_map(|number: u8| f32::from(number).to_le_bytes()).collect())
+}
+
+#[test]
+fn a_mesh_has_its_default_shape_and_its_alpha_mode_from_a_gltf_or_a_baked_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (flat, buffer) = cut_out_triangle(r#"{"POSITION":0}"#);
+    fs::write(folder.path().join("triangle.bin"), buffer).unwrap();
+    fs::write(folder.path().join("flat.gltf"), flat).unwrap();
+    fs::write(
+        folder.path().join("smooth.gltf"),
+        cut_out_triangle(r#"{"POSITION":0,"NORMAL":2}"#).0,
+    )
+    .unwrap();
+    let asset = Loader::new().with_meshes(true).load(folder.path().join("flat.gltf")).unwrap();
+    let baked = asset.into_armature(None).unwrap().bake().unwrap().to_bytes();
+    fs::write(folder.path().join("flat.baked"), baked).unwrap();
+
+    let mut app = App::new();
+    let plugins = offscreen::plugins().set(assets_in(&folder)).disable::<LogPlugin>();
+    app.add_plugins((plugins, CavalcadePlugin));
+    let mut app = started(app);
+    for file in ["flat.gltf", "smooth.gltf", "flat.baked"] {
+        let figure = Figure(load(&mut app, file));
+        let figure = spawn(&mut app, figure);
+        update_until(&mut app, |world| world.get::<Children>(figure).is_some());
+        let world = app.world();
+        let part = world.entity(world.get::<Children>(figure).unwrap()[0]);
+        let mesh = world.resource::<Assets<Mesh>>().get(part.get::<Mesh3d>().unwrap()).unwrap();
+        let corners = mesh.attribute(Mesh::ATTRIBUTE_POSITION).unwrap().as_float3().unwrap();
+        assert_eq!(corners[2], [0.0, 2.0, 0.0], "{file}");
+        let material = &part.get::<FigurePart>().unwrap().material;
+        let material = world.resource::<Assets<StandardMaterial>>().get(material).unwrap();
+        assert_eq!(material.alpha_mode, AlphaMode::Mask(0.25), "{file}");
+    }
 }

@@ -7,9 +7,6 @@ use anyhow::Result;
 use cavalcade::{Affine, Character, Crowd, Evaluator, Transform, View};
 use glam::Vec3;
 
-/// Props are often far smaller than their hosts, but no rider is meant to be this many times larger.
-const GIANT: f64 = 3.0;
-
 /// The offset that means today what the scene was meant to show.
 pub fn offset(
     given: Affine,
@@ -26,8 +23,7 @@ pub fn offset(
     let (old, new) = (share * scale * unit_scale, share * scale);
 
     let is_undone_by_hand = (scale * unit_scale - 1.0).abs() < 0.01;
-    let misfit = |share: f64| (share > GIANT, share.ln().abs());
-    if misfit(new) < misfit(old) && !(is_undone_by_hand && new > old) {
+    if new.ln().abs() < old.ln().abs() && !is_undone_by_hand {
         return Ok(given);
     }
     Ok(Affine::from(Transform::IDENTITY.with_scale([unit_scale as f32; 3])) * given)
