@@ -4,7 +4,7 @@ use std::path::Path;
 use bevy::log::LogPlugin;
 use bevy::prelude::*;
 use bevy_cavalcade::cavalcade::{self, Loader};
-use bevy_cavalcade::{CharacterAsset, Figure, FigureInstance, FigurePart, Plays};
+use bevy_cavalcade::{CavalcadePlugin, CharacterAsset, Figure, FigureInstance, FigurePart, Plays};
 
 use crate::offscreen;
 use crate::support::*;
