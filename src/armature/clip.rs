@@ -35,6 +35,18 @@ pub struct Clip {
     pub(crate) contacts: BTreeMap<usize, Vec<Range<f64>>>,
     /// The curves are differences from a reference pose, and an unkeyed channel is the identity.
     pub(crate) additive: bool,
+    pub(crate) sync_group: SyncGroup,
+}
+
+/// The loops that are in step with each other share this: the name of one of them.
+#[derive(Clone, Debug)]
+pub(crate) struct SyncGroup(pub Option<String>);
+
+/// It says what a clip was matched with, not what it is.
+impl PartialEq for SyncGroup {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,13 +76,14 @@ impl Clip {
             motion_was_given: false,
             contacts: BTreeMap::new(),
             additive: false,
+            sync_group: SyncGroup(None),
         }
     }
 
     /// Renames the clip, so that a copy can be added and edited beside the original.
     #[must_use]
     pub fn with_name(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self }
+        Self { name: name.into(), sync_group: SyncGroup(None), ..self }
     }
 
     /// Keys the translation of the bone with this index.

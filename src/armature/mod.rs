@@ -3,6 +3,7 @@
 mod anatomy;
 mod bone;
 mod clip;
+mod constraint;
 mod curve;
 mod edit;
 mod hierarchy;
@@ -12,6 +13,7 @@ mod palette;
 mod physique;
 mod resample;
 mod skin;
+mod strays;
 mod study;
 mod texture;
 mod unit_scale;
@@ -28,6 +30,9 @@ pub use clip::Clip;
 #[cfg(feature = "cocos")]
 pub(crate) use clip::Marker;
 pub(crate) use clip::Track;
+pub(crate) use constraint::Constraint;
+#[cfg(feature = "gltf")]
+pub(crate) use constraint::ConstraintKind;
 pub(crate) use curve::Side;
 pub use curve::{Curve, Interpolation};
 pub use edit::{LoopReport, Retarget, RetargetReport, RootMotion};
@@ -40,6 +45,7 @@ pub(crate) use palette::PaletteLayout;
 pub(crate) use physique::{Footfalls, Physique};
 pub(crate) use resample::{Fit, subdivide};
 pub use skin::Skin;
+pub(crate) use strays::strays;
 pub use study::ClipTravel;
 pub use texture::{Texture, Wrap};
 pub(crate) use unit_scale::unit_scales;
@@ -334,14 +340,19 @@ impl Armature {
         self.model_pose(|bone| self.bones[bone].rest.into())
     }
 
+    /// The bone of each joint of each skin.
+    fn joints(&self) -> impl Iterator<Item = usize> {
+        self.skins.iter().flat_map(|skin| &skin.joints).map(|&(bone, _)| bone)
+    }
+
     /// The length that tolerances are fractions of: the diagonal of the box round the rest pose's
-    /// bones. If they are all at one point, the longest translation stands in, or else 1.
+    /// bones, [`strays`] apart. If they are all at one point, the longest translation stands in, or else 1.
     pub(crate) fn size(&self) -> f64 {
-        let origins = self.rest_pose().into_iter().map(|bone| bone.translation);
-        let (low, high) = origins
-            .fold((DVec3::INFINITY, DVec3::NEG_INFINITY), |(low, high), at| {
-                (low.min(at), high.max(at))
-            });
+        let tracks = self.clips.iter().flat_map(|clip| &clip.tracks);
+        let moving = tracks.filter(|(_, track)| track.moves()).map(|(&bone, _)| bone);
+        let is_stray = strays(&self.bones, &self.parents_first, self.joints(), moving);
+        let kept = self.rest_pose().into_iter().zip(is_stray).filter(|(_, is_stray)| !is_stray);
+        let (low, high) = strays::corners(kept.map(|(bone, _)| bone.translation));
         let tracks = self.clips.iter().flat_map(|clip| clip.tracks.values());
         let keys = tracks.flat_map(|track| &track.translation).flat_map(Curve::hull);
         let longest = keys.map(|key| DVec3::from(key).length()).fold(high.length(), f64::max);

@@ -79,13 +79,12 @@ fn factor(scale: f64) -> f64 {
 
 impl Armature {
     pub(crate) fn unit_scales(&self) -> Vec<f64> {
-        let joints = self.skins.iter().flat_map(|skin| &skin.joints).map(|&(bone, _)| bone);
         let largest_key = |bone: usize| {
             let curves =
                 self.clips.iter().filter(|clip| !clip.additive).filter_map(|clip| clip.scale(bone));
             let keys = curves.flat_map(|curve| curve.hull());
             keys.map(|key| DVec3::from(key).abs().max_element()).fold(0.0, f64::max)
         };
-        unit_scales(&self.bones, &self.parents_first, joints, largest_key)
+        unit_scales(&self.bones, &self.parents_first, self.joints(), largest_key)
     }
 }

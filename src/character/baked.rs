@@ -78,11 +78,30 @@ impl Baked {
     /// Finishes a character whose `details` and `unit_scales` are yet to be made.
     pub fn into_character(mut self, levels: usize) -> Character {
         self.details = (0..levels).map(|level| Detail::new(&self, level, &[])).collect();
-        let skinned = &self.joints[..self.skins.iter().map(|skin| skin.end).max().unwrap_or(0)];
-        let joints = skinned.iter().map(|it| it.0);
         self.unit_scales =
-            unit_scales(&self.bones, &self.parents_first, joints, |bone| self.largest_scale(bone));
+            unit_scales(&self.bones, &self.parents_first, self.skinned_bones(), |bone| {
+                self.largest_scale(bone)
+            });
         Character(Arc::new(self))
+    }
+
+    fn skinned_bones(&self) -> impl Iterator<Item = usize> {
+        let end = self.skins.iter().map(|skin| skin.end).max().unwrap_or(0);
+        self.joints[..end].iter().map(|it| it.0)
+    }
+
+    /// For each bone, whether it is a camera or the like, far from the figure.
+    #[cfg(feature = "draw")]
+    pub fn strays(&self) -> Vec<bool> {
+        let moves = |&bone: &usize| {
+            self.channels.of_bone[bone].each().iter().any(|it| self.channels.is_keyed(it.0))
+        };
+        crate::armature::strays(
+            &self.bones,
+            &self.parents_first,
+            self.skinned_bones(),
+            (0..self.bones.len()).filter(moves),
+        )
     }
 
     /// The largest scale that a bone has in any frame, or 0 if no clip changes it.

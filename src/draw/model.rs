@@ -77,7 +77,7 @@ impl Model {
     }
 
     pub fn of_bones(character: &Character) -> Self {
-        let (surface, pieces) = sticks::build(character.bones());
+        let (surface, pieces) = sticks::build(character);
         let part = Part { surface: Arc::new(surface), palette_start: 0, texels: None };
         let palette_len = pieces.len();
         Self::new(vec![part], Some(pieces), palette_len)

@@ -4,7 +4,7 @@ use glam::{Affine3A, Mat3, Vec3};
 use rustc_hash::FxHashSet;
 
 use super::bounds::Bounds;
-use crate::Bone;
+use crate::Character;
 use crate::armature::{Surface, lineage};
 
 const IVORY: [f32; 4] = [0.85, 0.78, 0.62, 1.0];
@@ -29,10 +29,12 @@ pub(super) enum Piece {
 }
 
 /// A knob on each bone, and a stick from its parent. Helper bones, which an importer added and the
-/// file does not have, are passed over.
-pub(super) fn build(bones: &[Bone]) -> (Surface, Vec<Piece>) {
+/// file does not have, are passed over, and so are strays such as cameras.
+pub(super) fn build(character: &Character) -> (Surface, Vec<Piece>) {
+    let (bones, is_stray) = (character.bones(), character.0.strays());
     let is_from_file = bones.iter().any(|bone| bone.node().is_some());
-    let is_shown = |&bone: &usize| !is_from_file || bones[bone].node().is_some();
+    let is_shown =
+        |&bone: &usize| !is_stray[bone] && (!is_from_file || bones[bone].node().is_some());
     let mut pieces = Vec::new();
     for bone in (0..bones.len()).filter(is_shown) {
         pieces.push(Piece::Knob { bone });
@@ -62,7 +64,11 @@ pub(super) fn build(bones: &[Bone]) -> (Surface, Vec<Piece>) {
 
 /// The matrix of each piece, on these bones.
 pub(super) fn palette(pieces: &[Piece], bones: &[Affine3A]) -> Vec<Affine3A> {
-    let gauge = gauge(bones);
+    let knobs = pieces.iter().filter_map(|piece| match *piece {
+        Piece::Knob { bone } => Some(bones[bone]),
+        Piece::Stick { .. } => None,
+    });
+    let gauge = gauge(&Vec::from_iter(knobs));
     let origin = |bone: usize| Vec3::from(bones[bone].translation);
     let mut drawn = FxHashSet::default();
     let matrices = pieces.iter().map(|piece| {

@@ -46,6 +46,8 @@ pub enum Remedy {
     PairBones,
     /// Name the bones that the figure stands on.
     NameFeet,
+    /// Make loose feet and limbs children of the body, before baking.
+    AttachLimbs,
     /// Name the bone that is to look.
     NameHead,
     /// Give a velocity to a clip that is animated in place.
@@ -78,6 +80,7 @@ impl Remedy {
             Self::Retarget => "retarget the clips with `Armature::retarget`",
             Self::PairBones => "pair their bones with `Retarget::pair`",
             Self::NameFeet => "name its ankles with `Armature::set_feet`",
+            Self::AttachLimbs => "call `Armature::attach_limbs` before baking",
             Self::NameHead => "name one with `Gaze::ending_in`",
             Self::SetVelocity => "`Armature::set_velocity` gives a clip a velocity",
             Self::MakeLoop => "make it one with `Armature::make_loop`",

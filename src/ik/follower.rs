@@ -19,6 +19,8 @@ const LOOPS: f64 = 0.1;
 /// The two points that a foot stands on: its ankle, and its toes.
 pub(super) struct Sole {
     leg: LimbBones,
+    /// The bone that its contacts are kept by, which may be below the leg's tip.
+    foot: usize,
     /// An aligned bone, and a point in it.
     toes: (usize, DVec3),
     at_rest: [DVec3; 2],
@@ -26,9 +28,9 @@ pub(super) struct Sole {
 
 impl Sole {
     pub fn new(character: &Baked, foot: usize, leg: LimbBones) -> Self {
-        let (_, (bone, point)) = character.physique.feet[foot];
+        let (foot, (bone, point)) = character.physique.feet[foot];
         let toes = (bone, character.channels.alignments[bone].own.conjugate() * point);
-        let sole = Self { leg, toes, at_rest: Default::default() };
+        let sole = Self { leg, foot, toes, at_rest: Default::default() };
         Self { at_rest: sole.points(character, &[Tap::at_rest(character)]), ..sole }
     }
 
@@ -98,7 +100,7 @@ impl<'a> Follower<'a> {
     }
 
     fn has_contact(&self, time: f64) -> bool {
-        let spans = self.clip.footfalls.contacts.get(&(self.sole.leg.tip as usize));
+        let spans = self.clip.footfalls.contacts.get(&self.sole.foot);
         let next = spans.and_then(|spans| spans.get(spans.partition_point(|it| it.end < time)));
         self.number == self.character.rest_clip() || next.is_some_and(|span| span.start <= time)
     }

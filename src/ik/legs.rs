@@ -19,6 +19,9 @@ use crate::{Character, Result};
 /// In legs, the most that an ankle stands over its sole.
 const HIGHEST_ANKLE: f64 = 0.4;
 
+/// The share of a leg's length that its hoof or paw may be.
+const LONGEST_FOOT: f64 = 0.22;
+
 /// The legs of a character, ready to be [planted](crate::Crowd::plant_feet) on the ground. It is
 /// cheap to clone.
 ///
@@ -166,12 +169,12 @@ fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MOST_LEGS>> {
             |&[_, shin, tip]: &[usize; 3]| tip != foot || character.descends(foot, shin);
         ensure!(
             character.descends(foot, physique.hips) && physique.limbs.iter().all(hangs_from_leg),
-            Unsupported,
+            Unsupported => AttachLimbs,
             "foot \"{}\" of {owner} hangs beside its leg, as in a rig that was made for IK, so bending \
-             the leg would not move it; export the rig with each foot below its shin",
+             the leg would not move it",
             name(foot)
         );
-        let limb = Limb::of_tip(character, foot)?.bones;
+        let limb = Limb::of_tip(character, ankle(character, foot))?.bones;
         let mut others = physique.feet.iter().map(|&(other, _)| other).chain([physique.hips]);
         let carried = others.by_ref().filter(|&it| character.descends(it, limb.upper as usize));
         ensure!(
@@ -183,4 +186,22 @@ fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MOST_LEGS>> {
         limbs.push(limb);
     }
     Ok(limbs)
+}
+
+/// The top of the short bones that an animal's leg ends in. They keep their shape, and the leg bends.
+fn ankle(character: &Baked, foot: usize) -> usize {
+    let Physique { feet, limbs, hips, .. } = &character.physique;
+    let others = || feet.iter().map(|it| it.0).filter(|&it| it != foot).chain([*hips]);
+    let is_its_own = |&bone: &usize| !others().any(|other| character.descends(other, bone));
+    let leg = Vec::from_iter(lineage(&character.bones, foot).take_while(is_its_own));
+    if leg.len() <= 3 || limbs.iter().any(|limb| limb[2] == foot) {
+        return foot;
+    }
+    let at = |bone: usize| aligned_bone(character, &[Tap::at_rest(character)], bone).translation;
+    let climbed = Vec::from_iter(leg.windows(2).scan(0.0, |sum, pair| {
+        *sum += at(pair[0]).distance(at(pair[1]));
+        Some(*sum)
+    }));
+    let short_bones = climbed.partition_point(|&it| it < climbed[climbed.len() - 1] * LONGEST_FOOT);
+    leg[short_bones.min(leg.len() - 3)]
 }

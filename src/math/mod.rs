@@ -23,7 +23,7 @@ pub use transform::Transform;
 pub(crate) use trs::{
     HALF_TURN_DOT, Trs, angle_between, mix, mixing_sign, nlerp, rotation_about, slerp, unit,
 };
-pub(crate) use turns::{Basis, orientation, roll, snapped, spread, swing, twist};
+pub(crate) use turns::{Basis, mean_rotation, orientation, roll, snapped, spread, swing, twist};
 
 /// It does not stop early, so it compiles to a few vector instructions and no branch.
 #[inline(always)]

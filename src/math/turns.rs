@@ -60,6 +60,10 @@ impl Basis {
         Self { rotation: orientation(if mirrors { -axes } else { axes }) }
     }
 
+    pub fn rotation(self) -> DQuat {
+        self.rotation
+    }
+
     pub fn inverse(self) -> Self {
         Self { rotation: self.rotation.conjugate() }
     }
@@ -79,4 +83,10 @@ impl Basis {
     pub fn carry(self, q: DQuat) -> DQuat {
         self.rotation * q * self.rotation.conjugate()
     }
+}
+
+/// The mean of some rotations that lie near each other.
+pub(crate) fn mean_rotation(rotations: impl Iterator<Item = DQuat>) -> DQuat {
+    let zero = DQuat::IDENTITY * 0.0;
+    unit(rotations.fold(zero, |sum, it| sum + if sum.dot(it) < 0.0 { -it } else { it }))
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cavalcade::{Armature, ErrorKind, Retarget};
+use cavalcade::{Armature, Axis, ErrorKind, Retarget};
 use glam::{DQuat, DVec3, Vec3Swizzles};
 
 use crate::support::*;
@@ -19,10 +19,13 @@ const POSER: Joints = ["lShldr", "lForeArm", "lHand", "lThigh", "lShin", "lFoot"
 const RIGIFY: Joints =
     ["DEF-upper_arm.L", "DEF-forearm.L", "DEF-hand.L", "DEF-thigh.L", "DEF-shin.L", "DEF-foot.L"];
 
+const BANDAI: Joints = ["UpperArm_L", "LowerArm_L", "Hand_L", "UpperLeg_L", "LowerLeg_L", "Foot_L"];
+const MAKEHUMAN: Joints = ["UpArm_L", "LoArm_L", "Hand_L", "UpLeg_L", "LoLeg_L", "Foot_L"];
+
 fn right(left: &str) -> String {
     match left.strip_prefix('l') {
         Some(part) => format!("r{part}"),
-        None => left.replace("Left", "Right").replace(".L", ".R"),
+        None => left.replace("Left", "Right").replace(".L", ".R").replace("_L", "_R"),
     }
 }
 
@@ -37,6 +40,12 @@ fn bodies() -> Vec<(Armature, DQuat)> {
         files.map(load).into_iter().chain([rider()]).map(|it| (without_clips(it), DQuat::IDENTITY));
     let vrm = (load("rigs/Godette_vrm_v4.vrm"), DQuat::from_rotation_y(std::f64::consts::PI));
     ahead.chain([vrm]).collect()
+}
+
+/// Those, and rigs that are not one tree or that number their fingers.
+fn all_bodies() -> Vec<(Armature, DQuat)> {
+    let files = ["wild/rigify_all.glb", "wild/rigify_def.glb", "wild/rocketbox_female.fbx"];
+    bodies().into_iter().chain(files.map(|it| (without_clips(load(it)), DQuat::IDENTITY))).collect()
 }
 
 /// The ankles, and the bone after each if there is one.
@@ -55,10 +64,19 @@ fn every_capture_fits_every_body() {
         (load(RUN), POSER),
         (load("fbx/cmu_91_48.fbx"), POSER),
         (humanoid, RIGIFY),
+        (load("wild/bandai_walk.bvh"), BANDAI),
+        (load("wild/bandai_walk_back.bvh"), BANDAI),
+        (load("wild/bandai_dash.bvh"), BANDAI),
+        (load("wild/makehuman_walk.bvh"), MAKEHUMAN),
     ];
-    let bodies = bodies();
+    let bodies = all_bodies();
     for (source, left) in &sources {
         let clip = &source.clips()[0];
+        let upright = DQuat::from_rotation_x(if source.up_axis() == Axis::Z {
+            -std::f64::consts::FRAC_PI_2
+        } else {
+            0.0
+        });
         // A capture's first frame is a rest pose that was put in front of it.
         let times = Vec::from_iter((1..=40).map(|step| clip.duration() * f64::from(step) / 40.0));
         for (body, facing) in &bodies {
@@ -73,10 +91,11 @@ fn every_capture_fits_every_body() {
                 for joints in [left.map(String::from), left.map(right)] {
                     for limb in [0, 1, 3, 4].map(|joint| [&*joints[joint], &joints[joint + 1]]) {
                         let got = line(&body, &ours, limb.map(follower));
-                        let angle = got.angle_between(facing * line(source, &theirs, limb));
+                        let angle =
+                            got.angle_between(facing * upright * line(source, &theirs, limb));
                         let stretch =
                             got.length() / line(&body, &rest, limb.map(follower)).length();
-                        assert!(angle.to_degrees() < 8.0, "{about}: {limb:?} is {angle} off");
+                        assert!(angle.to_degrees() < 0.5, "{about}: {limb:?} is {angle} off");
                         assert!(
                             (stretch - 1.0).abs() < 0.01,
                             "{about}: {limb:?} is {stretch} long"
@@ -118,7 +137,7 @@ fn a_captured_walk_goes_straight_for_ever_with_no_pop_or_slide() {
 fn a_gait_of_two_captures_keeps_its_feet_planted_at_any_pace() {
     let (sources, clips) =
         ([("walk", load(WALK)), ("run", load(RUN))], ["walk|clip0", "run|clip0"]);
-    for (mut body, facing) in bodies() {
+    for (mut body, facing) in all_bodies() {
         for (name, source) in &sources {
             body.retarget_with(source, &Retarget::new().prefix(*name)).unwrap();
         }
@@ -174,7 +193,7 @@ fn a_vrm_animation_drives_the_arm_that_its_map_names() {
 fn clips_in_place_go_as_their_feet_do_on_every_body() {
     let mut source = load(HUMANOID);
     source.retain_clips(|clip| ["Walk_Loop", "Sprint_Loop", "Dance_Loop"].contains(&clip.name()));
-    for (mut body, _) in bodies() {
+    for (mut body, _) in all_bodies() {
         let scale = body.retarget(&source).unwrap().scale();
         let [walk, sprint, dance] = ["Walk_Loop", "Sprint_Loop", "Dance_Loop"]
             .map(|clip| body.make_loop(clip).unwrap().travel().speed());
@@ -228,4 +247,48 @@ fn hooves_that_hang_beside_the_legs_follow_them() {
 
     let person = load("gltf/PlatformerCharacter.glb");
     assert_refused(&horse, ErrorKind::UnknownName, "too little", |it| it.retarget(&person));
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_library_that_rests_in_a_frame_of_a_roll_and_has_no_skin_still_walks() {
+    let mut source = load(HUMANOID);
+    let frame = pose(&source, Some("Roll"), 0.5);
+    source.retain_clips(|clip| clip.name() == "Walk_Loop");
+    let spoiled = recorded(&rigged(hierarchy(&source), &frame), 0..=40, |time| {
+        pose(&source, Some("Walk_Loop"), time)
+    });
+    let mut body = load("rigs/human-male.glb");
+    body.retarget(&source).unwrap();
+    body.retarget(&spoiled).unwrap();
+    for time in [0.2, 0.5, 1.0] {
+        assert_same_places(
+            &pose(&body, Some("Take"), time),
+            &pose(&body, Some("Walk_Loop"), time),
+            0.08,
+        );
+    }
+}
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_foxs_walk_fits_two_horses_with_no_map() {
+    let fox = load("gltf/Fox.glb");
+    for file in ["gltf/Horse.glb", "wild/mesh2motion_horse.glb"] {
+        let mut horse = load(file);
+        horse.retarget_with(&fox, &Retarget::new().prefix("fox")).unwrap();
+        let rest = pose(&horse, None, 0.0);
+        let stature =
+            horse.feet().iter().map(|&it| rest[it].translation.z.abs()).sum::<f64>() / 2.0;
+        for hoof in horse.feet() {
+            let path = Vec::from_iter((0..20).map(|it| {
+                pose(&horse, Some("fox|Walk"), f64::from(it) * 0.035)[hoof].translation
+                    - rest[hoof].translation
+            }));
+            let least =
+                |of: fn(&DVec3) -> f64| path.iter().map(of).fold(f64::INFINITY, f64::min) / stature;
+            assert!(least(|it| it.y).abs() < 0.06, "{file}: {}", least(|it| it.y));
+            assert!(-least(|it| -it.z) - least(|it| it.z) > 0.3, "{file}: a hoof takes no stride");
+        }
+    }
 }

@@ -92,3 +92,87 @@ fn clips_that_make_no_gait_are_refused_and_none_is_changed() {
     backwards.adopt_clips(&rider).unwrap();
     assert_refused(&backwards, InvalidArgument, "180° apart", |it| it.make_gait(&CLIPS));
 }
+
+/// The rider with more clips: its walk, so many times as fast, from so far into its cycle.
+fn with_walks(walks: &[(&str, f64, f64)]) -> Armature {
+    let (rider, mut armature) = (rider(), rider());
+    for &(name, speed, phase) in walks {
+        let frames = (30.0 / speed).round() as u32;
+        let take = recorded(&rider, 0..=frames, |time| walking(&rider, time * speed + phase));
+        armature.add_clip(take.clips()[0].clone().with_name(name)).unwrap();
+    }
+    armature
+}
+
+#[test]
+fn a_clip_that_two_gaits_share_is_left_alone_and_both_stay_in_step() {
+    let mut armature =
+        with_walks(&[("Stroll", 0.75, 0.3), ("Creep", 0.5, 0.6), ("Hurry", 1.5, 0.1)]);
+    armature.make_gait(&["Walk", "Run"]).unwrap();
+    let first = ["Walk", "Run"].map(|clip| armature.clip(clip).unwrap().clone());
+    armature.make_gait(&["Stroll", "Run"]).unwrap();
+    assert!(first.iter().all(|clip| armature.clip(clip.name()).unwrap() == clip));
+
+    // This joins two gaits that had nothing in common.
+    armature.make_gait(&["Creep", "Hurry"]).unwrap();
+    armature.make_gait(&["Walk", "Hurry"]).unwrap();
+    for (clips, pace) in [
+        (["Walk", "Run"], 2.4),
+        (["Stroll", "Run"], 2.4),
+        (["Creep", "Hurry"], 1.2),
+        (["Walk", "Hurry"], 1.7),
+    ] {
+        let slide = worst_slide(&armature, &clips, pace);
+        assert!(slide < 0.15, "{clips:?}: {slide}");
+    }
+}
+
+#[test]
+fn a_gait_of_no_clips_or_of_two_at_one_speed_is_refused() {
+    let armature = with_walks(&[("Walk too", 1.0, 0.0)]);
+    assert_refused(&armature, ErrorKind::InvalidArgument, "at least one clip", |it| {
+        it.make_gait(&[])
+    });
+    assert_refused(&armature, ErrorKind::InvalidArgument, "both move at 1.400", |it| {
+        it.make_gait(&["Walk", "Run", "Walk too"])
+    });
+}
+
+#[test]
+fn a_strafe_keeps_its_direction_though_its_hips_turn_into_it() {
+    let rider = rider();
+    let turn = |radians| glam::DQuat::from_rotation_y(radians);
+    for frames in [30, 100] {
+        let mut armature = recorded(&rider, 0..=frames, |time| {
+            let legs = moved(DAffine3::from_quat(turn(1.1)), treading(&rider, time));
+            let pose = crate::person::turned(&rider, legs, "Spine", turn(-1.1));
+            moved(DAffine3::from_translation(DVec3::X * STRIDE * time), pose)
+        });
+        let velocity = armature.make_gait(&["Take"]).unwrap()[0].travel().velocity();
+        assert_at(glam::Vec3::from(velocity).into(), DVec3::X * STRIDE, 0.02);
+    }
+}
+
+#[test]
+fn a_straight_cycle_is_preferred_to_a_bend_that_repeats_better() {
+    let rider = rider();
+    for frames in [240, 250] {
+        let mut armature = recorded(&rider, 0..=frames, |time| {
+            let (bend, radius) = ((time - 4.0).max(0.0) * 0.45, STRIDE / 0.45);
+            let place = DVec3::new(
+                radius * (1.0 - bend.cos()),
+                0.0,
+                STRIDE * time.min(4.0) + radius * bend.sin(),
+            );
+            let wave = glam::DQuat::from_rotation_x(
+                0.3 * (time.min(4.0) * 0.75 * std::f64::consts::PI).sin(),
+            );
+            let pose = crate::person::turned(&rider, treading(&rider, time), "UpperArm.L", wave);
+            moved(
+                DAffine3::from_rotation_translation(glam::DQuat::from_rotation_y(bend), place),
+                pose,
+            )
+        });
+        assert_eq!(armature.make_loop("Take").unwrap().travel().turn(), 0.0);
+    }
+}

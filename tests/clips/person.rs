@@ -1,9 +1,11 @@
 //! Stick figures with any names, proportions, axes and rest pose.
 
+use std::f64::consts::TAU;
+
 use cavalcade::{Armature, Bone, Transform};
 use glam::{DAffine3, DQuat, DVec3, EulerRot};
 
-use crate::support::Pose;
+use crate::support::{Pose, at, moved, pose};
 
 /// A rig's names for the hips, spine, head, upper arm, forearm, hand, thigh, shin and foot. `#` is a
 /// spine bone's number, and `@`, `%` and `$` are a side, as `Left`, `L` and `l`.
@@ -103,4 +105,26 @@ pub fn turned(armature: &Armature, mut pose: Pose, bone: &str, turn: DQuat) -> P
         }
     }
     pose
+}
+
+/// A stride a second of a [`PLAIN`] person who stoops and looks aside, with the lower foot flat on the floor.
+pub fn strolling(person: &Armature, time: f64) -> Pose {
+    let mut pose = pose(person, None, 0.0);
+    let mut turn = |bone: &str, turn| pose = turned(person, std::mem::take(&mut pose), bone, turn);
+    for (side, x) in [("Left", 1.0), ("Right", -1.0)] {
+        let (sin, cos) = (time * TAU).sin_cos();
+        let (swing, lift) = (0.35 * x * sin, (0.9 * x * cos).max(0.0));
+        turn(&format!("{side}Foot"), DQuat::from_rotation_x(swing - 0.1 - lift / 2.0));
+        turn(&format!("{side}Leg"), DQuat::from_rotation_x(0.1 + lift));
+        turn(&format!("{side}UpLeg"), DQuat::from_rotation_x(-swing));
+        turn(&format!("{side}ForeArm"), DQuat::from_rotation_y(-x * (0.6 - swing)));
+        turn(
+            &format!("{side}Arm"),
+            DQuat::from_rotation_x(swing) * DQuat::from_rotation_z(-1.3 * x),
+        );
+    }
+    turn("Head", DQuat::from_rotation_y(0.9));
+    turn("Spine1", DQuat::from_rotation_x(0.25));
+    let lower = at(person, &pose, "LeftFoot").y.min(at(person, &pose, "RightFoot").y);
+    moved(DAffine3::from_translation(DVec3::new(0.0, 0.08 - lower, 1.2 * time)), pose)
 }

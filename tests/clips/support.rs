@@ -2,7 +2,7 @@
 
 use cavalcade::reference::{Figure, Sample};
 use cavalcade::{Affine, Armature, Character, Clip, Crowd, Curve, ErrorKind, Gait, Interpolation};
-use cavalcade::{Evaluator, Play, Poses, Result, View};
+use cavalcade::{Bone, Evaluator, Play, Poses, Result, Skin, Transform, View};
 use glam::{DAffine3, DVec3, Vec3Swizzles};
 
 pub type Pose = Vec<DAffine3>;
@@ -173,4 +173,29 @@ pub fn assert_refused<T: std::fmt::Debug>(
     assert_eq!(error.kind(), kind, "{error}");
     assert!(error.to_string().contains(cause), "{error} does not say {cause:?}");
     assert!(edited == *armature);
+}
+
+/// An armature that rests in `pose`, with a name and a parent for each bone.
+pub fn rigged(bones: impl IntoIterator<Item = (String, Option<usize>)>, pose: &Pose) -> Armature {
+    let bone = |((name, parent), &place): ((String, Option<usize>), &DAffine3)| {
+        let above = parent.map_or(DAffine3::IDENTITY, |parent| pose[parent]);
+        let (_, turn, shift) = (above.inverse() * place).to_scale_rotation_translation();
+        let rest = Transform::from_translation(shift.as_vec3().into())
+            .with_rotation(turn.as_quat().into());
+        let bone = Bone::new(name).with_rest(rest);
+        parent.map_or(bone.clone(), |parent| bone.with_parent(parent))
+    };
+    Armature::new("rig", bones.into_iter().zip(pose).map(bone)).unwrap()
+}
+
+pub fn hierarchy(armature: &Armature) -> Vec<(String, Option<usize>)> {
+    armature.bones().iter().map(|bone| (bone.name().into(), bone.parent())).collect()
+}
+
+/// The armature with a skin of all its bones, which was bound in `pose`.
+pub fn bound(mut armature: Armature, pose: &Pose) -> Armature {
+    let inverse =
+        |bone: &DAffine3| Affine::from(bone.inverse().to_cols_array().map(|it| it as f32));
+    armature.add_skin(Skin::new("skin", pose.iter().map(inverse).enumerate())).unwrap();
+    armature
 }

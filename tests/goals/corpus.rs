@@ -144,9 +144,37 @@ fn a_queue_at_a_bottleneck_steps_and_does_not_slide() {
 
 #[test]
 #[cfg_attr(not(corpus), ignore = "needs the corpus")]
-fn a_horse_that_was_rigged_for_ik_is_told_why_its_feet_cannot_be_planted() {
-    let horse = cavalcade::load(corpus("gltf/Horse.glb")).unwrap().bake().unwrap();
-    assert_error(Legs::new(&horse), ErrorKind::Unsupported, "hangs beside its leg");
+fn horses_stand_on_a_slope_with_their_hooves_in_shape() {
+    let loose = cavalcade::load(corpus("gltf/Horse.glb")).unwrap();
+    assert_error(Legs::new(&loose.bake().unwrap()), ErrorKind::Unsupported, "attach_limbs");
+    for mut horse in [loose, cavalcade::load(corpus("wild/mesh2motion_horse.glb")).unwrap()] {
+        horse.attach_limbs().unwrap();
+        let name = |bone: usize| horse.bones()[bone].name();
+        let hooves = Vec::from_iter(
+            horse
+                .feet()
+                .into_iter()
+                .map(|it| [name(horse.bones()[it].parent().unwrap()), name(it)]),
+        );
+        let horse = horse.bake().unwrap();
+        let (level, mut sloped) =
+            (Solo::new(&horse, Affine::IDENTITY), with_legs(Solo::new(&horse, Affine::IDENTITY)));
+        let slope = 15_f32.to_radians();
+        for _ in 0..90 {
+            sloped.crowd.advance(1.0 / 60.0).unwrap();
+            let answer = |it: &mut cavalcade::Probe| {
+                it.set_ground(it.position()[2] * slope.tan(), [0.0, slope.cos(), -slope.sin()])
+            };
+            sloped.crowd.plant_feet(|probes| probes.iter_mut().for_each(answer)).unwrap();
+        }
+        for [above, hoof] in hooves {
+            let place = sloped.bone(hoof).translation;
+            let height = place.y - place.z * slope.tan();
+            assert!((height - level.bone(hoof).translation.y).abs() < 0.04, "{hoof}: {height}");
+            let [was, is] = [&level, &sloped].map(|it| it.bone(above).inverse() * it.bone(hoof));
+            assert!(was.matrix3.abs_diff_eq(is.matrix3, 1e-3), "{hoof} has folded");
+        }
+    }
 }
 
 #[test]

@@ -23,4 +23,5 @@ mod playing;
 mod side_files;
 mod support;
 mod text;
+mod vrm;
 mod write;

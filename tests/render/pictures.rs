@@ -235,3 +235,17 @@ fn a_flat_armature_is_seen_side_on() {
         .map(|flags| studio.still(&cowboy, flags).0);
     assert!(chosen == side_on && chosen != oblique);
 }
+
+#[test]
+fn a_camera_far_from_a_skeleton_is_not_framed_with_it() {
+    let studio = Studio::new();
+    studio.write(
+        "staged.bvh",
+        "HIERARCHY\nROOT foot\n{\nOFFSET 0 0 0\nCHANNELS 1 Zrotation\n\
+         JOINT top\n{\nOFFSET 0 2 0\nCHANNELS 0\n}\n}\nROOT camera\n{\nOFFSET 150 0 0\nCHANNELS 0\n}\n\
+         MOTION\nFrames: 2\nFrame Time: 0.1\n0\n5\n",
+    );
+    let (image, _) = studio.still("staged.bvh", "--no-ground");
+    let [left, right, top, bottom] = extent(&image.find(is_figure));
+    assert!(bottom - top > 40 && bottom - top > right - left);
+}

@@ -581,6 +581,10 @@ CavalcadeResult cavalcade_armature_bake(const struct CavalcadeArmature *armature
 // Frees an armature.
 void cavalcade_armature_free(struct CavalcadeArmature *armature);
 
+// Makes each foot or limb that hangs beside the body a child of the part that it belongs on, as
+// planting feet needs. Clips look as they did.
+CavalcadeResult cavalcade_armature_attach_limbs(struct CavalcadeArmature *armature);
+
 // Frees bytes whose fields are as the library set them, or are zero.
 void cavalcade_bytes_free(struct CavalcadeBytes bytes);
 

@@ -213,3 +213,12 @@ fn first_of(asset: Asset) -> Result<CavalcadeArmature> {
 pub unsafe fn editable<'a>(armature: *mut CavalcadeArmature) -> Result<&'a mut Armature> {
     Ok(&mut object_mut(armature, "armature")?.inner)
 }
+
+/// Makes each foot or limb that hangs beside the body a child of the part that it belongs on, as
+/// planting feet needs. Clips look as they did.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_armature_attach_limbs(
+    armature: *mut CavalcadeArmature,
+) -> CavalcadeResult {
+    guard(|| Ok(editable(armature)?.attach_limbs().map(drop)?))
+}

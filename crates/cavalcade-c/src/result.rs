@@ -62,6 +62,7 @@ pub fn advice(remedy: Remedy) -> Option<&'static str> {
         NameHead => "name one with the argument `head`",
         MakeLoop => "make it one with cavalcade_armature_make_loop",
         MakeGait => "before baking, give them root motion with cavalcade_armature_make_gait",
+        AttachLimbs => "call `cavalcade_armature_attach_limbs` before baking",
         AddBvhPositions | PairBones | NameFeet | SetVelocity | CloseLoop => {
             "Rust and Python have a setting for that, and can bake the character"
         }

@@ -205,6 +205,7 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     refuses_nulls(cavalcade_armature_make_loop, s.armature, "Run");
     refuses_nulls(cavalcade_armature_make_loop_with, s.armature, "Run", nullptr, out);
     refuses_nulls(cavalcade_crowd_plant_feet_level, s.crowd);
+    refuses_nulls(cavalcade_armature_attach_limbs, s.armature);
     refuses_nulls(cavalcade_armature_make_gait, s.armature, names, 1);
     refuses_nulls(cavalcade_armature_make_additive, s.armature, "Wave", nullptr, 0);
     refuses_nulls(cavalcade_armature_add_marker, s.armature, "Run", "shout", 0);

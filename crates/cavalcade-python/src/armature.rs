@@ -220,6 +220,12 @@ impl Armature {
         self.edit_slowly(py, |it| it.mirror(clip, name))
     }
 
+    /// Make each foot or limb that hangs beside the body a child of the part that it belongs on, as
+    /// `Legs` needs. Clips look as they did. Returns the names of the bones that were moved.
+    fn attach_limbs(&mut self, py: Python<'_>) -> Result<Vec<String>> {
+        self.edit_slowly(py, cavalcade::Armature::attach_limbs)
+    }
+
     /// Remove all clips but these.
     fn retain_clips(&mut self, clips: Names) -> Result<()> {
         let Names(clips) = clips;

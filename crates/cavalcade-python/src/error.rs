@@ -42,6 +42,7 @@ fn advice(remedy: Remedy) -> Option<&'static str> {
         LoadAsCrowd => "`Crowd.from_bytes` loads it",
         Retarget => "retarget the clips with `Armature.retarget`",
         PairBones => "pair their bones with `pairs=`",
+        AttachLimbs => "call `Armature.attach_limbs` before baking",
         NameFeet => "name its ankles with `Armature.feet`",
         NameHead => "name one with `head=`",
         SetVelocity => "`Armature.set_velocity` gives a clip a velocity",

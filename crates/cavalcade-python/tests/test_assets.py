@@ -119,3 +119,11 @@ def test_everything_public_has_a_docstring() -> None:
         for member, value in vars(item).items() if isinstance(item, type) else []:
             is_field = member in getattr(item, "__dataclass_fields__", ())
             assert member.startswith("_") or is_field or value.__doc__, f"{name}.{member}"
+
+
+def test_a_horse_that_was_rigged_for_ik_has_legs_once_its_hooves_are_attached(corpus: Path) -> None:
+    horse = cavalcade.load(corpus / "gltf/Horse.glb", meshes=False)
+    with pytest.raises(cavalcade.Error, match=r"Armature\.attach_limbs"):
+        cavalcade.Legs(horse.bake())
+    assert len(horse.attach_limbs()) == 4
+    assert cavalcade.Legs(horse.bake())

@@ -1,43 +1,52 @@
-//! Recognising a humanoid.
-//!
-//! Names alone mislead: `Leg` is a shin in one rig and a thigh in another, and `Shoulder` a collar
-//! bone or an upper arm. So each limb is found from its middle bone, and the torso from where the
-//! limbs meet.
+//! A humanoid's bones by their parts, and what can be measured of a pose from them.
 
 use std::f64::consts::FRAC_PI_4;
 
 use glam::{DAffine3, DVec3};
 
-use super::name::{Flank, Name};
-use super::stands;
+use super::name::Name;
+use super::{glimpses, search, stands};
 use crate::Armature;
-use crate::armature::hierarchy::Tree;
 use crate::math::spread;
 
-pub(super) const HIPS: &[&str] = &["hips", "hip", "pelvis"];
-const COLLAR: &[&str] = &["clavicle", "collar", "collarbone", "shoulder"];
-const UPPER_ARM: &[&str] = &["upperarm", "uparm", "arm", "shldr", "humerus", "bicep", "bicept"];
-const FOREARM: &[&str] = &["forearm", "lowerarm", "lowarm", "armlower", "elbow", "ulna", "radius"];
-const THIGH: &[&str] = &["upleg", "upperleg", "legupper", "thigh", "femur"];
-const SHIN: &[&str] = &["shin", "calf", "knee", "lowerleg", "lowleg", "leglower", "tibia"];
-const FOOT: &[&str] = &["foot", "ankle"];
-const TOES: &[&str] = &["toe", "toes", "toebase", "ball"];
-const FINGERS: [&[&str]; 5] =
-    [&["thumb"], &["index"], &["middle", "mid"], &["ring"], &["little", "pinky", "pinkie"]];
+/// Arms that are this share of the legs' length, or more, could be front legs. A person's are 0.65.
+const LONG_ARMS: f64 = 0.75;
 
-/// How far above a bone its limb's next part may be, with segments and twist bones between.
-const LONGEST_GAP: usize = 4;
+/// In legs, how far above its ankles the hands of a figure on all fours may be.
+const HANDS_DOWN: f64 = 0.4;
+
+/// In radians, how unlike its two sides may be: in a pose that was modelled, and in one that an
+/// actor held.
+const MODELLED: f64 = 0.06;
+const HELD: f64 = 0.25;
+
+/// The most radians that a T or an A is bent at the waist, a knee and an elbow.
+const BENT_WAIST: f64 = 0.3;
+const BENT_KNEE: f64 = 0.6;
+const BENT_ELBOW: f64 = 0.9;
+
+/// Arms that are fewer radians than this from straight down just hang, as in an idle.
+const ARMS_OUT: f64 = 0.45;
 
 /// Bones by their part in a human body. Each pair is left, then right, as they are seen.
+///
+/// A part need not descend from the one that it [hangs from](Self::joints): Rigify and rigs that were
+/// made for IK leave that to constraints.
+#[derive(Clone)]
 pub(in crate::armature) struct Humanoid {
     /// From the hips to the bone that carries the arms.
     pub spine: Vec<usize>,
     /// From that bone to the head, if there is one.
     pub neck: Vec<usize>,
+    /// A bone below the hips that carries the legs and not the spine.
+    pub pelvis: Option<usize>,
+    /// The jaw and the two eyes.
+    pub face: [Option<usize>; 3],
     pub arms: [Arm; 2],
     pub legs: [Leg; 2],
 }
 
+#[derive(Clone)]
 pub(in crate::armature) struct Arm {
     pub collar: Option<usize>,
     pub upper: usize,
@@ -47,10 +56,10 @@ pub(in crate::armature) struct Arm {
     pub fingers: [Vec<usize>; 5],
 }
 
+#[derive(Clone)]
 pub(in crate::armature) struct Leg {
     pub upper: usize,
     pub lower: usize,
-    /// It need not be below the shin: rigs that were made for IK hang it from their root.
     pub foot: usize,
     pub toes: Option<usize>,
 }
@@ -63,20 +72,20 @@ impl Arm {
 
 impl Humanoid {
     pub fn find(armature: &Armature) -> Option<Self> {
-        let bones = armature.bones();
+        let (bones, rest) = (armature.bones(), armature.rest_pose());
         let by_role = || {
             let roles = bones.iter().map(|bone| Name::read(bone.role.as_deref().unwrap_or("")));
-            Search { tree: Tree::of(armature), names: roles.collect() }.humanoid()
+            search::humanoid(armature, roles.collect(), &rest)
         };
         let by_name = || {
             let names = Name::read_unprefixed(bones.iter().map(|bone| bone.name()));
-            let found = Search { tree: Tree::of(armature), names }.humanoid();
-            found.filter(|it| !it.is_on_all_fours(&armature.rest_pose()))
+            search::humanoid(armature, names, &rest).filter(|it| !it.is_an_animal(armature, &rest))
         };
         let mut humanoid = by_role().or_else(by_name)?;
-        if humanoid.is_mirrored(&armature.rest_pose()) {
+        if humanoid.is_mirrored(armature, &rest) {
             humanoid.arms.reverse();
             humanoid.legs.reverse();
+            humanoid.face.swap(1, 2);
         }
         Some(humanoid)
     }
@@ -101,6 +110,8 @@ impl Humanoid {
         Some(Self {
             spine: chain(&self.spine),
             neck: chain(&self.neck),
+            pelvis: self.pelvis.and_then(new),
+            face: self.face.map(|bone| bone.and_then(new)),
             arms: [arm(&self.arms[0])?, arm(&self.arms[1])?],
             legs: [leg(&self.legs[0])?, leg(&self.legs[1])?],
         })
@@ -112,6 +123,35 @@ impl Humanoid {
 
     pub fn chest(&self) -> usize {
         self.spine[self.spine.len() - 1]
+    }
+
+    /// Each part but the hips, after the part that it hangs from in a body. Parents come first.
+    pub fn joints(&self) -> Vec<[usize; 2]> {
+        let (hips, chest) = (Some(self.hips()), Some(self.chest()));
+        let arms =
+            self.arms.iter().map(|it| [chest, it.collar, Some(it.upper), Some(it.lower), it.hand]);
+        let legs = self.legs.iter().map(|it| {
+            [self.pelvis.or(hips), Some(it.upper), Some(it.lower), Some(it.foot), it.toes]
+        });
+        let limbs = arms.chain(legs).map(|limb| Vec::from_iter(limb.into_iter().flatten()));
+        let torso = [
+            self.spine.clone(),
+            self.neck.clone(),
+            Vec::from_iter(hips.into_iter().chain(self.pelvis)),
+        ];
+        let chains = Vec::from_iter(torso.into_iter().chain(limbs));
+        let joints = chains.iter().flat_map(|chain| chain.windows(2)).map(|it| [it[0], it[1]]);
+        joints.filter(|[parent, part]| parent != part).collect()
+    }
+
+    /// Each upper arm, forearm, thigh and shin, with the part at its end.
+    pub fn limbs(&self) -> impl Iterator<Item = [usize; 2]> {
+        let arms = self
+            .arms
+            .iter()
+            .flat_map(|arm| [Some([arm.upper, arm.lower]), arm.hand.map(|hand| [arm.lower, hand])]);
+        let legs = self.legs.iter().flat_map(|leg| [[leg.upper, leg.lower], [leg.lower, leg.foot]]);
+        arms.flatten().chain(legs)
     }
 
     /// The upper and lower bone of each arm and leg.
@@ -163,140 +203,103 @@ impl Humanoid {
         self.legs.iter().map(length).sum::<f64>() / 2.0
     }
 
+    /// Whether a pose is a clean T or A, which was made to stand for the body and is no frame of a clip.
+    pub fn is_t_or_a(&self, pose: &[DAffine3]) -> bool {
+        let Some(up) = stands(self, pose) else { return false };
+        let bend = |[a, b, c]: [usize; 3]| spread(line(pose, [a, b]), line(pose, [b, c]));
+        let is_straight = spread(self.torso(pose), self.stilts(pose)) < BENT_WAIST
+            && self.legs.iter().all(|leg| bend([leg.upper, leg.lower, leg.foot]) < BENT_KNEE)
+            && self.arms.iter().all(|arm| {
+                arm.hand.is_none_or(|hand| bend([arm.upper, arm.lower, hand]) < BENT_ELBOW)
+            });
+        let holds_arms_out =
+            self.arms.iter().all(|arm| spread(line(pose, [arm.upper, arm.lower]), -up) > ARMS_OUT);
+        is_straight && self.asymmetry(pose) < if holds_arms_out { HELD } else { MODELLED }
+    }
+
+    /// Whether a pose's two sides are as alike as a modeller makes them.
+    pub fn is_symmetric(&self, pose: &[DAffine3]) -> bool {
+        self.asymmetry(pose) < MODELLED
+    }
+
+    /// The most radians between a part and the mirror image of its twin.
+    fn asymmetry(&self, pose: &[DAffine3]) -> f64 {
+        let left = self.leftwards(pose).normalize_or_zero();
+        let [ours, theirs] = [0, 1].map(|side| {
+            let (arm, leg) = (&self.arms[side], &self.legs[side]);
+            [
+                Some([self.hips(), arm.upper]),
+                Some([arm.upper, arm.lower]),
+                arm.hand.map(|hand| [arm.lower, hand]),
+                Some([leg.upper, leg.lower]),
+                Some([leg.lower, leg.foot]),
+                leg.toes.map(|toes| [leg.foot, toes]),
+            ]
+        });
+        let head = self.neck.last().map(|&head| [self.hips(), head]);
+        let twins =
+            ours.into_iter().zip(theirs).chain([(head, head)]).filter_map(|(a, b)| a.zip(b));
+        twins.map(|(a, b)| spread(line(pose, a).reflect(left), line(pose, b))).fold(0.0, f64::max)
+    }
+
     /// Whether the limbs that are named left are on its right. Toes show which way it faces.
-    fn is_mirrored(&self, rest: &[DAffine3]) -> bool {
-        let by_toes = |leg: &Leg| {
-            let forward = self.leftwards(rest).cross(stands(self, rest)?).try_normalize()?;
-            let foot =
-                (rest[leg.toes?].translation - rest[leg.foot].translation).try_normalize()?;
-            (foot.dot(forward).abs() > 0.5).then(|| foot.dot(forward) < 0.0)
+    fn is_mirrored(&self, armature: &Armature, rest: &[DAffine3]) -> bool {
+        let by_toes = |pose: &[DAffine3]| {
+            let forward = self.leftwards(pose).cross(stands(self, pose)?).try_normalize()?;
+            let [left, right] = self.legs.each_ref().map(|leg| {
+                let ahead = line(pose, [leg.foot, leg.toes?]).try_normalize()?.dot(forward);
+                (ahead.abs() > 0.5).then_some(ahead < 0.0)
+            });
+            left.filter(|_| left == right)
         };
-        match self.legs.each_ref().map(by_toes) {
-            [Some(left), Some(right)] if left == right => left,
-            _ => rest[self.hips()].matrix3.determinant() < 0.0,
-        }
+        let in_clips = || {
+            let votes = Vec::from_iter(glimpses(armature).filter_map(|pose| by_toes(&pose)));
+            (!votes.is_empty()).then(|| 2 * votes.iter().filter(|&&it| it).count() > votes.len())
+        };
+        let seen =
+            if self.is_t_or_a(rest) { by_toes(rest) } else { in_clips().or_else(|| by_toes(rest)) };
+        seen.unwrap_or_else(|| rest[self.hips()].matrix3.determinant() < 0.0)
     }
 
-    /// Animals' bones have the same names. Their backs are level, and their arms reach down.
-    fn is_on_all_fours(&self, rest: &[DAffine3]) -> bool {
-        let [shoulders, elbows] = [|arm: &Arm| arm.upper, |arm: &Arm| arm.lower]
-            .map(|joint| middle(rest, self.arms.each_ref().map(joint)));
-        let stilts = self.stilts(rest);
-        let back_is_level =
-            (FRAC_PI_4..3.0 * FRAC_PI_4).contains(&spread(self.torso(rest), stilts));
-        back_is_level && spread(shoulders - elbows, stilts) < 1.5 * FRAC_PI_4
+    /// Animals' bones have the same names. A person may crouch or crawl, but has short arms.
+    fn is_an_animal(&self, armature: &Armature, rest: &[DAffine3]) -> bool {
+        if self.is_t_or_a(rest) {
+            return false;
+        }
+        let poses = Vec::from_iter(glimpses(armature));
+        let mostly = |is: &dyn Fn(&[DAffine3]) -> bool| {
+            2 * poses.iter().filter(|it| is(it)).count() > poses.len()
+        };
+        let arm_length = |arm: &Arm| {
+            let upper = line(rest, [arm.upper, arm.lower]).length();
+            upper + arm.hand.map_or(upper, |hand| line(rest, [arm.lower, hand]).length())
+        };
+        let has_long_arms = arm_length(&self.arms[0]) > self.leg_length(rest) * LONG_ARMS;
+        if self.is_on_all_fours(rest) && (has_long_arms || self.is_symmetric(rest)) {
+            return !mostly(&|pose| stands(self, pose).is_some());
+        }
+        has_long_arms && mostly(&|pose| self.is_on_all_fours(pose))
+    }
+
+    /// Its back is level, and its arms reach down to the floor.
+    fn is_on_all_fours(&self, pose: &[DAffine3]) -> bool {
+        let [shoulders, hands] = [|arm: &Arm| arm.upper, |arm: &Arm| arm.hand.unwrap_or(arm.lower)]
+            .map(|joint| middle(pose, self.arms.each_ref().map(joint)));
+        let up = (self.stilts(pose) + shoulders - hands).normalize_or_zero();
+        let back_is_level = (FRAC_PI_4..3.0 * FRAC_PI_4).contains(&spread(self.torso(pose), up));
+        let has_hands = self.arms.iter().all(|arm| arm.hand.is_some());
+        let are_down = (hands - self.ankles(pose)).dot(up) < self.leg_length(pose) * HANDS_DOWN;
+        back_is_level
+            && spread(shoulders - hands, self.stilts(pose)) < 1.5 * FRAC_PI_4
+            && (are_down || !has_hands)
     }
 }
 
-fn middle(pose: &[DAffine3], [a, b]: [usize; 2]) -> DVec3 {
+/// From one bone to another.
+pub(in crate::armature) fn line(pose: &[DAffine3], [from, to]: [usize; 2]) -> DVec3 {
+    pose[to].translation - pose[from].translation
+}
+
+pub(super) fn middle(pose: &[DAffine3], [a, b]: [usize; 2]) -> DVec3 {
     pose[a].translation.midpoint(pose[b].translation)
-}
-
-struct Search<'a> {
-    tree: Tree<'a>,
-    names: Vec<Name>,
-}
-
-impl Search<'_> {
-    fn humanoid(&self) -> Option<Humanoid> {
-        let tree = &self.tree;
-        let arms = [self.arm(Flank::Left)?, self.arm(Flank::Right)?];
-        let legs = [self.leg(Flank::Left)?, self.leg(Flank::Right)?];
-        let chest = tree.fork(arms[0].upper, arms[1].upper)?;
-        let fork = tree.fork(chest, tree.fork(legs[0].upper, legs[1].upper)?)?;
-        // 3ds Max hangs the thighs from the first bone of the spine.
-        let mut near_fork = [fork].into_iter().chain(tree.above(fork).take(1));
-        let hips = near_fork.find(|&bone| self.names[bone].has(HIPS)).unwrap_or(fork);
-
-        let limbs = [arms[0].upper, arms[1].upper, legs[0].upper, legs[1].upper];
-        let is_in_another = |a| limbs.iter().filter(|&&b| tree.holds(b, a)).count() > 1;
-        let foot_holds_a_limb = |leg: &Leg| limbs.iter().any(|&limb| tree.holds(leg.foot, limb));
-        if limbs.into_iter().any(is_in_another) || legs.iter().any(foot_holds_a_limb) {
-            return None;
-        }
-        let neck = self.head(chest).map_or(Vec::new(), |head| tree.path(chest, head));
-        Some(Humanoid { spine: tree.path(hips, chest), neck, arms, legs })
-    }
-
-    fn head(&self, chest: usize) -> Option<usize> {
-        let is = |bone: usize, terms| self.is(bone, None, terms);
-        let named = self.tree.below(chest).find(|&bone| is(bone, &["head"]));
-        // Rigify numbers its spine all the way up.
-        named.or_else(|| self.tree.below(chest).filter(|&bone| is(bone, &["spine"])).last())
-    }
-
-    fn arm(&self, flank: Flank) -> Option<Arm> {
-        let flank = Some(flank);
-        let (upper, lower) = self.tree.all().find_map(|lower| {
-            if !self.is(lower, flank, FOREARM) {
-                return None;
-            }
-            let upper = self.highest_above(lower, flank, UPPER_ARM);
-            Some((upper.or_else(|| self.nearest_above(lower, flank, &["shoulder"]))?, lower))
-        })?;
-        let hand = [&["hand"], &["wrist"], &["fist"], &["palm"]]
-            .into_iter()
-            .find_map(|terms| self.first_below(lower, flank, terms));
-        let finger = |terms| hand.map_or(Vec::new(), |hand| self.finger(hand, terms));
-        let collar = self.highest_above(upper, flank, COLLAR);
-        Some(Arm { collar, upper, lower, hand, fingers: FINGERS.map(finger) })
-    }
-
-    fn finger(&self, hand: usize, terms: &[&str]) -> Vec<usize> {
-        let in_palm = |name: &Name| !name.has(&["thumb"]) && name.has(&["metacarpal", "carpal"]);
-        let mut bones: Vec<usize> = Vec::new();
-        for bone in self.tree.below(hand) {
-            let name = &self.names[bone];
-            let continues = bones.last().is_none_or(|&last| self.tree.holds(last, bone));
-            if bones.len() < 3
-                && continues
-                && name.has(terms)
-                && !name.is_helper()
-                && !in_palm(name)
-            {
-                bones.push(bone);
-            }
-        }
-        bones
-    }
-
-    fn leg(&self, flank: Flank) -> Option<Leg> {
-        let flank = Some(flank);
-        let (upper, lower) = self.tree.all().find_map(|lower| {
-            let upper = if self.is(lower, flank, SHIN) {
-                let thigh = self.highest_above(lower, flank, THIGH);
-                thigh.or_else(|| self.nearest_above(lower, flank, &["leg", "hip"]))
-            } else if self.is(lower, flank, &["leg"]) && !self.is(lower, flank, THIGH) {
-                self.highest_above(lower, flank, THIGH)
-            } else {
-                None
-            };
-            Some((upper?, lower))
-        })?;
-        let detached = || self.tree.all().find(|&bone| self.is(bone, flank, FOOT));
-        let foot = self.first_below(lower, flank, FOOT).or_else(detached)?;
-        let below_ankle = || {
-            self.first_below(foot, flank, &["foot"]).filter(|_| self.is(foot, flank, &["ankle"]))
-        };
-        let toes = self.first_below(foot, flank, TOES).or_else(below_ankle);
-        Some(Leg { upper, lower, foot, toes })
-    }
-
-    fn is(&self, bone: usize, flank: Option<Flank>, terms: &[&str]) -> bool {
-        let name = &self.names[bone];
-        name.flank == flank && name.has(terms) && !name.is_helper()
-    }
-
-    fn first_below(&self, top: usize, flank: Option<Flank>, terms: &[&str]) -> Option<usize> {
-        self.tree.below(top).find(|&bone| self.is(bone, flank, terms))
-    }
-
-    fn nearest_above(&self, bone: usize, flank: Option<Flank>, terms: &[&str]) -> Option<usize> {
-        self.tree.above(bone).take(LONGEST_GAP).find(|&it| self.is(it, flank, terms))
-    }
-
-    /// The first segment of a part that comes in several.
-    fn highest_above(&self, bone: usize, flank: Option<Flank>, terms: &[&str]) -> Option<usize> {
-        self.tree.above(bone).take(LONGEST_GAP).filter(|&it| self.is(it, flank, terms)).last()
-    }
 }

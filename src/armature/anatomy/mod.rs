@@ -1,18 +1,23 @@
-//! What a rig is as a body: which way is up, where its hips and feet are, and whether it is human.
+//! What a rig is as a body: which way is up, where its hips and feet are, and whether it is a person or an animal.
 
 mod feet;
 mod humanoid;
 mod name;
+mod quadruped;
+mod search;
 mod upright;
 
 use std::cmp::Reverse;
 
 pub(super) use feet::{Foot, Point};
 use glam::DAffine3;
-pub(super) use humanoid::{Arm, Humanoid, Leg};
+pub(super) use humanoid::{Arm, Humanoid, Leg, line};
 pub(super) use name::{Flank, Name, swap_sides};
+pub(super) use quadruped::{Quadruped, length};
+pub(super) use search::DEFORMING;
 pub(super) use upright::{floor_axis, glimpses, stands};
 
+use super::Constraint;
 use super::hierarchy::Tree;
 use crate::error::ensure;
 use crate::{Armature, Axis, Result};
@@ -33,11 +38,13 @@ pub(crate) struct Landmarks {
     up: Option<Axis>,
     hips: Option<String>,
     feet: Vec<String>,
+    pub constraints: Vec<Constraint>,
 }
 
 pub(super) struct Anatomy {
     pub rest: Vec<DAffine3>,
     pub humanoid: Option<Humanoid>,
+    pub quadruped: Option<Quadruped>,
     pub up: Axis,
     pub hips: usize,
     pub feet: Vec<Foot>,
@@ -54,22 +61,48 @@ impl Anatomy {
     pub fn given(armature: &Armature, hips: Option<usize>, up: Option<Axis>) -> Self {
         let Landmarks { up: set_up, hips: set_hips, .. } = &armature.landmarks;
         let (rest, humanoid) = (armature.rest_pose(), Humanoid::find(armature));
+        let quadruped = humanoid.is_none().then(|| Quadruped::find(armature, &rest)).flatten();
         let hips = hips
             .or_else(|| armature.bone_index(set_hips.as_ref()?).ok())
             .or_else(|| humanoid.as_ref().map(Humanoid::hips))
             .unwrap_or_else(|| find_hips(armature));
-        let up = up
-            .or_else(|| armature.motion_up())
-            .or(*set_up)
-            .unwrap_or_else(|| upright::find_up(armature, humanoid.as_ref(), &rest, hips));
+        let up =
+            up.or_else(|| armature.motion_up()).or(*set_up).unwrap_or_else(|| match &humanoid {
+                Some(humanoid) => upright::of_humanoid(armature, humanoid, &rest),
+                None => upright::of_other(armature, quadruped.as_ref(), &rest, hips),
+            });
         let feet = feet::find(armature, humanoid.as_ref(), &rest, hips, up);
 
         let height = |bone: usize| rest[bone].translation.dot(up.vector());
         let floor = feet.iter().map(|foot| height(foot.bone)).reduce(f64::min).unwrap_or(0.0);
         let leg_length = humanoid.as_ref().map_or(height(hips) - floor, |it| it.leg_length(&rest));
         let size = armature.size();
-        let leg_length = if leg_length > size * 0.05 { leg_length } else { size / 2.0 };
-        Self { rest, humanoid, up, hips, feet, leg_length }
+        let leg_length = if leg_length > size * if humanoid.is_some() { 1e-6 } else { 0.05 } {
+            leg_length
+        } else {
+            size / 2.0
+        };
+        Self { rest, humanoid, quadruped, up, hips, feet, leg_length }
+    }
+
+    /// The top of each foot that hangs beside the body, as in a rig that was made for IK, and the
+    /// nearest bone of the body.
+    pub fn loose_feet(&self, tree: &Tree<'_>) -> Vec<(usize, usize)> {
+        let Self { rest, hips, feet, .. } = self;
+        let is_its_own = |&bone: &usize| {
+            let feet_below = feet.iter().filter(|it| tree.holds(bone, it.bone));
+            !tree.holds(bone, *hips) && feet_below.count() == 1
+        };
+        let with_nearest = |foot: usize| {
+            let top = tree.above(foot).take_while(is_its_own).last().unwrap_or(foot);
+            let apart = |bone: usize| line(rest, [bone, foot]).length();
+            Some((top, tree.below(*hips).min_by(|&a, &b| apart(a).total_cmp(&apart(b)))?))
+        };
+        let loose = feet
+            .iter()
+            .map(|foot| foot.bone)
+            .filter(|&foot| !tree.holds(*hips, foot) && !tree.holds(foot, *hips));
+        loose.filter(|_| self.humanoid.is_none()).filter_map(with_nearest).collect()
     }
 
     /// Every point that can bear weight.
@@ -83,7 +116,7 @@ fn find_hips(armature: &Armature) -> usize {
     let tree = Tree::of(armature);
     let is_named = |&bone: &usize| {
         let name = Name::read(&armature.bones[bone].name);
-        name.flank.is_none() && name.has(humanoid::HIPS) && !name.is_helper()
+        name.flank.is_none() && name.has(search::HIPS) && !name.is_helper()
     };
     let tracks = armature.clips.iter().flat_map(|clip| &clip.tracks);
     let shifted = tracks.filter(|(_, track)| track.shifts()).map(|(&bone, _)| bone);

@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::Humanoid;
+use super::{Humanoid, Quadruped};
 use crate::armature::Side;
 use crate::math::spread;
 use crate::{Armature, Axis};
@@ -15,6 +15,9 @@ const STOOP: f64 = 0.6;
 
 /// How far a standing figure's ankles are from the floor at most, in legs.
 const ANKLE_HEIGHT: f64 = 0.45;
+
+/// How high anyone's hips get by jumping, in legs.
+const HIGHEST_HIPS: f64 = 2.5;
 
 /// Poses from all over an armature's clips, away from their ends.
 pub(in crate::armature) fn glimpses(armature: &Armature) -> impl Iterator<Item = Vec<DAffine3>> {
@@ -40,31 +43,46 @@ pub(in crate::armature) fn floor_axis(humanoid: &Humanoid, pose: &[DAffine3]) ->
     axis_along(stands(humanoid, pose)?).filter(|up| ankles.dot(up.vector()).abs() < ANKLE_HEIGHT)
 }
 
-pub(super) fn find_up(
+pub(super) fn of_humanoid(armature: &Armature, humanoid: &Humanoid, rest: &[DAffine3]) -> Axis {
+    let stated = armature.landmarks.files_up;
+    // Any other rest pose may be a frame of a roll, or a heap.
+    let rest = Some(rest).filter(|rest| humanoid.is_t_or_a(rest) || armature.clips.is_empty());
+    let at_rest = rest.and_then(|rest| floor_axis(humanoid, rest));
+    if let Some(up) = at_rest.filter(|&up| stated.is_none_or(|stated| stated == up)) {
+        return up;
+    }
+    // Motion capture often rests at the origin or on its back, and stands up only when it plays.
+    let poses = Vec::from_iter(glimpses(armature));
+    let votes = Vec::from_iter(poses.iter().filter_map(|pose| floor_axis(humanoid, pose)));
+    let has_most = |up: &Axis| 2 * votes.iter().filter(|&vote| vote == up).count() > GLIMPSES;
+    let headwards = poses.iter().map(|pose| humanoid.torso(pose) + humanoid.stilts(pose));
+    // Nobody captures with x up, so a body that lies along it is only lying down.
+    let in_clips = axis_along(headwards.sum()).filter(|&up| up != Axis::X);
+    ([Axis::Y, Axis::Z, Axis::X].into_iter().find(has_most))
+        .or(at_rest)
+        .or(stated)
+        .or_else(|| axis_along(stands(humanoid, rest?)?))
+        .or_else(|| in_clips.filter(|&up| is_above_ground(humanoid, &poses, up)))
+        .unwrap_or_default()
+}
+
+/// A body that lies along z in a world with y up has its hips anywhere along z.
+fn is_above_ground(humanoid: &Humanoid, poses: &[Vec<DAffine3>], up: Axis) -> bool {
+    let height =
+        |pose: &Vec<DAffine3>| humanoid.crotch(pose).dot(up.vector()) / humanoid.leg_length(pose);
+    poses.iter().all(|pose| (0.0..HIGHEST_HIPS).contains(&height(pose)))
+}
+
+pub(super) fn of_other(
     armature: &Armature,
-    humanoid: Option<&Humanoid>,
+    quadruped: Option<&Quadruped>,
     rest: &[DAffine3],
     hips: usize,
 ) -> Axis {
-    let stated = armature.landmarks.files_up;
-    let Some(humanoid) = humanoid else {
-        // Nobody models with x up, so hips that lie along it are only off to one side.
-        let by_hips = || axis_along(rest[hips].translation).filter(|&up| up != Axis::X);
-        return stated.or_else(by_hips).unwrap_or_default();
-    };
-    let on_the_floor = |pose: &[DAffine3]| floor_axis(humanoid, pose);
-    // Motion capture often rests at the origin or on its back, and stands up only when it plays.
-    let in_clips = || {
-        let votes = Vec::from_iter(glimpses(armature).filter_map(|pose| on_the_floor(&pose)));
-        let has_most = |up: &Axis| 2 * votes.iter().filter(|&vote| vote == up).count() > GLIMPSES;
-        [Axis::Y, Axis::Z, Axis::X].into_iter().find(has_most)
-    };
-    (on_the_floor(rest).filter(|&up| stated.is_none_or(|stated| stated == up)))
-        .or_else(in_clips)
-        .or_else(|| on_the_floor(rest))
-        .or(stated)
-        .or_else(|| axis_along(stands(humanoid, rest)?))
-        .unwrap_or_default()
+    let by_legs = || axis_along(quadruped?.up(armature, rest)?);
+    // Nobody models with x up, so hips that lie along it are only off to one side.
+    let by_hips = || axis_along(rest[hips].translation).filter(|&up| up != Axis::X);
+    (armature.landmarks.files_up).or_else(by_legs).or_else(by_hips).unwrap_or_default()
 }
 
 fn axis_along(direction: DVec3) -> Option<Axis> {

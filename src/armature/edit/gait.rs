@@ -4,6 +4,7 @@ use glam::DVec3;
 
 use super::make_loop::Facing;
 use super::retime::Warp;
+use crate::armature::clip::SyncGroup;
 use crate::armature::study::{Grid, Study, strikes};
 use crate::error::ensure;
 use crate::math::spread;
@@ -27,33 +28,47 @@ const STRETCHES: std::ops::Range<f64> = 1.08..1.6;
 /// A blend of loops whose courses are more radians apart than this falls well short of its pace.
 const SAME_WAY: f64 = 1.0;
 
+/// Speeds that differ by less than this share are one speed.
+const SAME_SPEED: f64 = 1e-3;
+
 impl Armature {
     /// Readies clips, such as an idle, a walk and a run, to be a [`Gait`](crate::Gait): it
     /// [makes each a loop](Self::make_loop) that faces ahead, and
     /// [puts them in step](Self::put_in_step). Returns a report for each.
     ///
+    /// A clip that is in a gait already is left as it is, and the others are matched to it.
+    ///
     /// # Errors
-    /// As for `make_loop`, or if a clip is named twice, two do not travel, or two go
+    /// As for `make_loop`, or if there are no clips, one is named twice, two have one speed, or two go
     /// different ways.
     pub fn make_gait(&mut self, clips: &[&str]) -> Result<Vec<LoopReport>> {
         let indices = self.distinct_clips(clips)?;
         let study = Study::of(self);
-        let looped =
-            |&index: &usize| study.looped(&self.clips[index], study.root_motion(), Facing::Ahead);
+        ensure!(!clips.is_empty(), InvalidArgument, "a gait needs at least one clip");
+        let looped = |&index: &usize| match &self.clips[index] {
+            clip if study.is_in_a_gait(clip) => Ok((clip.clone(), study.report_of_loop(clip)?)),
+            clip => study.looped(
+                &Clip { sync_group: SyncGroup(None), ..clip.clone() },
+                study.root_motion(),
+                Facing::Ahead,
+            ),
+        };
         let (mut loops, reports): (Vec<_>, Vec<_>) =
             indices.iter().map(looped).collect::<Result<_>>()?;
         study.check_make_a_gait(&loops)?;
+        let mut others = Vec::new();
         if !study.anatomy.feet.is_empty() {
-            study.put_in_step(&mut loops)?;
+            others = study.put_in_step(&mut loops)?;
         }
-        self.replace_clips(indices, loops);
+        self.replace_clips(indices.into_iter().zip(loops).chain(others));
         Ok(reports)
     }
 
     /// Retimes loops so that their feet fall together, and a blend of two keeps its feet planted.
-    /// The slowest is left as it is, and so is any that does not travel.
+    /// The slowest is left as it is, or else those that are in step with other clips already. So is any
+    /// that does not travel.
     ///
-    /// Each of the others is matched to the next slower one. It is stretched between its
+    /// Each of the others is matched to its neighbour in speed. It is stretched between its
     /// [contacts](Clip::contacts) so that each foot strikes at the same phase in both. Where the
     /// feet fall in another order, as in a walk and a gallop, or where it slides less, the loop
     /// only starts at another phase. Markers and root motion move with it.
@@ -64,8 +79,8 @@ impl Armature {
     pub fn put_in_step(&mut self, clips: &[&str]) -> Result<()> {
         let indices = self.distinct_clips(clips)?;
         let mut loops = Vec::from_iter(indices.iter().map(|&index| self.clips[index].clone()));
-        Study::of(self).put_in_step(&mut loops)?;
-        self.replace_clips(indices, loops);
+        let others = Study::of(self).put_in_step(&mut loops)?;
+        self.replace_clips(indices.into_iter().zip(loops).chain(others));
         Ok(())
     }
 
@@ -79,8 +94,8 @@ impl Armature {
         Ok(indices)
     }
 
-    fn replace_clips(&mut self, indices: Vec<usize>, clips: Vec<Clip>) {
-        for (index, clip) in indices.into_iter().zip(clips) {
+    fn replace_clips(&mut self, clips: impl Iterator<Item = (usize, Clip)>) {
+        for (index, clip) in clips {
             self.clips[index] = clip;
         }
     }
@@ -88,7 +103,7 @@ impl Armature {
 
 impl Study<'_> {
     fn check_make_a_gait(&self, loops: &[Clip]) -> Result<()> {
-        let (mut idle, mut leader) = (None, None);
+        let (mut idle, mut leader, mut speeds) = (None, None, Vec::new());
         for clip in loops {
             let name = &clip.name;
             if !self.travels(clip)? {
@@ -102,6 +117,7 @@ impl Study<'_> {
                 continue;
             }
             let velocity = self.travel(clip)?.velocity;
+            speeds.push((velocity.length(), name));
             let (other, course) = *leader.get_or_insert((name, velocity));
             let apart = spread(course, velocity);
             ensure!(
@@ -112,10 +128,25 @@ impl Study<'_> {
                 apart.to_degrees()
             );
         }
+        speeds.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for pair in speeds.windows(2) {
+            let [(speed, slower), (next, faster)] = [pair[0], pair[1]];
+            ensure!(
+                next > speed * (1.0 + SAME_SPEED),
+                InvalidArgument,
+                "a gait has one clip at each pace, but \"{slower}\" and \"{faster}\" both move at {speed:.3}, so leave one out"
+            );
+        }
         Ok(())
     }
 
-    fn put_in_step(&self, loops: &mut [Clip]) -> Result<()> {
+    /// Other edits may have cut it since.
+    fn is_in_a_gait(&self, clip: &Clip) -> bool {
+        clip.sync_group.0.is_some() && clip.motion.is_some() && !clip.additive && self.is_loop(clip)
+    }
+
+    /// Returns the armature's other clips that had to move too, each with its index.
+    fn put_in_step(&self, loops: &mut [Clip]) -> Result<Vec<(usize, Clip)>> {
         let mut by_speed = Vec::new();
         for (index, clip) in loops.iter_mut().enumerate() {
             self.give_contacts(clip)?;
@@ -125,12 +156,38 @@ impl Study<'_> {
             }
         }
         by_speed.sort_by(|a, b| a.0.total_cmp(&b.0));
-        for pair in by_speed.windows(2) {
-            let (slower, faster) = (pair[0].1, pair[1].1);
-            let warp = self.best_warp(&loops[slower], &loops[faster])?;
-            loops[faster] = self.armature.retimed(&loops[faster], &warp)?;
+        let order = Vec::from_iter(by_speed.into_iter().map(|(_, index)| index));
+        let first = order.iter().position(|&it| loops[it].sync_group.0.is_some()).unwrap_or(0);
+        let Some(&leader) = order.get(first) else { return Ok(Vec::new()) };
+        let name = loops[leader].name.clone();
+        let group = Some(loops[leader].sync_group.0.get_or_insert(name).clone());
+
+        let is_other = |(_, clip): &(usize, &Clip)| {
+            clip.sync_group.0.is_some() && loops.iter().all(|it| it.name != clip.name)
+        };
+        let others = self.armature.clips.iter().enumerate().filter(is_other);
+        let mut others = Vec::from_iter(others.map(|(index, clip)| (index, clip.clone())));
+        let faster = order[first..].windows(2).map(|pair| (pair[0], pair[1]));
+        for (leader, follower) in
+            faster.chain(order[..=first].windows(2).rev().map(|pair| (pair[1], pair[0])))
+        {
+            let former = loops[follower].sync_group.0.clone();
+            if former == group {
+                continue;
+            }
+            // Clips that are in step with each other stay so, if all are retimed alike.
+            let (warp, name) =
+                (self.best_warp(&loops[leader], &loops[follower])?, loops[follower].name.clone());
+            for clip in loops.iter_mut().chain(others.iter_mut().map(|it| &mut it.1)) {
+                if clip.name == name || former.is_some() && clip.sync_group.0 == former {
+                    *clip = Clip {
+                        sync_group: SyncGroup(group.clone()),
+                        ..self.armature.retimed(clip, &warp)?
+                    };
+                }
+            }
         }
-        Ok(())
+        Ok(others)
     }
 
     fn best_warp(&self, leader: &Clip, follower: &Clip) -> Result<Warp> {

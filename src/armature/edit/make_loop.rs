@@ -9,13 +9,10 @@ use glam::DVec2;
 
 use crate::armature::Side;
 use crate::armature::anatomy::Anatomy;
-use crate::armature::study::{Grid, Height, Seam, Study};
+use crate::armature::study::{DRIFT, Grid, Height, Seam, Study};
 use crate::error::ensure;
 use crate::math::{Basis, Planar, twist};
 use crate::{Armature, Clip, ClipTravel, Result, RootMotion};
-
-/// A loop that turns by fewer radians than this, which is 10°, was meant to go straight.
-const DRIFT: f64 = 0.1745;
 
 /// Travel of fewer legs than this is only the error of a loop that stays where it is.
 const STAYS: f64 = 0.01;
@@ -226,6 +223,19 @@ impl Study<'_> {
         Ok((clip, LoopReport { kept: cycle.span, added_frame, drift, flattened, rise, travel }))
     }
 
+    /// For a clip that needed nothing.
+    pub(super) fn report_of_loop(&self, clip: &Clip) -> Result<LoopReport> {
+        let rise = clip.motion.as_ref().map_or(0.0, |motion| motion.lap().rise);
+        Ok(LoopReport {
+            kept: 0.0..clip.duration,
+            added_frame: false,
+            drift: 0.0,
+            flattened: 0.0,
+            rise,
+            travel: self.travel(clip)?,
+        })
+    }
+
     /// The clip's seconds in `span`, with just one of each marker that is on the seam.
     fn cut_to_cycle(&self, clip: &Clip, span: &Range<f64>) -> Clip {
         let is_after_a_wait = span.start == self.action(clip).start;
@@ -293,13 +303,16 @@ impl Study<'_> {
             && feet.iter().all(|ends| self.height(ends[1] - ends[0]) / path.rise > 0.5))
     }
 
-    /// A stance with the hips a little turned is left as it is.
+    /// A stance with the hips a little turned is left as it is, and so is a strafe with only its hips turned.
     fn needs_aligning(&self, clip: &Clip, path: Planar) -> bool {
-        let Anatomy { hips, up, leg_length, .. } = self.anatomy;
-        let start = self.armature.pose_at(clip, 0.0, Side::After)[hips];
-        let turned = Basis::of(start.matrix3).since(Basis::of(self.anatomy.rest[hips].matrix3));
-        let faces_away = twist(turned, up).is_some_and(|yaw| yaw.abs() > FRAC_PI_4);
-        faces_away || path.shift.length() > leg_length / 2.0
+        let Anatomy { hips, up, leg_length, ref rest, ref humanoid, .. } = self.anatomy;
+        let start = self.armature.pose_at(clip, 0.0, Side::After);
+        let faces_away = |bone: usize| {
+            let turned = Basis::of(start[bone].matrix3).since(Basis::of(rest[bone].matrix3));
+            twist(turned, up).is_some_and(|yaw| yaw.abs() > FRAC_PI_4)
+        };
+        faces_away(hips) && humanoid.as_ref().is_none_or(|it| faces_away(it.chest()))
+            || path.shift.length() > leg_length / 2.0
     }
 
     /// Gives a loop that goes nowhere the velocity of its feet, or none at all. Returns whether

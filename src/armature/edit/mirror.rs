@@ -93,7 +93,7 @@ impl<'a> Mirror<'a> {
     }
 
     fn clip(&self, clip: &Clip, name: String) -> Clip {
-        let mut mirrored = Clip { name, ..clip.clone() };
+        let mut mirrored = clip.clone().with_name(name);
         for (bone, partner) in self.partners.iter().enumerate() {
             let Some(partner) = *partner else { continue };
             let track =

@@ -2,6 +2,7 @@
 
 mod additive;
 mod adopt;
+mod attach;
 mod close_loop;
 mod closing_frame;
 mod contacts;

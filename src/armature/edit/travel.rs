@@ -5,9 +5,10 @@ use std::f64::consts::TAU;
 
 use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
 
+use crate::armature::anatomy::Humanoid;
 use crate::armature::{Fit, Motion, Side, Track, lineage};
 use crate::error::ensure;
-use crate::math::{Invert, Planar, Trs, angle_between, orientation, twist, unit};
+use crate::math::{Basis, Invert, Planar, Trs, angle_between, orientation, twist, unit};
 use crate::{Armature, Axis, Clip, Result, RootMotion};
 
 /// How much wider a branch's gap between the clip's ends may get, as a fraction of the figure's
@@ -52,12 +53,12 @@ impl Source<'_> {
         self.clip.sample(&self.armature.bones, bone, time, side)
     }
 
-    fn model(&self, bone: Option<usize>, time: f64, side: Side) -> DAffine3 {
+    pub fn model(&self, bone: Option<usize>, time: f64, side: Side) -> DAffine3 {
         let chain = bone.into_iter().flat_map(|bone| lineage(&self.armature.bones, bone));
         chain.fold(DAffine3::IDENTITY, |below, up| self.local(up, time, side).matrix() * below)
     }
 
-    fn key_times(&self, bone: usize) -> Vec<f64> {
+    pub fn key_times(&self, bone: usize) -> Vec<f64> {
         let chain = lineage(&self.armature.bones, bone);
         self.clip.key_times(chain.filter_map(|bone| self.clip.tracks.get(&bone)))
     }
@@ -101,8 +102,7 @@ impl Source<'_> {
         let end = path.start * path.motion.lap();
         let line = end.shift - path.start.shift;
 
-        let samples = (0..MEAN_SAMPLES).map(|sample| {
-            let share = (f64::from(sample) + 0.5) / f64::from(MEAN_SAMPLES);
+        let samples = shares().map(|share| {
             let moved = path.start * path.motion.at(share * self.clip.duration);
             moved.add_scaled(Planar::shift(line), -share)
         });
@@ -112,8 +112,7 @@ impl Source<'_> {
         let size = self.armature.size();
         let travels = line.length() > size * STAYS_PUT;
         let yaw = match settings.aligned {
-            true if travels => snapped_heading(mean.yaw, libm::atan2(line.y, line.x)),
-            true => mean.yaw,
+            true => self.heading(bone, up, mean.yaw, travels.then_some(line)),
             false => 0.0,
         };
         // An animator's own placing of the figure over its origin is kept.
@@ -127,12 +126,47 @@ impl Source<'_> {
     pub fn measure_heading(&self, bone: usize, motion: &Motion) -> Result<Travel> {
         let Motion { up, pivot, .. } = *motion;
         let settings = RootMotion::of(&self.armature.bones[bone].name).up(up).aligned();
-        let (hips, lap) = (self.measure_steady(bone, &settings)?.start.yaw, motion.lap());
+        let (hips, lap) = (self.mean_yaw(bone, &settings)?, motion.lap());
         let goes_straight = lap.yaw == 0.0 && lap.shift != DVec2::ZERO;
-        let course = libm::atan2(lap.shift.y, lap.shift.x);
-        let yaw = if goes_straight { snapped_heading(hips, course) } else { hips };
+        let yaw = self.heading(bone, up, hips, goes_straight.then_some(lap.shift));
         let motion = Motion::steady(up, pivot, self.clip.duration, Planar::IDENTITY);
         Ok(Travel { start: Planar { shift: pivot, yaw, rise: 0.0 }, motion })
+    }
+
+    fn mean_yaw(&self, bone: usize, settings: &RootMotion<'_>) -> Result<f64> {
+        let path = self.measure(bone, settings)?;
+        Ok(self.sample_times().map(|time| (path.start * path.motion.at(time)).yaw).sum::<f64>()
+            / f64::from(MEAN_SAMPLES))
+    }
+
+    fn sample_times(&self) -> impl Iterator<Item = f64> {
+        shares().map(|share| share * self.clip.duration)
+    }
+
+    /// Which way a figure faces, if `bone` has a mean yaw of `hips` and it goes along `course`.
+    ///
+    /// In a strafe the hips turn towards the course, and the chest and head do not.
+    fn heading(&self, bone: usize, up: Axis, hips: f64, course: Option<DVec2>) -> f64 {
+        let (humanoid, rest) = (Humanoid::find(self.armature), self.armature.rest_pose());
+        let yaw_of = |part: usize| {
+            let turn = |it: usize, time| {
+                Basis::of(self.model(Some(it), time, Side::After).matrix3)
+                    .since(Basis::of(rest[it].matrix3))
+            };
+            let twists = self
+                .sample_times()
+                .filter_map(|time| twist(turn(part, time) * turn(bone, time).conjugate(), up));
+            hips + twists.sum::<f64>() / f64::from(MEAN_SAMPLES)
+        };
+        let parts = humanoid.map(|it| [it.chest(), it.neck.last().copied().unwrap_or(it.chest())]);
+        let [chest, head] = parts.map_or([hips; 2], |it| it.map(yaw_of));
+        let is_twisted = (chest - hips).abs() > HIPS_OFF_COURSE;
+        let Some(course) = course.map(|it| libm::atan2(it.y, it.x)) else {
+            return if is_twisted && chest.abs() < hips.abs() { chest } else { hips };
+        };
+        let facings = if is_twisted { [chest, head] } else { [hips, head] };
+        // Otherwise the figure walks aslant on purpose.
+        facings.into_iter().find_map(|facing| squared(facing, course)).unwrap_or(facings[0])
     }
 
     /// New curves for all that `bone` carries, with the travel taken out.
@@ -221,9 +255,13 @@ impl Source<'_> {
     }
 }
 
-/// The heading nearest to `hips` from which `course` is straight ahead, behind or to one side, if
-/// there is one near. Otherwise the figure walks aslant on purpose, and it is `hips` itself.
-fn snapped_heading(hips: f64, course: f64) -> f64 {
-    let aslant = libm::remainder(course - hips, TAU / 4.0);
-    if aslant.abs() < HIPS_OFF_COURSE { hips + aslant } else { hips }
+/// The heading near `facing` from which `course` is straight ahead, behind or to one side, if any.
+fn squared(facing: f64, course: f64) -> Option<f64> {
+    let aslant = libm::remainder(course - facing, TAU / 4.0);
+    (aslant.abs() < HIPS_OFF_COURSE).then_some(facing + aslant)
+}
+
+/// How far through a clip each sample of a mean is.
+fn shares() -> impl Iterator<Item = f64> {
+    (0..MEAN_SAMPLES).map(|sample| (f64::from(sample) + 0.5) / f64::from(MEAN_SAMPLES))
 }

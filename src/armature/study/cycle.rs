@@ -14,7 +14,7 @@ const LONGEST_TAKE_MINUTES: f64 = 5.0;
 /// strides, and in anything that can be closed unseen.
 const CLOSED: f64 = 1e-3;
 const STRIDE: f64 = 0.1;
-const PASSABLE: f64 = 0.5;
+pub(super) const PASSABLE: f64 = 0.5;
 
 /// A clip that is faster than so many legs a second takes strides.
 const WALKS: f64 = 0.1;
@@ -117,12 +117,19 @@ impl Study<'_> {
             return Ok(whole);
         }
 
-        let search = Search::new(self, grid, &shapes);
+        let search = Search::new(self, grid, &shapes, self.hips_yaws(clip, grid)?);
         let span = |steps: Range<usize>| grid.time(steps.start)..grid.time(steps.end);
         if seam != Seam::Open {
             let period = last + grid.steps_in(missing_frame.unwrap_or(0.0));
             let part = part_of_a_loop(&search, &shapes, period, variance, walks)?;
-            let closed = |steps| Cycle { span: span(steps), seam: Seam::Closed, ..whole };
+            let closed = |steps: Range<usize>| {
+                let is_closed = search.window(steps.start, steps.end).cost < STRIDE;
+                Cycle {
+                    span: span(steps),
+                    seam: if is_closed { Seam::Closed } else { Seam::Open },
+                    ..whole
+                }
+            };
             return Ok(part.map(closed).unwrap_or(whole));
         }
 
@@ -137,7 +144,12 @@ impl Study<'_> {
             window.steps() as f64 > NEARLY_ALL * last as f64 && ties(whole_cost, window.cost)
         };
         let ends_meet = whole_cost < PASSABLE || gap < SLIGHT || gap * gap < STRIDE * variance;
-        match search.best(last, LIVELY_CYCLE)?.filter(repeats) {
+        match search
+            .best(last, LIVELY_CYCLE)?
+            .filter(repeats)
+            .map(|it| search.straightened(it))
+            .transpose()?
+        {
             Some(window) if is_no_better(window) => Ok(whole),
             Some(Window { from, to, .. }) => {
                 Ok(Cycle { span: span(from..to), seam: Seam::Open, is_from_take: true })
@@ -169,7 +181,8 @@ fn part_of_a_loop(
     let longest = ((shapes.len() - 1) as f64 * ONE_OF_SEVERAL) as usize;
     let stride = if walks { search.best(longest, LIVELY_STRIDE)? } else { None };
     let repeats = |window: &Window| window.cost.max(search.cost_nearby(*window) / 2.0) < STRIDE;
-    Ok(stride.filter(repeats).map(|window| window.from..window.to))
+    let stride = stride.filter(repeats).map(|window| search.straightened(window)).transpose()?;
+    Ok(stride.map(|window| window.from..window.to))
 }
 
 /// Whether the step from the last frame to the first is like the steps either side of it.

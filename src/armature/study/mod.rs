@@ -13,6 +13,7 @@ pub(super) use contacts::strikes;
 pub(super) use cycle::Seam;
 use glam::{DAffine3, DVec3};
 pub(super) use grid::Grid;
+pub(super) use search::DRIFT;
 pub(super) use shape::Height;
 pub use travel::ClipTravel;
 

@@ -5,6 +5,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::cycle::PASSABLE;
 use super::shape::Shape;
 use super::{Grid, Study};
 use crate::Result;
@@ -28,6 +29,12 @@ const VELOCITY_REACH: f64 = 1.0 / 30.0;
 
 /// The most that a seam costs between two copies of one cycle.
 const COPY: f64 = 0.01;
+
+/// A cycle that turns by fewer radians than this, which is 10°, was meant to go straight.
+pub(in crate::armature) const DRIFT: f64 = 0.1745;
+
+/// A cycle with this share of another's variance is the same kind of motion, and no pause.
+const AS_LIVELY: f64 = 0.7;
 
 /// Whether a seam is about as good as the best.
 pub(super) fn ties(cost: f64, best: f64) -> bool {
@@ -77,10 +84,12 @@ pub(super) struct Search<'a> {
     /// Each shape, followed by its weighted velocity.
     states: Vec<Shape>,
     sums: RunningSums,
+    /// How far the hips have turned at each step.
+    yaws: Vec<f64>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(study: &'a Study<'a>, grid: Grid, shapes: &[Shape]) -> Self {
+    pub fn new(study: &'a Study<'a>, grid: Grid, shapes: &[Shape], yaws: Vec<f64>) -> Self {
         let reach = grid.steps_in(VELOCITY_REACH).max(1);
         let state = |index: usize| {
             let (from, to) = (index.saturating_sub(reach), (index + reach).min(shapes.len() - 1));
@@ -89,7 +98,7 @@ impl<'a> Search<'a> {
             Shape([&*shapes[index].0, &*velocity.0].concat())
         };
         let states = Vec::from_iter((0..shapes.len()).map(state));
-        Self { study, grid, sums: RunningSums::of(&states), states }
+        Self { study, grid, sums: RunningSums::of(&states), states, yaws }
     }
 
     fn shortest(&self) -> usize {
@@ -134,6 +143,28 @@ impl<'a> Search<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// A straight cycle in place of one that turns, if the clip has one that can be closed unseen. A
+    /// bend repeats as well as a straight does, and would make a loop that goes round in circles.
+    pub fn straightened(&self, cycle: Window) -> Result<Window> {
+        let is_straight = |it: &Window| (self.yaws[it.to] - self.yaws[it.from]).abs() < DRIFT;
+        if is_straight(&cycle) {
+            return Ok(cycle);
+        }
+        // The bend shows how long a cycle is, so a straight one cannot match by chance.
+        let (last, lengths) =
+            (self.states.len() - 1, cycle.steps() * 4 / 5..cycle.steps() * 5 / 4 + 1);
+        let stride = last.div_ceil(MOST_STARTS);
+        self.pay_for(lengths.len() * (last / stride))?;
+        let spans = lengths.filter(|&steps| steps <= last).flat_map(|steps| {
+            (0..=last - steps).step_by(stride).map(move |from| (from, from + steps))
+        });
+        let windows = spans.map(|(from, to)| self.window(from, to));
+        let fit = windows.filter(|it| {
+            is_straight(it) && it.variance > cycle.variance * AS_LIVELY && it.cost < PASSABLE
+        });
+        Ok(fit.min_by(|a, b| a.cost.total_cmp(&b.cost)).unwrap_or(cycle))
     }
 
     /// The shortest cycle that is about as good as any, of those that have at least the share

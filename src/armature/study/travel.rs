@@ -3,12 +3,12 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use glam::{DVec2, DVec3};
+use glam::{DAffine3, DVec2, DVec3};
 
 use super::{Grid, Study};
 use crate::armature::anatomy::Anatomy;
 use crate::math::{Basis, Planar, quantile, snapped, twist};
-use crate::{Armature, Clip, Result};
+use crate::{Armature, Axis, Clip, Result};
 
 /// Enough to count the turns of an hour's walk.
 const MOST_TURN_STEPS: usize = 4096;
@@ -130,11 +130,15 @@ impl Study<'_> {
         let grid = Grid::fine(clip, span).with_at_most(MOST_TURN_STEPS);
         let hips =
             self.film_bones([self.anatomy.hips], clip, grid, |pose| pose[self.anatomy.hips])?;
-        let start = Basis::of(hips[0].matrix3);
-        let yaws = hips.iter().filter_map(|it| twist(Basis::of(it.matrix3).since(start), up));
-        let yaw = yaws.fold(0.0, |so_far, yaw| so_far + libm::remainder(yaw - so_far, TAU));
+        let yaw = yaws(&hips, up).last().unwrap_or(0.0);
         let moved = hips[hips.len() - 1].translation - hips[0].translation;
         Ok(Planar { shift: up.ground(moved), yaw, rise: self.height(moved) })
+    }
+
+    /// How far the hips have turned at each time of `grid`, with whole turns counted.
+    pub fn hips_yaws(&self, clip: &Clip, grid: Grid) -> Result<Vec<f64>> {
+        let Anatomy { hips, up, .. } = self.anatomy;
+        Ok(yaws(&self.film_bones([hips], clip, grid, |pose| pose[hips])?, up).collect())
     }
 
     /// The velocity that keeps planted feet still, if the figure has feet and stays in place while
@@ -202,6 +206,15 @@ impl Study<'_> {
     pub fn lowest(&self, path: &[DVec3]) -> f64 {
         quantile(path.iter().map(|&point| self.height(point)), 0.04).unwrap_or(0.0)
     }
+}
+
+fn yaws(bone: &[DAffine3], up: Axis) -> impl Iterator<Item = f64> {
+    let start = Basis::of(bone[0].matrix3);
+    bone.iter().scan(0.0, move |so_far, it| {
+        let yaw = twist(Basis::of(it.matrix3).since(start), up);
+        *so_far += yaw.map_or(0.0, |yaw| libm::remainder(yaw - *so_far, TAU));
+        Some(*so_far)
+    })
 }
 
 /// The middle of the half of some values that lie closest together.

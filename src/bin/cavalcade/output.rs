@@ -23,6 +23,7 @@ pub fn advice(remedy: Remedy) -> Option<&'static str> {
         LoadAsCharacter => "give the file that it was baked from",
         Retarget => "use --retarget, or `retarget` in a scene, to fit clips to another rig",
         PairBones => "pair their bones with `bone_map` in a scene",
+        AttachLimbs => "bake it from a scene that has `plant_feet = true`",
         NameFeet => "name its ankles with `feet` in a scene",
         NameHead => "name one with `head`",
         MakeLoop => "make it one with `make_loop = true`",

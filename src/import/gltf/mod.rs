@@ -47,11 +47,11 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
     }
 
     let mut bones = nodes::bones(&document, context)?;
-    if document.extensions_used.iter().any(|name| name.starts_with("VRM")) {
-        vrm::give_roles(json, &mut bones[..document.nodes.len()]);
-    }
+    let is_vrm = document.extensions_used.iter().any(|name| name.starts_with("VRM"));
+    let constraints = is_vrm.then(|| vrm::read(json, &mut bones[..document.nodes.len()]));
     context.budget.spend_on_clips(document.animations.len(), bones.len())?;
     let mut armature = Armature::new(&context.name, bones)?;
+    armature.landmarks.constraints = constraints.unwrap_or_default();
     let mut accessors = Accessors::new(&document, binary_chunk, context);
     for (index, source) in document.skins.iter().enumerate() {
         let name = name_or_number(&source.name, "skin", index);

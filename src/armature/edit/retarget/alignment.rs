@@ -1,4 +1,4 @@
-//! Turning the target's bones from rest onto the source's reference pose, as from an A to a T.
+//! Turning the target's bones from its neutral pose onto the source's, as from an A to a T.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
@@ -17,19 +17,20 @@ const BENT: f64 = 0.6;
 /// Legs that are more radians apart than this at rest were not posed on a floor.
 const SPLAYED: f64 = 0.26;
 
-/// For each target bone, its turn in model space.
+/// For each target bone, its turn in model space from rest.
 pub(super) fn alignments(
     source: &Body<'_>,
     target: &Body<'_>,
     links: &Links,
     stance: &Stance,
 ) -> Vec<DQuat> {
-    let turned = DAffine3::from_quat(stance.rest_turn);
+    let turned = DAffine3::from_quat(stance.turn);
     let aligner = Aligner {
         source,
         target,
         links,
-        reference: stance.reference.iter().map(|&bone| turned * bone).collect(),
+        stance,
+        reference: stance.source.pose.iter().map(|&bone| turned * bone).collect(),
         turns: vec![None; target.armature.bones.len()],
     };
     aligner.run()
@@ -39,7 +40,8 @@ struct Aligner<'a> {
     source: &'a Body<'a>,
     target: &'a Body<'a>,
     links: &'a Links,
-    /// The source's reference pose, facing as the target does.
+    stance: &'a Stance,
+    /// The source's neutral pose, facing as the target does.
     reference: Vec<DAffine3>,
     /// A bone with none turns with its parent.
     turns: Vec<Option<DQuat>>,
@@ -47,10 +49,12 @@ struct Aligner<'a> {
 
 impl Aligner<'_> {
     fn run(mut self) -> Vec<DQuat> {
-        match &self.target.anatomy.humanoid {
+        match (&self.target.anatomy.humanoid, &self.target.anatomy.quadruped) {
             _ if self.is_one_rig() => self.copy_axes(),
-            Some(humanoid) => self.align_limbs(humanoid),
-            None => self.align_chains(),
+            (Some(humanoid), _) => self.align_limbs(humanoid),
+            // Each kind of animal stands in its own way, and keeps to it.
+            (_, Some(_)) => {}
+            _ => self.align_chains(),
         }
         let mut turns = vec![DQuat::IDENTITY; self.turns.len()];
         for &bone in &self.target.armature.parents_first {
@@ -58,13 +62,16 @@ impl Aligner<'_> {
                 self.target.armature.bones[bone].parent.map_or(DQuat::IDENTITY, |it| turns[it]);
             turns[bone] = self.turns[bone].unwrap_or(above);
         }
-        turns
+        let poses = self.stance.target.pose.iter().zip(&self.target.anatomy.rest);
+        let to_neutral =
+            poses.map(|(neutral, rest)| Basis::of(neutral.matrix3).since(Basis::of(rest.matrix3)));
+        turns.into_iter().zip(to_neutral).map(|(turn, to_neutral)| turn * to_neutral).collect()
     }
 
-    /// Where a target bone is at rest, and where its source bone is in the reference pose.
+    /// Where a target bone and its source bone are, in their neutral poses.
     fn places(&self, bone: usize) -> Option<[DVec3; 2]> {
         let from = self.links.source(bone)?;
-        Some([self.target.anatomy.rest[bone].translation, self.reference[from].translation])
+        Some([self.stance.target.pose[bone].translation, self.reference[from].translation])
     }
 
     /// The line from one bone to another, in the target and in the source.
@@ -112,13 +119,30 @@ impl Aligner<'_> {
     /// From a target bone's axes to its source bone's.
     fn axes_turn(&self, bone: usize) -> Option<DQuat> {
         let theirs = Basis::of(self.reference[self.links.source(bone)?].matrix3);
-        Some(theirs.since(Basis::of(self.target.anatomy.rest[bone].matrix3)))
+        Some(theirs.since(Basis::of(self.stance.target.pose[bone].matrix3)))
     }
 
     fn copy_axes(&mut self) {
         let hips = self.target.anatomy.hips;
         for bone in Tree::of(self.target.armature).below(hips).chain([hips]) {
             self.turns[bone] = self.axes_turn(bone);
+        }
+        // No offset shows the axes of a bone that carries nothing, but two clean poses agree on it.
+        let Some(humanoid) =
+            self.target.anatomy.humanoid.as_ref().filter(|_| !self.stance.source.is_inferred)
+        else {
+            return;
+        };
+        let tree = Tree::of(self.target.armature);
+        for [_, part] in humanoid.joints() {
+            let is_elsewhere =
+                |it: usize| self.lines(part, it).is_some_and(|[ours, _]| ours != DVec3::ZERO);
+            if Some(&part) == humanoid.neck.last() || !tree.below(part).any(is_elsewhere) {
+                self.turns[part] = None;
+            }
+        }
+        for &bone in humanoid.face.iter().flatten() {
+            self.turns[bone] = None;
         }
     }
 
@@ -160,7 +184,7 @@ impl Aligner<'_> {
     /// The torso, collars and feet are left as they are. Where their joints lie is a rigger's
     /// choice, and following that would hunch shoulders and tilt feet.
     fn align_limbs(&mut self, humanoid: &Humanoid) {
-        let rest = &self.target.anatomy.rest;
+        let rest = &self.stance.target.pose;
         let up = stands(humanoid, rest).unwrap_or(self.target.anatomy.up.vector());
         let left = humanoid.leftwards(rest).normalize_or_zero();
         let forward = left.cross(up);

@@ -1,19 +1,17 @@
 //! Which source bone each target bone follows.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, VecDeque};
 
 use glam::DAffine3;
 
+use super::names::by_name;
 use super::{Body, Retarget};
-use crate::armature::anatomy::{Anatomy, Humanoid, Name};
-use crate::armature::edit::adopt::match_by_name;
-use crate::armature::hierarchy::{Tree, lineage};
-use crate::error::ensure;
+use crate::armature::anatomy::{Humanoid, Quadruped, line};
+use crate::armature::hierarchy::Tree;
 use crate::{Armature, Result};
 
-/// Rigs have something in common if one in so many of the bones that could be matched by name is.
-const ONE_IN: usize = 3;
+/// Two chains have the same build if each joint is within this share of the same way along both.
+const SAME_BUILD: f64 = 0.08;
 
 /// A place on the source's skeleton: the share `towards` of the way from one bone to the next.
 #[derive(Clone, Copy)]
@@ -38,36 +36,72 @@ pub(super) struct Links {
     links: Vec<Option<Link>>,
     /// Bones that are not to move. They keep their links, which still say what part they are.
     is_skipped: Vec<bool>,
+    /// By target bone, the bone that it points at, and the source's two bones that show the way.
+    aims: Vec<Option<(usize, [usize; 2])>>,
 }
 
 impl Links {
-    pub fn find(source: &Body<'_>, target: &Body<'_>, settings: &Retarget) -> Result<Self> {
+    /// Each anatomy is left saying only what the two have in common.
+    pub fn find(source: &mut Body<'_>, target: &mut Body<'_>, settings: &Retarget) -> Result<Self> {
         let count = target.armature.bones.len();
-        let mut links = Self { links: vec![None; count], is_skipped: vec![false; count] };
-        match source.anatomy.humanoid.as_ref().zip(target.anatomy.humanoid.as_ref()) {
+        let mut links = Self {
+            links: vec![None; count],
+            is_skipped: vec![false; count],
+            aims: vec![None; count],
+        };
+        let namesakes = by_name(source.armature, target.armature);
+        let rests = [&*source.anatomy.rest, &target.anatomy.rest];
+        let animals = source.anatomy.quadruped.take().zip(target.anatomy.quadruped.take());
+        // Names say more than limbs do, and match hooves that hang beside the legs too.
+        let is_one_kind = |(theirs, ours): &(Quadruped, Quadruped)| {
+            let legs = |it: &Quadruped| it.legs.concat().into_iter();
+            legs(theirs).map(Some).eq(legs(ours).map(|bone| namesakes[bone]))
+                && !source.armature.skins.is_empty()
+        };
+        let animals = animals.filter(|it| !settings.has_whole_map && !is_one_kind(it));
+        match (source.anatomy.humanoid.as_ref().zip(target.anatomy.humanoid.as_ref()), &animals) {
             _ if settings.has_whole_map => {}
-            Some((theirs, ours)) => {
-                links.link_parts(theirs, &source.anatomy.rest, ours, &target.anatomy.rest);
-                links.link_extras(source, target);
+            (Some((theirs, ours)), _) => {
+                links.link_parts(theirs, ours, rests);
+                links.link_extras(source, target, &namesakes);
             }
-            None => {
-                links.links = by_name(source.armature, target.armature)
-                    .into_iter()
-                    .map(|it| it.map(Link::at))
-                    .collect()
+            (_, Some((theirs, ours))) => {
+                links.link_animals(theirs, ours, rests);
+                links.link_extras(source, target, &namesakes);
             }
+            _ => links.links = namesakes.iter().map(|it| it.map(Link::at)).collect(),
         }
         for [from, to] in &settings.pairs {
             let link = Link::at(source.armature.bone_index(from)?);
-            links.links[target.armature.bone_index(to)?] = Some(link);
+            let bone = target.armature.bone_index(to)?;
+            links.links[bone] = Some(link);
+            links.aims[bone] = None;
         }
         for bone in &settings.skipped {
             links.is_skipped[target.armature.bone_index(bone)?] = true;
         }
-        if settings.pairs.is_empty() {
-            links.check_enough_match(source, target)?;
+        if settings.pairs.is_empty() && animals.is_none() {
+            super::check::enough_match(source, target, &links)?;
+        }
+        match animals {
+            Some(animals) => links.reconcile_animals(source, target, animals),
+            None => links.reconcile(source, target, settings),
+        }
+        for [bone, tip] in target.anatomy.humanoid.iter().flat_map(Humanoid::limbs) {
+            let theirs = links.source(bone).zip(links.source(tip));
+            links.aims[bone] = theirs.map(|ends| (tip, ends.into()));
         }
         Ok(links)
+    }
+
+    /// The line that a target bone is to point along: its own two ends, and the source's.
+    pub fn aim(&self, bone: usize) -> Option<[[usize; 2]; 2]> {
+        let (tip, theirs) = self.aims[bone].filter(|_| !self.is_skipped[bone])?;
+        Some([[bone, tip], theirs])
+    }
+
+    pub fn is_skipped(&self, bone: usize) -> bool {
+        self.is_skipped[bone]
     }
 
     /// What moves a target bone.
@@ -112,32 +146,15 @@ impl Links {
         (0..moves.len()).filter(|&bone| moves[bone] && !is_felt[bone]).collect()
     }
 
-    /// For each target bone at the top of a foot that hangs beside the body and follows nothing, as
-    /// in a rig that was made for IK, the bone that moves the nearest part of the body.
-    pub fn carriers(&self, target: &Body<'_>) -> Vec<Option<usize>> {
-        let (tree, Anatomy { rest, hips, feet, .. }) = (Tree::of(target.armature), &target.anatomy);
-        let mut carriers = vec![None; rest.len()];
-        for foot in feet.iter().map(|foot| foot.bone).filter(|&foot| !tree.holds(*hips, foot)) {
-            let is_its_own = |&bone: &usize| {
-                let feet_below = feet.iter().filter(|it| tree.holds(bone, it.bone));
-                !tree.holds(bone, *hips) && feet_below.count() == 1
-            };
-            let top = tree.above(foot).take_while(is_its_own).last().unwrap_or(foot);
-            let is_spoken_for = |bone: usize| self.links[bone].is_some() || self.is_skipped[bone];
-            if tree.below(top).chain([top]).any(is_spoken_for) {
-                continue;
-            }
-            let apart = |bone: usize| rest[bone].translation.distance(rest[foot].translation);
-            let nearest = tree.below(*hips).min_by(|&a, &b| apart(a).total_cmp(&apart(b)));
-            let mut line = nearest.into_iter().flat_map(|it| lineage(&target.armature.bones, it));
-            carriers[top] = line.find(|&bone| self.link(bone).is_some());
-        }
-        carriers
-    }
-
     /// Makes the two anatomies say the same as the links: the same hips, and the same parts if
     /// either is a humanoid whose limbs are all linked. That is how a map makes one of the other.
-    pub fn reconcile(&self, source: &mut Body<'_>, target: &mut Body<'_>) {
+    fn reconcile(&self, source: &mut Body<'_>, target: &mut Body<'_>, settings: &Retarget) {
+        if let (Some(theirs), Some(ours), []) =
+            (&source.anatomy.humanoid, &target.anatomy.humanoid, &*settings.pairs)
+        {
+            (source.anatomy.hips, target.anatomy.hips) = (theirs.hips(), ours.hips());
+            return;
+        }
         let followers = self.followers(source.armature, target.armature);
         let ours = target.anatomy.humanoid.take();
         let ours =
@@ -158,12 +175,54 @@ impl Links {
         target.anatomy.humanoid = ours;
     }
 
+    /// The target's own clips may travel by a bone above its spine, and the new ones must too.
+    fn reconcile_animals(
+        &mut self,
+        source: &mut Body<'_>,
+        target: &mut Body<'_>,
+        (theirs, ours): (Quadruped, Quadruped),
+    ) {
+        if !Tree::of(target.armature).holds(target.anatomy.hips, ours.spine[0]) {
+            target.anatomy.hips = ours.spine[0];
+        }
+        self.links[target.anatomy.hips] = self.links[ours.spine[0]];
+        source.anatomy.hips = theirs.spine[0];
+        (source.anatomy.quadruped, target.anatomy.quadruped) = (Some(theirs), Some(ours));
+    }
+
+    fn link_animals(&mut self, theirs: &Quadruped, ours: &Quadruped, rests: [&[DAffine3]; 2]) {
+        for (from, to) in [(&theirs.neck, &ours.neck), (&theirs.spine, &ours.spine)] {
+            self.link_chain(from, &shares(from, rests[0]), to, &shares(to, rests[1]));
+        }
+        for (from, to) in theirs.legs.iter().zip(&ours.legs) {
+            let (from_shares, to_shares) = (shares(from, rests[0]), shares(to, rests[1]));
+            let is_alike = from.len() == to.len()
+                && from_shares.iter().zip(&to_shares).all(|(a, b)| (a - b).abs() < SAME_BUILD);
+            self.link_segments(from, to, rests, is_alike);
+            self.links[to[to.len() - 1]] = Some(Link::at(from[from.len() - 1]));
+        }
+        // Tails are modelled straight, however they hang.
+        self.link_segments(&theirs.tail, &ours.tail, rests, true);
+    }
+
+    /// Links each bone of a chain that folds to the one that is beside its middle, and has it point
+    /// that way too if it `aims`.
+    fn link_segments(&mut self, from: &[usize], to: &[usize], rests: [&[DAffine3]; 2], aims: bool) {
+        let Some(last) = from.len().checked_sub(2) else { return };
+        let (from_shares, to_shares) = (shares(from, rests[0]), shares(to, rests[1]));
+        for (pair, shares) in to.windows(2).zip(to_shares.windows(2)) {
+            let passed = from_shares.partition_point(|&it| it <= shares[0].midpoint(shares[1]));
+            let beside = passed.saturating_sub(1).min(last);
+            self.links[pair[0]] = Some(Link::at(from[beside]));
+            self.aims[pair[0]] = aims.then_some((pair[1], [from[beside], from[beside + 1]]));
+        }
+    }
+
     fn link_parts(
         &mut self,
         theirs: &Humanoid,
-        their_rest: &[DAffine3],
         ours: &Humanoid,
-        our_rest: &[DAffine3],
+        [their_rest, our_rest]: [&[DAffine3]; 2],
     ) {
         for (from, to) in [(&theirs.neck, &ours.neck), (&theirs.spine, &ours.spine)] {
             self.link_chain(from, &shares(from, their_rest), to, &shares(to, our_rest));
@@ -173,6 +232,11 @@ impl Links {
                 self.links[to] = Some(Link::at(from));
             }
         };
+        // Where only the source has a pelvis apart from its hips, that is what carries the legs.
+        link(theirs.pelvis.or(Some(theirs.hips())), ours.pelvis.or(Some(ours.hips())));
+        for (&from, &to) in theirs.face.iter().zip(&ours.face) {
+            link(from, to);
+        }
         for (from, to) in theirs.arms.iter().zip(&ours.arms) {
             link(from.collar, to.collar);
             link(Some(from.upper), Some(to.upper));
@@ -180,7 +244,15 @@ impl Links {
             link(from.hand, to.hand);
             // Capture has a finger or two that were never measured, and a mitten is no index.
             if from.has_fingers() && to.has_fingers() {
-                let fingers = from.fingers.iter().zip(&to.fingers);
+                // A finger that the source lacks curls with the one beside it.
+                let nearest = |finger: usize| {
+                    from.fingers[finger.min(1)..=finger].iter().rfind(|it| !it.is_empty())
+                };
+                let fingers = to
+                    .fingers
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(finger, to)| Some((nearest(finger)?, to)));
                 for (&from, &to) in fingers.flat_map(|(from, to)| from.iter().zip(to)) {
                     link(Some(from), Some(to));
                 }
@@ -215,10 +287,9 @@ impl Links {
         }
     }
 
-    /// Links what else both humanoids have below their hips, such as a tail, by name. Namesakes
+    /// Links what else both bodies have below their hips, such as a tail, by name. Namesakes
     /// must hang from the same part, since one rig's `Hip` is another's pelvis and a third's thigh.
-    fn link_extras(&mut self, source: &Body<'_>, target: &Body<'_>) {
-        let namesakes = by_name(source.armature, target.armature);
+    fn link_extras(&mut self, source: &Body<'_>, target: &Body<'_>, namesakes: &[Option<usize>]) {
         let followers = self.followers(source.armature, target.armature);
         for &bone in &target.armature.parents_first {
             let Some(from) = namesakes[bone].filter(|&it| followers[it].is_none()) else {
@@ -233,36 +304,10 @@ impl Links {
             }
         }
     }
-
-    fn check_enough_match(&self, source: &Body<'_>, target: &Body<'_>) -> Result<()> {
-        let is_keyed = keyed_bones(source.armature, false);
-        let keyed = is_keyed.iter().filter(|&&it| it).count();
-        let linked = Vec::from_iter((0..self.links.len()).filter_map(|bone| self.source(bone)));
-        let matched = linked.iter().filter(|&&bone| is_keyed[bone]).count();
-        let [theirs, ours] = [source, target].map(|body| body.anatomy.humanoid.is_some());
-        let is_enough = theirs && ours || matched * ONE_IN >= keyed.min(self.links.len());
-        // A person and a horse both have a body and a head.
-        let shares_a_limb = source.anatomy.humanoid.as_ref().is_none_or(|humanoid| {
-            target.anatomy.feet.is_empty() || humanoid.limb_bones().any(|it| linked.contains(&it))
-        });
-        let (from, to) = (&source.armature.name, &target.armature.name);
-        let why = match (theirs, ours) {
-            (false, false) => "neither is a humanoid".into(),
-            (true, true) => "the map is empty".into(),
-            _ => format!("{} is not recognised as a humanoid", if ours { from } else { to }),
-        };
-        ensure!(
-            is_enough && shares_a_limb && !linked.is_empty(),
-            UnknownName => PairBones,
-            "{from} and {to} have too little in common to retarget: {why}, and {matched} of the \
-             {keyed} bones that {from} animates match by name"
-        );
-        Ok(())
-    }
 }
 
 /// For each bone, whether a clip has curves for it: any, or only those that move.
-fn keyed_bones(armature: &Armature, must_move: bool) -> Vec<bool> {
+pub(super) fn keyed_bones(armature: &Armature, must_move: bool) -> Vec<bool> {
     let mut is_keyed = vec![false; armature.bones.len()];
     for (&bone, track) in armature.clips.iter().flat_map(|clip| &clip.tracks) {
         is_keyed[bone] |= !must_move || track.moves();
@@ -274,39 +319,8 @@ fn keyed_bones(armature: &Armature, must_move: bool) -> Vec<bool> {
 fn shares(chain: &[usize], rest: &[DAffine3]) -> Vec<f64> {
     let mut reached = vec![0.0];
     for pair in chain.windows(2) {
-        reached.push(
-            reached[reached.len() - 1]
-                + rest[pair[0]].translation.distance(rest[pair[1]].translation),
-        );
+        reached.push(reached[reached.len() - 1] + line(rest, [pair[0], pair[1]]).length());
     }
     let length = reached[reached.len() - 1].max(f64::MIN_POSITIVE);
     reached.into_iter().map(|it| it / length).collect()
-}
-
-/// For each target bone, its namesake: exactly, or however it is spelled, or without the words that
-/// most of its rig's names start with.
-fn by_name(source: &Armature, target: &Armature) -> Vec<Option<usize>> {
-    let mut namesakes = match_by_name(&target.bones, &source.bones);
-    let spelled =
-        |it: &Armature| Vec::from_iter(it.bones.iter().map(|bone| Name::read(&bone.name)));
-    let unprefixed = |it: &Armature| Name::read_unprefixed(it.bones.iter().map(|bone| bone.name()));
-    let (theirs, ours) =
-        ([spelled(source), unprefixed(source)], [spelled(target), unprefixed(target)]);
-
-    for [their_pass, our_pass] in [[0, 0], [1, 0], [0, 1], [1, 1]] {
-        let mut is_taken = vec![false; source.bones.len()];
-        for &bone in namesakes.iter().flatten() {
-            is_taken[bone] = true;
-        }
-        let mut free = BTreeMap::<_, VecDeque<usize>>::new();
-        for (bone, name) in theirs[their_pass].iter().enumerate() {
-            if !is_taken[bone] && !name.words.is_empty() {
-                free.entry(name).or_default().push_back(bone);
-            }
-        }
-        for (namesake, name) in namesakes.iter_mut().zip(&ours[our_pass]) {
-            *namesake = namesake.or_else(|| free.get_mut(name)?.pop_front());
-        }
-    }
-    namesakes
 }

@@ -1,66 +1,54 @@
-//! Posing the target as the source is posed, and keying that.
-
-use std::sync::Arc;
+//! Posing the target as the source is posed.
 
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::alignment::alignments;
-use super::lifts::{CAPTURED_FRAME, Lifts};
+use super::carriers::{Carrier, carriers, in_order};
+use super::paws::Paws;
 use super::soles::Soles;
 use super::stance::Stance;
-use super::{Body, Links, Retarget};
+use super::{Body, Links};
+use crate::Bone;
+use crate::armature::Constraint;
+use crate::armature::anatomy::line;
 use crate::armature::hierarchy::Tree;
-use crate::armature::study::POSED_BONE;
-use crate::armature::{Side, Track, subdivide};
-use crate::math::{Basis, Invert, Trs, angle_between, slerp, unit};
-use crate::work::Work;
-use crate::{Bone, Clip, Curve, Interpolation, Result, Transform, cancel};
+use crate::math::{Basis, Invert, Trs, slerp, swing, unit};
 
-/// Keys that are no more than this many seconds apart are a clip's frames, and get none between.
-const LONGEST_FRAME: f64 = 0.051;
-
-/// How closely sparser clips are followed between their keys, in radians and in legs.
-const TOLERANCE: f64 = 2e-3;
-
-/// How many times both rigs are posed for one key, with the probes either side of it.
-const POSES_A_KEY: usize = 6;
-
-/// The target's local pose at a time.
-#[derive(PartialEq)]
-struct Key {
-    time: f64,
-    locals: Vec<Trs>,
-}
+/// A limb whose direction has a cosine over this with the source's follows it already.
+const ALIGNED: f64 = 1.0 - 1e-10;
 
 pub(super) struct Performer<'a> {
-    source: &'a Body<'a>,
-    target: &'a Body<'a>,
-    links: &'a Links,
-    stance: Stance,
+    pub source: &'a Body<'a>,
+    pub target: &'a Body<'a>,
+    pub links: &'a Links,
+    pub stance: &'a Stance,
+    /// The bones that get curves.
+    pub keyed: Vec<usize>,
     soles: Option<[Soles; 2]>,
-    /// For each source bone, its axes in the reference pose.
+    paws: Option<[Paws<'a>; 2]>,
+    /// For each source bone, its axes in the neutral pose.
     reference: Vec<Basis>,
-    /// For each target bone, its parent's axes at rest, and its turn onto the reference pose.
+    /// For each target bone: its local rest pose, its parent's axes at rest, and its turn from there
+    /// onto the source's neutral pose.
+    rest: Vec<Trs>,
     spaces: Vec<Basis>,
     alignments: Vec<DQuat>,
     /// For each target bone, where it goes if it is moved as well as turned.
     places: Vec<Option<Place>>,
-    /// For each target bone, another that it is fixed to.
-    carriers: Vec<Option<usize>>,
-    /// A foot may come before the shin that it is on, and is then placed in a second pass.
-    placing_passes: usize,
-    /// The bones that get curves.
-    keyed: Vec<usize>,
+    carriers: Vec<Option<Carrier>>,
+    /// The target's bones, each after all that it depends on.
+    order: Vec<usize>,
+    constraints: Vec<Constraint>,
 }
 
 #[derive(Clone, Copy)]
 enum Place {
-    /// Where this source bone is.
-    At(usize),
+    /// With a point of its own where this source bone is.
+    At(usize, DVec3),
     /// As far from rest as this source bone is.
     Like(usize),
-    /// At the end of this target bone, like a foot that is no child of its shin.
-    On(usize),
+    /// At a point of this target bone, like a foot that is no child of its shin.
+    On(usize, DVec3),
 }
 
 impl<'a> Performer<'a> {
@@ -68,194 +56,141 @@ impl<'a> Performer<'a> {
         source: &'a Body<'a>,
         target: &'a Body<'a>,
         links: &'a Links,
-        settings: &Retarget,
-    ) -> Result<Self> {
-        let stance = Stance::new(source, target, links, settings)?;
+        stance: &'a Stance,
+    ) -> Self {
         let (bones, rest) = (&target.armature.bones, &target.anatomy.rest);
         let space =
             |bone: &Bone| Basis::of(bone.parent.map_or(DAffine3::IDENTITY, |it| rest[it]).matrix3);
-        let carriers = links.carriers(target);
-        let places = places(target, links, &stance, &carriers);
-        let has_loose_feet = places.iter().any(|place| matches!(place, Some(Place::On(_))));
-        let is_keyed = |&bone: &usize| links.link(bone).is_some() || carriers[bone].is_some();
-        Ok(Self {
+        let carriers = carriers(target, links);
+        let mut is_keyed = Vec::from_iter(
+            (0..bones.len()).map(|it| links.link(it).is_some() || carriers[it].is_some()),
+        );
+        let mut constraints = Constraint::resolved(&target.armature.landmarks.constraints, bones);
+        constraints.retain(|it| !links.is_skipped(it.bone));
+        constraints.iter().for_each(|it| is_keyed[it.bone] = true);
+        Self {
             source,
             target,
             links,
-            soles: Soles::of_both(source, target, &stance),
-            reference: stance.reference.iter().map(|bone| Basis::of(bone.matrix3)).collect(),
-            spaces: bones.iter().map(space).collect(),
-            alignments: alignments(source, target, links, &stance),
-            placing_passes: if has_loose_feet { 2 } else { 1 },
-            places,
-            keyed: (0..bones.len()).filter(is_keyed).collect(),
-            carriers,
             stance,
-        })
-    }
-
-    pub fn scale(&self) -> f64 {
-        self.stance.scale
-    }
-
-    pub fn clip(&self, clip: &Clip, name: String, work: &mut Work) -> Result<Clip> {
-        // Starting where the source does keeps a late start in sight of `make_loop`.
-        let start = clip.first_key();
-        let mut breaks = clip.key_times(clip.tracks.values());
-        breaks.retain(|&time| time >= start);
-        let bones = self.source.armature.bones.len() + self.target.armature.bones.len();
-        work.covers(breaks.len().saturating_mul(bones * POSES_A_KEY), POSED_BONE)?;
-
-        let mut times = Vec::new();
-        let mut columns = vec![Vec::new(); self.keyed.len()];
-        let lifts = self.steady_lifts(clip, &breaks);
-        let exact = |time, side| self.key(clip, time, side, lifts.as_ref());
-        subdivide(
-            &breaks,
-            exact,
-            |from, to, u, truth| self.fits(from, to, u, truth),
-            |time, key| {
-                times.push(time);
-                for (column, &bone) in columns.iter_mut().zip(&self.keyed) {
-                    column.push(key.locals[bone].narrow());
-                }
-                work.spend(bones * POSES_A_KEY, POSED_BONE)
-            },
-        )?;
-
-        let times = Arc::from(times);
-        let tracks = self
-            .keyed
-            .iter()
-            .zip(columns)
-            .map(|(&bone, keys)| (bone, self.track(bone, &times, &keys)));
-        let followers = self.links.followers(self.source.armature, self.target.armature);
-        let contacts =
-            clip.contacts.iter().filter_map(|(&foot, it)| Some((followers[foot]?, it.clone())));
-        let up = self.target.anatomy.up;
-        let fitted = Clip {
-            tracks: tracks.collect(),
-            markers: clip.markers.clone(),
-            contacts: contacts.collect(),
-            motion: clip.motion.as_ref().map(|motion| motion.transformed(self.stance.linear(), up)),
-            motion_was_given: clip.motion_was_given,
-            ..Clip::new(name, clip.duration)
-        };
-        fitted.check(&self.target.armature.bones)?;
-        Ok(fitted)
-    }
-
-    fn track(&self, bone: usize, times: &Arc<[f64]>, keys: &[Transform]) -> Track {
-        let linear = Interpolation::Linear;
-        let rotations = keys.iter().map(Transform::rotation);
-        let translations = keys.iter().map(Transform::translation);
-        // Rounding would give a bone that is still within its parent a key in every frame.
-        let turn = |key: &Transform| Trs::from(*key).rotation;
-        let is_still = keys.iter().all(|key| angle_between(turn(key), turn(&keys[0])) < 1e-6);
-        Track {
-            translation: self.places[bone]
-                .map(|_| Curve::shortest(linear, times, translations.collect())),
-            rotation: Some(match is_still {
-                true => Curve::constant(keys[0].rotation()),
-                false => Curve::new(linear, times.clone(), Vec::from_iter(rotations)),
-            }),
-            scale: None,
+            keyed: (0..bones.len()).filter(|&bone| is_keyed[bone]).collect(),
+            soles: Soles::of_both(source, target, stance),
+            paws: Paws::of_both(source, target, stance),
+            reference: stance.source.pose.iter().map(|bone| Basis::of(bone.matrix3)).collect(),
+            rest: bones.iter().map(|bone| bone.rest.into()).collect(),
+            spaces: bones.iter().map(space).collect(),
+            alignments: alignments(source, target, links, stance),
+            places: places(source, target, links, stance, &carriers),
+            order: in_order(target, &carriers),
+            carriers,
+            constraints,
         }
     }
 
-    fn fits(&self, from: &Key, to: &Key, u: f64, truth: &Key) -> bool {
-        let is_one_frame = u > 0.0 && to.time - from.time < LONGEST_FRAME;
-        let turns_alike = |&bone: &usize| {
-            let keyed = slerp(from.locals[bone].rotation, to.locals[bone].rotation, u);
-            angle_between(keyed, truth.locals[bone].rotation) < TOLERANCE
-        };
-        let moves_alike = |&bone: &usize| {
-            let keyed = from.locals[bone].translation.lerp(to.locals[bone].translation, u);
-            let miss = self.parent_of(bone, &self.target.anatomy.rest).matrix3
-                * (keyed - truth.locals[bone].translation);
-            miss.length() < TOLERANCE * self.target.anatomy.leg_length
-        };
-        is_one_frame || self.keyed.iter().all(|bone| turns_alike(bone) && moves_alike(bone))
+    pub fn is_placed(&self, bone: usize) -> bool {
+        self.places[bone].is_some()
     }
 
-    /// There are none unless the clip is a capture.
-    fn steady_lifts(&self, clip: &Clip, times: &[f64]) -> Option<Lifts> {
-        let frame = clip.frame_time().filter(|&frame| frame < CAPTURED_FRAME)?;
-        let lift = |&time: &f64| {
-            // Keying then fails at its own first checkpoint.
-            cancel::checkpoint().ok()?;
-            let pose = self.source.armature.pose_at(clip, time, Side::After);
-            let placed = self.place(&mut self.turned(&pose), &pose, DVec3::ZERO);
-            Some((time, self.lift(&pose, &placed)?))
-        };
-        Some(Lifts::smoothed(&times.iter().map(lift).collect::<Option<Vec<_>>>()?, frame))
-    }
-
-    fn key(&self, clip: &Clip, time: f64, side: Side, lifts: Option<&Lifts>) -> Key {
-        let pose = self.source.armature.pose_at(clip, time, side);
-        let mut locals = self.turned(&pose);
-        let placed = self.place(&mut locals, &pose, DVec3::ZERO);
-        if let Some(lift) = lifts.and_then(|it| it.at(time)).or_else(|| self.lift(&pose, &placed)) {
-            self.place(&mut locals, &pose, self.target.anatomy.up.vector() * lift);
+    /// The target's local pose for one of the source's. It is raised by `lift`, or as its feet need.
+    pub fn pose(&self, source: &[DAffine3], lift: Option<f64>) -> Vec<Trs> {
+        let mut turns = self.turns(source);
+        let mut locals = self.locals(&turns);
+        let lift = lift
+            .or_else(|| self.lift(source, &self.place(&mut locals, source, 0.0)))
+            .unwrap_or(0.0);
+        let mut model = self.place(&mut locals, source, lift);
+        if let Some([theirs, ours]) = &self.paws {
+            ours.reach(&mut turns, &model, theirs, source, self.stance);
+            locals = self.locals(&turns);
+            model = self.place(&mut locals, source, lift);
         }
-        Key { time, locals }
+        // One constraint may watch the bone of another, or hang from it, and seldom through more.
+        for _ in 0..self.constraints.len().min(2) {
+            for constraint in &self.constraints {
+                locals[constraint.bone].rotation =
+                    constraint.rotation(&self.target.armature.bones, &locals, &model);
+            }
+            model = self.place(&mut locals, source, lift);
+        }
+        locals
     }
 
-    /// The target's local pose, with each bone turned as its source bone is, and none moved.
-    fn turned(&self, pose: &[DAffine3]) -> Vec<Trs> {
-        let bones = &self.target.armature.bones;
-        let change = |bone: usize| Basis::of(pose[bone].matrix3).since(self.reference[bone]);
-        let mut locals = Vec::from_iter(bones.iter().map(|bone| Trs::from(bone.rest)));
-        let mut turns = vec![DQuat::IDENTITY; bones.len()];
-        for &bone in &self.target.armature.parents_first {
-            let above = bones[bone].parent.map_or(DQuat::IDENTITY, |parent| turns[parent]);
-            turns[bone] = above;
-            let leader = self.carriers[bone].unwrap_or(bone);
-            let Some(link) = self.links.link(leader) else { continue };
+    /// How far the target must be raised for a pose of the source's, if it has feet to tell.
+    pub fn lift_for(&self, source: &[DAffine3]) -> Option<f64> {
+        self.lift(source, &self.place(&mut self.locals(&self.turns(source)), source, 0.0))
+    }
+
+    /// For each target bone that follows one of the source's, its turn from rest in model space.
+    fn turns(&self, source: &[DAffine3]) -> Vec<Option<DQuat>> {
+        let change = |bone: usize| Basis::of(source[bone].matrix3).since(self.reference[bone]);
+        let turn = |bone: usize| {
+            let link = self.links.link(bone)?;
             let mut changed = change(link.from);
             if link.towards > 0.0 {
                 changed = slerp(changed, change(link.to), link.towards);
             }
-            turns[bone] = self.stance.turn
-                * changed
-                * self.stance.rest_turn.conjugate()
-                * self.alignments[leader];
-            let own = self.spaces[bone].inverse().carry(above.conjugate() * turns[bone]);
-            locals[bone].rotation = unit(own * locals[bone].rotation);
+            let turn =
+                self.stance.turn * changed * self.stance.turn.conjugate() * self.alignments[bone];
+            // A source may stretch or slide its joints, and then its turns alone point elsewhere.
+            let Some([ours, theirs]) = self.links.aim(bone) else { return Some(turn) };
+            let (ours, theirs) = (
+                turn * line(&self.target.anatomy.rest, ours),
+                self.stance.turn * line(source, theirs),
+            );
+            let is_aligned = ours.dot(theirs) > ALIGNED * ours.length() * theirs.length();
+            Some(if is_aligned { turn } else { swing(ours, theirs) * turn })
+        };
+        (0..self.rest.len()).map(turn).collect()
+    }
+
+    /// The local pose with these turns, and no bone moved. Other bones turn with what carries them.
+    fn locals(&self, own_turns: &[Option<DQuat>]) -> Vec<Trs> {
+        let mut locals = self.rest.clone();
+        let mut turns = vec![DQuat::IDENTITY; locals.len()];
+        for &bone in &self.order {
+            let above =
+                self.target.armature.bones[bone].parent.map_or(DQuat::IDENTITY, |it| turns[it]);
+            let turn = own_turns[bone].or_else(|| Some(turns[self.carriers[bone]?.bone]));
+            turns[bone] = turn.unwrap_or(above);
+            if let Some(turn) = turn {
+                let own = self.spaces[bone].inverse().carry(above.conjugate() * turn);
+                locals[bone].rotation = unit(own * locals[bone].rotation);
+            }
         }
         locals
     }
 
     /// Moves the bones that are placed, with the hips raised by `lift`. Returns the model pose.
-    fn place(&self, locals: &mut [Trs], source: &[DAffine3], lift: DVec3) -> Vec<DAffine3> {
-        let (armature, rest) = (self.target.armature, &self.target.anatomy.rest);
-        let linear = self.stance.linear();
+    fn place(&self, locals: &mut [Trs], source: &[DAffine3], lift: f64) -> Vec<DAffine3> {
+        let (linear, lift) = (self.stance.linear(), self.target.anatomy.up.vector() * lift);
         let mut model = vec![DAffine3::IDENTITY; locals.len()];
-        for _ in 0..self.placing_passes {
-            for &bone in &armature.parents_first {
-                let above = self.parent_of(bone, &model);
-                let at = self.places[bone].map(|place| match place {
-                    Place::At(from) => linear * source[from].translation + lift,
-                    Place::Like(from) => {
-                        let moved =
-                            source[from].translation - self.stance.reference[from].translation;
-                        rest[bone].translation + linear * moved
-                    }
-                    Place::On(shin) => {
-                        (model[shin] * rest[shin].inverse_or_nan() * rest[bone]).translation
-                    }
-                });
-                let local = at.map(|at| above.inverse_or_nan().transform_point3(at));
-                locals[bone].translation =
-                    local.filter(|it| it.is_finite()).unwrap_or(locals[bone].translation);
-                model[bone] = above * locals[bone].matrix();
-            }
+        for &bone in &self.order {
+            let above = self.parent_of(bone, &model);
+            let at = self.places[bone].map(|place| match place {
+                Place::At(from, point) => {
+                    let reach = (above * locals[bone].matrix()).transform_vector3(point);
+                    linear * source[from].translation + lift - reach
+                }
+                Place::Like(from) => {
+                    let moved =
+                        source[from].translation - self.stance.source.pose[from].translation;
+                    self.target.anatomy.rest[bone].translation + linear * moved
+                }
+                Place::On(carrier, point) => model[carrier].transform_point3(point),
+            });
+            let local = at.map(|at| above.inverse_or_nan().transform_point3(at));
+            locals[bone].translation =
+                local.filter(|it| it.is_finite()).unwrap_or(locals[bone].translation);
+            model[bone] = above * locals[bone].matrix();
         }
         model
     }
 
     /// How far to raise the target, so that its feet clear the floor as the source's do.
     fn lift(&self, source: &[DAffine3], target: &[DAffine3]) -> Option<f64> {
+        if let Some([theirs, ours]) = &self.paws {
+            return Some(ours.lift(target, theirs, source, self.stance.scale));
+        }
         let clearance = |soles: Soles, body: &Body<'_>, pose| {
             Some(soles.clearance(body.anatomy.humanoid.as_ref()?, pose, body.anatomy.up.vector()))
         };
@@ -273,29 +208,38 @@ impl<'a> Performer<'a> {
         })
     }
 
-    fn parent_of(&self, bone: usize, model: &[DAffine3]) -> DAffine3 {
+    pub fn parent_of(&self, bone: usize, model: &[DAffine3]) -> DAffine3 {
         self.target.armature.bones[bone].parent.map_or(DAffine3::IDENTITY, |parent| model[parent])
     }
 }
 
 fn places(
+    source: &Body<'_>,
     target: &Body<'_>,
     links: &Links,
     stance: &Stance,
-    carriers: &[Option<usize>],
+    carriers: &[Option<Carrier>],
 ) -> Vec<Option<Place>> {
-    let (tree, hips) = (Tree::of(target.armature), target.anatomy.hips);
-    let legs = target.anatomy.humanoid.as_ref().map(|humanoid| &humanoid.legs);
-    let place = |bone: usize| {
-        let from = links.link(bone)?.from;
-        let leg = legs.and_then(|legs| legs.iter().find(|leg| leg.foot == bone));
-        match leg {
-            _ if bone == hips && stance.has_floor => Some(Place::At(from)),
-            Some(leg) => (!tree.holds(leg.lower, bone)).then_some(Place::On(leg.lower)),
-            // Such as a root that travels, or the hoof of a horse that was rigged for IK.
-            None => (bone == hips || legs.is_none() && !tree.holds(hips, bone))
-                .then_some(Place::Like(from)),
-        }
+    let (tree, anatomy) = (Tree::of(target.armature), &target.anatomy);
+    let point_of = |bone: usize, other: usize| {
+        anatomy.rest[bone].inverse_or_nan().transform_point3(anatomy.rest[other].translation)
     };
-    (0..carriers.len()).map(|bone| carriers[bone].map(Place::On).or_else(|| place(bone))).collect()
+    let place = |bone: usize| {
+        if let Some(Carrier { bone: carrier, is_exact }) = carriers[bone] {
+            return Some(Place::On(
+                carrier,
+                if is_exact { DVec3::ZERO } else { point_of(carrier, bone) },
+            ));
+        }
+        let from = links.link(bone)?.from;
+        if bone == anatomy.hips && stance.has_floor {
+            let point =
+                anatomy.quadruped.as_ref().map_or(DVec3::ZERO, |it| point_of(bone, it.spine[0]));
+            return Some(Place::At(source.anatomy.hips, point));
+        }
+        // Such as a root that travels, or the hoof of a horse that was rigged for IK.
+        let is_beside_the_body = anatomy.humanoid.is_none() && !tree.holds(anatomy.hips, bone);
+        (bone == anatomy.hips || is_beside_the_body).then_some(Place::Like(from))
+    };
+    (0..carriers.len()).map(place).collect()
 }

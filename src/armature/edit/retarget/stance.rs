@@ -4,13 +4,14 @@ use std::f64::consts::FRAC_PI_2;
 
 use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
 
+use super::neutral::{Neutral, Role};
+use super::paws::Paws;
 use super::{Body, Links, Retarget};
 use crate::Result;
 use crate::armature::Side;
-use crate::armature::anatomy::{Humanoid, floor_axis, glimpses, stands};
-use crate::armature::anatomy::{OFF_AXIS, SIDEWAYS_OFF_AXIS};
+use crate::armature::anatomy::{Humanoid, floor_axis, glimpses, line};
 use crate::error::ensure;
-use crate::math::{orientation, rotation_about, snapped, swing};
+use crate::math::{quantile, rotation_about, swing};
 
 /// Legs are straight if they reach this share of their length.
 const STRAIGHT: f64 = 0.97;
@@ -23,11 +24,9 @@ const MOST_SLIDE: f64 = 0.04;
 const LOWEST_HIPS: f64 = 0.1;
 
 pub(super) struct Stance {
-    /// The source's pose that corresponds to the target's rest.
-    pub reference: Vec<DAffine3>,
-    /// From the source's space in that pose to the target's at rest.
-    pub rest_turn: DQuat,
-    /// The same for clips. It differs where a rest pose lies down and its clips stand up.
+    pub source: Neutral,
+    pub target: Neutral,
+    /// From the source's space to the target's.
     pub turn: DQuat,
     pub scale: f64,
     /// Whether both figures' heights are measured from a floor.
@@ -51,12 +50,20 @@ impl Stance {
             );
             Ok(source.armature.pose_at(clip, *time, Side::After))
         });
-        let chosen = chosen.transpose()?;
-        let mut stance =
-            match source.anatomy.humanoid.as_ref().zip(target.anatomy.humanoid.as_ref()) {
-                Some((theirs, ours)) => Self::of_humanoids(source, theirs, target, ours, chosen),
-                None => Self::of_others(source, target, links, chosen),
-            };
+        let (from, to) = (
+            Neutral::of(source, Role::Source, chosen.transpose()?),
+            Neutral::of(target, Role::Target, None),
+        );
+        let turn = to.frame * from.frame.conjugate();
+        let mut stance = Self { source: from, target: to, turn, scale: 1.0, has_floor: true };
+        let (theirs, ours) = (&source.anatomy, &target.anatomy);
+        if let Some((theirs, ours)) = theirs.humanoid.as_ref().zip(ours.humanoid.as_ref()) {
+            stance.scale = stance.scale_of_humanoids([source, target], [theirs, ours]);
+        } else if let Some([theirs, ours]) = Paws::of_both(source, target, &stance) {
+            stance.scale = ours.height / theirs.height;
+        } else {
+            stance.fit_others(source, target, links);
+        }
         if !(stance.scale.is_normal() && stance.scale > 0.0) {
             stance.scale = 1.0;
         }
@@ -68,41 +75,24 @@ impl Stance {
         DMat3::from_quat(self.turn) * self.scale
     }
 
-    fn of_humanoids(
-        source: &Body<'_>,
-        theirs: &Humanoid,
-        target: &Body<'_>,
-        ours: &Humanoid,
-        chosen: Option<Vec<DAffine3>>,
-    ) -> Self {
-        let rest = &source.anatomy.rest;
-        let standing =
-            || stands(theirs, rest).is_none().then(|| best_standing_pose(source, theirs))?;
-        let reference = chosen.or_else(standing).unwrap_or_else(|| rest.clone());
-        let from = Upright::of(source, theirs, &reference);
-        let to = Upright::of(target, ours, &target.anatomy.rest);
-        let rest_turn = to.frame * from.frame.conjugate();
-        let heights = to.hips_height.zip(from.hips_height);
-        let legs = ours.leg_length(&target.anatomy.rest) / theirs.leg_length(&reference);
-        let hips = heights.map_or(legs, |(ours, theirs)| ours / theirs);
-        let scale = hips.max(legs * (1.0 - MOST_SLIDE)).min(legs * (1.0 + MOST_SLIDE));
-        let turn = to.laid_down.conjugate() * rest_turn * from.laid_down;
-        Self { reference, rest_turn, turn, scale, has_floor: true }
+    fn scale_of_humanoids(&self, bodies: [&Body<'_>; 2], humanoids: [&Humanoid; 2]) -> f64 {
+        let poses = [&self.source.pose, &self.target.pose];
+        let legs = [0, 1].map(|side| humanoids[side].leg_length(poses[side]));
+        let [theirs, ours] = [0, 1].map(|side| {
+            let (humanoid, pose, up) = (humanoids[side], poses[side], bodies[side].anatomy.up);
+            let is_straight = humanoid.stilts(pose).length() > legs[side] * STRAIGHT;
+            let is_standing = is_straight && floor_axis(humanoid, pose) == Some(up);
+            is_standing.then(|| pose[humanoid.hips()].translation.dot(up.vector()))
+        });
+        let legs = legs[1] / legs[0];
+        let hips = ours.zip(theirs).map_or(legs, |(ours, theirs)| ours / theirs);
+        hips.max(legs * (1.0 - MOST_SLIDE)).min(legs * (1.0 + MOST_SLIDE))
     }
 
-    fn of_others(
-        source: &Body<'_>,
-        target: &Body<'_>,
-        links: &Links,
-        chosen: Option<Vec<DAffine3>>,
-    ) -> Self {
-        let reference = chosen.unwrap_or_else(|| source.anatomy.rest.clone());
+    fn fit_others(&mut self, source: &Body<'_>, target: &Body<'_>, links: &Links) {
         let (theirs, ours) = (&source.anatomy, &target.anatomy);
         let from_hips = |(from, to): (usize, usize)| {
-            [
-                reference[from].translation - reference[theirs.hips].translation,
-                ours.rest[to].translation - ours.rest[ours.hips].translation,
-            ]
+            [line(&self.source.pose, [theirs.hips, from]), line(&self.target.pose, [ours.hips, to])]
         };
         let offsets = Vec::from_iter(links.pairs().map(from_hips));
 
@@ -119,59 +109,27 @@ impl Stance {
         } else {
             0.0
         };
-        let turn =
+        self.turn =
             rotation_about(ours.up.vector(), libm::round(yaw / FRAC_PI_2) * FRAC_PI_2) * righted;
 
         let height = |body: &Body<'_>, pose: &[DAffine3]| {
-            let height = pose[body.anatomy.hips].translation.dot(body.anatomy.up.vector());
+            pose[body.anatomy.hips].translation.dot(body.anatomy.up.vector())
+        };
+        let above_floor = |body: &Body<'_>, height: f64| {
             (height > body.armature.size() * LOWEST_HIPS).then_some(height)
         };
-        let heights = height(target, &ours.rest).zip(height(source, &reference));
+        let our_height = above_floor(target, height(target, &self.target.pose));
+        let heights = our_height.zip(above_floor(source, height(source, &self.source.pose)));
         let reach = |side: usize| offsets.iter().map(|pair| pair[side].length()).sum();
         let (ours, theirs) = heights.unwrap_or_else(|| (reach(1), reach(0)));
-        Self {
-            reference,
-            rest_turn: turn,
-            turn,
-            scale: ours / theirs,
-            has_floor: heights.is_some(),
-        }
+        self.scale = ours / theirs;
+        // A capture rests at the origin, and plays above its floor.
+        let in_clips = || {
+            above_floor(
+                source,
+                quantile(glimpses(source.armature).map(|it| height(source, &it)), 0.5)?,
+            )
+        };
+        self.has_floor = heights.is_some() || our_height.and_then(|_| in_clips()).is_some();
     }
-}
-
-/// A humanoid in a standing pose.
-pub(super) struct Upright {
-    /// From +X for its left and +Y for its head, to the pose.
-    frame: DQuat,
-    /// From standing along the armature's up axis, to the pose.
-    pub laid_down: DQuat,
-    /// If it is on the floor with straight legs.
-    hips_height: Option<f64>,
-}
-
-impl Upright {
-    pub fn of(body: &Body<'_>, humanoid: &Humanoid, pose: &[DAffine3]) -> Self {
-        let (up, leg) = (body.anatomy.up, humanoid.leg_length(pose));
-        let headwards = stands(humanoid, pose).map_or(up.vector(), |it| snapped(it, OFF_AXIS));
-        let leftwards = humanoid.leftwards(pose).reject_from(headwards).normalize_or(DVec3::X);
-        let leftwards = snapped(leftwards, SIDEWAYS_OFF_AXIS);
-        let hips = pose[humanoid.hips()].translation;
-        let is_straight = humanoid.stilts(pose).length() > leg * STRAIGHT;
-        let is_standing = is_straight && floor_axis(humanoid, pose) == Some(up);
-        Self {
-            frame: orientation(DMat3::from_cols(leftwards, headwards, DVec3::ZERO)),
-            laid_down: swing(up.vector(), headwards),
-            hips_height: is_standing.then(|| hips.dot(up.vector())),
-        }
-    }
-}
-
-/// The pose in the source's clips that is tallest, with its feet closest together.
-fn best_standing_pose(source: &Body<'_>, humanoid: &Humanoid) -> Option<Vec<DAffine3>> {
-    let tallness = |pose: &Vec<DAffine3>| {
-        let height = (humanoid.torso(pose) + humanoid.stilts(pose)).dot(source.anatomy.up.vector());
-        height - humanoid.ankles_apart(pose) / 2.0
-    };
-    let standing = glimpses(source.armature).filter(|pose| stands(humanoid, pose).is_some());
-    standing.max_by(|a, b| tallness(a).total_cmp(&tallness(b)))
 }

@@ -184,6 +184,9 @@ impl Library {
         if !recipe.feet.is_empty() {
             armature.set_feet(&Vec::from_iter(recipe.feet.iter().map(String::as_str)))?;
         }
+        if recipe.plants_feet {
+            armature.attach_limbs()?;
+        }
         let up = armature.up_axis();
         let findings = match &recipe.edits {
             Some(edits) => edits.apply(&mut armature)?,

@@ -79,6 +79,7 @@ impl Scene {
         if let Some(asset) = input.filter(|input| !is_scene(input)) {
             let file = |path: &PathBuf| Source::File(path.clone());
             let model = library.model(Recipe {
+                plants_feet: false,
                 source: Source::File(asset.into()),
                 armature: armature.map(Into::into),
                 clips_from: options.clips_from.iter().map(file).collect(),

@@ -125,6 +125,7 @@ pub struct Recipe {
     pub bone_map: BTreeMap<String, String>,
     pub up: Option<Axis>,
     pub feet: Vec<String>,
+    pub plants_feet: bool,
     pub hide: Vec<String>,
     pub edits: Option<Edits>,
 }

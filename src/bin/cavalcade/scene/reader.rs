@@ -74,6 +74,7 @@ impl Reader<'_> {
             bone_map: entry.bone_map.clone(),
             up: entry.up.map(Axis::from),
             feet: entry.feet.clone(),
+            plants_feet: entry.plant_feet,
             hide: entry.hide.clone(),
             edits: Edits::of(entry)?,
         })?;

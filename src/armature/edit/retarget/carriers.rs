@@ -1,0 +1,104 @@
+//! Bones that hang beside the body in the hierarchy, and must move with it all the same.
+//!
+//! The rig's constraints did that in the tool that made it, and no file has them.
+
+use super::{Body, Links};
+use crate::armature::anatomy::{DEFORMING, Flank, Humanoid, Name, line};
+use crate::armature::hierarchy::{Tree, lineage};
+
+/// In legs: how near a bone is to one that it is a twin of, and to a body that it is a part of.
+const TWIN: f64 = 0.03;
+const IN_THE_BODY: f64 = 0.3;
+
+/// A bone that another is fixed to.
+#[derive(Clone, Copy)]
+pub(super) struct Carrier {
+    pub bone: usize,
+    /// The other is on its origin, wherever the rest pose has it.
+    pub is_exact: bool,
+}
+
+/// By target bone. One that has a link of its own takes only its place from its carrier.
+pub(super) fn carriers(target: &Body<'_>, links: &Links) -> Vec<Option<Carrier>> {
+    let (tree, bones) = (Tree::of(target.armature), &target.armature.bones);
+    let mut carriers = vec![None; bones.len()];
+    let on = |bone| Carrier { bone, is_exact: false };
+    for (top, nearest) in target.anatomy.loose_feet(&tree) {
+        let is_spoken_for = |bone: usize| links.source(bone).is_some() || links.is_skipped(bone);
+        if !tree.below(top).chain([top]).any(is_spoken_for) {
+            carriers[top] = lineage(bones, nearest).find(|&it| links.link(it).is_some()).map(on);
+        }
+    }
+    let Some(humanoid) = &target.anatomy.humanoid else { return carriers };
+    let joints = humanoid.joints();
+    for &[parent, part] in &joints {
+        if !tree.holds(parent, part) && !tree.holds(part, parent) && !links.is_skipped(part) {
+            carriers[part] = Some(on(parent));
+        }
+    }
+
+    let parts = Vec::from_iter(joints.iter().map(|it| it[1]).chain([humanoid.hips()]));
+    let mut is_joint = vec![false; bones.len()];
+    target.armature.joints().for_each(|bone| is_joint[bone] = true);
+    let marks_deforming = target.armature.marks_deforming_bones();
+    let (rest, leg) = (&target.anatomy.rest, target.anatomy.leg_length);
+    let mut is_moved = vec![false; bones.len()];
+    for bone in tree.all() {
+        let is_carried = bones[bone].parent.is_some_and(|parent| is_moved[parent]);
+        is_moved[bone] = is_carried;
+        let is_in_line = |&part: &usize| tree.holds(part, bone) || tree.holds(bone, part);
+        if parts.iter().any(is_in_line) || links.source(bone).is_some() || links.is_skipped(bone) {
+            continue;
+        }
+        let name = Name::read(&bones[bone].name);
+        let deforms = is_joint[bone]
+            && !name.is_helper()
+            && !name.has(&["root"])
+            && (!marks_deforming || name.has(DEFORMING));
+        // A breast is nearer to an arm than to the spine.
+        let apart = |part: usize| {
+            let is_in_limb = !humanoid.spine.contains(&part) && !humanoid.neck.contains(&part);
+            line(rest, [part, bone]).length() * if is_in_limb { 2.0 } else { 1.0 }
+        };
+        let nearest = parts.iter().copied().min_by(|&a, &b| apart(a).total_cmp(&apart(b)));
+        let reach = leg * if is_carried { TWIN } else { IN_THE_BODY };
+        let is_off_origin = rest[bone].translation.length() > leg * TWIN;
+        let by_place = nearest.filter(|&it| deforms && is_off_origin && apart(it) < reach).map(on);
+        carriers[bone] =
+            ik_target_of(&name, humanoid).map(|bone| Carrier { bone, is_exact: true }).or(by_place);
+        is_moved[bone] |= carriers[bone].is_some();
+    }
+    carriers
+}
+
+/// The hand or foot that a bone such as Unreal's `ik_foot_l` stands for.
+fn ik_target_of(name: &Name, humanoid: &Humanoid) -> Option<usize> {
+    let side = usize::from(name.flank != Some(Flank::Left));
+    let words = Vec::from_iter(name.words.iter().map(String::as_str));
+    match (&*words, name.flank) {
+        (["ik", "foot"] | ["foot", "ik"], Some(_)) => Some(humanoid.legs[side].foot),
+        (["ik", "hand"] | ["hand", "ik"], Some(_)) | (["ik", "hand", "gun"], None) => {
+            humanoid.arms[side].hand
+        }
+        _ => None,
+    }
+}
+
+/// Every bone, after both its parent and its carrier.
+pub(super) fn in_order(target: &Body<'_>, carriers: &[Option<Carrier>]) -> Vec<usize> {
+    let mut order = Vec::with_capacity(carriers.len());
+    let mut is_met = vec![false; carriers.len()];
+    for &first in &target.armature.parents_first {
+        let mut pending = vec![(first, false)];
+        while let Some((bone, is_ready)) = pending.pop() {
+            if is_ready {
+                order.push(bone);
+            } else if !std::mem::replace(&mut is_met[bone], true) {
+                let needs = [target.armature.bones[bone].parent, carriers[bone].map(|it| it.bone)];
+                pending.push((bone, true));
+                pending.extend(needs.into_iter().flatten().map(|it| (it, false)));
+            }
+        }
+    }
+    order
+}

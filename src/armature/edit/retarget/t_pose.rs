@@ -1,0 +1,342 @@
+//! Working out a humanoid's T-pose from its motion alone.
+//!
+//! Joints say which way a bone points, and how knees and elbows fold. Planted feet are flat. That leaves
+//! the twist of the spine, and the head and hands, to the bones' own axes. Where those follow no
+//! convention, such a bone is taken to be straight on average.
+//!
+//! The pose faces +Z with +Y up, and a bone's *axes* here are its rotation in that pose.
+
+use glam::{DAffine3, DMat3, DQuat, DVec3};
+
+use super::Body;
+use super::neutral::FLAT_FOOT;
+use super::soles::{STEP, USUAL_ANKLE};
+use crate::armature::anatomy::{Arm, Humanoid, Leg, glimpses, line};
+use crate::math::{
+    Basis, Trs, angle_between, mean_rotation, orientation, quantile, roll, spread, swing,
+};
+
+/// A direction within this many radians of a bone's own axis was made along it.
+const ON_AXIS: f64 = 0.06;
+
+/// In radians, how far a bone may be on average from its parent's axes, and from any others, and
+/// still be taken to have them. An actor may look aside throughout, but not over a shoulder.
+const LOOSE: [f64; 2] = [1.35, 0.6];
+
+/// The same for a bone that leaves the torso, where riggers have no habit.
+const TIGHT: [f64; 2] = [0.3, 0.3];
+
+/// The most radians that a collar bone slopes on average, if it is level at ease.
+const LEVEL_COLLAR: f64 = 0.2;
+
+/// A limb shows its hinge if the sine of its bend is over this on average.
+const SHOWS_HINGE: f64 = 0.05;
+
+/// A foot is planted for this share of the time that its body is upright, give or take so many legs.
+const PLANTED: f64 = 0.15;
+const PLANTED_SLACK: f64 = 0.01;
+
+/// In legs: how far above the ankles upright hips are, and the highest ankle that is on a floor.
+const UPRIGHT: f64 = 0.3;
+const HIGHEST_ANKLE: f64 = 0.25;
+
+/// In legs, a bone that is too short to point anywhere.
+const STUB: f64 = 0.02;
+
+/// From an ankle to its toes, on a foot that is never planted.
+const USUAL_FOOT: DVec3 = DVec3::new(0.0, -0.42, 0.91);
+
+type Pose = Vec<DAffine3>;
+
+pub(super) fn infer(body: &Body<'_>, humanoid: &Humanoid) -> Pose {
+    let mut poses = Vec::from_iter(glimpses(body.armature));
+    if poses.is_empty() {
+        poses.push(body.anatomy.rest.clone());
+    }
+    let mut solver = Solver {
+        humanoid,
+        up: body.anatomy.up.vector(),
+        leg: humanoid.leg_length(&poses[0]),
+        axes: vec![DQuat::IDENTITY; poses[0].len()],
+        has_convention: false,
+        poses: &poses,
+    };
+    solver.has_convention = solver.finds_a_convention();
+    solver.solve_torso();
+    for (side, outwards) in [DVec3::X, DVec3::NEG_X].into_iter().enumerate() {
+        solver.solve_arm(&humanoid.arms[side], outwards);
+        solver.solve_leg(&humanoid.legs[side]);
+    }
+    solver.assemble(body)
+}
+
+struct Solver<'a> {
+    humanoid: &'a Humanoid,
+    poses: &'a [Pose],
+    up: DVec3,
+    leg: f64,
+    /// By bone, for those that have been solved.
+    axes: Vec<DQuat>,
+    /// Whether the rig's bones have their own axes along the body's.
+    has_convention: bool,
+}
+
+fn rotation(pose: &Pose, bone: usize) -> DQuat {
+    Basis::of(pose[bone].matrix3).rotation()
+}
+
+impl<'a> Solver<'a> {
+    /// The mean of a direction, as a bone sees it.
+    fn seen_by(&self, bone: usize, direction: impl Fn(&Pose) -> DVec3) -> DVec3 {
+        let seen = self.poses.iter().map(|pose| rotation(pose, bone).conjugate() * direction(pose));
+        seen.sum::<DVec3>() / self.poses.len() as f64
+    }
+
+    fn offset(&self, bones: [usize; 2]) -> DVec3 {
+        self.seen_by(bones[0], |pose| line(pose, bones))
+    }
+
+    /// From the right shoulder to the left, where they leave the chest.
+    fn shoulders(&self) -> DVec3 {
+        let [left, right] =
+            self.humanoid.arms.each_ref().map(|arm| arm.collar.unwrap_or(arm.upper));
+        self.seen_by(self.humanoid.chest(), |pose| line(pose, [right, left]))
+    }
+
+    fn thighs(&self) -> DVec3 {
+        let pelvis = self.humanoid.pelvis.unwrap_or(self.humanoid.hips());
+        self.seen_by(pelvis, |pose| self.humanoid.leftwards(pose))
+    }
+
+    fn finds_a_convention(&self) -> bool {
+        let (arm, leg) = (&self.humanoid.arms[0], &self.humanoid.legs[0]);
+        let limbs = [[arm.upper, arm.lower], [leg.lower, leg.foot]].map(|it| self.offset(it));
+        let lines = [self.thighs(), self.shoulders()].into_iter().chain(limbs);
+        lines.filter(|&it| it != DVec3::ZERO && spread(it, nearest_axis(it)) < ON_AXIS).count() >= 2
+    }
+
+    /// The axes with which `bone` is straight on `parent`, on average over `poses`.
+    fn straight_on<'p>(
+        &self,
+        parent: usize,
+        bone: usize,
+        poses: impl IntoIterator<Item = &'p Pose>,
+    ) -> DQuat {
+        let local = |pose| rotation(pose, parent).conjugate() * rotation(pose, bone);
+        self.axes[parent] * mean_rotation(poses.into_iter().map(local))
+    }
+
+    /// `axes`, turned so that the line between two bones lies along `direction`.
+    fn pointed(&self, axes: DQuat, bones: Option<[usize; 2]>, direction: DVec3) -> DQuat {
+        let offset = bones.map(|it| self.offset(it)).filter(|it| it.length() > self.leg * STUB);
+        offset.map_or(axes, |offset| swing(axes * offset, direction) * axes)
+    }
+
+    /// The axes that a rigger would have given a bone, if they are near enough to a `guess`.
+    fn conventional(&self, guess: DQuat, parents: Option<DQuat>, slack: [f64; 2]) -> DQuat {
+        let x = nearest_axis(guess * DVec3::X);
+        let square = orientation(DMat3::from_cols(
+            x,
+            nearest_axis((guess * DVec3::Y).reject_from(x)),
+            DVec3::ZERO,
+        ));
+        let mut candidates = [parents, Some(square)].into_iter().zip(slack);
+        let near = candidates
+            .find_map(|(axes, slack)| axes.filter(|&it| angle_between(it, guess) < slack));
+        near.filter(|_| self.has_convention).unwrap_or(guess)
+    }
+
+    /// Solves a bone that goes on in a line from its parent, and leads to `next`.
+    fn solve_next(&mut self, parent: usize, bone: usize, next: Option<usize>, direction: DVec3) {
+        let guess = self.pointed(
+            self.straight_on(parent, bone, self.poses),
+            next.map(|it| [bone, it]),
+            direction,
+        );
+        self.axes[bone] = self.conventional(guess, Some(self.axes[parent]), LOOSE);
+    }
+
+    fn solve_torso(&mut self) {
+        let Humanoid { spine, neck, pelvis, .. } = self.humanoid;
+        let (hips, chest) = (self.humanoid.hips(), self.humanoid.chest());
+        let column = Vec::from_iter(spine.iter().chain(neck.iter().skip(1)).copied());
+        let above = column[1..]
+            .iter()
+            .map(|&it| self.offset([hips, it]))
+            .find(|it| it.length() > self.leg * STUB);
+        let headwards =
+            above.unwrap_or_else(|| self.seen_by(hips, |pose| self.humanoid.torso(pose)));
+        let leftwards = self.seen_by(hips, |pose| self.humanoid.leftwards(pose));
+        self.axes[hips] =
+            self.conventional(axes_from([leftwards, headwards], [DVec3::X, DVec3::Y]), None, LOOSE);
+        if let Some(pelvis) = *pelvis {
+            let guess = self.straight_on(hips, pelvis, self.poses);
+            let guess = swing(guess * self.thighs(), DVec3::X) * guess;
+            self.axes[pelvis] = self.conventional(guess, Some(self.axes[hips]), LOOSE);
+        }
+        for (place, pair) in column.windows(2).enumerate().filter(|(_, pair)| pair[0] != pair[1]) {
+            self.solve_next(pair[0], pair[1], column.get(place + 2).copied(), DVec3::Y);
+            if pair[1] == chest && !self.has_convention {
+                self.axes[chest] = roll(DVec3::Y, self.axes[chest] * self.shoulders(), DVec3::X)
+                    * self.axes[chest];
+            }
+        }
+    }
+
+    fn solve_arm(&mut self, arm: &Arm, outwards: DVec3) {
+        let chest = self.humanoid.chest();
+        if let Some(collar) = arm.collar {
+            let mean = self.straight_on(chest, collar, self.poses);
+            let level = self.pointed(mean, Some([collar, arm.upper]), outwards);
+            let guess = if angle_between(mean, level) < LEVEL_COLLAR { level } else { mean };
+            self.axes[collar] = self.conventional(guess, Some(self.axes[chest]), TIGHT);
+        }
+        self.solve_limb(chest, [arm.upper, arm.lower], arm.hand, [outwards, DVec3::Z]);
+        if let Some(hand) = arm.hand {
+            self.solve_next(arm.lower, hand, None, outwards);
+        }
+    }
+
+    /// Solves a limb that points in one direction, and folds towards another.
+    fn solve_limb(
+        &mut self,
+        torso: usize,
+        [upper, lower]: [usize; 2],
+        end: Option<usize>,
+        [direction, fold]: [DVec3; 2],
+    ) {
+        let mut guess = self.pointed(
+            self.straight_on(torso, upper, self.poses),
+            Some([upper, lower]),
+            direction,
+        );
+        let halves = |pose: &Pose| {
+            Some([[upper, lower], [lower, end?]].map(|it| line(pose, it).normalize_or_zero()))
+        };
+        let hinge =
+            self.seen_by(upper, |pose| halves(pose).map_or(DVec3::ZERO, |[a, b]| a.cross(b)));
+        let shows_hinge = hinge.length() > SHOWS_HINGE;
+        if shows_hinge {
+            guess = roll(direction, guess * hinge, direction.cross(fold)) * guess;
+        }
+        let axes = self.conventional(guess, None, if shows_hinge { TIGHT } else { LOOSE });
+        self.axes[upper] = self.pointed(axes, Some([upper, lower]), direction);
+        self.solve_next(upper, lower, end, direction);
+        self.axes[lower] = self.pointed(self.axes[lower], end.map(|end| [lower, end]), direction);
+    }
+
+    fn solve_leg(&mut self, leg: &Leg) {
+        let pelvis = self.humanoid.pelvis.unwrap_or(self.humanoid.hips());
+        self.solve_limb(
+            pelvis,
+            [leg.upper, leg.lower],
+            Some(leg.foot),
+            [DVec3::NEG_Y, DVec3::NEG_Z],
+        );
+
+        let (planted, foot) = (self.planted(leg), leg.toes.map(|toes| [leg.foot, toes]));
+        let unplanted =
+            self.pointed(self.straight_on(leg.lower, leg.foot, self.poses), foot, USUAL_FOOT);
+        let ups = Vec::from_iter(
+            planted.iter().map(|pose| rotation(pose, leg.foot).conjugate() * self.up),
+        );
+        let up = DVec3::from(
+            [0, 1, 2].map(|axis| quantile(ups.iter().map(|it| it[axis]), 0.5).unwrap_or(0.0)),
+        );
+        let ahead = foot.map(|it| self.offset(it)).filter(|it| it.length() > self.leg * STUB);
+        let is_flat =
+            |ahead: DVec3| FLAT_FOOT.contains(&(spread(ahead, up) - std::f64::consts::FRAC_PI_2));
+        self.axes[leg.foot] = match up != DVec3::ZERO && ahead.is_none_or(is_flat) {
+            true => axes_from(
+                [up, ahead.unwrap_or(unplanted.conjugate() * DVec3::Z)],
+                [DVec3::Y, DVec3::Z],
+            ),
+            false => unplanted,
+        };
+        if let Some(toes) = leg.toes {
+            self.axes[toes] = match planted.is_empty() {
+                true => self.straight_on(leg.foot, toes, self.poses),
+                false => self.straight_on(leg.foot, toes, planted),
+            };
+        }
+    }
+
+    fn upright(&self) -> impl Iterator<Item = &'a Pose> {
+        self.poses
+            .iter()
+            .filter(|pose| self.humanoid.stilts(pose).dot(self.up) > self.leg * UPRIGHT)
+    }
+
+    /// The poses in which a foot is at its lowest.
+    fn planted(&self, leg: &Leg) -> Vec<&'a Pose> {
+        let height = |pose: &Pose| pose[leg.foot].translation.dot(self.up);
+        let low = quantile(self.upright().map(height), PLANTED).unwrap_or(0.0);
+        self.upright().filter(|pose| height(pose) <= low + self.leg * PLANTED_SLACK).collect()
+    }
+
+    /// How high its ankles are when it stands. One that is high up and takes no steps is in the air.
+    fn ankle_height(&self) -> f64 {
+        let lower_ankle = |pose: &Pose| {
+            let [left, right] =
+                self.humanoid.legs.each_ref().map(|it| pose[it.foot].translation.dot(self.up));
+            left.min(right)
+        };
+        let gap = |share| {
+            quantile(self.upright().map(|it| self.humanoid.ankles_apart(it)), share).unwrap_or(0.0)
+        };
+        let takes_steps = gap(1.0) - gap(0.0) > self.leg * STEP;
+        let seen = quantile(self.upright().map(lower_ankle), PLANTED);
+        seen.filter(|&it| takes_steps || it < self.leg * HIGHEST_ANKLE)
+            .unwrap_or(self.leg * USUAL_ANKLE)
+    }
+
+    /// The pose with these axes. Bones that are no part keep their rest poses within their parents.
+    fn assemble(&self, body: &Body<'_>) -> Pose {
+        let (bones, hips) = (&body.armature.bones, self.humanoid.hips());
+        let mut places = vec![None; bones.len()];
+        places[hips] = Some(DVec3::ZERO);
+        for [parent, part] in self.humanoid.joints() {
+            places[part] =
+                places[parent].map(|it| it + self.axes[parent] * self.offset([parent, part]));
+        }
+        let ankles = self.humanoid.legs.iter().filter_map(|leg| places[leg.foot]).map(|it| it.y);
+        let raised = DVec3::Y * (self.ankle_height() - ankles.fold(f64::INFINITY, f64::min));
+
+        // A fingertip has no next joint to show how far a rest pose has curled it.
+        let fingers =
+            self.humanoid.arms.iter().flat_map(|arm| &arm.fingers).filter(|_| self.has_convention);
+        let tips = Vec::from_iter(fingers.filter_map(|finger| finger.get(1..)?.last().copied()));
+        let mut pose = body.anatomy.rest.clone();
+        for &bone in &body.armature.parents_first {
+            let mut local = Trs::from(bones[bone].rest);
+            if tips.contains(&bone)
+                && angle_between(local.rotation, DQuat::IDENTITY) < std::f64::consts::FRAC_PI_2
+            {
+                local.rotation = DQuat::IDENTITY;
+            }
+            pose[bone] = match (places[bone], bones[bone].parent) {
+                (Some(place), _) => {
+                    let turn = self.axes[bone] * rotation(&self.poses[0], bone).conjugate();
+                    DAffine3::from_mat3_translation(
+                        DMat3::from_quat(turn) * self.poses[0][bone].matrix3,
+                        place + raised,
+                    )
+                }
+                (None, Some(parent)) => pose[parent] * local.matrix(),
+                (None, None) => local.matrix(),
+            };
+        }
+        pose
+    }
+}
+
+/// The rotation that takes the first of `own` to the first of `wanted`, and the second as near as it can.
+fn axes_from(own: [DVec3; 2], wanted: [DVec3; 2]) -> DQuat {
+    let swung = swing(own[0], wanted[0]);
+    roll(wanted[0], swung * own[1], wanted[1]) * swung
+}
+
+fn nearest_axis(direction: DVec3) -> DVec3 {
+    let axis = direction.abs().max_position();
+    DVec3::AXES[axis] * direction[axis].signum()
+}
