@@ -19,6 +19,10 @@ use crate::{Character, Result};
 /// In legs, the most that an ankle stands over its sole.
 const HIGHEST_ANKLE: f64 = 0.4;
 
+/// How many times its length a leg is taken to stretch at most, and at how many times in a clip that is sought.
+const MAX_STRETCH: f64 = 1.4;
+const STRETCH_SAMPLES: u32 = 16;
+
 /// The share of a leg's length that its hoof or paw may be.
 const LONGEST_FOOT: f64 = 0.22;
 
@@ -87,6 +91,7 @@ impl Build {
         for (measures, leg) in measures.iter_mut().zip(legs) {
             let length =
                 at(leg.upper).distance(at(leg.lower)) + at(leg.lower).distance(at(leg.tip));
+            let length = length.max(furthest_reach(character, leg).min(length * MAX_STRETCH));
             let ankle_height =
                 at(leg.tip).dot(up.vector()).min(leg_length * HIGHEST_ANKLE).max(0.0);
             // The slope of the line of least squares.
@@ -167,8 +172,12 @@ fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MOST_LEGS>> {
     for &(foot, _) in &physique.feet {
         let hangs_from_leg =
             |&[_, shin, tip]: &[usize; 3]| tip != foot || character.descends(foot, shin);
+        // A humanoid's whole leg may hang beside its hips, from a bone that lowers both.
+        let is_named = physique.limbs.iter().any(|limb| limb[2] == foot);
+        let top = lineage(&character.bones, physique.hips).last().filter(|_| is_named);
+        let moves_with_body = character.descends(foot, top.unwrap_or(physique.hips));
         ensure!(
-            character.descends(foot, physique.hips) && physique.limbs.iter().all(hangs_from_leg),
+            moves_with_body && physique.limbs.iter().all(hangs_from_leg),
             Unsupported => AttachLimbs,
             "foot \"{}\" of {owner} hangs beside its leg, as in a rig that was made for IK, so bending \
              the leg would not move it",
@@ -204,4 +213,27 @@ fn ankle(character: &Baked, foot: usize) -> usize {
     }));
     let short_bones = climbed.partition_point(|&it| it < climbed[climbed.len() - 1] * LONGEST_FOOT);
     leg[short_bones.min(leg.len() - 3)]
+}
+
+/// How far a leg's clips stretch it, as those of a rig that was made for IK may. Taking such a foot
+/// to be out of reach would pull it off the ground.
+fn furthest_reach(character: &Baked, leg: &LimbBones) -> f64 {
+    let channels = &character.channels;
+    if !channels.is_keyed(channels.of_bone[leg.tip as usize].translation) {
+        return 0.0;
+    }
+    let clips = character.clips.iter().zip(0..).filter(|(clip, _)| !clip.additive);
+    let taps = clips.flat_map(|(baked, clip)| {
+        (0..STRETCH_SAMPLES).map(move |it| Tap {
+            clip,
+            time: baked.duration * f64::from(it) / f64::from(STRETCH_SAMPLES),
+            weight: 1.0,
+        })
+    });
+    let reach = |tap| {
+        let [hip, ankle] =
+            [leg.upper, leg.tip].map(|it| aligned_bone(character, &[tap], it as usize).translation);
+        hip.distance(ankle)
+    };
+    taps.map(reach).fold(0.0, f64::max)
 }

@@ -176,3 +176,21 @@ fn a_straight_cycle_is_preferred_to_a_bend_that_repeats_better() {
         assert_eq!(armature.make_loop("Take").unwrap().travel().turn(), 0.0);
     }
 }
+
+#[test]
+fn a_walker_who_aims_aside_still_goes_ahead() {
+    let rider = rider();
+    for radians in [0.45, -0.7] {
+        let aiming = |time| {
+            crate::person::turned(
+                &rider,
+                walking(&rider, time),
+                "Spine",
+                glam::DQuat::from_rotation_y(radians),
+            )
+        };
+        let velocity =
+            recorded(&rider, 0..=30, aiming).make_gait(&["Take"]).unwrap()[0].travel().velocity();
+        assert_at(glam::Vec3::from(velocity).into(), DVec3::Z * STRIDE, 0.02);
+    }
+}

@@ -148,3 +148,35 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_t_pose_on_tiptoe_or_leaning_gives_the_same_result() {
+    let plain = PLAIN.armature();
+    let want = fitted(&recorded(&plain, 0..=60, |time| strolling(&plain, time)));
+    let x = DQuat::from_rotation_x;
+    for (bones, turn) in
+        [(&["LeftFoot", "RightFoot"][..], x(0.6)), (&["LeftFoot"], x(-0.22)), (&["Hips"], x(0.2))]
+    {
+        let rest = bones
+            .iter()
+            .fold(pose(&plain, None, 0.0), |pose, bone| turned(&plain, pose, bone, turn));
+        let source =
+            recorded(&rigged(hierarchy(&plain), &rest), 0..=60, |time| strolling(&plain, time));
+        for (got, want) in fitted(&source).concat().iter().zip(want.concat()) {
+            assert!(got.abs_diff_eq(want, 0.02), "{bones:?}: {got} is not {want}");
+        }
+    }
+}
+
+#[test]
+fn a_body_that_rests_oddly_keeps_its_facing_and_gets_flat_feet() {
+    let (plain, about) = (PLAIN.armature(), DAffine3::from_rotation_y(PI));
+    let source = recorded(&plain, 0..=60, |time| strolling(&plain, time));
+    let odd = turned(&plain, pose(&plain, None, 0.0), "LeftArm", DQuat::from_rotation_z(-0.7));
+    let odd = turned(&plain, odd, "LeftLeg", DQuat::from_rotation_x(0.5));
+    let mut body = rigged(hierarchy(&plain), &moved(about, odd));
+    body.retarget(&source).unwrap();
+    for (got, want) in pose(&body, Some("Take"), 1.0).iter().zip(strolling(&plain, 1.0)) {
+        assert!(got.abs_diff_eq(about * want, 0.02), "{got} is not {}", about * want);
+    }
+}

@@ -165,6 +165,10 @@ fn a_fit_that_would_leave_a_limb_still_is_refused() {
     assert_refused(&body, ErrorKind::UnknownName, "nothing matches its \"LeftPin\"", |it| {
         it.retarget(&stroll())
     });
+    let one_pair = cavalcade::Retarget::new().pair("Hips", "Hips");
+    assert_refused(&body, ErrorKind::UnknownName, "not every limb", |it| {
+        it.retarget_with(&stroll(), &one_pair)
+    });
 }
 
 #[test]
@@ -176,4 +180,26 @@ fn a_limb_that_cannot_point_as_the_sources_does_is_refused() {
     assert_refused(&body, ErrorKind::InvalidArgument, "which it was to follow", |it| {
         it.retarget(&stroll())
     });
+}
+
+#[test]
+fn legs_that_hang_whole_beside_the_hips_need_no_attaching() {
+    let [whole, _] = rigify();
+    let body =
+        rehung(&whole, &[("DEF-spine", "root"), ("DEF-thigh.L", "root"), ("DEF-thigh.R", "root")]);
+    assert!(Legs::new(&body.bake().unwrap()).is_ok());
+}
+
+#[test]
+fn fingers_that_hang_beside_the_hand_are_fingers() {
+    let [whole, _] = rigify();
+    let names = ["DEF-f_index.01.L", "DEF-f_middle.01.L", "DEF-f_ring.01.L"];
+    let [source, body] = [Some("DEF-hand.L"), Some("root")].map(|parent| {
+        with(&whole, &[0, 1, 2].map(|it| (names[it], parent, [0.8, 1.45, 0.02 * it as f64])))
+    });
+    let curled = turned(&source, pose(&source, None, 0.0), names[0], DQuat::from_rotation_z(-1.0));
+    let lowered = turned(&source, curled, "DEF-upper_arm.L", DQuat::from_rotation_z(-1.0));
+    let body = fitted(body, &recorded(&source, 0..=1, |_| lowered.clone()));
+    let finger = body.bone_index(names[0]).unwrap();
+    assert!(pose(&body, Some("Take"), 0.0)[finger].abs_diff_eq(lowered[finger], 1e-4));
 }

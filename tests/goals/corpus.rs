@@ -190,3 +190,28 @@ fn the_knight_sits_on_the_horse_with_no_numbers() {
     solo.crowd.mount(solo.who, steed, torso.upright()).unwrap();
     assert!(solo.bone("head").matrix3.abs_diff_eq(head.matrix3, 1e-4));
 }
+
+#[test]
+#[cfg_attr(not(corpus), ignore = "needs the corpus")]
+fn a_leg_that_its_clip_stretches_keeps_its_foot_down() {
+    let mut body = cavalcade::load(corpus("gltf/PlatformerCharacter.glb")).unwrap();
+    body.attach_limbs().unwrap();
+    body.make_loop("CharacterArmature|Walk").unwrap();
+    let body = body.bake().unwrap();
+    let mut walkers =
+        [Solo::new(&body, Affine::IDENTITY), with_legs(Solo::new(&body, Affine::IDENTITY))];
+    for Solo { crowd, who, .. } in &mut walkers {
+        crowd
+            .play(*who, Play::new(body.clip("CharacterArmature|Walk").unwrap()).looping())
+            .unwrap();
+        crowd.set_follows_root_motion(*who, true).unwrap();
+    }
+    for _ in 0..240 {
+        let [free, planted] = walkers.each_mut().map(|it| {
+            it.crowd.advance(1.0 / 60.0).unwrap();
+            it.crowd.plant_feet_level();
+            it.bone("Foot.L").translation.y
+        });
+        assert!((planted - free).abs() < 0.1, "{planted}, where the clip has {free}");
+    }
+}

@@ -7,6 +7,7 @@ use glam::{DAffine3, DVec3};
 use super::name::Name;
 use super::{glimpses, search, stands};
 use crate::Armature;
+use crate::armature::hierarchy::Tree;
 use crate::math::spread;
 
 /// Arms that are this share of the legs' length, or more, could be front legs. A person's are 0.65.
@@ -142,6 +143,17 @@ impl Humanoid {
         let chains = Vec::from_iter(torso.into_iter().chain(limbs));
         let joints = chains.iter().flat_map(|chain| chain.windows(2)).map(|it| [it[0], it[1]]);
         joints.filter(|[parent, part]| parent != part).collect()
+    }
+
+    /// Those of its [`joints`](Self::joints) and knuckles that the hierarchy does not have.
+    pub fn loose_joints(&self, tree: &Tree<'_>) -> Vec<[usize; 2]> {
+        let knuckles = self.arms.iter().flat_map(|arm| {
+            arm.fingers.iter().filter_map(|finger| Some([arm.hand?, *finger.first()?]))
+        });
+        let joints = self.joints().into_iter().chain(knuckles);
+        joints
+            .filter(|&[parent, part]| !tree.holds(parent, part) && !tree.holds(part, parent))
+            .collect()
     }
 
     /// Each upper arm, forearm, thigh and shin, with the part at its end.

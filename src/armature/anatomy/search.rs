@@ -35,7 +35,8 @@ pub(super) fn humanoid(
     rest: &[DAffine3],
 ) -> Option<Humanoid> {
     // Where a rig marks the bones that deform it, the others are controls with the same names.
-    if armature.marks_deforming_bones() && names.iter().any(|name| name.has(DEFORMING)) {
+    let is_rigify = armature.marks_deforming_bones();
+    if is_rigify && names.iter().any(|name| name.has(DEFORMING)) {
         names.iter_mut().filter(|name| !name.has(DEFORMING)).for_each(|it| *it = Name::default());
     }
     let mut is_joint = vec![false; names.len()];
@@ -43,7 +44,7 @@ pub(super) fn humanoid(
     armature.joints().chain(keyed).for_each(|bone| is_joint[bone] = true);
     let mut joints_first = armature.parents_first.clone();
     joints_first.sort_by_key(|&bone| !is_joint[bone]);
-    Search { tree: Tree::of(armature), names, rest, is_joint, joints_first }.humanoid()
+    Search { tree: Tree::of(armature), names, rest, is_joint, joints_first, is_rigify }.humanoid()
 }
 
 impl Armature {
@@ -61,6 +62,8 @@ struct Search<'a> {
     /// Whether a skin or a clip uses each bone. The node of a rigid mesh may be named like a limb.
     is_joint: Vec<bool>,
     joints_first: Vec<usize>,
+    /// Its collars and fingers may hang from anywhere.
+    is_rigify: bool,
 }
 
 impl Search<'_> {
@@ -151,9 +154,9 @@ impl Search<'_> {
             })
         };
         let hand = hand.or_else(|| loose(&["hand"]).filter(|&it| !self.tree.holds(it, upper)));
-        let collar = self.highest_above(upper, flank, COLLAR).or_else(|| {
-            loose(COLLAR).filter(|&it| self.names[it].has(DEFORMING) && !self.tree.holds(it, upper))
-        });
+        let collar = self
+            .highest_above(upper, flank, COLLAR)
+            .or_else(|| loose(COLLAR).filter(|&it| self.is_rigify && !self.tree.holds(it, upper)));
         let fingers = hand.map(|hand| self.fingers(hand)).unwrap_or_default();
         Some(Arm { collar, upper, lower, hand, fingers })
     }
@@ -179,7 +182,14 @@ impl Search<'_> {
         let in_palm =
             |name: &Name| !name.has(&["thumb"]) && name.has(&["metacarpal", "carpal", "inhand"]);
         let mut bones: Vec<usize> = Vec::new();
-        for bone in self.tree.below(hand) {
+        let is_loose = |&bone: &usize| {
+            let name = &self.names[bone];
+            self.is_rigify
+                && name.flank == self.names[hand].flank
+                && !self.tree.holds(hand, bone)
+                && !name.has(TOES)
+        };
+        for bone in self.tree.below(hand).chain(self.tree.all().filter(is_loose)) {
             let name = &self.names[bone];
             // Some exporters make two bones of each, and the second is the one that turns.
             bones.pop_if(|last| self.names[*last] == *name && self.tree.holds(*last, bone));

@@ -17,7 +17,7 @@ impl Armature {
     /// Makes each foot or limb that hangs beside the body a child of the part that it belongs on, and
     /// keys it again so that every clip looks as it did. Returns the names of the bones that it moved.
     ///
-    /// Rigs that were made for IK hang their feet from their root, and Rigify its limbs. Bending a leg
+    /// Rigs that were made for IK hang their feet from their root. Bending a leg
     /// would leave such a foot behind, so [`Legs`](crate::Legs) needs this first.
     ///
     /// ```
@@ -27,16 +27,12 @@ impl Armature {
     /// ```
     ///
     /// # Errors
-    /// If a clip is additive, or a part is scaled unevenly or to nothing.
+    /// If an additive clip moves such a bone, or a part is scaled unevenly or to nothing.
     pub fn attach_limbs(&mut self) -> Result<Vec<String>> {
         let (anatomy, tree) = (Anatomy::of(self), Tree::of(self));
-        let joints = anatomy.humanoid.iter().flat_map(|it| it.joints());
+        let joints = anatomy.humanoid.iter().flat_map(|it| it.loose_joints(&tree));
         let mut loose = anatomy.loose_feet(&tree);
-        loose.extend(
-            joints
-                .filter(|&[parent, part]| !tree.holds(parent, part))
-                .map(|[parent, part]| (part, parent)),
-        );
+        loose.extend(joints.map(|[parent, part]| (part, parent)));
         if loose.is_empty() {
             return Ok(Vec::new());
         }
@@ -60,6 +56,11 @@ impl Armature {
 
         let mut work = self.work;
         for (index, clip) in self.clips.iter().enumerate() {
+            if clip.additive
+                && !loose.iter().any(|(bone, _)| clip.tracks.get(bone).is_some_and(|it| it.moves()))
+            {
+                continue;
+            }
             clip.check_absolute("attach the limbs of")?;
             let (source, fits) = (Source { armature: self, clip }, attached.fits(clip));
             for &(bone, parent) in &loose {

@@ -164,9 +164,18 @@ impl Source<'_> {
         let Some(course) = course.map(|it| libm::atan2(it.y, it.x)) else {
             return if is_twisted && chest.abs() < hips.abs() { chest } else { hips };
         };
-        let facings = if is_twisted { [chest, head] } else { [hips, head] };
+        // Under a twisted chest, hips that are right on course are those of a walker who aims aside.
+        let facings = match is_twisted {
+            true => {
+                [(chest, HIPS_OFF_COURSE), (hips, HIPS_OFF_COURSE / 2.0), (head, HIPS_OFF_COURSE)]
+            }
+            false => [hips, chest, head].map(|facing| (facing, HIPS_OFF_COURSE)),
+        };
         // Otherwise the figure walks aslant on purpose.
-        facings.into_iter().find_map(|facing| squared(facing, course)).unwrap_or(facings[0])
+        facings
+            .into_iter()
+            .find_map(|(facing, slack)| squared(facing, course, slack))
+            .unwrap_or(facings[0].0)
     }
 
     /// New curves for all that `bone` carries, with the travel taken out.
@@ -255,10 +264,10 @@ impl Source<'_> {
     }
 }
 
-/// The heading near `facing` from which `course` is straight ahead, behind or to one side, if any.
-fn squared(facing: f64, course: f64) -> Option<f64> {
+/// The heading within `slack` of `facing` from which `course` is straight ahead, behind or to one side, if any.
+fn squared(facing: f64, course: f64, slack: f64) -> Option<f64> {
     let aslant = libm::remainder(course - facing, TAU / 4.0);
-    (aslant.abs() < HIPS_OFF_COURSE).then_some(facing + aslant)
+    (aslant.abs() < slack).then_some(facing + aslant)
 }
 
 /// How far through a clip each sample of a mean is.

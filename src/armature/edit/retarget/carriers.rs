@@ -30,14 +30,12 @@ pub(super) fn carriers(target: &Body<'_>, links: &Links) -> Vec<Option<Carrier>>
         }
     }
     let Some(humanoid) = &target.anatomy.humanoid else { return carriers };
-    let joints = humanoid.joints();
-    for &[parent, part] in &joints {
-        if !tree.holds(parent, part) && !tree.holds(part, parent) && !links.is_skipped(part) {
-            carriers[part] = Some(on(parent));
-        }
+    for [parent, part] in humanoid.loose_joints(&tree) {
+        carriers[part] = (!links.is_skipped(part)).then_some(on(parent));
     }
 
-    let parts = Vec::from_iter(joints.iter().map(|it| it[1]).chain([humanoid.hips()]));
+    let parts =
+        Vec::from_iter(humanoid.joints().into_iter().map(|it| it[1]).chain([humanoid.hips()]));
     let mut is_joint = vec![false; bones.len()];
     target.armature.joints().for_each(|bone| is_joint[bone] = true);
     let marks_deforming = target.armature.marks_deforming_bones();
@@ -45,9 +43,13 @@ pub(super) fn carriers(target: &Body<'_>, links: &Links) -> Vec<Option<Carrier>>
     let mut is_moved = vec![false; bones.len()];
     for bone in tree.all() {
         let is_carried = bones[bone].parent.is_some_and(|parent| is_moved[parent]);
-        is_moved[bone] = is_carried;
+        is_moved[bone] = is_carried || carriers[bone].is_some();
         let is_in_line = |&part: &usize| tree.holds(part, bone) || tree.holds(bone, part);
-        if parts.iter().any(is_in_line) || links.source(bone).is_some() || links.is_skipped(bone) {
+        if parts.iter().any(is_in_line)
+            || links.source(bone).is_some()
+            || links.is_skipped(bone)
+            || carriers[bone].is_some()
+        {
             continue;
         }
         let name = Name::read(&bones[bone].name);

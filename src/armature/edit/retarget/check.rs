@@ -5,8 +5,8 @@ use glam::DAffine3;
 use super::links::keyed_bones;
 use super::performer::Performer;
 use super::{Body, Links, Retarget};
-use crate::armature::Side;
 use crate::armature::anatomy::{Name, line};
+use crate::armature::{Side, lineage};
 use crate::error::{ensure, error};
 use crate::math::{quantile, spread};
 use crate::{Clip, Result};
@@ -52,11 +52,11 @@ pub(super) fn enough_match(source: &Body<'_>, target: &Body<'_>, links: &Links) 
         "{from} and {to} have too little in common to retarget: {why}, and {matched} of the \
          {keyed} bones that {from} animates match by name"
     );
-    limbs_match(source, target, links)
+    Ok(())
 }
 
 /// Refuses rigs that both have a limb which matches nothing. The target's would never move.
-fn limbs_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()> {
+pub(super) fn limbs_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()> {
     let is_unlinked = |&bone: &usize| links.source(bone).is_none() && !links.is_skipped(bone);
     let ours = limb_among(target, (0..target.armature.bones.len()).filter(is_unlinked));
     let (followers, moves) =
@@ -104,8 +104,10 @@ impl Performer<'_> {
         };
         let poses = Vec::from_iter(times.map(poses));
         self.check_limbs(&poses)?;
-        // Whoever leaves bones out may mean the legs to stay as they are.
-        if settings.has_whole_map || !settings.skipped.is_empty() {
+        // Whoever leaves a leg out means it to stay as it is.
+        let mut legs =
+            target.anatomy.feet.iter().flat_map(|foot| lineage(&target.armature.bones, foot.bone));
+        if settings.has_whole_map || legs.any(|bone| self.links.is_skipped(bone)) {
             Ok(())
         } else {
             self.check_floor(&poses)

@@ -87,6 +87,9 @@ impl Links {
             Some(animals) => links.reconcile_animals(source, target, animals),
             None => links.reconcile(source, target, settings),
         }
+        if !settings.has_whole_map && target.anatomy.quadruped.is_none() {
+            super::check::limbs_match(source, target, &links)?;
+        }
         for [bone, tip] in target.anatomy.humanoid.iter().flat_map(Humanoid::limbs) {
             let theirs = links.source(bone).zip(links.source(tip));
             links.aims[bone] = theirs.map(|ends| (tip, ends.into()));
@@ -199,7 +202,6 @@ impl Links {
             let is_alike = from.len() == to.len()
                 && from_shares.iter().zip(&to_shares).all(|(a, b)| (a - b).abs() < SAME_BUILD);
             self.link_segments(from, to, rests, is_alike);
-            self.links[to[to.len() - 1]] = Some(Link::at(from[from.len() - 1]));
         }
         // Tails are modelled straight, however they hang.
         self.link_segments(&theirs.tail, &ours.tail, rests, true);
@@ -209,6 +211,9 @@ impl Links {
     /// that way too if it `aims`.
     fn link_segments(&mut self, from: &[usize], to: &[usize], rests: [&[DAffine3]; 2], aims: bool) {
         let Some(last) = from.len().checked_sub(2) else { return };
+        if let Some(&tip) = to.last() {
+            self.links[tip] = Some(Link::at(from[last + 1]));
+        }
         let (from_shares, to_shares) = (shares(from, rests[0]), shares(to, rests[1]));
         for (pair, shares) in to.windows(2).zip(to_shares.windows(2)) {
             let passed = from_shares.partition_point(|&it| it <= shares[0].midpoint(shares[1]));

@@ -8,8 +8,9 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 use super::{Body, t_pose};
 use crate::armature::anatomy::{Humanoid, OFF_AXIS, Quadruped, SIDEWAYS_OFF_AXIS};
 use crate::armature::anatomy::{glimpses, line, stands};
+use crate::armature::hierarchy::Tree;
 use crate::math::{
-    Basis, Invert, Trs, angle_between, mean_rotation, orientation, snapped, spread, swing,
+    Basis, Invert, Trs, angle_between, mean_rotation, orientation, roll, snapped, spread, swing,
 };
 use crate::{Armature, Axis};
 
@@ -18,6 +19,13 @@ const SAME_POSE: f64 = 0.05;
 
 /// In radians, how far above and below the horizon the toes of a flat foot may be from its ankle.
 pub(super) const FLAT_FOOT: std::ops::Range<f64> = -0.2..1.15;
+
+/// A foot or a whole body that is more radians than this from level was not meant to be.
+const TILTED: f64 = 0.15;
+
+/// In a walk or a stand, a foot is within so many radians of flat for this share of the time.
+const FLAT: f64 = 0.07;
+const DWELLS: f64 = 0.25;
 
 /// A pair of legs whose slopes differ by more than this is in mid-step.
 const IN_STEP: f64 = 0.15;
@@ -73,11 +81,15 @@ impl Neutral {
         let (is_t_or_a, at_rest) =
             (humanoid.is_t_or_a(rest), Self::stood_up(humanoid, rest.clone(), up));
         let rests_as_bound = bind.as_ref().map(|bind| are_alike(humanoid, bind, rest));
-        if rests_as_bound.unwrap_or_else(|| is_t_or_a && has_flat_feet(humanoid, &at_rest.pose, up))
-        {
+        if rests_as_bound == Some(true) {
             return at_rest;
         }
-        let frame = if is_t_or_a { at_rest.frame } else { usual_frame(up) };
+        if bind.is_none() && is_t_or_a && is_at_ease(body, humanoid, &at_rest) {
+            return at_rest.with_feet_as_planted(body, humanoid);
+        }
+        // A body faces as it rests, since its own clips and its loops go by that.
+        let says_facing = is_t_or_a || role == Role::Target && stands(humanoid, rest).is_some();
+        let frame = if says_facing { at_rest.frame } else { usual_frame(up) };
         match bind.map(|bind| Self::stood_up(humanoid, bind, up)) {
             Some(bound) => {
                 Self { pose: turned(frame * bound.frame.conjugate(), bound.pose), frame, ..bound }
@@ -88,6 +100,29 @@ impl Neutral {
                 is_inferred: true,
             },
         }
+    }
+
+    /// A T-pose may be on tiptoe, which only its clips can show.
+    fn with_feet_as_planted(mut self, body: &Body<'_>, humanoid: &Humanoid) -> Self {
+        let (tree, poses) = (Tree::of(body.armature), Vec::from_iter(glimpses(body.armature)));
+        let (left, up) = (self.frame * DVec3::X, body.anatomy.up.vector());
+        for leg in &humanoid.legs {
+            let sole = t_pose::sole(&t_pose::planted(&poses, humanoid, leg, up), leg, up);
+            let is_flat = |pose: &&Vec<DAffine3>| {
+                spread(Basis::of(pose[leg.foot].matrix3).turn(sole), up) < FLAT
+            };
+            // A runner's heel never comes down, so the foot does not dwell at any one angle.
+            let dwells = poses.iter().filter(is_flat).count() as f64 > poses.len() as f64 * DWELLS;
+            let pitch = roll(left, Basis::of(self.pose[leg.foot].matrix3).turn(sole), up);
+            if sole != DVec3::ZERO && dwells && angle_between(pitch, DQuat::IDENTITY) > TILTED {
+                let ankle = self.pose[leg.foot].translation;
+                let change = DAffine3::from_rotation_translation(pitch, ankle - pitch * ankle);
+                for bone in tree.below(leg.foot).chain([leg.foot]) {
+                    self.pose[bone] = change * self.pose[bone];
+                }
+            }
+        }
+        self
     }
 
     /// A rest pose may lie on its back where its clips stand up.
@@ -185,10 +220,18 @@ fn are_alike(humanoid: &Humanoid, a: &[DAffine3], b: &[DAffine3]) -> bool {
     humanoid.main_bones().into_iter().all(|bone| angle_between(change(bone), whole) < SAME_POSE)
 }
 
-fn has_flat_feet(humanoid: &Humanoid, pose: &[DAffine3], up: Axis) -> bool {
+/// Whether a T or an A is also upright, with feet that could be flat.
+fn is_at_ease(body: &Body<'_>, humanoid: &Humanoid, Neutral { pose, frame, .. }: &Neutral) -> bool {
+    let up = frame * DVec3::Y;
     let feet =
         humanoid.legs.iter().filter_map(|leg| line(pose, [leg.foot, leg.toes?]).try_normalize());
-    feet.map(|foot| libm::asin(-foot.dot(up.vector()))).all(|slope| FLAT_FOOT.contains(&slope))
+    let has_flat_feet =
+        feet.map(|foot| libm::asin(-foot.dot(up))).all(|slope| FLAT_FOOT.contains(&slope));
+    let leans =
+        [humanoid.torso(pose), humanoid.stilts(pose)].iter().all(|&it| spread(it, up) > TILTED);
+
+    // VRM requires a T-pose.
+    body.armature.bones[humanoid.hips()].role.is_some() || has_flat_feet && !leans
 }
 
 /// Whether each pair of legs is side by side.

@@ -50,7 +50,8 @@ type Pose = Vec<DAffine3>;
 
 pub(super) fn infer(body: &Body<'_>, humanoid: &Humanoid) -> Pose {
     let mut poses = Vec::from_iter(glimpses(body.armature));
-    if poses.is_empty() {
+    let has_clips = !poses.is_empty();
+    if !has_clips {
         poses.push(body.anatomy.rest.clone());
     }
     let mut solver = Solver {
@@ -65,7 +66,10 @@ pub(super) fn infer(body: &Body<'_>, humanoid: &Humanoid) -> Pose {
     solver.solve_torso();
     for (side, outwards) in [DVec3::X, DVec3::NEG_X].into_iter().enumerate() {
         solver.solve_arm(&humanoid.arms[side], outwards);
-        solver.solve_leg(&humanoid.legs[side]);
+        let leg = &humanoid.legs[side];
+        let planted =
+            if has_clips { planted(&poses, humanoid, leg, solver.up) } else { Vec::new() };
+        solver.solve_leg(leg, planted);
     }
     solver.assemble(body)
 }
@@ -85,7 +89,7 @@ fn rotation(pose: &Pose, bone: usize) -> DQuat {
     Basis::of(pose[bone].matrix3).rotation()
 }
 
-impl<'a> Solver<'a> {
+impl Solver<'_> {
     /// The mean of a direction, as a bone sees it.
     fn seen_by(&self, bone: usize, direction: impl Fn(&Pose) -> DVec3) -> DVec3 {
         let seen = self.poses.iter().map(|pose| rotation(pose, bone).conjugate() * direction(pose));
@@ -225,7 +229,7 @@ impl<'a> Solver<'a> {
         self.axes[lower] = self.pointed(self.axes[lower], end.map(|end| [lower, end]), direction);
     }
 
-    fn solve_leg(&mut self, leg: &Leg) {
+    fn solve_leg(&mut self, leg: &Leg, planted: Vec<&Pose>) {
         let pelvis = self.humanoid.pelvis.unwrap_or(self.humanoid.hips());
         self.solve_limb(
             pelvis,
@@ -234,15 +238,10 @@ impl<'a> Solver<'a> {
             [DVec3::NEG_Y, DVec3::NEG_Z],
         );
 
-        let (planted, foot) = (self.planted(leg), leg.toes.map(|toes| [leg.foot, toes]));
+        let foot = leg.toes.map(|toes| [leg.foot, toes]);
         let unplanted =
             self.pointed(self.straight_on(leg.lower, leg.foot, self.poses), foot, USUAL_FOOT);
-        let ups = Vec::from_iter(
-            planted.iter().map(|pose| rotation(pose, leg.foot).conjugate() * self.up),
-        );
-        let up = DVec3::from(
-            [0, 1, 2].map(|axis| quantile(ups.iter().map(|it| it[axis]), 0.5).unwrap_or(0.0)),
-        );
+        let up = sole(&planted, leg, self.up);
         let ahead = foot.map(|it| self.offset(it)).filter(|it| it.length() > self.leg * STUB);
         let is_flat =
             |ahead: DVec3| FLAT_FOOT.contains(&(spread(ahead, up) - std::f64::consts::FRAC_PI_2));
@@ -251,7 +250,7 @@ impl<'a> Solver<'a> {
                 [up, ahead.unwrap_or(unplanted.conjugate() * DVec3::Z)],
                 [DVec3::Y, DVec3::Z],
             ),
-            false => unplanted,
+            false => self.conventional(unplanted, Some(self.axes[leg.lower]), TIGHT),
         };
         if let Some(toes) = leg.toes {
             self.axes[toes] = match planted.is_empty() {
@@ -259,19 +258,6 @@ impl<'a> Solver<'a> {
                 false => self.straight_on(leg.foot, toes, planted),
             };
         }
-    }
-
-    fn upright(&self) -> impl Iterator<Item = &'a Pose> {
-        self.poses
-            .iter()
-            .filter(|pose| self.humanoid.stilts(pose).dot(self.up) > self.leg * UPRIGHT)
-    }
-
-    /// The poses in which a foot is at its lowest.
-    fn planted(&self, leg: &Leg) -> Vec<&'a Pose> {
-        let height = |pose: &Pose| pose[leg.foot].translation.dot(self.up);
-        let low = quantile(self.upright().map(height), PLANTED).unwrap_or(0.0);
-        self.upright().filter(|pose| height(pose) <= low + self.leg * PLANTED_SLACK).collect()
     }
 
     /// How high its ankles are when it stands. One that is high up and takes no steps is in the air.
@@ -282,10 +268,15 @@ impl<'a> Solver<'a> {
             left.min(right)
         };
         let gap = |share| {
-            quantile(self.upright().map(|it| self.humanoid.ankles_apart(it)), share).unwrap_or(0.0)
+            quantile(
+                upright(self.poses, self.humanoid, self.up)
+                    .map(|it| self.humanoid.ankles_apart(it)),
+                share,
+            )
+            .unwrap_or(0.0)
         };
         let takes_steps = gap(1.0) - gap(0.0) > self.leg * STEP;
-        let seen = quantile(self.upright().map(lower_ankle), PLANTED);
+        let seen = quantile(upright(self.poses, self.humanoid, self.up).map(lower_ankle), PLANTED);
         seen.filter(|&it| takes_steps || it < self.leg * HIGHEST_ANKLE)
             .unwrap_or(self.leg * USUAL_ANKLE)
     }
@@ -300,7 +291,12 @@ impl<'a> Solver<'a> {
                 places[parent].map(|it| it + self.axes[parent] * self.offset([parent, part]));
         }
         let ankles = self.humanoid.legs.iter().filter_map(|leg| places[leg.foot]).map(|it| it.y);
-        let raised = DVec3::Y * (self.ankle_height() - ankles.fold(f64::INFINITY, f64::min));
+        let ankle_height = if body.armature.clips.is_empty() {
+            self.leg * USUAL_ANKLE
+        } else {
+            self.ankle_height()
+        };
+        let raised = DVec3::Y * (ankle_height - ankles.fold(f64::INFINITY, f64::min));
 
         // A fingertip has no next joint to show how far a rest pose has curled it.
         let fingers =
@@ -328,6 +324,34 @@ impl<'a> Solver<'a> {
         }
         pose
     }
+}
+
+fn upright<'a>(
+    poses: &'a [Pose],
+    humanoid: &Humanoid,
+    up: DVec3,
+) -> impl Iterator<Item = &'a Pose> {
+    poses
+        .iter()
+        .filter(move |pose| humanoid.stilts(pose).dot(up) > humanoid.leg_length(pose) * UPRIGHT)
+}
+
+/// The poses in which a foot is at its lowest.
+pub(super) fn planted<'a>(
+    poses: &'a [Pose],
+    humanoid: &Humanoid,
+    leg: &Leg,
+    up: DVec3,
+) -> Vec<&'a Pose> {
+    let height = |pose: &Pose| pose[leg.foot].translation.dot(up) / humanoid.leg_length(&poses[0]);
+    let low = quantile(upright(poses, humanoid, up).map(height), PLANTED).unwrap_or(0.0);
+    upright(poses, humanoid, up).filter(|pose| height(pose) <= low + PLANTED_SLACK).collect()
+}
+
+/// Which way is up to a foot that is `planted`, in its own axes. It is zero if it never is.
+pub(super) fn sole(planted: &[&Pose], leg: &Leg, up: DVec3) -> DVec3 {
+    let ups = Vec::from_iter(planted.iter().map(|pose| rotation(pose, leg.foot).conjugate() * up));
+    [0, 1, 2].map(|axis| quantile(ups.iter().map(|it| it[axis]), 0.5).unwrap_or(0.0)).into()
 }
 
 /// The rotation that takes the first of `own` to the first of `wanted`, and the second as near as it can.
