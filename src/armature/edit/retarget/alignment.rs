@@ -84,8 +84,20 @@ impl Aligner<'_> {
     /// rest poses differ only as poses do, as when a file of clips is saved in mid-gesture.
     fn is_one_rig(&self) -> bool {
         let (theirs, ours) = (&self.source.armature.bones, &self.target.armature.bones);
+        let (tree, hips) = (Tree::of(self.target.armature), self.target.anatomy.hips);
+        // A bare spine looks alike in many rigs.
+        if self
+            .target
+            .anatomy
+            .humanoid
+            .iter()
+            .flat_map(Humanoid::limb_bones)
+            .any(|it| !tree.holds(hips, it))
+        {
+            return false;
+        }
         let mut has_direction = false;
-        for bone in Tree::of(self.target.armature).below(self.target.anatomy.hips) {
+        for bone in tree.below(hips) {
             let Some(from) = self.links.source(bone) else { continue };
             let offsets = [&theirs[from], &ours[bone]]
                 .map(|it| DVec3::from(it.rest.translation().map(f64::from)));
