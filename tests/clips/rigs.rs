@@ -203,3 +203,20 @@ fn fingers_that_hang_beside_the_hand_are_fingers() {
     let finger = body.bone_index(names[0]).unwrap();
     assert!(pose(&body, Some("Take"), 0.0)[finger].abs_diff_eq(lowered[finger], 1e-4));
 }
+
+#[test]
+fn a_fit_that_would_sink_a_body_is_refused() {
+    let bones = || {
+        [("hips", None), ("strut", Some(0)), ("pad", Some(1))]
+            .map(|(name, parent)| (name.to_owned(), parent))
+    };
+    let at_heights =
+        |heights: [f64; 3]| Vec::from(heights.map(|it| DAffine3::from_translation(DVec3::Y * it)));
+    let mut pogo = rigged(bones(), &at_heights([1.0, 0.9, 0.0]));
+    // The source squats by shortening its strut, and a body keeps its bones' lengths.
+    let source = recorded(&pogo, 0..=30, |_| at_heights([0.4, 0.3, 0.0]));
+    pogo.set_feet(&["pad"]).unwrap();
+    assert_refused(&pogo, ErrorKind::InvalidArgument, "0.60 below the floor", |it| {
+        it.retarget(&source)
+    });
+}
