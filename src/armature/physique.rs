@@ -41,10 +41,7 @@ impl Armature {
         let study = Study::of(self);
         let anatomy = &study.anatomy;
         let humanoid = anatomy.humanoid.as_ref();
-        let is_head = |&bone: &usize| {
-            let name = Name::read(&self.bones[bone].name);
-            name.flank.is_none() && name.has(&["head"]) && !name.is_helper()
-        };
+        let is_head = |&bone: &usize| Name::read(&self.bones[bone].name).is_part(None, &["head"]);
         let head = (humanoid.and_then(|it| it.neck.last().copied()))
             .or_else(|| self.parents_first.iter().copied().find(is_head));
         let arms = humanoid.iter().flat_map(|it| &it.arms);

@@ -69,7 +69,8 @@ impl Character {
     /// [rider](crate::Mount) on the bone does not inherit it. It is 1 in most files.
     ///
     /// It is any uniform rest scale on the nodes above a skin's joints, times any elsewhere above the
-    /// bone that is a factor of 10 or more, either way.
+    /// bone that is a factor of 10 or more, either way. A small scale that only hides a prop, or that
+    /// clips grow to full size, does not count.
     ///
     /// # Errors
     /// If the bone is another character's.

@@ -146,7 +146,7 @@ impl Seat {
     }
 }
 
-/// An offset in units that are `factor` times as small.
+/// An offset under a uniform scale of `factor`.
 pub(super) fn scaled(offset: DAffine3, factor: f64) -> DAffine3 {
     DAffine3 { matrix3: offset.matrix3 * factor, translation: offset.translation * factor }
 }

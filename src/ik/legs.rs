@@ -19,8 +19,10 @@ use crate::{Character, Result};
 /// In legs, the most that an ankle stands over its sole.
 const HIGHEST_ANKLE: f64 = 0.4;
 
-/// How many times its length a leg is taken to stretch at most, and at how many times in a clip that is sought.
+/// The most that a leg is taken to stretch, as a multiple of its rest length.
 const MAX_STRETCH: f64 = 1.4;
+
+/// How many poses of each clip are searched for that stretch.
 const STRETCH_SAMPLES: u32 = 16;
 
 /// The share of a leg's length that its hoof or paw may be.

@@ -13,7 +13,7 @@ use crate::math::spread;
 /// Arms that are this share of the legs' length, or more, could be front legs. A person's are 0.65.
 const LONG_ARMS: f64 = 0.75;
 
-/// In legs, how far above its ankles the hands of a figure on all fours may be.
+/// In leg lengths, how far above its ankles the hands of a figure on all fours may be.
 const HANDS_DOWN: f64 = 0.4;
 
 /// In radians, how unlike its two sides may be: in a pose that was modelled, and in one that an
@@ -33,7 +33,6 @@ const ARMS_OUT: f64 = 0.45;
 ///
 /// A part need not descend from the one that it [hangs from](Self::joints): Rigify and rigs that were
 /// made for IK leave that to constraints.
-#[derive(Clone)]
 pub(in crate::armature) struct Humanoid {
     /// From the hips to the bone that carries the arms.
     pub spine: Vec<usize>,
@@ -47,7 +46,6 @@ pub(in crate::armature) struct Humanoid {
     pub legs: [Leg; 2],
 }
 
-#[derive(Clone)]
 pub(in crate::armature) struct Arm {
     pub collar: Option<usize>,
     pub upper: usize,
@@ -57,7 +55,6 @@ pub(in crate::armature) struct Arm {
     pub fingers: [Vec<usize>; 5],
 }
 
-#[derive(Clone)]
 pub(in crate::armature) struct Leg {
     pub upper: usize,
     pub lower: usize,
@@ -72,18 +69,19 @@ impl Arm {
 }
 
 impl Humanoid {
-    pub fn find(armature: &Armature) -> Option<Self> {
-        let (bones, rest) = (armature.bones(), armature.rest_pose());
+    pub fn find(armature: &Armature, rest: &[DAffine3]) -> Option<Self> {
+        let bones = armature.bones();
         let by_role = || {
             let roles = bones.iter().map(|bone| Name::read(bone.role.as_deref().unwrap_or("")));
-            search::humanoid(armature, roles.collect(), &rest)
+            search::humanoid(armature, roles.collect(), rest)
         };
         let by_name = || {
             let names = Name::read_unprefixed(bones.iter().map(|bone| bone.name()));
-            search::humanoid(armature, names, &rest).filter(|it| !it.is_an_animal(armature, &rest))
+            search::humanoid(armature, names, rest).filter(|it| !it.is_an_animal(armature, rest))
         };
-        let mut humanoid = by_role().or_else(by_name)?;
-        if humanoid.is_mirrored(armature, &rest) {
+        let has_roles = bones.iter().any(|bone| bone.role.is_some());
+        let mut humanoid = has_roles.then(by_role).flatten().or_else(by_name)?;
+        if humanoid.is_mirrored(armature, rest) {
             humanoid.arms.reverse();
             humanoid.legs.reverse();
             humanoid.face.swap(1, 2);
@@ -126,7 +124,7 @@ impl Humanoid {
         self.spine[self.spine.len() - 1]
     }
 
-    /// Each part but the hips, after the part that it hangs from in a body. Parents come first.
+    /// Each `[parent, part]` pair of a human body, whatever the rig's hierarchy. Parents come first.
     pub fn joints(&self) -> Vec<[usize; 2]> {
         let (hips, chest) = (Some(self.hips()), Some(self.chest()));
         let arms =
@@ -215,7 +213,7 @@ impl Humanoid {
         self.legs.iter().map(length).sum::<f64>() / 2.0
     }
 
-    /// Whether a pose is a clean T or A, which was made to stand for the body and is no frame of a clip.
+    /// Whether a pose is a clean T-pose or A-pose, and not a frame of some clip.
     pub fn is_t_or_a(&self, pose: &[DAffine3]) -> bool {
         let Some(up) = stands(self, pose) else { return false };
         let bend = |[a, b, c]: [usize; 3]| spread(line(pose, [a, b]), line(pose, [b, c]));
@@ -278,9 +276,8 @@ impl Humanoid {
         if self.is_t_or_a(rest) {
             return false;
         }
-        let poses = Vec::from_iter(glimpses(armature));
         let mostly = |is: &dyn Fn(&[DAffine3]) -> bool| {
-            2 * poses.iter().filter(|it| is(it)).count() > poses.len()
+            glimpses(armature).map(|pose| if is(&pose) { 1 } else { -1 }).sum::<i32>() > 0
         };
         let arm_length = |arm: &Arm| {
             let upper = line(rest, [arm.upper, arm.lower]).length();

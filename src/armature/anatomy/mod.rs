@@ -60,7 +60,8 @@ impl Anatomy {
     /// The anatomy, where the caller may know better what is the hips or up.
     pub fn given(armature: &Armature, hips: Option<usize>, up: Option<Axis>) -> Self {
         let Landmarks { up: set_up, hips: set_hips, .. } = &armature.landmarks;
-        let (rest, humanoid) = (armature.rest_pose(), Humanoid::find(armature));
+        let rest = armature.rest_pose();
+        let humanoid = Humanoid::find(armature, &rest);
         let quadruped = humanoid.is_none().then(|| Quadruped::find(armature, &rest)).flatten();
         let hips = hips
             .or_else(|| armature.bone_index(set_hips.as_ref()?).ok())
@@ -77,17 +78,17 @@ impl Anatomy {
         let floor = feet.iter().map(|foot| height(foot.bone)).reduce(f64::min).unwrap_or(0.0);
         let leg_length = humanoid.as_ref().map_or(height(hips) - floor, |it| it.leg_length(&rest));
         let size = armature.size();
-        let leg_length = if leg_length > size * if humanoid.is_some() { 1e-6 } else { 0.05 } {
-            leg_length
-        } else {
-            size / 2.0
-        };
+        let shortest = size * if humanoid.is_some() { 1e-6 } else { 0.05 };
+        let leg_length = if leg_length > shortest { leg_length } else { size / 2.0 };
         Self { rest, humanoid, quadruped, up, hips, feet, leg_length }
     }
 
     /// The top of each foot that hangs beside the body, as in a rig that was made for IK, and the
-    /// nearest bone of the body.
+    /// nearest bone of the body. For a humanoid, see [`Humanoid::loose_joints`].
     pub fn loose_feet(&self, tree: &Tree<'_>) -> Vec<(usize, usize)> {
+        if self.humanoid.is_some() {
+            return Vec::new();
+        }
         let Self { rest, hips, feet, .. } = self;
         let is_its_own = |&bone: &usize| {
             let feet_below = feet.iter().filter(|it| tree.holds(bone, it.bone));
@@ -102,7 +103,7 @@ impl Anatomy {
             .iter()
             .map(|foot| foot.bone)
             .filter(|&foot| !tree.holds(*hips, foot) && !tree.holds(foot, *hips));
-        loose.filter(|_| self.humanoid.is_none()).filter_map(with_nearest).collect()
+        loose.filter_map(with_nearest).collect()
     }
 
     /// Every point that can bear weight.
@@ -114,10 +115,8 @@ impl Anatomy {
 /// The bone that is named so. Failing that, of those that clips shift, the one that carries most.
 fn find_hips(armature: &Armature) -> usize {
     let tree = Tree::of(armature);
-    let is_named = |&bone: &usize| {
-        let name = Name::read(&armature.bones[bone].name);
-        name.flank.is_none() && name.has(search::HIPS) && !name.is_helper()
-    };
+    let is_named =
+        |&bone: &usize| Name::read(&armature.bones[bone].name).is_part(None, search::HIPS);
     let tracks = armature.clips.iter().flat_map(|clip| &clip.tracks);
     let shifted = tracks.filter(|(_, track)| track.shifts()).map(|(&bone, _)| bone);
     let carried = |&bone: &usize| Reverse(tree.below(bone).len());
@@ -132,7 +131,7 @@ impl Armature {
     /// by names that agree with the hierarchy. Any two such rigs can share clips through
     /// [`retarget`](Self::retarget).
     pub fn is_humanoid(&self) -> bool {
-        Humanoid::find(self).is_some()
+        Humanoid::find(self, &self.rest_pose()).is_some()
     }
 
     /// The axis that every edit takes as up. It is that of any root motion,

@@ -80,6 +80,11 @@ impl Name {
         })
     }
 
+    /// Whether it names a body part on that side, and not a control or twist bone of the part.
+    pub fn is_part(&self, flank: Option<Flank>, terms: &[&str]) -> bool {
+        self.flank == flank && self.has(terms) && !self.is_helper()
+    }
+
     pub fn is_helper(&self) -> bool {
         self.has(HELPERS)
     }

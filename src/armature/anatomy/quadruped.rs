@@ -23,7 +23,6 @@ const NO_LEG: &[&str] = &[
 /// A leg that bears weight reaches down by at least this share of its length.
 const REACHES_DOWN: f64 = 0.4;
 
-#[derive(Clone)]
 pub(in crate::armature) struct Quadruped {
     /// From the bone that carries all the legs to the one that carries the front legs.
     pub spine: Vec<usize>,
@@ -38,9 +37,7 @@ impl Quadruped {
     pub fn find(armature: &Armature, rest: &[DAffine3]) -> Option<Self> {
         let tree = Tree::of(armature);
         let names = Name::read_unprefixed(armature.bones.iter().map(|bone| bone.name()));
-        let is = |bone: usize, term| {
-            names[bone].flank.is_none() && names[bone].has(&[term]) && !names[bone].is_helper()
-        };
+        let is = |bone: usize, term| names[bone].is_part(None, &[term]);
         let [mut left, mut right] = longest_limbs(armature, &names, rest)?;
         let roots = left.iter().chain(&right).map(|leg| Some(leg[0]));
         let hips = roots.reduce(|a, b| tree.fork(a?, b?))??;

@@ -127,7 +127,7 @@ impl Search<'_> {
         (named(&["head", "skull"]).next()).or_else(end_of_neck).or_else(|| named(&["spine"]).last())
     }
 
-    /// Of the bones with `term` in their names, the last of those with least else.
+    /// Of the bones with `term` in their names, the one with the fewest words, and the last of any that tie.
     fn plainest_below(&self, top: usize, flank: Option<Flank>, term: &str) -> Option<usize> {
         let is_near_it =
             |bone: usize| self.names[bone].has(&["upper", "lid", "brow", "lash", "corner"]);
@@ -226,8 +226,7 @@ impl Search<'_> {
     }
 
     fn is(&self, bone: usize, flank: Option<Flank>, terms: &[&str]) -> bool {
-        let name = &self.names[bone];
-        name.flank == flank && name.has(terms) && !name.is_helper()
+        self.names[bone].is_part(flank, terms)
     }
 
     fn first_below(&self, top: usize, flank: Option<Flank>, terms: &[&str]) -> Option<usize> {

@@ -13,10 +13,10 @@ const GLIMPSES: usize = 96;
 /// How far from straight a standing body may be, in radians.
 const STOOP: f64 = 0.6;
 
-/// How far a standing figure's ankles are from the floor at most, in legs.
+/// How far a standing figure's ankles are from the floor at most, in leg lengths.
 const ANKLE_HEIGHT: f64 = 0.45;
 
-/// How high anyone's hips get by jumping, in legs.
+/// How high anyone's hips get by jumping, in leg lengths.
 const HIGHEST_HIPS: f64 = 2.5;
 
 /// Poses from all over an armature's clips, away from their ends.
@@ -45,7 +45,7 @@ pub(in crate::armature) fn floor_axis(humanoid: &Humanoid, pose: &[DAffine3]) ->
 
 pub(super) fn of_humanoid(armature: &Armature, humanoid: &Humanoid, rest: &[DAffine3]) -> Axis {
     let stated = armature.landmarks.files_up;
-    // Any other rest pose may be a frame of a roll, or a heap.
+    // Any other rest pose may be a frame of a roll, or have every bone along one axis.
     let rest = Some(rest).filter(|rest| humanoid.is_t_or_a(rest) || armature.clips.is_empty());
     let at_rest = rest.and_then(|rest| floor_axis(humanoid, rest));
     if let Some(up) = at_rest.filter(|&up| stated.is_none_or(|stated| stated == up)) {
@@ -66,7 +66,7 @@ pub(super) fn of_humanoid(armature: &Armature, humanoid: &Humanoid, rest: &[DAff
         .unwrap_or_default()
 }
 
-/// A body that lies along z in a world with y up has its hips anywhere along z.
+/// Whether the hips stay at a plausible height along `up`. Those of a body that only lies along it need not.
 fn is_above_ground(humanoid: &Humanoid, poses: &[Vec<DAffine3>], up: Axis) -> bool {
     let height =
         |pose: &Vec<DAffine3>| humanoid.crotch(pose).dot(up.vector()) / humanoid.leg_length(pose);

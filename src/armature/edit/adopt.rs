@@ -68,8 +68,9 @@ impl Armature {
                 source.bones[first].name
             );
         }
-        let misfit = (self.first_misfit(source, matches, &keys))
-            .or_else(|| self.first_rolled_bone(source, matches, &keys));
+        let hips = source.hips();
+        let misfit = (self.first_misfit(source, matches, &keys, hips))
+            .or_else(|| self.first_rolled_bone(source, matches, &keys, hips));
         ensure!(
             misfit.is_none(),
             InvalidArgument => Retarget,
@@ -85,9 +86,11 @@ impl Armature {
         source: &Armature,
         matches: &[Option<usize>],
         keys: &[Keys],
+        hips: usize,
     ) -> Option<String> {
         let (theirs, ours) = (source.rest_pose(), self.rest_pose());
-        let (hips, slack) = (source.hips(), source.size() * UNSEEN);
+        let size = source.size();
+        let slack = size * UNSEEN;
         let mut children = vec![0; keys.len()];
         source.bones.iter().filter_map(Bone::parent).for_each(|parent| children[parent] += 1);
 
@@ -141,7 +144,7 @@ impl Armature {
                 continue;
             }
             // A socket that was nudged carries nothing that could tear.
-            if children[bone] == 0 && a.distance(b) < source.size() * SAME_RIG {
+            if children[bone] == 0 && a.distance(b) < size * SAME_RIG {
                 continue;
             }
             if !own.translations.is_empty() {
@@ -167,8 +170,9 @@ impl Armature {
         source: &Armature,
         matches: &[Option<usize>],
         keys: &[Keys],
+        hips: usize,
     ) -> Option<String> {
-        let (theirs, ours, hips) = (source.bind_axes(), self.bind_axes(), source.hips());
+        let (theirs, ours) = (source.bind_axes(), self.bind_axes());
         let is_rolled = |&bone: &usize| {
             let (Some(own), Some(parent)) = (matches[bone], source.bones[bone].parent) else {
                 return false;

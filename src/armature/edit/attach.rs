@@ -82,6 +82,7 @@ impl Armature {
     }
 }
 
+/// A mirror goes on all three axes, so that it cannot move from one axis to another between keys.
 fn decompose(matrix: DAffine3) -> Trs {
     let mirror = if matrix.matrix3.determinant() < 0.0 { -1.0 } else { 1.0 };
     let scale = [0, 1, 2].map(|axis| matrix.matrix3.col(axis).length() * mirror).into();

@@ -140,12 +140,12 @@ impl Study<'_> {
         Ok(())
     }
 
-    /// Other edits may have cut it since.
+    /// Whether a clip was made part of a gait, and no later edit has broken its loop.
     fn is_in_a_gait(&self, clip: &Clip) -> bool {
         clip.sync_group.0.is_some() && clip.motion.is_some() && !clip.additive && self.is_loop(clip)
     }
 
-    /// Returns the armature's other clips that had to move too, each with its index.
+    /// Also returns the armature's other clips that are in a sync group, by index, since some may be retimed too.
     fn put_in_step(&self, loops: &mut [Clip]) -> Result<Vec<(usize, Clip)>> {
         let mut by_speed = Vec::new();
         for (index, clip) in loops.iter_mut().enumerate() {

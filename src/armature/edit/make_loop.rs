@@ -186,7 +186,7 @@ impl Study<'_> {
         let armature = self.armature;
         let height = if settings.climbs == Some(true) { Height::IsTravel } else { Height::Counts };
         let cycle = self.cycle(clip, height)?;
-        let take_rise = self.hips_path(clip, self.action(clip))?.rise;
+        let take = clip;
         let mut clip = self.cut_to_cycle(clip, &cycle.span);
         let added_frame = cycle.seam == Seam::OneFrameShort;
         if added_frame {
@@ -197,7 +197,7 @@ impl Study<'_> {
         let faces_ahead = facing == Facing::Ahead && self.needs_aligning(&clip, path);
         let aligned = settings.aligned || cycle.is_from_take || faces_ahead;
         let climbs =
-            Some(settings.climbs.map_or_else(|| self.rises_clearly(&clip, path, take_rise), Ok)?);
+            Some(settings.climbs.map_or_else(|| self.rises_clearly(&clip, path, take), Ok)?);
         let drift =
             self.give_motion(&mut clip, RootMotion { aligned, climbs, ..settings }, path)?;
         let is_in_place = self.settle_in_place(&mut clip)?;
@@ -292,12 +292,13 @@ impl Study<'_> {
     }
 
     /// Whether the whole body gains or loses height along `path`. In a crouch, only the hips do.
-    /// With no feet to tell, the take that `clip` was cut from must have gone on rising.
-    fn rises_clearly(&self, clip: &Clip, path: Planar, take_rise: f64) -> Result<bool> {
+    /// With no feet to tell, the whole `take` that `clip` was cut from must rise about as far.
+    fn rises_clearly(&self, clip: &Clip, path: Planar, take: &Clip) -> Result<bool> {
         let feet = self.foot_paths(clip, Grid::even(0.0..clip.duration, 1))?;
         let is_steep =
             path.rise.abs() > (self.anatomy.leg_length * LEVEL).max(path.shift.length() * TILT);
-        let is_sustained = !feet.is_empty() || take_rise / path.rise > 0.9;
+        let is_sustained =
+            !feet.is_empty() || self.hips_path(take, self.action(take))?.rise / path.rise > 0.9;
         Ok(is_steep
             && is_sustained
             && feet.iter().all(|ends| self.height(ends[1] - ends[0]) / path.rise > 0.5))

@@ -102,12 +102,7 @@ impl Source<'_> {
         let end = path.start * path.motion.lap();
         let line = end.shift - path.start.shift;
 
-        let samples = shares().map(|share| {
-            let moved = path.start * path.motion.at(share * self.clip.duration);
-            moved.add_scaled(Planar::shift(line), -share)
-        });
-        let weight = f64::from(MEAN_SAMPLES).recip();
-        let mean = samples.fold(Planar::IDENTITY, |sum, it| sum.add_scaled(it, weight));
+        let mean = self.mean_place(&path, line);
 
         let size = self.armature.size();
         let travels = line.length() > size * STAYS_PUT;
@@ -126,35 +121,37 @@ impl Source<'_> {
     pub fn measure_heading(&self, bone: usize, motion: &Motion) -> Result<Travel> {
         let Motion { up, pivot, .. } = *motion;
         let settings = RootMotion::of(&self.armature.bones[bone].name).up(up).aligned();
-        let (hips, lap) = (self.mean_yaw(bone, &settings)?, motion.lap());
+        let hips = self.mean_place(&self.measure(bone, &settings)?, DVec2::ZERO).yaw;
+        let lap = motion.lap();
         let goes_straight = lap.yaw == 0.0 && lap.shift != DVec2::ZERO;
         let yaw = self.heading(bone, up, hips, goes_straight.then_some(lap.shift));
         let motion = Motion::steady(up, pivot, self.clip.duration, Planar::IDENTITY);
         Ok(Travel { start: Planar { shift: pivot, yaw, rise: 0.0 }, motion })
     }
 
-    fn mean_yaw(&self, bone: usize, settings: &RootMotion<'_>) -> Result<f64> {
-        let path = self.measure(bone, settings)?;
-        Ok(self.sample_times().map(|time| (path.start * path.motion.at(time)).yaw).sum::<f64>()
-            / f64::from(MEAN_SAMPLES))
-    }
-
-    fn sample_times(&self) -> impl Iterator<Item = f64> {
-        shares().map(|share| share * self.clip.duration)
+    /// The mean position and yaw along `path`, once a steady move along `line` is taken out.
+    fn mean_place(&self, path: &Travel, line: DVec2) -> Planar {
+        let samples = sample_phases().map(|phase| {
+            let moved = path.start * path.motion.at(phase * self.clip.duration);
+            moved.add_scaled(Planar::shift(line), -phase)
+        });
+        let weight = f64::from(MEAN_SAMPLES).recip();
+        samples.fold(Planar::IDENTITY, |sum, it| sum.add_scaled(it, weight))
     }
 
     /// Which way a figure faces, if `bone` has a mean yaw of `hips` and it goes along `course`.
     ///
     /// In a strafe the hips turn towards the course, and the chest and head do not.
     fn heading(&self, bone: usize, up: Axis, hips: f64, course: Option<DVec2>) -> f64 {
-        let (humanoid, rest) = (Humanoid::find(self.armature), self.armature.rest_pose());
+        let rest = self.armature.rest_pose();
+        let humanoid = Humanoid::find(self.armature, &rest);
         let yaw_of = |part: usize| {
             let turn = |it: usize, time| {
                 Basis::of(self.model(Some(it), time, Side::After).matrix3)
                     .since(Basis::of(rest[it].matrix3))
             };
-            let twists = self
-                .sample_times()
+            let twists = sample_phases()
+                .map(|phase| phase * self.clip.duration)
                 .filter_map(|time| twist(turn(part, time) * turn(bone, time).conjugate(), up));
             hips + twists.sum::<f64>() / f64::from(MEAN_SAMPLES)
         };
@@ -164,7 +161,7 @@ impl Source<'_> {
         let Some(course) = course.map(|it| libm::atan2(it.y, it.x)) else {
             return if is_twisted && chest.abs() < hips.abs() { chest } else { hips };
         };
-        // Under a twisted chest, hips that are right on course are those of a walker who aims aside.
+        // If the chest is twisted but the hips point along the course, the figure is aiming to one side.
         let facings = match is_twisted {
             true => {
                 [(chest, HIPS_OFF_COURSE), (hips, HIPS_OFF_COURSE / 2.0), (head, HIPS_OFF_COURSE)]
@@ -174,7 +171,7 @@ impl Source<'_> {
         // Otherwise the figure walks aslant on purpose.
         facings
             .into_iter()
-            .find_map(|(facing, slack)| squared(facing, course, slack))
+            .find_map(|(facing, slack)| snapped_heading(facing, course, slack))
             .unwrap_or(facings[0].0)
     }
 
@@ -265,12 +262,12 @@ impl Source<'_> {
 }
 
 /// The heading within `slack` of `facing` from which `course` is straight ahead, behind or to one side, if any.
-fn squared(facing: f64, course: f64, slack: f64) -> Option<f64> {
+fn snapped_heading(facing: f64, course: f64, slack: f64) -> Option<f64> {
     let aslant = libm::remainder(course - facing, TAU / 4.0);
     (aslant.abs() < slack).then_some(facing + aslant)
 }
 
-/// How far through a clip each sample of a mean is.
-fn shares() -> impl Iterator<Item = f64> {
+/// The phases of a clip, from 0 to 1, at which a mean is sampled.
+fn sample_phases() -> impl Iterator<Item = f64> {
     (0..MEAN_SAMPLES).map(|sample| (f64::from(sample) + 0.5) / f64::from(MEAN_SAMPLES))
 }

@@ -58,9 +58,9 @@ impl<'a> Material<'a> {
             material.element.props.find_prop("Opacity").map(|it| it.value_vec4.x as f32);
         let alpha = opacity_factor.filter(|&it| 0.0 < it && it < 1.0).unwrap_or(1.0);
         let alpha_mode = if alpha < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque };
-        let dimmed = |[r, g, b, _]: [f32; 4]| [r * factor, g * factor, b * factor, alpha];
+        let dimmed = |[r, g, b, _]: [f32; 4], alpha| [r * factor, g * factor, b * factor, alpha];
         let Some(file) = file_of(base_color) else {
-            return Ok(Self { color: dimmed(own), alpha_mode, ..plain });
+            return Ok(Self { color: dimmed(own, alpha), alpha_mode, ..plain });
         };
 
         context.budget.spend_bytes(size_of_val(&*mesh.uv_sets))?;
@@ -78,16 +78,13 @@ impl<'a> Material<'a> {
             ));
         }
         // A map takes the place of the material's opacity.
-        let dimmed = |color| {
-            let [r, g, b, alpha] = dimmed(color);
-            [r, g, b, if mask.is_some() { 1.0 } else { alpha }]
-        };
+        let alpha = if mask.is_some() { 1.0 } else { alpha };
         Ok(Self {
             // A texture takes the place of the colour.
             color: match texture {
-                Some(_) => dimmed([1.0; 4]),
-                None if dimmed(own)[..3].iter().all(|&it| it < NEARLY_BLACK) => GREY,
-                None => dimmed(own),
+                Some(_) => dimmed([1.0; 4], alpha),
+                None if dimmed(own, alpha)[..3].iter().all(|&it| it < NEARLY_BLACK) => GREY,
+                None => dimmed(own, alpha),
             },
             texture,
             alpha_mode: match is_own_mask {

@@ -55,8 +55,8 @@ pub(super) fn clips(scene: &Scene, names: &Names, context: &mut Context) -> Resu
 
 fn clip(name: &str, take: &AnimStack, scene: &Scene, context: &mut Context) -> Result<Clip> {
     context.budget.work.spend(scene.elements.len(), VISIT)?;
-    let audible = without_silent_layers(take, scene)?;
-    let anim = audible.as_deref().unwrap_or(&take.anim);
+    let unmuted = without_silent_layers(take, scene)?;
+    let anim = unmuted.as_deref().unwrap_or(&take.anim);
     let rate = sample_rate(anim, scene);
     let baked = bake(anim, rate, scene, context)?;
     let (start, end) = span(take, anim, &baked);

@@ -139,7 +139,7 @@ impl Aligner<'_> {
         for bone in Tree::of(self.target.armature).below(hips).chain([hips]) {
             self.turns[bone] = self.axes_turn(bone);
         }
-        // No offset shows the axes of a bone that carries nothing, but two clean poses agree on it.
+        // A leaf has no child whose offset would confirm that its axes match, so trust the neutral poses.
         let Some(humanoid) =
             self.target.anatomy.humanoid.as_ref().filter(|_| !self.stance.source.is_inferred)
         else {

@@ -1,20 +1,23 @@
-//! Bones that hang beside the body in the hierarchy, and must move with it all the same.
+//! Parent constraints for bones that must move with the body but are not below it in the hierarchy.
 //!
-//! The rig's constraints did that in the tool that made it, and no file has them.
+//! The authoring tool had such constraints, and exported files do not. A *carrier* is the bone that
+//! one of these is constrained to.
 
 use super::{Body, Links};
 use crate::armature::anatomy::{DEFORMING, Flank, Humanoid, Name, line};
 use crate::armature::hierarchy::{Tree, lineage};
 
-/// In legs: how near a bone is to one that it is a twin of, and to a body that it is a part of.
-const TWIN: f64 = 0.03;
+/// In leg lengths. Bones that are this near to each other are in the same place.
+const COINCIDENT: f64 = 0.03;
+
+/// In leg lengths. A deforming bone that is this near to a body part moves with it.
 const IN_THE_BODY: f64 = 0.3;
 
 /// A bone that another is fixed to.
 #[derive(Clone, Copy)]
 pub(super) struct Carrier {
     pub bone: usize,
-    /// The other is on its origin, wherever the rest pose has it.
+    /// The constrained bone sits on the carrier's origin, and does not keep its rest offset.
     pub is_exact: bool,
 }
 
@@ -57,14 +60,14 @@ pub(super) fn carriers(target: &Body<'_>, links: &Links) -> Vec<Option<Carrier>>
             && !name.is_helper()
             && !name.has(&["root"])
             && (!marks_deforming || name.has(DEFORMING));
-        // A breast is nearer to an arm than to the spine.
+        // Limbs count as twice as far, or a breast bone would follow the arm and not the spine.
         let apart = |part: usize| {
             let is_in_limb = !humanoid.spine.contains(&part) && !humanoid.neck.contains(&part);
             line(rest, [part, bone]).length() * if is_in_limb { 2.0 } else { 1.0 }
         };
         let nearest = parts.iter().copied().min_by(|&a, &b| apart(a).total_cmp(&apart(b)));
-        let reach = leg * if is_carried { TWIN } else { IN_THE_BODY };
-        let is_off_origin = rest[bone].translation.length() > leg * TWIN;
+        let reach = leg * if is_carried { COINCIDENT } else { IN_THE_BODY };
+        let is_off_origin = rest[bone].translation.length() > leg * COINCIDENT;
         let by_place = nearest.filter(|&it| deforms && is_off_origin && apart(it) < reach).map(on);
         carriers[bone] =
             ik_target_of(&name, humanoid).map(|bone| Carrier { bone, is_exact: true }).or(by_place);

@@ -18,15 +18,16 @@ const ONE_IN: usize = 3;
 const SAMPLES: usize = 12;
 
 /// The most radians that a limb may be from the source's.
-const ASTRAY: f64 = 0.26;
+const MAX_LIMB_ERROR: f64 = 0.26;
 
-/// In legs: a source whose feet come this near to a height of 0 stands on a floor there, and the
-/// target's may be this far from where they stand.
+/// In leg lengths. A source whose lowest foot is this near to a height of 0 is on the floor.
 const ON_THE_FLOOR: f64 = 0.15;
-const OFF_THE_FLOOR: f64 = 0.4;
+
+/// In leg lengths, how far the target's lowest foot may then be from its standing height.
+const MAX_FLOOR_ERROR: f64 = 0.4;
 
 /// A bone that reaches this share of its figure's size is a limb, and no ear or finger.
-const LIMB: f64 = 0.12;
+const MIN_LIMB_LENGTH: f64 = 0.12;
 
 pub(super) fn enough_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()> {
     let is_keyed = keyed_bones(source.armature, false);
@@ -57,6 +58,9 @@ pub(super) fn enough_match(source: &Body<'_>, target: &Body<'_>, links: &Links) 
 
 /// Refuses rigs that both have a limb which matches nothing. The target's would never move.
 pub(super) fn limbs_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()> {
+    if source.anatomy.humanoid.is_some() && target.anatomy.humanoid.is_some() {
+        return Ok(());
+    }
     let is_unlinked = |&bone: &usize| links.source(bone).is_none() && !links.is_skipped(bone);
     let ours = limb_among(target, (0..target.armature.bones.len()).filter(is_unlinked));
     let (followers, moves) =
@@ -65,8 +69,7 @@ pub(super) fn limbs_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -
         source,
         (0..moves.len()).filter(|&bone| moves[bone] && followers[bone].is_none()),
     );
-    let are_humanoids = source.anatomy.humanoid.is_some() && target.anatomy.humanoid.is_some();
-    let Some((theirs, ours)) = theirs.zip(ours).filter(|_| !are_humanoids) else { return Ok(()) };
+    let Some((theirs, ours)) = theirs.zip(ours) else { return Ok(()) };
     let (from, to) = (&source.armature.name, &target.armature.name);
     Err(error!(
         UnknownName => PairBones,
@@ -78,7 +81,7 @@ pub(super) fn limbs_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -
 fn limb_among<'a>(body: &Body<'a>, bones: impl Iterator<Item = usize>) -> Option<&'a str> {
     let (all, mut is_among) = (&body.armature.bones, vec![false; body.armature.bones.len()]);
     bones.for_each(|bone| is_among[bone] = true);
-    let least = body.armature.size() * LIMB;
+    let least = body.armature.size() * MIN_LIMB_LENGTH;
     let mut pairs = (0..all.len()).filter_map(|bone| Some([all[bone].parent?, bone]));
     let is_limb = |&[parent, bone]: &[usize; 2]| {
         let name = Name::read(&all[parent].name);
@@ -122,7 +125,7 @@ impl Performer<'_> {
             };
             let miss = quantile(poses.iter().map(miss), 0.75).unwrap_or(0.0);
             ensure!(
-                miss < ASTRAY,
+                miss < MAX_LIMB_ERROR,
                 InvalidArgument => PairBones,
                 "\"{}\" of {} ends up {:.0}° from \"{}\", which it was to follow",
                 self.target.armature.bones[ours[0]].name,
@@ -155,13 +158,13 @@ impl Performer<'_> {
         };
         let down = Vec::from_iter(poses.iter().filter(is_down));
         // A foot that only passes through that height, as in a fall, proves nothing.
-        if 2 * down.len() < poses.len() || standing.abs() > leg * OFF_THE_FLOOR {
+        if 2 * down.len() < poses.len() || standing.abs() > leg * MAX_FLOOR_ERROR {
             return Ok(());
         }
         let height =
             quantile(down.iter().map(|it| lowest(&it[1], 1) - standing), 0.5).unwrap_or(0.0);
         ensure!(
-            height.abs() < leg * OFF_THE_FLOOR,
+            height.abs() < leg * MAX_FLOOR_ERROR,
             InvalidArgument => PairBones,
             "the feet of {} end up {:.2} {} the floor that {} stands on, with \"{}\" following \"{}\" as the hips",
             target.armature.name,

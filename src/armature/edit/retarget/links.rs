@@ -41,7 +41,7 @@ pub(super) struct Links {
 }
 
 impl Links {
-    /// Each anatomy is left saying only what the two have in common.
+    /// It also updates both anatomies: each stays a humanoid or a quadruped only if the other is one too.
     pub fn find(source: &mut Body<'_>, target: &mut Body<'_>, settings: &Retarget) -> Result<Self> {
         let count = target.armature.bones.len();
         let mut links = Self {
@@ -207,8 +207,8 @@ impl Links {
         self.link_segments(&theirs.tail, &ours.tail, rests, true);
     }
 
-    /// Links each bone of a chain that folds to the one that is beside its middle, and has it point
-    /// that way too if it `aims`.
+    /// Links each bone of a leg or a tail to the source's bone at the same fraction of the chain's length.
+    /// If it `aims`, it also points as that bone does.
     fn link_segments(&mut self, from: &[usize], to: &[usize], rests: [&[DAffine3]; 2], aims: bool) {
         let Some(last) = from.len().checked_sub(2) else { return };
         if let Some(&tip) = to.last() {

@@ -1,7 +1,7 @@
-//! The pose in which a body stands at ease, which a file's rest pose may or may not be.
+//! A body's neutral pose: the reference pose that retargeting measures rotations from.
 //!
-//! Whatever is odd in the pose that turns are measured from becomes an error in every frame. Files of
-//! clips often rest in a frame of some other clip, and captures in a heap.
+//! Any flaw in that pose becomes an error in every frame, so the rest pose is not trusted. A file of
+//! clips often rests in a frame of some other clip, and a BVH file may rest with every bone along one axis.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
@@ -25,10 +25,10 @@ const TILTED: f64 = 0.15;
 
 /// In a walk or a stand, a foot is within so many radians of flat for this share of the time.
 const FLAT: f64 = 0.07;
-const DWELLS: f64 = 0.25;
+const FLAT_SHARE: f64 = 0.25;
 
 /// A pair of legs whose slopes differ by more than this is in mid-step.
-const IN_STEP: f64 = 0.15;
+const MID_STEP: f64 = 0.15;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -46,7 +46,7 @@ pub(super) struct Neutral {
 }
 
 impl Neutral {
-    /// `chosen` is a pose that the caller vouches for.
+    /// `chosen` is the frame that `Retarget::reference` names, if any.
     pub fn of(body: &Body<'_>, role: Role, chosen: Option<Vec<DAffine3>>) -> Self {
         let anatomy = &body.anatomy;
         match (&anatomy.humanoid, &anatomy.quadruped) {
@@ -67,24 +67,21 @@ impl Neutral {
         let (rest, up) = (&body.anatomy.rest, body.anatomy.up);
         // A body's bind pose is how it is meant to look, however it hunches. A file of clips may have
         // been bound in any frame.
-        let is_modelled = |pose: &[DAffine3]| match (
-            role,
-            humanoid.is_symmetric(pose),
-            stands(humanoid, pose).is_some(),
-        ) {
-            (Role::Source, is_symmetric, stands) => {
-                is_symmetric && stands || humanoid.is_t_or_a(pose)
+        let is_modelled = |pose: &[DAffine3]| {
+            let (is_symmetric, stands) =
+                (humanoid.is_symmetric(pose), stands(humanoid, pose).is_some());
+            match role {
+                Role::Source => is_symmetric && stands || humanoid.is_t_or_a(pose),
+                Role::Target => is_symmetric || stands,
             }
-            (Role::Target, is_symmetric, stands) => is_symmetric || stands,
         };
         let bind = bind_pose(body.armature, humanoid, rest).filter(|it| is_modelled(it));
         let (is_t_or_a, at_rest) =
             (humanoid.is_t_or_a(rest), Self::stood_up(humanoid, rest.clone(), up));
-        let rests_as_bound = bind.as_ref().map(|bind| are_alike(humanoid, bind, rest));
-        if rests_as_bound == Some(true) {
+        if bind.as_ref().is_some_and(|bind| are_alike(humanoid, bind, rest)) {
             return at_rest;
         }
-        if bind.is_none() && is_t_or_a && is_at_ease(body, humanoid, &at_rest) {
+        if bind.is_none() && is_t_or_a && is_upright_on_flat_feet(body, humanoid, &at_rest) {
             return at_rest.with_feet_as_planted(body, humanoid);
         }
         // A body faces as it rests, since its own clips and its loops go by that.
@@ -107,14 +104,15 @@ impl Neutral {
         let (tree, poses) = (Tree::of(body.armature), Vec::from_iter(glimpses(body.armature)));
         let (left, up) = (self.frame * DVec3::X, body.anatomy.up.vector());
         for leg in &humanoid.legs {
-            let sole = t_pose::sole(&t_pose::planted(&poses, humanoid, leg, up), leg, up);
+            let local_up = t_pose::local_up(&t_pose::planted(&poses, humanoid, leg, up), leg, up);
             let is_flat = |pose: &&Vec<DAffine3>| {
-                spread(Basis::of(pose[leg.foot].matrix3).turn(sole), up) < FLAT
+                spread(Basis::of(pose[leg.foot].matrix3).turn(local_up), up) < FLAT
             };
             // A runner's heel never comes down, so the foot does not dwell at any one angle.
-            let dwells = poses.iter().filter(is_flat).count() as f64 > poses.len() as f64 * DWELLS;
-            let pitch = roll(left, Basis::of(self.pose[leg.foot].matrix3).turn(sole), up);
-            if sole != DVec3::ZERO && dwells && angle_between(pitch, DQuat::IDENTITY) > TILTED {
+            let dwells =
+                poses.iter().filter(is_flat).count() as f64 > poses.len() as f64 * FLAT_SHARE;
+            let pitch = roll(left, Basis::of(self.pose[leg.foot].matrix3).turn(local_up), up);
+            if local_up != DVec3::ZERO && dwells && angle_between(pitch, DQuat::IDENTITY) > TILTED {
                 let ankle = self.pose[leg.foot].translation;
                 let change = DAffine3::from_rotation_translation(pitch, ankle - pitch * ankle);
                 for bone in tree.below(leg.foot).chain([leg.foot]) {
@@ -125,7 +123,7 @@ impl Neutral {
         self
     }
 
-    /// A rest pose may lie on its back where its clips stand up.
+    /// Turns a pose upright. A rest pose may lie on its back although the clips stand up.
     fn stood_up(humanoid: &Humanoid, pose: Vec<DAffine3>, up: Axis) -> Self {
         let headwards = stands(humanoid, &pose).map_or(up.vector(), |it| snapped(it, OFF_AXIS));
         let leftwards = humanoid.leftwards(&pose).reject_from(headwards).normalize_or(DVec3::X);
@@ -158,7 +156,7 @@ impl Neutral {
             let frame = facing(snapped(quadruped.forwards(&pose), OFF_AXIS));
             return Self { pose, frame, is_inferred: false };
         }
-        // No convention says how an animal's joints are bent when it stands, but it steps about that pose.
+        // Animals have no standard pose like the T. Legs swing to both sides of their standing pose, so use the mean.
         let (frame, hips) = (usual_frame(body.anatomy.up), quadruped.spine[0]);
         let ahead = |pose: Vec<DAffine3>| {
             let under_hips = DAffine3::from_translation(-pose[hips].translation.reject_from(up));
@@ -181,7 +179,7 @@ impl Neutral {
 }
 
 /// How a figure faces where nothing says: along +Z, or along −Y in a world with z up.
-pub(super) fn usual_frame(up: Axis) -> DQuat {
+fn usual_frame(up: Axis) -> DQuat {
     swing(DVec3::Y, up.vector())
 }
 
@@ -221,7 +219,11 @@ fn are_alike(humanoid: &Humanoid, a: &[DAffine3], b: &[DAffine3]) -> bool {
 }
 
 /// Whether a T or an A is also upright, with feet that could be flat.
-fn is_at_ease(body: &Body<'_>, humanoid: &Humanoid, Neutral { pose, frame, .. }: &Neutral) -> bool {
+fn is_upright_on_flat_feet(
+    body: &Body<'_>,
+    humanoid: &Humanoid,
+    Neutral { pose, frame, .. }: &Neutral,
+) -> bool {
     let up = frame * DVec3::Y;
     let feet =
         humanoid.legs.iter().filter_map(|leg| line(pose, [leg.foot, leg.toes?]).try_normalize());
@@ -243,5 +245,5 @@ fn stands_square(quadruped: &Quadruped, pose: &[DAffine3]) -> bool {
         )
     };
     let [a, b, c, d] = quadruped.legs.each_ref().map(slopes);
-    a.iter().zip(&b).chain(c.iter().zip(&d)).all(|(left, right)| (left - right).abs() < IN_STEP)
+    a.iter().zip(&b).chain(c.iter().zip(&d)).all(|(left, right)| (left - right).abs() < MID_STEP)
 }

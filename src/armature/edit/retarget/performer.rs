@@ -4,7 +4,7 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::alignment::alignments;
 use super::carriers::{Carrier, carriers, in_order};
-use super::paws::Paws;
+use super::quadruped_ik::QuadrupedIk;
 use super::soles::Soles;
 use super::stance::Stance;
 use super::{Body, Links};
@@ -25,7 +25,7 @@ pub(super) struct Performer<'a> {
     /// The bones that get curves.
     pub keyed: Vec<usize>,
     soles: Option<[Soles; 2]>,
-    paws: Option<[Paws<'a>; 2]>,
+    quadruped_ik: Option<[QuadrupedIk<'a>; 2]>,
     /// For each source bone, its axes in the neutral pose.
     reference: Vec<Basis>,
     /// For each target bone: its local rest pose, its parent's axes at rest, and its turn from there
@@ -43,7 +43,7 @@ pub(super) struct Performer<'a> {
 
 #[derive(Clone, Copy)]
 enum Place {
-    /// With a point of its own where this source bone is.
+    /// So that this point in its own space is where this source bone is.
     At(usize, DVec3),
     /// As far from rest as this source bone is.
     Like(usize),
@@ -75,7 +75,7 @@ impl<'a> Performer<'a> {
             stance,
             keyed: (0..bones.len()).filter(|&bone| is_keyed[bone]).collect(),
             soles: Soles::of_both(source, target, stance),
-            paws: Paws::of_both(source, target, stance),
+            quadruped_ik: QuadrupedIk::of_both(source, target, stance),
             reference: stance.source.pose.iter().map(|bone| Basis::of(bone.matrix3)).collect(),
             rest: bones.iter().map(|bone| bone.rest.into()).collect(),
             spaces: bones.iter().map(space).collect(),
@@ -99,12 +99,12 @@ impl<'a> Performer<'a> {
             .or_else(|| self.lift(source, &self.place(&mut locals, source, 0.0)))
             .unwrap_or(0.0);
         let mut model = self.place(&mut locals, source, lift);
-        if let Some([theirs, ours]) = &self.paws {
+        if let Some([theirs, ours]) = &self.quadruped_ik {
             ours.reach(&mut turns, &model, theirs, source, self.stance);
             locals = self.locals(&turns);
             model = self.place(&mut locals, source, lift);
         }
-        // One constraint may watch the bone of another, or hang from it, and seldom through more.
+        // A constraint may depend on another's result, so they are evaluated twice.
         for _ in 0..self.constraints.len().min(2) {
             for constraint in &self.constraints {
                 locals[constraint.bone].rotation =
@@ -188,7 +188,7 @@ impl<'a> Performer<'a> {
 
     /// How far to raise the target, so that its feet clear the floor as the source's do.
     fn lift(&self, source: &[DAffine3], target: &[DAffine3]) -> Option<f64> {
-        if let Some([theirs, ours]) = &self.paws {
+        if let Some([theirs, ours]) = &self.quadruped_ik {
             return Some(ours.lift(target, theirs, source, self.stance.scale));
         }
         let clearance = |soles: Soles, body: &Body<'_>, pose| {

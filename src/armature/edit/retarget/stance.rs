@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_PI_2;
 use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
 
 use super::neutral::{Neutral, Role};
-use super::paws::Paws;
+use super::quadruped_ik::QuadrupedIk;
 use super::{Body, Links, Retarget};
 use crate::Result;
 use crate::armature::Side;
@@ -59,7 +59,7 @@ impl Stance {
         let (theirs, ours) = (&source.anatomy, &target.anatomy);
         if let Some((theirs, ours)) = theirs.humanoid.as_ref().zip(ours.humanoid.as_ref()) {
             stance.scale = stance.scale_of_humanoids([source, target], [theirs, ours]);
-        } else if let Some([theirs, ours]) = Paws::of_both(source, target, &stance) {
+        } else if let Some([theirs, ours]) = QuadrupedIk::of_both(source, target, &stance) {
             stance.scale = ours.height / theirs.height;
         } else {
             stance.fit_others(source, target, links);

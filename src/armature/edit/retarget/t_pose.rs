@@ -19,29 +19,29 @@ use crate::math::{
 /// A direction within this many radians of a bone's own axis was made along it.
 const ON_AXIS: f64 = 0.06;
 
-/// In radians, how far a bone may be on average from its parent's axes, and from any others, and
-/// still be taken to have them. An actor may look aside throughout, but not over a shoulder.
-const LOOSE: [f64; 2] = [1.35, 0.6];
+/// In radians, how far an estimate of a bone's axes may be snapped: to its parent's axes, or else to
+/// the nearest coordinate axes. An actor may look aside throughout, but not over a shoulder.
+const CHAIN_SLACK: [f64; 2] = [1.35, 0.6];
 
-/// The same for a bone that leaves the torso, where riggers have no habit.
-const TIGHT: [f64; 2] = [0.3, 0.3];
+/// The same for a bone that starts a chain, such as a thigh, whose axes vary more between rigs.
+const BRANCH_SLACK: [f64; 2] = [0.3, 0.3];
 
-/// The most radians that a collar bone slopes on average, if it is level at ease.
+/// The most radians that a collar bone slopes on average, if it is level in a T-pose.
 const LEVEL_COLLAR: f64 = 0.2;
 
 /// A limb shows its hinge if the sine of its bend is over this on average.
 const SHOWS_HINGE: f64 = 0.05;
 
-/// A foot is planted for this share of the time that its body is upright, give or take so many legs.
+/// A foot is planted in this share of the upright poses, where it is lowest, and in any within so many leg lengths of those.
 const PLANTED: f64 = 0.15;
 const PLANTED_SLACK: f64 = 0.01;
 
-/// In legs: how far above the ankles upright hips are, and the highest ankle that is on a floor.
+/// In leg lengths: how far above the ankles upright hips are, and the highest ankle that is on a floor.
 const UPRIGHT: f64 = 0.3;
 const HIGHEST_ANKLE: f64 = 0.25;
 
-/// In legs, a bone that is too short to point anywhere.
-const STUB: f64 = 0.02;
+/// In leg lengths. A shorter bone has no reliable direction.
+const MIN_BONE_LENGTH: f64 = 0.02;
 
 /// From an ankle to its toes, on a foot that is never planted.
 const USUAL_FOOT: DVec3 = DVec3::new(0.0, -0.42, 0.91);
@@ -90,26 +90,26 @@ fn rotation(pose: &Pose, bone: usize) -> DQuat {
 }
 
 impl Solver<'_> {
-    /// The mean of a direction, as a bone sees it.
-    fn seen_by(&self, bone: usize, direction: impl Fn(&Pose) -> DVec3) -> DVec3 {
+    /// The mean of a direction, in a bone's local space.
+    fn mean_local(&self, bone: usize, direction: impl Fn(&Pose) -> DVec3) -> DVec3 {
         let seen = self.poses.iter().map(|pose| rotation(pose, bone).conjugate() * direction(pose));
         seen.sum::<DVec3>() / self.poses.len() as f64
     }
 
     fn offset(&self, bones: [usize; 2]) -> DVec3 {
-        self.seen_by(bones[0], |pose| line(pose, bones))
+        self.mean_local(bones[0], |pose| line(pose, bones))
     }
 
     /// From the right shoulder to the left, where they leave the chest.
     fn shoulders(&self) -> DVec3 {
         let [left, right] =
             self.humanoid.arms.each_ref().map(|arm| arm.collar.unwrap_or(arm.upper));
-        self.seen_by(self.humanoid.chest(), |pose| line(pose, [right, left]))
+        self.mean_local(self.humanoid.chest(), |pose| line(pose, [right, left]))
     }
 
     fn thighs(&self) -> DVec3 {
         let pelvis = self.humanoid.pelvis.unwrap_or(self.humanoid.hips());
-        self.seen_by(pelvis, |pose| self.humanoid.leftwards(pose))
+        self.mean_local(pelvis, |pose| self.humanoid.leftwards(pose))
     }
 
     fn finds_a_convention(&self) -> bool {
@@ -119,8 +119,8 @@ impl Solver<'_> {
         lines.filter(|&it| it != DVec3::ZERO && spread(it, nearest_axis(it)) < ON_AXIS).count() >= 2
     }
 
-    /// The axes with which `bone` is straight on `parent`, on average over `poses`.
-    fn straight_on<'p>(
+    /// The axes of `bone` if its mean local rotation over `poses` is taken as neutral.
+    fn mean_axes<'p>(
         &self,
         parent: usize,
         bone: usize,
@@ -131,13 +131,19 @@ impl Solver<'_> {
     }
 
     /// `axes`, turned so that the line between two bones lies along `direction`.
-    fn pointed(&self, axes: DQuat, bones: Option<[usize; 2]>, direction: DVec3) -> DQuat {
-        let offset = bones.map(|it| self.offset(it)).filter(|it| it.length() > self.leg * STUB);
+    fn aimed(&self, axes: DQuat, bones: Option<[usize; 2]>, direction: DVec3) -> DQuat {
+        let offset =
+            bones.map(|it| self.offset(it)).filter(|it| it.length() > self.leg * MIN_BONE_LENGTH);
         offset.map_or(axes, |offset| swing(axes * offset, direction) * axes)
     }
 
     /// The axes that a rigger would have given a bone, if they are near enough to a `guess`.
-    fn conventional(&self, guess: DQuat, parents: Option<DQuat>, slack: [f64; 2]) -> DQuat {
+    fn snapped_to_convention(
+        &self,
+        guess: DQuat,
+        parents: Option<DQuat>,
+        slack: [f64; 2],
+    ) -> DQuat {
         let x = nearest_axis(guess * DVec3::X);
         let square = orientation(DMat3::from_cols(
             x,
@@ -152,12 +158,12 @@ impl Solver<'_> {
 
     /// Solves a bone that goes on in a line from its parent, and leads to `next`.
     fn solve_next(&mut self, parent: usize, bone: usize, next: Option<usize>, direction: DVec3) {
-        let guess = self.pointed(
-            self.straight_on(parent, bone, self.poses),
+        let guess = self.aimed(
+            self.mean_axes(parent, bone, self.poses),
             next.map(|it| [bone, it]),
             direction,
         );
-        self.axes[bone] = self.conventional(guess, Some(self.axes[parent]), LOOSE);
+        self.axes[bone] = self.snapped_to_convention(guess, Some(self.axes[parent]), CHAIN_SLACK);
     }
 
     fn solve_torso(&mut self) {
@@ -167,16 +173,20 @@ impl Solver<'_> {
         let above = column[1..]
             .iter()
             .map(|&it| self.offset([hips, it]))
-            .find(|it| it.length() > self.leg * STUB);
+            .find(|it| it.length() > self.leg * MIN_BONE_LENGTH);
         let headwards =
-            above.unwrap_or_else(|| self.seen_by(hips, |pose| self.humanoid.torso(pose)));
-        let leftwards = self.seen_by(hips, |pose| self.humanoid.leftwards(pose));
-        self.axes[hips] =
-            self.conventional(axes_from([leftwards, headwards], [DVec3::X, DVec3::Y]), None, LOOSE);
+            above.unwrap_or_else(|| self.mean_local(hips, |pose| self.humanoid.torso(pose)));
+        let leftwards = self.mean_local(hips, |pose| self.humanoid.leftwards(pose));
+        self.axes[hips] = self.snapped_to_convention(
+            axes_from([leftwards, headwards], [DVec3::X, DVec3::Y]),
+            None,
+            CHAIN_SLACK,
+        );
         if let Some(pelvis) = *pelvis {
-            let guess = self.straight_on(hips, pelvis, self.poses);
+            let guess = self.mean_axes(hips, pelvis, self.poses);
             let guess = swing(guess * self.thighs(), DVec3::X) * guess;
-            self.axes[pelvis] = self.conventional(guess, Some(self.axes[hips]), LOOSE);
+            self.axes[pelvis] =
+                self.snapped_to_convention(guess, Some(self.axes[hips]), CHAIN_SLACK);
         }
         for (place, pair) in column.windows(2).enumerate().filter(|(_, pair)| pair[0] != pair[1]) {
             self.solve_next(pair[0], pair[1], column.get(place + 2).copied(), DVec3::Y);
@@ -190,10 +200,11 @@ impl Solver<'_> {
     fn solve_arm(&mut self, arm: &Arm, outwards: DVec3) {
         let chest = self.humanoid.chest();
         if let Some(collar) = arm.collar {
-            let mean = self.straight_on(chest, collar, self.poses);
-            let level = self.pointed(mean, Some([collar, arm.upper]), outwards);
+            let mean = self.mean_axes(chest, collar, self.poses);
+            let level = self.aimed(mean, Some([collar, arm.upper]), outwards);
             let guess = if angle_between(mean, level) < LEVEL_COLLAR { level } else { mean };
-            self.axes[collar] = self.conventional(guess, Some(self.axes[chest]), TIGHT);
+            self.axes[collar] =
+                self.snapped_to_convention(guess, Some(self.axes[chest]), BRANCH_SLACK);
         }
         self.solve_limb(chest, [arm.upper, arm.lower], arm.hand, [outwards, DVec3::Z]);
         if let Some(hand) = arm.hand {
@@ -209,24 +220,25 @@ impl Solver<'_> {
         end: Option<usize>,
         [direction, fold]: [DVec3; 2],
     ) {
-        let mut guess = self.pointed(
-            self.straight_on(torso, upper, self.poses),
-            Some([upper, lower]),
-            direction,
-        );
+        let mut guess =
+            self.aimed(self.mean_axes(torso, upper, self.poses), Some([upper, lower]), direction);
         let halves = |pose: &Pose| {
             Some([[upper, lower], [lower, end?]].map(|it| line(pose, it).normalize_or_zero()))
         };
         let hinge =
-            self.seen_by(upper, |pose| halves(pose).map_or(DVec3::ZERO, |[a, b]| a.cross(b)));
+            self.mean_local(upper, |pose| halves(pose).map_or(DVec3::ZERO, |[a, b]| a.cross(b)));
         let shows_hinge = hinge.length() > SHOWS_HINGE;
         if shows_hinge {
             guess = roll(direction, guess * hinge, direction.cross(fold)) * guess;
         }
-        let axes = self.conventional(guess, None, if shows_hinge { TIGHT } else { LOOSE });
-        self.axes[upper] = self.pointed(axes, Some([upper, lower]), direction);
+        let axes = self.snapped_to_convention(
+            guess,
+            None,
+            if shows_hinge { BRANCH_SLACK } else { CHAIN_SLACK },
+        );
+        self.axes[upper] = self.aimed(axes, Some([upper, lower]), direction);
         self.solve_next(upper, lower, end, direction);
-        self.axes[lower] = self.pointed(self.axes[lower], end.map(|end| [lower, end]), direction);
+        self.axes[lower] = self.aimed(self.axes[lower], end.map(|end| [lower, end]), direction);
     }
 
     fn solve_leg(&mut self, leg: &Leg, planted: Vec<&Pose>) {
@@ -240,9 +252,10 @@ impl Solver<'_> {
 
         let foot = leg.toes.map(|toes| [leg.foot, toes]);
         let unplanted =
-            self.pointed(self.straight_on(leg.lower, leg.foot, self.poses), foot, USUAL_FOOT);
-        let up = sole(&planted, leg, self.up);
-        let ahead = foot.map(|it| self.offset(it)).filter(|it| it.length() > self.leg * STUB);
+            self.aimed(self.mean_axes(leg.lower, leg.foot, self.poses), foot, USUAL_FOOT);
+        let up = local_up(&planted, leg, self.up);
+        let ahead =
+            foot.map(|it| self.offset(it)).filter(|it| it.length() > self.leg * MIN_BONE_LENGTH);
         let is_flat =
             |ahead: DVec3| FLAT_FOOT.contains(&(spread(ahead, up) - std::f64::consts::FRAC_PI_2));
         self.axes[leg.foot] = match up != DVec3::ZERO && ahead.is_none_or(is_flat) {
@@ -250,12 +263,14 @@ impl Solver<'_> {
                 [up, ahead.unwrap_or(unplanted.conjugate() * DVec3::Z)],
                 [DVec3::Y, DVec3::Z],
             ),
-            false => self.conventional(unplanted, Some(self.axes[leg.lower]), TIGHT),
+            false => {
+                self.snapped_to_convention(unplanted, Some(self.axes[leg.lower]), BRANCH_SLACK)
+            }
         };
         if let Some(toes) = leg.toes {
             self.axes[toes] = match planted.is_empty() {
-                true => self.straight_on(leg.foot, toes, self.poses),
-                false => self.straight_on(leg.foot, toes, planted),
+                true => self.mean_axes(leg.foot, toes, self.poses),
+                false => self.mean_axes(leg.foot, toes, planted),
             };
         }
     }
@@ -349,7 +364,7 @@ pub(super) fn planted<'a>(
 }
 
 /// Which way is up to a foot that is `planted`, in its own axes. It is zero if it never is.
-pub(super) fn sole(planted: &[&Pose], leg: &Leg, up: DVec3) -> DVec3 {
+pub(super) fn local_up(planted: &[&Pose], leg: &Leg, up: DVec3) -> DVec3 {
     let ups = Vec::from_iter(planted.iter().map(|pose| rotation(pose, leg.foot).conjugate() * up));
     [0, 1, 2].map(|axis| quantile(ups.iter().map(|it| it[axis]), 0.5).unwrap_or(0.0)).into()
 }

@@ -1,4 +1,5 @@
-//! Putting an animal's feet where the source's are. Its legs have other bones, so turns alone would not.
+//! Two-bone IK that puts an animal's feet where the source's are. Two animals' legs have different
+//! bones, so copying rotations alone would miss.
 
 use glam::{DAffine3, DQuat, DVec3};
 
@@ -11,14 +12,14 @@ use crate::math::{quantile, rotation_about, spread, swing};
 /// Even at a gallop, each foot is down for this share of the time.
 const GROUNDED: f64 = 0.1;
 
-/// A neutral pose is where its clips stand, if its feet are within this share of its height of theirs.
+/// The neutral pose and the clips share a floor if their feet are within this share of the legs' height.
 const SAME_FLOOR: f64 = 0.15;
 
 /// A leg is never pulled straighter than this share of its length, where it would snap.
 const FULL_REACH: f64 = 0.995;
 
-/// How an animal stands.
-pub(super) struct Paws<'a> {
+/// An animal's legs, and the heights that it stands at.
+pub(super) struct QuadrupedIk<'a> {
     quadruped: &'a Quadruped,
     up: DVec3,
     /// The height of each leg's tip when it is down.
@@ -27,7 +28,7 @@ pub(super) struct Paws<'a> {
     pub height: f64,
 }
 
-impl<'a> Paws<'a> {
+impl<'a> QuadrupedIk<'a> {
     /// The source's and the target's.
     pub fn of_both(
         source: &'a Body<'_>,
@@ -46,17 +47,15 @@ impl<'a> Paws<'a> {
             quantile(seen.iter().map(|it| it[leg]), GROUNDED).unwrap_or(posed.floors[leg])
         });
         let is_elsewhere = (seen[0] - posed.floors[0]).abs() > posed.height * SAME_FLOOR;
-        Some(match neutral.is_inferred {
-            true => Self::standing_on(quadruped, up, seen, &neutral.pose),
-            // A capture rests with its hips at the origin.
-            false
-                if is_elsewhere
-                    && body.armature.skins.is_empty()
-                    && posed.floors[0] < -posed.height * SAME_FLOOR =>
-            {
-                Self { floors: seen, ..posed }
-            }
-            false => posed,
+        // A capture rests with its hips at the origin.
+        let is_under_floor =
+            body.armature.skins.is_empty() && posed.floors[0] < -posed.height * SAME_FLOOR;
+        Some(if neutral.is_inferred {
+            Self::standing_on(quadruped, up, seen, &neutral.pose)
+        } else if is_elsewhere && is_under_floor {
+            Self { floors: seen, ..posed }
+        } else {
+            posed
         })
     }
 
