@@ -50,50 +50,33 @@
 //! | `draw` | The `draw` module, for pictures and GIFs with no GPU, and `OutputFile`, which writes them. |
 //! | `cli` | The `cavalcade` command. A library has no need of it. |
 
-mod armature;
-mod bake;
-mod cancel;
+mod asset;
 mod character;
 mod crowd;
 #[cfg(feature = "draw")]
 pub mod draw;
-mod error;
 mod evaluate;
-mod ik;
-#[cfg(feature = "import")]
-mod import;
-mod kernel;
-mod math;
-mod names;
-#[cfg(feature = "draw")]
-mod output;
-mod parallel;
 mod playback;
+mod pose;
 pub mod reference;
-mod rig;
-mod scalar;
-mod solve;
-mod store;
-mod wire;
-mod work;
+mod support;
 
-pub use armature::{
-    AlphaMode, Armature, Bone, Clip, ClipTravel, Curve, Interpolation, LoopReport, Mesh, Nested,
-    Retarget, RetargetReport, RootMotion, Skin, Texture, Wrap,
-};
-pub use bake::BakeOptions;
-pub use cancel::CancelToken;
-pub use character::{BoneId, Character, ClipId, MarkerId};
-pub use crowd::{BoneState, Crowd, Event, Instance, LayerId, Mount, Playing, Reach, Sphere};
-pub use error::{Error, ErrorKind, Remedy, Result, Warning, WarningKind};
-pub use evaluate::{Evaluator, Frame, InstanceData, Job, PackedSlots, PaletteMatrix, Poses, View};
-pub use ik::{Gaze, Legs, Limb, Probe};
+pub use asset::analysis::ClipTravel;
+pub use asset::armature::{Armature, Clip, Curve, Interpolation, Nested, Skin};
+pub use asset::bake::BakeOptions;
+pub use asset::edit::{LoopReport, Retarget, RetargetReport, RootMotion};
 #[cfg(feature = "import")]
-pub use import::{Asset, BvhPositions, Format, Limits, Loader, load};
-pub use math::{Affine, Axis, Transform};
-#[cfg(feature = "draw")]
-pub use output::OutputFile;
+pub use asset::import::{Asset, BvhPositions, Format, Limits, Loader, load};
+pub use character::{AlphaMode, Bone, BoneId, Character, ClipId, MarkerId, Mesh, Texture, Wrap};
+pub use crowd::{BoneState, Crowd, Event, Instance, LayerId, Mount, Playing, Reach, Sphere};
+pub use evaluate::{Evaluator, Frame, InstanceData, Job, PackedSlots, PaletteMatrix, Poses, View};
 pub use playback::{EventKind, Gait, Layer, LoopMode, Mask, Override, Play};
+pub use pose::ik::{Gaze, Legs, Limb, Probe};
+pub use support::cancel::CancelToken;
+pub use support::error::{Error, ErrorKind, Remedy, Result, Warning, WarningKind};
+pub use support::math::{Affine, Axis, Transform};
+#[cfg(feature = "draw")]
+pub use support::output::OutputFile;
 
 /// Makes tests of the manual's examples.
 #[cfg(doctest)]

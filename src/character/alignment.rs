@@ -10,7 +10,7 @@
 
 use glam::{DAffine3, DQuat};
 
-use crate::math::Trs;
+use crate::support::math::Trs;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Alignment {

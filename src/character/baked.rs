@@ -5,10 +5,12 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Channels, Detail, Envelope, Extent, Frames, Segment, Slack, Timeline};
-use crate::armature::{Footfalls, Motion, Physique, lineage, unit_scales};
-use crate::error::ensure;
-use crate::store::Memo;
+use super::{
+    Channels, Detail, Envelope, Extent, Footfalls, Frames, Motion, Physique, Segment, Slack,
+    Timeline, lineage, unit_scales,
+};
+use crate::support::error::ensure;
+use crate::support::store::Memo;
 use crate::{Affine, Axis, Bone, BoneId, Character, ClipId, Mesh, Result};
 
 pub(crate) struct Baked {
@@ -96,7 +98,7 @@ impl Baked {
         let moves = |&bone: &usize| {
             self.channels.of_bone[bone].each().iter().any(|it| self.channels.is_keyed(it.0))
         };
-        crate::armature::strays(
+        super::strays(
             &self.bones,
             &self.parents_first,
             self.skinned_bones(),

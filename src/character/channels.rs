@@ -3,7 +3,7 @@
 use glam::{DQuat, DVec4};
 
 use super::{Alignment, Pair};
-use crate::math::Trs;
+use crate::support::math::Trs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Property {

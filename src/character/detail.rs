@@ -2,12 +2,10 @@
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::{Baked, BoneChannels};
+use super::{Baked, BoneChannels, lineage};
 use crate::Affine;
-use crate::armature::lineage;
-use crate::math::Trs;
-use crate::math::wide;
-use crate::solve::LimbBones;
+use crate::pose::solve::LimbBones;
+use crate::support::math::{Trs, wide};
 
 #[derive(Debug)]
 pub(crate) struct Detail {

@@ -1,6 +1,6 @@
 //! Upper bounds on how far bones reach and how much they scale.
 
-use crate::math::Ball;
+use crate::support::math::Ball;
 
 /// Bounds that hold however the bones are turned. A scale in any clip counts for all, so the bounds hold for every mix of clips.
 #[derive(Debug)]

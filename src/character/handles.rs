@@ -2,7 +2,7 @@
 
 use super::Baked;
 use crate::Result;
-use crate::error::ensure;
+use crate::support::error::ensure;
 
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident, $noun:literal, $count:expr) => {

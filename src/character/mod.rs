@@ -2,13 +2,20 @@
 
 mod alignment;
 mod baked;
+mod body;
+mod bone;
 mod channels;
 mod detail;
 mod extent;
 mod frames;
 mod handles;
+mod mesh;
+mod motion;
 mod packing;
 mod saved;
+mod strays;
+mod texture;
+mod unit_scale;
 
 use std::fmt;
 use std::ops::Range;
@@ -17,15 +24,26 @@ use std::sync::Arc;
 
 pub(crate) use alignment::Alignment;
 pub(crate) use baked::{Baked, BakedClip, Marker};
+pub(crate) use body::{Footfalls, MOST_LEGS, Physique};
+pub use bone::Bone;
+#[cfg(any(feature = "gltf", feature = "fbx"))]
+pub(crate) use bone::yield_names;
+pub(crate) use bone::{find_bone, lineage, parents_first};
 pub(crate) use channels::{BoneChannels, Channel, Channels, Property};
 pub(crate) use detail::{Detail, Output, Slot, Step, Sweep};
 pub(crate) use extent::{BoneExtent, Envelope, Extent, Slack};
 pub(crate) use frames::{Frames, Segment, Timeline};
 pub use handles::{BoneId, ClipId, MarkerId};
+pub use mesh::{AlphaMode, Mesh};
+pub(crate) use mesh::{Binding, Surface};
+pub(crate) use motion::{Motion, Side};
 pub(crate) use packing::{Chunk, Pair};
+pub(crate) use strays::{corners, strays};
+pub use texture::{Texture, Wrap};
+pub(crate) use unit_scale::unit_scales;
 
-use crate::armature::find_bone;
-use crate::{Axis, Bone, Mesh, Result, names};
+use crate::support::names;
+use crate::{Axis, Result};
 
 /// A baked [`Armature`](crate::Armature): immutable, cheap to clone, and shared between crowds.
 ///

@@ -9,12 +9,12 @@ use super::decks::{Ensemble, Partner};
 use super::layers::LayerState;
 use super::mount::Links;
 use super::{Crowd, Slot};
-use crate::kernel::{LOOK_AHEAD, prefetch};
-use crate::math::Planar;
-use crate::parallel::{self, Divisible, take_first};
 use crate::playback::{self, Clock, Deck, Repertoire};
-use crate::rig::{RigId, Rigs};
-use crate::store::{Index, Lists, Paged, Table};
+use crate::pose::kernel::{LOOK_AHEAD, prefetch};
+use crate::pose::rig::{RigId, Rigs};
+use crate::support::math::Planar;
+use crate::support::parallel::{self, Divisible, take_first};
+use crate::support::store::{Index, Lists, Paged, Table};
 use crate::{Gait, Result};
 
 const INSTANCES_PER_JOB: usize = 2048;

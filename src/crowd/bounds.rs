@@ -3,10 +3,10 @@
 use super::Crowd;
 use crate::Result;
 use crate::character::{BakedClip, Slack};
-use crate::error::ensure;
-use crate::math::{Ball, most_stretch};
-use crate::rig::Seat;
-use crate::store::Index;
+use crate::pose::rig::Seat;
+use crate::support::error::ensure;
+use crate::support::math::{Ball, most_stretch};
+use crate::support::store::Index;
 
 /// Covers the rounding of `f32` down a long chain of bones.
 const ROUNDING: f64 = 1.001;

@@ -5,10 +5,11 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::{Crowd, DeckId, Instance, Sphere};
-use crate::error::ensure;
 use crate::playback::{self, Clock, Deck};
-use crate::store::Index;
-use crate::{Affine, BoneId, Error, Override, Result, parallel};
+use crate::support::error::ensure;
+use crate::support::parallel;
+use crate::support::store::Index;
+use crate::{Affine, BoneId, Error, Override, Result};
 
 pub(super) const CHANGES_PER_JOB: usize = 4096;
 const BOUNDS_PER_JOB: usize = 512;

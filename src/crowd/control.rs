@@ -3,8 +3,8 @@
 use arrayvec::ArrayVec;
 
 use super::{Crowd, DeckId, LayerId, Partner};
-use crate::error::ensure;
 use crate::playback::{self, Clock, Cue, LayerKind, Mixer};
+use crate::support::error::ensure;
 use crate::{Play, Result};
 
 /// Methods that take a layer also take an [`Instance`](crate::Instance), for its base layer. All of them fail if

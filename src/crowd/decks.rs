@@ -2,9 +2,9 @@
 
 use super::Crowd;
 use crate::character::Baked;
-use crate::math::Planar;
 use crate::playback::{Clock, Deck, Duet, Mixer, Packed};
-use crate::store::Index;
+use crate::support::math::Planar;
+use crate::support::store::Index;
 
 /// One layer of one instance.
 #[derive(Clone, Copy, Debug)]

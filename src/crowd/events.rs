@@ -3,7 +3,7 @@
 
 use super::{Crowd, Instance};
 use crate::playback::Occurrence;
-use crate::store::Index;
+use crate::support::store::Index;
 use crate::{ClipId, EventKind, Result};
 
 /// Something that a clip reached in the last step. See [`Crowd::events`].

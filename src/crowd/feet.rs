@@ -10,15 +10,15 @@ use glam::Vec4;
 
 use super::footings::{Footings, Owner};
 use super::{Crowd, Instance};
-use crate::error::error;
-use crate::ik::{
+use crate::pose::ik::{
     Age, Answered, FootCounts, FootProbes, Footing, PAUSES, Stance, Stances, Subject, Subjects,
     Survey, Tick,
 };
-use crate::kernel::{BATCH, ExactPass, Kernel, prefetch, prefetch_share};
-use crate::math::all_finite;
-use crate::parallel::{self, Divisible, take_first};
-use crate::store::{Index, Spare, clone_reusing_memory};
+use crate::pose::kernel::{BATCH, ExactPass, Kernel, prefetch, prefetch_share};
+use crate::support::error::error;
+use crate::support::math::all_finite;
+use crate::support::parallel::{self, Divisible, take_first};
+use crate::support::store::{Index, Spare, clone_reusing_memory};
 use crate::{Axis, Legs, Probe, Result};
 
 const BATCHES_PER_JOB: usize = 64;

@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use crate::Legs;
-use crate::ik::{Age, Footing, Stance, Stances};
-use crate::kernel::BATCH;
-use crate::store::{Index, Sparse, Table, clone_reusing_memory, grow, spelled};
-use crate::wire::crowd as record;
+use crate::pose::ik::{Age, Footing, Stance, Stances};
+use crate::pose::kernel::BATCH;
+use crate::support::store::{Index, Sparse, Table, clone_reusing_memory, grow, spelled};
+use crate::support::wire::crowd as record;
 
 /// None's results depend on its place. But a host sees their order in the probes, so that is saved.
 #[derive(Debug, Default)]

@@ -3,9 +3,10 @@
 use super::Crowd;
 use super::looking::MOST_GAZES;
 use super::reaching::MOST_REACHES;
-use crate::scalar::MOST_CORRECTIONS;
-use crate::solve::{MOST_LEGS, MOST_NECK_BONES};
-use crate::store::Index;
+use crate::character::MOST_LEGS;
+use crate::pose::scalar::MOST_CORRECTIONS;
+use crate::pose::solve::MOST_NECK_BONES;
+use crate::support::store::Index;
 
 const _: () = assert!(
     1 + 3 * MOST_LEGS + MOST_GAZES * MOST_NECK_BONES + 3 * MOST_REACHES <= MOST_CORRECTIONS

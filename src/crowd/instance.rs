@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::rig::RigId;
-use crate::store::Index;
+use crate::pose::rig::RigId;
+use crate::support::store::Index;
 
 /// A handle to one member of a [`Crowd`](crate::Crowd), and of that crowd's clones.
 ///

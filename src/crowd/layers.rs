@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Crowd, DeckId, Ensemble, LayerId, Partner};
-use crate::error::ensure;
 use crate::playback::{Clock, Deck, Overlay};
-use crate::store::Index;
+use crate::support::error::ensure;
+use crate::support::store::Index;
 use crate::{Layer, Result};
 
 /// A layer above the base.

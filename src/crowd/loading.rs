@@ -6,13 +6,13 @@ use glam::DAffine3;
 
 use super::Crowd;
 use super::recipe::{Findings, LegsRecipe};
-use crate::error::{ensure, error};
-use crate::ik::Walker;
-use crate::math::Planar;
 use crate::playback::{check_range, check_time};
-use crate::rig::Seat;
-use crate::store::Index;
-use crate::wire::{self, DEEPEST_NESTING, Reader, check_index, crowd as record};
+use crate::pose::ik::Walker;
+use crate::pose::rig::Seat;
+use crate::support::error::{ensure, error};
+use crate::support::math::Planar;
+use crate::support::store::Index;
+use crate::support::wire::{self, DEEPEST_NESTING, Reader, check_index, crowd as record};
 use crate::{Character, ErrorKind, Result};
 
 /// Of one that is not listed as free: it is in use, or has run out of generations.

@@ -4,14 +4,15 @@ use bytemuck::cast_slice;
 
 use super::bulk::{CHANGES_PER_JOB, check_lengths};
 use super::{Crowd, Instance};
-use crate::error::ensure;
-use crate::ik::check_point;
-use crate::math::eased;
 use crate::playback::{check_duration, check_range, check_weight};
-use crate::solve::Neck;
-use crate::store::Index;
-use crate::wire::crowd as record;
-use crate::{Gaze, Result, parallel};
+use crate::pose::ik::check_point;
+use crate::pose::solve::Neck;
+use crate::support::error::ensure;
+use crate::support::math::eased;
+use crate::support::parallel;
+use crate::support::store::Index;
+use crate::support::wire::crowd as record;
+use crate::{Gaze, Result};
 
 /// In one instance: a head and two eyes.
 pub(super) const MOST_GAZES: usize = 3;

@@ -58,14 +58,14 @@ use reaching::Reaching;
 pub use seating::Mount;
 
 use crate::character::Baked;
-use crate::error::{ensure, error};
-use crate::ik::Walker;
-use crate::kernel::prefetch;
-use crate::math::Planar;
 use crate::playback::{Clock, Repertoire};
-use crate::rig::{RigId, Rigs, Seat};
-use crate::solve::Neck;
-use crate::store::{Index, Lists, Paged, Spare, Sparse, Table, clone_reusing_memory};
+use crate::pose::ik::Walker;
+use crate::pose::kernel::prefetch;
+use crate::pose::rig::{RigId, Rigs, Seat};
+use crate::pose::solve::Neck;
+use crate::support::error::{ensure, error};
+use crate::support::math::Planar;
+use crate::support::store::{Index, Lists, Paged, Spare, Sparse, Table, clone_reusing_memory};
 use crate::{Affine, Character, Error, Gait, Mask, Override, Result};
 
 /// The state of any number of instances: where they stand, what they play and whom they ride.

@@ -5,9 +5,9 @@ use std::iter::successors;
 use glam::DAffine3;
 
 use super::{Crowd, Instance, Mount};
-use crate::error::ensure;
-use crate::rig::{RigId, Seat};
-use crate::store::{Index, Paged};
+use crate::pose::rig::{RigId, Seat};
+use crate::support::error::ensure;
+use crate::support::store::{Index, Paged};
 use crate::{BoneId, Character, Result};
 
 /// An instance's place in a tree of mounts.

@@ -1,7 +1,7 @@
 //! The host's own changes to single bones, which come after all layers.
 
 use super::{Crowd, Instance};
-use crate::store::Index;
+use crate::support::store::Index;
 use crate::{BoneId, Override, Result};
 
 impl Crowd {

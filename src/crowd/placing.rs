@@ -3,8 +3,8 @@
 use glam::DAffine3;
 
 use super::{Crowd, Instance, checked};
-use crate::error::ensure;
-use crate::store::Index;
+use crate::support::error::ensure;
+use crate::support::store::Index;
 use crate::{Affine, Result};
 
 impl Crowd {

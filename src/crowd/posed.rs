@@ -8,11 +8,11 @@ use smallvec::SmallVec;
 
 use super::{Crowd, Glance};
 use crate::character::Detail;
-use crate::math::wide;
 use crate::playback::{Mix, Overlay};
-use crate::scalar::{Animation, Correcting, Corrections};
-use crate::solve::{self, FootGoal, GazeGoal, Quat, ReachGoal, StanceGoal, Vector};
-use crate::store::Index;
+use crate::pose::scalar::{Animation, Correcting, Corrections};
+use crate::pose::solve::{self, FootGoal, GazeGoal, Quat, ReachGoal, StanceGoal, Vector};
+use crate::support::math::wide;
+use crate::support::store::Index;
 use crate::{Override, Reach};
 
 /// When and how a crowd is seen.

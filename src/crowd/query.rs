@@ -3,10 +3,10 @@
 use glam::DAffine3;
 
 use super::{Crowd, DeckId, Instance, LayerId, Posed, Viewpoint};
-use crate::error::ensure;
 use crate::playback::{Mix, Overlay, Tap};
-use crate::scalar::Animation;
-use crate::store::Index;
+use crate::pose::scalar::Animation;
+use crate::support::error::ensure;
+use crate::support::store::Index;
 use crate::{Affine, BoneId, ClipId, Override, Result, Transform};
 
 /// A clip that is part of a layer's pose now. See [`Crowd::playing`].

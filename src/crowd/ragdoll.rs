@@ -3,9 +3,9 @@
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::{Crowd, Instance, checked};
-use crate::math::{Invert, Trs, orientation};
 use crate::playback::check_weight;
-use crate::store::Index;
+use crate::support::math::{Invert, Trs, orientation};
+use crate::support::store::Index;
 use crate::{Affine, Override, Result};
 
 /// The seconds over which a velocity is measured.

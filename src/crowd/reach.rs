@@ -1,5 +1,5 @@
-use crate::ik::check_point;
 use crate::playback::check_weight;
+use crate::pose::ik::check_point;
 use crate::{BoneId, Instance, Result};
 
 /// What a [`Limb`](crate::Limb) reaches for, and how. See [`Crowd::reach`](crate::Crowd::reach).

@@ -2,10 +2,11 @@
 
 use super::bulk::{CHANGES_PER_JOB, check_lengths};
 use super::{Crowd, Instance};
-use crate::error::ensure;
-use crate::solve::LimbBones;
-use crate::store::Index;
-use crate::{Limb, Reach, Result, parallel};
+use crate::pose::solve::LimbBones;
+use crate::support::error::ensure;
+use crate::support::parallel;
+use crate::support::store::Index;
+use crate::{Limb, Reach, Result};
 
 /// In one instance: the legs of a spider.
 pub(super) const MOST_REACHES: usize = 8;

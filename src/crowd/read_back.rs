@@ -2,7 +2,7 @@
 
 use super::seating::scaled;
 use super::{Crowd, Instance, LayerId};
-use crate::error::error;
+use crate::support::error::error;
 use crate::{Affine, BoneId, Gaze, Layer, Legs, Limb, Mount, Override, Play, Reach, Result};
 
 /// These give what was set, in the form that sets it. All of them fail if the handle is stale, or the

@@ -8,10 +8,10 @@ use std::collections::btree_map::Entry;
 use super::looking::MOST_GAZES;
 use super::reaching::MOST_REACHES;
 use super::{Crowd, DeckId, Looking, Reaching};
-use crate::error::ensure;
 use crate::playback::{LayerKind, Mixer, check_weight};
-use crate::store::Index;
-use crate::wire::crowd as record;
+use crate::support::error::ensure;
+use crate::support::store::Index;
+use crate::support::wire::crowd as record;
 use crate::{Character, Gaze, Layer, Legs, Limb, Mask, Override, Reach, Result};
 
 /// A pose that has been checked against its character.

@@ -2,9 +2,9 @@
 
 use super::{Crowd, Glance, Instance};
 use crate::Result;
-use crate::math::wide;
+use crate::pose::solve::LimbBones;
 use crate::reference::goals::{Foot, Gaze, Goals, Limb, Reach, Stance};
-use crate::solve::LimbBones;
+use crate::support::math::wide;
 
 impl Crowd {
     /// An instance's goals as they stand, for the [`reference`](crate::reference) to meet in its own way.

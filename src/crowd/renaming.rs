@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::error::error;
 use crate::playback::INSTANT;
-use crate::wire::crowd::{ClipClock, Clock, Deck, GaitClock, GaitMoment, Pose, Presence};
+use crate::support::error::error;
+use crate::support::wire::crowd::{ClipClock, Clock, Deck, GaitClock, GaitMoment, Pose, Presence};
 use crate::{Bone, Character, Error, Result};
 
 pub(super) struct Renaming<'a> {

@@ -7,9 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::bulk::{check_entries, check_lengths};
 use super::{Crowd, Instance, Mount, checked};
-use crate::error::ensure;
-use crate::playback;
-use crate::{Affine, Character, Layer, Play, Result};
+use crate::support::error::ensure;
+use crate::{Affine, Character, Layer, Play, Result, playback};
 
 /// These are all or nothing, like the [other bulk calls](Self::set_placement_bulk), and give the
 /// same bits as one call for each instance in turn. They are no faster than that.

@@ -5,8 +5,8 @@
 use glam::DAffine3;
 
 use super::{Crowd, DeckId, Instance};
-use crate::math::Planar;
-use crate::store::Index;
+use crate::support::math::Planar;
+use crate::support::store::Index;
 use crate::{Affine, Result};
 
 impl Crowd {

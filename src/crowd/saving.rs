@@ -3,9 +3,9 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Crowd, Reaching};
-use crate::parallel;
-use crate::store::Index;
-use crate::wire::{self, crowd as record};
+use crate::support::parallel;
+use crate::support::store::Index;
+use crate::support::wire::{self, crowd as record};
 
 /// So many slots are written at a time, by whichever thread. The checksum depends on it.
 const STRETCH: usize = 512;

@@ -4,11 +4,11 @@ use glam::{DAffine3, DMat3};
 
 use super::{Crowd, Instance, checked};
 use crate::character::Baked;
-use crate::error::ensure;
-use crate::math::{Invert, roll, swing};
-use crate::rig::Seat;
-use crate::scalar::seat_at_rest;
-use crate::store::Index;
+use crate::pose::rig::Seat;
+use crate::pose::scalar::seat_at_rest;
+use crate::support::error::ensure;
+use crate::support::math::{Invert, roll, swing};
+use crate::support::store::Index;
 use crate::{Affine, Axis, BoneId, Result};
 
 /// A figure that faces further up or down than has this cosine shows no heading.

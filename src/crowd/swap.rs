@@ -6,8 +6,8 @@ use super::recipe::{Findings, Recipe};
 use super::renaming::Renaming;
 use super::seating::scaled;
 use super::{Crowd, DeckId, Instance};
-use crate::rig::Seat;
-use crate::store::Index;
+use crate::pose::rig::Seat;
+use crate::support::store::Index;
 use crate::{Character, Result};
 
 /// All that is to happen to one instance, once it is known that all of it can.

@@ -12,12 +12,11 @@
 use super::bounds::check_margin;
 use super::{Crowd, Instance, Sphere};
 use crate::Result;
-use crate::armature::lineage;
-use crate::character::{Baked, Envelope, Slack};
-use crate::math::Ball;
+use crate::character::{Baked, Envelope, Slack, lineage};
 use crate::playback::{Clock, Deck, Overlay, Repertoire};
-use crate::scalar::measure;
-use crate::store::Index;
+use crate::pose::scalar::measure;
+use crate::support::math::Ball;
+use crate::support::store::Index;
 
 /// Covers the rounding of `f32` between bones that are far from their model's origin.
 const ROUNDING: f64 = 1e-5;

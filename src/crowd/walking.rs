@@ -4,13 +4,13 @@ use glam::DAffine3;
 
 use super::bulk::check_lengths;
 use super::{Crowd, DeckId, Instance, Slot};
-use crate::error::ensure;
-use crate::ik::{Walker, check_point};
-use crate::math::wide;
-use crate::parallel::{self, Divisible, take_first};
 use crate::playback::{Clock, MOST_SPEED, check_duration};
-use crate::rig::Rigs;
-use crate::store::Index;
+use crate::pose::ik::{Walker, check_point};
+use crate::pose::rig::Rigs;
+use crate::support::error::ensure;
+use crate::support::math::wide;
+use crate::support::parallel::{self, Divisible, take_first};
+use crate::support::store::Index;
 use crate::{Affine, Result};
 
 const WALKERS_PER_JOB: usize = 256;

@@ -5,7 +5,7 @@ use glam::{Mat3, UVec2, Vec2, Vec3};
 
 use super::bounds::Bounds;
 use super::picture::checked_size;
-use crate::error::ensure;
+use crate::support::error::ensure;
 use crate::{Result, Sphere};
 
 /// A pinhole camera that is held level, in a world with +Y up.

@@ -7,7 +7,7 @@ use image::{ExtendedColorType, ImageEncoder};
 
 use super::Picture;
 use super::gif::Gif;
-use crate::error::{ensure, error};
+use crate::support::error::{ensure, error};
 use crate::{Error, ErrorKind, OutputFile, Result};
 
 /// A GIF counts a frame's time in 16 bits of hundredths.

@@ -2,7 +2,7 @@ use glam::Vec3;
 
 use super::Profile;
 use crate::Result;
-use crate::error::ensure;
+use crate::support::error::ensure;
 
 /// An endless chequerboard, level unless it has a [`Profile`]. Its pattern shows whether feet slide.
 ///

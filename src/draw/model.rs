@@ -7,7 +7,7 @@ use glam::{UVec2, Vec2, Vec3, Vec4};
 use super::bounds::Bounds;
 use super::sticks::{self, Piece};
 use super::texels::{Decoder, Texels};
-use crate::armature::Surface;
+use crate::character::Surface;
 use crate::{AlphaMode, Character, Result};
 
 pub(super) struct Model {

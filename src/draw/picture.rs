@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::UVec2;
 
 use crate::Result;
-use crate::error::ensure;
+use crate::support::error::ensure;
 
 /// Pixels in sRGB, row by row from the top.
 ///

@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use crate::Result;
-use crate::error::ensure;
+use crate::support::error::ensure;
 
 const MOST_POINTS: usize = 16;
 

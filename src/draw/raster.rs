@@ -8,7 +8,7 @@ use glam::{Mat3, UVec2, Vec2, Vec3};
 use super::Camera;
 use super::figure::Figure;
 use super::model::Part;
-use crate::error::ensure;
+use crate::support::error::ensure;
 use crate::{CancelToken, Result};
 
 /// A band reports what it has spent after this many steps, so that threads seldom meet.

@@ -10,7 +10,8 @@ use super::figure::Figure;
 use super::model::Model;
 use super::texels::Decoder;
 use super::{Camera, Ground, Picture, paint, sticks};
-use crate::{Affine, Axis, Character, Frame, InstanceData, Poses, Result, Warning, cancel};
+use crate::support::cancel;
+use crate::{Affine, Axis, Character, Frame, InstanceData, Poses, Result, Warning};
 
 const MOST_WARNINGS: usize = 32;
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::bounds::Bounds;
 use crate::Character;
-use crate::armature::{Surface, lineage};
+use crate::character::{Surface, lineage};
 
 const IVORY: [f32; 4] = [0.85, 0.78, 0.62, 1.0];
 const CRIMSON: [f32; 4] = [0.55, 0.03, 0.03, 1.0];

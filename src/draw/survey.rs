@@ -8,7 +8,7 @@ use super::framing::Framing;
 use super::picture::checked_size;
 use super::{Camera, Ground, Stage};
 use crate::Result;
-use crate::error::ensure;
+use crate::support::error::ensure;
 
 /// From the top of the picture to the bottom.
 const FIELD_OF_VIEW: f32 = 24.0_f32.to_radians();

@@ -9,8 +9,9 @@ use image::{
     ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, RgbaImage,
 };
 
-use crate::error::{ensure, warning};
-use crate::{Result, Texture, Warning, Wrap, cancel};
+use crate::support::cancel;
+use crate::support::error::{ensure, warning};
+use crate::{Result, Texture, Warning, Wrap};
 
 /// A tiny file can claim to be a vast picture, so memory is earned by the size of the files.
 const BYTES_PER_FILE_BYTE: u64 = 128;

@@ -2,8 +2,8 @@
 
 use super::plan::{Block, Plan};
 use super::run::{Driver, Output, Scratch};
-use crate::kernel::{Float4, Layout, MatrixForm};
-use crate::store::grow;
+use crate::pose::kernel::{Float4, Layout, MatrixForm};
+use crate::support::store::grow;
 
 /// Takes the place of a chunk's first matrix in the output, and the chunk.
 pub(super) type Sink<'a> = &'a (dyn Fn(usize, &[Float4]) + Sync);

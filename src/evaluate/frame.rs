@@ -10,8 +10,8 @@ use super::run::{Driver, Output};
 use super::share::Sharing;
 use super::upload::Runs;
 use super::{Evaluator, Job, Poses, ScratchPool, View};
-use crate::error::{ensure, error};
-use crate::kernel::{Float4, LOOK_AHEAD, MatrixForm};
+use crate::pose::kernel::{Float4, LOOK_AHEAD, MatrixForm};
+use crate::support::error::{ensure, error};
 use crate::{Affine, Crowd, Error, ErrorKind, Instance, Result};
 
 /// A layout for the matrices of a palette. Each is the bone times its inverse bind matrix.

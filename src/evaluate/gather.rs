@@ -9,11 +9,13 @@ use super::View;
 use super::rounding::{RoundedMix, Rounding};
 use crate::character::Baked;
 use crate::crowd::{Peaks, Viewpoint};
-use crate::kernel::{BlockInput, Grips, LayerInput, MOST_LANES, OverrideInput, PerLane, Taps};
 use crate::playback::{self, MOST_TAPS, Mix, Repertoire, Tap};
-use crate::rig::Seat;
-use crate::scalar::MOST_CORRECTIONS;
-use crate::store::Index;
+use crate::pose::kernel::{
+    BlockInput, Grips, LayerInput, MOST_LANES, OverrideInput, PerLane, Taps,
+};
+use crate::pose::rig::Seat;
+use crate::pose::scalar::MOST_CORRECTIONS;
+use crate::support::store::Index;
 use crate::{Affine, Crowd, Override, Result};
 
 /// A crowd as one view sees it.

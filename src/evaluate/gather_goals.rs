@@ -5,8 +5,8 @@ use glam::Vec3;
 use super::gather::Gatherer;
 use crate::character::Detail;
 use crate::crowd::{Glance, Viewpoint};
-use crate::kernel::{GazeInput, GoalsInput, Grips, MOST_LANES, ReachInput, StanceInput};
-use crate::store::Index;
+use crate::pose::kernel::{GazeInput, GoalsInput, Grips, MOST_LANES, ReachInput, StanceInput};
+use crate::support::store::Index;
 use crate::{Affine, BoneId};
 
 impl Gatherer<'_> {

@@ -7,8 +7,9 @@ use bytemuck::{Pod, Zeroable};
 use super::Frame;
 use super::frame::check_room;
 use super::upload::Runs;
-use crate::error::ensure;
-use crate::{Affine, Result, parallel};
+use crate::support::error::ensure;
+use crate::support::parallel;
+use crate::{Affine, Result};
 
 const INSTANCES_PER_JOB: usize = 4096;
 /// This many stay in the first-level cache on their way to an upload.

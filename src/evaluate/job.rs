@@ -6,8 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::chunks::{Sink, Stage};
 use super::run::{Driver, Output, Scratch};
-use crate::kernel::MatrixForm;
-use crate::parallel::{self, Divisible};
+use crate::pose::kernel::MatrixForm;
+use crate::support::parallel::{self, Divisible};
 
 /// Computing this many lines of matrices takes about as long as waking a thread.
 const LINES_PER_JOB: usize = 3600;

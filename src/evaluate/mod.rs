@@ -29,8 +29,8 @@ use share::Sharing;
 pub use slots::PackedSlots;
 pub use view::View;
 
-use crate::error::ensure;
-use crate::kernel::Kernel;
+use crate::pose::kernel::Kernel;
+use crate::support::error::ensure;
 use crate::{Crowd, Result};
 
 /// Poses crowds. It holds only scratch memory, so keep one and use it every frame: once that has

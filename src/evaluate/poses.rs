@@ -1,9 +1,9 @@
 //! The structure-of-arrays pose buffer.
 
 use super::Plan;
-use crate::error::{ensure, error};
-use crate::kernel::{Line, Width};
-use crate::store::{Index, grow};
+use crate::pose::kernel::{Line, Width};
+use crate::support::error::{ensure, error};
+use crate::support::store::{Index, grow};
 use crate::{Affine, BoneId, Crowd, Instance, Result};
 
 /// Every bone of the instances in one frame, for hosts that read poses on the CPU. Keep one, and

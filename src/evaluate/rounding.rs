@@ -3,8 +3,8 @@
 use super::View;
 use crate::Result;
 use crate::character::Baked;
-use crate::error::ensure;
 use crate::playback::Tap;
+use crate::support::error::ensure;
 
 /// The tick of a clip that is at its very end. A one-shot holds that pose, so it stays exact.
 const END: u32 = u32::MAX;

@@ -2,13 +2,13 @@
 
 use super::gather::Gatherer;
 use super::plan::{Block, Plan};
-use crate::kernel::{
+use crate::pose::kernel::{
     Blank4, BlockInput, Destination, Kernel, Line, MOST_LANES, MatrixForm, Part, PerLane, Prefetch,
     Scatter, Workspace,
 };
-use crate::parallel::take_first;
-use crate::rig::Rigs;
-use crate::store::grow;
+use crate::pose::rig::Rigs;
+use crate::support::parallel::take_first;
+use crate::support::store::grow;
 
 /// All that it takes to pose any block of a frame.
 #[derive(Clone, Copy, Debug)]

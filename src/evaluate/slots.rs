@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::error::{ensure, error};
-use crate::store::{Index, grow};
+use crate::support::error::{ensure, error};
+use crate::support::store::{Index, grow};
 use crate::{Crowd, Instance, Result};
 
 /// The slots that a view can have.

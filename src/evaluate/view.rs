@@ -1,7 +1,7 @@
 use std::fmt;
 
 use super::slots::{PackedSlots, Slots};
-use crate::store::Index;
+use crate::support::store::Index;
 use crate::{Crowd, Instance};
 
 /// Whom to pose, when, in how much detail, and where their palettes go.

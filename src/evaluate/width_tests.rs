@@ -2,7 +2,7 @@
 //! the chosen one to the reference, and these hold the other to that.
 
 use super::Evaluator;
-use crate::kernel::{Kernel, Width};
+use crate::pose::kernel::{Kernel, Width};
 use crate::*;
 
 const BONES: usize = 9;

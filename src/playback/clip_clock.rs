@@ -3,7 +3,7 @@
 use super::span::{LoopMode, Span};
 use super::{INSTANT, Tap};
 use crate::character::Baked;
-use crate::math::Planar;
+use crate::support::math::Planar;
 
 /// It remembers its last step, from which events and root motion are worked out when asked for.
 #[derive(Clone, Copy, Debug)]

@@ -5,8 +5,8 @@ use super::gait::GaitClock;
 use super::span::LoopMode;
 use super::{Gait, Repertoire, Stride, Tap};
 use crate::character::Baked;
-use crate::math::Planar;
-use crate::store::{Index, Table};
+use crate::support::math::Planar;
+use crate::support::store::{Index, Table};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Clock {

@@ -3,8 +3,8 @@
 use super::mixer::{Presence, Track};
 use super::{Clock, Cue, Duet, Gait, Mix, Mixer, Repertoire, Stride, Tap};
 use crate::character::{BakedClip, Slack};
-use crate::math::Planar;
-use crate::store::Table;
+use crate::support::math::Planar;
+use crate::support::store::Table;
 
 /// Nearly everyone in a crowd is a solo or a duet, which lie in its columns and have their own
 /// short paths through a frame. A request to play something else is made on a whole [`Mixer`].

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Deck, Repertoire, Tap, check_weight};
 use crate::character::Baked;
-use crate::error::ensure;
-use crate::store::{Index, Spelling, Table, spelled};
+use crate::support::error::ensure;
+use crate::support::store::{Index, Spelling, Table, spelled};
 use crate::{BoneId, Character, Result};
 
 /// A weight from 0 to 1 for each bone of a character. Cheap to clone.

@@ -32,8 +32,8 @@ pub(crate) use tap::{MOST_TAPS, Mix, Tap};
 
 use crate::Result;
 use crate::character::Baked;
-use crate::error::ensure;
-use crate::store::Table;
+use crate::support::error::ensure;
+use crate::support::store::Table;
 
 /// What the indices in an instance's clocks refer to.
 #[derive(Clone, Copy)]

@@ -2,9 +2,9 @@
 
 use super::check_weight;
 use crate::character::{Baked, Slack};
-use crate::error::ensure;
-use crate::math::Trs;
-use crate::wire::crowd as record;
+use crate::support::error::ensure;
+use crate::support::math::Trs;
+use crate::support::wire::crowd as record;
 use crate::{Result, Transform};
 
 /// A change to one bone's local pose, made after all layers and before the hierarchy is resolved,

@@ -8,8 +8,8 @@ use super::{
     check_time,
 };
 use crate::character::Baked;
-use crate::error::ensure;
-use crate::store::Table;
+use crate::support::error::ensure;
+use crate::support::store::Table;
 use crate::{ClipId, Result};
 
 /// What to play, and how. Hand it to [`Crowd::play`](crate::Crowd::play),

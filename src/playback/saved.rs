@@ -9,9 +9,9 @@ use super::{
     check_duration, check_range, check_speed, check_time,
 };
 use crate::character::Baked;
-use crate::error::ensure;
-use crate::store::Table;
-use crate::wire::crowd as record;
+use crate::support::error::ensure;
+use crate::support::store::Table;
+use crate::support::wire::crowd as record;
 use crate::{Character, Result};
 
 /// How far weights that should sum to 1 may be from that.

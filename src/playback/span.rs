@@ -1,7 +1,7 @@
 //! A stretch of a cycle that a clock has run through.
 
 use crate::character::Marker;
-use crate::math::Planar;
+use crate::support::math::Planar;
 
 /// What a clip does at its end. See [`Play::get_loop_mode`](crate::Play::get_loop_mode).
 ///

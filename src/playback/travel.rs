@@ -7,8 +7,8 @@ use arrayvec::ArrayVec;
 
 use super::mixer::{MOST_TRACKS, left_after};
 use super::{Clock, MOST_TAPS, Mixer, Repertoire};
-use crate::armature::Motion;
-use crate::math::Planar;
+use crate::character::Motion;
+use crate::support::math::Planar;
 
 /// In seconds of a clip. A host that ticks at 20 Hz or more takes each step whole.
 pub(super) const SLICE: f64 = 0.05;

@@ -5,8 +5,8 @@ use std::f64::consts::PI;
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use crate::Bone;
-use crate::armature::lineage;
-use crate::math::{Invert, Trs, roll, rotation_about, spread, swing, unit};
+use crate::character::lineage;
+use crate::support::math::{Invert, Trs, roll, rotation_about, spread, swing, unit};
 
 /// What one instance stands on, looks at and reaches for, from [`Crowd::goals`](crate::Crowd::goals).
 ///

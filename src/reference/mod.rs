@@ -24,9 +24,9 @@ use goals::Body;
 #[doc(hidden)]
 pub use goals::Goals;
 
-use crate::armature::{Side, lineage};
-use crate::error::ensure;
-use crate::math::{Trs, mix, mixing_sign, unit};
+use crate::character::{Side, lineage};
+use crate::support::error::ensure;
+use crate::support::math::{Trs, mix, mixing_sign, unit};
 use crate::{Affine, Armature, Result, Transform};
 
 /// An armature at one instant, with whatever rides it. Bones and clips are given by index.

@@ -6,13 +6,14 @@ use std::collections::BTreeMap;
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 
 use crate::Result;
-use crate::armature::{Footfalls, Motion};
-use crate::character::{Baked, BakedClip, Channels, Chunk, Frames, Marker, Slack};
-use crate::error::ensure;
-use crate::math::all_finite;
-use crate::store::Memo;
-use crate::wire::character::{self as record, Bytes};
-use crate::wire::{check_index, check_numbers};
+use crate::character::{
+    Baked, BakedClip, Channels, Chunk, Footfalls, Frames, Marker, Motion, Slack,
+};
+use crate::support::error::ensure;
+use crate::support::math::all_finite;
+use crate::support::store::Memo;
+use crate::support::wire::character::{self as record, Bytes};
+use crate::support::wire::{check_index, check_numbers};
 
 pub(super) fn to_record<'a>(character: &'a Baked, clip: &'a BakedClip) -> record::Clip<'a> {
     let (times, keys) = character.frames.of(&clip.timeline);

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::armature::{Binding, Surface};
-use crate::error::ensure;
-use crate::math::all_finite;
-use crate::wire::character::{self as record, Bytes};
-use crate::wire::check_index;
+use crate::character::{Binding, Surface};
+use crate::support::error::ensure;
+use crate::support::math::all_finite;
+use crate::support::wire::character::{self as record, Bytes};
+use crate::support::wire::check_index;
 use crate::{AlphaMode, Mesh, Result, Texture, Wrap};
 
 /// How far from 1 a vertex's weights may sum.

@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Baked, Character, Frames};
-use crate::error::{ensure, error};
-use crate::wire::character::{self as record, Extension};
-use crate::wire::{self, DEEPEST_NESTING, Reader, check_index};
+use crate::support::error::{ensure, error};
+use crate::support::wire::character::{self as record, Extension};
+use crate::support::wire::{self, DEEPEST_NESTING, Reader, check_index};
 use crate::{Affine, Result};
 
 /// The most bones and joints that may be spawned with a loaded character, besides its own.

@@ -2,14 +2,14 @@
 
 use glam::{DQuat, DVec3};
 
-use crate::armature::{Physique, lineage, parents_first};
 use crate::character::{
-    Alignment, Baked, BoneChannels, BoneExtent, Channel, Channels, Extent, Pair, Property,
+    Alignment, Baked, BoneChannels, BoneExtent, Channel, Channels, Extent, Pair, Physique,
+    Property, lineage, parents_first,
 };
-use crate::error::{ensure, error};
-use crate::math::all_finite;
-use crate::wire::character::{self as record, Column, Value};
-use crate::wire::{check_index, check_numbers};
+use crate::support::error::{ensure, error};
+use crate::support::math::all_finite;
+use crate::support::wire::character::{self as record, Column, Value};
+use crate::support::wire::{check_index, check_numbers};
 use crate::{Bone, Result, Transform};
 
 /// How far from 1 the squared length of a unit vector or rotation may be.

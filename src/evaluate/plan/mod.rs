@@ -9,9 +9,9 @@ use std::ops::Range;
 
 use super::View;
 use crate::crowd::Effort;
-use crate::kernel::{Layout, Width};
-use crate::rig::{PartSize, RigId};
-use crate::store::{Index, grow};
+use crate::pose::kernel::{Layout, Width};
+use crate::pose::rig::{PartSize, RigId};
+use crate::support::store::{Index, grow};
 use crate::{Crowd, Result};
 
 /// A group of one shape in each of its lanes.

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::Plan;
-use crate::error::error;
 use crate::evaluate::slots::Slots;
 use crate::evaluate::upload::Piece;
-use crate::store::Index;
+use crate::support::error::error;
+use crate::support::store::Index;
 use crate::{Crowd, Error, Result};
 
 impl Plan {

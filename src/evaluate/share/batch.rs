@@ -8,9 +8,9 @@ use crate::evaluate::View;
 use crate::evaluate::gather::Gatherer;
 use crate::evaluate::plan::Plan;
 use crate::evaluate::rounding::RoundedMix;
-use crate::kernel::LOOK_AHEAD;
-use crate::rig::Skeleton;
-use crate::store::{Index, grow};
+use crate::pose::kernel::LOOK_AHEAD;
+use crate::pose::rig::Skeleton;
+use crate::support::store::{Index, grow};
 
 /// Keys are made, and then looked up, this many at a time. Each is a long chain of steps, and in a
 /// short loop several run at once.

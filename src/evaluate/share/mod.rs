@@ -15,8 +15,9 @@ use rustc_hash::FxHashMap;
 use super::View;
 use super::gather::Gatherer;
 use super::plan::Plan;
-use crate::store::{Index, grow};
-use crate::{Affine, Crowd, Result, parallel};
+use crate::support::parallel;
+use crate::support::store::{Index, grow};
+use crate::{Affine, Crowd, Result};
 
 const INSTANCES_PER_JOB: usize = 2048;
 /// More would even out the threads' loads, but each batch finds most of the poses again.

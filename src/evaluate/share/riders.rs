@@ -7,8 +7,8 @@ use crate::Affine;
 use crate::evaluate::View;
 use crate::evaluate::gather::Gatherer;
 use crate::evaluate::rounding::RoundedMix;
-use crate::rig::Seat;
-use crate::store::Index;
+use crate::pose::rig::Seat;
+use crate::support::store::Index;
 
 /// A placement this many mounts from the ground is kept, so that a deep chain is walked only once.
 /// Nearer the ground, it is quicker to work one out again than to find it.

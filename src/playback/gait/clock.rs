@@ -2,10 +2,10 @@
 
 use super::{Band, Gait, Guess, Member, Stride};
 use crate::character::Baked;
-use crate::math::Planar;
 use crate::playback::span::{Leg, LoopMode, Span, share_of_time};
 use crate::playback::{Tap, travel};
-use crate::store::Index;
+use crate::support::math::Planar;
+use crate::support::store::Index;
 
 /// It remembers how it stood before its last step. Events and root motion are worked out by taking
 /// that step again, when they are asked for.

@@ -13,11 +13,9 @@ use glam::DVec2;
 use handover::Handovers;
 
 use super::Tap;
-use crate::armature::Motion;
-use crate::character::{Baked, Envelope, Marker};
-use crate::error::ensure;
-use crate::solve::MOST_LEGS;
-use crate::store::{Memo, Spelling, spelled};
+use crate::character::{Baked, Envelope, MOST_LEGS, Marker, Motion};
+use crate::support::error::ensure;
+use crate::support::store::{Memo, Spelling, spelled};
 use crate::{Character, ClipId, Result};
 
 /// A clock names a member in 16 bits.

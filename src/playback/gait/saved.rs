@@ -4,10 +4,10 @@ use smallvec::SmallVec;
 
 use super::clock::{Moment, Pace};
 use super::{Gait, GaitClock, Guess};
-use crate::error::error;
 use crate::playback::{MOST_SPEED, check_duration, check_pace, check_range, check_speed};
-use crate::store::{Index, Table, spelled};
-use crate::wire::crowd as record;
+use crate::support::error::error;
+use crate::support::store::{Index, Table, spelled};
+use crate::support::wire::crowd as record;
 use crate::{Character, Result};
 
 impl GaitClock {

@@ -1,0 +1,71 @@
+//! What inverse kinematics needs to know of a body and its clips, as plain data to be baked.
+
+use glam::DVec3;
+
+use super::Study;
+use crate::asset::anatomy::{Anatomy, Name, OFF_AXIS, stands};
+use crate::character::{Footfalls, Physique};
+use crate::support::math::snapped;
+use crate::{Armature, Axis, Clip, Result};
+
+impl Armature {
+    /// Its physique, and the footfalls of each of its clips.
+    pub(crate) fn physique(&self) -> Result<(Physique, Vec<Footfalls>)> {
+        let study = Study::of(self);
+        let anatomy = &study.anatomy;
+        let humanoid = anatomy.humanoid.as_ref();
+        let is_head = |&bone: &usize| Name::read(&self.bones[bone].name).is_part(None, &["head"]);
+        let head = (humanoid.and_then(|it| it.neck.last().copied()))
+            .or_else(|| self.parents_first.iter().copied().find(is_head));
+        let arms = humanoid.iter().flat_map(|it| &it.arms);
+        let arms = arms.filter_map(|arm| Some([arm.upper, arm.lower, arm.hand?]));
+        let legs = humanoid.iter().flat_map(|it| &it.legs);
+        let physique = Physique {
+            up: anatomy.up,
+            forward: forward(self, anatomy, head),
+            hips: anatomy.hips,
+            head,
+            leg_length: anatomy.leg_length,
+            limbs: arms.chain(legs.map(|leg| [leg.upper, leg.lower, leg.foot])).collect(),
+            feet: anatomy.feet.iter().map(|foot| (foot.bone, foot.front().parts())).collect(),
+        };
+        let footfalls = self.clips.iter().map(|clip| {
+            let (owner, name) = (&self.name, &clip.name);
+            footfalls(&study, clip)
+                .map_err(|e| e.about(format_args!("{owner}, the foot contacts of clip \"{name}\"")))
+        });
+        Ok((physique, footfalls.collect::<Result<_>>()?))
+    }
+}
+
+/// As a humanoid's hips face, or from an animal's hips to its head, or the way that it goes.
+fn forward(armature: &Armature, anatomy: &Anatomy, head: Option<usize>) -> DVec3 {
+    let Anatomy { rest, humanoid, up, hips, leg_length, .. } = anatomy;
+    let level = |line: DVec3| snapped(up.point(up.ground(line), 0.0), OFF_AXIS).try_normalize();
+    let by_hips =
+        humanoid.as_ref().and_then(|it| level(it.leftwards(rest).cross(stands(it, rest)?)));
+    let by_head = || {
+        let line = rest[head?].translation - rest[*hips].translation;
+        level(line).filter(|_| up.ground(line).length() > leg_length / 2.0)
+    };
+    let by_travel = || {
+        let shifts =
+            armature.clips.iter().filter_map(|clip| Some(clip.motion.as_ref()?.lap().shift));
+        level(up.point(shifts.max_by(|a, b| a.length().total_cmp(&b.length()))?, 0.0))
+    };
+    let usual = if *up == Axis::Z { DVec3::NEG_Y } else { DVec3::Z };
+    by_hips.or_else(by_head).or_else(by_travel).unwrap_or(usual)
+}
+
+fn footfalls(study: &Study<'_>, clip: &Clip) -> Result<Footfalls> {
+    if clip.additive || study.anatomy.feet.is_empty() {
+        return Ok(Footfalls::default());
+    }
+    let travel = study.travel(clip)?;
+    let contacts = match clip.contacts.is_empty() {
+        true => study.contacts_given(clip, travel)?,
+        false => clip.contacts.clone(),
+    };
+    let unseen_velocity = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };
+    Ok(Footfalls { contacts, unseen_velocity })
+}

@@ -1,0 +1,113 @@
+//! Finding when feet are on the ground: they are then both low and slow.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use glam::DVec3;
+
+use super::{Grid, Study};
+use crate::asset::anatomy::Point;
+use crate::{Clip, ClipTravel, Result};
+
+/// Keys that are far apart move a foot slowly, so this many samples between two of them miss nothing.
+/// The search then costs no more than a clip's keys warrant, however long it lasts.
+const MAX_STEPS_PER_KEY: usize = 256;
+
+/// A planted foot is slower than so many legs a second, plus a share of the body's speed.
+const CREEP: f64 = 0.17;
+const SHARE_OF_SPEED: f64 = 0.25;
+
+/// It is within so many legs of the lowest that it gets.
+const LOW: f64 = 0.12;
+
+/// In seconds: no foot leaves the ground for less, or stays on it for less.
+const SHORTEST_SWING: f64 = 0.12;
+const SHORTEST_CONTACT: f64 = 0.03;
+
+impl Study<'_> {
+    /// By each foot's bone.
+    pub fn contacts(&self, clip: &Clip) -> Result<BTreeMap<usize, Vec<Range<f64>>>> {
+        self.contacts_given(clip, self.travel(clip)?)
+    }
+
+    /// The same, for a clip whose travel has been measured.
+    pub fn contacts_given(
+        &self,
+        clip: &Clip,
+        travel: ClipTravel,
+    ) -> Result<BTreeMap<usize, Vec<Range<f64>>>> {
+        let keys = clip.key_times(clip.tracks.values()).len();
+        let grid = Grid::fine(clip, self.action(clip))
+            .with_at_most(keys.saturating_mul(MAX_STEPS_PER_KEY));
+        let leg = self.anatomy.leg_length;
+        let unseen = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };
+        let has_floor = !self.is_on_stairs(clip)?;
+
+        let hips_and_feet =
+            [Point::of(self.anatomy.hips)].into_iter().chain(self.anatomy.foot_points());
+        let mut paths = self.paths(clip, grid, hips_and_feet)?;
+        let hips = paths.remove(0);
+        let moves = |path: &[DVec3]| {
+            Vec::from_iter(
+                path.windows(2).map(|it| (it[1] - it[0] + unseen * grid.step()).length()),
+            )
+        };
+        let hips_moves = moves(&hips);
+        let planted_steps = |path: Vec<DVec3>| {
+            let ceiling = if has_floor { self.lowest(&path) + leg * LOW } else { f64::INFINITY };
+            let steps = moves(&path).into_iter().zip(&hips_moves).zip(&path);
+            Vec::from_iter(steps.map(|((moved, body), &point)| {
+                let is_slow = moved <= leg * CREEP * grid.step() + body * SHARE_OF_SPEED;
+                is_slow && self.height(point) < ceiling
+            }))
+        };
+
+        let mut points = paths.into_iter().map(planted_steps);
+        let is_loop = self.is_loop(clip);
+        let spans_of_feet = self.anatomy.feet.iter().map(|foot| {
+            let points = Vec::from_iter(points.by_ref().take(foot.points().count()));
+            let is_down = (0..grid.len() - 1).map(|step| points.iter().any(|it| it[step]));
+            (foot.bone, spans(is_down.collect(), grid, is_loop))
+        });
+        Ok(spans_of_feet.collect())
+    }
+}
+
+/// The times of the steps of `grid` in which a foot is down, without its flickers.
+fn spans(mut is_down: Vec<bool>, grid: Grid, is_loop: bool) -> Vec<Range<f64>> {
+    erase_runs(&mut is_down, false, grid.steps_in(SHORTEST_SWING), is_loop);
+    erase_runs(&mut is_down, true, grid.steps_in(SHORTEST_CONTACT), is_loop);
+    // Whatever comes before the action holds its first pose, or is no part of it.
+    let time = |step| if step == 0 { 0.0 } else { grid.time(step) };
+    let down = runs(&is_down).into_iter().filter(|run| is_down[run.start]);
+    down.map(|run| time(run.start)..grid.time(run.end)).collect()
+}
+
+/// Turns over each run of `value` that is shorter than `least`, and has a neighbour on both sides.
+fn erase_runs(flags: &mut [bool], value: bool, least: usize, is_loop: bool) {
+    let runs = runs(flags);
+    let [first, .., last] = &runs[..] else { return };
+    let wraps = flags[first.start] == flags[last.start];
+    for run in &runs {
+        let is_at_an_end = run == first || run == last;
+        let length = if is_at_an_end && wraps { first.len() + last.len() } else { run.len() };
+        if flags[run.start] == value && length < least && (is_loop || !is_at_an_end) {
+            flags[run.clone()].fill(!value);
+        }
+    }
+}
+
+fn runs(flags: &[bool]) -> Vec<Range<usize>> {
+    let mut start = 0;
+    let place = |run: &[bool]| {
+        start += run.len();
+        start - run.len()..start
+    };
+    flags.chunk_by(|a, b| a == b).map(place).collect()
+}
+
+/// When a foot comes down. It is already down at the start, unless that is where a loop lands it.
+pub(crate) fn strikes(spans: &[Range<f64>], duration: f64, is_loop: bool) -> Vec<f64> {
+    let lands_at_start = is_loop && spans.last().is_some_and(|span| span.end < duration);
+    spans.iter().map(|span| span.start).filter(|&time| time > 0.0 || lands_at_start).collect()
+}

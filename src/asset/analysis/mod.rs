@@ -1,0 +1,145 @@
+//! Measuring clips: how they travel, when their feet are down, and what in them repeats.
+
+mod body;
+mod contacts;
+mod cycle;
+mod grid;
+mod search;
+mod shape;
+mod travel;
+
+use std::cell::Cell;
+
+pub(crate) use contacts::strikes;
+pub(crate) use cycle::Seam;
+use glam::{DAffine3, DVec3};
+pub(crate) use grid::Grid;
+pub(crate) use search::DRIFT;
+pub(crate) use shape::Height;
+pub use travel::ClipTravel;
+
+use crate::asset::anatomy::{Anatomy, Point};
+use crate::asset::work::{Cost, Work};
+use crate::character::Side;
+use crate::support::cancel;
+use crate::{Armature, Clip, Result};
+
+/// Sampling one bone and putting it in model space.
+pub(crate) const POSED_BONE: Cost = Cost(150);
+
+/// An armature, ready for its clips to be measured. They need not be among its own yet.
+pub(crate) struct Study<'a> {
+    pub armature: &'a Armature,
+    pub anatomy: Anatomy,
+    /// All the measuring of one call shares this, however many clips there are.
+    work: Cell<Work>,
+}
+
+impl<'a> Study<'a> {
+    pub fn of(armature: &'a Armature) -> Self {
+        Self::new(armature, Anatomy::of(armature))
+    }
+
+    pub fn new(armature: &'a Armature, anatomy: Anatomy) -> Self {
+        Self { armature, anatomy, work: Cell::new(armature.work) }
+    }
+
+    /// Every bone as it is seen on a figure that follows the clip's root motion.
+    fn pose(&self, clip: &Clip, time: f64) -> Vec<DAffine3> {
+        let mut pose = vec![DAffine3::IDENTITY; self.armature.bones.len()];
+        self.pose_bones(&self.armature.parents_first, clip, time, &mut pose);
+        pose
+    }
+
+    /// The same for only `bones`, which have all their ancestors before them.
+    fn pose_bones(&self, bones: &[usize], clip: &Clip, time: f64, pose: &mut [DAffine3]) {
+        // A jump at the very end belongs to the next loop.
+        let side = if time < clip.duration { Side::After } else { Side::Before };
+        let all = &self.armature.bones;
+        for &bone in bones {
+            let local = clip.sample(all, bone, time, side).matrix();
+            pose[bone] = all[bone].parent.map_or(local, |parent| pose[parent] * local);
+        }
+        if let Some(motion) = &clip.motion {
+            let placement = motion.placement(time, side);
+            for &bone in bones {
+                pose[bone] = placement * pose[bone];
+            }
+        }
+    }
+
+    /// What `look` sees in the pose at each time of `grid`.
+    fn film<T>(&self, clip: &Clip, grid: Grid, look: impl Fn(&[DAffine3]) -> T) -> Result<Vec<T>> {
+        self.film_bones(0..self.armature.bones.len(), clip, grid, look)
+    }
+
+    /// The same, with only `wanted` and their ancestors posed.
+    fn film_bones<T>(
+        &self,
+        wanted: impl IntoIterator<Item = usize>,
+        clip: &Clip,
+        grid: Grid,
+        look: impl Fn(&[DAffine3]) -> T,
+    ) -> Result<Vec<T>> {
+        let all = &self.armature.bones;
+        let mut is_needed = vec![false; all.len()];
+        wanted.into_iter().for_each(|bone| is_needed[bone] = true);
+        for &bone in self.armature.parents_first.iter().rev() {
+            if let Some(parent) = all[bone].parent {
+                is_needed[parent] |= is_needed[bone];
+            }
+        }
+        let bones =
+            Vec::from_iter(self.armature.parents_first.iter().copied().filter(|&it| is_needed[it]));
+        self.spend(grid.len().saturating_mul(bones.len()).saturating_add(all.len()), POSED_BONE)?;
+
+        let mut pose = vec![DAffine3::IDENTITY; all.len()];
+        let frame = |time| {
+            self.pose_bones(&bones, clip, time, &mut pose);
+            cancel::checkpoint().map(|()| look(&pose))
+        };
+        grid.times().map(frame).collect()
+    }
+
+    /// [`film`](Self::film), in model space: the figure does not follow its root motion.
+    pub fn film_in_place<T>(
+        &self,
+        clip: &Clip,
+        grid: Grid,
+        look: impl Fn(&[DAffine3]) -> T,
+    ) -> Result<Vec<T>> {
+        self.film(&Clip { motion: None, ..clip.clone() }, grid, look)
+    }
+
+    /// Where each point that can bear weight is, at each time of `grid`.
+    pub fn foot_paths(&self, clip: &Clip, grid: Grid) -> Result<Vec<Vec<DVec3>>> {
+        self.paths(clip, grid, self.anatomy.foot_points())
+    }
+
+    pub fn paths(
+        &self,
+        clip: &Clip,
+        grid: Grid,
+        points: impl Iterator<Item = Point>,
+    ) -> Result<Vec<Vec<DVec3>>> {
+        let points = Vec::from_iter(points);
+        if points.is_empty() {
+            return Ok(Vec::new());
+        }
+        let places = |pose: &[DAffine3]| Vec::from_iter(points.iter().map(|it| it.in_pose(pose)));
+        let frames =
+            self.film_bones(points.iter().map(|point| point.parts().0), clip, grid, places)?;
+        Ok((0..points.len()).map(|point| frames.iter().map(|it| it[point]).collect()).collect())
+    }
+
+    fn spend(&self, count: usize, each: Cost) -> Result<()> {
+        let mut work = self.work.get();
+        work.spend(count, each)?;
+        self.work.set(work);
+        Ok(())
+    }
+
+    pub fn height(&self, point: DVec3) -> f64 {
+        point.dot(self.anatomy.up.vector())
+    }
+}

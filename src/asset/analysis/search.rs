@@ -1,0 +1,192 @@
+//! Comparing every stretch of a clip's shapes, for one whose ends match.
+//!
+//! A seam's cost is the squared distance between the shapes that meet there, over the variance of
+//! the shapes between them. Unrelated poses cost about 2, and standing still gains nothing.
+
+use std::ops::RangeInclusive;
+
+use super::cycle::PASSABLE;
+use super::shape::Shape;
+use super::{Grid, Study};
+use crate::Result;
+use crate::asset::work::Cost;
+use crate::support::math::quantile;
+
+/// How long a cycle within a take may be, in seconds.
+const PERIODS: RangeInclusive<f64> = 0.25..=8.0;
+
+/// A long take is tried from only so many starts.
+const MOST_STARTS: usize = 600;
+
+/// Comparing one coordinate of two shapes, and finding its variance.
+const COORDINATE: Cost = Cost(2);
+
+/// Velocities count as the distance that they cover in this many seconds.
+const VELOCITY_WEIGHT: f64 = 0.1;
+
+/// Velocities are measured this many seconds each way, which smooths the jitter of capture.
+const VELOCITY_REACH: f64 = 1.0 / 30.0;
+
+/// The most that a seam costs between two copies of one cycle.
+const COPY: f64 = 0.01;
+
+/// A cycle that turns by fewer radians than this, which is 10°, was meant to go straight.
+pub(crate) const DRIFT: f64 = 0.1745;
+
+/// A cycle with this share of another's variance is the same kind of motion, and no pause.
+const AS_LIVELY: f64 = 0.7;
+
+/// Whether a seam is about as good as the best.
+pub(super) fn ties(cost: f64, best: f64) -> bool {
+    cost <= 2.0 * best + 0.03
+}
+
+/// Running sums, which give the variance of any stretch of shapes.
+pub(super) struct RunningSums {
+    sums: Vec<(Shape, f64)>,
+}
+
+impl RunningSums {
+    pub fn of(shapes: &[Shape]) -> Self {
+        let mut sums = vec![(shapes[0].times(0.0), 0.0)];
+        for shape in shapes {
+            let (sum, squares) = &sums[sums.len() - 1];
+            let offset = shape.minus(&shapes[0]);
+            sums.push((sum.plus(&offset, 1.0), squares + offset.dot(&offset)));
+        }
+        Self { sums }
+    }
+
+    pub fn variance(&self, from: usize, to: usize) -> f64 {
+        let (before, through) = (&self.sums[from], &self.sums[to + 1]);
+        let count = (to + 1 - from) as f64;
+        (through.1 - before.1) / count - through.0.distance_squared(&before.0) / (count * count)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    pub from: usize,
+    pub to: usize,
+    pub cost: f64,
+    variance: f64,
+}
+
+impl Window {
+    pub fn steps(&self) -> usize {
+        self.to - self.from
+    }
+}
+
+pub(super) struct Search<'a> {
+    study: &'a Study<'a>,
+    grid: Grid,
+    /// Each shape, followed by its weighted velocity.
+    states: Vec<Shape>,
+    sums: RunningSums,
+    /// How far the hips have turned at each step.
+    yaws: Vec<f64>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(study: &'a Study<'a>, grid: Grid, shapes: &[Shape], yaws: Vec<f64>) -> Self {
+        let reach = grid.steps_in(VELOCITY_REACH).max(1);
+        let state = |index: usize| {
+            let (from, to) = (index.saturating_sub(reach), (index + reach).min(shapes.len() - 1));
+            let seconds = (to - from) as f64 * grid.step();
+            let velocity = shapes[to].minus(&shapes[from]).times(VELOCITY_WEIGHT / seconds);
+            Shape([&*shapes[index].0, &*velocity.0].concat())
+        };
+        let states = Vec::from_iter((0..shapes.len()).map(state));
+        Self { study, grid, sums: RunningSums::of(&states), states, yaws }
+    }
+
+    fn shortest(&self) -> usize {
+        self.grid.steps_in(*PERIODS.start()).max(2)
+    }
+
+    fn pay_for(&self, comparisons: usize) -> Result<()> {
+        self.study.spend(comparisons.saturating_mul(self.states[0].0.len()), COORDINATE)
+    }
+
+    pub fn window(&self, from: usize, to: usize) -> Window {
+        let variance = self.sums.variance(from, to);
+        let cost = self.states[from].distance_squared(&self.states[to]) / variance;
+        Window { from, to, cost, variance }
+    }
+
+    /// The median cost of a window's seam as it is slid a quarter of its length each way. A gesture
+    /// that passes through one pose twice matches there and nowhere else.
+    pub fn cost_nearby(&self, window: Window) -> f64 {
+        let (steps, last) = (window.steps(), self.states.len() - 1);
+        let froms =
+            window.from.saturating_sub(steps / 4)..(window.from + steps / 4).min(last - steps) + 1;
+        let seam = |from: usize| self.states[from].distance_squared(&self.states[from + steps]);
+        quantile(froms.map(seam), 0.5).map_or(window.cost, |seam| seam / window.variance)
+    }
+
+    /// The steps in the shortest stretch that a loop of `period` steps is only copies of.
+    pub fn repeated_copy(
+        &self,
+        shapes: &[Shape],
+        period: usize,
+        variance: f64,
+    ) -> Result<Option<usize>> {
+        let stride = shapes.len().div_ceil(MOST_STARTS);
+        for copies in (2..=period / self.shortest()).rev() {
+            self.pay_for(shapes.len() / stride)?;
+            let steps = (period + copies / 2) / copies;
+            let mut pairs =
+                shapes.iter().zip(&shapes[steps.min(shapes.len() - 1)..]).step_by(stride);
+            if pairs.all(|(a, b)| a.distance_squared(b) < COPY * variance) {
+                return Ok(Some(steps));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A straight cycle in place of one that turns, if the clip has one that can be closed unseen. A
+    /// bend repeats as well as a straight does, and would make a loop that goes round in circles.
+    pub fn straightened(&self, cycle: Window) -> Result<Window> {
+        let is_straight = |it: &Window| (self.yaws[it.to] - self.yaws[it.from]).abs() < DRIFT;
+        if is_straight(&cycle) {
+            return Ok(cycle);
+        }
+        // The bend shows how long a cycle is, so a straight one cannot match by chance.
+        let (last, lengths) =
+            (self.states.len() - 1, cycle.steps() * 4 / 5..cycle.steps() * 5 / 4 + 1);
+        let stride = last.div_ceil(MOST_STARTS);
+        self.pay_for(lengths.len() * (last / stride))?;
+        let spans = lengths.filter(|&steps| steps <= last).flat_map(|steps| {
+            (0..=last - steps).step_by(stride).map(move |from| (from, from + steps))
+        });
+        let windows = spans.map(|(from, to)| self.window(from, to));
+        let fit = windows.filter(|it| {
+            is_straight(it) && it.variance > cycle.variance * AS_LIVELY && it.cost < PASSABLE
+        });
+        Ok(fit.min_by(|a, b| a.cost.total_cmp(&b.cost)).unwrap_or(cycle))
+    }
+
+    /// The shortest cycle that is about as good as any, of those that have at least the share
+    /// `liveliness` of the whole clip's variance.
+    pub fn best(&self, longest: usize, liveliness: f64) -> Result<Option<Window>> {
+        let last = self.states.len() - 1;
+        let least_variance = self.sums.variance(0, last) * liveliness;
+        let stride = last.div_ceil(MOST_STARTS);
+        let lengths = self.shortest()..longest.min(self.grid.steps_in(*PERIODS.end())) + 1;
+        self.pay_for(lengths.len() * (last / stride))?;
+
+        let by_cost = |a: &Window, b: &Window| a.cost.total_cmp(&b.cost);
+        let best_of_length = |steps: usize| {
+            let windows =
+                (0..=last - steps).step_by(stride).map(|from| self.window(from, from + steps));
+            windows.filter(|window| window.variance > least_variance).min_by(by_cost)
+        };
+        let windows = Vec::from_iter(lengths.filter_map(best_of_length));
+        let Some(best) = windows.iter().copied().min_by(by_cost) else { return Ok(None) };
+        // The first to tie is on the way down to the true length of its cycle.
+        let first = windows.iter().find(|window| ties(window.cost, best.cost)).unwrap_or(&best);
+        let near_first = windows.iter().filter(|window| 4 * window.steps() <= 5 * first.steps());
+        Ok(near_first.copied().min_by(by_cost))
+    }
+}

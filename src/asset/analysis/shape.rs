@@ -1,0 +1,106 @@
+//! Poses as plain numbers that can be compared, wherever the figure is and however it faces.
+
+use glam::{DAffine3, DVec3};
+
+use super::Study;
+use crate::Clip;
+use crate::support::math::{Basis, rotation_about, twist};
+
+/// How many bones stand for a figure that is no humanoid.
+const MOST_BONES: usize = 24;
+
+/// A bone's turn is seen in points this far along its axes, in legs.
+const LEVER: f64 = 0.15;
+
+/// Coordinates in legs, scaled so that a distance is the root mean square over the points.
+#[derive(Clone)]
+pub(super) struct Shape(pub Vec<f64>);
+
+impl Shape {
+    pub fn minus(&self, other: &Self) -> Self {
+        self.plus(other, -1.0)
+    }
+
+    pub fn plus(&self, other: &Self, weight: f64) -> Self {
+        Self(self.0.iter().zip(&other.0).map(|(a, b)| a + b * weight).collect())
+    }
+
+    pub fn times(&self, factor: f64) -> Self {
+        Self(self.0.iter().map(|x| x * factor).collect())
+    }
+
+    pub fn dot(&self, other: &Self) -> f64 {
+        self.0.iter().zip(&other.0).map(|(a, b)| a * b).sum()
+    }
+
+    pub fn length(&self) -> f64 {
+        libm::sqrt(self.dot(self))
+    }
+
+    pub fn distance_squared(&self, other: &Self) -> f64 {
+        self.0.iter().zip(&other.0).map(|(a, b)| (a - b) * (a - b)).sum()
+    }
+
+    pub fn distance(&self, other: &Self) -> f64 {
+        libm::sqrt(self.distance_squared(other))
+    }
+}
+
+/// Whether the hips' height is a part of a shape, or is travel, as on stairs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Height {
+    Counts,
+    IsTravel,
+}
+
+/// Makes the shapes of one clip's poses.
+pub(super) struct Shaper<'a> {
+    study: &'a Study<'a>,
+    clip: &'a Clip,
+    bones: Vec<usize>,
+    /// The hips in mid-clip. Yaw is measured from there, since a rest pose may lie on its back.
+    facing: Basis,
+    height: Height,
+}
+
+impl<'a> Shaper<'a> {
+    pub fn new(study: &'a Study<'a>, clip: &'a Clip, height: Height) -> Self {
+        let hips = study.anatomy.hips;
+        let bones = match &study.anatomy.humanoid {
+            Some(humanoid) => humanoid.main_bones(),
+            None => {
+                let moving = clip.tracks.iter().filter(|(_, track)| track.moves());
+                let moving = Vec::from_iter(moving.map(|(&bone, _)| bone));
+                let stride = moving.len().div_ceil(MOST_BONES).max(1);
+                moving.into_iter().step_by(stride).chain([hips]).collect()
+            }
+        };
+        let facing = Basis::of(study.pose(clip, clip.duration / 2.0)[hips].matrix3);
+        Self { study, clip, bones, facing, height }
+    }
+
+    pub fn at(&self, time: f64) -> Shape {
+        self.of(&self.study.pose(self.clip, time.min(self.clip.duration)))
+    }
+
+    pub fn of(&self, pose: &[DAffine3]) -> Shape {
+        let anatomy = &self.study.anatomy;
+        let (hips, up) = (pose[anatomy.hips], anatomy.up);
+        let yaw = twist(Basis::of(hips.matrix3).since(self.facing), up).unwrap_or(0.0);
+        let unturn = rotation_about(up.vector(), -yaw);
+        let height = match self.height {
+            Height::Counts => 0.0,
+            Height::IsTravel => self.study.height(hips.translation),
+        };
+        let origin = up.point(up.ground(hips.translation), height);
+
+        let points = self.bones.iter().flat_map(|&bone| {
+            let DAffine3 { matrix3: axes, translation } = pose[bone];
+            let at = (translation - origin) / anatomy.leg_length;
+            [DVec3::ZERO, axes.x_axis, axes.y_axis]
+                .map(|axis| at + axis.normalize_or_zero() * LEVER)
+        });
+        let weight = libm::sqrt((3 * self.bones.len()) as f64).recip();
+        Shape(points.flat_map(|point| (unturn * point * weight).to_array()).collect())
+    }
+}

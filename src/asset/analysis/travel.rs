@@ -1,0 +1,226 @@
+//! How fast a clip goes, and how far it turns.
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use glam::{DAffine3, DVec2, DVec3};
+
+use super::{Grid, Study};
+use crate::asset::anatomy::Anatomy;
+use crate::support::math::{Basis, Planar, quantile, snapped, twist};
+use crate::{Armature, Axis, Clip, Result};
+
+/// Enough to count the turns of an hour's walk.
+const MOST_TURN_STEPS: usize = 4096;
+
+/// The feet of a clip in place are watched for this many seconds at most.
+const LONGEST_WATCH: f64 = 20.0;
+
+/// In legs: hips that end this near their start are in place, a foot this near its lowest bears
+/// weight, and one that stays this far from the floor never does.
+const IN_PLACE: f64 = 0.1;
+const BEARS_WEIGHT: f64 = 0.025;
+const HELD_UP: f64 = 0.3;
+
+/// Hips that end this many legs over or under their start are on stairs.
+const ON_STAIRS: f64 = 0.15;
+
+/// A clip that is slower than so many legs a second does not travel.
+const STILL: f64 = 1e-3;
+
+/// Feet that are slower than this, in legs a second, only shuffle.
+const SHUFFLE: f64 = 0.08;
+
+/// As shares of the median speed of planted feet: what each must reach, and what is near it.
+const KEEPS_UP: f64 = 0.3;
+const NEAR: Range<f64> = 0.75..1.25;
+
+/// Feet that pass within this many radians of an axis were meant to go along it.
+const ALONG_AN_AXIS: f64 = 0.09;
+
+/// How a clip moves its figure, from [`Armature::clip_travels`].
+///
+/// ```
+/// let rider = cavalcade::load("data/rider.glb")?;
+/// for (clip, travel) in rider.clips().iter().zip(rider.clip_travels()?) {
+///     println!("{} goes at {:.1} m/s", clip.name(), travel.speed());
+/// #   assert_eq!(clip.name() == "Walk", (travel.speed() - 1.4).abs() < 0.01);
+/// }
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ClipTravel {
+    pub(crate) velocity: DVec3,
+    pub(crate) turn: f64,
+    pub(crate) is_in_place: bool,
+}
+
+impl ClipTravel {
+    /// The straight line from the clip's start to its end over the time that it takes, in the
+    /// armature's units a second. Height counts only where it is root motion.
+    pub fn velocity(&self) -> [f32; 3] {
+        self.velocity.as_vec3().into()
+    }
+
+    /// The length of [`velocity`](Self::velocity).
+    pub fn speed(&self) -> f64 {
+        self.velocity.length()
+    }
+
+    /// The radians that it turns about the up axis. Left is positive.
+    pub fn turn(&self) -> f64 {
+        self.turn
+    }
+
+    /// Whether the clip is animated in place, and its velocity is what keeps its planted feet still.
+    pub fn is_in_place(&self) -> bool {
+        self.is_in_place
+    }
+}
+
+impl Armature {
+    /// How each clip travels, in the order of [`clips`](Self::clips). That is its root motion if
+    /// it has any, or else the path of the [`hips`](Self::hips), or else what its planted
+    /// [`feet`](Self::feet) show. An additive clip goes nowhere.
+    ///
+    /// # Errors
+    /// If it takes more work than the armature's file may ask for.
+    pub fn clip_travels(&self) -> Result<Vec<ClipTravel>> {
+        let study = Study::of(self);
+        self.clips.iter().map(|clip| study.travel(clip)).collect()
+    }
+}
+
+impl Study<'_> {
+    pub fn travel(&self, clip: &Clip) -> Result<ClipTravel> {
+        let up = self.anatomy.up;
+        if clip.additive || clip.duration == 0.0 {
+            return Ok(ClipTravel::default());
+        }
+        if let Some(motion) = &clip.motion {
+            let Planar { shift, yaw: turn, rise } = motion.lap();
+            let velocity = motion.up.point(shift, rise) / clip.duration;
+            return Ok(ClipTravel { velocity, turn, is_in_place: false });
+        }
+        let action = self.action(clip);
+        let seconds = action.end - action.start;
+        if seconds == 0.0 {
+            return Ok(ClipTravel::default());
+        }
+        let path = self.hips_path(clip, action)?;
+        let from_feet = self.velocity_in_place(clip, path.shift)?.filter(|&it| it != DVec2::ZERO);
+        let velocity = up.point(from_feet.unwrap_or(path.shift / seconds), 0.0);
+        Ok(ClipTravel { velocity, turn: path.yaw, is_in_place: from_feet.is_some() })
+    }
+
+    pub fn travels(&self, clip: &Clip) -> Result<bool> {
+        Ok(self.travel(clip)?.speed() > self.anatomy.leg_length * STILL)
+    }
+
+    /// Whether height is part of the clip's travel, so that it has no one floor.
+    pub fn is_on_stairs(&self, clip: &Clip) -> Result<bool> {
+        let climbs = clip.motion.as_ref().is_some_and(|motion| motion.lap().rise != 0.0);
+        let rise = self.hips_path(clip, self.action(clip))?.rise;
+        Ok(climbs || rise.abs() > self.anatomy.leg_length * ON_STAIRS)
+    }
+
+    /// The hips' move over `span`, in model space, with whole turns counted.
+    pub fn hips_path(&self, clip: &Clip, span: Range<f64>) -> Result<Planar> {
+        let up = self.anatomy.up;
+        let grid = Grid::fine(clip, span).with_at_most(MOST_TURN_STEPS);
+        let hips =
+            self.film_bones([self.anatomy.hips], clip, grid, |pose| pose[self.anatomy.hips])?;
+        let yaw = yaws(&hips, up).last().unwrap_or(0.0);
+        let moved = hips[hips.len() - 1].translation - hips[0].translation;
+        Ok(Planar { shift: up.ground(moved), yaw, rise: self.height(moved) })
+    }
+
+    /// How far the hips have turned at each time of `grid`, with whole turns counted.
+    pub fn hips_yaws(&self, clip: &Clip, grid: Grid) -> Result<Vec<f64>> {
+        let Anatomy { hips, up, .. } = self.anatomy;
+        Ok(yaws(&self.film_bones([hips], clip, grid, |pose| pose[hips])?, up).collect())
+    }
+
+    /// The velocity that keeps planted feet still, if the figure has feet and stays in place while
+    /// its hips shift by `shift`.
+    pub fn velocity_in_place(&self, clip: &Clip, shift: DVec2) -> Result<Option<DVec2>> {
+        let leg = self.anatomy.leg_length;
+        let Range { start, end } = self.action(clip);
+        if self.anatomy.feet.is_empty() || shift.length() > leg * IN_PLACE || start == end {
+            return Ok(None);
+        }
+        let grid = Grid::fine(clip, start..end.min(start + LONGEST_WATCH));
+        let slip = self.slip(&self.foot_paths(clip, grid)?, grid.step());
+        let followed =
+            clip.motion.as_ref().map_or(DVec2::ZERO, |it| it.lap().shift / clip.duration);
+        let up = self.anatomy.up;
+        let velocity = up.ground(snapped(up.point(followed - slip, 0.0), ALONG_AN_AXIS));
+        Ok(Some(if velocity.length() > leg * SHUFFLE { velocity } else { DVec2::ZERO }))
+    }
+
+    /// The usual velocity of feet that are at their lowest, if all of them go that way.
+    fn slip(&self, paths: &[Vec<DVec3>], step: f64) -> DVec2 {
+        let slips = self.slips_on_the_floor(paths, step);
+        let all = || slips.iter().flatten();
+        let median = |axis| quantile(all().map(|slip| slip[axis]), 0.5).unwrap_or(0.0);
+        let rough = DVec2::new(median(0), median(1));
+        let shares = |slips: &[DVec2]| {
+            Vec::from_iter(slips.iter().map(|slip| slip.dot(rough) / rough.length_squared()))
+        };
+        // In a lunge or a stagger, one foot slides and the other stays.
+        let goes_along = |slips: &&Vec<DVec2>| quantile(shares(slips), 0.75) > Some(KEEPS_UP);
+        if 4 * slips.iter().filter(goes_along).count() < 3 * slips.len() {
+            return DVec2::ZERO;
+        }
+        // In a dance, feet slide back along the floor as far as they slid forth.
+        let shares = shares(&slips.concat());
+        if shares.iter().sum::<f64>() < KEEPS_UP * shares.len() as f64 {
+            return DVec2::ZERO;
+        }
+        // Feet that are landing or leaving all err one way, which drags a median.
+        let near = shares.into_iter().filter(|share| NEAR.contains(share));
+        rough * densest(near.collect()).unwrap_or(1.0)
+    }
+
+    /// For each foot that comes down to the floor, its velocities while it is there.
+    fn slips_on_the_floor(&self, paths: &[Vec<DVec3>], step: f64) -> Vec<Vec<DVec2>> {
+        let Anatomy { rest, up, leg_length: leg, .. } = &self.anatomy;
+        let seen = paths.iter().map(|path| self.lowest(path)).fold(f64::INFINITY, f64::min);
+        let at_rest = self.anatomy.foot_points().map(|point| self.height(point.in_pose(rest)));
+        // A modelled figure rests on its floor, which a swimmer's feet are nowhere near.
+        let is_modelled = !self.armature.skins.is_empty();
+        let floor = at_rest.reduce(f64::min).filter(|it| is_modelled && it.abs() < leg * HELD_UP);
+        let floor = floor.unwrap_or(seen);
+
+        let slips = |path: &Vec<DVec3>| {
+            let lowest = self.lowest(path);
+            let is_down = |&point: &DVec3| self.height(point) < lowest + leg * BEARS_WEIGHT;
+            let steps = path.windows(2).filter(|pair| pair.iter().all(is_down));
+            let slips = Vec::from_iter(steps.map(|pair| up.ground(pair[1] - pair[0]) / step));
+            ((lowest - floor).abs() < leg * HELD_UP && !slips.is_empty()).then_some(slips)
+        };
+        paths.iter().filter_map(slips).collect()
+    }
+
+    /// How low a path gets, leaving out a stray frame or two.
+    pub fn lowest(&self, path: &[DVec3]) -> f64 {
+        quantile(path.iter().map(|&point| self.height(point)), 0.04).unwrap_or(0.0)
+    }
+}
+
+fn yaws(bone: &[DAffine3], up: Axis) -> impl Iterator<Item = f64> {
+    let start = Basis::of(bone[0].matrix3);
+    bone.iter().scan(0.0, move |so_far, it| {
+        let yaw = twist(Basis::of(it.matrix3).since(start), up);
+        *so_far += yaw.map_or(0.0, |yaw| libm::remainder(yaw - *so_far, TAU));
+        Some(*so_far)
+    })
+}
+
+/// The middle of the half of some values that lie closest together.
+fn densest(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    let width = |half: &[f64]| half[half.len() - 1] - half[0];
+    let closest = values.windows(values.len() / 2 + 1).min_by(|a, b| width(a).total_cmp(&width(b)));
+    closest.map(|half| half[half.len() / 2])
+}

@@ -1,0 +1,195 @@
+//! What a rig is as a body: which way is up, where its hips and feet are, and whether it is a person or an animal.
+
+mod feet;
+mod humanoid;
+mod name;
+mod quadruped;
+mod search;
+mod upright;
+
+use std::cmp::Reverse;
+
+pub(crate) use feet::{Foot, Point};
+use glam::DAffine3;
+pub(crate) use humanoid::{Arm, Humanoid, Leg, line};
+pub(crate) use name::{Flank, Name, swap_sides};
+pub(crate) use quadruped::{Quadruped, length};
+pub(crate) use search::DEFORMING;
+pub(crate) use upright::{floor_axis, glimpses, stands};
+
+use crate::asset::armature::{Constraint, Tree};
+use crate::support::error::ensure;
+use crate::{Armature, Axis, Result};
+
+/// A body that leans or faces less than this many radians off an axis was made along it.
+pub(crate) const OFF_AXIS: f64 = 0.3;
+/// The same for the line from its right to its left.
+pub(crate) const SIDEWAYS_OFF_AXIS: f64 = 0.15;
+
+/// More feet than any figure has, which bounds what is done for each pair.
+const MOST_FEET: usize = 64;
+
+/// What a file or a program has said of a body. Bones are named, since pruning renumbers them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Landmarks {
+    /// A format's rule, which a file's own figure can prove wrong.
+    pub files_up: Option<Axis>,
+    up: Option<Axis>,
+    hips: Option<String>,
+    feet: Vec<String>,
+    pub constraints: Vec<Constraint>,
+}
+
+pub(crate) struct Anatomy {
+    pub rest: Vec<DAffine3>,
+    pub humanoid: Option<Humanoid>,
+    pub quadruped: Option<Quadruped>,
+    pub up: Axis,
+    pub hips: usize,
+    pub feet: Vec<Foot>,
+    /// The length that speeds and heights are judged by.
+    pub leg_length: f64,
+}
+
+impl Anatomy {
+    pub fn of(armature: &Armature) -> Self {
+        Self::given(armature, None, None)
+    }
+
+    /// The anatomy, where the caller may know better what is the hips or up.
+    pub fn given(armature: &Armature, hips: Option<usize>, up: Option<Axis>) -> Self {
+        let Landmarks { up: set_up, hips: set_hips, .. } = &armature.landmarks;
+        let rest = armature.rest_pose();
+        let humanoid = Humanoid::find(armature, &rest);
+        let quadruped = humanoid.is_none().then(|| Quadruped::find(armature, &rest)).flatten();
+        let hips = hips
+            .or_else(|| armature.bone_index(set_hips.as_ref()?).ok())
+            .or_else(|| humanoid.as_ref().map(Humanoid::hips))
+            .unwrap_or_else(|| find_hips(armature));
+        let up =
+            up.or_else(|| armature.motion_up()).or(*set_up).unwrap_or_else(|| match &humanoid {
+                Some(humanoid) => upright::of_humanoid(armature, humanoid, &rest),
+                None => upright::of_other(armature, quadruped.as_ref(), &rest, hips),
+            });
+        let feet = feet::find(armature, humanoid.as_ref(), &rest, hips, up);
+
+        let height = |bone: usize| rest[bone].translation.dot(up.vector());
+        let floor = feet.iter().map(|foot| height(foot.bone)).reduce(f64::min).unwrap_or(0.0);
+        let leg_length = humanoid.as_ref().map_or(height(hips) - floor, |it| it.leg_length(&rest));
+        let size = armature.size();
+        let shortest = size * if humanoid.is_some() { 1e-6 } else { 0.05 };
+        let leg_length = if leg_length > shortest { leg_length } else { size / 2.0 };
+        Self { rest, humanoid, quadruped, up, hips, feet, leg_length }
+    }
+
+    /// The top of each foot that hangs beside the body, as in a rig that was made for IK, and the
+    /// nearest bone of the body. For a humanoid, see [`Humanoid::loose_joints`].
+    pub fn loose_feet(&self, tree: &Tree<'_>) -> Vec<(usize, usize)> {
+        if self.humanoid.is_some() {
+            return Vec::new();
+        }
+        let Self { rest, hips, feet, .. } = self;
+        let is_its_own = |&bone: &usize| {
+            let feet_below = feet.iter().filter(|it| tree.holds(bone, it.bone));
+            !tree.holds(bone, *hips) && feet_below.count() == 1
+        };
+        let with_nearest = |foot: usize| {
+            let top = tree.above(foot).take_while(is_its_own).last().unwrap_or(foot);
+            let apart = |bone: usize| line(rest, [bone, foot]).length();
+            Some((top, tree.below(*hips).min_by(|&a, &b| apart(a).total_cmp(&apart(b)))?))
+        };
+        let loose = feet
+            .iter()
+            .map(|foot| foot.bone)
+            .filter(|&foot| !tree.holds(*hips, foot) && !tree.holds(foot, *hips));
+        loose.filter_map(with_nearest).collect()
+    }
+
+    /// Every point that can bear weight.
+    pub fn foot_points(&self) -> impl Iterator<Item = Point> {
+        self.feet.iter().flat_map(|foot| foot.points())
+    }
+}
+
+/// The bone that is named so. Failing that, of those that clips shift, the one that carries most.
+fn find_hips(armature: &Armature) -> usize {
+    let tree = Tree::of(armature);
+    let is_named =
+        |&bone: &usize| Name::read(&armature.bones[bone].name).is_part(None, search::HIPS);
+    let tracks = armature.clips.iter().flat_map(|clip| &clip.tracks);
+    let shifted = tracks.filter(|(_, track)| track.shifts()).map(|(&bone, _)| bone);
+    let carried = |&bone: &usize| Reverse(tree.below(bone).len());
+    (tree.all().find(is_named))
+        .or_else(|| shifted.min_by_key(carried))
+        .or_else(|| tree.all().min_by_key(carried))
+        .expect("an armature has a bone")
+}
+
+impl Armature {
+    /// Whether the rig is recognised as a person's: by the humanoid map of a VRM or VRMA file, or
+    /// by names that agree with the hierarchy. Any two such rigs can share clips through
+    /// [`retarget`](Self::retarget).
+    pub fn is_humanoid(&self) -> bool {
+        Humanoid::find(self, &self.rest_pose()).is_some()
+    }
+
+    /// The axis that every edit takes as up. It is that of any root motion,
+    /// or the one that was set, or else is told from the file's format and how the figure stands.
+    pub fn up_axis(&self) -> Axis {
+        Anatomy::of(self).up
+    }
+
+    /// Corrects [`up_axis`](Self::up_axis).
+    ///
+    /// # Errors
+    /// If a clip has root motion with another axis up.
+    pub fn set_up_axis(&mut self, up: Axis) -> Result<()> {
+        self.check_up_axis(up)?;
+        self.landmarks.up = Some(up);
+        Ok(())
+    }
+
+    /// The index of the bone that carries the body: a humanoid's hips, a bone that is called hips
+    /// or pelvis, or the one with most below it of those that clips move.
+    pub fn hips(&self) -> usize {
+        Anatomy::of(self).hips
+    }
+
+    /// Corrects [`hips`](Self::hips), for loops and gaits.
+    ///
+    /// # Errors
+    /// If the bone is unknown.
+    pub fn set_hips(&mut self, bone: &str) -> Result<()> {
+        self.bone_index(bone)?;
+        self.landmarks.hips = Some(bone.into());
+        Ok(())
+    }
+
+    /// The indices of the bones that the figure stands on: a humanoid's ankles, or else the lowest
+    /// bone of each animated limb that reaches the floor at rest.
+    pub fn feet(&self) -> Vec<usize> {
+        Anatomy::of(self).feet.iter().map(|foot| foot.bone).collect()
+    }
+
+    /// Corrects [`feet`](Self::feet). With no names, they are found again. Clips lose the
+    /// contacts that were found for the former feet.
+    ///
+    /// # Errors
+    /// If a bone is unknown, or there are more than 64.
+    pub fn set_feet(&mut self, bones: &[&str]) -> Result<()> {
+        let count = bones.len();
+        ensure!(
+            count <= MOST_FEET,
+            LimitExceeded,
+            "a figure has at most {MOST_FEET} feet, not {count}"
+        );
+        for bone in bones {
+            self.bone_index(bone)?;
+        }
+        self.landmarks.feet = bones.iter().map(|&bone| bone.into()).collect();
+        for clip in &mut self.clips {
+            clip.contacts.clear();
+        }
+        Ok(())
+    }
+}

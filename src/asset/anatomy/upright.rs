@@ -1,0 +1,91 @@
+//! Telling which way is up from how a figure stands.
+
+use glam::{DAffine3, DVec3};
+
+use super::{Humanoid, Quadruped};
+use crate::character::Side;
+use crate::support::math::spread;
+use crate::{Armature, Axis};
+
+/// How many poses stand for all of an armature's clips.
+const GLIMPSES: usize = 96;
+
+/// How far from straight a standing body may be, in radians.
+const STOOP: f64 = 0.6;
+
+/// How far a standing figure's ankles are from the floor at most, in leg lengths.
+const ANKLE_HEIGHT: f64 = 0.45;
+
+/// How high anyone's hips get by jumping, in leg lengths.
+const HIGHEST_HIPS: f64 = 2.5;
+
+/// Poses from all over an armature's clips, away from their ends.
+pub(crate) fn glimpses(armature: &Armature) -> impl Iterator<Item = Vec<DAffine3>> {
+    let clips = Vec::from_iter(armature.clips.iter().filter(|clip| !clip.additive));
+    let count = if clips.is_empty() { 0 } else { GLIMPSES };
+    (0..count).map(move |glimpse| {
+        let place = (glimpse as f64 + 0.5) * clips.len() as f64 / GLIMPSES as f64;
+        let clip = clips[place as usize];
+        armature.pose_at(clip, place.fract() * clip.duration, Side::After)
+    })
+}
+
+/// The direction from the feet to the shoulders, if the body is stretched out as it is to stand.
+pub(crate) fn stands(humanoid: &Humanoid, pose: &[DAffine3]) -> Option<DVec3> {
+    let (torso, stilts) = (humanoid.torso(pose), humanoid.stilts(pose));
+    let is_straight = stilts.length() > 0.7 * humanoid.leg_length(pose);
+    (torso + stilts).try_normalize().filter(|_| is_straight && spread(torso, stilts) < STOOP)
+}
+
+/// The axis that a body stands along, if its feet are on the floor that goes with that axis.
+pub(crate) fn floor_axis(humanoid: &Humanoid, pose: &[DAffine3]) -> Option<Axis> {
+    let ankles = humanoid.ankles(pose) / humanoid.leg_length(pose);
+    axis_along(stands(humanoid, pose)?).filter(|up| ankles.dot(up.vector()).abs() < ANKLE_HEIGHT)
+}
+
+pub(super) fn of_humanoid(armature: &Armature, humanoid: &Humanoid, rest: &[DAffine3]) -> Axis {
+    let stated = armature.landmarks.files_up;
+    // Any other rest pose may be a frame of a roll, or have every bone along one axis.
+    let rest = Some(rest).filter(|rest| humanoid.is_t_or_a(rest) || armature.clips.is_empty());
+    let at_rest = rest.and_then(|rest| floor_axis(humanoid, rest));
+    if let Some(up) = at_rest.filter(|&up| stated.is_none_or(|stated| stated == up)) {
+        return up;
+    }
+    // Motion capture often rests at the origin or on its back, and stands up only when it plays.
+    let poses = Vec::from_iter(glimpses(armature));
+    let votes = Vec::from_iter(poses.iter().filter_map(|pose| floor_axis(humanoid, pose)));
+    let has_most = |up: &Axis| 2 * votes.iter().filter(|&vote| vote == up).count() > GLIMPSES;
+    let headwards = poses.iter().map(|pose| humanoid.torso(pose) + humanoid.stilts(pose));
+    // Nobody captures with x up, so a body that lies along it is only lying down.
+    let in_clips = axis_along(headwards.sum()).filter(|&up| up != Axis::X);
+    ([Axis::Y, Axis::Z, Axis::X].into_iter().find(has_most))
+        .or(at_rest)
+        .or(stated)
+        .or_else(|| axis_along(stands(humanoid, rest?)?))
+        .or_else(|| in_clips.filter(|&up| is_above_ground(humanoid, &poses, up)))
+        .unwrap_or_default()
+}
+
+/// Whether the hips stay at a plausible height along `up`. Those of a body that only lies along it need not.
+fn is_above_ground(humanoid: &Humanoid, poses: &[Vec<DAffine3>], up: Axis) -> bool {
+    let height =
+        |pose: &Vec<DAffine3>| humanoid.crotch(pose).dot(up.vector()) / humanoid.leg_length(pose);
+    poses.iter().all(|pose| (0.0..HIGHEST_HIPS).contains(&height(pose)))
+}
+
+pub(super) fn of_other(
+    armature: &Armature,
+    quadruped: Option<&Quadruped>,
+    rest: &[DAffine3],
+    hips: usize,
+) -> Axis {
+    let by_legs = || axis_along(quadruped?.up(armature, rest)?);
+    // Nobody models with x up, so hips that lie along it are only off to one side.
+    let by_hips = || axis_along(rest[hips].translation).filter(|&up| up != Axis::X);
+    (armature.landmarks.files_up).or_else(by_legs).or_else(by_hips).unwrap_or_default()
+}
+
+fn axis_along(direction: DVec3) -> Option<Axis> {
+    let axis = Axis::nearest(direction);
+    (direction != DVec3::ZERO && spread(direction, axis.vector()) < STOOP).then_some(axis)
+}

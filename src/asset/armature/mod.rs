@@ -1,0 +1,380 @@
+//! Skeletons, clips and skins as plain, validated, editable data.
+
+mod clip;
+mod constraint;
+mod curve;
+mod hierarchy;
+mod palette;
+mod resample;
+mod skin;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use glam::{DAffine3, DVec3};
+
+pub use clip::Clip;
+#[cfg(feature = "cocos")]
+pub(crate) use clip::Marker;
+pub(crate) use clip::{SyncGroup, Track};
+pub(crate) use constraint::Constraint;
+#[cfg(feature = "gltf")]
+pub(crate) use constraint::ConstraintKind;
+pub use curve::{Curve, Interpolation};
+pub(crate) use hierarchy::Tree;
+pub(crate) use palette::PaletteLayout;
+pub(crate) use resample::{Fit, subdivide};
+pub use skin::Skin;
+
+use crate::asset::anatomy;
+use crate::asset::work::Work;
+use crate::character::{
+    Binding, Bone, Mesh, Side, corners, find_bone, parents_first, strays, unit_scales,
+};
+use crate::support::error::ensure;
+use crate::support::math::Trs;
+use crate::support::names;
+use crate::{Result, Warning};
+
+/// A skeleton with its clips and skins, loaded from a file or built in code.
+///
+/// This is the editable form, and it is always valid. [`bake`](Self::bake) it to play it.
+///
+/// ```
+/// use cavalcade::{Armature, Bone, Clip, Curve, Interpolation, Transform};
+///
+/// let elbow = Transform::from_translation([0.3, 0.0, 0.0]);
+/// let bones = [Bone::new("upper arm"), Bone::new("forearm").with_parent(0).with_rest(elbow)];
+/// let mut arm = Armature::new("arm", bones)?;
+///
+/// let (straight, bent) = ([0.0, 0.0, 0.0, 1.0], [0.0, 0.0, 0.707, 0.707]);
+/// let bend = Curve::new(Interpolation::Linear, [0.0, 1.0], [straight, bent]);
+/// arm.add_clip(Clip::new("Bend", 1.0).with_rotation(1, bend))?;
+/// assert_eq!(arm.clip("Bend")?.duration(), 1.0);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Armature {
+    pub(super) name: String,
+    pub(super) bones: Vec<Bone>,
+    pub(super) parents_first: Vec<usize>,
+    pub(super) clips: Vec<Clip>,
+    pub(super) skins: Vec<Skin>,
+    pub(super) meshes: Vec<Mesh>,
+    pub(super) nested: Vec<Nested>,
+    pub(crate) landmarks: anatomy::Landmarks,
+    /// What baking may cost: whatever its file's load left over.
+    pub(crate) work: Work,
+    pub(crate) provenance: Provenance,
+}
+
+/// Where an armature came from, and what its load had to say.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Provenance {
+    pub files: Arc<[PathBuf]>,
+    pub warnings: Arc<[Warning]>,
+}
+
+/// It says how an armature was saved, not what it is.
+impl PartialEq for Provenance {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// An armature that a file puts on a bone of another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Nested {
+    pub(crate) bone: usize,
+    pub(crate) display: u32,
+    pub(crate) armature: Arc<Armature>,
+}
+
+impl Armature {
+    /// An armature of `bones`, in any order and with any number of roots.
+    ///
+    /// # Errors
+    /// If there are no bones, a parent does not exist, the parents form a cycle, or a rest pose
+    /// is not finite.
+    pub fn new(name: impl Into<String>, bones: impl IntoIterator<Item = Bone>) -> Result<Self> {
+        let (name, bones) = (name.into(), Vec::from_iter(bones));
+        ensure!(!bones.is_empty(), InvalidHierarchy, "{name} has no bones");
+        for Bone { name, rest, .. } in &bones {
+            ensure!(
+                rest.is_valid(),
+                InvalidKeys,
+                "the rest pose of bone \"{name}\" is not finite, or has a zero quaternion: {rest:?}"
+            );
+        }
+        let parents_first = parents_first(&bones)?;
+        Ok(Self {
+            name,
+            bones,
+            parents_first,
+            clips: Vec::new(),
+            skins: Vec::new(),
+            meshes: Vec::new(),
+            nested: Vec::new(),
+            landmarks: anatomy::Landmarks::default(),
+            work: Work::UNLIMITED,
+            provenance: Provenance::default(),
+        })
+    }
+
+    /// Adds a clip. The program now answers for what baking costs, so the limit on work that came
+    /// with a loaded armature is lifted.
+    ///
+    /// # Errors
+    /// If it keys a bone that does not exist, a key is not finite or out of order, or a marker
+    /// lies outside it.
+    pub fn add_clip(&mut self, clip: Clip) -> Result<()> {
+        clip.check(&self.bones)?;
+        self.check_up_axis_of(&clip)?;
+        self.clips.push(clip);
+        self.work = Work::UNLIMITED;
+        Ok(())
+    }
+
+    /// Adds a skin.
+    ///
+    /// # Errors
+    /// If it binds a bone that does not exist, or a matrix is not finite.
+    pub fn add_skin(&mut self, skin: Skin) -> Result<()> {
+        let (name, count) = (&skin.name, self.bones.len());
+        for (joint, &(bone, inverse_bind)) in skin.joints.iter().enumerate() {
+            ensure!(bone < count, InvalidHierarchy, "skin \"{name}\" binds bone {bone} of {count}");
+            ensure!(
+                inverse_bind.is_finite(),
+                InvalidKeys,
+                "inverse bind matrix {joint} of skin \"{name}\" is not finite"
+            );
+        }
+        self.skins.push(skin);
+        self.place_meshes();
+        Ok(())
+    }
+
+    /// Removes the clips that `keep` rejects, which saves their memory at bake.
+    pub fn retain_clips(&mut self, keep: impl FnMut(&Clip) -> bool) {
+        self.clips.retain(keep);
+    }
+
+    /// Removes the skins that `keep` rejects, which shortens the palette. Their meshes go too.
+    pub fn retain_skins(&mut self, keep: impl FnMut(&Skin) -> bool) {
+        let kept = Vec::from_iter(self.skins.iter().map(keep));
+        let new_index = renumbering(&kept);
+        let skins = self.skins.drain(..).zip(kept);
+        self.skins = skins.filter_map(|(skin, is_kept)| is_kept.then_some(skin)).collect();
+        self.meshes.retain(|mesh| mesh.skin().is_none_or(|skin| new_index[skin].is_some()));
+        for mesh in &mut self.meshes {
+            if let Some(skin) = mesh.skin().and_then(|skin| new_index[skin]) {
+                mesh.binding = Binding::Skin(skin);
+            }
+        }
+        self.place_meshes();
+    }
+
+    /// Removes the meshes that `keep` rejects, such as the weapons that a character is not to
+    /// carry. A rigid mesh takes its matrix out of the palette with it.
+    pub fn retain_meshes(&mut self, keep: impl FnMut(&Mesh) -> bool) {
+        self.meshes.retain(keep);
+        self.place_meshes();
+    }
+
+    /// The name: the armature's own if its format gives one, or else its file's.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What loading its file left out or assumed.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.provenance.warnings
+    }
+
+    /// The files that it and its clips were loaded from, and every side file that those name.
+    /// Nothing that is made from it should be written over one of them.
+    pub fn source_files(&self) -> &[PathBuf] {
+        &self.provenance.files
+    }
+
+    /// The bones, in the order given.
+    pub fn bones(&self) -> &[Bone] {
+        &self.bones
+    }
+
+    /// The clips.
+    pub fn clips(&self) -> &[Clip] {
+        &self.clips
+    }
+
+    /// The skins.
+    pub fn skins(&self) -> &[Skin] {
+        &self.skins
+    }
+
+    /// The meshes, in the order of their nodes. There are none unless the loader was asked for
+    /// them. Edits can move their joints in the palette, so draw those of the baked
+    /// [`Character`](crate::Character::meshes).
+    pub fn meshes(&self) -> &[Mesh] {
+        &self.meshes
+    }
+
+    /// The armatures that the file nests in this one. A crowd spawns and mounts them with it.
+    pub fn nested(&self) -> &[Nested] {
+        &self.nested
+    }
+
+    /// The index of the bone called `name`. [`Bone::name`] says which, if there are several.
+    ///
+    /// # Errors
+    /// If there is none. The message lists the near matches.
+    pub fn bone_index(&self, name: &str) -> Result<usize> {
+        find_bone(&self.name, &self.bones, name)
+    }
+
+    /// The first clip called `name`.
+    ///
+    /// # Errors
+    /// If there is none. The message lists the near matches.
+    pub fn clip(&self, name: &str) -> Result<&Clip> {
+        self.clip_index(name).map(|index| &self.clips[index])
+    }
+
+    pub(super) fn clip_index(&self, name: &str) -> Result<usize> {
+        names::find(&self.name, "clip", name, self.clips.iter().map(Clip::name))
+    }
+
+    /// The importer answers for the bone's index, and for the depth and count of nesting.
+    #[cfg(feature = "cocos")]
+    pub(crate) fn nest(&mut self, nested: Nested) {
+        self.nested.push(nested);
+    }
+
+    /// The importer answers for the indices of their skins, joints and bones.
+    #[cfg(any(feature = "gltf", feature = "fbx"))]
+    pub(crate) fn set_meshes(&mut self, meshes: Vec<Mesh>) {
+        self.meshes = meshes;
+        self.place_meshes();
+    }
+
+    /// Has each name mean a joint, where a file also gives it to a node that is none. The joints
+    /// are those of the skins or, in a file with no skin, the bones that clips move.
+    #[cfg(any(feature = "gltf", feature = "fbx"))]
+    pub(crate) fn give_shared_names_to_joints(&mut self) {
+        let mut is_joint = vec![false; self.bones.len()];
+        for &(bone, _) in self.skins.iter().flat_map(|skin| &skin.joints) {
+            is_joint[bone] = true;
+        }
+        if self.skins.is_empty() {
+            for &bone in self.clips.iter().flat_map(|clip| clip.tracks.keys()) {
+                is_joint[bone] = true;
+            }
+        }
+        crate::character::yield_names(&mut self.bones, &is_joint);
+    }
+
+    /// Adds clips that came from `source`, with its files and the work that they earned.
+    pub(super) fn take_clips_of(&mut self, source: &Self, clips: Vec<Clip>) {
+        self.clips.extend(clips);
+        self.work = self.work.plus(source.work);
+        let files = BTreeSet::from_iter(self.source_files().iter().chain(source.source_files()));
+        self.provenance.files = files.into_iter().cloned().collect();
+    }
+
+    /// Appends helper bones, or changes the parents and rest poses of those that there are.
+    #[cfg(feature = "fbx")]
+    pub(crate) fn set_bones(&mut self, bones: Vec<Bone>) -> Result<()> {
+        let Self { bones, parents_first, .. } = Self::new(&self.name, bones)?;
+        (self.bones, self.parents_first) = (bones, parents_first);
+        Ok(())
+    }
+
+    /// Has the second bone of each pair move within its parent as the first does, in every clip.
+    #[cfg(feature = "fbx")]
+    pub(crate) fn copy_tracks(&mut self, pairs: &std::collections::BTreeMap<usize, usize>) {
+        for clip in &mut self.clips {
+            let copy = |(from, &to)| Some((to, clip.tracks.get(from)?.clone()));
+            clip.tracks.extend(Vec::from_iter(pairs.iter().filter_map(copy)));
+        }
+    }
+
+    pub(crate) fn parents_first(&self) -> &[usize] {
+        &self.parents_first
+    }
+
+    /// Every bone in model space, given each one's local pose.
+    pub(crate) fn model_pose(&self, local: impl Fn(usize) -> Trs) -> Vec<DAffine3> {
+        let mut model = vec![DAffine3::IDENTITY; self.bones.len()];
+        for &bone in &self.parents_first {
+            let local = local(bone).matrix();
+            model[bone] = self.bones[bone].parent.map_or(local, |parent| model[parent] * local);
+        }
+        model
+    }
+
+    /// Every bone in model space at a time in `clip`.
+    pub(super) fn pose_at(&self, clip: &Clip, time: f64, side: Side) -> Vec<DAffine3> {
+        self.model_pose(|bone| clip.sample(&self.bones, bone, time, side))
+    }
+
+    pub(crate) fn rest_pose(&self) -> Vec<DAffine3> {
+        self.model_pose(|bone| self.bones[bone].rest.into())
+    }
+
+    /// The bone of each joint of each skin.
+    pub(super) fn joints(&self) -> impl Iterator<Item = usize> {
+        self.skins.iter().flat_map(|skin| &skin.joints).map(|&(bone, _)| bone)
+    }
+
+    /// The length that tolerances are fractions of: the diagonal of the box round the rest pose's
+    /// bones, [`strays`] apart. If they are all at one point, the longest translation stands in, or else 1.
+    pub(crate) fn size(&self) -> f64 {
+        let tracks = self.clips.iter().flat_map(|clip| &clip.tracks);
+        let moving = tracks.filter(|(_, track)| track.moves()).map(|(&bone, _)| bone);
+        let is_stray = strays(&self.bones, &self.parents_first, self.joints(), moving);
+        let kept = self.rest_pose().into_iter().zip(is_stray).filter(|(_, is_stray)| !is_stray);
+        let (low, high) = corners(kept.map(|(bone, _)| bone.translation));
+        let tracks = self.clips.iter().flat_map(|clip| clip.tracks.values());
+        let keys = tracks.flat_map(|track| &track.translation).flat_map(Curve::hull);
+        let longest = keys.map(|key| DVec3::from(key).length()).fold(high.length(), f64::max);
+        let diagonal = low.distance(high);
+        // A diagonal that is lost in the rounding of the translations is no measure of anything.
+        [diagonal, longest].into_iter().find(|&size| size > longest * 1e-6).unwrap_or(1.0)
+    }
+}
+
+/// The index that each item has once those that are not `kept` have gone.
+pub(super) fn renumbering(kept: &[bool]) -> Vec<Option<usize>> {
+    let mut numbers = 0..;
+    kept.iter().map(|&is_kept| if is_kept { numbers.next() } else { None }).collect()
+}
+
+impl Nested {
+    /// The index of the bone that it is mounted on.
+    pub fn bone(&self) -> usize {
+        self.bone
+    }
+
+    /// The display index of that bone which shows it.
+    pub fn display(&self) -> u32 {
+        self.display
+    }
+
+    /// The nested armature.
+    pub fn armature(&self) -> &Armature {
+        &self.armature
+    }
+}
+
+impl Armature {
+    pub(crate) fn unit_scales(&self) -> Vec<f64> {
+        let largest_key = |bone: usize| {
+            let curves =
+                self.clips.iter().filter(|clip| !clip.additive).filter_map(|clip| clip.scale(bone));
+            let keys = curves.flat_map(|curve| curve.hull());
+            keys.map(|key| DVec3::from(key).abs().max_element()).fold(0.0, f64::max)
+        };
+        unit_scales(&self.bones, &self.parents_first, self.joints(), largest_key)
+    }
+}

@@ -1,0 +1,66 @@
+//! Choosing the bone that a character's bounds hang on.
+
+use glam::DAffine3;
+
+use super::channels::angle;
+use crate::Armature;
+use crate::character::{Extent, lineage};
+use crate::support::math::{Ball, Trs};
+
+/// In radians. Less than this is an exporter's noise.
+const LEAST_TURN: f64 = 1e-4;
+
+impl Extent {
+    /// Tries each bone on the way to the furthest, at rest, and stops at one that is usually turned.
+    /// Of equals it takes the last, which is the likelier to carry the body about.
+    pub(super) fn find_hub(&mut self, armature: &Armature) {
+        let bones = armature.bones();
+        let mut children = vec![Vec::new(); bones.len()];
+        let mut branches = Vec::new();
+        for &bone in armature.parents_first().iter().rev() {
+            let furthest = self.bones[bone].furthest;
+            match bones[bone].parent {
+                Some(parent) => {
+                    self.bones[parent].furthest = self.bones[parent].furthest.max(furthest);
+                    children[parent].push(bone);
+                }
+                None => branches.push(bone),
+            }
+        }
+
+        let furthest = |bone: &usize| self.bones[*bone].furthest;
+        let mut at_rest = DAffine3::IDENTITY;
+        let mut reach_beside = None;
+        let mut least_radius = f64::INFINITY;
+        while let Some(&bone) = branches.iter().max_by(|a, b| furthest(a).total_cmp(&furthest(b))) {
+            let others = branches.iter().filter(|&&other| other != bone).map(furthest);
+            reach_beside = others.chain(reach_beside).reduce(f64::max);
+            at_rest *= Trs::from(bones[bone].rest).matrix();
+            let beneath =
+                Ball { center: at_rest.translation, radius: furthest(&bone) - self.reach(bone) };
+            let all = reach_beside.map_or(beneath, |reach| beneath.with(Ball::ORIGIN.grown(reach)));
+            if all.radius <= least_radius {
+                least_radius = all.radius;
+                self.hub = Some(bone);
+                self.reach_beside_hub = reach_beside;
+            }
+            if is_usually_turned(armature, bone) {
+                break;
+            }
+            reach_beside = reach_beside.into_iter().chain([self.reach(bone)]).reduce(f64::max);
+            branches = std::mem::take(&mut children[bone]);
+        }
+        for bone in self.hub.into_iter().flat_map(|hub| lineage(bones, hub)) {
+            self.bones[bone].on_trunk = true;
+        }
+    }
+}
+
+/// Whether a quarter of the clips, or more, turn a bone from its rest.
+fn is_usually_turned(armature: &Armature, bone: usize) -> bool {
+    let clips = armature.clips().iter().filter(|clip| !clip.additive);
+    let rest = Trs::from(armature.bones()[bone].rest).rotation;
+    let curves = clips.clone().filter_map(|clip| clip.tracks.get(&bone)?.rotation.as_ref());
+    let turning = curves.filter(|curve| angle(curve, rest) > LEAST_TURN).count();
+    turning > 0 && 4 * turning >= clips.count()
+}

@@ -1,0 +1,89 @@
+use std::collections::BTreeMap;
+
+use glam::{DQuat, DVec3};
+
+use crate::asset::armature::Track;
+use crate::character::Side;
+use crate::support::error::ensure;
+use crate::support::math::Trs;
+use crate::{Armature, Curve, Result};
+
+impl Armature {
+    /// Turns a clip into its difference from a reference pose, for an
+    /// [additive layer](crate::Layer::additive). The reference is a clip's name and a time in it,
+    /// or `None` for the rest pose. Played in full over that pose, it gives the original.
+    ///
+    /// # Errors
+    /// If a clip is unknown or already additive, the time is outside its clip, or the reference has
+    /// a scale of zero where the clip has another.
+    pub fn make_additive(&mut self, clip: &str, reference: Option<(&str, f64)>) -> Result<()> {
+        let absolute = |name: &str| {
+            let index = self.clip_index(name)?;
+            ensure!(!self.clips[index].additive, InvalidArgument, "clip \"{name}\" is additive");
+            Ok(index)
+        };
+        let index = absolute(clip)?;
+        let reference = reference.map(|(name, time)| {
+            let clip = &self.clips[absolute(name)?];
+            let within = (0.0..=clip.duration).contains(&time);
+            ensure!(within, InvalidArgument, "clip \"{name}\" has no pose at {time} s");
+            Ok((clip, time))
+        });
+        let reference = reference.transpose()?;
+
+        let mut tracks = BTreeMap::new();
+        for (number, bone) in self.bones.iter().enumerate() {
+            let rest = Trs::from(bone.rest);
+            let base = reference
+                .map_or(rest, |(clip, time)| clip.sample(&self.bones, number, time, Side::After));
+            let track = self.clips[index].tracks.get(&number);
+            if track.is_none() && base == rest {
+                continue;
+            }
+            let track = difference(track.cloned().unwrap_or_default(), &rest, &base);
+            ensure!(
+                track.check().is_ok(),
+                InvalidArgument,
+                "bone \"{}\" has a scale of {} in the reference pose, so no factor gives clip \"{clip}\"'s",
+                bone.name,
+                base.scale
+            );
+            tracks.insert(number, track);
+        }
+        let clip = &mut self.clips[index];
+        (clip.tracks, clip.additive, clip.motion) = (tracks, true, None);
+        clip.contacts.clear();
+        Ok(())
+    }
+}
+
+/// Each step here is linear, so changing the keys changes the whole curve exactly.
+fn difference(track: Track, rest: &Trs, base: &Trs) -> Track {
+    let rest = rest.narrow();
+    let translation = track.translation.unwrap_or_else(|| Curve::constant(rest.translation()));
+    let rotation = track.rotation.unwrap_or_else(|| Curve::constant(rest.rotation()));
+    let scale = track.scale.unwrap_or_else(|| Curve::constant(rest.scale()));
+    let factor = |value: f64, of: f64, tangent: bool| {
+        if value == of && !tangent {
+            1.0
+        } else if value == 0.0 {
+            0.0
+        } else {
+            value / of
+        }
+    };
+    Track {
+        translation: Some(translation.mapped(|value, tangent| match tangent {
+            true => value,
+            false => (DVec3::from(value) - base.translation).into(),
+        })),
+        rotation: Some(
+            rotation.mapped(|q, _| (base.rotation.conjugate() * DQuat::from_array(q)).into()),
+        ),
+        scale: Some(
+            scale.mapped(|value, tangent| {
+                [0, 1, 2].map(|i| factor(value[i], base.scale[i], tangent))
+            }),
+        ),
+    }
+}

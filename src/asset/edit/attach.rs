@@ -1,0 +1,91 @@
+//! Hanging loose limbs from the body.
+
+use glam::DAffine3;
+
+use super::travel::Source;
+use crate::asset::analysis::POSED_BONE;
+use crate::asset::anatomy::Anatomy;
+use crate::asset::armature::Tree;
+use crate::character::parents_first;
+use crate::support::error::ensure;
+use crate::support::math::{Basis, Invert, Trs};
+use crate::{Armature, Result};
+
+/// How many times a bone's ancestors are posed for one key, with the probes either side of it.
+const POSES_A_KEY: usize = 10;
+
+impl Armature {
+    /// Makes each foot or limb that hangs beside the body a child of the part that it belongs on, and
+    /// keys it again so that every clip looks as it did. Returns the names of the bones that it moved.
+    ///
+    /// Rigs that were made for IK hang their feet from their root. Bending a leg
+    /// would leave such a foot behind, so [`Legs`](crate::Legs) needs this first.
+    ///
+    /// ```
+    /// let mut horse = cavalcade::load("data/horse.glb")?;
+    /// assert!(horse.attach_limbs()?.is_empty(), "this one is in one piece already");
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an additive clip moves such a bone, or a part is scaled unevenly or to nothing.
+    pub fn attach_limbs(&mut self) -> Result<Vec<String>> {
+        let (anatomy, tree) = (Anatomy::of(self), Tree::of(self));
+        let joints = anatomy.humanoid.iter().flat_map(|it| it.loose_joints(&tree));
+        let mut loose = anatomy.loose_feet(&tree);
+        loose.extend(joints.map(|[parent, part]| (part, parent)));
+        if loose.is_empty() {
+            return Ok(Vec::new());
+        }
+
+        let mut attached = self.clone();
+        for &(bone, parent) in &loose {
+            let (name, rest) = (
+                &self.bones[bone].name,
+                anatomy.rest[parent].inverse_or_nan() * anatomy.rest[bone],
+            );
+            ensure!(
+                decompose(rest).matrix().abs_diff_eq(rest, 1e-3 * rest.matrix3.x_axis.length()),
+                Unsupported,
+                "\"{name}\" cannot hang from \"{}\", which is scaled unevenly or to nothing",
+                self.bones[parent].name
+            );
+            attached.bones[bone].parent = Some(parent);
+            attached.bones[bone].rest = decompose(rest).narrow();
+        }
+        attached.parents_first = parents_first(&attached.bones)?;
+
+        let mut work = self.work;
+        for (index, clip) in self.clips.iter().enumerate() {
+            if clip.additive
+                && !loose.iter().any(|(bone, _)| clip.tracks.get(bone).is_some_and(|it| it.moves()))
+            {
+                continue;
+            }
+            clip.check_absolute("attach the limbs of")?;
+            let (source, fits) = (Source { armature: self, clip }, attached.fits(clip));
+            for &(bone, parent) in &loose {
+                let mut breaks = [source.key_times(bone), source.key_times(parent)].concat();
+                breaks.sort_by(f64::total_cmp);
+                breaks.dedup();
+                let depth = tree.above(bone).count() + tree.above(parent).count();
+                work.spend(breaks.len().saturating_mul(depth * POSES_A_KEY), POSED_BONE)?;
+                let model = |it, time, side| source.model(Some(it), time, side);
+                let local = |time, side| {
+                    decompose(model(parent, time, side).inverse_or_nan() * model(bone, time, side))
+                };
+                attached.clips[index].tracks.insert(bone, fits(bone).track(&breaks, local)?);
+            }
+        }
+        let names = loose.iter().map(|&(bone, _)| self.bones[bone].name.clone()).collect();
+        *self = attached;
+        Ok(names)
+    }
+}
+
+/// A mirror goes on all three axes, so that it cannot move from one axis to another between keys.
+fn decompose(matrix: DAffine3) -> Trs {
+    let mirror = if matrix.matrix3.determinant() < 0.0 { -1.0 } else { 1.0 };
+    let scale = [0, 1, 2].map(|axis| matrix.matrix3.col(axis).length() * mirror).into();
+    Trs { translation: matrix.translation, rotation: Basis::of(matrix.matrix3).rotation(), scale }
+}

@@ -1,0 +1,103 @@
+//! Lengthening a cycle whose last frame is not a repeat of its first.
+
+use glam::DVec3;
+
+use crate::character::{Motion, Side};
+use crate::support::error::error;
+use crate::support::math::{Planar, Trs, angle_between, slerp, spread, unit};
+use crate::{Armature, Clip, Result};
+
+/// A channel travels if it ends further from its start than this many of its largest steps.
+const TRAVELS: f64 = 2.0;
+
+/// Steps that are more radians apart than this are on a curve, and have no useful mean.
+const CURVES: f64 = 0.3;
+
+impl Armature {
+    /// Makes a clip one frame longer, ending in the pose that it starts in. Every frame is kept.
+    /// Whatever travels or turns through the clip, root motion too, carries on for that frame.
+    ///
+    /// # Errors
+    /// If the clip is unknown, or has no two keys to tell the length of a frame from.
+    pub fn add_closing_frame(&mut self, clip: &str) -> Result<()> {
+        let index = self.clip_index(clip)?;
+        self.clips[index] = self.with_closing_frame(&self.clips[index])?;
+        Ok(())
+    }
+
+    pub(super) fn with_closing_frame(&self, clip: &Clip) -> Result<Clip> {
+        let (name, end) = (&clip.name, clip.duration);
+        let frame = clip.frame_time().filter(|&frame| frame <= end && end + frame > end);
+        let frame = frame.ok_or_else(|| {
+            error!(InvalidArgument, "clip \"{name}\" has no frames to add one to")
+        })?;
+        let mut longer = Clip { duration: end + frame, ..clip.clone() };
+
+        let (fit, start) = (self.fits(clip), clip.first_key());
+        for (&bone, track) in clip.tracks.iter().filter(|(_, track)| track.moves()) {
+            let source = |time, side| clip.sample(&self.bones, bone, time, side);
+            let mut breaks = clip.key_times([track]);
+            breaks.retain(|&time| time >= start);
+            let keys = Vec::from_iter(breaks.iter().map(|&time| (time, source(time, Side::After))));
+            let ends =
+                [start, start + frame, end - frame, end].map(|time| source(time, Side::After));
+            let (last, next) = (ends[3], next_pose(ends, &keys, frame));
+            let exact = |time: f64, side| {
+                if time <= end {
+                    return source(time, side);
+                }
+                let share = (time - end) / (longer.duration - end);
+                Trs {
+                    rotation: slerp(last.rotation, next.rotation, share),
+                    ..last.lerp(&next, share)
+                }
+            };
+            breaks.push(longer.duration);
+            let track = fit(bone).track(&breaks, exact)?;
+            longer.tracks.insert(bone, track);
+        }
+        longer.motion = clip.motion.as_ref().map(|motion| carried_on(motion, end, frame));
+        for span in longer.contacts.values_mut().flatten().filter(|span| span.end == end) {
+            span.end = end + frame;
+        }
+        longer.check(&self.bones)?;
+        Ok(longer)
+    }
+}
+
+/// A bone's pose one frame after its last, given its first two frames and its last two.
+fn next_pose([first, second, before, last]: [Trs; 4], keys: &[(f64, Trs)], frame: f64) -> Trs {
+    let travels = |distance: fn(&Trs, &Trs) -> f64| {
+        let steps = keys.windows(2).map(|pair| {
+            distance(&pair[0].1, &pair[1].1) * (frame / (pair[1].0 - pair[0].0)).min(1.0)
+        });
+        distance(&first, &last) > TRAVELS * steps.fold(0.0, f64::max)
+    };
+    let mut next = first;
+    if travels(|a, b| a.translation.distance(b.translation)) {
+        let (opening, closing) =
+            (second.translation - first.translation, last.translation - before.translation);
+        let step = if spread(opening, closing) < CURVES {
+            DVec3::midpoint(opening, closing)
+        } else {
+            closing
+        };
+        next.translation = last.translation + step;
+    }
+    if travels(|a, b| angle_between(a.rotation, b.rotation)) {
+        let step = |from: Trs, to: Trs| from.rotation.conjugate() * to.rotation;
+        next.rotation = unit(last.rotation * slerp(step(first, second), step(before, last), 0.5));
+    }
+    next
+}
+
+fn carried_on(motion: &Motion, end: f64, frame: f64) -> Motion {
+    if let Some(shift) = motion.steady_shift() {
+        let lap = Planar::shift(shift * ((end + frame) / end));
+        return Motion::steady(motion.up, motion.pivot, end + frame, lap);
+    }
+    let step = motion.at(end - frame).until(motion.lap());
+    let mut keys = motion.keys().to_vec();
+    keys.push((end + frame, motion.lap() * step));
+    Motion::new(motion.up, motion.pivot, keys)
+}

@@ -1,0 +1,262 @@
+//! Making loops fit to be blended on one phase.
+
+use glam::DVec3;
+
+use super::make_loop::Facing;
+use super::retime::Warp;
+use crate::asset::analysis::{Grid, Study, strikes};
+use crate::asset::armature::SyncGroup;
+use crate::support::error::ensure;
+use crate::support::math::spread;
+use crate::{Armature, Clip, LoopReport, Result};
+
+/// How many phases of a cycle are looked at, and tried as its start.
+const PHASES: usize = 100;
+
+/// The mixes of two loops that are judged.
+const WEIGHTS: [f64; 3] = [0.25, 0.5, 0.75];
+
+/// A foot bears weight in this lowest share of its rise and fall.
+const PLANTED: f64 = 0.15;
+
+/// Strikes are matched unless that slides this many times as much as the best start does, or
+/// changes the speed of a part of the loop by a factor outside this range. Below it, a new start
+/// does as well, and the loop keeps its steady speed.
+const WORSE: f64 = 1.1;
+const STRETCHES: std::ops::Range<f64> = 1.08..1.6;
+
+/// A blend of loops whose courses are more radians apart than this falls well short of its pace.
+const SAME_WAY: f64 = 1.0;
+
+/// Speeds that differ by less than this share are one speed.
+const SAME_SPEED: f64 = 1e-3;
+
+impl Armature {
+    /// Readies clips, such as an idle, a walk and a run, to be a [`Gait`](crate::Gait): it
+    /// [makes each a loop](Self::make_loop) that faces ahead, and
+    /// [puts them in step](Self::put_in_step). Returns a report for each.
+    ///
+    /// A clip that is in a gait already is left as it is, and the others are matched to it.
+    ///
+    /// # Errors
+    /// As for `make_loop`, or if there are no clips, one is named twice, two have one speed, or two go
+    /// different ways.
+    pub fn make_gait(&mut self, clips: &[&str]) -> Result<Vec<LoopReport>> {
+        let indices = self.distinct_clips(clips)?;
+        let study = Study::of(self);
+        ensure!(!clips.is_empty(), InvalidArgument, "a gait needs at least one clip");
+        let looped = |&index: &usize| match &self.clips[index] {
+            clip if study.is_in_a_gait(clip) => Ok((clip.clone(), study.report_of_loop(clip)?)),
+            clip => study.looped(
+                &Clip { sync_group: SyncGroup(None), ..clip.clone() },
+                study.root_motion(),
+                Facing::Ahead,
+            ),
+        };
+        let (mut loops, reports): (Vec<_>, Vec<_>) =
+            indices.iter().map(looped).collect::<Result<_>>()?;
+        study.check_make_a_gait(&loops)?;
+        let mut others = Vec::new();
+        if !study.anatomy.feet.is_empty() {
+            others = study.put_in_step(&mut loops)?;
+        }
+        self.replace_clips(indices.into_iter().zip(loops).chain(others));
+        Ok(reports)
+    }
+
+    /// Retimes loops so that their feet fall together, and a blend of two keeps its feet planted.
+    /// The slowest is left as it is, or else those that are in step with other clips already. So is any
+    /// that does not travel.
+    ///
+    /// Each of the others is matched to its neighbour in speed. It is stretched between its
+    /// [contacts](Clip::contacts) so that each foot strikes at the same phase in both. Where the
+    /// feet fall in another order, as in a walk and a gallop, or where it slides less, the loop
+    /// only starts at another phase. Markers and root motion move with it.
+    ///
+    /// # Errors
+    /// If a clip is unknown, additive, named twice or no loop with root motion, or the figure has
+    /// no [`feet`](Self::feet).
+    pub fn put_in_step(&mut self, clips: &[&str]) -> Result<()> {
+        let indices = self.distinct_clips(clips)?;
+        let mut loops = Vec::from_iter(indices.iter().map(|&index| self.clips[index].clone()));
+        let others = Study::of(self).put_in_step(&mut loops)?;
+        self.replace_clips(indices.into_iter().zip(loops).chain(others));
+        Ok(())
+    }
+
+    fn distinct_clips(&self, names: &[&str]) -> Result<Vec<usize>> {
+        let mut indices = Vec::new();
+        for name in names {
+            let index = self.clip_index(name)?;
+            ensure!(!indices.contains(&index), InvalidArgument, "clip \"{name}\" is named twice");
+            indices.push(index);
+        }
+        Ok(indices)
+    }
+
+    fn replace_clips(&mut self, clips: impl Iterator<Item = (usize, Clip)>) {
+        for (index, clip) in clips {
+            self.clips[index] = clip;
+        }
+    }
+}
+
+impl Study<'_> {
+    fn check_make_a_gait(&self, loops: &[Clip]) -> Result<()> {
+        let (mut idle, mut leader, mut speeds) = (None, None, Vec::new());
+        for clip in loops {
+            let name = &clip.name;
+            if !self.travels(clip)? {
+                let other = idle.get_or_insert(name);
+                ensure!(
+                    *other == name,
+                    InvalidArgument => SetVelocity,
+                    "a gait has one clip at each pace, but neither \"{other}\" nor \"{name}\" travels, \
+                     by its hips or by its feet, so leave one out"
+                );
+                continue;
+            }
+            let velocity = self.travel(clip)?.velocity;
+            speeds.push((velocity.length(), name));
+            let (other, course) = *leader.get_or_insert((name, velocity));
+            let apart = spread(course, velocity);
+            ensure!(
+                apart < SAME_WAY,
+                InvalidArgument,
+                "a gait's clips all go one way, but \"{other}\" and \"{name}\" are {:.0}° apart; \
+                 make a gait for each way",
+                apart.to_degrees()
+            );
+        }
+        speeds.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for pair in speeds.windows(2) {
+            let [(speed, slower), (next, faster)] = [pair[0], pair[1]];
+            ensure!(
+                next > speed * (1.0 + SAME_SPEED),
+                InvalidArgument,
+                "a gait has one clip at each pace, but \"{slower}\" and \"{faster}\" both move at {speed:.3}, so leave one out"
+            );
+        }
+        Ok(())
+    }
+
+    /// Whether a clip was made part of a gait, and no later edit has broken its loop.
+    fn is_in_a_gait(&self, clip: &Clip) -> bool {
+        clip.sync_group.0.is_some() && clip.motion.is_some() && !clip.additive && self.is_loop(clip)
+    }
+
+    /// Also returns the armature's other clips that are in a sync group, by index, since some may be retimed too.
+    fn put_in_step(&self, loops: &mut [Clip]) -> Result<Vec<(usize, Clip)>> {
+        let mut by_speed = Vec::new();
+        for (index, clip) in loops.iter_mut().enumerate() {
+            self.give_contacts(clip)?;
+            if self.travels(clip)? {
+                self.check_travelling_loop(clip)?;
+                by_speed.push((self.travel(clip)?.speed(), index));
+            }
+        }
+        by_speed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let order = Vec::from_iter(by_speed.into_iter().map(|(_, index)| index));
+        let first = order.iter().position(|&it| loops[it].sync_group.0.is_some()).unwrap_or(0);
+        let Some(&leader) = order.get(first) else { return Ok(Vec::new()) };
+        let name = loops[leader].name.clone();
+        let group = Some(loops[leader].sync_group.0.get_or_insert(name).clone());
+
+        let is_other = |(_, clip): &(usize, &Clip)| {
+            clip.sync_group.0.is_some() && loops.iter().all(|it| it.name != clip.name)
+        };
+        let others = self.armature.clips.iter().enumerate().filter(is_other);
+        let mut others = Vec::from_iter(others.map(|(index, clip)| (index, clip.clone())));
+        let faster = order[first..].windows(2).map(|pair| (pair[0], pair[1]));
+        for (leader, follower) in
+            faster.chain(order[..=first].windows(2).rev().map(|pair| (pair[1], pair[0])))
+        {
+            let former = loops[follower].sync_group.0.clone();
+            if former == group {
+                continue;
+            }
+            // Clips that are in step with each other stay so, if all are retimed alike.
+            let (warp, name) =
+                (self.best_warp(&loops[leader], &loops[follower])?, loops[follower].name.clone());
+            for clip in loops.iter_mut().chain(others.iter_mut().map(|it| &mut it.1)) {
+                if clip.name == name || former.is_some() && clip.sync_group.0 == former {
+                    *clip = Clip {
+                        sync_group: SyncGroup(group.clone()),
+                        ..self.armature.retimed(clip, &warp)?
+                    };
+                }
+            }
+        }
+        Ok(others)
+    }
+
+    fn best_warp(&self, leader: &Clip, follower: &Clip) -> Result<Warp> {
+        let (leading, following) = (self.strides(leader)?, self.strides(follower)?);
+        let slide = |warp: &Warp| {
+            let feet = leading.iter().zip(&following);
+            feet.map(|(leading, following)| self.slide(leading, following, warp)).sum::<f64>()
+        };
+        let shifts = (0..PHASES).map(|phase| Warp::shift(phase as f64 / PHASES as f64));
+        let judged = shifts.map(|warp| (slide(&warp), warp));
+        let (least, shift) = judged.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are phases");
+
+        let by_strikes = matching_strikes(leader, follower);
+        let is_worth_it =
+            |warp: &Warp| STRETCHES.contains(&warp.most_stretch()) && slide(warp) <= least * WORSE;
+        Ok(by_strikes.filter(is_worth_it).unwrap_or(shift))
+    }
+
+    fn strides(&self, clip: &Clip) -> Result<Vec<Stride>> {
+        let paths = self.foot_paths(clip, Grid::even(0.0..clip.duration, PHASES))?;
+        Ok(paths.into_iter().map(Stride).collect())
+    }
+
+    /// How far a foot goes over the ground in a step of phase while it bears weight, in blends of
+    /// two loops.
+    fn slide(&self, leading: &Stride, following: &Stride, warp: &Warp) -> f64 {
+        let slide_at = |weight: f64| {
+            let phases = (0..=PHASES).map(|phase| phase as f64 / PHASES as f64);
+            let path =
+                phases.map(|phase| leading.at(phase).lerp(following.at(warp.old(phase)), weight));
+            let path = Vec::from_iter(path);
+            let heights = || path.iter().map(|&point| self.height(point));
+            let lowest = heights().fold(f64::INFINITY, f64::min);
+            let band = (heights().fold(lowest, f64::max) - lowest) * PLANTED + f64::MIN_POSITIVE;
+
+            let (mut slid, mut borne) = (0.0, f64::MIN_POSITIVE);
+            for pair in path.windows(2) {
+                let load =
+                    (1.0 - (self.height(pair[0].midpoint(pair[1])) - lowest) / band).max(0.0);
+                slid += load * self.anatomy.up.ground(pair[1] - pair[0]).length();
+                borne += load;
+            }
+            slid / borne
+        };
+        WEIGHTS.into_iter().map(slide_at).sum()
+    }
+}
+
+/// A foot's path over the ground through one cycle, at each of the phases and at the end.
+struct Stride(Vec<DVec3>);
+
+impl Stride {
+    fn at(&self, phase: f64) -> DVec3 {
+        let cycles = libm::floor(phase);
+        let place = (phase - cycles) * PHASES as f64;
+        let index = (place as usize).min(PHASES - 1);
+        let lap = self.0[PHASES] - self.0[0];
+        self.0[index].lerp(self.0[index + 1], place - index as f64) + lap * cycles
+    }
+}
+
+/// The warp that lands each foot as the leader does, if each strikes once and in the same order.
+fn matching_strikes(leader: &Clip, follower: &Clip) -> Option<Warp> {
+    let strike = |clip: &Clip, foot| match strikes(clip.contacts.get(foot)?, clip.duration, true)[..]
+    {
+        [time] => Some(time / clip.duration),
+        _ => None,
+    };
+    let knots =
+        leader.contacts.keys().map(|foot| Some([strike(leader, foot)?, strike(follower, foot)?]));
+    Warp::through(knots.collect::<Option<_>>()?)
+}

@@ -1,0 +1,336 @@
+//! Making a clean travelling loop of any clip.
+
+use std::collections::BTreeSet;
+use std::f64::consts::FRAC_PI_4;
+use std::fmt;
+use std::ops::Range;
+
+use glam::DVec2;
+
+use crate::asset::analysis::{DRIFT, Grid, Height, Seam, Study};
+use crate::asset::anatomy::Anatomy;
+use crate::character::Side;
+use crate::support::error::ensure;
+use crate::support::math::{Basis, Planar, twist};
+use crate::{Armature, Clip, ClipTravel, Result, RootMotion};
+
+/// Travel of fewer legs than this is only the error of a loop that stays where it is.
+const STAYS: f64 = 0.01;
+
+/// A rise of fewer legs than this is only the error of a loop on level ground.
+const LEVEL: f64 = 0.05;
+
+/// So is one with a gentler gradient than this, which is that of a capture's tilted floor.
+const TILT: f64 = 0.05;
+
+/// Markers that are within so many seconds of a loop's seam are on it.
+const ON_THE_SEAM: f64 = 0.05;
+
+/// What [`Armature::make_loop`] found and did. It prints as a sentence.
+///
+/// ```
+/// let mut rider = cavalcade::load("data/rider.glb")?;
+/// let report = rider.make_loop("Walk")?;
+/// println!("{report}");
+/// assert_eq!(report.kept(), 0.0..1.0);
+/// assert!((report.travel().speed() - 1.4).abs() < 0.01);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct LoopReport {
+    kept: Range<f64>,
+    added_frame: bool,
+    drift: f64,
+    flattened: f64,
+    rise: f64,
+    travel: ClipTravel,
+}
+
+impl LoopReport {
+    /// The seconds of the original clip that became the loop.
+    pub fn kept(&self) -> Range<f64> {
+        self.kept.clone()
+    }
+
+    /// Whether the clip lacked its repeated last frame, and was given one.
+    pub fn added_frame(&self) -> bool {
+        self.added_frame
+    }
+
+    /// The radians of turn that were taken for an error, and straightened out.
+    pub fn drift(&self) -> f64 {
+        self.drift
+    }
+
+    /// The height that the hips gained in a cycle, and that was eased out, because it was only drift
+    /// or the loop was to be [level](RootMotion::level). It is 0 on level ground.
+    pub fn flattened(&self) -> f64 {
+        self.flattened
+    }
+
+    /// The height that its root motion gains in a cycle, as on stairs or a ladder.
+    pub fn rise(&self) -> f64 {
+        self.rise
+    }
+
+    /// The loop's root motion.
+    pub fn travel(&self) -> ClipTravel {
+        self.travel
+    }
+}
+
+impl fmt::Display for LoopReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "kept {:.3} to {:.3} s", self.kept.start, self.kept.end)?;
+        if self.added_frame {
+            write!(f, ", added a closing frame")?;
+        }
+        if self.drift.to_degrees().abs() >= 0.05 {
+            write!(f, ", straightened {:.1}°", self.drift.to_degrees().abs())?;
+        }
+        if self.flattened != 0.0 {
+            write!(f, ", flattened a rise of {:.3}", self.flattened)?;
+        }
+        write!(f, "; it goes at {:.3} units/s", self.travel.speed())?;
+        if self.travel.is_in_place {
+            write!(f, ", as measured from its feet")?;
+        }
+        if self.rise != 0.0 {
+            write!(f, ", and rises {:.3} a loop", self.rise)?;
+        }
+        if self.travel.turn != 0.0 {
+            write!(f, ", and turns {:.1}° a loop", self.travel.turn.to_degrees())?;
+        }
+        Ok(())
+    }
+}
+
+/// Which way a loop that was made as one is left facing. A part of a take always faces ahead.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Facing {
+    AsMade,
+    /// So that it can be blended with others.
+    Ahead,
+}
+
+impl Armature {
+    /// Makes a clip a clean loop with root motion, whatever it is, and says what it found.
+    ///
+    /// | It finds | It does | The edit alone |
+    /// |---|---|---|
+    /// | Several cycles, or a late start | Keeps one cycle | [`find_cycle`](Self::find_cycle), [`cut`](Self::cut) |
+    /// | No repeat of the first frame | Adds it | [`add_closing_frame`](Self::add_closing_frame) |
+    /// | A turn of under 10° | Goes straight | [`RootMotion::steady`] |
+    /// | A greater turn | Keeps it | [`extract_root_motion`](Self::extract_root_motion) |
+    /// | A rise of the hips and the feet, as on stairs | Keeps it | [`RootMotion::climbing`] |
+    /// | No travel | Goes as its planted feet do | [`clip_travels`](Self::clip_travels), [`set_velocity`](Self::set_velocity) |
+    /// | A seam | Eases it out | [`close_loop`](Self::close_loop) |
+    /// | A humanoid's steps, in a clip that was not made as a loop | Holds planted feet still | [`remove_foot_slide`](Self::remove_foot_slide) |
+    /// | Feet | Keeps their contacts | [`find_contacts`](Self::find_contacts) |
+    ///
+    /// A cycle from a take that was not made as a loop is turned to face as the rest pose does. A
+    /// clip that has root motion keeps it, mended unless its velocity or its turn was given.
+    ///
+    /// # Errors
+    /// If the clip is unknown, additive or over 5 minutes long, or has
+    /// [no cycle](crate::ErrorKind::NoCycle).
+    pub fn make_loop(&mut self, clip: &str) -> Result<LoopReport> {
+        let index = self.clip_index(clip)?;
+        let study = Study::of(self);
+        let (clip, report) =
+            study.looped(&self.clips[index], study.root_motion(), Facing::AsMade)?;
+        self.clips[index] = clip;
+        Ok(report)
+    }
+
+    /// [`make_loop`](Self::make_loop), with the hips that `settings` names, and its up axis if it has one. The
+    /// loop also climbs, is level, is aligned, is steady or turns by an exact angle if that says so.
+    ///
+    /// # Errors
+    /// As for `make_loop` and [`extract_root_motion`](Self::extract_root_motion).
+    pub fn make_loop_with(&mut self, clip: &str, settings: RootMotion<'_>) -> Result<LoopReport> {
+        let index = self.clip_index(clip)?;
+        settings.up.map_or(Ok(()), |up| self.check_up_axis(up))?;
+        let anatomy = Anatomy::given(self, Some(self.bone_index(settings.bone)?), settings.up);
+        let settings = settings.up(anatomy.up);
+        let (clip, report) =
+            Study::new(self, anatomy).looped(&self.clips[index], settings, Facing::AsMade)?;
+        self.clips[index] = clip;
+        Ok(report)
+    }
+
+    /// The seconds of a clip that loop best: the shortest stretch whose ends match about as well
+    /// as any, in pose and in velocity, wherever the figure is and however it faces.
+    ///
+    /// # Errors
+    /// As for [`make_loop`](Self::make_loop).
+    pub fn find_cycle(&self, clip: &str) -> Result<Range<f64>> {
+        let clip = self.clip(clip)?;
+        clip.check_absolute("find a cycle in")?;
+        Ok(Study::of(self).cycle(clip, Height::Counts)?.span)
+    }
+}
+
+impl Study<'_> {
+    pub(super) fn root_motion(&self) -> RootMotion<'_> {
+        RootMotion::of(&self.armature.bones[self.anatomy.hips].name).up(self.anatomy.up)
+    }
+
+    pub(super) fn looped(
+        &self,
+        clip: &Clip,
+        settings: RootMotion<'_>,
+        facing: Facing,
+    ) -> Result<(Clip, LoopReport)> {
+        clip.check_absolute("make a loop of")?;
+        let armature = self.armature;
+        let height = if settings.climbs == Some(true) { Height::IsTravel } else { Height::Counts };
+        let cycle = self.cycle(clip, height)?;
+        let take = clip;
+        let mut clip = self.cut_to_cycle(clip, &cycle.span);
+        let added_frame = cycle.seam == Seam::OneFrameShort;
+        if added_frame {
+            clip = armature.with_closing_frame(&clip)?;
+        }
+
+        let path = self.hips_path(&clip, 0.0..clip.duration)?;
+        let faces_ahead = facing == Facing::Ahead && self.needs_aligning(&clip, path);
+        let aligned = settings.aligned || cycle.is_from_take || faces_ahead;
+        let climbs =
+            Some(settings.climbs.map_or_else(|| self.rises_clearly(&clip, path, take), Ok)?);
+        let drift =
+            self.give_motion(&mut clip, RootMotion { aligned, climbs, ..settings }, path)?;
+        let is_in_place = self.settle_in_place(&mut clip)?;
+        let motion = clip.motion.as_mut().expect("it has just been given");
+        if let Some(turn) = settings.turn {
+            motion.set_turn(turn);
+            clip.motion_was_given = true;
+        }
+        let rise = motion.lap().rise;
+        let lost = path.rise - rise;
+        let flattened = if lost.abs() > self.anatomy.leg_length * LEVEL { lost } else { 0.0 };
+
+        if clip.duration > 0.0 {
+            let closed = armature.closing_tracks(&clip, clip.duration)?;
+            clip.tracks.extend(closed);
+        }
+        // An animator's loop keeps the legs that it was given.
+        if cycle.seam == Seam::Open && self.travels(&clip)? {
+            self.remove_foot_slide(&mut clip)?;
+        }
+        clip.contacts = self.contacts(&clip)?;
+        let travel = ClipTravel { is_in_place, ..self.travel(&clip)? };
+        Ok((clip, LoopReport { kept: cycle.span, added_frame, drift, flattened, rise, travel }))
+    }
+
+    /// For a clip that needed nothing.
+    pub(super) fn report_of_loop(&self, clip: &Clip) -> Result<LoopReport> {
+        let rise = clip.motion.as_ref().map_or(0.0, |motion| motion.lap().rise);
+        Ok(LoopReport {
+            kept: 0.0..clip.duration,
+            added_frame: false,
+            drift: 0.0,
+            flattened: 0.0,
+            rise,
+            travel: self.travel(clip)?,
+        })
+    }
+
+    /// The clip's seconds in `span`, with just one of each marker that is on the seam.
+    fn cut_to_cycle(&self, clip: &Clip, span: &Range<f64>) -> Clip {
+        let is_after_a_wait = span.start == self.action(clip).start;
+        let earliest = if is_after_a_wait { 0.0 } else { span.start - ON_THE_SEAM };
+        let mut clip = clip.clone();
+        for marker in &mut clip.markers {
+            if (earliest..=span.end + ON_THE_SEAM).contains(&marker.time) {
+                marker.time = marker.time.clamp(span.start, span.end);
+            }
+        }
+        clip.cut(span.start, span.end);
+
+        let opening = clip.markers.iter().take_while(|marker| marker.time <= ON_THE_SEAM);
+        let opening = BTreeSet::from_iter(opening.map(|marker| marker.name.clone()));
+        let closes_after = (clip.duration - ON_THE_SEAM).max(ON_THE_SEAM);
+        clip.markers
+            .retain(|marker| marker.time <= closes_after || !opening.contains(&marker.name));
+        clip
+    }
+
+    /// Extracts root motion, or mends what there is. Returns the turn that was taken for drift.
+    fn give_motion(&self, clip: &mut Clip, settings: RootMotion<'_>, path: Planar) -> Result<f64> {
+        settings.check()?;
+        let yaw = clip.motion.as_ref().map_or(path.yaw, |motion| motion.lap().yaw);
+        let only_drifts = yaw.abs() < DRIFT && !clip.motion_was_given;
+        let is_steady = only_drifts || settings.is_steady || settings.turn == Some(0.0);
+        let hips = self.anatomy.hips;
+        if let Some(motion) = &mut clip.motion {
+            if is_steady {
+                motion.set_turn(0.0);
+            }
+            let rise_in_pose = path.rise - motion.lap().rise;
+            if settings.aligned {
+                self.armature.face_ahead(clip, hips)?;
+            }
+            if settings.climbs == Some(true) && rise_in_pose.abs() > self.anatomy.leg_length * STAYS
+            {
+                self.armature.extract_rise(clip, hips, rise_in_pose)?;
+            }
+        } else {
+            self.armature.extract(clip, hips, &RootMotion { is_steady, turn: None, ..settings })?;
+        }
+        Ok(if is_steady { yaw } else { 0.0 })
+    }
+
+    pub(super) fn check_travelling_loop(&self, clip: &Clip) -> Result<()> {
+        ensure!(
+            clip.motion.is_some() && self.is_loop(clip) && self.travels(clip)?,
+            InvalidArgument => MakeLoop,
+            "clip \"{}\" is no loop that travels by root motion",
+            clip.name
+        );
+        Ok(())
+    }
+
+    /// Whether the whole body gains or loses height along `path`. In a crouch, only the hips do.
+    /// With no feet to tell, the whole `take` that `clip` was cut from must rise about as far.
+    fn rises_clearly(&self, clip: &Clip, path: Planar, take: &Clip) -> Result<bool> {
+        let feet = self.foot_paths(clip, Grid::even(0.0..clip.duration, 1))?;
+        let is_steep =
+            path.rise.abs() > (self.anatomy.leg_length * LEVEL).max(path.shift.length() * TILT);
+        let is_sustained =
+            !feet.is_empty() || self.hips_path(take, self.action(take))?.rise / path.rise > 0.9;
+        Ok(is_steep
+            && is_sustained
+            && feet.iter().all(|ends| self.height(ends[1] - ends[0]) / path.rise > 0.5))
+    }
+
+    /// A stance with the hips a little turned is left as it is, and so is a strafe with only its hips turned.
+    fn needs_aligning(&self, clip: &Clip, path: Planar) -> bool {
+        let Anatomy { hips, up, leg_length, ref rest, ref humanoid, .. } = self.anatomy;
+        let start = self.armature.pose_at(clip, 0.0, Side::After);
+        let faces_away = |bone: usize| {
+            let turned = Basis::of(start[bone].matrix3).since(Basis::of(rest[bone].matrix3));
+            twist(turned, up).is_some_and(|yaw| yaw.abs() > FRAC_PI_4)
+        };
+        faces_away(hips) && humanoid.as_ref().is_none_or(|it| faces_away(it.chest()))
+            || path.shift.length() > leg_length / 2.0
+    }
+
+    /// Gives a loop that goes nowhere the velocity of its feet, or none at all. Returns whether
+    /// its feet move it.
+    fn settle_in_place(&self, clip: &mut Clip) -> Result<bool> {
+        let Some(motion) = &clip.motion else { return Ok(false) };
+        let (lap, stays) = (motion.lap(), self.anatomy.leg_length * STAYS);
+        if clip.motion_was_given || lap.yaw != 0.0 || lap.rise.abs() > stays {
+            return Ok(false);
+        }
+        let velocity = match self.velocity_in_place(clip, lap.shift)? {
+            Some(velocity) => velocity,
+            None if lap.shift.length() < stays => DVec2::ZERO,
+            None => return Ok(false),
+        };
+        let shift = velocity * clip.duration;
+        clip.motion.iter_mut().for_each(|motion| motion.set_shift(shift));
+        Ok(velocity != DVec2::ZERO)
+    }
+}

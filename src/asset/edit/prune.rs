@@ -1,0 +1,59 @@
+use crate::asset::armature::renumbering;
+use crate::character::{Binding, parents_first};
+use crate::support::error::ensure;
+use crate::{Armature, Bone, Result};
+
+impl Armature {
+    /// Removes the bones that nobody needs, so that they cost nothing to store or pose. It keeps
+    /// those named, the joints of every skin, those that carry rigid [meshes](Self::meshes) or
+    /// nested armatures, and their ancestors. Bone indices change; [`Bone::node`] does not.
+    ///
+    /// To keep a helmet or a sword, load the meshes. A server that draws nothing leaves them out,
+    /// and can [remove the skins](Self::retain_skins) too.
+    ///
+    /// # Errors
+    /// If a name is unknown, or no bone would be left.
+    pub fn prune(&mut self, keep: &[&str]) -> Result<()> {
+        let mut kept = vec![false; self.bones.len()];
+        for name in keep {
+            kept[self.bone_index(name)?] = true;
+        }
+        for bone in self.carriers() {
+            kept[*bone] = true;
+        }
+        for &bone in self.parents_first.iter().rev() {
+            if let Some(parent) = self.bones[bone].parent {
+                kept[parent] |= kept[bone];
+            }
+        }
+        ensure!(
+            kept.contains(&true),
+            InvalidArgument,
+            "pruning would leave {} no bones",
+            self.name
+        );
+
+        let new = renumbering(&kept);
+        let moved = |bone: usize| new[bone].expect("it was marked as kept");
+        let bones = self.bones.iter().zip(&kept).filter(|(_, kept)| **kept);
+        let bones = bones.map(|(bone, _)| Bone { parent: bone.parent.map(moved), ..bone.clone() });
+        let bones: Vec<_> = bones.collect();
+        (self.parents_first, self.bones) = (parents_first(&bones)?, bones);
+        self.clips = self.clips.drain(..).map(|clip| clip.renumbered(&new)).collect();
+        for bone in self.carriers() {
+            *bone = moved(*bone);
+        }
+        self.place_meshes();
+        Ok(())
+    }
+
+    /// Wherever a skin, a rigid mesh or a nested armature names a bone.
+    fn carriers(&mut self) -> impl Iterator<Item = &mut usize> {
+        let joints = self.skins.iter_mut().flat_map(|skin| &mut skin.joints).map(|(bone, _)| bone);
+        let under_meshes = self.meshes.iter_mut().filter_map(|mesh| match &mut mesh.binding {
+            Binding::Bone(bone) => Some(bone),
+            Binding::Skin(_) => None,
+        });
+        joints.chain(under_meshes).chain(self.nested.iter_mut().map(|nested| &mut nested.bone))
+    }
+}

@@ -1,0 +1,244 @@
+//! Posing the target as the source is posed.
+
+use glam::{DAffine3, DQuat, DVec3};
+
+use super::alignment::alignments;
+use super::carriers::{Carrier, carriers, in_order};
+use super::quadruped_ik::QuadrupedIk;
+use super::soles::Soles;
+use super::stance::Stance;
+use super::{Body, Links};
+use crate::Bone;
+use crate::asset::anatomy::line;
+use crate::asset::armature::{Constraint, Tree};
+use crate::support::math::{Basis, Invert, Trs, slerp, swing, unit};
+
+/// A limb whose direction has a cosine over this with the source's follows it already.
+const ALIGNED: f64 = 1.0 - 1e-10;
+
+pub(super) struct Performer<'a> {
+    pub source: &'a Body<'a>,
+    pub target: &'a Body<'a>,
+    pub links: &'a Links,
+    pub stance: &'a Stance,
+    /// The bones that get curves.
+    pub keyed: Vec<usize>,
+    soles: Option<[Soles; 2]>,
+    quadruped_ik: Option<[QuadrupedIk<'a>; 2]>,
+    /// For each source bone, its axes in the neutral pose.
+    reference: Vec<Basis>,
+    /// For each target bone: its local rest pose, its parent's axes at rest, and its turn from there
+    /// onto the source's neutral pose.
+    rest: Vec<Trs>,
+    spaces: Vec<Basis>,
+    alignments: Vec<DQuat>,
+    /// For each target bone, where it goes if it is moved as well as turned.
+    places: Vec<Option<Place>>,
+    carriers: Vec<Option<Carrier>>,
+    /// The target's bones, each after all that it depends on.
+    order: Vec<usize>,
+    constraints: Vec<Constraint>,
+}
+
+#[derive(Clone, Copy)]
+enum Place {
+    /// So that this point in its own space is where this source bone is.
+    At(usize, DVec3),
+    /// As far from rest as this source bone is.
+    Like(usize),
+    /// At a point of this target bone, like a foot that is no child of its shin.
+    On(usize, DVec3),
+}
+
+impl<'a> Performer<'a> {
+    pub fn new(
+        source: &'a Body<'a>,
+        target: &'a Body<'a>,
+        links: &'a Links,
+        stance: &'a Stance,
+    ) -> Self {
+        let (bones, rest) = (&target.armature.bones, &target.anatomy.rest);
+        let space =
+            |bone: &Bone| Basis::of(bone.parent.map_or(DAffine3::IDENTITY, |it| rest[it]).matrix3);
+        let carriers = carriers(target, links);
+        let mut is_keyed = Vec::from_iter(
+            (0..bones.len()).map(|it| links.link(it).is_some() || carriers[it].is_some()),
+        );
+        let mut constraints = Constraint::resolved(&target.armature.landmarks.constraints, bones);
+        constraints.retain(|it| !links.is_skipped(it.bone));
+        constraints.iter().for_each(|it| is_keyed[it.bone] = true);
+        Self {
+            source,
+            target,
+            links,
+            stance,
+            keyed: (0..bones.len()).filter(|&bone| is_keyed[bone]).collect(),
+            soles: Soles::of_both(source, target, stance),
+            quadruped_ik: QuadrupedIk::of_both(source, target, stance),
+            reference: stance.source.pose.iter().map(|bone| Basis::of(bone.matrix3)).collect(),
+            rest: bones.iter().map(|bone| bone.rest.into()).collect(),
+            spaces: bones.iter().map(space).collect(),
+            alignments: alignments(source, target, links, stance),
+            places: places(source, target, links, stance, &carriers),
+            order: in_order(target, &carriers),
+            carriers,
+            constraints,
+        }
+    }
+
+    pub fn is_placed(&self, bone: usize) -> bool {
+        self.places[bone].is_some()
+    }
+
+    /// The target's local pose for one of the source's. It is raised by `lift`, or as its feet need.
+    pub fn pose(&self, source: &[DAffine3], lift: Option<f64>) -> Vec<Trs> {
+        let mut turns = self.turns(source);
+        let mut locals = self.locals(&turns);
+        let lift = lift
+            .or_else(|| self.lift(source, &self.place(&mut locals, source, 0.0)))
+            .unwrap_or(0.0);
+        let mut model = self.place(&mut locals, source, lift);
+        if let Some([theirs, ours]) = &self.quadruped_ik {
+            ours.reach(&mut turns, &model, theirs, source, self.stance);
+            locals = self.locals(&turns);
+            model = self.place(&mut locals, source, lift);
+        }
+        // A constraint may depend on another's result, so they are evaluated twice.
+        for _ in 0..self.constraints.len().min(2) {
+            for constraint in &self.constraints {
+                locals[constraint.bone].rotation =
+                    constraint.rotation(&self.target.armature.bones, &locals, &model);
+            }
+            model = self.place(&mut locals, source, lift);
+        }
+        locals
+    }
+
+    /// How far the target must be raised for a pose of the source's, if it has feet to tell.
+    pub fn lift_for(&self, source: &[DAffine3]) -> Option<f64> {
+        self.lift(source, &self.place(&mut self.locals(&self.turns(source)), source, 0.0))
+    }
+
+    /// For each target bone that follows one of the source's, its turn from rest in model space.
+    fn turns(&self, source: &[DAffine3]) -> Vec<Option<DQuat>> {
+        let change = |bone: usize| Basis::of(source[bone].matrix3).since(self.reference[bone]);
+        let turn = |bone: usize| {
+            let link = self.links.link(bone)?;
+            let mut changed = change(link.from);
+            if link.towards > 0.0 {
+                changed = slerp(changed, change(link.to), link.towards);
+            }
+            let turn =
+                self.stance.turn * changed * self.stance.turn.conjugate() * self.alignments[bone];
+            // A source may stretch or slide its joints, and then its turns alone point elsewhere.
+            let Some([ours, theirs]) = self.links.aim(bone) else { return Some(turn) };
+            let (ours, theirs) = (
+                turn * line(&self.target.anatomy.rest, ours),
+                self.stance.turn * line(source, theirs),
+            );
+            let is_aligned = ours.dot(theirs) > ALIGNED * ours.length() * theirs.length();
+            Some(if is_aligned { turn } else { swing(ours, theirs) * turn })
+        };
+        (0..self.rest.len()).map(turn).collect()
+    }
+
+    /// The local pose with these turns, and no bone moved. Other bones turn with what carries them.
+    fn locals(&self, own_turns: &[Option<DQuat>]) -> Vec<Trs> {
+        let mut locals = self.rest.clone();
+        let mut turns = vec![DQuat::IDENTITY; locals.len()];
+        for &bone in &self.order {
+            let above =
+                self.target.armature.bones[bone].parent.map_or(DQuat::IDENTITY, |it| turns[it]);
+            let turn = own_turns[bone].or_else(|| Some(turns[self.carriers[bone]?.bone]));
+            turns[bone] = turn.unwrap_or(above);
+            if let Some(turn) = turn {
+                let own = self.spaces[bone].inverse().carry(above.conjugate() * turn);
+                locals[bone].rotation = unit(own * locals[bone].rotation);
+            }
+        }
+        locals
+    }
+
+    /// Moves the bones that are placed, with the hips raised by `lift`. Returns the model pose.
+    fn place(&self, locals: &mut [Trs], source: &[DAffine3], lift: f64) -> Vec<DAffine3> {
+        let (linear, lift) = (self.stance.linear(), self.target.anatomy.up.vector() * lift);
+        let mut model = vec![DAffine3::IDENTITY; locals.len()];
+        for &bone in &self.order {
+            let above = self.parent_of(bone, &model);
+            let at = self.places[bone].map(|place| match place {
+                Place::At(from, point) => {
+                    let reach = (above * locals[bone].matrix()).transform_vector3(point);
+                    linear * source[from].translation + lift - reach
+                }
+                Place::Like(from) => {
+                    let moved =
+                        source[from].translation - self.stance.source.pose[from].translation;
+                    self.target.anatomy.rest[bone].translation + linear * moved
+                }
+                Place::On(carrier, point) => model[carrier].transform_point3(point),
+            });
+            let local = at.map(|at| above.inverse_or_nan().transform_point3(at));
+            locals[bone].translation =
+                local.filter(|it| it.is_finite()).unwrap_or(locals[bone].translation);
+            model[bone] = above * locals[bone].matrix();
+        }
+        model
+    }
+
+    /// How far to raise the target, so that its feet clear the floor as the source's do.
+    fn lift(&self, source: &[DAffine3], target: &[DAffine3]) -> Option<f64> {
+        if let Some([theirs, ours]) = &self.quadruped_ik {
+            return Some(ours.lift(target, theirs, source, self.stance.scale));
+        }
+        let clearance = |soles: Soles, body: &Body<'_>, pose| {
+            Some(soles.clearance(body.anatomy.humanoid.as_ref()?, pose, body.anatomy.up.vector()))
+        };
+        let [theirs, ours] = self.soles?;
+        let (their_ankles, their_feet) = clearance(theirs, self.source, source)?;
+        let (our_ankles, our_feet) = clearance(ours, self.target, target)?;
+        let scale = self.stance.scale;
+        Some(match (their_feet, our_feet) {
+            (Some(theirs), Some(ours)) => theirs * scale - ours,
+            (_, None) => their_ankles * scale - our_ankles,
+            // Toes that the source lacks are at least kept out of the floor.
+            (None, Some(ours)) => {
+                (their_ankles * scale - our_ankles).max((their_ankles * scale).min(0.0) - ours)
+            }
+        })
+    }
+
+    pub fn parent_of(&self, bone: usize, model: &[DAffine3]) -> DAffine3 {
+        self.target.armature.bones[bone].parent.map_or(DAffine3::IDENTITY, |parent| model[parent])
+    }
+}
+
+fn places(
+    source: &Body<'_>,
+    target: &Body<'_>,
+    links: &Links,
+    stance: &Stance,
+    carriers: &[Option<Carrier>],
+) -> Vec<Option<Place>> {
+    let (tree, anatomy) = (Tree::of(target.armature), &target.anatomy);
+    let point_of = |bone: usize, other: usize| {
+        anatomy.rest[bone].inverse_or_nan().transform_point3(anatomy.rest[other].translation)
+    };
+    let place = |bone: usize| {
+        if let Some(Carrier { bone: carrier, is_exact }) = carriers[bone] {
+            return Some(Place::On(
+                carrier,
+                if is_exact { DVec3::ZERO } else { point_of(carrier, bone) },
+            ));
+        }
+        let from = links.link(bone)?.from;
+        if bone == anatomy.hips && stance.has_floor {
+            let point =
+                anatomy.quadruped.as_ref().map_or(DVec3::ZERO, |it| point_of(bone, it.spine[0]));
+            return Some(Place::At(source.anatomy.hips, point));
+        }
+        // Such as a root that travels, or the hoof of a horse that was rigged for IK.
+        let is_beside_the_body = anatomy.humanoid.is_none() && !tree.holds(anatomy.hips, bone);
+        (bone == anatomy.hips || is_beside_the_body).then_some(Place::Like(from))
+    };
+    (0..carriers.len()).map(place).collect()
+}

@@ -1,0 +1,135 @@
+//! How each of two figures stands, and so how the space of one maps to the other's.
+
+use std::f64::consts::FRAC_PI_2;
+
+use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
+
+use super::neutral::{Neutral, Role};
+use super::quadruped_ik::QuadrupedIk;
+use super::{Body, Links, Retarget};
+use crate::Result;
+use crate::asset::anatomy::{Humanoid, floor_axis, glimpses, line};
+use crate::character::Side;
+use crate::support::error::ensure;
+use crate::support::math::{quantile, rotation_about, swing};
+
+/// Legs are straight if they reach this share of their length.
+const STRAIGHT: f64 = 0.97;
+
+/// Strides grow as legs do. Travel that grew by a share more or less would slide feet by that share,
+/// so it follows the hips' height only this far.
+const MOST_SLIDE: f64 = 0.04;
+
+/// Hips that are lower than this share of a figure's size say nothing of its height.
+const LOWEST_HIPS: f64 = 0.1;
+
+pub(super) struct Stance {
+    pub source: Neutral,
+    pub target: Neutral,
+    /// From the source's space to the target's.
+    pub turn: DQuat,
+    pub scale: f64,
+    /// Whether both figures' heights are measured from a floor.
+    pub has_floor: bool,
+}
+
+impl Stance {
+    pub fn new(
+        source: &Body<'_>,
+        target: &Body<'_>,
+        links: &Links,
+        settings: &Retarget,
+    ) -> Result<Self> {
+        let chosen = settings.reference.as_ref().map(|(name, time)| {
+            let clip = source.armature.clip(name)?;
+            let end = clip.duration;
+            ensure!(
+                (0.0..=end).contains(time),
+                InvalidArgument,
+                "the reference pose is at {time} s, but clip \"{name}\" lasts {end} s"
+            );
+            Ok(source.armature.pose_at(clip, *time, Side::After))
+        });
+        let (from, to) = (
+            Neutral::of(source, Role::Source, chosen.transpose()?),
+            Neutral::of(target, Role::Target, None),
+        );
+        let turn = to.frame * from.frame.conjugate();
+        let mut stance = Self { source: from, target: to, turn, scale: 1.0, has_floor: true };
+        let (theirs, ours) = (&source.anatomy, &target.anatomy);
+        if let Some((theirs, ours)) = theirs.humanoid.as_ref().zip(ours.humanoid.as_ref()) {
+            stance.scale = stance.scale_of_humanoids([source, target], [theirs, ours]);
+        } else if let Some([theirs, ours]) = QuadrupedIk::of_both(source, target, &stance) {
+            stance.scale = ours.height / theirs.height;
+        } else {
+            stance.fit_others(source, target, links);
+        }
+        if !(stance.scale.is_normal() && stance.scale > 0.0) {
+            stance.scale = 1.0;
+        }
+        Ok(stance)
+    }
+
+    /// From a point of the source's clips to one of the target's.
+    pub fn linear(&self) -> DMat3 {
+        DMat3::from_quat(self.turn) * self.scale
+    }
+
+    fn scale_of_humanoids(&self, bodies: [&Body<'_>; 2], humanoids: [&Humanoid; 2]) -> f64 {
+        let poses = [&self.source.pose, &self.target.pose];
+        let legs = [0, 1].map(|side| humanoids[side].leg_length(poses[side]));
+        let [theirs, ours] = [0, 1].map(|side| {
+            let (humanoid, pose, up) = (humanoids[side], poses[side], bodies[side].anatomy.up);
+            let is_straight = humanoid.stilts(pose).length() > legs[side] * STRAIGHT;
+            let is_standing = is_straight && floor_axis(humanoid, pose) == Some(up);
+            is_standing.then(|| pose[humanoid.hips()].translation.dot(up.vector()))
+        });
+        let legs = legs[1] / legs[0];
+        let hips = ours.zip(theirs).map_or(legs, |(ours, theirs)| ours / theirs);
+        hips.max(legs * (1.0 - MOST_SLIDE)).min(legs * (1.0 + MOST_SLIDE))
+    }
+
+    fn fit_others(&mut self, source: &Body<'_>, target: &Body<'_>, links: &Links) {
+        let (theirs, ours) = (&source.anatomy, &target.anatomy);
+        let from_hips = |(from, to): (usize, usize)| {
+            [line(&self.source.pose, [theirs.hips, from]), line(&self.target.pose, [ours.hips, to])]
+        };
+        let offsets = Vec::from_iter(links.pairs().map(from_hips));
+
+        // The quarter turn that lays the one's plan best over the other's.
+        let righted = swing(theirs.up.vector(), ours.up.vector());
+        let agreement = |&[from, to]: &[DVec3; 2]| {
+            let [from, to] = [righted * from, to].map(|it| ours.up.ground(it));
+            DVec2::new(from.dot(to), from.perp_dot(to))
+        };
+        let agreement: DVec2 = offsets.iter().map(agreement).sum();
+        let bulk: f64 = offsets.iter().map(|[from, to]| from.length() * to.length()).sum();
+        let yaw = if agreement.length() > 0.05 * bulk {
+            libm::atan2(agreement.y, agreement.x)
+        } else {
+            0.0
+        };
+        self.turn =
+            rotation_about(ours.up.vector(), libm::round(yaw / FRAC_PI_2) * FRAC_PI_2) * righted;
+
+        let height = |body: &Body<'_>, pose: &[DAffine3]| {
+            pose[body.anatomy.hips].translation.dot(body.anatomy.up.vector())
+        };
+        let above_floor = |body: &Body<'_>, height: f64| {
+            (height > body.armature.size() * LOWEST_HIPS).then_some(height)
+        };
+        let our_height = above_floor(target, height(target, &self.target.pose));
+        let heights = our_height.zip(above_floor(source, height(source, &self.source.pose)));
+        let reach = |side: usize| offsets.iter().map(|pair| pair[side].length()).sum();
+        let (ours, theirs) = heights.unwrap_or_else(|| (reach(1), reach(0)));
+        self.scale = ours / theirs;
+        // A capture rests at the origin, and plays above its floor.
+        let in_clips = || {
+            above_floor(
+                source,
+                quantile(glimpses(source.armature).map(|it| height(source, &it)), 0.5)?,
+            )
+        };
+        self.has_floor = heights.is_some() || our_height.and_then(|_| in_clips()).is_some();
+    }
+}

@@ -1,0 +1,118 @@
+//! What every format with meshes does alike: weighing joints, checking numbers, and paying.
+
+use std::sync::Arc;
+
+use glam::{DMat3, DVec3};
+
+use super::context::Context;
+use crate::asset::work::Cost;
+use crate::character::Surface;
+use crate::support::error::{ensure, warning};
+use crate::{ErrorKind, Result, Warning};
+
+/// A mesh, however small.
+const MESH: Cost = Cost(4000);
+/// No GPU takes a texture with a longer side. Text that is read as a size comes to far more.
+const MAX_IMAGE_SIDE: i32 = 1 << 16;
+/// Drawing a vertex, an influence or a triangle once, with its shadow.
+const ELEMENT: Cost = Cost(200);
+
+impl Surface {
+    /// Gives the next vertex those of `influences` that have a say. There must be at least one,
+    /// and the first takes the whole vertex if none has.
+    pub(super) fn push_influences(&mut self, influences: &mut [(u32, f32)]) {
+        let has_say = |weight: f32| weight > 0.0 && weight.is_finite();
+        for (_, weight) in influences.iter_mut().filter(|(_, weight)| !has_say(*weight)) {
+            *weight = 0.0;
+        }
+        influences.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        let total: f64 = influences.iter().map(|&(_, weight)| f64::from(weight)).sum();
+        if total == 0.0 {
+            self.influences.push((influences[0].0, 1.0));
+        }
+        // Weights that do not sum to 1 would pull a vertex towards the world's origin.
+        let strong = influences.iter().filter(|&&(_, weight)| weight > 0.0);
+        let scaled = strong.map(|&(joint, weight)| (joint, (f64::from(weight) / total) as f32));
+        self.influences.extend(scaled);
+        self.influence_ends.push(self.influences.len());
+    }
+
+    /// The surface, if it can be drawn.
+    pub(super) fn checked(mut self, context: &mut Context) -> Result<Arc<Self>> {
+        let count = self.positions.len();
+        let largest = self.indices.iter().max().map_or(0, |&index| index as usize);
+        ensure!(largest < count, Malformed, "a triangle uses vertex {largest} of {count}");
+        let finite = self.positions.as_flattened().iter().all(|x| x.is_finite());
+        ensure!(finite, Malformed, "a vertex's position is not finite");
+
+        // Exporters leave NaN as the normal of a face with no area.
+        let shading = [
+            self.normals.as_flattened_mut(),
+            self.tex_coords.as_flattened_mut(),
+            self.colors.as_flattened_mut(),
+            &mut self.base_color,
+        ];
+        let mut mended = false;
+        for number in shading.into_iter().flatten().filter(|number| !number.is_finite()) {
+            *number = 0.0;
+            mended = true;
+        }
+        if mended {
+            context.warn(warning!(
+                Malformed,
+                "normals, colours or texture coordinates that are not finite are now 0"
+            ));
+        }
+        Ok(Arc::new(self))
+    }
+
+    /// Each node that shows a surface pays for it again, since it is drawn again.
+    pub(super) fn charge_for_use(&self, context: &mut Context) -> Result<()> {
+        let elements = self.positions.len() + self.influences.len() + self.indices.len() / 3;
+        context.budget.work.spend(1, MESH)?;
+        context.budget.work.spend(elements, ELEMENT)
+    }
+}
+
+/// An asset can name any file as an image, and whatever is kept ends up in files that people ship.
+pub(super) fn check_is_image(bytes: &[u8]) -> Result<()> {
+    // A BMP that is stored from the top has a negative height.
+    let is_plausible = |side: usize| (1..=MAX_IMAGE_SIDE).contains(&(side as i32).saturating_abs());
+    let size = imagesize::blob_size(bytes);
+    let is_image = size.is_ok_and(|size| is_plausible(size.width) && is_plausible(size.height));
+    // Plain text can pass for a GIF's header, but hardly for its end too.
+    let is_whole = !bytes.starts_with(b"GIF") || bytes.ends_with(b"\0;");
+    // `imagesize` misses a TGA of grey and alpha that has no footer.
+    let is_grey_tga =
+        matches!(bytes, [_, 0, 3 | 11, 0, 0, 0, 0, 0, _, _, _, _, _, _, _, _, 16, 8 | 40, ..]);
+    ensure!(is_image && is_whole || is_grey_tga, Malformed, "it is not an image in a known format");
+    Ok(())
+}
+
+/// A mesh can do without its image, so one that cannot be read is only a warning.
+pub(super) fn or_warn<T>(image: Result<T>, context: &mut Context) -> Result<Option<T>> {
+    match image {
+        Err(error) if !matches!(error.kind(), ErrorKind::LimitExceeded | ErrorKind::Cancelled) => {
+            let cause = error.to_string_with(|_| None);
+            let warning = warning!(MissingTexture, "a texture is left out: {cause}");
+            context.warn(Warning { remedy: error.remedy(), ..warning });
+            Ok(None)
+        }
+        image => image.map(Some),
+    }
+}
+
+pub(super) fn warn_of_animated_morphs(context: &mut Context) {
+    context.warn(warning!(
+        Unsupported,
+        "morph targets are not animated, so meshes keep their default shapes"
+    ));
+}
+
+/// A normal after a transform, of unit length. It stays on the outside under a mirror.
+pub(super) fn transform_normal(matrix: DMat3, normal: DVec3) -> [f32; 3] {
+    // The cofactors are the inverse transpose, but for a factor, and exist even if that does not.
+    let DMat3 { x_axis: x, y_axis: y, z_axis: z } = matrix;
+    let cofactors = DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
+    (cofactors * normal * matrix.determinant().signum()).normalize_or_zero().as_vec3().into()
+}

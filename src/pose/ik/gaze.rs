@@ -1,0 +1,179 @@
+//! Choosing the bones that turn to look, and finding which way they face.
+
+use glam::{DAffine3, DVec3};
+
+use super::{check_chain, rank};
+use crate::character::{Baked, lineage};
+use crate::playback::{Tap, check_range, check_share, check_weight};
+use crate::pose::scalar::aligned_bone;
+use crate::pose::solve::{MOST_NECK_BONES, Neck};
+use crate::support::error::{ensure, error};
+use crate::support::math::Invert;
+use crate::support::wire::crowd as record;
+use crate::{BoneId, Character, Result};
+
+/// In radians, 80° and 50°.
+const USUAL_LIMITS: [f32; 2] = [1.396, 0.873];
+
+/// In radians, 120° and 80°. Further round or further up, a target's yaw is not to be trusted.
+const WIDEST_LIMITS: [f64; 2] = [2.1, 1.4];
+
+/// How many bones turn with a head by default, itself included.
+const USUAL_BONES: usize = 3;
+
+/// In legs. A target that is nearer to the head than this has no direction to speak of.
+const NEAR: f64 = 0.1;
+
+/// The bones of a character that turn towards a point, and how far. See
+/// [`Crowd::look_at`](crate::Crowd::look_at).
+///
+/// The head is taken to look straight ahead in the rest pose, whatever its axes.
+///
+/// ```
+/// use cavalcade::Gaze;
+///
+/// let knight = cavalcade::load("data/rider.glb")?.bake()?;
+/// let usual = Gaze::new(&knight)?;
+/// let stiff = Gaze::of(&knight, &[(knight.bone("Neck")?, 0.3), (knight.bone("Head")?, 0.7)])?;
+/// let stiff = stiff.limits(0.8, 0.4)?;
+/// # assert_ne!(usual, stiff);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gaze {
+    pub(crate) character: u64,
+    pub(crate) neck: Neck,
+}
+
+impl Gaze {
+    /// That of a humanoid's head, or of a bone that is called the head.
+    ///
+    /// # Errors
+    /// If there is no such bone.
+    pub fn new(character: &Character) -> Result<Self> {
+        let character = &*character.0;
+        let head = character.physique.head.ok_or_else(|| {
+            let name = &character.name;
+            error!(
+                UnknownName => NameHead,
+                "{name} has no bone that is a head"
+            )
+        })?;
+        Self::of_head(character, head)
+    }
+
+    /// That of `head` and up to two bones above it that carry no foot. Each turns more than the one
+    /// before: a sixth, a third and a half of the way.
+    ///
+    /// # Errors
+    /// If the bone is another character's.
+    pub fn ending_in(character: &Character, head: BoneId) -> Result<Self> {
+        Self::of_head(&character.0, head.within(&character.0)?)
+    }
+
+    /// That of up to four bones, each below the one before, with its share of the turn. The shares
+    /// count in proportion.
+    ///
+    /// # Errors
+    /// If a bone is another character's or is not below the one before, there are none or too many,
+    /// or the shares are negative, not finite or all zero.
+    pub fn of(character: &Character, bones: &[(BoneId, f64)]) -> Result<Self> {
+        let within = |&(bone, share): &(BoneId, f64)| Ok((bone.within(&character.0)?, share));
+        Self::of_chain(&character.0, &bones.iter().map(within).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// Sets the radians that the head may turn to either side, up to 120°, and up or down, up to
+    /// 80°. They are measured from the bone above the chain. The defaults are 80° and 50°.
+    ///
+    /// # Errors
+    /// If either is out of range.
+    pub fn limits(self, yaw: f64, pitch: f64) -> Result<Self> {
+        check_range("limit of yaw", yaw, 0.0, WIDEST_LIMITS[0])?;
+        check_range("limit of pitch", pitch, 0.0, WIDEST_LIMITS[1])?;
+        let neck = Neck { most_yaw: yaw as f32, most_pitch: pitch as f32, ..self.neck };
+        Ok(Self { neck, ..self })
+    }
+
+    /// Its bones from the torso to the head, each with its share of the turn.
+    pub fn bones(&self) -> impl ExactSizeIterator<Item = (BoneId, f64)> {
+        self.neck.bones().iter().enumerate().map(|(link, &index)| {
+            let shares = &self.neck.shares_so_far;
+            let share = shares[link] - link.checked_sub(1).map_or(0.0, |before| shares[before]);
+            (BoneId { character: self.character, index }, share.into())
+        })
+    }
+
+    /// Its [`limits`](Self::limits) of yaw and of pitch.
+    pub fn get_limits(&self) -> [f64; 2] {
+        [self.neck.most_yaw, self.neck.most_pitch].map(f64::from)
+    }
+
+    pub(crate) fn from_record(character: &Character, record: &record::Gaze) -> Result<Self> {
+        let evenly = record.chain.iter().map(|&(bone, _)| (character.0.bone_id(bone), 1.0));
+        let [yaw, pitch] = record.limits.map(f64::from);
+        let mut gaze = Self::of(character, &Vec::from_iter(evenly))?.limits(yaw, pitch)?;
+        for (kept, &(_, share)) in gaze.neck.shares_so_far.iter_mut().zip(&record.chain) {
+            check_weight(share.into())?;
+            *kept = share;
+        }
+        Ok(gaze)
+    }
+
+    fn of_head(character: &Baked, head: usize) -> Result<Self> {
+        let physique = &character.physique;
+        let bears_weight = |bone: usize| {
+            let feet = physique.feet.iter().map(|&(foot, _)| foot);
+            feet.chain([physique.hips]).any(|it| character.descends(it, bone))
+        };
+        let above = lineage(&character.bones, head).skip(1).take_while(|&bone| !bears_weight(bone));
+        let bones = Vec::from_iter([head].into_iter().chain(above).take(USUAL_BONES));
+        let chain = bones.into_iter().rev().zip(1..).map(|(bone, share)| (bone, f64::from(share)));
+        Self::of_chain(character, &Vec::from_iter(chain))
+    }
+
+    fn of_chain(character: &Baked, chain: &[(usize, f64)]) -> Result<Self> {
+        let len = chain.len();
+        ensure!(
+            (1..=MOST_NECK_BONES).contains(&len),
+            InvalidArgument,
+            "a gaze has from 1 to {MOST_NECK_BONES} bones, not {len}"
+        );
+        check_chain(character, &Vec::from_iter(chain.iter().map(|&(bone, _)| bone)), "neck")?;
+        chain.iter().try_for_each(|&(_, share)| check_share(share))?;
+        let total: f64 = chain.iter().map(|(_, share)| share).sum();
+        ensure!(total > 0.0, InvalidArgument, "the shares of a gaze are all zero");
+
+        let (mut bones, mut shares_so_far) = ([0; MOST_NECK_BONES], [1.0; MOST_NECK_BONES]);
+        let mut so_far = 0.0;
+        for (link, &(bone, share)) in chain.iter().enumerate() {
+            so_far += share;
+            bones[link] = bone as u32;
+            shares_so_far[link] = (so_far / total) as f32;
+        }
+
+        let into = |bone: Option<usize>| {
+            let at_rest =
+                bone.map(|bone| aligned_bone(character, &[Tap::at_rest(character)], bone));
+            at_rest.unwrap_or(DAffine3::IDENTITY).matrix3.inverse_or_nan()
+        };
+        let physique = &character.physique;
+        let (into_torso, into_head) =
+            (into(character.bones[chain[0].0].parent), into(Some(chain[len - 1].0)));
+        let forward = (into_torso * physique.forward).normalize_or(DVec3::Z);
+        let up = into_torso * physique.up.vector();
+        let near = up.length() * physique.leg_length * NEAR;
+        let neck = Neck {
+            bones,
+            len: len as u32,
+            rank: rank(character, chain[len - 1].0),
+            shares_so_far,
+            up: up.reject_from_normalized(forward).normalize_or(DVec3::Y).as_vec3().into(),
+            forward: forward.as_vec3().into(),
+            sight: (into_head * physique.forward).normalize_or(DVec3::Z).as_vec3().into(),
+            near: if near.is_finite() { near as f32 } else { 0.0 },
+            most_yaw: USUAL_LIMITS[0],
+            most_pitch: USUAL_LIMITS[1],
+        };
+        Ok(Self { character: character.fingerprint, neck })
+    }
+}

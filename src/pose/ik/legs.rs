@@ -1,0 +1,240 @@
+//! Finding the legs that a character stands on.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrayvec::ArrayVec;
+
+use super::tracks::Tracks;
+use super::{Limb, can_pitch};
+use crate::character::{Baked, MOST_LEGS, Physique, lineage};
+use crate::playback::Tap;
+use crate::pose::kernel::Float4;
+use crate::pose::scalar::aligned_bone;
+use crate::pose::solve::LimbBones;
+use crate::support::error::ensure;
+use crate::{Character, Result};
+
+/// In legs, the most that an ankle stands over its sole.
+const HIGHEST_ANKLE: f64 = 0.4;
+
+/// The most that a leg is taken to stretch, as a multiple of its rest length.
+const MAX_STRETCH: f64 = 1.4;
+
+/// How many poses of each clip are searched for that stretch.
+const STRETCH_SAMPLES: u32 = 16;
+
+/// The share of a leg's length that its hoof or paw may be.
+const LONGEST_FOOT: f64 = 0.22;
+
+/// The legs of a character, ready to be [planted](crate::Crowd::plant_feet) on the ground. It is
+/// cheap to clone.
+///
+/// They end in the armature's [`feet`](crate::Armature::feet), which a humanoid needs no help to find.
+/// Making it follows each foot through every clip, so keep it.
+///
+/// ```
+/// use cavalcade::{Affine, Crowd, Legs};
+///
+/// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+/// let legs = Legs::new(&horse)?;
+/// let mut crowd = Crowd::new();
+/// let steed = crowd.spawn(&horse, Affine::IDENTITY)?;
+/// crowd.set_legs(steed, &legs)?;
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Legs {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) locks: bool,
+}
+
+pub(crate) struct Shared {
+    pub character: u64,
+    /// The bone that carries every leg.
+    pub hips: u32,
+    pub bones: ArrayVec<LimbBones, MOST_LEGS>,
+    pub(super) build: Build,
+    pub(super) tracks: Tracks,
+}
+
+/// A body's measures in model space, in fours that go straight into lanes.
+pub(super) struct Build {
+    pub up_and_leg_length: Float4,
+    pub forward: Float4,
+    /// Where the hips rest.
+    pub pivot: Float4,
+    /// Each leg's length, the height of its ankle, and what a unit of height under it adds to the
+    /// slope of the body.
+    pub measures: [Float4; MOST_LEGS],
+}
+
+impl Build {
+    pub const NONE: Self = Self {
+        up_and_leg_length: [0.0; 4],
+        forward: [0.0; 4],
+        pivot: [0.0; 4],
+        measures: [[0.0; 4]; MOST_LEGS],
+    };
+
+    fn new(character: &Baked, hips: usize, legs: &[LimbBones]) -> Self {
+        let &Physique { up, forward, leg_length, .. } = &character.physique;
+        let at = |bone: u32| {
+            aligned_bone(character, &[Tap::at_rest(character)], bone as usize).translation
+        };
+        let mean_ahead =
+            legs.iter().map(|leg| at(leg.tip).dot(forward)).sum::<f64>() / legs.len() as f64;
+        let ahead = |leg: &LimbBones| at(leg.tip).dot(forward) - mean_ahead;
+        let spread: f64 = legs.iter().map(|leg| ahead(leg) * ahead(leg)).sum();
+        let pitches = can_pitch(legs.len()) && spread > leg_length * leg_length / 10.0;
+
+        let mut measures = Self::NONE.measures;
+        for (measures, leg) in measures.iter_mut().zip(legs) {
+            let length =
+                at(leg.upper).distance(at(leg.lower)) + at(leg.lower).distance(at(leg.tip));
+            let length = length.max(furthest_reach(character, leg).min(length * MAX_STRETCH));
+            let ankle_height =
+                at(leg.tip).dot(up.vector()).min(leg_length * HIGHEST_ANKLE).max(0.0);
+            // The slope of the line of least squares.
+            let leverage = if pitches { ahead(leg) / spread } else { 0.0 };
+            *measures = [length as f32, ankle_height as f32, leverage as f32, 0.0];
+        }
+        Self {
+            up_and_leg_length: up.vector().extend(leg_length).as_vec4().into(),
+            forward: forward.extend(0.0).as_vec4().into(),
+            pivot: at(hips as u32).extend(0.0).as_vec4().into(),
+            measures,
+        }
+    }
+}
+
+impl Legs {
+    /// The legs of a character with from one to four feet.
+    ///
+    /// # Errors
+    /// If it has none or more, a foot does not hang from two bones of its own below the hips, or a
+    /// leg is no [`Limb`].
+    pub fn new(character: &Character) -> Result<Self> {
+        let character = &*character.0;
+        let physique = &character.physique;
+        let bones = limbs(character)?;
+        let is_above_all = |&bone: &usize| {
+            bones.iter().all(|leg| {
+                leg.upper as usize != bone && character.descends(leg.upper as usize, bone)
+            })
+        };
+        let hips = lineage(&character.bones, physique.hips).find(is_above_all);
+        let hips = hips.expect("each leg is below the hips");
+        let shared = Shared {
+            character: character.fingerprint,
+            hips: hips as u32,
+            build: Build::new(character, hips, &bones),
+            tracks: Tracks::new(character, &bones)?,
+            bones,
+        };
+        Ok(Self { shared: Arc::new(shared), locks: true })
+    }
+
+    /// The same legs, with feet that slide wherever the placement takes them. They suit a moving
+    /// floor, or a walk that is played on the spot.
+    #[must_use]
+    pub fn without_locks(self) -> Self {
+        Self { locks: false, ..self }
+    }
+
+    /// Whether its feet lock, as they do unless it is [`without_locks`](Self::without_locks).
+    pub fn has_locks(&self) -> bool {
+        self.locks
+    }
+
+    #[inline(always)]
+    pub(crate) fn can_pitch(&self) -> bool {
+        can_pitch(self.shared.bones.len())
+    }
+}
+
+impl fmt::Debug for Legs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Legs").field("feet", &self.shared.bones.len()).finish_non_exhaustive()
+    }
+}
+
+/// The limb of each foot. No two share a bone.
+fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MOST_LEGS>> {
+    let (physique, owner) = (&character.physique, &character.name);
+    let count = physique.feet.len();
+    ensure!(
+        (1..=MOST_LEGS).contains(&count),
+        Unsupported => NameFeet,
+        "{count} feet were found in {owner}, and from 1 to {MOST_LEGS} can be planted"
+    );
+    let name = |bone: usize| character.bones[bone].name();
+    let mut limbs = ArrayVec::new();
+    for &(foot, _) in &physique.feet {
+        let hangs_from_leg =
+            |&[_, shin, tip]: &[usize; 3]| tip != foot || character.descends(foot, shin);
+        // A humanoid's whole leg may hang beside its hips, from a bone that lowers both.
+        let is_named = physique.limbs.iter().any(|limb| limb[2] == foot);
+        let top = lineage(&character.bones, physique.hips).last().filter(|_| is_named);
+        let moves_with_body = character.descends(foot, top.unwrap_or(physique.hips));
+        ensure!(
+            moves_with_body && physique.limbs.iter().all(hangs_from_leg),
+            Unsupported => AttachLimbs,
+            "foot \"{}\" of {owner} hangs beside its leg, as in a rig that was made for IK, so bending \
+             the leg would not move it",
+            name(foot)
+        );
+        let limb = Limb::of_tip(character, ankle(character, foot))?.bones;
+        let mut others = physique.feet.iter().map(|&(other, _)| other).chain([physique.hips]);
+        let carried = others.by_ref().filter(|&it| character.descends(it, limb.upper as usize));
+        ensure!(
+            carried.count() == 1,
+            InvalidHierarchy => NameFeet,
+            "foot \"{}\" of {owner} has no two bones of its own above it",
+            name(foot)
+        );
+        limbs.push(limb);
+    }
+    Ok(limbs)
+}
+
+/// The top of the short bones that an animal's leg ends in. They keep their shape, and the leg bends.
+fn ankle(character: &Baked, foot: usize) -> usize {
+    let Physique { feet, limbs, hips, .. } = &character.physique;
+    let others = || feet.iter().map(|it| it.0).filter(|&it| it != foot).chain([*hips]);
+    let is_its_own = |&bone: &usize| !others().any(|other| character.descends(other, bone));
+    let leg = Vec::from_iter(lineage(&character.bones, foot).take_while(is_its_own));
+    if leg.len() <= 3 || limbs.iter().any(|limb| limb[2] == foot) {
+        return foot;
+    }
+    let at = |bone: usize| aligned_bone(character, &[Tap::at_rest(character)], bone).translation;
+    let climbed = Vec::from_iter(leg.windows(2).scan(0.0, |sum, pair| {
+        *sum += at(pair[0]).distance(at(pair[1]));
+        Some(*sum)
+    }));
+    let short_bones = climbed.partition_point(|&it| it < climbed[climbed.len() - 1] * LONGEST_FOOT);
+    leg[short_bones.min(leg.len() - 3)]
+}
+
+/// How far a leg's clips stretch it, as those of a rig that was made for IK may. Taking such a foot
+/// to be out of reach would pull it off the ground.
+fn furthest_reach(character: &Baked, leg: &LimbBones) -> f64 {
+    let channels = &character.channels;
+    if !channels.is_keyed(channels.of_bone[leg.tip as usize].translation) {
+        return 0.0;
+    }
+    let clips = character.clips.iter().zip(0..).filter(|(clip, _)| !clip.additive);
+    let taps = clips.flat_map(|(baked, clip)| {
+        (0..STRETCH_SAMPLES).map(move |it| Tap {
+            clip,
+            time: baked.duration * f64::from(it) / f64::from(STRETCH_SAMPLES),
+            weight: 1.0,
+        })
+    });
+    let reach = |tap| {
+        let [hip, ankle] =
+            [leg.upper, leg.tip].map(|it| aligned_bone(character, &[tap], it as usize).translation);
+        hip.distance(ankle)
+    };
+    taps.map(reach).fold(0.0, f64::max)
+}

@@ -1,0 +1,161 @@
+//! Finding a limb's bones and its hinge.
+
+use glam::{DAffine3, DVec3};
+
+use super::{check_chain, rank};
+use crate::character::{Baked, lineage};
+use crate::playback::Tap;
+use crate::pose::scalar::aligned_bone;
+use crate::pose::solve::LimbBones;
+use crate::support::error::{ensure, error};
+use crate::support::math::Invert;
+use crate::{BoneId, Character, Result};
+
+/// How many poses, from all over the clips, the hinge is told from.
+const POSES: usize = 128;
+
+/// A limb whose mean bend has a smaller sine than this is never bent.
+const STRAIGHT: f64 = 0.01;
+
+/// The most by which the scales of a bone's axes may differ, as a share of them.
+const UNEVEN: f32 = 0.01;
+
+/// Two bones of a character and the tip that they carry, such as an arm or a leg. See
+/// [`Crowd::reach`](crate::Crowd::reach).
+///
+/// It folds about the hinge that the character's clips fold it about. If they never do, a leg folds
+/// backwards and anything else forwards. Making one looks through the clips, so keep it.
+///
+/// ```
+/// use cavalcade::Limb;
+///
+/// let knight = cavalcade::load("data/rider.glb")?.bake()?;
+/// let arm = Limb::ending_in(&knight, knight.bone("Hand.L")?)?;
+/// let bones = [knight.bone("UpperArm.L")?, knight.bone("Forearm.L")?, knight.bone("Hand.L")?];
+/// assert_eq!(arm, Limb::new(&knight, bones)?);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limb {
+    pub(crate) character: u64,
+    pub(crate) bones: LimbBones,
+}
+
+impl Limb {
+    /// The limb of an upper bone, a lower bone and a tip. Others, such as twist bones, may lie between.
+    ///
+    /// # Errors
+    /// If a bone is another character's or is not below the one before, or if either half of the limb
+    /// has no length or is scaled unevenly at rest.
+    pub fn new(character: &Character, bones: [BoneId; 3]) -> Result<Self> {
+        let character = &*character.0;
+        let [upper, lower, tip] = bones.map(|bone| bone.within(character));
+        Self::of(character, [upper?, lower?, tip?])
+    }
+
+    /// The limb that carries `tip`: a humanoid's arm or leg, or else the two bones above it.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new), or if the bone has fewer than two above it.
+    pub fn ending_in(character: &Character, tip: BoneId) -> Result<Self> {
+        Self::of_tip(&character.0, tip.within(&character.0)?)
+    }
+
+    /// Its upper bone, lower bone and tip.
+    pub fn bones(&self) -> [BoneId; 3] {
+        let LimbBones { upper, lower, tip, .. } = self.bones;
+        [upper, lower, tip].map(|index| BoneId { character: self.character, index })
+    }
+
+    pub(super) fn of_tip(character: &Baked, tip: usize) -> Result<Self> {
+        let bones = &character.bones;
+        // Some rigs have a wrist or a palm below the hand's own bone, and some above it.
+        let ends_in_tip = |&&[_, lower, end]: &&[usize; 3]| {
+            let is_wrist =
+                tip != lower && character.descends(tip, lower) && character.descends(end, tip);
+            end == tip || is_wrist
+        };
+        let human = character.physique.limbs.iter().find(ends_in_tip).map(|it| [it[0], it[1], tip]);
+        let above = || {
+            let lower = bones[tip].parent?;
+            Some([bones[lower].parent?, lower, tip])
+        };
+        let chain = human.or_else(above).ok_or_else(|| {
+            let name = bones[tip].name();
+            error!(
+                InvalidHierarchy,
+                "\"{name}\" has fewer than two bones above it, so it ends no limb"
+            )
+        })?;
+        Self::of(character, chain)
+    }
+
+    fn of(character: &Baked, chain: [usize; 3]) -> Result<Self> {
+        check_chain(character, &chain, "limb")?;
+        let [upper, lower, tip] = chain;
+        let name = |bone: usize| character.bones[bone].name();
+        let above_upper = character.bones[upper].parent;
+        for bone in lineage(&character.bones, tip).skip(1).take_while(|&it| Some(it) != above_upper)
+        {
+            let [x, y, z] = character.bones[bone].rest().scale().map(f32::abs);
+            ensure!(
+                (x - y).abs().max((x - z).abs()) <= x * UNEVEN,
+                Unsupported,
+                "\"{}\" is scaled unevenly, so its limb's length would change as it bends",
+                name(bone)
+            );
+        }
+        let (_, halves) = halves(character, Tap::at_rest(character), chain);
+        for (half, [from, to]) in halves.into_iter().zip([[upper, lower], [lower, tip]]) {
+            ensure!(
+                half.try_normalize().is_some(),
+                InvalidHierarchy,
+                "\"{}\" and \"{}\" are in one place, so they make no limb",
+                name(from),
+                name(to)
+            );
+        }
+        let hinge = hinge(character, chain).as_vec3().into();
+        let bones = LimbBones {
+            upper: upper as u32,
+            lower: lower as u32,
+            tip: tip as u32,
+            rank: rank(character, tip),
+            hinge,
+        };
+        Ok(Self { character: character.fingerprint, bones })
+    }
+}
+
+/// What takes model space to the upper bone's, and the limb's two halves in that.
+fn halves(character: &Baked, tap: Tap, chain: [usize; 3]) -> (DAffine3, [DVec3; 2]) {
+    let [upper, lower, tip] = chain.map(|bone| aligned_bone(character, &[tap], bone));
+    let lines = [lower.translation - upper.translation, tip.translation - lower.translation];
+    let into_upper = upper.inverse_or_nan();
+    (into_upper, lines.map(|line| into_upper.transform_vector3(line)))
+}
+
+/// In the upper bone's space.
+fn hinge(character: &Baked, chain: [usize; 3]) -> DVec3 {
+    let clips = (0..=character.rest_clip()).filter(|&clip| !character.clip(clip).additive);
+    let clips = Vec::from_iter(clips);
+    let bends = (0..POSES).map(|pose| {
+        let place = (pose as f64 + 0.5) * clips.len() as f64 / POSES as f64;
+        let clip = clips[place as usize];
+        let tap = Tap { clip, time: place.fract() * character.clip(clip).duration, weight: 1.0 };
+        let [upper, lower] = halves(character, tap, chain).1.map(DVec3::normalize_or_zero);
+        upper.cross(lower)
+    });
+    let mean = bends.sum::<DVec3>() / POSES as f64;
+    if mean.length() > STRAIGHT {
+        return mean.normalize();
+    }
+
+    let physique = &character.physique;
+    let is_leg = physique.feet.iter().any(|&(foot, _)| foot == chain[2]);
+    let fold = if is_leg { -physique.forward } else { physique.forward };
+    let (into_upper, [upper, _]) = halves(character, Tap::at_rest(character), chain);
+    let upper = upper.normalize();
+    let hinge = upper.cross(into_upper.transform_vector3(fold).normalize_or_zero());
+    if hinge.length() > STRAIGHT { hinge.normalize() } else { upper.any_orthonormal_vector() }
+}

@@ -1,0 +1,125 @@
+//! What feet and walkers remember, as records.
+
+use glam::DVec2;
+
+use super::stance::{FootStance, Moving};
+use super::{Footing, Stances, Walker};
+use crate::Result;
+use crate::pose::kernel::Row;
+use crate::support::wire::{check_numbers, crowd as record};
+
+impl Footing {
+    /// A lane with so many `feet`, unless it is to start afresh.
+    pub fn to_record(
+        &self,
+        stances: &Stances,
+        lane: usize,
+        feet: usize,
+    ) -> Option<record::Footing> {
+        let foot = |number: usize| {
+            let (foot, stance) = (&self.feet[number], &stances.feet[number][lane]);
+            let (lock, lock_point, lock_progress) = foot.lock.of_lane(lane);
+            record::Foot {
+                lock,
+                lock_point,
+                lock_progress,
+                level_shift: read_lane(&foot.shift, lane),
+                position: read_lane(&foot.position, lane),
+                has_ground: foot.has_ground[lane] > 0.0,
+                height: read_lane(&foot.height, lane),
+                press: foot.press[lane],
+                slope: read_lane(&foot.slope, lane),
+                shift: stance.shift.to_record(),
+                tilt: stance.tilt,
+            }
+        };
+        let body = &self.body;
+        (body.is_settled[lane] > 0.0).then(|| record::Footing {
+            origin: body.origin.each_ref().map(|part| read_lane(part, lane)),
+            hips_height: read_lane(&body.hips, lane),
+            hips_shift: stances.hips[lane].to_record(),
+            pitch: super::can_pitch(feet)
+                .then(|| (read_lane(&body.slope, lane), stances.pitches[lane])),
+            feet: (0..feet).map(foot).collect(),
+        })
+    }
+
+    /// Sets a lane that has room for the record's feet. Whatever the numbers, they can only spoil a pose.
+    pub fn restore(&mut self, stances: &mut Stances, lane: usize, record: &record::Footing) {
+        let body = &mut self.body;
+        body.is_settled[lane] = 1.0;
+        for (part, numbers) in body.origin.iter_mut().zip(record.origin) {
+            write_lane(part, lane, numbers);
+        }
+        write_lane(&mut body.hips, lane, record.hips_height);
+        stances.hips[lane] = Moving::from_record(record.hips_shift);
+        stances.hips[lane].value[3] = 1.0;
+        if let Some((slope, pitch)) = record.pitch {
+            write_lane(&mut body.slope, lane, slope);
+            stances.pitches[lane] = pitch;
+        }
+        for (number, record) in record.feet.iter().enumerate() {
+            let foot = &mut self.feet[number];
+            foot.lock.restore(lane, record);
+            write_lane(&mut foot.shift, lane, record.level_shift);
+            write_lane(&mut foot.position, lane, record.position);
+            foot.has_ground[lane] = record.has_ground.into();
+            write_lane(&mut foot.height, lane, record.height);
+            foot.press[lane] = record.press;
+            write_lane(&mut foot.slope, lane, record.slope);
+            stances.feet[number][lane] =
+                FootStance { shift: Moving::from_record(record.shift), tilt: record.tilt };
+        }
+    }
+}
+
+impl Moving {
+    fn to_record(self) -> [[f32; 3]; 2] {
+        [self.value, self.rate].map(|[x, y, z, _]| [x, y, z])
+    }
+
+    fn from_record(record: [[f32; 3]; 2]) -> Self {
+        let [value, rate] = record.map(|[x, y, z]| [x, y, z, 0.0]);
+        Self { value, rate }
+    }
+}
+
+pub(super) fn read_lane<const N: usize>(rows: &[Row; N], lane: usize) -> [f32; N] {
+    rows.each_ref().map(|row| row[lane])
+}
+
+pub(super) fn write_lane<const N: usize>(rows: &mut [Row; N], lane: usize, numbers: [f32; N]) {
+    for (row, number) in rows.iter_mut().zip(numbers) {
+        row[lane] = number;
+    }
+}
+
+impl Walker {
+    pub fn to_record(self) -> record::Walk {
+        match self {
+            Self::New => record::Walk::New,
+            Self::Placed => record::Walk::Placed,
+            Self::Walking { velocity, course, expiry } => {
+                record::Walk::Walking { velocity: velocity.into(), course: course.into(), expiry }
+            }
+        }
+    }
+
+    pub fn from_record(record: record::Walk) -> Result<Self> {
+        Ok(match record {
+            record::Walk::New => Self::New,
+            record::Walk::Placed => Self::Placed,
+            record::Walk::Walking { velocity, course, expiry } => {
+                check_numbers(
+                    "a walker's velocity",
+                    velocity.into_iter().chain(course).chain([expiry]),
+                )?;
+                Self::Walking {
+                    velocity: DVec2::from(velocity),
+                    course: DVec2::from(course),
+                    expiry,
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,262 @@
+//! Lanes for passes that feed a crowd's state.
+//!
+//! They have only the operations that IEEE 754 defines to the bit. So none is fused, and a least or
+//! a most is a comparison, since instruction sets disagree about NaN and about the sign of zero.
+
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x8, mask32x8};
+
+use super::Kernel;
+use super::algebra::{Affine, Vec4};
+use super::lanes::{Float4, each};
+use super::wide::Wide;
+use crate::pose::solve::{Matrix, Vector};
+use crate::support::math::Real;
+
+/// So many instances make a batch, on every CPU.
+pub(crate) const BATCH: usize = 8;
+
+/// A number for each instance of a batch, in memory.
+pub(crate) type Row = [f32; BATCH];
+
+/// A number for each instance of a batch, in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Lanes<S: Simd>(f32x8<S>);
+
+/// A truth for each instance of a batch.
+#[derive(Clone, Copy)]
+pub(crate) struct Flags<S: Simd>(mask32x8<S>);
+
+pub(crate) type Vectors<S> = Vector<Lanes<S>>;
+
+/// [`Vectors::gather`], with its closure inlined.
+macro_rules! gather {
+    ($simd:expr, |$lane:ident| $numbers:expr) => {
+        $crate::pose::kernel::Vectors::gather(
+            $simd,
+            #[inline(always)]
+            |$lane| $numbers,
+        )
+    };
+}
+pub(crate) use gather;
+
+/// Work on batches. Like any pass, it must be `#[inline(always)]` all the way down.
+pub(crate) trait ExactPass {
+    fn run_on<S: Simd>(self, simd: S);
+}
+
+impl Kernel {
+    pub fn run(self, pass: impl ExactPass) {
+        dispatch!(self.level, simd => pass.run_on(simd));
+    }
+}
+
+impl<S: Simd> Lanes<S> {
+    #[inline(always)]
+    pub fn splat(simd: S, value: f32) -> Self {
+        Self(f32x8::splat(simd, value))
+    }
+
+    #[inline(always)]
+    pub fn load(simd: S, row: &Row) -> Self {
+        Self(f32x8::load_array_ref(simd, row))
+    }
+
+    #[inline(always)]
+    pub fn row(self) -> Row {
+        self.0.to_array()
+    }
+
+    #[inline(always)]
+    pub fn zero(self) -> Self {
+        self.constant(0.0)
+    }
+
+    #[inline(always)]
+    pub fn is(self, value: f32) -> Flags<S> {
+        Flags(self.0.simd_eq(value))
+    }
+
+    #[inline(always)]
+    pub fn is_over(self, value: f32) -> Flags<S> {
+        Flags(self.0.simd_gt(value))
+    }
+
+    #[inline(always)]
+    pub fn is_under(self, value: f32) -> Flags<S> {
+        Flags(self.0.simd_lt(value))
+    }
+
+    #[inline(always)]
+    pub fn is_at_most(self, most: Self) -> Flags<S> {
+        Flags(self.0.simd_le(most.0))
+    }
+
+    #[inline(always)]
+    pub fn is_finite(self) -> Flags<S> {
+        self.magnitude().is_under(f32::INFINITY)
+    }
+
+    /// It is 0 outside `flags`.
+    #[inline(always)]
+    pub fn only(self, flags: Flags<S>) -> Self {
+        flags.choose(self, self.zero())
+    }
+
+    /// Rounds off what is under 10⁻¹⁵. Whatever dies away would otherwise end up subnormal, which
+    /// some CPUs take a hundred times as long over.
+    #[inline(always)]
+    pub fn flushed(self) -> Self {
+        self + self.constant(1e-8) - self.constant(1e-8)
+    }
+}
+
+impl<S: Simd> Vectors<S> {
+    #[inline(always)]
+    pub fn load(simd: S, rows: &[Row; 3]) -> Self {
+        let [x, y, z] = each!(i in 0..3 => Lanes::load(simd, &rows[i]));
+        Self { x, y, z }
+    }
+
+    #[inline(always)]
+    pub fn rows(self) -> [Row; 3] {
+        [self.x.row(), self.y.row(), self.z.row()]
+    }
+
+    /// The first three of each lane's own numbers, and its fourth.
+    #[inline(always)]
+    pub fn gather(simd: S, of_lane: impl Fn(usize) -> Float4) -> (Self, Lanes<S>) {
+        let Vec4([x, y, z, w]) = Vec4::gather(simd, of_lane);
+        (Self { x: Lanes(x), y: Lanes(y), z: Lanes(z) }, Lanes(w))
+    }
+
+    /// The reverse of [`gather`](Self::gather): gives `put` each lane, and its own four numbers.
+    #[inline(always)]
+    pub fn scatter(self, fourth: Lanes<S>, mut put: impl FnMut(usize, Float4)) {
+        let by_lane = Wide::transpose([self.x.0, self.y.0, self.z.0, fourth.0]);
+        let by_lane = each!(i in 0..4 => by_lane[i].whole());
+        each!(lane in 0..BATCH => put(lane, by_lane[lane % 4].four(lane / 4)));
+    }
+
+    /// It is zero outside `flags`.
+    #[inline(always)]
+    pub fn only(self, flags: Flags<S>) -> Self {
+        Self { x: self.x.only(flags), y: self.y.only(flags), z: self.z.only(flags) }
+    }
+
+    #[inline(always)]
+    pub fn flushed(self) -> Self {
+        Self { x: self.x.flushed(), y: self.y.flushed(), z: self.z.flushed() }
+    }
+
+    #[inline(always)]
+    pub fn no_longer_than(self, most: Lanes<S>) -> Self {
+        self * most.over(self.length().at_least(most))
+    }
+}
+
+impl<S: Simd> Matrix<Lanes<S>> {
+    /// From each lane's own transform.
+    #[inline(always)]
+    pub fn gather(simd: S, lanes: &[crate::Affine; BATCH]) -> Self {
+        let Affine([x, y, z]) = Affine::gather(simd, lanes);
+        let [a, b, c, origin] =
+            each!(i in 0..4 => Vector { x: Lanes(x.0[i]), y: Lanes(y.0[i]), z: Lanes(z.0[i]) });
+        Self { axes: [a, b, c], origin }
+    }
+}
+
+impl<S: Simd> Flags<S> {
+    /// Those where it holds.
+    #[inline(always)]
+    pub fn lanes(self) -> impl Iterator<Item = usize> {
+        let bits = self.0.to_bitmask();
+        (0..(u64::BITS - bits.leading_zeros()) as usize).filter(move |lane| bits >> lane & 1 == 1)
+    }
+
+    #[inline(always)]
+    pub fn splat(simd: S, value: bool) -> Self {
+        Self(mask32x8::splat(simd, value))
+    }
+
+    #[inline(always)]
+    pub fn load(simd: S, row: &Row) -> Self {
+        Lanes::load(simd, row).is_over(0.0)
+    }
+
+    /// 1 where it holds, and elsewhere 0.
+    #[inline(always)]
+    pub fn number(self) -> Lanes<S> {
+        Lanes::splat(self.0.token(), 1.0).only(self)
+    }
+
+    #[inline(always)]
+    pub fn row(self) -> Row {
+        self.number().row()
+    }
+
+    #[inline(always)]
+    pub fn choose(self, then: Lanes<S>, otherwise: Lanes<S>) -> Lanes<S> {
+        Lanes(self.0.select(then.0, otherwise.0))
+    }
+
+    #[inline(always)]
+    pub fn choose_vector(self, then: Vectors<S>, otherwise: Vectors<S>) -> Vectors<S> {
+        Vector {
+            x: self.choose(then.x, otherwise.x),
+            y: self.choose(then.y, otherwise.y),
+            z: self.choose(then.z, otherwise.z),
+        }
+    }
+}
+
+impl<S: Simd> Real for Lanes<S> {
+    #[inline(always)]
+    fn constant(self, value: f32) -> Self {
+        Self::splat(self.0.simd, value)
+    }
+
+    #[inline(always)]
+    fn root(self) -> Self {
+        Self(self.0.sqrt())
+    }
+
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        Self(self.0.abs())
+    }
+
+    #[inline(always)]
+    fn if_above(self, other: Self, then: Self, otherwise: Self) -> Self {
+        Flags(self.0.simd_gt(other.0)).choose(then, otherwise)
+    }
+}
+
+/// Gives a wrapper the operators of what it wraps.
+macro_rules! operators {
+    ($type:ident: $unary:ident $apply:ident; $($binary:ident $method:ident),+) => {
+        impl<S: Simd> $unary for $type<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $apply(self) -> Self {
+                Self(self.0.$apply())
+            }
+        }
+
+        $(impl<S: Simd> $binary for $type<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$method(other.0))
+            }
+        })+
+    };
+}
+
+operators!(Lanes: Neg neg; Add add, Sub sub, Mul mul, Div div);
+operators!(Flags: Not not; BitAnd bitand, BitOr bitor);

@@ -1,0 +1,117 @@
+//! All that the kernel is told of the instances in a block: plain numbers, lane by lane.
+
+use std::ops::Range;
+
+use arrayvec::ArrayVec;
+
+use super::lanes::{Float4, PerLane};
+use crate::Affine;
+use crate::character::{MOST_LEGS, Segment};
+use crate::pose::solve::{LimbBones, Neck};
+use crate::support::store::Index;
+
+/// One part's input. A lane that is empty, or has less than its neighbours, holds the defaults,
+/// which weigh nothing.
+#[derive(Debug, Default)]
+pub(crate) struct BlockInput {
+    /// In the world, or from the seat if `seated`.
+    pub placements: PerLane<Affine>,
+    pub seated: bool,
+    /// Each lane's first tap, then each one's second, and so on: the base's, then each layer's.
+    pub taps: Vec<Taps>,
+    /// The base's part of `taps`, which is never empty.
+    pub base: Range<usize>,
+    /// Each lane's first layer, then each one's second, and so on, whatever their kinds.
+    pub layers: Vec<LayerInput>,
+    /// For each layer, how strongly it applies to each bone.
+    pub layer_weights: Vec<PerLane<f32>>,
+    /// One for each bone that any lane overrides.
+    pub overrides: Vec<OverrideInput>,
+    pub goals: GoalsInput,
+}
+
+/// One clip for each lane: where to read it, and its weight in the lane's mix.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Taps {
+    pub segments: PerLane<Segment>,
+    pub weights: PerLane<f32>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LayerInput {
+    /// Its part of [`BlockInput::taps`], which is never empty.
+    pub taps: Range<usize>,
+    /// A bit for each lane that adds to the pose beneath. The others take its place.
+    pub additive: u16,
+}
+
+/// Values and weights are for the translation, the rotation and the scale.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct OverrideInput {
+    pub bone: u32,
+    pub additive: u16,
+    pub values: [PerLane<Float4>; 3],
+    pub weights: [PerLane<f32>; 3],
+}
+
+/// Goals are in the world, and apply in the order of these fields.
+#[derive(Debug, Default)]
+pub(crate) struct GoalsInput {
+    pub stance: StanceInput,
+    pub gazes: Vec<GazeInput>,
+    pub reaches: Vec<ReachInput>,
+    /// Each aligned bone that riders hold, or the placement, and its place among the grips.
+    pub grips: Vec<(Option<u32>, usize)>,
+    /// Where the lanes are in the world, if the block's own placements do not say.
+    pub placements: PerLane<Affine>,
+    pub has_placements: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct StanceInput {
+    pub hips: u32,
+    /// There are none unless some lane stands on them.
+    pub legs: ArrayVec<LimbBones, MOST_LEGS>,
+    /// The fourth number is 1 in the lanes that do. In the others, all the rest is stale.
+    pub shift: PerLane<Float4>,
+    pub pitches: bool,
+    pub pitch: PerLane<Float4>,
+    /// Each foot's shift and tilt.
+    pub feet: [[PerLane<Float4>; 2]; MOST_LEGS],
+}
+
+#[derive(Debug)]
+pub(crate) struct GazeInput {
+    pub neck: Neck,
+    /// Its place in the crowd's table.
+    pub name: Index,
+    /// With the weight.
+    pub target: PerLane<Float4>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ReachInput {
+    pub limb: LimbBones,
+    /// With the weight.
+    pub target: PerLane<Float4>,
+    /// With the softness.
+    pub pole: PerLane<Float4>,
+}
+
+impl GoalsInput {
+    #[inline]
+    pub fn clear(&mut self) {
+        self.stance.legs.clear();
+        self.gazes.clear();
+        self.reaches.clear();
+        self.grips.clear();
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.stance.legs.is_empty()
+            && self.gazes.is_empty()
+            && self.reaches.is_empty()
+            && self.grips.is_empty()
+    }
+}

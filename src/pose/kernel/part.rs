@@ -1,0 +1,206 @@
+//! Posing one part of a block: every pass runs on it while it is in cache.
+
+use bytemuck::cast_slice_mut;
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x8, f32x16};
+
+use super::algebra::Affine;
+use super::lanes::{Blank4, Line, PerLane, Width, pass};
+use super::locals::{self, Amendable, Locals, QUADS_PER_OVERRIDE};
+use super::solving::Block;
+use super::wide::{Matrix, Quad, Wide};
+use super::{
+    BlockInput, GoalsInput, Grips, Kernel, MatrixForm, Prefetch, layer, overrides, sample, seat,
+    sweep,
+};
+use crate::character::{Detail, Slot};
+use crate::pose::rig::{PartSize, Rig};
+use crate::support::store::grow;
+
+/// One character of a block's rig. A block's parts are posed in order, hosts before their riders.
+#[derive(Clone, Copy)]
+pub(crate) struct Part<'a> {
+    pub rig: &'a Rig,
+    pub detail: &'a Detail,
+    pub number: usize,
+    pub width: Width,
+    /// Later parts ride on it.
+    pub carries: bool,
+}
+
+pub(crate) enum Destination<'a, 'b> {
+    /// A matrix for each bone.
+    Poses(&'a mut [Line]),
+    /// A palette for each of the width's lanes.
+    Palettes(MatrixForm, &'a mut PerLane<&'b mut [Blank4]>),
+}
+
+/// One thread's working memory.
+#[derive(Debug, Default)]
+pub(crate) struct Workspace {
+    pose: Vec<Line>,
+    layer: Vec<Line>,
+    /// A number for each channel.
+    spare: Vec<Line>,
+    override_of: Vec<Option<u32>>,
+    overridden: Vec<Line>,
+    slots: Vec<Line>,
+    /// For each part, the bone that it sits on, once its host has been swept.
+    seats: Vec<Line>,
+    pub grips: Grips,
+}
+
+impl Workspace {
+    /// Makes room for blocks of either width, with so many `parts` of at most this `size`, and so
+    /// many overridden bones in a part.
+    pub fn fit(&mut self, size: PartSize, parts: usize, overrides: usize) {
+        const LINES_PER_OVERRIDE: usize = 4 * QUADS_PER_OVERRIDE;
+        let per_matrix = Width::Sixteen.lines_per_matrix();
+        grow(&mut self.pose, 4 * size.channels);
+        grow(&mut self.layer, 4 * size.channels);
+        grow(&mut self.spare, size.channels);
+        grow(&mut self.override_of, size.bones);
+        grow(&mut self.overridden, overrides * LINES_PER_OVERRIDE);
+        grow(&mut self.slots, size.slots * per_matrix);
+        grow(&mut self.seats, parts * per_matrix);
+    }
+}
+
+impl Kernel {
+    /// Poses a part, and meanwhile fetches the memory that is `upcoming`.
+    pub fn pose(
+        self,
+        part: Part<'_>,
+        input: &BlockInput,
+        workspace: &mut Workspace,
+        destination: Destination<'_, '_>,
+        upcoming: &Prefetch,
+    ) {
+        dispatch!(self.level, simd => pose_at_its_width(simd, part, input, workspace, destination, upcoming));
+    }
+}
+
+/// Only tests run sixteen lanes where they do not pay. The condition is a constant, so that no other
+/// build even compiles that code, which is most of the kernel's.
+#[inline(always)]
+fn pose_at_its_width<S: Simd>(
+    simd: S,
+    part: Part<'_>,
+    input: &BlockInput,
+    workspace: &mut Workspace,
+    destination: Destination<'_, '_>,
+    upcoming: &Prefetch,
+) {
+    if part.width == Width::Eight {
+        pose::<f32x8<S>>(simd, part, input, workspace, destination, upcoming);
+    } else if const { cfg!(all(test, not(target_family = "wasm"))) || Width::has_sixteen::<S>() } {
+        pose::<f32x16<S>>(simd, part, input, workspace, destination, upcoming);
+    } else {
+        unreachable!("a block is no wider than its kernel");
+    }
+}
+
+#[inline(never)]
+fn pose<W: Wide>(
+    simd: W::Level,
+    part: Part<'_>,
+    input: &BlockInput,
+    workspace: &mut Workspace,
+    destination: Destination<'_, '_>,
+    upcoming: &Prefetch,
+) {
+    let character = &*part.rig.character.0;
+    let channels = &character.channels;
+    let sampled = 2 * part.detail.pairs;
+    let pose: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.pose)[..sampled];
+    let over: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.layer)[..sampled];
+    let spare = cast_slice_mut(&mut workspace.spare);
+    let slots = cast_slice_mut(&mut workspace.slots);
+    let seats: &mut [Matrix<W>] = &mut cast_slice_mut(&mut workspace.seats)[part.number..];
+
+    sample::mix::<W>(simd, character, &input.taps[input.base.clone()], pose, spare);
+    for (layer, weights) in
+        input.layers.iter().zip(input.layer_weights.chunks(character.bones.len()))
+    {
+        sample::mix::<W>(simd, character, &input.taps[layer.taps.clone()], over, spare);
+        pass!(
+            simd,
+            layer::overlay::<W>(simd, &channels.keyed, over, weights, layer.additive, pose)
+        );
+    }
+
+    pass!(simd, locals::find_factors::<W>(simd, pose, spare));
+
+    pass!(simd, place::<W>(simd, input, &seats[0], slots));
+
+    let mut amendable;
+    let locals = if input.overrides.is_empty() && input.goals.is_empty() {
+        let rest = &channels.rest;
+        Locals::<W> { simd, sampled: pose, factors: spare, rest, override_of: &[], overridden: &[] }
+    } else {
+        let override_of = &mut workspace.override_of[..character.bones.len()];
+        let overridden = cast_slice_mut(&mut workspace.overridden);
+        amendable = Amendable::new(simd, (pose, spare), &channels.rest, override_of, overridden);
+        for change in &input.overrides {
+            pass!(simd, overrides::apply(channels, &mut amendable, change));
+        }
+        if !input.goals.is_empty() {
+            let placement = &slots[Slot::PLACEMENT.get()];
+            meet_goals(
+                Block { character, locals: &mut amendable, placement },
+                &input.goals,
+                &mut workspace.grips,
+            );
+        }
+        amendable.get()
+    };
+
+    let sweep = match destination {
+        Destination::Poses(_) => &part.detail.poses,
+        Destination::Palettes(..) => &part.detail.palettes,
+    };
+    match destination {
+        Destination::Poses(bones) => {
+            pass!(simd, sweep::into_poses(sweep, locals, slots, cast_slice_mut(bones)))
+        }
+        Destination::Palettes(MatrixForm::Rows, palettes) => {
+            pass!(simd, sweep::into_palettes::<W, 3>(sweep, locals, slots, palettes, upcoming));
+        }
+        Destination::Palettes(MatrixForm::Columns, palettes) => {
+            pass!(simd, sweep::into_palettes::<W, 4>(sweep, locals, slots, palettes, upcoming));
+        }
+    }
+    if part.carries {
+        pass!(simd, seat::seat_riders(part.rig, sweep, locals, slots, seats));
+    }
+}
+
+#[inline(never)]
+fn meet_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, grips: &mut Grips) {
+    let simd = block.locals.simd;
+    let mut placement = *block.placement;
+    if goals.has_placements {
+        pass!(simd, Affine::<W>::gather(simd, &goals.placements).store(&mut placement));
+    }
+    let mut block = Block { placement: &placement, ..block };
+    if !goals.stance.legs.is_empty() {
+        pass!(simd, block.stand(&goals.stance));
+    }
+    for gaze in &goals.gazes {
+        pass!(simd, block.look(gaze));
+    }
+    for reach in &goals.reaches {
+        pass!(simd, block.reach(reach));
+    }
+    for &(bone, place) in &goals.grips {
+        pass!(simd, block.offer(bone, grips.matrix::<W>(place)));
+    }
+}
+
+/// Sets each lane's placement: its own, or for a rider, its seat times its offset.
+#[inline(always)]
+fn place<W: Wide>(simd: W::Level, input: &BlockInput, seat: &Matrix<W>, slots: &mut [Matrix<W>]) {
+    let own = Affine::<W>::gather(simd, &input.placements);
+    let placement = if input.seated { Affine::load(simd, seat) * own } else { own };
+    placement.store(&mut slots[Slot::PLACEMENT.get()]);
+}

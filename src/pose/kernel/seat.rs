@@ -1,0 +1,64 @@
+//! The bone that a rider sits on.
+
+use fearless_simd::prelude::*;
+
+use super::algebra::{Affine, Vec4};
+use super::lanes::each;
+use super::locals::Locals;
+use super::wide::{Matrix, Wide};
+use crate::character::{Slot, Sweep, lineage};
+use crate::pose::rig::Rig;
+
+/// Leaves each rider its seat, after its host's sweep. `seats` starts at the host's own.
+#[inline(always)]
+pub(super) fn seat_riders<W: Wide>(
+    rig: &Rig,
+    sweep: &Sweep,
+    locals: Locals<'_, W>,
+    slots: &[Matrix<W>],
+    seats: &mut [Matrix<W>],
+) {
+    let simd = locals.simd;
+    for rider in &rig.riders {
+        let bone = rider.seat.bone as usize;
+        let aligned = Affine::<W>::load(simd, &slots[sweep.seats[rider.seat_number].get()]);
+        let seat = if rider.seat.inherit_scale {
+            aligned
+                * Affine::from_rotation(Vec4::from_quat(
+                    simd,
+                    rig.character.0.channels.alignments[bone].own.conjugate(),
+                ))
+        } else {
+            let placement = Affine::load(simd, &slots[Slot::PLACEMENT.get()]);
+            (placement * rotation_alone(rig, locals, bone)).with_translation_of(aligned)
+        };
+        seat.store(&mut seats[rider.distance]);
+    }
+}
+
+/// The product of the rotations down to a bone. A scale counts only by its signs, since a mirror
+/// reverses the turns below it.
+#[inline(always)]
+fn rotation_alone<W: Wide>(rig: &Rig, locals: Locals<'_, W>, bone: usize) -> Affine<W> {
+    let (simd, character) = (locals.simd, &rig.character.0);
+    let mut below = Vec4::<W>::splat(simd, &[0.0, 0.0, 0.0, 1.0]);
+    let one = below.0[3];
+    for bone in lineage(&character.bones, bone) {
+        let (channels, alignment) =
+            (character.channels.of_bone[bone], character.channels.alignments[bone]);
+        let (aligned, Vec4(scale)) = match locals.overridden(bone as u32) {
+            Some([rotation, scale, ..]) => {
+                (Vec4::load(simd, rotation), Vec4::<W>::load(simd, scale))
+            }
+            None => (locals.channel(channels.rotation), locals.channel(channels.scale)),
+        };
+        let [x, y, z] = each!(axis in 0..3 => scale[axis].simd_lt(0.0).select(-one, one));
+        let rotation = Vec4::from_quat(simd, alignment.parent)
+            .rotation_after(aligned)
+            .rotation_after(Vec4::from_quat(simd, alignment.own.conjugate()));
+        below = rotation.rotation_after(below.times(Vec4([y * z, z * x, x * y, one])));
+        // Unnormalised factors would overflow down a chain.
+        below = below.scaled(below.gain(one));
+    }
+    Affine::from_rotation(below)
+}

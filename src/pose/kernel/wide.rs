@@ -1,0 +1,166 @@
+//! A number for each lane, in registers: all that the passes know of a block's width.
+
+use bytemuck::Pod;
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x4, f32x8, f32x16, i32x8, i32x16};
+
+use super::lanes::{Float4, PerLane, each};
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+use super::x86;
+
+/// Four numbers for each lane, in memory: a channel, or a row of a matrix.
+pub(super) type Quad<W> = [<W as SimdBase<<W as OnLevel>::Level>>::Array; 4];
+
+/// An affine transform for each lane, in memory, by rows.
+pub(super) type Matrix<W> = [Quad<W>; 3];
+
+/// Names a vector's instruction set, so that a pass needs only one type parameter.
+pub(super) trait OnLevel {
+    type Level: Simd;
+}
+
+impl<S: Simd> OnLevel for f32x8<S> {
+    type Level = S;
+}
+
+impl<S: Simd> OnLevel for f32x16<S> {
+    type Level = S;
+}
+
+/// Its lanes come in fours, within which shuffles are cheap on every instruction set.
+pub(super) trait Wide: OnLevel + SimdFloat<Self::Level, Element = f32, Array: Pod> {
+    /// From as many of `fours` as it holds.
+    fn from_fours(simd: Self::Level, fours: [Float4; 4]) -> Self;
+
+    fn four(self, which: usize) -> Float4;
+
+    /// Each four of `self`, followed by the same four of `other`, as far as there are any.
+    fn zip_fours(self, other: Self) -> [f32x8<Self::Level>; 4];
+
+    /// The same numbers, worked out before they are taken apart. Left to itself, the compiler takes
+    /// a shuffle's inputs apart instead, and so shuffles every four on its own.
+    fn whole(self) -> Self;
+
+    /// Transposes the 4×4 matrix in each four. Given lane `4k + i`'s own numbers in four `k` of row
+    /// `i`, it gives x, y, z and w for all lanes, and the reverse.
+    fn transpose(rows: [Self; 4]) -> [Self; 4];
+
+    /// Each lane's bits as two `i16`, in their order in memory, and each times 2¹⁶.
+    fn halves(self) -> [Self; 2];
+
+    #[inline(always)]
+    fn from_lanes(simd: Self::Level, lanes: &PerLane<f32>) -> Self {
+        Self::from_slice(simd, &lanes[..Self::LEN])
+    }
+}
+
+macro_rules! halves {
+    ($bits:expr) => {{
+        let (low, high) = (($bits << 16).to_float(), ($bits & !0xffff).to_float());
+        if cfg!(target_endian = "little") { [low, high] } else { [high, low] }
+    }};
+}
+
+impl<S: Simd> Wide for f32x8<S> {
+    #[inline(always)]
+    fn from_fours(simd: S, fours: [Float4; 4]) -> Self {
+        f32x4::load_array(simd, fours[0]).combine(f32x4::load_array(simd, fours[1]))
+    }
+
+    #[inline(always)]
+    fn four(self, which: usize) -> Float4 {
+        let (low, high) = self.split();
+        if which == 0 { low.to_array() } else { high.to_array() }
+    }
+
+    #[inline(always)]
+    fn zip_fours(self, other: Self) -> [Self; 4] {
+        let (own, other) = (self.whole().split(), other.whole().split());
+        let (low, high) = (own.0.combine(other.0).whole(), own.1.combine(other.1).whole());
+        [low, high, low, high]
+    }
+
+    #[inline(always)]
+    fn whole(self) -> Self {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx2) = self.simd.level().as_avx2() {
+            return x86::whole8(avx2, self.to_array()).simd_into(self.simd);
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn transpose(rows: [Self; 4]) -> [Self; 4] {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx2) = rows[0].simd.level().as_avx2() {
+            let columns = x86::transpose8(avx2, each!(row in 0..4 => rows[row].to_array()));
+            return each!(column in 0..4 => columns[column].simd_into(rows[0].simd));
+        }
+        let [a, b, c, d] = each!(row in 0..4 => rows[row].split());
+        let (low, high) = (transpose4([a.0, b.0, c.0, d.0]), transpose4([a.1, b.1, c.1, d.1]));
+        each!(i in 0..4 => low[i].combine(high[i]))
+    }
+
+    #[inline(always)]
+    fn halves(self) -> [Self; 2] {
+        halves!(self.bitcast::<i32x8<S>>())
+    }
+}
+
+impl<S: Simd> Wide for f32x16<S> {
+    #[inline(always)]
+    fn from_fours(simd: S, fours: [Float4; 4]) -> Self {
+        let [a, b, c, d] = each!(which in 0..4 => f32x4::load_array(simd, fours[which]));
+        a.combine(b).combine(c.combine(d))
+    }
+
+    #[inline(always)]
+    fn four(self, which: usize) -> Float4 {
+        let (low, high) = self.split();
+        if which < 2 { low.four(which) } else { high.four(which - 2) }
+    }
+
+    #[inline(always)]
+    fn zip_fours(self, other: Self) -> [f32x8<S>; 4] {
+        let (own, other) = (self.whole(), other.whole());
+        let [low, high] = each!(half in 0..2 => {
+            let fours = each!(i in 0..4 => [own, other][i % 2].four(2 * half + i / 2));
+            Self::from_fours(self.simd, fours).whole().split()
+        });
+        [low.0, low.1, high.0, high.1]
+    }
+
+    #[inline(always)]
+    fn whole(self) -> Self {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx512) = self.simd.level().as_avx512() {
+            return x86::whole16(avx512, self.to_array()).simd_into(self.simd);
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn transpose(rows: [Self; 4]) -> [Self; 4] {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx512) = rows[0].simd.level().as_avx512() {
+            let columns = x86::transpose16(avx512, each!(row in 0..4 => rows[row].to_array()));
+            return each!(column in 0..4 => columns[column].simd_into(rows[0].simd));
+        }
+        let [a, b, c, d] = each!(row in 0..4 => rows[row].split());
+        let (low, high) =
+            (f32x8::transpose([a.0, b.0, c.0, d.0]), f32x8::transpose([a.1, b.1, c.1, d.1]));
+        each!(i in 0..4 => low[i].combine(high[i]))
+    }
+
+    #[inline(always)]
+    fn halves(self) -> [Self; 2] {
+        halves!(self.bitcast::<i32x16<S>>())
+    }
+}
+
+#[inline(always)]
+fn transpose4<S: Simd>([a, b, c, d]: [f32x4<S>; 4]) -> [f32x4<S>; 4] {
+    let ((ac_low, ac_high), (bd_low, bd_high)) = (a.interleave(c), b.interleave(d));
+    let ((x, y), (z, w)) = (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
+    [x, y, z, w]
+}

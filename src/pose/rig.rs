@@ -1,0 +1,240 @@
+//! The shapes of mounted groups.
+//!
+//! A rig is a character and the rigs that ride it. Its parts, read depth first and each with its
+//! bones parents first, form one bone list in which every bone, mounted roots included, comes after
+//! its parent. That list is never written out, so a change to a group costs one rig for each
+//! instance beneath the change, however much those carry.
+
+use std::sync::Arc;
+
+use crate::Character;
+use crate::character::Detail;
+use crate::support::store::{Index, Table, clone_reusing_memory, spelled};
+
+/// Where a rider sits on its host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Seat {
+    pub bone: u32,
+    pub inherit_scale: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Rig {
+    pub character: Character,
+    /// The bones that carry riders, in order.
+    seat_bones: Box<[usize]>,
+    /// The character's own, unless it has riders to keep bones for.
+    details: Arc<[Detail]>,
+    /// The coarsest level at which the character would keep every seat anyway.
+    last_plain_level: usize,
+    pub riders: Box<[Rider]>,
+    pub size: Size,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rider {
+    pub seat: Seat,
+    /// Its bone's place among a sweep's seats.
+    pub seat_number: usize,
+    /// How many parts after its host it comes.
+    pub distance: usize,
+}
+
+/// What a rig amounts to, its riders included.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Size {
+    pub parts: usize,
+    pub largest: PartSize,
+}
+
+/// The most that any one part has of each thing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct PartSize {
+    pub levels: usize,
+    pub bones: usize,
+    pub channels: usize,
+    pub joints: usize,
+    /// Those of its sweeps.
+    pub slots: usize,
+}
+
+impl PartSize {
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            levels: self.levels.max(other.levels),
+            bones: self.bones.max(other.bones),
+            channels: self.channels.max(other.channels),
+            joints: self.joints.max(other.joints),
+            slots: self.slots.max(other.slots),
+        }
+    }
+}
+
+impl Rig {
+    /// `former` is a rig of the same character, whose details may serve again.
+    fn new(character: &Character, riders: &[(Seat, &Rig)], former: Option<&Rig>) -> Self {
+        let baked = &character.0;
+        let mut seat_bones = Vec::from_iter(riders.iter().map(|(seat, _)| seat.bone as usize));
+        seat_bones.dedup();
+        let details: Arc<[Detail]> = match former {
+            _ if seat_bones.is_empty() => baked.details.clone(),
+            Some(former) if *former.seat_bones == seat_bones => former.details.clone(),
+            _ => (0..baked.details.len())
+                .map(|level| Detail::new(baked, level, &seat_bones))
+                .collect(),
+        };
+
+        let largest = PartSize {
+            levels: details.len(),
+            bones: baked.bones.len(),
+            channels: baked.channels.rest.len(),
+            joints: baked.joints.len(),
+            slots: details
+                .iter()
+                .map(|detail| detail.palettes.slots.max(detail.poses.slots))
+                .fold(0, usize::max),
+        };
+        let mut size = Size { parts: 1, largest };
+        let mut seated = Vec::with_capacity(riders.len());
+        for &(seat, rig) in riders {
+            let seat_number = seat_bones.partition_point(|&bone| bone < seat.bone as usize);
+            seated.push(Rider { seat, seat_number, distance: size.parts });
+            size.parts += rig.size.parts;
+            size.largest = size.largest.max(rig.size.largest);
+        }
+        Self {
+            character: character.clone(),
+            last_plain_level: (seat_bones.iter().map(|&bone| baked.last_level[bone]))
+                .fold(usize::MAX, usize::min),
+            seat_bones: seat_bones.into(),
+            details,
+            riders: seated.into(),
+            size,
+        }
+    }
+
+    /// A level past the last means the last.
+    #[inline]
+    pub fn detail(&self, level: usize) -> &Detail {
+        &self.details[level.min(self.details.len() - 1)]
+    }
+}
+
+pub(crate) type RigId = Index;
+
+/// A character and the bones that it keeps: a level of detail, and the character's number, or its
+/// rig's id if riders make it keep more than that level would.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Skeleton(u64);
+
+impl Skeleton {
+    pub fn level(self) -> usize {
+        (self.0 >> 33) as usize
+    }
+}
+
+/// The rigs that a crowd uses, one for each shape: built on first use and freed when unused.
+#[derive(Debug, Default)]
+pub(crate) struct Rigs {
+    table: Table<Entry>,
+    /// How many rigs each character has. Its place here is its number, which is shorter than a fingerprint.
+    characters: Table<u32>,
+    /// Where a shape is spelled out for a lookup, so that finding one allocates nothing.
+    spelling: Vec<u32>,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    rig: Arc<Rig>,
+    character: Index,
+    users: u32,
+}
+
+impl Rigs {
+    /// Takes a use of the rig for `character` with these riders. They must be sorted by seat.
+    /// `former` is the rig that it replaces.
+    pub fn acquire(
+        &mut self,
+        character: &Character,
+        riders: impl Iterator<Item = (Seat, RigId)> + Clone,
+        former: Option<RigId>,
+    ) -> RigId {
+        let spell =
+            |(seat, rig): (Seat, RigId)| [seat.bone, seat.inherit_scale.into(), rig.get() as u32];
+        self.spelling.clear();
+        self.spelling.extend(spelled(character.0.fingerprint));
+        self.spelling.extend(riders.clone().flat_map(spell));
+        if let Some(id) = self.table.find(&self.spelling) {
+            self.table[id].users += 1;
+            return id;
+        }
+        let riders = Vec::from_iter(riders.map(|(seat, id)| (seat, &self[id])));
+        let rig = Arc::new(Rig::new(character, &riders, former.map(|id| &self[id])));
+        let name = spelled(character.0.fingerprint);
+        let character =
+            self.characters.find(&name).unwrap_or_else(|| self.characters.insert(name.into(), 0));
+        self.characters[character] += 1;
+        self.table.insert(self.spelling[..].into(), Entry { rig, character, users: 1 })
+    }
+
+    pub fn release(&mut self, id: RigId) {
+        self.table[id].users -= 1;
+        let Entry { character, users: 0, .. } = self.table[id] else { return };
+        self.table.remove(id);
+        self.characters[character] -= 1;
+        if self.characters[character] == 0 {
+            self.characters.remove(character);
+        }
+    }
+
+    #[inline(always)]
+    pub fn skeleton(&self, id: RigId, level: usize) -> Skeleton {
+        let Entry { rig, character, .. } = &self.table[id];
+        let is_plain = level <= rig.last_plain_level;
+        let owner = if is_plain { character } else { &id }.get() as u32;
+        Skeleton((level as u64) << 33 | u64::from(is_plain) << 32 | u64::from(owner))
+    }
+
+    /// One more than the largest id in use.
+    pub fn id_bound(&self) -> usize {
+        self.table.index_bound()
+    }
+}
+
+impl std::ops::Index<RigId> for Rigs {
+    type Output = Rig;
+
+    #[inline]
+    fn index(&self, id: RigId) -> &Rig {
+        &self.table[id].rig
+    }
+}
+
+clone_reusing_memory!(Rigs { table, characters, spelling });
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Armature, Bone};
+
+    #[test]
+    fn a_shape_is_built_once_sorted_hosts_first_and_freed_when_unused() {
+        let character = Armature::new("a", [Bone::new("b")]).unwrap().bake().unwrap();
+        let mut rigs = Rigs::default();
+        let carrying = |rigs: &mut Rigs, riders: &[RigId]| {
+            rigs.acquire(&character, riders.iter().map(|&rig| (Seat::default(), rig)), None)
+        };
+        let alone = carrying(&mut rigs, &[]);
+        let pair = carrying(&mut rigs, &[alone]);
+        let tree = carrying(&mut rigs, &[pair, alone]);
+        assert_eq!(carrying(&mut rigs, &[pair, alone]), tree);
+
+        assert_eq!(Vec::from_iter(rigs[tree].riders.iter().map(|it| it.distance)), [1, 3]);
+        assert_eq!(rigs[tree].size.parts, 4);
+
+        rigs.release(tree);
+        assert_eq!(rigs.table.len(), 3);
+        rigs.release(tree);
+        assert_eq!(rigs.table.len(), 2);
+    }
+}

@@ -1,0 +1,235 @@
+//! Vectors, quaternions and matrices of any kind of number.
+
+use std::ops::{Add, Mul, Sub};
+
+use crate::support::math::Real;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Vector<R> {
+    pub x: R,
+    pub y: R,
+    pub z: R,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Quat<R> {
+    pub axis: Vector<R>,
+    pub w: R,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Matrix<R> {
+    pub axes: [Vector<R>; 3],
+    pub origin: Vector<R>,
+}
+
+/// What takes things into a matrix's space from outside it.
+#[derive(Clone, Copy)]
+pub(super) struct Inverse<R> {
+    /// The rows of the inverse, times the determinant.
+    cofactors: [Vector<R>; 3],
+    determinant: R,
+    origin: Vector<R>,
+}
+
+impl<R: Real> Vector<R> {
+    /// Of the same kind of number as `like`.
+    #[inline(always)]
+    pub fn constant(like: R, [x, y, z]: [f32; 3]) -> Self {
+        Self { x: like.constant(x), y: like.constant(y), z: like.constant(z) }
+    }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> R {
+        self.x.times_plus(other.x, self.y.times_plus(other.y, self.z * other.z))
+    }
+
+    #[inline(always)]
+    pub fn cross(self, other: Self) -> Self {
+        Self {
+            x: self.y.times_plus(other.z, -(self.z * other.y)),
+            y: self.z.times_plus(other.x, -(self.x * other.z)),
+            z: self.x.times_plus(other.y, -(self.y * other.x)),
+        }
+    }
+
+    /// `self + other · factor`
+    #[inline(always)]
+    pub fn add_scaled(self, other: Self, factor: R) -> Self {
+        Self {
+            x: other.x.times_plus(factor, self.x),
+            y: other.y.times_plus(factor, self.y),
+            z: other.z.times_plus(factor, self.z),
+        }
+    }
+
+    #[inline(always)]
+    pub fn length(self) -> R {
+        self.dot(self).root()
+    }
+
+    /// Zero stays zero.
+    #[inline(always)]
+    pub fn unit(self) -> Self {
+        self * self.x.constant(1.0).over(self.length())
+    }
+
+    /// Without its part along a unit vector.
+    #[inline(always)]
+    pub fn across(self, unit: Self) -> Self {
+        self.add_scaled(unit, -self.dot(unit))
+    }
+}
+
+impl<R: Real> Add for Vector<R> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { x: self.x + other.x, y: self.y + other.y, z: self.z + other.z }
+    }
+}
+
+impl<R: Real> Sub for Vector<R> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { x: self.x - other.x, y: self.y - other.y, z: self.z - other.z }
+    }
+}
+
+impl<R: Real> Mul<R> for Vector<R> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, factor: R) -> Self {
+        Self { x: self.x * factor, y: self.y * factor, z: self.z * factor }
+    }
+}
+
+impl<R: Real> Quat<R> {
+    /// About a unit axis. It is not of unit length.
+    #[inline(always)]
+    pub fn about(axis: Vector<R>, radians: R) -> Self {
+        let (sine, w) = radians.times(0.5).scaled_sine_cosine();
+        Self { axis: axis * sine, w }
+    }
+
+    /// The least turn from one direction to another, at unit length. Between opposite ones it is
+    /// about the unit vector `or_about`, and to or from nothing it is none.
+    #[inline(always)]
+    pub fn swing(from: Vector<R>, to: Vector<R>, or_about: Vector<R>) -> Self {
+        let lengths = (from.dot(from) * to.dot(to)).root();
+        let (one, two) = (lengths.constant(1.0), lengths.constant(2.0));
+        let inverse = one.over(lengths);
+        let w = from.dot(to).times_plus(inverse, one).at_most(two);
+        // Rounding would choose the axis, and another in every frame.
+        let nudge = (one.times(1e-5) - w).at_least(one.constant(0.0)).times(1e3);
+        Self { axis: (from.cross(to) * inverse).add_scaled(or_about, nudge), w }.unit()
+    }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> R {
+        self.w.times_plus(other.w, self.axis.dot(other.axis))
+    }
+
+    #[inline(always)]
+    pub fn unit(self) -> Self {
+        let factor = self.w.constant(1.0) / self.dot(self).root();
+        Self { axis: self.axis * factor, w: self.w * factor }
+    }
+
+    #[inline(always)]
+    pub fn conjugate(self) -> Self {
+        let Vector { x, y, z } = self.axis;
+        Self { axis: Vector { x: -x, y: -y, z: -z }, w: self.w }
+    }
+
+    /// This share of a unit turn, the short way. It is not of unit length.
+    #[inline(always)]
+    pub fn share(self, share: R) -> Self {
+        let signed = self.w.constant(0.0).if_above(self.w, -share, share);
+        Self { axis: self.axis * signed, w: self.w.times_plus(signed, share.constant(1.0) - share) }
+    }
+
+    /// It must be of unit length.
+    #[inline(always)]
+    pub fn rotate(self, vector: Vector<R>) -> Vector<R> {
+        let swing = self.axis.cross(vector + vector);
+        vector.add_scaled(swing, self.w) + self.axis.cross(swing)
+    }
+}
+
+impl<R: Real> Mul for Quat<R> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, first: Self) -> Self {
+        let across = self.axis.cross(first.axis);
+        Self {
+            axis: across.add_scaled(first.axis, self.w).add_scaled(self.axis, first.w),
+            w: self.w.times_plus(first.w, -self.axis.dot(first.axis)),
+        }
+    }
+}
+
+impl<R: Real> Matrix<R> {
+    #[inline(always)]
+    pub fn vector(&self, Vector { x, y, z }: Vector<R>) -> Vector<R> {
+        (self.axes[0] * x).add_scaled(self.axes[1], y).add_scaled(self.axes[2], z)
+    }
+
+    #[inline(always)]
+    pub fn point(&self, Vector { x, y, z }: Vector<R>) -> Vector<R> {
+        let [across, up, along] = self.axes;
+        self.origin.add_scaled(across, x).add_scaled(up, y).add_scaled(along, z)
+    }
+
+    /// An axis of rotation as it is seen from outside, at any length. A mirror reverses it.
+    #[inline(always)]
+    pub(super) fn axis(&self, axis: Vector<R>) -> Vector<R> {
+        Self { axes: self.inverse().cofactors, ..*self }.vector(axis)
+    }
+
+    #[inline(always)]
+    pub(super) fn inverse(&self) -> Inverse<R> {
+        let [x, y, z] = self.axes;
+        let cofactors = [y.cross(z), z.cross(x), x.cross(y)];
+        Inverse { cofactors, determinant: x.dot(cofactors[0]), origin: self.origin }
+    }
+}
+
+impl<R: Real> Mul for Matrix<R> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, Self { axes: [x, y, z], origin }: Self) -> Self {
+        Self { axes: [self.vector(x), self.vector(y), self.vector(z)], origin: self.point(origin) }
+    }
+}
+
+impl<R: Real> Inverse<R> {
+    #[inline(always)]
+    fn axis(&self, axis: Vector<R>) -> Vector<R> {
+        let [x, y, z] = self.cofactors;
+        Vector { x: x.dot(axis), y: y.dot(axis), z: z.dot(axis) }
+    }
+
+    #[inline(always)]
+    pub fn vector(&self, vector: Vector<R>) -> Vector<R> {
+        self.axis(vector) * (self.determinant.constant(1.0) / self.determinant)
+    }
+
+    #[inline(always)]
+    pub fn point(&self, point: Vector<R>) -> Vector<R> {
+        self.vector(point - self.origin)
+    }
+
+    /// The turn by the same angle about the same line, at the same length.
+    #[inline(always)]
+    pub fn turn(&self, turn: Quat<R>) -> Quat<R> {
+        let axis = self.axis(turn.axis);
+        Quat { axis: axis * turn.axis.dot(turn.axis).over(axis.dot(axis)).root(), w: turn.w }
+    }
+}

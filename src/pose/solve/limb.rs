@@ -1,0 +1,139 @@
+//! Two bones and a hinge, reaching for a point.
+
+use super::{Matrix, Pose, Quat, Vector, descend, placed, turn};
+use crate::support::math::Real;
+
+/// A pole counts in full once the sine of its angle to the limb is this much.
+const POLE_CLEAR: f32 = 0.1;
+
+/// Three bones, each below the one before. Others, such as twist bones, may lie between.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct LimbBones {
+    pub upper: u32,
+    pub lower: u32,
+    pub tip: u32,
+    /// Limbs are solved in the order of this, so that an arm is before its fingers.
+    pub rank: u32,
+    /// The axis that the lower bone folds about, in the upper bone's space.
+    pub hinge: [f32; 3],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ReachGoal<R> {
+    pub target: Vector<R>,
+    /// Where the middle joint points, in model space. With zero, it stays as it is animated.
+    pub pole: Vector<R>,
+    pub weight: R,
+    /// The last share of its length, over which the limb slows as it straightens.
+    pub softness: R,
+}
+
+/// A limb as it is animated, in the space of its upper bone's parent.
+pub(super) struct Limb<R> {
+    root: Vector<R>,
+    upper: Vector<R>,
+    lower: Vector<R>,
+    hinge: Vector<R>,
+    above_lower: Matrix<R>,
+    pub above_tip: Matrix<R>,
+}
+
+/// Unit turns in the same space: of the lower bone, and then of the whole limb.
+#[derive(Clone, Copy)]
+pub(super) struct Turns<R> {
+    pub fold: Quat<R>,
+    pub aim: Quat<R>,
+}
+
+#[inline(always)]
+pub(crate) fn reach<P: Pose>(pose: &mut P, bones: &LimbBones, goal: &ReachGoal<P::Number>) {
+    let into_limb = placed(pose, pose.parent(bones.upper)).inverse();
+    let limb = Limb::of(pose, bones);
+    let target = into_limb.point(goal.target);
+    let Turns { fold, aim } = limb.turns_to(target, goal.softness);
+    let pole = into_limb.vector(pose.placement().vector(goal.pole));
+    let aim = limb.twist_to(pole, target, aim) * aim;
+    let turns = Turns { fold: fold.share(goal.weight), aim: aim.share(goal.weight) };
+    limb.apply(pose, bones, turns, goal.weight);
+}
+
+impl<R: Real> Limb<R> {
+    #[inline(always)]
+    pub fn of(pose: &impl Pose<Number = R>, bones: &LimbBones) -> Self {
+        let upper = pose.local(bones.upper);
+        let above_lower = descend(pose, upper, Some(bones.upper), pose.parent(bones.lower));
+        let lower = above_lower * pose.local(bones.lower);
+        let above_tip = descend(pose, lower, Some(bones.lower), pose.parent(bones.tip));
+        Self {
+            root: upper.origin,
+            upper: lower.origin - upper.origin,
+            lower: above_tip.point(pose.joint(bones.tip)) - lower.origin,
+            hinge: upper.axis(Vector::constant(upper.origin.x, bones.hinge)).unit(),
+            above_lower,
+            above_tip,
+        }
+    }
+
+    #[inline(always)]
+    pub fn tip(&self) -> Vector<R> {
+        self.root + self.upper + self.lower
+    }
+
+    #[inline(always)]
+    pub fn turns_to(&self, target: Vector<R>, softness: R) -> Turns<R> {
+        let line = target - self.root;
+        let fold = self.fold_to(self.softened(line.length(), softness));
+        Turns { fold, aim: Quat::swing(self.upper + fold.rotate(self.lower), line, self.hinge) }
+    }
+
+    /// A distance that nears the limb's length ever more slowly, and so never snaps it straight. It
+    /// starts no nearer than the animation reaches, or a limb that was asked nothing would bend.
+    #[inline(always)]
+    fn softened(&self, distance: R, softness: R) -> R {
+        let length = self.upper.length() + self.lower.length();
+        let onset = (length - length * softness).at_least((self.upper + self.lower).length());
+        let width = (length - onset).at_least(length.constant(0.0));
+        let ratio = width.times(4.0).over(width.times(4.0) + (distance - onset).magnitude());
+        let square = ratio * ratio;
+        distance.if_above(onset, length - width * square * square, distance)
+    }
+
+    /// By the law of cosines, in the plane that the hinge turns in.
+    #[inline(always)]
+    fn fold_to(&self, distance: R) -> Quat<R> {
+        let one = distance.constant(1.0);
+        let (upper, lower) = (self.upper.across(self.hinge), self.lower.across(self.hinge));
+        let along_hinge = (self.upper + self.lower).dot(self.hinge);
+        let squares = [upper.dot(upper), lower.dot(lower), along_hinge * along_hinge];
+        let product = (squares[0] * squares[1]).root();
+        let excess = distance * distance - squares[0] - squares[1] - squares[2];
+        let cosine = excess.over(product + product).within(-1.0, 1.0);
+
+        let wanted = Quat { axis: self.hinge * (one - cosine).root(), w: (one + cosine).root() };
+        (wanted * Quat::swing(upper, lower, self.hinge).conjugate()).unit()
+    }
+
+    /// The turn about the line to `target` that points the middle joint at `pole`, after `aim`.
+    #[inline(always)]
+    fn twist_to(&self, pole: Vector<R>, target: Vector<R>, aim: Quat<R>) -> Quat<R> {
+        let line = (target - self.root).unit();
+        let (bulge, wanted) = (line.cross(aim.rotate(self.hinge)), pole.across(line));
+        // A pole along the line would spin the limb.
+        let clearness = wanted.length().over(pole.length().times(POLE_CLEAR)).within(0.0, 1.0);
+        Quat::swing(bulge, wanted, line).share(clearness).unit()
+    }
+
+    #[inline(always)]
+    pub fn apply(
+        &self,
+        pose: &mut impl Pose<Number = R>,
+        bones: &LimbBones,
+        Turns { fold, aim }: Turns<R>,
+        weight: R,
+    ) {
+        // A limb that cannot be aimed is not folded either.
+        let weight = weight * aim.dot(aim);
+        turn(pose, bones.upper, aim, weight);
+        turn(pose, bones.lower, self.above_lower.inverse().turn(fold), weight);
+    }
+}
