@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{
-    Channels, Detail, Envelope, Extent, Footfalls, Frames, Motion, Physique, Segment, Slack,
-    Timeline, lineage, unit_scales,
+    BodyInfo, BoundsPadding, Channels, ClipBounds, Extent, FootContacts, Frames, Lod, Motion,
+    Segment, Timeline, self_and_ancestors, unit_scales,
 };
 use crate::support::error::ensure;
 use crate::support::store::Memo;
@@ -35,10 +35,10 @@ pub(crate) struct Baked {
     pub meshes: Vec<Mesh>,
     pub mesh_margin: f32,
     /// For each bone, the coarsest level of detail that keeps it.
-    pub last_level: Vec<usize>,
-    pub details: Arc<[Detail]>,
+    pub last_lod: Vec<usize>,
+    pub lods: Arc<[Lod]>,
     pub extent: Extent,
-    pub physique: Physique,
+    pub body_info: BodyInfo,
     pub nested: Vec<(u32, Character)>,
     /// By bone.
     pub unit_scales: Vec<f64>,
@@ -51,14 +51,14 @@ pub(crate) struct BakedClip {
     pub duration: f64,
     pub additive: bool,
     pub motion: Option<Motion>,
-    pub footfalls: Footfalls,
+    pub foot_contacts: FootContacts,
     /// Its part of [`Baked::markers`].
     pub markers: Range<usize>,
     pub displays: BTreeMap<usize, Vec<(f64, Option<u32>)>>,
-    pub slack: Slack,
+    pub padding: BoundsPadding,
     /// The same, with no shift from the trunk.
-    pub limb_slack: Slack,
-    pub envelope: Memo<Envelope>,
+    pub limb_padding: BoundsPadding,
+    pub clip_bounds: Memo<ClipBounds>,
 }
 
 impl BakedClip {
@@ -77,9 +77,9 @@ pub(crate) struct Marker {
 }
 
 impl Baked {
-    /// Finishes a character whose `details` and `unit_scales` are yet to be made.
+    /// Finishes a character whose `lods` and `unit_scales` are yet to be made.
     pub fn into_character(mut self, levels: usize) -> Character {
-        self.details = (0..levels).map(|level| Detail::new(&self, level, &[])).collect();
+        self.lods = (0..levels).map(|level| Lod::new(&self, level, &[])).collect();
         self.unit_scales =
             unit_scales(&self.bones, &self.parents_first, self.skinned_bones(), |bone| {
                 self.largest_scale(bone)
@@ -148,7 +148,7 @@ impl Baked {
 
     /// Whether `bone` is `top` or lies beneath it.
     pub fn descends(&self, bone: usize, top: usize) -> bool {
-        lineage(&self.bones, bone).any(|above| above == top)
+        self_and_ancestors(&self.bones, bone).any(|above| above == top)
     }
 
     /// The frames either side of `time`, which is within the clip.

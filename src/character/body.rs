@@ -7,10 +7,10 @@ use glam::DVec3;
 
 use crate::Axis;
 
-pub(crate) const MOST_LEGS: usize = 4;
+pub(crate) const MAX_LEGS: usize = 4;
 
 #[derive(Debug)]
-pub(crate) struct Physique {
+pub(crate) struct BodyInfo {
     pub up: Axis,
     /// A unit vector at right angles to that.
     pub forward: DVec3,
@@ -26,7 +26,7 @@ pub(crate) struct Physique {
 
 /// How one clip treads the ground.
 #[derive(Debug, Default)]
-pub(crate) struct Footfalls {
+pub(crate) struct FootContacts {
     /// By a foot's bone. It is empty if they are not known.
     pub contacts: BTreeMap<usize, Vec<Range<f64>>>,
     /// The velocity that a clip in place stands for.

@@ -110,7 +110,7 @@ pub(crate) fn parents_first(bones: &[Bone]) -> Result<Vec<usize>> {
     // Only a bone that no root leads to still has its children, and enough steps up from one end
     // inside the cycle that cut it off.
     let cut_off = children.iter().position(|children| !children.is_empty());
-    match cut_off.and_then(|bone| lineage(bones, bone).nth(count)) {
+    match cut_off.and_then(|bone| self_and_ancestors(bones, bone).nth(count)) {
         None => Ok(order),
         Some(bone) => {
             let name = &bones[bone].name;
@@ -123,6 +123,6 @@ pub(crate) fn parents_first(bones: &[Bone]) -> Result<Vec<usize>> {
 }
 
 /// `bone`, its parent, and so on up to a root.
-pub(crate) fn lineage(bones: &[Bone], bone: usize) -> impl Iterator<Item = usize> {
+pub(crate) fn self_and_ancestors(bones: &[Bone], bone: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(bone), |&bone| bones[bone].parent)
 }

@@ -2,13 +2,13 @@
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::{Baked, BoneChannels, lineage};
+use super::{Baked, BoneChannels, self_and_ancestors};
 use crate::Affine;
 use crate::pose::solve::LimbBones;
 use crate::support::math::{Trs, wide};
 
 #[derive(Debug)]
-pub(crate) struct Detail {
+pub(crate) struct Lod {
     /// How many of a frame's pairs of channels the kept bones need.
     pub pairs: usize,
     /// Its outputs are the bones.
@@ -23,42 +23,42 @@ pub(crate) struct Detail {
 #[derive(Debug)]
 pub(crate) struct Sweep {
     /// Parents first.
-    pub steps: Vec<Step>,
+    pub steps: Vec<SweepStep>,
     /// Those that hang on the placement, and then each step's.
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<SweepOutput>,
     pub outputs_on_placement: usize,
     /// Where each of the bones that carry riders is left.
-    pub seats: Vec<Slot>,
+    pub sockets: Vec<MatrixSlot>,
     pub slots: usize,
 }
 
 /// The place of a matrix in a sweep's working memory.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Slot(u32);
+pub(crate) struct MatrixSlot(u32);
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Step {
+pub(crate) struct SweepStep {
     pub bone: u32,
     pub channels: BoneChannels,
     /// False if the scale is 1 in every clip.
     pub scales: bool,
-    pub parent: Slot,
+    pub parent: MatrixSlot,
     /// Never that of the step before, whose outputs are written a turn late.
-    pub slot: Slot,
+    pub slot: MatrixSlot,
     /// How many outputs hang on this bone.
     pub outputs: u32,
 }
 
 /// A matrix to write, which is an aligned bone times a fixed one.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Output {
+pub(crate) struct SweepOutput {
     /// Its place in the pose or the palette.
     pub place: u32,
     pub rows: [[f32; 4]; 3],
     pub is_translation: bool,
 }
 
-impl Slot {
+impl MatrixSlot {
     /// Every sweep starts from here.
     pub const PLACEMENT: Self = Self(0);
 
@@ -81,13 +81,13 @@ impl Anchor {
     }
 }
 
-impl Detail {
-    /// Keeps the bones of `level`, and those that lead to any of `seats`.
-    pub fn new(character: &Baked, level: usize, seats: &[usize]) -> Self {
+impl Lod {
+    /// Keeps the bones of `level`, and those that lead to any of `sockets`.
+    pub fn new(character: &Baked, level: usize, sockets: &[usize]) -> Self {
         let channels = &character.channels;
-        let mut kept = leading_to(character, seats.iter().copied());
-        for (kept, &last_level) in kept.iter_mut().zip(&character.last_level) {
-            *kept |= last_level >= level;
+        let mut kept = leading_to(character, sockets.iter().copied());
+        for (kept, &last_lod) in kept.iter_mut().zip(&character.last_lod) {
+            *kept |= last_lod >= level;
         }
         let last_needed = channels.keyed.iter().rposition(|channel| kept[channel.bone as usize]);
         let anchors = anchors(character, &kept);
@@ -99,8 +99,8 @@ impl Detail {
         let joints = character.joints.iter().map(|(bone, bind)| anchors[*bone].then(bind.widen()));
         Self {
             pairs: last_needed.map_or(0, |number| number / 2 + 1),
-            poses: Sweep::new(character, bones.clone(), seats),
-            palettes: Sweep::new(character, joints.collect(), seats),
+            poses: Sweep::new(character, bones.clone(), sockets),
+            palettes: Sweep::new(character, joints.collect(), sockets),
             anchors: bones,
         }
     }
@@ -124,20 +124,20 @@ impl Detail {
 }
 
 impl Sweep {
-    fn new(character: &Baked, anchors: Vec<Anchor>, seats: &[usize]) -> Self {
+    fn new(character: &Baked, anchors: Vec<Anchor>, sockets: &[usize]) -> Self {
         let Baked { bones, channels, .. } = character;
-        let ends = anchors.iter().filter_map(|anchor| anchor.bone).chain(seats.iter().copied());
+        let ends = anchors.iter().filter_map(|anchor| anchor.bone).chain(sockets.iter().copied());
         let visited = leading_to(character, ends);
         let order =
             Vec::from_iter(character.parents_first.iter().copied().filter(|&bone| visited[bone]));
-        let slots = assign_slots(character, &order, seats);
+        let slots = assign_slots(character, &order, sockets);
 
         let mut outputs = Vec::with_capacity(anchors.len());
         let mut on_bone = vec![Vec::new(); bones.len()];
         for (Anchor { bone, offset }, place) in anchors.into_iter().zip(0..) {
             let (rows, is_translation) =
                 (Affine::narrow(&offset).rows(), offset.matrix3 == DMat3::IDENTITY);
-            bone.map_or(&mut outputs, |bone| &mut on_bone[bone]).push(Output {
+            bone.map_or(&mut outputs, |bone| &mut on_bone[bone]).push(SweepOutput {
                 place,
                 rows,
                 is_translation,
@@ -146,11 +146,11 @@ impl Sweep {
         let outputs_on_placement = outputs.len();
         outputs.extend(order.iter().flat_map(|&bone| &on_bone[bone]));
 
-        let step = |&bone: &usize| Step {
+        let step = |&bone: &usize| SweepStep {
             bone: bone as u32,
             channels: channels.of_bone[bone],
             scales: channels.scales(bone),
-            parent: bones[bone].parent.map_or(Slot::PLACEMENT, |parent| slots[parent]),
+            parent: bones[bone].parent.map_or(MatrixSlot::PLACEMENT, |parent| slots[parent]),
             slot: slots[bone],
             outputs: on_bone[bone].len() as u32,
         };
@@ -158,7 +158,7 @@ impl Sweep {
             steps: order.iter().map(step).collect(),
             outputs,
             outputs_on_placement,
-            seats: seats.iter().map(|&bone| slots[bone]).collect(),
+            sockets: sockets.iter().map(|&bone| slots[bone]).collect(),
             slots: slots.iter().map(|slot| slot.get()).fold(0, usize::max) + 1,
         }
     }
@@ -168,7 +168,7 @@ impl Sweep {
 fn leading_to(character: &Baked, ends: impl Iterator<Item = usize>) -> Vec<bool> {
     let mut leads = vec![false; character.bones.len()];
     for end in ends {
-        for bone in lineage(&character.bones, end) {
+        for bone in self_and_ancestors(&character.bones, end) {
             if std::mem::replace(&mut leads[bone], true) {
                 break;
             }
@@ -196,7 +196,7 @@ fn anchors(character: &Baked, kept: &[bool]) -> Vec<Anchor> {
 
 /// Gives the bones as few slots as will do, so that they stay in cache. A bone's slot is free once
 /// its last child is resolved and its own outputs are written. Seats outlast the sweep.
-fn assign_slots(character: &Baked, order: &[usize], seats: &[usize]) -> Vec<Slot> {
+fn assign_slots(character: &Baked, order: &[usize], sockets: &[usize]) -> Vec<MatrixSlot> {
     let bones = &character.bones;
     let mut last_read = vec![0; bones.len()];
     for (turn, &bone) in order.iter().enumerate() {
@@ -205,17 +205,17 @@ fn assign_slots(character: &Baked, order: &[usize], seats: &[usize]) -> Vec<Slot
             last_read[parent] = turn;
         }
     }
-    for &seat in seats {
-        last_read[seat] = usize::MAX;
+    for &socket in sockets {
+        last_read[socket] = usize::MAX;
     }
 
-    let mut slots = vec![Slot::PLACEMENT; bones.len()];
+    let mut slots = vec![MatrixSlot::PLACEMENT; bones.len()];
     let mut free = Vec::new();
     let mut count = 0;
     for (turn, &bone) in order.iter().enumerate() {
         slots[bone] = free.pop().unwrap_or_else(|| {
             count += 1;
-            Slot(count)
+            MatrixSlot(count)
         });
         // This turn reads the parent, and writes the outputs of the bone before, which may be one.
         let parent = bones[bone].parent;

@@ -1,6 +1,6 @@
 //! Upper bounds on how far bones reach and how much they scale.
 
-use crate::support::math::Ball;
+use crate::support::math::DSphere;
 
 /// Bounds that hold however the bones are turned. A scale in any clip counts for all, so the bounds hold for every mix of clips.
 #[derive(Debug)]
@@ -18,13 +18,13 @@ pub(crate) struct Extent {
 }
 
 /// Where the bones go in model space on one clip, or on one gait.
-pub(crate) struct Envelope {
+pub(crate) struct ClipBounds {
     /// At any level of detail.
-    pub whole: Ball,
+    pub whole: DSphere,
     /// Where they are kept.
-    pub bones: Vec<Ball>,
+    pub bones: Vec<DSphere>,
     /// The hub's, if the bones above it keep their rest rotations and scales.
-    pub hub: Option<Ball>,
+    pub hub: Option<DSphere>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,12 +40,12 @@ pub(crate) struct BoneExtent {
 
 /// What playing a clip adds to a reach: it becomes `(reach + shift) · growth`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Slack {
+pub(crate) struct BoundsPadding {
     pub shift: f64,
     pub growth: f64,
 }
 
-impl Slack {
+impl BoundsPadding {
     pub const NONE: Self = Self { shift: 0.0, growth: 1.0 };
 
     #[inline]

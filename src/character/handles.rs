@@ -32,7 +32,7 @@ macro_rules! handle {
 
             /// The index, if this handle is one of `character`'s.
             #[inline]
-            pub(crate) fn within(self, character: &Baked) -> Result<usize> {
+            pub(crate) fn index_in(self, character: &Baked) -> Result<usize> {
                 character.check_owns(self.character, $noun)?;
                 let (count, name): (fn(&Baked) -> usize, _) = ($count, &character.name);
                 let index = self.index();

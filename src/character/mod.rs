@@ -24,19 +24,19 @@ use std::sync::Arc;
 
 pub(crate) use alignment::Alignment;
 pub(crate) use baked::{Baked, BakedClip, Marker};
-pub(crate) use body::{Footfalls, MOST_LEGS, Physique};
+pub(crate) use body::{BodyInfo, FootContacts, MAX_LEGS};
 pub use bone::Bone;
 #[cfg(any(feature = "gltf", feature = "fbx"))]
 pub(crate) use bone::yield_names;
-pub(crate) use bone::{find_bone, lineage, parents_first};
+pub(crate) use bone::{find_bone, parents_first, self_and_ancestors};
 pub(crate) use channels::{BoneChannels, Channel, Channels, Property};
-pub(crate) use detail::{Detail, Output, Slot, Step, Sweep};
-pub(crate) use extent::{BoneExtent, Envelope, Extent, Slack};
+pub(crate) use detail::{Lod, MatrixSlot, Sweep, SweepOutput, SweepStep};
+pub(crate) use extent::{BoneExtent, BoundsPadding, ClipBounds, Extent};
 pub(crate) use frames::{Frames, Segment, Timeline};
 pub use handles::{BoneId, ClipId, MarkerId};
 pub use mesh::{AlphaMode, Mesh};
 pub(crate) use mesh::{Binding, Surface};
-pub(crate) use motion::{Motion, Side};
+pub(crate) use motion::{KeySide, Motion};
 pub(crate) use packing::{Chunk, Pair};
 pub(crate) use strays::{corners, strays};
 pub use texture::{Texture, Wrap};
@@ -74,7 +74,7 @@ impl Character {
 
     /// Its armature's [`up_axis`](crate::Armature::up_axis).
     pub fn up_axis(&self) -> Axis {
-        self.0.physique.up
+        self.0.body_info.up
     }
 
     /// Its armature's [`source_files`](crate::Armature::source_files). They are not saved with it, so
@@ -93,7 +93,7 @@ impl Character {
     /// # Errors
     /// If the bone is another character's.
     pub fn unit_scale(&self, bone: BoneId) -> Result<f64> {
-        Ok(self.0.unit_scales[bone.within(&self.0)?])
+        Ok(self.0.unit_scales[bone.index_in(&self.0)?])
     }
 
     /// The characters that are spawned with it, each with the bone that it rides.
@@ -157,7 +157,7 @@ impl Character {
     /// # Errors
     /// If the clip is another character's.
     pub fn clip_name(&self, clip: ClipId) -> Result<&str> {
-        Ok(&self.0.clips[clip.within(&self.0)?].name)
+        Ok(&self.0.clips[clip.index_in(&self.0)?].name)
     }
 
     /// A clip's length in seconds.
@@ -165,7 +165,7 @@ impl Character {
     /// # Errors
     /// If the clip is another character's.
     pub fn clip_duration(&self, clip: ClipId) -> Result<f64> {
-        Ok(self.0.clips[clip.within(&self.0)?].duration)
+        Ok(self.0.clips[clip.index_in(&self.0)?].duration)
     }
 
     /// Whether a clip is for an [additive](crate::Layer::additive) layer.
@@ -173,7 +173,7 @@ impl Character {
     /// # Errors
     /// If the clip is another character's.
     pub fn clip_is_additive(&self, clip: ClipId) -> Result<bool> {
-        Ok(self.0.clips[clip.within(&self.0)?].additive)
+        Ok(self.0.clips[clip.index_in(&self.0)?].additive)
     }
 
     /// A clip's markers and their times, in order.
@@ -181,7 +181,7 @@ impl Character {
     /// # Errors
     /// If the clip is another character's.
     pub fn clip_markers(&self, clip: ClipId) -> Result<impl ExactSizeIterator<Item = (&str, f64)>> {
-        let markers = self.0.markers_of(clip.within(&self.0)? as u32).iter();
+        let markers = self.0.markers_of(clip.index_in(&self.0)? as u32).iter();
         Ok(markers.map(|it| (self.0.marker_names[it.name as usize].as_str(), it.position)))
     }
 
@@ -190,7 +190,7 @@ impl Character {
     /// # Errors
     /// If the marker is another character's.
     pub fn marker_name(&self, marker: MarkerId) -> Result<&str> {
-        Ok(&self.0.marker_names[marker.within(&self.0)?])
+        Ok(&self.0.marker_names[marker.index_in(&self.0)?])
     }
 
     /// How many matrices one instance's palette has: the joints of every skin, or every bone if
@@ -223,7 +223,7 @@ impl Character {
 
     /// How many levels of detail there are, counting the full one.
     pub fn detail_levels(&self) -> usize {
-        self.0.details.len()
+        self.0.lods.len()
     }
 
     /// The bytes that the baked frames of all clips take.

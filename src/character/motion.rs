@@ -6,7 +6,7 @@ use crate::support::math::{Axis, Planar};
 
 /// Which value to take at the exact time of a jump between two keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Side {
+pub(crate) enum KeySide {
     Before,
     After,
 }
@@ -52,7 +52,7 @@ impl Motion {
     }
 
     /// Where the figure's model space has got to.
-    pub fn placement(&self, time: f64, side: Side) -> DAffine3 {
+    pub fn placement(&self, time: f64, side: KeySide) -> DAffine3 {
         self.sided(time, side).about(self.pivot).matrix(self.up)
     }
 
@@ -62,12 +62,12 @@ impl Motion {
 
     #[inline]
     pub fn at(&self, time: f64) -> Planar {
-        self.sided(time, Side::After)
+        self.sided(time, KeySide::After)
     }
 
     #[inline]
-    pub fn sided(&self, time: f64, side: Side) -> Planar {
-        let passed = |&(key, _): &(f64, _)| key < time || key == time && side == Side::After;
+    pub fn sided(&self, time: f64, side: KeySide) -> Planar {
+        let passed = |&(key, _): &(f64, _)| key < time || key == time && side == KeySide::After;
         let next = self.keys.partition_point(passed).max(1);
         let (start, from) = self.keys[next - 1];
         match self.keys.get(next) {

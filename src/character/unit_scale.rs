@@ -1,6 +1,6 @@
 //! The scale that an exporter puts above a skeleton to convert its units. Riders do not inherit it.
 
-use super::{Bone, lineage};
+use super::{Bone, self_and_ancestors};
 use crate::support::math::Trs;
 
 /// How much the three axes of a uniform scale may differ, as a fraction.
@@ -28,7 +28,7 @@ pub(crate) fn unit_scales(
         let has_joint_above = bones[bone].parent.is_some_and(|parent| is_in_skeleton[parent]);
         is_in_skeleton[bone] |= has_joint_above;
         if is_joint[bone] && !has_joint_above {
-            for above in lineage(bones, bone).skip(1) {
+            for above in self_and_ancestors(bones, bone).skip(1) {
                 if std::mem::replace(&mut is_above_skeleton[above], true) {
                     break;
                 }

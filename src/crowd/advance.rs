@@ -5,11 +5,11 @@
 
 use glam::DAffine3;
 
-use super::decks::{Ensemble, Partner};
+use super::decks::{Full, Partner};
 use super::layers::LayerState;
 use super::mount::Links;
 use super::{Crowd, Slot};
-use crate::playback::{self, Clock, Deck, Repertoire};
+use crate::playback::{self, Clock, LayerPlayback, PlaybackContext};
 use crate::pose::kernel::{LOOK_AHEAD, prefetch};
 use crate::pose::rig::{RigId, Rigs};
 use crate::support::math::Planar;
@@ -47,8 +47,8 @@ impl Crowd {
             step.ensemble(ensemble, rig_of(ensemble.owner.instance));
         });
         parallel::for_each(self.layers.nodes_mut(), LAYERS_PER_JOB, |node| {
-            let LayerState { owner, lead, partner, eventful, .. } = &mut node.item;
-            *eventful = step.deck(lead, partner, &self.ensembles, || rig_of(*owner));
+            let LayerState { owner, primary, partner, eventful, .. } = &mut node.item;
+            *eventful = step.playback(primary, partner, &self.ensembles, || rig_of(*owner));
         });
         let jobs = self.slots.len() / INSTANCES_PER_JOB;
         let instances = Instances {
@@ -80,40 +80,40 @@ struct Step<'a> {
 
 impl<'a> Step<'a> {
     #[inline(always)]
-    fn repertoire(&self, rig: RigId) -> Repertoire<'a> {
-        Repertoire { character: &self.rigs[rig].character.0, gaits: self.gaits }
+    fn context(&self, rig: RigId) -> PlaybackContext<'a> {
+        PlaybackContext { character: &self.rigs[rig].character.0, gaits: self.gaits }
     }
 
-    fn ensemble(&self, ensemble: &mut Ensemble, rig: RigId) {
-        let repertoire = self.repertoire(rig);
-        if ensemble.owner.layer.is_none() && repertoire.character.up.is_some() {
-            ensemble.travel = ensemble.mixer.travel(repertoire, self.seconds);
+    fn ensemble(&self, ensemble: &mut Full, rig: RigId) {
+        let context = self.context(rig);
+        if ensemble.owner.layer.is_none() && context.character.up.is_some() {
+            ensemble.travel = ensemble.mixer.travel(context, self.seconds);
         }
-        ensemble.eventful = ensemble.mixer.advance(repertoire, self.seconds);
+        ensemble.eventful = ensemble.mixer.advance(context, self.seconds);
     }
 
     /// Advances one layer, and says whether it may have events. A free slot or an unused layer is
     /// a solo at rest, which never asks for its `rig`, and so needs no test.
     #[inline(always)]
-    fn deck(
+    fn playback(
         &self,
-        lead: &mut Clock,
+        primary: &mut Clock,
         partner: &mut Partner,
-        ensembles: &[Ensemble],
+        ensembles: &[Full],
         rig: impl Fn() -> RigId,
     ) -> bool {
         match partner {
             Partner::None => {
-                lead.run(self.seconds, self.gaits, || self.repertoire(rig()).character)
+                primary.run(self.seconds, self.gaits, || self.context(rig()).character)
             }
-            Partner::Duet(duet) => {
-                let outcome = duet.advance(lead, self.repertoire(rig()), self.seconds);
+            Partner::Pair(pair) => {
+                let outcome = pair.advance(primary, self.context(rig()), self.seconds);
                 if outcome.over {
                     *partner = Partner::None;
                 }
                 outcome.eventful
             }
-            Partner::Ensemble(place) => ensembles[place.get()].eventful,
+            Partner::Full(place) => ensembles[place.get()].eventful,
         }
     }
 }
@@ -121,7 +121,7 @@ impl<'a> Step<'a> {
 /// A run of the crowd's columns.
 struct Instances<'a> {
     step: Step<'a>,
-    ensembles: &'a [Ensemble],
+    ensembles: &'a [Full],
     layers: &'a Lists<LayerState>,
     links: &'a Paged<Links>,
     first: usize,
@@ -154,7 +154,7 @@ impl Divisible for Instances<'_> {
             let Slot { rig, partnered, follows_root_motion, layered, .. } = self.slots[at];
             let mut eventful = match partnered {
                 true => self.advance_with_partner(at),
-                false => self.step.deck(&mut self.leads[at], &mut Partner::None, &[], || rig),
+                false => self.step.playback(&mut self.leads[at], &mut Partner::None, &[], || rig),
             };
             if layered {
                 eventful |= self.layers.of(self.index(at)).any(|(_, layer)| layer.eventful);
@@ -177,32 +177,32 @@ impl Instances<'_> {
     /// The weights of a step are gone once it is taken, so its root motion is worked out now.
     #[inline(never)]
     fn advance_with_partner(&mut self, at: usize) -> bool {
-        let (slot, lead, partner) =
+        let (slot, primary, partner) =
             (&mut self.slots[at], &mut self.leads[at], &mut self.partners[at]);
-        let repertoire = self.step.repertoire(slot.rig);
-        if repertoire.character.up.is_some() {
+        let context = self.step.context(slot.rig);
+        if context.character.up.is_some() {
             self.travels[at] = match partner {
-                Partner::Ensemble(place) => self.ensembles[place.get()].travel,
-                _ => partner.deck(lead, &[]).travel(repertoire, self.step.seconds),
+                Partner::Full(place) => self.ensembles[place.get()].travel,
+                _ => partner.playback(primary, &[]).travel(context, self.step.seconds),
             };
         }
-        let eventful = self.step.deck(lead, partner, self.ensembles, || slot.rig);
-        let deck = partner.deck(lead, self.ensembles);
-        slot.partnered = !matches!(deck, Deck::Solo(_));
-        slot.clips = deck.clips();
+        let eventful = self.step.playback(primary, partner, self.ensembles, || slot.rig);
+        let playback = partner.playback(primary, self.ensembles);
+        slot.partnered = !matches!(playback, LayerPlayback::Single(_));
+        slot.clips = playback.clips();
         eventful
     }
 
     #[inline(never)]
     fn follow_root_motion(&mut self, at: usize) {
-        let repertoire = self.step.repertoire(self.slots[at].rig);
-        let Some(up) = repertoire.character.up else { return };
+        let context = self.step.context(self.slots[at].rig);
+        let Some(up) = context.character.up else { return };
         if self.links.value(self.index(at)).host.is_some() {
             return;
         }
         let travel = match self.slots[at].travel_is_kept {
             true => self.travels[at],
-            false => self.leads[at].last_travel(repertoire, self.step.seconds),
+            false => self.leads[at].last_travel(context, self.step.seconds),
         };
         travel.carry(&mut self.placements[at], up);
     }

@@ -2,10 +2,10 @@
 
 use super::Crowd;
 use crate::Result;
-use crate::character::{BakedClip, Slack};
-use crate::pose::rig::Seat;
+use crate::character::{BakedClip, BoundsPadding};
+use crate::pose::rig::Socket;
 use crate::support::error::ensure;
-use crate::support::math::{Ball, most_stretch};
+use crate::support::math::{DSphere, max_stretch};
 use crate::support::store::Index;
 
 /// Covers the rounding of `f32` down a long chain of bones.
@@ -21,7 +21,7 @@ pub struct Sphere {
 impl Sphere {
     /// It allows for poses being in `f32`.
     #[inline]
-    pub(super) fn round(Ball { center, radius }: Ball, margin: f32) -> Self {
+    pub(super) fn round(DSphere { center, radius }: DSphere, margin: f32) -> Self {
         let rounding = center.abs().max_element() * f64::from(f32::EPSILON) * 8.0;
         let radius = (radius * ROUNDING + rounding) as f32 + margin;
         Self { center: center.as_vec3().into(), radius }
@@ -40,55 +40,59 @@ impl Sphere {
 
 impl Crowd {
     /// A sphere about the placement at the bottom of the mounts, which allows for any rotation of every bone.
-    pub(super) fn loose_ball(&self, index: Index) -> Ball {
+    pub(super) fn loose_ball(&self, index: Index) -> DSphere {
         let radius = self.group(index).map(|member| self.furthest_bone(member)).fold(0.0, f64::max);
         let center = self.placements[self.down_from(index).last().unwrap_or(index)].translation;
-        Ball { center, radius: radius + self.lowering(index) }
+        DSphere { center, radius: radius + self.lowering(index) }
     }
 
     /// How far planted feet move the body at the bottom of an instance's mounts, in the world.
     pub(super) fn lowering(&self, index: Index) -> f64 {
         let stance = self.down_from(index).last().and_then(|bottom| self.stance(bottom));
-        stance.map_or(0.0, |stance| stance.most_shift())
+        stance.map_or(0.0, |stance| stance.max_shift())
     }
 
     /// How far a member's bones can be from the placement at the bottom of its mounts.
     fn furthest_bone(&self, member: Index) -> f64 {
-        let mut reach = self.slack(member).on(self.baked(member).extent.radius);
+        let mut reach = self.padding(member).on(self.baked(member).extent.radius);
         for index in self.down_from(member) {
-            reach *= most_stretch(self.placements[index].matrix3);
+            reach *= max_stretch(self.placements[index].matrix3);
             let Some(host) = self.host_of(index) else { break };
-            let seat = self.seat_of(index);
+            let socket = self.socket_of(index);
             let from_bone = self.placements[index].translation.length() + reach;
-            let bone_reach = self.baked(host).extent.reach(seat.bone as usize);
-            reach = self.slack(host).on(bone_reach) + from_bone * self.seat_scale(host, seat);
+            let bone_reach = self.baked(host).extent.reach(socket.bone as usize);
+            reach = self.padding(host).on(bone_reach) + from_bone * self.seat_scale(host, socket);
         }
         reach
     }
 
     /// The most that a seat scales its rider.
-    pub(super) fn seat_scale(&self, host: Index, Seat { bone, inherit_scale }: Seat) -> f64 {
+    pub(super) fn seat_scale(&self, host: Index, Socket { bone, inherit_scale }: Socket) -> f64 {
         let inherited = || self.baked(host).extent.scale_at(Some(bone as usize));
-        if inherit_scale { inherited() * self.slack(host).growth } else { 1.0 }
+        if inherit_scale { inherited() * self.padding(host).growth } else { 1.0 }
     }
 
     /// What an instance's playback can add to its character's reach, until the next request.
     #[inline(always)]
-    pub(super) fn slack(&self, index: Index) -> Slack {
-        self.slack_by(index, |clip| clip.slack)
+    pub(super) fn padding(&self, index: Index) -> BoundsPadding {
+        self.slack_by(index, |clip| clip.padding)
     }
 
     #[inline(always)]
-    pub(super) fn slack_by(&self, index: Index, of_clip: fn(&BakedClip) -> Slack) -> Slack {
-        let repertoire = self.repertoire(index);
-        let mut slack = self.base_deck(index).slack(repertoire, of_clip);
+    pub(super) fn slack_by(
+        &self,
+        index: Index,
+        of_clip: fn(&BakedClip) -> BoundsPadding,
+    ) -> BoundsPadding {
+        let context = self.context(index);
+        let mut padding = self.base_deck(index).padding(context, of_clip);
         for layer in self.overlays(index) {
-            slack = slack.and(layer.deck.slack(repertoire, of_clip));
+            padding = padding.and(layer.playback.padding(context, of_clip));
         }
         for (bone, change) in self.overrides_of(index) {
-            slack = slack.and(change.slack(repertoire.character, bone as usize));
+            padding = padding.and(change.padding(context.character, bone as usize));
         }
-        slack
+        padding
     }
 }
 

@@ -5,7 +5,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::{Crowd, DeckId, Instance, Sphere};
-use crate::playback::{self, Clock, Deck};
+use crate::playback::{self, Clock, LayerPlayback};
 use crate::support::error::ensure;
 use crate::support::parallel;
 use crate::support::store::Index;
@@ -80,8 +80,8 @@ impl Crowd {
         let set = |clock: &mut Clock, entry: usize| _ = clock.set_pace(paces[entry], seconds);
         parallel::for_each_target(&mut self.leads, &self.targets.0, CHANGES_PER_JOB, set);
         self.for_the_rest(|crowd, entry| {
-            let deck = DeckId { instance: instances[entry].index, layer: None };
-            crowd.edit_newest(deck, |clock| set(clock, entry));
+            let playback = DeckId { instance: instances[entry].index, layer: None };
+            crowd.edit_newest(playback, |clock| set(clock, entry));
         });
         Ok(())
     }
@@ -149,9 +149,9 @@ impl Crowd {
     /// Refuses an instance that plays no gait, and gives its index if the gait is all that it plays.
     #[inline(always)]
     pub(super) fn gait_target(&self, instance: Instance, index: Index) -> Result<Option<Index>> {
-        let deck = self.base_deck(index);
-        ensure!(deck.has_pace(), InvalidArgument, "{instance:?} is not playing a gait");
-        Ok(matches!(deck, Deck::Solo(_)).then_some(index))
+        let playback = self.base_deck(index);
+        ensure!(playback.has_pace(), InvalidArgument, "{instance:?} is not playing a gait");
+        Ok(matches!(playback, LayerPlayback::Single(_)).then_some(index))
     }
 
     /// Checks so many entries, and notes the record that each can change in place, if any.
@@ -195,7 +195,7 @@ pub(super) fn check_entries<T>(
 /// Sets each of `found` by `check`, or gives the error of the first entry that has one.
 fn check_each<T: Send>(found: &mut [T], check: impl Fn(usize) -> Result<T> + Sync) -> Result<()> {
     let first_error = Mutex::new(None::<(usize, Error)>);
-    parallel::for_each_stretch(found, CHANGES_PER_JOB, |first, stretch| {
+    parallel::for_each_chunk(found, CHANGES_PER_JOB, |first, stretch| {
         for (entry, found) in (first..).zip(stretch) {
             match check(entry) {
                 Ok(value) => *found = value,
@@ -216,7 +216,7 @@ fn check_each<T: Send>(found: &mut [T], check: impl Fn(usize) -> Result<T> + Syn
 }
 
 fn fill<T: Send>(output: &mut [T], per_job: usize, value: impl Fn(usize) -> T + Sync) {
-    parallel::for_each_stretch(output, per_job, |first, stretch| {
+    parallel::for_each_chunk(output, per_job, |first, stretch| {
         (first..).zip(stretch).for_each(|(entry, item)| *item = value(entry));
     });
 }

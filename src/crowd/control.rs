@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::{Crowd, DeckId, LayerId, Partner};
-use crate::playback::{self, Clock, Cue, LayerKind, Mixer};
+use crate::playback::{self, Clock, LayerKind, Mixer, TrackRequest};
 use crate::support::error::ensure;
 use crate::{Play, Result};
 
@@ -60,16 +60,22 @@ impl Crowd {
         plays: &[(Play<'_>, f64)],
         seconds: f64,
     ) -> Result<()> {
-        let deck = self.check_blend(layer.into(), plays)?;
+        let playback = self.check_blend(layer.into(), plays)?;
         playback::check_duration("fade", seconds)?;
 
-        let character = &*self.rigs[self.rig_of(deck.instance)].character.0;
-        let mut cues = ArrayVec::<_, { Mixer::MOST_CLIPS }>::new();
-        cues.extend(plays.iter().map(|(play, share)| play.cue(*share, character, &mut self.gaits)));
-        if cues.is_empty() {
-            cues.push(Cue { clock: Clock::at_rest(character), share: 1.0, keeps_phase: false });
+        let character = &*self.rigs[self.rig_of(playback.instance)].character.0;
+        let mut requests = ArrayVec::<_, { Mixer::MAX_CLIPS }>::new();
+        requests.extend(
+            plays.iter().map(|(play, share)| play.request(*share, character, &mut self.gaits)),
+        );
+        if requests.is_empty() {
+            requests.push(TrackRequest {
+                clock: Clock::at_rest(character),
+                share: 1.0,
+                keeps_phase: false,
+            });
         }
-        self.edit(deck, |mixer, character| mixer.request(character, &cues, seconds));
+        self.edit(playback, |mixer, character| mixer.request(character, &requests, seconds));
         self.tidy_tables();
         Ok(())
     }
@@ -87,13 +93,13 @@ impl Crowd {
     /// # Errors
     /// If there is not one weight for each thing played, or one is negative or not finite.
     pub fn set_weights(&mut self, layer: impl Into<LayerId>, weights: &[f64]) -> Result<()> {
-        let deck = self.check_weights(layer.into(), weights)?;
-        if let Some(Partner::Duet(duet)) = self.storage_mut(deck).1
-            && duet.try_set_weights(weights)
+        let playback = self.check_weights(layer.into(), weights)?;
+        if let Some(Partner::Pair(pair)) = self.storage_mut(playback).1
+            && pair.try_set_weights(weights)
         {
             return Ok(());
         }
-        self.edit(deck, |mixer, _| {
+        self.edit(playback, |mixer, _| {
             mixer.newest().zip(weights).for_each(|((_, share), &weight)| *share = weight);
             mixer.normalise_newest();
         });
@@ -106,8 +112,8 @@ impl Crowd {
     /// # Errors
     /// If `speed` is not finite, or beyond ±10⁶.
     pub fn set_speed(&mut self, layer: impl Into<LayerId>, speed: f64) -> Result<()> {
-        let deck = self.check_speed(layer.into(), speed)?;
-        self.edit_newest(deck, |clock| clock.set_speed(speed));
+        let playback = self.check_speed(layer.into(), speed)?;
+        self.edit_newest(playback, |clock| clock.set_speed(speed));
         Ok(())
     }
 
@@ -117,9 +123,9 @@ impl Crowd {
     /// # Errors
     /// If `time` is not finite, or beyond ±10¹².
     pub fn seek(&mut self, layer: impl Into<LayerId>, time: f64) -> Result<()> {
-        let deck = self.check_seek(layer.into(), time)?;
-        self.keep_travel(deck);
-        self.edit_newest(deck, |clock| clock.seek(time));
+        let playback = self.check_seek(layer.into(), time)?;
+        self.keep_travel(playback);
+        self.edit_newest(playback, |clock| clock.seek(time));
         Ok(())
     }
 
@@ -131,34 +137,34 @@ impl Crowd {
     #[inline]
     pub fn set_pace(&mut self, layer: impl Into<LayerId>, pace: f64, seconds: f64) -> Result<()> {
         let layer = layer.into();
-        let deck = self.resolve_layer(layer)?;
+        let playback = self.resolve_layer(layer)?;
         playback::check_pace(pace)?;
         playback::check_duration("time to change pace", seconds)?;
         let mut has_gait = false;
-        self.edit_newest(deck, |clock| has_gait |= clock.set_pace(pace, seconds));
+        self.edit_newest(playback, |clock| has_gait |= clock.set_pace(pace, seconds));
         ensure!(has_gait, InvalidArgument, "{:?} is not playing a gait", layer.instance);
         Ok(())
     }
 
     pub(super) fn check_blend(&self, layer: LayerId, plays: &[(Play<'_>, f64)]) -> Result<DeckId> {
-        let deck = self.resolve_layer(layer)?;
+        let playback = self.resolve_layer(layer)?;
         let clips: usize = plays.iter().map(|(play, _)| play.clips()).sum();
-        let most = Mixer::MOST_CLIPS;
+        let most = Mixer::MAX_CLIPS;
         ensure!(clips <= most, InvalidArgument, "a layer mixes at most {most} clips, not {clips}");
-        let kind = deck.layer.map(|place| LayerKind::above_base(self.layers[place].additive));
+        let kind = playback.layer.map(|place| LayerKind::above_base(self.layers[place].additive));
         for (play, weight) in plays {
             playback::check_share(*weight)?;
-            play.check(self.baked(deck.instance), kind.unwrap_or(LayerKind::Base))?;
+            play.check(self.baked(playback.instance), kind.unwrap_or(LayerKind::Base))?;
         }
-        Ok(deck)
+        Ok(playback)
     }
 
     pub(super) fn check_weights(&self, layer: LayerId, weights: &[f64]) -> Result<DeckId> {
-        let deck = self.resolve_layer(layer)?;
+        let playback = self.resolve_layer(layer)?;
         weights.iter().try_for_each(|&weight| playback::check_share(weight))?;
-        let (given, needed) = (weights.len(), self.deck(deck).newest().count());
+        let (given, needed) = (weights.len(), self.playback(playback).newest().count());
         ensure!(given == needed, InvalidArgument, "{given} weights for a blend of {needed}");
-        Ok(deck)
+        Ok(playback)
     }
 
     pub(super) fn check_speed(&self, layer: LayerId, speed: f64) -> Result<DeckId> {

@@ -2,7 +2,7 @@
 
 use super::Crowd;
 use crate::character::Baked;
-use crate::playback::{Clock, Deck, Duet, Mixer, Packed};
+use crate::playback::{Clock, LayerPlayback, Mixer, Packed, Pair};
 use crate::support::math::Planar;
 use crate::support::store::Index;
 
@@ -19,14 +19,14 @@ pub(super) struct DeckId {
 pub(super) enum Partner {
     #[default]
     None,
-    Duet(Duet),
+    Pair(Pair),
     /// The lead is unused, and all the tracks are in the crowd's ensembles.
-    Ensemble(Index),
+    Full(Index),
 }
 
 /// A layer with more going on than a duet can hold.
 #[derive(Clone, Debug)]
-pub(super) struct Ensemble {
+pub(super) struct Full {
     pub owner: DeckId,
     /// What came of the last step, for the owner to pick up.
     pub eventful: bool,
@@ -36,28 +36,28 @@ pub(super) struct Ensemble {
 
 impl Partner {
     #[inline(always)]
-    pub fn deck<'a>(&'a self, lead: &'a Clock, ensembles: &'a [Ensemble]) -> Deck<'a> {
+    pub fn playback<'a>(&'a self, primary: &'a Clock, ensembles: &'a [Full]) -> LayerPlayback<'a> {
         match self {
-            Self::None => Deck::Solo(lead),
-            Self::Duet(duet) => Deck::Duet(lead, duet),
-            Self::Ensemble(place) => Deck::Ensemble(&ensembles[place.get()].mixer),
+            Self::None => LayerPlayback::Single(primary),
+            Self::Pair(pair) => LayerPlayback::Pair(primary, pair),
+            Self::Full(place) => LayerPlayback::Full(&ensembles[place.get()].mixer),
         }
     }
 }
 
 impl Crowd {
     #[inline(always)]
-    pub(crate) fn base_deck(&self, index: Index) -> Deck<'_> {
+    pub(crate) fn base_deck(&self, index: Index) -> LayerPlayback<'_> {
         match self.slots[index].partnered {
-            true => self.base_partner(index).deck(&self.leads[index], &self.ensembles),
-            false => Deck::Solo(&self.leads[index]),
+            true => self.base_partner(index).playback(&self.leads[index], &self.ensembles),
+            false => LayerPlayback::Single(&self.leads[index]),
         }
     }
 
-    pub(super) fn deck(&self, id: DeckId) -> Deck<'_> {
+    pub(super) fn playback(&self, id: DeckId) -> LayerPlayback<'_> {
         match id.layer {
             None => self.base_deck(id.instance),
-            Some(place) => self.layers[place].deck(&self.ensembles),
+            Some(place) => self.layers[place].playback(&self.ensembles),
         }
     }
 
@@ -73,7 +73,7 @@ impl Crowd {
     pub(super) fn storage_mut(&mut self, id: DeckId) -> (&mut Clock, Option<&mut Partner>) {
         if let Some(place) = id.layer {
             let layer = &mut self.layers[place];
-            return (&mut layer.lead, Some(&mut layer.partner));
+            return (&mut layer.primary, Some(&mut layer.partner));
         }
         let partnered = self.slots[id.instance].partnered;
         let partner = partnered.then(|| &mut self.partners.as_mut_slice()[id.instance.get()]);
@@ -92,7 +92,7 @@ impl Crowd {
             }
         } else {
             let mut mixer = Mixer::default();
-            self.deck(id).unpack(&mut mixer);
+            self.playback(id).unpack(&mut mixer);
             change(&mut mixer, character);
             self.store_mixer(id, &mixer);
         }
@@ -111,9 +111,9 @@ impl Crowd {
     #[inline(always)]
     pub(super) fn edit_newest(&mut self, id: DeckId, mut change: impl FnMut(&mut Clock)) {
         match self.storage_mut(id) {
-            (lead, None | Some(Partner::None)) => change(lead),
-            (lead, Some(Partner::Duet(duet))) => duet.edit_newest(lead, change),
-            (_, Some(&mut Partner::Ensemble(place))) => {
+            (primary, None | Some(Partner::None)) => change(primary),
+            (primary, Some(Partner::Pair(pair))) => pair.edit_newest(primary, change),
+            (_, Some(&mut Partner::Full(place))) => {
                 self.ensembles[place].mixer.newest().for_each(|(clock, _)| change(clock));
             }
         }
@@ -127,32 +127,32 @@ impl Crowd {
     /// Moves the ensembles that have thinned out back to their owners. It allocates nothing.
     pub(super) fn settle_ensembles(&mut self) {
         for place in (0..self.ensembles.len()).rev() {
-            let Ensemble { owner, mixer, .. } = &self.ensembles[place];
+            let Full { owner, mixer, .. } = &self.ensembles[place];
             if let Some(packed) = mixer.packed() {
                 self.store_packed(*owner, packed);
             }
         }
     }
 
-    fn store_packed(&mut self, id: DeckId, (lead, duet): Packed) {
+    fn store_packed(&mut self, id: DeckId, (primary, pair): Packed) {
         if let Some(place) = self.ensemble_of(id) {
             self.ensembles.swap_remove(place.get());
             if let Some(moved) = self.ensembles.get(place.get()) {
-                self.set_partner(moved.owner, Partner::Ensemble(place));
+                self.set_partner(moved.owner, Partner::Full(place));
             }
         }
-        self.store(id, lead, duet.map_or(Partner::None, Partner::Duet));
+        self.store(id, primary, pair.map_or(Partner::None, Partner::Pair));
     }
 
     fn add_ensemble(&mut self, owner: DeckId, mixer: Mixer) {
         let place = Index::new(self.ensembles.len());
-        self.ensembles.push(Ensemble { owner, eventful: false, travel: Planar::IDENTITY, mixer });
-        self.store(owner, Clock::at_rest(self.baked(owner.instance)), Partner::Ensemble(place));
+        self.ensembles.push(Full { owner, eventful: false, travel: Planar::IDENTITY, mixer });
+        self.store(owner, Clock::at_rest(self.baked(owner.instance)), Partner::Full(place));
     }
 
-    fn store(&mut self, id: DeckId, lead: Clock, partner: Partner) {
+    fn store(&mut self, id: DeckId, primary: Clock, partner: Partner) {
         self.set_partner(id, partner);
-        *self.storage_mut(id).0 = lead;
+        *self.storage_mut(id).0 = primary;
         self.count_clips(id);
     }
 
@@ -164,8 +164,8 @@ impl Crowd {
 
     fn ensemble_of(&self, id: DeckId) -> Option<Index> {
         match id.layer.map_or(self.base_partner(id.instance), |place| &self.layers[place].partner) {
-            Partner::Ensemble(place) => Some(*place),
-            Partner::None | Partner::Duet(_) => None,
+            Partner::Full(place) => Some(*place),
+            Partner::None | Partner::Pair(_) => None,
         }
     }
 

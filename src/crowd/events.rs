@@ -2,7 +2,7 @@
 //! as they are read.
 
 use super::{Crowd, Instance};
-use crate::playback::Occurrence;
+use crate::playback::LayerEvent;
 use crate::support::store::Index;
 use crate::{ClipId, EventKind, Result};
 
@@ -97,11 +97,11 @@ impl Crowd {
     }
 
     fn events_at(&self, index: Index) -> impl Iterator<Item = Event> {
-        let (instance, repertoire) = (self.instance(index), self.repertoire(index));
-        self.decks(index).flat_map(move |(layer, deck)| {
-            deck.events(repertoire, self.last_step).map(move |it| {
-                let Occurrence { clip, kind, time, weight } = it;
-                let clip = repertoire.character.clip_id(clip);
+        let (instance, context) = (self.instance(index), self.context(index));
+        self.decks(index).flat_map(move |(layer, playback)| {
+            playback.events(context, self.last_step).map(move |it| {
+                let LayerEvent { clip, kind, time, weight } = it;
+                let clip = context.character.clip_id(clip);
                 let visible_weight = weight * self.visibility(index, layer);
                 Event { instance, layer, clip, kind, time, weight, visible_weight }
             })

@@ -11,14 +11,14 @@ use glam::Vec4;
 use super::footings::{Footings, Owner};
 use super::{Crowd, Instance};
 use crate::pose::ik::{
-    Age, Answered, FootCounts, FootProbes, Footing, PAUSES, Stance, Stances, Subject, Subjects,
-    Survey, Tick,
+    Age, BatchInput, BatchOffsets, FootCounts, FootIkOffsets, FootIkState, FootProbes, LaneInput,
+    PAUSES, ProbePass, ProbeResults, Tick,
 };
 use crate::pose::kernel::{BATCH, ExactPass, Kernel, prefetch, prefetch_share};
 use crate::support::error::error;
 use crate::support::math::all_finite;
 use crate::support::parallel::{self, Divisible, take_first};
-use crate::support::store::{Index, Spare, clone_reusing_memory};
+use crate::support::store::{Index, ScratchVec, clone_reusing_memory};
 use crate::{Axis, Legs, Probe, Result};
 
 const BATCHES_PER_JOB: usize = 64;
@@ -28,9 +28,9 @@ const FEET_CHECKED_PER_JOB: usize = 16_384;
 #[derive(Debug, Default)]
 pub(super) struct Fieldwork {
     /// For each batch, and one more that says where the last one's probes end.
-    shares: Spare<Share>,
-    surveys: Spare<Survey>,
-    probes: Spare<FootProbes>,
+    shares: ScratchVec<Share>,
+    surveys: ScratchVec<ProbePass>,
+    probes: ScratchVec<FootProbes>,
 }
 
 clone_reusing_memory!(Fieldwork { shares, surveys, probes });
@@ -114,7 +114,7 @@ impl Crowd {
         for own in probes.chunk_by_mut(|a, b| a[0].instance_index() == b[0].instance_index()) {
             let index = Index::new(own[0][0].instance_index());
             let placement = &self.placements[index];
-            let own_up = placement.matrix3 * self.baked(index).physique.up.vector();
+            let own_up = placement.matrix3 * self.baked(index).body_info.up.vector();
             let axis = Axis::nearest(own_up).vector();
             let normal = (axis * own_up.dot(axis).signum()).as_vec3().into();
             let height = placement.translation.dot(axis) as f32;
@@ -139,11 +139,14 @@ impl Crowd {
 
     fn survey_feet(&mut self, kernel: Kernel, tick: &Tick) {
         let mut fieldwork = std::mem::take(&mut self.fieldwork);
-        let Fieldwork { shares: Spare(shares), surveys: Spare(surveys), probes: Spare(probes) } =
-            &mut fieldwork;
+        let Fieldwork {
+            shares: ScratchVec(shares),
+            surveys: ScratchVec(surveys),
+            probes: ScratchVec(probes),
+        } = &mut fieldwork;
         let feet = self.share_out_probes(shares);
         probes.resize(feet, FootProbes::default());
-        surveys.resize_with(self.footings.batches.len(), Survey::default);
+        surveys.resize_with(self.footings.batches.len(), ProbePass::default);
         let jobs = surveys.len() / BATCHES_PER_JOB;
         parallel::run(
             Surveying { crowd: self, kernel, tick, shares, first: 0, surveys, probes },
@@ -169,14 +172,14 @@ impl Crowd {
     }
 
     #[inline(always)]
-    fn subject(&self, owner: &Owner) -> Subject<'_> {
+    fn subject(&self, owner: &Owner) -> LaneInput<'_> {
         let index = owner.instance;
-        Subject {
+        LaneInput {
             index: index.get() as u32,
             placement: &self.placements[index],
             legs: self.footings.legs_of(owner),
-            deck: self.base_deck(index),
-            repertoire: self.repertoire(index),
+            playback: self.base_deck(index),
+            context: self.context(index),
         }
     }
 
@@ -189,14 +192,14 @@ impl Crowd {
 
     /// How an instance's legs correct its pose, once its feet are planted and until it is mounted.
     #[inline(always)]
-    pub(crate) fn stance(&self, index: Index) -> Option<Stance<'_>> {
+    pub(crate) fn stance(&self, index: Index) -> Option<FootIkOffsets<'_>> {
         let stance = self.footings.stance(index)?.with_strength(self.goal_strength(index) as f32);
         stance.applies().then_some(stance)
     }
 
     /// The same, with the legs.
     #[inline(always)]
-    pub(crate) fn legs_and_stance(&self, index: Index) -> Option<(&Legs, Stance<'_>)> {
+    pub(crate) fn legs_and_stance(&self, index: Index) -> Option<(&Legs, FootIkOffsets<'_>)> {
         self.footings.legs(index).zip(self.stance(index))
     }
 
@@ -236,7 +239,7 @@ struct Surveying<'a> {
     tick: &'a Tick,
     shares: &'a [Share],
     first: usize,
-    surveys: &'a mut [Survey],
+    surveys: &'a mut [ProbePass],
     probes: &'a mut [FootProbes],
 }
 
@@ -262,18 +265,18 @@ impl ExactPass for Surveying<'_> {
     #[inline(always)]
     fn run_on<S: Simd>(mut self, simd: S) {
         let (crowd, footings) = (self.crowd, &self.crowd.footings);
-        let (mut subjects, mut number) = (Subjects::new(), self.first);
+        let (mut input, mut number) = (BatchInput::new(), self.first);
         while let Some(survey) = self.surveys.split_off_first_mut() {
             let counts = self.shares[number].counts;
             let probes = take_first(&mut self.probes, counts.total());
-            subjects.start(counts);
+            input.start(counts);
             for (lane, owner) in footings.owners[number * BATCH..].iter().take(BATCH).enumerate() {
                 self.prefetch(number + 1, lane);
                 if counts.0[lane] > 0 {
-                    subjects.set(simd, lane, crowd.subject(owner));
+                    input.set(simd, lane, crowd.subject(owner));
                 }
             }
-            survey.make(simd, &subjects, &footings.batches[number], self.tick, probes);
+            survey.make(simd, &input, &footings.batches[number], self.tick, probes);
             number += 1;
         }
     }
@@ -300,8 +303,8 @@ struct Settling<'a> {
     kernel: Kernel,
     tick: &'a Tick,
     first: usize,
-    batches: &'a mut [Footing],
-    stances: &'a mut [Stances],
+    batches: &'a mut [FootIkState],
+    stances: &'a mut [BatchOffsets],
 }
 
 impl Divisible for Settling<'_> {
@@ -359,8 +362,8 @@ impl Settling<'_> {
 
 impl Fieldwork {
     #[inline(always)]
-    fn answered(&self, batch: usize) -> Answered<'_> {
+    fn answered(&self, batch: usize) -> ProbeResults<'_> {
         let Share { start, counts } = self.shares.0[batch];
-        Answered { counts, survey: &self.surveys.0[batch], probes: &self.probes.0[start..] }
+        ProbeResults { counts, survey: &self.surveys.0[batch], probes: &self.probes.0[start..] }
     }
 }

@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use crate::Legs;
-use crate::pose::ik::{Age, Footing, Stance, Stances};
+use crate::pose::ik::{Age, BatchOffsets, FootIkOffsets, FootIkState};
 use crate::pose::kernel::BATCH;
-use crate::support::store::{Index, Sparse, Table, clone_reusing_memory, grow, spelled};
+use crate::support::store::{Index, Sparse, Table, clone_reusing_memory, fingerprint_key, grow};
 use crate::support::wire::crowd as record;
 
 /// None's results depend on its place. But a host sees their order in the probes, so that is saved.
@@ -15,8 +15,8 @@ pub(super) struct Footings {
     entries: Sparse<Option<Entry>>,
     pub owners: Vec<Owner>,
     /// For each batch of owners. A lane that has none is all zeros.
-    pub batches: Vec<Footing>,
-    pub stances: Vec<Stances>,
+    pub batches: Vec<FootIkState>,
+    pub stances: Vec<BatchOffsets>,
     /// With how many use each.
     legs: Table<(Legs, u32)>,
     /// Since feet were last planted.
@@ -57,7 +57,7 @@ impl Footings {
 
     /// It need not apply.
     #[inline(always)]
-    pub fn stance(&self, index: Index) -> Option<Stance<'_>> {
+    pub fn stance(&self, index: Index) -> Option<FootIkOffsets<'_>> {
         let place = self.entries.value(index)?.place.get();
         Some(self.stances[place / BATCH].of(place % BATCH))
     }
@@ -70,8 +70,7 @@ impl Footings {
 
     /// A character's legs, if anyone has them.
     pub fn find_legs(&self, character: u64) -> Option<&Legs> {
-        let known =
-            [true, false].into_iter().find_map(|it| self.legs.find(&spelling(character, it)));
+        let known = [true, false].into_iter().find_map(|it| self.legs.find(&key(character, it)));
         known.map(|place| &self.legs[place].0)
     }
 
@@ -84,7 +83,7 @@ impl Footings {
     }
 
     /// Sets the feet of an instance that has legs with as many.
-    pub fn restore(&mut self, index: Index, footing: &record::Footing) {
+    pub fn restore(&mut self, index: Index, footing: &record::FootIkState) {
         if let Some(Entry { place, .. }) = self.entries.value(index) {
             let (batch, lane) = (place.get() / BATCH, place.get() % BATCH);
             self.batches[batch].restore(&mut self.stances[batch], lane, footing);
@@ -101,14 +100,13 @@ impl Footings {
 
     /// An instance that had other legs keeps its place, and its feet start afresh.
     pub fn insert(&mut self, instance: Index, legs: &Legs, capacity: usize) {
-        let (spelling, feet) =
-            (spelling(legs.shared.character, legs.locks), legs.shared.bones.len());
-        let known = self.legs.find(&spelling);
+        let (key, feet) = (key(legs.shared.character, legs.locks), legs.shared.bones.len());
+        let known = self.legs.find(&key);
         let current = self.entries.value(instance).map(|entry| entry.legs);
         if known.is_some() && known == current {
             return;
         }
-        let legs = known.unwrap_or_else(|| self.legs.insert(spelling.into(), (legs.clone(), 0)));
+        let legs = known.unwrap_or_else(|| self.legs.insert(key.into(), (legs.clone(), 0)));
         self.legs[legs].1 += 1;
         self.forget(instance);
         let owner = Owner { instance, legs, feet: feet as u8 };
@@ -172,8 +170,8 @@ impl Footings {
     }
 }
 
-fn spelling(character: u64, locks: bool) -> [u32; 3] {
-    let [low, high] = spelled(character);
+fn key(character: u64, locks: bool) -> [u32; 3] {
+    let [low, high] = fingerprint_key(character);
     [low, high, locks.into()]
 }
 

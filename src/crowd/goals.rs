@@ -1,16 +1,15 @@
 //! What is true of an instance's feet, gazes and reaches together.
 
 use super::Crowd;
-use super::looking::MOST_GAZES;
-use super::reaching::MOST_REACHES;
-use crate::character::MOST_LEGS;
-use crate::pose::scalar::MOST_CORRECTIONS;
-use crate::pose::solve::MOST_NECK_BONES;
+use super::looking::MAX_GAZES;
+use super::reaching::MAX_REACHES;
+use crate::character::MAX_LEGS;
+use crate::pose::scalar::MAX_CORRECTIONS;
+use crate::pose::solve::MAX_NECK_BONES;
 use crate::support::store::Index;
 
-const _: () = assert!(
-    1 + 3 * MOST_LEGS + MOST_GAZES * MOST_NECK_BONES + 3 * MOST_REACHES <= MOST_CORRECTIONS
-);
+const _: () =
+    assert!(1 + 3 * MAX_LEGS + MAX_GAZES * MAX_NECK_BONES + 3 * MAX_REACHES <= MAX_CORRECTIONS);
 
 impl Crowd {
     /// Brings up to date what says that an instance has goals, and how many.

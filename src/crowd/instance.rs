@@ -108,9 +108,9 @@ pub(super) struct Slot {
 /// How much work an instance's pose takes. A block does as much as its hardest lane, so
 /// evaluation puts like with like. Only speed depends on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Effort(u8);
+pub(crate) struct CostClass(u8);
 
-impl Effort {
+impl CostClass {
     /// One clip, two, or more; each with layers or without, and with goals or without.
     pub const COUNT: usize = 12;
 

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::{Crowd, DeckId, Ensemble, LayerId, Partner};
-use crate::playback::{Clock, Deck, Overlay};
+use super::{Crowd, DeckId, Full, LayerId, Partner};
+use crate::playback::{Clock, LayerPlayback, UpperLayer};
 use crate::support::error::ensure;
 use crate::support::store::Index;
 use crate::{Layer, Result};
@@ -12,7 +12,7 @@ use crate::{Layer, Result};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LayerState {
     pub owner: Index,
-    pub lead: Clock,
+    pub primary: Clock,
     pub partner: Partner,
     /// It may have had events in the last step.
     pub eventful: bool,
@@ -23,7 +23,7 @@ pub(super) struct LayerState {
 
 /// The most that any one instance has had, by which an evaluator sizes its scratch.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Peaks {
+pub(crate) struct HighWaterMarks {
     /// Above its base.
     pub layers: usize,
     /// Those times its bones.
@@ -35,8 +35,8 @@ pub(crate) struct Peaks {
 
 impl LayerState {
     #[inline(always)]
-    pub fn deck<'a>(&'a self, ensembles: &'a [Ensemble]) -> Deck<'a> {
-        self.partner.deck(&self.lead, ensembles)
+    pub fn playback<'a>(&'a self, ensembles: &'a [Full]) -> LayerPlayback<'a> {
+        self.partner.playback(&self.primary, ensembles)
     }
 }
 
@@ -87,9 +87,16 @@ impl Crowd {
     }
 
     pub(super) fn add_layer(&mut self, owner: Index, number: u8, additive: bool) -> Index {
-        let (lead, partner) = (Clock::at_rest(self.baked(owner)), Partner::None);
-        let state =
-            LayerState { owner, lead, partner, eventful: false, additive, weight: 1.0, mask: None };
+        let (primary, partner) = (Clock::at_rest(self.baked(owner)), Partner::None);
+        let state = LayerState {
+            owner,
+            primary,
+            partner,
+            eventful: false,
+            additive,
+            weight: 1.0,
+            mask: None,
+        };
         let place = self.layers.insert(owner, number.into(), state, self.slots.capacity());
         self.slots[owner].layered = true;
         let layers = self.layers.of(owner).count();
@@ -104,9 +111,9 @@ impl Crowd {
     /// # Errors
     /// If the number is 0, or the layer has not been set.
     pub fn remove_layer(&mut self, layer: LayerId) -> Result<()> {
-        let deck = self.resolve_layer(layer)?;
-        ensure!(deck.layer.is_some(), InvalidArgument, "the base layer cannot be removed");
-        self.drop_layer(deck.instance, layer.number.into());
+        let playback = self.resolve_layer(layer)?;
+        ensure!(playback.layer.is_some(), InvalidArgument, "the base layer cannot be removed");
+        self.drop_layer(playback.instance, layer.number.into());
         Ok(())
     }
 
@@ -139,17 +146,17 @@ impl Crowd {
     }
 
     /// Each layer's number and what it plays, the base first.
-    pub(super) fn decks(&self, index: Index) -> impl Iterator<Item = (u8, Deck<'_>)> {
+    pub(super) fn decks(&self, index: Index) -> impl Iterator<Item = (u8, LayerPlayback<'_>)> {
         let layers =
-            self.layers.of(index).map(|(number, it)| (number as u8, it.deck(&self.ensembles)));
+            self.layers.of(index).map(|(number, it)| (number as u8, it.playback(&self.ensembles)));
         std::iter::once((0, self.base_deck(index))).chain(layers)
     }
 
     /// The layers above the base, in the order in which they apply.
     #[inline]
-    pub(crate) fn overlays(&self, index: Index) -> impl Iterator<Item = Overlay<'_>> + Clone {
-        self.layers.of(index).map(|(_, layer)| Overlay {
-            deck: layer.deck(&self.ensembles),
+    pub(crate) fn overlays(&self, index: Index) -> impl Iterator<Item = UpperLayer<'_>> + Clone {
+        self.layers.of(index).map(|(_, layer)| UpperLayer {
+            playback: layer.playback(&self.ensembles),
             additive: layer.additive,
             weight: layer.weight,
             mask: layer.mask.map(|mask| self.masks[mask].by_bone()),
@@ -165,8 +172,8 @@ impl Crowd {
 
     #[inline(never)]
     fn any_layer_shows(&self, index: Index, ahead: f64) -> bool {
-        let repertoire = self.repertoire(index);
-        self.overlays(index).any(|it| it.weight > 0.0 && it.taps(repertoire, ahead, drop) > 0.0)
+        let context = self.context(index);
+        self.overlays(index).any(|it| it.weight > 0.0 && it.samples(context, ahead, drop) > 0.0)
     }
 
     /// The share of a layer's pose that is seen, on the bone where that is greatest.
@@ -175,14 +182,14 @@ impl Crowd {
         if !self.slots[index].layered {
             return uncovered;
         }
-        let repertoire = self.repertoire(index);
+        let context = self.context(index);
         let mut covers = SmallVec::<[(f64, Option<&[f32]>); 4]>::new();
         let mut own = (1.0, None);
         for ((other, _), layer) in self.layers.of(index).zip(self.overlays(index)) {
             if other == u32::from(number) {
                 own = (layer.weight, layer.mask);
             } else if other > u32::from(number) && !layer.additive {
-                covers.push((layer.strength(layer.taps(repertoire, 0.0, drop)), layer.mask));
+                covers.push((layer.strength(layer.samples(context, 0.0, drop)), layer.mask));
             }
         }
         let on = |bone: usize, (weight, mask): (f64, Option<&[f32]>)| {
@@ -190,11 +197,11 @@ impl Crowd {
         };
         let seen =
             |bone| covers.iter().fold(on(bone, own), |seen, &it| seen * (1.0 - on(bone, it)));
-        uncovered * (0..repertoire.character.bones.len()).map(seen).fold(0.0, f64::max)
+        uncovered * (0..context.character.bones.len()).map(seen).fold(0.0, f64::max)
     }
 
     #[inline]
-    pub(crate) fn peaks(&self) -> Peaks {
+    pub(crate) fn peaks(&self) -> HighWaterMarks {
         self.peaks
     }
 }

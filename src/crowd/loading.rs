@@ -8,15 +8,15 @@ use super::Crowd;
 use super::recipe::{Findings, LegsRecipe};
 use crate::playback::{check_range, check_time};
 use crate::pose::ik::Walker;
-use crate::pose::rig::Seat;
+use crate::pose::rig::Socket;
 use crate::support::error::{ensure, error};
 use crate::support::math::Planar;
 use crate::support::store::Index;
-use crate::support::wire::{self, DEEPEST_NESTING, Reader, check_index, crowd as record};
+use crate::support::wire::{self, MAX_NESTING, Reader, check_index, crowd as record};
 use crate::{Character, ErrorKind, Result};
 
 /// Of one that is not listed as free: it is in use, or has run out of generations.
-const LEAST_BYTES_OF_A_SLOT: usize = 6;
+const MIN_BYTES_OF_A_SLOT: usize = 6;
 
 impl Crowd {
     /// Loads what [`to_bytes`](Self::to_bytes) made, on any platform. The crowd goes on as the saved
@@ -55,7 +55,7 @@ impl Loading<'_> {
         check_time("step", last_step)?;
         check_range("time since planting", seconds_since_planting, f64::MIN, f64::MAX)?;
         ensure!(
-            slots <= free.len() + reader.bytes_left() / LEAST_BYTES_OF_A_SLOT
+            slots <= free.len() + reader.bytes_left() / MIN_BYTES_OF_A_SLOT
                 && slots < u32::MAX as usize,
             Malformed,
             "it is too short for {slots} instances"
@@ -69,7 +69,7 @@ impl Loading<'_> {
             self.add_slot(reader.take()?)?;
         }
         self.list_as_free(&free)?;
-        self.seat_riders()?;
+        self.write_sockets()?;
         self.pin_limbs()?;
         self.legs.sort_by_key(|(_, legs)| legs.turn);
         self.legs.iter().for_each(|(index, legs)| self.crowd.give_legs(*index, legs));
@@ -139,7 +139,7 @@ impl Loading<'_> {
         Ok(())
     }
 
-    fn seat_riders(&mut self) -> Result<()> {
+    fn write_sockets(&mut self) -> Result<()> {
         let crowd = &mut self.crowd;
         let mut is_seated = vec![false; crowd.slots.len()];
         for (host, riders) in &self.hosts {
@@ -150,8 +150,8 @@ impl Loading<'_> {
                 let can_ride = crowd.slots[index].alive && !is_seated[index];
                 ensure!(can_ride, Malformed, "index {index} rides twice, or is not in use");
                 is_seated[index] = true;
-                let seat = Seat { bone: bone as u32, inherit_scale: rider.inherits_scale };
-                Ok((Index::new(index), seat, rider.is_nested))
+                let socket = Socket { bone: bone as u32, inherit_scale: rider.inherits_scale };
+                Ok((Index::new(index), socket, rider.is_nested))
             });
             let riders = riders.collect::<Result<_>>()?;
             crowd.seat_all(*host, riders);
@@ -167,7 +167,7 @@ impl Loading<'_> {
         let mut nesting = vec![0; crowd.slots.len()];
         for &index in order.iter().rev() {
             let links = crowd.links.value(index);
-            ensure!(nesting[index] <= DEEPEST_NESTING, Malformed, "its riders are nested too deep");
+            ensure!(nesting[index] <= MAX_NESTING, Malformed, "its riders are nested too deep");
             if let Some(host) = links.host.filter(|_| links.nested) {
                 nesting[host] = usize::max(nesting[host], nesting[index] + 1);
             }

@@ -6,7 +6,7 @@ use super::bulk::{CHANGES_PER_JOB, check_lengths};
 use super::{Crowd, Instance};
 use crate::playback::{check_duration, check_range, check_weight};
 use crate::pose::ik::check_point;
-use crate::pose::solve::Neck;
+use crate::pose::solve::LookAtChain;
 use crate::support::error::ensure;
 use crate::support::math::eased;
 use crate::support::parallel;
@@ -15,7 +15,7 @@ use crate::support::wire::crowd as record;
 use crate::{Gaze, Result};
 
 /// In one instance: a head and two eyes.
-pub(super) const MOST_GAZES: usize = 3;
+pub(super) const MAX_GAZES: usize = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Looking {
@@ -27,7 +27,7 @@ pub(super) struct Looking {
 
 /// A gaze as it shows at one time.
 #[derive(Clone, Copy)]
-pub(crate) struct Glance {
+pub(crate) struct LookAtSample {
     /// In the crowd's table.
     pub neck: Index,
     pub target: [f32; 3],
@@ -44,11 +44,11 @@ struct Ease {
 }
 
 impl Looking {
-    pub fn to_record(self, neck: &Neck) -> record::Gaze {
+    pub fn to_record(self, neck: &LookAtChain) -> record::Gaze {
         let Ease { from, to, start, seconds } = self.weight;
         record::Gaze {
             chain: neck.bones().iter().copied().zip(neck.shares_so_far).collect(),
-            limits: [neck.most_yaw, neck.most_pitch],
+            limits: [neck.max_yaw, neck.max_pitch],
             target: self.target,
             weights: [from, to],
             start,
@@ -198,16 +198,16 @@ impl Crowd {
             .of(index)
             .filter(|&(rank, it)| rank != gaze.neck.rank && !it.is_over(self.clock));
         ensure!(
-            others.count() < MOST_GAZES,
+            others.count() < MAX_GAZES,
             LimitExceeded,
-            "an instance has at most {MOST_GAZES} gazes"
+            "an instance has at most {MAX_GAZES} gazes"
         );
         Ok(index)
     }
 
     /// A neck's place in the table. Most calls only move a point, so `instance` likely has it already.
     #[inline(always)]
-    fn intern_neck(&mut self, instance: Index, neck: &Neck) -> Index {
+    fn intern_neck(&mut self, instance: Index, neck: &LookAtChain) -> Index {
         let current = self.gazes.find(instance, neck.rank).map(|place| self.gazes[place].neck);
         current.filter(|&it| self.necks[it] == *neck).unwrap_or_else(|| {
             self.tidy_tables();
@@ -216,9 +216,9 @@ impl Crowd {
     }
 
     /// It joins the table if it is new.
-    pub(super) fn place_of_neck(&mut self, neck: &Neck) -> Index {
-        let spelling: &[u32] = cast_slice(std::slice::from_ref(neck));
-        self.necks.find(spelling).unwrap_or_else(|| self.necks.insert(spelling.into(), *neck))
+    pub(super) fn place_of_neck(&mut self, neck: &LookAtChain) -> Index {
+        let key: &[u32] = cast_slice(std::slice::from_ref(neck));
+        self.necks.find(key).unwrap_or_else(|| self.necks.insert(key.into(), *neck))
     }
 
     #[inline(always)]
@@ -238,15 +238,15 @@ impl Crowd {
     }
 
     #[inline(always)]
-    pub(crate) fn neck(&self, place: Index) -> &Neck {
+    pub(crate) fn neck(&self, place: Index) -> &LookAtChain {
         &self.necks[place]
     }
 
     /// Each gaze that shows `ahead` seconds from now.
     #[inline(always)]
-    pub(crate) fn glances(&self, index: Index, ahead: f64) -> impl Iterator<Item = Glance> {
+    pub(crate) fn glances(&self, index: Index, ahead: f64) -> impl Iterator<Item = LookAtSample> {
         let (clock, strength) = (self.clock + ahead.max(0.0), self.goal_strength(index));
-        let all = self.gazes.of(index).map(move |(_, it)| Glance {
+        let all = self.gazes.of(index).map(move |(_, it)| LookAtSample {
             neck: it.neck,
             target: it.target,
             weight: it.weight.at(clock) * strength,
@@ -255,7 +255,7 @@ impl Crowd {
     }
 
     /// Each neck that turns now, or can before the next request.
-    pub(super) fn turning_necks(&self, index: Index) -> impl Iterator<Item = &Neck> {
+    pub(super) fn turning_necks(&self, index: Index) -> impl Iterator<Item = &LookAtChain> {
         let gazes = self.gazes.of(index).filter(|(_, it)| !it.is_over(self.clock));
         gazes.map(|(_, it)| &self.necks[it.neck])
     }

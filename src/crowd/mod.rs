@@ -37,16 +37,16 @@ mod walking;
 use glam::DAffine3;
 
 pub use bounds::Sphere;
-use decks::{DeckId, Ensemble, Partner};
+use decks::{DeckId, Full, Partner};
 pub use events::Event;
 use feet::Fieldwork;
 use footings::Footings;
-pub(crate) use instance::Effort;
+pub(crate) use instance::CostClass;
 use instance::Slot;
 pub use instance::{Instance, LayerId};
+pub(crate) use layers::HighWaterMarks;
 use layers::LayerState;
-pub(crate) use layers::Peaks;
-pub(crate) use looking::Glance;
+pub(crate) use looking::LookAtSample;
 use looking::Looking;
 use mount::Links;
 use posed::Posed;
@@ -58,14 +58,14 @@ use reaching::Reaching;
 pub use seating::Mount;
 
 use crate::character::Baked;
-use crate::playback::{Clock, Repertoire};
+use crate::playback::{Clock, PlaybackContext};
 use crate::pose::ik::Walker;
 use crate::pose::kernel::prefetch;
-use crate::pose::rig::{RigId, Rigs, Seat};
-use crate::pose::solve::Neck;
+use crate::pose::rig::{RigId, Rigs, Socket};
+use crate::pose::solve::LookAtChain;
 use crate::support::error::{ensure, error};
 use crate::support::math::Planar;
-use crate::support::store::{Index, Lists, Paged, Spare, Sparse, Table, clone_reusing_memory};
+use crate::support::store::{Index, Lists, Paged, ScratchVec, Sparse, Table, clone_reusing_memory};
 use crate::{Affine, Character, Error, Gait, Mask, Override, Result};
 
 /// The state of any number of instances: where they stand, what they play and whom they ride.
@@ -109,7 +109,7 @@ pub struct Crowd {
     ragdolls: Sparse<f64>,
 
     // Records, for the few who need them.
-    ensembles: Vec<Ensemble>,
+    ensembles: Vec<Full>,
     /// By number.
     layers: Lists<LayerState>,
     /// By bone.
@@ -124,18 +124,18 @@ pub struct Crowd {
     rigs: Rigs,
     gaits: Table<Gait>,
     masks: Table<Mask>,
-    necks: Table<Neck>,
+    necks: Table<LookAtChain>,
     /// How many gaits, masks and necks were in use when their tables were last tidied.
     tidied_len: usize,
 
     free: Vec<Index>,
     len: usize,
-    peaks: Peaks,
+    peaks: HighWaterMarks,
     last_step: f64,
     /// The sum of the steps that went forwards.
     clock: f64,
     /// What each entry of a bulk call changes.
-    targets: Spare<Option<Index>>,
+    targets: ScratchVec<Option<Index>>,
     fieldwork: Fieldwork,
 }
 
@@ -232,8 +232,8 @@ impl Crowd {
     }
 
     /// A rider that is yet to be seated.
-    fn spawn_nested(&mut self, (bone, nested): &(u32, Character)) -> (Index, Seat, bool) {
-        (self.occupy(nested, DAffine3::IDENTITY), Seat { bone: *bone, inherit_scale: true }, true)
+    fn spawn_nested(&mut self, (bone, nested): &(u32, Character)) -> (Index, Socket, bool) {
+        (self.occupy(nested, DAffine3::IDENTITY), Socket { bone: *bone, inherit_scale: true }, true)
     }
 
     /// Removes an instance. Its riders are dismounted and stay where they were, except for those
@@ -362,8 +362,8 @@ impl Crowd {
     }
 
     #[inline]
-    pub(crate) fn repertoire(&self, index: Index) -> Repertoire<'_> {
-        Repertoire { character: self.baked(index), gaits: &self.gaits }
+    pub(crate) fn context(&self, index: Index) -> PlaybackContext<'_> {
+        PlaybackContext { character: self.baked(index), gaits: &self.gaits }
     }
 
     #[inline]
@@ -377,8 +377,8 @@ impl Crowd {
     }
 
     #[inline]
-    pub(crate) fn effort_of(&self, index: Index) -> Effort {
-        Effort::of(&self.slots[index])
+    pub(crate) fn cost_class_of(&self, index: Index) -> CostClass {
+        CostClass::of(&self.slots[index])
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::iter::successors;
 use glam::DAffine3;
 
 use super::{Crowd, Instance, Mount};
-use crate::pose::rig::{RigId, Seat};
+use crate::pose::rig::{RigId, Socket};
 use crate::support::error::ensure;
 use crate::support::store::{Index, Paged};
 use crate::{BoneId, Character, Result};
@@ -14,7 +14,7 @@ use crate::{BoneId, Character, Result};
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Links {
     pub host: Option<Index>,
-    pub seat: Seat,
+    pub socket: Socket,
     /// Riders are listed in the order of their parts in the rig.
     pub first_rider: Option<Index>,
     next_rider: Option<Index>,
@@ -45,7 +45,7 @@ impl Crowd {
     /// If a handle is stale, the bone is not the host's, the offset is not finite or would have to
     /// undo a scale of zero, or `host` is `rider` or rides it.
     pub fn mount(&mut self, rider: Instance, host: Instance, mount: Mount) -> Result<()> {
-        let (seat, offset) = self.check_mount(rider, host, &mount)?;
+        let (socket, offset) = self.check_mount(rider, host, &mount)?;
         let (upper, lower) = (rider.index, host.index);
         let so_far = self.links.value(upper);
         if so_far.host != Some(lower) {
@@ -53,9 +53,9 @@ impl Crowd {
             self.footings.forget(upper);
             self.forget_walk(upper);
         }
-        if (so_far.host, so_far.seat) != (Some(lower), seat) {
+        if (so_far.host, so_far.socket) != (Some(lower), socket) {
             self.detach(upper);
-            self.attach(upper, lower, seat);
+            self.attach(upper, lower, socket);
         }
         self.placements[upper] = offset;
         Ok(())
@@ -67,17 +67,17 @@ impl Crowd {
         rider: Instance,
         host: Instance,
         mount: &Mount,
-    ) -> Result<(Seat, DAffine3)> {
+    ) -> Result<(Socket, DAffine3)> {
         let (upper, lower) = (self.resolve(rider)?, self.resolve(host)?);
-        let bone = mount.bone.within(self.baked(lower))? as u32;
-        let seat = Seat { bone, inherit_scale: mount.inherit_scale };
-        let offset = self.offset_for(upper, lower, seat, mount)?;
+        let bone = mount.bone.index_in(self.baked(lower))? as u32;
+        let socket = Socket { bone, inherit_scale: mount.inherit_scale };
+        let offset = self.offset_for(upper, lower, socket, mount)?;
         ensure!(
             self.down_from(lower).all(|below| below != upper),
             MountCycle,
             "mounting {rider:?} on {host:?} would make it ride itself"
         );
-        Ok((seat, offset))
+        Ok((socket, offset))
     }
 
     /// Takes `rider` off its host, if it has one. It stays where it is in the world, and keeps its
@@ -94,8 +94,8 @@ impl Crowd {
     /// # Errors
     /// If the handle is stale.
     pub fn host(&self, rider: Instance) -> Result<Option<(Instance, BoneId)>> {
-        let Links { host, seat, .. } = self.links.value(self.resolve(rider)?);
-        Ok(host.map(|host| (self.instance(host), self.baked(host).bone_id(seat.bone))))
+        let Links { host, socket, .. } = self.links.value(self.resolve(rider)?);
+        Ok(host.map(|host| (self.instance(host), self.baked(host).bone_id(socket.bone))))
     }
 
     /// The instances mounted directly on `host`, in the order of their bones, and then of mounting.
@@ -117,8 +117,8 @@ impl Crowd {
     }
 
     #[inline]
-    pub(crate) fn seat_of(&self, rider: Index) -> Seat {
-        self.links.value(rider).seat
+    pub(crate) fn socket_of(&self, rider: Index) -> Socket {
+        self.links.value(rider).socket
     }
 
     /// Whether an instance neither rides nor carries another.
@@ -154,12 +154,12 @@ impl Crowd {
 
     /// Gives an instance that has no riders all of them at once, each with its seat and whether it
     /// is nested. Its rig is then out of date.
-    pub(super) fn seat_all(&mut self, host: Index, mut riders: Vec<(Index, Seat, bool)>) {
-        riders.sort_by_key(|&(_, seat, _)| seat);
-        for (rider, seat, nested) in riders.into_iter().rev() {
+    pub(super) fn seat_all(&mut self, host: Index, mut riders: Vec<(Index, Socket, bool)>) {
+        riders.sort_by_key(|&(_, socket, _)| socket);
+        for (rider, socket, nested) in riders.into_iter().rev() {
             let next_rider = self.links_mut(host).first_rider.replace(rider);
             let links = self.links_mut(rider);
-            *links = Links { host: Some(host), seat, next_rider, nested, ..*links };
+            *links = Links { host: Some(host), socket, next_rider, nested, ..*links };
         }
     }
 
@@ -171,12 +171,12 @@ impl Crowd {
         former: Option<RigId>,
     ) -> RigId {
         let shape = riders(&self.links, index)
-            .map(|rider| (self.links.value(rider).seat, self.slots[rider].rig));
+            .map(|rider| (self.links.value(rider).socket, self.slots[rider].rig));
         self.rigs.acquire(character, shape, former)
     }
 
-    fn attach(&mut self, rider: Index, host: Index, seat: Seat) {
-        self.links_mut(rider).seat = seat;
+    fn attach(&mut self, rider: Index, host: Index, socket: Socket) {
+        self.links_mut(rider).socket = socket;
         self.link(rider, host);
         self.reshape(host);
     }
@@ -207,7 +207,7 @@ impl Crowd {
 
     /// Riders of one seat stay in the order of mounting. That is state, where a rig's id is not.
     fn link(&mut self, rider: Index, host: Index) {
-        let order = |index: Index| self.seat_of(index);
+        let order = |index: Index| self.socket_of(index);
         let before =
             riders(&self.links, host).take_while(|&other| order(other) <= order(rider)).last();
         let next_rider = self.link_after(before, host).replace(rider);

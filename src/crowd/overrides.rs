@@ -27,7 +27,7 @@ impl Crowd {
     #[inline(always)]
     pub(super) fn owner_of(&self, instance: Instance, bone: BoneId) -> Result<Index> {
         let index = self.resolve(instance)?;
-        bone.within(self.baked(index))?;
+        bone.index_in(self.baked(index))?;
         Ok(index)
     }
 

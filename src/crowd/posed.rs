@@ -6,11 +6,11 @@
 use glam::{DAffine3, DVec3, Vec4};
 use smallvec::SmallVec;
 
-use super::{Crowd, Glance};
-use crate::character::Detail;
-use crate::playback::{Mix, Overlay};
+use super::{Crowd, LookAtSample};
+use crate::character::Lod;
+use crate::playback::{Mix, UpperLayer};
 use crate::pose::scalar::{Animation, Correcting, Corrections};
-use crate::pose::solve::{self, FootGoal, GazeGoal, Quat, ReachGoal, StanceGoal, Vector};
+use crate::pose::solve::{self, FootGoal, FootIkGoal, GazeGoal, Quat, ReachGoal, Vector};
 use crate::support::math::wide;
 use crate::support::store::Index;
 use crate::{Override, Reach};
@@ -65,7 +65,7 @@ impl Crowd {
         posed: &'a Posed,
     ) -> Animation<
         'a,
-        impl Iterator<Item = Overlay<'a>> + Clone,
+        impl Iterator<Item = UpperLayer<'a>> + Clone,
         impl Iterator<Item = (u32, &'a Override)> + Clone,
     > {
         Animation {
@@ -76,8 +76,8 @@ impl Crowd {
 
     /// Where a rider is in the world.
     pub(crate) fn placement_on(&self, host: &Posed, rider: Index) -> DAffine3 {
-        let seat = self.seat_of(rider);
-        host.placement * self.posed_animation(host).seat(seat) * self.placements[rider]
+        let socket = self.socket_of(rider);
+        host.placement * self.posed_animation(host).socket(socket) * self.placements[rider]
     }
 
     /// Where a pin is in the world.
@@ -88,20 +88,20 @@ impl Crowd {
         point: [f32; 3],
         level: usize,
     ) -> DVec3 {
-        let (kept, point) = self.detail_of(host.index, level).hold(bone, point);
+        let (kept, point) = self.lod_of(host.index, level).hold(bone, point);
         let kept =
             kept.map_or(DAffine3::IDENTITY, |bone| self.posed_animation(host).aligned_bone(bone));
         (host.placement * kept).transform_point3(point)
     }
 
     #[inline(always)]
-    pub(crate) fn detail_of(&self, index: Index, level: usize) -> &Detail {
-        self.rigs[self.rig_of(index)].detail(level)
+    pub(crate) fn lod_of(&self, index: Index, level: usize) -> &Lod {
+        self.rigs[self.rig_of(index)].lod(level)
     }
 
     fn meet_goals(&self, posed: &mut Posed, host: Option<&Posed>, level: usize) {
         let Posed { index, ahead, placement, ref base, ref mut corrections } = *posed;
-        let detail = self.detail_of(index, level);
+        let lod = self.lod_of(index, level);
         let pose = &mut Correcting {
             animation: self.animation(index, base, ahead),
             placement,
@@ -110,10 +110,10 @@ impl Crowd {
         let from_origin = |point: DVec3| Vector::from(point - placement.translation);
 
         if let Some((legs, stance)) =
-            self.legs_and_stance(index).filter(|(legs, _)| detail.keeps_all(&legs.shared.bones))
+            self.legs_and_stance(index).filter(|(legs, _)| lod.keeps_all(&legs.shared.bones))
         {
             let age = self.age_of_stances(ahead);
-            let goal = StanceGoal {
+            let goal = FootIkGoal {
                 applies: 1.0,
                 shift: vector(stance.shift(age)),
                 pitch: stance.pitch(legs).map(quat),
@@ -123,13 +123,13 @@ impl Crowd {
                 FootGoal { shift: vector(shift), tilt: quat(tilt) }
             });
         }
-        for Glance { neck, target, weight } in self.glances(index, ahead) {
+        for LookAtSample { neck, target, weight } in self.glances(index, ahead) {
             let neck = self.neck(neck);
-            if detail.keeps(neck.head()) {
+            if lod.keeps(neck.head()) {
                 solve::look(pose, neck, &GazeGoal { target: from_origin(wide(target)), weight });
             }
         }
-        for (limb, reach) in self.reaching(index).filter(|(limb, _)| detail.keeps(limb.tip)) {
+        for (limb, reach) in self.reaching(index).filter(|(limb, _)| lod.keeps(limb.tip)) {
             let Reach { point, pin, pole, weight, softness } = reach;
             let pinned = pin
                 .zip(host)

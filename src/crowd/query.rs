@@ -3,7 +3,7 @@
 use glam::DAffine3;
 
 use super::{Crowd, DeckId, Instance, LayerId, Posed, Viewpoint};
-use crate::playback::{Mix, Overlay, Tap};
+use crate::playback::{ClipSample, Mix, UpperLayer};
 use crate::pose::scalar::Animation;
 use crate::support::error::ensure;
 use crate::support::store::Index;
@@ -50,7 +50,7 @@ impl Crowd {
     /// If the handle is stale, or the bone is another character's.
     pub fn bone(&self, instance: Instance, bone: BoneId) -> Result<Affine> {
         let index = self.resolve(instance)?;
-        Ok(self.bone_at(index, bone.within(self.baked(index))?))
+        Ok(self.bone_at(index, bone.index_in(self.baked(index))?))
     }
 
     pub(super) fn bone_at(&self, index: Index, bone: usize) -> Affine {
@@ -75,7 +75,7 @@ impl Crowd {
     pub(super) fn posed_ahead(&self, index: Index, ahead: f64) -> Posed {
         let base = |member| {
             let mut mix = Mix::new();
-            self.base_deck(member).taps(self.repertoire(member), ahead, |tap| mix.push(tap));
+            self.base_deck(member).samples(self.context(member), ahead, |sample| mix.push(sample));
             mix
         };
         self.posed(index, Viewpoint { ahead, level: Some(0), base: &base })
@@ -109,14 +109,14 @@ impl Crowd {
         &self,
         layer: L,
     ) -> Result<impl Iterator<Item = Playing> + use<L>> {
-        let deck = self.resolve_layer(layer.into())?;
-        let baked = self.baked(deck.instance);
+        let playback = self.resolve_layer(layer.into())?;
+        let baked = self.baked(playback.instance);
         let (character, rest) = (baked.fingerprint, baked.rest_clip());
-        let shows = move |tap: &Tap| tap.clip != rest && tap.weight > 0.0;
-        Ok(self.mix(deck).into_iter().filter(shows).map(move |tap| Playing {
-            clip: ClipId { character, index: tap.clip },
-            time: tap.time,
-            weight: tap.weight,
+        let shows = move |sample: &ClipSample| sample.clip != rest && sample.weight > 0.0;
+        Ok(self.mix(playback).into_iter().filter(shows).map(move |sample| Playing {
+            clip: ClipId { character, index: sample.clip },
+            time: sample.time,
+            weight: sample.weight,
         }))
     }
 
@@ -128,20 +128,21 @@ impl Crowd {
     pub fn display(&self, instance: Instance, bone: BoneId) -> Result<Option<u32>> {
         let index = self.resolve(instance)?;
         let character = self.baked(index);
-        let bone = bone.within(character)?;
+        let bone = bone.index_in(character)?;
         let mix = self.mix(DeckId { instance: index, layer: None });
         let heaviest = mix.iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
-        let keyed = heaviest.and_then(|tap| {
-            let keys = character.clip(tap.clip).displays.get(&bone)?;
-            keys.get(keys.partition_point(|&(time, _)| time <= tap.time).saturating_sub(1))
+        let keyed = heaviest.and_then(|sample| {
+            let keys = character.clip(sample.clip).displays.get(&bone)?;
+            keys.get(keys.partition_point(|&(time, _)| time <= sample.time).saturating_sub(1))
         });
         Ok(keyed.map_or(character.bones[bone].display, |&(_, display)| display))
     }
 
     #[inline(always)]
-    fn mix(&self, deck: DeckId) -> Mix {
+    fn mix(&self, playback: DeckId) -> Mix {
         let mut mix = Mix::new();
-        self.deck(deck).taps(self.repertoire(deck.instance), 0.0, |tap| mix.push(tap));
+        self.playback(playback)
+            .samples(self.context(playback.instance), 0.0, |sample| mix.push(sample));
         mix
     }
 
@@ -152,7 +153,7 @@ impl Crowd {
         let (mut placement, mut rider) = (self.placements[index], index);
         while let Some(host) = self.host_of(rider) {
             let base = self.mix(DeckId { instance: host, layer: None });
-            let mount_bone = self.animation(host, &base, 0.0).seat(self.seat_of(rider));
+            let mount_bone = self.animation(host, &base, 0.0).socket(self.socket_of(rider));
             placement = self.placements[host] * mount_bone * placement;
             rider = host;
         }
@@ -169,15 +170,15 @@ impl Crowd {
     pub(crate) fn animation<'a>(
         &'a self,
         index: Index,
-        base: &'a [Tap],
+        base: &'a [ClipSample],
         ahead: f64,
     ) -> Animation<
         'a,
-        impl Iterator<Item = Overlay<'a>> + Clone,
+        impl Iterator<Item = UpperLayer<'a>> + Clone,
         impl Iterator<Item = (u32, &'a Override)> + Clone,
     > {
         Animation {
-            repertoire: self.repertoire(index),
+            context: self.context(index),
             base,
             ahead,
             layers: self.overlays(index),

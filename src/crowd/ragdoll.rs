@@ -145,8 +145,8 @@ impl Crowd {
         if self.slots[bottom].follows_root_motion {
             return DVec3::ZERO;
         }
-        let (placement, physique) = (&self.placements[bottom], &self.baked(bottom).physique);
-        self.walkers.value(bottom).velocity(placement, physique, self.clock)
+        let (placement, body_info) = (&self.placements[bottom], &self.baked(bottom).body_info);
+        self.walkers.value(bottom).velocity(placement, body_info, self.clock)
     }
 }
 

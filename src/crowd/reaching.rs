@@ -9,7 +9,7 @@ use crate::support::store::Index;
 use crate::{Limb, Reach, Result};
 
 /// In one instance: the legs of a spider.
-pub(super) const MOST_REACHES: usize = 8;
+pub(super) const MAX_REACHES: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Reaching {
@@ -96,9 +96,9 @@ impl Crowd {
         reach.check()?;
         let others = self.reaches.of(index).filter(|&(rank, _)| rank != limb.bones.rank);
         ensure!(
-            others.count() < MOST_REACHES,
+            others.count() < MAX_REACHES,
             LimitExceeded,
-            "an instance has at most {MOST_REACHES} limbs reaching"
+            "an instance has at most {MAX_REACHES} limbs reaching"
         );
         let Some((host, bone)) = reach.pin else { return Ok(index) };
         let lower = self.resolve(host)?;
@@ -112,7 +112,7 @@ impl Crowd {
             InvalidArgument => ReachToPoint,
             "{instance:?} is not mounted on {host:?}, so it cannot be pinned to it"
         );
-        bone.within(self.baked(lower))?;
+        bone.index_in(self.baked(lower))?;
         Ok(index)
     }
 

@@ -29,16 +29,18 @@ impl Crowd {
         &self,
         layer: L,
     ) -> Result<impl Iterator<Item = (Play<'_>, f64)> + use<'_, L>> {
-        let deck = self.resolve_layer(layer.into())?;
-        let repertoire = self.repertoire(deck.instance);
-        let cues = self.deck(deck).newest();
-        Ok(cues.filter_map(move |cue| Some((Play::of_cue(&cue, repertoire)?, cue.share))))
+        let playback = self.resolve_layer(layer.into())?;
+        let context = self.context(playback.instance);
+        let requests = self.playback(playback).newest();
+        Ok(requests.filter_map(move |request| {
+            Some((Play::from_request(&request, context)?, request.share))
+        }))
     }
 
     /// The pace that a layer's gait has got to, if it was last told to play one.
     pub fn pace(&self, layer: impl Into<LayerId>) -> Result<Option<f64>> {
-        let deck = self.resolve_layer(layer.into())?;
-        Ok(self.deck(deck).newest().find_map(|cue| cue.clock.pace()))
+        let playback = self.resolve_layer(layer.into())?;
+        Ok(self.playback(playback).newest().find_map(|request| request.clock.pace()))
     }
 
     /// Whether an instance [follows](Self::set_follows_root_motion) its root motion.
@@ -77,10 +79,10 @@ impl Crowd {
     pub fn mount_of(&self, rider: Instance) -> Result<Option<Mount>> {
         let index = self.resolve(rider)?;
         Ok(self.host_of(index).map(|host| {
-            let seat = self.seat_of(index);
-            let mount = Mount::on(self.baked(host).bone_id(seat.bone));
-            let offset = scaled(self.placements[index], seat.unit_scale(self.baked(host)));
-            mount.offset(Affine::narrow(&offset)).inherit_scale(seat.inherit_scale)
+            let socket = self.socket_of(index);
+            let mount = Mount::on(self.baked(host).bone_id(socket.bone));
+            let offset = scaled(self.placements[index], socket.unit_scale(self.baked(host)));
+            mount.offset(Affine::narrow(&offset)).inherit_scale(socket.inherit_scale)
         }))
     }
 

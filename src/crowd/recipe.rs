@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use super::looking::MOST_GAZES;
-use super::reaching::MOST_REACHES;
+use super::looking::MAX_GAZES;
+use super::reaching::MAX_REACHES;
 use super::{Crowd, DeckId, Looking, Reaching};
 use crate::playback::{LayerKind, Mixer, check_weight};
 use crate::support::error::ensure;
@@ -38,7 +38,7 @@ struct LayerRecipe {
 pub(super) struct LegsRecipe {
     legs: Legs,
     pub turn: usize,
-    footing: Option<record::Footing>,
+    footing: Option<record::FootIkState>,
 }
 
 /// The legs and limbs that have been found, by fingerprint. Finding one looks through the clips.
@@ -62,12 +62,12 @@ impl Crowd {
                 && is_rising(overrides.iter().map(|it| it.bone));
         ensure!(are_in_order, Malformed, "its layers or its overrides are out of order");
         ensure!(
-            gazes.len() <= MOST_GAZES && reaches.len() <= MOST_REACHES,
+            gazes.len() <= MAX_GAZES && reaches.len() <= MAX_REACHES,
             Malformed,
             "it has too many gazes or limbs"
         );
         let overrides = overrides.iter().map(|record| {
-            character.0.bone_id(record.bone).within(&character.0)?;
+            character.0.bone_id(record.bone).index_in(&character.0)?;
             Ok((record.bone, Override::from_record(record)?))
         });
         let mut recipe = Recipe {
@@ -103,7 +103,7 @@ impl Crowd {
         let mask = record.mask.as_ref().map(|it| Mask::checked(character, it)).transpose()?;
         let layer = Layer { additive: is_additive, weight, mask: mask.as_ref() };
         let kind = LayerKind::above_base(is_additive);
-        let mixer = Mixer::from_record(&record.deck, (character, kind), &mut self.gaits)?;
+        let mixer = Mixer::from_record(&record.playback, (character, kind), &mut self.gaits)?;
         let mask = layer.mask_in(&mut self.masks, None);
         Ok(LayerRecipe { number, is_additive, weight, mask, mixer })
     }
@@ -121,7 +121,7 @@ impl Crowd {
         let found = known.cloned().map_or_else(|| Legs::new(character), Ok)?;
         findings.legs.insert(fingerprint, found.clone());
         let legs = Legs { locks: record.have_locks, ..found };
-        let suits = |footing: &record::Footing| {
+        let suits = |footing: &record::FootIkState| {
             footing.feet.len() == legs.shared.bones.len()
                 && footing.pitch.is_some() == legs.can_pitch()
         };

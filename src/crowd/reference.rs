@@ -1,6 +1,6 @@
 //! Goals as plain data in true axes, for the reference.
 
-use super::{Crowd, Glance, Instance};
+use super::{Crowd, Instance, LookAtSample};
 use crate::Result;
 use crate::pose::solve::LimbBones;
 use crate::reference::goals::{Foot, Gaze, Goals, Limb, Reach, Stance};
@@ -36,7 +36,7 @@ impl Crowd {
                 feet: legs.shared.bones.iter().enumerate().map(foot).collect(),
             }
         });
-        let gazes = self.glances(index, 0.0).map(|Glance { neck, target, weight }| {
+        let gazes = self.glances(index, 0.0).map(|LookAtSample { neck, target, weight }| {
             let neck = self.neck(neck);
             let torso = alignments[neck.bones[0] as usize].parent;
             let links = neck.bones().iter().zip(neck.shares_so_far);
@@ -46,7 +46,7 @@ impl Crowd {
                 forward: torso * wide(neck.forward),
                 sight: alignments[neck.head() as usize].own * wide(neck.sight),
                 near: neck.near.into(),
-                limits: [neck.most_yaw, neck.most_pitch].map(f64::from),
+                limits: [neck.max_yaw, neck.max_pitch].map(f64::from),
                 target: wide(target),
                 weight,
             }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::playback::INSTANT;
 use crate::support::error::error;
-use crate::support::wire::crowd::{ClipClock, Clock, Deck, GaitClock, GaitMoment, Pose, Presence};
+use crate::support::wire::crowd::{
+    ClipClock, Clock, FadeState, GaitClock, GaitMoment, LayerPlayback, Pose,
+};
 use crate::{Bone, Character, Error, Result};
 
 pub(super) struct Renaming<'a> {
@@ -43,9 +45,9 @@ impl<'a> Renaming<'a> {
     }
 
     pub fn pose(&self, mut pose: Pose) -> Result<Pose> {
-        self.deck(&mut pose.base)?;
+        self.playback(&mut pose.base)?;
         for layer in &mut pose.layers {
-            self.deck(&mut layer.deck)?;
+            self.playback(&mut layer.playback)?;
             layer.mask = layer.mask.as_deref().map(|weights| self.mask(weights));
         }
         if pose.ragdoll > 0.0 {
@@ -77,9 +79,9 @@ impl<'a> Renaming<'a> {
     }
 
     /// It forgets its last step, which the new clips did not take.
-    fn deck(&self, deck: &mut Deck) -> Result<()> {
-        deck.tracks.retain(|track| !matches!(track.presence, Presence::Gone { .. }));
-        for track in &mut deck.tracks {
+    fn playback(&self, playback: &mut LayerPlayback) -> Result<()> {
+        playback.tracks.retain(|track| !matches!(track.fade_state, FadeState::Gone { .. }));
+        for track in &mut playback.tracks {
             track.began = 0.0;
             match &mut track.clock {
                 Clock::Clip(clock) => self.clip_clock(clock)?,

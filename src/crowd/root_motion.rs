@@ -33,7 +33,7 @@ impl Crowd {
     fn last_travel(&self, index: Index) -> Planar {
         match self.slots[index].travel_is_kept {
             true => self.travels[index],
-            false => self.leads[index].last_travel(self.repertoire(index), self.last_step),
+            false => self.leads[index].last_travel(self.context(index), self.last_step),
         }
     }
 
@@ -72,7 +72,7 @@ impl Crowd {
     fn followed_placement(&self, index: Index, seconds: f64) -> DAffine3 {
         let mut placement = self.placements[index];
         if let (Some(up), None) = (self.baked(index).up, self.host_of(index)) {
-            self.base_deck(index).travel(self.repertoire(index), seconds).carry(&mut placement, up);
+            self.base_deck(index).travel(self.context(index), seconds).carry(&mut placement, up);
         }
         placement
     }

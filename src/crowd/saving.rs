@@ -34,7 +34,7 @@ impl Crowd {
     /// # Ok::<(), cavalcade::Error>(())
     /// ```
     pub fn to_bytes(&self) -> Vec<u8> {
-        let stretches = self.for_each_stretch(|records| records);
+        let stretches = self.for_each_chunk(|records| records);
         wire::CROWD.seal(|file| {
             wire::put(&self.crowd_record(), file);
             file.reserve_exact(stretches.iter().map(Vec::len).sum());
@@ -48,7 +48,7 @@ impl Crowd {
     ///
     /// Like `to_bytes`, it uses the current rayon pool for a large crowd, and allocates.
     pub fn checksum(&self) -> u64 {
-        let stretches = self.for_each_stretch(|records| xxh3_64(&records));
+        let stretches = self.for_each_chunk(|records| xxh3_64(&records));
         wire::checksum(&(self.crowd_record(), stretches))
     }
 
@@ -63,12 +63,12 @@ impl Crowd {
     }
 
     /// What `finish` makes of the records of each stretch of slots.
-    fn for_each_stretch<T: Clone + Default + Send>(
+    fn for_each_chunk<T: Clone + Default + Send>(
         &self,
         finish: impl Fn(Vec<u8>) -> T + Sync,
     ) -> Vec<T> {
         let mut results = vec![T::default(); self.slots.len().div_ceil(STRETCH)];
-        parallel::for_each_stretch(&mut results, 1, |first, results| {
+        parallel::for_each_chunk(&mut results, 1, |first, results| {
             for (number, result) in (first..).zip(results) {
                 *result = finish(self.slot_records(number * STRETCH));
             }
@@ -92,8 +92,8 @@ impl Crowd {
             let links = self.links.value(rider);
             record::Rider {
                 index: rider.get() as u32,
-                bone: links.seat.bone,
-                inherits_scale: links.seat.inherit_scale,
+                bone: links.socket.bone,
+                inherits_scale: links.socket.inherit_scale,
                 is_nested: links.nested,
             }
         });
@@ -109,13 +109,13 @@ impl Crowd {
     }
 
     pub(super) fn pose_record(&self, index: Index) -> record::Pose {
-        let repertoire = self.repertoire(index);
+        let context = self.context(index);
         let layers = self.layers.of(index).map(|(number, layer)| record::Layer {
             number: number as u8,
             is_additive: layer.additive,
             weight: layer.weight,
             mask: layer.mask.map(|mask| self.masks[mask].by_bone().into()),
-            deck: layer.deck(&self.ensembles).to_record(repertoire),
+            playback: layer.playback(&self.ensembles).to_record(context),
         });
         let reaches = self.reaches.of(index).map(|(_, Reaching { limb, reach })| record::Reach {
             limb: [limb.upper, limb.lower, limb.tip],
@@ -126,7 +126,7 @@ impl Crowd {
             softness: reach.softness,
         });
         record::Pose {
-            base: self.base_deck(index).to_record(repertoire),
+            base: self.base_deck(index).to_record(context),
             layers: layers.collect(),
             overrides: self.overrides_of(index).map(|(bone, it)| it.to_record(bone)).collect(),
             ragdoll: self.ragdolls.value(index),

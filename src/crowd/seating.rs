@@ -4,8 +4,8 @@ use glam::{DAffine3, DMat3};
 
 use super::{Crowd, Instance, checked};
 use crate::character::Baked;
-use crate::pose::rig::Seat;
-use crate::pose::scalar::seat_at_rest;
+use crate::pose::rig::Socket;
+use crate::pose::scalar::socket_at_rest;
 use crate::support::error::ensure;
 use crate::support::math::{Invert, roll, swing};
 use crate::support::store::Index;
@@ -94,10 +94,10 @@ impl Crowd {
     pub fn dismount_upright(&mut self, instance: Instance, up: Axis) -> Result<()> {
         let index = self.resolve(instance)?;
         self.set_down(index);
-        let (physique, axes, up) =
-            (&self.baked(index).physique, self.placements[index].matrix3, up.vector());
-        let righted = swing(axes * physique.up.vector(), up);
-        let forward = (axes * physique.forward).normalize_or_zero();
+        let (body_info, axes, up) =
+            (&self.baked(index).body_info, self.placements[index].matrix3, up.vector());
+        let righted = swing(axes * body_info.up.vector(), up);
+        let forward = (axes * body_info.forward).normalize_or_zero();
         let turn = match forward.reject_from_normalized(up).length() > LEVEL_ENOUGH {
             true => roll(up, righted * forward, forward) * righted,
             false => righted,
@@ -111,21 +111,21 @@ impl Crowd {
         &self,
         rider: Index,
         host: Index,
-        seat: Seat,
+        socket: Socket,
         mount: &Mount,
     ) -> Result<DAffine3> {
         let given = checked("offset", mount.offset)?;
-        let unit_scale = seat.unit_scale(self.baked(host));
+        let unit_scale = socket.unit_scale(self.baked(host));
         let fit = match mount.fit {
             Fit::Nothing if unit_scale == 1.0 => return Ok(given),
             Fit::Nothing => scaled(DAffine3::IDENTITY, unit_scale.recip()),
-            Fit::Upright => {
-                DAffine3::from_mat3(seat_at_rest(self.baked(host), seat).matrix3.inverse_or_nan())
-            }
+            Fit::Upright => DAffine3::from_mat3(
+                socket_at_rest(self.baked(host), socket).matrix3.inverse_or_nan(),
+            ),
             Fit::InPlace => {
                 let posed = self.posed_now(host);
-                let seat = posed.placement * self.posed_animation(&posed).seat(seat);
-                seat.inverse_or_nan() * self.world_placement(rider)
+                let socket = posed.placement * self.posed_animation(&posed).socket(socket);
+                socket.inverse_or_nan() * self.world_placement(rider)
             }
         };
         let offset = fit * given;
@@ -133,13 +133,13 @@ impl Crowd {
             Affine::narrow(&offset).is_finite(),
             InvalidArgument,
             "bone \"{}\" or its host is scaled to nothing, which no offset can undo",
-            self.baked(host).bones[seat.bone as usize].name()
+            self.baked(host).bones[socket.bone as usize].name()
         );
         Ok(offset)
     }
 }
 
-impl Seat {
+impl Socket {
     /// A crowd keeps each offset in its bone's own space, so it is divided by this.
     pub(super) fn unit_scale(self, host: &Baked) -> f64 {
         if self.inherit_scale { host.unit_scales[self.bone as usize] } else { 1.0 }

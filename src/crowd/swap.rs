@@ -6,7 +6,7 @@ use super::recipe::{Findings, Recipe};
 use super::renaming::Renaming;
 use super::seating::scaled;
 use super::{Crowd, DeckId, Instance};
-use crate::pose::rig::Seat;
+use crate::pose::rig::Socket;
 use crate::support::store::Index;
 use crate::{Character, Result};
 
@@ -16,7 +16,7 @@ struct Swap {
     character: Character,
     recipe: Recipe,
     /// Those who stay, with their new seats and whether they are nested.
-    riders: Vec<(Index, Seat, bool)>,
+    riders: Vec<(Index, Socket, bool)>,
     /// The new place of each bone that they are pinned to.
     pinned_bones: BTreeMap<u32, u32>,
     /// What only the old character nests, and what only the new one does.
@@ -79,8 +79,8 @@ impl Crowd {
 
         let (mut riders, mut pinned_bones, mut leaving) = (Vec::new(), BTreeMap::new(), Vec::new());
         for rider in self.riders_of(index) {
-            let (seat, is_nested) = (self.seat_of(rider), self.links.value(rider).nested);
-            let name = name_of(&old, seat.bone, self.character_at(rider));
+            let (socket, is_nested) = (self.socket_of(rider), self.links.value(rider).nested);
+            let name = name_of(&old, socket.bone, self.character_at(rider));
             match nested_now.get(&name) {
                 Some(&nested) if is_nested => pending.push((rider, nested.clone())),
                 None if is_nested && nested_before.contains_key(&name) => {
@@ -89,7 +89,7 @@ impl Crowd {
                 }
                 _ => {}
             }
-            riders.push((rider, Seat { bone: renaming.bone(seat.bone)?, ..seat }, is_nested));
+            riders.push((rider, Socket { bone: renaming.bone(socket.bone)?, ..socket }, is_nested));
             for (_, bone) in self.pins(rider) {
                 pinned_bones.insert(bone, renaming.bone(bone)?);
             }
@@ -109,10 +109,10 @@ impl Crowd {
             self.set_down(rider);
             self.vacate(rider);
         }
-        for &(rider, seat, _) in swap.riders.iter().filter(|(.., is_nested)| !is_nested) {
-            let former = self.seat_of(rider).unit_scale(self.baked(index));
+        for &(rider, socket, _) in swap.riders.iter().filter(|(.., is_nested)| !is_nested) {
+            let former = self.socket_of(rider).unit_scale(self.baked(index));
             self.placements[rider] =
-                scaled(self.placements[rider], former / seat.unit_scale(&character.0));
+                scaled(self.placements[rider], former / socket.unit_scale(&character.0));
         }
         self.keep_travel(DeckId { instance: index, layer: None });
         self.clear_pose(index);

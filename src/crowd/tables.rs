@@ -11,7 +11,7 @@ impl Crowd {
         }
         let mut gaits = std::mem::take(&mut self.gaits);
         let decks = self.indices().flat_map(|index| self.decks(index));
-        let clocks = decks.flat_map(|(_, deck)| deck.clocks());
+        let clocks = decks.flat_map(|(_, playback)| playback.clocks());
         gaits.keep_only(clocks.filter_map(|clock| clock.gait()));
         self.gaits = gaits;
 

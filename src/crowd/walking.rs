@@ -4,7 +4,7 @@ use glam::DAffine3;
 
 use super::bulk::check_lengths;
 use super::{Crowd, DeckId, Instance, Slot};
-use crate::playback::{Clock, MOST_SPEED, check_duration};
+use crate::playback::{Clock, MAX_SPEED, check_duration};
 use crate::pose::ik::{Walker, check_point};
 use crate::pose::rig::Rigs;
 use crate::support::error::ensure;
@@ -89,8 +89,8 @@ impl Crowd {
             let index = instances[entry].index;
             let body = (&mut crowd.slots[index], &mut crowd.placements[index]);
             let pace = orders.follow(entry, &crowd.rigs, body, crowd.walkers.entry(index, 0));
-            let deck = DeckId { instance: index, layer: None };
-            crowd.edit_newest(deck, |clock| _ = clock.set_pace(pace, 0.0));
+            let playback = DeckId { instance: index, layer: None };
+            crowd.edit_newest(playback, |clock| _ = clock.set_pace(pace, 0.0));
         });
         Ok(())
     }
@@ -126,9 +126,9 @@ impl Orders<'_> {
         walker: &mut Walker,
     ) -> f64 {
         slot.follows_root_motion = false;
-        let physique = &rigs[slot.rig].character.0.physique;
+        let body_info = &rigs[slot.rig].character.0.body_info;
         let goal = (wide(self.positions[entry]), wide(self.heading(entry)));
-        walker.walk(placement, physique, goal, (self.clock, self.seconds)).min(MOST_SPEED)
+        walker.walk(placement, body_info, goal, (self.clock, self.seconds)).min(MAX_SPEED)
     }
 }
 

@@ -5,10 +5,10 @@ use glam::{Vec2, Vec3, Vec3Swizzles};
 use crate::Result;
 use crate::support::error::ensure;
 
-const MOST_POINTS: usize = 16;
+const MAX_POINTS: usize = 16;
 
 /// A ray that skims more repeats than this is lost in haze, and meets only their mean slope.
-const MOST_REPEATS: u32 = 48;
+const MAX_REPEATS: u32 = 48;
 
 /// The shape of uneven [`Ground`](super::Ground): a line of heights along z that repeats for ever,
 /// each copy starting where the last one ends.
@@ -24,7 +24,7 @@ const MOST_REPEATS: u32 = 48;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
     /// Each is z and a height. The first is the origin.
-    points: [Vec2; MOST_POINTS + 1],
+    points: [Vec2; MAX_POINTS + 1],
     len: usize,
     starts_at_origin: bool,
 }
@@ -37,12 +37,12 @@ impl Profile {
     pub fn new(points: &[[f32; 2]]) -> Result<Self> {
         let len = points.len() + 1;
         ensure!(
-            points.len() <= MOST_POINTS,
+            points.len() <= MAX_POINTS,
             LimitExceeded,
-            "a profile has at most {MOST_POINTS} points"
+            "a profile has at most {MAX_POINTS} points"
         );
         let mut profile =
-            Self { points: [Vec2::ZERO; MOST_POINTS + 1], len, starts_at_origin: false };
+            Self { points: [Vec2::ZERO; MAX_POINTS + 1], len, starts_at_origin: false };
         for (own, &given) in profile.points[1..].iter_mut().zip(points) {
             *own = given.into();
         }
@@ -120,7 +120,7 @@ impl Profile {
             hits.min_by(|a, b| a.0.total_cmp(&b.0))
         };
         let mean = over_mean(eye) / descent;
-        let hit = (0..MOST_REPEATS)
+        let hit = (0..MAX_REPEATS)
             .find_map(in_repeat)
             .or((descent > 0.0 && mean > 0.0).then_some((mean, period)));
         hit.map(|(depth, line)| (depth, normal(line)))

@@ -13,7 +13,7 @@ use super::{Camera, Ground, Picture, paint, sticks};
 use crate::support::cancel;
 use crate::{Affine, Axis, Character, Frame, InstanceData, Poses, Result, Warning};
 
-const MOST_WARNINGS: usize = 32;
+const MAX_WARNINGS: usize = 32;
 
 /// Posed figures, which can be painted from any number of places.
 ///
@@ -169,7 +169,7 @@ impl Stage {
         let mut decoder = Decoder::new(character.name(), self.texture_bytes);
         let model = Model::of_meshes(character, &mut decoder)?
             .unwrap_or_else(|| Model::of_bones(character));
-        let room = MOST_WARNINGS - self.warnings.len();
+        let room = MAX_WARNINGS - self.warnings.len();
         self.warnings.extend(decoder.warnings.into_iter().take(room));
         Arc::make_mut(&mut self.source_files).extend_from_slice(character.source_files());
         Ok(self.models.entry(character.clone()).or_insert(Arc::new(model)).clone())

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::bounds::Bounds;
 use crate::Character;
-use crate::character::{Surface, lineage};
+use crate::character::{Surface, self_and_ancestors};
 
 const IVORY: [f32; 4] = [0.85, 0.78, 0.62, 1.0];
 const CRIMSON: [f32; 4] = [0.55, 0.03, 0.03, 1.0];
@@ -38,7 +38,7 @@ pub(super) fn build(character: &Character) -> (Surface, Vec<Piece>) {
     let mut pieces = Vec::new();
     for bone in (0..bones.len()).filter(is_shown) {
         pieces.push(Piece::Knob { bone });
-        let parent = lineage(bones, bone).skip(1).find(is_shown);
+        let parent = self_and_ancestors(bones, bone).skip(1).find(is_shown);
         pieces.extend(parent.map(|from| Piece::Stick { from, to: bone }));
     }
 

@@ -13,7 +13,7 @@ pub(super) type Sink<'a> = &'a (dyn Fn(usize, &[Float4]) + Sync);
 const STAGED_MATRICES: usize = 4096;
 
 #[derive(Debug, Default)]
-pub(super) struct Stage {
+pub(super) struct StagingBuffer {
     /// Where each staged palette goes in the output, and its member's place among those staged.
     order: Vec<(usize, usize)>,
     /// The palettes in that order, with no gaps.
@@ -26,9 +26,9 @@ fn load_before(block: &Block) -> usize {
     block.first_matrix + block.first_member
 }
 
-impl Stage {
+impl StagingBuffer {
     /// The most that is ever staged at once for this plan.
-    pub fn most_load(plan: &Plan) -> usize {
+    pub fn max_load(plan: &Plan) -> usize {
         let loads = plan.blocks.windows(2).map(|it| load_before(&it[1]) - load_before(&it[0]));
         let (largest, all) = loads.fold((0, 0), |(most, sum), load| (load.max(most), sum + load));
         all.min(STAGED_MATRICES + largest)

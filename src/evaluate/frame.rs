@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::chunks::Stage;
+use super::chunks::StagingBuffer;
 use super::gather::Gatherer;
 use super::job::Target;
 use super::run::{Driver, Output};
@@ -89,7 +89,7 @@ impl<'a> Frame<'a> {
     pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
         let (index, plan) = (self.crowd.resolve(instance)?, self.driver.plan);
         let posed = match self.sharing {
-            Some(sharing) => sharing.place_of(index).map(|place| sharing.example(place)),
+            Some(sharing) => sharing.place_of(index).map(|place| sharing.representative(place)),
             None => plan.wants(index).then_some(index),
         };
         let range = posed.map(|posed| plan.palette_range(posed));
@@ -102,7 +102,7 @@ impl<'a> Frame<'a> {
         let plan = self.driver.plan;
         (0..self.instance_count()).map(move |rank| {
             let (index, posed) = match self.sharing {
-                Some(sharing) => (sharing.wanted[rank], sharing.example(rank)),
+                Some(sharing) => (sharing.wanted[rank], sharing.representative(rank)),
                 None => {
                     let index = plan.in_output_order(rank);
                     (index, index)
@@ -150,8 +150,8 @@ impl<'a> Frame<'a> {
     /// prefer [`upload_palettes`](Self::upload_palettes).
     pub fn write_palette_chunks<M: PaletteMatrix>(&self, sink: impl Fn(usize, &[M]) + Sync) {
         let sink = &|start: usize, chunk: &[Float4]| sink(start, bytemuck::cast_slice(chunk));
-        let most_load = Stage::most_load(self.driver.plan);
-        self.job(Target::Chunks { form: form_of::<M>(), sink, most_load }).run_on_all_threads();
+        let max_load = StagingBuffer::max_load(self.driver.plan);
+        self.job(Target::Chunks { form: form_of::<M>(), sink, max_load }).run_on_all_threads();
     }
 
     /// Writes the palettes into memory that can be written but not borrowed, such as a mapped GPU
@@ -234,7 +234,9 @@ impl<'a> Frame<'a> {
         if let Some(sharing) = self.sharing {
             for (place, &index) in sharing.wanted.iter().enumerate() {
                 let instance = self.crowd.instance(index);
-                self.with_placement(place, |&it| poses.share(instance, sharing.example(place), it));
+                self.with_placement(place, |&it| {
+                    poses.share(instance, sharing.representative(place), it)
+                });
             }
         }
     }

@@ -8,13 +8,13 @@ use glam::DAffine3;
 use super::View;
 use super::rounding::{RoundedMix, Rounding};
 use crate::character::Baked;
-use crate::crowd::{Peaks, Viewpoint};
-use crate::playback::{self, MOST_TAPS, Mix, Repertoire, Tap};
+use crate::crowd::{HighWaterMarks, Viewpoint};
+use crate::playback::{self, ClipSample, MAX_SAMPLES, Mix, PlaybackContext};
 use crate::pose::kernel::{
-    BlockInput, Grips, LayerInput, MOST_LANES, OverrideInput, PerLane, Taps,
+    BlockInput, LaneSamples, LayerInput, MAX_LANES, OverrideInput, PerLane, PinTargets,
 };
-use crate::pose::rig::Seat;
-use crate::pose::scalar::MOST_CORRECTIONS;
+use crate::pose::rig::Socket;
+use crate::pose::scalar::MAX_CORRECTIONS;
 use crate::support::store::Index;
 use crate::{Affine, Crowd, Override, Result};
 
@@ -54,17 +54,17 @@ impl<'a> Gatherer<'a> {
     #[inline(always)]
     pub fn rounded_mix(&self, member: Index, level: usize) -> RoundedMix {
         let Self { crowd, ahead, .. } = *self;
-        let repertoire = crowd.repertoire(member);
+        let context = crowd.context(member);
         let rounding = self.rounding.filter(|_| {
             crowd.shows_only_its_base(member, ahead) && !self.shows_goals(member, level)
         });
         let Some(rounding) = rounding else { return RoundedMix::NONE };
-        let mut rounder = rounding.start(repertoire.character);
-        crowd.base_deck(member).taps(
-            repertoire,
+        let mut rounder = rounding.start(context.character);
+        crowd.base_deck(member).samples(
+            context,
             ahead,
             #[inline(always)]
-            |tap| rounder.add(tap),
+            |sample| rounder.add(sample),
         );
         rounder.finish()
     }
@@ -77,47 +77,49 @@ impl<'a> Gatherer<'a> {
     /// What the base layer samples: rounded if the pose is shared, and otherwise exact.
     #[inline(never)]
     pub(super) fn base_mix(&self, member: Index, level: usize) -> Mix {
-        let (repertoire, mut mix) = (self.crowd.repertoire(member), Mix::new());
+        let (context, mut mix) = (self.crowd.context(member), Mix::new());
         let rounded = self.rounded_mix(member, level);
         match self.rounding.filter(|_| rounded.is_some()) {
-            Some(rounding) => mix.extend(rounding.taps(rounded, repertoire.character)),
-            None => self.crowd.base_deck(member).taps(repertoire, self.ahead, |tap| mix.push(tap)),
+            Some(rounding) => mix.extend(rounding.samples(rounded, context.character)),
+            None => {
+                self.crowd.base_deck(member).samples(context, self.ahead, |sample| mix.push(sample))
+            }
         }
         mix
     }
 
     /// One of a host's seats in its model space.
-    pub fn seat(&self, host: Index, seat: Seat, level: usize) -> DAffine3 {
+    pub fn socket(&self, host: Index, socket: Socket, level: usize) -> DAffine3 {
         let base = |member| self.base_mix(member, level);
         if !self.shows_goals(host, level) {
-            return self.crowd.animation(host, &base(host), self.ahead).seat(seat);
+            return self.crowd.animation(host, &base(host), self.ahead).socket(socket);
         }
         let viewpoint = Viewpoint { ahead: self.ahead, level: Some(level), base: &base };
-        self.crowd.posed_animation(&self.crowd.posed(host, viewpoint)).seat(seat)
+        self.crowd.posed_animation(&self.crowd.posed(host, viewpoint)).socket(socket)
     }
 
     /// Makes room for any part of up to so many `bones`, whichever thread it falls to.
     pub fn fit(&self, input: &mut BlockInput, bones: usize) {
-        let Peaks { layers, layer_weights, .. } = self.crowd.peaks();
+        let HighWaterMarks { layers, layer_weights, .. } = self.crowd.peaks();
         clear(input);
-        input.taps.reserve((1 + layers) * MOST_TAPS);
+        input.samples.reserve((1 + layers) * MAX_SAMPLES);
         input.layers.reserve(layers);
         input.layer_weights.reserve(layer_weights.min(layers * bones));
-        input.overrides.reserve(bones.min(self.crowd.peaks().overrides * MOST_LANES));
-        input.goals.gazes.reserve(self.most_goals());
-        input.goals.reaches.reserve(self.most_goals());
-        input.goals.grips.reserve(self.most_goals());
+        input.overrides.reserve(bones.min(self.crowd.peaks().overrides * MAX_LANES));
+        input.goals.gazes.reserve(self.max_goals());
+        input.goals.reaches.reserve(self.max_goals());
+        input.goals.pin_targets.reserve(self.max_goals());
     }
 
     /// How many different goals the lanes of one part can have between them.
-    pub fn most_goals(&self) -> usize {
-        self.crowd.peaks().goals * MOST_LANES
+    pub fn max_goals(&self) -> usize {
+        self.crowd.peaks().goals * MAX_LANES
     }
 
     /// How many of so many `bones` a block's lanes can override or correct between them.
     pub fn most_amended(&self, bones: usize) -> usize {
-        let Peaks { overrides, goals, .. } = self.crowd.peaks();
-        bones.min((overrides + if goals > 0 { MOST_CORRECTIONS } else { 0 }) * MOST_LANES)
+        let HighWaterMarks { overrides, goals, .. } = self.crowd.peaks();
+        bones.min((overrides + if goals > 0 { MAX_CORRECTIONS } else { 0 }) * MAX_LANES)
     }
 
     /// Asks for the state of members to come. After the sort, they may be anywhere.
@@ -134,26 +136,26 @@ impl<'a> Gatherer<'a> {
         members: &[Index],
         are_riders: bool,
         level: usize,
-        grips: &mut Grips,
+        pin_targets: &mut PinTargets,
         input: &mut BlockInput,
     ) {
         clear(input);
-        let repertoire = self.crowd.repertoire(members[0]);
+        let context = self.crowd.context(members[0]);
         self.place(members, are_riders, input);
-        self.base(members, level, repertoire, input);
+        self.base(members, level, context, input);
         if self.crowd.peaks().layers > 0 {
-            self.layers(members, repertoire, input);
+            self.layers(members, context, input);
         }
         if self.crowd.peaks().overrides > 0 {
             self.overrides(members, &mut input.overrides);
         }
         if level < self.goal_levels {
-            self.goals(members, level, grips, &mut input.goals);
+            self.goals(members, level, pin_targets, &mut input.goals);
         }
     }
 
     fn place(&self, members: &[Index], are_riders: bool, input: &mut BlockInput) {
-        input.seated = are_riders && !self.model_space;
+        input.is_mounted = are_riders && !self.model_space;
         if self.model_space {
             input.placements.fill(Affine::IDENTITY);
             return;
@@ -167,21 +169,21 @@ impl<'a> Gatherer<'a> {
         &self,
         members: &[Index],
         level: usize,
-        repertoire: Repertoire<'_>,
+        context: PlaybackContext<'_>,
         input: &mut BlockInput,
     ) {
         let mut mixes = Mixes::default();
         for (lane, &member) in members.iter().enumerate() {
             match self.rounding {
-                None => self.crowd.base_deck(member).taps(repertoire, self.ahead, mixes.lane(lane)),
+                None => self.crowd.base_deck(member).samples(context, self.ahead, mixes.lane(lane)),
                 Some(_) => self.base_mix(member, level).into_iter().for_each(mixes.lane(lane)),
             }
         }
-        input.base = mixes.find_frames(repertoire.character, members.len(), &mut input.taps);
+        input.base = mixes.find_frames(context.character, members.len(), &mut input.samples);
     }
 
-    fn layers(&self, members: &[Index], repertoire: Repertoire<'_>, input: &mut BlockInput) {
-        let mut stacks = ArrayVec::<_, MOST_LANES>::new();
+    fn layers(&self, members: &[Index], context: PlaybackContext<'_>, input: &mut BlockInput) {
+        let mut stacks = ArrayVec::<_, MAX_LANES>::new();
         stacks.extend(members.iter().map(|&member| self.crowd.overlays(member)));
         for _ in 0..self.crowd.peaks().layers {
             let mut mixes = Mixes::default();
@@ -189,7 +191,7 @@ impl<'a> Gatherer<'a> {
             for (lane, stack) in stacks.iter_mut().enumerate() {
                 // A layer of no strength changes nothing, so the next takes its turn.
                 for layer in stack.filter(|layer| layer.weight > 0.0) {
-                    let present = layer.taps(repertoire, self.ahead, mixes.lane(lane));
+                    let present = layer.samples(context, self.ahead, mixes.lane(lane));
                     if present > 0.0 {
                         mixes.normalise(lane, present);
                         strengths.set(lane, layer.strength(present) as f32, layer.mask);
@@ -198,12 +200,12 @@ impl<'a> Gatherer<'a> {
                     }
                 }
             }
-            let taps = mixes.find_frames(repertoire.character, members.len(), &mut input.taps);
-            if taps.is_empty() {
+            let samples = mixes.find_frames(context.character, members.len(), &mut input.samples);
+            if samples.is_empty() {
                 return;
             }
-            input.layers.push(LayerInput { taps, additive });
-            strengths.spread(repertoire.character.bones.len(), &mut input.layer_weights);
+            input.layers.push(LayerInput { samples, additive });
+            strengths.spread(context.character.bones.len(), &mut input.layer_weights);
         }
     }
 
@@ -224,7 +226,7 @@ impl<'a> Gatherer<'a> {
 }
 
 fn clear(input: &mut BlockInput) {
-    input.taps.clear();
+    input.samples.clear();
     input.layers.clear();
     input.layer_weights.clear();
     input.overrides.clear();
@@ -244,18 +246,18 @@ fn set_override(input: &mut OverrideInput, lane: usize, change: &Override) {
 
 /// Each lane's first tap, then each one's second, and so on.
 #[derive(Default)]
-struct Mixes(ArrayVec<PerLane<Tap>, MOST_TAPS>);
+struct Mixes(ArrayVec<PerLane<ClipSample>, MAX_SAMPLES>);
 
 impl Mixes {
     /// Takes one lane's taps, in order.
     #[inline(always)]
-    fn lane(&mut self, lane: usize) -> impl FnMut(Tap) {
+    fn lane(&mut self, lane: usize) -> impl FnMut(ClipSample) {
         let mut turn = 0;
-        move |tap| {
+        move |sample| {
             if turn == self.0.len() {
                 self.add_turn();
             }
-            self.0[turn][lane] = tap;
+            self.0[turn][lane] = sample;
             turn += 1;
         }
     }
@@ -264,7 +266,7 @@ impl Mixes {
     #[inline]
     fn normalise(&mut self, lane: usize, total: f64) {
         if total != 1.0 {
-            self.0.iter_mut().for_each(|taps| taps[lane].weight /= total);
+            self.0.iter_mut().for_each(|samples| samples[lane].weight /= total);
         }
     }
 
@@ -275,13 +277,18 @@ impl Mixes {
 
     /// Adds the frames of so many `lanes` to `all`, and says where. Each search is a long chain of
     /// loads, and in a loop of their own several run at once.
-    fn find_frames(&self, character: &Baked, lanes: usize, all: &mut Vec<Taps>) -> Range<usize> {
+    fn find_frames(
+        &self,
+        character: &Baked,
+        lanes: usize,
+        all: &mut Vec<LaneSamples>,
+    ) -> Range<usize> {
         let first = all.len();
-        all.resize(first + self.0.len(), Taps::default());
-        for (taps, found) in self.0.iter().zip(&mut all[first..]) {
-            for (lane, tap) in taps.iter().enumerate().take(lanes) {
-                found.segments[lane] = character.segment(tap.clip, tap.time);
-                found.weights[lane] = tap.weight as f32;
+        all.resize(first + self.0.len(), LaneSamples::default());
+        for (samples, found) in self.0.iter().zip(&mut all[first..]) {
+            for (lane, sample) in samples.iter().enumerate().take(lanes) {
+                found.segments[lane] = character.segment(sample.clip, sample.time);
+                found.weights[lane] = sample.weight as f32;
             }
         }
         first..all.len()
@@ -292,7 +299,7 @@ impl Mixes {
 #[derive(Default)]
 struct Strengths<'a> {
     unmasked: PerLane<f32>,
-    masked: ArrayVec<(&'a [f32], PerLane<f32>), MOST_LANES>,
+    masked: ArrayVec<(&'a [f32], PerLane<f32>), MAX_LANES>,
 }
 
 impl<'a> Strengths<'a> {

@@ -3,25 +3,25 @@
 use glam::Vec3;
 
 use super::gather::Gatherer;
-use crate::character::Detail;
-use crate::crowd::{Glance, Viewpoint};
-use crate::pose::kernel::{GazeInput, GoalsInput, Grips, MOST_LANES, ReachInput, StanceInput};
+use crate::character::Lod;
+use crate::crowd::{LookAtSample, Viewpoint};
+use crate::pose::kernel::{FootIkInput, GazeInput, GoalsInput, MAX_LANES, PinTargets, ReachInput};
 use crate::support::store::Index;
 use crate::{Affine, BoneId};
 
 impl Gatherer<'_> {
     /// Adds the goals of `members`, who are one part of a block, and says which of their bones their
-    /// riders hold. `grips` has those of the parts before.
+    /// riders hold. `pin_targets` has those of the parts before.
     pub(super) fn goals(
         &self,
         members: &[Index],
         level: usize,
-        grips: &mut Grips,
+        pin_targets: &mut PinTargets,
         input: &mut GoalsInput,
     ) {
-        let (crowd, detail) = (self.crowd(), self.crowd().detail_of(members[0], level));
-        self.stances(members, detail, &mut input.stance);
-        self.gazes(members, detail, &mut input.gazes);
+        let (crowd, lod) = (self.crowd(), self.crowd().lod_of(members[0], level));
+        self.stances(members, lod, &mut input.stance);
+        self.gazes(members, lod, &mut input.gazes);
         input.has_placements = self.model_space;
         for (lane, &member) in members.iter().enumerate() {
             if self.model_space {
@@ -31,20 +31,21 @@ impl Gatherer<'_> {
                 continue;
             }
             if !crowd.is_alone(member) {
-                self.offer_grips(member, members[0], level, grips, input);
+                self.offer_grips(member, members[0], level, pin_targets, input);
             }
-            let pin = |bone, point| self.gripped_pin(members[0], lane, (bone, point), level, grips);
-            self.reaches(member, lane, detail, pin, &mut input.reaches);
+            let pin =
+                |bone, point| self.gripped_pin(members[0], lane, (bone, point), level, pin_targets);
+            self.reaches(member, lane, lod, pin, &mut input.reaches);
         }
     }
 
-    fn stances(&self, members: &[Index], detail: &Detail, input: &mut StanceInput) {
+    fn stances(&self, members: &[Index], lod: &Lod, input: &mut FootIkInput) {
         let crowd = self.crowd();
         let Some((legs, _)) = members.iter().find_map(|&it| crowd.legs_and_stance(it)) else {
             return;
         };
         let bones = &legs.shared.bones;
-        if !detail.keeps_all(bones) {
+        if !lod.keeps_all(bones) {
             return;
         }
         input.hips = legs.shared.hips;
@@ -52,7 +53,7 @@ impl Gatherer<'_> {
         input.pitches = legs.can_pitch();
         input.shift = Default::default();
         let age = crowd.age_of_stances(self.ahead);
-        for (lane, &member) in (0..MOST_LANES).zip(members) {
+        for (lane, &member) in (0..MAX_LANES).zip(members) {
             let Some(stance) = crowd.stance(member) else { continue };
             input.shift[lane] = stance.shift(age).into();
             if let Some(pitch) = stance.pitch(legs) {
@@ -66,10 +67,10 @@ impl Gatherer<'_> {
         }
     }
 
-    fn gazes(&self, members: &[Index], detail: &Detail, inputs: &mut Vec<GazeInput>) {
+    fn gazes(&self, members: &[Index], lod: &Lod, inputs: &mut Vec<GazeInput>) {
         let crowd = self.crowd();
-        for (lane, &member) in (0..MOST_LANES).zip(members) {
-            for Glance { neck: name, target: [x, y, z], weight } in
+        for (lane, &member) in (0..MAX_LANES).zip(members) {
+            for LookAtSample { neck: name, target: [x, y, z], weight } in
                 crowd.glances(member, self.ahead)
             {
                 let new =
@@ -78,7 +79,7 @@ impl Gatherer<'_> {
                 input.target[lane] = [x, y, z, weight as f32];
             }
         }
-        inputs.retain(|input| detail.keeps(input.neck.head()));
+        inputs.retain(|input| lod.keeps(input.neck.head()));
     }
 
     /// `pin` finds a point on a bone of the member's host, in the world.
@@ -87,11 +88,11 @@ impl Gatherer<'_> {
         &self,
         member: Index,
         lane: usize,
-        detail: &Detail,
+        lod: &Lod,
         pin: impl Fn(BoneId, [f32; 3]) -> Vec3,
         inputs: &mut Vec<ReachInput>,
     ) {
-        for (&limb, reach) in self.crowd().reaching(member).filter(|(it, _)| detail.keeps(it.tip)) {
+        for (&limb, reach) in self.crowd().reaching(member).filter(|(it, _)| lod.keeps(it.tip)) {
             let target = reach.pin.map_or(reach.point.into(), |(_, bone)| pin(bone, reach.point));
             let new = || ReachInput { limb, target: Default::default(), pole: Default::default() };
             let input = entry(inputs, |it| it.limb == limb, new, |it| it.limb.rank);
@@ -114,7 +115,7 @@ impl Gatherer<'_> {
             let host = host.as_ref().expect("a pin ends when its rider leaves");
             crowd.pinned_point(host, bone.index(), point, level).as_vec3()
         };
-        self.reaches(member, lane, crowd.detail_of(member, level), pin, &mut input.reaches);
+        self.reaches(member, lane, crowd.lod_of(member, level), pin, &mut input.reaches);
     }
 
     /// Asks the kernel for each bone of `host` that a rider holds. `part` is its part's first member.
@@ -124,15 +125,15 @@ impl Gatherer<'_> {
         host: Index,
         part: Index,
         level: usize,
-        grips: &mut Grips,
+        pin_targets: &mut PinTargets,
         input: &mut GoalsInput,
     ) {
         let crowd = self.crowd();
         let reaches = crowd.riders_of(host).flat_map(|rider| crowd.reaching(rider));
         for (_, bone) in reaches.filter_map(|(_, reach)| reach.pin) {
-            let (kept, _) = crowd.detail_of(host, level).hold(bone.index(), [0.0; 3]);
-            if let Some(place) = grips.add(part, kept) {
-                input.grips.push((kept.map(|bone| bone as u32), place));
+            let (kept, _) = crowd.lod_of(host, level).hold(bone.index(), [0.0; 3]);
+            if let Some(place) = pin_targets.add(part, kept) {
+                input.pin_targets.push((kept.map(|bone| bone as u32), place));
             }
         }
     }
@@ -144,11 +145,11 @@ impl Gatherer<'_> {
         lane: usize,
         (bone, point): (BoneId, [f32; 3]),
         level: usize,
-        grips: &Grips,
+        pin_targets: &PinTargets,
     ) -> Vec3 {
         let hosts = self.crowd().host_of(part).expect("a pin ends when its rider leaves");
-        let (kept, point) = self.crowd().detail_of(hosts, level).hold(bone.index(), point);
-        grips.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
+        let (kept, point) = self.crowd().lod_of(hosts, level).hold(bone.index(), point);
+        pin_targets.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
     }
 }
 

@@ -73,7 +73,7 @@ impl Frame<'_> {
         self.check_starts_fit()?;
         check_room(output.len(), self.instance_count(), "instances")?;
         let output = &mut output[..self.instance_count()];
-        parallel::for_each_stretch(output, INSTANCES_PER_JOB, |first, it| self.fill(first, it));
+        parallel::for_each_chunk(output, INSTANCES_PER_JOB, |first, it| self.fill(first, it));
         Ok(())
     }
 
@@ -88,9 +88,9 @@ impl Frame<'_> {
         self.check_starts_fit()?;
         let runs = Runs::whole::<InstanceData>(self.instance_count(), open);
         parallel::for_each_range(self.instance_count(), INSTANCES_PER_JOB, |places| {
-            let mut stage = [InstanceData::default(); INSTANCES_PER_CHUNK];
+            let mut staging = [InstanceData::default(); INSTANCES_PER_CHUNK];
             for first in places.clone().step_by(INSTANCES_PER_CHUNK) {
-                let chunk = &mut stage[..INSTANCES_PER_CHUNK.min(places.end - first)];
+                let chunk = &mut staging[..INSTANCES_PER_CHUNK.min(places.end - first)];
                 self.fill(first, chunk);
                 runs.write(first, chunk);
             }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::chunks::{Sink, Stage};
+use super::chunks::{Sink, StagingBuffer};
 use super::run::{Driver, Output, Scratch};
 use crate::pose::kernel::MatrixForm;
 use crate::support::parallel::{self, Divisible};
@@ -24,7 +24,7 @@ pub struct Job<'a> {
 /// Where a job's results go.
 pub(super) enum Target<'a> {
     Direct(Output<'a>),
-    Chunks { form: MatrixForm, sink: Sink<'a>, most_load: usize },
+    Chunks { form: MatrixForm, sink: Sink<'a>, max_load: usize },
 }
 
 impl<'a> Job<'a> {
@@ -40,7 +40,7 @@ impl<'a> Job<'a> {
     pub fn run(mut self) {
         let mut memory = self.scratch.lock().pop().unwrap_or_default();
         self.fit(&mut memory);
-        let Memory { scratch, stage } = &mut *memory;
+        let Memory { scratch, staging } = &mut *memory;
         let (driver, blocks) = (self.driver, &self.driver.plan.blocks);
         match &mut self.target {
             Target::Direct(output) => {
@@ -48,7 +48,7 @@ impl<'a> Job<'a> {
             }
             Target::Chunks { form, sink, .. } => {
                 let with_end = &blocks[self.blocks.start..=self.blocks.end];
-                stage.stream(driver, with_end, scratch, *form, *sink);
+                staging.stream(driver, with_end, scratch, *form, *sink);
             }
         }
         self.scratch.lock().push(memory);
@@ -57,8 +57,8 @@ impl<'a> Job<'a> {
     /// Makes room for any share of the frame.
     fn fit(&self, memory: &mut Memory) {
         self.driver.fit(&mut memory.scratch);
-        if let Target::Chunks { form, most_load, .. } = self.target {
-            memory.stage.fit(most_load, form);
+        if let Target::Chunks { form, max_load, .. } = self.target {
+            memory.staging.fit(max_load, form);
         }
     }
 
@@ -94,9 +94,7 @@ impl Divisible for Job<'_> {
         let (first, next) = (blocks[0], blocks[count]);
         let target = match &mut self.target {
             Target::Direct(output) => Target::Direct(output.split_off(&first, &next)),
-            &mut Target::Chunks { form, sink, most_load } => {
-                Target::Chunks { form, sink, most_load }
-            }
+            &mut Target::Chunks { form, sink, max_load } => Target::Chunks { form, sink, max_load },
         };
         let start = self.blocks.start;
         self.blocks.start += count;
@@ -118,7 +116,7 @@ impl fmt::Debug for Job<'_> {
 #[derive(Debug, Default)]
 struct Memory {
     scratch: Scratch,
-    stage: Stage,
+    staging: StagingBuffer,
 }
 
 /// Memory for as many jobs as have run at once. Boxes keep lending one cheap.

@@ -99,7 +99,7 @@ impl Evaluator {
         if view.time_step.is_some() {
             ensure!(view.slots.is_none(), InvalidArgument, "shared palettes cannot be in slots");
             self.sharing.find(&view, gatherer)?;
-            self.plan.make_apart(crowd, &self.sharing.examples, self.kernel.widest)?;
+            self.plan.make_apart(crowd, &self.sharing.representatives, self.kernel.widest)?;
             self.sharing.follow(&self.plan);
         } else {
             self.plan.make(crowd, &view, self.kernel.widest)?;

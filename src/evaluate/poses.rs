@@ -1,7 +1,7 @@
 //! The structure-of-arrays pose buffer.
 
 use super::Plan;
-use crate::pose::kernel::{Line, Width};
+use crate::pose::kernel::{CacheLine, Width};
 use crate::support::error::{ensure, error};
 use crate::support::store::{Index, grow};
 use crate::{Affine, BoneId, Crowd, Instance, Result};
@@ -24,7 +24,7 @@ use crate::{Affine, BoneId, Crowd, Instance, Result};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Poses {
-    lines: Vec<Line>,
+    lines: Vec<CacheLine>,
     /// By slot. Those of earlier frames have an older stamp.
     places: Vec<Place>,
     stamp: u64,
@@ -86,7 +86,7 @@ impl Poses {
     }
 
     /// Notes where each of the frame's instances will be, and gives the matrices to fill.
-    pub(super) fn prepare(&mut self, crowd: &Crowd, plan: &Plan) -> &mut [Line] {
+    pub(super) fn prepare(&mut self, crowd: &Crowd, plan: &Plan) -> &mut [CacheLine] {
         self.stamp += 1;
         grow(&mut self.places, crowd.index_bound());
         let mut first_line = 0;
@@ -113,10 +113,10 @@ impl Poses {
         &mut self.lines[..first_line]
     }
 
-    /// Gives `instance` the bones that were posed for `example`, at its own placement.
-    pub(super) fn share(&mut self, instance: Instance, example: Index, placement: Affine) {
+    /// Gives `instance` the bones that were posed for `representative`, at its own placement.
+    pub(super) fn share(&mut self, instance: Instance, representative: Index, placement: Affine) {
         let Instance { index, generation } = instance;
-        self.places[index] = Place { generation, is_shared: true, ..self.places[example] };
+        self.places[index] = Place { generation, is_shared: true, ..self.places[representative] };
         grow(&mut self.placements, self.places.len());
         self.placements[index] = placement;
     }

@@ -3,7 +3,7 @@
 use super::View;
 use crate::Result;
 use crate::character::Baked;
-use crate::playback::Tap;
+use crate::playback::ClipSample;
 use crate::support::error::ensure;
 
 /// The tick of a clip that is at its very end. A one-shot holds that pose, so it stays exact.
@@ -20,11 +20,11 @@ pub(super) struct Rounding {
 
 /// A tick, a clip and a weight in one word. It is zero only if it has no weight.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct RoundedTap(u64);
+struct RoundedSample(u64);
 
 /// Up to four taps, newest first. The rest are zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct RoundedMix([RoundedTap; 4]);
+pub(super) struct RoundedMix([RoundedSample; 4]);
 
 /// A mix that is being rounded, a tap at a time.
 pub(super) struct Rounder<'a> {
@@ -54,12 +54,12 @@ impl Rounding {
     }
 
     /// What to sample for `mix`, oldest first.
-    pub fn taps(self, mix: RoundedMix, character: &Baked) -> impl Iterator<Item = Tap> {
-        mix.0.into_iter().rev().filter(|tap| tap.is_some()).map(move |tap| {
-            let (tick, clip, units) = tap.unpack();
+    pub fn samples(self, mix: RoundedMix, character: &Baked) -> impl Iterator<Item = ClipSample> {
+        mix.0.into_iter().rev().filter(|sample| sample.is_some()).map(move |sample| {
+            let (tick, clip, units) = sample.unpack();
             let duration = character.clip(clip.into()).duration;
             let time = if tick == END { duration } else { f64::from(tick) * self.seconds };
-            Tap {
+            ClipSample {
                 clip: clip.into(),
                 time: time.min(duration),
                 weight: f64::from(units) / self.units,
@@ -70,7 +70,7 @@ impl Rounding {
 
 impl Rounder<'_> {
     #[inline(always)]
-    pub fn add(&mut self, Tap { clip, time, weight }: Tap) {
+    pub fn add(&mut self, ClipSample { clip, time, weight }: ClipSample) {
         // Rounding the running total keeps the weights' sum at 1.
         self.weight_so_far += weight;
         let reached = nearest(self.weight_so_far * self.rounding.units);
@@ -81,11 +81,11 @@ impl Rounder<'_> {
         let tick = if has_ended { END } else { nearest(ticks) };
         let [first, second, third, fourth] = self.mix.0;
         self.fits &= (ticks < (END - 1).into()) & (clip <= u16::MAX.into()) & !fourth.is_some();
-        let tap = RoundedTap::pack(tick, clip as u16, units as u16);
+        let sample = RoundedSample::pack(tick, clip as u16, units as u16);
         // In a crowd of gaits, a branch on this would often be guessed wrong.
         let keep = |new, old| std::hint::select_unpredictable(units > 0, new, old);
         self.mix.0 =
-            [keep(tap, first), keep(first, second), keep(second, third), keep(third, fourth)];
+            [keep(sample, first), keep(first, second), keep(second, third), keep(third, fourth)];
     }
 
     /// The mix, or none if it has too many taps, or a number too large to hold.
@@ -95,7 +95,7 @@ impl Rounder<'_> {
     }
 }
 
-impl RoundedTap {
+impl RoundedSample {
     #[inline(always)]
     fn pack(tick: u32, clip: u16, units: u16) -> Self {
         Self(u64::from(tick) << 32 | u64::from(clip) << 16 | u64::from(units))
@@ -130,7 +130,7 @@ fn nearest(number: f64) -> u32 {
 
 impl RoundedMix {
     /// That of a pose which cannot be shared.
-    pub const NONE: Self = Self([RoundedTap(0); 4]);
+    pub const NONE: Self = Self([RoundedSample(0); 4]);
 
     #[inline(always)]
     pub fn is_some(&self) -> bool {
@@ -148,7 +148,8 @@ impl std::hash::Hash for RoundedMix {
             0x1656_67b1_9e37_79f9,
             0x85eb_ca77_c2b2_ae63,
         ];
-        let sum = self.0.iter().zip(ODD).fold(0, |sum, (tap, odd)| sum ^ tap.0.wrapping_mul(odd));
+        let sum =
+            self.0.iter().zip(ODD).fold(0, |sum, (sample, odd)| sum ^ sample.0.wrapping_mul(odd));
         state.write_u64(sum.rotate_left(32));
     }
 }

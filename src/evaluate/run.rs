@@ -3,8 +3,8 @@
 use super::gather::Gatherer;
 use super::plan::{Block, Plan};
 use crate::pose::kernel::{
-    Blank4, BlockInput, Destination, Kernel, Line, MOST_LANES, MatrixForm, Part, PerLane, Prefetch,
-    Scatter, Workspace,
+    BlockInput, CacheLine, Destination, Kernel, MAX_LANES, MatrixForm, Part, PerLane, Prefetch,
+    Scatter, UninitFloat4, Workspace,
 };
 use crate::pose::rig::Rigs;
 use crate::support::parallel::take_first;
@@ -24,7 +24,7 @@ pub(super) enum Output<'a> {
     Palettes(MatrixForm, Scatter<'a>),
     /// The same, in memory that is in cache already.
     Staged(MatrixForm, Scatter<'a>),
-    Poses(&'a mut [Line]),
+    Poses(&'a mut [CacheLine]),
 }
 
 impl Output<'_> {
@@ -45,17 +45,17 @@ pub(super) struct Scratch {
     input: BlockInput,
     workspace: Workspace,
     /// Palettes that go to nobody.
-    discarded: Vec<Blank4>,
+    discarded: Vec<UninitFloat4>,
 }
 
 impl Driver<'_> {
     /// Makes room in `scratch` for any block of the frame.
     pub fn fit(&self, scratch: &mut Scratch) {
-        let (size, parts) = (self.plan.largest_part, self.plan.most_parts);
+        let (size, parts) = (self.plan.largest_part, self.plan.max_parts);
         self.gatherer.fit(&mut scratch.input, size.bones);
         scratch.workspace.fit(size, parts, self.gatherer.most_amended(size.bones));
-        scratch.workspace.grips.fit(if parts > 1 { self.gatherer.most_goals() } else { 0 });
-        grow(&mut scratch.discarded, size.joints * MOST_LANES * MatrixForm::Columns.len());
+        scratch.workspace.pin_targets.fit(if parts > 1 { self.gatherer.max_goals() } else { 0 });
+        grow(&mut scratch.discarded, size.joints * MAX_LANES * MatrixForm::Columns.len());
     }
 
     /// One linear sweep of the block's rig.
@@ -63,13 +63,13 @@ impl Driver<'_> {
         let Scratch { input, workspace, discarded } = scratch;
         let width = block.width();
         let block_len = block.parts * block.lanes;
-        workspace.grips.clear(width);
+        workspace.pin_targets.clear(width);
         for (number, (rig, positions)) in self.plan.parts_of(block).enumerate() {
             let rig = &self.rigs[rig];
             let carries = block.parts > 1 && !rig.riders.is_empty();
-            let part = Part { rig, detail: rig.detail(block.level), number, width, carries };
+            let part = Part { rig, lod: rig.lod(block.level), number, width, carries };
             let members = &self.plan.members[positions.clone()];
-            self.gatherer.fill(members, number > 0, block.level, &mut workspace.grips, input);
+            self.gatherer.fill(members, number > 0, block.level, &mut workspace.pin_targets, input);
             let upcoming = self.plan.members.get(positions.start + block_len..).unwrap_or_default();
             self.gatherer.prefetch(&upcoming[..block.lanes.min(upcoming.len())]);
 
@@ -97,7 +97,11 @@ impl Driver<'_> {
 
 /// Gives each lane that has nowhere to write its own `len` of `spare`.
 #[inline]
-fn fill_the_empty<'a>(palettes: &mut [&'a mut [Blank4]], spare: &'a mut [Blank4], len: usize) {
+fn fill_the_empty<'a>(
+    palettes: &mut [&'a mut [UninitFloat4]],
+    spare: &'a mut [UninitFloat4],
+    len: usize,
+) {
     for (palette, spare) in palettes.iter_mut().zip(spare.chunks_mut(len.max(1))) {
         if palette.is_empty() {
             *palette = spare;

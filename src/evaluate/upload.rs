@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 /// Enough that threads seldom want the same one at once.
 const RUNS: usize = 32;
 /// Shorter runs would cost the host more in allocations than they save in waiting.
-const LEAST_RUN_BYTES: usize = 256 << 10;
+const MIN_RUN_BYTES: usize = 256 << 10;
 
 /// The host's writers, in order. A lock on each is what lets memory that cannot be borrowed as a
 /// slice be filled from several threads, with no `unsafe` on either side.
@@ -21,7 +21,7 @@ pub(super) struct Piece {
 }
 
 fn run_len<T>(output_len: usize) -> usize {
-    output_len.div_ceil(RUNS).max(LEAST_RUN_BYTES / size_of::<T>())
+    output_len.div_ceil(RUNS).max(MIN_RUN_BYTES / size_of::<T>())
 }
 
 impl<W> Runs<W> {

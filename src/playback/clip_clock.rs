@@ -1,7 +1,7 @@
 //! A position in one clip.
 
 use super::span::{LoopMode, Span};
-use super::{INSTANT, Tap};
+use super::{ClipSample, INSTANT};
 use crate::character::Baked;
 use crate::support::math::Planar;
 
@@ -24,9 +24,9 @@ pub(crate) struct ClipClock {
 ///
 /// It lies beside a clock and not in it, since only a lead has the room to spare.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Exit(pub(super) f64);
+pub(crate) struct FadeOut(pub(super) f64);
 
-impl Exit {
+impl FadeOut {
     pub(super) const NONE: Self = Self(0.0);
 
     /// What is left of a clock's `weight` at a `position`. Nothing else counts, so it is right after
@@ -88,8 +88,8 @@ impl ClipClock {
     }
 
     #[inline(always)]
-    pub(super) fn tap(&self, weight: f64) -> Tap {
-        Tap { clip: self.clip, time: self.mode.time_at(self.position, self.cycle), weight }
+    pub(super) fn sample(&self, weight: f64) -> ClipSample {
+        ClipSample { clip: self.clip, time: self.mode.time_at(self.position, self.cycle), weight }
     }
 
     /// How far through its clip it is, from 0 to 1, and in ping-pong on to 2 on the way back.

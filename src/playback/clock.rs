@@ -1,27 +1,27 @@
 //! One clock, in a clip or in a gait.
 
-use super::clip_clock::{ClipClock, Exit};
+use super::clip_clock::{ClipClock, FadeOut};
 use super::gait::GaitClock;
 use super::span::LoopMode;
-use super::{Gait, Repertoire, Stride, Tap};
+use super::{ClipSample, Gait, GaitBlend, PlaybackContext};
 use crate::character::Baked;
 use crate::support::math::Planar;
 use crate::support::store::{Index, Table};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Clock {
-    Clip(ClipClock, Exit),
+    Clip(ClipClock, FadeOut),
     Gait(GaitClock),
 }
 
 impl Clock {
     /// That of a free slot, which is advanced with the rest but has no character.
-    pub const UNUSED: Self = Self::Clip(ClipClock::STILL, Exit::NONE);
+    pub const UNUSED: Self = Self::Clip(ClipClock::STILL, FadeOut::NONE);
 
     pub fn at_rest(character: &Baked) -> Self {
         Self::Clip(
             ClipClock::new(character, character.rest_clip(), LoopMode::Once, 0.0),
-            Exit::NONE,
+            FadeOut::NONE,
         )
     }
 
@@ -85,9 +85,9 @@ impl Clock {
 
     /// What was left of `weight` a `share` of the way through its last step, if it fades out by itself.
     pub(super) fn faded(&self, weight: f64, share: f64) -> f64 {
-        let Self::Clip(clock, exit) = self else { return weight };
+        let Self::Clip(clock, fade_out) = self else { return weight };
         let position = (clock.from + share * clock.travelled).clamp(0.0, clock.cycle);
-        exit.fade(clock, position, weight)
+        fade_out.fade(clock, position, weight)
     }
 
     /// A gait's pace now.
@@ -133,8 +133,8 @@ impl Clock {
         }
     }
 
-    pub(super) fn after(mut self, repertoire: Repertoire<'_>, seconds: f64) -> Self {
-        self.run(seconds, repertoire.gaits, || repertoire.character);
+    pub(super) fn after(mut self, context: PlaybackContext<'_>, seconds: f64) -> Self {
+        self.run(seconds, context.gaits, || context.character);
         self
     }
 
@@ -142,7 +142,7 @@ impl Clock {
     #[inline]
     pub fn last_travel(
         &self,
-        Repertoire { character, gaits }: Repertoire<'_>,
+        PlaybackContext { character, gaits }: PlaybackContext<'_>,
         seconds: f64,
     ) -> Planar {
         match self {
@@ -152,23 +152,32 @@ impl Clock {
     }
 
     #[inline(always)]
-    pub(super) fn stride<'a>(&self, gaits: &'a Table<Gait>, weight: f64) -> Option<Stride<'a>> {
+    pub(super) fn gait_blend<'a>(
+        &self,
+        gaits: &'a Table<Gait>,
+        weight: f64,
+    ) -> Option<GaitBlend<'a>> {
         let Self::Gait(clock) = self else { return None };
-        Some(clock.stride(&gaits[clock.gait()], weight))
+        Some(clock.gait_blend(&gaits[clock.gait()], weight))
     }
 
     /// Gives `emit` its taps, when the clock has `weight`. Only one that has faded out by itself weighs nothing.
     #[inline(always)]
-    pub(super) fn taps(&self, repertoire: Repertoire<'_>, weight: f64, emit: &mut impl FnMut(Tap)) {
+    pub(super) fn samples(
+        &self,
+        context: PlaybackContext<'_>,
+        weight: f64,
+        emit: &mut impl FnMut(ClipSample),
+    ) {
         match self {
-            Self::Clip(clock, exit) if weight > 0.0 => {
-                emit(clock.tap(exit.fade(clock, clock.position, weight)))
+            Self::Clip(clock, fade_out) if weight > 0.0 => {
+                emit(clock.sample(fade_out.fade(clock, clock.position, weight)))
             }
             Self::Clip(..) => {}
             Self::Gait(clock) => {
-                for tap in clock.stride(&repertoire.gaits[clock.gait()], weight).taps {
-                    if tap.weight > 0.0 {
-                        emit(tap);
+                for sample in clock.gait_blend(&context.gaits[clock.gait()], weight).samples {
+                    if sample.weight > 0.0 {
+                        emit(sample);
                     }
                 }
             }

@@ -1,7 +1,7 @@
 //! What a clock passed in its last step, worked out only when asked.
 
-use super::span::{Leg, LoopMode, Span, share_of_time};
-use super::{Clock, Deck, Repertoire};
+use super::span::{LoopMode, Span, Substep, share_of_time};
+use super::{Clock, LayerPlayback, PlaybackContext};
 use crate::MarkerId;
 use crate::character::{Baked, Marker};
 
@@ -18,55 +18,59 @@ pub enum EventKind {
 }
 
 /// An event, as far as a layer knows of it.
-pub(crate) struct Occurrence {
+pub(crate) struct LayerEvent {
     pub clip: u32,
     pub kind: EventKind,
     pub time: f64,
     pub weight: f64,
 }
 
-impl<'a> Deck<'a> {
+impl<'a> LayerPlayback<'a> {
     /// The events of the last step, which took `seconds`: by track, oldest first, and then by time.
     pub fn events(
         self,
-        repertoire: Repertoire<'a>,
+        context: PlaybackContext<'a>,
         seconds: f64,
-    ) -> impl Iterator<Item = Occurrence> {
-        let character = repertoire.character;
+    ) -> impl Iterator<Item = LayerEvent> {
+        let character = context.character;
         self.weighted().flat_map(move |(track, weight)| {
-            let legs = last_legs(&track.clock, repertoire, track.seconds_run(seconds));
-            legs.flat_map(move |(start, leg)| {
-                Crossings::new(leg.span, leg.markers, character).map(move |(kind, share)| {
-                    let time = track.began + start + leg.seconds * share_of_time(share, leg.rates);
-                    // A track that left may have overrun the step.
-                    let time = time.min(seconds.max(0.0));
-                    Occurrence {
-                        clip: leg.clip,
-                        kind,
-                        time,
-                        weight: track.clock.faded(weight, share),
-                    }
-                })
+            let substeps = last_substeps(&track.clock, context, track.seconds_run(seconds));
+            substeps.flat_map(move |(start, substep)| {
+                Crossings::new(substep.span, substep.markers, character).map(
+                    move |(kind, share)| {
+                        let time = track.began
+                            + start
+                            + substep.seconds * share_of_time(share, substep.rates);
+                        // A track that left may have overrun the step.
+                        let time = time.min(seconds.max(0.0));
+                        LayerEvent {
+                            clip: substep.clip,
+                            kind,
+                            time,
+                            weight: track.clock.faded(weight, share),
+                        }
+                    },
+                )
             })
         })
     }
 }
 
 /// The legs of a clock's last step, each with the time at which it starts. A clip's step is one.
-fn last_legs<'a>(
+fn last_substeps<'a>(
     clock: &Clock,
-    Repertoire { character, gaits }: Repertoire<'a>,
+    PlaybackContext { character, gaits }: PlaybackContext<'a>,
     seconds: f64,
-) -> impl Iterator<Item = (f64, Leg<'a>)> + use<'a> {
+) -> impl Iterator<Item = (f64, Substep<'a>)> + use<'a> {
     let (mut of_clip, mut of_gait) = (None, None);
     match clock {
         Clock::Clip(clock, _) if clock.clip == character.rest_clip() => {}
         Clock::Clip(clock, _) => {
             let (span, clip) = (clock.last_span(), clock.clip);
             let markers = character.markers_of(clip);
-            of_clip = Some((0.0, Leg { span, clip, markers, seconds, rates: [1.0; 2] }));
+            of_clip = Some((0.0, Substep { span, clip, markers, seconds, rates: [1.0; 2] }));
         }
-        Clock::Gait(clock) => of_gait = Some(clock.last_legs(&gaits[clock.gait()], seconds)),
+        Clock::Gait(clock) => of_gait = Some(clock.last_substeps(&gaits[clock.gait()], seconds)),
     }
     std::iter::from_fn(move || of_clip.take().or_else(|| of_gait.as_mut()?.next()))
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Deck, Repertoire, Tap, check_weight};
+use super::{ClipSample, LayerPlayback, PlaybackContext, check_weight};
 use crate::character::Baked;
 use crate::support::error::ensure;
-use crate::support::store::{Index, Spelling, Table, spelled};
+use crate::support::store::{Index, Table, TableKey, fingerprint_key};
 use crate::{BoneId, Character, Result};
 
 /// A weight from 0 to 1 for each bone of a character. Cheap to clone.
@@ -13,7 +13,7 @@ use crate::{BoneId, Character, Result};
 pub struct Mask {
     character: Character,
     /// The character's fingerprint, and then the bits of each bone's `f32` weight.
-    spelling: Spelling,
+    key: TableKey,
 }
 
 impl Mask {
@@ -24,8 +24,8 @@ impl Mask {
 
     fn of(character: &Character, weights: &[f32]) -> Self {
         let bits = weights.iter().map(|weight| weight.to_bits());
-        let spelling = spelled(character.fingerprint()).into_iter().chain(bits).collect();
-        Self { character: character.clone(), spelling }
+        let key = fingerprint_key(character.fingerprint()).into_iter().chain(bits).collect();
+        Self { character: character.clone(), key }
     }
 
     /// A mask of weights that are yet to be checked.
@@ -42,9 +42,9 @@ impl Mask {
     /// # Errors
     /// If the bone is another character's, or the weight is not from 0 to 1.
     pub fn with_branch(mut self, bone: BoneId, weight: f64) -> Result<Self> {
-        let (character, top) = (&self.character.0, bone.within(&self.character.0)?);
+        let (character, top) = (&self.character.0, bone.index_in(&self.character.0)?);
         check_weight(weight)?;
-        let weights = &mut Arc::make_mut(&mut self.spelling)[2..];
+        let weights = &mut Arc::make_mut(&mut self.key)[2..];
         for (bone, own) in weights.iter_mut().enumerate() {
             if character.descends(bone, top) {
                 *own = (weight as f32).to_bits();
@@ -60,7 +60,7 @@ impl Mask {
 
     #[inline]
     pub(crate) fn by_bone(&self) -> &[f32] {
-        bytemuck::cast_slice(&self.spelling[2..])
+        bytemuck::cast_slice(&self.key[2..])
     }
 }
 
@@ -121,8 +121,8 @@ impl<'a> Layer<'a> {
     /// weight every tick passes the mask that it has already, so that is tried first.
     pub(crate) fn mask_in(&self, masks: &mut Table<Mask>, so_far: Option<Index>) -> Option<Index> {
         let mask = self.mask?;
-        let unchanged = so_far.filter(|&index| masks[index].spelling == mask.spelling);
-        Some(unchanged.unwrap_or_else(|| masks.intern(&mask.spelling, mask)))
+        let unchanged = so_far.filter(|&index| masks[index].key == mask.key);
+        Some(unchanged.unwrap_or_else(|| masks.intern(&mask.key, mask)))
     }
 }
 
@@ -159,28 +159,33 @@ impl LayerKind {
 
 /// One of an instance's layers above the base, as posing reads it.
 #[derive(Clone, Copy)]
-pub(crate) struct Overlay<'a> {
-    pub deck: Deck<'a>,
+pub(crate) struct UpperLayer<'a> {
+    pub playback: LayerPlayback<'a>,
     pub additive: bool,
     pub weight: f64,
     pub mask: Option<&'a [f32]>,
 }
 
-impl Overlay<'_> {
+impl UpperLayer<'_> {
     /// Gives `emit` what the layer samples `ahead` seconds from now, and says what that weighs in
     /// all. Here the rest pose stands for no clip at all: it weakens the layer, which is how a layer
     /// fades in and out.
     #[inline(always)]
-    pub fn taps(&self, repertoire: Repertoire<'_>, ahead: f64, mut emit: impl FnMut(Tap)) -> f64 {
-        let (rest, mut present) = (repertoire.character.rest_clip(), 0.0);
-        self.deck.taps(
-            repertoire,
+    pub fn samples(
+        &self,
+        context: PlaybackContext<'_>,
+        ahead: f64,
+        mut emit: impl FnMut(ClipSample),
+    ) -> f64 {
+        let (rest, mut present) = (context.character.rest_clip(), 0.0);
+        self.playback.samples(
+            context,
             ahead,
             #[inline(always)]
-            |tap| {
-                if tap.clip != rest && tap.weight > 0.0 {
-                    present += tap.weight;
-                    emit(tap);
+            |sample| {
+                if sample.clip != rest && sample.weight > 0.0 {
+                    present += sample.weight;
+                    emit(sample);
                 }
             },
         );

@@ -6,7 +6,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Clock, INSTANT, Repertoire, Tap};
+use super::{ClipSample, Clock, INSTANT, PlaybackContext};
 use crate::character::Baked;
 
 /// Less weight than this is only the rounding of the others.
@@ -15,11 +15,11 @@ const UNSEEN: f64 = 1e-12;
 /// its clip, and rounding must not decide whether the clip finishes.
 pub(super) const OVERRUN: f64 = 2.0 * INSTANT;
 /// Those that are leaving, those that are current, a request that waits, and the rest pose.
-pub(super) const MOST_TRACKS: usize = 3 * Mixer::MOST_CLIPS + 1;
+pub(super) const MAX_TRACKS: usize = 3 * Mixer::MAX_CLIPS + 1;
 
 /// One clock of a request.
 #[derive(Clone, Copy)]
-pub(crate) struct Cue {
+pub(crate) struct TrackRequest {
     pub clock: Clock,
     pub share: f64,
     /// As it starts, it skips on by the phase that the layer is at.
@@ -30,13 +30,13 @@ pub(crate) struct Cue {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Track {
     pub clock: Clock,
-    pub presence: Presence,
+    pub fade_state: FadeState,
     /// How far into the last step it started.
     pub began: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Presence {
+pub(super) enum FadeState {
     /// Requested while the layer was full.
     Waiting {
         share: f64,
@@ -57,11 +57,11 @@ pub(super) enum Presence {
     },
 }
 
-/// Any state that a layer can be in. The common ones are stored in less: see [`Deck`](super::Deck).
+/// Any state that a layer can be in. The common ones are stored in less: see [`LayerPlayback`](super::LayerPlayback).
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Mixer {
     /// Oldest first.
-    pub(super) tracks: ArrayVec<Track, MOST_TRACKS>,
+    pub(super) tracks: ArrayVec<Track, MAX_TRACKS>,
     /// The seconds until the leaving tracks are gone. It is zero just when there are none.
     pub(super) fading: f64,
 }
@@ -78,43 +78,44 @@ pub(super) fn left_after(fading: f64, seconds: f64) -> f64 {
 }
 
 impl Track {
-    pub fn new(clock: Clock, presence: Presence) -> Self {
-        Self { clock, presence, began: 0.0 }
+    pub fn new(clock: Clock, fade_state: FadeState) -> Self {
+        Self { clock, fade_state, began: 0.0 }
     }
 
     /// For how long it ran in a step of `seconds`.
     pub fn seconds_run(&self, seconds: f64) -> f64 {
-        match self.presence {
-            Presence::Gone { at } if at.is_finite() => at + OVERRUN - self.began,
+        match self.fade_state {
+            FadeState::Gone { at } if at.is_finite() => at + OVERRUN - self.began,
             _ => seconds - self.began,
         }
     }
 
     pub fn is_waiting(&self) -> bool {
-        matches!(self.presence, Presence::Waiting { .. })
+        matches!(self.fade_state, FadeState::Waiting { .. })
     }
 
     fn is_current(&self) -> bool {
-        matches!(self.presence, Presence::Current { .. })
+        matches!(self.fade_state, FadeState::Current { .. })
     }
 
     fn is_gone(&self) -> bool {
-        matches!(self.presence, Presence::Gone { .. })
+        matches!(self.fade_state, FadeState::Gone { .. })
     }
 }
 
 impl Mixer {
-    pub const MOST_CLIPS: usize = 4;
+    pub const MAX_CLIPS: usize = 4;
 
     /// Fades to these weighted clocks, now or as soon as there is room.
-    pub fn request(&mut self, character: &Baked, cues: &[Cue], fade: f64) {
-        let former = cues.iter().any(|cue| cue.keeps_phase).then(|| self.heaviest()).flatten();
+    pub fn request(&mut self, character: &Baked, requests: &[TrackRequest], fade: f64) {
+        let former =
+            requests.iter().any(|request| request.keeps_phase).then(|| self.heaviest()).flatten();
         self.tracks.retain(|track| fade > 0.0 && !track.is_waiting());
-        if self.tracks.remaining_capacity() <= Self::MOST_CLIPS {
+        if self.tracks.remaining_capacity() <= Self::MAX_CLIPS {
             self.tracks.retain(|track| !track.is_gone());
         }
-        self.tracks.extend(cues.iter().map(|&Cue { clock, share, keeps_phase }| {
-            Track::new(clock, Presence::Waiting { share, fade, keeps_phase })
+        self.tracks.extend(requests.iter().map(|&TrackRequest { clock, share, keeps_phase }| {
+            Track::new(clock, FadeState::Waiting { share, fade, keeps_phase })
         }));
         self.normalise_newest();
         // If it has to wait, then not for longer than its own fade.
@@ -131,9 +132,9 @@ impl Mixer {
     /// The clocks of the newest request, and their shares.
     pub fn newest(&mut self) -> impl Iterator<Item = (&mut Clock, &mut f64)> {
         let waits = self.tracks.last().is_some_and(Track::is_waiting);
-        self.tracks.iter_mut().filter_map(move |track| match &mut track.presence {
-            Presence::Waiting { share, .. } => Some((&mut track.clock, share)),
-            Presence::Current { share } if !waits => Some((&mut track.clock, share)),
+        self.tracks.iter_mut().filter_map(move |track| match &mut track.fade_state {
+            FadeState::Waiting { share, .. } => Some((&mut track.clock, share)),
+            FadeState::Current { share } if !waits => Some((&mut track.clock, share)),
             _ => None,
         })
     }
@@ -150,39 +151,40 @@ impl Mixer {
     /// Starts the request that is waiting, if there is one and it has room. That is `during` a
     /// step, so many seconds in, or else between two. The layer is then at `phase`.
     fn admit(&mut self, character: &Baked, during: Option<f64>, phase: f64) {
-        let Some(Presence::Waiting { fade, .. }) = self.tracks.last().map(|it| it.presence) else {
+        let Some(FadeState::Waiting { fade, .. }) = self.tracks.last().map(|it| it.fade_state)
+        else {
             return;
         };
         let current = self.current_weight(1.0);
         // Tracks that were admitted just now have never been seen, and simply give way.
         let unseen = |track: &Track| current < UNSEEN && track.is_current();
         let staying = self.tracks.iter().filter(|track| !unseen(track) && !track.is_gone());
-        let full = staying.map(|track| track.clock.clips()).sum::<usize>() > Self::MOST_CLIPS;
+        let full = staying.map(|track| track.clock.clips()).sum::<usize>() > Self::MAX_CLIPS;
         // With nothing leaving, waiting would be for ever.
         if full && self.fading > 0.0 {
             return;
         }
         self.tracks.retain(|track| !unseen(track));
         if fade > 0.0 && self.is_idle() && current >= UNSEEN {
-            let rest = Track::new(Clock::at_rest(character), Presence::Current { share: 1.0 });
+            let rest = Track::new(Clock::at_rest(character), FadeState::Current { share: 1.0 });
             self.tracks.insert(self.tracks.partition_point(|track| !track.is_waiting()), rest);
         }
         for track in &mut self.tracks {
-            match track.presence {
-                Presence::Waiting { share, keeps_phase, .. } => {
+            match track.fade_state {
+                FadeState::Waiting { share, keeps_phase, .. } => {
                     if keeps_phase {
                         track.clock.skip(phase);
                     }
-                    track.presence = Presence::Current { share };
+                    track.fade_state = FadeState::Current { share };
                     track.began = during.unwrap_or(0.0);
                 }
-                Presence::Current { share } if share > 0.0 => {
-                    track.presence = Presence::Leaving { weight: share * current };
+                FadeState::Current { share } if share > 0.0 => {
+                    track.fade_state = FadeState::Leaving { weight: share * current };
                 }
-                Presence::Current { .. } => {
-                    track.presence = Presence::Gone { at: during.unwrap_or(f64::INFINITY) };
+                FadeState::Current { .. } => {
+                    track.fade_state = FadeState::Gone { at: during.unwrap_or(f64::INFINITY) };
                 }
-                Presence::Leaving { .. } | Presence::Gone { .. } => {}
+                FadeState::Leaving { .. } | FadeState::Gone { .. } => {}
             }
         }
         self.fading = fade;
@@ -192,21 +194,21 @@ impl Mixer {
     ///
     /// The fades go first, and settle when in the step each track starts and stops. Each clock then
     /// runs once, for just that long, so the size of the step makes no difference.
-    pub fn advance(&mut self, repertoire: Repertoire<'_>, seconds: f64) -> bool {
+    pub fn advance(&mut self, context: PlaybackContext<'_>, seconds: f64) -> bool {
         self.tracks.retain(|track| !track.is_gone());
         for track in &mut self.tracks {
             track.began = 0.0;
         }
         if let Some(end) = self.fade(0.0, seconds) {
-            let phase = self.heaviest().map_or(0.0, |clock| clock.after(repertoire, end).phase());
-            self.admit(repertoire.character, Some(end), phase);
+            let phase = self.heaviest().map_or(0.0, |clock| clock.after(context, end).phase());
+            self.admit(context.character, Some(end), phase);
             self.fade(end, seconds - end);
         }
 
         let mut any_eventful = false;
         self.tracks.retain(|track| {
-            let (seconds, Repertoire { character, gaits }) =
-                (track.seconds_run(seconds), repertoire);
+            let (seconds, PlaybackContext { character, gaits }) =
+                (track.seconds_run(seconds), context);
             let eventful = !track.is_waiting() && track.clock.run(seconds, gaits, || character);
             any_eventful |= eventful;
             eventful || !track.is_gone()
@@ -222,9 +224,9 @@ impl Mixer {
         let left = left_after(self.fading, seconds);
         let end = (left == 0.0).then(|| start + self.fading.min(seconds));
         for track in &mut self.tracks {
-            if let Presence::Leaving { weight } = track.presence {
-                let leaving = Presence::Leaving { weight: weight * left };
-                track.presence = end.map_or(leaving, |at| Presence::Gone { at });
+            if let FadeState::Leaving { weight } = track.fade_state {
+                let leaving = FadeState::Leaving { weight: weight * left };
+                track.fade_state = end.map_or(leaving, |at| FadeState::Gone { at });
             }
         }
         self.fading = if end.is_some() { 0.0 } else { self.fading - seconds };
@@ -234,14 +236,14 @@ impl Mixer {
     /// Whether every current track has a share of zero.
     fn is_idle(&self) -> bool {
         let plays =
-            |track: &Track| matches!(track.presence, Presence::Current { share } if share > 0.0);
+            |track: &Track| matches!(track.fade_state, FadeState::Current { share } if share > 0.0);
         !self.tracks.iter().any(plays)
     }
 
     /// What the current tracks share when the leaving ones have `left` of their weights.
     pub(super) fn current_weight(&self, left: f64) -> f64 {
-        let leaving = self.tracks.iter().map(|track| match track.presence {
-            Presence::Leaving { weight } => weight * left,
+        let leaving = self.tracks.iter().map(|track| match track.fade_state {
+            FadeState::Leaving { weight } => weight * left,
             _ => 0.0,
         });
         (1.0 - leaving.sum::<f64>()).max(0.0)
@@ -250,27 +252,27 @@ impl Mixer {
     /// The tracks that have started, and their weights when the leaving ones have `left` of theirs.
     pub(super) fn weighted(&self, left: f64) -> impl Iterator<Item = (&Track, f64)> {
         let current = self.current_weight(left);
-        self.tracks.iter().filter_map(move |track| match track.presence {
-            Presence::Waiting { .. } => None,
-            Presence::Current { share } => Some((track, share * current)),
-            Presence::Leaving { weight } => Some((track, weight * left)),
-            Presence::Gone { .. } => Some((track, 0.0)),
+        self.tracks.iter().filter_map(move |track| match track.fade_state {
+            FadeState::Waiting { .. } => None,
+            FadeState::Current { share } => Some((track, share * current)),
+            FadeState::Leaving { weight } => Some((track, weight * left)),
+            FadeState::Gone { .. } => Some((track, 0.0)),
         })
     }
 
-    pub(super) fn taps(&self, repertoire: Repertoire<'_>, emit: &mut impl FnMut(Tap)) {
+    pub(super) fn samples(&self, context: PlaybackContext<'_>, emit: &mut impl FnMut(ClipSample)) {
         for (track, weight) in self.weighted(1.0) {
-            track.clock.taps(repertoire, weight, emit);
+            track.clock.samples(context, weight, emit);
         }
         if self.is_idle() {
-            Clock::at_rest(repertoire.character).taps(repertoire, self.current_weight(1.0), emit);
+            Clock::at_rest(context.character).samples(context, self.current_weight(1.0), emit);
         }
     }
 
     /// Whether a request whose weights are all zero is playing, or waiting to.
     pub fn has_silent_request(&self) -> bool {
-        let waiting_share = |track: &Track| match track.presence {
-            Presence::Waiting { share, .. } => Some(share),
+        let waiting_share = |track: &Track| match track.fade_state {
+            FadeState::Waiting { share, .. } => Some(share),
             _ => None,
         };
         self.is_idle() || self.tracks.iter().filter_map(waiting_share).reduce(f64::max) == Some(0.0)

@@ -16,19 +16,19 @@ mod tap;
 mod travel;
 
 pub(crate) use clock::Clock;
-pub(crate) use deck::{Deck, Packed};
-pub(crate) use duet::Duet;
+pub(crate) use deck::{LayerPlayback, Packed};
+pub(crate) use duet::Pair;
 pub use events::EventKind;
-pub(crate) use events::Occurrence;
+pub(crate) use events::LayerEvent;
 pub use gait::Gait;
-pub(crate) use gait::{Sag, Stride};
+pub(crate) use gait::{BlendFootError, GaitBlend};
 pub use layer::{Layer, Mask};
-pub(crate) use layer::{LayerKind, Overlay};
-pub(crate) use mixer::{Cue, Mixer};
+pub(crate) use layer::{LayerKind, UpperLayer};
+pub(crate) use mixer::{Mixer, TrackRequest};
 pub use overrides::Override;
 pub use play::Play;
 pub use span::LoopMode;
-pub(crate) use tap::{MOST_TAPS, Mix, Tap};
+pub(crate) use tap::{ClipSample, MAX_SAMPLES, Mix};
 
 use crate::Result;
 use crate::character::Baked;
@@ -37,7 +37,7 @@ use crate::support::store::Table;
 
 /// What the indices in an instance's clocks refer to.
 #[derive(Clone, Copy)]
-pub(crate) struct Repertoire<'a> {
+pub(crate) struct PlaybackContext<'a> {
     pub character: &'a Baked,
     pub gaits: &'a Table<Gait>,
 }
@@ -46,28 +46,28 @@ pub(crate) struct Repertoire<'a> {
 pub(crate) const INSTANT: f64 = 1e-9;
 
 // These two are far above real use, and keep every product of them finite.
-const MOST_SECONDS: f64 = 1e12;
-pub(crate) const MOST_SPEED: f64 = 1e6;
+const MAX_SECONDS: f64 = 1e12;
+pub(crate) const MAX_SPEED: f64 = 1e6;
 
 /// A time or a step, which may be negative.
 #[inline]
 pub(crate) fn check_time(what: &str, seconds: f64) -> Result<()> {
-    check_range(what, seconds, -MOST_SECONDS, MOST_SECONDS)
+    check_range(what, seconds, -MAX_SECONDS, MAX_SECONDS)
 }
 
 #[inline]
 pub(crate) fn check_duration(what: &str, seconds: f64) -> Result<()> {
-    check_range(what, seconds, 0.0, MOST_SECONDS)
+    check_range(what, seconds, 0.0, MAX_SECONDS)
 }
 
 #[inline]
 pub(crate) fn check_speed(speed: f64) -> Result<()> {
-    check_range("speed", speed, -MOST_SPEED, MOST_SPEED)
+    check_range("speed", speed, -MAX_SPEED, MAX_SPEED)
 }
 
 #[inline]
 pub(crate) fn check_pace(pace: f64) -> Result<()> {
-    check_range("pace", pace, 0.0, MOST_SPEED)
+    check_range("pace", pace, 0.0, MAX_SPEED)
 }
 
 /// A weight in a blend, which counts only in proportion to the others.

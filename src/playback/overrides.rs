@@ -1,7 +1,7 @@
 //! The host's own changes to a bone.
 
 use super::check_weight;
-use crate::character::{Baked, Slack};
+use crate::character::{Baked, BoundsPadding};
 use crate::support::error::ensure;
 use crate::support::math::Trs;
 use crate::support::wire::crowd as record;
@@ -137,7 +137,7 @@ impl Override {
     }
 
     /// What this can add to the character's reach.
-    pub(crate) fn slack(&self, character: &Baked, bone: usize) -> Slack {
+    pub(crate) fn padding(&self, character: &Baked, bone: usize) -> BoundsPadding {
         let (given, extent) = (Trs::from(self.transform), &character.extent);
         let scale = given.scale.abs().max_element();
         let growth = match self.kind {
@@ -145,6 +145,6 @@ impl Override {
             Kind::Rotation | Kind::Offset => scale,
         };
         let above = extent.scale_at(character.bones[bone].parent);
-        Slack { shift: given.translation.length() * above, growth: growth.max(1.0) }
+        BoundsPadding { shift: given.translation.length() * above, growth: growth.max(1.0) }
     }
 }

@@ -1,11 +1,11 @@
 //! A request to play something.
 
-use super::clip_clock::{ClipClock, Exit};
+use super::clip_clock::{ClipClock, FadeOut};
 use super::gait::GaitClock;
 use super::span::LoopMode;
 use super::{
-    Clock, Cue, Gait, INSTANT, LayerKind, Repertoire, check_duration, check_pace, check_speed,
-    check_time,
+    Clock, Gait, INSTANT, LayerKind, PlaybackContext, TrackRequest, check_duration, check_pace,
+    check_speed, check_time,
 };
 use crate::character::Baked;
 use crate::support::error::ensure;
@@ -130,7 +130,7 @@ impl<'a> Play<'a> {
     pub(crate) fn check(&self, character: &Baked, layer: LayerKind) -> Result<()> {
         check_speed(self.speed)?;
         let clip = match self.source {
-            Source::Clip(id) => id.within(character)? as u32,
+            Source::Clip(id) => id.index_in(character)? as u32,
             Source::Gait(gait, pace) => {
                 character.check_owns(gait.character(), "gait")?;
                 check_pace(pace)?;
@@ -151,39 +151,48 @@ impl<'a> Play<'a> {
     }
 
     /// The cue for a request that has been checked. A gait joins `gaits` if it is new.
-    pub(crate) fn cue(&self, share: f64, character: &Baked, gaits: &mut Table<Gait>) -> Cue {
+    pub(crate) fn request(
+        &self,
+        share: f64,
+        character: &Baked,
+        gaits: &mut Table<Gait>,
+    ) -> TrackRequest {
         let is_backwards = self.mode == LoopMode::Once && self.speed < 0.0;
         let (mut clock, length) = match self.source {
             Source::Clip(ClipId { index, .. }) => {
                 let clock = ClipClock::new(character, index, self.mode, self.speed);
                 let sign = if is_backwards { -1.0 } else { 1.0 };
-                let exit = self.fade_out.map_or(Exit::NONE, |it| Exit(sign * it.max(INSTANT)));
-                (Clock::Clip(clock, exit), character.clip(index).duration)
+                let fade_out =
+                    self.fade_out.map_or(FadeOut::NONE, |it| FadeOut(sign * it.max(INSTANT)));
+                (Clock::Clip(clock, fade_out), character.clip(index).duration)
             }
             Source::Gait(gait, pace) => {
-                let index = gaits.intern(gait.spelling(), gait);
+                let index = gaits.intern(gait.key(), gait);
                 (Clock::Gait(GaitClock::new(index, pace, self.speed)), 1.0)
             }
         };
         let from_end = is_backwards && !self.keeps_phase;
         clock.seek(self.start.unwrap_or(if from_end { length } else { 0.0 }));
-        Cue { clock, share, keeps_phase: self.keeps_phase }
+        TrackRequest { clock, share, keeps_phase: self.keeps_phase }
     }
 
     /// The request that would start a cue as it stands, unless it is the rest pose.
-    pub(crate) fn of_cue(cue: &Cue, repertoire: Repertoire<'a>) -> Option<Self> {
-        let play = match cue.clock {
-            clock if clock.is_at_rest(repertoire.character) => return None,
-            Clock::Clip(clock, exit) => Self {
+    pub(crate) fn from_request(
+        request: &TrackRequest,
+        context: PlaybackContext<'a>,
+    ) -> Option<Self> {
+        let play = match request.clock {
+            clock if clock.is_at_rest(context.character) => return None,
+            Clock::Clip(clock, fade_out) => Self {
                 start: Some(clock.position),
-                fade_out: (exit != Exit::NONE).then_some(exit.0.abs()),
-                ..Self::of(Source::Clip(repertoire.character.clip_id(clock.clip)), clock.mode)
+                fade_out: (fade_out != FadeOut::NONE).then_some(fade_out.0.abs()),
+                ..Self::of(Source::Clip(context.character.clip_id(clock.clip)), clock.mode)
             },
             Clock::Gait(clock) => {
                 let [_, goal] = clock.paces();
-                Self::gait(&repertoire.gaits[clock.gait()], goal).start_at(clock.phase())
+                Self::gait(&context.gaits[clock.gait()], goal).start_at(clock.phase())
             }
         };
-        Some(Self { speed: cue.clock.speed(), keeps_phase: cue.keeps_phase, ..play })
+        Some(Self { speed: request.clock.speed(), keeps_phase: request.keeps_phase, ..play })
     }
 }

@@ -1,12 +1,12 @@
 //! What a layer plays, as a record. What is read must be a state that requests could have led to, as
 //! far as anything relies on that.
 
-use super::clip_clock::{ClipClock, Exit};
+use super::clip_clock::{ClipClock, FadeOut};
 use super::gait::GaitClock;
-use super::mixer::{MOST_TRACKS, Presence, Track};
+use super::mixer::{FadeState, MAX_TRACKS, Track};
 use super::{
-    Clock, Deck, Gait, LayerKind, LoopMode, MOST_SECONDS, MOST_SPEED, Mixer, Repertoire,
-    check_duration, check_range, check_speed, check_time,
+    Clock, Gait, LayerKind, LayerPlayback, LoopMode, MAX_SECONDS, MAX_SPEED, Mixer,
+    PlaybackContext, check_duration, check_range, check_speed, check_time,
 };
 use crate::character::Baked;
 use crate::support::error::ensure;
@@ -17,48 +17,49 @@ use crate::{Character, Result};
 /// How far weights that should sum to 1 may be from that.
 const ROUNDING: f64 = 1e-9;
 
-impl Deck<'_> {
-    pub fn to_record(self, repertoire: Repertoire<'_>) -> record::Deck {
-        let tracks = self.tracks().map(|Track { clock, presence, began }| record::Track {
+impl LayerPlayback<'_> {
+    pub fn to_record(self, context: PlaybackContext<'_>) -> record::LayerPlayback {
+        let tracks = self.tracks().map(|Track { clock, fade_state, began }| record::Track {
             clock: match clock {
-                Clock::Clip(clock, exit) => {
-                    record::Clock::Clip(clock.to_record(exit, repertoire.character))
+                Clock::Clip(clock, fade_out) => {
+                    record::Clock::Clip(clock.to_record(fade_out, context.character))
                 }
-                Clock::Gait(clock) => record::Clock::Gait(clock.to_record(repertoire.gaits)),
+                Clock::Gait(clock) => record::Clock::Gait(clock.to_record(context.gaits)),
             },
-            presence: presence.into(),
+            fade_state: fade_state.into(),
             began,
         });
-        record::Deck { tracks: tracks.collect(), fading: self.fading() }
+        record::LayerPlayback { tracks: tracks.collect(), fading: self.fading() }
     }
 }
 
 impl Mixer {
     /// Any gaits join `gaits`.
     pub fn from_record(
-        record: &record::Deck,
+        record: &record::LayerPlayback,
         (character, kind): (&Character, LayerKind),
         gaits: &mut Table<Gait>,
     ) -> Result<Self> {
         let count = record.tracks.len();
-        ensure!(count <= MOST_TRACKS, Malformed, "a layer has {count} tracks");
+        ensure!(count <= MAX_TRACKS, Malformed, "a layer has {count} tracks");
         check_duration("fade", record.fading)?;
         let mut mixer = Self { fading: record.fading, ..Self::default() };
-        for &record::Track { ref clock, presence, began } in &record.tracks {
+        for &record::Track { ref clock, fade_state, began } in &record.tracks {
             let clock = match clock {
                 record::Clock::Clip(it) => {
-                    Clock::Clip(ClipClock::from_record(it, &character.0)?, Exit(it.fade_out))
+                    Clock::Clip(ClipClock::from_record(it, &character.0)?, FadeOut(it.fade_out))
                 }
                 record::Clock::Gait(it) => {
                     Clock::Gait(GaitClock::from_record(it, character, gaits)?)
                 }
             };
             if !clock.is_at_rest(&character.0) {
-                let fades_out = matches!(clock, Clock::Clip(_, exit) if exit != Exit::NONE);
+                let fades_out =
+                    matches!(clock, Clock::Clip(_, fade_out) if fade_out != FadeOut::NONE);
                 kind.check(&character.0, clock.reachable_clips(gaits)[0], fades_out)?;
             }
             check_duration("start of a track", began)?;
-            mixer.tracks.push(Track { clock, presence: presence.try_into()?, began });
+            mixer.tracks.push(Track { clock, fade_state: fade_state.try_into()?, began });
         }
         mixer.check()?;
         Ok(mixer)
@@ -66,19 +67,19 @@ impl Mixer {
 
     fn check(&self) -> Result<()> {
         let [mut waiting, mut current, mut leaving] = [Tally::default(); 3];
-        for &Track { clock, presence, .. } in &self.tracks {
-            let is_waiting = matches!(presence, Presence::Waiting { .. });
+        for &Track { clock, fade_state, .. } in &self.tracks {
+            let is_waiting = matches!(fade_state, FadeState::Waiting { .. });
             ensure!(is_waiting || waiting.clips == 0, Malformed, "a track that waits is not last");
-            match presence {
-                Presence::Waiting { share, .. } => waiting.add(&clock, share),
-                Presence::Current { share } => current.add(&clock, share),
-                Presence::Leaving { weight } => leaving.add(&clock, weight),
-                Presence::Gone { .. } => {}
+            match fade_state {
+                FadeState::Waiting { share, .. } => waiting.add(&clock, share),
+                FadeState::Current { share } => current.add(&clock, share),
+                FadeState::Leaving { weight } => leaving.add(&clock, weight),
+                FadeState::Gone { .. } => {}
             }
         }
-        let most_clips = waiting.clips.max(current.clips).max(leaving.clips);
+        let max_clips = waiting.clips.max(current.clips).max(leaving.clips);
         ensure!(
-            current.clips > 0 && most_clips <= Self::MOST_CLIPS,
+            current.clips > 0 && max_clips <= Self::MAX_CLIPS,
             Malformed,
             "a layer plays no clip, or too many"
         );
@@ -116,34 +117,34 @@ impl Tally {
     }
 }
 
-impl From<Presence> for record::Presence {
-    fn from(presence: Presence) -> Self {
-        match presence {
-            Presence::Waiting { share, fade, keeps_phase } => {
+impl From<FadeState> for record::FadeState {
+    fn from(fade_state: FadeState) -> Self {
+        match fade_state {
+            FadeState::Waiting { share, fade, keeps_phase } => {
                 Self::Waiting { share, fade, keeps_phase }
             }
-            Presence::Current { share } => Self::Current { share },
-            Presence::Leaving { weight } => Self::Leaving { weight },
-            Presence::Gone { at } => Self::Gone { at },
+            FadeState::Current { share } => Self::Current { share },
+            FadeState::Leaving { weight } => Self::Leaving { weight },
+            FadeState::Gone { at } => Self::Gone { at },
         }
     }
 }
 
-impl TryFrom<record::Presence> for Presence {
+impl TryFrom<record::FadeState> for FadeState {
     type Error = crate::Error;
 
-    fn try_from(record: record::Presence) -> Result<Self> {
+    fn try_from(record: record::FadeState) -> Result<Self> {
         let checked = |weight| check_range("weight", weight, 0.0, 1.0 + ROUNDING).map(|()| weight);
         Ok(match record {
-            record::Presence::Waiting { share, fade, keeps_phase } => {
-                check_range("fade", fade, 0.0_f64.next_up(), MOST_SECONDS)?;
+            record::FadeState::Waiting { share, fade, keeps_phase } => {
+                check_range("fade", fade, 0.0_f64.next_up(), MAX_SECONDS)?;
                 Self::Waiting { share: checked(share)?, fade, keeps_phase }
             }
-            record::Presence::Current { share } => Self::Current { share: checked(share)? },
-            record::Presence::Leaving { weight } => Self::Leaving { weight: checked(weight)? },
-            record::Presence::Gone { at } => {
+            record::FadeState::Current { share } => Self::Current { share: checked(share)? },
+            record::FadeState::Leaving { weight } => Self::Leaving { weight: checked(weight)? },
+            record::FadeState::Gone { at } => {
                 if at != f64::INFINITY {
-                    check_range("end of a track", at, 0.0, 2.0 * MOST_SECONDS)?;
+                    check_range("end of a track", at, 0.0, 2.0 * MAX_SECONDS)?;
                 }
                 Self::Gone { at }
             }
@@ -152,7 +153,7 @@ impl TryFrom<record::Presence> for Presence {
 }
 
 impl ClipClock {
-    fn to_record(self, Exit(fade_out): Exit, character: &Baked) -> record::ClipClock {
+    fn to_record(self, FadeOut(fade_out): FadeOut, character: &Baked) -> record::ClipClock {
         let Self { clip, mode, speed, position, from, travelled, fresh, .. } = self;
         let mode = match mode {
             LoopMode::Once => record::LoopMode::Once,
@@ -174,7 +175,8 @@ impl ClipClock {
 
     fn from_record(record: &record::ClipClock, character: &Baked) -> Result<Self> {
         let &record::ClipClock { speed, fade_out, position, from, travelled, .. } = record;
-        let clip = record.clip.map(|clip| character.clip_id(clip).within(character)).transpose()?;
+        let clip =
+            record.clip.map(|clip| character.clip_id(clip).index_in(character)).transpose()?;
         let mode = match record.mode {
             record::LoopMode::Once => LoopMode::Once,
             record::LoopMode::Loop => LoopMode::Loop,
@@ -184,7 +186,7 @@ impl ClipClock {
             Self::new(character, clip.map_or(character.rest_clip(), |it| it as u32), mode, speed);
         check_speed(speed)?;
         check_time("fade", fade_out)?;
-        let most_travel = 2.0 * MOST_SECONDS * MOST_SPEED;
+        let most_travel = 2.0 * MAX_SECONDS * MAX_SPEED;
         check_range("last step", travelled, -most_travel, most_travel)?;
         for time in [position, from] {
             check_range("time in a clip", time, 0.0, clock.cycle)?;

@@ -39,7 +39,7 @@ pub(super) struct Span {
 
 /// A part of a step in which one clip fires and the clock's rate changes evenly, if at all.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Leg<'a> {
+pub(super) struct Substep<'a> {
     pub span: Span,
     pub clip: u32,
     pub markers: &'a [Marker],

@@ -5,19 +5,19 @@ use arrayvec::ArrayVec;
 use super::Mixer;
 use crate::character::Baked;
 
-/// A mix has more than [`Mixer::MOST_CLIPS`] only in a fade between two requests that cannot fit
+/// A mix has more than [`Mixer::MAX_CLIPS`] only in a fade between two requests that cannot fit
 /// together.
-pub(crate) const MOST_TAPS: usize = 2 * Mixer::MOST_CLIPS;
+pub(crate) const MAX_SAMPLES: usize = 2 * Mixer::MAX_CLIPS;
 
 /// A clip at a time, with its weight in a mix.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tap {
+pub(crate) struct ClipSample {
     pub clip: u32,
     pub time: f64,
     pub weight: f64,
 }
 
-impl Tap {
+impl ClipSample {
     /// The whole of the rest pose.
     pub fn at_rest(character: &Baked) -> Self {
         Self { clip: character.rest_clip(), time: 0.0, weight: 1.0 }
@@ -25,4 +25,4 @@ impl Tap {
 }
 
 /// Taps with weights above zero that sum to 1, oldest first.
-pub(crate) type Mix = ArrayVec<Tap, MOST_TAPS>;
+pub(crate) type Mix = ArrayVec<ClipSample, MAX_SAMPLES>;

@@ -5,8 +5,8 @@
 
 use arrayvec::ArrayVec;
 
-use super::mixer::{MOST_TRACKS, left_after};
-use super::{Clock, MOST_TAPS, Mixer, Repertoire};
+use super::mixer::{MAX_TRACKS, left_after};
+use super::{Clock, MAX_SAMPLES, Mixer, PlaybackContext};
 use crate::character::Motion;
 use crate::support::math::Planar;
 
@@ -15,37 +15,37 @@ pub(super) const SLICE: f64 = 0.05;
 /// The most weight that changes hands in one slice.
 const WEIGHT_PER_SLICE: f64 = 0.25;
 /// Slices grow longer past this many, which bounds the cost of a huge step.
-const MOST_SLICES: usize = 512;
+const MAX_SLICES: usize = 512;
 /// In one step, each clip can end, and so can two fades.
-const MOST_CHANGES: usize = MOST_TRACKS + 2;
+const MAX_CHANGES: usize = MAX_TRACKS + 2;
 
 /// How many slices a step takes, which is `wanted` times as long as one that is taken whole.
 /// Errors add up over a long step, so its slices are half as long as that.
 #[inline]
 pub(super) fn slices(wanted: f64) -> usize {
-    if wanted <= 1.0 { 1 } else { (libm::ceil(2.0 * wanted) as usize).min(MOST_SLICES) }
+    if wanted <= 1.0 { 1 } else { (libm::ceil(2.0 * wanted) as usize).min(MAX_SLICES) }
 }
 
 impl Mixer {
     /// The root motion of the next `seconds`.
-    pub fn travel(&self, repertoire: Repertoire<'_>, seconds: f64) -> Planar {
-        if !self.tracks.iter().any(|track| motions(repertoire, &track.clock).next().is_some()) {
+    pub fn travel(&self, context: PlaybackContext<'_>, seconds: f64) -> Planar {
+        if !self.tracks.iter().any(|track| motions(context, &track.clock).next().is_some()) {
             return Planar::IDENTITY;
         }
-        if self.until_change(seconds) == seconds && self.slices(repertoire, seconds) == 1 {
-            return self.mean_travel(repertoire, seconds);
+        if self.until_change(seconds) == seconds && self.slices(context, seconds) == 1 {
+            return self.mean_travel(context, seconds);
         }
         let (mut mixer, mut left, mut total) = (self.clone(), seconds, Planar::IDENTITY);
         let mut changes = 0;
         while left != 0.0 {
             // Rounding can keep a change for ever out of reach, so only so many are waited for.
-            let stretch = if changes < MOST_CHANGES { mixer.until_change(left) } else { left };
+            let stretch = if changes < MAX_CHANGES { mixer.until_change(left) } else { left };
             changes += 1;
-            let count = mixer.slices(repertoire, stretch);
+            let count = mixer.slices(context, stretch);
             let slice = stretch / count as f64;
             for _ in 0..count {
-                total = total * mixer.mean_travel(repertoire, slice);
-                mixer.advance(repertoire, slice);
+                total = total * mixer.mean_travel(context, slice);
+                mixer.advance(context, slice);
             }
             left -= stretch;
         }
@@ -68,7 +68,7 @@ impl Mixer {
         clip_ends.fold(seconds.min(self.fading), f64::min)
     }
 
-    fn slices(&self, repertoire: Repertoire<'_>, seconds: f64) -> usize {
+    fn slices(&self, context: PlaybackContext<'_>, seconds: f64) -> usize {
         let speeds = self.weighted(1.0).map(|(track, _)| track.clock.speed().abs());
         let for_time = seconds.abs() * speeds.fold(1.0, f64::max) / SLICE;
         if self.fades_over(seconds) {
@@ -76,7 +76,7 @@ impl Mixer {
             return slices(for_time.max(weight_moved / WEIGHT_PER_SLICE));
         }
         let mut blended = self.weighted(1.0).filter(|&(_, weight)| 0.0 < weight && weight < 1.0);
-        let turns = |clock| motions(repertoire, clock).any(Motion::turns);
+        let turns = |clock| motions(context, clock).any(Motion::turns);
         if for_time > 1.0 && blended.any(|(track, _)| turns(&track.clock)) {
             slices(for_time)
         } else {
@@ -85,19 +85,19 @@ impl Mixer {
     }
 
     /// The tracks' moves over the next `seconds`, mixed by their weights half way.
-    fn mean_travel(&self, repertoire: Repertoire<'_>, seconds: f64) -> Planar {
-        let mut moves = ArrayVec::<_, MOST_TAPS>::new();
+    fn mean_travel(&self, context: PlaybackContext<'_>, seconds: f64) -> Planar {
+        let mut moves = ArrayVec::<_, MAX_SAMPLES>::new();
         for (track, weight) in self.weighted(left_after(self.fading, seconds / 2.0)) {
             if weight > 0.0 {
-                let clock = track.clock.after(repertoire, seconds);
-                moves.push((clock.last_travel(repertoire, seconds), weight));
+                let clock = track.clock.after(context, seconds);
+                moves.push((clock.last_travel(context, seconds), weight));
             }
         }
         Planar::mean(&moves)
     }
 }
 
-fn motions<'a>(repertoire: Repertoire<'a>, clock: &'a Clock) -> impl Iterator<Item = &'a Motion> {
-    let clips = clock.reachable_clips(repertoire.gaits).iter();
-    clips.filter_map(move |&clip| repertoire.character.clip(clip).motion.as_ref())
+fn motions<'a>(context: PlaybackContext<'a>, clock: &'a Clock) -> impl Iterator<Item = &'a Motion> {
+    let clips = clock.reachable_clips(context.gaits).iter();
+    clips.filter_map(move |&clip| context.character.clip(clip).motion.as_ref())
 }

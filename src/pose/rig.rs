@@ -8,12 +8,12 @@
 use std::sync::Arc;
 
 use crate::Character;
-use crate::character::Detail;
-use crate::support::store::{Index, Table, clone_reusing_memory, spelled};
+use crate::character::Lod;
+use crate::support::store::{Index, Table, clone_reusing_memory, fingerprint_key};
 
 /// Where a rider sits on its host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Seat {
+pub(crate) struct Socket {
     pub bone: u32,
     pub inherit_scale: bool,
 }
@@ -22,9 +22,9 @@ pub(crate) struct Seat {
 pub(crate) struct Rig {
     pub character: Character,
     /// The bones that carry riders, in order.
-    seat_bones: Box<[usize]>,
+    socket_bones: Box<[usize]>,
     /// The character's own, unless it has riders to keep bones for.
-    details: Arc<[Detail]>,
+    lods: Arc<[Lod]>,
     /// The coarsest level at which the character would keep every seat anyway.
     last_plain_level: usize,
     pub riders: Box<[Rider]>,
@@ -33,9 +33,9 @@ pub(crate) struct Rig {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rider {
-    pub seat: Seat,
+    pub socket: Socket,
     /// Its bone's place among a sweep's seats.
-    pub seat_number: usize,
+    pub socket_number: usize,
     /// How many parts after its host it comes.
     pub distance: usize,
 }
@@ -72,51 +72,50 @@ impl PartSize {
 
 impl Rig {
     /// `former` is a rig of the same character, whose details may serve again.
-    fn new(character: &Character, riders: &[(Seat, &Rig)], former: Option<&Rig>) -> Self {
+    fn new(character: &Character, riders: &[(Socket, &Rig)], former: Option<&Rig>) -> Self {
         let baked = &character.0;
-        let mut seat_bones = Vec::from_iter(riders.iter().map(|(seat, _)| seat.bone as usize));
-        seat_bones.dedup();
-        let details: Arc<[Detail]> = match former {
-            _ if seat_bones.is_empty() => baked.details.clone(),
-            Some(former) if *former.seat_bones == seat_bones => former.details.clone(),
-            _ => (0..baked.details.len())
-                .map(|level| Detail::new(baked, level, &seat_bones))
-                .collect(),
+        let mut socket_bones =
+            Vec::from_iter(riders.iter().map(|(socket, _)| socket.bone as usize));
+        socket_bones.dedup();
+        let lods: Arc<[Lod]> = match former {
+            _ if socket_bones.is_empty() => baked.lods.clone(),
+            Some(former) if *former.socket_bones == socket_bones => former.lods.clone(),
+            _ => (0..baked.lods.len()).map(|level| Lod::new(baked, level, &socket_bones)).collect(),
         };
 
         let largest = PartSize {
-            levels: details.len(),
+            levels: lods.len(),
             bones: baked.bones.len(),
             channels: baked.channels.rest.len(),
             joints: baked.joints.len(),
-            slots: details
+            slots: lods
                 .iter()
-                .map(|detail| detail.palettes.slots.max(detail.poses.slots))
+                .map(|lod| lod.palettes.slots.max(lod.poses.slots))
                 .fold(0, usize::max),
         };
         let mut size = Size { parts: 1, largest };
-        let mut seated = Vec::with_capacity(riders.len());
-        for &(seat, rig) in riders {
-            let seat_number = seat_bones.partition_point(|&bone| bone < seat.bone as usize);
-            seated.push(Rider { seat, seat_number, distance: size.parts });
+        let mut is_mounted = Vec::with_capacity(riders.len());
+        for &(socket, rig) in riders {
+            let socket_number = socket_bones.partition_point(|&bone| bone < socket.bone as usize);
+            is_mounted.push(Rider { socket, socket_number, distance: size.parts });
             size.parts += rig.size.parts;
             size.largest = size.largest.max(rig.size.largest);
         }
         Self {
             character: character.clone(),
-            last_plain_level: (seat_bones.iter().map(|&bone| baked.last_level[bone]))
+            last_plain_level: (socket_bones.iter().map(|&bone| baked.last_lod[bone]))
                 .fold(usize::MAX, usize::min),
-            seat_bones: seat_bones.into(),
-            details,
-            riders: seated.into(),
+            socket_bones: socket_bones.into(),
+            lods,
+            riders: is_mounted.into(),
             size,
         }
     }
 
     /// A level past the last means the last.
     #[inline]
-    pub fn detail(&self, level: usize) -> &Detail {
-        &self.details[level.min(self.details.len() - 1)]
+    pub fn lod(&self, level: usize) -> &Lod {
+        &self.lods[level.min(self.lods.len() - 1)]
     }
 }
 
@@ -140,7 +139,7 @@ pub(crate) struct Rigs {
     /// How many rigs each character has. Its place here is its number, which is shorter than a fingerprint.
     characters: Table<u32>,
     /// Where a shape is spelled out for a lookup, so that finding one allocates nothing.
-    spelling: Vec<u32>,
+    key: Vec<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -156,25 +155,26 @@ impl Rigs {
     pub fn acquire(
         &mut self,
         character: &Character,
-        riders: impl Iterator<Item = (Seat, RigId)> + Clone,
+        riders: impl Iterator<Item = (Socket, RigId)> + Clone,
         former: Option<RigId>,
     ) -> RigId {
-        let spell =
-            |(seat, rig): (Seat, RigId)| [seat.bone, seat.inherit_scale.into(), rig.get() as u32];
-        self.spelling.clear();
-        self.spelling.extend(spelled(character.0.fingerprint));
-        self.spelling.extend(riders.clone().flat_map(spell));
-        if let Some(id) = self.table.find(&self.spelling) {
+        let spell = |(socket, rig): (Socket, RigId)| {
+            [socket.bone, socket.inherit_scale.into(), rig.get() as u32]
+        };
+        self.key.clear();
+        self.key.extend(fingerprint_key(character.0.fingerprint));
+        self.key.extend(riders.clone().flat_map(spell));
+        if let Some(id) = self.table.find(&self.key) {
             self.table[id].users += 1;
             return id;
         }
-        let riders = Vec::from_iter(riders.map(|(seat, id)| (seat, &self[id])));
+        let riders = Vec::from_iter(riders.map(|(socket, id)| (socket, &self[id])));
         let rig = Arc::new(Rig::new(character, &riders, former.map(|id| &self[id])));
-        let name = spelled(character.0.fingerprint);
+        let name = fingerprint_key(character.0.fingerprint);
         let character =
             self.characters.find(&name).unwrap_or_else(|| self.characters.insert(name.into(), 0));
         self.characters[character] += 1;
-        self.table.insert(self.spelling[..].into(), Entry { rig, character, users: 1 })
+        self.table.insert(self.key[..].into(), Entry { rig, character, users: 1 })
     }
 
     pub fn release(&mut self, id: RigId) {
@@ -210,7 +210,7 @@ impl std::ops::Index<RigId> for Rigs {
     }
 }
 
-clone_reusing_memory!(Rigs { table, characters, spelling });
+clone_reusing_memory!(Rigs { table, characters, key });
 
 #[cfg(test)]
 mod tests {
@@ -222,7 +222,7 @@ mod tests {
         let character = Armature::new("a", [Bone::new("b")]).unwrap().bake().unwrap();
         let mut rigs = Rigs::default();
         let carrying = |rigs: &mut Rigs, riders: &[RigId]| {
-            rigs.acquire(&character, riders.iter().map(|&rig| (Seat::default(), rig)), None)
+            rigs.acquire(&character, riders.iter().map(|&rig| (Socket::default(), rig)), None)
         };
         let alone = carrying(&mut rigs, &[]);
         let pair = carrying(&mut rigs, &[alone]);

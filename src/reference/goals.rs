@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use crate::Bone;
-use crate::character::lineage;
+use crate::character::self_and_ancestors;
 use crate::support::math::{Invert, Trs, roll, rotation_about, spread, swing, unit};
 
 /// What one instance stands on, looks at and reaches for, from [`Crowd::goals`](crate::Crowd::goals).
@@ -80,7 +80,8 @@ impl Goals {
     /// Whether each goal's bones are a chain of `bones`.
     pub(super) fn fit(&self, bones: &[Bone]) -> bool {
         let is_chain = |chain: &[usize]| {
-            let is_below = |pair: &[usize]| lineage(bones, pair[1]).skip(1).any(|it| it == pair[0]);
+            let is_below =
+                |pair: &[usize]| self_and_ancestors(bones, pair[1]).skip(1).any(|it| it == pair[0]);
             chain.iter().all(|&bone| bone < bones.len()) && chain.windows(2).all(is_below)
         };
         let mut legs =
@@ -122,7 +123,7 @@ impl Body<'_> {
     }
 
     fn world(&self, bone: Option<usize>) -> DAffine3 {
-        let chain = bone.into_iter().flat_map(|bone| lineage(self.bones, bone));
+        let chain = bone.into_iter().flat_map(|bone| self_and_ancestors(self.bones, bone));
         self.placement
             * chain.fold(DAffine3::IDENTITY, |below, up| self.locals[up].matrix() * below)
     }
@@ -132,7 +133,7 @@ impl Body<'_> {
         let above = self.bones[top].parent;
         let chain = bone
             .into_iter()
-            .flat_map(|bone| lineage(self.bones, bone))
+            .flat_map(|bone| self_and_ancestors(self.bones, bone))
             .take_while(|&it| Some(it) != above);
         chain.fold(DAffine3::IDENTITY, |below, up| self.locals[up].matrix() * below)
     }
@@ -247,10 +248,10 @@ impl Body<'_> {
             let levelness = (libm::cos(wanted_pitch) / 0.15).min(1.0);
             let behind = ((wanted_yaw.abs() - 2.1) / 0.9).clamp(0.0, 1.0);
             let share = share * gaze.weight * (line.length() / gaze.near).min(1.0);
-            let [most_yaw, most_pitch] = gaze.limits;
-            let yaw = (wanted_yaw.clamp(-most_yaw, most_yaw) - yaw) * (1.0 - behind) * levelness;
+            let [max_yaw, max_pitch] = gaze.limits;
+            let yaw = (wanted_yaw.clamp(-max_yaw, max_yaw) - yaw) * (1.0 - behind) * levelness;
             let pitch =
-                (wanted_pitch.clamp(-most_pitch, most_pitch) - pitch) * (1.0 - behind * levelness);
+                (wanted_pitch.clamp(-max_pitch, max_pitch) - pitch) * (1.0 - behind * levelness);
             let whole =
                 rotation_about(gaze.up, yaw * share) * rotation_about(nodding_axis, pitch * share);
             self.turn(top, bone, whole * so_far.conjugate());

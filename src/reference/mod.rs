@@ -24,7 +24,7 @@ use goals::Body;
 #[doc(hidden)]
 pub use goals::Goals;
 
-use crate::character::{Side, lineage};
+use crate::character::{KeySide, self_and_ancestors};
 use crate::support::error::ensure;
 use crate::support::math::{Trs, mix, mixing_sign, unit};
 use crate::{Affine, Armature, Result, Transform};
@@ -132,13 +132,13 @@ impl<'a> Figure<'a> {
         self.pose_on(DAffine3::IDENTITY, &[])
     }
 
-    fn pose_on(&self, seat: DAffine3, host: &[DAffine3]) -> Result<Vec<Vec<[f64; 12]>>> {
+    fn pose_on(&self, socket: DAffine3, host: &[DAffine3]) -> Result<Vec<Vec<[f64; 12]>>> {
         self.check()?;
         let bones = self.armature.bones();
-        let placement = seat * self.placement.widen();
+        let placement = socket * self.placement.widen();
         let mut locals: Vec<_> = (0..bones.len()).map(|bone| self.local(bone)).collect();
         Body { bones, placement, locals: &mut locals }.meet(&self.goals, host);
-        let chain = |bone| lineage(bones, bone).map(|bone| locals[bone]);
+        let chain = |bone| self_and_ancestors(bones, bone).map(|bone| locals[bone]);
         let model = |bone| chain(bone).fold(DAffine3::IDENTITY, |below, up| up.matrix() * below);
 
         let world = Vec::from_iter((0..bones.len()).map(|bone| placement * model(bone)));
@@ -186,7 +186,7 @@ impl<'a> Figure<'a> {
         let mut rotation = DQuat::from_array([0.0; 4]);
         for &Sample { clip, time, weight } in samples {
             let pose = clip.map(|clip| &clips[clip]).map_or(bones[bone].rest.into(), |clip| {
-                clip.sample(bones, bone, time.clamp(0.0, clip.duration), Side::After)
+                clip.sample(bones, bone, time.clamp(0.0, clip.duration), KeySide::After)
             });
             let sign = mixing_sign(rotation, pose.rotation);
             translation += pose.translation * (weight / total);

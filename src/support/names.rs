@@ -3,8 +3,8 @@
 use crate::Result;
 use crate::support::error::error;
 
-const MOST_SUGGESTED: usize = 3;
-const MOST_LISTED: usize = 8;
+const MAX_SUGGESTED: usize = 3;
+const MAX_LISTED: usize = 8;
 
 /// The position of the first of `names` that is `wanted`, where each is a `noun` of `owner`.
 pub(crate) fn find<'a>(
@@ -24,14 +24,14 @@ fn hint(wanted: &str, names: Vec<&str>) -> String {
     let mut near: Vec<_> =
         names.iter().filter_map(|&name| Some((distance(wanted, name)?, name))).collect();
     near.sort_by_key(|&(distance, _)| distance);
-    let near: Vec<_> = near.iter().take(MOST_SUGGESTED).map(|&(_, name)| name).collect();
+    let near: Vec<_> = near.iter().take(MAX_SUGGESTED).map(|&(_, name)| name).collect();
     match names.len() {
         _ if !near.is_empty() => format!("did you mean {}?", quoted(&near).join(" or ")),
         0 => "it has none".into(),
-        1..=MOST_LISTED => format!("it has {}", quoted(&names).join(", ")),
+        1..=MAX_LISTED => format!("it has {}", quoted(&names).join(", ")),
         count => {
-            let listed = quoted(&names[..MOST_LISTED]).join(", ");
-            format!("it has {listed} and {} more", count - MOST_LISTED)
+            let listed = quoted(&names[..MAX_LISTED]).join(", ");
+            format!("it has {listed} and {} more", count - MAX_LISTED)
         }
     }
 }

@@ -17,8 +17,8 @@ pub(crate) trait Divisible: Send + Sized {
 #[cfg(feature = "rayon")]
 pub(crate) fn threads_for(jobs: usize) -> usize {
     // A worker goes on working while the others wake. A thread outside the pool only waits.
-    let least_jobs = if rayon::current_thread_index().is_some() { 2 } else { 8 };
-    if jobs >= least_jobs { rayon::current_num_threads() } else { 1 }
+    let min_jobs = if rayon::current_thread_index().is_some() { 2 } else { 8 };
+    if jobs >= min_jobs { rayon::current_num_threads() } else { 1 }
 }
 
 #[cfg(not(feature = "rayon"))]
@@ -53,26 +53,26 @@ fn fork(work: impl Divisible, _jobs: usize) {
 /// Calls `action` on every item, given that `per_job` of them make a job.
 #[inline]
 pub(crate) fn for_each<T: Send>(items: &mut [T], per_job: usize, action: impl Fn(&mut T) + Sync) {
-    for_each_stretch(items, per_job, |_, stretch| stretch.iter_mut().for_each(&action));
+    for_each_chunk(items, per_job, |_, stretch| stretch.iter_mut().for_each(&action));
 }
 
 /// Divides `items`, of which `per_job` make a job, and gives `action` each stretch with the place
 /// of its first item.
 #[inline]
-pub(crate) fn for_each_stretch<T: Send>(
+pub(crate) fn for_each_chunk<T: Send>(
     items: &mut [T],
     per_job: usize,
     action: impl Fn(usize, &mut [T]) + Sync,
 ) {
     let jobs = items.len() / per_job;
-    run(Stretch { first: 0, items, action: &action }, jobs);
+    run(SliceJob { first: 0, items, action: &action }, jobs);
 }
 
-/// As [`for_each_stretch`], for work that has no slice to write.
+/// As [`for_each_chunk`], for work that has no slice to write.
 #[inline]
 pub(crate) fn for_each_range(len: usize, per_job: usize, action: impl Fn(Range<usize>) + Sync) {
     // A vector of nothings allocates nothing.
-    for_each_stretch(&mut vec![(); len], per_job, |first, it| action(first..first + it.len()));
+    for_each_chunk(&mut vec![(); len], per_job, |first, it| action(first..first + it.len()));
 }
 
 /// Gives `action` each task and its number, as jobs of their own.
@@ -81,7 +81,7 @@ pub(crate) fn for_each_task<T: Send>(tasks: &mut [T], action: impl Fn(usize, &mu
         (first..).zip(tasks).for_each(|(number, task)| action(number, task));
     };
     let jobs = tasks.len();
-    fork(Stretch { first: 0, items: tasks, action: &each }, jobs);
+    fork(SliceJob { first: 0, items: tasks, action: &each }, jobs);
 }
 
 /// Gives `action` the item that each of `targets` names, and the target's place in the list.
@@ -99,7 +99,7 @@ pub(crate) fn for_each_target<T: Send>(
             action(&mut items[item], place);
         }
     };
-    run_on_targets(Stretch { first: 0, items, action: &own }, targets.len() / per_job);
+    run_on_targets(SliceJob { first: 0, items, action: &own }, targets.len() / per_job);
 }
 
 /// Runs work in which each piece reads a whole list of targets, and so in one piece for each thread.
@@ -119,13 +119,13 @@ pub(crate) fn targets_within(
     named.filter(move |&(_, item)| item < own.end - own.start)
 }
 
-struct Stretch<'a, T, F> {
+struct SliceJob<'a, T, F> {
     first: usize,
     items: &'a mut [T],
     action: &'a F,
 }
 
-impl<T: Send, F: Fn(usize, &mut [T]) + Sync> Divisible for Stretch<'_, T, F> {
+impl<T: Send, F: Fn(usize, &mut [T]) + Sync> Divisible for SliceJob<'_, T, F> {
     fn split_off(&mut self, shares: usize, of: usize) -> Self {
         let (first, count) = (self.first, self.items.len() / of * shares);
         self.first += count;

@@ -2,16 +2,16 @@
 
 use glam::DVec3;
 
-use super::Study;
+use super::ClipAnalysis;
 use crate::asset::anatomy::{Anatomy, Name, OFF_AXIS, stands};
-use crate::character::{Footfalls, Physique};
+use crate::character::{BodyInfo, FootContacts};
 use crate::support::math::snapped;
 use crate::{Armature, Axis, Clip, Result};
 
 impl Armature {
     /// Its physique, and the footfalls of each of its clips.
-    pub(crate) fn physique(&self) -> Result<(Physique, Vec<Footfalls>)> {
-        let study = Study::of(self);
+    pub(crate) fn body_info(&self) -> Result<(BodyInfo, Vec<FootContacts>)> {
+        let study = ClipAnalysis::of(self);
         let anatomy = &study.anatomy;
         let humanoid = anatomy.humanoid.as_ref();
         let is_head = |&bone: &usize| Name::read(&self.bones[bone].name).is_part(None, &["head"]);
@@ -20,7 +20,7 @@ impl Armature {
         let arms = humanoid.iter().flat_map(|it| &it.arms);
         let arms = arms.filter_map(|arm| Some([arm.upper, arm.lower, arm.hand?]));
         let legs = humanoid.iter().flat_map(|it| &it.legs);
-        let physique = Physique {
+        let body_info = BodyInfo {
             up: anatomy.up,
             forward: forward(self, anatomy, head),
             hips: anatomy.hips,
@@ -29,12 +29,12 @@ impl Armature {
             limbs: arms.chain(legs.map(|leg| [leg.upper, leg.lower, leg.foot])).collect(),
             feet: anatomy.feet.iter().map(|foot| (foot.bone, foot.front().parts())).collect(),
         };
-        let footfalls = self.clips.iter().map(|clip| {
+        let foot_contacts = self.clips.iter().map(|clip| {
             let (owner, name) = (&self.name, &clip.name);
-            footfalls(&study, clip)
+            foot_contacts(&study, clip)
                 .map_err(|e| e.about(format_args!("{owner}, the foot contacts of clip \"{name}\"")))
         });
-        Ok((physique, footfalls.collect::<Result<_>>()?))
+        Ok((body_info, foot_contacts.collect::<Result<_>>()?))
     }
 }
 
@@ -57,9 +57,9 @@ fn forward(armature: &Armature, anatomy: &Anatomy, head: Option<usize>) -> DVec3
     by_hips.or_else(by_head).or_else(by_travel).unwrap_or(usual)
 }
 
-fn footfalls(study: &Study<'_>, clip: &Clip) -> Result<Footfalls> {
+fn foot_contacts(study: &ClipAnalysis<'_>, clip: &Clip) -> Result<FootContacts> {
     if clip.additive || study.anatomy.feet.is_empty() {
-        return Ok(Footfalls::default());
+        return Ok(FootContacts::default());
     }
     let travel = study.travel(clip)?;
     let contacts = match clip.contacts.is_empty() {
@@ -67,5 +67,5 @@ fn footfalls(study: &Study<'_>, clip: &Clip) -> Result<Footfalls> {
         false => clip.contacts.clone(),
     };
     let unseen_velocity = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };
-    Ok(Footfalls { contacts, unseen_velocity })
+    Ok(FootContacts { contacts, unseen_velocity })
 }

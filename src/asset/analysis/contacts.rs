@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use glam::DVec3;
 
-use super::{Grid, Study};
+use super::{ClipAnalysis, Grid};
 use crate::asset::anatomy::Point;
 use crate::{Clip, ClipTravel, Result};
 
@@ -24,7 +24,7 @@ const LOW: f64 = 0.12;
 const SHORTEST_SWING: f64 = 0.12;
 const SHORTEST_CONTACT: f64 = 0.03;
 
-impl Study<'_> {
+impl ClipAnalysis<'_> {
     /// By each foot's bone.
     pub fn contacts(&self, clip: &Clip) -> Result<BTreeMap<usize, Vec<Range<f64>>>> {
         self.contacts_given(clip, self.travel(clip)?)

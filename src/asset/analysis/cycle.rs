@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::search::{RunningSums, Search, Window, ties};
 use super::shape::{Height, Shape, Shaper};
-use super::{Grid, Study};
+use super::{ClipAnalysis, Grid};
 use crate::support::error::error;
 use crate::{Clip, Result};
 
@@ -59,7 +59,7 @@ pub(crate) struct Cycle {
     pub is_from_take: bool,
 }
 
-impl Study<'_> {
+impl ClipAnalysis<'_> {
     /// The seconds in which a clip really plays. Before them may come a wait for its first key, a
     /// first frame that is only held, or a T-pose that a converter put in front of a capture.
     pub fn action(&self, clip: &Clip) -> Range<f64> {

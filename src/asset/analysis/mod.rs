@@ -20,7 +20,7 @@ pub use travel::ClipTravel;
 
 use crate::asset::anatomy::{Anatomy, Point};
 use crate::asset::work::{Cost, Work};
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::cancel;
 use crate::{Armature, Clip, Result};
 
@@ -28,14 +28,14 @@ use crate::{Armature, Clip, Result};
 pub(crate) const POSED_BONE: Cost = Cost(150);
 
 /// An armature, ready for its clips to be measured. They need not be among its own yet.
-pub(crate) struct Study<'a> {
+pub(crate) struct ClipAnalysis<'a> {
     pub armature: &'a Armature,
     pub anatomy: Anatomy,
     /// All the measuring of one call shares this, however many clips there are.
     work: Cell<Work>,
 }
 
-impl<'a> Study<'a> {
+impl<'a> ClipAnalysis<'a> {
     pub fn of(armature: &'a Armature) -> Self {
         Self::new(armature, Anatomy::of(armature))
     }
@@ -54,7 +54,7 @@ impl<'a> Study<'a> {
     /// The same for only `bones`, which have all their ancestors before them.
     fn pose_bones(&self, bones: &[usize], clip: &Clip, time: f64, pose: &mut [DAffine3]) {
         // A jump at the very end belongs to the next loop.
-        let side = if time < clip.duration { Side::After } else { Side::Before };
+        let side = if time < clip.duration { KeySide::After } else { KeySide::Before };
         let all = &self.armature.bones;
         for &bone in bones {
             let local = clip.sample(all, bone, time, side).matrix();

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use super::cycle::PASSABLE;
 use super::shape::Shape;
-use super::{Grid, Study};
+use super::{ClipAnalysis, Grid};
 use crate::Result;
 use crate::asset::work::Cost;
 use crate::support::math::quantile;
@@ -16,7 +16,7 @@ use crate::support::math::quantile;
 const PERIODS: RangeInclusive<f64> = 0.25..=8.0;
 
 /// A long take is tried from only so many starts.
-const MOST_STARTS: usize = 600;
+const MAX_STARTS: usize = 600;
 
 /// Comparing one coordinate of two shapes, and finding its variance.
 const COORDINATE: Cost = Cost(2);
@@ -79,7 +79,7 @@ impl Window {
 }
 
 pub(super) struct Search<'a> {
-    study: &'a Study<'a>,
+    study: &'a ClipAnalysis<'a>,
     grid: Grid,
     /// Each shape, followed by its weighted velocity.
     states: Vec<Shape>,
@@ -89,7 +89,7 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(study: &'a Study<'a>, grid: Grid, shapes: &[Shape], yaws: Vec<f64>) -> Self {
+    pub fn new(study: &'a ClipAnalysis<'a>, grid: Grid, shapes: &[Shape], yaws: Vec<f64>) -> Self {
         let reach = grid.steps_in(VELOCITY_REACH).max(1);
         let state = |index: usize| {
             let (from, to) = (index.saturating_sub(reach), (index + reach).min(shapes.len() - 1));
@@ -132,7 +132,7 @@ impl<'a> Search<'a> {
         period: usize,
         variance: f64,
     ) -> Result<Option<usize>> {
-        let stride = shapes.len().div_ceil(MOST_STARTS);
+        let stride = shapes.len().div_ceil(MAX_STARTS);
         for copies in (2..=period / self.shortest()).rev() {
             self.pay_for(shapes.len() / stride)?;
             let steps = (period + copies / 2) / copies;
@@ -155,7 +155,7 @@ impl<'a> Search<'a> {
         // The bend shows how long a cycle is, so a straight one cannot match by chance.
         let (last, lengths) =
             (self.states.len() - 1, cycle.steps() * 4 / 5..cycle.steps() * 5 / 4 + 1);
-        let stride = last.div_ceil(MOST_STARTS);
+        let stride = last.div_ceil(MAX_STARTS);
         self.pay_for(lengths.len() * (last / stride))?;
         let spans = lengths.filter(|&steps| steps <= last).flat_map(|steps| {
             (0..=last - steps).step_by(stride).map(move |from| (from, from + steps))
@@ -172,7 +172,7 @@ impl<'a> Search<'a> {
     pub fn best(&self, longest: usize, liveliness: f64) -> Result<Option<Window>> {
         let last = self.states.len() - 1;
         let least_variance = self.sums.variance(0, last) * liveliness;
-        let stride = last.div_ceil(MOST_STARTS);
+        let stride = last.div_ceil(MAX_STARTS);
         let lengths = self.shortest()..longest.min(self.grid.steps_in(*PERIODS.end())) + 1;
         self.pay_for(lengths.len() * (last / stride))?;
 

@@ -2,12 +2,12 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::Study;
+use super::ClipAnalysis;
 use crate::Clip;
 use crate::support::math::{Basis, rotation_about, twist};
 
 /// How many bones stand for a figure that is no humanoid.
-const MOST_BONES: usize = 24;
+const MAX_BONES: usize = 24;
 
 /// A bone's turn is seen in points this far along its axes, in legs.
 const LEVER: f64 = 0.15;
@@ -55,7 +55,7 @@ pub(crate) enum Height {
 
 /// Makes the shapes of one clip's poses.
 pub(super) struct Shaper<'a> {
-    study: &'a Study<'a>,
+    study: &'a ClipAnalysis<'a>,
     clip: &'a Clip,
     bones: Vec<usize>,
     /// The hips in mid-clip. Yaw is measured from there, since a rest pose may lie on its back.
@@ -64,14 +64,14 @@ pub(super) struct Shaper<'a> {
 }
 
 impl<'a> Shaper<'a> {
-    pub fn new(study: &'a Study<'a>, clip: &'a Clip, height: Height) -> Self {
+    pub fn new(study: &'a ClipAnalysis<'a>, clip: &'a Clip, height: Height) -> Self {
         let hips = study.anatomy.hips;
         let bones = match &study.anatomy.humanoid {
             Some(humanoid) => humanoid.main_bones(),
             None => {
                 let moving = clip.tracks.iter().filter(|(_, track)| track.moves());
                 let moving = Vec::from_iter(moving.map(|(&bone, _)| bone));
-                let stride = moving.len().div_ceil(MOST_BONES).max(1);
+                let stride = moving.len().div_ceil(MAX_BONES).max(1);
                 moving.into_iter().step_by(stride).chain([hips]).collect()
             }
         };

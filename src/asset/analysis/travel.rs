@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use glam::{DAffine3, DVec2, DVec3};
 
-use super::{Grid, Study};
+use super::{ClipAnalysis, Grid};
 use crate::asset::anatomy::Anatomy;
 use crate::support::math::{Basis, Planar, quantile, snapped, twist};
 use crate::{Armature, Axis, Clip, Result};
 
 /// Enough to count the turns of an hour's walk.
-const MOST_TURN_STEPS: usize = 4096;
+const MAX_TURN_STEPS: usize = 4096;
 
 /// The feet of a clip in place are watched for this many seconds at most.
 const LONGEST_WATCH: f64 = 20.0;
@@ -86,12 +86,12 @@ impl Armature {
     /// # Errors
     /// If it takes more work than the armature's file may ask for.
     pub fn clip_travels(&self) -> Result<Vec<ClipTravel>> {
-        let study = Study::of(self);
+        let study = ClipAnalysis::of(self);
         self.clips.iter().map(|clip| study.travel(clip)).collect()
     }
 }
 
-impl Study<'_> {
+impl ClipAnalysis<'_> {
     pub fn travel(&self, clip: &Clip) -> Result<ClipTravel> {
         let up = self.anatomy.up;
         if clip.additive || clip.duration == 0.0 {
@@ -127,7 +127,7 @@ impl Study<'_> {
     /// The hips' move over `span`, in model space, with whole turns counted.
     pub fn hips_path(&self, clip: &Clip, span: Range<f64>) -> Result<Planar> {
         let up = self.anatomy.up;
-        let grid = Grid::fine(clip, span).with_at_most(MOST_TURN_STEPS);
+        let grid = Grid::fine(clip, span).with_at_most(MAX_TURN_STEPS);
         let hips =
             self.film_bones([self.anatomy.hips], clip, grid, |pose| pose[self.anatomy.hips])?;
         let yaw = yaws(&hips, up).last().unwrap_or(0.0);

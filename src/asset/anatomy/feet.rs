@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::{Humanoid, Leg, MOST_FEET, Name, stands};
+use super::{Humanoid, Leg, MAX_FEET, Name, stands};
 use crate::asset::armature::Tree;
 use crate::support::math::Invert;
 use crate::{Armature, Axis};
@@ -99,7 +99,7 @@ fn lowest_bones(armature: &Armature, rest: &[DAffine3], hips: usize, up: Axis) -
 
     let mut feet: Vec<usize> = Vec::new();
     for bone in candidates {
-        if height(bone) - floor >= stature * NEAR_THE_FLOOR || feet.len() == MOST_FEET {
+        if height(bone) - floor >= stature * NEAR_THE_FLOOR || feet.len() == MAX_FEET {
             break;
         }
         let is_part_of = |&foot: &usize| {

@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 pub(crate) use feet::{Foot, Point};
 use glam::DAffine3;
 pub(crate) use humanoid::{Arm, Humanoid, Leg, line};
-pub(crate) use name::{Flank, Name, swap_sides};
+pub(crate) use name::{Name, Side, swap_sides};
 pub(crate) use quadruped::{Quadruped, length};
 pub(crate) use search::DEFORMING;
 pub(crate) use upright::{floor_axis, glimpses, stands};
@@ -27,7 +27,7 @@ pub(crate) const OFF_AXIS: f64 = 0.3;
 pub(crate) const SIDEWAYS_OFF_AXIS: f64 = 0.15;
 
 /// More feet than any figure has, which bounds what is done for each pair.
-const MOST_FEET: usize = 64;
+const MAX_FEET: usize = 64;
 
 /// What a file or a program has said of a body. Bones are named, since pruning renumbers them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -179,9 +179,9 @@ impl Armature {
     pub fn set_feet(&mut self, bones: &[&str]) -> Result<()> {
         let count = bones.len();
         ensure!(
-            count <= MOST_FEET,
+            count <= MAX_FEET,
             LimitExceeded,
-            "a figure has at most {MOST_FEET} feet, not {count}"
+            "a figure has at most {MAX_FEET} feet, not {count}"
         );
         for bone in bones {
             self.bone_index(bone)?;

@@ -21,12 +21,12 @@ const LONGEST_PREFIX: usize = 8;
 
 /// A side of the body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Flank {
+pub(crate) enum Side {
     Left,
     Right,
 }
 
-impl Flank {
+impl Side {
     pub fn opposite(self) -> Self {
         if self == Self::Left { Self::Right } else { Self::Left }
     }
@@ -43,7 +43,7 @@ impl Flank {
 /// A name without its spelling: `upper_arm.L` and `rig:LeftUpperArm` are the same.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Name {
-    pub flank: Option<Flank>,
+    pub flank: Option<Side>,
     /// In lower case, numbers among them.
     pub words: Vec<String>,
 }
@@ -66,8 +66,8 @@ impl Name {
     }
 
     fn of_words(mut words: Vec<String>) -> Self {
-        let place = words.iter().rposition(|word| Flank::of(word).is_some());
-        let flank = place.and_then(|place| Flank::of(&words.remove(place)));
+        let place = words.iter().rposition(|word| Side::of(word).is_some());
+        let flank = place.and_then(|place| Side::of(&words.remove(place)));
         Self { flank, words }
     }
 
@@ -81,7 +81,7 @@ impl Name {
     }
 
     /// Whether it names a body part on that side, and not a control or twist bone of the part.
-    pub fn is_part(&self, flank: Option<Flank>, terms: &[&str]) -> bool {
+    pub fn is_part(&self, flank: Option<Side>, terms: &[&str]) -> bool {
         self.flank == flank && self.has(terms) && !self.is_helper()
     }
 
@@ -121,7 +121,7 @@ fn usual_first_word(names: &[Vec<String>]) -> Option<String> {
         *counts.entry(&words[0]).or_default() += 1;
     }
     let (word, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
-    (count > 1 && 2 * count > names.len() && Flank::of(word).is_none()).then(|| word.into())
+    (count > 1 && 2 * count > names.len() && Side::of(word).is_none()).then(|| word.into())
 }
 
 fn words(name: &str) -> Vec<String> {
@@ -174,7 +174,7 @@ mod tests {
 
     #[test]
     fn a_name_is_the_same_however_it_is_spelled() {
-        let plain = Name { flank: Some(Flank::Left), words: vec!["upper".into(), "arm".into()] };
+        let plain = Name { flank: Some(Side::Left), words: vec!["upper".into(), "arm".into()] };
         for name in
             ["upper_arm.L", "rig:LeftUpperArm", "LUpperArm", "l upper arm", "UPPER_ARM_LEFT"]
         {

@@ -9,7 +9,7 @@ use glam::{DAffine3, DVec3};
 
 use super::glimpses;
 use super::humanoid::{line, middle};
-use super::name::{Flank, Name};
+use super::name::{Name, Side};
 use crate::Armature;
 use crate::asset::armature::Tree;
 use crate::support::math::spread;
@@ -124,5 +124,5 @@ fn longest_limbs(
             roots.map(|&root| Vec::from_iter(std::iter::successors(Some(root), |&it| next[it])));
         Some([limbs.next()?, limbs.next()?]).filter(|limbs| limbs.iter().all(|it| it.len() >= 3))
     };
-    Some([side(Flank::Left)?, side(Flank::Right)?])
+    Some([side(Side::Left)?, side(Side::Right)?])
 }

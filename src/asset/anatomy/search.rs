@@ -7,7 +7,7 @@
 use glam::DAffine3;
 
 use super::humanoid::{Arm, Humanoid, Leg, middle};
-use super::name::{Flank, Name};
+use super::name::{Name, Side};
 use crate::Armature;
 use crate::asset::armature::Tree;
 
@@ -69,8 +69,8 @@ struct Search<'a> {
 impl Search<'_> {
     fn humanoid(&self) -> Option<Humanoid> {
         let tree = &self.tree;
-        let arms = [self.arm(Flank::Left)?, self.arm(Flank::Right)?];
-        let legs = [self.leg(Flank::Left)?, self.leg(Flank::Right)?];
+        let arms = [self.arm(Side::Left)?, self.arm(Side::Right)?];
+        let legs = [self.leg(Side::Left)?, self.leg(Side::Right)?];
         let limbs = [arms[0].upper, arms[1].upper, legs[0].upper, legs[1].upper];
         let is_in_another = |a| limbs.iter().filter(|&&b| tree.holds(b, a)).count() > 1;
         let foot_holds_a_limb = |leg: &Leg| limbs.iter().any(|&limb| tree.holds(leg.foot, limb));
@@ -85,7 +85,7 @@ impl Search<'_> {
             .filter(|&it| tree.holds(hips, it) && !tree.holds(it, chest));
         let head = self.head(chest);
         let neck = head.map_or(Vec::new(), |head| tree.path(chest, head));
-        let face = [(None, "jaw"), (Some(Flank::Left), "eye"), (Some(Flank::Right), "eye")]
+        let face = [(None, "jaw"), (Some(Side::Left), "eye"), (Some(Side::Right), "eye")]
             .map(|(flank, term)| self.plainest_below(head?, flank, term));
         Some(Humanoid { spine, neck, pelvis, face, arms, legs })
     }
@@ -128,7 +128,7 @@ impl Search<'_> {
     }
 
     /// Of the bones with `term` in their names, the one with the fewest words, and the last of any that tie.
-    fn plainest_below(&self, top: usize, flank: Option<Flank>, term: &str) -> Option<usize> {
+    fn plainest_below(&self, top: usize, flank: Option<Side>, term: &str) -> Option<usize> {
         let is_near_it =
             |bone: usize| self.names[bone].has(&["upper", "lid", "brow", "lash", "corner"]);
         let named =
@@ -136,7 +136,7 @@ impl Search<'_> {
         named.max_by_key(|&bone| std::cmp::Reverse(self.names[bone].words.len()))
     }
 
-    fn arm(&self, flank: Flank) -> Option<Arm> {
+    fn arm(&self, flank: Side) -> Option<Arm> {
         let flank = Some(flank);
         let (upper, lower) = self.joints_first.iter().find_map(|&lower| {
             if !self.is(lower, flank, FOREARM) {
@@ -202,7 +202,7 @@ impl Search<'_> {
         bones
     }
 
-    fn leg(&self, flank: Flank) -> Option<Leg> {
+    fn leg(&self, flank: Side) -> Option<Leg> {
         let flank = Some(flank);
         let (upper, lower) = self.joints_first.iter().find_map(|&lower| {
             let upper = if self.is(lower, flank, SHIN) {
@@ -225,20 +225,20 @@ impl Search<'_> {
         Some(Leg { upper, lower, foot, toes })
     }
 
-    fn is(&self, bone: usize, flank: Option<Flank>, terms: &[&str]) -> bool {
+    fn is(&self, bone: usize, flank: Option<Side>, terms: &[&str]) -> bool {
         self.names[bone].is_part(flank, terms)
     }
 
-    fn first_below(&self, top: usize, flank: Option<Flank>, terms: &[&str]) -> Option<usize> {
+    fn first_below(&self, top: usize, flank: Option<Side>, terms: &[&str]) -> Option<usize> {
         self.tree.below(top).find(|&bone| self.is(bone, flank, terms))
     }
 
-    fn nearest_above(&self, bone: usize, flank: Option<Flank>, terms: &[&str]) -> Option<usize> {
+    fn nearest_above(&self, bone: usize, flank: Option<Side>, terms: &[&str]) -> Option<usize> {
         self.tree.above(bone).take(LONGEST_GAP).find(|&it| self.is(it, flank, terms))
     }
 
     /// The first segment of a part that comes in several.
-    fn highest_above(&self, bone: usize, flank: Option<Flank>, terms: &[&str]) -> Option<usize> {
+    fn highest_above(&self, bone: usize, flank: Option<Side>, terms: &[&str]) -> Option<usize> {
         let highest = self
             .tree
             .above(bone)

@@ -3,7 +3,7 @@
 use glam::{DAffine3, DVec3};
 
 use super::{Humanoid, Quadruped};
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::math::spread;
 use crate::{Armature, Axis};
 
@@ -26,7 +26,7 @@ pub(crate) fn glimpses(armature: &Armature) -> impl Iterator<Item = Vec<DAffine3
     (0..count).map(move |glimpse| {
         let place = (glimpse as f64 + 0.5) * clips.len() as f64 / GLIMPSES as f64;
         let clip = clips[place as usize];
-        armature.pose_at(clip, place.fract() * clip.duration, Side::After)
+        armature.pose_at(clip, place.fract() * clip.duration, KeySide::After)
     })
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Curve;
 use crate::Result;
-use crate::character::{Bone, Motion, Side};
+use crate::character::{Bone, KeySide, Motion};
 use crate::support::error::ensure;
 use crate::support::math::{Trs, quantile};
 
@@ -206,7 +206,7 @@ impl Clip {
     }
 
     /// The exact value of one bone's channels.
-    pub(crate) fn sample(&self, bones: &[Bone], bone: usize, time: f64, side: Side) -> Trs {
+    pub(crate) fn sample(&self, bones: &[Bone], bone: usize, time: f64, side: KeySide) -> Trs {
         let unkeyed = self.unkeyed(&bones[bone]);
         self.tracks.get(&bone).map_or(unkeyed, |track| track.sample(&unkeyed, time, side))
     }
@@ -251,7 +251,7 @@ impl Clip {
 }
 
 impl Track {
-    pub fn sample(&self, unkeyed: &Trs, time: f64, side: Side) -> Trs {
+    pub fn sample(&self, unkeyed: &Trs, time: f64, side: KeySide) -> Trs {
         let vector = |curve: &Option<Curve<3>>| curve.as_ref().map(|c| c.sample(time, side));
         Trs {
             translation: vector(&self.translation).unwrap_or(unkeyed.translation),

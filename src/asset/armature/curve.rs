@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{DQuat, DVec3};
 
 use crate::Result;
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::{nlerp, slerp, unit};
 
@@ -149,10 +149,10 @@ impl<const N: usize> Curve<N> {
         })
     }
 
-    fn place(&self, time: f64, side: Side) -> Place {
+    fn place(&self, time: f64, side: KeySide) -> Place {
         let next = match side {
-            Side::Before => self.times.partition_point(|&key| key < time),
-            Side::After => self.times.partition_point(|&key| key <= time),
+            KeySide::Before => self.times.partition_point(|&key| key < time),
+            KeySide::After => self.times.partition_point(|&key| key <= time),
         };
         let Some(from) = next.checked_sub(1) else { return Place::At(0) };
         let start = self.times[from];
@@ -168,7 +168,7 @@ impl<const N: usize> Curve<N> {
 }
 
 impl Curve<3> {
-    pub(crate) fn sample(&self, time: f64, side: Side) -> DVec3 {
+    pub(crate) fn sample(&self, time: f64, side: KeySide) -> DVec3 {
         let key = |index| DVec3::from(self.key(index));
         match (self.place(time, side), self.interpolation) {
             (Place::At(index), _) => key(index),
@@ -179,7 +179,7 @@ impl Curve<3> {
 }
 
 impl Curve<4> {
-    pub(crate) fn sample(&self, time: f64, side: Side) -> DQuat {
+    pub(crate) fn sample(&self, time: f64, side: KeySide) -> DQuat {
         let rotation = |xyzw| unit(DQuat::from_array(xyzw));
         let key = |index| rotation(self.key(index));
         match (self.place(time, side), self.interpolation) {

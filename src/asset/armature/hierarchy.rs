@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Armature;
-use crate::character::{Bone, lineage};
+use crate::character::{Bone, self_and_ancestors};
 
 /// Answers questions of descent in constant time.
 pub(crate) struct Tree<'a> {
@@ -39,7 +39,7 @@ impl<'a> Tree<'a> {
 
     /// The ancestors of `bone`, nearest first.
     pub fn above(&self, bone: usize) -> impl Iterator<Item = usize> + use<'a> {
-        lineage(self.bones, bone).skip(1)
+        self_and_ancestors(self.bones, bone).skip(1)
     }
 
     /// Whether `bone` is `top` or one of its descendants.
@@ -49,12 +49,12 @@ impl<'a> Tree<'a> {
 
     /// The lowest bone that holds both.
     pub fn fork(&self, a: usize, b: usize) -> Option<usize> {
-        lineage(self.bones, a).find(|&top| self.holds(top, b))
+        self_and_ancestors(self.bones, a).find(|&top| self.holds(top, b))
     }
 
     /// The bones from `top` down to `bone`, with both.
     pub fn path(&self, top: usize, bone: usize) -> Vec<usize> {
-        let upwards = lineage(self.bones, bone).take_while(|&it| self.holds(top, it));
+        let upwards = self_and_ancestors(self.bones, bone).take_while(|&it| self.holds(top, it));
         let mut path = Vec::from_iter(upwards);
         path.reverse();
         path

@@ -30,7 +30,7 @@ pub use skin::Skin;
 use crate::asset::anatomy;
 use crate::asset::work::Work;
 use crate::character::{
-    Binding, Bone, Mesh, Side, corners, find_bone, parents_first, strays, unit_scales,
+    Binding, Bone, KeySide, Mesh, corners, find_bone, parents_first, strays, unit_scales,
 };
 use crate::support::error::ensure;
 use crate::support::math::Trs;
@@ -314,7 +314,7 @@ impl Armature {
     }
 
     /// Every bone in model space at a time in `clip`.
-    pub(super) fn pose_at(&self, clip: &Clip, time: f64, side: Side) -> Vec<DAffine3> {
+    pub(super) fn pose_at(&self, clip: &Clip, time: f64, side: KeySide) -> Vec<DAffine3> {
         self.model_pose(|bone| clip.sample(&self.bones, bone, time, side))
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Curve, Interpolation, Track};
 use crate::Result;
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::cancel;
 use crate::support::error::ensure;
 use crate::support::math::{Trs, angle_between, slerp};
@@ -14,23 +14,23 @@ use crate::support::math::{Trs, angle_between, slerp};
 const PROBES: [f64; 3] = [0.21, 0.79, 0.5];
 
 /// A segment that still misses after this many halvings holds a jump that is at no key.
-const MOST_HALVINGS: u32 = 24;
+const MAX_HALVINGS: u32 = 24;
 
 /// Calls `emit` with keys in time order: one at each of `breaks`, two where `exact` jumps, and
 /// more by halving until `fits(from, to, u, truth)` holds at the probes of every segment.
 pub(crate) fn subdivide<K: PartialEq>(
     breaks: &[f64],
-    exact: impl Fn(f64, Side) -> K,
+    exact: impl Fn(f64, KeySide) -> K,
     mut fits: impl FnMut(&K, &K, f64, &K) -> bool,
     mut emit: impl FnMut(f64, &K) -> Result<()>,
 ) -> Result<()> {
     let Some((&first, breaks)) = breaks.split_first() else { return Ok(()) };
-    let (mut start, mut from) = (first, exact(first, Side::After));
+    let (mut start, mut from) = (first, exact(first, KeySide::After));
     emit(start, &from)?;
     let mut pending = Vec::new();
     for &time in breaks {
         cancel::checkpoint()?;
-        let (before, after) = (exact(time, Side::Before), exact(time, Side::After));
+        let (before, after) = (exact(time, KeySide::Before), exact(time, KeySide::After));
         let jumps = before != after && !fits(&before, &before, 0.0, &after);
         pending.push((time, after, 0));
         if jumps {
@@ -38,12 +38,12 @@ pub(crate) fn subdivide<K: PartialEq>(
         }
         while let Some((end, to, halvings)) = pending.pop() {
             let at = |u: f64| start + (end - start) * u;
-            let splittable = halvings < MOST_HALVINGS && start < at(0.21) && at(0.79) < end;
+            let splittable = halvings < MAX_HALVINGS && start < at(0.21) && at(0.79) < end;
             if splittable
-                && !PROBES.iter().all(|&u| fits(&from, &to, u, &exact(at(u), Side::After)))
+                && !PROBES.iter().all(|&u| fits(&from, &to, u, &exact(at(u), KeySide::After)))
             {
                 pending.push((end, to, halvings + 1));
-                pending.push((at(0.5), exact(at(0.5), Side::After), halvings + 1));
+                pending.push((at(0.5), exact(at(0.5), KeySide::After), halvings + 1));
             } else {
                 emit(end, &to)?;
                 (start, from) = (end, to);
@@ -72,7 +72,7 @@ impl Fit {
     pub fn keys(
         &self,
         breaks: &[f64],
-        exact: impl Fn(f64, Side) -> Trs,
+        exact: impl Fn(f64, KeySide) -> Trs,
     ) -> Result<Vec<(f64, Trs)>> {
         let most = self.most_added_keys.saturating_add(2 * breaks.len());
         let mut keys = Vec::new();
@@ -86,7 +86,7 @@ impl Fit {
     }
 
     /// [`keys`](Self::keys) as curves. A channel that never changes gets one key.
-    pub fn track(&self, breaks: &[f64], exact: impl Fn(f64, Side) -> Trs) -> Result<Track> {
+    pub fn track(&self, breaks: &[f64], exact: impl Fn(f64, KeySide) -> Trs) -> Result<Track> {
         let keys = self.keys(breaks, exact)?;
         let times: Arc<[f64]> = keys.iter().map(|&(time, _)| time).collect();
         let poses = || keys.iter().map(|(_, pose)| pose.narrow());

@@ -21,7 +21,7 @@ impl Channels {
         extent: &Extent,
         metric: &Metric,
         palette: &Palette,
-        last_level: &[usize],
+        last_lod: &[usize],
     ) -> Self {
         let bones = armature.bones();
         let mut rest: Vec<Trs> = bones.iter().map(|bone| bone.rest.into()).collect();
@@ -56,7 +56,7 @@ impl Channels {
         }
 
         keyed.sort_by_key(|it| {
-            (Reverse(last_level[it.bone as usize]), it.property != Property::Rotation)
+            (Reverse(last_lod[it.bone as usize]), it.property != Property::Rotation)
         });
         if keyed.len() % 2 == 1 {
             keyed.push(keyed[keyed.len() - 1]);

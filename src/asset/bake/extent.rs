@@ -1,9 +1,9 @@
-//! Measuring the [`Extent`] of an armature, and the [`Slack`] of each clip.
+//! Measuring the [`Extent`] of an armature, and the [`BoundsPadding`] of each clip.
 
 use glam::DVec3;
 
 use super::Metric;
-use crate::character::{BoneExtent, Extent, Slack};
+use crate::character::{BoneExtent, BoundsPadding, Extent};
 use crate::support::error::ensure;
 use crate::support::math::Trs;
 use crate::{Armature, Character, Clip, Curve, Result};
@@ -79,14 +79,18 @@ impl Extent {
     }
 
     /// The slack of `clip` down its worst chain of bones, and the same with no shift from the trunk.
-    pub(super) fn slack(&self, armature: &Armature, clip: &Clip) -> Result<(Slack, Slack)> {
-        let mut chains = vec![Slack::NONE; self.bones.len()];
+    pub(super) fn padding(
+        &self,
+        armature: &Armature,
+        clip: &Clip,
+    ) -> Result<(BoundsPadding, BoundsPadding)> {
+        let mut chains = vec![BoundsPadding::NONE; self.bones.len()];
         let mut limb_shifts = vec![0.0; self.bones.len()];
         for &index in armature.parents_first() {
             let bone = &armature.bones()[index];
             let (shift, scale) = peaks(armature, clip, index);
             let counted = clip.unkeyed(bone).translation.length();
-            let own = Slack {
+            let own = BoundsPadding {
                 shift: (shift - counted).max(0.0) * self.scale_at(bone.parent),
                 growth: if clip.additive { scale.max(1.0) } else { 1.0 },
             };
@@ -95,9 +99,12 @@ impl Extent {
                 limb_shifts[index] = own.shift + bone.parent.map_or(0.0, |it| limb_shifts[it]);
             }
         }
-        let slack = chains.into_iter().fold(Slack::NONE, Slack::or);
-        check_magnitude(armature, slack.on(self.magnitude))?;
-        Ok((slack, Slack { shift: limb_shifts.into_iter().fold(0.0, f64::max), ..slack }))
+        let padding = chains.into_iter().fold(BoundsPadding::NONE, BoundsPadding::or);
+        check_magnitude(armature, padding.on(self.magnitude))?;
+        Ok((
+            padding,
+            BoundsPadding { shift: limb_shifts.into_iter().fold(0.0, f64::max), ..padding },
+        ))
     }
 }
 

@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec4};
 use super::{Budget, Metric};
 use crate::asset::armature::{Track, subdivide};
 use crate::asset::work::Cost;
-use crate::character::{Channels, Frames, Property, Side, Timeline};
+use crate::character::{Channels, Frames, KeySide, Property, Timeline};
 use crate::support::error::ensure;
 use crate::support::math::Trs;
 use crate::{Armature, Clip, Error, Result};
@@ -113,7 +113,7 @@ impl FrameBaker<'_> {
         }
 
         let unkeyed = Vec::from_iter(self.armature.bones().iter().map(|bone| clip.unkeyed(bone)));
-        let exact = |time: f64, side: Side| {
+        let exact = |time: f64, side: KeySide| {
             let mut pose = unkeyed.clone();
             for (&bone, track) in &clip.tracks {
                 pose[bone] = track.sample(&unkeyed[bone], time, side);

@@ -4,11 +4,11 @@ use glam::DAffine3;
 
 use super::channels::angle;
 use crate::Armature;
-use crate::character::{Extent, lineage};
-use crate::support::math::{Ball, Trs};
+use crate::character::{Extent, self_and_ancestors};
+use crate::support::math::{DSphere, Trs};
 
 /// In radians. Less than this is an exporter's noise.
-const LEAST_TURN: f64 = 1e-4;
+const MIN_TURN: f64 = 1e-4;
 
 impl Extent {
     /// Tries each bone on the way to the furthest, at rest, and stops at one that is usually turned.
@@ -37,8 +37,9 @@ impl Extent {
             reach_beside = others.chain(reach_beside).reduce(f64::max);
             at_rest *= Trs::from(bones[bone].rest).matrix();
             let beneath =
-                Ball { center: at_rest.translation, radius: furthest(&bone) - self.reach(bone) };
-            let all = reach_beside.map_or(beneath, |reach| beneath.with(Ball::ORIGIN.grown(reach)));
+                DSphere { center: at_rest.translation, radius: furthest(&bone) - self.reach(bone) };
+            let all =
+                reach_beside.map_or(beneath, |reach| beneath.with(DSphere::ORIGIN.grown(reach)));
             if all.radius <= least_radius {
                 least_radius = all.radius;
                 self.hub = Some(bone);
@@ -50,7 +51,7 @@ impl Extent {
             reach_beside = reach_beside.into_iter().chain([self.reach(bone)]).reduce(f64::max);
             branches = std::mem::take(&mut children[bone]);
         }
-        for bone in self.hub.into_iter().flat_map(|hub| lineage(bones, hub)) {
+        for bone in self.hub.into_iter().flat_map(|hub| self_and_ancestors(bones, hub)) {
             self.bones[bone].on_trunk = true;
         }
     }
@@ -61,6 +62,6 @@ fn is_usually_turned(armature: &Armature, bone: usize) -> bool {
     let clips = armature.clips().iter().filter(|clip| !clip.additive);
     let rest = Trs::from(armature.bones()[bone].rest).rotation;
     let curves = clips.clone().filter_map(|clip| clip.tracks.get(&bone)?.rotation.as_ref());
-    let turning = curves.filter(|curve| angle(curve, rest) > LEAST_TURN).count();
+    let turning = curves.filter(|curve| angle(curve, rest) > MIN_TURN).count();
     turning > 0 && 4 * turning >= clips.count()
 }

@@ -114,18 +114,18 @@ impl Armature {
         // The frames that a tighter tolerance adds are the program's wish, not the file's.
         let work = self.work.times((DEFAULT_TOLERANCE / tolerance).sqrt().max(1.0));
         let budget = Budget::new(memory_budget, work);
-        Oven { tolerance, budget, nested: BTreeMap::new() }.bake(self, dropped)
+        Baker { tolerance, budget, nested: BTreeMap::new() }.bake(self, dropped)
     }
 }
 
 /// What an armature's bake shares with those of the armatures nested in it.
-struct Oven {
+struct Baker {
     tolerance: f64,
     budget: Budget,
     nested: BTreeMap<*const Armature, Character>,
 }
 
-impl Oven {
+impl Baker {
     fn bake(&mut self, armature: &Armature, dropped: &[Vec<String>]) -> Result<Character> {
         let nested = armature
             .nested()
@@ -133,34 +133,34 @@ impl Oven {
             .map(|nested| Ok((nested.bone as u32, self.bake_nested(&nested.armature)?)));
         let nested: Vec<_> = nested.collect::<Result<_>>()?;
         let extent = Extent::of(armature, &nested)?;
-        let last_level = last_levels(armature, dropped)?;
+        let last_lod = last_lods(armature, dropped)?;
         let metric = Metric::new(armature, &extent, self.tolerance);
         let palette = Palette::new(armature, self.tolerance);
         let spent = self.budget.work.spend(palette.joints.len(), JOINT);
         spent.map_err(|e| e.about(format_args!("the palette of {}", armature.name())))?;
-        let mut channels = Channels::choose(armature, &extent, &metric, &palette, &last_level);
+        let mut channels = Channels::choose(armature, &extent, &metric, &palette, &last_lod);
 
         let rest = Clip::new("rest", 0.0);
         let sources = Vec::from_iter(armature.clips().iter().chain([&rest]));
         let (frames, timelines) =
             frames::bake(armature, &sources, &mut channels, &metric, &mut self.budget)?;
-        let (physique, footfalls) = armature.physique()?;
-        let mut footfalls = footfalls.into_iter();
+        let (body_info, foot_contacts) = armature.body_info()?;
+        let mut foot_contacts = foot_contacts.into_iter();
         let mut markers = Markers::default();
         let clips = sources.iter().zip(timelines).map(|(clip, timeline)| {
-            let (slack, limb_slack) = extent.slack(armature, clip)?;
+            let (padding, limb_padding) = extent.padding(armature, clip)?;
             Ok(BakedClip {
                 timeline,
                 name: clip.name.clone(),
                 duration: clip.duration,
                 additive: clip.additive,
                 motion: clip.motion.clone(),
-                footfalls: footfalls.next().unwrap_or_default(),
+                foot_contacts: foot_contacts.next().unwrap_or_default(),
                 markers: markers.add(clip),
                 displays: clip.displays.clone(),
-                slack,
-                limb_slack,
-                envelope: Memo::default(),
+                padding,
+                limb_padding,
+                clip_bounds: Memo::default(),
             })
         });
         let clips: Vec<_> = clips.collect::<Result<_>>()?;
@@ -173,7 +173,7 @@ impl Oven {
             up: BakedClip::motion_up(&clips),
             markers: markers.all,
             marker_names: markers.names,
-            details: Arc::new([]),
+            lods: Arc::new([]),
             unit_scales: Vec::new(),
             source_files: armature.provenance.files.clone(),
             joints: palette.aligned_joints(&channels.alignments),
@@ -183,9 +183,9 @@ impl Oven {
             channels,
             frames,
             clips,
-            last_level,
+            last_lod,
             extent,
-            physique,
+            body_info,
             nested,
         };
         let levels = dropped.len() + 1;
@@ -226,7 +226,7 @@ impl<'a> Markers<'a> {
 }
 
 /// For each bone, the coarsest level that keeps it.
-fn last_levels(armature: &Armature, dropped: &[Vec<String>]) -> Result<Vec<usize>> {
+fn last_lods(armature: &Armature, dropped: &[Vec<String>]) -> Result<Vec<usize>> {
     let mut last = vec![dropped.len(); armature.bones().len()];
     for (level, names) in dropped.iter().enumerate() {
         for name in names {

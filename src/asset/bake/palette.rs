@@ -13,7 +13,7 @@ use crate::{Affine, Armature, Mesh};
 /// number, and count as one. Exporters leave about a hundredth.
 const ROUNDING_SHARE: f64 = 0.1;
 /// An exporter's rounding does not grow with the tolerance.
-const MOST_ROUNDING: f64 = 1e-5;
+const MAX_ROUNDING: f64 = 1e-5;
 /// The share of the tolerance that rounding turned rest poses to `f32` may use, down any chain.
 const TURNING_SHARE: f64 = 0.25;
 
@@ -33,7 +33,7 @@ impl Palette {
         Self {
             joints,
             skins,
-            rounding: MOST_ROUNDING.min(tolerance * ROUNDING_SHARE),
+            rounding: MAX_ROUNDING.min(tolerance * ROUNDING_SHARE),
             most_depth: (tolerance * TURNING_SHARE / f64::from(f32::EPSILON)) as usize,
         }
     }

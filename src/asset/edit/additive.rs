@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use glam::{DQuat, DVec3};
 
 use crate::asset::armature::Track;
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::Trs;
 use crate::{Armature, Curve, Result};
@@ -34,8 +34,9 @@ impl Armature {
         let mut tracks = BTreeMap::new();
         for (number, bone) in self.bones.iter().enumerate() {
             let rest = Trs::from(bone.rest);
-            let base = reference
-                .map_or(rest, |(clip, time)| clip.sample(&self.bones, number, time, Side::After));
+            let base = reference.map_or(rest, |(clip, time)| {
+                clip.sample(&self.bones, number, time, KeySide::After)
+            });
             let track = self.clips[index].tracks.get(&number);
             if track.is_none() && base == rest {
                 continue;

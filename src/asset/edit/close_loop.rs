@@ -1,5 +1,5 @@
 use crate::asset::armature::Track;
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::{Trs, slerp};
 use crate::{Armature, Clip, Result};
@@ -35,8 +35,8 @@ impl Armature {
         let mut closed = Vec::new();
         for (&bone, track) in &clip.tracks {
             let source = |time, side| clip.sample(&self.bones, bone, time, side);
-            let (first, last) = (source(0.0, Side::After), source(end, Side::Before));
-            if first == last && first == source(end, Side::After) {
+            let (first, last) = (source(0.0, KeySide::After), source(end, KeySide::Before));
+            if first == last && first == source(end, KeySide::After) {
                 continue;
             }
             let mut breaks = clip.key_times([track]);

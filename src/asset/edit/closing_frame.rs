@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::character::{Motion, Side};
+use crate::character::{KeySide, Motion};
 use crate::support::error::error;
 use crate::support::math::{Planar, Trs, angle_between, slerp, spread, unit};
 use crate::{Armature, Clip, Result};
@@ -38,9 +38,10 @@ impl Armature {
             let source = |time, side| clip.sample(&self.bones, bone, time, side);
             let mut breaks = clip.key_times([track]);
             breaks.retain(|&time| time >= start);
-            let keys = Vec::from_iter(breaks.iter().map(|&time| (time, source(time, Side::After))));
+            let keys =
+                Vec::from_iter(breaks.iter().map(|&time| (time, source(time, KeySide::After))));
             let ends =
-                [start, start + frame, end - frame, end].map(|time| source(time, Side::After));
+                [start, start + frame, end - frame, end].map(|time| source(time, KeySide::After));
             let (last, next) = (ends[3], next_pose(ends, &keys, frame));
             let exact = |time: f64, side| {
                 if time <= end {

@@ -1,6 +1,6 @@
 //! Keeping foot contacts with a clip, and making markers of them.
 
-use crate::asset::analysis::{Study, strikes};
+use crate::asset::analysis::{ClipAnalysis, strikes};
 use crate::support::error::ensure;
 use crate::{Armature, Clip, Result};
 
@@ -14,7 +14,7 @@ impl Armature {
         let index = self.clip_index(clip)?;
         let mut clip = self.clips[index].clone();
         clip.contacts.clear();
-        Study::of(self).give_contacts(&mut clip)?;
+        ClipAnalysis::of(self).give_contacts(&mut clip)?;
         self.clips[index] = clip;
         Ok(())
     }
@@ -35,7 +35,7 @@ impl Armature {
     pub fn mark_footsteps(&mut self, clip: &str) -> Result<()> {
         let index = self.clip_index(clip)?;
         let mut clip = self.clips[index].clone();
-        let study = Study::of(self);
+        let study = ClipAnalysis::of(self);
         study.give_contacts(&mut clip)?;
         let is_loop = study.is_loop(&clip);
         for (foot, spans) in clip.contacts.clone() {
@@ -50,7 +50,7 @@ impl Armature {
     }
 }
 
-impl Study<'_> {
+impl ClipAnalysis<'_> {
     /// Finds the clip's contacts if it has none.
     pub(super) fn give_contacts(&self, clip: &mut Clip) -> Result<()> {
         clip.check_absolute("find the contacts of")?;

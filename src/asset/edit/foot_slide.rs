@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec2, DVec3};
 
-use crate::asset::analysis::{Grid, Study};
+use crate::asset::analysis::{ClipAnalysis, Grid};
 use crate::asset::anatomy::{Leg, Point};
 use crate::asset::armature::Tree;
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::{Basis, Trs, eased, rotation_about, swing, unit};
 use crate::{Armature, Clip, Curve, Interpolation, Result};
@@ -38,7 +38,7 @@ impl Armature {
     /// rig is no humanoid whose feet hang from its shins.
     pub fn remove_foot_slide(&mut self, clip: &str) -> Result<()> {
         let index = self.clip_index(clip)?;
-        let (study, mut clip) = (Study::of(self), self.clips[index].clone());
+        let (study, mut clip) = (ClipAnalysis::of(self), self.clips[index].clone());
         ensure!(
             !study.jointed_legs().is_empty(),
             InvalidArgument,
@@ -71,7 +71,7 @@ struct Tread {
     load: f64,
 }
 
-impl Study<'_> {
+impl ClipAnalysis<'_> {
     /// It leaves a rig with no legs to bend as it is.
     pub(super) fn remove_foot_slide(&self, clip: &mut Clip) -> Result<()> {
         let grid = Grid::within_minutes(clip, 0.0..clip.duration, LONGEST_LOOP_MINUTES, "slide")?;
@@ -88,7 +88,7 @@ impl Study<'_> {
 
             for (joint, bone) in [leg.upper, leg.lower, leg.foot].into_iter().enumerate() {
                 let key = |(&time, turns): (&f64, &[DQuat; 3])| {
-                    let local = clip.sample(&self.armature.bones, bone, time, Side::After);
+                    let local = clip.sample(&self.armature.bones, bone, time, KeySide::After);
                     let rotation = unit(turns[joint] * local.rotation);
                     Trs { rotation, ..local }.narrow().rotation()
                 };

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::make_loop::Facing;
 use super::retime::Warp;
-use crate::asset::analysis::{Grid, Study, strikes};
+use crate::asset::analysis::{ClipAnalysis, Grid, strikes};
 use crate::asset::armature::SyncGroup;
 use crate::support::error::ensure;
 use crate::support::math::spread;
@@ -43,7 +43,7 @@ impl Armature {
     /// different ways.
     pub fn make_gait(&mut self, clips: &[&str]) -> Result<Vec<LoopReport>> {
         let indices = self.distinct_clips(clips)?;
-        let study = Study::of(self);
+        let study = ClipAnalysis::of(self);
         ensure!(!clips.is_empty(), InvalidArgument, "a gait needs at least one clip");
         let looped = |&index: &usize| match &self.clips[index] {
             clip if study.is_in_a_gait(clip) => Ok((clip.clone(), study.report_of_loop(clip)?)),
@@ -79,7 +79,7 @@ impl Armature {
     pub fn put_in_step(&mut self, clips: &[&str]) -> Result<()> {
         let indices = self.distinct_clips(clips)?;
         let mut loops = Vec::from_iter(indices.iter().map(|&index| self.clips[index].clone()));
-        let others = Study::of(self).put_in_step(&mut loops)?;
+        let others = ClipAnalysis::of(self).put_in_step(&mut loops)?;
         self.replace_clips(indices.into_iter().zip(loops).chain(others));
         Ok(())
     }
@@ -101,7 +101,7 @@ impl Armature {
     }
 }
 
-impl Study<'_> {
+impl ClipAnalysis<'_> {
     fn check_make_a_gait(&self, loops: &[Clip]) -> Result<()> {
         let (mut idle, mut leader, mut speeds) = (None, None, Vec::new());
         for clip in loops {
@@ -202,7 +202,7 @@ impl Study<'_> {
 
         let by_strikes = matching_strikes(leader, follower);
         let is_worth_it =
-            |warp: &Warp| STRETCHES.contains(&warp.most_stretch()) && slide(warp) <= least * WORSE;
+            |warp: &Warp| STRETCHES.contains(&warp.max_stretch()) && slide(warp) <= least * WORSE;
         Ok(by_strikes.filter(is_worth_it).unwrap_or(shift))
     }
 

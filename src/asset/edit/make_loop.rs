@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use glam::DVec2;
 
-use crate::asset::analysis::{DRIFT, Grid, Height, Seam, Study};
+use crate::asset::analysis::{ClipAnalysis, DRIFT, Grid, Height, Seam};
 use crate::asset::anatomy::Anatomy;
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::{Basis, Planar, twist};
 use crate::{Armature, Clip, ClipTravel, Result, RootMotion};
@@ -136,7 +136,7 @@ impl Armature {
     /// [no cycle](crate::ErrorKind::NoCycle).
     pub fn make_loop(&mut self, clip: &str) -> Result<LoopReport> {
         let index = self.clip_index(clip)?;
-        let study = Study::of(self);
+        let study = ClipAnalysis::of(self);
         let (clip, report) =
             study.looped(&self.clips[index], study.root_motion(), Facing::AsMade)?;
         self.clips[index] = clip;
@@ -153,8 +153,11 @@ impl Armature {
         settings.up.map_or(Ok(()), |up| self.check_up_axis(up))?;
         let anatomy = Anatomy::given(self, Some(self.bone_index(settings.bone)?), settings.up);
         let settings = settings.up(anatomy.up);
-        let (clip, report) =
-            Study::new(self, anatomy).looped(&self.clips[index], settings, Facing::AsMade)?;
+        let (clip, report) = ClipAnalysis::new(self, anatomy).looped(
+            &self.clips[index],
+            settings,
+            Facing::AsMade,
+        )?;
         self.clips[index] = clip;
         Ok(report)
     }
@@ -167,11 +170,11 @@ impl Armature {
     pub fn find_cycle(&self, clip: &str) -> Result<Range<f64>> {
         let clip = self.clip(clip)?;
         clip.check_absolute("find a cycle in")?;
-        Ok(Study::of(self).cycle(clip, Height::Counts)?.span)
+        Ok(ClipAnalysis::of(self).cycle(clip, Height::Counts)?.span)
     }
 }
 
-impl Study<'_> {
+impl ClipAnalysis<'_> {
     pub(super) fn root_motion(&self) -> RootMotion<'_> {
         RootMotion::of(&self.armature.bones[self.anatomy.hips].name).up(self.anatomy.up)
     }
@@ -307,7 +310,7 @@ impl Study<'_> {
     /// A stance with the hips a little turned is left as it is, and so is a strafe with only its hips turned.
     fn needs_aligning(&self, clip: &Clip, path: Planar) -> bool {
         let Anatomy { hips, up, leg_length, ref rest, ref humanoid, .. } = self.anatomy;
-        let start = self.armature.pose_at(clip, 0.0, Side::After);
+        let start = self.armature.pose_at(clip, 0.0, KeySide::After);
         let faces_away = |bone: usize| {
             let turned = Basis::of(start[bone].matrix3).since(Basis::of(rest[bone].matrix3));
             twist(turned, up).is_some_and(|yaw| yaw.abs() > FRAC_PI_4)

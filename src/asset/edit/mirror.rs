@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use crate::asset::anatomy::{Anatomy, Flank, Name, SIDEWAYS_OFF_AXIS, swap_sides};
+use crate::asset::anatomy::{Anatomy, Name, SIDEWAYS_OFF_AXIS, Side, swap_sides};
 use crate::asset::armature::Track;
 use crate::support::error::{ensure, error};
 use crate::support::math::{Basis, Invert, Trs, angle_between, snapped, swing};
@@ -67,7 +67,7 @@ impl<'a> Mirror<'a> {
 
         // Where limbs leave the body, since their other ends may be posed.
         let is_in_middle = |bone: Option<usize>| bone.is_none_or(|it| partners[it] == Some(it));
-        let lefts = (0..names.len()).filter(|&bone| names[bone].flank == Some(Flank::Left));
+        let lefts = (0..names.len()).filter(|&bone| names[bone].flank == Some(Side::Left));
         let across = |bone| Some(at(bone) - at(partners[bone]?));
         let roots = lefts.clone().filter(|&bone| is_in_middle(armature.bones[bone].parent));
         let level = |sum: DVec3| sum.reject_from(anatomy.up.vector()).try_normalize();
@@ -213,8 +213,7 @@ fn partners(armature: &Armature, names: &[Name]) -> Vec<Option<usize>> {
         if parent.is_some() && other_parent.is_none() {
             continue;
         }
-        let opposite =
-            Name { flank: names[bone].flank.map(Flank::opposite), ..names[bone].clone() };
+        let opposite = Name { flank: names[bone].flank.map(Side::opposite), ..names[bone].clone() };
         let named = spellings(&opposite).into_iter().enumerate().find_map(|(pass, name)| {
             siblings[pass].get(&(other_parent, name))?.get(ranks[bone][pass]).copied()
         });

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::character::{Motion, Side};
+use crate::character::{KeySide, Motion};
 use crate::{Armature, Clip, Result};
 
 /// A map from a loop's new phases to its old ones, which is linear between its knots.
@@ -33,7 +33,7 @@ impl Warp {
     }
 
     /// The most that a part of the loop is sped up or slowed down, as a factor of at least 1.
-    pub fn most_stretch(&self) -> f64 {
+    pub fn max_stretch(&self) -> f64 {
         let rates = self.knots.windows(2).map(|it| (it[1][1] - it[0][1]) / (it[1][0] - it[0][0]));
         rates.map(|rate| rate.max(rate.recip())).fold(1.0, f64::max)
     }
@@ -106,7 +106,7 @@ impl Armature {
                 (
                     time,
                     motion.lap().repeated(laps)
-                        * motion.sided((phase - laps) * duration, Side::After),
+                        * motion.sided((phase - laps) * duration, KeySide::After),
                 )
             };
             let times = breaks(motion.keys().iter().map(|key| key.0).collect());

@@ -7,7 +7,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
 
 use crate::asset::anatomy::Humanoid;
 use crate::asset::armature::{Fit, Track};
-use crate::character::{Motion, Side, lineage};
+use crate::character::{KeySide, Motion, self_and_ancestors};
 use crate::support::error::ensure;
 use crate::support::math::{Basis, Invert, Planar, Trs, angle_between, orientation, twist, unit};
 use crate::{Armature, Axis, Clip, Result, RootMotion};
@@ -35,7 +35,7 @@ pub(super) struct Travel {
 
 impl Travel {
     /// What takes a pose of the source clip back to its place.
-    fn undo(&self, time: f64, side: Side) -> DAffine3 {
+    fn undo(&self, time: f64, side: KeySide) -> DAffine3 {
         let origin = Planar::shift(-self.motion.pivot);
         (self.start * self.motion.sided(time, side) * origin)
             .matrix(self.motion.up)
@@ -50,17 +50,18 @@ pub(super) struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn local(&self, bone: usize, time: f64, side: Side) -> Trs {
+    fn local(&self, bone: usize, time: f64, side: KeySide) -> Trs {
         self.clip.sample(&self.armature.bones, bone, time, side)
     }
 
-    pub fn model(&self, bone: Option<usize>, time: f64, side: Side) -> DAffine3 {
-        let chain = bone.into_iter().flat_map(|bone| lineage(&self.armature.bones, bone));
+    pub fn model(&self, bone: Option<usize>, time: f64, side: KeySide) -> DAffine3 {
+        let chain =
+            bone.into_iter().flat_map(|bone| self_and_ancestors(&self.armature.bones, bone));
         chain.fold(DAffine3::IDENTITY, |below, up| self.local(up, time, side).matrix() * below)
     }
 
     pub fn key_times(&self, bone: usize) -> Vec<f64> {
-        let chain = lineage(&self.armature.bones, bone);
+        let chain = self_and_ancestors(&self.armature.bones, bone);
         self.clip.key_times(chain.filter_map(|bone| self.clip.tracks.get(&bone)))
     }
 
@@ -148,7 +149,7 @@ impl Source<'_> {
         let humanoid = Humanoid::find(self.armature, &rest);
         let yaw_of = |part: usize| {
             let turn = |it: usize, time| {
-                Basis::of(self.model(Some(it), time, Side::After).matrix3)
+                Basis::of(self.model(Some(it), time, KeySide::After).matrix3)
                     .since(Basis::of(rest[it].matrix3))
             };
             let twists = sample_phases()
@@ -186,7 +187,8 @@ impl Source<'_> {
     /// so far off that the figure would not stand on its own placement.
     fn home(&self, bone: usize, rest: &[DAffine3], up: Axis) -> DVec2 {
         let (at, ground) = (rest[bone].translation, up.ground(rest[bone].translation));
-        let below = |other: &usize| lineage(&self.armature.bones, *other).any(|it| it == bone);
+        let below =
+            |other: &usize| self_and_ancestors(&self.armature.bones, *other).any(|it| it == bone);
         let spans = (0..rest.len()).filter(below).map(|other| rest[other].translation.distance(at));
         let height = at.dot(up.basis()[2]).abs();
         if ground.length() <= spans.fold(height, f64::max) { ground } else { DVec2::ZERO }
@@ -197,15 +199,15 @@ impl Source<'_> {
     fn carried_by(&self, bone: usize, travel: &Travel) -> Vec<usize> {
         let (bones, size) = (&self.armature.bones, self.armature.size());
         let [(first, undo_first), (last, undo_last)] = [0.0, self.clip.duration].map(|time| {
-            let pose = self.armature.model_pose(|bone| self.local(bone, time, Side::After));
-            (pose, travel.undo(time, Side::After))
+            let pose = self.armature.model_pose(|bone| self.local(bone, time, KeySide::After));
+            (pose, travel.undo(time, KeySide::After))
         });
         let gap = |a: DAffine3, b: DAffine3| {
             let turned = angle_between(orientation(a.matrix3), orientation(b.matrix3));
             a.translation.distance(b.translation) / size + turned / 4.0
         };
         let (mut above, mut matters) = (vec![false; bones.len()], vec![false; bones.len()]);
-        lineage(bones, bone).for_each(|ancestor| above[ancestor] = true);
+        self_and_ancestors(bones, bone).for_each(|ancestor| above[ancestor] = true);
         let joints = self.armature.skins.iter().flat_map(|skin| &skin.joints).map(|(bone, _)| bone);
         joints.chain(self.clip.tracks.keys()).for_each(|&bone| matters[bone] = true);
 

@@ -12,7 +12,7 @@ use crate::support::error::warning;
 use crate::{Bone, Result, Warning};
 
 /// A file could otherwise earn a warning with every few bytes.
-const MOST_WARNINGS: usize = 32;
+const MAX_WARNINGS: usize = 32;
 
 /// One load in progress.
 pub(super) struct Context<'a> {
@@ -77,11 +77,11 @@ impl<'a> Context<'a> {
 
     /// Records a warning, unless it has been given already.
     pub fn warn(&mut self, warning: Warning) {
-        if self.warnings.len() > MOST_WARNINGS || self.warnings.contains(&warning) {
+        if self.warnings.len() > MAX_WARNINGS || self.warnings.contains(&warning) {
             return;
         }
         let message = match self.warnings.len() {
-            MOST_WARNINGS => "there are more warnings than these".into(),
+            MAX_WARNINGS => "there are more warnings than these".into(),
             _ => warning.message,
         };
         self.warnings.push(Warning { message, ..warning });

@@ -11,7 +11,7 @@ use glam::DAffine3;
 
 use super::budget::Budget;
 use crate::asset::armature::{Track, subdivide};
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::Trs;
 use crate::{Armature, Bone, Clip, Curve, Interpolation, Result, Transform};
@@ -24,7 +24,7 @@ const AXIS_TOLERANCE: f64 = 5e-4;
 
 /// Hundreds of turns between two keys fit in this many frames. What does not is noise, and is
 /// refused before it has used up a limit that was meant for a whole file.
-const MOST_FRAMES_PER_BREAK: usize = 1 << 13;
+const MAX_FRAMES_PER_BREAK: usize = 1 << 13;
 
 /// `source` and its clips on other `bones`, whose local poses `convert` gives from those of its own.
 pub(super) fn restated(
@@ -47,13 +47,13 @@ pub(super) fn restated(
 pub(super) fn tracks(
     armature: &Armature,
     breaks: &[f64],
-    pose: impl Fn(f64, Side) -> Vec<Trs>,
+    pose: impl Fn(f64, KeySide) -> Vec<Trs>,
     budget: &mut Budget,
 ) -> Result<BTreeMap<usize, Track>> {
     let bones = armature.bones();
     budget.covers_resampled_keys(bones.len().saturating_mul(breaks.len()))?;
     let model = |pose: &[Trs]| armature.model_pose(|bone| pose[bone]);
-    let origins = breaks.iter().flat_map(|&time| model(&pose(time, Side::After)));
+    let origins = breaks.iter().flat_map(|&time| model(&pose(time, KeySide::After)));
     let reach = origins.map(|bone| bone.translation.length()).fold(0.0, f64::max);
 
     let fits = |from: &Vec<Trs>, to: &Vec<Trs>, u, truth: &Vec<Trs>| {
@@ -62,7 +62,7 @@ pub(super) fn tracks(
     };
     let (mut times, mut columns) = (Vec::new(), vec![Vec::new(); bones.len()]);
     subdivide(breaks, &pose, fits, |time, pose| {
-        let tame = times.len() / breaks.len() < MOST_FRAMES_PER_BREAK;
+        let tame = times.len() / breaks.len() < MAX_FRAMES_PER_BREAK;
         ensure!(tame, LimitExceeded, "the curves swing too fast to be keyed, at {time:.3} s");
         budget.spend_resampled_keys(pose.len())?;
         times.push(time);

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 /// The parser compares each attribute of an element with every other, and likewise namespaces.
 /// No skeleton comes near this many of either.
-const MOST_NAMES: usize = 256;
+const MAX_NAMES: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(super) struct Element<'a> {
@@ -20,9 +20,9 @@ pub(super) struct Element<'a> {
 /// Parses `text` and passes its root to `read`. A DTD is refused, so no entity can expand.
 pub(super) fn parse<T>(text: &str, read: impl FnOnce(Element) -> Result<T>) -> Result<T> {
     let attributes = |tag: &str| tag.bytes().filter(|byte| b"\"'".contains(byte)).count() / 2;
-    let few = text.split('<').all(|tag| attributes(tag) <= MOST_NAMES)
-        && text.matches("xmlns").count() <= MOST_NAMES;
-    ensure!(few, LimitExceeded, "an element has over {MOST_NAMES} attributes or namespaces");
+    let few = text.split('<').all(|tag| attributes(tag) <= MAX_NAMES)
+        && text.matches("xmlns").count() <= MAX_NAMES;
+    ensure!(few, LimitExceeded, "an element has over {MAX_NAMES} attributes or namespaces");
 
     let (blank, text) = text.split_at(text.len() - text.trim_start().len());
     let skipped_lines = blank.matches('\n').count();

@@ -16,8 +16,8 @@ type Matrix = [[f32; 4]; 3];
 const STEP: f64 = 1.0 / 60.0;
 const ASSET_COUNT: usize = 1000;
 const WARM_UP_FRAMES: usize = 2;
-const LEAST_FRAMES: usize = 7;
-const LEAST_TIME: Duration = Duration::from_secs(1);
+const MIN_FRAMES: usize = 7;
+const MIN_TIME: Duration = Duration::from_secs(1);
 /// Its state, its part of the plan, and what this command keeps, with room for vectors to grow.
 const BYTES_PER_INSTANCE: usize = 640;
 /// Its entries in the tables that find who shares, at their emptiest.
@@ -135,7 +135,7 @@ fn measure(
     let mut instances = vec![InstanceData::default(); if is_shared { crowd.len() } else { 0 }];
 
     let (started, mut times) = (Instant::now(), Vec::new());
-    while times.len() < WARM_UP_FRAMES + LEAST_FRAMES || started.elapsed() < LEAST_TIME {
+    while times.len() < WARM_UP_FRAMES + MIN_FRAMES || started.elapsed() < MIN_TIME {
         let start = Instant::now();
         grounding.advance(crowd, STEP)?;
         let frame = evaluator.plan(crowd, view)?;

@@ -12,7 +12,7 @@ use crate::info;
 use crate::output::{self, plain};
 use crate::scene::{self, Actor, Cast, Grounding, LoadOptions, Looks, Scene};
 
-const MOST_STEPS: f64 = 1e8;
+const MAX_STEPS: f64 = 1e8;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -119,8 +119,8 @@ fn advance(crowd: &mut Crowd, grounding: &Grounding, time: f64, step: Option<f64
         bail!("the step is {step}; it must be a number above 0");
     }
     let whole = (time.abs() / step).floor();
-    if whole > MOST_STEPS {
-        bail!("{time} s in steps of {step} s is more than {MOST_STEPS} steps");
+    if whole > MAX_STEPS {
+        bail!("{time} s in steps of {step} s is more than {MAX_STEPS} steps");
     }
     (0..whole as u64).try_for_each(|_| grounding.advance(crowd, step.copysign(time)))?;
     grounding.advance(crowd, time - whole * step.copysign(time))

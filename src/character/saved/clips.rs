@@ -7,7 +7,7 @@ use bytemuck::{cast, cast_slice, cast_slice_mut};
 
 use crate::Result;
 use crate::character::{
-    Baked, BakedClip, Channels, Chunk, Footfalls, Frames, Marker, Motion, Slack,
+    Baked, BakedClip, BoundsPadding, Channels, Chunk, FootContacts, Frames, Marker, Motion,
 };
 use crate::support::error::ensure;
 use crate::support::math::all_finite;
@@ -23,7 +23,7 @@ pub(super) fn to_record<'a>(character: &'a Baked, clip: &'a BakedClip) -> record
     }
     let markers = character.markers[clip.markers.clone()].iter();
     let contacts =
-        clip.footfalls.contacts.iter().map(|(&foot, spans)| {
+        clip.foot_contacts.contacts.iter().map(|(&foot, spans)| {
             (foot, spans.iter().map(|span| (span.start, span.end)).collect())
         });
     record::Clip {
@@ -39,8 +39,8 @@ pub(super) fn to_record<'a>(character: &'a Baked, clip: &'a BakedClip) -> record
             path: motion.keys().iter().map(|&(time, key)| (time, key.into())).collect(),
         }),
         contacts: contacts.collect(),
-        unseen_velocity: clip.footfalls.unseen_velocity.into(),
-        slack: [clip.slack, clip.limb_slack].map(|slack| [slack.shift, slack.growth]),
+        unseen_velocity: clip.foot_contacts.unseen_velocity.into(),
+        padding: [clip.padding, clip.limb_padding].map(|padding| [padding.shift, padding.growth]),
     }
 }
 
@@ -97,9 +97,10 @@ fn from_record(
     for (index, spans) in &clip.contacts {
         contacts.insert(bone(*index)?, spans.iter().map(|&(start, end)| start..end).collect());
     }
-    check_numbers("its bounds", clip.slack.into_iter().flatten())?;
+    check_numbers("its bounds", clip.padding.into_iter().flatten())?;
     check_numbers("its velocity", clip.unseen_velocity)?;
-    let [slack, limb_slack] = clip.slack.map(|[shift, growth]| Slack { shift, growth });
+    let [padding, limb_padding] =
+        clip.padding.map(|[shift, growth]| BoundsPadding { shift, growth });
 
     Ok(BakedClip {
         timeline: frames.push(clip.times.to_vec(), keys(clip, channels)?),
@@ -107,12 +108,12 @@ fn from_record(
         duration,
         additive: clip.is_additive,
         motion: clip.root_motion.as_ref().map(motion).transpose()?,
-        footfalls: Footfalls { contacts, unseen_velocity: clip.unseen_velocity.into() },
+        foot_contacts: FootContacts { contacts, unseen_velocity: clip.unseen_velocity.into() },
         markers: first_marker..markers.len(),
         displays,
-        slack,
-        limb_slack,
-        envelope: Memo::default(),
+        padding,
+        limb_padding,
+        clip_bounds: Memo::default(),
     })
 }
 

@@ -10,15 +10,15 @@ use std::sync::Arc;
 use super::{Baked, Character, Frames};
 use crate::support::error::{ensure, error};
 use crate::support::wire::character::{self as record, Extension};
-use crate::support::wire::{self, DEEPEST_NESTING, Reader, check_index};
+use crate::support::wire::{self, MAX_NESTING, Reader, check_index};
 use crate::{Affine, Result};
 
 /// The most bones and joints that may be spawned with a loaded character, besides its own.
-const MOST_NESTED: usize = 1 << 20;
+const MAX_NESTED: usize = 1 << 20;
 
 /// Each level of detail takes memory for each bone and joint. A file may have one of those for each
 /// of its bytes, or this many.
-const LEAST_DETAIL_ALLOWED: usize = 1 << 16;
+const MIN_DETAIL_ALLOWED: usize = 1 << 16;
 
 impl Character {
     /// All of the character, with its meshes and all that is nested in it, in a format that every
@@ -56,9 +56,9 @@ impl Character {
     /// levels of detail.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         wire::CHARACTER.open(bytes, |reader| {
-            let (mut family, mut last) = (Family::new(reader), None);
+            let (mut loaded, mut last) = (LoadedCharacters::new(reader), None);
             for _ in 0..reader.take::<usize>()? {
-                last = Some(family.read(reader)?);
+                last = Some(loaded.read(reader)?);
             }
             last.ok_or_else(|| error!(Malformed, "it is empty"))
         })
@@ -75,7 +75,7 @@ impl Character {
 }
 
 /// The characters of a file, as far as it has been read.
-struct Family {
+struct LoadedCharacters {
     members: BTreeMap<u64, Member>,
     detail_allowed: usize,
 }
@@ -87,9 +87,9 @@ struct Member {
     size: usize,
 }
 
-impl Family {
+impl LoadedCharacters {
     fn new(reader: &Reader<'_>) -> Self {
-        let detail_allowed = reader.bytes_left().max(LEAST_DETAIL_ALLOWED);
+        let detail_allowed = reader.bytes_left().max(MIN_DETAIL_ALLOWED);
         Self { members: BTreeMap::new(), detail_allowed }
     }
 
@@ -123,10 +123,10 @@ impl Family {
             size = size.saturating_add(inner.size);
         }
         ensure!(
-            depth <= DEEPEST_NESTING && size <= MOST_NESTED,
+            depth <= MAX_NESTING && size <= MAX_NESTED,
             LimitExceeded,
-            "{name} nests {size} bones and joints, {depth} deep; the limits are {MOST_NESTED} and \
-             {DEEPEST_NESTING}"
+            "{name} nests {size} bones and joints, {depth} deep; the limits are {MAX_NESTED} and \
+             {MAX_NESTING}"
         );
 
         let baked = Baked::from_record(record, &extensions, fingerprint, nested)
@@ -166,7 +166,7 @@ impl Baked {
             surfaces,
             meshes,
             bounds: skeleton::bounds_to_record(self),
-            physique: skeleton::physique_to_record(&self.physique),
+            body_info: skeleton::body_info_to_record(&self.body_info),
             nested: self.nested.iter().map(name_of).collect(),
         };
         let has_alpha = alpha_modes.iter().any(|&mode| mode != record::AlphaMode::Opaque);
@@ -202,9 +202,9 @@ impl Baked {
         Ok(Self {
             fingerprint,
             name: record.name.into(),
-            last_level: skeleton::last_levels(&record)?,
+            last_lod: skeleton::last_lods(&record)?,
             extent: skeleton::extent(&record, &bones)?,
-            physique: skeleton::physique_from_record(&record.physique, bones.len())?,
+            body_info: skeleton::body_info_from_record(&record.body_info, bones.len())?,
             up: super::BakedClip::motion_up(&clips),
             marker_names: record.marker_names.iter().map(|&name| name.into()).collect(),
             skins: record.skins.iter().map(|&(start, end)| start..end).collect(),
@@ -212,7 +212,7 @@ impl Baked {
             meshes: meshes::from_records(&mut record, alpha_modes)?,
             unit_scales: Vec::new(),
             source_files: Arc::new([]),
-            details: Arc::new([]),
+            lods: Arc::new([]),
             bones,
             parents_first,
             channels,

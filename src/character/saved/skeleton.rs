@@ -3,8 +3,8 @@
 use glam::{DQuat, DVec3};
 
 use crate::character::{
-    Alignment, Baked, BoneChannels, BoneExtent, Channel, Channels, Extent, Pair, Physique,
-    Property, lineage, parents_first,
+    Alignment, Baked, BodyInfo, BoneChannels, BoneExtent, Channel, Channels, Extent, Pair,
+    Property, parents_first, self_and_ancestors,
 };
 use crate::support::error::{ensure, error};
 use crate::support::math::all_finite;
@@ -28,7 +28,7 @@ pub(super) fn bones_to_records(character: &Baked) -> Vec<record::Bone<'_>> {
             display: bone.display,
             yields_name: bone.yields_name,
             role: bone.role.as_deref(),
-            last_level: character.last_level[index],
+            last_lod: character.last_lod[index],
             alignment: channels.alignments[index].own.into(),
             unkeyed: channels.of_bone[index].each().map(|(it, _)| channels.rest[it as usize]),
             extent: record::Extent { own_shift, own_scale, scale, reach, furthest },
@@ -57,16 +57,16 @@ pub(super) fn bones_from_records(records: &[record::Bone<'_>]) -> Result<(Vec<Bo
     Ok((bones, order))
 }
 
-pub(super) fn last_levels(character: &record::Character<'_>) -> Result<Vec<usize>> {
+pub(super) fn last_lods(character: &record::Character<'_>) -> Result<Vec<usize>> {
     let levels = character.bones.iter().map(|bone| {
-        let above = bone.parent.map(|parent| character.bones[parent].last_level);
+        let above = bone.parent.map(|parent| character.bones[parent].last_lod);
         ensure!(
-            bone.last_level <= above.unwrap_or(character.detail_levels - 1),
+            bone.last_lod <= above.unwrap_or(character.detail_levels - 1),
             Malformed,
             "bone \"{}\" is kept at a level of detail that its parent is not",
             bone.name
         );
-        Ok(bone.last_level)
+        Ok(bone.last_lod)
     });
     levels.collect()
 }
@@ -157,16 +157,16 @@ pub(super) fn extent(character: &record::Character<'_>, bones: &[Bone]) -> Resul
         BoneExtent { own_shift, own_scale, scale, reach, furthest, on_trunk: false }
     }));
     if let Some(hub) = hub {
-        for bone in lineage(bones, check_index("bone", hub, bones.len())?) {
+        for bone in self_and_ancestors(bones, check_index("bone", hub, bones.len())?) {
             extents[bone].on_trunk = true;
         }
     }
     Ok(Extent { bones: extents, radius, magnitude, hub, reach_beside_hub })
 }
 
-pub(super) fn physique_to_record(physique: &Physique) -> record::Physique {
-    let &Physique { up, forward, hips, head, leg_length, ref limbs, ref feet } = physique;
-    record::Physique {
+pub(super) fn body_info_to_record(body_info: &BodyInfo) -> record::BodyInfo {
+    let &BodyInfo { up, forward, hips, head, leg_length, ref limbs, ref feet } = body_info;
+    record::BodyInfo {
         up: up.into(),
         forward: forward.into(),
         hips,
@@ -177,8 +177,8 @@ pub(super) fn physique_to_record(physique: &Physique) -> record::Physique {
     }
 }
 
-pub(super) fn physique_from_record(record: &record::Physique, bones: usize) -> Result<Physique> {
-    let &record::Physique { up, forward, hips, head, leg_length, ref limbs, ref feet } = record;
+pub(super) fn body_info_from_record(record: &record::BodyInfo, bones: usize) -> Result<BodyInfo> {
+    let &record::BodyInfo { up, forward, hips, head, leg_length, ref limbs, ref feet } = record;
     let of_feet = feet.iter().flat_map(|&(ankle, toes, _)| [ankle, toes]);
     for bone in of_feet.chain(limbs.iter().flatten().copied()).chain(head).chain([hips]) {
         check_index("bone", bone, bones)?;
@@ -186,7 +186,7 @@ pub(super) fn physique_from_record(record: &record::Physique, bones: usize) -> R
     check_numbers("its physique", feet.iter().flat_map(|foot| foot.2).chain([leg_length]))?;
     let is_unit = (DVec3::from(forward).length_squared() - 1.0).abs() < UNIT;
     ensure!(is_unit && leg_length >= 0.0, Malformed, "it faces no way, or its legs are negative");
-    Ok(Physique {
+    Ok(BodyInfo {
         up: up.into(),
         forward: forward.into(),
         hips,

@@ -8,7 +8,7 @@ mod places;
 use std::ops::Range;
 
 use super::View;
-use crate::crowd::Effort;
+use crate::crowd::CostClass;
 use crate::pose::kernel::{Layout, Width};
 use crate::pose::rig::{PartSize, RigId};
 use crate::support::store::{Index, grow};
@@ -48,7 +48,7 @@ pub(super) struct Plan {
     /// Each instance is a group of its own, whomever it rides or carries.
     apart: bool,
     pub largest_part: PartSize,
-    pub most_parts: usize,
+    pub max_parts: usize,
     /// The rig of each part of each bucket.
     part_rigs: Vec<RigId>,
 
@@ -81,18 +81,18 @@ struct RigMark {
 struct Group {
     root: Index,
     bucket: u32,
-    effort: Effort,
+    cost_class: CostClass,
 }
 
 /// The groups of one rig at one level.
 #[derive(Clone, Copy, Debug)]
 struct Bucket {
     /// A group of its rig, from which to tell the rigs of the parts.
-    specimen: Index,
+    first_group: Index,
     level: usize,
     parts: usize,
     /// For each effort, how many groups have it, and later the rank of the next one.
-    ranks: [u32; Effort::COUNT],
+    ranks: [u32; CostClass::COUNT],
     len: usize,
     first_member: usize,
 }
@@ -135,7 +135,7 @@ impl Plan {
         for &(root, level) in members {
             self.marks[root].wanted_stamp = self.stamp;
             let bucket = self.first_bucket(crowd, root) + level as u32;
-            self.groups.push(Group { root, bucket, effort: crowd.effort_of(root) });
+            self.groups.push(Group { root, bucket, cost_class: crowd.cost_class_of(root) });
         }
         self.cut_into_blocks(crowd, widest);
         self.fill_lanes(crowd, widest);
@@ -171,7 +171,7 @@ impl Plan {
         self.groups.clear();
         self.buckets.clear();
         self.largest_part = PartSize::default();
-        self.most_parts = 0;
+        self.max_parts = 0;
     }
 
     #[inline(always)]
@@ -180,17 +180,17 @@ impl Plan {
             return;
         }
         self.wanted.push(index);
-        let effort = crowd.effort_of(index);
+        let cost_class = crowd.cost_class_of(index);
         if crowd.is_alone(index) {
             let bucket = self.bucket_for(crowd, view, index, index);
-            self.groups.push(Group { root: index, bucket, effort });
+            self.groups.push(Group { root: index, bucket, cost_class });
         } else {
             let place = self.group_of(crowd, index);
             let bucket = self.bucket_for(crowd, view, self.groups[place].root, index);
             let group = &mut self.groups[place];
             // A rig's buckets go from its finest level to its coarsest.
             group.bucket = group.bucket.min(bucket);
-            group.effort = group.effort.max(effort);
+            group.cost_class = group.cost_class.max(cost_class);
         }
     }
 
@@ -206,7 +206,7 @@ impl Plan {
             root = below;
         }
         let group = known.unwrap_or_else(|| {
-            self.groups.push(Group { root, bucket: u32::MAX, effort: Effort::default() });
+            self.groups.push(Group { root, bucket: u32::MAX, cost_class: CostClass::default() });
             self.groups.len() as u32 - 1
         });
         for below in crowd.down_from(member) {
@@ -236,23 +236,23 @@ impl Plan {
     }
 
     #[cold]
-    fn add_buckets(&mut self, crowd: &Crowd, specimen: Index) {
-        let rig = crowd.rig_of(specimen);
+    fn add_buckets(&mut self, crowd: &Crowd, first_group: Index) {
+        let rig = crowd.rig_of(first_group);
         let size = crowd.rigs()[rig].size;
         self.rig_marks[rig] =
             RigMark { stamp: self.stamp, first_bucket: self.buckets.len() as u32 };
         let parts = if self.apart { 1 } else { size.parts };
-        let ranks = [0; Effort::COUNT];
-        let bucket = |level| Bucket { specimen, level, parts, ranks, len: 0, first_member: 0 };
+        let ranks = [0; CostClass::COUNT];
+        let bucket = |level| Bucket { first_group, level, parts, ranks, len: 0, first_member: 0 };
         self.buckets.extend((0..size.largest.levels).map(bucket));
         self.largest_part = self.largest_part.max(size.largest);
-        self.most_parts = self.most_parts.max(parts);
+        self.max_parts = self.max_parts.max(parts);
     }
 
     /// Makes full blocks of each bucket's groups, and one more of any that are left.
     fn cut_into_blocks(&mut self, crowd: &Crowd, widest: Width) {
         for group in &self.groups {
-            self.buckets[group.bucket as usize].ranks[group.effort.get()] += 1;
+            self.buckets[group.bucket as usize].ranks[group.cost_class.get()] += 1;
         }
         self.blocks.clear();
         self.part_rigs.clear();
@@ -263,10 +263,10 @@ impl Plan {
             if bucket.len == 0 {
                 continue;
             }
-            let Bucket { specimen, level, parts, len, .. } = *bucket;
+            let Bucket { first_group, level, parts, len, .. } = *bucket;
             let first_part = self.part_rigs.len();
             let (mut bones, mut joints) = (0, 0);
-            for member in crowd.group(specimen).take(parts) {
+            for member in crowd.group(first_group).take(parts) {
                 self.part_rigs.push(crowd.rig_of(member));
                 bones += crowd.baked(member).bones.len();
                 joints += crowd.palette_len_of(member);
@@ -287,8 +287,8 @@ impl Plan {
     fn fill_lanes(&mut self, crowd: &Crowd, widest: Width) {
         for group in &self.groups {
             let bucket = &mut self.buckets[group.bucket as usize];
-            let rank = bucket.ranks[group.effort.get()] as usize;
-            bucket.ranks[group.effort.get()] += 1;
+            let rank = bucket.ranks[group.cost_class.get()] as usize;
+            bucket.ranks[group.cost_class.get()] += 1;
             let mut put = |member: Index, position: usize| {
                 self.members[position] = member;
                 self.marks[member].position = position as u32;

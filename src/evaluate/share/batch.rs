@@ -36,14 +36,14 @@ impl PoseKey {
 
 /// A pose that is new to its batch.
 #[derive(Debug)]
-pub(super) struct Found {
-    pub example: Index,
+pub(super) struct UniquePose {
+    pub representative: Index,
     pub key: PoseKey,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Batch {
-    pub found: Vec<Found>,
+pub(super) struct ViewChunk {
+    pub found: Vec<UniquePose>,
     /// For each that was found.
     palette_starts: Vec<usize>,
     number_of: FxHashMap<PoseKey, u32>,
@@ -54,7 +54,7 @@ pub(super) struct Batch {
     riders: Riders,
 }
 
-impl Batch {
+impl ViewChunk {
     pub fn search(&mut self, members: &[Index], view: &View<'_>, gatherer: Gatherer<'_>) {
         self.found.clear();
         self.number_of.clear();
@@ -90,23 +90,23 @@ impl Batch {
     }
 
     #[inline(never)]
-    fn add(&mut self, example: Index, &key: &PoseKey) -> u32 {
+    fn add(&mut self, representative: Index, &key: &PoseKey) -> u32 {
         let number = self.found.len() as u32;
         if key.can_be_shared() {
             self.number_of.insert(key, number);
         }
-        self.found.push(Found { example, key });
+        self.found.push(UniquePose { representative, key });
         number
     }
 
     pub fn follow(&mut self, plan: &Plan) {
         self.palette_starts.clear();
         self.palette_starts
-            .extend(self.found.iter().map(|it| plan.palette_range(it.example).start));
+            .extend(self.found.iter().map(|it| plan.palette_range(it.representative).start));
     }
 
-    pub fn example(&self, member: usize) -> Index {
-        self.found[self.poses[member] as usize].example
+    pub fn representative(&self, member: usize) -> Index {
+        self.found[self.poses[member] as usize].representative
     }
 
     #[inline(always)]
@@ -123,7 +123,7 @@ fn make_keys(members: &[Index], view: &View<'_>, gatherer: Gatherer<'_>, keys: &
         if let Some(&upcoming) = members.get(place + LOOK_AHEAD) {
             crowd.prefetch_lead(upcoming);
         }
-        let level = view.level_of(crowd, member, || crowd.baked(member).details.len());
+        let level = view.level_of(crowd, member, || crowd.baked(member).lods.len());
         let skeleton = crowd.rigs().skeleton(crowd.rig_of(member), level);
         *key = PoseKey { skeleton, mix: gatherer.rounded_mix(member, level) };
     }

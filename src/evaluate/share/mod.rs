@@ -9,7 +9,7 @@
 mod batch;
 mod riders;
 
-use batch::{Batch, PoseKey};
+use batch::{PoseKey, ViewChunk};
 use rustc_hash::FxHashMap;
 
 use super::View;
@@ -31,12 +31,12 @@ pub(super) struct Sharing {
     is_by_index: bool,
     /// Otherwise each slot's place in `wanted`. It counts only if that agrees, so it is never cleared.
     places: Vec<u32>,
-    batches: Vec<Batch>,
+    batches: Vec<ViewChunk>,
     /// A batch has two to this power of the wanted.
     batch_bits: u32,
     /// Each distinct pose's example, and its level of detail.
-    pub examples: Vec<(Index, usize)>,
-    example_of: FxHashMap<PoseKey, Index>,
+    pub representatives: Vec<(Index, usize)>,
+    representative_of: FxHashMap<PoseKey, Index>,
 }
 
 impl Sharing {
@@ -50,7 +50,7 @@ impl Sharing {
 
         let count = self.batch_count();
         if self.batches.len() < count {
-            self.batches.resize_with(count, Batch::default);
+            self.batches.resize_with(count, ViewChunk::default);
         }
         parallel::for_each_task(&mut self.batches[..count], |number, batch| {
             let members = self.wanted.chunks(batch_len).nth(number).unwrap_or_default();
@@ -83,16 +83,16 @@ impl Sharing {
     }
 
     fn merge(&mut self) {
-        self.examples.clear();
-        self.example_of.clear();
+        self.representatives.clear();
+        self.representative_of.clear();
         let count = self.batch_count();
         for found in self.batches[..count].iter_mut().flat_map(|batch| &mut batch.found) {
-            let own = found.example;
+            let own = found.representative;
             if found.key.can_be_shared() {
-                found.example = *self.example_of.entry(found.key).or_insert(own);
+                found.representative = *self.representative_of.entry(found.key).or_insert(own);
             }
-            if found.example == own {
-                self.examples.push((own, found.key.level()));
+            if found.representative == own {
+                self.representatives.push((own, found.key.level()));
             }
         }
     }
@@ -116,14 +116,14 @@ impl Sharing {
     }
 
     #[inline(always)]
-    fn batch_of(&self, place: usize) -> (&Batch, usize) {
+    fn batch_of(&self, place: usize) -> (&ViewChunk, usize) {
         (&self.batches[place >> self.batch_bits], place & ((1 << self.batch_bits) - 1))
     }
 
     /// The example whose pose the instance at `place` has.
-    pub fn example(&self, place: usize) -> Index {
+    pub fn representative(&self, place: usize) -> Index {
         let (batch, within) = self.batch_of(place);
-        batch.example(within)
+        batch.representative(within)
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use crate::Affine;
 use crate::evaluate::View;
 use crate::evaluate::gather::Gatherer;
 use crate::evaluate::rounding::RoundedMix;
-use crate::pose::rig::Seat;
+use crate::pose::rig::Socket;
 use crate::support::store::Index;
 
 /// A placement this many mounts from the ground is kept, so that a deep chain is walked only once.
@@ -17,7 +17,7 @@ const DEEP: usize = 3;
 #[derive(Debug, Default)]
 pub(super) struct Riders {
     /// The seats of shared poses in model space, by character.
-    seats: FxHashMap<(u64, RoundedMix, Seat), Affine3A>,
+    sockets: FxHashMap<(u64, RoundedMix, Socket), Affine3A>,
     deep: FxHashMap<Index, Affine3A>,
     /// Those who have yet to be placed, each riding the next.
     chain: Vec<Index>,
@@ -25,7 +25,7 @@ pub(super) struct Riders {
 
 impl Riders {
     pub fn forget(&mut self) {
-        self.seats.clear();
+        self.sockets.clear();
         self.deep.clear();
     }
 
@@ -45,9 +45,9 @@ impl Riders {
             host = below;
         };
         while let Some(member) = self.chain.pop() {
-            let level = view.level_of(crowd, host, || crowd.baked(host).details.len());
-            let seat = self.seat(host, crowd.seat_of(member), level, gatherer);
-            placement = placement * seat * Affine3A::from(gatherer.placement(member));
+            let level = view.level_of(crowd, host, || crowd.baked(host).lods.len());
+            let socket = self.socket(host, crowd.socket_of(member), level, gatherer);
+            placement = placement * socket * Affine3A::from(gatherer.placement(member));
             depth += 1;
             if depth >= DEEP {
                 self.deep.insert(member, placement);
@@ -58,15 +58,21 @@ impl Riders {
     }
 
     #[inline(always)]
-    fn seat(&mut self, host: Index, seat: Seat, level: usize, gatherer: Gatherer<'_>) -> Affine3A {
+    fn socket(
+        &mut self,
+        host: Index,
+        socket: Socket,
+        level: usize,
+        gatherer: Gatherer<'_>,
+    ) -> Affine3A {
         let mix = gatherer.rounded_mix(host, level);
-        let key = (gatherer.crowd().baked(host).fingerprint, mix, seat);
-        if let Some(&known) = self.seats.get(&key) {
+        let key = (gatherer.crowd().baked(host).fingerprint, mix, socket);
+        if let Some(&known) = self.sockets.get(&key) {
             return known;
         }
-        let posed = Affine::narrow(&gatherer.seat(host, seat, level)).into();
+        let posed = Affine::narrow(&gatherer.socket(host, socket, level)).into();
         if mix.is_some() {
-            self.seats.insert(key, posed);
+            self.sockets.insert(key, posed);
         }
         posed
     }

@@ -3,16 +3,16 @@
 //! Between two clips, the weights that cover the ground at a pace make the cycles per second a
 //! straight line from one clip's to the other's. So a phase has a closed form over a ramp of pace.
 
-use super::Member;
+use super::GaitClip;
 
 /// A range of paces over which the rate is linear and one member is the heavier.
 #[derive(Debug)]
-pub(super) struct Band {
+pub(super) struct BlendInterval {
     pub low: f64,
     pub high: f64,
     pub heavier: u16,
     /// The guess that leads straight to it.
-    pub guess: Guess,
+    pub hint: IntervalHint,
     rate_at_low: f64,
     slope: f64,
 }
@@ -20,15 +20,15 @@ pub(super) struct Band {
 /// Where a clock's pace last lay: four bits each for its band and its slower member. A search is a
 /// long chain of loads, so this is tried first. A wrong guess costs only time.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Guess(u8);
+pub(super) struct IntervalHint(u8);
 
-impl Guess {
-    fn new(band: usize, slower: usize) -> Self {
-        Self((band % 16 * 16 + slower % 16) as u8)
+impl IntervalHint {
+    fn new(interval: usize, slower: usize) -> Self {
+        Self((interval % 16 * 16 + slower % 16) as u8)
     }
 
     #[inline(always)]
-    pub fn band(self) -> usize {
+    pub fn interval(self) -> usize {
         usize::from(self.0 / 16)
     }
 
@@ -38,10 +38,10 @@ impl Guess {
     }
 }
 
-impl Band {
+impl BlendInterval {
     /// Bands for every pace from zero up, given members whose paces rise.
-    pub fn all(members: &[Member]) -> Box<[Self]> {
-        let mut bands = vec![Self::alone(members, 0, 0.0, members[0].pace())];
+    pub fn all(members: &[GaitClip]) -> Box<[Self]> {
+        let mut intervals = vec![Self::alone(members, 0, 0.0, members[0].pace())];
         for (slower, pair) in members.windows(2).enumerate() {
             let (slow, fast) = (&pair[0], &pair[1]);
             let (low, high) = (slow.pace(), fast.pace());
@@ -50,7 +50,7 @@ impl Band {
                 low,
                 high,
                 heavier: slower as u16,
-                guess: Guess::default(),
+                hint: IntervalHint::default(),
                 rate_at_low: slow.seconds.recip(),
                 slope,
             };
@@ -58,26 +58,33 @@ impl Band {
                 ((slow.distance + fast.distance) / (slow.seconds + fast.seconds)).clamp(low, high);
             let upper =
                 Self { low: even, heavier: both.heavier + 1, rate_at_low: both.rate(even), ..both };
-            bands.extend([Self { high: even, ..both }, upper]);
+            intervals.extend([Self { high: even, ..both }, upper]);
         }
         let fastest = members.len() - 1;
-        bands.push(Self::alone(members, fastest, members[fastest].pace(), f64::INFINITY));
-        bands.retain(|band| band.low < band.high);
-        for (number, band) in bands.iter_mut().enumerate() {
-            let reached = members.partition_point(|member| member.pace() <= band.low);
-            band.guess = Guess::new(number, reached.saturating_sub(1));
+        intervals.push(Self::alone(members, fastest, members[fastest].pace(), f64::INFINITY));
+        intervals.retain(|interval| interval.low < interval.high);
+        for (number, interval) in intervals.iter_mut().enumerate() {
+            let reached = members.partition_point(|member| member.pace() <= interval.low);
+            interval.hint = IntervalHint::new(number, reached.saturating_sub(1));
         }
-        bands.into()
+        intervals.into()
     }
 
     /// Past either end, one member is played faster or slower. An idle keeps its own rate.
-    fn alone(members: &[Member], member: usize, low: f64, high: f64) -> Self {
-        let Member { seconds, distance, .. } = members[member];
+    fn alone(members: &[GaitClip], member: usize, low: f64, high: f64) -> Self {
+        let GaitClip { seconds, distance, .. } = members[member];
         let (rate_at_low, slope) = match distance > 0.0 {
             true => (low / distance, distance.recip()),
             false => (seconds.recip(), 0.0),
         };
-        Self { low, high, heavier: member as u16, guess: Guess::default(), rate_at_low, slope }
+        Self {
+            low,
+            high,
+            heavier: member as u16,
+            hint: IntervalHint::default(),
+            rate_at_low,
+            slope,
+        }
     }
 
     /// Cycles per second.

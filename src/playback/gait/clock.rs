@@ -1,9 +1,9 @@
 //! A phase in a gait, and the pace that drives it.
 
-use super::{Band, Gait, Guess, Member, Stride};
+use super::{BlendInterval, Gait, GaitBlend, GaitClip, IntervalHint};
 use crate::character::Baked;
-use crate::playback::span::{Leg, LoopMode, Span, share_of_time};
-use crate::playback::{Tap, travel};
+use crate::playback::span::{LoopMode, Span, Substep, share_of_time};
+use crate::playback::{ClipSample, travel};
 use crate::support::math::Planar;
 use crate::support::store::Index;
 
@@ -11,12 +11,12 @@ use crate::support::store::Index;
 /// that step again, when they are asked for.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GaitClock {
-    pub(super) now: Moment,
-    pub(super) before: Moment,
+    pub(super) now: GaitState,
+    pub(super) before: GaitState,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Moment {
+pub(super) struct GaitState {
     pub(super) phase: f64,
     pub(super) speed: f64,
     pub(super) pace: Pace,
@@ -26,7 +26,7 @@ pub(super) struct Moment {
     pub(super) firing: u16,
     /// It has not moved since it was set.
     pub(super) fresh: bool,
-    pub(super) guess: Guess,
+    pub(super) hint: IntervalHint,
 }
 
 /// A pace on its way in a straight line to the one asked for.
@@ -41,16 +41,16 @@ pub(super) struct Pace {
 impl GaitClock {
     pub(in crate::playback) fn new(gait: Index, pace: f64, speed: f64) -> Self {
         let pace = Pace { now: pace, goal: pace, remaining: 0.0 };
-        let now = Moment {
+        let now = GaitState {
             phase: 0.0,
             speed,
             pace,
             gait,
             firing: 0,
             fresh: true,
-            guess: Guess::default(),
+            hint: IntervalHint::default(),
         };
-        Self { now, before: Moment { speed: 0.0, ..now } }
+        Self { now, before: GaitState { speed: 0.0, ..now } }
     }
 
     #[inline(always)]
@@ -92,30 +92,30 @@ impl GaitClock {
     #[inline(always)]
     pub(in crate::playback) fn run(&mut self, gait: &Gait, seconds: f64) -> bool {
         self.before = self.now;
-        if let Some(eventful) = self.now.cruise(gait, seconds) {
+        if let Some(eventful) = self.now.take_steady_step(gait, seconds) {
             return eventful;
         }
         let (mut left, mut eventful) = (seconds, false);
         while left != 0.0 {
-            let leg = self.now.take_leg(gait, left);
-            eventful |= leg.span.may_have_events(leg.markers);
-            left -= leg.seconds;
+            let substep = self.now.take_substep(gait, left);
+            eventful |= substep.span.may_have_events(substep.markers);
+            left -= substep.seconds;
         }
         eventful
     }
 
     /// The legs of the last step, which took `seconds`, each with the time at which it starts.
-    pub(in crate::playback) fn last_legs<'a>(
+    pub(in crate::playback) fn last_substeps<'a>(
         &self,
         gait: &'a Gait,
         seconds: f64,
-    ) -> impl Iterator<Item = (f64, Leg<'a>)> + use<'a> {
-        let (mut moment, mut left) = (self.before, seconds);
+    ) -> impl Iterator<Item = (f64, Substep<'a>)> + use<'a> {
+        let (mut state, mut left) = (self.before, seconds);
         std::iter::from_fn(move || {
-            let (start, leg) =
-                (seconds - left, (left != 0.0).then(|| moment.take_leg(gait, left))?);
-            left -= leg.seconds;
-            Some((start, leg))
+            let (start, substep) =
+                (seconds - left, (left != 0.0).then(|| state.take_substep(gait, left))?);
+            left -= substep.seconds;
+            Some((start, substep))
         })
     }
 
@@ -135,49 +135,50 @@ impl GaitClock {
         } else {
             ramp
         };
-        let (mut moment, mut left, mut total) = (self.before, seconds, Planar::IDENTITY);
+        let (mut state, mut left, mut total) = (self.before, seconds, Planar::IDENTITY);
         while left != 0.0 {
-            let easing = left > 0.0 && moment.pace.remaining > 0.0 && slice > 0.0;
-            let first_pace = moment.pace.now;
-            let leg = moment.take_leg(gait, if easing { slice.min(left) } else { left });
-            let mean_pace = (first_pace + moment.pace.now) / 2.0;
-            total = total * travel_over(&leg.span, gait.blend(mean_pace, moment.guess), character);
-            left -= leg.seconds;
+            let easing = left > 0.0 && state.pace.remaining > 0.0 && slice > 0.0;
+            let first_pace = state.pace.now;
+            let substep = state.take_substep(gait, if easing { slice.min(left) } else { left });
+            let mean_pace = (first_pace + state.pace.now) / 2.0;
+            total =
+                total * travel_over(&substep.span, gait.blend(mean_pace, state.hint), character);
+            left -= substep.seconds;
         }
         total
     }
 
     #[inline(always)]
-    pub(in crate::playback) fn stride<'a>(&self, gait: &'a Gait, weight: f64) -> Stride<'a> {
-        let tap = |(member, share): (&Member, f64)| Tap {
+    pub(in crate::playback) fn gait_blend<'a>(&self, gait: &'a Gait, weight: f64) -> GaitBlend<'a> {
+        let sample = |(member, share): (&GaitClip, f64)| ClipSample {
             clip: member.clip,
             time: self.now.phase * member.duration,
             weight: weight * share,
         };
-        let [slow, fast] = gait.blend(self.now.pace.now, self.now.guess);
-        Stride {
-            taps: [tap(slow), tap(fast)],
+        let [slow, fast] = gait.blend(self.now.pace.now, self.now.hint);
+        GaitBlend {
+            samples: [sample(slow), sample(fast)],
             phase: self.now.phase,
             evenness: 4.0 * slow.1 * fast.1 * weight,
-            sag: &slow.0.sag,
+            blend_error: &slow.0.blend_error,
         }
     }
 }
 
-impl Moment {
+impl GaitState {
     /// A whole step, if the pace is steady and the same clip goes on firing, as for most of a crowd.
-    /// It gives what [`take_leg`](Self::take_leg) would, and says whether it may have met an event.
+    /// It gives what [`take_substep`](Self::take_substep) would, and says whether it may have met an event.
     #[inline(always)]
-    fn cruise(&mut self, gait: &Gait, seconds: f64) -> Option<bool> {
+    fn take_steady_step(&mut self, gait: &Gait, seconds: f64) -> Option<bool> {
         if self.pace.remaining != 0.0 {
             return None;
         }
-        let band = gait.band_from(self.pace.now, self.guess);
-        if self.firing != band.heavier {
+        let interval = gait.interval_from(self.pace.now, self.hint);
+        if self.firing != interval.heavier {
             return None;
         }
-        self.guess = band.guess;
-        let span = self.travel(seconds * band.rate(self.pace.now) * self.speed);
+        self.hint = interval.hint;
+        let span = self.travel(seconds * interval.rate(self.pace.now) * self.speed);
         Some(span.may_have_events(&gait.0.members[usize::from(self.firing)].markers))
     }
 
@@ -192,32 +193,36 @@ impl Moment {
 
     /// Runs for `seconds`, or only until the ramp ends, the band changes or another clip is to fire.
     #[inline(always)]
-    fn take_leg<'a>(&mut self, gait: &'a Gait, seconds: f64) -> Leg<'a> {
-        let (band, mut seconds, mut pace) = self.pace.within_one_band(gait, self.guess, seconds);
-        self.guess = band.guess;
-        let mut rates = [band.rate(self.pace.now), band.rate(pace.now)];
+    fn take_substep<'a>(&mut self, gait: &'a Gait, seconds: f64) -> Substep<'a> {
+        let (interval, mut seconds, mut pace) =
+            self.pace.within_one_interval(gait, self.hint, seconds);
+        self.hint = interval.hint;
+        let mut rates = [interval.rate(self.pace.now), interval.rate(pace.now)];
         let mut travelled = seconds * ((rates[0] + rates[1]) / 2.0) * self.speed;
 
         let mut firing = self.firing;
-        if firing != band.heavier {
-            let wait =
-                if self.fresh { 0.0 } else { gait.0.handovers.wait(self.phase, travelled > 0.0) };
+        if firing != interval.heavier {
+            let wait = if self.fresh {
+                0.0
+            } else {
+                gait.0.marker_switches.wait(self.phase, travelled > 0.0)
+            };
             if wait == 0.0 {
-                firing = band.heavier;
-                self.firing = band.heavier;
+                firing = interval.heavier;
+                self.firing = interval.heavier;
             } else if wait.abs() <= travelled.abs() {
                 seconds *= share_of_time(wait / travelled, rates);
                 pace = self.pace.after(seconds);
-                rates[1] = band.rate(pace.now);
+                rates[1] = interval.rate(pace.now);
                 travelled = wait;
-                self.firing = band.heavier;
+                self.firing = interval.heavier;
             }
         }
 
         self.pace = pace;
         let span = self.travel(travelled);
         let member = &gait.0.members[usize::from(firing)];
-        Leg { span, clip: member.clip, markers: &member.markers, seconds, rates }
+        Substep { span, clip: member.clip, markers: &member.markers, seconds, rates }
     }
 }
 
@@ -238,35 +243,43 @@ impl Pace {
 
     /// Its band, for how much of `seconds` it changes evenly within that, and the pace then.
     #[inline(always)]
-    fn within_one_band(self, gait: &Gait, guess: Guess, seconds: f64) -> (&Band, f64, Self) {
+    fn within_one_interval(
+        self,
+        gait: &Gait,
+        hint: IntervalHint,
+        seconds: f64,
+    ) -> (&BlendInterval, f64, Self) {
         if self.remaining == 0.0 || seconds <= 0.0 {
-            return (gait.band_from(self.now, guess), seconds, self);
+            return (gait.interval_from(self.now, hint), seconds, self);
         }
         let rising = self.goal >= self.now;
-        let band =
-            if rising { gait.band_from(self.now, guess) } else { gait.band_to(self.now, guess) };
+        let interval = if rising {
+            gait.interval_from(self.now, hint)
+        } else {
+            gait.interval_to(self.now, hint)
+        };
         let seconds = if seconds < self.remaining { seconds } else { self.remaining };
         let after = self.after(seconds);
-        let edge = if rising { band.high } else { band.low };
+        let edge = if rising { interval.high } else { interval.low };
         if (rising && after.now <= edge) || (!rising && after.now >= edge) {
-            return (band, seconds, after);
+            return (interval, seconds, after);
         }
         let seconds = seconds * ((edge - self.now) / (after.now - self.now)).min(1.0);
         let remaining = self.remaining - seconds;
         let now = if remaining > 0.0 { edge } else { self.goal };
-        (band, seconds, Self { now, remaining, ..self })
+        (interval, seconds, Self { now, remaining, ..self })
     }
 }
 
 /// The root motion of a leg, blended for its mean pace. The clips share a phase, so their mean path is one
 /// loop, as exact as any other.
 #[inline(always)]
-fn travel_over(span: &Span, [slow, fast]: [(&Member, f64); 2], character: &Baked) -> Planar {
+fn travel_over(span: &Span, [slow, fast]: [(&GaitClip, f64); 2], character: &Baked) -> Planar {
     if let (Some(slow_shift), Some(fast_shift)) = (slow.0.steady_shift, fast.0.steady_shift) {
         let shift = (slow_shift * slow.1 + fast_shift * fast.1) * span.travelled;
         return Planar::shift(shift);
     }
-    let moving = |(member, weight): (&Member, f64)| {
+    let moving = |(member, weight): (&GaitClip, f64)| {
         Some((character.clip(member.clip).motion.as_ref()?, member.duration, weight))
     };
     let (slow, fast) = (moving(slow), moving(fast));

@@ -19,12 +19,12 @@ struct Arc {
 }
 
 #[derive(Debug)]
-pub(super) struct Handovers {
+pub(super) struct MarkerSourceSwitches {
     /// Disjoint, and not the whole cycle.
     closed: Vec<Arc>,
 }
 
-impl Handovers {
+impl MarkerSourceSwitches {
     /// Closes the arc from each marker to the nearest of its name in the next clip that has one,
     /// slower or faster, and the arcs between neighbouring clips' markers that pair up by order.
     pub fn new<'a>(clips: impl Iterator<Item = &'a [Marker]>) -> Self {

@@ -7,19 +7,19 @@ mod saved;
 
 use std::sync::Arc;
 
-use band::{Band, Guess};
+use band::{BlendInterval, IntervalHint};
 pub(super) use clock::GaitClock;
 use glam::DVec2;
-use handover::Handovers;
+use handover::MarkerSourceSwitches;
 
-use super::Tap;
-use crate::character::{Baked, Envelope, MOST_LEGS, Marker, Motion};
+use super::ClipSample;
+use crate::character::{Baked, ClipBounds, MAX_LEGS, Marker, Motion};
 use crate::support::error::ensure;
-use crate::support::store::{Memo, Spelling, spelled};
+use crate::support::store::{Memo, TableKey, fingerprint_key};
 use crate::{Character, ClipId, Result};
 
 /// A clock names a member in 16 bits.
-const MOST_MEMBERS: usize = 1 << 16;
+const MAX_MEMBERS: usize = 1 << 16;
 
 /// A set of loops, such as idle, walk and run, that play as one. Cheap to clone.
 ///
@@ -52,17 +52,17 @@ pub struct Gait(Arc<Shared>);
 struct Shared {
     character: u64,
     /// That, and then each member's clip.
-    spelling: Spelling,
+    key: TableKey,
     /// Slowest first.
-    members: Box<[Member]>,
+    members: Box<[GaitClip]>,
     /// From a pace of zero upwards.
-    bands: Box<[Band]>,
-    handovers: Handovers,
-    envelope: Memo<Envelope>,
+    intervals: Box<[BlendInterval]>,
+    marker_switches: MarkerSourceSwitches,
+    clip_bounds: Memo<ClipBounds>,
 }
 
 #[derive(Debug)]
-struct Member {
+struct GaitClip {
     clip: u32,
     seconds: f64,
     /// The clip's own, which is not its `seconds` if it is a single pose.
@@ -73,26 +73,26 @@ struct Member {
     /// By phase.
     markers: Box<[Marker]>,
     /// In a blend with the next faster member.
-    sag: Memo<Sag>,
+    blend_error: Memo<BlendFootError>,
 }
 
 /// For each step of a cycle and each foot, what planted feet have found out about a blend.
-pub(crate) type Sag = Vec<[[f32; 4]; MOST_LEGS]>;
+pub(crate) type BlendFootError = Vec<[[f32; 4]; MAX_LEGS]>;
 
 /// Where a gait is, between two of its clips.
 #[derive(Clone, Copy)]
-pub(crate) struct Stride<'a> {
+pub(crate) struct GaitBlend<'a> {
     /// The slower and the faster. Either may weigh nothing.
-    pub taps: [Tap; 2],
+    pub samples: [ClipSample; 2],
     pub phase: f64,
     /// The gait's own weight when the two are even, and a parabola down to 0 at either clip.
     pub evenness: f64,
-    pub sag: &'a Memo<Sag>,
+    pub blend_error: &'a Memo<BlendFootError>,
 }
 
-impl Member {
+impl GaitClip {
     fn new(character: &Baked, id: ClipId) -> Result<Self> {
-        let clip = &character.clips[id.within(character)?];
+        let clip = &character.clips[id.index_in(character)?];
         ensure!(!clip.additive, InvalidArgument, "a gait cannot use additive \"{}\"", clip.name);
         let distance = clip.motion.as_ref().map_or(0.0, |motion| motion.lap().distance());
         // An idle's rounding is not travel, and a single pose has no rhythm of its own.
@@ -108,7 +108,7 @@ impl Member {
             distance,
             steady_shift,
             markers,
-            sag: Memo::default(),
+            blend_error: Memo::default(),
         })
     }
 
@@ -125,14 +125,14 @@ impl Gait {
     /// same pace.
     pub fn new(character: &Character, clips: impl IntoIterator<Item = ClipId>) -> Result<Self> {
         let character = &*character.0;
-        let members = clips.into_iter().map(|clip| Member::new(character, clip));
+        let members = clips.into_iter().map(|clip| GaitClip::new(character, clip));
         let mut members: Box<[_]> = members.collect::<Result<_>>()?;
         ensure!(!members.is_empty(), InvalidArgument, "a gait needs at least one clip");
         let count = members.len();
         ensure!(
-            count <= MOST_MEMBERS,
+            count <= MAX_MEMBERS,
             LimitExceeded,
-            "a gait has at most {MOST_MEMBERS} clips, not {count}"
+            "a gait has at most {MAX_MEMBERS} clips, not {count}"
         );
         members.sort_by(|a, b| a.pace().total_cmp(&b.pace()));
         for pair in members.windows(2) {
@@ -147,11 +147,13 @@ impl Gait {
         let clips = members.iter().map(|member| member.clip);
         Ok(Self(Arc::new(Shared {
             character: character.fingerprint,
-            spelling: spelled(character.fingerprint).into_iter().chain(clips).collect(),
-            bands: Band::all(&members),
-            handovers: Handovers::new(members.iter().map(|member| &*member.markers)),
+            key: fingerprint_key(character.fingerprint).into_iter().chain(clips).collect(),
+            intervals: BlendInterval::all(&members),
+            marker_switches: MarkerSourceSwitches::new(
+                members.iter().map(|member| &*member.markers),
+            ),
             members,
-            envelope: Memo::default(),
+            clip_bounds: Memo::default(),
         })))
     }
 
@@ -166,13 +168,13 @@ impl Gait {
 
     /// Each clip's own pace, slowest first, in the armature's units a second.
     pub fn paces(&self) -> impl ExactSizeIterator<Item = f64> {
-        self.0.members.iter().map(Member::pace)
+        self.0.members.iter().map(GaitClip::pace)
     }
 
     /// The seconds that one cycle takes at `pace`. It is infinite where nothing moves: at a pace of
     /// 0, in a gait with no idle.
     pub fn cycle_time(&self, pace: f64) -> f64 {
-        self.band_from(pace, Guess::default()).rate(pace).recip()
+        self.interval_from(pace, IntervalHint::default()).rate(pace).recip()
     }
 
     /// Its clips, slowest first.
@@ -180,12 +182,12 @@ impl Gait {
         self.clips().iter().map(|&index| ClipId { character: self.0.character, index })
     }
 
-    pub(crate) fn envelope(&self) -> &Memo<Envelope> {
-        &self.0.envelope
+    pub(crate) fn clip_bounds(&self) -> &Memo<ClipBounds> {
+        &self.0.clip_bounds
     }
 
-    pub(super) fn spelling(&self) -> &Spelling {
-        &self.0.spelling
+    pub(super) fn key(&self) -> &TableKey {
+        &self.0.key
     }
 
     pub(super) fn character(&self) -> u64 {
@@ -193,19 +195,19 @@ impl Gait {
     }
 
     pub(super) fn clips(&self) -> &[u32] {
-        &self.0.spelling[2..]
+        &self.0.key[2..]
     }
 
     pub(super) fn heavier_clip(&self, pace: f64) -> u32 {
-        self.clips()[usize::from(self.band_from(pace, Guess::default()).heavier)]
+        self.clips()[usize::from(self.interval_from(pace, IntervalHint::default()).heavier)]
     }
 
     /// The two members to blend at `pace`, slower first, and their weights.
     #[inline(always)]
-    fn blend(&self, pace: f64, guess: Guess) -> [(&Member, f64); 2] {
+    fn blend(&self, pace: f64, hint: IntervalHint) -> [(&GaitClip, f64); 2] {
         let members = &*self.0.members;
-        let keeps_up = |member: &Member| member.distance <= pace * member.seconds;
-        let (slow, fast) = match members.get(guess.slower()..) {
+        let keeps_up = |member: &GaitClip| member.distance <= pace * member.seconds;
+        let (slow, fast) = match members.get(hint.slower()..) {
             Some([slow, fast, ..]) if keeps_up(slow) && !keeps_up(fast) => (slow, fast),
             _ => {
                 let above = members.iter().filter(|member| keeps_up(member)).count();
@@ -222,22 +224,22 @@ impl Gait {
 
     /// The band that holds `pace` and those just above it.
     #[inline(always)]
-    fn band_from(&self, pace: f64, guess: Guess) -> &Band {
-        self.band(guess, |edge| edge <= pace)
+    fn interval_from(&self, pace: f64, hint: IntervalHint) -> &BlendInterval {
+        self.interval(hint, |edge| edge <= pace)
     }
 
     /// The band that holds `pace` and those just below it.
     #[inline(always)]
-    fn band_to(&self, pace: f64, guess: Guess) -> &Band {
-        self.band(guess, |edge| edge < pace)
+    fn interval_to(&self, pace: f64, hint: IntervalHint) -> &BlendInterval {
+        self.interval(hint, |edge| edge < pace)
     }
 
     #[inline(always)]
-    fn band(&self, guess: Guess, is_past: impl Fn(f64) -> bool) -> &Band {
-        let bands = &*self.0.bands;
-        match bands.get(guess.band()) {
-            Some(band) if is_past(band.low) && !is_past(band.high) => band,
-            _ => &bands[bands[1..].partition_point(|band| is_past(band.low))],
+    fn interval(&self, hint: IntervalHint, is_past: impl Fn(f64) -> bool) -> &BlendInterval {
+        let intervals = &*self.0.intervals;
+        match intervals.get(hint.interval()) {
+            Some(interval) if is_past(interval.low) && !is_past(interval.high) => interval,
+            _ => &intervals[intervals[1..].partition_point(|interval| is_past(interval.low))],
         }
     }
 }

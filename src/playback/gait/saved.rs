@@ -2,19 +2,19 @@
 
 use smallvec::SmallVec;
 
-use super::clock::{Moment, Pace};
-use super::{Gait, GaitClock, Guess};
-use crate::playback::{MOST_SPEED, check_duration, check_pace, check_range, check_speed};
+use super::clock::{GaitState, Pace};
+use super::{Gait, GaitClock, IntervalHint};
+use crate::playback::{MAX_SPEED, check_duration, check_pace, check_range, check_speed};
 use crate::support::error::error;
-use crate::support::store::{Index, Table, spelled};
+use crate::support::store::{Index, Table, fingerprint_key};
 use crate::support::wire::crowd as record;
 use crate::{Character, Result};
 
 impl GaitClock {
     pub(in crate::playback) fn to_record(self, gaits: &Table<Gait>) -> record::GaitClock {
         let clips = gaits[self.gait()].clips();
-        let [now, before] = [self.now, self.before].map(|moment| {
-            let Moment { phase, speed, pace, firing, fresh, .. } = moment;
+        let [now, before] = [self.now, self.before].map(|state| {
+            let GaitState { phase, speed, pace, firing, fresh, .. } = state;
             let (Pace { now: pace, goal, remaining }, firing) = (pace, clips[usize::from(firing)]);
             record::GaitMoment { phase, speed, pace, goal, remaining, firing, is_fresh: fresh }
         });
@@ -27,28 +27,28 @@ impl GaitClock {
         character: &Character,
         gaits: &mut Table<Gait>,
     ) -> Result<Self> {
-        let mut spelling = SmallVec::<[u32; 16]>::from_slice(&spelled(character.fingerprint()));
-        spelling.extend_from_slice(&record.clips);
-        let place = match gaits.find(&spelling) {
+        let mut key = SmallVec::<[u32; 16]>::from_slice(&fingerprint_key(character.fingerprint()));
+        key.extend_from_slice(&record.clips);
+        let place = match gaits.find(&key) {
             Some(place) => place,
             None => {
                 let clips = record.clips.iter().map(|&clip| character.0.clip_id(clip));
                 let gait = Gait::new(character, clips)?;
-                gaits.intern(gait.spelling(), &gait)
+                gaits.intern(gait.key(), &gait)
             }
         };
-        let moment = |record| Moment::from_record(record, place, &gaits[place]);
-        Ok(Self { now: moment(record.now)?, before: moment(record.before)? })
+        let state = |record| GaitState::from_record(record, place, &gaits[place]);
+        Ok(Self { now: state(record.now)?, before: state(record.before)? })
     }
 }
 
-impl Moment {
+impl GaitState {
     fn from_record(record: record::GaitMoment, place: Index, gait: &Gait) -> Result<Self> {
         let record::GaitMoment { phase, speed, pace, goal, remaining, firing, is_fresh } = record;
         check_range("phase", phase, 0.0, 1.0_f64.next_down())?;
         check_speed(speed)?;
         // On its way, a pace can round to more than either end.
-        check_range("pace", pace, 0.0, 2.0 * MOST_SPEED)?;
+        check_range("pace", pace, 0.0, 2.0 * MAX_SPEED)?;
         check_pace(goal)?;
         check_duration("time to change pace", remaining)?;
         let member = gait.clips().iter().position(|&clip| clip == firing);
@@ -60,7 +60,7 @@ impl Moment {
             gait: place,
             firing: member as u16,
             fresh: is_fresh,
-            guess: Guess::default(),
+            hint: IntervalHint::default(),
         })
     }
 }

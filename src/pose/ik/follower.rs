@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::sample::{FootSample, TOES_UP};
 use super::tracks::SAMPLES_A_SECOND;
 use crate::character::{Baked, BakedClip};
-use crate::playback::Tap;
+use crate::playback::ClipSample;
 use crate::pose::kernel::Float4;
 use crate::pose::scalar::aligned_bone;
 use crate::pose::solve::LimbBones;
@@ -28,39 +28,40 @@ pub(super) struct Sole {
 
 impl Sole {
     pub fn new(character: &Baked, foot: usize, leg: LimbBones) -> Self {
-        let (foot, (bone, point)) = character.physique.feet[foot];
+        let (foot, (bone, point)) = character.body_info.feet[foot];
         let toes = (bone, character.channels.alignments[bone].own.conjugate() * point);
         let sole = Self { leg, foot, toes, at_rest: Default::default() };
-        Self { at_rest: sole.points(character, &[Tap::at_rest(character)]), ..sole }
+        Self { at_rest: sole.points(character, &[ClipSample::at_rest(character)]), ..sole }
     }
 
     /// How far from halfway between two poses their even blend has whichever point is lower.
-    pub fn sag(&self, character: &Baked, poses: [Tap; 2]) -> DVec3 {
-        let [slower, faster] = poses.map(|tap| self.points(character, &[tap]));
-        let blend = self.points(character, &poses.map(|tap| Tap { weight: 0.5, ..tap }));
+    pub fn blend_error(&self, character: &Baked, poses: [ClipSample; 2]) -> DVec3 {
+        let [slower, faster] = poses.map(|sample| self.points(character, &[sample]));
+        let blend =
+            self.points(character, &poses.map(|sample| ClipSample { weight: 0.5, ..sample }));
         let [ankle, toes] =
             [0, 1].map(|point| blend[point] - slower[point].midpoint(faster[point]));
         let [heel_up, toes_up] = self.clearances(character, blend);
         ankle.lerp(toes, (0.5 + 0.5 * (heel_up - toes_up) / f64::from(TOES_UP)).clamp(0.0, 1.0))
     }
 
-    fn points(&self, character: &Baked, mix: &[Tap]) -> [DVec3; 2] {
+    fn points(&self, character: &Baked, mix: &[ClipSample]) -> [DVec3; 2] {
         [aligned_bone(character, mix, self.leg.tip as usize).translation, self.toes(character, mix)]
     }
 
-    fn toes(&self, character: &Baked, mix: &[Tap]) -> DVec3 {
+    fn toes(&self, character: &Baked, mix: &[ClipSample]) -> DVec3 {
         aligned_bone(character, mix, self.toes.0).transform_point3(self.toes.1)
     }
 
     /// In legs, how far each point is above where it rests.
     fn clearances(&self, character: &Baked, points: [DVec3; 2]) -> [f64; 2] {
-        let (up, leg_length) = (character.physique.up.vector(), character.physique.leg_length);
+        let (up, leg_length) = (character.body_info.up.vector(), character.body_info.leg_length);
         [0, 1].map(|point| (points[point] - self.at_rest[point]).dot(up) / leg_length)
     }
 }
 
 /// One foot in one clip.
-pub(super) struct Follower<'a> {
+pub(super) struct FootTracker<'a> {
     character: &'a Baked,
     number: u32,
     clip: &'a BakedClip,
@@ -68,13 +69,13 @@ pub(super) struct Follower<'a> {
     loops: bool,
 }
 
-impl<'a> Follower<'a> {
+impl<'a> FootTracker<'a> {
     pub fn new(character: &'a Baked, number: u32, sole: &'a Sole) -> Self {
         let clip = character.clip(number);
-        let follower = Self { character, number, clip, sole, loops: false };
-        let seam = follower.toes(0.0).distance(follower.toes(clip.duration));
-        let loops = clip.duration > FORESIGHT && seam < character.physique.leg_length * LOOPS;
-        Self { loops, ..follower }
+        let tracker = Self { character, number, clip, sole, loops: false };
+        let seam = tracker.toes(0.0).distance(tracker.toes(clip.duration));
+        let loops = clip.duration > FORESIGHT && seam < character.body_info.leg_length * LOOPS;
+        Self { loops, ..tracker }
     }
 
     pub fn sample(&self, time: f64) -> FootSample {
@@ -91,8 +92,8 @@ impl<'a> Follower<'a> {
         }
     }
 
-    fn pose(&self, time: f64) -> [Tap; 1] {
-        [Tap { clip: self.number, time, weight: 1.0 }]
+    fn pose(&self, time: f64) -> [ClipSample; 1] {
+        [ClipSample { clip: self.number, time, weight: 1.0 }]
     }
 
     fn toes(&self, time: f64) -> DVec3 {
@@ -100,7 +101,7 @@ impl<'a> Follower<'a> {
     }
 
     fn has_contact(&self, time: f64) -> bool {
-        let spans = self.clip.footfalls.contacts.get(&self.sole.foot);
+        let spans = self.clip.foot_contacts.contacts.get(&self.sole.foot);
         let next = spans.and_then(|spans| spans.get(spans.partition_point(|it| it.end < time)));
         self.number == self.character.rest_clip() || next.is_some_and(|span| span.start <= time)
     }
@@ -129,7 +130,7 @@ impl<'a> Follower<'a> {
         let toes = self.toes(within);
         let Some(motion) = &self.clip.motion else {
             let seconds = if wraps { foresight } else { within - time };
-            return toes + self.clip.footfalls.unseen_velocity * seconds;
+            return toes + self.clip.foot_contacts.unseen_velocity * seconds;
         };
         let reached = if wraps { motion.lap() * motion.at(within) } else { motion.at(within) };
         let travel = motion.at(time).until(reached).about(motion.pivot);

@@ -11,12 +11,12 @@ use crate::support::store::clone_reusing_memory;
 
 /// A lane that is all zeros starts afresh. What is there for feet that a lane lacks means nothing.
 #[derive(Debug, Default)]
-pub(crate) struct Footing {
+pub(crate) struct FootIkState {
     pub(super) body: Body,
     pub(super) feet: PerFoot<Foot>,
 }
 
-clone_reusing_memory!(Footing { body, feet });
+clone_reusing_memory!(FootIkState { body, feet });
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(32))]
@@ -47,7 +47,7 @@ pub(super) struct Foot {
     pub slope: [Row; 3],
 }
 
-impl Footing {
+impl FootIkState {
     /// Makes room for a body with so many feet.
     pub fn fit(&mut self, feet: usize) {
         self.feet.fit(feet);

@@ -3,10 +3,10 @@
 use glam::{DAffine3, DVec3};
 
 use super::{check_chain, rank};
-use crate::character::{Baked, lineage};
-use crate::playback::{Tap, check_range, check_share, check_weight};
+use crate::character::{Baked, self_and_ancestors};
+use crate::playback::{ClipSample, check_range, check_share, check_weight};
 use crate::pose::scalar::aligned_bone;
-use crate::pose::solve::{MOST_NECK_BONES, Neck};
+use crate::pose::solve::{LookAtChain, MAX_NECK_BONES};
 use crate::support::error::{ensure, error};
 use crate::support::math::Invert;
 use crate::support::wire::crowd as record;
@@ -42,7 +42,7 @@ const NEAR: f64 = 0.1;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gaze {
     pub(crate) character: u64,
-    pub(crate) neck: Neck,
+    pub(crate) neck: LookAtChain,
 }
 
 impl Gaze {
@@ -52,7 +52,7 @@ impl Gaze {
     /// If there is no such bone.
     pub fn new(character: &Character) -> Result<Self> {
         let character = &*character.0;
-        let head = character.physique.head.ok_or_else(|| {
+        let head = character.body_info.head.ok_or_else(|| {
             let name = &character.name;
             error!(
                 UnknownName => NameHead,
@@ -68,7 +68,7 @@ impl Gaze {
     /// # Errors
     /// If the bone is another character's.
     pub fn ending_in(character: &Character, head: BoneId) -> Result<Self> {
-        Self::of_head(&character.0, head.within(&character.0)?)
+        Self::of_head(&character.0, head.index_in(&character.0)?)
     }
 
     /// That of up to four bones, each below the one before, with its share of the turn. The shares
@@ -78,7 +78,7 @@ impl Gaze {
     /// If a bone is another character's or is not below the one before, there are none or too many,
     /// or the shares are negative, not finite or all zero.
     pub fn of(character: &Character, bones: &[(BoneId, f64)]) -> Result<Self> {
-        let within = |&(bone, share): &(BoneId, f64)| Ok((bone.within(&character.0)?, share));
+        let within = |&(bone, share): &(BoneId, f64)| Ok((bone.index_in(&character.0)?, share));
         Self::of_chain(&character.0, &bones.iter().map(within).collect::<Result<Vec<_>>>()?)
     }
 
@@ -90,7 +90,7 @@ impl Gaze {
     pub fn limits(self, yaw: f64, pitch: f64) -> Result<Self> {
         check_range("limit of yaw", yaw, 0.0, WIDEST_LIMITS[0])?;
         check_range("limit of pitch", pitch, 0.0, WIDEST_LIMITS[1])?;
-        let neck = Neck { most_yaw: yaw as f32, most_pitch: pitch as f32, ..self.neck };
+        let neck = LookAtChain { max_yaw: yaw as f32, max_pitch: pitch as f32, ..self.neck };
         Ok(Self { neck, ..self })
     }
 
@@ -105,7 +105,7 @@ impl Gaze {
 
     /// Its [`limits`](Self::limits) of yaw and of pitch.
     pub fn get_limits(&self) -> [f64; 2] {
-        [self.neck.most_yaw, self.neck.most_pitch].map(f64::from)
+        [self.neck.max_yaw, self.neck.max_pitch].map(f64::from)
     }
 
     pub(crate) fn from_record(character: &Character, record: &record::Gaze) -> Result<Self> {
@@ -120,12 +120,14 @@ impl Gaze {
     }
 
     fn of_head(character: &Baked, head: usize) -> Result<Self> {
-        let physique = &character.physique;
+        let body_info = &character.body_info;
         let bears_weight = |bone: usize| {
-            let feet = physique.feet.iter().map(|&(foot, _)| foot);
-            feet.chain([physique.hips]).any(|it| character.descends(it, bone))
+            let feet = body_info.feet.iter().map(|&(foot, _)| foot);
+            feet.chain([body_info.hips]).any(|it| character.descends(it, bone))
         };
-        let above = lineage(&character.bones, head).skip(1).take_while(|&bone| !bears_weight(bone));
+        let above = self_and_ancestors(&character.bones, head)
+            .skip(1)
+            .take_while(|&bone| !bears_weight(bone));
         let bones = Vec::from_iter([head].into_iter().chain(above).take(USUAL_BONES));
         let chain = bones.into_iter().rev().zip(1..).map(|(bone, share)| (bone, f64::from(share)));
         Self::of_chain(character, &Vec::from_iter(chain))
@@ -134,16 +136,16 @@ impl Gaze {
     fn of_chain(character: &Baked, chain: &[(usize, f64)]) -> Result<Self> {
         let len = chain.len();
         ensure!(
-            (1..=MOST_NECK_BONES).contains(&len),
+            (1..=MAX_NECK_BONES).contains(&len),
             InvalidArgument,
-            "a gaze has from 1 to {MOST_NECK_BONES} bones, not {len}"
+            "a gaze has from 1 to {MAX_NECK_BONES} bones, not {len}"
         );
         check_chain(character, &Vec::from_iter(chain.iter().map(|&(bone, _)| bone)), "neck")?;
         chain.iter().try_for_each(|&(_, share)| check_share(share))?;
         let total: f64 = chain.iter().map(|(_, share)| share).sum();
         ensure!(total > 0.0, InvalidArgument, "the shares of a gaze are all zero");
 
-        let (mut bones, mut shares_so_far) = ([0; MOST_NECK_BONES], [1.0; MOST_NECK_BONES]);
+        let (mut bones, mut shares_so_far) = ([0; MAX_NECK_BONES], [1.0; MAX_NECK_BONES]);
         let mut so_far = 0.0;
         for (link, &(bone, share)) in chain.iter().enumerate() {
             so_far += share;
@@ -153,26 +155,26 @@ impl Gaze {
 
         let into = |bone: Option<usize>| {
             let at_rest =
-                bone.map(|bone| aligned_bone(character, &[Tap::at_rest(character)], bone));
+                bone.map(|bone| aligned_bone(character, &[ClipSample::at_rest(character)], bone));
             at_rest.unwrap_or(DAffine3::IDENTITY).matrix3.inverse_or_nan()
         };
-        let physique = &character.physique;
+        let body_info = &character.body_info;
         let (into_torso, into_head) =
             (into(character.bones[chain[0].0].parent), into(Some(chain[len - 1].0)));
-        let forward = (into_torso * physique.forward).normalize_or(DVec3::Z);
-        let up = into_torso * physique.up.vector();
-        let near = up.length() * physique.leg_length * NEAR;
-        let neck = Neck {
+        let forward = (into_torso * body_info.forward).normalize_or(DVec3::Z);
+        let up = into_torso * body_info.up.vector();
+        let near = up.length() * body_info.leg_length * NEAR;
+        let neck = LookAtChain {
             bones,
             len: len as u32,
             rank: rank(character, chain[len - 1].0),
             shares_so_far,
             up: up.reject_from_normalized(forward).normalize_or(DVec3::Y).as_vec3().into(),
             forward: forward.as_vec3().into(),
-            sight: (into_head * physique.forward).normalize_or(DVec3::Z).as_vec3().into(),
+            sight: (into_head * body_info.forward).normalize_or(DVec3::Z).as_vec3().into(),
             near: if near.is_finite() { near as f32 } else { 0.0 },
-            most_yaw: USUAL_LIMITS[0],
-            most_pitch: USUAL_LIMITS[1],
+            max_yaw: USUAL_LIMITS[0],
+            max_pitch: USUAL_LIMITS[1],
         };
         Ok(Self { character: character.fingerprint, neck })
     }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use super::tracks::Tracks;
+use super::tracks::FootTracks;
 use super::{Limb, can_pitch};
-use crate::character::{Baked, MOST_LEGS, Physique, lineage};
-use crate::playback::Tap;
+use crate::character::{Baked, BodyInfo, MAX_LEGS, self_and_ancestors};
+use crate::playback::ClipSample;
 use crate::pose::kernel::Float4;
 use crate::pose::scalar::aligned_bone;
 use crate::pose::solve::LimbBones;
@@ -53,34 +53,34 @@ pub(crate) struct Shared {
     pub character: u64,
     /// The bone that carries every leg.
     pub hips: u32,
-    pub bones: ArrayVec<LimbBones, MOST_LEGS>,
-    pub(super) build: Build,
-    pub(super) tracks: Tracks,
+    pub bones: ArrayVec<LimbBones, MAX_LEGS>,
+    pub(super) metrics: LegMetrics,
+    pub(super) tracks: FootTracks,
 }
 
 /// A body's measures in model space, in fours that go straight into lanes.
-pub(super) struct Build {
+pub(super) struct LegMetrics {
     pub up_and_leg_length: Float4,
     pub forward: Float4,
     /// Where the hips rest.
     pub pivot: Float4,
     /// Each leg's length, the height of its ankle, and what a unit of height under it adds to the
     /// slope of the body.
-    pub measures: [Float4; MOST_LEGS],
+    pub measures: [Float4; MAX_LEGS],
 }
 
-impl Build {
+impl LegMetrics {
     pub const NONE: Self = Self {
         up_and_leg_length: [0.0; 4],
         forward: [0.0; 4],
         pivot: [0.0; 4],
-        measures: [[0.0; 4]; MOST_LEGS],
+        measures: [[0.0; 4]; MAX_LEGS],
     };
 
     fn new(character: &Baked, hips: usize, legs: &[LimbBones]) -> Self {
-        let &Physique { up, forward, leg_length, .. } = &character.physique;
+        let &BodyInfo { up, forward, leg_length, .. } = &character.body_info;
         let at = |bone: u32| {
-            aligned_bone(character, &[Tap::at_rest(character)], bone as usize).translation
+            aligned_bone(character, &[ClipSample::at_rest(character)], bone as usize).translation
         };
         let mean_ahead =
             legs.iter().map(|leg| at(leg.tip).dot(forward)).sum::<f64>() / legs.len() as f64;
@@ -116,20 +116,20 @@ impl Legs {
     /// leg is no [`Limb`].
     pub fn new(character: &Character) -> Result<Self> {
         let character = &*character.0;
-        let physique = &character.physique;
+        let body_info = &character.body_info;
         let bones = limbs(character)?;
         let is_above_all = |&bone: &usize| {
             bones.iter().all(|leg| {
                 leg.upper as usize != bone && character.descends(leg.upper as usize, bone)
             })
         };
-        let hips = lineage(&character.bones, physique.hips).find(is_above_all);
+        let hips = self_and_ancestors(&character.bones, body_info.hips).find(is_above_all);
         let hips = hips.expect("each leg is below the hips");
         let shared = Shared {
             character: character.fingerprint,
             hips: hips as u32,
-            build: Build::new(character, hips, &bones),
-            tracks: Tracks::new(character, &bones)?,
+            metrics: LegMetrics::new(character, hips, &bones),
+            tracks: FootTracks::new(character, &bones)?,
             bones,
         };
         Ok(Self { shared: Arc::new(shared), locks: true })
@@ -160,32 +160,32 @@ impl fmt::Debug for Legs {
 }
 
 /// The limb of each foot. No two share a bone.
-fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MOST_LEGS>> {
-    let (physique, owner) = (&character.physique, &character.name);
-    let count = physique.feet.len();
+fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MAX_LEGS>> {
+    let (body_info, owner) = (&character.body_info, &character.name);
+    let count = body_info.feet.len();
     ensure!(
-        (1..=MOST_LEGS).contains(&count),
+        (1..=MAX_LEGS).contains(&count),
         Unsupported => NameFeet,
-        "{count} feet were found in {owner}, and from 1 to {MOST_LEGS} can be planted"
+        "{count} feet were found in {owner}, and from 1 to {MAX_LEGS} can be planted"
     );
     let name = |bone: usize| character.bones[bone].name();
     let mut limbs = ArrayVec::new();
-    for &(foot, _) in &physique.feet {
+    for &(foot, _) in &body_info.feet {
         let hangs_from_leg =
             |&[_, shin, tip]: &[usize; 3]| tip != foot || character.descends(foot, shin);
         // A humanoid's whole leg may hang beside its hips, from a bone that lowers both.
-        let is_named = physique.limbs.iter().any(|limb| limb[2] == foot);
-        let top = lineage(&character.bones, physique.hips).last().filter(|_| is_named);
-        let moves_with_body = character.descends(foot, top.unwrap_or(physique.hips));
+        let is_named = body_info.limbs.iter().any(|limb| limb[2] == foot);
+        let top = self_and_ancestors(&character.bones, body_info.hips).last().filter(|_| is_named);
+        let moves_with_body = character.descends(foot, top.unwrap_or(body_info.hips));
         ensure!(
-            moves_with_body && physique.limbs.iter().all(hangs_from_leg),
+            moves_with_body && body_info.limbs.iter().all(hangs_from_leg),
             Unsupported => AttachLimbs,
             "foot \"{}\" of {owner} hangs beside its leg, as in a rig that was made for IK, so bending \
              the leg would not move it",
             name(foot)
         );
         let limb = Limb::of_tip(character, ankle(character, foot))?.bones;
-        let mut others = physique.feet.iter().map(|&(other, _)| other).chain([physique.hips]);
+        let mut others = body_info.feet.iter().map(|&(other, _)| other).chain([body_info.hips]);
         let carried = others.by_ref().filter(|&it| character.descends(it, limb.upper as usize));
         ensure!(
             carried.count() == 1,
@@ -200,14 +200,15 @@ fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MOST_LEGS>> {
 
 /// The top of the short bones that an animal's leg ends in. They keep their shape, and the leg bends.
 fn ankle(character: &Baked, foot: usize) -> usize {
-    let Physique { feet, limbs, hips, .. } = &character.physique;
+    let BodyInfo { feet, limbs, hips, .. } = &character.body_info;
     let others = || feet.iter().map(|it| it.0).filter(|&it| it != foot).chain([*hips]);
     let is_its_own = |&bone: &usize| !others().any(|other| character.descends(other, bone));
-    let leg = Vec::from_iter(lineage(&character.bones, foot).take_while(is_its_own));
+    let leg = Vec::from_iter(self_and_ancestors(&character.bones, foot).take_while(is_its_own));
     if leg.len() <= 3 || limbs.iter().any(|limb| limb[2] == foot) {
         return foot;
     }
-    let at = |bone: usize| aligned_bone(character, &[Tap::at_rest(character)], bone).translation;
+    let at =
+        |bone: usize| aligned_bone(character, &[ClipSample::at_rest(character)], bone).translation;
     let climbed = Vec::from_iter(leg.windows(2).scan(0.0, |sum, pair| {
         *sum += at(pair[0]).distance(at(pair[1]));
         Some(*sum)
@@ -224,17 +225,17 @@ fn furthest_reach(character: &Baked, leg: &LimbBones) -> f64 {
         return 0.0;
     }
     let clips = character.clips.iter().zip(0..).filter(|(clip, _)| !clip.additive);
-    let taps = clips.flat_map(|(baked, clip)| {
-        (0..STRETCH_SAMPLES).map(move |it| Tap {
+    let samples = clips.flat_map(|(baked, clip)| {
+        (0..STRETCH_SAMPLES).map(move |it| ClipSample {
             clip,
             time: baked.duration * f64::from(it) / f64::from(STRETCH_SAMPLES),
             weight: 1.0,
         })
     });
-    let reach = |tap| {
-        let [hip, ankle] =
-            [leg.upper, leg.tip].map(|it| aligned_bone(character, &[tap], it as usize).translation);
+    let reach = |sample| {
+        let [hip, ankle] = [leg.upper, leg.tip]
+            .map(|it| aligned_bone(character, &[sample], it as usize).translation);
         hip.distance(ankle)
     };
-    taps.map(reach).fold(0.0, f64::max)
+    samples.map(reach).fold(0.0, f64::max)
 }

@@ -3,8 +3,8 @@
 use glam::{DAffine3, DVec3};
 
 use super::{check_chain, rank};
-use crate::character::{Baked, lineage};
-use crate::playback::Tap;
+use crate::character::{Baked, self_and_ancestors};
+use crate::playback::ClipSample;
 use crate::pose::scalar::aligned_bone;
 use crate::pose::solve::LimbBones;
 use crate::support::error::{ensure, error};
@@ -49,7 +49,7 @@ impl Limb {
     /// has no length or is scaled unevenly at rest.
     pub fn new(character: &Character, bones: [BoneId; 3]) -> Result<Self> {
         let character = &*character.0;
-        let [upper, lower, tip] = bones.map(|bone| bone.within(character));
+        let [upper, lower, tip] = bones.map(|bone| bone.index_in(character));
         Self::of(character, [upper?, lower?, tip?])
     }
 
@@ -58,7 +58,7 @@ impl Limb {
     /// # Errors
     /// As for [`new`](Self::new), or if the bone has fewer than two above it.
     pub fn ending_in(character: &Character, tip: BoneId) -> Result<Self> {
-        Self::of_tip(&character.0, tip.within(&character.0)?)
+        Self::of_tip(&character.0, tip.index_in(&character.0)?)
     }
 
     /// Its upper bone, lower bone and tip.
@@ -75,7 +75,8 @@ impl Limb {
                 tip != lower && character.descends(tip, lower) && character.descends(end, tip);
             end == tip || is_wrist
         };
-        let human = character.physique.limbs.iter().find(ends_in_tip).map(|it| [it[0], it[1], tip]);
+        let human =
+            character.body_info.limbs.iter().find(ends_in_tip).map(|it| [it[0], it[1], tip]);
         let above = || {
             let lower = bones[tip].parent?;
             Some([bones[lower].parent?, lower, tip])
@@ -95,7 +96,9 @@ impl Limb {
         let [upper, lower, tip] = chain;
         let name = |bone: usize| character.bones[bone].name();
         let above_upper = character.bones[upper].parent;
-        for bone in lineage(&character.bones, tip).skip(1).take_while(|&it| Some(it) != above_upper)
+        for bone in self_and_ancestors(&character.bones, tip)
+            .skip(1)
+            .take_while(|&it| Some(it) != above_upper)
         {
             let [x, y, z] = character.bones[bone].rest().scale().map(f32::abs);
             ensure!(
@@ -105,7 +108,7 @@ impl Limb {
                 name(bone)
             );
         }
-        let (_, halves) = halves(character, Tap::at_rest(character), chain);
+        let (_, halves) = halves(character, ClipSample::at_rest(character), chain);
         for (half, [from, to]) in halves.into_iter().zip([[upper, lower], [lower, tip]]) {
             ensure!(
                 half.try_normalize().is_some(),
@@ -128,8 +131,8 @@ impl Limb {
 }
 
 /// What takes model space to the upper bone's, and the limb's two halves in that.
-fn halves(character: &Baked, tap: Tap, chain: [usize; 3]) -> (DAffine3, [DVec3; 2]) {
-    let [upper, lower, tip] = chain.map(|bone| aligned_bone(character, &[tap], bone));
+fn halves(character: &Baked, sample: ClipSample, chain: [usize; 3]) -> (DAffine3, [DVec3; 2]) {
+    let [upper, lower, tip] = chain.map(|bone| aligned_bone(character, &[sample], bone));
     let lines = [lower.translation - upper.translation, tip.translation - lower.translation];
     let into_upper = upper.inverse_or_nan();
     (into_upper, lines.map(|line| into_upper.transform_vector3(line)))
@@ -142,8 +145,9 @@ fn hinge(character: &Baked, chain: [usize; 3]) -> DVec3 {
     let bends = (0..POSES).map(|pose| {
         let place = (pose as f64 + 0.5) * clips.len() as f64 / POSES as f64;
         let clip = clips[place as usize];
-        let tap = Tap { clip, time: place.fract() * character.clip(clip).duration, weight: 1.0 };
-        let [upper, lower] = halves(character, tap, chain).1.map(DVec3::normalize_or_zero);
+        let sample =
+            ClipSample { clip, time: place.fract() * character.clip(clip).duration, weight: 1.0 };
+        let [upper, lower] = halves(character, sample, chain).1.map(DVec3::normalize_or_zero);
         upper.cross(lower)
     });
     let mean = bends.sum::<DVec3>() / POSES as f64;
@@ -151,10 +155,10 @@ fn hinge(character: &Baked, chain: [usize; 3]) -> DVec3 {
         return mean.normalize();
     }
 
-    let physique = &character.physique;
-    let is_leg = physique.feet.iter().any(|&(foot, _)| foot == chain[2]);
-    let fold = if is_leg { -physique.forward } else { physique.forward };
-    let (into_upper, [upper, _]) = halves(character, Tap::at_rest(character), chain);
+    let body_info = &character.body_info;
+    let is_leg = body_info.feet.iter().any(|&(foot, _)| foot == chain[2]);
+    let fold = if is_leg { -body_info.forward } else { body_info.forward };
+    let (into_upper, [upper, _]) = halves(character, ClipSample::at_rest(character), chain);
     let upper = upper.normalize();
     let hinge = upper.cross(into_upper.transform_vector3(fold).normalize_or_zero());
     if hinge.length() > STRAIGHT { hinge.normalize() } else { upper.any_orthonormal_vector() }

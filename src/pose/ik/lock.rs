@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::Simd;
 
 use super::saved::{read_lane, write_lane};
-use crate::pose::kernel::{Flags, Lanes, Row, Vectors};
+use crate::pose::kernel::{LaneMask, Lanes, Row, Vectors};
 use crate::support::math::{Real, eased};
 use crate::support::wire::crowd as record;
 
@@ -45,37 +45,37 @@ pub(super) struct Lock {
 }
 
 /// A foot as it is animated.
-pub(super) struct Tread<S: Simd> {
+pub(super) struct AnimatedFoot<S: Simd> {
     pub ankle: Vectors<S>,
     pub toes: Vectors<S>,
     /// From the ankle to the top of the leg, and the square of how far that may be.
     pub leg: Vectors<S>,
     pub reach_squared: Lanes<S>,
-    pub is_down: Flags<S>,
-    pub is_on_toes: Flags<S>,
+    pub is_down: LaneMask<S>,
+    pub is_on_toes: LaneMask<S>,
 }
 
 /// What has happened to the body since the last tick.
-pub(super) struct Progress<S: Simd> {
+pub(super) struct BodyMotion<S: Simd> {
     pub seconds: f32,
-    pub is_fresh: Flags<S>,
+    pub is_fresh: LaneMask<S>,
     pub moved: Vectors<S>,
     pub leg_length: Lanes<S>,
-    pub another_is_stepping: Flags<S>,
+    pub another_is_stepping: LaneMask<S>,
 }
 
 impl Lock {
     #[inline(always)]
-    pub fn is_stepping<S: Simd>(&self, simd: S) -> Flags<S> {
+    pub fn is_stepping<S: Simd>(&self, simd: S) -> LaneMask<S> {
         Lanes::load(simd, &self.state).is(STEPPING)
     }
 
     /// The same where it `may_hold`, and elsewhere a foot that goes with its animation.
     #[inline(always)]
-    pub fn only<S: Simd>(&self, simd: S, may_hold: Flags<S>) -> Self {
+    pub fn or_zero<S: Simd>(&self, simd: S, may_hold: LaneMask<S>) -> Self {
         Self {
-            state: Lanes::load(simd, &self.state).only(may_hold).row(),
-            point: Vectors::load(simd, &self.point).only(may_hold).rows(),
+            state: Lanes::load(simd, &self.state).or_zero(may_hold).row(),
+            point: Vectors::load(simd, &self.point).or_zero(may_hold).rows(),
             ..*self
         }
     }
@@ -85,7 +85,7 @@ impl Lock {
     pub fn lift<S: Simd>(&self, simd: S) -> Lanes<S> {
         let progress = Lanes::load(simd, &self.progress);
         let arc = progress.times(4.0) * (progress.constant(1.0) - progress);
-        (arc * arc).times(STEP_HEIGHT).only(self.is_stepping(simd))
+        (arc * arc).times(STEP_HEIGHT).or_zero(self.is_stepping(simd))
     }
 
     /// The lock a tick later, and how far it then has the foot from its animation.
@@ -93,36 +93,38 @@ impl Lock {
     pub fn after<S: Simd>(
         &self,
         simd: S,
-        tread: &Tread<S>,
-        body: &Progress<S>,
+        animated: &AnimatedFoot<S>,
+        body: &BodyMotion<S>,
     ) -> (Self, Vectors<S>) {
         let one = Lanes::splat(simd, 1.0);
-        let state = Lanes::load(simd, &self.state).only(!body.is_fresh);
-        let point = Vectors::load(simd, &self.point).only(!body.is_fresh);
-        let was_held = state.is_over(STEPPING);
+        let state = Lanes::load(simd, &self.state).or_zero(!body.is_fresh);
+        let point = Vectors::load(simd, &self.point).or_zero(!body.is_fresh);
+        let was_held = state.gt(STEPPING);
 
-        let strayed = point - body.moved - tread.support(state.is(HELD_BY_TOES));
-        let patience = body.another_is_stepping.choose(one.times(LONGEST_WAIT), one.times(STRAY));
-        let stretched = tread.leg - strayed;
+        let strayed = point - body.moved - animated.ground(state.is(HELD_BY_TOES));
+        let patience = body.another_is_stepping.select(one.times(LONGEST_WAIT), one.times(STRAY));
+        let stretched = animated.leg - strayed;
         let is_in_reach =
-            stretched.dot(stretched).is_at_most(tread.reach_squared.times(STRETCH * STRETCH));
-        let holds_on = strayed.length().is_at_most(body.leg_length * patience)
+            stretched.dot(stretched).le(animated.reach_squared.times(STRETCH * STRETCH));
+        let holds_on = strayed.length().le(body.leg_length * patience)
             & (is_in_reach | body.another_is_stepping);
 
         let later = Lanes::load(simd, &self.progress) + one.times(body.seconds / CATCHING_UP);
-        let progress = later.at_most(one).only(!(was_held | body.is_fresh));
-        let from =
-            was_held.choose_vector(strayed.no_longer_than(body.leg_length.times(FURTHEST)), point);
+        let progress = later.min(one).or_zero(!(was_held | body.is_fresh));
+        let from = was_held
+            .select_vector(strayed.clamp_length_max(body.leg_length.times(FURTHEST)), point);
         let offset = from * (one - eased(progress));
 
-        let starts_a_step = was_held & tread.is_down & !holds_on;
-        let is_stepping = starts_a_step | state.is(STEPPING) & progress.is_under(1.0);
-        let is_held = tread.is_down & !is_stepping;
-        let if_held = tread.is_on_toes.choose(one.times(HELD_BY_TOES), one.times(HELD_BY_HEEL));
-        let if_not = is_stepping.choose(one.times(STEPPING), one.times(FREE));
+        let starts_a_step = was_held & animated.is_down & !holds_on;
+        let is_stepping = starts_a_step | state.is(STEPPING) & progress.lt(1.0);
+        let is_held = animated.is_down & !is_stepping;
+        let if_held = animated.is_on_toes.select(one.times(HELD_BY_TOES), one.times(HELD_BY_HEEL));
+        let if_not = is_stepping.select(one.times(STEPPING), one.times(FREE));
         let lock = Self {
-            state: is_held.choose(if_held, if_not).row(),
-            point: is_held.choose_vector(tread.support(tread.is_on_toes) + offset, from).rows(),
+            state: is_held.select(if_held, if_not).row(),
+            point: is_held
+                .select_vector(animated.ground(animated.is_on_toes) + offset, from)
+                .rows(),
             progress: progress.row(),
         };
         (lock, offset)
@@ -153,9 +155,9 @@ impl Lock {
     }
 }
 
-impl<S: Simd> Tread<S> {
+impl<S: Simd> AnimatedFoot<S> {
     #[inline(always)]
-    fn support(&self, is_on_toes: Flags<S>) -> Vectors<S> {
-        is_on_toes.choose_vector(self.toes, self.ankle)
+    fn ground(&self, is_on_toes: LaneMask<S>) -> Vectors<S> {
+        is_on_toes.select_vector(self.toes, self.ankle)
     }
 }

@@ -22,16 +22,16 @@ mod tick;
 mod tracks;
 mod walker;
 
-pub(crate) use footing::Footing;
+pub(crate) use footing::FootIkState;
 pub use gaze::Gaze;
 pub use legs::Legs;
 pub use limb::Limb;
 pub(crate) use probe::FootProbes;
 pub use probe::Probe;
-pub(crate) use settle::{Answered, PAUSES};
-pub(crate) use stance::{Age, Stance, Stances};
-pub(crate) use subjects::{FootCounts, Subject, Subjects};
-pub(crate) use survey::Survey;
+pub(crate) use settle::{PAUSES, ProbeResults};
+pub(crate) use stance::{Age, BatchOffsets, FootIkOffsets};
+pub(crate) use subjects::{BatchInput, FootCounts, LaneInput};
+pub(crate) use survey::ProbePass;
 pub(crate) use tick::Tick;
 pub(crate) use walker::Walker;
 

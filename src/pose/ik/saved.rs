@@ -2,20 +2,20 @@
 
 use glam::DVec2;
 
-use super::stance::{FootStance, Moving};
-use super::{Footing, Stances, Walker};
+use super::stance::{FootOffset, ValueAndRate};
+use super::{BatchOffsets, FootIkState, Walker};
 use crate::Result;
 use crate::pose::kernel::Row;
 use crate::support::wire::{check_numbers, crowd as record};
 
-impl Footing {
+impl FootIkState {
     /// A lane with so many `feet`, unless it is to start afresh.
     pub fn to_record(
         &self,
-        stances: &Stances,
+        stances: &BatchOffsets,
         lane: usize,
         feet: usize,
-    ) -> Option<record::Footing> {
+    ) -> Option<record::FootIkState> {
         let foot = |number: usize| {
             let (foot, stance) = (&self.feet[number], &stances.feet[number][lane]);
             let (lock, lock_point, lock_progress) = foot.lock.of_lane(lane);
@@ -34,7 +34,7 @@ impl Footing {
             }
         };
         let body = &self.body;
-        (body.is_settled[lane] > 0.0).then(|| record::Footing {
+        (body.is_settled[lane] > 0.0).then(|| record::FootIkState {
             origin: body.origin.each_ref().map(|part| read_lane(part, lane)),
             hips_height: read_lane(&body.hips, lane),
             hips_shift: stances.hips[lane].to_record(),
@@ -45,14 +45,19 @@ impl Footing {
     }
 
     /// Sets a lane that has room for the record's feet. Whatever the numbers, they can only spoil a pose.
-    pub fn restore(&mut self, stances: &mut Stances, lane: usize, record: &record::Footing) {
+    pub fn restore(
+        &mut self,
+        stances: &mut BatchOffsets,
+        lane: usize,
+        record: &record::FootIkState,
+    ) {
         let body = &mut self.body;
         body.is_settled[lane] = 1.0;
         for (part, numbers) in body.origin.iter_mut().zip(record.origin) {
             write_lane(part, lane, numbers);
         }
         write_lane(&mut body.hips, lane, record.hips_height);
-        stances.hips[lane] = Moving::from_record(record.hips_shift);
+        stances.hips[lane] = ValueAndRate::from_record(record.hips_shift);
         stances.hips[lane].value[3] = 1.0;
         if let Some((slope, pitch)) = record.pitch {
             write_lane(&mut body.slope, lane, slope);
@@ -68,12 +73,12 @@ impl Footing {
             foot.press[lane] = record.press;
             write_lane(&mut foot.slope, lane, record.slope);
             stances.feet[number][lane] =
-                FootStance { shift: Moving::from_record(record.shift), tilt: record.tilt };
+                FootOffset { shift: ValueAndRate::from_record(record.shift), tilt: record.tilt };
         }
     }
 }
 
-impl Moving {
+impl ValueAndRate {
     fn to_record(self) -> [[f32; 3]; 2] {
         [self.value, self.rate].map(|[x, y, z, _]| [x, y, z])
     }

@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 
-use crate::pose::kernel::{Flags, Lanes, Row};
+use crate::pose::kernel::{LaneMask, Lanes, Row};
 use crate::support::math::Real;
 
 /// A value that follows its target as a critically damped spring does.
@@ -14,13 +14,13 @@ pub(super) struct Spring<S: Simd> {
 
 /// One implicit step of every spring of one stiffness.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pull {
+pub(super) struct SpringStep {
     seconds: f32,
     keep: f32,
     gain: f32,
 }
 
-impl Pull {
+impl SpringStep {
     /// A spring lags a steady target by 2 / `frequency` seconds.
     pub fn new(frequency: f32, seconds: f32) -> Self {
         let damping = 1.0 + frequency * seconds;
@@ -41,20 +41,20 @@ impl<S: Simd> Spring<S> {
     }
 
     #[inline(always)]
-    pub fn towards(self, target: Lanes<S>, pull: Pull) -> Self {
+    pub fn towards(self, target: Lanes<S>, pull: SpringStep) -> Self {
         let rate = self.rate.times(pull.keep) + (target - self.value).times(pull.gain);
         Self { value: self.value + rate.times(pull.seconds), rate }
     }
 
     /// It is at rest on `value` where it `is_fresh`.
     #[inline(always)]
-    pub fn starting_at(self, value: Lanes<S>, is_fresh: Flags<S>) -> Self {
-        Self { value: is_fresh.choose(value, self.value), rate: self.rate.only(!is_fresh) }
+    pub fn starting_at(self, value: Lanes<S>, is_fresh: LaneMask<S>) -> Self {
+        Self { value: is_fresh.select(value, self.value), rate: self.rate.or_zero(!is_fresh) }
     }
 
     #[inline(always)]
-    pub fn at_least(self, least: Lanes<S>) -> Self {
-        Self { value: self.value.at_least(least), ..self }
+    pub fn max(self, least: Lanes<S>) -> Self {
+        Self { value: self.value.max(least), ..self }
     }
 
     /// The same, measured from an origin that is `rise` higher.

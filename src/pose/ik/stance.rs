@@ -14,33 +14,33 @@ const LONGEST_GUESS: f64 = 0.1;
 
 /// Those of a batch, along the world's axes.
 #[derive(Debug, Default)]
-pub(crate) struct Stances {
+pub(crate) struct BatchOffsets {
     /// The fourth number is 1, or 0 if the lane's feet are not planted.
-    pub(super) hips: [Moving; BATCH],
-    pub(super) feet: PerFoot<[FootStance; BATCH]>,
+    pub(super) hips: [ValueAndRate; BATCH],
+    pub(super) feet: PerFoot<[FootOffset; BATCH]>,
     /// For bodies on more than two legs.
     pub(super) pitches: [Float4; BATCH],
 }
 
-clone_reusing_memory!(Stances { hips, feet, pitches });
+clone_reusing_memory!(BatchOffsets { hips, feet, pitches });
 
 #[derive(Clone, Copy, Debug, Zeroable)]
-pub(super) struct FootStance {
-    pub shift: Moving,
+pub(super) struct FootOffset {
+    pub shift: ValueAndRate,
     pub tilt: Float4,
 }
 
 #[derive(Clone, Copy, Debug, Default, Zeroable)]
 #[repr(align(16))]
-pub(super) struct Moving {
+pub(super) struct ValueAndRate {
     pub value: Float4,
     pub rate: Float4,
 }
 
 /// One instance's.
 #[derive(Clone, Copy)]
-pub(crate) struct Stance<'a> {
-    batch: &'a Stances,
+pub(crate) struct FootIkOffsets<'a> {
+    batch: &'a BatchOffsets,
     lane: usize,
     /// It is 1, but under a ragdoll.
     strength: f32,
@@ -57,11 +57,11 @@ impl Age {
     }
 }
 
-impl Stances {
-    /// It need not [apply](Stance::applies).
+impl BatchOffsets {
+    /// It need not [apply](FootIkOffsets::applies).
     #[inline(always)]
-    pub fn of(&self, lane: usize) -> Stance<'_> {
-        Stance { batch: self, lane, strength: 1.0 }
+    pub fn of(&self, lane: usize) -> FootIkOffsets<'_> {
+        FootIkOffsets { batch: self, lane, strength: 1.0 }
     }
 
     /// Makes room for a body with so many feet.
@@ -71,16 +71,16 @@ impl Stances {
 
     /// All that belongs to one lane, with its feet last.
     pub fn numbers_of(&mut self, lane: usize) -> impl Iterator<Item = &mut f32> {
-        let Moving { value, rate } = &mut self.hips[lane];
+        let ValueAndRate { value, rate } = &mut self.hips[lane];
         let feet = self.feet.iter_mut().flat_map(move |foot| {
-            let FootStance { shift: Moving { value, rate }, tilt } = &mut foot[lane];
+            let FootOffset { shift: ValueAndRate { value, rate }, tilt } = &mut foot[lane];
             [value, rate, tilt]
         });
         [value, rate, &mut self.pitches[lane]].into_iter().chain(feet).flatten()
     }
 }
 
-impl Stance<'_> {
+impl FootIkOffsets<'_> {
     #[inline(always)]
     pub fn applies(self) -> bool {
         self.batch.hips[self.lane].value[3] * self.strength > 0.0
@@ -107,7 +107,7 @@ impl Stance<'_> {
     /// How far to move a foot, and its tilt at any length.
     #[inline(always)]
     pub fn foot(self, foot: usize, age: Age) -> (Vec4, Quat) {
-        let FootStance { shift, tilt } = &self.batch.feet[foot][self.lane];
+        let FootOffset { shift, tilt } = &self.batch.feet[foot][self.lane];
         (shift.after(age) * self.strength, self.weakened(*tilt))
     }
 
@@ -118,9 +118,9 @@ impl Stance<'_> {
     }
 
     /// The furthest that the hips are moved before the next tick.
-    pub fn most_shift(self) -> f64 {
+    pub fn max_shift(self) -> f64 {
         let length = |vector| f64::from(Vec4::from(vector).xyz().length());
-        let Moving { value, rate } = self.batch.hips[self.lane];
+        let ValueAndRate { value, rate } = self.batch.hips[self.lane];
         length(value) + length(rate) * LONGEST_GUESS
     }
 
@@ -133,7 +133,7 @@ impl Stance<'_> {
     }
 }
 
-impl Moving {
+impl ValueAndRate {
     #[inline(always)]
     fn after(&self, Age(seconds): Age) -> Vec4 {
         Vec4::from(self.value) + Vec4::from(self.rate) * seconds

@@ -5,27 +5,27 @@ use fearless_simd::Simd;
 use glam::DAffine3;
 
 use super::Legs;
-use super::legs::Build;
+use super::legs::LegMetrics;
 use super::sample::FootSample;
 use crate::Affine;
-use crate::character::MOST_LEGS;
-use crate::playback::{Deck, Repertoire};
-use crate::pose::kernel::{BATCH, Flags, Float4, Lanes, Row, each};
+use crate::character::MAX_LEGS;
+use crate::playback::{LayerPlayback, PlaybackContext};
+use crate::pose::kernel::{BATCH, Float4, LaneMask, Lanes, Row, each};
 
 /// How many feet each lane of a batch plants. Their probes lie in that order.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct FootCounts(pub [u8; BATCH]);
 
 /// A lane that plants no feet holds whatever it last did.
-pub(crate) struct Subjects<'a> {
+pub(crate) struct BatchInput<'a> {
     pub(super) counts: FootCounts,
     pub(super) instances: [u32; BATCH],
     pub(super) placements: [Affine; BATCH],
     /// What `f32` leaves over of each origin, and then a 1 if feet lock.
     pub(super) leftovers: [Float4; BATCH],
-    pub(super) builds: [&'a Build; BATCH],
-    pub(super) samples: [[FootSample; MOST_LEGS]; BATCH],
-    pub(super) sags: [[Float4; MOST_LEGS]; BATCH],
+    pub(super) metrics: [&'a LegMetrics; BATCH],
+    pub(super) samples: [[FootSample; MAX_LEGS]; BATCH],
+    pub(super) blend_errors: [[Float4; MAX_LEGS]; BATCH],
 }
 
 impl FootCounts {
@@ -41,9 +41,9 @@ impl FootCounts {
 
     /// Which lanes have a `foot` of that number.
     #[inline(always)]
-    pub(super) fn have<S: Simd>(self, simd: S, foot: usize) -> Flags<S> {
+    pub(super) fn have<S: Simd>(self, simd: S, foot: usize) -> LaneMask<S> {
         let counts: Row = each!(lane in 0..BATCH => self.0[lane].into());
-        Lanes::load(simd, &counts).is_over(foot as f32)
+        Lanes::load(simd, &counts).gt(foot as f32)
     }
 
     /// For each lane that has a `foot` of that number, its place among all the feet of the batch.
@@ -58,16 +58,16 @@ impl FootCounts {
     }
 }
 
-impl<'a> Subjects<'a> {
+impl<'a> BatchInput<'a> {
     pub fn new() -> Self {
         Self {
             counts: FootCounts::default(),
             instances: [0; BATCH],
             placements: Zeroable::zeroed(),
             leftovers: Zeroable::zeroed(),
-            builds: [&Build::NONE; BATCH],
+            metrics: [&LegMetrics::NONE; BATCH],
             samples: Zeroable::zeroed(),
-            sags: Zeroable::zeroed(),
+            blend_errors: Zeroable::zeroed(),
         }
     }
 
@@ -78,27 +78,27 @@ impl<'a> Subjects<'a> {
     }
 
     #[inline(always)]
-    pub fn set<S: Simd>(&mut self, simd: S, lane: usize, subject: Subject<'a>) {
-        let Subject { index, placement, legs, deck, repertoire } = subject;
+    pub fn set<S: Simd>(&mut self, simd: S, lane: usize, subject: LaneInput<'a>) {
+        let LaneInput { index, placement, legs, playback, context } = subject;
         self.instances[lane] = index;
-        self.builds[lane] = &legs.shared.build;
+        self.metrics[lane] = &legs.shared.metrics;
         self.placements[lane] = Affine::narrow(placement);
         let leftover = placement.translation - placement.translation.as_vec3().as_dvec3();
         self.leftovers[lane] = leftover.as_vec3().extend(legs.locks.into()).into();
         legs.shared.tracks.mix(
             simd,
-            (deck, repertoire),
+            (playback, context),
             &mut self.samples[lane],
-            &mut self.sags[lane],
+            &mut self.blend_errors[lane],
         );
     }
 }
 
 /// An instance that stands on its own feet.
-pub(crate) struct Subject<'a> {
+pub(crate) struct LaneInput<'a> {
     pub index: u32,
     pub placement: &'a DAffine3,
     pub legs: &'a Legs,
-    pub deck: Deck<'a>,
-    pub repertoire: Repertoire<'a>,
+    pub playback: LayerPlayback<'a>,
+    pub context: PlaybackContext<'a>,
 }

@@ -1,8 +1,8 @@
 //! What is the same for everyone's feet in one tick.
 
-use super::spring::Pull;
+use super::spring::SpringStep;
 
-/// How fast a foot's height, the hips' and the body's pitch follow the ground. See [`Pull::new`].
+/// How fast a foot's height, the hips' and the body's pitch follow the ground. See [`SpringStep::new`].
 const FOOT_FREQUENCY: f32 = 34.0;
 const HIPS_FREQUENCY: f32 = 16.0;
 const PITCH_FREQUENCY: f32 = 8.0;
@@ -22,9 +22,9 @@ pub(crate) struct Tick {
     pub(super) per_second: f32,
     /// Time has run on for too long, or backwards.
     pub(super) is_a_jump: bool,
-    pub(super) foot: Pull,
-    pub(super) hips: Pull,
-    pub(super) pitch: Pull,
+    pub(super) foot: SpringStep,
+    pub(super) hips: SpringStep,
+    pub(super) pitch: SpringStep,
     /// The share of the way that a foot tilts to the ground, or is pressed to it.
     pub(super) settling: f32,
 }
@@ -37,9 +37,9 @@ impl Tick {
             seconds,
             per_second: if seconds > 0.0 { seconds.max(SHORTEST_TICK).recip() } else { 0.0 },
             is_a_jump,
-            foot: Pull::new(FOOT_FREQUENCY, seconds),
-            hips: Pull::new(HIPS_FREQUENCY, seconds),
-            pitch: Pull::new(PITCH_FREQUENCY, seconds),
+            foot: SpringStep::new(FOOT_FREQUENCY, seconds),
+            hips: SpringStep::new(HIPS_FREQUENCY, seconds),
+            pitch: SpringStep::new(PITCH_FREQUENCY, seconds),
             settling: seconds / (seconds + SETTLING),
         }
     }

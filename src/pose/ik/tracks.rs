@@ -3,11 +3,11 @@
 use bytemuck::{Zeroable, cast_mut, cast_ref};
 use fearless_simd::{Simd, SimdBase, f32x16};
 
-use super::follower::{Follower, Sole};
+use super::follower::{FootTracker, Sole};
 use super::sample::FootSample;
 use crate::Result;
-use crate::character::{Baked, MOST_LEGS};
-use crate::playback::{Deck, Repertoire, Sag, Stride, Tap};
+use crate::character::{Baked, MAX_LEGS};
+use crate::playback::{BlendFootError, ClipSample, GaitBlend, LayerPlayback, PlaybackContext};
 use crate::pose::kernel::Float4;
 use crate::pose::solve::LimbBones;
 use crate::support::error::ensure;
@@ -15,9 +15,9 @@ use crate::support::error::ensure;
 pub(super) const SAMPLES_A_SECOND: f64 = 60.0;
 
 /// Over four hours of clips, at 128 bytes for a person.
-const MOST_SAMPLES: f64 = 1e6;
+const MAX_SAMPLES: f64 = 1e6;
 
-pub(super) struct Tracks {
+pub(super) struct FootTracks {
     clips: Vec<Track>,
     soles: Vec<Sole>,
     /// How many samples each time has: one for each foot, and blanks up to two or four.
@@ -32,12 +32,12 @@ struct Track {
     steps_a_second: f64,
 }
 
-impl Tracks {
+impl FootTracks {
     pub fn new(character: &Baked, legs: &[LimbBones]) -> Result<Self> {
         let seconds: f64 =
             character.clips.iter().filter(|it| !it.additive).map(|it| it.duration).sum();
         ensure!(
-            seconds * SAMPLES_A_SECOND <= MOST_SAMPLES,
+            seconds * SAMPLES_A_SECOND <= MAX_SAMPLES,
             LimitExceeded,
             "the clips of {} last {seconds:.0} s, which is too long to follow their feet; keep only \
              those that it plays",
@@ -53,11 +53,11 @@ impl Tracks {
             let steps = (libm::ceil(duration * SAMPLES_A_SECOND - 1e-3) as u32).max(1);
             let steps_a_second = if duration > 1e-9 { f64::from(steps) / duration } else { 0.0 };
             clips.push(Track { first: samples.len(), steps, steps_a_second });
-            let followers =
-                Vec::from_iter(soles.iter().map(|it| Follower::new(character, number, it)));
+            let trackers =
+                Vec::from_iter(soles.iter().map(|it| FootTracker::new(character, number, it)));
             for step in 0..=steps {
                 let time = duration * (f64::from(step) / f64::from(steps));
-                samples.extend(followers.iter().map(|foot| foot.sample(time)));
+                samples.extend(trackers.iter().map(|foot| foot.sample(time)));
                 samples.extend((legs.len()..room).map(|_| FootSample::zeroed()));
             }
         }
@@ -69,14 +69,14 @@ impl Tracks {
     pub fn mix<S: Simd>(
         &self,
         simd: S,
-        (deck, repertoire): (Deck<'_>, Repertoire<'_>),
-        samples: &mut [FootSample; MOST_LEGS],
-        sags: &mut [Float4; MOST_LEGS],
+        (playback, context): (LayerPlayback<'_>, PlaybackContext<'_>),
+        samples: &mut [FootSample; MAX_LEGS],
+        blend_errors: &mut [Float4; MAX_LEGS],
     ) {
         // A fixed count keeps the sums in registers.
         match self.room {
-            2 => self.mix_feet::<S, 2>(simd, deck, repertoire, samples, sags),
-            _ => self.mix_feet::<S, MOST_LEGS>(simd, deck, repertoire, samples, sags),
+            2 => self.mix_feet::<S, 2>(simd, playback, context, samples, blend_errors),
+            _ => self.mix_feet::<S, MAX_LEGS>(simd, playback, context, samples, blend_errors),
         }
     }
 
@@ -84,43 +84,48 @@ impl Tracks {
     fn mix_feet<S: Simd, const FEET: usize>(
         &self,
         simd: S,
-        deck: Deck<'_>,
-        repertoire: Repertoire<'_>,
-        samples: &mut [FootSample; MOST_LEGS],
-        sags: &mut [Float4; MOST_LEGS],
+        playback: LayerPlayback<'_>,
+        context: PlaybackContext<'_>,
+        samples: &mut [FootSample; MAX_LEGS],
+        blend_errors: &mut [Float4; MAX_LEGS],
     ) {
-        let mut sag = f32x16::splat(simd, 0.0);
-        let mut sums = [sag; FEET];
-        if let Some(stride) = deck.lone_stride(repertoire.gaits) {
-            self.add(simd, stride.taps[0], &mut sums);
-            self.add(simd, stride.taps[1], &mut sums);
-            sag = self.sag(simd, repertoire.character, &stride);
+        let mut blend_error = f32x16::splat(simd, 0.0);
+        let mut sums = [blend_error; FEET];
+        if let Some(gait_blend) = playback.single_gait_blend(context.gaits) {
+            self.add(simd, gait_blend.samples[0], &mut sums);
+            self.add(simd, gait_blend.samples[1], &mut sums);
+            blend_error = self.blend_error(simd, context.character, &gait_blend);
         } else {
-            deck.taps(
-                repertoire,
+            playback.samples(
+                context,
                 0.0,
                 #[inline(always)]
-                |tap| self.add(simd, tap, &mut sums),
+                |sample| self.add(simd, sample, &mut sums),
             );
-            for stride in deck.strides(repertoire.gaits) {
-                sag += self.sag(simd, repertoire.character, &stride);
+            for gait_blend in playback.gait_blends(context.gaits) {
+                blend_error += self.blend_error(simd, context.character, &gait_blend);
             }
         }
         samples[FEET..].fill(FootSample::zeroed());
         for (sample, sum) in samples.iter_mut().zip(sums) {
             sum.store_array(cast_mut(sample));
         }
-        sag.store_array(cast_mut(sags));
+        blend_error.store_array(cast_mut(blend_errors));
     }
 
     /// Adds a tap's share to each foot.
     #[inline(always)]
-    fn add<S: Simd, const FEET: usize>(&self, simd: S, tap: Tap, sums: &mut [f32x16<S>; FEET]) {
-        let Track { first, steps, steps_a_second } = self.clips[tap.clip as usize];
-        let moment = Moment::new(tap.time * steps_a_second, steps, tap.weight);
-        let both = &self.samples[first + moment.step * FEET..][..2 * FEET];
+    fn add<S: Simd, const FEET: usize>(
+        &self,
+        simd: S,
+        sample: ClipSample,
+        sums: &mut [f32x16<S>; FEET],
+    ) {
+        let Track { first, steps, steps_a_second } = self.clips[sample.clip as usize];
+        let cursor = TrackCursor::new(sample.time * steps_a_second, steps, sample.weight);
+        let both = &self.samples[first + cursor.step * FEET..][..2 * FEET];
         for (foot, sum) in sums.iter_mut().enumerate() {
-            *sum += moment.between(simd, cast_ref(&both[foot]), cast_ref(&both[FEET + foot]));
+            *sum += cursor.between(simd, cast_ref(&both[foot]), cast_ref(&both[FEET + foot]));
         }
     }
 
@@ -129,29 +134,36 @@ impl Tracks {
     /// Blending moves a foot along an arc and not its chord. So between an idle and a walk, it would
     /// sink by several centimetres and drift. That is greatest halfway, and near enough a parabola.
     #[inline(always)]
-    fn sag<S: Simd>(&self, simd: S, character: &Baked, stride: &Stride<'_>) -> f32x16<S> {
-        if stride.evenness == 0.0 {
+    fn blend_error<S: Simd>(
+        &self,
+        simd: S,
+        character: &Baked,
+        gait_blend: &GaitBlend<'_>,
+    ) -> f32x16<S> {
+        if gait_blend.evenness == 0.0 {
             return f32x16::splat(simd, 0.0);
         }
-        let clips = [stride.taps[0].clip, stride.taps[1].clip];
-        let halfway = stride.sag.get_or_init(|| self.sag_halfway(character, clips));
+        let clips = [gait_blend.samples[0].clip, gait_blend.samples[1].clip];
+        let halfway =
+            gait_blend.blend_error.get_or_init(|| self.blend_error_halfway(character, clips));
         let steps = halfway.len() as u32 - 1;
-        let moment = Moment::new(stride.phase * f64::from(steps), steps, stride.evenness);
-        moment.between(simd, cast_ref(&halfway[moment.step]), cast_ref(&halfway[moment.step + 1]))
+        let cursor =
+            TrackCursor::new(gait_blend.phase * f64::from(steps), steps, gait_blend.evenness);
+        cursor.between(simd, cast_ref(&halfway[cursor.step]), cast_ref(&halfway[cursor.step + 1]))
     }
 
     /// Through a cycle of an even blend of two clips.
     #[cold]
-    fn sag_halfway(&self, character: &Baked, clips: [u32; 2]) -> Sag {
+    fn blend_error_halfway(&self, character: &Baked, clips: [u32; 2]) -> BlendFootError {
         let steps = clips.map(|clip| self.clips[clip as usize].steps).into_iter().fold(1, u32::max);
         let at_step = |step: u32| {
             let time = |clip| character.clip(clip).duration * (f64::from(step) / f64::from(steps));
-            let poses = clips.map(|clip| Tap { clip, time: time(clip), weight: 1.0 });
-            let mut sags = [[0.0; 4]; MOST_LEGS];
-            for (sag, sole) in sags.iter_mut().zip(&self.soles) {
-                *sag = sole.sag(character, poses).extend(0.0).as_vec4().into();
+            let poses = clips.map(|clip| ClipSample { clip, time: time(clip), weight: 1.0 });
+            let mut blend_errors = [[0.0; 4]; MAX_LEGS];
+            for (blend_error, sole) in blend_errors.iter_mut().zip(&self.soles) {
+                *blend_error = sole.blend_error(character, poses).extend(0.0).as_vec4().into();
             }
-            sags
+            blend_errors
         };
         (0..=steps).map(at_step).collect()
     }
@@ -159,13 +171,13 @@ impl Tracks {
 
 /// A time between two steps of a track, with a weight.
 #[derive(Clone, Copy)]
-struct Moment {
+struct TrackCursor {
     step: usize,
     earlier: f32,
     later: f32,
 }
 
-impl Moment {
+impl TrackCursor {
     #[inline(always)]
     fn new(place: f64, steps: u32, weight: f64) -> Self {
         let step = (place as u32).min(steps - 1);

@@ -3,7 +3,7 @@
 use glam::{DAffine3, DMat3, DVec2, DVec3};
 
 use crate::Axis;
-use crate::character::Physique;
+use crate::character::BodyInfo;
 use crate::support::math::rotation_about;
 
 /// The seconds over which a walker's velocity is smoothed, and its course when it creeps.
@@ -43,14 +43,14 @@ impl Walker {
     pub fn walk(
         &mut self,
         placement: &mut DAffine3,
-        physique: &Physique,
+        body_info: &BodyInfo,
         (position, heading): (DVec3, DVec3),
         (clock, seconds): (f64, f64),
     ) -> f64 {
-        let up = up_of(placement, physique);
-        let forward = placement.matrix3 * physique.forward;
+        let up = up_of(placement, body_info);
+        let forward = placement.matrix3 * body_info.forward;
         let scale = forward.length();
-        let (facing, leg) = (up.ground(forward).normalize_or_zero(), physique.leg_length * scale);
+        let (facing, leg) = (up.ground(forward).normalize_or_zero(), body_info.leg_length * scale);
         let raw = up.ground(position - placement.translation) / seconds;
         placement.translation = position;
 
@@ -78,16 +78,16 @@ impl Walker {
         }
 
         // Whatever is sideways or backwards is left to the feet, which step.
-        let facing = up.ground(placement.matrix3 * physique.forward).normalize_or_zero();
+        let facing = up.ground(placement.matrix3 * body_info.forward).normalize_or_zero();
         let pace = velocity.dot(facing) / scale;
         if pace > 0.0 && pace.is_finite() { pace } else { 0.0 }
     }
 
     /// In the world, and on the level.
-    pub fn velocity(self, placement: &DAffine3, physique: &Physique, clock: f64) -> DVec3 {
+    pub fn velocity(self, placement: &DAffine3, body_info: &BodyInfo, clock: f64) -> DVec3 {
         match self {
             Self::Walking { velocity, expiry, .. } if clock < expiry => {
-                up_of(placement, physique).point(velocity, 0.0)
+                up_of(placement, body_info).point(velocity, 0.0)
             }
             _ => DVec3::ZERO,
         }
@@ -112,6 +112,6 @@ impl Walker {
     }
 }
 
-fn up_of(placement: &DAffine3, physique: &Physique) -> Axis {
-    Axis::nearest(placement.matrix3 * physique.up.vector())
+fn up_of(placement: &DAffine3, body_info: &BodyInfo) -> Axis {
+    Axis::nearest(placement.matrix3 * body_info.up.vector())
 }

@@ -27,7 +27,7 @@ pub(crate) struct Lanes<S: Simd>(f32x8<S>);
 
 /// A truth for each instance of a batch.
 #[derive(Clone, Copy)]
-pub(crate) struct Flags<S: Simd>(mask32x8<S>);
+pub(crate) struct LaneMask<S: Simd>(mask32x8<S>);
 
 pub(crate) type Vectors<S> = Vector<Lanes<S>>;
 
@@ -76,34 +76,34 @@ impl<S: Simd> Lanes<S> {
     }
 
     #[inline(always)]
-    pub fn is(self, value: f32) -> Flags<S> {
-        Flags(self.0.simd_eq(value))
+    pub fn is(self, value: f32) -> LaneMask<S> {
+        LaneMask(self.0.simd_eq(value))
     }
 
     #[inline(always)]
-    pub fn is_over(self, value: f32) -> Flags<S> {
-        Flags(self.0.simd_gt(value))
+    pub fn gt(self, value: f32) -> LaneMask<S> {
+        LaneMask(self.0.simd_gt(value))
     }
 
     #[inline(always)]
-    pub fn is_under(self, value: f32) -> Flags<S> {
-        Flags(self.0.simd_lt(value))
+    pub fn lt(self, value: f32) -> LaneMask<S> {
+        LaneMask(self.0.simd_lt(value))
     }
 
     #[inline(always)]
-    pub fn is_at_most(self, most: Self) -> Flags<S> {
-        Flags(self.0.simd_le(most.0))
+    pub fn le(self, most: Self) -> LaneMask<S> {
+        LaneMask(self.0.simd_le(most.0))
     }
 
     #[inline(always)]
-    pub fn is_finite(self) -> Flags<S> {
-        self.magnitude().is_under(f32::INFINITY)
+    pub fn is_finite(self) -> LaneMask<S> {
+        self.abs().lt(f32::INFINITY)
     }
 
     /// It is 0 outside `flags`.
     #[inline(always)]
-    pub fn only(self, flags: Flags<S>) -> Self {
-        flags.choose(self, self.zero())
+    pub fn or_zero(self, flags: LaneMask<S>) -> Self {
+        flags.select(self, self.zero())
     }
 
     /// Rounds off what is under 10⁻¹⁵. Whatever dies away would otherwise end up subnormal, which
@@ -143,8 +143,8 @@ impl<S: Simd> Vectors<S> {
 
     /// It is zero outside `flags`.
     #[inline(always)]
-    pub fn only(self, flags: Flags<S>) -> Self {
-        Self { x: self.x.only(flags), y: self.y.only(flags), z: self.z.only(flags) }
+    pub fn or_zero(self, flags: LaneMask<S>) -> Self {
+        Self { x: self.x.or_zero(flags), y: self.y.or_zero(flags), z: self.z.or_zero(flags) }
     }
 
     #[inline(always)]
@@ -153,8 +153,8 @@ impl<S: Simd> Vectors<S> {
     }
 
     #[inline(always)]
-    pub fn no_longer_than(self, most: Lanes<S>) -> Self {
-        self * most.over(self.length().at_least(most))
+    pub fn clamp_length_max(self, most: Lanes<S>) -> Self {
+        self * most.safe_div(self.length().max(most))
     }
 }
 
@@ -169,7 +169,7 @@ impl<S: Simd> Matrix<Lanes<S>> {
     }
 }
 
-impl<S: Simd> Flags<S> {
+impl<S: Simd> LaneMask<S> {
     /// Those where it holds.
     #[inline(always)]
     pub fn lanes(self) -> impl Iterator<Item = usize> {
@@ -184,13 +184,13 @@ impl<S: Simd> Flags<S> {
 
     #[inline(always)]
     pub fn load(simd: S, row: &Row) -> Self {
-        Lanes::load(simd, row).is_over(0.0)
+        Lanes::load(simd, row).gt(0.0)
     }
 
     /// 1 where it holds, and elsewhere 0.
     #[inline(always)]
     pub fn number(self) -> Lanes<S> {
-        Lanes::splat(self.0.token(), 1.0).only(self)
+        Lanes::splat(self.0.token(), 1.0).or_zero(self)
     }
 
     #[inline(always)]
@@ -199,16 +199,16 @@ impl<S: Simd> Flags<S> {
     }
 
     #[inline(always)]
-    pub fn choose(self, then: Lanes<S>, otherwise: Lanes<S>) -> Lanes<S> {
+    pub fn select(self, then: Lanes<S>, otherwise: Lanes<S>) -> Lanes<S> {
         Lanes(self.0.select(then.0, otherwise.0))
     }
 
     #[inline(always)]
-    pub fn choose_vector(self, then: Vectors<S>, otherwise: Vectors<S>) -> Vectors<S> {
+    pub fn select_vector(self, then: Vectors<S>, otherwise: Vectors<S>) -> Vectors<S> {
         Vector {
-            x: self.choose(then.x, otherwise.x),
-            y: self.choose(then.y, otherwise.y),
-            z: self.choose(then.z, otherwise.z),
+            x: self.select(then.x, otherwise.x),
+            y: self.select(then.y, otherwise.y),
+            z: self.select(then.z, otherwise.z),
         }
     }
 }
@@ -220,18 +220,18 @@ impl<S: Simd> Real for Lanes<S> {
     }
 
     #[inline(always)]
-    fn root(self) -> Self {
-        Self(self.0.sqrt())
+    fn sqrt(self) -> Self {
+        Self(SimdFloat::sqrt(self.0))
     }
 
     #[inline(always)]
-    fn magnitude(self) -> Self {
-        Self(self.0.abs())
+    fn abs(self) -> Self {
+        Self(SimdBase::abs(self.0))
     }
 
     #[inline(always)]
-    fn if_above(self, other: Self, then: Self, otherwise: Self) -> Self {
-        Flags(self.0.simd_gt(other.0)).choose(then, otherwise)
+    fn select_gt(self, other: Self, then: Self, otherwise: Self) -> Self {
+        LaneMask(self.0.simd_gt(other.0)).select(then, otherwise)
     }
 }
 
@@ -259,4 +259,4 @@ macro_rules! operators {
 }
 
 operators!(Lanes: Neg neg; Add add, Sub sub, Mul mul, Div div);
-operators!(Flags: Not not; BitAnd bitand, BitOr bitor);
+operators!(LaneMask: Not not; BitAnd bitand, BitOr bitor);

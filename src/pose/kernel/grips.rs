@@ -2,20 +2,20 @@
 
 use bytemuck::cast_slice_mut;
 
-use super::lanes::{Line, Width};
+use super::lanes::{CacheLine, Width};
 use super::wide::{Matrix, Wide};
 use crate::Affine;
 use crate::support::store::{Index, grow};
 
 #[derive(Debug, Default)]
-pub(crate) struct Grips {
+pub(crate) struct PinTargets {
     width: Width,
     /// A part's first member, and one of its aligned bones or else its placement.
     names: Vec<(Index, Option<usize>)>,
-    matrices: Vec<Line>,
+    matrices: Vec<CacheLine>,
 }
 
-impl Grips {
+impl PinTargets {
     pub fn fit(&mut self, count: usize) {
         self.names.reserve(count.saturating_sub(self.names.len()));
         grow(&mut self.matrices, count * Width::Sixteen.lines_per_matrix());

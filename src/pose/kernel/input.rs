@@ -6,20 +6,20 @@ use arrayvec::ArrayVec;
 
 use super::lanes::{Float4, PerLane};
 use crate::Affine;
-use crate::character::{MOST_LEGS, Segment};
-use crate::pose::solve::{LimbBones, Neck};
+use crate::character::{MAX_LEGS, Segment};
+use crate::pose::solve::{LimbBones, LookAtChain};
 use crate::support::store::Index;
 
 /// One part's input. A lane that is empty, or has less than its neighbours, holds the defaults,
 /// which weigh nothing.
 #[derive(Debug, Default)]
 pub(crate) struct BlockInput {
-    /// In the world, or from the seat if `seated`.
+    /// In the world, or from the seat if `is_mounted`.
     pub placements: PerLane<Affine>,
-    pub seated: bool,
+    pub is_mounted: bool,
     /// Each lane's first tap, then each one's second, and so on: the base's, then each layer's.
-    pub taps: Vec<Taps>,
-    /// The base's part of `taps`, which is never empty.
+    pub samples: Vec<LaneSamples>,
+    /// The base's part of `samples`, which is never empty.
     pub base: Range<usize>,
     /// Each lane's first layer, then each one's second, and so on, whatever their kinds.
     pub layers: Vec<LayerInput>,
@@ -32,15 +32,15 @@ pub(crate) struct BlockInput {
 
 /// One clip for each lane: where to read it, and its weight in the lane's mix.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Taps {
+pub(crate) struct LaneSamples {
     pub segments: PerLane<Segment>,
     pub weights: PerLane<f32>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct LayerInput {
-    /// Its part of [`BlockInput::taps`], which is never empty.
-    pub taps: Range<usize>,
+    /// Its part of [`BlockInput::samples`], which is never empty.
+    pub samples: Range<usize>,
     /// A bit for each lane that adds to the pose beneath. The others take its place.
     pub additive: u16,
 }
@@ -57,32 +57,32 @@ pub(crate) struct OverrideInput {
 /// Goals are in the world, and apply in the order of these fields.
 #[derive(Debug, Default)]
 pub(crate) struct GoalsInput {
-    pub stance: StanceInput,
+    pub stance: FootIkInput,
     pub gazes: Vec<GazeInput>,
     pub reaches: Vec<ReachInput>,
     /// Each aligned bone that riders hold, or the placement, and its place among the grips.
-    pub grips: Vec<(Option<u32>, usize)>,
+    pub pin_targets: Vec<(Option<u32>, usize)>,
     /// Where the lanes are in the world, if the block's own placements do not say.
     pub placements: PerLane<Affine>,
     pub has_placements: bool,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct StanceInput {
+pub(crate) struct FootIkInput {
     pub hips: u32,
     /// There are none unless some lane stands on them.
-    pub legs: ArrayVec<LimbBones, MOST_LEGS>,
+    pub legs: ArrayVec<LimbBones, MAX_LEGS>,
     /// The fourth number is 1 in the lanes that do. In the others, all the rest is stale.
     pub shift: PerLane<Float4>,
     pub pitches: bool,
     pub pitch: PerLane<Float4>,
     /// Each foot's shift and tilt.
-    pub feet: [[PerLane<Float4>; 2]; MOST_LEGS],
+    pub feet: [[PerLane<Float4>; 2]; MAX_LEGS],
 }
 
 #[derive(Debug)]
 pub(crate) struct GazeInput {
-    pub neck: Neck,
+    pub neck: LookAtChain,
     /// Its place in the crowd's table.
     pub name: Index,
     /// With the weight.
@@ -104,7 +104,7 @@ impl GoalsInput {
         self.stance.legs.clear();
         self.gazes.clear();
         self.reaches.clear();
-        self.grips.clear();
+        self.pin_targets.clear();
     }
 
     #[inline(always)]
@@ -112,6 +112,6 @@ impl GoalsInput {
         self.stance.legs.is_empty()
             && self.gazes.is_empty()
             && self.reaches.is_empty()
-            && self.grips.is_empty()
+            && self.pin_targets.is_empty()
     }
 }

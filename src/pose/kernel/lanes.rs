@@ -13,7 +13,7 @@ macro_rules! each {
     ($i:ident in 0..3 => $value:expr) => { each!($i in [0, 1, 2] => $value) };
     ($i:ident in 0..4 => $value:expr) => { each!($i in [0, 1, 2, 3] => $value) };
     ($i:ident in 0..BATCH => $value:expr) => { each!($i in [0, 1, 2, 3, 4, 5, 6, 7] => $value) };
-    ($i:ident in 0..MOST_LANES => $value:expr) => {
+    ($i:ident in 0..MAX_LANES => $value:expr) => {
         each!($i in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15] => $value)
     };
     ($i:ident in [$($index:literal),+] => $value:expr) => {
@@ -33,10 +33,10 @@ macro_rules! pass {
 }
 pub(super) use pass;
 
-pub(crate) const MOST_LANES: usize = 16;
+pub(crate) const MAX_LANES: usize = 16;
 
 /// A value for each lane. A narrow block uses only the first.
-pub(crate) type PerLane<T> = [T; MOST_LANES];
+pub(crate) type PerLane<T> = [T; MAX_LANES];
 
 /// Four numbers of one instance.
 pub(crate) type Float4 = [f32; 4];
@@ -45,16 +45,16 @@ pub(crate) type Float4 = [f32; 4];
 /// and can hold only floats, so memory that was initialised stays so.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub(crate) struct Blank4(MaybeUninit<Float4>);
+pub(crate) struct UninitFloat4(MaybeUninit<Float4>);
 
-impl Blank4 {
+impl UninitFloat4 {
     #[inline(always)]
     pub fn new(value: Float4) -> Self {
         Self(MaybeUninit::new(value))
     }
 }
 
-impl Default for Blank4 {
+impl Default for UninitFloat4 {
     fn default() -> Self {
         Self::new([0.0; 4])
     }
@@ -63,7 +63,7 @@ impl Default for Blank4 {
 /// A cache line. Working memory is kept as these, and each width reads it in its own way.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(crate) struct Line([f32; 16]);
+pub(crate) struct CacheLine([f32; 16]);
 
 /// The lanes in a block. Instruction sets with narrower registers take several for each number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,12 +98,12 @@ impl Width {
     /// The memory of a matrix for each lane.
     #[inline]
     pub const fn lines_per_matrix(self) -> usize {
-        self.lanes() * size_of::<Affine>() / size_of::<Line>()
+        self.lanes() * size_of::<Affine>() / size_of::<CacheLine>()
     }
 
     /// One lane of one of the matrices in `lines`.
     #[inline]
-    pub fn read(self, lines: &[Line], matrix: usize, lane: usize) -> Affine {
+    pub fn read(self, lines: &[CacheLine], matrix: usize, lane: usize) -> Affine {
         let lines = &lines[matrix * self.lines_per_matrix()..][..self.lines_per_matrix()];
         let by_rows: &[f32] = bytemuck::cast_slice(lines);
         let by_columns: [f32; 12] =

@@ -3,7 +3,7 @@
 use super::algebra::{Affine, Vec4};
 use super::lanes::{Float4, each};
 use super::wide::{Matrix, Quad, Wide};
-use crate::character::{BoneChannels, Channels, Step};
+use crate::character::{BoneChannels, Channels, SweepStep};
 
 #[derive(Clone, Copy)]
 pub(super) struct Locals<'a, W: Wide> {
@@ -42,7 +42,7 @@ impl<W: Wide> Locals<'_, W> {
 
     /// A bone's local matrix.
     #[inline(always)]
-    pub fn matrix(&self, step: &Step) -> Affine<W> {
+    pub fn matrix(&self, step: &SweepStep) -> Affine<W> {
         self.matrix_from(step.bone, step.channels, step.scales)
     }
 
@@ -85,7 +85,7 @@ impl<W: Wide> Locals<'_, W> {
 }
 
 /// A local pose in which bones can be given values of their own.
-pub(super) struct Amendable<'a, W: Wide> {
+pub(super) struct LocalsMut<'a, W: Wide> {
     pub simd: W::Level,
     sampled: &'a mut [Quad<W>],
     factors: &'a mut [W::Array],
@@ -95,7 +95,7 @@ pub(super) struct Amendable<'a, W: Wide> {
     len: usize,
 }
 
-impl<'a, W: Wide> Amendable<'a, W> {
+impl<'a, W: Wide> LocalsMut<'a, W> {
     #[inline(always)]
     pub fn new(
         simd: W::Level,

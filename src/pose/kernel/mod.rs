@@ -17,7 +17,7 @@ mod part;
 mod prefetch;
 mod sample;
 mod scatter;
-mod seat;
+mod socket;
 mod solving;
 mod sweep;
 mod wide;
@@ -26,12 +26,13 @@ mod x86;
 
 use fearless_simd::Level;
 
-pub(crate) use exact::{BATCH, ExactPass, Flags, Lanes, Row, Vectors, gather};
-pub(crate) use grips::Grips;
+pub(crate) use exact::{BATCH, ExactPass, LaneMask, Lanes, Row, Vectors, gather};
+pub(crate) use grips::PinTargets;
 pub(crate) use input::{
-    BlockInput, GazeInput, GoalsInput, LayerInput, OverrideInput, ReachInput, StanceInput, Taps,
+    BlockInput, FootIkInput, GazeInput, GoalsInput, LaneSamples, LayerInput, OverrideInput,
+    ReachInput,
 };
-pub(crate) use lanes::{Blank4, Float4, Line, MOST_LANES, PerLane, Width, each};
+pub(crate) use lanes::{CacheLine, Float4, MAX_LANES, PerLane, UninitFloat4, Width, each};
 pub(crate) use part::{Destination, Part, Workspace};
 pub(crate) use prefetch::{LOOK_AHEAD, Prefetch, prefetch, prefetch_share};
 pub(crate) use scatter::{Layout, Scatter};

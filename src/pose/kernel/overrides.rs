@@ -6,7 +6,7 @@ use super::algebra::{Affine, Vec4};
 use super::input::OverrideInput;
 use super::lanes::each;
 use super::layer::lay;
-use super::locals::{Amendable, Overridden};
+use super::locals::{LocalsMut, Overridden};
 use super::wide::Wide;
 use crate::character::{Alignment, Channels};
 
@@ -14,10 +14,10 @@ use crate::character::{Alignment, Channels};
 #[inline(always)]
 pub(super) fn apply<W: Wide>(
     channels: &Channels,
-    amendable: &mut Amendable<'_, W>,
+    locals_mut: &mut LocalsMut<'_, W>,
     change: &OverrideInput,
 ) {
-    let locals = amendable.get();
+    let locals = locals_mut.get();
     let (simd, bone) = (locals.simd, change.bone as usize);
     let (alignment, numbers) = (&channels.alignments[bone], channels.of_bone[bone].each());
     let additive = W::Mask::from_bitmask(simd, change.additive.into());
@@ -29,7 +29,7 @@ pub(super) fn apply<W: Wide>(
         let weight = W::from_lanes(simd, &change.weights[which]);
         lay(property, locals.channel(number), given[which], weight, additive)
     });
-    keep(parts, alignment, amendable.place(change.bone));
+    keep(parts, alignment, locals_mut.place(change.bone));
 }
 
 /// Gives a bone a translation, a rotation and a scale of its own.

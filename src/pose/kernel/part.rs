@@ -5,15 +5,15 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x8, f32x16};
 
 use super::algebra::Affine;
-use super::lanes::{Blank4, Line, PerLane, Width, pass};
-use super::locals::{self, Amendable, Locals, QUADS_PER_OVERRIDE};
+use super::lanes::{CacheLine, PerLane, UninitFloat4, Width, pass};
+use super::locals::{self, Locals, LocalsMut, QUADS_PER_OVERRIDE};
 use super::solving::Block;
 use super::wide::{Matrix, Quad, Wide};
 use super::{
-    BlockInput, GoalsInput, Grips, Kernel, MatrixForm, Prefetch, layer, overrides, sample, seat,
-    sweep,
+    BlockInput, GoalsInput, Kernel, MatrixForm, PinTargets, Prefetch, layer, overrides, sample,
+    socket, sweep,
 };
-use crate::character::{Detail, Slot};
+use crate::character::{Lod, MatrixSlot};
 use crate::pose::rig::{PartSize, Rig};
 use crate::support::store::grow;
 
@@ -21,7 +21,7 @@ use crate::support::store::grow;
 #[derive(Clone, Copy)]
 pub(crate) struct Part<'a> {
     pub rig: &'a Rig,
-    pub detail: &'a Detail,
+    pub lod: &'a Lod,
     pub number: usize,
     pub width: Width,
     /// Later parts ride on it.
@@ -30,24 +30,24 @@ pub(crate) struct Part<'a> {
 
 pub(crate) enum Destination<'a, 'b> {
     /// A matrix for each bone.
-    Poses(&'a mut [Line]),
+    Poses(&'a mut [CacheLine]),
     /// A palette for each of the width's lanes.
-    Palettes(MatrixForm, &'a mut PerLane<&'b mut [Blank4]>),
+    Palettes(MatrixForm, &'a mut PerLane<&'b mut [UninitFloat4]>),
 }
 
 /// One thread's working memory.
 #[derive(Debug, Default)]
 pub(crate) struct Workspace {
-    pose: Vec<Line>,
-    layer: Vec<Line>,
+    pose: Vec<CacheLine>,
+    layer: Vec<CacheLine>,
     /// A number for each channel.
-    spare: Vec<Line>,
+    spare: Vec<CacheLine>,
     override_of: Vec<Option<u32>>,
-    overridden: Vec<Line>,
-    slots: Vec<Line>,
+    overridden: Vec<CacheLine>,
+    slots: Vec<CacheLine>,
     /// For each part, the bone that it sits on, once its host has been swept.
-    seats: Vec<Line>,
-    pub grips: Grips,
+    sockets: Vec<CacheLine>,
+    pub pin_targets: PinTargets,
 }
 
 impl Workspace {
@@ -62,7 +62,7 @@ impl Workspace {
         grow(&mut self.override_of, size.bones);
         grow(&mut self.overridden, overrides * LINES_PER_OVERRIDE);
         grow(&mut self.slots, size.slots * per_matrix);
-        grow(&mut self.seats, parts * per_matrix);
+        grow(&mut self.sockets, parts * per_matrix);
     }
 }
 
@@ -111,18 +111,18 @@ fn pose<W: Wide>(
 ) {
     let character = &*part.rig.character.0;
     let channels = &character.channels;
-    let sampled = 2 * part.detail.pairs;
+    let sampled = 2 * part.lod.pairs;
     let pose: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.pose)[..sampled];
     let over: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.layer)[..sampled];
     let spare = cast_slice_mut(&mut workspace.spare);
     let slots = cast_slice_mut(&mut workspace.slots);
-    let seats: &mut [Matrix<W>] = &mut cast_slice_mut(&mut workspace.seats)[part.number..];
+    let sockets: &mut [Matrix<W>] = &mut cast_slice_mut(&mut workspace.sockets)[part.number..];
 
-    sample::mix::<W>(simd, character, &input.taps[input.base.clone()], pose, spare);
+    sample::mix::<W>(simd, character, &input.samples[input.base.clone()], pose, spare);
     for (layer, weights) in
         input.layers.iter().zip(input.layer_weights.chunks(character.bones.len()))
     {
-        sample::mix::<W>(simd, character, &input.taps[layer.taps.clone()], over, spare);
+        sample::mix::<W>(simd, character, &input.samples[layer.samples.clone()], over, spare);
         pass!(
             simd,
             layer::overlay::<W>(simd, &channels.keyed, over, weights, layer.additive, pose)
@@ -131,33 +131,33 @@ fn pose<W: Wide>(
 
     pass!(simd, locals::find_factors::<W>(simd, pose, spare));
 
-    pass!(simd, place::<W>(simd, input, &seats[0], slots));
+    pass!(simd, place::<W>(simd, input, &sockets[0], slots));
 
-    let mut amendable;
+    let mut locals_mut;
     let locals = if input.overrides.is_empty() && input.goals.is_empty() {
         let rest = &channels.rest;
         Locals::<W> { simd, sampled: pose, factors: spare, rest, override_of: &[], overridden: &[] }
     } else {
         let override_of = &mut workspace.override_of[..character.bones.len()];
         let overridden = cast_slice_mut(&mut workspace.overridden);
-        amendable = Amendable::new(simd, (pose, spare), &channels.rest, override_of, overridden);
+        locals_mut = LocalsMut::new(simd, (pose, spare), &channels.rest, override_of, overridden);
         for change in &input.overrides {
-            pass!(simd, overrides::apply(channels, &mut amendable, change));
+            pass!(simd, overrides::apply(channels, &mut locals_mut, change));
         }
         if !input.goals.is_empty() {
-            let placement = &slots[Slot::PLACEMENT.get()];
+            let placement = &slots[MatrixSlot::PLACEMENT.get()];
             meet_goals(
-                Block { character, locals: &mut amendable, placement },
+                Block { character, locals: &mut locals_mut, placement },
                 &input.goals,
-                &mut workspace.grips,
+                &mut workspace.pin_targets,
             );
         }
-        amendable.get()
+        locals_mut.get()
     };
 
     let sweep = match destination {
-        Destination::Poses(_) => &part.detail.poses,
-        Destination::Palettes(..) => &part.detail.palettes,
+        Destination::Poses(_) => &part.lod.poses,
+        Destination::Palettes(..) => &part.lod.palettes,
     };
     match destination {
         Destination::Poses(bones) => {
@@ -171,12 +171,12 @@ fn pose<W: Wide>(
         }
     }
     if part.carries {
-        pass!(simd, seat::seat_riders(part.rig, sweep, locals, slots, seats));
+        pass!(simd, socket::write_sockets(part.rig, sweep, locals, slots, sockets));
     }
 }
 
 #[inline(never)]
-fn meet_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, grips: &mut Grips) {
+fn meet_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, pin_targets: &mut PinTargets) {
     let simd = block.locals.simd;
     let mut placement = *block.placement;
     if goals.has_placements {
@@ -192,15 +192,15 @@ fn meet_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, grips: &mut 
     for reach in &goals.reaches {
         pass!(simd, block.reach(reach));
     }
-    for &(bone, place) in &goals.grips {
-        pass!(simd, block.offer(bone, grips.matrix::<W>(place)));
+    for &(bone, place) in &goals.pin_targets {
+        pass!(simd, block.offer(bone, pin_targets.matrix::<W>(place)));
     }
 }
 
 /// Sets each lane's placement: its own, or for a rider, its seat times its offset.
 #[inline(always)]
-fn place<W: Wide>(simd: W::Level, input: &BlockInput, seat: &Matrix<W>, slots: &mut [Matrix<W>]) {
+fn place<W: Wide>(simd: W::Level, input: &BlockInput, socket: &Matrix<W>, slots: &mut [Matrix<W>]) {
     let own = Affine::<W>::gather(simd, &input.placements);
-    let placement = if input.seated { Affine::load(simd, seat) * own } else { own };
-    placement.store(&mut slots[Slot::PLACEMENT.get()]);
+    let placement = if input.is_mounted { Affine::load(simd, socket) * own } else { own };
+    placement.store(&mut slots[MatrixSlot::PLACEMENT.get()]);
 }

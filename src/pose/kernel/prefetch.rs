@@ -3,9 +3,9 @@
 //! A store to an uncached line waits for the line to be read, and a block stores to many short
 //! runs at once, which the hardware's own prefetcher does not follow.
 
-use super::lanes::{Line, PerLane};
+use super::lanes::{CacheLine, PerLane};
 
-const LINE: usize = size_of::<Line>();
+const LINE: usize = size_of::<CacheLine>();
 
 /// A batch is one line of each of this many runs.
 const BATCH: usize = 4;

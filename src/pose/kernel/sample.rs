@@ -6,22 +6,22 @@
 use fearless_simd::prelude::*;
 
 use super::algebra::Vec4;
-use super::input::Taps;
+use super::input::LaneSamples;
 use super::lanes::{PerLane, each};
 use super::wide::{Quad, Wide};
 use crate::character::{Baked, Chunk, Pair, Property};
 
-/// Sets `pose`, which holds some of the keyed channels, to the mix of `taps`. `lengths` is spare
+/// Sets `pose`, which holds some of the keyed channels, to the mix of `samples`. `lengths` is spare
 /// memory for as many channels.
 #[inline(always)]
 pub(super) fn mix<W: Wide>(
     simd: W::Level,
     character: &Baked,
-    taps: &[Taps],
+    samples: &[LaneSamples],
     pose: &mut [Quad<W>],
     lengths: &mut [W::Array],
 ) {
-    let [first, others @ ..] = taps else { return };
+    let [first, others @ ..] = samples else { return };
     sample::<W>(
         simd,
         character,
@@ -86,14 +86,14 @@ fn gain<W: Wide>(rotation: Vec4<W>, weight: W, squared_length: W) -> W {
 fn sample<W: Wide>(
     simd: W::Level,
     character: &Baked,
-    taps: &Taps,
+    samples: &LaneSamples,
     pose: &mut [Quad<W>],
     mut put: impl FnMut(usize, Property, Vec4<W>, &mut Quad<W>),
 ) {
     simd.vectorize(
         #[inline(always)]
         || {
-            let keys = Keys::<W>::new(simd, character, taps);
+            let keys = Keys::<W>::new(simd, character, samples);
             let keyed = character.channels.keyed.as_chunks::<2>().0;
             let pairs = character.channels.pairs.iter().zip(keyed).zip(pose.as_chunks_mut::<2>().0);
             for (number, ((&pair, keyed), quads)) in pairs.enumerate() {
@@ -119,11 +119,11 @@ struct Keys<'a, W> {
 
 impl<'a, W: Wide> Keys<'a, W> {
     #[inline(always)]
-    fn new(simd: W::Level, character: &'a Baked, taps: &Taps) -> Self {
+    fn new(simd: W::Level, character: &'a Baked, samples: &LaneSamples) -> Self {
         // All the frames have one length, and so share one bounds check.
         let frames =
-            each!(lane in 0..MOST_LANES => character.frames.keys(taps.segments[lane % W::LEN]));
-        let fractions = each!(lane in 0..MOST_LANES => taps.segments[lane].fraction);
+            each!(lane in 0..MAX_LANES => character.frames.keys(samples.segments[lane % W::LEN]));
+        let fractions = each!(lane in 0..MAX_LANES => samples.segments[lane].fraction);
         Self { frames, fraction: W::from_lanes(simd, &fractions) }
     }
 

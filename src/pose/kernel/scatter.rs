@@ -11,7 +11,7 @@ use std::ptr::NonNull;
 use bytemuck::Pod;
 
 use super::Prefetch;
-use super::lanes::{Blank4, Float4};
+use super::lanes::{Float4, UninitFloat4};
 
 /// Where each member of a plan writes, in matrices.
 #[derive(Debug, Default)]
@@ -82,7 +82,7 @@ impl Layout {
 /// The sole right to write some of the runs of a [`Layout`].
 #[derive(Debug)]
 pub(crate) struct Scatter<'a> {
-    base: NonNull<Blank4>,
+    base: NonNull<UninitFloat4>,
     per_matrix: usize,
     runs: &'a [Run],
     output: PhantomData<&'a mut [Float4]>,
@@ -103,7 +103,7 @@ impl<'a> Scatter<'a> {
     /// Takes away a run for each of `lanes`, and gives it to the lane as a slice.
     #[inline]
     #[allow(unsafe_code)]
-    pub fn lend<'lane>(&mut self, lanes: &mut [&'lane mut [Blank4]])
+    pub fn lend<'lane>(&mut self, lanes: &mut [&'lane mut [UninitFloat4]])
     where
         'a: 'lane,
     {
@@ -151,9 +151,9 @@ mod tests {
         std::thread::scope(|scope| {
             for (mut scatter, value) in [(first, 1.0), (second, 2.0)] {
                 scope.spawn(move || {
-                    let mut lanes = <[&mut [Blank4]; 4]>::default();
+                    let mut lanes = <[&mut [UninitFloat4]; 4]>::default();
                     scatter.lend(&mut lanes);
-                    lanes.into_iter().for_each(|lane| lane.fill(Blank4::new([value; 4])));
+                    lanes.into_iter().for_each(|lane| lane.fill(UninitFloat4::new([value; 4])));
                 });
             }
         });

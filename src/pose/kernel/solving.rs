@@ -4,30 +4,30 @@ use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
 use super::algebra::{Affine, Vec4};
-use super::input::{GazeInput, ReachInput, StanceInput};
+use super::input::{FootIkInput, GazeInput, ReachInput};
 use super::lanes::{Float4, PerLane, each, pass};
-use super::locals::Amendable;
+use super::locals::LocalsMut;
 use super::overrides;
 use super::wide::{self, Wide};
 use crate::character::Baked;
 use crate::pose::solve::{
-    self, FootGoal, GazeGoal, Matrix, Pose, Quat, ReachGoal, StanceGoal, Vector,
+    self, FootGoal, FootIkGoal, GazeGoal, Matrix, Pose, Quat, ReachGoal, Vector,
 };
 use crate::support::math::Real;
 
 /// One part of a block, as the solvers see it.
 pub(super) struct Block<'a, 'b, W: Wide> {
     pub character: &'a Baked,
-    pub locals: &'a mut Amendable<'b, W>,
+    pub locals: &'a mut LocalsMut<'b, W>,
     /// In the world, even where the output is in model space.
     pub placement: &'a wide::Matrix<W>,
 }
 
 impl<W: Wide> Block<'_, '_, W> {
     #[inline(always)]
-    pub fn stand(&mut self, input: &StanceInput) {
+    pub fn stand(&mut self, input: &FootIkInput) {
         let (shift, applies) = self.load(&input.shift);
-        let mut goal = StanceGoal { applies, shift, pitch: None };
+        let mut goal = FootIkGoal { applies, shift, pitch: None };
         if input.pitches {
             let (axis, w) = self.load(&input.pitch);
             goal.pitch = Some(Quat { axis, w });
@@ -166,32 +166,32 @@ impl<W: Wide> Real for W {
     }
 
     #[inline(always)]
-    fn times_plus(self, factor: Self, term: Self) -> Self {
-        self.mul_add(factor, term)
+    fn mul_add(self, factor: Self, term: Self) -> Self {
+        SimdFloat::mul_add(self, factor, term)
     }
 
     #[inline(always)]
-    fn root(self) -> Self {
-        self.sqrt()
+    fn sqrt(self) -> Self {
+        SimdFloat::sqrt(self)
     }
 
     #[inline(always)]
-    fn magnitude(self) -> Self {
-        self.abs()
+    fn abs(self) -> Self {
+        SimdBase::abs(self)
     }
 
     #[inline(always)]
-    fn at_least(self, least: Self) -> Self {
-        self.max(least)
+    fn max(self, least: Self) -> Self {
+        SimdBase::max(self, least)
     }
 
     #[inline(always)]
-    fn at_most(self, most: Self) -> Self {
-        self.min(most)
+    fn min(self, most: Self) -> Self {
+        SimdBase::min(self, most)
     }
 
     #[inline(always)]
-    fn if_above(self, other: Self, then: Self, otherwise: Self) -> Self {
+    fn select_gt(self, other: Self, then: Self, otherwise: Self) -> Self {
         self.simd_gt(other).select(then, otherwise)
     }
 }

@@ -2,10 +2,10 @@
 
 use super::Prefetch;
 use super::algebra::{Affine, Vec4};
-use super::lanes::{Blank4, Float4, PerLane, each};
+use super::lanes::{Float4, PerLane, UninitFloat4, each};
 use super::locals::Locals;
 use super::wide::{Matrix, Wide};
-use crate::character::{Output, Slot, Sweep};
+use crate::character::{MatrixSlot, Sweep, SweepOutput};
 
 /// How a palette's matrices are laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub(super) fn into_palettes<W: Wide, const LEN: usize>(
     sweep: &Sweep,
     locals: Locals<'_, W>,
     slots: &mut [Matrix<W>],
-    palettes: &mut PerLane<&mut [Blank4]>,
+    palettes: &mut PerLane<&mut [UninitFloat4]>,
     upcoming: &Prefetch,
 ) {
     // Cut to one length, the palettes share one bounds check.
@@ -60,7 +60,7 @@ pub(super) fn into_palettes<W: Wide, const LEN: usize>(
         #[inline(always)]
         |palette| &mut **palette,
     );
-    let mut palettes = each!(lane in 0..MOST_LANES => {
+    let mut palettes = each!(lane in 0..MAX_LANES => {
         let len = if lane < W::LEN { sweep.outputs.len() } else { 0 };
         &mut palettes.next().unwrap_or_default().as_chunks_mut::<LEN>().0[..len]
     });
@@ -100,14 +100,16 @@ fn walk<W: Wide>(
     let simd = locals.simd;
     let mut steps = sweep.steps.iter();
     let mut outputs = &sweep.outputs[..];
-    let (mut behind, mut due) = (Slot::PLACEMENT, sweep.outputs_on_placement);
+    let (mut behind, mut due) = (MatrixSlot::PLACEMENT, sweep.outputs_on_placement);
     loop {
         let step = steps.next();
         if let Some(step) = step {
             let (local, parent, slot) = (locals.matrix(step), step.parent.get(), step.slot.get());
             each!(row in 0..3 => Vec4::load(simd, &slots[parent][row]).row_times(&local).store(&mut slots[slot][row]));
         }
-        for Output { place, rows, is_translation } in outputs.split_off(..due).unwrap_or_default() {
+        for SweepOutput { place, rows, is_translation } in
+            outputs.split_off(..due).unwrap_or_default()
+        {
             let (place, bone) = (*place as usize, &slots[behind.get()]);
             // Each kind has its own copy of `put`, with no branch inside.
             match is_translation {
@@ -139,7 +141,7 @@ impl<W: Wide> Product<'_, W> {
     }
 }
 
-type Palettes<'a, const LEN: usize> = PerLane<&'a mut [[Blank4; LEN]]>;
+type Palettes<'a, const LEN: usize> = PerLane<&'a mut [[UninitFloat4; LEN]]>;
 
 /// Writes one row or column of a matrix in each lane's palette.
 #[inline(always)]
@@ -153,7 +155,7 @@ fn write_one<W: Wide, const LEN: usize>(
     each!(i in 0..4 => {
         let fours = by_lane[i].whole();
         each!(four in 0..4 => if 4 * four < W::LEN {
-            palettes[4 * four + i][joint][index] = Blank4::new(fours.four(four));
+            palettes[4 * four + i][joint][index] = UninitFloat4::new(fours.four(four));
         })
     });
 }
@@ -172,7 +174,7 @@ fn write_two<W: Wide, const LEN: usize>(
         let eights = first[i].zip_fours(second[i]);
         each!(four in 0..4 => if 4 * four < W::LEN {
             let [first, second]: [Float4; 2] = bytemuck::cast(<[f32; 8]>::from(eights[four]));
-            palettes[4 * four + i][joint][index..index + 2].copy_from_slice(&[Blank4::new(first), Blank4::new(second)]);
+            palettes[4 * four + i][joint][index..index + 2].copy_from_slice(&[UninitFloat4::new(first), UninitFloat4::new(second)]);
         })
     });
 }

@@ -2,14 +2,14 @@
 
 use glam::DAffine3;
 
-use crate::support::math::{Ball, HALF_TURN_DOT, Trs, most_stretch};
+use crate::support::math::{DSphere, HALF_TURN_DOT, Trs, max_stretch};
 
 /// Quaternions this far apart may be any rotation apart.
 const ANY_TURN: f64 = std::f64::consts::SQRT_2;
 
 /// A set of one bone's local poses.
 #[derive(Clone, Copy)]
-pub(super) struct Blur {
+pub(super) struct PoseInterval {
     pub middle: Trs,
     pub shift: f64,
     /// The distance between unit quaternions, of which a point's chord is at most twice.
@@ -19,7 +19,7 @@ pub(super) struct Blur {
 
 /// A set of one bone's matrices in model space.
 #[derive(Clone, Copy)]
-pub(super) struct Placed {
+pub(super) struct MatrixInterval {
     middle: DAffine3,
     shift: f64,
     /// How far the difference from the middle can move a unit vector.
@@ -28,7 +28,7 @@ pub(super) struct Placed {
     scale: f64,
 }
 
-impl Blur {
+impl PoseInterval {
     pub fn exactly(middle: Trs) -> Self {
         Self { middle, shift: 0.0, turn: 0.0, stretch: 0.0 }
     }
@@ -65,10 +65,10 @@ impl Blur {
     }
 }
 
-impl Placed {
+impl MatrixInterval {
     pub const ORIGIN: Self = Self { middle: DAffine3::IDENTITY, shift: 0.0, skew: 0.0, scale: 1.0 };
 
-    pub fn child(&self, local: &Blur) -> Self {
+    pub fn child(&self, local: &PoseInterval) -> Self {
         let middle = self.middle * local.middle.matrix();
         let own_scale = local.middle.scale.abs().max_element();
         let own_skew = (2.0 * local.turn).min(2.0) * own_scale + local.stretch;
@@ -78,19 +78,19 @@ impl Placed {
         Self {
             middle,
             shift: self.shift + self.skew * lever + self.scale * local.shift,
-            skew: skew.min(scale + most_stretch(middle.matrix3)),
+            skew: skew.min(scale + max_stretch(middle.matrix3)),
             scale,
         }
     }
 
     /// Where a ball in the bone's own space can be.
-    pub fn carry(&self, Ball { center, radius }: Ball) -> Ball {
+    pub fn carry(&self, DSphere { center, radius }: DSphere) -> DSphere {
         let radius = self.shift + self.skew * center.length() + self.scale * radius;
-        Ball { center: self.middle.transform_point3(center), radius }
+        DSphere { center: self.middle.transform_point3(center), radius }
     }
 
     /// Where the bone's origin can be.
-    pub fn ball(&self) -> Ball {
-        Ball { center: self.middle.translation, radius: self.shift }
+    pub fn sphere(&self) -> DSphere {
+        DSphere { center: self.middle.translation, radius: self.shift }
     }
 }

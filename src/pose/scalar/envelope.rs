@@ -5,10 +5,10 @@
 
 use glam::DVec3;
 
-use super::blur::{Blur, Placed};
+use super::blur::{MatrixInterval, PoseInterval};
 use super::sample::Keys;
-use crate::character::{Baked, Envelope, Segment, Slack, lineage};
-use crate::support::math::Ball;
+use crate::character::{Baked, BoundsPadding, ClipBounds, Segment, self_and_ancestors};
+use crate::support::math::DSphere;
 
 /// How finely to cut. Finer is tighter, and any is conservative.
 #[derive(Clone, Copy)]
@@ -20,10 +20,10 @@ struct Grid {
 /// Enough to find the middle.
 const ROUGH: Grid = Grid { slices: 24, weights: 2 };
 const SLICES_PER_FRAME: usize = 2;
-const LEAST_SLICES: usize = 64;
-const MOST_SLICES: usize = 4096;
+const MIN_SLICES: usize = 64;
+const MAX_SLICES: usize = 4096;
 /// A gait poses each slice many times over.
-const MOST_GAIT_SLICES: usize = 160;
+const MAX_GAIT_SLICES: usize = 160;
 const WEIGHTS: usize = 6;
 /// Bones above the hub that stray less than this in all are at rest, but for the rounding of keys.
 const STILL: f64 = 2e-4;
@@ -32,54 +32,58 @@ const STILL: f64 = 2e-4;
 const HUB_DRIFT: f64 = 4.0 * STILL;
 
 /// The envelope of one clip, or of every blend at one phase between neighbours in `clips`.
-pub(crate) fn measure(character: &Baked, clips: &[u32]) -> Envelope {
+pub(crate) fn measure(character: &Baked, clips: &[u32]) -> ClipBounds {
     let frames = |&clip: &u32| character.frames.each(&character.clip(clip).timeline).count();
     let slices = clips.iter().map(frames).fold(0, usize::max) * SLICES_PER_FRAME;
-    let most_slices = if clips.len() > 1 { MOST_GAIT_SLICES } else { MOST_SLICES };
-    let fine = Grid { slices: slices.clamp(LEAST_SLICES, most_slices), weights: WEIGHTS };
+    let most_slices = if clips.len() > 1 { MAX_GAIT_SLICES } else { MAX_SLICES };
+    let fine = Grid { slices: slices.clamp(MIN_SLICES, most_slices), weights: WEIGHTS };
 
     let mut boxes = vec![(DVec3::INFINITY, DVec3::NEG_INFINITY); character.bones.len()];
     visit(character, clips, ROUGH, |bone, placed| {
-        let center = placed[bone].ball().center;
+        let center = placed[bone].sphere().center;
         boxes[bone] = either(boxes[bone], (center, center));
     });
-    let middle = |(low, high): (DVec3, DVec3)| Ball { center: low.midpoint(high), radius: 0.0 };
-    let mut whole = boxes.iter().copied().reduce(either).map_or(Ball::ORIGIN, middle);
+    let middle = |(low, high): (DVec3, DVec3)| DSphere { center: low.midpoint(high), radius: 0.0 };
+    let mut whole = boxes.iter().copied().reduce(either).map_or(DSphere::ORIGIN, middle);
     let mut bones = Vec::from_iter(boxes.into_iter().map(middle));
 
     let dropped = dropped_branches(character);
     visit(character, clips, fine, |bone, placed| {
-        bones[bone].reach_round(placed[bone].ball());
-        whole.reach_round(placed[bone].ball());
+        bones[bone].grow_to_contain(placed[bone].sphere());
+        whole.grow_to_contain(placed[bone].sphere());
         if let Some(branch) = dropped[bone] {
-            whole.reach_round(parent_of(character, bone, placed).carry(branch));
+            whole.grow_to_contain(parent_of(character, bone, placed).carry(branch));
         }
     });
 
     // A wild clip is better bounded by the length of its bones. So is one that gains less than
     // the allowances for rounding might cost.
-    let slack = clips.iter().map(|&clip| character.clip(clip).slack).fold(Slack::NONE, Slack::or);
-    let at_most = slack.on(character.extent.radius);
-    for ball in bones.iter_mut().chain([&mut whole]).filter(|ball| ball.radius > 0.99 * at_most) {
-        *ball = Ball::ORIGIN.grown(at_most);
+    let padding = clips
+        .iter()
+        .map(|&clip| character.clip(clip).padding)
+        .fold(BoundsPadding::NONE, BoundsPadding::or);
+    let limit = padding.on(character.extent.radius);
+    for sphere in bones.iter_mut().chain([&mut whole]).filter(|sphere| sphere.radius > 0.99 * limit)
+    {
+        *sphere = DSphere::ORIGIN.grown(limit);
     }
 
     let is_steady = |&hub: &usize| {
         dropped[hub].is_none() && clips.iter().all(|&clip| is_still_above(character, clip, hub))
     };
     let with_drift =
-        |hub: usize| bones[hub].grown(HUB_DRIFT * slack.on(character.extent.reach(hub)));
+        |hub: usize| bones[hub].grown(HUB_DRIFT * padding.on(character.extent.reach(hub)));
     let hub = character.extent.hub.filter(is_steady).map(with_drift);
-    Envelope { whole, bones, hub }
+    ClipBounds { whole, bones, hub }
 }
 
 /// For each bone that a level of detail drops, a ball round it and all beneath it at rest, in its
 /// parent's space. Any such bone can be the first that is dropped, since riders keep their seats.
-fn dropped_branches(character: &Baked) -> Vec<Option<Ball>> {
-    let mut beneath = vec![Ball::ORIGIN; character.bones.len()];
+fn dropped_branches(character: &Baked) -> Vec<Option<DSphere>> {
+    let mut beneath = vec![DSphere::ORIGIN; character.bones.len()];
     let mut branches = vec![None; character.bones.len()];
     for &bone in character.parents_first.iter().rev() {
-        if character.last_level[bone] + 1 < character.details.len() {
+        if character.last_lod[bone] + 1 < character.lods.len() {
             let rest = character.channels.alignments[bone]
                 .align(&character.bones[bone].rest.into(), false);
             let branch = beneath[bone].through(&rest.matrix());
@@ -97,8 +101,13 @@ fn either(a: (DVec3, DVec3), b: (DVec3, DVec3)) -> (DVec3, DVec3) {
 }
 
 /// Gives `each` every bone in every cell of `grid`, and the bones as far as that one.
-fn visit(character: &Baked, clips: &[u32], grid: Grid, mut each: impl FnMut(usize, &[Placed])) {
-    let mut placed = vec![Placed::ORIGIN; character.bones.len()];
+fn visit(
+    character: &Baked,
+    clips: &[u32],
+    grid: Grid,
+    mut each: impl FnMut(usize, &[MatrixInterval]),
+) {
+    let mut placed = vec![MatrixInterval::ORIGIN; character.bones.len()];
     let mut slicers = Vec::from_iter(clips.iter().map(|&clip| Slicer::new(character, clip)));
     let spread = 0.5 / grid.weights as f64;
     for slice in 0..grid.slices {
@@ -119,9 +128,9 @@ fn visit(character: &Baked, clips: &[u32], grid: Grid, mut each: impl FnMut(usiz
 
 fn sweep(
     character: &Baked,
-    placed: &mut [Placed],
-    local: impl Fn(usize) -> Blur,
-    each: &mut impl FnMut(usize, &[Placed]),
+    placed: &mut [MatrixInterval],
+    local: impl Fn(usize) -> PoseInterval,
+    each: &mut impl FnMut(usize, &[MatrixInterval]),
 ) {
     for &bone in &character.parents_first {
         placed[bone] = parent_of(character, bone, placed).child(&local(bone));
@@ -129,8 +138,8 @@ fn sweep(
     }
 }
 
-fn parent_of(character: &Baked, bone: usize, placed: &[Placed]) -> Placed {
-    character.bones[bone].parent.map_or(Placed::ORIGIN, |parent| placed[parent])
+fn parent_of(character: &Baked, bone: usize, placed: &[MatrixInterval]) -> MatrixInterval {
+    character.bones[bone].parent.map_or(MatrixInterval::ORIGIN, |parent| placed[parent])
 }
 
 /// Whether a clip leaves every ancestor of `hub` at its rest rotation and scale.
@@ -139,14 +148,15 @@ fn is_still_above(character: &Baked, clip: u32, hub: usize) -> bool {
     let rest = character.rest_clip();
     let at_rest = Keys::new(character, rest, character.segment(rest, 0.0));
     let stray = |bone: usize| {
-        let mut blur = Blur::exactly(at_rest.pose(character, bone));
+        let mut interval = PoseInterval::exactly(at_rest.pose(character, bone));
         for (_, segment) in frames() {
-            blur.include_either_sign(&Keys::new(character, clip, segment).pose(character, bone));
+            interval
+                .include_either_sign(&Keys::new(character, clip, segment).pose(character, bone));
         }
-        let least_scale = blur.middle.scale.abs().min_element();
-        blur.turn + if blur.stretch > 0.0 { blur.stretch / least_scale } else { 0.0 }
+        let least_scale = interval.middle.scale.abs().min_element();
+        interval.turn + if interval.stretch > 0.0 { interval.stretch / least_scale } else { 0.0 }
     };
-    lineage(&character.bones, hub).skip(1).map(stray).sum::<f64>() < STILL
+    self_and_ancestors(&character.bones, hub).skip(1).map(stray).sum::<f64>() < STILL
 }
 
 /// One clip's local poses over a slice of its time.
@@ -154,7 +164,7 @@ struct Slicer<'a> {
     character: &'a Baked,
     clip: u32,
     frames: Vec<(f64, Segment)>,
-    locals: Vec<Blur>,
+    locals: Vec<PoseInterval>,
 }
 
 impl<'a> Slicer<'a> {
@@ -171,7 +181,7 @@ impl<'a> Slicer<'a> {
         let middle = keys_at(start.midpoint(end));
         self.locals.clear();
         let bones = 0..character.bones.len();
-        self.locals.extend(bones.map(|bone| Blur::exactly(middle.pose(character, bone))));
+        self.locals.extend(bones.map(|bone| PoseInterval::exactly(middle.pose(character, bone))));
 
         let first = self.frames.partition_point(|&(time, _)| time < start);
         let within = self.frames[first..].iter().take_while(|&&(time, _)| time <= end);

@@ -15,23 +15,23 @@ use arrayvec::ArrayVec;
 use glam::DAffine3;
 
 use crate::Override;
-use crate::character::{Baked, lineage};
-use crate::playback::{Mix, Overlay, Repertoire, Tap};
-use crate::pose::rig::Seat;
+use crate::character::{Baked, self_and_ancestors};
+use crate::playback::{ClipSample, Mix, PlaybackContext, UpperLayer};
+use crate::pose::rig::Socket;
 use crate::support::math::Trs;
 use crate::support::store::Table;
 use chain::Chain;
 pub(crate) use envelope::measure;
 use sample::Sampler;
-pub(crate) use solving::{Correcting, Corrections, MOST_CORRECTIONS};
+pub(crate) use solving::{Correcting, Corrections, MAX_CORRECTIONS};
 
 /// A chain is posed this many bones at a time, so that each layer is read once for them all.
 const BATCH: usize = 16;
 
 /// Everything that goes into one instance's pose.
 pub(crate) struct Animation<'a, L, O> {
-    pub repertoire: Repertoire<'a>,
-    pub base: &'a [Tap],
+    pub context: PlaybackContext<'a>,
+    pub base: &'a [ClipSample],
     /// The layers are taken this many seconds from now.
     pub ahead: f64,
     /// In the order in which they apply.
@@ -43,21 +43,21 @@ pub(crate) struct Animation<'a, L, O> {
 }
 
 /// An aligned bone in model space, in a mix of clips with nothing over it.
-pub(crate) fn aligned_bone(character: &Baked, base: &[Tap], bone: usize) -> DAffine3 {
+pub(crate) fn aligned_bone(character: &Baked, base: &[ClipSample], bone: usize) -> DAffine3 {
     alone(character, base, |animation| animation.aligned_bone(bone))
 }
 
 /// A seat in model space, in the rest pose.
-pub(crate) fn seat_at_rest(character: &Baked, seat: Seat) -> DAffine3 {
-    alone(character, &[Tap::at_rest(character)], |animation| animation.seat(seat))
+pub(crate) fn socket_at_rest(character: &Baked, socket: Socket) -> DAffine3 {
+    alone(character, &[ClipSample::at_rest(character)], |animation| animation.socket(socket))
 }
 
-type Alone<'a> = Animation<'a, Empty<Overlay<'a>>, Empty<(u32, &'a Override)>>;
+type Alone<'a> = Animation<'a, Empty<UpperLayer<'a>>, Empty<(u32, &'a Override)>>;
 
-fn alone<T>(character: &Baked, base: &[Tap], ask: impl FnOnce(Alone<'_>) -> T) -> T {
-    let repertoire = Repertoire { character, gaits: &Table::default() };
+fn alone<T>(character: &Baked, base: &[ClipSample], ask: impl FnOnce(Alone<'_>) -> T) -> T {
+    let context = PlaybackContext { character, gaits: &Table::default() };
     ask(Animation {
-        repertoire,
+        context,
         base,
         ahead: 0.0,
         layers: empty(),
@@ -68,12 +68,12 @@ fn alone<T>(character: &Baked, base: &[Tap], ask: impl FnOnce(Alone<'_>) -> T) -
 
 impl<'a, L, O> Animation<'a, L, O>
 where
-    L: Iterator<Item = Overlay<'a>> + Clone,
+    L: Iterator<Item = UpperLayer<'a>> + Clone,
     O: Iterator<Item = (u32, &'a Override)> + Clone,
 {
     /// A bone in model space.
     pub fn bone(&self, bone: usize) -> DAffine3 {
-        self.chain_from(bone, Chain::to(&self.repertoire.character.channels.alignments[bone]))
+        self.chain_from(bone, Chain::to(&self.context.character.channels.alignments[bone]))
     }
 
     /// The same, with the axes that baking gave it.
@@ -83,7 +83,7 @@ where
 
     /// Every bone's true local pose.
     pub fn local_pose(&self) -> Vec<Trs> {
-        let alignments = &self.repertoire.character.channels.alignments;
+        let alignments = &self.context.character.channels.alignments;
         let mut pose = Vec::with_capacity(alignments.len());
         self.each_local(0..alignments.len(), |bone, local| {
             pose.push(alignments[bone].restore(&local.normalised(), false));
@@ -100,7 +100,7 @@ where
 
     #[inline(always)]
     fn chain_from(&self, bone: usize, mut chain: Chain) -> DAffine3 {
-        let alignments = &self.repertoire.character.channels.alignments;
+        let alignments = &self.context.character.channels.alignments;
         self.up_from(
             bone,
             #[inline(always)]
@@ -110,13 +110,13 @@ where
     }
 
     /// What a rider's offset starts from, in model space.
-    pub fn seat(&self, Seat { bone, inherit_scale }: Seat) -> DAffine3 {
+    pub fn socket(&self, Socket { bone, inherit_scale }: Socket) -> DAffine3 {
         if inherit_scale { self.bone(bone as usize) } else { self.unscaled_bone(bone as usize) }
     }
 
     /// A bone in model space, without its scale or that of its ancestors.
     fn unscaled_bone(&self, bone: usize) -> DAffine3 {
-        let alignments = &self.repertoire.character.channels.alignments;
+        let alignments = &self.context.character.channels.alignments;
         let (mut chain, mut alone) = (Chain::to(&alignments[bone]), Trs::IDENTITY);
         self.up_from(bone, |bone, local| {
             chain.hang_on(local, &alignments[bone]);
@@ -130,14 +130,14 @@ where
     /// Their rotations may have any length.
     #[inline(always)]
     fn up_from(&self, bone: usize, each: impl FnMut(usize, &Trs)) {
-        self.each_local(lineage(&self.repertoire.character.bones, bone), each);
+        self.each_local(self_and_ancestors(&self.context.character.bones, bone), each);
     }
 
     #[inline(always)]
     fn each_local(&self, bones: impl Iterator<Item = usize>, mut each: impl FnMut(usize, &Trs)) {
-        let character = self.repertoire.character;
+        let character = self.context.character;
         let mut base = Sampler::new(character);
-        self.base.iter().for_each(|&tap| base.add(tap));
+        self.base.iter().for_each(|&sample| base.add(sample));
 
         let mut bones = bones.peekable();
         let is_changed = self.overrides.clone().next().is_some() || !self.corrections.is_empty();
@@ -165,11 +165,13 @@ where
         }
     }
 
-    fn lay(&self, layer: &Overlay<'_>, locals: &mut [(usize, Trs)]) {
+    fn lay(&self, layer: &UpperLayer<'_>, locals: &mut [(usize, Trs)]) {
         let mut mix = Mix::new();
-        let present = layer.taps(self.repertoire, self.ahead, |tap| mix.push(tap));
-        let mut sampler = Sampler::new(self.repertoire.character);
-        mix.into_iter().for_each(|tap| sampler.add(Tap { weight: tap.weight / present, ..tap }));
+        let present = layer.samples(self.context, self.ahead, |sample| mix.push(sample));
+        let mut sampler = Sampler::new(self.context.character);
+        mix.into_iter().for_each(|sample| {
+            sampler.add(ClipSample { weight: sample.weight / present, ..sample })
+        });
         for (bone, local) in locals {
             let weight =
                 layer.strength(present) * layer.mask.map_or(1.0, |mask| mask[*bone].into());

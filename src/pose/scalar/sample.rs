@@ -4,14 +4,14 @@ use arrayvec::ArrayVec;
 use glam::{DQuat, DVec3};
 
 use crate::character::{Baked, Chunk, Segment};
-use crate::playback::{MOST_TAPS, Tap};
+use crate::playback::{ClipSample, MAX_SAMPLES};
 use crate::support::math::{Trs, mixing_sign};
 use crate::{Character, ClipId, Result, Transform};
 
 /// A mix whose frames have been found, ready to pose any bone.
 pub(super) struct Sampler<'a> {
     character: &'a Baked,
-    terms: ArrayVec<(Keys<'a>, f64), MOST_TAPS>,
+    terms: ArrayVec<(Keys<'a>, f64), MAX_SAMPLES>,
 }
 
 /// One clip at one time.
@@ -28,7 +28,7 @@ impl<'a> Sampler<'a> {
     }
 
     #[inline]
-    pub fn add(&mut self, Tap { clip, time, weight }: Tap) {
+    pub fn add(&mut self, ClipSample { clip, time, weight }: ClipSample) {
         let segment = self.character.segment(clip, time);
         self.terms.push((Keys::new(self.character, clip, segment), weight));
     }
@@ -109,7 +109,7 @@ impl Character {
         clip: ClipId,
     ) -> Result<impl Iterator<Item = (f64, Vec<Transform>)>> {
         let baked = &*self.0;
-        let timeline = &baked.clips[clip.within(baked)?].timeline;
+        let timeline = &baked.clips[clip.index_in(baked)?].timeline;
         Ok(baked.frames.each(timeline).map(move |(time, segment)| {
             let mut keys = Keys::new(baked, clip.index, segment);
             // A lerp all the way to a frame could round away from it.

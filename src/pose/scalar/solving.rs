@@ -6,15 +6,15 @@ use glam::{DAffine3, DQuat, DVec3};
 use super::Animation;
 use super::chain::Chain;
 use crate::Override;
-use crate::playback::Overlay;
+use crate::playback::UpperLayer;
 use crate::pose::solve::{Matrix, Pose, Quat, Vector, multiply_down};
 use crate::support::math::Trs;
 
 /// The most bones that the solvers correct in one instance.
-pub(crate) const MOST_CORRECTIONS: usize = 49;
+pub(crate) const MAX_CORRECTIONS: usize = 49;
 
 /// Bones, each with the aligned local pose that takes the place of its animation.
-pub(crate) type Corrections = ArrayVec<(u32, Trs), MOST_CORRECTIONS>;
+pub(crate) type Corrections = ArrayVec<(u32, Trs), MAX_CORRECTIONS>;
 
 pub(crate) struct Correcting<'a, L, O> {
     pub animation: Animation<'a, L, O>,
@@ -24,7 +24,7 @@ pub(crate) struct Correcting<'a, L, O> {
 
 impl<'a, L, O> Correcting<'a, L, O>
 where
-    L: Iterator<Item = Overlay<'a>> + Clone,
+    L: Iterator<Item = UpperLayer<'a>> + Clone,
     O: Iterator<Item = (u32, &'a Override)> + Clone,
 {
     fn place_of(&self, bone: u32) -> Option<usize> {
@@ -42,13 +42,13 @@ where
 
 impl<'a, L, O> Pose for Correcting<'a, L, O>
 where
-    L: Iterator<Item = Overlay<'a>> + Clone,
+    L: Iterator<Item = UpperLayer<'a>> + Clone,
     O: Iterator<Item = (u32, &'a Override)> + Clone,
 {
     type Number = f64;
 
     fn parent(&self, bone: u32) -> Option<u32> {
-        let bones = &self.animation.repertoire.character.bones;
+        let bones = &self.animation.context.character.bones;
         bones[bone as usize].parent.map(|parent| parent as u32)
     }
 
@@ -59,7 +59,7 @@ where
     fn local(&self, bone: u32) -> Matrix<f64> {
         let corrected = self.place_of(bone).map(|place| self.corrections[place].1);
         let local = corrected.unwrap_or_else(|| self.animation.local(bone as usize));
-        let alignments = &self.animation.repertoire.character.channels.alignments;
+        let alignments = &self.animation.context.character.channels.alignments;
         let mut chain = Chain::aligned();
         chain.hang_on(&local, &alignments[bone as usize]);
         chain.matrix().into()

@@ -41,15 +41,15 @@ impl<R: Real> Vector<R> {
 
     #[inline(always)]
     pub fn dot(self, other: Self) -> R {
-        self.x.times_plus(other.x, self.y.times_plus(other.y, self.z * other.z))
+        self.x.mul_add(other.x, self.y.mul_add(other.y, self.z * other.z))
     }
 
     #[inline(always)]
     pub fn cross(self, other: Self) -> Self {
         Self {
-            x: self.y.times_plus(other.z, -(self.z * other.y)),
-            y: self.z.times_plus(other.x, -(self.x * other.z)),
-            z: self.x.times_plus(other.y, -(self.y * other.x)),
+            x: self.y.mul_add(other.z, -(self.z * other.y)),
+            y: self.z.mul_add(other.x, -(self.x * other.z)),
+            z: self.x.mul_add(other.y, -(self.y * other.x)),
         }
     }
 
@@ -57,26 +57,26 @@ impl<R: Real> Vector<R> {
     #[inline(always)]
     pub fn add_scaled(self, other: Self, factor: R) -> Self {
         Self {
-            x: other.x.times_plus(factor, self.x),
-            y: other.y.times_plus(factor, self.y),
-            z: other.z.times_plus(factor, self.z),
+            x: other.x.mul_add(factor, self.x),
+            y: other.y.mul_add(factor, self.y),
+            z: other.z.mul_add(factor, self.z),
         }
     }
 
     #[inline(always)]
     pub fn length(self) -> R {
-        self.dot(self).root()
+        self.dot(self).sqrt()
     }
 
     /// Zero stays zero.
     #[inline(always)]
     pub fn unit(self) -> Self {
-        self * self.x.constant(1.0).over(self.length())
+        self * self.x.constant(1.0).safe_div(self.length())
     }
 
     /// Without its part along a unit vector.
     #[inline(always)]
-    pub fn across(self, unit: Self) -> Self {
+    pub fn reject_from(self, unit: Self) -> Self {
         self.add_scaled(unit, -self.dot(unit))
     }
 }
@@ -120,23 +120,23 @@ impl<R: Real> Quat<R> {
     /// about the unit vector `or_about`, and to or from nothing it is none.
     #[inline(always)]
     pub fn swing(from: Vector<R>, to: Vector<R>, or_about: Vector<R>) -> Self {
-        let lengths = (from.dot(from) * to.dot(to)).root();
+        let lengths = (from.dot(from) * to.dot(to)).sqrt();
         let (one, two) = (lengths.constant(1.0), lengths.constant(2.0));
-        let inverse = one.over(lengths);
-        let w = from.dot(to).times_plus(inverse, one).at_most(two);
+        let inverse = one.safe_div(lengths);
+        let w = from.dot(to).mul_add(inverse, one).min(two);
         // Rounding would choose the axis, and another in every frame.
-        let nudge = (one.times(1e-5) - w).at_least(one.constant(0.0)).times(1e3);
+        let nudge = (one.times(1e-5) - w).max(one.constant(0.0)).times(1e3);
         Self { axis: (from.cross(to) * inverse).add_scaled(or_about, nudge), w }.unit()
     }
 
     #[inline(always)]
     pub fn dot(self, other: Self) -> R {
-        self.w.times_plus(other.w, self.axis.dot(other.axis))
+        self.w.mul_add(other.w, self.axis.dot(other.axis))
     }
 
     #[inline(always)]
     pub fn unit(self) -> Self {
-        let factor = self.w.constant(1.0) / self.dot(self).root();
+        let factor = self.w.constant(1.0) / self.dot(self).sqrt();
         Self { axis: self.axis * factor, w: self.w * factor }
     }
 
@@ -149,8 +149,8 @@ impl<R: Real> Quat<R> {
     /// This share of a unit turn, the short way. It is not of unit length.
     #[inline(always)]
     pub fn share(self, share: R) -> Self {
-        let signed = self.w.constant(0.0).if_above(self.w, -share, share);
-        Self { axis: self.axis * signed, w: self.w.times_plus(signed, share.constant(1.0) - share) }
+        let signed = self.w.constant(0.0).select_gt(self.w, -share, share);
+        Self { axis: self.axis * signed, w: self.w.mul_add(signed, share.constant(1.0) - share) }
     }
 
     /// It must be of unit length.
@@ -166,10 +166,10 @@ impl<R: Real> Mul for Quat<R> {
 
     #[inline(always)]
     fn mul(self, first: Self) -> Self {
-        let across = self.axis.cross(first.axis);
+        let reject_from = self.axis.cross(first.axis);
         Self {
-            axis: across.add_scaled(first.axis, self.w).add_scaled(self.axis, first.w),
-            w: self.w.times_plus(first.w, -self.axis.dot(first.axis)),
+            axis: reject_from.add_scaled(first.axis, self.w).add_scaled(self.axis, first.w),
+            w: self.w.mul_add(first.w, -self.axis.dot(first.axis)),
         }
     }
 }
@@ -182,8 +182,8 @@ impl<R: Real> Matrix<R> {
 
     #[inline(always)]
     pub fn point(&self, Vector { x, y, z }: Vector<R>) -> Vector<R> {
-        let [across, up, along] = self.axes;
-        self.origin.add_scaled(across, x).add_scaled(up, y).add_scaled(along, z)
+        let [reject_from, up, along] = self.axes;
+        self.origin.add_scaled(reject_from, x).add_scaled(up, y).add_scaled(along, z)
     }
 
     /// An axis of rotation as it is seen from outside, at any length. A mirror reverses it.
@@ -230,6 +230,6 @@ impl<R: Real> Inverse<R> {
     #[inline(always)]
     pub fn turn(&self, turn: Quat<R>) -> Quat<R> {
         let axis = self.axis(turn.axis);
-        Quat { axis: axis * turn.axis.dot(turn.axis).over(axis.dot(axis)).root(), w: turn.w }
+        Quat { axis: axis * turn.axis.dot(turn.axis).safe_div(axis.dot(axis)).sqrt(), w: turn.w }
     }
 }

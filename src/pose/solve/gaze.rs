@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Pose, Quat, Vector, placed, turn};
 use crate::support::math::Real;
 
-pub(crate) const MOST_NECK_BONES: usize = 4;
+pub(crate) const MAX_NECK_BONES: usize = 4;
 
 /// The radians of yaw over which a target that goes behind is given up. Its yaw changes sign there.
 const BEHIND: [f32; 2] = [2.1, 3.0];
@@ -16,14 +16,14 @@ const OVERHEAD: f32 = 0.15;
 /// The *torso* is the parent of the first bone.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Neck {
+pub(crate) struct LookAtChain {
     /// Each is below the one before, and the last is the head.
-    pub bones: [u32; MOST_NECK_BONES],
+    pub bones: [u32; MAX_NECK_BONES],
     pub len: u32,
     /// Gazes are solved in the order of this, so that a head is before its eyes.
     pub rank: u32,
     /// The share of the turn that each bone and those before it make.
-    pub shares_so_far: [f32; MOST_NECK_BONES],
+    pub shares_so_far: [f32; MAX_NECK_BONES],
     /// At right angles, in the torso's space.
     pub up: [f32; 3],
     pub forward: [f32; 3],
@@ -31,8 +31,8 @@ pub(crate) struct Neck {
     pub sight: [f32; 3],
     /// In the torso's space. A target that is nearer than this counts for less.
     pub near: f32,
-    pub most_yaw: f32,
-    pub most_pitch: f32,
+    pub max_yaw: f32,
+    pub max_pitch: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +51,7 @@ struct Bearing<R> {
     distance: R,
 }
 
-impl Neck {
+impl LookAtChain {
     #[inline(always)]
     pub fn bones(&self) -> &[u32] {
         &self.bones[..self.len as usize]
@@ -67,11 +67,11 @@ impl Neck {
         let up = Vector::constant(line.x, self.up);
         let forward = Vector::constant(line.x, self.forward);
         let (ahead, left) = (line.dot(forward), line.dot(up.cross(forward)));
-        let (level, distance) = (ahead.times_plus(ahead, left * left).root(), line.length());
+        let (level, distance) = (ahead.mul_add(ahead, left * left).sqrt(), line.length());
         Bearing {
-            yaw: left.angle_with(ahead),
-            pitch: line.dot(up).angle_with(level),
-            levelness: level.over(distance.times(OVERHEAD)).within(0.0, 1.0),
+            yaw: left.atan2(ahead),
+            pitch: line.dot(up).atan2(level),
+            levelness: level.safe_div(distance.times(OVERHEAD)).clamp(0.0, 1.0),
             distance,
         }
     }
@@ -80,11 +80,11 @@ impl Neck {
     #[inline(always)]
     fn change<R: Real>(&self, sight: &Bearing<R>, line: Vector<R>, weight: R) -> [R; 2] {
         let (wanted, one) = (self.bearing(line), weight.constant(1.0));
-        let past = wanted.yaw.magnitude() - weight.constant(BEHIND[0]);
-        let behind = past.times((BEHIND[1] - BEHIND[0]).recip()).within(0.0, 1.0);
-        let clear = wanted.distance.over(weight.constant(self.near)).at_most(one);
-        let yaw = wanted.yaw.within(-self.most_yaw, self.most_yaw) - sight.yaw;
-        let pitch = wanted.pitch.within(-self.most_pitch, self.most_pitch) - sight.pitch;
+        let past = wanted.yaw.abs() - weight.constant(BEHIND[0]);
+        let behind = past.times((BEHIND[1] - BEHIND[0]).recip()).clamp(0.0, 1.0);
+        let clear = wanted.distance.safe_div(weight.constant(self.near)).min(one);
+        let yaw = wanted.yaw.clamp(-self.max_yaw, self.max_yaw) - sight.yaw;
+        let pitch = wanted.pitch.clamp(-self.max_pitch, self.max_pitch) - sight.pitch;
         [
             yaw * (weight * clear * (one - behind) * wanted.levelness),
             pitch * (weight * clear * (one - behind * wanted.levelness)),
@@ -100,12 +100,12 @@ impl Neck {
 }
 
 #[inline(always)]
-pub(crate) fn look<P: Pose>(pose: &mut P, neck: &Neck, goal: &GazeGoal<P::Number>) {
+pub(crate) fn look<P: Pose>(pose: &mut P, neck: &LookAtChain, goal: &GazeGoal<P::Number>) {
     let (bones, like) = (neck.bones(), goal.weight);
     let torso = pose.parent(bones[0]);
     let target = placed(pose, torso).inverse().point(goal.target);
     // A limit would hide a target that is not a number.
-    let applies = target.dot(target).times_plus(like.constant(0.0), goal.weight);
+    let applies = target.dot(target).mul_add(like.constant(0.0), goal.weight);
 
     let head = pose.chain(torso, neck.head());
     let sight = head.vector(Vector::constant(like, neck.sight));

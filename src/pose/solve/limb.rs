@@ -91,25 +91,26 @@ impl<R: Real> Limb<R> {
     #[inline(always)]
     fn softened(&self, distance: R, softness: R) -> R {
         let length = self.upper.length() + self.lower.length();
-        let onset = (length - length * softness).at_least((self.upper + self.lower).length());
-        let width = (length - onset).at_least(length.constant(0.0));
-        let ratio = width.times(4.0).over(width.times(4.0) + (distance - onset).magnitude());
+        let onset = (length - length * softness).max((self.upper + self.lower).length());
+        let width = (length - onset).max(length.constant(0.0));
+        let ratio = width.times(4.0).safe_div(width.times(4.0) + (distance - onset).abs());
         let square = ratio * ratio;
-        distance.if_above(onset, length - width * square * square, distance)
+        distance.select_gt(onset, length - width * square * square, distance)
     }
 
     /// By the law of cosines, in the plane that the hinge turns in.
     #[inline(always)]
     fn fold_to(&self, distance: R) -> Quat<R> {
         let one = distance.constant(1.0);
-        let (upper, lower) = (self.upper.across(self.hinge), self.lower.across(self.hinge));
+        let (upper, lower) =
+            (self.upper.reject_from(self.hinge), self.lower.reject_from(self.hinge));
         let along_hinge = (self.upper + self.lower).dot(self.hinge);
         let squares = [upper.dot(upper), lower.dot(lower), along_hinge * along_hinge];
-        let product = (squares[0] * squares[1]).root();
+        let product = (squares[0] * squares[1]).sqrt();
         let excess = distance * distance - squares[0] - squares[1] - squares[2];
-        let cosine = excess.over(product + product).within(-1.0, 1.0);
+        let cosine = excess.safe_div(product + product).clamp(-1.0, 1.0);
 
-        let wanted = Quat { axis: self.hinge * (one - cosine).root(), w: (one + cosine).root() };
+        let wanted = Quat { axis: self.hinge * (one - cosine).sqrt(), w: (one + cosine).sqrt() };
         (wanted * Quat::swing(upper, lower, self.hinge).conjugate()).unit()
     }
 
@@ -117,9 +118,9 @@ impl<R: Real> Limb<R> {
     #[inline(always)]
     fn twist_to(&self, pole: Vector<R>, target: Vector<R>, aim: Quat<R>) -> Quat<R> {
         let line = (target - self.root).unit();
-        let (bulge, wanted) = (line.cross(aim.rotate(self.hinge)), pole.across(line));
+        let (bulge, wanted) = (line.cross(aim.rotate(self.hinge)), pole.reject_from(line));
         // A pole along the line would spin the limb.
-        let clearness = wanted.length().over(pole.length().times(POLE_CLEAR)).within(0.0, 1.0);
+        let clearness = wanted.length().safe_div(pole.length().times(POLE_CLEAR)).clamp(0.0, 1.0);
         Quat::swing(bulge, wanted, line).share(clearness).unit()
     }
 

@@ -12,9 +12,9 @@ mod limb;
 mod stance;
 
 pub(crate) use algebra::{Matrix, Quat, Vector};
-pub(crate) use gaze::{GazeGoal, MOST_NECK_BONES, Neck, look};
+pub(crate) use gaze::{GazeGoal, LookAtChain, MAX_NECK_BONES, look};
 pub(crate) use limb::{LimbBones, ReachGoal, reach};
-pub(crate) use stance::{FootGoal, StanceGoal, stand};
+pub(crate) use stance::{FootGoal, FootIkGoal, stand};
 
 use crate::support::math::Real;
 
@@ -83,5 +83,5 @@ pub(crate) fn multiply_down<P: Pose>(
 fn turn<P: Pose>(pose: &mut P, bone: u32, turn: Quat<P::Number>, weight: P::Number) {
     let size = turn.dot(turn);
     // This is NaN unless the size is finite.
-    pose.turn(bone, turn, size.times_plus(size.constant(0.0), weight * size));
+    pose.turn(bone, turn, size.mul_add(size.constant(0.0), weight * size));
 }

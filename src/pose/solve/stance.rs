@@ -9,7 +9,7 @@ const SOFTNESS: f32 = 0.04;
 
 /// All of it is in the world.
 #[derive(Clone, Copy)]
-pub(crate) struct StanceGoal<R> {
+pub(crate) struct FootIkGoal<R> {
     /// Above zero wherever it applies.
     pub applies: R,
     pub shift: Vector<R>,
@@ -30,14 +30,14 @@ pub(crate) fn stand<P: Pose>(
     pose: &mut P,
     hips: u32,
     legs: &[LimbBones],
-    goal: &StanceGoal<P::Number>,
+    goal: &FootIkGoal<P::Number>,
     foot_goal: impl Fn(usize) -> FootGoal<P::Number>,
 ) {
     let above = placed(pose, pose.parent(hips));
     let (into_hips, animated) = (above.inverse(), above * pose.local(hips));
     let shift = into_hips.vector(goal.shift);
     // This is NaN unless the shift is finite.
-    let applies = shift.dot(shift).times_plus(shift.x.constant(0.0), goal.applies);
+    let applies = shift.dot(shift).mul_add(shift.x.constant(0.0), goal.applies);
     pose.shift(hips, shift, applies);
     let mut moved = Matrix { origin: animated.origin + goal.shift, ..animated };
     if let Some(pitch) = goal.pitch {

@@ -3,12 +3,12 @@
 use glam::{DAffine3, DMat3, DVec3};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Ball {
+pub(crate) struct DSphere {
     pub center: DVec3,
     pub radius: f64,
 }
 
-impl Ball {
+impl DSphere {
     /// Just the origin.
     pub const ORIGIN: Self = Self { center: DVec3::ZERO, radius: 0.0 };
 
@@ -25,7 +25,7 @@ impl Ball {
 
     /// Grows about its own centre to hold `other`.
     #[inline]
-    pub fn reach_round(&mut self, other: Self) {
+    pub fn grow_to_contain(&mut self, other: Self) {
         self.radius = self.radius.max(other.reach_from(self.center));
     }
 
@@ -46,14 +46,14 @@ impl Ball {
     /// A ball that holds wherever `transform` takes this one.
     #[inline]
     pub fn through(self, transform: &DAffine3) -> Self {
-        let radius = self.radius * most_stretch(transform.matrix3);
+        let radius = self.radius * max_stretch(transform.matrix3);
         Self { center: transform.transform_point3(self.center), radius }
     }
 }
 
 /// A bound on how much `matrix` lengthens a vector, which is exact if its axes are perpendicular.
 #[inline]
-pub(crate) fn most_stretch(matrix: DMat3) -> f64 {
+pub(crate) fn max_stretch(matrix: DMat3) -> f64 {
     let gram = matrix.transpose() * matrix;
     (gram.x_axis.abs() + gram.y_axis.abs() + gram.z_axis.abs()).max_element().sqrt()
 }

@@ -14,7 +14,7 @@ mod turns;
 use glam::DVec3;
 
 pub use affine::Affine;
-pub(crate) use ball::{Ball, most_stretch};
+pub(crate) use ball::{DSphere, max_stretch};
 pub(crate) use invert::Invert;
 pub use planar::Axis;
 pub(crate) use planar::Planar;

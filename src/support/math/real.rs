@@ -18,27 +18,27 @@ pub(crate) trait Real:
     /// A constant of the same kind as `self`.
     fn constant(self, value: f32) -> Self;
 
-    fn root(self) -> Self;
+    fn sqrt(self) -> Self;
 
-    fn magnitude(self) -> Self;
+    fn abs(self) -> Self;
 
     /// `then` where `self` is greater than `other`, and elsewhere `otherwise`.
-    fn if_above(self, other: Self, then: Self, otherwise: Self) -> Self;
+    fn select_gt(self, other: Self, then: Self, otherwise: Self) -> Self;
 
-    /// `self · factor + term`
+    /// `self · factor + term`. Only the kernel fuses it. Code that feeds state rounds twice.
     #[inline(always)]
-    fn times_plus(self, factor: Self, term: Self) -> Self {
+    fn mul_add(self, factor: Self, term: Self) -> Self {
         self * factor + term
     }
 
     #[inline(always)]
-    fn at_least(self, least: Self) -> Self {
-        least.if_above(self, least, self)
+    fn max(self, least: Self) -> Self {
+        least.select_gt(self, least, self)
     }
 
     #[inline(always)]
-    fn at_most(self, most: Self) -> Self {
-        self.if_above(most, most, self)
+    fn min(self, most: Self) -> Self {
+        self.select_gt(most, most, self)
     }
 
     #[inline(always)]
@@ -47,13 +47,13 @@ pub(crate) trait Real:
     }
 
     #[inline(always)]
-    fn within(self, least: f32, most: f32) -> Self {
-        self.at_least(self.constant(least)).at_most(self.constant(most))
+    fn clamp(self, least: f32, most: f32) -> Self {
+        self.max(self.constant(least)).min(self.constant(most))
     }
 
     /// The quotient by something that is not negative. Zero over zero is zero.
     #[inline(always)]
-    fn over(self, divisor: Self) -> Self {
+    fn safe_div(self, divisor: Self) -> Self {
         self / (divisor + self.constant(TINY))
     }
 
@@ -62,14 +62,14 @@ pub(crate) trait Real:
     fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
         let mut sum = self.constant(coefficients[N - 1]);
         for power in (0..N - 1).rev() {
-            sum = sum.times_plus(self, self.constant(coefficients[power]));
+            sum = sum.mul_add(self, self.constant(coefficients[power]));
         }
         sum
     }
 
     /// The angle of the point (`x`, `self`), by Abramowitz and Stegun's formula 4.4.49.
     #[inline(always)]
-    fn angle_with(self, x: Self) -> Self {
+    fn atan2(self, x: Self) -> Self {
         const ARCTANGENT: [f32; 9] = [
             1.0,
             -0.333_331_45,
@@ -81,12 +81,12 @@ pub(crate) trait Real:
             -0.016_165_737,
             0.002_866_225_7,
         ];
-        let (zero, rise, run) = (self.constant(0.0), self.magnitude(), x.magnitude());
-        let slope = rise.at_most(run).over(rise.at_least(run));
+        let (zero, rise, run) = (self.constant(0.0), self.abs(), x.abs());
+        let slope = rise.min(run).safe_div(rise.max(run));
         let angle = slope * (slope * slope).polynomial(ARCTANGENT);
-        let angle = rise.if_above(run, self.constant(FRAC_PI_2) - angle, angle);
-        let angle = zero.if_above(x, self.constant(PI) - angle, angle);
-        zero.if_above(self, -angle, angle)
+        let angle = rise.select_gt(run, self.constant(FRAC_PI_2) - angle, angle);
+        let angle = zero.select_gt(x, self.constant(PI) - angle, angle);
+        zero.select_gt(self, -angle, angle)
     }
 
     /// The sine and cosine of an angle up to π, both times one factor. They are the two halves of
@@ -109,17 +109,17 @@ impl Real for f64 {
     }
 
     #[inline(always)]
-    fn root(self) -> Self {
+    fn sqrt(self) -> Self {
         self.sqrt()
     }
 
     #[inline(always)]
-    fn magnitude(self) -> Self {
+    fn abs(self) -> Self {
         self.abs()
     }
 
     #[inline(always)]
-    fn if_above(self, other: Self, then: Self, otherwise: Self) -> Self {
+    fn select_gt(self, other: Self, then: Self, otherwise: Self) -> Self {
         if self > other { then } else { otherwise }
     }
 }
@@ -132,10 +132,10 @@ mod tests {
     fn angles_agree_with_the_librarys_all_the_way_round() {
         for angle in (-314..=314).map(|step| f64::from(step) / 100.0) {
             let (sine, cosine) = libm::sincos(angle);
-            assert!(((3.0 * sine).angle_with(3.0 * cosine) - angle).abs() < 1e-6, "{angle}");
+            assert!((Real::atan2(3.0 * sine, 3.0 * cosine) - angle).abs() < 1e-6, "{angle}");
             let (sine, cosine) = (0.9 * angle).scaled_sine_cosine();
             assert!((libm::atan2(sine, cosine) - 0.9 * angle).abs() < 1e-4, "{angle}");
         }
-        assert_eq!(0.0.angle_with(0.0), 0.0);
+        assert_eq!(Real::atan2(0.0, 0.0), 0.0);
     }
 }

@@ -13,6 +13,6 @@ pub(crate) use index::Index;
 pub(crate) use lists::Lists;
 pub(crate) use memo::Memo;
 pub(crate) use paged::Paged;
-pub(crate) use reuse::{Spare, clone_reusing_memory, grow};
+pub(crate) use reuse::{ScratchVec, clone_reusing_memory, grow};
 pub(crate) use sparse::Sparse;
-pub(crate) use table::{Spelling, Table, spelled};
+pub(crate) use table::{Table, TableKey, fingerprint_key};

@@ -28,15 +28,15 @@ pub(crate) fn grow<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) {
 
 /// Working memory inside something that is cloned. It is no part of the state, so a clone leaves it
 /// behind, and `Debug` does not show it.
-pub(crate) struct Spare<T>(pub Vec<T>);
+pub(crate) struct ScratchVec<T>(pub Vec<T>);
 
-impl<T> Default for Spare<T> {
+impl<T> Default for ScratchVec<T> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<T> Clone for Spare<T> {
+impl<T> Clone for ScratchVec<T> {
     fn clone(&self) -> Self {
         Self::default()
     }
@@ -44,7 +44,7 @@ impl<T> Clone for Spare<T> {
     fn clone_from(&mut self, _: &Self) {}
 }
 
-impl<T> std::fmt::Debug for Spare<T> {
+impl<T> std::fmt::Debug for ScratchVec<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("..")
     }

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use super::Index;
 
 /// Numbers that tell one item of a [`Table`] from any other.
-pub(crate) type Spelling = Arc<[u32]>;
+pub(crate) type TableKey = Arc<[u32]>;
 
 /// The numbers that a character is spelled with.
 #[inline]
-pub(crate) fn spelled(fingerprint: u64) -> [u32; 2] {
+pub(crate) fn fingerprint_key(fingerprint: u64) -> [u32; 2] {
     [fingerprint as u32, (fingerprint >> 32) as u32]
 }
 
 /// What many instances share, held once and named by index.
 pub(crate) struct Table<T> {
-    entries: Vec<Option<(T, Spelling)>>,
-    by_spelling: HashMap<Spelling, Index, BuildHasherDefault<DefaultHasher>>,
+    entries: Vec<Option<(T, TableKey)>>,
+    by_key: HashMap<TableKey, Index, BuildHasherDefault<DefaultHasher>>,
     free: Vec<Index>,
     /// Scratch for [`keep_only`](Self::keep_only), kept so that it need not allocate.
     is_used: Vec<bool>,
@@ -25,7 +25,7 @@ pub(crate) struct Table<T> {
 
 impl<T> Table<T> {
     pub fn len(&self) -> usize {
-        self.by_spelling.len()
+        self.by_key.len()
     }
 
     /// One more than the largest index in use.
@@ -33,32 +33,32 @@ impl<T> Table<T> {
         self.entries.len()
     }
 
-    pub fn find(&self, spelling: &[u32]) -> Option<Index> {
-        self.by_spelling.get(spelling).copied()
+    pub fn find(&self, key: &[u32]) -> Option<Index> {
+        self.by_key.get(key).copied()
     }
 
     /// Adds an item under a spelling that the table lacks.
-    pub fn insert(&mut self, spelling: Spelling, item: T) -> Index {
+    pub fn insert(&mut self, key: TableKey, item: T) -> Index {
         let index = self.free.pop().unwrap_or_else(|| {
             self.entries.push(None);
             Index::new(self.entries.len() - 1)
         });
-        self.by_spelling.insert(spelling.clone(), index);
-        self.entries[index] = Some((item, spelling));
+        self.by_key.insert(key.clone(), index);
+        self.entries[index] = Some((item, key));
         index
     }
 
     /// The index of the item with this spelling, which is `item` if there was none.
-    pub fn intern(&mut self, spelling: &Spelling, item: &T) -> Index
+    pub fn intern(&mut self, key: &TableKey, item: &T) -> Index
     where
         T: Clone,
     {
-        self.find(spelling).unwrap_or_else(|| self.insert(spelling.clone(), item.clone()))
+        self.find(key).unwrap_or_else(|| self.insert(key.clone(), item.clone()))
     }
 
     pub fn remove(&mut self, index: Index) {
-        if let Some((_, spelling)) = self.entries[index].take() {
-            self.by_spelling.remove(&spelling);
+        if let Some((_, key)) = self.entries[index].take() {
+            self.by_key.remove(&key);
             self.free.push(index);
         }
     }
@@ -96,7 +96,7 @@ impl<T> Default for Table<T> {
     fn default() -> Self {
         Self {
             entries: Vec::new(),
-            by_spelling: HashMap::default(),
+            by_key: HashMap::default(),
             free: Vec::new(),
             is_used: Vec::new(),
         }
@@ -114,9 +114,8 @@ impl<T: Clone> Clone for Table<T> {
         self.entries.clone_from(&source.entries);
         self.free.clone_from(&source.free);
         // A map's own `clone_from` allocates whenever the two differ in capacity.
-        self.by_spelling.clear();
-        self.by_spelling
-            .extend(source.by_spelling.iter().map(|(key, &index)| (key.clone(), index)));
+        self.by_key.clear();
+        self.by_key.extend(source.by_key.iter().map(|(key, &index)| (key.clone(), index)));
     }
 }
 

@@ -30,7 +30,7 @@ pub(crate) struct Character<'a> {
     pub surfaces: Vec<Surface<'a>>,
     pub meshes: Vec<Mesh<'a>>,
     pub bounds: Bounds,
-    pub physique: Physique,
+    pub body_info: BodyInfo,
     /// A bone, and the fingerprint of what is spawned on it.
     pub nested: Vec<(u32, [u8; 8])>,
 }
@@ -62,7 +62,7 @@ pub(crate) struct Bone<'a> {
     /// What its file's humanoid map calls it.
     pub role: Option<&'a str>,
     /// The coarsest level of detail that keeps it.
-    pub last_level: usize,
+    pub last_lod: usize,
     /// The *aligned* bone is the true one times this rotation. Keys are between aligned bones.
     pub alignment: [f64; 4],
     /// Its aligned translation, rotation and scale where it has no column. Vectors end in a 0.
@@ -117,7 +117,7 @@ pub(crate) struct Clip<'a> {
     pub unseen_velocity: [f64; 3],
     /// Bounds on what it adds to a bone's distance, and then multiplies it by: for all bones, and for
     /// those off the trunk.
-    pub slack: [[f64; 2]; 2],
+    pub padding: [[f64; 2]; 2],
 }
 
 /// A time, and the display that is shown from then, if any.
@@ -202,7 +202,7 @@ pub(crate) struct Bounds {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Physique {
+pub(crate) struct BodyInfo {
     pub up: Axis,
     pub forward: [f64; 3],
     pub hips: usize,

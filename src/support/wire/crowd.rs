@@ -63,7 +63,7 @@ pub(crate) struct Rider {
 /// All that an instance's own pose comes from.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Pose {
-    pub base: Deck,
+    pub base: LayerPlayback,
     /// By number.
     pub layers: Vec<Layer>,
     /// By bone.
@@ -82,12 +82,12 @@ pub(crate) struct Layer {
     pub weight: f64,
     /// A weight for each bone.
     pub mask: Option<Vec<f32>>,
-    pub deck: Deck,
+    pub playback: LayerPlayback,
 }
 
 /// What one layer plays.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Deck {
+pub(crate) struct LayerPlayback {
     /// Oldest first.
     pub tracks: Vec<Track>,
     /// The seconds until those that are leaving are gone.
@@ -97,13 +97,13 @@ pub(crate) struct Deck {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Track {
     pub clock: Clock,
-    pub presence: Presence,
+    pub fade_state: FadeState,
     /// How far into the last step it started.
     pub began: f64,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) enum Presence {
+pub(crate) enum FadeState {
     /// It starts when the fade in progress ends.
     Waiting {
         share: f64,
@@ -222,13 +222,13 @@ pub(crate) struct Legs {
     /// Its place among all that have legs, which is the order of their probes.
     pub turn: usize,
     /// There is none until its feet are planted.
-    pub footing: Option<Footing>,
+    pub footing: Option<FootIkState>,
 }
 
 /// Vectors are along the world's axes, and heights are from the placement. A *spring* is a value
 /// and its rate.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Footing {
+pub(crate) struct FootIkState {
     /// Where the placement was: the nearest in `f32`, and what that leaves over.
     pub origin: [[f32; 3]; 2],
     /// A spring.

@@ -18,19 +18,20 @@ use crate::{Error, Result};
 const HEADER: usize = 28;
 
 /// So that spawning, despawning and dropping what is nested cannot overflow the stack.
-pub(crate) const DEEPEST_NESTING: usize = 512;
+pub(crate) const MAX_NESTING: usize = 512;
 
-pub(crate) struct Envelope {
+pub(crate) struct FileFormat {
     mark: &'static [u8; 8],
     version: u32,
     noun: &'static str,
 }
 
-pub(crate) const CHARACTER: Envelope =
-    Envelope { mark: b"CAVLCHAR", version: 2, noun: "baked character" };
-pub(crate) const CROWD: Envelope = Envelope { mark: b"CAVLCRWD", version: 1, noun: "saved crowd" };
+pub(crate) const CHARACTER: FileFormat =
+    FileFormat { mark: b"CAVLCHAR", version: 2, noun: "baked character" };
+pub(crate) const CROWD: FileFormat =
+    FileFormat { mark: b"CAVLCRWD", version: 1, noun: "saved crowd" };
 
-impl Envelope {
+impl FileFormat {
     /// A whole file of the records that `write` puts in it.
     pub fn seal(&self, write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
         let mut file = vec![0; HEADER];

@@ -4,9 +4,9 @@
 //! one of these is constrained to.
 
 use super::{Body, Links};
-use crate::asset::anatomy::{DEFORMING, Flank, Humanoid, Name, line};
+use crate::asset::anatomy::{DEFORMING, Humanoid, Name, Side, line};
 use crate::asset::armature::Tree;
-use crate::character::lineage;
+use crate::character::self_and_ancestors;
 
 /// In leg lengths. Bones that are this near to each other are in the same place.
 const COINCIDENT: f64 = 0.03;
@@ -30,7 +30,8 @@ pub(super) fn carriers(target: &Body<'_>, links: &Links) -> Vec<Option<Carrier>>
     for (top, nearest) in target.anatomy.loose_feet(&tree) {
         let is_spoken_for = |bone: usize| links.source(bone).is_some() || links.is_skipped(bone);
         if !tree.below(top).chain([top]).any(is_spoken_for) {
-            carriers[top] = lineage(bones, nearest).find(|&it| links.link(it).is_some()).map(on);
+            carriers[top] =
+                self_and_ancestors(bones, nearest).find(|&it| links.link(it).is_some()).map(on);
         }
     }
     let Some(humanoid) = &target.anatomy.humanoid else { return carriers };
@@ -79,7 +80,7 @@ pub(super) fn carriers(target: &Body<'_>, links: &Links) -> Vec<Option<Carrier>>
 
 /// The hand or foot that a bone such as Unreal's `ik_foot_l` stands for.
 fn ik_target_of(name: &Name, humanoid: &Humanoid) -> Option<usize> {
-    let side = usize::from(name.flank != Some(Flank::Left));
+    let side = usize::from(name.flank != Some(Side::Left));
     let words = Vec::from_iter(name.words.iter().map(String::as_str));
     match (&*words, name.flank) {
         (["ik", "foot"] | ["foot", "ik"], Some(_)) => Some(humanoid.legs[side].foot),

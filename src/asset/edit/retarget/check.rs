@@ -3,10 +3,10 @@
 use glam::DAffine3;
 
 use super::links::keyed_bones;
-use super::performer::Performer;
+use super::performer::Retargeter;
 use super::{Body, Links, Retarget};
 use crate::asset::anatomy::{Name, line};
-use crate::character::{Side, lineage};
+use crate::character::{KeySide, self_and_ancestors};
 use crate::support::error::{ensure, error};
 use crate::support::math::{quantile, spread};
 use crate::{Clip, Result};
@@ -93,7 +93,7 @@ fn limb_among<'a>(body: &Body<'a>, bones: impl Iterator<Item = usize>) -> Option
     pairs.find(is_limb).map(|[parent, _]| &*all[parent].name)
 }
 
-impl Performer<'_> {
+impl Retargeter<'_> {
     /// Compares a `fitted` clip with the source's own.
     pub fn check(&self, clip: &Clip, fitted: &Clip, settings: &Retarget) -> Result<()> {
         let (source, target) = (self.source, self.target);
@@ -101,15 +101,18 @@ impl Performer<'_> {
         let times = (0..SAMPLES).map(|sample| keys[(keys.len() - 1) * sample / (SAMPLES - 1)]);
         let poses = |time| {
             [
-                source.armature.pose_at(clip, time, Side::After),
-                target.armature.pose_at(fitted, time, Side::After),
+                source.armature.pose_at(clip, time, KeySide::After),
+                target.armature.pose_at(fitted, time, KeySide::After),
             ]
         };
         let poses = Vec::from_iter(times.map(poses));
         self.check_limbs(&poses)?;
         // Whoever leaves a leg out means it to stay as it is.
-        let mut legs =
-            target.anatomy.feet.iter().flat_map(|foot| lineage(&target.armature.bones, foot.bone));
+        let mut legs = target
+            .anatomy
+            .feet
+            .iter()
+            .flat_map(|foot| self_and_ancestors(&target.armature.bones, foot.bone));
         if settings.has_whole_map || legs.any(|bone| self.links.is_skipped(bone)) {
             Ok(())
         } else {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::lifts::{CAPTURED_FRAME, Lifts};
-use super::performer::Performer;
+use super::performer::Retargeter;
 use crate::asset::analysis::POSED_BONE;
 use crate::asset::armature::{Track, subdivide};
 use crate::asset::work::Work;
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::cancel;
 use crate::support::math::{Trs, angle_between, slerp};
 use crate::{Clip, Curve, Interpolation, Result, Transform};
@@ -28,7 +28,7 @@ struct Key {
     locals: Vec<Trs>,
 }
 
-impl Performer<'_> {
+impl Retargeter<'_> {
     pub fn clip(&self, clip: &Clip, name: String, work: &mut Work) -> Result<Clip> {
         // Starting where the source does keeps a late start in sight of `make_loop`.
         let start = clip.first_key();
@@ -49,7 +49,7 @@ impl Performer<'_> {
             work.spend(bones * POSES_A_KEY, POSED_BONE)
         };
         if is_keyed_on_every_frame(clip, &breaks) {
-            breaks.iter().try_for_each(|&time| emit(time, &exact(time, Side::After)))?;
+            breaks.iter().try_for_each(|&time| emit(time, &exact(time, KeySide::After)))?;
         } else {
             subdivide(&breaks, exact, |from, to, u, truth| self.fits(from, to, u, truth), emit)?;
         }
@@ -116,13 +116,13 @@ impl Performer<'_> {
         let lift = |&time: &f64| {
             // Keying then fails at its own first checkpoint.
             cancel::checkpoint().ok()?;
-            let pose = self.source.armature.pose_at(clip, time, Side::After);
+            let pose = self.source.armature.pose_at(clip, time, KeySide::After);
             Some((time, self.lift_for(&pose)?))
         };
         Some(Lifts::smoothed(&times.iter().map(lift).collect::<Option<Vec<_>>>()?, frame))
     }
 
-    fn key(&self, clip: &Clip, time: f64, side: Side, lifts: Option<&Lifts>) -> Key {
+    fn key(&self, clip: &Clip, time: f64, side: KeySide, lifts: Option<&Lifts>) -> Key {
         let source = self.source.armature.pose_at(clip, time, side);
         Key { time, locals: self.pose(&source, lifts.and_then(|it| it.at(time))) }
     }

@@ -21,7 +21,7 @@ mod stance;
 mod t_pose;
 
 use links::Links;
-use performer::Performer;
+use performer::Retargeter;
 pub use report::RetargetReport;
 pub use settings::Retarget;
 use stance::Stance;
@@ -78,7 +78,7 @@ impl Armature {
         let (mut from, mut to) = (Body::of(source), Body::of(self));
         let links = Links::find(&mut from, &mut to, settings)?;
         let stance = Stance::new(&from, &to, &links, settings)?;
-        let performer = Performer::new(&from, &to, &links, &stance);
+        let performer = Retargeter::new(&from, &to, &links, &stance);
 
         let mut work = self.work.plus(source.work);
         let mut clips = Vec::new();

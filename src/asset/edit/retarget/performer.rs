@@ -16,7 +16,7 @@ use crate::support::math::{Basis, Invert, Trs, slerp, swing, unit};
 /// A limb whose direction has a cosine over this with the source's follows it already.
 const ALIGNED: f64 = 1.0 - 1e-10;
 
-pub(super) struct Performer<'a> {
+pub(super) struct Retargeter<'a> {
     pub source: &'a Body<'a>,
     pub target: &'a Body<'a>,
     pub links: &'a Links,
@@ -50,7 +50,7 @@ enum Place {
     On(usize, DVec3),
 }
 
-impl<'a> Performer<'a> {
+impl<'a> Retargeter<'a> {
     pub fn new(
         source: &'a Body<'a>,
         target: &'a Body<'a>,

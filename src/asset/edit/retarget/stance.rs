@@ -9,7 +9,7 @@ use super::quadruped_ik::QuadrupedIk;
 use super::{Body, Links, Retarget};
 use crate::Result;
 use crate::asset::anatomy::{Humanoid, floor_axis, glimpses, line};
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::{quantile, rotation_about, swing};
 
@@ -18,7 +18,7 @@ const STRAIGHT: f64 = 0.97;
 
 /// Strides grow as legs do. Travel that grew by a share more or less would slide feet by that share,
 /// so it follows the hips' height only this far.
-const MOST_SLIDE: f64 = 0.04;
+const MAX_SLIDE: f64 = 0.04;
 
 /// Hips that are lower than this share of a figure's size say nothing of its height.
 const LOWEST_HIPS: f64 = 0.1;
@@ -48,7 +48,7 @@ impl Stance {
                 InvalidArgument,
                 "the reference pose is at {time} s, but clip \"{name}\" lasts {end} s"
             );
-            Ok(source.armature.pose_at(clip, *time, Side::After))
+            Ok(source.armature.pose_at(clip, *time, KeySide::After))
         });
         let (from, to) = (
             Neutral::of(source, Role::Source, chosen.transpose()?),
@@ -86,7 +86,7 @@ impl Stance {
         });
         let legs = legs[1] / legs[0];
         let hips = ours.zip(theirs).map_or(legs, |(ours, theirs)| ours / theirs);
-        hips.max(legs * (1.0 - MOST_SLIDE)).min(legs * (1.0 + MOST_SLIDE))
+        hips.max(legs * (1.0 - MAX_SLIDE)).min(legs * (1.0 + MAX_SLIDE))
     }
 
     fn fit_others(&mut self, source: &Body<'_>, target: &Body<'_>, links: &Links) {

@@ -7,7 +7,7 @@ use super::channels::Channels;
 use super::source::Source;
 use super::timeline::Timeline;
 use crate::asset::import::context::Context;
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::math::Trs;
 use crate::{Armature, Bone, Result};
 
@@ -55,12 +55,12 @@ impl Rig {
         let at = |rig: &Self, time, side| rig.place(|bone| timeline.sample(bone, time, side));
         let ends = timeline.breaks.iter().skip(1).map(Some).chain([None]);
         for (&start, end) in timeline.breaks.iter().zip(ends) {
-            let mut earlier = at(self, start, Side::After);
+            let mut earlier = at(self, start, KeySide::After);
             self.note(&earlier, &earlier);
             let Some(end) = end else { break };
             for step in 1..=SURVEY_STEPS {
                 let time = start + (end - start) * f64::from(step) / f64::from(SURVEY_STEPS);
-                let pose = at(self, time.min(*end), Side::Before);
+                let pose = at(self, time.min(*end), KeySide::Before);
                 self.note(&earlier, &pose);
                 earlier = pose;
             }
@@ -99,7 +99,7 @@ impl Rig {
     }
 
     /// The local pose of each of [`bones`](Self::bones).
-    pub fn pose(&self, timeline: &Timeline, time: f64, side: Side) -> Vec<Trs> {
+    pub fn pose(&self, timeline: &Timeline, time: f64, side: KeySide) -> Vec<Trs> {
         self.joints(&self.place(|bone| timeline.sample(bone, time, side)))
     }
 

@@ -10,7 +10,7 @@ use super::laps::Laps;
 use super::source::{Key, Movement, SourceBone};
 use crate::asset::armature::Marker;
 use crate::asset::import::budget::Budget;
-use crate::character::Side;
+use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::{Bone, Result};
 
@@ -98,11 +98,11 @@ impl<'a> Timeline<'a> {
     }
 
     /// A bone's local pose, if it has keys here.
-    pub fn sample(&self, bone: usize, time: f64, side: Side) -> Option<Channels> {
+    pub fn sample(&self, bone: usize, time: f64, side: KeySide) -> Option<Channels> {
         let spans = self.spans.get(&bone)?;
         let next = match side {
-            Side::Before => spans.partition_point(|span| span.start < time),
-            Side::After => spans.partition_point(|span| span.start <= time),
+            KeySide::Before => spans.partition_point(|span| span.start < time),
+            KeySide::After => spans.partition_point(|span| span.start <= time),
         };
         Some(spans.get(next.saturating_sub(1))?.sample(time))
     }

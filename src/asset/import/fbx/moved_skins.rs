@@ -19,7 +19,7 @@ use super::{bone_of, convert, nodes, skin_deformer};
 use crate::asset::import::context::Context;
 use crate::asset::import::shear;
 use crate::asset::work::Cost;
-use crate::character::lineage;
+use crate::character::self_and_ancestors;
 use crate::support::math::Invert;
 use crate::{Armature, Bone, Result, Skin};
 
@@ -101,7 +101,8 @@ fn skeleton(
         if joint >= armature.bones().len() {
             return Ok(None);
         }
-        let added = lineage(armature.bones(), joint).take_while(|&bone| skeleton.insert(bone));
+        let added =
+            self_and_ancestors(armature.bones(), joint).take_while(|&bone| skeleton.insert(bone));
         context.budget.work.spend(1 + added.count(), ANCESTOR)?;
     }
     Ok(Some(skeleton))

@@ -15,14 +15,14 @@ use crate::scene::{Cast, Grounding, LoadOptions, Looks, Scene, Up};
 use angle::Angle;
 
 const LONGEST_SIDE: u32 = Picture::LONGEST_SIDE;
-const MOST_FIGURES: usize = 100_000;
+const MAX_FIGURES: usize = 100_000;
 /// In the whole crowd. Each takes a few hundred bytes.
-const MOST_BONES: usize = 10_000_000;
+const MAX_BONES: usize = 10_000_000;
 /// An hour's gallop from the origin, single precision is still good to a few millimetres.
 const LATEST_TIME: f64 = 3600.0;
 const LONGEST_FILM: f64 = 120.0;
 /// In all frames together. The file is encoded in memory.
-const MOST_PIXELS: u64 = 1 << 31;
+const MAX_PIXELS: u64 = 1 << 31;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -87,7 +87,7 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
     let first = &scene.figures[0];
     let frames = options.frames(scene, &film)?;
     let bones = cast.actors.iter().map(|actor| actor.character.bones().len()).sum::<usize>();
-    ensure!(bones <= MOST_BONES, "cannot draw {bones} bones; the limit is {MOST_BONES}");
+    ensure!(bones <= MAX_BONES, "cannot draw {bones} bones; the limit is {MAX_BONES}");
     let shown = cast.actors.iter().filter(|actor| !actor.model.is_hidden);
     let shown = Vec::from_iter(shown.map(|actor| actor.instance));
     let mut start = cast.crowd;
@@ -186,8 +186,8 @@ impl Options {
         scene.warn_of_faulty_loops();
         self.count.inspect(|&count| scene.set_count(count));
         let count = scene.figures.iter().map(|figure| figure.count).fold(0, usize::saturating_add);
-        if count > MOST_FIGURES {
-            bail!("cannot draw {count} figures; use --count {MOST_FIGURES} or less");
+        if count > MAX_FIGURES {
+            bail!("cannot draw {count} figures; use --count {MAX_FIGURES} or less");
         }
         for figure in &mut scene.figures {
             figure.up = self.up.map_or(figure.up, Axis::from);
@@ -212,8 +212,8 @@ impl Options {
         let seconds = self.seconds.unwrap_or(one_loop);
         let count = ((seconds * f64::from(self.fps)).round() as u32).max(1);
         ensure!(
-            u64::from(count) * u64::from(self.size.element_product()) <= MOST_PIXELS,
-            "{count} frames of this size are over {MOST_PIXELS} pixels; lower --size, --seconds or --fps"
+            u64::from(count) * u64::from(self.size.element_product()) <= MAX_PIXELS,
+            "{count} frames of this size are over {MAX_PIXELS} pixels; lower --size, --seconds or --fps"
         );
         Ok(Frames { count, step: seconds / f64::from(count) })
     }

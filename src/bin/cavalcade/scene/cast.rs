@@ -10,7 +10,7 @@ use glam::Vec3;
 
 use super::{Figure, Grounding, Model, Scene};
 
-const MOST_INSTANCES: usize = 10_000_000;
+const MAX_INSTANCES: usize = 10_000_000;
 
 /// A crowd, and what each of its instances is.
 pub struct Cast<'a> {
@@ -47,8 +47,8 @@ impl Headcount {
             all.instances = all.instances.saturating_add(figure.count.saturating_mul(one.len()));
             all.matrices = all.matrices.saturating_add(figure.count.saturating_mul(matrices));
         }
-        if all.instances > MOST_INSTANCES {
-            bail!("the crowd would have more than {MOST_INSTANCES} instances");
+        if all.instances > MAX_INSTANCES {
+            bail!("the crowd would have more than {MAX_INSTANCES} instances");
         }
         Ok(all)
     }

@@ -8,7 +8,7 @@ use cavalcade::{Affine, Crowd, Instance};
 const TICK: f64 = 1.0 / 60.0;
 
 /// Feet remember nothing for longer than this many ticks, so those before are taken in one.
-const MOST_TICKS: f64 = 1200.0;
+const MAX_TICKS: f64 = 1200.0;
 
 /// Keeps a crowd's figures on the ground. With no profile they stay as they are placed, and each has
 /// a level floor at its own height.
@@ -27,7 +27,7 @@ impl Grounding {
             return self.tick(crowd, seconds);
         }
         let ticks = (seconds / TICK).ceil() - 1.0;
-        let skipped = (ticks - MOST_TICKS).max(0.0);
+        let skipped = (ticks - MAX_TICKS).max(0.0);
         if skipped > 0.0 {
             self.tick(crowd, skipped * TICK)?;
         }

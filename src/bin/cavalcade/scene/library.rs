@@ -15,7 +15,7 @@ use super::edits::Findings;
 use super::model::{Model, Recipe, Source};
 use crate::output;
 
-const MOST_NAMES_LISTED: usize = 30;
+const MAX_NAMES_LISTED: usize = 30;
 
 /// How to read assets.
 #[derive(clap::Args)]
@@ -249,7 +249,7 @@ fn hide(armature: &mut Armature, nodes: &[String], looks: Looks) -> Result<()> {
     for node in nodes {
         armature.bone_index(node)?;
         if looks != Looks::Bones && !with_meshes.contains(node.as_str()) {
-            let some = Vec::from_iter(with_meshes.iter().take(MOST_NAMES_LISTED).copied());
+            let some = Vec::from_iter(with_meshes.iter().take(MAX_NAMES_LISTED).copied());
             let hint = if some.is_empty() { "no node has" } else { "those that have include " };
             let warning = format!("node \"{node}\" has no mesh to hide; {hint}{}", some.join(", "));
             output::report("warning", warning);

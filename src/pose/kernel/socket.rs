@@ -6,33 +6,33 @@ use super::algebra::{Affine, Vec4};
 use super::lanes::each;
 use super::locals::Locals;
 use super::wide::{Matrix, Wide};
-use crate::character::{Slot, Sweep, lineage};
+use crate::character::{MatrixSlot, Sweep, self_and_ancestors};
 use crate::pose::rig::Rig;
 
-/// Leaves each rider its seat, after its host's sweep. `seats` starts at the host's own.
+/// Leaves each rider its seat, after its host's sweep. `sockets` starts at the host's own.
 #[inline(always)]
-pub(super) fn seat_riders<W: Wide>(
+pub(super) fn write_sockets<W: Wide>(
     rig: &Rig,
     sweep: &Sweep,
     locals: Locals<'_, W>,
     slots: &[Matrix<W>],
-    seats: &mut [Matrix<W>],
+    sockets: &mut [Matrix<W>],
 ) {
     let simd = locals.simd;
     for rider in &rig.riders {
-        let bone = rider.seat.bone as usize;
-        let aligned = Affine::<W>::load(simd, &slots[sweep.seats[rider.seat_number].get()]);
-        let seat = if rider.seat.inherit_scale {
+        let bone = rider.socket.bone as usize;
+        let aligned = Affine::<W>::load(simd, &slots[sweep.sockets[rider.socket_number].get()]);
+        let socket = if rider.socket.inherit_scale {
             aligned
                 * Affine::from_rotation(Vec4::from_quat(
                     simd,
                     rig.character.0.channels.alignments[bone].own.conjugate(),
                 ))
         } else {
-            let placement = Affine::load(simd, &slots[Slot::PLACEMENT.get()]);
+            let placement = Affine::load(simd, &slots[MatrixSlot::PLACEMENT.get()]);
             (placement * rotation_alone(rig, locals, bone)).with_translation_of(aligned)
         };
-        seat.store(&mut seats[rider.distance]);
+        socket.store(&mut sockets[rider.distance]);
     }
 }
 
@@ -43,7 +43,7 @@ fn rotation_alone<W: Wide>(rig: &Rig, locals: Locals<'_, W>, bone: usize) -> Aff
     let (simd, character) = (locals.simd, &rig.character.0);
     let mut below = Vec4::<W>::splat(simd, &[0.0, 0.0, 0.0, 1.0]);
     let one = below.0[3];
-    for bone in lineage(&character.bones, bone) {
+    for bone in self_and_ancestors(&character.bones, bone) {
         let (channels, alignment) =
             (character.channels.of_bone[bone], character.channels.alignments[bone]);
         let (aligned, Vec4(scale)) = match locals.overridden(bone as u32) {
