@@ -1,8 +1,8 @@
-//! The channels of a character's bones, and where their values are.
+//! The channels of a character's bones, where their values are, and the axes that they are stored in.
 
-use glam::{DQuat, DVec4};
+use glam::{DAffine3, DQuat, DVec4};
 
-use super::{Alignment, Pair};
+use super::Pair;
 use crate::support::math::Trs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,5 +134,51 @@ impl BoneChannels {
             (self.rotation, Property::Rotation),
             (self.scale, Property::Scale),
         ]
+    }
+}
+
+/// The rotation that baking applies to a bone's axes, to match those of the skin.
+///
+/// A palette matrix is a bone times its inverse bind matrix, which is nearly always a rotation and
+/// a translation. Baking folds that rotation into the keys, so a frame only applies the translation:
+/// 9 multiplications in place of 36, out of 93 for the whole bone.
+///
+/// Aligned poses are sampled, mixed and layered just as true poses are. Every bone that leaves the
+/// crate is restored to its true axes first.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Alignment {
+    /// The aligned bone is the true one times this.
+    pub own: DQuat,
+    pub parent: DQuat,
+}
+
+impl Alignment {
+    /// A local pose, or an `additive` difference, between the aligned bones. Its scale is still
+    /// along the true axes, so only bones whose clips scale them evenly are ever turned.
+    #[inline]
+    pub fn align(&self, local: &Trs, additive: bool) -> Trs {
+        let above = if additive { self.own } else { self.parent };
+        Trs {
+            translation: self.parent.conjugate() * local.translation,
+            rotation: above.conjugate() * local.rotation * self.own,
+            scale: local.scale,
+        }
+    }
+
+    /// Undoes [`align`](Self::align).
+    #[inline]
+    pub fn restore(&self, aligned: &Trs, additive: bool) -> Trs {
+        Self { own: self.own.conjugate(), parent: self.parent.conjugate() }.align(aligned, additive)
+    }
+
+    /// The true bone is the aligned one times this.
+    #[inline]
+    pub fn to_true_bone(self) -> DAffine3 {
+        DAffine3::from_quat(self.own.conjugate())
+    }
+
+    #[inline(always)]
+    pub fn is_turned(&self) -> bool {
+        self.own != DQuat::IDENTITY
     }
 }

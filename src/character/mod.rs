@@ -1,20 +1,17 @@
 //! The baked run-time data: immutable, and flat wherever a frame reads it.
 
-mod alignment;
 mod baked;
 mod body;
 mod bone;
 mod channels;
-mod detail;
 mod extent;
 mod frames;
 mod handles;
+mod lod;
 mod mesh;
 mod motion;
-mod packing;
 mod saved;
 mod strays;
-mod texture;
 mod unit_scale;
 
 use std::fmt;
@@ -22,24 +19,21 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use alignment::Alignment;
 pub(crate) use baked::{Baked, BakedClip, Marker};
 pub(crate) use body::{BodyInfo, FootContacts, MAX_LEGS};
 pub use bone::Bone;
 #[cfg(any(feature = "gltf", feature = "fbx"))]
 pub(crate) use bone::yield_names;
 pub(crate) use bone::{find_bone, parents_first, self_and_ancestors};
-pub(crate) use channels::{BoneChannels, Channel, Channels, Property};
-pub(crate) use detail::{Lod, MatrixSlot, Sweep, SweepOutput, SweepStep};
+pub(crate) use channels::{Alignment, BoneChannels, Channel, Channels, Property};
 pub(crate) use extent::{BoneExtent, BoundsPadding, ClipBounds, Extent};
-pub(crate) use frames::{Frames, Segment, Timeline};
+pub(crate) use frames::{Chunk, Frames, Pair, Segment, Timeline};
 pub use handles::{BoneId, ClipId, MarkerId};
-pub use mesh::{AlphaMode, Mesh};
+pub(crate) use lod::{Lod, MatrixSlot, Sweep, SweepOutput, SweepStep};
+pub use mesh::{AlphaMode, Mesh, Texture, Wrap};
 pub(crate) use mesh::{Binding, Surface};
 pub(crate) use motion::{KeySide, Motion};
-pub(crate) use packing::{Chunk, Pair};
 pub(crate) use strays::{corners, strays};
-pub use texture::{Texture, Wrap};
 pub(crate) use unit_scale::unit_scales;
 
 use crate::support::names;

@@ -3,12 +3,10 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::chunks::StagingBuffer;
 use super::gather::Gatherer;
-use super::job::Target;
-use super::run::{Driver, Output};
+use super::job::{Driver, Output, Target};
 use super::share::Sharing;
-use super::upload::Runs;
+use super::upload::{Runs, StagingBuffer};
 use super::{Evaluator, Job, Poses, ScratchPool, View};
 use crate::pose::kernel::{Float4, LOOK_AHEAD, MatrixForm};
 use crate::support::error::{ensure, error};

@@ -1,6 +1,5 @@
 //! Sorts instances into blocks, runs the kernel over threads, and lays out the output.
 
-mod chunks;
 mod frame;
 mod gather;
 mod gather_goals;
@@ -9,7 +8,6 @@ mod job;
 mod plan;
 mod poses;
 mod rounding;
-mod run;
 mod share;
 mod slots;
 mod upload;

@@ -1,39 +1,36 @@
 //! Clocks, fades, layers, events and root motion. Scalar, `f64`, deterministic, and plain data.
 
-mod clip_clock;
 mod clock;
-mod deck;
-mod duet;
 mod events;
 mod gait;
 mod layer;
+mod layer_playback;
 mod mixer;
 mod overrides;
 mod play;
+mod root_motion;
 mod saved;
 mod span;
-mod tap;
-mod travel;
+
+use arrayvec::ArrayVec;
+
+use crate::Result;
+use crate::character::Baked;
+use crate::support::error::ensure;
+use crate::support::store::Table;
 
 pub(crate) use clock::Clock;
-pub(crate) use deck::{LayerPlayback, Packed};
-pub(crate) use duet::Pair;
 pub use events::EventKind;
 pub(crate) use events::LayerEvent;
 pub use gait::Gait;
 pub(crate) use gait::{BlendFootError, GaitBlend};
 pub use layer::{Layer, Mask};
 pub(crate) use layer::{LayerKind, UpperLayer};
+pub(crate) use layer_playback::{LayerPlayback, Packed, Pair};
 pub(crate) use mixer::{Mixer, TrackRequest};
 pub use overrides::Override;
 pub use play::Play;
 pub use span::LoopMode;
-pub(crate) use tap::{ClipSample, MAX_SAMPLES, Mix};
-
-use crate::Result;
-use crate::character::Baked;
-use crate::support::error::ensure;
-use crate::support::store::Table;
 
 /// What the indices in an instance's clocks refer to.
 #[derive(Clone, Copy)]
@@ -90,3 +87,25 @@ pub(crate) fn check_range(what: &str, value: f64, low: f64, high: f64) -> Result
     );
     Ok(())
 }
+
+/// A mix has more than [`Mixer::MAX_CLIPS`] only in a fade between two requests that cannot fit
+/// together.
+pub(crate) const MAX_SAMPLES: usize = 2 * Mixer::MAX_CLIPS;
+
+/// A clip at a time, with its weight in a mix.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ClipSample {
+    pub clip: u32,
+    pub time: f64,
+    pub weight: f64,
+}
+
+impl ClipSample {
+    /// The whole of the rest pose.
+    pub fn at_rest(character: &Baked) -> Self {
+        Self { clip: character.rest_clip(), time: 0.0, weight: 1.0 }
+    }
+}
+
+/// Taps with weights above zero that sum to 1, oldest first.
+pub(crate) type Mix = ArrayVec<ClipSample, MAX_SAMPLES>;

@@ -1,6 +1,6 @@
 //! A request to play something.
 
-use super::clip_clock::{ClipClock, FadeOut};
+use super::clock::{ClipClock, FadeOut};
 use super::gait::GaitClock;
 use super::span::LoopMode;
 use super::{

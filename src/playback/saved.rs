@@ -1,7 +1,7 @@
 //! What a layer plays, as a record. What is read must be a state that requests could have led to, as
 //! far as anything relies on that.
 
-use super::clip_clock::{ClipClock, FadeOut};
+use super::clock::{ClipClock, FadeOut};
 use super::gait::GaitClock;
 use super::mixer::{FadeState, MAX_TRACKS, Track};
 use super::{

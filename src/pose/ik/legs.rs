@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use super::tracks::FootTracks;
+use super::foot_tracks::FootTracks;
 use super::{Limb, can_pitch};
 use crate::character::{Baked, BodyInfo, MAX_LEGS, self_and_ancestors};
 use crate::playback::ClipSample;

@@ -1,38 +1,26 @@
 //! Limbs, gazes and legs as hosts name them, and what feet and walkers remember between ticks.
 
-mod follower;
-mod footing;
+mod foot_tracks;
 mod gaze;
-mod hips;
 mod legs;
 mod limb;
-mod lock;
-mod per_foot;
-mod placing;
+mod offsets;
 mod probe;
-mod sample;
+mod probe_pass;
 mod saved;
-mod settle;
-mod spring;
-mod stance;
-mod subjects;
-mod support;
-mod survey;
-mod tick;
-mod tracks;
+mod settle_pass;
+mod state;
 mod walker;
 
-pub(crate) use footing::FootIkState;
 pub use gaze::Gaze;
 pub use legs::Legs;
 pub use limb::Limb;
+pub(crate) use offsets::{Age, BatchOffsets, FootIkOffsets};
 pub(crate) use probe::FootProbes;
 pub use probe::Probe;
-pub(crate) use settle::{PAUSES, ProbeResults};
-pub(crate) use stance::{Age, BatchOffsets, FootIkOffsets};
-pub(crate) use subjects::{BatchInput, FootCounts, LaneInput};
-pub(crate) use survey::ProbePass;
-pub(crate) use tick::Tick;
+pub(crate) use probe_pass::{BatchInput, FootCounts, LaneInput, ProbePass};
+pub(crate) use settle_pass::{PAUSES, ProbeResults};
+pub(crate) use state::{FootIkState, Tick};
 pub(crate) use walker::Walker;
 
 use crate::Result;

@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 
-use super::stance::{FootOffset, ValueAndRate};
+use super::offsets::{FootOffset, ValueAndRate};
 use super::{BatchOffsets, FootIkState, Walker};
 use crate::Result;
 use crate::pose::kernel::Row;

@@ -7,18 +7,16 @@
 
 mod algebra;
 mod exact;
-mod grips;
+mod ik;
 mod input;
 mod lanes;
 mod layer;
 mod locals;
-mod overrides;
 mod part;
 mod prefetch;
 mod sample;
 mod scatter;
 mod socket;
-mod solving;
 mod sweep;
 mod wide;
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -27,7 +25,6 @@ mod x86;
 use fearless_simd::Level;
 
 pub(crate) use exact::{BATCH, ExactPass, LaneMask, Lanes, Row, Vectors, gather};
-pub(crate) use grips::PinTargets;
 pub(crate) use input::{
     BlockInput, FootIkInput, GazeInput, GoalsInput, LaneSamples, LayerInput, OverrideInput,
     ReachInput,
@@ -36,6 +33,7 @@ pub(crate) use lanes::{CacheLine, Float4, MAX_LANES, PerLane, UninitFloat4, Widt
 pub(crate) use part::{Destination, Part, Workspace};
 pub(crate) use prefetch::{LOOK_AHEAD, Prefetch, prefetch, prefetch_share};
 pub(crate) use scatter::{Layout, Scatter};
+pub(crate) use socket::PinTargets;
 pub(crate) use sweep::MatrixForm;
 
 /// The passes, on one instruction set that this CPU has.

@@ -5,13 +5,12 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x8, f32x16};
 
 use super::algebra::Affine;
+use super::ik::Block;
 use super::lanes::{CacheLine, PerLane, UninitFloat4, Width, pass};
 use super::locals::{self, Locals, LocalsMut, QUADS_PER_OVERRIDE};
-use super::solving::Block;
 use super::wide::{Matrix, Quad, Wide};
 use super::{
-    BlockInput, GoalsInput, Kernel, MatrixForm, PinTargets, Prefetch, layer, overrides, sample,
-    socket, sweep,
+    BlockInput, GoalsInput, Kernel, MatrixForm, PinTargets, Prefetch, layer, sample, socket, sweep,
 };
 use crate::character::{Lod, MatrixSlot};
 use crate::pose::rig::{PartSize, Rig};
@@ -142,7 +141,7 @@ fn pose<W: Wide>(
         let overridden = cast_slice_mut(&mut workspace.overridden);
         locals_mut = LocalsMut::new(simd, (pose, spare), &channels.rest, override_of, overridden);
         for change in &input.overrides {
-            pass!(simd, overrides::apply(channels, &mut locals_mut, change));
+            pass!(simd, layer::apply_override(channels, &mut locals_mut, change));
         }
         if !input.goals.is_empty() {
             let placement = &slots[MatrixSlot::PLACEMENT.get()];

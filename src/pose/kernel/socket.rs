@@ -1,13 +1,15 @@
-//! The bone that a rider sits on.
+//! The matrices that a mount leaves for its riders: their sockets, and the bones that they are pinned to.
 
+use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
 
 use super::algebra::{Affine, Vec4};
-use super::lanes::each;
+use super::lanes::{CacheLine, Width, each};
 use super::locals::Locals;
 use super::wide::{Matrix, Wide};
 use crate::character::{MatrixSlot, Sweep, self_and_ancestors};
 use crate::pose::rig::Rig;
+use crate::support::store::{Index, grow};
 
 /// Leaves each rider its seat, after its host's sweep. `sockets` starts at the host's own.
 #[inline(always)]
@@ -61,4 +63,46 @@ fn rotation_alone<W: Wide>(rig: &Rig, locals: Locals<'_, W>, bone: usize) -> Aff
         below = below.scaled(below.gain(one));
     }
     Affine::from_rotation(below)
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct PinTargets {
+    width: Width,
+    /// A part's first member, and one of its aligned bones or else its placement.
+    names: Vec<(Index, Option<usize>)>,
+    matrices: Vec<CacheLine>,
+}
+
+impl PinTargets {
+    pub fn fit(&mut self, count: usize) {
+        self.names.reserve(count.saturating_sub(self.names.len()));
+        grow(&mut self.matrices, count * Width::Sixteen.lines_per_matrix());
+    }
+
+    /// Starts a block.
+    #[inline]
+    pub fn clear(&mut self, width: Width) {
+        self.width = width;
+        self.names.clear();
+    }
+
+    /// The place for a bone, unless it has one already.
+    pub fn add(&mut self, part: Index, bone: Option<usize>) -> Option<usize> {
+        if self.names.iter().rev().take_while(|name| name.0 == part).any(|name| name.1 == bone) {
+            return None;
+        }
+        self.names.push((part, bone));
+        grow(&mut self.matrices, self.names.len() * Width::Sixteen.lines_per_matrix());
+        Some(self.names.len() - 1)
+    }
+
+    pub fn read(&self, part: Index, bone: Option<usize>, lane: usize) -> crate::Affine {
+        let place = self.names.iter().rposition(|&name| name == (part, bone));
+        self.width.read(&self.matrices, place.expect("a host is posed before its riders"), lane)
+    }
+
+    #[inline(always)]
+    pub(super) fn matrix<W: Wide>(&mut self, place: usize) -> &mut Matrix<W> {
+        &mut cast_slice_mut(&mut self.matrices)[place]
+    }
 }

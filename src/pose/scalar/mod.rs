@@ -3,9 +3,7 @@
 //! It follows the kernel's rules, but gives the same bits on every platform. So whatever feeds a
 //! crowd's state, such as a bone query or a dismount, comes from here.
 
-mod blur;
-mod chain;
-mod envelope;
+mod clip_bounds;
 mod sample;
 mod solving;
 
@@ -20,9 +18,8 @@ use crate::playback::{ClipSample, Mix, PlaybackContext, UpperLayer};
 use crate::pose::rig::Socket;
 use crate::support::math::Trs;
 use crate::support::store::Table;
-use chain::Chain;
-pub(crate) use envelope::measure;
-use sample::Sampler;
+pub(crate) use clip_bounds::measure;
+use sample::{Chain, Sampler};
 pub(crate) use solving::{Correcting, Corrections, MAX_CORRECTIONS};
 
 /// A chain is posed this many bones at a time, so that each layer is read once for them all.
@@ -121,7 +118,7 @@ where
         self.up_from(bone, |bone, local| {
             chain.hang_on(local, &alignments[bone]);
             let local = alignments[bone].restore(&local.normalised(), false);
-            alone.rotation = local.rotation * chain::mirrored(alone.rotation, local.scale);
+            alone.rotation = local.rotation * sample::mirrored(alone.rotation, local.scale);
         });
         Trs { translation: chain.matrix().translation, ..alone }.matrix()
     }

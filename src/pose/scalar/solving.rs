@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::Animation;
-use super::chain::Chain;
+use super::sample::Chain;
 use crate::Override;
 use crate::playback::UpperLayer;
 use crate::pose::solve::{Matrix, Pose, Quat, Vector, multiply_down};

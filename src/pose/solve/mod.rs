@@ -7,14 +7,12 @@
 //! space of its first bone's parent, which makes it exact under any ancestors that have an inverse.
 
 mod algebra;
-mod gaze;
-mod limb;
-mod stance;
+mod look_at;
+mod two_bone;
 
 pub(crate) use algebra::{Matrix, Quat, Vector};
-pub(crate) use gaze::{GazeGoal, LookAtChain, MAX_NECK_BONES, look};
-pub(crate) use limb::{LimbBones, ReachGoal, reach};
-pub(crate) use stance::{FootGoal, FootIkGoal, stand};
+pub(crate) use look_at::{GazeGoal, LookAtChain, MAX_NECK_BONES, look};
+pub(crate) use two_bone::{FootGoal, FootIkGoal, LimbBones, ReachGoal, reach, stand};
 
 use crate::support::math::Real;
 

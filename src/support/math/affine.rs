@@ -1,7 +1,7 @@
 use bytemuck::{Pod, Zeroable};
-use glam::{Affine3A, DAffine3, DVec3, Mat4};
+use glam::{Affine3A, DAffine2, DAffine3, DMat2, DMat3, DVec3, Mat4};
 
-use super::{Invert, Transform, Trs, all_finite};
+use super::{Transform, Trs, all_finite};
 
 /// Any affine transform, shear and mirroring included: an x axis, a y axis, a z axis and a
 /// translation, in that order in memory. It acts on column vectors, so `a * b` applies `b` first.
@@ -166,5 +166,31 @@ impl From<Mat4> for Affine {
 impl From<Affine> for Mat4 {
     fn from(affine: Affine) -> Self {
         Affine3A::from(affine).into()
+    }
+}
+
+/// glam's `inverse` panics on such a matrix if any crate in the program turns on its assertions.
+/// Otherwise this has the same bits.
+pub(crate) trait Invert {
+    fn inverse_or_nan(&self) -> Self;
+}
+
+impl Invert for DMat3 {
+    fn inverse_or_nan(&self) -> Self {
+        self.try_inverse().unwrap_or(Self::NAN)
+    }
+}
+
+impl Invert for DAffine3 {
+    fn inverse_or_nan(&self) -> Self {
+        let matrix3 = self.matrix3.inverse_or_nan();
+        Self { matrix3, translation: -(matrix3 * self.translation) }
+    }
+}
+
+impl Invert for DAffine2 {
+    fn inverse_or_nan(&self) -> Self {
+        let matrix2 = self.matrix2.try_inverse().unwrap_or(DMat2::NAN);
+        Self { matrix2, translation: -(matrix2 * self.translation) }
     }
 }

@@ -3,10 +3,9 @@
 //! Trigonometry goes through `libm`, never `std` or glam, whose results differ between platforms.
 
 mod affine;
-mod ball;
-mod invert;
 mod planar;
 mod real;
+mod sphere;
 mod transform;
 mod trs;
 mod turns;
@@ -14,11 +13,11 @@ mod turns;
 use glam::DVec3;
 
 pub use affine::Affine;
-pub(crate) use ball::{DSphere, max_stretch};
-pub(crate) use invert::Invert;
+pub(crate) use affine::Invert;
 pub use planar::Axis;
 pub(crate) use planar::Planar;
 pub(crate) use real::Real;
+pub(crate) use sphere::{DSphere, max_stretch};
 pub use transform::Transform;
 pub(crate) use trs::{
     HALF_TURN_DOT, Trs, angle_between, mix, mixing_sign, nlerp, rotation_about, slerp, unit,

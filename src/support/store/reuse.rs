@@ -1,5 +1,8 @@
 //! Keeping memory, so that steady frames and rollbacks allocate nothing.
 
+use std::fmt;
+use std::sync::OnceLock;
+
 /// Implements `Clone` with a `clone_from` that goes field by field. The derived one does not, so
 /// it would drop every buffer and allocate it again.
 macro_rules! clone_reusing_memory {
@@ -46,6 +49,29 @@ impl<T> Clone for ScratchVec<T> {
 
 impl<T> std::fmt::Debug for ScratchVec<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
+}
+
+/// Something that is worked out when first wanted. It is no part of any state, so `Debug` does not
+/// show whether it has been.
+pub(crate) struct Memo<T>(OnceLock<Box<T>>);
+
+impl<T> Memo<T> {
+    #[inline]
+    pub fn get_or_init(&self, work_out: impl FnOnce() -> T) -> &T {
+        self.0.get_or_init(|| Box::new(work_out()))
+    }
+}
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self(OnceLock::new())
+    }
+}
+
+impl<T> fmt::Debug for Memo<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("..")
     }
 }

@@ -7,12 +7,11 @@ use super::algebra::{Affine, Vec4};
 use super::input::{FootIkInput, GazeInput, ReachInput};
 use super::lanes::{Float4, PerLane, each, pass};
 use super::locals::LocalsMut;
-use super::overrides;
-use super::wide::{self, Wide};
+use super::wide::Wide;
+use super::{layer, wide};
 use crate::character::Baked;
-use crate::pose::solve::{
-    self, FootGoal, FootIkGoal, GazeGoal, Matrix, Pose, Quat, ReachGoal, Vector,
-};
+use crate::pose::solve;
+use crate::pose::solve::{FootGoal, FootIkGoal, GazeGoal, Matrix, Pose, Quat, ReachGoal, Vector};
 use crate::support::math::Real;
 
 /// One part of a block, as the solvers see it.
@@ -90,7 +89,7 @@ impl<W: Wide> Block<'_, '_, W> {
     #[inline(always)]
     fn keep(&mut self, bone: u32, parts: [Vec4<W>; 3]) {
         let alignment = &self.character.channels.alignments[bone as usize];
-        overrides::keep(parts, alignment, self.locals.place(bone));
+        layer::keep(parts, alignment, self.locals.place(bone));
     }
 
     #[inline(always)]

@@ -1,16 +1,19 @@
-//! The first half of a tick: where a batch's feet are, and what to ask of the host.
+//! The first pass of foot IK: finding where a batch's feet are, and making their ground probes.
 //!
 //! Vectors are from the placement's origin, along the world's axes.
 
-use bytemuck::{Zeroable, cast_ref};
+use bytemuck::{Pod, Zeroable, cast_ref};
 use fearless_simd::Simd;
+use glam::DAffine3;
 
-use super::lock::{AnimatedFoot, BodyMotion, Lock};
-use super::per_foot::PerFoot;
-use super::sample::FootSamples;
-use super::{BatchInput, FootIkState, FootProbes, Probe, Tick};
+use super::legs::LegMetrics;
+use super::offsets::PerFoot;
+use super::state::{AnimatedFoot, BodyMotion, Lock};
+use super::{FootIkState, FootProbes, Legs, Probe, Tick};
+use crate::Affine;
 use crate::character::MAX_LEGS;
-use crate::pose::kernel::{LaneMask, Lanes, Row, Vectors, each, gather};
+use crate::playback::{LayerPlayback, PlaybackContext};
+use crate::pose::kernel::{BATCH, Float4, LaneMask, Lanes, Row, Vectors, each, gather};
 use crate::pose::solve::{Matrix, Vector};
 use crate::support::math::Real;
 
@@ -223,4 +226,160 @@ fn nearest_axis<S: Simd>(vector: Vectors<S>) -> Vectors<S> {
         part.lt(0.0).select(part.constant(-1.0), part.constant(1.0))
     });
     Vector { x: sign_x.or_zero(is_x), y: sign_y.or_zero(is_y), z: sign_z.or_zero(!is_x & !is_y) }
+}
+
+/// How many feet each lane of a batch plants. Their probes lie in that order.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FootCounts(pub [u8; BATCH]);
+
+/// A lane that plants no feet holds whatever it last did.
+pub(crate) struct BatchInput<'a> {
+    pub(super) counts: FootCounts,
+    pub(super) instances: [u32; BATCH],
+    pub(super) placements: [Affine; BATCH],
+    /// What `f32` leaves over of each origin, and then a 1 if feet lock.
+    pub(super) leftovers: [Float4; BATCH],
+    pub(super) metrics: [&'a LegMetrics; BATCH],
+    pub(super) samples: [[FootSample; MAX_LEGS]; BATCH],
+    pub(super) blend_errors: [[Float4; MAX_LEGS]; BATCH],
+}
+
+impl FootCounts {
+    #[inline(always)]
+    pub fn total(self) -> usize {
+        self.0.iter().map(|&count| usize::from(count)).sum()
+    }
+
+    #[inline(always)]
+    pub(super) fn most(self) -> usize {
+        self.0.into_iter().fold(0, u8::max).into()
+    }
+
+    /// Which lanes have a `foot` of that number.
+    #[inline(always)]
+    pub(super) fn have<S: Simd>(self, simd: S, foot: usize) -> LaneMask<S> {
+        let counts: Row = each!(lane in 0..BATCH => self.0[lane].into());
+        Lanes::load(simd, &counts).gt(foot as f32)
+    }
+
+    /// For each lane that has a `foot` of that number, its place among all the feet of the batch.
+    #[inline(always)]
+    pub(super) fn places(self, foot: usize) -> [Option<usize>; BATCH] {
+        let (mut places, mut first) = ([None; BATCH], 0);
+        for (place, count) in places.iter_mut().zip(self.0) {
+            *place = (foot < count.into()).then_some(first + foot);
+            first += usize::from(count);
+        }
+        places
+    }
+}
+
+impl<'a> BatchInput<'a> {
+    pub fn new() -> Self {
+        Self {
+            counts: FootCounts::default(),
+            instances: [0; BATCH],
+            placements: Zeroable::zeroed(),
+            leftovers: Zeroable::zeroed(),
+            metrics: [&LegMetrics::NONE; BATCH],
+            samples: Zeroable::zeroed(),
+            blend_errors: Zeroable::zeroed(),
+        }
+    }
+
+    /// Starts a batch. Each lane that has feet is then to be [`set`](Self::set).
+    #[inline(always)]
+    pub fn start(&mut self, counts: FootCounts) {
+        self.counts = counts;
+    }
+
+    #[inline(always)]
+    pub fn set<S: Simd>(&mut self, simd: S, lane: usize, subject: LaneInput<'a>) {
+        let LaneInput { index, placement, legs, playback, context } = subject;
+        self.instances[lane] = index;
+        self.metrics[lane] = &legs.shared.metrics;
+        self.placements[lane] = Affine::narrow(placement);
+        let leftover = placement.translation - placement.translation.as_vec3().as_dvec3();
+        self.leftovers[lane] = leftover.as_vec3().extend(legs.locks.into()).into();
+        legs.shared.tracks.mix(
+            simd,
+            (playback, context),
+            &mut self.samples[lane],
+            &mut self.blend_errors[lane],
+        );
+    }
+}
+
+/// An instance that stands on its own feet.
+pub(crate) struct LaneInput<'a> {
+    pub index: u32,
+    pub placement: &'a DAffine3,
+    pub legs: &'a Legs,
+    pub playback: LayerPlayback<'a>,
+    pub context: PlaybackContext<'a>,
+}
+
+/// In legs. A foot stands on its toes unless they are this much further off the floor than its heel.
+pub(super) const TOES_UP: f32 = 0.02;
+
+/// The weight of the clips that have a foot down, for it to be down whatever its height, and if it
+/// is within so many legs of the floor.
+const SURE_CONTACT: f32 = 0.75;
+const SOME_CONTACT: f32 = 0.2;
+const SHUFFLE: f32 = 0.02;
+
+/// In legs, the most that a foot which is down is pressed to the floor.
+const MAX_HOVER: f32 = 0.08;
+
+/// One foot at one time, in model space. Samples mix linearly, and poses do but for their sag.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(super) struct FootSample {
+    /// Its fourth number is 1 while the foot has a contact.
+    pub ankle: Float4,
+    /// Its fourth number is how far the foot is off the floor while it has no contact, in legs.
+    pub toes: Float4,
+    /// Its fourth number is how far the foot is off the floor now, in legs.
+    pub toes_to_come: Float4,
+    /// The top of the leg. Its fourth number is how much further off the floor the heel is than
+    /// the toes, in legs.
+    pub root: Float4,
+}
+
+/// The same foot of each of a batch.
+pub(super) struct FootSamples<S: Simd> {
+    pub ankle: Vectors<S>,
+    pub toes: Vectors<S>,
+    pub toes_to_come: Vectors<S>,
+    pub root: Vectors<S>,
+    pub is_down: LaneMask<S>,
+    pub is_on_toes: LaneMask<S>,
+    /// In legs, how much further off the floor its heel is than its toes, while it is down.
+    pub heel_lift: Lanes<S>,
+    /// In legs, how far it is held off the floor by the clips in which it has no contact.
+    pub hover: Lanes<S>,
+}
+
+impl<S: Simd> FootSamples<S> {
+    #[inline(always)]
+    pub fn gather(simd: S, samples: &[[FootSample; MAX_LEGS]; BATCH], foot: usize) -> Self {
+        let (ankle, contact) = gather!(simd, |lane| samples[lane][foot].ankle);
+        let (toes, flight) = gather!(simd, |lane| samples[lane][foot].toes);
+        let (toes_to_come, clearance) = gather!(simd, |lane| samples[lane][foot].toes_to_come);
+        let (root, heel_lift) = gather!(simd, |lane| samples[lane][foot].root);
+        // An idle's feet are always down, and a slow walk that is blended with one must still lift
+        // them. But where it hardly does, they would shuffle.
+        let shuffles = contact.gt(SOME_CONTACT) & clearance.lt(SHUFFLE);
+        let is_down = contact.gt(SURE_CONTACT) | shuffles;
+        Self {
+            ankle,
+            toes,
+            toes_to_come,
+            root,
+            is_down,
+            is_on_toes: heel_lift.gt(-TOES_UP),
+            heel_lift: heel_lift.max(heel_lift.zero()).or_zero(is_down),
+            hover: flight.clamp(0.0, MAX_HOVER),
+        }
+    }
 }

@@ -1,14 +1,71 @@
-//! Holding a planted foot still, and stepping when the body has left it behind.
+//! What foot IK keeps from tick to tick, for a batch of instances: foot locks and springs.
 //!
-//! Points are on the level, from the placement's origin.
+//! Vectors are along the world's axes, and heights are measured from the placement's origin.
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use fearless_simd::Simd;
 
+use super::offsets::PerFoot;
 use super::saved::{read_lane, write_lane};
 use crate::pose::kernel::{LaneMask, Lanes, Row, Vectors};
 use crate::support::math::{Real, eased};
+use crate::support::store::clone_reusing_memory;
 use crate::support::wire::crowd as record;
+
+/// A lane that is all zeros starts afresh. What is there for feet that a lane lacks means nothing.
+#[derive(Debug, Default)]
+pub(crate) struct FootIkState {
+    pub(super) body: Body,
+    pub(super) feet: PerFoot<Foot>,
+}
+
+clone_reusing_memory!(FootIkState { body, feet });
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub(super) struct Body {
+    /// There has been a tick.
+    pub is_settled: Row,
+    /// Where the placement was then: the nearest in `f32`, and what that leaves over.
+    pub origin: [[Row; 3]; 2],
+    pub hips: [Row; 2],
+    /// That of a body that pitches.
+    pub slope: [Row; 2],
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub(super) struct Foot {
+    pub lock: Lock,
+    /// How far it was moved in the last tick, the ground's height aside.
+    pub shift: [Row; 3],
+    /// Where it was probed, in the world.
+    pub position: [Row; 3],
+    pub has_ground: Row,
+    /// That of the ground that it is on or is being lifted for.
+    pub height: [Row; 2],
+    /// How far it is pressed down to the floor.
+    pub press: Row,
+    /// Uphill, and as long as the tangent of its tilt.
+    pub slope: [Row; 3],
+}
+
+impl FootIkState {
+    /// Makes room for a body with so many feet.
+    pub fn fit(&mut self, feet: usize) {
+        self.feet.fit(feet);
+    }
+
+    /// All that belongs to one lane, with its feet last.
+    pub fn numbers_of(&mut self, lane: usize) -> impl Iterator<Item = &mut f32> {
+        let rows = rows(&mut self.body).iter_mut().chain(self.feet.iter_mut().flat_map(rows));
+        rows.map(move |row| &mut row[lane])
+    }
+}
+
+fn rows<T: Pod>(nothing_but_rows: &mut T) -> &mut [Row] {
+    cast_slice_mut(std::slice::from_mut(nothing_but_rows))
+}
 
 /// In legs: how far a held foot gets from its animation before it steps, how far it will wait for
 /// another foot's step to end, and the most that it is ever off.
@@ -159,5 +216,107 @@ impl<S: Simd> AnimatedFoot<S> {
     #[inline(always)]
     fn ground(&self, is_on_toes: LaneMask<S>) -> Vectors<S> {
         is_on_toes.select_vector(self.toes, self.ankle)
+    }
+}
+
+/// A value that follows its target as a critically damped spring does.
+#[derive(Clone, Copy)]
+pub(super) struct Spring<S: Simd> {
+    pub value: Lanes<S>,
+    pub rate: Lanes<S>,
+}
+
+/// One implicit step of every spring of one stiffness.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct SpringStep {
+    seconds: f32,
+    keep: f32,
+    gain: f32,
+}
+
+impl SpringStep {
+    /// A spring lags a steady target by 2 / `frequency` seconds.
+    pub fn new(frequency: f32, seconds: f32) -> Self {
+        let damping = 1.0 + frequency * seconds;
+        let keep = (damping * damping).recip();
+        Self { seconds, keep, gain: frequency * frequency * seconds * keep }
+    }
+}
+
+impl<S: Simd> Spring<S> {
+    #[inline(always)]
+    pub fn load(simd: S, [value, rate]: &[Row; 2]) -> Self {
+        Self { value: Lanes::load(simd, value), rate: Lanes::load(simd, rate) }
+    }
+
+    #[inline(always)]
+    pub fn rows(self) -> [Row; 2] {
+        [self.value.flushed().row(), self.rate.flushed().row()]
+    }
+
+    #[inline(always)]
+    pub fn towards(self, target: Lanes<S>, pull: SpringStep) -> Self {
+        let rate = self.rate.times(pull.keep) + (target - self.value).times(pull.gain);
+        Self { value: self.value + rate.times(pull.seconds), rate }
+    }
+
+    /// It is at rest on `value` where it `is_fresh`.
+    #[inline(always)]
+    pub fn starting_at(self, value: Lanes<S>, is_fresh: LaneMask<S>) -> Self {
+        Self { value: is_fresh.select(value, self.value), rate: self.rate.or_zero(!is_fresh) }
+    }
+
+    #[inline(always)]
+    pub fn max(self, least: Lanes<S>) -> Self {
+        Self { value: self.value.max(least), ..self }
+    }
+
+    /// The same, measured from an origin that is `rise` higher.
+    #[inline(always)]
+    pub fn rebased(self, rise: Lanes<S>) -> Self {
+        Self { value: self.value - rise, ..self }
+    }
+}
+
+/// How fast a foot's height, the hips' and the body's pitch follow the ground. See [`SpringStep::new`].
+const FOOT_FREQUENCY: f32 = 34.0;
+const HIPS_FREQUENCY: f32 = 16.0;
+const PITCH_FREQUENCY: f32 = 8.0;
+
+/// The seconds in which a foot goes most of the way to lying on the ground.
+const SETTLING: f32 = 0.05;
+
+/// Rates are taken over at least so many seconds, or a sliver of a tick would make them huge.
+const SHORTEST_TICK: f32 = 1.0 / 240.0;
+
+/// After so many seconds, feet start afresh.
+const LONGEST_TICK: f64 = 0.5;
+
+pub(crate) struct Tick {
+    pub(super) seconds: f32,
+    /// It is 0 for a tick of no length.
+    pub(super) per_second: f32,
+    /// Time has run on for too long, or backwards.
+    pub(super) is_a_jump: bool,
+    pub(super) foot: SpringStep,
+    pub(super) hips: SpringStep,
+    pub(super) pitch: SpringStep,
+    /// The share of the way that a foot tilts to the ground, or is pressed to it.
+    pub(super) settling: f32,
+}
+
+impl Tick {
+    pub fn new(seconds: f64) -> Self {
+        let is_a_jump = !(0.0..=LONGEST_TICK).contains(&seconds);
+        let seconds = if is_a_jump { 0.0 } else { seconds as f32 };
+        Self {
+            seconds,
+            per_second: if seconds > 0.0 { seconds.max(SHORTEST_TICK).recip() } else { 0.0 },
+            is_a_jump,
+            foot: SpringStep::new(FOOT_FREQUENCY, seconds),
+            hips: SpringStep::new(HIPS_FREQUENCY, seconds),
+            pitch: SpringStep::new(PITCH_FREQUENCY, seconds),
+            settling: seconds / (seconds + SETTLING),
+        }
     }
 }

@@ -1,0 +1,413 @@
+//! The second pass of foot IK: settling a batch's feet and hips on the ground that the probes found.
+
+use fearless_simd::Simd;
+
+use super::probe_pass::{PitchInput, ProbedFoot};
+use super::state::{Body, Foot, Spring};
+use super::{BatchOffsets, FootCounts, FootIkState, FootProbes, ProbePass, Tick};
+use crate::character::MAX_LEGS;
+use crate::pose::kernel::{BATCH, LaneMask, Lanes, Vectors, each, gather};
+use crate::pose::solve::Quat;
+use crate::support::math::Real;
+
+/// In legs, the most that a foot or the hips lag under their ground, however fast it rises.
+pub(super) const LONGEST_LAG: f32 = 0.22;
+
+/// How many times a batch of people pauses to ask for the next batch's memory.
+pub(crate) const PAUSES: usize = 4;
+
+/// A batch, with the host's answers.
+pub(crate) struct ProbeResults<'a> {
+    pub counts: FootCounts,
+    pub survey: &'a ProbePass,
+    pub probes: &'a [FootProbes],
+}
+
+/// What the survey found of a batch's placements.
+pub(super) struct Bodies<S: Simd> {
+    pub up: Vectors<S>,
+    /// The origin's coordinate along `up`, in two parts.
+    pub altitude: [Lanes<S>; 2],
+    pub leg_length: Lanes<S>,
+    pub is_fresh: LaneMask<S>,
+    pub moved: Vectors<S>,
+    pub rise: Lanes<S>,
+    pub speed: Lanes<S>,
+}
+
+impl FootIkState {
+    /// Takes the host's answers, and says how each pose is to be corrected.
+    #[inline(always)]
+    pub fn settle<S: Simd>(
+        &mut self,
+        simd: S,
+        ProbeResults { counts, survey, probes }: ProbeResults<'_>,
+        tick: &Tick,
+        stances: &mut BatchOffsets,
+        pause: impl Fn(usize),
+    ) {
+        let (bodies, zero) = (Bodies::load(simd, survey, tick), Lanes::splat(simd, 0.0));
+        let unanswered = FootProbes::default();
+        let mut constraints = HipConstraints::new(simd, counts);
+        for number in 0..counts.most() {
+            let (probed, places) = (&survey.feet[number], counts.places(number));
+            let probes = each!(lane in 0..BATCH => match places[lane] {
+                Some(place) => &probes[place],
+                None => &unanswered,
+            });
+            pause(2 * number % PAUSES);
+            let ground =
+                GroundContact::under(simd, probes, Lanes::load(simd, &probed.heel_lift), &bodies);
+            pause(2 * number % PAUSES + 1);
+            let adjustment = self.feet[number].follow(simd, probed, &ground, &bodies, tick);
+            constraints.set(number, &adjustment, &ground, &bodies);
+
+            let (stances, Quat { axis, w }) = (&mut stances.feet[number], adjustment.tilt);
+            adjustment.shift.scatter(zero, |lane, it| stances[lane].shift.value = it);
+            adjustment.rate.scatter(zero, |lane, it| stances[lane].shift.rate = it);
+            axis.scatter(w, |lane, it| stances[lane].tilt = it);
+        }
+
+        if let Some(trunk) = survey.trunk.as_deref().filter(|_| super::can_pitch(counts.most())) {
+            let Quat { axis, w } = self.body.pitch(simd, trunk, &mut constraints, &bodies, tick);
+            axis.scatter(w, |lane, it| stances.pitches[lane] = it);
+        }
+        let (height, rate) = self.body.lower_hips(simd, survey, &constraints, &bodies, tick);
+
+        // A placement can be too large for `f32`, and must not spoil the ticks after it.
+        let is_settled = (height + rate).is_finite() & counts.have(simd, 0);
+        self.body.is_settled = is_settled.row();
+        self.body.origin = survey.origin;
+        (bodies.up * height).scatter(is_settled.number(), |lane, it| stances.hips[lane].value = it);
+        (bodies.up * rate).scatter(zero, |lane, it| stances.hips[lane].rate = it);
+        for lane in (!is_settled).lanes() {
+            self.forget(lane, stances);
+        }
+    }
+
+    /// Has a lane start afresh.
+    pub fn forget(&mut self, lane: usize, stances: &mut BatchOffsets) {
+        self.numbers_of(lane).chain(stances.numbers_of(lane)).for_each(|number| *number = 0.0);
+    }
+}
+
+impl<S: Simd> Bodies<S> {
+    #[inline(always)]
+    fn load(simd: S, survey: &ProbePass, tick: &Tick) -> Self {
+        let (up, leg_length) =
+            (Vectors::load(simd, &survey.up), Lanes::load(simd, &survey.leg_length));
+        let moved = Vectors::load(simd, &survey.moved);
+        Self {
+            up,
+            altitude: each!(i in 0..2 => Vectors::load(simd, &survey.origin[i]).dot(up)),
+            leg_length,
+            is_fresh: LaneMask::load(simd, &survey.is_fresh),
+            rise: moved.dot(up),
+            moved,
+            speed: moved.length().times(tick.per_second),
+        }
+    }
+}
+
+/// Feet and bodies tilt no further than this slope, which is 40°.
+pub(super) const STEEPEST: f32 = 0.84;
+
+/// In legs from the placement: how far off the ground under a foot can be, and the ground that a
+/// runner's foot is coming to.
+const IN_REACH: f32 = 1.0;
+const IN_SIGHT: f32 = 2.0;
+
+/// In legs, the most of a step to come that is heeded.
+const HEEDED: f32 = 0.6;
+
+/// Heights are as they would be under the ankle. They and the slope are zero with no ground.
+pub(super) struct GroundContact<S: Simd> {
+    /// The heel or the toes have ground.
+    pub has_ground: LaneMask<S>,
+    /// Where the ankle was probed, in the world.
+    pub position: Vectors<S>,
+    pub height: Lanes<S>,
+    /// On an even slope, or with no ground where the toes are about to be, it is the same.
+    pub height_to_come: Lanes<S>,
+    pub slope: Vectors<S>,
+}
+
+/// The answer to one probe.
+struct Ground<S: Simd> {
+    is_found: LaneMask<S>,
+    position: Vectors<S>,
+    height: Lanes<S>,
+    normal: Vectors<S>,
+}
+
+impl<S: Simd> GroundContact<S> {
+    #[inline(always)]
+    pub fn under(
+        simd: S,
+        probes: [&FootProbes; BATCH],
+        heel_lift: Lanes<S>,
+        bodies: &Bodies<S>,
+    ) -> Self {
+        let sign = bodies.up.x + bodies.up.y + bodies.up.z;
+        let [heel, toes, to_come] = each!(i in 0..3 => {
+            let (position, _) = gather!(simd, |lane| probes[lane][i].question);
+            let (normal, coordinate) = gather!(simd, |lane| probes[lane][i].ground);
+            let height = coordinate * sign - bodies.altitude[0] - bodies.altitude[1];
+            let furthest = bodies.leg_length.times([IN_REACH, IN_REACH, IN_SIGHT][i]);
+            let is_found = normal.dot(bodies.up).gt(0.0) & height.abs().le(furthest);
+            Ground { is_found, position, height, normal }
+        });
+        let has_ground = heel.is_found | toes.is_found;
+        let slope = slope(heel.is_found.select_vector(heel.normal, toes.normal), bodies.up);
+        let [by_toes, to_come_height] = each!(i in 0..2 => {
+            let ground = [&toes, &to_come][i];
+            ground.height - slope.dot(ground.position - heel.position)
+        });
+
+        // Toes on a higher step bear the foot. Those over a lower one sink as the heel comes up.
+        let by_both = by_toes.max(heel.height - heel_lift);
+        let height = toes.is_found.select(heel.is_found.select(by_both, by_toes), heel.height);
+        let most = bodies.leg_length.times(HEEDED);
+        let heeded = to_come_height.min(most + height.max(most.zero())).max(-most);
+        Self {
+            has_ground,
+            position: heel.position,
+            height: height.or_zero(has_ground),
+            height_to_come: to_come.is_found.select(heeded, height).or_zero(has_ground),
+            slope: slope.or_zero(has_ground),
+        }
+    }
+}
+
+/// Uphill, and as long as the tangent of the ground's angle. The normal may have any length.
+#[inline(always)]
+fn slope<S: Simd>(normal: Vectors<S>, up: Vectors<S>) -> Vectors<S> {
+    let (lean, upright) = (normal.reject_from(up), normal.dot(up));
+    let largest = lean.x.abs().max(lean.y.abs()).max(lean.z.abs());
+    let divisor = -upright.max(largest.times(0.1));
+    let uphill = Vectors { x: lean.x / divisor, y: lean.y / divisor, z: lean.z / divisor };
+    uphill.clamp_length_max(upright.constant(STEEPEST))
+}
+
+/// A foot is drawn no harder by ground that is further above it, or its knee would snap: so many
+/// legs, and as far as the body goes in so many seconds.
+const LONGEST_LEAD: f32 = 0.12;
+const LEAD_SECONDS: f32 = 0.08;
+
+/// How a settled foot differs from its animation.
+pub(super) struct FootAdjustment<S: Simd> {
+    pub shift: Vectors<S>,
+    pub rate: Vectors<S>,
+    pub tilt: Quat<Lanes<S>>,
+    /// That of the ground that it is on or is being lifted for.
+    pub height: Lanes<S>,
+    /// The same, with what a slope or a step adds.
+    pub raise: Lanes<S>,
+}
+
+impl Foot {
+    /// With no ground, it goes with the placement and comes back to its animation.
+    #[inline(always)]
+    pub fn follow<S: Simd>(
+        &mut self,
+        simd: S,
+        probed: &ProbedFoot,
+        ground: &GroundContact<S>,
+        bodies: &Bodies<S>,
+        tick: &Tick,
+    ) -> FootAdjustment<S> {
+        let &Bodies { up, is_fresh, leg_length, .. } = bodies;
+        let former_slope = Vectors::load(simd, &self.slope);
+        // A spring would lag an even slope, so it is left only what the slope does not account for.
+        let climb = former_slope
+            .dot(ground.position - Vectors::load(simd, &self.position))
+            .or_zero(ground.has_ground & !is_fresh);
+        let height = self.height_over(simd, probed, climb, ground, bodies, tick);
+        let tilted = former_slope
+            .add_scaled(ground.slope - former_slope, leg_length.constant(tick.settling));
+        let slope = is_fresh.select_vector(ground.slope, tilted).flushed();
+
+        // A fast walk has some of a run in it, whose flight would hold a planted foot off the floor.
+        let is_planted = ground.has_ground & !LaneMask::load(simd, &probed.is_swinging);
+        let (hover, former_press) =
+            (Lanes::load(simd, &probed.hover), Lanes::load(simd, &self.press));
+        let press = former_press + (hover.or_zero(is_planted) - former_press).times(tick.settling);
+        let press = is_fresh.select(hover.or_zero(is_planted), press.min(hover)).flushed();
+
+        // On a slope, the ankle of a flat foot is further above the ground under it.
+        let one = leg_length.constant(1.0);
+        let secant = (one + slope.dot(slope)).sqrt();
+        let raise = height.value - press
+            + Lanes::load(simd, &probed.ankle_height) * (secant - one)
+            + probed.lock.lift(simd) * leg_length;
+        let shift = Vectors::load(simd, &probed.shift);
+        let rate = ((shift - Vectors::load(simd, &self.shift)) * one.times(tick.per_second))
+            .or_zero(!is_fresh);
+
+        *self = Self {
+            // A fresh foot was locked before anyone knew whether it has ground.
+            lock: probed.lock.or_zero(simd, ground.has_ground | !is_fresh),
+            shift: probed.shift,
+            position: ground.position.rows(),
+            press: press.row(),
+            has_ground: ground.has_ground.row(),
+            height: height.rows(),
+            slope: slope.rows(),
+        };
+        FootAdjustment {
+            shift: shift.add_scaled(up, raise),
+            rate: rate.add_scaled(up, height.rate + climb.times(tick.per_second)),
+            tilt: Quat { axis: slope.cross(up), w: one + secant },
+            height: height.value,
+            raise,
+        }
+    }
+
+    #[inline(always)]
+    fn height_over<S: Simd>(
+        &self,
+        simd: S,
+        probed: &ProbedFoot,
+        climb: Lanes<S>,
+        &GroundContact { has_ground, height, height_to_come, .. }: &GroundContact<S>,
+        bodies: &Bodies<S>,
+        tick: &Tick,
+    ) -> Spring<S> {
+        let former =
+            Spring::load(simd, &self.height).rebased(bodies.rise.or_zero(has_ground) - climb);
+        let wanted =
+            LaneMask::load(simd, &probed.is_swinging).select(height.max(height_to_come), height);
+        let primary = bodies.leg_length.times(LONGEST_LEAD) + bodies.speed.times(LEAD_SECONDS);
+        let lowest = height - bodies.leg_length.times(LONGEST_LAG);
+        former
+            .towards(wanted.min(former.value + primary), tick.foot)
+            .max(has_ground.select(lowest, lowest.constant(f32::NEG_INFINITY)))
+            .starting_at(wanted, bodies.is_fresh)
+    }
+}
+
+/// What a batch's settled feet ask of its bodies.
+pub(super) struct HipConstraints<S: Simd> {
+    simd: S,
+    counts: FootCounts,
+    /// How many feet have ground.
+    grounded: Lanes<S>,
+    /// The sum over those of what their slopes make of the placement's move.
+    climb: Lanes<S>,
+    feet: [HipConstraint<S>; MAX_LEGS],
+}
+
+#[derive(Clone, Copy)]
+struct HipConstraint<S: Simd> {
+    height: Lanes<S>,
+    /// The height that the hips follow, if it is the lowest.
+    floor: Lanes<S>,
+    raise: Lanes<S>,
+    /// How far pitching moves the top of the leg.
+    swing: Vectors<S>,
+}
+
+impl<S: Simd> HipConstraints<S> {
+    #[inline(always)]
+    pub fn new(simd: S, counts: FootCounts) -> Self {
+        let zero = Lanes::splat(simd, 0.0);
+        let none = HipConstraint {
+            height: zero,
+            floor: zero,
+            raise: zero,
+            swing: Vectors::constant(zero, [0.0; 3]),
+        };
+        Self { simd, counts, grounded: zero, climb: zero, feet: [none; MAX_LEGS] }
+    }
+
+    #[inline(always)]
+    pub fn set(
+        &mut self,
+        foot: usize,
+        &FootAdjustment { height, raise, .. }: &FootAdjustment<S>,
+        ground: &GroundContact<S>,
+        bodies: &Bodies<S>,
+    ) {
+        let has_ground = ground.has_ground & self.counts.have(self.simd, foot);
+        self.grounded = self.grounded + has_ground.number();
+        self.climb = self.climb + ground.slope.dot(bodies.moved).or_zero(has_ground);
+        // Going down, the hips must be on their way before the foot is.
+        let floor = height.min(ground.height_to_come);
+        self.feet[foot] = HipConstraint { height, floor, raise, ..self.feet[foot] };
+    }
+}
+
+impl Body {
+    /// The unit turn that lays each body along the ground under its feet.
+    #[inline(always)]
+    pub fn pitch<S: Simd>(
+        &mut self,
+        simd: S,
+        trunk: &PitchInput,
+        constraints: &mut HipConstraints<S>,
+        bodies: &Bodies<S>,
+        tick: &Tick,
+    ) -> Quat<Lanes<S>> {
+        let (counts, one) = (constraints.counts, Lanes::splat(simd, 1.0));
+        let feet = &mut constraints.feet[..counts.most()];
+        let mut cursor = one.zero();
+        for (number, foot) in feet.iter().enumerate() {
+            let share = foot.height * Lanes::load(simd, &trunk.leverages[number]);
+            cursor = cursor + share.or_zero(counts.have(simd, number));
+        }
+        let wanted = cursor.clamp(-STEEPEST, STEEPEST);
+        let slope = Spring::load(simd, &self.slope)
+            .towards(wanted, tick.pitch)
+            .starting_at(wanted, bodies.is_fresh);
+        self.slope = slope.rows();
+
+        let axis = Vectors::load(simd, &trunk.axis) * slope.value;
+        let pitch = Quat { axis, w: one + (one + slope.value * slope.value).sqrt() }.unit();
+        for (foot, to_root) in feet.iter_mut().zip(&trunk.to_roots) {
+            let to_root = Vectors::load(simd, to_root);
+            foot.swing = (pitch.rotate(to_root) - to_root).or_zero(counts.have(simd, 2));
+        }
+        pitch
+    }
+
+    /// The hips' height once every foot is in reach, and its rate. They are not finite if anything
+    /// that went into them was not.
+    #[inline(always)]
+    pub fn lower_hips<S: Simd>(
+        &mut self,
+        simd: S,
+        survey: &ProbePass,
+        constraints: &HipConstraints<S>,
+        bodies: &Bodies<S>,
+        tick: &Tick,
+    ) -> (Lanes<S>, Lanes<S>) {
+        let (up, unlimited) = (bodies.up, Lanes::splat(simd, f32::INFINITY));
+        let (mut lowest, mut highest_in_reach, mut poison) =
+            (unlimited, unlimited, unlimited.zero());
+        for (number, constraint) in constraints.feet[..constraints.counts.most()].iter().enumerate()
+        {
+            let (foot, exists) = (&survey.feet[number], constraints.counts.have(simd, number));
+            let to_root = Vectors::load(simd, &foot.to_root) + constraint.swing;
+            let aside = to_root.reject_from(up);
+            let depth_squared = Lanes::load(simd, &foot.reach_squared) - aside.dot(aside);
+            let in_reach =
+                constraint.raise + depth_squared.max(up.x.zero()).sqrt() - to_root.dot(up);
+            let floor = constraint.floor - constraint.swing.dot(up);
+            lowest = exists.select(floor.min(lowest), lowest);
+            highest_in_reach = exists.select(in_reach.min(highest_in_reach), highest_in_reach);
+            // A comparison would hide it.
+            poison = poison + in_reach.times(0.0).or_zero(exists);
+        }
+        let climb = constraints.climb.safe_div(constraints.grounded);
+        let hips = Spring::load(simd, &self.hips)
+            .rebased(bodies.rise.or_zero(constraints.grounded.gt(0.0)) - climb)
+            .towards(lowest, tick.hips)
+            .starting_at(lowest, bodies.is_fresh)
+            .max(lowest - bodies.leg_length.times(LONGEST_LAG));
+        self.hips = hips.rows();
+        (
+            hips.value.min(highest_in_reach).max(-bodies.leg_length) + poison,
+            hips.rate + climb.times(tick.per_second),
+        )
+    }
+}
