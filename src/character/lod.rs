@@ -4,7 +4,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use super::{Baked, BoneChannels, self_and_ancestors};
 use crate::Affine;
-use crate::pose::solve::LimbBones;
+
 use crate::support::math::{Trs, wide};
 
 #[derive(Debug)]
@@ -108,11 +108,6 @@ impl Lod {
     #[inline(always)]
     pub fn keeps(&self, bone: u32) -> bool {
         self.anchors[bone as usize].bone == Some(bone as usize)
-    }
-
-    #[inline]
-    pub fn keeps_all(&self, limbs: &[LimbBones]) -> bool {
-        limbs.iter().all(|limb| self.keeps(limb.tip))
     }
 
     /// A point of a true bone as it is drawn: in an aligned bone that is kept, or in model space.

@@ -1,17 +1,34 @@
-//! Spheres to cull with, found without posing.
+//! Bounding spheres for culling, around an instance and all that rides it.
+//!
+//! A rider may point anywhere from its socket. So all that a mount needs to know of one is its
+//! *reach*: how far it and its own riders get from the socket.
 
-use super::Crowd;
+use glam::DVec3;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::bulk::{check_entries, check_lengths};
+use super::{Crowd, Instance};
 use crate::Result;
-use crate::character::{BakedClip, BoundsPadding};
+use crate::pose::bounds::Bounded;
+use crate::pose::inputs::{PoseInputs, PoseOptions};
 use crate::pose::rig::Socket;
 use crate::support::error::ensure;
 use crate::support::math::{DSphere, max_stretch};
+use crate::support::parallel;
 use crate::support::store::Index;
 
-/// Covers the rounding of `f32` down a long chain of bones.
-const ROUNDING: f64 = 1.001;
+const SPHERES_PER_JOB: usize = 512;
 
-/// A sphere in world space. See [`Crowd::tight_bounds`].
+/// Covers the rounding of `f32` down a long chain of bones.
+const RADIUS_ROUNDING: f64 = 1.001;
+/// Covers the rounding of `f32` between bones that are far from their model's origin.
+const CENTER_ROUNDING: f64 = 1e-5;
+
+/// Results are remembered for groups of more instances than this. Smaller ones allocate nothing.
+const SMALL_GROUP: usize = 32;
+
+/// A bounding sphere in world space. See [`Crowd::tight_bounds`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Sphere {
     center: [f32; 3],
@@ -19,12 +36,13 @@ pub struct Sphere {
 }
 
 impl Sphere {
-    /// It allows for poses being in `f32`.
     #[inline]
-    pub(super) fn round(DSphere { center, radius }: DSphere, margin: f32) -> Self {
+    fn around(DSphere { center, radius }: DSphere, margin: f32) -> Self {
         let rounding = center.abs().max_element() * f64::from(f32::EPSILON) * 8.0;
-        let radius = (radius * ROUNDING + rounding) as f32 + margin;
-        Self { center: center.as_vec3().into(), radius }
+        Self {
+            center: center.as_vec3().into(),
+            radius: (radius * RADIUS_ROUNDING + rounding) as f32 + margin,
+        }
     }
 
     /// The centre.
@@ -39,64 +57,220 @@ impl Sphere {
 }
 
 impl Crowd {
-    /// A sphere about the placement at the bottom of the mounts, which allows for any rotation of every bone.
-    pub(super) fn loose_ball(&self, index: Index) -> DSphere {
-        let radius = self.group(index).map(|member| self.furthest_bone(member)).fold(0.0, f64::max);
-        let center = self.placements[self.down_from(index).last().unwrap_or(index)].translation;
-        DSphere { center, radius: radius + self.lowering(index) }
+    /// A small sphere that holds every bone and mesh of an instance and of all that rides it, with
+    /// `margin` world units to spare.
+    ///
+    /// Meshes count if the characters were baked with them. Otherwise put the thickness of your own
+    /// meshes in the margin.
+    ///
+    /// While the placement stays where it is, the sphere holds at any time, pace and LOD, and to the
+    /// end of any cross-fade. That lasts until the instance, its mounts or its riders are told something
+    /// new, or feet are planted again. The sphere moves and turns with the placement. So for a view
+    /// that looks [ahead](crate::View::ahead) at an instance that walks or follows root motion, put in
+    /// the margin how far the sphere's centre goes in that time.
+    ///
+    /// The sphere is tightest for one clip or one gait. The first call for each clip or gait measures
+    /// it, which allocates and takes time in proportion to its bones and frames. That is about a
+    /// millisecond for a person's walk, and ten or more for a gait.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Play};
+    ///
+    /// let knight = cavalcade::load("data/rider.glb")?.bake()?;
+    /// let mut crowd = Crowd::new();
+    /// let sentry = crowd.spawn(&knight, Affine::IDENTITY)?;
+    /// crowd.play(sentry, Play::new(knight.clip("Idle")?).looping())?;
+    ///
+    /// let sphere = crowd.tight_bounds(sentry, 0.0)?;
+    /// let [_, height, _] = sphere.center();
+    /// assert!(height > 0.8 && sphere.radius() < 1.1);
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `StaleInstance` if the instance has been despawned, and `InvalidArgument` if the margin is
+    /// negative or not finite.
+    #[doc(alias = "bounding_sphere", alias = "culling")]
+    pub fn tight_bounds(&self, instance: Instance, margin: f32) -> Result<Sphere> {
+        let index = self.registry.resolve(instance)?;
+        check_margin(margin)?;
+        Ok(GroupBounds::new(self).sphere(index, margin))
     }
 
-    /// How far planted feet move the body at the bottom of an instance's mounts, in the world.
-    pub(super) fn lowering(&self, index: Index) -> f64 {
-        let stance = self.down_from(index).last().and_then(|bottom| self.stance(bottom));
-        stance.map_or(0.0, |stance| stance.max_shift())
+    /// Fills `output` with each instance's [`tight_bounds`](Self::tight_bounds), as a
+    /// [bulk call](Self#bulk-calls). It allocates only for groups of more than 32 instances.
+    ///
+    /// # Errors
+    /// Those of a bulk call.
+    pub fn tight_bounds_bulk(
+        &self,
+        instances: &[Instance],
+        margin: f32,
+        output: &mut [Sphere],
+    ) -> Result<()> {
+        check_lengths(instances, output, "places for spheres")?;
+        check_margin(margin)?;
+        check_entries(instances.len(), |entry| self.registry.resolve(instances[entry]))?;
+        parallel::for_each_chunk(output, SPHERES_PER_JOB, |first, chunk| {
+            let mut bounds = GroupBounds::new(self);
+            for (sphere, instance) in chunk.iter_mut().zip(&instances[first..]) {
+                *sphere = bounds.sphere(instance.index, margin);
+            }
+        });
+        Ok(())
+    }
+}
+
+fn check_margin(margin: f32) -> Result<()> {
+    ensure!(margin >= 0.0 && margin.is_finite(), InvalidArgument, "the margin is {margin}");
+    Ok(())
+}
+
+/// Where a rider's socket can be in the world, and the most that it scales the rider.
+#[derive(Clone, Copy)]
+struct SocketBounds {
+    sphere: DSphere,
+    scale: f64,
+}
+
+impl SocketBounds {
+    /// Holds all that is within `reach` of the socket, in the socket's space.
+    fn holding(self, reach: f64) -> DSphere {
+        self.sphere.grown(reach * self.scale)
+    }
+}
+
+/// Remembers what it has worked out of large groups, so that a long chain is walked only once.
+struct GroupBounds<'a> {
+    crowd: &'a Crowd,
+    reaches: FxHashMap<Index, f64>,
+    sockets: FxHashMap<Index, SocketBounds>,
+}
+
+impl<'a> GroupBounds<'a> {
+    fn new(crowd: &'a Crowd) -> Self {
+        Self { crowd, reaches: FxHashMap::default(), sockets: FxHashMap::default() }
     }
 
-    /// How far a member's bones can be from the placement at the bottom of its mounts.
-    fn furthest_bone(&self, member: Index) -> f64 {
-        let mut reach = self.padding(member).on(self.baked(member).extent.radius);
-        for index in self.down_from(member) {
-            reach *= max_stretch(self.placements[index].matrix3);
-            let Some(host) = self.host_of(index) else { break };
-            let socket = self.socket_of(index);
-            let from_bone = self.placements[index].translation.length() + reach;
-            let bone_reach = self.baked(host).extent.reach(socket.bone as usize);
-            reach = self.padding(host).on(bone_reach) + from_bone * self.seat_scale(host, socket);
+    #[inline(always)]
+    fn inputs(&self, index: Index) -> PoseInputs<'a> {
+        self.crowd.pose_inputs(index, PoseOptions::NOW)
+    }
+
+    #[inline(always)]
+    fn sphere(&mut self, index: Index, margin: f32) -> Sphere {
+        let inputs = self.inputs(index);
+        let plain = self.crowd.mounts.is_alone(index).then(|| inputs.plain_sphere()).flatten();
+        Sphere::around(
+            plain.map_or_else(|| self.any_sphere(index), |it| placed(it, &inputs)),
+            margin,
+        )
+    }
+
+    #[inline(never)]
+    fn any_sphere(&mut self, index: Index) -> DSphere {
+        if self.crowd.mounts.host_of(index).is_some() {
+            return self.socket(index).holding(self.reach(index));
+        }
+        let inputs = self.inputs(index);
+        let [mut tight, mut loose] = both_spheres(&inputs, Bounded::All);
+        for rider in self.crowd.mounts.riders(index) {
+            let reach = self.reach(rider.index);
+            let [tight_socket, loose_socket] = socket_bounds(&inputs, rider.socket);
+            tight = tight.with(tight_socket.holding(reach));
+            loose = loose.with(loose_socket.holding(reach));
+        }
+        // Spheres that are joined can outgrow one about the placement, as they do on flat rigs.
+        smaller([tight, loose]).grown(inputs.foot_ik_shift())
+    }
+
+    /// How far a rider and all that rides it get from its socket.
+    fn reach(&mut self, rider: Index) -> f64 {
+        let crowd = self.crowd;
+        let is_large = |index| crowd.registry.rig(index).size.parts > SMALL_GROUP;
+        if !is_large(rider) {
+            return self.reach_from_riders(rider);
+        }
+        // Recursion would overflow the stack on a long chain.
+        let mut pending = Vec::from_iter(Some(rider).filter(|it| !self.reaches.contains_key(it)));
+        while let Some(&top) = pending.last() {
+            let riders = crowd.mounts.riders(top).map(|it| it.index);
+            pending.extend(riders.filter(|it| is_large(*it) && !self.reaches.contains_key(it)));
+            if pending.pop_if(|last| *last == top).is_some() {
+                let reach = self.reach_from_riders(top);
+                self.reaches.insert(top, reach);
+            }
+        }
+        self.reaches[&rider]
+    }
+
+    fn reach_from_riders(&mut self, index: Index) -> f64 {
+        let inputs = self.inputs(index);
+        let mut reach = nearer(both_spheres(&inputs, Bounded::All));
+        for rider in self.crowd.mounts.riders(index) {
+            let inner = self.reach(rider.index);
+            reach =
+                reach.max(nearer(socket_bounds(&inputs, rider.socket).map(|it| it.holding(inner))));
         }
         reach
     }
 
-    /// The most that a seat scales its rider.
-    pub(super) fn seat_scale(&self, host: Index, Socket { bone, inherit_scale }: Socket) -> f64 {
-        let inherited = || self.baked(host).extent.scale_at(Some(bone as usize));
-        if inherit_scale { inherited() * self.padding(host).growth } else { 1.0 }
-    }
-
-    /// What an instance's playback can add to its character's reach, until the next request.
-    #[inline(always)]
-    pub(super) fn padding(&self, index: Index) -> BoundsPadding {
-        self.slack_by(index, |clip| clip.padding)
-    }
-
-    #[inline(always)]
-    pub(super) fn slack_by(
-        &self,
-        index: Index,
-        of_clip: fn(&BakedClip) -> BoundsPadding,
-    ) -> BoundsPadding {
-        let context = self.context(index);
-        let mut padding = self.base_deck(index).padding(context, of_clip);
-        for layer in self.overlays(index) {
-            padding = padding.and(layer.playback.padding(context, of_clip));
+    fn socket(&mut self, rider: Index) -> SocketBounds {
+        let mounts = &self.crowd.mounts;
+        let mut pending = SmallVec::<[(Index, Index); SMALL_GROUP]>::new();
+        let mut beneath = None;
+        for member in mounts.down_from(rider) {
+            beneath = self.sockets.get(&member).copied();
+            let Some(host) = mounts.host_of(member).filter(|_| beneath.is_none()) else { break };
+            pending.push((member, host));
         }
-        for (bone, change) in self.overrides_of(index) {
-            padding = padding.and(change.padding(context.character, bone as usize));
+        let remembers = beneath.is_some() || pending.spilled();
+        for (member, host) in pending.into_iter().rev() {
+            let inputs = self.inputs(host);
+            let both @ [SocketBounds { scale, .. }, _] =
+                socket_bounds(&inputs, mounts.socket_of(member));
+            let spheres = both.map(|it| it.sphere);
+            let bounds = match beneath {
+                None => {
+                    SocketBounds { sphere: smaller(spheres).grown(inputs.foot_ik_shift()), scale }
+                }
+                Some(beneath) => SocketBounds {
+                    sphere: beneath.holding(nearer(spheres)),
+                    scale: scale * beneath.scale,
+                },
+            };
+            if remembers {
+                self.sockets.insert(member, bounds);
+            }
+            beneath = Some(bounds);
         }
-        padding
+        beneath.expect("a rider has a mount")
     }
 }
 
-pub(super) fn check_margin(margin: f32) -> Result<()> {
-    ensure!(margin >= 0.0 && margin.is_finite(), InvalidArgument, "the margin is {margin}");
-    Ok(())
+/// Takes a sphere from an instance's model space to the world's, or for a rider to its socket's.
+#[inline(always)]
+fn placed(sphere: DSphere, inputs: &PoseInputs<'_>) -> DSphere {
+    sphere.grown(sphere.center.length() * CENTER_ROUNDING).through(inputs.placement.now)
+}
+
+/// The tight sphere and the loose one, placed.
+fn both_spheres(inputs: &PoseInputs<'_>, bounded: Bounded) -> [DSphere; 2] {
+    [placed(inputs.tight_sphere(bounded), inputs), placed(inputs.loose_sphere(bounded), inputs)]
+}
+
+/// The same for one of an instance's sockets.
+fn socket_bounds(inputs: &PoseInputs<'_>, socket: Socket) -> [SocketBounds; 2] {
+    let scale = inputs.socket_scale(socket) * max_stretch(inputs.placement.now.matrix3);
+    both_spheres(inputs, Bounded::Bone(socket.bone as usize))
+        .map(|sphere| SocketBounds { sphere, scale })
+}
+
+fn smaller([tight, loose]: [DSphere; 2]) -> DSphere {
+    if tight.radius < loose.radius { tight } else { loose }
+}
+
+/// The lesser of two bounds on how far something gets from the origin.
+fn nearer([tight, loose]: [DSphere; 2]) -> f64 {
+    tight.reach_from(DVec3::ZERO).min(loose.reach_from(DVec3::ZERO))
 }

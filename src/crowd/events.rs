@@ -1,13 +1,90 @@
-//! What came of the last step. `advance` notes only who may have events, and they are worked out
-//! as they are read.
+//! The events of the last step.
+//!
+//! A step can pass any number of markers, so events are never stored. They are worked out from the
+//! clocks as they are read. Before a call changes an instance's layers, the tracks that had events
+//! are copied aside, and the instance's events come from those until the next step.
 
-use super::{Crowd, Instance};
-use crate::playback::LayerEvent;
-use crate::support::store::Index;
-use crate::{ClipId, EventKind, Result};
+use smallvec::SmallVec;
 
-/// Something that a clip reached in the last step. See [`Crowd::events`].
+use super::feature::{Feature, Remap};
+use super::{Crowd, Instance, Registry};
+use crate::character::Baked;
+use crate::playback::{LayerEvent, PlaybackContext, TrackRun, check_range};
+use crate::pose::inputs::{PoseInputs, PoseOptions};
+use crate::support::store::{Index, Lists, Table, clone_reusing_memory};
+use crate::support::wire::crowd as record;
+use crate::{ClipId, EventKind, Gait, Result};
+
+#[derive(Debug, Default)]
+pub(super) struct Events {
+    kept: Lists<KeptRun>,
+    /// Every instance that has had runs kept since the last step.
+    owners: Vec<Index>,
+    gaits: Table<Gait>,
+}
+
+clone_reusing_memory!(Events { kept, owners, gaits });
+
+#[derive(Clone, Copy, Debug)]
+struct KeptRun {
+    layer: u8,
+    visibility: f64,
+    run: TrackRun,
+}
+
+impl Events {
+    fn push(&mut self, index: Index, key: u32, run: KeptRun) {
+        self.owners.extend((key == 0).then_some(index));
+        self.kept.set(index, key, run);
+    }
+}
+
+impl Feature for Events {
+    type Record = Vec<record::KeptRun>;
+    type Cache = ();
+
+    fn clear(&mut self, index: Index) {
+        self.kept.clear(index);
+    }
+
+    fn save(&self, index: Index, character: &Baked) -> Self::Record {
+        let context = PlaybackContext { character, gaits: &self.gaits };
+        let runs = self.kept.of(index).map(|(_, &KeptRun { layer, visibility, run })| {
+            record::KeptRun { layer, visibility, run: run.to_record(context) }
+        });
+        runs.collect()
+    }
+
+    fn load(
+        &mut self,
+        index: Index,
+        records: &Self::Record,
+        remap: &Remap,
+        (): &mut (),
+    ) -> Result<()> {
+        self.clear(index);
+        // A changed character has other markers, so it has no events until its first step.
+        for (record, key) in records.iter().zip(0..).filter(|_| remap.by_name.is_none()) {
+            check_range("visibility", record.visibility, 0.0, 1.0)?;
+            let run = TrackRun::from_record(&record.run, &remap.character, &mut self.gaits)?;
+            self.push(
+                index,
+                key,
+                KeptRun { layer: record.layer, visibility: record.visibility, run },
+            );
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, _: f64, _: &Registry) {
+        self.owners.drain(..).for_each(|owner| self.kept.clear(owner));
+        self.gaits.keep_only(std::iter::empty());
+    }
+}
+
+/// Something that a clip reached in the last step, such as a marker or its end. See [`Crowd::events`].
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(alias = "notify", alias = "AnimationEvent")]
 pub struct Event {
     instance: Instance,
     layer: u8,
@@ -19,18 +96,18 @@ pub struct Event {
 }
 
 impl Event {
-    /// Who was playing the clip.
+    /// The instance that was playing the clip.
     pub fn instance(&self) -> Instance {
         self.instance
     }
 
-    /// The number of the layer that it was on.
+    /// The number of the layer that the clip was on.
     pub fn layer(&self) -> u8 {
         self.layer
     }
 
-    /// The clip. In a gait only one clip fires: the heavier, once it can take over without
-    /// missing or doubling a marker.
+    /// The clip. In a gait only the heavier clip fires events. It takes over from the other at a phase
+    /// where no marker would be missed or fired twice.
     pub fn clip(&self) -> ClipId {
         self.clip
     }
@@ -40,32 +117,33 @@ impl Event {
         self.kind
     }
 
-    /// When, in seconds from the start of the step.
+    /// When it was reached, in seconds from the start of the step.
     pub fn time(&self) -> f64 {
         self.time
     }
 
-    /// The weight of the clip or gait in its layer, at the end of the step. Both sides of a fade
-    /// fire, so a host may want to ignore the footsteps of the lighter. A clip's own
-    /// [`fade_out`](crate::Play::fade_out) counts as it was at the event.
+    /// The weight of the clip or gait in its layer at the end of the step. Both sides of a cross-fade
+    /// fire events, so a host may want to ignore the footsteps of the lighter side. A clip's own
+    /// [`fade_out`](crate::Play::fade_out) counts as it was at the time of the event.
     pub fn weight(&self) -> f64 {
         self.weight
     }
 
-    /// Its weight as it was seen, which is 0 if nobody could see it. That is its
-    /// [`weight`](Self::weight) times its layer's, less what overriding layers and a
-    /// [ragdoll](Crowd::set_ragdoll) cover, on the bone where most is left.
+    /// How much of the clip was visible, from 0 to 1. This is its [`weight`](Self::weight) times its
+    /// layer's weight, less what higher overriding layers and a [ragdoll](Crowd::set_ragdoll) cover. It
+    /// is taken on the bone where most of the clip shows.
     pub fn visible_weight(&self) -> f64 {
         self.visible_weight
     }
 }
 
 impl Crowd {
-    /// The events of the last step: by instance index, then layer, then clip from oldest to
-    /// newest, then time. Nothing is stored or allocated for them.
+    /// The events of the last step. They are ordered by instance index, then by layer, then by clip
+    /// from oldest to newest, and then by time. Reading them allocates nothing.
     ///
-    /// An event fires when playback arrives at it, or starts exactly on it. Read events before
-    /// changing what plays: a clip that is replaced or moved takes its events with it.
+    /// An event fires when playback arrives at it, or starts exactly on it. Events stay as they are
+    /// until the next [`advance`](Self::advance), whatever is played meanwhile. Only
+    /// [`despawn`](Self::despawn) and [`set_character`](Self::set_character) drop an instance's events.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, EventKind, Play};
@@ -84,27 +162,126 @@ impl Crowd {
     /// # Ok::<(), cavalcade::Error>(())
     /// ```
     pub fn events(&self) -> impl Iterator<Item = Event> {
-        let eventful = self.slots.iter().enumerate().filter(|(_, slot)| slot.eventful);
-        eventful.flat_map(|(position, _)| self.events_at(Index::new(position)))
+        let candidates = self
+            .registry
+            .indices()
+            .filter(|&index| self.may_have_events(index) || self.has_kept_runs(index));
+        candidates.flat_map(|index| self.events_at(index))
     }
 
     /// The [`events`](Self::events) of one instance.
     ///
     /// # Errors
-    /// If the handle is stale.
+    /// `StaleInstance` if the instance has been despawned.
     pub fn events_of(&self, instance: Instance) -> Result<impl Iterator<Item = Event>> {
-        self.resolve(instance).map(|index| self.events_at(index))
+        self.registry.resolve(instance).map(|index| self.events_at(index))
     }
 
     fn events_at(&self, index: Index) -> impl Iterator<Item = Event> {
-        let (instance, context) = (self.instance(index), self.context(index));
-        self.decks(index).flat_map(move |(layer, playback)| {
-            playback.events(context, self.last_step).map(move |it| {
-                let LayerEvent { clip, kind, time, weight } = it;
-                let clip = context.character.clip_id(clip);
-                let visible_weight = weight * self.visibility(index, layer);
-                Event { instance, layer, clip, kind, time, weight, visible_weight }
-            })
+        let (instance, character) = (self.registry.instance(index), self.registry.baked(index));
+        let context = PlaybackContext { character, gaits: &self.features.events.gaits };
+        let kept = self
+            .features
+            .events
+            .kept
+            .of(index)
+            .map(move |(_, it)| (it.layer, it.run, context, Some(it.visibility)));
+        let has_kept = self.has_kept_runs(index);
+        let live = self
+            .live_runs(index)
+            .take_while(move |_| !has_kept)
+            .map(|(layer, run, context)| (layer, run, context, None));
+        kept.chain(live).flat_map(move |(layer, run, context, mut known)| {
+            run.events(context, self.last_step()).map(
+                move |LayerEvent { clip, kind, time, weight }| {
+                    let visible_weight =
+                        weight * *known.get_or_insert_with(|| self.visibility(index, layer));
+                    Event {
+                        instance,
+                        layer,
+                        clip: character.clip_id(clip),
+                        kind,
+                        time,
+                        weight,
+                        visible_weight,
+                    }
+                },
+            )
         })
+    }
+
+    /// Call this before changing anything that an instance's events or their weights come from.
+    #[inline(always)]
+    pub(super) fn keep_events(&mut self, index: Index) {
+        if self.may_have_events(index) && !self.has_kept_runs(index) {
+            self.keep_runs(index);
+        }
+    }
+
+    #[inline(never)]
+    fn keep_runs(&mut self, index: Index) {
+        let mut events = std::mem::take(&mut self.features.events);
+        let eventful = self
+            .live_runs(index)
+            .filter(|(_, run, context)| run.events(*context, self.last_step()).next().is_some());
+        for ((layer, mut run, context), key) in eventful.zip(0..) {
+            run.clock = run.clock.moved(context.gaits, &mut events.gaits);
+            events.push(
+                index,
+                key,
+                KeptRun { layer, visibility: self.visibility(index, layer), run },
+            );
+        }
+        self.features.events = events;
+    }
+
+    #[inline(always)]
+    fn may_have_events(&self, index: Index) -> bool {
+        self.features.base.players().may_have_events(index)
+            || self.features.layers.may_have_events(index)
+    }
+
+    #[inline(always)]
+    fn has_kept_runs(&self, index: Index) -> bool {
+        !self.features.events.kept.of(index).is_empty()
+    }
+
+    pub(super) fn last_step(&self) -> f64 {
+        self.features.base.players().last_step
+    }
+
+    /// Every track of every layer, with the layer's number.
+    fn live_runs(&self, index: Index) -> impl Iterator<Item = (u8, TrackRun, PlaybackContext<'_>)> {
+        let (PoseInputs { base, layers, .. }, step) =
+            (self.pose_inputs(index, PoseOptions::NOW), self.last_step());
+        let upper = layers.iter().map(|it| (it.number, it.playback, it.context));
+        let all = std::iter::once((0, base.playback, base.context)).chain(upper);
+        all.flat_map(move |(layer, playback, context)| {
+            playback.runs(step).map(move |run| (layer, run, context))
+        })
+    }
+
+    /// The share of a layer's pose that is seen, on the bone where that is greatest.
+    fn visibility(&self, index: Index, number: u8) -> f64 {
+        let PoseInputs { layers, overrides, .. } = self.pose_inputs(index, PoseOptions::NOW);
+        let uncovered = 1.0 - overrides.ragdoll.map_or(0.0, |it| it.weight);
+        if layers.list.is_empty() {
+            return uncovered;
+        }
+        let mut covers = SmallVec::<[(f64, Option<&[f32]>); 4]>::new();
+        let mut own = (1.0, None);
+        for layer in layers.iter() {
+            if layer.number == number {
+                own = (layer.weight, layer.mask);
+            } else if layer.number > number && !layer.additive {
+                covers.push((layer.strength(layer.samples(0.0, drop)), layer.mask));
+            }
+        }
+        let on = |bone: usize, (weight, mask): (f64, Option<&[f32]>)| {
+            weight * mask.map_or(1.0, |mask| mask[bone].into())
+        };
+        let seen =
+            |bone| covers.iter().fold(on(bone, own), |seen, &it| seen * (1.0 - on(bone, it)));
+        uncovered * (0..layers.character.bones.len()).map(seen).fold(0.0, f64::max)
     }
 }

@@ -2,47 +2,186 @@
 
 use smallvec::SmallVec;
 
-use super::{Crowd, DeckId, Full, LayerId, Partner};
-use crate::playback::{Clock, LayerPlayback, UpperLayer};
-use crate::support::error::ensure;
-use crate::support::store::Index;
-use crate::{Layer, Result};
+use super::bulk::check_lengths;
+use super::feature::{Feature, Remap};
+use super::{Crowd, Instance, LayerId, Registry};
+use crate::character::Baked;
+use crate::playback::{Clock, LayerKind, Players, check_weight};
+use crate::pose::inputs::{LayerSettings, UpperLayers};
+use crate::pose::kernel::prefetch;
+use crate::support::error::{ensure, error};
+use crate::support::store::{Index, Lists, Table, clone_reusing_memory};
+use crate::support::wire::crowd as record;
+use crate::{Layer, Mask, Result};
 
-/// A layer above the base.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct LayerState {
-    pub owner: Index,
-    pub primary: Clock,
-    pub partner: Partner,
-    /// It may have had events in the last step.
-    pub eventful: bool,
-    pub additive: bool,
-    pub weight: f64,
-    pub mask: Option<Index>,
+#[derive(Debug, Default)]
+pub(super) struct Layers {
+    /// By number.
+    settings: Lists<LayerSettings>,
+    /// Each has the index of its layer's node.
+    players: Players,
+    masks: Table<Mask>,
+    /// The most layers that an instance has had, and the most layers times bones.
+    pub max_layers: usize,
+    pub max_weights: usize,
 }
 
-/// The most that any one instance has had, by which an evaluator sizes its scratch.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct HighWaterMarks {
-    /// Above its base.
-    pub layers: usize,
-    /// Those times its bones.
-    pub layer_weights: usize,
-    pub overrides: usize,
-    /// Gazes and limbs that reach, and one for legs.
-    pub goals: usize,
-}
+clone_reusing_memory!(Layers { settings, players, masks, max_layers, max_weights });
 
-impl LayerState {
+impl Layers {
     #[inline(always)]
-    pub fn playback<'a>(&'a self, ensembles: &'a [Full]) -> LayerPlayback<'a> {
-        self.partner.playback(&self.primary, ensembles)
+    pub fn of<'a>(&'a self, index: Index, character: &'a Baked) -> UpperLayers<'a> {
+        UpperLayers {
+            list: self.settings.of(index),
+            players: &self.players,
+            masks: &self.masks,
+            character,
+        }
+    }
+
+    #[inline(always)]
+    pub fn has(&self, index: Index) -> bool {
+        !self.settings.of(index).is_empty()
+    }
+
+    #[inline(always)]
+    pub fn may_have_events(&self, index: Index) -> bool {
+        self.settings
+            .of(index)
+            .with_nodes()
+            .any(|(player, ..)| self.players.may_have_events(player))
+    }
+
+    pub fn players(&self) -> &Players {
+        &self.players
+    }
+
+    pub fn players_mut(&mut self) -> &mut Players {
+        &mut self.players
+    }
+
+    pub fn kind(&self, player: Index) -> LayerKind {
+        LayerKind::above_base(self.settings[player].additive)
+    }
+
+    /// The player of a live instance's layer.
+    pub fn resolve(&self, LayerId { instance, number }: LayerId) -> Result<Index> {
+        let player = self.settings.find(instance.index, number.into());
+        player.ok_or_else(|| {
+            error!(InvalidArgument, "{instance:?} has no layer {number}; set the layer first")
+        })
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, index: Index) {
+        if let Some(first) = self.settings.first_node(index) {
+            let (primary, secondary) = self.players.memory(first);
+            prefetch(self.settings.first(index));
+            prefetch(primary);
+            prefetch(secondary);
+        }
+    }
+
+    /// Adds or changes a layer that has been checked, and returns its player.
+    fn set(&mut self, owner: Index, number: u8, layer: Layer<'_>, character: &Baked) -> Index {
+        let former = self.settings.find(owner, number.into());
+        let former_mask = former.and_then(|player| self.settings[player].mask);
+        // A host that changes a layer's weight on every tick passes the mask that it has already.
+        let mut mask = former_mask;
+        if former_mask.map(|it| self.masks[it].key()) != layer.mask.map(Mask::key) {
+            mask = layer.mask.map(|it| self.masks.acquire(it.key().clone(), |_| it.clone()));
+            former_mask.map(|it| self.masks.release(it));
+        }
+        let settings =
+            LayerSettings { owner, additive: layer.additive, weight: layer.weight, mask };
+        let player = self.settings.set(owner, number.into(), settings);
+        if former.is_none() {
+            self.players.reset(player, Clock::at_rest(character));
+            let count = self.settings.of(owner).count();
+            self.max_layers = self.max_layers.max(count);
+            self.max_weights = self.max_weights.max(count * character.bones.len());
+        }
+        player
+    }
+
+    fn remove(&mut self, owner: Index, number: u32) {
+        if let Some(player) = self.settings.find(owner, number) {
+            self.players.reset(player, Clock::UNUSED);
+            self.settings[player].mask.map(|mask| self.masks.release(mask));
+            self.settings.remove(owner, number);
+        }
     }
 }
 
-/// These fail if the handle is stale.
+impl Feature for Layers {
+    type Record = Vec<record::Layer>;
+    /// The last mask, as it was saved and as it was loaded. Most of a crowd has the same.
+    type Cache = Option<(Vec<f32>, Mask)>;
+
+    fn clear(&mut self, index: Index) {
+        while let Some((number, _)) = self.settings.of(index).next() {
+            self.remove(index, number);
+        }
+    }
+
+    fn save(&self, index: Index, character: &Baked) -> Self::Record {
+        let layers =
+            self.settings.of(index).with_nodes().map(|(player, number, it)| record::Layer {
+                number: number as u8,
+                is_additive: it.additive,
+                weight: it.weight,
+                mask: it.mask.map(|mask| self.masks[mask].by_bone().into()),
+                player: self.players.save(player, character),
+            });
+        layers.collect()
+    }
+
+    fn load(
+        &mut self,
+        index: Index,
+        records: &Self::Record,
+        remap: &Remap,
+        last_mask: &mut Self::Cache,
+    ) -> Result<()> {
+        let numbers = [0].into_iter().chain(records.iter().map(|it| it.number));
+        ensure!(numbers.is_sorted_by(|a, b| a < b), Malformed, "its layers are out of order");
+        self.clear(index);
+        for &record::Layer { number, is_additive, weight, ref mask, ref player } in records {
+            check_weight(weight)?;
+            let bits = bytemuck::cast_slice::<f32, u32>;
+            if let Some(mask) = mask
+                .as_ref()
+                .filter(|it| last_mask.as_ref().is_none_or(|last| bits(&last.0) != bits(it)))
+            {
+                *last_mask = Some((mask.clone(), remap.mask(mask)?));
+            }
+            let mask = mask.as_ref().and(last_mask.as_ref()).map(|(_, mask)| mask);
+            let node = self.set(
+                index,
+                number,
+                Layer { additive: is_additive, weight, mask },
+                &remap.character.0,
+            );
+            self.players.load(node, &*remap.player(player)?, &remap.character, self.kind(node))?;
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, seconds: f64, registry: &Registry) {
+        self.players.advance::<false>(
+            seconds,
+            |player| registry.baked(self.settings[player].owner),
+            |_| (),
+        );
+    }
+}
+
+/// # Layers
+///
+/// Besides the errors that it lists, each of these fails with `StaleInstance` if the instance has
+/// been despawned.
 impl Crowd {
-    /// Adds a layer, which plays nothing yet, or changes the weight and mask of one.
+    /// Adds a layer, which plays nothing yet, or changes the weight and bone mask of an existing layer.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Layer, Mask, Play};
@@ -59,149 +198,105 @@ impl Crowd {
     /// ```
     ///
     /// # Errors
-    /// If the number is 0, the weight is not from 0 to 1, the mask is another character's, or the
-    /// layer exists and would change between overriding and additive.
+    /// `WrongCharacter` if the mask is another character's. `InvalidArgument` if the layer's number is
+    /// 0, the weight is not from 0 to 1, or an existing layer would change between overriding and additive.
     pub fn set_layer(&mut self, id: LayerId, layer: Layer<'_>) -> Result<()> {
-        let place = self.check_layer(id, layer)?;
-        let place =
-            place.unwrap_or_else(|| self.add_layer(id.instance.index, id.number, layer.additive));
-        let state = &mut self.layers[place];
-        state.weight = layer.weight;
-        state.mask = layer.mask_in(&mut self.masks, state.mask);
-        self.tidy_tables();
+        let index = self.check_layer(id, layer)?;
+        self.keep_events(index);
+        self.features.layers.set(index, id.number, layer, self.registry.baked(index));
         Ok(())
     }
 
-    /// Gives the layer's place, if it is there already.
-    pub(super) fn check_layer(&self, id: LayerId, layer: Layer<'_>) -> Result<Option<Index>> {
-        let (index, number) = (self.resolve(id.instance)?, id.number);
+    /// [`set_layer`](Self::set_layer) for the same layer of each instance, as a [bulk call](Self#bulk-calls).
+    ///
+    /// # Errors
+    /// Those of a bulk call. An instance cannot be listed with both kinds of layer.
+    pub fn set_layer_bulk(
+        &mut self,
+        instances: &[Instance],
+        layer: u8,
+        settings: &[Layer<'_>],
+    ) -> Result<()> {
+        check_lengths(instances, settings, "layers")?;
+        let set = |crowd: &mut Self, it: Instance, entry: usize| {
+            crowd.set_layer(it.layer(layer), settings[entry])
+        };
+        if settings.iter().any(|it| it.is_additive() != settings[0].is_additive()) {
+            return self.change_a_copy(instances, set);
+        }
+        self.check_then_change(
+            instances,
+            |crowd, it, entry| crowd.check_layer(it.layer(layer), settings[entry]),
+            set,
+        )
+    }
+
+    fn check_layer(
+        &self,
+        LayerId { instance, number }: LayerId,
+        layer: Layer<'_>,
+    ) -> Result<Index> {
+        let (index, settings) = (self.registry.resolve(instance)?, &self.features.layers.settings);
         ensure!(number > 0, InvalidArgument, "layer 0 is the base, which has no settings");
-        layer.check(self.baked(index))?;
-        let place = self.layers.find(index, number.into());
+        layer.check(self.registry.baked(index))?;
         ensure!(
-            place.is_none_or(|place| self.layers[place].additive == layer.additive),
+            settings
+                .find(index, number.into())
+                .is_none_or(|it| settings[it].additive == layer.additive),
             InvalidArgument,
             "layer {number} cannot change between overriding and additive; remove it first"
         );
-        Ok(place)
+        Ok(index)
     }
 
-    pub(super) fn add_layer(&mut self, owner: Index, number: u8, additive: bool) -> Index {
-        let (primary, partner) = (Clock::at_rest(self.baked(owner)), Partner::None);
-        let state = LayerState {
-            owner,
-            primary,
-            partner,
-            eventful: false,
-            additive,
-            weight: 1.0,
-            mask: None,
-        };
-        let place = self.layers.insert(owner, number.into(), state, self.slots.capacity());
-        self.slots[owner].layered = true;
-        let layers = self.layers.of(owner).count();
-        let weights = layers * self.baked(owner).bones.len();
-        self.peaks.layers = self.peaks.layers.max(layers);
-        self.peaks.layer_weights = self.peaks.layer_weights.max(weights);
-        place
-    }
-
-    /// Removes a layer at once. To avoid a pop, [`stop`](Self::stop) it and let it fade first.
+    /// Removes a layer at once. To avoid a pop, first [`stop`](Self::stop) it and let it fade out.
     ///
     /// # Errors
-    /// If the number is 0, or the layer has not been set.
+    /// `InvalidArgument` if the layer's number is 0, or the layer has not been set.
     pub fn remove_layer(&mut self, layer: LayerId) -> Result<()> {
-        let playback = self.resolve_layer(layer)?;
-        ensure!(playback.layer.is_some(), InvalidArgument, "the base layer cannot be removed");
-        self.drop_layer(playback.instance, layer.number.into());
+        let index = self.registry.resolve(layer.instance)?;
+        ensure!(layer.number > 0, InvalidArgument, "the base layer cannot be removed");
+        self.features.layers.resolve(layer)?;
+        self.keep_events(index);
+        self.features.layers.remove(index, layer.number.into());
         Ok(())
     }
 
-    #[inline(always)]
-    pub(super) fn resolve_layer(&self, LayerId { instance, number }: LayerId) -> Result<DeckId> {
-        let index = self.resolve(instance)?;
-        if number == 0 {
-            return Ok(DeckId { instance: index, layer: None });
-        }
-        let layer = self.layers.find(index, number.into());
-        ensure!(
-            layer.is_some(),
-            InvalidArgument,
-            "{instance:?} has no layer {number}; set the layer first"
-        );
-        Ok(DeckId { instance: index, layer })
+    /// [`remove_layer`](Self::remove_layer) for each instance that has the layer, as a
+    /// [bulk call](Self#bulk-calls).
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the layer's number is 0.
+    pub fn remove_layer_bulk(&mut self, instances: &[Instance], layer: u8) -> Result<()> {
+        self.check_then_change(
+            instances,
+            |crowd, instance, _| crowd.registry.resolve(instance),
+            // The base layer is refused at the first entry, before anything has changed.
+            |crowd, it, _| match layer == 0
+                || crowd.features.layers.settings.find(it.index, layer.into()).is_some()
+            {
+                true => crowd.remove_layer(it.layer(layer)),
+                false => Ok(()),
+            },
+        )
     }
 
-    fn drop_layer(&mut self, index: Index, number: u32) {
-        // The record is still advanced while it waits to be used again.
-        self.silence(DeckId { instance: index, layer: self.layers.find(index, number) });
-        self.layers.remove(index, number);
-        self.slots[index].layered = self.layers.first_key(index).is_some();
+    /// An instance's layers above the base, in order. The iterator does not borrow the crowd.
+    pub fn layers(&self, instance: Instance) -> Result<impl Iterator<Item = LayerId> + use<>> {
+        let layers = self.features.layers.settings.of(self.registry.resolve(instance)?);
+        Ok(SmallVec::<[_; 8]>::from_iter(layers.map(|(number, _)| instance.layer(number as u8)))
+            .into_iter())
     }
 
-    pub(super) fn remove_layers(&mut self, index: Index) {
-        while let Some(number) = self.layers.first_key(index) {
-            self.drop_layer(index, number);
-        }
-    }
-
-    /// Each layer's number and what it plays, the base first.
-    pub(super) fn decks(&self, index: Index) -> impl Iterator<Item = (u8, LayerPlayback<'_>)> {
-        let layers =
-            self.layers.of(index).map(|(number, it)| (number as u8, it.playback(&self.ensembles)));
-        std::iter::once((0, self.base_deck(index))).chain(layers)
-    }
-
-    /// The layers above the base, in the order in which they apply.
-    #[inline]
-    pub(crate) fn overlays(&self, index: Index) -> impl Iterator<Item = UpperLayer<'_>> + Clone {
-        self.layers.of(index).map(|(_, layer)| UpperLayer {
-            playback: layer.playback(&self.ensembles),
-            additive: layer.additive,
-            weight: layer.weight,
-            mask: layer.mask.map(|mask| self.masks[mask].by_bone()),
-        })
-    }
-
-    /// Whether an instance's pose, `ahead` seconds from now, is its base layer's alone.
-    #[inline(always)]
-    pub(crate) fn shows_only_its_base(&self, index: Index, ahead: f64) -> bool {
-        let layers_show = self.slots[index].layered && self.any_layer_shows(index, ahead);
-        !layers_show && self.overrides.first(index).is_none()
-    }
-
-    #[inline(never)]
-    fn any_layer_shows(&self, index: Index, ahead: f64) -> bool {
-        let context = self.context(index);
-        self.overlays(index).any(|it| it.weight > 0.0 && it.samples(context, ahead, drop) > 0.0)
-    }
-
-    /// The share of a layer's pose that is seen, on the bone where that is greatest.
-    pub(super) fn visibility(&self, index: Index, number: u8) -> f64 {
-        let uncovered = 1.0 - self.ragdolls.value(index);
-        if !self.slots[index].layered {
-            return uncovered;
-        }
-        let context = self.context(index);
-        let mut covers = SmallVec::<[(f64, Option<&[f32]>); 4]>::new();
-        let mut own = (1.0, None);
-        for ((other, _), layer) in self.layers.of(index).zip(self.overlays(index)) {
-            if other == u32::from(number) {
-                own = (layer.weight, layer.mask);
-            } else if other > u32::from(number) && !layer.additive {
-                covers.push((layer.strength(layer.samples(context, 0.0, drop)), layer.mask));
-            }
-        }
-        let on = |bone: usize, (weight, mask): (f64, Option<&[f32]>)| {
-            weight * mask.map_or(1.0, |mask| mask[bone].into())
-        };
-        let seen =
-            |bone| covers.iter().fold(on(bone, own), |seen, &it| seen * (1.0 - on(bone, it)));
-        uncovered * (0..context.character.bones.len()).map(seen).fold(0.0, f64::max)
-    }
-
-    #[inline]
-    pub(crate) fn peaks(&self) -> HighWaterMarks {
-        self.peaks
+    /// The settings of a layer above the base, in the form that [`set_layer`](Self::set_layer) takes.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the layer's number is 0, or the layer has not been set.
+    pub fn layer(&self, id: LayerId) -> Result<Layer<'_>> {
+        self.registry.resolve(id.instance)?;
+        ensure!(id.number > 0, InvalidArgument, "the base layer has no settings");
+        let layers = &self.features.layers;
+        let LayerSettings { additive, weight, mask, .. } = layers.settings[layers.resolve(id)?];
+        Ok(Layer { additive, weight, mask: mask.map(|mask| &layers.masks[mask]) })
     }
 }

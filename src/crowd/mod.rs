@@ -1,74 +1,52 @@
-//! Handles and state: spawn, mount, play, advance, and queries that pose nothing.
+//! The state of a crowd.
+//!
+//! [`Crowd`] is a facade over three stores: the [`Registry`] of instances, the [`Mounts`] between
+//! them, and the per-instance [`Features`]. Each feature's module keeps its storage private, and has
+//! the methods of `Crowd` that control it.
 
-mod advance;
 mod bounds;
 mod bulk;
-mod control;
-mod decks;
 mod events;
-mod feet;
-mod footings;
-mod goals;
-mod instance;
+mod feature;
+mod features;
+mod foot_ik;
 mod layers;
-mod loading;
-mod looking;
-mod mount;
+mod look_at;
+mod mounts;
 mod overrides;
-mod placing;
-mod posed;
+mod placement;
+mod playback;
 mod query;
 mod ragdoll;
 mod reach;
-mod reaching;
-mod read_back;
-mod recipe;
-mod reference;
-mod renaming;
-mod requests;
-mod root_motion;
+mod registry;
 mod saving;
-mod seating;
+mod steering;
 mod swap;
-mod tables;
-mod tight_bounds;
-mod walking;
+mod version_1;
 
 use glam::DAffine3;
 
 pub use bounds::Sphere;
-use decks::{DeckId, Full, Partner};
 pub use events::Event;
-use feet::Fieldwork;
-use footings::Footings;
-pub(crate) use instance::CostClass;
-use instance::Slot;
-pub use instance::{Instance, LayerId};
-pub(crate) use layers::HighWaterMarks;
-use layers::LayerState;
-pub(crate) use looking::LookAtSample;
-use looking::Looking;
-use mount::Links;
-use posed::Posed;
-pub(crate) use posed::Viewpoint;
-pub use query::Playing;
-pub use ragdoll::BoneState;
+pub(crate) use features::CostClass;
+use features::Features;
+pub use foot_ik::Probe;
+pub use mounts::Mount;
+use mounts::{Mounts, Rider};
+pub use playback::Playing;
+pub use query::BoneState;
 pub use reach::Reach;
-use reaching::Reaching;
-pub use seating::Mount;
+use registry::Registry;
+pub use registry::{Instance, LayerId};
 
-use crate::character::Baked;
-use crate::playback::{Clock, PlaybackContext};
-use crate::pose::ik::Walker;
-use crate::pose::kernel::prefetch;
-use crate::pose::rig::{RigId, Rigs, Socket};
-use crate::pose::solve::LookAtChain;
-use crate::support::error::{ensure, error};
-use crate::support::math::Planar;
-use crate::support::store::{Index, Lists, Paged, ScratchVec, Sparse, Table, clone_reusing_memory};
-use crate::{Affine, Character, Error, Gait, Mask, Override, Result};
+use crate::playback::check_time;
+use crate::pose::rig::Socket;
+use crate::support::error::ensure;
+use crate::support::store::{Index, ScratchVec, clone_reusing_memory};
+use crate::{Affine, Character, Result};
 
-/// The state of any number of instances: where they stand, what they play and whom they ride.
+/// The state of any number of instances: their placements, playback, mounts and IK goals.
 ///
 /// A crowd holds no poses. A server can advance one and never pose it, and an
 /// [`Evaluator`](crate::Evaluator) poses one through a shared reference. The same calls give the
@@ -91,82 +69,46 @@ use crate::{Affine, Character, Error, Gait, Mask, Override, Result};
 /// assert_eq!(crowd.bone(steed, horse.bone("Saddle")?)?, before);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+///
+/// # Bulk calls
+///
+/// A method whose name ends in `_bulk` takes a slice of instances, and usually another with an entry
+/// for each. It gives the same bits as the single call would for each entry in turn. Those that a
+/// host makes on every tick use the current rayon pool for a large crowd.
+///
+/// A bulk call is all or nothing. It fails with `InvalidArgument` if the slices differ in length, or
+/// with the single call's error if that would fail for any entry. The message then names the first
+/// such entry, counted from 0.
+///
+/// ```
+/// use cavalcade::{Affine, Crowd};
+///
+/// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+/// let mut crowd = Crowd::new();
+/// let herd = [crowd.spawn(&horse, Affine::IDENTITY)?, crowd.spawn(&horse, Affine::IDENTITY)?];
+/// crowd.set_placement_bulk(&herd, &[0.0, 5.0].map(|x| Affine::from_translation([x, 0.0, 0.0])))?;
+///
+/// let mut saddles = [Affine::IDENTITY; 2];
+/// crowd.bone_bulk(&herd, horse.bone("Saddle")?, &mut saddles)?;
+/// assert_eq!(saddles[1].translation()[0], 5.0);
+///
+/// crowd.despawn(herd[1])?;
+/// let error = crowd.set_placement_bulk(&herd, &saddles).unwrap_err();
+/// assert_eq!(error.to_string(), "entry 1: instance 1v0 has been despawned");
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
 #[derive(Debug, Default)]
 pub struct Crowd {
-    // Columns, with an element for each slot. They are apart so that a pass streams only its own.
-    slots: Vec<Slot>,
-    /// In the world, or for a rider its offset from the mount bone.
-    placements: Vec<DAffine3>,
-    /// The base layer's clock, in a clip or a gait.
-    leads: Vec<Clock>,
-    /// The last step's root motion, where the slot says so.
-    travels: Vec<Planar>,
-    /// The rest of the base layer: the other clip of a blend or a fade.
-    partners: Sparse<Partner>,
-    links: Paged<Links>,
-    walkers: Sparse<Walker>,
-    /// The weight of the pose that was handed back for it.
-    ragdolls: Sparse<f64>,
-
-    // Records, for the few who need them.
-    ensembles: Vec<Full>,
-    /// By number.
-    layers: Lists<LayerState>,
-    /// By bone.
-    overrides: Lists<Override>,
-    /// By rank.
-    gazes: Lists<Looking>,
-    /// By rank.
-    reaches: Lists<Reaching>,
-    footings: Footings,
-
-    // What instances share.
-    rigs: Rigs,
-    gaits: Table<Gait>,
-    masks: Table<Mask>,
-    necks: Table<LookAtChain>,
-    /// How many gaits, masks and necks were in use when their tables were last tidied.
-    tidied_len: usize,
-
-    free: Vec<Index>,
-    len: usize,
-    peaks: HighWaterMarks,
-    last_step: f64,
+    pub(crate) registry: Registry,
+    pub(crate) mounts: Mounts,
+    features: Features,
     /// The sum of the steps that went forwards.
     clock: f64,
-    /// What each entry of a bulk call changes.
+    /// The record that each entry of a bulk call changes.
     targets: ScratchVec<Option<Index>>,
-    fieldwork: Fieldwork,
 }
 
-clone_reusing_memory!(Crowd {
-    slots,
-    placements,
-    leads,
-    travels,
-    partners,
-    links,
-    walkers,
-    ragdolls,
-    ensembles,
-    layers,
-    overrides,
-    gazes,
-    reaches,
-    footings,
-    rigs,
-    gaits,
-    masks,
-    necks,
-    tidied_len,
-    free,
-    len,
-    peaks,
-    last_step,
-    clock,
-    targets,
-    fieldwork,
-});
+clone_reusing_memory!(Crowd { registry, mounts, features, clock, targets });
 
 impl Crowd {
     /// An empty crowd.
@@ -174,252 +116,169 @@ impl Crowd {
         Self::default()
     }
 
-    /// Makes room for `additional` more instances, without the slack that growing leaves.
+    /// Makes room for at least `additional` more instances. It does nothing if there is no memory
+    /// for so many.
     pub fn reserve(&mut self, additional: usize) {
-        let additional = additional.saturating_sub(self.free.len());
-        // It is only a hint, so an absurd one is ignored.
-        let _ = (self.placements.try_reserve_exact(additional))
-            .and_then(|()| self.leads.try_reserve_exact(additional))
-            .and_then(|()| self.travels.try_reserve_exact(additional))
-            .and_then(|()| self.slots.try_reserve_exact(additional));
+        self.try_reserve(additional);
     }
 
-    /// Adds an instance of `character` in its rest pose, and mounts on it any armatures that its
-    /// file nests in it.
+    fn try_reserve(&mut self, instances: usize) -> bool {
+        let slots = instances.saturating_sub(self.registry.free().len());
+        self.features.try_reserve(slots) && self.registry.try_reserve(slots)
+    }
+
+    /// Adds an instance of `character` in its rest pose. Any characters that are nested in it are
+    /// spawned too, and mounted on it.
     ///
     /// # Errors
-    /// If the placement is not finite.
+    /// `InvalidArgument` if the placement is not finite.
     pub fn spawn(
         &mut self,
         character: &Character,
         placement: impl Into<Affine>,
     ) -> Result<Instance> {
-        let placement = checked("placement", placement.into())?;
-        let index = self.occupy(character, placement);
-        Ok(self.instance(index))
+        let placement = placement::checked("placement", placement.into())?;
+        let index = self.spawn_at(character, placement);
+        Ok(self.registry.instance(index))
     }
 
-    fn occupy(&mut self, character: &Character, placement: DAffine3) -> Index {
-        let index = self.free.pop().unwrap_or_else(|| self.add_slot());
-        self.placements[index] = placement;
-        self.travels[index] = Planar::IDENTITY;
+    /// [`spawn`](Self::spawn) at each placement, as a [bulk call](Self#bulk-calls).
+    ///
+    /// # Errors
+    /// `InvalidArgument` if a placement is not finite, and `OutOfMemory` if there is no memory for
+    /// so many instances.
+    pub fn spawn_bulk<P>(
+        &mut self,
+        character: &Character,
+        placements: &[P],
+    ) -> Result<Vec<Instance>>
+    where
+        P: Into<Affine> + Copy + Sync,
+    {
+        let (count, mut spawned) = (placements.len(), Vec::new());
+        bulk::check_entries(count, |entry| {
+            placement::checked("placement", placements[entry].into())
+        })?;
+        let has_room = self.try_reserve(count.saturating_mul(character.instance_count()))
+            && spawned.try_reserve_exact(count).is_ok();
+        ensure!(has_room, OutOfMemory, "there is no memory for {count} more instances");
+        for &placement in placements {
+            spawned.push(self.spawn(character, placement)?);
+        }
+        Ok(spawned)
+    }
+
+    fn spawn_at(&mut self, character: &Character, placement: DAffine3) -> Index {
+        let index = self.registry.allocate();
+        self.features.spawn(index, &character.0);
+        self.features.placements.set(index, placement);
         let riders = Vec::from_iter(character.0.nested.iter().map(|it| self.spawn_nested(it)));
-        self.seat_all(index, riders);
-        self.move_in(index, character);
+        self.mounts.set_riders(index, riders);
+        self.registry.set_rig(index, character, self.mounts.shape(index));
         index
     }
 
-    fn add_slot(&mut self) -> Index {
-        self.slots.push(Slot::default());
-        self.placements.push(DAffine3::IDENTITY);
-        self.leads.push(Clock::UNUSED);
-        self.travels.push(Planar::IDENTITY);
-        Index::new(self.slots.len() - 1)
+    /// A rider that has yet to be linked to its mount.
+    fn spawn_nested(&mut self, (bone, nested): &(u32, Character)) -> Rider {
+        let index = self.spawn_at(nested, DAffine3::IDENTITY);
+        Rider { index, socket: Socket { bone: *bone, inherit_scale: true }, is_nested: true }
     }
 
-    /// Has a free slot hold an instance at rest.
-    fn move_in(&mut self, index: Index, character: &Character) {
-        self.leads[index] = Clock::at_rest(&character.0);
-        self.slots[index] = Slot {
-            generation: self.slots[index].generation,
-            rig: self.acquire_rig(index, character, None),
-            palette_len: character.palette_len() as u32,
-            alive: true,
-            clips: 1,
-            ..Slot::default()
-        };
-        self.len += 1;
-    }
-
-    /// A rider that is yet to be seated.
-    fn spawn_nested(&mut self, (bone, nested): &(u32, Character)) -> (Index, Socket, bool) {
-        (self.occupy(nested, DAffine3::IDENTITY), Socket { bone: *bone, inherit_scale: true }, true)
-    }
-
-    /// Removes an instance. Its riders are dismounted and stay where they were, except for those
-    /// that were spawned with it, which go with it.
+    /// Removes an instance, and its unread events. Nested characters that were spawned with it are
+    /// removed too. Its other riders are dismounted, and stay where they were in the world.
     ///
     /// # Errors
-    /// If the handle is stale.
+    /// `StaleInstance` if the instance has been despawned already.
     pub fn despawn(&mut self, instance: Instance) -> Result<()> {
-        let index = self.resolve(instance)?;
-        self.set_down(index);
-        self.vacate(index);
+        self.registry.resolve(instance).map(|index| self.despawn_at(index))
+    }
+
+    /// [`despawn`](Self::despawn) for each instance, as a [bulk call](Self#bulk-calls). An instance
+    /// that has gone by its turn, because it is listed twice or was nested in an earlier one, is skipped.
+    ///
+    /// # Errors
+    /// `StaleInstance` if an instance was despawned before the call.
+    pub fn despawn_bulk(&mut self, instances: &[Instance]) -> Result<()> {
+        bulk::check_entries(instances.len(), |entry| self.registry.resolve(instances[entry]))?;
+        for &instance in instances {
+            if self.contains(instance) {
+                self.despawn_at(instance.index);
+            }
+        }
         Ok(())
     }
 
-    /// Frees a slot that rides nothing.
-    fn vacate(&mut self, index: Index) {
-        while let Some(rider) = self.links.value(index).first_rider {
-            let nested = self.links.value(rider).nested;
-            self.placements[rider] = self.world_placement(rider);
-            self.unlink(rider, index);
-            self.remove_pins(rider);
-            if nested {
-                self.vacate(rider);
-            }
-        }
-        self.clear_pose(index);
-        self.footings.remove(index);
-        self.forget_walk(index);
-        let Slot { generation, rig, .. } = self.slots[index];
-        self.rigs.release(rig);
-        self.len -= 1;
-        self.slots[index] = Slot { generation: generation.saturating_add(1), ..Slot::default() };
-        // A slot that has run out of generations is retired, so that no handle ever comes back.
-        if generation < u32::MAX {
-            self.free.push(index);
-        }
+    fn despawn_at(&mut self, index: Index) {
+        self.dismount_at(index);
+        self.free(index);
     }
 
-    /// Leaves an instance at rest, with nothing over that but its legs.
-    fn clear_pose(&mut self, index: Index) {
-        self.silence(DeckId { instance: index, layer: None });
-        self.remove_layers(index);
-        self.end_overrides(index);
-        self.remove_gazes_and_reaches(index);
+    /// Frees an instance that is not mounted.
+    fn free(&mut self, index: Index) {
+        while let Some(rider) = self.mounts.first_rider(index) {
+            self.unlink_in_place(rider.index);
+            if rider.is_nested {
+                self.free(rider.index);
+            }
+        }
+        self.features.clear(index);
+        self.registry.release(index);
+    }
+
+    /// Moves every clock and cross-fade on by `seconds`, and poses nothing.
+    ///
+    /// Times, weights and events do not depend on how time is divided into steps, and a step's cost
+    /// is bounded however long the step is. The root motion of a cross-fade or a turning blend is
+    /// integrated in slices, which grow coarser in a step of more than about ten seconds. A negative
+    /// step runs clocks and root motion backwards, while cross-fades stand still.
+    ///
+    /// With the `rayon` feature, a large crowd is advanced on the current rayon pool, with the same
+    /// bits on any number of threads. The call allocates nothing, although rayon's queue sometimes
+    /// does when it is called from outside a pool.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `seconds` is not finite, or is beyond ±10¹².
+    #[doc(alias = "update", alias = "tick")]
+    pub fn advance(&mut self, seconds: f64) -> Result<()> {
+        check_time("step", seconds)?;
+        self.clock += seconds.max(0.0);
+        self.features.advance(seconds, &self.registry);
+        self.follow_root_motion();
+        Ok(())
     }
 
     /// How many instances there are.
     pub fn len(&self) -> usize {
-        self.len
+        self.registry.len()
     }
 
     /// Whether there are no instances.
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.len() == 0
     }
 
-    /// A length for an array by [`Instance::index`]: the most instances there have been at once.
+    /// The length of an array that every [`Instance::index`] fits. It is the most instances that
+    /// there have been at once.
     pub fn index_bound(&self) -> usize {
-        self.slots.len()
+        self.registry.index_bound()
     }
 
-    /// Whether the handle is of a live instance.
+    /// Whether the handle is that of a live instance.
     #[inline]
     pub fn contains(&self, instance: Instance) -> bool {
-        let slot = self.slots.get(instance.index());
-        slot.is_some_and(|slot| slot.alive && slot.generation == instance.generation)
+        self.registry.contains(instance)
     }
 
-    /// Every instance, by index.
+    /// Every instance, in the order of their indices.
     pub fn instances(&self) -> impl Iterator<Item = Instance> + Clone {
-        self.indices().map(|index| self.instance(index))
+        self.registry.indices().map(|index| self.registry.instance(index))
     }
 
-    /// The character that an instance was spawned from.
+    /// The character of an instance.
     ///
     /// # Errors
-    /// If the handle is stale.
+    /// `StaleInstance` if the instance has been despawned.
     pub fn character(&self, instance: Instance) -> Result<&Character> {
-        self.resolve(instance).map(|index| self.character_at(index))
+        self.registry.resolve(instance).map(|index| self.registry.character(index))
     }
-
-    #[inline]
-    pub(crate) fn indices(&self) -> impl Iterator<Item = Index> + Clone {
-        let alive = self.slots.iter().enumerate().filter(|(_, slot)| slot.alive);
-        alive.map(|(index, _)| Index::new(index))
-    }
-
-    /// Adds [`indices`](Self::indices) to `list`. With no free slot, it need not read any.
-    pub(crate) fn list_indices(&self, list: &mut Vec<Index>) {
-        match self.len == self.slots.len() {
-            true => list.extend(Index::first(self.len as u32)),
-            false => self.indices().for_each(|index| list.push(index)),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn resolve(&self, instance: Instance) -> Result<Index> {
-        match self.contains(instance) {
-            true => Ok(instance.index),
-            false => Err(self.stale(instance)),
-        }
-    }
-
-    #[cold]
-    fn stale(&self, instance: Instance) -> Error {
-        let slot = self.slots.get(instance.index());
-        match slot.is_some_and(|slot| instance.generation <= slot.generation) {
-            true => error!(StaleInstance, "{instance:?} has been despawned"),
-            false => error!(StaleInstance, "the handle is none that this crowd has given out"),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn instance(&self, index: Index) -> Instance {
-        Instance { index, generation: self.slots[index].generation }
-    }
-
-    #[inline]
-    fn character_at(&self, index: Index) -> &Character {
-        &self.rigs[self.rig_of(index)].character
-    }
-
-    #[inline]
-    pub(crate) fn baked(&self, index: Index) -> &Baked {
-        &self.character_at(index).0
-    }
-
-    #[inline]
-    pub(crate) fn context(&self, index: Index) -> PlaybackContext<'_> {
-        PlaybackContext { character: self.baked(index), gaits: &self.gaits }
-    }
-
-    #[inline]
-    pub(crate) fn rigs(&self) -> &Rigs {
-        &self.rigs
-    }
-
-    #[inline]
-    pub(crate) fn rig_of(&self, index: Index) -> RigId {
-        self.slots[index].rig
-    }
-
-    #[inline]
-    pub(crate) fn cost_class_of(&self, index: Index) -> CostClass {
-        CostClass::of(&self.slots[index])
-    }
-
-    #[inline(always)]
-    pub(crate) fn has_goals(&self, index: Index) -> bool {
-        self.slots[index].has_goals
-    }
-
-    #[inline]
-    pub(crate) fn palette_len_of(&self, index: Index) -> usize {
-        self.slots[index].palette_len as usize
-    }
-
-    /// Asks for the memory that posing an instance starts from.
-    #[inline(always)]
-    pub(crate) fn prefetch_state(&self, index: Index) {
-        self.prefetch_lead(index);
-        self.prefetch_placement(index);
-        prefetch(self.partners.get(index).filter(|_| self.slots[index].partnered));
-        prefetch(self.layers.first(index));
-        prefetch(self.overrides.first(index));
-        if self.peaks.goals > 0 {
-            prefetch(self.gazes.first(index));
-            if let Some(stance) = self.footings.stance(index) {
-                stance.prefetch();
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn prefetch_lead(&self, index: Index) {
-        prefetch(self.leads.get(index.get()));
-    }
-
-    #[inline(always)]
-    pub(crate) fn prefetch_placement(&self, index: Index) {
-        prefetch(self.placements.get(index.get()));
-    }
-}
-
-#[inline]
-fn checked(what: &str, transform: Affine) -> Result<DAffine3> {
-    ensure!(transform.is_finite(), InvalidArgument, "the {what} is not finite: {transform:?}");
-    Ok(transform.widen())
 }

@@ -1,15 +1,83 @@
-//! The host's own changes to single bones, which come after all layers.
+//! The host's own changes to single bones, which apply after all layers.
 
+use smallvec::SmallVec;
+
+use super::bulk::{CHANGES_PER_JOB, check_lengths};
+use super::feature::{Feature, Remap};
 use super::{Crowd, Instance};
-use crate::support::store::Index;
+use crate::character::Baked;
+use crate::pose::kernel::prefetch;
+use crate::support::error::ensure;
+use crate::support::parallel;
+use crate::support::store::{Index, List, Lists, clone_reusing_memory};
+use crate::support::wire::crowd as record;
 use crate::{BoneId, Override, Result};
 
+#[derive(Debug, Default)]
+pub(super) struct BoneOverrides {
+    by_bone: Lists<Override>,
+}
+
+clone_reusing_memory!(BoneOverrides { by_bone });
+
+impl BoneOverrides {
+    #[inline(always)]
+    pub fn of(&self, index: Index) -> List<'_, Override> {
+        self.by_bone.of(index)
+    }
+
+    pub fn is_unused(&self) -> bool {
+        self.by_bone.is_unused()
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, index: Index) {
+        prefetch(self.by_bone.first(index));
+    }
+}
+
+impl Feature for BoneOverrides {
+    type Record = Vec<record::Override>;
+    type Cache = ();
+
+    fn clear(&mut self, index: Index) {
+        self.by_bone.clear(index);
+    }
+
+    fn save(&self, index: Index, _: &Baked) -> Self::Record {
+        self.of(index).map(|(bone, it)| it.to_record(bone)).collect()
+    }
+
+    fn load(
+        &mut self,
+        index: Index,
+        records: &Self::Record,
+        remap: &Remap,
+        (): &mut (),
+    ) -> Result<()> {
+        ensure!(
+            records.is_sorted_by(|a, b| a.bone < b.bone),
+            Malformed,
+            "its overrides are out of order"
+        );
+        self.clear(index);
+        for record in records {
+            self.by_bone.set(index, remap.bone(record.bone)?, Override::from_record(record)?);
+        }
+        Ok(())
+    }
+}
+
+/// # Overrides
+///
+/// Besides the errors that it lists, each of these fails with `StaleInstance` if the instance has
+/// been despawned.
 impl Crowd {
-    /// Overrides a bone, in place of any override that it had.
+    /// Changes one bone's local pose after all layers, in place of any override that the bone had.
     ///
     /// # Errors
-    /// If the bone is another character's, the transform is not finite, or the weight is not from
-    /// 0 to 1.
+    /// `WrongCharacter` if the bone is another character's. `InvalidArgument` if the transform is not
+    /// finite or has a zero quaternion, or the weight is not from 0 to 1.
     #[inline]
     pub fn set_override(
         &mut self,
@@ -17,60 +85,65 @@ impl Crowd {
         bone: BoneId,
         change: Override,
     ) -> Result<()> {
-        let index = self.owner_of(instance, bone)?;
+        let index = self.registry.resolve_with(instance, bone)?;
         change.check()?;
-        self.put_override(index, bone.index, change.ready());
+        self.features.overrides.by_bone.set(index, bone.index, change.ready());
         Ok(())
     }
 
-    /// An instance that has `bone`.
-    #[inline(always)]
-    pub(super) fn owner_of(&self, instance: Instance, bone: BoneId) -> Result<Index> {
-        let index = self.resolve(instance)?;
-        bone.index_in(self.baked(index))?;
-        Ok(index)
-    }
-
-    #[inline(always)]
-    pub(super) fn put_override(&mut self, index: Index, bone: u32, change: Override) {
-        // Hosts do this to thousands on every tick, and it is nearly always to the same bones.
-        match self.overrides.find_in_turn(index, bone) {
-            Some(place) => self.overrides[place] = change,
-            None => self.add_override(index, bone, change),
-        }
-    }
-
-    #[inline(never)]
-    fn add_override(&mut self, index: Index, bone: u32, change: Override) {
-        self.overrides.insert(index, bone, change, self.slots.capacity());
-        self.peaks.overrides = self.peaks.overrides.max(self.overrides.of(index).count());
-    }
-
-    /// Removes a bone's override, if it has one. A [ragdoll](Self::set_ragdoll) ends with the last.
+    /// [`set_override`](Self::set_override) for the same bone of each instance, as a
+    /// [bulk call](Self#bulk-calls).
     ///
     /// # Errors
-    /// If the bone is another character's.
-    pub fn remove_override(&mut self, instance: Instance, bone: BoneId) -> Result<()> {
-        let index = self.owner_of(instance, bone)?;
-        self.overrides.remove(index, bone.index);
-        if self.overrides.first(index).is_none() {
-            self.set_ragdoll_weight(index, 0.0);
+    /// Those of a bulk call.
+    pub fn set_override_bulk(
+        &mut self,
+        instances: &[Instance],
+        bone: BoneId,
+        changes: &[Override],
+    ) -> Result<()> {
+        check_lengths(instances, changes, "overrides")?;
+        self.find_targets(instances.len(), |crowd, entry| {
+            let index = crowd.registry.resolve_with(instances[entry], bone)?;
+            changes[entry].check()?;
+            Ok(crowd.features.overrides.by_bone.find(index, bone.index))
+        })?;
+        let by_bone = &mut self.features.overrides.by_bone;
+        parallel::for_each_target(
+            by_bone.nodes_mut(),
+            &self.targets.0,
+            CHANGES_PER_JOB,
+            |nodes, at, entry| {
+                nodes[at].item = changes[entry].ready();
+            },
+        );
+        for entry in self.targets.entries_without() {
+            by_bone.set(instances[entry].index, bone.index, changes[entry].ready());
         }
         Ok(())
     }
 
-    /// Removes all of an instance's overrides, and so any ragdoll.
-    pub(super) fn end_overrides(&mut self, index: Index) {
-        self.overrides.retain(index, |_| false);
-        self.set_ragdoll_weight(index, 0.0);
+    /// Removes a bone's override, if it has one.
+    ///
+    /// # Errors
+    /// `WrongCharacter` if the bone is another character's.
+    pub fn remove_override(&mut self, instance: Instance, bone: BoneId) -> Result<()> {
+        let index = self.registry.resolve_with(instance, bone)?;
+        self.features.overrides.by_bone.remove(index, bone.index);
+        Ok(())
     }
 
-    /// Each overridden bone and its override, in the order of the bones.
-    #[inline]
-    pub(crate) fn overrides_of(
+    /// An instance's overrides, in the order of their bones. The iterator does not borrow the crowd.
+    pub fn overrides(
         &self,
-        index: Index,
-    ) -> impl Iterator<Item = (u32, &Override)> + Clone {
-        self.overrides.of(index)
+        instance: Instance,
+    ) -> Result<impl Iterator<Item = (BoneId, Override)> + use<>> {
+        let index = self.registry.resolve(instance)?;
+        let all = self
+            .features
+            .overrides
+            .of(index)
+            .map(|(bone, &it)| (self.registry.baked(index).bone_id(bone), it));
+        Ok(SmallVec::<[_; 4]>::from_iter(all).into_iter())
     }
 }

@@ -1,189 +1,253 @@
-//! Asking about one instance without posing it. Scalar and `f64`, so the answers are deterministic.
+//! Asking where one instance and its bones are.
 
-use glam::DAffine3;
+use glam::{DAffine3, DMat3, DVec3};
+use smallvec::SmallVec;
 
-use super::{Crowd, DeckId, Instance, LayerId, Posed, Viewpoint};
-use crate::playback::{ClipSample, Mix, UpperLayer};
-use crate::pose::scalar::Animation;
+use super::bulk::{check_entries, check_lengths};
+use super::{Crowd, Instance};
+use crate::playback::Mix;
+use crate::pose::inputs::{PoseInputs, PoseOptions};
+use crate::pose::query::{ModelPose, WorldPose};
 use crate::support::error::ensure;
+use crate::support::math::try_invert;
+use crate::support::parallel;
 use crate::support::store::Index;
-use crate::{Affine, BoneId, ClipId, Override, Result, Transform};
+use crate::{Affine, BoneId, Result, Transform};
 
-/// A clip that is part of a layer's pose now. See [`Crowd::playing`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Playing {
-    clip: ClipId,
-    time: f64,
-    weight: f64,
+const BONES_PER_JOB: usize = 128;
+
+/// The seconds over which a velocity is measured.
+const VELOCITY_STEP: f64 = 1e-3;
+
+/// Where a bone is in the world, and how it moves. See [`Crowd::bone_states`].
+///
+/// ```
+/// use cavalcade::{Affine, BoneState, Crowd, Play};
+///
+/// let knight = cavalcade::load("data/rider.glb")?.bake()?;
+/// let mut crowd = Crowd::new();
+/// let victim = crowd.spawn(&knight, Affine::IDENTITY)?;
+/// crowd.play(victim, Play::new(knight.clip("Run")?).looping())?;
+///
+/// let mut bones = vec![BoneState::default(); knight.bones().len()];
+/// crowd.bone_states(victim, &mut bones)?;
+/// let flown = Vec::from_iter(bones.iter().map(|bone| {
+///     Affine::from_translation(bone.velocity().map(|speed| speed * 0.02)) * bone.transform()
+/// }));
+/// crowd.set_ragdoll(victim, &flown, 1.0)?;
+///
+/// let head = knight.bone("Head")?;
+/// let [_, _, z] = crowd.bone(victim, head)?.translation();
+/// assert!((z - flown[head.index()].translation()[2]).abs() < 1e-5);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BoneState {
+    transform: Affine,
+    velocity: [f32; 3],
+    angular_velocity: [f32; 3],
 }
 
-impl Playing {
-    /// The clip.
-    pub fn clip(&self) -> ClipId {
-        self.clip
+impl BoneState {
+    /// The bone's transform in world space. It equals [`Crowd::bone`] to within rounding.
+    pub fn transform(&self) -> Affine {
+        self.transform
     }
 
-    /// The time in the clip, in seconds.
-    pub fn time(&self) -> f64 {
-        self.time
+    /// The velocity of the bone's origin, in world units a second.
+    pub fn velocity(&self) -> [f32; 3] {
+        self.velocity
     }
 
-    /// Its weight in the layer.
-    pub fn weight(&self) -> f64 {
-        self.weight
+    /// A vector along the axis that the bone turns about, whose length is in radians a second.
+    pub fn angular_velocity(&self) -> [f32; 3] {
+        self.angular_velocity
     }
 }
 
+/// # Bone queries
+///
+/// These compute one instance's bones in scalar `f64`, with no [`Evaluator`](crate::Evaluator), and give
+/// the same bits on every platform. Besides the errors that it lists, each fails with `StaleInstance`
+/// if the instance has been despawned.
 impl Crowd {
-    /// Where an instance stands in the world. For a rider, that is on its mount bone, now.
-    ///
-    /// # Errors
-    /// If the handle is stale.
+    /// Where an instance is in the world now. For a rider, that is its socket times its offset.
+    #[doc(alias = "transform")]
     pub fn placement(&self, instance: Instance) -> Result<Affine> {
-        self.resolve(instance).map(|index| Affine::narrow(&self.world_placement(index)))
+        self.registry.resolve(instance).map(|index| Affine::narrow(&self.world_placement(index)))
     }
 
-    /// One bone in world space, now. It costs only the bone's ancestors, the mounts beneath, and any
-    /// goals that those instances have.
+    /// [`placement`](Self::placement) in `f64`: three axes, and then a translation.
+    pub fn placement_f64(&self, instance: Instance) -> Result<[f64; 12]> {
+        self.registry.resolve(instance).map(|index| self.world_placement(index).to_cols_array())
+    }
+
+    /// One bone's transform in world space now. It computes only the bone's ancestors, the sockets
+    /// beneath the instance, and any IK goals of the instance and its mounts.
     ///
     /// # Errors
-    /// If the handle is stale, or the bone is another character's.
+    /// `WrongCharacter` if the bone is another character's.
     pub fn bone(&self, instance: Instance, bone: BoneId) -> Result<Affine> {
-        let index = self.resolve(instance)?;
-        Ok(self.bone_at(index, bone.index_in(self.baked(index))?))
+        self.registry.resolve_with(instance, bone).map(|index| self.bone_at(index, bone.index()))
     }
 
-    pub(super) fn bone_at(&self, index: Index, bone: usize) -> Affine {
-        if self.rests_on_goals(index) {
-            return self.bone_with_goals(index, bone);
-        }
-        let base = self.mix(DeckId { instance: index, layer: None });
-        let model = self.animation(index, &base, 0.0).bone(bone);
-        Affine::narrow(&(self.world_placement(index) * model))
-    }
-
-    #[inline(never)]
-    fn bone_with_goals(&self, index: Index, bone: usize) -> Affine {
-        let posed = self.posed_now(index);
-        Affine::narrow(&(posed.placement * self.posed_animation(&posed).bone(bone)))
-    }
-
-    pub(super) fn posed_now(&self, index: Index) -> Posed {
-        self.posed_ahead(index, 0.0)
-    }
-
-    pub(super) fn posed_ahead(&self, index: Index, ahead: f64) -> Posed {
-        let base = |member| {
-            let mut mix = Mix::new();
-            self.base_deck(member).samples(self.context(member), ahead, |sample| mix.push(sample));
-            mix
-        };
-        self.posed(index, Viewpoint { ahead, level: Some(0), base: &base })
-    }
-
-    /// Fills `output` with each bone's pose in its parent's space, now, after all layers, overrides and goals.
+    /// Fills `output` with the same [`bone`](Self::bone) of each instance, as a [bulk call](Self#bulk-calls).
     ///
     /// # Errors
-    /// If the handle is stale, or there is not one place for each bone.
-    pub fn local_pose(&self, instance: Instance, output: &mut [Transform]) -> Result<()> {
-        let index = self.with_bones(instance, output.len())?;
-        let pose = self.posed_animation(&self.posed_now(index)).local_pose();
-        output.iter_mut().zip(pose).for_each(|(place, local)| *place = local.narrow());
+    /// Those of a bulk call.
+    pub fn bone_bulk(
+        &self,
+        instances: &[Instance],
+        bone: BoneId,
+        output: &mut [Affine],
+    ) -> Result<()> {
+        check_lengths(instances, output, "places for bones")?;
+        check_entries(instances.len(), |entry| self.registry.resolve_with(instances[entry], bone))?;
+        parallel::for_each_chunk(output, BONES_PER_JOB, |first, chunk| {
+            for (matrix, instance) in chunk.iter_mut().zip(&instances[first..]) {
+                *matrix = self.bone_at(instance.index, bone.index());
+            }
+        });
         Ok(())
     }
 
-    /// An instance that has so many bones.
-    pub(super) fn with_bones(&self, instance: Instance, count: usize) -> Result<Index> {
-        let index = self.resolve(instance)?;
-        let (name, bones) = (&self.baked(index).name, self.baked(index).bones.len());
+    /// Fills `output` with each bone's pose in its parent's space now, after all layers, overrides and
+    /// IK goals.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `output` does not have one entry for each bone.
+    pub fn local_pose(&self, instance: Instance, output: &mut [Transform]) -> Result<()> {
+        let index = self.resolve_with_bone_count(instance, output.len())?;
+        let pose = self.world_pose(index, PoseOptions::NOW).model().local_pose();
+        output.iter_mut().zip(pose).for_each(|(entry, local)| *entry = local.narrow());
+        Ok(())
+    }
+
+    /// Fills `output` with each bone's transform in world space now, and its velocities. A physics
+    /// engine needs these to start a [ragdoll](Self::set_ragdoll).
+    ///
+    /// The velocities come from clips, cross-fades, IK goals, mounts, root motion that is followed, and
+    /// [`walk_to`](Self::walk_to) until it misses a tick. If you place the instance yourself, add the
+    /// velocity that you give it. A jump, such as at the seam of a loop, adds no velocity.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `output` does not have one entry for each bone.
+    pub fn bone_states(&self, instance: Instance, output: &mut [BoneState]) -> Result<()> {
+        let index = self.resolve_with_bone_count(instance, output.len())?;
+        let poses = [0.0, 1.0, 2.0].map(|steps| self.world_bones(index, steps * VELOCITY_STEP));
+        for (bone, state) in output.iter_mut().enumerate() {
+            let [now, next, last] = poses.each_ref().map(|pose| pose[bone]);
+            // Of two steps, only one is likely to have a jump.
+            let slower = |rate: fn(DAffine3, DAffine3) -> DVec3| {
+                let (first, second) = (rate(now, next), rate(next, last));
+                if first.length() <= 2.0 * second.length() { first } else { second }
+            };
+            *state = BoneState {
+                transform: Affine::narrow(&now),
+                velocity: slower(|from, to| (to.translation - from.translation) / VELOCITY_STEP)
+                    .as_vec3()
+                    .into(),
+                angular_velocity: slower(angular_velocity).as_vec3().into(),
+            };
+        }
+        Ok(())
+    }
+
+    pub(super) fn resolve_with_bone_count(
+        &self,
+        instance: Instance,
+        count: usize,
+    ) -> Result<Index> {
+        let index = self.registry.resolve(instance)?;
+        let (name, bones) =
+            (&self.registry.baked(index).name, self.registry.baked(index).bones.len());
         ensure!(count == bones, InvalidArgument, "{name} has {bones} bones, not {count}");
         Ok(index)
     }
 
-    /// The clips that make up a layer's pose, oldest first. What their weights lack of 1 goes to
-    /// the rest pose in the base layer, and to the pose beneath in any other.
-    ///
-    /// # Errors
-    /// If the handle is stale, or the layer has not been set.
-    pub fn playing<L: Into<LayerId>>(
-        &self,
-        layer: L,
-    ) -> Result<impl Iterator<Item = Playing> + use<L>> {
-        let playback = self.resolve_layer(layer.into())?;
-        let baked = self.baked(playback.instance);
-        let (character, rest) = (baked.fingerprint, baked.rest_clip());
-        let shows = move |sample: &ClipSample| sample.clip != rest && sample.weight > 0.0;
-        Ok(self.mix(playback).into_iter().filter(shows).map(move |sample| Playing {
-            clip: ClipId { character, index: sample.clip },
-            time: sample.time,
-            weight: sample.weight,
-        }))
-    }
-
-    /// Which of its displays a Cocos bone shows in the base layer's heaviest clip, or `None` while
-    /// it is hidden. A bone of any other format always shows display 0.
-    ///
-    /// # Errors
-    /// If the handle is stale, or the bone is another character's.
-    pub fn display(&self, instance: Instance, bone: BoneId) -> Result<Option<u32>> {
-        let index = self.resolve(instance)?;
-        let character = self.baked(index);
-        let bone = bone.index_in(character)?;
-        let mix = self.mix(DeckId { instance: index, layer: None });
-        let heaviest = mix.iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
-        let keyed = heaviest.and_then(|sample| {
-            let keys = character.clip(sample.clip).displays.get(&bone)?;
-            keys.get(keys.partition_point(|&(time, _)| time <= sample.time).saturating_sub(1))
-        });
-        Ok(keyed.map_or(character.bones[bone].display, |&(_, display)| display))
-    }
-
-    #[inline(always)]
-    fn mix(&self, playback: DeckId) -> Mix {
-        let mut mix = Mix::new();
-        self.playback(playback)
-            .samples(self.context(playback.instance), 0.0, |sample| mix.push(sample));
-        mix
+    fn bone_at(&self, index: Index, bone: usize) -> Affine {
+        let inputs = self.pose_inputs(index, PoseOptions::NOW);
+        let model = || ModelPose::before_goals(&inputs, &inputs.base_mix()).bone(bone);
+        Affine::narrow(&match self.mounts.host_of(index) {
+            None if !inputs.shows_goals() => *inputs.placement.now * model(),
+            Some(_) if !self.rests_on_goals(index) => self.world_placement(index) * model(),
+            _ => self.with_goals(index, |pose| pose.placement * pose.model().bone(bone)),
+        })
     }
 
     pub(super) fn world_placement(&self, index: Index) -> DAffine3 {
-        if let Some(host) = self.host_of(index).filter(|&host| self.rests_on_goals(host)) {
-            return self.placement_with_goals(index, host);
+        let (mut placement, mut rider) = (*self.features.placements.get(index), index);
+        if let Some(host) = self.mounts.host_of(index).filter(|&host| self.rests_on_goals(host)) {
+            return self.with_goals(host, |pose| pose.socket(self.mounts.socket_of(index)))
+                * placement;
         }
-        let (mut placement, mut rider) = (self.placements[index], index);
-        while let Some(host) = self.host_of(rider) {
-            let base = self.mix(DeckId { instance: host, layer: None });
-            let mount_bone = self.animation(host, &base, 0.0).socket(self.socket_of(rider));
-            placement = self.placements[host] * mount_bone * placement;
+        while let Some(host) = self.mounts.host_of(rider) {
+            let inputs = self.pose_inputs(host, PoseOptions::NOW);
+            let socket = ModelPose::before_goals(&inputs, &inputs.base_mix())
+                .socket(self.mounts.socket_of(rider));
+            placement = *inputs.placement.now * socket * placement;
             rider = host;
         }
         placement
     }
 
-    #[inline(never)]
-    fn placement_with_goals(&self, rider: Index, host: Index) -> DAffine3 {
-        self.placement_on(&self.posed_now(host), rider)
+    /// Whether an instance, or any beneath it, has goals that show now.
+    fn rests_on_goals(&self, index: Index) -> bool {
+        self.mounts.down_from(index).any(|it| self.pose_inputs(it, PoseOptions::NOW).shows_goals())
     }
 
-    /// An instance's layers and overrides over `base`, `ahead` seconds from now.
-    #[inline]
-    pub(crate) fn animation<'a>(
+    /// A pose with goals takes kilobytes of stack, which this keeps out of its callers.
+    #[inline(never)]
+    fn with_goals(&self, index: Index, read: impl FnOnce(&WorldPose<'_>) -> DAffine3) -> DAffine3 {
+        read(&self.world_pose(index, PoseOptions::NOW))
+    }
+
+    pub(super) fn world_pose(&self, index: Index, options: PoseOptions) -> WorldPose<'_> {
+        self.world_pose_with(index, options, &|inputs| inputs.base_mix())
+    }
+
+    /// Poses a chain of mounts from the ground up. `base_mix` says what each one's base layer samples.
+    pub(crate) fn world_pose_with<'a>(
         &'a self,
         index: Index,
-        base: &'a [ClipSample],
-        ahead: f64,
-    ) -> Animation<
-        'a,
-        impl Iterator<Item = UpperLayer<'a>> + Clone,
-        impl Iterator<Item = (u32, &'a Override)> + Clone,
-    > {
-        Animation {
-            context: self.context(index),
-            base,
-            ahead,
-            layers: self.overlays(index),
-            overrides: self.overrides_of(index),
-            corrections: &[],
+        options: PoseOptions,
+        base_mix: &dyn Fn(&PoseInputs<'_>) -> Mix,
+    ) -> WorldPose<'a> {
+        let pose_on = |member: Index, mount: Option<&WorldPose<'a>>| {
+            let inputs = self.pose_inputs(member, options);
+            WorldPose::new(
+                inputs,
+                base_mix(&inputs),
+                mount.map(|it| (it, self.mounts.socket_of(member))),
+            )
+        };
+        let beneath = SmallVec::<[Index; 16]>::from_iter(self.mounts.down_from(index).skip(1));
+        let mut mount = None;
+        for &member in beneath.iter().rev() {
+            mount = Some(pose_on(member, mount.as_ref()));
         }
+        pose_on(index, mount.as_ref())
     }
+
+    fn world_bones(&self, index: Index, ahead: f64) -> Vec<DAffine3> {
+        let (character, pose) = (
+            self.registry.baked(index),
+            self.world_pose(index, PoseOptions { ahead, ..PoseOptions::NOW }),
+        );
+        let locals = pose.model().local_pose();
+        let mut world = vec![DAffine3::IDENTITY; locals.len()];
+        for &bone in &character.parents_first {
+            let above = character.bones[bone].parent.map_or(pose.placement, |it| world[it]);
+            world[bone] = above * locals[bone].matrix();
+        }
+        world
+    }
+}
+
+/// A bone that is scaled to nothing has none.
+fn angular_velocity(from: DAffine3, to: DAffine3) -> DVec3 {
+    let Some(undo) = try_invert(from) else { return DVec3::ZERO };
+    let DMat3 { x_axis, y_axis, z_axis } = to.matrix3 * undo.matrix3;
+    DVec3::new(y_axis.z - z_axis.y, z_axis.x - x_axis.z, x_axis.y - y_axis.x)
+        / (2.0 * VELOCITY_STEP)
 }

@@ -1,8 +1,22 @@
-use crate::playback::check_weight;
-use crate::pose::ik::check_point;
-use crate::{BoneId, Instance, Result};
+//! Two-bone IK goals: limbs that reach for points, or are pinned to their mounts.
 
-/// What a [`Limb`](crate::Limb) reaches for, and how. See [`Crowd::reach`](crate::Crowd::reach).
+use arrayvec::ArrayVec;
+use rustc_hash::FxHashMap;
+
+use super::bulk::{CHANGES_PER_JOB, check_lengths};
+use super::feature::{Feature, OrTryInsert, Remap};
+use super::{Crowd, Instance};
+use crate::character::Baked;
+use crate::playback::{check_point, check_range, check_weight};
+use crate::pose::inputs::LimbReach;
+use crate::pose::query::MAX_REACHES;
+use crate::support::error::ensure;
+use crate::support::parallel;
+use crate::support::store::{Index, List, Lists, clone_reusing_memory};
+use crate::support::wire::crowd as record;
+use crate::{BoneId, Limb, Result};
+
+/// The goal of a [`Limb`]: a target, a weight, a pole vector and a softness. See [`Crowd::reach`].
 ///
 /// ```
 /// use cavalcade::Reach;
@@ -11,74 +25,305 @@ use crate::{BoneId, Instance, Result};
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
+#[doc(alias = "IkGoal", alias = "IkTarget")]
 pub struct Reach {
     /// In the world, or in the space of the bone that it is pinned to.
-    pub(crate) point: [f32; 3],
-    pub(crate) pin: Option<(Instance, BoneId)>,
-    pub(crate) pole: [f32; 3],
-    pub(crate) weight: f64,
-    pub(crate) softness: f64,
+    point: [f32; 3],
+    pin: Option<(Instance, BoneId)>,
+    pole: [f32; 3],
+    weight: f64,
+    softness: f64,
 }
 
 impl Reach {
-    /// For a point in the world.
+    /// Reaches for a point in the world.
     pub fn to(point: [f32; 3]) -> Self {
         Self { point, pin: None, pole: [0.0; 3], weight: 1.0, softness: 0.0 }
     }
 
-    /// For a point in the space of a bone of `host`, which the instance must be mounted on. The pin
-    /// holds in the same frame, after the host's own feet and gaze, and ends when the rider leaves.
+    /// Reaches for a point in the space of a bone of `host`, which the instance must be mounted on. The
+    /// pin holds in the same frame, after the mount's own IK, and ends when the rider leaves the mount.
     pub fn pinned(host: Instance, bone: BoneId, point: [f32; 3]) -> Self {
         Self { pin: Some((host, bone)), ..Self::to(point) }
     }
 
-    /// Sets the strength, from 0 to 1. The default is 1.
+    /// Sets the weight, from 0 to 1. The default is 1.
     pub fn weight(self, weight: f64) -> Self {
         Self { weight, ..self }
     }
 
-    /// Over this last share of its length, from 0 to 1, the limb lags its target more and more, so
-    /// that it never snaps straight. The default is 0, which meets any target that is in reach.
+    /// Sets the softness, as a share of the limb's length from 0 to 1. Over that last part of its reach
+    /// the limb lags behind its target more and more, so that it never snaps straight. The default is 0,
+    /// which meets any target that is in reach.
     pub fn soft(self, share: f64) -> Self {
         Self { softness: share, ..self }
     }
 
-    /// Points the elbow or knee along `direction`, in the instance's own space. By default it points
-    /// as the animation has it, and so it does while the direction is zero or along the limb.
+    /// Sets the pole vector: the direction in which the elbow or knee points, in the instance's own
+    /// space. By default the joint points as it is animated. It also does so while the direction is zero
+    /// or lies along the limb, and the pole has its full effect from 6° away.
     pub fn pole(self, direction: [f32; 3]) -> Self {
         Self { pole: direction, ..self }
     }
 
-    /// Its point: in the world, or in the space of the bone that it is pinned to.
+    /// The target: in the world, or in the space of the bone that it is pinned to.
     pub fn get_point(&self) -> [f32; 3] {
         self.point
     }
 
-    /// What it is [`pinned`](Self::pinned) to.
+    /// The instance and the bone that the limb is [`pinned`](Self::pinned) to.
     pub fn get_pin(&self) -> Option<(Instance, BoneId)> {
         self.pin
     }
 
-    /// Its [`weight`](Self::weight).
+    /// The [`weight`](Self::weight).
     pub fn get_weight(&self) -> f64 {
         self.weight
     }
 
-    /// The share of its length over which it is [`soft`](Self::soft).
+    /// The [softness](Self::soft).
     pub fn get_soft(&self) -> f64 {
         self.softness
     }
 
-    /// Its [`pole`](Self::pole), which is zero if it has none.
+    /// The [`pole`](Self::pole) vector, which is zero if there is none.
     pub fn get_pole(&self) -> [f32; 3] {
         self.pole
     }
 
+    #[inline(always)]
+    fn of(&self, limb: &Limb) -> LimbReach {
+        let Self { point, pin, pole, weight, softness } = *self;
+        LimbReach {
+            limb: limb.bones,
+            point,
+            pin: pin.map(|(_, bone)| bone.index),
+            pole,
+            weight,
+            softness,
+        }
+    }
+
     #[inline]
-    pub(crate) fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         check_point("target", self.point)?;
         check_point("pole", self.pole)?;
         check_weight(self.weight)?;
-        crate::playback::check_range("softness", self.softness, 0.0, 1.0)
+        check_range("softness", self.softness, 0.0, 1.0)
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct ReachGoals {
+    /// By the rank of the limb, so that an arm is before its fingers.
+    goals: Lists<LimbReach>,
+    /// The most that an instance has had.
+    pub max_goals: usize,
+}
+
+clone_reusing_memory!(ReachGoals { goals, max_goals });
+
+impl ReachGoals {
+    #[inline(always)]
+    pub fn of(&self, index: Index) -> List<'_, LimbReach> {
+        self.goals.of(index)
+    }
+
+    /// Changes each bone of its mount that a rider is pinned to. `None` ends the pin.
+    pub fn move_pins(&mut self, rider: Index, new_bone: impl Fn(u32) -> Option<u32>) {
+        self.goals.retain(rider, |_, goal| {
+            let was_pinned = goal.pin.is_some();
+            goal.pin = goal.pin.and_then(&new_bone);
+            goal.pin.is_some() == was_pinned
+        });
+    }
+
+    #[inline(always)]
+    fn set(&mut self, index: Index, goal: LimbReach) {
+        self.goals.set(index, goal.limb.rank, goal);
+        self.max_goals = self.max_goals.max(self.of(index).count());
+    }
+}
+
+impl Feature for ReachGoals {
+    type Record = Vec<record::Reach>;
+    /// Making a limb looks through the character's clips.
+    type Cache = FxHashMap<[u32; 3], Limb>;
+
+    fn clear(&mut self, index: Index) {
+        self.goals.clear(index);
+    }
+
+    fn save(&self, index: Index, _: &Baked) -> Self::Record {
+        let goals =
+            self.of(index).map(|(_, &LimbReach { limb, point, pin, pole, weight, softness })| {
+                record::Reach {
+                    limb: [limb.upper, limb.lower, limb.tip],
+                    point,
+                    pin,
+                    pole,
+                    weight,
+                    softness,
+                }
+            });
+        goals.collect()
+    }
+
+    /// A pin is a bone of the mount, and so is checked and remapped with that.
+    fn load(
+        &mut self,
+        index: Index,
+        records: &Self::Record,
+        remap: &Remap,
+        limbs: &mut Self::Cache,
+    ) -> Result<()> {
+        ensure!(records.len() <= MAX_REACHES, Malformed, "it has too many limbs");
+        self.clear(index);
+        for &record::Reach { limb, point, pin, pole, weight, softness } in records {
+            let reach = Reach::to(point).pole(pole).weight(weight).soft(softness);
+            reach.check()?;
+            let limb = limbs.entry(limb).or_try_insert(|| {
+                let [upper, lower, tip] =
+                    limb.map(|bone| remap.bone(bone).map(|it| remap.character.0.bone_id(it)));
+                Limb::new(&remap.character, [upper?, lower?, tip?])
+            })?;
+            ensure!(
+                self.goals.find(index, limb.bones.rank).is_none(),
+                Malformed,
+                "two of its limbs end in one bone"
+            );
+            self.set(index, LimbReach { pin, ..reach.of(limb) });
+        }
+        Ok(())
+    }
+
+    fn change_mount(&mut self, index: Index) {
+        self.move_pins(index, |_| None);
+    }
+}
+
+/// # Two-bone IK
+///
+/// Limbs reach after [foot IK](Self::plant_feet) and [look-ats](Self::look_at) have been applied.
+///
+/// Besides the errors that it lists, each of these fails with `StaleInstance` if an instance has been
+/// despawned, and with `WrongCharacter` if the limb is another character's.
+impl Crowd {
+    /// Has a limb reach for a point, in place of whatever its tip reached for before. Only the
+    /// rotations of its upper and lower bones change. If the target is too far away, the limb points at it.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Limb, Mount, Reach};
+    ///
+    /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+    /// let knight = cavalcade::load("data/rider.glb")?.bake()?;
+    /// let (saddle, foot) = (horse.bone("Saddle")?, knight.bone("Foot.L")?);
+    /// let mut crowd = Crowd::new();
+    /// let steed = crowd.spawn(&horse, Affine::IDENTITY)?;
+    /// let rider = crowd.spawn(&knight, Affine::IDENTITY)?;
+    /// crowd.mount(rider, steed, Mount::on(saddle).offset(Affine::from_translation([0.0, -0.86, 0.0])))?;
+    ///
+    /// let stirrup = [0.4, -0.6, 0.14];
+    /// crowd.reach(rider, &Limb::ending_in(&knight, foot)?, Reach::pinned(steed, saddle, stirrup))?;
+    /// let [x, y, _] = crowd.bone(rider, foot)?.translation();
+    /// assert!((x - 0.4).abs() < 1e-4 && (y - 1.02).abs() < 1e-4);
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `InvalidArgument` if a number is not finite or is out of range. `LimitExceeded` if eight other
+    /// limbs of the instance are reaching. For a pin: `MountCycle` if it is to the instance itself or to
+    /// something that the instance carries, `InvalidArgument` if it is to anything else but the
+    /// instance's mount, and `WrongCharacter` if the mount lacks the bone.
+    #[doc(alias = "two_bone_ik")]
+    pub fn reach(&mut self, instance: Instance, limb: &Limb, reach: Reach) -> Result<()> {
+        let index = self.check_reach(instance, limb, &reach)?;
+        self.features.reaches.set(index, reach.of(limb));
+        Ok(())
+    }
+
+    /// [`reach`](Self::reach) for each instance, as a [bulk call](Self#bulk-calls).
+    ///
+    /// # Errors
+    /// Those of a bulk call.
+    pub fn reach_bulk(
+        &mut self,
+        instances: &[Instance],
+        limb: &Limb,
+        reaches: &[Reach],
+    ) -> Result<()> {
+        check_lengths(instances, reaches, "reaches")?;
+        self.find_targets(instances.len(), |crowd, entry| {
+            let index = crowd.check_reach(instances[entry], limb, &reaches[entry])?;
+            Ok(crowd.features.reaches.goals.find(index, limb.bones.rank))
+        })?;
+        let store = &mut self.features.reaches;
+        parallel::for_each_target(
+            store.goals.nodes_mut(),
+            &self.targets.0,
+            CHANGES_PER_JOB,
+            |nodes, at, entry| {
+                nodes[at].item = reaches[entry].of(limb);
+            },
+        );
+        for entry in self.targets.entries_without() {
+            store.set(instances[entry].index, reaches[entry].of(limb));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn check_reach(&self, instance: Instance, limb: &Limb, reach: &Reach) -> Result<Index> {
+        let index = self.registry.resolve(instance)?;
+        self.registry.baked(index).check_owns(limb.character, "limb")?;
+        reach.check()?;
+        let others = self.features.reaches.of(index).filter(|&(rank, _)| rank != limb.bones.rank);
+        ensure!(
+            others.count() < MAX_REACHES,
+            LimitExceeded,
+            "an instance has at most {MAX_REACHES} limbs reaching"
+        );
+        let Some((host, bone)) = reach.pin else { return Ok(index) };
+        let mount = self.registry.resolve(host)?;
+        ensure!(
+            self.mounts.down_from(mount).all(|below| below != index),
+            MountCycle,
+            "pinning {instance:?} to {host:?} would form a cycle, since that moves with it"
+        );
+        ensure!(
+            self.mounts.host_of(index) == Some(mount),
+            InvalidArgument => ReachToPoint,
+            "{instance:?} is not mounted on {host:?}, so it cannot be pinned to it"
+        );
+        bone.index_in(self.registry.baked(mount)).map(|_| index)
+    }
+
+    /// Ends a limb's reach at once. To avoid a pop, first bring the reach's weight down to 0.
+    pub fn let_go(&mut self, instance: Instance, limb: &Limb) -> Result<()> {
+        let index = self.registry.resolve(instance)?;
+        self.registry.baked(index).check_owns(limb.character, "limb")?;
+        self.features.reaches.goals.remove(index, limb.bones.rank);
+        Ok(())
+    }
+
+    /// Each of an instance's limbs that reaches, with its goal. The iterator does not borrow the crowd.
+    pub fn reaches(
+        &self,
+        instance: Instance,
+    ) -> Result<impl Iterator<Item = (Limb, Reach)> + use<>> {
+        let (index, registry) = (self.registry.resolve(instance)?, &self.registry);
+        let goals = self.features.reaches.of(index).map(
+            |(_, &LimbReach { limb, point, pin, pole, weight, softness })| {
+                let pin = self.mounts.host_of(index).zip(pin);
+                let pin = pin.map(|(mount, bone)| {
+                    (registry.instance(mount), registry.baked(mount).bone_id(bone))
+                });
+                (
+                    Limb { character: registry.baked(index).fingerprint, bones: limb },
+                    Reach { point, pin, pole, weight, softness },
+                )
+            },
+        );
+        Ok(ArrayVec::<_, MAX_REACHES>::from_iter(goals).into_iter())
     }
 }

@@ -1,36 +1,54 @@
-//! Giving an instance another character, by the names of its clips and bones.
+//! Hot swapping: giving an instance another character, by the names of its clips and bones.
+//!
+//! Each feature saves the instance and loads it for the new character. If one fails, all that have
+//! been changed load their former records again.
 
 use std::collections::BTreeMap;
 
-use super::recipe::{Findings, Recipe};
-use super::renaming::Renaming;
-use super::seating::scaled;
-use super::{Crowd, DeckId, Instance};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::bulk::check_entries;
+use super::feature::Remap;
+use super::features::{FeatureCaches, FeatureRecords};
+use super::mounts::scaled;
+use super::{Crowd, Instance, Rider};
 use crate::pose::rig::Socket;
 use crate::support::store::Index;
+use crate::support::wire::crowd::Names;
 use crate::{Character, Result};
 
-/// All that is to happen to one instance, once it is known that all of it can.
-struct Swap {
-    index: Index,
-    character: Character,
-    recipe: Recipe,
-    /// Those who stay, with their new seats and whether they are nested.
-    riders: Vec<(Index, Socket, bool)>,
-    /// The new place of each bone that they are pinned to.
-    pinned_bones: BTreeMap<u32, u32>,
+/// What becomes of the riders of an instance that changes its character.
+pub(super) struct RiderPlan {
+    host: Instance,
+    /// Each on its new socket, with the factor on its offset.
+    riders: Vec<(Rider, f64)>,
+    /// The old and the new index of each bone that they are pinned to.
+    pins: BTreeMap<u32, u32>,
+    /// Nested riders that stay, each with the character that is now nested in its place.
+    pub nested: Vec<(Instance, Character)>,
     /// What only the old character nests, and what only the new one does.
-    leaving: Vec<Index>,
+    leaving: Vec<Instance>,
     joining: Vec<(u32, Character)>,
 }
 
+/// By the fingerprints of the old character and the new.
+type Remaps = FxHashMap<[u64; 2], (Remap, FeatureCaches)>;
+
+/// An instance whose features have been loaded for its new character.
+struct Swap {
+    index: Index,
+    character: Character,
+    former: FeatureRecords,
+    riders: Option<RiderPlan>,
+}
+
 impl Crowd {
-    /// Gives an instance another character, such as a new bake of an edited file, and keeps its handle
-    /// and all its state. Clips and bones are matched by name.
+    /// Gives an instance another character, such as a new bake of an edited file. The instance keeps
+    /// its handle and all its state. Clips and bones are matched by name.
     ///
     /// A clip whose length has changed keeps its phase. In a mask, a new bone gets its parent's weight.
-    /// What the character nests is changed too, or spawned, or despawned. The last step's events are
-    /// dropped, and handles of the old character's clips and bones no longer suit the instance.
+    /// Nested characters are changed too, or spawned, or despawned. The last step's events are dropped,
+    /// and handles to the old character's clips and bones no longer suit the instance.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Play};
@@ -49,105 +67,212 @@ impl Crowd {
     /// ```
     ///
     /// # Errors
-    /// If the handle is stale; if the character lacks a clip that is playing, or a bone that has an
-    /// override, a goal, a rider or a pin; or if it cannot make the instance's gaits, gazes, limbs or legs.
+    /// `StaleInstance` if the instance has been despawned. `UnknownName` if the character lacks a clip
+    /// that is playing, or a bone that has an override, an IK goal, a rider or a pin. If the character
+    /// cannot make one of the instance's gaits, gazes, limbs or legs, the error is that of making it.
+    #[doc(alias = "hot_reload", alias = "hot_swap")]
     pub fn set_character(&mut self, instance: Instance, character: &Character) -> Result<()> {
-        let mut pending = vec![(self.resolve(instance)?, character.clone())];
-        let (mut swaps, mut findings) = (Vec::new(), Findings::default());
-        while let Some((index, character)) = pending.pop() {
-            if *self.character_at(index) != character {
-                swaps.push(self.plan_swap(index, character, &mut findings, &mut pending)?);
+        self.registry.resolve(instance)?;
+        self.swap_all(&[instance], character, &mut Remaps::default()).map_err(|(_, error)| error)
+    }
+
+    /// [`set_character`](Self::set_character) for each instance, as a [bulk call](Self#bulk-calls).
+    ///
+    /// If nested characters are involved, the call works on a copy of the whole crowd. It then takes at
+    /// least as long as a clone.
+    ///
+    /// # Errors
+    /// Those of a bulk call.
+    pub fn set_character_bulk(
+        &mut self,
+        instances: &[Instance],
+        character: &Character,
+    ) -> Result<()> {
+        check_entries(instances.len(), |entry| self.registry.resolve(instances[entry]))?;
+        let remaps = &mut Remaps::default();
+        let nests = |it: &Instance| !self.registry.baked(it.index).nested.is_empty();
+        if instances.len() > 1 && (!character.0.nested.is_empty() || instances.iter().any(nests)) {
+            // One entry can then change or despawn another.
+            return self.change_a_copy(instances, |crowd, instance, _| {
+                crowd.registry.resolve(instance)?;
+                crowd.swap_all(&[instance], character, remaps).map_err(|(_, error)| error)
+            });
+        }
+        self.swap_all(instances, character, remaps)
+            .map_err(|(entry, error)| error.about_entry(entry))
+    }
+
+    /// An error comes with the entry that it is about.
+    fn swap_all(
+        &mut self,
+        instances: &[Instance],
+        character: &Character,
+        remaps: &mut Remaps,
+    ) -> Result<(), (usize, crate::Error)> {
+        let (mut swaps, mut pending) = (Vec::new(), Vec::new());
+        let mut seen = FxHashSet::default();
+        for (entry, &instance) in instances.iter().enumerate() {
+            pending.push((instance, character.clone()));
+            while let Some((Instance { index, .. }, character)) = pending.pop() {
+                if *self.registry.character(index) == character || !seen.insert(index) {
+                    continue;
+                }
+                let former = self.features.save(index, self.registry.baked(index));
+                let loaded = self.load_for(index, &former, &character, remaps);
+                let (riders, failure) =
+                    loaded.map_or_else(|error| (None, Some(error)), |plan| (plan, None));
+                pending.extend(riders.iter().flat_map(|plan| plan.nested.iter().cloned()));
+                swaps.push(Swap { index, character, former, riders });
+                if let Some(error) = failure {
+                    self.undo(&swaps, remaps);
+                    return Err((entry, error));
+                }
             }
         }
-        // Riders go first, so that a host's rig is made of their new ones.
-        swaps.into_iter().rev().for_each(|swap| self.swap(swap));
-        self.tidy_tables();
+        self.finish(&swaps);
         Ok(())
     }
 
-    /// Adds to `pending` each nested rider, with its new character.
-    fn plan_swap(
+    fn load_for(
         &mut self,
         index: Index,
-        character: Character,
-        findings: &mut Findings,
-        pending: &mut Vec<(Index, Character)>,
-    ) -> Result<Swap> {
-        let old = self.character_at(index).clone();
-        let renaming = Renaming::new(&old, &character);
-        let (nested_before, nested_now) = (nested_by_name(&old), nested_by_name(&character));
+        records: &FeatureRecords,
+        new: &Character,
+        remaps: &mut Remaps,
+    ) -> Result<Option<RiderPlan>> {
+        let old = self.registry.character(index);
+        let (remap, caches) =
+            remaps.entry([old, new].map(Character::fingerprint)).or_insert_with(|| {
+                let remap = if old == new {
+                    Remap::identity(new, self.clock)
+                } else {
+                    Remap::by_name(Names::of(old), new, self.clock)
+                };
+                (remap, FeatureCaches::default())
+            });
+        let has_riders = self.mounts.first_rider(index).is_some() || !new.0.nested.is_empty();
+        let name_of = |rider| self.registry.character(rider).name();
+        let plan =
+            has_riders.then(|| self.plan_riders(index, remap, name_of, false)).transpose()?;
+        self.features.load(index, records, remap, caches).map(|()| plan)
+    }
 
-        let (mut riders, mut pinned_bones, mut leaving) = (Vec::new(), BTreeMap::new(), Vec::new());
-        for rider in self.riders_of(index) {
-            let (socket, is_nested) = (self.socket_of(rider), self.links.value(rider).nested);
-            let name = name_of(&old, socket.bone, self.character_at(rider));
-            match nested_now.get(&name) {
-                Some(&nested) if is_nested => pending.push((rider, nested.clone())),
-                None if is_nested && nested_before.contains_key(&name) => {
-                    leaving.push(rider);
-                    continue;
-                }
-                _ => {}
-            }
-            riders.push((rider, Socket { bone: renaming.bone(socket.bone)?, ..socket }, is_nested));
-            for (_, bone) in self.pins(rider) {
-                pinned_bones.insert(bone, renaming.bone(bone)?);
+    fn undo(&mut self, swaps: &[Swap], remaps: &mut Remaps) {
+        for Swap { index, former, .. } in swaps {
+            let character = self.registry.character(*index).clone();
+            self.load_for(*index, former, &character, remaps)
+                .expect("an instance's own records suit it");
+        }
+    }
+
+    fn finish(&mut self, swaps: &[Swap]) {
+        let (mut seen, mut roots) = (FxHashSet::default(), Vec::new());
+        for Swap { index, character, riders, .. } in swaps {
+            riders.iter().for_each(|plan| self.move_riders(plan));
+            // Its riders are added to its rig below, once they all have their own.
+            self.registry.set_rig(*index, character, std::iter::empty());
+            if !self.mounts.is_alone(*index) {
+                let unseen = self.mounts.down_from(*index).take_while(|&it| seen.insert(it));
+                roots.extend(unseen.filter(|&it| self.mounts.host_of(it).is_none()));
             }
         }
-        let is_new = |(bone, nested): &&(u32, Character)| {
-            !nested_before.contains_key(&name_of(&character, *bone, nested))
+        roots.into_iter().for_each(|root| self.refit_group(root));
+        swaps.iter().rev().flat_map(|swap| &swap.riders).for_each(|plan| self.renew_nested(plan));
+    }
+
+    /// `name_of` gives the name of a rider's old character. An instance that `is_leaving` needs none of
+    /// its bones.
+    pub(super) fn plan_riders<'a>(
+        &self,
+        host: Index,
+        remap: &Remap,
+        name_of: impl Fn(Index) -> &'a str,
+        is_leaving: bool,
+    ) -> Result<RiderPlan> {
+        let (new, old) = (&*remap.character.0, remap.by_name.as_ref().map(|it| &it.old));
+        // A nested character is known by the name of its bone, and its own.
+        let key = |(bone, nested): &(u32, Character)| {
+            (new.bones[*bone as usize].name.clone(), nested.name().to_owned())
         };
-        let joining = character.0.nested.iter().filter(is_new).cloned().collect();
+        let nested_now =
+            BTreeMap::from_iter(old.iter().flat_map(|_| &new.nested).map(|it| (key(it), &it.1)));
+        let nested_before = old.iter().flat_map(|old| {
+            old.nested
+                .iter()
+                .map(|(bone, name)| (old.bones[*bone as usize].0.clone(), name.clone()))
+        });
+        let nested_before = FxHashSet::from_iter(nested_before);
+        let joining = new
+            .nested
+            .iter()
+            .filter(|it| old.is_some() && !is_leaving && !nested_before.contains(&key(it)));
 
-        let recipe = self.recipe(renaming.pose(self.pose_record(index))?, &character, findings)?;
-        Ok(Swap { index, character, recipe, riders, pinned_bones, leaving, joining })
+        let mut plan = RiderPlan {
+            host: self.registry.instance(host),
+            riders: Vec::new(),
+            pins: BTreeMap::new(),
+            nested: Vec::new(),
+            leaving: Vec::new(),
+            joining: joining.cloned().collect(),
+        };
+        for rider in self.mounts.riders(host) {
+            let (found, instance) =
+                (remap.find_bone(rider.socket.bone)?, self.registry.instance(rider.index));
+            let old_bone = old.map(|old| &old.bones[rider.socket.bone as usize]);
+            let mut is_needed = !is_leaving;
+            if let Some((bone, _)) = old_bone.filter(|_| rider.is_nested && !is_leaving) {
+                let key = (bone.clone(), name_of(rider.index).to_owned());
+                if let Some(&character) = nested_now.get(&key) {
+                    plan.nested.push((instance, character.clone()));
+                } else if nested_before.contains(&key) {
+                    plan.leaving.push(instance);
+                    is_needed = false;
+                }
+            }
+            let bone = if is_needed { remap.bone(rider.socket.bone)? } else { found.unwrap_or(0) };
+            let socket = Socket { bone, ..rider.socket };
+            let rescaled =
+                old_bone.filter(|_| is_needed && socket.inherit_scale && !rider.is_nested);
+            let factor =
+                rescaled.map_or(1.0, |(_, unit_scale)| unit_scale / socket.unit_scale(new));
+            plan.riders.push((Rider { socket, ..rider }, factor));
+            for pin in self
+                .features
+                .reaches
+                .of(rider.index)
+                .filter_map(|(_, it)| it.pin)
+                .filter(|_| is_needed)
+            {
+                plan.pins.insert(pin, remap.bone(pin)?);
+            }
+        }
+        Ok(plan)
     }
 
-    fn swap(&mut self, mut swap: Swap) {
-        let Swap { index, ref character, .. } = swap;
-        for &rider in &swap.leaving {
-            self.set_down(rider);
-            self.vacate(rider);
+    /// Moves riders and their pins to the new bones, and leaves the rigs out of date.
+    pub(super) fn move_riders(&mut self, plan: &RiderPlan) {
+        for &(Rider { index, .. }, factor) in &plan.riders {
+            self.features
+                .placements
+                .set(index, scaled(*self.features.placements.get(index), factor));
+            self.features.reaches.move_pins(index, |bone| plan.pins.get(&bone).copied());
         }
-        for &(rider, socket, _) in swap.riders.iter().filter(|(.., is_nested)| !is_nested) {
-            let former = self.socket_of(rider).unit_scale(self.baked(index));
-            self.placements[rider] =
-                scaled(self.placements[rider], former / socket.unit_scale(&character.0));
-        }
-        self.keep_travel(DeckId { instance: index, layer: None });
-        self.clear_pose(index);
-
-        swap.riders.extend(swap.joining.iter().map(|nested| self.spawn_nested(nested)));
-        self.links.entry(index).first_rider = None;
-        self.seat_all(index, swap.riders);
-        self.refit_rig(index, character);
-        self.slots[index].palette_len = character.palette_len() as u32;
-        let host = self.host_of(index);
-        host.into_iter().for_each(|host| self.reshape(host));
-
-        for (place, bone) in self.follow(index, &swap.recipe) {
-            self.pin(place, host.expect("a pin ends when its rider leaves"), bone);
-        }
-        let pins = self.riders_of(index).flat_map(|rider| self.pins(rider));
-        for (place, bone) in Vec::from_iter(pins) {
-            self.pin(place, index, swap.pinned_bones[&bone]);
-        }
+        self.mounts
+            .set_riders(plan.host.index, plan.riders.iter().map(|&(rider, _)| rider).collect());
     }
 
-    /// Each of an instance's pins, as its place among the reaches and the bone that it holds.
-    fn pins(&self, index: Index) -> impl Iterator<Item = (Index, u32)> {
-        self.reaches.of(index).filter_map(move |(rank, reaching)| {
-            let (_, bone) = reaching.reach.pin?;
-            Some((self.reaches.find(index, rank)?, bone.index))
-        })
+    /// Despawns what is no longer nested, and spawns what is newly so.
+    pub(super) fn renew_nested(&mut self, plan: &RiderPlan) {
+        if !self.contains(plan.host) || (plan.leaving.is_empty() && plan.joining.is_empty()) {
+            return;
+        }
+        for rider in &plan.leaving {
+            self.unlink_in_place(rider.index);
+            self.free(rider.index);
+        }
+        let mut riders = Vec::from_iter(self.mounts.riders(plan.host.index));
+        riders.extend(plan.joining.iter().map(|nested| self.spawn_nested(nested)));
+        self.mounts.set_riders(plan.host.index, riders);
+        self.refit_rigs_down_from(Some(plan.host.index));
     }
-}
-
-/// What tells one nested character from another: the name of its bone, and its own.
-fn name_of<'a>(host: &'a Character, bone: u32, nested: &'a Character) -> [&'a str; 2] {
-    [host.bones()[bone as usize].name(), nested.name()]
-}
-
-fn nested_by_name(host: &Character) -> BTreeMap<[&str; 2], &Character> {
-    host.0.nested.iter().map(|(bone, nested)| (name_of(host, *bone, nested), nested)).collect()
 }

@@ -58,7 +58,7 @@ impl<'a> Frame<'a> {
         let Evaluator { kernel, plan, sharing, scratch } = evaluator;
         Self {
             crowd,
-            driver: Driver { kernel: *kernel, plan, rigs: crowd.rigs(), gatherer },
+            driver: Driver { kernel: *kernel, plan, rigs: crowd.registry.rigs(), gatherer },
             scratch,
             sharing: view.time_step.map(|_| sharing),
             model_space: view.model_space,
@@ -85,7 +85,7 @@ impl<'a> Frame<'a> {
     /// # Errors
     /// If the handle is stale, or the instance is not in the view.
     pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
-        let (index, plan) = (self.crowd.resolve(instance)?, self.driver.plan);
+        let (index, plan) = (self.crowd.registry.resolve(instance)?, self.driver.plan);
         let posed = match self.sharing {
             Some(sharing) => sharing.place_of(index).map(|place| sharing.representative(place)),
             None => plan.wants(index).then_some(index),
@@ -106,7 +106,7 @@ impl<'a> Frame<'a> {
                     (index, index)
                 }
             };
-            (self.crowd.instance(index), plan.palette_range(posed))
+            (self.crowd.registry.instance(index), plan.palette_range(posed))
         })
     }
 
@@ -231,7 +231,7 @@ impl<'a> Frame<'a> {
         self.job(Target::Direct(Output::Poses(lines))).run_on_all_threads();
         if let Some(sharing) = self.sharing {
             for (place, &index) in sharing.wanted.iter().enumerate() {
-                let instance = self.crowd.instance(index);
+                let instance = self.crowd.registry.instance(index);
                 self.with_placement(place, |&it| {
                     poses.share(instance, sharing.representative(place), it)
                 });
@@ -260,9 +260,9 @@ impl<'a> Frame<'a> {
             self.crowd.prefetch_placement(upcoming);
         }
         let index = sharing.wanted[place];
-        match self.crowd.host_of(index) {
+        match self.crowd.mounts.host_of(index) {
             Some(_) => put(&sharing.rider_placement(place)),
-            None => put(&self.driver.gatherer.placement(index)),
+            None => put(&self.driver.gatherer.placement(index, || sharing.lod(place))),
         }
     }
 

@@ -1,4 +1,4 @@
-//! From a crowd's state to a block's input. Nothing else in a frame reads what instances play.
+//! From the [`PoseInputs`] of a block's instances to the kernel's input.
 
 use std::ops::Range;
 
@@ -6,26 +6,27 @@ use arrayvec::ArrayVec;
 use glam::DAffine3;
 
 use super::View;
+use super::gather_goals::GoalGatherer;
 use super::rounding::{RoundedMix, Rounding};
 use crate::character::Baked;
-use crate::crowd::{HighWaterMarks, Viewpoint};
-use crate::playback::{self, ClipSample, MAX_SAMPLES, Mix, PlaybackContext};
+use crate::playback::{self, ClipSample, MAX_SAMPLES, Mix};
+use crate::pose::inputs::{Overrides, PoseInputs, PoseOptions, UpperLayers};
 use crate::pose::kernel::{
     BlockInput, LaneSamples, LayerInput, MAX_LANES, OverrideInput, PerLane, PinTargets,
 };
+use crate::pose::query::{ModelPose, WorldPose};
 use crate::pose::rig::Socket;
-use crate::pose::scalar::MAX_CORRECTIONS;
 use crate::support::store::Index;
 use crate::{Affine, Crowd, Override, Result};
 
 /// A crowd as one view sees it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Gatherer<'a> {
-    crowd: &'a Crowd,
-    pub(super) ahead: f64,
+    pub crowd: &'a Crowd,
+    ahead: f64,
     /// Palettes leave out placements.
-    pub(super) model_space: bool,
-    /// Goals are met at the levels of detail below this.
+    model_space: bool,
+    /// Goals are met at the LODs below this.
     goal_levels: usize,
     rounding: Option<Rounding>,
 }
@@ -35,91 +36,81 @@ impl<'a> Gatherer<'a> {
         playback::check_time("time ahead", view.ahead)?;
         let rounding = Rounding::of(view)?;
         let model_space = view.model_space || rounding.is_some();
-        let goal_levels = if crowd.peaks().goals > 0 { view.goal_levels } else { 0 };
-        Ok(Self { crowd, ahead: view.ahead, model_space, goal_levels, rounding })
+        Ok(Self { crowd, ahead: view.ahead, model_space, goal_levels: view.goal_levels, rounding })
     }
 
     #[inline(always)]
-    pub fn crowd(&self) -> &'a Crowd {
-        self.crowd
+    fn options(&self, lod: usize) -> PoseOptions {
+        PoseOptions { ahead: self.ahead, lod, has_goals: lod < self.goal_levels }
     }
 
-    /// In the world, or for a rider from its seat.
     #[inline(always)]
-    pub fn placement(&self, member: Index) -> Affine {
-        self.crowd.placement_ahead(member, self.ahead)
+    fn inputs(&self, member: Index, lod: usize) -> PoseInputs<'a> {
+        self.crowd.pose_inputs(member, self.options(lod))
+    }
+
+    /// In the world, or for a rider from its socket. `lod` is asked for only in a view that looks ahead.
+    #[inline(always)]
+    pub fn placement(&self, member: Index, lod: impl FnOnce() -> usize) -> Affine {
+        self.crowd.local_placement(member, self.ahead, || self.options(lod()))
     }
 
     /// All that goes into an instance's pose, if the view shares poses and this one can be shared.
     #[inline(always)]
-    pub fn rounded_mix(&self, member: Index, level: usize) -> RoundedMix {
-        let Self { crowd, ahead, .. } = *self;
-        let context = crowd.context(member);
-        let rounding = self.rounding.filter(|_| {
-            crowd.shows_only_its_base(member, ahead) && !self.shows_goals(member, level)
-        });
-        let Some(rounding) = rounding else { return RoundedMix::NONE };
-        let mut rounder = rounding.start(context.character);
-        crowd.base_deck(member).samples(
-            context,
-            ahead,
+    pub fn rounded_mix(&self, member: Index, lod: usize) -> RoundedMix {
+        let inputs = self.inputs(member, lod);
+        let rounding =
+            self.rounding.filter(|_| inputs.is_base_only() || self.is_shareable(member, lod));
+        rounding.map_or(
+            RoundedMix::NONE,
             #[inline(always)]
-            |sample| rounder.add(sample),
-        );
-        rounder.finish()
+            |it| it.round(inputs.base, self.ahead),
+        )
     }
 
-    #[inline(always)]
-    fn shows_goals(&self, member: Index, level: usize) -> bool {
-        level < self.goal_levels && self.crowd.shows_goals(member, self.ahead)
+    /// Handing over the inputs themselves would have the caller store them all, on every path.
+    #[inline(never)]
+    fn is_shareable(&self, member: Index, lod: usize) -> bool {
+        self.inputs(member, lod).is_shareable()
     }
 
     /// What the base layer samples: rounded if the pose is shared, and otherwise exact.
     #[inline(never)]
-    pub(super) fn base_mix(&self, member: Index, level: usize) -> Mix {
-        let (context, mut mix) = (self.crowd.context(member), Mix::new());
-        let rounded = self.rounded_mix(member, level);
-        match self.rounding.filter(|_| rounded.is_some()) {
-            Some(rounding) => mix.extend(rounding.samples(rounded, context.character)),
-            None => {
-                self.crowd.base_deck(member).samples(context, self.ahead, |sample| mix.push(sample))
-            }
+    fn base_mix(&self, inputs: &PoseInputs<'_>) -> Mix {
+        let rounded = self
+            .rounding
+            .filter(|_| inputs.is_shareable())
+            .map(|it| (it, it.round(inputs.base, self.ahead)));
+        match rounded.filter(|(_, mix)| mix.is_some()) {
+            Some((rounding, mix)) => rounding.samples(mix, inputs.character()).collect(),
+            None => inputs.base_mix(),
         }
-        mix
     }
 
-    /// One of a host's seats in its model space.
-    pub fn socket(&self, host: Index, socket: Socket, level: usize) -> DAffine3 {
-        let base = |member| self.base_mix(member, level);
-        if !self.shows_goals(host, level) {
-            return self.crowd.animation(host, &base(host), self.ahead).socket(socket);
+    fn world_pose(&self, member: Index, lod: usize) -> WorldPose<'a> {
+        self.crowd.world_pose_with(member, self.options(lod), &|inputs| self.base_mix(inputs))
+    }
+
+    /// One of an instance's sockets, in its model space.
+    pub fn socket(&self, host: Index, socket: Socket, lod: usize) -> DAffine3 {
+        let inputs = self.inputs(host, lod);
+        match inputs.shows_goals() {
+            true => self.world_pose(host, lod).model().socket(socket),
+            false => ModelPose::before_goals(&inputs, &self.base_mix(&inputs)).socket(socket),
         }
-        let viewpoint = Viewpoint { ahead: self.ahead, level: Some(level), base: &base };
-        self.crowd.posed_animation(&self.crowd.posed(host, viewpoint)).socket(socket)
     }
 
     /// Makes room for any part of up to so many `bones`, whichever thread it falls to.
     pub fn fit(&self, input: &mut BlockInput, bones: usize) {
-        let HighWaterMarks { layers, layer_weights, .. } = self.crowd.peaks();
+        let marks = self.crowd.high_water_marks();
         clear(input);
-        input.samples.reserve((1 + layers) * MAX_SAMPLES);
-        input.layers.reserve(layers);
-        input.layer_weights.reserve(layer_weights.min(layers * bones));
-        input.overrides.reserve(bones.min(self.crowd.peaks().overrides * MAX_LANES));
-        input.goals.gazes.reserve(self.max_goals());
-        input.goals.reaches.reserve(self.max_goals());
-        input.goals.pin_targets.reserve(self.max_goals());
-    }
-
-    /// How many different goals the lanes of one part can have between them.
-    pub fn max_goals(&self) -> usize {
-        self.crowd.peaks().goals * MAX_LANES
-    }
-
-    /// How many of so many `bones` a block's lanes can override or correct between them.
-    pub fn most_amended(&self, bones: usize) -> usize {
-        let HighWaterMarks { overrides, goals, .. } = self.crowd.peaks();
-        bones.min((overrides + if goals > 0 { MAX_CORRECTIONS } else { 0 }) * MAX_LANES)
+        input.samples.reserve((1 + marks.layers) * MAX_SAMPLES);
+        input.layers.reserve(marks.layers);
+        input.layer_weights.reserve(marks.layer_weights.min(marks.layers * bones));
+        input.overrides.reserve(if marks.has_overrides { 2 * bones } else { 0 });
+        input.goals.gazes.reserve(marks.goals * MAX_LANES);
+        input.goals.reaches.reserve(marks.goals * MAX_LANES);
+        input.goals.pin_targets.reserve(marks.goals * MAX_LANES);
     }
 
     /// Asks for the state of members to come. After the sort, they may be anywhere.
@@ -130,99 +121,196 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    /// Fills `input` with a lane for each of `members`, who are all of one character.
+    /// Fills `input` with a lane for each of `members`, who all have one rig.
     pub fn fill(
         &self,
         members: &[Index],
         are_riders: bool,
-        level: usize,
+        lod: usize,
         pin_targets: &mut PinTargets,
         input: &mut BlockInput,
     ) {
         clear(input);
-        let context = self.crowd.context(members[0]);
-        self.place(members, are_riders, input);
-        self.base(members, level, context, input);
-        if self.crowd.peaks().layers > 0 {
-            self.layers(members, context, input);
-        }
-        if self.crowd.peaks().overrides > 0 {
-            self.overrides(members, &mut input.overrides);
-        }
-        if level < self.goal_levels {
-            self.goals(members, level, pin_targets, &mut input.goals);
-        }
-    }
-
-    fn place(&self, members: &[Index], are_riders: bool, input: &mut BlockInput) {
         input.is_mounted = are_riders && !self.model_space;
-        if self.model_space {
-            input.placements.fill(Affine::IDENTITY);
-            return;
+        let (mut mixes, mut is_base_only) = (Mixes::default(), true);
+        for (lane, &member) in (0..MAX_LANES).zip(members) {
+            let inputs = self.inputs(member, lod);
+            input.placements[lane] =
+                if self.model_space { Affine::IDENTITY } else { inputs.narrow_placement() };
+            match self.rounding {
+                None => {
+                    inputs.base.playback.samples(inputs.base.context, self.ahead, mixes.lane(lane))
+                }
+                Some(_) => self.shared_base_mix(member, lod).into_iter().for_each(mixes.lane(lane)),
+            }
+            is_base_only &= inputs.is_base_only();
         }
-        for (placement, &member) in input.placements.iter_mut().zip(members) {
-            *placement = self.placement(member);
+        let rig = self.crowd.registry.rig(members[0]);
+        input.base = mixes.find_frames(&rig.character.0, members.len(), &mut input.samples);
+        if !is_base_only {
+            self.fill_the_rest(members, lod, pin_targets, input);
+        }
+        if !rig.riders.is_empty() && !self.model_space && lod < self.goal_levels {
+            self.ask_for_pin_targets(members, lod, pin_targets, input);
         }
     }
 
-    fn base(
+    #[inline(never)]
+    fn shared_base_mix(&self, member: Index, lod: usize) -> Mix {
+        self.base_mix(&self.inputs(member, lod))
+    }
+
+    /// Adds all that lies over the base layers.
+    #[inline(never)]
+    fn fill_the_rest(
         &self,
         members: &[Index],
-        level: usize,
-        context: PlaybackContext<'_>,
+        lod: usize,
+        pin_targets: &PinTargets,
         input: &mut BlockInput,
     ) {
-        let mut mixes = Mixes::default();
-        for (lane, &member) in members.iter().enumerate() {
-            match self.rounding {
-                None => self.crowd.base_deck(member).samples(context, self.ahead, mixes.lane(lane)),
-                Some(_) => self.base_mix(member, level).into_iter().for_each(mixes.lane(lane)),
+        let mut stacks = ArrayVec::<_, MAX_LANES>::new();
+        input.goals.has_placements = self.model_space;
+        for (lane, &member) in (0..MAX_LANES).zip(members) {
+            let inputs = self.inputs(member, lod);
+            let PoseInputs {
+                rig: _,
+                options: _,
+                placement: _,
+                base: _,
+                layers,
+                overrides,
+                foot_ik,
+                look_ats,
+                reaches,
+            } = inputs;
+            if !layers.list.is_empty() {
+                stacks.push((lane, layers));
+            }
+            if !overrides.is_empty() {
+                add_overrides(lane, overrides, &mut input.overrides);
+            }
+            let mut goals = GoalGatherer { lane, input: &mut input.goals };
+            if let Some(offsets) = foot_ik {
+                goals.add_foot_ik(offsets);
+            }
+            goals.add_look_ats(look_ats);
+            if !self.model_space {
+                goals.add_reaches(reaches, |bone, point| {
+                    self.pin_target(members[0], lane, (bone, point), lod, pin_targets)
+                });
+            } else if inputs.shows_goals() {
+                self.place_and_reach(member, lod, goals);
             }
         }
-        input.base = mixes.find_frames(context.character, members.len(), &mut input.samples);
+        if !stacks.is_empty() {
+            self.add_layers(&stacks, members.len(), input);
+        }
     }
 
-    fn layers(&self, members: &[Index], context: PlaybackContext<'_>, input: &mut BlockInput) {
-        let mut stacks = ArrayVec::<_, MAX_LANES>::new();
-        stacks.extend(members.iter().map(|&member| self.crowd.overlays(member)));
-        for _ in 0..self.crowd.peaks().layers {
+    /// Adds each lane's first layer, then each one's second, and so on.
+    fn add_layers(
+        &self,
+        stacks: &[(usize, UpperLayers<'_>)],
+        lanes: usize,
+        input: &mut BlockInput,
+    ) {
+        let character = stacks[0].1.character;
+        let mut stacks =
+            ArrayVec::<_, MAX_LANES>::from_iter(stacks.iter().map(|&(lane, it)| (lane, it.iter())));
+        loop {
             let mut mixes = Mixes::default();
             let (mut strengths, mut additive) = (Strengths::default(), 0);
-            for (lane, stack) in stacks.iter_mut().enumerate() {
+            for (lane, stack) in &mut stacks {
                 // A layer of no strength changes nothing, so the next takes its turn.
                 for layer in stack.filter(|layer| layer.weight > 0.0) {
-                    let present = layer.samples(context, self.ahead, mixes.lane(lane));
+                    let present = layer.samples(self.ahead, mixes.lane(*lane));
                     if present > 0.0 {
-                        mixes.normalise(lane, present);
-                        strengths.set(lane, layer.strength(present) as f32, layer.mask);
-                        additive |= u16::from(layer.additive) << lane;
+                        mixes.normalise(*lane, present);
+                        strengths.set(*lane, layer.strength(present) as f32, layer.mask);
+                        additive |= u16::from(layer.additive) << *lane;
                         break;
                     }
                 }
             }
-            let samples = mixes.find_frames(context.character, members.len(), &mut input.samples);
+            let samples = mixes.find_frames(character, lanes, &mut input.samples);
             if samples.is_empty() {
                 return;
             }
             input.layers.push(LayerInput { samples, additive });
-            strengths.spread(context.character.bones.len(), &mut input.layer_weights);
+            strengths.spread(character.bones.len(), &mut input.layer_weights);
         }
     }
 
-    /// Merges the members' overrides by bone.
-    fn overrides(&self, members: &[Index], inputs: &mut Vec<OverrideInput>) {
-        for (lane, &member) in members.iter().enumerate() {
-            for (bone, change) in self.crowd.overrides_of(member) {
-                let place = inputs.binary_search_by_key(&bone, |input| input.bone).unwrap_or_else(
-                    |place| {
-                        inputs.insert(place, OverrideInput { bone, ..OverrideInput::default() });
-                        place
-                    },
-                );
-                set_override(&mut inputs[place], lane, change);
+    /// In model space the kernel places nobody in the world, where goals are. So a rider's mount is
+    /// posed here.
+    #[inline(never)]
+    fn place_and_reach(&self, member: Index, lod: usize, mut goals: GoalGatherer<'_>) {
+        let (inputs, mounts) = (self.inputs(member, lod), &self.crowd.mounts);
+        let Some(host) = mounts.host_of(member) else {
+            goals.input.placements[goals.lane] = inputs.narrow_placement();
+            return goals.add_reaches(inputs.reaches, |_, _| {
+                unreachable!("a pin ends when its rider leaves")
+            });
+        };
+        let host = self.world_pose(host, lod);
+        goals.input.placements[goals.lane] =
+            Affine::narrow(&(host.socket(mounts.socket_of(member)) * inputs.local_placement()));
+        goals.add_reaches(inputs.reaches, |bone, point| host.point_on(bone, point).as_vec3());
+    }
+
+    /// Has the kernel keep each bone of `hosts` that a rider is pinned to.
+    fn ask_for_pin_targets(
+        &self,
+        hosts: &[Index],
+        lod: usize,
+        pin_targets: &mut PinTargets,
+        input: &mut BlockInput,
+    ) {
+        if self.crowd.high_water_marks().goals == 0 {
+            return;
+        }
+        let riders = hosts.iter().flat_map(|&host| self.crowd.mounts.riders(host));
+        for bone in riders
+            .flat_map(|rider| self.inputs(rider.index, lod).reaches.iter())
+            .filter_map(|it| it.pin)
+        {
+            let (kept, _) =
+                self.crowd.registry.rig(hosts[0]).lod(lod).hold(bone as usize, [0.0; 3]);
+            if let Some(target) = pin_targets.add(hosts[0], kept) {
+                input.goals.pin_targets.push((kept.map(|bone| bone as u32), target));
             }
         }
     }
+
+    /// Where a pin is in the world, from the bone that the kernel has kept. `part` is the first
+    /// member of the rider's part.
+    fn pin_target(
+        &self,
+        part: Index,
+        lane: usize,
+        (bone, point): (u32, [f32; 3]),
+        lod: usize,
+        pin_targets: &PinTargets,
+    ) -> glam::Vec3 {
+        let hosts = self.crowd.mounts.host_of(part).expect("a pin ends when its rider leaves");
+        let (kept, point) = self.crowd.registry.rig(hosts).lod(lod).hold(bone as usize, point);
+        pin_targets.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
+    }
+}
+
+/// Merges one lane's overrides with the other lanes' by bone.
+#[inline(always)]
+fn add_overrides(lane: usize, overrides: Overrides<'_>, inputs: &mut Vec<OverrideInput>) {
+    overrides.iter().for_each(|(bone, change)| {
+        // A lane has the first so many of a bone's inputs.
+        let free = inputs
+            .partition_point(|it| it.bone < bone || (it.bone == bone && it.lanes >> lane & 1 == 1));
+        if inputs.get(free).is_none_or(|it| it.bone != bone) {
+            inputs.insert(free, OverrideInput { bone, ..OverrideInput::default() });
+        }
+        set_override(&mut inputs[free], lane, &change);
+    });
 }
 
 fn clear(input: &mut BlockInput) {
@@ -241,6 +329,7 @@ fn set_override(input: &mut OverrideInput, lane: usize, change: &Override) {
         input.values[which][lane] = value;
         input.weights[which][lane] = weight as f32;
     }
+    input.lanes |= 1 << lane;
     input.additive |= u16::from(change.is_offset()) << lane;
 }
 

@@ -13,7 +13,7 @@ use crate::pose::kernel::{
 };
 use crate::pose::rig::Rigs;
 use crate::support::parallel;
-use crate::support::parallel::{Divisible, take_first};
+use crate::support::parallel::{Columns, Divisible};
 use crate::support::store::grow;
 
 /// Computing this many lines of matrices takes about as long as waking a thread.
@@ -168,7 +168,7 @@ impl Output<'_> {
         match self {
             Self::Palettes(form, all) => Self::Palettes(*form, all.split_off(members)),
             Self::Staged(form, all) => Self::Staged(*form, all.split_off(members)),
-            Self::Poses(all) => Self::Poses(take_first(all, next.first_line - first.first_line)),
+            Self::Poses(all) => Self::Poses(all.take_first(next.first_line - first.first_line)),
         }
     }
 }
@@ -187,8 +187,9 @@ impl Driver<'_> {
     pub fn fit(&self, scratch: &mut Scratch) {
         let (size, parts) = (self.plan.largest_part, self.plan.max_parts);
         self.gatherer.fit(&mut scratch.input, size.bones);
-        scratch.workspace.fit(size, parts, self.gatherer.most_amended(size.bones));
-        scratch.workspace.pin_targets.fit(if parts > 1 { self.gatherer.max_goals() } else { 0 });
+        let marks = self.gatherer.crowd.high_water_marks();
+        scratch.workspace.fit(size, parts, marks.has_overrides || marks.goals > 0);
+        scratch.workspace.pin_targets.fit(if parts > 1 { marks.goals * MAX_LANES } else { 0 });
         grow(&mut scratch.discarded, size.joints * MAX_LANES * MatrixForm::Columns.len());
     }
 
@@ -216,7 +217,7 @@ impl Driver<'_> {
             let destination = match output {
                 Output::Poses(lines) => {
                     let len = rig.character.bones().len() * width.lines_per_matrix();
-                    Destination::Poses(take_first(lines, len))
+                    Destination::Poses(lines.take_first(len))
                 }
                 Output::Palettes(form, scatter) | Output::Staged(form, scatter) => {
                     scatter.lend(&mut palettes[..block.lanes]);

@@ -109,10 +109,10 @@ impl Plan {
     pub fn make(&mut self, crowd: &Crowd, view: &View<'_>, widest: Width) -> Result<()> {
         self.start(crowd, false);
         match view.subset {
-            None => crowd.indices().for_each(|index| self.want(crowd, view, index)),
+            None => crowd.registry.indices().for_each(|index| self.want(crowd, view, index)),
             Some(subset) => {
                 for &instance in subset {
-                    self.want(crowd, view, crowd.resolve(instance)?);
+                    self.want(crowd, view, crowd.registry.resolve(instance)?);
                 }
             }
         }
@@ -136,7 +136,7 @@ impl Plan {
         for &(root, level) in members {
             self.marks[root].wanted_stamp = self.stamp;
             let bucket = self.first_bucket(crowd, root) + level as u32;
-            self.groups.push(Group { root, bucket, cost_class: crowd.cost_class_of(root) });
+            self.groups.push(Group { root, bucket, cost_class: crowd.cost_class(root) });
         }
         self.cut_into_blocks(crowd, widest);
         self.fill_lanes(crowd, widest);
@@ -165,7 +165,7 @@ impl Plan {
         }
         self.stamp += 1;
         grow(&mut self.marks, crowd.index_bound());
-        grow(&mut self.rig_marks, crowd.rigs().id_bound());
+        grow(&mut self.rig_marks, crowd.registry.rigs().id_bound());
         self.apart = apart;
         self.wanted.clear();
         self.by_slot.clear();
@@ -181,8 +181,8 @@ impl Plan {
             return;
         }
         self.wanted.push(index);
-        let cost_class = crowd.cost_class_of(index);
-        if crowd.is_alone(index) {
+        let cost_class = crowd.cost_class(index);
+        if crowd.mounts.is_alone(index) {
             let bucket = self.bucket_for(crowd, view, index, index);
             self.groups.push(Group { root: index, bucket, cost_class });
         } else {
@@ -199,7 +199,7 @@ impl Plan {
     /// it too, so that a deep chain is walked only once.
     fn group_of(&mut self, crowd: &Crowd, member: Index) -> usize {
         let (mut root, mut known) = (member, None);
-        for below in crowd.down_from(member) {
+        for below in crowd.mounts.down_from(member) {
             if self.marks[below].group_stamp == self.stamp {
                 known = Some(self.marks[below].group);
                 break;
@@ -210,7 +210,7 @@ impl Plan {
             self.groups.push(Group { root, bucket: u32::MAX, cost_class: CostClass::default() });
             self.groups.len() as u32 - 1
         });
-        for below in crowd.down_from(member) {
+        for below in crowd.mounts.down_from(member) {
             let mark = &mut self.marks[below];
             if std::mem::replace(&mut mark.group_stamp, self.stamp) == self.stamp {
                 break;
@@ -223,13 +223,13 @@ impl Plan {
     /// The bucket for the group of `root`, at the level that the view asks for `member`.
     #[inline(always)]
     fn bucket_for(&mut self, crowd: &Crowd, view: &View<'_>, root: Index, member: Index) -> u32 {
-        let levels = || crowd.rigs()[crowd.rig_of(root)].size.largest.levels;
+        let levels = || crowd.registry.rigs()[crowd.registry.rig_id(root)].size.largest.levels;
         self.first_bucket(crowd, root) + view.level_of(crowd, member, levels) as u32
     }
 
     #[inline(always)]
     fn first_bucket(&mut self, crowd: &Crowd, root: Index) -> u32 {
-        let rig = crowd.rig_of(root);
+        let rig = crowd.registry.rig_id(root);
         if self.rig_marks[rig].stamp != self.stamp {
             self.add_buckets(crowd, root);
         }
@@ -238,8 +238,8 @@ impl Plan {
 
     #[cold]
     fn add_buckets(&mut self, crowd: &Crowd, first_group: Index) {
-        let rig = crowd.rig_of(first_group);
-        let size = crowd.rigs()[rig].size;
+        let rig = crowd.registry.rig_id(first_group);
+        let size = crowd.registry.rigs()[rig].size;
         self.rig_marks[rig] =
             RigMark { stamp: self.stamp, first_bucket: self.buckets.len() as u32 };
         let parts = if self.apart { 1 } else { size.parts };
@@ -267,10 +267,10 @@ impl Plan {
             let Bucket { first_group, level, parts, len, .. } = *bucket;
             let first_part = self.part_rigs.len();
             let (mut bones, mut joints) = (0, 0);
-            for member in crowd.group(first_group).take(parts) {
-                self.part_rigs.push(crowd.rig_of(member));
-                bones += crowd.baked(member).bones.len();
-                joints += crowd.palette_len_of(member);
+            for member in crowd.mounts.group(first_group).take(parts) {
+                self.part_rigs.push(crowd.registry.rig_id(member));
+                bones += crowd.registry.baked(member).bones.len();
+                joints += crowd.registry.palette_len(member);
             }
             for first_rank in (0..len).step_by(widest.lanes()) {
                 let lanes = widest.lanes().min(len - first_rank);
@@ -301,7 +301,7 @@ impl Plan {
             let lane = rank % widest.lanes();
             let lanes = widest.lanes().min(bucket.len - (rank - lane));
             let first = bucket.first_member + (rank - lane) * bucket.parts + lane;
-            for (part, member) in crowd.group(group.root).enumerate() {
+            for (part, member) in crowd.mounts.group(group.root).enumerate() {
                 put(member, first + part * lanes);
             }
         }
@@ -366,7 +366,8 @@ impl Plan {
             self.by_slot.push((slots.start_of(crowd, index)?, index));
         }
         // An empty palette can start where another does.
-        self.by_slot.sort_unstable_by_key(|&(start, index)| (start, crowd.palette_len_of(index)));
+        self.by_slot
+            .sort_unstable_by_key(|&(start, index)| (start, crowd.registry.palette_len(index)));
         self.layout.reset(self.members.len());
         for rank in 0..self.by_slot.len() {
             let (start, index) = self.by_slot[rank];
@@ -377,7 +378,7 @@ impl Plan {
 
     #[inline(always)]
     fn place(&mut self, crowd: &Crowd, index: Index, start: usize) -> Result<()> {
-        let len = crowd.palette_len_of(index);
+        let len = crowd.registry.palette_len(index);
         start.checked_add(len).ok_or_else(too_long)?;
         self.layout.place(self.marks[index].position as usize, start, len);
         Ok(())

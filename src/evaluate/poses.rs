@@ -92,12 +92,12 @@ impl Poses {
         let mut first_line = 0;
         for block in &plan.blocks {
             for (rig, positions) in plan.parts_of(block) {
-                let (character, width) = (&crowd.rigs()[rig].character.0, block.width());
+                let (character, width) = (&crowd.registry.rigs()[rig].character.0, block.width());
                 let lanes = plan.members[positions].iter().enumerate();
                 for (lane, &index) in lanes.filter(|&(_, &index)| plan.wants(index)) {
                     self.places[index] = Place {
                         stamp: self.stamp,
-                        generation: crowd.instance(index).generation,
+                        generation: crowd.registry.instance(index).generation,
                         character: character.fingerprint,
                         first_line,
                         bones: character.bones.len() as u32,

@@ -4,6 +4,7 @@ use super::View;
 use crate::Result;
 use crate::character::Baked;
 use crate::playback::ClipSample;
+use crate::pose::inputs::BaseLayer;
 use crate::support::error::ensure;
 
 /// The tick of a clip that is at its very end. A one-shot holds that pose, so it stays exact.
@@ -27,7 +28,7 @@ struct RoundedSample(u64);
 pub(super) struct RoundedMix([RoundedSample; 4]);
 
 /// A mix that is being rounded, a tap at a time.
-pub(super) struct Rounder<'a> {
+struct Rounder<'a> {
     rounding: Rounding,
     character: &'a Baked,
     mix: RoundedMix,
@@ -47,10 +48,25 @@ impl Rounding {
         Ok(Some(Self { seconds, ticks_per_second: seconds.recip(), units }))
     }
 
+    /// The mix is [`NONE`](RoundedMix::NONE) if it has too many samples, or a number too large to hold.
     #[inline(always)]
-    pub fn start(self, character: &Baked) -> Rounder<'_> {
-        let mix = RoundedMix::default();
-        Rounder { rounding: self, character, mix, weight_so_far: 0.0, units_so_far: 0, fits: true }
+    pub fn round(self, BaseLayer { playback, context }: BaseLayer<'_>, ahead: f64) -> RoundedMix {
+        let (character, mix) = (context.character, RoundedMix::default());
+        let mut rounder = Rounder {
+            rounding: self,
+            character,
+            mix,
+            weight_so_far: 0.0,
+            units_so_far: 0,
+            fits: true,
+        };
+        playback.samples(
+            context,
+            ahead,
+            #[inline(always)]
+            |sample| rounder.add(sample),
+        );
+        if rounder.fits { rounder.mix } else { RoundedMix::NONE }
     }
 
     /// What to sample for `mix`, oldest first.
@@ -86,12 +102,6 @@ impl Rounder<'_> {
         let keep = |new, old| std::hint::select_unpredictable(units > 0, new, old);
         self.mix.0 =
             [keep(sample, first), keep(first, second), keep(second, third), keep(third, fourth)];
-    }
-
-    /// The mix, or none if it has too many taps, or a number too large to hold.
-    #[inline(always)]
-    pub fn finish(&self) -> RoundedMix {
-        if self.fits { self.mix } else { RoundedMix::NONE }
     }
 }
 

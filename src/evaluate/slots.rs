@@ -27,7 +27,8 @@ impl Slots<'_> {
     pub fn start_of(self, crowd: &Crowd, index: Index) -> Result<usize> {
         match self {
             Self::Equal(len) => {
-                let (needed, name) = (crowd.palette_len_of(index), || &crowd.baked(index).name);
+                let (needed, name) =
+                    (crowd.registry.palette_len(index), || &crowd.registry.baked(index).name);
                 ensure!(
                     needed <= len,
                     InvalidArgument,
@@ -36,9 +37,9 @@ impl Slots<'_> {
                 );
                 Ok(index.get() * len)
             }
-            Self::Packed(slots) => {
-                slots.slot(crowd.instance(index), |slot| slot.suits(crowd)).map(|slot| slot.start)
-            }
+            Self::Packed(slots) => slots
+                .slot(crowd.registry.instance(index), |slot| slot.suits(crowd))
+                .map(|slot| slot.start),
         }
     }
 }
@@ -104,9 +105,10 @@ impl PackedSlots {
         }
         grow(&mut self.slots, crowd.index_bound());
         self.newcomers.clear();
-        for index in crowd.indices() {
+        for index in crowd.registry.indices() {
             if self.slots[index].is_none() {
-                let (owner, len) = (crowd.instance(index), crowd.palette_len_of(index));
+                let (owner, len) =
+                    (crowd.registry.instance(index), crowd.registry.palette_len(index));
                 self.slots[index] = Some(Slot { owner, start: self.take(len), len });
                 self.newcomers.push(owner);
             }
@@ -155,7 +157,7 @@ impl Slot {
     /// After a rollback, the same handle can come back with another character.
     #[inline]
     fn suits(&self, crowd: &Crowd) -> bool {
-        crowd.contains(self.owner) && crowd.palette_len_of(self.owner.index) == self.len
+        crowd.contains(self.owner) && crowd.registry.palette_len(self.owner.index) == self.len
     }
 }
 

@@ -142,7 +142,7 @@ impl<'a> View<'a> {
         index: Index,
         levels: impl FnOnce() -> usize,
     ) -> usize {
-        self.detail.map_or(0, |level| level(crowd.instance(index)).min(levels() - 1))
+        self.detail.map_or(0, |level| level(crowd.registry.instance(index)).min(levels() - 1))
     }
 }
 

@@ -46,6 +46,14 @@ impl Clock {
         }
     }
 
+    /// The same clock, with its gait moved from one table to another.
+    pub fn moved(mut self, from: &Table<Gait>, to: &mut Table<Gait>) -> Self {
+        if let Self::Gait(clock) = &mut self {
+            clock.set_gait(from[clock.gait()].intern(to));
+        }
+        self
+    }
+
     /// Every clip that it can sample, at any pace.
     pub fn reachable_clips<'a>(&'a self, gaits: &'a Table<Gait>) -> &'a [u32] {
         match self {

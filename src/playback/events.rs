@@ -25,32 +25,42 @@ pub(crate) struct LayerEvent {
     pub weight: f64,
 }
 
+/// One track's part in the last step: all that its events are worked out from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TrackRun {
+    pub clock: Clock,
+    /// How far into the step it started, and for how long it ran.
+    pub(super) began: f64,
+    pub(super) seconds: f64,
+    pub(super) weight: f64,
+}
+
 impl<'a> LayerPlayback<'a> {
-    /// The events of the last step, which took `seconds`: by track, oldest first, and then by time.
+    /// The runs of its tracks in the last step, which took `step` seconds, oldest first.
+    pub fn runs(self, step: f64) -> impl Iterator<Item = TrackRun> + use<'a> {
+        self.weighted().map(move |(track, weight)| TrackRun {
+            clock: track.clock,
+            began: track.began,
+            seconds: track.seconds_run(step),
+            weight,
+        })
+    }
+}
+
+impl TrackRun {
+    /// Its events in time order, in a step of `step` seconds.
     pub fn events(
         self,
-        context: PlaybackContext<'a>,
-        seconds: f64,
+        context: PlaybackContext<'_>,
+        step: f64,
     ) -> impl Iterator<Item = LayerEvent> {
-        let character = context.character;
-        self.weighted().flat_map(move |(track, weight)| {
-            let substeps = last_substeps(&track.clock, context, track.seconds_run(seconds));
-            substeps.flat_map(move |(start, substep)| {
-                Crossings::new(substep.span, substep.markers, character).map(
-                    move |(kind, share)| {
-                        let time = track.began
-                            + start
-                            + substep.seconds * share_of_time(share, substep.rates);
-                        // A track that left may have overrun the step.
-                        let time = time.min(seconds.max(0.0));
-                        LayerEvent {
-                            clip: substep.clip,
-                            kind,
-                            time,
-                            weight: track.clock.faded(weight, share),
-                        }
-                    },
-                )
+        last_substeps(&self.clock, context, self.seconds).flat_map(move |(start, substep)| {
+            let Substep { span, clip, markers, seconds, rates } = substep;
+            Crossings::new(span, markers, context.character).map(move |(kind, share)| {
+                let time = self.began + start + seconds * share_of_time(share, rates);
+                // A track that left may have overrun the step.
+                let time = time.min(step.max(0.0));
+                LayerEvent { clip, kind, time, weight: self.clock.faded(self.weight, share) }
             })
         })
     }

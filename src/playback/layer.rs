@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{ClipSample, LayerPlayback, PlaybackContext, check_weight};
 use crate::character::Baked;
 use crate::support::error::ensure;
-use crate::support::store::{Index, Table, TableKey, fingerprint_key};
+use crate::support::store::{TableKey, fingerprint_key};
 use crate::{BoneId, Character, Result};
 
 /// A weight from 0 to 1 for each bone of a character. Cheap to clone.
@@ -56,6 +56,10 @@ impl Mask {
     /// Each bone's weight, in the character's order.
     pub fn weights(&self) -> impl ExactSizeIterator<Item = f64> {
         self.by_bone().iter().map(|&weight| weight.into())
+    }
+
+    pub(crate) fn key(&self) -> &TableKey {
+        &self.key
     }
 
     #[inline]
@@ -116,14 +120,6 @@ impl<'a> Layer<'a> {
             .map_or(Ok(()), |mask| character.check_owns(mask.character.0.fingerprint, "mask"))?;
         check_weight(self.weight)
     }
-
-    /// The index of its mask, which joins `masks` if it is new. A host that changes a layer's
-    /// weight every tick passes the mask that it has already, so that is tried first.
-    pub(crate) fn mask_in(&self, masks: &mut Table<Mask>, so_far: Option<Index>) -> Option<Index> {
-        let mask = self.mask?;
-        let unchanged = so_far.filter(|&index| masks[index].key == mask.key);
-        Some(unchanged.unwrap_or_else(|| masks.intern(&mask.key, mask)))
-    }
 }
 
 /// What decides which clips a layer can play.
@@ -160,7 +156,9 @@ impl LayerKind {
 /// One of an instance's layers above the base, as posing reads it.
 #[derive(Clone, Copy)]
 pub(crate) struct UpperLayer<'a> {
+    pub number: u8,
     pub playback: LayerPlayback<'a>,
+    pub context: PlaybackContext<'a>,
     pub additive: bool,
     pub weight: f64,
     pub mask: Option<&'a [f32]>,
@@ -171,15 +169,10 @@ impl UpperLayer<'_> {
     /// all. Here the rest pose stands for no clip at all: it weakens the layer, which is how a layer
     /// fades in and out.
     #[inline(always)]
-    pub fn samples(
-        &self,
-        context: PlaybackContext<'_>,
-        ahead: f64,
-        mut emit: impl FnMut(ClipSample),
-    ) -> f64 {
-        let (rest, mut present) = (context.character.rest_clip(), 0.0);
+    pub fn samples(&self, ahead: f64, mut emit: impl FnMut(ClipSample)) -> f64 {
+        let (rest, mut present) = (self.context.character.rest_clip(), 0.0);
         self.playback.samples(
-            context,
+            self.context,
             ahead,
             #[inline(always)]
             |sample| {

@@ -291,15 +291,14 @@ impl Pair {
     /// Changes the clocks of the newest request: both of a blend, or the one that is fading in.
     pub fn edit_newest(&mut self, primary: &mut Clock, mut change: impl FnMut(&mut Clock)) {
         let is_blend = matches!(self.balance, PairWeights::Blend { .. });
-        if is_blend || !self.primary_is_older() {
-            change(primary);
+        let mut second = self.second();
+        let [older, newer] = self.by_age(primary, &mut second);
+        if is_blend {
+            change(older);
         }
-        if is_blend || self.primary_is_older() {
-            let mut second = self.second();
-            change(&mut second);
-            let Clock::Clip(second, _) = second else { unreachable!("a clip's clock stays one") };
-            self.second = second;
-        }
+        change(newer);
+        let Clock::Clip(second, _) = second else { unreachable!("a clip's clock stays one") };
+        self.second = second;
     }
 
     /// Gives a blend new weights, if they leave it a blend of two.

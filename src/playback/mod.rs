@@ -8,6 +8,7 @@ mod layer_playback;
 mod mixer;
 mod overrides;
 mod play;
+mod players;
 mod root_motion;
 mod saved;
 mod span;
@@ -17,19 +18,22 @@ use arrayvec::ArrayVec;
 use crate::Result;
 use crate::character::Baked;
 use crate::support::error::ensure;
+use crate::support::math::all_finite;
 use crate::support::store::Table;
 
 pub(crate) use clock::Clock;
 pub use events::EventKind;
-pub(crate) use events::LayerEvent;
+pub(crate) use events::{LayerEvent, TrackRun};
 pub use gait::Gait;
 pub(crate) use gait::{BlendFootError, GaitBlend};
 pub use layer::{Layer, Mask};
 pub(crate) use layer::{LayerKind, UpperLayer};
-pub(crate) use layer_playback::{LayerPlayback, Packed, Pair};
-pub(crate) use mixer::{Mixer, TrackRequest};
+pub(crate) use layer_playback::LayerPlayback;
+pub(crate) use mixer::Mixer;
+use mixer::TrackRequest;
 pub use overrides::Override;
 pub use play::Play;
+pub(crate) use players::Players;
 pub use span::LoopMode;
 
 /// What the indices in an instance's clocks refer to.
@@ -109,3 +113,9 @@ impl ClipSample {
 
 /// Taps with weights above zero that sum to 1, oldest first.
 pub(crate) type Mix = ArrayVec<ClipSample, MAX_SAMPLES>;
+
+#[inline]
+pub(crate) fn check_point(what: &str, point: [f32; 3]) -> Result<()> {
+    ensure!(all_finite(&point), InvalidArgument, "the {what} is not finite: {point:?}");
+    Ok(())
+}

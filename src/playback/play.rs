@@ -167,7 +167,7 @@ impl<'a> Play<'a> {
                 (Clock::Clip(clock, fade_out), character.clip(index).duration)
             }
             Source::Gait(gait, pace) => {
-                let index = gaits.intern(gait.key(), gait);
+                let index = gait.intern(gaits);
                 (Clock::Gait(GaitClock::new(index, pace, self.speed)), 1.0)
             }
         };

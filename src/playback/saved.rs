@@ -6,7 +6,7 @@ use super::gait::GaitClock;
 use super::mixer::{FadeState, MAX_TRACKS, Track};
 use super::{
     Clock, Gait, LayerKind, LayerPlayback, LoopMode, MAX_SECONDS, MAX_SPEED, Mixer,
-    PlaybackContext, check_duration, check_range, check_speed, check_time,
+    PlaybackContext, TrackRun, check_duration, check_range, check_speed, check_time,
 };
 use crate::character::Baked;
 use crate::support::error::ensure;
@@ -20,16 +20,55 @@ const ROUNDING: f64 = 1e-9;
 impl LayerPlayback<'_> {
     pub fn to_record(self, context: PlaybackContext<'_>) -> record::LayerPlayback {
         let tracks = self.tracks().map(|Track { clock, fade_state, began }| record::Track {
-            clock: match clock {
-                Clock::Clip(clock, fade_out) => {
-                    record::Clock::Clip(clock.to_record(fade_out, context.character))
-                }
-                Clock::Gait(clock) => record::Clock::Gait(clock.to_record(context.gaits)),
-            },
+            clock: clock.to_record(context),
             fade_state: fade_state.into(),
             began,
         });
         record::LayerPlayback { tracks: tracks.collect(), fading: self.fading() }
+    }
+}
+
+impl Clock {
+    fn to_record(self, context: PlaybackContext<'_>) -> record::Clock {
+        match self {
+            Self::Clip(clock, fade_out) => {
+                record::Clock::Clip(clock.to_record(fade_out, context.character))
+            }
+            Self::Gait(clock) => record::Clock::Gait(clock.to_record(context.gaits)),
+        }
+    }
+
+    fn from_record(
+        record: &record::Clock,
+        character: &Character,
+        gaits: &mut Table<Gait>,
+    ) -> Result<Self> {
+        Ok(match record {
+            record::Clock::Clip(it) => {
+                Self::Clip(ClipClock::from_record(it, &character.0)?, FadeOut(it.fade_out))
+            }
+            record::Clock::Gait(it) => Self::Gait(GaitClock::from_record(it, character, gaits)?),
+        })
+    }
+}
+
+impl TrackRun {
+    pub fn to_record(self, context: PlaybackContext<'_>) -> record::TrackRun {
+        let Self { clock, began, seconds, weight } = self;
+        record::TrackRun { clock: clock.to_record(context), began, seconds, weight }
+    }
+
+    /// Its gait, if it has one, joins `gaits`.
+    pub fn from_record(
+        record: &record::TrackRun,
+        character: &Character,
+        gaits: &mut Table<Gait>,
+    ) -> Result<Self> {
+        let &record::TrackRun { ref clock, began, seconds, weight } = record;
+        check_duration("start of a track", began)?;
+        check_range("run of a track", seconds, -2.0 * MAX_SECONDS, 3.0 * MAX_SECONDS)?;
+        check_range("weight", weight, 0.0, 1.0 + 3.0 * ROUNDING)?;
+        Ok(Self { clock: Clock::from_record(clock, character, gaits)?, began, seconds, weight })
     }
 }
 
@@ -45,14 +84,7 @@ impl Mixer {
         check_duration("fade", record.fading)?;
         let mut mixer = Self { fading: record.fading, ..Self::default() };
         for &record::Track { ref clock, fade_state, began } in &record.tracks {
-            let clock = match clock {
-                record::Clock::Clip(it) => {
-                    Clock::Clip(ClipClock::from_record(it, &character.0)?, FadeOut(it.fade_out))
-                }
-                record::Clock::Gait(it) => {
-                    Clock::Gait(GaitClock::from_record(it, character, gaits)?)
-                }
-            };
+            let clock = Clock::from_record(clock, character, gaits)?;
             if !clock.is_at_rest(&character.0) {
                 let fades_out =
                     matches!(clock, Clock::Clip(_, fade_out) if fade_out != FadeOut::NONE);

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use crate::Character;
-use crate::character::Lod;
+use crate::character::{Baked, Lod};
 use crate::support::store::{Index, Table, clone_reusing_memory, fingerprint_key};
 
 /// Where a rider sits on its host.
@@ -16,6 +16,13 @@ use crate::support::store::{Index, Table, clone_reusing_memory, fingerprint_key}
 pub(crate) struct Socket {
     pub bone: u32,
     pub inherit_scale: bool,
+}
+
+impl Socket {
+    /// An offset from the socket is stored in its bone's own space, which this scale is taken out of.
+    pub fn unit_scale(self, character: &Baked) -> f64 {
+        if self.inherit_scale { character.unit_scales[self.bone as usize] } else { 1.0 }
+    }
 }
 
 #[derive(Debug)]
@@ -136,8 +143,8 @@ impl Skeleton {
 #[derive(Debug, Default)]
 pub(crate) struct Rigs {
     table: Table<Entry>,
-    /// How many rigs each character has. Its place here is its number, which is shorter than a fingerprint.
-    characters: Table<u32>,
+    /// A character's index here is shorter than its fingerprint. Each of its rigs is a user.
+    characters: Table<()>,
     /// Where a shape is spelled out for a lookup, so that finding one allocates nothing.
     key: Vec<u32>,
 }
@@ -146,7 +153,6 @@ pub(crate) struct Rigs {
 struct Entry {
     rig: Arc<Rig>,
     character: Index,
-    users: u32,
 }
 
 impl Rigs {
@@ -164,27 +170,26 @@ impl Rigs {
         self.key.clear();
         self.key.extend(fingerprint_key(character.0.fingerprint));
         self.key.extend(riders.clone().flat_map(spell));
-        if let Some(id) = self.table.find(&self.key) {
-            self.table[id].users += 1;
-            return id;
-        }
-        let riders = Vec::from_iter(riders.map(|(socket, id)| (socket, &self[id])));
-        let rig = Arc::new(Rig::new(character, &riders, former.map(|id| &self[id])));
-        let name = fingerprint_key(character.0.fingerprint);
-        let character =
-            self.characters.find(&name).unwrap_or_else(|| self.characters.insert(name.into(), 0));
-        self.characters[character] += 1;
-        self.table.insert(self.key[..].into(), Entry { rig, character, users: 1 })
+        self.table.acquire(&self.key[..], |table| {
+            let riders = Vec::from_iter(riders.map(|(socket, id)| (socket, &*table[id].rig)));
+            Entry {
+                rig: Arc::new(Rig::new(character, &riders, former.map(|id| &*table[id].rig))),
+                character: self
+                    .characters
+                    .acquire(fingerprint_key(character.0.fingerprint), |_| ()),
+            }
+        })
     }
 
     pub fn release(&mut self, id: RigId) {
-        self.table[id].users -= 1;
-        let Entry { character, users: 0, .. } = self.table[id] else { return };
-        self.table.remove(id);
-        self.characters[character] -= 1;
-        if self.characters[character] == 0 {
-            self.characters.remove(character);
+        if let Some(freed) = self.table.release(id) {
+            self.characters.release(freed.character);
         }
+    }
+
+    /// The character of each rig, with repeats.
+    pub fn characters(&self) -> impl Iterator<Item = &Character> {
+        self.table.items().map(|entry| &entry.rig.character)
     }
 
     #[inline(always)]

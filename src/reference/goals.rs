@@ -8,32 +8,16 @@ use crate::Bone;
 use crate::character::self_and_ancestors;
 use crate::support::math::{Invert, Trs, roll, rotation_about, spread, swing, unit};
 
-/// What one instance stands on, looks at and reaches for, from [`Crowd::goals`](crate::Crowd::goals).
-///
-/// ```
-/// use cavalcade::reference::Figure;
-/// use cavalcade::{Affine, Crowd, Limb, Reach};
-///
-/// let armature = cavalcade::load("data/rider.glb")?;
-/// let knight = armature.bake()?;
-/// let hand = knight.bone("Hand.L")?;
-/// let mut crowd = Crowd::new();
-/// let sentry = crowd.spawn(&knight, Affine::IDENTITY)?;
-/// crowd.reach(sentry, &Limb::ending_in(&knight, hand)?, Reach::to([0.3, 1.5, 0.4]))?;
-///
-/// let parts = Figure::new(&armature, Affine::IDENTITY).with_goals(crowd.goals(sentry)?).pose()?;
-/// assert!((parts[0][hand.index()][10] - 1.5).abs() < 1e-6);
-/// # Ok::<(), cavalcade::Error>(())
-/// ```
+/// What one instance stands on, looks at and reaches for.
 #[derive(Clone, Debug, Default)]
-pub struct Goals {
-    pub(crate) stance: Option<Stance>,
-    pub(crate) gazes: Vec<Gaze>,
-    pub(crate) reaches: Vec<Reach>,
+pub(super) struct Goals {
+    pub foot_ik: Option<FootIk>,
+    pub gazes: Vec<Gaze>,
+    pub reaches: Vec<Reach>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Stance {
+pub(super) struct FootIk {
     pub hips: usize,
     pub shift: DVec3,
     pub pitch: DQuat,
@@ -41,20 +25,20 @@ pub(crate) struct Stance {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Foot {
+pub(super) struct Foot {
     pub limb: Limb,
     pub shift: DVec3,
     pub tilt: DQuat,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Limb {
+pub(super) struct Limb {
     pub bones: [usize; 3],
     pub hinge: DVec3,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Gaze {
+pub(super) struct Gaze {
     /// Each bone, with the share of the turn that it and those before it make.
     pub links: Vec<(usize, f64)>,
     pub up: DVec3,
@@ -67,32 +51,13 @@ pub(crate) struct Gaze {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Reach {
+pub(super) struct Reach {
     pub limb: Limb,
     pub point: DVec3,
-    pub hosts_bone: Option<usize>,
+    pub pin: Option<usize>,
     pub pole: DVec3,
     pub weight: f64,
     pub softness: f64,
-}
-
-impl Goals {
-    /// Whether each goal's bones are a chain of `bones`.
-    pub(super) fn fit(&self, bones: &[Bone]) -> bool {
-        let is_chain = |chain: &[usize]| {
-            let is_below =
-                |pair: &[usize]| self_and_ancestors(bones, pair[1]).skip(1).any(|it| it == pair[0]);
-            chain.iter().all(|&bone| bone < bones.len()) && chain.windows(2).all(is_below)
-        };
-        let mut legs =
-            self.stance.iter().flat_map(|it| it.feet.iter().map(|foot| (it.hips, foot.limb.bones)));
-        legs.all(|(hips, [upper, lower, tip])| is_chain(&[hips, upper, lower, tip]))
-            && self
-                .gazes
-                .iter()
-                .all(|gaze| is_chain(&Vec::from_iter(gaze.links.iter().map(|it| it.0))))
-            && self.reaches.iter().all(|reach| is_chain(&reach.limb.bones))
-    }
 }
 
 /// A figure's local poses, as they are corrected.
@@ -105,10 +70,10 @@ pub(super) struct Body<'a> {
 impl Body<'_> {
     /// `host` has the bones of the figure that it rides, in the world.
     pub fn meet(&mut self, goals: &Goals, host: &[DAffine3]) {
-        goals.stance.iter().for_each(|stance| self.stand(stance));
+        goals.foot_ik.iter().for_each(|it| self.stand(it));
         goals.gazes.iter().for_each(|gaze| self.look(gaze));
         for reach in &goals.reaches {
-            let space = reach.hosts_bone.map_or(Some(&DAffine3::IDENTITY), |bone| host.get(bone));
+            let space = reach.pin.map_or(Some(&DAffine3::IDENTITY), |bone| host.get(bone));
             if let Some(space) = space {
                 let pole = self.placement.transform_vector3(reach.pole);
                 self.reach(
@@ -146,7 +111,7 @@ impl Body<'_> {
         }
     }
 
-    fn stand(&mut self, Stance { hips, shift, pitch, feet }: &Stance) {
+    fn stand(&mut self, FootIk { hips, shift, pitch, feet }: &FootIk) {
         let ankles = Vec::from_iter(
             feet.iter().map(|foot| self.world(Some(foot.limb.bones[2])).translation),
         );

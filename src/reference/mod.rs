@@ -17,12 +17,11 @@
 //! # Ok::<(), cavalcade::Error>(())
 //! ```
 
-pub(crate) mod goals;
+mod adapter;
+mod goals;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
-use goals::Body;
-#[doc(hidden)]
-pub use goals::Goals;
+use goals::{Body, Goals};
 
 use crate::character::{KeySide, self_and_ancestors};
 use crate::support::error::ensure;
@@ -108,14 +107,6 @@ impl<'a> Figure<'a> {
         self
     }
 
-    /// Corrects the pose, after all else, to meet the goals of an instance of the same armature. A
-    /// pin is left out unless the figure rides one that has its bone.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_goals(self, goals: Goals) -> Self {
-        Self { goals, ..self }
-    }
-
     /// Mounts `rider` on a bone.
     #[must_use]
     pub fn with_rider(mut self, bone: usize, inherit_scale: bool, rider: Self) -> Self {
@@ -127,7 +118,7 @@ impl<'a> Figure<'a> {
     /// y axis, z axis and translation.
     ///
     /// # Errors
-    /// If an index is out of range, a time or weight is not finite, or the goals are another armature's.
+    /// If an index is out of range, or a time or weight is not finite.
     pub fn pose(&self) -> Result<Vec<Vec<[f64; 12]>>> {
         self.pose_on(DAffine3::IDENTITY, &[])
     }
@@ -219,11 +210,6 @@ impl<'a> Figure<'a> {
             check_bone(bone).and(weights.iter().try_for_each(check_weight))
         };
         ensure!(self.placement.is_finite(), InvalidArgument, "a placement is not finite");
-        ensure!(
-            self.goals.fit(self.armature.bones()),
-            InvalidArgument,
-            "the goals are not for {name}"
-        );
         self.base.iter().try_for_each(check_sample)?;
         self.riders.iter().try_for_each(|&(bone, ..)| check_bone(bone))?;
         self.layers.iter().try_for_each(|layer| match layer {

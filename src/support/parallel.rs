@@ -50,21 +50,44 @@ fn fork(work: impl Divisible, _jobs: usize) {
     work.run();
 }
 
-/// Calls `action` on every item, given that `per_job` of them make a job.
-#[inline]
-pub(crate) fn for_each<T: Send>(items: &mut [T], per_job: usize, action: impl Fn(&mut T) + Sync) {
-    for_each_chunk(items, per_job, |_, stretch| stretch.iter_mut().for_each(&action));
+/// A slice, or a tuple of slices that are split at the same places. The first sets the length.
+pub(crate) trait Columns: Send + Sized {
+    fn count(&self) -> usize;
+
+    /// Takes away the first `count` items, or all if there are fewer.
+    fn take_first(&mut self, count: usize) -> Self;
 }
 
-/// Divides `items`, of which `per_job` make a job, and gives `action` each stretch with the place
-/// of its first item.
+impl<T: Send> Columns for &mut [T] {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn take_first(&mut self, count: usize) -> Self {
+        let count = count.min(self.len());
+        self.split_off_mut(..count).unwrap_or_default()
+    }
+}
+
+impl<A: Columns, B: Columns> Columns for (A, B) {
+    fn count(&self) -> usize {
+        self.0.count()
+    }
+
+    fn take_first(&mut self, count: usize) -> Self {
+        (self.0.take_first(count), self.1.take_first(count))
+    }
+}
+
+/// Divides `items`, of which `per_job` make a job, and gives `action` the index of each chunk's
+/// first item, and the chunk.
 #[inline]
-pub(crate) fn for_each_chunk<T: Send>(
-    items: &mut [T],
+pub(crate) fn for_each_chunk<C: Columns>(
+    items: C,
     per_job: usize,
-    action: impl Fn(usize, &mut [T]) + Sync,
+    action: impl Fn(usize, C) + Sync,
 ) {
-    let jobs = items.len() / per_job;
+    let jobs = items.count() / per_job;
     run(SliceJob { first: 0, items, action: &action }, jobs);
 }
 
@@ -72,7 +95,7 @@ pub(crate) fn for_each_chunk<T: Send>(
 #[inline]
 pub(crate) fn for_each_range(len: usize, per_job: usize, action: impl Fn(Range<usize>) + Sync) {
     // A vector of nothings allocates nothing.
-    for_each_chunk(&mut vec![(); len], per_job, |first, it| action(first..first + it.len()));
+    for_each_chunk(&mut vec![(); len][..], per_job, |first, it| action(first..first + it.len()));
 }
 
 /// Gives `action` each task and its number, as jobs of their own.
@@ -84,61 +107,43 @@ pub(crate) fn for_each_task<T: Send>(tasks: &mut [T], action: impl Fn(usize, &mu
     fork(SliceJob { first: 0, items: tasks, action: &each }, jobs);
 }
 
-/// Gives `action` the item that each of `targets` names, and the target's place in the list.
+/// For each of `targets` that names an item, gives `action` a chunk that holds the item, the item's
+/// index in that chunk, and the target's index in the list.
 ///
-/// Targets may come in any order, and twice. So each thread owns a stretch of the items, and reads
-/// the whole list in order for those that are its own.
-pub(crate) fn for_each_target<T: Send>(
-    items: &mut [T],
+/// Targets may come in any order, and twice. So each thread owns one chunk of the items, and reads
+/// the whole list in order for the targets in its chunk.
+pub(crate) fn for_each_target<C: Columns>(
+    items: C,
     targets: &[Option<Index>],
     per_job: usize,
-    action: impl Fn(&mut T, usize) + Sync,
+    action: impl Fn(&mut C, usize, usize) + Sync,
 ) {
-    let own = |first: usize, items: &mut [T]| {
-        for (place, item) in targets_within(targets, first..first + items.len()) {
-            action(&mut items[item], place);
+    let own = |first: usize, mut chunk: C| {
+        for (entry, target) in targets.iter().enumerate() {
+            let within = target.map_or(usize::MAX, |it| it.get().wrapping_sub(first));
+            if within < chunk.count() {
+                action(&mut chunk, within, entry);
+            }
         }
     };
-    run_on_targets(SliceJob { first: 0, items, action: &own }, targets.len() / per_job);
+    let jobs = targets.len() / per_job;
+    fork(SliceJob { first: 0, items, action: &own }, threads_for(jobs).min(jobs));
 }
 
-/// Runs work in which each piece reads a whole list of targets, and so in one piece for each thread.
-pub(crate) fn run_on_targets(work: impl Divisible, jobs: usize) {
-    fork(work, threads_for(jobs).min(jobs));
-}
-
-/// Each target that lies in `own`: its place in the list, and its place in `own`.
-#[inline(always)]
-pub(crate) fn targets_within(
-    targets: &[Option<Index>],
-    own: Range<usize>,
-) -> impl Iterator<Item = (usize, usize)> {
-    let places = targets.iter().enumerate();
-    let named =
-        places.filter_map(move |(place, it)| Some((place, (*it)?.get().wrapping_sub(own.start))));
-    named.filter(move |&(_, item)| item < own.end - own.start)
-}
-
-struct SliceJob<'a, T, F> {
+struct SliceJob<'a, C, F> {
     first: usize,
-    items: &'a mut [T],
+    items: C,
     action: &'a F,
 }
 
-impl<T: Send, F: Fn(usize, &mut [T]) + Sync> Divisible for SliceJob<'_, T, F> {
+impl<C: Columns, F: Fn(usize, C) + Sync> Divisible for SliceJob<'_, C, F> {
     fn split_off(&mut self, shares: usize, of: usize) -> Self {
-        let (first, count) = (self.first, self.items.len() / of * shares);
+        let (first, count) = (self.first, self.items.count() / of * shares);
         self.first += count;
-        Self { first, items: take_first(&mut self.items, count), action: self.action }
+        Self { first, items: self.items.take_first(count), action: self.action }
     }
 
     fn run(self) {
         (self.action)(self.first, self.items);
     }
-}
-
-/// Takes away the first `count` items, or all if there are fewer.
-pub(crate) fn take_first<'a, T>(items: &mut &'a mut [T], count: usize) -> &'a mut [T] {
-    let count = count.min(items.len());
-    items.split_off_mut(..count).unwrap_or_default()
 }

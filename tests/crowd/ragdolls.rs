@@ -131,7 +131,7 @@ fn half_a_ragdoll_turns_a_limb_half_way_and_keeps_its_length() -> Result<()> {
     assert_at(solo.bone("hand"), [0.5, 1.0 + 0.75_f32.sqrt(), 0.0]);
 
     solo.character.bone_ids().try_for_each(|bone| solo.crowd.remove_override(solo.it, bone))?;
-    assert_eq!(solo.crowd.ragdoll_weight(solo.it)?, 0.0);
+    assert_eq!(solo.crowd.ragdoll_weight(solo.it)?, 0.5);
     Ok(())
 }
 

@@ -282,9 +282,14 @@ fn feet_keep_their_bits_whoever_comes_and_goes_beside_them() {
                 among.crowd.despawn(neighbours.remove(0)).unwrap();
             }
             let [own, shared] = [&mut alone, &mut among].map(|solo| {
-                let before = solo.crowd.goals(solo.who).unwrap();
+                let bones = |solo: &Solo| {
+                    Vec::from_iter(
+                        character.bone_ids().map(|it| solo.crowd.bone(solo.who, it).unwrap()),
+                    )
+                };
+                let before = bones(solo);
                 tick(solo, stairs);
-                format!("{before:?} {:?}", solo.crowd.goals(solo.who).unwrap())
+                [before, bones(solo)]
             });
             assert_eq!(own, shared, "in step {step}");
         }

@@ -197,7 +197,7 @@ fn goals_are_left_out_of_far_levels_and_those_that_drop_their_bones() {
 
     let (mut evaluator, mut poses) = (Evaluator::new(), Poses::new());
     for (level, left_out_from, depth, palettes) in
-        [(1, 2, 5.0, 2), (1, 1, 7.0, 1), (0, 1, 5.0, 2), (2, 9, 7.0, 2)]
+        [(1, 2, 5.0, 2), (1, 1, 7.0, 1), (0, 1, 5.0, 2), (2, 9, 7.0, 1)]
     {
         let level = |_| level;
         let view = View::all().detail(&level).without_goals_from(left_out_from);

@@ -3,10 +3,9 @@
 //! Limbs are kept bent. Near straight, a knee's angle goes as the square root of its error in
 //! length, and no tolerance would tell rounding from a fault.
 
-use std::collections::BTreeMap;
 use std::f32::consts::TAU;
 
-use cavalcade::reference::{Figure, Sample};
+use cavalcade::reference::Figure;
 use cavalcade::*;
 use fastrand::Rng;
 use glam::{DAffine3, Quat, Vec3};
@@ -114,19 +113,13 @@ pub struct Herd {
     crowd: Crowd,
     /// Each with its offset, if it rides.
     members: Vec<(Instance, Option<Affine>)>,
-    /// The offsets that override some necks.
-    nods: BTreeMap<Instance, Transform>,
 }
 
 impl Herd {
     pub fn new(seed: u64) -> Result<Self> {
         let random = &mut Rng::with_seed(seed);
-        let mut herd = Self {
-            creature: creature(random),
-            crowd: Crowd::new(),
-            members: Vec::new(),
-            nods: BTreeMap::new(),
-        };
+        let mut herd =
+            Self { creature: creature(random), crowd: Crowd::new(), members: Vec::new() };
         for _ in 0..random.usize(1..24) {
             herd.add(random)?;
         }
@@ -137,8 +130,7 @@ impl Herd {
     }
 
     fn add(&mut self, random: &mut Rng) -> Result<()> {
-        let Self { creature: Creature { character, legs, gazes, arms, .. }, crowd, members, nods } =
-            self;
+        let Self { creature: Creature { character, legs, gazes, arms, .. }, crowd, members } = self;
         let size = [[1.0; 3], [1.5; 3], [-1.0, 1.0, 1.0]][random.usize(..3)];
         let placement = Transform::from_translation(vector(random, 3.0).with_y(0.0).into())
             .with_axis_angle([0.0, 1.0, 0.0], random.f32() * TAU);
@@ -161,7 +153,6 @@ impl Herd {
         if random.bool() {
             let nod = Transform::IDENTITY.with_rotation(turn(random, 0.2).into());
             crowd.set_override(who, character.bone("neck")?, Override::offset(nod))?;
-            nods.insert(who, nod);
         }
         if random.bool() {
             crowd.set_legs(who, legs)?;
@@ -220,35 +211,13 @@ impl Herd {
         })
     }
 
-    fn figure(
-        &self,
-        (who, offset): (Instance, Option<Affine>),
-        order: &mut Vec<Instance>,
-    ) -> Figure<'_> {
-        order.push(who);
-        let crowd = &self.crowd;
-        let playing = crowd.playing(who).unwrap();
-        let mix = playing.map(|it| Sample::new(Some(it.clip().index()), it.time(), it.weight()));
-        let placement = offset.unwrap_or_else(|| crowd.placement(who).unwrap());
-        let mut figure = Figure::new(&self.creature.armature, placement)
-            .with_mix(mix)
-            .with_goals(crowd.goals(who).unwrap());
-        figure =
-            self.nods.get(&who).into_iter().fold(figure, |it, &nod| it.with_offset(3, nod, 1.0));
-        for &rider in &self.members {
-            if let Some((_, bone)) = crowd.host(rider.0).unwrap().filter(|it| it.0 == who) {
-                figure = figure.with_rider(bone.index(), false, self.figure(rider, order));
-            }
-        }
-        figure
-    }
-
     /// The kernel, in the world, in model space and shared, and bone queries, all against the reference.
     pub fn poses_match(&self) -> Result<()> {
         let mut reference = Vec::new();
         for &root in self.members.iter().filter(|(_, offset)| offset.is_none()) {
-            let mut order = Vec::new();
-            let parts = self.figure(root, &mut order).pose()?;
+            let parts =
+                Figure::of(&self.crowd, root.0, 0.0, 0, &|_| &self.creature.armature)?.pose()?;
+            let order = group(&self.crowd, root.0);
             reference.extend(
                 order
                     .into_iter()
@@ -324,4 +293,9 @@ fn assert_same(got: &[DAffine3], want: &[DAffine3], what: &str) {
         let tolerance = 3e-3 * want.x_axis.length();
         assert!(got.matrix3.abs_diff_eq(want.matrix3, tolerance), "{what}: {got} is not {want}");
     }
+}
+
+/// An instance and all that rides it, depth first.
+pub fn group(crowd: &Crowd, root: Instance) -> Vec<Instance> {
+    [root].into_iter().chain(crowd.riders(root).unwrap().flat_map(|it| group(crowd, it))).collect()
 }

@@ -33,6 +33,8 @@ pub enum Source {
 pub struct Voice {
     pub source: Source,
     pub speed: f64,
+    /// The last speed that it had while its layer was not paused.
+    unpaused_speed: f64,
     /// Seconds in a clip, counting on through the way back in ping-pong. Cycles in a gait.
     position: f64,
     has_moved: bool,
@@ -97,7 +99,8 @@ fn stride(facts: &[ClipFacts], clips: &[usize], pace: f64) -> ([(usize, f64); 2]
 
 impl Voice {
     pub fn new(facts: &[ClipFacts], source: Source, speed: f64, start: f64) -> Self {
-        let mut voice = Self { source, speed, position: 0.0, has_moved: false };
+        let mut voice =
+            Self { source, speed, unpaused_speed: speed, position: 0.0, has_moved: false };
         voice.seek(facts, start);
         voice
     }
@@ -262,6 +265,18 @@ impl Layer {
 
     pub fn newest(&mut self) -> &mut [(Voice, f64)] {
         self.waiting.as_mut().map_or(&mut self.current, |(voices, _)| voices)
+    }
+
+    pub fn set_speed(&mut self, speed: f64) {
+        let speeds = self.newest().iter().map(|(voice, _)| voice.unpaused_speed);
+        let fastest = speeds.rev().max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap();
+        for (voice, _) in self.newest() {
+            voice.speed =
+                if fastest == 0.0 { speed } else { speed * (voice.unpaused_speed / fastest) };
+            if speed != 0.0 {
+                voice.unpaused_speed = voice.speed;
+            }
+        }
     }
 
     pub fn normalise(&mut self) {

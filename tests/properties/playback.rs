@@ -64,7 +64,7 @@ impl Playback {
             }
             Control::Speed(speed) => {
                 crowd.set_speed(id, speed).unwrap();
-                layer.newest().iter_mut().for_each(|(voice, _)| voice.speed = speed);
+                layer.set_speed(speed);
             }
             Control::Weights(weights) => {
                 crowd.set_weights(id, &weights[..layer.newest().len()]).unwrap();

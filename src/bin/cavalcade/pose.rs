@@ -1,10 +1,11 @@
 //! `cavalcade pose`
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use cavalcade::reference::{Figure, Sample};
+use cavalcade::reference::Figure;
 use cavalcade::{Affine, Armature, Crowd, Evaluator, Poses, View};
 use serde::Serialize;
 
@@ -151,32 +152,19 @@ fn curves_of<'a>(actor: &Actor<'a>) -> Result<&'a Armature> {
     actor.armature.context("a baked character has no curves")
 }
 
+/// The reference's pose of each actor, in the order of `actors`.
 fn reference(crowd: &Crowd, actors: &[Actor<'_>]) -> Result<Vec<Pose>> {
-    Ok(figure(crowd, &actors[0], crowd.placement(actors[0].instance)?, actors)?.pose()?)
-}
+    let armatures = actors.iter().map(|it| Ok((it.instance, curves_of(it)?)));
+    let armatures: BTreeMap<_, _> = armatures.collect::<Result<_>>()?;
+    let parts = Figure::of(crowd, actors[0].instance, 0.0, 0, &|it| armatures[&it])?.pose()?;
 
-/// `actor` and its riders as plain data, at the crowd's clocks.
-fn figure<'a>(
-    crowd: &Crowd,
-    actor: &Actor<'a>,
-    placement: Affine,
-    actors: &[Actor<'a>],
-) -> Result<Figure<'a>> {
-    let playing = crowd.playing(actor.instance)?;
-    let samples = playing.map(|it| Sample::new(Some(it.clip().index()), it.time(), it.weight()));
-    let mut whole = Figure::new(curves_of(actor)?, placement)
-        .with_mix(samples)
-        .with_goals(crowd.goals(actor.instance)?);
-    for rider in actors {
-        if let Some(((host, bone), mount)) =
-            crowd.host(rider.instance)?.zip(crowd.mount_of(rider.instance)?)
-            && host == actor.instance
-        {
-            let rider = figure(crowd, rider, mount.get_offset(), actors)?;
-            whole = whole.with_rider(bone.index(), mount.inherits_scale(), rider);
-        }
+    let (mut poses, mut pending) = (BTreeMap::new(), vec![actors[0].instance]);
+    for part in parts {
+        let instance = pending.pop().context("a part has an instance")?;
+        pending.extend(Vec::from_iter(crowd.riders(instance)?).into_iter().rev());
+        poses.insert(instance, part);
     }
-    Ok(whole)
+    Ok(actors.iter().filter_map(|it| poses.remove(&it.instance)).collect())
 }
 
 impl Part<'_> {

@@ -43,7 +43,7 @@ pub(super) struct Sharing {
 
 impl Sharing {
     pub fn find(&mut self, view: &View<'_>, gatherer: Gatherer<'_>) -> Result<()> {
-        self.list(gatherer.crowd(), view)?;
+        self.list(gatherer.crowd, view)?;
         let jobs = self.wanted.len() / INSTANCES_PER_JOB;
         let threads = parallel::threads_for(jobs);
         let count = if threads > 1 { jobs.min(threads * BATCHES_PER_THREAD) } else { 1 };
@@ -70,12 +70,12 @@ impl Sharing {
         self.wanted.clear();
         self.is_by_index = view.subset.is_none();
         let Some(subset) = view.subset else {
-            crowd.list_indices(&mut self.wanted);
+            crowd.registry.list_indices(&mut self.wanted);
             return Ok(());
         };
         grow(&mut self.places, crowd.index_bound());
         for &instance in subset {
-            let index = crowd.resolve(instance)?;
+            let index = crowd.registry.resolve(instance)?;
             if self.place_of(index).is_none() {
                 self.places[index] = self.wanted.len() as u32;
                 self.wanted.push(index);
@@ -132,6 +132,11 @@ impl Sharing {
     pub fn palette_start(&self, place: usize) -> usize {
         let (batch, within) = self.batch_of(place);
         batch.palette_start(within)
+    }
+
+    pub fn lod(&self, place: usize) -> usize {
+        let (batch, within) = self.batch_of(place);
+        batch.found[batch.poses[within] as usize].key.level()
     }
 
     /// Where the rider at `place` is in the world.
@@ -203,7 +208,7 @@ impl ViewChunk {
 
     fn place_riders(&mut self, strip: &[Index], view: &View<'_>, gatherer: Gatherer<'_>) {
         for (place, &member) in (self.poses.len()..).zip(strip) {
-            if gatherer.crowd().host_of(member).is_some() {
+            if gatherer.crowd.mounts.host_of(member).is_some() {
                 grow(&mut self.rider_placements, place + 1);
                 self.rider_placements[place] = self.riders.place(member, view, gatherer);
             }
@@ -248,13 +253,13 @@ impl ViewChunk {
 /// Makes the keys of the first of `members`.
 #[inline(never)]
 fn make_keys(members: &[Index], view: &View<'_>, gatherer: Gatherer<'_>, keys: &mut [PoseKey]) {
-    let crowd = gatherer.crowd();
+    let crowd = gatherer.crowd;
     for (place, (&member, key)) in members.iter().zip(keys).enumerate() {
         if let Some(&upcoming) = members.get(place + LOOK_AHEAD) {
-            crowd.prefetch_lead(upcoming);
+            crowd.prefetch_playback(upcoming);
         }
-        let level = view.level_of(crowd, member, || crowd.baked(member).lods.len());
-        let skeleton = crowd.rigs().skeleton(crowd.rig_of(member), level);
+        let level = view.level_of(crowd, member, || crowd.registry.baked(member).lods.len());
+        let skeleton = crowd.registry.rigs().skeleton(crowd.registry.rig_id(member), level);
         *key = PoseKey { skeleton, mix: gatherer.rounded_mix(member, level) };
     }
 }

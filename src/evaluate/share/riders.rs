@@ -32,22 +32,23 @@ impl Riders {
     /// Where `rider` is in the world.
     #[inline(never)]
     pub fn place(&mut self, rider: Index, view: &View<'_>, gatherer: Gatherer<'_>) -> Affine {
-        let crowd = gatherer.crowd();
+        let crowd = gatherer.crowd;
+        let lod = |member| view.level_of(crowd, member, || crowd.registry.baked(member).lods.len());
         let mut host = rider;
         let (mut placement, mut depth) = loop {
             if let Some(&known) = self.deep.get(&host) {
                 break (known, DEEP);
             }
-            let Some(below) = crowd.host_of(host) else {
-                break (gatherer.placement(host).into(), 0);
+            let Some(below) = crowd.mounts.host_of(host) else {
+                break (gatherer.placement(host, || lod(host)).into(), 0);
             };
             self.chain.push(host);
             host = below;
         };
         while let Some(member) = self.chain.pop() {
-            let level = view.level_of(crowd, host, || crowd.baked(host).lods.len());
-            let socket = self.socket(host, crowd.socket_of(member), level, gatherer);
-            placement = placement * socket * Affine3A::from(gatherer.placement(member));
+            let socket = self.socket(host, crowd.mounts.socket_of(member), lod(host), gatherer);
+            placement =
+                placement * socket * Affine3A::from(gatherer.placement(member, || lod(member)));
             depth += 1;
             if depth >= DEEP {
                 self.deep.insert(member, placement);
@@ -66,7 +67,7 @@ impl Riders {
         gatherer: Gatherer<'_>,
     ) -> Affine3A {
         let mix = gatherer.rounded_mix(host, level);
-        let key = (gatherer.crowd().baked(host).fingerprint, mix, socket);
+        let key = (gatherer.crowd.registry.baked(host).fingerprint, mix, socket);
         if let Some(&known) = self.sockets.get(&key) {
             return known;
         }

@@ -65,6 +65,11 @@ impl GaitClock {
         self.now.gait
     }
 
+    pub fn set_gait(&mut self, gait: Index) {
+        self.now.gait = gait;
+        self.before.gait = gait;
+    }
+
     /// Jumps, and crosses nothing on the way.
     pub(in crate::playback) fn seek(&mut self, phase: f64) {
         self.now.phase = LoopMode::Loop.confine(phase, 1.0);
@@ -324,8 +329,7 @@ impl GaitClock {
             Some(place) => place,
             None => {
                 let clips = record.clips.iter().map(|&clip| character.0.clip_id(clip));
-                let gait = Gait::new(character, clips)?;
-                gaits.intern(gait.key(), &gait)
+                Gait::new(character, clips)?.intern(gaits)
             }
         };
         let state = |record| GaitState::from_record(record, place, &gaits[place]);

@@ -10,7 +10,7 @@ use glam::DVec2;
 use super::ClipSample;
 use crate::character::{Baked, ClipBounds, MAX_LEGS, Marker, Motion};
 use crate::support::error::ensure;
-use crate::support::store::{Memo, TableKey, fingerprint_key};
+use crate::support::store::{Index, Memo, Table, TableKey, fingerprint_key};
 use crate::{Character, ClipId, Result};
 use markers::MarkerSourceSwitches;
 
@@ -184,8 +184,9 @@ impl Gait {
         &self.0.clip_bounds
     }
 
-    pub(super) fn key(&self) -> &TableKey {
-        &self.0.key
+    /// Its index in `gaits`, which it joins if it is new.
+    pub(super) fn intern(&self, gaits: &mut Table<Self>) -> Index {
+        gaits.acquire(self.0.key.clone(), |_| self.clone())
     }
 
     pub(super) fn character(&self) -> u64 {

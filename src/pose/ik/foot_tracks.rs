@@ -1,24 +1,41 @@
 //! Where each foot goes in each clip, so that probing the ground needs no pose.
 
-use bytemuck::{Zeroable, cast_mut, cast_ref};
+use bytemuck::{Pod, Zeroable, cast_mut, cast_ref};
 use fearless_simd::{Simd, SimdBase, f32x16};
 use glam::DVec3;
 
-use super::probe_pass::{FootSample, TOES_UP};
 use crate::Result;
 use crate::character::{Baked, BakedClip, MAX_LEGS};
 use crate::playback::{BlendFootError, ClipSample, GaitBlend, LayerPlayback, PlaybackContext};
 use crate::pose::kernel::Float4;
-use crate::pose::scalar::aligned_bone;
+use crate::pose::sample::aligned_bone;
 use crate::pose::solve::LimbBones;
 use crate::support::error::ensure;
 
-pub(super) const SAMPLES_A_SECOND: f64 = 60.0;
+const SAMPLES_A_SECOND: f64 = 60.0;
 
 /// Over four hours of clips, at 128 bytes for a person.
 const MAX_SAMPLES: f64 = 1e6;
 
-pub(super) struct FootTracks {
+/// In legs. A foot stands on its toes unless they are this much further off the floor than its heel.
+pub(crate) const TOES_UP: f32 = 0.02;
+
+/// One foot at one time, in model space. Samples mix linearly, and poses do but for their sag.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct FootSample {
+    /// Its fourth number is 1 while the foot has a contact.
+    pub ankle: Float4,
+    /// Its fourth number is how far the foot is off the floor while it has no contact, in legs.
+    pub toes: Float4,
+    /// Its fourth number is how far the foot is off the floor now, in legs.
+    pub toes_to_come: Float4,
+    /// The top of the leg. Its fourth number is how much further off the floor the heel is than
+    /// the toes, in legs.
+    pub root: Float4,
+}
+
+pub(crate) struct FootTracks {
     clips: Vec<Track>,
     soles: Vec<Sole>,
     /// How many samples each time has: one for each foot, and blanks up to two or four.
@@ -201,7 +218,7 @@ const FORESIGHT: f64 = 0.17;
 const LOOPS: f64 = 0.1;
 
 /// The two points that a foot stands on: its ankle, and its toes.
-pub(super) struct Sole {
+struct Sole {
     leg: LimbBones,
     /// The bone that its contacts are kept by, which may be below the leg's tip.
     foot: usize,
@@ -245,7 +262,7 @@ impl Sole {
 }
 
 /// One foot in one clip.
-pub(super) struct FootTracker<'a> {
+struct FootTracker<'a> {
     character: &'a Baked,
     number: u32,
     clip: &'a BakedClip,

@@ -5,11 +5,11 @@ use glam::{DAffine3, DVec3};
 use super::{check_chain, rank};
 use crate::character::{Baked, self_and_ancestors};
 use crate::playback::{ClipSample, check_range, check_share, check_weight};
-use crate::pose::scalar::aligned_bone;
+use crate::pose::sample::aligned_bone;
 use crate::pose::solve::{LookAtChain, MAX_NECK_BONES};
 use crate::support::error::{ensure, error};
 use crate::support::math::Invert;
-use crate::support::wire::crowd as record;
+
 use crate::{BoneId, Character, Result};
 
 /// In radians, 80° and 50°.
@@ -42,7 +42,7 @@ const NEAR: f64 = 0.1;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gaze {
     pub(crate) character: u64,
-    pub(crate) neck: LookAtChain,
+    pub(crate) chain: LookAtChain,
 }
 
 impl Gaze {
@@ -90,14 +90,14 @@ impl Gaze {
     pub fn limits(self, yaw: f64, pitch: f64) -> Result<Self> {
         check_range("limit of yaw", yaw, 0.0, WIDEST_LIMITS[0])?;
         check_range("limit of pitch", pitch, 0.0, WIDEST_LIMITS[1])?;
-        let neck = LookAtChain { max_yaw: yaw as f32, max_pitch: pitch as f32, ..self.neck };
-        Ok(Self { neck, ..self })
+        let chain = LookAtChain { max_yaw: yaw as f32, max_pitch: pitch as f32, ..self.chain };
+        Ok(Self { chain, ..self })
     }
 
     /// Its bones from the torso to the head, each with its share of the turn.
     pub fn bones(&self) -> impl ExactSizeIterator<Item = (BoneId, f64)> {
-        self.neck.bones().iter().enumerate().map(|(link, &index)| {
-            let shares = &self.neck.shares_so_far;
+        self.chain.bones().iter().enumerate().map(|(link, &index)| {
+            let shares = &self.chain.shares_so_far;
             let share = shares[link] - link.checked_sub(1).map_or(0.0, |before| shares[before]);
             (BoneId { character: self.character, index }, share.into())
         })
@@ -105,18 +105,23 @@ impl Gaze {
 
     /// Its [`limits`](Self::limits) of yaw and of pitch.
     pub fn get_limits(&self) -> [f64; 2] {
-        [self.neck.max_yaw, self.neck.max_pitch].map(f64::from)
+        [self.chain.max_yaw, self.chain.max_pitch].map(f64::from)
     }
 
-    pub(crate) fn from_record(character: &Character, record: &record::Gaze) -> Result<Self> {
-        let evenly = record.chain.iter().map(|&(bone, _)| (character.0.bone_id(bone), 1.0));
-        let [yaw, pitch] = record.limits.map(f64::from);
-        let mut gaze = Self::of(character, &Vec::from_iter(evenly))?.limits(yaw, pitch)?;
-        for (kept, &(_, share)) in gaze.neck.shares_so_far.iter_mut().zip(&record.chain) {
+    /// A saved chain: each bone with the share of the turn that it and those before it make.
+    pub(crate) fn restore(
+        character: &Character,
+        links: &[(u32, f32)],
+        [yaw, pitch]: [f32; 2],
+    ) -> Result<LookAtChain> {
+        let evenly = links.iter().map(|&(bone, _)| (character.0.bone_id(bone), 1.0));
+        let mut chain =
+            Self::of(character, &Vec::from_iter(evenly))?.limits(yaw.into(), pitch.into())?.chain;
+        for (kept, &(_, share)) in chain.shares_so_far.iter_mut().zip(links) {
             check_weight(share.into())?;
             *kept = share;
         }
-        Ok(gaze)
+        Ok(chain)
     }
 
     fn of_head(character: &Baked, head: usize) -> Result<Self> {
@@ -164,7 +169,7 @@ impl Gaze {
         let forward = (into_torso * body_info.forward).normalize_or(DVec3::Z);
         let up = into_torso * body_info.up.vector();
         let near = up.length() * body_info.leg_length * NEAR;
-        let neck = LookAtChain {
+        let chain = LookAtChain {
             bones,
             len: len as u32,
             rank: rank(character, chain[len - 1].0),
@@ -176,6 +181,6 @@ impl Gaze {
             max_yaw: USUAL_LIMITS[0],
             max_pitch: USUAL_LIMITS[1],
         };
-        Ok(Self { character: character.fingerprint, neck })
+        Ok(Self { character: character.fingerprint, chain })
     }
 }

@@ -10,7 +10,7 @@ use super::{Limb, can_pitch};
 use crate::character::{Baked, BodyInfo, MAX_LEGS, self_and_ancestors};
 use crate::playback::ClipSample;
 use crate::pose::kernel::Float4;
-use crate::pose::scalar::aligned_bone;
+use crate::pose::sample::aligned_bone;
 use crate::pose::solve::LimbBones;
 use crate::support::error::ensure;
 use crate::{Character, Result};
@@ -54,12 +54,12 @@ pub(crate) struct Shared {
     /// The bone that carries every leg.
     pub hips: u32,
     pub bones: ArrayVec<LimbBones, MAX_LEGS>,
-    pub(super) metrics: LegMetrics,
-    pub(super) tracks: FootTracks,
+    pub(crate) metrics: LegMetrics,
+    pub(crate) tracks: FootTracks,
 }
 
 /// A body's measures in model space, in fours that go straight into lanes.
-pub(super) struct LegMetrics {
+pub(crate) struct LegMetrics {
     pub up_and_leg_length: Float4,
     pub forward: Float4,
     /// Where the hips rest.

@@ -1,27 +1,17 @@
-//! Limbs, gazes and legs as hosts name them, and what feet and walkers remember between ticks.
+//! The rigs that IK works on, as hosts name them, and each instance's goals for them.
 
 mod foot_tracks;
 mod gaze;
 mod legs;
 mod limb;
 mod offsets;
-mod probe;
-mod probe_pass;
-mod saved;
-mod settle_pass;
-mod state;
-mod walker;
 
+pub(crate) use foot_tracks::{FootSample, TOES_UP};
 pub use gaze::Gaze;
+pub(crate) use legs::LegMetrics;
 pub use legs::Legs;
 pub use limb::Limb;
-pub(crate) use offsets::{Age, BatchOffsets, FootIkOffsets};
-pub(crate) use probe::FootProbes;
-pub use probe::Probe;
-pub(crate) use probe_pass::{BatchInput, FootCounts, LaneInput, ProbePass};
-pub(crate) use settle_pass::{PAUSES, ProbeResults};
-pub(crate) use state::{FootIkState, Tick};
-pub(crate) use walker::Walker;
+pub(crate) use offsets::{BatchOffsets, FootIkOffsets, FootOffset, PerFoot, ValueAndRate};
 
 use crate::Result;
 use crate::character::Baked;
@@ -29,7 +19,7 @@ use crate::support::error::ensure;
 
 /// A body on two feet stays upright on a slope.
 #[inline(always)]
-fn can_pitch(feet: usize) -> bool {
+pub(crate) fn can_pitch(feet: usize) -> bool {
     feet > 2
 }
 
@@ -50,14 +40,4 @@ fn check_chain(character: &Baked, bones: &[usize], what: &str) -> Result<()> {
 /// A bone's place when parents come first, which is the order that goals are met in.
 fn rank(character: &Baked, bone: usize) -> u32 {
     character.parents_first.iter().position(|&it| it == bone).expect("it is a bone") as u32
-}
-
-#[inline]
-pub(crate) fn check_point(what: &str, point: [f32; 3]) -> Result<()> {
-    ensure!(
-        crate::support::math::all_finite(&point),
-        InvalidArgument,
-        "the {what} is not finite: {point:?}"
-    );
-    Ok(())
 }

@@ -10,59 +10,72 @@ use crate::pose::kernel::{BATCH, Float4, prefetch};
 use crate::support::math::unit;
 use crate::support::store::clone_reusing_memory;
 
-/// A stance is carried on at its last rate for so many seconds at most.
-const LONGEST_GUESS: f64 = 0.1;
+/// Between ticks, the offsets go on at their last rates for at most this many seconds.
+const MAX_EXTRAPOLATION: f64 = 0.1;
 
 /// Those of a batch, along the world's axes.
 #[derive(Debug, Default)]
 pub(crate) struct BatchOffsets {
     /// The fourth number is 1, or 0 if the lane's feet are not planted.
-    pub(super) hips: [ValueAndRate; BATCH],
-    pub(super) feet: PerFoot<[FootOffset; BATCH]>,
+    pub(crate) hips: [ValueAndRate; BATCH],
+    pub(crate) feet: PerFoot<[FootOffset; BATCH]>,
     /// For bodies on more than two legs.
-    pub(super) pitches: [Float4; BATCH],
+    pub(crate) pitches: [Float4; BATCH],
 }
 
 clone_reusing_memory!(BatchOffsets { hips, feet, pitches });
 
 #[derive(Clone, Copy, Debug, Zeroable)]
-pub(super) struct FootOffset {
+pub(crate) struct FootOffset {
     pub shift: ValueAndRate,
     pub tilt: Float4,
 }
 
 #[derive(Clone, Copy, Debug, Default, Zeroable)]
 #[repr(align(16))]
-pub(super) struct ValueAndRate {
+pub(crate) struct ValueAndRate {
     pub value: Float4,
     pub rate: Float4,
 }
 
-/// One instance's.
+/// How foot IK corrects one instance's pose at one time.
 #[derive(Clone, Copy)]
 pub(crate) struct FootIkOffsets<'a> {
+    pub legs: &'a Legs,
     batch: &'a BatchOffsets,
     lane: usize,
-    /// It is 1, but under a ragdoll.
+    /// It is 1, except under a ragdoll.
     strength: f32,
-}
-
-/// The seconds that stances are carried on for.
-#[derive(Clone, Copy)]
-pub(crate) struct Age(f32);
-
-impl Age {
-    #[inline(always)]
-    pub fn new(seconds_since_tick: f64) -> Self {
-        Self(seconds_since_tick.clamp(-LONGEST_GUESS, LONGEST_GUESS) as f32)
-    }
+    /// For how long the offsets go on at their last rates.
+    seconds: f32,
 }
 
 impl BatchOffsets {
-    /// It need not [apply](FootIkOffsets::applies).
+    /// A lane's offsets, `seconds` after its feet were planted, unless they have no effect.
     #[inline(always)]
-    pub fn of(&self, lane: usize) -> FootIkOffsets<'_> {
-        FootIkOffsets { batch: self, lane, strength: 1.0 }
+    pub fn of<'a>(
+        &'a self,
+        lane: usize,
+        legs: &'a Legs,
+        strength: f32,
+        seconds: f64,
+    ) -> Option<FootIkOffsets<'a>> {
+        let seconds = seconds.clamp(-MAX_EXTRAPOLATION, MAX_EXTRAPOLATION) as f32;
+        (self.hips[lane].value[3] * strength > 0.0).then_some(FootIkOffsets {
+            legs,
+            batch: self,
+            lane,
+            strength,
+            seconds,
+        })
+    }
+
+    /// Asks for the memory of a lane's hips and first two feet.
+    #[inline(always)]
+    pub fn prefetch(&self, lane: usize) {
+        prefetch(Some(&self.hips[lane].rate[0]));
+        prefetch(Some(&self.feet[0][lane]));
+        prefetch(Some(&self.feet[1][lane]));
     }
 
     /// Makes room for a body with so many feet.
@@ -82,34 +95,24 @@ impl BatchOffsets {
 }
 
 impl FootIkOffsets<'_> {
-    #[inline(always)]
-    pub fn applies(self) -> bool {
-        self.batch.hips[self.lane].value[3] * self.strength > 0.0
-    }
-
-    #[inline(always)]
-    pub fn with_strength(self, strength: f32) -> Self {
-        Self { strength, ..self }
-    }
-
     /// How far to move the hips, and then a number above 0.
     #[inline(always)]
-    pub fn shift(self, age: Age) -> Vec4 {
-        self.batch.hips[self.lane].after(age) * self.strength
+    pub fn shift(self) -> Vec4 {
+        self.batch.hips[self.lane].after(self.seconds) * self.strength
     }
 
-    /// That of a body on these legs, if it pitches.
+    /// The rotation of a body that pitches to suit the ground.
     #[inline(always)]
-    pub fn pitch(self, legs: &Legs) -> Option<Quat> {
-        let pitch = legs.can_pitch().then(|| self.weakened(self.batch.pitches[self.lane]))?;
+    pub fn pitch(self) -> Option<Quat> {
+        let pitch = self.legs.can_pitch().then(|| self.weakened(self.batch.pitches[self.lane]))?;
         Some(if self.strength < 1.0 { unit(pitch.as_dquat()).as_quat() } else { pitch })
     }
 
     /// How far to move a foot, and its tilt at any length.
     #[inline(always)]
-    pub fn foot(self, foot: usize, age: Age) -> (Vec4, Quat) {
+    pub fn foot(self, foot: usize) -> (Vec4, Quat) {
         let FootOffset { shift, tilt } = &self.batch.feet[foot][self.lane];
-        (shift.after(age) * self.strength, self.weakened(*tilt))
+        (shift.after(self.seconds) * self.strength, self.weakened(*tilt))
     }
 
     /// A turn of under a right angle, made about that much less. It changes its length.
@@ -122,21 +125,13 @@ impl FootIkOffsets<'_> {
     pub fn max_shift(self) -> f64 {
         let length = |vector| f64::from(Vec4::from(vector).xyz().length());
         let ValueAndRate { value, rate } = self.batch.hips[self.lane];
-        length(value) + length(rate) * LONGEST_GUESS
-    }
-
-    /// Asks for the part that everyone has.
-    #[inline(always)]
-    pub fn prefetch(self) {
-        prefetch(Some(&self.batch.hips[self.lane].rate[0]));
-        prefetch(Some(&self.batch.feet[0][self.lane]));
-        prefetch(Some(&self.batch.feet[1][self.lane]));
+        length(value) + length(rate) * MAX_EXTRAPOLATION
     }
 }
 
 impl ValueAndRate {
     #[inline(always)]
-    fn after(&self, Age(seconds): Age) -> Vec4 {
+    fn after(&self, seconds: f32) -> Vec4 {
         Vec4::from(self.value) + Vec4::from(self.rate) * seconds
     }
 }
@@ -146,7 +141,7 @@ const INLINE: usize = 2;
 /// Something for each foot. A third and a fourth are kept apart, so that people lie close together:
 /// a pass over a large crowd pays for every page that it touches.
 #[derive(Debug)]
-pub(super) struct PerFoot<T> {
+pub(crate) struct PerFoot<T> {
     first: [T; INLINE],
     rest: Vec<T>,
 }

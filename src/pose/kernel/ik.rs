@@ -48,7 +48,7 @@ impl<W: Wide> Block<'_, '_, W> {
     #[inline(always)]
     pub fn look(&mut self, input: &GazeInput) {
         let (target, weight) = self.load(&input.target);
-        solve::look(self, &input.neck, &GazeGoal { target: target - self.origin(), weight });
+        solve::look(self, &input.chain, &GazeGoal { target: target - self.origin(), weight });
     }
 
     #[inline(always)]

@@ -25,7 +25,7 @@ pub(crate) struct BlockInput {
     pub layers: Vec<LayerInput>,
     /// For each layer, how strongly it applies to each bone.
     pub layer_weights: Vec<PerLane<f32>>,
-    /// One for each bone that any lane overrides.
+    /// By bone. A bone has as many as any one lane has for it, in the order in which they apply.
     pub overrides: Vec<OverrideInput>,
     pub goals: GoalsInput,
 }
@@ -49,6 +49,8 @@ pub(crate) struct LayerInput {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct OverrideInput {
     pub bone: u32,
+    /// A bit for each lane that has this override.
+    pub lanes: u16,
     pub additive: u16,
     pub values: [PerLane<Float4>; 3],
     pub weights: [PerLane<f32>; 3],
@@ -57,7 +59,7 @@ pub(crate) struct OverrideInput {
 /// Goals are in the world, and apply in the order of these fields.
 #[derive(Debug, Default)]
 pub(crate) struct GoalsInput {
-    pub stance: FootIkInput,
+    pub foot_ik: FootIkInput,
     pub gazes: Vec<GazeInput>,
     pub reaches: Vec<ReachInput>,
     /// Each aligned bone that riders hold, or the placement, and its place among the grips.
@@ -82,9 +84,9 @@ pub(crate) struct FootIkInput {
 
 #[derive(Debug)]
 pub(crate) struct GazeInput {
-    pub neck: LookAtChain,
-    /// Its place in the crowd's table.
-    pub name: Index,
+    pub chain: LookAtChain,
+    /// Equal chains have equal ids.
+    pub chain_id: Index,
     /// With the weight.
     pub target: PerLane<Float4>,
 }
@@ -101,7 +103,7 @@ pub(crate) struct ReachInput {
 impl GoalsInput {
     #[inline]
     pub fn clear(&mut self) {
-        self.stance.legs.clear();
+        self.foot_ik.legs.clear();
         self.gazes.clear();
         self.reaches.clear();
         self.pin_targets.clear();
@@ -109,7 +111,7 @@ impl GoalsInput {
 
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.stance.legs.is_empty()
+        self.foot_ik.legs.is_empty()
             && self.gazes.is_empty()
             && self.reaches.is_empty()
             && self.pin_targets.is_empty()

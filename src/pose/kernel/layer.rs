@@ -81,10 +81,11 @@ pub(super) fn apply_override<W: Wide>(
     let given = each!(which in 0..3 => Vec4::<W>::gather(simd, #[inline(always)] |lane| change.values[which][lane]));
     let given = aligned(given, alignment, additive);
 
+    let beneath = locals.parts_of(channels, change.bone);
     let parts = each!(which in 0..3 => {
-        let (number, property) = numbers[which];
+        let (_, property) = numbers[which];
         let weight = W::from_lanes(simd, &change.weights[which]);
-        lay(property, locals.channel(number), given[which], weight, additive)
+        lay(property, beneath[which], given[which], weight, additive)
     });
     keep(parts, alignment, locals_mut.place(change.bone));
 }

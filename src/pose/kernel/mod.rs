@@ -26,8 +26,7 @@ use fearless_simd::Level;
 
 pub(crate) use exact::{BATCH, ExactPass, LaneMask, Lanes, Row, Vectors, gather};
 pub(crate) use input::{
-    BlockInput, FootIkInput, GazeInput, GoalsInput, LaneSamples, LayerInput, OverrideInput,
-    ReachInput,
+    BlockInput, GazeInput, GoalsInput, LaneSamples, LayerInput, OverrideInput, ReachInput,
 };
 pub(crate) use lanes::{CacheLine, Float4, MAX_LANES, PerLane, UninitFloat4, Width, each};
 pub(crate) use part::{Destination, Part, Workspace};

@@ -16,6 +16,8 @@ use crate::character::{Lod, MatrixSlot};
 use crate::pose::rig::{PartSize, Rig};
 use crate::support::store::grow;
 
+const LINES_PER_OVERRIDE: usize = 4 * QUADS_PER_OVERRIDE;
+
 /// One character of a block's rig. A block's parts are posed in order, hosts before their riders.
 #[derive(Clone, Copy)]
 pub(crate) struct Part<'a> {
@@ -50,16 +52,15 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    /// Makes room for blocks of either width, with so many `parts` of at most this `size`, and so
-    /// many overridden bones in a part.
-    pub fn fit(&mut self, size: PartSize, parts: usize, overrides: usize) {
-        const LINES_PER_OVERRIDE: usize = 4 * QUADS_PER_OVERRIDE;
+    /// Makes room for blocks of either width, with so many `parts` of at most this `size`.
+    /// Overrides and goals need more, if the crowd `has_corrections`.
+    pub fn fit(&mut self, size: PartSize, parts: usize, has_corrections: bool) {
         let per_matrix = Width::Sixteen.lines_per_matrix();
         grow(&mut self.pose, 4 * size.channels);
         grow(&mut self.layer, 4 * size.channels);
         grow(&mut self.spare, size.channels);
         grow(&mut self.override_of, size.bones);
-        grow(&mut self.overridden, overrides * LINES_PER_OVERRIDE);
+        grow(&mut self.overridden, usize::from(has_corrections) * size.bones * LINES_PER_OVERRIDE);
         grow(&mut self.slots, size.slots * per_matrix);
         grow(&mut self.sockets, parts * per_matrix);
     }
@@ -138,6 +139,7 @@ fn pose<W: Wide>(
         Locals::<W> { simd, sampled: pose, factors: spare, rest, override_of: &[], overridden: &[] }
     } else {
         let override_of = &mut workspace.override_of[..character.bones.len()];
+        grow(&mut workspace.overridden, character.bones.len() * LINES_PER_OVERRIDE);
         let overridden = cast_slice_mut(&mut workspace.overridden);
         locals_mut = LocalsMut::new(simd, (pose, spare), &channels.rest, override_of, overridden);
         for change in &input.overrides {
@@ -182,8 +184,8 @@ fn meet_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, pin_targets:
         pass!(simd, Affine::<W>::gather(simd, &goals.placements).store(&mut placement));
     }
     let mut block = Block { placement: &placement, ..block };
-    if !goals.stance.legs.is_empty() {
-        pass!(simd, block.stand(&goals.stance));
+    if !goals.foot_ik.legs.is_empty() {
+        pass!(simd, block.stand(&goals.foot_ik));
     }
     for gaze in &goals.gazes {
         pass!(simd, block.look(gaze));

@@ -2,6 +2,8 @@
 
 use std::ops::{Add, Mul, Sub};
 
+use glam::{DAffine3, DVec3};
+
 use crate::support::math::Real;
 
 #[derive(Clone, Copy, Debug)]
@@ -231,5 +233,18 @@ impl<R: Real> Inverse<R> {
     pub fn turn(&self, turn: Quat<R>) -> Quat<R> {
         let axis = self.axis(turn.axis);
         Quat { axis: axis * turn.axis.dot(turn.axis).safe_div(axis.dot(axis)).sqrt(), w: turn.w }
+    }
+}
+
+impl From<DVec3> for Vector<f64> {
+    fn from(DVec3 { x, y, z }: DVec3) -> Self {
+        Self { x, y, z }
+    }
+}
+
+impl From<DAffine3> for Matrix<f64> {
+    fn from(DAffine3 { matrix3: axes, translation }: DAffine3) -> Self {
+        let axes = [axes.x_axis, axes.y_axis, axes.z_axis].map(Vector::from);
+        Self { axes, origin: translation.into() }
     }
 }

@@ -40,6 +40,8 @@ pub enum Remedy {
     LoadAsCharacter,
     /// Load the file as a saved crowd.
     LoadAsCrowd,
+    /// Load the saved crowd by the names of its characters, and not by their fingerprints.
+    LoadByName,
     /// Retarget the clips, which were made for another rig.
     Retarget,
     /// Say which bone is to follow which in retargeting.
@@ -77,6 +79,7 @@ impl Remedy {
             Self::AddBvhPositions => "if they add to it, use `Loader::with_bvh_positions`",
             Self::LoadAsCharacter => "`Character::from_bytes` loads it",
             Self::LoadAsCrowd => "`Crowd::from_bytes` loads it",
+            Self::LoadByName => "`Crowd::from_bytes_by_name` loads it all the same",
             Self::Retarget => "retarget the clips with `Armature::retarget`",
             Self::PairBones => "pair their bones with `Retarget::pair`",
             Self::NameFeet => "name its ankles with `Armature::set_feet`",

@@ -175,6 +175,11 @@ pub(crate) trait Invert {
     fn inverse_or_nan(&self) -> Self;
 }
 
+/// There is none for a matrix that is scaled to nothing, or so nearly that its inverse means nothing.
+pub(crate) fn try_invert(matrix: DAffine3) -> Option<DAffine3> {
+    matrix.matrix3.determinant().is_normal().then(|| matrix.inverse_or_nan())
+}
+
 impl Invert for DMat3 {
     fn inverse_or_nan(&self) -> Self {
         self.try_inverse().unwrap_or(Self::NAN)

@@ -13,7 +13,7 @@ mod turns;
 use glam::DVec3;
 
 pub use affine::Affine;
-pub(crate) use affine::Invert;
+pub(crate) use affine::{Invert, try_invert};
 pub use planar::Axis;
 pub(crate) use planar::Planar;
 pub(crate) use real::Real;

@@ -8,7 +8,7 @@ pub(crate) struct Sparse<T> {
     items: Vec<T>,
 }
 
-impl<T: Copy + Default> Sparse<T> {
+impl<T: Clone + Default> Sparse<T> {
     #[inline]
     pub fn get(&self, index: Index) -> Option<&T> {
         self.items.get(index.get())
@@ -16,17 +16,37 @@ impl<T: Copy + Default> Sparse<T> {
 
     #[inline]
     pub fn value(&self, index: Index) -> T {
-        self.get(index).copied().unwrap_or_default()
+        self.get(index).cloned().unwrap_or_default()
     }
 
-    /// An item to change. If the column must grow, it makes room for a crowd of `capacity`.
+    /// An item to change. The column grows to hold it.
     #[inline]
-    pub fn entry(&mut self, index: Index, capacity: usize) -> &mut T {
-        if index.get() >= self.items.len() {
-            self.items.reserve_exact(capacity.saturating_sub(self.items.len()));
-            self.items.resize(index.get() + 1, T::default());
-        }
+    pub fn entry(&mut self, index: Index) -> &mut T {
+        super::grow(&mut self.items, index.get() + 1);
         &mut self.items[index]
+    }
+
+    /// Sets an item. Setting the default does not grow the column.
+    pub fn set(&mut self, index: Index, item: T)
+    where
+        T: PartialEq,
+    {
+        if item == T::default() { self.reset(index) } else { *self.entry(index) = item }
+    }
+
+    /// Puts an item back to the default, without growing the column.
+    pub fn reset(&mut self, index: Index) {
+        self.items.get_mut(index.get()).map(std::mem::take);
+    }
+
+    /// Makes room for exactly `capacity` items.
+    pub fn reserve(&mut self, capacity: usize) {
+        self.items.reserve_exact(capacity.saturating_sub(self.items.len()));
+    }
+
+    /// One more than the last index that was ever changed.
+    pub fn len(&self) -> usize {
+        self.items.len()
     }
 
     /// Every item up to the last that was ever changed.

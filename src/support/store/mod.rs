@@ -9,6 +9,6 @@ mod table;
 
 pub(crate) use columns::{Paged, Sparse};
 pub(crate) use index::Index;
-pub(crate) use lists::Lists;
+pub(crate) use lists::{List, Lists};
 pub(crate) use reuse::{Memo, ScratchVec, clone_reusing_memory, grow};
 pub(crate) use table::{Table, TableKey, fingerprint_key};

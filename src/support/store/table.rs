@@ -8,15 +8,26 @@ use super::Index;
 /// Numbers that tell one item of a [`Table`] from any other.
 pub(crate) type TableKey = Arc<[u32]>;
 
-/// The numbers that a character is spelled with.
+/// The start of the key of anything that belongs to a character.
 #[inline]
 pub(crate) fn fingerprint_key(fingerprint: u64) -> [u32; 2] {
     [fingerprint as u32, (fingerprint >> 32) as u32]
 }
 
-/// What many instances share, held once and named by index.
+#[derive(Clone)]
+struct Entry<T> {
+    item: T,
+    key: TableKey,
+    users: u32,
+}
+
+/// Items that many instances share, each held once and named by an index.
+///
+/// An item is freed when each [`acquire`](Self::acquire) has had its [`release`](Self::release).
+/// Where users come and go on many threads, they are not counted, and [`keep_only`](Self::keep_only)
+/// frees what is unused.
 pub(crate) struct Table<T> {
-    entries: Vec<Option<(T, TableKey)>>,
+    entries: Vec<Option<Entry<T>>>,
     by_key: HashMap<TableKey, Index, BuildHasherDefault<DefaultHasher>>,
     free: Vec<Index>,
     /// Scratch for [`keep_only`](Self::keep_only), kept so that it need not allocate.
@@ -37,30 +48,48 @@ impl<T> Table<T> {
         self.by_key.get(key).copied()
     }
 
-    /// Adds an item under a spelling that the table lacks.
-    pub fn insert(&mut self, key: TableKey, item: T) -> Index {
-        let index = self.free.pop().unwrap_or_else(|| {
-            self.entries.push(None);
-            Index::new(self.entries.len() - 1)
+    #[inline(always)]
+    pub fn get(&self, index: Index) -> Option<&T> {
+        Some(&self.entries.get(index.get())?.as_ref()?.item)
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = &T> {
+        self.entries.iter().flatten().map(|entry| &entry.item)
+    }
+
+    /// Takes a use of the item with this key, which `make` makes if the table lacks it.
+    pub fn acquire<K>(&mut self, key: K, make: impl FnOnce(&Self) -> T) -> Index
+    where
+        K: AsRef<[u32]> + Into<TableKey>,
+    {
+        let index = self.find(key.as_ref()).unwrap_or_else(|| {
+            let entry = Entry { item: make(self), key: key.into(), users: 0 };
+            let index = self.free.pop().unwrap_or(Index::new(self.entries.len()));
+            self.entries.resize_with(self.entries.len().max(index.get() + 1), || None);
+            self.by_key.insert(entry.key.clone(), index);
+            self.entries[index] = Some(entry);
+            index
         });
-        self.by_key.insert(key.clone(), index);
-        self.entries[index] = Some((item, key));
+        let users = self.users(index);
+        *users = users.saturating_add(1);
         index
     }
 
-    /// The index of the item with this spelling, which is `item` if there was none.
-    pub fn intern(&mut self, key: &TableKey, item: &T) -> Index
-    where
-        T: Clone,
-    {
-        self.find(key).unwrap_or_else(|| self.insert(key.clone(), item.clone()))
+    /// Gives up a use, and returns the item if that was the last.
+    pub fn release(&mut self, index: Index) -> Option<T> {
+        *self.users(index) -= 1;
+        if *self.users(index) == 0 { self.remove(index) } else { None }
     }
 
-    pub fn remove(&mut self, index: Index) {
-        if let Some((_, key)) = self.entries[index].take() {
-            self.by_key.remove(&key);
-            self.free.push(index);
-        }
+    fn users(&mut self, index: Index) -> &mut u32 {
+        &mut self.entries[index].as_mut().expect("an item outlives its users").users
+    }
+
+    fn remove(&mut self, index: Index) -> Option<T> {
+        let Entry { item, key, .. } = self.entries[index].take()?;
+        self.by_key.remove(&key);
+        self.free.push(index);
+        Some(item)
     }
 
     /// Removes all but these.
@@ -81,14 +110,7 @@ impl<T> std::ops::Index<Index> for Table<T> {
 
     #[inline]
     fn index(&self, index: Index) -> &T {
-        &self.entries[index].as_ref().expect("an item outlives its users").0
-    }
-}
-
-impl<T> std::ops::IndexMut<Index> for Table<T> {
-    #[inline]
-    fn index_mut(&mut self, index: Index) -> &mut T {
-        &mut self.entries[index].as_mut().expect("an item outlives its users").0
+        self.get(index).expect("an item outlives its users")
     }
 }
 
@@ -121,6 +143,6 @@ impl<T: Clone> Clone for Table<T> {
 
 impl<T: fmt::Debug> fmt::Debug for Table<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.entries.iter().flatten().map(|(item, _)| item)).finish()
+        f.debug_list().entries(self.items()).finish()
     }
 }

@@ -1,7 +1,8 @@
-//! A saved crowd, version 1: a [`Crowd`], and then a [`Slot`] for each index.
+//! A saved crowd: a [`Crowd`], a list of [`Names`], and then a [`Slot`] for each index.
 //!
-//! An instance's record stands alone, so equal states give equal bytes whatever the tables and lanes
-//! that they were kept in. Clips and bones are named by their places in its character.
+//! An instance's record stands alone, so equal states give equal bytes whatever tables and lanes
+//! they were kept in. Clips and bones are given by their indices in the instance's character.
+//! Version 1 has no names, and its own records for an instance.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,31 +19,59 @@ pub(crate) struct Crowd {
     pub slots: usize,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Slot {
-    /// That of its instance, or else of the next to be spawned there.
-    pub generation: u32,
-    pub instance: Option<Instance>,
+/// What the indices of one character mean, so that a changed character can take its place.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Names {
+    /// Little-endian.
+    pub fingerprint: [u8; 8],
+    pub character: String,
+    /// Each with its unit scale.
+    pub bones: Vec<(String, f64)>,
+    /// Each with its duration.
+    pub clips: Vec<(String, f64)>,
+    /// The bone and the name of each nested character.
+    pub nested: Vec<(u32, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Instance {
+pub(crate) struct Slot<I> {
+    /// The generation of its instance, or else of the next to be spawned there.
+    pub generation: u32,
+    pub instance: Option<I>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Instance<F> {
     /// A fingerprint, little-endian.
     pub character: [u8; 8],
-    /// Three axes and a translation: in the world, or for a rider from its seat.
-    pub placement: [f64; 12],
-    pub follows_root_motion: bool,
-    /// The last step's root motion, unless it is that of the base's one track.
-    pub travel: Option<Travel>,
-    pub walk: Walk,
     /// By bone, and on one bone in the order of mounting.
     pub riders: Vec<Rider>,
-    pub pose: Pose,
+    /// One record for each feature, in the order of the list in `crowd/features.rs`.
+    pub features: F,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Placement {
+    /// Three axes and a translation: in the world, or for a rider from its socket.
+    pub matrix: [f64; 12],
+    pub follows_root_motion: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Steering {
+    pub walk: Walk,
+    /// Along the world's axes, over the last tick.
+    pub velocity: [f32; 3],
+    /// The part of its vertical speed that lasted two ticks.
+    pub climb_rate: f32,
+    /// In radians a second.
+    pub turn_rate: f32,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) enum Walk {
     /// It has been given no position to walk to.
+    #[default]
     New,
     /// It has been given one, but has no velocity yet.
     Placed,
@@ -60,19 +89,11 @@ pub(crate) struct Rider {
     pub is_nested: bool,
 }
 
-/// All that an instance's own pose comes from.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Pose {
-    pub base: LayerPlayback,
-    /// By number.
-    pub layers: Vec<Layer>,
-    /// By bone.
-    pub overrides: Vec<Override>,
-    /// How far a ragdoll has taken the place of its goals.
-    pub ragdoll: f64,
-    pub legs: Option<Box<Legs>>,
-    pub gazes: Vec<Gaze>,
-    pub reaches: Vec<Reach>,
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct BaseLayer {
+    pub player: Player,
+    /// The last step's root motion. Without it, that is worked out from the one track.
+    pub travel: Option<Travel>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,11 +103,43 @@ pub(crate) struct Layer {
     pub weight: f64,
     /// A weight for each bone.
     pub mask: Option<Vec<f32>>,
+    pub player: Player,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Player {
     pub playback: LayerPlayback,
+    /// The speeds that a blend had when it was paused, if they differed.
+    pub paused_speeds: Vec<f64>,
+}
+
+/// A track as it was after the last step, kept for its events after the layers were changed.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct KeptRun {
+    pub layer: u8,
+    /// The share of the layer that was visible.
+    pub visibility: f64,
+    pub run: TrackRun,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TrackRun {
+    pub clock: Clock,
+    /// How far into the step it started, and for how long it ran.
+    pub began: f64,
+    pub seconds: f64,
+    pub weight: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Ragdoll {
+    pub weight: f64,
+    /// Bones in ascending order, each with a local translation, rotation and scale.
+    pub pose: Vec<(u32, [f32; 10])>,
 }
 
 /// What one layer plays.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct LayerPlayback {
     /// Oldest first.
     pub tracks: Vec<Track>,
@@ -94,7 +147,7 @@ pub(crate) struct LayerPlayback {
     pub fading: f64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Track {
     pub clock: Clock,
     pub fade_state: FadeState,
@@ -123,7 +176,7 @@ pub(crate) enum FadeState {
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Clock {
     Clip(ClipClock),
     Gait(GaitClock),
@@ -153,7 +206,7 @@ pub(crate) enum LoopMode {
     PingPong,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct GaitClock {
     /// Slowest first.
     pub clips: Vec<u32>,
@@ -220,9 +273,9 @@ pub(crate) struct Reach {
 pub(crate) struct Legs {
     pub have_locks: bool,
     /// Its place among all that have legs, which is the order of their probes.
-    pub turn: usize,
+    pub order: usize,
     /// There is none until its feet are planted.
-    pub footing: Option<FootIkState>,
+    pub state: Option<FootIkState>,
 }
 
 /// Vectors are along the world's axes, and heights are from the placement. A *spring* is a value

@@ -11,6 +11,7 @@ use std::io::{BufWriter, Write};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
+use crate::ErrorKind::{LimitExceeded, UnknownName, WrongCharacter};
 use crate::support::error::{ensure, error};
 use crate::{Error, Result};
 
@@ -29,7 +30,7 @@ pub(crate) struct FileFormat {
 pub(crate) const CHARACTER: FileFormat =
     FileFormat { mark: b"CAVLCHAR", version: 2, noun: "baked character" };
 pub(crate) const CROWD: FileFormat =
-    FileFormat { mark: b"CAVLCRWD", version: 1, noun: "saved crowd" };
+    FileFormat { mark: b"CAVLCRWD", version: 2, noun: "saved crowd" };
 
 impl FileFormat {
     /// A whole file of the records that `write` puts in it.
@@ -53,7 +54,7 @@ impl FileFormat {
         let mut reader = self.reader(file)?;
         let contents = read(&mut reader).and_then(|contents| reader.finish().map(|()| contents));
         contents.map_err(|cause| match cause.kind() {
-            crate::ErrorKind::WrongCharacter | crate::ErrorKind::LimitExceeded => cause,
+            WrongCharacter | UnknownName | LimitExceeded => cause,
             _ => error!(
                 Malformed,
                 "the {} is not valid: {}",

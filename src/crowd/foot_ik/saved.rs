@@ -1,23 +1,19 @@
-//! What feet and walkers remember, as records.
+//! What foot IK keeps of one instance, as a record.
 
-use glam::DVec2;
-
-use super::offsets::{FootOffset, ValueAndRate};
-use super::{BatchOffsets, FootIkState, Walker};
-use crate::Result;
-use crate::pose::kernel::Row;
-use crate::support::wire::{check_numbers, crowd as record};
+use super::state::{FootIkState, read_lane, write_lane};
+use crate::pose::ik::{BatchOffsets, FootOffset, ValueAndRate, can_pitch};
+use crate::support::wire::crowd as record;
 
 impl FootIkState {
     /// A lane with so many `feet`, unless it is to start afresh.
     pub fn to_record(
         &self,
-        stances: &BatchOffsets,
+        offsets: &BatchOffsets,
         lane: usize,
         feet: usize,
     ) -> Option<record::FootIkState> {
         let foot = |number: usize| {
-            let (foot, stance) = (&self.feet[number], &stances.feet[number][lane]);
+            let (foot, offset) = (&self.feet[number], &offsets.feet[number][lane]);
             let (lock, lock_point, lock_progress) = foot.lock.of_lane(lane);
             record::Foot {
                 lock,
@@ -29,17 +25,16 @@ impl FootIkState {
                 height: read_lane(&foot.height, lane),
                 press: foot.press[lane],
                 slope: read_lane(&foot.slope, lane),
-                shift: stance.shift.to_record(),
-                tilt: stance.tilt,
+                shift: offset.shift.to_record(),
+                tilt: offset.tilt,
             }
         };
         let body = &self.body;
         (body.is_settled[lane] > 0.0).then(|| record::FootIkState {
             origin: body.origin.each_ref().map(|part| read_lane(part, lane)),
             hips_height: read_lane(&body.hips, lane),
-            hips_shift: stances.hips[lane].to_record(),
-            pitch: super::can_pitch(feet)
-                .then(|| (read_lane(&body.slope, lane), stances.pitches[lane])),
+            hips_shift: offsets.hips[lane].to_record(),
+            pitch: can_pitch(feet).then(|| (read_lane(&body.slope, lane), offsets.pitches[lane])),
             feet: (0..feet).map(foot).collect(),
         })
     }
@@ -47,7 +42,7 @@ impl FootIkState {
     /// Sets a lane that has room for the record's feet. Whatever the numbers, they can only spoil a pose.
     pub fn restore(
         &mut self,
-        stances: &mut BatchOffsets,
+        offsets: &mut BatchOffsets,
         lane: usize,
         record: &record::FootIkState,
     ) {
@@ -57,11 +52,11 @@ impl FootIkState {
             write_lane(part, lane, numbers);
         }
         write_lane(&mut body.hips, lane, record.hips_height);
-        stances.hips[lane] = ValueAndRate::from_record(record.hips_shift);
-        stances.hips[lane].value[3] = 1.0;
+        offsets.hips[lane] = ValueAndRate::from_record(record.hips_shift);
+        offsets.hips[lane].value[3] = 1.0;
         if let Some((slope, pitch)) = record.pitch {
             write_lane(&mut body.slope, lane, slope);
-            stances.pitches[lane] = pitch;
+            offsets.pitches[lane] = pitch;
         }
         for (number, record) in record.feet.iter().enumerate() {
             let foot = &mut self.feet[number];
@@ -72,7 +67,7 @@ impl FootIkState {
             write_lane(&mut foot.height, lane, record.height);
             foot.press[lane] = record.press;
             write_lane(&mut foot.slope, lane, record.slope);
-            stances.feet[number][lane] =
+            offsets.feet[number][lane] =
                 FootOffset { shift: ValueAndRate::from_record(record.shift), tilt: record.tilt };
         }
     }
@@ -86,45 +81,5 @@ impl ValueAndRate {
     fn from_record(record: [[f32; 3]; 2]) -> Self {
         let [value, rate] = record.map(|[x, y, z]| [x, y, z, 0.0]);
         Self { value, rate }
-    }
-}
-
-pub(super) fn read_lane<const N: usize>(rows: &[Row; N], lane: usize) -> [f32; N] {
-    rows.each_ref().map(|row| row[lane])
-}
-
-pub(super) fn write_lane<const N: usize>(rows: &mut [Row; N], lane: usize, numbers: [f32; N]) {
-    for (row, number) in rows.iter_mut().zip(numbers) {
-        row[lane] = number;
-    }
-}
-
-impl Walker {
-    pub fn to_record(self) -> record::Walk {
-        match self {
-            Self::New => record::Walk::New,
-            Self::Placed => record::Walk::Placed,
-            Self::Walking { velocity, course, expiry } => {
-                record::Walk::Walking { velocity: velocity.into(), course: course.into(), expiry }
-            }
-        }
-    }
-
-    pub fn from_record(record: record::Walk) -> Result<Self> {
-        Ok(match record {
-            record::Walk::New => Self::New,
-            record::Walk::Placed => Self::Placed,
-            record::Walk::Walking { velocity, course, expiry } => {
-                check_numbers(
-                    "a walker's velocity",
-                    velocity.into_iter().chain(course).chain([expiry]),
-                )?;
-                Self::Walking {
-                    velocity: DVec2::from(velocity),
-                    course: DVec2::from(course),
-                    expiry,
-                }
-            }
-        })
     }
 }

@@ -2,10 +2,11 @@
 
 use fearless_simd::Simd;
 
-use super::probe_pass::{PitchInput, ProbedFoot};
-use super::state::{Body, Foot, Spring};
-use super::{BatchOffsets, FootCounts, FootIkState, FootProbes, ProbePass, Tick};
+use super::probe::FootProbes;
+use super::probe_pass::{FootCounts, PitchInput, ProbePass, ProbedFoot};
+use super::state::{Body, Foot, FootIkState, Spring, Tick};
 use crate::character::MAX_LEGS;
+use crate::pose::ik::{BatchOffsets, can_pitch};
 use crate::pose::kernel::{BATCH, LaneMask, Lanes, Vectors, each, gather};
 use crate::pose::solve::Quat;
 use crate::support::math::Real;
@@ -19,11 +20,11 @@ pub(crate) const PAUSES: usize = 4;
 /// A batch, with the host's answers.
 pub(crate) struct ProbeResults<'a> {
     pub counts: FootCounts,
-    pub survey: &'a ProbePass,
+    pub pass: &'a ProbePass,
     pub probes: &'a [FootProbes],
 }
 
-/// What the survey found of a batch's placements.
+/// What the pass found of a batch's placements.
 pub(super) struct Bodies<S: Simd> {
     pub up: Vectors<S>,
     /// The origin's coordinate along `up`, in two parts.
@@ -41,16 +42,16 @@ impl FootIkState {
     pub fn settle<S: Simd>(
         &mut self,
         simd: S,
-        ProbeResults { counts, survey, probes }: ProbeResults<'_>,
+        ProbeResults { counts, pass, probes }: ProbeResults<'_>,
         tick: &Tick,
-        stances: &mut BatchOffsets,
+        offsets: &mut BatchOffsets,
         pause: impl Fn(usize),
     ) {
-        let (bodies, zero) = (Bodies::load(simd, survey, tick), Lanes::splat(simd, 0.0));
+        let (bodies, zero) = (Bodies::load(simd, pass, tick), Lanes::splat(simd, 0.0));
         let unanswered = FootProbes::default();
         let mut constraints = HipConstraints::new(simd, counts);
         for number in 0..counts.most() {
-            let (probed, places) = (&survey.feet[number], counts.places(number));
+            let (probed, places) = (&pass.feet[number], counts.places(number));
             let probes = each!(lane in 0..BATCH => match places[lane] {
                 Some(place) => &probes[place],
                 None => &unanswered,
@@ -62,46 +63,40 @@ impl FootIkState {
             let adjustment = self.feet[number].follow(simd, probed, &ground, &bodies, tick);
             constraints.set(number, &adjustment, &ground, &bodies);
 
-            let (stances, Quat { axis, w }) = (&mut stances.feet[number], adjustment.tilt);
-            adjustment.shift.scatter(zero, |lane, it| stances[lane].shift.value = it);
-            adjustment.rate.scatter(zero, |lane, it| stances[lane].shift.rate = it);
-            axis.scatter(w, |lane, it| stances[lane].tilt = it);
+            let (offsets, Quat { axis, w }) = (&mut offsets.feet[number], adjustment.tilt);
+            adjustment.shift.scatter(zero, |lane, it| offsets[lane].shift.value = it);
+            adjustment.rate.scatter(zero, |lane, it| offsets[lane].shift.rate = it);
+            axis.scatter(w, |lane, it| offsets[lane].tilt = it);
         }
 
-        if let Some(trunk) = survey.trunk.as_deref().filter(|_| super::can_pitch(counts.most())) {
+        if let Some(trunk) = pass.trunk.as_deref().filter(|_| can_pitch(counts.most())) {
             let Quat { axis, w } = self.body.pitch(simd, trunk, &mut constraints, &bodies, tick);
-            axis.scatter(w, |lane, it| stances.pitches[lane] = it);
+            axis.scatter(w, |lane, it| offsets.pitches[lane] = it);
         }
-        let (height, rate) = self.body.lower_hips(simd, survey, &constraints, &bodies, tick);
+        let (height, rate) = self.body.lower_hips(simd, pass, &constraints, &bodies, tick);
 
         // A placement can be too large for `f32`, and must not spoil the ticks after it.
         let is_settled = (height + rate).is_finite() & counts.have(simd, 0);
         self.body.is_settled = is_settled.row();
-        self.body.origin = survey.origin;
-        (bodies.up * height).scatter(is_settled.number(), |lane, it| stances.hips[lane].value = it);
-        (bodies.up * rate).scatter(zero, |lane, it| stances.hips[lane].rate = it);
+        self.body.origin = pass.origin;
+        (bodies.up * height).scatter(is_settled.number(), |lane, it| offsets.hips[lane].value = it);
+        (bodies.up * rate).scatter(zero, |lane, it| offsets.hips[lane].rate = it);
         for lane in (!is_settled).lanes() {
-            self.forget(lane, stances);
+            self.forget(lane, offsets);
         }
-    }
-
-    /// Has a lane start afresh.
-    pub fn forget(&mut self, lane: usize, stances: &mut BatchOffsets) {
-        self.numbers_of(lane).chain(stances.numbers_of(lane)).for_each(|number| *number = 0.0);
     }
 }
 
 impl<S: Simd> Bodies<S> {
     #[inline(always)]
-    fn load(simd: S, survey: &ProbePass, tick: &Tick) -> Self {
-        let (up, leg_length) =
-            (Vectors::load(simd, &survey.up), Lanes::load(simd, &survey.leg_length));
-        let moved = Vectors::load(simd, &survey.moved);
+    fn load(simd: S, pass: &ProbePass, tick: &Tick) -> Self {
+        let (up, leg_length) = (Vectors::load(simd, &pass.up), Lanes::load(simd, &pass.leg_length));
+        let moved = Vectors::load(simd, &pass.moved);
         Self {
             up,
-            altitude: each!(i in 0..2 => Vectors::load(simd, &survey.origin[i]).dot(up)),
+            altitude: each!(i in 0..2 => Vectors::load(simd, &pass.origin[i]).dot(up)),
             leg_length,
-            is_fresh: LaneMask::load(simd, &survey.is_fresh),
+            is_fresh: LaneMask::load(simd, &pass.is_fresh),
             rise: moved.dot(up),
             moved,
             speed: moved.length().times(tick.per_second),
@@ -376,7 +371,7 @@ impl Body {
     pub fn lower_hips<S: Simd>(
         &mut self,
         simd: S,
-        survey: &ProbePass,
+        pass: &ProbePass,
         constraints: &HipConstraints<S>,
         bodies: &Bodies<S>,
         tick: &Tick,
@@ -386,7 +381,7 @@ impl Body {
             (unlimited, unlimited, unlimited.zero());
         for (number, constraint) in constraints.feet[..constraints.counts.most()].iter().enumerate()
         {
-            let (foot, exists) = (&survey.feet[number], constraints.counts.have(simd, number));
+            let (foot, exists) = (&pass.feet[number], constraints.counts.have(simd, number));
             let to_root = Vectors::load(simd, &foot.to_root) + constraint.swing;
             let aside = to_root.reject_from(up);
             let depth_squared = Lanes::load(simd, &foot.reach_squared) - aside.dot(aside);

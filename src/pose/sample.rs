@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use glam::{DAffine3, DQuat, DVec3};
 
-use crate::character::{Alignment, Baked, Chunk, Segment};
+use crate::character::{Alignment, Baked, Chunk, Segment, self_and_ancestors};
 use crate::playback::{ClipSample, MAX_SAMPLES};
 use crate::support::math::{Trs, mixing_sign, unit};
 use crate::{Character, ClipId, Result, Transform};
@@ -23,14 +23,12 @@ pub(super) struct Keys<'a> {
 
 impl<'a> Sampler<'a> {
     #[inline(always)]
-    pub fn new(character: &'a Baked) -> Self {
-        Self { character, terms: ArrayVec::new() }
-    }
-
-    #[inline]
-    pub fn add(&mut self, ClipSample { clip, time, weight }: ClipSample) {
-        let segment = self.character.segment(clip, time);
-        self.terms.push((Keys::new(self.character, clip, segment), weight));
+    pub fn new(character: &'a Baked, mix: &[ClipSample]) -> Self {
+        let mut sampler = Self { character, terms: ArrayVec::new() };
+        for &ClipSample { clip, time, weight } in mix {
+            sampler.terms.push((Keys::new(character, clip, character.segment(clip, time)), weight));
+        }
+        sampler
     }
 
     #[inline(always)]
@@ -95,6 +93,15 @@ impl<'a> Keys<'a> {
             },
         )
     }
+}
+
+/// A bone in model space with the axes that baking gave it, in a mix with nothing over it.
+pub(crate) fn aligned_bone(character: &Baked, mix: &[ClipSample], bone: usize) -> DAffine3 {
+    let (mut chain, alignments) = (Chain::aligned(), &character.channels.alignments);
+    let bones = self_and_ancestors(&character.bones, bone);
+    Sampler::new(character, mix)
+        .each_pose(bones, |bone, local| chain.hang_on(local, &alignments[bone]));
+    chain.matrix()
 }
 
 impl Character {

@@ -2,17 +2,16 @@
 //!
 //! Vectors are from the placement's origin, along the world's axes.
 
-use bytemuck::{Pod, Zeroable, cast_ref};
+use bytemuck::{Zeroable, cast_ref};
 use fearless_simd::Simd;
 use glam::DAffine3;
 
-use super::legs::LegMetrics;
-use super::offsets::PerFoot;
-use super::state::{AnimatedFoot, BodyMotion, Lock};
-use super::{FootIkState, FootProbes, Legs, Probe, Tick};
+use super::probe::{FootProbes, Probe};
+use super::state::{AnimatedFoot, BodyMotion, FootIkState, Lock, Tick};
 use crate::Affine;
 use crate::character::MAX_LEGS;
 use crate::playback::{LayerPlayback, PlaybackContext};
+use crate::pose::ik::{FootSample, LegMetrics, Legs, PerFoot, TOES_UP, can_pitch};
 use crate::pose::kernel::{BATCH, Float4, LaneMask, Lanes, Row, Vectors, each, gather};
 use crate::pose::solve::{Matrix, Vector};
 use crate::support::math::Real;
@@ -83,23 +82,23 @@ impl ProbePass {
         &mut self,
         simd: S,
         input: &BatchInput<'_>,
-        footing: &FootIkState,
+        state: &FootIkState,
         tick: &Tick,
         probes: &mut [FootProbes],
     ) {
-        let mut bodies = self.find_placements(simd, input, footing, tick);
+        let mut bodies = self.find_placements(simd, input, state, tick);
         let max_feet = input.counts.most();
         self.feet.fit(max_feet);
         for number in 0..max_feet {
             let exists = input.counts.have(simd, number);
-            let is_stepping = footing.feet[number].lock.is_stepping(simd);
+            let is_stepping = state.feet[number].lock.is_stepping(simd);
             bodies.progress.another_is_stepping =
                 bodies.progress.another_is_stepping | exists & is_stepping;
         }
         for number in 0..max_feet {
-            self.find_foot(simd, number, input, footing, &mut bodies, probes);
+            self.find_foot(simd, number, input, state, &mut bodies, probes);
         }
-        if super::can_pitch(max_feet) {
+        if can_pitch(max_feet) {
             self.trunk.get_or_insert_default().find(simd, input, &bodies);
         }
     }
@@ -109,7 +108,7 @@ impl ProbePass {
         &mut self,
         simd: S,
         input: &BatchInput<'_>,
-        footing: &FootIkState,
+        state: &FootIkState,
         tick: &Tick,
     ) -> Placements<S> {
         let placement = Matrix::gather(simd, &input.placements);
@@ -121,9 +120,9 @@ impl ProbePass {
         let leg_length = own_leg_length * scale;
 
         let [former, former_leftover] =
-            each!(i in 0..2 => Vectors::load(simd, &footing.body.origin[i]));
+            each!(i in 0..2 => Vectors::load(simd, &state.body.origin[i]));
         let moved = (origin - former) + (leftover - former_leftover);
-        let goes_on = LaneMask::load(simd, &footing.body.is_settled)
+        let goes_on = LaneMask::load(simd, &state.body.is_settled)
             & LaneMask::splat(simd, !tick.is_a_jump)
             & moved.length().le(leg_length.times(TELEPORT))
             & moved.dot(up).abs().le(leg_length.times(ANOTHER_FLOOR));
@@ -149,13 +148,13 @@ impl ProbePass {
         simd: S,
         number: usize,
         input: &BatchInput<'_>,
-        footing: &FootIkState,
+        state: &FootIkState,
         bodies: &mut Placements<S>,
         probes: &mut [FootProbes],
     ) {
         let Placements { placement, up, scale, has_locks, ref mut progress } = *bodies;
         let (sample, former) =
-            (FootSamples::gather(simd, &input.samples, number), &footing.feet[number]);
+            (FootSamples::gather(simd, &input.samples, number), &state.feet[number]);
         let (ankle, toes) = (placement.vector(sample.ankle), placement.vector(sample.toes));
         let can_lock = has_locks & (progress.is_fresh | LaneMask::load(simd, &former.has_ground));
         let (Vector { x: length, y: ankle_height, .. }, _) =
@@ -319,9 +318,6 @@ pub(crate) struct LaneInput<'a> {
     pub context: PlaybackContext<'a>,
 }
 
-/// In legs. A foot stands on its toes unless they are this much further off the floor than its heel.
-pub(super) const TOES_UP: f32 = 0.02;
-
 /// The weight of the clips that have a foot down, for it to be down whatever its height, and if it
 /// is within so many legs of the floor.
 const SURE_CONTACT: f32 = 0.75;
@@ -330,21 +326,6 @@ const SHUFFLE: f32 = 0.02;
 
 /// In legs, the most that a foot which is down is pressed to the floor.
 const MAX_HOVER: f32 = 0.08;
-
-/// One foot at one time, in model space. Samples mix linearly, and poses do but for their sag.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C, align(64))]
-pub(super) struct FootSample {
-    /// Its fourth number is 1 while the foot has a contact.
-    pub ankle: Float4,
-    /// Its fourth number is how far the foot is off the floor while it has no contact, in legs.
-    pub toes: Float4,
-    /// Its fourth number is how far the foot is off the floor now, in legs.
-    pub toes_to_come: Float4,
-    /// The top of the leg. Its fourth number is how much further off the floor the heel is than
-    /// the toes, in legs.
-    pub root: Float4,
-}
 
 /// The same foot of each of a batch.
 pub(super) struct FootSamples<S: Simd> {

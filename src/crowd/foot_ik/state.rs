@@ -5,8 +5,7 @@
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use fearless_simd::Simd;
 
-use super::offsets::PerFoot;
-use super::saved::{read_lane, write_lane};
+use crate::pose::ik::{BatchOffsets, PerFoot};
 use crate::pose::kernel::{LaneMask, Lanes, Row, Vectors};
 use crate::support::math::{Real, eased};
 use crate::support::store::clone_reusing_memory;
@@ -54,6 +53,11 @@ impl FootIkState {
     /// Makes room for a body with so many feet.
     pub fn fit(&mut self, feet: usize) {
         self.feet.fit(feet);
+    }
+
+    /// Has a lane start afresh.
+    pub fn forget(&mut self, lane: usize, offsets: &mut BatchOffsets) {
+        self.numbers_of(lane).chain(offsets.numbers_of(lane)).for_each(|number| *number = 0.0);
     }
 
     /// All that belongs to one lane, with its feet last.
@@ -318,5 +322,15 @@ impl Tick {
             pitch: SpringStep::new(PITCH_FREQUENCY, seconds),
             settling: seconds / (seconds + SETTLING),
         }
+    }
+}
+
+pub(super) fn read_lane<const N: usize>(rows: &[Row; N], lane: usize) -> [f32; N] {
+    rows.each_ref().map(|row| row[lane])
+}
+
+pub(super) fn write_lane<const N: usize>(rows: &mut [Row; N], lane: usize, numbers: [f32; N]) {
+    for (row, number) in rows.iter_mut().zip(numbers) {
+        row[lane] = number;
     }
 }

@@ -1,0 +1,232 @@
+//! What every per-instance feature must do, and what it is given to do that with.
+
+use std::borrow::Cow;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::registry::Registry;
+use crate::character::Baked;
+use crate::playback::INSTANT;
+use crate::support::error::{ensure, error};
+use crate::support::store::Index;
+use crate::support::wire::check_index;
+use crate::support::wire::crowd::{ClipClock, Clock, FadeState, GaitMoment, Names, Player};
+use crate::{Character, Error, Mask, Result};
+
+/// One kind of state that any instance can have. It owns its storage, indexed by instance.
+///
+/// A rollback is `clone_from`, so that must not allocate: see `clone_reusing_memory!`.
+pub(super) trait Feature: Clone + Default + std::fmt::Debug {
+    /// One instance's state in a saved crowd. The checksum hashes it, so it must not depend on the
+    /// history of any table. Its default is what files from before the feature get.
+    type Record: Serialize + DeserializeOwned + Default;
+
+    /// What [`load`](Self::load) has worked out for one character, and can use for the next instance.
+    type Cache: Default;
+
+    /// Forgets an instance that is being despawned. Loading also calls it for each free slot, in order.
+    fn clear(&mut self, index: Index);
+
+    fn save(&self, index: Index, character: &Baked) -> Self::Record;
+
+    /// Replaces an instance's state with a record that has not been checked.
+    ///
+    /// `set_character` is a `save` and then a `load` for another character. So pass every bone and
+    /// clip in the record through `remap`. After an error, the caller loads the former record again.
+    fn load(
+        &mut self,
+        index: Index,
+        record: &Self::Record,
+        remap: &Remap,
+        cache: &mut Self::Cache,
+    ) -> Result<()>;
+
+    /// Starts an instance, for a feature that everyone has.
+    fn spawn(&mut self, _index: Index, _character: &Baked) {}
+
+    /// Makes room for more instances in such a feature, and says whether there was memory for them.
+    fn try_reserve(&mut self, _additional: usize) -> bool {
+        true
+    }
+
+    /// Moves time on. Any number of threads must give the same bits.
+    fn advance(&mut self, _seconds: f64, _registry: &Registry) {}
+
+    /// The instance has got on a mount, got off one, or moved to another.
+    fn change_mount(&mut self, _index: Index) {}
+}
+
+/// From the bones and clips of a record to those of the character that it is loaded for.
+pub(super) struct Remap {
+    pub character: Character,
+    /// The crowd's clock.
+    pub clock: f64,
+    /// There is none if the record is of this very character.
+    pub by_name: Option<NameMatch>,
+}
+
+pub(super) struct NameMatch {
+    pub old: Names,
+    /// For each index in the old character, the index in the new.
+    bones: Vec<Option<u32>>,
+    clips: Vec<Option<u32>>,
+}
+
+impl Names {
+    pub fn of(character: &Character) -> Self {
+        let baked = &*character.0;
+        let clips = &baked.clips[..baked.rest_clip() as usize];
+        Self {
+            fingerprint: baked.fingerprint.to_le_bytes(),
+            character: baked.name.clone(),
+            bones: baked
+                .bones
+                .iter()
+                .map(|it| it.name.clone())
+                .zip(baked.unit_scales.clone())
+                .collect(),
+            clips: clips.iter().map(|it| (it.name.clone(), it.duration)).collect(),
+            nested: baked.nested.iter().map(|(bone, it)| (*bone, it.name().into())).collect(),
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.nested
+            .iter()
+            .try_for_each(|it| check_index("bone", it.0 as usize, self.bones.len()).map(drop))?;
+        let mut numbers = self.bones.iter().chain(&self.clips).map(|it| it.1);
+        ensure!(
+            numbers.all(|it| it >= 0.0),
+            Malformed,
+            "a scale or a duration is negative, or no number"
+        );
+        Ok(())
+    }
+}
+
+impl Remap {
+    pub fn identity(character: &Character, clock: f64) -> Self {
+        Self { character: character.clone(), clock, by_name: None }
+    }
+
+    pub fn by_name(old: Names, character: &Character, clock: f64) -> Self {
+        let new = Names::of(character);
+        let (bones, clips) =
+            (match_names(&old.bones, &new.bones), match_names(&old.clips, &new.clips));
+        Self { by_name: Some(NameMatch { old, bones, clips }), ..Self::identity(character, clock) }
+    }
+
+    /// The new index of a bone, or `None` if the character no longer has it.
+    pub fn find_bone(&self, old: u32) -> Result<Option<u32>> {
+        let count = self.by_name.as_ref().map_or(self.character.bones().len(), |it| it.bones.len());
+        let index = check_index("bone", old as usize, count)?;
+        Ok(self.by_name.as_ref().map_or(Some(old), |it| it.bones[index]))
+    }
+
+    /// The new index of a bone that cannot be done without.
+    pub fn bone(&self, old: u32) -> Result<u32> {
+        self.find_bone(old)?.ok_or_else(|| {
+            let name = self.by_name.as_ref().map_or("", |it| &it.old.bones[old as usize].0);
+            self.missing("bone", name, self.character.bone(name).err())
+        })
+    }
+
+    /// A lookup's own `refusal` has the near matches. There is none if the name is only repeated less.
+    fn missing(&self, noun: &str, name: &str, refusal: Option<Error>) -> Error {
+        let owner = self.character.name();
+        refusal.unwrap_or_else(|| {
+            error!(UnknownName, "{owner} has fewer than before of {noun} \"{name}\"")
+        })
+    }
+
+    /// A bone that is new gets its parent's weight.
+    pub fn mask(&self, weights: &[f32]) -> Result<Mask> {
+        let Some(names) = &self.by_name else { return Mask::checked(&self.character, weights) };
+        let mut known = vec![None; self.character.bones().len()];
+        for (bone, &weight) in names.bones.iter().zip(weights) {
+            bone.inspect(|&bone| known[bone as usize] = Some(weight));
+        }
+        let mut weights = vec![0.0; known.len()];
+        for &bone in &self.character.0.parents_first {
+            let above = self.character.bones()[bone].parent().map_or(0.0, |parent| weights[parent]);
+            weights[bone] = known[bone].unwrap_or(above);
+        }
+        Mask::checked(&self.character, &weights)
+    }
+
+    /// Each clip keeps its phase. The last step is forgotten, since the new clips did not take it.
+    pub fn player<'a>(&self, record: &'a Player) -> Result<Cow<'a, Player>> {
+        let mut record = Cow::Borrowed(record);
+        let Some(names) = &self.by_name else { return Ok(record) };
+        let tracks = &mut record.to_mut().playback.tracks;
+        tracks.retain(|track| !matches!(track.fade_state, FadeState::Gone { .. }));
+        for track in tracks {
+            track.began = 0.0;
+            match &mut track.clock {
+                Clock::Clip(clock) => self.clip_clock(names, clock)?,
+                Clock::Gait(clock) => {
+                    for clip in clock.clips.iter_mut().chain([&mut clock.now.firing]) {
+                        *clip = self.clip(names, *clip)?;
+                    }
+                    clock.before = GaitMoment { speed: 0.0, ..clock.now };
+                }
+            }
+        }
+        Ok(record)
+    }
+
+    fn clip(&self, names: &NameMatch, old: u32) -> Result<u32> {
+        let old = check_index("clip", old as usize, names.clips.len())?;
+        let name = &names.old.clips[old].0;
+        names.clips[old].ok_or_else(|| self.missing("clip", name, self.character.clip(name).err()))
+    }
+
+    fn clip_clock(&self, names: &NameMatch, clock: &mut ClipClock) -> Result<()> {
+        if let Some(old) = clock.clip {
+            let before = names.old.clips[check_index("clip", old as usize, names.clips.len())?].1;
+            let end = if clock.fade_out > 0.0 { before } else { 0.0 };
+            let has_faded_out = clock.fade_out != 0.0 && clock.position == end;
+            if has_faded_out && names.clips[old as usize].is_none() {
+                *clock = ClipClock { clip: None, fade_out: 0.0, position: 0.0, ..*clock };
+            } else {
+                let new = self.clip(names, old)?;
+                let now = self.character.0.clip(new).duration;
+                if now != before && clock.position > 0.0 {
+                    clock.position =
+                        if now < INSTANT { 0.0 } else { clock.position / before * now };
+                }
+                clock.clip = Some(new);
+            }
+        }
+        clock.was_fresh &= clock.travelled == 0.0;
+        clock.from = clock.position;
+        clock.travelled = 0.0;
+        Ok(())
+    }
+}
+
+/// For each old name, the index of the same among the new. Names that repeat are matched in order.
+fn match_names(old: &[(String, f64)], new: &[(String, f64)]) -> Vec<Option<u32>> {
+    let mut indices = BTreeMap::<_, VecDeque<u32>>::new();
+    for ((name, _), index) in new.iter().zip(0..) {
+        indices.entry(name).or_default().push_back(index);
+    }
+    old.iter().map(|(name, _)| indices.get_mut(name)?.pop_front()).collect()
+}
+
+/// Fills a [cache](Feature::Cache) by a step that can fail.
+pub(super) trait OrTryInsert<'a, V> {
+    fn or_try_insert(self, make: impl FnOnce() -> Result<V>) -> Result<&'a mut V>;
+}
+
+impl<'a, K, V> OrTryInsert<'a, V> for Entry<'a, K, V> {
+    fn or_try_insert(self, make: impl FnOnce() -> Result<V>) -> Result<&'a mut V> {
+        Ok(match self {
+            Self::Occupied(known) => known.into_mut(),
+            Self::Vacant(entry) => entry.insert(make()?),
+        })
+    }
+}

@@ -1,0 +1,257 @@
+//! Running the two passes of foot IK over every batch, on all threads.
+//!
+//! Each pass writes only its own batches' records, so any number of threads gives the same bits.
+//! Nothing from the first is kept until the host's answers have been checked.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use fearless_simd::Simd;
+use glam::Vec4;
+
+use super::probe::FootProbes;
+use super::probe_pass::{BatchInput, FootCounts, LaneInput, ProbePass};
+use super::settle_pass::{PAUSES, ProbeResults};
+use super::state::{FootIkState, Tick};
+use super::{FootIk, Owner};
+use crate::pose::ik::BatchOffsets;
+use crate::pose::kernel::{BATCH, ExactPass, Kernel, prefetch, prefetch_share};
+use crate::support::error::error;
+use crate::support::math::all_finite;
+use crate::support::parallel::{self, Columns, Divisible};
+use crate::support::store::{ScratchVec, clone_reusing_memory};
+use crate::{Crowd, Result};
+
+const BATCHES_PER_JOB: usize = 64;
+const FEET_CHECKED_PER_JOB: usize = 16_384;
+
+/// What the first pass hands on to the second.
+#[derive(Debug, Default)]
+pub(super) struct FootIkScratch {
+    /// For each batch, and one more that says where the last one's probes end.
+    ranges: ScratchVec<ProbeRange>,
+    passes: ScratchVec<ProbePass>,
+    pub probes: ScratchVec<FootProbes>,
+}
+
+clone_reusing_memory!(FootIkScratch { ranges, passes, probes });
+
+/// One batch's range of the probes.
+#[derive(Clone, Copy, Default)]
+struct ProbeRange {
+    start: usize,
+    counts: FootCounts,
+}
+
+impl Crowd {
+    pub(super) fn make_probes(&mut self, kernel: Kernel, tick: &Tick) {
+        let mut scratch = std::mem::take(&mut self.features.foot_ik.scratch);
+        let FootIkScratch {
+            ranges: ScratchVec(ranges),
+            passes: ScratchVec(passes),
+            probes: ScratchVec(probes),
+        } = &mut scratch;
+        let feet = self.assign_probes(ranges);
+        probes.resize(feet, FootProbes::default());
+        passes.resize_with(self.features.foot_ik.batches.len(), ProbePass::default);
+        let jobs = passes.len() / BATCHES_PER_JOB;
+        parallel::run(
+            ProbeJob { crowd: self, kernel, tick, ranges, first: 0, passes, probes },
+            jobs,
+        );
+        self.features.foot_ik.scratch = scratch;
+    }
+
+    /// Returns how many feet there are to plant.
+    fn assign_probes(&self, ranges: &mut Vec<ProbeRange>) -> usize {
+        let mut start = 0;
+        ranges.clear();
+        for owners in self.features.foot_ik.owners.chunks(BATCH) {
+            let mut counts = FootCounts::default();
+            for (count, owner) in counts.0.iter_mut().zip(owners) {
+                *count = if self.mounts.host_of(owner.instance).is_none() { owner.feet } else { 0 };
+            }
+            ranges.push(ProbeRange { start, counts });
+            start += counts.total();
+        }
+        ranges.push(ProbeRange { start, counts: FootCounts::default() });
+        start
+    }
+
+    #[inline(always)]
+    fn lane_input(&self, owner: &Owner) -> LaneInput<'_> {
+        let index = owner.instance;
+        let base = self.features.base.of(index, self.registry.baked(index));
+        LaneInput {
+            index: index.get() as u32,
+            placement: self.features.placements.get(index),
+            legs: &self.features.foot_ik.legs[owner.legs],
+            playback: base.playback,
+            context: base.context,
+        }
+    }
+
+    pub(super) fn settle_feet(&mut self, kernel: Kernel, tick: &Tick) {
+        let FootIk { batches, offsets, seconds, scratch, .. } = &mut self.features.foot_ik;
+        let (scratch, jobs) = (&*scratch, batches.len() / BATCHES_PER_JOB);
+        parallel::run(SettleJob { scratch, kernel, tick, first: 0, batches, offsets }, jobs);
+        *seconds = 0.0;
+    }
+}
+
+pub(super) fn check_ground(feet: &[FootProbes]) -> Result<()> {
+    let is_suspect = AtomicBool::new(false);
+    parallel::for_each_range(feet.len(), FEET_CHECKED_PER_JOB, |range| {
+        // Only what is not finite gives anything but 0 times 0. The last answers are still in cache.
+        let probes = feet[range].as_flattened().iter().rev();
+        let sum: Vec4 = probes.map(|probe| Vec4::from(probe.ground) * 0.0).sum();
+        is_suspect.fetch_or(sum.is_nan(), Ordering::Relaxed);
+    });
+    let suspects = if is_suspect.into_inner() { feet.as_flattened() } else { &[] };
+    let Some(probe) = suspects.iter().find(|probe| !all_finite(&probe.ground)) else {
+        return Ok(());
+    };
+    let [normal @ .., height] = probe.ground;
+    Err(error!(
+        InvalidArgument,
+        "the ground under {:?}, for instance {}, is not finite: its height is {height} and its \
+         normal {normal:?}",
+        probe.position(),
+        probe.instance_index()
+    ))
+}
+
+/// A run of batches, from the `first`.
+struct ProbeJob<'a> {
+    crowd: &'a Crowd,
+    kernel: Kernel,
+    tick: &'a Tick,
+    ranges: &'a [ProbeRange],
+    first: usize,
+    passes: &'a mut [ProbePass],
+    probes: &'a mut [FootProbes],
+}
+
+impl Divisible for ProbeJob<'_> {
+    fn split_off(&mut self, shares: usize, of: usize) -> Self {
+        let (first, count) = (self.first, self.passes.len() / of * shares);
+        self.first += count;
+        let feet = self.ranges[first + count].start - self.ranges[first].start;
+        Self {
+            first,
+            passes: self.passes.take_first(count),
+            probes: self.probes.take_first(feet),
+            ..*self
+        }
+    }
+
+    fn run(self) {
+        self.kernel.run(self);
+    }
+}
+
+impl ExactPass for ProbeJob<'_> {
+    #[inline(always)]
+    fn run_on<S: Simd>(mut self, simd: S) {
+        let (crowd, foot_ik) = (self.crowd, &self.crowd.features.foot_ik);
+        let (mut input, mut number) = (BatchInput::new(), self.first);
+        while let Some(pass) = self.passes.split_off_first_mut() {
+            let counts = self.ranges[number].counts;
+            let probes = self.probes.take_first(counts.total());
+            input.start(counts);
+            for (lane, owner) in foot_ik.owners[number * BATCH..].iter().take(BATCH).enumerate() {
+                self.prefetch(number + 1, lane);
+                if counts.0[lane] > 0 {
+                    input.set(simd, lane, crowd.lane_input(owner));
+                }
+            }
+            pass.make(simd, &input, &foot_ik.batches[number], self.tick, probes);
+            number += 1;
+        }
+    }
+}
+
+impl ProbeJob<'_> {
+    /// Asks for a lane's share of the next batch, which has this `number`.
+    #[inline(always)]
+    fn prefetch(&self, number: usize, lane: usize) {
+        let foot_ik = &self.crowd.features.foot_ik;
+        prefetch_share::<BATCH, _>(foot_ik.batches.get(number), lane);
+        prefetch_share::<BATCH, _>(self.passes.first(), lane);
+        prefetch(self.probes.as_chunks::<2>().0.get(lane));
+        if let Some(owner) = foot_ik.owners.get(number * BATCH + lane + BATCH) {
+            self.crowd.prefetch_playback(owner.instance);
+            self.crowd.prefetch_placement(owner.instance);
+        }
+    }
+}
+
+/// A run of batches, from the `first`.
+struct SettleJob<'a> {
+    scratch: &'a FootIkScratch,
+    kernel: Kernel,
+    tick: &'a Tick,
+    first: usize,
+    batches: &'a mut [FootIkState],
+    offsets: &'a mut [BatchOffsets],
+}
+
+impl Divisible for SettleJob<'_> {
+    fn split_off(&mut self, shares: usize, of: usize) -> Self {
+        let (first, count) = (self.first, self.batches.len() / of * shares);
+        self.first += count;
+        Self {
+            first,
+            batches: self.batches.take_first(count),
+            offsets: self.offsets.take_first(count),
+            ..*self
+        }
+    }
+
+    fn run(self) {
+        self.kernel.run(self);
+    }
+}
+
+impl ExactPass for SettleJob<'_> {
+    #[inline(always)]
+    fn run_on<S: Simd>(mut self, simd: S) {
+        let mut number = self.first;
+        while let Some(state) = self.batches.split_off_first_mut()
+            && let Some(offsets) = self.offsets.split_off_first_mut()
+        {
+            let batch = self.scratch.answered(number);
+            if batch.counts.total() > 0 {
+                state.settle(
+                    simd,
+                    batch,
+                    self.tick,
+                    offsets,
+                    #[inline(always)]
+                    |share| self.prefetch(number + 1, share),
+                );
+            }
+            number += 1;
+        }
+    }
+}
+
+impl SettleJob<'_> {
+    /// Asks for a share of the next batch, which has this `number`.
+    #[inline(always)]
+    fn prefetch(&self, number: usize, share: usize) {
+        let FootIkScratch { ranges, passes, probes } = self.scratch;
+        let probes = probes.0[ranges.0[number].start..].first_chunk::<{ 2 * BATCH }>();
+        prefetch_share::<PAUSES, _>(probes, share);
+        prefetch_share::<PAUSES, _>(passes.0.get(number), share);
+        prefetch_share::<PAUSES, _>(self.batches.first(), share);
+        prefetch_share::<PAUSES, _>(self.offsets.first(), share);
+    }
+}
+
+impl FootIkScratch {
+    #[inline(always)]
+    fn answered(&self, batch: usize) -> ProbeResults<'_> {
+        let ProbeRange { start, counts } = self.ranges.0[batch];
+        ProbeResults { counts, pass: &self.passes.0[batch], probes: &self.probes.0[start..] }
+    }
+}

@@ -1,0 +1,527 @@
+//! The base layer's playback, and telling any layer what to play.
+
+use super::bulk::{check_lengths, split_evenly};
+use super::feature::{Feature, Remap};
+use super::{Crowd, Instance, LayerId, Registry};
+use crate::character::Baked;
+use crate::playback::{
+    self, Clock, LayerKind, LayerPlayback, Mix, Mixer, PlaybackContext, Players,
+};
+use crate::pose::inputs::BaseLayer;
+use crate::pose::kernel::{LOOK_AHEAD, prefetch};
+use crate::support::error::ensure;
+use crate::support::store::{Index, clone_reusing_memory};
+use crate::support::wire::crowd as record;
+use crate::{Affine, BoneId, ClipId, Play, Result};
+
+/// Each instance's player has the instance's own index.
+#[derive(Debug, Default)]
+pub(super) struct BasePlayback {
+    players: Players,
+}
+
+clone_reusing_memory!(BasePlayback { players });
+
+impl BasePlayback {
+    #[inline(always)]
+    pub fn players(&self) -> &Players {
+        &self.players
+    }
+
+    pub fn players_mut(&mut self) -> &mut Players {
+        &mut self.players
+    }
+
+    #[inline(always)]
+    pub fn of<'a>(&'a self, index: Index, character: &'a Baked) -> BaseLayer<'a> {
+        BaseLayer { playback: self.players.get(index), context: self.players.context(character) }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, index: Index) {
+        let (primary, secondary) = self.players.memory(index);
+        prefetch(primary);
+        prefetch(secondary);
+    }
+}
+
+impl Feature for BasePlayback {
+    type Record = record::BaseLayer;
+    type Cache = ();
+
+    fn clear(&mut self, index: Index) {
+        self.players.reset(index, Clock::UNUSED);
+    }
+
+    fn save(&self, index: Index, character: &Baked) -> Self::Record {
+        // It is always stored, since a changed character could not work it out again.
+        let travel = character.up.map(|_| self.players.last_travel(index, character).into());
+        record::BaseLayer { player: self.players.save(index, character), travel }
+    }
+
+    fn load(
+        &mut self,
+        index: Index,
+        record: &Self::Record,
+        remap: &Remap,
+        (): &mut (),
+    ) -> Result<()> {
+        self.players.load(
+            index,
+            &*remap.player(&record.player)?,
+            &remap.character,
+            LayerKind::Base,
+        )?;
+        if let Some(travel) = record.travel.filter(|_| remap.character.0.up.is_some()) {
+            ensure!(
+                travel.iter().all(|it| it.is_finite()),
+                Malformed,
+                "its root motion is not finite"
+            );
+            self.players.store_travel(index, travel.into());
+        }
+        Ok(())
+    }
+
+    fn spawn(&mut self, index: Index, character: &Baked) {
+        self.players.reset(index, Clock::at_rest(character));
+    }
+
+    fn try_reserve(&mut self, additional: usize) -> bool {
+        self.players.try_reserve(additional)
+    }
+
+    fn advance(&mut self, seconds: f64, registry: &Registry) {
+        self.players.advance::<true>(
+            seconds,
+            |index| registry.baked(index),
+            |clocks| prefetch(clocks.get(LOOK_AHEAD)),
+        );
+    }
+}
+
+/// A layer of an instance that is known to exist.
+#[derive(Clone, Copy)]
+struct PlayerId {
+    owner: Index,
+    /// Its player among those of the upper layers, unless it is the base.
+    upper: Option<Index>,
+}
+
+/// A clip that is part of a layer's pose now. See [`Crowd::playing`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Playing {
+    clip: ClipId,
+    time: f64,
+    weight: f64,
+}
+
+impl Playing {
+    /// The clip.
+    pub fn clip(&self) -> ClipId {
+        self.clip
+    }
+
+    /// The time in the clip, in seconds.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    /// The clip's weight in its layer, from 0 to 1.
+    pub fn weight(&self) -> f64 {
+        self.weight
+    }
+}
+
+/// # Playback
+///
+/// A method that takes a layer also takes an [`Instance`], which means its base layer. Besides the
+/// errors that it lists, each fails with `StaleInstance` if the instance has been despawned, and with
+/// `InvalidArgument` if the layer has not been [set](Self::set_layer).
+///
+/// Times must be within ±10¹² seconds, and speeds and paces within ±10⁶. Durations, paces and
+/// weights cannot be negative.
+impl Crowd {
+    /// Plays `play` at once, in place of whatever the layer was playing.
+    ///
+    /// # Errors
+    /// `WrongCharacter` if the clip or gait is another character's. `InvalidArgument` if a number is
+    /// out of range, or if one of the clip and the layer is additive and the other is not.
+    pub fn play(&mut self, layer: impl Into<LayerId>, play: Play<'_>) -> Result<()> {
+        self.fade_to(layer, play, 0.0)
+    }
+
+    /// Cross-fades to `play` over `seconds`.
+    ///
+    /// It may interrupt another cross-fade at any moment, and what was fading out goes on fading out.
+    /// A layer mixes at most four clips, and a gait counts as two. While the layer is full, the newest
+    /// request waits for the cross-fade in progress, which is shortened to end within `seconds`.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Play};
+    ///
+    /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+    /// let mut crowd = Crowd::new();
+    /// let steed = crowd.spawn(&horse, Affine::IDENTITY)?;
+    /// crowd.play(steed, Play::new(horse.clip("Idle")?).looping())?;
+    /// crowd.fade_to(steed, Play::new(horse.clip("Walk")?).looping(), 0.4)?;
+    /// crowd.advance(0.1)?;
+    /// let weights: Vec<_> = crowd.playing(steed)?.map(|clip| clip.weight()).collect();
+    /// assert_eq!(weights, [0.75, 0.25]);
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of [`play`](Self::play).
+    #[doc(alias = "cross_fade", alias = "crossfade")]
+    pub fn fade_to(
+        &mut self,
+        layer: impl Into<LayerId>,
+        play: Play<'_>,
+        seconds: f64,
+    ) -> Result<()> {
+        self.blend(layer, &[(play, 1.0)], seconds)
+    }
+
+    /// Cross-fades over `seconds`, which may be zero, to a weighted mix of up to four clips. Each clip
+    /// has its own clock. Weights count in proportion to each other, and all zeros give the rest pose.
+    ///
+    /// # Errors
+    /// Those of [`play`](Self::play), and `InvalidArgument` for more than four clips.
+    pub fn blend(
+        &mut self,
+        layer: impl Into<LayerId>,
+        plays: &[(Play<'_>, f64)],
+        seconds: f64,
+    ) -> Result<()> {
+        let id = self.check_blend(layer.into(), plays)?;
+        playback::check_duration("fade", seconds)?;
+        self.keep_events(id.owner);
+        let (players, player, character) = self.player_mut(id);
+        players.request(player, character, plays, seconds);
+        Ok(())
+    }
+
+    /// [`blend`](Self::blend) for the same layer of each instance, as a [bulk call](Self#bulk-calls).
+    /// `plays` has equally many entries for each instance, one instance after another. Give one each
+    /// to play or cross-fade, and none to stop.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Play};
+    ///
+    /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+    /// let mut crowd = Crowd::new();
+    /// let herd = crowd.spawn_bulk(&horse, &[Affine::IDENTITY; 2])?;
+    /// let gallop = Play::new(horse.clip("Gallop")?).looping();
+    ///
+    /// let before = crowd.checksum();
+    /// let plays = [(gallop, 1.0), (gallop.speed(f64::NAN), 1.0)];
+    /// assert!(crowd.blend_bulk(&herd, 0, &plays, 0.2).is_err());
+    /// assert_eq!(crowd.checksum(), before);
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of a bulk call, and `InvalidArgument` if `plays` does not divide evenly.
+    pub fn blend_bulk(
+        &mut self,
+        instances: &[Instance],
+        layer: u8,
+        plays: &[(Play<'_>, f64)],
+        seconds: f64,
+    ) -> Result<()> {
+        let plays_of = split_evenly(instances, plays, "things to play")?;
+        playback::check_duration("fade", seconds)?;
+        self.check_then_change(
+            instances,
+            |crowd, instance, entry| crowd.check_blend(instance.layer(layer), plays_of(entry)),
+            |crowd, instance, entry| crowd.blend(instance.layer(layer), plays_of(entry), seconds),
+        )
+    }
+
+    fn check_blend(&self, layer: LayerId, plays: &[(Play<'_>, f64)]) -> Result<PlayerId> {
+        let id = self.resolve_player(layer)?;
+        let (clips, max) =
+            (plays.iter().map(|(play, _)| play.clips()).sum::<usize>(), Mixer::MAX_CLIPS);
+        ensure!(clips <= max, InvalidArgument, "a layer mixes at most {max} clips, not {clips}");
+        let kind = id.upper.map_or(LayerKind::Base, |player| self.features.layers.kind(player));
+        for (play, weight) in plays {
+            playback::check_share(*weight)?;
+            play.check(self.registry.baked(id.owner), kind)?;
+        }
+        Ok(id)
+    }
+
+    /// Fades a layer out over `seconds`. The base layer goes to the rest pose, and any other to nothing.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `seconds` is out of range.
+    pub fn stop(&mut self, layer: impl Into<LayerId>, seconds: f64) -> Result<()> {
+        self.blend(layer, &[], seconds)
+    }
+
+    /// Changes the weights of the layer's latest [`blend`](Self::blend). Its clocks run on.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if there is not one weight for each thing played, or a weight is out of range.
+    pub fn set_weights(&mut self, layer: impl Into<LayerId>, weights: &[f64]) -> Result<()> {
+        let id = self.check_weights(layer.into(), weights)?;
+        self.keep_events(id.owner);
+        let (players, player, character) = self.player_mut(id);
+        players.set_weights(player, character, weights);
+        Ok(())
+    }
+
+    /// [`set_weights`](Self::set_weights) for the same layer of each instance, as a
+    /// [bulk call](Self#bulk-calls). `weights` has equally many for each instance, one instance after another.
+    ///
+    /// # Errors
+    /// Those of a bulk call, and `InvalidArgument` if `weights` does not divide evenly.
+    pub fn set_weights_bulk(
+        &mut self,
+        instances: &[Instance],
+        layer: u8,
+        weights: &[f64],
+    ) -> Result<()> {
+        let weights_of = split_evenly(instances, weights, "weights")?;
+        self.check_then_change(
+            instances,
+            |crowd, instance, entry| crowd.check_weights(instance.layer(layer), weights_of(entry)),
+            |crowd, instance, entry| crowd.set_weights(instance.layer(layer), weights_of(entry)),
+        )
+    }
+
+    fn check_weights(&self, layer: LayerId, weights: &[f64]) -> Result<PlayerId> {
+        let id = self.resolve_player(layer)?;
+        weights.iter().try_for_each(|&weight| playback::check_share(weight))?;
+        let (given, needed) = (weights.len(), self.player(id).0.newest().count());
+        ensure!(given == needed, InvalidArgument, "{given} weights for a blend of {needed}");
+        Ok(id)
+    }
+
+    /// Sets the playback rate of what the layer was last told to play. Zero pauses it, and a negative
+    /// speed reverses it.
+    ///
+    /// A blend is scaled as a whole. Its fastest clip gets `speed`, and the others keep their ratios
+    /// to that one, even across a pause. So speeds of 2 and 0.5, set to 1, become 1 and 0.25.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `speed` is out of range.
+    #[doc(alias = "time_scale", alias = "playback_rate")]
+    pub fn set_speed(&mut self, layer: impl Into<LayerId>, speed: f64) -> Result<()> {
+        playback::check_speed(speed)?;
+        let (players, player, _) = self.player_mut(self.resolve_player(layer.into())?);
+        players.set_speed(player, speed);
+        Ok(())
+    }
+
+    /// [`set_speed`](Self::set_speed) for the same layer of each instance, as a [bulk call](Self#bulk-calls).
+    ///
+    /// # Errors
+    /// Those of a bulk call.
+    pub fn set_speed_bulk(
+        &mut self,
+        instances: &[Instance],
+        layer: u8,
+        speeds: &[f64],
+    ) -> Result<()> {
+        check_lengths(instances, speeds, "speeds")?;
+        self.check_then_change(
+            instances,
+            |crowd, it, entry| {
+                playback::check_speed(speeds[entry]).and(crowd.resolve_player(it.layer(layer)))
+            },
+            |crowd, it, entry| crowd.set_speed(it.layer(layer), speeds[entry]),
+        )
+    }
+
+    /// Jumps to `time` in what the layer was last told to play. The time is in seconds for a clip, and
+    /// in cycles for a gait. The jump fires no event and makes no root motion.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `time` is out of range.
+    pub fn seek(&mut self, layer: impl Into<LayerId>, time: f64) -> Result<()> {
+        playback::check_time("time", time)?;
+        let id = self.resolve_player(layer.into())?;
+        self.keep_events(id.owner);
+        let (players, player, character) = self.player_mut(id);
+        players.seek(player, character, time);
+        Ok(())
+    }
+
+    /// [`seek`](Self::seek) for the same layer of each instance, as a [bulk call](Self#bulk-calls).
+    ///
+    /// # Errors
+    /// Those of a bulk call.
+    pub fn seek_bulk(&mut self, instances: &[Instance], layer: u8, times: &[f64]) -> Result<()> {
+        check_lengths(instances, times, "times")?;
+        self.check_then_change(
+            instances,
+            |crowd, it, entry| {
+                playback::check_time("time", times[entry])
+                    .and(crowd.resolve_player(it.layer(layer)))
+            },
+            |crowd, it, entry| crowd.seek(it.layer(layer), times[entry]),
+        )
+    }
+
+    /// Takes the layer's [`Gait`](crate::Gait) to a new speed over the ground, at an even rate over
+    /// `seconds`. A host whose speeds are already smooth can give zero seconds.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the layer is not playing a gait, or a number is out of range.
+    #[inline]
+    pub fn set_pace(&mut self, layer: impl Into<LayerId>, pace: f64, seconds: f64) -> Result<()> {
+        let layer = layer.into();
+        let id = self.resolve_player(layer)?;
+        playback::check_pace(pace)?;
+        playback::check_duration("time to change pace", seconds)?;
+        let has_gait = match id.upper {
+            None => self.features.base.players.set_pace(id.owner, pace, seconds),
+            Some(player) => self.features.layers.players_mut().set_pace(player, pace, seconds),
+        };
+        ensure!(has_gait, InvalidArgument, "{:?} is not playing a gait", layer.instance);
+        Ok(())
+    }
+
+    /// [`set_pace`](Self::set_pace) for each instance's base layer, all over the same `seconds`, as a
+    /// [bulk call](Self#bulk-calls).
+    ///
+    /// # Errors
+    /// Those of a bulk call.
+    pub fn set_pace_bulk(
+        &mut self,
+        instances: &[Instance],
+        paces: &[f64],
+        seconds: f64,
+    ) -> Result<()> {
+        check_lengths(instances, paces, "paces")?;
+        playback::check_duration("time to change pace", seconds)?;
+        self.find_targets(instances.len(), |crowd, entry| {
+            crowd.registry.resolve(instances[entry])?;
+            playback::check_pace(paces[entry])?;
+            crowd.check_gait(instances[entry]).map(Some)
+        })?;
+        self.features.base.players.set_paces(&self.targets.0, |entry| paces[entry], seconds);
+        Ok(())
+    }
+
+    /// Refuses a live instance whose base layer plays no gait.
+    #[inline(always)]
+    pub(super) fn check_gait(&self, instance: Instance) -> Result<Index> {
+        let has_gait = self.features.base.players.get(instance.index).has_pace();
+        ensure!(has_gait, InvalidArgument, "{instance:?} is not playing a gait");
+        Ok(instance.index)
+    }
+
+    /// The clips that make up a layer's pose, oldest first. If their weights sum to less than 1, the
+    /// remainder goes to the rest pose in the base layer, and to the pose beneath in any other.
+    pub fn playing<L: Into<LayerId>>(
+        &self,
+        layer: L,
+    ) -> Result<impl Iterator<Item = Playing> + use<L>> {
+        let (playback, context) = self.player(self.resolve_player(layer.into())?);
+        let (character, rest) = (context.character.fingerprint, context.character.rest_clip());
+        let shown =
+            mix(playback, context).into_iter().filter(move |it| it.clip != rest && it.weight > 0.0);
+        Ok(shown.map(move |it| Playing {
+            clip: ClipId { character, index: it.clip },
+            time: it.time,
+            weight: it.weight,
+        }))
+    }
+
+    /// What a layer was last told to play, in the form that [`blend`](Self::blend) takes. The weights
+    /// sum to 1 or 0. Each play has its latest speed and pace, and starts where its clock is now.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, LoopMode, Play};
+    ///
+    /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+    /// let mut crowd = Crowd::new();
+    /// let steed = crowd.spawn(&horse, Affine::IDENTITY)?;
+    /// crowd.play(steed, Play::new(horse.clip("Walk")?).looping().speed(0.5))?;
+    /// crowd.advance(0.5)?;
+    ///
+    /// let (walk, weight) = crowd.plays(steed)?.next().unwrap();
+    /// assert_eq!((walk.get_speed(), walk.get_loop_mode()), (0.5, LoopMode::Loop));
+    /// assert_eq!((walk.get_start(), weight), (Some(0.25), 1.0));
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    pub fn plays<L: Into<LayerId>>(
+        &self,
+        layer: L,
+    ) -> Result<impl Iterator<Item = (Play<'_>, f64)> + use<'_, L>> {
+        let (playback, context) = self.player(self.resolve_player(layer.into())?);
+        Ok(playback
+            .newest()
+            .filter_map(move |it| Some((Play::from_request(&it, context)?, it.share))))
+    }
+
+    /// The pace that a layer's gait has reached, if the layer was last told to play a gait.
+    pub fn pace(&self, layer: impl Into<LayerId>) -> Result<Option<f64>> {
+        let (playback, _) = self.player(self.resolve_player(layer.into())?);
+        Ok(playback.newest().find_map(|request| request.clock.pace()))
+    }
+
+    /// How far the base layer's clips carried an instance in the last step, in the instance's own
+    /// space. `placement * root_motion` is where they would have it stand.
+    pub fn root_motion(&self, instance: Instance) -> Result<Affine> {
+        let index = self.registry.resolve(instance)?;
+        let character = self.registry.baked(index);
+        let travel = self.features.base.players.last_travel(index, character);
+        Ok(Affine::narrow(&travel.matrix(character.up.unwrap_or_default())))
+    }
+
+    /// Which of its displays a Cocos bone shows in the base layer's heaviest clip, or `None` while
+    /// the bone is hidden. A bone from any other format always shows display 0.
+    ///
+    /// # Errors
+    /// `WrongCharacter` if the bone is another character's.
+    pub fn display(&self, instance: Instance, bone: BoneId) -> Result<Option<u32>> {
+        let owner = self.registry.resolve_with(instance, bone)?;
+        let (playback, context) = self.player(PlayerId { owner, upper: None });
+        let heaviest =
+            mix(playback, context).into_iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
+        let keyed = heaviest.and_then(|sample| {
+            let keys = context.character.clip(sample.clip).displays.get(&bone.index())?;
+            keys.get(keys.partition_point(|&(time, _)| time <= sample.time).saturating_sub(1))
+        });
+        Ok(keyed.map_or(context.character.bones[bone.index()].display, |&(_, display)| display))
+    }
+
+    #[inline(always)]
+    fn resolve_player(&self, layer: LayerId) -> Result<PlayerId> {
+        let owner = self.registry.resolve(layer.instance)?;
+        let upper = (layer.number > 0).then(|| self.features.layers.resolve(layer)).transpose()?;
+        Ok(PlayerId { owner, upper })
+    }
+
+    fn player(
+        &self,
+        PlayerId { owner, upper }: PlayerId,
+    ) -> (LayerPlayback<'_>, PlaybackContext<'_>) {
+        let players = if upper.is_some() {
+            self.features.layers.players()
+        } else {
+            &self.features.base.players
+        };
+        (players.get(upper.unwrap_or(owner)), players.context(self.registry.baked(owner)))
+    }
+
+    #[inline(always)]
+    fn player_mut(&mut self, PlayerId { owner, upper }: PlayerId) -> (&mut Players, Index, &Baked) {
+        let players = if upper.is_some() {
+            self.features.layers.players_mut()
+        } else {
+            &mut self.features.base.players
+        };
+        (players, upper.unwrap_or(owner), self.registry.baked(owner))
+    }
+}
+
+fn mix(playback: LayerPlayback<'_>, context: PlaybackContext<'_>) -> Mix {
+    let mut mix = Mix::new();
+    playback.samples(context, 0.0, |sample| mix.push(sample));
+    mix
+}

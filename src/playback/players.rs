@@ -1,0 +1,458 @@
+//! Storage for what many layers play, and advancing them all.
+//!
+//! A *player* is the playback of one layer of one instance. It is stored in the smallest of three
+//! forms that holds it. A request unpacks the form into a [`Mixer`], changes that and packs it
+//! again, so the rules of fading are written once.
+
+use arrayvec::ArrayVec;
+
+use super::layer_playback::{Packed, Pair};
+use super::{
+    Clock, Gait, LayerKind, LayerPlayback, Mixer, Play, PlaybackContext, TrackRequest, check_speed,
+};
+use crate::character::Baked;
+use crate::support::error::ensure;
+use crate::support::math::Planar;
+use crate::support::parallel;
+use crate::support::store::{Index, Lists, Sparse, Table, clone_reusing_memory};
+use crate::support::wire::crowd as record;
+use crate::{Character, Result};
+
+const PLAYERS_PER_JOB: usize = 2048;
+const MIXERS_PER_JOB: usize = 256;
+const PACES_PER_JOB: usize = 4096;
+
+/// Players by index. Each field is a column of its own, so that a pass streams only what it needs.
+#[derive(Debug, Default)]
+pub(crate) struct Players {
+    flags: Vec<Flags>,
+    /// The clock that every player has, in a clip or a gait.
+    primaries: Vec<Clock>,
+    secondaries: Sparse<Secondary>,
+    /// The last step's root motion, where the flags say that it is stored.
+    travels: Vec<Planar>,
+    mixers: Vec<PooledMixer>,
+    /// For a blend of unequal speeds that is paused, the speeds that it had.
+    paused_speeds: Lists<f64>,
+    gaits: Table<Gait>,
+    /// How many gaits were left when unused ones were last freed.
+    live_gaits: usize,
+    pub last_step: f64,
+}
+
+clone_reusing_memory!(Players {
+    flags,
+    primaries,
+    secondaries,
+    travels,
+    mixers,
+    paused_speeds,
+    gaits,
+    live_gaits,
+    last_step
+});
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Flags {
+    /// How many clips it samples.
+    clips: u8,
+    /// This spares most players a visit to the column of secondaries.
+    has_secondary: bool,
+    /// Otherwise the primary clock remembers the last step, and root motion is worked out on demand.
+    is_travel_stored: bool,
+    may_have_events: bool,
+}
+
+/// What a player has besides its primary clock.
+#[derive(Clone, Copy, Debug, Default)]
+enum Secondary {
+    #[default]
+    None,
+    Pair(Pair),
+    /// The primary clock is unused, and all the tracks are in this pooled mixer.
+    Full(Index),
+}
+
+#[derive(Clone, Debug)]
+struct PooledMixer {
+    player: Index,
+    /// The results of the last step, for the pass over the players to pick up.
+    may_have_events: bool,
+    travel: Planar,
+    mixer: Mixer,
+}
+
+impl Secondary {
+    #[inline(always)]
+    fn playback<'a>(&'a self, primary: &'a Clock, mixers: &'a [PooledMixer]) -> LayerPlayback<'a> {
+        match self {
+            Self::None => LayerPlayback::Single(primary),
+            Self::Pair(pair) => LayerPlayback::Pair(primary, pair),
+            Self::Full(pooled) => LayerPlayback::Full(&mixers[pooled.get()].mixer),
+        }
+    }
+}
+
+impl Players {
+    #[inline(always)]
+    pub fn get(&self, player: Index) -> LayerPlayback<'_> {
+        self.secondary(player).playback(&self.primaries[player], &self.mixers)
+    }
+
+    #[inline(always)]
+    fn secondary(&self, player: Index) -> &Secondary {
+        let stored =
+            if self.flags[player].has_secondary { self.secondaries.get(player) } else { None };
+        stored.unwrap_or(&Secondary::None)
+    }
+
+    #[inline(always)]
+    pub fn context<'a>(&'a self, character: &'a Baked) -> PlaybackContext<'a> {
+        PlaybackContext { character, gaits: &self.gaits }
+    }
+
+    /// How many clips a player samples, at most.
+    #[inline(always)]
+    pub fn clips(&self, player: Index) -> u8 {
+        self.flags[player].clips
+    }
+
+    /// True of every player that had an event in the last step, and of few others.
+    #[inline(always)]
+    pub fn may_have_events(&self, player: Index) -> bool {
+        self.flags[player].may_have_events
+    }
+
+    /// The memory that [`get`](Self::get) leads to, for prefetching.
+    #[inline(always)]
+    pub fn memory(&self, player: Index) -> (Option<&impl Sized>, Option<&impl Sized>) {
+        let has_secondary = self.secondaries.len() > 0 && self.flags[player].has_secondary;
+        (self.primaries.get(player.get()), self.secondaries.get(player).filter(|_| has_secondary))
+    }
+
+    /// Makes room for more players, and says whether there was memory for them.
+    pub fn try_reserve(&mut self, additional: usize) -> bool {
+        self.primaries.try_reserve(additional).is_ok()
+            && self.travels.try_reserve(additional).is_ok()
+            && self.flags.try_reserve(additional).is_ok()
+    }
+
+    /// Has a player hold just `clock`, and forget its last step. The columns grow to hold it.
+    pub fn reset(&mut self, player: Index, clock: Clock) {
+        let len = self.flags.len().max(player.get() + 1);
+        self.flags.resize(len, Flags::default());
+        self.primaries.resize(len, Clock::UNUSED);
+        self.travels.resize(len, Planar::IDENTITY);
+        self.store(player, (clock, None));
+        self.flags[player] = Flags { clips: 1, ..Flags::default() };
+        self.paused_speeds.clear(player);
+    }
+
+    /// Fades to a mix of plays that have been checked, or with none to the rest pose.
+    pub fn request(
+        &mut self,
+        player: Index,
+        character: &Baked,
+        plays: &[(Play<'_>, f64)],
+        fade: f64,
+    ) {
+        let mut requests = ArrayVec::<_, { Mixer::MAX_CLIPS }>::new();
+        requests.extend(
+            plays.iter().map(|(play, share)| play.request(*share, character, &mut self.gaits)),
+        );
+        if requests.is_empty() {
+            requests.push(TrackRequest {
+                clock: Clock::at_rest(character),
+                share: 1.0,
+                keeps_phase: false,
+            });
+        }
+        self.edit(player, character, |mixer| mixer.request(character, &requests, fade));
+        self.paused_speeds.clear(player);
+        self.free_unused_gaits();
+    }
+
+    pub fn set_weights(&mut self, player: Index, character: &Baked, weights: &[f64]) {
+        if let (_, Some(Secondary::Pair(pair))) = self.storage_mut(player)
+            && pair.try_set_weights(weights)
+        {
+            return;
+        }
+        self.edit(player, character, |mixer| {
+            mixer.newest().zip(weights).for_each(|((_, share), &weight)| *share = weight);
+            mixer.normalise_newest();
+        });
+    }
+
+    /// Gives `speed` to the fastest clock of the newest request. The others keep their ratios to it.
+    pub fn set_speed(&mut self, player: Index, speed: f64) {
+        let mut former = ArrayVec::<f64, { Mixer::MAX_CLIPS }>::new();
+        former.extend(self.paused_speeds.of(player).map(|(_, &speed)| speed));
+        if former.is_empty() {
+            self.edit_newest(player, |clock| former.push(clock.speed()));
+        }
+        let fastest =
+            former.iter().fold(0.0_f64, |max, &it| if it.abs() > max.abs() { it } else { max });
+        let mut ratios = former.iter().map(|&it| if it == fastest { 1.0 } else { it / fastest });
+        self.edit_newest(player, |clock| clock.set_speed(speed * ratios.next().unwrap_or(1.0)));
+
+        let loses_ratios = speed == 0.0 && former.iter().any(|&it| it != fastest);
+        self.set_paused_speeds(player, if loses_ratios { &former } else { &[] });
+    }
+
+    fn set_paused_speeds(&mut self, player: Index, speeds: &[f64]) {
+        self.paused_speeds.clear(player);
+        for (&speed, key) in speeds.iter().zip(0..) {
+            self.paused_speeds.set(player, key, speed);
+        }
+    }
+
+    pub fn seek(&mut self, player: Index, character: &Baked, time: f64) {
+        self.store_travel(player, self.last_travel(player, character));
+        self.edit_newest(player, |clock| clock.seek(time));
+    }
+
+    /// Sets the pace of each gait in the newest request, and says whether there was one.
+    #[inline(always)]
+    pub fn set_pace(&mut self, player: Index, pace: f64, seconds: f64) -> bool {
+        let mut has_gait = false;
+        self.edit_newest(player, |clock| has_gait |= clock.set_pace(pace, seconds));
+        has_gait
+    }
+
+    /// The same for each of `players`, on all threads. `pace` takes an index into that list.
+    pub fn set_paces(
+        &mut self,
+        players: &[Option<Index>],
+        pace: impl Fn(usize) -> f64 + Sync,
+        seconds: f64,
+    ) {
+        let columns = (&mut self.primaries[..], &mut self.flags[..]);
+        parallel::for_each_target(
+            columns,
+            players,
+            PACES_PER_JOB,
+            |(primaries, flags), at, entry| {
+                if !flags[at].has_secondary {
+                    primaries[at].set_pace(pace(entry), seconds);
+                }
+            },
+        );
+        if self.secondaries.len() > 0 {
+            for (entry, player) in players.iter().enumerate() {
+                if let Some(player) = player.filter(|&it| self.flags[it].has_secondary) {
+                    self.set_pace(player, pace(entry), seconds);
+                }
+            }
+        }
+    }
+
+    /// The root motion of the last step.
+    #[inline(always)]
+    pub fn last_travel(&self, player: Index, character: &Baked) -> Planar {
+        match self.flags[player].is_travel_stored {
+            true => self.travels[player],
+            false => self.primaries[player].last_travel(self.context(character), self.last_step),
+        }
+    }
+
+    pub fn store_travel(&mut self, player: Index, travel: Planar) {
+        self.travels[player] = travel;
+        self.flags[player].is_travel_stored = true;
+    }
+
+    /// Changes the clocks of the newest request in place, since hosts do this to everyone on every
+    /// tick. A clip's clock must stay a clip's, and a gait's a gait's.
+    #[inline(always)]
+    fn edit_newest(&mut self, player: Index, mut change: impl FnMut(&mut Clock)) {
+        match self.storage_mut(player) {
+            (primary, None | Some(Secondary::None)) => change(primary),
+            (primary, Some(Secondary::Pair(pair))) => pair.edit_newest(primary, change),
+            (_, Some(&mut Secondary::Full(pooled))) => {
+                self.mixers[pooled].mixer.newest().for_each(|(clock, _)| change(clock));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn storage_mut(&mut self, player: Index) -> (&mut Clock, Option<&mut Secondary>) {
+        let secondary = self.flags[player].has_secondary.then(|| self.secondaries.entry(player));
+        (&mut self.primaries[player], secondary)
+    }
+
+    fn edit(&mut self, player: Index, character: &Baked, change: impl FnOnce(&mut Mixer)) {
+        self.store_travel(player, self.last_travel(player, character));
+        let mut mixer = Mixer::default();
+        self.get(player).unpack(&mut mixer);
+        change(&mut mixer);
+        self.store_mixer(player, &mixer);
+    }
+
+    fn store_mixer(&mut self, player: Index, mixer: &Mixer) {
+        if let Some(packed) = mixer.packed() {
+            return self.store(player, packed);
+        }
+        self.store(player, (Clock::UNUSED, None));
+        let pooled = Index::new(self.mixers.len());
+        self.mixers.push(PooledMixer {
+            player,
+            may_have_events: false,
+            travel: Planar::IDENTITY,
+            mixer: mixer.clone(),
+        });
+        self.set_secondary(player, Secondary::Full(pooled));
+    }
+
+    fn store(&mut self, player: Index, (primary, pair): Packed) {
+        if let Secondary::Full(pooled) = *self.secondary(player) {
+            self.mixers.swap_remove(pooled.get());
+            if let Some(moved) = self.mixers.get(pooled.get()) {
+                *self.secondaries.entry(moved.player) = Secondary::Full(pooled);
+            }
+        }
+        self.primaries[player] = primary;
+        self.set_secondary(player, pair.map_or(Secondary::None, Secondary::Pair));
+    }
+
+    fn set_secondary(&mut self, player: Index, secondary: Secondary) {
+        self.flags[player].has_secondary = !matches!(secondary, Secondary::None);
+        if self.flags[player].has_secondary {
+            self.secondaries.reserve(self.primaries.capacity());
+            *self.secondaries.entry(player) = secondary;
+        }
+        self.flags[player].clips = self.get(player).clips();
+    }
+
+    /// Runs once enough gaits have piled up to pay for looking at every player. Counting their
+    /// users instead would tie the end of every fade to one thread.
+    fn free_unused_gaits(&mut self) {
+        if self.gaits.len() > 2 * self.live_gaits + self.flags.len() / 8 + 16 {
+            let mut gaits = std::mem::take(&mut self.gaits);
+            let clocks = Index::first(self.flags.len() as u32).flat_map(|it| self.get(it).clocks());
+            gaits.keep_only(clocks.filter_map(|clock| clock.gait()));
+            self.live_gaits = gaits.len();
+            self.gaits = gaits;
+        }
+    }
+
+    /// Moves every player on. One that holds [`Clock::UNUSED`] never asks for its character.
+    ///
+    /// Each pass writes only its own records, so any number of threads gives the same bits.
+    /// `prefetch` is given the clocks from the one that is about to run.
+    pub fn advance<'a, const ROOT_MOTION: bool>(
+        &mut self,
+        seconds: f64,
+        character_of: impl Fn(Index) -> &'a Baked + Sync,
+        prefetch: impl Fn(&[Clock]) + Sync,
+    ) {
+        self.last_step = seconds;
+        let gaits = &self.gaits;
+        let context = |player| PlaybackContext { character: character_of(player), gaits };
+
+        parallel::for_each_chunk(&mut self.mixers[..], MIXERS_PER_JOB, |_, chunk| {
+            for PooledMixer { player, may_have_events, travel, mixer } in chunk {
+                let context = context(*player);
+                if ROOT_MOTION && context.character.up.is_some() {
+                    *travel = mixer.travel(context, seconds);
+                }
+                *may_have_events = mixer.advance(context, seconds);
+            }
+        });
+
+        let common = (&mut self.flags[..], &mut self.primaries[..]);
+        let columns = (common, (self.secondaries.as_mut_slice(), &mut self.travels[..]));
+        parallel::for_each_chunk(
+            columns,
+            PLAYERS_PER_JOB,
+            |first, ((flags, primaries), (secondaries, travels))| {
+                for (at, flags) in flags.iter_mut().enumerate() {
+                    prefetch(&primaries[at..]);
+                    let context = || context(Index::new(first + at));
+                    flags.is_travel_stored = flags.has_secondary;
+                    if flags.has_secondary {
+                        let travel = ROOT_MOTION.then_some(&mut travels[at]);
+                        secondaries[at].advance(
+                            (flags, &mut primaries[at]),
+                            travel,
+                            &self.mixers,
+                            context(),
+                            seconds,
+                        );
+                    } else {
+                        flags.may_have_events =
+                            primaries[at].run(seconds, gaits, || context().character);
+                    }
+                }
+            },
+        );
+
+        for pooled in (0..self.mixers.len()).rev() {
+            if let Some(packed) = self.mixers[pooled].mixer.packed() {
+                self.store(self.mixers[pooled].player, packed);
+            }
+        }
+    }
+
+    pub fn save(&self, player: Index, character: &Baked) -> record::Player {
+        record::Player {
+            playback: self.get(player).to_record(self.context(character)),
+            paused_speeds: self.paused_speeds.of(player).map(|(_, &speed)| speed).collect(),
+        }
+    }
+
+    pub fn load(
+        &mut self,
+        player: Index,
+        record: &record::Player,
+        character: &Character,
+        kind: LayerKind,
+    ) -> Result<()> {
+        let mixer = Mixer::from_record(&record.playback, (character, kind), &mut self.gaits)?;
+        ensure!(
+            record.paused_speeds.len() <= Mixer::MAX_CLIPS,
+            Malformed,
+            "a layer has too many speeds"
+        );
+        record.paused_speeds.iter().try_for_each(|&speed| check_speed(speed))?;
+        self.reset(player, Clock::UNUSED);
+        self.store_mixer(player, &mixer);
+        self.flags[player].may_have_events = true;
+        self.set_paused_speeds(player, &record.paused_speeds);
+        self.free_unused_gaits();
+        Ok(())
+    }
+}
+
+impl Secondary {
+    /// The weights of a step are gone once it is taken, so its root motion is worked out first.
+    #[inline(never)]
+    fn advance(
+        &mut self,
+        (flags, primary): (&mut Flags, &mut Clock),
+        travel: Option<&mut Planar>,
+        mixers: &[PooledMixer],
+        context: PlaybackContext<'_>,
+        seconds: f64,
+    ) {
+        if let Some(travel) = travel {
+            *travel = match self {
+                Self::Full(pooled) => mixers[pooled.get()].travel,
+                _ if context.character.up.is_none() => Planar::IDENTITY,
+                _ => self.playback(primary, mixers).travel(context, seconds),
+            };
+        }
+        match self {
+            Self::None => {}
+            Self::Full(pooled) => flags.may_have_events = mixers[pooled.get()].may_have_events,
+            Self::Pair(pair) => {
+                let outcome = pair.advance(primary, context, seconds);
+                flags.may_have_events = outcome.eventful;
+                if outcome.over {
+                    flags.has_secondary = false;
+                    *self = Self::None;
+                }
+            }
+        }
+        flags.clips = self.playback(primary, mixers).clips();
+    }
+}

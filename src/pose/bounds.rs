@@ -1,0 +1,233 @@
+//! Spheres around one instance in its model space, found without posing it.
+//!
+//! The *hub* is the bone that carries the body and turns it, such as the hips. The hub and its
+//! ancestors are the *trunk*. Bones are bounded in the first of three ways that applies.
+//!
+//! 1. One clip or one gait has [`ClipBounds`], measured from its poses. A branch that an override,
+//!    a goal or a layer reaches may point anywhere from its parent.
+//! 2. A mix of rotations can go where none of its clips does. So in a blend, a fade or under a layer
+//!    on the trunk, any limb may point anywhere from the hub. The hub itself only moves between the
+//!    places where the clips put it, so long as they do not turn or scale the bones above it.
+//! 3. Otherwise any bone may point anywhere from the origin.
+
+use super::clip_bounds::measure;
+use super::inputs::{BaseLayer, PoseInputs};
+use super::rig::Socket;
+use crate::character::{Baked, BakedClip, BoundsPadding, ClipBounds, self_and_ancestors};
+use crate::playback::{Clock, LayerPlayback, PlaybackContext, UpperLayer};
+use crate::support::math::DSphere;
+
+/// What to bound.
+#[derive(Clone, Copy)]
+pub(crate) enum Bounded {
+    /// Every bone and every vertex.
+    All,
+    /// The origin of one bone.
+    Bone(usize),
+}
+
+/// These hold at any time, pace and LOD, until the instance is told something new.
+impl<'a> PoseInputs<'a> {
+    /// The sphere of an instance that plays one clip or gait with nothing over it, as most do.
+    #[inline(always)]
+    pub fn plain_sphere(&self) -> Option<DSphere> {
+        let LayerPlayback::Single(clock) = self.base.playback else { return None };
+        let margin = self.character().mesh_margin.into();
+        self.is_base_only().then(|| clip_bounds(clock, self.base.context).whole.grown(margin))
+    }
+
+    /// A sphere that follows what is playing.
+    pub fn tight_sphere(&self, bounded: Bounded) -> DSphere {
+        let measured = match self.base.playback {
+            LayerPlayback::Single(clock) => {
+                self.measured_sphere(clip_bounds(clock, self.base.context), bounded)
+            }
+            _ => None,
+        };
+        let is_trunk_turned =
+            || self.turned_bones().any(|bone| self.character().extent.bones[bone].on_trunk);
+        match measured.or_else(|| self.sphere_about_hub(bounded).filter(|_| !is_trunk_turned())) {
+            Some(sphere) => sphere.grown(self.pitch_distance() + self.mesh_margin(bounded)),
+            None => self.loose_sphere(bounded),
+        }
+    }
+
+    /// A sphere about the origin that allows for any rotation of every bone.
+    pub fn loose_sphere(&self, bounded: Bounded) -> DSphere {
+        let reach = match bounded {
+            Bounded::All => self.character().extent.radius,
+            Bounded::Bone(bone) => self.character().extent.reach(bone),
+        };
+        DSphere::ORIGIN.grown(self.padding().on(reach) + self.mesh_margin(bounded))
+    }
+
+    /// The most that one of its sockets scales a rider.
+    pub fn socket_scale(&self, Socket { bone, inherit_scale }: Socket) -> f64 {
+        let inherited = || self.character().extent.scale_at(Some(bone as usize));
+        if inherit_scale { inherited() * self.padding().growth } else { 1.0 }
+    }
+
+    /// How far foot IK can move the whole body, in the world.
+    pub fn foot_ik_shift(&self) -> f64 {
+        self.foot_ik.map_or(0.0, |offsets| offsets.max_shift())
+    }
+
+    fn mesh_margin(&self, bounded: Bounded) -> f64 {
+        let margin = f64::from(self.character().mesh_margin);
+        if margin > 0.0 && matches!(bounded, Bounded::All) {
+            margin * self.padding().growth
+        } else {
+            0.0
+        }
+    }
+
+    /// What clips, layers and overrides can add to the character's reach.
+    fn padding(&self) -> BoundsPadding {
+        self.padding_by(|clip| clip.padding)
+    }
+
+    /// The same, without the translation of the trunk.
+    fn limb_padding(&self) -> BoundsPadding {
+        self.padding_by(|clip| clip.limb_padding)
+    }
+
+    #[inline(always)]
+    fn padding_by(&self, of_clip: fn(&BakedClip) -> BoundsPadding) -> BoundsPadding {
+        let base = self.base.playback.padding(self.base.context, of_clip);
+        let layers = self.layers.iter().map(|layer| layer.playback.padding(layer.context, of_clip));
+        let overrides =
+            self.overrides.iter().map(|(bone, it)| it.padding(self.character(), bone as usize));
+        layers.chain(overrides).fold(base, BoundsPadding::and)
+    }
+
+    /// The bones that an override or a goal can point anywhere, with all below them.
+    fn turned_bones(&self) -> impl Iterator<Item = usize> + use<'a> {
+        let Self {
+            rig: _,
+            options: _,
+            placement: _,
+            base: _,
+            layers: _,
+            overrides,
+            foot_ik,
+            look_ats,
+            reaches,
+        } = *self;
+        let legs = foot_ik.into_iter().flat_map(|it| &it.legs.shared.bones).map(|leg| leg.upper);
+        (overrides.iter().map(|(bone, _)| bone))
+            .chain(look_ats.active_chains().map(|chain| chain.bones[0]))
+            .chain(reaches.iter().map(|it| it.limb.upper))
+            .chain(legs)
+            .map(|bone| bone as usize)
+    }
+
+    /// How far pitching a body on its legs moves any bone.
+    fn pitch_distance(&self) -> f64 {
+        let Some(offsets) = self.foot_ik else { return 0.0 };
+        let hips = self.character().extent.bones[offsets.legs.shared.hips as usize];
+        let chord = 2.0 * f64::from(offsets.pitch().unwrap_or_default().xyz().length());
+        if chord > 0.0 { chord * self.padding().on(hips.furthest - hips.reach) } else { 0.0 }
+    }
+
+    /// There is none if an override, a goal or a layer reaches the trunk.
+    fn measured_sphere(&self, bounds: &ClipBounds, bounded: Bounded) -> Option<DSphere> {
+        let character = self.character();
+        let (extent, mut padding) = (&character.extent, None);
+        let mut sphere = match bounded {
+            Bounded::All => bounds.whole,
+            Bounded::Bone(bone) => bounds.bones[bone],
+        };
+        let mut free_branch = |top: usize| {
+            let tip = match bounded {
+                _ if extent.bones[top].on_trunk => return None,
+                Bounded::All => extent.bones[top].furthest,
+                Bounded::Bone(bone) if character.descends(bone, top) => extent.reach(bone),
+                Bounded::Bone(_) => return Some(()),
+            };
+            let (root, root_reach) = match character.bones[top].parent {
+                Some(parent) => (bounds.bones[parent], extent.reach(parent)),
+                None => (DSphere::ORIGIN, 0.0),
+            };
+            let padding = padding.get_or_insert_with(|| self.limb_padding());
+            sphere = sphere.with(root.grown(padding.on(tip - root_reach)));
+            Some(())
+        };
+        self.turned_bones().try_for_each(&mut free_branch)?;
+        for layer in self.active_layers() {
+            branch_tops(layer.mask?, character).try_for_each(&mut free_branch)?;
+        }
+        Some(sphere)
+    }
+
+    fn sphere_about_hub(&self, bounded: Bounded) -> Option<DSphere> {
+        let character = self.character();
+        let (extent, hub) = (&character.extent, character.extent.hub?);
+        let (tip, beside) = match bounded {
+            Bounded::All => (extent.bones[hub].furthest, extent.reach_beside_hub),
+            Bounded::Bone(bone) if character.descends(bone, hub) => (extent.reach(bone), None),
+            Bounded::Bone(_) => return None,
+        };
+        let sphere = self.hub_sphere(hub)?.grown(self.limb_padding().on(tip - extent.reach(hub)));
+        let beside = beside.map(|reach| DSphere::ORIGIN.grown(self.padding().on(reach)));
+        Some(beside.map_or(sphere, |beside| sphere.with(beside)))
+    }
+
+    /// Holds the hub, if the hub is always at a weighted mean of where the clips put it.
+    fn hub_sphere(&self, hub: usize) -> Option<DSphere> {
+        let BaseLayer { playback, context } = self.base;
+        let mut so_far: Option<DSphere> = None;
+        let mut include = |clock: Clock, context| {
+            let own = clip_bounds(&clock, context).hub?;
+            so_far = Some(so_far.map_or(own, |sphere| sphere.with(own)));
+            Some(())
+        };
+        playback.clocks().try_for_each(|clock| include(clock, context))?;
+        if matches!(playback, LayerPlayback::Full(mixer) if mixer.has_silent_request()) {
+            include(Clock::at_rest(context.character), context)?;
+        }
+        for layer in self.active_layers() {
+            if weight_on_trunk(&layer, hub)? > 0.0 {
+                if layer.additive {
+                    return None;
+                }
+                let mut clocks =
+                    layer.playback.clocks().filter(|it| !it.is_at_rest(context.character));
+                clocks.try_for_each(|clock| include(clock, layer.context))?;
+            }
+        }
+        so_far
+    }
+
+    /// The layers that show now, or will before the instance is told anything new.
+    fn active_layers(&self) -> impl Iterator<Item = UpperLayer<'a>> {
+        let plays = |clock: Clock| !clock.is_at_rest(self.character());
+        self.layers.iter().filter(move |it| it.weight > 0.0 && it.playback.clocks().any(plays))
+    }
+}
+
+/// The bones that a mask reaches, and whose parents it does not.
+fn branch_tops(mask: &[f32], character: &Baked) -> impl Iterator<Item = usize> {
+    let reaches = |bone: usize| mask[bone] > 0.0;
+    (0..mask.len())
+        .filter(move |&bone| reaches(bone) && !character.bones[bone].parent.is_some_and(reaches))
+}
+
+/// A layer's mask on the hub and the bones above it, if that is the same on all.
+fn weight_on_trunk(layer: &UpperLayer<'_>, hub: usize) -> Option<f32> {
+    let Some(mask) = layer.mask else { return Some(1.0) };
+    let mut trunk = self_and_ancestors(&layer.context.character.bones, hub);
+    trunk.all(|bone| mask[bone] == mask[hub]).then_some(mask[hub])
+}
+
+#[inline]
+fn clip_bounds<'a>(
+    clock: &Clock,
+    PlaybackContext { character, gaits }: PlaybackContext<'a>,
+) -> &'a ClipBounds {
+    let clips = clock.reachable_clips(gaits);
+    let memo = match clock.gait() {
+        Some(gait) => gaits[gait].clip_bounds(),
+        None => &character.clip(clips[0]).clip_bounds,
+    };
+    memo.get_or_init(|| measure(character, clips))
+}

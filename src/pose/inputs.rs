@@ -1,0 +1,385 @@
+//! The one description of an instance's pose.
+
+use std::sync::Arc;
+
+use glam::{DAffine3, DMat3, DVec3};
+
+use super::ik::FootIkOffsets;
+use super::rig::Rig;
+use super::solve::{LimbBones, LookAtChain};
+use crate::character::{Baked, Lod};
+use crate::playback::{LayerPlayback, Mix, PlaybackContext, Players, UpperLayer};
+use crate::support::math::{eased, rotation_about};
+use crate::support::store::{Index, List, Table};
+use crate::{Affine, Axis, Mask, Override};
+
+/// When a crowd is posed, and in how much detail.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PoseOptions {
+    /// In seconds from now.
+    pub ahead: f64,
+    pub lod: usize,
+    pub has_goals: bool,
+}
+
+impl PoseOptions {
+    pub const NOW: Self = Self { ahead: 0.0, lod: 0, has_goals: true };
+}
+
+/// All that goes into one instance's pose, in the order in which it applies.
+///
+/// It is a borrowed view of the crowd, and once it is inlined a field that is not read costs nothing.
+/// The kernel's gather, bone queries, pose sharing, bounds and the reference each destructure it in
+/// full, so that a new field is a compile error in all of them.
+#[derive(Clone, Copy)]
+pub(crate) struct PoseInputs<'a> {
+    pub rig: &'a Rig,
+    pub options: PoseOptions,
+    pub placement: Placement<'a>,
+    pub base: BaseLayer<'a>,
+    pub layers: UpperLayers<'a>,
+    pub overrides: Overrides<'a>,
+    pub foot_ik: Option<FootIkOffsets<'a>>,
+    pub look_ats: LookAts<'a>,
+    pub reaches: Reaches<'a>,
+}
+
+impl<'a> PoseInputs<'a> {
+    #[inline(always)]
+    pub fn character(&self) -> &'a Baked {
+        self.base.context.character
+    }
+
+    #[inline(always)]
+    pub fn lod(&self) -> &'a Lod {
+        self.rig.lod(self.options.lod)
+    }
+
+    /// A quick test that the instance has nothing over its base layer. It is false even of a layer or
+    /// a goal that has no weight.
+    #[inline(always)]
+    pub fn is_base_only(&self) -> bool {
+        let Self {
+            rig: _,
+            options: _,
+            placement: _,
+            base: _,
+            layers,
+            overrides,
+            foot_ik,
+            look_ats,
+            reaches,
+        } = self;
+        layers.list.is_empty()
+            & overrides.is_empty()
+            & foot_ik.is_none()
+            & look_ats.list.is_empty()
+            & reaches.list.is_empty()
+    }
+
+    /// Whether the base layer's samples alone decide the pose in model space, so that it can be shared.
+    pub fn is_shareable(&self) -> bool {
+        let Self {
+            rig: _,
+            options,
+            placement: _,
+            base: _,
+            layers,
+            overrides,
+            foot_ik: _,
+            look_ats: _,
+            reaches: _,
+        } = self;
+        let shows =
+            |layer: UpperLayer<'_>| layer.weight > 0.0 && layer.samples(options.ahead, drop) > 0.0;
+        overrides.is_empty() && !layers.iter().any(shows) && !self.shows_goals()
+    }
+
+    /// Whether any IK goal corrects the pose.
+    #[inline(always)]
+    pub fn shows_goals(&self) -> bool {
+        self.foot_ik.is_some()
+            || self.look_ats.iter().next().is_some()
+            || self.reaches.iter().next().is_some()
+    }
+
+    /// What the base layer samples.
+    #[inline(always)]
+    pub fn base_mix(&self) -> Mix {
+        let mut mix = Mix::new();
+        self.base
+            .playback
+            .samples(self.base.context, self.options.ahead, |sample| mix.push(sample));
+        mix
+    }
+
+    /// Where the instance is: in the world, or for a rider from its socket.
+    #[inline(always)]
+    pub fn local_placement(&self) -> DAffine3 {
+        self.read_placement(|placement| *placement)
+    }
+
+    /// The same, for the kernel.
+    #[inline(always)]
+    pub fn narrow_placement(&self) -> Affine {
+        self.read_placement(Affine::narrow)
+    }
+
+    #[inline(always)]
+    fn read_placement<T>(&self, read: impl FnOnce(&DAffine3) -> T) -> T {
+        // Choosing between references lets the result stay in registers.
+        let moved;
+        read(if self.options.ahead == 0.0 {
+            self.placement.now
+        } else {
+            moved = self.placement.after(self.options.ahead, self.base, self.foot_ik.is_some());
+            &moved
+        })
+    }
+}
+
+/// Where an instance is now, and how it moves between ticks.
+#[derive(Clone, Copy)]
+pub(crate) struct Placement<'a> {
+    pub now: &'a DAffine3,
+    pub follows_root_motion: bool,
+    pub walk: Option<WalkMotion>,
+}
+
+/// How `walk_to` moved an instance in its last tick, in a second.
+#[derive(Clone, Copy)]
+pub(crate) struct WalkMotion {
+    pub velocity: [f32; 3],
+    /// The part of its vertical speed that belongs to a slope, and not to one stair.
+    pub climb_rate: f32,
+    pub turn_rate: f32,
+    /// After this many seconds from now it has missed a tick, and stands still.
+    pub seconds_left: f64,
+}
+
+impl Placement<'_> {
+    fn after(
+        self,
+        seconds: f64,
+        BaseLayer { playback, context }: BaseLayer<'_>,
+        has_foot_ik: bool,
+    ) -> DAffine3 {
+        let mut placement = *self.now;
+        if self.follows_root_motion {
+            if let Some(up) = context.character.up {
+                playback.travel(context, seconds).carry(&mut placement, up);
+            }
+        } else if let Some(WalkMotion { velocity, climb_rate, turn_rate, seconds_left }) = self.walk
+        {
+            let seconds = seconds.min(seconds_left);
+            let up = Axis::nearest(placement.matrix3 * context.character.body_info.up.vector());
+            let velocity = DVec3::from(velocity.map(f64::from));
+            // Foot IK's own offsets already follow the ground upwards.
+            let climb_rate = if has_foot_ik { 0.0 } else { climb_rate.into() };
+            placement.translation += up.point(up.ground(velocity), climb_rate) * seconds;
+            let turn = rotation_about(up.vector(), f64::from(turn_rate) * seconds);
+            placement.matrix3 = DMat3::from_quat(turn) * placement.matrix3;
+        }
+        placement
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct BaseLayer<'a> {
+    pub playback: LayerPlayback<'a>,
+    pub context: PlaybackContext<'a>,
+}
+
+/// The settings of a layer above the base.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LayerSettings {
+    pub owner: Index,
+    pub additive: bool,
+    pub weight: f64,
+    pub mask: Option<Index>,
+}
+
+/// An instance's layers above the base. Each one's player has the index of its node in the list.
+#[derive(Clone, Copy)]
+pub(crate) struct UpperLayers<'a> {
+    pub list: List<'a, LayerSettings>,
+    pub players: &'a Players,
+    pub masks: &'a Table<Mask>,
+    pub character: &'a Baked,
+}
+
+impl<'a> UpperLayers<'a> {
+    /// From the lowest to the highest.
+    #[inline(always)]
+    pub fn iter(self) -> impl Iterator<Item = UpperLayer<'a>> + Clone {
+        self.list.with_nodes().map(move |(player, number, settings)| UpperLayer {
+            number: number as u8,
+            playback: self.players.get(player),
+            context: self.players.context(self.character),
+            additive: settings.additive,
+            weight: settings.weight,
+            mask: settings.mask.map(|mask| self.masks[mask].by_bone()),
+        })
+    }
+}
+
+/// A whole pose from a physics engine.
+#[derive(Clone, Debug)]
+pub(crate) struct Ragdoll {
+    pub weight: f64,
+    /// Bones in ascending order, with their local poses. Snapshots of the crowd share it.
+    pub pose: Arc<[(u32, crate::Transform)]>,
+}
+
+/// Every change to the local pose of a single bone. A feature that can be put in these terms needs
+/// only a field here, and no code in the kernel, queries, bounds or reference.
+#[derive(Clone, Copy)]
+pub(crate) struct Overrides<'a> {
+    /// Those of `set_override`.
+    pub list: List<'a, Override>,
+    pub ragdoll: Option<&'a Ragdoll>,
+}
+
+impl Overrides<'_> {
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        let Self { list, ragdoll } = self;
+        list.is_empty() & ragdoll.is_none()
+    }
+
+    /// Each override with its bone, in the order in which they apply. A bone may have several.
+    #[inline(always)]
+    pub fn iter(self) -> impl Iterator<Item = (u32, Override)> {
+        let Self { list, ragdoll } = self;
+        let ragdoll = ragdoll.into_iter().flat_map(|Ragdoll { weight, pose }| {
+            pose.iter().map(|&(bone, local)| (bone, Override::pose(local).weight(*weight)))
+        });
+        list.map(|(bone, &change)| (bone, change)).chain(ragdoll)
+    }
+}
+
+/// What scales down or leaves out an instance's IK goals.
+#[derive(Clone, Copy)]
+pub(crate) struct GoalFilter<'a> {
+    /// It is 1, except under a ragdoll.
+    pub strength: f64,
+    /// There is none at full detail, which keeps every bone.
+    pub lod: Option<&'a Lod>,
+}
+
+impl GoalFilter<'_> {
+    #[inline(always)]
+    pub fn keeps(self, bone: u32) -> bool {
+        self.lod.is_none_or(|lod| lod.keeps(bone))
+    }
+}
+
+/// A weight on its way to 0 or 1. It is read from the crowd's clock, so `advance` need not visit it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ease {
+    pub from: f64,
+    pub to: f64,
+    pub start: f64,
+    pub seconds: f64,
+}
+
+impl Ease {
+    #[inline(always)]
+    pub fn at(&self, clock: f64) -> f64 {
+        if clock - self.start >= self.seconds {
+            return self.to;
+        }
+        self.from + (self.to - self.from) * eased((clock - self.start) / self.seconds)
+    }
+
+    /// One that is already on its way to `to` goes on as it was, unless it is to get there at once.
+    #[inline(always)]
+    pub fn towards(self, to: f64, clock: f64, seconds: f64) -> Self {
+        if self.to == to && seconds > 0.0 {
+            return self;
+        }
+        Self { from: self.at(clock), to, start: clock, seconds }
+    }
+
+    /// Whether it has come down to 0, and stays there.
+    #[inline(always)]
+    pub fn is_over(&self, clock: f64) -> bool {
+        self.to == 0.0 && self.at(clock) == 0.0
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LookAt {
+    /// An index into the table of chains.
+    pub chain: Index,
+    pub target: [f32; 3],
+    pub weight: Ease,
+}
+
+/// A look-at as it shows at one time.
+#[derive(Clone, Copy)]
+pub(crate) struct LookAtSample<'a> {
+    /// Equal chains have equal ids.
+    pub chain_id: Index,
+    pub chain: &'a LookAtChain,
+    pub target: [f32; 3],
+    pub weight: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct LookAts<'a> {
+    pub list: List<'a, LookAt>,
+    pub chains: &'a Table<LookAtChain>,
+    pub clock: f64,
+    pub filter: GoalFilter<'a>,
+}
+
+impl<'a> LookAts<'a> {
+    /// Each look-at that has an effect, parents first.
+    #[inline(always)]
+    pub fn iter(self) -> impl Iterator<Item = LookAtSample<'a>> {
+        let all = self.list.map(move |(_, it)| LookAtSample {
+            chain_id: it.chain,
+            chain: &self.chains[it.chain],
+            target: it.target,
+            weight: it.weight.at(self.clock) * self.filter.strength,
+        });
+        all.filter(move |it| it.weight > 0.0 && self.filter.keeps(it.chain.head()))
+    }
+
+    /// Each chain that turns now, or will before the instance is told anything new.
+    pub fn active_chains(self) -> impl Iterator<Item = &'a LookAtChain> {
+        let active = self.list.filter(move |(_, it)| !it.weight.is_over(self.clock));
+        active.map(move |(_, it)| &self.chains[it.chain])
+    }
+}
+
+/// A limb and what it reaches for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LimbReach {
+    pub limb: LimbBones,
+    /// In the world, or in the space of the pin's bone.
+    pub point: [f32; 3],
+    /// A bone of the instance that this one is mounted on.
+    pub pin: Option<u32>,
+    pub pole: [f32; 3],
+    pub weight: f64,
+    pub softness: f64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reaches<'a> {
+    pub list: List<'a, LimbReach>,
+    pub filter: GoalFilter<'a>,
+}
+
+impl Reaches<'_> {
+    /// Each reach that has an effect, parents first.
+    #[inline(always)]
+    pub fn iter(self) -> impl Iterator<Item = LimbReach> {
+        let all = self
+            .list
+            .map(move |(_, &it)| LimbReach { weight: it.weight * self.filter.strength, ..it });
+        all.filter(move |it| it.weight > 0.0 && self.filter.keeps(it.limb.tip))
+    }
+}

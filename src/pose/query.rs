@@ -1,0 +1,330 @@
+//! Posing one bone at a time, in scalar `f64`.
+//!
+//! It follows the kernel's rules, but gives the same bits on every platform. So whatever feeds a
+//! crowd's state, such as a bone query or a dismount, comes from here.
+
+use arrayvec::ArrayVec;
+use glam::{DAffine3, DQuat, DVec3, Vec4};
+use smallvec::SmallVec;
+
+use super::inputs::{LimbReach, LookAtSample, Overrides, PoseInputs, UpperLayers};
+use super::rig::Socket;
+use super::sample::{Chain, Sampler, mirrored};
+use super::solve::{
+    self, FootGoal, FootIkGoal, GazeGoal, MAX_NECK_BONES, Matrix, Pose, Quat, ReachGoal, Vector,
+};
+use crate::character::{Baked, MAX_LEGS, self_and_ancestors};
+use crate::playback::{ClipSample, Mix, UpperLayer};
+use crate::support::math::{Trs, wide};
+
+/// In one instance: a head and two eyes.
+pub(crate) const MAX_LOOK_ATS: usize = 3;
+/// In one instance: the legs of a spider.
+pub(crate) const MAX_REACHES: usize = 8;
+
+/// Bones that goals have corrected, each with the aligned local pose that replaces its animation.
+type Corrections =
+    ArrayVec<(u32, Trs), { 1 + 3 * MAX_LEGS + MAX_LOOK_ATS * MAX_NECK_BONES + 3 * MAX_REACHES }>;
+
+/// Up to this many bones are posed together with no allocation.
+const INLINE_BONES: usize = 64;
+
+/// An instance's bones in model space, worked out as they are asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct ModelPose<'a> {
+    character: &'a Baked,
+    base: &'a [ClipSample],
+    ahead: f64,
+    layers: Option<UpperLayers<'a>>,
+    overrides: Option<Overrides<'a>>,
+    corrections: &'a [(u32, Trs)],
+}
+
+impl<'a> ModelPose<'a> {
+    /// The pose of `inputs` before any IK goal, with `base` as the samples of the base layer.
+    #[inline(always)]
+    pub fn before_goals(inputs: &PoseInputs<'a>, base: &'a [ClipSample]) -> Self {
+        Self {
+            ahead: inputs.options.ahead,
+            layers: Some(inputs.layers).filter(|it| !it.list.is_empty()),
+            overrides: Some(inputs.overrides).filter(|it| !it.is_empty()),
+            ..Self::of_mix(inputs.character(), base)
+        }
+    }
+
+    /// A mix of clips with nothing over it.
+    #[inline(always)]
+    pub fn of_mix(character: &'a Baked, base: &'a [ClipSample]) -> Self {
+        Self { character, base, ahead: 0.0, layers: None, overrides: None, corrections: &[] }
+    }
+
+    pub fn bone(&self, bone: usize) -> DAffine3 {
+        self.chain_from(bone, Chain::to(&self.character.channels.alignments[bone]))
+    }
+
+    /// What a rider's offset starts from.
+    pub fn socket(&self, Socket { bone, inherit_scale }: Socket) -> DAffine3 {
+        if inherit_scale { self.bone(bone as usize) } else { self.unscaled_bone(bone as usize) }
+    }
+
+    /// Every bone's local pose, in its true axes.
+    pub fn local_pose(&self) -> Vec<Trs> {
+        let alignments = &self.character.channels.alignments;
+        let mut pose = Vec::with_capacity(alignments.len());
+        self.each_local(0..alignments.len(), |bone, local| {
+            pose.push(alignments[bone].restore(&local.normalised(), false));
+        });
+        pose
+    }
+
+    /// One bone's aligned local pose.
+    fn local(&self, bone: usize) -> Trs {
+        let mut found = Trs::IDENTITY;
+        self.each_local([bone].into_iter(), |_, local| found = local.normalised());
+        found
+    }
+
+    #[inline(always)]
+    fn chain_from(&self, bone: usize, mut chain: Chain) -> DAffine3 {
+        let alignments = &self.character.channels.alignments;
+        self.each_local(
+            self_and_ancestors(&self.character.bones, bone),
+            #[inline(always)]
+            |bone, local| chain.hang_on(local, &alignments[bone]),
+        );
+        chain.matrix()
+    }
+
+    /// A bone without its own scale or that of its ancestors.
+    fn unscaled_bone(&self, bone: usize) -> DAffine3 {
+        let alignments = &self.character.channels.alignments;
+        let (mut chain, mut unscaled) = (Chain::to(&alignments[bone]), Trs::IDENTITY);
+        self.each_local(self_and_ancestors(&self.character.bones, bone), |bone, local| {
+            chain.hang_on(local, &alignments[bone]);
+            let local = alignments[bone].restore(&local.normalised(), false);
+            unscaled.rotation = local.rotation * mirrored(unscaled.rotation, local.scale);
+        });
+        Trs { translation: chain.matrix().translation, ..unscaled }.matrix()
+    }
+
+    /// Gives `each` every one of `bones` with its aligned local pose, whose rotation may have any length.
+    #[inline(always)]
+    fn each_local(&self, bones: impl Iterator<Item = usize>, mut each: impl FnMut(usize, &Trs)) {
+        let base = Sampler::new(self.character, self.base);
+        if self.layers.is_none() && self.overrides.is_none() && self.corrections.is_empty() {
+            return base.each_pose(bones, each);
+        }
+        // Posing the bones together reads each layer once.
+        let mut locals = SmallVec::<[(usize, Trs); INLINE_BONES]>::new();
+        bones.for_each(|bone| locals.push((bone, base.pose(bone))));
+        for layer in self.layers.into_iter().flat_map(UpperLayers::iter) {
+            self.apply_layer(&layer, &mut locals);
+        }
+        if let Some(overrides) = self.overrides {
+            self.apply_overrides(overrides, &mut locals);
+        }
+        for (bone, local) in &locals {
+            let corrected = self.corrections.iter().find(|it| it.0 as usize == *bone);
+            each(*bone, corrected.map_or(local, |(_, corrected)| corrected));
+        }
+    }
+
+    fn apply_layer(&self, layer: &UpperLayer<'_>, locals: &mut [(usize, Trs)]) {
+        let mut mix = Mix::new();
+        let present = layer.samples(self.ahead, |sample| mix.push(sample));
+        mix.iter_mut().for_each(|sample| sample.weight /= present);
+        let sampler = Sampler::new(self.character, &mix);
+        for (bone, local) in locals {
+            let weight =
+                layer.strength(present) * layer.mask.map_or(1.0, |mask| mask[*bone].into());
+            if weight > 0.0 {
+                let over = sampler.pose(*bone);
+                *local = match layer.additive {
+                    true => local.plus(&Trs::IDENTITY.mixed(&over, weight)),
+                    false => local.mixed(&over, weight),
+                };
+            }
+        }
+    }
+
+    fn apply_overrides(&self, overrides: Overrides<'_>, locals: &mut [(usize, Trs)]) {
+        // Searching many bones for each of a ragdoll's overrides would take quadratic time.
+        let by_bone = (locals.len() > INLINE_BONES).then(|| {
+            let mut positions = vec![None; self.character.bones.len()];
+            locals.iter().enumerate().for_each(|(position, it)| positions[it.0] = Some(position));
+            positions
+        });
+        for (bone, change) in overrides.iter().map(|(bone, change)| (bone as usize, change)) {
+            let search = || locals.iter().position(|it| it.0 == bone);
+            if let Some(position) = by_bone.as_ref().map_or_else(search, |it| it[bone]) {
+                let (local, alignment) =
+                    (&mut locals[position].1, &self.character.channels.alignments[bone]);
+                *local = alignment.align(&change.apply(alignment.restore(local, false)), false);
+            }
+        }
+    }
+}
+
+/// An instance in the world, with its IK goals met.
+pub(crate) struct WorldPose<'a> {
+    inputs: PoseInputs<'a>,
+    base: Mix,
+    pub placement: DAffine3,
+    corrections: Corrections,
+}
+
+impl<'a> WorldPose<'a> {
+    /// Goals are in the world, so a rider needs the pose of its mount, and its socket on that.
+    pub fn new(inputs: PoseInputs<'a>, base: Mix, mount: Option<(&Self, Socket)>) -> Self {
+        let placement = match mount {
+            Some((mount, socket)) => mount.socket(socket) * inputs.local_placement(),
+            None => inputs.local_placement(),
+        };
+        let mut pose = Self { inputs, base, placement, corrections: Corrections::new() };
+        pose.meet_goals(mount.map(|(mount, _)| mount));
+        pose
+    }
+
+    pub fn model(&self) -> ModelPose<'_> {
+        ModelPose {
+            corrections: &self.corrections,
+            ..ModelPose::before_goals(&self.inputs, &self.base)
+        }
+    }
+
+    pub fn socket(&self, socket: Socket) -> DAffine3 {
+        self.placement * self.model().socket(socket)
+    }
+
+    /// Where a point of one of its bones is drawn at its LOD.
+    pub fn point_on(&self, bone: u32, point: [f32; 3]) -> DVec3 {
+        let (kept, point) = self.inputs.lod().hold(bone as usize, point);
+        let kept =
+            kept.map_or(DAffine3::IDENTITY, |bone| self.model().chain_from(bone, Chain::aligned()));
+        (self.placement * kept).transform_point3(point)
+    }
+
+    fn meet_goals(&mut self, mount: Option<&Self>) {
+        let PoseInputs {
+            rig: _,
+            options: _,
+            placement: _,
+            base: _,
+            layers: _,
+            overrides: _,
+            foot_ik,
+            look_ats,
+            reaches,
+        } = self.inputs;
+        let animated = ModelPose::before_goals(&self.inputs, &self.base);
+        let pose = &mut Solving {
+            animated,
+            placement: self.placement,
+            corrections: &mut self.corrections,
+        };
+        let from_origin = |point: DVec3| Vector::from(point - self.placement.translation);
+
+        if let Some(offsets) = foot_ik {
+            let goal = FootIkGoal {
+                applies: 1.0,
+                shift: vector(offsets.shift()),
+                pitch: offsets.pitch().map(quat),
+            };
+            solve::stand(
+                pose,
+                offsets.legs.shared.hips,
+                &offsets.legs.shared.bones,
+                &goal,
+                |foot| {
+                    let (shift, tilt) = offsets.foot(foot);
+                    FootGoal { shift: vector(shift), tilt: quat(tilt) }
+                },
+            );
+        }
+        for LookAtSample { chain, target, weight, .. } in look_ats.iter() {
+            solve::look(pose, chain, &GazeGoal { target: from_origin(wide(target)), weight });
+        }
+        for LimbReach { limb, point, pin, pole, weight, softness } in reaches.iter() {
+            let pinned = pin.zip(mount).map(|(bone, mount)| mount.point_on(bone, point));
+            let target = from_origin(pinned.unwrap_or(wide(point)));
+            solve::reach(
+                pose,
+                &limb,
+                &ReachGoal { target, pole: wide(pole).into(), weight, softness },
+            );
+        }
+    }
+}
+
+/// A pose as the solvers see it.
+struct Solving<'a> {
+    animated: ModelPose<'a>,
+    placement: DAffine3,
+    corrections: &'a mut Corrections,
+}
+
+impl Solving<'_> {
+    fn position_of(&self, bone: u32) -> Option<usize> {
+        self.corrections.iter().position(|&(corrected, _)| corrected == bone)
+    }
+
+    fn correction(&mut self, bone: u32) -> &mut Trs {
+        let place = self.position_of(bone).unwrap_or_else(|| {
+            self.corrections.push((bone, self.animated.local(bone as usize)));
+            self.corrections.len() - 1
+        });
+        &mut self.corrections[place].1
+    }
+}
+
+impl Pose for Solving<'_> {
+    type Number = f64;
+
+    fn parent(&self, bone: u32) -> Option<u32> {
+        let bones = &self.animated.character.bones;
+        bones[bone as usize].parent.map(|parent| parent as u32)
+    }
+
+    fn placement(&self) -> Matrix<f64> {
+        DAffine3::from_mat3(self.placement.matrix3).into()
+    }
+
+    fn local(&self, bone: u32) -> Matrix<f64> {
+        let corrected = self.position_of(bone).map(|place| self.corrections[place].1);
+        let local = corrected.unwrap_or_else(|| self.animated.local(bone as usize));
+        let alignments = &self.animated.character.channels.alignments;
+        let mut chain = Chain::aligned();
+        chain.hang_on(&local, &alignments[bone as usize]);
+        chain.matrix().into()
+    }
+
+    fn joint(&self, bone: u32) -> Vector<f64> {
+        self.local(bone).origin
+    }
+
+    fn chain(&self, top: Option<u32>, bone: u32) -> Matrix<f64> {
+        solve::multiply_down(self, top, bone)
+    }
+
+    fn turn(&mut self, bone: u32, turn: Quat<f64>, applies: f64) {
+        if applies > 0.0 {
+            let Quat { axis, w } = turn.unit();
+            let local = self.correction(bone);
+            local.rotation = DQuat::from_xyzw(axis.x, axis.y, axis.z, w) * local.rotation;
+        }
+    }
+
+    fn shift(&mut self, bone: u32, Vector { x, y, z }: Vector<f64>, applies: f64) {
+        if applies > 0.0 {
+            self.correction(bone).translation += DVec3::new(x, y, z);
+        }
+    }
+}
+
+fn vector(narrow: Vec4) -> Vector<f64> {
+    narrow.truncate().as_dvec3().into()
+}
+
+fn quat(narrow: glam::Quat) -> Quat<f64> {
+    Quat { axis: vector(narrow.into()), w: narrow.w.into() }
+}
