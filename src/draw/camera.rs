@@ -8,7 +8,7 @@ use super::picture::checked_size;
 use crate::support::error::ensure;
 use crate::{Result, Sphere};
 
-/// A pinhole camera that is held level, in a world with +Y up.
+/// A perspective camera with no roll, in a world with +Y up.
 ///
 /// ```
 /// use cavalcade::draw::Camera;
@@ -35,12 +35,12 @@ pub struct Camera {
 }
 
 impl Camera {
-    /// A camera at `eye` that looks along `ahead`. `field_of_view` is in radians, from the top of
-    /// the picture to the bottom, and `size` is its width and height in pixels.
+    /// Creates a camera at `eye` that looks in the direction `ahead`. `field_of_view` is the
+    /// vertical field of view in radians, and `size` is the picture's width and height in pixels.
     ///
     /// # Errors
-    /// If `eye` is not finite, `ahead` is no direction, the field of view is not between 0 and π,
-    /// or a side is not from 1 to 4,096.
+    /// `InvalidArgument` if `eye` is not finite, `ahead` is zero or not finite, the field of view
+    /// is not between 0 and π, or the width or height is not from 1 to 4,096.
     pub fn new(eye: [f32; 3], ahead: [f32; 3], field_of_view: f32, size: [u32; 2]) -> Result<Self> {
         let (eye, ahead) = (Vec3::from(eye), Vec3::from(ahead));
         ensure!(eye.is_finite(), InvalidArgument, "a camera cannot be at {eye}");
@@ -57,7 +57,9 @@ impl Camera {
         Ok(Self::aimed(eye, ahead, field_of_view, checked_size(size)?))
     }
 
-    /// Whether any of a sphere may show in the picture.
+    /// Whether any part of a bounding sphere may be in view. The test is conservative: it can
+    /// return `true` for a sphere that is just outside the picture.
+    #[doc(alias = "frustum culling")]
     pub fn sees(&self, sphere: Sphere) -> bool {
         let bounds = Bounds::of([sphere.center().into()]).grown(sphere.radius());
         self.sees_in_rows(bounds, 0..self.size.y)

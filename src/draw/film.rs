@@ -13,8 +13,10 @@ use crate::{Error, ErrorKind, OutputFile, Result};
 /// A GIF counts a frame's time in 16 bits of hundredths.
 const LONGEST_SECONDS: f64 = 600.0;
 
-/// A PNG or an animated GIF in the making. It is an [`OutputFile`], so it is written whole or not at
-/// all, and never over a [source file](crate::Character::source_files) of a character in it.
+/// Collects pictures, and writes them as a PNG or an animated GIF.
+///
+/// The film writes through an [`OutputFile`], so the file is written whole or not at all, and never
+/// replaces a [source file](crate::Character::source_files) of a character in its pictures.
 ///
 /// ```
 /// use cavalcade::draw::{Film, Picture};
@@ -30,6 +32,7 @@ const LONGEST_SECONDS: f64 = 600.0;
 /// assert!(path.exists());
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias("GIF", "PNG", "recorder"))]
 pub struct Film {
     file: OutputFile,
     is_animated: bool,
@@ -75,10 +78,12 @@ fn encoding_failed(cause: impl Display) -> Error {
 }
 
 impl Film {
-    /// Chooses the format by the extension, and finds out now whether the file can be written.
+    /// Starts a film in the format that the extension of `path` names, and checks now that the file
+    /// can be written. Nothing is written until [`finish`](Self::finish).
     ///
     /// # Errors
-    /// If the name does not end in `.png` or `.gif`, or no file can be written there.
+    /// - `InvalidArgument` if the name does not end in `.png` or `.gif`.
+    /// - `Io` if no file can be written at `path`.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let has =
@@ -93,11 +98,13 @@ impl Film {
         Ok(Self { file, is_animated: has("gif"), stores_changes: false, reel: None })
     }
 
-    /// Has a GIF take its colours and its size from `picture`, and not from the first that is added,
-    /// in which someone may be yet to appear. Any that were added before are dropped.
+    /// Makes a GIF take its palette of 255 colours and its size from `picture`. By default they
+    /// come from the first picture that is added, which may lack a figure that appears later.
+    ///
+    /// Any pictures that were added before are dropped. This has no effect on a PNG.
     ///
     /// # Errors
-    /// If the GIF cannot be encoded.
+    /// `Io` if the GIF cannot be encoded.
     pub fn with_colors_of(mut self, picture: &Picture) -> Result<Self> {
         if self.is_animated {
             self.reel = Some(Reel::gif_like(picture)?);
@@ -105,23 +112,25 @@ impl Film {
         Ok(self)
     }
 
-    /// Has a GIF store only the pixels that change, where those are few, as under a still camera. The
-    /// file is much smaller, but whatever reads it must lay each frame over the last, as viewers do.
+    /// Makes a GIF store only the pixels that change, in each frame where more than three quarters
+    /// of them do not, as with a still camera. The file is then much smaller, but a program that
+    /// reads it must draw each frame over the previous one, as viewers do.
     #[must_use]
     pub fn storing_changes(self) -> Self {
         Self { stores_changes: true, ..self }
     }
 
-    /// Whether it is a GIF.
+    /// Whether the film is a GIF, and not a PNG.
     pub fn is_animated(&self) -> bool {
         self.is_animated
     }
 
-    /// Adds a picture that shows for `seconds`. A PNG keeps only the last.
+    /// Adds a picture that is shown for `seconds`. A PNG keeps only the last picture.
     ///
     /// # Errors
-    /// If `seconds` is not from 0 to 600, the picture's size is not that of a GIF's first, or the
-    /// film would replace a file that the picture was made from.
+    /// - `InvalidArgument` if `seconds` is not from 0 to 600, the picture's size differs from the
+    ///   GIF's, or the film would replace a file that the picture was made from.
+    /// - `Io` if the GIF cannot be encoded.
     pub fn add(&mut self, picture: &Picture, seconds: f64) -> Result<()> {
         ensure!(
             (0.0..=LONGEST_SECONDS).contains(&seconds),
@@ -144,10 +153,11 @@ impl Film {
         gif.add(picture, seconds, self.stores_changes).map_err(encoding_failed)
     }
 
-    /// Writes the file, in place of any that is there.
+    /// Writes the file, replacing any file that is at its path.
     ///
     /// # Errors
-    /// If there is no picture, or writing fails. An earlier file is then as it was.
+    /// - `InvalidArgument` if no picture was added.
+    /// - `Io` if encoding or writing fails. An existing file is then unchanged.
     pub fn finish(mut self) -> Result<()> {
         let Some(reel) = self.reel.take().filter(Reel::has_picture) else {
             return Err(self.file.refusal(ErrorKind::InvalidArgument, "it has no picture"));

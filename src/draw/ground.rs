@@ -4,7 +4,8 @@ use super::Profile;
 use crate::Result;
 use crate::support::error::ensure;
 
-/// An endless chequerboard, level unless it has a [`Profile`]. Its pattern shows whether feet slide.
+/// An infinite chequerboard floor, which is level unless it has a [`Profile`]. The pattern makes
+/// foot sliding easy to see.
 ///
 /// ```
 /// use cavalcade::draw::{Camera, Ground, Stage};
@@ -25,11 +26,11 @@ pub struct Ground {
 }
 
 impl Ground {
-    /// Ground at `height`, whose squares have sides of `square`. At `visibility` from the camera it
-    /// is half lost in haze.
+    /// Creates level ground at y = `height`, whose squares have sides of length `square`. Haze half
+    /// hides the ground at a distance of `visibility` from the camera.
     ///
     /// # Errors
-    /// If the height is not finite, or either length is not positive.
+    /// `InvalidArgument` if `height` is not finite, or `square` or `visibility` is not positive.
     pub fn new(height: f32, square: f32, visibility: f32) -> Result<Self> {
         ensure!(height.is_finite(), InvalidArgument, "the ground's height is {height}");
         ensure!(square > 0.0, InvalidArgument, "a square's side is {square}; it must be positive");
@@ -41,7 +42,8 @@ impl Ground {
         Ok(Self { height, square, visibility, profile: None })
     }
 
-    /// The same squares on uneven ground, whose heights take the place of its own.
+    /// Makes the ground uneven. The profile's heights replace the ground's own height, and the
+    /// squares stay the same.
     #[must_use]
     pub fn with_profile(self, profile: Profile) -> Self {
         Self { profile: Some(profile), ..self }

@@ -1,7 +1,7 @@
-//! A software renderer, for seeing a crowd with no GPU: in a test, a notebook or a README.
+//! A software renderer, for viewing a crowd without a GPU: in a test, a notebook or a README.
 //!
-//! It draws base colours and textures under a sun, with shadows and [alpha](crate::AlphaMode).
-//! Pictures are the same on any number of threads.
+//! The renderer draws base colours and textures, lit by a sun, with shadows and
+//! [alpha](crate::AlphaMode). It gives the same picture on any number of threads.
 //!
 //! ```
 //! # #[cfg(feature = "gltf")] {

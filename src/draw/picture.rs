@@ -7,7 +7,7 @@ use glam::UVec2;
 use crate::Result;
 use crate::support::error::ensure;
 
-/// Pixels in sRGB, row by row from the top.
+/// An image of 8-bit sRGB pixels, stored row by row from the top.
 ///
 /// ```
 /// use cavalcade::draw::Picture;
@@ -16,6 +16,7 @@ use crate::support::error::ensure;
 /// assert_eq!((flag.size(), flag.pixels()[2]), ([3, 1], [255, 0, 0]));
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias = "image")]
 #[derive(Clone)]
 pub struct Picture {
     pub(super) size: UVec2,
@@ -33,13 +34,15 @@ impl PartialEq for Picture {
 impl Eq for Picture {}
 
 impl Picture {
-    /// The most pixels that a side may have.
+    /// The maximum width or height, in pixels.
     pub const LONGEST_SIDE: u32 = 4096;
 
-    /// A picture that something else has drawn, to add to a [`Film`](super::Film).
+    /// Creates a picture from pixels that were drawn elsewhere, to add to a [`Film`](super::Film).
+    /// `size` is the width and height.
     ///
     /// # Errors
-    /// If a side is not from 1 to 4,096, or the pixels are too many or too few.
+    /// `InvalidArgument` if the width or height is not from 1 to 4,096, or the number of pixels is
+    /// not their product.
     pub fn new(size: [u32; 2], pixels: Vec<[u8; 3]>) -> Result<Self> {
         let size = checked_size(size)?;
         let (given, needed) = (pixels.len(), size.element_product() as usize);
@@ -51,12 +54,12 @@ impl Picture {
         Ok(Self { size, pixels, source_files: Arc::default() })
     }
 
-    /// The width and the height.
+    /// The width and the height, in pixels.
     pub fn size(&self) -> [u32; 2] {
         self.size.into()
     }
 
-    /// The red, green and blue of each pixel.
+    /// The red, green and blue of each pixel, row by row from the top.
     pub fn pixels(&self) -> &[[u8; 3]] {
         &self.pixels
     }

@@ -10,8 +10,8 @@ const MAX_POINTS: usize = 16;
 /// A ray that skims more repeats than this is lost in haze, and meets only their mean slope.
 const MAX_REPEATS: u32 = 48;
 
-/// The shape of uneven [`Ground`](super::Ground): a line of heights along z that repeats for ever,
-/// each copy starting where the last one ends.
+/// The shape of uneven [`Ground`](super::Ground): a polyline of heights along z that repeats
+/// without end. Each copy starts where the previous one ends.
 ///
 /// ```
 /// use cavalcade::draw::Profile;
@@ -21,6 +21,7 @@ const MAX_REPEATS: u32 = 48;
 /// assert_eq!(stairs.at(-5.0).0, 0.0);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias = "terrain")]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
     /// Each is z and a height. The first is the origin.
@@ -30,10 +31,12 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// The line from the origin through up to 16 `points`, each a z and a height.
+    /// Creates the polyline from the origin through `points`, each of which is `[z, height]`.
     ///
     /// # Errors
-    /// If there are none or too many, a number is not finite, or z goes back or never gets past 0.
+    /// - `LimitExceeded` if there are more than 16 points.
+    /// - `InvalidArgument` if there are no points, a number is not finite, z decreases, or z never
+    ///   gets above 0.
     pub fn new(points: &[[f32; 2]]) -> Result<Self> {
         let len = points.len() + 1;
         ensure!(
@@ -57,13 +60,14 @@ impl Profile {
         Ok(profile)
     }
 
-    /// The same, but level wherever z is below 0.
+    /// Makes the profile level, at height 0, wherever z is below 0.
     #[must_use]
     pub fn level_before_origin(self) -> Self {
         Self { starts_at_origin: true, ..self }
     }
 
-    /// The height and the unit normal at `z`, as a [`Probe`](crate::Probe) wants them.
+    /// The ground's height and unit normal at `z`, in the form that a foot IK
+    /// [`Probe`](crate::Probe) takes.
     pub fn at(&self, z: f32) -> (f32, [f32; 3]) {
         if self.starts_at_origin && z < 0.0 {
             return (0.0, Vec3::Y.into());

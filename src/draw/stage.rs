@@ -15,10 +15,11 @@ use crate::{Affine, Axis, Character, Frame, InstanceData, Poses, Result, Warning
 
 const MAX_WARNINGS: usize = 32;
 
-/// Posed figures, which can be painted from any number of places.
+/// A set of posed figures, which can be rendered from any number of cameras.
 ///
-/// A character is drawn with its visible [meshes](Character::meshes), or as its bones if it has
-/// none. A stage keeps the decoded textures of every character that it has met.
+/// A character is drawn with its visible [meshes](Character::meshes), or as a stick figure of its
+/// bones if it has none. A stage caches the decoded textures of every character that has been on
+/// it.
 ///
 /// ```
 /// use cavalcade::draw::{Camera, Stage};
@@ -35,6 +36,7 @@ const MAX_WARNINGS: usize = 32;
 /// assert_ne!(stage.paint(&camera, None)?, sky);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias("scene", "renderer"))]
 pub struct Stage {
     pub(super) figures: Vec<Figure>,
     models: HashMap<Character, Arc<Model>>,
@@ -62,46 +64,49 @@ impl Default for Stage {
 }
 
 impl Stage {
-    /// What [`with_overdraw`](Self::with_overdraw) is unless it is set. It suits one figure.
+    /// The default limit of [`with_overdraw`](Self::with_overdraw), which suits one figure.
     pub const DEFAULT_OVERDRAW: usize = 50;
 
-    /// An empty stage.
+    /// Creates an empty stage with +Y up.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Turns the figures that are [set](Self::set) from now on so that this axis of theirs is +Y,
-    /// which is up for cameras and the ground.
+    /// Sets which axis is up for the figures that are [set](Self::set) from now on. The stage
+    /// rotates them so that this axis becomes +Y, which is up for cameras and the ground. The
+    /// default is +Y.
     #[must_use]
     pub fn with_up(self, up: Axis) -> Self {
         Self { upright: up.turn_to(Axis::Y).into(), ..self }
     }
 
-    /// That turn, to take a camera's eye and direction from the figures' axes.
+    /// The rotation that [`with_up`](Self::with_up) chose. Use it to convert a camera's position
+    /// and direction from the figures' axes to the stage's.
     pub fn upright(&self) -> Affine {
         self.upright.into()
     }
 
-    /// Sets how many times over the triangles and their shadows may cover a picture, before it is
-    /// refused as too slow to paint. The default is 50. A picture under 800 by 450 is allowed as
-    /// much as that size.
+    /// Sets how many times over the triangles and their shadows may cover a picture before
+    /// [`paint`](Self::paint) refuses it as too slow. The default is 50. A picture with fewer
+    /// pixels than 800 by 450 gets the allowance of that size.
     #[must_use]
     pub fn with_overdraw(self, overdraw: usize) -> Self {
         Self { overdraw, ..self }
     }
 
-    /// Sets the memory that one character's textures may take once decoded, besides 128 bytes for
-    /// each byte of their files. The default is 256 MiB.
+    /// Sets how many bytes one character's decoded textures may take, in addition to 128 bytes for
+    /// each byte of their image files. The default is 256 MiB.
     #[must_use]
     pub fn with_texture_bytes(self, texture_bytes: usize) -> Self {
         Self { texture_bytes, ..self }
     }
 
-    /// Puts everyone in `frames` on the stage, posed and placed, instead of those who were there.
+    /// Replaces the figures on the stage with every instance in `frames`, posed and placed.
     ///
     /// # Errors
-    /// If a character's textures need [too much memory](Self::with_texture_bytes), or as for
-    /// [`Frame::write_instances`].
+    /// - `LimitExceeded` if a character's textures need [too much
+    ///   memory](Self::with_texture_bytes), or a frame's palettes have 2³² matrices or more.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn set(&mut self, frames: &[Frame<'_>]) -> Result<()> {
         let mut figures = Vec::new();
         for frame in frames {
@@ -111,16 +116,19 @@ impl Stage {
         Ok(())
     }
 
-    /// Paints the figures. With no ground they stand against the sky, and cast no shadows.
+    /// Renders the figures. With no ground, they are drawn against the sky and cast no shadows.
     ///
     /// # Errors
-    /// If the triangles cover the picture [too many times](Self::with_overdraw).
+    /// - `LimitExceeded` if the triangles exceed the [overdraw limit](Self::with_overdraw).
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
+    #[doc(alias = "render")]
     pub fn paint(&self, camera: &Camera, ground: Option<&Ground>) -> Result<Picture> {
         let pixels = paint::paint(&self.figures, camera, ground, self.overdraw)?;
         Ok(Picture { size: camera.size, pixels, source_files: self.source_files.clone() })
     }
 
-    /// The textures that could not be decoded. Their meshes are drawn without them.
+    /// A warning for each texture that could not be decoded, up to 32. The meshes that use those
+    /// textures are drawn without them.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }

@@ -15,8 +15,11 @@ const FIELD_OF_VIEW: f32 = 24.0_f32.to_radians();
 /// The share of the picture that the figures fill.
 const FILL: f32 = 0.92;
 
-/// Watches a rehearsal, and plans a shot in which no frame loses a figure or changes its scale. The
-/// camera keeps its direction, lens and distance, and moves along with the figures.
+/// Frames a shot automatically. Show it every frame of an animation, and it returns a camera for
+/// each frame that keeps all the figures in view at a constant scale.
+///
+/// The camera keeps its direction, its distance and its vertical field of view of 24°, and moves
+/// along with the figures.
 ///
 /// ```
 /// # #[cfg(feature = "gltf")] {
@@ -35,6 +38,7 @@ const FILL: f32 = 0.92;
 /// # }
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias("auto framing", "tracking camera"))]
 #[derive(Clone, Debug)]
 pub struct Survey {
     size: UVec2,
@@ -49,10 +53,10 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// A level shot from +Z, for pictures of this width and height.
+    /// Starts a level shot from +Z, for pictures whose width and height in pixels are `size`.
     ///
     /// # Errors
-    /// If a side is not from 1 to 4,096.
+    /// `InvalidArgument` if the width or height is not from 1 to 4,096.
     pub fn new(size: [u32; 2]) -> Result<Self> {
         let size = checked_size(size)?;
         Ok(Self {
@@ -66,11 +70,11 @@ impl Survey {
         })
     }
 
-    /// Has it be from `azimuth` radians round from +Z towards +X, and `elevation` radians above the
-    /// horizon.
+    /// Places the camera `azimuth` radians round from +Z towards +X, and `elevation` radians above
+    /// the horizon. Both are 0 by default.
     ///
     /// # Errors
-    /// If an angle is not finite, or a frame has been added already.
+    /// `InvalidArgument` if an angle is not finite, or a frame has already been added.
     pub fn with_angles(self, azimuth: f32, elevation: f32) -> Result<Self> {
         ensure!(
             azimuth.is_finite() && elevation.is_finite(),
@@ -83,23 +87,25 @@ impl Survey {
         Ok(Self { empty: Framing::new(ahead, FIELD_OF_VIEW, self.size), ..self })
     }
 
-    /// Magnifies its middle. At the default of 1, everything is in it.
+    /// Magnifies the centre of the picture by the factor `zoom`. At the default of 1, every figure
+    /// is in view.
     ///
     /// # Errors
-    /// If the zoom is not positive and finite.
+    /// `InvalidArgument` if `zoom` is not positive and finite.
     pub fn with_zoom(self, zoom: f32) -> Result<Self> {
         let magnifies = zoom > 0.0 && zoom.is_finite();
         ensure!(magnifies, InvalidArgument, "the zoom is {zoom}; it must be positive and finite");
         Ok(Self { zoom, ..self })
     }
 
-    /// Has the camera stand where it sees every frame. That suits a place where people come and go.
+    /// Keeps the camera still, at a position that takes in every frame. This suits a scene in which
+    /// figures come and go.
     #[must_use]
     pub fn standing_still(self) -> Self {
         Self { stands_still: true, ..self }
     }
 
-    /// Takes note of the next frame.
+    /// Records the figures on `stage` as the next frame.
     pub fn add(&mut self, stage: &Stage) {
         let (mut framing, mut sum, mut count) = (self.empty, DVec3::ZERO, 0_u64);
         for point in stage.figures.iter().flat_map(Figure::hull) {
@@ -114,10 +120,12 @@ impl Survey {
         }
     }
 
-    /// A camera for each frame, given that they are `step` seconds apart, and ground to suit them.
+    /// Returns a camera for each frame, and a ground that suits the figures' size and height.
+    /// `step` is the time between frames, in seconds.
     ///
     /// # Errors
-    /// If no frame was added, or the figures are too far apart for `f32`.
+    /// - `InvalidArgument` if no frame was added.
+    /// - `LimitExceeded` if the figures are too far apart for `f32`.
     pub fn finish(self, step: f64) -> Result<(Vec<Camera>, Ground)> {
         ensure!(!self.frames.is_empty(), InvalidArgument, "the survey has seen no frame");
         // Figures that a scale of zero has hidden still get a picture.

@@ -12,7 +12,7 @@ thread_local! {
     static CURRENT: RefCell<Option<CancelToken>> = const { RefCell::new(None) };
 }
 
-/// Stops loading, edits, baking and drawing from another thread. Clones are the same token.
+/// Lets another thread stop a load, an edit, a bake or a render. Clones share one token.
 ///
 /// A call that is stopped returns [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) and, as
 /// after any error, has changed nothing.
@@ -27,21 +27,24 @@ thread_local! {
 /// assert_eq!(stopped.kind(), ErrorKind::Cancelled);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias("cancellation token", "abort"))]
 #[derive(Clone, Debug, Default)]
 pub struct CancelToken(Arc<AtomicBool>);
 
 impl CancelToken {
-    /// A token that has not been cancelled.
+    /// Creates a token that has not been cancelled.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Stops the calls that [run](Self::run) under it, now and later.
+    /// Stops the calls that [run](Self::run) under this token, now and in future. A token cannot be
+    /// reset.
     pub fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
 
-    /// Runs `work` on this thread. The calls that it makes on this thread watch the token.
+    /// Runs `work` on this thread, and returns its result. The library calls that `work` makes on
+    /// this thread stop if the token is cancelled.
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
         struct Restore(Option<CancelToken>);
 

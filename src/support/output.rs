@@ -12,9 +12,11 @@ use crate::{Error, ErrorKind, Result};
 /// As many as Linux follows.
 const MAX_SYMBOLIC_LINKS: usize = 40;
 
-/// A file that is to be written whole or not at all, and never over what it was made from.
+/// An output file that is written whole or not at all, and that never replaces one of the files
+/// that it was made from.
 ///
-/// A file that is there already keeps its permissions, and a symbolic link is written through.
+/// An existing file keeps its permissions. If the path is a symbolic link, the link's target is
+/// written.
 ///
 /// ```
 /// use cavalcade::OutputFile;
@@ -26,6 +28,7 @@ const MAX_SYMBOLIC_LINKS: usize = 40;
 /// assert!(OutputFile::new("data/horse.glb", horse.source_files()).is_err());
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias = "atomic write")]
 #[derive(Debug)]
 pub struct OutputFile {
     /// As it was given, for messages.
@@ -35,11 +38,13 @@ pub struct OutputFile {
 }
 
 impl OutputFile {
-    /// Finds out now whether `path` can be written, and changes nothing.
+    /// Checks now that `path` can be written, without changing anything. `sources` are the files
+    /// that must not be replaced.
     ///
     /// # Errors
-    /// If it is one of `sources`, by any name; if it is read-only or no regular file; or if no file
-    /// can be made in its folder.
+    /// - `InvalidArgument` if `path` is the same file as one of `sources`, under any name.
+    /// - `Io` if `path` is read-only or is not a regular file, or no file can be created in its
+    ///   folder.
     pub fn new(path: impl AsRef<Path>, sources: &[PathBuf]) -> Result<Self> {
         let path = path.as_ref().to_owned();
         let follow = |link: &PathBuf| Some(folder_of(link).join(link.read_link().ok()?));
@@ -50,10 +55,10 @@ impl OutputFile {
         Ok(file)
     }
 
-    /// Writes the file, in place of any that is there.
+    /// Writes `bytes` as the file's whole content, replacing any existing file.
     ///
     /// # Errors
-    /// If writing fails. An earlier file is then as it was.
+    /// `Io` if writing fails. An existing file is then unchanged.
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
         let write = || {
             let mut draft = self.draft()?;

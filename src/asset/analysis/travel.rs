@@ -38,7 +38,7 @@ const NEAR: Range<f64> = 0.75..1.25;
 /// Feet that pass within this many radians of an axis were meant to go along it.
 const ALONG_AN_AXIS: f64 = 0.09;
 
-/// How a clip moves its figure, from [`Armature::clip_travels`].
+/// The velocity and turn that a clip gives its figure, as measured by [`Armature::clip_travels`].
 ///
 /// ```
 /// let rider = cavalcade::load("data/rider.glb")?;
@@ -48,6 +48,7 @@ const ALONG_AN_AXIS: f64 = 0.09;
 /// }
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias = "root motion speed")]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ClipTravel {
     pub(crate) velocity: DVec3,
@@ -56,35 +57,42 @@ pub struct ClipTravel {
 }
 
 impl ClipTravel {
-    /// The straight line from the clip's start to its end over the time that it takes, in the
-    /// armature's units a second. Height counts only where it is root motion.
+    /// The displacement from the clip's start to its end, divided by the time that the clip takes,
+    /// in the armature's units per second. The velocity has a vertical part only if the clip's root
+    /// motion has one.
     pub fn velocity(&self) -> [f32; 3] {
         self.velocity.as_vec3().into()
     }
 
-    /// The length of [`velocity`](Self::velocity).
+    /// The length of [`velocity`](Self::velocity), in the armature's units per second.
     pub fn speed(&self) -> f64 {
         self.velocity.length()
     }
 
-    /// The radians that it turns about the up axis. Left is positive.
+    /// The total turn about the up axis over the clip, in radians. A turn to the left is positive.
+    #[doc(alias = "yaw")]
     pub fn turn(&self) -> f64 {
         self.turn
     }
 
-    /// Whether the clip is animated in place, and its velocity is what keeps its planted feet still.
+    /// Whether the clip is animated in place. If so, [`velocity`](Self::velocity) is the velocity
+    /// at which the figure must move for its planted feet to stay still.
     pub fn is_in_place(&self) -> bool {
         self.is_in_place
     }
 }
 
 impl Armature {
-    /// How each clip travels, in the order of [`clips`](Self::clips). That is its root motion if
-    /// it has any, or else the path of the [`hips`](Self::hips), or else what its planted
-    /// [`feet`](Self::feet) show. An additive clip goes nowhere.
+    /// Measures how each clip travels, in the order of [`clips`](Self::clips).
+    ///
+    /// A clip with root motion reports that motion. Any other clip reports the path of the
+    /// [`hips`](Self::hips). If the hips end within 0.1 leg lengths of their start and the planted
+    /// [`feet`](Self::feet) slide faster than 0.08 leg lengths per second, the clip is animated in
+    /// place, and its velocity is measured from the feet. An additive clip reports no travel.
     ///
     /// # Errors
-    /// If it takes more work than the armature's file may ask for.
+    /// - `LimitExceeded` if analysing the motion needs more work than the loader's limit has left.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn clip_travels(&self) -> Result<Vec<ClipTravel>> {
         let study = ClipAnalysis::of(self);
         self.clips.iter().map(|clip| study.travel(clip)).collect()

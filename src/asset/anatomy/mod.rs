@@ -126,56 +126,69 @@ fn find_hips(armature: &Armature) -> usize {
 }
 
 impl Armature {
-    /// Whether the rig is recognised as a person's: by the humanoid map of a VRM or VRMA file, or
-    /// by names that agree with the hierarchy. Any two such rigs can share clips through
-    /// [`retarget`](Self::retarget).
+    /// Whether the rig is recognised as a humanoid, either from the humanoid map of a VRM or VRMA
+    /// file, or from bone names that agree with the hierarchy. [`retarget`](Self::retarget) can
+    /// transfer clips between any two humanoids.
     pub fn is_humanoid(&self) -> bool {
         Humanoid::find(self, &self.rest_pose()).is_some()
     }
 
-    /// The axis that every edit takes as up. It is that of any root motion,
-    /// or the one that was set, or else is told from the file's format and how the figure stands.
+    /// The axis that every edit treats as up.
+    ///
+    /// If any clip has root motion, this is the up axis of that motion. Otherwise it is the axis
+    /// given to [`set_up_axis`](Self::set_up_axis), or else one inferred from the file's format and
+    /// from how the figure stands.
     pub fn up_axis(&self) -> Axis {
         Anatomy::of(self).up
     }
 
-    /// Corrects [`up_axis`](Self::up_axis).
+    /// Overrides the inferred [`up_axis`](Self::up_axis).
     ///
     /// # Errors
-    /// If a clip has root motion with another axis up.
+    /// `InvalidArgument` if a clip has root motion with a different up axis.
     pub fn set_up_axis(&mut self, up: Axis) -> Result<()> {
         self.check_up_axis(up)?;
         self.landmarks.up = Some(up);
         Ok(())
     }
 
-    /// The index of the bone that carries the body: a humanoid's hips, a bone that is called hips
-    /// or pelvis, or the one with most below it of those that clips move.
+    /// The index of the bone that carries the body.
+    ///
+    /// Unless [`set_hips`](Self::set_hips) has named one, this is the first of these that exists: a
+    /// humanoid's hips; a bone called "hips", "hip" or "pelvis"; the bone with the most descendants
+    /// among those whose translation is animated; or the bone with the most descendants.
+    #[doc(alias = "pelvis")]
     pub fn hips(&self) -> usize {
         Anatomy::of(self).hips
     }
 
-    /// Corrects [`hips`](Self::hips), for loops and gaits.
+    /// Overrides the inferred [`hips`](Self::hips), which loops and gaits take their root motion
+    /// from.
     ///
     /// # Errors
-    /// If the bone is unknown.
+    /// `UnknownName` if no bone has that name.
     pub fn set_hips(&mut self, bone: &str) -> Result<()> {
         self.bone_index(bone)?;
         self.landmarks.hips = Some(bone.into());
         Ok(())
     }
 
-    /// The indices of the bones that the figure stands on: a humanoid's ankles, or else the lowest
-    /// bone of each animated limb that reaches the floor at rest.
+    /// The indices of the bones that the figure stands on.
+    ///
+    /// Unless [`set_feet`](Self::set_feet) has named them, these are a humanoid's ankles. For any
+    /// other rig, they are the lowest bone of each animated limb that reaches the floor in the rest
+    /// pose, which means the lowest fifth of the hips' height.
     pub fn feet(&self) -> Vec<usize> {
         Anatomy::of(self).feet.iter().map(|foot| foot.bone).collect()
     }
 
-    /// Corrects [`feet`](Self::feet). With no names, they are found again. Clips lose the
-    /// contacts that were found for the former feet.
+    /// Overrides the inferred [`feet`](Self::feet). An empty list makes the armature infer them
+    /// again. Either way, every clip loses the [contacts](crate::Clip::contacts) that were found
+    /// for the former feet.
     ///
     /// # Errors
-    /// If a bone is unknown, or there are more than 64.
+    /// - `LimitExceeded` if more than 64 bones are named.
+    /// - `UnknownName` if a name matches no bone.
     pub fn set_feet(&mut self, bones: &[&str]) -> Result<()> {
         let count = bones.len();
         ensure!(

@@ -8,9 +8,11 @@ use crate::character::{Bone, KeySide, Motion};
 use crate::support::error::ensure;
 use crate::support::math::{Trs, quantile};
 
-/// An animation: curves for some of an armature's bones, and named markers.
+/// An animation clip: keyframe curves for some of an armature's bones, and named markers.
 ///
-/// A curve replaces its channel, and a channel with no curve keeps the bone's rest value.
+/// A curve replaces the rest value of its channel (a bone's translation, rotation or scale). A
+/// channel with no curve keeps the rest value. A clip is validated by
+/// [`Armature::add_clip`](crate::Armature::add_clip), and not while it is being built.
 ///
 /// ```
 /// use cavalcade::{Clip, Curve, Interpolation};
@@ -19,6 +21,7 @@ use crate::support::math::{Trs, quantile};
 /// let jump = Clip::new("Jump", 0.5).with_translation(0, rise).with_marker("take off", 0.1);
 /// assert_eq!(jump.markers().collect::<Vec<_>>(), [("take off", 0.1)]);
 /// ```
+#[doc(alias = "animation")]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clip {
     pub(crate) name: String,
@@ -65,7 +68,7 @@ pub(crate) struct Track {
 }
 
 impl Clip {
-    /// A clip of `duration` seconds that holds the rest pose.
+    /// Creates a clip of `duration` seconds with no curves, which therefore holds the rest pose.
     pub fn new(name: impl Into<String>, duration: f64) -> Self {
         Self {
             name: name.into(),
@@ -87,81 +90,88 @@ impl Clip {
         Self { name: name.into(), sync_group: SyncGroup(None), ..self }
     }
 
-    /// Keys the translation of the bone with this index.
+    /// Sets the translation curve of the bone with index `bone`, in its parent's space.
     #[must_use]
     pub fn with_translation(mut self, bone: usize, curve: Curve<3>) -> Self {
         self.tracks.entry(bone).or_default().translation = Some(curve);
         self
     }
 
-    /// Keys the rotation of the bone with this index, as x, y, z, w.
+    /// Sets the rotation curve of the bone with index `bone`, in its parent's space. Each value is
+    /// a quaternion in the order x, y, z, w.
     #[must_use]
     pub fn with_rotation(mut self, bone: usize, curve: Curve<4>) -> Self {
         self.tracks.entry(bone).or_default().rotation = Some(curve);
         self
     }
 
-    /// Keys the scale of the bone with this index.
+    /// Sets the scale curve of the bone with index `bone`.
     #[must_use]
     pub fn with_scale(mut self, bone: usize, curve: Curve<3>) -> Self {
         self.tracks.entry(bone).or_default().scale = Some(curve);
         self
     }
 
-    /// Adds a marker, which fires an event each time playback reaches `time`.
+    /// Adds a marker, which fires an animation event each time playback reaches `time` seconds.
+    #[doc(alias("animation event", "notify"))]
     #[must_use]
     pub fn with_marker(mut self, name: impl Into<String>, time: f64) -> Self {
         self.insert_marker(name.into(), time);
         self
     }
 
-    /// The name. Names may repeat; a lookup finds the first.
+    /// The clip's name. Several clips may share a name, and a lookup then finds the first.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The length in seconds, which may be zero.
+    /// The clip's length in seconds, which may be zero.
     pub fn duration(&self) -> f64 {
         self.duration
     }
 
-    /// The keys of a bone's translation, if it has any.
+    /// The translation curve of the bone with index `bone`, or `None` if the clip has none.
     pub fn translation(&self, bone: usize) -> Option<&Curve<3>> {
         self.tracks.get(&bone)?.translation.as_ref()
     }
 
-    /// The keys of a bone's rotation, if it has any.
+    /// The rotation curve of the bone with index `bone`, or `None` if the clip has none.
     pub fn rotation(&self, bone: usize) -> Option<&Curve<4>> {
         self.tracks.get(&bone)?.rotation.as_ref()
     }
 
-    /// The keys of a bone's scale, if it has any.
+    /// The scale curve of the bone with index `bone`, or `None` if the clip has none.
     pub fn scale(&self, bone: usize) -> Option<&Curve<3>> {
         self.tracks.get(&bone)?.scale.as_ref()
     }
 
-    /// Whether it has been [made additive](crate::Armature::make_additive).
+    /// Whether the clip holds differences from a reference pose, as
+    /// [`Armature::make_additive`](crate::Armature::make_additive) leaves it.
     pub fn is_additive(&self) -> bool {
         self.additive
     }
 
-    /// Each marker's name and time, in time order.
+    /// Each marker's name and its time in seconds, in time order.
     pub fn markers(&self) -> impl ExactSizeIterator<Item = (&str, f64)> {
         self.markers.iter().map(|marker| (marker.name.as_str(), marker.time))
     }
 
-    /// When each foot is on the ground, as its bone's index and a span of seconds, foot by foot.
-    /// There are none until [`Armature::find_contacts`](crate::Armature::find_contacts) or
-    /// [`make_loop`](crate::Armature::make_loop) has looked. A contact that runs over a loop's end
-    /// is two spans.
+    /// The foot contacts: each is a foot's bone index, and a span of seconds during which that foot
+    /// is on the ground. They are ordered by foot, and then by time.
+    ///
+    /// A clip has no contacts until an edit such as
+    /// [`Armature::find_contacts`](crate::Armature::find_contacts) or
+    /// [`make_loop`](crate::Armature::make_loop) has detected them. A contact that continues across
+    /// the end of a loop is listed as two spans.
     pub fn contacts(&self) -> impl Iterator<Item = (usize, Range<f64>)> {
         self.contacts
             .iter()
             .flat_map(|(&foot, spans)| spans.iter().map(move |it| (foot, it.clone())))
     }
 
-    /// The time of the first key of any curve that moves. A cycle that was exported from frame 1
-    /// has it after 0, and stands still until then.
+    /// The time in seconds of the earliest key among the curves that have more than one key, or 0
+    /// if there is no such curve. In a cycle that was exported from frame 1 this time is after 0,
+    /// and the clip holds still until then.
     pub fn first_key(&self) -> f64 {
         let firsts = self.moving_times().map(|times| times[0]);
         firsts.reduce(f64::min).unwrap_or(0.0).min(self.duration).max(0.0)

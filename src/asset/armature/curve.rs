@@ -9,26 +9,28 @@ use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::{nlerp, slerp, unit};
 
-/// How a [`Curve`] gets from one key to the next.
+/// How a [`Curve`] interpolates from one key to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Interpolation {
-    /// Holds each key, and takes the next one's value exactly at its time.
+    /// Holds each key's value, and jumps to the next value exactly at the next key's time.
     Step,
-    /// A straight line; for rotations, slerp the short way.
+    /// Linear interpolation. Rotations use slerp along the shortest arc.
     Linear,
-    /// A straight line; for rotations, a normalised lerp the short way, as in OGRE.
+    /// Linear interpolation. Rotations use a normalised lerp along the shortest arc, as in OGRE.
     Nlerp,
-    /// glTF's cubic Hermite spline. Each key has three values: in-tangent, value, out-tangent.
-    /// Tangents are per second.
+    /// glTF's cubic Hermite spline. Each key has three values, in this order: in-tangent, value and
+    /// out-tangent. Tangents are rates of change per second.
     Cubic,
 }
 
-/// The keys of one channel: `Curve<3>` for a translation or scale, `Curve<4>` for a rotation.
+/// The keyframes of one channel: `Curve<3>` for a translation or scale, and `Curve<4>` for a
+/// rotation.
 ///
-/// Times are seconds and must not fall. Two keys at one time make a jump. A curve holds its first
-/// value before its first key and its last after its last. It is checked when its clip is added
-/// to an armature.
+/// Key times are in seconds and must not decrease. Two keys at the same time make a jump. A curve
+/// holds its first value before its first key, and its last value after its last key. A curve is
+/// validated when its clip is added to an armature.
+#[doc(alias("keyframes", "track"))]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Curve<const N: usize> {
     pub(crate) interpolation: Interpolation,
@@ -43,7 +45,7 @@ enum Place {
 }
 
 impl<const N: usize> Curve<N> {
-    /// A curve from its key times and values. Curves can share one `Arc` of times.
+    /// Creates a curve from its key times and values. Several curves can share one `Arc` of times.
     pub fn new(
         interpolation: Interpolation,
         times: impl Into<Arc<[f64]>>,
@@ -52,17 +54,18 @@ impl<const N: usize> Curve<N> {
         Self { interpolation, times: times.into(), values: values.into() }
     }
 
-    /// How it gets from key to key.
+    /// How the curve interpolates between keys.
     pub fn interpolation(&self) -> Interpolation {
         self.interpolation
     }
 
-    /// The time of each key.
+    /// The time of each key, in seconds.
     pub fn times(&self) -> &[f64] {
         &self.times
     }
 
-    /// The value of each key, or in a [cubic](Interpolation::Cubic) curve its three.
+    /// The value of each key. A [cubic](Interpolation::Cubic) curve has three values for each key:
+    /// in-tangent, value and out-tangent.
     pub fn values(&self) -> &[[f32; N]] {
         &self.values
     }

@@ -39,7 +39,8 @@ use crate::{Result, Warning};
 
 /// A skeleton with its clips and skins, loaded from a file or built in code.
 ///
-/// This is the editable form, and it is always valid. [`bake`](Self::bake) it to play it.
+/// An armature is the editable form of a character. Every edit is validated, so an armature is
+/// always valid. To play its clips, [`bake`](Self::bake) it into a [`Character`](crate::Character).
 ///
 /// ```
 /// use cavalcade::{Armature, Bone, Clip, Curve, Interpolation, Transform};
@@ -54,6 +55,7 @@ use crate::{Result, Warning};
 /// assert_eq!(arm.clip("Bend")?.duration(), 1.0);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias("skeleton", "rig"))]
 #[derive(Clone, Debug, PartialEq)]
 pub struct Armature {
     pub(super) name: String,
@@ -83,7 +85,7 @@ impl PartialEq for Provenance {
     }
 }
 
-/// An armature that a file puts on a bone of another.
+/// An armature that a file attaches to a bone of another armature. Only Cocos files have these.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Nested {
     pub(crate) bone: usize,
@@ -92,11 +94,12 @@ pub struct Nested {
 }
 
 impl Armature {
-    /// An armature of `bones`, in any order and with any number of roots.
+    /// Creates an armature from `bones`, which may be in any order and have any number of roots.
     ///
     /// # Errors
-    /// If there are no bones, a parent does not exist, the parents form a cycle, or a rest pose
-    /// is not finite.
+    /// - `InvalidHierarchy` if there are no bones, a parent does not exist, or the parents form a
+    ///   cycle.
+    /// - `InvalidKeys` if a rest pose is not finite or has a zero quaternion.
     pub fn new(name: impl Into<String>, bones: impl IntoIterator<Item = Bone>) -> Result<Self> {
         let (name, bones) = (name.into(), Vec::from_iter(bones));
         ensure!(!bones.is_empty(), InvalidHierarchy, "{name} has no bones");
@@ -122,12 +125,18 @@ impl Armature {
         })
     }
 
-    /// Adds a clip. The program now answers for what baking costs, so the limit on work that came
-    /// with a loaded armature is lifted.
+    /// Adds a clip.
+    ///
+    /// A loaded armature carries a limit on the work that editing and baking it may take, which
+    /// guards against costly files. This call removes that limit, because the cost now depends on
+    /// the program's own data.
     ///
     /// # Errors
-    /// If it keys a bone that does not exist, a key is not finite or out of order, or a marker
-    /// lies outside it.
+    /// - `InvalidHierarchy` if the clip refers to a bone that does not exist.
+    /// - `InvalidKeys` if the duration is negative or not finite, or a curve has no keys, the wrong
+    ///   number of values, times that decrease, a number that is not finite, or a zero quaternion.
+    /// - `InvalidArgument` if a marker lies outside the clip, or the clip's root motion has a
+    ///   different up axis from that of the other clips.
     pub fn add_clip(&mut self, clip: Clip) -> Result<()> {
         clip.check(&self.bones)?;
         self.check_up_axis_of(&clip)?;
@@ -136,10 +145,11 @@ impl Armature {
         Ok(())
     }
 
-    /// Adds a skin.
+    /// Adds a skin, whose joints become matrices of the skinning palette.
     ///
     /// # Errors
-    /// If it binds a bone that does not exist, or a matrix is not finite.
+    /// - `InvalidHierarchy` if a joint refers to a bone that does not exist.
+    /// - `InvalidKeys` if an inverse bind matrix is not finite.
     pub fn add_skin(&mut self, skin: Skin) -> Result<()> {
         let (name, count) = (&skin.name, self.bones.len());
         for (joint, &(bone, inverse_bind)) in skin.joints.iter().enumerate() {
@@ -155,12 +165,14 @@ impl Armature {
         Ok(())
     }
 
-    /// Removes the clips that `keep` rejects, which saves their memory at bake.
+    /// Removes the clips for which `keep` returns `false`, so that they take no memory in the baked
+    /// character.
     pub fn retain_clips(&mut self, keep: impl FnMut(&Clip) -> bool) {
         self.clips.retain(keep);
     }
 
-    /// Removes the skins that `keep` rejects, which shortens the palette. Their meshes go too.
+    /// Removes the skins for which `keep` returns `false`, together with their meshes. This
+    /// shortens the skinning palette.
     pub fn retain_skins(&mut self, keep: impl FnMut(&Skin) -> bool) {
         let kept = Vec::from_iter(self.skins.iter().map(keep));
         let new_index = renumbering(&kept);
@@ -175,60 +187,66 @@ impl Armature {
         self.place_meshes();
     }
 
-    /// Removes the meshes that `keep` rejects, such as the weapons that a character is not to
-    /// carry. A rigid mesh takes its matrix out of the palette with it.
+    /// Removes the meshes for which `keep` returns `false`, such as the weapons that a character
+    /// should not carry. A matrix that only removed rigid meshes used also leaves the skinning
+    /// palette.
     pub fn retain_meshes(&mut self, keep: impl FnMut(&Mesh) -> bool) {
         self.meshes.retain(keep);
         self.place_meshes();
     }
 
-    /// The name: the armature's own if its format gives one, or else its file's.
+    /// The armature's name. If its format does not name armatures, this is the name of its file.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// What loading its file left out or assumed.
+    /// What the loader left out or assumed when it read the armature's file.
     pub fn warnings(&self) -> &[Warning] {
         &self.provenance.warnings
     }
 
-    /// The files that it and its clips were loaded from, and every side file that those name.
-    /// Nothing that is made from it should be written over one of them.
+    /// The files that the armature and its clips were loaded from, and every side file (such as a
+    /// buffer or an image) that those files refer to. A tool should not write its output over any
+    /// of them.
     pub fn source_files(&self) -> &[PathBuf] {
         &self.provenance.files
     }
 
-    /// The bones, in the order given.
+    /// The bones, in the order in which they were given. A bone's index is its position here.
     pub fn bones(&self) -> &[Bone] {
         &self.bones
     }
 
-    /// The clips.
+    /// The clips, in the order in which they were added.
     pub fn clips(&self) -> &[Clip] {
         &self.clips
     }
 
-    /// The skins.
+    /// The skins, in the order in which they were added.
     pub fn skins(&self) -> &[Skin] {
         &self.skins
     }
 
-    /// The meshes, in the order of their nodes. There are none unless the loader was asked for
-    /// them. Edits can move their joints in the palette, so draw those of the baked
-    /// [`Character`](crate::Character::meshes).
+    /// The meshes, in the order of their nodes in the file. There are none unless the loader was
+    /// asked for meshes.
+    ///
+    /// Edits can move a mesh's joints within the skinning palette, so a renderer should draw the
+    /// meshes of the baked [`Character`](crate::Character::meshes).
     pub fn meshes(&self) -> &[Mesh] {
         &self.meshes
     }
 
-    /// The armatures that the file nests in this one. A crowd spawns and mounts them with it.
+    /// The armatures that the file nests in this one. A crowd spawns them with this armature, and
+    /// attaches them to their bones.
     pub fn nested(&self) -> &[Nested] {
         &self.nested
     }
 
-    /// The index of the bone called `name`. [`Bone::name`] says which, if there are several.
+    /// The index of the bone called `name`. If several bones have that name, [`Bone::name`] says
+    /// which one is found.
     ///
     /// # Errors
-    /// If there is none. The message lists the near matches.
+    /// `UnknownName` if no bone has that name. The message suggests similar names.
     pub fn bone_index(&self, name: &str) -> Result<usize> {
         find_bone(&self.name, &self.bones, name)
     }
@@ -236,7 +254,7 @@ impl Armature {
     /// The first clip called `name`.
     ///
     /// # Errors
-    /// If there is none. The message lists the near matches.
+    /// `UnknownName` if no clip has that name. The message suggests similar names.
     pub fn clip(&self, name: &str) -> Result<&Clip> {
         self.clip_index(name).map(|index| &self.clips[index])
     }
@@ -351,12 +369,12 @@ pub(super) fn renumbering(kept: &[bool]) -> Vec<Option<usize>> {
 }
 
 impl Nested {
-    /// The index of the bone that it is mounted on.
+    /// The index of the outer armature's bone that the nested armature is attached to.
     pub fn bone(&self) -> usize {
         self.bone
     }
 
-    /// The display index of that bone which shows it.
+    /// The display index at which that bone shows the nested armature.
     pub fn display(&self) -> u32 {
         self.display
     }

@@ -51,37 +51,46 @@ impl Default for BakeOptions {
 }
 
 impl BakeOptions {
-    /// The default settings.
+    /// Returns the default settings: a tolerance of 1e-4, a memory budget of 2 GiB, and no LODs
+    /// besides level 0.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sets how far a baked pose may stray from the source curves, as a fraction of the figure's
-    /// size, from 1e-6 to 1. The default is 1e-4: 0.2 mm on a person.
+    /// Sets how far a baked pose may differ from the source curves, as a fraction of the figure's
+    /// size. It must be from 1e-6 to 1. The default is 1e-4, which is 0.2 mm on a person.
     ///
-    /// The size is the diagonal of the box round the rest pose's bones. The error is measured in
-    /// model space, at each bone's origin and a tenth of the size along each of its axes. A large
-    /// character's rotations are stored in 16 bits if they then meet it; a tighter one keeps `f32`.
+    /// The figure's size is the diagonal of the bounding box of its bones in the rest pose. The
+    /// error is measured in model space, at each bone's origin and at a point a tenth of that size
+    /// along each of the bone's axes.
+    ///
+    /// If a character's frames would take more than 128 KiB, its rotations are stored as 16-bit
+    /// integers, provided that they still meet the tolerance. Otherwise they stay `f32`.
+    #[doc(alias = "compression")]
     #[must_use]
     pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 
-    /// Sets the most bytes that the baked frames may take. The default is 2 GiB.
+    /// Sets the maximum size of the baked frames, in bytes. The default is 2 GiB.
     ///
-    /// Frames that are added to meet the tolerance may outnumber a clip's own only as far as a
-    /// thirty-second of this allows, so a wild curve is refused quickly.
+    /// Baking adds frames between a clip's keys to meet the tolerance. Frames beyond twice a clip's
+    /// own count may use only 1/32 of this budget in total, so a curve that oscillates wildly is
+    /// refused quickly.
     #[must_use]
     pub fn with_memory_budget(self, bytes: usize) -> Self {
         Self { memory_budget: bytes, ..self }
     }
 
-    /// Adds a level of detail that drops these bones and all below them, as well as whatever the
-    /// level before it drops. Level 0 is the whole armature.
+    /// Adds a LOD (level of detail) that drops the named bones and their descendants, as well as
+    /// every bone that the previous level drops. Level 0 is the whole armature, so the first call
+    /// adds level 1.
     ///
-    /// A dropped bone follows its parent in its rest pose, so one skin serves every level. A bone
-    /// that carries a rider is never dropped. A gaze, a limb or a set of legs that loses a bone is
-    /// left out.
+    /// A dropped bone is not animated. It follows its parent in its rest pose, so one skin serves
+    /// every level. A bone that a rider is attached to is never dropped. A look-at
+    /// ([`Gaze`](crate::Gaze)), a two-bone IK chain ([`Limb`](crate::Limb)) or foot IK
+    /// ([`Legs`](crate::Legs)) is skipped at any level that drops one of its bones.
+    #[doc(alias("LOD", "level of detail"))]
     #[must_use]
     pub fn with_detail_level(mut self, bones: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.dropped.push(bones.into_iter().map(Into::into).collect());
@@ -90,20 +99,26 @@ impl BakeOptions {
 }
 
 impl Armature {
-    /// Bakes with the default [`BakeOptions`].
+    /// Bakes the armature into a [`Character`] with the default [`BakeOptions`].
     ///
     /// # Errors
-    /// As for [`bake_with`](Self::bake_with).
+    /// - `LimitExceeded` if the frames need more than 2 GiB (or 64 MiB for frames beyond twice a
+    ///   clip's own count), baking needs more work than the loader's limit has left, or a scale,
+    ///   translation or inverse bind matrix reaches 1e18 and so could overflow `f32`.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn bake(&self) -> Result<Character> {
         self.bake_with(&BakeOptions::default())
     }
 
-    /// Turns the armature into a [`Character`], which crowds can spawn.
+    /// Bakes the armature into a [`Character`], the immutable run-time form that crowds spawn.
     ///
     /// # Errors
-    /// If the frames need more than the memory budget, or more work than the loader's limits have
-    /// left; if a pose could overflow `f32`; if the tolerance is out of range; or if a level of
-    /// detail names an unknown bone.
+    /// - `InvalidArgument` if the tolerance is not from 1e-6 to 1.
+    /// - `UnknownName` if a LOD names a bone that does not exist.
+    /// - `LimitExceeded` if the frames exceed the [memory budget](BakeOptions::with_memory_budget),
+    ///   baking needs more work than the loader's limit has left, or a scale, translation or
+    ///   inverse bind matrix reaches 1e18 and so could overflow `f32`.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn bake_with(&self, options: &BakeOptions) -> Result<Character> {
         let BakeOptions { tolerance, memory_budget, ref dropped } = *options;
         ensure!(

@@ -9,13 +9,17 @@ use crate::support::math::Trs;
 use crate::{Armature, Curve, Result};
 
 impl Armature {
-    /// Turns a clip into its difference from a reference pose, for an
-    /// [additive layer](crate::Layer::additive). The reference is a clip's name and a time in it,
-    /// or `None` for the rest pose. Played in full over that pose, it gives the original.
+    /// Converts a clip into its difference from a reference pose, for use in an [additive
+    /// layer](crate::Layer::additive).
+    ///
+    /// `reference` is a clip's name and a time in that clip in seconds, or `None` for the rest
+    /// pose. Adding the result to the reference pose at full weight reproduces the original clip.
+    /// The clip loses its root motion and its foot contacts.
     ///
     /// # Errors
-    /// If a clip is unknown or already additive, the time is outside its clip, or the reference has
-    /// a scale of zero where the clip has another.
+    /// - `UnknownName` if either clip does not exist.
+    /// - `InvalidArgument` if either clip is already additive, the time is outside the reference
+    ///   clip, or a bone's scale is zero in the reference pose but not in the clip.
     pub fn make_additive(&mut self, clip: &str, reference: Option<(&str, f64)>) -> Result<()> {
         let absolute = |name: &str| {
             let index = self.clip_index(name)?;

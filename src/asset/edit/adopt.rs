@@ -25,17 +25,24 @@ const POSE_TWIST: f64 = 2.4;
 const NOISE: f64 = 1e-5;
 
 impl Armature {
-    /// Copies every clip of `source`, matching bones by name, for packs that ship a character and
-    /// its clips apart. Returns the names of the bones that `source` animates and this armature
-    /// lacks, such as fingers; their curves are left out.
+    /// Copies every clip of `source` into this armature, matching bones by name. This is for asset
+    /// packs that ship a character and its clips in separate files.
     ///
-    /// Keys are copied as they are. A channel that a clip does not key keeps this armature's rest
-    /// value. Bones with one name match in order, joints first. A clip whose name is taken gets its
-    /// armature's name in front: `walk.glb|Take 001`.
+    /// Returns the names of the bones that `source` animates and this armature lacks, such as
+    /// fingers. The curves of those bones are left out.
+    ///
+    /// Keys are copied unchanged, and a channel that a clip does not animate keeps this armature's
+    /// rest value. Bones that share a name are matched in order, skin joints first. If a clip's
+    /// name is already taken, the name of `source` is put in front of it, as in
+    /// `walk.glb|Take 001`.
     ///
     /// # Errors
-    /// Unless the two [share a rig](Self::shares_rig_with), since the keys would tear this body;
-    /// [`retarget`](Self::retarget) them instead. Also if their root motion has another up axis.
+    /// - `UnknownName` if this armature has none of the bones that `source` animates.
+    /// - `InvalidArgument` if the two otherwise do not [share a rig](Self::shares_rig_with), so
+    ///   that the keys would distort this body, or if their root motion has different up axes.
+    ///
+    /// For a different rig, use [`retarget`](Self::retarget) instead.
+    #[doc(alias = "copy animations")]
     pub fn adopt_clips(&mut self, source: &Armature) -> Result<Vec<String>> {
         let matches = match_by_name(&source.bones, &self.bones);
         self.check_rig_of(source, &matches)?;
@@ -50,9 +57,12 @@ impl Armature {
         Ok(lacking.into_iter().map(|&bone| source.bones[bone].name.clone()).collect())
     }
 
-    /// Whether the keys of `source` mean the same here, so that [`adopt_clips`](Self::adopt_clips)
-    /// takes them. The bones that it keys must have the same axes and units, and point the same way
-    /// within their parents. If it keys translations, they must be as long too.
+    /// Whether the keys of `source` give the same poses on this armature, which
+    /// [`adopt_clips`](Self::adopt_clips) requires.
+    ///
+    /// The bones that `source` animates must have the same axes and units in both armatures, and
+    /// point the same way within their parents, to within 0.35 radians. Where `source` animates
+    /// translations, the bones must also have the same lengths, to within 5%.
     pub fn shares_rig_with(&self, source: &Armature) -> bool {
         self.check_rig_of(source, &match_by_name(&source.bones, &self.bones)).is_ok()
     }

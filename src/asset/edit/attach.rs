@@ -15,11 +15,12 @@ use crate::{Armature, Result};
 const POSES_A_KEY: usize = 10;
 
 impl Armature {
-    /// Makes each foot or limb that hangs beside the body a child of the part that it belongs on, and
-    /// keys it again so that every clip looks as it did. Returns the names of the bones that it moved.
+    /// Reparents each foot or limb that is outside the body's hierarchy to the body part that it
+    /// belongs to, and resamples its curves so that every clip looks as it did. Returns the names
+    /// of the reparented bones.
     ///
-    /// Rigs that were made for IK hang their feet from their root. Bending a leg
-    /// would leave such a foot behind, so [`Legs`](crate::Legs) needs this first.
+    /// Rigs that were made for IK often have their feet as children of the root. Bending a leg
+    /// would leave such a foot behind, so foot IK ([`Legs`](crate::Legs)) needs this edit first.
     ///
     /// ```
     /// let mut horse = cavalcade::load("data/horse.glb")?;
@@ -28,7 +29,14 @@ impl Armature {
     /// ```
     ///
     /// # Errors
-    /// If an additive clip moves such a bone, or a part is scaled unevenly or to nothing.
+    /// - `InvalidArgument` if an additive clip animates one of the bones to be reparented.
+    /// - `Unsupported` if a new parent has a non-uniform or zero scale in the rest pose.
+    /// - `InvalidKeys` if a new curve is not finite, as when a clip scales the new parent to zero.
+    /// - `InvalidHierarchy` if the new parents would form a cycle.
+    /// - `LimitExceeded` if the edit needs more work than the loader's limit has left, or
+    ///   resampling a curve would add more than 2²² keys.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
+    #[doc(alias = "reparent")]
     pub fn attach_limbs(&mut self) -> Result<Vec<String>> {
         let (anatomy, tree) = (Anatomy::of(self), Tree::of(self));
         let joints = anatomy.humanoid.iter().flat_map(|it| it.loose_joints(&tree));

@@ -8,11 +8,14 @@ impl Armature {
     /// Makes a clip end in the pose that it starts in, so that it loops without a pop.
     ///
     /// The difference between the two poses is eased in over the last `window` seconds, on top of
-    /// the clip's own movement, so the figure keeps its speed through the wrap. For a clip that
-    /// travels, [`extract_root_motion`](Self::extract_root_motion) first.
+    /// the clip's own movement, so the figure keeps its speed across the end of the loop. If the
+    /// clip travels, call [`extract_root_motion`](Self::extract_root_motion) first.
     ///
     /// # Errors
-    /// If the clip is unknown, or the window is not above zero and within its length.
+    /// - `UnknownName` if no clip has that name.
+    /// - `InvalidArgument` unless `window` is above 0 and at most the clip's duration.
+    /// - `LimitExceeded` if resampling a curve would add more than 2²² keys.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn close_loop(&mut self, clip: &str, window: f64) -> Result<()> {
         let index = self.clip_index(clip)?;
         let (name, clip) = (clip, &self.clips[index]);

@@ -14,11 +14,19 @@ const TRAVELS: f64 = 2.0;
 const CURVES: f64 = 0.3;
 
 impl Armature {
-    /// Makes a clip one frame longer, ending in the pose that it starts in. Every frame is kept.
-    /// Whatever travels or turns through the clip, root motion too, carries on for that frame.
+    /// Appends one frame to a clip, in the pose that the clip starts in. This is for a cycle that
+    /// was exported without a repeat of its first frame. Every existing frame is kept.
+    ///
+    /// A translation or rotation that progresses through the clip continues for that frame, and
+    /// does not return to its start. So does root motion. A frame's length is the median time
+    /// between the keys of the curve that has the most keys.
     ///
     /// # Errors
-    /// If the clip is unknown, or has no two keys to tell the length of a frame from.
+    /// - `UnknownName` if no clip has that name.
+    /// - `InvalidArgument` if no curve has two keys to measure the length of a frame from, or that
+    ///   length is more than the clip's duration.
+    /// - `LimitExceeded` if resampling a curve would add more than 2²² keys.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn add_closing_frame(&mut self, clip: &str) -> Result<()> {
         let index = self.clip_index(clip)?;
         self.clips[index] = self.with_closing_frame(&self.clips[index])?;

@@ -5,11 +5,21 @@ use crate::support::error::ensure;
 use crate::{Armature, Clip, Result};
 
 impl Armature {
-    /// Finds when each of the [`feet`](Self::feet) is on the ground, and keeps that as the clip's
-    /// [`contacts`](Clip::contacts). The clip may travel, have root motion, or be in place.
+    /// Detects when each of the [`feet`](Self::feet) is on the ground, and stores the result as the
+    /// clip's [`contacts`](Clip::contacts). The clip may travel, have root motion, or be animated
+    /// in place.
+    ///
+    /// A foot is on the ground while it is both low and slow. Low is within 0.12 leg lengths of the
+    /// foot's lowest height, and is not required on stairs. Slow is at most 0.17 leg lengths per
+    /// second plus a quarter of the hips' speed. Gaps shorter than 0.12 s are closed, and contacts
+    /// shorter than 0.03 s are dropped.
     ///
     /// # Errors
-    /// If the clip is unknown or additive, or the figure has no feet.
+    /// - `UnknownName` if no clip has that name.
+    /// - `InvalidArgument` if the clip is additive, or the figure has no feet.
+    /// - `LimitExceeded` if analysing the motion needs more work than the loader's limit has left.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
+    #[doc(alias = "foot contact detection")]
     pub fn find_contacts(&mut self, clip: &str) -> Result<()> {
         let index = self.clip_index(clip)?;
         let mut clip = self.clips[index].clone();
@@ -19,8 +29,11 @@ impl Armature {
         Ok(())
     }
 
-    /// Adds a marker wherever a foot comes down, named `footstep` and the foot's bone, in place of
-    /// any of that name. It finds the clip's contacts first if it has none.
+    /// Adds a marker at each time that a foot lands. The marker's name is `footstep`, a space, and
+    /// the name of the foot's bone. Existing markers with that name are replaced.
+    ///
+    /// If the clip has no contacts yet, they are detected first, as
+    /// [`find_contacts`](Self::find_contacts) does.
     ///
     /// ```
     /// let mut rider = cavalcade::load("data/rider.glb")?;
@@ -31,7 +44,11 @@ impl Armature {
     /// ```
     ///
     /// # Errors
-    /// As for [`find_contacts`](Self::find_contacts).
+    /// - `UnknownName` if no clip has that name.
+    /// - `InvalidArgument` if the clip is additive, or the figure has no feet.
+    /// - `LimitExceeded` if analysing the motion needs more work than the loader's limit has left.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
+    #[doc(alias = "footstep events")]
     pub fn mark_footsteps(&mut self, clip: &str) -> Result<()> {
         let index = self.clip_index(clip)?;
         let mut clip = self.clips[index].clone();

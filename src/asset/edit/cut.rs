@@ -7,11 +7,13 @@ use crate::support::error::ensure;
 use crate::{Armature, Clip, Curve, Result};
 
 impl Armature {
-    /// Keeps only these seconds of a clip, which then starts at 0. Nothing is resampled, so the
-    /// poses are exactly those of the original.
+    /// Trims a clip to the given range of seconds, and shifts it to start at 0. Nothing is
+    /// resampled, so the poses are exactly those of the original.
     ///
     /// # Errors
-    /// If the clip is unknown, or the range is reversed or not within it.
+    /// - `UnknownName` if no clip has that name.
+    /// - `InvalidArgument` if the range is reversed, or does not lie within the clip.
+    #[doc(alias("trim", "crop"))]
     pub fn cut(&mut self, clip: &str, Range { start, end }: Range<f64>) -> Result<()> {
         let index = self.clip_index(clip)?;
         let (name, clip) = (clip, &mut self.clips[index]);

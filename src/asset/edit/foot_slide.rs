@@ -28,14 +28,20 @@ const JITTER: f64 = 0.05;
 const STRAIGHTEST: f64 = 0.98;
 
 impl Armature {
-    /// Bends a humanoid's legs so that its planted feet stay still in a loop that travels. That
-    /// mends the jitter of capture, and the slide that comes of a seam or of other proportions.
+    /// Bends a humanoid's legs so that its planted feet stay still, in a loop that travels by root
+    /// motion. This removes the jitter of motion capture, and the sliding that comes from closing a
+    /// loop or from retargeting to other proportions.
     ///
-    /// The hips, the speed and the way that each foot is turned stay as they are.
+    /// The path of the hips, the clip's speed and the orientation of each foot do not change.
     ///
     /// # Errors
-    /// If the clip is unknown, over 5 minutes long or no loop that travels by root motion, or the
-    /// rig is no humanoid whose feet hang from its shins.
+    /// - `UnknownName` if no clip has that name.
+    /// - `InvalidArgument` if the clip is not a loop that travels by root motion, or the rig is not
+    ///   a humanoid whose feet are descendants of its shins.
+    /// - `LimitExceeded` if the clip is over 5 minutes long, or the edit needs more work than the
+    ///   loader's limit has left.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
+    #[doc(alias("foot skating", "foot locking"))]
     pub fn remove_foot_slide(&mut self, clip: &str) -> Result<()> {
         let index = self.clip_index(clip)?;
         let (study, mut clip) = (ClipAnalysis::of(self), self.clips[index].clone());

@@ -32,15 +32,24 @@ const SAME_WAY: f64 = 1.0;
 const SAME_SPEED: f64 = 1e-3;
 
 impl Armature {
-    /// Readies clips, such as an idle, a walk and a run, to be a [`Gait`](crate::Gait): it
-    /// [makes each a loop](Self::make_loop) that faces ahead, and
-    /// [puts them in step](Self::put_in_step). Returns a report for each.
+    /// Prepares clips, such as an idle, a walk and a run, to form a [`Gait`](crate::Gait), which is
+    /// a 1D blend space over speed. Returns a report for each clip, in the order given.
     ///
-    /// A clip that is in a gait already is left as it is, and the others are matched to it.
+    /// Each clip is [made into a loop](Self::make_loop) that faces forwards. If the figure has
+    /// feet, the loops are then [synchronised](Self::put_in_step). A clip that is already part of a
+    /// gait is left as it is, and the others are matched to it.
     ///
     /// # Errors
-    /// As for `make_loop`, or if there are no clips, one is named twice, two have one speed, or two go
-    /// different ways.
+    /// - `UnknownName` if a name matches no clip.
+    /// - `InvalidArgument` if `clips` is empty; a clip is additive or is named twice; two clips do
+    ///   not travel, or have speeds within 0.1% of each other; a clip travels in a direction 1
+    ///   radian or more from that of the first clip that travels; or root motion cannot be
+    ///   extracted because the hips are under a zero or non-uniform scale.
+    /// - `NoCycle` if a clip has no part that repeats.
+    /// - `LimitExceeded` if a clip is over 5 minutes long, the edit needs more work than the
+    ///   loader's limit has left, or resampling a curve would add more than 2²² keys.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
+    #[doc(alias("blend space", "blend tree", "locomotion"))]
     pub fn make_gait(&mut self, clips: &[&str]) -> Result<Vec<LoopReport>> {
         let indices = self.distinct_clips(clips)?;
         let study = ClipAnalysis::of(self);
@@ -64,18 +73,28 @@ impl Armature {
         Ok(reports)
     }
 
-    /// Retimes loops so that their feet fall together, and a blend of two keeps its feet planted.
-    /// The slowest is left as it is, or else those that are in step with other clips already. So is any
-    /// that does not travel.
+    /// Retimes loops so that their feet land at the same phases, which keeps the feet planted when
+    /// two of the loops are blended.
     ///
-    /// Each of the others is matched to its neighbour in speed. It is stretched between its
-    /// [contacts](Clip::contacts) so that each foot strikes at the same phase in both. Where the
-    /// feet fall in another order, as in a walk and a gallop, or where it slides less, the loop
-    /// only starts at another phase. Markers and root motion move with it.
+    /// The slowest loop is the reference, and is left unchanged. If some loops are already
+    /// synchronised with other clips, the slowest of those is the reference instead. A clip that
+    /// does not travel is not retimed.
+    ///
+    /// Every other loop is matched to its neighbour in speed. Its time is warped between its
+    /// [contacts](Clip::contacts), so that each foot lands at the same phase in both loops. The
+    /// loop is only shifted to start at another phase if the feet land in a different order (as in
+    /// a walk and a gallop), if the warp would slide the feet over 10% more than the best shift
+    /// does, or if the warp's largest change of speed is not a factor from 1.08 to 1.6. Markers and
+    /// root motion are retimed with the loop.
     ///
     /// # Errors
-    /// If a clip is unknown, additive, named twice or no loop with root motion, or the figure has
-    /// no [`feet`](Self::feet).
+    /// - `UnknownName` if a name matches no clip.
+    /// - `InvalidArgument` if a clip is additive or is named twice, a clip that travels is not a
+    ///   loop with root motion, or the figure has no [`feet`](Self::feet).
+    /// - `LimitExceeded` if the edit needs more work than the loader's limit has left, or
+    ///   resampling a curve would add more than 2²² keys.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
+    #[doc(alias("sync group", "phase matching", "time warp"))]
     pub fn put_in_step(&mut self, clips: &[&str]) -> Result<()> {
         let indices = self.distinct_clips(clips)?;
         let mut loops = Vec::from_iter(indices.iter().map(|&index| self.clips[index].clone()));

@@ -26,7 +26,8 @@ const TILT: f64 = 0.05;
 /// Markers that are within so many seconds of a loop's seam are on it.
 const ON_THE_SEAM: f64 = 0.05;
 
-/// What [`Armature::make_loop`] found and did. It prints as a sentence.
+/// What [`Armature::make_loop`] found in a clip, and what it changed. The `Display` text is a
+/// one-sentence summary.
 ///
 /// ```
 /// let mut rider = cavalcade::load("data/rider.glb")?;
@@ -47,33 +48,35 @@ pub struct LoopReport {
 }
 
 impl LoopReport {
-    /// The seconds of the original clip that became the loop.
+    /// The range of the original clip that became the loop, in seconds.
     pub fn kept(&self) -> Range<f64> {
         self.kept.clone()
     }
 
-    /// Whether the clip lacked its repeated last frame, and was given one.
+    /// Whether the clip lacked a last frame that repeats its first, so that one was added.
     pub fn added_frame(&self) -> bool {
         self.added_frame
     }
 
-    /// The radians of turn that were taken for an error, and straightened out.
+    /// The turn per cycle that was treated as an error and removed, in radians.
     pub fn drift(&self) -> f64 {
         self.drift
     }
 
-    /// The height that the hips gained in a cycle, and that was eased out, because it was only drift
-    /// or the loop was to be [level](RootMotion::level). It is 0 on level ground.
+    /// The height that the hips gained per cycle and that was eased out, in the armature's units. A
+    /// rise is removed if it is only drift, or if the loop was to be [level](RootMotion::level).
+    /// This is 0 on level ground, and for any change of up to 0.05 leg lengths.
     pub fn flattened(&self) -> f64 {
         self.flattened
     }
 
-    /// The height that its root motion gains in a cycle, as on stairs or a ladder.
+    /// The height that the loop's root motion gains per cycle, as on stairs or a ladder, in the
+    /// armature's units.
     pub fn rise(&self) -> f64 {
         self.rise
     }
 
-    /// The loop's root motion.
+    /// The velocity and turn of the loop's root motion.
     pub fn travel(&self) -> ClipTravel {
         self.travel
     }
@@ -114,26 +117,45 @@ pub(super) enum Facing {
 }
 
 impl Armature {
-    /// Makes a clip a clean loop with root motion, whatever it is, and says what it found.
+    /// Turns a clip into a seamless loop with root motion, and reports what was found.
     ///
-    /// | It finds | It does | The edit alone |
+    /// The clip may be an authored cycle, a clip that is animated in place, or a long motion
+    /// capture recording. Each step is also available as a separate edit:
+    ///
+    /// | If the clip has | This call | Separate edit |
     /// |---|---|---|
-    /// | Several cycles, or a late start | Keeps one cycle | [`find_cycle`](Self::find_cycle), [`cut`](Self::cut) |
-    /// | No repeat of the first frame | Adds it | [`add_closing_frame`](Self::add_closing_frame) |
-    /// | A turn of under 10° | Goes straight | [`RootMotion::steady`] |
-    /// | A greater turn | Keeps it | [`extract_root_motion`](Self::extract_root_motion) |
-    /// | A rise of the hips and the feet, as on stairs | Keeps it | [`RootMotion::climbing`] |
-    /// | No travel | Goes as its planted feet do | [`clip_travels`](Self::clip_travels), [`set_velocity`](Self::set_velocity) |
-    /// | A seam | Eases it out | [`close_loop`](Self::close_loop) |
-    /// | A humanoid's steps, in a clip that was not made as a loop | Holds planted feet still | [`remove_foot_slide`](Self::remove_foot_slide) |
-    /// | Feet | Keeps their contacts | [`find_contacts`](Self::find_contacts) |
+    /// | Several cycles, or a late start | Keeps one cycle | [`find_cycle`], [`cut`] |
+    /// | No repeat of its first frame | Adds that frame | [`add_closing_frame`] |
+    /// | A turn of under 10° | Makes the loop go straight | [`RootMotion::steady`] |
+    /// | A larger turn | Keeps it as root motion | [`extract_root_motion`] |
+    /// | Hips and feet that rise, as on stairs | Keeps the rise | [`RootMotion::climbing`] |
+    /// | No travel | Takes the velocity from planted feet | [`clip_travels`], [`set_velocity`] |
+    /// | Different first and last poses | Eases out the difference | [`close_loop`] |
+    /// | Humanoid steps, and was not made as a loop | Pins planted feet | [`remove_foot_slide`] |
+    /// | Feet | Stores their contacts | [`find_contacts`] |
     ///
-    /// A cycle from a take that was not made as a loop is turned to face as the rest pose does. A
-    /// clip that has root motion keeps it, mended unless its velocity or its turn was given.
+    /// A cycle that is cut from a recording which was not made as a loop is rotated to face as the
+    /// rest pose does. A clip that already has root motion keeps it. That motion is corrected as
+    /// above, unless the program gave its velocity or its turn.
     ///
     /// # Errors
-    /// If the clip is unknown, additive or over 5 minutes long, or has
-    /// [no cycle](crate::ErrorKind::NoCycle).
+    /// - `UnknownName` if no clip has that name.
+    /// - `InvalidArgument` if the clip is additive, or root motion cannot be extracted because the
+    ///   hips are under a zero or non-uniform scale.
+    /// - `NoCycle` if the clip has no part that repeats.
+    /// - `LimitExceeded` if a clip is over 5 minutes long, the edit needs more work than the
+    ///   loader's limit has left, or resampling a curve would add more than 2²² keys.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
+    ///
+    /// [`find_cycle`]: Self::find_cycle
+    /// [`cut`]: Self::cut
+    /// [`add_closing_frame`]: Self::add_closing_frame
+    /// [`extract_root_motion`]: Self::extract_root_motion
+    /// [`clip_travels`]: Self::clip_travels
+    /// [`set_velocity`]: Self::set_velocity
+    /// [`close_loop`]: Self::close_loop
+    /// [`remove_foot_slide`]: Self::remove_foot_slide
+    /// [`find_contacts`]: Self::find_contacts
     pub fn make_loop(&mut self, clip: &str) -> Result<LoopReport> {
         let index = self.clip_index(clip)?;
         let study = ClipAnalysis::of(self);
@@ -143,11 +165,20 @@ impl Armature {
         Ok(report)
     }
 
-    /// [`make_loop`](Self::make_loop), with the hips that `settings` names, and its up axis if it has one. The
-    /// loop also climbs, is level, is aligned, is steady or turns by an exact angle if that says so.
+    /// Does what [`make_loop`](Self::make_loop) does, but treats the bone that `settings` names as
+    /// the hips, and uses the up axis of `settings` if it has one. The other [`RootMotion`]
+    /// settings can make the loop climb, stay level, face forwards, go straight, or turn by an
+    /// exact angle.
     ///
     /// # Errors
-    /// As for `make_loop` and [`extract_root_motion`](Self::extract_root_motion).
+    /// - `UnknownName` if the clip or the bone does not exist.
+    /// - `InvalidArgument` if the clip is additive, the turn is not finite or is 1e6 radians or
+    ///   more, the up axis differs from that of existing root motion, or the bone is under a zero
+    ///   or non-uniform scale.
+    /// - `NoCycle` if the clip has no part that repeats.
+    /// - `LimitExceeded` if a clip is over 5 minutes long, the edit needs more work than the
+    ///   loader's limit has left, or resampling a curve would add more than 2²² keys.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn make_loop_with(&mut self, clip: &str, settings: RootMotion<'_>) -> Result<LoopReport> {
         let index = self.clip_index(clip)?;
         settings.up.map_or(Ok(()), |up| self.check_up_axis(up))?;
@@ -162,11 +193,20 @@ impl Armature {
         Ok(report)
     }
 
-    /// The seconds of a clip that loop best: the shortest stretch whose ends match about as well
-    /// as any, in pose and in velocity, wherever the figure is and however it faces.
+    /// Finds the range of a clip that loops best, in seconds, without changing the clip.
+    ///
+    /// The result is the shortest range whose two ends match, in pose and in velocity, about as
+    /// well as those of any other range. The figure's position and facing are ignored. The search
+    /// tries cycles from 0.25 to 8 seconds long, and returns the whole motion if that loops as
+    /// well.
     ///
     /// # Errors
-    /// As for [`make_loop`](Self::make_loop).
+    /// - `UnknownName` if no clip has that name.
+    /// - `InvalidArgument` if the clip is additive.
+    /// - `NoCycle` if the clip has no part that repeats.
+    /// - `LimitExceeded` if the clip is over 5 minutes long, or the search needs more work than the
+    ///   loader's limit has left.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn find_cycle(&self, clip: &str) -> Result<Range<f64>> {
         let clip = self.clip(clip)?;
         clip.check_absolute("find a cycle in")?;

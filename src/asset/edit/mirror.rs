@@ -14,11 +14,12 @@ use crate::support::math::{Basis, Invert, Trs, angle_between, snapped, swing};
 use crate::{Armature, Clip, Curve, Result};
 
 impl Armature {
-    /// Adds a copy of a clip, called `name`, in which left and right have changed places. Its root
-    /// motion and contacts are mirrored too, and `left` and `right` are swapped in its markers.
+    /// Adds a copy of `clip`, called `name`, that is mirrored from left to right. The copy's root
+    /// motion and foot contacts are mirrored too, and the words for left and right are swapped in
+    /// its markers' names.
     ///
-    /// Bones are paired by their names, however those spell a side. A bone that only one side has,
-    /// such as a sword in one hand, keeps its own curves.
+    /// Bones are paired by name, however the names spell the side, as in `hand.L` or `LeftHand`. A
+    /// bone that only one side has, such as a sword in one hand, keeps its own curves.
     ///
     /// ```
     /// let mut rider = cavalcade::load("data/rider.glb")?;
@@ -28,7 +29,9 @@ impl Armature {
     /// ```
     ///
     /// # Errors
-    /// If the clip is unknown or additive, the name is taken, or no bones are named left and right.
+    /// - `UnknownName` if `clip` does not exist.
+    /// - `InvalidArgument` if the clip is additive, `name` is already taken, or no two bones are
+    ///   named as a left and right pair.
     pub fn mirror(&mut self, clip: &str, name: impl Into<String>) -> Result<()> {
         let (clip, name) = (self.clip(clip)?, name.into());
         clip.check_absolute("mirror")?;

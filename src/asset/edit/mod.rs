@@ -25,10 +25,13 @@ use crate::Result;
 use crate::asset::armature::{Armature, Clip, Fit, Interpolation};
 
 impl Armature {
-    /// Adds a marker to a clip. It fires an event each time playback reaches `time`.
+    /// Adds a marker to a clip. The marker fires an animation event each time playback reaches
+    /// `time` seconds.
     ///
     /// # Errors
-    /// If the clip is unknown, or `time` is outside it.
+    /// - `UnknownName` if no clip has that name.
+    /// - `InvalidArgument` if `time` is not from 0 to the clip's duration.
+    #[doc(alias("animation event", "notify"))]
     pub fn add_marker(&mut self, clip: &str, marker: impl Into<String>, time: f64) -> Result<()> {
         let (index, marker) = (self.clip_index(clip)?, marker.into());
         self.clips[index].check_marker(&marker, time)?;

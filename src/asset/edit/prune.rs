@@ -4,15 +4,20 @@ use crate::support::error::ensure;
 use crate::{Armature, Bone, Result};
 
 impl Armature {
-    /// Removes the bones that nobody needs, so that they cost nothing to store or pose. It keeps
-    /// those named, the joints of every skin, those that carry rigid [meshes](Self::meshes) or
-    /// nested armatures, and their ancestors. Bone indices change; [`Bone::node`] does not.
+    /// Removes unneeded bones, so that they cost nothing to store or pose.
     ///
-    /// To keep a helmet or a sword, load the meshes. A server that draws nothing leaves them out,
-    /// and can [remove the skins](Self::retain_skins) too.
+    /// These bones are kept, with all their ancestors: those named in `keep`, the joints of every
+    /// skin, and the bones that carry rigid [meshes](Self::meshes) or nested armatures. Bone
+    /// indices change, but [`Bone::node`] does not.
+    ///
+    /// To keep the bone of a helmet or a sword without naming it, load the file with its meshes. A
+    /// server that draws nothing can load without meshes, and can [remove the
+    /// skins](Self::retain_skins) too.
     ///
     /// # Errors
-    /// If a name is unknown, or no bone would be left.
+    /// - `UnknownName` if a name matches no bone.
+    /// - `InvalidArgument` if no bone would be left.
+    #[doc(alias = "strip bones")]
     pub fn prune(&mut self, keep: &[&str]) -> Result<()> {
         let mut kept = vec![false; self.bones.len()];
         for name in keep {

@@ -8,7 +8,8 @@ use crate::support::error::ensure;
 use crate::support::math::Planar;
 use crate::{Armature, Axis, Clip, Result};
 
-/// Which bone carries a clip's travel. See [`Armature::extract_root_motion`].
+/// Settings for [`Armature::extract_root_motion`] and [`Armature::make_loop_with`]: which bone
+/// carries a clip's travel, and which parts of its movement become root motion.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct RootMotion<'a> {
@@ -22,46 +23,49 @@ pub struct RootMotion<'a> {
 }
 
 impl<'a> RootMotion<'a> {
-    /// The ground position and yaw of this bone, which need not be a root.
+    /// Takes root motion from the ground position and yaw of `bone`, which need not be a root.
     pub fn of(bone: &'a str) -> Self {
         Self { bone, up: None, turn: None, aligned: false, climbs: None, is_steady: false }
     }
 
-    /// Sets the up axis, in place of the armature's [own](Armature::up_axis). It must be the same for
-    /// all of an armature's clips.
+    /// Sets the up axis, in place of [`Armature::up_axis`]. All the root motion in one armature
+    /// must have the same up axis.
     pub fn up(self, up: Axis) -> Self {
         Self { up: Some(up), ..self }
     }
 
-    /// Turns by exactly `radians` a loop, in place of the measured yaw. The difference is spread
-    /// evenly over the clip, and the path over the ground stays as it is.
+    /// Makes the root motion turn by exactly `radians` per loop, in place of the measured yaw. The
+    /// difference is spread evenly over the clip, and the path over the ground does not change.
     pub fn turn(self, radians: f64) -> Self {
         Self { turn: Some(radians), ..self }
     }
 
-    /// Turns the whole clip so that the bone starts out facing as it does at rest. Clips that were
-    /// made facing different ways can then be blended.
+    /// Rotates the whole clip so that the bone starts out facing as it does in the rest pose. Clips
+    /// that were authored facing different ways can then be blended.
     pub fn aligned(self) -> Self {
         Self { aligned: true, ..self }
     }
 
-    /// Takes the bone's change of height too, for ladders and stairs.
-    /// [`make_loop_with`](Armature::make_loop_with) does so by itself for a clear rise.
+    /// Also extracts the bone's change of height, for ladders and stairs.
+    ///
+    /// [`make_loop_with`](Armature::make_loop_with) does this unasked if the hips and feet clearly
+    /// rise or fall: by more than 0.05 leg lengths per cycle, at a gradient of more than 5%.
     pub fn climbing(self) -> Self {
         Self { climbs: Some(true), ..self }
     }
 
-    /// Has [`make_loop_with`](Armature::make_loop_with) flatten even a clear rise, so that the loop
-    /// stays on level ground.
+    /// Makes [`make_loop_with`](Armature::make_loop_with) flatten even a clear rise, so that the
+    /// loop stays on level ground.
     pub fn level(self) -> Self {
         Self { climbs: Some(false), ..self }
     }
 
-    /// Takes only a straight line at one speed, from where the bone starts to where it ends. Sway
-    /// and yaw stay in the pose, so hips that end a few degrees off do not lead round a circle.
+    /// Extracts only a straight line at constant speed, from where the bone starts to where it
+    /// ends. Sway and yaw stay in the pose, so hips that end a few degrees off do not lead the
+    /// figure round a circle.
     ///
-    /// If it is also [`aligned`](Self::aligned), a line that is nearly straight ahead, behind or
-    /// sideways is made exactly so.
+    /// With [`aligned`](Self::aligned), a line that is within 0.3 radians of straight ahead,
+    /// straight back or sideways is snapped to that direction.
     pub fn steady(self) -> Self {
         Self { is_steady: true, ..self }
     }
@@ -74,16 +78,20 @@ impl<'a> RootMotion<'a> {
 }
 
 impl Armature {
-    /// Takes a bone's travel over the ground and its yaw out of a clip, and keeps them as the
-    /// clip's root motion. Height and tilt stay in the pose, and the bone is left over its rest
-    /// position, so the clip lines up with those that stand still. If the rest pose is well away
-    /// from the origin, it is left over the origin.
+    /// Removes a bone's travel over the ground and its yaw from a clip, and stores them as the
+    /// clip's root motion.
     ///
-    /// Bones outside that one's branch, such as IK targets, keep their places beside it. Those that
-    /// the clip leaves behind stay with the figure.
+    /// Height and tilt stay in the pose. The bone is left above its rest position, so the clip
+    /// lines up with clips that stand still. If the rest position is further from the origin than
+    /// both the bone's height and the reach of its descendants, the bone is left above the origin
+    /// instead.
     ///
-    /// Edit in this order: [`cut`](Self::cut), extract, [`close_loop`](Self::close_loop).
-    /// [`make_loop`](Self::make_loop) does all three, and works out how.
+    /// Bones that are not descendants of that bone, such as IK targets, keep their positions
+    /// relative to it. Any that the original clip leaves behind now stay with the figure.
+    ///
+    /// To make a loop by hand, call [`cut`](Self::cut), then this, then
+    /// [`close_loop`](Self::close_loop). [`make_loop`](Self::make_loop) does all three, and chooses
+    /// their settings.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Play, RootMotion};
@@ -102,8 +110,12 @@ impl Armature {
     /// ```
     ///
     /// # Errors
-    /// If a name is unknown, the turn is not finite, the clip is additive or has root motion
-    /// already, or the bone's ancestors have a scale that no local pose can make up for.
+    /// - `UnknownName` if the clip or the bone does not exist.
+    /// - `InvalidArgument` if the clip is additive or already has root motion, the up axis differs
+    ///   from that of other root motion, the turn is not finite or is 1e6 radians or more, or the
+    ///   bone is under a zero or non-uniform scale that no local pose can compensate for.
+    /// - `LimitExceeded` if resampling a curve would add more than 2²² keys.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn extract_root_motion(&mut self, clip: &str, settings: RootMotion<'_>) -> Result<()> {
         let index = self.clip_index(clip)?;
         let mut clip = self.clips[index].clone();
@@ -169,12 +181,16 @@ impl Armature {
         Ok(())
     }
 
-    /// Gives a clip that is animated in place the root motion of a steady `velocity`, in the
-    /// armature's units a second. Its part along `up` is ignored. [`clip_travels`](Self::clip_travels) measures
-    /// the velocity from the clip's planted feet.
+    /// Gives root motion at a constant `velocity` to a clip that is animated in place.
+    ///
+    /// The velocity is in the armature's units per second, and its component along `up` is ignored.
+    /// [`clip_travels`](Self::clip_travels) can measure a suitable velocity from the clip's planted
+    /// feet.
     ///
     /// # Errors
-    /// If the clip is unknown, additive or has root motion already, or the velocity is not finite.
+    /// - `UnknownName` if no clip has that name.
+    /// - `InvalidArgument` if the clip is additive or already has root motion, `up` differs from
+    ///   the up axis of other root motion, or the velocity is not finite.
     pub fn set_velocity(&mut self, clip: &str, velocity: [f32; 3], up: Axis) -> Result<()> {
         let index = self.clip_index(clip)?;
         self.check_takes_motion(&self.clips[index], up)?;

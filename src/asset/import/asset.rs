@@ -19,7 +19,7 @@ pub(super) struct Space {
 }
 
 impl Asset {
-    /// The format that the file turned out to be in.
+    /// The file's format, as detected from its content.
     pub fn format(&self) -> Format {
         self.format
     }
@@ -29,27 +29,28 @@ impl Asset {
         &self.armatures
     }
 
-    /// The axis that points up. glTF and FBX say, and the other formats do not. It is also `None`
-    /// if up is along a negative axis.
+    /// The file's up axis. Only glTF and FBX files state one, so this is `None` for other formats.
+    /// It is also `None` if the file's up is along a negative axis.
     pub fn up_axis(&self) -> Option<Axis> {
         self.space.up
     }
 
-    /// The length of the file's unit, where it says: 1 for glTF, and 0.01 for most FBX. Nothing has
-    /// been scaled by it.
+    /// The length of the file's unit in metres, if the file states one: 1 for glTF, and 0.01 for
+    /// most FBX files. The loader does not scale anything by it.
     pub fn metres_per_unit(&self) -> Option<f64> {
         self.space.metres_per_unit
     }
 
-    /// What was left out or assumed. Each of its armatures [has them too](Armature::warnings).
+    /// What the loader left out or assumed. [`Armature::warnings`] gives the same list for each of
+    /// the asset's armatures.
     pub fn warnings(&self) -> &[Warning] {
         self.armatures[0].warnings()
     }
 
-    /// Takes the armature called `name`, or the first one for `None`.
+    /// Returns the armature called `name`, or the first armature if `name` is `None`.
     ///
     /// # Errors
-    /// If none has that name. The message lists the near matches.
+    /// `UnknownName` if no armature has that name. The message suggests similar names.
     pub fn into_armature(mut self, name: Option<&str>) -> Result<Armature> {
         let names = self.armatures.iter().map(Armature::name);
         let index = name.map_or(Ok(0), |name| names::find(&self.name, "armature", name, names))?;

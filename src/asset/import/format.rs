@@ -9,7 +9,7 @@ use crate::Result;
 use crate::support::error::error;
 use crate::support::wire;
 
-/// A file format. Each is read by the cargo feature of the same name.
+/// A file format that can be imported. Each needs the cargo feature with its name in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {

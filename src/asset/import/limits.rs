@@ -1,9 +1,11 @@
 //! How much a file may cost.
 
-/// The most that one load may read and build, side files included.
+/// Limits on what one load may read and build, including side files such as buffers and images.
 ///
-/// The defaults are well above real use, and hold a small file to a few seconds. Lower them to
-/// refuse large files from strangers: a file is charged for what it asks for before that is done.
+/// The defaults are well above what real assets need, and keep the load of a small file to a few
+/// seconds. Lower them to refuse large files from untrusted sources. Each cost is checked against
+/// its limit before the work is done, and a load that would exceed a limit fails with
+/// `LimitExceeded`.
 ///
 /// ```
 /// use cavalcade::{Limits, Loader};
@@ -22,7 +24,8 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// No limits, for files that are trusted, except that on depth, which guards the stack.
+    /// Returns limits for trusted files. All are removed except the depth limit, which stays at 128
+    /// because it guards the stack.
     pub fn lifted() -> Self {
         Self {
             file_bytes: usize::MAX,
@@ -34,48 +37,54 @@ impl Limits {
         }
     }
 
-    /// Sets the bytes that may be read from files, decompressed, or made into meshes. The default
-    /// is 2 GiB.
+    /// Sets the maximum number of bytes that may be read from files, decompressed, or built into
+    /// meshes. The default is 2 GiB.
     #[must_use]
     pub const fn with_file_bytes(self, file_bytes: usize) -> Self {
         Self { file_bytes, ..self }
     }
 
-    /// Sets the bones that there may be. A nested armature counts each time that it is nested.
-    /// The default is 65,536.
+    /// Sets the maximum number of bones. A nested armature's bones count once for each place where
+    /// it is nested. The default is 65,536.
     #[must_use]
     pub const fn with_bones(self, bones: usize) -> Self {
         Self { bones, ..self }
     }
 
-    /// Sets the keys that there may be, of 12 to 24 bytes each. Keys that several curves share
-    /// count for each, and a clip counts one more for each bone. The default is 2²⁷: an hour of
-    /// 120 Hz capture on 300 curves.
+    /// Sets the maximum number of keys, which take 12 to 24 bytes each. Keys that several curves
+    /// share count once for each curve, and each clip counts as one more key for each bone. The
+    /// default is 2²⁷, which is an hour of 120 Hz capture on 300 curves.
     #[must_use]
     pub const fn with_keys(self, keys: usize) -> Self {
         Self { keys, ..self }
     }
 
-    /// Sets the keys that may be computed to convert the clips of Cocos armatures, and of OGRE
-    /// and FBX bones that inherit scale in their own way: one for each bone in each frame. They take
-    /// far longer than keys that are only read. The default is 2²⁴.
+    /// Sets the maximum number of keys that may be computed by resampling. The default is 2²⁴.
+    ///
+    /// The clips of Cocos armatures are resampled, as are those of OGRE and FBX skeletons whose
+    /// bones inherit scale in a non-standard way. Each frame counts as one key for each bone. These
+    /// keys take far longer than keys that are only read.
     #[must_use]
     pub const fn with_resampled_keys(self, resampled_keys: usize) -> Self {
         Self { resampled_keys, ..self }
     }
 
-    /// Sets how deep armatures may nest, and skeletons link. The default is 128.
+    /// Sets the maximum depth of nested Cocos armatures, and of links between OGRE skeletons. The
+    /// default is 128.
     #[must_use]
     pub const fn with_depth(self, depth: usize) -> Self {
         Self { depth, ..self }
     }
 
-    /// Sets the steps of work that each byte of a file and its side files earns. Every load starts
-    /// with what 1 MiB would. Loading, baking and the size of meshes all draw on them, so a small
-    /// file cannot ask for much. The default is 1,024, and `u64::MAX` lifts the limit.
+    /// Sets how many steps of work are allowed for each byte of a file and its side files. The
+    /// default is 1,024, and `u64::MAX` removes the limit.
     ///
-    /// A step is counted, not timed. It stands for about a nanosecond, or an eighth of a byte of
-    /// memory.
+    /// Every load also gets the allowance of 1 MiB, whatever its size. Loading, baking and the size
+    /// of meshes all draw on this allowance, so a small file cannot demand much time or memory. The
+    /// edits that analyse or retarget clips are limited to what is left of it.
+    ///
+    /// Steps are counted and not timed, so every machine accepts the same files. A step stands for
+    /// about a nanosecond, or an eighth of a byte of memory.
     #[must_use]
     pub const fn with_work_per_byte(self, work_per_byte: u64) -> Self {
         Self { work_per_byte, ..self }

@@ -14,8 +14,8 @@ use crate::asset::armature::Provenance;
 use crate::support::error::error;
 use crate::{Armature, Axis, ErrorKind, Result};
 
-/// Loads the first armature in a file of any [`Format`], with a default [`Loader`]. Whatever was
-/// left out or assumed is in its [`warnings`](Armature::warnings).
+/// Loads the first armature in a file of any [`Format`], with a default [`Loader`], which reads no
+/// meshes. [`Armature::warnings`] lists whatever the loader left out or assumed.
 ///
 /// ```
 /// # #[cfg(feature = "gltf")] {
@@ -29,12 +29,20 @@ use crate::{Armature, Axis, ErrorKind, Result};
 /// ```
 ///
 /// # Errors
-/// As for [`Loader::load`].
+/// - `Io` if the file or a side file that it needs cannot be read.
+/// - `Unsupported` if this build does not read the format, or a feature that the file requires.
+/// - `Malformed`, `InvalidHierarchy`, `InvalidKeys` or `UnknownName` if the content is invalid, as
+///   [`Loader::load`] details.
+/// - `Forbidden` if a side file that is needed is a URL, or is outside the file's folder.
+/// - `LimitExceeded` if the file exceeds the default [`Limits`].
+/// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
+#[doc(alias = "import")]
 pub fn load(path: impl AsRef<Path>) -> Result<Armature> {
     Loader::new().load(path)?.into_armature(None)
 }
 
-/// Reads files of any [`Format`], which it tells by their content.
+/// Imports files of any [`Format`]. The format is detected from the content, and not from the
+/// file's extension.
 ///
 /// ```
 /// # #[cfg(feature = "gltf")] {
@@ -50,6 +58,7 @@ pub fn load(path: impl AsRef<Path>) -> Result<Armature> {
 /// # }
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias = "importer")]
 #[derive(Clone, Debug, Default)]
 pub struct Loader {
     limits: Limits,
@@ -63,64 +72,85 @@ pub struct Loader {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BvhPositions {
-    /// `Add` if, in the first frame, the positions of the joints below the roots are nearer to
-    /// zero than to their offsets. Otherwise `Replace`.
+    /// Chooses `Add` if, in the first frame, the positions of the non-root joints are nearer to
+    /// zero than to their offsets, and `Replace` otherwise. This is the default.
     #[default]
     Detect,
-    /// They take the place of the joint's `OFFSET`, as Blender writes them.
+    /// The positions replace the joint's `OFFSET`, as Blender writes them.
     Replace,
-    /// They are added to the joint's `OFFSET`, as MakeHuman writes them.
+    /// The positions are added to the joint's `OFFSET`, as MakeHuman writes them.
     Add,
 }
 
 impl Loader {
-    /// A loader with the default [`Limits`], which keeps to each asset's own folder.
+    /// Creates a loader with the default [`Limits`]. It reads no meshes, and no side files outside
+    /// an asset's own folder.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Sets the limits, which apply to each load by itself.
+    /// Sets the limits. They apply to each load separately.
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
     }
 
-    /// Also reads the [meshes](crate::Mesh) of glTF and FBX files, with their images. They come
-    /// with the armature, and with the character that it bakes to.
+    /// Sets whether to read the [meshes](crate::Mesh) of glTF and FBX files, with their images. The
+    /// default is `false`. Meshes are kept in the armature, and in the character that is baked from
+    /// it.
     ///
-    /// Bones and clips are the same either way. The palette may gain matrices, for rigid meshes.
+    /// Bones and clips are the same either way. With meshes, the skinning palette may gain matrices
+    /// for rigid meshes.
     #[must_use]
     pub fn with_meshes(self, meshes: bool) -> Self {
         Self { meshes, ..self }
     }
 
-    /// Makes a bone of each BVH End Site, named `PARENT (end)`. They come after all the joints.
+    /// Sets whether each BVH End Site becomes a bone, named `PARENT (end)` after its parent. These
+    /// bones come after all the joints. The default is `false`.
     #[must_use]
     pub fn with_bvh_end_sites(self, bvh_end_sites: bool) -> Self {
         Self { bvh_end_sites, ..self }
     }
 
-    /// Sets what BVH position channels mean.
+    /// Sets how BVH position channels are interpreted. The default is [`BvhPositions::Detect`].
     #[must_use]
     pub fn with_bvh_positions(self, bvh_positions: BvhPositions) -> Self {
         Self { bvh_positions, ..self }
     }
 
-    /// Lets an asset name side files outside its own folder: by `..`, an absolute path or a
-    /// symbolic link. URLs are then passed to a resolver, but never fetched by the loader itself.
+    /// Sets whether an asset may refer to side files outside its own folder, through `..`, an
+    /// absolute path or a symbolic link. The default is `false`.
+    ///
+    /// If this is allowed, URLs are passed to the resolver of [`load_bytes`](Self::load_bytes). The
+    /// loader itself never fetches a URL.
     #[must_use]
     pub fn with_outside_files(self, outside_files: bool) -> Self {
         Self { outside_files, ..self }
     }
 
-    /// Loads a file, with the side files that it needs: glTF buffers, linked OGRE skeletons and,
-    /// [with meshes](Self::with_meshes), images. An image that is not at its path is sought by name in
-    /// and below the file's folder. One that cannot be read is only a warning.
+    /// Loads a file, and the side files that it needs: glTF buffers, linked OGRE skeletons and,
+    /// [with meshes](Self::with_meshes), images.
+    ///
+    /// If an image is not at its stated path, the loader searches for its name in the file's
+    /// folder, to a depth of 4 levels. An image that cannot be read gives a warning and not an
+    /// error.
     ///
     /// # Errors
-    /// If a file cannot be read, is damaged, is in no format that this build reads, is over the
-    /// [`Limits`], or names a side file that is out of bounds. The error names the file, and the
-    /// line where there is one.
+    /// - `Io` if the file or a side file that it needs cannot be read.
+    /// - `Unsupported` if this build does not read the format, or a feature that the file requires.
+    /// - `Malformed` if the file is truncated or breaks its format's rules.
+    /// - `InvalidHierarchy` if there are no bones, they do not form a valid hierarchy, or the file
+    ///   refers to a bone that does not exist.
+    /// - `InvalidKeys` if keys or transforms are not finite, are out of order, or do not match in
+    ///   number.
+    /// - `UnknownName` if an OGRE animation is based on one that does not exist.
+    /// - `Forbidden` if a side file that is needed is a URL, or is outside the file's folder
+    ///   without [`with_outside_files`](Self::with_outside_files).
+    /// - `LimitExceeded` if the file exceeds the [`Limits`].
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
+    ///
+    /// The error names the file, and the line if that is known.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Asset> {
         let path = path.as_ref();
         let name = path.to_string_lossy();
@@ -133,14 +163,23 @@ impl Loader {
         bytes.and_then(|bytes| self.import(&bytes, context)).map_err(|e| e.in_file(name))
     }
 
-    /// Loads a file from memory. `name` is for messages, and for an armature with none of its own.
+    /// Loads a file from memory. `name` appears in messages, and names the armature if the format
+    /// does not.
     ///
-    /// `resolver` gives the content of a side file from its path, which is relative to the
-    /// asset's folder, percent-decoded and has forward slashes. It is not asked for a path that
-    /// leaves that folder, unless [`with_outside_files`](Self::with_outside_files) allows it.
+    /// `resolver` is called with the path of each side file, and returns its content. The path is
+    /// relative to the asset's folder, is percent-decoded, and has forward slashes. The resolver is
+    /// not called for a path that leaves that folder, unless
+    /// [`with_outside_files`](Self::with_outside_files) allows it.
     ///
     /// # Errors
-    /// As for [`load`](Self::load), or if `resolver` fails.
+    /// - `Io` if `resolver` fails for a side file other than an image.
+    /// - `Unsupported` if this build does not read the format, or a feature that the file requires.
+    /// - `Malformed`, `InvalidHierarchy`, `InvalidKeys` or `UnknownName` if the content is invalid,
+    ///   as [`load`](Self::load) details.
+    /// - `Forbidden` if a side file that is needed is a URL or is outside the asset's folder, and
+    ///   that is not allowed.
+    /// - `LimitExceeded` if the file exceeds the [`Limits`].
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn load_bytes(
         &self,
         name: &str,

@@ -11,11 +11,11 @@ pub use warnings::{Warning, WarningKind};
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call was refused. A call that returns an error has changed nothing.
+/// The reason that a call failed. A call that returns an error has changed nothing.
 ///
 /// [`kind`](Self::kind) and [`remedy`](Self::remedy) are for programs. The `Display` text is for
-/// people: it names the place, the cause and the remedy, and escapes any control characters that came
-/// from a file.
+/// people: it names the place, the cause and the remedy, and escapes any control characters that
+/// came from a file.
 ///
 /// ```
 /// use cavalcade::{Armature, Bone, ErrorKind};
@@ -39,7 +39,7 @@ struct Details {
     line: Option<usize>,
 }
 
-/// The cause of an [`Error`].
+/// The category of an [`Error`], for a program to match on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -49,7 +49,7 @@ pub enum ErrorKind {
     Malformed,
     /// A file is in a format, or needs a feature, that this build does not read.
     Unsupported,
-    /// A file names a side file outside its own folder, or a URL.
+    /// A file refers to a URL, or to a side file (such as a buffer) outside its own folder.
     Forbidden,
     /// A size or count is over a limit or budget.
     LimitExceeded,
@@ -57,17 +57,19 @@ pub enum ErrorKind {
     InvalidHierarchy,
     /// Keys or transforms are not finite, are out of order, or do not match in number.
     InvalidKeys,
-    /// No clip, bone or armature has the name.
+    /// No clip, bone or other named item has the given name, or two rigs have too few bones in
+    /// common.
     UnknownName,
-    /// An argument is out of range, or does not suit the state of its instance.
+    /// An argument is out of range, or does not suit the state of the instance, armature or clip
+    /// that it applies to.
     InvalidArgument,
     /// The instance has been despawned, or was never in this crowd.
     StaleInstance,
     /// A clip, bone, mask or gait belongs to another character.
     WrongCharacter,
-    /// The mount would make an instance ride itself.
+    /// The attachment would make an instance ride itself, directly or through other instances.
     MountCycle,
-    /// A clip that was to be made a loop has no stretch that repeats.
+    /// A clip that was to be made into a loop has no part that repeats.
     NoCycle,
     /// There is not enough memory for the instances that were to be spawned.
     OutOfMemory,
@@ -76,7 +78,7 @@ pub enum ErrorKind {
     /// The output slice is too short.
     #[non_exhaustive]
     BufferTooShort {
-        /// How many matrices, or instances, it must hold.
+        /// The number of elements (matrices or instances) that the slice must hold.
         needed: usize,
     },
 }
@@ -100,27 +102,28 @@ impl Error {
         Self::new(kind, message.to_string())
     }
 
-    /// The cause.
+    /// The category of the error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
-    /// The file at fault, if there is one.
+    /// The file that caused the error, if there is one.
     pub fn file(&self) -> Option<&str> {
         self.0.file.as_deref()
     }
 
-    /// The line at fault in a text file, counted from 1.
+    /// The line of a text file that caused the error, counted from 1, if it is known.
     pub fn line(&self) -> Option<usize> {
         self.0.line
     }
 
-    /// What the caller can do about it, if that is another call or setting of this library's.
+    /// The call or setting of this library that would avoid the error, if there is one.
     pub fn remedy(&self) -> Option<Remedy> {
         self.0.remedy
     }
 
-    /// The `Display` text, with the remedy in the caller's own `words`, or left out for `None`.
+    /// Returns the `Display` text with the remedy reworded. `words` gives the text for the remedy,
+    /// or `None` to leave the remedy out.
     pub fn to_string_with(&self, words: impl FnOnce(Remedy) -> Option<&'static str>) -> String {
         let place = match (self.file(), self.line()) {
             (Some(file), Some(line)) => format!("{file}:{line}: "),

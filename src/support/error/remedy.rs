@@ -1,7 +1,8 @@
-/// The call or setting that gets past an [`Error`](crate::Error) or a [`Warning`](crate::Warning).
+/// A call or setting that would avoid an [`Error`](crate::Error) or a [`Warning`](crate::Warning).
 ///
-/// Their `Display` text gives it as Rust. A tool or a binding has other names for the same thing,
-/// and words it for itself.
+/// The `Display` text of an error or a warning names the remedy by its Rust API. A tool or a
+/// language binding has other names for the same things, and can supply its own wording through
+/// [`Error::to_string_with`](crate::Error::to_string_with).
 ///
 /// ```
 /// use cavalcade::{Limits, Loader, Remedy};
@@ -16,51 +17,51 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Remedy {
-    /// Raise the loader's limit on bytes.
+    /// Raise the loader's limit on bytes, with `Limits::with_file_bytes`.
     RaiseByteLimit,
-    /// Raise the loader's limit on bones.
+    /// Raise the loader's limit on bones, with `Limits::with_bones`.
     RaiseBoneLimit,
-    /// Raise the loader's limit on keys.
+    /// Raise the loader's limit on keys, with `Limits::with_keys`.
     RaiseKeyLimit,
-    /// Raise the loader's limit on resampled keys.
+    /// Raise the loader's limit on resampled keys, with `Limits::with_resampled_keys`.
     RaiseResampledKeyLimit,
-    /// Raise the loader's limit on nesting and links.
+    /// Raise the loader's limit on the depth of nesting and links, with `Limits::with_depth`.
     RaiseDepthLimit,
-    /// Raise the loader's limit on work.
+    /// Raise the loader's limit on work, with `Limits::with_work_per_byte`.
     RaiseWorkLimit,
-    /// Raise the renderer's limit on overdraw.
+    /// Raise the renderer's limit on overdraw, with `Stage::with_overdraw`.
     RaiseOverdrawLimit,
-    /// Raise the renderer's limit on decoded textures.
+    /// Raise the renderer's limit on decoded textures, with `Stage::with_texture_bytes`.
     RaiseTextureLimit,
-    /// Let the asset name files outside its own folder.
+    /// Let the asset refer to files outside its own folder, with `Loader::with_outside_files`.
     AllowOutsideFiles,
-    /// Say that a BVH file's positions add to its offsets.
+    /// Add a BVH file's positions to its offsets, with `Loader::with_bvh_positions`.
     AddBvhPositions,
-    /// Load the file as a baked character.
+    /// Load the file as a baked character, with `Character::from_bytes`.
     LoadAsCharacter,
-    /// Load the file as a saved crowd.
+    /// Load the file as a saved crowd, with `Crowd::from_bytes`.
     LoadAsCrowd,
-    /// Load the saved crowd by the names of its characters, and not by their fingerprints.
+    /// Load the saved crowd by the names of its characters, with `Crowd::from_bytes_by_name`.
     LoadByName,
-    /// Retarget the clips, which were made for another rig.
+    /// Retarget the clips, which were made for another rig, with `Armature::retarget`.
     Retarget,
-    /// Say which bone is to follow which in retargeting.
+    /// Say which target bone follows which source bone, with `Retarget::pair`.
     PairBones,
-    /// Name the bones that the figure stands on.
+    /// Name the bones that the figure stands on, with `Armature::set_feet`.
     NameFeet,
-    /// Make loose feet and limbs children of the body, before baking.
+    /// Reparent loose feet and limbs to the body before baking, with `Armature::attach_limbs`.
     AttachLimbs,
-    /// Name the bone that is to look.
+    /// Name the bone that a look-at aims, with `Gaze::ending_in`.
     NameHead,
-    /// Give a velocity to a clip that is animated in place.
+    /// Give a velocity to a clip that is animated in place, with `Armature::set_velocity`.
     SetVelocity,
-    /// Make the clip a loop with root motion.
+    /// Make the clip a loop with root motion, with `Armature::make_loop`.
     MakeLoop,
-    /// Make the clips into a gait before baking.
+    /// Prepare the clips for a gait before baking, with `Armature::make_gait`.
     MakeGait,
-    /// Cut the clip and close its loop, without searching for a cycle.
+    /// Loop the clip without a search for a cycle, with `Armature::cut` and `Armature::close_loop`.
     CloseLoop,
-    /// Reach for a point in the world, in place of a pin.
+    /// Use a point in the world as the IK goal, with `Reach::to`, in place of a pin to a bone.
     ReachToPoint,
 }
 

@@ -2,10 +2,11 @@ use std::fmt;
 
 use super::{Remedy, sentence};
 
-/// Something that was left out or assumed, in a call that still succeeded.
+/// Something that a successful call left out or assumed.
 ///
-/// There is one only where a file uses a feature that Cavalcade does not support, or does not say
-/// enough for the right result to be known. Its `Display` text is safe to print.
+/// A warning is given only if a file uses a feature that Cavalcade does not support, is partly
+/// unreadable, or does not say enough for the right result to be known. The `Display` text escapes
+/// control characters, so it is safe to print.
 ///
 /// ```
 /// # #[cfg(feature = "bvh")] {
@@ -27,7 +28,7 @@ pub struct Warning {
     pub(crate) remedy: Option<Remedy>,
 }
 
-/// The cause of a [`Warning`].
+/// The category of a [`Warning`], for a program to match on.
 ///
 /// ```
 /// use cavalcade::WarningKind;
@@ -41,26 +42,27 @@ pub struct Warning {
 pub enum WarningKind {
     /// The file uses a feature that Cavalcade does not have, which was left out or approximated.
     Unsupported,
-    /// The file can be read in more than one way. The message says which was taken.
+    /// The file can be interpreted in more than one way. The message says which was chosen.
     Ambiguous,
-    /// A part of the file breaks its format's rules, and the rest could be read.
+    /// A part of the file breaks its format's rules, but the rest could be read.
     Malformed,
     /// An image could not be found, read or decoded, so its meshes have a plain colour.
     MissingTexture,
 }
 
 impl Warning {
-    /// The cause.
+    /// The category of the warning.
     pub fn kind(&self) -> WarningKind {
         self.kind
     }
 
-    /// What the caller can do about it, if that is another call or setting of this library's.
+    /// The call or setting of this library that would avoid the warning, if there is one.
     pub fn remedy(&self) -> Option<Remedy> {
         self.remedy
     }
 
-    /// The `Display` text, with the remedy in the caller's own `words`, or left out for `None`.
+    /// Returns the `Display` text with the remedy reworded. `words` gives the text for the remedy,
+    /// or `None` to leave the remedy out.
     pub fn to_string_with(&self, words: impl FnOnce(Remedy) -> Option<&'static str>) -> String {
         sentence(&self.message, self.remedy.and_then(words))
     }

@@ -43,27 +43,44 @@ impl<'a> Body<'a> {
 }
 
 impl Armature {
-    /// Adds every clip of `source`, fitted to this armature, and says what matched what.
+    /// Retargets every clip of `source` to this armature, adds the results, and reports which bones
+    /// were matched.
     ///
-    /// The two may differ in names, rest pose, bone axes, units, up axis, proportions and number of
-    /// spine bones, and the source may rest in any pose. [Humanoids](Self::is_humanoid) are matched
-    /// part by part, animals on four legs limb by limb, and other rigs by name, whatever its prefix.
-    /// Bones keep their own lengths, travel is scaled to the body's size, and feet are kept on the
-    /// floor. Markers, contacts and root motion come along. A clip whose name is taken gets its
-    /// armature's name in front.
+    /// The two rigs may differ in bone names, rest pose, bone axes, units, up axis, proportions and
+    /// number of spine bones, and the source may have any rest pose. [Humanoids](Self::is_humanoid)
+    /// are matched by body part, and quadrupeds by limb. Other rigs are matched by bone name,
+    /// ignoring any common prefix.
+    ///
+    /// Bones keep their own lengths, travel is scaled to the size of this body, and feet are kept
+    /// on the floor. Markers, foot contacts and root motion are transferred too. If a clip's name
+    /// is already taken, the name of `source` and a `|` are put in front of it.
     ///
     /// # Errors
-    /// If `source` has no clips or an additive one, the rigs have too little in common, or a new
-    /// clip's name is taken even so. Each result is checked, and it is an error if a limb did not
-    /// follow, or the body is off the floor that the source stood on.
+    /// - `UnknownName` if the rigs have too little in common. Rigs that are matched by name need a
+    ///   match for a third of the animated bones, and must not each have an unmatched limb.
+    /// - `InvalidArgument` if `source` has no clips or has an additive clip, or a new clip's name
+    ///   is taken even with the prefix.
+    /// - `InvalidArgument` if a result fails its check against the source at 12 sampled poses: a
+    ///   limb is 0.26 radians (15°) or more from the source's direction, or the feet are 0.4 leg
+    ///   lengths or more from the floor that the source stood on.
+    /// - `LimitExceeded` if retargeting needs more work than the loader's limits for the two
+    ///   armatures have left.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn retarget(&mut self, source: &Armature) -> Result<RetargetReport> {
         self.retarget_with(source, &Retarget::new())
     }
 
-    /// [`retarget`](Self::retarget), with corrections.
+    /// Does what [`retarget`](Self::retarget) does, with the corrections in `settings`.
     ///
     /// # Errors
-    /// As for `retarget`, or if `settings` names a bone, a clip or a time that does not exist.
+    /// - `UnknownName` if `settings` names a bone or a clip that does not exist, or the rigs have
+    ///   too little in common.
+    /// - `InvalidArgument` if the reference time is outside its clip, `source` has no clips or has
+    ///   an additive clip, a new clip's name is taken, or a result fails the check that
+    ///   [`retarget`](Self::retarget) describes.
+    /// - `LimitExceeded` if retargeting needs more work than the loader's limits for the two
+    ///   armatures have left.
+    /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn retarget_with(
         &mut self,
         source: &Armature,

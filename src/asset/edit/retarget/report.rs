@@ -3,7 +3,8 @@ use std::fmt;
 use super::{Body, Links};
 use crate::Clip;
 
-/// What [`Armature::retarget`](crate::Armature::retarget) matched with what. It prints as a list.
+/// The bones that [`Armature::retarget`](crate::Armature::retarget) matched, and the clips that it
+/// added. The `Display` text lists the matches, one to a line.
 ///
 /// ```
 /// let source = cavalcade::load("data/rider.glb")?;
@@ -49,24 +50,24 @@ impl RetargetReport {
         self.clips.iter().map(String::as_str)
     }
 
-    /// Each target bone that was matched, after the source bone that it follows. A bone of a spine
-    /// that lies between two of the source's follows both, and is listed with the nearer.
+    /// The matched bones, as `(source, target)` pairs of names. A target spine bone that lies
+    /// between two source bones follows both, and is listed with the nearer one.
     pub fn pairs(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
         self.pairs.iter().map(|[source, target]| (&**source, &**target))
     }
 
-    /// The source's bones whose motion is lost: they move, and nothing follows them or any bone
-    /// below them.
+    /// The names of the source bones whose motion is lost. Each is animated, but no target bone
+    /// follows it or any of its descendants.
     pub fn left_out(&self) -> impl ExactSizeIterator<Item = &str> {
         self.left_out.iter().map(String::as_str)
     }
 
-    /// Whether the two were fitted as humanoids.
+    /// Whether the two rigs were matched as humanoids.
     pub fn is_humanoid(&self) -> bool {
         self.is_humanoid
     }
 
-    /// The target's units of travel for each of the source's.
+    /// The factor by which travel was scaled: target units per source unit.
     pub fn scale(&self) -> f64 {
         self.scale
     }
