@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 use super::ClipAnalysis;
-use crate::asset::anatomy::{Anatomy, Name, OFF_AXIS, stands};
+use crate::asset::anatomy::{Anatomy, Name, OFF_AXIS};
 use crate::character::{BodyInfo, FootContacts};
 use crate::support::math::snapped;
 use crate::{Armature, Axis, Clip, Result};
@@ -43,7 +43,7 @@ fn forward(armature: &Armature, anatomy: &Anatomy, head: Option<usize>) -> DVec3
     let Anatomy { rest, humanoid, up, hips, leg_length, .. } = anatomy;
     let level = |line: DVec3| snapped(up.point(up.ground(line), 0.0), OFF_AXIS).try_normalize();
     let by_hips =
-        humanoid.as_ref().and_then(|it| level(it.leftwards(rest).cross(stands(it, rest)?)));
+        humanoid.as_ref().and_then(|it| level(it.leftwards(rest).cross(it.standing_up(rest)?)));
     let by_head = || {
         let line = rest[head?].translation - rest[*hips].translation;
         level(line).filter(|_| up.ground(line).length() > leg_length / 2.0)

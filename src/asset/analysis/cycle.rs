@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::search::{RunningSums, Search, Window, ties};
+use super::search::{PASSABLE, RunningSums, Search, Window, ties};
 use super::shape::{Height, Shape, Shaper};
 use super::{ClipAnalysis, Grid};
 use crate::support::error::error;
@@ -10,11 +10,10 @@ use crate::{Clip, Result};
 
 const LONGEST_TAKE_MINUTES: f64 = 5.0;
 
-/// The most that a seam [costs](super::search): in a loop that was made as one, between two
-/// strides, and in anything that can be closed unseen.
+/// The highest [seam cost](super::search) of a loop that was authored as one, and of two strides
+/// that count as the same.
 const CLOSED: f64 = 1e-3;
 const STRIDE: f64 = 0.1;
-pub(super) const PASSABLE: f64 = 0.5;
 
 /// A clip that is faster than so many legs a second takes strides.
 const WALKS: f64 = 0.1;

@@ -5,7 +5,6 @@
 
 use std::ops::RangeInclusive;
 
-use super::cycle::PASSABLE;
 use super::shape::Shape;
 use super::{ClipAnalysis, Grid};
 use crate::Result;
@@ -27,6 +26,8 @@ const VELOCITY_WEIGHT: f64 = 0.1;
 /// Velocities are measured this many seconds each way, which smooths the jitter of capture.
 const VELOCITY_REACH: f64 = 1.0 / 30.0;
 
+/// The highest seam cost that closing the loop can hide.
+pub(super) const PASSABLE: f64 = 0.5;
 /// The most that a seam costs between two copies of one cycle.
 const COPY: f64 = 0.01;
 

@@ -7,6 +7,7 @@ use glam::{DAffine3, DVec2, DVec3};
 
 use super::{ClipAnalysis, Grid};
 use crate::asset::anatomy::Anatomy;
+use crate::support::error::ensure;
 use crate::support::math::{Basis, Planar, quantile, snapped, twist};
 use crate::{Armature, Axis, Clip, Result};
 
@@ -123,6 +124,16 @@ impl ClipAnalysis<'_> {
 
     pub fn travels(&self, clip: &Clip) -> Result<bool> {
         Ok(self.travel(clip)?.speed() > self.anatomy.leg_length * STILL)
+    }
+
+    pub fn check_travelling_loop(&self, clip: &Clip) -> Result<()> {
+        ensure!(
+            clip.motion.is_some() && self.is_loop(clip) && self.travels(clip)?,
+            InvalidArgument => MakeLoop,
+            "clip \"{}\" is no loop that travels by root motion",
+            clip.name
+        );
+        Ok(())
     }
 
     /// Whether height is part of the clip's travel, so that it has no one floor.

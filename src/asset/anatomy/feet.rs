@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::{Humanoid, Leg, MAX_FEET, Name, stands};
+use super::{Humanoid, Leg, MAX_FEET, Name};
 use crate::asset::armature::Tree;
 use crate::support::math::Invert;
 use crate::{Armature, Axis};
@@ -80,7 +80,7 @@ pub(super) fn find(
 /// A runner stands on the ball of the foot, whether or not the rig has a bone there.
 fn toes(humanoid: &Humanoid, leg: &Leg, rest: &[DAffine3]) -> Option<Point> {
     leg.toes.map(Point::of).or_else(|| {
-        let up = stands(humanoid, rest)?;
+        let up = humanoid.standing_up(rest)?;
         let forward = humanoid.leftwards(rest).cross(up).try_normalize()?;
         let ball = (forward * BALL_AHEAD - up * BALL_BELOW) * humanoid.leg_length(rest);
         let offset = rest[leg.foot].matrix3.inverse_or_nan() * ball;

@@ -4,12 +4,13 @@ use std::f64::consts::FRAC_PI_4;
 
 use glam::{DAffine3, DVec3};
 
-use super::name::Name;
-use super::{glimpses, search, stands};
+use super::poses::{glimpses, line, middle};
 use crate::Armature;
 use crate::asset::armature::Tree;
 use crate::support::math::spread;
 
+/// How far from straight a standing body may be, in radians.
+pub(super) const STOOP: f64 = 0.6;
 /// Arms that are this share of the legs' length, or more, could be front legs. A person's are 0.65.
 const LONG_ARMS: f64 = 0.75;
 
@@ -69,26 +70,6 @@ impl Arm {
 }
 
 impl Humanoid {
-    pub fn find(armature: &Armature, rest: &[DAffine3]) -> Option<Self> {
-        let bones = armature.bones();
-        let by_role = || {
-            let roles = bones.iter().map(|bone| Name::read(bone.role.as_deref().unwrap_or("")));
-            search::humanoid(armature, roles.collect(), rest)
-        };
-        let by_name = || {
-            let names = Name::read_unprefixed(bones.iter().map(|bone| bone.name()));
-            search::humanoid(armature, names, rest).filter(|it| !it.is_an_animal(armature, rest))
-        };
-        let has_roles = bones.iter().any(|bone| bone.role.is_some());
-        let mut humanoid = has_roles.then(by_role).flatten().or_else(by_name)?;
-        if humanoid.is_mirrored(armature, rest) {
-            humanoid.arms.reverse();
-            humanoid.legs.reverse();
-            humanoid.face.swap(1, 2);
-        }
-        Some(humanoid)
-    }
-
     /// The same parts in another rig, if that has the hips and every limb.
     pub fn renumbered(&self, new: impl Fn(usize) -> Option<usize> + Copy) -> Option<Self> {
         let chain = |bones: &Vec<usize>| Vec::from_iter(bones.iter().copied().filter_map(new));
@@ -213,9 +194,16 @@ impl Humanoid {
         self.legs.iter().map(length).sum::<f64>() / 2.0
     }
 
+    /// The direction from the feet to the shoulders, if the body is stretched out as it is to stand.
+    pub fn standing_up(&self, pose: &[DAffine3]) -> Option<DVec3> {
+        let (torso, stilts) = (self.torso(pose), self.stilts(pose));
+        let is_straight = stilts.length() > 0.7 * self.leg_length(pose);
+        (torso + stilts).try_normalize().filter(|_| is_straight && spread(torso, stilts) < STOOP)
+    }
+
     /// Whether a pose is a clean T-pose or A-pose, and not a frame of some clip.
     pub fn is_t_or_a(&self, pose: &[DAffine3]) -> bool {
-        let Some(up) = stands(self, pose) else { return false };
+        let Some(up) = self.standing_up(pose) else { return false };
         let bend = |[a, b, c]: [usize; 3]| spread(line(pose, [a, b]), line(pose, [b, c]));
         let is_straight = spread(self.torso(pose), self.stilts(pose)) < BENT_WAIST
             && self.legs.iter().all(|leg| bend([leg.upper, leg.lower, leg.foot]) < BENT_KNEE)
@@ -253,9 +241,9 @@ impl Humanoid {
     }
 
     /// Whether the limbs that are named left are on its right. Toes show which way it faces.
-    fn is_mirrored(&self, armature: &Armature, rest: &[DAffine3]) -> bool {
+    pub(super) fn is_mirrored(&self, armature: &Armature, rest: &[DAffine3]) -> bool {
         let by_toes = |pose: &[DAffine3]| {
-            let forward = self.leftwards(pose).cross(stands(self, pose)?).try_normalize()?;
+            let forward = self.leftwards(pose).cross(self.standing_up(pose)?).try_normalize()?;
             let [left, right] = self.legs.each_ref().map(|leg| {
                 let ahead = line(pose, [leg.foot, leg.toes?]).try_normalize()?.dot(forward);
                 (ahead.abs() > 0.5).then_some(ahead < 0.0)
@@ -272,7 +260,7 @@ impl Humanoid {
     }
 
     /// Animals' bones have the same names. A person may crouch or crawl, but has short arms.
-    fn is_an_animal(&self, armature: &Armature, rest: &[DAffine3]) -> bool {
+    pub(super) fn is_an_animal(&self, armature: &Armature, rest: &[DAffine3]) -> bool {
         if self.is_t_or_a(rest) {
             return false;
         }
@@ -285,7 +273,7 @@ impl Humanoid {
         };
         let has_long_arms = arm_length(&self.arms[0]) > self.leg_length(rest) * LONG_ARMS;
         if self.is_on_all_fours(rest) && (has_long_arms || self.is_symmetric(rest)) {
-            return !mostly(&|pose| stands(self, pose).is_some());
+            return !mostly(&|pose| self.standing_up(pose).is_some());
         }
         has_long_arms && mostly(&|pose| self.is_on_all_fours(pose))
     }
@@ -302,13 +290,4 @@ impl Humanoid {
             && spread(shoulders - hands, self.stilts(pose)) < 1.5 * FRAC_PI_4
             && (are_down || !has_hands)
     }
-}
-
-/// From one bone to another.
-pub(crate) fn line(pose: &[DAffine3], [from, to]: [usize; 2]) -> DVec3 {
-    pose[to].translation - pose[from].translation
-}
-
-pub(super) fn middle(pose: &[DAffine3], [a, b]: [usize; 2]) -> DVec3 {
-    pose[a].translation.midpoint(pose[b].translation)
 }

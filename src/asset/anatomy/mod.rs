@@ -3,6 +3,7 @@
 mod feet;
 mod humanoid;
 mod name;
+mod poses;
 mod quadruped;
 mod search;
 mod upright;
@@ -11,13 +12,14 @@ use std::cmp::Reverse;
 
 pub(crate) use feet::{Foot, Point};
 use glam::DAffine3;
-pub(crate) use humanoid::{Arm, Humanoid, Leg, line};
+pub(crate) use humanoid::{Arm, Humanoid, Leg};
 pub(crate) use name::{Name, Side, swap_sides};
-pub(crate) use quadruped::{Quadruped, length};
+pub(crate) use poses::{glimpses, length, line};
+pub(crate) use quadruped::Quadruped;
 pub(crate) use search::DEFORMING;
-pub(crate) use upright::{floor_axis, glimpses, stands};
+pub(crate) use upright::floor_axis;
 
-use crate::asset::armature::{Constraint, Tree};
+use crate::asset::armature::{Landmarks, Tree};
 use crate::support::error::ensure;
 use crate::{Armature, Axis, Result};
 
@@ -28,17 +30,6 @@ pub(crate) const SIDEWAYS_OFF_AXIS: f64 = 0.15;
 
 /// More feet than any figure has, which bounds what is done for each pair.
 const MAX_FEET: usize = 64;
-
-/// What a file or a program has said of a body. Bones are named, since pruning renumbers them.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Landmarks {
-    /// A format's rule, which a file's own figure can prove wrong.
-    pub files_up: Option<Axis>,
-    up: Option<Axis>,
-    hips: Option<String>,
-    feet: Vec<String>,
-    pub constraints: Vec<Constraint>,
-}
 
 pub(crate) struct Anatomy {
     pub rest: Vec<DAffine3>,

@@ -7,9 +7,8 @@ use std::f64::consts::FRAC_PI_4;
 
 use glam::{DAffine3, DVec3};
 
-use super::glimpses;
-use super::humanoid::{line, middle};
 use super::name::{Name, Side};
+use super::poses::{glimpses, length, line, middle};
 use crate::Armature;
 use crate::asset::armature::Tree;
 use crate::support::math::spread;
@@ -91,11 +90,6 @@ impl Quadruped {
     pub fn tips(&self) -> [usize; 4] {
         self.legs.each_ref().map(|leg| leg[leg.len() - 1])
     }
-}
-
-/// Along a chain of bones.
-pub(crate) fn length(chain: &[usize], pose: &[DAffine3]) -> f64 {
-    chain.windows(2).map(|pair| line(pose, [pair[0], pair[1]]).length()).sum()
 }
 
 /// For the left and the right, the two longest chains that start on that side of the body.

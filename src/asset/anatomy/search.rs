@@ -6,8 +6,9 @@
 
 use glam::DAffine3;
 
-use super::humanoid::{Arm, Humanoid, Leg, middle};
+use super::humanoid::{Arm, Humanoid, Leg};
 use super::name::{Name, Side};
+use super::poses::middle;
 use crate::Armature;
 use crate::asset::armature::Tree;
 
@@ -28,12 +29,30 @@ const FINGERS: [&[&str]; 5] =
 /// How far above a bone its limb's next part may be, with segments and twist bones between.
 const LONGEST_GAP: usize = 4;
 
+impl Humanoid {
+    pub fn find(armature: &Armature, rest: &[DAffine3]) -> Option<Self> {
+        let bones = armature.bones();
+        let by_role = || {
+            let roles = bones.iter().map(|bone| Name::read(bone.role.as_deref().unwrap_or("")));
+            search(armature, roles.collect(), rest)
+        };
+        let by_name = || {
+            let names = Name::read_unprefixed(bones.iter().map(|bone| bone.name()));
+            search(armature, names, rest).filter(|it| !it.is_an_animal(armature, rest))
+        };
+        let has_roles = bones.iter().any(|bone| bone.role.is_some());
+        let mut humanoid = has_roles.then(by_role).flatten().or_else(by_name)?;
+        if humanoid.is_mirrored(armature, rest) {
+            humanoid.arms.reverse();
+            humanoid.legs.reverse();
+            humanoid.face.swap(1, 2);
+        }
+        Some(humanoid)
+    }
+}
+
 /// `names` and `rest` are by bone.
-pub(super) fn humanoid(
-    armature: &Armature,
-    mut names: Vec<Name>,
-    rest: &[DAffine3],
-) -> Option<Humanoid> {
+fn search(armature: &Armature, mut names: Vec<Name>, rest: &[DAffine3]) -> Option<Humanoid> {
     // Where a rig marks the bones that deform it, the others are controls with the same names.
     let is_rigify = armature.marks_deforming_bones();
     if is_rigify && names.iter().any(|name| name.has(DEFORMING)) {

@@ -2,16 +2,11 @@
 
 use glam::{DAffine3, DVec3};
 
+use super::humanoid::STOOP;
+use super::poses::{GLIMPSES, glimpses};
 use super::{Humanoid, Quadruped};
-use crate::character::KeySide;
 use crate::support::math::spread;
 use crate::{Armature, Axis};
-
-/// How many poses stand for all of an armature's clips.
-const GLIMPSES: usize = 96;
-
-/// How far from straight a standing body may be, in radians.
-const STOOP: f64 = 0.6;
 
 /// How far a standing figure's ankles are from the floor at most, in leg lengths.
 const ANKLE_HEIGHT: f64 = 0.45;
@@ -19,28 +14,11 @@ const ANKLE_HEIGHT: f64 = 0.45;
 /// How high anyone's hips get by jumping, in leg lengths.
 const HIGHEST_HIPS: f64 = 2.5;
 
-/// Poses from all over an armature's clips, away from their ends.
-pub(crate) fn glimpses(armature: &Armature) -> impl Iterator<Item = Vec<DAffine3>> {
-    let clips = Vec::from_iter(armature.clips.iter().filter(|clip| !clip.additive));
-    let count = if clips.is_empty() { 0 } else { GLIMPSES };
-    (0..count).map(move |glimpse| {
-        let place = (glimpse as f64 + 0.5) * clips.len() as f64 / GLIMPSES as f64;
-        let clip = clips[place as usize];
-        armature.pose_at(clip, place.fract() * clip.duration, KeySide::After)
-    })
-}
-
-/// The direction from the feet to the shoulders, if the body is stretched out as it is to stand.
-pub(crate) fn stands(humanoid: &Humanoid, pose: &[DAffine3]) -> Option<DVec3> {
-    let (torso, stilts) = (humanoid.torso(pose), humanoid.stilts(pose));
-    let is_straight = stilts.length() > 0.7 * humanoid.leg_length(pose);
-    (torso + stilts).try_normalize().filter(|_| is_straight && spread(torso, stilts) < STOOP)
-}
-
 /// The axis that a body stands along, if its feet are on the floor that goes with that axis.
 pub(crate) fn floor_axis(humanoid: &Humanoid, pose: &[DAffine3]) -> Option<Axis> {
     let ankles = humanoid.ankles(pose) / humanoid.leg_length(pose);
-    axis_along(stands(humanoid, pose)?).filter(|up| ankles.dot(up.vector()).abs() < ANKLE_HEIGHT)
+    axis_along(humanoid.standing_up(pose)?)
+        .filter(|up| ankles.dot(up.vector()).abs() < ANKLE_HEIGHT)
 }
 
 pub(super) fn of_humanoid(armature: &Armature, humanoid: &Humanoid, rest: &[DAffine3]) -> Axis {
@@ -61,7 +39,7 @@ pub(super) fn of_humanoid(armature: &Armature, humanoid: &Humanoid, rest: &[DAff
     ([Axis::Y, Axis::Z, Axis::X].into_iter().find(has_most))
         .or(at_rest)
         .or(stated)
-        .or_else(|| axis_along(stands(humanoid, rest?)?))
+        .or_else(|| axis_along(humanoid.standing_up(rest?)?))
         .or_else(|| in_clips.filter(|&up| is_above_ground(humanoid, &poses, up)))
         .unwrap_or_default()
 }

@@ -4,6 +4,7 @@ mod clip;
 mod constraint;
 mod curve;
 mod hierarchy;
+mod landmarks;
 mod palette;
 mod resample;
 mod skin;
@@ -23,11 +24,11 @@ pub(crate) use constraint::Constraint;
 pub(crate) use constraint::ConstraintKind;
 pub use curve::{Curve, Interpolation};
 pub(crate) use hierarchy::Tree;
+pub(crate) use landmarks::Landmarks;
 pub(crate) use palette::PaletteLayout;
 pub(crate) use resample::{Fit, subdivide};
 pub use skin::Skin;
 
-use crate::asset::anatomy;
 use crate::asset::work::Work;
 use crate::character::{
     Binding, Bone, KeySide, Mesh, corners, find_bone, parents_first, strays, unit_scales,
@@ -65,7 +66,7 @@ pub struct Armature {
     pub(super) skins: Vec<Skin>,
     pub(super) meshes: Vec<Mesh>,
     pub(super) nested: Vec<Nested>,
-    pub(crate) landmarks: anatomy::Landmarks,
+    pub(crate) landmarks: Landmarks,
     /// What baking may cost: whatever its file's load left over.
     pub(crate) work: Work,
     pub(crate) provenance: Provenance,
@@ -119,7 +120,7 @@ impl Armature {
             skins: Vec::new(),
             meshes: Vec::new(),
             nested: Vec::new(),
-            landmarks: anatomy::Landmarks::default(),
+            landmarks: Landmarks::default(),
             work: Work::UNLIMITED,
             provenance: Provenance::default(),
         })

@@ -10,7 +10,6 @@ use glam::DVec2;
 use crate::asset::analysis::{ClipAnalysis, DRIFT, Grid, Height, Seam};
 use crate::asset::anatomy::Anatomy;
 use crate::character::KeySide;
-use crate::support::error::ensure;
 use crate::support::math::{Basis, Planar, twist};
 use crate::{Armature, Clip, ClipTravel, Result, RootMotion};
 
@@ -322,16 +321,6 @@ impl ClipAnalysis<'_> {
             self.armature.extract(clip, hips, &RootMotion { is_steady, turn: None, ..settings })?;
         }
         Ok(if is_steady { yaw } else { 0.0 })
-    }
-
-    pub(super) fn check_travelling_loop(&self, clip: &Clip) -> Result<()> {
-        ensure!(
-            clip.motion.is_some() && self.is_loop(clip) && self.travels(clip)?,
-            InvalidArgument => MakeLoop,
-            "clip \"{}\" is no loop that travels by root motion",
-            clip.name
-        );
-        Ok(())
     }
 
     /// Whether the whole body gains or loses height along `path`. In a crouch, only the hips do.

@@ -15,11 +15,12 @@ mod prune;
 mod retarget;
 mod retime;
 mod root_motion;
+mod root_motion_settings;
 mod travel;
 
 pub use make_loop::LoopReport;
 pub use retarget::{Retarget, RetargetReport};
-pub use root_motion::RootMotion;
+pub use root_motion_settings::RootMotion;
 
 use crate::Result;
 use crate::asset::armature::{Armature, Clip, Fit, Interpolation};

@@ -1,4 +1,5 @@
 use super::Format;
+use super::context::Space;
 use crate::support::names;
 use crate::{Armature, Axis, Result, Warning};
 
@@ -9,13 +10,6 @@ pub struct Asset {
     pub(super) format: Format,
     pub(super) armatures: Vec<Armature>,
     pub(super) space: Space,
-}
-
-/// What a file, or its format, says of its axes and units.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Space {
-    pub up: Option<Axis>,
-    pub metres_per_unit: Option<f64>,
 }
 
 impl Asset {

@@ -4,15 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Limits;
-use super::asset::Space;
 use super::budget::{BYTE, Budget, REPARSED_BYTE};
 use super::folder::file_name;
 use super::side_files::SideFiles;
 use crate::support::error::warning;
-use crate::{Bone, Result, Warning};
+use crate::{Axis, Bone, Result, Warning};
 
 /// A file could otherwise earn a warning with every few bytes.
 const MAX_WARNINGS: usize = 32;
+
+/// What a file, or its format, says of its axes and units.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Space {
+    pub up: Option<Axis>,
+    pub metres_per_unit: Option<f64>,
+}
 
 /// One load in progress.
 pub(super) struct Context<'a> {

@@ -25,6 +25,20 @@ pub enum Format {
     Fbx,
 }
 
+/// What the position channels of a BVH joint mean. Exporters disagree, and files do not say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BvhPositions {
+    /// Chooses `Add` if, in the first frame, the positions of the non-root joints are nearer to
+    /// zero than to their offsets, and `Replace` otherwise. This is the default.
+    #[default]
+    Detect,
+    /// The positions replace the joint's `OFFSET`, as Blender writes them.
+    Replace,
+    /// The positions are added to the joint's `OFFSET`, as MakeHuman writes them.
+    Add,
+}
+
 /// A file's content: binary as it is, or text once it is decoded.
 pub(super) enum Content<'a> {
     Binary(&'a [u8]),

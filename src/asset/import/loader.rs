@@ -9,7 +9,7 @@ use super::context::Context;
 use super::folder::Folder;
 use super::format::{Content, identify};
 use super::side_files::{Origin, SideFiles, read_file};
-use super::{Asset, Format, Limits};
+use super::{Asset, BvhPositions, Format, Limits};
 use crate::asset::armature::Provenance;
 use crate::support::error::error;
 use crate::{Armature, Axis, ErrorKind, Result};
@@ -66,20 +66,6 @@ pub struct Loader {
     bvh_end_sites: bool,
     meshes: bool,
     outside_files: bool,
-}
-
-/// What the position channels of a BVH joint mean. Exporters disagree, and files do not say.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum BvhPositions {
-    /// Chooses `Add` if, in the first frame, the positions of the non-root joints are nearer to
-    /// zero than to their offsets, and `Replace` otherwise. This is the default.
-    #[default]
-    Detect,
-    /// The positions replace the joint's `OFFSET`, as Blender writes them.
-    Replace,
-    /// The positions are added to the joint's `OFFSET`, as MakeHuman writes them.
-    Add,
 }
 
 impl Loader {

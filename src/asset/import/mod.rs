@@ -41,6 +41,6 @@ mod text;
 mod xml;
 
 pub use asset::Asset;
-pub use format::Format;
+pub use format::{BvhPositions, Format};
 pub use limits::Limits;
-pub use loader::{BvhPositions, Loader, load};
+pub use loader::{Loader, load};

@@ -4,7 +4,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use super::stance::Stance;
 use super::{Body, Links};
-use crate::asset::anatomy::{Arm, Humanoid, Leg, stands};
+use crate::asset::anatomy::{Arm, Humanoid, Leg};
 use crate::asset::armature::Tree;
 use crate::support::math::{Basis, roll, spread, swing};
 
@@ -197,7 +197,7 @@ impl Aligner<'_> {
     /// choice, and following that would hunch shoulders and tilt feet.
     fn align_limbs(&mut self, humanoid: &Humanoid) {
         let rest = &self.stance.target.pose;
-        let up = stands(humanoid, rest).unwrap_or(self.target.anatomy.up.vector());
+        let up = humanoid.standing_up(rest).unwrap_or(self.target.anatomy.up.vector());
         let left = humanoid.leftwards(rest).normalize_or_zero();
         let forward = left.cross(up);
         for arm in &humanoid.arms {

@@ -1,18 +1,14 @@
-//! Refusing a fit that would be wrong, before and after it is made.
+//! Checking a retargeted clip against its source.
 
 use glam::DAffine3;
 
-use super::links::keyed_bones;
+use super::Retarget;
 use super::performer::Retargeter;
-use super::{Body, Links, Retarget};
-use crate::asset::anatomy::{Name, line};
+use crate::asset::anatomy::line;
 use crate::character::{KeySide, self_and_ancestors};
-use crate::support::error::{ensure, error};
+use crate::support::error::ensure;
 use crate::support::math::{quantile, spread};
 use crate::{Clip, Result};
-
-/// Rigs have something in common if one in so many of the bones that could be matched by name is.
-const ONE_IN: usize = 3;
 
 /// How many of a clip's poses are checked.
 const SAMPLES: usize = 12;
@@ -25,73 +21,6 @@ const ON_THE_FLOOR: f64 = 0.15;
 
 /// In leg lengths, how far the target's lowest foot may then be from its standing height.
 const MAX_FLOOR_ERROR: f64 = 0.4;
-
-/// A bone that reaches this share of its figure's size is a limb, and no ear or finger.
-const MIN_LIMB_LENGTH: f64 = 0.12;
-
-pub(super) fn enough_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()> {
-    let is_keyed = keyed_bones(source.armature, false);
-    let keyed = is_keyed.iter().filter(|&&it| it).count();
-    let linked =
-        Vec::from_iter((0..target.armature.bones.len()).filter_map(|bone| links.source(bone)));
-    let matched = linked.iter().filter(|&&bone| is_keyed[bone]).count();
-    let [theirs, ours] = [source, target].map(|body| body.anatomy.humanoid.is_some());
-    let is_enough = theirs && ours || matched * ONE_IN >= keyed.min(target.armature.bones.len());
-    // A person and a horse both have a body and a head.
-    let shares_a_limb = source.anatomy.humanoid.as_ref().is_none_or(|humanoid| {
-        target.anatomy.feet.is_empty() || humanoid.limb_bones().any(|it| linked.contains(&it))
-    });
-    let (from, to) = (&source.armature.name, &target.armature.name);
-    let why = match (theirs, ours) {
-        (false, false) => "neither is a humanoid".into(),
-        (true, true) => "the map is empty".into(),
-        _ => format!("{} is not recognised as a humanoid", if ours { from } else { to }),
-    };
-    ensure!(
-        is_enough && shares_a_limb && !linked.is_empty(),
-        UnknownName => PairBones,
-        "{from} and {to} have too little in common to retarget: {why}, and {matched} of the \
-         {keyed} bones that {from} animates match by name"
-    );
-    Ok(())
-}
-
-/// Refuses rigs that both have a limb which matches nothing. The target's would never move.
-pub(super) fn limbs_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()> {
-    if source.anatomy.humanoid.is_some() && target.anatomy.humanoid.is_some() {
-        return Ok(());
-    }
-    let is_unlinked = |&bone: &usize| links.source(bone).is_none() && !links.is_skipped(bone);
-    let ours = limb_among(target, (0..target.armature.bones.len()).filter(is_unlinked));
-    let (followers, moves) =
-        (links.followers(source.armature, target.armature), keyed_bones(source.armature, true));
-    let theirs = limb_among(
-        source,
-        (0..moves.len()).filter(|&bone| moves[bone] && followers[bone].is_none()),
-    );
-    let Some((theirs, ours)) = theirs.zip(ours) else { return Ok(()) };
-    let (from, to) = (&source.armature.name, &target.armature.name);
-    Err(error!(
-        UnknownName => PairBones,
-        "not every limb of {to} would follow {from}: nothing matches its \"{ours}\", and nothing follows \"{theirs}\""
-    ))
-}
-
-/// The name of the first of `bones` that is on one side of the body, and is long.
-fn limb_among<'a>(body: &Body<'a>, bones: impl Iterator<Item = usize>) -> Option<&'a str> {
-    let (all, mut is_among) = (&body.armature.bones, vec![false; body.armature.bones.len()]);
-    bones.for_each(|bone| is_among[bone] = true);
-    let least = body.armature.size() * MIN_LIMB_LENGTH;
-    let mut pairs = (0..all.len()).filter_map(|bone| Some([all[bone].parent?, bone]));
-    let is_limb = |&[parent, bone]: &[usize; 2]| {
-        let name = Name::read(&all[parent].name);
-        is_among[parent]
-            && name.flank.is_some()
-            && !name.is_helper()
-            && line(&body.anatomy.rest, [parent, bone]).length() > least
-    };
-    pairs.find(is_limb).map(|[parent, _]| &*all[parent].name)
-}
 
 impl Retargeter<'_> {
     /// Compares a `fitted` clip with the source's own.

@@ -6,12 +6,18 @@ use glam::DAffine3;
 
 use super::names::by_name;
 use super::{Body, Retarget};
-use crate::asset::anatomy::{Humanoid, Quadruped, line};
+use crate::asset::anatomy::{Humanoid, Name, Quadruped, line};
 use crate::asset::armature::Tree;
+use crate::support::error::{ensure, error};
 use crate::{Armature, Result};
 
 /// Two chains have the same build if each joint is within this share of the same way along both.
 const SAME_BUILD: f64 = 0.08;
+
+/// Rigs have something in common if one in so many of the bones that could be matched by name is.
+const ONE_IN: usize = 3;
+/// A bone that reaches this share of its figure's size is a limb, and no ear or finger.
+const MIN_LIMB_LENGTH: f64 = 0.12;
 
 /// A place on the source's skeleton: the share `towards` of the way from one bone to the next.
 #[derive(Clone, Copy)]
@@ -81,14 +87,14 @@ impl Links {
             links.is_skipped[target.armature.bone_index(bone)?] = true;
         }
         if settings.pairs.is_empty() && animals.is_none() {
-            super::check::enough_match(source, target, &links)?;
+            enough_match(source, target, &links)?;
         }
         match animals {
             Some(animals) => links.reconcile_animals(source, target, animals),
             None => links.reconcile(source, target, settings),
         }
         if !settings.has_whole_map && target.anatomy.quadruped.is_none() {
-            super::check::limbs_match(source, target, &links)?;
+            limbs_match(source, target, &links)?;
         }
         for [bone, tip] in target.anatomy.humanoid.iter().flat_map(Humanoid::limbs) {
             let theirs = links.source(bone).zip(links.source(tip));
@@ -312,7 +318,7 @@ impl Links {
 }
 
 /// For each bone, whether a clip has curves for it: any, or only those that move.
-pub(super) fn keyed_bones(armature: &Armature, must_move: bool) -> Vec<bool> {
+fn keyed_bones(armature: &Armature, must_move: bool) -> Vec<bool> {
     let mut is_keyed = vec![false; armature.bones.len()];
     for (&bone, track) in armature.clips.iter().flat_map(|clip| &clip.tracks) {
         is_keyed[bone] |= !must_move || track.moves();
@@ -328,4 +334,68 @@ fn shares(chain: &[usize], rest: &[DAffine3]) -> Vec<f64> {
     }
     let length = reached[reached.len() - 1].max(f64::MIN_POSITIVE);
     reached.into_iter().map(|it| it / length).collect()
+}
+
+fn enough_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()> {
+    let is_keyed = keyed_bones(source.armature, false);
+    let keyed = is_keyed.iter().filter(|&&it| it).count();
+    let linked =
+        Vec::from_iter((0..target.armature.bones.len()).filter_map(|bone| links.source(bone)));
+    let matched = linked.iter().filter(|&&bone| is_keyed[bone]).count();
+    let [theirs, ours] = [source, target].map(|body| body.anatomy.humanoid.is_some());
+    let is_enough = theirs && ours || matched * ONE_IN >= keyed.min(target.armature.bones.len());
+    // A person and a horse both have a body and a head.
+    let shares_a_limb = source.anatomy.humanoid.as_ref().is_none_or(|humanoid| {
+        target.anatomy.feet.is_empty() || humanoid.limb_bones().any(|it| linked.contains(&it))
+    });
+    let (from, to) = (&source.armature.name, &target.armature.name);
+    let why = match (theirs, ours) {
+        (false, false) => "neither is a humanoid".into(),
+        (true, true) => "the map is empty".into(),
+        _ => format!("{} is not recognised as a humanoid", if ours { from } else { to }),
+    };
+    ensure!(
+        is_enough && shares_a_limb && !linked.is_empty(),
+        UnknownName => PairBones,
+        "{from} and {to} have too little in common to retarget: {why}, and {matched} of the \
+         {keyed} bones that {from} animates match by name"
+    );
+    Ok(())
+}
+
+/// Refuses rigs that both have a limb which matches nothing. The target's would never move.
+fn limbs_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()> {
+    if source.anatomy.humanoid.is_some() && target.anatomy.humanoid.is_some() {
+        return Ok(());
+    }
+    let is_unlinked = |&bone: &usize| links.source(bone).is_none() && !links.is_skipped(bone);
+    let ours = limb_among(target, (0..target.armature.bones.len()).filter(is_unlinked));
+    let (followers, moves) =
+        (links.followers(source.armature, target.armature), keyed_bones(source.armature, true));
+    let theirs = limb_among(
+        source,
+        (0..moves.len()).filter(|&bone| moves[bone] && followers[bone].is_none()),
+    );
+    let Some((theirs, ours)) = theirs.zip(ours) else { return Ok(()) };
+    let (from, to) = (&source.armature.name, &target.armature.name);
+    Err(error!(
+        UnknownName => PairBones,
+        "not every limb of {to} would follow {from}: nothing matches its \"{ours}\", and nothing follows \"{theirs}\""
+    ))
+}
+
+/// The name of the first of `bones` that is on one side of the body, and is long.
+fn limb_among<'a>(body: &Body<'a>, bones: impl Iterator<Item = usize>) -> Option<&'a str> {
+    let (all, mut is_among) = (&body.armature.bones, vec![false; body.armature.bones.len()]);
+    bones.for_each(|bone| is_among[bone] = true);
+    let least = body.armature.size() * MIN_LIMB_LENGTH;
+    let mut pairs = (0..all.len()).filter_map(|bone| Some([all[bone].parent?, bone]));
+    let is_limb = |&[parent, bone]: &[usize; 2]| {
+        let name = Name::read(&all[parent].name);
+        is_among[parent]
+            && name.flank.is_some()
+            && !name.is_helper()
+            && line(&body.anatomy.rest, [parent, bone]).length() > least
+    };
+    pairs.find(is_limb).map(|[parent, _]| &*all[parent].name)
 }

@@ -30,6 +30,13 @@ use crate::asset::anatomy::Anatomy;
 use crate::support::error::ensure;
 use crate::{Armature, Result};
 
+/// In radians, how far above and below the horizon the toes of a flat foot may be from its ankle.
+const FLAT_FOOT: std::ops::Range<f64> = -0.2..1.15;
+/// In leg lengths. A figure takes steps if the gap between its ankles varies by more than this.
+const STEP: f64 = 0.3;
+/// In leg lengths, the ankle height to assume when neither a pose nor a clip shows it.
+const USUAL_ANKLE: f64 = 0.1;
+
 /// One of the two armatures.
 struct Body<'a> {
     armature: &'a Armature,

@@ -5,10 +5,8 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use super::{Body, t_pose};
-use crate::asset::anatomy::{
-    Humanoid, OFF_AXIS, Quadruped, SIDEWAYS_OFF_AXIS, glimpses, line, stands,
-};
+use super::{Body, FLAT_FOOT, t_pose};
+use crate::asset::anatomy::{Humanoid, OFF_AXIS, Quadruped, SIDEWAYS_OFF_AXIS, glimpses, line};
 use crate::asset::armature::Tree;
 use crate::support::math::{
     Basis, Invert, Trs, angle_between, mean_rotation, orientation, roll, snapped, spread, swing,
@@ -17,9 +15,6 @@ use crate::{Armature, Axis};
 
 /// Bones that are turned within this many radians of each other are in one pose.
 const SAME_POSE: f64 = 0.05;
-
-/// In radians, how far above and below the horizon the toes of a flat foot may be from its ankle.
-pub(super) const FLAT_FOOT: std::ops::Range<f64> = -0.2..1.15;
 
 /// A foot or a whole body that is more radians than this from level was not meant to be.
 const TILTED: f64 = 0.15;
@@ -70,7 +65,7 @@ impl Neutral {
         // been bound in any frame.
         let is_modelled = |pose: &[DAffine3]| {
             let (is_symmetric, stands) =
-                (humanoid.is_symmetric(pose), stands(humanoid, pose).is_some());
+                (humanoid.is_symmetric(pose), humanoid.standing_up(pose).is_some());
             match role {
                 Role::Source => is_symmetric && stands || humanoid.is_t_or_a(pose),
                 Role::Target => is_symmetric || stands,
@@ -86,7 +81,7 @@ impl Neutral {
             return at_rest.with_feet_as_planted(body, humanoid);
         }
         // A body faces as it rests, since its own clips and its loops go by that.
-        let says_facing = is_t_or_a || role == Role::Target && stands(humanoid, rest).is_some();
+        let says_facing = is_t_or_a || role == Role::Target && humanoid.standing_up(rest).is_some();
         let frame = if says_facing { at_rest.frame } else { usual_frame(up) };
         match bind.map(|bind| Self::stood_up(humanoid, bind, up)) {
             Some(bound) => {
@@ -126,7 +121,7 @@ impl Neutral {
 
     /// Turns a pose upright. A rest pose may lie on its back although the clips stand up.
     fn stood_up(humanoid: &Humanoid, pose: Vec<DAffine3>, up: Axis) -> Self {
-        let headwards = stands(humanoid, &pose).map_or(up.vector(), |it| snapped(it, OFF_AXIS));
+        let headwards = humanoid.standing_up(&pose).map_or(up.vector(), |it| snapped(it, OFF_AXIS));
         let leftwards = humanoid.leftwards(&pose).reject_from(headwards).normalize_or(DVec3::X);
         let frame = orientation(DMat3::from_cols(
             snapped(leftwards, SIDEWAYS_OFF_AXIS),

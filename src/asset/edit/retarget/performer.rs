@@ -74,7 +74,7 @@ impl<'a> Retargeter<'a> {
             stance,
             keyed: (0..bones.len()).filter(|&bone| is_keyed[bone]).collect(),
             soles: Soles::of_both(source, target, stance),
-            quadruped_ik: QuadrupedIk::of_both(source, target, stance),
+            quadruped_ik: QuadrupedIk::of_both(source, target, stance.neutrals()),
             reference: stance.source.pose.iter().map(|bone| Basis::of(bone.matrix3)).collect(),
             rest: bones.iter().map(|bone| bone.rest.into()).collect(),
             spaces: bones.iter().map(space).collect(),
@@ -99,7 +99,7 @@ impl<'a> Retargeter<'a> {
             .unwrap_or(0.0);
         let mut model = self.place(&mut locals, source, lift);
         if let Some([theirs, ours]) = &self.quadruped_ik {
-            ours.reach(&mut turns, &model, theirs, source, self.stance);
+            ours.reach(&mut turns, &model, theirs, source, self.stance.linear(), self.stance.scale);
             locals = self.locals(&turns);
             model = self.place(&mut locals, source, lift);
         }

@@ -1,11 +1,10 @@
 //! Two-bone IK that puts an animal's feet where the source's are. Two animals' legs have different
 //! bones, so copying rotations alone would miss.
 
-use glam::{DAffine3, DQuat, DVec3};
+use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use super::Body;
 use super::neutral::Neutral;
-use super::stance::Stance;
 use crate::asset::anatomy::{Quadruped, glimpses, length, line};
 use crate::support::math::{quantile, rotation_about, spread, swing};
 
@@ -33,9 +32,9 @@ impl<'a> QuadrupedIk<'a> {
     pub fn of_both(
         source: &'a Body<'_>,
         target: &'a Body<'_>,
-        stance: &Stance,
+        neutrals: [&Neutral; 2],
     ) -> Option<[Self; 2]> {
-        Some([Self::of(source, &stance.source)?, Self::of(target, &stance.target)?])
+        Some([Self::of(source, neutrals[0])?, Self::of(target, neutrals[1])?])
     }
 
     fn of(body: &'a Body<'_>, neutral: &Neutral) -> Option<Self> {
@@ -79,22 +78,24 @@ impl<'a> QuadrupedIk<'a> {
         theirs.height_in(source) * scale - self.height_in(pose)
     }
 
-    /// Bends and swings each leg of a `pose`, by changing the `turns` of its bones.
+    /// Bends and swings each leg of a `pose`, by changing the `turns` of its bones. `linear` maps
+    /// the source's space to the target's, and includes `scale`.
     pub fn reach(
         &self,
         turns: &mut [Option<DQuat>],
         pose: &[DAffine3],
         theirs: &Self,
         source: &[DAffine3],
-        stance: &Stance,
+        linear: DMat3,
+        scale: f64,
     ) {
         for (number, leg) in self.quadruped.legs.iter().enumerate() {
             let ends = [theirs.quadruped.legs[number][0], theirs.quadruped.tips()[number]];
             let clearance = source[ends[1]].translation.dot(theirs.up) - theirs.floors[number];
-            let drop = self.floors[number] + clearance * stance.scale
-                - pose[leg[0]].translation.dot(self.up);
-            let wanted = (stance.linear() * line(source, ends)).reject_from_normalized(self.up)
-                + self.up * drop;
+            let drop =
+                self.floors[number] + clearance * scale - pose[leg[0]].translation.dot(self.up);
+            let wanted =
+                (linear * line(source, ends)).reject_from_normalized(self.up) + self.up * drop;
 
             let knee = knee(leg, pose);
             let (upper, lower) =

@@ -2,17 +2,13 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::Body;
 use super::stance::Stance;
-use crate::asset::anatomy::{Humanoid, floor_axis, glimpses, stands};
+use super::{Body, STEP, USUAL_ANKLE};
+use crate::asset::anatomy::{Humanoid, floor_axis, glimpses};
 use crate::support::math::quantile;
 
-/// In legs: how much ankles part and meet in a walk, and how far off a capture's floor can be.
-pub(super) const STEP: f64 = 0.3;
+/// In leg lengths, how far a motion capture's floor may be from where the rest pose puts it.
 const MISPLACED_FLOOR: f64 = 0.15;
-
-/// In legs, the height of an ankle that nothing else tells.
-pub(super) const USUAL_ANKLE: f64 = 0.1;
 
 /// In legs, how far the lower ankle usually is above its lowest, in a walk on a floor.
 const LEVEL: f64 = 0.04;
@@ -106,7 +102,7 @@ impl Soles {
     fn seen(body: &Body<'_>, humanoid: &Humanoid, posed: Self, leg: f64) -> Option<Seen> {
         let up = body.anatomy.up.vector();
         let is_upright =
-            |pose: &Vec<DAffine3>| stands(humanoid, pose).is_some_and(|it| it.dot(up) > 0.8);
+            |pose: &Vec<DAffine3>| humanoid.standing_up(pose).is_some_and(|it| it.dot(up) > 0.8);
         let look =
             |pose: Vec<DAffine3>| (Self::of(humanoid, &pose, up), humanoid.ankles_apart(&pose));
         let (soles, gaps): (Vec<_>, Vec<_>) =

@@ -59,7 +59,8 @@ impl Stance {
         let (theirs, ours) = (&source.anatomy, &target.anatomy);
         if let Some((theirs, ours)) = theirs.humanoid.as_ref().zip(ours.humanoid.as_ref()) {
             stance.scale = stance.scale_of_humanoids([source, target], [theirs, ours]);
-        } else if let Some([theirs, ours]) = QuadrupedIk::of_both(source, target, &stance) {
+        } else if let Some([theirs, ours]) = QuadrupedIk::of_both(source, target, stance.neutrals())
+        {
             stance.scale = ours.height / theirs.height;
         } else {
             stance.fit_others(source, target, links);
@@ -68,6 +69,11 @@ impl Stance {
             stance.scale = 1.0;
         }
         Ok(stance)
+    }
+
+    /// The source's neutral pose, then the target's.
+    pub fn neutrals(&self) -> [&Neutral; 2] {
+        [&self.source, &self.target]
     }
 
     /// From a point of the source's clips to one of the target's.

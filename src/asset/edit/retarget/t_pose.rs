@@ -8,9 +8,7 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use super::Body;
-use super::neutral::FLAT_FOOT;
-use super::soles::{STEP, USUAL_ANKLE};
+use super::{Body, FLAT_FOOT, STEP, USUAL_ANKLE};
 use crate::asset::anatomy::{Arm, Humanoid, Leg, glimpses, line};
 use crate::support::math::{
     Basis, Trs, angle_between, mean_rotation, orientation, quantile, roll, spread, swing,

@@ -3,7 +3,7 @@
 use glam::{DAffine3, DVec3};
 use ufbx::CoordinateAxis;
 
-use crate::asset::import::asset::Space;
+use crate::asset::import::context::Space;
 use crate::{Affine, Axis, Transform};
 
 pub(super) fn wide(vector: ufbx::Vec3) -> DVec3 {

@@ -20,8 +20,7 @@ use accessors::Accessors;
 use buffers::Uri;
 use document::Document;
 
-use super::asset::Space;
-use super::context::Context;
+use super::context::{Context, Space};
 use super::format::Content;
 use super::meshes::warn_of_animated_morphs;
 use super::text::{self, name_or_number};
