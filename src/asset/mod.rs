@@ -1,4 +1,5 @@
-//! Everything before baking: armatures, importers, edits and the baker. Run-time code imports none of it.
+//! Everything before baking: armatures, importers, edits and the baker. Run-time code imports none
+//! of it.
 
 pub(crate) mod analysis;
 mod anatomy;

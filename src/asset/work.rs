@@ -16,7 +16,7 @@ pub(crate) struct Cost(pub u64);
 pub(crate) struct Work(u64);
 
 impl Work {
-    /// For what a program builds by itself, where there is no stranger to guard against.
+    /// For armatures that the program builds, where there is no untrusted file to guard against.
     pub const UNLIMITED: Self = Self(u64::MAX);
 
     #[cfg(feature = "import")]
@@ -56,7 +56,7 @@ impl Work {
     }
 }
 
-/// What is left says how an armature was saved, not what it is.
+/// The work that is left is not part of an armature's content, so it is left out of comparisons.
 impl PartialEq for Work {
     fn eq(&self, _: &Self) -> bool {
         true

@@ -78,8 +78,8 @@ impl Camera {
         Self { focal_length: self.focal_length * factor as f32, size: self.size * factor, ..self }
     }
 
-    /// Where a point is in the picture, and its *nearness*: one over its depth, which unlike depth
-    /// is linear across a projected triangle. It is negative behind the camera.
+    /// Where a point is in the picture, and its inverse depth, which unlike depth is linear across
+    /// a projected triangle. The inverse depth is negative behind the camera.
     pub(super) fn project(&self, point: Vec3) -> Vec3 {
         let seen = self.view * (point - self.eye);
         let nearness = seen.z.recip();

@@ -64,8 +64,8 @@ impl Gif {
         self.shown.is_empty()
     }
 
-    /// Only the pixels that differ from the last picture's, if they are few, as under a still camera.
-    /// Where they are many, the gaps between them would take more room than they save.
+    /// Only the pixels that differ from the last picture's, if they are few, as under a still
+    /// camera. Where they are many, the gaps between them would take more room than they save.
     fn changes_to(&self, colours: &[u8]) -> Option<Vec<u8>> {
         let pairs = colours.iter().zip(&self.shown);
         let changes =

@@ -27,7 +27,7 @@ pub(super) struct Part {
 }
 
 impl Part {
-    /// Linear RGBA at a point of a triangle, given the share of each corner.
+    /// Linear RGBA at a point of a triangle, given in barycentric coordinates.
     pub fn color(&self, triangle: u32, shares: Vec3) -> Vec4 {
         let mesh = &self.surface;
         let vertices = mesh.indices.as_chunks().0[triangle as usize].map(|vertex| vertex as usize);
@@ -44,8 +44,8 @@ impl Part {
         color
     }
 
-    /// Whether that point covers the sample at `place`, or is cut out. A blended surface covers its
-    /// alpha's share of each pixel's nine samples, which needs no sorting.
+    /// Whether that point covers the sample at `place`, or is cut out. A blended surface covers a
+    /// fraction of each pixel's nine samples equal to its alpha, which needs no sorting.
     #[inline]
     pub fn covers(&self, triangle: u32, shares: Vec3, place: UVec2) -> bool {
         const DITHER: [[f32; 3]; 3] = [[0.5, 7.5, 3.5], [6.5, 5.5, 2.5], [4.5, 1.5, 8.5]];

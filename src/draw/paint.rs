@@ -13,7 +13,7 @@ use crate::Result;
 /// Each pixel is the mean of this many samples each way.
 const SAMPLES: u32 = 3;
 
-/// A smaller picture may take as long as one of this many pixels.
+/// A smaller picture gets the overdraw allowance of one with this many pixels.
 const USUAL_PIXELS: u32 = 800 * 450;
 
 const TO_SUN: Vec3 = Vec3::new(0.36, 0.8, 0.48);

@@ -1,4 +1,4 @@
-//! Triangles to pixels. Threads share a picture by taking bands of its rows.
+//! Triangles to pixels. Each thread draws its own horizontal strips of the picture.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -11,7 +11,7 @@ use super::model::Part;
 use crate::support::error::ensure;
 use crate::{CancelToken, Result};
 
-/// A band reports what it has spent after this many steps, so that threads seldom meet.
+/// A strip reports its work after this many steps, so that threads seldom contend.
 const STEPS_A_REPORT: u64 = 1 << 20;
 
 /// Finding where a row crosses a triangle takes as long as trying this many pixels.
@@ -21,17 +21,17 @@ const STEPS_A_ROW: u32 = 8;
 pub(super) struct Band<'a> {
     pub camera: &'a Camera,
     pub rows: Range<u32>,
-    /// Of the nearest surface at each pixel, or zero where there is none.
+    /// The inverse depth of the nearest surface at each pixel, or zero where there is none.
     pub nearness: &'a mut [f32],
     pub effort: &'a Effort,
 }
 
-/// The steps that all bands of a picture have taken: one for each pixel that a triangle is tried
+/// The steps that all strips of a picture have taken: one for each pixel that a triangle is tested
 /// at. Their sum does not depend on how the rows are divided.
 pub(super) struct Effort {
     spent: AtomicU64,
     limit: u64,
-    /// That of the thread which asked for the picture.
+    /// The token of the thread that asked for the picture.
     token: Option<CancelToken>,
 }
 
@@ -65,17 +65,17 @@ pub(super) struct Corner {
 
 /// A pixel of a triangle, which is the nearest there so far.
 pub(super) struct Fragment<'a, 'c> {
-    /// Its index in the band.
+    /// Its index in the strip.
     pub pixel: usize,
     pub part: &'a Part,
     /// Its number in the part.
     pub triangle: u32,
     pub corners: [&'c Corner; 3],
-    /// The share of each corner, corrected for perspective.
+    /// Barycentric coordinates, corrected for perspective.
     pub shares: Vec3,
 }
 
-/// How many rows a band should have. A figure is skinned once for each band that it is in.
+/// How many rows a strip should have. A figure is skinned once for each strip that it is in.
 pub(super) fn band_height(rows: u32) -> u32 {
     rows.div_ceil((4 * rayon::current_num_threads() as u32).min(16)).clamp(16, 128)
 }
@@ -115,8 +115,8 @@ impl Band<'_> {
         self.effort.spend(steps)
     }
 
-    /// Returns the steps that it took. `visit` is offered each pixel that passes the depth test, and
-    /// says whether the triangle covers it.
+    /// Returns the steps that it took. `visit` is offered each pixel that passes the depth test,
+    /// and says whether the triangle covers it.
     fn fill(
         &mut self,
         corners: [&Corner; 3],
@@ -151,8 +151,8 @@ impl Band<'_> {
         self.scan(first..end, areas, |areas| areas * nearnesses / areas.element_sum(), visit)
     }
 
-    /// Tries the pixels of `area` at which none of three linear `edges` is negative. `weigh` turns
-    /// those into the corners' shares times the nearness.
+    /// Tests the pixels of `area` at which none of three linear `edges` is negative. `weigh` turns
+    /// the edges into barycentric coordinates times the inverse depth.
     fn scan(
         &mut self,
         area: Range<UVec2>,

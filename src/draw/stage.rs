@@ -45,7 +45,7 @@ pub struct Stage {
     overdraw: usize,
     texture_bytes: usize,
     warnings: Vec<Warning>,
-    /// Those of every character that it has met.
+    /// The source files of every character that has been on the stage.
     source_files: Arc<Vec<PathBuf>>,
 }
 

@@ -44,7 +44,7 @@ pub struct Survey {
     size: UVec2,
     empty: Framing,
     zoom: f32,
-    /// Each frame's needs, and the middle of its figures.
+    /// Each frame's framing, and the centre of its figures.
     frames: Vec<(Framing, Vec3)>,
     lowest: f32,
     /// The longest side of any one figure's bounds.

@@ -13,7 +13,7 @@ use crate::support::cancel;
 use crate::support::error::{ensure, warning};
 use crate::{Result, Texture, Warning, Wrap};
 
-/// A tiny file can claim to be a vast picture, so memory is earned by the size of the files.
+/// A tiny file can claim to be a vast image, so the memory allowed grows with the file's size.
 const BYTES_PER_FILE_BYTE: u64 = 128;
 
 static FROM_SRGB: LazyLock<[f32; 256]> = LazyLock::new(|| {

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::support::error::ensure;
 
 thread_local! {
-    /// It is ambient so that the many calls which can take seconds need no argument for it.
+    /// Thread-local, so that the many calls which can take seconds need no argument for it.
     static CURRENT: RefCell<Option<CancelToken>> = const { RefCell::new(None) };
 }
 

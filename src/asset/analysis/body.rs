@@ -1,4 +1,4 @@
-//! What inverse kinematics needs to know of a body and its clips, as plain data to be baked.
+//! The facts about a body and its clips that run-time IK needs, as plain data for baking.
 
 use glam::DVec3;
 
@@ -9,7 +9,7 @@ use crate::support::math::snapped;
 use crate::{Armature, Axis, Clip, Result};
 
 impl Armature {
-    /// Its physique, and the footfalls of each of its clips.
+    /// The body's description, and the foot contacts of each clip.
     pub(crate) fn body_info(&self) -> Result<(BodyInfo, Vec<FootContacts>)> {
         let study = ClipAnalysis::of(self);
         let anatomy = &study.anatomy;
@@ -38,7 +38,7 @@ impl Armature {
     }
 }
 
-/// As a humanoid's hips face, or from an animal's hips to its head, or the way that it goes.
+/// The forward direction: from a humanoid's hips, else from hips to head, else from root motion.
 fn forward(armature: &Armature, anatomy: &Anatomy, head: Option<usize>) -> DVec3 {
     let Anatomy { rest, humanoid, up, hips, leg_length, .. } = anatomy;
     let level = |line: DVec3| snapped(up.point(up.ground(line), 0.0), OFF_AXIS).try_normalize();

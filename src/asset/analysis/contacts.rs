@@ -9,15 +9,16 @@ use super::{ClipAnalysis, Grid};
 use crate::asset::anatomy::Point;
 use crate::{Clip, ClipTravel, Result};
 
-/// Keys that are far apart move a foot slowly, so this many samples between two of them miss nothing.
-/// The search then costs no more than a clip's keys warrant, however long it lasts.
+/// Keys that are far apart move a foot slowly, so this many samples between two of them miss
+/// nothing. The search then costs no more than a clip's keys warrant, however long it lasts.
 const MAX_STEPS_PER_KEY: usize = 256;
 
-/// A planted foot is slower than so many legs a second, plus a share of the body's speed.
+/// A planted foot is slower than this many leg lengths per second, plus a fraction of the hips'
+/// speed.
 const CREEP: f64 = 0.17;
 const SHARE_OF_SPEED: f64 = 0.25;
 
-/// It is within so many legs of the lowest that it gets.
+/// A planted foot is within this many leg lengths of its lowest height.
 const LOW: f64 = 0.12;
 
 /// In seconds: no foot leaves the ground for less, or stays on it for less.
@@ -25,12 +26,12 @@ const SHORTEST_SWING: f64 = 0.12;
 const SHORTEST_CONTACT: f64 = 0.03;
 
 impl ClipAnalysis<'_> {
-    /// By each foot's bone.
+    /// The spans during which each foot is down, by the foot's bone.
     pub fn contacts(&self, clip: &Clip) -> Result<BTreeMap<usize, Vec<Range<f64>>>> {
         self.contacts_given(clip, self.travel(clip)?)
     }
 
-    /// The same, for a clip whose travel has been measured.
+    /// [`contacts`](Self::contacts), for a clip whose travel has already been measured.
     pub fn contacts_given(
         &self,
         clip: &Clip,
@@ -77,13 +78,13 @@ impl ClipAnalysis<'_> {
 fn spans(mut is_down: Vec<bool>, grid: Grid, is_loop: bool) -> Vec<Range<f64>> {
     erase_runs(&mut is_down, false, grid.steps_in(SHORTEST_SWING), is_loop);
     erase_runs(&mut is_down, true, grid.steps_in(SHORTEST_CONTACT), is_loop);
-    // Whatever comes before the action holds its first pose, or is no part of it.
+    // Time before the active range holds the first pose, so a contact at step 0 starts at 0.
     let time = |step| if step == 0 { 0.0 } else { grid.time(step) };
     let down = runs(&is_down).into_iter().filter(|run| is_down[run.start]);
     down.map(|run| time(run.start)..grid.time(run.end)).collect()
 }
 
-/// Turns over each run of `value` that is shorter than `least`, and has a neighbour on both sides.
+/// Inverts each run of `value` that is shorter than `min_len` and has a neighbour on both sides.
 fn erase_runs(flags: &mut [bool], value: bool, least: usize, is_loop: bool) {
     let runs = runs(flags);
     let [first, .., last] = &runs[..] else { return };
@@ -106,7 +107,8 @@ fn runs(flags: &[bool]) -> Vec<Range<usize>> {
     flags.chunk_by(|a, b| a == b).map(place).collect()
 }
 
-/// When a foot comes down. It is already down at the start, unless that is where a loop lands it.
+/// The times at which a foot lands. A contact at time 0 counts only if a loop ends with the foot
+/// up.
 pub(crate) fn strikes(spans: &[Range<f64>], duration: f64, is_loop: bool) -> Vec<f64> {
     let lands_at_start = is_loop && spans.last().is_some_and(|span| span.end < duration);
     spans.iter().map(|span| span.start).filter(|&time| time > 0.0 || lands_at_start).collect()

@@ -1,4 +1,4 @@
-//! Finding the stretch of a clip that repeats.
+//! Finding the range of a clip that repeats.
 
 use std::ops::Range;
 
@@ -15,29 +15,31 @@ const LONGEST_TAKE_MINUTES: f64 = 5.0;
 const CLOSED: f64 = 1e-3;
 const STRIDE: f64 = 0.1;
 
-/// A clip that is faster than so many legs a second takes strides.
+/// A clip that is faster than this many leg lengths per second takes strides.
 const WALKS: f64 = 0.1;
 
-/// The least share of its clip's variance that a cycle has: as one stride of a loop, and in a take,
-/// where much else may go on.
+/// The minimum fraction of its clip's variance that a cycle must have: as one stride of a loop, and
+/// as part of a recording, where much else may happen.
 const LIVELY_STRIDE: f64 = 0.7;
 const LIVELY_CYCLE: f64 = 0.1;
 
-/// As shares of a clip: a cycle that is picked from many, the longest stride of a loop that has
-/// several, and the longest cycle that is worth cutting out where the whole does as well.
+/// As fractions of a clip: a cycle that is short enough to match by chance, the longest stride of a
+/// loop that has several, and the longest cycle worth cutting out if the whole clip loops as well.
 const SMALL_PART: f64 = 0.2;
 const ONE_OF_SEVERAL: f64 = 0.6;
 const NEARLY_ALL: f64 = 0.75;
 
-/// Distances between shapes, in legs: one that is only rounding, and one that nobody would see.
+/// Distances between feature vectors, in leg lengths: one that is only rounding, and one that
+/// nobody would see.
 const NOTHING: f64 = 1e-4;
 const SLIGHT: f64 = 0.02;
 
 /// Keys that are further apart than this many seconds are poses, and not frames.
 const POSES_APART: f64 = 0.11;
 
-/// A frame's step over the longer of its neighbours, and the cosine of its angle to them. Both are
-/// loose, since a cycle usually starts where a foot strikes and the limbs turn back.
+/// Limits for the step from the last frame to the first to count as a missing frame: its length
+/// over the longer neighbouring step, and the cosine of its angle to those steps. Both are loose,
+/// since a cycle usually starts where a foot lands and the limbs turn back.
 const ONE_STEP: Range<f64> = 0.33..1.6;
 const ONWARDS: f64 = 0.4;
 
@@ -54,7 +56,7 @@ pub(crate) enum Seam {
 pub(crate) struct Cycle {
     pub span: Range<f64>,
     pub seam: Seam,
-    /// It is a part of a clip that was not made as a loop.
+    /// The cycle was cut from a clip that was not authored as a loop.
     pub is_from_take: bool,
 }
 
@@ -134,7 +136,7 @@ impl ClipAnalysis<'_> {
 
         let whole_cost = search.window(0, last).cost;
         let repeats = |window: &Window| {
-            // Among the many short stretches of a long take, some match by chance.
+            // Among the many short ranges of a long recording, some match by chance.
             let is_short = (window.steps() as f64) < SMALL_PART * last as f64;
             let most = if is_short { PASSABLE / 2.0 } else { PASSABLE };
             window.cost.max(search.cost_nearby(*window)) < most

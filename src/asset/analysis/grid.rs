@@ -1,11 +1,11 @@
-//! The times at which a clip is looked at.
+//! The times at which a clip is sampled.
 
 use std::ops::Range;
 
 use crate::support::error::ensure;
 use crate::{Clip, Result};
 
-/// The least and the most samples a second. Both have room for key times that were rounded.
+/// The range of samples per second. Both ends leave room for key times that were rounded.
 const SLOWEST_RATE: f64 = 59.0;
 const FASTEST_RATE: f64 = 125.0;
 
@@ -23,7 +23,7 @@ impl Grid {
         Self { start, end, steps: steps.max(1) }
     }
 
-    /// A grid that is fine enough for footfalls, and meets the clip's own frames.
+    /// A grid that is fine enough for foot contacts, and lines up with the clip's own frames.
     pub fn fine(clip: &Clip, span: Range<f64>) -> Self {
         let frame = clip.frame_time().unwrap_or(1.0);
         let parts = libm::ceil(frame * SLOWEST_RATE);
@@ -33,7 +33,7 @@ impl Grid {
         Self::even(span, steps.min(f64::from(u32::MAX - 1)) as usize)
     }
 
-    /// [`fine`](Self::fine), for a search that is too slow or too large beyond so many minutes.
+    /// [`fine`](Self::fine), for a search that is too slow or too large beyond this many minutes.
     pub fn within_minutes(
         clip: &Clip,
         span: Range<f64>,

@@ -27,11 +27,11 @@ use crate::{Armature, Clip, Result};
 /// Sampling one bone and putting it in model space.
 pub(crate) const POSED_BONE: Cost = Cost(150);
 
-/// An armature, ready for its clips to be measured. They need not be among its own yet.
+/// An armature with its anatomy, for measuring clips. The clips need not belong to it yet.
 pub(crate) struct ClipAnalysis<'a> {
     pub armature: &'a Armature,
     pub anatomy: Anatomy,
-    /// All the measuring of one call shares this, however many clips there are.
+    /// One budget for a whole public call, however many clips it measures.
     work: Cell<Work>,
 }
 
@@ -44,14 +44,14 @@ impl<'a> ClipAnalysis<'a> {
         Self { armature, anatomy, work: Cell::new(armature.work) }
     }
 
-    /// Every bone as it is seen on a figure that follows the clip's root motion.
+    /// Every bone's transform, with the clip's root motion applied.
     fn pose(&self, clip: &Clip, time: f64) -> Vec<DAffine3> {
         let mut pose = vec![DAffine3::IDENTITY; self.armature.bones.len()];
         self.pose_bones(&self.armature.parents_first, clip, time, &mut pose);
         pose
     }
 
-    /// The same for only `bones`, which have all their ancestors before them.
+    /// [`pose`](Self::pose) for only `bones`, each of which is listed after all its ancestors.
     fn pose_bones(&self, bones: &[usize], clip: &Clip, time: f64, pose: &mut [DAffine3]) {
         // A jump at the very end belongs to the next loop.
         let side = if time < clip.duration { KeySide::After } else { KeySide::Before };
@@ -68,12 +68,12 @@ impl<'a> ClipAnalysis<'a> {
         }
     }
 
-    /// What `look` sees in the pose at each time of `grid`.
+    /// Calls `measure` on the pose at each time of `grid`.
     fn film<T>(&self, clip: &Clip, grid: Grid, look: impl Fn(&[DAffine3]) -> T) -> Result<Vec<T>> {
         self.film_bones(0..self.armature.bones.len(), clip, grid, look)
     }
 
-    /// The same, with only `wanted` and their ancestors posed.
+    /// [`map_poses`](Self::map_poses), with only `wanted` and their ancestors posed.
     fn film_bones<T>(
         &self,
         wanted: impl IntoIterator<Item = usize>,
@@ -101,7 +101,7 @@ impl<'a> ClipAnalysis<'a> {
         grid.times().map(frame).collect()
     }
 
-    /// [`film`](Self::film), in model space: the figure does not follow its root motion.
+    /// [`map_poses`](Self::map_poses) in model space, without root motion.
     pub fn film_in_place<T>(
         &self,
         clip: &Clip,

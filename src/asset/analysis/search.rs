@@ -1,7 +1,8 @@
-//! Comparing every stretch of a clip's shapes, for one whose ends match.
+//! Searching all ranges of a clip for one whose ends match.
 //!
-//! A seam's cost is the squared distance between the shapes that meet there, over the variance of
-//! the shapes between them. Unrelated poses cost about 2, and standing still gains nothing.
+//! A seam's cost is the squared distance between the feature vectors that meet there, divided by
+//! the variance of those between them. Unrelated poses cost about 2, and standing still gains
+//! nothing.
 
 use std::ops::RangeInclusive;
 
@@ -11,13 +12,13 @@ use crate::Result;
 use crate::asset::work::Cost;
 use crate::support::math::quantile;
 
-/// How long a cycle within a take may be, in seconds.
+/// How long a cycle within a recording may be, in seconds.
 const PERIODS: RangeInclusive<f64> = 0.25..=8.0;
 
-/// A long take is tried from only so many starts.
+/// A long recording is searched from at most this many start times.
 const MAX_STARTS: usize = 600;
 
-/// Comparing one coordinate of two shapes, and finding its variance.
+/// Comparing one coordinate of two feature vectors, and finding its variance.
 const COORDINATE: Cost = Cost(2);
 
 /// Velocities count as the distance that they cover in this many seconds.
@@ -34,7 +35,7 @@ const COPY: f64 = 0.01;
 /// A cycle that turns by fewer radians than this, which is 10°, was meant to go straight.
 pub(crate) const DRIFT: f64 = 0.1745;
 
-/// A cycle with this share of another's variance is the same kind of motion, and no pause.
+/// A cycle with this fraction of another's variance is the same kind of motion, and no pause.
 const AS_LIVELY: f64 = 0.7;
 
 /// Whether a seam is about as good as the best.
@@ -42,7 +43,7 @@ pub(super) fn ties(cost: f64, best: f64) -> bool {
     cost <= 2.0 * best + 0.03
 }
 
-/// Running sums, which give the variance of any stretch of shapes.
+/// Running sums, which give the variance of any range of feature vectors.
 pub(super) struct RunningSums {
     sums: Vec<(Shape, f64)>,
 }
@@ -82,7 +83,7 @@ impl Window {
 pub(super) struct Search<'a> {
     study: &'a ClipAnalysis<'a>,
     grid: Grid,
-    /// Each shape, followed by its weighted velocity.
+    /// Each feature vector, followed by its weighted velocity.
     states: Vec<Shape>,
     sums: RunningSums,
     /// How far the hips have turned at each step.
@@ -126,7 +127,8 @@ impl<'a> Search<'a> {
         quantile(froms.map(seam), 0.5).map_or(window.cost, |seam| seam / window.variance)
     }
 
-    /// The steps in the shortest stretch that a loop of `period` steps is only copies of.
+    /// If a loop of `period` steps is several copies of one cycle, the steps in the shortest such
+    /// cycle.
     pub fn repeated_copy(
         &self,
         shapes: &[Shape],
@@ -146,14 +148,14 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
-    /// A straight cycle in place of one that turns, if the clip has one that can be closed unseen. A
-    /// bend repeats as well as a straight does, and would make a loop that goes round in circles.
+    /// Replaces a cycle that turns with a straight one, if the clip has one that closes well. A
+    /// curve repeats as well as a straight path does, but would make a loop that goes in circles.
     pub fn straightened(&self, cycle: Window) -> Result<Window> {
         let is_straight = |it: &Window| (self.yaws[it.to] - self.yaws[it.from]).abs() < DRIFT;
         if is_straight(&cycle) {
             return Ok(cycle);
         }
-        // The bend shows how long a cycle is, so a straight one cannot match by chance.
+        // The turning cycle gives the length, so a straight one cannot match by chance.
         let (last, lengths) =
             (self.states.len() - 1, cycle.steps() * 4 / 5..cycle.steps() * 5 / 4 + 1);
         let stride = last.div_ceil(MAX_STARTS);
@@ -168,7 +170,7 @@ impl<'a> Search<'a> {
         Ok(fit.min_by(|a, b| a.cost.total_cmp(&b.cost)).unwrap_or(cycle))
     }
 
-    /// The shortest cycle that is about as good as any, of those that have at least the share
+    /// The shortest cycle that is about as good as any, of those that have at least the fraction
     /// `liveliness` of the whole clip's variance.
     pub fn best(&self, longest: usize, liveliness: f64) -> Result<Option<Window>> {
         let last = self.states.len() - 1;
@@ -185,7 +187,7 @@ impl<'a> Search<'a> {
         };
         let windows = Vec::from_iter(lengths.filter_map(best_of_length));
         let Some(best) = windows.iter().copied().min_by(by_cost) else { return Ok(None) };
-        // The first to tie is on the way down to the true length of its cycle.
+        // Costs fall as lengths near the true period, so look a little past the first that ties.
         let first = windows.iter().find(|window| ties(window.cost, best.cost)).unwrap_or(&best);
         let near_first = windows.iter().filter(|window| 4 * window.steps() <= 5 * first.steps());
         Ok(near_first.copied().min_by(by_cost))

@@ -1,4 +1,4 @@
-//! Poses as plain numbers that can be compared, wherever the figure is and however it faces.
+//! Poses as feature vectors, which can be compared whatever the figure's position and facing.
 
 use glam::{DAffine3, DVec3};
 
@@ -6,13 +6,13 @@ use super::ClipAnalysis;
 use crate::Clip;
 use crate::support::math::{Basis, rotation_about, twist};
 
-/// How many bones stand for a figure that is no humanoid.
+/// The most bones that are sampled from a figure that is not a humanoid.
 const MAX_BONES: usize = 24;
 
-/// A bone's turn is seen in points this far along its axes, in legs.
+/// A bone's rotation is represented by points this far along its axes, in leg lengths.
 const LEVER: f64 = 0.15;
 
-/// Coordinates in legs, scaled so that a distance is the root mean square over the points.
+/// Coordinates in leg lengths, scaled so that a distance is the root mean square over the points.
 #[derive(Clone)]
 pub(super) struct Shape(pub Vec<f64>);
 
@@ -46,14 +46,14 @@ impl Shape {
     }
 }
 
-/// Whether the hips' height is a part of a shape, or is travel, as on stairs.
+/// Whether the hips' height belongs to the pose, or is travel, as on stairs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Height {
     Counts,
     IsTravel,
 }
 
-/// Makes the shapes of one clip's poses.
+/// Makes the feature vectors of one clip's poses.
 pub(super) struct Shaper<'a> {
     study: &'a ClipAnalysis<'a>,
     clip: &'a Clip,

@@ -17,22 +17,23 @@ const MAX_TURN_STEPS: usize = 4096;
 /// The feet of a clip in place are watched for this many seconds at most.
 const LONGEST_WATCH: f64 = 20.0;
 
-/// In legs: hips that end this near their start are in place, a foot this near its lowest bears
-/// weight, and one that stays this far from the floor never does.
+/// In leg lengths: hips that end this near their start are in place, a foot this near its lowest
+/// height bears weight, and a foot that stays this far from the floor never does.
 const IN_PLACE: f64 = 0.1;
 const BEARS_WEIGHT: f64 = 0.025;
 const HELD_UP: f64 = 0.3;
 
-/// Hips that end this many legs over or under their start are on stairs.
+/// Hips that end this many leg lengths above or below their start are on stairs.
 const ON_STAIRS: f64 = 0.15;
 
-/// A clip that is slower than so many legs a second does not travel.
+/// A clip that is slower than this many leg lengths per second does not travel.
 const STILL: f64 = 1e-3;
 
-/// Feet that are slower than this, in legs a second, only shuffle.
+/// Feet that are slower than this many leg lengths per second only shuffle.
 const SHUFFLE: f64 = 0.08;
 
-/// As shares of the median speed of planted feet: what each must reach, and what is near it.
+/// As fractions of the planted feet's median speed: what a foot must reach to agree with it, and
+/// the range that refines the estimate.
 const KEEPS_UP: f64 = 0.3;
 const NEAR: Range<f64> = 0.75..1.25;
 
@@ -206,7 +207,7 @@ impl ClipAnalysis<'_> {
         let Anatomy { rest, up, leg_length: leg, .. } = &self.anatomy;
         let seen = paths.iter().map(|path| self.lowest(path)).fold(f64::INFINITY, f64::min);
         let at_rest = self.anatomy.foot_points().map(|point| self.height(point.in_pose(rest)));
-        // A modelled figure rests on its floor, which a swimmer's feet are nowhere near.
+        // A skinned figure's rest pose shows where the floor is. A swimmer's feet never reach it.
         let is_modelled = !self.armature.skins.is_empty();
         let floor = at_rest.reduce(f64::min).filter(|it| is_modelled && it.abs() < leg * HELD_UP);
         let floor = floor.unwrap_or(seen);
@@ -236,7 +237,7 @@ fn yaws(bone: &[DAffine3], up: Axis) -> impl Iterator<Item = f64> {
     })
 }
 
-/// The middle of the half of some values that lie closest together.
+/// The median of the half of `values` that lie closest together.
 fn densest(mut values: Vec<f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
     let width = |half: &[f64]| half[half.len() - 1] - half[0];

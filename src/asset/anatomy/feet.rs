@@ -11,7 +11,7 @@ use crate::{Armature, Axis};
 const NEAR_THE_FLOOR: f64 = 0.2;
 const SAME_FOOT: f64 = 0.1;
 
-/// In legs, how far the ball of a person's foot is ahead of the ankle, and below it.
+/// In leg lengths, how far the ball of a person's foot is ahead of the ankle, and below it.
 const BALL_AHEAD: f64 = 0.15;
 const BALL_BELOW: f64 = 0.06;
 
@@ -21,7 +21,7 @@ pub(crate) struct Foot {
     pub toes: Option<Point>,
 }
 
-/// A place that moves with a bone.
+/// A point that is fixed in a bone's space.
 #[derive(Clone, Copy)]
 pub(crate) struct Point {
     bone: usize,
@@ -29,12 +29,12 @@ pub(crate) struct Point {
 }
 
 impl Foot {
-    /// Where it can bear weight.
+    /// The points at which the foot can bear weight.
     pub fn points(self) -> impl Iterator<Item = Point> {
         [Point::of(self.bone)].into_iter().chain(self.toes)
     }
 
-    /// Its toes, if it has any.
+    /// The toes, or the foot's own origin if it has none.
     pub fn front(self) -> Point {
         self.toes.unwrap_or(Point::of(self.bone))
     }

@@ -11,18 +11,19 @@ use crate::support::math::spread;
 
 /// How far from straight a standing body may be, in radians.
 pub(super) const STOOP: f64 = 0.6;
-/// Arms that are this share of the legs' length, or more, could be front legs. A person's are 0.65.
+/// Arms that are this fraction of the legs' length, or more, could be front legs. A person's are
+/// 0.65.
 const LONG_ARMS: f64 = 0.75;
 
 /// In leg lengths, how far above its ankles the hands of a figure on all fours may be.
 const HANDS_DOWN: f64 = 0.4;
 
-/// In radians, how unlike its two sides may be: in a pose that was modelled, and in one that an
-/// actor held.
+/// In radians, how much the left and right sides may differ: in a pose that was modelled, and in
+/// one that an actor held.
 const MODELLED: f64 = 0.06;
 const HELD: f64 = 0.25;
 
-/// The most radians that a T or an A is bent at the waist, a knee and an elbow.
+/// In radians, the most that a T-pose or A-pose is bent at the waist, a knee and an elbow.
 const BENT_WAIST: f64 = 0.3;
 const BENT_KNEE: f64 = 0.6;
 const BENT_ELBOW: f64 = 0.9;
@@ -32,8 +33,8 @@ const ARMS_OUT: f64 = 0.45;
 
 /// Bones by their part in a human body. Each pair is left, then right, as they are seen.
 ///
-/// A part need not descend from the one that it [hangs from](Self::joints): Rigify and rigs that were
-/// made for IK leave that to constraints.
+/// A part need not descend from the one that it [hangs from](Self::joints): Rigify and rigs that
+/// were made for IK leave that to constraints.
 pub(crate) struct Humanoid {
     /// From the hips to the bone that carries the arms.
     pub spine: Vec<usize>,
@@ -105,7 +106,8 @@ impl Humanoid {
         self.spine[self.spine.len() - 1]
     }
 
-    /// Each `[parent, part]` pair of a human body, whatever the rig's hierarchy. Parents come first.
+    /// Each `[parent, part]` pair of a human body, whatever the rig's hierarchy. Parents come
+    /// first.
     pub fn joints(&self) -> Vec<[usize; 2]> {
         let (hips, chest) = (Some(self.hips()), Some(self.chest()));
         let arms =
@@ -151,7 +153,7 @@ impl Humanoid {
         arms.chain(self.legs.iter().flat_map(|leg| [leg.upper, leg.lower]))
     }
 
-    /// The bones that give a pose its shape.
+    /// The bones that determine the overall shape of a pose.
     pub fn main_bones(&self) -> Vec<usize> {
         let arms = self.arms.iter().flat_map(|arm| [Some(arm.upper), Some(arm.lower), arm.hand]);
         let legs = self.legs.iter().flat_map(|leg| [leg.upper, leg.lower, leg.foot]);
@@ -194,7 +196,8 @@ impl Humanoid {
         self.legs.iter().map(length).sum::<f64>() / 2.0
     }
 
-    /// The direction from the feet to the shoulders, if the body is stretched out as it is to stand.
+    /// The direction from the feet to the shoulders, if the body is stretched out as it is to
+    /// stand.
     pub fn standing_up(&self, pose: &[DAffine3]) -> Option<DVec3> {
         let (torso, stilts) = (self.torso(pose), self.stilts(pose));
         let is_straight = stilts.length() > 0.7 * self.leg_length(pose);
@@ -240,7 +243,8 @@ impl Humanoid {
         twins.map(|(a, b)| spread(line(pose, a).reflect(left), line(pose, b))).fold(0.0, f64::max)
     }
 
-    /// Whether the limbs that are named left are on its right. Toes show which way it faces.
+    /// Whether the limbs that are named left are on the body's right. The toes show which way it
+    /// faces.
     pub(super) fn is_mirrored(&self, armature: &Armature, rest: &[DAffine3]) -> bool {
         let by_toes = |pose: &[DAffine3]| {
             let forward = self.leftwards(pose).cross(self.standing_up(pose)?).try_normalize()?;
@@ -278,7 +282,7 @@ impl Humanoid {
         has_long_arms && mostly(&|pose| self.is_on_all_fours(pose))
     }
 
-    /// Its back is level, and its arms reach down to the floor.
+    /// Whether the back is level and the arms reach down to the floor.
     fn is_on_all_fours(&self, pose: &[DAffine3]) -> bool {
         let [shoulders, hands] = [|arm: &Arm| arm.upper, |arm: &Arm| arm.hand.unwrap_or(arm.lower)]
             .map(|joint| middle(pose, self.arms.each_ref().map(joint)));

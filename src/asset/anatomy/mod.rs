@@ -1,4 +1,5 @@
-//! What a rig is as a body: which way is up, where its hips and feet are, and whether it is a person or an animal.
+//! What a rig is as a body: which way is up, where its hips and feet are, and whether it is a
+//! person or an animal.
 
 mod feet;
 mod humanoid;
@@ -25,7 +26,7 @@ use crate::{Armature, Axis, Result};
 
 /// A body that leans or faces less than this many radians off an axis was made along it.
 pub(crate) const OFF_AXIS: f64 = 0.3;
-/// The same for the line from its right to its left.
+/// The same tolerance for the line from the body's right to its left.
 pub(crate) const SIDEWAYS_OFF_AXIS: f64 = 0.15;
 
 /// More feet than any figure has, which bounds what is done for each pair.
@@ -102,7 +103,7 @@ impl Anatomy {
     }
 }
 
-/// The bone that is named so. Failing that, of those that clips shift, the one that carries most.
+/// A bone that is named as hips. Failing that, the translated bone with the most descendants.
 fn find_hips(armature: &Armature) -> usize {
     let tree = Tree::of(armature);
     let is_named =

@@ -40,7 +40,8 @@ impl Side {
     }
 }
 
-/// A name without its spelling: `upper_arm.L` and `rig:LeftUpperArm` are the same.
+/// A bone name with its spelling normalised, so that `upper_arm.L` and `rig:LeftUpperArm` are
+/// equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Name {
     pub flank: Option<Side>,

@@ -19,7 +19,7 @@ const NO_LEG: &[&str] = &[
     "tusk", "tail", "nub",
 ];
 
-/// A leg that bears weight reaches down by at least this share of its length.
+/// A leg that bears weight reaches down by at least this fraction of its length.
 const REACHES_DOWN: f64 = 0.4;
 
 pub(crate) struct Quadruped {

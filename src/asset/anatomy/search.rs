@@ -81,7 +81,7 @@ struct Search<'a> {
     /// Whether a skin or a clip uses each bone. The node of a rigid mesh may be named like a limb.
     is_joint: Vec<bool>,
     joints_first: Vec<usize>,
-    /// Its collars and fingers may hang from anywhere.
+    /// In a Rigify rig, the collar bones and fingers may be anywhere in the hierarchy.
     is_rigify: bool,
 }
 
@@ -120,7 +120,8 @@ impl Search<'_> {
         Some(tree.path(hips, chest))
     }
 
-    /// A spine that does not carry the arms. It is then known by its names, up to the shoulders' height.
+    /// A spine that does not carry the arms. It is then known by its names, up to the shoulders'
+    /// height.
     fn loose_spine(&self, shoulders: [usize; 2]) -> Option<Vec<usize>> {
         let is = |bone: usize, terms| self.is(bone, None, terms);
         let hips = self.tree.all().find(|&bone| is(bone, HIPS) || is(bone, &["spine"]))?;
@@ -146,7 +147,8 @@ impl Search<'_> {
         (named(&["head", "skull"]).next()).or_else(end_of_neck).or_else(|| named(&["spine"]).last())
     }
 
-    /// Of the bones with `term` in their names, the one with the fewest words, and the last of any that tie.
+    /// Of the bones with `term` in their names, the one with the fewest words, and the last of any
+    /// that tie.
     fn plainest_below(&self, top: usize, flank: Option<Side>, term: &str) -> Option<usize> {
         let is_near_it =
             |bone: usize| self.names[bone].has(&["upper", "lid", "brow", "lash", "corner"]);
@@ -183,7 +185,8 @@ impl Search<'_> {
     fn fingers(&self, hand: usize) -> [Vec<usize>; 5] {
         let mut fingers = FINGERS.map(|terms| self.finger(hand, |name| name.has(terms)));
         if fingers[1..].iter().all(Vec::is_empty) {
-            // Biped's `Finger12` is the third bone of its finger 1. The lowest number is the thumb's.
+            // Biped's `Finger12` is the third bone of its finger 1. The lowest number is the
+            // thumb's.
             let number = |name: &Name| {
                 let mut after = name.words.iter().skip_while(|word| *word != "finger");
                 after.nth(1)?.chars().next()?.to_digit(10)

@@ -44,7 +44,8 @@ pub(super) fn of_humanoid(armature: &Armature, humanoid: &Humanoid, rest: &[DAff
         .unwrap_or_default()
 }
 
-/// Whether the hips stay at a plausible height along `up`. Those of a body that only lies along it need not.
+/// Whether the hips stay at a plausible height along `up`. Those of a body that only lies along it
+/// need not.
 fn is_above_ground(humanoid: &Humanoid, poses: &[Vec<DAffine3>], up: Axis) -> bool {
     let height =
         |pose: &Vec<DAffine3>| humanoid.crotch(pose).dot(up.vector()) / humanoid.leg_length(pose);

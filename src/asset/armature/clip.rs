@@ -33,7 +33,7 @@ pub struct Clip {
     /// By bone index: when the display changes, and to what. The first key holds before its time.
     pub(crate) displays: BTreeMap<usize, Vec<(f64, Option<u32>)>>,
     pub(crate) motion: Option<Motion>,
-    /// Its root motion's speed or turn was given by the program, and is no error to be mended.
+    /// The program gave the root motion's speed or turn, so edits must not correct it as drift.
     pub(crate) motion_was_given: bool,
     /// By a foot's bone index: when it is on the ground, in time order.
     pub(crate) contacts: BTreeMap<usize, Vec<Range<f64>>>,
@@ -42,11 +42,11 @@ pub struct Clip {
     pub(crate) sync_group: SyncGroup,
 }
 
-/// The loops that are in step with each other share this: the name of one of them.
+/// Loops that are synchronised with each other have the same group, named after one of them.
 #[derive(Clone, Debug)]
 pub(crate) struct SyncGroup(pub Option<String>);
 
-/// It says what a clip was matched with, not what it is.
+/// A sync group is not part of a clip's content, so it is left out of comparisons.
 impl PartialEq for SyncGroup {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -184,7 +184,8 @@ impl Clip {
         quantile(gaps.filter(|&gap| gap > 0.0), 0.5)
     }
 
-    /// The key of that curve that `time` was meant to be, if rounding has put it just before one.
+    /// Snaps `time` to the next key of the densest curve, if rounding has put it just before that
+    /// key.
     pub(crate) fn on_a_key(&self, time: f64, frame: f64) -> f64 {
         let times = self.moving_times().max_by_key(|times| times.len());
         let next = times.and_then(|times| times.get(times.partition_point(|&key| key < time)));

@@ -18,16 +18,16 @@ pub(crate) struct Constraint {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(not(feature = "gltf"), allow(dead_code, reason = "only VRM has constraints"))]
 pub(crate) enum ConstraintKind {
-    /// It turns from rest as the source does.
+    /// The bone rotates from rest as the source does.
     Rotation,
-    /// The same, but only about this axis of its own.
+    /// Like `Rotation`, but only about this local axis.
     Roll(DVec3),
-    /// It points this axis of its own at the source.
+    /// The bone points this local axis at the source.
     Aim(DVec3),
 }
 
 impl Constraint {
-    /// Those whose nodes are among `bones`, with the indices of those.
+    /// The constraints whose nodes are among `bones`, with bone indices in place of nodes.
     pub fn resolved(all: &[Self], bones: &[Bone]) -> Vec<Self> {
         let by_node =
             bones.iter().enumerate().filter_map(|(index, bone)| Some((bone.node?, index)));

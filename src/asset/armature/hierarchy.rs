@@ -47,7 +47,7 @@ impl<'a> Tree<'a> {
         self.branches[top].contains(&self.branches[bone].start)
     }
 
-    /// The lowest bone that holds both.
+    /// The deepest bone whose subtree contains both.
     pub fn fork(&self, a: usize, b: usize) -> Option<usize> {
         self_and_ancestors(self.bones, a).find(|&top| self.holds(top, b))
     }

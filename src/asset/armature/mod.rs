@@ -67,19 +67,19 @@ pub struct Armature {
     pub(super) meshes: Vec<Mesh>,
     pub(super) nested: Vec<Nested>,
     pub(crate) landmarks: Landmarks,
-    /// What baking may cost: whatever its file's load left over.
+    /// The work that editing and baking may take: what was left of the limit after loading.
     pub(crate) work: Work,
     pub(crate) provenance: Provenance,
 }
 
-/// Where an armature came from, and what its load had to say.
+/// The files that an armature came from, and the warnings from loading them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Provenance {
     pub files: Arc<[PathBuf]>,
     pub warnings: Arc<[Warning]>,
 }
 
-/// It says how an armature was saved, not what it is.
+/// Provenance is not part of an armature's content, so it is left out of comparisons.
 impl PartialEq for Provenance {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -264,21 +264,21 @@ impl Armature {
         names::find(&self.name, "clip", name, self.clips.iter().map(Clip::name))
     }
 
-    /// The importer answers for the bone's index, and for the depth and count of nesting.
+    /// The importer must check the bone's index, and the depth and count of nesting.
     #[cfg(feature = "cocos")]
     pub(crate) fn nest(&mut self, nested: Nested) {
         self.nested.push(nested);
     }
 
-    /// The importer answers for the indices of their skins, joints and bones.
+    /// The importer must check the meshes' indices of skins, joints and bones.
     #[cfg(any(feature = "gltf", feature = "fbx"))]
     pub(crate) fn set_meshes(&mut self, meshes: Vec<Mesh>) {
         self.meshes = meshes;
         self.place_meshes();
     }
 
-    /// Has each name mean a joint, where a file also gives it to a node that is none. The joints
-    /// are those of the skins or, in a file with no skin, the bones that clips move.
+    /// Makes a name resolve to the joint, where a file gives it to both a joint and another node.
+    /// The joints are those of the skins or, in a file with no skin, the bones that clips move.
     #[cfg(any(feature = "gltf", feature = "fbx"))]
     pub(crate) fn give_shared_names_to_joints(&mut self) {
         let mut is_joint = vec![false; self.bones.len()];
@@ -293,7 +293,7 @@ impl Armature {
         crate::character::yield_names(&mut self.bones, &is_joint);
     }
 
-    /// Adds clips that came from `source`, with its files and the work that they earned.
+    /// Adds clips that came from `source`, and takes on its source files and its work allowance.
     pub(super) fn take_clips_of(&mut self, source: &Self, clips: Vec<Clip>) {
         self.clips.extend(clips);
         self.work = self.work.plus(source.work);
@@ -309,7 +309,7 @@ impl Armature {
         Ok(())
     }
 
-    /// Has the second bone of each pair move within its parent as the first does, in every clip.
+    /// In every clip, copies the track of each pair's first bone to its second.
     #[cfg(feature = "fbx")]
     pub(crate) fn copy_tracks(&mut self, pairs: &std::collections::BTreeMap<usize, usize>) {
         for clip in &mut self.clips {
@@ -347,7 +347,8 @@ impl Armature {
     }
 
     /// The length that tolerances are fractions of: the diagonal of the box round the rest pose's
-    /// bones, [`strays`] apart. If they are all at one point, the longest translation stands in, or else 1.
+    /// bones, [`strays`] apart. If they are all at one point, the longest translation stands in, or
+    /// else 1.
     pub(crate) fn size(&self) -> f64 {
         let tracks = self.clips.iter().flat_map(|clip| &clip.tracks);
         let moving = tracks.filter(|(_, track)| track.moves()).map(|(&bone, _)| bone);

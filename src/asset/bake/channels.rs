@@ -12,7 +12,7 @@ use crate::character::{BoneChannels, Channel, Channels, Extent, Property};
 use crate::support::math::{Trs, angle_between, unit};
 use crate::{Armature, Curve, Interpolation};
 
-/// The share of the tolerance that freezing channels may use, down any chain of bones.
+/// The fraction of the tolerance that freezing channels may use, down any chain of bones.
 const FREEZING_SHARE: f64 = 0.5;
 
 impl Channels {

@@ -78,7 +78,8 @@ impl Extent {
         levers
     }
 
-    /// The slack of `clip` down its worst chain of bones, and the same with no shift from the trunk.
+    /// The bounds padding that `clip` needs down its worst chain of bones: in full, and without the
+    /// translation of the trunk.
     pub(super) fn padding(
         &self,
         armature: &Armature,

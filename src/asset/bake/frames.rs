@@ -10,10 +10,10 @@ use crate::support::error::ensure;
 use crate::support::math::Trs;
 use crate::{Armature, Clip, Error, Result};
 
-/// The share of the tolerance allowed at a segment's probes. An error that is cubic in time can
+/// The fraction of the tolerance allowed at a segment's probes. An error that is cubic in time can
 /// peak between two probes at 1.15 times its size at either.
 const BETWEEN_FRAMES: f64 = 0.86;
-/// The share that rounding to 16 bits may use at a frame, which leaves some for interpolating.
+/// The fraction that rounding to 16 bits may use at a frame, which leaves some for interpolating.
 const AT_FRAMES: f64 = 0.8;
 /// Frames smaller than this in all stay in cache as they are, so they keep their precision.
 const SMALL_BYTES: usize = 128 << 10;
@@ -156,8 +156,8 @@ impl FrameBaker<'_> {
         Ok(frames.push(times, values))
     }
 
-    /// A test of whether playback, a fraction `u` from one frame to the next, is within a share of
-    /// the tolerance of the truth.
+    /// A test of whether playback, a fraction `u` from one frame to the next, is within a fraction
+    /// of the tolerance of the truth.
     fn judge(&self, clip: &Clip, share: f64) -> impl FnMut(&Pose, &Pose, f64, &Pose) -> bool {
         let (allowed, additive) = (self.metric.tolerance * share, clip.additive);
         let mut models = vec![(DAffine3::IDENTITY, DAffine3::IDENTITY); self.rest.len()];
@@ -193,8 +193,9 @@ impl FrameBaker<'_> {
     }
 }
 
-/// With neighbours agreeing in sign, the kernel's lerp takes the short way unasked. Near a half turn
-/// rounding could decide the sign, so the judge and the writer both take it from unrounded values.
+/// Neighbouring frames agree in sign, so that the kernel's plain lerp takes the short arc. Near a
+/// half turn rounding could decide the sign, so the error test and the writer both take it from
+/// unrounded values.
 #[inline]
 fn sign_between(property: Property, from: DVec4, to: DVec4) -> f64 {
     if property == Property::Rotation && from.dot(to) < 0.0 { -1.0 } else { 1.0 }

@@ -1,4 +1,4 @@
-//! Choosing the bone that a character's bounds hang on.
+//! Choosing the bone that a character's bounding sphere is anchored to: [`Extent::hub`].
 
 use glam::DAffine3;
 
@@ -11,8 +11,9 @@ use crate::support::math::{DSphere, Trs};
 const MIN_TURN: f64 = 1e-4;
 
 impl Extent {
-    /// Tries each bone on the way to the furthest, at rest, and stops at one that is usually turned.
-    /// Of equals it takes the last, which is the likelier to carry the body about.
+    /// Walks from the root towards the furthest bone, and picks the bone that gives the smallest
+    /// sphere at rest. It stops at a bone that clips usually rotate. A tie goes to the deeper bone,
+    /// which is more likely to carry the body.
     pub(super) fn find_hub(&mut self, armature: &Armature) {
         let bones = armature.bones();
         let mut children = vec![Vec::new(); bones.len()];

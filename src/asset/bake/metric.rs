@@ -13,8 +13,8 @@ pub(super) struct Metric {
     /// The largest error allowed, in the armature's units.
     pub tolerance: f64,
     probe_length: f64,
-    /// For each bone, the least length that its axes are taken to have. A bone that shrinks to
-    /// nothing takes its probes with it.
+    /// For each bone, the minimum length that its axes are taken to have, so that a bone which
+    /// shrinks to nothing takes its probes with it.
     least_axis: Vec<f64>,
 }
 

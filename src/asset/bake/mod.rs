@@ -126,7 +126,8 @@ impl Armature {
             InvalidArgument,
             "the bake tolerance is {tolerance}; it must be from 1e-6 to 1"
         );
-        // The frames that a tighter tolerance adds are the program's wish, not the file's.
+        // The program asked for the frames that a tighter tolerance adds, so allow more work for
+        // them.
         let work = self.work.times((DEFAULT_TOLERANCE / tolerance).sqrt().max(1.0));
         let budget = Budget::new(memory_budget, work);
         Baker { tolerance, budget, nested: BTreeMap::new() }.bake(self, dropped)

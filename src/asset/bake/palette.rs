@@ -1,4 +1,5 @@
-//! The joints of a palette, and turning bones to suit them.
+//! The joints of a skinning palette, and rotating bones' axes to cancel their inverse bind
+//! rotations.
 
 use std::ops::Range;
 
@@ -9,12 +10,12 @@ use crate::character::{Alignment, Extent};
 use crate::support::math::{Invert, unit};
 use crate::{Affine, Armature, Mesh};
 
-/// The share of the tolerance by which an inverse bind matrix may differ from a rotation, in any
+/// The fraction of the tolerance by which an inverse bind matrix may differ from a rotation, in any
 /// number, and count as one. Exporters leave about a hundredth.
 const ROUNDING_SHARE: f64 = 0.1;
 /// An exporter's rounding does not grow with the tolerance.
 const MAX_ROUNDING: f64 = 1e-5;
-/// The share of the tolerance that rounding turned rest poses to `f32` may use, down any chain.
+/// The fraction of the tolerance that rounding turned rest poses to `f32` may use, down any chain.
 const TURNING_SHARE: f64 = 0.25;
 
 pub(super) struct Palette {
@@ -55,7 +56,8 @@ impl Palette {
         (furthest as f32).min(f32::MAX)
     }
 
-    /// Turns each bone that `may_turn` by the first of its inverse bind matrices that is rigid.
+    /// Rotates each bone for which `may_turn` holds by the first of its inverse bind matrices that
+    /// is rigid.
     pub fn alignments(
         &self,
         armature: &Armature,

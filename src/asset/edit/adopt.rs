@@ -21,7 +21,7 @@ const SAME_AXES: f64 = 0.35;
 const BIND_TWIST: f64 = 1.0;
 const POSE_TWIST: f64 = 2.4;
 
-/// Keys that differ by less than this share differ by rounding.
+/// Keys that differ by less than this fraction differ by rounding.
 const NOISE: f64 = 1e-5;
 
 impl Armature {
@@ -90,7 +90,7 @@ impl Armature {
         Ok(())
     }
 
-    /// Why the keys of `source` would mean something else here, if they would.
+    /// Why the keys of `source` would give different poses on this armature, if they would.
     fn first_misfit(
         &self,
         source: &Armature,
@@ -104,7 +104,8 @@ impl Armature {
         let mut children = vec![0; keys.len()];
         source.bones.iter().filter_map(Bone::parent).for_each(|parent| children[parent] += 1);
 
-        // For each bone, whether a bone above it has keys that are copied, and one whose are lost.
+        // For each bone: whether an ancestor's keys are copied, and an ancestor whose keys are
+        // lost.
         let (mut is_carried, mut lost_above) = (vec![false; keys.len()], vec![None; keys.len()]);
         let (mut lengths, mut is_in_same_space) = ([0.0; 2], true);
         for &bone in &source.parents_first {
@@ -130,8 +131,8 @@ impl Armature {
                 if !own.any || space.abs_diff_eq(own_space, unit * SAME_RIG) {
                     continue;
                 }
-                // The same skeleton may hang from a node that turns or scales all of it. Root motion
-                // is outside that node.
+                // The same skeleton may hang from a node that turns or scales all of it. Root
+                // motion is outside that node.
                 let rests_alike = a.distance(b) <= a.length() * SAME_RIG + slack
                     && angle_between(rest.rotation, own_rest.rotation) < SAME_AXES
                     && rest.scale.distance(own_rest.scale) <= rest.scale.length() * SAME_RIG;
@@ -174,7 +175,8 @@ impl Armature {
         (places_hips && differs).then(|| "the two differ in size".into())
     }
 
-    /// Bones that point the same way may still be rolled about their lengths, which no offset shows.
+    /// Bones that point the same way may still be rolled about their lengths, which no offset
+    /// shows.
     fn first_rolled_bone(
         &self,
         source: &Armature,
@@ -199,7 +201,8 @@ impl Armature {
             let [a, b] = [&source.bones[bone], &self.bones[own]].map(|it| Trs::from(it.rest));
             let ((from, to), most) =
                 bound.map_or(((a.rotation, b.rotation), POSE_TWIST), |it| (it, BIND_TWIST));
-            // A chain's bones all lie along one of their own axes, so this is the bone's length too.
+            // A chain's bones all lie along one of their own axes, so this is the bone's length
+            // too.
             let Some(along) =
                 a.translation.try_normalize().filter(|it| it.abs().max_element() > 0.9)
             else {
@@ -222,7 +225,7 @@ impl Armature {
         axes
     }
 
-    /// The name for a clip of `source`, which has that armature's in front if it is taken.
+    /// The name for a clip of `source`, prefixed with that armature's name if it is taken.
     pub(super) fn free_clip_name(&self, source: &Armature, name: &str) -> String {
         let is_taken = self.clips.iter().any(|own| own.name == name);
         if is_taken { format!("{}|{name}", source.name) } else { name.into() }

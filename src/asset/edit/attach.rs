@@ -1,4 +1,4 @@
-//! Hanging loose limbs from the body.
+//! Reparenting loose limbs to the body.
 
 use glam::DAffine3;
 

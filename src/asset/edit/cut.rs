@@ -64,7 +64,7 @@ impl Clip {
     }
 }
 
-/// Files hold times in `f32`, so the time that a person types for a key is a hair off it.
+/// Snaps a typed time to a key. Files store times as `f32`, so the two differ slightly.
 fn snapped(typed: f64, exact: &[f64]) -> f64 {
     let near = exact.iter().copied().filter(|time| (time - typed).abs() <= time * 1e-6);
     near.reduce(f64::max).unwrap_or(typed)

@@ -1,6 +1,6 @@
 //! Holding a loop's planted feet still, by bending its legs.
 //!
-//! What a foot slides while it bears weight is taken back, and made up in its next swing.
+//! The distance that a foot slides while it bears weight is removed, and made up in its next swing.
 
 use std::sync::Arc;
 
@@ -16,15 +16,15 @@ use crate::{Armature, Clip, Curve, Interpolation, Result};
 
 const LONGEST_LOOP_MINUTES: f64 = 5.0;
 
-/// A point of a foot bears full weight up to the first value, and none from the second: its height
-/// over its lowest in legs, and its speed as a share of the body's.
+/// A point of a foot bears full weight up to the first value, and none from the second. The ranges
+/// are for its height above its lowest, in leg lengths, and its speed as a fraction of the body's.
 const LOW: [f64; 2] = [0.05, 0.1];
 const SLOW: [f64; 2] = [0.7, 1.1];
 
 /// A foot that darts off and is back within about this many seconds has not left its place.
 const JITTER: f64 = 0.05;
 
-/// The share of its length that a leg is straightened to. Knees snap over the last of it.
+/// A leg is straightened to at most this fraction of its length, since the knee pops beyond it.
 const STRAIGHTEST: f64 = 0.98;
 
 impl Armature {
@@ -71,14 +71,14 @@ struct LegPose {
 /// What an ankle or a toe does in one step of a grid.
 struct Tread {
     moved: DVec2,
-    /// Over its lowest, in legs.
+    /// Above its lowest height, in leg lengths.
     height: f64,
-    /// From 0 to 1.
+    /// The weight that it bears, from 0 to 1.
     load: f64,
 }
 
 impl ClipAnalysis<'_> {
-    /// It leaves a rig with no legs to bend as it is.
+    /// Does nothing to a rig that has no legs to bend.
     pub(super) fn remove_foot_slide(&self, clip: &mut Clip) -> Result<()> {
         let grid = Grid::within_minutes(clip, 0.0..clip.duration, LONGEST_LOOP_MINUTES, "slide")?;
         let times: Arc<[f64]> = grid.times().collect();

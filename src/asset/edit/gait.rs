@@ -1,4 +1,4 @@
-//! Making loops fit to be blended on one phase.
+//! Synchronising loops, so that they can be blended on one phase.
 
 use glam::DVec3;
 
@@ -16,19 +16,19 @@ const PHASES: usize = 100;
 /// The mixes of two loops that are judged.
 const WEIGHTS: [f64; 3] = [0.25, 0.5, 0.75];
 
-/// A foot bears weight in this lowest share of its rise and fall.
+/// A foot bears weight in this lowest fraction of its rise and fall.
 const PLANTED: f64 = 0.15;
 
-/// Strikes are matched unless that slides this many times as much as the best start does, or
-/// changes the speed of a part of the loop by a factor outside this range. Below it, a new start
-/// does as well, and the loop keeps its steady speed.
+/// Foot strikes are matched by a warp only if it slides at most this many times as much as the best
+/// phase shift, and its largest change of speed is in this range. Below the range a shift does as
+/// well, and keeps the loop's speed steady.
 const WORSE: f64 = 1.1;
 const STRETCHES: std::ops::Range<f64> = 1.08..1.6;
 
-/// A blend of loops whose courses are more radians apart than this falls well short of its pace.
+/// A blend of loops whose directions are more radians apart than this falls well short of its pace.
 const SAME_WAY: f64 = 1.0;
 
-/// Speeds that differ by less than this share are one speed.
+/// Speeds that differ by less than this fraction are one speed.
 const SAME_SPEED: f64 = 1e-3;
 
 impl Armature {
@@ -164,7 +164,8 @@ impl ClipAnalysis<'_> {
         clip.sync_group.0.is_some() && clip.motion.is_some() && !clip.additive && self.is_loop(clip)
     }
 
-    /// Also returns the armature's other clips that are in a sync group, by index, since some may be retimed too.
+    /// Also returns the armature's other clips that are in a sync group, by index, since some may
+    /// be retimed too.
     fn put_in_step(&self, loops: &mut [Clip]) -> Result<Vec<(usize, Clip)>> {
         let mut by_speed = Vec::new();
         for (index, clip) in loops.iter_mut().enumerate() {
@@ -268,7 +269,7 @@ impl Stride {
     }
 }
 
-/// The warp that lands each foot as the leader does, if each strikes once and in the same order.
+/// The warp that lands each foot when `reference` does, if each lands once and in the same order.
 fn matching_strikes(leader: &Clip, follower: &Clip) -> Option<Warp> {
     let strike = |clip: &Clip, foot| match strikes(clip.contacts.get(foot)?, clip.duration, true)[..]
     {

@@ -13,16 +13,16 @@ use crate::character::KeySide;
 use crate::support::math::{Basis, Planar, twist};
 use crate::{Armature, Clip, ClipTravel, Result, RootMotion};
 
-/// Travel of fewer legs than this is only the error of a loop that stays where it is.
+/// Travel of fewer leg lengths than this is only error, in a loop that stays where it is.
 const STAYS: f64 = 0.01;
 
-/// A rise of fewer legs than this is only the error of a loop on level ground.
+/// A rise of fewer leg lengths than this is only error, in a loop on level ground.
 const LEVEL: f64 = 0.05;
 
-/// So is one with a gentler gradient than this, which is that of a capture's tilted floor.
+/// A rise with a gentler gradient than this comes from a tilted motion capture floor.
 const TILT: f64 = 0.05;
 
-/// Markers that are within so many seconds of a loop's seam are on it.
+/// Markers that are within this many seconds of a loop's seam are on it.
 const ON_THE_SEAM: f64 = 0.05;
 
 /// What [`Armature::make_loop`] found in a clip, and what it changed. The `Display` text is a
@@ -107,7 +107,7 @@ impl fmt::Display for LoopReport {
     }
 }
 
-/// Which way a loop that was made as one is left facing. A part of a take always faces ahead.
+/// Which way an authored loop is left facing. A cycle from a recording always faces ahead.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Facing {
     AsMade,
@@ -265,7 +265,7 @@ impl ClipAnalysis<'_> {
         Ok((clip, LoopReport { kept: cycle.span, added_frame, drift, flattened, rise, travel }))
     }
 
-    /// For a clip that needed nothing.
+    /// The report for a clip that is already a loop, and was not changed.
     pub(super) fn report_of_loop(&self, clip: &Clip) -> Result<LoopReport> {
         let rise = clip.motion.as_ref().map_or(0.0, |motion| motion.lap().rise);
         Ok(LoopReport {
@@ -324,7 +324,7 @@ impl ClipAnalysis<'_> {
     }
 
     /// Whether the whole body gains or loses height along `path`. In a crouch, only the hips do.
-    /// With no feet to tell, the whole `take` that `clip` was cut from must rise about as far.
+    /// With no feet to tell, the whole `recording` that `clip` was cut from must rise about as far.
     fn rises_clearly(&self, clip: &Clip, path: Planar, take: &Clip) -> Result<bool> {
         let feet = self.foot_paths(clip, Grid::even(0.0..clip.duration, 1))?;
         let is_steep =
@@ -336,7 +336,8 @@ impl ClipAnalysis<'_> {
             && feet.iter().all(|ends| self.height(ends[1] - ends[0]) / path.rise > 0.5))
     }
 
-    /// A stance with the hips a little turned is left as it is, and so is a strafe with only its hips turned.
+    /// An idle with its hips slightly turned needs no aligning, nor does a strafe with only its
+    /// hips turned.
     fn needs_aligning(&self, clip: &Clip, path: Planar) -> bool {
         let Anatomy { hips, up, leg_length, ref rest, ref humanoid, .. } = self.anatomy;
         let start = self.armature.pose_at(clip, 0.0, KeySide::After);

@@ -1,7 +1,7 @@
-//! Mirroring a clip, left for right.
+//! Mirroring a clip from left to right.
 //!
-//! Each bone takes its partner's change from rest, reflected. That is linear in a curve's values,
-//! so keys, tangents and interpolation all stay as they are.
+//! Each bone takes its counterpart's change from rest, reflected. That is linear in a curve's
+//! values, so keys, tangents and interpolation all stay as they are.
 
 use std::collections::BTreeMap;
 
@@ -52,10 +52,11 @@ impl Armature {
 struct Mirror<'a> {
     armature: &'a Armature,
     anatomy: Anatomy,
-    /// A bone in the middle is its own.
+    /// Each bone's counterpart on the other side. A bone on the centre line is its own.
     partners: Vec<Option<usize>>,
     reflection: DMat3,
-    /// For each bone, the turn onto its partner's image at rest, if the rest pose is lopsided.
+    /// For each bone, the rotation onto its counterpart's mirror image, if the rest pose is
+    /// asymmetric.
     corrections: Vec<DQuat>,
 }
 
@@ -68,7 +69,7 @@ impl<'a> Mirror<'a> {
         let names = Vec::from_iter(names);
         let partners = partners(armature, &names);
 
-        // Where limbs leave the body, since their other ends may be posed.
+        // Measure where limbs leave the body, since their other ends may be posed.
         let is_in_middle = |bone: Option<usize>| bone.is_none_or(|it| partners[it] == Some(it));
         let lefts = (0..names.len()).filter(|&bone| names[bone].flank == Some(Side::Left));
         let across = |bone| Some(at(bone) - at(partners[bone]?));
@@ -118,7 +119,7 @@ impl<'a> Mirror<'a> {
         mirrored
     }
 
-    /// The curves of `bone`, from those of its partner.
+    /// The curves of `bone`, from those of its counterpart.
     fn track(&self, bone: usize, partner: usize, track: Track) -> Track {
         let (bones, rest) = (&self.armature.bones, &self.anatomy.rest);
         let space =
@@ -151,7 +152,7 @@ impl<'a> Mirror<'a> {
             };
             (origin + across * DVec3::from(key)).into()
         };
-        // Partners' axes may lie in another order.
+        // The counterpart's axes may be in another order.
         let axes =
             DMat3::from_quat(own.rotation.conjugate()) * across * DMat3::from_quat(theirs.rotation);
         let stretch = |key: [f64; 3], _| {
@@ -169,7 +170,8 @@ impl<'a> Mirror<'a> {
     }
 }
 
-/// For each bone on a side, the turn that points it at its children as its partner's image does.
+/// For each bone on a side, the rotation that points it at its children as its counterpart's mirror
+/// image does.
 fn corrections(
     armature: &Armature,
     rest: &[DAffine3],
@@ -194,7 +196,7 @@ fn corrections(
     corrections
 }
 
-/// Each bone's partner, which is a child of its parent's partner.
+/// Each bone's counterpart, which is a child of its parent's counterpart.
 fn partners(armature: &Armature, names: &[Name]) -> Vec<Option<usize>> {
     let bones = &armature.bones;
     let spellings = |name: &Name| [name.clone(), name.clone().without_numbers()];

@@ -60,7 +60,8 @@ impl Warp {
 }
 
 impl Armature {
-    /// A loop of the same length, with all that it holds moved by `warp`. It lasts more than 0 s.
+    /// The loop with its curves, markers, contacts, displays and root motion moved by `warp`. The
+    /// clip's duration must be above 0, and does not change.
     pub(super) fn retimed(&self, clip: &Clip, warp: &Warp) -> Result<Clip> {
         let duration = clip.duration;
         let new_time = |old: f64| warp.new_phase(old / duration) * duration;

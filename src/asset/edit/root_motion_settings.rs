@@ -1,8 +1,9 @@
 use crate::support::error::ensure;
 use crate::{Axis, Result};
 
-/// Settings for [`Armature::extract_root_motion`](crate::Armature::extract_root_motion) and [`Armature::make_loop_with`](crate::Armature::make_loop_with): which bone
-/// carries a clip's travel, and which parts of its movement become root motion.
+/// Settings for [`Armature::extract_root_motion`](crate::Armature::extract_root_motion) and
+/// [`Armature::make_loop_with`](crate::Armature::make_loop_with): which bone carries a clip's
+/// travel, and which parts of its movement become root motion.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct RootMotion<'a> {
@@ -21,8 +22,8 @@ impl<'a> RootMotion<'a> {
         Self { bone, up: None, turn: None, aligned: false, climbs: None, is_steady: false }
     }
 
-    /// Sets the up axis, in place of [`Armature::up_axis`](crate::Armature::up_axis). All the root motion in one armature
-    /// must have the same up axis.
+    /// Sets the up axis, in place of [`Armature::up_axis`](crate::Armature::up_axis). All the root
+    /// motion in one armature must have the same up axis.
     pub fn up(self, up: Axis) -> Self {
         Self { up: Some(up), ..self }
     }
@@ -41,14 +42,15 @@ impl<'a> RootMotion<'a> {
 
     /// Also extracts the bone's change of height, for ladders and stairs.
     ///
-    /// [`make_loop_with`](crate::Armature::make_loop_with) does this unasked if the hips and feet clearly
-    /// rise or fall: by more than 0.05 leg lengths per cycle, at a gradient of more than 5%.
+    /// [`make_loop_with`](crate::Armature::make_loop_with) does this unasked if the hips and feet
+    /// clearly rise or fall: by more than 0.05 leg lengths per cycle, at a gradient of more than
+    /// 5%.
     pub fn climbing(self) -> Self {
         Self { climbs: Some(true), ..self }
     }
 
-    /// Makes [`make_loop_with`](crate::Armature::make_loop_with) flatten even a clear rise, so that the
-    /// loop stays on level ground.
+    /// Makes [`make_loop_with`](crate::Armature::make_loop_with) flatten even a clear rise, so that
+    /// the loop stays on level ground.
     pub fn level(self) -> Self {
         Self { climbs: Some(false), ..self }
     }

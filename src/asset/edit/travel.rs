@@ -34,7 +34,7 @@ pub(super) struct Travel {
 }
 
 impl Travel {
-    /// What takes a pose of the source clip back to its place.
+    /// The transform that takes the travel out of a pose of the source clip.
     fn undo(&self, time: f64, side: KeySide) -> DAffine3 {
         let origin = Planar::shift(-self.motion.pivot);
         (self.start * self.motion.sided(time, side) * origin)
@@ -43,7 +43,7 @@ impl Travel {
     }
 }
 
-/// The clip as it was made.
+/// The clip before its travel is taken out.
 pub(super) struct Source<'a> {
     pub armature: &'a Armature,
     pub clip: &'a Clip,
@@ -163,7 +163,8 @@ impl Source<'_> {
         let Some(course) = course.map(|it| libm::atan2(it.y, it.x)) else {
             return if is_twisted && chest.abs() < hips.abs() { chest } else { hips };
         };
-        // If the chest is twisted but the hips point along the course, the figure is aiming to one side.
+        // If the chest is twisted but the hips point along the course, the figure is aiming to one
+        // side.
         let facings = match is_twisted {
             true => {
                 [(chest, HIPS_OFF_COURSE), (hips, HIPS_OFF_COURSE / 2.0), (head, HIPS_OFF_COURSE)]
@@ -183,8 +184,8 @@ impl Source<'_> {
         carried.map(|bone| Ok((bone, self.in_place(bone, travel)?))).collect()
     }
 
-    /// Where on the ground to leave `bone`: under its rest position, unless the rest pose was made
-    /// so far off that the figure would not stand on its own placement.
+    /// Where on the ground to leave `bone`: under its rest position, unless that is so far from the
+    /// origin that the figure would not stand on its own placement.
     fn home(&self, bone: usize, rest: &[DAffine3], up: Axis) -> DVec2 {
         let (at, ground) = (rest[bone].translation, up.ground(rest[bone].translation));
         let below =
@@ -194,8 +195,8 @@ impl Source<'_> {
         if ground.length() <= spans.fold(height, f64::max) { ground } else { DVec2::ZERO }
     }
 
-    /// The tops of the branches to take the travel out of. One holds `bone`, and starts at its
-    /// highest ancestor that travels too. The rest are whatever else is keyed or skinned.
+    /// The roots of the subtrees to take the travel out of. One subtree contains `bone`, and starts
+    /// at its highest ancestor that travels too. The rest are whatever else is keyed or skinned.
     fn carried_by(&self, bone: usize, travel: &Travel) -> Vec<usize> {
         let (bones, size) = (&self.armature.bones, self.armature.size());
         let [(first, undo_first), (last, undo_last)] = [0.0, self.clip.duration].map(|time| {
@@ -264,7 +265,8 @@ impl Source<'_> {
     }
 }
 
-/// The heading within `slack` of `facing` from which `course` is straight ahead, behind or to one side, if any.
+/// The heading within `slack` of `facing` from which `course` is straight ahead, behind or to one
+/// side, if any.
 fn snapped_heading(facing: f64, course: f64, slack: f64) -> Option<f64> {
     let aslant = libm::remainder(course - facing, TAU / 4.0);
     (aslant.abs() < slack).then_some(facing + aslant)

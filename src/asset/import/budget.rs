@@ -1,4 +1,4 @@
-//! The account that a load is charged to.
+//! Counting what a load uses against its limits.
 
 use std::hash::BuildHasher;
 
@@ -61,7 +61,8 @@ impl Budget {
         }
     }
 
-    /// Counts a file's bytes. They earn work the first time that they are read, and then cost it.
+    /// Counts a file's bytes. They add to the work allowance when first read, and cost work if read
+    /// again.
     pub fn admit_file(&mut self, content: &[u8], repeated_byte: Cost) -> Result<()> {
         self.bytes.spend(content.len())?;
         if !self.files.insert(FxBuildHasher.hash_one(content)) {

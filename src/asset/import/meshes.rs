@@ -1,4 +1,4 @@
-//! What every format with meshes does alike: weighing joints, checking numbers, and paying.
+//! Mesh import that all formats share: normalising weights, validating, and charging the budget.
 
 use std::sync::Arc;
 
@@ -18,8 +18,8 @@ const MAX_IMAGE_SIDE: i32 = 1 << 16;
 const ELEMENT: Cost = Cost(200);
 
 impl Surface {
-    /// Gives the next vertex those of `influences` that have a say. There must be at least one,
-    /// and the first takes the whole vertex if none has.
+    /// Gives the next vertex those of `influences` that have a positive weight. There must be at
+    /// least one influence, and the first gets the whole weight if none has any.
     pub(super) fn push_influences(&mut self, influences: &mut [(u32, f32)]) {
         let has_say = |weight: f32| weight > 0.0 && weight.is_finite();
         for (_, weight) in influences.iter_mut().filter(|(_, weight)| !has_say(*weight)) {

@@ -1,4 +1,5 @@
-//! Files to armatures and their meshes: one module per format. No format's rule leaks past its module.
+//! Files to armatures and their meshes: one module per format. No format's rule leaks past its
+//! module.
 
 #![cfg_attr(
     not(all(

@@ -26,7 +26,8 @@ const AXIS_TOLERANCE: f64 = 5e-4;
 /// refused before it has used up a limit that was meant for a whole file.
 const MAX_FRAMES_PER_BREAK: usize = 1 << 13;
 
-/// `source` and its clips on other `bones`, whose local poses `convert` gives from those of its own.
+/// `source` and its clips on other `bones`, whose local poses `convert` gives from those of its
+/// own.
 pub(super) fn restated(
     source: &Armature,
     bones: Vec<Bone>,

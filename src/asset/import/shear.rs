@@ -1,18 +1,19 @@
-//! Matrices as poses. One that shears takes two, since any matrix is a rotation, a scale and a rotation.
+//! Matrices as poses. One that shears takes two, since any matrix is a rotation, a scale and a
+//! rotation.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use crate::Transform;
 use crate::support::math::{Trs, rotation_about, unit};
 
-/// Shares of a matrix that its decomposition may lose: to rounding, and without anyone seeing.
+/// Fractions of a matrix that its decomposition may lose: to rounding, and without anyone seeing.
 pub(super) const ROUNDING: f64 = 1e-4;
 pub(super) const UNSEEN: f64 = 1e-2;
 
 /// Each sweep squares the error, so this many reach the precision of `f64`.
 const JACOBI_SWEEPS: usize = 8;
 
-/// A pose with this matrix. If it shears by more than the share `negligible`, the matrix is the
+/// A pose with this matrix. If it shears by more than the fraction `negligible`, the matrix is the
 /// first pose times the second.
 pub(super) fn poses(matrix: &DAffine3, negligible: f64) -> (Transform, Option<Transform>) {
     let pose = decompose(matrix);

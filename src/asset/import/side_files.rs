@@ -51,7 +51,8 @@ impl SideFiles<'_> {
                 [one, other, ..] => Err(error!(Io, "it could be \"{one}\" or \"{other}\"")),
                 found => Ok(found.to_vec()),
             },
-            // A resolver cannot list files. It is asked for the last folder and name, then the name.
+            // A resolver cannot list files. It is asked for the last folder and name, then the
+            // name.
             Origin::Resolver(_) => {
                 let tails = name.rmatch_indices('/').map(|(slash, _)| name[slash + 1..].to_owned());
                 Ok(Vec::from_iter(tails.take(2)).into_iter().rev().collect())
@@ -73,7 +74,8 @@ impl SideFiles<'_> {
         }
     }
 
-    /// Reads `name`, or else the first of its `alternatives` that can be read, and says which that was.
+    /// Reads `name`, or else the first of its `alternatives` that can be read, and says which that
+    /// was.
     fn read_or(
         &mut self,
         name: &str,

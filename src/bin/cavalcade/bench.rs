@@ -18,9 +18,10 @@ const ASSET_COUNT: usize = 1000;
 const WARM_UP_FRAMES: usize = 2;
 const MIN_FRAMES: usize = 7;
 const MIN_TIME: Duration = Duration::from_secs(1);
-/// Its state, its part of the plan, and what this command keeps, with room for vectors to grow.
+/// An instance's state, its part of the plan, and what this command keeps, with room for vectors to
+/// grow.
 const BYTES_PER_INSTANCE: usize = 640;
-/// Its entries in the tables that find who shares, at their emptiest.
+/// A pose's entries in the sharing tables, at their lowest load factor.
 const BYTES_PER_SHARED_POSE: usize = 640;
 const SAMPLE_INSTANCES: usize = 16_000;
 
@@ -80,7 +81,8 @@ pub fn run(options: &Options) -> Result<()> {
     Evaluator::new().plan(&Crowd::new(), view)?;
 
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0)).build()?;
-    // The allocator takes address space for each thread when that first allocates, so have it do so now.
+    // The allocator takes address space for each thread when that first allocates, so have it do so
+    // now.
     pool.broadcast(|_| drop(std::hint::black_box(Box::new(0))));
     memory::check(bytes_needed(&mut scene, options, view)?)?;
 
@@ -110,7 +112,8 @@ fn bytes_needed(scene: &mut Scene, options: &Options, view: View<'_>) -> Result<
     Ok((state + (tables + palettes) * distinct_share(scene, options.blend, view)?) as usize)
 }
 
-/// The share of a sample's palettes that are left by sharing. A larger crowd has no greater a share.
+/// The fraction of a sample crowd's palettes that remain after sharing. A larger crowd shares no
+/// less.
 fn distinct_share(scene: &mut Scene, blend: bool, view: View<'_>) -> Result<f64> {
     let counts = Vec::from_iter(scene.figures.iter().map(|figure| figure.count));
     let instances = Headcount::of(scene)?.instances;

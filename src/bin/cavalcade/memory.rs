@@ -6,7 +6,8 @@ use sysinfo::System;
 /// Fails unless so many more `bytes` can be had.
 pub fn check(bytes: usize) -> Result<()> {
     let gigabytes = bytes as f64 / 1e9;
-    // A limit on addresses refuses the request. Any other kills the process when it uses the memory.
+    // A limit on addresses refuses the request. Any other kills the process when it uses the
+    // memory.
     let can_be_addressed = std::hint::black_box(Vec::<u8>::new()).try_reserve_exact(bytes).is_ok();
     ensure!(
         can_be_addressed && free_bytes().is_none_or(|free| bytes as u64 <= free),

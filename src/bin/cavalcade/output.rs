@@ -33,7 +33,7 @@ pub fn advice(remedy: Remedy) -> Option<&'static str> {
     })
 }
 
-/// An error after all that it happened within, in the command's words.
+/// An error with its chain of contexts, and its remedy worded for the command.
 pub fn describe(error: &anyhow::Error) -> String {
     let causes = error.chain().map(|cause| match cause.downcast_ref::<cavalcade::Error>() {
         Some(cause) => cause.to_string_with(advice),

@@ -1,4 +1,5 @@
-//! Turning the target's bones from its neutral pose onto the source's, as from an A to a T.
+//! Rotating the target's bones from its neutral pose onto the source's, as from an A-pose to a
+//! T-pose.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
@@ -111,8 +112,8 @@ impl Aligner<'_> {
         has_direction && !self.has_rolled_bones()
     }
 
-    /// Whether any bone is turned by an eighth or more about its own length, and each bone below it
-    /// turned back. That is another choice of axes, and no pose.
+    /// Whether any bone is rolled by 45° or more about its own length, and its child rolled back.
+    /// That is a different choice of axes, and not a different pose.
     fn has_rolled_bones(&self) -> bool {
         self.target.armature.parents_first.iter().any(|&bone| {
             let parent = self.target.armature.bones[bone].parent;
@@ -139,7 +140,8 @@ impl Aligner<'_> {
         for bone in Tree::of(self.target.armature).below(hips).chain([hips]) {
             self.turns[bone] = self.axes_turn(bone);
         }
-        // A leaf has no child whose offset would confirm that its axes match, so trust the neutral poses.
+        // A leaf has no child whose offset would confirm that its axes match, so trust the neutral
+        // poses.
         let Some(humanoid) =
             self.target.anatomy.humanoid.as_ref().filter(|_| !self.stance.source.is_inferred)
         else {
@@ -177,7 +179,8 @@ impl Aligner<'_> {
         }
     }
 
-    /// Gives `bone` the turn `above`, and then the least that points it at `next` as in the source.
+    /// Gives `bone` the rotation `above`, and then the smallest that points it at `next` as in the
+    /// source.
     fn aim(&mut self, bone: usize, next: Option<usize>, above: DQuat) -> DQuat {
         let lines = next.and_then(|next| self.lines(bone, next));
         let turn = lines.map_or(above, |[ours, theirs]| swing(above * ours, theirs) * above);
@@ -185,7 +188,7 @@ impl Aligner<'_> {
         turn
     }
 
-    /// Rolls `bone` about the line to `next`, so that a guide of the target's meets the source's.
+    /// Rolls `bone` about `along`, so that a direction of the target's meets the source's.
     fn roll(&mut self, bone: usize, along: DVec3, [ours, theirs]: [DVec3; 2]) -> DQuat {
         let aimed = self.turns[bone].unwrap_or(DQuat::IDENTITY);
         let turn = roll(along, aimed * ours, theirs) * aimed;

@@ -1,7 +1,7 @@
 //! Parent constraints for bones that must move with the body but are not below it in the hierarchy.
 //!
-//! The authoring tool had such constraints, and exported files do not. A *carrier* is the bone that
-//! one of these is constrained to.
+//! The authoring tool had such constraints, and exported files do not. A *driver* is the bone that
+//! another is constrained to.
 
 use super::{Body, Links};
 use crate::asset::anatomy::{DEFORMING, Humanoid, Name, Side, line};
@@ -14,15 +14,15 @@ const COINCIDENT: f64 = 0.03;
 /// In leg lengths. A deforming bone that is this near to a body part moves with it.
 const IN_THE_BODY: f64 = 0.3;
 
-/// A bone that another is fixed to.
+/// Fixes a bone to its driver, `bone`.
 #[derive(Clone, Copy)]
 pub(super) struct Carrier {
     pub bone: usize,
-    /// The constrained bone sits on the carrier's origin, and does not keep its rest offset.
+    /// The constrained bone sits on the driver's origin, and does not keep its rest offset.
     pub is_exact: bool,
 }
 
-/// By target bone. One that has a link of its own takes only its place from its carrier.
+/// By target bone. A bone that has a link of its own takes only its position from its driver.
 pub(super) fn carriers(target: &Body<'_>, links: &Links) -> Vec<Option<Carrier>> {
     let (tree, bones) = (Tree::of(target.armature), &target.armature.bones);
     let mut carriers = vec![None; bones.len()];
@@ -91,7 +91,7 @@ fn ik_target_of(name: &Name, humanoid: &Humanoid) -> Option<usize> {
     }
 }
 
-/// Every bone, after both its parent and its carrier.
+/// Every bone, after both its parent and its driver.
 pub(super) fn in_order(target: &Body<'_>, carriers: &[Option<Carrier>]) -> Vec<usize> {
     let mut order = Vec::with_capacity(carriers.len());
     let mut is_met = vec![false; carriers.len()];

@@ -36,7 +36,7 @@ impl Retargeter<'_> {
         };
         let poses = Vec::from_iter(times.map(poses));
         self.check_limbs(&poses)?;
-        // Whoever leaves a leg out means it to stay as it is.
+        // A leg that was skipped is meant to stay as it is, so its foot may be off the floor.
         let mut legs = target
             .anatomy
             .feet

@@ -15,7 +15,7 @@ use crate::{Clip, Curve, Interpolation, Result, Transform};
 /// Keys that are no more than this many seconds apart are a clip's frames, and get none between.
 const LONGEST_FRAME: f64 = 0.051;
 
-/// How closely sparser clips are followed between their keys, in radians and in legs.
+/// How closely sparser clips are followed between their keys, in radians and in leg lengths.
 const TOLERANCE: f64 = 2e-3;
 
 /// How many times both rigs are posed for one key, with the probes either side of it.
@@ -30,7 +30,7 @@ struct Key {
 
 impl Retargeter<'_> {
     pub fn clip(&self, clip: &Clip, name: String, work: &mut Work) -> Result<Clip> {
-        // Starting where the source does keeps a late start in sight of `make_loop`.
+        // Keying from the source's first key lets `make_loop` still detect a late start.
         let start = clip.first_key();
         let mut breaks = clip.key_times(clip.tracks.values());
         breaks.retain(|&time| time >= start);
@@ -110,7 +110,7 @@ impl Retargeter<'_> {
         is_one_frame || self.keyed.iter().all(|bone| turns_alike(bone) && moves_alike(bone))
     }
 
-    /// There are none unless the clip is a capture.
+    /// Smoothed lifts, or `None` unless the clip's frames are as dense as motion capture.
     fn steady_lifts(&self, clip: &Clip, times: &[f64]) -> Option<Lifts> {
         let frame = clip.frame_time().filter(|&frame| frame < CAPTURED_FRAME)?;
         let lift = |&time: &f64| {

@@ -11,15 +11,16 @@ use crate::asset::armature::Tree;
 use crate::support::error::{ensure, error};
 use crate::{Armature, Result};
 
-/// Two chains have the same build if each joint is within this share of the same way along both.
+/// Two chains have the same proportions if each joint is at the same fraction of both, to within
+/// this.
 const SAME_BUILD: f64 = 0.08;
 
-/// Rigs have something in common if one in so many of the bones that could be matched by name is.
+/// Rigs have something in common if one in this many of the bones that could be matched by name is.
 const ONE_IN: usize = 3;
-/// A bone that reaches this share of its figure's size is a limb, and no ear or finger.
+/// A bone that reaches this fraction of its figure's size is a limb, and no ear or finger.
 const MIN_LIMB_LENGTH: f64 = 0.12;
 
-/// A place on the source's skeleton: the share `towards` of the way from one bone to the next.
+/// A point on the source's skeleton: the fraction `towards` of the way from one bone to the next.
 #[derive(Clone, Copy)]
 pub(super) struct Link {
     pub from: usize,
@@ -47,7 +48,8 @@ pub(super) struct Links {
 }
 
 impl Links {
-    /// It also updates both anatomies: each stays a humanoid or a quadruped only if the other is one too.
+    /// It also updates both anatomies: each stays a humanoid or a quadruped only if the other is
+    /// one too.
     pub fn find(source: &mut Body<'_>, target: &mut Body<'_>, settings: &Retarget) -> Result<Self> {
         let count = target.armature.bones.len();
         let mut links = Self {
@@ -58,7 +60,7 @@ impl Links {
         let namesakes = by_name(source.armature, target.armature);
         let rests = [&*source.anatomy.rest, &target.anatomy.rest];
         let animals = source.anatomy.quadruped.take().zip(target.anatomy.quadruped.take());
-        // Names say more than limbs do, and match hooves that hang beside the legs too.
+        // For one skeleton, matching by name beats matching by limb, and covers loose hooves too.
         let is_one_kind = |(theirs, ours): &(Quadruped, Quadruped)| {
             let legs = |it: &Quadruped| it.legs.concat().into_iter();
             legs(theirs).map(Some).eq(legs(ours).map(|bone| namesakes[bone]))
@@ -155,8 +157,8 @@ impl Links {
         (0..moves.len()).filter(|&bone| moves[bone] && !is_felt[bone]).collect()
     }
 
-    /// Makes the two anatomies say the same as the links: the same hips, and the same parts if
-    /// either is a humanoid whose limbs are all linked. That is how a map makes one of the other.
+    /// Makes both anatomies agree with the links: the same hips, and the same parts if either is a
+    /// humanoid whose limbs are all linked. A bone map can so make a humanoid of the other rig.
     fn reconcile(&self, source: &mut Body<'_>, target: &mut Body<'_>, settings: &Retarget) {
         if let (Some(theirs), Some(ours), []) =
             (&source.anatomy.humanoid, &target.anatomy.humanoid, &*settings.pairs)
@@ -213,8 +215,8 @@ impl Links {
         self.link_segments(&theirs.tail, &ours.tail, rests, true);
     }
 
-    /// Links each bone of a leg or a tail to the source's bone at the same fraction of the chain's length.
-    /// If it `aims`, it also points as that bone does.
+    /// Links each bone of a leg or a tail to the source's bone at the same fraction of the chain's
+    /// length. If it `aims`, it also points as that bone does.
     fn link_segments(&mut self, from: &[usize], to: &[usize], rests: [&[DAffine3]; 2], aims: bool) {
         let Some(last) = from.len().checked_sub(2) else { return };
         if let Some(&tip) = to.last() {
@@ -253,7 +255,8 @@ impl Links {
             link(Some(from.upper), Some(to.upper));
             link(Some(from.lower), Some(to.lower));
             link(from.hand, to.hand);
-            // Capture has a finger or two that were never measured, and a mitten is no index.
+            // Motion capture often has one or two unmeasured fingers, and a mitten is not an index
+            // finger.
             if from.has_fingers() && to.has_fingers() {
                 // A finger that the source lacks curls with the one beside it.
                 let nearest = |finger: usize| {

@@ -1,8 +1,8 @@
-//! Fitting one armature's clips to another.
+//! Retargeting one armature's clips to another.
 //!
-//! Everything is worked out in model space, where bones' own axes cancel. Each body has a
-//! [neutral pose](neutral). A target bone is turned from its own onto the source's, and then by as much
-//! as its source bone has turned from there.
+//! Everything is worked out in model space, where bones' own axes cancel. Each body has a [neutral
+//! pose](neutral). A target bone is rotated from its own neutral pose onto the source's, and then
+//! by as much as its source bone has rotated from there.
 
 mod alignment;
 mod carriers;

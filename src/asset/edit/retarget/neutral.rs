@@ -1,7 +1,8 @@
 //! A body's neutral pose: the reference pose that retargeting measures rotations from.
 //!
-//! Any flaw in that pose becomes an error in every frame, so the rest pose is not trusted. A file of
-//! clips often rests in a frame of some other clip, and a BVH file may rest with every bone along one axis.
+//! Any flaw in that pose becomes an error in every frame, so the rest pose is not trusted. A file
+//! of clips often rests in a frame of some other clip, and a BVH file may rest with every bone
+//! along one axis.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
@@ -19,7 +20,7 @@ const SAME_POSE: f64 = 0.05;
 /// A foot or a whole body that is more radians than this from level was not meant to be.
 const TILTED: f64 = 0.15;
 
-/// In a walk or a stand, a foot is within so many radians of flat for this share of the time.
+/// In a walk or a stand, a foot is within this many radians of flat for this fraction of the time.
 const FLAT: f64 = 0.07;
 const FLAT_SHARE: f64 = 0.25;
 
@@ -35,7 +36,7 @@ pub(super) enum Role {
 pub(super) struct Neutral {
     /// In model space, standing along the up axis.
     pub pose: Vec<DAffine3>,
-    /// From +X for its left, +Y for up and +Z for ahead, to that pose.
+    /// Rotates the frame with +X left, +Y up and +Z ahead onto that pose.
     pub frame: DQuat,
     /// Whether it was worked out from the clips, and is no pose that the file has.
     pub is_inferred: bool,
@@ -61,8 +62,8 @@ impl Neutral {
 
     fn of_humanoid(body: &Body<'_>, humanoid: &Humanoid, role: Role) -> Self {
         let (rest, up) = (&body.anatomy.rest, body.anatomy.up);
-        // A body's bind pose is how it is meant to look, however it hunches. A file of clips may have
-        // been bound in any frame.
+        // A body's bind pose is how it is meant to look, however it hunches. A file of clips may
+        // have been bound in any frame.
         let is_modelled = |pose: &[DAffine3]| {
             let (is_symmetric, stands) =
                 (humanoid.is_symmetric(pose), humanoid.standing_up(pose).is_some());
@@ -80,7 +81,7 @@ impl Neutral {
         if bind.is_none() && is_t_or_a && is_upright_on_flat_feet(body, humanoid, &at_rest) {
             return at_rest.with_feet_as_planted(body, humanoid);
         }
-        // A body faces as it rests, since its own clips and its loops go by that.
+        // Keep the rest pose's facing, since the body's own clips and loops go by it.
         let says_facing = is_t_or_a || role == Role::Target && humanoid.standing_up(rest).is_some();
         let frame = if says_facing { at_rest.frame } else { usual_frame(up) };
         match bind.map(|bind| Self::stood_up(humanoid, bind, up)) {
@@ -152,7 +153,8 @@ impl Neutral {
             let frame = facing(snapped(quadruped.forwards(&pose), OFF_AXIS));
             return Self { pose, frame, is_inferred: false };
         }
-        // Animals have no standard pose like the T. Legs swing to both sides of their standing pose, so use the mean.
+        // Animals have no standard pose like the T. Legs swing to both sides of their standing
+        // pose, so use the mean.
         let (frame, hips) = (usual_frame(body.anatomy.up), quadruped.spine[0]);
         let ahead = |pose: Vec<DAffine3>| {
             let under_hips = DAffine3::from_translation(-pose[hips].translation.reject_from(up));
@@ -183,7 +185,8 @@ fn turned(turn: DQuat, pose: Vec<DAffine3>) -> Vec<DAffine3> {
     pose.into_iter().map(|bone| DAffine3::from_quat(turn) * bone).collect()
 }
 
-/// The pose that the skins were bound in, at the size of the rest pose, if they have every main bone.
+/// The pose that the skins were bound in, at the size of the rest pose, if they have every main
+/// bone.
 fn bind_pose(armature: &Armature, humanoid: &Humanoid, rest: &[DAffine3]) -> Option<Vec<DAffine3>> {
     let mut bound = vec![None; rest.len()];
     for &(bone, inverse_bind) in armature.skins.iter().flat_map(|skin| &skin.joints) {

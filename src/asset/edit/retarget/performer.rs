@@ -1,4 +1,4 @@
-//! Posing the target as the source is posed.
+//! Posing the target to match a pose of the source.
 
 use glam::{DAffine3, DQuat, DVec3};
 
@@ -27,8 +27,8 @@ pub(super) struct Retargeter<'a> {
     quadruped_ik: Option<[QuadrupedIk<'a>; 2]>,
     /// For each source bone, its axes in the neutral pose.
     reference: Vec<Basis>,
-    /// For each target bone: its local rest pose, its parent's axes at rest, and its turn from there
-    /// onto the source's neutral pose.
+    /// For each target bone: its local rest pose, its parent's axes at rest, and its turn from
+    /// there onto the source's neutral pose.
     rest: Vec<Trs>,
     spaces: Vec<Basis>,
     alignments: Vec<DQuat>,
@@ -42,11 +42,11 @@ pub(super) struct Retargeter<'a> {
 
 #[derive(Clone, Copy)]
 enum Place {
-    /// So that this point in its own space is where this source bone is.
+    /// Positioned so that this point in its own space is where this source bone is.
     At(usize, DVec3),
-    /// As far from rest as this source bone is.
+    /// Displaced from rest by as much as this source bone is.
     Like(usize),
-    /// At a point of this target bone, like a foot that is no child of its shin.
+    /// Positioned at this point of this target bone, like a foot that is not a child of its shin.
     On(usize, DVec3),
 }
 
@@ -90,7 +90,8 @@ impl<'a> Retargeter<'a> {
         self.places[bone].is_some()
     }
 
-    /// The target's local pose for one of the source's. It is raised by `lift`, or as its feet need.
+    /// The target's local pose for one of the source's. It is raised by `lift`, or as its feet
+    /// need.
     pub fn pose(&self, source: &[DAffine3], lift: Option<f64>) -> Vec<Trs> {
         let mut turns = self.turns(source);
         let mut locals = self.locals(&turns);

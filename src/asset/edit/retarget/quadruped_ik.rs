@@ -8,13 +8,14 @@ use super::neutral::Neutral;
 use crate::asset::anatomy::{Quadruped, glimpses, length, line};
 use crate::support::math::{quantile, rotation_about, spread, swing};
 
-/// Even at a gallop, each foot is down for this share of the time.
+/// Even at a gallop, each foot is down for this fraction of the time.
 const GROUNDED: f64 = 0.1;
 
-/// The neutral pose and the clips share a floor if their feet are within this share of the legs' height.
+/// The neutral pose and the clips share a floor if their feet are within this fraction of the legs'
+/// height.
 const SAME_FLOOR: f64 = 0.15;
 
-/// A leg is never pulled straighter than this share of its length, where it would snap.
+/// A leg is never pulled straighter than this fraction of its length, where it would snap.
 const FULL_REACH: f64 = 0.995;
 
 /// An animal's legs, and the heights that it stands at.
@@ -73,7 +74,8 @@ impl<'a> QuadrupedIk<'a> {
         legs.map(|(leg, floor)| pose[leg[0]].translation.dot(self.up) - floor).sum::<f64>() / 4.0
     }
 
-    /// How far to raise a `pose` of its own, for its legs to have as much room as those of `theirs`.
+    /// How far to raise a `pose` of its own, for its legs to have as much room as those of
+    /// `theirs`.
     pub fn lift(&self, pose: &[DAffine3], theirs: &Self, source: &[DAffine3], scale: f64) -> f64 {
         theirs.height_in(source) * scale - self.height_in(pose)
     }

@@ -10,10 +10,10 @@ use crate::support::math::quantile;
 /// In leg lengths, how far a motion capture's floor may be from where the rest pose puts it.
 const MISPLACED_FLOOR: f64 = 0.15;
 
-/// In legs, how far the lower ankle usually is above its lowest, in a walk on a floor.
+/// In leg lengths, how far the lower ankle usually is above its lowest, in a walk on a floor.
 const LEVEL: f64 = 0.04;
 
-/// Even in a run, one foot or the other is down for this share of the time.
+/// Even in a run, one foot or the other is down for this fraction of the time.
 const GROUNDED: f64 = 0.15;
 
 /// How high a humanoid's ankles and toes are when it stands.
@@ -32,7 +32,7 @@ struct Seen {
 }
 
 impl Soles {
-    /// The lower of each pair in a pose.
+    /// The height of the lower ankle, and of the lower toes, in a pose.
     fn of(humanoid: &Humanoid, pose: &[DAffine3], up: DVec3) -> Self {
         let height = |bone: usize| pose[bone].translation.dot(up);
         let [left, right] = &humanoid.legs;
@@ -58,7 +58,7 @@ impl Soles {
             source.anatomy.humanoid.as_ref().zip(target.anatomy.humanoid.as_ref())?;
         let (their_soles, has_their_floor) = Self::posed(source, theirs, &stance.source.pose);
         let (our_soles, has_our_floor) = Self::posed(target, ours, &stance.target.pose);
-        // One that does not stand on a floor is taken to have ankles like the other's.
+        // A figure that does not stand on a floor is assumed to have ankles like the other's.
         let our_ankles = match (has_our_floor, has_their_floor) {
             (true, _) => our_soles.ankles,
             (false, true) => their_soles.ankles * stance.scale,
@@ -87,7 +87,7 @@ impl Soles {
         Some([seen.map_or(assumed, |seen| seen.soles), our_soles.with_ankles_at(our_ankles)])
     }
 
-    /// The soles of a standing pose, and whether that is on the floor.
+    /// The heights in a standing pose, and whether that pose is on the floor.
     fn posed(body: &Body<'_>, humanoid: &Humanoid, pose: &[DAffine3]) -> (Self, bool) {
         let up = body.anatomy.up;
         let soles = Self::of(humanoid, pose, up.vector());
@@ -98,7 +98,7 @@ impl Soles {
         Self { ankles, toes: self.toes.map(|toes| toes + ankles - self.ankles) }
     }
 
-    /// The soles wherever the clips stand.
+    /// The heights at which the feet stand in the clips.
     fn seen(body: &Body<'_>, humanoid: &Humanoid, posed: Self, leg: f64) -> Option<Seen> {
         let up = body.anatomy.up.vector();
         let is_upright =

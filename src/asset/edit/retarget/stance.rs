@@ -1,4 +1,5 @@
-//! How each of two figures stands, and so how the space of one maps to the other's.
+//! The neutral poses of two figures, and the rotation and scale from the source's space to the
+//! target's.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -13,14 +14,14 @@ use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::{quantile, rotation_about, swing};
 
-/// Legs are straight if they reach this share of their length.
+/// Legs are straight if they reach this fraction of their length.
 const STRAIGHT: f64 = 0.97;
 
-/// Strides grow as legs do. Travel that grew by a share more or less would slide feet by that share,
-/// so it follows the hips' height only this far.
+/// Travel should scale with leg length, or the feet slide by the difference. So the scale follows
+/// the hips' height only to within this fraction of the legs' ratio.
 const MAX_SLIDE: f64 = 0.04;
 
-/// Hips that are lower than this share of a figure's size say nothing of its height.
+/// Hips that are lower than this fraction of a figure's size say nothing of its height.
 const LOWEST_HIPS: f64 = 0.1;
 
 pub(super) struct Stance {
@@ -102,7 +103,7 @@ impl Stance {
         };
         let offsets = Vec::from_iter(links.pairs().map(from_hips));
 
-        // The quarter turn that lays the one's plan best over the other's.
+        // The quarter turn that best lines up the two skeletons, as seen from above.
         let righted = swing(theirs.up.vector(), ours.up.vector());
         let agreement = |&[from, to]: &[DVec3; 2]| {
             let [from, to] = [righted * from, to].map(|it| ours.up.ground(it));

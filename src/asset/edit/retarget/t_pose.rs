@@ -1,8 +1,8 @@
 //! Working out a humanoid's T-pose from its motion alone.
 //!
-//! Joints say which way a bone points, and how knees and elbows fold. Planted feet are flat. That leaves
-//! the twist of the spine, and the head and hands, to the bones' own axes. Where those follow no
-//! convention, such a bone is taken to be straight on average.
+//! Joints say which way a bone points, and how knees and elbows fold. Planted feet are flat. That
+//! leaves the twist of the spine, and the head and hands, to the bones' own axes. Where those
+//! follow no convention, such a bone is taken to be straight on average.
 //!
 //! The pose faces +Z with +Y up, and a bone's *axes* here are its rotation in that pose.
 
@@ -17,8 +17,8 @@ use crate::support::math::{
 /// A direction within this many radians of a bone's own axis was made along it.
 const ON_AXIS: f64 = 0.06;
 
-/// In radians, how far an estimate of a bone's axes may be snapped: to its parent's axes, or else to
-/// the nearest coordinate axes. An actor may look aside throughout, but not over a shoulder.
+/// In radians, how far an estimate of a bone's axes may be snapped: to its parent's axes, or else
+/// to the nearest coordinate axes. An actor may look aside throughout, but not over a shoulder.
 const CHAIN_SLACK: [f64; 2] = [1.35, 0.6];
 
 /// The same for a bone that starts a chain, such as a thigh, whose axes vary more between rigs.
@@ -30,11 +30,13 @@ const LEVEL_COLLAR: f64 = 0.2;
 /// A limb shows its hinge if the sine of its bend is over this on average.
 const SHOWS_HINGE: f64 = 0.05;
 
-/// A foot is planted in this share of the upright poses, where it is lowest, and in any within so many leg lengths of those.
+/// A foot is planted in this fraction of the upright poses, where it is lowest, and in any within
+/// this many leg lengths of those.
 const PLANTED: f64 = 0.15;
 const PLANTED_SLACK: f64 = 0.01;
 
-/// In leg lengths: how far above the ankles upright hips are, and the highest ankle that is on a floor.
+/// In leg lengths: how far above the ankles upright hips are, and the highest ankle that is on a
+/// floor.
 const UPRIGHT: f64 = 0.3;
 const HIGHEST_ANKLE: f64 = 0.25;
 
@@ -273,7 +275,8 @@ impl Solver<'_> {
         }
     }
 
-    /// How high its ankles are when it stands. One that is high up and takes no steps is in the air.
+    /// The ankles' height when the figure stands. A figure that is high up and takes no steps is in
+    /// the air.
     fn ankle_height(&self) -> f64 {
         let lower_ankle = |pose: &Pose| {
             let [left, right] =
@@ -367,7 +370,8 @@ pub(super) fn local_up(planted: &[&Pose], leg: &Leg, up: DVec3) -> DVec3 {
     [0, 1, 2].map(|axis| quantile(ups.iter().map(|it| it[axis]), 0.5).unwrap_or(0.0)).into()
 }
 
-/// The rotation that takes the first of `own` to the first of `wanted`, and the second as near as it can.
+/// The rotation that takes the first of `own` to the first of `wanted`, and the second as near as
+/// it can.
 fn axes_from(own: [DVec3; 2], wanted: [DVec3; 2]) -> DQuat {
     let swung = swing(own[0], wanted[0]);
     roll(wanted[0], swung * own[1], wanted[1]) * swung

@@ -67,7 +67,7 @@ impl Easing {
         [Self::In, Self::Out, Self::InOut][index % 3](family)
     }
 
-    /// The share of the change that is made by progress `p`, from 0 to 1.
+    /// The fraction of the change that is made by progress `p`, from 0 to 1.
     pub fn at(self, p: f64) -> f64 {
         let q = 1.0 - p;
         match self {

@@ -2,15 +2,15 @@
 
 use super::source::{Movement, Track};
 
-/// The passes that a track makes through its frames during one pass of its movement. There can be
+/// The cycles that a track makes through its frames during one pass of its movement. There can be
 /// several, since a track has its own delay and period.
 pub(super) struct Laps {
     pub count: usize,
-    /// Where a lap ends. Nothing leads from there back to the first frame.
+    /// Where a cycle ends. Nothing interpolates from there back to the first frame.
     pub last_frame: f64,
     /// The frame that a track which does not repeat comes to rest on.
     pub stop: Option<f64>,
-    /// When the first lap starts, in periods: zero, or earlier.
+    /// When the first cycle starts, in periods: zero, or earlier.
     start: f64,
     /// In ticks. Zero for a track that goes straight to its stop.
     period: f64,
@@ -31,7 +31,7 @@ impl Laps {
         Self { count: (movement.ticks / period - start).ceil() as usize, stop: None, start, ..once }
     }
 
-    /// In seconds. A frame outside the lap is reached at its nearer end.
+    /// In seconds. A frame outside the cycle is reached at its nearer end.
     pub fn time(&self, lap: usize, frame: f64) -> f64 {
         let progress =
             if self.period > 0.0 { (frame / self.last_frame).clamp(0.0, 1.0) } else { 0.0 };

@@ -8,18 +8,18 @@ use crate::asset::import::context::Context;
 use crate::support::error::{error, warning};
 use crate::{Armature, Nested, Result};
 
-/// Where one armature is the display of another's bone.
+/// A bone of an outer armature that shows another armature as a display.
 struct Seat {
     host: usize,
     bone: usize,
     display: u32,
 }
 
-/// An armature that is gathering what is nested in it.
+/// An armature that is collecting the armatures nested in it.
 struct Host {
     armature: Armature,
     riders: Vec<Nested>,
-    /// How many of its seats are still empty.
+    /// How many of its attachments are still to be filled.
     vacancies: usize,
     /// Levels of nesting below it.
     depth: usize,
@@ -72,7 +72,7 @@ pub(super) fn nest(
     }
 }
 
-/// By armature, the seats that it fills.
+/// For each armature, the places where it is attached.
 fn seats(sources: &[Source], context: &mut Context) -> Vec<Vec<Seat>> {
     let names = sources.iter().enumerate().rev();
     let indices: HashMap<_, _> =

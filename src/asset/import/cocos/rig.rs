@@ -14,7 +14,7 @@ use crate::{Armature, Bone, Result};
 /// In radians. Files round their skews, so that a plain turn shears by a few parts in a million.
 const NEGLIGIBLE_SHEAR: f64 = 3e-5;
 
-/// How often a segment is looked at. An easing can overshoot between its ends.
+/// How many times a segment is sampled. An easing can overshoot between its ends.
 const SURVEY_STEPS: u32 = 7;
 
 pub(super) struct Rig {
@@ -24,7 +24,7 @@ pub(super) struct Rig {
     findings: Vec<Findings>,
 }
 
-/// What one bone has been seen to do.
+/// What the clips have been found to do to one bone.
 #[derive(Clone, Copy, Default)]
 struct Findings {
     shears_in_parent: bool,
@@ -50,7 +50,7 @@ impl Rig {
         Ok(rig)
     }
 
-    /// Finds out what a clip asks of the bones. Every clip is surveyed before any is posed.
+    /// Records which bones a clip shears or flattens. Every clip is analysed before any is posed.
     pub fn survey(&mut self, timeline: &Timeline) {
         let at = |rig: &Self, time, side| rig.place(|bone| timeline.sample(bone, time, side));
         let ends = timeline.breaks.iter().skip(1).map(Some).chain([None]);

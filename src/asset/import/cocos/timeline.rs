@@ -23,7 +23,7 @@ pub(super) struct Timeline<'a> {
     spans: BTreeMap<usize, Vec<Span<'a>>>,
 }
 
-/// A stretch of time in which a track stays between the same two keys.
+/// A period in which a track stays between the same two keys.
 struct Span<'a> {
     start: f64,
     /// The frame at `start`.
@@ -88,7 +88,8 @@ impl<'a> Timeline<'a> {
                 // An event on the seam of a loop belongs to one end, or it would fire twice.
                 let other_end = if key.frame < laps.last_frame { self.duration } else { 0.0 };
                 if (0.0..=self.duration).contains(&time) && !(repeats && time == other_end) {
-                    // Each lap copies the name, which is charged as the keys that would fill it.
+                    // Each cycle copies the name, so charge for as many keys as would fill that
+                    // memory.
                     budget.spend_keys(key.event.len().div_ceil(size_of::<[f32; 4]>()))?;
                     self.markers.push(Marker { name: key.event.clone(), time });
                 }

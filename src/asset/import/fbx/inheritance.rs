@@ -1,8 +1,8 @@
 //! FBX's other ways to inherit scale, restated as a product of matrices.
 //!
 //! A node may ignore its parent's scale, as Maya's joints do, or take it along its own axes. Either
-//! way its position is scaled as usual. Then the scale `Z` of the parent's axes is undone before the
-//! node turns, and whatever it does inherit, `K`, is applied after.
+//! way its position is scaled as usual. Then the scale `Z` of the parent's axes is undone before
+//! the node turns, and whatever it does inherit, `K`, is applied after.
 //!
 //! ```text
 //! T(p) · S(1/Z) · R(q) · S(K·s)

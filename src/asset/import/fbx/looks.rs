@@ -22,8 +22,8 @@ const VERTEX_BYTES: usize = 128;
 /// Cutting a polygon into triangles can compare every corner with every other.
 const PAIR_OF_CORNERS: Cost = Cost(10);
 
-/// A mesh for each material of each node. A skin gains a joint if it leaves some vertices to theirs.
-/// `own_skins` has the skin of each node that does not use its deformer's.
+/// A mesh for each material of each node. If a skin leaves some vertices unweighted, it gains a
+/// joint for their node. `own_skins` has the skin of each node that does not use its deformer's.
 pub(super) fn meshes(
     scene: &Scene,
     armature: &Armature,

@@ -23,7 +23,7 @@ use crate::character::self_and_ancestors;
 use crate::support::math::Invert;
 use crate::{Armature, Bone, Result, Skin};
 
-/// Matrices that differ by less than this share of their largest number differ by rounding.
+/// Matrices that differ by less than this fraction of their largest number differ by rounding.
 const NEGLIGIBLE: f64 = 1e-4;
 
 /// Looking at one ancestor of a bone.

@@ -1,5 +1,5 @@
-//! Older exporters write names in the artist's code page. `ufbx` blanks such letters, and gives their
-//! bytes only with the file's whole tree of records.
+//! Older exporters write names in the artist's code page. `ufbx` blanks such letters, and gives
+//! their bytes only with the file's whole tree of records.
 
 use std::collections::BTreeMap;
 

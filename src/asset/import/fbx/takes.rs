@@ -1,7 +1,4 @@
-//! Takes to clips.
-//!
-//! FBX keys each Euler angle and each axis apart, with tangents, in layers. `ufbx` turns that into
-//! straight keys of translation, rotation and scale.
+//! Converting FBX takes (animation stacks) to clips.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -22,10 +19,12 @@ use crate::{Clip, Curve, Interpolation, Result};
 /// Keys a second, for curves that are not keyed on every frame. The usual frame rates divide it.
 const FINE_RATE: f64 = 120.0;
 
-/// A take with longer curves is sampled at the file's frame rate, since every sample becomes a baked frame.
+/// A take with longer curves is sampled at the file's frame rate, since every sample becomes a
+/// baked frame.
 const LONGEST_FINE_SECONDS: f64 = 30.0;
 
-/// Keys that come this many a second, or more, are frames already. They are joined by straight lines.
+/// Keys that come this many a second, or more, are frames already. They are joined by straight
+/// lines.
 const DENSE_RATE: f64 = 19.5;
 
 /// A gap between two keys is sampled at the full rate for up to this long, and then more thinly.
@@ -71,7 +70,8 @@ fn clip(name: &str, take: &AnimStack, scene: &Scene, context: &mut Context) -> R
         context.budget.work.spend(keys, layers)?;
         let source = &scene.nodes[node.typed_id as usize];
         let track = if repeating.contains(&node.element_id) {
-            // `ufbx` bakes only between a curve's keys, so this node is sampled over the whole take.
+            // `ufbx` bakes only between a curve's keys, so this node is sampled over the whole
+            // take.
             let steps = ((end - start) * rate).ceil().max(1.0) as usize;
             context.budget.spend_keys(steps.saturating_mul(3))?;
             context.budget.work.spend(steps.saturating_mul(3), layers)?;
@@ -123,7 +123,8 @@ fn without_silent_layers(take: &AnimStack, scene: &Scene) -> Result<Option<AnimR
     ufbx::create_anim(scene, options).map(Some).map_err(refusal)
 }
 
-/// Whether a layer's keys give the pose with nothing below them, which is how `ufbx` takes the lowest.
+/// Whether a layer's keys give the pose with nothing below them, which is how `ufbx` takes the
+/// lowest.
 fn stands_alone(layer: &AnimLayer) -> bool {
     let rests_at_identity = |animated: &ufbx::AnimProp| {
         let identity = if &*animated.prop_name == "Lcl Scaling" { 1.0 } else { 0.0 };
@@ -134,7 +135,8 @@ fn stands_alone(layer: &AnimLayer) -> bool {
     is_at_full_weight && (!layer.additive || layer.anim_props.iter().all(rests_at_identity))
 }
 
-/// When a take plays. One that does not say, or whose keys all lie outside it, lasts as long as they do.
+/// When a take plays. One that does not say, or whose keys all lie outside it, lasts as long as
+/// they do.
 fn span(take: &AnimStack, anim: &Anim, baked: &BakedAnimRoot) -> (f64, f64) {
     let (start, end) = (take.time_begin, take.time_end.max(take.time_begin));
     let moving = || curves(anim).map(|(_, curve)| curve).filter(|it| it.min_value < it.max_value);

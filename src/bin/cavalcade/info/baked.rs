@@ -1,4 +1,5 @@
-//! What `info` says of a baked character. It has an asset's keys, with `null` for what baking leaves out.
+//! What `info` says of a baked character. It has an asset's keys, with `null` for what baking
+//! leaves out.
 
 use std::collections::HashSet;
 

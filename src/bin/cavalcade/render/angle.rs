@@ -27,7 +27,7 @@ impl Angle {
         Ok(())
     }
 
-    /// It takes the degrees of `azimuth` and `elevation` where it has none of its own.
+    /// Uses `azimuth` and `elevation`, in degrees, for whichever the options do not give.
     pub fn survey(&self, [azimuth, elevation]: [f32; 2], size: [u32; 2]) -> Result<Survey> {
         let azimuth = self.azimuth.unwrap_or(azimuth).to_radians();
         let elevation = self.elevation.unwrap_or(elevation).to_radians();

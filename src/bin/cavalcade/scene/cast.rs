@@ -27,11 +27,11 @@ pub struct Actor<'a> {
     pub model: &'a Model,
     /// The model's, or one that is nested in it.
     pub character: &'a Character,
-    /// That which the character was baked from, if it is known.
+    /// The armature that the character was baked from, if it is known.
     pub armature: Option<&'a Armature>,
 }
 
-/// What a scene comes to, worked out without spawning it all.
+/// The size of a scene's crowd, worked out without spawning it all.
 pub struct Headcount {
     pub instances: usize,
     /// In everyone's palettes.

@@ -28,7 +28,7 @@ pub struct ClipEdits {
     close_loop: Option<f64>,
 }
 
-/// What came to light in making the edits.
+/// What the edits reported.
 #[derive(Default)]
 pub struct Findings {
     /// By the name of each clip that was made a loop.

@@ -1,4 +1,5 @@
-//! The scene file, as written. Users store these, so what a key means changes only with the version.
+//! The scene file, as written. Users store these, so what a key means changes only with the
+//! version.
 
 use std::collections::BTreeMap;
 

@@ -9,7 +9,7 @@ use super::file::{Entry, Numbers, Pin};
 pub struct Goals {
     legs: Option<Legs>,
     gaze: Option<(Gaze, [f32; 3])>,
-    /// Each with a bone of the host, and a point in that.
+    /// Each pinned limb, with a bone of the carrier and a point in that bone's space.
     pins: Vec<(Limb, BoneId, [f32; 3])>,
 }
 

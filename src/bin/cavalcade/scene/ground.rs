@@ -7,11 +7,11 @@ use cavalcade::{Affine, Crowd, Instance};
 /// Feet are planted this many seconds apart, at most.
 const TICK: f64 = 1.0 / 60.0;
 
-/// Feet remember nothing for longer than this many ticks, so those before are taken in one.
+/// Foot IK state lasts no longer than this many ticks, so any earlier time is advanced in one step.
 const MAX_TICKS: f64 = 1200.0;
 
-/// Keeps a crowd's figures on the ground. With no profile they stay as they are placed, and each has
-/// a level floor at its own height.
+/// Keeps a crowd's figures on the ground. With no profile they stay as they are placed, and each
+/// has a level floor at its own height.
 #[derive(Clone, Default)]
 pub struct Grounding {
     pub(super) profile: Option<Profile>,

@@ -48,7 +48,7 @@ enum Positions {
     Add,
 }
 
-/// What figures are to be seen as. Only drawing needs their meshes.
+/// Whether figures are loaded with their meshes. Only drawing and baking need them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Looks {
     Bones,
@@ -72,7 +72,7 @@ impl LoadOptions {
     }
 }
 
-/// Reads each file once, and bakes each recipe once.
+/// Reads each file once, and bakes each model once.
 pub struct Library {
     loader: Loader,
     looks: Looks,
@@ -129,7 +129,8 @@ impl Library {
         }
     }
 
-    /// A model's character at rest with its meshes, whatever the command, so that all measure alike.
+    /// A model's character at rest with its meshes, whatever the command, so that all measure
+    /// alike.
     pub fn with_meshes(&self, source: &Source, model: &Model) -> Character {
         let load = |name| {
             let mut armature = self.load(source, Looks::AsMade)?.into_armature(Some(name))?;
@@ -210,7 +211,7 @@ impl Library {
         Ok(())
     }
 
-    /// A recipe's `bone_map`, without the pairs that are meant for its other files.
+    /// A model's `bone_map`, without the pairs that are meant for its other files.
     fn pairs_for(&mut self, source: &Source, recipe: &Recipe) -> Result<BTreeMap<String, String>> {
         let mut pairs = BTreeMap::new();
         for (own, theirs) in &recipe.bone_map {

@@ -1,4 +1,4 @@
-//! What an input comes to: figures, each with its model, its clips and what rides it.
+//! A loaded input: figures, each with its model, its clips and its riders.
 
 mod cast;
 mod edits;

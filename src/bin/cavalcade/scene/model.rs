@@ -68,7 +68,7 @@ impl fmt::Display for Source {
 
 /// An armature after its edits, and its bake.
 pub struct Model {
-    /// It is made to be seen from one side.
+    /// A 2D armature, which is made to be seen from one side.
     pub is_flat: bool,
     pub up: Axis,
     /// A character that came baked has none.
@@ -81,7 +81,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// A baked character, if the recipe asks for nothing that needs its armature.
+    /// A baked character, if `spec` asks for nothing that needs its armature.
     pub(super) fn baked(character: Character, recipe: &Recipe) -> Result<Self> {
         let source = &recipe.source;
         // A gait's clips can have been made loops before they were baked.
@@ -115,7 +115,7 @@ impl Model {
     }
 }
 
-/// What makes a model: entries that agree on all of it share one.
+/// Everything that determines a model. Entries with equal specs share one model.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recipe {
     pub source: Source,

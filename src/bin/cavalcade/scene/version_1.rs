@@ -1,4 +1,4 @@
-//! Mounts in scenes of version 1, in which a rider inherited its host's unit scale.
+//! Mounts in scenes of version 1, in which a rider inherited its carrier's unit scale.
 //!
 //! Some such scenes have a rider 100 times too large. Others are right, because the rider is in the
 //! skeleton's units or the scene undoes the scale. Only the sizes of the two can tell which.
@@ -18,7 +18,7 @@ pub fn offset(
         f64::from(given.axes().map(|axis| Vec3::from(axis).length()).into_iter().sum::<f32>())
             / 3.0;
     let (host, rider) = (size(host)?, size(rider)?);
-    // A rider that is a single point has no size, and is taken to be made for its host.
+    // A rider that is a single point has no size, and is taken to be made for its carrier.
     let share = if host > 0.0 && rider > 0.0 { rider / host } else { 1.0 };
     let (old, new) = (share * scale * unit_scale, share * scale);
 
