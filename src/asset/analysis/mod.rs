@@ -3,6 +3,7 @@
 mod body;
 mod contacts;
 mod cycle;
+mod ends;
 mod grid;
 mod search;
 mod shape;

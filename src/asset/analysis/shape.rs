@@ -6,6 +6,10 @@ use super::ClipAnalysis;
 use crate::Clip;
 use crate::support::math::{Basis, rotation_about, twist};
 
+/// Distances between feature vectors, in leg lengths: one that is only rounding, and one that
+/// nobody would see.
+pub(super) const NOTHING: f64 = 1e-4;
+pub(super) const SLIGHT: f64 = 0.02;
 /// The most bones that are sampled from a figure that is not a humanoid.
 const MAX_BONES: usize = 24;
 
