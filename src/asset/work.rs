@@ -35,12 +35,12 @@ impl Work {
     }
 
     /// How many could be paid for.
-    pub fn affords(self, each: Cost) -> usize {
+    pub fn affordable_count(self, each: Cost) -> usize {
         (self.0 / each.0.max(1)).try_into().unwrap_or(usize::MAX)
     }
 
     pub fn covers(self, count: usize, each: Cost) -> Result<()> {
-        if count <= self.affords(each) { Ok(()) } else { Err(Self::exceeded()) }
+        if count <= self.affordable_count(each) { Ok(()) } else { Err(Self::exceeded()) }
     }
 
     pub fn exceeded() -> Error {

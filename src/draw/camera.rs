@@ -74,7 +74,7 @@ impl Camera {
     }
 
     /// The same view, with `factor` times as many pixels each way.
-    pub(super) fn finer(self, factor: u32) -> Self {
+    pub(super) fn supersampled(self, factor: u32) -> Self {
         Self { focal_length: self.focal_length * factor as f32, size: self.size * factor, ..self }
     }
 
@@ -82,8 +82,8 @@ impl Camera {
     /// a projected triangle. The inverse depth is negative behind the camera.
     pub(super) fn project(&self, point: Vec3) -> Vec3 {
         let seen = self.view * (point - self.eye);
-        let nearness = seen.z.recip();
-        (seen.truncate() * self.focal_length * nearness + self.middle()).extend(nearness)
+        let inverse_depth = seen.z.recip();
+        (seen.truncate() * self.focal_length * inverse_depth + self.middle()).extend(inverse_depth)
     }
 
     /// From the eye to the point at depth 1 that is seen at `pixel`.

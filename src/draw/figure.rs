@@ -22,8 +22,9 @@ impl Figure {
 
     /// Points whose convex hull holds the figure, and fits it more closely than its bounds.
     pub fn hull(&self) -> impl Iterator<Item = Vec3> {
-        let boxes = self.palette.iter().zip(&self.model.reaches);
-        boxes.flat_map(|(joint, reach)| reach.corners().map(|at| joint.transform_point3(at)))
+        let boxes = self.palette.iter().zip(&self.model.joint_bounds);
+        boxes
+            .flat_map(|(joint, joint_box)| joint_box.corners().map(|at| joint.transform_point3(at)))
     }
 
     /// A vertex's position and normal in world space. The normal is not of unit length, and is zero

@@ -11,7 +11,7 @@ use crate::support::error::{ensure, error};
 use crate::{Error, ErrorKind, OutputFile, Result};
 
 /// A GIF counts a frame's time in 16 bits of hundredths.
-const LONGEST_SECONDS: f64 = 600.0;
+const MAX_SECONDS: f64 = 600.0;
 
 /// Collects pictures, and writes them as a PNG or an animated GIF.
 ///
@@ -38,15 +38,15 @@ pub struct Film {
     is_animated: bool,
     stores_changes: bool,
     /// It starts with the first picture, which decides a GIF's colours.
-    reel: Option<Reel>,
+    content: Option<Content>,
 }
 
-enum Reel {
+enum Content {
     Still(Picture),
     Gif(Box<Gif>),
 }
 
-impl Reel {
+impl Content {
     fn gif_like(picture: &Picture) -> Result<Self> {
         Ok(Self::Gif(Box::new(Gif::new(picture).map_err(encoding_failed)?)))
     }
@@ -95,7 +95,7 @@ impl Film {
             path.display()
         );
         let file = OutputFile::new(path, &[])?;
-        Ok(Self { file, is_animated: has("gif"), stores_changes: false, reel: None })
+        Ok(Self { file, is_animated: has("gif"), stores_changes: false, content: None })
     }
 
     /// Makes a GIF take its palette of 255 colours and its size from `picture`. By default they
@@ -107,7 +107,7 @@ impl Film {
     /// `Io` if the GIF cannot be encoded.
     pub fn with_colors_of(mut self, picture: &Picture) -> Result<Self> {
         if self.is_animated {
-            self.reel = Some(Reel::gif_like(picture)?);
+            self.content = Some(Content::gif_like(picture)?);
         }
         Ok(self)
     }
@@ -133,17 +133,17 @@ impl Film {
     /// - `Io` if the GIF cannot be encoded.
     pub fn add(&mut self, picture: &Picture, seconds: f64) -> Result<()> {
         ensure!(
-            (0.0..=LONGEST_SECONDS).contains(&seconds),
+            (0.0..=MAX_SECONDS).contains(&seconds),
             InvalidArgument,
-            "a picture cannot show for {seconds} s; it must be from 0 to {LONGEST_SECONDS}"
+            "a picture cannot show for {seconds} s; it must be from 0 to {MAX_SECONDS}"
         );
         self.file.check_is_none_of(&picture.source_files)?;
         if !self.is_animated {
-            self.reel = Some(Reel::Still(picture.clone()));
-        } else if self.reel.is_none() {
-            self.reel = Some(Reel::gif_like(picture)?);
+            self.content = Some(Content::Still(picture.clone()));
+        } else if self.content.is_none() {
+            self.content = Some(Content::gif_like(picture)?);
         }
-        let Some(Reel::Gif(gif)) = &mut self.reel else { return Ok(()) };
+        let Some(Content::Gif(gif)) = &mut self.content else { return Ok(()) };
         let (own, given) = (gif.size.map(u32::from), picture.size());
         ensure!(
             own == given,
@@ -159,10 +159,10 @@ impl Film {
     /// - `InvalidArgument` if no picture was added.
     /// - `Io` if encoding or writing fails. An existing file is then unchanged.
     pub fn finish(mut self) -> Result<()> {
-        let Some(reel) = self.reel.take().filter(Reel::has_picture) else {
+        let Some(content) = self.content.take().filter(Content::has_picture) else {
             return Err(self.file.refusal(ErrorKind::InvalidArgument, "it has no picture"));
         };
-        self.file.write(&reel.encode().map_err(|cause| self.file.refusal(ErrorKind::Io, cause))?)
+        self.file.write(&content.encode().map_err(|cause| self.file.refusal(ErrorKind::Io, cause))?)
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) struct Model {
     pub pieces: Option<Vec<Piece>>,
     /// For each matrix, a box round the vertices that it moves. Skinning only mixes the matrices'
     /// results, so the posed boxes bound the posed meshes.
-    pub reaches: Vec<Bounds>,
+    pub joint_bounds: Vec<Bounds>,
 }
 
 pub(super) struct Part {
@@ -28,18 +28,18 @@ pub(super) struct Part {
 
 impl Part {
     /// Linear RGBA at a point of a triangle, given in barycentric coordinates.
-    pub fn color(&self, triangle: u32, shares: Vec3) -> Vec4 {
+    pub fn color(&self, triangle: u32, barycentric: Vec3) -> Vec4 {
         let mesh = &self.surface;
         let vertices = mesh.indices.as_chunks().0[triangle as usize].map(|vertex| vertex as usize);
         let mut color = Vec4::from(mesh.base_color);
         if !mesh.colors.is_empty() {
             let [a, b, c] = vertices.map(|vertex| Vec4::from(mesh.colors[vertex]));
-            color *= a * shares.x + b * shares.y + c * shares.z;
+            color *= a * barycentric.x + b * barycentric.y + c * barycentric.z;
         }
         if let Some(texels) = &self.texels {
             let [a, b, c] =
                 vertices.map(|it| Vec2::from(*mesh.tex_coords.get(it).unwrap_or(&[0.0; 2])));
-            color *= texels.at(a * shares.x + b * shares.y + c * shares.z);
+            color *= texels.at(a * barycentric.x + b * barycentric.y + c * barycentric.z);
         }
         color
     }
@@ -47,7 +47,7 @@ impl Part {
     /// Whether that point covers the sample at `place`, or is cut out. A blended surface covers a
     /// fraction of each pixel's nine samples equal to its alpha, which needs no sorting.
     #[inline]
-    pub fn covers(&self, triangle: u32, shares: Vec3, place: UVec2) -> bool {
+    pub fn covers(&self, triangle: u32, barycentric: Vec3, place: UVec2) -> bool {
         const DITHER: [[f32; 3]; 3] = [[0.5, 7.5, 3.5], [6.5, 5.5, 2.5], [4.5, 1.5, 8.5]];
 
         let cutoff = match self.surface.alpha_mode {
@@ -55,7 +55,7 @@ impl Part {
             AlphaMode::Mask(cutoff) => cutoff,
             AlphaMode::Blend => DITHER[place.y as usize % 3][place.x as usize % 3] / 9.0,
         };
-        self.color(triangle, shares).w >= cutoff
+        self.color(triangle, barycentric).w >= cutoff
     }
 }
 
@@ -84,15 +84,15 @@ impl Model {
     }
 
     fn new(parts: Vec<Part>, pieces: Option<Vec<Piece>>, palette_len: usize) -> Self {
-        let mut reaches = vec![Bounds::EMPTY; palette_len];
+        let mut joint_bounds = vec![Bounds::EMPTY; palette_len];
         for Part { surface, palette_start, .. } in &parts {
             for (vertex, &position) in surface.positions.iter().enumerate() {
                 for &(joint, _) in surface.influences_of(vertex) {
-                    let reach = &mut reaches[palette_start + joint as usize];
-                    *reach = reach.including(position.into());
+                    let joint_box = &mut joint_bounds[palette_start + joint as usize];
+                    *joint_box = joint_box.including(position.into());
                 }
             }
         }
-        Self { parts, pieces, reaches }
+        Self { parts, pieces, joint_bounds }
     }
 }

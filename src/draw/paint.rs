@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::figure::Figure;
 use super::model::Part;
-use super::raster::{Band, Effort, Fragment, band_height};
+use super::raster::{Fragment, Strip, WorkBudget, strip_height};
 use super::shadow::Shadows;
 use super::{Camera, Ground};
 use crate::Result;
@@ -14,7 +14,7 @@ use crate::Result;
 const SAMPLES: u32 = 3;
 
 /// A smaller picture gets the overdraw allowance of one with this many pixels.
-const USUAL_PIXELS: u32 = 800 * 450;
+const MIN_BUDGET_PIXELS: u32 = 800 * 450;
 
 const TO_SUN: Vec3 = Vec3::new(0.36, 0.8, 0.48);
 const SUNLIGHT: Vec3 = Vec3::new(0.95, 0.88, 0.74);
@@ -28,13 +28,13 @@ const TURF: [Vec3; 2] = [Vec3::new(0.25, 0.34, 0.13), Vec3::new(0.215, 0.305, 0.
 struct Hit<'a> {
     part: &'a Part,
     triangle: u32,
-    shares: Vec3,
+    barycentric: Vec3,
     /// On the side that is seen, and of any length.
     normal: Vec3,
 }
 
 #[derive(Clone, Copy)]
-struct Spot {
+struct SurfacePoint {
     colour: Vec3,
     normal: Vec3,
 }
@@ -46,20 +46,24 @@ pub(super) fn paint(
     overdraw: usize,
 ) -> Result<Vec<[u8; 3]>> {
     let size = camera.size;
-    let samples = u64::from(size.element_product().max(USUAL_PIXELS) * SAMPLES * SAMPLES);
-    let effort = Effort::new(samples.saturating_mul(overdraw as u64));
+    let samples = u64::from(size.element_product().max(MIN_BUDGET_PIXELS) * SAMPLES * SAMPLES);
+    let budget = WorkBudget::new(samples.saturating_mul(overdraw as u64));
     // A figure just outside the picture can still throw its shadow into it.
     let near_view = |f: &&Figure| camera.sees_in_rows(f.bounds.grown(f.bounds.size().y), 0..size.y);
     let figures = Vec::from_iter(figures.iter().filter(near_view));
     let side = (2 * size.max_element()).clamp(512, 4096);
-    let shadows = ground.map(|_| Shadows::cast(&figures, TO_SUN, side, &effort)).transpose()?;
-    let painter =
-        Painter { camera: camera.finer(SAMPLES), figures, setting: ground.zip(shadows), effort };
+    let shadows = ground.map(|_| Shadows::cast(&figures, TO_SUN, side, &budget)).transpose()?;
+    let painter = Painter {
+        camera: camera.supersampled(SAMPLES),
+        figures,
+        ground_and_shadows: ground.zip(shadows),
+        budget,
+    };
 
     let mut pixels = vec![[0; 3]; size.element_product() as usize];
-    let height = band_height(size.y);
-    let bands = pixels.par_chunks_mut((height * size.x) as usize).enumerate();
-    bands.try_for_each(|(band, pixels)| painter.paint_band(band as u32 * height, pixels))?;
+    let height = strip_height(size.y);
+    let strips = pixels.par_chunks_mut((height * size.x) as usize).enumerate();
+    strips.try_for_each(|(strip, pixels)| painter.paint_strip(strip as u32 * height, pixels))?;
     Ok(pixels)
 }
 
@@ -67,48 +71,50 @@ struct Painter<'a> {
     /// Its pixels are the samples.
     camera: Camera,
     figures: Vec<&'a Figure>,
-    setting: Option<(&'a Ground, Shadows)>,
-    effort: Effort,
+    ground_and_shadows: Option<(&'a Ground, Shadows)>,
+    budget: WorkBudget,
 }
 
 impl Painter<'_> {
     /// Finds the nearest surface at every sample first, so that each is coloured and lit only once.
-    fn paint_band(&self, top: u32, pixels: &mut [[u8; 3]]) -> Result<()> {
+    fn paint_strip(&self, top: u32, pixels: &mut [[u8; 3]]) -> Result<()> {
         let camera = &self.camera;
         let (width, count) = (camera.size.x, pixels.len() as u32 * SAMPLES * SAMPLES);
-        let mut nearness = vec![0.0; count as usize];
+        let mut inverse_depth = vec![0.0; count as usize];
         let mut hits = vec![None; count as usize];
         let first = top * SAMPLES;
         let rows = first..first + count / width;
-        let mut band = Band { camera, rows, nearness: &mut nearness, effort: &self.effort };
-        band.draw(&self.figures, |it| hits[it.pixel] = Some(Hit::new(&it, camera.eye)))?;
+        let mut strip =
+            Strip { camera, rows, inverse_depth: &mut inverse_depth, budget: &self.budget };
+        strip.draw(&self.figures, |it| hits[it.pixel] = Some(Hit::new(&it, camera.eye)))?;
 
-        develop(pixels, width, |x, y| {
+        resolve(pixels, width, |x, y| {
             let ray = camera.ray(Vec2::new(x as f32, (first + y) as f32) + 0.5);
             let sample = (y * width + x) as usize;
-            self.trace(ray, nearness[sample], hits[sample])
+            self.trace(ray, inverse_depth[sample], hits[sample])
         });
         Ok(())
     }
 
     /// The light that comes back along `ray`.
-    fn trace(&self, ray: Vec3, nearness: f32, hit: Option<Hit>) -> Vec3 {
+    fn trace(&self, ray: Vec3, inverse_depth: f32, hit: Option<Hit>) -> Vec3 {
         let eye = self.camera.eye;
-        if let Some((ground, _)) = &self.setting
+        if let Some((ground, _)) = &self.ground_and_shadows
             && let Some((depth, normal)) = ground.hit(eye, ray)
-            && depth * nearness < 1.0
+            && depth * inverse_depth < 1.0
         {
             let point = eye + ray * depth;
             let square = (point.xz() / ground.square).floor().element_sum();
             let colour = TURF[(square as i64 & 1) as usize];
             let clarity = 1.0 / (1.0 + (depth / ground.visibility).powi(4));
-            return HAZE.lerp(self.light(point, Spot { colour, normal }), clarity);
+            return HAZE.lerp(self.light(point, SurfacePoint { colour, normal }), clarity);
         }
-        hit.map_or(HAZE, |hit| self.light(eye + ray / nearness, hit.spot()))
+        hit.map_or(HAZE, |hit| self.light(eye + ray / inverse_depth, hit.surface_point()))
     }
 
-    fn light(&self, point: Vec3, Spot { colour, normal }: Spot) -> Vec3 {
-        let unshadowed = self.setting.as_ref().map_or(1.0, |(_, map)| map.light(point, normal));
+    fn light(&self, point: Vec3, SurfacePoint { colour, normal }: SurfacePoint) -> Vec3 {
+        let unshadowed =
+            self.ground_and_shadows.as_ref().map_or(1.0, |(_, map)| map.light(point, normal));
         let sun = SUNLIGHT * normal.dot(TO_SUN).max(0.0) * unshadowed;
         colour * (sun + BOUNCE.lerp(SKYLIGHT, normal.y * 0.5 + 0.5))
     }
@@ -116,34 +122,34 @@ impl Painter<'_> {
 
 impl<'a> Hit<'a> {
     fn new(
-        &Fragment { part, triangle, corners, shares, .. }: &Fragment<'a, '_>,
+        &Fragment { part, triangle, corners, barycentric, .. }: &Fragment<'a, '_>,
         eye: Vec3,
     ) -> Self {
         // Winding is not to be trusted: meshes may be open, and mirrored bones reverse it.
         let along = |normal: Vec3, way: Vec3| normal * normal.dot(way).signum();
         let [a, b, c] = corners.map(|corner| corner.position);
         let face = along((b - a).cross(c - a), eye - a);
-        let smooth = mix(corners.map(|corner| corner.normal), shares);
+        let smooth = mix(corners.map(|corner| corner.normal), barycentric);
         let normal = if smooth == Vec3::ZERO { face } else { along(smooth, face) };
-        Self { part, triangle, shares, normal }
+        Self { part, triangle, barycentric, normal }
     }
 
-    fn spot(self) -> Spot {
-        let Self { part, triangle, shares, normal } = self;
-        Spot {
-            colour: part.color(triangle, shares).truncate(),
+    fn surface_point(self) -> SurfacePoint {
+        let Self { part, triangle, barycentric, normal } = self;
+        SurfacePoint {
+            colour: part.color(triangle, barycentric).truncate(),
             normal: normal.normalize_or(Vec3::Y),
         }
     }
 }
 
-fn mix([a, b, c]: [Vec3; 3], shares: Vec3) -> Vec3 {
-    Mat3::from_cols(a, b, c) * shares
+fn mix([a, b, c]: [Vec3; 3], barycentric: Vec3) -> Vec3 {
+    Mat3::from_cols(a, b, c) * barycentric
 }
 
 /// Fills `pixels` from the linear `light` at each column and row of a grid of samples that is
 /// `width` across.
-fn develop(pixels: &mut [[u8; 3]], width: u32, light: impl Fn(u32, u32) -> Vec3) {
+fn resolve(pixels: &mut [[u8; 3]], width: u32, light: impl Fn(u32, u32) -> Vec3) {
     for (index, pixel) in (0..).zip(pixels) {
         let (left, top) = (index * SAMPLES % width, index * SAMPLES / width * SAMPLES);
         let samples = (0..SAMPLES * SAMPLES).map(|i| light(left + i % SAMPLES, top + i / SAMPLES));

@@ -12,30 +12,30 @@ use crate::support::error::ensure;
 use crate::{CancelToken, Result};
 
 /// A strip reports its work after this many steps, so that threads seldom contend.
-const STEPS_A_REPORT: u64 = 1 << 20;
+const STEPS_PER_REPORT: u64 = 1 << 20;
 
 /// Finding where a row crosses a triangle takes as long as trying this many pixels.
-const STEPS_A_ROW: u32 = 8;
+const STEPS_PER_ROW: u32 = 8;
 
 /// The depth buffer of some rows of a camera's picture.
-pub(super) struct Band<'a> {
+pub(super) struct Strip<'a> {
     pub camera: &'a Camera,
     pub rows: Range<u32>,
     /// The inverse depth of the nearest surface at each pixel, or zero where there is none.
-    pub nearness: &'a mut [f32],
-    pub effort: &'a Effort,
+    pub inverse_depth: &'a mut [f32],
+    pub budget: &'a WorkBudget,
 }
 
 /// The steps that all strips of a picture have taken: one for each pixel that a triangle is tested
 /// at. Their sum does not depend on how the rows are divided.
-pub(super) struct Effort {
+pub(super) struct WorkBudget {
     spent: AtomicU64,
     limit: u64,
     /// The token of the thread that asked for the picture.
     token: Option<CancelToken>,
 }
 
-impl Effort {
+impl WorkBudget {
     pub fn new(limit: u64) -> Self {
         Self { spent: AtomicU64::new(0), limit, token: CancelToken::current() }
     }
@@ -57,7 +57,7 @@ impl Effort {
 
 /// A vertex in the world and in the picture.
 #[derive(Clone, Copy)]
-pub(super) struct Corner {
+pub(super) struct PosedVertex {
     pub position: Vec3,
     pub normal: Vec3,
     projected: Vec3,
@@ -70,17 +70,17 @@ pub(super) struct Fragment<'a, 'c> {
     pub part: &'a Part,
     /// Its number in the part.
     pub triangle: u32,
-    pub corners: [&'c Corner; 3],
+    pub corners: [&'c PosedVertex; 3],
     /// Barycentric coordinates, corrected for perspective.
-    pub shares: Vec3,
+    pub barycentric: Vec3,
 }
 
 /// How many rows a strip should have. A figure is skinned once for each strip that it is in.
-pub(super) fn band_height(rows: u32) -> u32 {
+pub(super) fn strip_height(rows: u32) -> u32 {
     rows.div_ceil((4 * rayon::current_num_threads() as u32).min(16)).clamp(16, 128)
 }
 
-impl Band<'_> {
+impl Strip<'_> {
     /// Draws both sides of every triangle, and reports the pixels that pass the depth test.
     pub fn draw<'a>(
         &mut self,
@@ -91,54 +91,54 @@ impl Band<'_> {
         let (mut posed, mut steps) = (Vec::new(), 0);
         for figure in figures.iter().filter(|it| camera.sees_in_rows(it.bounds, rows.clone())) {
             for part in &figure.model.parts {
-                self.effort.checkpoint()?;
+                self.budget.checkpoint()?;
                 posed.clear();
                 posed.extend((0..part.surface.positions.len()).map(|vertex| {
                     let (position, normal) = figure.skin(part, vertex);
-                    Corner { position, normal, projected: camera.project(position) }
+                    PosedVertex { position, normal, projected: camera.project(position) }
                 }));
                 for (triangle, vertices) in (0..).zip(part.surface.indices.as_chunks().0) {
                     let corners = vertices.map(|vertex| &posed[vertex as usize]);
-                    steps += self.fill(corners, |pixel, place, shares| {
-                        let covers = part.covers(triangle, shares, place);
+                    steps += self.fill(corners, |pixel, place, barycentric| {
+                        let covers = part.covers(triangle, barycentric, place);
                         if covers {
-                            report(Fragment { pixel, part, triangle, corners, shares });
+                            report(Fragment { pixel, part, triangle, corners, barycentric });
                         }
                         covers
                     });
-                    if steps >= STEPS_A_REPORT {
-                        self.effort.spend(std::mem::take(&mut steps))?;
+                    if steps >= STEPS_PER_REPORT {
+                        self.budget.spend(std::mem::take(&mut steps))?;
                     }
                 }
             }
         }
-        self.effort.spend(steps)
+        self.budget.spend(steps)
     }
 
     /// Returns the steps that it took. `visit` is offered each pixel that passes the depth test,
     /// and says whether the triangle covers it.
     fn fill(
         &mut self,
-        corners: [&Corner; 3],
+        corners: [&PosedVertex; 3],
         visit: impl FnMut(usize, UVec2, Vec3) -> bool,
     ) -> u64 {
-        let band = UVec2::new(0, self.rows.start)..UVec2::new(self.camera.size.x, self.rows.end);
-        let nearnesses = Vec3::from(corners.map(|corner| corner.projected.z));
-        if nearnesses.max_element() <= 0.0 {
+        let strip = UVec2::new(0, self.rows.start)..UVec2::new(self.camera.size.x, self.rows.end);
+        let inverse_depths = Vec3::from(corners.map(|corner| corner.projected.z));
+        if inverse_depths.max_element() <= 0.0 {
             return 0;
         }
-        if nearnesses.min_element() <= 0.0 || !nearnesses.is_finite() {
+        if inverse_depths.min_element() <= 0.0 || !inverse_depths.is_finite() {
             // It reaches behind the eye, and has no projection. Each ray is a mix of its corners.
             let camera = self.camera;
             let [a, b, c] = corners.map(|corner| corner.position - camera.eye);
             let inverse = Mat3::from_cols(b.cross(c), c.cross(a), a.cross(b)).transpose();
             let inverse = inverse / a.dot(b.cross(c));
-            return self.scan(band, |centre| inverse * camera.ray(centre), |mix| mix, visit);
+            return self.scan(strip, |centre| inverse * camera.ray(centre), |mix| mix, visit);
         }
 
         let [a, b, c] = corners.map(|corner| corner.projected.truncate());
-        let first = (a.min(b).min(c) + 0.5).as_uvec2().max(band.start);
-        let end = (a.max(b).max(c) + 0.5).as_uvec2().min(band.end);
+        let first = (a.min(b).min(c) + 0.5).as_uvec2().max(strip.start);
+        let end = (a.max(b).max(c) + 0.5).as_uvec2().min(strip.end);
         if first.cmpge(end).any() {
             return 0;
         }
@@ -148,7 +148,7 @@ impl Band<'_> {
             let (a, b, c) = (a - centre, b - centre, c - centre);
             Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b)) * winding
         };
-        self.scan(first..end, areas, |areas| areas * nearnesses / areas.element_sum(), visit)
+        self.scan(first..end, areas, |areas| areas * inverse_depths / areas.element_sum(), visit)
     }
 
     /// Tests the pixels of `area` at which none of three linear `edges` is negative. `weigh` turns
@@ -164,9 +164,9 @@ impl Band<'_> {
         for y in area.start.y..area.end.y {
             let edges_at = |x: u32| edges(Vec2::new(x as f32, y as f32) + 0.5);
             let mut columns = area.start.x..area.end.x;
-            if columns.len() as u32 > STEPS_A_ROW {
+            if columns.len() as u32 > STEPS_PER_ROW {
                 columns = narrowed(columns, edges_at);
-                steps += STEPS_A_ROW;
+                steps += STEPS_PER_ROW;
             }
             steps += columns.len() as u32;
             for x in columns {
@@ -174,12 +174,13 @@ impl Band<'_> {
                 if edges.min_element() < 0.0 {
                     continue;
                 }
-                let shares = weigh(edges);
-                let nearness = shares.element_sum();
+                let barycentric = weigh(edges);
+                let inverse_depth = barycentric.element_sum();
                 let pixel = ((y - self.rows.start) * self.camera.size.x + x) as usize;
-                let is_nearest = nearness > self.nearness[pixel] && nearness.is_finite();
-                if is_nearest && visit(pixel, UVec2::new(x, y), shares / nearness) {
-                    self.nearness[pixel] = nearness;
+                let is_nearest =
+                    inverse_depth > self.inverse_depth[pixel] && inverse_depth.is_finite();
+                if is_nearest && visit(pixel, UVec2::new(x, y), barycentric / inverse_depth) {
+                    self.inverse_depth[pixel] = inverse_depth;
                 }
             }
         }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::Camera;
 use super::figure::Figure;
 use super::framing::Framing;
-use super::raster::{Band, Effort, band_height};
+use super::raster::{Strip, WorkBudget, strip_height};
 use crate::Result;
 
 /// A lens so long that the rays are all but parallel.
@@ -14,24 +14,24 @@ const FIELD_OF_VIEW: f32 = 1.0_f32.to_radians();
 
 pub(super) struct Shadows {
     sun: Camera,
-    nearness: Vec<f32>,
+    inverse_depth: Vec<f32>,
 }
 
 impl Shadows {
     /// The shadows of `figures`, in a square map with `side` texels each way.
-    pub fn cast(figures: &[&Figure], to_sun: Vec3, side: u32, effort: &Effort) -> Result<Self> {
+    pub fn cast(figures: &[&Figure], to_sun: Vec3, side: u32, budget: &WorkBudget) -> Result<Self> {
         let framing = Framing::new(-to_sun, FIELD_OF_VIEW, UVec2::splat(side));
         let corners = figures.iter().flat_map(|figure| figure.bounds.corners());
         let sun = corners.fold(framing, Framing::including).camera();
 
-        let (mut nearness, height) = (vec![0.0; (side * side) as usize], band_height(side));
-        let bands = nearness.par_chunks_mut((height * side) as usize).enumerate();
-        bands.try_for_each(|(band, nearness)| {
-            let top = band as u32 * height;
+        let (mut inverse_depth, height) = (vec![0.0; (side * side) as usize], strip_height(side));
+        let strips = inverse_depth.par_chunks_mut((height * side) as usize).enumerate();
+        strips.try_for_each(|(strip, inverse_depth)| {
+            let top = strip as u32 * height;
             let rows = top..side.min(top + height);
-            Band { camera: &sun, rows, nearness, effort }.draw(figures, |_| {})
+            Strip { camera: &sun, rows, inverse_depth, budget }.draw(figures, |_| {})
         })?;
-        Ok(Self { sun, nearness })
+        Ok(Self { sun, inverse_depth })
     }
 
     /// How much of the sun reaches a surface, from 0 to 1.
@@ -47,7 +47,7 @@ impl Shadows {
         }
         let lit = |x, y| {
             let texel = (corner + Vec2::new(x, y)).as_uvec2().min(size - 1);
-            f32::from(self.nearness[(texel.y * size.x + texel.x) as usize] <= seen.z)
+            f32::from(self.inverse_depth[(texel.y * size.x + texel.x) as usize] <= seen.z)
         };
         let part = place - corner;
         let row = |y| lit(0.0, y) + (lit(1.0, y) - lit(0.0, y)) * part.x;

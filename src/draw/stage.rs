@@ -136,23 +136,23 @@ impl Stage {
     fn figures_in(&mut self, frame: &Frame) -> Result<Vec<Figure>> {
         let mut placements = vec![InstanceData::default(); frame.instance_count()];
         frame.write_instances(&mut placements)?;
-        let mut actors = Vec::with_capacity(placements.len());
+        let mut instances = Vec::with_capacity(placements.len());
         for (instance, range) in frame.palette_ranges() {
             cancel::checkpoint()?;
-            actors.push((instance, range, self.model(frame.crowd().character(instance)?)?));
+            instances.push((instance, range, self.model(frame.crowd().character(instance)?)?));
         }
 
         let (mut palettes, mut poses) = (Vec::<[[f32; 4]; 4]>::new(), Poses::new());
-        if actors.iter().any(|(.., model)| model.pieces.is_none()) {
+        if instances.iter().any(|(.., model)| model.pieces.is_none()) {
             palettes.resize(frame.output_len(), Default::default());
             frame.write_palettes(&mut palettes)?;
         }
-        if actors.iter().any(|(.., model)| model.pieces.is_some()) {
+        if instances.iter().any(|(.., model)| model.pieces.is_some()) {
             frame.write_poses(&mut poses);
         }
         // Only shared palettes leave out their placements, and then both lists are in one order.
         let figures =
-            actors.into_par_iter().zip(placements).map(|((instance, range, model), data)| {
+            instances.into_par_iter().zip(placements).map(|((instance, range, model), data)| {
                 let palette = match &model.pieces {
                     None => {
                         let placed = self.upright * Affine3A::from(data.placement());

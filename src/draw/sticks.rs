@@ -68,13 +68,13 @@ pub(super) fn palette(pieces: &[Piece], bones: &[Affine3A]) -> Vec<Affine3A> {
         Piece::Knob { bone } => Some(bones[bone]),
         Piece::Stick { .. } => None,
     });
-    let gauge = gauge(&Vec::from_iter(knobs));
+    let knob_radius = knob_radius(&Vec::from_iter(knobs));
     let origin = |bone: usize| Vec3::from(bones[bone].translation);
     let mut drawn = FxHashSet::default();
     let matrices = pieces.iter().map(|piece| {
         let matrix = match *piece {
-            Piece::Stick { from, to } => stick(origin(from), origin(to), gauge),
-            Piece::Knob { bone } => knob(bones[bone], gauge),
+            Piece::Stick { from, to } => stick(origin(from), origin(to), knob_radius),
+            Piece::Knob { bone } => knob(bones[bone], knob_radius),
         };
         // A file can have hundreds of nodes in one place. All but the first shrink to a point.
         let is_new = drawn.insert(matrix.to_cols_array().map(f32::to_bits));
@@ -84,20 +84,20 @@ pub(super) fn palette(pieces: &[Piece], bones: &[Affine3A]) -> Vec<Affine3A> {
 }
 
 /// The radius of the knobs that suit a pose. The fewer they are, the larger.
-fn gauge(bones: &[Affine3A]) -> f32 {
+fn knob_radius(bones: &[Affine3A]) -> f32 {
     let size = Bounds::of(bones.iter().map(|bone| bone.translation.into())).size().length();
     let knobs_across = (15.0 * (bones.len() as f32).sqrt()).min(150.0);
     if size > 0.0 { size / knobs_across } else { 1.0 }
 }
 
-fn stick(from: Vec3, to: Vec3, gauge: f32) -> Affine3A {
+fn stick(from: Vec3, to: Vec3, knob_radius: f32) -> Affine3A {
     let along = to - from;
     let (x, y) = along.normalize_or(Vec3::Z).any_orthonormal_pair();
-    let radius = (along.length() / 8.0).min(2.0 * gauge);
+    let radius = (along.length() / 8.0).min(2.0 * knob_radius);
     Affine3A::from_mat3_translation(Mat3::from_cols(x * radius, y * radius, along), from)
 }
 
-fn knob(bone: Affine3A, gauge: f32) -> Affine3A {
-    let [x, y, z] = [0, 1, 2].map(|axis| bone.matrix3.col(axis).normalize_or_zero() * gauge);
+fn knob(bone: Affine3A, knob_radius: f32) -> Affine3A {
+    let [x, y, z] = [0, 1, 2].map(|axis| bone.matrix3.col(axis).normalize_or_zero() * knob_radius);
     Affine3A::from_cols(x, y, z, bone.translation)
 }

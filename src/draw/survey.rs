@@ -48,7 +48,7 @@ pub struct Survey {
     frames: Vec<(Framing, Vec3)>,
     lowest: f32,
     /// The longest side of any one figure's bounds.
-    stature: f32,
+    figure_size: f32,
     stands_still: bool,
 }
 
@@ -65,7 +65,7 @@ impl Survey {
             zoom: 1.0,
             frames: Vec::new(),
             lowest: f32::INFINITY,
-            stature: 0.0,
+            figure_size: 0.0,
             stands_still: false,
         })
     }
@@ -116,7 +116,7 @@ impl Survey {
         self.frames.push((framing, (sum / count.max(1) as f64).as_vec3()));
         for Figure { bounds, .. } in &stage.figures {
             self.lowest = self.lowest.min(bounds.low.y);
-            self.stature = self.stature.max(bounds.size().max_element());
+            self.figure_size = self.figure_size.max(bounds.size().max_element());
         }
     }
 
@@ -129,38 +129,38 @@ impl Survey {
     pub fn finish(self, step: f64) -> Result<(Vec<Camera>, Ground)> {
         ensure!(!self.frames.is_empty(), InvalidArgument, "the survey has seen no frame");
         // Figures that a scale of zero has hidden still get a picture.
-        let stature = if self.stature > 0.0 { self.stature } else { 1.0 };
+        let figure_size = if self.figure_size > 0.0 { self.figure_size } else { 1.0 };
         let mut middles = Vec::from_iter(self.frames.iter().map(|&(_, middle)| middle));
         // The camera goes up stairs with the figures, and not up and down with their jumps.
-        let climbs = (middles[middles.len() - 1].y - middles[0].y).abs() > stature / 4.0;
+        let climbs = (middles[middles.len() - 1].y - middles[0].y).abs() > figure_size / 4.0;
         for middle in middles.iter_mut().filter(|_| !climbs) {
             middle.y = 0.0;
         }
-        let travels = Bounds::of(middles.iter().copied()).size().length() > stature / 4.0;
-        let track = if travels && !self.stands_still {
+        let travels = Bounds::of(middles.iter().copied()).size().length() > figure_size / 4.0;
+        let camera_path = if travels && !self.stands_still {
             smoothed(&middles, (1.0 / step) as usize)
         } else {
             vec![Vec3::ZERO; middles.len()]
         };
 
-        let frames = self.frames.iter().zip(&track);
+        let frames = self.frames.iter().zip(&camera_path);
         let points =
-            frames.flat_map(|((needs, _), moved)| needs.points().map(move |at| at - moved));
+            frames.flat_map(|((framing, _), moved)| framing.points().map(move |at| at - moved));
         let mut camera = points.fold(self.empty, Framing::including).camera();
         camera.focal_length *= FILL * self.zoom;
-        let distance = (camera.eye + track[0]).distance(middles[0]).max(stature);
+        let distance = (camera.eye + camera_path[0]).distance(middles[0]).max(figure_size);
         let fits = camera.eye.is_finite() && distance.is_finite();
         ensure!(fits, LimitExceeded, "the scene is too large to draw");
 
         // Most files stand their figures on zero, and a foot that sinks a little should show it.
-        let height = if self.lowest < -0.05 * stature { self.lowest } else { 0.0 };
+        let height = if self.lowest < -0.05 * figure_size { self.lowest } else { 0.0 };
         let ground = Ground {
             height,
-            square: square(&track, stature),
+            square: square(&camera_path, figure_size),
             visibility: 3.0 * distance,
             profile: None,
         };
-        let cameras = track.iter().map(|moved| Camera { eye: camera.eye + moved, ..camera });
+        let cameras = camera_path.iter().map(|moved| Camera { eye: camera.eye + moved, ..camera });
         Ok((cameras.collect(), ground))
     }
 }
@@ -181,10 +181,12 @@ fn smoothed(path: &[Vec3], radius: usize) -> Vec<Vec3> {
 
 /// The side of the ground's squares: about a third of a figure, and such that a camera which
 /// travels along an axis meets the same pattern when the GIF starts again.
-fn square(track: &[Vec3], stature: f32) -> f32 {
-    let (wanted, frames) = (stature / 3.0, track.len() as f32);
-    let travel = (track[track.len() - 1] - track[0]).with_y(0.0).abs().max_element() * frames
-        / (frames - 1.0);
+fn square(camera_path: &[Vec3], figure_size: f32) -> f32 {
+    let (wanted, frames) = (figure_size / 3.0, camera_path.len() as f32);
+    let travel =
+        (camera_path[camera_path.len() - 1] - camera_path[0]).with_y(0.0).abs().max_element()
+            * frames
+            / (frames - 1.0);
     let pairs = (travel / (2.0 * wanted)).round();
     if pairs >= 1.0 { travel / (2.0 * pairs) } else { wanted }
 }

@@ -11,8 +11,8 @@ use crate::{Armature, Axis, Clip, Result};
 impl Armature {
     /// The body's description, and the foot contacts of each clip.
     pub(crate) fn body_info(&self) -> Result<(BodyInfo, Vec<FootContacts>)> {
-        let study = ClipAnalysis::of(self);
-        let anatomy = &study.anatomy;
+        let analysis = ClipAnalysis::of(self);
+        let anatomy = &analysis.anatomy;
         let humanoid = anatomy.humanoid.as_ref();
         let is_head = |&bone: &usize| Name::read(&self.bones[bone].name).is_part(None, &["head"]);
         let head = (humanoid.and_then(|it| it.neck.last().copied()))
@@ -31,7 +31,7 @@ impl Armature {
         };
         let foot_contacts = self.clips.iter().map(|clip| {
             let (owner, name) = (&self.name, &clip.name);
-            foot_contacts(&study, clip)
+            foot_contacts(&analysis, clip)
                 .map_err(|e| e.about(format_args!("{owner}, the foot contacts of clip \"{name}\"")))
         });
         Ok((body_info, foot_contacts.collect::<Result<_>>()?))
@@ -42,8 +42,9 @@ impl Armature {
 fn forward(armature: &Armature, anatomy: &Anatomy, head: Option<usize>) -> DVec3 {
     let Anatomy { rest, humanoid, up, hips, leg_length, .. } = anatomy;
     let level = |line: DVec3| snapped(up.point(up.ground(line), 0.0), OFF_AXIS).try_normalize();
-    let by_hips =
-        humanoid.as_ref().and_then(|it| level(it.leftwards(rest).cross(it.standing_up(rest)?)));
+    let by_hips = humanoid
+        .as_ref()
+        .and_then(|it| level(it.leftwards(rest).cross(it.standing_direction(rest)?)));
     let by_head = || {
         let line = rest[head?].translation - rest[*hips].translation;
         level(line).filter(|_| up.ground(line).length() > leg_length / 2.0)
@@ -57,13 +58,13 @@ fn forward(armature: &Armature, anatomy: &Anatomy, head: Option<usize>) -> DVec3
     by_hips.or_else(by_head).or_else(by_travel).unwrap_or(usual)
 }
 
-fn foot_contacts(study: &ClipAnalysis<'_>, clip: &Clip) -> Result<FootContacts> {
-    if clip.additive || study.anatomy.feet.is_empty() {
+fn foot_contacts(analysis: &ClipAnalysis<'_>, clip: &Clip) -> Result<FootContacts> {
+    if clip.additive || analysis.anatomy.feet.is_empty() {
         return Ok(FootContacts::default());
     }
-    let travel = study.travel(clip)?;
+    let travel = analysis.travel(clip)?;
     let contacts = match clip.contacts.is_empty() {
-        true => study.contacts_given(clip, travel)?,
+        true => analysis.contacts_with_travel(clip, travel)?,
         false => clip.contacts.clone(),
     };
     let unseen_velocity = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use glam::DVec3;
 
-use super::{ClipAnalysis, Grid};
+use super::{ClipAnalysis, TimeGrid};
 use crate::asset::anatomy::Point;
 use crate::{Clip, ClipTravel, Result};
 
@@ -15,33 +15,33 @@ const MAX_STEPS_PER_KEY: usize = 256;
 
 /// A planted foot is slower than this many leg lengths per second, plus a fraction of the hips'
 /// speed.
-const CREEP: f64 = 0.17;
-const SHARE_OF_SPEED: f64 = 0.25;
+const MAX_PLANTED_SPEED: f64 = 0.17;
+const BODY_SPEED_FRACTION: f64 = 0.25;
 
 /// A planted foot is within this many leg lengths of its lowest height.
-const LOW: f64 = 0.12;
+const MAX_PLANTED_HEIGHT: f64 = 0.12;
 
 /// In seconds: no foot leaves the ground for less, or stays on it for less.
-const SHORTEST_SWING: f64 = 0.12;
-const SHORTEST_CONTACT: f64 = 0.03;
+const MIN_SWING_TIME: f64 = 0.12;
+const MIN_CONTACT_TIME: f64 = 0.03;
 
 impl ClipAnalysis<'_> {
     /// The spans during which each foot is down, by the foot's bone.
     pub fn contacts(&self, clip: &Clip) -> Result<BTreeMap<usize, Vec<Range<f64>>>> {
-        self.contacts_given(clip, self.travel(clip)?)
+        self.contacts_with_travel(clip, self.travel(clip)?)
     }
 
     /// [`contacts`](Self::contacts), for a clip whose travel has already been measured.
-    pub fn contacts_given(
+    pub fn contacts_with_travel(
         &self,
         clip: &Clip,
         travel: ClipTravel,
     ) -> Result<BTreeMap<usize, Vec<Range<f64>>>> {
         let keys = clip.key_times(clip.tracks.values()).len();
-        let grid = Grid::fine(clip, self.action(clip))
-            .with_at_most(keys.saturating_mul(MAX_STEPS_PER_KEY));
-        let leg = self.anatomy.leg_length;
-        let unseen = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };
+        let grid = TimeGrid::fine(clip, self.active_range(clip))
+            .with_max_steps(keys.saturating_mul(MAX_STEPS_PER_KEY));
+        let leg_length = self.anatomy.leg_length;
+        let in_place_velocity = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };
         let has_floor = !self.is_on_stairs(clip)?;
 
         let hips_and_feet =
@@ -50,15 +50,21 @@ impl ClipAnalysis<'_> {
         let hips = paths.remove(0);
         let moves = |path: &[DVec3]| {
             Vec::from_iter(
-                path.windows(2).map(|it| (it[1] - it[0] + unseen * grid.step()).length()),
+                path.windows(2)
+                    .map(|it| (it[1] - it[0] + in_place_velocity * grid.step()).length()),
             )
         };
         let hips_moves = moves(&hips);
         let planted_steps = |path: Vec<DVec3>| {
-            let ceiling = if has_floor { self.lowest(&path) + leg * LOW } else { f64::INFINITY };
+            let ceiling = if has_floor {
+                self.lowest(&path) + leg_length * MAX_PLANTED_HEIGHT
+            } else {
+                f64::INFINITY
+            };
             let steps = moves(&path).into_iter().zip(&hips_moves).zip(&path);
             Vec::from_iter(steps.map(|((moved, body), &point)| {
-                let is_slow = moved <= leg * CREEP * grid.step() + body * SHARE_OF_SPEED;
+                let is_slow = moved
+                    <= leg_length * MAX_PLANTED_SPEED * grid.step() + body * BODY_SPEED_FRACTION;
                 is_slow && self.height(point) < ceiling
             }))
         };
@@ -75,9 +81,9 @@ impl ClipAnalysis<'_> {
 }
 
 /// The times of the steps of `grid` in which a foot is down, without its flickers.
-fn spans(mut is_down: Vec<bool>, grid: Grid, is_loop: bool) -> Vec<Range<f64>> {
-    erase_runs(&mut is_down, false, grid.steps_in(SHORTEST_SWING), is_loop);
-    erase_runs(&mut is_down, true, grid.steps_in(SHORTEST_CONTACT), is_loop);
+fn spans(mut is_down: Vec<bool>, grid: TimeGrid, is_loop: bool) -> Vec<Range<f64>> {
+    erase_runs(&mut is_down, false, grid.steps_in(MIN_SWING_TIME), is_loop);
+    erase_runs(&mut is_down, true, grid.steps_in(MIN_CONTACT_TIME), is_loop);
     // Time before the active range holds the first pose, so a contact at step 0 starts at 0.
     let time = |step| if step == 0 { 0.0 } else { grid.time(step) };
     let down = runs(&is_down).into_iter().filter(|run| is_down[run.start]);
@@ -85,14 +91,14 @@ fn spans(mut is_down: Vec<bool>, grid: Grid, is_loop: bool) -> Vec<Range<f64>> {
 }
 
 /// Inverts each run of `value` that is shorter than `min_len` and has a neighbour on both sides.
-fn erase_runs(flags: &mut [bool], value: bool, least: usize, is_loop: bool) {
+fn erase_runs(flags: &mut [bool], value: bool, min_len: usize, is_loop: bool) {
     let runs = runs(flags);
     let [first, .., last] = &runs[..] else { return };
     let wraps = flags[first.start] == flags[last.start];
     for run in &runs {
         let is_at_an_end = run == first || run == last;
         let length = if is_at_an_end && wraps { first.len() + last.len() } else { run.len() };
-        if flags[run.start] == value && length < least && (is_loop || !is_at_an_end) {
+        if flags[run.start] == value && length < min_len && (is_loop || !is_at_an_end) {
             flags[run.clone()].fill(!value);
         }
     }
@@ -109,7 +115,7 @@ fn runs(flags: &[bool]) -> Vec<Range<usize>> {
 
 /// The times at which a foot lands. A contact at time 0 counts only if a loop ends with the foot
 /// up.
-pub(crate) fn strikes(spans: &[Range<f64>], duration: f64, is_loop: bool) -> Vec<f64> {
+pub(crate) fn foot_strikes(spans: &[Range<f64>], duration: f64, is_loop: bool) -> Vec<f64> {
     let lands_at_start = is_loop && spans.last().is_some_and(|span| span.end < duration);
     spans.iter().map(|span| span.start).filter(|&time| time > 0.0 || lands_at_start).collect()
 }

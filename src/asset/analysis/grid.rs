@@ -6,19 +6,19 @@ use crate::support::error::ensure;
 use crate::{Clip, Result};
 
 /// The range of samples per second. Both ends leave room for key times that were rounded.
-const SLOWEST_RATE: f64 = 59.0;
-const FASTEST_RATE: f64 = 125.0;
+const MIN_RATE: f64 = 59.0;
+const MAX_RATE: f64 = 125.0;
 
 /// Evenly spaced times, with both ends.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Grid {
+pub(crate) struct TimeGrid {
     start: f64,
     end: f64,
     /// At least 1.
     steps: usize,
 }
 
-impl Grid {
+impl TimeGrid {
     pub fn even(Range { start, end }: Range<f64>, steps: usize) -> Self {
         Self { start, end, steps: steps.max(1) }
     }
@@ -26,9 +26,9 @@ impl Grid {
     /// A grid that is fine enough for foot contacts, and lines up with the clip's own frames.
     pub fn fine(clip: &Clip, span: Range<f64>) -> Self {
         let frame = clip.frame_time().unwrap_or(1.0);
-        let parts = libm::ceil(frame * SLOWEST_RATE);
-        let frames_a_step = libm::ceil((frame * FASTEST_RATE).recip());
-        let step = frame * frames_a_step / parts;
+        let parts = libm::ceil(frame * MIN_RATE);
+        let frames_per_step = libm::ceil((frame * MAX_RATE).recip());
+        let step = frame * frames_per_step / parts;
         let steps = libm::round((span.end - span.start) / step);
         Self::even(span, steps.min(f64::from(u32::MAX - 1)) as usize)
     }
@@ -49,7 +49,7 @@ impl Grid {
         Ok(Self::fine(clip, span))
     }
 
-    pub fn with_at_most(self, steps: usize) -> Self {
+    pub fn with_max_steps(self, steps: usize) -> Self {
         Self { steps: self.steps.min(steps), ..self }
     }
 

@@ -4,19 +4,19 @@ mod body;
 mod contacts;
 mod cycle;
 mod ends;
+mod features;
 mod grid;
 mod search;
-mod shape;
 mod travel;
 
 use std::cell::Cell;
 
-pub(crate) use contacts::strikes;
+pub(crate) use contacts::foot_strikes;
 pub(crate) use cycle::Seam;
+pub(crate) use features::HipsHeight;
 use glam::{DAffine3, DVec3};
-pub(crate) use grid::Grid;
-pub(crate) use search::DRIFT;
-pub(crate) use shape::Height;
+pub(crate) use grid::TimeGrid;
+pub(crate) use search::MAX_DRIFT;
 pub use travel::ClipTravel;
 
 use crate::asset::anatomy::{Anatomy, Point};
@@ -70,17 +70,22 @@ impl<'a> ClipAnalysis<'a> {
     }
 
     /// Calls `measure` on the pose at each time of `grid`.
-    fn film<T>(&self, clip: &Clip, grid: Grid, look: impl Fn(&[DAffine3]) -> T) -> Result<Vec<T>> {
-        self.film_bones(0..self.armature.bones.len(), clip, grid, look)
+    fn map_poses<T>(
+        &self,
+        clip: &Clip,
+        grid: TimeGrid,
+        measure: impl Fn(&[DAffine3]) -> T,
+    ) -> Result<Vec<T>> {
+        self.map_partial_poses(0..self.armature.bones.len(), clip, grid, measure)
     }
 
     /// [`map_poses`](Self::map_poses), with only `wanted` and their ancestors posed.
-    fn film_bones<T>(
+    fn map_partial_poses<T>(
         &self,
         wanted: impl IntoIterator<Item = usize>,
         clip: &Clip,
-        grid: Grid,
-        look: impl Fn(&[DAffine3]) -> T,
+        grid: TimeGrid,
+        measure: impl Fn(&[DAffine3]) -> T,
     ) -> Result<Vec<T>> {
         let all = &self.armature.bones;
         let mut is_needed = vec![false; all.len()];
@@ -97,30 +102,30 @@ impl<'a> ClipAnalysis<'a> {
         let mut pose = vec![DAffine3::IDENTITY; all.len()];
         let frame = |time| {
             self.pose_bones(&bones, clip, time, &mut pose);
-            cancel::checkpoint().map(|()| look(&pose))
+            cancel::checkpoint().map(|()| measure(&pose))
         };
         grid.times().map(frame).collect()
     }
 
     /// [`map_poses`](Self::map_poses) in model space, without root motion.
-    pub fn film_in_place<T>(
+    pub fn map_poses_in_place<T>(
         &self,
         clip: &Clip,
-        grid: Grid,
-        look: impl Fn(&[DAffine3]) -> T,
+        grid: TimeGrid,
+        measure: impl Fn(&[DAffine3]) -> T,
     ) -> Result<Vec<T>> {
-        self.film(&Clip { motion: None, ..clip.clone() }, grid, look)
+        self.map_poses(&Clip { motion: None, ..clip.clone() }, grid, measure)
     }
 
     /// Where each point that can bear weight is, at each time of `grid`.
-    pub fn foot_paths(&self, clip: &Clip, grid: Grid) -> Result<Vec<Vec<DVec3>>> {
+    pub fn foot_paths(&self, clip: &Clip, grid: TimeGrid) -> Result<Vec<Vec<DVec3>>> {
         self.paths(clip, grid, self.anatomy.foot_points())
     }
 
     pub fn paths(
         &self,
         clip: &Clip,
-        grid: Grid,
+        grid: TimeGrid,
         points: impl Iterator<Item = Point>,
     ) -> Result<Vec<Vec<DVec3>>> {
         let points = Vec::from_iter(points);
@@ -129,7 +134,7 @@ impl<'a> ClipAnalysis<'a> {
         }
         let places = |pose: &[DAffine3]| Vec::from_iter(points.iter().map(|it| it.in_pose(pose)));
         let frames =
-            self.film_bones(points.iter().map(|point| point.parts().0), clip, grid, places)?;
+            self.map_partial_poses(points.iter().map(|point| point.parts().0), clip, grid, places)?;
         Ok((0..points.len()).map(|point| frames.iter().map(|it| it[point]).collect()).collect())
     }
 

@@ -6,8 +6,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::shape::Shape;
-use super::{ClipAnalysis, Grid};
+use super::features::FeatureVector;
+use super::{ClipAnalysis, TimeGrid};
 use crate::Result;
 use crate::asset::work::Cost;
 use crate::support::math::quantile;
@@ -25,35 +25,35 @@ const COORDINATE: Cost = Cost(2);
 const VELOCITY_WEIGHT: f64 = 0.1;
 
 /// Velocities are measured this many seconds each way, which smooths the jitter of capture.
-const VELOCITY_REACH: f64 = 1.0 / 30.0;
+const VELOCITY_RADIUS: f64 = 1.0 / 30.0;
 
 /// The highest seam cost that closing the loop can hide.
-pub(super) const PASSABLE: f64 = 0.5;
+pub(super) const MAX_CLOSABLE_COST: f64 = 0.5;
 /// The most that a seam costs between two copies of one cycle.
-const COPY: f64 = 0.01;
+const MAX_COPY_COST: f64 = 0.01;
 
 /// A cycle that turns by fewer radians than this, which is 10°, was meant to go straight.
-pub(crate) const DRIFT: f64 = 0.1745;
+pub(crate) const MAX_DRIFT: f64 = 0.1745;
 
 /// A cycle with this fraction of another's variance is the same kind of motion, and no pause.
-const AS_LIVELY: f64 = 0.7;
+const SIMILAR_VARIANCE: f64 = 0.7;
 
 /// Whether a seam is about as good as the best.
-pub(super) fn ties(cost: f64, best: f64) -> bool {
+pub(super) fn is_nearly_as_good(cost: f64, best: f64) -> bool {
     cost <= 2.0 * best + 0.03
 }
 
 /// Running sums, which give the variance of any range of feature vectors.
 pub(super) struct RunningSums {
-    sums: Vec<(Shape, f64)>,
+    sums: Vec<(FeatureVector, f64)>,
 }
 
 impl RunningSums {
-    pub fn of(shapes: &[Shape]) -> Self {
-        let mut sums = vec![(shapes[0].times(0.0), 0.0)];
-        for shape in shapes {
+    pub fn of(features: &[FeatureVector]) -> Self {
+        let mut sums = vec![(features[0].times(0.0), 0.0)];
+        for vector in features {
             let (sum, squares) = &sums[sums.len() - 1];
-            let offset = shape.minus(&shapes[0]);
+            let offset = vector.minus(&features[0]);
             sums.push((sum.plus(&offset, 1.0), squares + offset.dot(&offset)));
         }
         Self { sums }
@@ -81,34 +81,40 @@ impl Window {
 }
 
 pub(super) struct Search<'a> {
-    study: &'a ClipAnalysis<'a>,
-    grid: Grid,
+    analysis: &'a ClipAnalysis<'a>,
+    grid: TimeGrid,
     /// Each feature vector, followed by its weighted velocity.
-    states: Vec<Shape>,
+    states: Vec<FeatureVector>,
     sums: RunningSums,
     /// How far the hips have turned at each step.
     yaws: Vec<f64>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(study: &'a ClipAnalysis<'a>, grid: Grid, shapes: &[Shape], yaws: Vec<f64>) -> Self {
-        let reach = grid.steps_in(VELOCITY_REACH).max(1);
+    pub fn new(
+        analysis: &'a ClipAnalysis<'a>,
+        grid: TimeGrid,
+        features: &[FeatureVector],
+        yaws: Vec<f64>,
+    ) -> Self {
+        let radius = grid.steps_in(VELOCITY_RADIUS).max(1);
         let state = |index: usize| {
-            let (from, to) = (index.saturating_sub(reach), (index + reach).min(shapes.len() - 1));
+            let (from, to) =
+                (index.saturating_sub(radius), (index + radius).min(features.len() - 1));
             let seconds = (to - from) as f64 * grid.step();
-            let velocity = shapes[to].minus(&shapes[from]).times(VELOCITY_WEIGHT / seconds);
-            Shape([&*shapes[index].0, &*velocity.0].concat())
+            let velocity = features[to].minus(&features[from]).times(VELOCITY_WEIGHT / seconds);
+            FeatureVector([&*features[index].0, &*velocity.0].concat())
         };
-        let states = Vec::from_iter((0..shapes.len()).map(state));
-        Self { study, grid, sums: RunningSums::of(&states), states, yaws }
+        let states = Vec::from_iter((0..features.len()).map(state));
+        Self { analysis, grid, sums: RunningSums::of(&states), states, yaws }
     }
 
     fn shortest(&self) -> usize {
         self.grid.steps_in(*PERIODS.start()).max(2)
     }
 
-    fn pay_for(&self, comparisons: usize) -> Result<()> {
-        self.study.spend(comparisons.saturating_mul(self.states[0].0.len()), COORDINATE)
+    fn spend_on_comparisons(&self, comparisons: usize) -> Result<()> {
+        self.analysis.spend(comparisons.saturating_mul(self.states[0].0.len()), COORDINATE)
     }
 
     pub fn window(&self, from: usize, to: usize) -> Window {
@@ -131,17 +137,17 @@ impl<'a> Search<'a> {
     /// cycle.
     pub fn repeated_copy(
         &self,
-        shapes: &[Shape],
+        features: &[FeatureVector],
         period: usize,
         variance: f64,
     ) -> Result<Option<usize>> {
-        let stride = shapes.len().div_ceil(MAX_STARTS);
+        let stride = features.len().div_ceil(MAX_STARTS);
         for copies in (2..=period / self.shortest()).rev() {
-            self.pay_for(shapes.len() / stride)?;
+            self.spend_on_comparisons(features.len() / stride)?;
             let steps = (period + copies / 2) / copies;
             let mut pairs =
-                shapes.iter().zip(&shapes[steps.min(shapes.len() - 1)..]).step_by(stride);
-            if pairs.all(|(a, b)| a.distance_squared(b) < COPY * variance) {
+                features.iter().zip(&features[steps.min(features.len() - 1)..]).step_by(stride);
+            if pairs.all(|(a, b)| a.distance_squared(b) < MAX_COPY_COST * variance) {
                 return Ok(Some(steps));
             }
         }
@@ -151,7 +157,7 @@ impl<'a> Search<'a> {
     /// Replaces a cycle that turns with a straight one, if the clip has one that closes well. A
     /// curve repeats as well as a straight path does, but would make a loop that goes in circles.
     pub fn straightened(&self, cycle: Window) -> Result<Window> {
-        let is_straight = |it: &Window| (self.yaws[it.to] - self.yaws[it.from]).abs() < DRIFT;
+        let is_straight = |it: &Window| (self.yaws[it.to] - self.yaws[it.from]).abs() < MAX_DRIFT;
         if is_straight(&cycle) {
             return Ok(cycle);
         }
@@ -159,36 +165,41 @@ impl<'a> Search<'a> {
         let (last, lengths) =
             (self.states.len() - 1, cycle.steps() * 4 / 5..cycle.steps() * 5 / 4 + 1);
         let stride = last.div_ceil(MAX_STARTS);
-        self.pay_for(lengths.len() * (last / stride))?;
+        self.spend_on_comparisons(lengths.len() * (last / stride))?;
         let spans = lengths.filter(|&steps| steps <= last).flat_map(|steps| {
             (0..=last - steps).step_by(stride).map(move |from| (from, from + steps))
         });
         let windows = spans.map(|(from, to)| self.window(from, to));
         let fit = windows.filter(|it| {
-            is_straight(it) && it.variance > cycle.variance * AS_LIVELY && it.cost < PASSABLE
+            is_straight(it)
+                && it.variance > cycle.variance * SIMILAR_VARIANCE
+                && it.cost < MAX_CLOSABLE_COST
         });
         Ok(fit.min_by(|a, b| a.cost.total_cmp(&b.cost)).unwrap_or(cycle))
     }
 
     /// The shortest cycle that is about as good as any, of those that have at least the fraction
-    /// `liveliness` of the whole clip's variance.
-    pub fn best(&self, longest: usize, liveliness: f64) -> Result<Option<Window>> {
+    /// `variance_fraction` of the whole clip's variance.
+    pub fn best(&self, longest: usize, variance_fraction: f64) -> Result<Option<Window>> {
         let last = self.states.len() - 1;
-        let least_variance = self.sums.variance(0, last) * liveliness;
+        let min_variance = self.sums.variance(0, last) * variance_fraction;
         let stride = last.div_ceil(MAX_STARTS);
         let lengths = self.shortest()..longest.min(self.grid.steps_in(*PERIODS.end())) + 1;
-        self.pay_for(lengths.len() * (last / stride))?;
+        self.spend_on_comparisons(lengths.len() * (last / stride))?;
 
         let by_cost = |a: &Window, b: &Window| a.cost.total_cmp(&b.cost);
         let best_of_length = |steps: usize| {
             let windows =
                 (0..=last - steps).step_by(stride).map(|from| self.window(from, from + steps));
-            windows.filter(|window| window.variance > least_variance).min_by(by_cost)
+            windows.filter(|window| window.variance > min_variance).min_by(by_cost)
         };
         let windows = Vec::from_iter(lengths.filter_map(best_of_length));
         let Some(best) = windows.iter().copied().min_by(by_cost) else { return Ok(None) };
         // Costs fall as lengths near the true period, so look a little past the first that ties.
-        let first = windows.iter().find(|window| ties(window.cost, best.cost)).unwrap_or(&best);
+        let first = windows
+            .iter()
+            .find(|window| is_nearly_as_good(window.cost, best.cost))
+            .unwrap_or(&best);
         let near_first = windows.iter().filter(|window| 4 * window.steps() <= 5 * first.steps());
         Ok(near_first.copied().min_by(by_cost))
     }

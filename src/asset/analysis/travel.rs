@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use glam::{DAffine3, DVec2, DVec3};
 
-use super::{ClipAnalysis, Grid};
+use super::{ClipAnalysis, TimeGrid};
 use crate::asset::anatomy::Anatomy;
 use crate::support::error::ensure;
 use crate::support::math::{Basis, Planar, quantile, snapped, twist};
@@ -15,30 +15,30 @@ use crate::{Armature, Axis, Clip, Result};
 const MAX_TURN_STEPS: usize = 4096;
 
 /// The feet of a clip in place are watched for this many seconds at most.
-const LONGEST_WATCH: f64 = 20.0;
+const MAX_SAMPLED_SECONDS: f64 = 20.0;
 
 /// In leg lengths: hips that end this near their start are in place, a foot this near its lowest
 /// height bears weight, and a foot that stays this far from the floor never does.
-const IN_PLACE: f64 = 0.1;
-const BEARS_WEIGHT: f64 = 0.025;
-const HELD_UP: f64 = 0.3;
+const MAX_IN_PLACE_SHIFT: f64 = 0.1;
+const MAX_PLANTED_HEIGHT: f64 = 0.025;
+const MAX_FLOOR_DISTANCE: f64 = 0.3;
 
 /// Hips that end this many leg lengths above or below their start are on stairs.
-const ON_STAIRS: f64 = 0.15;
+const MIN_STAIRS_RISE: f64 = 0.15;
 
 /// A clip that is slower than this many leg lengths per second does not travel.
-const STILL: f64 = 1e-3;
+const MIN_TRAVEL_SPEED: f64 = 1e-3;
 
 /// Feet that are slower than this many leg lengths per second only shuffle.
-const SHUFFLE: f64 = 0.08;
+const MAX_SHUFFLE_SPEED: f64 = 0.08;
 
 /// As fractions of the planted feet's median speed: what a foot must reach to agree with it, and
 /// the range that refines the estimate.
-const KEEPS_UP: f64 = 0.3;
-const NEAR: Range<f64> = 0.75..1.25;
+const MIN_SPEED_FRACTION: f64 = 0.3;
+const NEAR_MEDIAN: Range<f64> = 0.75..1.25;
 
 /// Feet that pass within this many radians of an axis were meant to go along it.
-const ALONG_AN_AXIS: f64 = 0.09;
+const AXIS_SNAP_ANGLE: f64 = 0.09;
 
 /// The velocity and turn that a clip gives its figure, as measured by [`Armature::clip_travels`].
 ///
@@ -96,8 +96,8 @@ impl Armature {
     /// - `LimitExceeded` if analysing the motion needs more work than the loader's limit has left.
     /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn clip_travels(&self) -> Result<Vec<ClipTravel>> {
-        let study = ClipAnalysis::of(self);
-        self.clips.iter().map(|clip| study.travel(clip)).collect()
+        let analysis = ClipAnalysis::of(self);
+        self.clips.iter().map(|clip| analysis.travel(clip)).collect()
     }
 }
 
@@ -112,19 +112,19 @@ impl ClipAnalysis<'_> {
             let velocity = motion.up.point(shift, rise) / clip.duration;
             return Ok(ClipTravel { velocity, turn, is_in_place: false });
         }
-        let action = self.action(clip);
-        let seconds = action.end - action.start;
+        let active = self.active_range(clip);
+        let seconds = active.end - active.start;
         if seconds == 0.0 {
             return Ok(ClipTravel::default());
         }
-        let path = self.hips_path(clip, action)?;
+        let path = self.hips_path(clip, active)?;
         let from_feet = self.velocity_in_place(clip, path.shift)?.filter(|&it| it != DVec2::ZERO);
         let velocity = up.point(from_feet.unwrap_or(path.shift / seconds), 0.0);
         Ok(ClipTravel { velocity, turn: path.yaw, is_in_place: from_feet.is_some() })
     }
 
     pub fn travels(&self, clip: &Clip) -> Result<bool> {
-        Ok(self.travel(clip)?.speed() > self.anatomy.leg_length * STILL)
+        Ok(self.travel(clip)?.speed() > self.anatomy.leg_length * MIN_TRAVEL_SPEED)
     }
 
     pub fn check_travelling_loop(&self, clip: &Clip) -> Result<()> {
@@ -140,42 +140,49 @@ impl ClipAnalysis<'_> {
     /// Whether height is part of the clip's travel, so that it has no one floor.
     pub fn is_on_stairs(&self, clip: &Clip) -> Result<bool> {
         let climbs = clip.motion.as_ref().is_some_and(|motion| motion.lap().rise != 0.0);
-        let rise = self.hips_path(clip, self.action(clip))?.rise;
-        Ok(climbs || rise.abs() > self.anatomy.leg_length * ON_STAIRS)
+        let rise = self.hips_path(clip, self.active_range(clip))?.rise;
+        Ok(climbs || rise.abs() > self.anatomy.leg_length * MIN_STAIRS_RISE)
     }
 
     /// The hips' move over `span`, in model space, with whole turns counted.
     pub fn hips_path(&self, clip: &Clip, span: Range<f64>) -> Result<Planar> {
         let up = self.anatomy.up;
-        let grid = Grid::fine(clip, span).with_at_most(MAX_TURN_STEPS);
-        let hips =
-            self.film_bones([self.anatomy.hips], clip, grid, |pose| pose[self.anatomy.hips])?;
+        let grid = TimeGrid::fine(clip, span).with_max_steps(MAX_TURN_STEPS);
+        let hips = self
+            .map_partial_poses([self.anatomy.hips], clip, grid, |pose| pose[self.anatomy.hips])?;
         let yaw = yaws(&hips, up).last().unwrap_or(0.0);
         let moved = hips[hips.len() - 1].translation - hips[0].translation;
         Ok(Planar { shift: up.ground(moved), yaw, rise: self.height(moved) })
     }
 
     /// How far the hips have turned at each time of `grid`, with whole turns counted.
-    pub fn hips_yaws(&self, clip: &Clip, grid: Grid) -> Result<Vec<f64>> {
+    pub fn hips_yaws(&self, clip: &Clip, grid: TimeGrid) -> Result<Vec<f64>> {
         let Anatomy { hips, up, .. } = self.anatomy;
-        Ok(yaws(&self.film_bones([hips], clip, grid, |pose| pose[hips])?, up).collect())
+        Ok(yaws(&self.map_partial_poses([hips], clip, grid, |pose| pose[hips])?, up).collect())
     }
 
     /// The velocity that keeps planted feet still, if the figure has feet and stays in place while
     /// its hips shift by `shift`.
     pub fn velocity_in_place(&self, clip: &Clip, shift: DVec2) -> Result<Option<DVec2>> {
-        let leg = self.anatomy.leg_length;
-        let Range { start, end } = self.action(clip);
-        if self.anatomy.feet.is_empty() || shift.length() > leg * IN_PLACE || start == end {
+        let leg_length = self.anatomy.leg_length;
+        let Range { start, end } = self.active_range(clip);
+        if self.anatomy.feet.is_empty()
+            || shift.length() > leg_length * MAX_IN_PLACE_SHIFT
+            || start == end
+        {
             return Ok(None);
         }
-        let grid = Grid::fine(clip, start..end.min(start + LONGEST_WATCH));
+        let grid = TimeGrid::fine(clip, start..end.min(start + MAX_SAMPLED_SECONDS));
         let slip = self.slip(&self.foot_paths(clip, grid)?, grid.step());
         let followed =
             clip.motion.as_ref().map_or(DVec2::ZERO, |it| it.lap().shift / clip.duration);
         let up = self.anatomy.up;
-        let velocity = up.ground(snapped(up.point(followed - slip, 0.0), ALONG_AN_AXIS));
-        Ok(Some(if velocity.length() > leg * SHUFFLE { velocity } else { DVec2::ZERO }))
+        let velocity = up.ground(snapped(up.point(followed - slip, 0.0), AXIS_SNAP_ANGLE));
+        Ok(Some(if velocity.length() > leg_length * MAX_SHUFFLE_SPEED {
+            velocity
+        } else {
+            DVec2::ZERO
+        }))
     }
 
     /// The usual velocity of feet that are at their lowest, if all of them go that way.
@@ -184,40 +191,45 @@ impl ClipAnalysis<'_> {
         let all = || slips.iter().flatten();
         let median = |axis| quantile(all().map(|slip| slip[axis]), 0.5).unwrap_or(0.0);
         let rough = DVec2::new(median(0), median(1));
-        let shares = |slips: &[DVec2]| {
+        let fractions = |slips: &[DVec2]| {
             Vec::from_iter(slips.iter().map(|slip| slip.dot(rough) / rough.length_squared()))
         };
         // In a lunge or a stagger, one foot slides and the other stays.
-        let goes_along = |slips: &&Vec<DVec2>| quantile(shares(slips), 0.75) > Some(KEEPS_UP);
+        let goes_along =
+            |slips: &&Vec<DVec2>| quantile(fractions(slips), 0.75) > Some(MIN_SPEED_FRACTION);
         if 4 * slips.iter().filter(goes_along).count() < 3 * slips.len() {
             return DVec2::ZERO;
         }
         // In a dance, feet slide back along the floor as far as they slid forth.
-        let shares = shares(&slips.concat());
-        if shares.iter().sum::<f64>() < KEEPS_UP * shares.len() as f64 {
+        let fractions = fractions(&slips.concat());
+        if fractions.iter().sum::<f64>() < MIN_SPEED_FRACTION * fractions.len() as f64 {
             return DVec2::ZERO;
         }
         // Feet that are landing or leaving all err one way, which drags a median.
-        let near = shares.into_iter().filter(|share| NEAR.contains(share));
-        rough * densest(near.collect()).unwrap_or(1.0)
+        let near = fractions.into_iter().filter(|fraction| NEAR_MEDIAN.contains(fraction));
+        rough * densest_half_median(near.collect()).unwrap_or(1.0)
     }
 
     /// For each foot that comes down to the floor, its velocities while it is there.
     fn slips_on_the_floor(&self, paths: &[Vec<DVec3>], step: f64) -> Vec<Vec<DVec2>> {
-        let Anatomy { rest, up, leg_length: leg, .. } = &self.anatomy;
+        let Anatomy { rest, up, leg_length, .. } = &self.anatomy;
         let seen = paths.iter().map(|path| self.lowest(path)).fold(f64::INFINITY, f64::min);
         let at_rest = self.anatomy.foot_points().map(|point| self.height(point.in_pose(rest)));
         // A skinned figure's rest pose shows where the floor is. A swimmer's feet never reach it.
-        let is_modelled = !self.armature.skins.is_empty();
-        let floor = at_rest.reduce(f64::min).filter(|it| is_modelled && it.abs() < leg * HELD_UP);
+        let is_skinned = !self.armature.skins.is_empty();
+        let floor = at_rest
+            .reduce(f64::min)
+            .filter(|it| is_skinned && it.abs() < leg_length * MAX_FLOOR_DISTANCE);
         let floor = floor.unwrap_or(seen);
 
         let slips = |path: &Vec<DVec3>| {
             let lowest = self.lowest(path);
-            let is_down = |&point: &DVec3| self.height(point) < lowest + leg * BEARS_WEIGHT;
+            let is_down =
+                |&point: &DVec3| self.height(point) < lowest + leg_length * MAX_PLANTED_HEIGHT;
             let steps = path.windows(2).filter(|pair| pair.iter().all(is_down));
             let slips = Vec::from_iter(steps.map(|pair| up.ground(pair[1] - pair[0]) / step));
-            ((lowest - floor).abs() < leg * HELD_UP && !slips.is_empty()).then_some(slips)
+            ((lowest - floor).abs() < leg_length * MAX_FLOOR_DISTANCE && !slips.is_empty())
+                .then_some(slips)
         };
         paths.iter().filter_map(slips).collect()
     }
@@ -238,7 +250,7 @@ fn yaws(bone: &[DAffine3], up: Axis) -> impl Iterator<Item = f64> {
 }
 
 /// The median of the half of `values` that lie closest together.
-fn densest(mut values: Vec<f64>) -> Option<f64> {
+fn densest_half_median(mut values: Vec<f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
     let width = |half: &[f64]| half[half.len() - 1] - half[0];
     let closest = values.windows(values.len() / 2 + 1).min_by(|a, b| width(a).total_cmp(&width(b)));

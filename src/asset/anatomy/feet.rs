@@ -80,10 +80,10 @@ pub(super) fn find(
 /// A runner stands on the ball of the foot, whether or not the rig has a bone there.
 fn toes(humanoid: &Humanoid, leg: &Leg, rest: &[DAffine3]) -> Option<Point> {
     leg.toes.map(Point::of).or_else(|| {
-        let up = humanoid.standing_up(rest)?;
+        let up = humanoid.standing_direction(rest)?;
         let forward = humanoid.leftwards(rest).cross(up).try_normalize()?;
-        let ball = (forward * BALL_AHEAD - up * BALL_BELOW) * humanoid.leg_length(rest);
-        let offset = rest[leg.foot].matrix3.inverse_or_nan() * ball;
+        let ball_of_foot = (forward * BALL_AHEAD - up * BALL_BELOW) * humanoid.leg_length(rest);
+        let offset = rest[leg.foot].matrix3.inverse_or_nan() * ball_of_foot;
         offset.is_finite().then_some(Point { bone: leg.foot, offset })
     })
 }
@@ -95,18 +95,19 @@ fn lowest_bones(armature: &Armature, rest: &[DAffine3], hips: usize, up: Axis) -
     let mut candidates = animated_limb_bones(armature, &tree, hips);
     candidates.sort_by(|&a, &b| height(a).total_cmp(&height(b)));
     let Some(floor) = candidates.first().map(|&bone| height(bone)) else { return Vec::new() };
-    let stature = height(hips) - floor;
+    let hips_height = height(hips) - floor;
 
     let mut feet: Vec<usize> = Vec::new();
     for bone in candidates {
-        if height(bone) - floor >= stature * NEAR_THE_FLOOR || feet.len() == MAX_FEET {
+        if height(bone) - floor >= hips_height * NEAR_THE_FLOOR || feet.len() == MAX_FEET {
             break;
         }
         let is_part_of = |&foot: &usize| {
             let apart = rest[foot].translation.distance(rest[bone].translation);
-            let limb = tree.fork(foot, bone).filter(|&fork| !tree.holds(fork, hips));
-            let forks_low = limb.is_some_and(|fork| height(fork) - floor < stature / 2.0);
-            apart < stature * SAME_FOOT || forks_low
+            let limb =
+                tree.common_ancestor(foot, bone).filter(|&fork| !tree.subtree_contains(fork, hips));
+            let forks_low = limb.is_some_and(|fork| height(fork) - floor < hips_height / 2.0);
+            apart < hips_height * SAME_FOOT || forks_low
         };
         if !feet.iter().any(is_part_of) {
             feet.push(bone);
@@ -125,7 +126,7 @@ fn animated_limb_bones(armature: &Armature, tree: &Tree<'_>, hips: usize) -> Vec
     }
     let mut moves = vec![false; count];
     for (&bone, track) in armature.clips.iter().flat_map(|clip| &clip.tracks) {
-        moves[bone] |= track.moves() && !tree.holds(bone, hips);
+        moves[bone] |= track.moves() && !tree.subtree_contains(bone, hips);
     }
     for bone in tree.all() {
         moves[bone] |= armature.bones[bone].parent.is_some_and(|parent| moves[parent]);

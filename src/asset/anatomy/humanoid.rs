@@ -4,32 +4,32 @@ use std::f64::consts::FRAC_PI_4;
 
 use glam::{DAffine3, DVec3};
 
-use super::poses::{glimpses, line, middle};
+use super::poses::{line, middle, sample_poses};
 use crate::Armature;
 use crate::asset::armature::Tree;
 use crate::support::math::spread;
 
 /// How far from straight a standing body may be, in radians.
-pub(super) const STOOP: f64 = 0.6;
+pub(super) const MAX_STANDING_BEND: f64 = 0.6;
 /// Arms that are this fraction of the legs' length, or more, could be front legs. A person's are
 /// 0.65.
 const LONG_ARMS: f64 = 0.75;
 
 /// In leg lengths, how far above its ankles the hands of a figure on all fours may be.
-const HANDS_DOWN: f64 = 0.4;
+const MAX_GROUNDED_HAND_HEIGHT: f64 = 0.4;
 
 /// In radians, how much the left and right sides may differ: in a pose that was modelled, and in
 /// one that an actor held.
-const MODELLED: f64 = 0.06;
-const HELD: f64 = 0.25;
+const MODELLED_ASYMMETRY: f64 = 0.06;
+const ACTED_ASYMMETRY: f64 = 0.25;
 
 /// In radians, the most that a T-pose or A-pose is bent at the waist, a knee and an elbow.
-const BENT_WAIST: f64 = 0.3;
-const BENT_KNEE: f64 = 0.6;
-const BENT_ELBOW: f64 = 0.9;
+const MAX_WAIST_BEND: f64 = 0.3;
+const MAX_KNEE_BEND: f64 = 0.6;
+const MAX_ELBOW_BEND: f64 = 0.9;
 
 /// Arms that are fewer radians than this from straight down just hang, as in an idle.
-const ARMS_OUT: f64 = 0.45;
+const MIN_ARM_SPREAD: f64 = 0.45;
 
 /// Bones by their part in a human body. Each pair is left, then right, as they are seen.
 ///
@@ -133,7 +133,9 @@ impl Humanoid {
         });
         let joints = self.joints().into_iter().chain(knuckles);
         joints
-            .filter(|&[parent, part]| !tree.holds(parent, part) && !tree.holds(part, parent))
+            .filter(|&[parent, part]| {
+                !tree.subtree_contains(parent, part) && !tree.subtree_contains(part, parent)
+            })
             .collect()
     }
 
@@ -163,12 +165,12 @@ impl Humanoid {
 
     /// From between the thighs to between the shoulders.
     pub fn torso(&self, pose: &[DAffine3]) -> DVec3 {
-        middle(pose, self.arms.each_ref().map(|arm| arm.upper)) - self.crotch(pose)
+        middle(pose, self.arms.each_ref().map(|arm| arm.upper)) - self.between_thighs(pose)
     }
 
     /// From between the ankles to between the thighs.
-    pub fn stilts(&self, pose: &[DAffine3]) -> DVec3 {
-        self.crotch(pose) - self.ankles(pose)
+    pub fn ankles_to_thighs(&self, pose: &[DAffine3]) -> DVec3 {
+        self.between_thighs(pose) - self.ankles(pose)
     }
 
     /// From the right thigh to the left.
@@ -176,7 +178,7 @@ impl Humanoid {
         pose[self.legs[0].upper].translation - pose[self.legs[1].upper].translation
     }
 
-    pub fn crotch(&self, pose: &[DAffine3]) -> DVec3 {
+    pub fn between_thighs(&self, pose: &[DAffine3]) -> DVec3 {
         middle(pose, self.legs.each_ref().map(|leg| leg.upper))
     }
 
@@ -198,29 +200,35 @@ impl Humanoid {
 
     /// The direction from the feet to the shoulders, if the body is stretched out as it is to
     /// stand.
-    pub fn standing_up(&self, pose: &[DAffine3]) -> Option<DVec3> {
-        let (torso, stilts) = (self.torso(pose), self.stilts(pose));
-        let is_straight = stilts.length() > 0.7 * self.leg_length(pose);
-        (torso + stilts).try_normalize().filter(|_| is_straight && spread(torso, stilts) < STOOP)
+    pub fn standing_direction(&self, pose: &[DAffine3]) -> Option<DVec3> {
+        let (torso, ankles_to_thighs) = (self.torso(pose), self.ankles_to_thighs(pose));
+        let is_straight = ankles_to_thighs.length() > 0.7 * self.leg_length(pose);
+        (torso + ankles_to_thighs)
+            .try_normalize()
+            .filter(|_| is_straight && spread(torso, ankles_to_thighs) < MAX_STANDING_BEND)
     }
 
     /// Whether a pose is a clean T-pose or A-pose, and not a frame of some clip.
     pub fn is_t_or_a(&self, pose: &[DAffine3]) -> bool {
-        let Some(up) = self.standing_up(pose) else { return false };
+        let Some(up) = self.standing_direction(pose) else { return false };
         let bend = |[a, b, c]: [usize; 3]| spread(line(pose, [a, b]), line(pose, [b, c]));
-        let is_straight = spread(self.torso(pose), self.stilts(pose)) < BENT_WAIST
-            && self.legs.iter().all(|leg| bend([leg.upper, leg.lower, leg.foot]) < BENT_KNEE)
+        let is_straight = spread(self.torso(pose), self.ankles_to_thighs(pose)) < MAX_WAIST_BEND
+            && self.legs.iter().all(|leg| bend([leg.upper, leg.lower, leg.foot]) < MAX_KNEE_BEND)
             && self.arms.iter().all(|arm| {
-                arm.hand.is_none_or(|hand| bend([arm.upper, arm.lower, hand]) < BENT_ELBOW)
+                arm.hand.is_none_or(|hand| bend([arm.upper, arm.lower, hand]) < MAX_ELBOW_BEND)
             });
-        let holds_arms_out =
-            self.arms.iter().all(|arm| spread(line(pose, [arm.upper, arm.lower]), -up) > ARMS_OUT);
-        is_straight && self.asymmetry(pose) < if holds_arms_out { HELD } else { MODELLED }
+        let holds_arms_out = self
+            .arms
+            .iter()
+            .all(|arm| spread(line(pose, [arm.upper, arm.lower]), -up) > MIN_ARM_SPREAD);
+        is_straight
+            && self.asymmetry(pose)
+                < if holds_arms_out { ACTED_ASYMMETRY } else { MODELLED_ASYMMETRY }
     }
 
     /// Whether a pose's two sides are as alike as a modeller makes them.
     pub fn is_symmetric(&self, pose: &[DAffine3]) -> bool {
-        self.asymmetry(pose) < MODELLED
+        self.asymmetry(pose) < MODELLED_ASYMMETRY
     }
 
     /// The most radians between a part and the mirror image of its twin.
@@ -247,7 +255,8 @@ impl Humanoid {
     /// faces.
     pub(super) fn is_mirrored(&self, armature: &Armature, rest: &[DAffine3]) -> bool {
         let by_toes = |pose: &[DAffine3]| {
-            let forward = self.leftwards(pose).cross(self.standing_up(pose)?).try_normalize()?;
+            let forward =
+                self.leftwards(pose).cross(self.standing_direction(pose)?).try_normalize()?;
             let [left, right] = self.legs.each_ref().map(|leg| {
                 let ahead = line(pose, [leg.foot, leg.toes?]).try_normalize()?.dot(forward);
                 (ahead.abs() > 0.5).then_some(ahead < 0.0)
@@ -255,7 +264,7 @@ impl Humanoid {
             left.filter(|_| left == right)
         };
         let in_clips = || {
-            let votes = Vec::from_iter(glimpses(armature).filter_map(|pose| by_toes(&pose)));
+            let votes = Vec::from_iter(sample_poses(armature).filter_map(|pose| by_toes(&pose)));
             (!votes.is_empty()).then(|| 2 * votes.iter().filter(|&&it| it).count() > votes.len())
         };
         let seen =
@@ -269,7 +278,7 @@ impl Humanoid {
             return false;
         }
         let mostly = |is: &dyn Fn(&[DAffine3]) -> bool| {
-            glimpses(armature).map(|pose| if is(&pose) { 1 } else { -1 }).sum::<i32>() > 0
+            sample_poses(armature).map(|pose| if is(&pose) { 1 } else { -1 }).sum::<i32>() > 0
         };
         let arm_length = |arm: &Arm| {
             let upper = line(rest, [arm.upper, arm.lower]).length();
@@ -277,7 +286,7 @@ impl Humanoid {
         };
         let has_long_arms = arm_length(&self.arms[0]) > self.leg_length(rest) * LONG_ARMS;
         if self.is_on_all_fours(rest) && (has_long_arms || self.is_symmetric(rest)) {
-            return !mostly(&|pose| self.standing_up(pose).is_some());
+            return !mostly(&|pose| self.standing_direction(pose).is_some());
         }
         has_long_arms && mostly(&|pose| self.is_on_all_fours(pose))
     }
@@ -286,12 +295,13 @@ impl Humanoid {
     fn is_on_all_fours(&self, pose: &[DAffine3]) -> bool {
         let [shoulders, hands] = [|arm: &Arm| arm.upper, |arm: &Arm| arm.hand.unwrap_or(arm.lower)]
             .map(|joint| middle(pose, self.arms.each_ref().map(joint)));
-        let up = (self.stilts(pose) + shoulders - hands).normalize_or_zero();
+        let up = (self.ankles_to_thighs(pose) + shoulders - hands).normalize_or_zero();
         let back_is_level = (FRAC_PI_4..3.0 * FRAC_PI_4).contains(&spread(self.torso(pose), up));
         let has_hands = self.arms.iter().all(|arm| arm.hand.is_some());
-        let are_down = (hands - self.ankles(pose)).dot(up) < self.leg_length(pose) * HANDS_DOWN;
+        let are_down =
+            (hands - self.ankles(pose)).dot(up) < self.leg_length(pose) * MAX_GROUNDED_HAND_HEIGHT;
         back_is_level
-            && spread(shoulders - hands, self.stilts(pose)) < 1.5 * FRAC_PI_4
+            && spread(shoulders - hands, self.ankles_to_thighs(pose)) < 1.5 * FRAC_PI_4
             && (are_down || !has_hands)
     }
 }

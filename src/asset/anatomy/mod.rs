@@ -15,7 +15,7 @@ pub(crate) use feet::{Foot, Point};
 use glam::DAffine3;
 pub(crate) use humanoid::{Arm, Humanoid, Leg};
 pub(crate) use name::{Name, Side, swap_sides};
-pub(crate) use poses::{glimpses, length, line};
+pub(crate) use poses::{length, line, sample_poses};
 pub(crate) use quadruped::Quadruped;
 pub(crate) use search::DEFORMING;
 pub(crate) use upright::floor_axis;
@@ -82,18 +82,17 @@ impl Anatomy {
         }
         let Self { rest, hips, feet, .. } = self;
         let is_its_own = |&bone: &usize| {
-            let feet_below = feet.iter().filter(|it| tree.holds(bone, it.bone));
-            !tree.holds(bone, *hips) && feet_below.count() == 1
+            let feet_below = feet.iter().filter(|it| tree.subtree_contains(bone, it.bone));
+            !tree.subtree_contains(bone, *hips) && feet_below.count() == 1
         };
         let with_nearest = |foot: usize| {
-            let top = tree.above(foot).take_while(is_its_own).last().unwrap_or(foot);
+            let top = tree.ancestors(foot).take_while(is_its_own).last().unwrap_or(foot);
             let apart = |bone: usize| line(rest, [bone, foot]).length();
-            Some((top, tree.below(*hips).min_by(|&a, &b| apart(a).total_cmp(&apart(b)))?))
+            Some((top, tree.descendants(*hips).min_by(|&a, &b| apart(a).total_cmp(&apart(b)))?))
         };
-        let loose = feet
-            .iter()
-            .map(|foot| foot.bone)
-            .filter(|&foot| !tree.holds(*hips, foot) && !tree.holds(foot, *hips));
+        let loose = feet.iter().map(|foot| foot.bone).filter(|&foot| {
+            !tree.subtree_contains(*hips, foot) && !tree.subtree_contains(foot, *hips)
+        });
         loose.filter_map(with_nearest).collect()
     }
 
@@ -109,8 +108,8 @@ fn find_hips(armature: &Armature) -> usize {
     let is_named =
         |&bone: &usize| Name::read(&armature.bones[bone].name).is_part(None, search::HIPS);
     let tracks = armature.clips.iter().flat_map(|clip| &clip.tracks);
-    let shifted = tracks.filter(|(_, track)| track.shifts()).map(|(&bone, _)| bone);
-    let carried = |&bone: &usize| Reverse(tree.below(bone).len());
+    let shifted = tracks.filter(|(_, track)| track.translates()).map(|(&bone, _)| bone);
+    let carried = |&bone: &usize| Reverse(tree.descendants(bone).len());
     (tree.all().find(is_named))
         .or_else(|| shifted.min_by_key(carried))
         .or_else(|| tree.all().min_by_key(carried))

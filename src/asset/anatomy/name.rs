@@ -17,7 +17,7 @@ const JOINED_TO_A_SIDE: &[&str] = &[
 ];
 
 /// No rig has a longer prefix, in words.
-const LONGEST_PREFIX: usize = 8;
+const MAX_PREFIX_WORDS: usize = 8;
 
 /// A side of the body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +44,7 @@ impl Side {
 /// equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Name {
-    pub flank: Option<Side>,
+    pub side: Option<Side>,
     /// In lower case, numbers among them.
     pub words: Vec<String>,
 }
@@ -57,7 +57,7 @@ impl Name {
     /// A rig's names, without any first words that most of them share, such as `mixamorig`.
     pub fn read_unprefixed<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Self> {
         let mut all = Vec::from_iter(names.map(words));
-        for _ in 0..LONGEST_PREFIX {
+        for _ in 0..MAX_PREFIX_WORDS {
             let Some(prefix) = usual_first_word(&all) else { break };
             for words in all.iter_mut().filter(|words| words.len() > 1 && words[0] == prefix) {
                 words.remove(0);
@@ -68,8 +68,8 @@ impl Name {
 
     fn of_words(mut words: Vec<String>) -> Self {
         let place = words.iter().rposition(|word| Side::of(word).is_some());
-        let flank = place.and_then(|place| Side::of(&words.remove(place)));
-        Self { flank, words }
+        let side = place.and_then(|place| Side::of(&words.remove(place)));
+        Self { side, words }
     }
 
     /// Whether one of `terms` is a word of the name, or two in a row.
@@ -82,8 +82,8 @@ impl Name {
     }
 
     /// Whether it names a body part on that side, and not a control or twist bone of the part.
-    pub fn is_part(&self, flank: Option<Side>, terms: &[&str]) -> bool {
-        self.flank == flank && self.has(terms) && !self.is_helper()
+    pub fn is_part(&self, side: Option<Side>, terms: &[&str]) -> bool {
+        self.side == side && self.has(terms) && !self.is_helper()
     }
 
     pub fn is_helper(&self) -> bool {
@@ -175,7 +175,7 @@ mod tests {
 
     #[test]
     fn a_name_is_the_same_however_it_is_spelled() {
-        let plain = Name { flank: Some(Side::Left), words: vec!["upper".into(), "arm".into()] };
+        let plain = Name { side: Some(Side::Left), words: vec!["upper".into(), "arm".into()] };
         for name in
             ["upper_arm.L", "rig:LeftUpperArm", "LUpperArm", "l upper arm", "UPPER_ARM_LEFT"]
         {
@@ -183,7 +183,7 @@ mod tests {
         }
         assert_eq!(Name::read("Rthigh"), Name::read("thigh_r"));
         assert_eq!(Name::read("mixamorigleftarm"), Name::read("mixamorig:LeftArm"));
-        assert_eq!(Name::read("ring").flank, None);
+        assert_eq!(Name::read("ring").side, None);
     }
 
     #[test]

@@ -6,14 +6,14 @@ use crate::Armature;
 use crate::character::KeySide;
 
 /// How many poses stand for all of an armature's clips.
-pub(super) const GLIMPSES: usize = 96;
+pub(super) const SAMPLED_POSES: usize = 96;
 
 /// Poses from all over an armature's clips, away from their ends.
-pub(crate) fn glimpses(armature: &Armature) -> impl Iterator<Item = Vec<DAffine3>> {
+pub(crate) fn sample_poses(armature: &Armature) -> impl Iterator<Item = Vec<DAffine3>> {
     let clips = Vec::from_iter(armature.clips.iter().filter(|clip| !clip.additive));
-    let count = if clips.is_empty() { 0 } else { GLIMPSES };
-    (0..count).map(move |glimpse| {
-        let place = (glimpse as f64 + 0.5) * clips.len() as f64 / GLIMPSES as f64;
+    let count = if clips.is_empty() { 0 } else { SAMPLED_POSES };
+    (0..count).map(move |index| {
+        let place = (index as f64 + 0.5) * clips.len() as f64 / SAMPLED_POSES as f64;
         let clip = clips[place as usize];
         armature.pose_at(clip, place.fract() * clip.duration, KeySide::After)
     })

@@ -27,7 +27,7 @@ const FINGERS: [&[&str]; 5] =
     [&["thumb"], &["index"], &["middle", "mid"], &["ring"], &["little", "pinky", "pinkie"]];
 
 /// How far above a bone its limb's next part may be, with segments and twist bones between.
-const LONGEST_GAP: usize = 4;
+const MAX_BONES_BETWEEN_PARTS: usize = 4;
 
 impl Humanoid {
     pub fn find(armature: &Armature, rest: &[DAffine3]) -> Option<Self> {
@@ -91,8 +91,9 @@ impl Search<'_> {
         let arms = [self.arm(Side::Left)?, self.arm(Side::Right)?];
         let legs = [self.leg(Side::Left)?, self.leg(Side::Right)?];
         let limbs = [arms[0].upper, arms[1].upper, legs[0].upper, legs[1].upper];
-        let is_in_another = |a| limbs.iter().filter(|&&b| tree.holds(b, a)).count() > 1;
-        let foot_holds_a_limb = |leg: &Leg| limbs.iter().any(|&limb| tree.holds(leg.foot, limb));
+        let is_in_another = |a| limbs.iter().filter(|&&b| tree.subtree_contains(b, a)).count() > 1;
+        let foot_holds_a_limb =
+            |leg: &Leg| limbs.iter().any(|&limb| tree.subtree_contains(leg.foot, limb));
         if limbs.into_iter().any(is_in_another) || legs.iter().any(foot_holds_a_limb) {
             return None;
         }
@@ -100,22 +101,22 @@ impl Search<'_> {
         let spine = self.loose_spine(shoulders).or_else(|| self.spine(shoulders, thighs))?;
         let (hips, chest) = (spine[0], spine[spine.len() - 1]);
         let pelvis = tree
-            .fork(thighs[0], thighs[1])
-            .filter(|&it| tree.holds(hips, it) && !tree.holds(it, chest));
+            .common_ancestor(thighs[0], thighs[1])
+            .filter(|&it| tree.subtree_contains(hips, it) && !tree.subtree_contains(it, chest));
         let head = self.head(chest);
         let neck = head.map_or(Vec::new(), |head| tree.path(chest, head));
         let face = [(None, "jaw"), (Some(Side::Left), "eye"), (Some(Side::Right), "eye")]
-            .map(|(flank, term)| self.plainest_below(head?, flank, term));
+            .map(|(side, term)| self.plainest_below(head?, side, term));
         Some(Humanoid { spine, neck, pelvis, face, arms, legs })
     }
 
     /// From where the legs leave the body to where the arms do.
     fn spine(&self, shoulders: [usize; 2], thighs: [usize; 2]) -> Option<Vec<usize>> {
         let tree = &self.tree;
-        let chest = tree.fork(shoulders[0], shoulders[1])?;
-        let fork = tree.fork(chest, tree.fork(thighs[0], thighs[1])?)?;
+        let chest = tree.common_ancestor(shoulders[0], shoulders[1])?;
+        let fork = tree.common_ancestor(chest, tree.common_ancestor(thighs[0], thighs[1])?)?;
         // 3ds Max hangs the thighs from the first bone of the spine.
-        let mut near_fork = [fork].into_iter().chain(tree.above(fork).take(1));
+        let mut near_fork = [fork].into_iter().chain(tree.ancestors(fork).take(1));
         let hips = near_fork.find(|&bone| self.names[bone].has(HIPS)).unwrap_or(fork);
         Some(tree.path(hips, chest))
     }
@@ -125,7 +126,7 @@ impl Search<'_> {
     fn loose_spine(&self, shoulders: [usize; 2]) -> Option<Vec<usize>> {
         let is = |bone: usize, terms| self.is(bone, None, terms);
         let hips = self.tree.all().find(|&bone| is(bone, HIPS) || is(bone, &["spine"]))?;
-        let head = self.head(hips).filter(|_| !self.tree.holds(hips, shoulders[0]))?;
+        let head = self.head(hips).filter(|_| !self.tree.subtree_contains(hips, shoulders[0]))?;
         let mut spine = self.tree.path(hips, head);
         let up = self.rest[head].translation - self.rest[hips].translation;
         let top = middle(self.rest, shoulders).dot(up);
@@ -134,12 +135,13 @@ impl Search<'_> {
     }
 
     fn head(&self, chest: usize) -> Option<usize> {
-        let named = |terms| self.tree.below(chest).filter(move |&bone| self.is(bone, None, terms));
+        let named =
+            |terms| self.tree.descendants(chest).filter(move |&bone| self.is(bone, None, terms));
         let end_of_neck = || {
             let neck = named(&["neck", "lowerneck", "upperneck"]).last()?;
-            let next = self.tree.below(neck).next();
+            let next = self.tree.descendants(neck).next();
             let is_head = |name: &Name| {
-                name.flank.is_none() && !name.is_helper() && !name.has(&["jaw", "mouth"])
+                name.side.is_none() && !name.is_helper() && !name.has(&["jaw", "mouth"])
             };
             next.filter(|&it| is_head(&self.names[it])).or(Some(neck))
         };
@@ -149,35 +151,40 @@ impl Search<'_> {
 
     /// Of the bones with `term` in their names, the one with the fewest words, and the last of any
     /// that tie.
-    fn plainest_below(&self, top: usize, flank: Option<Side>, term: &str) -> Option<usize> {
+    fn plainest_below(&self, top: usize, side: Option<Side>, term: &str) -> Option<usize> {
         let is_near_it =
             |bone: usize| self.names[bone].has(&["upper", "lid", "brow", "lash", "corner"]);
-        let named =
-            self.tree.below(top).filter(|&bone| self.is(bone, flank, &[term]) && !is_near_it(bone));
+        let named = self
+            .tree
+            .descendants(top)
+            .filter(|&bone| self.is(bone, side, &[term]) && !is_near_it(bone));
         named.max_by_key(|&bone| std::cmp::Reverse(self.names[bone].words.len()))
     }
 
-    fn arm(&self, flank: Side) -> Option<Arm> {
-        let flank = Some(flank);
+    fn arm(&self, side: Side) -> Option<Arm> {
+        let side = Some(side);
         let (upper, lower) = self.joints_first.iter().find_map(|&lower| {
-            if !self.is(lower, flank, FOREARM) {
+            if !self.is(lower, side, FOREARM) {
                 return None;
             }
-            let upper = self.highest_above(lower, flank, UPPER_ARM);
-            Some((upper.or_else(|| self.nearest_above(lower, flank, &["shoulder"]))?, lower))
+            let upper = self.highest_above(lower, side, UPPER_ARM);
+            Some((upper.or_else(|| self.nearest_above(lower, side, &["shoulder"]))?, lower))
         })?;
         let hand = [&["hand"], &["wrist"], &["fist"], &["palm"]]
             .into_iter()
-            .find_map(|terms| self.first_below(lower, flank, terms));
+            .find_map(|terms| self.first_below(lower, side, terms));
         let loose = |terms| {
             self.tree.all().find(|&it| {
-                self.is_joint[it] && self.is(it, flank, terms) && !self.tree.holds(upper, it)
+                self.is_joint[it]
+                    && self.is(it, side, terms)
+                    && !self.tree.subtree_contains(upper, it)
             })
         };
-        let hand = hand.or_else(|| loose(&["hand"]).filter(|&it| !self.tree.holds(it, upper)));
-        let collar = self
-            .highest_above(upper, flank, COLLAR)
-            .or_else(|| loose(COLLAR).filter(|&it| self.is_rigify && !self.tree.holds(it, upper)));
+        let hand =
+            hand.or_else(|| loose(&["hand"]).filter(|&it| !self.tree.subtree_contains(it, upper)));
+        let collar = self.highest_above(upper, side, COLLAR).or_else(|| {
+            loose(COLLAR).filter(|&it| self.is_rigify && !self.tree.subtree_contains(it, upper))
+        });
         let fingers = hand.map(|hand| self.fingers(hand)).unwrap_or_default();
         Some(Arm { collar, upper, lower, hand, fingers })
     }
@@ -191,7 +198,8 @@ impl Search<'_> {
                 let mut after = name.words.iter().skip_while(|word| *word != "finger");
                 after.nth(1)?.chars().next()?.to_digit(10)
             };
-            let first = self.tree.below(hand).filter_map(|bone| number(&self.names[bone])).min();
+            let first =
+                self.tree.descendants(hand).filter_map(|bone| number(&self.names[bone])).min();
             let unnamed = fingers.iter_mut().skip_while(|thumb| !thumb.is_empty());
             for (finger, own) in unnamed.zip(first.into_iter().flat_map(|first| first..)) {
                 *finger = self.finger(hand, |name| number(name) == Some(own));
@@ -207,15 +215,17 @@ impl Search<'_> {
         let is_loose = |&bone: &usize| {
             let name = &self.names[bone];
             self.is_rigify
-                && name.flank == self.names[hand].flank
-                && !self.tree.holds(hand, bone)
+                && name.side == self.names[hand].side
+                && !self.tree.subtree_contains(hand, bone)
                 && !name.has(TOES)
         };
-        for bone in self.tree.below(hand).chain(self.tree.all().filter(is_loose)) {
+        for bone in self.tree.descendants(hand).chain(self.tree.all().filter(is_loose)) {
             let name = &self.names[bone];
             // Some exporters make two bones of each, and the second is the one that turns.
-            bones.pop_if(|last| self.names[*last] == *name && self.tree.holds(*last, bone));
-            let continues = bones.last().is_none_or(|&last| self.tree.holds(last, bone));
+            bones.pop_if(|last| {
+                self.names[*last] == *name && self.tree.subtree_contains(*last, bone)
+            });
+            let continues = bones.last().is_none_or(|&last| self.tree.subtree_contains(last, bone));
             if bones.len() < 3 && continues && is_in_it(name) && !name.is_helper() && !in_palm(name)
             {
                 bones.push(bone);
@@ -224,50 +234,48 @@ impl Search<'_> {
         bones
     }
 
-    fn leg(&self, flank: Side) -> Option<Leg> {
-        let flank = Some(flank);
+    fn leg(&self, side: Side) -> Option<Leg> {
+        let side = Some(side);
         let (upper, lower) = self.joints_first.iter().find_map(|&lower| {
-            let upper = if self.is(lower, flank, SHIN) {
-                let thigh = self.highest_above(lower, flank, THIGH);
-                thigh.or_else(|| self.nearest_above(lower, flank, &["leg", "hip"]))
-            } else if self.is(lower, flank, &["leg"]) && !self.is(lower, flank, THIGH) {
-                self.highest_above(lower, flank, THIGH)
+            let upper = if self.is(lower, side, SHIN) {
+                let thigh = self.highest_above(lower, side, THIGH);
+                thigh.or_else(|| self.nearest_above(lower, side, &["leg", "hip"]))
+            } else if self.is(lower, side, &["leg"]) && !self.is(lower, side, THIGH) {
+                self.highest_above(lower, side, THIGH)
             } else {
                 None
             };
             Some((upper?, lower))
         })?;
-        let detached =
-            || self.joints_first.iter().copied().find(|&bone| self.is(bone, flank, FOOT));
-        let foot = self.first_below(lower, flank, FOOT).or_else(detached)?;
-        let below_ankle = || {
-            self.first_below(foot, flank, &["foot"]).filter(|_| self.is(foot, flank, &["ankle"]))
-        };
-        let toes = self.first_below(foot, flank, TOES).or_else(below_ankle);
+        let detached = || self.joints_first.iter().copied().find(|&bone| self.is(bone, side, FOOT));
+        let foot = self.first_below(lower, side, FOOT).or_else(detached)?;
+        let below_ankle =
+            || self.first_below(foot, side, &["foot"]).filter(|_| self.is(foot, side, &["ankle"]));
+        let toes = self.first_below(foot, side, TOES).or_else(below_ankle);
         Some(Leg { upper, lower, foot, toes })
     }
 
-    fn is(&self, bone: usize, flank: Option<Side>, terms: &[&str]) -> bool {
-        self.names[bone].is_part(flank, terms)
+    fn is(&self, bone: usize, side: Option<Side>, terms: &[&str]) -> bool {
+        self.names[bone].is_part(side, terms)
     }
 
-    fn first_below(&self, top: usize, flank: Option<Side>, terms: &[&str]) -> Option<usize> {
-        self.tree.below(top).find(|&bone| self.is(bone, flank, terms))
+    fn first_below(&self, top: usize, side: Option<Side>, terms: &[&str]) -> Option<usize> {
+        self.tree.descendants(top).find(|&bone| self.is(bone, side, terms))
     }
 
-    fn nearest_above(&self, bone: usize, flank: Option<Side>, terms: &[&str]) -> Option<usize> {
-        self.tree.above(bone).take(LONGEST_GAP).find(|&it| self.is(it, flank, terms))
+    fn nearest_above(&self, bone: usize, side: Option<Side>, terms: &[&str]) -> Option<usize> {
+        self.tree.ancestors(bone).take(MAX_BONES_BETWEEN_PARTS).find(|&it| self.is(it, side, terms))
     }
 
     /// The first segment of a part that comes in several.
-    fn highest_above(&self, bone: usize, flank: Option<Side>, terms: &[&str]) -> Option<usize> {
+    fn highest_above(&self, bone: usize, side: Option<Side>, terms: &[&str]) -> Option<usize> {
         let highest = self
             .tree
-            .above(bone)
-            .take(LONGEST_GAP)
-            .filter(|&it| self.is(it, flank, terms))
+            .ancestors(bone)
+            .take(MAX_BONES_BETWEEN_PARTS)
+            .filter(|&it| self.is(it, side, terms))
             .last()?;
         // Some exporters make two bones of each, and the second is the one that turns.
-        self.tree.above(bone).find(|&it| self.names[it] == self.names[highest])
+        self.tree.ancestors(bone).find(|&it| self.names[it] == self.names[highest])
     }
 }

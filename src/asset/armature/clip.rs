@@ -186,7 +186,7 @@ impl Clip {
 
     /// Snaps `time` to the next key of the densest curve, if rounding has put it just before that
     /// key.
-    pub(crate) fn on_a_key(&self, time: f64, frame: f64) -> f64 {
+    pub(crate) fn snapped_to_key(&self, time: f64, frame: f64) -> f64 {
         let times = self.moving_times().max_by_key(|times| times.len());
         let next = times.and_then(|times| times.get(times.partition_point(|&key| key < time)));
         next.copied().filter(|key| key - time < frame / 100.0).unwrap_or(time)
@@ -196,7 +196,7 @@ impl Clip {
         self.tracks.values().flat_map(Track::times).filter(|times| times.len() > 1)
     }
 
-    pub(crate) fn check_absolute(&self, doing: &str) -> Result<()> {
+    pub(crate) fn check_not_additive(&self, doing: &str) -> Result<()> {
         let name = &self.name;
         ensure!(
             !self.additive,
@@ -283,7 +283,7 @@ impl Track {
     }
 
     /// Whether its translation has more than one key.
-    pub(crate) fn shifts(&self) -> bool {
+    pub(crate) fn translates(&self) -> bool {
         self.translation.as_ref().is_some_and(|curve| curve.times.len() > 1)
     }
 

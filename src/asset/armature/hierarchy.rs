@@ -33,28 +33,29 @@ impl<'a> Tree<'a> {
     }
 
     /// The descendants of `bone`, parents first.
-    pub fn below(&self, bone: usize) -> impl ExactSizeIterator<Item = usize> + use<'a> {
+    pub fn descendants(&self, bone: usize) -> impl ExactSizeIterator<Item = usize> + use<'a> {
         self.parents_first[self.branches[bone].clone()][1..].iter().copied()
     }
 
     /// The ancestors of `bone`, nearest first.
-    pub fn above(&self, bone: usize) -> impl Iterator<Item = usize> + use<'a> {
+    pub fn ancestors(&self, bone: usize) -> impl Iterator<Item = usize> + use<'a> {
         self_and_ancestors(self.bones, bone).skip(1)
     }
 
     /// Whether `bone` is `top` or one of its descendants.
-    pub fn holds(&self, top: usize, bone: usize) -> bool {
+    pub fn subtree_contains(&self, top: usize, bone: usize) -> bool {
         self.branches[top].contains(&self.branches[bone].start)
     }
 
     /// The deepest bone whose subtree contains both.
-    pub fn fork(&self, a: usize, b: usize) -> Option<usize> {
-        self_and_ancestors(self.bones, a).find(|&top| self.holds(top, b))
+    pub fn common_ancestor(&self, a: usize, b: usize) -> Option<usize> {
+        self_and_ancestors(self.bones, a).find(|&top| self.subtree_contains(top, b))
     }
 
     /// The bones from `top` down to `bone`, with both.
     pub fn path(&self, top: usize, bone: usize) -> Vec<usize> {
-        let upwards = self_and_ancestors(self.bones, bone).take_while(|&it| self.holds(top, it));
+        let upwards =
+            self_and_ancestors(self.bones, bone).take_while(|&it| self.subtree_contains(top, it));
         let mut path = Vec::from_iter(upwards);
         path.reverse();
         path

@@ -8,7 +8,7 @@ use crate::{Axis, Result};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Landmarks {
     /// The up axis according to the file or its format. The way the figure stands can overrule it.
-    pub files_up: Option<Axis>,
+    pub file_up: Option<Axis>,
     pub up: Option<Axis>,
     pub hips: Option<String>,
     pub feet: Vec<String>,

@@ -162,7 +162,7 @@ impl Armature {
             );
         }
         self.skins.push(skin);
-        self.place_meshes();
+        self.update_palette_starts();
         Ok(())
     }
 
@@ -185,7 +185,7 @@ impl Armature {
                 mesh.binding = Binding::Skin(skin);
             }
         }
-        self.place_meshes();
+        self.update_palette_starts();
     }
 
     /// Removes the meshes for which `keep` returns `false`, such as the weapons that a character
@@ -193,7 +193,7 @@ impl Armature {
     /// palette.
     pub fn retain_meshes(&mut self, keep: impl FnMut(&Mesh) -> bool) {
         self.meshes.retain(keep);
-        self.place_meshes();
+        self.update_palette_starts();
     }
 
     /// The armature's name. If its format does not name armatures, this is the name of its file.
@@ -274,7 +274,7 @@ impl Armature {
     #[cfg(any(feature = "gltf", feature = "fbx"))]
     pub(crate) fn set_meshes(&mut self, meshes: Vec<Mesh>) {
         self.meshes = meshes;
-        self.place_meshes();
+        self.update_palette_starts();
     }
 
     /// Makes a name resolve to the joint, where a file gives it to both a joint and another node.
@@ -294,7 +294,7 @@ impl Armature {
     }
 
     /// Adds clips that came from `source`, and takes on its source files and its work allowance.
-    pub(super) fn take_clips_of(&mut self, source: &Self, clips: Vec<Clip>) {
+    pub(super) fn add_clips_from(&mut self, source: &Self, clips: Vec<Clip>) {
         self.clips.extend(clips);
         self.work = self.work.plus(source.work);
         let files = BTreeSet::from_iter(self.source_files().iter().chain(source.source_files()));

@@ -63,7 +63,7 @@ pub(crate) struct Fit {
     /// `Linear` or `Nlerp`: whichever the function is closer to needs fewer keys.
     pub rotation: Interpolation,
     /// How many keys halving may add.
-    pub most_added_keys: usize,
+    pub max_added_keys: usize,
 }
 
 impl Fit {
@@ -74,11 +74,11 @@ impl Fit {
         breaks: &[f64],
         exact: impl Fn(f64, KeySide) -> Trs,
     ) -> Result<Vec<(f64, Trs)>> {
-        let most = self.most_added_keys.saturating_add(2 * breaks.len());
+        let max = self.max_added_keys.saturating_add(2 * breaks.len());
         let mut keys = Vec::new();
         let fits = |from: &Trs, to: &Trs, u, truth: &Trs| self.fits(from, to, u, truth);
         subdivide(breaks, exact, fits, |time, &key| {
-            ensure!(keys.len() < most, LimitExceeded, "a curve needs more than {most} keys");
+            ensure!(keys.len() < max, LimitExceeded, "a curve needs more than {max} keys");
             keys.push((time, key));
             Ok(())
         })?;

@@ -7,44 +7,44 @@ use std::cmp::Reverse;
 
 use glam::{DQuat, DVec3};
 
-use super::{Metric, Palette};
+use super::{ErrorMetric, Palette};
 use crate::character::{BoneChannels, Channel, Channels, Extent, Property};
 use crate::support::math::{Trs, angle_between, unit};
 use crate::{Armature, Curve, Interpolation};
 
 /// The fraction of the tolerance that freezing channels may use, down any chain of bones.
-const FREEZING_SHARE: f64 = 0.5;
+const FREEZING_FRACTION: f64 = 0.5;
 
 impl Channels {
     pub(super) fn choose(
         armature: &Armature,
         extent: &Extent,
-        metric: &Metric,
+        metric: &ErrorMetric,
         palette: &Palette,
         last_lod: &[usize],
     ) -> Self {
         let bones = armature.bones();
         let mut rest: Vec<Trs> = bones.iter().map(|bone| bone.rest.into()).collect();
-        let strays = strays(armature);
+        let deviations = max_deviations(armature);
         let levers = extent.levers(armature, metric);
         let (mut keyed, mut frozen) = (Vec::new(), Vec::new());
         let mut left = vec![0.0; bones.len()];
         for &bone in armature.parents_first() {
             let parent = bones[bone].parent;
-            left[bone] = parent.map_or(metric.tolerance * FREEZING_SHARE, |parent| left[parent]);
+            left[bone] = parent.map_or(metric.tolerance * FREEZING_FRACTION, |parent| left[parent]);
             let mut afford = |error: f64| {
                 let affordable = error <= left[bone];
                 left[bone] -= if affordable { error } else { 0.0 };
                 affordable
             };
-            let [shift, turn, stretch] = strays[bone];
+            let [shift, turn, scaling] = deviations[bone];
             let per_scale = levers[bone] / extent.own_scale(bone);
-            for (property, stray, lever) in [
+            for (property, deviation, lever) in [
                 (Property::Translation, shift, extent.scale_at(parent)),
                 (Property::Rotation, turn, levers[bone]),
-                (Property::Scale, stretch, per_scale),
+                (Property::Scale, scaling, per_scale),
             ] {
-                let freeze = stray == 0.0 || afford(stray * lever);
+                let freeze = deviation == 0.0 || afford(deviation * lever);
                 let list = if freeze { &mut frozen } else { &mut keyed };
                 list.push(Channel { bone: bone as u32, property });
             }
@@ -83,8 +83,8 @@ impl Channels {
 }
 
 /// How far any clip takes each bone's translation, rotation and scale from their unkeyed values.
-fn strays(armature: &Armature) -> Vec<[f64; 3]> {
-    let mut strays = vec![[0.0_f64; 3]; armature.bones().len()];
+fn max_deviations(armature: &Armature) -> Vec<[f64; 3]> {
+    let mut deviations = vec![[0.0_f64; 3]; armature.bones().len()];
     for clip in armature.clips() {
         for (&bone, track) in &clip.tracks {
             let unkeyed = clip.unkeyed(&armature.bones()[bone]);
@@ -92,7 +92,7 @@ fn strays(armature: &Armature) -> Vec<[f64; 3]> {
                 let hull = curve.iter().flat_map(Curve::hull);
                 hull.map(|point| from.distance(point.into())).fold(0.0, f64::max)
             };
-            let [shift, turn, stretch] = &mut strays[bone];
+            let [shift, turn, scaling] = &mut deviations[bone];
             *shift = shift.max(distance(&track.translation, unkeyed.translation));
             *turn = turn.max(track.rotation.as_ref().map_or(0.0, |c| angle(c, unkeyed.rotation)));
             // An additive scale is a factor.
@@ -101,11 +101,11 @@ fn strays(armature: &Armature) -> Vec<[f64; 3]> {
             } else {
                 DVec3::ONE
             };
-            *stretch =
-                stretch.max(distance(&track.scale, unkeyed.scale) * unit.abs().max_element());
+            *scaling =
+                scaling.max(distance(&track.scale, unkeyed.scale) * unit.abs().max_element());
         }
     }
-    strays
+    deviations
 }
 
 /// The most that a curve turns from `from`.

@@ -2,17 +2,17 @@
 
 use glam::DVec3;
 
-use super::Metric;
+use super::ErrorMetric;
 use crate::character::{BoneExtent, BoundsPadding, Extent};
 use crate::support::error::ensure;
 use crate::support::math::Trs;
 use crate::{Armature, Character, Clip, Curve, Result};
 
 /// Leaves `f32` room for a placement and an inverse bind matrix as large again.
-const LARGEST: f64 = 1e18;
+const MAX_MAGNITUDE: f64 = 1e18;
 
 /// The longest translation and largest scale that `clip` gives `bone`.
-fn peaks(armature: &Armature, clip: &Clip, bone: usize) -> (f64, f64) {
+fn max_translation_and_scale(armature: &Armature, clip: &Clip, bone: usize) -> (f64, f64) {
     let unkeyed = clip.unkeyed(&armature.bones()[bone]);
     let track = clip.tracks.get(&bone);
     let peak = |curve: Option<&Curve<3>>, unkeyed, measure: fn(DVec3) -> f64| match curve {
@@ -41,7 +41,7 @@ impl Extent {
             // Never zero, so that an override's scale can be bounded as a multiple of it.
             let (mut own_shift, mut own_scale) = (rest_shift, rest_scale.max(1e-6));
             for clip in armature.clips().iter().filter(|clip| clip.tracks.contains_key(&bone)) {
-                let (shift, scale) = peaks(armature, clip, bone);
+                let (shift, scale) = max_translation_and_scale(armature, clip, bone);
                 own_shift = own_shift.max(if clip.additive { rest_shift + shift } else { shift });
                 own_scale = own_scale.max(if clip.additive { rest_scale * scale } else { scale });
             }
@@ -60,12 +60,12 @@ impl Extent {
         }
         check_magnitude(armature, extent.magnitude)?;
         check_inverse_binds(armature)?;
-        extent.find_hub(armature);
+        extent.choose_bounds_anchor(armature);
         Ok(extent)
     }
 
     /// For each bone, a bound on the distance to any point below it at which error is measured.
-    pub(super) fn levers(&self, armature: &Armature, metric: &Metric) -> Vec<f64> {
+    pub(super) fn levers(&self, armature: &Armature, metric: &ErrorMetric) -> Vec<f64> {
         let own =
             self.bones.iter().enumerate().map(|(bone, it)| it.scale * metric.furthest_probe(bone));
         let mut levers: Vec<_> = own.collect();
@@ -89,7 +89,7 @@ impl Extent {
         let mut limb_shifts = vec![0.0; self.bones.len()];
         for &index in armature.parents_first() {
             let bone = &armature.bones()[index];
-            let (shift, scale) = peaks(armature, clip, index);
+            let (shift, scale) = max_translation_and_scale(armature, clip, index);
             let counted = clip.unkeyed(bone).translation.length();
             let own = BoundsPadding {
                 shift: (shift - counted).max(0.0) * self.scale_at(bone.parent),
@@ -111,9 +111,9 @@ impl Extent {
 
 fn check_magnitude(armature: &Armature, magnitude: f64) -> Result<()> {
     ensure!(
-        magnitude < LARGEST,
+        magnitude < MAX_MAGNITUDE,
         LimitExceeded,
-        "the scales and translations of {} can reach {magnitude:.1e}; the limit is {LARGEST:e}",
+        "the scales and translations of {} can reach {magnitude:.1e}; the limit is {MAX_MAGNITUDE:e}",
         armature.name()
     );
     Ok(())
@@ -124,10 +124,10 @@ fn check_inverse_binds(armature: &Armature) -> Result<()> {
         let numbers = skin.joints.iter().flat_map(|&(_, matrix)| <[f32; 12]>::from(matrix));
         let largest = numbers.map(f32::abs).fold(0.0, f32::max);
         ensure!(
-            largest < LARGEST as f32,
+            largest < MAX_MAGNITUDE as f32,
             LimitExceeded,
             "the inverse bind matrices of skin \"{}\" in {} hold {largest:.1e}; \
-             the limit is {LARGEST:e}",
+             the limit is {MAX_MAGNITUDE:e}",
             skin.name,
             armature.name()
         );

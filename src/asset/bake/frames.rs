@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DVec4};
 
-use super::{Budget, Metric};
+use super::{Budget, ErrorMetric};
 use crate::asset::armature::{Track, subdivide};
 use crate::asset::work::Cost;
 use crate::character::{Channels, Frames, KeySide, Property, Timeline};
@@ -29,14 +29,14 @@ pub(super) fn bake(
     armature: &Armature,
     clips: &[&Clip],
     channels: &mut Channels,
-    metric: &Metric,
+    metric: &ErrorMetric,
     budget: &mut Budget,
 ) -> Result<(Frames, Vec<Timeline>)> {
     let breaks: Vec<_> = clips.iter().map(|clip| clip.key_times(clip.tracks.values())).collect();
     // So that a bake which cannot be finished is not begun.
-    let mut foreseen = budget.work;
+    let mut estimate = budget.work;
     for (clip, breaks) in clips.iter().zip(&breaks) {
-        let spent = foreseen.spend(breaks.len(), frame_cost(armature, clip));
+        let spent = estimate.spend(breaks.len(), frame_cost(armature, clip));
         spent.map_err(about(armature, clip))?;
     }
     let attempt = |channels: &Channels, budget: &mut Budget| {
@@ -84,7 +84,7 @@ fn about(armature: &Armature, clip: &Clip) -> impl Fn(Error) -> Error {
 struct FrameBaker<'a> {
     armature: &'a Armature,
     channels: &'a Channels,
-    metric: &'a Metric,
+    metric: &'a ErrorMetric,
     rest: Vec<Trs>,
 }
 
@@ -123,7 +123,7 @@ impl FrameBaker<'_> {
             Pose { exact: pose, aligned }
         };
         let (mut fits_between, mut fits_at) =
-            (self.judge(clip, BETWEEN_FRAMES), self.judge(clip, AT_FRAMES));
+            (self.error_test(clip, BETWEEN_FRAMES), self.error_test(clip, AT_FRAMES));
         let frame_cost = frame_cost(self.armature, clip);
         let rounds = pairs.iter().any(|pair| pair.narrow);
 
@@ -158,8 +158,12 @@ impl FrameBaker<'_> {
 
     /// A test of whether playback, a fraction `u` from one frame to the next, is within a fraction
     /// of the tolerance of the truth.
-    fn judge(&self, clip: &Clip, share: f64) -> impl FnMut(&Pose, &Pose, f64, &Pose) -> bool {
-        let (allowed, additive) = (self.metric.tolerance * share, clip.additive);
+    fn error_test(
+        &self,
+        clip: &Clip,
+        fraction: f64,
+    ) -> impl FnMut(&Pose, &Pose, f64, &Pose) -> bool {
+        let (allowed, additive) = (self.metric.tolerance * fraction, clip.additive);
         let mut models = vec![(DAffine3::IDENTITY, DAffine3::IDENTITY); self.rest.len()];
         move |from, to, u, truth| {
             self.armature.parents_first().iter().all(|&bone| {

@@ -9,36 +9,36 @@ use crate::character::Extent;
 /// How far along a bone's axes the probes are, as a fraction of the figure's size.
 const PROBE_LENGTH: f64 = 0.1;
 
-pub(super) struct Metric {
+pub(super) struct ErrorMetric {
     /// The largest error allowed, in the armature's units.
     pub tolerance: f64,
     probe_length: f64,
     /// For each bone, the minimum length that its axes are taken to have, so that a bone which
     /// shrinks to nothing takes its probes with it.
-    least_axis: Vec<f64>,
+    min_axis_length: Vec<f64>,
 }
 
-impl Metric {
+impl ErrorMetric {
     pub fn new(armature: &Armature, extent: &Extent, tolerance: f64) -> Self {
         let size = armature.size();
-        let least_axis = armature.rest_pose().into_iter().enumerate().map(|(bone, model)| {
+        let min_axis_length = armature.rest_pose().into_iter().enumerate().map(|(bone, model)| {
             longest_axis(&model).max(extent.scale_at(Some(bone)) * 1e-3).max(1e-30)
         });
         Self {
             tolerance: tolerance * size,
             probe_length: PROBE_LENGTH * size,
-            least_axis: least_axis.collect(),
+            min_axis_length: min_axis_length.collect(),
         }
     }
 
     /// The furthest that a probe gets from its bone, in the bone's own units.
     pub fn furthest_probe(&self, bone: usize) -> f64 {
-        self.probe_length / self.least_axis[bone]
+        self.probe_length / self.min_axis_length[bone]
     }
 
     #[inline]
     pub fn squared_error(&self, bone: usize, played: &DAffine3, exact: &DAffine3) -> f64 {
-        let along = self.probe_length / longest_axis(exact).max(self.least_axis[bone]);
+        let along = self.probe_length / longest_axis(exact).max(self.min_axis_length[bone]);
         let (shift, axes) =
             (played.translation - exact.translation, played.matrix3 - exact.matrix3);
         let at_probes = [axes.x_axis, axes.y_axis, axes.z_axis]

@@ -1,10 +1,10 @@
 //! An [`Armature`] to a [`Character`]: frames that the kernel can stream, within a stated error.
 
+mod bounds_anchor;
 mod budget;
 mod channels;
 mod extent;
 mod frames;
-mod hub;
 mod metric;
 mod palette;
 
@@ -13,7 +13,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use budget::Budget;
-use metric::Metric;
+use metric::ErrorMetric;
 use palette::Palette;
 
 use crate::asset::work::Cost;
@@ -150,7 +150,7 @@ impl Baker {
         let nested: Vec<_> = nested.collect::<Result<_>>()?;
         let extent = Extent::of(armature, &nested)?;
         let last_lod = last_lods(armature, dropped)?;
-        let metric = Metric::new(armature, &extent, self.tolerance);
+        let metric = ErrorMetric::new(armature, &extent, self.tolerance);
         let palette = Palette::new(armature, self.tolerance);
         let spent = self.budget.work.spend(palette.joints.len(), JOINT);
         spent.map_err(|e| e.about(format_args!("the palette of {}", armature.name())))?;

@@ -12,11 +12,11 @@ use crate::{Affine, Armature, Mesh};
 
 /// The fraction of the tolerance by which an inverse bind matrix may differ from a rotation, in any
 /// number, and count as one. Exporters leave about a hundredth.
-const ROUNDING_SHARE: f64 = 0.1;
+const ROUNDING_FRACTION: f64 = 0.1;
 /// An exporter's rounding does not grow with the tolerance.
 const MAX_ROUNDING: f64 = 1e-5;
 /// The fraction of the tolerance that rounding turned rest poses to `f32` may use, down any chain.
-const TURNING_SHARE: f64 = 0.25;
+const TURNING_FRACTION: f64 = 0.25;
 
 pub(super) struct Palette {
     /// Each matrix's bone and inverse bind matrix.
@@ -25,7 +25,7 @@ pub(super) struct Palette {
     pub skins: Vec<Range<usize>>,
     rounding: f64,
     /// No bone with more ancestors than this is turned.
-    most_depth: usize,
+    max_depth: usize,
 }
 
 impl Palette {
@@ -34,8 +34,8 @@ impl Palette {
         Self {
             joints,
             skins,
-            rounding: MAX_ROUNDING.min(tolerance * ROUNDING_SHARE),
-            most_depth: (tolerance * TURNING_SHARE / f64::from(f32::EPSILON)) as usize,
+            rounding: MAX_ROUNDING.min(tolerance * ROUNDING_FRACTION),
+            max_depth: (tolerance * TURNING_FRACTION / f64::from(f32::EPSILON)) as usize,
         }
     }
 
@@ -69,7 +69,7 @@ impl Palette {
         }
         let mut turns = vec![DQuat::IDENTITY; armature.bones().len()];
         for &(bone, bind) in self.joints.iter().rev() {
-            if may_turn(bone) && depths[bone] <= self.most_depth {
+            if may_turn(bone) && depths[bone] <= self.max_depth {
                 turns[bone] = self.rotation_of(bind.widen().matrix3).unwrap_or(turns[bone]);
             }
         }

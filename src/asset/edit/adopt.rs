@@ -11,15 +11,15 @@ use crate::{Armature, Bone, Clip, Result};
 const SAME_RIG: f64 = 0.05;
 
 /// A joint that is out of place by less than this fraction of the figure's size shows no tear.
-const UNSEEN: f64 = 0.005;
+const INVISIBLE_OFFSET: f64 = 0.005;
 
 /// Bones that point within this many radians of each other in their parents have the same axes.
 const SAME_AXES: f64 = 0.35;
 
 /// A bone that is twisted by more radians than this has other axes: between two bind poses, and
 /// between poses that may be frames of clips.
-const BIND_TWIST: f64 = 1.0;
-const POSE_TWIST: f64 = 2.4;
+const MAX_BIND_TWIST: f64 = 1.0;
+const MAX_POSE_TWIST: f64 = 2.4;
 
 /// Keys that differ by less than this fraction differ by rounding.
 const NOISE: f64 = 1e-5;
@@ -50,7 +50,7 @@ impl Armature {
         let adopt = |clip: &Clip| {
             clip.clone().renumbered(&matches).with_name(self.free_clip_name(source, &clip.name))
         };
-        self.take_clips_of(source, source.clips.iter().map(adopt).collect());
+        self.add_clips_from(source, source.clips.iter().map(adopt).collect());
 
         let keyed = source.clips.iter().flat_map(|clip| clip.tracks.keys());
         let lacking = BTreeSet::from_iter(keyed.filter(|&&bone| matches[bone].is_none()));
@@ -79,19 +79,19 @@ impl Armature {
             );
         }
         let hips = source.hips();
-        let misfit = (self.first_misfit(source, matches, &keys, hips))
+        let mismatch = (self.first_mismatch(source, matches, &keys, hips))
             .or_else(|| self.first_rolled_bone(source, matches, &keys, hips));
         ensure!(
-            misfit.is_none(),
+            mismatch.is_none(),
             InvalidArgument => Retarget,
             "the clips of {from} would tear {to}, since {}",
-            misfit.unwrap_or_default()
+            mismatch.unwrap_or_default()
         );
         Ok(())
     }
 
     /// Why the keys of `source` would give different poses on this armature, if they would.
-    fn first_misfit(
+    fn first_mismatch(
         &self,
         source: &Armature,
         matches: &[Option<usize>],
@@ -100,7 +100,7 @@ impl Armature {
     ) -> Option<String> {
         let (theirs, ours) = (source.rest_pose(), self.rest_pose());
         let size = source.size();
-        let slack = size * UNSEEN;
+        let tolerance = size * INVISIBLE_OFFSET;
         let mut children = vec![0; keys.len()];
         source.bones.iter().filter_map(Bone::parent).for_each(|parent| children[parent] += 1);
 
@@ -133,7 +133,7 @@ impl Armature {
                 }
                 // The same skeleton may hang from a node that turns or scales all of it. Root
                 // motion is outside that node.
-                let rests_alike = a.distance(b) <= a.length() * SAME_RIG + slack
+                let rests_alike = a.distance(b) <= a.length() * SAME_RIG + tolerance
                     && angle_between(rest.rotation, own_rest.rotation) < SAME_AXES
                     && rest.scale.distance(own_rest.scale) <= rest.scale.length() * SAME_RIG;
                 if !rests_alike || source.motion_up().is_some() {
@@ -146,7 +146,7 @@ impl Armature {
             if bone == hips && is_in_same_space {
                 continue;
             }
-            let is_in_place = |at: DVec3| at.distance(b) <= at.length() * SAME_RIG + slack;
+            let is_in_place = |at: DVec3| at.distance(b) <= at.length() * SAME_RIG + tolerance;
             let mut keyed_places = own.translations.iter().flat_map(|curve| curve.hull());
             let fits =
                 is_in_place(a) || keyed_places.any(|key| is_in_place(DVec3::from(key) * unit));
@@ -163,7 +163,7 @@ impl Armature {
             }
             // Among several children, one with no keys is a socket or a mesh, and may be anywhere.
             if own.any || from.parent.is_some_and(|parent| children[parent] == 1) {
-                if a.length().min(b.length()) > slack && spread(a, b) > SAME_AXES {
+                if a.length().min(b.length()) > tolerance && spread(a, b) > SAME_AXES {
                     return Some(format!("bone \"{name}\" points another way in its parent"));
                 }
                 lengths = [lengths[0] + a.length(), lengths[1] + b.length()];
@@ -171,7 +171,7 @@ impl Armature {
         }
         // Hips that are keyed at one body's height leave another above the floor, or in it.
         let places_hips = matches[hips].is_some() && !keys[hips].translations.is_empty();
-        let differs = (lengths[0] - lengths[1]).abs() > lengths[0] * SAME_RIG + slack;
+        let differs = (lengths[0] - lengths[1]).abs() > lengths[0] * SAME_RIG + tolerance;
         (places_hips && differs).then(|| "the two differ in size".into())
     }
 
@@ -199,8 +199,8 @@ impl Armature {
             };
             let bound = local(&theirs, bone, parent).zip(local(&ours, own, own_parent));
             let [a, b] = [&source.bones[bone], &self.bones[own]].map(|it| Trs::from(it.rest));
-            let ((from, to), most) =
-                bound.map_or(((a.rotation, b.rotation), POSE_TWIST), |it| (it, BIND_TWIST));
+            let ((from, to), max_twist) =
+                bound.map_or(((a.rotation, b.rotation), MAX_POSE_TWIST), |it| (it, MAX_BIND_TWIST));
             // A chain's bones all lie along one of their own axes, so this is the bone's length
             // too.
             let Some(along) =
@@ -210,7 +210,7 @@ impl Armature {
             };
             let change = from.conjugate() * to;
             let twist = 2.0 * libm::atan2(change.xyz().dot(along).abs(), change.w.abs());
-            bone != hips && twist > most && spread(change * along, along) < POSE_TWIST
+            bone != hips && twist > max_twist && spread(change * along, along) < MAX_POSE_TWIST
         };
         let name = &source.bones[(0..keys.len()).find(is_rolled)?].name;
         Some(format!("bone \"{name}\" is rolled another way about its length"))
@@ -242,11 +242,11 @@ struct Keys<'a> {
 
 impl<'a> Keys<'a> {
     fn of(armature: &'a Armature) -> Vec<Self> {
-        let (mut all, slack) =
+        let (mut all, tolerance) =
             (vec![Self::default(); armature.bones.len()], armature.size() * NOISE);
         for (&bone, track) in armature.clips.iter().flat_map(|clip| &clip.tracks) {
             all[bone].any = true;
-            all[bone].moves |= moves(track, slack);
+            all[bone].moves |= moves(track, tolerance);
             all[bone].translations.extend(&track.translation);
         }
         all
@@ -254,13 +254,13 @@ impl<'a> Keys<'a> {
 }
 
 /// Whether keys take a bone anywhere. Exporters key still bones too, with noise in the last digits.
-fn moves(track: &Track, slack: f64) -> bool {
-    fn varies<const N: usize>(curve: &Option<Curve<N>>, slack: f64) -> bool {
+fn moves(track: &Track, tolerance: f64) -> bool {
+    fn varies<const N: usize>(curve: &Option<Curve<N>>, tolerance: f64) -> bool {
         let Some(first) = curve.iter().flat_map(|it| it.hull()).next() else { return false };
-        let is_far = |key: [f64; N]| key.iter().zip(first).any(|(a, b)| (a - b).abs() > slack);
+        let is_far = |key: [f64; N]| key.iter().zip(first).any(|(a, b)| (a - b).abs() > tolerance);
         curve.iter().flat_map(|it| it.hull()).any(is_far)
     }
-    varies(&track.translation, slack)
+    varies(&track.translation, tolerance)
         || varies(&track.rotation, NOISE)
         || varies(&track.scale, NOISE)
 }

@@ -12,7 +12,7 @@ use crate::support::math::{Basis, Invert, Trs};
 use crate::{Armature, Result};
 
 /// How many times a bone's ancestors are posed for one key, with the probes either side of it.
-const POSES_A_KEY: usize = 10;
+const POSES_PER_KEY: usize = 10;
 
 impl Armature {
     /// Reparents each foot or limb that is outside the body's hierarchy to the body part that it
@@ -70,14 +70,14 @@ impl Armature {
             {
                 continue;
             }
-            clip.check_absolute("attach the limbs of")?;
+            clip.check_not_additive("attach the limbs of")?;
             let (source, fits) = (Source { armature: self, clip }, attached.fits(clip));
             for &(bone, parent) in &loose {
                 let mut breaks = [source.key_times(bone), source.key_times(parent)].concat();
                 breaks.sort_by(f64::total_cmp);
                 breaks.dedup();
-                let depth = tree.above(bone).count() + tree.above(parent).count();
-                work.spend(breaks.len().saturating_mul(depth * POSES_A_KEY), POSED_BONE)?;
+                let depth = tree.ancestors(bone).count() + tree.ancestors(parent).count();
+                work.spend(breaks.len().saturating_mul(depth * POSES_PER_KEY), POSED_BONE)?;
                 let model = |it, time, side| source.model(Some(it), time, side);
                 let local = |time, side| {
                     decompose(model(parent, time, side).inverse_or_nan() * model(bone, time, side))

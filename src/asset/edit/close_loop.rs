@@ -52,11 +52,12 @@ impl Armature {
                     return first;
                 }
                 let u = ((time - start) / (end - start)).max(0.0);
-                let (pose, share) = (source(time, side), u * u * (3.0 - 2.0 * u));
+                let (pose, fraction) = (source(time, side), u * u * (3.0 - 2.0 * u));
                 Trs {
-                    translation: pose.translation + (first.translation - last.translation) * share,
-                    rotation: pose.rotation * slerp(Trs::IDENTITY.rotation, turn, share),
-                    scale: pose.scale + (first.scale - last.scale) * share,
+                    translation: pose.translation
+                        + (first.translation - last.translation) * fraction,
+                    rotation: pose.rotation * slerp(Trs::IDENTITY.rotation, turn, fraction),
+                    scale: pose.scale + (first.scale - last.scale) * fraction,
                 }
             };
             closed.push((bone, fit(bone).track(&breaks, eased)?));

@@ -8,10 +8,10 @@ use crate::support::math::{Planar, Trs, angle_between, slerp, spread, unit};
 use crate::{Armature, Clip, Result};
 
 /// A channel travels if it ends further from its start than this many of its largest steps.
-const TRAVELS: f64 = 2.0;
+const MIN_TRAVEL_STEPS: f64 = 2.0;
 
 /// Steps that are more radians apart than this are on a curve, and have no useful mean.
-const CURVES: f64 = 0.3;
+const MAX_STRAIGHT_ANGLE: f64 = 0.3;
 
 impl Armature {
     /// Appends one frame to a clip, in the pose that the clip starts in. This is for a cycle that
@@ -55,17 +55,17 @@ impl Armature {
                 if time <= end {
                     return source(time, side);
                 }
-                let share = (time - end) / (longer.duration - end);
+                let fraction = (time - end) / (longer.duration - end);
                 Trs {
-                    rotation: slerp(last.rotation, next.rotation, share),
-                    ..last.lerp(&next, share)
+                    rotation: slerp(last.rotation, next.rotation, fraction),
+                    ..last.lerp(&next, fraction)
                 }
             };
             breaks.push(longer.duration);
             let track = fit(bone).track(&breaks, exact)?;
             longer.tracks.insert(bone, track);
         }
-        longer.motion = clip.motion.as_ref().map(|motion| carried_on(motion, end, frame));
+        longer.motion = clip.motion.as_ref().map(|motion| extended(motion, end, frame));
         for span in longer.contacts.values_mut().flatten().filter(|span| span.end == end) {
             span.end = end + frame;
         }
@@ -80,13 +80,13 @@ fn next_pose([first, second, before, last]: [Trs; 4], keys: &[(f64, Trs)], frame
         let steps = keys.windows(2).map(|pair| {
             distance(&pair[0].1, &pair[1].1) * (frame / (pair[1].0 - pair[0].0)).min(1.0)
         });
-        distance(&first, &last) > TRAVELS * steps.fold(0.0, f64::max)
+        distance(&first, &last) > MIN_TRAVEL_STEPS * steps.fold(0.0, f64::max)
     };
     let mut next = first;
     if travels(|a, b| a.translation.distance(b.translation)) {
         let (opening, closing) =
             (second.translation - first.translation, last.translation - before.translation);
-        let step = if spread(opening, closing) < CURVES {
+        let step = if spread(opening, closing) < MAX_STRAIGHT_ANGLE {
             DVec3::midpoint(opening, closing)
         } else {
             closing
@@ -100,7 +100,7 @@ fn next_pose([first, second, before, last]: [Trs; 4], keys: &[(f64, Trs)], frame
     next
 }
 
-fn carried_on(motion: &Motion, end: f64, frame: f64) -> Motion {
+fn extended(motion: &Motion, end: f64, frame: f64) -> Motion {
     if let Some(shift) = motion.steady_shift() {
         let lap = Planar::shift(shift * ((end + frame) / end));
         return Motion::steady(motion.up, motion.pivot, end + frame, lap);

@@ -1,6 +1,6 @@
 //! Keeping foot contacts with a clip, and making markers of them.
 
-use crate::asset::analysis::{ClipAnalysis, strikes};
+use crate::asset::analysis::{ClipAnalysis, foot_strikes};
 use crate::support::error::ensure;
 use crate::{Armature, Clip, Result};
 
@@ -24,7 +24,7 @@ impl Armature {
         let index = self.clip_index(clip)?;
         let mut clip = self.clips[index].clone();
         clip.contacts.clear();
-        ClipAnalysis::of(self).give_contacts(&mut clip)?;
+        ClipAnalysis::of(self).ensure_contacts(&mut clip)?;
         self.clips[index] = clip;
         Ok(())
     }
@@ -52,13 +52,13 @@ impl Armature {
     pub fn mark_footsteps(&mut self, clip: &str) -> Result<()> {
         let index = self.clip_index(clip)?;
         let mut clip = self.clips[index].clone();
-        let study = ClipAnalysis::of(self);
-        study.give_contacts(&mut clip)?;
-        let is_loop = study.is_loop(&clip);
+        let analysis = ClipAnalysis::of(self);
+        analysis.ensure_contacts(&mut clip)?;
+        let is_loop = analysis.is_loop(&clip);
         for (foot, spans) in clip.contacts.clone() {
             let name = format!("footstep {}", self.bones[foot].name);
             clip.markers.retain(|marker| marker.name != name);
-            for time in strikes(&spans, clip.duration, is_loop) {
+            for time in foot_strikes(&spans, clip.duration, is_loop) {
                 clip.insert_marker(name.clone(), time);
             }
         }
@@ -69,8 +69,8 @@ impl Armature {
 
 impl ClipAnalysis<'_> {
     /// Finds the clip's contacts if it has none.
-    pub(super) fn give_contacts(&self, clip: &mut Clip) -> Result<()> {
-        clip.check_absolute("find the contacts of")?;
+    pub(super) fn ensure_contacts(&self, clip: &mut Clip) -> Result<()> {
+        clip.check_not_additive("find the contacts of")?;
         if clip.contacts.is_empty() {
             ensure!(
                 !self.anatomy.feet.is_empty(),

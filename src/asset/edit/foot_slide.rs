@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec2, DVec3};
 
-use crate::asset::analysis::{ClipAnalysis, Grid};
+use crate::asset::analysis::{ClipAnalysis, TimeGrid};
 use crate::asset::anatomy::{Leg, Point};
 use crate::asset::armature::Tree;
 use crate::character::KeySide;
@@ -14,18 +14,18 @@ use crate::support::error::ensure;
 use crate::support::math::{Basis, Trs, eased, rotation_about, swing, unit};
 use crate::{Armature, Clip, Curve, Interpolation, Result};
 
-const LONGEST_LOOP_MINUTES: f64 = 5.0;
+const MAX_LOOP_MINUTES: f64 = 5.0;
 
 /// A point of a foot bears full weight up to the first value, and none from the second. The ranges
 /// are for its height above its lowest, in leg lengths, and its speed as a fraction of the body's.
-const LOW: [f64; 2] = [0.05, 0.1];
-const SLOW: [f64; 2] = [0.7, 1.1];
+const HEIGHT_FADE: [f64; 2] = [0.05, 0.1];
+const SPEED_FADE: [f64; 2] = [0.7, 1.1];
 
 /// A foot that darts off and is back within about this many seconds has not left its place.
 const JITTER: f64 = 0.05;
 
 /// A leg is straightened to at most this fraction of its length, since the knee pops beyond it.
-const STRAIGHTEST: f64 = 0.98;
+const MAX_EXTENSION: f64 = 0.98;
 
 impl Armature {
     /// Bends a humanoid's legs so that its planted feet stay still, in a loop that travels by root
@@ -44,15 +44,15 @@ impl Armature {
     #[doc(alias("foot skating", "foot locking"))]
     pub fn remove_foot_slide(&mut self, clip: &str) -> Result<()> {
         let index = self.clip_index(clip)?;
-        let (study, mut clip) = (ClipAnalysis::of(self), self.clips[index].clone());
+        let (analysis, mut clip) = (ClipAnalysis::of(self), self.clips[index].clone());
         ensure!(
-            !study.jointed_legs().is_empty(),
+            !analysis.jointed_legs().is_empty(),
             InvalidArgument,
             "{} is no humanoid whose feet hang from its shins, so it has no legs to bend",
             self.name
         );
-        study.check_travelling_loop(&clip)?;
-        study.remove_foot_slide(&mut clip)?;
+        analysis.check_travelling_loop(&clip)?;
+        analysis.remove_foot_slide(&mut clip)?;
         self.clips[index] = clip;
         Ok(())
     }
@@ -69,7 +69,7 @@ struct LegPose {
 }
 
 /// What an ankle or a toe does in one step of a grid.
-struct Tread {
+struct FootSample {
     moved: DVec2,
     /// Above its lowest height, in leg lengths.
     height: f64,
@@ -80,12 +80,12 @@ struct Tread {
 impl ClipAnalysis<'_> {
     /// Does nothing to a rig that has no legs to bend.
     pub(super) fn remove_foot_slide(&self, clip: &mut Clip) -> Result<()> {
-        let grid = Grid::within_minutes(clip, 0.0..clip.duration, LONGEST_LOOP_MINUTES, "slide")?;
+        let grid = TimeGrid::within_minutes(clip, 0.0..clip.duration, MAX_LOOP_MINUTES, "slide")?;
         let times: Arc<[f64]> = grid.times().collect();
         for leg in self.jointed_legs() {
-            let poses = self.film_in_place(clip, grid, |pose| self.leg_pose(leg, pose))?;
+            let poses = self.map_poses_in_place(clip, grid, |pose| self.leg_pose(leg, pose))?;
             let hinge = poses.iter().map(LegPose::hinge).sum::<DVec3>().normalize_or_zero();
-            let shifts = self.shifts(clip, leg, grid)?;
+            let shifts = self.corrections(clip, leg, grid)?;
             let up = self.anatomy.up;
             let turns = poses.iter().zip(shifts).map(|(pose, shift)| {
                 pose.turns_to_reach(pose.ankle + up.point(shift, 0.0), hinge, up.vector())
@@ -110,7 +110,7 @@ impl ClipAnalysis<'_> {
     fn jointed_legs(&self) -> Vec<&Leg> {
         let tree = Tree::of(self.armature);
         let legs = self.anatomy.humanoid.iter().flat_map(|humanoid| &humanoid.legs);
-        legs.filter(|leg| tree.holds(leg.lower, leg.foot)).collect()
+        legs.filter(|leg| tree.subtree_contains(leg.lower, leg.foot)).collect()
     }
 
     fn leg_pose(&self, leg: &Leg, pose: &[DAffine3]) -> LegPose {
@@ -125,49 +125,56 @@ impl ClipAnalysis<'_> {
     }
 
     /// How far to move a foot over the ground at each time of `grid`.
-    fn shifts(&self, clip: &Clip, leg: &Leg, grid: Grid) -> Result<Vec<DVec2>> {
+    fn corrections(&self, clip: &Clip, leg: &Leg, grid: TimeGrid) -> Result<Vec<DVec2>> {
         let steps = self.slips(clip, leg, grid)?;
         let slid: DVec2 = steps.iter().map(|(slip, _)| slip).sum();
-        let swung: f64 = steps.iter().map(|(_, load)| 1.0 - load).sum();
+        let total_swing: f64 = steps.iter().map(|(_, load)| 1.0 - load).sum();
         // A foot that never leaves the ground, like a skater's, slides on purpose.
-        if swung < 1.0 {
+        if total_swing < 1.0 {
             return Ok(vec![DVec2::ZERO; grid.len()]);
         }
         let mut shifts = vec![DVec2::ZERO];
         for (slip, load) in &steps {
-            shifts.push(shifts[shifts.len() - 1] - slip + slid * ((1.0 - load) / swung));
+            shifts.push(shifts[shifts.len() - 1] - slip + slid * ((1.0 - load) / total_swing));
         }
 
         // The foot is held in the middle of where it slid, which is the least far to reach.
-        let borne: f64 = steps.iter().map(|(_, load)| load).sum();
+        let total_load: f64 = steps.iter().map(|(_, load)| load).sum();
         let moment: DVec2 = shifts.iter().zip(&steps).map(|(shift, (_, load))| shift * load).sum();
-        let middle = moment / borne.max(f64::MIN_POSITIVE);
+        let middle = moment / total_load.max(f64::MIN_POSITIVE);
         Ok(shifts.into_iter().map(|shift| shift - middle).collect())
     }
 
     /// For each step of `grid`, how far a foot slides and how much weight it bears.
-    fn slips(&self, clip: &Clip, leg: &Leg, grid: Grid) -> Result<Vec<(DVec2, f64)>> {
-        let bodys_step = self.travel(clip)?.speed() * grid.step();
+    fn slips(&self, clip: &Clip, leg: &Leg, grid: TimeGrid) -> Result<Vec<(DVec2, f64)>> {
+        let body_step = self.travel(clip)?.speed() * grid.step();
         let paths =
             self.paths(clip, grid, [leg.foot].into_iter().chain(leg.toes).map(Point::of))?;
-        let treads = paths.iter().map(|path| self.treads(clip, grid, path, bodys_step));
-        let treads = Vec::from_iter(treads);
+        let foot_samples = paths.iter().map(|path| self.foot_samples(clip, grid, path, body_step));
+        let foot_samples = Vec::from_iter(foot_samples);
 
         // A foot rolls from heel to toe, about whichever is lower.
         let slip = |step: usize| {
-            let (mut pull, mut shares, mut load) = (DVec2::ZERO, f64::MIN_POSITIVE, 0.0);
-            for tread in treads.iter().map(|point| &point[step]) {
-                let share = tread.load * libm::pow(fade(tread.height, [0.0, LOW[1]]), 4.0);
-                pull += tread.moved * share;
-                shares += share;
-                load = tread.load.max(load);
+            let (mut pull, mut total_weight, mut load) = (DVec2::ZERO, f64::MIN_POSITIVE, 0.0);
+            for sample in foot_samples.iter().map(|point| &point[step]) {
+                let weight =
+                    sample.load * libm::pow(fade(sample.height, [0.0, HEIGHT_FADE[1]]), 4.0);
+                pull += sample.moved * weight;
+                total_weight += weight;
+                load = sample.load.max(load);
             }
-            (pull / shares * load, load)
+            (pull / total_weight * load, load)
         };
         Ok((0..grid.len() - 1).map(slip).collect())
     }
 
-    fn treads(&self, clip: &Clip, grid: Grid, path: &[DVec3], bodys_step: f64) -> Vec<Tread> {
+    fn foot_samples(
+        &self,
+        clip: &Clip,
+        grid: TimeGrid,
+        path: &[DVec3],
+        body_step: f64,
+    ) -> Vec<FootSample> {
         let (up, floor) = (self.anatomy.up, self.lowest(path));
         // In the figure's own axes, the moves of a loop that turns repeat as well.
         let moves = Vec::from_iter(path.windows(2).zip(grid.times()).map(|(ends, time)| {
@@ -175,15 +182,15 @@ impl ClipAnalysis<'_> {
             up.ground(rotation_about(up.vector(), -yaw) * (ends[1] - ends[0]))
         }));
         let reach = grid.steps_in(JITTER).min(moves.len());
-        let tread = |(step, &moved): (usize, &DVec2)| {
+        let sample = |(step, &moved): (usize, &DVec2)| {
             let nearby = (0..=2 * reach).map(|it| (moves.len() + step + it - reach) % moves.len());
             let trend = nearby.map(|step| moves[step]).sum::<DVec2>() / (2 * reach + 1) as f64;
-            let speed = moved.length().min(trend.length()) / bodys_step;
+            let speed = moved.length().min(trend.length()) / body_step;
             let height = self.height(path[step].midpoint(path[step + 1])) - floor;
             let height = height / self.anatomy.leg_length;
-            Tread { moved, height, load: fade(height, LOW) * fade(speed, SLOW) }
+            FootSample { moved, height, load: fade(height, HEIGHT_FADE) * fade(speed, SPEED_FADE) }
         };
-        moves.iter().enumerate().map(tread).collect()
+        moves.iter().enumerate().map(sample).collect()
     }
 }
 
@@ -197,7 +204,7 @@ impl LegPose {
     /// or as near over it as the leg reaches, and leave the foot turned as it is.
     fn turns_to_reach(&self, goal: DVec3, hinge: DVec3, up: DVec3) -> [DQuat; 3] {
         let (thigh, shin) = (self.knee - self.hip, self.ankle - self.knee);
-        let reach = (thigh + shin).length().max((thigh.length() + shin.length()) * STRAIGHTEST);
+        let reach = (thigh + shin).length().max((thigh.length() + shin.length()) * MAX_EXTENSION);
         let level = (goal - self.hip).reject_from_normalized(up);
         let deepest = libm::sqrt((reach * reach - level.length_squared()).max(0.0));
         let line = level + up * (goal - self.hip).dot(up).max(-deepest);

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use super::make_loop::Facing;
 use super::retime::Warp;
-use crate::asset::analysis::{ClipAnalysis, Grid, strikes};
+use crate::asset::analysis::{ClipAnalysis, TimeGrid, foot_strikes};
 use crate::asset::armature::SyncGroup;
 use crate::support::error::ensure;
 use crate::support::math::spread;
@@ -22,11 +22,11 @@ const PLANTED: f64 = 0.15;
 /// Foot strikes are matched by a warp only if it slides at most this many times as much as the best
 /// phase shift, and its largest change of speed is in this range. Below the range a shift does as
 /// well, and keeps the loop's speed steady.
-const WORSE: f64 = 1.1;
-const STRETCHES: std::ops::Range<f64> = 1.08..1.6;
+const MAX_SLIDE_RATIO: f64 = 1.1;
+const WARP_RANGE: std::ops::Range<f64> = 1.08..1.6;
 
 /// A blend of loops whose directions are more radians apart than this falls well short of its pace.
-const SAME_WAY: f64 = 1.0;
+const MAX_DIRECTION_ANGLE: f64 = 1.0;
 
 /// Speeds that differ by less than this fraction are one speed.
 const SAME_SPEED: f64 = 1e-3;
@@ -52,22 +52,24 @@ impl Armature {
     #[doc(alias("blend space", "blend tree", "locomotion"))]
     pub fn make_gait(&mut self, clips: &[&str]) -> Result<Vec<LoopReport>> {
         let indices = self.distinct_clips(clips)?;
-        let study = ClipAnalysis::of(self);
+        let analysis = ClipAnalysis::of(self);
         ensure!(!clips.is_empty(), InvalidArgument, "a gait needs at least one clip");
         let looped = |&index: &usize| match &self.clips[index] {
-            clip if study.is_in_a_gait(clip) => Ok((clip.clone(), study.report_of_loop(clip)?)),
-            clip => study.looped(
+            clip if analysis.is_in_a_gait(clip) => {
+                Ok((clip.clone(), analysis.report_of_loop(clip)?))
+            }
+            clip => analysis.looped(
                 &Clip { sync_group: SyncGroup(None), ..clip.clone() },
-                study.root_motion(),
+                analysis.root_motion(),
                 Facing::Ahead,
             ),
         };
         let (mut loops, reports): (Vec<_>, Vec<_>) =
             indices.iter().map(looped).collect::<Result<_>>()?;
-        study.check_make_a_gait(&loops)?;
+        analysis.check_gait_speeds(&loops)?;
         let mut others = Vec::new();
-        if !study.anatomy.feet.is_empty() {
-            others = study.put_in_step(&mut loops)?;
+        if !analysis.anatomy.feet.is_empty() {
+            others = analysis.put_in_step(&mut loops)?;
         }
         self.replace_clips(indices.into_iter().zip(loops).chain(others));
         Ok(reports)
@@ -121,8 +123,8 @@ impl Armature {
 }
 
 impl ClipAnalysis<'_> {
-    fn check_make_a_gait(&self, loops: &[Clip]) -> Result<()> {
-        let (mut idle, mut leader, mut speeds) = (None, None, Vec::new());
+    fn check_gait_speeds(&self, loops: &[Clip]) -> Result<()> {
+        let (mut idle, mut reference, mut speeds) = (None, None, Vec::new());
         for clip in loops {
             let name = &clip.name;
             if !self.travels(clip)? {
@@ -137,10 +139,10 @@ impl ClipAnalysis<'_> {
             }
             let velocity = self.travel(clip)?.velocity;
             speeds.push((velocity.length(), name));
-            let (other, course) = *leader.get_or_insert((name, velocity));
-            let apart = spread(course, velocity);
+            let (other, direction) = *reference.get_or_insert((name, velocity));
+            let apart = spread(direction, velocity);
             ensure!(
-                apart < SAME_WAY,
+                apart < MAX_DIRECTION_ANGLE,
                 InvalidArgument,
                 "a gait's clips all go one way, but \"{other}\" and \"{name}\" are {:.0}° apart; \
                  make a gait for each way",
@@ -169,7 +171,7 @@ impl ClipAnalysis<'_> {
     fn put_in_step(&self, loops: &mut [Clip]) -> Result<Vec<(usize, Clip)>> {
         let mut by_speed = Vec::new();
         for (index, clip) in loops.iter_mut().enumerate() {
-            self.give_contacts(clip)?;
+            self.ensure_contacts(clip)?;
             if self.travels(clip)? {
                 self.check_travelling_loop(clip)?;
                 by_speed.push((self.travel(clip)?.speed(), index));
@@ -178,9 +180,9 @@ impl ClipAnalysis<'_> {
         by_speed.sort_by(|a, b| a.0.total_cmp(&b.0));
         let order = Vec::from_iter(by_speed.into_iter().map(|(_, index)| index));
         let first = order.iter().position(|&it| loops[it].sync_group.0.is_some()).unwrap_or(0);
-        let Some(&leader) = order.get(first) else { return Ok(Vec::new()) };
-        let name = loops[leader].name.clone();
-        let group = Some(loops[leader].sync_group.0.get_or_insert(name).clone());
+        let Some(&reference) = order.get(first) else { return Ok(Vec::new()) };
+        let name = loops[reference].name.clone();
+        let group = Some(loops[reference].sync_group.0.get_or_insert(name).clone());
 
         let is_other = |(_, clip): &(usize, &Clip)| {
             clip.sync_group.0.is_some() && loops.iter().all(|it| it.name != clip.name)
@@ -188,7 +190,7 @@ impl ClipAnalysis<'_> {
         let others = self.armature.clips.iter().enumerate().filter(is_other);
         let mut others = Vec::from_iter(others.map(|(index, clip)| (index, clip.clone())));
         let faster = order[first..].windows(2).map(|pair| (pair[0], pair[1]));
-        for (leader, follower) in
+        for (reference, follower) in
             faster.chain(order[..=first].windows(2).rev().map(|pair| (pair[1], pair[0])))
         {
             let former = loops[follower].sync_group.0.clone();
@@ -196,8 +198,10 @@ impl ClipAnalysis<'_> {
                 continue;
             }
             // Clips that are in step with each other stay so, if all are retimed alike.
-            let (warp, name) =
-                (self.best_warp(&loops[leader], &loops[follower])?, loops[follower].name.clone());
+            let (warp, name) = (
+                self.best_warp(&loops[reference], &loops[follower])?,
+                loops[follower].name.clone(),
+            );
             for clip in loops.iter_mut().chain(others.iter_mut().map(|it| &mut it.1)) {
                 if clip.name == name || former.is_some() && clip.sync_group.0 == former {
                     *clip = Clip {
@@ -210,56 +214,65 @@ impl ClipAnalysis<'_> {
         Ok(others)
     }
 
-    fn best_warp(&self, leader: &Clip, follower: &Clip) -> Result<Warp> {
-        let (leading, following) = (self.strides(leader)?, self.strides(follower)?);
+    fn best_warp(&self, reference: &Clip, follower: &Clip) -> Result<Warp> {
+        let (reference_paths, follower_paths) =
+            (self.cycle_paths(reference)?, self.cycle_paths(follower)?);
         let slide = |warp: &Warp| {
-            let feet = leading.iter().zip(&following);
-            feet.map(|(leading, following)| self.slide(leading, following, warp)).sum::<f64>()
+            let feet = reference_paths.iter().zip(&follower_paths);
+            feet.map(|(reference_paths, follower_paths)| {
+                self.slide(reference_paths, follower_paths, warp)
+            })
+            .sum::<f64>()
         };
         let shifts = (0..PHASES).map(|phase| Warp::shift(phase as f64 / PHASES as f64));
         let judged = shifts.map(|warp| (slide(&warp), warp));
-        let (least, shift) = judged.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are phases");
+        let (min_slide, shift) =
+            judged.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are phases");
 
-        let by_strikes = matching_strikes(leader, follower);
-        let is_worth_it =
-            |warp: &Warp| STRETCHES.contains(&warp.max_stretch()) && slide(warp) <= least * WORSE;
+        let by_strikes = matching_strikes(reference, follower);
+        let is_worth_it = |warp: &Warp| {
+            WARP_RANGE.contains(&warp.max_stretch()) && slide(warp) <= min_slide * MAX_SLIDE_RATIO
+        };
         Ok(by_strikes.filter(is_worth_it).unwrap_or(shift))
     }
 
-    fn strides(&self, clip: &Clip) -> Result<Vec<Stride>> {
-        let paths = self.foot_paths(clip, Grid::even(0.0..clip.duration, PHASES))?;
-        Ok(paths.into_iter().map(Stride).collect())
+    fn cycle_paths(&self, clip: &Clip) -> Result<Vec<FootPath>> {
+        let paths = self.foot_paths(clip, TimeGrid::even(0.0..clip.duration, PHASES))?;
+        Ok(paths.into_iter().map(FootPath).collect())
     }
 
     /// How far a foot goes over the ground in a step of phase while it bears weight, in blends of
     /// two loops.
-    fn slide(&self, leading: &Stride, following: &Stride, warp: &Warp) -> f64 {
+    fn slide(&self, reference_paths: &FootPath, follower_paths: &FootPath, warp: &Warp) -> f64 {
         let slide_at = |weight: f64| {
             let phases = (0..=PHASES).map(|phase| phase as f64 / PHASES as f64);
-            let path =
-                phases.map(|phase| leading.at(phase).lerp(following.at(warp.old(phase)), weight));
+            let path = phases.map(|phase| {
+                reference_paths.at(phase).lerp(follower_paths.at(warp.old(phase)), weight)
+            });
             let path = Vec::from_iter(path);
             let heights = || path.iter().map(|&point| self.height(point));
             let lowest = heights().fold(f64::INFINITY, f64::min);
-            let band = (heights().fold(lowest, f64::max) - lowest) * PLANTED + f64::MIN_POSITIVE;
+            let planted_height =
+                (heights().fold(lowest, f64::max) - lowest) * PLANTED + f64::MIN_POSITIVE;
 
-            let (mut slid, mut borne) = (0.0, f64::MIN_POSITIVE);
+            let (mut slid, mut total_load) = (0.0, f64::MIN_POSITIVE);
             for pair in path.windows(2) {
-                let load =
-                    (1.0 - (self.height(pair[0].midpoint(pair[1])) - lowest) / band).max(0.0);
+                let load = (1.0
+                    - (self.height(pair[0].midpoint(pair[1])) - lowest) / planted_height)
+                    .max(0.0);
                 slid += load * self.anatomy.up.ground(pair[1] - pair[0]).length();
-                borne += load;
+                total_load += load;
             }
-            slid / borne
+            slid / total_load
         };
         WEIGHTS.into_iter().map(slide_at).sum()
     }
 }
 
 /// A foot's path over the ground through one cycle, at each of the phases and at the end.
-struct Stride(Vec<DVec3>);
+struct FootPath(Vec<DVec3>);
 
-impl Stride {
+impl FootPath {
     fn at(&self, phase: f64) -> DVec3 {
         let cycles = libm::floor(phase);
         let place = (phase - cycles) * PHASES as f64;
@@ -270,13 +283,15 @@ impl Stride {
 }
 
 /// The warp that lands each foot when `reference` does, if each lands once and in the same order.
-fn matching_strikes(leader: &Clip, follower: &Clip) -> Option<Warp> {
-    let strike = |clip: &Clip, foot| match strikes(clip.contacts.get(foot)?, clip.duration, true)[..]
-    {
-        [time] => Some(time / clip.duration),
-        _ => None,
-    };
-    let knots =
-        leader.contacts.keys().map(|foot| Some([strike(leader, foot)?, strike(follower, foot)?]));
+fn matching_strikes(reference: &Clip, follower: &Clip) -> Option<Warp> {
+    let strike =
+        |clip: &Clip, foot| match foot_strikes(clip.contacts.get(foot)?, clip.duration, true)[..] {
+            [time] => Some(time / clip.duration),
+            _ => None,
+        };
+    let knots = reference
+        .contacts
+        .keys()
+        .map(|foot| Some([strike(reference, foot)?, strike(follower, foot)?]));
     Warp::through(knots.collect::<Option<_>>()?)
 }

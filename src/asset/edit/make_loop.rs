@@ -7,23 +7,23 @@ use std::ops::Range;
 
 use glam::DVec2;
 
-use crate::asset::analysis::{ClipAnalysis, DRIFT, Grid, Height, Seam};
+use crate::asset::analysis::{ClipAnalysis, HipsHeight, MAX_DRIFT, Seam, TimeGrid};
 use crate::asset::anatomy::Anatomy;
 use crate::character::KeySide;
 use crate::support::math::{Basis, Planar, twist};
 use crate::{Armature, Clip, ClipTravel, Result, RootMotion};
 
 /// Travel of fewer leg lengths than this is only error, in a loop that stays where it is.
-const STAYS: f64 = 0.01;
+const MIN_TRAVEL: f64 = 0.01;
 
 /// A rise of fewer leg lengths than this is only error, in a loop on level ground.
-const LEVEL: f64 = 0.05;
+const MIN_RISE: f64 = 0.05;
 
 /// A rise with a gentler gradient than this comes from a tilted motion capture floor.
-const TILT: f64 = 0.05;
+const MIN_GRADIENT: f64 = 0.05;
 
 /// Markers that are within this many seconds of a loop's seam are on it.
-const ON_THE_SEAM: f64 = 0.05;
+const SEAM_TOLERANCE: f64 = 0.05;
 
 /// What [`Armature::make_loop`] found in a clip, and what it changed. The `Display` text is a
 /// one-sentence summary.
@@ -110,7 +110,7 @@ impl fmt::Display for LoopReport {
 /// Which way an authored loop is left facing. A cycle from a recording always faces ahead.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Facing {
-    AsMade,
+    AsAuthored,
     /// So that it can be blended with others.
     Ahead,
 }
@@ -157,9 +157,9 @@ impl Armature {
     /// [`find_contacts`]: Self::find_contacts
     pub fn make_loop(&mut self, clip: &str) -> Result<LoopReport> {
         let index = self.clip_index(clip)?;
-        let study = ClipAnalysis::of(self);
+        let analysis = ClipAnalysis::of(self);
         let (clip, report) =
-            study.looped(&self.clips[index], study.root_motion(), Facing::AsMade)?;
+            analysis.looped(&self.clips[index], analysis.root_motion(), Facing::AsAuthored)?;
         self.clips[index] = clip;
         Ok(report)
     }
@@ -186,7 +186,7 @@ impl Armature {
         let (clip, report) = ClipAnalysis::new(self, anatomy).looped(
             &self.clips[index],
             settings,
-            Facing::AsMade,
+            Facing::AsAuthored,
         )?;
         self.clips[index] = clip;
         Ok(report)
@@ -208,8 +208,8 @@ impl Armature {
     /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn find_cycle(&self, clip: &str) -> Result<Range<f64>> {
         let clip = self.clip(clip)?;
-        clip.check_absolute("find a cycle in")?;
-        Ok(ClipAnalysis::of(self).cycle(clip, Height::Counts)?.span)
+        clip.check_not_additive("find a cycle in")?;
+        Ok(ClipAnalysis::of(self).cycle(clip, HipsHeight::PartOfPose)?.span)
     }
 }
 
@@ -224,11 +224,15 @@ impl ClipAnalysis<'_> {
         settings: RootMotion<'_>,
         facing: Facing,
     ) -> Result<(Clip, LoopReport)> {
-        clip.check_absolute("make a loop of")?;
+        clip.check_not_additive("make a loop of")?;
         let armature = self.armature;
-        let height = if settings.climbs == Some(true) { Height::IsTravel } else { Height::Counts };
+        let height = if settings.climbs == Some(true) {
+            HipsHeight::PartOfTravel
+        } else {
+            HipsHeight::PartOfPose
+        };
         let cycle = self.cycle(clip, height)?;
-        let take = clip;
+        let recording = clip;
         let mut clip = self.cut_to_cycle(clip, &cycle.span);
         let added_frame = cycle.seam == Seam::OneFrameShort;
         if added_frame {
@@ -237,12 +241,15 @@ impl ClipAnalysis<'_> {
 
         let path = self.hips_path(&clip, 0.0..clip.duration)?;
         let faces_ahead = facing == Facing::Ahead && self.needs_aligning(&clip, path);
-        let aligned = settings.aligned || cycle.is_from_take || faces_ahead;
+        let aligned = settings.aligned || cycle.is_from_recording || faces_ahead;
         let climbs =
-            Some(settings.climbs.map_or_else(|| self.rises_clearly(&clip, path, take), Ok)?);
-        let drift =
-            self.give_motion(&mut clip, RootMotion { aligned, climbs, ..settings }, path)?;
-        let is_in_place = self.settle_in_place(&mut clip)?;
+            Some(settings.climbs.map_or_else(|| self.rises_clearly(&clip, path, recording), Ok)?);
+        let drift = self.extract_or_correct_motion(
+            &mut clip,
+            RootMotion { aligned, climbs, ..settings },
+            path,
+        )?;
+        let is_in_place = self.take_velocity_from_feet(&mut clip)?;
         let motion = clip.motion.as_mut().expect("it has just been given");
         if let Some(turn) = settings.turn {
             motion.set_turn(turn);
@@ -250,7 +257,7 @@ impl ClipAnalysis<'_> {
         }
         let rise = motion.lap().rise;
         let lost = path.rise - rise;
-        let flattened = if lost.abs() > self.anatomy.leg_length * LEVEL { lost } else { 0.0 };
+        let flattened = if lost.abs() > self.anatomy.leg_length * MIN_RISE { lost } else { 0.0 };
 
         if clip.duration > 0.0 {
             let closed = armature.closing_tracks(&clip, clip.duration)?;
@@ -280,29 +287,34 @@ impl ClipAnalysis<'_> {
 
     /// The clip's seconds in `span`, with just one of each marker that is on the seam.
     fn cut_to_cycle(&self, clip: &Clip, span: &Range<f64>) -> Clip {
-        let is_after_a_wait = span.start == self.action(clip).start;
-        let earliest = if is_after_a_wait { 0.0 } else { span.start - ON_THE_SEAM };
+        let is_after_a_wait = span.start == self.active_range(clip).start;
+        let earliest = if is_after_a_wait { 0.0 } else { span.start - SEAM_TOLERANCE };
         let mut clip = clip.clone();
         for marker in &mut clip.markers {
-            if (earliest..=span.end + ON_THE_SEAM).contains(&marker.time) {
+            if (earliest..=span.end + SEAM_TOLERANCE).contains(&marker.time) {
                 marker.time = marker.time.clamp(span.start, span.end);
             }
         }
         clip.cut(span.start, span.end);
 
-        let opening = clip.markers.iter().take_while(|marker| marker.time <= ON_THE_SEAM);
+        let opening = clip.markers.iter().take_while(|marker| marker.time <= SEAM_TOLERANCE);
         let opening = BTreeSet::from_iter(opening.map(|marker| marker.name.clone()));
-        let closes_after = (clip.duration - ON_THE_SEAM).max(ON_THE_SEAM);
+        let closes_after = (clip.duration - SEAM_TOLERANCE).max(SEAM_TOLERANCE);
         clip.markers
             .retain(|marker| marker.time <= closes_after || !opening.contains(&marker.name));
         clip
     }
 
     /// Extracts root motion, or mends what there is. Returns the turn that was taken for drift.
-    fn give_motion(&self, clip: &mut Clip, settings: RootMotion<'_>, path: Planar) -> Result<f64> {
+    fn extract_or_correct_motion(
+        &self,
+        clip: &mut Clip,
+        settings: RootMotion<'_>,
+        path: Planar,
+    ) -> Result<f64> {
         settings.check()?;
         let yaw = clip.motion.as_ref().map_or(path.yaw, |motion| motion.lap().yaw);
-        let only_drifts = yaw.abs() < DRIFT && !clip.motion_was_given;
+        let only_drifts = yaw.abs() < MAX_DRIFT && !clip.motion_was_given;
         let is_steady = only_drifts || settings.is_steady || settings.turn == Some(0.0);
         let hips = self.anatomy.hips;
         if let Some(motion) = &mut clip.motion {
@@ -313,7 +325,8 @@ impl ClipAnalysis<'_> {
             if settings.aligned {
                 self.armature.face_ahead(clip, hips)?;
             }
-            if settings.climbs == Some(true) && rise_in_pose.abs() > self.anatomy.leg_length * STAYS
+            if settings.climbs == Some(true)
+                && rise_in_pose.abs() > self.anatomy.leg_length * MIN_TRAVEL
             {
                 self.armature.extract_rise(clip, hips, rise_in_pose)?;
             }
@@ -325,12 +338,12 @@ impl ClipAnalysis<'_> {
 
     /// Whether the whole body gains or loses height along `path`. In a crouch, only the hips do.
     /// With no feet to tell, the whole `recording` that `clip` was cut from must rise about as far.
-    fn rises_clearly(&self, clip: &Clip, path: Planar, take: &Clip) -> Result<bool> {
-        let feet = self.foot_paths(clip, Grid::even(0.0..clip.duration, 1))?;
-        let is_steep =
-            path.rise.abs() > (self.anatomy.leg_length * LEVEL).max(path.shift.length() * TILT);
-        let is_sustained =
-            !feet.is_empty() || self.hips_path(take, self.action(take))?.rise / path.rise > 0.9;
+    fn rises_clearly(&self, clip: &Clip, path: Planar, recording: &Clip) -> Result<bool> {
+        let feet = self.foot_paths(clip, TimeGrid::even(0.0..clip.duration, 1))?;
+        let is_steep = path.rise.abs()
+            > (self.anatomy.leg_length * MIN_RISE).max(path.shift.length() * MIN_GRADIENT);
+        let is_sustained = !feet.is_empty()
+            || self.hips_path(recording, self.active_range(recording))?.rise / path.rise > 0.9;
         Ok(is_steep
             && is_sustained
             && feet.iter().all(|ends| self.height(ends[1] - ends[0]) / path.rise > 0.5))
@@ -351,15 +364,15 @@ impl ClipAnalysis<'_> {
 
     /// Gives a loop that goes nowhere the velocity of its feet, or none at all. Returns whether
     /// its feet move it.
-    fn settle_in_place(&self, clip: &mut Clip) -> Result<bool> {
+    fn take_velocity_from_feet(&self, clip: &mut Clip) -> Result<bool> {
         let Some(motion) = &clip.motion else { return Ok(false) };
-        let (lap, stays) = (motion.lap(), self.anatomy.leg_length * STAYS);
-        if clip.motion_was_given || lap.yaw != 0.0 || lap.rise.abs() > stays {
+        let (lap, min_travel) = (motion.lap(), self.anatomy.leg_length * MIN_TRAVEL);
+        if clip.motion_was_given || lap.yaw != 0.0 || lap.rise.abs() > min_travel {
             return Ok(false);
         }
         let velocity = match self.velocity_in_place(clip, lap.shift)? {
             Some(velocity) => velocity,
-            None if lap.shift.length() < stays => DVec2::ZERO,
+            None if lap.shift.length() < min_travel => DVec2::ZERO,
             None => return Ok(false),
         };
         let shift = velocity * clip.duration;

@@ -34,7 +34,7 @@ impl Armature {
     ///   named as a left and right pair.
     pub fn mirror(&mut self, clip: &str, name: impl Into<String>) -> Result<()> {
         let (clip, name) = (self.clip(clip)?, name.into());
-        clip.check_absolute("mirror")?;
+        clip.check_not_additive("mirror")?;
         self.check_clip_name_is_free(&name)?;
         let mirrored = Mirror::of(self)?.clip(clip, name);
         mirrored.check(&self.bones)?;
@@ -53,7 +53,7 @@ struct Mirror<'a> {
     armature: &'a Armature,
     anatomy: Anatomy,
     /// Each bone's counterpart on the other side. A bone on the centre line is its own.
-    partners: Vec<Option<usize>>,
+    counterparts: Vec<Option<usize>>,
     reflection: DMat3,
     /// For each bone, the rotation onto its counterpart's mirror image, if the rest pose is
     /// asymmetric.
@@ -67,12 +67,12 @@ impl<'a> Mirror<'a> {
         let names =
             armature.bones.iter().map(|it| Name::read(it.role.as_ref().unwrap_or(&it.name)));
         let names = Vec::from_iter(names);
-        let partners = partners(armature, &names);
+        let counterparts = counterparts(armature, &names);
 
         // Measure where limbs leave the body, since their other ends may be posed.
-        let is_in_middle = |bone: Option<usize>| bone.is_none_or(|it| partners[it] == Some(it));
-        let lefts = (0..names.len()).filter(|&bone| names[bone].flank == Some(Side::Left));
-        let across = |bone| Some(at(bone) - at(partners[bone]?));
+        let is_in_middle = |bone: Option<usize>| bone.is_none_or(|it| counterparts[it] == Some(it));
+        let lefts = (0..names.len()).filter(|&bone| names[bone].side == Some(Side::Left));
+        let across = |bone| Some(at(bone) - at(counterparts[bone]?));
         let roots = lefts.clone().filter(|&bone| is_in_middle(armature.bones[bone].parent));
         let level = |sum: DVec3| sum.reject_from(anatomy.up.vector()).try_normalize();
         let normal =
@@ -91,21 +91,24 @@ impl<'a> Mirror<'a> {
         let reflection =
             DMat3::from_cols(reflected(DVec3::X), reflected(DVec3::Y), reflected(DVec3::Z));
 
-        let corrections = corrections(armature, &anatomy.rest, &partners, reflection);
-        Ok(Self { armature, anatomy, partners, reflection, corrections })
+        let corrections = corrections(armature, &anatomy.rest, &counterparts, reflection);
+        Ok(Self { armature, anatomy, counterparts, reflection, corrections })
     }
 
     fn clip(&self, clip: &Clip, name: String) -> Clip {
         let mut mirrored = clip.clone().with_name(name);
-        for (bone, partner) in self.partners.iter().enumerate() {
-            let Some(partner) = *partner else { continue };
-            let track =
-                self.track(bone, partner, clip.tracks.get(&partner).cloned().unwrap_or_default());
+        for (bone, counterpart) in self.counterparts.iter().enumerate() {
+            let Some(counterpart) = *counterpart else { continue };
+            let track = self.track(
+                bone,
+                counterpart,
+                clip.tracks.get(&counterpart).cloned().unwrap_or_default(),
+            );
             mirrored.tracks.insert(bone, track);
         }
         mirrored.tracks.retain(|_, track| *track != Track::default());
 
-        let swapped = |foot: usize| self.partners[foot].unwrap_or(foot);
+        let swapped = |foot: usize| self.counterparts[foot].unwrap_or(foot);
         mirrored.contacts =
             clip.contacts.iter().map(|(&foot, it)| (swapped(foot), it.clone())).collect();
         for marker in &mut mirrored.markers {
@@ -120,7 +123,7 @@ impl<'a> Mirror<'a> {
     }
 
     /// The curves of `bone`, from those of its counterpart.
-    fn track(&self, bone: usize, partner: usize, track: Track) -> Track {
+    fn track(&self, bone: usize, counterpart: usize, track: Track) -> Track {
         let (bones, rest) = (&self.armature.bones, &self.anatomy.rest);
         let space =
             |bone: usize| bones[bone].parent.map_or(DAffine3::IDENTITY, |it| rest[it]).matrix3;
@@ -128,17 +131,17 @@ impl<'a> Mirror<'a> {
         let across = space(bone).inverse_or_nan()
             * DMat3::from_quat(above.conjugate())
             * self.reflection
-            * space(partner);
+            * space(counterpart);
         // Under a scale of zero nothing is seen, and nothing can be worked out.
         let across = if across.is_finite() { across } else { DMat3::IDENTITY };
-        let (own, theirs) = (Trs::from(bones[bone].rest), Trs::from(bones[partner].rest));
+        let (own, theirs) = (Trs::from(bones[bone].rest), Trs::from(bones[counterpart].rest));
 
         let correction =
             Basis::of(space(bone)).inverse().carry(above.conjugate() * self.corrections[bone]);
-        let is_lopsided = angle_between(correction, DQuat::IDENTITY) > 1e-5;
+        let is_asymmetric = angle_between(correction, DQuat::IDENTITY) > 1e-5;
         let rotation = track
             .rotation
-            .or_else(|| is_lopsided.then(|| Curve::constant(bones[partner].rest.rotation())));
+            .or_else(|| is_asymmetric.then(|| Curve::constant(bones[counterpart].rest.rotation())));
         let turn = |key, _| {
             let change =
                 Basis::of(across).carry(DQuat::from_array(key) * theirs.rotation.conjugate());
@@ -155,7 +158,7 @@ impl<'a> Mirror<'a> {
         // The counterpart's axes may be in another order.
         let axes =
             DMat3::from_quat(own.rotation.conjugate()) * across * DMat3::from_quat(theirs.rotation);
-        let stretch = |key: [f64; 3], _| {
+        let rescale = |key: [f64; 3], _| {
             std::array::from_fn(|axis| {
                 let from = axes.row(axis).abs().max_position();
                 let ratio = own.scale[axis] / theirs.scale[from];
@@ -165,7 +168,7 @@ impl<'a> Mirror<'a> {
         Track {
             translation: track.translation.map(|curve| curve.mapped(shift)),
             rotation: rotation.map(|curve| curve.mapped(turn)),
-            scale: track.scale.map(|curve| curve.mapped(stretch)),
+            scale: track.scale.map(|curve| curve.mapped(rescale)),
         }
     }
 }
@@ -175,20 +178,20 @@ impl<'a> Mirror<'a> {
 fn corrections(
     armature: &Armature,
     rest: &[DAffine3],
-    partners: &[Option<usize>],
+    counterparts: &[Option<usize>],
     reflection: DMat3,
 ) -> Vec<DQuat> {
     let (bones, at) = (&armature.bones, |bone: usize| rest[bone].translation);
     let mut reaches = vec![[DVec3::ZERO; 2]; bones.len()];
-    for (bone, partner) in partners.iter().enumerate() {
-        let parents = partner.and_then(|it| bones[bone].parent.zip(bones[it].parent));
-        if let Some((partner, (parent, partners_parent))) = partner.zip(parents) {
+    for (bone, counterpart) in counterparts.iter().enumerate() {
+        let parents = counterpart.and_then(|it| bones[bone].parent.zip(bones[it].parent));
+        if let Some((counterpart, (parent, counterparts_parent))) = counterpart.zip(parents) {
             reaches[parent][0] += at(bone) - at(parent);
-            reaches[parent][1] += reflection * (at(partner) - at(partners_parent));
+            reaches[parent][1] += reflection * (at(counterpart) - at(counterparts_parent));
         }
     }
     let mut corrections = vec![DQuat::IDENTITY; bones.len()];
-    for &bone in armature.parents_first.iter().filter(|&&bone| partners[bone] != Some(bone)) {
+    for &bone in armature.parents_first.iter().filter(|&&bone| counterparts[bone] != Some(bone)) {
         let above = bones[bone].parent.map_or(DQuat::IDENTITY, |it| corrections[it]);
         let [own, image] = reaches[bone];
         corrections[bone] = swing(above * own, image) * above;
@@ -197,7 +200,7 @@ fn corrections(
 }
 
 /// Each bone's counterpart, which is a child of its parent's counterpart.
-fn partners(armature: &Armature, names: &[Name]) -> Vec<Option<usize>> {
+fn counterparts(armature: &Armature, names: &[Name]) -> Vec<Option<usize>> {
     let bones = &armature.bones;
     let spellings = |name: &Name| [name.clone(), name.clone().without_numbers()];
     let mut siblings = [BTreeMap::new(), BTreeMap::new()];
@@ -211,19 +214,19 @@ fn partners(armature: &Armature, names: &[Name]) -> Vec<Option<usize>> {
         }
     }
 
-    let mut partners = vec![None; bones.len()];
+    let mut counterparts = vec![None; bones.len()];
     for &bone in &armature.parents_first {
         let parent = bones[bone].parent;
-        let other_parent = parent.and_then(|parent| partners[parent]);
+        let other_parent = parent.and_then(|parent| counterparts[parent]);
         if parent.is_some() && other_parent.is_none() {
             continue;
         }
-        let opposite = Name { flank: names[bone].flank.map(Side::opposite), ..names[bone].clone() };
+        let opposite = Name { side: names[bone].side.map(Side::opposite), ..names[bone].clone() };
         let named = spellings(&opposite).into_iter().enumerate().find_map(|(pass, name)| {
             siblings[pass].get(&(other_parent, name))?.get(ranks[bone][pass]).copied()
         });
-        partners[bone] =
-            named.or((other_parent == parent && names[bone].flank.is_none()).then_some(bone));
+        counterparts[bone] =
+            named.or((other_parent == parent && names[bone].side.is_none()).then_some(bone));
     }
-    partners
+    counterparts
 }

@@ -52,7 +52,7 @@ impl Armature {
                 distance: size * 3e-5 / if above > 0.0 { above } else { 1.0 },
                 angle: 5e-5,
                 rotation: if nlerps { Interpolation::Nlerp } else { Interpolation::Linear },
-                most_added_keys: 1 << 22,
+                max_added_keys: 1 << 22,
             }
         });
         let fits: Vec<_> = fits.collect();

@@ -23,7 +23,7 @@ impl Armature {
         for name in keep {
             kept[self.bone_index(name)?] = true;
         }
-        for bone in self.carriers() {
+        for bone in self.bone_references() {
             kept[*bone] = true;
         }
         for &bone in self.parents_first.iter().rev() {
@@ -45,15 +45,15 @@ impl Armature {
         let bones: Vec<_> = bones.collect();
         (self.parents_first, self.bones) = (parents_first(&bones)?, bones);
         self.clips = self.clips.drain(..).map(|clip| clip.renumbered(&new)).collect();
-        for bone in self.carriers() {
+        for bone in self.bone_references() {
             *bone = moved(*bone);
         }
-        self.place_meshes();
+        self.update_palette_starts();
         Ok(())
     }
 
     /// Wherever a skin, a rigid mesh or a nested armature names a bone.
-    fn carriers(&mut self) -> impl Iterator<Item = &mut usize> {
+    fn bone_references(&mut self) -> impl Iterator<Item = &mut usize> {
         let joints = self.skins.iter_mut().flat_map(|skin| &mut skin.joints).map(|(bone, _)| bone);
         let under_meshes = self.meshes.iter_mut().filter_map(|mesh| match &mut mesh.binding {
             Binding::Bone(bone) => Some(bone),

@@ -103,11 +103,11 @@ impl Armature {
             }
             let key = |time: f64| {
                 let phase = warp.old(time / duration);
-                let laps = libm::floor(phase);
+                let cycles = libm::floor(phase);
                 (
                     time,
-                    motion.lap().repeated(laps)
-                        * motion.sided((phase - laps) * duration, KeySide::After),
+                    motion.lap().repeated(cycles)
+                        * motion.sided((phase - cycles) * duration, KeySide::After),
                 )
             };
             let times = breaks(motion.keys().iter().map(|key| key.0).collect());

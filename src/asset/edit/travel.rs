@@ -21,8 +21,8 @@ const MEAN_SAMPLES: u32 = 64;
 
 /// As fractions of the figure's size: travel that has no direction to speak of, and how far from
 /// its rest position a figure may have been put on purpose.
-const STAYS_PUT: f64 = 0.05;
-const NEAR_HOME: f64 = 0.15;
+const MIN_TRAVEL: f64 = 0.05;
+const MAX_PIVOT_OFFSET: f64 = 0.15;
 
 /// Hips lead or trail the line of a straight walk by up to this many radians.
 const HIPS_OFF_COURSE: f64 = 0.3;
@@ -94,7 +94,10 @@ impl Source<'_> {
             (time, Planar { shift: up.ground(pose.translation), yaw: heading + yaw, rise })
         });
         let path: Vec<_> = keys.collect();
-        Ok(Travel { start: path[0].1, motion: Motion::new(up, self.home(bone, &rest, up), path) })
+        Ok(Travel {
+            start: path[0].1,
+            motion: Motion::new(up, self.choose_pivot(bone, &rest, up), path),
+        })
     }
 
     /// The straight line from where `bone` starts to where it ends, at one speed.
@@ -107,14 +110,15 @@ impl Source<'_> {
         let mean = self.mean_place(&path, line);
 
         let size = self.armature.size();
-        let travels = line.length() > size * STAYS_PUT;
+        let travels = line.length() > size * MIN_TRAVEL;
         let yaw = match settings.aligned {
             true => self.heading(bone, up, mean.yaw, travels.then_some(line)),
             false => 0.0,
         };
         // An animator's own placing of the figure over its origin is kept.
-        let is_home = yaw == 0.0 && mean.shift.distance(pivot) < size * NEAR_HOME;
-        let start = Planar { shift: if is_home { pivot } else { mean.shift }, yaw, rise: 0.0 };
+        let is_over_pivot = yaw == 0.0 && mean.shift.distance(pivot) < size * MAX_PIVOT_OFFSET;
+        let start =
+            Planar { shift: if is_over_pivot { pivot } else { mean.shift }, yaw, rise: 0.0 };
         let lap = start.until(Planar { shift: start.shift + line, yaw, rise: end.rise });
         Ok(Travel { start, motion: Motion::steady(up, pivot, self.clip.duration, lap) })
     }
@@ -174,7 +178,7 @@ impl Source<'_> {
         // Otherwise the figure walks aslant on purpose.
         facings
             .into_iter()
-            .find_map(|(facing, slack)| snapped_heading(facing, course, slack))
+            .find_map(|(facing, tolerance)| snapped_heading(facing, course, tolerance))
             .unwrap_or(facings[0].0)
     }
 
@@ -186,7 +190,7 @@ impl Source<'_> {
 
     /// Where on the ground to leave `bone`: under its rest position, unless that is so far from the
     /// origin that the figure would not stand on its own placement.
-    fn home(&self, bone: usize, rest: &[DAffine3], up: Axis) -> DVec2 {
+    fn choose_pivot(&self, bone: usize, rest: &[DAffine3], up: Axis) -> DVec2 {
         let (at, ground) = (rest[bone].translation, up.ground(rest[bone].translation));
         let below =
             |other: &usize| self_and_ancestors(&self.armature.bones, *other).any(|it| it == bone);
@@ -218,11 +222,13 @@ impl Source<'_> {
                 moved[other] = true;
                 continue;
             }
-            let as_made = gap(first[other], last[other]);
+            let original_gap = gap(first[other], last[other]);
             let in_place = gap(undo_first * first[other], undo_last * last[other]);
             moved[other] = match above[other] {
-                true => other == bone || as_made > LEFT_BEHIND && in_place < as_made / 2.0,
-                false => matters[other] && in_place < as_made + LEFT_BEHIND,
+                true => {
+                    other == bone || original_gap > LEFT_BEHIND && in_place < original_gap / 2.0
+                }
+                false => matters[other] && in_place < original_gap + LEFT_BEHIND,
             };
             carried.extend(moved[other].then_some(other));
         }
@@ -265,11 +271,11 @@ impl Source<'_> {
     }
 }
 
-/// The heading within `slack` of `facing` from which `course` is straight ahead, behind or to one
+/// The heading within `tolerance` of `facing` from which `course` is straight ahead, behind or to one
 /// side, if any.
-fn snapped_heading(facing: f64, course: f64, slack: f64) -> Option<f64> {
+fn snapped_heading(facing: f64, course: f64, tolerance: f64) -> Option<f64> {
     let aslant = libm::remainder(course - facing, TAU / 4.0);
-    (aslant.abs() < slack).then_some(facing + aslant)
+    (aslant.abs() < tolerance).then_some(facing + aslant)
 }
 
 /// The phases of a clip, from 0 to 1, at which a mean is sampled.

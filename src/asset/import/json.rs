@@ -140,8 +140,8 @@ impl Visitor<'_> for Number {
 
 impl<'de> Deserialize<'de> for Whole {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        let refusal = || Error::invalid_value(Unexpected::Signed(-1), &Number);
-        json.deserialize_u64(Number)?.map(Self).ok_or_else(refusal)
+        let to_error = || Error::invalid_value(Unexpected::Signed(-1), &Number);
+        json.deserialize_u64(Number)?.map(Self).ok_or_else(to_error)
     }
 }
 
@@ -154,8 +154,8 @@ impl<'de> Deserialize<'de> for Link {
 impl<'de> Deserialize<'de> for Flag {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         let written = Value::deserialize(json)?.to_string();
-        let refusal =
+        let to_error =
             || Error::invalid_value(Unexpected::Other(text::excerpt(&written)), &"true or false");
-        text::flag(written.trim_matches('"')).map(Self).ok_or_else(refusal)
+        text::flag(written.trim_matches('"')).map(Self).ok_or_else(to_error)
     }
 }

@@ -199,7 +199,7 @@ impl Loader {
         for armature in &mut armatures {
             armature.work = budget.work;
             // A flat armature stands in the plane of x and y, wherever its bones are.
-            armature.landmarks.files_up = space.up.or((format == Format::Cocos).then_some(Axis::Y));
+            armature.landmarks.file_up = space.up.or((format == Format::Cocos).then_some(Axis::Y));
             armature.provenance = provenance.clone();
         }
         Ok(Asset { name, format, armatures, space })

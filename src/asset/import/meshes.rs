@@ -21,8 +21,8 @@ impl Surface {
     /// Gives the next vertex those of `influences` that have a positive weight. There must be at
     /// least one influence, and the first gets the whole weight if none has any.
     pub(super) fn push_influences(&mut self, influences: &mut [(u32, f32)]) {
-        let has_say = |weight: f32| weight > 0.0 && weight.is_finite();
-        for (_, weight) in influences.iter_mut().filter(|(_, weight)| !has_say(*weight)) {
+        let is_positive = |weight: f32| weight > 0.0 && weight.is_finite();
+        for (_, weight) in influences.iter_mut().filter(|(_, weight)| !is_positive(*weight)) {
             *weight = 0.0;
         }
         influences.sort_by(|(_, a), (_, b)| b.total_cmp(a));

@@ -63,8 +63,12 @@ pub(super) fn tracks(
     };
     let (mut times, mut columns) = (Vec::new(), vec![Vec::new(); bones.len()]);
     subdivide(breaks, &pose, fits, |time, pose| {
-        let tame = times.len() / breaks.len() < MAX_FRAMES_PER_BREAK;
-        ensure!(tame, LimitExceeded, "the curves swing too fast to be keyed, at {time:.3} s");
+        let is_within_limit = times.len() / breaks.len() < MAX_FRAMES_PER_BREAK;
+        ensure!(
+            is_within_limit,
+            LimitExceeded,
+            "the curves swing too fast to be keyed, at {time:.3} s"
+        );
         budget.spend_resampled_keys(pose.len())?;
         times.push(time);
         columns.iter_mut().zip(pose).for_each(|(column, bone)| column.push(bone.narrow()));

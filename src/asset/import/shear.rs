@@ -8,7 +8,7 @@ use crate::support::math::{Trs, rotation_about, unit};
 
 /// Fractions of a matrix that its decomposition may lose: to rounding, and without anyone seeing.
 pub(super) const ROUNDING: f64 = 1e-4;
-pub(super) const UNSEEN: f64 = 1e-2;
+pub(super) const INVISIBLE: f64 = 1e-2;
 
 /// Each sweep squares the error, so this many reach the precision of `f64`.
 const JACOBI_SWEEPS: usize = 8;

@@ -141,8 +141,8 @@ pub(super) fn read_file(path: &Path, bytes: &Allowance) -> Result<Vec<u8>> {
     let length = file.metadata().map_err(unreadable)?.len().try_into().unwrap_or(usize::MAX);
     bytes.covers(length)?;
     let mut content = Vec::with_capacity(length);
-    let most = (bytes.left() as u64).saturating_add(1);
-    file.take(most).read_to_end(&mut content).map_err(unreadable)?;
+    let max = (bytes.left() as u64).saturating_add(1);
+    file.take(max).read_to_end(&mut content).map_err(unreadable)?;
     Ok(content)
 }
 

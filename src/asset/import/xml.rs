@@ -62,13 +62,13 @@ impl<'a> Element<'a> {
 
     pub fn text(self, name: &str) -> Result<&'a str> {
         self.optional_text(name)
-            .ok_or_else(|| self.blame(error!(Malformed, "\"{name}\" is missing")))
+            .ok_or_else(|| self.locate_error(error!(Malformed, "\"{name}\" is missing")))
     }
 
     pub fn number(self, name: &str) -> Result<f64> {
         let text = self.text(name)?;
         number(text.trim()).ok_or_else(|| {
-            self.blame(error!(
+            self.locate_error(error!(
                 Malformed,
                 "\"{name}\" is \"{}\", not a number like 1.5",
                 excerpt(text)
@@ -83,12 +83,16 @@ impl<'a> Element<'a> {
     pub fn flag_or(self, name: &str, default: bool) -> Result<bool> {
         let Some(text) = self.optional_text(name) else { return Ok(default) };
         flag(text).ok_or_else(|| {
-            self.blame(error!(Malformed, "\"{name}\" is \"{}\", not true or false", excerpt(text)))
+            self.locate_error(error!(
+                Malformed,
+                "\"{name}\" is \"{}\", not true or false",
+                excerpt(text)
+            ))
         })
     }
 
     /// Names this element, and its line, as the place of `error`.
-    pub fn blame(self, error: Error) -> Error {
+    pub fn locate_error(self, error: Error) -> Error {
         let line = self.node.document().text_pos_at(self.node.range().start).row as usize;
         let tag = self.node.tag_name().name();
         error.about(format_args!("<{tag}>")).at_line(self.skipped_lines + line)

@@ -8,7 +8,7 @@ use cavalcade::{Crowd, Evaluator, InstanceData, View};
 use clap::builder::RangedU64ValueParser;
 use serde::Serialize;
 
-use crate::scene::{self, Cast, Grounding, Headcount, LoadOptions, Looks, Scene};
+use crate::scene::{self, Cast, CrowdSize, Grounding, LoadOptions, Looks, Scene};
 use crate::{memory, output};
 
 type Matrix = [[f32; 4]; 3];
@@ -102,25 +102,25 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn bytes_needed(scene: &mut Scene, options: &Options, view: View<'_>) -> Result<usize> {
-    let Headcount { instances, matrices } = Headcount::of(scene)?;
+    let CrowdSize { instances, matrices } = CrowdSize::of(scene)?;
     let state = instances as f64 * BYTES_PER_INSTANCE as f64;
     let palettes = matrices as f64 * size_of::<Matrix>() as f64;
     if options.share.is_none() {
         return Ok((state + palettes) as usize);
     }
     let tables = instances as f64 * BYTES_PER_SHARED_POSE as f64;
-    Ok((state + (tables + palettes) * distinct_share(scene, options.blend, view)?) as usize)
+    Ok((state + (tables + palettes) * distinct_fraction(scene, options.blend, view)?) as usize)
 }
 
 /// The fraction of a sample crowd's palettes that remain after sharing. A larger crowd shares no
 /// less.
-fn distinct_share(scene: &mut Scene, blend: bool, view: View<'_>) -> Result<f64> {
+fn distinct_fraction(scene: &mut Scene, blend: bool, view: View<'_>) -> Result<f64> {
     let counts = Vec::from_iter(scene.figures.iter().map(|figure| figure.count));
-    let instances = Headcount::of(scene)?.instances;
+    let instances = CrowdSize::of(scene)?.instances;
     for figure in &mut scene.figures {
         figure.count = figure.count.div_ceil(instances.div_ceil(SAMPLE_INSTANCES));
     }
-    let (sample, all) = (Cast::all(scene, blend)?.crowd, Headcount::of(scene)?.matrices);
+    let (sample, all) = (Cast::all(scene, blend)?.crowd, CrowdSize::of(scene)?.matrices);
     for (figure, count) in scene.figures.iter_mut().zip(counts) {
         figure.count = count;
     }

@@ -3,8 +3,8 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use super::stance::Stance;
-use super::{Body, Links};
+use super::calibration::Calibration;
+use super::{Body, BoneMap};
 use crate::asset::anatomy::{Arm, Humanoid, Leg};
 use crate::asset::armature::Tree;
 use crate::support::math::{Basis, roll, spread, swing};
@@ -22,16 +22,16 @@ const SPLAYED: f64 = 0.26;
 pub(super) fn alignments(
     source: &Body<'_>,
     target: &Body<'_>,
-    links: &Links,
-    stance: &Stance,
+    bone_map: &BoneMap,
+    calibration: &Calibration,
 ) -> Vec<DQuat> {
-    let turned = DAffine3::from_quat(stance.turn);
+    let turned = DAffine3::from_quat(calibration.turn);
     let aligner = Aligner {
         source,
         target,
-        links,
-        stance,
-        reference: stance.source.pose.iter().map(|&bone| turned * bone).collect(),
+        bone_map,
+        calibration,
+        reference: calibration.source.pose.iter().map(|&bone| turned * bone).collect(),
         turns: vec![None; target.armature.bones.len()],
     };
     aligner.run()
@@ -40,8 +40,8 @@ pub(super) fn alignments(
 struct Aligner<'a> {
     source: &'a Body<'a>,
     target: &'a Body<'a>,
-    links: &'a Links,
-    stance: &'a Stance,
+    bone_map: &'a BoneMap,
+    calibration: &'a Calibration,
     /// The source's neutral pose, facing as the target does.
     reference: Vec<DAffine3>,
     /// A bone with none turns with its parent.
@@ -63,7 +63,7 @@ impl Aligner<'_> {
                 self.target.armature.bones[bone].parent.map_or(DQuat::IDENTITY, |it| turns[it]);
             turns[bone] = self.turns[bone].unwrap_or(above);
         }
-        let poses = self.stance.target.pose.iter().zip(&self.target.anatomy.rest);
+        let poses = self.calibration.target.pose.iter().zip(&self.target.anatomy.rest);
         let to_neutral =
             poses.map(|(neutral, rest)| Basis::of(neutral.matrix3).since(Basis::of(rest.matrix3)));
         turns.into_iter().zip(to_neutral).map(|(turn, to_neutral)| turn * to_neutral).collect()
@@ -71,8 +71,8 @@ impl Aligner<'_> {
 
     /// Where a target bone and its source bone are, in their neutral poses.
     fn places(&self, bone: usize) -> Option<[DVec3; 2]> {
-        let from = self.links.source(bone)?;
-        Some([self.stance.target.pose[bone].translation, self.reference[from].translation])
+        let from = self.bone_map.source(bone)?;
+        Some([self.calibration.target.pose[bone].translation, self.reference[from].translation])
     }
 
     /// The line from one bone to another, in the target and in the source.
@@ -93,17 +93,17 @@ impl Aligner<'_> {
             .humanoid
             .iter()
             .flat_map(Humanoid::limb_bones)
-            .any(|it| !tree.holds(hips, it))
+            .any(|it| !tree.subtree_contains(hips, it))
         {
             return false;
         }
         let mut has_direction = false;
-        for bone in tree.below(hips) {
-            let Some(from) = self.links.source(bone) else { continue };
+        for bone in tree.descendants(hips) {
+            let Some(from) = self.bone_map.source(bone) else { continue };
             let offsets = [&theirs[from], &ours[bone]]
                 .map(|it| DVec3::from(it.rest.translation().map(f64::from)));
             let has_same_parent =
-                ours[bone].parent.and_then(|it| self.links.source(it)) == theirs[from].parent;
+                ours[bone].parent.and_then(|it| self.bone_map.source(it)) == theirs[from].parent;
             if !has_same_parent || spread(offsets[0], offsets[1]) > SAME_DIRECTION {
                 return false;
             }
@@ -131,19 +131,19 @@ impl Aligner<'_> {
 
     /// From a target bone's axes to its source bone's.
     fn axes_turn(&self, bone: usize) -> Option<DQuat> {
-        let theirs = Basis::of(self.reference[self.links.source(bone)?].matrix3);
-        Some(theirs.since(Basis::of(self.stance.target.pose[bone].matrix3)))
+        let theirs = Basis::of(self.reference[self.bone_map.source(bone)?].matrix3);
+        Some(theirs.since(Basis::of(self.calibration.target.pose[bone].matrix3)))
     }
 
     fn copy_axes(&mut self) {
         let hips = self.target.anatomy.hips;
-        for bone in Tree::of(self.target.armature).below(hips).chain([hips]) {
+        for bone in Tree::of(self.target.armature).descendants(hips).chain([hips]) {
             self.turns[bone] = self.axes_turn(bone);
         }
         // A leaf has no child whose offset would confirm that its axes match, so trust the neutral
         // poses.
         let Some(humanoid) =
-            self.target.anatomy.humanoid.as_ref().filter(|_| !self.stance.source.is_inferred)
+            self.target.anatomy.humanoid.as_ref().filter(|_| !self.calibration.source.is_inferred)
         else {
             return;
         };
@@ -151,7 +151,7 @@ impl Aligner<'_> {
         for [_, part] in humanoid.joints() {
             let is_elsewhere =
                 |it: usize| self.lines(part, it).is_some_and(|[ours, _]| ours != DVec3::ZERO);
-            if Some(&part) == humanoid.neck.last() || !tree.below(part).any(is_elsewhere) {
+            if Some(&part) == humanoid.neck.last() || !tree.descendants(part).any(is_elsewhere) {
                 self.turns[part] = None;
             }
         }
@@ -165,14 +165,16 @@ impl Aligner<'_> {
         let (bones, tree) = (&self.target.armature.bones, Tree::of(self.target.armature));
         let mut nexts: Vec<Vec<usize>> = vec![Vec::new(); bones.len()];
         let mut linked_above = vec![None; bones.len()];
-        for bone in tree.below(self.target.anatomy.hips) {
+        for bone in tree.descendants(self.target.anatomy.hips) {
             let parent = bones[bone].parent.expect("it is below the hips");
-            linked_above[bone] = self.links.source(parent).map(|_| parent).or(linked_above[parent]);
-            if let Some(above) = linked_above[bone].filter(|_| self.links.source(bone).is_some()) {
+            linked_above[bone] =
+                self.bone_map.source(parent).map(|_| parent).or(linked_above[parent]);
+            if let Some(above) = linked_above[bone].filter(|_| self.bone_map.source(bone).is_some())
+            {
                 nexts[above].push(bone);
             }
         }
-        for bone in tree.below(self.target.anatomy.hips) {
+        for bone in tree.descendants(self.target.anatomy.hips) {
             let above = linked_above[bone].and_then(|it| self.turns[it]).unwrap_or(DQuat::IDENTITY);
             let next = <[usize; 1]>::try_from(&*nexts[bone]).ok();
             self.aim(bone, next.map(|[next]| next), above);
@@ -199,8 +201,8 @@ impl Aligner<'_> {
     /// The torso, collars and feet are left as they are. Where their joints lie is a rigger's
     /// choice, and following that would hunch shoulders and tilt feet.
     fn align_limbs(&mut self, humanoid: &Humanoid) {
-        let rest = &self.stance.target.pose;
-        let up = humanoid.standing_up(rest).unwrap_or(self.target.anatomy.up.vector());
+        let rest = &self.calibration.target.pose;
+        let up = humanoid.standing_direction(rest).unwrap_or(self.target.anatomy.up.vector());
         let left = humanoid.leftwards(rest).normalize_or_zero();
         let forward = left.cross(up);
         for arm in &humanoid.arms {
@@ -237,7 +239,8 @@ impl Aligner<'_> {
     fn align_hand(&mut self, arm: &Arm, forearm: DQuat) {
         let Some(hand) = arm.hand.filter(|_| arm.has_fingers()) else { return };
         let knuckles = arm.fingers[1..].iter().filter_map(|finger| finger.first().copied());
-        let knuckles = Vec::from_iter(knuckles.filter(|&bone| self.links.source(bone).is_some()));
+        let knuckles =
+            Vec::from_iter(knuckles.filter(|&bone| self.bone_map.source(bone).is_some()));
         let [first, .., last] = knuckles[..] else { return };
         let palms = knuckles.iter().filter_map(|&knuckle| self.lines(hand, knuckle));
         let [ours, theirs] =

@@ -3,7 +3,7 @@
 use glam::DAffine3;
 
 use super::Retarget;
-use super::performer::Retargeter;
+use super::retargeter::Retargeter;
 use crate::asset::anatomy::line;
 use crate::character::{KeySide, self_and_ancestors};
 use crate::support::error::ensure;
@@ -23,15 +23,15 @@ const ON_THE_FLOOR: f64 = 0.15;
 const MAX_FLOOR_ERROR: f64 = 0.4;
 
 impl Retargeter<'_> {
-    /// Compares a `fitted` clip with the source's own.
-    pub fn check(&self, clip: &Clip, fitted: &Clip, settings: &Retarget) -> Result<()> {
+    /// Compares a `retargeted` clip with the source's own.
+    pub fn check(&self, clip: &Clip, retargeted: &Clip, settings: &Retarget) -> Result<()> {
         let (source, target) = (self.source, self.target);
         let keys = clip.key_times(clip.tracks.values());
         let times = (0..SAMPLES).map(|sample| keys[(keys.len() - 1) * sample / (SAMPLES - 1)]);
         let poses = |time| {
             [
                 source.armature.pose_at(clip, time, KeySide::After),
-                target.armature.pose_at(fitted, time, KeySide::After),
+                target.armature.pose_at(retargeted, time, KeySide::After),
             ]
         };
         let poses = Vec::from_iter(times.map(poses));
@@ -42,7 +42,7 @@ impl Retargeter<'_> {
             .feet
             .iter()
             .flat_map(|foot| self_and_ancestors(&target.armature.bones, foot.bone));
-        if settings.has_whole_map || legs.any(|bone| self.links.is_skipped(bone)) {
+        if settings.has_whole_map || legs.any(|bone| self.bone_map.is_skipped(bone)) {
             Ok(())
         } else {
             self.check_floor(&poses)
@@ -51,9 +51,9 @@ impl Retargeter<'_> {
 
     fn check_limbs(&self, poses: &[[Vec<DAffine3>; 2]]) -> Result<()> {
         let limbs = self.target.anatomy.humanoid.iter().flat_map(|it| it.limbs());
-        for [ours, theirs] in limbs.filter_map(|[bone, _]| self.links.aim(bone)) {
+        for [ours, theirs] in limbs.filter_map(|[bone, _]| self.bone_map.aim(bone)) {
             let miss = |[source, target]: &[Vec<DAffine3>; 2]| {
-                spread(self.stance.turn * line(source, theirs), line(target, ours))
+                spread(self.calibration.turn * line(source, theirs), line(target, ours))
             };
             let miss = quantile(poses.iter().map(miss), 0.75).unwrap_or(0.0);
             ensure!(
@@ -76,7 +76,7 @@ impl Retargeter<'_> {
                 .anatomy
                 .feet
                 .iter()
-                .filter_map(|foot| Some([self.links.source(foot.bone)?, foot.bone])),
+                .filter_map(|foot| Some([self.bone_map.source(foot.bone)?, foot.bone])),
         );
         let lowest = |pose: &[DAffine3], side: usize| {
             let up = [source, target][side].anatomy.up.vector();
@@ -84,19 +84,20 @@ impl Retargeter<'_> {
                 .map(|foot| pose[foot[side]].translation.dot(up))
                 .fold(f64::INFINITY, f64::min)
         };
-        let (leg, standing) = (target.anatomy.leg_length, lowest(&self.stance.target.pose, 1));
+        let (leg_length, standing) =
+            (target.anatomy.leg_length, lowest(&self.calibration.target.pose, 1));
         let is_down = |poses: &&[Vec<DAffine3>; 2]| {
-            (lowest(&poses[0], 0) * self.stance.scale).abs() < leg * ON_THE_FLOOR
+            (lowest(&poses[0], 0) * self.calibration.scale).abs() < leg_length * ON_THE_FLOOR
         };
         let down = Vec::from_iter(poses.iter().filter(is_down));
         // A foot that only passes through that height, as in a fall, proves nothing.
-        if 2 * down.len() < poses.len() || standing.abs() > leg * MAX_FLOOR_ERROR {
+        if 2 * down.len() < poses.len() || standing.abs() > leg_length * MAX_FLOOR_ERROR {
             return Ok(());
         }
         let height =
             quantile(down.iter().map(|it| lowest(&it[1], 1) - standing), 0.5).unwrap_or(0.0);
         ensure!(
-            height.abs() < leg * MAX_FLOOR_ERROR,
+            height.abs() < leg_length * MAX_FLOOR_ERROR,
             InvalidArgument => PairBones,
             "the feet of {} end up {:.2} {} the floor that {} stands on, with \"{}\" following \"{}\" as the hips",
             target.armature.name,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::lifts::{CAPTURED_FRAME, Lifts};
-use super::performer::Retargeter;
+use super::lifts::{Lifts, MAX_MOCAP_FRAME_TIME};
+use super::retargeter::Retargeter;
 use crate::asset::analysis::POSED_BONE;
 use crate::asset::armature::{Track, subdivide};
 use crate::asset::work::Work;
@@ -13,13 +13,13 @@ use crate::support::math::{Trs, angle_between, slerp};
 use crate::{Clip, Curve, Interpolation, Result, Transform};
 
 /// Keys that are no more than this many seconds apart are a clip's frames, and get none between.
-const LONGEST_FRAME: f64 = 0.051;
+const MAX_FRAME_TIME: f64 = 0.051;
 
 /// How closely sparser clips are followed between their keys, in radians and in leg lengths.
 const TOLERANCE: f64 = 2e-3;
 
 /// How many times both rigs are posed for one key, with the probes either side of it.
-const POSES_A_KEY: usize = 6;
+const POSES_PER_KEY: usize = 6;
 
 /// The target's local pose at a time.
 #[derive(PartialEq)]
@@ -35,7 +35,7 @@ impl Retargeter<'_> {
         let mut breaks = clip.key_times(clip.tracks.values());
         breaks.retain(|&time| time >= start);
         let bones = self.source.armature.bones.len() + self.target.armature.bones.len();
-        work.covers(breaks.len().saturating_mul(bones * POSES_A_KEY), POSED_BONE)?;
+        work.covers(breaks.len().saturating_mul(bones * POSES_PER_KEY), POSED_BONE)?;
 
         let mut times = Vec::new();
         let mut columns = vec![Vec::new(); self.keyed.len()];
@@ -46,7 +46,7 @@ impl Retargeter<'_> {
             for (column, &bone) in columns.iter_mut().zip(&self.keyed) {
                 column.push(key.locals[bone].narrow());
             }
-            work.spend(bones * POSES_A_KEY, POSED_BONE)
+            work.spend(bones * POSES_PER_KEY, POSED_BONE)
         };
         if is_keyed_on_every_frame(clip, &breaks) {
             breaks.iter().try_for_each(|&time| emit(time, &exact(time, KeySide::After)))?;
@@ -60,20 +60,23 @@ impl Retargeter<'_> {
             .iter()
             .zip(columns)
             .map(|(&bone, keys)| (bone, self.track(bone, &times, &keys)));
-        let followers = self.links.followers(self.source.armature, self.target.armature);
+        let followers = self.bone_map.followers(self.source.armature, self.target.armature);
         let contacts =
             clip.contacts.iter().filter_map(|(&foot, it)| Some((followers[foot]?, it.clone())));
         let up = self.target.anatomy.up;
-        let fitted = Clip {
+        let retargeted = Clip {
             tracks: tracks.collect(),
             markers: clip.markers.clone(),
             contacts: contacts.collect(),
-            motion: clip.motion.as_ref().map(|motion| motion.transformed(self.stance.linear(), up)),
+            motion: clip
+                .motion
+                .as_ref()
+                .map(|motion| motion.transformed(self.calibration.linear(), up)),
             motion_was_given: clip.motion_was_given,
             ..Clip::new(name, clip.duration)
         };
-        fitted.check(&self.target.armature.bones)?;
-        Ok(fitted)
+        retargeted.check(&self.target.armature.bones)?;
+        Ok(retargeted)
     }
 
     fn track(&self, bone: usize, times: &Arc<[f64]>, keys: &[Transform]) -> Track {
@@ -96,7 +99,7 @@ impl Retargeter<'_> {
     }
 
     fn fits(&self, from: &Key, to: &Key, u: f64, truth: &Key) -> bool {
-        let is_one_frame = u > 0.0 && to.time - from.time < LONGEST_FRAME;
+        let is_one_frame = u > 0.0 && to.time - from.time < MAX_FRAME_TIME;
         let turns_alike = |&bone: &usize| {
             let keyed = slerp(from.locals[bone].rotation, to.locals[bone].rotation, u);
             angle_between(keyed, truth.locals[bone].rotation) < TOLERANCE
@@ -112,7 +115,7 @@ impl Retargeter<'_> {
 
     /// Smoothed lifts, or `None` unless the clip's frames are as dense as motion capture.
     fn steady_lifts(&self, clip: &Clip, times: &[f64]) -> Option<Lifts> {
-        let frame = clip.frame_time().filter(|&frame| frame < CAPTURED_FRAME)?;
+        let frame = clip.frame_time().filter(|&frame| frame < MAX_MOCAP_FRAME_TIME)?;
         let lift = |&time: &f64| {
             // Keying then fails at its own first checkpoint.
             cancel::checkpoint().ok()?;
@@ -139,6 +142,6 @@ fn is_keyed_on_every_frame(clip: &Clip, times: &[f64]) -> bool {
     let is_smooth = |track: &Track| {
         !jumps(&track.translation) && !jumps(&track.rotation) && !jumps(&track.scale)
     };
-    times.windows(2).all(|pair| pair[1] - pair[0] < LONGEST_FRAME)
+    times.windows(2).all(|pair| pair[1] - pair[0] < MAX_FRAME_TIME)
         && clip.tracks.values().all(is_smooth)
 }

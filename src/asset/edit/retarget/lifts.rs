@@ -3,23 +3,23 @@
 //! The lift follows the lower foot, so a capture's jitter there would shake the whole body.
 
 /// Each lift becomes a mean of those within this many seconds.
-const REACH: f64 = 0.04;
+const SMOOTHING_RADIUS: f64 = 0.04;
 
 /// Frames that are further apart than this many seconds are an animator's, and have no jitter.
-pub(super) const CAPTURED_FRAME: f64 = 0.0125;
+pub(super) const MAX_MOCAP_FRAME_TIME: f64 = 0.0125;
 
 /// A lift at each of some times, in order.
 pub(super) struct Lifts(Vec<(f64, f64)>);
 
 impl Lifts {
     pub fn smoothed(raw: &[(f64, f64)], frame: f64) -> Self {
-        let most_reach = ((REACH / frame) as usize).min(64);
+        let max_radius = ((SMOOTHING_RADIUS / frame) as usize).min(64);
         let mean_about = |index: usize| {
             // The ends stay as they are, so that a loop still closes.
-            let reach = most_reach.min(index).min(raw.len() - 1 - index);
-            let weight = |other: usize| (reach + 1 - other.abs_diff(index)) as f64;
-            let sum: f64 = (index - reach..=index + reach).map(|it| raw[it].1 * weight(it)).sum();
-            (raw[index].0, sum / ((reach + 1) * (reach + 1)) as f64)
+            let radius = max_radius.min(index).min(raw.len() - 1 - index);
+            let weight = |other: usize| (radius + 1 - other.abs_diff(index)) as f64;
+            let sum: f64 = (index - radius..=index + radius).map(|it| raw[it].1 * weight(it)).sum();
+            (raw[index].0, sum / ((radius + 1) * (radius + 1)) as f64)
         };
         Self((0..raw.len()).map(mean_about).collect())
     }

@@ -5,37 +5,37 @@
 //! by as much as its source bone has rotated from there.
 
 mod alignment;
-mod carriers;
+mod bone_map;
+mod calibration;
 mod check;
+mod foot_heights;
 mod keying;
 mod lifts;
-mod links;
 mod names;
 mod neutral;
-mod performer;
+mod parent_constraints;
 mod quadruped_ik;
 mod report;
+mod retargeter;
 mod settings;
-mod soles;
-mod stance;
 mod t_pose;
 
-use links::Links;
-use performer::Retargeter;
+use bone_map::BoneMap;
+use calibration::Calibration;
 pub use report::RetargetReport;
+use retargeter::Retargeter;
 pub use settings::Retarget;
-use stance::Stance;
 
 use crate::asset::anatomy::Anatomy;
 use crate::support::error::ensure;
 use crate::{Armature, Result};
 
 /// In radians, how far above and below the horizon the toes of a flat foot may be from its ankle.
-const FLAT_FOOT: std::ops::Range<f64> = -0.2..1.15;
+const FLAT_FOOT_SLOPE: std::ops::Range<f64> = -0.2..1.15;
 /// In leg lengths. A figure takes steps if the gap between its ankles varies by more than this.
-const STEP: f64 = 0.3;
+const MIN_STEP: f64 = 0.3;
 /// In leg lengths, the ankle height to assume when neither a pose nor a clip shows it.
-const USUAL_ANKLE: f64 = 0.1;
+const DEFAULT_ANKLE_HEIGHT: f64 = 0.1;
 
 /// One of the two armatures.
 struct Body<'a> {
@@ -100,25 +100,26 @@ impl Armature {
             source.name
         );
         let (mut from, mut to) = (Body::of(source), Body::of(self));
-        let links = Links::find(&mut from, &mut to, settings)?;
-        let stance = Stance::new(&from, &to, &links, settings)?;
-        let performer = Retargeter::new(&from, &to, &links, &stance);
+        let bone_map = BoneMap::find(&mut from, &mut to, settings)?;
+        let calibration = Calibration::new(&from, &to, &bone_map, settings)?;
+        let retargeter = Retargeter::new(&from, &to, &bone_map, &calibration);
 
         let mut work = self.work.plus(source.work);
         let mut clips = Vec::new();
         for clip in &source.clips {
-            clip.check_absolute("retarget")?;
+            clip.check_not_additive("retarget")?;
             let name = match &settings.prefix {
                 Some(prefix) => format!("{prefix}|{}", clip.name),
                 None => self.free_clip_name(source, &clip.name),
             };
             self.check_clip_name_is_free(&name)?;
-            let fitted = performer.clip(clip, name, &mut work);
-            let fitted = fitted.and_then(|it| performer.check(clip, &it, settings).map(|()| it));
-            clips.push(fitted.map_err(|e| e.about(format_args!("clip \"{}\"", clip.name)))?);
+            let retargeted = retargeter.clip(clip, name, &mut work);
+            let retargeted =
+                retargeted.and_then(|it| retargeter.check(clip, &it, settings).map(|()| it));
+            clips.push(retargeted.map_err(|e| e.about(format_args!("clip \"{}\"", clip.name)))?);
         }
-        let report = RetargetReport::new(&from, &to, &links, &clips, stance.scale);
-        self.take_clips_of(source, clips);
+        let report = RetargetReport::new(&from, &to, &bone_map, &clips, calibration.scale);
+        self.add_clips_from(source, clips);
         Ok(report)
     }
 }

@@ -6,8 +6,8 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use super::{Body, FLAT_FOOT, t_pose};
-use crate::asset::anatomy::{Humanoid, OFF_AXIS, Quadruped, SIDEWAYS_OFF_AXIS, glimpses, line};
+use super::{Body, FLAT_FOOT_SLOPE, t_pose};
+use crate::asset::anatomy::{Humanoid, OFF_AXIS, Quadruped, SIDEWAYS_OFF_AXIS, line, sample_poses};
 use crate::asset::armature::Tree;
 use crate::support::math::{
     Basis, Invert, Trs, angle_between, mean_rotation, orientation, roll, snapped, spread, swing,
@@ -22,7 +22,7 @@ const TILTED: f64 = 0.15;
 
 /// In a walk or a stand, a foot is within this many radians of flat for this fraction of the time.
 const FLAT: f64 = 0.07;
-const FLAT_SHARE: f64 = 0.25;
+const FLAT_FRACTION: f64 = 0.25;
 
 /// A pair of legs whose slopes differ by more than this is in mid-step.
 const MID_STEP: f64 = 0.15;
@@ -33,7 +33,7 @@ pub(super) enum Role {
     Target,
 }
 
-pub(super) struct Neutral {
+pub(super) struct NeutralPose {
     /// In model space, standing along the up axis.
     pub pose: Vec<DAffine3>,
     /// Rotates the frame with +X left, +Y up and +Z ahead onto that pose.
@@ -42,7 +42,7 @@ pub(super) struct Neutral {
     pub is_inferred: bool,
 }
 
-impl Neutral {
+impl NeutralPose {
     /// `chosen` is the frame that `Retarget::reference` names, if any.
     pub fn of(body: &Body<'_>, role: Role, chosen: Option<Vec<DAffine3>>) -> Self {
         let anatomy = &body.anatomy;
@@ -66,7 +66,7 @@ impl Neutral {
         // have been bound in any frame.
         let is_modelled = |pose: &[DAffine3]| {
             let (is_symmetric, stands) =
-                (humanoid.is_symmetric(pose), humanoid.standing_up(pose).is_some());
+                (humanoid.is_symmetric(pose), humanoid.standing_direction(pose).is_some());
             match role {
                 Role::Source => is_symmetric && stands || humanoid.is_t_or_a(pose),
                 Role::Target => is_symmetric || stands,
@@ -82,7 +82,8 @@ impl Neutral {
             return at_rest.with_feet_as_planted(body, humanoid);
         }
         // Keep the rest pose's facing, since the body's own clips and loops go by it.
-        let says_facing = is_t_or_a || role == Role::Target && humanoid.standing_up(rest).is_some();
+        let says_facing =
+            is_t_or_a || role == Role::Target && humanoid.standing_direction(rest).is_some();
         let frame = if says_facing { at_rest.frame } else { usual_frame(up) };
         match bind.map(|bind| Self::stood_up(humanoid, bind, up)) {
             Some(bound) => {
@@ -98,7 +99,7 @@ impl Neutral {
 
     /// A T-pose may be on tiptoe, which only its clips can show.
     fn with_feet_as_planted(mut self, body: &Body<'_>, humanoid: &Humanoid) -> Self {
-        let (tree, poses) = (Tree::of(body.armature), Vec::from_iter(glimpses(body.armature)));
+        let (tree, poses) = (Tree::of(body.armature), Vec::from_iter(sample_poses(body.armature)));
         let (left, up) = (self.frame * DVec3::X, body.anatomy.up.vector());
         for leg in &humanoid.legs {
             let local_up = t_pose::local_up(&t_pose::planted(&poses, humanoid, leg, up), leg, up);
@@ -107,12 +108,12 @@ impl Neutral {
             };
             // A runner's heel never comes down, so the foot does not dwell at any one angle.
             let dwells =
-                poses.iter().filter(is_flat).count() as f64 > poses.len() as f64 * FLAT_SHARE;
+                poses.iter().filter(is_flat).count() as f64 > poses.len() as f64 * FLAT_FRACTION;
             let pitch = roll(left, Basis::of(self.pose[leg.foot].matrix3).turn(local_up), up);
             if local_up != DVec3::ZERO && dwells && angle_between(pitch, DQuat::IDENTITY) > TILTED {
                 let ankle = self.pose[leg.foot].translation;
                 let change = DAffine3::from_rotation_translation(pitch, ankle - pitch * ankle);
-                for bone in tree.below(leg.foot).chain([leg.foot]) {
+                for bone in tree.descendants(leg.foot).chain([leg.foot]) {
                     self.pose[bone] = change * self.pose[bone];
                 }
             }
@@ -122,7 +123,8 @@ impl Neutral {
 
     /// Turns a pose upright. A rest pose may lie on its back although the clips stand up.
     fn stood_up(humanoid: &Humanoid, pose: Vec<DAffine3>, up: Axis) -> Self {
-        let headwards = humanoid.standing_up(&pose).map_or(up.vector(), |it| snapped(it, OFF_AXIS));
+        let headwards =
+            humanoid.standing_direction(&pose).map_or(up.vector(), |it| snapped(it, OFF_AXIS));
         let leftwards = humanoid.leftwards(&pose).reject_from(headwards).normalize_or(DVec3::X);
         let frame = orientation(DMat3::from_cols(
             snapped(leftwards, SIDEWAYS_OFF_AXIS),
@@ -142,9 +144,10 @@ impl Neutral {
         let (rest, up) = (&body.anatomy.rest, body.anatomy.up.vector());
         let facing =
             |forwards: DVec3| orientation(DMat3::from_cols(up.cross(forwards), up, DVec3::ZERO));
-        let is_upright =
-            |pose: &[DAffine3]| quadruped.stands(pose).is_some_and(|it| spread(it, up) < OFF_AXIS);
-        let standing = Vec::from_iter(glimpses(body.armature).filter(|pose| is_upright(pose)));
+        let is_upright = |pose: &[DAffine3]| {
+            quadruped.standing_direction(pose).is_some_and(|it| spread(it, up) < OFF_AXIS)
+        };
+        let standing = Vec::from_iter(sample_poses(body.armature).filter(|pose| is_upright(pose)));
         let is_trusted =
             is_upright(rest) && (role == Role::Target || stands_square(quadruped, rest));
         if let Some(pose) =
@@ -221,15 +224,16 @@ fn are_alike(humanoid: &Humanoid, a: &[DAffine3], b: &[DAffine3]) -> bool {
 fn is_upright_on_flat_feet(
     body: &Body<'_>,
     humanoid: &Humanoid,
-    Neutral { pose, frame, .. }: &Neutral,
+    NeutralPose { pose, frame, .. }: &NeutralPose,
 ) -> bool {
     let up = frame * DVec3::Y;
     let feet =
         humanoid.legs.iter().filter_map(|leg| line(pose, [leg.foot, leg.toes?]).try_normalize());
     let has_flat_feet =
-        feet.map(|foot| libm::asin(-foot.dot(up))).all(|slope| FLAT_FOOT.contains(&slope));
-    let leans =
-        [humanoid.torso(pose), humanoid.stilts(pose)].iter().all(|&it| spread(it, up) > TILTED);
+        feet.map(|foot| libm::asin(-foot.dot(up))).all(|slope| FLAT_FOOT_SLOPE.contains(&slope));
+    let leans = [humanoid.torso(pose), humanoid.ankles_to_thighs(pose)]
+        .iter()
+        .all(|&it| spread(it, up) > TILTED);
 
     // VRM requires a T-pose.
     body.armature.bones[humanoid.hips()].role.is_some() || has_flat_feet && !leans

@@ -4,8 +4,8 @@
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use super::Body;
-use super::neutral::Neutral;
-use crate::asset::anatomy::{Quadruped, glimpses, length, line};
+use super::neutral::NeutralPose;
+use crate::asset::anatomy::{Quadruped, length, line, sample_poses};
 use crate::support::math::{quantile, rotation_about, spread, swing};
 
 /// Even at a gallop, each foot is down for this fraction of the time.
@@ -16,7 +16,7 @@ const GROUNDED: f64 = 0.1;
 const SAME_FLOOR: f64 = 0.15;
 
 /// A leg is never pulled straighter than this fraction of its length, where it would snap.
-const FULL_REACH: f64 = 0.995;
+const MAX_EXTENSION: f64 = 0.995;
 
 /// An animal's legs, and the heights that it stands at.
 pub(super) struct QuadrupedIk<'a> {
@@ -33,27 +33,27 @@ impl<'a> QuadrupedIk<'a> {
     pub fn of_both(
         source: &'a Body<'_>,
         target: &'a Body<'_>,
-        neutrals: [&Neutral; 2],
+        neutrals: [&NeutralPose; 2],
     ) -> Option<[Self; 2]> {
         Some([Self::of(source, neutrals[0])?, Self::of(target, neutrals[1])?])
     }
 
-    fn of(body: &'a Body<'_>, neutral: &Neutral) -> Option<Self> {
+    fn of(body: &'a Body<'_>, neutral: &NeutralPose) -> Option<Self> {
         let (quadruped, up) = (body.anatomy.quadruped.as_ref()?, body.anatomy.up.vector());
         let heights = |pose: &[DAffine3]| quadruped.tips().map(|tip| pose[tip].translation.dot(up));
         let posed = Self::standing_on(quadruped, up, heights(&neutral.pose), &neutral.pose);
-        let seen = Vec::from_iter(glimpses(body.armature).map(|pose| heights(&pose)));
-        let seen = [0, 1, 2, 3].map(|leg| {
-            quantile(seen.iter().map(|it| it[leg]), GROUNDED).unwrap_or(posed.floors[leg])
+        let observed = Vec::from_iter(sample_poses(body.armature).map(|pose| heights(&pose)));
+        let observed = [0, 1, 2, 3].map(|leg| {
+            quantile(observed.iter().map(|it| it[leg]), GROUNDED).unwrap_or(posed.floors[leg])
         });
-        let is_elsewhere = (seen[0] - posed.floors[0]).abs() > posed.height * SAME_FLOOR;
+        let is_elsewhere = (observed[0] - posed.floors[0]).abs() > posed.height * SAME_FLOOR;
         // A capture rests with its hips at the origin.
         let is_under_floor =
             body.armature.skins.is_empty() && posed.floors[0] < -posed.height * SAME_FLOOR;
         Some(if neutral.is_inferred {
-            Self::standing_on(quadruped, up, seen, &neutral.pose)
+            Self::standing_on(quadruped, up, observed, &neutral.pose)
         } else if is_elsewhere && is_under_floor {
-            Self { floors: seen, ..posed }
+            Self { floors: observed, ..posed }
         } else {
             posed
         })
@@ -65,8 +65,8 @@ impl<'a> QuadrupedIk<'a> {
         floors: [f64; 4],
         pose: &[DAffine3],
     ) -> Self {
-        let footing = Self { quadruped, up, floors, height: 0.0 };
-        Self { height: footing.height_in(pose), ..footing }
+        let ik = Self { quadruped, up, floors, height: 0.0 };
+        Self { height: ik.height_in(pose), ..ik }
     }
 
     fn height_in(&self, pose: &[DAffine3]) -> f64 {
@@ -124,7 +124,7 @@ fn knee(leg: &[usize], pose: &[DAffine3]) -> usize {
 fn bend(upper: DVec3, lower: DVec3, distance: f64) -> DQuat {
     let Some(hinge) = upper.cross(lower).try_normalize() else { return DQuat::IDENTITY };
     let (a, b) = (upper.length(), lower.length());
-    let distance = distance.min(((a + b) * FULL_REACH).max((upper + lower).length()));
+    let distance = distance.min(((a + b) * MAX_EXTENSION).max((upper + lower).length()));
     let wanted =
         libm::acos(((distance * distance - a * a - b * b) / (2.0 * a * b)).clamp(-1.0, 1.0));
     rotation_about(hinge, wanted - spread(upper, lower))

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::{Body, Links};
+use super::{Body, BoneMap};
 use crate::Clip;
 
 /// The bones that [`Armature::retarget`](crate::Armature::retarget) matched, and the clips that it
@@ -29,13 +29,14 @@ impl RetargetReport {
     pub(super) fn new(
         source: &Body<'_>,
         target: &Body<'_>,
-        links: &Links,
+        bone_map: &BoneMap,
         clips: &[Clip],
         scale: f64,
     ) -> Self {
         let name = |body: &Body<'_>, bone: usize| body.armature.bones[bone].name.clone();
-        let pairs = links.pairs().map(|(from, to)| [name(source, from), name(target, to)]);
-        let left_out = links.left_out(source.armature).into_iter().map(|bone| name(source, bone));
+        let pairs = bone_map.pairs().map(|(from, to)| [name(source, from), name(target, to)]);
+        let left_out =
+            bone_map.left_out(source.armature).into_iter().map(|bone| name(source, bone));
         Self {
             clips: clips.iter().map(|clip| clip.name.clone()).collect(),
             pairs: pairs.collect(),

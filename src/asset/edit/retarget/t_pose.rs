@@ -8,8 +8,8 @@
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use super::{Body, FLAT_FOOT, STEP, USUAL_ANKLE};
-use crate::asset::anatomy::{Arm, Humanoid, Leg, glimpses, line};
+use super::{Body, DEFAULT_ANKLE_HEIGHT, FLAT_FOOT_SLOPE, MIN_STEP};
+use crate::asset::anatomy::{Arm, Humanoid, Leg, line, sample_poses};
 use crate::support::math::{
     Basis, Trs, angle_between, mean_rotation, orientation, quantile, roll, spread, swing,
 };
@@ -19,10 +19,10 @@ const ON_AXIS: f64 = 0.06;
 
 /// In radians, how far an estimate of a bone's axes may be snapped: to its parent's axes, or else
 /// to the nearest coordinate axes. An actor may look aside throughout, but not over a shoulder.
-const CHAIN_SLACK: [f64; 2] = [1.35, 0.6];
+const CHAIN_TOLERANCE: [f64; 2] = [1.35, 0.6];
 
 /// The same for a bone that starts a chain, such as a thigh, whose axes vary more between rigs.
-const BRANCH_SLACK: [f64; 2] = [0.3, 0.3];
+const BRANCH_TOLERANCE: [f64; 2] = [0.3, 0.3];
 
 /// The most radians that a collar bone slopes on average, if it is level in a T-pose.
 const LEVEL_COLLAR: f64 = 0.2;
@@ -33,12 +33,12 @@ const SHOWS_HINGE: f64 = 0.05;
 /// A foot is planted in this fraction of the upright poses, where it is lowest, and in any within
 /// this many leg lengths of those.
 const PLANTED: f64 = 0.15;
-const PLANTED_SLACK: f64 = 0.01;
+const PLANTED_TOLERANCE: f64 = 0.01;
 
 /// In leg lengths: how far above the ankles upright hips are, and the highest ankle that is on a
 /// floor.
 const UPRIGHT: f64 = 0.3;
-const HIGHEST_ANKLE: f64 = 0.25;
+const MAX_ANKLE_HEIGHT: f64 = 0.25;
 
 /// In leg lengths. A shorter bone has no reliable direction.
 const MIN_BONE_LENGTH: f64 = 0.02;
@@ -49,7 +49,7 @@ const USUAL_FOOT: DVec3 = DVec3::new(0.0, -0.42, 0.91);
 type Pose = Vec<DAffine3>;
 
 pub(super) fn infer(body: &Body<'_>, humanoid: &Humanoid) -> Pose {
-    let mut poses = Vec::from_iter(glimpses(body.armature));
+    let mut poses = Vec::from_iter(sample_poses(body.armature));
     let has_clips = !poses.is_empty();
     if !has_clips {
         poses.push(body.anatomy.rest.clone());
@@ -57,7 +57,7 @@ pub(super) fn infer(body: &Body<'_>, humanoid: &Humanoid) -> Pose {
     let mut solver = Solver {
         humanoid,
         up: body.anatomy.up.vector(),
-        leg: humanoid.leg_length(&poses[0]),
+        leg_length: humanoid.leg_length(&poses[0]),
         axes: vec![DQuat::IDENTITY; poses[0].len()],
         has_convention: false,
         poses: &poses,
@@ -78,7 +78,7 @@ struct Solver<'a> {
     humanoid: &'a Humanoid,
     poses: &'a [Pose],
     up: DVec3,
-    leg: f64,
+    leg_length: f64,
     /// By bone, for those that have been solved.
     axes: Vec<DQuat>,
     /// Whether the rig's bones have their own axes along the body's.
@@ -92,8 +92,9 @@ fn rotation(pose: &Pose, bone: usize) -> DQuat {
 impl Solver<'_> {
     /// The mean of a direction, in a bone's local space.
     fn mean_local(&self, bone: usize, direction: impl Fn(&Pose) -> DVec3) -> DVec3 {
-        let seen = self.poses.iter().map(|pose| rotation(pose, bone).conjugate() * direction(pose));
-        seen.sum::<DVec3>() / self.poses.len() as f64
+        let observed =
+            self.poses.iter().map(|pose| rotation(pose, bone).conjugate() * direction(pose));
+        observed.sum::<DVec3>() / self.poses.len() as f64
     }
 
     fn offset(&self, bones: [usize; 2]) -> DVec3 {
@@ -132,8 +133,9 @@ impl Solver<'_> {
 
     /// `axes`, turned so that the line between two bones lies along `direction`.
     fn aimed(&self, axes: DQuat, bones: Option<[usize; 2]>, direction: DVec3) -> DQuat {
-        let offset =
-            bones.map(|it| self.offset(it)).filter(|it| it.length() > self.leg * MIN_BONE_LENGTH);
+        let offset = bones
+            .map(|it| self.offset(it))
+            .filter(|it| it.length() > self.leg_length * MIN_BONE_LENGTH);
         offset.map_or(axes, |offset| swing(axes * offset, direction) * axes)
     }
 
@@ -142,7 +144,7 @@ impl Solver<'_> {
         &self,
         guess: DQuat,
         parents: Option<DQuat>,
-        slack: [f64; 2],
+        tolerance: [f64; 2],
     ) -> DQuat {
         let x = nearest_axis(guess * DVec3::X);
         let square = orientation(DMat3::from_cols(
@@ -150,9 +152,9 @@ impl Solver<'_> {
             nearest_axis((guess * DVec3::Y).reject_from(x)),
             DVec3::ZERO,
         ));
-        let mut candidates = [parents, Some(square)].into_iter().zip(slack);
+        let mut candidates = [parents, Some(square)].into_iter().zip(tolerance);
         let near = candidates
-            .find_map(|(axes, slack)| axes.filter(|&it| angle_between(it, guess) < slack));
+            .find_map(|(axes, tolerance)| axes.filter(|&it| angle_between(it, guess) < tolerance));
         near.filter(|_| self.has_convention).unwrap_or(guess)
     }
 
@@ -163,7 +165,8 @@ impl Solver<'_> {
             next.map(|it| [bone, it]),
             direction,
         );
-        self.axes[bone] = self.snapped_to_convention(guess, Some(self.axes[parent]), CHAIN_SLACK);
+        self.axes[bone] =
+            self.snapped_to_convention(guess, Some(self.axes[parent]), CHAIN_TOLERANCE);
     }
 
     fn solve_torso(&mut self) {
@@ -173,20 +176,20 @@ impl Solver<'_> {
         let above = column[1..]
             .iter()
             .map(|&it| self.offset([hips, it]))
-            .find(|it| it.length() > self.leg * MIN_BONE_LENGTH);
+            .find(|it| it.length() > self.leg_length * MIN_BONE_LENGTH);
         let headwards =
             above.unwrap_or_else(|| self.mean_local(hips, |pose| self.humanoid.torso(pose)));
         let leftwards = self.mean_local(hips, |pose| self.humanoid.leftwards(pose));
         self.axes[hips] = self.snapped_to_convention(
             axes_from([leftwards, headwards], [DVec3::X, DVec3::Y]),
             None,
-            CHAIN_SLACK,
+            CHAIN_TOLERANCE,
         );
         if let Some(pelvis) = *pelvis {
             let guess = self.mean_axes(hips, pelvis, self.poses);
             let guess = swing(guess * self.thighs(), DVec3::X) * guess;
             self.axes[pelvis] =
-                self.snapped_to_convention(guess, Some(self.axes[hips]), CHAIN_SLACK);
+                self.snapped_to_convention(guess, Some(self.axes[hips]), CHAIN_TOLERANCE);
         }
         for (place, pair) in column.windows(2).enumerate().filter(|(_, pair)| pair[0] != pair[1]) {
             self.solve_next(pair[0], pair[1], column.get(place + 2).copied(), DVec3::Y);
@@ -204,7 +207,7 @@ impl Solver<'_> {
             let level = self.aimed(mean, Some([collar, arm.upper]), outwards);
             let guess = if angle_between(mean, level) < LEVEL_COLLAR { level } else { mean };
             self.axes[collar] =
-                self.snapped_to_convention(guess, Some(self.axes[chest]), BRANCH_SLACK);
+                self.snapped_to_convention(guess, Some(self.axes[chest]), BRANCH_TOLERANCE);
         }
         self.solve_limb(chest, [arm.upper, arm.lower], arm.hand, [outwards, DVec3::Z]);
         if let Some(hand) = arm.hand {
@@ -234,7 +237,7 @@ impl Solver<'_> {
         let axes = self.snapped_to_convention(
             guess,
             None,
-            if shows_hinge { BRANCH_SLACK } else { CHAIN_SLACK },
+            if shows_hinge { BRANCH_TOLERANCE } else { CHAIN_TOLERANCE },
         );
         self.axes[upper] = self.aimed(axes, Some([upper, lower]), direction);
         self.solve_next(upper, lower, end, direction);
@@ -254,17 +257,19 @@ impl Solver<'_> {
         let unplanted =
             self.aimed(self.mean_axes(leg.lower, leg.foot, self.poses), foot, USUAL_FOOT);
         let up = local_up(&planted, leg, self.up);
-        let ahead =
-            foot.map(|it| self.offset(it)).filter(|it| it.length() > self.leg * MIN_BONE_LENGTH);
-        let is_flat =
-            |ahead: DVec3| FLAT_FOOT.contains(&(spread(ahead, up) - std::f64::consts::FRAC_PI_2));
+        let ahead = foot
+            .map(|it| self.offset(it))
+            .filter(|it| it.length() > self.leg_length * MIN_BONE_LENGTH);
+        let is_flat = |ahead: DVec3| {
+            FLAT_FOOT_SLOPE.contains(&(spread(ahead, up) - std::f64::consts::FRAC_PI_2))
+        };
         self.axes[leg.foot] = match up != DVec3::ZERO && ahead.is_none_or(is_flat) {
             true => axes_from(
                 [up, ahead.unwrap_or(unplanted.conjugate() * DVec3::Z)],
                 [DVec3::Y, DVec3::Z],
             ),
             false => {
-                self.snapped_to_convention(unplanted, Some(self.axes[leg.lower]), BRANCH_SLACK)
+                self.snapped_to_convention(unplanted, Some(self.axes[leg.lower]), BRANCH_TOLERANCE)
             }
         };
         if let Some(toes) = leg.toes {
@@ -283,18 +288,20 @@ impl Solver<'_> {
                 self.humanoid.legs.each_ref().map(|it| pose[it.foot].translation.dot(self.up));
             left.min(right)
         };
-        let gap = |share| {
+        let gap = |fraction| {
             quantile(
                 upright(self.poses, self.humanoid, self.up)
                     .map(|it| self.humanoid.ankles_apart(it)),
-                share,
+                fraction,
             )
             .unwrap_or(0.0)
         };
-        let takes_steps = gap(1.0) - gap(0.0) > self.leg * STEP;
-        let seen = quantile(upright(self.poses, self.humanoid, self.up).map(lower_ankle), PLANTED);
-        seen.filter(|&it| takes_steps || it < self.leg * HIGHEST_ANKLE)
-            .unwrap_or(self.leg * USUAL_ANKLE)
+        let takes_steps = gap(1.0) - gap(0.0) > self.leg_length * MIN_STEP;
+        let observed =
+            quantile(upright(self.poses, self.humanoid, self.up).map(lower_ankle), PLANTED);
+        observed
+            .filter(|&it| takes_steps || it < self.leg_length * MAX_ANKLE_HEIGHT)
+            .unwrap_or(self.leg_length * DEFAULT_ANKLE_HEIGHT)
     }
 
     /// The pose with these axes. Bones that are no part keep their rest poses within their parents.
@@ -308,7 +315,7 @@ impl Solver<'_> {
         }
         let ankles = self.humanoid.legs.iter().filter_map(|leg| places[leg.foot]).map(|it| it.y);
         let ankle_height = if body.armature.clips.is_empty() {
-            self.leg * USUAL_ANKLE
+            self.leg_length * DEFAULT_ANKLE_HEIGHT
         } else {
             self.ankle_height()
         };
@@ -347,9 +354,9 @@ fn upright<'a>(
     humanoid: &Humanoid,
     up: DVec3,
 ) -> impl Iterator<Item = &'a Pose> {
-    poses
-        .iter()
-        .filter(move |pose| humanoid.stilts(pose).dot(up) > humanoid.leg_length(pose) * UPRIGHT)
+    poses.iter().filter(move |pose| {
+        humanoid.ankles_to_thighs(pose).dot(up) > humanoid.leg_length(pose) * UPRIGHT
+    })
 }
 
 /// The poses in which a foot is at its lowest.
@@ -361,7 +368,7 @@ pub(super) fn planted<'a>(
 ) -> Vec<&'a Pose> {
     let height = |pose: &Pose| pose[leg.foot].translation.dot(up) / humanoid.leg_length(&poses[0]);
     let low = quantile(upright(poses, humanoid, up).map(height), PLANTED).unwrap_or(0.0);
-    upright(poses, humanoid, up).filter(|pose| height(pose) <= low + PLANTED_SLACK).collect()
+    upright(poses, humanoid, up).filter(|pose| height(pose) <= low + PLANTED_TOLERANCE).collect()
 }
 
 /// Which way is up to a foot that is `planted`, in its own axes. It is zero if it never is.

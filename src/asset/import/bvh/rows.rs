@@ -13,7 +13,7 @@ pub(super) struct Rows {
     width: usize,
     read: usize,
     /// Lines have stopped meaning frames.
-    flows: bool,
+    is_free_form: bool,
     values: Vec<f64>,
 }
 
@@ -21,7 +21,7 @@ impl Rows {
     /// `None` if there are no frames.
     pub fn new(cursor: &Cursor, frames: usize, width: usize) -> Option<Self> {
         let mut rows =
-            Self { frames, width, read: 0, flows: false, values: Vec::with_capacity(width) };
+            Self { frames, width, read: 0, is_free_form: false, values: Vec::with_capacity(width) };
         (width > 0 && (frames > 0 || rows.spare_row(&mut cursor.clone()))).then_some(rows)
     }
 
@@ -48,15 +48,15 @@ impl Rows {
             self.warn_of_wrong_count(context);
             return Ok(None);
         }
-        if !self.flows {
+        if !self.is_free_form {
             let start = cursor.clone();
             let Some(line) = cursor.row() else { return self.end_early(context).map(|()| None) };
             let count = self.parse_line(line)?;
             if count != width {
                 // Only if every value is there can the lines be to blame, and not the values.
-                self.flows = Some(start.words_left()) == (frames - read).checked_mul(width);
+                self.is_free_form = Some(start.words_left()) == (frames - read).checked_mul(width);
                 ensure!(
-                    self.flows,
+                    self.is_free_form,
                     Malformed,
                     "frame {read} has {count} values, but the hierarchy declares {width} channels"
                 );
@@ -70,7 +70,7 @@ impl Rows {
                 *cursor = start;
             }
         }
-        if self.flows {
+        if self.is_free_form {
             self.values.clear();
             for _ in 0..width {
                 self.values.push(cursor.number()?);

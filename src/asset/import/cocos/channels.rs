@@ -7,7 +7,7 @@ use glam::{DAffine2, DVec2, DVec3};
 use crate::support::math::{Trs, rotation_about};
 
 /// Under a parent that is flatter than this, rebasing would lose too much precision.
-const FLATTEST: f64 = 1e-2;
+const MIN_ASPECT: f64 = 1e-2;
 
 /// A pose in the plane. The x axis is turned anticlockwise by `skew.y`, and the y axis clockwise
 /// by `skew.x`, so they stay at a right angle while the two cancel.
@@ -62,11 +62,11 @@ impl Channels {
     /// Whether this model pose is too flat to rebase a child on, or was on its way from `earlier`.
     pub fn flattened_since(&self, earlier: &Self) -> bool {
         let upright = libm::cos(self.shear()) * libm::cos(earlier.shear()).signum();
-        let even = (FLATTEST..=FLATTEST.recip()).contains(&self.aspect().abs());
+        let even = (MIN_ASPECT..=MIN_ASPECT.recip()).contains(&self.aspect().abs());
         // Both axes may pass through zero, if they do it together.
         let crossed = (self.scale * earlier.scale).min_element() < 0.0;
         let together = self.scale.x * earlier.scale.y == self.scale.y * earlier.scale.x;
-        upright < FLATTEST || !even || (crossed && !together)
+        upright < MIN_ASPECT || !even || (crossed && !together)
     }
 
     /// The local pose whose matrix, multiplied by `parent`'s, is that of [`under`](Self::under).
@@ -74,9 +74,11 @@ impl Channels {
     /// The parent's turn and size cancel out, so it may shrink to a point. Only its shear and
     /// aspect are left, and these are kept from flattening, so that the result is finite.
     pub fn rebased(&self, parent: &Self) -> Self {
-        let firm = |x: f64| x.abs().clamp(FLATTEST / 100.0, 100.0 / FLATTEST).copysign(x);
+        let clamp_magnitude =
+            |x: f64| x.abs().clamp(MIN_ASPECT / 100.0, 100.0 / MIN_ASPECT).copysign(x);
         let shear = parent.shear();
-        let (aspect, upright) = (firm(parent.aspect()), firm(libm::cos(shear)));
+        let (aspect, upright) =
+            (clamp_magnitude(parent.aspect()), clamp_magnitude(libm::cos(shear)));
         // An axis that is `skew` from the parent's: its new skew, and the factor on its length.
         let axis = |skew: f64, sideways: f64| {
             let along = libm::cos(shear + skew) / upright;

@@ -4,9 +4,9 @@
 //! parent's to its child's, so its poses are worked out by its own rules and then keyed by ours.
 
 mod channels;
+mod cycles;
 mod easing;
 mod json;
-mod laps;
 mod nesting;
 mod rig;
 mod source;
@@ -45,7 +45,7 @@ fn convert(source: &Source, context: &mut Context) -> Result<Armature> {
     for movement in &source.movements {
         let timeline = Timeline::new(movement, &source.bones, &mut context.budget);
         let timeline = timeline.map_err(about(movement))?;
-        rig.survey(&timeline);
+        rig.analyze_clip(&timeline);
         timelines.push(timeline);
     }
 

@@ -9,18 +9,18 @@ use crate::support::error::{error, warning};
 use crate::{Armature, Nested, Result};
 
 /// A bone of an outer armature that shows another armature as a display.
-struct Seat {
-    host: usize,
+struct Attachment {
+    outer: usize,
     bone: usize,
     display: u32,
 }
 
 /// An armature that is collecting the armatures nested in it.
-struct Host {
+struct Outer {
     armature: Armature,
-    riders: Vec<Nested>,
+    children: Vec<Nested>,
     /// How many of its attachments are still to be filled.
-    vacancies: usize,
+    unfilled: usize,
     /// Levels of nesting below it.
     depth: usize,
     /// The bones that spawning it will make.
@@ -33,39 +33,40 @@ pub(super) fn nest(
     sources: &[Source],
     context: &mut Context,
 ) -> Result<Vec<Armature>> {
-    let seats = seats(sources, context);
-    let host = |armature: Armature| Host {
+    let attachments = attachments(sources, context);
+    let outer = |armature: Armature| Outer {
         bones: armature.bones().len(),
         armature,
-        riders: Vec::new(),
-        vacancies: 0,
+        children: Vec::new(),
+        unfilled: 0,
         depth: 0,
     };
-    let mut hosts: Vec<_> = armatures.into_iter().map(host).collect();
-    seats.iter().flatten().for_each(|seat| hosts[seat.host].vacancies += 1);
+    let mut outers: Vec<_> = armatures.into_iter().map(outer).collect();
+    attachments.iter().flatten().for_each(|attachment| outers[attachment.outer].unfilled += 1);
 
-    let mut whole: Vec<_> = (0..hosts.len()).filter(|&index| hosts[index].vacancies == 0).collect();
-    while let Some(rider) = whole.pop() {
-        let Host { armature, riders, .. } = &mut hosts[rider];
-        riders.sort_by_key(|nested| (nested.bone, nested.display));
-        riders.drain(..).for_each(|nested| armature.nest(nested));
-        if seats[rider].is_empty() {
+    let mut complete: Vec<_> =
+        (0..outers.len()).filter(|&index| outers[index].unfilled == 0).collect();
+    while let Some(inner) = complete.pop() {
+        let Outer { armature, children, .. } = &mut outers[inner];
+        children.sort_by_key(|nested| (nested.bone, nested.display));
+        children.drain(..).for_each(|nested| armature.nest(nested));
+        if attachments[inner].is_empty() {
             continue;
         }
-        let Host { ref armature, depth, bones, .. } = hosts[rider];
+        let Outer { ref armature, depth, bones, .. } = outers[inner];
         context.budget.depth.covers(depth + 1)?;
         let armature = Arc::new(armature.clone());
-        for &Seat { host: index, bone, display } in &seats[rider] {
+        for &Attachment { outer: index, bone, display } in &attachments[inner] {
             context.budget.bones.spend(bones)?;
-            let host = &mut hosts[index];
-            host.riders.push(Nested { bone, display, armature: armature.clone() });
-            (host.depth, host.bones) = (host.depth.max(depth + 1), host.bones + bones);
-            host.vacancies -= 1;
-            whole.extend((host.vacancies == 0).then_some(index));
+            let outer = &mut outers[index];
+            outer.children.push(Nested { bone, display, armature: armature.clone() });
+            (outer.depth, outer.bones) = (outer.depth.max(depth + 1), outer.bones + bones);
+            outer.unfilled -= 1;
+            complete.extend((outer.unfilled == 0).then_some(index));
         }
     }
-    match hosts.iter().find(|host| host.vacancies > 0).map(|host| host.armature.name()) {
-        None => Ok(hosts.into_iter().map(|host| host.armature).collect()),
+    match outers.iter().find(|outer| outer.unfilled > 0).map(|outer| outer.armature.name()) {
+        None => Ok(outers.into_iter().map(|outer| outer.armature).collect()),
         Some(name) => {
             Err(error!(InvalidHierarchy, "the armatures nested in \"{name}\" form a cycle"))
         }
@@ -73,16 +74,16 @@ pub(super) fn nest(
 }
 
 /// For each armature, the places where it is attached.
-fn seats(sources: &[Source], context: &mut Context) -> Vec<Vec<Seat>> {
+fn attachments(sources: &[Source], context: &mut Context) -> Vec<Vec<Attachment>> {
     let names = sources.iter().enumerate().rev();
     let indices: HashMap<_, _> =
         names.map(|(index, source)| (source.name.as_str(), index)).collect();
-    let mut seats: Vec<_> = sources.iter().map(|_| Vec::new()).collect();
-    for (host, source) in sources.iter().enumerate() {
+    let mut attachments: Vec<_> = sources.iter().map(|_| Vec::new()).collect();
+    for (outer, source) in sources.iter().enumerate() {
         for (bone, displays) in source.bones.iter().map(|bone| &bone.nested).enumerate() {
             for &(display, ref name) in displays {
                 match indices.get(name.as_str()) {
-                    Some(&rider) => seats[rider].push(Seat { host, bone, display }),
+                    Some(&inner) => attachments[inner].push(Attachment { outer, bone, display }),
                     None => context.warn(warning!(
                         Unsupported,
                         "nested armature \"{name}\" is not in this file; load it and mount it"
@@ -91,5 +92,5 @@ fn seats(sources: &[Source], context: &mut Context) -> Vec<Vec<Seat>> {
             }
         }
     }
-    seats
+    attachments
 }

@@ -15,18 +15,18 @@ use crate::{Armature, Bone, Result};
 const NEGLIGIBLE_SHEAR: f64 = 3e-5;
 
 /// How many times a segment is sampled. An easing can overshoot between its ends.
-const SURVEY_STEPS: u32 = 7;
+const SAMPLES_PER_SEGMENT: u32 = 7;
 
 pub(super) struct Rig {
     /// The file's hierarchy.
     skeleton: Armature,
     rest: Vec<Channels>,
-    findings: Vec<Findings>,
+    traits: Vec<BoneTraits>,
 }
 
 /// What the clips have been found to do to one bone.
 #[derive(Clone, Copy, Default)]
-struct Findings {
+struct BoneTraits {
     shears_in_parent: bool,
     shears_in_model: bool,
     /// Its matrix loses its inverse, so its children have to be keyed as roots.
@@ -44,22 +44,22 @@ impl Rig {
     pub fn new(source: &Source) -> Result<Self> {
         let skeleton = Armature::new(&source.name, source.plain_bones())?;
         let rest: Vec<_> = (0..source.bones.len()).map(|bone| source.rest(bone)).collect();
-        let mut rig = Self { skeleton, findings: vec![Findings::default(); rest.len()], rest };
+        let mut rig = Self { skeleton, traits: vec![BoneTraits::default(); rest.len()], rest };
         let rest = rig.place(|_| None);
         rig.note(&rest, &rest);
         Ok(rig)
     }
 
     /// Records which bones a clip shears or flattens. Every clip is analysed before any is posed.
-    pub fn survey(&mut self, timeline: &Timeline) {
+    pub fn analyze_clip(&mut self, timeline: &Timeline) {
         let at = |rig: &Self, time, side| rig.place(|bone| timeline.sample(bone, time, side));
         let ends = timeline.breaks.iter().skip(1).map(Some).chain([None]);
         for (&start, end) in timeline.breaks.iter().zip(ends) {
             let mut earlier = at(self, start, KeySide::After);
             self.note(&earlier, &earlier);
             let Some(end) = end else { break };
-            for step in 1..=SURVEY_STEPS {
-                let time = start + (end - start) * f64::from(step) / f64::from(SURVEY_STEPS);
+            for step in 1..=SAMPLES_PER_SEGMENT {
+                let time = start + (end - start) * f64::from(step) / f64::from(SAMPLES_PER_SEGMENT);
                 let pose = at(self, time.min(*end), KeySide::Before);
                 self.note(&earlier, &pose);
                 earlier = pose;
@@ -73,10 +73,10 @@ impl Rig {
         for &bone in self.skeleton.parents_first() {
             // Scales multiply, so what is under a flat bone is flat too.
             let inherited = self.is_detached(bone);
-            let (findings, Placed { rebased, model }) = (&mut self.findings[bone], &pose[bone]);
-            findings.shears_in_parent |= shears(rebased);
-            findings.shears_in_model |= shears(model);
-            findings.flattens |= inherited || model.flattened_since(&earlier[bone].model);
+            let (traits, Placed { rebased, model }) = (&mut self.traits[bone], &pose[bone]);
+            traits.shears_in_parent |= shears(rebased);
+            traits.shears_in_model |= shears(model);
+            traits.flattens |= inherited || model.flattened_since(&earlier[bone].model);
         }
     }
 
@@ -135,11 +135,11 @@ impl Rig {
     }
 
     fn is_detached(&self, bone: usize) -> bool {
-        self.skeleton.bones()[bone].parent.is_some_and(|parent| self.findings[parent].flattens)
+        self.skeleton.bones()[bone].parent.is_some_and(|parent| self.traits[parent].flattens)
     }
 
     fn has_helper(&self, bone: usize) -> bool {
-        let Findings { shears_in_parent, shears_in_model, .. } = self.findings[bone];
+        let BoneTraits { shears_in_parent, shears_in_model, .. } = self.traits[bone];
         if self.is_detached(bone) { shears_in_model } else { shears_in_parent }
     }
 }

@@ -6,7 +6,7 @@ use std::f64::consts::TAU;
 use glam::DVec2;
 
 use super::channels::Channels;
-use super::laps::Laps;
+use super::cycles::TrackCycles;
 use super::source::{Key, Movement, SourceBone};
 use crate::asset::armature::Marker;
 use crate::asset::import::budget::Budget;
@@ -48,10 +48,10 @@ impl<'a> Timeline<'a> {
             let ordered = track.keys.is_sorted_by_key(|key| key.frame);
             let name = &bones[bone].name;
             ensure!(ordered, InvalidKeys, "the keys of bone \"{name}\" are out of order");
-            let laps = Laps::new(track, movement);
-            budget.spend_resampled_keys(laps.count.saturating_mul(track.keys.len() + 1))?;
-            timeline.add_spans(bone, &track.keys, &laps);
-            timeline.add_markers(&track.keys, &laps, budget)?;
+            let cycles = TrackCycles::new(track, movement);
+            budget.spend_resampled_keys(cycles.count.saturating_mul(track.keys.len() + 1))?;
+            timeline.add_spans(bone, &track.keys, &cycles);
+            timeline.add_markers(&track.keys, &cycles, budget)?;
         }
         timeline.markers.sort_by(|a, b| a.time.total_cmp(&b.time));
         timeline.breaks.sort_by(f64::total_cmp);
@@ -60,17 +60,18 @@ impl<'a> Timeline<'a> {
         Ok(timeline)
     }
 
-    fn add_spans(&mut self, bone: usize, keys: &'a [Key], laps: &Laps) {
+    fn add_spans(&mut self, bone: usize, keys: &'a [Key], cycles: &TrackCycles) {
         let frames = keys.iter().map(|key| key.frame);
-        let inner = frames.filter(|&frame| 0.0 < frame && frame < laps.last_frame);
+        let inner = frames.filter(|&frame| 0.0 < frame && frame < cycles.last_frame);
         let mut spans = Vec::new();
-        for lap in 0..laps.count {
-            let span =
-                |frame| Span::new(keys, laps.time(lap, frame), frame, laps.frames_per_second());
+        for cycle in 0..cycles.count {
+            let span = |frame| {
+                Span::new(keys, cycles.time(cycle, frame), frame, cycles.frames_per_second())
+            };
             spans.extend([0.0].into_iter().chain(inner.clone()).map(span));
         }
-        match laps.stop {
-            Some(frame) => spans.push(Span::new(keys, laps.time(0, frame), frame, 0.0)),
+        match cycles.stop {
+            Some(frame) => spans.push(Span::new(keys, cycles.time(0, frame), frame, 0.0)),
             None => spans.retain(|span| span.start < self.duration),
         }
         let starts = spans.iter().map(|span| span.start);
@@ -78,15 +79,20 @@ impl<'a> Timeline<'a> {
         self.spans.insert(bone, spans);
     }
 
-    fn add_markers(&mut self, keys: &[Key], laps: &Laps, budget: &mut Budget) -> Result<()> {
-        let repeats = laps.stop.is_none();
+    fn add_markers(
+        &mut self,
+        keys: &[Key],
+        cycles: &TrackCycles,
+        budget: &mut Budget,
+    ) -> Result<()> {
+        let repeats = cycles.stop.is_none();
         // Wrapping round passes the keys that lie beyond the last frame.
-        let passed = keys.iter().filter(|key| repeats || key.frame <= laps.last_frame);
-        for lap in 0..laps.count {
+        let passed = keys.iter().filter(|key| repeats || key.frame <= cycles.last_frame);
+        for cycle in 0..cycles.count {
             for key in passed.clone().filter(|key| !key.event.is_empty()) {
-                let time = laps.time(lap, key.frame);
+                let time = cycles.time(cycle, key.frame);
                 // An event on the seam of a loop belongs to one end, or it would fire twice.
-                let other_end = if key.frame < laps.last_frame { self.duration } else { 0.0 };
+                let other_end = if key.frame < cycles.last_frame { self.duration } else { 0.0 };
                 if (0.0..=self.duration).contains(&time) && !(repeats && time == other_end) {
                     // Each cycle copies the name, so charge for as many keys as would fill that
                     // memory.

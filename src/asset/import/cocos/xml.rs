@@ -29,7 +29,7 @@ pub(super) fn read(root: Element, context: &mut Context) -> Result<Vec<Source>> 
         let name = armature.text("name")?;
         let names = armature.children("b").map(|bone| bone.text("name"));
         let names = BoneNames::new(names.collect::<Result<Vec<_>>>()?, context);
-        let names = names.map_err(|e| armature.blame(e))?;
+        let names = names.map_err(|e| armature.locate_error(e))?;
         let bones = armature.children("b").map(|element| bone(element, &names));
         let bones = bones.collect::<Result<Vec<_>>>()?;
 
@@ -48,7 +48,8 @@ fn bone(element: Element, names: &BoneNames) -> Result<SourceBone> {
             nested.push((index, display.text("name")?.into()));
         }
     }
-    let parent = names.parent(element.optional_text("parent")).map_err(|e| element.blame(e))?;
+    let parent =
+        names.parent(element.optional_text("parent")).map_err(|e| element.locate_error(e))?;
     Ok(SourceBone { name: element.text("name")?.into(), parent, setup: Channels::IDENTITY, nested })
 }
 

@@ -23,7 +23,7 @@ use crate::{Armature, Bone, Curve, Result};
 const NEGLIGIBLE: f64 = 3e-5;
 
 /// A scale that is to be undone is kept this far from zero.
-const THINNEST: f64 = 1e-3;
+const MIN_SCALE: f64 = 1e-3;
 
 /// What a scale does, at rest or in any clip. Each includes those before it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,7 +115,7 @@ impl<'a> Plan<'a> {
         for (bone, joint) in self.joints.iter().enumerate() {
             let mut local = local(bone);
             if joint.is_undone {
-                local.scale = local.scale.abs().max(DVec3::splat(THINNEST)).copysign(local.scale);
+                local.scale = local.scale.abs().max(DVec3::splat(MIN_SCALE)).copysign(local.scale);
             }
             scales[bone] =
                 joint.inherits_from.map_or(local.scale, |from| scales[from] * local.scale);

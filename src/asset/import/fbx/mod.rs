@@ -3,8 +3,8 @@
 mod ascii;
 mod convert;
 mod inheritance;
-mod looks;
 mod material;
+mod meshes;
 mod moved_skins;
 mod names;
 mod takes;
@@ -50,7 +50,7 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
     let mut skins = skins(scene, &names);
     let skin_of_node = moved_skins::bind(scene, &mut armature, &mut skins, context)?;
     let meshes = match meshes {
-        true => looks::meshes(scene, &armature, &mut skins, &skin_of_node, context)?,
+        true => meshes::read(scene, &armature, &mut skins, &skin_of_node, context)?,
         false => Vec::new(),
     };
     for skin in skins {
@@ -68,15 +68,15 @@ fn parse(
     context: &mut Context,
 ) -> Result<SceneRoot> {
     // Half is for scratch and half for the result.
-    let memory = context.budget.work.affords(BYTE) / 2;
+    let memory = context.budget.work.affordable_count(BYTE) / 2;
     let progress = |_: &ufbx::Progress| match cancel::checkpoint() {
         Ok(()) => ProgressResult::Continue,
         Err(_) => ProgressResult::Cancel,
     };
     let options = LoadOpts {
         progress_cb: ProgressCb::Ref(&progress),
-        temp_allocator: at_most(memory),
-        result_allocator: at_most(memory),
+        temp_allocator: limited_allocator(memory),
+        result_allocator: limited_allocator(memory),
         file_format: ufbx::FileFormat::Fbx,
         ignore_geometry: !meshes,
         ignore_embedded: !meshes,
@@ -89,7 +89,7 @@ fn parse(
     };
     let scene = ufbx::load_memory(bytes, options);
     cancel::checkpoint()?;
-    let scene = scene.map_err(refusal)?;
+    let scene = scene.map_err(to_error)?;
     if let Content::Text(text) = content {
         ascii::check_is_whole(text, scene.metadata.version)?;
     }
@@ -101,11 +101,11 @@ fn parse(
 }
 
 /// The options of an allocator that gives no more than `bytes`. To `ufbx`, 0 means no limit.
-fn at_most(bytes: usize) -> AllocatorOpts {
+fn limited_allocator(bytes: usize) -> AllocatorOpts {
     AllocatorOpts { memory_limit: bytes.max(1), ..Default::default() }
 }
 
-fn refusal(cause: ufbx::Error) -> Error {
+fn to_error(cause: ufbx::Error) -> Error {
     let (description, detail) = (&cause.description, cause.info());
     match cause.type_ {
         ErrorType::MemoryLimit => Work::exceeded(),

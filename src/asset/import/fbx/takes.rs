@@ -9,7 +9,7 @@ use ufbx::{
 };
 
 use super::names::Names;
-use super::{at_most, convert, refusal};
+use super::{convert, limited_allocator, to_error};
 use crate::asset::armature::Track;
 use crate::asset::import::context::Context;
 use crate::asset::work::Cost;
@@ -21,14 +21,14 @@ const FINE_RATE: f64 = 120.0;
 
 /// A take with longer curves is sampled at the file's frame rate, since every sample becomes a
 /// baked frame.
-const LONGEST_FINE_SECONDS: f64 = 30.0;
+const MAX_FINE_SECONDS: f64 = 30.0;
 
 /// Keys that come this many a second, or more, are frames already. They are joined by straight
 /// lines.
 const DENSE_RATE: f64 = 19.5;
 
 /// A gap between two keys is sampled at the full rate for up to this long, and then more thinly.
-const LONGEST_GAP_SECONDS: f64 = 60.0;
+const MAX_GAP_SECONDS: f64 = 60.0;
 
 /// Passing one of a node's animated properties, on the way to a sample.
 const PROPERTY: Cost = Cost(20);
@@ -120,7 +120,7 @@ fn without_silent_layers(take: &AnimStack, scene: &Scene) -> Result<Option<AnimR
     }
     let ids = Vec::from_iter(layers.map(|layer| layer.element.typed_id));
     let options = ufbx::AnimOpts { layer_ids: ids.into(), ..Default::default() };
-    ufbx::create_anim(scene, options).map(Some).map_err(refusal)
+    ufbx::create_anim(scene, options).map(Some).map_err(to_error)
 }
 
 /// Whether a layer's keys give the pose with nothing below them, which is how `ufbx` takes the
@@ -182,30 +182,31 @@ fn curves(anim: &Anim) -> impl Iterator<Item = (u32, &AnimCurve)> {
 fn bake(anim: &Anim, rate: f64, scene: &Scene, context: &mut Context) -> Result<BakedAnimRoot> {
     let properties = anim.layers.iter().map(|layer| layer.anim_props.len()).sum();
     context.budget.work.spend(properties, Cost(VISIT.0 * anim.layers.len() as u64))?;
-    pay_for_samples(anim, rate, context)?;
+    spend_on_samples(anim, rate, context)?;
     // `ufbx` cannot be stopped for time, but every key that it evaluates takes memory.
-    let keys = context.budget.work.affords(Cost(SAMPLE.0 * anim.layers.len().max(1) as u64));
+    let keys =
+        context.budget.work.affordable_count(Cost(SAMPLE.0 * anim.layers.len().max(1) as u64));
     let memory = keys.saturating_mul(size_of::<ufbx::BakedVec3>());
     let options = ufbx::BakeOpts {
-        temp_allocator: at_most(memory),
-        result_allocator: at_most(memory),
+        temp_allocator: limited_allocator(memory),
+        result_allocator: limited_allocator(memory),
         resample_rate: rate,
         minimum_sample_rate: DENSE_RATE,
-        max_keyframe_segments: (rate * LONGEST_GAP_SECONDS) as usize,
+        max_keyframe_segments: (rate * MAX_GAP_SECONDS) as usize,
         step_handling: ufbx::BakeStepHandling::IdenticalTime,
         ..Default::default()
     };
-    ufbx::bake_anim(scene, anim, options).map_err(refusal)
+    ufbx::bake_anim(scene, anim, options).map_err(to_error)
 }
 
 fn sample_rate(anim: &Anim, scene: &Scene) -> f64 {
-    let is_long = curves(anim).any(|(_, it)| it.max_time - it.min_time > LONGEST_FINE_SECONDS);
+    let is_long = curves(anim).any(|(_, it)| it.max_time - it.min_time > MAX_FINE_SECONDS);
     let frame_rate = scene.settings.frames_per_second;
     let is_usual = (DENSE_RATE..FINE_RATE).contains(&frame_rate);
     if is_long && is_usual { frame_rate } else { FINE_RATE }
 }
 
-fn pay_for_samples(anim: &Anim, rate: f64, context: &mut Context) -> Result<()> {
+fn spend_on_samples(anim: &Anim, rate: f64, context: &mut Context) -> Result<()> {
     #[derive(Default)]
     struct Animated {
         samples: usize,
@@ -217,7 +218,7 @@ fn pay_for_samples(anim: &Anim, rate: f64, context: &mut Context) -> Result<()> 
         let element = elements.entry(property.element.element_id).or_default();
         element.properties += 1;
         for curve in property.anim_value.curves.iter().flatten() {
-            let samples = most_samples(curve, rate);
+            let samples = max_samples(curve, rate);
             context.budget.work.spend(samples, VISIT)?;
             element.samples += samples;
         }
@@ -229,10 +230,10 @@ fn pay_for_samples(anim: &Anim, rate: f64, context: &mut Context) -> Result<()> 
 }
 
 /// At most how many times a curve adds to its node's.
-fn most_samples(curve: &AnimCurve, rate: f64) -> usize {
+fn max_samples(curve: &AnimCurve, rate: f64) -> usize {
     let gaps = curve.keyframes.windows(2).map(|pair| (pair[1].time - pair[0].time).abs());
     let seconds: f64 =
-        gaps.filter(|gap| gap * DENSE_RATE >= 1.0).map(|gap| gap.min(LONGEST_GAP_SECONDS)).sum();
+        gaps.filter(|gap| gap * DENSE_RATE >= 1.0).map(|gap| gap.min(MAX_GAP_SECONDS)).sum();
     curve.keyframes.len() + (seconds * rate) as usize
 }
 
@@ -263,6 +264,6 @@ impl Times {
 /// Seconds from `start` to `time`, on a grid fine enough to hold every frame of the usual rates.
 /// A key and a sample that differ only by rounding would otherwise be two frames.
 fn since(start: f64, time: f64) -> f64 {
-    const TICKS_A_SECOND: f64 = 600_000.0;
-    ((time - start) * TICKS_A_SECOND).round() / TICKS_A_SECOND
+    const TICKS_PER_SECOND: f64 = 600_000.0;
+    ((time - start) * TICKS_PER_SECOND).round() / TICKS_PER_SECOND
 }

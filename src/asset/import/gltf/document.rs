@@ -30,7 +30,7 @@ objects! {
 
     pub(super) struct Version {
         "version" => version: Value,
-        "minVersion" => least: Value,
+        "minVersion" => min_version: Value,
     }
 
     pub(super) struct Node {
@@ -133,9 +133,9 @@ objects! {
 impl Document {
     pub fn parse(text: &str) -> Result<Self> {
         // Another version has another shape, and its number says more than the first misfit.
-        let document = json::parse::<Self>(text).or_else(|misfit| {
+        let document = json::parse::<Self>(text).or_else(|parse_error| {
             json::parse::<Header>(text).map_or(Ok(()), |header| header.asset.check())?;
-            Err(misfit)
+            Err(parse_error)
         })?;
         document.asset.check()?;
         Ok(document)
@@ -153,7 +153,9 @@ impl Version {
 
     /// The version that the file says a reader must know, if that is later than 2.0.
     pub fn needed(&self) -> Option<String> {
-        spelling(&self.least).filter(|least| least.parse::<f64>().is_ok_and(|least| least > 2.0))
+        spelling(&self.min_version).filter(|min_version| {
+            min_version.parse::<f64>().is_ok_and(|min_version| min_version > 2.0)
+        })
     }
 }
 

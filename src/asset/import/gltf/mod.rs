@@ -8,7 +8,7 @@ mod document;
 mod filters;
 mod glb;
 mod keyword;
-mod looks;
+mod meshes;
 mod meshopt;
 mod nodes;
 mod requirements;
@@ -68,7 +68,7 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
         if channels.any(|channel| channel.target.is_morph()) {
             warn_of_animated_morphs(accessors.context);
         }
-        armature.set_meshes(looks::meshes(json, &armature, accessors)?);
+        armature.set_meshes(meshes::read(json, &armature, accessors)?);
     }
     Ok(armature)
 }

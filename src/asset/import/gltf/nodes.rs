@@ -33,7 +33,7 @@ pub(super) fn bones(document: &Document, context: &mut Context) -> Result<Vec<Bo
     let channels = document.animations.iter().flat_map(|animation| &animation.channels);
     let animated = BTreeSet::from_iter(channels.filter_map(|channel| channel.target.moved_node()));
     for (index, node) in nodes.iter().enumerate() {
-        let negligible = if animated.contains(&index) { shear::UNSEEN } else { shear::ROUNDING };
+        let negligible = if animated.contains(&index) { shear::INVISIBLE } else { shear::ROUNDING };
         let poses = node
             .matrix
             .map(|matrix| shear::poses(&Affine::from(narrow(matrix)).widen(), negligible));

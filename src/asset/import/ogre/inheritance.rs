@@ -19,7 +19,7 @@ use crate::{Armature, Bone, Curve, Result};
 const NEGLIGIBLE: f64 = 3e-5;
 
 /// A stretch is not undone if it makes one axis this much shorter than another.
-const FLATTEST: f64 = 1e-3;
+const MIN_ASPECT: f64 = 1e-3;
 
 /// What a scale does, at rest or in any clip.
 #[derive(Clone, Copy, Default)]
@@ -144,7 +144,7 @@ impl Shape {
         let longest = |key: &DVec3| key.abs().max_element();
         let uneven =
             |key: &DVec3| key.max_element() - key.min_element() > NEGLIGIBLE * longest(key);
-        let flat = |key: &DVec3| key.abs().min_element() <= FLATTEST * longest(key);
+        let flat = |key: &DVec3| key.abs().min_element() <= MIN_ASPECT * longest(key);
         let flips = keys.windows(2).any(|pair| (pair[0] * pair[1]).min_element() < 0.0);
         Self { stretches: keys.iter().any(uneven), flattens: flips || keys.iter().any(flat) }
     }

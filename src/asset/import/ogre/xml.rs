@@ -28,7 +28,7 @@ pub(super) fn read(root: Element, context: &mut Context) -> Result<Skeleton> {
     for element in root.items("bonehierarchy", "boneparent") {
         let child = handle(element, "bone", &handles)?;
         let parent = handle(element, "parent", &handles)?;
-        skeleton::set_parent(&mut bones, child, parent).map_err(|e| element.blame(e))?;
+        skeleton::set_parent(&mut bones, child, parent).map_err(|e| element.locate_error(e))?;
     }
     let animations = root.items("animations", "animation");
     let animations = animations.map(|element| animation(element, &handles, context));
@@ -63,7 +63,7 @@ fn link(element: Element) -> Result<Link> {
 
 fn handle(element: Element, attribute: &str, handles: &Handles) -> Result<usize> {
     let name = element.text(attribute)?;
-    let unknown = || element.blame(error!(InvalidHierarchy, "there is no bone \"{name}\""));
+    let unknown = || element.locate_error(error!(InvalidHierarchy, "there is no bone \"{name}\""));
     handles.get(name).copied().ok_or_else(unknown)
 }
 
@@ -78,7 +78,7 @@ fn transform(
         pose.translation = vector(translation, 0.0)?;
     }
     if let Some(rotation) = element.child(rotation) {
-        let missing = || rotation.blame(error!(Malformed, "<axis> is missing"));
+        let missing = || rotation.locate_error(error!(Malformed, "<axis> is missing"));
         let axis = vector(rotation.child("axis").ok_or_else(missing)?, 0.0)?;
         pose.rotation = rotation_about(axis, rotation.number("angle")?);
     }

@@ -205,21 +205,21 @@ impl<'a> FigureSummary<'a> {
             bone,
             pace: figure.gait.as_ref().map(|&(_, pace)| pace),
             retargeted: figure.model.retargeted.iter().map(Retargeted::new).collect(),
-            loops: figure.model.findings.loops.iter().map(Loop::new).collect(),
+            loops: figure.model.edit_report.loops.iter().map(Loop::new).collect(),
             mounts: mounts.collect(),
         }
     }
 
     fn write(&self, out: &mut dyn Write, depth: usize) -> io::Result<()> {
         let Self { armature, bones, clip, count, bone, pace, retargeted, loops, mounts } = self;
-        let lead = bone.map_or(format!("{count} ×"), |bone| format!("on {bone}:"));
+        let prefix = bone.map_or(format!("{count} ×"), |bone| format!("on {bone}:"));
         let playing =
             pace.map_or(clip.unwrap_or("nothing").into(), |pace| format!("a gait at {pace:.3}"));
         let indent = "  ".repeat(depth);
         writeln!(
             out,
             "{indent}{}",
-            plain(&format!("{lead} {armature}, {bones} bones, playing {playing}"))
+            plain(&format!("{prefix} {armature}, {bones} bones, playing {playing}"))
         )?;
         retargeted.iter().try_for_each(|it| it.write(out, depth + 1))?;
         loops.iter().try_for_each(|it| it.write(out, depth + 1))?;

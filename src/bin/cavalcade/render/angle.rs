@@ -20,7 +20,7 @@ pub struct Angle {
 
 impl Angle {
     pub fn check(&self) -> Result<()> {
-        let within = |angle: Option<f32>, most| angle.is_none_or(|angle| angle.abs() <= most);
+        let within = |angle: Option<f32>, limit| angle.is_none_or(|angle| angle.abs() <= limit);
         ensure!(within(self.azimuth, 360.0), "--azimuth must be from -360 to 360");
         ensure!(within(self.elevation, 90.0), "--elevation must be from -90 to 90");
         ensure!((0.1..=100.0).contains(&self.zoom), "--zoom must be from 0.1 to 100");

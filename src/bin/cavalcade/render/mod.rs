@@ -19,8 +19,8 @@ const MAX_FIGURES: usize = 100_000;
 /// In the whole crowd. Each takes a few hundred bytes.
 const MAX_BONES: usize = 10_000_000;
 /// An hour's gallop from the origin, single precision is still good to a few millimetres.
-const LATEST_TIME: f64 = 3600.0;
-const LONGEST_FILM: f64 = 120.0;
+const MAX_TIME: f64 = 3600.0;
+const MAX_FILM_SECONDS: f64 = 120.0;
 /// In all frames together. The file is encoded in memory.
 const MAX_PIXELS: u64 = 1 << 31;
 
@@ -169,10 +169,10 @@ impl Options {
             size.x,
             size.y
         );
-        ensure!(time.abs() <= LATEST_TIME, "--time must be from -{LATEST_TIME} to {LATEST_TIME}");
+        ensure!(time.abs() <= MAX_TIME, "--time must be from -{MAX_TIME} to {MAX_TIME}");
         ensure!(
-            seconds.is_none_or(|seconds| seconds > 0.0 && seconds <= LONGEST_FILM),
-            "--seconds must be more than 0 and at most {LONGEST_FILM}"
+            seconds.is_none_or(|seconds| seconds > 0.0 && seconds <= MAX_FILM_SECONDS),
+            "--seconds must be more than 0 and at most {MAX_FILM_SECONDS}"
         );
         ensure!(self.count != Some(0), "--count must be at least 1");
         self.angle.check()

@@ -32,13 +32,13 @@ pub struct Actor<'a> {
 }
 
 /// The size of a scene's crowd, worked out without spawning it all.
-pub struct Headcount {
+pub struct CrowdSize {
     pub instances: usize,
     /// In everyone's palettes.
     pub matrices: usize,
 }
 
-impl Headcount {
+impl CrowdSize {
     pub fn of(scene: &Scene) -> Result<Self> {
         let mut all = Self { instances: 0, matrices: 0 };
         for figure in &scene.figures {
@@ -58,8 +58,8 @@ impl<'a> Cast<'a> {
     /// One copy of `figure`, at the start of its clip.
     pub fn one(figure: &'a Figure, ground: Option<Profile>) -> Result<Self> {
         let mut cast = Self::empty(false, ground);
-        cast.stand(figure, figure.transform, 0)?;
-        cast.grounding.stand(&mut cast.crowd)?;
+        cast.spawn_unmounted(figure, figure.transform, 0)?;
+        cast.grounding.place_on_ground(&mut cast.crowd)?;
         Ok(cast)
     }
 
@@ -67,18 +67,19 @@ impl<'a> Cast<'a> {
     /// phases. With `blend`, everyone blends two clips.
     pub fn all(scene: &'a Scene, blend: bool) -> Result<Self> {
         let (mut cast, instances) =
-            (Self::empty(blend, scene.ground.clone()), Headcount::of(scene)?.instances);
+            (Self::empty(blend, scene.ground.clone()), CrowdSize::of(scene)?.instances);
         cast.crowd.reserve(instances);
         cast.actors.reserve_exact(instances);
         for figure in &scene.figures {
             let first = Self::one(figure, None)?;
-            let ranks = Ranks::new(figure, &first)?;
+            let formation = Formation::new(figure, &first)?;
             for copy in 0..figure.count {
-                let shift = Affine::from_translation(ranks.place(copy, &mut cast.random).into());
-                cast.stand(figure, shift * figure.transform, copy)?;
+                let shift =
+                    Affine::from_translation(formation.place(copy, &mut cast.random).into());
+                cast.spawn_unmounted(figure, shift * figure.transform, copy)?;
             }
         }
-        cast.grounding.stand(&mut cast.crowd)?;
+        cast.grounding.place_on_ground(&mut cast.crowd)?;
         Ok(cast)
     }
 
@@ -94,7 +95,12 @@ impl<'a> Cast<'a> {
     }
 
     /// Spawns a figure that is not mounted.
-    fn stand(&mut self, figure: &'a Figure, placement: Affine, copy: usize) -> Result<()> {
+    fn spawn_unmounted(
+        &mut self,
+        figure: &'a Figure,
+        placement: Affine,
+        copy: usize,
+    ) -> Result<()> {
         let place = self.spawn(figure, placement, copy)?;
         self.grounding.plants_feet |= figure.goals.plants_feet();
         if self.grounding.profile.is_some() {
@@ -108,7 +114,7 @@ impl<'a> Cast<'a> {
         let (model, place) = (&*figure.model, self.actors.len());
         let instance = self.crowd.spawn(&model.character, placement)?;
         let (character, armature) = (&model.character, model.armature.as_ref());
-        self.enlist(Actor { instance, model, character, armature })?;
+        self.add_actor(Actor { instance, model, character, armature })?;
         self.crowd.set_follows_root_motion(instance, figure.follows_root_motion)?;
         figure.goals.give(&mut self.crowd, instance)?;
         if let Some((gait, pace)) = &figure.gait {
@@ -142,7 +148,7 @@ impl<'a> Cast<'a> {
     }
 
     /// Lists a new instance, and the nested armatures that were spawned with it.
-    fn enlist(&mut self, actor: Actor<'a>) -> Result<()> {
+    fn add_actor(&mut self, actor: Actor<'a>) -> Result<()> {
         let Actor { instance, model, character, armature, .. } = actor;
         self.actors.push(actor);
         let mut nested = Vec::from_iter(character.nested().enumerate());
@@ -151,20 +157,20 @@ impl<'a> Cast<'a> {
         let riders = Vec::from_iter(self.crowd.riders(instance)?);
         for (instance, (place, (_, character))) in riders.into_iter().zip(nested) {
             let armature = armature.map(|it| it.nested()[place].armature());
-            self.enlist(Actor { instance, model, character, armature })?;
+            self.add_actor(Actor { instance, model, character, armature })?;
         }
         Ok(())
     }
 }
 
 /// A loose, roughly square formation, with the first copy in the middle of the front rank.
-struct Ranks {
+struct Formation {
     across: Vec3,
     back: Vec3,
     per_rank: usize,
 }
 
-impl Ranks {
+impl Formation {
     fn new(figure: &Figure, first: &Cast<'_>) -> Result<Self> {
         let (mut low, mut high) = (Vec3::INFINITY, Vec3::NEG_INFINITY);
         let mut poses = Poses::new();

@@ -30,7 +30,7 @@ pub struct ClipEdits {
 
 /// What the edits reported.
 #[derive(Default)]
-pub struct Findings {
+pub struct EditReport {
     /// By the name of each clip that was made a loop.
     pub loops: Vec<(String, LoopReport)>,
     /// By a clip's name, what would be wrong with it as a loop.
@@ -69,7 +69,7 @@ impl Edits {
         Ok(any.then_some(Self::Clip(edits)))
     }
 
-    pub(super) fn apply(&self, armature: &mut Armature) -> Result<Findings> {
+    pub(super) fn apply(&self, armature: &mut Armature) -> Result<EditReport> {
         match self {
             Self::Clip(edits) => edits.apply(armature),
             Self::Gait { clips, hips } => {
@@ -78,7 +78,7 @@ impl Edits {
                 }
                 let reports =
                     armature.make_gait(&Vec::from_iter(clips.iter().map(String::as_str)))?;
-                Ok(Findings {
+                Ok(EditReport {
                     loops: clips.iter().cloned().zip(reports).collect(),
                     faults: Vec::new(),
                 })
@@ -88,10 +88,10 @@ impl Edits {
 }
 
 impl ClipEdits {
-    fn apply(&self, armature: &mut Armature) -> Result<Findings> {
+    fn apply(&self, armature: &mut Armature) -> Result<EditReport> {
         let first = armature.clips().first().map(|clip| clip.name().to_owned());
         let clip = self.clip.clone().or(first).context("there is no clip to edit")?;
-        let mut findings = Findings::default();
+        let mut edit_report = EditReport::default();
         if let Some([start, end]) = self.cut {
             armature.cut(&clip, start..end)?;
         }
@@ -99,7 +99,7 @@ impl ClipEdits {
             let found = || armature.bones()[armature.hips()].name().to_owned();
             let hips = self.root_motion.clone().unwrap_or_else(found);
             let report = armature.make_loop_with(&clip, self.motion(&hips))?;
-            findings.loops.push((clip.clone(), report));
+            edit_report.loops.push((clip.clone(), report));
         } else {
             // The other edits put a key at the start, which hides a late one.
             let mut faults = Vec::from_iter(late_start(armature.clip(&clip)?));
@@ -107,12 +107,12 @@ impl ClipEdits {
                 armature.extract_root_motion(&clip, self.motion(bone))?;
                 faults.extend(drift(armature, &clip).filter(|_| self.turn.is_none()));
             }
-            findings.faults = faults.into_iter().map(|fault| (clip.clone(), fault)).collect();
+            edit_report.faults = faults.into_iter().map(|fault| (clip.clone(), fault)).collect();
         }
         if let Some(window) = self.close_loop {
             armature.close_loop(&clip, window)?;
         }
-        Ok(findings)
+        Ok(edit_report)
     }
 
     fn motion<'a>(&self, bone: &'a str) -> RootMotion<'a> {

@@ -12,7 +12,7 @@ use toml::Spanned;
 /// The newest version of the format. A file that gives none is version 1.
 const VERSION: u32 = 2;
 
-const STEEPEST_DEGREES: f64 = 80.0;
+const MAX_SLOPE_DEGREES: f64 = 80.0;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -196,11 +196,11 @@ impl GroundEntry {
                 };
                 Ok(steps.level_before_origin())
             }
-            (None, degrees) if degrees.abs() <= STEEPEST_DEGREES => {
+            (None, degrees) if degrees.abs() <= MAX_SLOPE_DEGREES => {
                 Ok(Profile::new(&[[1.0, degrees.to_radians().tan() as f32]])?)
             }
             (None, degrees) => {
-                bail!("the `slope` is {degrees}°; it must be within {STEEPEST_DEGREES}° of level")
+                bail!("the `slope` is {degrees}°; it must be within {MAX_SLOPE_DEGREES}° of level")
             }
         }
     }

@@ -18,10 +18,10 @@ impl Goals {
     pub(super) fn of(
         entry: &Entry,
         character: &Character,
-        host: Option<&Character>,
+        carrier: Option<&Character>,
         travels: bool,
     ) -> Result<Self> {
-        if entry.plant_feet && host.is_some() {
+        if entry.plant_feet && carrier.is_some() {
             bail!("a mount's feet are not on the ground, so it takes no `plant_feet`; use a `pin`");
         }
         if entry.head.is_some() && entry.look_at.is_none() {
@@ -37,10 +37,10 @@ impl Goals {
             ))
         };
         let pin = |Pin { bone, to, translation }: &Pin| {
-            let host =
-                host.context("a `pin` belongs in a [[figure.mount]], as [[figure.mount.pin]]")?;
+            let carrier = carrier
+                .context("a `pin` belongs in a [[figure.mount]], as [[figure.mount.pin]]")?;
             let limb = Limb::ending_in(character, character.bone(bone)?)?;
-            Ok((limb, host.bone(to)?, translation.map_or([0.0; 3], narrow)))
+            Ok((limb, carrier.bone(to)?, translation.map_or([0.0; 3], narrow)))
         };
         Ok(Self {
             legs: legs.map(|legs| if travels { legs } else { legs.without_locks() }),
@@ -64,9 +64,9 @@ impl Goals {
         Ok(())
     }
 
-    pub(super) fn pin(&self, crowd: &mut Crowd, rider: Instance, host: Instance) -> Result<()> {
+    pub(super) fn pin(&self, crowd: &mut Crowd, rider: Instance, carrier: Instance) -> Result<()> {
         for &(limb, bone, point) in &self.pins {
-            crowd.reach(rider, &limb, Reach::pinned(host, bone, point))?;
+            crowd.reach(rider, &limb, Reach::pinned(carrier, bone, point))?;
         }
         Ok(())
     }

@@ -37,10 +37,10 @@ impl Grounding {
 
     fn tick(&self, crowd: &mut Crowd, seconds: f64) -> Result<()> {
         crowd.advance(seconds)?;
-        self.stand(crowd)
+        self.place_on_ground(crowd)
     }
 
-    pub(super) fn stand(&self, crowd: &mut Crowd) -> Result<()> {
+    pub(super) fn place_on_ground(&self, crowd: &mut Crowd) -> Result<()> {
         let Some(profile) = &self.profile else {
             crowd.plant_feet_level();
             return Ok(());

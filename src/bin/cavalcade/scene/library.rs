@@ -11,8 +11,8 @@ use cavalcade::{
     RetargetReport,
 };
 
-use super::edits::Findings;
-use super::model::{Model, Recipe, Source};
+use super::edits::EditReport;
+use super::model::{Model, ModelSpec, Source};
 use crate::output;
 
 const MAX_NAMES_LISTED: usize = 30;
@@ -77,7 +77,7 @@ pub struct Library {
     loader: Loader,
     looks: Looks,
     assets: BTreeMap<(Source, Looks), Asset>,
-    models: Vec<(Recipe, Rc<Model>)>,
+    models: Vec<(ModelSpec, Rc<Model>)>,
 }
 
 impl Library {
@@ -87,7 +87,7 @@ impl Library {
 
     /// Every asset and baked character that has been read, and every file that they name.
     pub fn files(&self) -> Vec<PathBuf> {
-        let of_models = self.models.iter().filter_map(|(recipe, _)| match &recipe.source {
+        let of_models = self.models.iter().filter_map(|(spec, _)| match &spec.source {
             Source::File(path) => Some(path),
             Source::BuiltIn { .. } => None,
         });
@@ -141,22 +141,22 @@ impl Library {
         loaded.unwrap_or_else(|| model.character.clone())
     }
 
-    pub fn model(&mut self, recipe: Recipe) -> Result<Rc<Model>> {
-        if let Some((_, model)) = self.models.iter().find(|(made, _)| *made == recipe) {
+    pub fn model(&mut self, spec: ModelSpec) -> Result<Rc<Model>> {
+        if let Some((_, model)) = self.models.iter().find(|(made, _)| *made == spec) {
             return Ok(model.clone());
         }
-        let model = Rc::new(match recipe.source.baked()? {
-            Some(character) => Model::baked(character, &recipe)?,
-            None => self.make(&recipe)?,
+        let model = Rc::new(match spec.source.baked()? {
+            Some(character) => Model::baked(character, &spec)?,
+            None => self.make(&spec)?,
         });
-        self.models.push((recipe, model.clone()));
+        self.models.push((spec, model.clone()));
         Ok(model)
     }
 
-    fn make(&mut self, recipe: &Recipe) -> Result<Model> {
-        let asset = self.asset(&recipe.source, self.looks)?.clone();
+    fn make(&mut self, spec: &ModelSpec) -> Result<Model> {
+        let asset = self.asset(&spec.source, self.looks)?.clone();
         let format = asset.format();
-        let mut armature = asset.into_armature(recipe.armature.as_deref())?;
+        let mut armature = asset.into_armature(spec.armature.as_deref())?;
         let shows_meshes = |armature: &Armature| armature.meshes().iter().any(Mesh::is_visible);
         let had_meshes = shows_meshes(&armature);
         let could_have =
@@ -166,36 +166,36 @@ impl Library {
                 [] => "has no triangles",
                 _ => "hides its meshes, or has them outside its scene",
             };
-            let source = &recipe.source;
+            let source = &spec.source;
             output::report("warning", format_args!("{source} {cause}, so its bones are drawn"));
         }
-        hide(&mut armature, &recipe.hide, self.looks)?;
+        hide(&mut armature, &spec.hide, self.looks)?;
         let is_hidden = had_meshes && !shows_meshes(&armature);
-        for source in &recipe.clips_from {
+        for source in &spec.clips_from {
             self.adopt_clips(&mut armature, source)?;
         }
-        if let Some(up) = recipe.up {
+        if let Some(up) = spec.up {
             armature.set_up_axis(up)?;
         }
         let mut retargeted = Vec::new();
-        for source in &recipe.retarget {
-            let bone_map = self.pairs_for(source, recipe)?;
+        for source in &spec.retarget {
+            let bone_map = self.pairs_for(source, spec)?;
             retargeted.push((source.clone(), self.retarget(&mut armature, source, &bone_map)?));
         }
-        if !recipe.feet.is_empty() {
-            armature.set_feet(&Vec::from_iter(recipe.feet.iter().map(String::as_str)))?;
+        if !spec.feet.is_empty() {
+            armature.set_feet(&Vec::from_iter(spec.feet.iter().map(String::as_str)))?;
         }
-        if recipe.plants_feet {
+        if spec.plants_feet {
             armature.attach_limbs()?;
         }
         let up = armature.up_axis();
-        let findings = match &recipe.edits {
+        let edit_report = match &spec.edits {
             Some(edits) => edits.apply(&mut armature)?,
-            None => Findings::default(),
+            None => EditReport::default(),
         };
         let character = armature.bake()?;
         let (is_flat, armature) = (format == Format::Cocos, Some(armature));
-        Ok(Model { is_flat, up, armature, character, is_hidden, retargeted, findings })
+        Ok(Model { is_flat, up, armature, character, is_hidden, retargeted, edit_report })
     }
 
     pub fn adopt_clips(&mut self, armature: &mut Armature, source: &Source) -> Result<()> {
@@ -212,11 +212,11 @@ impl Library {
     }
 
     /// A model's `bone_map`, without the pairs that are meant for its other files.
-    fn pairs_for(&mut self, source: &Source, recipe: &Recipe) -> Result<BTreeMap<String, String>> {
+    fn pairs_for(&mut self, source: &Source, spec: &ModelSpec) -> Result<BTreeMap<String, String>> {
         let mut pairs = BTreeMap::new();
-        for (own, theirs) in &recipe.bone_map {
+        for (own, theirs) in &spec.bone_map {
             let mut owners = Vec::new();
-            for file in &recipe.retarget {
+            for file in &spec.retarget {
                 let has_it =
                     self.asset(file, Looks::Bones)?.armatures()[0].bone_index(theirs).is_ok();
                 owners.extend(has_it.then_some(file));

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
-pub use cast::{Actor, Cast, Headcount};
+pub use cast::{Actor, Cast, CrowdSize};
 use cavalcade::draw::Profile;
 use cavalcade::{Affine, Axis, BoneId, ClipId, Gait};
 use file::Text;
@@ -23,7 +23,7 @@ pub use file::Up;
 use goals::Goals;
 pub use ground::Grounding;
 pub use library::{Library, LoadOptions, Looks};
-use model::Recipe;
+use model::ModelSpec;
 pub use model::{Model, Source};
 use reader::Reader;
 
@@ -78,7 +78,7 @@ impl Scene {
         let mut library = Library::new(options, looks);
         if let Some(asset) = input.filter(|input| !is_scene(input)) {
             let file = |path: &PathBuf| Source::File(path.clone());
-            let model = library.model(Recipe {
+            let model = library.model(ModelSpec {
                 plants_feet: false,
                 source: Source::File(asset.into()),
                 armature: armature.map(Into::into),
@@ -135,10 +135,12 @@ impl Scene {
         let mut pending = Vec::from_iter(&self.figures);
         while let Some(figure) = pending.pop() {
             pending.extend(figure.mounts.iter().map(|mounted| &mounted.figure));
-            let Model { armature: Some(armature), findings, .. } = &*figure.model else { continue };
+            let Model { armature: Some(armature), edit_report, .. } = &*figure.model else {
+                continue;
+            };
             for clip in figure.clips.iter().filter(|_| figure.looping) {
                 let clip = &armature.clips()[clip.index()];
-                let found = findings.faults.iter().filter(|(name, _)| name == clip.name());
+                let found = edit_report.faults.iter().filter(|(name, _)| name == clip.name());
                 faults.extend(found.map(|(_, fault)| fault.clone()).chain(edits::late_start(clip)));
             }
         }

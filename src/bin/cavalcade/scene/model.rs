@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use cavalcade::{Armature, Axis, Character, ClipId, RetargetReport};
 
-use super::edits::{Edits, Findings};
+use super::edits::{EditReport, Edits};
 
 const BUILT_IN: [(&str, &[u8]); 3] = [
     ("horse.glb", include_bytes!("../../../../data/horse.glb")),
@@ -77,35 +77,35 @@ pub struct Model {
     /// The scene hides all its meshes, and does not want its bones in their place.
     pub is_hidden: bool,
     pub retargeted: Vec<(Source, RetargetReport)>,
-    pub findings: Findings,
+    pub edit_report: EditReport,
 }
 
 impl Model {
     /// A baked character, if `spec` asks for nothing that needs its armature.
-    pub(super) fn baked(character: Character, recipe: &Recipe) -> Result<Self> {
-        let source = &recipe.source;
+    pub(super) fn baked(character: Character, spec: &ModelSpec) -> Result<Self> {
+        let source = &spec.source;
         // A gait's clips can have been made loops before they were baked.
-        let edits_clips = !matches!(recipe.edits, None | Some(Edits::Gait { hips: None, .. }));
+        let edits_clips = !matches!(spec.edits, None | Some(Edits::Gait { hips: None, .. }));
         let asked = [
-            ("take more clips", !recipe.clips_from.is_empty() || !recipe.retarget.is_empty()),
-            ("be given other `feet`", !recipe.feet.is_empty()),
-            ("`hide` meshes", !recipe.hide.is_empty()),
+            ("take more clips", !spec.clips_from.is_empty() || !spec.retarget.is_empty()),
+            ("be given other `feet`", !spec.feet.is_empty()),
+            ("`hide` meshes", !spec.hide.is_empty()),
             ("have its clips edited", edits_clips),
         ];
-        if let Some((wish, _)) = asked.into_iter().find(|&(_, is_asked)| is_asked) {
-            bail!("{source} is baked, so it cannot {wish}; ask for that when you bake it");
+        if let Some((request, _)) = asked.into_iter().find(|&(_, is_asked)| is_asked) {
+            bail!("{source} is baked, so it cannot {request}; ask for that when you bake it");
         }
-        if let Some(name) = recipe.armature.as_ref().filter(|&name| name != character.name()) {
+        if let Some(name) = spec.armature.as_ref().filter(|&name| name != character.name()) {
             bail!("{source} has no armature \"{name}\"; it is a bake of \"{}\"", character.name());
         }
         Ok(Self {
             is_flat: false,
-            up: recipe.up.unwrap_or(character.up_axis()),
+            up: spec.up.unwrap_or(character.up_axis()),
             armature: None,
             character,
             is_hidden: false,
             retargeted: Vec::new(),
-            findings: Findings::default(),
+            edit_report: EditReport::default(),
         })
     }
 
@@ -117,7 +117,7 @@ impl Model {
 
 /// Everything that determines a model. Entries with equal specs share one model.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Recipe {
+pub struct ModelSpec {
     pub source: Source,
     pub armature: Option<String>,
     pub clips_from: Vec<Source>,

@@ -8,7 +8,7 @@ use cavalcade::{Affine, Axis, Character, Gait, Transform};
 use super::edits::Edits;
 use super::file::{Entry, Numbers, Text};
 use super::goals::Goals;
-use super::model::Recipe;
+use super::model::ModelSpec;
 use super::{Cast, Figure, Library, Mounted, Source, version_1};
 
 pub struct Reader<'a> {
@@ -19,10 +19,10 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    pub fn figure(&mut self, entry: &Entry, host: Option<&Character>) -> Result<Figure> {
+    pub fn figure(&mut self, entry: &Entry, carrier: Option<&Character>) -> Result<Figure> {
         let text = self.text;
         let line = |entry: &Entry| text.place(entry.file.span().start);
-        let mut figure = self.own_settings(entry, host).with_context(|| line(entry))?;
+        let mut figure = self.own_settings(entry, carrier).with_context(|| line(entry))?;
         for mount in &entry.mount {
             let name = mount.bone.as_ref().context("a mount needs a `bone`");
             let bone = name.and_then(|name| Ok(figure.model.character.bone(name)?));
@@ -31,11 +31,11 @@ impl Reader<'_> {
             let mut rider = self.figure(mount, Some(&figure.model.character))?;
             let unit_scale = figure.model.character.unit_scale(bone)?;
             if self.version == 1 && inherit_scale && !mount.upright && unit_scale != 1.0 {
-                let [host, own] = [(entry, &figure), (mount, &rider)].map(|(entry, it)| {
+                let [carrier, own] = [(entry, &figure), (mount, &rider)].map(|(entry, it)| {
                     self.library
                         .with_meshes(&Source::resolve(self.folder, entry.file.get_ref()), &it.model)
                 });
-                rider.transform = version_1::offset(rider.transform, unit_scale, &host, &own)?;
+                rider.transform = version_1::offset(rider.transform, unit_scale, &carrier, &own)?;
             }
             figure.mounts.push(Mounted {
                 bone,
@@ -50,8 +50,8 @@ impl Reader<'_> {
         Ok(figure)
     }
 
-    fn own_settings(&mut self, entry: &Entry, host: Option<&Character>) -> Result<Figure> {
-        let mounted = host.is_some();
+    fn own_settings(&mut self, entry: &Entry, carrier: Option<&Character>) -> Result<Figure> {
+        let mounted = carrier.is_some();
         match entry.count {
             Some(_) if mounted => bail!("a mount takes no `count`; its figure does"),
             Some(0) => bail!("`count` must be at least 1"),
@@ -66,7 +66,7 @@ impl Reader<'_> {
             _ => {}
         }
         let source = |file: &String| Source::resolve(self.folder, file);
-        let model = self.library.model(Recipe {
+        let model = self.library.model(ModelSpec {
             source: source(entry.file.get_ref()),
             armature: entry.armature.clone(),
             clips_from: entry.clips_from.iter().map(source).collect(),
@@ -86,7 +86,7 @@ impl Reader<'_> {
         let pace = entry.pace.or(gait.as_ref().map(slowest));
         let follows_root_motion =
             entry.root_motion.is_some() || entry.make_loop || entry.gait.is_some();
-        let goals = Goals::of(entry, &model.character, host, follows_root_motion)?;
+        let goals = Goals::of(entry, &model.character, carrier, follows_root_motion)?;
         let plain = Figure::new(model);
         let figure = Figure {
             clips: if clips.is_empty() { plain.clips.clone() } else { clips },

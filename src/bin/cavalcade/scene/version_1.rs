@@ -11,16 +11,16 @@ use glam::Vec3;
 pub fn offset(
     given: Affine,
     unit_scale: f64,
-    host: &Character,
+    carrier: &Character,
     rider: &Character,
 ) -> Result<Affine> {
     let scale =
         f64::from(given.axes().map(|axis| Vec3::from(axis).length()).into_iter().sum::<f32>())
             / 3.0;
-    let (host, rider) = (size(host)?, size(rider)?);
+    let (carrier, rider) = (size(carrier)?, size(rider)?);
     // A rider that is a single point has no size, and is taken to be made for its carrier.
-    let share = if host > 0.0 && rider > 0.0 { rider / host } else { 1.0 };
-    let (old, new) = (share * scale * unit_scale, share * scale);
+    let size_ratio = if carrier > 0.0 && rider > 0.0 { rider / carrier } else { 1.0 };
+    let (old, new) = (size_ratio * scale * unit_scale, size_ratio * scale);
 
     let is_undone_by_hand = (scale * unit_scale - 1.0).abs() < 0.01;
     if new.ln().abs() < old.ln().abs() && !is_undone_by_hand {

@@ -3,7 +3,7 @@
 //! The authoring tool had such constraints, and exported files do not. A *driver* is the bone that
 //! another is constrained to.
 
-use super::{Body, Links};
+use super::{Body, BoneMap};
 use crate::asset::anatomy::{DEFORMING, Humanoid, Name, Side, line};
 use crate::asset::armature::Tree;
 use crate::character::self_and_ancestors;
@@ -16,27 +16,30 @@ const IN_THE_BODY: f64 = 0.3;
 
 /// Fixes a bone to its driver, `bone`.
 #[derive(Clone, Copy)]
-pub(super) struct Carrier {
+pub(super) struct ParentConstraint {
     pub bone: usize,
     /// The constrained bone sits on the driver's origin, and does not keep its rest offset.
     pub is_exact: bool,
 }
 
 /// By target bone. A bone that has a link of its own takes only its position from its driver.
-pub(super) fn carriers(target: &Body<'_>, links: &Links) -> Vec<Option<Carrier>> {
+pub(super) fn parent_constraints(
+    target: &Body<'_>,
+    bone_map: &BoneMap,
+) -> Vec<Option<ParentConstraint>> {
     let (tree, bones) = (Tree::of(target.armature), &target.armature.bones);
-    let mut carriers = vec![None; bones.len()];
-    let on = |bone| Carrier { bone, is_exact: false };
+    let mut parent_constraints = vec![None; bones.len()];
+    let on = |bone| ParentConstraint { bone, is_exact: false };
     for (top, nearest) in target.anatomy.loose_feet(&tree) {
-        let is_spoken_for = |bone: usize| links.source(bone).is_some() || links.is_skipped(bone);
-        if !tree.below(top).chain([top]).any(is_spoken_for) {
-            carriers[top] =
-                self_and_ancestors(bones, nearest).find(|&it| links.link(it).is_some()).map(on);
+        let is_mapped = |bone: usize| bone_map.source(bone).is_some() || bone_map.is_skipped(bone);
+        if !tree.descendants(top).chain([top]).any(is_mapped) {
+            parent_constraints[top] =
+                self_and_ancestors(bones, nearest).find(|&it| bone_map.link(it).is_some()).map(on);
         }
     }
-    let Some(humanoid) = &target.anatomy.humanoid else { return carriers };
+    let Some(humanoid) = &target.anatomy.humanoid else { return parent_constraints };
     for [parent, part] in humanoid.loose_joints(&tree) {
-        carriers[part] = (!links.is_skipped(part)).then_some(on(parent));
+        parent_constraints[part] = (!bone_map.is_skipped(part)).then_some(on(parent));
     }
 
     let parts =
@@ -44,16 +47,17 @@ pub(super) fn carriers(target: &Body<'_>, links: &Links) -> Vec<Option<Carrier>>
     let mut is_joint = vec![false; bones.len()];
     target.armature.joints().for_each(|bone| is_joint[bone] = true);
     let marks_deforming = target.armature.marks_deforming_bones();
-    let (rest, leg) = (&target.anatomy.rest, target.anatomy.leg_length);
+    let (rest, leg_length) = (&target.anatomy.rest, target.anatomy.leg_length);
     let mut is_moved = vec![false; bones.len()];
     for bone in tree.all() {
         let is_carried = bones[bone].parent.is_some_and(|parent| is_moved[parent]);
-        is_moved[bone] = is_carried || carriers[bone].is_some();
-        let is_in_line = |&part: &usize| tree.holds(part, bone) || tree.holds(bone, part);
+        is_moved[bone] = is_carried || parent_constraints[bone].is_some();
+        let is_in_line =
+            |&part: &usize| tree.subtree_contains(part, bone) || tree.subtree_contains(bone, part);
         if parts.iter().any(is_in_line)
-            || links.source(bone).is_some()
-            || links.is_skipped(bone)
-            || carriers[bone].is_some()
+            || bone_map.source(bone).is_some()
+            || bone_map.is_skipped(bone)
+            || parent_constraints[bone].is_some()
         {
             continue;
         }
@@ -68,21 +72,22 @@ pub(super) fn carriers(target: &Body<'_>, links: &Links) -> Vec<Option<Carrier>>
             line(rest, [part, bone]).length() * if is_in_limb { 2.0 } else { 1.0 }
         };
         let nearest = parts.iter().copied().min_by(|&a, &b| apart(a).total_cmp(&apart(b)));
-        let reach = leg * if is_carried { COINCIDENT } else { IN_THE_BODY };
-        let is_off_origin = rest[bone].translation.length() > leg * COINCIDENT;
+        let reach = leg_length * if is_carried { COINCIDENT } else { IN_THE_BODY };
+        let is_off_origin = rest[bone].translation.length() > leg_length * COINCIDENT;
         let by_place = nearest.filter(|&it| deforms && is_off_origin && apart(it) < reach).map(on);
-        carriers[bone] =
-            ik_target_of(&name, humanoid).map(|bone| Carrier { bone, is_exact: true }).or(by_place);
-        is_moved[bone] |= carriers[bone].is_some();
+        parent_constraints[bone] = ik_target_of(&name, humanoid)
+            .map(|bone| ParentConstraint { bone, is_exact: true })
+            .or(by_place);
+        is_moved[bone] |= parent_constraints[bone].is_some();
     }
-    carriers
+    parent_constraints
 }
 
 /// The hand or foot that a bone such as Unreal's `ik_foot_l` stands for.
 fn ik_target_of(name: &Name, humanoid: &Humanoid) -> Option<usize> {
-    let side = usize::from(name.flank != Some(Side::Left));
+    let side = usize::from(name.side != Some(Side::Left));
     let words = Vec::from_iter(name.words.iter().map(String::as_str));
-    match (&*words, name.flank) {
+    match (&*words, name.side) {
         (["ik", "foot"] | ["foot", "ik"], Some(_)) => Some(humanoid.legs[side].foot),
         (["ik", "hand"] | ["hand", "ik"], Some(_)) | (["ik", "hand", "gun"], None) => {
             humanoid.arms[side].hand
@@ -92,16 +97,22 @@ fn ik_target_of(name: &Name, humanoid: &Humanoid) -> Option<usize> {
 }
 
 /// Every bone, after both its parent and its driver.
-pub(super) fn in_order(target: &Body<'_>, carriers: &[Option<Carrier>]) -> Vec<usize> {
-    let mut order = Vec::with_capacity(carriers.len());
-    let mut is_met = vec![false; carriers.len()];
+pub(super) fn in_order(
+    target: &Body<'_>,
+    parent_constraints: &[Option<ParentConstraint>],
+) -> Vec<usize> {
+    let mut order = Vec::with_capacity(parent_constraints.len());
+    let mut is_met = vec![false; parent_constraints.len()];
     for &first in &target.armature.parents_first {
         let mut pending = vec![(first, false)];
         while let Some((bone, is_ready)) = pending.pop() {
             if is_ready {
                 order.push(bone);
             } else if !std::mem::replace(&mut is_met[bone], true) {
-                let needs = [target.armature.bones[bone].parent, carriers[bone].map(|it| it.bone)];
+                let needs = [
+                    target.armature.bones[bone].parent,
+                    parent_constraints[bone].map(|it| it.bone),
+                ];
                 pending.push((bone, true));
                 pending.extend(needs.into_iter().flatten().map(|it| (it, false)));
             }

@@ -24,7 +24,7 @@ const PAIR_OF_CORNERS: Cost = Cost(10);
 
 /// A mesh for each material of each node. If a skin leaves some vertices unweighted, it gains a
 /// joint for their node. `own_skins` has the skin of each node that does not use its deformer's.
-pub(super) fn meshes(
+pub(super) fn read(
     scene: &Scene,
     armature: &Armature,
     skins: &mut [Skin],

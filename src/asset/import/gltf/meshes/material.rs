@@ -36,7 +36,7 @@ pub(super) struct Image {
 
 impl Reader<'_, '_> {
     pub(super) fn material(&mut self, index: Option<usize>) -> Result<Material> {
-        let material = index.map(|index| item(&self.looks.materials, "material", index));
+        let material = index.map(|index| item(&self.document.materials, "material", index));
         let material = material.transpose()?.unwrap_or(&Value::Null);
         let (color, reference) = match &material["extensions"]["KHR_materials_pbrSpecularGlossiness"]
         {
@@ -63,7 +63,7 @@ impl Reader<'_, '_> {
     }
 
     fn texture(&mut self, index: usize) -> Result<Option<Texture>> {
-        let texture = self.looks.textures.get(index).unwrap_or(&Value::Null);
+        let texture = self.document.textures.get(index).unwrap_or(&Value::Null);
         let others = OTHER_SOURCES.iter().map(|&name| &texture["extensions"][name]);
         let Some(source) = [texture].into_iter().chain(others).find_map(|it| link(&it["source"]))
         else {
@@ -76,7 +76,7 @@ impl Reader<'_, '_> {
             let image = self.image(source).map_err(|e| e.about(format_args!("image {source}")));
             self.images.insert(source, or_warn(image, self.accessors.context)?);
         }
-        let sampler = link(&texture["sampler"]).and_then(|index| self.looks.samplers.get(index));
+        let sampler = link(&texture["sampler"]).and_then(|index| self.document.samplers.get(index));
         let wrap = ["wrapS", "wrapT"].map(|axis| match sampler.and_then(|it| link(&it[axis])) {
             Some(33071) => Wrap::Clamp,
             Some(33648) => Wrap::Mirror,
@@ -86,7 +86,7 @@ impl Reader<'_, '_> {
     }
 
     fn image(&mut self, index: usize) -> Result<Image> {
-        let image = item(&self.looks.images, "image", index)?;
+        let image = item(&self.document.images, "image", index)?;
         let context = &mut *self.accessors.context;
         let mut name = name_or_number(&image.name, "image", index);
         let bytes: Arc<[u8]> = match (image.view.0, &image.uri) {

@@ -3,11 +3,11 @@
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::alignment::alignments;
-use super::carriers::{Carrier, carriers, in_order};
+use super::calibration::Calibration;
+use super::foot_heights::FootHeights;
+use super::parent_constraints::{ParentConstraint, in_order, parent_constraints};
 use super::quadruped_ik::QuadrupedIk;
-use super::soles::Soles;
-use super::stance::Stance;
-use super::{Body, Links};
+use super::{Body, BoneMap};
 use crate::Bone;
 use crate::asset::anatomy::line;
 use crate::asset::armature::{Constraint, Tree};
@@ -19,11 +19,11 @@ const ALIGNED: f64 = 1.0 - 1e-10;
 pub(super) struct Retargeter<'a> {
     pub source: &'a Body<'a>,
     pub target: &'a Body<'a>,
-    pub links: &'a Links,
-    pub stance: &'a Stance,
+    pub bone_map: &'a BoneMap,
+    pub calibration: &'a Calibration,
     /// The bones that get curves.
     pub keyed: Vec<usize>,
-    soles: Option<[Soles; 2]>,
+    foot_heights: Option<[FootHeights; 2]>,
     quadruped_ik: Option<[QuadrupedIk<'a>; 2]>,
     /// For each source bone, its axes in the neutral pose.
     reference: Vec<Basis>,
@@ -34,7 +34,7 @@ pub(super) struct Retargeter<'a> {
     alignments: Vec<DQuat>,
     /// For each target bone, where it goes if it is moved as well as turned.
     places: Vec<Option<Place>>,
-    carriers: Vec<Option<Carrier>>,
+    parent_constraints: Vec<Option<ParentConstraint>>,
     /// The target's bones, each after all that it depends on.
     order: Vec<usize>,
     constraints: Vec<Constraint>,
@@ -54,34 +54,35 @@ impl<'a> Retargeter<'a> {
     pub fn new(
         source: &'a Body<'a>,
         target: &'a Body<'a>,
-        links: &'a Links,
-        stance: &'a Stance,
+        bone_map: &'a BoneMap,
+        calibration: &'a Calibration,
     ) -> Self {
         let (bones, rest) = (&target.armature.bones, &target.anatomy.rest);
         let space =
             |bone: &Bone| Basis::of(bone.parent.map_or(DAffine3::IDENTITY, |it| rest[it]).matrix3);
-        let carriers = carriers(target, links);
+        let parent_constraints = parent_constraints(target, bone_map);
         let mut is_keyed = Vec::from_iter(
-            (0..bones.len()).map(|it| links.link(it).is_some() || carriers[it].is_some()),
+            (0..bones.len())
+                .map(|it| bone_map.link(it).is_some() || parent_constraints[it].is_some()),
         );
         let mut constraints = Constraint::resolved(&target.armature.landmarks.constraints, bones);
-        constraints.retain(|it| !links.is_skipped(it.bone));
+        constraints.retain(|it| !bone_map.is_skipped(it.bone));
         constraints.iter().for_each(|it| is_keyed[it.bone] = true);
         Self {
             source,
             target,
-            links,
-            stance,
+            bone_map,
+            calibration,
             keyed: (0..bones.len()).filter(|&bone| is_keyed[bone]).collect(),
-            soles: Soles::of_both(source, target, stance),
-            quadruped_ik: QuadrupedIk::of_both(source, target, stance.neutrals()),
-            reference: stance.source.pose.iter().map(|bone| Basis::of(bone.matrix3)).collect(),
+            foot_heights: FootHeights::of_both(source, target, calibration),
+            quadruped_ik: QuadrupedIk::of_both(source, target, calibration.neutrals()),
+            reference: calibration.source.pose.iter().map(|bone| Basis::of(bone.matrix3)).collect(),
             rest: bones.iter().map(|bone| bone.rest.into()).collect(),
             spaces: bones.iter().map(space).collect(),
-            alignments: alignments(source, target, links, stance),
-            places: places(source, target, links, stance, &carriers),
-            order: in_order(target, &carriers),
-            carriers,
+            alignments: alignments(source, target, bone_map, calibration),
+            places: places(source, target, bone_map, calibration, &parent_constraints),
+            order: in_order(target, &parent_constraints),
+            parent_constraints,
             constraints,
         }
     }
@@ -100,7 +101,14 @@ impl<'a> Retargeter<'a> {
             .unwrap_or(0.0);
         let mut model = self.place(&mut locals, source, lift);
         if let Some([theirs, ours]) = &self.quadruped_ik {
-            ours.reach(&mut turns, &model, theirs, source, self.stance.linear(), self.stance.scale);
+            ours.reach(
+                &mut turns,
+                &model,
+                theirs,
+                source,
+                self.calibration.linear(),
+                self.calibration.scale,
+            );
             locals = self.locals(&turns);
             model = self.place(&mut locals, source, lift);
         }
@@ -124,18 +132,20 @@ impl<'a> Retargeter<'a> {
     fn turns(&self, source: &[DAffine3]) -> Vec<Option<DQuat>> {
         let change = |bone: usize| Basis::of(source[bone].matrix3).since(self.reference[bone]);
         let turn = |bone: usize| {
-            let link = self.links.link(bone)?;
+            let link = self.bone_map.link(bone)?;
             let mut changed = change(link.from);
             if link.towards > 0.0 {
                 changed = slerp(changed, change(link.to), link.towards);
             }
-            let turn =
-                self.stance.turn * changed * self.stance.turn.conjugate() * self.alignments[bone];
+            let turn = self.calibration.turn
+                * changed
+                * self.calibration.turn.conjugate()
+                * self.alignments[bone];
             // A source may stretch or slide its joints, and then its turns alone point elsewhere.
-            let Some([ours, theirs]) = self.links.aim(bone) else { return Some(turn) };
+            let Some([ours, theirs]) = self.bone_map.aim(bone) else { return Some(turn) };
             let (ours, theirs) = (
                 turn * line(&self.target.anatomy.rest, ours),
-                self.stance.turn * line(source, theirs),
+                self.calibration.turn * line(source, theirs),
             );
             let is_aligned = ours.dot(theirs) > ALIGNED * ours.length() * theirs.length();
             Some(if is_aligned { turn } else { swing(ours, theirs) * turn })
@@ -150,7 +160,7 @@ impl<'a> Retargeter<'a> {
         for &bone in &self.order {
             let above =
                 self.target.armature.bones[bone].parent.map_or(DQuat::IDENTITY, |it| turns[it]);
-            let turn = own_turns[bone].or_else(|| Some(turns[self.carriers[bone]?.bone]));
+            let turn = own_turns[bone].or_else(|| Some(turns[self.parent_constraints[bone]?.bone]));
             turns[bone] = turn.unwrap_or(above);
             if let Some(turn) = turn {
                 let own = self.spaces[bone].inverse().carry(above.conjugate() * turn);
@@ -162,7 +172,7 @@ impl<'a> Retargeter<'a> {
 
     /// Moves the bones that are placed, with the hips raised by `lift`. Returns the model pose.
     fn place(&self, locals: &mut [Trs], source: &[DAffine3], lift: f64) -> Vec<DAffine3> {
-        let (linear, lift) = (self.stance.linear(), self.target.anatomy.up.vector() * lift);
+        let (linear, lift) = (self.calibration.linear(), self.target.anatomy.up.vector() * lift);
         let mut model = vec![DAffine3::IDENTITY; locals.len()];
         for &bone in &self.order {
             let above = self.parent_of(bone, &model);
@@ -173,10 +183,10 @@ impl<'a> Retargeter<'a> {
                 }
                 Place::Like(from) => {
                     let moved =
-                        source[from].translation - self.stance.source.pose[from].translation;
+                        source[from].translation - self.calibration.source.pose[from].translation;
                     self.target.anatomy.rest[bone].translation + linear * moved
                 }
-                Place::On(carrier, point) => model[carrier].transform_point3(point),
+                Place::On(driver, point) => model[driver].transform_point3(point),
             });
             let local = at.map(|at| above.inverse_or_nan().transform_point3(at));
             locals[bone].translation =
@@ -189,15 +199,19 @@ impl<'a> Retargeter<'a> {
     /// How far to raise the target, so that its feet clear the floor as the source's do.
     fn lift(&self, source: &[DAffine3], target: &[DAffine3]) -> Option<f64> {
         if let Some([theirs, ours]) = &self.quadruped_ik {
-            return Some(ours.lift(target, theirs, source, self.stance.scale));
+            return Some(ours.lift(target, theirs, source, self.calibration.scale));
         }
-        let clearance = |soles: Soles, body: &Body<'_>, pose| {
-            Some(soles.clearance(body.anatomy.humanoid.as_ref()?, pose, body.anatomy.up.vector()))
+        let clearance = |foot_heights: FootHeights, body: &Body<'_>, pose| {
+            Some(foot_heights.clearance(
+                body.anatomy.humanoid.as_ref()?,
+                pose,
+                body.anatomy.up.vector(),
+            ))
         };
-        let [theirs, ours] = self.soles?;
+        let [theirs, ours] = self.foot_heights?;
         let (their_ankles, their_feet) = clearance(theirs, self.source, source)?;
         let (our_ankles, our_feet) = clearance(ours, self.target, target)?;
-        let scale = self.stance.scale;
+        let scale = self.calibration.scale;
         Some(match (their_feet, our_feet) {
             (Some(theirs), Some(ours)) => theirs * scale - ours,
             (_, None) => their_ankles * scale - our_ankles,
@@ -216,30 +230,31 @@ impl<'a> Retargeter<'a> {
 fn places(
     source: &Body<'_>,
     target: &Body<'_>,
-    links: &Links,
-    stance: &Stance,
-    carriers: &[Option<Carrier>],
+    bone_map: &BoneMap,
+    calibration: &Calibration,
+    parent_constraints: &[Option<ParentConstraint>],
 ) -> Vec<Option<Place>> {
     let (tree, anatomy) = (Tree::of(target.armature), &target.anatomy);
     let point_of = |bone: usize, other: usize| {
         anatomy.rest[bone].inverse_or_nan().transform_point3(anatomy.rest[other].translation)
     };
     let place = |bone: usize| {
-        if let Some(Carrier { bone: carrier, is_exact }) = carriers[bone] {
+        if let Some(ParentConstraint { bone: driver, is_exact }) = parent_constraints[bone] {
             return Some(Place::On(
-                carrier,
-                if is_exact { DVec3::ZERO } else { point_of(carrier, bone) },
+                driver,
+                if is_exact { DVec3::ZERO } else { point_of(driver, bone) },
             ));
         }
-        let from = links.link(bone)?.from;
-        if bone == anatomy.hips && stance.has_floor {
+        let from = bone_map.link(bone)?.from;
+        if bone == anatomy.hips && calibration.has_floor {
             let point =
                 anatomy.quadruped.as_ref().map_or(DVec3::ZERO, |it| point_of(bone, it.spine[0]));
             return Some(Place::At(source.anatomy.hips, point));
         }
         // Such as a root that travels, or the hoof of a horse that was rigged for IK.
-        let is_beside_the_body = anatomy.humanoid.is_none() && !tree.holds(anatomy.hips, bone);
+        let is_beside_the_body =
+            anatomy.humanoid.is_none() && !tree.subtree_contains(anatomy.hips, bone);
         (bone == anatomy.hips || is_beside_the_body).then_some(Place::Like(from))
     };
-    (0..carriers.len()).map(place).collect()
+    (0..parent_constraints.len()).map(place).collect()
 }

@@ -14,7 +14,7 @@ impl Extent {
     /// Walks from the root towards the furthest bone, and picks the bone that gives the smallest
     /// sphere at rest. It stops at a bone that clips usually rotate. A tie goes to the deeper bone,
     /// which is more likely to carry the body.
-    pub(super) fn find_hub(&mut self, armature: &Armature) {
+    pub(super) fn choose_bounds_anchor(&mut self, armature: &Armature) {
         let bones = armature.bones();
         let mut children = vec![Vec::new(); bones.len()];
         let mut branches = Vec::new();
@@ -32,7 +32,7 @@ impl Extent {
         let furthest = |bone: &usize| self.bones[*bone].furthest;
         let mut at_rest = DAffine3::IDENTITY;
         let mut reach_beside = None;
-        let mut least_radius = f64::INFINITY;
+        let mut min_radius = f64::INFINITY;
         while let Some(&bone) = branches.iter().max_by(|a, b| furthest(a).total_cmp(&furthest(b))) {
             let others = branches.iter().filter(|&&other| other != bone).map(furthest);
             reach_beside = others.chain(reach_beside).reduce(f64::max);
@@ -41,8 +41,8 @@ impl Extent {
                 DSphere { center: at_rest.translation, radius: furthest(&bone) - self.reach(bone) };
             let all =
                 reach_beside.map_or(beneath, |reach| beneath.with(DSphere::ORIGIN.grown(reach)));
-            if all.radius <= least_radius {
-                least_radius = all.radius;
+            if all.radius <= min_radius {
+                min_radius = all.radius;
                 self.hub = Some(bone);
                 self.reach_beside_hub = reach_beside;
             }

@@ -11,7 +11,7 @@ use crate::asset::import::json::{Link, Whole, objects};
 pub(super) type Attributes = BTreeMap<String, Link>;
 
 objects! {
-    pub(super) struct Looks {
+    pub(super) struct MeshDocument {
         "scene" => scene: Link,
         "scenes" => scenes: Vec<Scene>,
         "nodes" => nodes: Vec<Node>,

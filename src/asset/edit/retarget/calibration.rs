@@ -5,11 +5,11 @@ use std::f64::consts::FRAC_PI_2;
 
 use glam::{DAffine3, DMat3, DQuat, DVec2, DVec3};
 
-use super::neutral::{Neutral, Role};
+use super::neutral::{NeutralPose, Role};
 use super::quadruped_ik::QuadrupedIk;
-use super::{Body, Links, Retarget};
+use super::{Body, BoneMap, Retarget};
 use crate::Result;
-use crate::asset::anatomy::{Humanoid, floor_axis, glimpses, line};
+use crate::asset::anatomy::{Humanoid, floor_axis, line, sample_poses};
 use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::{quantile, rotation_about, swing};
@@ -22,11 +22,11 @@ const STRAIGHT: f64 = 0.97;
 const MAX_SLIDE: f64 = 0.04;
 
 /// Hips that are lower than this fraction of a figure's size say nothing of its height.
-const LOWEST_HIPS: f64 = 0.1;
+const MIN_HIPS_HEIGHT: f64 = 0.1;
 
-pub(super) struct Stance {
-    pub source: Neutral,
-    pub target: Neutral,
+pub(super) struct Calibration {
+    pub source: NeutralPose,
+    pub target: NeutralPose,
     /// From the source's space to the target's.
     pub turn: DQuat,
     pub scale: f64,
@@ -34,11 +34,11 @@ pub(super) struct Stance {
     pub has_floor: bool,
 }
 
-impl Stance {
+impl Calibration {
     pub fn new(
         source: &Body<'_>,
         target: &Body<'_>,
-        links: &Links,
+        bone_map: &BoneMap,
         settings: &Retarget,
     ) -> Result<Self> {
         let chosen = settings.reference.as_ref().map(|(name, time)| {
@@ -52,28 +52,29 @@ impl Stance {
             Ok(source.armature.pose_at(clip, *time, KeySide::After))
         });
         let (from, to) = (
-            Neutral::of(source, Role::Source, chosen.transpose()?),
-            Neutral::of(target, Role::Target, None),
+            NeutralPose::of(source, Role::Source, chosen.transpose()?),
+            NeutralPose::of(target, Role::Target, None),
         );
         let turn = to.frame * from.frame.conjugate();
-        let mut stance = Self { source: from, target: to, turn, scale: 1.0, has_floor: true };
+        let mut calibration = Self { source: from, target: to, turn, scale: 1.0, has_floor: true };
         let (theirs, ours) = (&source.anatomy, &target.anatomy);
         if let Some((theirs, ours)) = theirs.humanoid.as_ref().zip(ours.humanoid.as_ref()) {
-            stance.scale = stance.scale_of_humanoids([source, target], [theirs, ours]);
-        } else if let Some([theirs, ours]) = QuadrupedIk::of_both(source, target, stance.neutrals())
+            calibration.scale = calibration.scale_of_humanoids([source, target], [theirs, ours]);
+        } else if let Some([theirs, ours]) =
+            QuadrupedIk::of_both(source, target, calibration.neutrals())
         {
-            stance.scale = ours.height / theirs.height;
+            calibration.scale = ours.height / theirs.height;
         } else {
-            stance.fit_others(source, target, links);
+            calibration.fit_others(source, target, bone_map);
         }
-        if !(stance.scale.is_normal() && stance.scale > 0.0) {
-            stance.scale = 1.0;
+        if !(calibration.scale.is_normal() && calibration.scale > 0.0) {
+            calibration.scale = 1.0;
         }
-        Ok(stance)
+        Ok(calibration)
     }
 
     /// The source's neutral pose, then the target's.
-    pub fn neutrals(&self) -> [&Neutral; 2] {
+    pub fn neutrals(&self) -> [&NeutralPose; 2] {
         [&self.source, &self.target]
     }
 
@@ -87,7 +88,7 @@ impl Stance {
         let legs = [0, 1].map(|side| humanoids[side].leg_length(poses[side]));
         let [theirs, ours] = [0, 1].map(|side| {
             let (humanoid, pose, up) = (humanoids[side], poses[side], bodies[side].anatomy.up);
-            let is_straight = humanoid.stilts(pose).length() > legs[side] * STRAIGHT;
+            let is_straight = humanoid.ankles_to_thighs(pose).length() > legs[side] * STRAIGHT;
             let is_standing = is_straight && floor_axis(humanoid, pose) == Some(up);
             is_standing.then(|| pose[humanoid.hips()].translation.dot(up.vector()))
         });
@@ -96,12 +97,12 @@ impl Stance {
         hips.max(legs * (1.0 - MAX_SLIDE)).min(legs * (1.0 + MAX_SLIDE))
     }
 
-    fn fit_others(&mut self, source: &Body<'_>, target: &Body<'_>, links: &Links) {
+    fn fit_others(&mut self, source: &Body<'_>, target: &Body<'_>, bone_map: &BoneMap) {
         let (theirs, ours) = (&source.anatomy, &target.anatomy);
         let from_hips = |(from, to): (usize, usize)| {
             [line(&self.source.pose, [theirs.hips, from]), line(&self.target.pose, [ours.hips, to])]
         };
-        let offsets = Vec::from_iter(links.pairs().map(from_hips));
+        let offsets = Vec::from_iter(bone_map.pairs().map(from_hips));
 
         // The quarter turn that best lines up the two skeletons, as seen from above.
         let righted = swing(theirs.up.vector(), ours.up.vector());
@@ -123,7 +124,7 @@ impl Stance {
             pose[body.anatomy.hips].translation.dot(body.anatomy.up.vector())
         };
         let above_floor = |body: &Body<'_>, height: f64| {
-            (height > body.armature.size() * LOWEST_HIPS).then_some(height)
+            (height > body.armature.size() * MIN_HIPS_HEIGHT).then_some(height)
         };
         let our_height = above_floor(target, height(target, &self.target.pose));
         let heights = our_height.zip(above_floor(source, height(source, &self.source.pose)));
@@ -134,7 +135,7 @@ impl Stance {
         let in_clips = || {
             above_floor(
                 source,
-                quantile(glimpses(source.armature).map(|it| height(source, &it)), 0.5)?,
+                quantile(sample_poses(source.armature).map(|it| height(source, &it)), 0.5)?,
             )
         };
         self.has_floor = heights.is_some() || our_height.and_then(|_| in_clips()).is_some();

@@ -8,7 +8,7 @@ mod primitive;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use document::{Looks, Node};
+use document::{MeshDocument, Node};
 use material::Image;
 
 use super::accessors::Accessors;
@@ -18,13 +18,13 @@ use crate::character::{Binding, Surface};
 use crate::support::error::ensure;
 use crate::{Armature, Mesh, Result};
 
-pub(super) fn meshes(json: &str, armature: &Armature, accessors: Accessors) -> Result<Vec<Mesh>> {
-    let looks: &Looks = &json::parse(json)?;
+pub(super) fn read(json: &str, armature: &Armature, accessors: Accessors) -> Result<Vec<Mesh>> {
+    let document: &MeshDocument = &json::parse(json)?;
     let mut reader =
-        Reader { looks, accessors, surfaces: BTreeMap::new(), images: BTreeMap::new() };
-    let shown = shown_nodes(looks, armature);
+        Reader { document, accessors, surfaces: BTreeMap::new(), images: BTreeMap::new() };
+    let shown = shown_nodes(document, armature);
     let mut meshes = Vec::new();
-    for (index, node) in looks.nodes.iter().enumerate() {
+    for (index, node) in document.nodes.iter().enumerate() {
         let name: Arc<str> = armature.bones()[index].name().into();
         let parts = reader.parts(node, index, armature);
         let parts = parts.map_err(|e| e.about(format_args!("the mesh of node \"{name}\"")))?;
@@ -44,7 +44,7 @@ pub(super) fn meshes(json: &str, armature: &Armature, accessors: Accessors) -> R
 type SurfaceKey = (usize, bool, Option<Vec<u32>>);
 
 struct Reader<'a, 'c> {
-    looks: &'a Looks,
+    document: &'a MeshDocument,
     accessors: Accessors<'a, 'c>,
     surfaces: BTreeMap<SurfaceKey, Vec<Arc<Surface>>>,
     /// `None` for one that could not be read.
@@ -89,7 +89,7 @@ impl Reader<'_, '_> {
         if let Some(known) = self.surfaces.get(&key) {
             return Ok(known.clone());
         }
-        let mesh = item(&self.looks.meshes, "mesh", mesh)?;
+        let mesh = item(&self.document.meshes, "mesh", mesh)?;
         let weights = node.weights.as_ref().unwrap_or(&mesh.weights);
         let mut surfaces = Vec::new();
         for primitive in &mesh.primitives {
@@ -102,17 +102,19 @@ impl Reader<'_, '_> {
 
 /// Whether each node is in the file's chosen scene, with nothing above it hidden. A file that has
 /// nothing in that scene is taken to show all its nodes.
-fn shown_nodes(looks: &Looks, armature: &Armature) -> Vec<bool> {
-    let scene = looks.scenes.get(looks.scene.0.unwrap_or(0));
+fn shown_nodes(document: &MeshDocument, armature: &Armature) -> Vec<bool> {
+    let scene = document.scenes.get(document.scene.0.unwrap_or(0));
     let roots = scene.map_or(&[][..], |scene| &scene.nodes);
     let mut in_scene = vec![roots.is_empty(); armature.bones().len()];
-    for root in roots.iter().filter(|root| root.0 < looks.nodes.len()) {
+    for root in roots.iter().filter(|root| root.0 < document.nodes.len()) {
         in_scene[root.0] = true;
     }
     let mut hidden = vec![false; armature.bones().len()];
     for &node in armature.parents_first() {
-        hidden[node] =
-            looks.nodes.get(node).is_some_and(|it| it.extensions.visibility.visible == Some(false));
+        hidden[node] = document
+            .nodes
+            .get(node)
+            .is_some_and(|it| it.extensions.visibility.visible == Some(false));
         if let Some(parent) = armature.bones()[node].parent {
             in_scene[node] |= in_scene[parent];
             hidden[node] |= hidden[parent];

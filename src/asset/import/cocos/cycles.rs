@@ -4,7 +4,7 @@ use super::source::{Movement, Track};
 
 /// The cycles that a track makes through its frames during one pass of its movement. There can be
 /// several, since a track has its own delay and period.
-pub(super) struct Laps {
+pub(super) struct TrackCycles {
     pub count: usize,
     /// Where a cycle ends. Nothing interpolates from there back to the first frame.
     pub last_frame: f64,
@@ -17,7 +17,7 @@ pub(super) struct Laps {
     ticks_per_second: f64,
 }
 
-impl Laps {
+impl TrackCycles {
     pub fn new(track: &Track, movement: &Movement) -> Self {
         let last_frame = (movement.frames - 1.0).max(0.0);
         let period = if last_frame > 0.0 && track.ticks >= 1.0 { track.ticks } else { 0.0 };
@@ -32,10 +32,10 @@ impl Laps {
     }
 
     /// In seconds. A frame outside the cycle is reached at its nearer end.
-    pub fn time(&self, lap: usize, frame: f64) -> f64 {
+    pub fn time(&self, cycle: usize, frame: f64) -> f64 {
         let progress =
             if self.period > 0.0 { (frame / self.last_frame).clamp(0.0, 1.0) } else { 0.0 };
-        let periods = self.start + (lap as f64 + progress);
+        let periods = self.start + (cycle as f64 + progress);
         // A key that a delay puts on the seam of the loop must not be rounded to either side.
         let whole = periods.round();
         let periods = if (periods - whole).abs() < 1e-9 { whole } else { periods };

@@ -13,10 +13,10 @@ use crate::{Armature, Result};
 
 /// Two chains have the same proportions if each joint is at the same fraction of both, to within
 /// this.
-const SAME_BUILD: f64 = 0.08;
+const SAME_PROPORTIONS: f64 = 0.08;
 
 /// Rigs have something in common if one in this many of the bones that could be matched by name is.
-const ONE_IN: usize = 3;
+const MATCH_ONE_IN: usize = 3;
 /// A bone that reaches this fraction of its figure's size is a limb, and no ear or finger.
 const MIN_LIMB_LENGTH: f64 = 0.12;
 
@@ -38,22 +38,22 @@ impl Link {
     }
 }
 
-pub(super) struct Links {
+pub(super) struct BoneMap {
     /// By target bone.
-    links: Vec<Option<Link>>,
+    by_target: Vec<Option<Link>>,
     /// Bones that are not to move. They keep their links, which still say what part they are.
     is_skipped: Vec<bool>,
     /// By target bone, the bone that it points at, and the source's two bones that show the way.
     aims: Vec<Option<(usize, [usize; 2])>>,
 }
 
-impl Links {
+impl BoneMap {
     /// It also updates both anatomies: each stays a humanoid or a quadruped only if the other is
     /// one too.
     pub fn find(source: &mut Body<'_>, target: &mut Body<'_>, settings: &Retarget) -> Result<Self> {
         let count = target.armature.bones.len();
-        let mut links = Self {
-            links: vec![None; count],
+        let mut bone_map = Self {
+            by_target: vec![None; count],
             is_skipped: vec![false; count],
             aims: vec![None; count],
         };
@@ -70,39 +70,39 @@ impl Links {
         match (source.anatomy.humanoid.as_ref().zip(target.anatomy.humanoid.as_ref()), &animals) {
             _ if settings.has_whole_map => {}
             (Some((theirs, ours)), _) => {
-                links.link_parts(theirs, ours, rests);
-                links.link_extras(source, target, &namesakes);
+                bone_map.link_parts(theirs, ours, rests);
+                bone_map.link_extras(source, target, &namesakes);
             }
             (_, Some((theirs, ours))) => {
-                links.link_animals(theirs, ours, rests);
-                links.link_extras(source, target, &namesakes);
+                bone_map.link_animals(theirs, ours, rests);
+                bone_map.link_extras(source, target, &namesakes);
             }
-            _ => links.links = namesakes.iter().map(|it| it.map(Link::at)).collect(),
+            _ => bone_map.by_target = namesakes.iter().map(|it| it.map(Link::at)).collect(),
         }
         for [from, to] in &settings.pairs {
             let link = Link::at(source.armature.bone_index(from)?);
             let bone = target.armature.bone_index(to)?;
-            links.links[bone] = Some(link);
-            links.aims[bone] = None;
+            bone_map.by_target[bone] = Some(link);
+            bone_map.aims[bone] = None;
         }
         for bone in &settings.skipped {
-            links.is_skipped[target.armature.bone_index(bone)?] = true;
+            bone_map.is_skipped[target.armature.bone_index(bone)?] = true;
         }
         if settings.pairs.is_empty() && animals.is_none() {
-            enough_match(source, target, &links)?;
+            check_enough_bones_match(source, target, &bone_map)?;
         }
         match animals {
-            Some(animals) => links.reconcile_animals(source, target, animals),
-            None => links.reconcile(source, target, settings),
+            Some(animals) => bone_map.reconcile_animals(source, target, animals),
+            None => bone_map.reconcile(source, target, settings),
         }
         if !settings.has_whole_map && target.anatomy.quadruped.is_none() {
-            limbs_match(source, target, &links)?;
+            check_limbs_match(source, target, &bone_map)?;
         }
         for [bone, tip] in target.anatomy.humanoid.iter().flat_map(Humanoid::limbs) {
-            let theirs = links.source(bone).zip(links.source(tip));
-            links.aims[bone] = theirs.map(|ends| (tip, ends.into()));
+            let theirs = bone_map.source(bone).zip(bone_map.source(tip));
+            bone_map.aims[bone] = theirs.map(|ends| (tip, ends.into()));
         }
-        Ok(links)
+        Ok(bone_map)
     }
 
     /// The line that a target bone is to point along: its own two ends, and the source's.
@@ -117,17 +117,17 @@ impl Links {
 
     /// What moves a target bone.
     pub fn link(&self, bone: usize) -> Option<Link> {
-        self.links[bone].filter(|_| !self.is_skipped[bone])
+        self.by_target[bone].filter(|_| !self.is_skipped[bone])
     }
 
     /// The source bone that is the same part of the body as a target bone.
     pub fn source(&self, bone: usize) -> Option<usize> {
-        self.links[bone].map(Link::nearest)
+        self.by_target[bone].map(Link::nearest)
     }
 
     /// Source bone, then target bone, for each that moves.
     pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.links.len()).filter_map(|bone| Some((self.link(bone)?.nearest(), bone)))
+        (0..self.by_target.len()).filter_map(|bone| Some((self.link(bone)?.nearest(), bone)))
     }
 
     /// For each source bone, the highest target bone that follows it.
@@ -143,18 +143,18 @@ impl Links {
 
     /// The source's bones that move, and that no bone follows or follows a descendant of.
     pub fn left_out(&self, source: &Armature) -> Vec<usize> {
-        let mut is_felt = vec![false; source.bones.len()];
-        for link in (0..self.links.len()).filter_map(|bone| self.link(bone)) {
-            is_felt[link.from] = true;
-            is_felt[link.to] = true;
+        let mut has_effect = vec![false; source.bones.len()];
+        for link in (0..self.by_target.len()).filter_map(|bone| self.link(bone)) {
+            has_effect[link.from] = true;
+            has_effect[link.to] = true;
         }
         for &bone in source.parents_first.iter().rev() {
             if let Some(parent) = source.bones[bone].parent {
-                is_felt[parent] |= is_felt[bone];
+                has_effect[parent] |= has_effect[bone];
             }
         }
         let moves = keyed_bones(source, true);
-        (0..moves.len()).filter(|&bone| moves[bone] && !is_felt[bone]).collect()
+        (0..moves.len()).filter(|&bone| moves[bone] && !has_effect[bone]).collect()
     }
 
     /// Makes both anatomies agree with the links: the same hips, and the same parts if either is a
@@ -174,11 +174,11 @@ impl Links {
         let ours = ours.filter(|_| theirs.is_some());
 
         let tree = Tree::of(target.armature);
-        let linked = || tree.all().filter(|&bone| self.links[bone].is_some());
+        let linked = || tree.all().filter(|&bone| self.by_target[bone].is_some());
         let hips = (ours.as_ref().map(Humanoid::hips))
             .or(followers[source.anatomy.hips])
             .or_else(|| linked().find(|&bone| bone == target.anatomy.hips))
-            .or_else(|| linked().min_by_key(|&bone| Reverse(tree.below(bone).len())))
+            .or_else(|| linked().min_by_key(|&bone| Reverse(tree.descendants(bone).len())))
             .expect("a bone is linked");
         source.anatomy.hips = self.source(hips).expect("the hips are linked");
         target.anatomy.hips = hips;
@@ -193,22 +193,31 @@ impl Links {
         target: &mut Body<'_>,
         (theirs, ours): (Quadruped, Quadruped),
     ) {
-        if !Tree::of(target.armature).holds(target.anatomy.hips, ours.spine[0]) {
+        if !Tree::of(target.armature).subtree_contains(target.anatomy.hips, ours.spine[0]) {
             target.anatomy.hips = ours.spine[0];
         }
-        self.links[target.anatomy.hips] = self.links[ours.spine[0]];
+        self.by_target[target.anatomy.hips] = self.by_target[ours.spine[0]];
         source.anatomy.hips = theirs.spine[0];
         (source.anatomy.quadruped, target.anatomy.quadruped) = (Some(theirs), Some(ours));
     }
 
     fn link_animals(&mut self, theirs: &Quadruped, ours: &Quadruped, rests: [&[DAffine3]; 2]) {
         for (from, to) in [(&theirs.neck, &ours.neck), (&theirs.spine, &ours.spine)] {
-            self.link_chain(from, &shares(from, rests[0]), to, &shares(to, rests[1]));
+            self.link_chain(
+                from,
+                &chain_fractions(from, rests[0]),
+                to,
+                &chain_fractions(to, rests[1]),
+            );
         }
         for (from, to) in theirs.legs.iter().zip(&ours.legs) {
-            let (from_shares, to_shares) = (shares(from, rests[0]), shares(to, rests[1]));
+            let (from_fractions, to_fractions) =
+                (chain_fractions(from, rests[0]), chain_fractions(to, rests[1]));
             let is_alike = from.len() == to.len()
-                && from_shares.iter().zip(&to_shares).all(|(a, b)| (a - b).abs() < SAME_BUILD);
+                && from_fractions
+                    .iter()
+                    .zip(&to_fractions)
+                    .all(|(a, b)| (a - b).abs() < SAME_PROPORTIONS);
             self.link_segments(from, to, rests, is_alike);
         }
         // Tails are modelled straight, however they hang.
@@ -220,13 +229,15 @@ impl Links {
     fn link_segments(&mut self, from: &[usize], to: &[usize], rests: [&[DAffine3]; 2], aims: bool) {
         let Some(last) = from.len().checked_sub(2) else { return };
         if let Some(&tip) = to.last() {
-            self.links[tip] = Some(Link::at(from[last + 1]));
+            self.by_target[tip] = Some(Link::at(from[last + 1]));
         }
-        let (from_shares, to_shares) = (shares(from, rests[0]), shares(to, rests[1]));
-        for (pair, shares) in to.windows(2).zip(to_shares.windows(2)) {
-            let passed = from_shares.partition_point(|&it| it <= shares[0].midpoint(shares[1]));
+        let (from_fractions, to_fractions) =
+            (chain_fractions(from, rests[0]), chain_fractions(to, rests[1]));
+        for (pair, chain_fractions) in to.windows(2).zip(to_fractions.windows(2)) {
+            let passed = from_fractions
+                .partition_point(|&it| it <= chain_fractions[0].midpoint(chain_fractions[1]));
             let beside = passed.saturating_sub(1).min(last);
-            self.links[pair[0]] = Some(Link::at(from[beside]));
+            self.by_target[pair[0]] = Some(Link::at(from[beside]));
             self.aims[pair[0]] = aims.then_some((pair[1], [from[beside], from[beside + 1]]));
         }
     }
@@ -238,11 +249,16 @@ impl Links {
         [their_rest, our_rest]: [&[DAffine3]; 2],
     ) {
         for (from, to) in [(&theirs.neck, &ours.neck), (&theirs.spine, &ours.spine)] {
-            self.link_chain(from, &shares(from, their_rest), to, &shares(to, our_rest));
+            self.link_chain(
+                from,
+                &chain_fractions(from, their_rest),
+                to,
+                &chain_fractions(to, our_rest),
+            );
         }
         let mut link = |from: Option<usize>, to: Option<usize>| {
             if let Some((from, to)) = from.zip(to) {
-                self.links[to] = Some(Link::at(from));
+                self.by_target[to] = Some(Link::at(from));
             }
         };
         // Where only the source has a pelvis apart from its hips, that is what carries the legs.
@@ -281,20 +297,26 @@ impl Links {
     }
 
     /// Links each bone of a chain to the place that is as far along the source's chain.
-    fn link_chain(&mut self, from: &[usize], from_shares: &[f64], to: &[usize], to_shares: &[f64]) {
+    fn link_chain(
+        &mut self,
+        from: &[usize],
+        from_fractions: &[f64],
+        to: &[usize],
+        to_fractions: &[f64],
+    ) {
         let Some(last) = from.len().checked_sub(1) else { return };
-        for (place, (&bone, &share)) in to.iter().zip(to_shares).enumerate() {
-            let next = from_shares.partition_point(|&passed| passed <= share);
-            self.links[bone] = Some(match next {
+        for (place, (&bone, &fraction)) in to.iter().zip(to_fractions).enumerate() {
+            let next = from_fractions.partition_point(|&passed| passed <= fraction);
+            self.by_target[bone] = Some(match next {
                 _ if place == 0 => Link::at(from[0]),
                 _ if from.len() == to.len() => Link::at(from[place]),
                 _ if next > last => Link::at(from[last]),
                 _ => {
-                    let (start, end) = (from_shares[next - 1], from_shares[next]);
+                    let (start, end) = (from_fractions[next - 1], from_fractions[next]);
                     Link {
                         from: from[next - 1],
                         to: from[next],
-                        towards: (share - start) / (end - start),
+                        towards: (fraction - start) / (end - start),
                     }
                 }
             });
@@ -310,11 +332,11 @@ impl Links {
                 continue;
             };
             let ours = target.armature.bones[bone].parent.and_then(|parent| self.source(parent));
-            if self.links[bone].is_none()
+            if self.by_target[bone].is_none()
                 && ours.is_some()
                 && ours == source.armature.bones[from].parent
             {
-                self.links[bone] = Some(Link::at(from));
+                self.by_target[bone] = Some(Link::at(from));
             }
         }
     }
@@ -330,7 +352,7 @@ fn keyed_bones(armature: &Armature, must_move: bool) -> Vec<bool> {
 }
 
 /// How far along a chain each of its bones is, from 0 to 1.
-fn shares(chain: &[usize], rest: &[DAffine3]) -> Vec<f64> {
+fn chain_fractions(chain: &[usize], rest: &[DAffine3]) -> Vec<f64> {
     let mut reached = vec![0.0];
     for pair in chain.windows(2) {
         reached.push(reached[reached.len() - 1] + line(rest, [pair[0], pair[1]]).length());
@@ -339,14 +361,19 @@ fn shares(chain: &[usize], rest: &[DAffine3]) -> Vec<f64> {
     reached.into_iter().map(|it| it / length).collect()
 }
 
-fn enough_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()> {
+fn check_enough_bones_match(
+    source: &Body<'_>,
+    target: &Body<'_>,
+    bone_map: &BoneMap,
+) -> Result<()> {
     let is_keyed = keyed_bones(source.armature, false);
     let keyed = is_keyed.iter().filter(|&&it| it).count();
     let linked =
-        Vec::from_iter((0..target.armature.bones.len()).filter_map(|bone| links.source(bone)));
+        Vec::from_iter((0..target.armature.bones.len()).filter_map(|bone| bone_map.source(bone)));
     let matched = linked.iter().filter(|&&bone| is_keyed[bone]).count();
     let [theirs, ours] = [source, target].map(|body| body.anatomy.humanoid.is_some());
-    let is_enough = theirs && ours || matched * ONE_IN >= keyed.min(target.armature.bones.len());
+    let is_enough =
+        theirs && ours || matched * MATCH_ONE_IN >= keyed.min(target.armature.bones.len());
     // A person and a horse both have a body and a head.
     let shares_a_limb = source.anatomy.humanoid.as_ref().is_none_or(|humanoid| {
         target.anatomy.feet.is_empty() || humanoid.limb_bones().any(|it| linked.contains(&it))
@@ -367,14 +394,14 @@ fn enough_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<(
 }
 
 /// Refuses rigs that both have a limb which matches nothing. The target's would never move.
-fn limbs_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()> {
+fn check_limbs_match(source: &Body<'_>, target: &Body<'_>, bone_map: &BoneMap) -> Result<()> {
     if source.anatomy.humanoid.is_some() && target.anatomy.humanoid.is_some() {
         return Ok(());
     }
-    let is_unlinked = |&bone: &usize| links.source(bone).is_none() && !links.is_skipped(bone);
+    let is_unlinked = |&bone: &usize| bone_map.source(bone).is_none() && !bone_map.is_skipped(bone);
     let ours = limb_among(target, (0..target.armature.bones.len()).filter(is_unlinked));
     let (followers, moves) =
-        (links.followers(source.armature, target.armature), keyed_bones(source.armature, true));
+        (bone_map.followers(source.armature, target.armature), keyed_bones(source.armature, true));
     let theirs = limb_among(
         source,
         (0..moves.len()).filter(|&bone| moves[bone] && followers[bone].is_none()),
@@ -391,14 +418,14 @@ fn limbs_match(source: &Body<'_>, target: &Body<'_>, links: &Links) -> Result<()
 fn limb_among<'a>(body: &Body<'a>, bones: impl Iterator<Item = usize>) -> Option<&'a str> {
     let (all, mut is_among) = (&body.armature.bones, vec![false; body.armature.bones.len()]);
     bones.for_each(|bone| is_among[bone] = true);
-    let least = body.armature.size() * MIN_LIMB_LENGTH;
+    let min_length = body.armature.size() * MIN_LIMB_LENGTH;
     let mut pairs = (0..all.len()).filter_map(|bone| Some([all[bone].parent?, bone]));
     let is_limb = |&[parent, bone]: &[usize; 2]| {
         let name = Name::read(&all[parent].name);
         is_among[parent]
-            && name.flank.is_some()
+            && name.side.is_some()
             && !name.is_helper()
-            && line(&body.anatomy.rest, [parent, bone]).length() > least
+            && line(&body.anatomy.rest, [parent, bone]).length() > min_length
     };
     pairs.find(is_limb).map(|[parent, _]| &*all[parent].name)
 }

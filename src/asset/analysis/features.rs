@@ -8,19 +8,19 @@ use crate::support::math::{Basis, rotation_about, twist};
 
 /// Distances between feature vectors, in leg lengths: one that is only rounding, and one that
 /// nobody would see.
-pub(super) const NOTHING: f64 = 1e-4;
-pub(super) const SLIGHT: f64 = 0.02;
+pub(super) const ROUNDING_DISTANCE: f64 = 1e-4;
+pub(super) const INVISIBLE_DISTANCE: f64 = 0.02;
 /// The most bones that are sampled from a figure that is not a humanoid.
 const MAX_BONES: usize = 24;
 
 /// A bone's rotation is represented by points this far along its axes, in leg lengths.
-const LEVER: f64 = 0.15;
+const AXIS_LENGTH: f64 = 0.15;
 
 /// Coordinates in leg lengths, scaled so that a distance is the root mean square over the points.
 #[derive(Clone)]
-pub(super) struct Shape(pub Vec<f64>);
+pub(super) struct FeatureVector(pub Vec<f64>);
 
-impl Shape {
+impl FeatureVector {
     pub fn minus(&self, other: &Self) -> Self {
         self.plus(other, -1.0)
     }
@@ -52,25 +52,25 @@ impl Shape {
 
 /// Whether the hips' height belongs to the pose, or is travel, as on stairs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Height {
-    Counts,
-    IsTravel,
+pub(crate) enum HipsHeight {
+    PartOfPose,
+    PartOfTravel,
 }
 
 /// Makes the feature vectors of one clip's poses.
-pub(super) struct Shaper<'a> {
-    study: &'a ClipAnalysis<'a>,
+pub(super) struct FeatureExtractor<'a> {
+    analysis: &'a ClipAnalysis<'a>,
     clip: &'a Clip,
     bones: Vec<usize>,
     /// The hips in mid-clip. Yaw is measured from there, since a rest pose may lie on its back.
     facing: Basis,
-    height: Height,
+    height: HipsHeight,
 }
 
-impl<'a> Shaper<'a> {
-    pub fn new(study: &'a ClipAnalysis<'a>, clip: &'a Clip, height: Height) -> Self {
-        let hips = study.anatomy.hips;
-        let bones = match &study.anatomy.humanoid {
+impl<'a> FeatureExtractor<'a> {
+    pub fn new(analysis: &'a ClipAnalysis<'a>, clip: &'a Clip, height: HipsHeight) -> Self {
+        let hips = analysis.anatomy.hips;
+        let bones = match &analysis.anatomy.humanoid {
             Some(humanoid) => humanoid.main_bones(),
             None => {
                 let moving = clip.tracks.iter().filter(|(_, track)| track.moves());
@@ -79,22 +79,22 @@ impl<'a> Shaper<'a> {
                 moving.into_iter().step_by(stride).chain([hips]).collect()
             }
         };
-        let facing = Basis::of(study.pose(clip, clip.duration / 2.0)[hips].matrix3);
-        Self { study, clip, bones, facing, height }
+        let facing = Basis::of(analysis.pose(clip, clip.duration / 2.0)[hips].matrix3);
+        Self { analysis, clip, bones, facing, height }
     }
 
-    pub fn at(&self, time: f64) -> Shape {
-        self.of(&self.study.pose(self.clip, time.min(self.clip.duration)))
+    pub fn at(&self, time: f64) -> FeatureVector {
+        self.of(&self.analysis.pose(self.clip, time.min(self.clip.duration)))
     }
 
-    pub fn of(&self, pose: &[DAffine3]) -> Shape {
-        let anatomy = &self.study.anatomy;
+    pub fn of(&self, pose: &[DAffine3]) -> FeatureVector {
+        let anatomy = &self.analysis.anatomy;
         let (hips, up) = (pose[anatomy.hips], anatomy.up);
         let yaw = twist(Basis::of(hips.matrix3).since(self.facing), up).unwrap_or(0.0);
         let unturn = rotation_about(up.vector(), -yaw);
         let height = match self.height {
-            Height::Counts => 0.0,
-            Height::IsTravel => self.study.height(hips.translation),
+            HipsHeight::PartOfPose => 0.0,
+            HipsHeight::PartOfTravel => self.analysis.height(hips.translation),
         };
         let origin = up.point(up.ground(hips.translation), height);
 
@@ -102,9 +102,9 @@ impl<'a> Shaper<'a> {
             let DAffine3 { matrix3: axes, translation } = pose[bone];
             let at = (translation - origin) / anatomy.leg_length;
             [DVec3::ZERO, axes.x_axis, axes.y_axis]
-                .map(|axis| at + axis.normalize_or_zero() * LEVER)
+                .map(|axis| at + axis.normalize_or_zero() * AXIS_LENGTH)
         });
         let weight = libm::sqrt((3 * self.bones.len()) as f64).recip();
-        Shape(points.flat_map(|point| (unturn * point * weight).to_array()).collect())
+        FeatureVector(points.flat_map(|point| (unturn * point * weight).to_array()).collect())
     }
 }
