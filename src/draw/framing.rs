@@ -41,7 +41,8 @@ impl Framing {
 
     /// The nearest camera that sees it all, with equal margins on opposite sides.
     pub fn camera(&self) -> Camera {
-        let (view, slopes) = (self.camera.view, self.camera.slopes());
+        let view = self.camera.view;
+        let slopes = self.camera.slopes();
         let [right, left, bottom, top] = self.outermost.unwrap_or_default().map(|at| view * at);
         let pairs = [(0, right, left), (1, bottom, top)];
         let clear = pairs.map(|(i, a, b)| (a.z + b.z - (a[i] - b[i]) / slopes[i]) / 2.0);

@@ -79,7 +79,8 @@ impl Painter<'_> {
     /// Finds the nearest surface at every sample first, so that each is coloured and lit only once.
     fn paint_strip(&self, top: u32, pixels: &mut [[u8; 3]]) -> Result<()> {
         let camera = &self.camera;
-        let (width, count) = (camera.size.x, pixels.len() as u32 * SAMPLES * SAMPLES);
+        let width = camera.size.x;
+        let count = pixels.len() as u32 * SAMPLES * SAMPLES;
         let mut inverse_depth = vec![0.0; count as usize];
         let mut hits = vec![None; count as usize];
         let first = top * SAMPLES;

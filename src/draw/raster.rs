@@ -87,8 +87,10 @@ impl Strip<'_> {
         figures: &[&'a Figure],
         mut report: impl FnMut(Fragment<'a, '_>),
     ) -> Result<()> {
-        let (camera, rows) = (self.camera, self.rows.clone());
-        let (mut posed, mut steps) = (Vec::new(), 0);
+        let camera = self.camera;
+        let rows = self.rows.clone();
+        let mut posed = Vec::new();
+        let mut steps = 0;
         for figure in figures.iter().filter(|it| camera.sees_in_rows(it.bounds, rows.clone())) {
             for part in &figure.model.parts {
                 self.budget.checkpoint()?;

@@ -24,7 +24,8 @@ impl Shadows {
         let corners = figures.iter().flat_map(|figure| figure.bounds.corners());
         let sun = corners.fold(framing, Framing::including).camera();
 
-        let (mut inverse_depth, height) = (vec![0.0; (side * side) as usize], strip_height(side));
+        let mut inverse_depth = vec![0.0; (side * side) as usize];
+        let height = strip_height(side);
         let strips = inverse_depth.par_chunks_mut((height * side) as usize).enumerate();
         strips.try_for_each(|(strip, inverse_depth)| {
             let top = strip as u32 * height;
@@ -39,7 +40,8 @@ impl Shadows {
         // Looking from a little above the surface stops it from shadowing itself.
         let texel = point.distance(self.sun.eye) / self.sun.focal_length;
         let seen = self.sun.project(point + normal * 2.0 * texel);
-        let (place, size) = (seen.truncate() - 0.5, self.sun.size);
+        let place = seen.truncate() - 0.5;
+        let size = self.sun.size;
         let corner = place.floor();
         let on_map = corner.cmpge(Vec2::NEG_ONE).all() && corner.cmplt(size.as_vec2()).all();
         if !on_map || seen.z <= 0.0 {

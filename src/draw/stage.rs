@@ -142,7 +142,8 @@ impl Stage {
             instances.push((instance, range, self.model(frame.crowd().character(instance)?)?));
         }
 
-        let (mut palettes, mut poses) = (Vec::<[[f32; 4]; 4]>::new(), Poses::new());
+        let mut palettes = Vec::<[[f32; 4]; 4]>::new();
+        let mut poses = Poses::new();
         if instances.iter().any(|(.., model)| model.pieces.is_none()) {
             palettes.resize(frame.output_len(), Default::default());
             frame.write_palettes(&mut palettes)?;

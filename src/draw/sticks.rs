@@ -31,7 +31,8 @@ pub(super) enum Piece {
 /// A knob on each bone, and a stick from its parent. Helper bones, which an importer added and the
 /// file does not have, are passed over, and so are strays such as cameras.
 pub(super) fn build(character: &Character) -> (Surface, Vec<Piece>) {
-    let (bones, is_stray) = (character.bones(), character.0.strays());
+    let bones = character.bones();
+    let is_stray = character.0.strays();
     let is_from_file = bones.iter().any(|bone| bone.node().is_some());
     let is_shown =
         |&bone: &usize| !is_stray[bone] && (!is_from_file || bones[bone].node().is_some());

@@ -107,7 +107,9 @@ impl Survey {
 
     /// Records the figures on `stage` as the next frame.
     pub fn add(&mut self, stage: &Stage) {
-        let (mut framing, mut sum, mut count) = (self.empty, DVec3::ZERO, 0_u64);
+        let mut framing = self.empty;
+        let mut sum = DVec3::ZERO;
+        let mut count = 0_u64;
         for point in stage.figures.iter().flat_map(Figure::hull) {
             framing = framing.including(point);
             sum += point.as_dvec3();
@@ -182,7 +184,8 @@ fn smoothed(path: &[Vec3], radius: usize) -> Vec<Vec3> {
 /// The side of the ground's squares: about a third of a figure, and such that a camera which
 /// travels along an axis meets the same pattern when the GIF starts again.
 fn square(camera_path: &[Vec3], figure_size: f32) -> f32 {
-    let (wanted, frames) = (figure_size / 3.0, camera_path.len() as f32);
+    let wanted = figure_size / 3.0;
+    let frames = camera_path.len() as f32;
     let travel =
         (camera_path[camera_path.len() - 1] - camera_path[0]).with_y(0.0).abs().max_element()
             * frames

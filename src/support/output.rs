@@ -87,7 +87,8 @@ impl OutputFile {
 
     /// An empty file beside the target and with its permissions, which removes itself.
     fn draft(&self) -> io::Result<NamedTempFile> {
-        let (folder, former) = (folder_of(&self.target), fs::symlink_metadata(&self.target).ok());
+        let folder = folder_of(&self.target);
+        let former = fs::symlink_metadata(&self.target).ok();
         let obstacle = match &former {
             Some(former) if former.is_dir() => Some("it is a folder"),
             Some(former) if !former.is_file() => Some("it is not a regular file"),

@@ -10,7 +10,7 @@ use crate::{Armature, Axis, Clip, Result};
 
 impl Armature {
     /// The body's description, and the foot contacts of each clip.
-    pub(crate) fn body_info(&self) -> Result<(BodyInfo, Vec<FootContacts>)> {
+    pub(in crate::asset) fn body_info(&self) -> Result<(BodyInfo, Vec<FootContacts>)> {
         let analysis = ClipAnalysis::of(self);
         let anatomy = &analysis.anatomy;
         let humanoid = anatomy.humanoid.as_ref();

@@ -115,7 +115,11 @@ fn runs(flags: &[bool]) -> Vec<Range<usize>> {
 
 /// The times at which a foot lands. A contact at time 0 counts only if a loop ends with the foot
 /// up.
-pub(crate) fn foot_strikes(spans: &[Range<f64>], duration: f64, is_loop: bool) -> Vec<f64> {
+pub(in crate::asset) fn foot_strikes(
+    spans: &[Range<f64>],
+    duration: f64,
+    is_loop: bool,
+) -> Vec<f64> {
     let lands_at_start = is_loop && spans.last().is_some_and(|span| span.end < duration);
     spans.iter().map(|span| span.start).filter(|&time| time > 0.0 || lands_at_start).collect()
 }

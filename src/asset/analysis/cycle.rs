@@ -39,7 +39,7 @@ const MISSING_STEP_COSINE: f64 = 0.4;
 
 /// How a clip's end meets its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Seam {
+pub(in crate::asset) enum Seam {
     /// It was made as a loop.
     Closed,
     /// The start is what the next frame would be.
@@ -47,7 +47,7 @@ pub(crate) enum Seam {
     Open,
 }
 
-pub(crate) struct Cycle {
+pub(in crate::asset) struct Cycle {
     pub span: Range<f64>,
     pub seam: Seam,
     /// The cycle was cut from a clip that was not authored as a loop.
@@ -164,8 +164,10 @@ fn lacks_a_frame(extractor: &FeatureExtractor<'_>, active: &Range<f64>, frame: f
     let [first, second, before_last, last] =
         [start, start + frame, end - frame, end].map(|time| extractor.at(time));
     let steps = [second.minus(&first), last.minus(&before_last)];
-    let (missing, expected) = (first.minus(&last), steps[0].plus(&steps[1], 1.0));
-    let (gap, longer) = (missing.length(), steps[0].length().max(steps[1].length()));
+    let missing = first.minus(&last);
+    let expected = steps[0].plus(&steps[1], 1.0);
+    let gap = missing.length();
+    let longer = steps[0].length().max(steps[1].length());
     let goes_on = missing.dot(&expected) > MISSING_STEP_COSINE * gap * expected.length();
     gap > ROUNDING_DISTANCE && MISSING_STEP_RATIO.contains(&(gap / longer)) && goes_on
 }

@@ -52,7 +52,7 @@ impl FeatureVector {
 
 /// Whether the hips' height belongs to the pose, or is travel, as on stairs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum HipsHeight {
+pub(in crate::asset) enum HipsHeight {
     PartOfPose,
     PartOfTravel,
 }
@@ -89,7 +89,8 @@ impl<'a> FeatureExtractor<'a> {
 
     pub fn of(&self, pose: &[DAffine3]) -> FeatureVector {
         let anatomy = &self.analysis.anatomy;
-        let (hips, up) = (pose[anatomy.hips], anatomy.up);
+        let hips = pose[anatomy.hips];
+        let up = anatomy.up;
         let yaw = twist(Basis::of(hips.matrix3).since(self.facing), up).unwrap_or(0.0);
         let unturn = rotation_about(up.vector(), -yaw);
         let height = match self.height {

@@ -11,7 +11,7 @@ const MAX_RATE: f64 = 125.0;
 
 /// Evenly spaced times, with both ends.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct TimeGrid {
+pub(in crate::asset) struct TimeGrid {
     start: f64,
     end: f64,
     /// At least 1.

@@ -11,12 +11,12 @@ mod travel;
 
 use std::cell::Cell;
 
-pub(crate) use contacts::foot_strikes;
-pub(crate) use cycle::Seam;
-pub(crate) use features::HipsHeight;
+pub(super) use contacts::foot_strikes;
+pub(super) use cycle::Seam;
+pub(super) use features::HipsHeight;
 use glam::{DAffine3, DVec3};
-pub(crate) use grid::TimeGrid;
-pub(crate) use search::MAX_DRIFT;
+pub(super) use grid::TimeGrid;
+pub(super) use search::MAX_DRIFT;
 pub use travel::ClipTravel;
 
 use crate::asset::anatomy::{Anatomy, Point};
@@ -26,10 +26,10 @@ use crate::support::cancel;
 use crate::{Armature, Clip, Result};
 
 /// Sampling one bone and putting it in model space.
-pub(crate) const POSED_BONE: Cost = Cost(150);
+pub(super) const POSED_BONE: Cost = Cost(150);
 
 /// An armature with its anatomy, for measuring clips. The clips need not belong to it yet.
-pub(crate) struct ClipAnalysis<'a> {
+pub(super) struct ClipAnalysis<'a> {
     pub armature: &'a Armature,
     pub anatomy: Anatomy,
     /// One budget for a whole public call, however many clips it measures.

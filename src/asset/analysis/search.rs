@@ -33,7 +33,7 @@ pub(super) const MAX_CLOSABLE_COST: f64 = 0.5;
 const MAX_COPY_COST: f64 = 0.01;
 
 /// A cycle that turns by fewer radians than this, which is 10°, was meant to go straight.
-pub(crate) const MAX_DRIFT: f64 = 0.1745;
+pub(in crate::asset) const MAX_DRIFT: f64 = 0.1745;
 
 /// A cycle with this fraction of another's variance is the same kind of motion, and no pause.
 const SIMILAR_VARIANCE: f64 = 0.7;
@@ -126,7 +126,8 @@ impl<'a> Search<'a> {
     /// The median cost of a window's seam as it is slid a quarter of its length each way. A gesture
     /// that passes through one pose twice matches there and nowhere else.
     pub fn cost_nearby(&self, window: Window) -> f64 {
-        let (steps, last) = (window.steps(), self.states.len() - 1);
+        let steps = window.steps();
+        let last = self.states.len() - 1;
         let froms =
             window.from.saturating_sub(steps / 4)..(window.from + steps / 4).min(last - steps) + 1;
         let seam = |from: usize| self.states[from].distance_squared(&self.states[from + steps]);
@@ -162,8 +163,8 @@ impl<'a> Search<'a> {
             return Ok(cycle);
         }
         // The turning cycle gives the length, so a straight one cannot match by chance.
-        let (last, lengths) =
-            (self.states.len() - 1, cycle.steps() * 4 / 5..cycle.steps() * 5 / 4 + 1);
+        let last = self.states.len() - 1;
+        let lengths = cycle.steps() * 4 / 5..cycle.steps() * 5 / 4 + 1;
         let stride = last.div_ceil(MAX_STARTS);
         self.spend_on_comparisons(lengths.len() * (last / stride))?;
         let spans = lengths.filter(|&steps| steps <= last).flat_map(|steps| {

@@ -53,9 +53,9 @@ const AXIS_SNAP_ANGLE: f64 = 0.09;
 #[doc(alias = "root motion speed")]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ClipTravel {
-    pub(crate) velocity: DVec3,
-    pub(crate) turn: f64,
-    pub(crate) is_in_place: bool,
+    pub(in crate::asset) velocity: DVec3,
+    pub(in crate::asset) turn: f64,
+    pub(in crate::asset) is_in_place: bool,
 }
 
 impl ClipTravel {

@@ -16,14 +16,14 @@ const BALL_AHEAD: f64 = 0.15;
 const BALL_BELOW: f64 = 0.06;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Foot {
+pub(in crate::asset) struct Foot {
     pub bone: usize,
     pub toes: Option<Point>,
 }
 
 /// A point that is fixed in a bone's space.
 #[derive(Clone, Copy)]
-pub(crate) struct Point {
+pub(in crate::asset) struct Point {
     bone: usize,
     offset: DVec3,
 }

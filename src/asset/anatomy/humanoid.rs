@@ -35,7 +35,7 @@ const MIN_ARM_SPREAD: f64 = 0.45;
 ///
 /// A part need not descend from the one that it [hangs from](Self::joints): Rigify and rigs that
 /// were made for IK leave that to constraints.
-pub(crate) struct Humanoid {
+pub(in crate::asset) struct Humanoid {
     /// From the hips to the bone that carries the arms.
     pub spine: Vec<usize>,
     /// From that bone to the head, if there is one.
@@ -48,7 +48,7 @@ pub(crate) struct Humanoid {
     pub legs: [Leg; 2],
 }
 
-pub(crate) struct Arm {
+pub(in crate::asset) struct Arm {
     pub collar: Option<usize>,
     pub upper: usize,
     pub lower: usize,
@@ -57,7 +57,7 @@ pub(crate) struct Arm {
     pub fingers: [Vec<usize>; 5],
 }
 
-pub(crate) struct Leg {
+pub(in crate::asset) struct Leg {
     pub upper: usize,
     pub lower: usize,
     pub foot: usize,

@@ -11,28 +11,28 @@ mod upright;
 
 use std::cmp::Reverse;
 
-pub(crate) use feet::{Foot, Point};
+pub(super) use feet::{Foot, Point};
 use glam::DAffine3;
-pub(crate) use humanoid::{Arm, Humanoid, Leg};
-pub(crate) use name::{Name, Side, swap_sides};
-pub(crate) use poses::{length, line, sample_poses};
-pub(crate) use quadruped::Quadruped;
-pub(crate) use search::DEFORMING;
-pub(crate) use upright::floor_axis;
+pub(super) use humanoid::{Arm, Humanoid, Leg};
+pub(super) use name::{Name, Side, swap_sides};
+pub(super) use poses::{length, line, sample_poses};
+pub(super) use quadruped::Quadruped;
+pub(super) use search::DEFORMING;
+pub(super) use upright::floor_axis;
 
 use crate::asset::armature::{Landmarks, Tree};
 use crate::support::error::ensure;
 use crate::{Armature, Axis, Result};
 
 /// A body that leans or faces less than this many radians off an axis was made along it.
-pub(crate) const OFF_AXIS: f64 = 0.3;
+pub(super) const OFF_AXIS: f64 = 0.3;
 /// The same tolerance for the line from the body's right to its left.
-pub(crate) const SIDEWAYS_OFF_AXIS: f64 = 0.15;
+pub(super) const SIDEWAYS_OFF_AXIS: f64 = 0.15;
 
 /// More feet than any figure has, which bounds what is done for each pair.
 const MAX_FEET: usize = 64;
 
-pub(crate) struct Anatomy {
+pub(super) struct Anatomy {
     pub rest: Vec<DAffine3>,
     pub humanoid: Option<Humanoid>,
     pub quadruped: Option<Quadruped>,

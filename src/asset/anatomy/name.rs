@@ -21,7 +21,7 @@ const MAX_PREFIX_WORDS: usize = 8;
 
 /// A side of the body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Side {
+pub(in crate::asset) enum Side {
     Left,
     Right,
 }
@@ -43,7 +43,7 @@ impl Side {
 /// A bone name with its spelling normalised, so that `upper_arm.L` and `rig:LeftUpperArm` are
 /// equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Name {
+pub(in crate::asset) struct Name {
     pub side: Option<Side>,
     /// In lower case, numbers among them.
     pub words: Vec<String>,
@@ -98,7 +98,7 @@ impl Name {
 }
 
 /// `text` with each word for a side changed to the other's, in the same case.
-pub(crate) fn swap_sides(text: &str) -> String {
+pub(in crate::asset) fn swap_sides(text: &str) -> String {
     const SIDES: [[&str; 2]; 5] =
         [["l", "r"], ["L", "R"], ["left", "right"], ["Left", "Right"], ["LEFT", "RIGHT"]];
     let mut swapped = text.to_owned();

@@ -9,7 +9,7 @@ use crate::character::KeySide;
 pub(super) const SAMPLED_POSES: usize = 96;
 
 /// Poses from all over an armature's clips, away from their ends.
-pub(crate) fn sample_poses(armature: &Armature) -> impl Iterator<Item = Vec<DAffine3>> {
+pub(in crate::asset) fn sample_poses(armature: &Armature) -> impl Iterator<Item = Vec<DAffine3>> {
     let clips = Vec::from_iter(armature.clips.iter().filter(|clip| !clip.additive));
     let count = if clips.is_empty() { 0 } else { SAMPLED_POSES };
     (0..count).map(move |index| {
@@ -20,7 +20,7 @@ pub(crate) fn sample_poses(armature: &Armature) -> impl Iterator<Item = Vec<DAff
 }
 
 /// From one bone to another.
-pub(crate) fn line(pose: &[DAffine3], [from, to]: [usize; 2]) -> DVec3 {
+pub(in crate::asset) fn line(pose: &[DAffine3], [from, to]: [usize; 2]) -> DVec3 {
     pose[to].translation - pose[from].translation
 }
 
@@ -29,6 +29,6 @@ pub(super) fn middle(pose: &[DAffine3], [a, b]: [usize; 2]) -> DVec3 {
 }
 
 /// Along a chain of bones.
-pub(crate) fn length(chain: &[usize], pose: &[DAffine3]) -> f64 {
+pub(in crate::asset) fn length(chain: &[usize], pose: &[DAffine3]) -> f64 {
     chain.windows(2).map(|pair| line(pose, [pair[0], pair[1]]).length()).sum()
 }

@@ -22,7 +22,7 @@ const NOT_LEG_WORDS: &[&str] = &[
 /// A leg that bears weight reaches down by at least this fraction of its length.
 const MIN_DOWNWARD_REACH: f64 = 0.4;
 
-pub(crate) struct Quadruped {
+pub(in crate::asset) struct Quadruped {
     /// From the bone that carries all the legs to the one that carries the front legs.
     pub spine: Vec<usize>,
     /// From that bone to the head, if there is one.
@@ -111,7 +111,8 @@ fn longest_limbs(
         let Some(parent) = armature.bones[bone].parent else { continue };
         let through = reach[bone] + line(rest, [parent, bone]).length();
         if through > reach[parent] {
-            (reach[parent], next[parent]) = (through, Some(bone));
+            reach[parent] = through;
+            next[parent] = Some(bone);
         }
         if names[bone].side.is_some() && names[parent].side.is_none() {
             roots.push(bone);

@@ -13,7 +13,7 @@ use crate::Armature;
 use crate::asset::armature::Tree;
 
 pub(super) const HIPS: &[&str] = &["hips", "hip", "pelvis"];
-pub(crate) const DEFORMING: &[&str] = &["def"];
+pub(in crate::asset) const DEFORMING: &[&str] = &["def"];
 const COLLAR: &[&str] = &["clavicle", "collar", "collarbone", "shoulder"];
 const UPPER_ARM: &[&str] =
     &["upperarm", "uparm", "armupper", "arm", "shldr", "humerus", "bicep", "bicept"];
@@ -68,7 +68,7 @@ fn search(armature: &Armature, mut names: Vec<Name>, rest: &[DAffine3]) -> Optio
 
 impl Armature {
     /// Whether its legs have names such as Rigify's `DEF-shin.L`.
-    pub(crate) fn marks_deforming_bones(&self) -> bool {
+    pub(in crate::asset) fn marks_deforming_bones(&self) -> bool {
         let mut names = self.bones.iter().map(|bone| Name::read(&bone.name));
         names.any(|name| name.has(DEFORMING) && name.has(SHIN))
     }

@@ -15,7 +15,7 @@ const MAX_ANKLE_HEIGHT: f64 = 0.45;
 const MAX_HIPS_HEIGHT: f64 = 2.5;
 
 /// The axis that a body stands along, if its feet are on the floor that goes with that axis.
-pub(crate) fn floor_axis(humanoid: &Humanoid, pose: &[DAffine3]) -> Option<Axis> {
+pub(in crate::asset) fn floor_axis(humanoid: &Humanoid, pose: &[DAffine3]) -> Option<Axis> {
     let ankles = humanoid.ankles(pose) / humanoid.leg_length(pose);
     axis_along(humanoid.standing_direction(pose)?)
         .filter(|up| ankles.dot(up.vector()).abs() < MAX_ANKLE_HEIGHT)

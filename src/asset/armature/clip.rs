@@ -178,7 +178,7 @@ impl Clip {
     }
 
     /// The usual seconds between two keys of the curve that has the most.
-    pub(crate) fn frame_time(&self) -> Option<f64> {
+    pub(in crate::asset) fn frame_time(&self) -> Option<f64> {
         let times = self.moving_times().max_by_key(|times| times.len())?;
         let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
         quantile(gaps.filter(|&gap| gap > 0.0), 0.5)
@@ -186,7 +186,7 @@ impl Clip {
 
     /// Snaps `time` to the next key of the densest curve, if rounding has put it just before that
     /// key.
-    pub(crate) fn snapped_to_key(&self, time: f64, frame: f64) -> f64 {
+    pub(in crate::asset) fn snapped_to_key(&self, time: f64, frame: f64) -> f64 {
         let times = self.moving_times().max_by_key(|times| times.len());
         let next = times.and_then(|times| times.get(times.partition_point(|&key| key < time)));
         next.copied().filter(|key| key - time < frame / 100.0).unwrap_or(time)
@@ -196,7 +196,7 @@ impl Clip {
         self.tracks.values().flat_map(Track::times).filter(|times| times.len() > 1)
     }
 
-    pub(crate) fn check_not_additive(&self, doing: &str) -> Result<()> {
+    pub(in crate::asset) fn check_not_additive(&self, doing: &str) -> Result<()> {
         let name = &self.name;
         ensure!(
             !self.additive,
@@ -206,7 +206,7 @@ impl Clip {
         Ok(())
     }
 
-    pub(crate) fn insert_marker(&mut self, name: String, time: f64) {
+    pub(in crate::asset) fn insert_marker(&mut self, name: String, time: f64) {
         let place = self.markers.partition_point(|marker| marker.time <= time);
         self.markers.insert(place, Marker { name, time });
     }
@@ -235,7 +235,7 @@ impl Clip {
         times
     }
 
-    pub(crate) fn check(&self, bones: &[Bone]) -> Result<()> {
+    pub(in crate::asset) fn check(&self, bones: &[Bone]) -> Result<()> {
         let Self { name, duration, .. } = self;
         let valid = *duration >= 0.0 && (*duration as f32).is_finite();
         ensure!(valid, InvalidKeys, "clip \"{name}\" lasts {duration:e} s");
@@ -250,7 +250,7 @@ impl Clip {
         self.markers.iter().try_for_each(|marker| self.check_marker(&marker.name, marker.time))
     }
 
-    pub(crate) fn check_marker(&self, marker: &str, time: f64) -> Result<()> {
+    pub(in crate::asset) fn check_marker(&self, marker: &str, time: f64) -> Result<()> {
         let Self { name, duration, .. } = self;
         ensure!(
             (0.0..=*duration).contains(&time),
@@ -283,7 +283,7 @@ impl Track {
     }
 
     /// Whether its translation has more than one key.
-    pub(crate) fn translates(&self) -> bool {
+    pub(in crate::asset) fn translates(&self) -> bool {
         self.translation.as_ref().is_some_and(|curve| curve.times.len() > 1)
     }
 
@@ -292,7 +292,7 @@ impl Track {
         vectors.chain(self.rotation.iter().map(|curve| &curve.times))
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    pub(in crate::asset) fn check(&self) -> Result<()> {
         self.translation.iter().try_for_each(Curve::check).map_err(|e| e.about("translation"))?;
         self.rotation.iter().try_for_each(Curve::check).map_err(|e| e.about("rotation"))?;
         self.scale.iter().try_for_each(Curve::check).map_err(|e| e.about("scale"))

@@ -99,7 +99,7 @@ impl<const N: usize> Curve<N> {
     }
 
     /// The curve with `change(value, is_tangent)` in place of each value.
-    pub(crate) fn mapped(mut self, change: impl Fn([f64; N], bool) -> [f64; N]) -> Self {
+    pub(in crate::asset) fn mapped(mut self, change: impl Fn([f64; N], bool) -> [f64; N]) -> Self {
         let per_key = self.values_per_key();
         for (index, value) in self.values.iter_mut().enumerate() {
             let tangent = index % per_key != per_key / 2;
@@ -108,7 +108,7 @@ impl<const N: usize> Curve<N> {
         self
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    pub(in crate::asset) fn check(&self) -> Result<()> {
         let (keys, values) = (self.times.len(), self.values.len());
         let needed = keys * self.values_per_key();
         ensure!(keys > 0, InvalidKeys, "it has no keys");
@@ -146,7 +146,10 @@ impl<const N: usize> Curve<N> {
     }
 
     fn cubic(&self, from: usize, u: f64) -> [f64; N] {
-        let (a, [b, c], d, v) = (self.key(from), self.controls(from), self.key(from + 1), 1.0 - u);
+        let a = self.key(from);
+        let [b, c] = self.controls(from);
+        let d = self.key(from + 1);
+        let v = 1.0 - u;
         std::array::from_fn(|i| {
             v * v * (v * a[i] + 3.0 * u * b[i]) + u * u * (3.0 * v * c[i] + u * d[i])
         })

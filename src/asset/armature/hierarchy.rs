@@ -6,7 +6,7 @@ use super::Armature;
 use crate::character::{Bone, self_and_ancestors};
 
 /// Answers questions of descent in constant time.
-pub(crate) struct Tree<'a> {
+pub(in crate::asset) struct Tree<'a> {
     bones: &'a [Bone],
     parents_first: &'a [usize],
     /// For each bone, where it and its descendants are in `parents_first`.

@@ -23,8 +23,8 @@ pub(crate) use constraint::Constraint;
 #[cfg(feature = "gltf")]
 pub(crate) use constraint::ConstraintKind;
 pub use curve::{Curve, Interpolation};
-pub(crate) use hierarchy::Tree;
-pub(crate) use landmarks::Landmarks;
+pub(super) use hierarchy::Tree;
+pub(super) use landmarks::Landmarks;
 pub(crate) use palette::PaletteLayout;
 pub(crate) use resample::{Fit, subdivide};
 pub use skin::Skin;
@@ -66,7 +66,7 @@ pub struct Armature {
     pub(super) skins: Vec<Skin>,
     pub(super) meshes: Vec<Mesh>,
     pub(super) nested: Vec<Nested>,
-    pub(crate) landmarks: Landmarks,
+    pub(super) landmarks: Landmarks,
     /// The work that editing and baking may take: what was left of the limit after loading.
     pub(crate) work: Work,
     pub(crate) provenance: Provenance,
@@ -102,7 +102,8 @@ impl Armature {
     ///   cycle.
     /// - `InvalidKeys` if a rest pose is not finite or has a zero quaternion.
     pub fn new(name: impl Into<String>, bones: impl IntoIterator<Item = Bone>) -> Result<Self> {
-        let (name, bones) = (name.into(), Vec::from_iter(bones));
+        let name = name.into();
+        let bones = Vec::from_iter(bones);
         ensure!(!bones.is_empty(), InvalidHierarchy, "{name} has no bones");
         for Bone { name, rest, .. } in &bones {
             ensure!(
@@ -152,7 +153,8 @@ impl Armature {
     /// - `InvalidHierarchy` if a joint refers to a bone that does not exist.
     /// - `InvalidKeys` if an inverse bind matrix is not finite.
     pub fn add_skin(&mut self, skin: Skin) -> Result<()> {
-        let (name, count) = (&skin.name, self.bones.len());
+        let name = &skin.name;
+        let count = self.bones.len();
         for (joint, &(bone, inverse_bind)) in skin.joints.iter().enumerate() {
             ensure!(bone < count, InvalidHierarchy, "skin \"{name}\" binds bone {bone} of {count}");
             ensure!(
@@ -305,7 +307,8 @@ impl Armature {
     #[cfg(feature = "fbx")]
     pub(crate) fn set_bones(&mut self, bones: Vec<Bone>) -> Result<()> {
         let Self { bones, parents_first, .. } = Self::new(&self.name, bones)?;
-        (self.bones, self.parents_first) = (bones, parents_first);
+        self.bones = bones;
+        self.parents_first = parents_first;
         Ok(())
     }
 

@@ -53,7 +53,7 @@ impl PaletteLayout {
 
 impl Armature {
     /// Tells each mesh where its matrices are, after any change to bones, skins or meshes.
-    pub(crate) fn update_palette_starts(&mut self) {
+    pub(in crate::asset) fn update_palette_starts(&mut self) {
         if self.meshes.is_empty() {
             return;
         }

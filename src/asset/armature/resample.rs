@@ -46,7 +46,8 @@ pub(crate) fn subdivide<K: PartialEq>(
                 pending.push((at(0.5), exact(at(0.5), KeySide::After), halvings + 1));
             } else {
                 emit(end, &to)?;
-                (start, from) = (end, to);
+                start = end;
+                from = to;
             }
         }
     }

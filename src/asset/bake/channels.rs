@@ -67,8 +67,8 @@ impl Channels {
             *of_bone[channel.bone as usize].number_mut(channel.property) = number as u32;
         }
         let scales_evenly = |bone: usize| {
-            let (is_keyed, scale) =
-                ((of_bone[bone].scale as usize) < keyed.len(), rest[bone].scale);
+            let is_keyed = (of_bone[bone].scale as usize) < keyed.len();
+            let scale = rest[bone].scale;
             !is_keyed && scale == DVec3::splat(scale.x)
         };
         let alignments = palette.alignments(armature, scales_evenly);

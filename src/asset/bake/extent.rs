@@ -35,8 +35,8 @@ impl Extent {
         let mut extent =
             Self { bones, radius: 0.0, magnitude: 1.0, hub: None, reach_beside_hub: None };
         for &bone in armature.parents_first() {
-            let (rest, parent) =
-                (Trs::from(armature.bones()[bone].rest), armature.bones()[bone].parent);
+            let rest = Trs::from(armature.bones()[bone].rest);
+            let parent = armature.bones()[bone].parent;
             let (rest_shift, rest_scale) = (rest.translation.length(), largest(rest.scale));
             // Never zero, so that an override's scale can be bounded as a multiple of it.
             let (mut own_shift, mut own_scale) = (rest_shift, rest_scale.max(1e-6));

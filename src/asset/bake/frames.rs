@@ -104,8 +104,9 @@ impl FrameBaker<'_> {
         budget: &mut Budget,
         frames: &mut Frames,
     ) -> Result<Timeline> {
-        let (keyed, pairs, chunks) =
-            (&self.channels.keyed, &self.channels.pairs, self.channels.frame_chunks());
+        let keyed = &self.channels.keyed;
+        let pairs = &self.channels.pairs;
+        let chunks = self.channels.frame_chunks();
         let frame_bytes = Frames::bytes_per_frame(chunks);
         let pose_bytes = frame_bytes.max(self.rest.len() * size_of::<[f32; 4]>());
         if breaks.len().saturating_mul(pose_bytes) > budget.left {
@@ -127,7 +128,8 @@ impl FrameBaker<'_> {
         let frame_cost = frame_cost(self.armature, clip);
         let rounds = pairs.iter().any(|pair| pair.narrow);
 
-        let (mut times, mut values) = (Vec::new(), Vec::with_capacity(breaks.len() * chunks));
+        let mut times = Vec::new();
+        let mut values = Vec::with_capacity(breaks.len() * chunks);
         let mut frame = vec![DVec4::ZERO; keyed.len()];
         let mut signs = vec![1.0; keyed.len()];
         subdivide(breaks, exact, &mut fits_between, |time, pose| {
@@ -163,7 +165,8 @@ impl FrameBaker<'_> {
         clip: &Clip,
         fraction: f64,
     ) -> impl FnMut(&Pose, &Pose, f64, &Pose) -> bool {
-        let (allowed, additive) = (self.metric.tolerance * fraction, clip.additive);
+        let allowed = self.metric.tolerance * fraction;
+        let additive = clip.additive;
         let mut models = vec![(DAffine3::IDENTITY, DAffine3::IDENTITY); self.rest.len()];
         move |from, to, u, truth| {
             self.armature.parents_first().iter().all(|&bone| {
@@ -188,8 +191,8 @@ impl FrameBaker<'_> {
     /// One keyed channel as the kernel would give it.
     #[inline]
     fn lerp(&self, number: u32, from: &Trs, to: &Trs, u: f64) -> DVec4 {
-        let (pair, property) =
-            (self.channels.pair_of(number), self.channels.keyed[number as usize].property);
+        let pair = self.channels.pair_of(number);
+        let property = self.channels.keyed[number as usize].property;
         let (from, to) = (property.of(from), property.of(to));
         let to = pair.stored(to * sign_between(property, from, to));
         let from = pair.stored(from);

@@ -56,7 +56,9 @@ impl Armature {
             tracks.insert(number, track);
         }
         let clip = &mut self.clips[index];
-        (clip.tracks, clip.additive, clip.motion) = (tracks, true, None);
+        clip.tracks = tracks;
+        clip.additive = true;
+        clip.motion = None;
         clip.contacts.clear();
         Ok(())
     }

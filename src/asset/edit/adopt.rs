@@ -68,7 +68,9 @@ impl Armature {
     }
 
     fn check_rig_of(&self, source: &Armature, matches: &[Option<usize>]) -> Result<()> {
-        let (from, to, keys) = (&source.name, &self.name, Keys::of(source));
+        let from = &source.name;
+        let to = &self.name;
+        let keys = Keys::of(source);
         let mut keyed = (0..keys.len()).filter(|&bone| keys[bone].any);
         if let Some(first) = keyed.clone().next() {
             ensure!(
@@ -106,8 +108,10 @@ impl Armature {
 
         // For each bone: whether an ancestor's keys are copied, and an ancestor whose keys are
         // lost.
-        let (mut is_carried, mut lost_above) = (vec![false; keys.len()], vec![None; keys.len()]);
-        let (mut lengths, mut is_in_same_space) = ([0.0; 2], true);
+        let mut is_carried = vec![false; keys.len()];
+        let mut lost_above = vec![None; keys.len()];
+        let mut lengths = [0.0; 2];
+        let mut is_in_same_space = true;
         for &bone in &source.parents_first {
             let (from, own) = (&source.bones[bone], &keys[bone]);
             if let Some(parent) = from.parent {
@@ -242,8 +246,8 @@ struct Keys<'a> {
 
 impl<'a> Keys<'a> {
     fn of(armature: &'a Armature) -> Vec<Self> {
-        let (mut all, tolerance) =
-            (vec![Self::default(); armature.bones.len()], armature.size() * NOISE);
+        let mut all = vec![Self::default(); armature.bones.len()];
+        let tolerance = armature.size() * NOISE;
         for (&bone, track) in armature.clips.iter().flat_map(|clip| &clip.tracks) {
             all[bone].any = true;
             all[bone].moves |= moves(track, tolerance);

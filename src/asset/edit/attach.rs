@@ -38,7 +38,8 @@ impl Armature {
     /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     #[doc(alias = "reparent")]
     pub fn attach_limbs(&mut self) -> Result<Vec<String>> {
-        let (anatomy, tree) = (Anatomy::of(self), Tree::of(self));
+        let anatomy = Anatomy::of(self);
+        let tree = Tree::of(self);
         let joints = anatomy.humanoid.iter().flat_map(|it| it.loose_joints(&tree));
         let mut loose = anatomy.loose_feet(&tree);
         loose.extend(joints.map(|[parent, part]| (part, parent)));
@@ -48,10 +49,8 @@ impl Armature {
 
         let mut attached = self.clone();
         for &(bone, parent) in &loose {
-            let (name, rest) = (
-                &self.bones[bone].name,
-                anatomy.rest[parent].inverse_or_nan() * anatomy.rest[bone],
-            );
+            let name = &self.bones[bone].name;
+            let rest = anatomy.rest[parent].inverse_or_nan() * anatomy.rest[bone];
             ensure!(
                 decompose(rest).matrix().abs_diff_eq(rest, 1e-3 * rest.matrix3.x_axis.length()),
                 Unsupported,
@@ -71,7 +70,8 @@ impl Armature {
                 continue;
             }
             clip.check_not_additive("attach the limbs of")?;
-            let (source, fits) = (Source { armature: self, clip }, attached.fits(clip));
+            let source = Source { armature: self, clip };
+            let fits = attached.fits(clip);
             for &(bone, parent) in &loose {
                 let mut breaks = [source.key_times(bone), source.key_times(parent)].concat();
                 breaks.sort_by(f64::total_cmp);

@@ -18,7 +18,8 @@ impl Armature {
     /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn close_loop(&mut self, clip: &str, window: f64) -> Result<()> {
         let index = self.clip_index(clip)?;
-        let (name, clip) = (clip, &self.clips[index]);
+        let name = clip;
+        let clip = &self.clips[index];
         let end = clip.duration;
         ensure!(
             0.0 < window && window <= end * (1.0 + 1e-6) && end - window < end,
@@ -33,7 +34,8 @@ impl Armature {
     /// New curves for the bones that do not end as they start.
     pub(super) fn closing_tracks(&self, clip: &Clip, window: f64) -> Result<Vec<(usize, Track)>> {
         let end = clip.duration;
-        let (start, fit) = ((end - window).max(0.0), self.fits(clip));
+        let start = (end - window).max(0.0);
+        let fit = self.fits(clip);
 
         let mut closed = Vec::new();
         for (&bone, track) in &clip.tracks {
@@ -52,7 +54,8 @@ impl Armature {
                     return first;
                 }
                 let u = ((time - start) / (end - start)).max(0.0);
-                let (pose, fraction) = (source(time, side), u * u * (3.0 - 2.0 * u));
+                let pose = source(time, side);
+                let fraction = u * u * (3.0 - 2.0 * u);
                 Trs {
                     translation: pose.translation
                         + (first.translation - last.translation) * fraction,

@@ -34,14 +34,16 @@ impl Armature {
     }
 
     pub(super) fn with_closing_frame(&self, clip: &Clip) -> Result<Clip> {
-        let (name, end) = (&clip.name, clip.duration);
+        let name = &clip.name;
+        let end = clip.duration;
         let frame = clip.frame_time().filter(|&frame| frame <= end && end + frame > end);
         let frame = frame.ok_or_else(|| {
             error!(InvalidArgument, "clip \"{name}\" has no frames to add one to")
         })?;
         let mut longer = Clip { duration: end + frame, ..clip.clone() };
 
-        let (fit, start) = (self.fits(clip), clip.first_key());
+        let fit = self.fits(clip);
+        let start = clip.first_key();
         for (&bone, track) in clip.tracks.iter().filter(|(_, track)| track.moves()) {
             let source = |time, side| clip.sample(&self.bones, bone, time, side);
             let mut breaks = clip.key_times([track]);

@@ -16,7 +16,8 @@ impl Armature {
     #[doc(alias("trim", "crop"))]
     pub fn cut(&mut self, clip: &str, Range { start, end }: Range<f64>) -> Result<()> {
         let index = self.clip_index(clip)?;
-        let (name, clip) = (clip, &mut self.clips[index]);
+        let name = clip;
+        let clip = &mut self.clips[index];
         let duration = clip.duration;
         let mut exact = clip.key_times(clip.tracks.values());
         exact.extend(clip.markers().map(|(_, time)| time));
@@ -80,7 +81,8 @@ struct Cutter {
 impl Cutter {
     /// Keeps the key on the far side of each end, so that the segment there keeps its shape.
     fn cut<const N: usize>(&mut self, curve: &mut Curve<N>) {
-        let (times, per_key) = (&curve.times, curve.values_per_key());
+        let times = &curve.times;
+        let per_key = curve.values_per_key();
         let first = times.partition_point(|&time| time <= self.start).saturating_sub(1);
         let stop = (times.partition_point(|&time| time <= self.end) + 1).min(times.len());
         let [_, cut] = self.shared.entry(times.as_ptr()).or_insert_with(|| {

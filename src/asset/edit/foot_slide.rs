@@ -44,7 +44,8 @@ impl Armature {
     #[doc(alias("foot skating", "foot locking"))]
     pub fn remove_foot_slide(&mut self, clip: &str) -> Result<()> {
         let index = self.clip_index(clip)?;
-        let (analysis, mut clip) = (ClipAnalysis::of(self), self.clips[index].clone());
+        let analysis = ClipAnalysis::of(self);
+        let mut clip = self.clips[index].clone();
         ensure!(
             !analysis.jointed_legs().is_empty(),
             InvalidArgument,
@@ -155,7 +156,9 @@ impl ClipAnalysis<'_> {
 
         // A foot rolls from heel to toe, about whichever is lower.
         let slip = |step: usize| {
-            let (mut pull, mut total_weight, mut load) = (DVec2::ZERO, f64::MIN_POSITIVE, 0.0);
+            let mut pull = DVec2::ZERO;
+            let mut total_weight = f64::MIN_POSITIVE;
+            let mut load = 0.0;
             for sample in foot_samples.iter().map(|point| &point[step]) {
                 let weight =
                     sample.load * libm::pow(fade(sample.height, [0.0, HEIGHT_FADE[1]]), 4.0);
@@ -175,7 +178,8 @@ impl ClipAnalysis<'_> {
         path: &[DVec3],
         body_step: f64,
     ) -> Vec<FootSample> {
-        let (up, floor) = (self.anatomy.up, self.lowest(path));
+        let up = self.anatomy.up;
+        let floor = self.lowest(path);
         // In the figure's own axes, the moves of a loop that turns repeat as well.
         let moves = Vec::from_iter(path.windows(2).zip(grid.times()).map(|(ends, time)| {
             let yaw = clip.motion.as_ref().map_or(0.0, |motion| motion.at(time).yaw);

@@ -124,7 +124,9 @@ impl Armature {
 
 impl ClipAnalysis<'_> {
     fn check_gait_speeds(&self, loops: &[Clip]) -> Result<()> {
-        let (mut idle, mut reference, mut speeds) = (None, None, Vec::new());
+        let mut idle = None;
+        let mut reference = None;
+        let mut speeds = Vec::new();
         for clip in loops {
             let name = &clip.name;
             if !self.travels(clip)? {
@@ -198,10 +200,8 @@ impl ClipAnalysis<'_> {
                 continue;
             }
             // Clips that are in step with each other stay so, if all are retimed alike.
-            let (warp, name) = (
-                self.best_warp(&loops[reference], &loops[follower])?,
-                loops[follower].name.clone(),
-            );
+            let warp = self.best_warp(&loops[reference], &loops[follower])?;
+            let name = loops[follower].name.clone();
             for clip in loops.iter_mut().chain(others.iter_mut().map(|it| &mut it.1)) {
                 if clip.name == name || former.is_some() && clip.sync_group.0 == former {
                     *clip = Clip {

@@ -366,7 +366,8 @@ impl ClipAnalysis<'_> {
     /// its feet move it.
     fn take_velocity_from_feet(&self, clip: &mut Clip) -> Result<bool> {
         let Some(motion) = &clip.motion else { return Ok(false) };
-        let (lap, min_travel) = (motion.lap(), self.anatomy.leg_length * MIN_TRAVEL);
+        let lap = motion.lap();
+        let min_travel = self.anatomy.leg_length * MIN_TRAVEL;
         if clip.motion_was_given || lap.yaw != 0.0 || lap.rise.abs() > min_travel {
             return Ok(false);
         }

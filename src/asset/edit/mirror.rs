@@ -33,7 +33,8 @@ impl Armature {
     /// - `InvalidArgument` if the clip is additive, `name` is already taken, or no two bones are
     ///   named as a left and right pair.
     pub fn mirror(&mut self, clip: &str, name: impl Into<String>) -> Result<()> {
-        let (clip, name) = (self.clip(clip)?, name.into());
+        let clip = self.clip(clip)?;
+        let name = name.into();
         clip.check_not_additive("mirror")?;
         self.check_clip_name_is_free(&name)?;
         let mirrored = Mirror::of(self)?.clip(clip, name);
@@ -124,7 +125,8 @@ impl<'a> Mirror<'a> {
 
     /// The curves of `bone`, from those of its counterpart.
     fn track(&self, bone: usize, counterpart: usize, track: Track) -> Track {
-        let (bones, rest) = (&self.armature.bones, &self.anatomy.rest);
+        let bones = &self.armature.bones;
+        let rest = &self.anatomy.rest;
         let space =
             |bone: usize| bones[bone].parent.map_or(DAffine3::IDENTITY, |it| rest[it]).matrix3;
         let above = bones[bone].parent.map_or(DQuat::IDENTITY, |it| self.corrections[it]);
@@ -181,7 +183,8 @@ fn corrections(
     counterparts: &[Option<usize>],
     reflection: DMat3,
 ) -> Vec<DQuat> {
-    let (bones, at) = (&armature.bones, |bone: usize| rest[bone].translation);
+    let bones = &armature.bones;
+    let at = |bone: usize| rest[bone].translation;
     let mut reaches = vec![[DVec3::ZERO; 2]; bones.len()];
     for (bone, counterpart) in counterparts.iter().enumerate() {
         let parents = counterpart.and_then(|it| bones[bone].parent.zip(bones[it].parent));

@@ -34,7 +34,8 @@ impl Armature {
     /// - `InvalidArgument` if `time` is not from 0 to the clip's duration.
     #[doc(alias("animation event", "notify"))]
     pub fn add_marker(&mut self, clip: &str, marker: impl Into<String>, time: f64) -> Result<()> {
-        let (index, marker) = (self.clip_index(clip)?, marker.into());
+        let index = self.clip_index(clip)?;
+        let marker = marker.into();
         self.clips[index].check_marker(&marker, time)?;
         self.clips[index].insert_marker(marker, time);
         Ok(())
@@ -43,7 +44,8 @@ impl Armature {
     /// For each bone, how closely an edit's curves follow it: a small part of the default error
     /// of baking.
     fn fits(&self, clip: &Clip) -> impl Fn(usize) -> Fit + use<> {
-        let (size, rest) = (self.size(), self.rest_pose());
+        let size = self.size();
+        let rest = self.rest_pose();
         let fits = self.bones.iter().enumerate().map(|(index, bone)| {
             let above = bone.parent.map_or(1.0, |parent| rest[parent].matrix3.x_axis.length());
             let source = clip.tracks.get(&index).and_then(|track| track.rotation.as_ref());

@@ -43,7 +43,8 @@ impl Armature {
         let bones = self.bones.iter().zip(&kept).filter(|(_, kept)| **kept);
         let bones = bones.map(|(bone, _)| Bone { parent: bone.parent.map(moved), ..bone.clone() });
         let bones: Vec<_> = bones.collect();
-        (self.parents_first, self.bones) = (parents_first(&bones)?, bones);
+        self.parents_first = parents_first(&bones)?;
+        self.bones = bones;
         self.clips = self.clips.drain(..).map(|clip| clip.renumbered(&new)).collect();
         for bone in self.bone_references() {
             *bone = moved(*bone);

@@ -75,7 +75,8 @@ impl Armature {
             times
         };
 
-        let (mut retimed, fit) = (clip.clone(), self.fits(clip));
+        let mut retimed = clip.clone();
+        let fit = self.fits(clip);
         for (&bone, track) in clip.tracks.iter().filter(|(_, track)| track.moves()) {
             // The last key is the first, to the bit.
             let exact =

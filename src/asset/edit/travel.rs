@@ -67,7 +67,8 @@ impl Source<'_> {
 
     pub fn measure(&self, bone: usize, settings: &RootMotion<'_>) -> Result<Travel> {
         let RootMotion { up, aligned, climbs, .. } = *settings;
-        let (up, climbs) = (up.expect("each edit settles it first"), climbs == Some(true));
+        let up = up.expect("each edit settles it first");
+        let climbs = climbs == Some(true);
         let rigid = |time, side| {
             let model = self.model(Some(bone), time, side);
             Trs {
@@ -202,7 +203,8 @@ impl Source<'_> {
     /// The roots of the subtrees to take the travel out of. One subtree contains `bone`, and starts
     /// at its highest ancestor that travels too. The rest are whatever else is keyed or skinned.
     fn carried_by(&self, bone: usize, travel: &Travel) -> Vec<usize> {
-        let (bones, size) = (&self.armature.bones, self.armature.size());
+        let bones = &self.armature.bones;
+        let size = self.armature.size();
         let [(first, undo_first), (last, undo_last)] = [0.0, self.clip.duration].map(|time| {
             let pose = self.armature.model_pose(|bone| self.local(bone, time, KeySide::After));
             (pose, travel.undo(time, KeySide::After))
@@ -211,12 +213,14 @@ impl Source<'_> {
             let turned = angle_between(orientation(a.matrix3), orientation(b.matrix3));
             a.translation.distance(b.translation) / size + turned / 4.0
         };
-        let (mut above, mut matters) = (vec![false; bones.len()], vec![false; bones.len()]);
+        let mut above = vec![false; bones.len()];
+        let mut matters = vec![false; bones.len()];
         self_and_ancestors(bones, bone).for_each(|ancestor| above[ancestor] = true);
         let joints = self.armature.skins.iter().flat_map(|skin| &skin.joints).map(|(bone, _)| bone);
         joints.chain(self.clip.tracks.keys()).for_each(|&bone| matters[bone] = true);
 
-        let (mut moved, mut carried) = (vec![false; bones.len()], Vec::new());
+        let mut moved = vec![false; bones.len()];
+        let mut carried = Vec::new();
         for &other in &self.armature.parents_first {
             if bones[other].parent.is_some_and(|parent| moved[parent]) {
                 moved[other] = true;

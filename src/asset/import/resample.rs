@@ -61,7 +61,8 @@ pub(super) fn tracks(
         let keyed = armature.model_pose(|bone| from[bone].lerp(&to[bone], u));
         !keyed.iter().zip(&model(truth)).any(|(keyed, truth)| misses(keyed, truth, reach))
     };
-    let (mut times, mut columns) = (Vec::new(), vec![Vec::new(); bones.len()]);
+    let mut times = Vec::new();
+    let mut columns = vec![Vec::new(); bones.len()];
     subdivide(breaks, &pose, fits, |time, pose| {
         let is_within_limit = times.len() / breaks.len() < MAX_FRAMES_PER_BREAK;
         ensure!(

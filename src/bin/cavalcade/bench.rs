@@ -120,7 +120,8 @@ fn distinct_fraction(scene: &mut Scene, blend: bool, view: View<'_>) -> Result<f
     for figure in &mut scene.figures {
         figure.count = figure.count.div_ceil(instances.div_ceil(SAMPLE_INSTANCES));
     }
-    let (sample, all) = (Cast::all(scene, blend)?.crowd, CrowdSize::of(scene)?.matrices);
+    let sample = Cast::all(scene, blend)?.crowd;
+    let all = CrowdSize::of(scene)?.matrices;
     for (figure, count) in scene.figures.iter_mut().zip(counts) {
         figure.count = count;
     }
@@ -137,7 +138,8 @@ fn measure(
     let mut palettes = Vec::<Matrix>::new();
     let mut instances = vec![InstanceData::default(); if is_shared { crowd.len() } else { 0 }];
 
-    let (started, mut times) = (Instant::now(), Vec::new());
+    let started = Instant::now();
+    let mut times = Vec::new();
     while times.len() < WARM_UP_FRAMES + MIN_FRAMES || started.elapsed() < MIN_TIME {
         let start = Instant::now();
         grounding.advance(crowd, STEP)?;

@@ -85,7 +85,8 @@ impl Aligner<'_> {
     /// rest poses differ only as poses do, as when a file of clips is saved in mid-gesture.
     fn is_one_rig(&self) -> bool {
         let (theirs, ours) = (&self.source.armature.bones, &self.target.armature.bones);
-        let (tree, hips) = (Tree::of(self.target.armature), self.target.anatomy.hips);
+        let tree = Tree::of(self.target.armature);
+        let hips = self.target.anatomy.hips;
         // A bare spine looks alike in many rigs.
         if self
             .target
@@ -162,7 +163,8 @@ impl Aligner<'_> {
 
     /// Points each bone that leads to just one linked bone as its source bone points.
     fn align_chains(&mut self) {
-        let (bones, tree) = (&self.target.armature.bones, Tree::of(self.target.armature));
+        let bones = &self.target.armature.bones;
+        let tree = Tree::of(self.target.armature);
         let mut nexts: Vec<Vec<usize>> = vec![Vec::new(); bones.len()];
         let mut linked_above = vec![None; bones.len()];
         for bone in tree.descendants(self.target.anatomy.hips) {
@@ -262,7 +264,8 @@ impl Aligner<'_> {
         let Some(lines) = self.lines(leg.upper, leg.foot) else { return };
         let [ours, theirs] =
             [(self.target, lines[0]), (self.source, lines[1])].map(|(body, line)| {
-                let (down, line) = (-frame.y_axis, line.reject_from(frame.z_axis));
+                let down = -frame.y_axis;
+                let line = line.reject_from(frame.z_axis);
                 let tilts = body.armature.skins.is_empty() && spread(down, line) > SPLAYED;
                 if tilts { swing(down, line) } else { DQuat::IDENTITY }
             });

@@ -163,7 +163,8 @@ impl BoneMap {
         if let (Some(theirs), Some(ours), []) =
             (&source.anatomy.humanoid, &target.anatomy.humanoid, &*settings.pairs)
         {
-            (source.anatomy.hips, target.anatomy.hips) = (theirs.hips(), ours.hips());
+            source.anatomy.hips = theirs.hips();
+            target.anatomy.hips = ours.hips();
             return;
         }
         let followers = self.followers(source.armature, target.armature);
@@ -198,7 +199,8 @@ impl BoneMap {
         }
         self.by_target[target.anatomy.hips] = self.by_target[ours.spine[0]];
         source.anatomy.hips = theirs.spine[0];
-        (source.anatomy.quadruped, target.anatomy.quadruped) = (Some(theirs), Some(ours));
+        source.anatomy.quadruped = Some(theirs);
+        target.anatomy.quadruped = Some(ours);
     }
 
     fn link_animals(&mut self, theirs: &Quadruped, ours: &Quadruped, rests: [&[DAffine3]; 2]) {
@@ -400,8 +402,8 @@ fn check_limbs_match(source: &Body<'_>, target: &Body<'_>, bone_map: &BoneMap) -
     }
     let is_unlinked = |&bone: &usize| bone_map.source(bone).is_none() && !bone_map.is_skipped(bone);
     let ours = limb_among(target, (0..target.armature.bones.len()).filter(is_unlinked));
-    let (followers, moves) =
-        (bone_map.followers(source.armature, target.armature), keyed_bones(source.armature, true));
+    let followers = bone_map.followers(source.armature, target.armature);
+    let moves = keyed_bones(source.armature, true);
     let theirs = limb_among(
         source,
         (0..moves.len()).filter(|&bone| moves[bone] && followers[bone].is_none()),
@@ -416,7 +418,8 @@ fn check_limbs_match(source: &Body<'_>, target: &Body<'_>, bone_map: &BoneMap) -
 
 /// The name of the first of `bones` that is on one side of the body, and is long.
 fn limb_among<'a>(body: &Body<'a>, bones: impl Iterator<Item = usize>) -> Option<&'a str> {
-    let (all, mut is_among) = (&body.armature.bones, vec![false; body.armature.bones.len()]);
+    let all = &body.armature.bones;
+    let mut is_among = vec![false; body.armature.bones.len()];
     bones.for_each(|bone| is_among[bone] = true);
     let min_length = body.armature.size() * MIN_LIMB_LENGTH;
     let mut pairs = (0..all.len()).filter_map(|bone| Some([all[bone].parent?, bone]));

@@ -51,10 +51,8 @@ impl Calibration {
             );
             Ok(source.armature.pose_at(clip, *time, KeySide::After))
         });
-        let (from, to) = (
-            NeutralPose::of(source, Role::Source, chosen.transpose()?),
-            NeutralPose::of(target, Role::Target, None),
-        );
+        let from = NeutralPose::of(source, Role::Source, chosen.transpose()?);
+        let to = NeutralPose::of(target, Role::Target, None);
         let turn = to.frame * from.frame.conjugate();
         let mut calibration = Self { source: from, target: to, turn, scale: 1.0, has_floor: true };
         let (theirs, ours) = (&source.anatomy, &target.anatomy);
@@ -87,7 +85,9 @@ impl Calibration {
         let poses = [&self.source.pose, &self.target.pose];
         let legs = [0, 1].map(|side| humanoids[side].leg_length(poses[side]));
         let [theirs, ours] = [0, 1].map(|side| {
-            let (humanoid, pose, up) = (humanoids[side], poses[side], bodies[side].anatomy.up);
+            let humanoid = humanoids[side];
+            let pose = poses[side];
+            let up = bodies[side].anatomy.up;
             let is_straight = humanoid.ankles_to_thighs(pose).length() > legs[side] * STRAIGHT;
             let is_standing = is_straight && floor_axis(humanoid, pose) == Some(up);
             is_standing.then(|| pose[humanoid.hips()].translation.dot(up.vector()))

@@ -84,8 +84,8 @@ impl Retargeter<'_> {
                 .map(|foot| pose[foot[side]].translation.dot(up))
                 .fold(f64::INFINITY, f64::min)
         };
-        let (leg_length, standing) =
-            (target.anatomy.leg_length, lowest(&self.calibration.target.pose, 1));
+        let leg_length = target.anatomy.leg_length;
+        let standing = lowest(&self.calibration.target.pose, 1);
         let is_down = |poses: &&[Vec<DAffine3>; 2]| {
             (lowest(&poses[0], 0) * self.calibration.scale).abs() < leg_length * ON_THE_FLOOR
         };

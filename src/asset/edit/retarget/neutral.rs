@@ -61,20 +61,21 @@ impl NeutralPose {
     }
 
     fn of_humanoid(body: &Body<'_>, humanoid: &Humanoid, role: Role) -> Self {
-        let (rest, up) = (&body.anatomy.rest, body.anatomy.up);
+        let rest = &body.anatomy.rest;
+        let up = body.anatomy.up;
         // A body's bind pose is how it is meant to look, however it hunches. A file of clips may
         // have been bound in any frame.
         let is_modelled = |pose: &[DAffine3]| {
-            let (is_symmetric, stands) =
-                (humanoid.is_symmetric(pose), humanoid.standing_direction(pose).is_some());
+            let is_symmetric = humanoid.is_symmetric(pose);
+            let stands = humanoid.standing_direction(pose).is_some();
             match role {
                 Role::Source => is_symmetric && stands || humanoid.is_t_or_a(pose),
                 Role::Target => is_symmetric || stands,
             }
         };
         let bind = bind_pose(body.armature, humanoid, rest).filter(|it| is_modelled(it));
-        let (is_t_or_a, at_rest) =
-            (humanoid.is_t_or_a(rest), Self::stood_up(humanoid, rest.clone(), up));
+        let is_t_or_a = humanoid.is_t_or_a(rest);
+        let at_rest = Self::stood_up(humanoid, rest.clone(), up);
         if bind.as_ref().is_some_and(|bind| are_alike(humanoid, bind, rest)) {
             return at_rest;
         }
@@ -99,7 +100,8 @@ impl NeutralPose {
 
     /// A T-pose may be on tiptoe, which only its clips can show.
     fn with_feet_as_planted(mut self, body: &Body<'_>, humanoid: &Humanoid) -> Self {
-        let (tree, poses) = (Tree::of(body.armature), Vec::from_iter(sample_poses(body.armature)));
+        let tree = Tree::of(body.armature);
+        let poses = Vec::from_iter(sample_poses(body.armature));
         let (left, up) = (self.frame * DVec3::X, body.anatomy.up.vector());
         for leg in &humanoid.legs {
             let local_up = t_pose::local_up(&t_pose::planted(&poses, humanoid, leg, up), leg, up);
@@ -141,7 +143,8 @@ impl NeutralPose {
         role: Role,
         chosen: Option<Vec<DAffine3>>,
     ) -> Self {
-        let (rest, up) = (&body.anatomy.rest, body.anatomy.up.vector());
+        let rest = &body.anatomy.rest;
+        let up = body.anatomy.up.vector();
         let facing =
             |forwards: DVec3| orientation(DMat3::from_cols(up.cross(forwards), up, DVec3::ZERO));
         let is_upright = |pose: &[DAffine3]| {
@@ -158,7 +161,8 @@ impl NeutralPose {
         }
         // Animals have no standard pose like the T. Legs swing to both sides of their standing
         // pose, so use the mean.
-        let (frame, hips) = (usual_frame(body.anatomy.up), quadruped.spine[0]);
+        let frame = usual_frame(body.anatomy.up);
+        let hips = quadruped.spine[0];
         let ahead = |pose: Vec<DAffine3>| {
             let under_hips = DAffine3::from_translation(-pose[hips].translation.reject_from(up));
             let turn = DAffine3::from_quat(frame * facing(quadruped.forwards(&pose)).conjugate());

@@ -27,7 +27,8 @@ pub(super) fn parent_constraints(
     target: &Body<'_>,
     bone_map: &BoneMap,
 ) -> Vec<Option<ParentConstraint>> {
-    let (tree, bones) = (Tree::of(target.armature), &target.armature.bones);
+    let tree = Tree::of(target.armature);
+    let bones = &target.armature.bones;
     let mut parent_constraints = vec![None; bones.len()];
     let on = |bone| ParentConstraint { bone, is_exact: false };
     for (top, nearest) in target.anatomy.loose_feet(&tree) {
@@ -47,7 +48,8 @@ pub(super) fn parent_constraints(
     let mut is_joint = vec![false; bones.len()];
     target.armature.joints().for_each(|bone| is_joint[bone] = true);
     let marks_deforming = target.armature.marks_deforming_bones();
-    let (rest, leg_length) = (&target.anatomy.rest, target.anatomy.leg_length);
+    let rest = &target.anatomy.rest;
+    let leg_length = target.anatomy.leg_length;
     let mut is_moved = vec![false; bones.len()];
     for bone in tree.all() {
         let is_carried = bones[bone].parent.is_some_and(|parent| is_moved[parent]);

@@ -39,7 +39,8 @@ impl<'a> QuadrupedIk<'a> {
     }
 
     fn of(body: &'a Body<'_>, neutral: &NeutralPose) -> Option<Self> {
-        let (quadruped, up) = (body.anatomy.quadruped.as_ref()?, body.anatomy.up.vector());
+        let quadruped = body.anatomy.quadruped.as_ref()?;
+        let up = body.anatomy.up.vector();
         let heights = |pose: &[DAffine3]| quadruped.tips().map(|tip| pose[tip].translation.dot(up));
         let posed = Self::standing_on(quadruped, up, heights(&neutral.pose), &neutral.pose);
         let observed = Vec::from_iter(sample_poses(body.armature).map(|pose| heights(&pose)));

@@ -57,7 +57,8 @@ impl<'a> Retargeter<'a> {
         bone_map: &'a BoneMap,
         calibration: &'a Calibration,
     ) -> Self {
-        let (bones, rest) = (&target.armature.bones, &target.anatomy.rest);
+        let bones = &target.armature.bones;
+        let rest = &target.anatomy.rest;
         let space =
             |bone: &Bone| Basis::of(bone.parent.map_or(DAffine3::IDENTITY, |it| rest[it]).matrix3);
         let parent_constraints = parent_constraints(target, bone_map);
@@ -172,7 +173,8 @@ impl<'a> Retargeter<'a> {
 
     /// Moves the bones that are placed, with the hips raised by `lift`. Returns the model pose.
     fn place(&self, locals: &mut [Trs], source: &[DAffine3], lift: f64) -> Vec<DAffine3> {
-        let (linear, lift) = (self.calibration.linear(), self.target.anatomy.up.vector() * lift);
+        let linear = self.calibration.linear();
+        let lift = self.target.anatomy.up.vector() * lift;
         let mut model = vec![DAffine3::IDENTITY; locals.len()];
         for &bone in &self.order {
             let above = self.parent_of(bone, &model);
@@ -234,7 +236,8 @@ fn places(
     calibration: &Calibration,
     parent_constraints: &[Option<ParentConstraint>],
 ) -> Vec<Option<Place>> {
-    let (tree, anatomy) = (Tree::of(target.armature), &target.anatomy);
+    let tree = Tree::of(target.armature);
+    let anatomy = &target.anatomy;
     let point_of = |bone: usize, other: usize| {
         anatomy.rest[bone].inverse_or_nan().transform_point3(anatomy.rest[other].translation)
     };

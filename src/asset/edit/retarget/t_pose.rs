@@ -306,7 +306,8 @@ impl Solver<'_> {
 
     /// The pose with these axes. Bones that are no part keep their rest poses within their parents.
     fn assemble(&self, body: &Body<'_>) -> Pose {
-        let (bones, hips) = (&body.armature.bones, self.humanoid.hips());
+        let bones = &body.armature.bones;
+        let hips = self.humanoid.hips();
         let mut places = vec![None; bones.len()];
         places[hips] = Some(DVec3::ZERO);
         for [parent, part] in self.humanoid.joints() {

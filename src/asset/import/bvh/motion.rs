@@ -72,7 +72,9 @@ fn warn_of_spare_lines(cursor: &mut Cursor, context: &mut Context) {
 /// those that add to it stay near zero.
 fn detect_positions(joints: &[Joint], row: &[f64], context: &mut Context) -> BvhPositions {
     let columns = joints.iter().flat_map(|joint| joint.channels.iter().map(move |c| (joint, c)));
-    let (mut from_zero, mut from_offset, mut root_has_offset) = (0.0, 0.0, false);
+    let mut from_zero = 0.0;
+    let mut from_offset = 0.0;
+    let mut root_has_offset = false;
     for ((Joint { bone, .. }, channel), value) in columns.zip(row) {
         let offset = f64::from(bone.rest.translation()[channel.axis]);
         match (channel.kind, bone.parent) {

@@ -77,8 +77,8 @@ impl Channels {
         let clamp_magnitude =
             |x: f64| x.abs().clamp(MIN_ASPECT / 100.0, 100.0 / MIN_ASPECT).copysign(x);
         let shear = parent.shear();
-        let (aspect, upright) =
-            (clamp_magnitude(parent.aspect()), clamp_magnitude(libm::cos(shear)));
+        let aspect = clamp_magnitude(parent.aspect());
+        let upright = clamp_magnitude(libm::cos(shear));
         // An axis that is `skew` from the parent's: its new skew, and the factor on its length.
         let axis = |skew: f64, sideways: f64| {
             let along = libm::cos(shear + skew) / upright;

@@ -164,7 +164,8 @@ impl Reader {
         fallback_easing: i64,
         context: &mut Context,
     ) -> Vec<Key> {
-        let (mut keys, mut elapsed) = (Vec::new(), 0.0);
+        let mut keys = Vec::new();
+        let mut elapsed = 0.0;
         for key in data {
             if !key.nested_clip.is_empty() {
                 source::warn_of_nested_clip(context);

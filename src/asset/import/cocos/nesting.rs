@@ -60,7 +60,8 @@ pub(super) fn nest(
             context.budget.bones.spend(bones)?;
             let outer = &mut outers[index];
             outer.children.push(Nested { bone, display, armature: armature.clone() });
-            (outer.depth, outer.bones) = (outer.depth.max(depth + 1), outer.bones + bones);
+            outer.depth = outer.depth.max(depth + 1);
+            outer.bones += bones;
             outer.unfilled -= 1;
             complete.extend((outer.unfilled == 0).then_some(index));
         }

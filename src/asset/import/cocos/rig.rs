@@ -73,7 +73,8 @@ impl Rig {
         for &bone in self.skeleton.parents_first() {
             // Scales multiply, so what is under a flat bone is flat too.
             let inherited = self.is_detached(bone);
-            let (traits, Placed { rebased, model }) = (&mut self.traits[bone], &pose[bone]);
+            let traits = &mut self.traits[bone];
+            let Placed { rebased, model } = &pose[bone];
             traits.shears_in_parent |= shears(rebased);
             traits.shears_in_model |= shears(model);
             traits.flattens |= inherited || model.flattened_since(&earlier[bone].model);
@@ -89,7 +90,8 @@ impl Rig {
             }
             if self.has_helper(index) {
                 context.budget.bones.spend(1)?;
-                let (helper, name) = (bones.len(), format!("{} (shear)", bones[index].name));
+                let helper = bones.len();
+                let name = format!("{} (shear)", bones[index].name);
                 let parent = bones[index].parent.replace(helper);
                 bones.push(Bone { parent, display: None, ..Bone::new(name) });
             }

@@ -42,7 +42,9 @@ impl<'a> Timeline<'a> {
             InvalidKeys,
             "it cannot play {frames} frames in {ticks} ticks at a speed of {speed}"
         );
-        let (breaks, markers, spans) = (vec![0.0, duration], Vec::new(), BTreeMap::new());
+        let breaks = vec![0.0, duration];
+        let markers = Vec::new();
+        let spans = BTreeMap::new();
         let mut timeline = Self { duration, breaks, markers, spans };
         for (&bone, track) in &movement.tracks {
             let ordered = track.keys.is_sorted_by_key(|key| key.frame);

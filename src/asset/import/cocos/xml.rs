@@ -74,7 +74,8 @@ impl Reader<'_> {
                 source::warn_of_second_track(name, "first", context);
                 continue;
             }
-            let (mut keys, mut end) = (Vec::new(), 0.0);
+            let mut keys = Vec::new();
+            let mut end = 0.0;
             for key in track.children("f") {
                 context.budget.spend_keys(1)?;
                 keys.push(self.key(key, end, fallback_easing, context)?);
@@ -96,7 +97,8 @@ impl Reader<'_> {
             let track = Track::new(keys, track.number_or("dl", 0.0)?, period);
             tracks.extend(track.map(|track| (bone, track)));
         }
-        let (name, looping) = (element.text("name")?.into(), element.flag_or("lp", true)?);
+        let name = element.text("name")?.into();
+        let looping = element.flag_or("lp", true)?;
         Ok(Movement { name, frames, ticks, speed: 1.0, looping, tracks })
     }
 

@@ -44,7 +44,8 @@ pub(super) fn bind(
     let moving = BTreeSet::from_iter(keyed.filter(|(_, track)| track.moves()).map(|it| *it.0));
     for (bone, node) in nodes(scene).enumerate() {
         let Some(deformer) = skin_deformer(node) else { continue };
-        let (skin, bound) = (&skins[deformer.element.typed_id as usize], bound_at(node, deformer));
+        let skin = &skins[deformer.element.typed_id as usize];
+        let bound = bound_at(node, deformer);
         let above = Vec::from_iter(std::iter::successors(Some(node), |it| it.parent.as_deref()));
         context.budget.work.spend(above.len(), ANCESTOR)?;
         let is_animated = |node: &&Node| bone_of(node).is_some_and(|bone| moving.contains(&bone));
@@ -123,7 +124,8 @@ fn copy_below(
     context.budget.bones.spend(skeleton.len() + 2)?;
 
     let mut bones = armature.bones().to_vec();
-    let (name, mut top) = (bones[node].name.clone(), node);
+    let name = bones[node].name.clone();
+    let mut top = node;
     let (outer, inner) = shear::poses(unbind, shear::ROUNDING);
     for rest in [outer].into_iter().chain(inner) {
         bones.push(Bone::new(format!("{name} (unbind)")).with_parent(top).with_rest(rest));

@@ -23,7 +23,8 @@ impl<'a, 'c> Accessors<'a, 'c> {
         binary_chunk: Option<&'a [u8]>,
         context: &'a mut Context<'c>,
     ) -> Self {
-        let (accessors, buffers) = (&document.accessors, Buffers::new(document, binary_chunk));
+        let accessors = &document.accessors;
+        let buffers = Buffers::new(document, binary_chunk);
         Self { accessors, buffers, times: vec![None; accessors.len()], context }
     }
 
@@ -117,7 +118,8 @@ impl<'a, 'c> Accessors<'a, 'c> {
                 let (bytes, _) = self.buffers.view(view, self.context)?;
                 strided(bytes, run.offset.0, None, size, count.0)
             };
-            let (held, index_type) = (accessor.held()?, Component::of(indices)?);
+            let held = accessor.held()?;
+            let index_type = Component::of(indices)?;
             let indices = packed(indices, index_type.size())?;
             for (index, value) in indices.zip(packed(values, element_size)?) {
                 let index = index_type.integer(index) as usize;

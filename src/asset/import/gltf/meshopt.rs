@@ -10,7 +10,8 @@ use crate::{Error, Result};
 
 impl Meshopt {
     pub fn decode(&self, packed: &[u8], budget: &mut Budget) -> Result<Vec<u8>> {
-        let (count, stride) = (self.count.0, required(self.span.stride, "byteStride")?.0);
+        let count = self.count.0;
+        let stride = required(self.span.stride, "byteStride")?.0;
         let decode_indices = match self.mode.as_str() {
             "ATTRIBUTES" => return self.attributes(packed, stride, budget),
             "TRIANGLES" => {

@@ -11,7 +11,8 @@ use crate::{Affine, Bone, Result, Transform};
 
 /// A bone for each node, and then a helper for each that shears.
 pub(super) fn bones(document: &Document, context: &mut Context) -> Result<Vec<Bone>> {
-    let (nodes, count) = (&document.nodes, document.nodes.len());
+    let nodes = &document.nodes;
+    let count = document.nodes.len();
     context.budget.bones.spend(count)?;
     let bone = |(index, node): (usize, &Node)| Bone {
         node: Some(index),

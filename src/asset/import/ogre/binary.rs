@@ -56,7 +56,8 @@ impl Reader<'_> {
     fn chunk(&mut self, context: &mut Context) -> Result<()> {
         let Self { input, skeleton, parents, track } = self;
         let left = input.rest.len();
-        let (id, size) = (input.u16()?, input.u32()?);
+        let id = input.u16()?;
+        let size = input.u32()?;
         // Without this, a file that was cut between two keys would pass for a shorter animation.
         if size as usize > left {
             return Err(truncated());
@@ -66,7 +67,8 @@ impl Reader<'_> {
             BLEND_MODE => _ = input.u16()?,
             BONE => {
                 context.budget.bones.spend(1)?;
-                let (name, handle) = (input.string(context)?, input.handle()?);
+                let name = input.string(context)?;
+                let handle = input.handle()?;
                 let rest = Transform::from_translation(input.floats()?)
                     .with_rotation(input.floats()?)
                     .with_scale(input.scale_if(size > UNSCALED_BONE_SIZE)?);
@@ -84,7 +86,8 @@ impl Reader<'_> {
             TRACK => *track = Some(input.handle()?),
             KEY => {
                 context.budget.spend_keys(3)?;
-                let (time, rotation) = (input.number()?, input.floats()?);
+                let time = input.number()?;
+                let rotation = input.floats()?;
                 let delta = Transform::from_translation(input.floats()?)
                     .with_rotation(rotation)
                     .with_scale(input.scale_if(size > UNSCALED_KEY_SIZE)?);

@@ -36,7 +36,8 @@ pub(super) fn absolute(
             let valid = keys.iter().all(|(_, key)| key.is_valid());
             ensure!(valid, InvalidKeys, "clip \"{name}\" has a zero quaternion for bone {handle}");
             let base = base.and_then(|(base, time)| Some(sample(base.tracks.get(&handle)?, time)));
-            let (bind, base) = (Trs::from(bone.rest), base.unwrap_or(Trs::IDENTITY));
+            let bind = Trs::from(bone.rest);
+            let base = base.unwrap_or(Trs::IDENTITY);
             let pose = |key: Trs| {
                 bind.plus(&Trs {
                     translation: (key.translation - base.translation) * link_scale,
@@ -76,7 +77,8 @@ fn sample(keys: &Keys, time: f64) -> Trs {
 fn track(keys: &Keys, pose: impl Fn(Trs) -> Trs) -> Track {
     let times: Arc<[f64]> = keys.iter().map(|&(time, _)| time).collect();
     let poses: Vec<_> = keys.iter().map(|&(_, key)| pose(key.into()).narrow()).collect();
-    let (nlerp, poses) = (Interpolation::Nlerp, || poses.iter());
+    let nlerp = Interpolation::Nlerp;
+    let poses = || poses.iter();
     Track {
         translation: Some(Curve::shortest(
             nlerp,

@@ -72,7 +72,8 @@ impl<'a> Plan<'a> {
             turns[bone] |= rotations.map(DQuat::from_array).any(is_turn);
         }
 
-        let (mut inherited, mut bone_count) = (vec![Shape::default(); bones.len()], bones.len());
+        let mut inherited = vec![Shape::default(); bones.len()];
+        let mut bone_count = bones.len();
         let mut joints = vec![Joint::Direct; bones.len()];
         for &bone in source.parents_first() {
             let Some(parent) = bones[bone].parent else { continue };

@@ -14,11 +14,12 @@ use crate::{Bone, Result, Transform};
 type Handles<'a> = HashMap<&'a str, usize>;
 
 pub(super) fn read(root: Element, context: &mut Context) -> Result<Skeleton> {
-    let (mut bones, mut handles) = (Vec::new(), Handles::new());
+    let mut bones = Vec::new();
+    let mut handles = Handles::new();
     for (place, element) in root.items("bones", "bone").enumerate() {
         context.budget.bones.spend(1)?;
-        let (name, handle) =
-            (element.text("name")?, element.number_or("id", place as f64)? as usize);
+        let name = element.text("name")?;
+        let handle = element.number_or("id", place as f64)? as usize;
         let unique = handles.insert(name, handle).is_none();
         ensure!(unique, InvalidHierarchy, "two bones are called \"{name}\"; rename one");
         let rest = transform(element, "position", "rotation")?;

@@ -13,10 +13,10 @@ use crate::output::{self, plain};
 const FORMAT: &str = "baked";
 
 pub fn print(character: &Character, as_json: bool) -> Result<()> {
-    let (with_nested, up) =
-        (with_nested(character), format!("{:?}", character.up_axis()).to_lowercase());
+    let characters = with_nested(character);
+    let up = format!("{:?}", character.up_axis()).to_lowercase();
     if as_json {
-        let armatures = with_nested.into_iter().map(character_json).collect::<Result<Vec<_>>>()?;
+        let armatures = characters.into_iter().map(character_json).collect::<Result<Vec<_>>>()?;
         return output::print_json(&json!({
             "format": FORMAT,
             "up": up,
@@ -26,13 +26,15 @@ pub fn print(character: &Character, as_json: bool) -> Result<()> {
             "warnings": [],
         }));
     }
-    with_nested.into_iter().try_for_each(print_table)?;
+    characters.into_iter().try_for_each(print_table)?;
     output::print(|out| writeln!(out, "up: {up}"))
 }
 
 /// The character, and then each that is nested in it, once.
 fn with_nested(character: &Character) -> Vec<&Character> {
-    let (mut all, mut seen, mut next) = (vec![character], HashSet::new(), 0);
+    let mut all = vec![character];
+    let mut seen = HashSet::new();
+    let mut next = 0;
     while let Some(&outer) = all.get(next) {
         all.extend(outer.nested().map(|(_, it)| it).filter(|it| seen.insert(it.fingerprint())));
         next += 1;

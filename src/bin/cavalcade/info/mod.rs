@@ -43,7 +43,8 @@ pub fn run(options: &Options) -> Result<()> {
 fn asset(options: &Options) -> Result<()> {
     let mut library = Library::new(&options.load, Looks::Bones);
     let asset = library.asset(&Source::File(options.input.clone()), Looks::Bones)?.clone();
-    let (format, mut armatures) = (asset.format().to_string(), asset.armatures().to_vec());
+    let format = asset.format().to_string();
+    let mut armatures = asset.armatures().to_vec();
     for path in &options.load.clips_from {
         library.adopt_clips(&mut armatures[0], &Source::File(path.clone()))?;
     }
@@ -150,7 +151,8 @@ fn write_armature(out: &mut dyn Write, format: &str, armature: &Armature) -> io:
         skins.iter().map(|it| vec![it.name().into(), format!("{} joints", it.joints().len())]),
     )?;
     armature.nested().iter().try_for_each(|nested| {
-        let (inner, bone) = (nested.armature().name(), bones[nested.bone()].name());
+        let inner = nested.armature().name();
+        let bone = bones[nested.bone()].name();
         writeln!(out, "nested: {} on {}", plain(inner), plain(bone))
     })
 }

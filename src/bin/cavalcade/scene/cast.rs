@@ -66,8 +66,8 @@ impl<'a> Cast<'a> {
     /// Every copy of every figure. Those after the first spread over the ground at seeded random
     /// phases. With `blend`, everyone blends two clips.
     pub fn all(scene: &'a Scene, blend: bool) -> Result<Self> {
-        let (mut cast, instances) =
-            (Self::empty(blend, scene.ground.clone()), CrowdSize::of(scene)?.instances);
+        let mut cast = Self::empty(blend, scene.ground.clone());
+        let instances = CrowdSize::of(scene)?.instances;
         cast.crowd.reserve(instances);
         cast.actors.reserve_exact(instances);
         for figure in &scene.figures {
@@ -111,7 +111,8 @@ impl<'a> Cast<'a> {
 
     /// Returns its place among the actors.
     fn spawn(&mut self, figure: &'a Figure, placement: Affine, copy: usize) -> Result<usize> {
-        let (model, place) = (&*figure.model, self.actors.len());
+        let model = &*figure.model;
+        let place = self.actors.len();
         let instance = self.crowd.spawn(&model.character, placement)?;
         let (character, armature) = (&model.character, model.armature.as_ref());
         self.add_actor(Actor { instance, model, character, armature })?;
@@ -130,8 +131,8 @@ impl<'a> Cast<'a> {
             self.crowd.blend(instance, &plays, 0.0)?;
         }
         for mounted in &figure.mounts {
-            let (offset, rider) =
-                (mounted.figure.transform, self.spawn(&mounted.figure, Affine::IDENTITY, copy)?);
+            let offset = mounted.figure.transform;
+            let rider = self.spawn(&mounted.figure, Affine::IDENTITY, copy)?;
             let mount = Mount::on(mounted.bone).offset(offset).inherit_scale(mounted.inherit_scale);
             let mount = if mounted.upright { mount.upright() } else { mount };
             self.crowd.mount(self.actors[rider].instance, instance, mount)?;

@@ -64,7 +64,8 @@ impl Edits {
             bail!("`turn`, `align` and `climb` need `root_motion` or `make_loop`");
         }
         let any = cut.is_some() || travels || close_loop.is_some();
-        let (cut, align) = (cut.map(|Numbers(range)| range), align.unwrap_or(false));
+        let cut = cut.map(|Numbers(range)| range);
+        let align = align.unwrap_or(false);
         let edits = ClipEdits { clip, cut, root_motion, turn, align, climb, make_loop, close_loop };
         Ok(any.then_some(Self::Clip(edits)))
     }
@@ -129,7 +130,8 @@ impl ClipEdits {
 
 /// What to say of a loop that stands still until its first key.
 pub(super) fn late_start(clip: &Clip) -> Option<String> {
-    let (name, first_key) = (clip.name(), clip.first_key());
+    let name = clip.name();
+    let first_key = clip.first_key();
     (first_key > 1e-3).then(|| {
         format!(
             "clip \"{name}\" has no key until {first_key:.3} s, so it stands still that long in \

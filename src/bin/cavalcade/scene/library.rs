@@ -194,7 +194,8 @@ impl Library {
             None => EditReport::default(),
         };
         let character = armature.bake()?;
-        let (is_flat, armature) = (format == Format::Cocos, Some(armature));
+        let is_flat = format == Format::Cocos;
+        let armature = Some(armature);
         Ok(Model { is_flat, up, armature, character, is_hidden, retargeted, edit_report })
     }
 
@@ -202,7 +203,9 @@ impl Library {
         let donor = &self.asset(source, Looks::Bones)?.armatures()[0];
         let lacking = armature.adopt_clips(donor)?;
         if !lacking.is_empty() {
-            let (from, to, names) = (donor.name(), armature.name(), lacking.join("\", \""));
+            let from = donor.name();
+            let to = armature.name();
+            let names = lacking.join("\", \"");
             output::report(
                 "warning",
                 format_args!("{to} lacks bones that {from} animates: \"{names}\""),

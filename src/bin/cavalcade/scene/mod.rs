@@ -106,7 +106,8 @@ impl Scene {
             None => Text::decode("cavalry.toml".into(), BUILT_IN.as_bytes())?,
         };
         let document = text.document()?;
-        let (folder, version) = (input.and_then(Path::parent), document.version.unwrap_or(1));
+        let folder = input.and_then(Path::parent);
+        let version = document.version.unwrap_or(1);
         let mut reader = Reader { library, folder, text: &text, version };
         let ground = document
             .ground

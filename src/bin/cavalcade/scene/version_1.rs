@@ -31,7 +31,8 @@ pub fn offset(
 
 /// The diagonal of the box round a character's visible meshes at rest, or else round its bones.
 fn size(character: &Character) -> Result<f64> {
-    let (mut crowd, mut evaluator) = (Crowd::new(), Evaluator::new());
+    let mut crowd = Crowd::new();
+    let mut evaluator = Evaluator::new();
     let instance = crowd.spawn(character, Affine::IDENTITY)?;
     let frame = evaluator.plan(&crowd, View::of(&[instance]))?;
     let mut palette = vec![[[0.0; 4]; 3]; frame.output_len()];

@@ -62,8 +62,8 @@ impl Reader<'_, '_> {
         };
         let wide = |vector: &[f32; 3]| DVec3::from(vector.map(f64::from));
         for instance in instances {
-            let (first, is_mirrored) =
-                (all.positions.len() as u32, instance.matrix3.determinant() < 0.0);
+            let first = all.positions.len() as u32;
+            let is_mirrored = instance.matrix3.determinant() < 0.0;
             let position = |it| <[f32; 3]>::from(instance.transform_point3(wide(it)).as_vec3());
             all.positions.extend(rigid.positions.iter().map(position));
             all.normals.extend(

@@ -49,7 +49,8 @@ impl Reader<'_, '_> {
             return Ok(None);
         }
         let material = self.material(primitive.material.0)?;
-        let (attributes, set) = (&primitive.attributes, format!("TEXCOORD_{}", material.set));
+        let attributes = &primitive.attributes;
+        let set = format!("TEXCOORD_{}", material.set);
         let mut surface = Surface {
             positions,
             normals: self.floats(attributes, "NORMAL", count)?,
