@@ -12,7 +12,7 @@ use crate::support::error::ensure;
 
 /// From the top of the picture to the bottom.
 const FIELD_OF_VIEW: f32 = 24.0_f32.to_radians();
-/// The share of the picture that the figures fill.
+/// The fraction of the picture that the figures fill.
 const FILL: f32 = 0.92;
 
 /// Frames a shot automatically. Show it every frame of an animation, and it returns a camera for

@@ -156,17 +156,17 @@ impl ClipAnalysis<'_> {
 
         // A foot rolls from heel to toe, about whichever is lower.
         let slip = |step: usize| {
-            let mut pull = DVec2::ZERO;
+            let mut weighted_move = DVec2::ZERO;
             let mut total_weight = f64::MIN_POSITIVE;
             let mut load = 0.0;
             for sample in foot_samples.iter().map(|point| &point[step]) {
                 let weight =
                     sample.load * libm::pow(fade(sample.height, [0.0, HEIGHT_FADE[1]]), 4.0);
-                pull += sample.moved * weight;
+                weighted_move += sample.moved * weight;
                 total_weight += weight;
                 load = sample.load.max(load);
             }
-            (pull / total_weight * load, load)
+            (weighted_move / total_weight * load, load)
         };
         Ok((0..grid.len() - 1).map(slip).collect())
     }

@@ -41,7 +41,7 @@ pub(super) fn read(
         let deformer = skin_deformer(node);
         let skin = deformer.map(|deformer| deformer.element.typed_id as usize);
         let skin = own_skins.get(&bone).copied().or(skin);
-        let shape = default_shape(mesh, context)?;
+        let shape = default_morph_offsets(mesh, context)?;
         let own_joint = skin.map_or(0, |skin| skins[skin].joints.len() as u32);
         let mut uses_own_joint = false;
 
@@ -117,10 +117,10 @@ fn warn_of_unsupported_deformers(scene: &Scene, context: &mut Context) {
 
 /// What a mesh's blend shapes add to the position and the normal of each point, at their default
 /// weights. It has only the points that they move.
-type Shape = FxHashMap<u32, [DVec3; 2]>;
+type MorphOffsets = FxHashMap<u32, [DVec3; 2]>;
 
-fn default_shape(mesh: &ufbx::Mesh, context: &mut Context) -> Result<Shape> {
-    let mut offsets = Shape::default();
+fn default_morph_offsets(mesh: &ufbx::Mesh, context: &mut Context) -> Result<MorphOffsets> {
+    let mut offsets = MorphOffsets::default();
     let channels = mesh.blend_deformers.iter().flat_map(|deformer| &deformer.channels);
     for key in channels.flat_map(|channel| &channel.keyframes) {
         let shape = &key.shape;
@@ -152,7 +152,7 @@ fn shown_nodes(scene: &Scene) -> Vec<bool> {
 /// FBX gives attributes to each corner of each polygon. This makes one vertex of equal corners.
 struct Builder<'a> {
     mesh: &'a ufbx::Mesh,
-    shape: &'a Shape,
+    shape: &'a MorphOffsets,
     deformer: Option<&'a SkinDeformer>,
     /// The joint for a vertex that the skin gives no weight.
     own_joint: u32,
@@ -167,7 +167,7 @@ impl<'a> Builder<'a> {
     fn new(
         node: &Node,
         mesh: &'a ufbx::Mesh,
-        shape: &'a Shape,
+        shape: &'a MorphOffsets,
         deformer: Option<&'a SkinDeformer>,
         own_joint: u32,
         material: Material<'a>,

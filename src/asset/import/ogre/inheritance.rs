@@ -23,7 +23,7 @@ const MIN_ASPECT: f64 = 1e-3;
 
 /// What a scale does, at rest or in any clip.
 #[derive(Clone, Copy, Default)]
-struct Shape {
+struct ScaleTraits {
     /// It is not uniform.
     stretches: bool,
     /// It has no inverse.
@@ -43,7 +43,7 @@ enum Joint {
 
 struct Plan<'a> {
     source: &'a Armature,
-    shapes: Vec<Shape>,
+    scale_traits: Vec<ScaleTraits>,
     joints: Vec<Joint>,
     bone_count: usize,
 }
@@ -62,34 +62,38 @@ impl<'a> Plan<'a> {
     fn new(source: &'a Armature) -> Self {
         let bones = source.bones();
         let rests = || bones.iter().map(|bone| Trs::from(bone.rest));
-        let mut shapes: Vec<_> = rests().map(|rest| Shape::of(&[rest.scale])).collect();
+        let mut scale_traits: Vec<_> = rests().map(|rest| ScaleTraits::of(&[rest.scale])).collect();
         let mut turns: Vec<_> = rests().map(|rest| is_turn(rest.rotation)).collect();
         for (&bone, track) in source.clips().iter().flat_map(|clip| &clip.tracks) {
             let scales: Vec<_> =
                 track.scale.iter().flat_map(Curve::hull).map(DVec3::from).collect();
-            shapes[bone] = shapes[bone].and(Shape::of(&scales));
+            scale_traits[bone] = scale_traits[bone].and(ScaleTraits::of(&scales));
             let rotations = track.rotation.iter().flat_map(Curve::hull);
             turns[bone] |= rotations.map(DQuat::from_array).any(is_turn);
         }
 
-        let mut inherited = vec![Shape::default(); bones.len()];
+        let mut inherited = vec![ScaleTraits::default(); bones.len()];
         let mut bone_count = bones.len();
         let mut joints = vec![Joint::Direct; bones.len()];
         for &bone in source.parents_first() {
             let Some(parent) = bones[bone].parent else { continue };
             // A uniform scale commutes with turns, so it is never undone, and may be zero.
-            let added = if shapes[parent].stretches { shapes[parent] } else { Shape::default() };
+            let added = if scale_traits[parent].stretches {
+                scale_traits[parent]
+            } else {
+                ScaleTraits::default()
+            };
             inherited[bone] = inherited[parent].and(added);
             joints[bone] = match inherited[bone] {
-                Shape { flattens: true, .. } if turns[bone] => Joint::Detached,
-                Shape { stretches: true, .. } if turns[bone] => {
+                ScaleTraits { flattens: true, .. } if turns[bone] => Joint::Detached,
+                ScaleTraits { stretches: true, .. } if turns[bone] => {
                     bone_count += 1;
                     Joint::Through { helper: bone_count - 1 }
                 }
                 _ => Joint::Direct,
             };
         }
-        Self { source, shapes, joints, bone_count }
+        Self { source, scale_traits, joints, bone_count }
     }
 
     /// The file's bones, and then the helpers.
@@ -122,7 +126,7 @@ impl<'a> Plan<'a> {
             let (above, stretch) =
                 bones[bone].parent.map_or((Trs::IDENTITY, DVec3::ONE), |p| model[p]);
             let translation = above.rotation * (above.scale * local.translation);
-            let own = if self.shapes[bone].stretches { local.scale } else { DVec3::ONE };
+            let own = if self.scale_traits[bone].stretches { local.scale } else { DVec3::ONE };
             model[bone] = (above.plus(&Trs { translation, ..local }), stretch * own);
 
             pose[bone] = match self.joints[bone] {
@@ -139,8 +143,8 @@ impl<'a> Plan<'a> {
     }
 }
 
-impl Shape {
-    /// The shape of a scale that goes through `keys` in straight lines.
+impl ScaleTraits {
+    /// The traits of a scale that goes through `keys` in straight lines.
     fn of(keys: &[DVec3]) -> Self {
         let longest = |key: &DVec3| key.abs().max_element();
         let uneven =
