@@ -25,7 +25,8 @@ const MAX_WARNINGS: usize = 32;
 /// use cavalcade::draw::{Camera, Stage};
 /// use cavalcade::{Affine, Armature, Bone, Crowd, Evaluator, Transform, View};
 ///
-/// let top = Bone::new("top").with_parent(0).with_rest(Transform::from_translation([0.0, 2.0, 0.0]));
+/// let rest = Transform::from_translation([0.0, 2.0, 0.0]);
+/// let top = Bone::new("top").with_parent(0).with_rest(rest);
 /// let mut crowd = Crowd::new();
 /// crowd.spawn(&Armature::new("post", [Bone::new("foot"), top])?.bake()?, Affine::IDENTITY)?;
 ///

@@ -275,8 +275,8 @@ impl Source<'_> {
     }
 }
 
-/// The heading within `tolerance` of `facing` from which `course` is straight ahead, behind or to one
-/// side, if any.
+/// The heading within `tolerance` of `facing` from which `course` is straight ahead, behind or to
+/// one side, if any.
 fn snapped_heading(facing: f64, course: f64, tolerance: f64) -> Option<f64> {
     let aslant = libm::remainder(course - facing, TAU / 4.0);
     (aslant.abs() < tolerance).then_some(facing + aslant)

@@ -21,7 +21,8 @@ use crate::{Armature, Axis, ErrorKind, Result};
 /// # #[cfg(feature = "gltf")] {
 /// # let folder = tempfile::tempdir().unwrap();
 /// # let path = folder.path().join("horse.gltf");
-/// # std::fs::write(&path, r#"{"asset": {"version": "2.0"}, "nodes": [{"name": "Saddle"}]}"#).unwrap();
+/// # let json = r#"{"asset": {"version": "2.0"}, "nodes": [{"name": "Saddle"}]}"#;
+/// # std::fs::write(&path, json).unwrap();
 /// let horse = cavalcade::load(path)?;
 /// assert_eq!(horse.bones()[0].name(), "Saddle");
 /// # }

@@ -6,7 +6,8 @@
 ///
 /// let horse = cavalcade::load("data/horse.glb")?;
 /// let mut rider = cavalcade::load("data/rider.glb")?;
-/// let nod = Retarget::only([("Hips", "Hips"), ("Neck1", "Neck"), ("Head", "Head")]).prefix("horse");
+/// let pairs = [("Hips", "Hips"), ("Neck1", "Neck"), ("Head", "Head")];
+/// let nod = Retarget::only(pairs).prefix("horse");
 /// rider.retarget_with(&horse, &nod)?;
 /// assert!(rider.clip("horse|Gallop").is_ok());
 /// # Ok::<(), cavalcade::Error>(())
