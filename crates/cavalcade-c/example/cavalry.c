@@ -29,7 +29,7 @@ typedef struct {
     CavalcadeInstance riders[KNIGHTS];
 } Troop;
 
-// Loads a file, readies some of its clips to be a gait, and bakes it.
+// Loads a file, prepares some of its clips for a gait, and bakes it.
 static CavalcadeCharacter *bake(const char *path, const char *const *gait, size_t gait_len) {
     CavalcadeArmature *armature = NULL;
     CavalcadeCharacter *character = NULL;
@@ -71,12 +71,12 @@ static void spawn_steeds(Troop *troop) {
     TRY(cavalcade_crowd_play(troop->crowd, troop->steeds, KNIGHTS, 0, plays, 0.0));
     TRY(cavalcade_crowd_set_legs(troop->crowd, troop->steeds, KNIGHTS, legs));
 
-    // The crowd has its own hold on these.
+    // The crowd keeps its own references to these.
     cavalcade_gait_free(gait);
     cavalcade_legs_free(legs);
 }
 
-// They sit in the saddle, wave one arm on a layer, and look at the banner.
+// Mounts the knights, has them wave one arm on a layer, and has them look at the banner.
 static void spawn_riders(Troop *troop, CavalcadeVec3 banner) {
     CavalcadeCrowd *crowd = troop->crowd;
     const CavalcadeBone arm = bone(troop->knight, "UpperArm.R");
@@ -188,7 +188,7 @@ static void write_in_jobs(const CavalcadeFrame *frame, float *palettes, size_t c
     cavalcade_jobs_free(jobs);
 }
 
-// Skins a mesh as a shader would, and finds how near it comes to the hill.
+// Skins a mesh as a shader would, and returns its lowest vertex's height above the hill.
 static float clearance(const CavalcadeCharacter *character, size_t index, const float *palette) {
     CavalcadeMesh mesh;
     TRY(cavalcade_character_mesh(character, index, &mesh));
@@ -245,7 +245,7 @@ static void check_palettes(const Troop *troop) {
     cavalcade_frame_free(frame);
 }
 
-// What another machine would make of the troop's bytes.
+// Saves the crowd and loads it again, as another machine would.
 static CavalcadeCrowd *join_late(const Troop *troop) {
     const CavalcadeCharacter *characters[] = {troop->horse, troop->knight};
     CavalcadeBytes saved;
@@ -281,7 +281,7 @@ int main(void) {
     check_riders(&troop, banner);
     check_palettes(&troop);
 
-    // A mistake is a result and a message, and changes nothing.
+    // A bad argument gives a result code and a message, and changes nothing.
     TRY(cavalcade_crowd_despawn(troop.crowd, &troop.riders[KNIGHTS - 1], 1));
     const uint64_t before = checksum(troop.crowd);
     const CavalcadeResult result = cavalcade_crowd_dismount(troop.crowd, troop.riders, KNIGHTS);

@@ -1,108 +1,122 @@
-// Cavalcade poses whole crowds of skeletal characters every frame, on SIMD and threads.
+// Cavalcade poses whole crowds of skeletal characters every frame, using SIMD and threads.
 //
-// Results. A call that can fail returns a CavalcadeResult, and cavalcade_error_message says why. It
-// has then changed nothing and written no output, however many of its entries were good.
+// Results. A call that can fail returns a CavalcadeResult, and cavalcade_error_message gives the
+// cause. A call that fails changes nothing and writes no output, even if some of its entries were
+// valid. A call that gets or creates something writes it to `out`.
 //
-// Pointers. NULL is an error, except for an array of 0 elements, an argument that is said to be
-// optional, and the functions that free. Any other pointer must be to what its type says, with as
-// many elements as its count, and no output may overlap another argument. Strings are UTF-8 and end
-// in a NUL. Nothing is kept after a call returns, unless it says so.
+// Pointers. NULL is an error, except for an array of 0 elements, an argument that is documented as
+// optional or as accepting NULL, and the argument of a function that frees. Any other pointer must
+// point to its declared type, with as many elements as its count. No output may overlap another
+// argument. Strings are NUL-terminated UTF-8. The library keeps no pointer after a call returns,
+// unless the call's comment says so.
 //
-// Arrays. A call takes `instances` and their `count`. Each array that follows has an element for each.
+// Arrays. Most calls on a crowd take `instances` and their `count`. Each array argument after those
+// has one element per instance.
 //
-// Objects. Free each once, in any order: a crowd keeps its own hold on the characters, gaits and so
-// on that it uses, and a frame on its crowd. Start a struct of settings from the function that makes
-// it, since later releases may add fields.
+// Objects. Free each object once, in any order. A crowd keeps its own references to the characters,
+// gaits and other objects that it uses, and a frame keeps one to its crowd. Initialise a settings
+// struct with the function that its comment names, because later releases may add fields.
 //
-// Threads. Any number may use a const object at once. A call that would race with another on a crowd
-// fails with CAVALCADE_RESULT_IN_USE. A callback must not throw, or jump out.
+// Threads. Any number of threads may use a const object at once. A call that would race with
+// another call on the same crowd fails with CAVALCADE_RESULT_IN_USE. A callback must not throw an
+// exception or call longjmp.
 //
-// Conventions. Matrices act on column vectors, quaternions are x, y, z, w, angles are radians and
-// times are seconds. Axes and units are the asset's own.
+// Conventions. Matrices act on column vectors, and quaternions are x, y, z, w. Angles are in
+// radians and times are in seconds. Each asset keeps its own axes and units. A placement is an
+// instance's model-to-world transform. A rider is an instance that is attached to a bone, the
+// socket, of another instance, its mount.
 
 #ifndef CAVALCADE_H
 #define CAVALCADE_H
 
-// cbindgen makes this file. See the README's last section.
+// cbindgen generates this file. See "Developing" in README.md.
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-// Also read meshes, with their images.
+// Loads meshes and their images as well as the skeleton and clips.
 #define CAVALCADE_LOAD_MESHES 1
 
-// Lift the limits on size and work, for a large file that is trusted.
+// Lifts the loader's limits on size and work, for a large file that you trust. The default limits
+// include 2 GiB of data, 65,536 bones and 2^27 keys.
 #define CAVALCADE_LOAD_NO_LIMITS 2
 
-// Let side files lie outside the file's own folder.
+// Allows side files, such as buffers and textures, outside the folder of the file being loaded.
 #define CAVALCADE_LOAD_OUTSIDE_FILES 4
 
-// A file uses a feature that Cavalcade does not have, which was left out or approximated.
+// The file uses a feature that Cavalcade does not support. The feature was left out or
+// approximated.
 #define CAVALCADE_WARNING_UNSUPPORTED 0
 
-// A file can be read in more than one way. The message says which was taken.
+// The file can be read in more than one way. The message says which reading was chosen.
 #define CAVALCADE_WARNING_AMBIGUOUS 1
 
-// A part of a file breaks its format's rules, and the rest could be read.
+// Part of the file breaks its format's rules, but the rest could be read.
 #define CAVALCADE_WARNING_MALFORMED 2
 
-// An image could not be found or read, so its meshes have a plain colour.
+// An image could not be found or read, so the meshes that use it have a plain colour.
 #define CAVALCADE_WARNING_MISSING_TEXTURE 3
 
-// The most events that can be read from one step. A long step has one for every loop in it.
+// The maximum number of events that can be read from one step. With more, reading them fails with
+// CAVALCADE_RESULT_LIMIT_EXCEEDED. A long step has an event for every loop that it covers.
 #define CAVALCADE_MOST_EVENTS 4194304
 
 // Playback reached a marker.
 #define CAVALCADE_EVENT_MARKER 1
 
-// A loop came round.
+// A looping clip wrapped around.
 #define CAVALCADE_EVENT_LOOPED 2
 
 // A clip that plays once reached its end.
 #define CAVALCADE_EVENT_FINISHED 3
 
-// The layer's clips, from cavalcade_armature_make_additive, add to the pose beneath.
+// Makes the layer additive: its clips add to the pose beneath. Prepare the clips with
+// cavalcade_armature_make_additive.
 #define CAVALCADE_LAYER_ADDITIVE 1
 
-// Replace a bone's translation, rotation and scale.
+// Replaces the bone's translation, rotation and scale.
 #define CAVALCADE_OVERRIDE_POSE 0
 
-// Replace only its rotation.
+// Replaces only the bone's rotation.
 #define CAVALCADE_OVERRIDE_ROTATION 1
 
-// Add to its animation: a translation in its parent's space, a rotation in its own, and a factor
-// on its scale.
+// Adds to the bone's animation. The translation is added in the parent's space, the rotation is
+// applied in the bone's own space, and the scale multiplies.
 #define CAVALCADE_OVERRIDE_OFFSET 2
 
-// Undo the bone's own axes and scale, so that the rider has its host's.
+// Cancels the socket's own axes and scale, so that the rider has its mount's orientation and size
+// when the mount is in its rest pose.
 #define CAVALCADE_MOUNT_UPRIGHT 1
 
-// Leave the rider where it is in the world as it mounts.
+// Keeps the rider where it is in the world as it mounts. It cannot be combined with
+// CAVALCADE_MOUNT_UPRIGHT.
 #define CAVALCADE_MOUNT_IN_PLACE 2
 
-// Take the bone's position and rotation without its scale.
+// Inherits the socket's position and rotation, but not its scale.
 #define CAVALCADE_MOUNT_NO_SCALE 4
 
-// Repeat for ever, as a gait always does.
+// Loops the clip. A gait always loops.
 #define CAVALCADE_PLAY_LOOP 1
 
-// Go there and back for ever.
+// Plays the clip forwards and backwards repeatedly. It cannot be combined with
+// CAVALCADE_PLAY_LOOP, or used for a gait.
 #define CAVALCADE_PLAY_PING_PONG 2
 
-// Start at the phase that the layer has, so that a walker keeps its step.
+// Starts at the phase of the layer's heaviest clip or gait, so that a walker stays in step.
 #define CAVALCADE_PLAY_IN_PHASE 4
 
-// The view is of everyone, by index, and not of its `instances`.
+// Poses every instance of the crowd, in index order, in place of the view's `instances`.
 #define CAVALCADE_VIEW_ALL 1
 
-// Leave out every placement and mount, so that each instance is in its own model space.
+// Ignores placements and mounts, so that each instance is posed in its own model space.
 #define CAVALCADE_VIEW_MODEL_SPACE 2
 
-// A matrix is 12 floats: three rows, each ending in a part of the translation. This is the faster.
+// Each matrix is 12 floats: three rows, each ending in one component of the translation. This is
+// the faster layout.
 #define CAVALCADE_MATRIX_ROWS_3X4 0
 
-// A matrix is 16 floats: four columns, the last being the translation.
+// Each matrix is 16 floats: four columns, of which the last is the translation.
 #define CAVALCADE_MATRIX_COLUMNS_4X4 1
 
 // The x axis.
@@ -114,87 +128,92 @@
 // The z axis.
 #define CAVALCADE_AXIS_Z 2
 
-// Take any change of height as travel. Otherwise only a clear rise is, and drift is flattened.
+// Treats any change of height as root motion, as on stairs. By default only a clear rise is root
+// motion, and a small drift in height is flattened.
 #define CAVALCADE_LOOP_CLIMBING 1
 
-// Flatten even a clear rise.
+// Flattens even a clear rise. It cannot be combined with CAVALCADE_LOOP_CLIMBING.
 #define CAVALCADE_LOOP_LEVEL 2
 
-// Start out facing as the rest pose does, even if the clip was made as a loop.
+// Turns the clip to start facing the same way as the rest pose, even if it was authored as a loop.
 #define CAVALCADE_LOOP_ALIGNED 4
 
-// Go straight at one speed, even if the clip turns by more than 10 degrees.
+// Makes the root motion straight and constant in speed, even if the clip turns by more than 10
+// degrees.
 #define CAVALCADE_LOOP_STEADY 8
 
-// Use the options' `turn`.
+// Uses the `turn` field of CavalcadeLoopOptions.
 #define CAVALCADE_LOOP_TURN 16
 
-// Use the options' `up`.
+// Uses the `up` field of CavalcadeLoopOptions.
 #define CAVALCADE_LOOP_UP 32
 
-// A texture repeats beyond its edge.
+// The texture repeats outside the range 0 to 1.
 #define CAVALCADE_WRAP_REPEAT 0
 
-// A texture's edge goes on beyond it.
+// Texture coordinates are clamped to the edge.
 #define CAVALCADE_WRAP_CLAMP 1
 
-// A texture is mirrored beyond its edge.
+// The texture repeats outside the range 0 to 1, mirrored each time.
 #define CAVALCADE_WRAP_MIRROR 2
 
-// A mesh's alpha is ignored.
+// The mesh's alpha is ignored.
 #define CAVALCADE_ALPHA_OPAQUE 0
 
-// A mesh is cut out wherever its alpha is below its `alpha_cutoff`.
+// The mesh is cut out wherever its alpha is below its `alpha_cutoff`.
 #define CAVALCADE_ALPHA_MASK 1
 
-// A mesh's alpha is its opacity.
+// The mesh's alpha is its opacity.
 #define CAVALCADE_ALPHA_BLEND 2
 
-// Feet slide wherever the placement takes them, as on a moving floor.
+// Turns off foot locking, so that feet slide with the placement, as on a moving floor.
 #define CAVALCADE_LEGS_NO_LOCKS 1
 
-// It goes up whenever a struct gains a field, or a compiled program would otherwise be misread.
+// The version of the binary interface. It increases whenever a struct gains a field, or another
+// change would break programs that are already compiled.
 #define CAVALCADE_ABI_VERSION 2
 
-// What came of a call. Later releases may add failures.
+// The outcome of a call. Later releases may add failure codes.
 enum CavalcadeResult
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-    // It succeeded.
+    // The call succeeded.
     CAVALCADE_RESULT_OK = 0,
-    // A pointer that is needed is NULL.
+    // A required pointer is NULL.
     CAVALCADE_RESULT_NULL_POINTER = 1,
-    // An argument is out of range, or does not suit the state of its instance.
+    // An argument is out of range, or is not valid in the instance's current state.
     CAVALCADE_RESULT_INVALID_ARGUMENT = 2,
-    // An output has too few elements. The message says how many it needs.
+    // An output array is too short. The message says how many elements it needs.
     CAVALCADE_RESULT_BUFFER_TOO_SHORT = 3,
-    // An instance has been despawned, or its handle is none that this crowd has given out.
+    // The instance has been despawned, or this crowd never issued the handle.
     CAVALCADE_RESULT_STALE_INSTANCE = 4,
-    // A clip, a bone or anything made for a character is another character's.
+    // A clip, bone, gait, mask, gaze, limb or set of legs belongs to another character. Or a saved
+    // crowd needs a character that was not given.
     CAVALCADE_RESULT_WRONG_CHARACTER = 5,
-    // No clip, bone or marker has the name. The message lists the near matches.
+    // No clip, bone or marker has the given name. The message lists near matches.
     CAVALCADE_RESULT_UNKNOWN_NAME = 6,
-    // A mount would make an instance ride itself.
+    // Mounting would make an instance ride itself, directly or through other instances.
     CAVALCADE_RESULT_MOUNT_CYCLE = 7,
-    // A clip that was to be made a loop has no stretch that repeats.
+    // A clip cannot be made into a loop, because no part of it repeats.
     CAVALCADE_RESULT_NO_CYCLE = 8,
     // A file could not be read.
     CAVALCADE_RESULT_IO = 9,
-    // A file or some bytes are cut short, damaged, or break their format's rules.
+    // A file or a buffer is truncated, is damaged, or breaks its format's rules.
     CAVALCADE_RESULT_MALFORMED = 10,
-    // A file is in a format or a version that cannot be read.
+    // A file's format or version is not supported.
     CAVALCADE_RESULT_UNSUPPORTED = 11,
-    // A file names a side file outside its own folder, or a URL.
+    // A file refers to a URL, or to a side file outside its own folder.
     CAVALCADE_RESULT_FORBIDDEN = 12,
-    // A size or a count is over a limit.
+    // A size or a count exceeds a limit.
     CAVALCADE_RESULT_LIMIT_EXCEEDED = 13,
-    // A crowd has a frame that is yet to be freed, or another call on it has not returned.
+    // The crowd has a frame or jobs that have not been freed, or another call on the crowd has not
+    // returned.
     CAVALCADE_RESULT_IN_USE = 14,
-    // There is a bug in Cavalcade. A crowd that was being changed can then only be freed.
+    // Cavalcade has a bug. If the call was changing a crowd, that crowd can now only be freed.
     CAVALCADE_RESULT_PANIC = 15,
-    // There is not enough memory for the instances that were to be spawned.
+    // There is not enough memory to spawn the instances.
     CAVALCADE_RESULT_OUT_OF_MEMORY = 16,
 };
 #ifndef __cplusplus
@@ -205,112 +224,119 @@ typedef int32_t CavalcadeResult;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
-// A skeleton with its clips and meshes, to edit and then bake. Only one thread may edit it at a time.
+// An editable skeleton with its clips and meshes. Bake it to get a CavalcadeCharacter. Only one
+// thread may edit an armature at a time.
 typedef struct CavalcadeArmature CavalcadeArmature;
 
-// A baked armature, which never changes. Any number of crowds and instances can share it. The names
-// and arrays that it gives out last as long as it does.
+// A baked, immutable armature, which any number of crowds and instances can share. Names and
+// arrays obtained from a character stay valid until the character is freed.
 typedef struct CavalcadeCharacter CavalcadeCharacter;
 
-// Any number of instances of characters: where they stand, what they play and whom they ride.
+// A set of character instances, with their placements, playback state and mounts.
 typedef struct CavalcadeCrowd CavalcadeCrowd;
 
-// A view of a crowd, planned and ready to be written. The crowd cannot change until it is freed.
+// A planned view of a crowd, ready to be posed and written. The crowd cannot be changed until the
+// frame is freed.
 typedef struct CavalcadeFrame CavalcadeFrame;
 
-// Loops such as an idle, a walk and a run, which play as one at any pace.
+// A 1D blend space of loops, such as an idle, a walk and a run. The loops share one phase, and are
+// blended by pace, which is the speed over the ground.
 typedef struct CavalcadeGait CavalcadeGait;
 
-// The bones that turn a head towards a point.
+// A look-at chain: the bones that turn a head towards a point.
 typedef struct CavalcadeGaze CavalcadeGaze;
 
-// A frame's palettes in disjoint shares. Its crowd cannot change until this is freed.
+// Jobs that each write a separate part of a frame's palettes. The frame's crowd cannot be changed
+// until the jobs are freed.
 typedef struct CavalcadeJobs CavalcadeJobs;
 
-// A character's legs, ready to be planted on the ground.
+// The foot IK setup of one character.
 typedef struct CavalcadeLegs CavalcadeLegs;
 
-// An arm or a leg that can reach for a point.
+// A two-bone IK chain: an arm or a leg that can reach for a point.
 typedef struct CavalcadeLimb CavalcadeLimb;
 
-// A weight for each bone, by which a layer is scaled.
+// A bone mask, which scales a layer's weight for each bone.
 typedef struct CavalcadeMask CavalcadeMask;
 
-// Something that loading left out or assumed.
+// Something that the loader left out or assumed.
 typedef struct CavalcadeWarning {
-    // A CAVALCADE_WARNING. Later releases may add more.
+    // A CAVALCADE_WARNING_* value. Later releases may add more.
     uint32_t kind;
-    // It is safe to print, and lasts as long as the armature.
+    // The text is safe to print, and stays valid until the armature is freed.
     const char *message;
 } CavalcadeWarning;
 
-// The bones that one level of detail drops, with all below them.
+// The names of the bones that one LOD (level of detail) drops, together with their descendants.
+// Each LOD also drops the bones of the LODs before it.
 typedef struct CavalcadeDetailLevel {
     const char *const *bones;
     size_t count;
 } CavalcadeDetailLevel;
 
-// Bytes that the library has allocated. Free them with cavalcade_bytes_free.
+// A buffer that the library allocated. Free it with cavalcade_bytes_free.
 typedef struct CavalcadeBytes {
     uint8_t *data;
     size_t size;
 } CavalcadeBytes;
 
-// What a character has.
+// A character's name, fingerprint and sizes.
 typedef struct CavalcadeCharacterInfo {
     const char *name;
-    // A hash of all its contents, by which a saved crowd names it.
+    // A hash of the character's entire contents. A saved crowd identifies its characters by this.
     uint64_t fingerprint;
     size_t bone_count;
     size_t clip_count;
     size_t mesh_count;
-    // How many matrices one instance's palette has.
+    // The number of matrices in one instance's skinning palette.
     size_t palette_len;
-    // How many levels of detail there are, counting the full one.
+    // The number of LODs, including LOD 0, the full skeleton.
     size_t detail_levels;
-    // How far its meshes reach beyond its bones, for the margin of a bounding sphere.
+    // How far the meshes can extend beyond the bones, in the character's units.
+    // cavalcade_crowd_tight_bounds already allows for this.
     float mesh_margin;
 } CavalcadeCharacterInfo;
 
-// A clip of one character. Two are the same if both fields are.
+// A handle to a clip of one character. Two handles name the same clip if both fields are equal.
 typedef struct CavalcadeClip {
     // The character's fingerprint.
     uint64_t character;
     uint32_t index;
 } CavalcadeClip;
 
-// A bone of one character. Two are the same if both fields are.
+// A handle to a bone of one character. Two handles name the same bone if both fields are equal.
 typedef struct CavalcadeBone {
     // The character's fingerprint.
     uint64_t character;
     uint32_t index;
 } CavalcadeBone;
 
-// A marker's name in one character, whichever clips use it. Two are the same if both fields are.
+// A handle to a marker name in one character, shared by all clips that use the name. Two handles
+// name the same marker if both fields are equal.
 typedef struct CavalcadeMarker {
     // The character's fingerprint.
     uint64_t character;
     uint32_t index;
 } CavalcadeMarker;
 
-// One of a character's clips.
+// A clip's handle, its name, and its duration in seconds.
 typedef struct CavalcadeClipInfo {
     struct CavalcadeClip clip;
     const char *name;
     double duration;
 } CavalcadeClipInfo;
 
-// One of a character's bones.
+// A bone's handle, name and parent.
 typedef struct CavalcadeBoneInfo {
     struct CavalcadeBone bone;
     const char *name;
-    // Its parent's index, or -1 for a root.
+    // The index of the parent bone, or -1 for a root.
     int32_t parent;
 } CavalcadeBoneInfo;
 
-// A handle to one member of a crowd and of its copies, in any process. It is never 0. Once the
-// instance is despawned it is stale for good. Another crowd's are the same numbers, and cannot be told
-// from its own.
+// A handle to one instance in a crowd. It is never 0, and also works in copies of the crowd, in
+// any process. Once the instance is despawned, the handle stays stale for ever. Unrelated crowds
+// issue the same numbers, so a handle from the wrong crowd cannot be detected.
 typedef uint64_t CavalcadeInstance;
 
 // A point or a direction.
@@ -320,7 +346,7 @@ typedef struct CavalcadeVec3 {
     float z;
 } CavalcadeVec3;
 
-// Any affine transform, as the four columns of its matrix.
+// An affine transform, stored as the four columns of a 3x4 matrix. It may scale, mirror and shear.
 typedef struct CavalcadeAffine {
     struct CavalcadeVec3 x_axis;
     struct CavalcadeVec3 y_axis;
@@ -328,193 +354,211 @@ typedef struct CavalcadeAffine {
     struct CavalcadeVec3 translation;
 } CavalcadeAffine;
 
-// Something that a clip reached in the last step.
+// An animation event from the last cavalcade_crowd_advance.
 typedef struct CavalcadeEvent {
     CavalcadeInstance instance;
     struct CavalcadeClip clip;
-    // It is zero unless `kind` says that there is one.
+    // The marker that was reached. It is zero unless `kind` is CAVALCADE_EVENT_MARKER.
     struct CavalcadeMarker marker;
-    // The seconds from the start of the step.
+    // When the event happened, in seconds from the start of the step.
     double time;
-    // The clip's weight in its layer. Both sides of a fade fire.
+    // The clip's weight in its layer. Both clips of a cross-fade fire events.
     double weight;
-    // That, less what the layer's weight and the layers above hide.
+    // `weight`, reduced by the layer's own weight and mask and by the layers above it.
     double visible_weight;
-    // A CAVALCADE_EVENT. Later releases may add others.
+    // A CAVALCADE_EVENT_* value. Later releases may add more.
     uint32_t kind;
     uint8_t layer;
 } CavalcadeEvent;
 
-// What a limb reaches for, and how. Start from cavalcade_reach_to.
+// A two-bone IK goal. Initialise it with cavalcade_reach_to.
 typedef struct CavalcadeReach {
     struct CavalcadeVec3 point;
-    // A direction for the elbow or knee, in the instance's own space. At zero it is the animation's.
+    // The pole vector: a direction for the elbow or knee, in the instance's model space. With the
+    // default of zero, the joint points as it does in the animation.
     struct CavalcadeVec3 pole;
-    // Its strength, from 0 to 1.
+    // The strength of the IK, from 0 to 1. The default is 1.
     double weight;
-    // The last share of its length, over which the limb lags so as not to snap straight.
+    // Soft IK, as a fraction of the limb's length from 0 to 1. Over this last part of its range
+    // the limb lags behind the goal, so that it does not snap straight. The default is 0.
     double soft;
 } CavalcadeReach;
 
-// A question to the host: what ground is under this point? Leave it as it is for none.
+// A ground query for foot IK. Set `height` and `normal` to describe the ground under `position`,
+// or leave the probe unchanged if there is no ground.
 typedef struct CavalcadeProbe {
-    // Where to look, in the world.
+    // Input: the point to query, in world space.
     struct CavalcadeVec3 position;
-    // The cavalcade_instance_index of whoever asks.
+    // Input: the cavalcade_instance_index of the instance whose foot this is.
     uint32_t instance_index;
-    // To be set to the ground's normal, at any length. There is ground only if it points upwards.
+    // Output: the ground's normal, of any length. A normal that does not point upwards means that
+    // there is no ground.
     struct CavalcadeVec3 normal;
-    // To be set to the ground's coordinate along the world's up axis.
+    // Output: the ground's coordinate along the world's up axis.
     float height;
 } CavalcadeProbe;
 
-// Answers probes, and leaves them in their order. It is called once if there are any, on the calling
-// thread.
+// A callback that fills in ground probes, and must not reorder them. There are three probes per
+// foot. The callback runs once, on the calling thread, unless there are no probes.
 typedef void (*CavalcadeFindGround)(void *user, struct CavalcadeProbe *probes, size_t count);
 
-// A change to one bone's pose in its parent's space. Start from cavalcade_override_identity.
+// A change to one bone's local transform. Initialise it with cavalcade_override_identity.
 typedef struct CavalcadeOverride {
     struct CavalcadeVec3 translation;
-    // A quaternion of any length but 0.
+    // A quaternion as x, y, z, w. It need not be normalised, but must not be zero.
     float rotation[4];
     struct CavalcadeVec3 scale;
-    // Its strength, from 0 to 1.
+    // The strength of the override, from 0 to 1.
     double weight;
 } CavalcadeOverride;
 
-// A sphere in the world.
+// A bounding sphere in world space.
 typedef struct CavalcadeSphere {
     struct CavalcadeVec3 center;
     float radius;
 } CavalcadeSphere;
 
-// What to play, and how. Start from cavalcade_play_clip or cavalcade_play_gait.
+// A clip or a gait to play, with its settings. Initialise it with cavalcade_play_clip or
+// cavalcade_play_gait.
 typedef struct CavalcadePlay {
-    // What to play if `gait` is NULL.
+    // The clip to play if `gait` is NULL.
     struct CavalcadeClip clip;
     const struct CavalcadeGait *gait;
-    // A gait's speed over the ground, in the character's units a second.
+    // A gait's speed over the ground, in the character's units per second.
     double pace;
-    // The rate of playback. At a negative one, a clip that plays once starts from its end.
+    // The playback rate. The default is 1. At a negative rate, a clip that plays once starts from
+    // its end.
     double speed;
-    // If it is not 0, how far in to start: seconds for a clip, and cycles for a gait.
+    // If this is not 0, playback starts this far in: seconds for a clip, and cycles for a gait.
     double start;
-    // If it is not 0, the last seconds to fade out in, for a clip that plays once on an upper layer.
+    // If this is not 0, the clip fades out over this many seconds at its end. Only a clip that
+    // plays once on a layer above the base can fade out.
     double fade_out;
-    // Its share of a blend.
+    // The relative weight in a blend. The default is 1.
     double weight;
-    // CAVALCADE_PLAY ones.
+    // A combination of CAVALCADE_PLAY_* values, or 0.
     uint32_t flags;
 } CavalcadePlay;
 
-// Whom to pose, when, and in how much detail. Start from cavalcade_view_all or cavalcade_view_of.
+// Selects which instances to pose, at what time, and at which LOD. Initialise it with
+// cavalcade_view_all or cavalcade_view_of.
 typedef struct CavalcadeView {
-    // Palettes are in this order. One that is listed twice is posed once.
+    // The instances to pose, in the order of their palettes. An instance that is listed twice is
+    // posed once.
     const CavalcadeInstance *instances;
     size_t count;
-    // A level of detail at each cavalcade_instance_index. Those past its end have level 0.
+    // Each instance's LOD, indexed by cavalcade_instance_index. An instance whose index is past
+    // the end of the array uses LOD 0. A LOD past a character's last means its last.
     const uint8_t *levels;
     size_t level_count;
-    // Feet, gazes and reaches are left out from this level of detail on.
+    // Foot IK, look-at and two-bone IK are skipped at this LOD and all coarser ones. The default
+    // is SIZE_MAX, which never skips them.
     size_t without_goals_from;
-    // Seconds to look ahead, to draw between two ticks.
+    // Poses the crowd this many seconds ahead without changing it, to draw between two ticks. The
+    // default is 0. An instance that cavalcade_crowd_walk_to drives continues at the velocity and
+    // turn rate of its last tick, for at most one tick. A negative time interpolates between its
+    // last two positions.
     double ahead;
-    // If it is not 0, times are rounded to this many seconds, and all who then look alike share one
-    // palette, in model space. cavalcade_frame_write_instances says where they stand.
+    // A value other than 0, the default, turns on pose sharing. Clip times are rounded to
+    // multiples of this many seconds, and blend weights to eighths. Instances that then have the
+    // same pose share one palette, in model space. cavalcade_frame_write_instances gives their
+    // placements.
     double share;
-    // If it is not 0, each palette is at its instance's index times this, where it stays from frame
-    // to frame. The rest of the output is left as it is.
+    // With the default of 0, palettes are packed one after another. Otherwise each palette starts
+    // at cavalcade_instance_index * slot_len matrices, and so keeps its place from frame to frame.
+    // The rest of the output is left unchanged. Slots cannot be combined with `share`.
     size_t slot_len;
-    // CAVALCADE_VIEW ones.
+    // A combination of CAVALCADE_VIEW_* values, or 0.
     uint32_t flags;
 } CavalcadeView;
 
-// The size of a frame.
+// The sizes of a frame's outputs.
 typedef struct CavalcadeFrameInfo {
-    // How many instances are in the view.
+    // The number of instances in the view.
     size_t instance_count;
-    // How many matrices the output must hold.
+    // The number of matrices that the palette buffer must hold.
     size_t output_len;
 } CavalcadeFrameInfo;
 
-// Where a palette is in the output, in matrices.
+// The position and length of one palette in the palette buffer, counted in matrices.
 typedef struct CavalcadeRange {
     size_t start;
     size_t len;
 } CavalcadeRange;
 
-// For a vertex buffer that steps by instance. A skinned vertex is at
-// placement * palettes[palette_start + joint] * position.
+// Per-instance vertex data for an instanced draw. One joint moves a vertex to placement *
+// palettes[palette_start + joint] * position.
 typedef struct CavalcadeInstanceData {
-    // Three rows. It is the identity unless the view shares poses.
+    // The three rows of a 3x4 matrix. It is the identity unless the view shares poses.
     float placement[3][4];
     uint32_t palette_start;
 } CavalcadeInstanceData;
 
-// How to make a loop. All zeros are the defaults.
+// Options for cavalcade_armature_make_loop_with. A zeroed struct gives the defaults.
 typedef struct CavalcadeLoopOptions {
-    // The bone whose travel is taken, or NULL to find the hips.
+    // The name of the bone that root motion is extracted from, or NULL to detect the hips.
     const char *hips;
-    // CAVALCADE_LOOP ones.
+    // A combination of CAVALCADE_LOOP_* values, or 0.
     uint32_t flags;
-    // A CAVALCADE_AXIS, in place of the armature's own up axis.
+    // With CAVALCADE_LOOP_UP, the CAVALCADE_AXIS_* value to use in place of the armature's up
+    // axis.
     uint32_t up;
-    // The exact radians to turn in each cycle.
+    // With CAVALCADE_LOOP_TURN, the exact angle to turn in each cycle, in radians.
     double turn;
 } CavalcadeLoopOptions;
 
-// What making a loop found and did.
+// What cavalcade_armature_make_loop_with measured and changed.
 typedef struct CavalcadeLoopReport {
-    // The seconds of the original clip at which the loop starts and ends.
+    // The start and end of the part that was kept, in seconds of the original clip.
     double kept[2];
-    // Whether the clip lacked its repeated last frame, and was given one.
+    // Whether a last frame that repeats the first was missing, and was added.
     bool added_frame;
-    // Whether it was animated in place, so that its velocity was measured from its feet.
+    // Whether the clip was animated in place, so that its velocity was measured from its feet.
     bool is_in_place;
-    // In the armature's units a second.
+    // The loop's velocity, in the armature's units per second.
     struct CavalcadeVec3 velocity;
-    // The radians that it turns to the left in each cycle.
+    // The angle that the loop turns to the left in each cycle, in radians.
     double turn;
-    // The height that it gains in each cycle.
+    // The height that the loop gains in each cycle, in the armature's units.
     double rise;
-    // The radians of turn that were taken for an error, and straightened out.
+    // The turn that was treated as unintended drift and removed, in radians.
     double drift;
-    // The height that the hips gained in a cycle, and that was eased out.
+    // The height that the hips gained per cycle and that was removed, in the armature's units.
     double flattened;
 } CavalcadeLoopReport;
 
-// The triangles of one material. Skinned or rigid, a vertex is moved by the weighted sum of its
-// influences' matrices, and by nothing else.
+// The triangles of one material. In skinned and rigid meshes alike, a vertex is transformed only
+// by the weighted sum of its palette matrices, which cavalcade_character_mesh_influences lists.
 typedef struct CavalcadeMesh {
     const char *name;
-    // Whether its file shows it.
+    // Whether the mesh is visible in its source file.
     bool is_visible;
     size_t vertex_count;
-    // Three floats a vertex.
+    // Three floats per vertex.
     const float *positions;
-    // Three floats a vertex, or NULL for flat shading.
+    // Three floats per vertex, or NULL for flat shading.
     const float *normals;
-    // Two floats a vertex, from the texture's top left, or NULL.
+    // Two floats per vertex, with the origin at the texture's top left, or NULL.
     const float *tex_coords;
-    // Four floats a vertex, of linear RGBA, or NULL.
+    // Four floats of linear RGBA per vertex, or NULL.
     const float *colors;
     size_t index_count;
-    // Three for each triangle, anticlockwise from the front.
+    // Three vertex indices per triangle, anticlockwise when seen from the front.
     const uint32_t *indices;
-    // Linear RGBA, by which the texture and the colours are multiplied.
+    // A linear RGBA factor that multiplies the texture and the vertex colours.
     float base_color[4];
-    // The image file of the base colour, usually a PNG or a JPEG, or NULL.
+    // The encoded image file of the base colour texture, usually a PNG or a JPEG, or NULL.
     const uint8_t *texture;
     size_t texture_size;
-    // A CAVALCADE_WRAP across the texture, and one down it.
+    // The CAVALCADE_WRAP_* values for u and v.
     uint32_t texture_wrap[2];
-    // A CAVALCADE_ALPHA.
+    // A CAVALCADE_ALPHA_* value.
     uint32_t alpha_mode;
     float alpha_cutoff;
 } CavalcadeMesh;
 
-// The four strongest matrices that move a vertex, by their places in its instance's palette. The
-// weights sum to 1.
+// A vertex's four strongest joint influences. `joints` are indices into the instance's skinning
+// palette, and `weights` sum to 1.
 typedef struct CavalcadeInfluences {
     uint32_t joints[4];
     float weights[4];
@@ -524,55 +568,62 @@ typedef struct CavalcadeInfluences {
 extern "C" {
 #endif // __cplusplus
 
-// Loads the first armature of a glTF, FBX, BVH, OGRE or Cocos file. `flags` are CAVALCADE_LOAD ones.
+// Loads the first armature of a glTF, FBX, BVH, OGRE or Cocos file. `flags` is a combination of
+// CAVALCADE_LOAD_* values, or 0.
 CavalcadeResult cavalcade_armature_load(const char *path,
                                         uint32_t flags,
                                         struct CavalcadeArmature **out);
 
-// The same, for a file in memory that needs no side files, such as a .glb. `name` is for messages.
+// Like cavalcade_armature_load, for a file in memory that needs no side files, such as a .glb.
+// `name` identifies the file in messages.
 CavalcadeResult cavalcade_armature_load_bytes(const char *name,
                                               const uint8_t *data,
                                               size_t size,
                                               uint32_t flags,
                                               struct CavalcadeArmature **out);
 
-// What loading passed over or assumed, a line each, or "". It lasts as long as the armature.
+// Gets the loader's warnings as one string with a line for each, or "" if there are none. The
+// string stays valid until the armature is freed.
 CavalcadeResult cavalcade_armature_warnings(const struct CavalcadeArmature *armature,
                                             const char **out);
 
-// How many warnings that is.
+// Gets the number of warnings from loading the armature.
 CavalcadeResult cavalcade_armature_warning_count(const struct CavalcadeArmature *armature,
                                                  size_t *out);
 
-// The warning at an index, with its kind.
+// Gets the kind and the message of the warning at `index`.
 CavalcadeResult cavalcade_armature_warning(const struct CavalcadeArmature *armature,
                                            size_t index,
                                            struct CavalcadeWarning *out);
 
-// Adds every clip of `source`, fitted to `armature`. With the optional `prefix`, each new clip is
-// named "prefix|clip".
+// Retargets every clip of `source` to `armature`, and adds the results to `armature`. `prefix` is
+// optional. If it is given, each new clip is named "prefix|clip".
 CavalcadeResult cavalcade_armature_retarget(struct CavalcadeArmature *armature,
                                             const struct CavalcadeArmature *source,
                                             const char *prefix);
 
-// Turns a clip into its difference from a pose, for an additive layer. That is the optional clip
-// `reference` at `time`, or else the rest pose.
+// Converts a clip to its difference from a reference pose, for use on an additive layer. The
+// reference pose is the clip named `reference` at `time` seconds, or the rest pose if `reference`
+// is NULL.
 CavalcadeResult cavalcade_armature_make_additive(struct CavalcadeArmature *armature,
                                                  const char *clip,
                                                  const char *reference,
                                                  double time);
 
-// Adds a marker to a clip, which is an event each time that playback reaches `time`.
+// Adds a marker to a clip. The marker fires an animation event each time that playback reaches
+// `time` seconds.
 CavalcadeResult cavalcade_armature_add_marker(struct CavalcadeArmature *armature,
                                               const char *clip,
                                               const char *marker,
                                               double time);
 
-// Adds a marker wherever a foot comes down in a clip, named "footstep", a space and the foot's bone.
+// Adds a marker at each time that a foot lands in a clip. Each marker's name is "footstep", a
+// space and the name of the foot's bone, such as "footstep Foot.L".
 CavalcadeResult cavalcade_armature_mark_footsteps(struct CavalcadeArmature *armature,
                                                   const char *clip);
 
-// Makes the character that crowds can spawn. `detail` has its levels of detail after the full one.
+// Bakes the armature into a character that crowds can spawn. LOD 0 is the full skeleton, and
+// `detail` describes LODs 1 to `detail_count`. A dropped bone follows its parent in its rest pose.
 CavalcadeResult cavalcade_armature_bake(const struct CavalcadeArmature *armature,
                                         const struct CavalcadeDetailLevel *detail,
                                         size_t detail_count,
@@ -581,26 +632,27 @@ CavalcadeResult cavalcade_armature_bake(const struct CavalcadeArmature *armature
 // Frees an armature.
 void cavalcade_armature_free(struct CavalcadeArmature *armature);
 
-// Makes each foot or limb that hangs beside the body a child of the part that it belongs on, as
-// planting feet needs. Clips look as they did.
+// Reparents each foot or limb that is not below the body part that it belongs to, as in many rigs
+// made for IK. Foot IK needs a connected hierarchy. The clips look the same afterwards.
 CavalcadeResult cavalcade_armature_attach_limbs(struct CavalcadeArmature *armature);
 
-// Frees bytes whose fields are as the library set them, or are zero.
+// Frees a buffer. Its fields must be as the library set them, or both zero.
 void cavalcade_bytes_free(struct CavalcadeBytes bytes);
 
-// Loads a file that `cavalcade bake` made, or that holds the bytes of a character.
+// Loads a baked character from a file that holds the output of the `cavalcade bake` command or of
+// cavalcade_character_to_bytes.
 CavalcadeResult cavalcade_character_load(const char *path, struct CavalcadeCharacter **out);
 
-// The same, from memory.
+// Like cavalcade_character_load, from memory.
 CavalcadeResult cavalcade_character_from_bytes(const uint8_t *data,
                                                size_t size,
                                                struct CavalcadeCharacter **out);
 
-// All of a character, in a format that every later release will read, from any language.
+// Serialises a character. Every later release can read the bytes, from C, Python or Rust.
 CavalcadeResult cavalcade_character_to_bytes(const struct CavalcadeCharacter *character,
                                              struct CavalcadeBytes *out);
 
-// A character's name and counts.
+// Gets a character's name, fingerprint and sizes.
 CavalcadeResult cavalcade_character_info(const struct CavalcadeCharacter *character,
                                          struct CavalcadeCharacterInfo *out);
 
@@ -614,22 +666,22 @@ CavalcadeResult cavalcade_character_bone(const struct CavalcadeCharacter *charac
                                          const char *name,
                                          struct CavalcadeBone *out);
 
-// Finds a marker by name, to compare events with.
+// Finds a marker by name. Compare the result with the `marker` of a CavalcadeEvent.
 CavalcadeResult cavalcade_character_marker(const struct CavalcadeCharacter *character,
                                            const char *name,
                                            struct CavalcadeMarker *out);
 
-// The name of a marker.
+// Gets the name of a marker.
 CavalcadeResult cavalcade_character_marker_name(const struct CavalcadeCharacter *character,
                                                 struct CavalcadeMarker marker,
                                                 const char **out);
 
-// The clip at an index.
+// Describes the clip at `index`, which must be less than the character's `clip_count`.
 CavalcadeResult cavalcade_character_clip_info(const struct CavalcadeCharacter *character,
                                               size_t index,
                                               struct CavalcadeClipInfo *out);
 
-// The bone at an index.
+// Describes the bone at `index`, which must be less than the character's `bone_count`.
 CavalcadeResult cavalcade_character_bone_info(const struct CavalcadeCharacter *character,
                                               size_t index,
                                               struct CavalcadeBoneInfo *out);
@@ -637,115 +689,132 @@ CavalcadeResult cavalcade_character_bone_info(const struct CavalcadeCharacter *c
 // Frees a character.
 void cavalcade_character_free(struct CavalcadeCharacter *character);
 
-// Sets how many threads large crowds are advanced and posed on. The default is one for each core.
-// With 1, all work stays on the thread that calls. It works once, before any large crowd is used.
+// Sets the number of threads that advance and pose large crowds, from 1 to 1024. The default is
+// one per core. With 1, all work stays on the calling thread. This call succeeds only once, and
+// only before any large crowd has been used.
 CavalcadeResult cavalcade_set_thread_count(uint32_t count);
 
-// A small number that no other live instance has, for the host's own arrays. It is less than the
-// most instances that its crowd has had at once.
+// Returns a small index for an instance, for use in your own arrays. No other live instance of the
+// crowd has the same index. It is less than the largest number of instances that the crowd has
+// held at once.
 uint32_t cavalcade_instance_index(CavalcadeInstance instance);
 
-// An empty crowd.
+// Creates an empty crowd.
 CavalcadeResult cavalcade_crowd_new(struct CavalcadeCrowd **out);
 
 // Frees a crowd.
 void cavalcade_crowd_free(struct CavalcadeCrowd *crowd);
 
-// Makes `crowd` a copy of `source`, in the memory that it has: for a snapshot, and to roll back.
+// Makes `crowd` a copy of `source`, reusing the memory of `crowd`. Use it to take a snapshot, and
+// to roll back to one.
 CavalcadeResult cavalcade_crowd_clone_from(struct CavalcadeCrowd *crowd,
                                            const struct CavalcadeCrowd *source);
 
-// Adds an instance of a character at each placement, at rest, and gives their handles.
+// Spawns an instance of `character` in its rest pose at each of `placements`, and writes the
+// handles to `out`.
 CavalcadeResult cavalcade_crowd_spawn(struct CavalcadeCrowd *crowd,
                                       const struct CavalcadeCharacter *character,
                                       const struct CavalcadeAffine *placements,
                                       size_t count,
                                       CavalcadeInstance *out);
 
-// Removes instances. Their riders are dismounted, and stay where they were.
+// Removes instances. Their riders are dismounted, and stay where they are in the world.
 CavalcadeResult cavalcade_crowd_despawn(struct CavalcadeCrowd *crowd,
                                         const CavalcadeInstance *instances,
                                         size_t count);
 
-// Gives instances another character, such as a new bake, with clips and bones matched by name. For more
-// than one, it works on a copy of the crowd, and takes as long as that.
+// Switches instances to another character, such as a new bake of the same asset. Clips and bones
+// are matched by name, and the instances' events are dropped. For more than one instance,
+// the call works on a copy of the crowd, and so takes as long as copying the crowd.
 CavalcadeResult cavalcade_crowd_set_character(struct CavalcadeCrowd *crowd,
                                               const CavalcadeInstance *instances,
                                               size_t count,
                                               const struct CavalcadeCharacter *character);
 
-// Moves every clock and fade on, and poses nothing. A negative step runs clocks backwards.
+// Advances every clock and cross-fade by `seconds`, without posing anything. A negative step runs
+// the clocks backwards, and leaves cross-fades where they are.
 CavalcadeResult cavalcade_crowd_advance(struct CavalcadeCrowd *crowd, double seconds);
 
-// How many instances there are.
+// Gets the number of live instances.
 CavalcadeResult cavalcade_crowd_len(const struct CavalcadeCrowd *crowd, size_t *out);
 
-// Writes every instance's handle to `instances`, by index, and how many there are to `out`.
+// Writes every instance's handle to `instances`, in index order, and their number to `out`.
 CavalcadeResult cavalcade_crowd_instances(const struct CavalcadeCrowd *crowd,
                                           CavalcadeInstance *instances,
                                           size_t capacity,
                                           size_t *out);
 
-// Whether a handle is of a live instance.
+// Tests whether a handle names a live instance.
 CavalcadeResult cavalcade_crowd_contains(const struct CavalcadeCrowd *crowd,
                                          CavalcadeInstance instance,
                                          bool *out);
 
-// The fingerprint of one instance's character, which tells whose meshes to draw it with.
+// Gets the fingerprint of an instance's character, which tells you which meshes to draw it with.
 CavalcadeResult cavalcade_crowd_character_fingerprint(const struct CavalcadeCrowd *crowd,
                                                       CavalcadeInstance instance,
                                                       uint64_t *out);
 
-// A hash of all its state. Crowds that have had the same calls have the same one, on any platform.
+// Gets a hash of the crowd's entire state. Crowds that have received the same calls have the same
+// checksum on every platform.
 CavalcadeResult cavalcade_crowd_checksum(const struct CavalcadeCrowd *crowd, uint64_t *out);
 
-// All its state, in a format that every later release will read. Characters are only named.
+// Serialises the crowd's entire state, in a format that every later release can read. The
+// characters are not included: only their fingerprints, their names, and the names of their bones,
+// clips and nested characters are.
 CavalcadeResult cavalcade_crowd_to_bytes(const struct CavalcadeCrowd *crowd,
                                          struct CavalcadeBytes *out);
 
-// Loads a saved crowd, given at least its characters, in any order. It goes on with the same bits,
-// events and handles.
+// Loads a saved crowd. `characters` must include every character that the crowd uses, in any
+// order, and they are matched by fingerprint. The loaded crowd has the same handles and events as
+// the original, and continues bit for bit as the original would.
 CavalcadeResult cavalcade_crowd_from_bytes(const uint8_t *data,
                                            size_t size,
                                            const struct CavalcadeCharacter *const *characters,
                                            size_t character_count,
                                            struct CavalcadeCrowd **out);
 
-// How many events the last step had.
+// Gets the number of events from the last cavalcade_crowd_advance.
 CavalcadeResult cavalcade_crowd_event_count(const struct CavalcadeCrowd *crowd, size_t *out);
 
-// Writes the last step's events to `events`, and how many there are to `out`. Read them before
-// changing what plays. A host that keeps its array need only count them when it is too short.
+// Writes the events of the last cavalcade_crowd_advance to `events`, and their number to `out`. If
+// you reuse the array, you need cavalcade_crowd_event_count only after
+// CAVALCADE_RESULT_BUFFER_TOO_SHORT.
+//
+// Events stay readable until the next advance, even if playback is changed meanwhile. Only
+// despawning an instance or setting its character drops that instance's events.
 CavalcadeResult cavalcade_crowd_events(const struct CavalcadeCrowd *crowd,
                                        struct CavalcadeEvent *events,
                                        size_t capacity,
                                        size_t *out);
 
-// A reach of full weight for a point.
+// Returns an IK goal at `point`, with weight 1, no pole vector and no softness.
 struct CavalcadeReach cavalcade_reach_to(struct CavalcadeVec3 point);
 
-// Has cavalcade_crowd_plant_feet put these instances' feet on the ground from now on.
+// Turns on foot IK for the instances. From now on, cavalcade_crowd_plant_feet puts their feet on
+// the ground whenever they are not mounted.
 CavalcadeResult cavalcade_crowd_set_legs(struct CavalcadeCrowd *crowd,
                                          const CavalcadeInstance *instances,
                                          size_t count,
                                          const struct CavalcadeLegs *legs);
 
-// Gives instances' feet back to their animation.
+// Turns off foot IK for the instances, so that their feet follow the animation again.
 CavalcadeResult cavalcade_crowd_remove_legs(struct CavalcadeCrowd *crowd,
                                             const CavalcadeInstance *instances,
                                             size_t count);
 
-// Asks `find_ground` what is under the feet of everyone who has legs, and fits them to it. Call it
-// once a tick, after placing and advancing. Placements do not move, so keep them on the ground
-// yourself, however roughly. `user` is optional, and only passed on.
+// Runs foot IK for every instance that has legs, on the ground that `find_ground` reports. Call it
+// once per tick, after setting placements and advancing. Foot IK does not move placements, so keep
+// each one roughly on the ground yourself. `user` is optional, and is only passed to
+// `find_ground`.
 CavalcadeResult cavalcade_crowd_plant_feet(struct CavalcadeCrowd *crowd,
                                            CavalcadeFindGround find_ground,
                                            void *user);
 
-// Plants everyone's feet on level ground, at the height of each instance's own placement.
+// Like cavalcade_crowd_plant_feet, with level ground at the height of each instance's placement.
 CavalcadeResult cavalcade_crowd_plant_feet_level(struct CavalcadeCrowd *crowd);
 
-// Turns heads towards points in the world, easing in over `seconds`. Call it again to move them.
+// Turns each instance's head towards its element of `points`, in world space. The look-at eases in
+// over `seconds`. Call this again to move the points. An instance may have three gazes at once.
 CavalcadeResult cavalcade_crowd_look_at(struct CavalcadeCrowd *crowd,
                                         const CavalcadeInstance *instances,
                                         size_t count,
@@ -753,15 +822,16 @@ CavalcadeResult cavalcade_crowd_look_at(struct CavalcadeCrowd *crowd,
                                         const struct CavalcadeVec3 *points,
                                         double seconds);
 
-// Eases a gaze off over `seconds`.
+// Eases a look-at out over `seconds`.
 CavalcadeResult cavalcade_crowd_look_away(struct CavalcadeCrowd *crowd,
                                           const CavalcadeInstance *instances,
                                           size_t count,
                                           const struct CavalcadeGaze *gaze,
                                           double seconds);
 
-// Has a limb of each instance reach for a point in the world. With the optional bone `pinned`, the
-// point is in the space of that bone of whatever the instance rides.
+// Sets a two-bone IK goal for one limb of each instance. The goals' points are in world space.
+// `pinned` is an optional bone of the instances' mounts. If it is given, the points are in that
+// bone's space, and follow it. An instance may have goals for eight limbs at once.
 CavalcadeResult cavalcade_crowd_reach(struct CavalcadeCrowd *crowd,
                                       const CavalcadeInstance *instances,
                                       size_t count,
@@ -769,18 +839,19 @@ CavalcadeResult cavalcade_crowd_reach(struct CavalcadeCrowd *crowd,
                                       const struct CavalcadeReach *reaches,
                                       const struct CavalcadeBone *pinned);
 
-// Gives a limb back to its animation at once.
+// Removes a limb's IK goal immediately, so that the limb follows the animation again.
 CavalcadeResult cavalcade_crowd_let_go(struct CavalcadeCrowd *crowd,
                                        const CavalcadeInstance *instances,
                                        size_t count,
                                        const struct CavalcadeLimb *limb);
 
-// An override of full weight, with no translation, no rotation and a scale of 1.
+// Returns an override with weight 1, no translation, no rotation and a scale of 1.
 struct CavalcadeOverride cavalcade_override_identity(void);
 
-// Adds a layer, which plays nothing yet, or changes the weight and mask of one. Its number is from 1,
-// and higher ones are laid over lower ones. `weights` are from 0 to 1, and optional: the default is 1.
-// `mask` is optional, and for all. `flags` are CAVALCADE_LAYER ones.
+// Adds an empty layer to each instance, or changes the weight and mask of an existing layer.
+// `layer` is from 1 to 255, and higher layers are applied over lower ones. `weights` is optional,
+// and holds values from 0 to 1. The default weight is 1. `mask` is optional, and applies to all of
+// the instances. `flags` is a combination of CAVALCADE_LAYER_* values, or 0.
 CavalcadeResult cavalcade_crowd_set_layer(struct CavalcadeCrowd *crowd,
                                           const CavalcadeInstance *instances,
                                           size_t count,
@@ -789,14 +860,15 @@ CavalcadeResult cavalcade_crowd_set_layer(struct CavalcadeCrowd *crowd,
                                           const struct CavalcadeMask *mask,
                                           uint32_t flags);
 
-// Removes a layer at once, from those who have it. To avoid a pop, stop it first.
+// Removes a layer immediately from those of the instances that have it. To avoid a pop, first fade
+// the layer out with cavalcade_crowd_stop.
 CavalcadeResult cavalcade_crowd_remove_layer(struct CavalcadeCrowd *crowd,
                                              const CavalcadeInstance *instances,
                                              size_t count,
                                              uint8_t layer);
 
-// Overrides one bone of each instance, after all layers. Its children and riders follow. `kind` is a
-// CAVALCADE_OVERRIDE.
+// Overrides one bone of each instance, after all layers are applied. The bone's children and
+// riders follow it. `kind` is a CAVALCADE_OVERRIDE_* value.
 CavalcadeResult cavalcade_crowd_set_override(struct CavalcadeCrowd *crowd,
                                              const CavalcadeInstance *instances,
                                              size_t count,
@@ -804,27 +876,33 @@ CavalcadeResult cavalcade_crowd_set_override(struct CavalcadeCrowd *crowd,
                                              uint32_t kind,
                                              const struct CavalcadeOverride *overrides);
 
-// Removes a bone's override, from those who have one.
+// Removes a bone's override from those of the instances that have one.
 CavalcadeResult cavalcade_crowd_remove_override(struct CavalcadeCrowd *crowd,
                                                 const CavalcadeInstance *instances,
                                                 size_t count,
                                                 struct CavalcadeBone bone);
 
-// Moves instances, with all that ride them.
+// Sets each instance's placement, which is its model-to-world transform. Its riders move with it.
+// A mounted instance cannot be placed.
 CavalcadeResult cavalcade_crowd_set_placement(struct CavalcadeCrowd *crowd,
                                               const CavalcadeInstance *instances,
                                               size_t count,
                                               const struct CavalcadeAffine *placements);
 
-// Sets whether advancing moves instances by their root motion. At first it does not.
+// Sets whether cavalcade_crowd_advance applies root motion to the instances' placements. The
+// default is false.
 CavalcadeResult cavalcade_crowd_set_follows_root_motion(struct CavalcadeCrowd *crowd,
                                                         const CavalcadeInstance *instances,
                                                         size_t count,
                                                         bool follow);
 
-// Moves instances that play a gait to where a simulation has them after a tick of `seconds`, turns
-// them, and sets their paces. Then advance by as much. `headings` are optional directions to face.
-// Without one, or with zero, an instance faces the way that it goes.
+// Moves instances to the positions that a simulation gives for the end of a tick of `seconds`,
+// turns them, and sets their paces. Then advance the crowd by the same time. Each instance must be
+// unmounted and playing a gait. `headings` is optional, and holds the world-space directions to
+// face. With no heading, or a zero one, an instance faces its direction of travel.
+//
+// An instance's first position is a teleport, which sets no speed. So is any move faster than 25
+// leg lengths per second.
 CavalcadeResult cavalcade_crowd_walk_to(struct CavalcadeCrowd *crowd,
                                         const CavalcadeInstance *instances,
                                         size_t count,
@@ -832,8 +910,9 @@ CavalcadeResult cavalcade_crowd_walk_to(struct CavalcadeCrowd *crowd,
                                         const struct CavalcadeVec3 *headings,
                                         double seconds);
 
-// Puts each instance, with all that rides it, on a bone of its host. The optional `offsets` are their
-// own placements in that bone's space. `flags` are CAVALCADE_MOUNT ones.
+// Attaches each instance, with its own riders, to a socket: the bone `bone` of the matching
+// element of `hosts`. `offsets` is optional, and holds the riders' transforms in the socket's
+// space. `flags` is a combination of CAVALCADE_MOUNT_* values, or 0.
 CavalcadeResult cavalcade_crowd_mount(struct CavalcadeCrowd *crowd,
                                       const CavalcadeInstance *instances,
                                       size_t count,
@@ -842,59 +921,64 @@ CavalcadeResult cavalcade_crowd_mount(struct CavalcadeCrowd *crowd,
                                       const struct CavalcadeAffine *offsets,
                                       uint32_t flags);
 
-// Takes instances off their hosts. They stay where they are in the world.
+// Detaches instances from their mounts. They stay where they are in the world.
 CavalcadeResult cavalcade_crowd_dismount(struct CavalcadeCrowd *crowd,
                                          const CavalcadeInstance *instances,
                                          size_t count);
 
-// Dismounts instances, and stands them along the world's `up`, which is a CAVALCADE_AXIS.
+// Dismounts instances, and stands them upright along the world axis `up`, which is a
+// CAVALCADE_AXIS_* value.
 CavalcadeResult cavalcade_crowd_dismount_upright(struct CavalcadeCrowd *crowd,
                                                  const CavalcadeInstance *instances,
                                                  size_t count,
                                                  uint32_t up);
 
-// Whatever each instance rides, or 0 if it rides nothing.
+// Gets the mount that each instance rides, or 0 for an instance that is not mounted.
 CavalcadeResult cavalcade_crowd_host(const struct CavalcadeCrowd *crowd,
                                      const CavalcadeInstance *instances,
                                      size_t count,
                                      CavalcadeInstance *out);
 
-// Where each instance stands in the world.
+// Gets each instance's model-to-world transform.
 CavalcadeResult cavalcade_crowd_placement(const struct CavalcadeCrowd *crowd,
                                           const CavalcadeInstance *instances,
                                           size_t count,
                                           struct CavalcadeAffine *out);
 
-// How far the last step's clips carried each instance, in its own space.
+// Gets each instance's root motion over the last step, in the instance's own space.
 CavalcadeResult cavalcade_crowd_root_motion(const struct CavalcadeCrowd *crowd,
                                             const CavalcadeInstance *instances,
                                             size_t count,
                                             struct CavalcadeAffine *out);
 
-// One bone of each instance in the world, without posing the rest. Unlike a palette, it has the same
-// bits on every platform, so a simulation can be fed from it.
+// Gets the world transform of one bone of each instance, without posing the whole skeleton. Unlike
+// a palette, the result is bit-identical on every platform, so a deterministic simulation can use
+// it.
 CavalcadeResult cavalcade_crowd_bone(const struct CavalcadeCrowd *crowd,
                                      const CavalcadeInstance *instances,
                                      size_t count,
                                      struct CavalcadeBone bone,
                                      struct CavalcadeAffine *out);
 
-// A sphere round the bones of each instance and its riders, through whatever they are playing, with
-// `margin` to spare for the skin.
+// Gets a bounding sphere for each instance and its riders, which holds throughout whatever they
+// are playing. The sphere contains their bones and the meshes that their characters were baked
+// with. `margin` is extra radius in world units, and can usually be 0. Use it for meshes that the
+// characters do not have, or for movement in a view that looks ahead.
 CavalcadeResult cavalcade_crowd_tight_bounds(const struct CavalcadeCrowd *crowd,
                                              const CavalcadeInstance *instances,
                                              size_t count,
                                              float margin,
                                              struct CavalcadeSphere *out);
 
-// Settings to play a clip from its start. With no flags, it plays once and holds its last pose.
+// Returns settings that play a clip from its start. With no flags, the clip plays once and holds
+// its last pose.
 struct CavalcadePlay cavalcade_play_clip(struct CavalcadeClip clip, uint32_t flags);
 
-// Settings to loop a gait at a pace.
+// Returns settings that loop a gait at `pace`, in the character's units per second.
 struct CavalcadePlay cavalcade_play_gait(const struct CavalcadeGait *gait, double pace);
 
-// Has each instance cross-fade over `fade` seconds, which may be 0, to its own of `plays`. Layer 0 is
-// the base, and others come from cavalcade_crowd_set_layer.
+// Cross-fades each instance to its element of `plays` over `fade` seconds, which may be 0. Layer 0
+// is the base layer. Add any other layer with cavalcade_crowd_set_layer first.
 CavalcadeResult cavalcade_crowd_play(struct CavalcadeCrowd *crowd,
                                      const CavalcadeInstance *instances,
                                      size_t count,
@@ -902,8 +986,9 @@ CavalcadeResult cavalcade_crowd_play(struct CavalcadeCrowd *crowd,
                                      const struct CavalcadePlay *plays,
                                      double fade);
 
-// The same, to a weighted mix of up to four clips, each on its own clock. A gait counts as two.
-// `plays` has `per_instance` for the first instance, then as many for the second, and so on.
+// Like cavalcade_crowd_play, but cross-fades to a weighted blend of up to four clips, each on its
+// own clock. A gait counts as two clips. `plays` holds `per_instance` elements for the first
+// instance, then as many for the second, and so on.
 CavalcadeResult cavalcade_crowd_blend(struct CavalcadeCrowd *crowd,
                                       const CavalcadeInstance *instances,
                                       size_t count,
@@ -912,14 +997,16 @@ CavalcadeResult cavalcade_crowd_blend(struct CavalcadeCrowd *crowd,
                                       size_t per_instance,
                                       double fade);
 
-// Fades out over `fade` seconds: the base layer to the rest pose, and any other to nothing.
+// Fades a layer out over `fade` seconds. The base layer fades to the rest pose, and any other
+// layer to the pose beneath it.
 CavalcadeResult cavalcade_crowd_stop(struct CavalcadeCrowd *crowd,
                                      const CavalcadeInstance *instances,
                                      size_t count,
                                      uint8_t layer,
                                      double fade);
 
-// Changes the weights of the latest blend, and leaves its clocks. They are laid out as its plays were.
+// Changes the weights of the layer's latest blend, without changing its clocks. `weights` has the
+// same layout as the `plays` of cavalcade_crowd_blend.
 CavalcadeResult cavalcade_crowd_set_weights(struct CavalcadeCrowd *crowd,
                                             const CavalcadeInstance *instances,
                                             size_t count,
@@ -927,51 +1014,57 @@ CavalcadeResult cavalcade_crowd_set_weights(struct CavalcadeCrowd *crowd,
                                             const double *weights,
                                             size_t per_instance);
 
-// Changes the rate of what was last played. Zero pauses, and negative reverses.
+// Changes the playback rate of what the layer was last told to play. Zero pauses, and a negative
+// rate reverses. In a blend, the fastest clip gets the rate and the others keep their ratios to
+// it, even across a pause.
 CavalcadeResult cavalcade_crowd_set_speed(struct CavalcadeCrowd *crowd,
                                           const CavalcadeInstance *instances,
                                           size_t count,
                                           uint8_t layer,
                                           const double *speeds);
 
-// Jumps to a time in what was last played: seconds for a clip, and cycles for a gait.
+// Jumps to a time in what the layer was last told to play: seconds for a clip, and cycles for a
+// gait. Seeking fires no events.
 CavalcadeResult cavalcade_crowd_seek(struct CavalcadeCrowd *crowd,
                                      const CavalcadeInstance *instances,
                                      size_t count,
                                      uint8_t layer,
                                      const double *times);
 
-// Takes the base layer's gait to a new speed over the ground, evenly over `seconds`.
+// Changes the pace of the base layer's gait, linearly over `seconds`. A pace is a speed over the
+// ground, in the character's units per second.
 CavalcadeResult cavalcade_crowd_set_pace(struct CavalcadeCrowd *crowd,
                                          const CavalcadeInstance *instances,
                                          size_t count,
                                          const double *paces,
                                          double seconds);
 
-// A view of everyone as they are now, in full detail and in the world.
+// Returns a view of every instance at the crowd's current time, at LOD 0 and in world space.
 struct CavalcadeView cavalcade_view_all(void);
 
-// The same, of these instances. A rider is posed on its mount whether or not that is listed.
+// Like cavalcade_view_all, for the given instances only. The view points to `instances`, and does
+// not copy them. A rider is posed on its mount whether or not the mount is listed.
 struct CavalcadeView cavalcade_view_of(const CavalcadeInstance *instances, size_t count);
 
-// Works out who is posed and where each one's matrices go. Nothing is posed until the frame is
-// written. A crowd may have several frames at once.
+// Plans a frame, which decides which instances are posed and where each palette goes. Nothing is
+// posed until the frame is written. A crowd may have several frames at once.
 CavalcadeResult cavalcade_crowd_plan(const struct CavalcadeCrowd *crowd,
                                      const struct CavalcadeView *view,
                                      struct CavalcadeFrame **out);
 
-// How large a frame's outputs are.
+// Gets the sizes of a frame's outputs.
 CavalcadeResult cavalcade_frame_info(const struct CavalcadeFrame *frame,
                                      struct CavalcadeFrameInfo *out);
 
-// Where each instance's palette goes in the output.
+// Gets the range of each instance's palette in the palette buffer.
 CavalcadeResult cavalcade_frame_palette_range(const struct CavalcadeFrame *frame,
                                               const CavalcadeInstance *instances,
                                               size_t count,
                                               struct CavalcadeRange *out);
 
-// Poses the frame, on all threads if it is large, straight into `palettes`, which is never read. `layout` is
-// a CAVALCADE_MATRIX, and `capacity` counts matrices.
+// Poses the frame, and writes the skinning palettes directly to `palettes`, which is never read. A
+// large frame uses all of the library's threads. `layout` is a CAVALCADE_MATRIX_* value, and
+// `capacity` is counted in matrices.
 CavalcadeResult cavalcade_frame_write_palettes(const struct CavalcadeFrame *frame,
                                                uint32_t layout,
                                                float *palettes,
@@ -982,14 +1075,15 @@ CavalcadeResult cavalcade_frame_write_instances(const struct CavalcadeFrame *fra
                                                 struct CavalcadeInstanceData *out,
                                                 size_t capacity);
 
-// Frees a frame, so that its crowd can change again.
+// Frees a frame. Its crowd can be changed again once all of the crowd's frames and jobs are freed.
 void cavalcade_frame_free(struct CavalcadeFrame *frame);
 
-// A transform that only moves.
+// Returns a transform that only translates.
 struct CavalcadeAffine cavalcade_affine_from_translation(float x, float y, float z);
 
-// Divides cavalcade_frame_write_palettes into at most `most` jobs of about equal cost, and runs none.
-// They keep `palettes`, which must be left alone until they have run or are freed.
+// Divides the work of cavalcade_frame_write_palettes into jobs of about equal cost, without
+// running them. `most` is the maximum number of jobs, and must be at least 1. The jobs keep the
+// `palettes` pointer, so do not use that buffer until they have all run or have been freed.
 CavalcadeResult cavalcade_frame_palette_jobs(const struct CavalcadeFrame *frame,
                                              uint32_t layout,
                                              float *palettes,
@@ -997,41 +1091,46 @@ CavalcadeResult cavalcade_frame_palette_jobs(const struct CavalcadeFrame *frame,
                                              size_t most,
                                              struct CavalcadeJobs **out);
 
-// How many jobs there are.
+// Gets the number of jobs.
 CavalcadeResult cavalcade_jobs_len(const struct CavalcadeJobs *jobs, size_t *out);
 
-// Runs the job at an index on the calling thread. Run each once, in any order and on any threads.
+// Runs the job at `index` on the calling thread. Run each job once, in any order and on any
+// thread.
 CavalcadeResult cavalcade_jobs_run(const struct CavalcadeJobs *jobs, size_t index);
 
-// Frees jobs, none of which may be running.
+// Frees a set of jobs. None of them may be running.
 void cavalcade_jobs_free(struct CavalcadeJobs *jobs);
 
-// Makes a clip a clean loop with root motion, whether it is raw capture, in place or travelling.
+// Turns a clip into a seamless loop with root motion. The clip may be raw motion capture, animated
+// in place, or already travelling.
 CavalcadeResult cavalcade_armature_make_loop(struct CavalcadeArmature *armature, const char *clip);
 
-// The same, with optional `options`, and a report of what it found.
+// Like cavalcade_armature_make_loop, and also gives a report. `options` is optional.
 CavalcadeResult cavalcade_armature_make_loop_with(struct CavalcadeArmature *armature,
                                                   const char *clip,
                                                   const struct CavalcadeLoopOptions *options,
                                                   struct CavalcadeLoopReport *out);
 
-// Makes loops of clips such as an idle, a walk and a run, and puts them in step, for a gait.
+// Prepares clips, such as an idle, a walk and a run, for cavalcade_gait_new. Each clip becomes a
+// loop with root motion, and their footfalls are synchronised.
 CavalcadeResult cavalcade_armature_make_gait(struct CavalcadeArmature *armature,
                                              const char *const *clips,
                                              size_t count);
 
-// The mesh at an index.
+// Describes the mesh at `index`, which must be less than the character's `mesh_count`.
 CavalcadeResult cavalcade_character_mesh(const struct CavalcadeCharacter *character,
                                          size_t index,
                                          struct CavalcadeMesh *out);
 
-// The influences of each vertex of the mesh at an index.
+// Writes the influences of each vertex of the mesh at `index`. `capacity` must be at least the
+// mesh's `vertex_count`.
 CavalcadeResult cavalcade_character_mesh_influences(const struct CavalcadeCharacter *character,
                                                     size_t index,
                                                     struct CavalcadeInfluences *out,
                                                     size_t capacity);
 
-// A gait of clips in any order, which cavalcade_armature_make_gait has readied.
+// Creates a gait from clips in any order. Prepare the clips with cavalcade_armature_make_gait
+// before baking.
 CavalcadeResult cavalcade_gait_new(const struct CavalcadeCharacter *character,
                                    const struct CavalcadeClip *clips,
                                    size_t count,
@@ -1040,8 +1139,8 @@ CavalcadeResult cavalcade_gait_new(const struct CavalcadeCharacter *character,
 // Frees a gait.
 void cavalcade_gait_free(struct CavalcadeGait *gait);
 
-// A mask in which each of `bones`, with all below it, has its weight from 0 to 1. Later ones
-// override earlier ones, and other bones have 0.
+// Creates a bone mask. Each of `bones` and its descendants get the matching element of `weights`,
+// from 0 to 1. Later entries override earlier ones, and all other bones have weight 0.
 CavalcadeResult cavalcade_mask_new(const struct CavalcadeCharacter *character,
                                    const struct CavalcadeBone *bones,
                                    const double *weights,
@@ -1051,27 +1150,30 @@ CavalcadeResult cavalcade_mask_new(const struct CavalcadeCharacter *character,
 // Frees a mask.
 void cavalcade_mask_free(struct CavalcadeMask *mask);
 
-// The legs of a character with from one to four feet. `flags` are CAVALCADE_LEGS ones.
+// Creates the foot IK setup for a character with one to four feet. `flags` is a combination of
+// CAVALCADE_LEGS_* values, or 0.
 CavalcadeResult cavalcade_legs_new(const struct CavalcadeCharacter *character,
                                    uint32_t flags,
                                    struct CavalcadeLegs **out);
 
-// Frees a set of legs.
+// Frees a foot IK setup.
 void cavalcade_legs_free(struct CavalcadeLegs *legs);
 
-// The gaze that ends in the optional bone `head`, or else in the head that is found.
+// Creates a look-at chain that ends in the bone `head`. If `head` is NULL, the head is detected.
+// The head's parent and grandparent share the turn.
 CavalcadeResult cavalcade_gaze_new(const struct CavalcadeCharacter *character,
                                    const struct CavalcadeBone *head,
                                    struct CavalcadeGaze **out);
 
-// Sets the radians that a head may turn to either side, and up or down. At first they are 80 and 50
-// degrees. No other thread may be using the gaze.
+// Sets how far the head may turn, in radians: `yaw` to either side, and `pitch` up or down. The
+// defaults are 80 and 50 degrees, and the maximums are 120 and 80 degrees. No other thread may be
+// using the gaze.
 CavalcadeResult cavalcade_gaze_set_limits(struct CavalcadeGaze *gaze, double yaw, double pitch);
 
 // Frees a gaze.
 void cavalcade_gaze_free(struct CavalcadeGaze *gaze);
 
-// The limb that ends in `tip`, such as a hand or a foot.
+// Creates the two-bone IK chain that ends in `tip`, such as a hand or a foot.
 CavalcadeResult cavalcade_limb_new(const struct CavalcadeCharacter *character,
                                    struct CavalcadeBone tip,
                                    struct CavalcadeLimb **out);
@@ -1079,11 +1181,12 @@ CavalcadeResult cavalcade_limb_new(const struct CavalcadeCharacter *character,
 // Frees a limb.
 void cavalcade_limb_free(struct CavalcadeLimb *limb);
 
-// Why the calling thread's latest failure failed, or "" if it has had none. It lasts until that
-// thread's next failure, and is safe to print.
+// Returns the message of the calling thread's most recent failure, or "" if it has had none. The
+// string is safe to print, and stays valid until that thread's next failure.
 const char *cavalcade_error_message(void);
 
-// The CAVALCADE_ABI_VERSION that the library was built with. If it is not the header's, compile again.
+// Returns the CAVALCADE_ABI_VERSION that the library was built with. If that differs from the
+// header's, recompile your program against the library's own header.
 uint32_t cavalcade_abi_version(void);
 
 #ifdef __cplusplus

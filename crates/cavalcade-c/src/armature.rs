@@ -9,47 +9,52 @@ use crate::character::{CavalcadeCharacter, nth};
 use crate::pointers::{array, create, free, give, object, object_mut, optional_text, text, texts};
 use crate::result::{self, CavalcadeResult, Result, c_string, guard};
 
-/// Also read meshes, with their images.
+/// Loads meshes and their images as well as the skeleton and clips.
 pub const CAVALCADE_LOAD_MESHES: u32 = 1;
-/// Lift the limits on size and work, for a large file that is trusted.
+/// Lifts the loader's limits on size and work, for a large file that you trust. The default limits
+/// include 2 GiB of data, 65,536 bones and 2^27 keys.
 pub const CAVALCADE_LOAD_NO_LIMITS: u32 = 2;
-/// Let side files lie outside the file's own folder.
+/// Allows side files, such as buffers and textures, outside the folder of the file being loaded.
 pub const CAVALCADE_LOAD_OUTSIDE_FILES: u32 = 4;
 
-/// A skeleton with its clips and meshes, to edit and then bake. Only one thread may edit it at a time.
+/// An editable skeleton with its clips and meshes. Bake it to get a CavalcadeCharacter. Only one
+/// thread may edit an armature at a time.
 pub struct CavalcadeArmature {
     inner: Armature,
-    /// Each warning's text, and all of them a line each.
+    /// The text of each warning. `warnings` holds the same texts, one per line.
     messages: Vec<CString>,
     warnings: CString,
 }
 
-/// A file uses a feature that Cavalcade does not have, which was left out or approximated.
+/// The file uses a feature that Cavalcade does not support. The feature was left out or
+/// approximated.
 pub const CAVALCADE_WARNING_UNSUPPORTED: u32 = 0;
-/// A file can be read in more than one way. The message says which was taken.
+/// The file can be read in more than one way. The message says which reading was chosen.
 pub const CAVALCADE_WARNING_AMBIGUOUS: u32 = 1;
-/// A part of a file breaks its format's rules, and the rest could be read.
+/// Part of the file breaks its format's rules, but the rest could be read.
 pub const CAVALCADE_WARNING_MALFORMED: u32 = 2;
-/// An image could not be found or read, so its meshes have a plain colour.
+/// An image could not be found or read, so the meshes that use it have a plain colour.
 pub const CAVALCADE_WARNING_MISSING_TEXTURE: u32 = 3;
 
-/// Something that loading left out or assumed.
+/// Something that the loader left out or assumed.
 #[repr(C)]
 pub struct CavalcadeWarning {
-    /// A CAVALCADE_WARNING. Later releases may add more.
+    /// A CAVALCADE_WARNING_* value. Later releases may add more.
     kind: u32,
-    /// It is safe to print, and lasts as long as the armature.
+    /// The text is safe to print, and stays valid until the armature is freed.
     message: *const c_char,
 }
 
-/// The bones that one level of detail drops, with all below them.
+/// The names of the bones that one LOD (level of detail) drops, together with their descendants.
+/// Each LOD also drops the bones of the LODs before it.
 #[repr(C)]
 pub struct CavalcadeDetailLevel {
     bones: *const *const c_char,
     count: usize,
 }
 
-/// Loads the first armature of a glTF, FBX, BVH, OGRE or Cocos file. `flags` are CAVALCADE_LOAD ones.
+/// Loads the first armature of a glTF, FBX, BVH, OGRE or Cocos file. `flags` is a combination of
+/// CAVALCADE_LOAD_* values, or 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_load(
     path: *const c_char,
@@ -59,7 +64,8 @@ pub unsafe extern "C" fn cavalcade_armature_load(
     create(out, || first_of(loader(flags)?.load(text(path, "path")?)?))
 }
 
-/// The same, for a file in memory that needs no side files, such as a .glb. `name` is for messages.
+/// Like cavalcade_armature_load, for a file in memory that needs no side files, such as a .glb.
+/// `name` identifies the file in messages.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_load_bytes(
     name: *const c_char,
@@ -75,7 +81,8 @@ pub unsafe extern "C" fn cavalcade_armature_load_bytes(
     })
 }
 
-/// What loading passed over or assumed, a line each, or "". It lasts as long as the armature.
+/// Gets the loader's warnings as one string with a line for each, or "" if there are none. The
+/// string stays valid until the armature is freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_warnings(
     armature: *const CavalcadeArmature,
@@ -84,7 +91,7 @@ pub unsafe extern "C" fn cavalcade_armature_warnings(
     give(out, || Ok(object(armature, "armature")?.warnings.as_ptr()))
 }
 
-/// How many warnings that is.
+/// Gets the number of warnings from loading the armature.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_warning_count(
     armature: *const CavalcadeArmature,
@@ -93,7 +100,7 @@ pub unsafe extern "C" fn cavalcade_armature_warning_count(
     give(out, || Ok(object(armature, "armature")?.messages.len()))
 }
 
-/// The warning at an index, with its kind.
+/// Gets the kind and the message of the warning at `index`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_warning(
     armature: *const CavalcadeArmature,
@@ -113,8 +120,8 @@ pub unsafe extern "C" fn cavalcade_armature_warning(
     })
 }
 
-/// Adds every clip of `source`, fitted to `armature`. With the optional `prefix`, each new clip is
-/// named "prefix|clip".
+/// Retargets every clip of `source` to `armature`, and adds the results to `armature`. `prefix` is
+/// optional. If it is given, each new clip is named "prefix|clip".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_retarget(
     armature: *mut CavalcadeArmature,
@@ -122,7 +129,7 @@ pub unsafe extern "C" fn cavalcade_armature_retarget(
     prefix: *const c_char,
 ) -> CavalcadeResult {
     guard(|| {
-        // It may be the armature itself.
+        // `source` may point to `armature`, so it is copied before the mutable borrow.
         let source = object(source, "source")?.inner.clone();
         let settings = match optional_text(prefix, "prefix")? {
             Some(prefix) => Retarget::new().prefix(prefix),
@@ -133,8 +140,9 @@ pub unsafe extern "C" fn cavalcade_armature_retarget(
     })
 }
 
-/// Turns a clip into its difference from a pose, for an additive layer. That is the optional clip
-/// `reference` at `time`, or else the rest pose.
+/// Converts a clip to its difference from a reference pose, for use on an additive layer. The
+/// reference pose is the clip named `reference` at `time` seconds, or the rest pose if `reference`
+/// is NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_make_additive(
     armature: *mut CavalcadeArmature,
@@ -148,7 +156,8 @@ pub unsafe extern "C" fn cavalcade_armature_make_additive(
     })
 }
 
-/// Adds a marker to a clip, which is an event each time that playback reaches `time`.
+/// Adds a marker to a clip. The marker fires an animation event each time that playback reaches
+/// `time` seconds.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_add_marker(
     armature: *mut CavalcadeArmature,
@@ -161,7 +170,8 @@ pub unsafe extern "C" fn cavalcade_armature_add_marker(
     })
 }
 
-/// Adds a marker wherever a foot comes down in a clip, named "footstep", a space and the foot's bone.
+/// Adds a marker at each time that a foot lands in a clip. Each marker's name is "footstep", a
+/// space and the name of the foot's bone, such as "footstep Foot.L".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_mark_footsteps(
     armature: *mut CavalcadeArmature,
@@ -170,7 +180,8 @@ pub unsafe extern "C" fn cavalcade_armature_mark_footsteps(
     guard(|| Ok(editable(armature)?.mark_footsteps(text(clip, "clip")?)?))
 }
 
-/// Makes the character that crowds can spawn. `detail` has its levels of detail after the full one.
+/// Bakes the armature into a character that crowds can spawn. LOD 0 is the full skeleton, and
+/// `detail` describes LODs 1 to `detail_count`. A dropped bone follows its parent in its rest pose.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_bake(
     armature: *const CavalcadeArmature,
@@ -214,8 +225,8 @@ pub unsafe fn editable<'a>(armature: *mut CavalcadeArmature) -> Result<&'a mut A
     Ok(&mut object_mut(armature, "armature")?.inner)
 }
 
-/// Makes each foot or limb that hangs beside the body a child of the part that it belongs on, as
-/// planting feet needs. Clips look as they did.
+/// Reparents each foot or limb that is not below the body part that it belongs to, as in many rigs
+/// made for IK. Foot IK needs a connected hierarchy. The clips look the same afterwards.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_attach_limbs(
     armature: *mut CavalcadeArmature,

@@ -4,7 +4,7 @@ use std::ptr;
 
 use crate::pointers::free;
 
-/// Bytes that the library has allocated. Free them with cavalcade_bytes_free.
+/// A buffer that the library allocated. Free it with cavalcade_bytes_free.
 #[repr(C)]
 pub struct CavalcadeBytes {
     data: *mut u8,
@@ -17,7 +17,7 @@ impl From<Vec<u8>> for CavalcadeBytes {
     }
 }
 
-/// Frees bytes whose fields are as the library set them, or are zero.
+/// Frees a buffer. Its fields must be as the library set them, or both zero.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_bytes_free(bytes: CavalcadeBytes) {
     free(ptr::slice_from_raw_parts_mut(bytes.data, bytes.size));

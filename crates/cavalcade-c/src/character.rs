@@ -10,15 +10,15 @@ use crate::bytes::CavalcadeBytes;
 use crate::pointers::{array, create, free, give, object, text};
 use crate::result::{CavalcadeResult, Failure, Result, c_string};
 
-/// A baked armature, which never changes. Any number of crowds and instances can share it. The names
-/// and arrays that it gives out last as long as it does.
+/// A baked, immutable armature, which any number of crowds and instances can share. Names and
+/// arrays obtained from a character stay valid until the character is freed.
 pub struct CavalcadeCharacter {
     pub inner: Character,
-    /// Each of its names, with a NUL.
+    /// A NUL-terminated copy of each name in the character.
     names: HashMap<String, CString>,
 }
 
-/// A clip of one character. Two are the same if both fields are.
+/// A handle to a clip of one character. Two handles name the same clip if both fields are equal.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct CavalcadeClip {
@@ -27,7 +27,7 @@ pub struct CavalcadeClip {
     index: u32,
 }
 
-/// A bone of one character. Two are the same if both fields are.
+/// A handle to a bone of one character. Two handles name the same bone if both fields are equal.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CavalcadeBone {
@@ -36,7 +36,8 @@ pub struct CavalcadeBone {
     index: u32,
 }
 
-/// A marker's name in one character, whichever clips use it. Two are the same if both fields are.
+/// A handle to a marker name in one character, shared by all clips that use the name. Two handles
+/// name the same marker if both fields are equal.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct CavalcadeMarker {
@@ -69,24 +70,25 @@ macro_rules! convert {
 
 convert!(CavalcadeClip <=> ClipId, CavalcadeBone <=> BoneId, CavalcadeMarker <=> MarkerId);
 
-/// What a character has.
+/// A character's name, fingerprint and sizes.
 #[repr(C)]
 pub struct CavalcadeCharacterInfo {
     name: *const c_char,
-    /// A hash of all its contents, by which a saved crowd names it.
+    /// A hash of the character's entire contents. A saved crowd identifies its characters by this.
     fingerprint: u64,
     bone_count: usize,
     clip_count: usize,
     mesh_count: usize,
-    /// How many matrices one instance's palette has.
+    /// The number of matrices in one instance's skinning palette.
     palette_len: usize,
-    /// How many levels of detail there are, counting the full one.
+    /// The number of LODs, including LOD 0, the full skeleton.
     detail_levels: usize,
-    /// How far its meshes reach beyond its bones, for the margin of a bounding sphere.
+    /// How far the meshes can extend beyond the bones, in the character's units.
+    /// cavalcade_crowd_tight_bounds already allows for this.
     mesh_margin: f32,
 }
 
-/// One of a character's clips.
+/// A clip's handle, its name, and its duration in seconds.
 #[repr(C)]
 pub struct CavalcadeClipInfo {
     clip: CavalcadeClip,
@@ -94,16 +96,17 @@ pub struct CavalcadeClipInfo {
     duration: f64,
 }
 
-/// One of a character's bones.
+/// A bone's handle, name and parent.
 #[repr(C)]
 pub struct CavalcadeBoneInfo {
     bone: CavalcadeBone,
     name: *const c_char,
-    /// Its parent's index, or -1 for a root.
+    /// The index of the parent bone, or -1 for a root.
     parent: i32,
 }
 
-/// Loads a file that `cavalcade bake` made, or that holds the bytes of a character.
+/// Loads a baked character from a file that holds the output of the `cavalcade bake` command or of
+/// cavalcade_character_to_bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_character_load(
     path: *const c_char,
@@ -116,7 +119,7 @@ pub unsafe extern "C" fn cavalcade_character_load(
     })
 }
 
-/// The same, from memory.
+/// Like cavalcade_character_load, from memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_character_from_bytes(
     data: *const u8,
@@ -126,7 +129,7 @@ pub unsafe extern "C" fn cavalcade_character_from_bytes(
     create(out, || CavalcadeCharacter::new(Character::from_bytes(array(data, size, "data")?)?))
 }
 
-/// All of a character, in a format that every later release will read, from any language.
+/// Serialises a character. Every later release can read the bytes, from C, Python or Rust.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_character_to_bytes(
     character: *const CavalcadeCharacter,
@@ -135,7 +138,7 @@ pub unsafe extern "C" fn cavalcade_character_to_bytes(
     give(out, || Ok(baked(character)?.to_bytes().into()))
 }
 
-/// A character's name and counts.
+/// Gets a character's name, fingerprint and sizes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_character_info(
     character: *const CavalcadeCharacter,
@@ -176,7 +179,7 @@ pub unsafe extern "C" fn cavalcade_character_bone(
     give(out, || Ok(baked(character)?.bone(text(name, "name")?)?.into()))
 }
 
-/// Finds a marker by name, to compare events with.
+/// Finds a marker by name. Compare the result with the `marker` of a CavalcadeEvent.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_character_marker(
     character: *const CavalcadeCharacter,
@@ -186,7 +189,7 @@ pub unsafe extern "C" fn cavalcade_character_marker(
     give(out, || Ok(baked(character)?.marker(text(name, "name")?)?.into()))
 }
 
-/// The name of a marker.
+/// Gets the name of a marker.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_character_marker_name(
     character: *const CavalcadeCharacter,
@@ -199,7 +202,7 @@ pub unsafe extern "C" fn cavalcade_character_marker_name(
     })
 }
 
-/// The clip at an index.
+/// Describes the clip at `index`, which must be less than the character's `clip_count`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_character_clip_info(
     character: *const CavalcadeCharacter,
@@ -214,7 +217,7 @@ pub unsafe extern "C" fn cavalcade_character_clip_info(
     })
 }
 
-/// The bone at an index.
+/// Describes the bone at `index`, which must be less than the character's `bone_count`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_character_bone_info(
     character: *const CavalcadeCharacter,

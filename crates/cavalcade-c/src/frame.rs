@@ -12,52 +12,64 @@ use crate::crowd::{CavalcadeCrowd, CavalcadeInstance};
 use crate::pointers::{array, create, free, give, object, outputs, room};
 use crate::result::{self, CavalcadeResult, Failure, Result, guard};
 
-/// The view is of everyone, by index, and not of its `instances`.
+/// Poses every instance of the crowd, in index order, in place of the view's `instances`.
 pub const CAVALCADE_VIEW_ALL: u32 = 1;
-/// Leave out every placement and mount, so that each instance is in its own model space.
+/// Ignores placements and mounts, so that each instance is posed in its own model space.
 pub const CAVALCADE_VIEW_MODEL_SPACE: u32 = 2;
 
-/// A matrix is 12 floats: three rows, each ending in a part of the translation. This is the faster.
+/// Each matrix is 12 floats: three rows, each ending in one component of the translation. This is
+/// the faster layout.
 pub const CAVALCADE_MATRIX_ROWS_3X4: u32 = 0;
-/// A matrix is 16 floats: four columns, the last being the translation.
+/// Each matrix is 16 floats: four columns, of which the last is the translation.
 pub const CAVALCADE_MATRIX_COLUMNS_4X4: u32 = 1;
 
-/// Whom to pose, when, and in how much detail. Start from cavalcade_view_all or cavalcade_view_of.
+/// Selects which instances to pose, at what time, and at which LOD. Initialise it with
+/// cavalcade_view_all or cavalcade_view_of.
 #[repr(C)]
 pub struct CavalcadeView {
-    /// Palettes are in this order. One that is listed twice is posed once.
+    /// The instances to pose, in the order of their palettes. An instance that is listed twice is
+    /// posed once.
     instances: *const CavalcadeInstance,
     count: usize,
-    /// A level of detail at each cavalcade_instance_index. Those past its end have level 0.
+    /// Each instance's LOD, indexed by cavalcade_instance_index. An instance whose index is past
+    /// the end of the array uses LOD 0. A LOD past a character's last means its last.
     levels: *const u8,
     level_count: usize,
-    /// Feet, gazes and reaches are left out from this level of detail on.
+    /// Foot IK, look-at and two-bone IK are skipped at this LOD and all coarser ones. The default
+    /// is SIZE_MAX, which never skips them.
     without_goals_from: usize,
-    /// Seconds to look ahead, to draw between two ticks.
+    /// Poses the crowd this many seconds ahead without changing it, to draw between two ticks. The
+    /// default is 0. An instance that cavalcade_crowd_walk_to drives continues at the velocity and
+    /// turn rate of its last tick, for at most one tick. A negative time interpolates between its
+    /// last two positions.
     ahead: f64,
-    /// If it is not 0, times are rounded to this many seconds, and all who then look alike share one
-    /// palette, in model space. cavalcade_frame_write_instances says where they stand.
+    /// A value other than 0, the default, turns on pose sharing. Clip times are rounded to
+    /// multiples of this many seconds, and blend weights to eighths. Instances that then have the
+    /// same pose share one palette, in model space. cavalcade_frame_write_instances gives their
+    /// placements.
     share: f64,
-    /// If it is not 0, each palette is at its instance's index times this, where it stays from frame
-    /// to frame. The rest of the output is left as it is.
+    /// With the default of 0, palettes are packed one after another. Otherwise each palette starts
+    /// at cavalcade_instance_index * slot_len matrices, and so keeps its place from frame to frame.
+    /// The rest of the output is left unchanged. Slots cannot be combined with `share`.
     slot_len: usize,
-    /// CAVALCADE_VIEW ones.
+    /// A combination of CAVALCADE_VIEW_* values, or 0.
     flags: u32,
 }
 
-/// A view of a crowd, planned and ready to be written. The crowd cannot change until it is freed.
+/// A planned view of a crowd, ready to be posed and written. The crowd cannot be changed until the
+/// frame is freed.
 pub struct CavalcadeFrame(pub Arc<Planned>);
 
-/// The size of a frame.
+/// The sizes of a frame's outputs.
 #[repr(C)]
 pub struct CavalcadeFrameInfo {
-    /// How many instances are in the view.
+    /// The number of instances in the view.
     instance_count: usize,
-    /// How many matrices the output must hold.
+    /// The number of matrices that the palette buffer must hold.
     output_len: usize,
 }
 
-/// Where a palette is in the output, in matrices.
+/// The position and length of one palette in the palette buffer, counted in matrices.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CavalcadeRange {
@@ -65,23 +77,24 @@ pub struct CavalcadeRange {
     len: usize,
 }
 
-/// For a vertex buffer that steps by instance. A skinned vertex is at
-/// placement * palettes[palette_start + joint] * position.
+/// Per-instance vertex data for an instanced draw. One joint moves a vertex to placement *
+/// palettes[palette_start + joint] * position.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct CavalcadeInstanceData {
-    /// Three rows. It is the identity unless the view shares poses.
+    /// The three rows of a 3x4 matrix. It is the identity unless the view shares poses.
     placement: [[f32; 4]; 3],
     palette_start: u32,
 }
 
-/// A view of everyone as they are now, in full detail and in the world.
+/// Returns a view of every instance at the crowd's current time, at LOD 0 and in world space.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_view_all() -> CavalcadeView {
     CavalcadeView { flags: CAVALCADE_VIEW_ALL, ..cavalcade_view_of(ptr::null(), 0) }
 }
 
-/// The same, of these instances. A rider is posed on its mount whether or not that is listed.
+/// Like cavalcade_view_all, for the given instances only. The view points to `instances`, and does
+/// not copy them. A rider is posed on its mount whether or not the mount is listed.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_view_of(
     instances: *const CavalcadeInstance,
@@ -100,8 +113,8 @@ pub extern "C" fn cavalcade_view_of(
     }
 }
 
-/// Works out who is posed and where each one's matrices go. Nothing is posed until the frame is
-/// written. A crowd may have several frames at once.
+/// Plans a frame, which decides which instances are posed and where each palette goes. Nothing is
+/// posed until the frame is written. A crowd may have several frames at once.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_plan(
     crowd: *const CavalcadeCrowd,
@@ -130,7 +143,7 @@ pub unsafe extern "C" fn cavalcade_crowd_plan(
     })
 }
 
-/// How large a frame's outputs are.
+/// Gets the sizes of a frame's outputs.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_frame_info(
     frame: *const CavalcadeFrame,
@@ -145,7 +158,7 @@ pub unsafe extern "C" fn cavalcade_frame_info(
     })
 }
 
-/// Where each instance's palette goes in the output.
+/// Gets the range of each instance's palette in the palette buffer.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_frame_palette_range(
     frame: *const CavalcadeFrame,
@@ -166,8 +179,9 @@ pub unsafe extern "C" fn cavalcade_frame_palette_range(
     })
 }
 
-/// Poses the frame, on all threads if it is large, straight into `palettes`, which is never read. `layout` is
-/// a CAVALCADE_MATRIX, and `capacity` counts matrices.
+/// Poses the frame, and writes the skinning palettes directly to `palettes`, which is never read. A
+/// large frame uses all of the library's threads. `layout` is a CAVALCADE_MATRIX_* value, and
+/// `capacity` is counted in matrices.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_frame_write_palettes(
     frame: *const CavalcadeFrame,
@@ -198,7 +212,7 @@ pub unsafe extern "C" fn cavalcade_frame_write_instances(
     })
 }
 
-/// Frees a frame, so that its crowd can change again.
+/// Frees a frame. Its crowd can be changed again once all of the crowd's frames and jobs are freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_frame_free(frame: *mut CavalcadeFrame) {
     free(frame);

@@ -21,7 +21,7 @@ pub struct CavalcadeVec3 {
     z: f32,
 }
 
-/// Any affine transform, as the four columns of its matrix.
+/// An affine transform, stored as the four columns of a 3x4 matrix. It may scale, mirror and shear.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct CavalcadeAffine {
@@ -31,7 +31,7 @@ pub struct CavalcadeAffine {
     translation: CavalcadeVec3,
 }
 
-/// A transform that only moves.
+/// Returns a transform that only translates.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_affine_from_translation(x: f32, y: f32, z: f32) -> CavalcadeAffine {
     Affine::from_translation([x, y, z]).into()

@@ -1,4 +1,4 @@
-//! A frame in shares, for the host's own threads.
+//! Dividing a frame into jobs for the host's own threads.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -10,10 +10,11 @@ use crate::frame::{CavalcadeFrame, Matrices, Planned};
 use crate::pointers::{create, free, give, object};
 use crate::result::{CavalcadeResult, Failure, Result, guard};
 
-/// A frame's palettes in disjoint shares. Its crowd cannot change until this is freed.
+/// Jobs that each write a separate part of a frame's palettes. The frame's crowd cannot be changed
+/// until the jobs are freed.
 pub struct CavalcadeJobs(Divided);
 
-/// Each is taken by the thread that runs it.
+/// The thread that runs a job takes it out of its slot.
 type Waiting<'a> = Vec<Mutex<Option<Job<'a>>>>;
 
 self_cell!(
@@ -24,8 +25,9 @@ self_cell!(
     }
 );
 
-/// Divides cavalcade_frame_write_palettes into at most `most` jobs of about equal cost, and runs none.
-/// They keep `palettes`, which must be left alone until they have run or are freed.
+/// Divides the work of cavalcade_frame_write_palettes into jobs of about equal cost, without
+/// running them. `most` is the maximum number of jobs, and must be at least 1. The jobs keep the
+/// `palettes` pointer, so do not use that buffer until they have all run or have been freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_frame_palette_jobs(
     frame: *const CavalcadeFrame,
@@ -48,7 +50,7 @@ pub unsafe extern "C" fn cavalcade_frame_palette_jobs(
     })
 }
 
-/// How many jobs there are.
+/// Gets the number of jobs.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_jobs_len(
     jobs: *const CavalcadeJobs,
@@ -57,7 +59,8 @@ pub unsafe extern "C" fn cavalcade_jobs_len(
     give(out, || Ok(object(jobs, "jobs")?.0.with_dependent(|_, jobs| jobs.len())))
 }
 
-/// Runs the job at an index on the calling thread. Run each once, in any order and on any threads.
+/// Runs the job at `index` on the calling thread. Run each job once, in any order and on any
+/// thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_jobs_run(
     jobs: *const CavalcadeJobs,
@@ -74,7 +77,7 @@ pub unsafe extern "C" fn cavalcade_jobs_run(
     })
 }
 
-/// Frees jobs, none of which may be running.
+/// Frees a set of jobs. None of them may be running.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_jobs_free(jobs: *mut CavalcadeJobs) {
     free(jobs);

@@ -1,6 +1,6 @@
 //! Cavalcade's C library. It checks pointers, converts arguments and calls the Rust library.
 //!
-//! Doc comments on what is exported are the header's, so they speak C.
+//! cbindgen copies the doc comments of exported items into the header, so they use C's names.
 
 mod armature;
 mod bytes;

@@ -9,55 +9,59 @@ use crate::geometry::{CavalcadeVec3, axis};
 use crate::pointers::{give, optional, optional_text, text, texts};
 use crate::result::{self, CavalcadeResult, Failure, guard};
 
-/// Take any change of height as travel. Otherwise only a clear rise is, and drift is flattened.
+/// Treats any change of height as root motion, as on stairs. By default only a clear rise is root
+/// motion, and a small drift in height is flattened.
 pub const CAVALCADE_LOOP_CLIMBING: u32 = 1;
-/// Flatten even a clear rise.
+/// Flattens even a clear rise. It cannot be combined with CAVALCADE_LOOP_CLIMBING.
 pub const CAVALCADE_LOOP_LEVEL: u32 = 2;
-/// Start out facing as the rest pose does, even if the clip was made as a loop.
+/// Turns the clip to start facing the same way as the rest pose, even if it was authored as a loop.
 pub const CAVALCADE_LOOP_ALIGNED: u32 = 4;
-/// Go straight at one speed, even if the clip turns by more than 10 degrees.
+/// Makes the root motion straight and constant in speed, even if the clip turns by more than 10
+/// degrees.
 pub const CAVALCADE_LOOP_STEADY: u32 = 8;
-/// Use the options' `turn`.
+/// Uses the `turn` field of CavalcadeLoopOptions.
 pub const CAVALCADE_LOOP_TURN: u32 = 16;
-/// Use the options' `up`.
+/// Uses the `up` field of CavalcadeLoopOptions.
 pub const CAVALCADE_LOOP_UP: u32 = 32;
 
-/// How to make a loop. All zeros are the defaults.
+/// Options for cavalcade_armature_make_loop_with. A zeroed struct gives the defaults.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct CavalcadeLoopOptions {
-    /// The bone whose travel is taken, or NULL to find the hips.
+    /// The name of the bone that root motion is extracted from, or NULL to detect the hips.
     hips: *const c_char,
-    /// CAVALCADE_LOOP ones.
+    /// A combination of CAVALCADE_LOOP_* values, or 0.
     flags: u32,
-    /// A CAVALCADE_AXIS, in place of the armature's own up axis.
+    /// With CAVALCADE_LOOP_UP, the CAVALCADE_AXIS_* value to use in place of the armature's up
+    /// axis.
     up: u32,
-    /// The exact radians to turn in each cycle.
+    /// With CAVALCADE_LOOP_TURN, the exact angle to turn in each cycle, in radians.
     turn: f64,
 }
 
-/// What making a loop found and did.
+/// What cavalcade_armature_make_loop_with measured and changed.
 #[repr(C)]
 pub struct CavalcadeLoopReport {
-    /// The seconds of the original clip at which the loop starts and ends.
+    /// The start and end of the part that was kept, in seconds of the original clip.
     kept: [f64; 2],
-    /// Whether the clip lacked its repeated last frame, and was given one.
+    /// Whether a last frame that repeats the first was missing, and was added.
     added_frame: bool,
-    /// Whether it was animated in place, so that its velocity was measured from its feet.
+    /// Whether the clip was animated in place, so that its velocity was measured from its feet.
     is_in_place: bool,
-    /// In the armature's units a second.
+    /// The loop's velocity, in the armature's units per second.
     velocity: CavalcadeVec3,
-    /// The radians that it turns to the left in each cycle.
+    /// The angle that the loop turns to the left in each cycle, in radians.
     turn: f64,
-    /// The height that it gains in each cycle.
+    /// The height that the loop gains in each cycle, in the armature's units.
     rise: f64,
-    /// The radians of turn that were taken for an error, and straightened out.
+    /// The turn that was treated as unintended drift and removed, in radians.
     drift: f64,
-    /// The height that the hips gained in a cycle, and that was eased out.
+    /// The height that the hips gained per cycle and that was removed, in the armature's units.
     flattened: f64,
 }
 
-/// Makes a clip a clean loop with root motion, whether it is raw capture, in place or travelling.
+/// Turns a clip into a seamless loop with root motion. The clip may be raw motion capture, animated
+/// in place, or already travelling.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_make_loop(
     armature: *mut CavalcadeArmature,
@@ -66,7 +70,7 @@ pub unsafe extern "C" fn cavalcade_armature_make_loop(
     guard(|| Ok(editable(armature)?.make_loop(text(clip, "clip")?).map(drop)?))
 }
 
-/// The same, with optional `options`, and a report of what it found.
+/// Like cavalcade_armature_make_loop, and also gives a report. `options` is optional.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_make_loop_with(
     armature: *mut CavalcadeArmature,
@@ -105,7 +109,8 @@ pub unsafe extern "C" fn cavalcade_armature_make_loop_with(
     })
 }
 
-/// Makes loops of clips such as an idle, a walk and a run, and puts them in step, for a gait.
+/// Prepares clips, such as an idle, a walk and a run, for cavalcade_gait_new. Each clip becomes a
+/// loop with root motion, and their footfalls are synchronised.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_make_gait(
     armature: *mut CavalcadeArmature,

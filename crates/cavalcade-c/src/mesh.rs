@@ -9,53 +9,53 @@ use crate::character::{CavalcadeCharacter, baked, nth};
 use crate::pointers::{give, object, room};
 use crate::result::{CavalcadeResult, guard};
 
-/// A texture repeats beyond its edge.
+/// The texture repeats outside the range 0 to 1.
 pub const CAVALCADE_WRAP_REPEAT: u32 = 0;
-/// A texture's edge goes on beyond it.
+/// Texture coordinates are clamped to the edge.
 pub const CAVALCADE_WRAP_CLAMP: u32 = 1;
-/// A texture is mirrored beyond its edge.
+/// The texture repeats outside the range 0 to 1, mirrored each time.
 pub const CAVALCADE_WRAP_MIRROR: u32 = 2;
 
-/// A mesh's alpha is ignored.
+/// The mesh's alpha is ignored.
 pub const CAVALCADE_ALPHA_OPAQUE: u32 = 0;
-/// A mesh is cut out wherever its alpha is below its `alpha_cutoff`.
+/// The mesh is cut out wherever its alpha is below its `alpha_cutoff`.
 pub const CAVALCADE_ALPHA_MASK: u32 = 1;
-/// A mesh's alpha is its opacity.
+/// The mesh's alpha is its opacity.
 pub const CAVALCADE_ALPHA_BLEND: u32 = 2;
 
-/// The triangles of one material. Skinned or rigid, a vertex is moved by the weighted sum of its
-/// influences' matrices, and by nothing else.
+/// The triangles of one material. In skinned and rigid meshes alike, a vertex is transformed only
+/// by the weighted sum of its palette matrices, which cavalcade_character_mesh_influences lists.
 #[repr(C)]
 pub struct CavalcadeMesh {
     name: *const c_char,
-    /// Whether its file shows it.
+    /// Whether the mesh is visible in its source file.
     is_visible: bool,
     vertex_count: usize,
-    /// Three floats a vertex.
+    /// Three floats per vertex.
     positions: *const f32,
-    /// Three floats a vertex, or NULL for flat shading.
+    /// Three floats per vertex, or NULL for flat shading.
     normals: *const f32,
-    /// Two floats a vertex, from the texture's top left, or NULL.
+    /// Two floats per vertex, with the origin at the texture's top left, or NULL.
     tex_coords: *const f32,
-    /// Four floats a vertex, of linear RGBA, or NULL.
+    /// Four floats of linear RGBA per vertex, or NULL.
     colors: *const f32,
     index_count: usize,
-    /// Three for each triangle, anticlockwise from the front.
+    /// Three vertex indices per triangle, anticlockwise when seen from the front.
     indices: *const u32,
-    /// Linear RGBA, by which the texture and the colours are multiplied.
+    /// A linear RGBA factor that multiplies the texture and the vertex colours.
     base_color: [f32; 4],
-    /// The image file of the base colour, usually a PNG or a JPEG, or NULL.
+    /// The encoded image file of the base colour texture, usually a PNG or a JPEG, or NULL.
     texture: *const u8,
     texture_size: usize,
-    /// A CAVALCADE_WRAP across the texture, and one down it.
+    /// The CAVALCADE_WRAP_* values for u and v.
     texture_wrap: [u32; 2],
-    /// A CAVALCADE_ALPHA.
+    /// A CAVALCADE_ALPHA_* value.
     alpha_mode: u32,
     alpha_cutoff: f32,
 }
 
-/// The four strongest matrices that move a vertex, by their places in its instance's palette. The
-/// weights sum to 1.
+/// A vertex's four strongest joint influences. `joints` are indices into the instance's skinning
+/// palette, and `weights` sum to 1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CavalcadeInfluences {
@@ -63,7 +63,7 @@ pub struct CavalcadeInfluences {
     weights: [f32; 4],
 }
 
-/// The mesh at an index.
+/// Describes the mesh at `index`, which must be less than the character's `mesh_count`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_character_mesh(
     character: *const CavalcadeCharacter,
@@ -104,7 +104,8 @@ pub unsafe extern "C" fn cavalcade_character_mesh(
     })
 }
 
-/// The influences of each vertex of the mesh at an index.
+/// Writes the influences of each vertex of the mesh at `index`. `capacity` must be at least the
+/// mesh's `vertex_count`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_character_mesh_influences(
     character: *const CavalcadeCharacter,

@@ -6,25 +6,27 @@ use crate::character::{CavalcadeBone, CavalcadeCharacter, CavalcadeClip, baked};
 use crate::pointers::{array, create, free, object_mut, optional};
 use crate::result::{self, CavalcadeResult, guard};
 
-/// Feet slide wherever the placement takes them, as on a moving floor.
+/// Turns off foot locking, so that feet slide with the placement, as on a moving floor.
 pub const CAVALCADE_LEGS_NO_LOCKS: u32 = 1;
 
-/// Loops such as an idle, a walk and a run, which play as one at any pace.
+/// A 1D blend space of loops, such as an idle, a walk and a run. The loops share one phase, and are
+/// blended by pace, which is the speed over the ground.
 pub struct CavalcadeGait(pub Gait);
 
-/// A weight for each bone, by which a layer is scaled.
+/// A bone mask, which scales a layer's weight for each bone.
 pub struct CavalcadeMask(pub Mask);
 
-/// A character's legs, ready to be planted on the ground.
+/// The foot IK setup of one character.
 pub struct CavalcadeLegs(pub Legs);
 
-/// The bones that turn a head towards a point.
+/// A look-at chain: the bones that turn a head towards a point.
 pub struct CavalcadeGaze(pub Gaze);
 
-/// An arm or a leg that can reach for a point.
+/// A two-bone IK chain: an arm or a leg that can reach for a point.
 pub struct CavalcadeLimb(pub Limb);
 
-/// A gait of clips in any order, which cavalcade_armature_make_gait has readied.
+/// Creates a gait from clips in any order. Prepare the clips with cavalcade_armature_make_gait
+/// before baking.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_gait_new(
     character: *const CavalcadeCharacter,
@@ -44,8 +46,8 @@ pub unsafe extern "C" fn cavalcade_gait_free(gait: *mut CavalcadeGait) {
     free(gait);
 }
 
-/// A mask in which each of `bones`, with all below it, has its weight from 0 to 1. Later ones
-/// override earlier ones, and other bones have 0.
+/// Creates a bone mask. Each of `bones` and its descendants get the matching element of `weights`,
+/// from 0 to 1. Later entries override earlier ones, and all other bones have weight 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_mask_new(
     character: *const CavalcadeCharacter,
@@ -70,7 +72,8 @@ pub unsafe extern "C" fn cavalcade_mask_free(mask: *mut CavalcadeMask) {
     free(mask);
 }
 
-/// The legs of a character with from one to four feet. `flags` are CAVALCADE_LEGS ones.
+/// Creates the foot IK setup for a character with one to four feet. `flags` is a combination of
+/// CAVALCADE_LEGS_* values, or 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_legs_new(
     character: *const CavalcadeCharacter,
@@ -84,13 +87,14 @@ pub unsafe extern "C" fn cavalcade_legs_new(
     })
 }
 
-/// Frees a set of legs.
+/// Frees a foot IK setup.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_legs_free(legs: *mut CavalcadeLegs) {
     free(legs);
 }
 
-/// The gaze that ends in the optional bone `head`, or else in the head that is found.
+/// Creates a look-at chain that ends in the bone `head`. If `head` is NULL, the head is detected.
+/// The head's parent and grandparent share the turn.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_gaze_new(
     character: *const CavalcadeCharacter,
@@ -105,8 +109,9 @@ pub unsafe extern "C" fn cavalcade_gaze_new(
     })
 }
 
-/// Sets the radians that a head may turn to either side, and up or down. At first they are 80 and 50
-/// degrees. No other thread may be using the gaze.
+/// Sets how far the head may turn, in radians: `yaw` to either side, and `pitch` up or down. The
+/// defaults are 80 and 50 degrees, and the maximums are 120 and 80 degrees. No other thread may be
+/// using the gaze.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_gaze_set_limits(
     gaze: *mut CavalcadeGaze,
@@ -126,7 +131,7 @@ pub unsafe extern "C" fn cavalcade_gaze_free(gaze: *mut CavalcadeGaze) {
     free(gaze);
 }
 
-/// The limb that ends in `tip`, such as a hand or a foot.
+/// Creates the two-bone IK chain that ends in `tip`, such as a hand or a foot.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_limb_new(
     character: *const CavalcadeCharacter,

@@ -6,43 +6,45 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cavalcade::{ErrorKind, Remedy};
 
-/// What came of a call. Later releases may add failures.
+/// The outcome of a call. Later releases may add failure codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(i32)]
 pub enum CavalcadeResult {
-    /// It succeeded.
+    /// The call succeeded.
     Ok = 0,
-    /// A pointer that is needed is NULL.
+    /// A required pointer is NULL.
     NullPointer = 1,
-    /// An argument is out of range, or does not suit the state of its instance.
+    /// An argument is out of range, or is not valid in the instance's current state.
     InvalidArgument = 2,
-    /// An output has too few elements. The message says how many it needs.
+    /// An output array is too short. The message says how many elements it needs.
     BufferTooShort = 3,
-    /// An instance has been despawned, or its handle is none that this crowd has given out.
+    /// The instance has been despawned, or this crowd never issued the handle.
     StaleInstance = 4,
-    /// A clip, a bone or anything made for a character is another character's.
+    /// A clip, bone, gait, mask, gaze, limb or set of legs belongs to another character. Or a saved
+    /// crowd needs a character that was not given.
     WrongCharacter = 5,
-    /// No clip, bone or marker has the name. The message lists the near matches.
+    /// No clip, bone or marker has the given name. The message lists near matches.
     UnknownName = 6,
-    /// A mount would make an instance ride itself.
+    /// Mounting would make an instance ride itself, directly or through other instances.
     MountCycle = 7,
-    /// A clip that was to be made a loop has no stretch that repeats.
+    /// A clip cannot be made into a loop, because no part of it repeats.
     NoCycle = 8,
     /// A file could not be read.
     Io = 9,
-    /// A file or some bytes are cut short, damaged, or break their format's rules.
+    /// A file or a buffer is truncated, is damaged, or breaks its format's rules.
     Malformed = 10,
-    /// A file is in a format or a version that cannot be read.
+    /// A file's format or version is not supported.
     Unsupported = 11,
-    /// A file names a side file outside its own folder, or a URL.
+    /// A file refers to a URL, or to a side file outside its own folder.
     Forbidden = 12,
-    /// A size or a count is over a limit.
+    /// A size or a count exceeds a limit.
     LimitExceeded = 13,
-    /// A crowd has a frame that is yet to be freed, or another call on it has not returned.
+    /// The crowd has a frame or jobs that have not been freed, or another call on the crowd has not
+    /// returned.
     InUse = 14,
-    /// There is a bug in Cavalcade. A crowd that was being changed can then only be freed.
+    /// Cavalcade has a bug. If the call was changing a crowd, that crowd can now only be freed.
     Panic = 15,
-    /// There is not enough memory for the instances that were to be spawned.
+    /// There is not enough memory to spawn the instances.
     OutOfMemory = 16,
 }
 
@@ -120,8 +122,8 @@ thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
 }
 
-/// Why the calling thread's latest failure failed, or "" if it has had none. It lasts until that
-/// thread's next failure, and is safe to print.
+/// Returns the message of the calling thread's most recent failure, or "" if it has had none. The
+/// string is safe to print, and stays valid until that thread's next failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_error_message() -> *const c_char {
     MESSAGE.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())

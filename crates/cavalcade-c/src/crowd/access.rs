@@ -12,11 +12,11 @@ use crate::pointers::{array, object};
 use crate::result::{CavalcadeResult, Failure, Result, guard};
 use crate::scratch::Scratch;
 
-/// Any number of instances of characters: where they stand, what they play and whom they ride.
+/// A set of character instances, with their placements, playback state and mounts.
 pub struct CavalcadeCrowd {
     /// Each frame has a clone of the `Arc`.
     state: RwLock<Arc<Crowd>>,
-    /// Those that no frame is using.
+    /// The evaluators that no frame is using.
     pub evaluators: Arc<Mutex<Vec<Evaluator>>>,
 }
 

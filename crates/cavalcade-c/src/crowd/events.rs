@@ -9,36 +9,37 @@ use crate::pointers::{give, room};
 use crate::result::{CavalcadeResult, Failure, Result};
 use crate::scratch::Scratch;
 
-/// The most events that can be read from one step. A long step has one for every loop in it.
+/// The maximum number of events that can be read from one step. With more, reading them fails with
+/// CAVALCADE_RESULT_LIMIT_EXCEEDED. A long step has an event for every loop that it covers.
 pub const CAVALCADE_MOST_EVENTS: usize = 4_194_304;
 
 /// Playback reached a marker.
 pub const CAVALCADE_EVENT_MARKER: u32 = 1;
-/// A loop came round.
+/// A looping clip wrapped around.
 pub const CAVALCADE_EVENT_LOOPED: u32 = 2;
 /// A clip that plays once reached its end.
 pub const CAVALCADE_EVENT_FINISHED: u32 = 3;
 
-/// Something that a clip reached in the last step.
+/// An animation event from the last cavalcade_crowd_advance.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CavalcadeEvent {
     instance: CavalcadeInstance,
     clip: CavalcadeClip,
-    /// It is zero unless `kind` says that there is one.
+    /// The marker that was reached. It is zero unless `kind` is CAVALCADE_EVENT_MARKER.
     marker: CavalcadeMarker,
-    /// The seconds from the start of the step.
+    /// When the event happened, in seconds from the start of the step.
     time: f64,
-    /// The clip's weight in its layer. Both sides of a fade fire.
+    /// The clip's weight in its layer. Both clips of a cross-fade fire events.
     weight: f64,
-    /// That, less what the layer's weight and the layers above hide.
+    /// `weight`, reduced by the layer's own weight and mask and by the layers above it.
     visible_weight: f64,
-    /// A CAVALCADE_EVENT. Later releases may add others.
+    /// A CAVALCADE_EVENT_* value. Later releases may add more.
     kind: u32,
     layer: u8,
 }
 
-/// How many events the last step had.
+/// Gets the number of events from the last cavalcade_crowd_advance.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_event_count(
     crowd: *const CavalcadeCrowd,
@@ -47,8 +48,12 @@ pub unsafe extern "C" fn cavalcade_crowd_event_count(
     give(out, || count(&*read(crowd)?))
 }
 
-/// Writes the last step's events to `events`, and how many there are to `out`. Read them before
-/// changing what plays. A host that keeps its array need only count them when it is too short.
+/// Writes the events of the last cavalcade_crowd_advance to `events`, and their number to `out`. If
+/// you reuse the array, you need cavalcade_crowd_event_count only after
+/// CAVALCADE_RESULT_BUFFER_TOO_SHORT.
+///
+/// Events stay readable until the next advance, even if playback is changed meanwhile. Only
+/// despawning an instance or setting its character drops that instance's events.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_events(
     crowd: *const CavalcadeCrowd,

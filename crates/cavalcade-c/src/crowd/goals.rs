@@ -1,4 +1,4 @@
-//! Feet, gazes and reaching.
+//! Foot IK, look-at and two-bone IK.
 
 use std::ffi::c_void;
 
@@ -14,44 +14,49 @@ use crate::pointers::{array, object, optional};
 use crate::result::{CavalcadeResult, Failure, Result};
 use crate::scratch::Scratch;
 
-/// A question to the host: what ground is under this point? Leave it as it is for none.
+/// A ground query for foot IK. Set `height` and `normal` to describe the ground under `position`,
+/// or leave the probe unchanged if there is no ground.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct CavalcadeProbe {
-    /// Where to look, in the world.
+    /// Input: the point to query, in world space.
     position: CavalcadeVec3,
-    /// The cavalcade_instance_index of whoever asks.
+    /// Input: the cavalcade_instance_index of the instance whose foot this is.
     instance_index: u32,
-    /// To be set to the ground's normal, at any length. There is ground only if it points upwards.
+    /// Output: the ground's normal, of any length. A normal that does not point upwards means that
+    /// there is no ground.
     normal: CavalcadeVec3,
-    /// To be set to the ground's coordinate along the world's up axis.
+    /// Output: the ground's coordinate along the world's up axis.
     height: f32,
 }
 
-/// Answers probes, and leaves them in their order. It is called once if there are any, on the calling
-/// thread.
+/// A callback that fills in ground probes, and must not reorder them. There are three probes per
+/// foot. The callback runs once, on the calling thread, unless there are no probes.
 pub type CavalcadeFindGround =
     Option<unsafe extern "C" fn(user: *mut c_void, probes: *mut CavalcadeProbe, count: usize)>;
 
-/// What a limb reaches for, and how. Start from cavalcade_reach_to.
+/// A two-bone IK goal. Initialise it with cavalcade_reach_to.
 #[repr(C)]
 pub struct CavalcadeReach {
     point: CavalcadeVec3,
-    /// A direction for the elbow or knee, in the instance's own space. At zero it is the animation's.
+    /// The pole vector: a direction for the elbow or knee, in the instance's model space. With the
+    /// default of zero, the joint points as it does in the animation.
     pole: CavalcadeVec3,
-    /// Its strength, from 0 to 1.
+    /// The strength of the IK, from 0 to 1. The default is 1.
     weight: f64,
-    /// The last share of its length, over which the limb lags so as not to snap straight.
+    /// Soft IK, as a fraction of the limb's length from 0 to 1. Over this last part of its range
+    /// the limb lags behind the goal, so that it does not snap straight. The default is 0.
     soft: f64,
 }
 
-/// A reach of full weight for a point.
+/// Returns an IK goal at `point`, with weight 1, no pole vector and no softness.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_reach_to(point: CavalcadeVec3) -> CavalcadeReach {
     CavalcadeReach { point, pole: CavalcadeVec3::zeroed(), weight: 1.0, soft: 0.0 }
 }
 
-/// Has cavalcade_crowd_plant_feet put these instances' feet on the ground from now on.
+/// Turns on foot IK for the instances. From now on, cavalcade_crowd_plant_feet puts their feet on
+/// the ground whenever they are not mounted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_set_legs(
     crowd: *mut CavalcadeCrowd,
@@ -65,7 +70,7 @@ pub unsafe extern "C" fn cavalcade_crowd_set_legs(
     })
 }
 
-/// Gives instances' feet back to their animation.
+/// Turns off foot IK for the instances, so that their feet follow the animation again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_remove_legs(
     crowd: *mut CavalcadeCrowd,
@@ -75,9 +80,10 @@ pub unsafe extern "C" fn cavalcade_crowd_remove_legs(
     change_all(crowd, instances, count, |crowd, all| each(crowd, all, Crowd::remove_legs))
 }
 
-/// Asks `find_ground` what is under the feet of everyone who has legs, and fits them to it. Call it
-/// once a tick, after placing and advancing. Placements do not move, so keep them on the ground
-/// yourself, however roughly. `user` is optional, and only passed on.
+/// Runs foot IK for every instance that has legs, on the ground that `find_ground` reports. Call it
+/// once per tick, after setting placements and advancing. Foot IK does not move placements, so keep
+/// each one roughly on the ground yourself. `user` is optional, and is only passed to
+/// `find_ground`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_plant_feet(
     crowd: *mut CavalcadeCrowd,
@@ -95,7 +101,7 @@ pub unsafe extern "C" fn cavalcade_crowd_plant_feet(
     })
 }
 
-/// Plants everyone's feet on level ground, at the height of each instance's own placement.
+/// Like cavalcade_crowd_plant_feet, with level ground at the height of each instance's placement.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_plant_feet_level(
     crowd: *mut CavalcadeCrowd,
@@ -106,7 +112,8 @@ pub unsafe extern "C" fn cavalcade_crowd_plant_feet_level(
     })
 }
 
-/// Turns heads towards points in the world, easing in over `seconds`. Call it again to move them.
+/// Turns each instance's head towards its element of `points`, in world space. The look-at eases in
+/// over `seconds`. Call this again to move the points. An instance may have three gazes at once.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_look_at(
     crowd: *mut CavalcadeCrowd,
@@ -122,7 +129,7 @@ pub unsafe extern "C" fn cavalcade_crowd_look_at(
     })
 }
 
-/// Eases a gaze off over `seconds`.
+/// Eases a look-at out over `seconds`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_look_away(
     crowd: *mut CavalcadeCrowd,
@@ -137,8 +144,9 @@ pub unsafe extern "C" fn cavalcade_crowd_look_away(
     })
 }
 
-/// Has a limb of each instance reach for a point in the world. With the optional bone `pinned`, the
-/// point is in the space of that bone of whatever the instance rides.
+/// Sets a two-bone IK goal for one limb of each instance. The goals' points are in world space.
+/// `pinned` is an optional bone of the instances' mounts. If it is given, the points are in that
+/// bone's space, and follow it. An instance may have goals for eight limbs at once.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_reach(
     crowd: *mut CavalcadeCrowd,
@@ -158,7 +166,7 @@ pub unsafe extern "C" fn cavalcade_crowd_reach(
     })
 }
 
-/// Gives a limb back to its animation at once.
+/// Removes a limb's IK goal immediately, so that the limb follows the animation again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_let_go(
     crowd: *mut CavalcadeCrowd,

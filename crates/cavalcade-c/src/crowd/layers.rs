@@ -1,4 +1,4 @@
-//! What is laid over the base layer.
+//! Upper layers and bone overrides.
 
 use cavalcade::{Layer, Override, Transform};
 
@@ -11,29 +11,30 @@ use crate::pointers::{array, optional, optional_array};
 use crate::result::{self, CavalcadeResult, Failure, Result};
 use crate::scratch::Scratch;
 
-/// The layer's clips, from cavalcade_armature_make_additive, add to the pose beneath.
+/// Makes the layer additive: its clips add to the pose beneath. Prepare the clips with
+/// cavalcade_armature_make_additive.
 pub const CAVALCADE_LAYER_ADDITIVE: u32 = 1;
 
-/// Replace a bone's translation, rotation and scale.
+/// Replaces the bone's translation, rotation and scale.
 pub const CAVALCADE_OVERRIDE_POSE: u32 = 0;
-/// Replace only its rotation.
+/// Replaces only the bone's rotation.
 pub const CAVALCADE_OVERRIDE_ROTATION: u32 = 1;
-/// Add to its animation: a translation in its parent's space, a rotation in its own, and a factor
-/// on its scale.
+/// Adds to the bone's animation. The translation is added in the parent's space, the rotation is
+/// applied in the bone's own space, and the scale multiplies.
 pub const CAVALCADE_OVERRIDE_OFFSET: u32 = 2;
 
-/// A change to one bone's pose in its parent's space. Start from cavalcade_override_identity.
+/// A change to one bone's local transform. Initialise it with cavalcade_override_identity.
 #[repr(C)]
 pub struct CavalcadeOverride {
     translation: CavalcadeVec3,
-    /// A quaternion of any length but 0.
+    /// A quaternion as x, y, z, w. It need not be normalised, but must not be zero.
     rotation: [f32; 4],
     scale: CavalcadeVec3,
-    /// Its strength, from 0 to 1.
+    /// The strength of the override, from 0 to 1.
     weight: f64,
 }
 
-/// An override of full weight, with no translation, no rotation and a scale of 1.
+/// Returns an override with weight 1, no translation, no rotation and a scale of 1.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_override_identity() -> CavalcadeOverride {
     let pose = Transform::IDENTITY;
@@ -41,9 +42,10 @@ pub extern "C" fn cavalcade_override_identity() -> CavalcadeOverride {
     CavalcadeOverride { translation, rotation: pose.rotation(), scale, weight: 1.0 }
 }
 
-/// Adds a layer, which plays nothing yet, or changes the weight and mask of one. Its number is from 1,
-/// and higher ones are laid over lower ones. `weights` are from 0 to 1, and optional: the default is 1.
-/// `mask` is optional, and for all. `flags` are CAVALCADE_LAYER ones.
+/// Adds an empty layer to each instance, or changes the weight and mask of an existing layer.
+/// `layer` is from 1 to 255, and higher layers are applied over lower ones. `weights` is optional,
+/// and holds values from 0 to 1. The default weight is 1. `mask` is optional, and applies to all of
+/// the instances. `flags` is a combination of CAVALCADE_LAYER_* values, or 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_set_layer(
     crowd: *mut CavalcadeCrowd,
@@ -67,7 +69,8 @@ pub unsafe extern "C" fn cavalcade_crowd_set_layer(
     })
 }
 
-/// Removes a layer at once, from those who have it. To avoid a pop, stop it first.
+/// Removes a layer immediately from those of the instances that have it. To avoid a pop, first fade
+/// the layer out with cavalcade_crowd_stop.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_remove_layer(
     crowd: *mut CavalcadeCrowd,
@@ -78,8 +81,8 @@ pub unsafe extern "C" fn cavalcade_crowd_remove_layer(
     change_all(crowd, instances, count, |crowd, all| Ok(crowd.remove_layer_bulk(all, layer)?))
 }
 
-/// Overrides one bone of each instance, after all layers. Its children and riders follow. `kind` is a
-/// CAVALCADE_OVERRIDE.
+/// Overrides one bone of each instance, after all layers are applied. The bone's children and
+/// riders follow it. `kind` is a CAVALCADE_OVERRIDE_* value.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_set_override(
     crowd: *mut CavalcadeCrowd,
@@ -99,7 +102,7 @@ pub unsafe extern "C" fn cavalcade_crowd_set_override(
     })
 }
 
-/// Removes a bone's override, from those who have one.
+/// Removes a bone's override from those of the instances that have one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_remove_override(
     crowd: *mut CavalcadeCrowd,

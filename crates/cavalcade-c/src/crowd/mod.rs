@@ -19,13 +19,14 @@ use crate::geometry::CavalcadeAffine;
 use crate::pointers::{array, create, free, give, object, outputs, room};
 use crate::result::{CavalcadeResult, Failure, guard};
 
-/// A handle to one member of a crowd and of its copies, in any process. It is never 0. Once the
-/// instance is despawned it is stale for good. Another crowd's are the same numbers, and cannot be told
-/// from its own.
+/// A handle to one instance in a crowd. It is never 0, and also works in copies of the crowd, in
+/// any process. Once the instance is despawned, the handle stays stale for ever. Unrelated crowds
+/// issue the same numbers, so a handle from the wrong crowd cannot be detected.
 pub type CavalcadeInstance = u64;
 
-/// Sets how many threads large crowds are advanced and posed on. The default is one for each core.
-/// With 1, all work stays on the thread that calls. It works once, before any large crowd is used.
+/// Sets the number of threads that advance and pose large crowds, from 1 to 1024. The default is
+/// one per core. With 1, all work stays on the calling thread. This call succeeds only once, and
+/// only before any large crowd has been used.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_set_thread_count(count: u32) -> CavalcadeResult {
     const MOST: u32 = 1024;
@@ -39,14 +40,15 @@ pub extern "C" fn cavalcade_set_thread_count(count: u32) -> CavalcadeResult {
     })
 }
 
-/// A small number that no other live instance has, for the host's own arrays. It is less than the
-/// most instances that its crowd has had at once.
+/// Returns a small index for an instance, for use in your own arrays. No other live instance of the
+/// crowd has the same index. It is less than the largest number of instances that the crowd has
+/// held at once.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_instance_index(instance: CavalcadeInstance) -> u32 {
     Instance::from_bits(instance).index() as u32
 }
 
-/// An empty crowd.
+/// Creates an empty crowd.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_new(out: *mut *mut CavalcadeCrowd) -> CavalcadeResult {
     create(out, || Ok(Crowd::new().into()))
@@ -58,7 +60,8 @@ pub unsafe extern "C" fn cavalcade_crowd_free(crowd: *mut CavalcadeCrowd) {
     free(crowd);
 }
 
-/// Makes `crowd` a copy of `source`, in the memory that it has: for a snapshot, and to roll back.
+/// Makes `crowd` a copy of `source`, reusing the memory of `crowd`. Use it to take a snapshot, and
+/// to roll back to one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_clone_from(
     crowd: *mut CavalcadeCrowd,
@@ -73,7 +76,8 @@ pub unsafe extern "C" fn cavalcade_crowd_clone_from(
     })
 }
 
-/// Adds an instance of a character at each placement, at rest, and gives their handles.
+/// Spawns an instance of `character` in its rest pose at each of `placements`, and writes the
+/// handles to `out`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_spawn(
     crowd: *mut CavalcadeCrowd,
@@ -93,7 +97,7 @@ pub unsafe extern "C" fn cavalcade_crowd_spawn(
     })
 }
 
-/// Removes instances. Their riders are dismounted, and stay where they were.
+/// Removes instances. Their riders are dismounted, and stay where they are in the world.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_despawn(
     crowd: *mut CavalcadeCrowd,
@@ -103,8 +107,9 @@ pub unsafe extern "C" fn cavalcade_crowd_despawn(
     change_all(crowd, instances, count, |crowd, all| Ok(crowd.despawn_bulk(all)?))
 }
 
-/// Gives instances another character, such as a new bake, with clips and bones matched by name. For more
-/// than one, it works on a copy of the crowd, and takes as long as that.
+/// Switches instances to another character, such as a new bake of the same asset. Clips and bones
+/// are matched by name, and the instances' events are dropped. For more than one instance,
+/// the call works on a copy of the crowd, and so takes as long as copying the crowd.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_set_character(
     crowd: *mut CavalcadeCrowd,
@@ -117,7 +122,8 @@ pub unsafe extern "C" fn cavalcade_crowd_set_character(
     })
 }
 
-/// Moves every clock and fade on, and poses nothing. A negative step runs clocks backwards.
+/// Advances every clock and cross-fade by `seconds`, without posing anything. A negative step runs
+/// the clocks backwards, and leaves cross-fades where they are.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_advance(
     crowd: *mut CavalcadeCrowd,
@@ -126,7 +132,7 @@ pub unsafe extern "C" fn cavalcade_crowd_advance(
     change(crowd, |crowd| Ok(crowd.advance(seconds)?))
 }
 
-/// How many instances there are.
+/// Gets the number of live instances.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_len(
     crowd: *const CavalcadeCrowd,
@@ -135,7 +141,7 @@ pub unsafe extern "C" fn cavalcade_crowd_len(
     give(out, || Ok(read(crowd)?.len()))
 }
 
-/// Writes every instance's handle to `instances`, by index, and how many there are to `out`.
+/// Writes every instance's handle to `instances`, in index order, and their number to `out`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_instances(
     crowd: *const CavalcadeCrowd,
@@ -153,7 +159,7 @@ pub unsafe extern "C" fn cavalcade_crowd_instances(
     })
 }
 
-/// Whether a handle is of a live instance.
+/// Tests whether a handle names a live instance.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_contains(
     crowd: *const CavalcadeCrowd,
@@ -163,7 +169,7 @@ pub unsafe extern "C" fn cavalcade_crowd_contains(
     give(out, || Ok(read(crowd)?.contains(Instance::from_bits(instance))))
 }
 
-/// The fingerprint of one instance's character, which tells whose meshes to draw it with.
+/// Gets the fingerprint of an instance's character, which tells you which meshes to draw it with.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_character_fingerprint(
     crowd: *const CavalcadeCrowd,
@@ -173,7 +179,8 @@ pub unsafe extern "C" fn cavalcade_crowd_character_fingerprint(
     give(out, || Ok(read(crowd)?.character(Instance::from_bits(instance))?.fingerprint()))
 }
 
-/// A hash of all its state. Crowds that have had the same calls have the same one, on any platform.
+/// Gets a hash of the crowd's entire state. Crowds that have received the same calls have the same
+/// checksum on every platform.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_checksum(
     crowd: *const CavalcadeCrowd,
@@ -182,7 +189,9 @@ pub unsafe extern "C" fn cavalcade_crowd_checksum(
     give(out, || Ok(read(crowd)?.checksum()))
 }
 
-/// All its state, in a format that every later release will read. Characters are only named.
+/// Serialises the crowd's entire state, in a format that every later release can read. The
+/// characters are not included: only their fingerprints, their names, and the names of their bones,
+/// clips and nested characters are.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_to_bytes(
     crowd: *const CavalcadeCrowd,
@@ -191,8 +200,9 @@ pub unsafe extern "C" fn cavalcade_crowd_to_bytes(
     give(out, || Ok(read(crowd)?.to_bytes().into()))
 }
 
-/// Loads a saved crowd, given at least its characters, in any order. It goes on with the same bits,
-/// events and handles.
+/// Loads a saved crowd. `characters` must include every character that the crowd uses, in any
+/// order, and they are matched by fingerprint. The loaded crowd has the same handles and events as
+/// the original, and continues bit for bit as the original would.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_from_bytes(
     data: *const u8,

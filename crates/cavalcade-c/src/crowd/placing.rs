@@ -10,14 +10,16 @@ use crate::geometry::{CavalcadeAffine, CavalcadeVec3, axis};
 use crate::pointers::{array, optional_array, outputs};
 use crate::result::{self, CavalcadeResult, Failure, guard};
 
-/// Undo the bone's own axes and scale, so that the rider has its host's.
+/// Cancels the socket's own axes and scale, so that the rider has its mount's orientation and size
+/// when the mount is in its rest pose.
 pub const CAVALCADE_MOUNT_UPRIGHT: u32 = 1;
-/// Leave the rider where it is in the world as it mounts.
+/// Keeps the rider where it is in the world as it mounts. It cannot be combined with
+/// CAVALCADE_MOUNT_UPRIGHT.
 pub const CAVALCADE_MOUNT_IN_PLACE: u32 = 2;
-/// Take the bone's position and rotation without its scale.
+/// Inherits the socket's position and rotation, but not its scale.
 pub const CAVALCADE_MOUNT_NO_SCALE: u32 = 4;
 
-/// A sphere in the world.
+/// A bounding sphere in world space.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CavalcadeSphere {
@@ -25,7 +27,8 @@ pub struct CavalcadeSphere {
     radius: f32,
 }
 
-/// Moves instances, with all that ride them.
+/// Sets each instance's placement, which is its model-to-world transform. Its riders move with it.
+/// A mounted instance cannot be placed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_set_placement(
     crowd: *mut CavalcadeCrowd,
@@ -38,7 +41,8 @@ pub unsafe extern "C" fn cavalcade_crowd_set_placement(
     })
 }
 
-/// Sets whether advancing moves instances by their root motion. At first it does not.
+/// Sets whether cavalcade_crowd_advance applies root motion to the instances' placements. The
+/// default is false.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_set_follows_root_motion(
     crowd: *mut CavalcadeCrowd,
@@ -51,9 +55,13 @@ pub unsafe extern "C" fn cavalcade_crowd_set_follows_root_motion(
     })
 }
 
-/// Moves instances that play a gait to where a simulation has them after a tick of `seconds`, turns
-/// them, and sets their paces. Then advance by as much. `headings` are optional directions to face.
-/// Without one, or with zero, an instance faces the way that it goes.
+/// Moves instances to the positions that a simulation gives for the end of a tick of `seconds`,
+/// turns them, and sets their paces. Then advance the crowd by the same time. Each instance must be
+/// unmounted and playing a gait. `headings` is optional, and holds the world-space directions to
+/// face. With no heading, or a zero one, an instance faces its direction of travel.
+///
+/// An instance's first position is a teleport, which sets no speed. So is any move faster than 25
+/// leg lengths per second.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_walk_to(
     crowd: *mut CavalcadeCrowd,
@@ -70,8 +78,9 @@ pub unsafe extern "C" fn cavalcade_crowd_walk_to(
     })
 }
 
-/// Puts each instance, with all that rides it, on a bone of its host. The optional `offsets` are their
-/// own placements in that bone's space. `flags` are CAVALCADE_MOUNT ones.
+/// Attaches each instance, with its own riders, to a socket: the bone `bone` of the matching
+/// element of `hosts`. `offsets` is optional, and holds the riders' transforms in the socket's
+/// space. `flags` is a combination of CAVALCADE_MOUNT_* values, or 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_mount(
     crowd: *mut CavalcadeCrowd,
@@ -100,7 +109,7 @@ pub unsafe extern "C" fn cavalcade_crowd_mount(
     })
 }
 
-/// Takes instances off their hosts. They stay where they are in the world.
+/// Detaches instances from their mounts. They stay where they are in the world.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_dismount(
     crowd: *mut CavalcadeCrowd,
@@ -110,7 +119,8 @@ pub unsafe extern "C" fn cavalcade_crowd_dismount(
     change_all(crowd, instances, count, |crowd, all| each(crowd, all, Crowd::dismount))
 }
 
-/// Dismounts instances, and stands them along the world's `up`, which is a CAVALCADE_AXIS.
+/// Dismounts instances, and stands them upright along the world axis `up`, which is a
+/// CAVALCADE_AXIS_* value.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_dismount_upright(
     crowd: *mut CavalcadeCrowd,
@@ -124,7 +134,7 @@ pub unsafe extern "C" fn cavalcade_crowd_dismount_upright(
     })
 }
 
-/// Whatever each instance rides, or 0 if it rides nothing.
+/// Gets the mount that each instance rides, or 0 for an instance that is not mounted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_host(
     crowd: *const CavalcadeCrowd,
@@ -137,7 +147,7 @@ pub unsafe extern "C" fn cavalcade_crowd_host(
     })
 }
 
-/// Where each instance stands in the world.
+/// Gets each instance's model-to-world transform.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_placement(
     crowd: *const CavalcadeCrowd,
@@ -148,7 +158,7 @@ pub unsafe extern "C" fn cavalcade_crowd_placement(
     ask_each(crowd, instances, count, out, |crowd, it| crowd.placement(it).map(Into::into))
 }
 
-/// How far the last step's clips carried each instance, in its own space.
+/// Gets each instance's root motion over the last step, in the instance's own space.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_root_motion(
     crowd: *const CavalcadeCrowd,
@@ -159,8 +169,9 @@ pub unsafe extern "C" fn cavalcade_crowd_root_motion(
     ask_each(crowd, instances, count, out, |crowd, it| crowd.root_motion(it).map(Into::into))
 }
 
-/// One bone of each instance in the world, without posing the rest. Unlike a palette, it has the same
-/// bits on every platform, so a simulation can be fed from it.
+/// Gets the world transform of one bone of each instance, without posing the whole skeleton. Unlike
+/// a palette, the result is bit-identical on every platform, so a deterministic simulation can use
+/// it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_bone(
     crowd: *const CavalcadeCrowd,
@@ -175,8 +186,10 @@ pub unsafe extern "C" fn cavalcade_crowd_bone(
     })
 }
 
-/// A sphere round the bones of each instance and its riders, through whatever they are playing, with
-/// `margin` to spare for the skin.
+/// Gets a bounding sphere for each instance and its riders, which holds throughout whatever they
+/// are playing. The sphere contains their bones and the meshes that their characters were baked
+/// with. `margin` is extra radius in world units, and can usually be 0. Use it for meshes that the
+/// characters do not have, or for movement in a view that looks ahead.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_tight_bounds(
     crowd: *const CavalcadeCrowd,
@@ -185,7 +198,7 @@ pub unsafe extern "C" fn cavalcade_crowd_tight_bounds(
     margin: f32,
     out: *mut CavalcadeSphere,
 ) -> CavalcadeResult {
-    // A bad margin fails for the first.
+    // A bad margin fails on the first instance, before anything is written.
     ask_each(crowd, instances, count, out, |crowd, instance| {
         let sphere = crowd.tight_bounds(instance, margin)?;
         Ok(CavalcadeSphere { center: sphere.center().into(), radius: sphere.radius() })

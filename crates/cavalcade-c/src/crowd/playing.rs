@@ -11,34 +11,39 @@ use crate::parts::CavalcadeGait;
 use crate::pointers::{array, optional};
 use crate::result::{self, CavalcadeResult, Failure, Result};
 
-/// Repeat for ever, as a gait always does.
+/// Loops the clip. A gait always loops.
 pub const CAVALCADE_PLAY_LOOP: u32 = 1;
-/// Go there and back for ever.
+/// Plays the clip forwards and backwards repeatedly. It cannot be combined with
+/// CAVALCADE_PLAY_LOOP, or used for a gait.
 pub const CAVALCADE_PLAY_PING_PONG: u32 = 2;
-/// Start at the phase that the layer has, so that a walker keeps its step.
+/// Starts at the phase of the layer's heaviest clip or gait, so that a walker stays in step.
 pub const CAVALCADE_PLAY_IN_PHASE: u32 = 4;
 
-/// What to play, and how. Start from cavalcade_play_clip or cavalcade_play_gait.
+/// A clip or a gait to play, with its settings. Initialise it with cavalcade_play_clip or
+/// cavalcade_play_gait.
 #[repr(C)]
 pub struct CavalcadePlay {
-    /// What to play if `gait` is NULL.
+    /// The clip to play if `gait` is NULL.
     clip: CavalcadeClip,
     gait: *const CavalcadeGait,
-    /// A gait's speed over the ground, in the character's units a second.
+    /// A gait's speed over the ground, in the character's units per second.
     pace: f64,
-    /// The rate of playback. At a negative one, a clip that plays once starts from its end.
+    /// The playback rate. The default is 1. At a negative rate, a clip that plays once starts from
+    /// its end.
     speed: f64,
-    /// If it is not 0, how far in to start: seconds for a clip, and cycles for a gait.
+    /// If this is not 0, playback starts this far in: seconds for a clip, and cycles for a gait.
     start: f64,
-    /// If it is not 0, the last seconds to fade out in, for a clip that plays once on an upper layer.
+    /// If this is not 0, the clip fades out over this many seconds at its end. Only a clip that
+    /// plays once on a layer above the base can fade out.
     fade_out: f64,
-    /// Its share of a blend.
+    /// The relative weight in a blend. The default is 1.
     weight: f64,
-    /// CAVALCADE_PLAY ones.
+    /// A combination of CAVALCADE_PLAY_* values, or 0.
     flags: u32,
 }
 
-/// Settings to play a clip from its start. With no flags, it plays once and holds its last pose.
+/// Returns settings that play a clip from its start. With no flags, the clip plays once and holds
+/// its last pose.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_play_clip(clip: CavalcadeClip, flags: u32) -> CavalcadePlay {
     let gait = ptr::null();
@@ -54,14 +59,14 @@ pub extern "C" fn cavalcade_play_clip(clip: CavalcadeClip, flags: u32) -> Cavalc
     }
 }
 
-/// Settings to loop a gait at a pace.
+/// Returns settings that loop a gait at `pace`, in the character's units per second.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_play_gait(gait: *const CavalcadeGait, pace: f64) -> CavalcadePlay {
     CavalcadePlay { gait, pace, ..cavalcade_play_clip(CavalcadeClip::default(), 0) }
 }
 
-/// Has each instance cross-fade over `fade` seconds, which may be 0, to its own of `plays`. Layer 0 is
-/// the base, and others come from cavalcade_crowd_set_layer.
+/// Cross-fades each instance to its element of `plays` over `fade` seconds, which may be 0. Layer 0
+/// is the base layer. Add any other layer with cavalcade_crowd_set_layer first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_play(
     crowd: *mut CavalcadeCrowd,
@@ -74,8 +79,9 @@ pub unsafe extern "C" fn cavalcade_crowd_play(
     cavalcade_crowd_blend(crowd, instances, count, layer, plays, 1, fade)
 }
 
-/// The same, to a weighted mix of up to four clips, each on its own clock. A gait counts as two.
-/// `plays` has `per_instance` for the first instance, then as many for the second, and so on.
+/// Like cavalcade_crowd_play, but cross-fades to a weighted blend of up to four clips, each on its
+/// own clock. A gait counts as two clips. `plays` holds `per_instance` elements for the first
+/// instance, then as many for the second, and so on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_blend(
     crowd: *mut CavalcadeCrowd,
@@ -96,7 +102,8 @@ pub unsafe extern "C" fn cavalcade_crowd_blend(
     })
 }
 
-/// Fades out over `fade` seconds: the base layer to the rest pose, and any other to nothing.
+/// Fades a layer out over `fade` seconds. The base layer fades to the rest pose, and any other
+/// layer to the pose beneath it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_stop(
     crowd: *mut CavalcadeCrowd,
@@ -108,7 +115,8 @@ pub unsafe extern "C" fn cavalcade_crowd_stop(
     change_all(crowd, instances, count, |crowd, all| Ok(crowd.blend_bulk(all, layer, &[], fade)?))
 }
 
-/// Changes the weights of the latest blend, and leaves its clocks. They are laid out as its plays were.
+/// Changes the weights of the layer's latest blend, without changing its clocks. `weights` has the
+/// same layout as the `plays` of cavalcade_crowd_blend.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_set_weights(
     crowd: *mut CavalcadeCrowd,
@@ -124,7 +132,9 @@ pub unsafe extern "C" fn cavalcade_crowd_set_weights(
     })
 }
 
-/// Changes the rate of what was last played. Zero pauses, and negative reverses.
+/// Changes the playback rate of what the layer was last told to play. Zero pauses, and a negative
+/// rate reverses. In a blend, the fastest clip gets the rate and the others keep their ratios to
+/// it, even across a pause.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_set_speed(
     crowd: *mut CavalcadeCrowd,
@@ -138,7 +148,8 @@ pub unsafe extern "C" fn cavalcade_crowd_set_speed(
     })
 }
 
-/// Jumps to a time in what was last played: seconds for a clip, and cycles for a gait.
+/// Jumps to a time in what the layer was last told to play: seconds for a clip, and cycles for a
+/// gait. Seeking fires no events.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_seek(
     crowd: *mut CavalcadeCrowd,
@@ -152,7 +163,8 @@ pub unsafe extern "C" fn cavalcade_crowd_seek(
     })
 }
 
-/// Takes the base layer's gait to a new speed over the ground, evenly over `seconds`.
+/// Changes the pace of the base layer's gait, linearly over `seconds`. A pace is a speed over the
+/// ground, in the character's units per second.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_set_pace(
     crowd: *mut CavalcadeCrowd,
