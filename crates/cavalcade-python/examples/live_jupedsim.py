@@ -1,4 +1,6 @@
-"""Two groups cross a square in JuPedSim, and walk as it runs. It needs `pip install jupedsim`.
+"""Animates two groups that cross a square in a running JuPedSim simulation.
+
+It needs `pip install jupedsim`.
 
 usage: live_jupedsim.py OUTPUT.gif
 """

@@ -1,4 +1,4 @@
-"""Poses a long stretch of a city on Ray, for training data. It needs `pip install ray`.
+"""Poses a long simulation of a city on Ray, for training data. It needs `pip install ray`.
 
 Advancing a crowd is cheap and posing it is not. So this process only advances, and hands a pickled
 crowd to a task at the start of each range of time. Each range becomes a file of joint positions,
@@ -39,7 +39,7 @@ def city(count: int) -> cavalcade.Crowd:
 
 
 def simulate(crowd: cavalcade.Crowd, tick: int) -> None:
-    """One tick. It depends only on the crowd and the tick, so any process can take it up."""
+    """One tick. It depends only on the crowd and the tick, so any process can run it."""
     if tick % TICKS_A_SECOND == 0:
         paces = np.random.default_rng(tick).uniform(0, 3, len(crowd))
         crowd.set_pace(crowd.instances, paces, seconds=1)

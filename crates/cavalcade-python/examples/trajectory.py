@@ -2,7 +2,7 @@
 
 usage: trajectory.py FILE OUTPUT.gif [FPS UNIT]
 
-The last two are for a file that does not say its own, such as `16 centimeter`.
+Give FPS and UNIT, such as `16 centimeter`, if the file does not state its frame rate and unit.
 """
 
 import sys

@@ -12,58 +12,61 @@ use crate::names::Names;
 use crate::reports::{LoopReport, RetargetReport};
 use crate::threads::interruptible;
 
-/// A skeleton with its clips and meshes, to edit and then `bake`.
+/// An editable skeleton with its clips and meshes. `bake` turns it into a `Character`.
 ///
-/// It comes from `load` or `sample`. Edits change it in place, and one that fails changes nothing.
-/// It is for one thread at a time, and does not pickle: a baked character does.
+/// `load` and `sample` return an armature. Edits change it in place, and an edit that fails changes
+/// nothing. Use an armature from one thread at a time. It cannot be pickled, but a baked character
+/// can.
 #[pyclass(module = "cavalcade", from_py_object)]
 #[derive(Clone)]
 pub struct Armature {
     pub inner: cavalcade::Armature,
-    /// The length of the file's unit, where it says. Nothing has been scaled by it.
+    /// The length of the file's unit in metres, or None if the file does not say. The armature has
+    /// not been scaled by it.
     #[pyo3(get)]
     pub metres_per_unit: Option<f64>,
 }
 
 #[pymethods]
 impl Armature {
-    /// Its own name if its format gives one, or else its file's.
+    /// The armature's name if its format stores one, and otherwise the name of its file.
     #[getter]
     fn name(&self) -> &str {
         self.inner.name()
     }
 
-    /// What loading it left out or assumed, each as an `AssetWarning`.
+    /// What the loader left out or assumed, as a list of `AssetWarning`s.
     #[getter]
     fn warnings<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         self.inner.warnings().iter().map(|it| warning(py, None, it)).collect()
     }
 
-    /// The names of its bones.
+    /// The names of the bones.
     #[getter]
     fn bones(&self) -> Vec<&str> {
         self.inner.bones().iter().map(|bone| bone.name()).collect()
     }
 
-    /// The names of its clips.
+    /// The names of the clips.
     #[getter]
     fn clips(&self) -> Vec<&str> {
         self.inner.clips().iter().map(|clip| clip.name()).collect()
     }
 
-    /// The names of its meshes.
+    /// The names of the meshes.
     #[getter]
     fn mesh_names(&self) -> Vec<&str> {
         self.inner.meshes().iter().map(|mesh| mesh.name()).collect()
     }
 
-    /// Whether it is recognised as a person's. Any two such can share clips through `retarget`.
+    /// Whether the skeleton is recognised as a humanoid. `retarget` works between any two
+    /// humanoids.
     #[getter]
     fn is_humanoid(&self) -> bool {
         self.inner.is_humanoid()
     }
 
-    /// The axis that points up: "x", "y" or "z". Set it if it was guessed wrongly.
+    /// The up axis: "x", "y" or "z". Set it if it was detected wrongly.
     #[getter]
     fn up_axis(&self) -> String {
         axis_name(self.inner.up_axis())
@@ -74,7 +77,7 @@ impl Armature {
         self.edit(|armature| Ok(armature.set_up_axis(axis(up)?)?))
     }
 
-    /// The bone that carries the body. Set it if it was guessed wrongly.
+    /// The name of the hips bone, which carries the body. Set it if it was detected wrongly.
     #[getter]
     fn hips(&self) -> &str {
         self.inner.bones()[self.inner.hips()].name()
@@ -85,7 +88,7 @@ impl Armature {
         self.edit(|armature| Ok(armature.set_hips(bone)?))
     }
 
-    /// The bones that it stands on. Set them if they were guessed wrongly.
+    /// The names of the bones that the figure stands on. Set them if they were detected wrongly.
     #[getter]
     fn feet(&self) -> Vec<&str> {
         self.inner.feet().into_iter().map(|foot| self.inner.bones()[foot].name()).collect()
@@ -96,16 +99,18 @@ impl Armature {
         self.edit(|armature| Ok(armature.set_feet(&bones.as_strs())?))
     }
 
-    /// Add every clip of another armature, fitted to this one.
+    /// Retarget every clip of another armature to this one, add the results, and return a report.
     ///
-    /// The two may differ in names, rest pose, axes, units and proportions.
+    /// The two armatures may differ in bone names, rest pose, axes, units and proportions.
     ///
     /// Args:
     ///     source: The armature that has the clips.
-    ///     prefix: If it is given, each new clip is named "prefix|clip".
-    ///     pairs: Bones of the source, each with the bone that is to follow it.
-    ///     skip: Bones to leave at rest.
-    ///     reference: A clip and a time at which the source stands upright, if its rest pose does not.
+    ///     prefix: If this is given, each new clip is named "prefix|clip".
+    ///     pairs: A dict from names of source bones to the names of the bones that should follow
+    ///         them.
+    ///     skip: The names of this armature's bones to leave in their rest pose.
+    ///     reference: A clip name and a time in seconds at which the source stands upright. Give
+    ///         this if the source's rest pose is not upright.
     #[pyo3(signature = (source, *, prefix=None, pairs=None, skip=None, reference=None))]
     fn retarget(
         this: &Bound<'_, Self>,
@@ -128,24 +133,30 @@ impl Armature {
         if let Some((clip, time)) = reference {
             settings = settings.reference(clip, time);
         }
-        // It is borrowed only now, since it may be its own source.
+        // `source` may be this same object, so the mutable borrow is taken only after it was
+        // copied.
         let mut target = this.try_borrow_mut().map_err(PyErr::from)?;
         target
             .edit_slowly(this.py(), |it| it.retarget_with(&source.inner, &settings))
             .map(RetargetReport)
     }
 
-    /// Make a clip a clean loop with root motion, whether it is raw capture, in place or travelling.
+    /// Turn a clip into a seamless loop with root motion, and return a report.
+    ///
+    /// The clip may be raw motion capture, animated in place, or already travelling.
     ///
     /// Args:
-    ///     clip: Its name.
-    ///     hips: The bone whose travel is taken. The default is the armature's `hips`.
+    ///     clip: The clip's name.
+    ///     hips: The bone that root motion is extracted from. The default is the armature's `hips`.
     ///     up: The up axis. The default is the armature's `up_axis`.
-    ///     climbing: Whether its change of height is travel too, as on stairs. By default a clear
-    ///         rise is, and drift is flattened.
-    ///     turn: The exact radians to turn in each cycle, in place of those that are measured.
-    ///     aligned: Whether to start out facing as the rest pose does, even if it was made as a loop.
-    ///     steady: Whether to go straight at one speed, even if it turns by more than 10°.
+    ///     climbing: True treats any change of height as root motion, as on stairs, and False
+    ///         flattens it. By default a clear rise is root motion, and a small drift is flattened.
+    ///     turn: The exact angle to turn in each cycle, in radians. The default is the measured
+    ///         angle.
+    ///     aligned: Whether to turn the clip to start facing the same way as the rest pose, even if
+    ///         it was authored as a loop.
+    ///     steady: Whether to make the root motion straight and constant in speed, even if the clip
+    ///         turns by more than 10°.
     #[pyo3(signature = (
         clip, *, hips=None, up=None, climbing=None, turn=None, aligned=false, steady=false,
     ))]
@@ -173,60 +184,71 @@ impl Armature {
         self.edit_slowly(py, |it| it.make_loop_with(clip, motion)).map(LoopReport)
     }
 
-    /// Make loops of clips such as an idle, a walk and a run, and put them in step, for a `Gait`.
+    /// Prepare clips, such as an idle, a walk and a run, for a `Gait` (a 1D blend space).
+    ///
+    /// Each clip becomes a loop with root motion, and their footfalls are synchronised. Returns a
+    /// `LoopReport` for each clip.
     fn make_gait(&mut self, py: Python<'_>, clips: Names) -> Result<Vec<LoopReport>> {
         let reports = self.edit_slowly(py, |it| it.make_gait(&clips.as_strs()))?;
         Ok(reports.into_iter().map(LoopReport).collect())
     }
 
-    /// Turn a clip into its difference from a pose, for an additive layer.
+    /// Convert a clip to its difference from a reference pose, for use on an additive layer.
     ///
     /// Args:
-    ///     clip: Its name.
-    ///     reference: The clip and the time of that pose. The default is the rest pose.
+    ///     clip: The clip's name.
+    ///     reference: The clip name and the time in seconds of the reference pose. The default is
+    ///         the rest pose.
     #[pyo3(signature = (clip, *, reference=None))]
     fn make_additive(&mut self, clip: &str, reference: Option<(String, f64)>) -> Result<()> {
         let reference = reference.as_ref().map(|(clip, time)| (clip.as_str(), *time));
         Ok(self.inner.make_additive(clip, reference)?)
     }
 
-    /// Give a clip that is animated in place the root motion of a steady velocity, of shape (3,).
+    /// Give constant root motion to a clip that is animated in place.
+    ///
+    /// `velocity` has shape (3,), and is in the armature's units per second.
     fn set_velocity(&mut self, clip: &str, velocity: ArrayLike<'_>) -> Result<()> {
         Ok(self.inner.set_velocity(clip, velocity.vector("velocity")?, self.inner.up_axis())?)
     }
 
-    /// Add a marker to a clip, which is an event each time that playback reaches `time`.
+    /// Add a marker to a clip. It fires an animation event whenever playback reaches `time`
+    /// seconds.
     fn add_marker(&mut self, clip: &str, marker: &str, time: f64) -> Result<()> {
         Ok(self.inner.add_marker(clip, marker, time)?)
     }
 
-    /// Add a marker wherever a foot comes down in a clip, named "footstep" and the foot's bone.
+    /// Add a marker at each time that a foot lands in a clip.
+    ///
+    /// Each marker is named after the foot's bone, such as "footstep Foot.L".
     fn mark_footsteps(&mut self, py: Python<'_>, clip: &str) -> Result<()> {
         self.edit_slowly(py, |it| it.mark_footsteps(clip))
     }
 
-    /// Keep only the seconds from `start` to `end` of a clip.
+    /// Trim a clip to the range from `start` to `end` seconds.
     fn cut(&mut self, clip: &str, start: f64, end: f64) -> Result<()> {
         Ok(self.inner.cut(clip, start..end)?)
     }
 
-    /// Ease a clip's last pose back to its first, over so many `seconds` at its end.
+    /// Make a clip end in its first pose, by easing in the difference over its last `seconds`.
     fn close_loop(&mut self, py: Python<'_>, clip: &str, seconds: f64) -> Result<()> {
         self.edit_slowly(py, |it| it.close_loop(clip, seconds))
     }
 
-    /// Add a copy of a clip, called `name`, in which left and right have changed places.
+    /// Add a copy of a clip with left and right swapped, under the name `name`.
     fn mirror(&mut self, py: Python<'_>, clip: &str, name: &str) -> Result<()> {
         self.edit_slowly(py, |it| it.mirror(clip, name))
     }
 
-    /// Make each foot or limb that hangs beside the body a child of the part that it belongs on, as
-    /// `Legs` needs. Clips look as they did. Returns the names of the bones that were moved.
+    /// Reparent each foot or limb that is not below the body part that it belongs to.
+    ///
+    /// Many rigs made for IK parent their feet to the root, but `Legs` needs a connected hierarchy.
+    /// The clips look the same afterwards. Returns the names of the bones that were reparented.
     fn attach_limbs(&mut self, py: Python<'_>) -> Result<Vec<String>> {
         self.edit_slowly(py, cavalcade::Armature::attach_limbs)
     }
 
-    /// Remove all clips but these.
+    /// Remove every clip except those named.
     fn retain_clips(&mut self, clips: Names) -> Result<()> {
         let Names(clips) = clips;
         clips.iter().try_for_each(|clip| self.inner.clip(clip).map(drop))?;
@@ -234,7 +256,7 @@ impl Armature {
         Ok(())
     }
 
-    /// Remove all meshes but these, such as to leave one weapon of several.
+    /// Remove every mesh except those named, for example to keep one of several weapons.
     fn retain_meshes(&mut self, meshes: Names) -> Result<()> {
         let (Names(meshes), own) = (meshes, self.mesh_names());
         if let Some(unknown) = meshes.iter().find(|name| !own.contains(&name.as_str())) {
@@ -244,17 +266,20 @@ impl Armature {
         Ok(())
     }
 
-    /// Remove the bones that no mesh needs, except for those to `keep`.
+    /// Remove the bones that no mesh needs. The bones named in `keep` stay, with their ancestors.
     #[pyo3(signature = (keep=None))]
     fn prune(&mut self, keep: Option<Names>) -> Result<()> {
         Ok(self.inner.prune(&keep.unwrap_or_default().as_strs())?)
     }
 
-    /// Make the `Character` that crowds can spawn.
+    /// Bake the armature into a `Character` that crowds can spawn.
     ///
     /// Args:
-    ///     tolerance: How far a pose may stray from the curves, as a share of the figure's size.
-    ///     detail_levels: For each level of detail after the first, the bones that it drops too.
+    ///     tolerance: How far a baked pose may be from the source curves, as a fraction of the
+    ///         figure's size. The default is 1e-4, which is 0.2 mm on a person.
+    ///     detail_levels: A list of bone names for each LOD (level of detail) after LOD 0, the full
+    ///         skeleton. A LOD drops those bones and their descendants, as well as the bones that
+    ///         earlier LODs drop.
     #[pyo3(signature = (*, tolerance=None, detail_levels=None))]
     fn bake(
         &self,
@@ -272,7 +297,7 @@ impl Armature {
         interruptible(py, || self.inner.bake_with(&options)).map(Character)
     }
 
-    /// A copy to edit by itself.
+    /// Return a copy that can be edited independently.
     fn copy(&self) -> Self {
         self.clone()
     }
@@ -293,7 +318,8 @@ impl Armature {
 }
 
 impl Armature {
-    /// An edit that Ctrl-C can stop. It is made on a copy, since it may just have finished by then.
+    /// Runs an edit that Ctrl-C can stop. It edits a copy, because an interrupted edit may still
+    /// have finished.
     fn edit_slowly<T: Send>(
         &mut self,
         py: Python<'_>,

@@ -10,34 +10,35 @@ use crate::mesh::Mesh;
 use crate::output::array;
 use crate::threads::compute;
 
-/// A baked armature, which any number of crowds and instances can share. It never changes.
+/// A baked, immutable armature, which any number of crowds and instances can share.
 ///
-/// It comes from `Armature.bake` or `from_bytes`, and pickles. Two with the same contents are equal.
+/// `Armature.bake` and `from_bytes` return a character. Characters can be pickled, and two with the
+/// same contents are equal.
 #[pyclass(frozen, eq, hash, module = "cavalcade")]
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Character(pub cavalcade::Character);
 
 #[pymethods]
 impl Character {
-    /// Its armature's name.
+    /// The name of the armature that the character was baked from.
     #[getter]
     fn name(&self) -> &str {
         self.0.name()
     }
 
-    /// A hash of all its contents, by which a saved crowd names it.
+    /// A hash of the character's entire contents. A saved crowd identifies its characters by this.
     #[getter]
     fn fingerprint(&self) -> u64 {
         self.0.fingerprint()
     }
 
-    /// The axis that points up: "x", "y" or "z".
+    /// The up axis: "x", "y" or "z".
     #[getter]
     fn up_axis(&self) -> String {
         axis_name(self.0.up_axis())
     }
 
-    /// The names of its bones, in the order that `Crowd.bones` has them.
+    /// The names of the bones, in the order that `Crowd.bones` uses.
     #[getter]
     fn bones(&self) -> Vec<&str> {
         self.0.bones().iter().map(|bone| bone.name()).collect()
@@ -50,25 +51,25 @@ impl Character {
         array(py, &[parents.len()], parents.collect())
     }
 
-    /// The names of its clips.
+    /// The names of the clips.
     #[getter]
     fn clips(&self) -> Result<Vec<&str>> {
         self.0.clip_ids().map(|clip| Ok(self.0.clip_name(clip)?)).collect()
     }
 
-    /// How many matrices one instance's palette has.
+    /// The number of matrices in one instance's skinning palette.
     #[getter]
     fn palette_len(&self) -> usize {
         self.0.palette_len()
     }
 
-    /// Its meshes, whether or not they are visible.
+    /// All of the character's meshes, including hidden ones.
     #[getter]
     fn meshes(&self) -> Vec<Mesh> {
         self.0.meshes().iter().cloned().map(Mesh).collect()
     }
 
-    /// The triangles of all its visible meshes, of shape (t, 3), as indices into `Crowd.vertices`.
+    /// The triangles of all visible meshes, of shape (t, 3), as indices into `Crowd.vertices`.
     #[getter]
     fn indices<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
         let (mut indices, mut first_vertex) = (Vec::new(), 0);
@@ -79,22 +80,22 @@ impl Character {
         array(py, &[indices.len() / 3, 3], indices)
     }
 
-    /// A clip's length in seconds.
+    /// Return a clip's duration in seconds.
     fn clip_duration(&self, clip: &str) -> Result<f64> {
         Ok(self.0.clip_duration(self.0.clip(clip)?)?)
     }
 
-    /// The name and the time of each of a clip's markers.
+    /// Return the name and the time in seconds of each marker in a clip.
     fn clip_markers(&self, clip: &str) -> Result<Vec<(&str, f64)>> {
         Ok(self.0.clip_markers(self.0.clip(clip)?)?.collect())
     }
 
-    /// All of it, in a format that every later release will read, from any language.
+    /// Serialise the character. Every later release can read the bytes, from Python, C or Rust.
     fn to_bytes(&self, py: Python<'_>) -> Vec<u8> {
         py.detach(|| self.0.to_bytes())
     }
 
-    /// Load what `to_bytes` or the command `cavalcade bake` made.
+    /// Load a character from the output of `to_bytes` or of the `cavalcade bake` command.
     #[staticmethod]
     fn from_bytes(py: Python<'_>, data: PyBuffer<u8>) -> Result<Self> {
         let bytes = data.to_vec(py)?;

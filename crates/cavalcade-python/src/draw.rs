@@ -12,7 +12,7 @@ use crate::error::{Result, invalid, warn};
 use crate::output::array;
 use crate::threads::interruptible;
 
-/// Watches each frame once, chooses their cameras, and then paints them.
+/// Surveys every frame once, chooses a camera for each, and then draws them.
 #[pyclass(module = "cavalcade._native")]
 pub struct Studio {
     stage: Stage,
@@ -142,7 +142,7 @@ impl Studio {
     }
 }
 
-/// A GIF in the making. There is none once it is finished.
+/// A GIF that is being written. It cannot be used after `finish`.
 #[pyclass(module = "cavalcade._native")]
 pub struct Film(Option<cavalcade::draw::Film>);
 

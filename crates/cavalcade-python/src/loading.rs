@@ -12,17 +12,19 @@ use crate::threads::interruptible;
 
 /// Load a skeleton with its clips and meshes from a glTF, FBX, BVH, OGRE or Cocos file.
 ///
-/// Whatever is passed over or assumed is an `AssetWarning`, and stays in the armature's `warnings`.
-/// For a baked character, see `Character.from_bytes`.
+/// Anything that the loader leaves out or assumes is issued as an `AssetWarning`, and is also kept
+/// in the armature's `warnings`. To load a baked character, use `Character.from_bytes`.
 ///
 /// Args:
-///     path: The file. Its side files are read from its folder.
-///     meshes: Whether to read meshes and their images too.
-///     armature: Which to take, by name, from a Cocos file that has several.
-///     bvh_end_sites: Whether to make a bone of each End Site.
-///     bvh_positions: Whether a joint's position channels "replace" its offset or "add" to it.
-///     outside_files: Whether side files may lie outside the file's folder.
-///     limits: False lifts the limits on size and work, for a large file that you trust.
+///     path: The file. Side files, such as buffers and textures, are read from its folder.
+///     meshes: Whether to load meshes and their images too.
+///     armature: The name of the armature to load, for a Cocos file that has several.
+///     bvh_end_sites: Whether to make a bone for each End Site of a BVH file.
+///     bvh_positions: Whether a BVH joint's position channels "replace" its offset or "add" to it.
+///         The default, "detect", decides from the data.
+///     outside_files: Whether side files may be outside the file's folder.
+///     limits: False lifts the limits on size and work, for a large file that you trust. The
+///         default limits include 2 GiB of data, 65,536 bones and 2**27 keys.
 #[pyfunction]
 #[pyo3(signature = (
     path, *, meshes=true, armature=None, bvh_end_sites=false, bvh_positions="detect",
@@ -58,7 +60,7 @@ pub fn load(
     take(py, &path.to_string_lossy(), interruptible(py, || loader.load(&path))?, armature)
 }
 
-/// Load one of the samples that come with the package. They are in metres, with y up, and face +z.
+/// Load one of the package's sample armatures. They are in metres, have y up, and face +z.
 ///
 /// Args:
 ///     name: "horse", "rider" or "lance".

@@ -10,21 +10,21 @@ use crate::output::array;
 /// What shaders usually take, and so the fewest columns that joints and weights have.
 const USUAL_INFLUENCES: usize = 4;
 
-/// The triangles of one material, at rest. Each array is a copy.
+/// The triangles of one material, before skinning. Each array property returns a copy.
 ///
-/// A vertex is moved by the weighted sum of the matrices that it names in its instance's palette.
+/// A vertex is transformed by the weighted sum of the palette matrices that `joints` selects.
 #[pyclass(frozen, module = "cavalcade")]
 pub struct Mesh(pub cavalcade::Mesh);
 
 #[pymethods]
 impl Mesh {
-    /// The name of its node in the file.
+    /// The name of the mesh's node in the source file.
     #[getter]
     fn name(&self) -> &str {
         self.0.name()
     }
 
-    /// Whether the file shows it.
+    /// Whether the mesh is visible in the source file.
     #[getter]
     fn is_visible(&self) -> bool {
         self.0.is_visible()
@@ -42,49 +42,49 @@ impl Mesh {
         self.0.normals().map(|normals| table(py, normals)).transpose()
     }
 
-    /// Each vertex's place on the texture, of shape (v, 2), from its top left. It may be None.
+    /// The texture coordinates, of shape (v, 2), or None. The origin is the texture's top left.
     #[getter]
     fn tex_coords<'py>(&self, py: Python<'py>) -> Result<Option<Bound<'py, PyAny>>> {
         self.0.tex_coords().map(|places| table(py, places)).transpose()
     }
 
-    /// Each vertex's colour as linear RGBA, of shape (v, 4). It may be None.
+    /// The vertex colours as linear RGBA, of shape (v, 4), or None.
     #[getter]
     fn colors<'py>(&self, py: Python<'py>) -> Result<Option<Bound<'py, PyAny>>> {
         self.0.colors().map(|colors| table(py, colors)).transpose()
     }
 
-    /// Each triangle's vertices, anticlockwise from the front, of shape (t, 3).
+    /// Each triangle's vertex indices, of shape (t, 3), anticlockwise when seen from the front.
     #[getter]
     fn indices<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
         table(py, self.0.indices().as_chunks::<3>().0)
     }
 
-    /// The matrices that move each vertex, strongest first, of shape (v, 4) or wider.
+    /// Each vertex's indices into the skinning palette, strongest first, of shape (v, 4) or wider.
     #[getter]
     fn joints<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
         self.influences(py, |(joint, _)| joint)
     }
 
-    /// The weight of each of `joints`. Each row sums to 1.
+    /// The skin weight for each element of `joints`. Each row sums to 1.
     #[getter]
     fn weights<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
         self.influences(py, |(_, weight)| weight)
     }
 
-    /// Linear RGBA, by which the texture and the vertices' colours are multiplied.
+    /// A linear RGBA factor that multiplies the texture and the vertex colours.
     #[getter]
     fn base_color(&self) -> (f32, f32, f32, f32) {
         self.0.base_color().into()
     }
 
-    /// The image file of the base colour, usually a PNG or a JPEG. It may be None.
+    /// The encoded image file of the base colour texture, usually a PNG or a JPEG, or None.
     #[getter]
     fn texture(&self) -> Option<&[u8]> {
         self.0.texture().map(|texture| texture.bytes())
     }
 
-    /// What its alpha means: nothing if "opaque", a cut-out if "mask", and opacity if "blend".
+    /// How alpha is used: "opaque" ignores it, "mask" cuts the mesh out, and "blend" is opacity.
     #[getter]
     fn alpha_mode(&self) -> &'static str {
         match self.0.alpha_mode() {
@@ -94,7 +94,7 @@ impl Mesh {
         }
     }
 
-    /// The alpha below which a "mask" is cut out. It is None for the other modes.
+    /// The alpha below which a "mask" mesh is cut out, or None for the other modes.
     #[getter]
     fn alpha_cutoff(&self) -> Option<f32> {
         if let AlphaMode::Mask(cutoff) = self.0.alpha_mode() { Some(cutoff) } else { None }

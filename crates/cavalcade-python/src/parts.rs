@@ -70,11 +70,13 @@ macro_rules! part {
 }
 
 part! {
-    /// Loops such as an idle, a walk and a run, which play as one at any pace.
+    /// A 1D blend space of loops, such as an idle, a walk and a run.
+    ///
+    /// The loops share one phase, and are blended by pace, which is the speed over the ground.
     ///
     /// Args:
-    ///     character: Whose clips they are.
-    ///     clips: Their names. `Armature.make_gait` readies them.
+    ///     character: The character that has the clips.
+    ///     clips: The clips' names. Prepare the clips with `Armature.make_gait` before baking.
     Gait
 }
 
@@ -87,25 +89,26 @@ impl Gait {
         Ok(Self { inner, arguments: Arguments::new(py, (character, clips))? })
     }
 
-    /// Each clip's own pace, slowest first, in the character's units a second.
+    /// Each clip's own pace, slowest first, in the character's units per second.
     #[getter]
     fn paces(&self) -> Vec<f64> {
         self.inner.paces().collect()
     }
 
-    /// The seconds that one cycle takes at a pace.
+    /// Return the duration of one cycle at `pace`, in seconds.
     fn cycle_time(&self, pace: f64) -> f64 {
         self.inner.cycle_time(pace)
     }
 }
 
 part! {
-    /// A weight for each bone, by which a layer is scaled. See `Crowd.set_layer`.
+    /// A bone mask, which scales a layer's weight for each bone. See `Crowd.set_layer`.
     ///
     /// Args:
-    ///     character: Whose bones they are.
-    ///     branches: Weights from 0 to 1, each for a bone and all below it, such as {"Spine": 1}.
-    ///         Later ones override earlier ones, and other bones have 0.
+    ///     character: The character that has the bones.
+    ///     branches: A dict from bone names to weights from 0 to 1, such as {"Spine": 1}. A weight
+    ///         applies to the bone and its descendants. Later entries override earlier ones, and
+    ///         all other bones have weight 0.
     Mask
 }
 
@@ -121,7 +124,7 @@ impl Mask {
         Ok(Self { inner, arguments: Arguments::new(py, (character, branches))? })
     }
 
-    /// Each bone's weight, in the character's order.
+    /// Each bone's weight, in the order of `Character.bones`.
     #[getter]
     fn weights(&self) -> Vec<f64> {
         self.inner.weights().collect()
@@ -129,11 +132,12 @@ impl Mask {
 }
 
 part! {
-    /// A character's legs, ready for `Crowd.set_legs`. They end in its armature's `feet`.
+    /// The foot IK setup of one character. See `Crowd.set_legs`.
     ///
     /// Args:
-    ///     character: Whose they are.
-    ///     locks: Whether a foot that is down stays where it is in the world.
+    ///     character: The character. Its legs end in the armature's `feet`, of which there must be
+    ///         one to four.
+    ///     locks: Whether a planted foot stays locked to its place in the world.
     Legs
 }
 
@@ -149,12 +153,14 @@ impl Legs {
 }
 
 part! {
-    /// The bones that turn a head towards a point. See `Crowd.look_at`.
+    /// A look-at chain: the bones that turn a head towards a point. See `Crowd.look_at`.
     ///
     /// Args:
-    ///     character: Whose head it is.
-    ///     head: Its bone, which is found if it is not given.
-    ///     limits: The radians that it may turn to a side, and up or down. The defaults are 80° and 50°.
+    ///     character: The character that has the head.
+    ///     head: The name of the head bone, which is detected by default. The head's parent and
+    ///         grandparent share the turn.
+    ///     limits: How far the head may turn to either side, and up or down, in radians. The
+    ///         defaults are 80° and 50°, and the maximums are 120° and 80°.
     Gaze
 }
 
@@ -183,11 +189,11 @@ impl Gaze {
 }
 
 part! {
-    /// An arm or a leg that can reach for a point. See `Crowd.reach`.
+    /// A two-bone IK chain: an arm or a leg that can reach for a point. See `Crowd.reach`.
     ///
     /// Args:
-    ///     character: Whose it is.
-    ///     tip: The bone at its end, such as a hand or a foot.
+    ///     character: The character that has the limb.
+    ///     tip: The name of the bone at the end of the limb, such as a hand or a foot.
     Limb
 }
 

@@ -2,37 +2,37 @@
 
 use pyo3::prelude::*;
 
-/// What `Armature.make_loop` found and did. It prints as a sentence.
+/// What `Armature.make_loop` measured and changed. `str` gives a summary as a sentence.
 #[pyclass(frozen, module = "cavalcade")]
 pub struct LoopReport(pub cavalcade::LoopReport);
 
 #[pymethods]
 impl LoopReport {
-    /// The start and the end of the stretch that was kept, in seconds of the original clip.
+    /// The start and end of the part that was kept, in seconds of the original clip.
     #[getter]
     fn kept(&self) -> (f64, f64) {
         (self.0.kept().start, self.0.kept().end)
     }
 
-    /// Whether the clip lacked its repeated last frame, and was given one.
+    /// Whether a last frame that repeats the first was missing, and was added.
     #[getter]
     fn added_frame(&self) -> bool {
         self.0.added_frame()
     }
 
-    /// The radians of turn that were taken for an error, and straightened out.
+    /// The turn that was treated as unintended drift and removed, in radians.
     #[getter]
     fn drift(&self) -> f64 {
         self.0.drift()
     }
 
-    /// The height that the hips gained in a cycle, and that was eased out.
+    /// The height that the hips gained per cycle and that was removed, in the armature's units.
     #[getter]
     fn flattened(&self) -> f64 {
         self.0.flattened()
     }
 
-    /// The height that the loop gains in a cycle, as on stairs.
+    /// The height that the loop gains in each cycle, as on stairs, in the armature's units.
     #[getter]
     fn rise(&self) -> f64 {
         self.0.rise()
@@ -44,19 +44,19 @@ impl LoopReport {
         self.0.travel().is_in_place()
     }
 
-    /// Its velocity, in the armature's units a second.
+    /// The loop's velocity, in the armature's units per second.
     #[getter]
     fn velocity(&self) -> (f32, f32, f32) {
         self.0.travel().velocity().into()
     }
 
-    /// How fast the loop travels, in the armature's units a second.
+    /// The loop's speed, in the armature's units per second.
     #[getter]
     fn speed(&self) -> f64 {
         self.0.travel().speed()
     }
 
-    /// The radians that it turns to the left in each cycle.
+    /// The angle that the loop turns to the left in each cycle, in radians.
     #[getter]
     fn turn(&self) -> f64 {
         self.0.travel().turn()
@@ -71,7 +71,7 @@ impl LoopReport {
     }
 }
 
-/// What `Armature.retarget` matched with what. It prints as a list.
+/// How `Armature.retarget` matched the bones of two armatures. `str` lists the matches.
 #[pyclass(frozen, module = "cavalcade")]
 pub struct RetargetReport(pub cavalcade::RetargetReport);
 
@@ -83,19 +83,19 @@ impl RetargetReport {
         self.0.clips().collect()
     }
 
-    /// Each of the source's bones, with a bone that follows it.
+    /// The matched bones, as pairs of a source bone and a target bone that follows it.
     #[getter]
     fn pairs(&self) -> Vec<(&str, &str)> {
         self.0.pairs().collect()
     }
 
-    /// The source's bones whose motion is lost.
+    /// The source bones whose motion was not transferred.
     #[getter]
     fn left_out(&self) -> Vec<&str> {
         self.0.left_out().collect()
     }
 
-    /// The target's units of travel for each of the source's.
+    /// The factor that converts the source's travel distances to the target's.
     #[getter]
     fn scale(&self) -> f64 {
         self.0.scale()

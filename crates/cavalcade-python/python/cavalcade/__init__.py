@@ -1,7 +1,7 @@
-"""Poses whole crowds of skeletal characters every frame, on SIMD and threads.
+"""Poses whole crowds of skeletal characters every frame, using SIMD and threads.
 
-`load` or `sample` gives an `Armature` to edit, which bakes to a `Character`. A `Crowd` holds
-instances of characters, and takes and gives whole NumPy arrays.
+`load` or `sample` returns an editable `Armature`, which bakes to a `Character`. A `Crowd` holds
+instances of characters, and its methods take and return whole NumPy arrays.
 
 >>> import cavalcade
 >>> horse = cavalcade.sample("horse").bake()
@@ -12,8 +12,8 @@ instances of characters, and takes and gives whole NumPy arrays.
 >>> crowd.bone(herd, "Saddle").shape
 (2, 3, 4)
 
-Matrices act on column vectors, quaternions are x, y, z, w, angles are radians and times are
-seconds. Axes and units are the asset's own.
+Matrices act on column vectors, and quaternions are x, y, z, w. Angles are in radians and times are
+in seconds. Each asset keeps its own axes and units.
 """
 
 from importlib.metadata import version

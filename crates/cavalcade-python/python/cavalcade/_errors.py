@@ -1,8 +1,8 @@
-"""Exceptions by kind. Each is also whichever of Python's own it is most like."""
+"""Exceptions and warnings. Each kind of error also subclasses the closest built-in exception."""
 
 
 class Error(Exception):
-    """A call was refused, and has changed nothing."""
+    """The base class of Cavalcade's errors. A call that raises one has changed nothing."""
 
 
 class FileError(Error, OSError):
@@ -10,60 +10,64 @@ class FileError(Error, OSError):
 
 
 class MalformedError(Error, ValueError):
-    """A file or some bytes are cut short, damaged, or break their format's rules."""
+    """A file or a buffer is truncated, is damaged, or breaks its format's rules."""
 
 
 class UnsupportedError(Error, ValueError):
-    """A file is in a format or a version that cannot be read."""
+    """A file's format or version is not supported."""
 
 
 class ForbiddenError(Error, ValueError):
-    """A file names a side file outside its own folder, or a URL."""
+    """A file refers to a URL, or to a side file outside its own folder."""
 
 
 class LimitExceededError(Error, ValueError):
-    """A size or a count is over a limit."""
+    """A size or a count exceeds a limit."""
 
 
 class UnknownNameError(Error, LookupError):
-    """No clip, bone or armature has the name. The message lists the near matches."""
+    """No clip, bone or armature has the given name. The message lists near matches."""
 
 
 class InvalidArgumentError(Error, ValueError):
-    """An argument has the wrong shape, is out of range, or does not suit its instance's state."""
+    """An argument has the wrong shape, is out of range, or is invalid in the instance's state."""
 
 
 class StaleInstanceError(Error, LookupError):
-    """A handle is of an instance that has been despawned, or of none."""
+    """The instance has been despawned, or the crowd never issued the handle."""
 
 
 class WrongCharacterError(Error, ValueError):
-    """A gait, a mask, a gaze, a limb or a set of legs belongs to another character."""
+    """A gait, a mask, a gaze, a limb or a set of legs belongs to another character.
+
+    It is also raised when a call needs instances of one character and gets several, and when a
+    saved crowd needs a character that was not given.
+    """
 
 
 class MountCycleError(Error, ValueError):
-    """A mount would make an instance ride itself."""
+    """Mounting would make an instance ride itself, directly or through other instances."""
 
 
 class NoCycleError(Error, ValueError):
-    """A clip that was to be made a loop has no stretch that repeats."""
+    """A clip cannot be made into a loop, because no part of it repeats."""
 
 
 class AssetWarning(UserWarning):
-    """Something in a file was passed over or assumed."""
+    """The base class of warnings that something in a file was left out or assumed."""
 
 
 class UnsupportedWarning(AssetWarning):
-    """A file uses a feature that Cavalcade does not have, which was left out or approximated."""
+    """A file uses an unsupported feature, which was left out or approximated."""
 
 
 class AmbiguousWarning(AssetWarning):
-    """A file can be read in more than one way. The message says which was taken."""
+    """A file can be read in more than one way. The message says which reading was chosen."""
 
 
 class MalformedWarning(AssetWarning):
-    """A part of a file breaks its format's rules, and the rest could be read."""
+    """Part of a file breaks its format's rules, but the rest could be read."""
 
 
 class MissingTextureWarning(AssetWarning):
-    """An image could not be found, read or decoded, so its meshes have a plain colour."""
+    """An image could not be found, read or decoded, so meshes that use it have a plain colour."""

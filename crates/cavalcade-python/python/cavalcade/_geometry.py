@@ -1,4 +1,4 @@
-"""Placements from positions, turns and sizes."""
+"""Placement matrices from positions, yaw angles and scales."""
 
 from typing import Literal
 
@@ -17,13 +17,13 @@ def affine(
     scale: ArrayLike = 1.0,
     up: Literal["x", "y", "z"] = "y",
 ) -> NDArray[np.float64]:
-    """Make matrices of shape (n, 3, 4), for placements and offsets. Arguments are broadcast.
+    """Return matrices of shape (n, 3, 4), for placements and offsets. Arguments are broadcast.
 
     Args:
-        positions: Of shape (n, 3).
-        yaw: The radians to turn about the up axis, anticlockwise from above.
-        scale: The factor on each one's size, such as 0.01 for a body in centimetres.
-        up: The axis to turn about.
+        positions: The translations, of shape (n, 3).
+        yaw: The rotation about the up axis in radians, anticlockwise when seen from above.
+        scale: The uniform scale, such as 0.01 to convert a body in centimetres to metres.
+        up: The axis that `yaw` rotates about.
     """
     if up not in _AXES:
         raise InvalidArgumentError(f'up must be "x", "y" or "z", not {up!r}')

@@ -24,20 +24,22 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, kw_only=True)
 class Shot:
-    """How a crowd is seen. Unless it has an `eye`, the camera finds a place that shows everyone.
+    """Camera and picture settings. Without an `eye`, the camera is placed to show every instance.
 
     Attributes:
         size: The width and the height in pixels, each up to 4,096.
-        azimuth: The radians round the crowd to look from. At 0 it faces those who face +z.
-        elevation: The radians above the horizon to look from.
-        zoom: Above 1, it magnifies the middle.
+        azimuth: The camera's angle around the crowd, in radians from +z towards +x. At 0 the
+            camera sees the front of figures that face +z.
+        elevation: The camera's angle above the horizon, in radians.
+        zoom: The magnification of the middle of the picture. At 1, the whole crowd fits.
         follow: Whether the camera moves along with the crowd.
-        eye: Where the camera stands in the world, in place of those four.
+        eye: A fixed camera position in world space. It replaces `azimuth`, `elevation`, `zoom`
+            and `follow`.
         target: The point that a camera with an `eye` looks at.
-        field_of_view: That camera's radians from the top of the picture to the bottom.
-        up: The world's up axis. By default that is y, or z if more of the crowd stands along z.
-        ground: Whether to draw a chequered floor, with shadows. Under an `eye` it is at height 0.
-        limits: False lifts the limits on overdraw and on the memory of textures.
+        field_of_view: The vertical field of view of a camera with an `eye`, in radians.
+        up: The world's up axis. The default is "y", or "z" if more of the crowd stands along z.
+        ground: Whether to draw a chequered floor with shadows. With an `eye`, it is at height 0.
+        limits: False lifts the limits on overdraw and on texture memory.
     """
 
     size: tuple[int, int] = (640, 360)
@@ -54,7 +56,7 @@ class Shot:
 
 
 def draw(crowd: Crowd, shot: Shot | None = None) -> NDArray[np.uint8]:
-    """Draw a crowd, as sRGB pixels of shape (height, width, 3).
+    """Draw a crowd on the CPU, and return sRGB pixels of shape (height, width, 3).
 
     A character that has no visible mesh is drawn as its bones.
     """
@@ -73,19 +75,20 @@ def write_gif(
     seconds: float | None = None,
     progress: bool | None = None,
 ) -> None:
-    """Draw a crowd in motion to a GIF, which is written whole or not at all.
+    """Draw a crowd in motion to a GIF, which is either written completely or not at all.
 
-    A copy of each frame's crowd is kept until the end, to find a camera that suits them all.
+    A copy of each frame's crowd is kept until the end, to choose a camera that suits all frames.
 
     Args:
-        path: The file, whose name ends in ".gif".
-        frames: An iterable that gives a crowd for each frame, such as a generator that runs your
-            simulation and yields the same crowd each time. Or one crowd, of which a copy is
-            advanced for `seconds`.
-        shot: How it is seen.
-        fps: How many of `frames` make a second. Above 50, only every few are drawn.
-        seconds: When to stop, if `frames` goes on for longer.
-        progress: Whether a long job shows a bar. The default is in a terminal or a notebook.
+        path: The output file, whose name must end in ".gif".
+        frames: An iterable that yields a crowd for each frame, such as a generator that runs your
+            simulation and yields the same crowd each time. It may also be a single crowd, in which
+            case a copy of the crowd is advanced for `seconds`.
+        shot: The camera and picture settings.
+        fps: The frame rate of `frames`. Above 50, frames are skipped to keep the GIF within 50 fps.
+        seconds: The maximum duration. It is required if `frames` is a single crowd.
+        progress: Whether to show a progress bar for work that takes over a second. By default the
+            bar is shown in a terminal or a notebook.
     """
     if Path(path).suffix.lower() != ".gif":
         raise InvalidArgumentError(f"path must end in .gif, but it is {os.fspath(path)!r}")

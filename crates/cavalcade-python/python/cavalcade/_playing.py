@@ -1,10 +1,10 @@
-"""What `Crowd.playing` gives."""
+"""The result type of `Crowd.playing`."""
 
 from typing import NamedTuple
 
 
 class Playing(NamedTuple):
-    """One clip in an instance's pose, with its time in seconds and its weight."""
+    """A clip that an instance is playing: its name, its time in seconds and its blend weight."""
 
     clip: str
     time: float

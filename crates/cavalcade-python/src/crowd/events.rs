@@ -27,15 +27,18 @@ const FIELDS: [(&str, &str); 8] = [
 
 #[pymethods]
 impl Crowd {
-    /// What clips reached in the last step, as a structured array. Read it before changing what plays.
+    /// Return the animation events of the last `advance`, as a structured array.
     ///
-    /// More than 4,194,304 in one step raise `LimitExceededError`. Its fields are:
-    ///     instance, layer, clip: Who played what.
+    /// Events stay readable until the next `advance`, even if playback is changed meanwhile. Only
+    /// `despawn` and `set_character` drop an instance's events. If the step had more than 4,194,304
+    /// events, this raises `LimitExceededError`. The array's fields are:
+    ///     instance, layer, clip: The instance's handle, the layer's number and the clip's name.
     ///     kind: "marker", "looped" or "finished".
-    ///     marker: The marker's name, or "".
-    ///     time: The seconds from the start of the step.
-    ///     weight: The clip's weight in its layer. Both sides of a fade fire.
-    ///     visible_weight: That, less what the layer's weight and the layers above hide.
+    ///     marker: The marker's name, or "" for the other kinds.
+    ///     time: When the event happened, in seconds from the start of the step.
+    ///     weight: The clip's weight in its layer. Both clips of a cross-fade fire events.
+    ///     visible_weight: `weight`, reduced by the layer's own weight and mask and by the layers
+    ///         above it.
     fn events<'py>(&self, py: Python<'py>) -> Result<Object<'py>> {
         static DTYPE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 

@@ -1,4 +1,4 @@
-//! Feet, gazes and reaching.
+//! Foot IK, look-at and two-bone IK.
 
 use cavalcade::{Axis, Probe, Reach};
 use pyo3::prelude::*;
@@ -14,7 +14,7 @@ use crate::threads::compute;
 
 #[pymethods]
 impl Crowd {
-    /// Have `plant_feet` put these instances' feet on the ground from now on.
+    /// Turn on foot IK, so that `plant_feet` puts these instances' feet on the ground.
     fn set_legs(&self, instances: &Object<'_>, legs: &Legs) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
             all.character(crowd)?;
@@ -22,21 +22,24 @@ impl Crowd {
         })
     }
 
-    /// Give instances' feet back to their animation.
+    /// Turn off foot IK, so that these instances' feet follow the animation again.
     fn remove_legs(&self, instances: &Object<'_>) -> Result<()> {
         self.with_instances(instances, |crowd, all| all.each(|it| crowd.remove_legs(it)))
     }
 
-    /// Fit the feet of everyone who has legs to the ground. Call it once a tick, after `advance`.
+    /// Run foot IK for every unmounted instance that has legs. Call it once per tick, after
+    /// `advance`.
     ///
-    /// Placements do not move, so keep them on the ground yourself, however roughly. Heights are along
-    /// whichever of the world's axes the figures stand along.
+    /// Foot IK does not move placements, so keep each one roughly on the ground yourself. Heights
+    /// are measured along the world axis that the figures stand along.
     ///
     /// Args:
-    ///     ground: The height of a level floor, or a function of points of shape (m, 3). It returns
-    ///         the height under each, of shape (m,), or a tuple of those and normals, of shape (m, 3).
-    ///         A height of NaN, or a normal that points down, is no ground. It must not use this crowd.
-    ///         By default, each has a level floor at the height of its own placement.
+    ///     ground: The height of a level floor, or a function that takes world-space points of
+    ///         shape (m, 3). The function returns the ground's height under each point, of shape
+    ///         (m,), or a tuple of those heights and normals of shape (m, 3). A height of NaN, or a
+    ///         normal that points down, means that there is no ground. The function must not use
+    ///         this crowd. By default, each instance stands on a level floor at the height of its
+    ///         own placement.
     #[pyo3(signature = (ground=None))]
     fn plant_feet(&self, py: Python<'_>, ground: Option<ArrayLike<'_>>) -> Result<()> {
         let Some(ground) = ground else {
@@ -67,9 +70,10 @@ impl Crowd {
         })
     }
 
-    /// Turn heads towards points in the world, of shape (n, 3), easing in over `seconds`.
+    /// Turn each instance's head towards a world-space point. `points` has shape (n, 3).
     ///
-    /// Call it again to move the points.
+    /// The look-at eases in over `seconds`. Call this again to move the points. An instance may
+    /// have three gazes at once.
     #[pyo3(signature = (instances, gaze, points, *, seconds=0.0))]
     fn look_at(
         &self,
@@ -86,7 +90,7 @@ impl Crowd {
         })
     }
 
-    /// Ease a gaze off over `seconds`.
+    /// Ease a look-at out over `seconds`.
     #[pyo3(signature = (instances, gaze, *, seconds=0.0))]
     fn look_away(&self, instances: &Object<'_>, gaze: &Gaze, seconds: f64) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
@@ -95,16 +99,19 @@ impl Crowd {
         })
     }
 
-    /// Have a limb of each instance reach for a point.
+    /// Set a two-bone IK goal for one limb of each instance. An instance may have eight at once.
     ///
     /// Args:
-    ///     instances: Who reaches.
-    ///     limb: With what.
-    ///     points: Of shape (n, 3), in the world.
-    ///     pinned: The name of a bone of whatever each rides. The points are then in its space.
-    ///     weight: The strength, from 0 to 1.
-    ///     soft: The last share of its length, over which the limb lags so as not to snap straight.
-    ///     pole: Directions for the elbow or knee, of shape (n, 3), in each instance's own space.
+    ///     instances: The instances that reach.
+    ///     limb: The arm or leg to solve.
+    ///     points: The goals, of shape (n, 3). They are in world space unless `pinned` is given.
+    ///     pinned: The name of a bone of each instance's mount. The points are then in that bone's
+    ///         space, and follow it.
+    ///     weight: The strength of the IK, from 0 to 1.
+    ///     soft: Soft IK, as a fraction of the limb's length from 0 to 1. Over this last part of
+    ///         its range the limb lags behind the goal, so that it does not snap straight.
+    ///     pole: Directions for the elbow or knee, of shape (n, 3), in each instance's model space.
+    ///         By default the joint points as it does in the animation.
     #[pyo3(
         signature = (instances, limb, points, *, pinned=None, weight=Number(1.0), soft=0.0, pole=None),
         text_signature = "($self, instances, limb, points, *, pinned=None, weight=1.0, soft=0.0, \
@@ -141,7 +148,7 @@ impl Crowd {
         })
     }
 
-    /// Give a limb back to its animation at once.
+    /// Remove a limb's IK goal immediately, so that the limb follows the animation again.
     fn let_go(&self, instances: &Object<'_>, limb: &Limb) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
             all.character(crowd)?;

@@ -1,4 +1,4 @@
-//! What is laid over the base layer.
+//! Upper layers and bone overrides.
 
 use cavalcade::{Layer, Override, Transform};
 use pyo3::prelude::*;
@@ -11,14 +11,15 @@ use crate::threads::compute;
 
 #[pymethods]
 impl Crowd {
-    /// Add a layer, which plays nothing yet, or change the weight and mask of one.
+    /// Add an empty layer, or change the weight and mask of an existing layer.
     ///
     /// Args:
-    ///     instances: Who is to have it.
-    ///     layer: Its number, from 1 to 255. Higher ones are laid over lower ones.
-    ///     weight: Its strength, from 0 to 1.
-    ///     mask: A scale on that for each bone.
-    ///     additive: Whether its clips, from `Armature.make_additive`, add to the pose beneath.
+    ///     instances: The instances that get the layer.
+    ///     layer: The layer's number, from 1 to 255. Higher layers are applied over lower ones.
+    ///     weight: The layer's weight, from 0 to 1.
+    ///     mask: A bone mask, which scales the weight for each bone.
+    ///     additive: Whether the layer's clips add to the pose beneath. Prepare such clips with
+    ///         `Armature.make_additive`.
     #[pyo3(
         signature = (instances, layer, *, weight=Number(1.0), mask=None, additive=false),
         text_signature = "($self, instances, layer, *, weight=1.0, mask=None, additive=False)"
@@ -40,24 +41,27 @@ impl Crowd {
         })
     }
 
-    /// Remove a layer at once, from those who have it. To avoid a pop, `stop` it first.
+    /// Remove a layer immediately from those of the instances that have it.
+    ///
+    /// To avoid a pop, first fade the layer out with `stop`.
     fn remove_layer(&self, instances: &Object<'_>, layer: u8) -> Result<()> {
         self.with_instances(instances, |crowd, all| Ok(crowd.remove_layer_bulk(&all.items, layer)?))
     }
 
-    /// Set one bone's pose in its parent's space, after all layers. Its children and riders follow.
+    /// Override one bone's local transform, after all layers. The bone's children and riders
+    /// follow.
     ///
-    /// A rotation alone leaves the animation its translation and scale. Otherwise, whatever is not
-    /// given is as at rest.
+    /// If only `rotation` is given, the translation and scale stay animated. Otherwise, any part
+    /// that is not given takes its value from the rest pose, or is unchanged if `offset` is True.
     ///
     /// Args:
-    ///     instances: Whose bone it is. They must be of one character.
-    ///     bone: Its name.
-    ///     translation: Of shape (n, 3).
+    ///     instances: The instances to change, which must all have the same character.
+    ///     bone: The bone's name.
+    ///     translation: Translations in the parent's space, of shape (n, 3).
     ///     rotation: Quaternions as x, y, z, w, of shape (n, 4).
-    ///     scale: Of shape (n, 3), or one number.
-    ///     offset: Whether to add to the animation, and not replace it.
-    ///     weight: The strength, from 0 to 1.
+    ///     scale: Scales of shape (n, 3), or one number for a uniform scale.
+    ///     offset: True adds the transform to the animation, and False replaces the animation.
+    ///     weight: The strength of the override, from 0 to 1.
     #[pyo3(
         signature = (
             instances, bone, *, translation=None, rotation=None, scale=None, offset=false,
@@ -104,7 +108,9 @@ impl Crowd {
         })
     }
 
-    /// Remove a bone's override, from those who have one. They must be of one character.
+    /// Remove a bone's override from those of the instances that have one.
+    ///
+    /// The instances must all have the same character.
     fn remove_override(&self, instances: &Object<'_>, bone: &str) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
             let Some(character) = all.character(crowd)? else { return Ok(()) };

@@ -31,14 +31,15 @@ const STATE_BYTES_PER_SAVED_BYTE: usize = 5;
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// Any number of instances of characters: where they stand, what they play and whom they ride.
+/// A set of character instances, with their placements, playback state and mounts.
 ///
-/// An instance is named by a handle, which is an integer. Methods take one handle or an array of
-/// them, and arguments that may be arrays are broadcast to that shape. A call that raises has changed
-/// nothing.
+/// Each instance is identified by an integer handle. Methods take one handle or an array of
+/// handles, and broadcast their other array arguments to that shape. In the shapes given here, n
+/// stands for the shape of the handles. A call that raises has changed nothing.
 ///
-/// A crowd pickles with its characters, and its handles work in every copy. Another crowd's are the
-/// same integers, and cannot be told from its own. Threads may share one, and their calls take turns.
+/// A crowd is pickled together with its characters, and its handles work in every copy. Unrelated
+/// crowds issue the same integers, so a handle from the wrong crowd cannot be detected. Threads may
+/// share a crowd, and their calls run one at a time.
 #[pyclass(frozen, module = "cavalcade")]
 pub struct Crowd(ReentrantMutex<RefCell<State>>);
 
@@ -103,14 +104,16 @@ impl Crowd {
         cavalcade::Crowd::new().into()
     }
 
-    /// Add instances of a character, at rest, and return their handles.
+    /// Spawn instances of a character in its rest pose, and return their handles.
     ///
     /// Args:
-    ///     character: What they are.
-    ///     placements: Positions of shape (n, 3), or matrices of (n, 3, 4) or (n, 4, 4), such as
-    ///         `affine` makes. A single one gives a single handle, and the default is the origin.
-    ///     up: The world's up axis, if it is not the character's own. Each is first turned to stand
-    ///         along it, so a body that faces +z with y up faces -y with z up.
+    ///     character: The baked character.
+    ///     placements: Positions of shape (n, 3), or model-to-world matrices of shape (n, 3, 4) or
+    ///         (n, 4, 4), such as `affine` returns. A single placement gives a single handle. The
+    ///         default is one instance at the origin.
+    ///     up: The world's up axis, if it differs from the character's. Each instance is turned to
+    ///         stand along it before the placement is applied. For example, a y-up body that faces
+    ///         +z faces -y in a z-up world.
     #[pyo3(signature = (character, placements=None, *, up=None))]
     fn spawn<'py>(
         &self,
@@ -130,39 +133,43 @@ impl Crowd {
         handles(py, &shape, self.compute(py, |crowd| crowd.spawn_bulk(&character.0, &items))?)
     }
 
-    /// Remove instances. Their riders are dismounted, and their handles are stale for good.
+    /// Remove instances. Their riders are dismounted, and their handles stay stale for ever.
     fn despawn(&self, instances: &Object<'_>) -> Result<()> {
         let py = instances.py();
         self.with_instances(instances, |crowd, all| compute(py, || crowd.despawn_bulk(&all.items)))
     }
 
-    /// Move every clock and fade on, and pose nothing. A negative step runs clocks backwards.
+    /// Advance every clock and cross-fade by `seconds`, without posing anything.
+    ///
+    /// A negative step runs the clocks backwards, and leaves cross-fades where they are.
     fn advance(&self, py: Python<'_>, seconds: f64) -> Result<()> {
         self.compute(py, |crowd| crowd.advance(seconds))
     }
 
-    /// Everyone's handles, in the order that posing everyone has them.
+    /// The handles of all instances, in the order that methods use when `instances` is left out.
     #[getter]
     fn instances<'py>(&self, py: Python<'py>) -> Result<Object<'py>> {
         self.with(py, |State { crowd, .. }| handles(py, &[crowd.len()], crowd.instances()))
     }
 
-    /// Each character that it has an instance of.
+    /// The characters that have at least one instance in the crowd.
     #[getter]
     fn characters(&self, py: Python<'_>) -> Result<Vec<Character>> {
         self.compute(py, |crowd| characters(crowd))
     }
 
-    /// The character of one instance.
+    /// Return the character of one instance.
     fn character(&self, instance: &Object<'_>) -> Result<Character> {
         self.with(instance.py(), |State { crowd, .. }| {
             Ok(Character(crowd.character(Instances::one(crowd, "instance", instance)?)?.clone()))
         })
     }
 
-    /// Give instances another character, such as a new bake, with clips and bones matched by name.
+    /// Switch instances to another character, such as a new bake of the same asset.
     ///
-    /// For more than one instance, it works on a copy of the crowd, and takes as long as that.
+    /// Clips and bones are matched by name, and the instances' events are dropped. For more than
+    /// one instance, the call works on a copy of the crowd, and so takes as long as copying the
+    /// crowd.
     fn set_character(&self, instances: &Object<'_>, character: Character) -> Result<()> {
         let py = instances.py();
         self.with_instances(instances, |crowd, all| {
@@ -170,17 +177,25 @@ impl Crowd {
         })
     }
 
-    /// A hash of all its state. Crowds that have had the same calls have the same one, anywhere.
+    /// Return a hash of the crowd's entire state.
+    ///
+    /// Crowds that have received the same calls have the same checksum on every platform.
     fn checksum(&self, py: Python<'_>) -> Result<u64> {
         self.compute(py, |crowd| Ok(crowd.checksum()))
     }
 
-    /// All its state, in a format that every later release will read. Characters are only named.
+    /// Serialise the crowd's entire state, in a format that every later release can read.
+    ///
+    /// The characters are not included: only their fingerprints, their names, and the names of
+    /// their bones, clips and nested characters are.
     fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
         self.copy_out(py, |crowd| Ok(crowd.to_bytes()))
     }
 
-    /// Load what `to_bytes` made, given at least its characters, in any order.
+    /// Load a crowd from the output of `to_bytes`.
+    ///
+    /// `characters` must include every character that the crowd uses, in any order. They are
+    /// matched by fingerprint.
     #[staticmethod]
     fn from_bytes(py: Python<'_>, data: PyBuffer<u8>, characters: Vec<Character>) -> Result<Self> {
         check_room(data.len_bytes(), STATE_BYTES_PER_SAVED_BYTE)?;
@@ -189,7 +204,7 @@ impl Crowd {
         compute(py, || cavalcade::Crowd::from_bytes(&bytes, &characters)).map(Self::from)
     }
 
-    /// A copy that goes on by itself, with the same handles.
+    /// Return an independent copy of the crowd, in which the same handles work.
     fn copy(&self, py: Python<'_>) -> Result<Self> {
         self.copy_out(py, |crowd| Ok(crowd.clone())).map(Self::from)
     }

@@ -12,7 +12,9 @@ use crate::threads::compute;
 
 #[pymethods]
 impl Crowd {
-    /// Move instances, with all that ride them. `placements` and `up` are as for `spawn`.
+    /// Set the instances' model-to-world transforms. Their riders move with them.
+    ///
+    /// `placements` and `up` are as for `spawn`. A mounted instance cannot be placed.
     #[pyo3(signature = (instances, placements, *, up=None))]
     fn set_placement(
         &self,
@@ -32,7 +34,7 @@ impl Crowd {
         })
     }
 
-    /// Where instances stand in the world, of shape (n, 3, 4). The last column is the position.
+    /// Return the model-to-world matrices, of shape (n, 3, 4). The last column is the position.
     #[pyo3(signature = (instances=None, *, out=None))]
     fn placement<'py>(
         &self,
@@ -43,7 +45,7 @@ impl Crowd {
         self.matrix_of_each(py, instances, out, cavalcade::Crowd::placement)
     }
 
-    /// How far the last step's clips carried instances, in their own space, of shape (n, 3, 4).
+    /// Return the root motion of the last step, in each instance's own space, of shape (n, 3, 4).
     #[pyo3(signature = (instances=None, *, out=None))]
     fn root_motion<'py>(
         &self,
@@ -54,7 +56,7 @@ impl Crowd {
         self.matrix_of_each(py, instances, out, cavalcade::Crowd::root_motion)
     }
 
-    /// Set whether `advance` moves instances by their root motion. At first it does not.
+    /// Set whether `advance` applies root motion to the placements. It is off for a new instance.
     #[pyo3(signature = (instances, follow=true))]
     fn set_follows_root_motion(&self, instances: &Object<'_>, follow: bool) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
@@ -62,16 +64,17 @@ impl Crowd {
         })
     }
 
-    /// Move instances that play a gait to where a simulation has them, and work out heading and pace.
+    /// Move instances to a simulation's positions, and derive their headings and paces.
     ///
-    /// Call it once a tick, and then `advance` by as much. An instance's first position only places it.
+    /// Call it once per tick, and then `advance` by the same time. An instance's first position is
+    /// a teleport, which sets no speed. So is any move faster than 25 leg lengths per second.
     ///
     /// Args:
-    ///     instances: Who walks.
-    ///     positions: Where they are at the end of the tick, of shape (n, 3).
+    ///     instances: The instances to move. Each must be unmounted and playing a `Gait`.
+    ///     positions: The world-space positions at the end of the tick, of shape (n, 3).
     ///     seconds: The length of the tick.
-    ///     headings: Directions to face, of shape (n, 3). Without one, or with zero, an instance
-    ///         faces the way that it goes.
+    ///     headings: World-space directions to face, of shape (n, 3). With no heading, or a zero
+    ///         one, an instance faces its direction of travel.
     #[pyo3(signature = (instances, positions, seconds, *, headings=None))]
     fn walk_to(
         &self,
@@ -88,16 +91,18 @@ impl Crowd {
         })
     }
 
-    /// Put riders, with all that ride them, on a bone of their hosts.
+    /// Attach each rider, with its own riders, to a socket: a bone of another instance, its mount.
     ///
     /// Args:
-    ///     riders: Who is to ride.
-    ///     hosts: One for each, or one for all.
-    ///     bone: The name of the hosts' bone.
-    ///     offset: The riders' own placements in the space of that bone, as for `spawn`.
-    ///     upright: Whether to undo the bone's own axes and scale, so that a rider has its host's.
-    ///     in_place: Whether to leave riders where they are in the world as they mount.
-    ///     inherit_scale: False takes the bone's position and rotation alone.
+    ///     riders: The instances to attach.
+    ///     hosts: The mounts, as one handle per rider or one handle for all.
+    ///     bone: The name of the mounts' socket bone.
+    ///     offset: The riders' transforms in the socket's space, in any form that `spawn` takes.
+    ///     upright: Whether to cancel the socket's own axes and scale, so that a rider has its
+    ///         mount's orientation and size when the mount is in its rest pose.
+    ///     in_place: Whether to keep the riders where they are in the world as they mount. It
+    ///         cannot be combined with `upright`.
+    ///     inherit_scale: False inherits the socket's position and rotation, but not its scale.
     #[pyo3(signature = (
         riders, hosts, bone, *, offset=None, upright=false, in_place=false, inherit_scale=true,
     ))]
@@ -135,14 +140,14 @@ impl Crowd {
         })
     }
 
-    /// Take riders off their hosts. They stay where they are in the world.
+    /// Detach riders from their mounts. They stay where they are in the world.
     fn dismount(&self, instances: &Object<'_>) -> Result<()> {
         self.with_instances(instances, |crowd, all| all.each(|rider| crowd.dismount(rider)))
     }
 
-    /// Dismount instances, and stand them along the world's `up` axis.
+    /// Dismount instances, and stand them upright along the world axis `up`.
     ///
-    /// By default that is y, or z if more of the crowd stands along z.
+    /// The default is "y", or "z" if more of the first 64 unmounted instances stand along z.
     #[pyo3(signature = (instances, *, up=None))]
     fn dismount_upright(&self, instances: &Object<'_>, up: Option<&str>) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
@@ -151,7 +156,7 @@ impl Crowd {
         })
     }
 
-    /// The handle of whatever each instance rides, or 0 if it rides nothing.
+    /// Return the handle of each instance's mount, or 0 for an instance that is not mounted.
     fn host<'py>(&self, instances: &Object<'py>) -> Result<Object<'py>> {
         self.with_instances(instances, |crowd, all| {
             let host = |&rider| Ok(crowd.host(rider)?.map_or(0, |(host, _)| host.to_bits()));
@@ -159,7 +164,7 @@ impl Crowd {
         })
     }
 
-    /// The handles of those who are mounted directly on one instance.
+    /// Return the handles of the riders that are attached directly to one instance.
     fn riders<'py>(&self, host: &Object<'py>) -> Result<Object<'py>> {
         self.with(host.py(), |State { crowd, .. }| {
             let riders = Vec::from_iter(crowd.riders(Instances::one(crowd, "host", host)?)?);

@@ -14,19 +14,23 @@ use crate::threads::compute;
 
 #[pymethods]
 impl Crowd {
-    /// Play a clip or a gait, in place of whatever the layer was playing.
+    /// Play a clip or a gait, replacing whatever the layer was playing.
     ///
     /// Args:
-    ///     instances: Who is to play it.
-    ///     clip: A clip's name or a `Gait`, or a list with one for each instance.
-    ///     loop: True to repeat a clip, or "ping_pong" to go there and back. A gait always loops.
-    ///     pace: A gait's speed over the ground, in the character's units a second. The default is 0.
-    ///     speed: The rate of playback. Negative goes backwards.
+    ///     instances: The instances that play it.
+    ///     clip: A clip's name or a `Gait`, or a list with one of those per instance.
+    ///     loop: True loops a clip, and "ping_pong" plays it forwards and backwards repeatedly. By
+    ///         default a clip plays once and holds its last pose. A gait always loops.
+    ///     pace: A gait's speed over the ground, in the character's units per second. The default
+    ///         is 0.
+    ///     speed: The playback rate. A negative rate plays backwards.
     ///     start: How far in to start: seconds for a clip, and cycles for a gait.
-    ///     in_phase: Whether to start at the phase that the layer has, so as to keep in step.
-    ///     fade: The seconds of the cross-fade.
-    ///     fade_out: For a clip that plays once on an upper layer, the last seconds to fade out in.
-    ///     layer: 0 for the base, or one from `set_layer`.
+    ///     in_phase: Whether to start at the phase of the layer's heaviest clip or gait, so that a
+    ///         walker stays in step.
+    ///     fade: The length of the cross-fade, in seconds.
+    ///     fade_out: Fades the clip out over this many seconds at its end. Only a clip that plays
+    ///         once on a layer above the base can fade out.
+    ///     layer: 0 for the base layer, or the number of a layer that `set_layer` added.
     #[pyo3(
         signature = (
             instances, clip, *, r#loop=None, pace=None, speed=Number(1.0), start=None,
@@ -57,15 +61,16 @@ impl Crowd {
         })
     }
 
-    /// Play a weighted mix of up to four clips, each on its own clock. A gait counts as two.
+    /// Play a weighted blend of up to four clips, each on its own clock. A gait counts as two
+    /// clips.
     ///
     /// Args:
-    ///     instances: Who is to play it.
-    ///     clips: A list of k names or gaits.
-    ///     weights: Of shape (k,) or (n, k). They count in proportion.
+    ///     instances: The instances that play the blend.
+    ///     clips: A list of k clip names or gaits.
+    ///     weights: Relative weights of shape (k,) or (n, k). They need not sum to 1.
     ///
-    /// The rest are as for `play`, but `pace`, `speed` and `start` are broadcast like `weights`. So
-    /// to give each instance its own, make a column: `start=starts[:, None]`.
+    /// The other arguments are as for `play`, but `pace`, `speed` and `start` are broadcast like
+    /// `weights`. To give each instance its own value, pass a column: `start=starts[:, None]`.
     #[pyo3(
         signature = (
             instances, clips, weights, *, r#loop=None, pace=None, speed=Number(1.0), start=None,
@@ -97,7 +102,9 @@ impl Crowd {
         })
     }
 
-    /// Fade out over `fade` seconds: the base layer to the rest pose, and any other to nothing.
+    /// Fade a layer out over `fade` seconds.
+    ///
+    /// The base layer fades to the rest pose, and any other layer to the pose beneath it.
     #[pyo3(signature = (instances, *, fade=0.0, layer=0))]
     fn stop(&self, instances: &Object<'_>, fade: f64, layer: u8) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
@@ -105,7 +112,9 @@ impl Crowd {
         })
     }
 
-    /// Change the weights of the latest `blend`, and leave its clocks. They are (k,) or (n, k).
+    /// Change the weights of the layer's latest `blend`, without changing its clocks.
+    ///
+    /// `weights` has shape (k,) or (n, k).
     #[pyo3(signature = (instances, weights, *, layer=0))]
     fn set_weights(&self, instances: &Object<'_>, weights: ArrayLike<'_>, layer: u8) -> Result<()> {
         let given = weights.read("weights", || "numbers of shape (k,) or (n, k)".into())?;
@@ -116,7 +125,11 @@ impl Crowd {
         })
     }
 
-    /// Change the rate of what was last played. Zero pauses, and negative reverses.
+    /// Change the playback rate of what the layer was last told to play.
+    ///
+    /// Zero pauses, and a negative rate reverses. In a blend, the fastest clip gets `speed` and the
+    /// others keep their ratios to it, even across a pause. For example, `speed=1` turns rates of 2
+    /// and 0.5 into 1 and 0.25.
     #[pyo3(signature = (instances, speed, *, layer=0))]
     fn set_speed(&self, instances: &Object<'_>, speed: ArrayLike<'_>, layer: u8) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
@@ -125,7 +138,9 @@ impl Crowd {
         })
     }
 
-    /// Jump to a time in what was last played: seconds for a clip, and cycles for a gait.
+    /// Jump to a time in what the layer was last told to play, without firing events.
+    ///
+    /// `time` is in seconds for a clip, and in cycles for a gait.
     #[pyo3(signature = (instances, time, *, layer=0))]
     fn seek(&self, instances: &Object<'_>, time: ArrayLike<'_>, layer: u8) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
@@ -134,7 +149,9 @@ impl Crowd {
         })
     }
 
-    /// Take the base layer's gait to a new speed over the ground, evenly over `seconds`.
+    /// Change the pace of the base layer's gait, linearly over `seconds`.
+    ///
+    /// `pace` is the speed over the ground, in the character's units per second.
     #[pyo3(signature = (instances, pace, *, seconds=0.0))]
     fn set_pace(&self, instances: &Object<'_>, pace: ArrayLike<'_>, seconds: f64) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
@@ -143,7 +160,7 @@ impl Crowd {
         })
     }
 
-    /// A `Playing` for each clip in one instance's pose, oldest first.
+    /// Return a `Playing` for each clip on one layer of one instance, oldest first.
     #[pyo3(signature = (instance, *, layer=0))]
     fn playing<'py>(&self, instance: &Object<'py>, layer: u8) -> Result<Vec<Object<'py>>> {
         let playing = instance.py().import("cavalcade")?.getattr("Playing")?;
@@ -194,7 +211,7 @@ impl Source {
     }
 }
 
-/// How to play.
+/// The settings that `play` and `blend` share.
 struct Manner<'py> {
     mode: LoopMode,
     pace: Option<ArrayLike<'py>>,

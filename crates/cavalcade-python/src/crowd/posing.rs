@@ -25,15 +25,20 @@ const SCRATCH_BYTES_PER_INSTANCE: usize = 96;
 
 #[pymethods]
 impl Crowd {
-    /// Pose instances, and return their skinning matrices one palette after another, of shape (m, 3, 4).
+    /// Pose instances, and return their skinning palettes one after another, of shape (m, 3, 4).
     ///
     /// Args:
-    ///     instances: Whom to pose, each once. The default is everyone.
-    ///     out: An array to fill and return. It may also be (n, j, 3, 4), if each has j matrices.
-    ///         One that is contiguous float32 is written in place, with no copy.
-    ///     ahead: Seconds to look ahead, to draw between two ticks. Nothing changes.
-    ///     detail: The level of detail, from `Armature.bake`. One past the last means the last.
-    ///     model_space: Whether to leave out placements and mounts.
+    ///     instances: The instances to pose, each listed once. The default is all of them.
+    ///     out: An array to fill and return. Its shape may also be (n, j, 3, 4), if every palette
+    ///         has j matrices. A contiguous float32 array is written in place, with no copy.
+    ///     ahead: Poses the crowd this many seconds ahead without changing it, to draw between two
+    ///         ticks. An instance that `walk_to` drives continues at the velocity and turn rate of
+    ///         its last tick, for at most one tick. A negative time interpolates between its last
+    ///         two positions.
+    ///     detail: The LOD, as defined by `Armature.bake`. LOD 0 is the full skeleton, and a LOD
+    ///         past a character's last means its last.
+    ///     model_space: Whether to ignore placements and mounts, so that each instance is posed in
+    ///         its own model space.
     #[pyo3(signature = (instances=None, *, out=None, ahead=0.0, detail=0, model_space=false))]
     fn palettes<'py>(
         &self,
@@ -65,7 +70,9 @@ impl Crowd {
         })
     }
 
-    /// Where each instance's palette starts and ends in `palettes`, of shape (n, 2).
+    /// Return the start and end of each instance's palette in `palettes`, of shape (n, 2).
+    ///
+    /// The ranges are counted in matrices, and the end is exclusive.
     #[pyo3(signature = (instances=None))]
     fn palette_ranges<'py>(
         &self,
@@ -84,9 +91,10 @@ impl Crowd {
         })
     }
 
-    /// Pose instances of one character, and return all their bones in the world, of shape (n, b, 3, 4).
+    /// Pose instances of one character, and return every bone's world matrix, of shape (n, b, 3,
+    /// 4).
     ///
-    /// The last column is each bone's position. The arguments are as for `palettes`.
+    /// The last column is the bone's position. The arguments are as for `palettes`.
     #[pyo3(signature = (instances=None, *, out=None, ahead=0.0, detail=0, model_space=false))]
     fn bones<'py>(
         &self,
@@ -119,8 +127,9 @@ impl Crowd {
 
     /// Pose instances of one character, and return their skinned vertices, of shape (n, v, 3).
     ///
-    /// They are those of all visible meshes, which `Character.indices` refers to. With `mesh`, they are
-    /// those at that index in `Character.meshes`. The other arguments are as for `palettes`.
+    /// By default the result holds the vertices of all visible meshes, which `Character.indices`
+    /// refers to. `mesh` selects one mesh by its index in `Character.meshes`. The other arguments
+    /// are as for `palettes`.
     #[pyo3(signature = (
         instances=None, *, mesh=None, out=None, ahead=0.0, detail=0, model_space=false,
     ))]
@@ -167,9 +176,10 @@ impl Crowd {
         })
     }
 
-    /// One bone of each instance in the world, of shape (n, 3, 4), without posing the rest.
+    /// Return one bone's world matrix for each instance, of shape (n, 3, 4).
     ///
-    /// Unlike `bones`, it has the same bits on every CPU, so a simulation can be fed from it.
+    /// This does not pose the whole skeleton. Unlike `bones`, the result is bit-identical on every
+    /// CPU, so a deterministic simulation can use it.
     #[pyo3(signature = (instances, bone, *, out=None))]
     fn bone<'py>(
         &self,
@@ -190,9 +200,12 @@ impl Crowd {
         })
     }
 
-    /// A sphere round the bones of each instance and its riders, as x, y, z and radius, of shape (n, 4).
+    /// Return a bounding sphere for each instance and its riders, of shape (n, 4).
     ///
-    /// It holds through whatever they are playing, with `margin` to spare for the skin.
+    /// Each row is x, y, z and the radius, in world space. The sphere contains the bones and the
+    /// meshes that the characters were baked with, throughout whatever they are playing. `margin`
+    /// is extra radius, for meshes that the characters do not have, or for movement when posing
+    /// with `ahead`.
     #[pyo3(signature = (instances=None, *, margin=0.0, out=None))]
     fn tight_bounds<'py>(
         &self,
@@ -217,7 +230,7 @@ impl Crowd {
     }
 }
 
-/// All of a view but whom it has.
+/// The settings of a `View`, apart from its instances.
 #[derive(Default)]
 struct Sight {
     ahead: f64,
