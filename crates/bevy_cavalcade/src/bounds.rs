@@ -8,16 +8,18 @@ use cavalcade::Instance;
 use crate::placing::column_lengths;
 use crate::{FigureCrowd, FigureInstance, FigurePart};
 
-/// Bevy uploads a mesh's data again when its box changes, so a box is made this much too large.
+/// Bevy uploads a mesh's data again whenever its `Aabb` changes, so a new box is enlarged by this
+/// factor.
 const SLACK: f32 = 1.1;
 
-/// A box is kept until it is this much too large.
+/// A box is replaced once it is larger than needed by this factor.
 const MOST_SLACK: f32 = 1.3;
 
-/// Which figures are far enough away to [share poses](cavalcade::View::share), and how roughly.
+/// Decides which figures are far enough away to [share poses](cavalcade::View::share), and how
+/// coarsely their clip times are rounded.
 ///
-/// A far figure is posed at its last level of detail, without its planted feet, gazes and pins. A
-/// rider is far when its mount is.
+/// A far figure is posed at its coarsest LOD, without foot IK, look-at or two-bone IK. A rider is
+/// far whenever its mount is.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -29,10 +31,11 @@ const MOST_SLACK: f32 = 1.3;
 #[derive(Resource, Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FarFigures {
-    /// A figure is far if its bounds take less than this share of the height of every active 3D
-    /// camera's picture. By default, 0.05.
+    /// A figure is far if its bounding sphere covers less than this fraction of the viewport's
+    /// height, for every active 3D camera. The default is 0.05.
     pub size: f32,
-    /// The seconds to which their clips' times are rounded. By default, 1/30. With 0, nobody is far.
+    /// The clip times of far figures are rounded to multiples of this many seconds. The default is
+    /// 1/30. With 0, no figure is far.
     pub step: f64,
 }
 
@@ -42,14 +45,14 @@ impl Default for FarFigures {
     }
 }
 
-/// What a figure's parts are culled by, and whether it looks small.
+/// The box that culls a figure's parts, and whether the figure is far.
 #[derive(Component, Default)]
 pub(crate) struct Bounds {
     aabb: Aabb,
     is_far: bool,
 }
 
-/// Whether each instance looks small, by its index.
+/// Whether each instance is far, by instance index.
 #[derive(Resource, Default)]
 pub(crate) struct Distances(Vec<bool>);
 
@@ -73,14 +76,14 @@ impl Sphere {
         Some(Self { center: sphere.center().into(), radius: sphere.radius() })
     }
 
-    /// A box round it, in the space that `world` places.
+    /// The box around the sphere, in the local space of the transform `world`.
     fn box_in(&self, world: &Affine3A) -> Option<Aabb> {
         let inverse = world.matrix3.determinant().is_normal().then(|| world.inverse())?;
         let half_extents = column_lengths(inverse.matrix3.transpose().into()) * self.radius;
         Some(Aabb { center: inverse.transform_point3a(self.center), half_extents })
     }
 
-    /// The share of a picture's height that it takes, if the camera turns to it.
+    /// The fraction of the viewport's height that the sphere would cover if the camera faced it.
     fn size_from(&self, camera: &Camera, eye: &GlobalTransform) -> f32 {
         let projection = camera.clip_from_view();
         let distance = self.center.distance(eye.translation_vec3a());

@@ -5,11 +5,11 @@ use std::ops::{Deref, DerefMut};
 use bevy::prelude::*;
 use cavalcade::{Affine, Character, Crowd, Instance};
 
-/// The [`Crowd`] that holds every figure, for all that components do not say: layers, gazes, feet,
-/// pins, ragdolls and walking to a simulation's positions.
+/// The [`Crowd`] that holds every figure. Use it for the features that have no component: layers,
+/// look-at, foot IK, two-bone IK, ragdolls, and walking to a simulation's positions.
 ///
-/// Whatever moves an instance here moves its `Transform` too. Leave spawning and despawning to the
-/// entities.
+/// Moving an instance in the crowd also moves its entity's `Transform`. Do not spawn or despawn
+/// instances in the crowd: spawn and despawn their entities.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -35,7 +35,8 @@ pub struct FigureCrowd {
 }
 
 impl FigureCrowd {
-    /// The entity whose [`FigureInstance`](crate::FigureInstance) this is.
+    /// Returns the entity that owns `instance`, which is the reverse of
+    /// [`FigureInstance`](crate::FigureInstance).
     pub fn entity(&self, instance: Instance) -> Option<Entity> {
         let (owned, entity) = (*self.owners.get(instance.index())?)?;
         (owned == instance).then_some(entity)
@@ -57,7 +58,8 @@ impl FigureCrowd {
         }
     }
 
-    /// The instance at the bottom of the mounts under this one, or itself.
+    /// The unmounted instance at the bottom of this instance's chain of mounts, which may be
+    /// itself.
     pub(crate) fn bearer(&self, mut instance: Instance) -> Instance {
         while let Ok(Some((host, _))) = self.crowd.host(instance) {
             instance = host;

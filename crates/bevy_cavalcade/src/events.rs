@@ -5,9 +5,10 @@ use cavalcade::{Character, EventKind};
 
 use crate::FigureCrowd;
 
-/// A figure's clip has reached a marker, looped or finished.
+/// An animation event: a figure's clip has reached a marker, looped or finished.
 ///
-/// It is triggered on the entity for observers, and is also a message for a `MessageReader`.
+/// The event is triggered on the figure's entity for observers, and is also written as a message
+/// for a `MessageReader`.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -28,7 +29,7 @@ pub struct FigureEvent {
 }
 
 impl FigureEvent {
-    /// What was reached.
+    /// Whether the clip reached a marker, looped or finished.
     pub fn kind(&self) -> EventKind {
         self.event.kind()
     }
@@ -38,13 +39,13 @@ impl FigureEvent {
         self.character.clip_name(self.event.clip()).expect("an instance plays its own clips")
     }
 
-    /// The marker's name, if one was reached.
+    /// The marker's name, or `None` if this is not a marker event.
     pub fn marker(&self) -> Option<&str> {
         let EventKind::Marker(marker) = self.kind() else { return None };
         self.character.marker_name(marker).ok()
     }
 
-    /// The crowd's own event, with its layer, time and weights.
+    /// The underlying crowd event, which has the layer, the time within the step, and the weights.
     pub fn details(&self) -> cavalcade::Event {
         self.event
     }

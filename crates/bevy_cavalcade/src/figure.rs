@@ -1,4 +1,4 @@
-//! How an entity comes by an instance and its parts, and loses them.
+//! Creating and removing an entity's instance and mesh children.
 
 use bevy::camera::primitives::Aabb;
 use bevy::camera::visibility::NoAutoAabb;
@@ -13,11 +13,12 @@ use crate::bounds::Bounds;
 use crate::placing::Agreed;
 use crate::{CharacterAsset, FigureCrowd};
 
-/// One of the crowd, which its `Transform` places.
+/// An animated character in the crowd, placed by the entity's `Transform`.
 ///
 /// Once the asset has loaded, the entity gets a [`FigureInstance`], and a child with a
-/// [`FigurePart`] for each mesh. If the asset is reloaded, this component is replaced or the entity
-/// has been `Disabled`, it gets new ones, and starts again from its components.
+/// [`FigurePart`] for each mesh. If the asset is reloaded, this component is replaced, or the
+/// entity is enabled after being `Disabled`, the instance and the parts are created again from the
+/// entity's components. Anything that was set directly on the [`FigureCrowd`] is then lost.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -64,7 +65,8 @@ pub(crate) struct Member(pub Instance);
 #[derive(Component, Clone)]
 pub(crate) struct Spawned;
 
-/// One mesh of a [`Figure`], on a child of it that has the mesh's `Name`. One that you despawn stays away.
+/// One mesh of a [`Figure`]. It is on a child entity of the figure, together with the mesh's
+/// `Name`. If you despawn a part, the plugin does not respawn it.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -86,13 +88,14 @@ pub(crate) struct Spawned;
 /// ```
 #[derive(Component, Debug)]
 pub struct FigurePart {
-    /// What it is drawn with. Replace the handle, or edit the material, at any time.
+    /// The material that the mesh is drawn with. You can replace the handle or edit the material at
+    /// any time.
     pub material: Handle<StandardMaterial>,
     pub(crate) instance: Instance,
 }
 
 impl FigureInstance {
-    /// The handle that the crowd's methods take.
+    /// The handle to pass to [`FigureCrowd`]'s methods.
     pub fn get(&self) -> Instance {
         self.0
     }
@@ -125,7 +128,8 @@ fn leave_crowd(mut world: DeferredWorld, HookContext { entity, .. }: HookContext
     commands.entity(entity).try_remove::<(FigureInstance, Agreed, Bounds)>();
 }
 
-/// No system would see what is done to it meanwhile, so it starts again when it is enabled.
+/// No system sees changes to a disabled entity, so its instance is removed, and is created again
+/// when the entity is enabled.
 pub(crate) fn forget_disabled(disabled: On<Add, Disabled>, mut commands: Commands) {
     commands.entity(disabled.entity).try_remove::<Member>();
 }

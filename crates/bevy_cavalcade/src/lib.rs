@@ -15,7 +15,7 @@ mod pose;
 
 pub use asset::CharacterAsset;
 pub use bounds::FarFigures;
-/// The library itself, at the version that this crate uses.
+/// The `cavalcade` crate, at the version that this plugin uses.
 pub use cavalcade;
 pub use crowd::FigureCrowd;
 pub use events::FigureEvent;

@@ -10,18 +10,21 @@ use crate::failures::Failures;
 use crate::figure::Member;
 use crate::{Figure, FigureCrowd};
 
-/// Stands in the crowd for an ordinary entity, so that it is seated by the same rules as a figure.
+/// The one-bone character that represents an entity with no `Figure` in the crowd, so that the
+/// entity is attached by the same rules as a figure.
 static ANCHOR: LazyLock<Character> = LazyLock::new(|| {
     let armature = Armature::new("an entity that is no Figure", [Bone::new("Anchor")]);
     armature.and_then(|it| it.bake()).expect("one bone at rest always bakes")
 });
 
-/// Has an entity ride a bone of a [`Figure`]: a [`Mount`] by name.
+/// Attaches an entity to a socket, which is a named bone of a [`Figure`]. This is the component
+/// form of [`Mount`].
 ///
-/// The rider may be a figure, or anything with a `Transform`, such as a light. Its `Transform` then
-/// follows the bone, so move, turn and scale it with [`offset`](Self::offset). If this is removed or the host is
-/// despawned, it stays where it was. Make it the host's child too, and it is hidden and despawned
-/// with it.
+/// The attached entity, the rider, may be a figure or anything else with a `Transform`, such as a
+/// light. The plugin overwrites the rider's `Transform` to follow the bone, so use
+/// [`offset`](Self::offset) to move, rotate or scale the rider. If this component is removed or the
+/// mount is despawned, the rider stays where it is. To hide and despawn the rider together with its
+/// mount, also make it the mount's child.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -70,37 +73,44 @@ enum Fit {
 pub struct Riders(Vec<Entity>);
 
 impl MountedOn {
-    /// On this bone of `host`, with no offset. A bone that it lacks is logged.
+    /// Attaches the entity to the named bone of `host`, with no offset. If `host` has no such bone,
+    /// an error is logged.
     pub fn new(host: Entity, bone: impl Into<Cow<'static, str>>) -> Self {
         Self { host, bone: bone.into(), offset: Transform::IDENTITY, drops_scale: false, fit: None }
     }
 
-    /// As [`Mount::offset`].
+    /// Sets the rider's transform relative to the socket, in the mount's units. The default is the
+    /// identity. See [`Mount::offset`].
     pub fn offset(self, offset: Transform) -> Self {
         Self { offset, ..self }
     }
 
-    /// As [`Mount::inherit_scale`].
+    /// With `false`, the rider inherits the socket's position and rotation, but not its scale. The
+    /// default is `true`. See [`Mount::inherit_scale`].
     pub fn inherit_scale(self, inherit_scale: bool) -> Self {
         Self { drops_scale: !inherit_scale, ..self }
     }
 
-    /// As [`Mount::upright`].
+    /// Cancels the socket's own axes and scale, so that the rider has its mount's orientation and
+    /// size when the mount is in its rest pose. See [`Mount::upright`].
     pub fn upright(self) -> Self {
         Self { fit: Some(Fit::Upright), ..self }
     }
 
-    /// As [`Mount::in_place`]. If it or its host starts again, it takes a new grip where it then is.
+    /// Keeps the rider where it is in the world as it mounts. See [`Mount::in_place`].
+    ///
+    /// If the rider or its mount gets a new instance, as when its asset is reloaded, the rider is
+    /// attached again from wherever it is then.
     pub fn in_place(self) -> Self {
         Self { fit: Some(Fit::InPlace), ..self }
     }
 
-    /// The entity that is ridden.
+    /// The mount: the entity that this one is attached to.
     pub fn host(&self) -> Entity {
         self.host
     }
 
-    /// The name of the bone that is ridden.
+    /// The name of the socket bone.
     pub fn bone(&self) -> &str {
         &self.bone
     }
@@ -118,7 +128,8 @@ impl MountedOn {
     }
 }
 
-/// Sets down those who have left their hosts, before they are placed or anyone else is mounted.
+/// Dismounts riders whose `MountedOn` was removed or names another mount. This runs before placing
+/// and mounting.
 pub(crate) fn dismount(
     mut commands: Commands,
     mut crowd: ResMut<FigureCrowd>,
@@ -130,7 +141,8 @@ pub(crate) fn dismount(
     for entity in removed.read().chain(&changed) {
         let Ok((rider, mounted, is_figure)) = riders.get(entity) else { continue };
         let old_host = crowd.host(rider.get()).ok().flatten();
-        // One who only shifts in the saddle keeps hold of the reins.
+        // A rider that stays on the same mount is not dismounted, so that it keeps its pinned
+        // limbs.
         if old_host.and_then(|(host, _)| crowd.entity(host)) != mounted.map(MountedOn::host) {
             failures.note(entity, crowd.dismount(rider.get()));
         }
@@ -150,7 +162,7 @@ pub(crate) fn anchor(
     }
 }
 
-/// Seats a rider when it is told to, or when it or its host comes by an instance.
+/// Attaches a rider when its `MountedOn` changes, or when it or its mount gets an instance.
 pub(crate) fn mount(
     mut crowd: ResMut<FigureCrowd>,
     told: Query<Entity, (With<MountedOn>, Or<(Changed<MountedOn>, Changed<Member>)>)>,

@@ -12,13 +12,14 @@ use crate::figure::Member;
 /// How far a matrix's numbers may be from a rotation's, for it to be taken as one.
 const ROUNDING: f32 = 1e-4;
 
-/// Only a host that is the child of its own rider would need more, and that would never settle.
+/// The limit on passes that propagate movement through parents and mounts. Only a mount that is the
+/// child of its own rider would need more, and that would never converge.
 const MOST_ROUNDS: usize = 8;
 
-/// Has a figure's clips move its `Transform`. They need root motion, which
-/// [`CharacterAsset::load_with`](crate::CharacterAsset::load_with) can give them.
+/// Applies a figure's root motion to its `Transform`. The clips must have root motion, which you
+/// can extract in [`CharacterAsset::load_with`](crate::CharacterAsset::load_with).
 ///
-/// You may still change the `Transform` yourself, such as to steer:
+/// You can still change the `Transform` yourself, for example to steer:
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -33,7 +34,8 @@ const MOST_ROUNDS: usize = 8;
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct FollowsRootMotion;
 
-/// What both sides were when they last agreed. The side that differs from it has been moved.
+/// The placement and the `Transform` when they were last synchronised. Whichever differs from this
+/// record has been moved since.
 #[derive(Component, Default)]
 pub(crate) struct Agreed {
     placement: Affine,
@@ -48,7 +50,7 @@ impl Agreed {
         self.parent.map(bits) == parent.map(bits)
     }
 
-    /// Takes the entity's word for it.
+    /// Sets the crowd's placement from the entity's `Transform`.
     fn push(&mut self, crowd: &mut FigureCrowd, instance: Instance) -> cavalcade::Result<()> {
         let local = self.transform.compute_affine();
         let placement = self.parent.map_or(local, |parent| parent * local).to_cols_array().into();
@@ -57,7 +59,7 @@ impl Agreed {
         Ok(())
     }
 
-    /// Takes the crowd's word for it.
+    /// Sets the entity's `Transform` from the crowd's placement.
     fn pull(&mut self, placement: Affine, transform: &mut Mut<Transform>) {
         let world = Affine3A::from_cols_array(&placement.into());
         let local = match self.parent {

@@ -10,11 +10,13 @@ use crate::failures::Failures;
 use crate::figure::Member;
 use crate::{CharacterAsset, FigureCrowd};
 
-/// What a [`Figure`](crate::Figure) plays on its base layer: a [`Play`] by name, with a fade.
+/// The clip or gait that a [`Figure`](crate::Figure) plays on its base layer. This is the component
+/// form of [`Play`], with clips given by name, and with a cross-fade time.
 ///
-/// Insert another to fade to it, and remove it to go back to the rest pose. A loop or a gait that is
-/// playing already keeps its time, and takes only the new speed and pace. An unknown clip is logged,
-/// and the figure goes on with what it had.
+/// Insert a new `Plays` to cross-fade to it, and remove the component to return to the rest pose.
+/// If the new value names the loop or gait that is already playing, playback keeps its time, and
+/// only the speed and pace change. An unknown clip is logged, and the figure keeps its previous
+/// animation.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -44,7 +46,7 @@ enum Source {
     Gait { clips: Vec<Cow<'static, str>>, pace: f64 },
 }
 
-/// Figures on the same clips share one gait, and so what has been measured of it.
+/// Figures that use the same clips share one gait, so that its bounds are measured only once.
 type Gaits = HashMap<Vec<ClipId>, Gait>;
 
 impl Plays {
@@ -53,8 +55,8 @@ impl Plays {
         Self::of(Source::Clip(name.into()), LoopMode::Once)
     }
 
-    /// Loops a [`Gait`] of these clips at `pace`: the speed over the ground, in the character's units
-    /// a second.
+    /// Loops a [`Gait`], which is a 1D blend space, of these clips. `pace` is the speed over the
+    /// ground, in the character's units per second.
     pub fn gait(clips: impl IntoIterator<Item = impl Into<Cow<'static, str>>>, pace: f64) -> Self {
         let clips = clips.into_iter().map(Into::into).collect();
         Self::of(Source::Gait { clips, pace }, LoopMode::Loop)
@@ -64,38 +66,42 @@ impl Plays {
         Self { source, mode, speed: 1.0, start: None, keeps_phase: false, fade: 0.0 }
     }
 
-    /// As [`Play::looping`].
+    /// Loops the clip. See [`Play::looping`].
     pub fn looping(self) -> Self {
         Self { mode: LoopMode::Loop, ..self }
     }
 
-    /// As [`Play::ping_pong`].
+    /// Plays the clip forwards and backwards repeatedly. A gait cannot do this. See
+    /// [`Play::ping_pong`].
     pub fn ping_pong(self) -> Self {
         Self { mode: LoopMode::PingPong, ..self }
     }
 
-    /// As [`Play::speed`].
+    /// Sets the playback rate. The default is 1, and a negative rate plays backwards. See
+    /// [`Play::speed`].
     pub fn speed(self, speed: f64) -> Self {
         Self { speed, ..self }
     }
 
-    /// As [`Play::start_at`].
+    /// Starts this far in: seconds for a clip, and cycles for a gait. See [`Play::start_at`].
     pub fn start_at(self, time: f64) -> Self {
         Self { start: Some(time), ..self }
     }
 
-    /// As [`Play::in_phase`].
+    /// Starts at the phase of the heaviest clip or gait that is playing, so that a walker stays in
+    /// step. See [`Play::in_phase`].
     pub fn in_phase(self) -> Self {
         Self { keeps_phase: true, ..self }
     }
 
-    /// Fades from what was playing, or eases to the new pace, over so many seconds. A figure that
-    /// has only just appeared has nothing to fade from.
+    /// Sets the seconds over which to cross-fade from the previous animation, or to change to the
+    /// new pace. The default is 0. A figure whose instance has just been created starts with no
+    /// fade.
     pub fn fade(self, seconds: f64) -> Self {
         Self { fade: seconds, ..self }
     }
 
-    /// The name of its clip, unless it is a gait.
+    /// The clip's name, or `None` for a gait.
     pub fn get_clip(&self) -> Option<&str> {
         if let Source::Clip(name) = &self.source { Some(name) } else { None }
     }

@@ -9,7 +9,7 @@ use crate::{asset, bounds, crowd, draw, events, figure, mounts, placing, plays, 
 
 /// Animates and draws every [`Figure`](crate::Figure). Add it after Bevy's own plugins.
 ///
-/// It needs no renderer, so a server can have it too:
+/// The plugin does not need a renderer, so it also runs on a headless server:
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -19,7 +19,7 @@ use crate::{asset, bounds, crowd, draw, events, figure, mounts, placing, plays, 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CavalcadePlugin;
 
-/// The plugin's steps. They run in `PostUpdate`, in this order.
+/// The plugin's system sets. They run in `PostUpdate`, in the order listed.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -37,15 +37,16 @@ pub struct CavalcadePlugin;
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CavalcadeSystems {
-    /// Tells the crowd what has changed in the components.
+    /// Applies changes in the components to the crowd.
     Read,
-    /// Advances the crowd by `Time`'s step, and sends its events.
+    /// Advances the crowd by `Time`'s delta, and sends a [`FigureEvent`] for each animation event.
     Advance,
-    /// Left empty for what you do to the crowd after that, such as planting its feet.
+    /// An empty set for your own systems that change the crowd after it has advanced, such as foot
+    /// IK.
     Adjust,
-    /// Moves each `Transform` to where the crowd has it, before Bevy propagates them.
+    /// Writes the crowd's placements to the `Transform`s, before Bevy propagates transforms.
     Follow,
-    /// Poses the figures that Bevy has found to be in view.
+    /// Computes the skinning palettes of the figures that passed Bevy's visibility checks.
     Pose,
 }
 

@@ -17,7 +17,7 @@ type Rows = [[f32; 4]; 3];
 
 const IDENTITY: Rows = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
 
-/// The skinning matrices of the figures that are in view, as they are uploaded.
+/// The skinning palettes of the visible figures, as they are uploaded to the GPU.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -52,7 +52,8 @@ struct Record {
 }
 
 impl FigurePalettes {
-    /// An instance's palette in world space, if it was posed in this frame.
+    /// Returns an instance's skinning matrices in world space, or `None` if it was not posed in
+    /// this frame.
     pub fn of(&self, instance: Instance) -> Option<impl ExactSizeIterator<Item = Affine3A>> {
         let record = self.records.get(instance.index())?;
         let palette = &self.matrices[record.start as usize..][..record.len as usize];

@@ -35,7 +35,7 @@ struct Options {
     screenshot: Option<PathBuf>,
 }
 
-/// A knight who has yet to find his stirrups.
+/// Marks a knight whose hands and feet are not yet pinned to the saddle.
 #[derive(Component)]
 struct Unseated;
 
@@ -98,7 +98,7 @@ fn wheel(mut horses: Query<&mut Transform, With<FollowsRootMotion>>) {
     }
 }
 
-/// Components say the common things. For the rest, such as pins, there is the crowd itself.
+/// Pinning a limb has no component, so this uses the crowd directly.
 fn take_stirrups(
     mut commands: Commands,
     mut crowd: ResMut<FigureCrowd>,

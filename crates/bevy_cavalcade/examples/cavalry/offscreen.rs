@@ -57,7 +57,8 @@ pub fn settle(app: &mut App) -> Result {
     Ok(())
 }
 
-/// What the next update draws. It takes a few more to come back from the GPU.
+/// Returns the picture that the next update draws. Reading it back from the GPU takes a few more
+/// updates.
 pub fn screenshot(app: &mut App, target: &Handle<Image>) -> Result<image::RgbImage> {
     let slot = Arc::new(Mutex::new(None));
     let filled = slot.clone();

@@ -14,10 +14,11 @@ use cavalcade::{Armature, Character};
 use loader::{CharacterLoader, Settings};
 pub(crate) use parts::{JOINTS, Part, WEIGHTS};
 
-/// A [`Character`] with its looks, for a [`Figure`](crate::Figure) to be.
+/// A [`Character`] together with the Bevy meshes and materials that draw it. Each
+/// [`Figure`](crate::Figure) holds a handle to one.
 ///
-/// The asset server loads one from glTF, from a baked file, or from any format whose feature you
-/// turn on in `cavalcade`. Bevy logs a file that is missing or bad, with the cause.
+/// The asset server loads a character from glTF, from a baked file, or from any other format whose
+/// feature you enable in `cavalcade`. If the file is missing or invalid, Bevy logs the cause.
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -40,11 +41,11 @@ pub struct CharacterAsset {
 }
 
 impl CharacterAsset {
-    /// Loads a file, and has `bake` edit its armature and bake it, on the loader's thread. It is
-    /// called again if the file is reloaded.
+    /// Loads a file, and passes its armature to `bake`, which can edit the armature and must bake
+    /// it. `bake` runs on the loader's thread, and runs again whenever the file is reloaded.
     ///
-    /// Bevy keeps one asset for a path. So call this once, before any other load of it, and clone the
-    /// handle. Otherwise `bake` is not used, and a warning says so.
+    /// Bevy keeps one asset per path. Call this once, before any other load of the same path, and
+    /// clone the handle. Otherwise `bake` is ignored, and a warning is logged.
     pub fn load_with<'a>(
         assets: &AssetServer,
         path: impl Into<AssetPath<'a>>,
@@ -59,14 +60,14 @@ impl CharacterAsset {
         assets.load_builder().with_settings(with_bake).load(path)
     }
 
-    /// Adds a character that you have made yourself. It is drawn with its own
-    /// [meshes](Character::meshes), in their base colours and textures.
+    /// Adds a character that you have baked yourself. It is drawn with its own
+    /// [meshes](Character::meshes), using their base colours and textures.
     pub fn add(assets: &AssetServer, character: Character) -> Handle<Self> {
         let parts = plain::parts(&character, &mut { assets });
         assets.add(Self { character, parts })
     }
 
-    /// Its character, for the handles of clips and bones.
+    /// The baked character, in which you can look up clips and bones by name.
     pub fn character(&self) -> &Character {
         &self.character
     }
