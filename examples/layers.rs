@@ -31,7 +31,7 @@ fn main() -> Result<()> {
     let (hand, mut events) = (knight.bone("Hand.R")?, Vec::new());
     for tick in 0..40 {
         crowd.advance(0.1)?;
-        // Copied out, so that the crowd can be changed in answer to them.
+        // The events are collected first, so that the crowd can be changed in response to them.
         events.extend(crowd.events());
         for event in events.drain(..) {
             let time = f64::from(tick) * 0.1 + event.time();

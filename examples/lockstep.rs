@@ -6,13 +6,13 @@ const TICK: f64 = 1.0 / 30.0;
 
 /// What the server sends for each tick. It is all plain numbers.
 struct Message {
-    /// Who is to fade to which clip.
+    /// The instance that cross-fades in this tick, and the clip that it fades to.
     order: (u64, u128),
-    /// The server's, after the tick.
+    /// The checksum of the server's crowd after the tick.
     checksum: u64,
 }
 
-/// Both sides run this, and so they stay alike.
+/// The server and the player both run this, which keeps their crowds identical.
 fn step(crowd: &mut Crowd, (who, clip): (u64, u128)) -> Result<()> {
     crowd.fade_to(Instance::from_bits(who), Play::new(ClipId::from_bits(clip)).looping(), 0.5)?;
     crowd.advance(TICK)

@@ -12,7 +12,8 @@ fn main() -> Result<()> {
     let (mut now, mut before) = (Vec::<Matrix>::new(), Vec::<Matrix>::new());
 
     for tick in 0..6_u8 {
-        // One joins on every tick and later one leaves, so slots change hands. All move along x.
+        // An instance spawns on every tick and later one despawns, so slots are reused. All move
+        // along x.
         if tick > 2 {
             crowd.despawn(members.remove(0))?;
         }
@@ -23,14 +24,15 @@ fn main() -> Result<()> {
         let place = Affine::from_translation([f32::from(tick) * STEP, 0.0, 0.0]);
         crowd.set_placement_bulk(&members, &vec![place; members.len()])?;
 
-        // Everyone is posed on every tick, into the same slot, so the buffers only change roles.
+        // Every instance is posed on every tick into its own slot, so the two buffers can be
+        // swapped.
         slots.update(&crowd);
         std::mem::swap(&mut now, &mut before);
         now.resize(slots.output_len(), Matrix::default());
         before.resize(slots.output_len(), Matrix::default());
         evaluator.plan(&crowd, View::all().packed_slots(&slots))?.write_palettes(&mut now)?;
 
-        // A newcomer has no past, and its slot may hold another's.
+        // A new instance has no previous palette, and its slot may hold a despawned instance's.
         for &newcomer in slots.newcomers() {
             let slot = slots.palette_range(newcomer)?;
             before[slot.clone()].copy_from_slice(&now[slot]);

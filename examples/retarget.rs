@@ -41,7 +41,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The files' armatures or, with no files, the sample rider once for each of three clips.
+/// The armatures in the given files. With no files, three copies of the sample rider, one per clip.
 fn sources(files: &[String]) -> Result<Vec<Armature>> {
     if !files.is_empty() {
         return files.iter().map(load).collect();

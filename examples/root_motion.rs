@@ -1,4 +1,4 @@
-//! A horse walks round a square by its clip alone, and arrives home whatever the size of the step.
+//! A horse walks round a square by root motion alone, and returns to its start with any step size.
 
 use std::f64::consts::FRAC_PI_2;
 

@@ -22,7 +22,8 @@ fn main() -> Result<()> {
     for tick in 0..6 {
         crowd.advance(1.0 / 60.0)?;
 
-        // Each horse has a slot that stays put, so one that is skipped keeps its last pose.
+        // Each horse has a fixed slot in the buffer, so a horse that is skipped keeps its last
+        // pose.
         let is_due = |rank: usize| tick == 0 || rank < NEAR || rank % 4 == tick % 4;
         due.clear();
         due.extend(herd.iter().enumerate().filter(|&(rank, _)| is_due(rank)).map(|(_, &it)| it));

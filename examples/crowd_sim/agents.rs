@@ -16,7 +16,8 @@ use crate::steering::Body;
 const SQUARE_METRES_EACH: f32 = 12.0;
 const WAVE_LAYER: u8 = 1;
 
-/// A visitor watches a horse that passes within so many metres, and looks round this often.
+/// The distance in metres within which a visitor watches a passing horse, and the seconds
+/// between searches for one.
 const WORTH_WATCHING: f32 = 9.0;
 const LOOKING_ROUND: f32 = 1.0;
 
@@ -31,14 +32,14 @@ pub struct Fair<'a> {
     pub tally: Tally,
 }
 
-/// An agent's two halves: where it is, and how it looks.
+/// An agent's body in the simulation, and its animated instance in the crowd.
 #[derive(Clone, Copy)]
 pub struct Agent {
     pub body: usize,
     pub instance: Instance,
 }
 
-/// A square round the origin, and the luck of those on it.
+/// A square field centred on the origin, with the simulation's random number generator.
 pub struct Field {
     half_side: f32,
     random: Rng,
@@ -46,9 +47,9 @@ pub struct Field {
 
 struct Visitor {
     agent: Agent,
-    /// Seconds until the next change of mind.
+    /// The seconds until the visitor next chooses what to do.
     patience: f32,
-    /// The body of the horse that has caught their eye.
+    /// The body of the horse that the visitor is watching.
     watching: Option<usize>,
 }
 
@@ -165,7 +166,7 @@ impl<'a> Fair<'a> {
     }
 }
 
-/// `dodgy_2d` has an older glam than Cavalcade. Arrays are all that passes between them.
+/// `dodgy_2d` uses an older glam than Cavalcade does, so vectors are passed between them as arrays.
 pub fn placement(ground: Vec2, height: f32, heading: f32) -> Affine {
     Affine::from_translation([ground.x, height, ground.y])
         * Affine::from_axis_angle([0.0, 1.0, 0.0], heading)

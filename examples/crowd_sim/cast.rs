@@ -80,8 +80,8 @@ impl Cast {
     }
 }
 
-/// Takes the travel out of a clip, which tells a gait its pace, and marks the phase at which each
-/// foot lands. A marker has the name of its foot's bone.
+/// Extracts a clip's root motion, from which a gait gets the clip's pace, and adds a marker at the
+/// phase where each foot lands. Each marker is named after its foot's bone.
 fn add_gait(armature: &mut Armature, clip: &str, landings: &[(&str, f64)]) -> Result<()> {
     armature.extract_root_motion(clip, RootMotion::of("Hips"))?;
     let duration = armature.clip(clip)?.duration();

@@ -1,4 +1,4 @@
-//! A knight's round: walk to the horse, mount, ride, dismount, stroll.
+//! A knight's routine: walk to the horse, mount, ride, dismount and stroll.
 
 use std::f32::consts::PI;
 
@@ -11,7 +11,7 @@ use crate::agents::{Agent, Field, placement};
 use crate::cast::Cast;
 use crate::steering::{Body, shortest};
 
-/// Where one stands to mount, in the horse's own axes: on its left.
+/// Where a knight stands to mount, in the horse's space: on its left.
 const BESIDE: Vec2 = Vec2::new(1.55, 0.0);
 const VAULT_SECONDS: f32 = 0.8;
 
@@ -131,7 +131,7 @@ impl Knight {
         let height = 0.6 * (PI * left).sin() - saddle_height * left;
         let mount = Mount::on(cast.saddle).offset(placement(place * left, height, heading * left));
         crowd.mount(rider, horse, mount)?;
-        // He finds the stirrups and the reins as he lands.
+        // His feet and hands are pinned to the stirrups and reins as he lands.
         let weight = (1.0 - 4.0 * left).max(0.0).into();
         for (limb, point) in &cast.holds {
             crowd.reach(rider, limb, Reach::pinned(horse, cast.saddle, *point).weight(weight))?;

@@ -18,7 +18,7 @@ pub fn spot(ground: Vec2) -> [f32; 3] {
     [ground.x, MEADOW.at(ground.y).0, ground.y]
 }
 
-/// Where a game would cast its rays.
+/// Answers the foot IK probes. A game would cast rays here.
 pub fn plant_feet(crowd: &mut Crowd) -> Result<()> {
     Ok(crowd.plant_feet(|probes| {
         for probe in probes {

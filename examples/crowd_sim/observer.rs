@@ -1,5 +1,4 @@
-//! Someone who watches the fair from a tower: only what is seen is posed, and only what is near is
-//! heard.
+//! A camera on a tower. Only visible instances are posed, and only nearby footsteps are heard.
 
 use anyhow::Result;
 use cavalcade::draw::{Camera, Ground, Picture, Stage};
@@ -9,9 +8,9 @@ use glam::Vec3;
 use crate::meadow::MEADOW;
 use crate::tier::Tier;
 
-/// The distances, in metres, beyond which each coarser level of detail is used.
+/// The distances, in metres, beyond which each coarser LOD is used.
 const LEVELS: [f32; 2] = [25.0, 60.0];
-/// Beyond this, poses are shared.
+/// The distance, in metres, beyond which poses are shared.
 const FAR: f32 = 40.0;
 const EYE: Vec3 = Vec3::new(12.0, 8.0, 14.0);
 const EARSHOT: f32 = 20.0;
@@ -51,7 +50,7 @@ impl Observer {
 
     /// Finds where each footstep fell, which is where a game would play its sound.
     pub fn listen(&mut self, crowd: &Crowd) -> Result<()> {
-        // Both sides of a fade fire their markers.
+        // Both clips of a cross-fade fire their markers, so only the heavier clip's are counted.
         for event in crowd.events().filter(|event| event.weight() >= 0.5) {
             let EventKind::Marker(marker) = event.kind() else { continue };
             let character = crowd.character(event.instance())?;
@@ -63,7 +62,7 @@ impl Observer {
         Ok(())
     }
 
-    /// Chooses who is in view, and in how much detail. Bounds need no pose.
+    /// Culls the crowd and chooses LODs. Bounding spheres are found without posing.
     pub fn look(&mut self, crowd: &Crowd) -> Result<()> {
         self.everyone.clear();
         self.everyone.extend(crowd.instances());
@@ -105,8 +104,8 @@ impl Observer {
     }
 }
 
-/// Where an instance stands, or the mount beneath it. A rider must be in the same tier as its mount,
-/// to sit on the saddle as that is drawn.
+/// The position of an instance, or of the mount at the bottom of its chain. A rider must be in the
+/// same tier as its mount, or it would not sit on the saddle as the saddle is drawn.
 fn ground_position(crowd: &Crowd, mut instance: Instance) -> Result<Vec3> {
     while let Some((host, _)) = crowd.host(instance)? {
         instance = host;

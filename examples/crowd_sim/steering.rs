@@ -12,25 +12,25 @@ use crate::TICK;
 const SIGHT: f32 = 5.0;
 const AVOIDANCE: AvoidanceOptions =
     AvoidanceOptions { obstacle_margin: 0.0, time_horizon: 1.2, obstacle_time_horizon: 1.0 };
-/// The share of the way to a new velocity that is gone in one tick.
+/// The fraction by which the velocity approaches its new target in one tick.
 const AGILITY: f32 = 0.25;
 /// In radians a second.
 const TURN_RATE: f32 = 4.0;
 
 pub struct Body {
     pub agent: Agent,
-    /// Radians from the ground's second axis towards its first.
+    /// The heading in radians, from the ground plane's second axis towards its first.
     pub heading: f32,
     pub goal: Vec2,
-    /// The speed that it would like. At zero it stands its ground.
+    /// The preferred speed. At zero, the body stands still and does not give way.
     pub pace: f32,
-    /// Whether it takes part. A rider is carried, and does not.
+    /// Whether the body takes part in steering. A mounted rider does not.
     pub on_ground: bool,
 }
 
 impl Body {
     pub fn new(position: Vec2, heading: f32, radius: f32) -> Self {
-        // The small give way to the large.
+        // Small bodies give way to large ones.
         let avoidance_responsibility = radius.recip();
         let agent = Agent { position, velocity: Vec2::ZERO, radius, avoidance_responsibility };
         Self { agent, heading, goal: position, pace: 0.0, on_ground: true }
@@ -55,7 +55,7 @@ impl Body {
     }
 }
 
-/// The same turn, between a half turn left and a half turn right.
+/// Wraps an angle to the range from -π to π.
 pub fn shortest(radians: f32) -> f32 {
     (radians + PI).rem_euclid(TAU) - PI
 }

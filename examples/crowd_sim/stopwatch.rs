@@ -1,4 +1,4 @@
-//! Where a tick's time goes.
+//! Timing the stages of a tick.
 
 use std::time::{Duration, Instant};
 

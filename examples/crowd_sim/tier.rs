@@ -1,4 +1,4 @@
-//! Those in view who are posed in one way: each alone, or sharing.
+//! A group of visible instances that are posed in the same way: exactly, or with shared poses.
 
 use std::fmt;
 
@@ -8,7 +8,8 @@ use cavalcade::{Crowd, Evaluator, Frame, Instance, InstanceData, View};
 #[derive(Default)]
 pub struct Tier {
     pub members: Vec<Instance>,
-    /// Poses this many seconds apart are shared, and so have no planted feet or glances.
+    /// If this is set, poses are shared, with clip times rounded to this many seconds. Foot IK and
+    /// look-at are then skipped, because they would prevent sharing.
     step: Option<f64>,
     evaluator: Evaluator,
     // What a renderer would upload.
@@ -21,7 +22,7 @@ impl Tier {
         Self { step: Some(step), ..Self::default() }
     }
 
-    /// `levels` of detail are by instance index.
+    /// `levels` holds each instance's LOD, by instance index.
     pub fn pose(&mut self, crowd: &Crowd, levels: &[usize]) -> Result<()> {
         let frame = plan(&mut self.evaluator, crowd, &self.members, levels, self.step)?;
         self.palettes.resize(frame.output_len(), Default::default());

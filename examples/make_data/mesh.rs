@@ -18,7 +18,7 @@ pub type Ring<'a> = ([f64; 3], [f64; 2], Colour, &'a [&'a str]);
 pub struct Vertex {
     pub position: DVec3,
     pub colour: Colour,
-    /// Each has half the weight. They may be the same.
+    /// The two bones each have half the weight, and may be the same bone.
     pub bones: [usize; 2],
 }
 

@@ -19,7 +19,7 @@ pub struct Loop {
 }
 
 impl Loop {
-    /// Each key's time and pose. The last is posed at phase 0, so the loop closes to the bit.
+    /// Each key's time and pose. The last key is posed at phase 0, so it equals the first exactly.
     pub fn keys<'a>(&self, skeleton: &'a Skeleton) -> Vec<(f64, Pose<'a>)> {
         let key = |index: u32| {
             let progress = f64::from(index) / f64::from(self.spans);

@@ -8,7 +8,7 @@ pub struct Pose<'a> {
     pub skeleton: &'a Skeleton,
     /// Where the root is. The other bones only rotate.
     pub root: DVec3,
-    /// Each bone's, in its parent's space.
+    /// Each bone's rotation in its parent's space.
     pub rotations: Vec<DQuat>,
 }
 

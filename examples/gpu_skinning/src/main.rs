@@ -24,7 +24,7 @@ const SIZE: UVec2 = UVec2::new(768, 432);
 const EYE: Vec3 = Vec3::new(7.0, 6.0, 10.0);
 const AHEAD: Vec3 = Vec3::new(-0.42, -0.2, -1.0);
 const FIELD_OF_VIEW: f32 = 30_f32.to_radians();
-/// Two pixels differ if a channel does by more than this, out of 255.
+/// Two pixels count as different if any channel differs by more than this, out of 255.
 const NOTICEABLE: u8 = 16;
 /// The share of the figures' pixels that may differ. A GPU rounds vertices to a grid.
 const TOLERANCE: f64 = 0.01;
@@ -49,7 +49,7 @@ struct Options {
     /// How many soldiers
     #[arg(long, default_value_t = 400, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     count: u32,
-    /// How many of the nearest are posed alone
+    /// How many of the nearest soldiers get exact poses, not shared ones
     #[arg(long, default_value_t = 40)]
     near: usize,
     /// The most that a binding may hold [default: wgpu's 128 MiB]
@@ -121,7 +121,7 @@ fn clip_from_world() -> Mat4 {
     rows.transpose() * Mat4::from_translation(-EYE)
 }
 
-/// Everyone, with none culled and no pages. All but the `near` share poses.
+/// Draws every soldier on the CPU, with no culling and no pages. All but the `near` share poses.
 fn paint_on_cpu(troop: &Troop, near: &[Soldier], camera: &Camera) -> Result<Picture> {
     let far = troop.soldiers.iter().filter(|soldier| !near.contains(soldier));
     let (near, far) = (near.concat(), Vec::from_iter(far.flatten().copied()));

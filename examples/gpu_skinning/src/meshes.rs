@@ -15,7 +15,7 @@ use crate::offscreen::Offscreen;
 #[repr(C)]
 pub struct Vertex {
     position: [f32; 3],
-    /// Zero asks for flat shading.
+    /// A zero normal selects flat shading.
     normal: [f32; 3],
     colour: [f32; 4],
     tex_coord: [f32; 2],
@@ -61,7 +61,7 @@ pub fn upload(gpu: &Offscreen, kinds: &[Character], layout: &BindGroupLayout) ->
     meshes
 }
 
-/// A sword gets its joints and weights just as the hand that holds it does.
+/// A rigid mesh, such as a sword, has joints and weights just as a skinned mesh does.
 fn vertices(mesh: &Mesh) -> Vec<Vertex> {
     let cutoff = match mesh.alpha_mode() {
         AlphaMode::Opaque => 0.0,

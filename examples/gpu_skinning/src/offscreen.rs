@@ -27,7 +27,7 @@ pub struct Offscreen {
 
 impl Offscreen {
     /// The width must be a multiple of 16, so that rows are copied out with no padding. The device
-    /// has wgpu's default limits, but that a binding may hold fewer bytes.
+    /// has wgpu's default limits, except that the size of a binding can be lowered.
     pub fn new(size: UVec2, binding_bytes: Option<u64>) -> Result<Self> {
         let adapter = block_on(wgpu::Instance::default().request_adapter(&Default::default()))
             .context("there is no GPU; on Debian, mesa-vulkan-drivers has one in software")?;

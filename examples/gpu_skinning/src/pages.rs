@@ -31,8 +31,8 @@ impl<'a> Pager<'a> {
         Self { gpu, evaluator: Evaluator::new(), pages: Vec::new() }
     }
 
-    /// Poses `soldiers`, who share poses if there is a `step`. Planning poses nothing, so a view that
-    /// proves too large is cheap to halve.
+    /// Poses `soldiers`, with shared poses if there is a `step`. Planning does not pose anything,
+    /// so it is cheap to split a view in half when it turns out too large for one binding.
     pub fn add(&mut self, crowd: &Crowd, soldiers: &[Soldier], step: Option<f64>) -> Result<()> {
         if soldiers.is_empty() {
             return Ok(());

@@ -1,4 +1,4 @@
-//! The crowd: a column of soldiers, and who among them is in view.
+//! The crowd, which is a column of soldiers, and its culling.
 
 use std::f32::consts::FRAC_PI_2;
 use std::path::Path;
@@ -25,7 +25,7 @@ pub struct Troop {
 }
 
 impl Troop {
-    /// Each is a horse, its rider and the rider's lance.
+    /// Each soldier is a horse, its rider and the rider's lance.
     pub fn of_lancers(count: u32) -> Result<Self> {
         let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../data");
         let mut horse = load(&data.join("horse.glb"))?.into_armature(None)?;
@@ -44,7 +44,7 @@ impl Troop {
         Ok(troop)
     }
 
-    /// Each is the character in `file`, without the meshes of the nodes to `hide`.
+    /// Each soldier is the character in `file`, without the meshes of the nodes in `hide`.
     pub fn on_foot(file: &Path, clip: Option<&str>, hide: &[String], count: u32) -> Result<Self> {
         let asset = load(file)?;
         let tilt = if asset.up_axis() == Some(Axis::Z) { -FRAC_PI_2 } else { 0.0 };
@@ -100,7 +100,8 @@ impl Troop {
         Ok(Self { crowd, soldiers, kinds, margin })
     }
 
-    /// A horse's sphere holds its rider and the lance too.
+    /// The soldiers in view. Only carriers are tested, because a horse's bounding sphere also
+    /// contains its rider and the lance.
     pub fn seen_by(&self, camera: &Camera) -> Result<Vec<Soldier>> {
         let mut spheres = vec![Sphere::default(); self.soldiers.len()];
         self.crowd.tight_bounds_bulk(&carriers(&self.soldiers), self.margin, &mut spheres)?;

@@ -122,8 +122,8 @@ fn swish(pose: &mut Pose, phase: f64, degrees: f64) {
     }
 }
 
-/// Knees and hocks are bent by hand, so that they lock under load. The joints above do the
-/// reaching.
+/// The angles of the knees and hocks are set directly, so that they lock under load. IK turns only
+/// the joints above them.
 fn legs(pose: &mut Pose, gait: &Gait, phase: f64) {
     let fold = |progress| gait.fold * keyed(&[(0.92, 0.0), (1.45, 1.0), (1.92, 0.0)], progress);
     for (index, side) in ["L", "R"].into_iter().enumerate() {
