@@ -17,7 +17,7 @@ const SQUARE_METRES_EACH: f32 = 12.0;
 const WAVE_LAYER: u8 = 1;
 
 /// The distance in metres within which a visitor watches a passing horse, and the seconds
-/// between searches for one.
+/// between searches for one, on average.
 const WORTH_WATCHING: f32 = 9.0;
 const LOOKING_ROUND: f32 = 1.0;
 
