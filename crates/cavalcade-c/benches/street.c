@@ -37,14 +37,14 @@ static void *allocate(size_t count, size_t size) {
 }
 
 static CavalcadeCrowd *load_crowd(const char *path, const CavalcadeCharacter *body) {
-    enum { MOST_BYTES = 1 << 26 };
+    enum { MAX_BYTES = 1 << 26 };
     FILE *file = fopen(path, "rb");
     if (file == NULL) {
         fail(path);
     }
-    uint8_t *bytes = allocate(MOST_BYTES, 1);
+    uint8_t *bytes = allocate(MAX_BYTES, 1);
     CavalcadeCrowd *crowd = NULL;
-    TRY(cavalcade_crowd_from_bytes(bytes, fread(bytes, 1, MOST_BYTES, file), &body, 1, &crowd));
+    TRY(cavalcade_crowd_from_bytes(bytes, fread(bytes, 1, MAX_BYTES, file), &body, 1, &crowd));
     free(bytes);
     (void)fclose(file);
     return crowd;

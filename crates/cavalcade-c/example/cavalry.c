@@ -140,16 +140,16 @@ static int gallop(CavalcadeCrowd *crowd, const CavalcadeInstance *steeds, int fi
 
 static void check_riders(const Troop *troop, CavalcadeVec3 banner) {
     CavalcadeAffine saddles[KNIGHTS];
-    CavalcadeAffine seats[KNIGHTS];
+    CavalcadeAffine riders[KNIGHTS];
     CavalcadeAffine heads[KNIGHTS];
     const CavalcadeCrowd *crowd = troop->crowd;
     TRY(cavalcade_crowd_bone(crowd, troop->steeds, KNIGHTS, bone(troop->horse, "Saddle"), saddles));
     TRY(cavalcade_crowd_bone(crowd, troop->riders, KNIGHTS, bone(troop->knight, "Head"), heads));
-    TRY(cavalcade_crowd_placement(crowd, troop->riders, KNIGHTS, seats));
+    TRY(cavalcade_crowd_placement(crowd, troop->riders, KNIGHTS, riders));
     for (int file = 0; file < KNIGHTS; file++) {
-        const CavalcadeVec3 seat = seats[file].translation;
-        EXPECT(fabsf(seat.y - saddles[file].translation.y) < 1e-4F);
-        EXPECT(seat.z > 11.0F && seat.y > SLOPE * seat.z + 1.0F);
+        const CavalcadeVec3 rider = riders[file].translation;
+        EXPECT(fabsf(rider.y - saddles[file].translation.y) < 1e-4F);
+        EXPECT(rider.z > 11.0F && rider.y > SLOPE * rider.z + 1.0F);
 
         const CavalcadeVec3 head = heads[file].translation;
         const CavalcadeVec3 facing = heads[file].z_axis;
@@ -195,7 +195,7 @@ static float clearance(const CavalcadeCharacter *character, size_t index, const 
     CavalcadeInfluences *influences = malloc(mesh.vertex_count * sizeof *influences);
     TRY(cavalcade_character_mesh_influences(character, index, influences, mesh.vertex_count));
 
-    float least = INFINITY;
+    float lowest = INFINITY;
     for (size_t vertex = 0; vertex < mesh.vertex_count; vertex++) {
         const float *rest = &mesh.positions[3 * vertex];
         float posed[3] = {0.0F, 0.0F, 0.0F};
@@ -206,10 +206,10 @@ static float clearance(const CavalcadeCharacter *character, size_t index, const 
                 posed[axis] += influences[vertex].weights[slot] * moved;
             }
         }
-        least = fminf(least, posed[1] - SLOPE * posed[2]);
+        lowest = fminf(lowest, posed[1] - SLOPE * posed[2]);
     }
     free(influences);
-    return least;
+    return lowest;
 }
 
 static void check_palettes(const Troop *troop) {
@@ -231,14 +231,15 @@ static void check_palettes(const Troop *troop) {
     CavalcadeRange ranges[KNIGHTS];
     TRY(cavalcade_character_info(troop->horse, &horse));
     TRY(cavalcade_frame_palette_range(frame, troop->steeds, KNIGHTS, ranges));
-    float least = INFINITY;
+    float lowest = INFINITY;
     for (int file = 0; file < KNIGHTS; file++) {
         for (size_t mesh = 0; mesh < horse.mesh_count; mesh++) {
-            least = fminf(least, clearance(troop->horse, mesh, &palettes[12 * ranges[file].start]));
+            lowest =
+                fminf(lowest, clearance(troop->horse, mesh, &palettes[12 * ranges[file].start]));
         }
     }
-    printf("%zu matrices; the lowest hoof is %+.3f m from the hill\n", info.output_len, least);
-    EXPECT(fabsf(least) < 0.05F);
+    printf("%zu matrices; the lowest hoof is %+.3f m from the hill\n", info.output_len, lowest);
+    EXPECT(fabsf(lowest) < 0.05F);
 
     free(palettes);
     free(from_jobs);

@@ -135,8 +135,8 @@ pub unsafe extern "C" fn cavalcade_crowd_plan(
         let view = if given.share == 0.0 { view } else { view.share(given.share) };
         let view = if given.slot_len == 0 { view } else { view.slots(given.slot_len) };
 
-        let planned = Planned::try_new(MutBorrow::new(Loan::of(crowd)?), |loan| {
-            let Loan { crowd, evaluator, .. } = loan.borrow_mut();
+        let planned = Planned::try_new(MutBorrow::new(FrameResources::of(crowd)?), |loan| {
+            let FrameResources { crowd, evaluator, .. } = loan.borrow_mut();
             evaluator.plan(crowd, view)
         });
         Ok(CavalcadeFrame(Arc::new(planned?)))
@@ -250,20 +250,20 @@ impl Matrices<'_> {
 
 self_cell!(
     pub struct Planned {
-        owner: MutBorrow<Loan>,
+        owner: MutBorrow<FrameResources>,
         #[covariant]
         dependent: Frame,
     }
 );
 
 /// What a frame borrows from its crowd.
-pub struct Loan {
+pub struct FrameResources {
     crowd: Arc<Crowd>,
     evaluator: Evaluator,
     spares: Arc<Mutex<Vec<Evaluator>>>,
 }
 
-impl Loan {
+impl FrameResources {
     unsafe fn of(crowd: *const CavalcadeCrowd) -> Result<Self> {
         let (state, spares) = (read(crowd)?, object(crowd, "crowd")?.evaluators.clone());
         let spare = spares.lock().unwrap_or_else(PoisonError::into_inner).pop();
@@ -271,7 +271,7 @@ impl Loan {
     }
 }
 
-impl Drop for Loan {
+impl Drop for FrameResources {
     fn drop(&mut self) {
         let evaluator = std::mem::take(&mut self.evaluator);
         self.spares.lock().unwrap_or_else(PoisonError::into_inner).push(evaluator);

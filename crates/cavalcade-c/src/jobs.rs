@@ -12,16 +12,16 @@ use crate::result::{CavalcadeResult, Failure, Result, guard};
 
 /// Jobs that each write a separate part of a frame's palettes. The frame's crowd cannot be changed
 /// until the jobs are freed.
-pub struct CavalcadeJobs(Divided);
+pub struct CavalcadeJobs(JobSet);
 
 /// The thread that runs a job takes it out of its slot.
-type Waiting<'a> = Vec<Mutex<Option<Job<'a>>>>;
+type PendingJobs<'a> = Vec<Mutex<Option<Job<'a>>>>;
 
 self_cell!(
-    struct Divided {
+    struct JobSet {
         owner: Arc<Planned>,
         #[not_covariant]
-        dependent: Waiting,
+        dependent: PendingJobs,
     }
 );
 
@@ -38,15 +38,15 @@ pub unsafe extern "C" fn cavalcade_frame_palette_jobs(
     out: *mut *mut CavalcadeJobs,
 ) -> CavalcadeResult {
     create(out, || {
-        let divided = Divided::try_new(object(frame, "frame")?.0.clone(), |planned| -> Result<_> {
+        let job_set = JobSet::try_new(object(frame, "frame")?.0.clone(), |planned| -> Result<_> {
             let frame = planned.borrow_dependent();
-            let waiting = |job| Mutex::new(Some(job));
+            let pending = |job| Mutex::new(Some(job));
             Ok(match Matrices::new(frame, layout, palettes, capacity)? {
-                Matrices::Rows(out) => frame.palette_jobs(out, most)?.map(waiting).collect(),
-                Matrices::Columns(out) => frame.palette_jobs(out, most)?.map(waiting).collect(),
+                Matrices::Rows(out) => frame.palette_jobs(out, most)?.map(pending).collect(),
+                Matrices::Columns(out) => frame.palette_jobs(out, most)?.map(pending).collect(),
             })
         });
-        divided.map(CavalcadeJobs)
+        job_set.map(CavalcadeJobs)
     })
 }
 

@@ -6,13 +6,13 @@ use std::thread::LocalKey;
 
 use cavalcade::{Event, Instance, Override, Reach};
 
-pub trait Kept: Sized + 'static {
+pub trait Reusable: Sized + 'static {
     fn spare() -> &'static LocalKey<Cell<Vec<Self>>>;
 }
 
 macro_rules! keep {
     ($($item:ty),*) => {$(
-        impl Kept for $item {
+        impl Reusable for $item {
             fn spare() -> &'static LocalKey<Cell<Vec<Self>>> {
                 thread_local!(static SPARE: Cell<Vec<$item>> = Cell::default());
                 &SPARE
@@ -23,9 +23,9 @@ macro_rules! keep {
 
 keep!(Event, Instance, Override, Reach);
 
-pub struct Scratch<T: Kept>(Vec<T>);
+pub struct Scratch<T: Reusable>(Vec<T>);
 
-impl<T: Kept> FromIterator<T> for Scratch<T> {
+impl<T: Reusable> FromIterator<T> for Scratch<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         let mut memory = T::spare().try_with(Cell::take).unwrap_or_default();
         memory.clear();
@@ -34,7 +34,7 @@ impl<T: Kept> FromIterator<T> for Scratch<T> {
     }
 }
 
-impl<T: Kept> Deref for Scratch<T> {
+impl<T: Reusable> Deref for Scratch<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -42,7 +42,7 @@ impl<T: Kept> Deref for Scratch<T> {
     }
 }
 
-impl<T: Kept> Drop for Scratch<T> {
+impl<T: Reusable> Drop for Scratch<T> {
     fn drop(&mut self) {
         // A thread that is ending has no more use for it.
         _ = T::spare().try_with(|spare| spare.set(std::mem::take(&mut self.0)));

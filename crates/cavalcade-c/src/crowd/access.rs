@@ -79,7 +79,7 @@ pub fn each(
 }
 
 /// The same, for one whose outcome is the same for all of one character.
-pub fn each_alike(
+pub fn each_of_one_character(
     crowd: &mut Crowd,
     instances: &[Instance],
     call: impl Fn(&mut Crowd, Instance) -> cavalcade::Result<()>,

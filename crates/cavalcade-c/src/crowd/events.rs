@@ -62,9 +62,9 @@ pub unsafe extern "C" fn cavalcade_crowd_events(
     out: *mut usize,
 ) -> CavalcadeResult {
     give(out, || {
-        let (crowd, most) = (read(crowd)?, capacity.min(CAVALCADE_MOST_EVENTS));
-        let found = Scratch::from_iter(crowd.events().take(most + 1));
-        let needed = if found.len() <= most { found.len() } else { count(&crowd)? };
+        let (crowd, limit) = (read(crowd)?, capacity.min(CAVALCADE_MOST_EVENTS));
+        let found = Scratch::from_iter(crowd.events().take(limit + 1));
+        let needed = if found.len() <= limit { found.len() } else { count(&crowd)? };
         for (place, event) in room(events, capacity, needed, "events")?.iter_mut().zip(&*found) {
             *place = event.into();
         }

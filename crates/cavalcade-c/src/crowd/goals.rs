@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use cavalcade::{BoneId, Crowd, Instance, Reach};
 
-use super::access::{change, change_all, each, each_alike};
+use super::access::{change, change_all, each, each_of_one_character};
 use super::{CavalcadeCrowd, CavalcadeInstance};
 use crate::character::CavalcadeBone;
 use crate::geometry::CavalcadeVec3;
@@ -66,7 +66,7 @@ pub unsafe extern "C" fn cavalcade_crowd_set_legs(
 ) -> CavalcadeResult {
     change_all(crowd, instances, count, |crowd, all| {
         let CavalcadeLegs(legs) = object(legs, "legs")?;
-        each_alike(crowd, all, |crowd, instance| crowd.set_legs(instance, legs))
+        each_of_one_character(crowd, all, |crowd, instance| crowd.set_legs(instance, legs))
     })
 }
 
@@ -140,7 +140,9 @@ pub unsafe extern "C" fn cavalcade_crowd_look_away(
 ) -> CavalcadeResult {
     change_all(crowd, instances, count, |crowd, all| {
         let CavalcadeGaze(gaze) = object(gaze, "gaze")?;
-        each_alike(crowd, all, |crowd, instance| crowd.look_away(instance, gaze, seconds))
+        each_of_one_character(crowd, all, |crowd, instance| {
+            crowd.look_away(instance, gaze, seconds)
+        })
     })
 }
 
@@ -176,7 +178,7 @@ pub unsafe extern "C" fn cavalcade_crowd_let_go(
 ) -> CavalcadeResult {
     change_all(crowd, instances, count, |crowd, all| {
         let CavalcadeLimb(limb) = object(limb, "limb")?;
-        each_alike(crowd, all, |crowd, instance| crowd.let_go(instance, limb))
+        each_of_one_character(crowd, all, |crowd, instance| crowd.let_go(instance, limb))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use cavalcade::{Layer, Override, Transform};
 
-use super::access::{change_all, each_alike};
+use super::access::{change_all, each_of_one_character};
 use super::{CavalcadeCrowd, CavalcadeInstance};
 use crate::character::CavalcadeBone;
 use crate::geometry::CavalcadeVec3;
@@ -111,7 +111,9 @@ pub unsafe extern "C" fn cavalcade_crowd_remove_override(
     bone: CavalcadeBone,
 ) -> CavalcadeResult {
     change_all(crowd, instances, count, |crowd, all| {
-        each_alike(crowd, all, |crowd, instance| crowd.remove_override(instance, bone.into()))
+        each_of_one_character(crowd, all, |crowd, instance| {
+            crowd.remove_override(instance, bone.into())
+        })
     })
 }
 

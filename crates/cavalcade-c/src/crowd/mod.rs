@@ -29,11 +29,13 @@ pub type CavalcadeInstance = u64;
 /// only before any large crowd has been used.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_set_thread_count(count: u32) -> CavalcadeResult {
-    const MOST: u32 = 1024;
+    const MAX_THREADS: u32 = 1024;
 
     guard(|| {
-        if !(1..=MOST).contains(&count) {
-            return Err(Failure::invalid(format!("the count is {count}, not from 1 to {MOST}")));
+        if !(1..=MAX_THREADS).contains(&count) {
+            return Err(Failure::invalid(format!(
+                "the count is {count}, not from 1 to {MAX_THREADS}"
+            )));
         }
         let started = rayon::ThreadPoolBuilder::new().num_threads(count as usize).build_global();
         started.map_err(|cause| Failure::invalid(format!("cannot start threads: {cause}")))
