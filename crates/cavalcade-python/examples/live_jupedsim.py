@@ -16,7 +16,7 @@ import cavalcade
 
 FPS = 25
 STEPS_A_FRAME = 4
-LONGEST_SECONDS = 20
+MAX_SECONDS = 20
 
 
 def box(left: float, bottom: float, right: float, top: float) -> list[tuple[float, float]]:
@@ -78,4 +78,4 @@ def frames() -> Iterator[cavalcade.Crowd]:
 
 if __name__ == "__main__":
     shot = cavalcade.Shot(azimuth=0.5, elevation=0.5)
-    cavalcade.write_gif(sys.argv[1], frames(), shot, fps=FPS, seconds=LONGEST_SECONDS)
+    cavalcade.write_gif(sys.argv[1], frames(), shot, fps=FPS, seconds=MAX_SECONDS)

@@ -60,13 +60,13 @@ def pose_on_ray(crowd: cavalcade.Crowd, ranges: list[range]) -> Iterator[Joints]
     """Gives each range's joints in order, with only a few ranges in memory at once."""
     # Ray gives each task one core.
     task = ray.remote(pose).options(runtime_env={"env_vars": {"RAYON_NUM_THREADS": "1"}})
-    most_waiting = 2 * ray.cluster_resources()["CPU"]
+    max_waiting = 2 * ray.cluster_resources()["CPU"]
     waiting: deque[ray.ObjectRef[Joints]] = deque()
     for ticks in ranges:
         waiting.append(task.remote(crowd, ticks))  # This pickles the crowd as it is now.
         for tick in ticks:
             simulate(crowd, tick)
-        if len(waiting) > most_waiting:
+        if len(waiting) > max_waiting:
             yield ray.get(waiting.popleft())
     for result in waiting:
         yield ray.get(result)

@@ -124,8 +124,8 @@ impl Armature {
         if let Some(prefix) = prefix {
             settings = settings.prefix(prefix);
         }
-        for (leader, follower) in pairs.unwrap_or_default() {
-            settings = settings.pair(leader, follower);
+        for (source_bone, target_bone) in pairs.unwrap_or_default() {
+            settings = settings.pair(source_bone, target_bone);
         }
         for bone in skip.unwrap_or_default().0 {
             settings = settings.skip(bone);
@@ -137,7 +137,7 @@ impl Armature {
         // copied.
         let mut target = this.try_borrow_mut().map_err(PyErr::from)?;
         target
-            .edit_slowly(this.py(), |it| it.retarget_with(&source.inner, &settings))
+            .edit_interruptibly(this.py(), |it| it.retarget_with(&source.inner, &settings))
             .map(RetargetReport)
     }
 
@@ -181,7 +181,7 @@ impl Armature {
         let motion = turn.map_or(motion, |radians| motion.turn(radians));
         let motion = if aligned { motion.aligned() } else { motion };
         let motion = if steady { motion.steady() } else { motion };
-        self.edit_slowly(py, |it| it.make_loop_with(clip, motion)).map(LoopReport)
+        self.edit_interruptibly(py, |it| it.make_loop_with(clip, motion)).map(LoopReport)
     }
 
     /// Prepare clips, such as an idle, a walk and a run, for a `Gait` (a 1D blend space).
@@ -189,7 +189,7 @@ impl Armature {
     /// Each clip becomes a loop with root motion, and their footfalls are synchronised. Returns a
     /// `LoopReport` for each clip.
     fn make_gait(&mut self, py: Python<'_>, clips: Names) -> Result<Vec<LoopReport>> {
-        let reports = self.edit_slowly(py, |it| it.make_gait(&clips.as_strs()))?;
+        let reports = self.edit_interruptibly(py, |it| it.make_gait(&clips.as_strs()))?;
         Ok(reports.into_iter().map(LoopReport).collect())
     }
 
@@ -222,7 +222,7 @@ impl Armature {
     ///
     /// Each marker is named after the foot's bone, such as "footstep Foot.L".
     fn mark_footsteps(&mut self, py: Python<'_>, clip: &str) -> Result<()> {
-        self.edit_slowly(py, |it| it.mark_footsteps(clip))
+        self.edit_interruptibly(py, |it| it.mark_footsteps(clip))
     }
 
     /// Trim a clip to the range from `start` to `end` seconds.
@@ -232,12 +232,12 @@ impl Armature {
 
     /// Make a clip end in its first pose, by easing in the difference over its last `seconds`.
     fn close_loop(&mut self, py: Python<'_>, clip: &str, seconds: f64) -> Result<()> {
-        self.edit_slowly(py, |it| it.close_loop(clip, seconds))
+        self.edit_interruptibly(py, |it| it.close_loop(clip, seconds))
     }
 
     /// Add a copy of a clip with left and right swapped, under the name `name`.
     fn mirror(&mut self, py: Python<'_>, clip: &str, name: &str) -> Result<()> {
-        self.edit_slowly(py, |it| it.mirror(clip, name))
+        self.edit_interruptibly(py, |it| it.mirror(clip, name))
     }
 
     /// Reparent each foot or limb that is not below the body part that it belongs to.
@@ -245,7 +245,7 @@ impl Armature {
     /// Many rigs made for IK parent their feet to the root, but `Legs` needs a connected hierarchy.
     /// The clips look the same afterwards. Returns the names of the bones that were reparented.
     fn attach_limbs(&mut self, py: Python<'_>) -> Result<Vec<String>> {
-        self.edit_slowly(py, cavalcade::Armature::attach_limbs)
+        self.edit_interruptibly(py, cavalcade::Armature::attach_limbs)
     }
 
     /// Remove every clip except those named.
@@ -320,7 +320,7 @@ impl Armature {
 impl Armature {
     /// Runs an edit that Ctrl-C can stop. It edits a copy, because an interrupted edit may still
     /// have finished.
-    fn edit_slowly<T: Send>(
+    fn edit_interruptibly<T: Send>(
         &mut self,
         py: Python<'_>,
         edit: impl FnOnce(&mut cavalcade::Armature) -> cavalcade::Result<T> + Send,

@@ -47,7 +47,7 @@ impl ArrayLike<'_> {
         let wanted = || format!("numbers of shape {}", choice(shape, &[N]));
         let given = self.read(name, wanted)?;
         let vectors = given.grouped(&[N], |it| std::array::from_fn(|axis| it[axis] as f32));
-        vectors.ok_or_else(|| given.misfit(name, wanted()))?.broadcast(name, shape, &[N])
+        vectors.ok_or_else(|| given.shape_error(name, wanted()))?.broadcast(name, shape, &[N])
     }
 
     pub fn vector(&self, name: &str) -> Result<[f32; 3]> {
@@ -59,7 +59,7 @@ impl ArrayLike<'_> {
     pub fn affines(&self, name: &str) -> Result<Array<Affine>> {
         let given = self.read(name, || AFFINES.into())?;
         match given.shape.as_slice() {
-            [_, _, .., 3] => Err(given.misfit(name, AFFINES.into())),
+            [_, _, .., 3] => Err(given.shape_error(name, AFFINES.into())),
             _ => given.into_affines(name),
         }
     }
@@ -115,7 +115,7 @@ impl Array<f64> {
         (self.grouped(&[3], position))
             .or_else(|| self.grouped(&[3, 4], matrix))
             .or_else(|| self.grouped(&[4, 4], matrix))
-            .ok_or_else(|| self.misfit(name, AFFINES.into()))
+            .ok_or_else(|| self.shape_error(name, AFFINES.into()))
     }
 }
 
@@ -156,7 +156,7 @@ impl<T: Copy> Array<T> {
         Some(Array { shape, items: self.items.chunks(tail.iter().product()).map(item).collect() })
     }
 
-    fn misfit(&self, name: &str, wanted: String) -> crate::error::Failure {
+    fn shape_error(&self, name: &str, wanted: String) -> crate::error::Failure {
         invalid(format!("{name} must be {wanted}, not of shape {}", tuple(&self.shape)))
     }
 }

@@ -82,7 +82,7 @@ impl Studio {
         })
     }
 
-    fn rehearse(&mut self, py: Python<'_>, crowd: &Crowd) -> Result<()> {
+    fn survey_frame(&mut self, py: Python<'_>, crowd: &Crowd) -> Result<()> {
         self.set(py, crowd)?;
         if self.fixed.is_none() {
             interruptible(py, || {

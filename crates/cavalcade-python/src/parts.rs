@@ -37,7 +37,7 @@ impl Arguments {
     }
 
     /// As they would be written in a call.
-    fn spelled(&self, py: Python<'_>) -> PyResult<String> {
+    fn format_call(&self, py: Python<'_>) -> PyResult<String> {
         let positional = self.positional.bind(py).iter().map(|value| Ok(value.repr()?.to_string()));
         let keywords = self.keywords.bind(py).iter();
         let keywords = keywords.map(|(name, value)| Ok(format!("{name}={}", value.repr()?)));
@@ -63,7 +63,7 @@ macro_rules! part {
             }
 
             fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-                Ok(format!("{}({})", stringify!($name), self.arguments.spelled(py)?))
+                Ok(format!("{}({})", stringify!($name), self.arguments.format_call(py)?))
             }
         }
     };

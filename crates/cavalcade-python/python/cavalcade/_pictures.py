@@ -16,7 +16,7 @@ from cavalcade._errors import InvalidArgumentError
 from cavalcade._native import Crowd, Film, Studio
 
 # Browsers slow down a GIF that is faster.
-_MOST_FPS = 50
+_MAX_FPS = 50
 _QUIET_SECONDS = 1.0
 
 _T = TypeVar("_T")
@@ -61,7 +61,7 @@ def draw(crowd: Crowd, shot: Shot | None = None) -> NDArray[np.uint8]:
     A character that has no visible mesh is drawn as its bones.
     """
     studio = _studio(shot)
-    studio.rehearse(crowd)
+    studio.survey_frame(crowd)
     studio.choose_cameras(1.0)
     return studio.paint(crowd, 0)
 
@@ -102,11 +102,11 @@ def write_gif(
     studio = _studio(shot)
     film = Film(path)
 
-    stride = math.ceil(fps / _MOST_FPS)
+    stride = math.ceil(fps / _MAX_FPS)
     stop = None if seconds is None else max(round(seconds * fps), 1)
     kept = []
     for crowd in _counted(islice(frames, 0, stop, stride), "framing", progress):
-        studio.rehearse(crowd)
+        studio.survey_frame(crowd)
         kept.append(crowd.copy())
     if not kept:
         raise InvalidArgumentError("frames is empty")

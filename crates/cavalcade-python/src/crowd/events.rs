@@ -11,7 +11,7 @@ use crate::arrays::numpy_module;
 use crate::error::{Result, over_limit};
 
 /// One long step has an event for every loop in it, which could fill all memory.
-const MOST_EVENTS: usize = 1 << 22;
+const MAX_EVENTS: usize = 1 << 22;
 
 /// Names are Python's own strings, which no fixed width cuts short.
 const FIELDS: [(&str, &str); 8] = [
@@ -46,11 +46,11 @@ impl Crowd {
         let dtype = DTYPE
             .get_or_try_init(py, || numpy.call_method1("dtype", (FIELDS,)).map(Bound::unbind))?;
         self.with(py, |State { crowd, .. }| {
-            let found = py.detach(|| Vec::from_iter(crowd.events().take(MOST_EVENTS + 1)));
-            if found.len() > MOST_EVENTS {
+            let found = py.detach(|| Vec::from_iter(crowd.events().take(MAX_EVENTS + 1)));
+            if found.len() > MAX_EVENTS {
                 let cause = "was it given a time, and not the length of a step?";
                 return Err(over_limit(format!(
-                    "the last advance had over {MOST_EVENTS} events; {cause}"
+                    "the last advance had over {MAX_EVENTS} events; {cause}"
                 )));
             }
             let names = found.iter().map(|event| names(crowd, event));

@@ -50,7 +50,7 @@ impl Crowd {
         };
         let ground = match ground {
             ArrayLike::Other(function) if function.is_callable() => {
-                Ground::Asked(function.unbind())
+                Ground::Callback(function.unbind())
             }
             height => Ground::Level(height.numbers("ground", &[])?[0]),
         };
@@ -179,7 +179,7 @@ fn level_normal(crowd: &cavalcade::Crowd) -> cavalcade::Result<[f32; 3]> {
 
 enum Ground {
     Level(f64),
-    Asked(Py<PyAny>),
+    Callback(Py<PyAny>),
 }
 
 impl Ground {
@@ -192,8 +192,8 @@ impl Ground {
         };
         match self {
             &Self::Level(height) => probes.iter_mut().for_each(|probe| set(probe, height, up)),
-            Self::Asked(_) if probes.is_empty() => {}
-            Self::Asked(function) => {
+            Self::Callback(_) if probes.is_empty() => {}
+            Self::Callback(function) => {
                 let (heights, normals) = Python::attach(|py| ask(function.bind(py), probes, up))?;
                 for (entry, probe) in probes.iter_mut().enumerate() {
                     set(probe, heights[entry], normals[entry]);

@@ -236,12 +236,12 @@ impl Crowd {
     }
 
     fn __repr__(&self, py: Python<'_>) -> Result<String> {
-        const MOST_NAMED: usize = 4;
+        const MAX_NAMES: usize = 4;
 
         let (count, characters) = (self.__len__(py)?, self.characters(py)?);
         let mut names = Vec::from_iter(characters.iter().map(|it| format!("{:?}", it.0.name())));
-        if names.len() > MOST_NAMED {
-            names.splice(MOST_NAMED.., ["...".into()]);
+        if names.len() > MAX_NAMES {
+            names.splice(MAX_NAMES.., ["...".into()]);
         }
         let kinds =
             if names.is_empty() { String::new() } else { format!(": {}", names.join(", ")) };

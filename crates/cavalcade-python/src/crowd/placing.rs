@@ -197,11 +197,11 @@ impl Crowd {
 pub fn world_up(crowd: &cavalcade::Crowd) -> cavalcade::Result<Axis> {
     const SAMPLE: usize = 64;
 
-    let mut lead_of_z = 0;
+    let mut votes_for_z = 0;
     for instance in crowd.instances().filter(|&it| crowd.host(it) == Ok(None)).take(SAMPLE) {
         let upright = Axis::Y.turn_to(crowd.character(instance)?.up_axis());
         let [_, [x, y, z], _] = (crowd.placement(instance)? * upright).axes();
-        lead_of_z += i32::from(z > x.hypot(y)) - i32::from(y > x.hypot(z));
+        votes_for_z += i32::from(z > x.hypot(y)) - i32::from(y > x.hypot(z));
     }
-    Ok(if lead_of_z > 0 { Axis::Z } else { Axis::Y })
+    Ok(if votes_for_z > 0 { Axis::Z } else { Axis::Y })
 }

@@ -54,9 +54,10 @@ impl Crowd {
     ) -> Result<()> {
         let sources = Source::array("clip", clip)?;
         let mode = loop_mode(r#loop)?;
-        let manner = Manner { mode, pace, speed, start, in_phase, fade_out, weights: Number(1.0) };
+        let settings =
+            PlaySettings { mode, pace, speed, start, in_phase, fade_out, weights: Number(1.0) };
         self.with_instances(instances, |crowd, all| {
-            let plays = manner.plays(crowd, all, &all.shape, ("clip", &sources))?;
+            let plays = settings.plays(crowd, all, &all.shape, ("clip", &sources))?;
             compute(instances.py(), || crowd.blend_bulk(&all.items, layer, &plays, fade))
         })
     }
@@ -94,10 +95,10 @@ impl Crowd {
     ) -> Result<()> {
         let sources = Source::array("clips", clips)?;
         let mode = loop_mode(r#loop)?;
-        let manner = Manner { mode, pace, speed, start, in_phase, fade_out: None, weights };
+        let settings = PlaySettings { mode, pace, speed, start, in_phase, fade_out: None, weights };
         self.with_instances(instances, |crowd, all| {
             let shape = all.shape_with(&[sources.items.len()]);
-            let plays = manner.plays(crowd, all, &shape, ("clips", &sources))?;
+            let plays = settings.plays(crowd, all, &shape, ("clips", &sources))?;
             compute(instances.py(), || crowd.blend_bulk(&all.items, layer, &plays, fade))
         })
     }
@@ -212,7 +213,7 @@ impl Source {
 }
 
 /// The settings that `play` and `blend` share.
-struct Manner<'py> {
+struct PlaySettings<'py> {
     mode: LoopMode,
     pace: Option<ArrayLike<'py>>,
     speed: ArrayLike<'py>,
@@ -222,7 +223,7 @@ struct Manner<'py> {
     weights: ArrayLike<'py>,
 }
 
-impl Manner<'_> {
+impl PlaySettings<'_> {
     /// A play and a weight for each element of `shape`, which starts with that of `instances`.
     fn plays<'a>(
         &self,

@@ -49,18 +49,18 @@ impl Crowd {
         detail: usize,
         model_space: bool,
     ) -> Result<Object<'py>> {
-        let sight = Sight { ahead, detail, model_space };
+        let settings = ViewSettings { ahead, detail, model_space };
         self.with(py, |State { crowd, evaluator, .. }| {
             let listed =
                 instances.map(|it| Instances::within(crowd, "instances", it)).transpose()?;
-            let frame = sight.plan(py, evaluator, crowd, listed.as_ref())?;
+            let frame = settings.plan(py, evaluator, crowd, listed.as_ref())?;
             if listed.as_ref().is_some_and(|all| all.items.len() != frame.instance_count()) {
                 return Err(invalid("instances lists one twice, which has only one palette"));
             }
-            let lead = listed.map_or(vec![crowd.len()], |all| all.shape);
+            let leading_axes = listed.map_or(vec![crowd.len()], |all| all.shape);
             let given = shape_of(out);
             // Every palette must be as long as the axis that `out` has for it.
-            let shape = match given.strip_prefix(lead.as_slice()) {
+            let shape = match given.strip_prefix(leading_axes.as_slice()) {
                 Some(&[len, 3, 4]) if frame.palette_ranges().all(|(_, it)| it.len() == len) => {
                     given
                 }
@@ -81,7 +81,7 @@ impl Crowd {
     ) -> Result<Object<'py>> {
         self.with(py, |State { crowd, evaluator, .. }| {
             let all = Instances::or_all(crowd, instances)?;
-            let frame = Sight::default().plan(py, evaluator, crowd, Some(&all))?;
+            let frame = ViewSettings::default().plan(py, evaluator, crowd, Some(&all))?;
             let mut ends = Vec::new();
             for &instance in &all.items {
                 let range = frame.palette_range(instance)?;
@@ -105,13 +105,13 @@ impl Crowd {
         detail: usize,
         model_space: bool,
     ) -> Result<Object<'py>> {
-        let sight = Sight { ahead, detail, model_space };
+        let settings = ViewSettings { ahead, detail, model_space };
         self.with(py, |State { crowd, evaluator, poses }| {
             let all = Instances::or_all(crowd, instances)?;
             let bones = all.character(crowd)?.map(|character| character.bones().len());
             let bones = bones.unwrap_or_else(|| width_of(out, &all));
             filled(py, &all.shape_with(&[bones, 3, 4]), out, |out: &mut [Rows]| {
-                sight.in_chunks(evaluator, crowd, &all.items, bones, out, |frame, chunk, out| {
+                settings.in_chunks(evaluator, crowd, &all.items, bones, out, |frame, chunk, out| {
                     frame.write_poses(poses);
                     let each = out.par_chunks_mut(bones).zip(chunk);
                     each.with_min_len(MATRICES_PER_JOB / bones).try_for_each(|(out, &instance)| {
@@ -143,7 +143,7 @@ impl Crowd {
         detail: usize,
         model_space: bool,
     ) -> Result<Object<'py>> {
-        let sight = Sight { ahead, detail, model_space };
+        let settings = ViewSettings { ahead, detail, model_space };
         self.with(py, |State { crowd, evaluator, .. }| {
             let all = Instances::or_all(crowd, instances)?;
             let Some(character) = all.character(crowd)?.map(Character) else {
@@ -158,20 +158,29 @@ impl Crowd {
             let vertices = meshes.iter().map(|mesh| mesh.positions().len()).sum();
             let (joints, mut palettes) = (character.0.palette_len(), Vec::new());
             filled(py, &all.shape_with(&[vertices, 3]), out, |out: &mut [[f32; 3]]| {
-                sight.in_chunks(evaluator, crowd, &all.items, joints, out, |frame, chunk, out| {
-                    palettes.resize(frame.output_len(), Rows::default());
-                    frame.write_palettes(&mut palettes)?;
-                    out.par_chunks_mut(vertices).zip(chunk).try_for_each(|(out, &instance)| {
-                        let (palette, mut out) =
-                            (&palettes[frame.palette_range(instance)?], out.iter_mut());
-                        for mesh in &meshes {
-                            for (position, out) in mesh.skinned_positions(palette)?.zip(&mut out) {
-                                *out = position;
+                settings.in_chunks(
+                    evaluator,
+                    crowd,
+                    &all.items,
+                    joints,
+                    out,
+                    |frame, chunk, out| {
+                        palettes.resize(frame.output_len(), Rows::default());
+                        frame.write_palettes(&mut palettes)?;
+                        out.par_chunks_mut(vertices).zip(chunk).try_for_each(|(out, &instance)| {
+                            let (palette, mut out) =
+                                (&palettes[frame.palette_range(instance)?], out.iter_mut());
+                            for mesh in &meshes {
+                                for (position, out) in
+                                    mesh.skinned_positions(palette)?.zip(&mut out)
+                                {
+                                    *out = position;
+                                }
                             }
-                        }
-                        Ok(())
-                    })
-                })
+                            Ok(())
+                        })
+                    },
+                )
             })
         })
     }
@@ -232,13 +241,13 @@ impl Crowd {
 
 /// The settings of a `View`, apart from its instances.
 #[derive(Default)]
-struct Sight {
+struct ViewSettings {
     ahead: f64,
     detail: usize,
     model_space: bool,
 }
 
-impl Sight {
+impl ViewSettings {
     fn plan<'a>(
         &self,
         py: Python<'_>,
