@@ -13,7 +13,7 @@ use crate::{FigureCrowd, FigureInstance, FigurePart};
 const SLACK: f32 = 1.1;
 
 /// A box is replaced once it is larger than needed by this factor.
-const MOST_SLACK: f32 = 1.3;
+const MAX_SLACK: f32 = 1.3;
 
 /// Decides which figures are far enough away to [share poses](cavalcade::View::share), and how
 /// coarsely their clip times are rounded.
@@ -69,7 +69,7 @@ struct Sphere {
 
 impl Sphere {
     /// Holds the meshes of an instance, which is placed by `world`.
-    fn round(crowd: &FigureCrowd, instance: Instance, world: &Affine3A) -> Option<Self> {
+    fn around(crowd: &FigureCrowd, instance: Instance, world: &Affine3A) -> Option<Self> {
         let scale = column_lengths(world.matrix3.into()).max_element();
         let margin = crowd.character(instance).ok()?.mesh_margin() * scale;
         let sphere = crowd.tight_bounds(instance, margin).ok()?;
@@ -94,7 +94,7 @@ impl Sphere {
 
 fn still_fits(kept: &Aabb, needed: &Aabb) -> bool {
     let holds = kept.min().cmple(needed.min()).all() && kept.max().cmpge(needed.max()).all();
-    holds && kept.half_extents.cmple(needed.half_extents * MOST_SLACK).all()
+    holds && kept.half_extents.cmple(needed.half_extents * MAX_SLACK).all()
 }
 
 pub(crate) fn measure(
@@ -107,7 +107,7 @@ pub(crate) fn measure(
     let can_round = far.step > 0.0 && far.step.is_finite();
     figures.par_iter_mut().for_each(|(instance, world, mut bounds)| {
         let world = world.affine();
-        let Some(sphere) = Sphere::round(&crowd, instance.get(), &world) else { return };
+        let Some(sphere) = Sphere::around(&crowd, instance.get(), &world) else { return };
         let mut active = cameras.iter().filter(|(camera, _)| camera.is_active);
         bounds.bypass_change_detection().is_far =
             can_round && active.all(|(camera, eye)| sphere.size_from(camera, eye) < far.size);
@@ -125,7 +125,7 @@ pub(crate) fn measure(
     }
 }
 
-pub(crate) fn tell_parts(
+pub(crate) fn copy_to_parts(
     figures: Query<(&Bounds, &Children), Changed<Bounds>>,
     mut parts: Query<&mut Aabb, With<FigurePart>>,
 ) {

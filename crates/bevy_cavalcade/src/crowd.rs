@@ -60,7 +60,7 @@ impl FigureCrowd {
 
     /// The unmounted instance at the bottom of this instance's chain of mounts, which may be
     /// itself.
-    pub(crate) fn bearer(&self, mut instance: Instance) -> Instance {
+    pub(crate) fn root_mount(&self, mut instance: Instance) -> Instance {
         while let Ok(Some((host, _))) = self.crowd.host(instance) {
             instance = host;
         }

@@ -10,7 +10,7 @@ use bevy::prelude::*;
 use cavalcade::Instance;
 
 use crate::bounds::Bounds;
-use crate::placing::Agreed;
+use crate::placing::LastSynced;
 use crate::{CharacterAsset, FigureCrowd};
 
 /// An animated character in the crowd, placed by the entity's `Transform`.
@@ -58,7 +58,7 @@ pub struct FigureInstance(Instance);
 /// The instance of a figure, or the one that stands in for an ordinary entity while it is mounted.
 #[derive(Component)]
 #[component(immutable, on_discard = leave_crowd)]
-#[require(Agreed)]
+#[require(LastSynced)]
 pub(crate) struct Member(pub Instance);
 
 /// Marks a part. Unlike a [`FigurePart`] it is cloned with its entity, so that the clone can be found.
@@ -125,7 +125,7 @@ fn leave_crowd(mut world: DeferredWorld, HookContext { entity, .. }: HookContext
             commands.entity(child).try_despawn();
         }
     }
-    commands.entity(entity).try_remove::<(FigureInstance, Agreed, Bounds)>();
+    commands.entity(entity).try_remove::<(FigureInstance, LastSynced, Bounds)>();
 }
 
 /// No system sees changes to a disabled entity, so its instance is removed, and is created again

@@ -115,7 +115,7 @@ impl MountedOn {
         &self.bone
     }
 
-    fn seat(&self, crowd: &mut Crowd, rider: Instance, host: Instance) -> cavalcade::Result<()> {
+    fn attach(&self, crowd: &mut Crowd, rider: Instance, host: Instance) -> cavalcade::Result<()> {
         let mount = Mount::on(crowd.character(host)?.bone(&self.bone)?)
             .offset(self.offset.compute_affine().to_cols_array())
             .inherit_scale(!self.drops_scale);
@@ -165,18 +165,18 @@ pub(crate) fn anchor(
 /// Attaches a rider when its `MountedOn` changes, or when it or its mount gets an instance.
 pub(crate) fn mount(
     mut crowd: ResMut<FigureCrowd>,
-    told: Query<Entity, (With<MountedOn>, Or<(Changed<MountedOn>, Changed<Member>)>)>,
+    changed: Query<Entity, (With<MountedOn>, Or<(Changed<MountedOn>, Changed<Member>)>)>,
     new_hosts: Query<&Riders, Changed<Member>>,
     riders: Query<(&Member, &MountedOn)>,
     hosts: Query<Option<&Member>, With<Figure>>,
 ) {
     let mut failures = Failures::to("mount");
-    let kept_waiting = new_hosts.iter().flat_map(Riders::iter).filter(|&it| !told.contains(it));
-    for entity in told.iter().chain(kept_waiting) {
+    let kept_waiting = new_hosts.iter().flat_map(Riders::iter).filter(|&it| !changed.contains(it));
+    for entity in changed.iter().chain(kept_waiting) {
         let Ok((rider, mounted)) = riders.get(entity) else { continue };
         match hosts.get(mounted.host) {
             Ok(Some(host)) => {
-                failures.note(entity, mounted.seat(&mut crowd, rider.get(), host.get()));
+                failures.note(entity, mounted.attach(&mut crowd, rider.get(), host.get()));
             }
             Ok(None) => {}
             Err(_) => failures.note(entity, Err("its host has no `Figure`")),

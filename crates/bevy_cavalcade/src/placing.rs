@@ -14,7 +14,7 @@ const ROUNDING: f32 = 1e-4;
 
 /// The limit on passes that propagate movement through parents and mounts. Only a mount that is the
 /// child of its own rider would need more, and that would never converge.
-const MOST_ROUNDS: usize = 8;
+const MAX_PASSES: usize = 8;
 
 /// Applies a figure's root motion to its `Transform`. The clips must have root motion, which you
 /// can extract in [`CharacterAsset::load_with`](crate::CharacterAsset::load_with).
@@ -37,14 +37,14 @@ pub struct FollowsRootMotion;
 /// The placement and the `Transform` when they were last synchronised. Whichever differs from this
 /// record has been moved since.
 #[derive(Component, Default)]
-pub(crate) struct Agreed {
+pub(crate) struct LastSynced {
     placement: Affine,
     transform: Transform,
     /// Where the entity's parent was in the world.
     parent: Option<Affine3A>,
 }
 
-impl Agreed {
+impl LastSynced {
     fn is_under(&self, parent: Option<Affine3A>) -> bool {
         let bits = |matrix: Affine3A| matrix.to_cols_array().map(f32::to_bits);
         self.parent.map(bits) == parent.map(bits)
@@ -110,21 +110,21 @@ fn world_of(
 /// Tells the crowd of the entities that have been moved.
 pub(crate) fn place(
     mut crowd: ResMut<FigureCrowd>,
-    mut figures: Query<(Entity, &Member, &Transform, Option<&ChildOf>, &mut Agreed)>,
+    mut figures: Query<(Entity, &Member, &Transform, Option<&ChildOf>, &mut LastSynced)>,
     parents: Query<&ChildOf>,
     transforms: Query<&Transform>,
 ) {
     let mut failures = Failures::to("be placed");
     let transform_of = |entity| transforms.get(entity).ok().copied();
-    for (entity, instance, &transform, child_of, mut agreed) in &mut figures {
+    for (entity, instance, &transform, child_of, mut synced) in &mut figures {
         let parent = child_of.map(|it| world_of(it.parent(), &parents, transform_of));
-        let is_unmoved = same_bits(&transform, &agreed.transform) && agreed.is_under(parent);
+        let is_unmoved = same_bits(&transform, &synced.transform) && synced.is_under(parent);
         if is_unmoved || crowd.is_mounted(instance.get()) {
             continue;
         }
-        agreed.transform = transform;
-        agreed.parent = parent;
-        failures.note(entity, agreed.push(&mut crowd, instance.get()));
+        synced.transform = transform;
+        synced.parent = parent;
+        failures.note(entity, synced.push(&mut crowd, instance.get()));
     }
 }
 
@@ -154,12 +154,16 @@ pub(crate) fn choose_who_follows(
     }
 }
 
-type Roots<'w, 's> =
-    Query<'w, 's, (&'static Member, &'static mut Transform, &'static mut Agreed), Without<ChildOf>>;
+type Roots<'w, 's> = Query<
+    'w,
+    's,
+    (&'static Member, &'static mut Transform, &'static mut LastSynced),
+    Without<ChildOf>,
+>;
 
 #[derive(SystemParam)]
 pub(crate) struct Descendants<'w, 's> {
-    members: Query<'w, 's, (Entity, &'static Member, &'static ChildOf, &'static mut Agreed)>,
+    members: Query<'w, 's, (Entity, &'static Member, &'static ChildOf, &'static mut LastSynced)>,
     parents: Query<'w, 's, &'static ChildOf>,
     transforms: Query<'w, 's, &'static mut Transform>,
     by_depth: Local<'s, Vec<(usize, Entity)>>,
@@ -168,7 +172,7 @@ pub(crate) struct Descendants<'w, 's> {
 /// Moves entities to where the crowd has taken them.
 pub(crate) fn follow(mut crowd: ResMut<FigureCrowd>, mut entities: ParamSet<(Roots, Descendants)>) {
     // A figure that its parent has carried off takes its riders along, and they their children.
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_PASSES {
         follow_roots(&crowd, entities.p0());
         let any_was_carried = entities.p1().follow(&mut crowd);
         if !any_was_carried {
@@ -178,11 +182,11 @@ pub(crate) fn follow(mut crowd: ResMut<FigureCrowd>, mut entities: ParamSet<(Roo
 }
 
 fn follow_roots(crowd: &FigureCrowd, mut roots: Roots) {
-    roots.par_iter_mut().for_each(|(member, mut transform, mut agreed)| {
+    roots.par_iter_mut().for_each(|(member, mut transform, mut synced)| {
         let Ok(placement) = crowd.placement(member.get()) else { return };
-        if placement != agreed.placement || crowd.is_mounted(member.get()) {
-            agreed.parent = None;
-            agreed.pull(placement, &mut transform);
+        if placement != synced.placement || crowd.is_mounted(member.get()) {
+            synced.parent = None;
+            synced.pull(placement, &mut transform);
         }
     });
 }
@@ -196,7 +200,7 @@ impl Descendants<'_, '_> {
         by_depth.extend(members.iter().map(|(it, ..)| (parents.iter_ancestors(it).count(), it)));
         by_depth.sort_unstable_by_key(|&(depth, _)| depth);
         for (_, entity) in by_depth.drain(..) {
-            let Ok((_, &Member(instance), child_of, mut agreed)) = members.get_mut(entity) else {
+            let Ok((_, &Member(instance), child_of, mut synced)) = members.get_mut(entity) else {
                 continue;
             };
             let transform_of = |entity| transforms.get(entity).ok().copied();
@@ -205,16 +209,16 @@ impl Descendants<'_, '_> {
             let Ok(placement) = crowd.placement(instance) else { continue };
 
             if crowd.is_mounted(instance) {
-                agreed.parent = parent;
-                agreed.pull(placement, &mut transform);
+                synced.parent = parent;
+                synced.pull(placement, &mut transform);
                 continue;
             }
-            if placement != agreed.placement {
-                agreed.pull(placement, &mut transform);
+            if placement != synced.placement {
+                synced.pull(placement, &mut transform);
             }
-            if !agreed.is_under(parent) {
-                agreed.parent = parent;
-                failures.note(entity, agreed.push(crowd, instance));
+            if !synced.is_under(parent) {
+                synced.parent = parent;
+                failures.note(entity, synced.push(crowd, instance));
                 any_was_carried = true;
             }
         }

@@ -140,8 +140,8 @@ impl Plays {
 pub(crate) fn start(
     mut crowd: ResMut<FigureCrowd>,
     mut removed: RemovedComponents<Plays>,
-    silent: Query<&Member, Without<Plays>>,
-    told: Query<(Entity, Ref<Member>, &Plays), Or<(Changed<Plays>, Changed<Member>)>>,
+    without_plays: Query<&Member, Without<Plays>>,
+    changed: Query<(Entity, Ref<Member>, &Plays), Or<(Changed<Plays>, Changed<Member>)>>,
     characters: Res<Assets<CharacterAsset>>,
     mut gaits: Local<Gaits>,
 ) {
@@ -151,19 +151,24 @@ pub(crate) fn start(
     }
     let mut failures = Failures::to("play");
     for entity in removed.read() {
-        if let Ok(instance) = silent.get(entity) {
+        if let Ok(instance) = without_plays.get(entity) {
             failures.note(entity, crowd.stop(instance.get(), 0.0));
         }
     }
-    for (entity, instance, plays) in &told {
+    for (entity, instance, plays) in &changed {
         let fade = if instance.is_changed() { 0.0 } else { plays.fade };
         let character = crowd.character(instance.get());
         let play = character.and_then(|character| plays.request(character, &mut gaits));
-        failures.note(entity, play.and_then(|it| tell(&mut crowd, instance.get(), it, fade)));
+        failures.note(entity, play.and_then(|it| apply_play(&mut crowd, instance.get(), it, fade)));
     }
 }
 
-fn tell(crowd: &mut Crowd, instance: Instance, play: Play, fade: f64) -> cavalcade::Result<()> {
+fn apply_play(
+    crowd: &mut Crowd,
+    instance: Instance,
+    play: Play,
+    fade: f64,
+) -> cavalcade::Result<()> {
     if !is_looping_already(crowd, instance, &play)? {
         return crowd.fade_to(instance, play, fade);
     }

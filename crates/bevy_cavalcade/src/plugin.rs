@@ -62,7 +62,7 @@ impl Plugin for CavalcadePlugin {
             .add_message::<FigureEvent>()
             .add_observer(figure::forget_disabled);
 
-        let bound = (bounds::measure, bounds::tell_parts).run_if(any_with_component::<Camera>);
+        let bound = (bounds::measure, bounds::copy_to_parts).run_if(any_with_component::<Camera>);
         app.configure_sets(
             PostUpdate,
             (

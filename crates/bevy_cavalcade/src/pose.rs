@@ -138,7 +138,7 @@ pub(crate) fn pose(
     for (&FigurePart { instance, .. }, visibility) in &parts {
         if visibility.get() && crowd.contains(instance) {
             // A rider that was posed exactly would float over a mount whose time is rounded.
-            match distances.is_far(crowd.bearer(instance)) {
+            match distances.is_far(crowd.root_mount(instance)) {
                 true => far.push(instance),
                 false => near.push(instance),
             }

@@ -37,7 +37,7 @@ struct Options {
 
 /// Marks a knight whose hands and feet are not yet pinned to the saddle.
 #[derive(Component)]
-struct Unseated;
+struct NeedsPins;
 
 fn main() -> Result<AppExit> {
     let options = Options::parse();
@@ -76,7 +76,7 @@ fn muster(mut commands: Commands, assets: Res<AssetServer>, options: Res<Options
             FollowsRootMotion,
             Transform::from_translation(position),
         ));
-        let knight = (Figure(assets.load("rider.glb")), Plays::clip("Sit").looping(), Unseated);
+        let knight = (Figure(assets.load("rider.glb")), Plays::clip("Sit").looping(), NeedsPins);
         let saddle = MountedOn::new(horse.id(), "Saddle");
         let knight = commands.spawn((knight, saddle)).id();
         let lance = (Figure(assets.load("lance.glb")), Plays::clip("Flutter").looping());
@@ -102,7 +102,7 @@ fn wheel(mut horses: Query<&mut Transform, With<FollowsRootMotion>>) {
 fn take_stirrups(
     mut commands: Commands,
     mut crowd: ResMut<FigureCrowd>,
-    knights: Query<(Entity, &FigureInstance), With<Unseated>>,
+    knights: Query<(Entity, &FigureInstance), With<NeedsPins>>,
 ) -> Result {
     for (entity, knight) in &knights {
         let Some((horse, saddle)) = crowd.host(knight.get())? else { continue };
@@ -111,7 +111,7 @@ fn take_stirrups(
             let limb = Limb::ending_in(&body, body.bone(tip)?)?;
             crowd.reach(knight.get(), &limb, Reach::pinned(horse, saddle, point))?;
         }
-        commands.entity(entity).remove::<Unseated>();
+        commands.entity(entity).remove::<NeedsPins>();
     }
     Ok(())
 }

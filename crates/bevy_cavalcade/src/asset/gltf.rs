@@ -8,7 +8,7 @@ use bevy::mesh::{PrimitiveTopology, VertexAttributeValues};
 use bevy::prelude::*;
 use cavalcade::Character;
 
-use super::parts::{Fitter, Influences, Part};
+use super::parts::{Influences, Part, PartsBuilder};
 use super::plain;
 
 /// A loader like that of the app's glTF plugin, if it has one.
@@ -50,7 +50,7 @@ pub(super) async fn parts(
         }
     }
 
-    let mut fitter = Fitter::new(character);
+    let mut builder = PartsBuilder::new(character);
     for on_node in character.meshes().chunk_by(|a, b| a.node() == b.node()) {
         let node = source.nodes().nth(on_node[0].node()).filter(|_| on_node[0].is_visible());
         let Some(node_mesh) = node.and_then(|node| node.mesh()) else { continue };
@@ -66,10 +66,10 @@ pub(super) async fn parts(
             let material = material(&file, primitive.material().index(), context);
             let has_morphs = primitive.morph_targets().len() > 0;
             let (mesh, influences) = shaped(unskinned(mesh), influences, own, has_morphs);
-            fitter.add(on_node[0].name(), mesh, influences, material, context);
+            builder.add(on_node[0].name(), mesh, influences, material, context);
         }
     }
-    Ok(fitter.finish())
+    Ok(builder.finish())
 }
 
 fn labeled<'a, A: Asset>(file: &'a LoadedAsset<Gltf>, label: &str) -> Option<&'a A> {

@@ -42,13 +42,13 @@ impl Store for &AssetServer {
 pub(super) type Influences = (Vec<[u32; 4]>, Vec<[f32; 4]>);
 
 /// Makes the parts of one character.
-pub(super) struct Fitter {
+pub(super) struct PartsBuilder {
     /// Whether each matrix of the palette mirrors at rest.
     mirrors: Vec<bool>,
     parts: Vec<Part>,
 }
 
-impl Fitter {
+impl PartsBuilder {
     pub fn new(character: &Character) -> Self {
         let mut crowd = Crowd::new();
         let mut palette = vec![[[0.0; 4]; 4]; character.palette_len()];

@@ -7,10 +7,10 @@ use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 use cavalcade::{Character, Texture, Wrap};
 
-use super::parts::{Fitter, Influences, Part, Store};
+use super::parts::{Influences, Part, PartsBuilder, Store};
 
 pub(super) fn parts(character: &Character, store: &mut impl Store) -> Vec<Part> {
-    let mut fitter = Fitter::new(character);
+    let mut builder = PartsBuilder::new(character);
     let mut images = HashMap::new();
     for (number, source) in character.meshes().iter().enumerate().filter(|it| it.1.is_visible()) {
         let base_color_texture = source.texture().and_then(|texture| {
@@ -35,9 +35,9 @@ pub(super) fn parts(character: &Character, store: &mut impl Store) -> Vec<Part> 
         let material = store.put(format!("Figure/Material{number}"), material);
 
         let (mesh, influences) = geometry(source);
-        fitter.add(source.name(), mesh, influences, material, store);
+        builder.add(source.name(), mesh, influences, material, store);
     }
-    fitter.finish()
+    builder.finish()
 }
 
 pub(super) fn geometry(source: &cavalcade::Mesh) -> (Mesh, Influences) {

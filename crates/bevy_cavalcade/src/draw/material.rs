@@ -59,7 +59,7 @@ impl MaterialExtension for Skinning {
 }
 
 /// Gives each part the skinning twin of its material. Parts that share a twin are drawn together.
-pub(super) fn dress(
+pub(super) fn assign_materials(
     mut commands: Commands,
     parts: Query<(Entity, &FigurePart), Changed<FigurePart>>,
     mut changes: MessageReader<AssetEvent<StandardMaterial>>,

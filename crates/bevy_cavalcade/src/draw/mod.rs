@@ -19,7 +19,7 @@ pub(crate) fn register(app: &mut App) {
         .add_systems(
             PostUpdate,
             (
-                material::dress.after(CavalcadeSystems::Read).before(AssetEventSystems),
+                material::assign_materials.after(CavalcadeSystems::Read).before(AssetEventSystems),
                 upload::make_room.after(CavalcadeSystems::Pose).after(AssetEventSystems),
             ),
         );

@@ -62,16 +62,16 @@ pub(super) fn make_room(
         return;
     }
     let limits = device.limits();
-    let most_lines = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) / LINE;
-    let most = (most_lines - 1) / 2 * LINE;
-    if needed > most {
+    let max_lines = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) / LINE;
+    let max_bytes = (max_lines - 1) / 2 * LINE;
+    if needed > max_bytes {
         error_once!(
             "no figure is drawn while those in view need {needed} bytes of palettes, as the GPU \
-             has room for {most}; raise `FarFigures::size`, so that more share their poses"
+             has room for {max_bytes}; raise `FarFigures::size`, so that more share their poses"
         );
         return;
     }
-    *buffer = PaletteBuffer::new(&device, (needed + needed / 2).min(most));
+    *buffer = PaletteBuffer::new(&device, (needed + needed / 2).min(max_bytes));
     for (id, material) in materials.iter_mut() {
         material.extension.palettes = buffer.0.clone();
         // Bevy would not say so until the next frame, and this one would be drawn from the old buffer.
