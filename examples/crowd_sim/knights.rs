@@ -24,7 +24,7 @@ pub struct Knight {
 #[derive(Clone, Copy)]
 enum State {
     Fetching,
-    Mounting { from: Stance, done: f32 },
+    Mounting { from: GroundPose, done: f32 },
     Riding { seconds_left: f32 },
     Dismounting { done: f32 },
     Strolling { seconds_left: f32 },
@@ -32,7 +32,7 @@ enum State {
 
 /// A place on the ground and a heading, in the horse's own axes.
 #[derive(Clone, Copy)]
-struct Stance(Vec2, f32);
+struct GroundPose(Vec2, f32);
 
 #[derive(Default)]
 pub struct Tally {
@@ -64,7 +64,7 @@ impl Knight {
             State::Fetching if person.is_within(0.5, stirrup) => {
                 let away = person.agent.position - horse.agent.position;
                 let place = Vec2::from_angle(horse.heading).rotate(away);
-                let from = Stance(place, shortest(person.heading - horse.heading));
+                let from = GroundPose(place, shortest(person.heading - horse.heading));
                 self.vault(cast, crowd, from, 0.0)?;
                 crowd.fade_to(rider, Play::new(cast.sit).looping(), VAULT_SECONDS.into())?;
                 person.on_ground = false;
@@ -105,7 +105,7 @@ impl Knight {
             }
             State::Dismounting { done } => {
                 let done = (done + TICK / VAULT_SECONDS).min(1.0);
-                self.vault(cast, crowd, Stance(BESIDE, 0.0), 1.0 - done)?;
+                self.vault(cast, crowd, GroundPose(BESIDE, 0.0), 1.0 - done)?;
                 State::Dismounting { done }
             }
             State::Strolling { seconds_left: ..0.0 } => State::Fetching,
@@ -121,7 +121,7 @@ impl Knight {
         &self,
         cast: &Cast,
         crowd: &mut Crowd,
-        Stance(place, heading): Stance,
+        GroundPose(place, heading): GroundPose,
         done: f32,
     ) -> Result<()> {
         let (rider, horse) = (self.person.instance, self.horse.instance);

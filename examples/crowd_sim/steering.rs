@@ -42,16 +42,17 @@ impl Body {
 
     fn choose_velocity(&self, neighbours: &[Cow<Agent>]) -> Vec2 {
         let wish = (2.0 * (self.goal - self.agent.position)).clamp_length_max(self.pace);
-        let most = 1.2 * self.pace;
-        self.agent.compute_avoiding_velocity(neighbours, &[], wish, most, TICK, &AVOIDANCE)
+        let max_speed = 1.2 * self.pace;
+        self.agent.compute_avoiding_velocity(neighbours, &[], wish, max_speed, TICK, &AVOIDANCE)
     }
 
     fn step(&mut self, velocity: Vec2) {
         let velocity = self.agent.velocity.lerp(velocity, AGILITY);
         self.agent.velocity = velocity;
         self.agent.position += velocity * TICK;
-        let most = TURN_RATE * TICK * velocity.length().min(1.0);
-        self.heading += shortest(velocity.x.atan2(velocity.y) - self.heading).clamp(-most, most);
+        let max_turn = TURN_RATE * TICK * velocity.length().min(1.0);
+        self.heading +=
+            shortest(velocity.x.atan2(velocity.y) - self.heading).clamp(-max_turn, max_turn);
     }
 }
 

@@ -35,11 +35,11 @@ impl Troop {
         let lance = load(&data.join("lance.glb"))?.into_armature(None)?.bake()?;
 
         let clips = [horse.clip("Gallop")?, rider.clip("Sit")?, lance.clip("Flutter")?].map(Some);
-        let seats = [horse.bone("Saddle")?, rider.bone("Hand.R")?];
+        let sockets = [horse.bone("Saddle")?, rider.bone("Hand.R")?];
         let mut troop = Self::muster(vec![horse, rider, lance], &clips, Affine::IDENTITY, count)?;
         for lancer in &troop.soldiers {
-            troop.crowd.mount(lancer[1], lancer[0], Mount::on(seats[0]))?;
-            troop.crowd.mount(lancer[2], lancer[1], Mount::on(seats[1]))?;
+            troop.crowd.mount(lancer[1], lancer[0], Mount::on(sockets[0]))?;
+            troop.crowd.mount(lancer[2], lancer[1], Mount::on(sockets[1]))?;
         }
         Ok(troop)
     }
