@@ -68,11 +68,9 @@ struct Sphere {
 }
 
 impl Sphere {
-    /// Holds the meshes of an instance, which is placed by `world`.
-    fn around(crowd: &FigureCrowd, instance: Instance, world: &Affine3A) -> Option<Self> {
-        let scale = column_lengths(world.matrix3.into()).max_element();
-        let margin = crowd.character(instance).ok()?.mesh_margin() * scale;
-        let sphere = crowd.tight_bounds(instance, margin).ok()?;
+    /// The world-space sphere that contains the meshes of an instance and its riders.
+    fn around(crowd: &FigureCrowd, instance: Instance) -> Option<Self> {
+        let sphere = crowd.tight_bounds(instance, 0.0).ok()?;
         Some(Self { center: sphere.center().into(), radius: sphere.radius() })
     }
 
@@ -107,7 +105,7 @@ pub(crate) fn measure(
     let can_round = far.step > 0.0 && far.step.is_finite();
     figures.par_iter_mut().for_each(|(instance, world, mut bounds)| {
         let world = world.affine();
-        let Some(sphere) = Sphere::around(&crowd, instance.get(), &world) else { return };
+        let Some(sphere) = Sphere::around(&crowd, instance.get()) else { return };
         let mut active = cameras.iter().filter(|(camera, _)| camera.is_active);
         bounds.bypass_change_detection().is_far =
             can_round && active.all(|(camera, eye)| sphere.size_from(camera, eye) < far.size);

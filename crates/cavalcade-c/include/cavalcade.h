@@ -773,6 +773,20 @@ CavalcadeResult cavalcade_crowd_from_bytes(const uint8_t *data,
                                            size_t character_count,
                                            struct CavalcadeCrowd **out);
 
+// Like cavalcade_crowd_from_bytes, but also accepts characters that have changed since the crowd
+// was saved. Each saved character is matched by fingerprint if possible, and otherwise by name.
+// Its instances then move to the match as in cavalcade_crowd_set_character.
+//
+// The call fails with CAVALCADE_RESULT_WRONG_CHARACTER if no given character has the name, or if
+// the name is ambiguous because several unmatched characters have it. It fails with
+// CAVALCADE_RESULT_UNKNOWN_NAME if a clip or a bone that is in use no longer exists. A crowd saved
+// in format version 1 holds no names, so load it with its original characters and save it again.
+CavalcadeResult cavalcade_crowd_from_bytes_by_name(const uint8_t *data,
+                                                   size_t size,
+                                                   const struct CavalcadeCharacter *const *characters,
+                                                   size_t character_count,
+                                                   struct CavalcadeCrowd **out);
+
 // Gets the number of events from the last cavalcade_crowd_advance.
 CavalcadeResult cavalcade_crowd_event_count(const struct CavalcadeCrowd *crowd, size_t *out);
 

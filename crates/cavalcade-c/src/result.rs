@@ -60,6 +60,7 @@ pub fn advice(remedy: Remedy) -> Option<&'static str> {
         AllowOutsideFiles => "move it in, or use CAVALCADE_LOAD_OUTSIDE_FILES",
         LoadAsCharacter => "cavalcade_character_load loads it",
         LoadAsCrowd => "cavalcade_crowd_from_bytes loads it",
+        LoadByName => "cavalcade_crowd_from_bytes_by_name matches characters by name",
         Retarget => "retarget the clips with cavalcade_armature_retarget",
         NameHead => "name one with the argument `head`",
         MakeLoop => "make it one with cavalcade_armature_make_loop",

@@ -242,6 +242,7 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     refuses_nulls(cavalcade_crowd_checksum, s.crowd, out);
     refuses_nulls(cavalcade_crowd_to_bytes, s.crowd, out);
     refuses_nulls(cavalcade_crowd_from_bytes, saved.data, saved.size, characters, 2, out);
+    refuses_nulls(cavalcade_crowd_from_bytes_by_name, saved.data, saved.size, characters, 2, out);
     refuses_nulls(cavalcade_crowd_event_count, s.crowd, out);
     refuses_nulls(cavalcade_crowd_events, s.crowd, out, room, out);
     refuses_nulls(cavalcade_crowd_play, s.crowd, s.people, 1, 0, &play, 0);
@@ -582,6 +583,34 @@ void characters_come_from_files_memory_and_edits() {
     cavalcade_character_free(loaded);
 }
 
+void a_save_loads_by_name_after_its_character_is_edited() {
+    Scene s;
+    CavalcadeBytes saved{};
+    CavalcadeCharacter *edited = nullptr;
+    TRY(cavalcade_crowd_to_bytes(s.crowd, &saved));
+    TRY(cavalcade_armature_add_marker(s.armature, "Walk", "cheer", 0.25));
+    TRY(cavalcade_armature_bake(s.armature, nullptr, 0, &edited));
+
+    const CavalcadeCharacter *characters[] = {s.horse, edited};
+    CavalcadeCrowd *loaded = nullptr;
+    REFUSED(cavalcade_crowd_from_bytes(saved.data, saved.size, characters, 2, &loaded),
+            WRONG_CHARACTER, "cavalcade_crowd_from_bytes_by_name");
+    REFUSED(cavalcade_crowd_from_bytes_by_name(saved.data, saved.size, characters, 1, &loaded),
+            WRONG_CHARACTER, "");
+    EXPECT(loaded == nullptr);
+    TRY(cavalcade_crowd_from_bytes_by_name(saved.data, saved.size, characters, 2, &loaded));
+
+    CavalcadeCharacterInfo info{};
+    uint64_t fingerprint = 0;
+    TRY(cavalcade_character_info(edited, &info));
+    TRY(cavalcade_crowd_character_fingerprint(loaded, s.all[0], &fingerprint));
+    EXPECT(fingerprint == info.fingerprint);
+
+    cavalcade_crowd_free(loaded);
+    cavalcade_character_free(edited);
+    cavalcade_bytes_free(saved);
+}
+
 } // namespace
 
 int main() {
@@ -593,6 +622,7 @@ int main() {
     a_step_of_years_has_too_many_events();
     goals_and_overrides_come_and_go();
     characters_come_from_files_memory_and_edits();
+    a_save_loads_by_name_after_its_character_is_edited();
     REFUSED(cavalcade_set_thread_count(0), INVALID_ARGUMENT, "from 1");
     std::puts("all calls are as they should be");
 }

@@ -40,6 +40,7 @@ fn advice(remedy: Remedy) -> Option<&'static str> {
         AddBvhPositions => "if they add to it, use `bvh_positions=\"add\"`",
         LoadAsCharacter => "`Character.from_bytes` loads it",
         LoadAsCrowd => "`Crowd.from_bytes` loads it",
+        LoadByName => "`by_name=True` matches characters by name",
         Retarget => "retarget the clips with `Armature.retarget`",
         PairBones => "pair their bones with `pairs=`",
         AttachLimbs => "call `Armature.attach_limbs` before baking",

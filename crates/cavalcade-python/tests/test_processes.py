@@ -44,11 +44,30 @@ def test_what_rust_stored_opens() -> None:
     folder = ROOT / "tests/stored/version-1"
     characters = [Character.from_bytes(file.read_bytes()) for file in folder.glob("*.baked")]
     stored = (folder / "battle.crowd").read_bytes()
-    assert Crowd.from_bytes(memoryview(stored), characters).to_bytes() == stored
+    crowd = Crowd.from_bytes(memoryview(stored), characters)
+    assert len(crowd) > 0
+    assert Crowd.from_bytes(crowd.to_bytes(), characters).checksum() == crowd.checksum()
     with pytest.raises(cavalcade.WrongCharacterError):
         Crowd.from_bytes(stored, [])
     with pytest.raises(cavalcade.MalformedError, match="cut short"):
         Crowd.from_bytes(stored[:-1], characters)
+
+
+def test_a_save_loads_by_name_after_its_character_is_edited() -> None:
+    armature, crowd = cavalcade.sample("rider"), Crowd()
+    walker = crowd.spawn(armature.bake())
+    crowd.play(walker, "Walk", loop=True, start=0.1)
+    saved = crowd.to_bytes()
+    armature.add_marker("Walk", "cheer", 0.25)
+    edited = armature.bake()
+
+    with pytest.raises(cavalcade.WrongCharacterError, match="`by_name=True`"):
+        Crowd.from_bytes(saved, [edited])
+    loaded = Crowd.from_bytes(saved, [edited], by_name=True)
+    assert loaded.character(walker) == edited
+    loaded.advance(0.2)
+    (event,) = loaded.events()
+    assert (event["marker"], event["time"]) == ("cheer", pytest.approx(0.15))
 
 
 def throng(body: Character, count: int = 20_000) -> Crowd:

@@ -20,8 +20,6 @@ pub struct Troop {
     /// The front rank first.
     pub soldiers: Vec<Soldier>,
     pub kinds: Vec<Character>,
-    /// How far a skin or a sword reaches beyond its bones, in metres.
-    margin: f32,
 }
 
 impl Troop {
@@ -62,8 +60,7 @@ impl Troop {
 
         let scale = RADIUS / radius_at_rest(&character)?;
         let fit = Transform::IDENTITY.with_axis_angle([1.0, 0.0, 0.0], tilt).with_scale([scale; 3]);
-        let troop = Self::muster(vec![character], &[clip], fit.into(), count)?;
-        Ok(Self { margin: troop.margin * scale, ..troop })
+        Self::muster(vec![character], &[clip], fit.into(), count)
     }
 
     /// Ranks of soldiers, in which each kind loops its clip. `fit` takes their units to the world's.
@@ -96,15 +93,14 @@ impl Troop {
                 * fit
         }));
         crowd.set_placement_bulk(&carriers(&soldiers), &places)?;
-        let margin = kinds.iter().map(Character::mesh_margin).fold(0.0, f32::max);
-        Ok(Self { crowd, soldiers, kinds, margin })
+        Ok(Self { crowd, soldiers, kinds })
     }
 
     /// The soldiers in view. Only carriers are tested, because a horse's bounding sphere also
     /// contains its rider and the lance.
     pub fn seen_by(&self, camera: &Camera) -> Result<Vec<Soldier>> {
         let mut spheres = vec![Sphere::default(); self.soldiers.len()];
-        self.crowd.tight_bounds_bulk(&carriers(&self.soldiers), self.margin, &mut spheres)?;
+        self.crowd.tight_bounds_bulk(&carriers(&self.soldiers), 0.0, &mut spheres)?;
         let seen = self.soldiers.iter().zip(spheres).filter(|&(_, sphere)| camera.sees(sphere));
         Ok(seen.map(|(soldier, _)| soldier.clone()).collect())
     }
@@ -123,7 +119,7 @@ fn carriers(soldiers: &[Soldier]) -> Vec<Instance> {
 fn radius_at_rest(character: &Character) -> Result<f32> {
     let mut crowd = Crowd::new();
     let instance = crowd.spawn(character, Affine::IDENTITY)?;
-    Ok(crowd.tight_bounds(instance, character.mesh_margin())?.radius())
+    Ok(crowd.tight_bounds(instance, 0.0)?.radius())
 }
 
 fn load(path: &Path) -> Result<Asset> {

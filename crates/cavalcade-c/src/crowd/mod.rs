@@ -11,7 +11,7 @@ use std::ptr;
 
 pub use access::CavalcadeCrowd;
 use access::{change, change_all, read};
-use cavalcade::{Crowd, Instance};
+use cavalcade::{Character, Crowd, Instance};
 
 use crate::bytes::CavalcadeBytes;
 use crate::character::{CavalcadeCharacter, baked};
@@ -213,9 +213,40 @@ pub unsafe extern "C" fn cavalcade_crowd_from_bytes(
     character_count: usize,
     out: *mut *mut CavalcadeCrowd,
 ) -> CavalcadeResult {
+    load(data, size, characters, character_count, out, Crowd::from_bytes)
+}
+
+/// Like cavalcade_crowd_from_bytes, but also accepts characters that have changed since the crowd
+/// was saved. Each saved character is matched by fingerprint if possible, and otherwise by name.
+/// Its instances then move to the match as in cavalcade_crowd_set_character.
+///
+/// The call fails with CAVALCADE_RESULT_WRONG_CHARACTER if no given character has the name, or if
+/// the name is ambiguous because several unmatched characters have it. It fails with
+/// CAVALCADE_RESULT_UNKNOWN_NAME if a clip or a bone that is in use no longer exists. A crowd saved
+/// in format version 1 holds no names, so load it with its original characters and save it again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_from_bytes_by_name(
+    data: *const u8,
+    size: usize,
+    characters: *const *const CavalcadeCharacter,
+    character_count: usize,
+    out: *mut *mut CavalcadeCrowd,
+) -> CavalcadeResult {
+    load(data, size, characters, character_count, out, Crowd::from_bytes_by_name)
+}
+
+/// The body of an entry point that loads a saved crowd with `from_bytes`.
+unsafe fn load(
+    data: *const u8,
+    size: usize,
+    characters: *const *const CavalcadeCharacter,
+    character_count: usize,
+    out: *mut *mut CavalcadeCrowd,
+    from_bytes: impl FnOnce(&[u8], &[Character]) -> cavalcade::Result<Crowd>,
+) -> CavalcadeResult {
     create(out, || {
         let characters = array(characters, character_count, "characters")?.iter();
         let characters = characters.map(|&it| baked(it).cloned()).collect::<Result<Vec<_>, _>>()?;
-        Ok(Crowd::from_bytes(array(data, size, "data")?, &characters)?.into())
+        Ok(from_bytes(array(data, size, "data")?, &characters)?.into())
     })
 }

@@ -194,14 +194,36 @@ impl Crowd {
 
     /// Load a crowd from the output of `to_bytes`.
     ///
-    /// `characters` must include every character that the crowd uses, in any order. They are
-    /// matched by fingerprint.
+    /// Args:
+    ///     data: The saved crowd.
+    ///     characters: Every character that the crowd uses, in any order. Extra ones are ignored.
+    ///     by_name: Whether to accept characters that have changed since the crowd was saved. By
+    ///         default, characters are matched only by fingerprint. With True, a saved character
+    ///         that has no such match is matched by name, and its instances move to the match as in
+    ///         `set_character`. A crowd saved in format version 1 holds no names, so load it with
+    ///         its original characters and save it again.
+    ///
+    /// Raises:
+    ///     WrongCharacterError: A saved character has no match, or its name is ambiguous because
+    ///         several unmatched characters have it.
+    ///     UnknownNameError: A character that was matched by name lacks a clip or a bone in use.
     #[staticmethod]
-    fn from_bytes(py: Python<'_>, data: PyBuffer<u8>, characters: Vec<Character>) -> Result<Self> {
+    #[pyo3(signature = (data, characters, *, by_name=false))]
+    fn from_bytes(
+        py: Python<'_>,
+        data: PyBuffer<u8>,
+        characters: Vec<Character>,
+        by_name: bool,
+    ) -> Result<Self> {
         check_room(data.len_bytes(), STATE_BYTES_PER_SAVED_BYTE)?;
         let bytes = data.to_vec(py)?;
         let characters = Vec::from_iter(characters.into_iter().map(|character| character.0));
-        compute(py, || cavalcade::Crowd::from_bytes(&bytes, &characters)).map(Self::from)
+        let load = if by_name {
+            cavalcade::Crowd::from_bytes_by_name
+        } else {
+            cavalcade::Crowd::from_bytes
+        };
+        compute(py, || load(&bytes, &characters)).map(Self::from)
     }
 
     /// Return an independent copy of the crowd, in which the same handles work.
