@@ -1,5 +1,5 @@
-//! Both widths on every instruction set, whichever of them it would choose. The property tests hold
-//! the chosen one to the reference, and these hold the other to that.
+//! Blocks of sixteen lanes against blocks of eight, even on a CPU that would never choose sixteen. The
+//! property tests hold the chosen width to the reference.
 
 use super::Evaluator;
 use crate::pose::kernel::{Kernel, Width};
@@ -142,15 +142,18 @@ fn bits(kernel: Kernel, crowd: &Crowd, view: View<'_>) -> Vec<u32> {
 
 #[test]
 fn eight_lanes_and_sixteen_give_the_same_bits() {
+    #[cfg(target_arch = "x86_64")]
+    if !is_x86_feature_detected!("avx2") {
+        // The unit tests have the kernel only for that.
+        return;
+    }
     let mut dice = Dice(1);
     for (keys, is_narrow) in [(3, false), (300, true)] {
         let character = character(&mut dice, keys);
         assert_eq!(character.0.channels.pairs.iter().any(|pair| pair.narrow), is_narrow);
         let crowd = crowd_of(&character, &mut dice).unwrap();
-        for (mut kernel, view) in Kernel::available()
-            .into_iter()
-            .flat_map(|it| [(it, View::all()), (it, View::all().detail(&|_| 1))])
-        {
+        let mut kernel = Kernel::best();
+        for view in [View::all(), View::all().detail(&|_| 1)] {
             let [eight, sixteen] = [Width::Eight, Width::Sixteen].map(|width| {
                 kernel.widest = width;
                 bits(kernel, &crowd, view)

@@ -3,7 +3,7 @@
 use cavalcade::{Armature, Crowd, Legs, Play};
 use glam::{DAffine3, DQuat, DVec3};
 
-use crate::support::*;
+use super::support::*;
 
 const LEGS: [(&str, f64, f64); 4] =
     [("front_l", 0.1, 1.0), ("front_r", -0.1, 1.0), ("back_l", 0.1, 0.0), ("back_r", -0.1, 0.0)];
@@ -29,7 +29,7 @@ fn trotting(dog: &Armature, time: f64) -> Pose {
     for (leg, x, z) in LEGS {
         let swing =
             DQuat::from_rotation_x(x * (z - 0.5) * 5.0 * (time * std::f64::consts::TAU).sin());
-        pose = crate::person::turned(dog, pose, &format!("30_{leg}"), swing);
+        pose = super::person::turned(dog, pose, &format!("30_{leg}"), swing);
     }
     moved(DAffine3::from_translation(DVec3::Z * 50.0 * time), pose)
 }
@@ -40,7 +40,7 @@ fn a_dogs_capture_puts_a_horses_hooves_where_its_paws_are_from_any_rest_pose() {
     let rest = pose(&dog, None, 0.0);
     let at_origin = moved(DAffine3::from_translation(DVec3::Y * -50.0), rest.clone());
     let heap = LEGS.iter().fold(at_origin.clone(), |pose, (leg, ..)| {
-        crate::person::turned(&dog, pose, &format!("30_{leg}"), DQuat::from_rotation_x(-1.57))
+        super::person::turned(&dog, pose, &format!("30_{leg}"), DQuat::from_rotation_x(-1.57))
     });
     for rest in [rest, at_origin, heap] {
         let source = recorded(&rigged(hierarchy(&dog), &rest), 0..=60, |time| trotting(&dog, time));

@@ -1,7 +1,7 @@
 use cavalcade::{Armature, Bone, Clip, ErrorKind};
 use glam::DVec3;
 
-use crate::support::*;
+use super::support::*;
 
 /// In each frame of the walk, whether a foot has a contact.
 fn is_down(armature: &Armature, foot: usize) -> Vec<bool> {

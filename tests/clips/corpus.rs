@@ -5,7 +5,7 @@ use std::path::Path;
 use cavalcade::{Armature, Axis, ErrorKind, Retarget};
 use glam::{DQuat, DVec3, Vec3Swizzles};
 
-use crate::support::*;
+use super::support::*;
 
 const HUMANOID: &str = "gltf/AnimationLibrary_Godot_Standard.gltf";
 const WALK: &str = "bvh/cmu_12_01_walk.bvh";

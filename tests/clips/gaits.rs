@@ -1,7 +1,7 @@
 use cavalcade::{Armature, ErrorKind, Gait, RootMotion};
 use glam::{DAffine3, DVec3};
 
-use crate::support::*;
+use super::support::*;
 
 const CLIPS: [&str; 3] = ["Take", "Idle", "Run"];
 
@@ -145,7 +145,7 @@ fn a_strafe_keeps_its_direction_though_its_hips_turn_into_it() {
     for frames in [30, 100] {
         let mut armature = recorded(&rider, 0..=frames, |time| {
             let legs = moved(DAffine3::from_quat(turn(1.1)), treading(&rider, time));
-            let pose = crate::person::turned(&rider, legs, "Spine", turn(-1.1));
+            let pose = super::person::turned(&rider, legs, "Spine", turn(-1.1));
             moved(DAffine3::from_translation(DVec3::X * STRIDE * time), pose)
         });
         let velocity = armature.make_gait(&["Take"]).unwrap()[0].travel().velocity();
@@ -167,7 +167,7 @@ fn a_straight_cycle_is_preferred_to_a_bend_that_repeats_better() {
             let wave = glam::DQuat::from_rotation_x(
                 0.3 * (time.min(4.0) * 0.75 * std::f64::consts::PI).sin(),
             );
-            let pose = crate::person::turned(&rider, treading(&rider, time), "UpperArm.L", wave);
+            let pose = super::person::turned(&rider, treading(&rider, time), "UpperArm.L", wave);
             moved(
                 DAffine3::from_rotation_translation(glam::DQuat::from_rotation_y(bend), place),
                 pose,
@@ -182,7 +182,7 @@ fn a_walker_who_aims_aside_still_goes_ahead() {
     let rider = rider();
     for radians in [0.45, -0.7] {
         let aiming = |time| {
-            crate::person::turned(
+            super::person::turned(
                 &rider,
                 walking(&rider, time),
                 "Spine",

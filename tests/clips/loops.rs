@@ -3,8 +3,8 @@ use std::f64::consts::{FRAC_PI_2, TAU};
 use cavalcade::{Armature, Axis, Clip, Curve, ErrorKind, Interpolation, RootMotion};
 use glam::{DAffine3, DQuat, DVec3};
 
-use crate::person::{PLAIN, Person, turned};
-use crate::support::*;
+use super::person::{PLAIN, Person, turned};
+use super::support::*;
 
 /// The rider's walk in frames of 1/30 s, with each pose changed by `change`.
 fn take(frames: impl IntoIterator<Item = u32>, change: impl Fn(f64, Pose) -> Pose) -> Armature {

@@ -1,8 +1,8 @@
 use cavalcade::{Armature, Bone, Clip, Curve, ErrorKind, Interpolation, RootMotion};
 use glam::DVec3;
 
-use crate::person::*;
-use crate::support::*;
+use super::person::*;
+use super::support::*;
 
 const REFLECT: DVec3 = DVec3::new(-1.0, 1.0, 1.0);
 

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use cavalcade::{Armature, Bone, Transform};
 use glam::{DAffine3, DQuat, DVec3, EulerRot};
 
-use crate::support::{Pose, at, moved, pose};
+use super::support::{Pose, at, moved, pose};
 
 /// A rig's names for the hips, spine, head, upper arm, forearm, hand, thigh, shin and foot. `#` is a
 /// spine bone's number, and `@`, `%` and `$` are a side, as `Left`, `L` and `l`.

@@ -7,8 +7,8 @@ use glam::{DAffine3, DQuat, DVec3};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::person::*;
-use crate::support::*;
+use super::person::*;
+use super::support::*;
 
 const BODY: Person = Person {
     names: UNREAL,

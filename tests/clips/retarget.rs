@@ -3,8 +3,8 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 use cavalcade::{Armature, Axis, Bone, Clip, Curve, ErrorKind, Interpolation, Retarget, Transform};
 use glam::{DAffine3, DQuat, DVec3};
 
-use crate::person::*;
-use crate::support::*;
+use super::person::*;
+use super::support::*;
 
 const A_POSED: Person = Person { names: UNREAL, arms_down: FRAC_PI_4, has_odd_axes: true, ..PLAIN };
 

@@ -3,8 +3,8 @@
 use cavalcade::{Armature, Bone, ErrorKind, Legs, Transform};
 use glam::{DAffine3, DQuat, DVec3};
 
-use crate::person::*;
-use crate::support::*;
+use super::person::*;
+use super::support::*;
 
 fn stroll() -> Armature {
     let plain = PLAIN.armature();

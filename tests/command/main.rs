@@ -4,6 +4,7 @@ mod bake;
 mod clips;
 mod goals;
 mod outputs;
+mod render;
 mod scenes;
 mod sneak;
 mod unit_scale;

@@ -9,6 +9,8 @@ mod bulk;
 mod control;
 mod edits;
 mod events;
+#[cfg(all(feature = "gltf", feature = "rayon"))]
+mod goals;
 mod mounts;
 mod ragdolls;
 mod read_back;

@@ -2,7 +2,7 @@
 
 use cavalcade::Armature;
 
-use crate::support::{load, pose, samples};
+use super::support::{load, pose, samples};
 
 /// Every number of an armature that a user can see, as loaded and as baked.
 fn numbers(armature: &Armature) -> Vec<u64> {

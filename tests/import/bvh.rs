@@ -1,7 +1,7 @@
 use cavalcade::ErrorKind::*;
 use cavalcade::{Affine, BvhPositions, Format, Loader};
 
-use crate::support::*;
+use super::support::*;
 
 /// A root at (0, 10, 0) and a child at (3, 0, 0), with these channels and rows.
 fn two_joints(root: &str, child: &str, rows: &[&str]) -> String {

@@ -7,8 +7,8 @@ use cavalcade::{Asset, Format};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::support::*;
-use crate::write::{cocos, cocos_bone, cocos_nest};
+use super::support::*;
+use super::write::{cocos, cocos_bone, cocos_nest};
 
 #[test]
 fn a_file_holds_several_armatures_by_name() {

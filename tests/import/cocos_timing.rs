@@ -5,8 +5,8 @@ use std::f64::consts::{PI, TAU};
 use cavalcade::Armature;
 use serde_json::{Value, json};
 
-use crate::support::*;
-use crate::write::cocos_bone;
+use super::support::*;
+use super::write::cocos_bone;
 
 /// Keys that take x from 0 to 1 over the whole clip. `first` has more fields for the first.
 fn slide(mut first: Value) -> Value {

@@ -5,7 +5,7 @@ use cavalcade::{
 };
 use serde_json::Value;
 
-use crate::support::{Matrix, corpus, corpus_json, evaluate};
+use super::support::{Matrix, corpus, corpus_json, evaluate};
 
 /// Of the figure's size.
 const POSITION_TOLERANCE: f64 = 2e-4;

@@ -2,9 +2,9 @@ use cavalcade::ErrorKind::*;
 use cavalcade::{Armature, Axis, Format, Limits, Loader};
 use glam::DVec3;
 
-use crate::fbx_binary::to_binary;
-use crate::support::*;
-use crate::write::PNG;
+use super::fbx_binary::to_binary;
+use super::support::*;
+use super::write::PNG;
 
 const ELBOW: &str = r#"P: "Lcl Translation", "Lcl Translation", "", "A", 3, 0, 0"#;
 

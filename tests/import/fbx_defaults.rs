@@ -3,9 +3,9 @@
 use cavalcade::ErrorKind::Unsupported;
 use cavalcade::{AlphaMode, Loader, Mesh};
 
-use crate::fbx::with_meshes;
-use crate::support::*;
-use crate::write::PNG;
+use super::fbx::with_meshes;
+use super::support::*;
+use super::write::PNG;
 
 const SECOND: i64 = 46_186_158_000;
 const CLOTH: &str = r#"P: "DiffuseColor", "Color", "", "A", 0.5, 0.25, 0"#;

@@ -3,8 +3,8 @@ use std::f32::consts::FRAC_1_SQRT_2;
 use cavalcade::{Affine, Format, Transform};
 use serde_json::json;
 
-use crate::support::*;
-use crate::write::{Gltf, glb};
+use super::support::*;
+use super::write::{Gltf, glb};
 
 #[test]
 fn every_node_is_a_bone_at_its_own_index() {

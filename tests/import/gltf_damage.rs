@@ -1,8 +1,8 @@
 use cavalcade::ErrorKind::{self, *};
 use serde_json::{Value, json};
 
-use crate::support::*;
-use crate::write::Gltf;
+use super::support::*;
+use super::write::Gltf;
 
 /// Sets the field at a JSON pointer, and expects the file to be refused for it.
 #[track_caller]

@@ -3,8 +3,8 @@
 use cavalcade::ErrorKind::*;
 use serde_json::{Value, json};
 
-use crate::support::*;
-use crate::write::Gltf;
+use super::support::*;
+use super::write::Gltf;
 
 fn visit(value: &mut Value, change: &impl Fn(&mut Value)) {
     match value {

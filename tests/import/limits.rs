@@ -4,8 +4,8 @@ use cavalcade::ErrorKind::*;
 use cavalcade::{Clip, Limits, Loader};
 use serde_json::json;
 
-use crate::support::*;
-use crate::write::{Gltf, Ogre, cocos_bone, cocos_nest};
+use super::support::*;
+use super::write::{Gltf, Ogre, cocos_bone, cocos_nest};
 
 fn limited(set: impl FnOnce(Limits) -> Limits) -> Loader {
     Loader::new().with_limits(set(Limits::default()))

@@ -6,8 +6,8 @@ use cavalcade::ErrorKind::*;
 use cavalcade::{AlphaMode, Armature, Asset, Character, Limits, Loader, Result, WarningKind, Wrap};
 use serde_json::{Value, json};
 
-use crate::support::*;
-use crate::write::{Gltf, PNG};
+use super::support::*;
+use super::write::{Gltf, PNG};
 
 fn try_with_meshes(file: &Gltf) -> Result<Asset> {
     load_with(&Loader::new().with_meshes(true), file.glb())

@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 
-use crate::exercise::exercise;
-use crate::fbx_binary::to_binary;
-use crate::support::{FBX, samples};
-use crate::write::Gltf;
+use super::exercise::exercise;
+use super::fbx_binary::to_binary;
+use super::support::{FBX, samples};
+use super::write::Gltf;
 
 const NUMBERS: [&str; 10] =
     ["0", "-1", "1", "2", "0.5", "1e-30", "3e38", "-1e19", "65535", "4294967296"];

@@ -5,8 +5,8 @@ use cavalcade::{Affine, Armature, Asset, Format, Loader, Result, Transform};
 use fastrand::Rng;
 use glam::{DAffine3, DQuat, DVec3};
 
-use crate::support::*;
-use crate::write::Ogre;
+use super::support::*;
+use super::write::Ogre;
 
 const STILL: Transform = Transform::IDENTITY;
 

@@ -3,8 +3,8 @@
 use cavalcade::{Affine, Character, Crowd, EventKind, Play};
 use serde_json::json;
 
-use crate::support::*;
-use crate::write::{Gltf, Ogre, cocos, cocos_bone, cocos_nest};
+use super::support::*;
+use super::write::{Gltf, Ogre, cocos, cocos_bone, cocos_nest};
 
 /// A crowd of one, playing the first clip once.
 fn playing(character: &Character) -> (Crowd, cavalcade::Instance) {

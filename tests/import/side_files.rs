@@ -5,8 +5,8 @@ use cavalcade::ErrorKind::*;
 use cavalcade::{Asset, Loader, Result};
 use tempfile::TempDir;
 
-use crate::support::*;
-use crate::write::{Gltf, Ogre, PNG};
+use super::support::*;
+use super::write::{Gltf, Ogre, PNG};
 
 /// A folder `asset`, with the same buffer inside it and beside it.
 struct Folders(TempDir);

@@ -6,7 +6,7 @@ use cavalcade::reference::{Figure, Sample};
 use cavalcade::{Affine, Armature, Asset, Error, ErrorKind, Loader, Result};
 use cavalcade::{Character, Crowd, Evaluator, Instance, Play, Poses, View};
 
-use crate::write::{Gltf, Ogre};
+use super::write::{Gltf, Ogre};
 
 pub const GLTF: &str = include_str!("samples/arm.gltf");
 pub const BVH: &str = include_str!("samples/arm.bvh");

@@ -2,7 +2,7 @@
 
 use cavalcade::ErrorKind::*;
 
-use crate::support::*;
+use super::support::*;
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
@@ -69,7 +69,7 @@ fn messages_keep_the_letters_of_every_script() {
 #[test]
 #[cfg(not(feature = "fbx"))]
 fn a_build_without_fbx_says_so() {
-    for file in [FBX.into(), crate::fbx_binary::to_binary(FBX)] {
+    for file in [FBX.into(), super::fbx_binary::to_binary(FBX)] {
         assert_refused(try_load(file), Unsupported, "FBX files need the `fbx` feature");
     }
 }

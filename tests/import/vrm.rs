@@ -4,7 +4,7 @@ use cavalcade::{Armature, Bone, Clip, Curve, Interpolation, Retarget, Transform}
 use glam::{Quat, Vec3};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use super::support::*;
 
 /// Where the constrained node's x and y axes point, once an arm along x has rolled and then swung.
 fn axes_under(constraint: &Value) -> [f64; 6] {

@@ -6,12 +6,12 @@
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x8, mask32x8};
+use fearless_simd::{f32x8, mask32x8};
 
-use super::Kernel;
 use super::algebra::{Affine, Vec4};
 use super::lanes::{Float4, each};
 use super::wide::Wide;
+use super::{Kernel, dispatch};
 use crate::pose::solve::{Matrix, Vector};
 use crate::support::math::Real;
 

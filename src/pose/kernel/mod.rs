@@ -35,6 +35,31 @@ pub(crate) use scatter::{Layout, Scatter};
 pub(crate) use socket::PinTargets;
 pub(crate) use sweep::MatrixForm;
 
+/// Runs `$work` compiled for a level's instruction set.
+///
+/// Each instruction set is another copy of the kernel to compile. SSE4.2 adds nothing that the passes
+/// use but a blend, so on x86-64 it runs the code for SSE2.
+#[cfg(target_arch = "x86_64")]
+macro_rules! dispatch {
+    (@on $token:expr, $simd:ident => $work:expr) => {{
+        let $simd = $token.expect("the CPU has this instruction set");
+        fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work)
+    }};
+    ($level:expr, $simd:ident => $work:expr) => {
+        match $level {
+            #[cfg(not(disable_dispatch_avx512))]
+            level if level.as_avx512().is_some() => dispatch!(@on level.as_avx512(), $simd => $work),
+            #[cfg(not(disable_dispatch_avx2))]
+            level if level.as_avx2().is_some() => dispatch!(@on level.as_avx2(), $simd => $work),
+            level => dispatch!(@on level.as_sse2(), $simd => $work),
+        }
+    };
+}
+#[cfg(target_arch = "x86_64")]
+use dispatch;
+#[cfg(not(target_arch = "x86_64"))]
+use fearless_simd::dispatch;
+
 /// The passes, on one instruction set that this CPU has.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kernel {
@@ -49,7 +74,7 @@ impl Kernel {
     }
 
     fn on(level: Level) -> Self {
-        Self { level, widest: fearless_simd::dispatch!(level, simd => Width::natural_to(simd)) }
+        Self { level, widest: dispatch!(level, simd => Width::natural_to(simd)) }
     }
 
     /// Every instruction set that this CPU and build can run, best first.
@@ -58,11 +83,7 @@ impl Kernel {
         let mut all = vec![Self::on(best)];
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         {
-            let lower = [
-                best.as_avx2().map(Level::Avx2),
-                best.as_sse4_2().map(Level::Sse4_2),
-                best.as_sse2().map(Level::Sse2),
-            ];
+            let lower = [best.as_avx2().map(Level::Avx2), best.as_sse2().map(Level::Sse2)];
             all.extend(lower.into_iter().flatten().map(Self::on));
         }
         all.dedup_by_key(|kernel| kernel.name());
@@ -72,12 +93,12 @@ impl Kernel {
     /// The instruction set that the passes really run on.
     pub fn name(self) -> &'static str {
         use fearless_simd::Simd;
-        match fearless_simd::dispatch!(self.level, simd => simd.level()) {
+        match dispatch!(self.level, simd => simd.level()) {
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             level if level.as_sse2().is_some() => match level {
                 Level::Avx512(_) => "avx512",
                 Level::Avx2(_) => "avx2",
-                Level::Sse4_2(_) => "sse4.2",
+
                 _ => "sse2",
             },
             #[cfg(target_arch = "aarch64")]

@@ -2,7 +2,7 @@
 
 use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, f32x8, f32x16};
+use fearless_simd::{f32x8, f32x16};
 
 use super::algebra::Affine;
 use super::ik::Block;
@@ -10,7 +10,8 @@ use super::lanes::{CacheLine, PerLane, UninitFloat4, Width, pass};
 use super::locals::{self, Locals, LocalsMut, QUADS_PER_OVERRIDE};
 use super::wide::{Matrix, Quad, Wide};
 use super::{
-    BlockInput, GoalsInput, Kernel, MatrixForm, PinTargets, Prefetch, layer, sample, socket, sweep,
+    BlockInput, GoalsInput, Kernel, MatrixForm, PinTargets, Prefetch, dispatch, layer, sample,
+    socket, sweep,
 };
 use crate::character::{Lod, MatrixSlot};
 use crate::pose::rig::{PartSize, Rig};
@@ -76,12 +77,16 @@ impl Kernel {
         destination: Destination<'_, '_>,
         upcoming: &Prefetch,
     ) {
+        // The unit tests compare the two widths, which one instruction set is enough for.
+        #[cfg(all(test, target_arch = "x86_64"))]
+        dispatch!(@on self.level.as_avx2(), simd => pose_at_its_width(simd, part, input, workspace, destination, upcoming));
+        #[cfg(not(all(test, target_arch = "x86_64")))]
         dispatch!(self.level, simd => pose_at_its_width(simd, part, input, workspace, destination, upcoming));
     }
 }
 
 /// Only tests run sixteen lanes where they do not pay. The condition is a constant, so that no other
-/// build even compiles that code, which is most of the kernel's.
+/// build even compiles that code.
 #[inline(always)]
 fn pose_at_its_width<S: Simd>(
     simd: S,

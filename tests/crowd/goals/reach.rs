@@ -3,7 +3,7 @@ use std::f32::consts::FRAC_PI_2;
 use cavalcade::{BakeOptions, Bone, Clip, Curve, Interpolation, Limb, Mount, Reach, Transform};
 use glam::Quat;
 
-use crate::*;
+use super::*;
 
 /// A straight leg that hangs from `top`, and that a clip folds about `hinge`.
 fn leg_armature(top: Transform, [upper, lower]: [f32; 2], hinge: Vec3) -> Armature {
@@ -140,7 +140,7 @@ fn a_pin_holds_at_the_gallop_on_a_horse_whose_feet_are_planted() {
     let (mut horse, rider, _) = holding_on();
     horse.crowd.set_legs(horse.who, &cavalcade::Legs::new(&HORSE).unwrap()).unwrap();
     for _ in 0..90 {
-        crate::feet::tick(&mut horse, |z| (0.2 * z, [0.0, 1.0, -0.2]));
+        super::feet::tick(&mut horse, |z| (0.2 * z, [0.0, 1.0, -0.2]));
         let grip = horse.bone("Chest").transform_point3(WITHERS.into());
         assert_at(bone(&horse.crowd, rider, "Hand.L").translation, grip, 2e-4);
     }

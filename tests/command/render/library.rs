@@ -8,7 +8,7 @@ use cavalcade::{Affine, CancelToken, Crowd, ErrorKind, Evaluator, Loader, Remedy
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use serde_json::{Value, json};
 
-use crate::studio::{DATA, Studio, is_red};
+use super::studio::{DATA, Studio, is_red};
 
 #[track_caller]
 fn assert_invalid(result: Result<impl Debug>, cause: &str) {

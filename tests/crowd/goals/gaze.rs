@@ -1,6 +1,6 @@
 use cavalcade::{Bone, Gaze, Transform};
 
-use crate::*;
+use super::*;
 
 fn yaw(solo: &Solo, bone: &str) -> f32 {
     let forward = solo.bone(bone).z_axis;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use cavalcade::{Legs, Mount};
 use glam::Vec3Swizzles;
 
-use crate::feet::{UP, stairs, tick, with_legs};
-use crate::*;
+use super::feet::{UP, stairs, tick, with_legs};
+use super::*;
 
 const GAIT: [&str; 3] = ["Idle_Loop", "Walk_Loop", "Jog_Fwd_Loop"];
 const SOLES: [&str; 4] = ["DEF-foot.L", "DEF-toe.L", "DEF-foot.R", "DEF-toe.R"];

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::studio::{DATA, Image, Studio, corpus, is_blue, is_figure, is_red};
+use super::studio::{DATA, Image, Studio, corpus, is_blue, is_figure, is_red};
 
 /// The first and last column, and the first and last row, of some pixels.
 fn extent(pixels: &[(usize, usize)]) -> [usize; 4] {

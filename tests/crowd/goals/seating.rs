@@ -1,6 +1,6 @@
 use cavalcade::{Axis, Bone, Mount, Transform};
 
-use crate::*;
+use super::*;
 
 /// As exporters leave them: a hundred times too large, on its face, and mirrored for good measure.
 fn odd_horse(scale: [f32; 3]) -> (Solo, Instance, Mount) {

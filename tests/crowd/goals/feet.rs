@@ -1,7 +1,7 @@
 use cavalcade::{Axis, Legs, Mount, RootMotion, Transform};
 use glam::{Quat, Vec3Swizzles};
 
-use crate::*;
+use super::*;
 
 pub const UP: [f32; 3] = [0.0, 1.0, 0.0];
 

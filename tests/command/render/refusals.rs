@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::studio::{DATA, Studio};
+use super::studio::{DATA, Studio};
 
 fn assert_refused(studio: &Studio, input: Option<&str>, flags: &str, cause: &str) {
     let before = studio.files();

@@ -1,5 +1,4 @@
 //! The sample characters in `data/` keep the promises that docs and examples rely on.
-#![cfg(feature = "gltf")]
 
 use cavalcade::reference::{Figure, Sample};
 use cavalcade::{Affine, Armature};

@@ -1,5 +1,4 @@
 //! Loading files: on small samples of our own, and on the corpus where it is present.
-#![cfg(all(feature = "gltf", feature = "bvh", feature = "ogre", feature = "cocos"))]
 
 mod bits;
 mod bvh;

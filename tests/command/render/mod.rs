@@ -1,5 +1,4 @@
 //! `cavalcade render`, judged by the files that it writes.
-#![cfg(feature = "cli")]
 
 mod library;
 mod pictures;

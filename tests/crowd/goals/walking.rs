@@ -1,8 +1,8 @@
 use cavalcade::Transform;
 use glam::Vec3Swizzles;
 
-use crate::feet::{UP, with_legs};
-use crate::*;
+use super::feet::{UP, with_legs};
+use super::*;
 
 const SECONDS: f64 = 0.04;
 

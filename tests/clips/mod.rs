@@ -10,4 +10,5 @@ mod person;
 mod rest_poses;
 mod retarget;
 mod rigs;
+mod samples;
 mod support;
