@@ -130,12 +130,15 @@ fn check_step(what: &str, step: f64) -> Result<()> {
     Ok(())
 }
 
-/// The nearest whole number to one that is in range. A cast would spend longer checking that.
+/// The nearest whole number to one that is in range, with ties rounded up. A cast would spend longer checking that.
 #[inline(always)]
 fn nearest(number: f64) -> u32 {
+    /// Ticks at twice the shared rate land on every tie, give or take the rounding of their sum. Unless
+    /// all go one way, poses are held for uneven times.
+    const TIE_BREAK: f64 = 1e-7;
     /// From here on, the last bit of an `f64` counts ones.
     const ONES: f64 = (1_u64 << 52) as f64;
-    (number + ONES).to_bits() as u32
+    (number + TIE_BREAK + ONES).to_bits() as u32
 }
 
 impl RoundedMix {

@@ -170,8 +170,11 @@ impl Body<'_> {
         let cosine = (flat_squared - a.length_squared() - b.length_squared())
             / (2.0 * a.length() * b.length());
         let bend = libm::atan2(a.cross(b).dot(hinge), a.dot(b));
+        let bend = if bend < -100_f64.to_radians() { bend + 2.0 * PI } else { bend };
         let fold = rotation_about(hinge, libm::acos(cosine.clamp(-1.0, 1.0)) - bend);
 
+        let ratio = a.length() * b.length() / (a.length_squared() + b.length_squared());
+        let fold = if ratio > 1e-5 { fold } else { DQuat::IDENTITY };
         let folded = first + fold * second;
         let aim = if spread(folded, line) > PI - 1e-4 {
             rotation_about(hinge, PI)
@@ -182,7 +185,8 @@ impl Body<'_> {
         let clearness = (libm::sin(spread(pole, line)) / 0.1).min(1.0);
         let aim = share(roll(line, line.cross(aim * hinge), pole), clearness) * aim;
 
-        let [fold, aim] = [fold, aim].map(|turn| share(turn, weight));
+        let (fold, aim) =
+            (unit(DQuat::IDENTITY * (1.0 - weight) + fold * weight), share(aim, weight));
         self.turn(upper, lower, fold);
         self.turn(upper, upper, aim);
         aim * fold

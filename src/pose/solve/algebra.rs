@@ -123,12 +123,14 @@ impl<R: Real> Quat<R> {
     #[inline(always)]
     pub fn swing(from: Vector<R>, to: Vector<R>, or_about: Vector<R>) -> Self {
         let lengths = (from.dot(from) * to.dot(to)).sqrt();
-        let (one, two) = (lengths.constant(1.0), lengths.constant(2.0));
+        let (zero, one) = (lengths.constant(0.0), lengths.constant(1.0));
         let inverse = one.safe_div(lengths);
-        let w = from.dot(to).mul_add(inverse, one).min(two);
-        // Rounding would choose the axis, and another in every frame.
-        let nudge = (one.times(1e-5) - w).max(one.constant(0.0)).times(1e3);
-        Self { axis: (from.cross(to) * inverse).add_scaled(or_about, nudge), w }.unit()
+        let (cosine, axis) = (from.dot(to) * inverse, from.cross(to) * inverse);
+        // Both are 1 + cosine. The first keeps its precision between directions that are nearly opposite.
+        let w = zero.select_gt(cosine, axis.dot(axis) / (one - cosine), one + cosine);
+        // Within 1.4e-4 radians of opposite, rounding would choose the axis, and another in every frame.
+        let nudge = (one.times(1e-8) - w).max(zero).times(1e6);
+        Self { axis: axis.add_scaled(or_about, nudge), w }.unit()
     }
 
     #[inline(always)]
@@ -153,6 +155,12 @@ impl<R: Real> Quat<R> {
     pub fn share(self, share: R) -> Self {
         let signed = self.w.constant(0.0).select_gt(self.w, -share, share);
         Self { axis: self.axis * signed, w: self.w.mul_add(signed, share.constant(1.0) - share) }
+    }
+
+    /// The same, but the way round that its sign says, which may be the long way.
+    #[inline(always)]
+    pub fn lerp_from_identity(self, share: R) -> Self {
+        Self { axis: self.axis * share, w: self.w.mul_add(share, share.constant(1.0) - share) }
     }
 
     /// It must be of unit length.

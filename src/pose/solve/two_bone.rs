@@ -6,6 +6,12 @@ use crate::support::math::Real;
 /// A pole counts in full once the sine of its angle to the limb is this much.
 const POLE_CLEAR: f32 = 0.1;
 
+/// A limb that is bent backwards by more than 100° counts as folded past flat.
+const MAX_OVERBEND_COSINE: f32 = -0.173_648_18;
+
+/// A limb folds less and less once one of its halves is shorter than this share of the other.
+const MIN_HALF_RATIO: f32 = 1e-3;
+
 /// Three bones, each below the one before. Others, such as twist bones, may lie between.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct LimbBones {
@@ -53,7 +59,7 @@ pub(crate) fn reach<P: Pose>(pose: &mut P, bones: &LimbBones, goal: &ReachGoal<P
     let Turns { fold, aim } = limb.turns_to(target, goal.softness);
     let pole = into_limb.vector(pose.placement().vector(goal.pole));
     let aim = limb.twist_to(pole, target, aim) * aim;
-    let turns = Turns { fold: fold.share(goal.weight), aim: aim.share(goal.weight) };
+    let turns = Turns { fold: fold.lerp_from_identity(goal.weight), aim: aim.share(goal.weight) };
     limb.apply(pose, bones, turns, goal.weight);
 }
 
@@ -111,7 +117,21 @@ impl<R: Real> Limb<R> {
         let cosine = excess.safe_div(product + product).clamp(-1.0, 1.0);
 
         let wanted = Quat { axis: self.hinge * (one - cosine).sqrt(), w: (one + cosine).sqrt() };
-        (wanted * Quat::swing(upper, lower, self.hinge).conjugate()).unit()
+
+        // Two forms of the half angle, each precise where the other is not. Together they count the bend
+        // on through a limb that is straight or folded flat, so rounding cannot choose its way round.
+        let (cosine, sine) = (
+            upper.dot(lower).safe_div(product),
+            upper.cross(lower).dot(self.hinge).safe_div(product),
+        );
+        let limit = one.constant(MAX_OVERBEND_COSINE);
+        let bend = Quat {
+            axis: self.hinge * limit.select_gt(cosine, one - cosine, sine),
+            w: limit.select_gt(cosine, sine, one + cosine),
+        };
+        // A half of next to no length points wherever rounding has left it, and folding gains nothing.
+        let clearness = product.safe_div((squares[0] + squares[1]).times(MIN_HALF_RATIO)).min(one);
+        (wanted * bend.conjugate()).lerp_from_identity(clearness).unit()
     }
 
     /// The turn about the line to `target` that points the middle joint at `pole`, after `aim`.
