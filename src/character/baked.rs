@@ -78,8 +78,8 @@ pub(crate) struct Marker {
 
 impl Baked {
     /// Finishes a character whose `lods` and `unit_scales` are yet to be made.
-    pub fn into_character(mut self, levels: usize) -> Character {
-        self.lods = (0..levels).map(|level| Lod::new(&self, level, &[])).collect();
+    pub fn into_character(mut self, lod_count: usize) -> Character {
+        self.lods = (0..lod_count).map(|lod| Lod::new(&self, lod, &[])).collect();
         self.unit_scales =
             unit_scales(&self.bones, &self.parents_first, self.skinned_bones(), |bone| {
                 self.largest_scale(bone)

@@ -30,5 +30,5 @@ pub(crate) struct FootContacts {
     /// By a foot's bone. It is empty if they are not known.
     pub contacts: BTreeMap<usize, Vec<Range<f64>>>,
     /// The velocity that a clip in place stands for.
-    pub unseen_velocity: DVec3,
+    pub implied_velocity: DVec3,
 }

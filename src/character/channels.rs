@@ -178,7 +178,7 @@ impl Alignment {
     }
 
     #[inline(always)]
-    pub fn is_turned(&self) -> bool {
+    pub fn is_rotated(&self) -> bool {
         self.own != DQuat::IDENTITY
     }
 }

@@ -5,7 +5,7 @@ use glam::{DVec4, Vec4};
 
 const BUCKETS_PER_FRAME: usize = 2;
 /// These follow each clip's times, so that no search runs into the next clip's.
-const STOPS: [f64; 3] = [f64::INFINITY; 3];
+const SENTINELS: [f64; 3] = [f64::INFINITY; 3];
 
 /// Frames are whole and in time order, so sampling reads two neighbouring runs of memory and keeps
 /// no state. A jump is two frames at one time.
@@ -61,7 +61,7 @@ impl Frames {
         };
         let frames_before = |bucket| times.partition_point(|&time| bucket_of(time) < bucket) as u32;
         self.buckets.extend((0..=timeline.last_bucket).map(frames_before));
-        self.times.extend(times.into_iter().chain(STOPS));
+        self.times.extend(times.into_iter().chain(SENTINELS));
         self.keys.append(&mut keys);
         timeline
     }
@@ -101,11 +101,11 @@ impl Frames {
     /// The segment that holds `time`, which is within the clip.
     #[inline(always)]
     pub fn segment(&self, timeline: &Timeline, time: f64) -> Segment {
-        let times = &self.times[timeline.first_time..][..timeline.frames + STOPS.len()];
+        let times = &self.times[timeline.first_time..][..timeline.frames + SENTINELS.len()];
         let bucket = ((time * timeline.buckets_per_second) as u32).min(timeline.last_bucket);
         // Few buckets hold more than two frames, and those take no branch.
         let mut next = self.buckets[timeline.first_bucket + bucket as usize] as usize;
-        let near = &times[next..next + STOPS.len()];
+        let near = &times[next..next + SENTINELS.len()];
         next += usize::from(near[0] <= time) + usize::from(near[1] <= time);
         if near[2] <= time {
             next += times[next..].partition_point(|&frame| frame <= time);

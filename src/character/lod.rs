@@ -5,7 +5,7 @@ use glam::{DAffine3, DMat3, DVec3};
 use super::{Baked, BoneChannels, self_and_ancestors};
 use crate::Affine;
 
-use crate::support::math::{Trs, wide};
+use crate::support::math::{Trs, to_dvec3};
 
 #[derive(Debug)]
 pub(crate) struct Lod {
@@ -53,7 +53,7 @@ pub(crate) struct SweepStep {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SweepOutput {
     /// Its place in the pose or the palette.
-    pub place: u32,
+    pub index: u32,
     pub rows: [[f32; 4]; 3],
     pub is_translation: bool,
 }
@@ -83,11 +83,11 @@ impl Anchor {
 
 impl Lod {
     /// Keeps the bones of `level`, and those that lead to any of `sockets`.
-    pub fn new(character: &Baked, level: usize, sockets: &[usize]) -> Self {
+    pub fn new(character: &Baked, lod: usize, sockets: &[usize]) -> Self {
         let channels = &character.channels;
         let mut kept = leading_to(character, sockets.iter().copied());
         for (kept, &last_lod) in kept.iter_mut().zip(&character.last_lod) {
-            *kept |= last_lod >= level;
+            *kept |= last_lod >= lod;
         }
         let last_needed = channels.keyed.iter().rposition(|channel| kept[channel.bone as usize]);
         let anchors = anchors(character, &kept);
@@ -112,9 +112,9 @@ impl Lod {
 
     /// A point of a true bone as it is drawn: in an aligned bone that is kept, or in model space.
     #[inline]
-    pub fn hold(&self, bone: usize, point: [f32; 3]) -> (Option<usize>, DVec3) {
+    pub fn anchored(&self, bone: usize, point: [f32; 3]) -> (Option<usize>, DVec3) {
         let Anchor { bone, offset } = self.anchors[bone];
-        (bone, offset.transform_point3(wide(point)))
+        (bone, offset.transform_point3(to_dvec3(point)))
     }
 }
 
@@ -129,11 +129,11 @@ impl Sweep {
 
         let mut outputs = Vec::with_capacity(anchors.len());
         let mut on_bone = vec![Vec::new(); bones.len()];
-        for (Anchor { bone, offset }, place) in anchors.into_iter().zip(0..) {
+        for (Anchor { bone, offset }, index) in anchors.into_iter().zip(0..) {
             let (rows, is_translation) =
                 (Affine::narrow(&offset).rows(), offset.matrix3 == DMat3::IDENTITY);
             bone.map_or(&mut outputs, |bone| &mut on_bone[bone]).push(SweepOutput {
-                place,
+                index,
                 rows,
                 is_translation,
             });
@@ -194,10 +194,10 @@ fn anchors(character: &Baked, kept: &[bool]) -> Vec<Anchor> {
 fn assign_slots(character: &Baked, order: &[usize], sockets: &[usize]) -> Vec<MatrixSlot> {
     let bones = &character.bones;
     let mut last_read = vec![0; bones.len()];
-    for (turn, &bone) in order.iter().enumerate() {
-        last_read[bone] = turn + 1;
+    for (position, &bone) in order.iter().enumerate() {
+        last_read[bone] = position + 1;
         if let Some(parent) = bones[bone].parent {
-            last_read[parent] = turn;
+            last_read[parent] = position;
         }
     }
     for &socket in sockets {
@@ -207,16 +207,16 @@ fn assign_slots(character: &Baked, order: &[usize], sockets: &[usize]) -> Vec<Ma
     let mut slots = vec![MatrixSlot::PLACEMENT; bones.len()];
     let mut free = Vec::new();
     let mut count = 0;
-    for (turn, &bone) in order.iter().enumerate() {
+    for (position, &bone) in order.iter().enumerate() {
         slots[bone] = free.pop().unwrap_or_else(|| {
             count += 1;
             MatrixSlot(count)
         });
         // This turn reads the parent, and writes the outputs of the bone before, which may be one.
         let parent = bones[bone].parent;
-        let before = order[..turn].last().copied().filter(|&before| Some(before) != parent);
+        let before = order[..position].last().copied().filter(|&before| Some(before) != parent);
         let read_now = parent.into_iter().chain(before);
-        free.extend(read_now.filter(|&read| last_read[read] == turn).map(|read| slots[read]));
+        free.extend(read_now.filter(|&read| last_read[read] == position).map(|read| slots[read]));
     }
     slots
 }

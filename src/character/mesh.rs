@@ -116,18 +116,18 @@ impl Mesh {
 
     /// Each vertex's normal. `None` asks for flat shading.
     pub fn normals(&self) -> Option<&[[f32; 3]]> {
-        present(&self.surface.normals)
+        non_empty(&self.surface.normals)
     }
 
     /// Each vertex's place on the [`texture`](Self::texture), from (0, 0) at its top left to (1, 1).
     /// The material's choice of a set, and its transform, have been applied.
     pub fn tex_coords(&self) -> Option<&[[f32; 2]]> {
-        present(&self.surface.tex_coords)
+        non_empty(&self.surface.tex_coords)
     }
 
     /// Each vertex's colour, as linear RGBA.
     pub fn colors(&self) -> Option<&[[f32; 4]]> {
-        present(&self.surface.colors)
+        non_empty(&self.surface.colors)
     }
 
     /// Three vertices for each triangle, anticlockwise from the front. There is at least one.
@@ -154,9 +154,9 @@ impl Mesh {
             let total: f32 = influences.clone().take(N).map(|(_, weight)| weight).sum();
             let mut joints = [self.palette_start; N];
             let mut weights = [0.0; N];
-            for (place, (joint, weight)) in influences.take(N).enumerate() {
-                joints[place] = joint;
-                weights[place] = weight / total;
+            for (rank, (joint, weight)) in influences.take(N).enumerate() {
+                joints[rank] = joint;
+                weights[rank] = weight / total;
             }
             (joints, weights)
         })
@@ -239,7 +239,7 @@ impl fmt::Debug for Mesh {
     }
 }
 
-fn present<T>(attribute: &[T]) -> Option<&[T]> {
+fn non_empty<T>(attribute: &[T]) -> Option<&[T]> {
     (!attribute.is_empty()).then_some(attribute)
 }
 

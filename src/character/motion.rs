@@ -102,8 +102,8 @@ impl Motion {
         let (duration, lap) = self.keys[self.keys.len() - 1];
         if duration > 0.0 {
             for (time, key) in &mut self.keys {
-                let share = *time / duration;
-                key.shift = key.shift - lap.shift * share + shift * share;
+                let fraction = *time / duration;
+                key.shift = key.shift - lap.shift * fraction + shift * fraction;
             }
         }
     }

@@ -6,7 +6,7 @@ use super::Bone;
 use crate::support::math::Trs;
 
 /// A stray is more than this many of the figure's sizes away from it.
-const FAR: f64 = 3.0;
+const MIN_DISTANCE: f64 = 3.0;
 
 /// For each bone, whether it is far from the figure and has nothing to do with it. The figure is the
 /// skins' `joints`, or with no skin the bones that are `moving`, with all above and below them.
@@ -36,7 +36,7 @@ pub(crate) fn strays(
     let parts = rest.iter().zip(&is_part).filter(|it| *it.1).map(|it| it.0.translation);
     let (low, high) = corners(parts);
     let size = (high - low).max(DVec3::ZERO).length();
-    let is_far = |at: DVec3| size > 0.0 && at.distance(at.max(low).min(high)) > size * FAR;
+    let is_far = |at: DVec3| size > 0.0 && at.distance(at.max(low).min(high)) > size * MIN_DISTANCE;
     rest.iter().map(|bone| is_far(bone.translation)).collect()
 }
 

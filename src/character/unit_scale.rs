@@ -4,7 +4,7 @@ use super::{Bone, self_and_ancestors};
 use crate::support::math::Trs;
 
 /// How much the three axes of a uniform scale may differ, as a fraction.
-const UNIFORM: f64 = 1e-3;
+const TOLERANCE: f64 = 1e-3;
 
 /// Within a skeleton, a scale is an artist's unless it is a factor of about ten or more.
 const MIN_UNIT_FACTOR: f64 = 9.9;
@@ -47,13 +47,13 @@ pub(crate) fn unit_scales(
     for &bone in parents_first {
         let (parent, axes) = (bones[bone].parent, Trs::from(bones[bone].rest).scale.abs());
         let scale = axes.max_element();
-        let is_uniform = axes.min_element() > scale * (1.0 - UNIFORM);
+        let is_uniform = axes.min_element() > scale * (1.0 - TOLERANCE);
         // A bone may rest small to be hidden: a prop, or a body that its clips grow to full size.
         let is_prop =
             parent.is_some_and(|it| is_in_skeleton[it]) && 2 * branch_sizes[bone] < bones.len();
         let grows = || {
             largest_key(bone)
-                > (scale * MIN_UNIT_FACTOR).min(FULL_SIZE).max(scale * (1.0 + UNIFORM))
+                > (scale * MIN_UNIT_FACTOR).min(FULL_SIZE).max(scale * (1.0 + TOLERANCE))
         };
         let is_hidden = || scale < 1.0 && (is_prop || grows());
         let converts =
@@ -64,7 +64,7 @@ pub(crate) fn unit_scales(
     }
     // A socket may undo the scale itself, and exporters leave noise in a scale of 1.
     let kept = |(unit, scale): (f64, f64)| {
-        let helps = factor(unit) > 1.0 + UNIFORM && factor(scale / unit) < factor(scale);
+        let helps = factor(unit) > 1.0 + TOLERANCE && factor(scale / unit) < factor(scale);
         if helps { unit } else { 1.0 }
     };
     units.into_iter().zip(scales).map(kept).collect()

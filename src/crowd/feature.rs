@@ -168,7 +168,7 @@ impl Remap {
             match &mut track.clock {
                 Clock::Clip(clock) => self.clip_clock(names, clock)?,
                 Clock::Gait(clock) => {
-                    for clip in clock.clips.iter_mut().chain([&mut clock.now.firing]) {
+                    for clip in clock.clips.iter_mut().chain([&mut clock.now.marker_source]) {
                         *clip = self.clip(names, *clip)?;
                     }
                     clock.before = GaitMoment { speed: 0.0, ..clock.now };
@@ -201,7 +201,7 @@ impl Remap {
                 clock.clip = Some(new);
             }
         }
-        clock.was_fresh &= clock.travelled == 0.0;
+        clock.was_unmoved &= clock.travelled == 0.0;
         clock.from = clock.position;
         clock.travelled = 0.0;
         Ok(())

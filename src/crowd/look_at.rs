@@ -115,7 +115,7 @@ impl Feature for LookAtGoals {
             let (chain, Ease { from, to, start, seconds }) =
                 (&self.chains[goal.chain], goal.weight);
             record::Gaze {
-                chain: chain.bones().iter().copied().zip(chain.shares_so_far).collect(),
+                chain: chain.bones().iter().copied().zip(chain.running_weights).collect(),
                 limits: [chain.max_yaw, chain.max_pitch],
                 target: goal.target,
                 weights: [from, to],

@@ -87,7 +87,7 @@ impl Crowd {
     ) -> Result<()> {
         let index = self.registry.resolve_with(instance, bone)?;
         change.check()?;
-        self.features.overrides.by_bone.set(index, bone.index, change.ready());
+        self.features.overrides.by_bone.set(index, bone.index, change.normalised());
         Ok(())
     }
 
@@ -114,11 +114,11 @@ impl Crowd {
             &self.targets.0,
             CHANGES_PER_JOB,
             |nodes, at, entry| {
-                nodes[at].item = changes[entry].ready();
+                nodes[at].item = changes[entry].normalised();
             },
         );
         for entry in self.targets.entries_without() {
-            by_bone.set(instances[entry].index, bone.index, changes[entry].ready());
+            by_bone.set(instances[entry].index, bone.index, changes[entry].normalised());
         }
         Ok(())
     }

@@ -246,7 +246,7 @@ impl Crowd {
         ensure!(clips <= max, InvalidArgument, "a layer mixes at most {max} clips, not {clips}");
         let kind = id.upper.map_or(LayerKind::Base, |player| self.features.layers.kind(player));
         for (play, weight) in plays {
-            playback::check_share(*weight)?;
+            playback::check_blend_weight(*weight)?;
             play.check(self.registry.baked(id.owner), kind)?;
         }
         Ok(id)
@@ -293,7 +293,7 @@ impl Crowd {
 
     fn check_weights(&self, layer: LayerId, weights: &[f64]) -> Result<PlayerId> {
         let id = self.resolve_player(layer)?;
-        weights.iter().try_for_each(|&weight| playback::check_share(weight))?;
+        weights.iter().try_for_each(|&weight| playback::check_blend_weight(weight))?;
         let (given, needed) = (weights.len(), self.player(id).0.newest().count());
         ensure!(given == needed, InvalidArgument, "{given} weights for a blend of {needed}");
         Ok(id)

@@ -66,7 +66,9 @@ impl Feature for Ragdolls {
         for &(bone, local) in saved {
             let local = Override::pose(bytemuck::cast(local));
             local.check()?;
-            pose.extend(remap.find_bone(bone)?.map(|bone| (bone, local.ready().get_transform())));
+            pose.extend(
+                remap.find_bone(bone)?.map(|bone| (bone, local.normalised().get_transform())),
+            );
         }
         pose.sort_by_key(|&(bone, _)| bone);
         *self.by_instance.entry(index) = Some(Ragdoll { weight: *weight, pose: pose.into() });

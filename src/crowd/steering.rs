@@ -9,7 +9,7 @@ use crate::character::{Baked, BodyInfo};
 use crate::playback::{MAX_SPEED, check_duration, check_point};
 use crate::pose::inputs::WalkMotion;
 use crate::support::error::ensure;
-use crate::support::math::{rotation_about, wide};
+use crate::support::math::{rotation_about, to_dvec3};
 use crate::support::parallel;
 use crate::support::store::{Index, Sparse, clone_reusing_memory};
 use crate::support::wire::{check_numbers, crowd as record};
@@ -23,16 +23,16 @@ const CREEP_SMOOTHING: f64 = 1.0;
 
 /// In leg lengths a second: a course that is only noise, a velocity that gives a heading by itself,
 /// and a velocity that is no walk or run but a jump to another place.
-const STILL: f64 = 0.07;
-const WALKING: f64 = 0.6;
-const TELEPORT: f64 = 25.0;
+const STILL_SPEED: f64 = 0.07;
+const WALKING_SPEED: f64 = 0.6;
+const TELEPORT_SPEED: f64 = 25.0;
 
 /// In radians a second: how fast it turns at a walk, and to a heading that it is given.
-const FASTEST_TURN: f64 = 4.0;
-const FASTEST_GIVEN_TURN: f64 = 8.0;
+const MAX_TURN_RATE: f64 = 4.0;
+const MAX_GIVEN_TURN_RATE: f64 = 8.0;
 
 /// The seconds in which it makes most of a small turn.
-const TURNING: f64 = 0.15;
+const TURN_TIME: f64 = 0.15;
 
 #[derive(Debug, Default)]
 pub(super) struct Steering {
@@ -205,7 +205,7 @@ impl Crowd {
             |(walkers, (placements, follows)), at, entry| {
                 follows.get_mut(at).map(std::mem::take);
                 let body = &self.registry.baked(instances[entry].index).body_info;
-                let goal = (wide(positions[entry]), wide(heading(entry)));
+                let goal = (to_dvec3(positions[entry]), to_dvec3(heading(entry)));
                 walkers[at].walk(&mut placements[at], body, goal, (self.clock, seconds));
             },
         );
@@ -239,17 +239,17 @@ impl Walker {
             Walk::Walking { velocity, course, .. } => (velocity, course),
             _ => (DVec2::ZERO, DVec2::ZERO),
         };
-        let briskness = (velocity.length() / (leg * WALKING)).min(1.0);
+        let briskness = (velocity.length() / (leg * WALKING_SPEED)).min(1.0);
         let (wanted, rate) = match up.ground(heading).try_normalize() {
-            Some(given) => (given, FASTEST_GIVEN_TURN),
-            None if briskness < 1.0 && (!was_walking || course.length() < leg * STILL) => {
+            Some(given) => (given, MAX_GIVEN_TURN_RATE),
+            None if briskness < 1.0 && (!was_walking || course.length() < leg * STILL_SPEED) => {
                 (facing, 0.0)
             }
-            None => (course.lerp(velocity, briskness * briskness), FASTEST_TURN * briskness),
+            None => (course.lerp(velocity, briskness * briskness), MAX_TURN_RATE * briskness),
         };
         let mut turn = libm::atan2(facing.perp_dot(wanted), facing.dot(wanted));
         if was_walking {
-            turn = (turn * seconds / (seconds + TURNING)).clamp(-rate * seconds, rate * seconds);
+            turn = (turn * seconds / (seconds + TURN_TIME)).clamp(-rate * seconds, rate * seconds);
         }
         if turn.is_finite() && turn != 0.0 {
             placement.matrix3 =
@@ -279,10 +279,10 @@ impl Walk {
     /// After a tick in which it moved at the velocity `raw`.
     fn after(self, raw: DVec2, leg: f64, seconds: f64, expiry: f64) -> Self {
         let smoothed = |old: DVec2, over: f64| old.lerp(raw, seconds / (seconds + over));
-        let is_plausible = raw.length() <= leg * TELEPORT;
+        let is_plausible = raw.length() <= leg * TELEPORT_SPEED;
         match self {
             Self::Placed if is_plausible => {
-                let is_brisk = raw.length() >= leg * WALKING;
+                let is_brisk = raw.length() >= leg * WALKING_SPEED;
                 let course = if is_brisk { raw } else { DVec2::ZERO };
                 Self::Walking { velocity: raw, course, expiry }
             }

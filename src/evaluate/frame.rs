@@ -87,7 +87,9 @@ impl<'a> Frame<'a> {
     pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
         let (index, plan) = (self.crowd.registry.resolve(instance)?, self.driver.plan);
         let posed = match self.sharing {
-            Some(sharing) => sharing.place_of(index).map(|place| sharing.representative(place)),
+            Some(sharing) => {
+                sharing.position_of(index).map(|position| sharing.representative(position))
+            }
             None => plan.wants(index).then_some(index),
         };
         let range = posed.map(|posed| plan.palette_range(posed));
@@ -188,7 +190,7 @@ impl<'a> Frame<'a> {
     {
         let plan = self.driver.plan;
         let runs = match plan.slotted_palettes() {
-            Some(pieces) => Runs::round::<M>(pieces, plan.layout.end(), open),
+            Some(pieces) => Runs::around::<M>(pieces, plan.layout.end(), open),
             None => Runs::whole::<M>(plan.layout.end(), open),
         };
         self.write_palette_chunks(|start, chunk| runs.write(start, chunk));
@@ -230,10 +232,10 @@ impl<'a> Frame<'a> {
         let lines = poses.prepare(self.crowd, self.driver.plan);
         self.job(Target::Direct(Output::Poses(lines))).run_on_all_threads();
         if let Some(sharing) = self.sharing {
-            for (place, &index) in sharing.wanted.iter().enumerate() {
+            for (position, &index) in sharing.wanted.iter().enumerate() {
                 let instance = self.crowd.registry.instance(index);
-                self.with_placement(place, |&it| {
-                    poses.share(instance, sharing.representative(place), it)
+                self.with_placement(position, |&it| {
+                    poses.share(instance, sharing.representative(position), it)
                 });
             }
         }
@@ -252,26 +254,26 @@ impl<'a> Frame<'a> {
     /// Gives `put` what the palette of the instance at this place in the view leaves out. Returning
     /// it would send it through memory, and take twice as long.
     #[inline(always)]
-    pub(super) fn with_placement(&self, place: usize, put: impl FnOnce(&Affine)) {
+    pub(super) fn with_placement(&self, position: usize, put: impl FnOnce(&Affine)) {
         let Some(sharing) = self.sharing.filter(|_| !self.model_space) else {
             return put(&Affine::IDENTITY);
         };
-        if let Some(&upcoming) = sharing.wanted.get(place + LOOK_AHEAD) {
+        if let Some(&upcoming) = sharing.wanted.get(position + LOOK_AHEAD) {
             self.crowd.prefetch_placement(upcoming);
         }
-        let index = sharing.wanted[place];
+        let index = sharing.wanted[position];
         match self.crowd.mounts.host_of(index) {
-            Some(_) => put(&sharing.rider_placement(place)),
-            None => put(&self.driver.gatherer.placement(index, || sharing.lod(place))),
+            Some(_) => put(&sharing.rider_placement(position)),
+            None => put(&self.driver.gatherer.placement(index, || sharing.lod(position))),
         }
     }
 
     #[inline(always)]
-    pub(super) fn palette_start_at(&self, place: usize) -> usize {
+    pub(super) fn palette_start_at(&self, position: usize) -> usize {
         let plan = self.driver.plan;
         match self.sharing {
-            Some(sharing) => sharing.palette_start(place),
-            None => plan.palette_range(plan.wanted[place]).start,
+            Some(sharing) => sharing.palette_start(position),
+            None => plan.palette_range(plan.wanted[position]).start,
         }
     }
 }

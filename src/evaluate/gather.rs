@@ -108,7 +108,7 @@ impl<'a> Gatherer<'a> {
         input.layers.reserve(marks.layers);
         input.layer_weights.reserve(marks.layer_weights.min(marks.layers * bones));
         input.overrides.reserve(if marks.has_overrides { 2 * bones } else { 0 });
-        input.goals.gazes.reserve(marks.goals * MAX_LANES);
+        input.goals.look_ats.reserve(marks.goals * MAX_LANES);
         input.goals.reaches.reserve(marks.goals * MAX_LANES);
         input.goals.pin_targets.reserve(marks.goals * MAX_LANES);
     }
@@ -224,10 +224,10 @@ impl<'a> Gatherer<'a> {
             for (lane, stack) in &mut stacks {
                 // A layer of no strength changes nothing, so the next takes its turn.
                 for layer in stack.filter(|layer| layer.weight > 0.0) {
-                    let present = layer.samples(self.ahead, mixes.lane(*lane));
-                    if present > 0.0 {
-                        mixes.normalise(*lane, present);
-                        strengths.set(*lane, layer.strength(present) as f32, layer.mask);
+                    let total_weight = layer.samples(self.ahead, mixes.lane(*lane));
+                    if total_weight > 0.0 {
+                        mixes.normalise(*lane, total_weight);
+                        strengths.set(*lane, layer.strength(total_weight) as f32, layer.mask);
                         additive |= u16::from(layer.additive) << *lane;
                         break;
                     }
@@ -276,7 +276,7 @@ impl<'a> Gatherer<'a> {
             .filter_map(|it| it.pin)
         {
             let (kept, _) =
-                self.crowd.registry.rig(hosts[0]).lod(lod).hold(bone as usize, [0.0; 3]);
+                self.crowd.registry.rig(hosts[0]).lod(lod).anchored(bone as usize, [0.0; 3]);
             if let Some(target) = pin_targets.add(hosts[0], kept) {
                 input.goals.pin_targets.push((kept.map(|bone| bone as u32), target));
             }
@@ -294,7 +294,7 @@ impl<'a> Gatherer<'a> {
         pin_targets: &PinTargets,
     ) -> glam::Vec3 {
         let hosts = self.crowd.mounts.host_of(part).expect("a pin ends when its rider leaves");
-        let (kept, point) = self.crowd.registry.rig(hosts).lod(lod).hold(bone as usize, point);
+        let (kept, point) = self.crowd.registry.rig(hosts).lod(lod).anchored(bone as usize, point);
         pin_targets.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
     }
 }
@@ -341,13 +341,13 @@ impl Mixes {
     /// Takes one lane's taps, in order.
     #[inline(always)]
     fn lane(&mut self, lane: usize) -> impl FnMut(ClipSample) {
-        let mut turn = 0;
+        let mut row = 0;
         move |sample| {
-            if turn == self.0.len() {
-                self.add_turn();
+            if row == self.0.len() {
+                self.add_row();
             }
-            self.0[turn][lane] = sample;
-            turn += 1;
+            self.0[row][lane] = sample;
+            row += 1;
         }
     }
 
@@ -360,7 +360,7 @@ impl Mixes {
     }
 
     #[inline(never)]
-    fn add_turn(&mut self) {
+    fn add_row(&mut self) {
         self.0.push(PerLane::default());
     }
 
@@ -398,12 +398,12 @@ impl<'a> Strengths<'a> {
             self.unmasked[lane] = strength;
             return;
         };
-        let place = self.masked.iter().position(|&(other, _)| std::ptr::eq(other, mask));
-        let place = place.unwrap_or_else(|| {
+        let index = self.masked.iter().position(|&(other, _)| std::ptr::eq(other, mask));
+        let index = index.unwrap_or_else(|| {
             self.masked.push((mask, PerLane::default()));
             self.masked.len() - 1
         });
-        self.masked[place].1[lane] = strength;
+        self.masked[index].1[lane] = strength;
     }
 
     /// Adds the strengths at each of so many `bones` to `weights`.

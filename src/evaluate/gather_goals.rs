@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use crate::pose::ik::FootIkOffsets;
 use crate::pose::inputs::{LimbReach, LookAtSample, LookAts, Reaches};
-use crate::pose::kernel::{GazeInput, GoalsInput, ReachInput};
+use crate::pose::kernel::{GoalsInput, LookAtInput, ReachInput};
 
 pub(super) struct GoalGatherer<'a> {
     pub lane: usize,
@@ -36,9 +36,13 @@ impl GoalGatherer<'_> {
     #[inline(always)]
     pub fn add_look_ats(&mut self, look_ats: LookAts<'_>) {
         for LookAtSample { chain_id, chain, target: [x, y, z], weight } in look_ats.iter() {
-            let new = || GazeInput { chain: *chain, chain_id, target: Default::default() };
-            let input =
-                entry(&mut self.input.gazes, |it| it.chain_id == chain_id, new, |it| it.chain.rank);
+            let new = || LookAtInput { chain: *chain, chain_id, target: Default::default() };
+            let input = entry(
+                &mut self.input.look_ats,
+                |it| it.chain_id == chain_id,
+                new,
+                |it| it.chain.rank,
+            );
             input.target[self.lane] = [x, y, z, weight as f32];
         }
     }
@@ -66,11 +70,11 @@ fn entry<T>(
     new: impl FnOnce() -> T,
     rank: impl Fn(&T) -> u32,
 ) -> &mut T {
-    let place = inputs.iter().position(is_wanted).unwrap_or_else(|| {
+    let index = inputs.iter().position(is_wanted).unwrap_or_else(|| {
         let new = new();
-        let place = inputs.partition_point(|it| rank(it) <= rank(&new));
-        inputs.insert(place, new);
-        place
+        let index = inputs.partition_point(|it| rank(it) <= rank(&new));
+        inputs.insert(index, new);
+        index
     });
-    &mut inputs[place]
+    &mut inputs[index]
 }

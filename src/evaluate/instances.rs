@@ -87,10 +87,10 @@ impl Frame<'_> {
     {
         self.check_starts_fit()?;
         let runs = Runs::whole::<InstanceData>(self.instance_count(), open);
-        parallel::for_each_range(self.instance_count(), INSTANCES_PER_JOB, |places| {
+        parallel::for_each_range(self.instance_count(), INSTANCES_PER_JOB, |positions| {
             let mut staging = [InstanceData::default(); INSTANCES_PER_CHUNK];
-            for first in places.clone().step_by(INSTANCES_PER_CHUNK) {
-                let chunk = &mut staging[..INSTANCES_PER_CHUNK.min(places.end - first)];
+            for first in positions.clone().step_by(INSTANCES_PER_CHUNK) {
+                let chunk = &mut staging[..INSTANCES_PER_CHUNK.min(positions.end - first)];
                 self.fill(first, chunk);
                 runs.write(first, chunk);
             }
@@ -110,13 +110,13 @@ impl Frame<'_> {
 
     /// Fills `output` with the instances from the place `first` in the view.
     fn fill(&self, first: usize, output: &mut [InstanceData]) {
-        for (place, data) in (first..).zip(output) {
+        for (position, data) in (first..).zip(output) {
             self.with_placement(
-                place,
+                position,
                 #[inline(always)]
                 |placement| data.rows = placement.rows(),
             );
-            data.palette_start = self.palette_start_at(place) as u32;
+            data.palette_start = self.palette_start_at(position) as u32;
         }
     }
 }

@@ -71,8 +71,8 @@ impl<'a> Job<'a> {
 
     /// At most `count` jobs of about equal cost, none of them empty.
     pub(super) fn divide(mut self, count: usize) -> impl Iterator<Item = Self> {
-        let shares = 1..=count.min(self.blocks.len());
-        shares.rev().filter_map(move |left| {
+        let parts = 1..=count.min(self.blocks.len());
+        parts.rev().filter_map(move |left| {
             Some(self.split_off(1, left)).filter(|job| !job.blocks.is_empty())
         })
     }
@@ -82,7 +82,7 @@ impl<'a> Job<'a> {
         let jobs = self.cost() / LINES_PER_JOB;
         let threads = parallel::threads_for(jobs);
         if threads > 1 {
-            self.scratch.stock(threads, |memory| self.fit(memory));
+            self.scratch.preallocate(threads, |memory| self.fit(memory));
         }
         parallel::run(self, jobs);
     }
@@ -94,10 +94,11 @@ impl<'a> Job<'a> {
 }
 
 impl Divisible for Job<'_> {
-    fn split_off(&mut self, shares: usize, of: usize) -> Self {
+    fn split_off(&mut self, parts: usize, of: usize) -> Self {
         let blocks = &self.driver.plan.blocks[self.blocks.start..=self.blocks.end];
-        let goal = blocks[0].first_line + (self.cost() as u64 * shares as u64 / of as u64) as usize;
-        let count = blocks.partition_point(|block| block.first_line < goal);
+        let target_line =
+            blocks[0].first_line + (self.cost() as u64 * parts as u64 / of as u64) as usize;
+        let count = blocks.partition_point(|block| block.first_line < target_line);
         let (first, next) = (blocks[0], blocks[count]);
         let target = match &mut self.target {
             Target::Direct(output) => Target::Direct(output.split_off(&first, &next)),
@@ -136,7 +137,7 @@ impl ScratchPool {
     }
 
     /// Allocates now, and not in whichever later frame first has every thread busy at once.
-    fn stock(&self, threads: usize, fit: impl Fn(&mut Memory)) {
+    fn preallocate(&self, threads: usize, fit: impl Fn(&mut Memory)) {
         let mut pool = self.lock();
         let count = pool.len().max(threads);
         pool.resize_with(count, Box::default);
@@ -202,9 +203,9 @@ impl Driver<'_> {
         for (number, (rig, positions)) in self.plan.parts_of(block).enumerate() {
             let rig = &self.rigs[rig];
             let carries = block.parts > 1 && !rig.riders.is_empty();
-            let part = Part { rig, lod: rig.lod(block.level), number, width, carries };
+            let part = Part { rig, lod: rig.lod(block.lod), number, width, carries };
             let members = &self.plan.members[positions.clone()];
-            self.gatherer.fill(members, number > 0, block.level, &mut workspace.pin_targets, input);
+            self.gatherer.fill(members, number > 0, block.lod, &mut workspace.pin_targets, input);
             let upcoming = self.plan.members.get(positions.start + block_len..).unwrap_or_default();
             self.gatherer.prefetch(&upcoming[..block.lanes.min(upcoming.len())]);
 
@@ -221,7 +222,11 @@ impl Driver<'_> {
                 }
                 Output::Palettes(form, scatter) | Output::Staged(form, scatter) => {
                     scatter.lend(&mut palettes[..block.lanes]);
-                    fill_the_empty(&mut palettes[..width.lanes()], discarded, joints * form.len());
+                    fill_empty_lanes(
+                        &mut palettes[..width.lanes()],
+                        discarded,
+                        joints * form.len(),
+                    );
                     Destination::Palettes(*form, &mut palettes)
                 }
             };
@@ -232,7 +237,7 @@ impl Driver<'_> {
 
 /// Gives each lane that has nowhere to write its own `len` of `spare`.
 #[inline]
-fn fill_the_empty<'a>(
+fn fill_empty_lanes<'a>(
     palettes: &mut [&'a mut [UninitFloat4]],
     spare: &'a mut [UninitFloat4],
     len: usize,

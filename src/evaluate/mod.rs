@@ -98,7 +98,7 @@ impl Evaluator {
             ensure!(view.slots.is_none(), InvalidArgument, "shared palettes cannot be in slots");
             self.sharing.find(&view, gatherer)?;
             self.plan.make_apart(crowd, &self.sharing.representatives, self.kernel.widest)?;
-            self.sharing.follow(&self.plan);
+            self.sharing.record_starts(&self.plan);
         } else {
             self.plan.make(crowd, &view, self.kernel.widest)?;
         }

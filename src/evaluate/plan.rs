@@ -20,7 +20,7 @@ use crate::{Crowd, Error, Result};
 pub(super) struct Block {
     pub lanes: usize,
     pub parts: usize,
-    pub level: usize,
+    pub lod: usize,
     /// Its place in [`Plan::part_rigs`].
     first_part: usize,
     /// Its members lie part after part, and within a part lane after lane.
@@ -45,7 +45,7 @@ pub(super) struct Plan {
     /// If they are in slots, the same in the order of their palettes, with where each starts.
     by_slot: Vec<(usize, Index)>,
     /// A gap between two slots is nobody's if the first starts no further back than this.
-    free_reach: usize,
+    max_free_gap: usize,
     /// Each instance is a group of its own, whomever it rides or carries.
     apart: bool,
     pub largest_part: PartSize,
@@ -90,7 +90,7 @@ struct Group {
 struct Bucket {
     /// A group of its rig, from which to tell the rigs of the parts.
     first_group: Index,
-    level: usize,
+    lod: usize,
     parts: usize,
     /// For each effort, how many groups have it, and later the rank of the next one.
     ranks: [u32; CostClass::COUNT],
@@ -133,9 +133,9 @@ impl Plan {
         widest: Width,
     ) -> Result<()> {
         self.start(crowd, true);
-        for &(root, level) in members {
+        for &(root, lod) in members {
             self.marks[root].wanted_stamp = self.stamp;
-            let bucket = self.first_bucket(crowd, root) + level as u32;
+            let bucket = self.first_bucket(crowd, root) + lod as u32;
             self.groups.push(Group { root, bucket, cost_class: crowd.cost_class(root) });
         }
         self.cut_into_blocks(crowd, widest);
@@ -186,9 +186,9 @@ impl Plan {
             let bucket = self.bucket_for(crowd, view, index, index);
             self.groups.push(Group { root: index, bucket, cost_class });
         } else {
-            let place = self.group_of(crowd, index);
-            let bucket = self.bucket_for(crowd, view, self.groups[place].root, index);
-            let group = &mut self.groups[place];
+            let position = self.group_of(crowd, index);
+            let bucket = self.bucket_for(crowd, view, self.groups[position].root, index);
+            let group = &mut self.groups[position];
             // A rig's buckets go from its finest level to its coarsest.
             group.bucket = group.bucket.min(bucket);
             group.cost_class = group.cost_class.max(cost_class);
@@ -223,8 +223,9 @@ impl Plan {
     /// The bucket for the group of `root`, at the level that the view asks for `member`.
     #[inline(always)]
     fn bucket_for(&mut self, crowd: &Crowd, view: &View<'_>, root: Index, member: Index) -> u32 {
-        let levels = || crowd.registry.rigs()[crowd.registry.rig_id(root)].size.largest.levels;
-        self.first_bucket(crowd, root) + view.level_of(crowd, member, levels) as u32
+        let lod_count =
+            || crowd.registry.rigs()[crowd.registry.rig_id(root)].size.largest.lod_count;
+        self.first_bucket(crowd, root) + view.lod_of(crowd, member, lod_count) as u32
     }
 
     #[inline(always)]
@@ -244,8 +245,8 @@ impl Plan {
             RigMark { stamp: self.stamp, first_bucket: self.buckets.len() as u32 };
         let parts = if self.apart { 1 } else { size.parts };
         let ranks = [0; CostClass::COUNT];
-        let bucket = |level| Bucket { first_group, level, parts, ranks, len: 0, first_member: 0 };
-        self.buckets.extend((0..size.largest.levels).map(bucket));
+        let bucket = |lod| Bucket { first_group, lod, parts, ranks, len: 0, first_member: 0 };
+        self.buckets.extend((0..size.largest.lod_count).map(bucket));
         self.largest_part = self.largest_part.max(size.largest);
         self.max_parts = self.max_parts.max(parts);
     }
@@ -264,7 +265,7 @@ impl Plan {
             if bucket.len == 0 {
                 continue;
             }
-            let Bucket { first_group, level, parts, len, .. } = *bucket;
+            let Bucket { first_group, lod, parts, len, .. } = *bucket;
             let first_part = self.part_rigs.len();
             let (mut bones, mut joints) = (0, 0);
             for member in crowd.mounts.group(first_group).take(parts) {
@@ -274,7 +275,7 @@ impl Plan {
             }
             for first_rank in (0..len).step_by(widest.lanes()) {
                 let lanes = widest.lanes().min(len - first_rank);
-                let block = Block { lanes, parts, level, first_part, ..next };
+                let block = Block { lanes, parts, lod, first_part, ..next };
                 self.blocks.push(block);
                 next.first_member += parts * lanes;
                 next.first_line += bones * block.width().lines_per_matrix();
@@ -338,7 +339,7 @@ impl Plan {
         let piece = move |&(_, index): &(usize, Index)| {
             let range = self.palette_range(index);
             let gap_is_free =
-                range.start == last.end || range.start - last.start <= self.free_reach;
+                range.start == last.end || range.start - last.start <= self.max_free_gap;
             last = range.clone();
             Piece { range, gap_is_free }
         };
@@ -349,7 +350,7 @@ impl Plan {
     pub(super) fn pack(&mut self, crowd: &Crowd) -> Result<()> {
         self.layout.reset(self.members.len());
         for rank in 0..self.wanted.len() {
-            self.place(crowd, self.wanted[rank], self.layout.end())?;
+            self.assign_run(crowd, self.wanted[rank], self.layout.end())?;
         }
         self.output_len = self.layout.end();
         Ok(())
@@ -357,7 +358,7 @@ impl Plan {
 
     pub(super) fn put_in_slots(&mut self, crowd: &Crowd, slots: Slots<'_>) -> Result<()> {
         self.output_len = slots.output_len(crowd).ok_or_else(too_long)?;
-        self.free_reach = match slots {
+        self.max_free_gap = match slots {
             _ if self.wanted.len() == crowd.len() => usize::MAX,
             Slots::Equal(len) => len,
             Slots::Packed(_) => 0,
@@ -371,16 +372,16 @@ impl Plan {
         self.layout.reset(self.members.len());
         for rank in 0..self.by_slot.len() {
             let (start, index) = self.by_slot[rank];
-            self.place(crowd, index, start)?;
+            self.assign_run(crowd, index, start)?;
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn place(&mut self, crowd: &Crowd, index: Index, start: usize) -> Result<()> {
+    fn assign_run(&mut self, crowd: &Crowd, index: Index, start: usize) -> Result<()> {
         let len = crowd.registry.palette_len(index);
         start.checked_add(len).ok_or_else(too_long)?;
-        self.layout.place(self.marks[index].position as usize, start, len);
+        self.layout.assign(self.marks[index].position as usize, start, len);
         Ok(())
     }
 }

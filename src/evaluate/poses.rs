@@ -26,14 +26,14 @@ use crate::{Affine, BoneId, Crowd, Instance, Result};
 pub struct Poses {
     lines: Vec<CacheLine>,
     /// By slot. Those of earlier frames have an older stamp.
-    places: Vec<Place>,
+    locations: Vec<Location>,
     stamp: u64,
     /// By slot, for those whose poses are shared.
     placements: Vec<Affine>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Place {
+struct Location {
     stamp: u64,
     generation: u32,
     character: u64,
@@ -55,10 +55,10 @@ impl Poses {
     /// # Errors
     /// If the instance was not in the view, or the bone is another character's.
     pub fn bone(&self, instance: Instance, bone: BoneId) -> Result<Affine> {
-        let place = self.place(instance)?;
-        let own = bone.character == place.character && bone.index < place.bones;
+        let location = self.location(instance)?;
+        let own = bone.character == location.character && bone.index < location.bones;
         ensure!(own, WrongCharacter, "the bone is not from the character of {instance:?}");
-        Ok(self.read(instance, place, bone.index()))
+        Ok(self.read(instance, location, bone.index()))
     }
 
     /// All the bones of an instance, in its character's order.
@@ -66,21 +66,23 @@ impl Poses {
     /// # Errors
     /// If the instance was not in the view.
     pub fn bones(&self, instance: Instance) -> Result<impl ExactSizeIterator<Item = Affine>> {
-        let place = self.place(instance)?;
-        Ok((0..place.bones as usize).map(move |bone| self.read(instance, place, bone)))
+        let location = self.location(instance)?;
+        Ok((0..location.bones as usize).map(move |bone| self.read(instance, location, bone)))
     }
 
     #[inline]
-    fn read(&self, instance: Instance, place: &Place, bone: usize) -> Affine {
-        let posed = place.width.read(&self.lines[place.first_line..], bone, place.lane.into());
-        if place.is_shared { self.placements[instance.index] * posed } else { posed }
+    fn read(&self, instance: Instance, location: &Location, bone: usize) -> Affine {
+        let posed =
+            location.width.read(&self.lines[location.first_line..], bone, location.lane.into());
+        if location.is_shared { self.placements[instance.index] * posed } else { posed }
     }
 
-    fn place(&self, instance: Instance) -> Result<&Place> {
-        let place = self.places.get(instance.index());
-        let current =
-            |place: &&Place| (place.stamp, place.generation) == (self.stamp, instance.generation);
-        place
+    fn location(&self, instance: Instance) -> Result<&Location> {
+        let location = self.locations.get(instance.index());
+        let current = |location: &&Location| {
+            (location.stamp, location.generation) == (self.stamp, instance.generation)
+        };
+        location
             .filter(current)
             .ok_or_else(|| error!(InvalidArgument, "{instance:?} was not in the view"))
     }
@@ -88,14 +90,14 @@ impl Poses {
     /// Notes where each of the frame's instances will be, and gives the matrices to fill.
     pub(super) fn prepare(&mut self, crowd: &Crowd, plan: &Plan) -> &mut [CacheLine] {
         self.stamp += 1;
-        grow(&mut self.places, crowd.index_bound());
+        grow(&mut self.locations, crowd.index_bound());
         let mut first_line = 0;
         for block in &plan.blocks {
             for (rig, positions) in plan.parts_of(block) {
                 let (character, width) = (&crowd.registry.rigs()[rig].character.0, block.width());
                 let lanes = plan.members[positions].iter().enumerate();
                 for (lane, &index) in lanes.filter(|&(_, &index)| plan.wants(index)) {
-                    self.places[index] = Place {
+                    self.locations[index] = Location {
                         stamp: self.stamp,
                         generation: crowd.registry.instance(index).generation,
                         character: character.fingerprint,
@@ -116,8 +118,9 @@ impl Poses {
     /// Gives `instance` the bones that were posed for `representative`, at its own placement.
     pub(super) fn share(&mut self, instance: Instance, representative: Index, placement: Affine) {
         let Instance { index, generation } = instance;
-        self.places[index] = Place { generation, is_shared: true, ..self.places[representative] };
-        grow(&mut self.placements, self.places.len());
+        self.locations[index] =
+            Location { generation, is_shared: true, ..self.locations[representative] };
+        grow(&mut self.placements, self.locations.len());
         self.placements[index] = placement;
     }
 }

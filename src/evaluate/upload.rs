@@ -38,7 +38,7 @@ impl<W> Runs<W> {
     }
 
     /// Opens runs round `pieces`, which are in order and end by `end`.
-    pub fn round<T>(
+    pub fn around<T>(
         pieces: impl Iterator<Item = Piece>,
         end: usize,
         open: impl FnMut(Range<usize>) -> W,
@@ -103,7 +103,7 @@ impl StagingBuffer {
     /// The most that is ever staged at once for this plan.
     pub fn max_load(plan: &Plan) -> usize {
         let loads = plan.blocks.windows(2).map(|it| load_before(&it[1]) - load_before(&it[0]));
-        let (largest, all) = loads.fold((0, 0), |(most, sum), load| (load.max(most), sum + load));
+        let (largest, all) = loads.fold((0, 0), |(max, sum), load| (load.max(max), sum + load));
         all.min(STAGED_MATRICES + largest)
     }
 
@@ -134,7 +134,7 @@ impl StagingBuffer {
             self.order.sort_unstable_by_key(|&(start, _)| start);
             self.layout.reset(runs.len());
             for &(_, member) in &self.order {
-                self.layout.place(member, self.layout.end(), runs[member].len);
+                self.layout.assign(member, self.layout.end(), runs[member].len);
             }
 
             let scatter = self.layout.scatter(&mut self.matrices, form.len());

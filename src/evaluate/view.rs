@@ -136,7 +136,7 @@ impl<'a> View<'a> {
 
     /// The level of detail asked for an instance, of so many `levels`.
     #[inline(always)]
-    pub(super) fn level_of(
+    pub(super) fn lod_of(
         &self,
         crowd: &Crowd,
         index: Index,

@@ -7,9 +7,9 @@ use crate::*;
 
 const BONES: usize = 9;
 
-struct Dice(u64);
+struct Rng(u64);
 
-impl Dice {
+impl Rng {
     fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (self.0 >> 33) as usize % bound
@@ -29,14 +29,14 @@ impl Dice {
 }
 
 /// Clips 0 to 2 are plain and clip 3 is additive. With many `keys`, rotations take 16 bits.
-fn character(dice: &mut Dice, keys: usize) -> Character {
+fn character(rng: &mut Rng, keys: usize) -> Character {
     let bones = (0..BONES).map(|index| {
-        let bone = Bone::new(index.to_string()).with_rest(dice.rigid());
+        let bone = Bone::new(index.to_string()).with_rest(rng.rigid());
         // The first four are a hip and a leg.
         match index {
             0 => bone,
             1..4 => bone.with_parent(index - 1),
-            _ => bone.with_parent(dice.below(index)),
+            _ => bone.with_parent(rng.below(index)),
         }
     });
     let mut armature = Armature::new("figure", Vec::from_iter(bones)).unwrap();
@@ -44,71 +44,70 @@ fn character(dice: &mut Dice, keys: usize) -> Character {
     for name in ["0", "1", "2", "3"] {
         let mut clip = Clip::new(name, 1.0);
         for bone in 1..BONES {
-            let turns = Vec::from_iter(times.iter().map(|_| dice.rigid().rotation()));
+            let turns = Vec::from_iter(times.iter().map(|_| rng.rigid().rotation()));
             clip = clip.with_rotation(bone, Curve::new(Interpolation::Nlerp, times.clone(), turns));
         }
         let mut line =
-            || Curve::new(Interpolation::Linear, [0.0, 1.0], [dice.vector(), dice.vector()]);
+            || Curve::new(Interpolation::Linear, [0.0, 1.0], [rng.vector(), rng.vector()]);
         armature.add_clip(clip.with_translation(0, line()).with_scale(BONES - 1, line())).unwrap();
     }
     armature.make_additive("3", None).unwrap();
     armature.set_feet(&["3"]).unwrap();
-    let binds = (0..BONES).map(|bone| {
-        (bone, dice.rigid().with_scale([1.0, 1.0, 1.0 + (bone % 3 / 2) as f32]).into())
-    });
+    let binds = (0..BONES)
+        .map(|bone| (bone, rng.rigid().with_scale([1.0, 1.0, 1.0 + (bone % 3 / 2) as f32]).into()));
     armature.add_skin(Skin::new("skin", Vec::from_iter(binds))).unwrap();
     armature.bake_with(&BakeOptions::new().with_tolerance(1e-3).with_detail_level(["4"])).unwrap()
 }
 
 /// Everything that a lane can do, each beside neighbours that do something else.
-fn crowd_of(character: &Character, dice: &mut Dice) -> Result<Crowd> {
+fn crowd_of(character: &Character, rng: &mut Rng) -> Result<Crowd> {
     let (clips, bones) =
         (Vec::from_iter(character.clip_ids()), Vec::from_iter(character.bone_ids()));
     let limb = Limb::ending_in(character, bones[3])?;
     let (gaze, legs) = (Gaze::ending_in(character, bones[6])?, Legs::new(character)?);
     let (mut crowd, mut last) = (Crowd::new(), None);
     for number in 0..150 {
-        let who = crowd.spawn(character, dice.rigid())?;
-        let plays = (0..dice.below(5)).map(|turn| {
-            (Play::new(clips[turn % 3]).start_at(dice.number().abs().into()), 1.0 + turn as f64)
+        let who = crowd.spawn(character, rng.rigid())?;
+        let plays = (0..rng.below(5)).map(|turn| {
+            (Play::new(clips[turn % 3]).start_at(rng.number().abs().into()), 1.0 + turn as f64)
         });
         crowd.blend(who, &Vec::from_iter(plays), 0.0)?;
-        for layer in 1..=dice.below(3) {
-            let mask = Mask::new(character).with_branch(bones[dice.below(3)], 1.0)?;
+        for layer in 1..=rng.below(3) {
+            let mask = Mask::new(character).with_branch(bones[rng.below(3)], 1.0)?;
             let (kind, clip) =
-                [(Layer::overriding(), clips[1]), (Layer::additive(), clips[3])][dice.below(2)];
+                [(Layer::overriding(), clips[1]), (Layer::additive(), clips[3])][rng.below(2)];
             crowd.set_layer(
                 who.layer(layer as u8),
-                kind.weight([0.4, 1.0][dice.below(2)]).mask(&mask),
+                kind.weight([0.4, 1.0][rng.below(2)]).mask(&mask),
             )?;
             crowd.play(who.layer(layer as u8), Play::new(clip))?;
         }
-        if dice.below(2) == 0 {
-            let uneven = dice.rigid().with_scale(dice.vector());
+        if rng.below(2) == 0 {
+            let uneven = rng.rigid().with_scale(rng.vector());
             let change = [
                 Override::pose(uneven),
-                Override::offset(dice.rigid()),
+                Override::offset(rng.rigid()),
                 Override::rotation(uneven.rotation()),
             ];
             crowd.set_override(
                 who,
-                bones[dice.below(BONES)],
-                change[dice.below(3)].weight([0.6, 1.0][dice.below(2)]),
+                bones[rng.below(BONES)],
+                change[rng.below(3)].weight([0.6, 1.0][rng.below(2)]),
             )?;
         }
         if let Some(host) = last.filter(|_| number % 3 == 0) {
             crowd.mount(
                 who,
                 host,
-                Mount::on(bones[5]).offset(dice.rigid()).inherit_scale(number % 2 == 0),
+                Mount::on(bones[5]).offset(rng.rigid()).inherit_scale(number % 2 == 0),
             )?;
         }
-        match (dice.below(6), crowd.host(who)?) {
-            (0, _) => crowd.look_at(who, &gaze, dice.vector(), 0.2)?,
+        match (rng.below(6), crowd.host(who)?) {
+            (0, _) => crowd.look_at(who, &gaze, rng.vector(), 0.2)?,
             (1, _) => crowd.set_legs(who, &legs)?,
-            (2, _) => crowd.reach(who, &limb, Reach::to(dice.vector()).pole(dice.vector()))?,
+            (2, _) => crowd.reach(who, &limb, Reach::to(rng.vector()).pole(rng.vector()))?,
             (3, Some((host, _))) => {
-                crowd.reach(who, &limb, Reach::pinned(host, bones[4], dice.vector()))?
+                crowd.reach(who, &limb, Reach::pinned(host, bones[4], rng.vector()))?
             }
             _ => {}
         }
@@ -147,11 +146,11 @@ fn eight_lanes_and_sixteen_give_the_same_bits() {
         // The unit tests have the kernel only for that.
         return;
     }
-    let mut dice = Dice(1);
+    let mut rng = Rng(1);
     for (keys, is_narrow) in [(3, false), (300, true)] {
-        let character = character(&mut dice, keys);
+        let character = character(&mut rng, keys);
         assert_eq!(character.0.channels.pairs.iter().any(|pair| pair.narrow), is_narrow);
-        let crowd = crowd_of(&character, &mut dice).unwrap();
+        let crowd = crowd_of(&character, &mut rng).unwrap();
         let mut kernel = Kernel::best();
         for view in [View::all(), View::all().detail(&|_| 1)] {
             let [eight, sixteen] = [Width::Eight, Width::Sixteen].map(|width| {
@@ -166,15 +165,15 @@ fn eight_lanes_and_sixteen_give_the_same_bits() {
 /// Feet are state, so here even the instruction sets must agree.
 #[test]
 fn every_instruction_set_plants_feet_to_the_same_bits() {
-    let character = character(&mut Dice(2), 3);
+    let character = character(&mut Rng(2), 3);
     let planted = |kernel| {
-        let mut crowd = crowd_of(&character, &mut Dice(3)).unwrap();
-        let mut dice = Dice(4);
+        let mut crowd = crowd_of(&character, &mut Rng(3)).unwrap();
+        let mut rng = Rng(4);
         for _ in 0..20 {
             crowd.advance(0.03).unwrap();
             let find_ground = |probes: &mut [Probe]| {
                 for probe in probes {
-                    probe.set_ground(probe.position()[1] + dice.number(), dice.vector());
+                    probe.set_ground(probe.position()[1] + rng.number(), rng.vector());
                 }
             };
             crowd.plant_feet_on(kernel, find_ground).unwrap();

@@ -80,20 +80,20 @@ impl Clock {
 
     /// Jumps on by another clock's [`phase`](Self::phase). Only ping-pong has a way back.
     pub(super) fn skip(&mut self, phase: f64) {
-        let outward = LoopMode::PingPong.time_at(phase, 2.0);
+        let forward = LoopMode::PingPong.time_at(phase, 2.0);
         match self {
             Self::Clip(clock, _) => {
-                let phase = if clock.mode == LoopMode::PingPong { phase } else { outward };
+                let phase = if clock.mode == LoopMode::PingPong { phase } else { forward };
                 clock.seek(clock.position + phase * clock.cycle / clock.mode.passes());
             }
-            Self::Gait(clock) => clock.seek(clock.phase() + outward),
+            Self::Gait(clock) => clock.seek(clock.phase() + forward),
         }
     }
 
     /// What was left of `weight` a `share` of the way through its last step, if it fades out by itself.
-    pub(super) fn faded(&self, weight: f64, share: f64) -> f64 {
+    pub(super) fn faded(&self, weight: f64, fraction: f64) -> f64 {
         let Self::Clip(clock, fade_out) = self else { return weight };
-        let position = (clock.from + share * clock.travelled).clamp(0.0, clock.cycle);
+        let position = (clock.from + fraction * clock.travelled).clamp(0.0, clock.cycle);
         fade_out.fade(clock, position, weight)
     }
 
@@ -202,7 +202,7 @@ pub(crate) struct ClipClock {
     pub(super) travelled: f64,
     pub(super) clip: u32,
     pub(super) mode: LoopMode,
-    pub(super) fresh: bool,
+    pub(super) unmoved: bool,
     /// Most clips have none, and running those need not look at the character.
     has_markers: bool,
 }
@@ -237,7 +237,7 @@ impl ClipClock {
         travelled: 0.0,
         clip: 0,
         mode: LoopMode::Once,
-        fresh: true,
+        unmoved: true,
         has_markers: false,
     };
 
@@ -254,13 +254,13 @@ impl ClipClock {
         self.position = self.mode.confine(position, self.cycle);
         self.from = self.position;
         self.travelled = 0.0;
-        self.fresh = true;
+        self.unmoved = true;
     }
 
     /// Runs for `seconds`, and says whether it may have met an event.
     #[inline(always)]
     pub(super) fn run<'a>(&mut self, seconds: f64, character: impl FnOnce() -> &'a Baked) -> bool {
-        self.fresh &= self.travelled == 0.0;
+        self.unmoved &= self.travelled == 0.0;
         self.from = self.position;
         self.travelled = seconds * self.speed;
         self.position = self.mode.confine(self.from + self.travelled, self.cycle);
@@ -270,8 +270,8 @@ impl ClipClock {
 
     #[inline(always)]
     pub(super) fn last_span(&self) -> Span {
-        let Self { from, position: to, travelled, cycle, mode, fresh, .. } = *self;
-        Span { from, to, travelled, cycle, mode, fresh }
+        let Self { from, position: to, travelled, cycle, mode, unmoved, .. } = *self;
+        Span { from, to, travelled, cycle, mode, unmoved }
     }
 
     #[inline(always)]

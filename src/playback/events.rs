@@ -1,6 +1,6 @@
 //! What a clock passed in its last step, worked out only when asked.
 
-use super::span::{LoopMode, Span, Substep, share_of_time};
+use super::span::{LoopMode, Span, Substep, time_fraction};
 use super::{Clock, LayerPlayback, PlaybackContext};
 use crate::MarkerId;
 use crate::character::{Baked, Marker};
@@ -56,11 +56,11 @@ impl TrackRun {
     ) -> impl Iterator<Item = LayerEvent> {
         last_substeps(&self.clock, context, self.seconds).flat_map(move |(start, substep)| {
             let Substep { span, clip, markers, seconds, rates } = substep;
-            Crossings::new(span, markers, context.character).map(move |(kind, share)| {
-                let time = self.began + start + seconds * share_of_time(share, rates);
+            Crossings::new(span, markers, context.character).map(move |(kind, fraction)| {
+                let time = self.began + start + seconds * time_fraction(fraction, rates);
                 // A track that left may have overrun the step.
                 let time = time.min(step.max(0.0));
-                LayerEvent { clip, kind, time, weight: self.clock.faded(self.weight, share) }
+                LayerEvent { clip, kind, time, weight: self.clock.faded(self.weight, fraction) }
             })
         })
     }
@@ -101,28 +101,28 @@ struct Crossings<'a> {
 struct Cycle<'a> {
     span: Span,
     character: u64,
-    outward: &'a [Marker],
-    homeward: &'a [Marker],
+    forward: &'a [Marker],
+    backward: &'a [Marker],
 }
 
 impl<'a> Crossings<'a> {
-    fn new(span: Span, outward: &'a [Marker], character: &Baked) -> Self {
-        let Span { from, to, travelled, fresh, mode, .. } = span;
-        let homeward =
-            if mode == LoopMode::PingPong { inner(outward, span.cycle / 2.0) } else { &[] };
-        let cycle = Cycle { span, character: character.fingerprint, outward, homeward };
+    fn new(span: Span, forward: &'a [Marker], character: &Baked) -> Self {
+        let Span { from, to, travelled, unmoved, mode, .. } = span;
+        let backward =
+            if mode == LoopMode::PingPong { inner(forward, span.cycle / 2.0) } else { &[] };
+        let cycle = Cycle { span, character: character.fingerprint, forward, backward };
         if travelled == 0.0 {
             return Self { cycle, points: 0..0, finishes: false };
         }
         let wraps = i128::from(span.wraps() as i64) * cycle.len() as i128;
-        let points = match (travelled > 0.0, fresh) {
+        let points = match (travelled > 0.0, unmoved) {
             (true, true) => cycle.count(|at| at < from)..wraps + cycle.count(|at| at <= to),
             (true, false) => cycle.count(|at| at <= from)..wraps + cycle.count(|at| at <= to),
             (false, true) => wraps + cycle.before(to)..cycle.count(|at| at <= from),
             (false, false) => wraps + cycle.before(to)..cycle.before(from),
         };
         let end = if travelled > 0.0 { span.cycle } else { 0.0 };
-        let finishes = mode == LoopMode::Once && to == end && (from != end || fresh);
+        let finishes = mode == LoopMode::Once && to == end && (from != end || unmoved);
         Self { cycle, points, finishes }
     }
 }
@@ -144,7 +144,7 @@ impl Iterator for Crossings<'_> {
             None if std::mem::take(&mut self.finishes) => (span.to, EventKind::Finished),
             None => return None,
         };
-        if kind == EventKind::Looped && span.fresh && position == span.from {
+        if kind == EventKind::Looped && span.unmoved && position == span.from {
             // Starting backwards from the seam is not yet a loop.
             return self.next();
         }
@@ -158,15 +158,15 @@ impl Cycle<'_> {
     }
 
     fn len(&self) -> usize {
-        self.outward.len() + self.homeward.len() + usize::from(self.repeats())
+        self.forward.len() + self.backward.len() + usize::from(self.repeats())
     }
 
     fn point(&self, index: usize) -> (f64, EventKind) {
         let kind = |index| EventKind::Marker(MarkerId { character: self.character, index });
-        if let Some(marker) = self.outward.get(index) {
+        if let Some(marker) = self.forward.get(index) {
             return (marker.position.min(self.span.cycle), kind(marker.name));
         }
-        match self.homeward.iter().rev().nth(index - self.outward.len()) {
+        match self.backward.iter().rev().nth(index - self.forward.len()) {
             Some(marker) => (self.span.cycle - marker.position, kind(marker.name)),
             None => (self.span.cycle, EventKind::Looped),
         }

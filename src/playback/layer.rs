@@ -170,24 +170,24 @@ impl UpperLayer<'_> {
     /// fades in and out.
     #[inline(always)]
     pub fn samples(&self, ahead: f64, mut emit: impl FnMut(ClipSample)) -> f64 {
-        let (rest, mut present) = (self.context.character.rest_clip(), 0.0);
+        let (rest, mut total_weight) = (self.context.character.rest_clip(), 0.0);
         self.playback.samples(
             self.context,
             ahead,
             #[inline(always)]
             |sample| {
                 if sample.clip != rest && sample.weight > 0.0 {
-                    present += sample.weight;
+                    total_weight += sample.weight;
                     emit(sample);
                 }
             },
         );
-        present
+        total_weight
     }
 
     /// How strongly it applies, given the weight of its taps.
     #[inline]
-    pub fn strength(&self, present: f64) -> f64 {
-        present.min(1.0) * self.weight
+    pub fn strength(&self, total_weight: f64) -> f64 {
+        total_weight.min(1.0) * self.weight
     }
 }

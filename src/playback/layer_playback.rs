@@ -43,7 +43,7 @@ impl<'a> LayerPlayback<'a> {
     #[inline]
     pub fn unpack(self, mixer: &mut Mixer) {
         match self {
-            Self::Single(clock) => mixer.tracks.push(solo(clock)),
+            Self::Single(clock) => mixer.tracks.push(single_track(clock)),
             Self::Pair(primary, pair) => pair.unpack(primary, mixer),
             Self::Full(whole) => {
                 mixer.tracks.extend(whole.tracks.iter().copied());
@@ -149,7 +149,7 @@ impl<'a> LayerPlayback<'a> {
         };
         match self {
             Self::Single(clock) => of_clock(clock),
-            Self::Pair(primary, pair) => of_clock(primary).or(of_clock(&pair.second())),
+            Self::Pair(primary, pair) => of_clock(primary).or(of_clock(&pair.secondary())),
             Self::Full(mixer) => mixer
                 .tracks
                 .iter()
@@ -180,7 +180,7 @@ impl<'a> LayerPlayback<'a> {
     /// Oldest first.
     pub(super) fn tracks(self) -> impl Iterator<Item = Track> {
         (0..).map_while(move |age| match self {
-            Self::Single(clock) => (age == 0).then(|| solo(clock)),
+            Self::Single(clock) => (age == 0).then(|| single_track(clock)),
             Self::Pair(primary, pair) => pair.tracks(primary).get(age).copied(),
             Self::Full(mixer) => mixer.tracks.get(age).copied(),
         })
@@ -198,7 +198,7 @@ impl<'a> LayerPlayback<'a> {
     /// The tracks that have started, oldest first, and their weights.
     pub(super) fn weighted(self) -> impl Iterator<Item = (Track, f64)> + use<'a> {
         (0..).map_while(move |age| match self {
-            Self::Single(clock) => (age == 0).then(|| (solo(clock), 1.0)),
+            Self::Single(clock) => (age == 0).then(|| (single_track(clock), 1.0)),
             Self::Pair(primary, pair) => {
                 pair.weights().get(age).map(|&weight| (pair.tracks(primary)[age], weight))
             }
@@ -209,14 +209,14 @@ impl<'a> LayerPlayback<'a> {
     }
 }
 
-fn solo(clock: &Clock) -> Track {
+fn single_track(clock: &Clock) -> Track {
     Track::new(*clock, FadeState::Current { share: 1.0 })
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pair {
-    second: ClipClock,
-    balance: PairWeights,
+    secondary: ClipClock,
+    weights: PairWeights,
 }
 
 /// `primary_is_older` is in each variant, where it shares a word with the tag. Beside the enum, it
@@ -242,12 +242,12 @@ impl Pair {
     /// The lead and duet for two tracks, if they fit.
     pub(super) fn pack([older, newer]: &[Track; 2], fading: f64) -> Option<(Clock, Self)> {
         use FadeState::{Current, Gone, Leaving};
-        let (primary, second, primary_is_older) = match (older.clock, newer.clock) {
-            (Clock::Clip(second, FadeOut::NONE), primary) => (primary, second, false),
-            (primary, Clock::Clip(second, FadeOut::NONE)) => (primary, second, true),
+        let (primary, secondary, primary_is_older) = match (older.clock, newer.clock) {
+            (Clock::Clip(secondary, FadeOut::NONE), primary) => (primary, secondary, false),
+            (primary, Clock::Clip(secondary, FadeOut::NONE)) => (primary, secondary, true),
             _ => return None,
         };
-        let balance = match (older.fade_state, newer.fade_state) {
+        let weights = match (older.fade_state, newer.fade_state) {
             (Current { share }, Current { share: other }) if share + other > 0.0 => {
                 PairWeights::Blend { primary_is_older, shares: [share, other] }
             }
@@ -257,7 +257,7 @@ impl Pair {
             (Gone { at }, Current { share: 1.0 }) => PairWeights::Faded { primary_is_older, at },
             _ => return None,
         };
-        Some((primary, Self { second, balance }))
+        Some((primary, Self { secondary, weights }))
     }
 
     /// Puts the two tracks in an empty mixer.
@@ -268,43 +268,43 @@ impl Pair {
 
     /// The seconds until its fade ends, if it is in one.
     pub(super) fn fading(&self) -> f64 {
-        if let PairWeights::Fade { seconds, .. } = self.balance { seconds } else { 0.0 }
+        if let PairWeights::Fade { seconds, .. } = self.weights { seconds } else { 0.0 }
     }
 
     /// The older track, then the newer.
     pub(super) fn tracks(&self, primary: &Clock) -> [Track; 2] {
         let whole = FadeState::Current { share: 1.0 };
-        let [first, last] = match self.balance {
+        let [first, last] = match self.weights {
             PairWeights::Blend { shares, .. } => shares.map(|share| FadeState::Current { share }),
             PairWeights::Fade { weight, .. } => [FadeState::Leaving { weight }, whole],
             PairWeights::Faded { at, .. } => [FadeState::Gone { at }, whole],
         };
-        let [older, newer] = self.by_age(*primary, self.second());
+        let [older, newer] = self.by_age(*primary, self.secondary());
         [Track::new(older, first), Track::new(newer, last)]
     }
 
     #[inline(always)]
-    pub(super) fn second(&self) -> Clock {
-        Clock::Clip(self.second, FadeOut::NONE)
+    pub(super) fn secondary(&self) -> Clock {
+        Clock::Clip(self.secondary, FadeOut::NONE)
     }
 
     /// Changes the clocks of the newest request: both of a blend, or the one that is fading in.
     pub fn edit_newest(&mut self, primary: &mut Clock, mut change: impl FnMut(&mut Clock)) {
-        let is_blend = matches!(self.balance, PairWeights::Blend { .. });
-        let mut second = self.second();
-        let [older, newer] = self.by_age(primary, &mut second);
+        let is_blend = matches!(self.weights, PairWeights::Blend { .. });
+        let mut secondary = self.secondary();
+        let [older, newer] = self.by_age(primary, &mut secondary);
         if is_blend {
             change(older);
         }
         change(newer);
-        let Clock::Clip(second, _) = second else { unreachable!("a clip's clock stays one") };
-        self.second = second;
+        let Clock::Clip(secondary, _) = secondary else { unreachable!("a clip's clock stays one") };
+        self.secondary = secondary;
     }
 
     /// Gives a blend new weights, if they leave it a blend of two.
     #[inline]
     pub fn try_set_weights(&mut self, weights: &[f64]) -> bool {
-        match (&mut self.balance, weights) {
+        match (&mut self.weights, weights) {
             (PairWeights::Blend { shares, .. }, &[older, newer]) if older + newer > 0.0 => {
                 *shares = [older, newer].map(|weight| weight / (older + newer));
                 true
@@ -316,7 +316,7 @@ impl Pair {
     /// The older track's weight, then the newer's.
     #[inline(always)]
     pub(super) fn weights(&self) -> [f64; 2] {
-        match self.balance {
+        match self.weights {
             PairWeights::Blend { shares, .. } => shares,
             PairWeights::Fade { weight, .. } => [weight, (1.0 - weight).max(0.0)],
             PairWeights::Faded { .. } => [0.0, 1.0],
@@ -332,11 +332,11 @@ impl Pair {
     ) {
         let [older, newer] = self.weights();
         if !self.primary_is_older() && older > 0.0 {
-            emit(self.second.sample(older));
+            emit(self.secondary.sample(older));
         }
         primary.samples(context, if self.primary_is_older() { older } else { newer }, emit);
         if self.primary_is_older() && newer > 0.0 {
-            emit(self.second.sample(newer));
+            emit(self.secondary.sample(newer));
         }
     }
 
@@ -348,27 +348,27 @@ impl Pair {
         seconds: f64,
     ) -> Outcome {
         let older_seconds = self.fade(seconds);
-        let [primary_seconds, second_seconds] = self.by_age(older_seconds, seconds);
+        let [primary_seconds, secondary_seconds] = self.by_age(older_seconds, seconds);
         let PlaybackContext { character, gaits } = context;
         let primary_eventful = primary.run(primary_seconds, gaits, || character);
-        let second_eventful = self.second.run(second_seconds, || character);
+        let secondary_eventful = self.secondary.run(secondary_seconds, || character);
 
-        let [older_eventful, _] = self.by_age(primary_eventful, second_eventful);
-        let over = matches!(self.balance, PairWeights::Faded { .. }) && !older_eventful;
+        let [older_eventful, _] = self.by_age(primary_eventful, secondary_eventful);
+        let over = matches!(self.weights, PairWeights::Faded { .. }) && !older_eventful;
         if over && self.primary_is_older() {
-            *primary = self.second();
+            *primary = self.secondary();
         }
-        Outcome { eventful: primary_eventful || second_eventful, over }
+        Outcome { eventful: primary_eventful || secondary_eventful, over }
     }
 
     /// Fades for `seconds`, and says for how many of them the older track plays.
     #[inline(always)]
     fn fade(&mut self, seconds: f64) -> f64 {
-        match self.balance {
+        match self.weights {
             PairWeights::Fade { primary_is_older, weight, seconds: fading } if seconds > 0.0 => {
                 let left = left_after(fading, seconds);
                 if left > 0.0 {
-                    self.balance = PairWeights::Fade {
+                    self.weights = PairWeights::Fade {
                         primary_is_older,
                         weight: weight * left,
                         seconds: fading - seconds,
@@ -376,7 +376,7 @@ impl Pair {
                     return seconds;
                 }
                 let at = fading.min(seconds);
-                self.balance = PairWeights::Faded { primary_is_older, at };
+                self.weights = PairWeights::Faded { primary_is_older, at };
                 at + OVERRUN
             }
             PairWeights::Blend { .. } | PairWeights::Fade { .. } => seconds,
@@ -386,7 +386,7 @@ impl Pair {
 
     #[inline(always)]
     fn primary_is_older(&self) -> bool {
-        match self.balance {
+        match self.weights {
             PairWeights::Blend { primary_is_older, .. }
             | PairWeights::Fade { primary_is_older, .. }
             | PairWeights::Faded { primary_is_older, .. } => primary_is_older,
@@ -395,7 +395,7 @@ impl Pair {
 
     /// Puts the lead's and the second's in order of age, or the reverse.
     #[inline(always)]
-    fn by_age<T>(&self, primary: T, second: T) -> [T; 2] {
-        if self.primary_is_older() { [primary, second] } else { [second, primary] }
+    fn by_age<T>(&self, primary: T, secondary: T) -> [T; 2] {
+        if self.primary_is_older() { [primary, secondary] } else { [secondary, primary] }
     }
 }

@@ -10,7 +10,7 @@ use super::{ClipSample, Clock, INSTANT, PlaybackContext};
 use crate::character::Baked;
 
 /// Less weight than this is only the rounding of the others.
-const UNSEEN: f64 = 1e-12;
+const MIN_WEIGHT: f64 = 1e-12;
 /// A track runs on for this long past the end of its fade, unseen. A fade is often timed to end with
 /// its clip, and rounding must not decide whether the clip finishes.
 pub(super) const OVERRUN: f64 = 2.0 * INSTANT;
@@ -157,7 +157,7 @@ impl Mixer {
         };
         let current = self.current_weight(1.0);
         // Tracks that were admitted just now have never been seen, and simply give way.
-        let unseen = |track: &Track| current < UNSEEN && track.is_current();
+        let unseen = |track: &Track| current < MIN_WEIGHT && track.is_current();
         let staying = self.tracks.iter().filter(|track| !unseen(track) && !track.is_gone());
         let full = staying.map(|track| track.clock.clips()).sum::<usize>() > Self::MAX_CLIPS;
         // With nothing leaving, waiting would be for ever.
@@ -165,7 +165,7 @@ impl Mixer {
             return;
         }
         self.tracks.retain(|track| !unseen(track));
-        if fade > 0.0 && self.is_idle() && current >= UNSEEN {
+        if fade > 0.0 && self.is_idle() && current >= MIN_WEIGHT {
             let rest = Track::new(Clock::at_rest(character), FadeState::Current { share: 1.0 });
             self.tracks.insert(self.tracks.partition_point(|track| !track.is_waiting()), rest);
         }

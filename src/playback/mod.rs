@@ -72,7 +72,7 @@ pub(crate) fn check_pace(pace: f64) -> Result<()> {
 }
 
 /// A weight in a blend, which counts only in proportion to the others.
-pub(crate) fn check_share(weight: f64) -> Result<()> {
+pub(crate) fn check_blend_weight(weight: f64) -> Result<()> {
     check_range("weight", weight, 0.0, f32::MAX.into())
 }
 

@@ -81,12 +81,12 @@ impl Override {
 
     /// The same change, with a quaternion that can be squared in `f32`.
     #[inline(always)]
-    pub(crate) fn ready(&self) -> Self {
-        let mut ready = *self;
+    pub(crate) fn normalised(&self) -> Self {
+        let mut normalised = *self;
         if !self.is_nearly_unit() {
-            ready.transform = Trs::from(self.transform).narrow();
+            normalised.transform = Trs::from(self.transform).narrow();
         }
-        ready
+        normalised
     }
 
     #[inline(always)]
@@ -117,7 +117,7 @@ impl Override {
         };
         let change =
             Self { kind, transform: bytemuck::cast(record.transform), weight: record.weight };
-        change.check().map(|()| change.ready())
+        change.check().map(|()| change.normalised())
     }
 
     /// Its strength in the translation, the rotation and the scale.

@@ -189,8 +189,8 @@ impl<'a> Play<'a> {
                 ..Self::of(Source::Clip(context.character.clip_id(clock.clip)), clock.mode)
             },
             Clock::Gait(clock) => {
-                let [_, goal] = clock.paces();
-                Self::gait(&context.gaits[clock.gait()], goal).start_at(clock.phase())
+                let [_, target] = clock.paces();
+                Self::gait(&context.gaits[clock.gait()], target).start_at(clock.phase())
             }
         };
         Some(Self { speed: request.clock.speed(), keeps_phase: request.keeps_phase, ..play })

@@ -39,15 +39,15 @@ impl Mixer {
         let mut changes = 0;
         while left != 0.0 {
             // Rounding can keep a change for ever out of reach, so only so many are waited for.
-            let stretch = if changes < MAX_CHANGES { mixer.until_change(left) } else { left };
+            let interval = if changes < MAX_CHANGES { mixer.until_change(left) } else { left };
             changes += 1;
-            let count = mixer.slices(context, stretch);
-            let slice = stretch / count as f64;
+            let count = mixer.slices(context, interval);
+            let slice = interval / count as f64;
             for _ in 0..count {
                 total = total * mixer.mean_travel(context, slice);
                 mixer.advance(context, slice);
             }
-            left -= stretch;
+            left -= interval;
         }
         total
     }

@@ -186,7 +186,7 @@ impl TryFrom<record::FadeState> for FadeState {
 
 impl ClipClock {
     fn to_record(self, FadeOut(fade_out): FadeOut, character: &Baked) -> record::ClipClock {
-        let Self { clip, mode, speed, position, from, travelled, fresh, .. } = self;
+        let Self { clip, mode, speed, position, from, travelled, unmoved, .. } = self;
         let mode = match mode {
             LoopMode::Once => record::LoopMode::Once,
             LoopMode::Loop => record::LoopMode::Loop,
@@ -201,7 +201,7 @@ impl ClipClock {
             position,
             from,
             travelled,
-            was_fresh: fresh,
+            was_unmoved: unmoved,
         }
     }
 
@@ -218,8 +218,8 @@ impl ClipClock {
             Self::new(character, clip.map_or(character.rest_clip(), |it| it as u32), mode, speed);
         check_speed(speed)?;
         check_time("fade", fade_out)?;
-        let most_travel = 2.0 * MAX_SECONDS * MAX_SPEED;
-        check_range("last step", travelled, -most_travel, most_travel)?;
+        let max_travel = 2.0 * MAX_SECONDS * MAX_SPEED;
+        check_range("last step", travelled, -max_travel, max_travel)?;
         for time in [position, from] {
             check_range("time in a clip", time, 0.0, clock.cycle)?;
         }
@@ -228,7 +228,7 @@ impl ClipClock {
         clock.position = mode.confine(position, clock.cycle);
         clock.from = mode.confine(from, clock.cycle);
         clock.travelled = travelled;
-        clock.fresh = record.was_fresh;
+        clock.unmoved = record.was_unmoved;
         Ok(clock)
     }
 }

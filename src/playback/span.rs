@@ -34,7 +34,7 @@ pub(super) struct Span {
     pub cycle: f64,
     pub mode: LoopMode,
     /// It starts where the clock was set, so an event exactly there has yet to fire.
-    pub fresh: bool,
+    pub unmoved: bool,
 }
 
 /// A part of a step in which one clip fires and the clock's rate changes evenly, if at all.
@@ -52,11 +52,15 @@ impl LoopMode {
     /// The position in a cycle that `position` comes to.
     #[inline(always)]
     pub(super) fn confine(self, position: f64, cycle: f64) -> f64 {
-        if (0.0..cycle).contains(&position) { position } else { self.bring_back(position, cycle) }
+        if (0.0..cycle).contains(&position) {
+            position
+        } else {
+            self.wrap_or_clamp(position, cycle)
+        }
     }
 
     #[cold]
-    fn bring_back(self, position: f64, cycle: f64) -> f64 {
+    fn wrap_or_clamp(self, position: f64, cycle: f64) -> f64 {
         if self == Self::Once || cycle == 0.0 {
             return position.clamp(0.0, cycle);
         }
@@ -96,7 +100,8 @@ impl Span {
         }
         let end = self.from + self.travelled;
         if end <= 0.0 || end >= self.cycle {
-            let holds_its_end = self.mode == LoopMode::Once && self.from == self.to && !self.fresh;
+            let holds_its_end =
+                self.mode == LoopMode::Once && self.from == self.to && !self.unmoved;
             return !holds_its_end;
         }
         if markers.is_empty() {
@@ -104,8 +109,8 @@ impl Span {
         }
         let (low, high) = (self.from.min(end), self.from.max(end));
         let next = markers.get(markers.partition_point(|marker| marker.position < low));
-        let homeward = self.mode == LoopMode::PingPong && high >= self.cycle / 2.0;
-        homeward || next.is_some_and(|marker| marker.position <= high)
+        let is_returning = self.mode == LoopMode::PingPong && high >= self.cycle / 2.0;
+        is_returning || next.is_some_and(|marker| marker.position <= high)
     }
 
     /// The move along a `path` by time in the clip: `M(from)⁻¹ · lapⁿ · M(to)`.
@@ -120,11 +125,11 @@ impl Span {
 }
 
 /// The share of the time that it takes to go `share` of the way, at a rate that changes evenly.
-pub(super) fn share_of_time(share: f64, [first, last]: [f64; 2]) -> f64 {
-    if first == last || share == 0.0 {
-        return share;
+pub(super) fn time_fraction(fraction: f64, [first, last]: [f64; 2]) -> f64 {
+    if first == last || fraction == 0.0 {
+        return fraction;
     }
     // The square of the rate is linear in the distance.
-    let rate_there = (first * first + (last * last - first * first) * share).max(0.0).sqrt();
-    (share * (first + last) / (first + rate_there)).clamp(0.0, 1.0)
+    let rate_there = (first * first + (last * last - first * first) * fraction).max(0.0).sqrt();
+    (fraction * (first + last) / (first + rate_there)).clamp(0.0, 1.0)
 }

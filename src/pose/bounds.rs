@@ -44,9 +44,10 @@ impl<'a> PoseInputs<'a> {
             }
             _ => None,
         };
-        let is_trunk_turned =
-            || self.turned_bones().any(|bone| self.character().extent.bones[bone].on_trunk);
-        match measured.or_else(|| self.sphere_about_hub(bounded).filter(|_| !is_trunk_turned())) {
+        let is_trunk_corrected =
+            || self.corrected_bones().any(|bone| self.character().extent.bones[bone].on_trunk);
+        match measured.or_else(|| self.sphere_about_hub(bounded).filter(|_| !is_trunk_corrected()))
+        {
             Some(sphere) => sphere.grown(self.pitch_distance() + self.mesh_margin(bounded)),
             None => self.loose_sphere(bounded),
         }
@@ -101,7 +102,7 @@ impl<'a> PoseInputs<'a> {
     }
 
     /// The bones that an override or a goal can point anywhere, with all below them.
-    fn turned_bones(&self) -> impl Iterator<Item = usize> + use<'a> {
+    fn corrected_bones(&self) -> impl Iterator<Item = usize> + use<'a> {
         let Self {
             rig: _,
             options: _,
@@ -152,7 +153,7 @@ impl<'a> PoseInputs<'a> {
             sphere = sphere.with(root.grown(padding.on(tip - root_reach)));
             Some(())
         };
-        self.turned_bones().try_for_each(&mut free_branch)?;
+        self.corrected_bones().try_for_each(&mut free_branch)?;
         for layer in self.active_layers() {
             branch_tops(layer.mask?, character).try_for_each(&mut free_branch)?;
         }

@@ -25,25 +25,25 @@ const MAX_SLICES: usize = 4096;
 const MAX_GAIT_SLICES: usize = 160;
 const WEIGHTS: usize = 6;
 /// Bones above the hub that stray less than this in all are at rest, but for the rounding of keys.
-const STILL: f64 = 2e-4;
+const REST_TOLERANCE: f64 = 2e-4;
 /// What that can move the hub, as a share of its reach. A chord is up to twice its quaternion's
 /// stray, and a clip and a mix may stray opposite ways.
-const HUB_DRIFT: f64 = 4.0 * STILL;
+const HUB_DRIFT: f64 = 4.0 * REST_TOLERANCE;
 
 /// The envelope of one clip, or of every blend at one phase between neighbours in `clips`.
 pub(crate) fn measure(character: &Baked, clips: &[u32]) -> ClipBounds {
     let frames = |&clip: &u32| character.frames.each(&character.clip(clip).timeline).count();
     let slices = clips.iter().map(frames).fold(0, usize::max) * SLICES_PER_FRAME;
-    let most_slices = if clips.len() > 1 { MAX_GAIT_SLICES } else { MAX_SLICES };
-    let fine = Grid { slices: slices.clamp(MIN_SLICES, most_slices), weights: WEIGHTS };
+    let max_slices = if clips.len() > 1 { MAX_GAIT_SLICES } else { MAX_SLICES };
+    let fine = Grid { slices: slices.clamp(MIN_SLICES, max_slices), weights: WEIGHTS };
 
     let mut boxes = vec![(DVec3::INFINITY, DVec3::NEG_INFINITY); character.bones.len()];
     visit(character, clips, ROUGH, |bone, placed| {
         let center = placed[bone].sphere().center;
-        boxes[bone] = either(boxes[bone], (center, center));
+        boxes[bone] = union(boxes[bone], (center, center));
     });
     let middle = |(low, high): (DVec3, DVec3)| DSphere { center: low.midpoint(high), radius: 0.0 };
-    let mut whole = boxes.iter().copied().reduce(either).map_or(DSphere::ORIGIN, middle);
+    let mut whole = boxes.iter().copied().reduce(union).map_or(DSphere::ORIGIN, middle);
     let mut bones = Vec::from_iter(boxes.into_iter().map(middle));
 
     let dropped = dropped_branches(character);
@@ -95,7 +95,7 @@ fn dropped_branches(character: &Baked) -> Vec<Option<DSphere>> {
     branches
 }
 
-fn either(a: (DVec3, DVec3), b: (DVec3, DVec3)) -> (DVec3, DVec3) {
+fn union(a: (DVec3, DVec3), b: (DVec3, DVec3)) -> (DVec3, DVec3) {
     (a.0.min(b.0), a.1.max(b.1))
 }
 
@@ -146,16 +146,16 @@ fn is_still_above(character: &Baked, clip: u32, hub: usize) -> bool {
     let frames = || character.frames.each(&character.clip(clip).timeline);
     let rest = character.rest_clip();
     let at_rest = Keys::new(character, rest, character.segment(rest, 0.0));
-    let stray = |bone: usize| {
+    let deviation = |bone: usize| {
         let mut interval = PoseInterval::exactly(at_rest.pose(character, bone));
         for (_, segment) in frames() {
             interval
                 .include_either_sign(&Keys::new(character, clip, segment).pose(character, bone));
         }
-        let least_scale = interval.middle.scale.abs().min_element();
-        interval.turn + if interval.stretch > 0.0 { interval.stretch / least_scale } else { 0.0 }
+        let min_scale = interval.middle.scale.abs().min_element();
+        interval.turn + if interval.stretch > 0.0 { interval.stretch / min_scale } else { 0.0 }
     };
-    self_and_ancestors(&character.bones, hub).skip(1).map(stray).sum::<f64>() < STILL
+    self_and_ancestors(&character.bones, hub).skip(1).map(deviation).sum::<f64>() < REST_TOLERANCE
 }
 
 /// One clip's local poses over a slice of its time.
@@ -194,7 +194,7 @@ impl<'a> Slicer<'a> {
 }
 
 /// Quaternions this far apart may be any rotation apart.
-const ANY_TURN: f64 = std::f64::consts::SQRT_2;
+const MAX_TURN: f64 = std::f64::consts::SQRT_2;
 
 /// A set of one bone's local poses.
 #[derive(Clone, Copy)]
@@ -226,7 +226,7 @@ impl PoseInterval {
     pub fn include(&mut self, pose: &Trs) {
         let Trs { translation, rotation, scale } = self.middle;
         self.shift = self.shift.max(translation.distance(pose.translation));
-        self.turn = self.turn.max((rotation - pose.rotation).length()).min(ANY_TURN);
+        self.turn = self.turn.max((rotation - pose.rotation).length()).min(MAX_TURN);
         self.stretch = self.stretch.max((scale - pose.scale).abs().max_element());
     }
 
@@ -243,12 +243,12 @@ impl PoseInterval {
         let sign_is_sure = dot > self.turn + other.turn + HALF_TURN_DOT;
         let off = self.turn.max(other.turn) + spread * (2.0 - 2.0 * dot).sqrt();
         // Normalising magnifies that by one over the length of the sum, which is least half way.
-        let least_length = ((1.0 + dot - self.turn - other.turn) / 2.0).sqrt();
+        let min_length = ((1.0 + dot - self.turn - other.turn) / 2.0).sqrt();
         let scales_apart = (from.scale - to.scale).abs().max_element();
         Self {
             middle: from.mixed(&to, weight),
             shift: self.shift.max(other.shift) + spread * from.translation.distance(to.translation),
-            turn: if sign_is_sure { ANY_TURN.min(off / least_length) } else { ANY_TURN },
+            turn: if sign_is_sure { MAX_TURN.min(off / min_length) } else { MAX_TURN },
             stretch: self.stretch.max(other.stretch) + spread * scales_apart,
         }
     }

@@ -11,11 +11,12 @@ use super::inputs::{LimbReach, LookAtSample, Overrides, PoseInputs, UpperLayers}
 use super::rig::Socket;
 use super::sample::{Chain, Sampler, mirrored};
 use super::solve::{
-    self, FootGoal, FootIkGoal, GazeGoal, MAX_NECK_BONES, Matrix, Pose, Quat, ReachGoal, Vector,
+    self, FootGoal, FootIkGoal, LookAtGoal, MAX_LOOK_AT_BONES, Matrix, Pose, Quat, ReachGoal,
+    Vector,
 };
 use crate::character::{Baked, MAX_LEGS, self_and_ancestors};
 use crate::playback::{ClipSample, Mix, UpperLayer};
-use crate::support::math::{Trs, wide};
+use crate::support::math::{Trs, to_dvec3};
 
 /// In one instance: a head and two eyes.
 pub(crate) const MAX_LOOK_ATS: usize = 3;
@@ -24,7 +25,7 @@ pub(crate) const MAX_REACHES: usize = 8;
 
 /// Bones that goals have corrected, each with the aligned local pose that replaces its animation.
 type Corrections =
-    ArrayVec<(u32, Trs), { 1 + 3 * MAX_LEGS + MAX_LOOK_ATS * MAX_NECK_BONES + 3 * MAX_REACHES }>;
+    ArrayVec<(u32, Trs), { 1 + 3 * MAX_LEGS + MAX_LOOK_ATS * MAX_LOOK_AT_BONES + 3 * MAX_REACHES }>;
 
 /// Up to this many bones are posed together with no allocation.
 const INLINE_BONES: usize = 64;
@@ -90,7 +91,7 @@ impl<'a> ModelPose<'a> {
         self.each_local(
             self_and_ancestors(&self.character.bones, bone),
             #[inline(always)]
-            |bone, local| chain.hang_on(local, &alignments[bone]),
+            |bone, local| chain.prepend(local, &alignments[bone]),
         );
         chain.matrix()
     }
@@ -100,7 +101,7 @@ impl<'a> ModelPose<'a> {
         let alignments = &self.character.channels.alignments;
         let (mut chain, mut unscaled) = (Chain::to(&alignments[bone]), Trs::IDENTITY);
         self.each_local(self_and_ancestors(&self.character.bones, bone), |bone, local| {
-            chain.hang_on(local, &alignments[bone]);
+            chain.prepend(local, &alignments[bone]);
             let local = alignments[bone].restore(&local.normalised(), false);
             unscaled.rotation = local.rotation * mirrored(unscaled.rotation, local.scale);
         });
@@ -131,12 +132,12 @@ impl<'a> ModelPose<'a> {
 
     fn apply_layer(&self, layer: &UpperLayer<'_>, locals: &mut [(usize, Trs)]) {
         let mut mix = Mix::new();
-        let present = layer.samples(self.ahead, |sample| mix.push(sample));
-        mix.iter_mut().for_each(|sample| sample.weight /= present);
+        let total_weight = layer.samples(self.ahead, |sample| mix.push(sample));
+        mix.iter_mut().for_each(|sample| sample.weight /= total_weight);
         let sampler = Sampler::new(self.character, &mix);
         for (bone, local) in locals {
             let weight =
-                layer.strength(present) * layer.mask.map_or(1.0, |mask| mask[*bone].into());
+                layer.strength(total_weight) * layer.mask.map_or(1.0, |mask| mask[*bone].into());
             if weight > 0.0 {
                 let over = sampler.pose(*bone);
                 *local = match layer.additive {
@@ -181,7 +182,7 @@ impl<'a> WorldPose<'a> {
             None => inputs.local_placement(),
         };
         let mut pose = Self { inputs, base, placement, corrections: Corrections::new() };
-        pose.meet_goals(mount.map(|(mount, _)| mount));
+        pose.solve_goals(mount.map(|(mount, _)| mount));
         pose
     }
 
@@ -198,13 +199,13 @@ impl<'a> WorldPose<'a> {
 
     /// Where a point of one of its bones is drawn at its LOD.
     pub fn point_on(&self, bone: u32, point: [f32; 3]) -> DVec3 {
-        let (kept, point) = self.inputs.lod().hold(bone as usize, point);
+        let (kept, point) = self.inputs.lod().anchored(bone as usize, point);
         let kept =
             kept.map_or(DAffine3::IDENTITY, |bone| self.model().chain_from(bone, Chain::aligned()));
         (self.placement * kept).transform_point3(point)
     }
 
-    fn meet_goals(&mut self, mount: Option<&Self>) {
+    fn solve_goals(&mut self, mount: Option<&Self>) {
         let PoseInputs {
             rig: _,
             options: _,
@@ -217,7 +218,7 @@ impl<'a> WorldPose<'a> {
             reaches,
         } = self.inputs;
         let animated = ModelPose::before_goals(&self.inputs, &self.base);
-        let pose = &mut Solving {
+        let pose = &mut SolverPose {
             animated,
             placement: self.placement,
             corrections: &mut self.corrections,
@@ -230,7 +231,7 @@ impl<'a> WorldPose<'a> {
                 shift: vector(offsets.shift()),
                 pitch: offsets.pitch().map(quat),
             };
-            solve::stand(
+            solve::plant_feet(
                 pose,
                 offsets.legs.shared.hips,
                 &offsets.legs.shared.bones,
@@ -242,42 +243,46 @@ impl<'a> WorldPose<'a> {
             );
         }
         for LookAtSample { chain, target, weight, .. } in look_ats.iter() {
-            solve::look(pose, chain, &GazeGoal { target: from_origin(wide(target)), weight });
+            solve::look_at(
+                pose,
+                chain,
+                &LookAtGoal { target: from_origin(to_dvec3(target)), weight },
+            );
         }
         for LimbReach { limb, point, pin, pole, weight, softness } in reaches.iter() {
             let pinned = pin.zip(mount).map(|(bone, mount)| mount.point_on(bone, point));
-            let target = from_origin(pinned.unwrap_or(wide(point)));
+            let target = from_origin(pinned.unwrap_or(to_dvec3(point)));
             solve::reach(
                 pose,
                 &limb,
-                &ReachGoal { target, pole: wide(pole).into(), weight, softness },
+                &ReachGoal { target, pole: to_dvec3(pole).into(), weight, softness },
             );
         }
     }
 }
 
 /// A pose as the solvers see it.
-struct Solving<'a> {
+struct SolverPose<'a> {
     animated: ModelPose<'a>,
     placement: DAffine3,
     corrections: &'a mut Corrections,
 }
 
-impl Solving<'_> {
+impl SolverPose<'_> {
     fn position_of(&self, bone: u32) -> Option<usize> {
         self.corrections.iter().position(|&(corrected, _)| corrected == bone)
     }
 
     fn correction(&mut self, bone: u32) -> &mut Trs {
-        let place = self.position_of(bone).unwrap_or_else(|| {
+        let position = self.position_of(bone).unwrap_or_else(|| {
             self.corrections.push((bone, self.animated.local(bone as usize)));
             self.corrections.len() - 1
         });
-        &mut self.corrections[place].1
+        &mut self.corrections[position].1
     }
 }
 
-impl Pose for Solving<'_> {
+impl Pose for SolverPose<'_> {
     type Number = f64;
 
     fn parent(&self, bone: u32) -> Option<u32> {
@@ -290,11 +295,11 @@ impl Pose for Solving<'_> {
     }
 
     fn local(&self, bone: u32) -> Matrix<f64> {
-        let corrected = self.position_of(bone).map(|place| self.corrections[place].1);
+        let corrected = self.position_of(bone).map(|position| self.corrections[position].1);
         let local = corrected.unwrap_or_else(|| self.animated.local(bone as usize));
         let alignments = &self.animated.character.channels.alignments;
         let mut chain = Chain::aligned();
-        chain.hang_on(&local, &alignments[bone as usize]);
+        chain.prepend(&local, &alignments[bone as usize]);
         chain.matrix().into()
     }
 

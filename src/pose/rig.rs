@@ -33,7 +33,7 @@ pub(crate) struct Rig {
     /// The character's own, unless it has riders to keep bones for.
     lods: Arc<[Lod]>,
     /// The coarsest level at which the character would keep every seat anyway.
-    last_plain_level: usize,
+    last_plain_lod: usize,
     pub riders: Box<[Rider]>,
     pub size: Size,
 }
@@ -57,7 +57,7 @@ pub(crate) struct Size {
 /// The most that any one part has of each thing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct PartSize {
-    pub levels: usize,
+    pub lod_count: usize,
     pub bones: usize,
     pub channels: usize,
     pub joints: usize,
@@ -68,7 +68,7 @@ pub(crate) struct PartSize {
 impl PartSize {
     pub fn max(self, other: Self) -> Self {
         Self {
-            levels: self.levels.max(other.levels),
+            lod_count: self.lod_count.max(other.lod_count),
             bones: self.bones.max(other.bones),
             channels: self.channels.max(other.channels),
             joints: self.joints.max(other.joints),
@@ -87,11 +87,11 @@ impl Rig {
         let lods: Arc<[Lod]> = match former {
             _ if socket_bones.is_empty() => baked.lods.clone(),
             Some(former) if *former.socket_bones == socket_bones => former.lods.clone(),
-            _ => (0..baked.lods.len()).map(|level| Lod::new(baked, level, &socket_bones)).collect(),
+            _ => (0..baked.lods.len()).map(|lod| Lod::new(baked, lod, &socket_bones)).collect(),
         };
 
         let largest = PartSize {
-            levels: lods.len(),
+            lod_count: lods.len(),
             bones: baked.bones.len(),
             channels: baked.channels.rest.len(),
             joints: baked.joints.len(),
@@ -101,28 +101,28 @@ impl Rig {
                 .fold(0, usize::max),
         };
         let mut size = Size { parts: 1, largest };
-        let mut is_mounted = Vec::with_capacity(riders.len());
+        let mut mounted = Vec::with_capacity(riders.len());
         for &(socket, rig) in riders {
             let socket_number = socket_bones.partition_point(|&bone| bone < socket.bone as usize);
-            is_mounted.push(Rider { socket, socket_number, distance: size.parts });
+            mounted.push(Rider { socket, socket_number, distance: size.parts });
             size.parts += rig.size.parts;
             size.largest = size.largest.max(rig.size.largest);
         }
         Self {
             character: character.clone(),
-            last_plain_level: (socket_bones.iter().map(|&bone| baked.last_lod[bone]))
+            last_plain_lod: (socket_bones.iter().map(|&bone| baked.last_lod[bone]))
                 .fold(usize::MAX, usize::min),
             socket_bones: socket_bones.into(),
             lods,
-            riders: is_mounted.into(),
+            riders: mounted.into(),
             size,
         }
     }
 
     /// A level past the last means the last.
     #[inline]
-    pub fn lod(&self, level: usize) -> &Lod {
-        &self.lods[level.min(self.lods.len() - 1)]
+    pub fn lod(&self, lod: usize) -> &Lod {
+        &self.lods[lod.min(self.lods.len() - 1)]
     }
 }
 
@@ -134,7 +134,7 @@ pub(crate) type RigId = Index;
 pub(crate) struct Skeleton(u64);
 
 impl Skeleton {
-    pub fn level(self) -> usize {
+    pub fn lod(self) -> usize {
         (self.0 >> 33) as usize
     }
 }
@@ -164,12 +164,12 @@ impl Rigs {
         riders: impl Iterator<Item = (Socket, RigId)> + Clone,
         former: Option<RigId>,
     ) -> RigId {
-        let spell = |(socket, rig): (Socket, RigId)| {
+        let to_key = |(socket, rig): (Socket, RigId)| {
             [socket.bone, socket.inherit_scale.into(), rig.get() as u32]
         };
         self.key.clear();
         self.key.extend(fingerprint_key(character.0.fingerprint));
-        self.key.extend(riders.clone().flat_map(spell));
+        self.key.extend(riders.clone().flat_map(to_key));
         self.table.acquire(&self.key[..], |table| {
             let riders = Vec::from_iter(riders.map(|(socket, id)| (socket, &*table[id].rig)));
             Entry {
@@ -193,11 +193,11 @@ impl Rigs {
     }
 
     #[inline(always)]
-    pub fn skeleton(&self, id: RigId, level: usize) -> Skeleton {
+    pub fn skeleton(&self, id: RigId, lod: usize) -> Skeleton {
         let Entry { rig, character, .. } = &self.table[id];
-        let is_plain = level <= rig.last_plain_level;
+        let is_plain = lod <= rig.last_plain_lod;
         let owner = if is_plain { character } else { &id }.get() as u32;
-        Skeleton((level as u64) << 33 | u64::from(is_plain) << 32 | u64::from(owner))
+        Skeleton((lod as u64) << 33 | u64::from(is_plain) << 32 | u64::from(owner))
     }
 
     /// One more than the largest id in use.

@@ -100,7 +100,7 @@ pub(crate) fn aligned_bone(character: &Baked, mix: &[ClipSample], bone: usize) -
     let (mut chain, alignments) = (Chain::aligned(), &character.channels.alignments);
     let bones = self_and_ancestors(&character.bones, bone);
     Sampler::new(character, mix)
-        .each_pose(bones, |bone, local| chain.hang_on(local, &alignments[bone]));
+        .each_pose(bones, |bone, local| chain.prepend(local, &alignments[bone]));
     chain.matrix()
 }
 
@@ -160,7 +160,7 @@ impl Chain {
 
     /// Puts an aligned local pose on top. Its rotation may have any length but zero.
     #[inline(always)]
-    pub fn hang_on(&mut self, parent: &Trs, alignment: &Alignment) {
+    pub fn prepend(&mut self, parent: &Trs, alignment: &Alignment) {
         let Trs { translation, rotation, mut scale } = *parent;
         if scale.x != scale.y || scale.x != scale.z {
             let along_true_axes = alignment.to_true_bone()

@@ -6,7 +6,7 @@ use crate::playback::ClipSample;
 use crate::pose::inputs::{LookAtSample, PoseInputs, PoseOptions};
 use crate::pose::solve::LimbBones;
 use crate::support::error::ensure;
-use crate::support::math::wide;
+use crate::support::math::to_dvec3;
 use crate::{Armature, Crowd, Instance, Result};
 
 impl<'a> Figure<'a> {
@@ -116,7 +116,7 @@ fn goals(inputs: &PoseInputs<'_>) -> Goals {
     let alignments = &inputs.character().channels.alignments;
     let limb = |it: &LimbBones| Limb {
         bones: [it.upper, it.lower, it.tip].map(|bone| bone as usize),
-        hinge: alignments[it.upper as usize].own * wide(it.hinge),
+        hinge: alignments[it.upper as usize].own * to_dvec3(it.hinge),
     };
     let foot_ik = inputs.foot_ik.map(|offsets| {
         let foot = |(number, bones)| {
@@ -130,27 +130,27 @@ fn goals(inputs: &PoseInputs<'_>) -> Goals {
             feet: offsets.legs.shared.bones.iter().enumerate().map(foot).collect(),
         }
     });
-    let gazes = inputs.look_ats.iter().map(|LookAtSample { chain, target, weight, .. }| {
+    let look_ats = inputs.look_ats.iter().map(|LookAtSample { chain, target, weight, .. }| {
         let torso = alignments[chain.bones[0] as usize].parent;
-        let links = chain.bones().iter().zip(chain.shares_so_far);
+        let links = chain.bones().iter().zip(chain.running_weights);
         Gaze {
-            links: links.map(|(&bone, share)| (bone as usize, share.into())).collect(),
-            up: torso * wide(chain.up),
-            forward: torso * wide(chain.forward),
-            sight: alignments[chain.head() as usize].own * wide(chain.sight),
+            links: links.map(|(&bone, fraction)| (bone as usize, fraction.into())).collect(),
+            up: torso * to_dvec3(chain.up),
+            forward: torso * to_dvec3(chain.forward),
+            sight: alignments[chain.head() as usize].own * to_dvec3(chain.sight),
             near: chain.near.into(),
             limits: [chain.max_yaw, chain.max_pitch].map(f64::from),
-            target: wide(target),
+            target: to_dvec3(target),
             weight,
         }
     });
     let reaches = inputs.reaches.iter().map(|it| Reach {
         limb: limb(&it.limb),
-        point: wide(it.point),
+        point: to_dvec3(it.point),
         pin: it.pin.map(|bone| bone as usize),
-        pole: wide(it.pole),
+        pole: to_dvec3(it.pole),
         weight: it.weight,
         softness: it.softness,
     });
-    Goals { foot_ik, gazes: gazes.collect(), reaches: reaches.collect() }
+    Goals { foot_ik, look_ats: look_ats.collect(), reaches: reaches.collect() }
 }

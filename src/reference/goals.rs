@@ -6,13 +6,13 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use crate::Bone;
 use crate::character::self_and_ancestors;
-use crate::support::math::{Invert, Trs, roll, rotation_about, spread, swing, unit};
+use crate::support::math::{Invert, Trs, roll, rotation_about, swing, unit, vector_angle};
 
 /// What one instance stands on, looks at and reaches for.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Goals {
     pub foot_ik: Option<FootIk>,
-    pub gazes: Vec<Gaze>,
+    pub look_ats: Vec<Gaze>,
     pub reaches: Vec<Reach>,
 }
 
@@ -68,12 +68,12 @@ pub(super) struct Body<'a> {
 }
 
 impl Body<'_> {
-    /// `host` has the bones of the figure that it rides, in the world.
-    pub fn meet(&mut self, goals: &Goals, host: &[DAffine3]) {
-        goals.foot_ik.iter().for_each(|it| self.stand(it));
-        goals.gazes.iter().for_each(|gaze| self.look(gaze));
+    /// `mount` has the bones of the figure that it rides, in the world.
+    pub fn solve(&mut self, goals: &Goals, mount: &[DAffine3]) {
+        goals.foot_ik.iter().for_each(|it| self.plant_feet(it));
+        goals.look_ats.iter().for_each(|gaze| self.look_at(gaze));
         for reach in &goals.reaches {
-            let space = reach.pin.map_or(Some(&DAffine3::IDENTITY), |bone| host.get(bone));
+            let space = reach.pin.map_or(Some(&DAffine3::IDENTITY), |bone| mount.get(bone));
             if let Some(space) = space {
                 let pole = self.placement.transform_vector3(reach.pole);
                 self.reach(
@@ -111,7 +111,7 @@ impl Body<'_> {
         }
     }
 
-    fn stand(&mut self, FootIk { hips, shift, pitch, feet }: &FootIk) {
+    fn plant_feet(&mut self, FootIk { hips, shift, pitch, feet }: &FootIk) {
         let ankles = Vec::from_iter(
             feet.iter().map(|foot| self.world(Some(foot.limb.bones[2])).translation),
         );
@@ -176,23 +176,23 @@ impl Body<'_> {
         let ratio = a.length() * b.length() / (a.length_squared() + b.length_squared());
         let fold = if ratio > 1e-5 { fold } else { DQuat::IDENTITY };
         let folded = first + fold * second;
-        let aim = if spread(folded, line) > PI - 1e-4 {
+        let aim = if vector_angle(folded, line) > PI - 1e-4 {
             rotation_about(hinge, PI)
         } else {
             swing(folded, line)
         };
         let pole = into_limb.transform_vector3(pole);
-        let clearness = (libm::sin(spread(pole, line)) / 0.1).min(1.0);
-        let aim = share(roll(line, line.cross(aim * hinge), pole), clearness) * aim;
+        let confidence = (libm::sin(vector_angle(pole, line)) / 0.1).min(1.0);
+        let aim = partial(roll(line, line.cross(aim * hinge), pole), confidence) * aim;
 
         let (fold, aim) =
-            (unit(DQuat::IDENTITY * (1.0 - weight) + fold * weight), share(aim, weight));
+            (unit(DQuat::IDENTITY * (1.0 - weight) + fold * weight), partial(aim, weight));
         self.turn(upper, lower, fold);
         self.turn(upper, upper, aim);
         aim * fold
     }
 
-    fn look(&mut self, gaze: &Gaze) {
+    fn look_at(&mut self, gaze: &Gaze) {
         let (top, head) = (gaze.links[0].0, gaze.links[gaze.links.len() - 1].0);
         let target =
             self.world(self.bones[top].parent).inverse_or_nan().transform_point3(gaze.target);
@@ -207,7 +207,7 @@ impl Body<'_> {
 
         let first_line = target - self.within(top, Some(head)).translation;
         let mut so_far = DQuat::IDENTITY;
-        for &(bone, share) in &gaze.links {
+        for &(bone, fraction) in &gaze.links {
             let line = if bone == head {
                 target - self.within(top, Some(head)).translation
             } else {
@@ -216,13 +216,13 @@ impl Body<'_> {
             let [wanted_yaw, wanted_pitch] = bearing(line);
             let levelness = (libm::cos(wanted_pitch) / 0.15).min(1.0);
             let behind = ((wanted_yaw.abs() - 2.1) / 0.9).clamp(0.0, 1.0);
-            let share = share * gaze.weight * (line.length() / gaze.near).min(1.0);
+            let fraction = fraction * gaze.weight * (line.length() / gaze.near).min(1.0);
             let [max_yaw, max_pitch] = gaze.limits;
             let yaw = (wanted_yaw.clamp(-max_yaw, max_yaw) - yaw) * (1.0 - behind) * levelness;
             let pitch =
                 (wanted_pitch.clamp(-max_pitch, max_pitch) - pitch) * (1.0 - behind * levelness);
-            let whole =
-                rotation_about(gaze.up, yaw * share) * rotation_about(nodding_axis, pitch * share);
+            let whole = rotation_about(gaze.up, yaw * fraction)
+                * rotation_about(nodding_axis, pitch * fraction);
             self.turn(top, bone, whole * so_far.conjugate());
             so_far = whole;
         }
@@ -236,6 +236,6 @@ fn seen_within(space: DMat3, turn: DQuat) -> DQuat {
 }
 
 /// A normalised lerp from no turn, the short way.
-fn share(turn: DQuat, share: f64) -> DQuat {
-    unit(DQuat::IDENTITY * (1.0 - share) + turn * share.copysign(turn.w))
+fn partial(turn: DQuat, fraction: f64) -> DQuat {
+    unit(DQuat::IDENTITY * (1.0 - fraction) + turn * fraction.copysign(turn.w))
 }

@@ -123,12 +123,12 @@ impl<'a> Figure<'a> {
         self.pose_on(DAffine3::IDENTITY, &[])
     }
 
-    fn pose_on(&self, socket: DAffine3, host: &[DAffine3]) -> Result<Vec<Vec<[f64; 12]>>> {
+    fn pose_on(&self, socket: DAffine3, mount: &[DAffine3]) -> Result<Vec<Vec<[f64; 12]>>> {
         self.check()?;
         let bones = self.armature.bones();
         let placement = socket * self.placement.widen();
         let mut locals: Vec<_> = (0..bones.len()).map(|bone| self.local(bone)).collect();
-        Body { bones, placement, locals: &mut locals }.meet(&self.goals, host);
+        Body { bones, placement, locals: &mut locals }.solve(&self.goals, mount);
         let chain = |bone| self_and_ancestors(bones, bone).map(|bone| locals[bone]);
         let model = |bone| chain(bone).fold(DAffine3::IDENTITY, |below, up| up.matrix() * below);
 

@@ -6,9 +6,9 @@ use crate::support::store::Index;
 
 /// Work that comes apart into disjoint pieces.
 pub(crate) trait Divisible: Send + Sized {
-    /// Takes away about the first `shares` out of `of`.
+    /// Takes away about the first `parts` out of `of`.
     #[cfg_attr(not(feature = "rayon"), allow(dead_code))]
-    fn split_off(&mut self, shares: usize, of: usize) -> Self;
+    fn split_off(&mut self, parts: usize, of: usize) -> Self;
 
     fn run(self);
 }
@@ -137,8 +137,8 @@ struct SliceJob<'a, C, F> {
 }
 
 impl<C: Columns, F: Fn(usize, C) + Sync> Divisible for SliceJob<'_, C, F> {
-    fn split_off(&mut self, shares: usize, of: usize) -> Self {
-        let (first, count) = (self.first, self.items.count() / of * shares);
+    fn split_off(&mut self, parts: usize, of: usize) -> Self {
+        let (first, count) = (self.first, self.items.count() / of * parts);
         self.first += count;
         Self { first, items: self.items.take_first(count), action: self.action }
     }

@@ -67,6 +67,6 @@ fn foot_contacts(analysis: &ClipAnalysis<'_>, clip: &Clip) -> Result<FootContact
         true => analysis.contacts_with_travel(clip, travel)?,
         false => clip.contacts.clone(),
     };
-    let unseen_velocity = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };
-    Ok(FootContacts { contacts, unseen_velocity })
+    let implied_velocity = if travel.is_in_place { travel.velocity } else { DVec3::ZERO };
+    Ok(FootContacts { contacts, implied_velocity })
 }

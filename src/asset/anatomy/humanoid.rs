@@ -7,7 +7,7 @@ use glam::{DAffine3, DVec3};
 use super::poses::{line, middle, sample_poses};
 use crate::Armature;
 use crate::asset::armature::Tree;
-use crate::support::math::spread;
+use crate::support::math::vector_angle;
 
 /// How far from straight a standing body may be, in radians.
 pub(super) const MAX_STANDING_BEND: f64 = 0.6;
@@ -205,14 +205,15 @@ impl Humanoid {
         let is_straight = ankles_to_thighs.length() > 0.7 * self.leg_length(pose);
         (torso + ankles_to_thighs)
             .try_normalize()
-            .filter(|_| is_straight && spread(torso, ankles_to_thighs) < MAX_STANDING_BEND)
+            .filter(|_| is_straight && vector_angle(torso, ankles_to_thighs) < MAX_STANDING_BEND)
     }
 
     /// Whether a pose is a clean T-pose or A-pose, and not a frame of some clip.
     pub fn is_t_or_a(&self, pose: &[DAffine3]) -> bool {
         let Some(up) = self.standing_direction(pose) else { return false };
-        let bend = |[a, b, c]: [usize; 3]| spread(line(pose, [a, b]), line(pose, [b, c]));
-        let is_straight = spread(self.torso(pose), self.ankles_to_thighs(pose)) < MAX_WAIST_BEND
+        let bend = |[a, b, c]: [usize; 3]| vector_angle(line(pose, [a, b]), line(pose, [b, c]));
+        let is_straight = vector_angle(self.torso(pose), self.ankles_to_thighs(pose))
+            < MAX_WAIST_BEND
             && self.legs.iter().all(|leg| bend([leg.upper, leg.lower, leg.foot]) < MAX_KNEE_BEND)
             && self.arms.iter().all(|arm| {
                 arm.hand.is_none_or(|hand| bend([arm.upper, arm.lower, hand]) < MAX_ELBOW_BEND)
@@ -220,7 +221,7 @@ impl Humanoid {
         let holds_arms_out = self
             .arms
             .iter()
-            .all(|arm| spread(line(pose, [arm.upper, arm.lower]), -up) > MIN_ARM_SPREAD);
+            .all(|arm| vector_angle(line(pose, [arm.upper, arm.lower]), -up) > MIN_ARM_SPREAD);
         is_straight
             && self.asymmetry(pose)
                 < if holds_arms_out { ACTED_ASYMMETRY } else { MODELLED_ASYMMETRY }
@@ -248,7 +249,9 @@ impl Humanoid {
         let head = self.neck.last().map(|&head| [self.hips(), head]);
         let twins =
             ours.into_iter().zip(theirs).chain([(head, head)]).filter_map(|(a, b)| a.zip(b));
-        twins.map(|(a, b)| spread(line(pose, a).reflect(left), line(pose, b))).fold(0.0, f64::max)
+        twins
+            .map(|(a, b)| vector_angle(line(pose, a).reflect(left), line(pose, b)))
+            .fold(0.0, f64::max)
     }
 
     /// Whether the limbs that are named left are on the body's right. The toes show which way it
@@ -296,12 +299,13 @@ impl Humanoid {
         let [shoulders, hands] = [|arm: &Arm| arm.upper, |arm: &Arm| arm.hand.unwrap_or(arm.lower)]
             .map(|joint| middle(pose, self.arms.each_ref().map(joint)));
         let up = (self.ankles_to_thighs(pose) + shoulders - hands).normalize_or_zero();
-        let back_is_level = (FRAC_PI_4..3.0 * FRAC_PI_4).contains(&spread(self.torso(pose), up));
+        let back_is_level =
+            (FRAC_PI_4..3.0 * FRAC_PI_4).contains(&vector_angle(self.torso(pose), up));
         let has_hands = self.arms.iter().all(|arm| arm.hand.is_some());
         let are_down =
             (hands - self.ankles(pose)).dot(up) < self.leg_length(pose) * MAX_GROUNDED_HAND_HEIGHT;
         back_is_level
-            && spread(shoulders - hands, self.ankles_to_thighs(pose)) < 1.5 * FRAC_PI_4
+            && vector_angle(shoulders - hands, self.ankles_to_thighs(pose)) < 1.5 * FRAC_PI_4
             && (are_down || !has_hands)
     }
 }

@@ -11,7 +11,7 @@ use super::name::{Name, Side};
 use super::poses::{length, line, middle, sample_poses};
 use crate::Armature;
 use crate::asset::armature::Tree;
-use crate::support::math::spread;
+use crate::support::math::vector_angle;
 
 /// Words of bones that have a side and are no part of a leg.
 const NOT_LEG_WORDS: &[&str] = &[
@@ -81,7 +81,8 @@ impl Quadruped {
         let bears_weight = |(leg, tip_to_top): (&Vec<usize>, &DVec3)| {
             tip_to_top.dot(up) > length(leg, pose) * MIN_DOWNWARD_REACH
         };
-        let is_level = (FRAC_PI_4..3.0 * FRAC_PI_4).contains(&spread(self.forwards(pose), up));
+        let is_level =
+            (FRAC_PI_4..3.0 * FRAC_PI_4).contains(&vector_angle(self.forwards(pose), up));
         (is_level && self.legs.iter().zip(&tips_to_tops).all(bears_weight)).then_some(up)
     }
 

@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec3};
 use super::humanoid::MAX_STANDING_BEND;
 use super::poses::{SAMPLED_POSES, sample_poses};
 use super::{Humanoid, Quadruped};
-use crate::support::math::spread;
+use crate::support::math::vector_angle;
 use crate::{Armature, Axis};
 
 /// How far a standing figure's ankles are from the floor at most, in leg lengths.
@@ -68,6 +68,6 @@ pub(super) fn of_other(
 
 fn axis_along(direction: DVec3) -> Option<Axis> {
     let axis = Axis::nearest(direction);
-    (direction != DVec3::ZERO && spread(direction, axis.vector()) < MAX_STANDING_BEND)
+    (direction != DVec3::ZERO && vector_angle(direction, axis.vector()) < MAX_STANDING_BEND)
         .then_some(axis)
 }

@@ -4,7 +4,7 @@ use glam::{DMat3, DQuat, DVec3};
 
 use crate::asset::armature::{Curve, Track};
 use crate::support::error::ensure;
-use crate::support::math::{Trs, angle_between, orientation, spread};
+use crate::support::math::{Trs, angle_between, orientation, vector_angle};
 use crate::{Armature, Bone, Clip, Result};
 
 /// Two rigs that differ by less than this fraction are one rig, exported twice.
@@ -167,7 +167,7 @@ impl Armature {
             }
             // Among several children, one with no keys is a socket or a mesh, and may be anywhere.
             if own.any || from.parent.is_some_and(|parent| children[parent] == 1) {
-                if a.length().min(b.length()) > tolerance && spread(a, b) > SAME_AXES {
+                if a.length().min(b.length()) > tolerance && vector_angle(a, b) > SAME_AXES {
                     return Some(format!("bone \"{name}\" points another way in its parent"));
                 }
                 lengths = [lengths[0] + a.length(), lengths[1] + b.length()];
@@ -214,7 +214,9 @@ impl Armature {
             };
             let change = from.conjugate() * to;
             let twist = 2.0 * libm::atan2(change.xyz().dot(along).abs(), change.w.abs());
-            bone != hips && twist > max_twist && spread(change * along, along) < MAX_POSE_TWIST
+            bone != hips
+                && twist > max_twist
+                && vector_angle(change * along, along) < MAX_POSE_TWIST
         };
         let name = &source.bones[(0..keys.len()).find(is_rolled)?].name;
         Some(format!("bone \"{name}\" is rolled another way about its length"))

@@ -4,7 +4,7 @@ use glam::DVec3;
 
 use crate::character::{KeySide, Motion};
 use crate::support::error::error;
-use crate::support::math::{Planar, Trs, angle_between, slerp, spread, unit};
+use crate::support::math::{Planar, Trs, angle_between, slerp, unit, vector_angle};
 use crate::{Armature, Clip, Result};
 
 /// A channel travels if it ends further from its start than this many of its largest steps.
@@ -88,7 +88,7 @@ fn next_pose([first, second, before, last]: [Trs; 4], keys: &[(f64, Trs)], frame
     if travels(|a, b| a.translation.distance(b.translation)) {
         let (opening, closing) =
             (second.translation - first.translation, last.translation - before.translation);
-        let step = if spread(opening, closing) < MAX_STRAIGHT_ANGLE {
+        let step = if vector_angle(opening, closing) < MAX_STRAIGHT_ANGLE {
             DVec3::midpoint(opening, closing)
         } else {
             closing

@@ -7,7 +7,7 @@ use super::retime::Warp;
 use crate::asset::analysis::{ClipAnalysis, TimeGrid, foot_strikes};
 use crate::asset::armature::SyncGroup;
 use crate::support::error::ensure;
-use crate::support::math::spread;
+use crate::support::math::vector_angle;
 use crate::{Armature, Clip, LoopReport, Result};
 
 /// How many phases of a cycle are looked at, and tried as its start.
@@ -142,7 +142,7 @@ impl ClipAnalysis<'_> {
             let velocity = self.travel(clip)?.velocity;
             speeds.push((velocity.length(), name));
             let (other, direction) = *reference.get_or_insert((name, velocity));
-            let apart = spread(direction, velocity);
+            let apart = vector_angle(direction, velocity);
             ensure!(
                 apart < MAX_DIRECTION_ANGLE,
                 InvalidArgument,

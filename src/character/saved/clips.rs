@@ -39,7 +39,7 @@ pub(super) fn to_record<'a>(character: &'a Baked, clip: &'a BakedClip) -> record
             path: motion.keys().iter().map(|&(time, key)| (time, key.into())).collect(),
         }),
         contacts: contacts.collect(),
-        unseen_velocity: clip.foot_contacts.unseen_velocity.into(),
+        implied_velocity: clip.foot_contacts.implied_velocity.into(),
         padding: [clip.padding, clip.limb_padding].map(|padding| [padding.shift, padding.growth]),
     }
 }
@@ -98,7 +98,7 @@ fn from_record(
         contacts.insert(bone(*index)?, spans.iter().map(|&(start, end)| start..end).collect());
     }
     check_numbers("its bounds", clip.padding.into_iter().flatten())?;
-    check_numbers("its velocity", clip.unseen_velocity)?;
+    check_numbers("its velocity", clip.implied_velocity)?;
     let [padding, limb_padding] =
         clip.padding.map(|[shift, growth]| BoundsPadding { shift, growth });
 
@@ -108,7 +108,7 @@ fn from_record(
         duration,
         additive: clip.is_additive,
         motion: clip.root_motion.as_ref().map(motion).transpose()?,
-        foot_contacts: FootContacts { contacts, unseen_velocity: clip.unseen_velocity.into() },
+        foot_contacts: FootContacts { contacts, implied_velocity: clip.implied_velocity.into() },
         markers: first_marker..markers.len(),
         displays,
         padding,

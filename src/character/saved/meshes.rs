@@ -21,7 +21,7 @@ pub(super) struct Records<'a> {
 }
 
 pub(super) fn to_records(meshes: &[Mesh]) -> Records<'_> {
-    let (mut images, mut surfaces) = (Distinct::default(), Distinct::default());
+    let (mut images, mut surfaces) = (Interner::default(), Interner::default());
     let meshes = Vec::from_iter(meshes.iter().map(|mesh| record::Mesh {
         name: &mesh.name,
         node: mesh.node,
@@ -31,7 +31,7 @@ pub(super) fn to_records(meshes: &[Mesh]) -> Records<'_> {
             Binding::Bone(bone) => record::Binding::Bone(bone),
         },
         first_joint: mesh.palette_start,
-        surface: surfaces.place_of(&*mesh.surface),
+        surface: surfaces.index_of(&*mesh.surface),
     }));
     let alpha_modes =
         Vec::from_iter(surfaces.items.iter().map(|surface| match surface.alpha_mode {
@@ -50,7 +50,7 @@ pub(super) fn to_records(meshes: &[Mesh]) -> Records<'_> {
         base_color: surface.base_color,
         texture: surface.texture.as_ref().map(|texture| record::Texture {
             name: &texture.name,
-            image: images.place_of(&*texture.bytes),
+            image: images.index_of(&*texture.bytes),
             wrap: texture.wrap.map(|wrap| match wrap {
                 Wrap::Repeat => record::Wrap::Repeat,
                 Wrap::Clamp => record::Wrap::Clamp,
@@ -63,20 +63,20 @@ pub(super) fn to_records(meshes: &[Mesh]) -> Records<'_> {
 }
 
 /// Things that are told apart by where they are, in the order in which they were first seen.
-struct Distinct<'a, T: ?Sized> {
+struct Interner<'a, T: ?Sized> {
     items: Vec<&'a T>,
-    places: BTreeMap<*const (), usize>,
+    index_by_address: BTreeMap<*const (), usize>,
 }
 
-impl<T: ?Sized> Default for Distinct<'_, T> {
+impl<T: ?Sized> Default for Interner<'_, T> {
     fn default() -> Self {
-        Self { items: Vec::new(), places: BTreeMap::new() }
+        Self { items: Vec::new(), index_by_address: BTreeMap::new() }
     }
 }
 
-impl<'a, T: ?Sized> Distinct<'a, T> {
-    fn place_of(&mut self, item: &'a T) -> usize {
-        *self.places.entry(std::ptr::from_ref(item).cast()).or_insert_with(|| {
+impl<'a, T: ?Sized> Interner<'a, T> {
+    fn index_of(&mut self, item: &'a T) -> usize {
+        *self.index_by_address.entry(std::ptr::from_ref(item).cast()).or_insert_with(|| {
             self.items.push(item);
             self.items.len() - 1
         })

@@ -18,7 +18,7 @@ const MAX_NESTED: usize = 1 << 20;
 
 /// Each level of detail takes memory for each bone and joint. A file may have one of those for each
 /// of its bytes, or this many.
-const MIN_DETAIL_ALLOWED: usize = 1 << 16;
+const MIN_LOD_BUDGET: usize = 1 << 16;
 
 impl Character {
     /// All of the character, with its meshes and all that is nested in it, in a format that every
@@ -77,7 +77,7 @@ impl Character {
 /// The characters of a file, as far as it has been read.
 struct LoadedCharacters {
     members: BTreeMap<u64, Member>,
-    detail_allowed: usize,
+    lod_budget: usize,
 }
 
 struct Member {
@@ -89,8 +89,8 @@ struct Member {
 
 impl LoadedCharacters {
     fn new(reader: &Reader<'_>) -> Self {
-        let detail_allowed = reader.bytes_left().max(MIN_DETAIL_ALLOWED);
-        Self { members: BTreeMap::new(), detail_allowed }
+        let lod_budget = reader.bytes_left().max(MIN_LOD_BUDGET);
+        Self { members: BTreeMap::new(), lod_budget }
     }
 
     fn read(&mut self, reader: &mut Reader<'_>) -> Result<Character> {
@@ -105,13 +105,13 @@ impl LoadedCharacters {
         let (name, levels) = (record.name, record.detail_levels);
         ensure!(levels > 0, Malformed, "{name} has no level of detail");
         let own_size = record.bones.len() + record.joints.len();
-        let detail = levels.saturating_mul(own_size);
+        let lod_cost = levels.saturating_mul(own_size);
         ensure!(
-            detail <= self.detail_allowed,
+            lod_cost <= self.lod_budget,
             LimitExceeded,
             "{name} has {levels} levels of detail, which is too many for a file of its size"
         );
-        self.detail_allowed -= detail;
+        self.lod_budget -= lod_cost;
 
         let (mut nested, mut depth, mut size) = (Vec::new(), 0, 0_usize);
         for &(bone, fingerprint) in &record.nested {

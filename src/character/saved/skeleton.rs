@@ -13,7 +13,7 @@ use crate::support::wire::{check_index, check_numbers};
 use crate::{Bone, Result, Transform};
 
 /// How far from 1 the squared length of a unit vector or rotation may be.
-const UNIT: f64 = 1e-6;
+const UNIT_TOLERANCE: f64 = 1e-6;
 
 pub(super) fn bones_to_records(character: &Baked) -> Vec<record::Bone<'_>> {
     let channels = &character.channels;
@@ -43,7 +43,8 @@ pub(super) fn bones_from_records(records: &[record::Bone<'_>]) -> Result<(Vec<Bo
     let bones = records.iter().map(|record| {
         let &record::Bone { name, parent, node, display, yields_name, role, .. } = record;
         let rest: Transform = bytemuck::cast(record.rest);
-        let is_unit = (DQuat::from_array(record.alignment).length_squared() - 1.0).abs() < UNIT;
+        let is_unit =
+            (DQuat::from_array(record.alignment).length_squared() - 1.0).abs() < UNIT_TOLERANCE;
         ensure!(
             rest.is_valid() && is_unit && all_finite(record.unkeyed.as_flattened()),
             Malformed,
@@ -89,10 +90,10 @@ pub(super) fn channels(
     parents_first: &[usize],
 ) -> Result<Channels> {
     let bones = &character.bones;
-    let turn_of = |bone: usize| DQuat::from_array(bones[bone].alignment);
+    let alignment_of = |bone: usize| DQuat::from_array(bones[bone].alignment);
     let alignments = (0..bones.len()).map(|bone| Alignment {
-        own: turn_of(bone),
-        parent: bones[bone].parent.map_or(DQuat::IDENTITY, turn_of),
+        own: alignment_of(bone),
+        parent: bones[bone].parent.map_or(DQuat::IDENTITY, alignment_of),
     });
     let unnumbered = BoneChannels { translation: u32::MAX, rotation: u32::MAX, scale: u32::MAX };
     let mut channels = Channels {
@@ -184,7 +185,7 @@ pub(super) fn body_info_from_record(record: &record::BodyInfo, bones: usize) -> 
         check_index("bone", bone, bones)?;
     }
     check_numbers("its physique", feet.iter().flat_map(|foot| foot.2).chain([leg_length]))?;
-    let is_unit = (DVec3::from(forward).length_squared() - 1.0).abs() < UNIT;
+    let is_unit = (DVec3::from(forward).length_squared() - 1.0).abs() < UNIT_TOLERANCE;
     ensure!(is_unit && leg_length >= 0.0, Malformed, "it faces no way, or its legs are negative");
     Ok(BodyInfo {
         up: up.into(),

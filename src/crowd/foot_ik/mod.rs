@@ -125,7 +125,7 @@ impl FootIk {
     /// Has an instance's feet start afresh.
     fn restart(&mut self, index: Index) {
         if let Some((batch, lane)) = self.entries.value(index).map(Entry::batch_and_lane) {
-            self.batches[batch].forget(lane, &mut self.offsets[batch]);
+            self.batches[batch].reset(lane, &mut self.offsets[batch]);
         }
     }
 

@@ -10,11 +10,11 @@ use glam::Vec4;
 
 use super::probe::FootProbes;
 use super::probe_pass::{BatchInput, FootCounts, LaneInput, ProbePass};
-use super::settle_pass::{PAUSES, ProbeResults};
+use super::settle_pass::{PREFETCH_PARTS, ProbeResults};
 use super::state::{FootIkState, Tick};
 use super::{FootIk, Owner};
 use crate::pose::ik::BatchOffsets;
-use crate::pose::kernel::{BATCH, ExactPass, Kernel, prefetch, prefetch_share};
+use crate::pose::kernel::{BATCH, ExactPass, Kernel, prefetch, prefetch_part};
 use crate::support::error::error;
 use crate::support::math::all_finite;
 use crate::support::parallel::{self, Columns, Divisible};
@@ -132,8 +132,8 @@ struct ProbeJob<'a> {
 }
 
 impl Divisible for ProbeJob<'_> {
-    fn split_off(&mut self, shares: usize, of: usize) -> Self {
-        let (first, count) = (self.first, self.passes.len() / of * shares);
+    fn split_off(&mut self, parts: usize, of: usize) -> Self {
+        let (first, count) = (self.first, self.passes.len() / of * parts);
         self.first += count;
         let feet = self.ranges[first + count].start - self.ranges[first].start;
         Self {
@@ -175,8 +175,8 @@ impl ProbeJob<'_> {
     #[inline(always)]
     fn prefetch(&self, number: usize, lane: usize) {
         let foot_ik = &self.crowd.features.foot_ik;
-        prefetch_share::<BATCH, _>(foot_ik.batches.get(number), lane);
-        prefetch_share::<BATCH, _>(self.passes.first(), lane);
+        prefetch_part::<BATCH, _>(foot_ik.batches.get(number), lane);
+        prefetch_part::<BATCH, _>(self.passes.first(), lane);
         prefetch(self.probes.as_chunks::<2>().0.get(lane));
         if let Some(owner) = foot_ik.owners.get(number * BATCH + lane + BATCH) {
             self.crowd.prefetch_playback(owner.instance);
@@ -196,8 +196,8 @@ struct SettleJob<'a> {
 }
 
 impl Divisible for SettleJob<'_> {
-    fn split_off(&mut self, shares: usize, of: usize) -> Self {
-        let (first, count) = (self.first, self.batches.len() / of * shares);
+    fn split_off(&mut self, parts: usize, of: usize) -> Self {
+        let (first, count) = (self.first, self.batches.len() / of * parts);
         self.first += count;
         Self {
             first,
@@ -227,7 +227,7 @@ impl ExactPass for SettleJob<'_> {
                     self.tick,
                     offsets,
                     #[inline(always)]
-                    |share| self.prefetch(number + 1, share),
+                    |part| self.prefetch(number + 1, part),
                 );
             }
             number += 1;
@@ -238,13 +238,13 @@ impl ExactPass for SettleJob<'_> {
 impl SettleJob<'_> {
     /// Asks for a share of the next batch, which has this `number`.
     #[inline(always)]
-    fn prefetch(&self, number: usize, share: usize) {
+    fn prefetch(&self, number: usize, part: usize) {
         let FootIkScratch { ranges, passes, probes } = self.scratch;
         let probes = probes.0[ranges.0[number].start..].first_chunk::<{ 2 * BATCH }>();
-        prefetch_share::<PAUSES, _>(probes, share);
-        prefetch_share::<PAUSES, _>(passes.0.get(number), share);
-        prefetch_share::<PAUSES, _>(self.batches.first(), share);
-        prefetch_share::<PAUSES, _>(self.offsets.first(), share);
+        prefetch_part::<PREFETCH_PARTS, _>(probes, part);
+        prefetch_part::<PREFETCH_PARTS, _>(passes.0.get(number), part);
+        prefetch_part::<PREFETCH_PARTS, _>(self.batches.first(), part);
+        prefetch_part::<PREFETCH_PARTS, _>(self.offsets.first(), part);
     }
 }
 

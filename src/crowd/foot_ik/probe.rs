@@ -36,29 +36,29 @@ pub(crate) type FootProbes = [Probe; 3];
 #[repr(C)]
 pub struct Probe {
     /// A position, and then the bits of an instance's index.
-    pub(super) question: [f32; 4],
+    pub(super) query: [f32; 4],
     /// A normal, and then a height.
     pub(crate) ground: [f32; 4],
 }
 
 impl Probe {
     #[inline(always)]
-    pub(super) fn new(question: [f32; 4]) -> Self {
-        Self { question, ground: [0.0; 4] }
+    pub(super) fn new(query: [f32; 4]) -> Self {
+        Self { query, ground: [0.0; 4] }
     }
 
     /// Where to look, in the world. Ground counts if it is within a leg's length of the instance's
     /// placement, above or below.
     #[inline]
     pub fn position(&self) -> [f32; 3] {
-        let [x, y, z, _] = self.question;
+        let [x, y, z, _] = self.query;
         [x, y, z]
     }
 
     /// The [index](crate::Instance::index) of the instance that asks.
     #[inline]
     pub fn instance_index(&self) -> usize {
-        self.question[3].to_bits() as usize
+        self.query[3].to_bits() as usize
     }
 
     /// Answers with the ground's coordinate along the world's up axis, and its normal at any length.

@@ -11,17 +11,17 @@ use super::state::{AnimatedFoot, BodyMotion, FootIkState, Lock, Tick};
 use crate::Affine;
 use crate::character::MAX_LEGS;
 use crate::playback::{LayerPlayback, PlaybackContext};
-use crate::pose::ik::{FootSample, LegMetrics, Legs, PerFoot, TOES_UP, can_pitch};
+use crate::pose::ik::{FootSample, LegMetrics, Legs, PerFoot, TOE_MARGIN, can_pitch};
 use crate::pose::kernel::{BATCH, Float4, LaneMask, Lanes, Row, Vectors, each, gather};
 use crate::pose::solve::{Matrix, Vector};
 use crate::support::math::Real;
 
 /// After a move of so many legs, or a rise or a fall of so many, feet start afresh.
-const TELEPORT: f32 = 3.0;
-const ANOTHER_FLOOR: f32 = 1.0;
+const TELEPORT_DISTANCE: f32 = 3.0;
+const TELEPORT_HEIGHT: f32 = 1.0;
 
 /// The hips drop so that no leg need reach further than this share of its length.
-const STRAIGHTEST: f32 = 0.96;
+const MAX_EXTENSION: f32 = 0.96;
 
 #[derive(Default)]
 #[repr(C, align(32))]
@@ -29,7 +29,7 @@ pub(crate) struct ProbePass {
     pub(super) origin: [[Row; 3]; 2],
     /// Along one of the world's axes, or against it.
     pub(super) up: [Row; 3],
-    pub(super) is_fresh: Row,
+    pub(super) is_reset: Row,
     /// How far the placement has gone since the last tick.
     pub(super) moved: [Row; 3],
     pub(super) leg_length: Row,
@@ -87,7 +87,7 @@ impl ProbePass {
         probes: &mut [FootProbes],
     ) {
         let mut bodies = self.find_placements(simd, input, state, tick);
-        let max_feet = input.counts.most();
+        let max_feet = input.counts.max();
         self.feet.fit(max_feet);
         for number in 0..max_feet {
             let exists = input.counts.have(simd, number);
@@ -124,17 +124,17 @@ impl ProbePass {
         let moved = (origin - former) + (leftover - former_leftover);
         let goes_on = LaneMask::load(simd, &state.body.is_settled)
             & LaneMask::splat(simd, !tick.is_a_jump)
-            & moved.length().le(leg_length.times(TELEPORT))
-            & moved.dot(up).abs().le(leg_length.times(ANOTHER_FLOOR));
+            & moved.length().le(leg_length.times(TELEPORT_DISTANCE))
+            & moved.dot(up).abs().le(leg_length.times(TELEPORT_HEIGHT));
 
         self.origin = [origin.rows(), leftover.rows()];
         self.up = up.rows();
-        self.is_fresh = (!goes_on).row();
+        self.is_reset = (!goes_on).row();
         self.moved = moved.or_zero(goes_on).rows();
         self.leg_length = leg_length.row();
         let progress = BodyMotion {
             seconds: tick.seconds,
-            is_fresh: !goes_on,
+            is_reset: !goes_on,
             moved: moved.reject_from(up),
             leg_length,
             another_is_stepping: LaneMask::splat(simd, false),
@@ -156,11 +156,11 @@ impl ProbePass {
         let (sample, former) =
             (FootSamples::gather(simd, &input.samples, number), &state.feet[number]);
         let (ankle, toes) = (placement.vector(sample.ankle), placement.vector(sample.toes));
-        let can_lock = has_locks & (progress.is_fresh | LaneMask::load(simd, &former.has_ground));
+        let can_lock = has_locks & (progress.is_reset | LaneMask::load(simd, &former.has_ground));
         let (Vector { x: length, y: ankle_height, .. }, _) =
             gather!(simd, |lane| input.metrics[lane].measures[number]);
         let (leg, reach) =
-            (placement.vector(sample.root) - ankle, (length * scale).times(STRAIGHTEST));
+            (placement.vector(sample.root) - ankle, (length * scale).times(MAX_EXTENSION));
         let reach_squared = leg.dot(leg).max(reach * reach);
         let animated = AnimatedFoot {
             ankle: ankle.reject_from(up),
@@ -187,12 +187,12 @@ impl ProbePass {
         };
 
         // By the time that the toes get there, a lock has let go.
-        let points = [ankle + offset, toes + offset, placement.vector(sample.toes_to_come)];
+        let points = [ankle + offset, toes + offset, placement.vector(sample.future_toes)];
         let instances = Lanes::load(simd, cast_ref(&input.instances));
-        let places = input.counts.places(number);
-        each!(i in 0..3 => (placement.origin + points[i]).scatter(instances, #[inline(always)] |lane, question| {
-            if let Some(place) = places[lane] {
-                probes[place][i] = Probe::new(question);
+        let probe_indices = input.counts.probe_indices(number);
+        each!(i in 0..3 => (placement.origin + points[i]).scatter(instances, #[inline(always)] |lane, query| {
+            if let Some(index) = probe_indices[lane] {
+                probes[index][i] = Probe::new(query);
             }
         }));
     }
@@ -204,7 +204,7 @@ impl PitchInput {
         let (forward, _) = gather!(simd, |lane| input.metrics[lane].forward);
         let (pivot, _) = gather!(simd, |lane| input.metrics[lane].pivot);
         self.axis = bodies.placement.vector(forward).cross(bodies.up).unit().rows();
-        for number in 0..input.counts.most() {
+        for number in 0..input.counts.max() {
             let root = FootSamples::gather(simd, &input.samples, number).root;
             let (Vector { z: leverage, .. }, _) =
                 gather!(simd, |lane| input.metrics[lane].measures[number]);
@@ -250,7 +250,7 @@ impl FootCounts {
     }
 
     #[inline(always)]
-    pub(super) fn most(self) -> usize {
+    pub(super) fn max(self) -> usize {
         self.0.into_iter().fold(0, u8::max).into()
     }
 
@@ -263,13 +263,13 @@ impl FootCounts {
 
     /// For each lane that has a `foot` of that number, its place among all the feet of the batch.
     #[inline(always)]
-    pub(super) fn places(self, foot: usize) -> [Option<usize>; BATCH] {
-        let (mut places, mut first) = ([None; BATCH], 0);
-        for (place, count) in places.iter_mut().zip(self.0) {
-            *place = (foot < count.into()).then_some(first + foot);
+    pub(super) fn probe_indices(self, foot: usize) -> [Option<usize>; BATCH] {
+        let (mut probe_indices, mut first) = ([None; BATCH], 0);
+        for (index, count) in probe_indices.iter_mut().zip(self.0) {
+            *index = (foot < count.into()).then_some(first + foot);
             first += usize::from(count);
         }
-        places
+        probe_indices
     }
 }
 
@@ -331,7 +331,7 @@ const MAX_HOVER: f32 = 0.08;
 pub(super) struct FootSamples<S: Simd> {
     pub ankle: Vectors<S>,
     pub toes: Vectors<S>,
-    pub toes_to_come: Vectors<S>,
+    pub future_toes: Vectors<S>,
     pub root: Vectors<S>,
     pub is_down: LaneMask<S>,
     pub is_on_toes: LaneMask<S>,
@@ -346,7 +346,7 @@ impl<S: Simd> FootSamples<S> {
     pub fn gather(simd: S, samples: &[[FootSample; MAX_LEGS]; BATCH], foot: usize) -> Self {
         let (ankle, contact) = gather!(simd, |lane| samples[lane][foot].ankle);
         let (toes, flight) = gather!(simd, |lane| samples[lane][foot].toes);
-        let (toes_to_come, clearance) = gather!(simd, |lane| samples[lane][foot].toes_to_come);
+        let (future_toes, clearance) = gather!(simd, |lane| samples[lane][foot].future_toes);
         let (root, heel_lift) = gather!(simd, |lane| samples[lane][foot].root);
         // An idle's feet are always down, and a slow walk that is blended with one must still lift
         // them. But where it hardly does, they would shuffle.
@@ -355,10 +355,10 @@ impl<S: Simd> FootSamples<S> {
         Self {
             ankle,
             toes,
-            toes_to_come,
+            future_toes,
             root,
             is_down,
-            is_on_toes: heel_lift.gt(-TOES_UP),
+            is_on_toes: heel_lift.gt(-TOE_MARGIN),
             heel_lift: heel_lift.max(heel_lift.zero()).or_zero(is_down),
             hover: flight.clamp(0.0, MAX_HOVER),
         }

@@ -12,10 +12,10 @@ use crate::pose::solve::Quat;
 use crate::support::math::Real;
 
 /// In legs, the most that a foot or the hips lag under their ground, however fast it rises.
-pub(super) const LONGEST_LAG: f32 = 0.22;
+pub(super) const MAX_LAG: f32 = 0.22;
 
 /// How many times a batch of people pauses to ask for the next batch's memory.
-pub(crate) const PAUSES: usize = 4;
+pub(crate) const PREFETCH_PARTS: usize = 4;
 
 /// A batch, with the host's answers.
 pub(crate) struct ProbeResults<'a> {
@@ -30,7 +30,7 @@ pub(super) struct Bodies<S: Simd> {
     /// The origin's coordinate along `up`, in two parts.
     pub altitude: [Lanes<S>; 2],
     pub leg_length: Lanes<S>,
-    pub is_fresh: LaneMask<S>,
+    pub is_reset: LaneMask<S>,
     pub moved: Vectors<S>,
     pub rise: Lanes<S>,
     pub speed: Lanes<S>,
@@ -45,21 +45,21 @@ impl FootIkState {
         ProbeResults { counts, pass, probes }: ProbeResults<'_>,
         tick: &Tick,
         offsets: &mut BatchOffsets,
-        pause: impl Fn(usize),
+        prefetch: impl Fn(usize),
     ) {
         let (bodies, zero) = (Bodies::load(simd, pass, tick), Lanes::splat(simd, 0.0));
         let unanswered = FootProbes::default();
         let mut constraints = HipConstraints::new(simd, counts);
-        for number in 0..counts.most() {
-            let (probed, places) = (&pass.feet[number], counts.places(number));
-            let probes = each!(lane in 0..BATCH => match places[lane] {
-                Some(place) => &probes[place],
+        for number in 0..counts.max() {
+            let (probed, probe_indices) = (&pass.feet[number], counts.probe_indices(number));
+            let probes = each!(lane in 0..BATCH => match probe_indices[lane] {
+                Some(index) => &probes[index],
                 None => &unanswered,
             });
-            pause(2 * number % PAUSES);
+            prefetch(2 * number % PREFETCH_PARTS);
             let ground =
                 GroundContact::under(simd, probes, Lanes::load(simd, &probed.heel_lift), &bodies);
-            pause(2 * number % PAUSES + 1);
+            prefetch(2 * number % PREFETCH_PARTS + 1);
             let adjustment = self.feet[number].follow(simd, probed, &ground, &bodies, tick);
             constraints.set(number, &adjustment, &ground, &bodies);
 
@@ -69,7 +69,7 @@ impl FootIkState {
             axis.scatter(w, |lane, it| offsets[lane].tilt = it);
         }
 
-        if let Some(trunk) = pass.trunk.as_deref().filter(|_| can_pitch(counts.most())) {
+        if let Some(trunk) = pass.trunk.as_deref().filter(|_| can_pitch(counts.max())) {
             let Quat { axis, w } = self.body.pitch(simd, trunk, &mut constraints, &bodies, tick);
             axis.scatter(w, |lane, it| offsets.pitches[lane] = it);
         }
@@ -82,7 +82,7 @@ impl FootIkState {
         (bodies.up * height).scatter(is_settled.number(), |lane, it| offsets.hips[lane].value = it);
         (bodies.up * rate).scatter(zero, |lane, it| offsets.hips[lane].rate = it);
         for lane in (!is_settled).lanes() {
-            self.forget(lane, offsets);
+            self.reset(lane, offsets);
         }
     }
 }
@@ -96,7 +96,7 @@ impl<S: Simd> Bodies<S> {
             up,
             altitude: each!(i in 0..2 => Vectors::load(simd, &pass.origin[i]).dot(up)),
             leg_length,
-            is_fresh: LaneMask::load(simd, &pass.is_fresh),
+            is_reset: LaneMask::load(simd, &pass.is_reset),
             rise: moved.dot(up),
             moved,
             speed: moved.length().times(tick.per_second),
@@ -105,15 +105,15 @@ impl<S: Simd> Bodies<S> {
 }
 
 /// Feet and bodies tilt no further than this slope, which is 40°.
-pub(super) const STEEPEST: f32 = 0.84;
+pub(super) const MAX_SLOPE: f32 = 0.84;
 
 /// In legs from the placement: how far off the ground under a foot can be, and the ground that a
 /// runner's foot is coming to.
-const IN_REACH: f32 = 1.0;
-const IN_SIGHT: f32 = 2.0;
+const MAX_GROUND_DISTANCE: f32 = 1.0;
+const MAX_FUTURE_DISTANCE: f32 = 2.0;
 
 /// In legs, the most of a step to come that is heeded.
-const HEEDED: f32 = 0.6;
+const MAX_FUTURE_STEP: f32 = 0.6;
 
 /// Heights are as they would be under the ankle. They and the slope are zero with no ground.
 pub(super) struct GroundContact<S: Simd> {
@@ -123,7 +123,7 @@ pub(super) struct GroundContact<S: Simd> {
     pub position: Vectors<S>,
     pub height: Lanes<S>,
     /// On an even slope, or with no ground where the toes are about to be, it is the same.
-    pub height_to_come: Lanes<S>,
+    pub future_height: Lanes<S>,
     pub slope: Vectors<S>,
 }
 
@@ -144,31 +144,31 @@ impl<S: Simd> GroundContact<S> {
         bodies: &Bodies<S>,
     ) -> Self {
         let sign = bodies.up.x + bodies.up.y + bodies.up.z;
-        let [heel, toes, to_come] = each!(i in 0..3 => {
-            let (position, _) = gather!(simd, |lane| probes[lane][i].question);
+        let [heel, toes, future] = each!(i in 0..3 => {
+            let (position, _) = gather!(simd, |lane| probes[lane][i].query);
             let (normal, coordinate) = gather!(simd, |lane| probes[lane][i].ground);
             let height = coordinate * sign - bodies.altitude[0] - bodies.altitude[1];
-            let furthest = bodies.leg_length.times([IN_REACH, IN_REACH, IN_SIGHT][i]);
+            let furthest = bodies.leg_length.times([MAX_GROUND_DISTANCE, MAX_GROUND_DISTANCE, MAX_FUTURE_DISTANCE][i]);
             let is_found = normal.dot(bodies.up).gt(0.0) & height.abs().le(furthest);
             Ground { is_found, position, height, normal }
         });
         let has_ground = heel.is_found | toes.is_found;
         let slope = slope(heel.is_found.select_vector(heel.normal, toes.normal), bodies.up);
-        let [by_toes, to_come_height] = each!(i in 0..2 => {
-            let ground = [&toes, &to_come][i];
+        let [by_toes, future_height] = each!(i in 0..2 => {
+            let ground = [&toes, &future][i];
             ground.height - slope.dot(ground.position - heel.position)
         });
 
         // Toes on a higher step bear the foot. Those over a lower one sink as the heel comes up.
         let by_both = by_toes.max(heel.height - heel_lift);
         let height = toes.is_found.select(heel.is_found.select(by_both, by_toes), heel.height);
-        let most = bodies.leg_length.times(HEEDED);
-        let heeded = to_come_height.min(most + height.max(most.zero())).max(-most);
+        let limit = bodies.leg_length.times(MAX_FUTURE_STEP);
+        let limited = future_height.min(limit + height.max(limit.zero())).max(-limit);
         Self {
             has_ground,
             position: heel.position,
             height: height.or_zero(has_ground),
-            height_to_come: to_come.is_found.select(heeded, height).or_zero(has_ground),
+            future_height: future.is_found.select(limited, height).or_zero(has_ground),
             slope: slope.or_zero(has_ground),
         }
     }
@@ -181,12 +181,12 @@ fn slope<S: Simd>(normal: Vectors<S>, up: Vectors<S>) -> Vectors<S> {
     let largest = lean.x.abs().max(lean.y.abs()).max(lean.z.abs());
     let divisor = -upright.max(largest.times(0.1));
     let uphill = Vectors { x: lean.x / divisor, y: lean.y / divisor, z: lean.z / divisor };
-    uphill.clamp_length_max(upright.constant(STEEPEST))
+    uphill.clamp_length_max(upright.constant(MAX_SLOPE))
 }
 
 /// A foot is drawn no harder by ground that is further above it, or its knee would snap: so many
 /// legs, and as far as the body goes in so many seconds.
-const LONGEST_LEAD: f32 = 0.12;
+const MAX_LEAD: f32 = 0.12;
 const LEAD_SECONDS: f32 = 0.08;
 
 /// How a settled foot differs from its animation.
@@ -211,23 +211,23 @@ impl Foot {
         bodies: &Bodies<S>,
         tick: &Tick,
     ) -> FootAdjustment<S> {
-        let &Bodies { up, is_fresh, leg_length, .. } = bodies;
+        let &Bodies { up, is_reset, leg_length, .. } = bodies;
         let former_slope = Vectors::load(simd, &self.slope);
         // A spring would lag an even slope, so it is left only what the slope does not account for.
         let climb = former_slope
             .dot(ground.position - Vectors::load(simd, &self.position))
-            .or_zero(ground.has_ground & !is_fresh);
+            .or_zero(ground.has_ground & !is_reset);
         let height = self.height_over(simd, probed, climb, ground, bodies, tick);
         let tilted = former_slope
             .add_scaled(ground.slope - former_slope, leg_length.constant(tick.settling));
-        let slope = is_fresh.select_vector(ground.slope, tilted).flushed();
+        let slope = is_reset.select_vector(ground.slope, tilted).flushed();
 
         // A fast walk has some of a run in it, whose flight would hold a planted foot off the floor.
         let is_planted = ground.has_ground & !LaneMask::load(simd, &probed.is_swinging);
         let (hover, former_press) =
             (Lanes::load(simd, &probed.hover), Lanes::load(simd, &self.press));
         let press = former_press + (hover.or_zero(is_planted) - former_press).times(tick.settling);
-        let press = is_fresh.select(hover.or_zero(is_planted), press.min(hover)).flushed();
+        let press = is_reset.select(hover.or_zero(is_planted), press.min(hover)).flushed();
 
         // On a slope, the ankle of a flat foot is further above the ground under it.
         let one = leg_length.constant(1.0);
@@ -237,11 +237,11 @@ impl Foot {
             + probed.lock.lift(simd) * leg_length;
         let shift = Vectors::load(simd, &probed.shift);
         let rate = ((shift - Vectors::load(simd, &self.shift)) * one.times(tick.per_second))
-            .or_zero(!is_fresh);
+            .or_zero(!is_reset);
 
         *self = Self {
             // A fresh foot was locked before anyone knew whether it has ground.
-            lock: probed.lock.or_zero(simd, ground.has_ground | !is_fresh),
+            lock: probed.lock.released_unless(simd, ground.has_ground | !is_reset),
             shift: probed.shift,
             position: ground.position.rows(),
             press: press.row(),
@@ -264,20 +264,20 @@ impl Foot {
         simd: S,
         probed: &ProbedFoot,
         climb: Lanes<S>,
-        &GroundContact { has_ground, height, height_to_come, .. }: &GroundContact<S>,
+        &GroundContact { has_ground, height, future_height, .. }: &GroundContact<S>,
         bodies: &Bodies<S>,
         tick: &Tick,
     ) -> Spring<S> {
         let former =
             Spring::load(simd, &self.height).rebased(bodies.rise.or_zero(has_ground) - climb);
         let wanted =
-            LaneMask::load(simd, &probed.is_swinging).select(height.max(height_to_come), height);
-        let primary = bodies.leg_length.times(LONGEST_LEAD) + bodies.speed.times(LEAD_SECONDS);
-        let lowest = height - bodies.leg_length.times(LONGEST_LAG);
+            LaneMask::load(simd, &probed.is_swinging).select(height.max(future_height), height);
+        let lead = bodies.leg_length.times(MAX_LEAD) + bodies.speed.times(LEAD_SECONDS);
+        let lowest = height - bodies.leg_length.times(MAX_LAG);
         former
-            .towards(wanted.min(former.value + primary), tick.foot)
-            .max(has_ground.select(lowest, lowest.constant(f32::NEG_INFINITY)))
-            .starting_at(wanted, bodies.is_fresh)
+            .towards(wanted.min(former.value + lead), tick.foot)
+            .with_min(has_ground.select(lowest, lowest.constant(f32::NEG_INFINITY)))
+            .starting_at(wanted, bodies.is_reset)
     }
 }
 
@@ -327,7 +327,7 @@ impl<S: Simd> HipConstraints<S> {
         self.grounded = self.grounded + has_ground.number();
         self.climb = self.climb + ground.slope.dot(bodies.moved).or_zero(has_ground);
         // Going down, the hips must be on their way before the foot is.
-        let floor = height.min(ground.height_to_come);
+        let floor = height.min(ground.future_height);
         self.feet[foot] = HipConstraint { height, floor, raise, ..self.feet[foot] };
     }
 }
@@ -344,16 +344,16 @@ impl Body {
         tick: &Tick,
     ) -> Quat<Lanes<S>> {
         let (counts, one) = (constraints.counts, Lanes::splat(simd, 1.0));
-        let feet = &mut constraints.feet[..counts.most()];
-        let mut cursor = one.zero();
+        let feet = &mut constraints.feet[..counts.max()];
+        let mut fitted_slope = one.zero();
         for (number, foot) in feet.iter().enumerate() {
-            let share = foot.height * Lanes::load(simd, &trunk.leverages[number]);
-            cursor = cursor + share.or_zero(counts.have(simd, number));
+            let term = foot.height * Lanes::load(simd, &trunk.leverages[number]);
+            fitted_slope = fitted_slope + term.or_zero(counts.have(simd, number));
         }
-        let wanted = cursor.clamp(-STEEPEST, STEEPEST);
+        let wanted = fitted_slope.clamp(-MAX_SLOPE, MAX_SLOPE);
         let slope = Spring::load(simd, &self.slope)
             .towards(wanted, tick.pitch)
-            .starting_at(wanted, bodies.is_fresh);
+            .starting_at(wanted, bodies.is_reset);
         self.slope = slope.rows();
 
         let axis = Vectors::load(simd, &trunk.axis) * slope.value;
@@ -379,7 +379,7 @@ impl Body {
         let (up, unlimited) = (bodies.up, Lanes::splat(simd, f32::INFINITY));
         let (mut lowest, mut highest_in_reach, mut poison) =
             (unlimited, unlimited, unlimited.zero());
-        for (number, constraint) in constraints.feet[..constraints.counts.most()].iter().enumerate()
+        for (number, constraint) in constraints.feet[..constraints.counts.max()].iter().enumerate()
         {
             let (foot, exists) = (&pass.feet[number], constraints.counts.have(simd, number));
             let to_root = Vectors::load(simd, &foot.to_root) + constraint.swing;
@@ -397,8 +397,8 @@ impl Body {
         let hips = Spring::load(simd, &self.hips)
             .rebased(bodies.rise.or_zero(constraints.grounded.gt(0.0)) - climb)
             .towards(lowest, tick.hips)
-            .starting_at(lowest, bodies.is_fresh)
-            .max(lowest - bodies.leg_length.times(LONGEST_LAG));
+            .starting_at(lowest, bodies.is_reset)
+            .with_min(lowest - bodies.leg_length.times(MAX_LAG));
         self.hips = hips.rows();
         (
             hips.value.min(highest_in_reach).max(-bodies.leg_length) + poison,

@@ -56,7 +56,7 @@ impl FootIkState {
     }
 
     /// Has a lane start afresh.
-    pub fn forget(&mut self, lane: usize, offsets: &mut BatchOffsets) {
+    pub fn reset(&mut self, lane: usize, offsets: &mut BatchOffsets) {
         self.numbers_of(lane).chain(offsets.numbers_of(lane)).for_each(|number| *number = 0.0);
     }
 
@@ -73,19 +73,19 @@ fn rows<T: Pod>(nothing_but_rows: &mut T) -> &mut [Row] {
 
 /// In legs: how far a held foot gets from its animation before it steps, how far it will wait for
 /// another foot's step to end, and the most that it is ever off.
-const STRAY: f32 = 0.22;
-const LONGEST_WAIT: f32 = 0.35;
-const FURTHEST: f32 = 0.5;
+const STEP_DISTANCE: f32 = 0.22;
+const WAITING_DISTANCE: f32 = 0.35;
+const MAX_OFFSET: f32 = 0.5;
 
 /// A held foot also steps once its leg would have to be this much longer than its reach, since the
 /// hips would sink to make that up.
-const STRETCH: f32 = 1.02;
+const MAX_STRETCH: f32 = 1.02;
 
 /// In legs, how high a step is.
 const STEP_HEIGHT: f32 = 0.06;
 
 /// The seconds in which a foot that is let go catches up with its animation.
-const CATCHING_UP: f32 = 0.3;
+const RELEASE_TIME: f32 = 0.3;
 
 /// The states of a lock. A foot that is let go is `STEPPING` if the lock lifts it, and `FREE` if the
 /// animation does. One that is held rolls from heel to toes, so it is held by whichever bears the weight.
@@ -119,7 +119,7 @@ pub(super) struct AnimatedFoot<S: Simd> {
 /// What has happened to the body since the last tick.
 pub(super) struct BodyMotion<S: Simd> {
     pub seconds: f32,
-    pub is_fresh: LaneMask<S>,
+    pub is_reset: LaneMask<S>,
     pub moved: Vectors<S>,
     pub leg_length: Lanes<S>,
     pub another_is_stepping: LaneMask<S>,
@@ -133,7 +133,7 @@ impl Lock {
 
     /// The same where it `may_hold`, and elsewhere a foot that goes with its animation.
     #[inline(always)]
-    pub fn or_zero<S: Simd>(&self, simd: S, may_hold: LaneMask<S>) -> Self {
+    pub fn released_unless<S: Simd>(&self, simd: S, may_hold: LaneMask<S>) -> Self {
         Self {
             state: Lanes::load(simd, &self.state).or_zero(may_hold).row(),
             point: Vectors::load(simd, &self.point).or_zero(may_hold).rows(),
@@ -158,22 +158,23 @@ impl Lock {
         body: &BodyMotion<S>,
     ) -> (Self, Vectors<S>) {
         let one = Lanes::splat(simd, 1.0);
-        let state = Lanes::load(simd, &self.state).or_zero(!body.is_fresh);
-        let point = Vectors::load(simd, &self.point).or_zero(!body.is_fresh);
+        let state = Lanes::load(simd, &self.state).or_zero(!body.is_reset);
+        let point = Vectors::load(simd, &self.point).or_zero(!body.is_reset);
         let was_held = state.gt(STEPPING);
 
-        let strayed = point - body.moved - animated.ground(state.is(HELD_BY_TOES));
-        let patience = body.another_is_stepping.select(one.times(LONGEST_WAIT), one.times(STRAY));
-        let stretched = animated.leg - strayed;
+        let drift = point - body.moved - animated.contact_point(state.is(HELD_BY_TOES));
+        let max_drift =
+            body.another_is_stepping.select(one.times(WAITING_DISTANCE), one.times(STEP_DISTANCE));
+        let stretched = animated.leg - drift;
         let is_in_reach =
-            stretched.dot(stretched).le(animated.reach_squared.times(STRETCH * STRETCH));
-        let holds_on = strayed.length().le(body.leg_length * patience)
+            stretched.dot(stretched).le(animated.reach_squared.times(MAX_STRETCH * MAX_STRETCH));
+        let holds_on = drift.length().le(body.leg_length * max_drift)
             & (is_in_reach | body.another_is_stepping);
 
-        let later = Lanes::load(simd, &self.progress) + one.times(body.seconds / CATCHING_UP);
-        let progress = later.min(one).or_zero(!(was_held | body.is_fresh));
+        let later = Lanes::load(simd, &self.progress) + one.times(body.seconds / RELEASE_TIME);
+        let progress = later.min(one).or_zero(!(was_held | body.is_reset));
         let from = was_held
-            .select_vector(strayed.clamp_length_max(body.leg_length.times(FURTHEST)), point);
+            .select_vector(drift.clamp_length_max(body.leg_length.times(MAX_OFFSET)), point);
         let offset = from * (one - eased(progress));
 
         let starts_a_step = was_held & animated.is_down & !holds_on;
@@ -184,7 +185,7 @@ impl Lock {
         let lock = Self {
             state: is_held.select(if_held, if_not).row(),
             point: is_held
-                .select_vector(animated.ground(animated.is_on_toes) + offset, from)
+                .select_vector(animated.contact_point(animated.is_on_toes) + offset, from)
                 .rows(),
             progress: progress.row(),
         };
@@ -218,7 +219,7 @@ impl Lock {
 
 impl<S: Simd> AnimatedFoot<S> {
     #[inline(always)]
-    fn ground(&self, is_on_toes: LaneMask<S>) -> Vectors<S> {
+    fn contact_point(&self, is_on_toes: LaneMask<S>) -> Vectors<S> {
         is_on_toes.select_vector(self.toes, self.ankle)
     }
 }
@@ -264,15 +265,15 @@ impl<S: Simd> Spring<S> {
         Self { value: self.value + rate.times(pull.seconds), rate }
     }
 
-    /// It is at rest on `value` where it `is_fresh`.
+    /// It is at rest on `value` where it `is_reset`.
     #[inline(always)]
-    pub fn starting_at(self, value: Lanes<S>, is_fresh: LaneMask<S>) -> Self {
-        Self { value: is_fresh.select(value, self.value), rate: self.rate.or_zero(!is_fresh) }
+    pub fn starting_at(self, value: Lanes<S>, is_reset: LaneMask<S>) -> Self {
+        Self { value: is_reset.select(value, self.value), rate: self.rate.or_zero(!is_reset) }
     }
 
     #[inline(always)]
-    pub fn max(self, least: Lanes<S>) -> Self {
-        Self { value: self.value.max(least), ..self }
+    pub fn with_min(self, min: Lanes<S>) -> Self {
+        Self { value: self.value.max(min), ..self }
     }
 
     /// The same, measured from an origin that is `rise` higher.
@@ -288,13 +289,13 @@ const HIPS_FREQUENCY: f32 = 16.0;
 const PITCH_FREQUENCY: f32 = 8.0;
 
 /// The seconds in which a foot goes most of the way to lying on the ground.
-const SETTLING: f32 = 0.05;
+const SETTLE_TIME: f32 = 0.05;
 
 /// Rates are taken over at least so many seconds, or a sliver of a tick would make them huge.
-const SHORTEST_TICK: f32 = 1.0 / 240.0;
+const MIN_TICK: f32 = 1.0 / 240.0;
 
 /// After so many seconds, feet start afresh.
-const LONGEST_TICK: f64 = 0.5;
+const MAX_TICK: f64 = 0.5;
 
 pub(crate) struct Tick {
     pub(super) seconds: f32,
@@ -311,16 +312,16 @@ pub(crate) struct Tick {
 
 impl Tick {
     pub fn new(seconds: f64) -> Self {
-        let is_a_jump = !(0.0..=LONGEST_TICK).contains(&seconds);
+        let is_a_jump = !(0.0..=MAX_TICK).contains(&seconds);
         let seconds = if is_a_jump { 0.0 } else { seconds as f32 };
         Self {
             seconds,
-            per_second: if seconds > 0.0 { seconds.max(SHORTEST_TICK).recip() } else { 0.0 },
+            per_second: if seconds > 0.0 { seconds.max(MIN_TICK).recip() } else { 0.0 },
             is_a_jump,
             foot: SpringStep::new(FOOT_FREQUENCY, seconds),
             hips: SpringStep::new(HIPS_FREQUENCY, seconds),
             pitch: SpringStep::new(PITCH_FREQUENCY, seconds),
-            settling: seconds / (seconds + SETTLING),
+            settling: seconds / (seconds + SETTLE_TIME),
         }
     }
 }

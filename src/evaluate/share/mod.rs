@@ -23,7 +23,7 @@ use riders::Riders;
 
 const INSTANCES_PER_JOB: usize = 2048;
 /// More would even out the threads' loads, but each batch finds most of the poses again.
-const BATCHES_PER_THREAD: usize = 4;
+const CHUNKS_PER_THREAD: usize = 4;
 
 #[derive(Debug, Default)]
 pub(super) struct Sharing {
@@ -32,10 +32,10 @@ pub(super) struct Sharing {
     /// They are everyone, and so can be searched.
     is_by_index: bool,
     /// Otherwise each slot's place in `wanted`. It counts only if that agrees, so it is never cleared.
-    places: Vec<u32>,
-    batches: Vec<ViewChunk>,
+    positions: Vec<u32>,
+    view_chunks: Vec<ViewChunk>,
     /// A batch has two to this power of the wanted.
-    batch_bits: u32,
+    chunk_bits: u32,
     /// Each distinct pose's example, and its level of detail.
     pub representatives: Vec<(Index, usize)>,
     representative_of: FxHashMap<PoseKey, Index>,
@@ -46,24 +46,24 @@ impl Sharing {
         self.list(gatherer.crowd, view)?;
         let jobs = self.wanted.len() / INSTANCES_PER_JOB;
         let threads = parallel::threads_for(jobs);
-        let count = if threads > 1 { jobs.min(threads * BATCHES_PER_THREAD) } else { 1 };
-        let batch_len = self.wanted.len().div_ceil(count).next_power_of_two();
-        self.batch_bits = batch_len.ilog2();
+        let count = if threads > 1 { jobs.min(threads * CHUNKS_PER_THREAD) } else { 1 };
+        let chunk_len = self.wanted.len().div_ceil(count).next_power_of_two();
+        self.chunk_bits = chunk_len.ilog2();
 
-        let count = self.batch_count();
-        if self.batches.len() < count {
-            self.batches.resize_with(count, ViewChunk::default);
+        let count = self.chunk_count();
+        if self.view_chunks.len() < count {
+            self.view_chunks.resize_with(count, ViewChunk::default);
         }
-        parallel::for_each_task(&mut self.batches[..count], |number, batch| {
-            let members = self.wanted.chunks(batch_len).nth(number).unwrap_or_default();
-            batch.search(members, view, gatherer);
+        parallel::for_each_task(&mut self.view_chunks[..count], |number, chunk| {
+            let members = self.wanted.chunks(chunk_len).nth(number).unwrap_or_default();
+            chunk.search(members, view, gatherer);
         });
         self.merge();
         Ok(())
     }
 
-    fn batch_count(&self) -> usize {
-        self.wanted.len().div_ceil(1 << self.batch_bits)
+    fn chunk_count(&self) -> usize {
+        self.wanted.len().div_ceil(1 << self.chunk_bits)
     }
 
     fn list(&mut self, crowd: &Crowd, view: &View<'_>) -> Result<()> {
@@ -73,11 +73,11 @@ impl Sharing {
             crowd.registry.list_indices(&mut self.wanted);
             return Ok(());
         };
-        grow(&mut self.places, crowd.index_bound());
+        grow(&mut self.positions, crowd.index_bound());
         for &instance in subset {
             let index = crowd.registry.resolve(instance)?;
-            if self.place_of(index).is_none() {
-                self.places[index] = self.wanted.len() as u32;
+            if self.position_of(index).is_none() {
+                self.positions[index] = self.wanted.len() as u32;
                 self.wanted.push(index);
             }
         }
@@ -87,63 +87,64 @@ impl Sharing {
     fn merge(&mut self) {
         self.representatives.clear();
         self.representative_of.clear();
-        let count = self.batch_count();
-        for found in self.batches[..count].iter_mut().flat_map(|batch| &mut batch.found) {
-            let own = found.representative;
-            if found.key.can_be_shared() {
-                found.representative = *self.representative_of.entry(found.key).or_insert(own);
+        let count = self.chunk_count();
+        for unique in self.view_chunks[..count].iter_mut().flat_map(|chunk| &mut chunk.unique_poses)
+        {
+            let own = unique.representative;
+            if unique.key.can_be_shared() {
+                unique.representative = *self.representative_of.entry(unique.key).or_insert(own);
             }
-            if found.representative == own {
-                self.representatives.push((own, found.key.level()));
+            if unique.representative == own {
+                self.representatives.push((own, unique.key.lod()));
             }
         }
     }
 
     /// Notes where the examples' palettes went.
-    pub fn follow(&mut self, plan: &Plan) {
-        let count = self.batch_count();
-        for batch in &mut self.batches[..count] {
-            batch.follow(plan);
+    pub fn record_starts(&mut self, plan: &Plan) {
+        let count = self.chunk_count();
+        for chunk in &mut self.view_chunks[..count] {
+            chunk.record_starts(plan);
         }
     }
 
     /// An instance's place in the view.
     #[inline(always)]
-    pub fn place_of(&self, index: Index) -> Option<usize> {
+    pub fn position_of(&self, index: Index) -> Option<usize> {
         if self.is_by_index {
             return self.wanted.binary_search(&index).ok();
         }
-        let place = self.places[index] as usize;
-        (self.wanted.get(place) == Some(&index)).then_some(place)
+        let position = self.positions[index] as usize;
+        (self.wanted.get(position) == Some(&index)).then_some(position)
     }
 
     #[inline(always)]
-    fn batch_of(&self, place: usize) -> (&ViewChunk, usize) {
-        (&self.batches[place >> self.batch_bits], place & ((1 << self.batch_bits) - 1))
+    fn chunk_of(&self, position: usize) -> (&ViewChunk, usize) {
+        (&self.view_chunks[position >> self.chunk_bits], position & ((1 << self.chunk_bits) - 1))
     }
 
     /// The example whose pose the instance at `place` has.
-    pub fn representative(&self, place: usize) -> Index {
-        let (batch, within) = self.batch_of(place);
-        batch.representative(within)
+    pub fn representative(&self, position: usize) -> Index {
+        let (chunk, within) = self.chunk_of(position);
+        chunk.representative(within)
     }
 
     #[inline(always)]
-    pub fn palette_start(&self, place: usize) -> usize {
-        let (batch, within) = self.batch_of(place);
-        batch.palette_start(within)
+    pub fn palette_start(&self, position: usize) -> usize {
+        let (chunk, within) = self.chunk_of(position);
+        chunk.palette_start(within)
     }
 
-    pub fn lod(&self, place: usize) -> usize {
-        let (batch, within) = self.batch_of(place);
-        batch.found[batch.poses[within] as usize].key.level()
+    pub fn lod(&self, position: usize) -> usize {
+        let (chunk, within) = self.chunk_of(position);
+        chunk.unique_poses[chunk.poses[within] as usize].key.lod()
     }
 
     /// Where the rider at `place` is in the world.
     #[inline(always)]
-    pub fn rider_placement(&self, place: usize) -> Affine {
-        let (batch, within) = self.batch_of(place);
-        batch.rider_placements[within]
+    pub fn rider_placement(&self, position: usize) -> Affine {
+        let (chunk, within) = self.chunk_of(position);
+        chunk.rider_placements[within]
     }
 }
 
@@ -164,8 +165,8 @@ impl PoseKey {
         self.mix.is_some()
     }
 
-    pub fn level(&self) -> usize {
-        self.skeleton.level()
+    pub fn lod(&self) -> usize {
+        self.skeleton.lod()
     }
 }
 
@@ -178,11 +179,11 @@ pub(super) struct UniquePose {
 
 #[derive(Debug, Default)]
 pub(super) struct ViewChunk {
-    pub found: Vec<UniquePose>,
+    pub unique_poses: Vec<UniquePose>,
     /// For each that was found.
     palette_starts: Vec<usize>,
     number_of: FxHashMap<PoseKey, u32>,
-    /// For each member, its pose's place in `found`.
+    /// For each member, its pose's place in `unique_poses`.
     poses: Vec<u32>,
     /// For each member as far as the last rider. Only the riders' mean anything.
     pub rider_placements: Vec<Affine>,
@@ -191,9 +192,9 @@ pub(super) struct ViewChunk {
 
 impl ViewChunk {
     pub fn search(&mut self, members: &[Index], view: &View<'_>, gatherer: Gatherer<'_>) {
-        self.found.clear();
+        self.unique_poses.clear();
         self.number_of.clear();
-        self.riders.forget();
+        self.riders.clear();
         self.poses.clear();
         self.poses.reserve(members.len());
         let mut keys = [PoseKey::default(); STRIP];
@@ -207,10 +208,10 @@ impl ViewChunk {
     }
 
     fn place_riders(&mut self, strip: &[Index], view: &View<'_>, gatherer: Gatherer<'_>) {
-        for (place, &member) in (self.poses.len()..).zip(strip) {
+        for (position, &member) in (self.poses.len()..).zip(strip) {
             if gatherer.crowd.mounts.host_of(member).is_some() {
-                grow(&mut self.rider_placements, place + 1);
-                self.rider_placements[place] = self.riders.place(member, view, gatherer);
+                grow(&mut self.rider_placements, position + 1);
+                self.rider_placements[position] = self.riders.placement_of(member, view, gatherer);
             }
         }
     }
@@ -226,22 +227,22 @@ impl ViewChunk {
 
     #[inline(never)]
     fn add(&mut self, representative: Index, &key: &PoseKey) -> u32 {
-        let number = self.found.len() as u32;
+        let number = self.unique_poses.len() as u32;
         if key.can_be_shared() {
             self.number_of.insert(key, number);
         }
-        self.found.push(UniquePose { representative, key });
+        self.unique_poses.push(UniquePose { representative, key });
         number
     }
 
-    pub fn follow(&mut self, plan: &Plan) {
+    pub fn record_starts(&mut self, plan: &Plan) {
         self.palette_starts.clear();
         self.palette_starts
-            .extend(self.found.iter().map(|it| plan.palette_range(it.representative).start));
+            .extend(self.unique_poses.iter().map(|it| plan.palette_range(it.representative).start));
     }
 
     pub fn representative(&self, member: usize) -> Index {
-        self.found[self.poses[member] as usize].representative
+        self.unique_poses[self.poses[member] as usize].representative
     }
 
     #[inline(always)]
@@ -254,12 +255,12 @@ impl ViewChunk {
 #[inline(never)]
 fn make_keys(members: &[Index], view: &View<'_>, gatherer: Gatherer<'_>, keys: &mut [PoseKey]) {
     let crowd = gatherer.crowd;
-    for (place, (&member, key)) in members.iter().zip(keys).enumerate() {
-        if let Some(&upcoming) = members.get(place + LOOK_AHEAD) {
+    for (position, (&member, key)) in members.iter().zip(keys).enumerate() {
+        if let Some(&upcoming) = members.get(position + LOOK_AHEAD) {
             crowd.prefetch_playback(upcoming);
         }
-        let level = view.level_of(crowd, member, || crowd.registry.baked(member).lods.len());
-        let skeleton = crowd.registry.rigs().skeleton(crowd.registry.rig_id(member), level);
-        *key = PoseKey { skeleton, mix: gatherer.rounded_mix(member, level) };
+        let lod = view.lod_of(crowd, member, || crowd.registry.baked(member).lods.len());
+        let skeleton = crowd.registry.rigs().skeleton(crowd.registry.rig_id(member), lod);
+        *key = PoseKey { skeleton, mix: gatherer.rounded_mix(member, lod) };
     }
 }

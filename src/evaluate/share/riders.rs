@@ -12,7 +12,7 @@ use crate::support::store::Index;
 
 /// A placement this many mounts from the ground is kept, so that a deep chain is walked only once.
 /// Nearer the ground, it is quicker to work one out again than to find it.
-const DEEP: usize = 3;
+const MIN_CACHED_DEPTH: usize = 3;
 
 #[derive(Debug, Default)]
 pub(super) struct Riders {
@@ -24,20 +24,25 @@ pub(super) struct Riders {
 }
 
 impl Riders {
-    pub fn forget(&mut self) {
+    pub fn clear(&mut self) {
         self.sockets.clear();
         self.deep.clear();
     }
 
     /// Where `rider` is in the world.
     #[inline(never)]
-    pub fn place(&mut self, rider: Index, view: &View<'_>, gatherer: Gatherer<'_>) -> Affine {
+    pub fn placement_of(
+        &mut self,
+        rider: Index,
+        view: &View<'_>,
+        gatherer: Gatherer<'_>,
+    ) -> Affine {
         let crowd = gatherer.crowd;
-        let lod = |member| view.level_of(crowd, member, || crowd.registry.baked(member).lods.len());
+        let lod = |member| view.lod_of(crowd, member, || crowd.registry.baked(member).lods.len());
         let mut host = rider;
         let (mut placement, mut depth) = loop {
             if let Some(&known) = self.deep.get(&host) {
-                break (known, DEEP);
+                break (known, MIN_CACHED_DEPTH);
             }
             let Some(below) = crowd.mounts.host_of(host) else {
                 break (gatherer.placement(host, || lod(host)).into(), 0);
@@ -50,7 +55,7 @@ impl Riders {
             placement =
                 placement * socket * Affine3A::from(gatherer.placement(member, || lod(member)));
             depth += 1;
-            if depth >= DEEP {
+            if depth >= MIN_CACHED_DEPTH {
                 self.deep.insert(member, placement);
             }
             host = member;
@@ -63,15 +68,15 @@ impl Riders {
         &mut self,
         host: Index,
         socket: Socket,
-        level: usize,
+        lod: usize,
         gatherer: Gatherer<'_>,
     ) -> Affine3A {
-        let mix = gatherer.rounded_mix(host, level);
+        let mix = gatherer.rounded_mix(host, lod);
         let key = (gatherer.crowd.registry.baked(host).fingerprint, mix, socket);
         if let Some(&known) = self.sockets.get(&key) {
             return known;
         }
-        let posed = Affine::narrow(&gatherer.socket(host, socket, level)).into();
+        let posed = Affine::narrow(&gatherer.socket(host, socket, lod)).into();
         if mix.is_some() {
             self.sockets.insert(key, posed);
         }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{BlendInterval, Gait, GaitBlend, GaitClip, IntervalHint};
 use crate::character::Baked;
-use crate::playback::span::{LoopMode, Span, Substep, share_of_time};
+use crate::playback::span::{LoopMode, Span, Substep, time_fraction};
 use crate::playback::{
     ClipSample, MAX_SPEED, check_duration, check_pace, check_range, check_speed, root_motion,
 };
@@ -30,9 +30,9 @@ pub(super) struct GaitState {
     /// In the crowd's table.
     pub(super) gait: Index,
     /// The member whose markers fire.
-    pub(super) firing: u16,
+    pub(super) marker_source: u16,
     /// It has not moved since it was set.
-    pub(super) fresh: bool,
+    pub(super) unmoved: bool,
     pub(super) hint: IntervalHint,
 }
 
@@ -40,21 +40,21 @@ pub(super) struct GaitState {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pace {
     pub(super) now: f64,
-    pub(super) goal: f64,
+    pub(super) target: f64,
     /// The seconds until it is there.
     pub(super) remaining: f64,
 }
 
 impl GaitClock {
     pub(in crate::playback) fn new(gait: Index, pace: f64, speed: f64) -> Self {
-        let pace = Pace { now: pace, goal: pace, remaining: 0.0 };
+        let pace = Pace { now: pace, target: pace, remaining: 0.0 };
         let now = GaitState {
             phase: 0.0,
             speed,
             pace,
             gait,
-            firing: 0,
-            fresh: true,
+            marker_source: 0,
+            unmoved: true,
             hint: IntervalHint::default(),
         };
         Self { now, before: GaitState { speed: 0.0, ..now } }
@@ -73,7 +73,7 @@ impl GaitClock {
     /// Jumps, and crosses nothing on the way.
     pub(in crate::playback) fn seek(&mut self, phase: f64) {
         self.now.phase = LoopMode::Loop.confine(phase, 1.0);
-        self.now.fresh = true;
+        self.now.unmoved = true;
         self.before.speed = 0.0;
     }
 
@@ -83,7 +83,7 @@ impl GaitClock {
 
     /// Its pace now, and the one that it is on its way to.
     pub(in crate::playback) fn paces(&self) -> [f64; 2] {
-        [self.now.pace.now, self.now.pace.goal]
+        [self.now.pace.now, self.now.pace.target]
     }
 
     pub(in crate::playback) fn speed(&self) -> f64 {
@@ -95,9 +95,9 @@ impl GaitClock {
     }
 
     #[inline(always)]
-    pub fn set_pace(&mut self, goal: f64, seconds: f64) {
-        let now = if seconds > 0.0 { self.now.pace.now } else { goal };
-        self.now.pace = Pace { now, goal, remaining: seconds };
+    pub fn set_pace(&mut self, target: f64, seconds: f64) {
+        let now = if seconds > 0.0 { self.now.pace.now } else { target };
+        self.now.pace = Pace { now, target, remaining: seconds };
     }
 
     /// Runs for `seconds`, and says whether it may have met an event.
@@ -162,10 +162,10 @@ impl GaitClock {
 
     #[inline(always)]
     pub(in crate::playback) fn gait_blend<'a>(&self, gait: &'a Gait, weight: f64) -> GaitBlend<'a> {
-        let sample = |(member, share): (&GaitClip, f64)| ClipSample {
+        let sample = |(member, fraction): (&GaitClip, f64)| ClipSample {
             clip: member.clip,
             time: self.now.phase * member.duration,
-            weight: weight * share,
+            weight: weight * fraction,
         };
         let [slow, fast] = gait.blend(self.now.pace.now, self.now.hint);
         GaitBlend {
@@ -186,21 +186,21 @@ impl GaitState {
             return None;
         }
         let interval = gait.interval_from(self.pace.now, self.hint);
-        if self.firing != interval.heavier {
+        if self.marker_source != interval.heavier {
             return None;
         }
         self.hint = interval.hint;
         let span = self.travel(seconds * interval.rate(self.pace.now) * self.speed);
-        Some(span.may_have_events(&gait.0.members[usize::from(self.firing)].markers))
+        Some(span.may_have_events(&gait.0.members[usize::from(self.marker_source)].markers))
     }
 
     /// Moves the phase on by so many cycles.
     #[inline(always)]
     fn travel(&mut self, travelled: f64) -> Span {
-        let (from, fresh) = (self.phase, self.fresh);
+        let (from, unmoved) = (self.phase, self.unmoved);
         self.phase = LoopMode::Loop.confine(from + travelled, 1.0);
-        self.fresh &= travelled == 0.0;
-        Span { from, to: self.phase, travelled, cycle: 1.0, mode: LoopMode::Loop, fresh }
+        self.unmoved &= travelled == 0.0;
+        Span { from, to: self.phase, travelled, cycle: 1.0, mode: LoopMode::Loop, unmoved }
     }
 
     /// Runs for `seconds`, or only until the ramp ends, the band changes or another clip is to fire.
@@ -212,28 +212,28 @@ impl GaitState {
         let mut rates = [interval.rate(self.pace.now), interval.rate(pace.now)];
         let mut travelled = seconds * ((rates[0] + rates[1]) / 2.0) * self.speed;
 
-        let mut firing = self.firing;
-        if firing != interval.heavier {
-            let wait = if self.fresh {
+        let mut marker_source = self.marker_source;
+        if marker_source != interval.heavier {
+            let wait = if self.unmoved {
                 0.0
             } else {
                 gait.0.marker_switches.wait(self.phase, travelled > 0.0)
             };
             if wait == 0.0 {
-                firing = interval.heavier;
-                self.firing = interval.heavier;
+                marker_source = interval.heavier;
+                self.marker_source = interval.heavier;
             } else if wait.abs() <= travelled.abs() {
-                seconds *= share_of_time(wait / travelled, rates);
+                seconds *= time_fraction(wait / travelled, rates);
                 pace = self.pace.after(seconds);
                 rates[1] = interval.rate(pace.now);
                 travelled = wait;
-                self.firing = interval.heavier;
+                self.marker_source = interval.heavier;
             }
         }
 
         self.pace = pace;
         let span = self.travel(travelled);
-        let member = &gait.0.members[usize::from(firing)];
+        let member = &gait.0.members[usize::from(marker_source)];
         Substep { span, clip: member.clip, markers: &member.markers, seconds, rates }
     }
 }
@@ -243,13 +243,13 @@ impl Pace {
     #[inline(always)]
     fn after(self, seconds: f64) -> Self {
         if seconds >= self.remaining {
-            return Self { now: self.goal, remaining: 0.0, ..self };
+            return Self { now: self.target, remaining: 0.0, ..self };
         }
         if seconds <= 0.0 {
             return self;
         }
         let remaining = self.remaining - seconds;
-        let now = self.goal + (self.now - self.goal) * (remaining / self.remaining);
+        let now = self.target + (self.now - self.target) * (remaining / self.remaining);
         Self { now, remaining, ..self }
     }
 
@@ -264,7 +264,7 @@ impl Pace {
         if self.remaining == 0.0 || seconds <= 0.0 {
             return (gait.interval_from(self.now, hint), seconds, self);
         }
-        let rising = self.goal >= self.now;
+        let rising = self.target >= self.now;
         let interval = if rising {
             gait.interval_from(self.now, hint)
         } else {
@@ -278,7 +278,7 @@ impl Pace {
         }
         let seconds = seconds * ((edge - self.now) / (after.now - self.now)).min(1.0);
         let remaining = self.remaining - seconds;
-        let now = if remaining > 0.0 { edge } else { self.goal };
+        let now = if remaining > 0.0 { edge } else { self.target };
         (interval, seconds, Self { now, remaining, ..self })
     }
 }
@@ -310,9 +310,18 @@ impl GaitClock {
     pub(in crate::playback) fn to_record(self, gaits: &Table<Gait>) -> record::GaitClock {
         let clips = gaits[self.gait()].clips();
         let [now, before] = [self.now, self.before].map(|state| {
-            let GaitState { phase, speed, pace, firing, fresh, .. } = state;
-            let (Pace { now: pace, goal, remaining }, firing) = (pace, clips[usize::from(firing)]);
-            record::GaitMoment { phase, speed, pace, goal, remaining, firing, is_fresh: fresh }
+            let GaitState { phase, speed, pace, marker_source, unmoved, .. } = state;
+            let (Pace { now: pace, target, remaining }, marker_source) =
+                (pace, clips[usize::from(marker_source)]);
+            record::GaitMoment {
+                phase,
+                speed,
+                pace,
+                target,
+                remaining,
+                marker_source,
+                is_unmoved: unmoved,
+            }
         });
         record::GaitClock { clips: clips.into(), now, before }
     }
@@ -325,36 +334,38 @@ impl GaitClock {
     ) -> Result<Self> {
         let mut key = SmallVec::<[u32; 16]>::from_slice(&fingerprint_key(character.fingerprint()));
         key.extend_from_slice(&record.clips);
-        let place = match gaits.find(&key) {
-            Some(place) => place,
+        let index = match gaits.find(&key) {
+            Some(index) => index,
             None => {
                 let clips = record.clips.iter().map(|&clip| character.0.clip_id(clip));
                 Gait::new(character, clips)?.intern(gaits)
             }
         };
-        let state = |record| GaitState::from_record(record, place, &gaits[place]);
+        let state = |record| GaitState::from_record(record, index, &gaits[index]);
         Ok(Self { now: state(record.now)?, before: state(record.before)? })
     }
 }
 
 impl GaitState {
-    fn from_record(record: record::GaitMoment, place: Index, gait: &Gait) -> Result<Self> {
-        let record::GaitMoment { phase, speed, pace, goal, remaining, firing, is_fresh } = record;
+    fn from_record(record: record::GaitMoment, index: Index, gait: &Gait) -> Result<Self> {
+        let record::GaitMoment { phase, speed, pace, target, remaining, marker_source, is_unmoved } =
+            record;
         check_range("phase", phase, 0.0, 1.0_f64.next_down())?;
         check_speed(speed)?;
         // On its way, a pace can round to more than either end.
         check_range("pace", pace, 0.0, 2.0 * MAX_SPEED)?;
-        check_pace(goal)?;
+        check_pace(target)?;
         check_duration("time to change pace", remaining)?;
-        let member = gait.clips().iter().position(|&clip| clip == firing);
-        let member = member.ok_or_else(|| error!(Malformed, "a gait lacks clip {firing}"))?;
+        let member = gait.clips().iter().position(|&clip| clip == marker_source);
+        let member =
+            member.ok_or_else(|| error!(Malformed, "a gait lacks clip {marker_source}"))?;
         Ok(Self {
             phase,
             speed,
-            pace: Pace { now: pace, goal, remaining },
-            gait: place,
-            firing: member as u16,
-            fresh: is_fresh,
+            pace: Pace { now: pace, target, remaining },
+            gait: index,
+            marker_source: member as u16,
+            unmoved: is_unmoved,
             hint: IntervalHint::default(),
         })
     }

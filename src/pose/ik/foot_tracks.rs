@@ -12,13 +12,13 @@ use crate::pose::sample::aligned_bone;
 use crate::pose::solve::LimbBones;
 use crate::support::error::ensure;
 
-const SAMPLES_A_SECOND: f64 = 60.0;
+const SAMPLE_RATE: f64 = 60.0;
 
 /// Over four hours of clips, at 128 bytes for a person.
 const MAX_SAMPLES: f64 = 1e6;
 
 /// In legs. A foot stands on its toes unless they are this much further off the floor than its heel.
-pub(crate) const TOES_UP: f32 = 0.02;
+pub(crate) const TOE_MARGIN: f32 = 0.02;
 
 /// One foot at one time, in model space. Samples mix linearly, and poses do but for their sag.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -29,7 +29,7 @@ pub(crate) struct FootSample {
     /// Its fourth number is how far the foot is off the floor while it has no contact, in legs.
     pub toes: Float4,
     /// Its fourth number is how far the foot is off the floor now, in legs.
-    pub toes_to_come: Float4,
+    pub future_toes: Float4,
     /// The top of the leg. Its fourth number is how much further off the floor the heel is than
     /// the toes, in legs.
     pub root: Float4,
@@ -39,7 +39,7 @@ pub(crate) struct FootTracks {
     clips: Vec<Track>,
     soles: Vec<Sole>,
     /// How many samples each time has: one for each foot, and blanks up to two or four.
-    room: usize,
+    stride: usize,
     samples: Vec<FootSample>,
 }
 
@@ -47,7 +47,7 @@ pub(crate) struct FootTracks {
 struct Track {
     first: usize,
     steps: u32,
-    steps_a_second: f64,
+    step_rate: f64,
 }
 
 impl FootTracks {
@@ -55,31 +55,31 @@ impl FootTracks {
         let seconds: f64 =
             character.clips.iter().filter(|it| !it.additive).map(|it| it.duration).sum();
         ensure!(
-            seconds * SAMPLES_A_SECOND <= MAX_SAMPLES,
+            seconds * SAMPLE_RATE <= MAX_SAMPLES,
             LimitExceeded,
             "the clips of {} last {seconds:.0} s, which is too long to follow their feet; keep only \
              those that it plays",
             character.name
         );
         let soles = legs.iter().enumerate().map(|(foot, &leg)| Sole::new(character, foot, leg));
-        let (soles, room) = (Vec::from_iter(soles), legs.len().next_multiple_of(2));
+        let (soles, stride) = (Vec::from_iter(soles), legs.len().next_multiple_of(2));
         let (mut clips, mut samples) = (Vec::new(), Vec::new());
         for (clip, number) in character.clips.iter().zip(0..) {
             // An additive clip is never a base.
             let (number, duration) =
                 if clip.additive { (character.rest_clip(), 0.0) } else { (number, clip.duration) };
-            let steps = (libm::ceil(duration * SAMPLES_A_SECOND - 1e-3) as u32).max(1);
-            let steps_a_second = if duration > 1e-9 { f64::from(steps) / duration } else { 0.0 };
-            clips.push(Track { first: samples.len(), steps, steps_a_second });
+            let steps = (libm::ceil(duration * SAMPLE_RATE - 1e-3) as u32).max(1);
+            let step_rate = if duration > 1e-9 { f64::from(steps) / duration } else { 0.0 };
+            clips.push(Track { first: samples.len(), steps, step_rate });
             let trackers =
                 Vec::from_iter(soles.iter().map(|it| FootTracker::new(character, number, it)));
             for step in 0..=steps {
                 let time = duration * (f64::from(step) / f64::from(steps));
                 samples.extend(trackers.iter().map(|foot| foot.sample(time)));
-                samples.extend((legs.len()..room).map(|_| FootSample::zeroed()));
+                samples.extend((legs.len()..stride).map(|_| FootSample::zeroed()));
             }
         }
-        Ok(Self { clips, soles, room, samples })
+        Ok(Self { clips, soles, stride, samples })
     }
 
     /// Sets each foot's sample and its sag, for all that a deck plays.
@@ -92,7 +92,7 @@ impl FootTracks {
         blend_errors: &mut [Float4; MAX_LEGS],
     ) {
         // A fixed count keeps the sums in registers.
-        match self.room {
+        match self.stride {
             2 => self.mix_feet::<S, 2>(simd, playback, context, samples, blend_errors),
             _ => self.mix_feet::<S, MAX_LEGS>(simd, playback, context, samples, blend_errors),
         }
@@ -139,8 +139,8 @@ impl FootTracks {
         sample: ClipSample,
         sums: &mut [f32x16<S>; FEET],
     ) {
-        let Track { first, steps, steps_a_second } = self.clips[sample.clip as usize];
-        let cursor = TrackCursor::new(sample.time * steps_a_second, steps, sample.weight);
+        let Track { first, steps, step_rate } = self.clips[sample.clip as usize];
+        let cursor = TrackCursor::new(sample.time * step_rate, steps, sample.weight);
         let both = &self.samples[first + cursor.step * FEET..][..2 * FEET];
         for (foot, sum) in sums.iter_mut().enumerate() {
             *sum += cursor.between(simd, cast_ref(&both[foot]), cast_ref(&both[FEET + foot]));
@@ -197,9 +197,9 @@ struct TrackCursor {
 
 impl TrackCursor {
     #[inline(always)]
-    fn new(place: f64, steps: u32, weight: f64) -> Self {
-        let step = (place as u32).min(steps - 1);
-        let later = (weight * (place - f64::from(step))) as f32;
+    fn new(position: f64, steps: u32, weight: f64) -> Self {
+        let step = (position as u32).min(steps - 1);
+        let later = (weight * (position - f64::from(step))) as f32;
         Self { step: step as usize, earlier: weight as f32 - later, later }
     }
 
@@ -212,10 +212,10 @@ impl TrackCursor {
 }
 
 /// A foot is lifted for the ground that its toes will be over in this many seconds.
-const FORESIGHT: f64 = 0.17;
+const LOOK_AHEAD_TIME: f64 = 0.17;
 
 /// In legs. A clip whose toes end this near their start is taken to go round again.
-const LOOPS: f64 = 0.1;
+const MAX_LOOP_GAP: f64 = 0.1;
 
 /// The two points that a foot stands on: its ankle, and its toes.
 struct Sole {
@@ -243,7 +243,7 @@ impl Sole {
         let [ankle, toes] =
             [0, 1].map(|point| blend[point] - slower[point].midpoint(faster[point]));
         let [heel_up, toes_up] = self.clearances(character, blend);
-        ankle.lerp(toes, (0.5 + 0.5 * (heel_up - toes_up) / f64::from(TOES_UP)).clamp(0.0, 1.0))
+        ankle.lerp(toes, (0.5 + 0.5 * (heel_up - toes_up) / f64::from(TOE_MARGIN)).clamp(0.0, 1.0))
     }
 
     fn points(&self, character: &Baked, mix: &[ClipSample]) -> [DVec3; 2] {
@@ -275,7 +275,8 @@ impl<'a> FootTracker<'a> {
         let clip = character.clip(number);
         let tracker = Self { character, number, clip, sole, loops: false };
         let seam = tracker.toes(0.0).distance(tracker.toes(clip.duration));
-        let loops = clip.duration > FORESIGHT && seam < character.body_info.leg_length * LOOPS;
+        let loops =
+            clip.duration > LOOK_AHEAD_TIME && seam < character.body_info.leg_length * MAX_LOOP_GAP;
         Self { loops, ..tracker }
     }
 
@@ -288,7 +289,7 @@ impl<'a> FootTracker<'a> {
         FootSample {
             ankle: with(ankle, has_contact.into()),
             toes: with(toes, if has_contact { 0.0 } else { clearance }),
-            toes_to_come: with(self.toes_to_come(time), clearance),
+            future_toes: with(self.future_toes(time), clearance),
             root: with(root.translation, heel_up - toes_up),
         }
     }
@@ -309,29 +310,29 @@ impl<'a> FootTracker<'a> {
 
     /// How far to look ahead. A runner's foot can land and leave again within the usual time, and
     /// must come down on the ground where it lands.
-    fn foresight(&self, time: f64) -> f64 {
+    fn look_ahead(&self, time: f64) -> f64 {
         let is_down = |steps: u32| {
-            let later = time + f64::from(steps) / SAMPLES_A_SECOND;
+            let later = time + f64::from(steps) / SAMPLE_RATE;
             let wraps = self.loops && later > self.clip.duration;
             self.has_contact(if wraps { later - self.clip.duration } else { later })
         };
-        let mut in_sight = 0..(FORESIGHT * SAMPLES_A_SECOND) as u32;
+        let mut in_sight = 0..(LOOK_AHEAD_TIME * SAMPLE_RATE) as u32;
         let last_down = in_sight.find(|&step| is_down(step) && !is_down(step + 1));
         last_down
             .filter(|_| !is_down(0))
-            .map_or(FORESIGHT, |step| f64::from(step) / SAMPLES_A_SECOND)
+            .map_or(LOOK_AHEAD_TIME, |step| f64::from(step) / SAMPLE_RATE)
     }
 
     /// In the model space of `time`.
-    fn toes_to_come(&self, time: f64) -> DVec3 {
-        let foresight = self.foresight(time);
-        let (later, end) = (time + foresight, self.clip.duration);
+    fn future_toes(&self, time: f64) -> DVec3 {
+        let look_ahead = self.look_ahead(time);
+        let (later, end) = (time + look_ahead, self.clip.duration);
         let wraps = self.loops && later > end;
         let within = if wraps { later - end } else { later.min(end) };
         let toes = self.toes(within);
         let Some(motion) = &self.clip.motion else {
-            let seconds = if wraps { foresight } else { within - time };
-            return toes + self.clip.foot_contacts.unseen_velocity * seconds;
+            let seconds = if wraps { look_ahead } else { within - time };
+            return toes + self.clip.foot_contacts.implied_velocity * seconds;
         };
         let reached = if wraps { motion.lap() * motion.at(within) } else { motion.at(within) };
         let travel = motion.at(time).until(reached).about(motion.pivot);

@@ -4,25 +4,25 @@ use glam::{DAffine3, DVec3};
 
 use super::{check_chain, rank};
 use crate::character::{Baked, self_and_ancestors};
-use crate::playback::{ClipSample, check_range, check_share, check_weight};
+use crate::playback::{ClipSample, check_blend_weight, check_range, check_weight};
 use crate::pose::sample::aligned_bone;
-use crate::pose::solve::{LookAtChain, MAX_NECK_BONES};
+use crate::pose::solve::{LookAtChain, MAX_LOOK_AT_BONES};
 use crate::support::error::{ensure, error};
 use crate::support::math::Invert;
 
 use crate::{BoneId, Character, Result};
 
 /// In radians, 80° and 50°.
-const USUAL_LIMITS: [f32; 2] = [1.396, 0.873];
+const DEFAULT_LIMITS: [f32; 2] = [1.396, 0.873];
 
 /// In radians, 120° and 80°. Further round or further up, a target's yaw is not to be trusted.
-const WIDEST_LIMITS: [f64; 2] = [2.1, 1.4];
+const MAX_LIMITS: [f64; 2] = [2.1, 1.4];
 
 /// How many bones turn with a head by default, itself included.
-const USUAL_BONES: usize = 3;
+const DEFAULT_BONES: usize = 3;
 
 /// In legs. A target that is nearer to the head than this has no direction to speak of.
-const NEAR: f64 = 0.1;
+const MIN_DISTANCE: f64 = 0.1;
 
 /// The bones of a character that turn towards a point, and how far. See
 /// [`Crowd::look_at`](crate::Crowd::look_at).
@@ -78,7 +78,7 @@ impl Gaze {
     /// If a bone is another character's or is not below the one before, there are none or too many,
     /// or the shares are negative, not finite or all zero.
     pub fn of(character: &Character, bones: &[(BoneId, f64)]) -> Result<Self> {
-        let within = |&(bone, share): &(BoneId, f64)| Ok((bone.index_in(&character.0)?, share));
+        let within = |&(bone, weight): &(BoneId, f64)| Ok((bone.index_in(&character.0)?, weight));
         Self::of_chain(&character.0, &bones.iter().map(within).collect::<Result<Vec<_>>>()?)
     }
 
@@ -88,8 +88,8 @@ impl Gaze {
     /// # Errors
     /// If either is out of range.
     pub fn limits(self, yaw: f64, pitch: f64) -> Result<Self> {
-        check_range("limit of yaw", yaw, 0.0, WIDEST_LIMITS[0])?;
-        check_range("limit of pitch", pitch, 0.0, WIDEST_LIMITS[1])?;
+        check_range("limit of yaw", yaw, 0.0, MAX_LIMITS[0])?;
+        check_range("limit of pitch", pitch, 0.0, MAX_LIMITS[1])?;
         let chain = LookAtChain { max_yaw: yaw as f32, max_pitch: pitch as f32, ..self.chain };
         Ok(Self { chain, ..self })
     }
@@ -97,9 +97,9 @@ impl Gaze {
     /// Its bones from the torso to the head, each with its share of the turn.
     pub fn bones(&self) -> impl ExactSizeIterator<Item = (BoneId, f64)> {
         self.chain.bones().iter().enumerate().map(|(link, &index)| {
-            let shares = &self.chain.shares_so_far;
-            let share = shares[link] - link.checked_sub(1).map_or(0.0, |before| shares[before]);
-            (BoneId { character: self.character, index }, share.into())
+            let weights = &self.chain.running_weights;
+            let weight = weights[link] - link.checked_sub(1).map_or(0.0, |before| weights[before]);
+            (BoneId { character: self.character, index }, weight.into())
         })
     }
 
@@ -117,9 +117,9 @@ impl Gaze {
         let evenly = links.iter().map(|&(bone, _)| (character.0.bone_id(bone), 1.0));
         let mut chain =
             Self::of(character, &Vec::from_iter(evenly))?.limits(yaw.into(), pitch.into())?.chain;
-        for (kept, &(_, share)) in chain.shares_so_far.iter_mut().zip(links) {
-            check_weight(share.into())?;
-            *kept = share;
+        for (kept, &(_, weight)) in chain.running_weights.iter_mut().zip(links) {
+            check_weight(weight.into())?;
+            *kept = weight;
         }
         Ok(chain)
     }
@@ -133,29 +133,30 @@ impl Gaze {
         let above = self_and_ancestors(&character.bones, head)
             .skip(1)
             .take_while(|&bone| !bears_weight(bone));
-        let bones = Vec::from_iter([head].into_iter().chain(above).take(USUAL_BONES));
-        let chain = bones.into_iter().rev().zip(1..).map(|(bone, share)| (bone, f64::from(share)));
+        let bones = Vec::from_iter([head].into_iter().chain(above).take(DEFAULT_BONES));
+        let chain =
+            bones.into_iter().rev().zip(1..).map(|(bone, weight)| (bone, f64::from(weight)));
         Self::of_chain(character, &Vec::from_iter(chain))
     }
 
     fn of_chain(character: &Baked, chain: &[(usize, f64)]) -> Result<Self> {
         let len = chain.len();
         ensure!(
-            (1..=MAX_NECK_BONES).contains(&len),
+            (1..=MAX_LOOK_AT_BONES).contains(&len),
             InvalidArgument,
-            "a gaze has from 1 to {MAX_NECK_BONES} bones, not {len}"
+            "a gaze has from 1 to {MAX_LOOK_AT_BONES} bones, not {len}"
         );
         check_chain(character, &Vec::from_iter(chain.iter().map(|&(bone, _)| bone)), "neck")?;
-        chain.iter().try_for_each(|&(_, share)| check_share(share))?;
-        let total: f64 = chain.iter().map(|(_, share)| share).sum();
+        chain.iter().try_for_each(|&(_, weight)| check_blend_weight(weight))?;
+        let total: f64 = chain.iter().map(|(_, weight)| weight).sum();
         ensure!(total > 0.0, InvalidArgument, "the shares of a gaze are all zero");
 
-        let (mut bones, mut shares_so_far) = ([0; MAX_NECK_BONES], [1.0; MAX_NECK_BONES]);
+        let (mut bones, mut running_weights) = ([0; MAX_LOOK_AT_BONES], [1.0; MAX_LOOK_AT_BONES]);
         let mut so_far = 0.0;
-        for (link, &(bone, share)) in chain.iter().enumerate() {
-            so_far += share;
+        for (link, &(bone, weight)) in chain.iter().enumerate() {
+            so_far += weight;
             bones[link] = bone as u32;
-            shares_so_far[link] = (so_far / total) as f32;
+            running_weights[link] = (so_far / total) as f32;
         }
 
         let into = |bone: Option<usize>| {
@@ -168,18 +169,18 @@ impl Gaze {
             (into(character.bones[chain[0].0].parent), into(Some(chain[len - 1].0)));
         let forward = (into_torso * body_info.forward).normalize_or(DVec3::Z);
         let up = into_torso * body_info.up.vector();
-        let near = up.length() * body_info.leg_length * NEAR;
+        let near = up.length() * body_info.leg_length * MIN_DISTANCE;
         let chain = LookAtChain {
             bones,
             len: len as u32,
             rank: rank(character, chain[len - 1].0),
-            shares_so_far,
+            running_weights,
             up: up.reject_from_normalized(forward).normalize_or(DVec3::Y).as_vec3().into(),
             forward: forward.as_vec3().into(),
             sight: (into_head * body_info.forward).normalize_or(DVec3::Z).as_vec3().into(),
             near: if near.is_finite() { near as f32 } else { 0.0 },
-            max_yaw: USUAL_LIMITS[0],
-            max_pitch: USUAL_LIMITS[1],
+            max_yaw: DEFAULT_LIMITS[0],
+            max_pitch: DEFAULT_LIMITS[1],
         };
         Ok(Self { character: character.fingerprint, chain })
     }

@@ -16,7 +16,7 @@ use crate::support::error::ensure;
 use crate::{Character, Result};
 
 /// In legs, the most that an ankle stands over its sole.
-const HIGHEST_ANKLE: f64 = 0.4;
+const MAX_ANKLE_HEIGHT: f64 = 0.4;
 
 /// The most that a leg is taken to stretch, as a multiple of its rest length.
 const MAX_STRETCH: f64 = 1.4;
@@ -25,7 +25,7 @@ const MAX_STRETCH: f64 = 1.4;
 const STRETCH_SAMPLES: u32 = 16;
 
 /// The share of a leg's length that its hoof or paw may be.
-const LONGEST_FOOT: f64 = 0.22;
+const MAX_FOOT_FRACTION: f64 = 0.22;
 
 /// The legs of a character, ready to be [planted](crate::Crowd::plant_feet) on the ground. It is
 /// cheap to clone.
@@ -94,7 +94,7 @@ impl LegMetrics {
                 at(leg.upper).distance(at(leg.lower)) + at(leg.lower).distance(at(leg.tip));
             let length = length.max(furthest_reach(character, leg).min(length * MAX_STRETCH));
             let ankle_height =
-                at(leg.tip).dot(up.vector()).min(leg_length * HIGHEST_ANKLE).max(0.0);
+                at(leg.tip).dot(up.vector()).min(leg_length * MAX_ANKLE_HEIGHT).max(0.0);
             // The slope of the line of least squares.
             let leverage = if pitches { ahead(leg) / spread } else { 0.0 };
             *measures = [length as f32, ankle_height as f32, leverage as f32, 0.0];
@@ -213,7 +213,8 @@ fn ankle(character: &Baked, foot: usize) -> usize {
         *sum += at(pair[0]).distance(at(pair[1]));
         Some(*sum)
     }));
-    let short_bones = climbed.partition_point(|&it| it < climbed[climbed.len() - 1] * LONGEST_FOOT);
+    let short_bones =
+        climbed.partition_point(|&it| it < climbed[climbed.len() - 1] * MAX_FOOT_FRACTION);
     leg[short_bones.min(leg.len() - 3)]
 }
 

@@ -12,13 +12,13 @@ use crate::support::math::Invert;
 use crate::{BoneId, Character, Result};
 
 /// How many poses, from all over the clips, the hinge is told from.
-const POSES: usize = 128;
+const HINGE_SAMPLES: usize = 128;
 
 /// A limb whose mean bend has a smaller sine than this is never bent.
-const STRAIGHT: f64 = 0.01;
+const MIN_BEND: f64 = 0.01;
 
 /// The most by which the scales of a bone's axes may differ, as a share of them.
-const UNEVEN: f32 = 0.01;
+const SCALE_TOLERANCE: f32 = 0.01;
 
 /// Two bones of a character and the tip that they carry, such as an arm or a leg. See
 /// [`Crowd::reach`](crate::Crowd::reach).
@@ -102,7 +102,7 @@ impl Limb {
         {
             let [x, y, z] = character.bones[bone].rest().scale().map(f32::abs);
             ensure!(
-                (x - y).abs().max((x - z).abs()) <= x * UNEVEN,
+                (x - y).abs().max((x - z).abs()) <= x * SCALE_TOLERANCE,
                 Unsupported,
                 "\"{}\" is scaled unevenly, so its limb's length would change as it bends",
                 name(bone)
@@ -142,16 +142,19 @@ fn halves(character: &Baked, sample: ClipSample, chain: [usize; 3]) -> (DAffine3
 fn hinge(character: &Baked, chain: [usize; 3]) -> DVec3 {
     let clips = (0..=character.rest_clip()).filter(|&clip| !character.clip(clip).additive);
     let clips = Vec::from_iter(clips);
-    let bends = (0..POSES).map(|pose| {
-        let place = (pose as f64 + 0.5) * clips.len() as f64 / POSES as f64;
-        let clip = clips[place as usize];
-        let sample =
-            ClipSample { clip, time: place.fract() * character.clip(clip).duration, weight: 1.0 };
+    let bends = (0..HINGE_SAMPLES).map(|pose| {
+        let position = (pose as f64 + 0.5) * clips.len() as f64 / HINGE_SAMPLES as f64;
+        let clip = clips[position as usize];
+        let sample = ClipSample {
+            clip,
+            time: position.fract() * character.clip(clip).duration,
+            weight: 1.0,
+        };
         let [upper, lower] = halves(character, sample, chain).1.map(DVec3::normalize_or_zero);
         upper.cross(lower)
     });
-    let mean = bends.sum::<DVec3>() / POSES as f64;
-    if mean.length() > STRAIGHT {
+    let mean = bends.sum::<DVec3>() / HINGE_SAMPLES as f64;
+    if mean.length() > MIN_BEND {
         return mean.normalize();
     }
 
@@ -161,5 +164,5 @@ fn hinge(character: &Baked, chain: [usize; 3]) -> DVec3 {
     let (into_upper, [upper, _]) = halves(character, ClipSample::at_rest(character), chain);
     let upper = upper.normalize();
     let hinge = upper.cross(into_upper.transform_vector3(fold).normalize_or_zero());
-    if hinge.length() > STRAIGHT { hinge.normalize() } else { upper.any_orthonormal_vector() }
+    if hinge.length() > MIN_BEND { hinge.normalize() } else { upper.any_orthonormal_vector() }
 }

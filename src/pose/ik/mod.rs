@@ -6,7 +6,7 @@ mod legs;
 mod limb;
 mod offsets;
 
-pub(crate) use foot_tracks::{FootSample, TOES_UP};
+pub(crate) use foot_tracks::{FootSample, TOE_MARGIN};
 pub use gaze::Gaze;
 pub(crate) use legs::LegMetrics;
 pub use legs::Legs;

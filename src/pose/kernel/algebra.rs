@@ -94,15 +94,15 @@ impl<W: Wide> Vec4<W> {
     #[inline(always)]
     pub fn add_rotation(self, q: Self, gain: W, guide: Self) -> Self {
         let dot = guide.dot(q);
-        let least = guide.dot(guide) * (-HALF_TURN_DOT * HALF_TURN_DOT) as f32 * q.dot(q);
-        self.add_scaled(q, (dot * dot.abs()).simd_lt(least).select(-gain, gain))
+        let threshold = guide.dot(guide) * (-HALF_TURN_DOT * HALF_TURN_DOT) as f32 * q.dot(q);
+        self.add_scaled(q, (dot * dot.abs()).simd_lt(threshold).select(-gain, gain))
     }
 
     /// A normalised lerp the short way, from and to any length, left unnormalised.
     #[inline(always)]
     pub fn nlerp(self, to: Self, fraction: W) -> Self {
-        let share = W::splat(fraction.token(), 1.0) - fraction;
-        self.scaled(self.gain(share)).add_rotation(to, to.gain(fraction), self)
+        let remainder = W::splat(fraction.token(), 1.0) - fraction;
+        self.scaled(self.gain(remainder)).add_rotation(to, to.gain(fraction), self)
     }
 
     #[inline(always)]

@@ -91,8 +91,8 @@ impl<S: Simd> Lanes<S> {
     }
 
     #[inline(always)]
-    pub fn le(self, most: Self) -> LaneMask<S> {
-        LaneMask(self.0.simd_le(most.0))
+    pub fn le(self, max: Self) -> LaneMask<S> {
+        LaneMask(self.0.simd_le(max.0))
     }
 
     #[inline(always)]
@@ -137,7 +137,7 @@ impl<S: Simd> Vectors<S> {
     #[inline(always)]
     pub fn scatter(self, fourth: Lanes<S>, mut put: impl FnMut(usize, Float4)) {
         let by_lane = Wide::transpose([self.x.0, self.y.0, self.z.0, fourth.0]);
-        let by_lane = each!(i in 0..4 => by_lane[i].whole());
+        let by_lane = each!(i in 0..4 => by_lane[i].opaque());
         each!(lane in 0..BATCH => put(lane, by_lane[lane % 4].four(lane / 4)));
     }
 
@@ -153,8 +153,8 @@ impl<S: Simd> Vectors<S> {
     }
 
     #[inline(always)]
-    pub fn clamp_length_max(self, most: Lanes<S>) -> Self {
-        self * most.safe_div(self.length().max(most))
+    pub fn clamp_length_max(self, max: Lanes<S>) -> Self {
+        self * max.safe_div(self.length().max(max))
     }
 }
 

@@ -4,14 +4,14 @@ use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
 use super::algebra::{Affine, Vec4};
-use super::input::{FootIkInput, GazeInput, ReachInput};
+use super::input::{FootIkInput, LookAtInput, ReachInput};
 use super::lanes::{Float4, PerLane, each, pass};
 use super::locals::LocalsMut;
 use super::wide::Wide;
 use super::{layer, wide};
 use crate::character::Baked;
 use crate::pose::solve;
-use crate::pose::solve::{FootGoal, FootIkGoal, GazeGoal, Matrix, Pose, Quat, ReachGoal, Vector};
+use crate::pose::solve::{FootGoal, FootIkGoal, LookAtGoal, Matrix, Pose, Quat, ReachGoal, Vector};
 use crate::support::math::Real;
 
 /// One part of a block, as the solvers see it.
@@ -24,7 +24,7 @@ pub(super) struct Block<'a, 'b, W: Wide> {
 
 impl<W: Wide> Block<'_, '_, W> {
     #[inline(always)]
-    pub fn stand(&mut self, input: &FootIkInput) {
+    pub fn plant_feet(&mut self, input: &FootIkInput) {
         let (shift, applies) = self.load(&input.shift);
         let mut goal = FootIkGoal { applies, shift, pitch: None };
         if input.pitches {
@@ -32,7 +32,7 @@ impl<W: Wide> Block<'_, '_, W> {
             goal.pitch = Some(Quat { axis, w });
         }
         let simd = self.locals.simd;
-        solve::stand(
+        solve::plant_feet(
             self,
             input.hips,
             &input.legs,
@@ -46,9 +46,9 @@ impl<W: Wide> Block<'_, '_, W> {
     }
 
     #[inline(always)]
-    pub fn look(&mut self, input: &GazeInput) {
+    pub fn look_at(&mut self, input: &LookAtInput) {
         let (target, weight) = self.load(&input.target);
-        solve::look(self, &input.chain, &GazeGoal { target: target - self.origin(), weight });
+        solve::look_at(self, &input.chain, &LookAtGoal { target: target - self.origin(), weight });
     }
 
     #[inline(always)]
@@ -61,9 +61,9 @@ impl<W: Wide> Block<'_, '_, W> {
 
     /// Leaves a bone's matrix in the world, for a rider to hold on to.
     #[inline(always)]
-    pub fn offer(&self, bone: Option<u32>, grip: &mut wide::Matrix<W>) {
+    pub fn write_pin_target(&self, bone: Option<u32>, target: &mut wide::Matrix<W>) {
         let Matrix { axes, origin } = solve::placed(self, bone);
-        by_rows(Matrix { axes, origin: origin + self.origin() }).store(grip);
+        by_rows(Matrix { axes, origin: origin + self.origin() }).store(target);
     }
 
     /// A matrix that was returned would be copied twice on its way out.
@@ -74,10 +74,10 @@ impl<W: Wide> Block<'_, '_, W> {
 
     /// Turns a bone that has no sampled rotation to change in place.
     #[inline(never)]
-    fn turn_apart(&mut self, bone: u32, turn: Vec4<W>, applies: W) {
+    fn turn_unsampled(&mut self, bone: u32, turn: Vec4<W>, applies: W) {
         pass!(self.locals.simd, {
             let [translation, rotation, scale] = self.parts(bone);
-            self.keep(bone, [translation, turned(rotation, turn, applies), scale]);
+            self.store_bone(bone, [translation, rotated(rotation, turn, applies), scale]);
         });
     }
 
@@ -87,9 +87,9 @@ impl<W: Wide> Block<'_, '_, W> {
     }
 
     #[inline(always)]
-    fn keep(&mut self, bone: u32, parts: [Vec4<W>; 3]) {
+    fn store_bone(&mut self, bone: u32, parts: [Vec4<W>; 3]) {
         let alignment = &self.character.channels.alignments[bone as usize];
-        layer::keep(parts, alignment, self.locals.place(bone));
+        layer::store_bone(parts, alignment, self.locals.entry(bone));
     }
 
     #[inline(always)]
@@ -141,9 +141,9 @@ impl<W: Wide> Pose for Block<'_, '_, W> {
         let (simd, turn) = (self.locals.simd, Vec4([axis.x, axis.y, axis.z, w]));
         let Some((rotation, factor)) = self.locals.sampled_rotation(&self.character.channels, bone)
         else {
-            return self.turn_apart(bone, turn, applies);
+            return self.turn_unsampled(bone, turn, applies);
         };
-        let new = turned(Vec4::load(simd, rotation), turn, applies);
+        let new = rotated(Vec4::load(simd, rotation), turn, applies);
         new.store(rotation);
         new.matrix_factor().store_array(factor);
     }
@@ -153,7 +153,7 @@ impl<W: Wide> Pose for Block<'_, '_, W> {
         pass!(self.locals.simd, {
             let [old, rotation, scale] = self.parts(bone);
             let new = Vec4(each!(i in 0..4 => old.0[i] + [x, y, z, z][i]));
-            self.keep(bone, [new.where_else(applies.simd_gt(0.0), old), rotation, scale]);
+            self.store_bone(bone, [new.where_else(applies.simd_gt(0.0), old), rotation, scale]);
         });
     }
 }
@@ -180,13 +180,13 @@ impl<W: Wide> Real for W {
     }
 
     #[inline(always)]
-    fn max(self, least: Self) -> Self {
-        SimdBase::max(self, least)
+    fn max(self, min: Self) -> Self {
+        SimdBase::max(self, min)
     }
 
     #[inline(always)]
-    fn min(self, most: Self) -> Self {
-        SimdBase::min(self, most)
+    fn min(self, max: Self) -> Self {
+        SimdBase::min(self, max)
     }
 
     #[inline(always)]
@@ -196,7 +196,7 @@ impl<W: Wide> Real for W {
 }
 
 #[inline(always)]
-fn turned<W: Wide>(rotation: Vec4<W>, turn: Vec4<W>, applies: W) -> Vec4<W> {
+fn rotated<W: Wide>(rotation: Vec4<W>, turn: Vec4<W>, applies: W) -> Vec4<W> {
     turn.rotation_after(rotation).where_else(applies.simd_gt(0.0), rotation)
 }
 

@@ -60,7 +60,7 @@ pub(crate) struct OverrideInput {
 #[derive(Debug, Default)]
 pub(crate) struct GoalsInput {
     pub foot_ik: FootIkInput,
-    pub gazes: Vec<GazeInput>,
+    pub look_ats: Vec<LookAtInput>,
     pub reaches: Vec<ReachInput>,
     /// Each aligned bone that riders hold, or the placement, and its place among the grips.
     pub pin_targets: Vec<(Option<u32>, usize)>,
@@ -83,7 +83,7 @@ pub(crate) struct FootIkInput {
 }
 
 #[derive(Debug)]
-pub(crate) struct GazeInput {
+pub(crate) struct LookAtInput {
     pub chain: LookAtChain,
     /// Equal chains have equal ids.
     pub chain_id: Index,
@@ -104,7 +104,7 @@ impl GoalsInput {
     #[inline]
     pub fn clear(&mut self) {
         self.foot_ik.legs.clear();
-        self.gazes.clear();
+        self.look_ats.clear();
         self.reaches.clear();
         self.pin_targets.clear();
     }
@@ -112,7 +112,7 @@ impl GoalsInput {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.foot_ik.legs.is_empty()
-            && self.gazes.is_empty()
+            && self.look_ats.is_empty()
             && self.reaches.is_empty()
             && self.pin_targets.is_empty()
     }

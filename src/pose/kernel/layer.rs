@@ -24,14 +24,14 @@ pub(super) fn overlay<W: Wide>(
         let weight = W::from_lanes(simd, &weights[channel.bone as usize]);
         if weight.simd_gt(0.0).any_true() {
             let (beneath, over) = (Vec4::load(simd, quad), Vec4::load(simd, over));
-            lay(channel.property, beneath, over, weight, additive).store(quad);
+            blend_channel(channel.property, beneath, over, weight, additive).store(quad);
         }
     }
 }
 
 /// One channel with `over` laid on it. Wherever the weight is zero, it keeps its bits.
 #[inline(always)]
-pub(super) fn lay<W: Wide>(
+pub(super) fn blend_channel<W: Wide>(
     property: Property,
     beneath: Vec4<W>,
     over: Vec4<W>,
@@ -85,14 +85,14 @@ pub(super) fn apply_override<W: Wide>(
     let parts = each!(which in 0..3 => {
         let (_, property) = numbers[which];
         let weight = W::from_lanes(simd, &change.weights[which]);
-        lay(property, beneath[which], given[which], weight, additive)
+        blend_channel(property, beneath[which], given[which], weight, additive)
     });
-    keep(parts, alignment, locals_mut.place(change.bone));
+    store_bone(parts, alignment, locals_mut.entry(change.bone));
 }
 
 /// Gives a bone a translation, a rotation and a scale of its own.
 #[inline(always)]
-pub(super) fn keep<W: Wide>(
+pub(super) fn store_bone<W: Wide>(
     parts: [Vec4<W>; 3],
     alignment: &Alignment,
     result: &mut Overridden<W>,
@@ -130,7 +130,7 @@ fn local_matrix<W: Wide>(
     let rigid = Affine::from_rotation_translation(rotation, rotation.matrix_factor(), translation);
     let Vec4([x, y, z, _]) = scale;
     let (is_even, evenly) = (x.simd_eq(y) & x.simd_eq(z), rigid.scaled(scale));
-    if is_even.all_true() || !alignment.is_turned() {
+    if is_even.all_true() || !alignment.is_rotated() {
         return evenly;
     }
     let turn = Vec4::from_quat(x.token(), alignment.own);

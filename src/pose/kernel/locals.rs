@@ -36,8 +36,8 @@ impl<W: Wide> Locals<'_, W> {
 
     #[inline(always)]
     pub fn overridden(&self, bone: u32) -> Option<&Overridden<W>> {
-        let place = (*self.override_of.get(bone as usize)?)?;
-        Some(&self.overridden[place as usize])
+        let index = (*self.override_of.get(bone as usize)?)?;
+        Some(&self.overridden[index as usize])
     }
 
     /// A bone's local matrix.
@@ -129,10 +129,10 @@ impl<'a, W: Wide> LocalsMut<'a, W> {
 
     /// A bone's place, which is yet to be filled if it had none.
     #[inline(always)]
-    pub fn place(&mut self, bone: u32) -> &mut Overridden<W> {
-        let place = *self.override_of[bone as usize].get_or_insert(self.len as u32) as usize;
-        self.len = self.len.max(place + 1);
-        &mut self.overridden[place]
+    pub fn entry(&mut self, bone: u32) -> &mut Overridden<W> {
+        let index = *self.override_of[bone as usize].get_or_insert(self.len as u32) as usize;
+        self.len = self.len.max(index + 1);
+        &mut self.overridden[index]
     }
 }
 

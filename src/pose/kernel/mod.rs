@@ -26,11 +26,11 @@ use fearless_simd::Level;
 
 pub(crate) use exact::{BATCH, ExactPass, LaneMask, Lanes, Row, Vectors, gather};
 pub(crate) use input::{
-    BlockInput, GazeInput, GoalsInput, LaneSamples, LayerInput, OverrideInput, ReachInput,
+    BlockInput, GoalsInput, LaneSamples, LayerInput, LookAtInput, OverrideInput, ReachInput,
 };
 pub(crate) use lanes::{CacheLine, Float4, MAX_LANES, PerLane, UninitFloat4, Width, each};
 pub(crate) use part::{Destination, Part, Workspace};
-pub(crate) use prefetch::{LOOK_AHEAD, Prefetch, prefetch, prefetch_share};
+pub(crate) use prefetch::{LOOK_AHEAD, Prefetch, prefetch, prefetch_part};
 pub(crate) use scatter::{Layout, Scatter};
 pub(crate) use socket::PinTargets;
 pub(crate) use sweep::MatrixForm;

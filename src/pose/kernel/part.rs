@@ -136,7 +136,7 @@ fn pose<W: Wide>(
 
     pass!(simd, locals::find_factors::<W>(simd, pose, spare));
 
-    pass!(simd, place::<W>(simd, input, &sockets[0], slots));
+    pass!(simd, set_placement::<W>(simd, input, &sockets[0], slots));
 
     let mut locals_mut;
     let locals = if input.overrides.is_empty() && input.goals.is_empty() {
@@ -152,7 +152,7 @@ fn pose<W: Wide>(
         }
         if !input.goals.is_empty() {
             let placement = &slots[MatrixSlot::PLACEMENT.get()];
-            meet_goals(
+            solve_goals(
                 Block { character, locals: &mut locals_mut, placement },
                 &input.goals,
                 &mut workspace.pin_targets,
@@ -182,7 +182,7 @@ fn pose<W: Wide>(
 }
 
 #[inline(never)]
-fn meet_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, pin_targets: &mut PinTargets) {
+fn solve_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, pin_targets: &mut PinTargets) {
     let simd = block.locals.simd;
     let mut placement = *block.placement;
     if goals.has_placements {
@@ -190,22 +190,27 @@ fn meet_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, pin_targets:
     }
     let mut block = Block { placement: &placement, ..block };
     if !goals.foot_ik.legs.is_empty() {
-        pass!(simd, block.stand(&goals.foot_ik));
+        pass!(simd, block.plant_feet(&goals.foot_ik));
     }
-    for gaze in &goals.gazes {
-        pass!(simd, block.look(gaze));
+    for gaze in &goals.look_ats {
+        pass!(simd, block.look_at(gaze));
     }
     for reach in &goals.reaches {
         pass!(simd, block.reach(reach));
     }
-    for &(bone, place) in &goals.pin_targets {
-        pass!(simd, block.offer(bone, pin_targets.matrix::<W>(place)));
+    for &(bone, index) in &goals.pin_targets {
+        pass!(simd, block.write_pin_target(bone, pin_targets.matrix::<W>(index)));
     }
 }
 
 /// Sets each lane's placement: its own, or for a rider, its seat times its offset.
 #[inline(always)]
-fn place<W: Wide>(simd: W::Level, input: &BlockInput, socket: &Matrix<W>, slots: &mut [Matrix<W>]) {
+fn set_placement<W: Wide>(
+    simd: W::Level,
+    input: &BlockInput,
+    socket: &Matrix<W>,
+    slots: &mut [Matrix<W>],
+) {
     let own = Affine::<W>::gather(simd, &input.placements);
     let placement = if input.is_mounted { Affine::load(simd, socket) * own } else { own };
     placement.store(&mut slots[MatrixSlot::PLACEMENT.get()]);

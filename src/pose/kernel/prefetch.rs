@@ -39,13 +39,13 @@ impl Prefetch {
         let (per_call, mut done) = (batches.div_ceil(calls.max(1)), 0);
         #[inline(always)]
         move || {
-            let goal = batches.min(done + per_call);
-            for batch in done..goal {
+            let end = batches.min(done + per_call);
+            for batch in done..end {
                 for start in self.starts.as_chunks::<BATCH>().0[batch % per_line] {
                     hint(start.wrapping_add(batch / per_line * LINE));
                 }
             }
-            done = goal;
+            done = end;
         }
     }
 }
@@ -63,12 +63,12 @@ pub(crate) fn prefetch<T>(item: Option<&T>) {
     hint(start + size_of::<T>() - 1);
 }
 
-/// Asks for one of `SHARES` of an item, if there is one. A large one is best asked for between other work.
+/// Asks for one of `PARTS` of an item, if there is one. A large one is best asked for between other work.
 #[inline(always)]
-pub(crate) fn prefetch_share<const SHARES: usize, T>(item: Option<&T>, share: usize) {
+pub(crate) fn prefetch_part<const PARTS: usize, T>(item: Option<&T>, part: usize) {
     let Some(item) = item else { return };
-    let len = size_of::<T>().div_ceil(SHARES);
-    let start = std::ptr::from_ref(item).addr() + share * len;
+    let len = size_of::<T>().div_ceil(PARTS);
+    let start = std::ptr::from_ref(item).addr() + part * len;
     (0..len).step_by(LINE).for_each(|offset| hint(start + offset));
 }
 

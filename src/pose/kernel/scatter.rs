@@ -43,7 +43,7 @@ impl Layout {
 
     /// Gives a run to the member at `position`. Runs come in order.
     #[inline]
-    pub fn place(&mut self, position: usize, start: usize, len: usize) {
+    pub fn assign(&mut self, position: usize, start: usize, len: usize) {
         assert!(start >= self.end, "palettes are placed in order");
         self.end = start.checked_add(len).expect("the output's length fits in usize");
         self.runs[position] = Run { start, len };
@@ -136,9 +136,9 @@ mod tests {
     fn interleaved() -> Layout {
         let mut layout = Layout::default();
         layout.reset(8);
-        layout.place(4, 0, 1);
-        layout.place(3, 1, 2);
-        layout.place(5, 4, 1);
+        layout.assign(4, 0, 1);
+        layout.assign(3, 1, 2);
+        layout.assign(5, 4, 1);
         layout
     }
 
@@ -163,7 +163,7 @@ mod tests {
     #[test]
     #[should_panic = "placed in order"]
     fn overlapping_runs_are_refused() {
-        interleaved().place(0, 4, 1);
+        interleaved().assign(0, 4, 1);
     }
 
     #[test]

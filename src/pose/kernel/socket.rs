@@ -69,13 +69,13 @@ fn rotation_alone<W: Wide>(rig: &Rig, locals: Locals<'_, W>, bone: usize) -> Aff
 pub(crate) struct PinTargets {
     width: Width,
     /// A part's first member, and one of its aligned bones or else its placement.
-    names: Vec<(Index, Option<usize>)>,
+    keys: Vec<(Index, Option<usize>)>,
     matrices: Vec<CacheLine>,
 }
 
 impl PinTargets {
     pub fn fit(&mut self, count: usize) {
-        self.names.reserve(count.saturating_sub(self.names.len()));
+        self.keys.reserve(count.saturating_sub(self.keys.len()));
         grow(&mut self.matrices, count * Width::Sixteen.lines_per_matrix());
     }
 
@@ -83,26 +83,26 @@ impl PinTargets {
     #[inline]
     pub fn clear(&mut self, width: Width) {
         self.width = width;
-        self.names.clear();
+        self.keys.clear();
     }
 
     /// The place for a bone, unless it has one already.
     pub fn add(&mut self, part: Index, bone: Option<usize>) -> Option<usize> {
-        if self.names.iter().rev().take_while(|name| name.0 == part).any(|name| name.1 == bone) {
+        if self.keys.iter().rev().take_while(|key| key.0 == part).any(|key| key.1 == bone) {
             return None;
         }
-        self.names.push((part, bone));
-        grow(&mut self.matrices, self.names.len() * Width::Sixteen.lines_per_matrix());
-        Some(self.names.len() - 1)
+        self.keys.push((part, bone));
+        grow(&mut self.matrices, self.keys.len() * Width::Sixteen.lines_per_matrix());
+        Some(self.keys.len() - 1)
     }
 
     pub fn read(&self, part: Index, bone: Option<usize>, lane: usize) -> crate::Affine {
-        let place = self.names.iter().rposition(|&name| name == (part, bone));
-        self.width.read(&self.matrices, place.expect("a host is posed before its riders"), lane)
+        let index = self.keys.iter().rposition(|&key| key == (part, bone));
+        self.width.read(&self.matrices, index.expect("a host is posed before its riders"), lane)
     }
 
     #[inline(always)]
-    pub(super) fn matrix<W: Wide>(&mut self, place: usize) -> &mut Matrix<W> {
-        &mut cast_slice_mut(&mut self.matrices)[place]
+    pub(super) fn matrix<W: Wide>(&mut self, index: usize) -> &mut Matrix<W> {
+        &mut cast_slice_mut(&mut self.matrices)[index]
     }
 }

@@ -107,14 +107,14 @@ fn walk<W: Wide>(
             let (local, parent, slot) = (locals.matrix(step), step.parent.get(), step.slot.get());
             each!(row in 0..3 => Vec4::load(simd, &slots[parent][row]).row_times(&local).store(&mut slots[slot][row]));
         }
-        for SweepOutput { place, rows, is_translation } in
+        for SweepOutput { index, rows, is_translation } in
             outputs.split_off(..due).unwrap_or_default()
         {
-            let (place, bone) = (*place as usize, &slots[behind.get()]);
+            let (index, bone) = (*index as usize, &slots[behind.get()]);
             // Each kind has its own copy of `put`, with no branch inside.
             match is_translation {
-                true => put(place, Product { simd, bone, fixed: rows, is_translation: true }),
-                false => put(place, Product { simd, bone, fixed: rows, is_translation: false }),
+                true => put(index, Product { simd, bone, fixed: rows, is_translation: true }),
+                false => put(index, Product { simd, bone, fixed: rows, is_translation: false }),
             }
         }
         let Some(step) = step else { return };
@@ -153,7 +153,7 @@ fn write_one<W: Wide, const LEN: usize>(
 ) {
     let by_lane = W::transpose(value.0);
     each!(i in 0..4 => {
-        let fours = by_lane[i].whole();
+        let fours = by_lane[i].opaque();
         each!(four in 0..4 => if 4 * four < W::LEN {
             palettes[4 * four + i][joint][index] = UninitFloat4::new(fours.four(four));
         })

@@ -39,7 +39,7 @@ pub(super) trait Wide: OnLevel + SimdFloat<Self::Level, Element = f32, Array: Po
 
     /// The same numbers, worked out before they are taken apart. Left to itself, the compiler takes
     /// a shuffle's inputs apart instead, and so shuffles every four on its own.
-    fn whole(self) -> Self;
+    fn opaque(self) -> Self;
 
     /// Transposes the 4×4 matrix in each four. Given lane `4k + i`'s own numbers in four `k` of row
     /// `i`, it gives x, y, z and w for all lanes, and the reverse.
@@ -75,16 +75,16 @@ impl<S: Simd> Wide for f32x8<S> {
 
     #[inline(always)]
     fn zip_fours(self, other: Self) -> [Self; 4] {
-        let (own, other) = (self.whole().split(), other.whole().split());
-        let (low, high) = (own.0.combine(other.0).whole(), own.1.combine(other.1).whole());
+        let (own, other) = (self.opaque().split(), other.opaque().split());
+        let (low, high) = (own.0.combine(other.0).opaque(), own.1.combine(other.1).opaque());
         [low, high, low, high]
     }
 
     #[inline(always)]
-    fn whole(self) -> Self {
+    fn opaque(self) -> Self {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx2) = self.simd.level().as_avx2() {
-            return x86::whole8(avx2, self.to_array()).simd_into(self.simd);
+            return x86::opaque8(avx2, self.to_array()).simd_into(self.simd);
         }
         self
     }
@@ -122,19 +122,19 @@ impl<S: Simd> Wide for f32x16<S> {
 
     #[inline(always)]
     fn zip_fours(self, other: Self) -> [f32x8<S>; 4] {
-        let (own, other) = (self.whole(), other.whole());
+        let (own, other) = (self.opaque(), other.opaque());
         let [low, high] = each!(half in 0..2 => {
             let fours = each!(i in 0..4 => [own, other][i % 2].four(2 * half + i / 2));
-            Self::from_fours(self.simd, fours).whole().split()
+            Self::from_fours(self.simd, fours).opaque().split()
         });
         [low.0, low.1, high.0, high.1]
     }
 
     #[inline(always)]
-    fn whole(self) -> Self {
+    fn opaque(self) -> Self {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx512) = self.simd.level().as_avx512() {
-            return x86::whole16(avx512, self.to_array()).simd_into(self.simd);
+            return x86::opaque16(avx512, self.to_array()).simd_into(self.simd);
         }
         self
     }

@@ -21,7 +21,7 @@ macro_rules! transpose {
 
 /// Passes numbers through a register where the compiler cannot see them. Unlike `black_box`, that
 /// takes no trip through memory.
-macro_rules! whole {
+macro_rules! opaque {
     ($numbers:ident, $type:ty, $class:ident) => {{
         let mut register: $type = bytemuck::cast($numbers);
         // SAFETY: the template is a comment, so no instruction runs and nothing changes.
@@ -49,14 +49,14 @@ fearless_simd::kernel!(
 
 fearless_simd::kernel!(
     #[inline(always)]
-    pub fn whole8(_avx2: Avx2, numbers: [f32; 8]) -> [f32; 8] {
-        whole!(numbers, __m256, ymm_reg)
+    pub fn opaque8(_avx2: Avx2, numbers: [f32; 8]) -> [f32; 8] {
+        opaque!(numbers, __m256, ymm_reg)
     }
 );
 
 fearless_simd::kernel!(
     #[inline(always)]
-    pub fn whole16(_avx512: Avx512, numbers: [f32; 16]) -> [f32; 16] {
-        whole!(numbers, __m512, zmm_reg)
+    pub fn opaque16(_avx512: Avx512, numbers: [f32; 16]) -> [f32; 16] {
+        opaque!(numbers, __m512, zmm_reg)
     }
 );

@@ -152,15 +152,21 @@ impl<R: Real> Quat<R> {
 
     /// This share of a unit turn, the short way. It is not of unit length.
     #[inline(always)]
-    pub fn share(self, share: R) -> Self {
-        let signed = self.w.constant(0.0).select_gt(self.w, -share, share);
-        Self { axis: self.axis * signed, w: self.w.mul_add(signed, share.constant(1.0) - share) }
+    pub fn partial(self, fraction: R) -> Self {
+        let signed = self.w.constant(0.0).select_gt(self.w, -fraction, fraction);
+        Self {
+            axis: self.axis * signed,
+            w: self.w.mul_add(signed, fraction.constant(1.0) - fraction),
+        }
     }
 
     /// The same, but the way round that its sign says, which may be the long way.
     #[inline(always)]
-    pub fn lerp_from_identity(self, share: R) -> Self {
-        Self { axis: self.axis * share, w: self.w.mul_add(share, share.constant(1.0) - share) }
+    pub fn lerp_from_identity(self, fraction: R) -> Self {
+        Self {
+            axis: self.axis * fraction,
+            w: self.w.mul_add(fraction, fraction.constant(1.0) - fraction),
+        }
     }
 
     /// It must be of unit length.
@@ -176,9 +182,9 @@ impl<R: Real> Mul for Quat<R> {
 
     #[inline(always)]
     fn mul(self, first: Self) -> Self {
-        let reject_from = self.axis.cross(first.axis);
+        let cross = self.axis.cross(first.axis);
         Self {
-            axis: reject_from.add_scaled(first.axis, self.w).add_scaled(self.axis, first.w),
+            axis: cross.add_scaled(first.axis, self.w).add_scaled(self.axis, first.w),
             w: self.w.mul_add(first.w, -self.axis.dot(first.axis)),
         }
     }
@@ -192,8 +198,8 @@ impl<R: Real> Matrix<R> {
 
     #[inline(always)]
     pub fn point(&self, Vector { x, y, z }: Vector<R>) -> Vector<R> {
-        let [reject_from, up, along] = self.axes;
-        self.origin.add_scaled(reject_from, x).add_scaled(up, y).add_scaled(along, z)
+        let [x_axis, y_axis, z_axis] = self.axes;
+        self.origin.add_scaled(x_axis, x).add_scaled(y_axis, y).add_scaled(z_axis, z)
     }
 
     /// An axis of rotation as it is seen from outside, at any length. A mirror reverses it.

@@ -11,8 +11,8 @@ mod look_at;
 mod two_bone;
 
 pub(crate) use algebra::{Matrix, Quat, Vector};
-pub(crate) use look_at::{GazeGoal, LookAtChain, MAX_NECK_BONES, look};
-pub(crate) use two_bone::{FootGoal, FootIkGoal, LimbBones, ReachGoal, reach, stand};
+pub(crate) use look_at::{LookAtChain, LookAtGoal, MAX_LOOK_AT_BONES, look_at};
+pub(crate) use two_bone::{FootGoal, FootIkGoal, LimbBones, ReachGoal, plant_feet, reach};
 
 use crate::support::math::Real;
 

@@ -4,7 +4,7 @@ use super::{Matrix, Pose, Quat, Vector, descend, placed, turn};
 use crate::support::math::Real;
 
 /// A pole counts in full once the sine of its angle to the limb is this much.
-const POLE_CLEAR: f32 = 0.1;
+const MIN_POLE_SINE: f32 = 0.1;
 
 /// A limb that is bent backwards by more than 100° counts as folded past flat.
 const MAX_OVERBEND_COSINE: f32 = -0.173_648_18;
@@ -59,7 +59,7 @@ pub(crate) fn reach<P: Pose>(pose: &mut P, bones: &LimbBones, goal: &ReachGoal<P
     let Turns { fold, aim } = limb.turns_to(target, goal.softness);
     let pole = into_limb.vector(pose.placement().vector(goal.pole));
     let aim = limb.twist_to(pole, target, aim) * aim;
-    let turns = Turns { fold: fold.lerp_from_identity(goal.weight), aim: aim.share(goal.weight) };
+    let turns = Turns { fold: fold.lerp_from_identity(goal.weight), aim: aim.partial(goal.weight) };
     limb.apply(pose, bones, turns, goal.weight);
 }
 
@@ -130,8 +130,8 @@ impl<R: Real> Limb<R> {
             w: limit.select_gt(cosine, sine, one + cosine),
         };
         // A half of next to no length points wherever rounding has left it, and folding gains nothing.
-        let clearness = product.safe_div((squares[0] + squares[1]).times(MIN_HALF_RATIO)).min(one);
-        (wanted * bend.conjugate()).lerp_from_identity(clearness).unit()
+        let confidence = product.safe_div((squares[0] + squares[1]).times(MIN_HALF_RATIO)).min(one);
+        (wanted * bend.conjugate()).lerp_from_identity(confidence).unit()
     }
 
     /// The turn about the line to `target` that points the middle joint at `pole`, after `aim`.
@@ -140,8 +140,9 @@ impl<R: Real> Limb<R> {
         let line = (target - self.root).unit();
         let (bulge, wanted) = (line.cross(aim.rotate(self.hinge)), pole.reject_from(line));
         // A pole along the line would spin the limb.
-        let clearness = wanted.length().safe_div(pole.length().times(POLE_CLEAR)).clamp(0.0, 1.0);
-        Quat::swing(bulge, wanted, line).share(clearness).unit()
+        let confidence =
+            wanted.length().safe_div(pole.length().times(MIN_POLE_SINE)).clamp(0.0, 1.0);
+        Quat::swing(bulge, wanted, line).partial(confidence).unit()
     }
 
     #[inline(always)]
@@ -181,7 +182,7 @@ pub(crate) struct FootGoal<R> {
 }
 
 #[inline(always)]
-pub(crate) fn stand<P: Pose>(
+pub(crate) fn plant_feet<P: Pose>(
     pose: &mut P,
     hips: u32,
     legs: &[LimbBones],

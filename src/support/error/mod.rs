@@ -125,13 +125,13 @@ impl Error {
     /// Returns the `Display` text with the remedy reworded. `words` gives the text for the remedy,
     /// or `None` to leave the remedy out.
     pub fn to_string_with(&self, words: impl FnOnce(Remedy) -> Option<&'static str>) -> String {
-        let place = match (self.file(), self.line()) {
+        let location = match (self.file(), self.line()) {
             (Some(file), Some(line)) => format!("{file}:{line}: "),
             (Some(file), None) => format!("{file}: "),
             (None, Some(line)) => format!("line {line}: "),
             (None, None) => String::new(),
         };
-        sentence(&(place + &self.0.message), self.remedy().and_then(words))
+        sentence(&(location + &self.0.message), self.remedy().and_then(words))
     }
 
     #[cold]

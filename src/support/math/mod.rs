@@ -22,7 +22,9 @@ pub use transform::Transform;
 pub(crate) use trs::{
     HALF_TURN_DOT, Trs, angle_between, mix, mixing_sign, nlerp, rotation_about, slerp, unit,
 };
-pub(crate) use turns::{Basis, mean_rotation, orientation, roll, snapped, spread, swing, twist};
+pub(crate) use turns::{
+    Basis, mean_rotation, orientation, roll, snapped, swing, twist, vector_angle,
+};
 
 /// It does not stop early, so it compiles to a few vector instructions and no branch.
 #[inline(always)]
@@ -37,14 +39,14 @@ pub(crate) fn eased<R: Real>(progress: R) -> R {
 }
 
 #[inline(always)]
-pub(crate) fn wide(point: [f32; 3]) -> DVec3 {
+pub(crate) fn to_dvec3(point: [f32; 3]) -> DVec3 {
     point.map(f64::from).into()
 }
 
 /// The value that has this `share` of the others below it. A half gives the median.
-pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64> {
+pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, fraction: f64) -> Option<f64> {
     let mut values = Vec::from_iter(values);
     let last = values.len().checked_sub(1)?;
-    let place = libm::round(last as f64 * share) as usize;
-    Some(*values.select_nth_unstable_by(place, f64::total_cmp).1)
+    let index = libm::round(last as f64 * fraction) as usize;
+    Some(*values.select_nth_unstable_by(index, f64::total_cmp).1)
 }

@@ -32,13 +32,13 @@ pub(crate) trait Real:
     }
 
     #[inline(always)]
-    fn max(self, least: Self) -> Self {
-        least.select_gt(self, least, self)
+    fn max(self, min: Self) -> Self {
+        min.select_gt(self, min, self)
     }
 
     #[inline(always)]
-    fn min(self, most: Self) -> Self {
-        self.select_gt(most, most, self)
+    fn min(self, max: Self) -> Self {
+        self.select_gt(max, max, self)
     }
 
     #[inline(always)]
@@ -47,8 +47,8 @@ pub(crate) trait Real:
     }
 
     #[inline(always)]
-    fn clamp(self, least: f32, most: f32) -> Self {
-        self.max(self.constant(least)).min(self.constant(most))
+    fn clamp(self, min: f32, max: f32) -> Self {
+        self.max(self.constant(min)).min(self.constant(max))
     }
 
     /// The quotient by something that is not negative. Zero over zero is zero.
@@ -93,11 +93,11 @@ pub(crate) trait Real:
     /// Lambert's continued fraction for the tangent.
     #[inline(always)]
     fn scaled_sine_cosine(self) -> (Self, Self) {
-        const LEAD: f32 = 135_135.0;
+        const SCALE: f32 = 135_135.0;
         let square = self * self;
         (
-            self * square.polynomial([1.0, -17_325.0 / LEAD, 378.0 / LEAD, -1.0 / LEAD]),
-            square.polynomial([1.0, -62_370.0 / LEAD, 3150.0 / LEAD, -28.0 / LEAD]),
+            self * square.polynomial([1.0, -17_325.0 / SCALE, 378.0 / SCALE, -1.0 / SCALE]),
+            square.polynomial([1.0, -62_370.0 / SCALE, 3150.0 / SCALE, -28.0 / SCALE]),
         )
     }
 }

@@ -98,8 +98,8 @@ pub(crate) const HALF_TURN_DOT: f64 = 1e-4;
 #[inline(always)]
 pub(crate) fn mixing_sign(guide: DQuat, q: DQuat) -> f64 {
     let dot = guide.dot(q);
-    let padding = guide.length_squared() * (HALF_TURN_DOT * HALF_TURN_DOT) * q.length_squared();
-    if dot * dot.abs() < -padding { -1.0 } else { 1.0 }
+    let threshold = guide.length_squared() * (HALF_TURN_DOT * HALF_TURN_DOT) * q.length_squared();
+    if dot * dot.abs() < -threshold { -1.0 } else { 1.0 }
 }
 
 /// `q` with `weight` of `other` mixed in, by its [`mixing_sign`].

@@ -20,7 +20,7 @@ pub(crate) fn twist(rotation: DQuat, up: Axis) -> Option<f64> {
 }
 
 /// The angle between two directions of any length.
-pub(crate) fn spread(a: DVec3, b: DVec3) -> f64 {
+pub(crate) fn vector_angle(a: DVec3, b: DVec3) -> f64 {
     libm::atan2(a.cross(b).length(), a.dot(b))
 }
 
@@ -30,7 +30,7 @@ pub(crate) fn swing(from: DVec3, to: DVec3) -> DQuat {
         return DQuat::IDENTITY;
     };
     let axis = from.cross(to).normalize_or(from.any_orthonormal_vector());
-    rotation_about(axis, spread(from, to))
+    rotation_about(axis, vector_angle(from, to))
 }
 
 /// The rotation about `axis` alone that brings `from` nearest to `to`.

@@ -71,15 +71,15 @@ const PAGE_LEN: usize = 64;
 #[derive(Debug)]
 pub(crate) struct Paged<T> {
     /// Each run's place in `pages`.
-    places: Vec<Option<Index>>,
+    page_of_run: Vec<Option<Index>>,
     pages: Vec<[T; PAGE_LEN]>,
 }
 
 impl<T: Copy + Default> Paged<T> {
     #[inline]
     pub fn get(&self, index: Index) -> Option<&T> {
-        let place = (*self.places.get(index.get() / PAGE_LEN)?)?;
-        Some(&self.pages[place][index.get() % PAGE_LEN])
+        let page = (*self.page_of_run.get(index.get() / PAGE_LEN)?)?;
+        Some(&self.pages[page][index.get() % PAGE_LEN])
     }
 
     #[inline]
@@ -90,19 +90,19 @@ impl<T: Copy + Default> Paged<T> {
     /// An item to change.
     pub fn entry(&mut self, index: Index) -> &mut T {
         let run = index.get() / PAGE_LEN;
-        super::grow(&mut self.places, run + 1);
-        let place = *self.places[run].get_or_insert_with(|| {
+        super::grow(&mut self.page_of_run, run + 1);
+        let page = *self.page_of_run[run].get_or_insert_with(|| {
             self.pages.push([T::default(); PAGE_LEN]);
             Index::new(self.pages.len() - 1)
         });
-        &mut self.pages[place][index.get() % PAGE_LEN]
+        &mut self.pages[page][index.get() % PAGE_LEN]
     }
 }
 
 impl<T> Default for Paged<T> {
     fn default() -> Self {
-        Self { places: Vec::new(), pages: Vec::new() }
+        Self { page_of_run: Vec::new(), pages: Vec::new() }
     }
 }
 
-super::clone_reusing_memory!(Paged<T> { places, pages });
+super::clone_reusing_memory!(Paged<T> { page_of_run, pages });

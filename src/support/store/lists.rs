@@ -164,15 +164,15 @@ impl<T> std::ops::Index<Index> for Lists<T> {
     type Output = T;
 
     #[inline]
-    fn index(&self, place: Index) -> &T {
-        &self.nodes[place].item
+    fn index(&self, node: Index) -> &T {
+        &self.nodes[node].item
     }
 }
 
 impl<T> std::ops::IndexMut<Index> for Lists<T> {
     #[inline]
-    fn index_mut(&mut self, place: Index) -> &mut T {
-        &mut self.nodes[place].item
+    fn index_mut(&mut self, node: Index) -> &mut T {
+        &mut self.nodes[node].item
     }
 }
 

@@ -114,7 +114,7 @@ pub(crate) struct Clip<'a> {
     /// For some feet, when each contact starts and ends.
     pub contacts: Vec<(usize, Vec<(f64, f64)>)>,
     /// The velocity that a clip in place stands for.
-    pub unseen_velocity: [f64; 3],
+    pub implied_velocity: [f64; 3],
     /// Bounds on what it adds to a bone's distance, and then multiplies it by: for all bones, and for
     /// those off the trunk.
     pub padding: [[f64; 2]; 2],

@@ -196,7 +196,7 @@ pub(crate) struct ClipClock {
     pub from: f64,
     pub travelled: f64,
     /// It had not moved since it was set, so an event exactly there had yet to fire.
-    pub was_fresh: bool,
+    pub was_unmoved: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -221,11 +221,11 @@ pub(crate) struct GaitMoment {
     pub speed: f64,
     pub pace: f64,
     /// The pace that it is on its way to, and the seconds until it is there.
-    pub goal: f64,
+    pub target: f64,
     pub remaining: f64,
     /// The clip whose markers fire.
-    pub firing: u32,
-    pub is_fresh: bool,
+    pub marker_source: u32,
+    pub is_unmoved: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use super::calibration::Calibration;
 use super::{Body, BoneMap};
 use crate::asset::anatomy::{Arm, Humanoid, Leg};
 use crate::asset::armature::Tree;
-use crate::support::math::{Basis, roll, spread, swing};
+use crate::support::math::{Basis, roll, swing, vector_angle};
 
 /// Bones that sit within this many radians of the same direction from their parents are one rig's.
 const SAME_DIRECTION: f64 = 0.03;
@@ -105,7 +105,7 @@ impl Aligner<'_> {
                 .map(|it| DVec3::from(it.rest.translation().map(f64::from)));
             let has_same_parent =
                 ours[bone].parent.and_then(|it| self.bone_map.source(it)) == theirs[from].parent;
-            if !has_same_parent || spread(offsets[0], offsets[1]) > SAME_DIRECTION {
+            if !has_same_parent || vector_angle(offsets[0], offsets[1]) > SAME_DIRECTION {
                 return false;
             }
             has_direction |= !offsets.contains(&DVec3::ZERO);
@@ -125,7 +125,7 @@ impl Aligner<'_> {
             };
             let keeps_place = parent
                 .and_then(|it| self.lines(it, bone))
-                .is_some_and(|[a, b]| spread(a, b) < SAME_DIRECTION);
+                .is_some_and(|[a, b]| vector_angle(a, b) < SAME_DIRECTION);
             keeps_place && above.w.abs() < 0.93 && own.dot(above).abs() < 0.93
         })
     }
@@ -224,7 +224,7 @@ impl Aligner<'_> {
         let lowers = end.and_then(|end| self.lines(lower, end));
         let hinges = [0, 1].map(|side| {
             let bent =
-                lowers.map(|it| it[side]).filter(|&lower| spread(uppers[side], lower) > BENT);
+                lowers.map(|it| it[side]).filter(|&lower| vector_angle(uppers[side], lower) > BENT);
             uppers[side].normalize_or_zero().cross(bent.unwrap_or(fold).normalize_or_zero())
         });
         // A straight limb that points the way it folds, like a sleepwalker's arm, shows no hinge.
@@ -266,7 +266,7 @@ impl Aligner<'_> {
             [(self.target, lines[0]), (self.source, lines[1])].map(|(body, line)| {
                 let down = -frame.y_axis;
                 let line = line.reject_from(frame.z_axis);
-                let tilts = body.armature.skins.is_empty() && spread(down, line) > SPLAYED;
+                let tilts = body.armature.skins.is_empty() && vector_angle(down, line) > SPLAYED;
                 if tilts { swing(down, line) } else { DQuat::IDENTITY }
             });
         self.turns[leg.foot] = Some(theirs * ours.conjugate());

@@ -7,7 +7,7 @@ use super::retargeter::Retargeter;
 use crate::asset::anatomy::line;
 use crate::character::{KeySide, self_and_ancestors};
 use crate::support::error::ensure;
-use crate::support::math::{quantile, spread};
+use crate::support::math::{quantile, vector_angle};
 use crate::{Clip, Result};
 
 /// How many of a clip's poses are checked.
@@ -53,7 +53,7 @@ impl Retargeter<'_> {
         let limbs = self.target.anatomy.humanoid.iter().flat_map(|it| it.limbs());
         for [ours, theirs] in limbs.filter_map(|[bone, _]| self.bone_map.aim(bone)) {
             let miss = |[source, target]: &[Vec<DAffine3>; 2]| {
-                spread(self.calibration.turn * line(source, theirs), line(target, ours))
+                vector_angle(self.calibration.turn * line(source, theirs), line(target, ours))
             };
             let miss = quantile(poses.iter().map(miss), 0.75).unwrap_or(0.0);
             ensure!(

@@ -10,7 +10,8 @@ use super::{Body, FLAT_FOOT_SLOPE, t_pose};
 use crate::asset::anatomy::{Humanoid, OFF_AXIS, Quadruped, SIDEWAYS_OFF_AXIS, line, sample_poses};
 use crate::asset::armature::Tree;
 use crate::support::math::{
-    Basis, Invert, Trs, angle_between, mean_rotation, orientation, roll, snapped, spread, swing,
+    Basis, Invert, Trs, angle_between, mean_rotation, orientation, roll, snapped, swing,
+    vector_angle,
 };
 use crate::{Armature, Axis};
 
@@ -106,7 +107,7 @@ impl NeutralPose {
         for leg in &humanoid.legs {
             let local_up = t_pose::local_up(&t_pose::planted(&poses, humanoid, leg, up), leg, up);
             let is_flat = |pose: &&Vec<DAffine3>| {
-                spread(Basis::of(pose[leg.foot].matrix3).turn(local_up), up) < FLAT
+                vector_angle(Basis::of(pose[leg.foot].matrix3).turn(local_up), up) < FLAT
             };
             // A runner's heel never comes down, so the foot does not dwell at any one angle.
             let dwells =
@@ -148,7 +149,7 @@ impl NeutralPose {
         let facing =
             |forwards: DVec3| orientation(DMat3::from_cols(up.cross(forwards), up, DVec3::ZERO));
         let is_upright = |pose: &[DAffine3]| {
-            quadruped.standing_direction(pose).is_some_and(|it| spread(it, up) < OFF_AXIS)
+            quadruped.standing_direction(pose).is_some_and(|it| vector_angle(it, up) < OFF_AXIS)
         };
         let standing = Vec::from_iter(sample_poses(body.armature).filter(|pose| is_upright(pose)));
         let is_trusted =
@@ -237,7 +238,7 @@ fn is_upright_on_flat_feet(
         feet.map(|foot| libm::asin(-foot.dot(up))).all(|slope| FLAT_FOOT_SLOPE.contains(&slope));
     let leans = [humanoid.torso(pose), humanoid.ankles_to_thighs(pose)]
         .iter()
-        .all(|&it| spread(it, up) > TILTED);
+        .all(|&it| vector_angle(it, up) > TILTED);
 
     // VRM requires a T-pose.
     body.armature.bones[humanoid.hips()].role.is_some() || has_flat_feet && !leans

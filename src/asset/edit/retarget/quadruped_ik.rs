@@ -6,7 +6,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 use super::Body;
 use super::neutral::NeutralPose;
 use crate::asset::anatomy::{Quadruped, length, line, sample_poses};
-use crate::support::math::{quantile, rotation_about, spread, swing};
+use crate::support::math::{quantile, rotation_about, swing, vector_angle};
 
 /// Even at a gallop, each foot is down for this fraction of the time.
 const GROUNDED: f64 = 0.1;
@@ -128,5 +128,5 @@ fn bend(upper: DVec3, lower: DVec3, distance: f64) -> DQuat {
     let distance = distance.min(((a + b) * MAX_EXTENSION).max((upper + lower).length()));
     let wanted =
         libm::acos(((distance * distance - a * a - b * b) / (2.0 * a * b)).clamp(-1.0, 1.0));
-    rotation_about(hinge, wanted - spread(upper, lower))
+    rotation_about(hinge, wanted - vector_angle(upper, lower))
 }

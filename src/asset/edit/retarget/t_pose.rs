@@ -11,7 +11,7 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 use super::{Body, DEFAULT_ANKLE_HEIGHT, FLAT_FOOT_SLOPE, MIN_STEP};
 use crate::asset::anatomy::{Arm, Humanoid, Leg, line, sample_poses};
 use crate::support::math::{
-    Basis, Trs, angle_between, mean_rotation, orientation, quantile, roll, spread, swing,
+    Basis, Trs, angle_between, mean_rotation, orientation, quantile, roll, swing, vector_angle,
 };
 
 /// A direction within this many radians of a bone's own axis was made along it.
@@ -117,7 +117,10 @@ impl Solver<'_> {
         let (arm, leg) = (&self.humanoid.arms[0], &self.humanoid.legs[0]);
         let limbs = [[arm.upper, arm.lower], [leg.lower, leg.foot]].map(|it| self.offset(it));
         let lines = [self.thighs(), self.shoulders()].into_iter().chain(limbs);
-        lines.filter(|&it| it != DVec3::ZERO && spread(it, nearest_axis(it)) < ON_AXIS).count() >= 2
+        lines
+            .filter(|&it| it != DVec3::ZERO && vector_angle(it, nearest_axis(it)) < ON_AXIS)
+            .count()
+            >= 2
     }
 
     /// The axes of `bone` if its mean local rotation over `poses` is taken as neutral.
@@ -261,7 +264,7 @@ impl Solver<'_> {
             .map(|it| self.offset(it))
             .filter(|it| it.length() > self.leg_length * MIN_BONE_LENGTH);
         let is_flat = |ahead: DVec3| {
-            FLAT_FOOT_SLOPE.contains(&(spread(ahead, up) - std::f64::consts::FRAC_PI_2))
+            FLAT_FOOT_SLOPE.contains(&(vector_angle(ahead, up) - std::f64::consts::FRAC_PI_2))
         };
         self.axes[leg.foot] = match up != DVec3::ZERO && ahead.is_none_or(is_flat) {
             true => axes_from(
