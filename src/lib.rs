@@ -1,4 +1,4 @@
-//! Poses whole crowds of skeletal characters every frame, on SIMD and threads.
+//! Poses crowds of skeletal characters every frame, using SIMD and threads.
 //!
 //! ```
 //! use cavalcade::{Affine, Crowd, Evaluator, Mount, Play, View};
@@ -21,17 +21,17 @@
 //! # Ok::<(), cavalcade::Error>(())
 //! ```
 //!
-//! # Four things to hold
+//! # The four main types
 //!
-//! | Type | What it is | It comes from |
+//! | Type | What it is | Where it comes from |
 //! |---|---|---|
-//! | [`Armature`] | A skeleton, clips and skins, to edit | A file, or [`Armature::new`] |
-//! | [`Character`] | The same, baked: immutable and shared | [`Armature::bake`], or [bytes](Character::from_bytes) |
-//! | [`Crowd`] | State only: placements, clocks and mounts | [`Crowd::new`], then [`spawn`](Crowd::spawn); or [bytes](Crowd::from_bytes) |
-//! | [`Evaluator`] | Scratch only: it poses a `&Crowd` | [`Evaluator::new`] |
+//! | [`Armature`] | An editable skeleton, with its clips and skins | A file, or [`Armature::new`] |
+//! | [`Character`] | A baked armature, which is immutable and shared | [`Armature::bake`], or [bytes](Character::from_bytes) |
+//! | [`Crowd`] | The state of many instances: placements, clocks and attachments | [`Crowd::new`], then [`spawn`](Crowd::spawn); or [bytes](Crowd::from_bytes) |
+//! | [`Evaluator`] | The scratch memory for posing a `&Crowd` | [`Evaluator::new`] |
 //!
-//! State and evaluation are apart on purpose. A server advances and never poses, a rollback clones
-//! the crowd and nothing else, and a renderer poses any subset between two ticks.
+//! State is kept apart from evaluation. A server can advance a crowd and never pose it, a rollback
+//! clones only the crowd, and a renderer can pose any subset at any time between two ticks.
 //!
 //! # Conventions
 //!
@@ -41,14 +41,14 @@
 //!
 //! # Features
 //!
-//! All are on by default. With none, the crate still loads baked characters and saved crowds.
+//! All features are on by default. With none, the crate still loads baked characters and crowds.
 //!
 //! | Feature | What it adds |
 //! |---|---|
 //! | `rayon` | Large crowds are advanced and posed on the current rayon pool. |
 //! | `gltf`, `fbx`, `bvh`, `ogre`, `cocos` | `load`, `Loader` and that format. `fbx` needs a C compiler. |
 //! | `draw` | The `draw` module, for pictures and GIFs with no GPU, and `OutputFile`, which writes them. |
-//! | `cli` | The `cavalcade` command. A library has no need of it. |
+//! | `cli` | The `cavalcade` command. Turn this off when you use the crate as a library. |
 
 mod asset;
 mod character;

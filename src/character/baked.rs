@@ -14,7 +14,7 @@ use crate::support::store::Memo;
 use crate::{Affine, Axis, Bone, BoneId, Character, ClipId, Mesh, Result};
 
 pub(crate) struct Baked {
-    /// The checksum of its record, which tells its handles from another character's in any process.
+    /// The checksum of the character's record. Handles carry it, so they work in any process.
     pub fingerprint: u64,
     pub name: String,
     pub bones: Vec<Bone>,
@@ -34,7 +34,7 @@ pub(crate) struct Baked {
     pub skins: Vec<Range<usize>>,
     pub meshes: Vec<Mesh>,
     pub mesh_margin: f32,
-    /// For each bone, the coarsest level of detail that keeps it.
+    /// For each bone, the coarsest LOD that keeps it.
     pub last_lod: Vec<usize>,
     pub lods: Arc<[Lod]>,
     pub extent: Extent,
@@ -56,7 +56,7 @@ pub(crate) struct BakedClip {
     pub markers: Range<usize>,
     pub displays: BTreeMap<usize, Vec<(f64, Option<u32>)>>,
     pub padding: BoundsPadding,
-    /// The same, with no shift from the trunk.
+    /// As `padding`, but without the translation of the trunk.
     pub limb_padding: BoundsPadding,
     pub clip_bounds: Memo<ClipBounds>,
 }
@@ -72,7 +72,7 @@ impl BakedClip {
 pub(crate) struct Marker {
     /// Seconds in a clip, and cycles in a gait.
     pub position: f64,
-    /// Its place in [`Baked::marker_names`].
+    /// An index into [`Baked::marker_names`].
     pub name: u32,
 }
 

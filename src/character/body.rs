@@ -12,7 +12,7 @@ pub(crate) const MAX_LEGS: usize = 4;
 #[derive(Debug)]
 pub(crate) struct BodyInfo {
     pub up: Axis,
-    /// A unit vector at right angles to that.
+    /// A unit vector at right angles to `up`.
     pub forward: DVec3,
     pub hips: usize,
     pub head: Option<usize>,
@@ -24,11 +24,11 @@ pub(crate) struct BodyInfo {
     pub feet: Vec<(usize, (usize, DVec3))>,
 }
 
-/// How one clip treads the ground.
+/// When the feet touch the ground in one clip.
 #[derive(Debug, Default)]
 pub(crate) struct FootContacts {
-    /// By a foot's bone. It is empty if they are not known.
+    /// The contact times of each foot's bone. Empty if they are not known.
     pub contacts: BTreeMap<usize, Vec<Range<f64>>>,
-    /// The velocity that a clip in place stands for.
+    /// The velocity that an in-place clip implies.
     pub implied_velocity: DVec3,
 }

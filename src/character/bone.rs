@@ -1,3 +1,5 @@
+//! A bone, and walks over the hierarchy.
+
 use crate::support::error::{ensure, error};
 use crate::support::names;
 use crate::{Result, Transform};
@@ -11,14 +13,14 @@ pub struct Bone {
     pub(crate) node: Option<usize>,
     /// The display shown where no clip says otherwise. `None` hides the bone.
     pub(crate) display: Option<u32>,
-    /// It is no joint, and a joint has the same name.
+    /// The bone is not a joint, and a joint has the same name.
     pub(crate) yields_name: bool,
     /// What its file's humanoid map calls it, such as `leftUpperArm`.
     pub(crate) role: Option<String>,
 }
 
 impl Bone {
-    /// A root bone at the origin.
+    /// Creates a root bone whose rest pose is the identity.
     pub fn new(name: impl Into<String>) -> Self {
         let rest = Transform::IDENTITY;
         Self {
@@ -32,25 +34,25 @@ impl Bone {
         }
     }
 
-    /// Sets the parent, by its index in the armature. It may come before or after this bone.
+    /// Sets the parent, by its index in the armature. The parent may come before or after the bone.
     #[must_use]
     pub fn with_parent(self, parent: usize) -> Self {
         Self { parent: Some(parent), ..self }
     }
 
-    /// Sets the pose that the bone has, in its parent's space, wherever a clip does not key it.
+    /// Sets the rest pose, in the parent's space. It is used wherever a clip does not key the bone.
     #[must_use]
     pub fn with_rest(self, rest: Transform) -> Self {
         Self { rest, ..self }
     }
 
-    /// The name. Names may repeat, and a lookup finds the first. But where a file gives a joint's
-    /// name to another node too, as it often does to a mesh, a lookup finds the joint.
+    /// The bone's name. Names may repeat, and a lookup finds the first. But if a file gives a
+    /// joint's name to another node too, as it often does to a mesh, a lookup finds the joint.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The parent's index in the armature.
+    /// The parent's index in the armature, or `None` for a root.
     pub fn parent(&self) -> Option<usize> {
         self.parent
     }
@@ -60,8 +62,8 @@ impl Bone {
         self.rest
     }
 
-    /// The bone's number in its file: a glTF node, an OGRE handle, or the place of an FBX node,
-    /// BVH joint or Cocos bone. `None` for a bone made in code, or a helper that an importer added.
+    /// The bone's number in its file: a glTF node, an OGRE handle, or the index of an FBX node, BVH
+    /// joint or Cocos bone. `None` for a bone made in code, or a helper added by an importer.
     pub fn node(&self) -> Option<usize> {
         self.node
     }
@@ -107,8 +109,8 @@ pub(crate) fn parents_first(bones: &[Bone]) -> Result<Vec<usize>> {
         order.push(bone);
         pending.append(&mut children[bone]);
     }
-    // Only a bone that no root leads to still has its children, and enough steps up from one end
-    // inside the cycle that cut it off.
+    // Only a bone that no root leads to still has its children. Walking up `count` steps from such
+    // a bone ends inside the cycle that cut it off.
     let cut_off = children.iter().position(|children| !children.is_empty());
     match cut_off.and_then(|bone| self_and_ancestors(bones, bone).nth(count)) {
         None => Ok(order),

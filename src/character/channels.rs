@@ -1,4 +1,4 @@
-//! The channels of a character's bones, where their values are, and the axes that they are stored in.
+//! The channels of a character's bones: where their values are stored, and in which axes.
 
 use glam::{DAffine3, DQuat, DVec4};
 
@@ -26,18 +26,17 @@ pub(crate) struct BoneChannels {
     pub scale: u32,
 }
 
-/// Every channel has a number and four floats. The keyed ones come first, so a frame is a prefix
-/// of the numbers, and those of coarser levels of detail first among them, so a level is too.
+/// Every channel has a number and four floats. Keyed channels come first, ordered from the coarsest
+/// LOD to the finest, so that both a frame and a LOD are a prefix of the numbers.
 #[derive(Debug)]
 pub(crate) struct Channels {
     /// What each keyed channel is. The last is repeated if need be, to make whole pairs.
     pub keyed: Vec<Channel>,
-    /// How they are stored.
     pub pairs: Vec<Pair>,
     pub of_bone: Vec<BoneChannels>,
     /// Every channel's rest value, by number.
     pub rest: Vec<[f32; 4]>,
-    /// By bone. Every value, keyed or at rest, is between bones that have been turned by these.
+    /// By bone. Every value, keyed or at rest, is between bones that are rotated by these.
     pub alignments: Vec<Alignment>,
 }
 
@@ -140,8 +139,8 @@ impl BoneChannels {
 /// The rotation that baking applies to a bone's axes, to match those of the skin.
 ///
 /// A palette matrix is a bone times its inverse bind matrix, which is nearly always a rotation and
-/// a translation. Baking folds that rotation into the keys, so a frame only applies the translation:
-/// 9 multiplications in place of 36, out of 93 for the whole bone.
+/// a translation. Baking folds that rotation into the keys, so a frame only applies the
+/// translation: 9 multiplications in place of 36, out of 93 for the whole bone.
 ///
 /// Aligned poses are sampled, mixed and layered just as true poses are. Every bone that leaves the
 /// crate is restored to its true axes first.
@@ -154,7 +153,7 @@ pub(crate) struct Alignment {
 
 impl Alignment {
     /// A local pose, or an `additive` difference, between the aligned bones. Its scale is still
-    /// along the true axes, so only bones whose clips scale them evenly are ever turned.
+    /// along the true axes, so baking only rotates bones whose clips scale them uniformly.
     #[inline]
     pub fn align(&self, local: &Trs, additive: bool) -> Trs {
         let above = if additive { self.own } else { self.parent };

@@ -2,7 +2,8 @@
 
 use crate::support::math::DSphere;
 
-/// Bounds that hold however the bones are turned. A scale in any clip counts for all, so the bounds hold for every mix of clips.
+/// Bounds that hold for any rotations. A scale in any clip counts for all, so they hold for any
+/// mix.
 #[derive(Debug)]
 pub(crate) struct Extent {
     pub bones: Vec<BoneExtent>,
@@ -19,9 +20,9 @@ pub(crate) struct Extent {
 
 /// Where the bones go in model space on one clip, or on one gait.
 pub(crate) struct ClipBounds {
-    /// At any level of detail.
+    /// Around every bone, at any LOD.
     pub whole: DSphere,
-    /// Where they are kept.
+    /// Around each bone, at the LODs that keep it.
     pub bones: Vec<DSphere>,
     /// The hub's, if the bones above it keep their rest rotations and scales.
     pub hub: Option<DSphere>,
@@ -33,7 +34,7 @@ pub(crate) struct BoneExtent {
     pub own_scale: f64,
     pub scale: f64,
     pub reach: f64,
-    /// The largest reach of it and all beneath it.
+    /// The largest reach of this bone and its descendants.
     pub furthest: f64,
     pub on_trunk: bool,
 }
@@ -65,7 +66,7 @@ impl BoundsPadding {
 }
 
 impl Extent {
-    /// The most that a bone scales, its ancestors included. Above a root it is 1.
+    /// The largest scale of a bone, with its ancestors'. Above a root it is 1.
     #[inline]
     pub fn scale_at(&self, bone: Option<usize>) -> f64 {
         bone.map_or(1.0, |bone| self.bones[bone].scale)
@@ -77,7 +78,7 @@ impl Extent {
         self.bones[bone].reach
     }
 
-    /// The most that a bone scales by itself.
+    /// The largest local scale of a bone.
     pub fn own_scale(&self, bone: usize) -> f64 {
         self.bones[bone].own_scale
     }

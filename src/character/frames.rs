@@ -1,4 +1,4 @@
-//! The baked frames of all clips: how they are packed, and finding the two that a time falls between.
+//! The baked frames of all clips: how they are packed, and finding the two either side of a time.
 
 use bytemuck::{Pod, Zeroable};
 use glam::{DVec4, Vec4};
@@ -18,7 +18,7 @@ pub(crate) struct Frames {
     buckets: Vec<u32>,
 }
 
-/// One clip's part of the [`Frames`]. It has at least two.
+/// One clip's part of the [`Frames`], which is at least two frames.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Timeline {
     frames: usize,
@@ -144,7 +144,7 @@ impl Pair {
         self.first_chunk + if self.narrow { 1 } else { 2 }
     }
 
-    /// What a channel of this pair comes to once it is stored, but for the rounding of `f32`.
+    /// A channel's value after storage in this pair, ignoring the rounding of `f32`.
     #[inline]
     pub fn stored(self, value: DVec4) -> DVec4 {
         if self.narrow { quantised(value).map(f64::from).into() } else { value }

@@ -1,4 +1,4 @@
-//! Names of one character, looked up once.
+//! Handles to the bones, clips and markers of one character.
 
 use super::Baked;
 use crate::Result;
@@ -14,17 +14,19 @@ macro_rules! handle {
         }
 
         impl $name {
-            #[doc = concat!("The ", $noun, "'s place among its character's, counted from 0.")]
+            #[doc = concat!("The ", $noun, "'s index in its character, counted from 0.")]
             pub fn index(self) -> usize {
                 self.index as usize
             }
 
-            /// The handle as a number, to store or send. It works with the same character in any process.
+            /// The handle as a number to store or send. It is valid for this character in any
+            /// process.
             pub fn to_bits(self) -> u128 {
                 u128::from(self.character) << 32 | u128::from(self.index)
             }
 
-            /// Undoes [`to_bits`](Self::to_bits). Any other number gives a handle that is refused.
+            /// Undoes [`to_bits`](Self::to_bits). Any other number gives a handle that calls
+            /// refuse.
             pub fn from_bits(bits: u128) -> Self {
                 let index = if bits >> 96 == 0 { bits as u32 } else { u32::MAX };
                 Self { character: (bits >> 32) as u64, index }
@@ -56,7 +58,7 @@ handle!(
     |character| character.rest_clip() as usize
 );
 handle!(
-    /// A marker name of one [`Character`](crate::Character), whichever of its clips use it.
+    /// A marker name of one [`Character`](crate::Character), shared by all clips that use the name.
     MarkerId,
     "marker",
     |character| character.marker_names.len()

@@ -1,4 +1,4 @@
-//! What the kernel does for one character at one level of detail.
+//! What the kernel does for one character at one LOD.
 
 use glam::{DAffine3, DMat3, DVec3};
 
@@ -19,20 +19,20 @@ pub(crate) struct Lod {
     anchors: Vec<Anchor>,
 }
 
-/// One walk down the hierarchy, which visits only the bones that lead to an output or a seat.
+/// One walk down the hierarchy, which visits only the bones that lead to an output or a socket.
 #[derive(Debug)]
 pub(crate) struct Sweep {
     /// Parents first.
     pub steps: Vec<SweepStep>,
-    /// Those that hang on the placement, and then each step's.
+    /// The outputs that are attached to the placement, and then each step's.
     pub outputs: Vec<SweepOutput>,
     pub outputs_on_placement: usize,
-    /// Where each of the bones that carry riders is left.
+    /// The slot in which the sweep leaves each socket's bone.
     pub sockets: Vec<MatrixSlot>,
     pub slots: usize,
 }
 
-/// The place of a matrix in a sweep's working memory.
+/// The index of a matrix in a sweep's working memory.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct MatrixSlot(u32);
 
@@ -43,16 +43,16 @@ pub(crate) struct SweepStep {
     /// False if the scale is 1 in every clip.
     pub scales: bool,
     pub parent: MatrixSlot,
-    /// Never that of the step before, whose outputs are written a turn late.
+    /// Never the previous step's slot, because outputs are written one step late.
     pub slot: MatrixSlot,
-    /// How many outputs hang on this bone.
+    /// How many outputs are attached to this bone.
     pub outputs: u32,
 }
 
 /// A matrix to write, which is an aligned bone times a fixed one.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SweepOutput {
-    /// Its place in the pose or the palette.
+    /// Its index in the pose or the palette.
     pub index: u32,
     pub rows: [[f32; 4]; 3],
     pub is_translation: bool,
@@ -68,7 +68,7 @@ impl MatrixSlot {
     }
 }
 
-/// The kept bone that something hangs on, or else the placement, and where it is in that.
+/// The kept bone that something is attached to, or else the placement, and the offset from it.
 #[derive(Clone, Copy, Debug, Default)]
 struct Anchor {
     bone: Option<usize>,
@@ -82,7 +82,7 @@ impl Anchor {
 }
 
 impl Lod {
-    /// Keeps the bones of `level`, and those that lead to any of `sockets`.
+    /// Keeps the bones of `lod`, and those that lead to any of `sockets`.
     pub fn new(character: &Baked, lod: usize, sockets: &[usize]) -> Self {
         let channels = &character.channels;
         let mut kept = leading_to(character, sockets.iter().copied());
@@ -110,7 +110,8 @@ impl Lod {
         self.anchors[bone as usize].bone == Some(bone as usize)
     }
 
-    /// A point of a true bone as it is drawn: in an aligned bone that is kept, or in model space.
+    /// A point on a true bone, in the space of the kept aligned bone that draws it, or in model
+    /// space.
     #[inline]
     pub fn anchored(&self, bone: usize, point: [f32; 3]) -> (Option<usize>, DVec3) {
         let Anchor { bone, offset } = self.anchors[bone];
@@ -189,8 +190,8 @@ fn anchors(character: &Baked, kept: &[bool]) -> Vec<Anchor> {
     anchors
 }
 
-/// Gives the bones as few slots as will do, so that they stay in cache. A bone's slot is free once
-/// its last child is resolved and its own outputs are written. Seats outlast the sweep.
+/// Gives the bones as few slots as possible, so that they stay in cache. A slot is free once its
+/// bone's last child is resolved and its outputs are written. Sockets outlast the sweep.
 fn assign_slots(character: &Baked, order: &[usize], sockets: &[usize]) -> Vec<MatrixSlot> {
     let bones = &character.bones;
     let mut last_read = vec![0; bones.len()];
@@ -212,7 +213,7 @@ fn assign_slots(character: &Baked, order: &[usize], sockets: &[usize]) -> Vec<Ma
             count += 1;
             MatrixSlot(count)
         });
-        // This turn reads the parent, and writes the outputs of the bone before, which may be one.
+        // This step reads the parent, and writes the outputs of the previous bone. They may be one.
         let parent = bones[bone].parent;
         let before = order[..position].last().copied().filter(|&before| Some(before) != parent);
         let read_now = parent.into_iter().chain(before);

@@ -1,4 +1,4 @@
-//! What a character looks like, for a host to draw.
+//! The meshes, materials and textures of a character, for a host to draw.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -8,10 +8,10 @@ use glam::{Vec3, Vec4};
 
 use crate::{Error, ErrorKind, Result};
 
-/// Triangles of one material, on one node of a file.
+/// The triangles of one material on one node of a file.
 ///
-/// A skinned mesh and a rigid one are drawn alike. Every vertex names matrices of its character's
-/// palette, and is moved by their weighted sum. Nothing else places it.
+/// Skinned and rigid meshes are drawn in the same way. Each vertex indexes matrices of the
+/// character's skinning palette and is moved by their weighted sum, with no other transform.
 ///
 /// ```
 /// use cavalcade::Loader;
@@ -39,8 +39,8 @@ pub struct Mesh {
     pub(crate) surface: Arc<Surface>,
 }
 
-/// What the alpha of a [`Mesh`] means. Alpha is that of its base colour, times its texture's and its
-/// vertices'.
+/// How to interpret the alpha of a [`Mesh`]. Alpha is the product of the alphas of the base colour,
+/// the texture and the vertex colour. The default is `Opaque`.
 ///
 /// ```
 /// use cavalcade::{AlphaMode, Loader};
@@ -52,12 +52,12 @@ pub struct Mesh {
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum AlphaMode {
-    /// It is ignored.
+    /// Alpha is ignored.
     #[default]
     Opaque,
-    /// The surface is cut out wherever it is below this cutoff, as for hair and leaves.
+    /// The surface is cut out wherever alpha is below this cutoff, as for hair and leaves.
     Mask(f32),
-    /// It is the surface's opacity.
+    /// Alpha is the surface's opacity.
     Blend,
 }
 
@@ -86,17 +86,17 @@ pub(crate) struct Surface {
 }
 
 impl Mesh {
-    /// The name of its node. A node has a mesh for each of its materials.
+    /// The name of the mesh's node. A node has one mesh for each of its materials.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The number of its node in the file, as [`Bone::node`](crate::Bone::node) gives it.
+    /// The number of the mesh's node in the file, as [`Bone::node`](crate::Bone::node) gives it.
     pub fn node(&self) -> usize {
         self.node
     }
 
-    /// The index of its skin in the armature. `None` for a rigid mesh, which follows its node.
+    /// The index of the mesh's skin in the armature. `None` for a rigid mesh, which follows a node.
     pub fn skin(&self) -> Option<usize> {
         match self.binding {
             Binding::Skin(skin) => Some(skin),
@@ -104,7 +104,7 @@ impl Mesh {
         }
     }
 
-    /// Whether the file shows it. It does not if it hides the node, or has it in another scene.
+    /// Whether the file shows the mesh. This is false if its node is hidden or in another scene.
     pub fn is_visible(&self) -> bool {
         self.is_visible
     }
@@ -114,13 +114,13 @@ impl Mesh {
         &self.surface.positions
     }
 
-    /// Each vertex's normal. `None` asks for flat shading.
+    /// Each vertex's normal. `None` if the mesh has no normals, and should be flat shaded.
     pub fn normals(&self) -> Option<&[[f32; 3]]> {
         non_empty(&self.surface.normals)
     }
 
-    /// Each vertex's place on the [`texture`](Self::texture), from (0, 0) at its top left to (1, 1).
-    /// The material's choice of a set, and its transform, have been applied.
+    /// Each vertex's coordinates on the [`texture`](Self::texture), from (0, 0) at the top left to
+    /// (1, 1). The material's choice of UV set and its UV transform have been applied.
     pub fn tex_coords(&self) -> Option<&[[f32; 2]]> {
         non_empty(&self.surface.tex_coords)
     }
@@ -130,14 +130,14 @@ impl Mesh {
         non_empty(&self.surface.colors)
     }
 
-    /// Three vertices for each triangle, anticlockwise from the front. There is at least one.
-    /// A matrix that mirrors makes them clockwise, which matters if back faces are culled.
+    /// Three vertex indices for each triangle, anticlockwise from the front. A mesh has at least
+    /// one triangle. A mirroring matrix makes them clockwise, which matters for back-face culling.
     pub fn indices(&self) -> &[u32] {
         &self.surface.indices
     }
 
-    /// For each vertex, every matrix of the palette that moves it, with its weight. The strongest
-    /// is first, there is at least one, and the weights sum to 1.
+    /// For each vertex, the index and weight of every palette matrix that moves it, strongest
+    /// first. A vertex has at least one influence, and its weights sum to 1.
     pub fn influences(
         &self,
     ) -> impl ExactSizeIterator<Item = impl ExactSizeIterator<Item = (u32, f32)> + Clone> {
@@ -148,7 +148,7 @@ impl Mesh {
     }
 
     /// For each vertex, its `N` strongest [`influences`](Self::influences), as a shader takes them.
-    /// The weights are scaled to sum to 1 again, and a spare place has a weight of 0.
+    /// The weights are scaled to sum to 1 again, and unused entries have a weight of 0.
     pub fn strongest<const N: usize>(&self) -> impl ExactSizeIterator<Item = ([u32; N], [f32; N])> {
         self.influences().map(move |influences| {
             let total: f32 = influences.clone().take(N).map(|(_, weight)| weight).sum();
@@ -162,7 +162,7 @@ impl Mesh {
         })
     }
 
-    /// Each vertex's position as `palette` moves it: skinning on the CPU, with all influences.
+    /// Skins the mesh on the CPU with all influences, and returns each vertex's position.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Evaluator, Loader, View};
@@ -182,7 +182,7 @@ impl Mesh {
     /// ```
     ///
     /// # Errors
-    /// If the palette lacks a matrix that the mesh names.
+    /// `BufferTooShort` if `palette` lacks a matrix that the mesh uses.
     pub fn skinned_positions(
         &self,
         palette: &[[[f32; 4]; 3]],
@@ -205,17 +205,17 @@ impl Mesh {
         }))
     }
 
-    /// Linear RGBA, by which the texture and the vertices' colours are multiplied.
+    /// The base colour as linear RGBA, which multiplies the texture and the vertex colours.
     pub fn base_color(&self) -> [f32; 4] {
         self.surface.base_color
     }
 
-    /// The image of the base colour.
+    /// The base colour texture, if the material has one.
     pub fn texture(&self) -> Option<&Texture> {
         self.surface.texture.as_ref()
     }
 
-    /// What its alpha means.
+    /// How to interpret the mesh's alpha.
     pub fn alpha_mode(&self) -> AlphaMode {
         self.surface.alpha_mode
     }
@@ -270,7 +270,7 @@ pub struct Texture {
     pub(crate) wrap: [Wrap; 2],
 }
 
-/// What a [`Texture`] shows beyond its edge.
+/// How a [`Texture`] is sampled beyond its edge. The default is `Repeat`.
 ///
 /// ```
 /// use cavalcade::Wrap;
@@ -287,17 +287,17 @@ pub struct Texture {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Wrap {
-    /// The image again.
+    /// The image repeats.
     #[default]
     Repeat,
-    /// The colour at the edge.
+    /// The colour at the edge continues.
     Clamp,
-    /// The image reflected in the edge.
+    /// The image is reflected in the edge.
     Mirror,
 }
 
 impl Texture {
-    /// The name of the image's file, or else its name in the asset.
+    /// The name of the image's file, or else the image's name in the asset.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -307,13 +307,13 @@ impl Texture {
         &self.bytes
     }
 
-    /// What lies beyond its edges, across and then down.
+    /// The wrap modes for the horizontal (u) and vertical (v) coordinates.
     pub fn wrap(&self) -> [Wrap; 2] {
         self.wrap
     }
 }
 
-/// It does not read the image, so a texture is a cheap key for a map of uploads.
+/// Hashing does not read the image, so a texture is a cheap key for a map of uploads.
 impl Hash for Texture {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (&self.name, self.bytes.len(), self.wrap).hash(state);

@@ -41,8 +41,8 @@ use crate::{Axis, Result};
 
 /// A baked [`Armature`](crate::Armature): immutable, cheap to clone, and shared between crowds.
 ///
-/// Names become handles here, once. Two characters are equal if all their contents are, and then each
-/// takes the other's handles. So one can be the key to a host's table of vertex buffers.
+/// Look up bones, clips and markers by name once, and keep the handles. Characters with equal
+/// contents are equal, and accept each other's handles. A character can be the key of a map.
 ///
 /// ```
 /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
@@ -60,19 +60,19 @@ impl Character {
         &self.0.name
     }
 
-    /// A hash of all its contents, by which a [saved crowd](crate::Crowd::to_bytes) names it. It
-    /// tells characters apart, but is no defence against one that is forged.
+    /// A hash of the character's contents, by which a [saved crowd](crate::Crowd::to_bytes) refers
+    /// to it. The hash is not cryptographic, so it is no defence against a forged character.
     pub fn fingerprint(&self) -> u64 {
         self.0.fingerprint
     }
 
-    /// Its armature's [`up_axis`](crate::Armature::up_axis).
+    /// The armature's [`up_axis`](crate::Armature::up_axis).
     pub fn up_axis(&self) -> Axis {
         self.0.body_info.up
     }
 
-    /// Its armature's [`source_files`](crate::Armature::source_files). They are not saved with it, so
-    /// one that came from bytes has none.
+    /// The armature's [`source_files`](crate::Armature::source_files). They are not saved, so a
+    /// character that was loaded from bytes has none.
     pub fn source_files(&self) -> &[PathBuf] {
         &self.0.source_files
     }
@@ -80,17 +80,17 @@ impl Character {
     /// The scale, such as 100 or 0.01, that an exporter put above a bone to convert units. A
     /// [rider](crate::Mount) on the bone does not inherit it. It is 1 in most files.
     ///
-    /// It is any uniform rest scale on the nodes above a skin's joints, times any elsewhere above the
-    /// bone that is a factor of 10 or more, either way. A small scale that only hides a prop, or that
-    /// clips grow to full size, does not count.
+    /// The result is any uniform rest scale on the nodes above a skin's joints, times any other
+    /// above the bone that enlarges or shrinks by a factor of about 10 or more. A small scale that
+    /// only hides a prop, or that clips grow to full size, does not count.
     ///
     /// # Errors
-    /// If the bone is another character's.
+    /// `WrongCharacter` if the bone is another character's.
     pub fn unit_scale(&self, bone: BoneId) -> Result<f64> {
         Ok(self.0.unit_scales[bone.index_in(&self.0)?])
     }
 
-    /// The characters that are spawned with it, each with the bone that it rides.
+    /// The characters that are spawned with this one, each with the bone that it is attached to.
     pub fn nested(&self) -> impl ExactSizeIterator<Item = (BoneId, &Character)> {
         self.0.nested.iter().map(|(bone, nested)| (self.0.bone_id(*bone), nested))
     }
@@ -117,29 +117,29 @@ impl Character {
         (0..self.0.rest_clip()).map(move |index| ClipId { character, index })
     }
 
-    /// The bone called `name`. [`Bone::name`] says which, if there are several.
+    /// Looks up the bone called `name`. If there are several, [`Bone::name`] says which is found.
     ///
     /// # Errors
-    /// If there is none. The message lists the near matches.
+    /// `UnknownName` if there is no such bone. The message lists the near matches.
     pub fn bone(&self, name: &str) -> Result<BoneId> {
         let index = find_bone(self.name(), self.bones(), name)?;
         Ok(self.0.bone_id(index as u32))
     }
 
-    /// The first clip called `name`.
+    /// Looks up the first clip called `name`.
     ///
     /// # Errors
-    /// If there is none. The message lists the near matches.
+    /// `UnknownName` if there is no such clip. The message lists the near matches.
     pub fn clip(&self, name: &str) -> Result<ClipId> {
         let names = self.clip_ids().map(|clip| self.0.clips[clip.index()].name.as_str());
         let index = names::find(self.name(), "clip", name, names)?;
         Ok(self.0.clip_id(index as u32))
     }
 
-    /// The marker called `name`, to compare events with.
+    /// Looks up the marker called `name`, to compare with the markers of events.
     ///
     /// # Errors
-    /// If no clip has one. The message lists the near matches.
+    /// `UnknownName` if no clip has such a marker. The message lists the near matches.
     pub fn marker(&self, name: &str) -> Result<MarkerId> {
         let names = self.0.marker_names.iter().map(String::as_str);
         let index = names::find(self.name(), "marker", name, names)?;
@@ -149,7 +149,7 @@ impl Character {
     /// A clip's name.
     ///
     /// # Errors
-    /// If the clip is another character's.
+    /// `WrongCharacter` if the clip is another character's.
     pub fn clip_name(&self, clip: ClipId) -> Result<&str> {
         Ok(&self.0.clips[clip.index_in(&self.0)?].name)
     }
@@ -157,7 +157,7 @@ impl Character {
     /// A clip's length in seconds.
     ///
     /// # Errors
-    /// If the clip is another character's.
+    /// `WrongCharacter` if the clip is another character's.
     pub fn clip_duration(&self, clip: ClipId) -> Result<f64> {
         Ok(self.0.clips[clip.index_in(&self.0)?].duration)
     }
@@ -165,15 +165,15 @@ impl Character {
     /// Whether a clip is for an [additive](crate::Layer::additive) layer.
     ///
     /// # Errors
-    /// If the clip is another character's.
+    /// `WrongCharacter` if the clip is another character's.
     pub fn clip_is_additive(&self, clip: ClipId) -> Result<bool> {
         Ok(self.0.clips[clip.index_in(&self.0)?].additive)
     }
 
-    /// A clip's markers and their times, in order.
+    /// The name and the time in seconds of each of a clip's markers, in time order.
     ///
     /// # Errors
-    /// If the clip is another character's.
+    /// `WrongCharacter` if the clip is another character's.
     pub fn clip_markers(&self, clip: ClipId) -> Result<impl ExactSizeIterator<Item = (&str, f64)>> {
         let markers = self.0.markers_of(clip.index_in(&self.0)? as u32).iter();
         Ok(markers.map(|it| (self.0.marker_names[it.name as usize].as_str(), it.position)))
@@ -182,13 +182,13 @@ impl Character {
     /// A marker's name.
     ///
     /// # Errors
-    /// If the marker is another character's.
+    /// `WrongCharacter` if the marker is another character's.
     pub fn marker_name(&self, marker: MarkerId) -> Result<&str> {
         Ok(&self.0.marker_names[marker.index_in(&self.0)?])
     }
 
-    /// How many matrices one instance's palette has: the joints of every skin, or every bone if
-    /// there is no skin, and then one for each other bone that carries a rigid mesh.
+    /// The number of matrices in one instance's skinning palette: one for each joint of every skin
+    /// (or each bone, if there is no skin), and one for each other bone that carries a rigid mesh.
     pub fn palette_len(&self) -> usize {
         self.0.joints.len()
     }
@@ -198,7 +198,7 @@ impl Character {
         self.0.joints.iter().map(|&(bone, _)| self.0.bone_id(bone as u32))
     }
 
-    /// Where in the palette each of the armature's skins is. Equal skins share one range.
+    /// The range of the palette that each of the armature's skins uses. Equal skins share a range.
     pub fn skin_ranges(&self) -> &[Range<usize>] {
         &self.0.skins
     }
@@ -208,19 +208,20 @@ impl Character {
         &self.0.meshes
     }
 
-    /// How far its meshes can reach beyond its bones, in its own units. Times the scale of a
-    /// placement, this is a margin for [`tight_bounds`](crate::Crowd::tight_bounds) that holds
-    /// every vertex, unless an override or an additive layer scales bones further.
+    /// How far the meshes can reach beyond the bones, in the character's units.
+    /// [`tight_bounds`](crate::Crowd::tight_bounds) already allows for this distance, for an
+    /// instance and all its riders, so there is no need to pass it as the margin.
     pub fn mesh_margin(&self) -> f32 {
         self.0.mesh_margin
     }
 
-    /// How many levels of detail there are, counting the full one.
+    /// The number of levels of detail (LODs), including LOD 0, which keeps every bone.
+    #[doc(alias = "LOD")]
     pub fn detail_levels(&self) -> usize {
         self.0.lods.len()
     }
 
-    /// The bytes that the baked frames of all clips take.
+    /// The memory that the baked frames of all clips take, in bytes.
     pub fn baked_bytes(&self) -> usize {
         self.0.frames.bytes()
     }

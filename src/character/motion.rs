@@ -1,4 +1,4 @@
-//! The travel that was taken out of a clip.
+//! The root motion that was extracted from a clip.
 
 use glam::{DAffine3, DMat3, DVec2};
 
@@ -29,7 +29,7 @@ impl Motion {
         Self { up, pivot, keys: path }
     }
 
-    /// With keys that are already as [`keys`](Self::keys) gives them.
+    /// `keys` must already start at the identity, as [`keys`](Self::keys) gives them.
     pub fn from_keys(up: Axis, pivot: DVec2, keys: Vec<(f64, Planar)>) -> Self {
         Self { up, pivot, keys }
     }
@@ -51,7 +51,7 @@ impl Motion {
         Self { up, pivot: up.ground(moved(self.pivot, 0.0)), keys: keys.collect() }
     }
 
-    /// Where the figure's model space has got to.
+    /// The figure's model space at `time`, relative to the start of the clip.
     pub fn placement(&self, time: f64, side: KeySide) -> DAffine3 {
         self.sided(time, side).about(self.pivot).matrix(self.up)
     }

@@ -5,11 +5,11 @@ use glam::{DAffine3, DVec3};
 use super::Bone;
 use crate::support::math::Trs;
 
-/// A stray is more than this many of the figure's sizes away from it.
+/// A stray is further from the figure than this many times the figure's size.
 const MIN_DISTANCE: f64 = 3.0;
 
-/// For each bone, whether it is far from the figure and has nothing to do with it. The figure is the
-/// skins' `joints`, or with no skin the bones that are `moving`, with all above and below them.
+/// For each bone, whether it is far from the figure and has nothing to do with it. The figure is
+/// the skins' `joints`, or with no skin the bones that are `moving`, with all above and below them.
 pub(crate) fn strays(
     bones: &[Bone],
     parents_first: &[usize],
@@ -40,7 +40,7 @@ pub(crate) fn strays(
     rest.iter().map(|bone| is_far(bone.translation)).collect()
 }
 
-/// Of the box round some points.
+/// The lowest and highest corners of the bounding box of `points`.
 pub(crate) fn corners(points: impl Iterator<Item = DVec3>) -> (DVec3, DVec3) {
     points
         .fold((DVec3::INFINITY, DVec3::NEG_INFINITY), |(low, high), at| (low.min(at), high.max(at)))

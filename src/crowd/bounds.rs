@@ -63,15 +63,15 @@ impl Crowd {
     /// Meshes count if the characters were baked with them. Otherwise put the thickness of your own
     /// meshes in the margin.
     ///
-    /// While the placement stays where it is, the sphere holds at any time, pace and LOD, and to the
-    /// end of any cross-fade. That lasts until the instance, its mounts or its riders are told something
-    /// new, or feet are planted again. The sphere moves and turns with the placement. So for a view
-    /// that looks [ahead](crate::View::ahead) at an instance that walks or follows root motion, put in
-    /// the margin how far the sphere's centre goes in that time.
+    /// While the placement stays where it is, the sphere holds at any time, pace and LOD, and to
+    /// the end of any cross-fade. That lasts until the instance, its mounts or its riders are told
+    /// something new, or feet are planted again. The sphere moves and turns with the placement. So
+    /// for a view that looks [ahead](crate::View::ahead) at an instance that walks or follows root
+    /// motion, put in the margin how far the sphere's centre goes in that time.
     ///
-    /// The sphere is tightest for one clip or one gait. The first call for each clip or gait measures
-    /// it, which allocates and takes time in proportion to its bones and frames. That is about a
-    /// millisecond for a person's walk, and ten or more for a gait.
+    /// The sphere is tightest for one clip or one gait. The first call for each clip or gait
+    /// measures it, which allocates and takes time in proportion to its bones and frames. That is
+    /// about a millisecond for a person's walk, and ten or more for a gait.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Play};

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub(super) const CHANGES_PER_JOB: usize = 4096;
 
 impl Crowd {
-    /// For calls that hosts make on every tick. It checks so many entries on all threads, and notes in
+    /// For calls that hosts make on every tick. It checks the entries on all threads, and notes in
     /// `targets` the record that each can change in place, if there is one.
     pub(super) fn find_targets(
         &mut self,
@@ -25,8 +25,8 @@ impl Crowd {
         outcome
     }
 
-    /// For calls that change pools and free lists, and so go one entry at a time. No entry may be able
-    /// to make another fail.
+    /// For calls that change pools and free lists, and so go one entry at a time. No entry may be
+    /// able to make another fail.
     pub(super) fn check_then_change<T>(
         &mut self,
         instances: &[Instance],
@@ -74,12 +74,12 @@ pub(super) fn check_lengths<T>(instances: &[Instance], entries: &[T], what: &str
     Ok(())
 }
 
-/// Gives the error of the first of so many entries that has one.
+/// Returns the error of the first entry that has one.
 pub(super) fn check_entries<T>(
     entries: usize,
     check: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<()> {
-    // A vector of nothings allocates nothing.
+    // A vector of `()` allocates nothing.
     check_each(&mut vec![(); entries], |entry| check(entry).map(drop))
 }
 

@@ -106,8 +106,8 @@ impl Event {
         self.layer
     }
 
-    /// The clip. In a gait only the heavier clip fires events. It takes over from the other at a phase
-    /// where no marker would be missed or fired twice.
+    /// The clip. In a gait only the heavier clip fires events. It takes over from the other at a
+    /// phase where no marker would be missed or fired twice.
     pub fn clip(&self) -> ClipId {
         self.clip
     }
@@ -122,16 +122,16 @@ impl Event {
         self.time
     }
 
-    /// The weight of the clip or gait in its layer at the end of the step. Both sides of a cross-fade
-    /// fire events, so a host may want to ignore the footsteps of the lighter side. A clip's own
-    /// [`fade_out`](crate::Play::fade_out) counts as it was at the time of the event.
+    /// The weight of the clip or gait in its layer at the end of the step. Both sides of a
+    /// cross-fade fire events, so a host may want to ignore the footsteps of the lighter side. A
+    /// clip's own [`fade_out`](crate::Play::fade_out) counts as it was at the time of the event.
     pub fn weight(&self) -> f64 {
         self.weight
     }
 
-    /// How much of the clip was visible, from 0 to 1. This is its [`weight`](Self::weight) times its
-    /// layer's weight, less what higher overriding layers and a [ragdoll](Crowd::set_ragdoll) cover. It
-    /// is taken on the bone where most of the clip shows.
+    /// How much of the clip was visible, from 0 to 1. This is its [`weight`](Self::weight) times
+    /// its layer's weight, less what higher overriding layers and a [ragdoll](Crowd::set_ragdoll)
+    /// cover. It is taken on the bone where most of the clip shows.
     pub fn visible_weight(&self) -> f64 {
         self.visible_weight
     }
@@ -261,7 +261,7 @@ impl Crowd {
         })
     }
 
-    /// The share of a layer's pose that is seen, on the bone where that is greatest.
+    /// The fraction of a layer's pose that is seen, on the bone where that is greatest.
     fn visibility(&self, index: Index, number: u8) -> f64 {
         let PoseInputs { layers, overrides, .. } = self.pose_inputs(index, PoseOptions::NOW);
         let uncovered = 1.0 - overrides.ragdoll.map_or(0.0, |it| it.weight);

@@ -64,7 +64,7 @@ pub(super) struct Remap {
     pub character: Character,
     /// The crowd's clock.
     pub clock: f64,
-    /// There is none if the record is of this very character.
+    /// `None` if the record is of this very character.
     pub by_name: Option<NameMatch>,
 }
 

@@ -165,18 +165,18 @@ impl Feature for LookAtGoals {
 
 /// # Look-at
 ///
-/// IK goals correct a pose after its layers, overrides and ragdoll. [Foot IK](Self::plant_feet) comes
-/// first, then look-ats, and then [reaches](Self::reach). Goals of one kind apply parents first, by
-/// their last bones. Child bones and riders follow in the same frame.
+/// IK goals correct a pose after its layers, overrides and ragdoll. [Foot IK](Self::plant_feet)
+/// comes first, then look-ats, and then [reaches](Self::reach). Goals of one kind apply parents
+/// first, by their last bones. Child bones and riders follow in the same frame.
 ///
 /// Besides the errors that it lists, each of these fails with `StaleInstance` if the instance has
 /// been despawned, and with `WrongCharacter` if the gaze is another character's.
 impl Crowd {
-    /// Turns an instance's head towards a point in the world, easing in over `seconds`. Call it again
-    /// to move the point, which the head then follows at once.
+    /// Turns an instance's head towards a point in the world, easing in over `seconds`. Call it
+    /// again to move the point, which the head then follows at once.
     ///
-    /// The head stops at the gaze's [limits](Gaze::limits). It gives up a point that goes behind the
-    /// torso, gradually from 120° to 172° of yaw.
+    /// The head stops at the gaze's [limits](Gaze::limits). It gives up a point that goes behind
+    /// the torso, gradually from 120° to 172° of yaw.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Gaze};
@@ -282,8 +282,8 @@ impl Crowd {
         Ok(())
     }
 
-    /// Each of an instance's gazes, with its point and the weight that it has eased to. The iterator
-    /// does not borrow the crowd.
+    /// Each of an instance's gazes, with its point and the weight that it has eased to. The
+    /// iterator does not borrow the crowd.
     pub fn gazes(
         &self,
         instance: Instance,

@@ -1,8 +1,8 @@
 //! The state of a crowd.
 //!
 //! [`Crowd`] is a facade over three stores: the [`Registry`] of instances, the [`Mounts`] between
-//! them, and the per-instance [`Features`]. Each feature's module keeps its storage private, and has
-//! the methods of `Crowd` that control it.
+//! them, and the per-instance [`Features`]. Each feature's module keeps its storage private, and
+//! has the methods of `Crowd` that control it.
 
 mod bounds;
 mod bulk;
@@ -72,13 +72,13 @@ use crate::{Affine, Character, Result};
 ///
 /// # Bulk calls
 ///
-/// A method whose name ends in `_bulk` takes a slice of instances, and usually another with an entry
-/// for each. It gives the same bits as the single call would for each entry in turn. Those that a
-/// host makes on every tick use the current rayon pool for a large crowd.
+/// A method whose name ends in `_bulk` takes a slice of instances, and usually another with an
+/// entry for each. It gives the same bits as the single call would for each entry in turn. Those
+/// that a host makes on every tick use the current rayon pool for a large crowd.
 ///
-/// A bulk call is all or nothing. It fails with `InvalidArgument` if the slices differ in length, or
-/// with the single call's error if that would fail for any entry. The message then names the first
-/// such entry, counted from 0.
+/// A bulk call is all or nothing. It fails with `InvalidArgument` if the slices differ in length,
+/// or with the single call's error if that would fail for any entry. The message then names the
+/// first such entry, counted from 0.
 ///
 /// ```
 /// use cavalcade::{Affine, Crowd};
@@ -229,8 +229,8 @@ impl Crowd {
     ///
     /// Times, weights and events do not depend on how time is divided into steps, and a step's cost
     /// is bounded however long the step is. The root motion of a cross-fade or a turning blend is
-    /// integrated in slices, which grow coarser in a step of more than about ten seconds. A negative
-    /// step runs clocks and root motion backwards, while cross-fades stand still.
+    /// integrated in slices, which grow coarser in a step of more than about ten seconds. A
+    /// negative step runs clocks and root motion backwards, while cross-fades stand still.
     ///
     /// With the `rayon` feature, a large crowd is advanced on the current rayon pool, with the same
     /// bits on any number of threads. The call allocates nothing, although rayon's queue sometimes

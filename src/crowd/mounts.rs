@@ -28,8 +28,8 @@ const MIN_LEVEL_COSINE: f64 = 0.3;
 /// mount's placement · socket bone · offset · rider's bone
 /// ```
 ///
-/// The socket bone is taken without its [unit scale](crate::Character::unit_scale). So a rider keeps
-/// its own size on a body whose exporter put a scale of 100 above the skeleton.
+/// The socket bone is taken without its [unit scale](crate::Character::unit_scale). So a rider
+/// keeps its own size on a body whose exporter put a scale of 100 above the skeleton.
 #[doc(alias = "socket", alias = "attachment")]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
@@ -59,23 +59,23 @@ impl Mount {
         Self { offset: offset.into(), ..self }
     }
 
-    /// With `false`, the rider takes only the bone's position and rotation. It then ignores any scale or
-    /// mirroring of the bone and its ancestors, animated or at rest. A scale in the mount's placement
-    /// still applies. The default is `true`.
+    /// With `false`, the rider takes only the bone's position and rotation. It then ignores any
+    /// scale or mirroring of the bone and its ancestors, animated or at rest. A scale in the
+    /// mount's placement still applies. The default is `true`.
     pub fn inherit_scale(self, inherit_scale: bool) -> Self {
         Self { inherit_scale, ..self }
     }
 
-    /// Undoes the socket bone's own axes and scale. In the mount's rest pose, the rider is then at the
-    /// bone, with the axes and scale of the mount as a whole. An [`offset`](Self::offset) is along those
-    /// axes too.
+    /// Undoes the socket bone's own axes and scale. In the mount's rest pose, the rider is then at
+    /// the bone, with the axes and scale of the mount as a whole. An [`offset`](Self::offset) is
+    /// along those axes too.
     pub fn upright(self) -> Self {
         Self { fit: Fit::Upright, ..self }
     }
 
     /// Leaves the rider where it is in the world as it mounts, at its own size. This replaces
-    /// [`upright`](Self::upright), and an [`offset`](Self::offset) is then in the rider's own space. Foot IK
-    /// stops while the rider is mounted, so its hips and feet may move.
+    /// [`upright`](Self::upright), and an [`offset`](Self::offset) is then in the rider's own
+    /// space. Foot IK stops while the rider is mounted, so its hips and feet may move.
     pub fn in_place(self) -> Self {
         Self { fit: Fit::InPlace, ..self }
     }
@@ -182,8 +182,8 @@ impl Mounts {
         })
     }
 
-    /// Links several riders to an instance at once. One that it has already moves to the given socket,
-    /// so give all of those. Its rig is then out of date.
+    /// Links several riders to an instance at once. One that it has already moves to the given
+    /// socket, so give all of those. Its rig is then out of date.
     pub(super) fn set_riders(&mut self, host: Index, mut riders: Vec<Rider>) {
         riders.sort_by_key(|rider| rider.socket);
         let mut next_rider = None;
@@ -222,8 +222,8 @@ impl Mounts {
 
 /// # Mounts
 ///
-/// Besides the errors that it lists, each of these fails with `StaleInstance` if an instance has been
-/// despawned.
+/// Besides the errors that it lists, each of these fails with `StaleInstance` if an instance has
+/// been despawned.
 impl Crowd {
     /// Attaches `rider`, with all that rides it, to a bone of `host`. If the rider is mounted already,
     /// it moves. That is also how to change an offset, and is cheap enough to do on every frame.
@@ -266,8 +266,8 @@ impl Crowd {
     /// [`mount`](Self::mount) for each rider, on the entry of `hosts` at the same index, as a
     /// [bulk call](Self#bulk-calls).
     ///
-    /// If a rider is listed twice, or carries another entry's rider or mount, the call works on a copy
-    /// of the whole crowd. It then takes as long as a clone.
+    /// If a rider is listed twice, or carries another entry's rider or mount, the call works on a
+    /// copy of the whole crowd. It then takes as long as a clone.
     ///
     /// # Errors
     /// Those of a bulk call.
@@ -349,9 +349,9 @@ impl Crowd {
         self.registry.resolve(rider).map(|index| self.dismount_at(index))
     }
 
-    /// [Dismounts](Self::dismount) an instance if it is mounted, and turns it about its origin to stand
-    /// along the world's `up` axis. It keeps its size, its heading and its position, so it is still at
-    /// the height of the socket.
+    /// [Dismounts](Self::dismount) an instance if it is mounted, and turns it about its origin to
+    /// stand along the world's `up` axis. It keeps its size, its heading and its position, so it is
+    /// still at the height of the socket.
     pub fn dismount_upright(&mut self, instance: Instance, up: Axis) -> Result<()> {
         let index = self.registry.resolve(instance)?;
         self.dismount_at(index);
@@ -382,16 +382,16 @@ impl Crowd {
             .map(|host| (registry.instance(host), registry.baked(host).bone_id(bone))))
     }
 
-    /// The instances that are mounted directly on `host`, in the order of their bones, and on one bone
-    /// in the order of mounting. The iterator does not borrow the crowd.
+    /// The instances that are mounted directly on `host`, in the order of their bones, and on one
+    /// bone in the order of mounting. The iterator does not borrow the crowd.
     pub fn riders(&self, host: Instance) -> Result<impl Iterator<Item = Instance> + use<>> {
         let riders = self.mounts.riders(self.registry.resolve(host)?);
         Ok(SmallVec::<[_; 8]>::from_iter(riders.map(|it| self.registry.instance(it.index)))
             .into_iter())
     }
 
-    /// How a rider is attached to its [`host`](Self::host), in the form that [`mount`](Self::mount) takes.
-    /// The offset includes the result of [`Mount::upright`] or [`Mount::in_place`].
+    /// How a rider is attached to its [`host`](Self::host), in the form that [`mount`](Self::mount)
+    /// takes. The offset includes the result of [`Mount::upright`] or [`Mount::in_place`].
     pub fn mount_of(&self, rider: Instance) -> Result<Option<Mount>> {
         let index = self.registry.resolve(rider)?;
         Ok(self.mounts.host_of(index).map(|host| {

@@ -76,8 +76,8 @@ impl Crowd {
     /// Changes one bone's local pose after all layers, in place of any override that the bone had.
     ///
     /// # Errors
-    /// `WrongCharacter` if the bone is another character's. `InvalidArgument` if the transform is not
-    /// finite or has a zero quaternion, or the weight is not from 0 to 1.
+    /// `WrongCharacter` if the bone is another character's. `InvalidArgument` if the transform is
+    /// not finite or has a zero quaternion, or the weight is not from 0 to 1.
     #[inline]
     pub fn set_override(
         &mut self,

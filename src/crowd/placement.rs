@@ -86,8 +86,8 @@ impl Crowd {
     /// Moves an instance, and all that rides it. The placement can be any affine transform.
     ///
     /// # Errors
-    /// `StaleInstance` if the instance has been despawned. `InvalidArgument` if the placement is not
-    /// finite, or the instance is mounted.
+    /// `StaleInstance` if the instance has been despawned. `InvalidArgument` if the placement is
+    /// not finite, or the instance is mounted.
     #[doc(alias = "set_transform")]
     pub fn set_placement(
         &mut self,
@@ -119,8 +119,8 @@ impl Crowd {
         Ok(())
     }
 
-    /// [`set_placement`](Self::set_placement) in the `f64` that a crowd stores: three axes, and then a
-    /// translation.
+    /// [`set_placement`](Self::set_placement) in the `f64` that a crowd stores: three axes, and
+    /// then a translation.
     ///
     /// ```
     /// # let horse = cavalcade::load("data/horse.glb")?.bake()?;

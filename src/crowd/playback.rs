@@ -136,8 +136,8 @@ impl Playing {
 /// # Playback
 ///
 /// A method that takes a layer also takes an [`Instance`], which means its base layer. Besides the
-/// errors that it lists, each fails with `StaleInstance` if the instance has been despawned, and with
-/// `InvalidArgument` if the layer has not been [set](Self::set_layer).
+/// errors that it lists, each fails with `StaleInstance` if the instance has been despawned, and
+/// with `InvalidArgument` if the layer has not been [set](Self::set_layer).
 ///
 /// Times must be within ±10¹² seconds, and speeds and paces within ±10⁶. Durations, paces and
 /// weights cannot be negative.
@@ -145,8 +145,8 @@ impl Crowd {
     /// Plays `play` at once, in place of whatever the layer was playing.
     ///
     /// # Errors
-    /// `WrongCharacter` if the clip or gait is another character's. `InvalidArgument` if a number is
-    /// out of range, or if one of the clip and the layer is additive and the other is not.
+    /// `WrongCharacter` if the clip or gait is another character's. `InvalidArgument` if a number
+    /// is out of range, or if one of the clip and the layer is additive and the other is not.
     pub fn play(&mut self, layer: impl Into<LayerId>, play: Play<'_>) -> Result<()> {
         self.fade_to(layer, play, 0.0)
     }
@@ -202,9 +202,9 @@ impl Crowd {
         Ok(())
     }
 
-    /// [`blend`](Self::blend) for the same layer of each instance, as a [bulk call](Self#bulk-calls).
-    /// `plays` has equally many entries for each instance, one instance after another. Give one each
-    /// to play or cross-fade, and none to stop.
+    /// [`blend`](Self::blend) for the same layer of each instance, as a [bulk
+    /// call](Self#bulk-calls). `plays` has equally many entries for each instance, one instance
+    /// after another. Give one each to play or cross-fade, and none to stop.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Play};
@@ -299,8 +299,8 @@ impl Crowd {
         Ok(id)
     }
 
-    /// Sets the playback rate of what the layer was last told to play. Zero pauses it, and a negative
-    /// speed reverses it.
+    /// Sets the playback rate of what the layer was last told to play. Zero pauses it, and a
+    /// negative speed reverses it.
     ///
     /// A blend is scaled as a whole. Its fastest clip gets `speed`, and the others keep their ratios
     /// to that one, even across a pause. So speeds of 2 and 0.5, set to 1, become 1 and 0.25.
@@ -335,8 +335,8 @@ impl Crowd {
         )
     }
 
-    /// Jumps to `time` in what the layer was last told to play. The time is in seconds for a clip, and
-    /// in cycles for a gait. The jump fires no event and makes no root motion.
+    /// Jumps to `time` in what the layer was last told to play. The time is in seconds for a clip,
+    /// and in cycles for a gait. The jump fires no event and makes no root motion.
     ///
     /// # Errors
     /// `InvalidArgument` if `time` is out of range.
@@ -384,8 +384,8 @@ impl Crowd {
         Ok(())
     }
 
-    /// [`set_pace`](Self::set_pace) for each instance's base layer, all over the same `seconds`, as a
-    /// [bulk call](Self#bulk-calls).
+    /// [`set_pace`](Self::set_pace) for each instance's base layer, all over the same `seconds`, as
+    /// a [bulk call](Self#bulk-calls).
     ///
     /// # Errors
     /// Those of a bulk call.
@@ -414,8 +414,8 @@ impl Crowd {
         Ok(instance.index)
     }
 
-    /// The clips that make up a layer's pose, oldest first. If their weights sum to less than 1, the
-    /// remainder goes to the rest pose in the base layer, and to the pose beneath in any other.
+    /// The clips that make up a layer's pose, oldest first. If their weights sum to less than 1,
+    /// the remainder goes to the rest pose in the base layer, and to the pose beneath in any other.
     pub fn playing<L: Into<LayerId>>(
         &self,
         layer: L,

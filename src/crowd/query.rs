@@ -67,9 +67,9 @@ impl BoneState {
 
 /// # Bone queries
 ///
-/// These compute one instance's bones in scalar `f64`, with no [`Evaluator`](crate::Evaluator), and give
-/// the same bits on every platform. Besides the errors that it lists, each fails with `StaleInstance`
-/// if the instance has been despawned.
+/// These compute one instance's bones in scalar `f64`, with no [`Evaluator`](crate::Evaluator), and
+/// give the same bits on every platform. Besides the errors that it lists, each fails with
+/// `StaleInstance` if the instance has been despawned.
 impl Crowd {
     /// Where an instance is in the world now. For a rider, that is its socket times its offset.
     #[doc(alias = "transform")]
@@ -111,8 +111,8 @@ impl Crowd {
         Ok(())
     }
 
-    /// Fills `output` with each bone's pose in its parent's space now, after all layers, overrides and
-    /// IK goals.
+    /// Fills `output` with each bone's pose in its parent's space now, after all layers, overrides
+    /// and IK goals.
     ///
     /// # Errors
     /// `InvalidArgument` if `output` does not have one entry for each bone.
@@ -126,9 +126,9 @@ impl Crowd {
     /// Fills `output` with each bone's transform in world space now, and its velocities. A physics
     /// engine needs these to start a [ragdoll](Self::set_ragdoll).
     ///
-    /// The velocities come from clips, cross-fades, IK goals, mounts, root motion that is followed, and
-    /// [`walk_to`](Self::walk_to) until it misses a tick. If you place the instance yourself, add the
-    /// velocity that you give it. A jump, such as at the seam of a loop, adds no velocity.
+    /// The velocities come from clips, cross-fades, IK goals, mounts, root motion that is followed,
+    /// and [`walk_to`](Self::walk_to) until it misses a tick. If you place the instance yourself,
+    /// add the velocity that you give it. A jump, such as at the seam of a loop, adds no velocity.
     ///
     /// # Errors
     /// `InvalidArgument` if `output` does not have one entry for each bone.

@@ -80,8 +80,8 @@ impl Crowd {
     /// Lays a whole pose in world space, such as a ragdoll's, over an instance's animation and
     /// [overrides](Self::set_override). A weight of 0 ends it.
     ///
-    /// Each bone moves `weight` of the way to the given pose in its parent's space, so limbs keep their
-    /// lengths. Foot IK, look-ats and reaches are weakened by the same weight.
+    /// Each bone moves `weight` of the way to the given pose in its parent's space, so limbs keep
+    /// their lengths. Foot IK, look-ats and reaches are weakened by the same weight.
     ///
     /// The pose is stored relative to the placement, and moves with it. So call this after placing
     /// and advancing. The transforms must include the bones' scales, as

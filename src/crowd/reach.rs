@@ -52,16 +52,16 @@ impl Reach {
         Self { weight, ..self }
     }
 
-    /// Sets the softness, as a share of the limb's length from 0 to 1. Over that last part of its reach
-    /// the limb lags behind its target more and more, so that it never snaps straight. The default is 0,
-    /// which meets any target that is in reach.
+    /// Sets the softness, as a share of the limb's length from 0 to 1. Over that last part of its
+    /// reach the limb lags behind its target more and more, so that it never snaps straight. The
+    /// default is 0, which meets any target that is in reach.
     pub fn soft(self, share: f64) -> Self {
         Self { softness: share, ..self }
     }
 
     /// Sets the pole vector: the direction in which the elbow or knee points, in the instance's own
-    /// space. By default the joint points as it is animated. It also does so while the direction is zero
-    /// or lies along the limb, and the pole has its full effect from 6° away.
+    /// space. By default the joint points as it is animated. It also does so while the direction is
+    /// zero or lies along the limb, and the pole has its full effect from 6° away.
     pub fn pole(self, direction: [f32; 3]) -> Self {
         Self { pole: direction, ..self }
     }
@@ -206,8 +206,8 @@ impl Feature for ReachGoals {
 ///
 /// Limbs reach after [foot IK](Self::plant_feet) and [look-ats](Self::look_at) have been applied.
 ///
-/// Besides the errors that it lists, each of these fails with `StaleInstance` if an instance has been
-/// despawned, and with `WrongCharacter` if the limb is another character's.
+/// Besides the errors that it lists, each of these fails with `StaleInstance` if an instance has
+/// been despawned, and with `WrongCharacter` if the limb is another character's.
 impl Crowd {
     /// Has a limb reach for a point, in place of whatever its tip reached for before. Only the
     /// rotations of its upper and lower bones change. If the target is too far away, the limb points at it.
@@ -231,10 +231,10 @@ impl Crowd {
     /// ```
     ///
     /// # Errors
-    /// `InvalidArgument` if a number is not finite or is out of range. `LimitExceeded` if eight other
-    /// limbs of the instance are reaching. For a pin: `MountCycle` if it is to the instance itself or to
-    /// something that the instance carries, `InvalidArgument` if it is to anything else but the
-    /// instance's mount, and `WrongCharacter` if the mount lacks the bone.
+    /// `InvalidArgument` if a number is not finite or is out of range. `LimitExceeded` if eight
+    /// other limbs of the instance are reaching. For a pin: `MountCycle` if it is to the instance
+    /// itself or to something that the instance carries, `InvalidArgument` if it is to anything
+    /// else but the instance's mount, and `WrongCharacter` if the mount lacks the bone.
     #[doc(alias = "two_bone_ik")]
     pub fn reach(&mut self, instance: Instance, limb: &Limb, reach: Reach) -> Result<()> {
         let index = self.check_reach(instance, limb, &reach)?;

@@ -26,8 +26,8 @@ pub struct LayerId {
 }
 
 impl Instance {
-    /// A small number that no other live instance has, to index the host's own arrays by. It is less
-    /// than [`Crowd::index_bound`](crate::Crowd::index_bound).
+    /// A small number that no other live instance has, to index the host's own arrays by. It is
+    /// less than [`Crowd::index_bound`](crate::Crowd::index_bound).
     #[inline]
     pub fn index(self) -> usize {
         self.index.get()

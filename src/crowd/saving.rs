@@ -62,17 +62,17 @@ impl Crowd {
 
     /// A hash of all the state that [`to_bytes`](Self::to_bytes) saves, to detect a desync.
     ///
-    /// Two crowds that have been given the same calls have the same checksum on any platform, whether
-    /// or not either was saved and loaded on the way. Compare it only between programs that use one
-    /// version of the crate. Like `to_bytes`, it allocates, and uses the current rayon pool for a
-    /// large crowd.
+    /// Two crowds that have been given the same calls have the same checksum on any platform,
+    /// whether or not either was saved and loaded on the way. Compare it only between programs that
+    /// use one version of the crate. Like `to_bytes`, it allocates, and uses the current rayon pool
+    /// for a large crowd.
     pub fn checksum(&self) -> u64 {
         wire::checksum(&(self.header(), self.for_each_chunk_of_slots(|records| xxh3_64(&records))))
     }
 
-    /// Loads what [`to_bytes`](Self::to_bytes) made, for the very same characters, as lockstep needs.
-    /// On any platform, the crowd goes on as the saved one would have: with the same bits, events and
-    /// handles, including the handles that it has yet to give out.
+    /// Loads what [`to_bytes`](Self::to_bytes) made, for the very same characters, as lockstep
+    /// needs. On any platform, the crowd goes on as the saved one would have: with the same bits,
+    /// events and handles, including the handles that it has yet to give out.
     ///
     /// `characters` must include the character of every instance, in any order. Characters that are
     /// nested in those are found too, and any others are ignored.
@@ -85,8 +85,8 @@ impl Crowd {
         wire::CROWD.open(bytes, |reader| Loading::read(reader, characters, false))
     }
 
-    /// [`from_bytes`](Self::from_bytes) for characters that may have changed since the crowd was saved,
-    /// as they do between two versions of a game.
+    /// [`from_bytes`](Self::from_bytes) for characters that may have changed since the crowd was
+    /// saved, as they do between two versions of a game.
     ///
     /// A saved character whose fingerprint is not among `characters` is matched by its name. Its
     /// instances move to the new character by the rules of [`set_character`](Self::set_character).
@@ -109,11 +109,11 @@ impl Crowd {
     /// ```
     ///
     /// # Errors
-    /// `WrongCharacter` if no given character has a name that the crowd needs, or if several unmatched
-    /// characters, saved or given, have that name. A file of format version 1 holds no names, and so
-    /// needs its original characters. `UnknownName` if a clip or bone that is in use has gone, and
-    /// `WrongCharacter` if a gait, gaze, limb or set of legs cannot be made of the new character. The other
-    /// errors are those of `from_bytes`.
+    /// `WrongCharacter` if no given character has a name that the crowd needs, or if several
+    /// unmatched characters, saved or given, have that name. A file of format version 1 holds no
+    /// names, and so needs its original characters. `UnknownName` if a clip or bone that is in use
+    /// has gone, and `WrongCharacter` if a gait, gaze, limb or set of legs cannot be made of the
+    /// new character. The other errors are those of `from_bytes`.
     pub fn from_bytes_by_name(bytes: &[u8], characters: &[Character]) -> Result<Self> {
         wire::CROWD.open(bytes, |reader| Loading::read(reader, characters, true))
     }

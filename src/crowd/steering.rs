@@ -138,15 +138,15 @@ impl Crowd {
     /// Moves instances that play a [gait](crate::Gait) to where a simulation has them after a tick of
     /// `seconds`, turns them, and sets their paces. Then [`advance`](Self::advance) by the same time.
     ///
-    /// Each instance stands exactly on its position, keeps its scale, and stops following root motion.
-    /// It turns towards its heading, which is a direction in the world, at up to 8 radians a second. With
-    /// no heading, or a zero one, it turns towards its smoothed velocity at up to 4 radians a second, and
-    /// holds its heading while it is nearly still. With [foot IK](Self::plant_feet), a creep or a sidestep
-    /// becomes small steps.
+    /// Each instance stands exactly on its position, keeps its scale, and stops following root
+    /// motion. It turns towards its heading, which is a direction in the world, at up to 8 radians
+    /// a second. With no heading, or a zero one, it turns towards its smoothed velocity at up to 4
+    /// radians a second, and holds its heading while it is nearly still. With [foot
+    /// IK](Self::plant_feet), a creep or a sidestep becomes small steps.
     ///
-    /// An instance's first position is a teleport: it sets no pace. So is any move of more than 25 leg
-    /// lengths a second. Between ticks, [`View::ahead`](crate::View::ahead) draws each instance going on
-    /// as it moved in its last tick.
+    /// An instance's first position is a teleport: it sets no pace. So is any move of more than 25
+    /// leg lengths a second. Between ticks, [`View::ahead`](crate::View::ahead) draws each instance
+    /// going on as it moved in its last tick.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Gait, Play};

@@ -43,12 +43,12 @@ struct Swap {
 }
 
 impl Crowd {
-    /// Gives an instance another character, such as a new bake of an edited file. The instance keeps
-    /// its handle and all its state. Clips and bones are matched by name.
+    /// Gives an instance another character, such as a new bake of an edited file. The instance
+    /// keeps its handle and all its state. Clips and bones are matched by name.
     ///
-    /// A clip whose length has changed keeps its phase. In a mask, a new bone gets its parent's weight.
-    /// Nested characters are changed too, or spawned, or despawned. The last step's events are dropped,
-    /// and handles to the old character's clips and bones no longer suit the instance.
+    /// A clip whose length has changed keeps its phase. In a mask, a new bone gets its parent's
+    /// weight. Nested characters are changed too, or spawned, or despawned. The last step's events
+    /// are dropped, and handles to the old character's clips and bones no longer suit the instance.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Play};
@@ -78,8 +78,8 @@ impl Crowd {
 
     /// [`set_character`](Self::set_character) for each instance, as a [bulk call](Self#bulk-calls).
     ///
-    /// If nested characters are involved, the call works on a copy of the whole crowd. It then takes at
-    /// least as long as a clone.
+    /// If nested characters are involved, the call works on a copy of the whole crowd. It then
+    /// takes at least as long as a clone.
     ///
     /// # Errors
     /// Those of a bulk call.
@@ -180,8 +180,8 @@ impl Crowd {
         swaps.iter().rev().flat_map(|swap| &swap.riders).for_each(|plan| self.renew_nested(plan));
     }
 
-    /// `name_of` gives the name of a rider's old character. An instance that `is_leaving` needs none of
-    /// its bones.
+    /// `name_of` gives the name of a rider's old character. An instance that `is_leaving` needs
+    /// none of its bones.
     pub(super) fn plan_riders<'a>(
         &self,
         host: Index,

@@ -12,7 +12,7 @@ use crate::pose::kernel::{Float4, LOOK_AHEAD, MatrixForm};
 use crate::support::error::{ensure, error};
 use crate::{Affine, Crowd, Error, ErrorKind, Instance, Result};
 
-/// A layout for the matrices of a palette. Each is the bone times its inverse bind matrix.
+/// A layout for the matrices of a skinning palette. Each is a bone times its inverse bind matrix.
 ///
 /// | Type | Layout | In a shader |
 /// |---|---|---|
@@ -43,7 +43,7 @@ pub struct Frame<'a> {
     crowd: &'a Crowd,
     driver: Driver<'a>,
     scratch: &'a ScratchPool,
-    /// If there is one, the driver poses only its examples.
+    /// In a view that shares poses, the driver poses only the representatives.
     sharing: Option<&'a Sharing>,
     model_space: bool,
 }
@@ -70,20 +70,20 @@ impl<'a> Frame<'a> {
         self.crowd
     }
 
-    /// How many instances are in the view.
+    /// The number of instances in the view.
     pub fn instance_count(&self) -> usize {
         self.sharing.map_or(&self.driver.plan.wanted, |sharing| &sharing.wanted).len()
     }
 
-    /// How many matrices the output must hold.
+    /// The number of matrices that the output must hold.
     pub fn output_len(&self) -> usize {
         self.driver.plan.output_len
     }
 
-    /// Where an instance's palette goes in the output.
+    /// The range of the output, in matrices, that holds an instance's palette.
     ///
     /// # Errors
-    /// If the handle is stale, or the instance is not in the view.
+    /// `StaleInstance` if it has been despawned, and `InvalidArgument` if it is not in the view.
     pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
         let (index, plan) = (self.crowd.registry.resolve(instance)?, self.driver.plan);
         let posed = match self.sharing {
@@ -96,8 +96,8 @@ impl<'a> Frame<'a> {
         range.ok_or_else(|| error!(InvalidArgument, "{instance:?} is not in the view"))
     }
 
-    /// Each instance in the view and where its palette goes, in the order of the output. If poses
-    /// are shared, it is the view's order.
+    /// Each instance in the view with the range of its palette, in the order of the output. If the
+    /// view shares poses, they are in the view's order.
     pub fn palette_ranges(&self) -> impl Iterator<Item = (Instance, Range<usize>)> {
         let plan = self.driver.plan;
         (0..self.instance_count()).map(move |rank| {
@@ -112,22 +112,22 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// Writes every skinning palette straight into `output`, which it never reads.
+    /// Writes every skinning palette straight into `output`, which is never read.
     ///
     /// # Errors
-    /// If `output` is shorter than [`output_len`](Self::output_len). Nothing is written.
+    /// `BufferTooShort` if `output` is shorter than [`output_len`](Self::output_len).
     pub fn write_palettes<M: PaletteMatrix>(&self, output: &mut [M]) -> Result<()> {
         self.palette_job(bytemuck::cast_slice_mut(output), form_of::<M>())
             .map(Job::run_on_all_threads)
     }
 
-    /// The same, into memory that need not be initialised, such as a buffer that is mapped by pointer.
+    /// Writes the palettes into memory that need not be initialised, such as a mapped buffer.
     ///
     /// Afterwards the first [`output_len`](Self::output_len) matrices are initialised, unless the view
     /// has slots. Then only the [palettes](Self::palette_ranges) are, and not the gaps between.
     ///
-    /// Each thread writes up to sixteen palettes at once, a row at a time. That suits cached memory.
-    /// For write-combined memory, prefer [`upload_palettes`](Self::upload_palettes).
+    /// Each thread writes up to sixteen palettes at once, a row at a time. That suits cached
+    /// memory. For write-combined memory, prefer [`upload_palettes`](Self::upload_palettes).
     ///
     /// # Errors
     /// As for [`write_palettes`](Self::write_palettes).
@@ -141,13 +141,13 @@ impl<'a> Frame<'a> {
         Ok(())
     }
 
-    /// Hands the palettes to `sink` in chunks, each with the place of its first matrix in the
-    /// output. Chunks hold whole palettes, come in any order and from any thread, and reuse a
-    /// small buffer that stays in cache.
+    /// Passes the palettes to `sink` in chunks, each with the index of its first matrix in the
+    /// output. Chunks hold whole palettes, come in any order and from any thread, and reuse a small
+    /// buffer that stays in cache.
     ///
-    /// This suits crowds whose palettes need never be in memory at once. A chunk is as long as the
-    /// palettes that are posed together are neighbours, so for a GPU, where each call has a price,
-    /// prefer [`upload_palettes`](Self::upload_palettes).
+    /// Use this if the palettes need never all be in memory at once. A chunk only joins palettes
+    /// that are posed together and are adjacent in the output, so it may be short. For a GPU, where
+    /// each call is costly, prefer [`upload_palettes`](Self::upload_palettes).
     pub fn write_palette_chunks<M: PaletteMatrix>(&self, sink: impl Fn(usize, &[M]) + Sync) {
         let sink = &|start: usize, chunk: &[Float4]| sink(start, bytemuck::cast_slice(chunk));
         let max_load = StagingBuffer::max_load(self.driver.plan);
@@ -157,14 +157,14 @@ impl<'a> Frame<'a> {
     /// Writes the palettes into memory that can be written but not borrowed, such as a mapped GPU
     /// buffer, in a few long runs.
     ///
-    /// First `open` is given the range of each run in the output, in order, and returns the run's
-    /// writer. Then the writers are given matrices and their place within the run, in any order and
-    /// from any thread. All are dropped at the end.
+    /// First `open` is called with the range of each run in the output, in order, and returns the
+    /// run's writer. Each writer is then called with an index within its run and the matrices for
+    /// that index, in any order and from any thread. All writers are dropped at the end.
     ///
-    /// There are at most 32 runs, whatever the order of spawning. A run may span what no instance
-    /// owns, such as the end of a slot, and nothing is written there. It never spans the slot of an
-    /// instance that is left out of the view, so each stretch of those can add a run. Keeping track
-    /// of more than 32 allocates.
+    /// There are at most 32 runs, whatever the order of spawning. A run may span memory that no
+    /// instance owns, such as the end of a slot, and nothing is written there. But a run never
+    /// spans the slot of an instance that is not in the view, so each series of such slots can add
+    /// a run. With more than 32 runs, the call allocates.
     ///
     /// A writer is called with a lock held. It must not use rayon, or it can deadlock.
     ///
@@ -216,7 +216,7 @@ impl<'a> Frame<'a> {
     /// ```
     ///
     /// # Errors
-    /// If `output` is too short, or `count` is zero.
+    /// `BufferTooShort` if `output` is too short, and `InvalidArgument` if `count` is zero.
     pub fn palette_jobs<'j, M: PaletteMatrix>(
         &'j self,
         output: &'j mut [M],
@@ -251,8 +251,8 @@ impl<'a> Frame<'a> {
         Ok(self.job(Target::Direct(Output::Palettes(form, scatter))))
     }
 
-    /// Gives `put` what the palette of the instance at this place in the view leaves out. Returning
-    /// it would send it through memory, and take twice as long.
+    /// Gives `put` the placement that the palette at this position in the view leaves out.
+    /// Returning it would send it through memory, and take twice as long.
     #[inline(always)]
     pub(super) fn with_placement(&self, position: usize, put: impl FnOnce(&Affine)) {
         let Some(sharing) = self.sharing.filter(|_| !self.model_space) else {

@@ -26,7 +26,7 @@ pub(super) struct Gatherer<'a> {
     ahead: f64,
     /// Palettes leave out placements.
     model_space: bool,
-    /// Goals are met at the LODs below this.
+    /// Goals are solved at the LODs below this.
     goal_levels: usize,
     rounding: Option<Rounding>,
 }
@@ -100,7 +100,7 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    /// Makes room for any part of up to so many `bones`, whichever thread it falls to.
+    /// Makes room for any part of up to `bones` bones, whichever thread it falls to.
     pub fn fit(&self, input: &mut BlockInput, bones: usize) {
         let marks = self.crowd.high_water_marks();
         clear(input);
@@ -113,7 +113,7 @@ impl<'a> Gatherer<'a> {
         input.goals.pin_targets.reserve(marks.goals * MAX_LANES);
     }
 
-    /// Asks for the state of members to come. After the sort, they may be anywhere.
+    /// Prefetches the state of upcoming members. After the sort, they may be anywhere in memory.
     #[inline]
     pub fn prefetch(&self, members: &[Index]) {
         for &member in members {
@@ -333,12 +333,12 @@ fn set_override(input: &mut OverrideInput, lane: usize, change: &Override) {
     input.additive |= u16::from(change.is_offset()) << lane;
 }
 
-/// Each lane's first tap, then each one's second, and so on.
+/// Each lane's first sample, then each one's second, and so on.
 #[derive(Default)]
 struct Mixes(ArrayVec<PerLane<ClipSample>, MAX_SAMPLES>);
 
 impl Mixes {
-    /// Takes one lane's taps, in order.
+    /// Returns a function that takes one lane's samples, in order.
     #[inline(always)]
     fn lane(&mut self, lane: usize) -> impl FnMut(ClipSample) {
         let mut row = 0;
@@ -364,8 +364,8 @@ impl Mixes {
         self.0.push(PerLane::default());
     }
 
-    /// Adds the frames of so many `lanes` to `all`, and says where. Each search is a long chain of
-    /// loads, and in a loop of their own several run at once.
+    /// Appends the frames of the first `lanes` lanes to `all`, and returns their range. Each search
+    /// is a long chain of loads, and in a loop of their own several run at once.
     fn find_frames(
         &self,
         character: &Baked,
@@ -406,7 +406,7 @@ impl<'a> Strengths<'a> {
         self.masked[index].1[lane] = strength;
     }
 
-    /// Adds the strengths at each of so many `bones` to `weights`.
+    /// Appends the strengths at each of `bones` bones to `weights`.
     fn spread(&self, bones: usize, weights: &mut Vec<PerLane<f32>>) {
         let first = weights.len();
         weights.resize(first + bones, self.unmasked);

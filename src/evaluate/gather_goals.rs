@@ -61,8 +61,8 @@ impl GoalGatherer<'_> {
     }
 }
 
-/// The input that `is_wanted`, which is added if need be. They stay in order of `rank`, so each lane's
-/// goals apply in its own order whatever its neighbours have.
+/// The input that `is_wanted`, which is added if need be. They stay in order of `rank`, so each
+/// lane's goals apply in its own order whatever its neighbours have.
 #[inline(always)]
 fn entry<T>(
     inputs: &mut Vec<T>,

@@ -15,13 +15,13 @@ const INSTANCES_PER_JOB: usize = 4096;
 /// This many stay in the first-level cache on their way to an upload.
 const INSTANCES_PER_CHUNK: usize = 256;
 
-/// Where one instance stands and where its palette starts, for a vertex buffer that steps by
+/// One instance's placement and the start of its palette, for a vertex buffer that steps by
 /// instance. A skinned vertex is at `placement · palette[palette_start + joint] · position`.
 ///
 /// | Bytes | Holds | In a shader |
 /// |---|---|---|
 /// | 0 to 48 | The placement's three rows, as in a [palette](crate::PaletteMatrix) | Three `vec4<f32>` |
-/// | 48 to 52 | The place of the palette's first matrix | `u32` |
+/// | 48 to 52 | The index of the palette's first matrix | `u32` |
 ///
 /// ```
 /// use cavalcade::{Affine, Crowd, Evaluator, InstanceData, View};
@@ -49,14 +49,14 @@ pub struct InstanceData {
 }
 
 impl InstanceData {
-    /// What the palette leaves out. Unless the view [shares](crate::View::share) poses, or if it is
-    /// in model space, that is the identity.
+    /// The transform to apply after the palette. It is the identity unless the view
+    /// [shares](crate::View::share) poses, and always in a view that is in model space.
     pub fn placement(&self) -> Affine {
         let [x, y, z] = self.rows;
         bytemuck::cast([0, 1, 2, 3].map(|column| [x[column], y[column], z[column]]))
     }
 
-    /// The place of the palette's first matrix in the frame's output.
+    /// The index of the palette's first matrix in the frame's output.
     pub fn palette_start(&self) -> usize {
         self.palette_start as usize
     }
@@ -67,8 +67,8 @@ impl Frame<'_> {
     /// mesh's instances together therefore needs one draw for each mesh.
     ///
     /// # Errors
-    /// If `output` is shorter than [`instance_count`](Self::instance_count), or the palettes have
-    /// 2³² matrices or more. Nothing is written.
+    /// `BufferTooShort` if `output` is shorter than [`instance_count`](Self::instance_count), and
+    /// `LimitExceeded` if the palettes have 2³² matrices or more. Nothing is written.
     pub fn write_instances(&self, output: &mut [InstanceData]) -> Result<()> {
         self.check_starts_fit()?;
         check_room(output.len(), self.instance_count(), "instances")?;
@@ -77,10 +77,10 @@ impl Frame<'_> {
         Ok(())
     }
 
-    /// The same, into write-only memory, by the rules of [`upload_palettes`](Self::upload_palettes).
+    /// Writes the [`InstanceData`] in runs, as [`upload_palettes`](Self::upload_palettes) does.
     ///
     /// # Errors
-    /// If the palettes have 2³² matrices or more. Nothing is opened.
+    /// `LimitExceeded` if the palettes have 2³² matrices or more. `open` is then not called.
     pub fn upload_instances<W>(&self, open: impl FnMut(Range<usize>) -> W) -> Result<()>
     where
         W: FnMut(usize, &[InstanceData]) + Send,
@@ -108,7 +108,7 @@ impl Frame<'_> {
         Ok(())
     }
 
-    /// Fills `output` with the instances from the place `first` in the view.
+    /// Fills `output` with the instances from position `first` in the view.
     fn fill(&self, first: usize, output: &mut [InstanceData]) {
         for (position, data) in (first..).zip(output) {
             self.with_placement(

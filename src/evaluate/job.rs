@@ -19,7 +19,7 @@ use crate::support::store::grow;
 /// Computing this many lines of matrices takes about as long as waking a thread.
 const LINES_PER_JOB: usize = 3600;
 
-/// A share of a frame that any thread can run. See [`Frame::palette_jobs`](crate::Frame::palette_jobs).
+/// A part of a frame that any thread can run. See [`palette_jobs`](crate::Frame::palette_jobs).
 #[must_use = "a job writes nothing until it is run"]
 pub struct Job<'a> {
     driver: &'a Driver<'a>,
@@ -43,7 +43,7 @@ impl<'a> Job<'a> {
         Self { driver, scratch, blocks: 0..driver.plan.blocks.len() - 1, target }
     }
 
-    /// Poses this share on the calling thread.
+    /// Poses the job's instances and writes their palettes, on the calling thread.
     pub fn run(mut self) {
         let mut memory = self.scratch.lock().pop().unwrap_or_default();
         self.fit(&mut memory);
@@ -61,7 +61,7 @@ impl<'a> Job<'a> {
         self.scratch.lock().push(memory);
     }
 
-    /// Makes room for any share of the frame.
+    /// Makes room for any job of the frame.
     fn fit(&self, memory: &mut Memory) {
         self.driver.fit(&mut memory.scratch);
         if let Target::Chunks { form, max_load, .. } = self.target {
@@ -120,7 +120,6 @@ impl fmt::Debug for Job<'_> {
     }
 }
 
-/// What one job needs while it runs.
 #[derive(Debug, Default)]
 struct Memory {
     scratch: Scratch,
@@ -174,12 +173,11 @@ impl Output<'_> {
     }
 }
 
-/// One thread's memory.
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
     input: BlockInput,
     workspace: Workspace,
-    /// Palettes that go to nobody.
+    /// The palettes of lanes that are empty, or are not in the view.
     discarded: Vec<UninitFloat4>,
 }
 

@@ -31,8 +31,8 @@ use crate::pose::kernel::Kernel;
 use crate::support::error::ensure;
 use crate::{Crowd, Result};
 
-/// Poses crowds. It holds only scratch memory, so keep one and use it every frame: once that has
-/// grown to fit, a frame allocates nothing.
+/// Poses crowds. An evaluator holds only scratch memory, so keep one and use it every frame. Once
+/// that memory has grown to fit, a frame allocates nothing.
 ///
 /// An instance's pose has the same bits whatever else is posed with it, on any number of threads.
 ///
@@ -61,7 +61,7 @@ pub struct Evaluator {
 }
 
 impl Evaluator {
-    /// An evaluator on the best instruction set that this CPU has.
+    /// Creates an evaluator that uses the best instruction set that this CPU has.
     pub fn new() -> Self {
         Self::on(Kernel::best())
     }
@@ -86,12 +86,14 @@ impl Evaluator {
         self.kernel.name()
     }
 
-    /// Works out who is posed and where each one's matrices go. Nothing is posed until the frame
-    /// is written. The cost follows the size of the view, not of the crowd.
+    /// Works out which instances to pose and where their matrices go. Nothing is posed until the
+    /// frame is written. The cost depends on the size of the view, and not of the crowd.
     ///
     /// # Errors
-    /// If the view has a stale handle, a time that is not finite, a step that is not positive and
-    /// finite, or an instance with no slot or too small a one; or if it both shares and has slots.
+    /// `StaleInstance` if a listed instance has been despawned. `InvalidArgument` if the time ahead
+    /// is not within ±10¹² seconds, a sharing step is not positive and finite, an instance has no
+    /// slot or too small a one, or the view both shares and has slots. `LimitExceeded` if the
+    /// output's length overflows `usize`.
     pub fn plan<'a>(&'a mut self, crowd: &'a Crowd, view: View<'_>) -> Result<Frame<'a>> {
         let gatherer = Gatherer::new(crowd, &view)?;
         if view.time_step.is_some() {

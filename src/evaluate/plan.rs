@@ -1,6 +1,6 @@
-//! A counting sort of mounted groups into blocks, by rig, level of detail and effort.
+//! A counting sort of mounted groups into blocks, by rig, LOD and cost class.
 //!
-//! That one sort serves mounts, subsets, levels and fades, and no instance's state ever moves. It
+//! That one sort serves mounts, subsets, LODs and fades, and no instance's state ever moves. It
 //! visits only the instances and the rigs that are in the view.
 
 use std::ops::Range;
@@ -21,7 +21,7 @@ pub(super) struct Block {
     pub lanes: usize,
     pub parts: usize,
     pub lod: usize,
-    /// Its place in [`Plan::part_rigs`].
+    /// An index into [`Plan::part_rigs`].
     first_part: usize,
     /// Its members lie part after part, and within a part lane after lane.
     pub first_member: usize,
@@ -46,7 +46,7 @@ pub(super) struct Plan {
     by_slot: Vec<(usize, Index)>,
     /// A gap between two slots is nobody's if the first starts no further back than this.
     max_free_gap: usize,
-    /// Each instance is a group of its own, whomever it rides or carries.
+    /// Each instance is a group of its own, whatever it rides or carries.
     apart: bool,
     pub largest_part: PartSize,
     pub max_parts: usize,
@@ -66,7 +66,7 @@ pub(super) struct Plan {
 struct Mark {
     wanted_stamp: u32,
     position: u32,
-    /// For an instance that rides or carries, its group's place in `groups`.
+    /// For an instance that rides or carries, its group's index in `groups`.
     group: u32,
     group_stamp: u32,
 }
@@ -74,7 +74,7 @@ struct Mark {
 #[derive(Clone, Copy, Debug, Default)]
 struct RigMark {
     stamp: u32,
-    /// It has a bucket for each level, from here on.
+    /// The rig has a bucket for each LOD, starting here.
     first_bucket: u32,
 }
 
@@ -85,14 +85,14 @@ struct Group {
     cost_class: CostClass,
 }
 
-/// The groups of one rig at one level.
+/// The groups of one rig at one LOD.
 #[derive(Clone, Copy, Debug)]
 struct Bucket {
     /// A group of its rig, from which to tell the rigs of the parts.
     first_group: Index,
     lod: usize,
     parts: usize,
-    /// For each effort, how many groups have it, and later the rank of the next one.
+    /// For each cost class, how many groups have it, and later the rank of the next one.
     ranks: [u32; CostClass::COUNT],
     len: usize,
     first_member: usize,
@@ -124,7 +124,7 @@ impl Plan {
         }
     }
 
-    /// Plans distinct instances, each at its level, as if none rode another. Their palettes lie in
+    /// Plans distinct instances, each at its LOD, as if none rode another. Their palettes lie in
     /// the order in which they are posed.
     pub fn make_apart(
         &mut self,
@@ -189,14 +189,14 @@ impl Plan {
             let position = self.group_of(crowd, index);
             let bucket = self.bucket_for(crowd, view, self.groups[position].root, index);
             let group = &mut self.groups[position];
-            // A rig's buckets go from its finest level to its coarsest.
+            // A rig's buckets go from its finest LOD to its coarsest.
             group.bucket = group.bucket.min(bucket);
             group.cost_class = group.cost_class.max(cost_class);
         }
     }
 
-    /// The place in `groups` of a mounted group. Those on the way down to its root are marked with
-    /// it too, so that a deep chain is walked only once.
+    /// The index in `groups` of a mounted group. The mounts on the way down to its root are marked
+    /// too, so that a deep chain is walked only once.
     fn group_of(&mut self, crowd: &Crowd, member: Index) -> usize {
         let (mut root, mut known) = (member, None);
         for below in crowd.mounts.down_from(member) {
@@ -220,7 +220,7 @@ impl Plan {
         group as usize
     }
 
-    /// The bucket for the group of `root`, at the level that the view asks for `member`.
+    /// The bucket for the group of `root`, at the LOD that the view asks for `member`.
     #[inline(always)]
     fn bucket_for(&mut self, crowd: &Crowd, view: &View<'_>, root: Index, member: Index) -> u32 {
         let lod_count =
@@ -320,14 +320,14 @@ fn exclusive_prefix_sum(counts: &mut [u32]) -> u32 {
 }
 
 impl Plan {
-    /// That of an instance that is wanted.
+    /// The instance must be in the view.
     #[inline]
     pub fn palette_range(&self, index: Index) -> Range<usize> {
         let run = self.layout.runs()[self.marks[index].position as usize];
         run.start..run.start + run.len
     }
 
-    /// The wanted instance whose palette has so many before it.
+    /// The instance in the view whose palette has `rank` others before it.
     #[inline]
     pub fn in_output_order(&self, rank: usize) -> Index {
         self.by_slot.get(rank).map_or(self.wanted[rank], |&(_, index)| index)

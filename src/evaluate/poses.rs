@@ -45,15 +45,15 @@ struct Location {
 }
 
 impl Poses {
-    /// An empty buffer.
+    /// Creates an empty buffer.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// One bone of an instance.
+    /// The matrix of one bone of an instance, in world space unless the view is in model space.
     ///
     /// # Errors
-    /// If the instance was not in the view, or the bone is another character's.
+    /// `InvalidArgument` if the instance was not in the view. `WrongCharacter` for a foreign bone.
     pub fn bone(&self, instance: Instance, bone: BoneId) -> Result<Affine> {
         let location = self.location(instance)?;
         let own = bone.character == location.character && bone.index < location.bones;
@@ -61,10 +61,10 @@ impl Poses {
         Ok(self.read(instance, location, bone.index()))
     }
 
-    /// All the bones of an instance, in its character's order.
+    /// The matrices of all the bones of an instance, in its character's order.
     ///
     /// # Errors
-    /// If the instance was not in the view.
+    /// `InvalidArgument` if the instance was not in the view.
     pub fn bones(&self, instance: Instance) -> Result<impl ExactSizeIterator<Item = Affine>> {
         let location = self.location(instance)?;
         Ok((0..location.bones as usize).map(move |bone| self.read(instance, location, bone)))

@@ -23,11 +23,11 @@ pub(super) struct Rounding {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct RoundedSample(u64);
 
-/// Up to four taps, newest first. The rest are zero.
+/// Up to four samples, newest first. The rest are zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct RoundedMix([RoundedSample; 4]);
 
-/// A mix that is being rounded, a tap at a time.
+/// A mix that is being rounded, a sample at a time.
 struct Rounder<'a> {
     rounding: Rounding,
     character: &'a Baked,
@@ -38,7 +38,7 @@ struct Rounder<'a> {
 }
 
 impl Rounding {
-    /// There is none unless the view shares. A bad weight step is refused either way.
+    /// `None` unless the view shares poses. A bad weight step is refused either way.
     pub fn of(view: &View<'_>) -> Result<Option<Self>> {
         check_step("weight", view.weight_step)?;
         let Some(seconds) = view.time_step else { return Ok(None) };
@@ -130,11 +130,11 @@ fn check_step(what: &str, step: f64) -> Result<()> {
     Ok(())
 }
 
-/// The nearest whole number to one that is in range, with ties rounded up. A cast would spend longer checking that.
+/// Rounds a number that is in range, with ties going up. A cast would spend time on range checks.
 #[inline(always)]
 fn nearest(number: f64) -> u32 {
-    /// Ticks at twice the shared rate land on every tie, give or take the rounding of their sum. Unless
-    /// all go one way, poses are held for uneven times.
+    /// Ticks at twice the shared rate land on every tie, give or take the rounding of their sum.
+    /// Unless all go one way, poses are held for uneven times.
     const TIE_BREAK: f64 = 1e-7;
     /// From here on, the last bit of an `f64` counts ones.
     const ONES: f64 = (1_u64 << 52) as f64;
@@ -142,7 +142,7 @@ fn nearest(number: f64) -> u32 {
 }
 
 impl RoundedMix {
-    /// That of a pose which cannot be shared.
+    /// The mix of a pose that cannot be shared.
     pub const NONE: Self = Self([RoundedSample(0); 4]);
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! Places for palettes that stay put.
+//! Slots, which keep each instance's palette at one offset from frame to frame.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,7 +7,6 @@ use crate::support::error::{ensure, error};
 use crate::support::store::{Index, grow};
 use crate::{Crowd, Instance, Result};
 
-/// The slots that a view can have.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Slots<'a> {
     Equal(usize),
@@ -15,7 +14,7 @@ pub(super) enum Slots<'a> {
 }
 
 impl Slots<'_> {
-    /// There is none if it overflows.
+    /// `None` if the length overflows.
     pub fn output_len(self, crowd: &Crowd) -> Option<usize> {
         match self {
             Self::Equal(len) => len.checked_mul(crowd.index_bound()),
@@ -44,11 +43,11 @@ impl Slots<'_> {
     }
 }
 
-/// A place for each instance's palette, which is just long enough and stays put while it lives.
+/// A slot for each instance's palette, which is just long enough and does not move while it lives.
 ///
-/// Use it to pose far instances only every few frames, or to find an instance in the last frame's
-/// palettes for motion vectors. A slot that is freed goes to the next instance whose palette has
-/// the same length. To close the gaps after many have left, start a new `PackedSlots`.
+/// Use slots to pose distant instances only every few frames, or to find an instance in the last
+/// frame's palettes for motion vectors. A freed slot goes to the next instance whose palette has
+/// the same length. To close the gaps after many despawns, start a new `PackedSlots`.
 ///
 /// ```
 /// use cavalcade::{Affine, Crowd, Evaluator, PackedSlots, View};
@@ -89,14 +88,14 @@ struct Slot {
 }
 
 impl PackedSlots {
-    /// No slots yet.
+    /// Creates an empty set of slots.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Frees the slots of those who have left `crowd`, and gives one to each who has joined. It
-    /// looks at everyone. It is needed after spawning, despawning or a rollback, and once a frame by
-    /// a host that reads the [`newcomers`](Self::newcomers).
+    /// Frees the slots of instances that have left `crowd`, and gives one to each new instance.
+    /// This visits every instance. Call it after spawning, despawning or a rollback, and once a
+    /// frame if you read [`newcomers`](Self::newcomers).
     pub fn update(&mut self, crowd: &Crowd) {
         for slot in &mut self.slots {
             if let Some(Slot { start, len, .. }) = slot.take_if(|slot| !slot.suits(crowd)) {
@@ -124,21 +123,21 @@ impl PackedSlots {
         })
     }
 
-    /// Those who were given a slot by the last [`update`](Self::update). Until they are posed, their
-    /// slots hold nothing, or another's palette.
+    /// The instances that the last [`update`](Self::update) gave a slot. Until they are posed,
+    /// their slots hold nothing, or another instance's palette.
     pub fn newcomers(&self) -> &[Instance] {
         &self.newcomers
     }
 
-    /// How many matrices the output must hold. It never shrinks.
+    /// The number of matrices that the output must hold. It never shrinks.
     pub fn output_len(&self) -> usize {
         self.output_len
     }
 
-    /// Where an instance's palette goes, whether or not it is in a frame's view.
+    /// The range of the output for an instance's palette, whether or not it is in a frame's view.
     ///
     /// # Errors
-    /// If the instance was not in the crowd at the last [`update`](Self::update).
+    /// `InvalidArgument` if the instance was not in the crowd at the last [`update`](Self::update).
     pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
         let Slot { start, len, .. } = self.slot(instance, |_| true)?;
         Ok(start..start.saturating_add(len))

@@ -1,5 +1,4 @@
-//! Writing output that cannot be borrowed as a slice: posing into a staging buffer, and copying that
-//! into the host's writers.
+//! Writing output that cannot be borrowed as a slice, through a staging buffer and host writers.
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -37,7 +36,7 @@ impl<W> Runs<W> {
         Self::open((0..len).step_by(run_len).map(|at| at..at + run_len.min(len - at)), open)
     }
 
-    /// Opens runs round `pieces`, which are in order and end by `end`.
+    /// Opens runs around `pieces`, which are in order and end by `end`.
     pub fn around<T>(
         pieces: impl Iterator<Item = Piece>,
         end: usize,
@@ -63,7 +62,7 @@ impl<W> Runs<W> {
         Self(runs.map(|run| (run.clone(), Mutex::new(open(run)))).collect())
     }
 
-    /// Writes `items` from the place `start` in the whole output.
+    /// Writes `items` from index `start` in the whole output.
     pub fn write<T>(&self, mut start: usize, mut items: &[T])
     where
         W: FnMut(usize, &[T]),
@@ -78,16 +77,16 @@ impl<W> Runs<W> {
     }
 }
 
-/// Takes the place of a chunk's first matrix in the output, and the chunk.
+/// Takes the index of a chunk's first matrix in the output, and the chunk.
 pub(super) type Sink<'a> = &'a (dyn Fn(usize, &[Float4]) + Sync);
 
-/// Blocks are staged until they have this many matrices. That is about 200 KB, which leaves room for
-/// keys in any second-level cache.
+/// Blocks are staged until they have this many matrices. That is about 200 KB, which leaves room
+/// for keys in any second-level cache.
 const STAGED_MATRICES: usize = 4096;
 
 #[derive(Debug, Default)]
 pub(super) struct StagingBuffer {
-    /// Where each staged palette goes in the output, and its member's place among those staged.
+    /// Where each staged palette goes in the output, and its member's index among those staged.
     order: Vec<(usize, usize)>,
     /// The palettes in that order, with no gaps.
     layout: Layout,

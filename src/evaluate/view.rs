@@ -1,10 +1,12 @@
+//! The settings of one frame.
+
 use std::fmt;
 
 use super::slots::{PackedSlots, Slots};
 use crate::support::store::Index;
 use crate::{Crowd, Instance};
 
-/// Whom to pose, when, in how much detail, and where their palettes go.
+/// Which instances to pose, at what time and LOD, and where their palettes go.
 ///
 /// By default palettes are in world space, packed one after another in the view's order.
 ///
@@ -23,7 +25,7 @@ use crate::{Crowd, Instance};
 pub struct View<'a> {
     pub(super) subset: Option<&'a [Instance]>,
     pub(super) detail: Option<&'a (dyn Fn(Instance) -> usize + Sync)>,
-    /// Goals are met at the levels of detail below this.
+    /// Goals are solved at the LODs below this.
     pub(super) goal_levels: usize,
     pub(super) ahead: f64,
     pub(super) model_space: bool,
@@ -33,7 +35,7 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    /// Every instance, by index.
+    /// A view of every instance, in order of index.
     pub fn all() -> Self {
         Self {
             subset: None,
@@ -47,61 +49,69 @@ impl<'a> View<'a> {
         }
     }
 
-    /// These instances, in this order. One that is listed twice is posed once. A rider is posed on
-    /// its mount whether or not that is listed.
+    /// A view of `instances`, in that order. An instance that is listed twice is posed once. A
+    /// rider is posed on its mount whether or not the mount is listed.
     pub fn of(instances: &'a [Instance]) -> Self {
         Self { subset: Some(instances), ..Self::all() }
     }
 
     /// Poses the crowd as advancing it by `seconds` would, root motion included, to draw between
-    /// two ticks. Nothing changes and no event fires.
+    /// two ticks. Nothing changes and no event fires. The default is 0.
+    ///
+    /// An instance that [`walk_to`](Crowd::walk_to) drives goes on at the velocity and turn rate of
+    /// its last tick, for at most one tick past the time of its last position. A negative time goes
+    /// back along the same path, and so interpolates between its last two positions.
+    #[doc(alias("extrapolate", "interpolate"))]
     pub fn ahead(self, seconds: f64) -> Self {
         Self { ahead: seconds, ..self }
     }
 
-    /// Asks `level` for each instance's [level of detail](crate::BakeOptions::with_detail_level).
-    /// A level past a character's last means its last. A mounted group is posed at the finest
-    /// level asked for any of its members, unless the view [shares](Self::share) poses.
+    /// Calls `level` for each instance's [level of detail](crate::BakeOptions::with_detail_level)
+    /// (LOD). The default is 0, and a LOD past a character's last means its last. A mounted group
+    /// is posed at the finest LOD of any of its members, unless the view [shares](Self::share)
+    /// poses.
+    #[doc(alias = "LOD")]
     pub fn detail(self, level: &'a (dyn Fn(Instance) -> usize + Sync)) -> Self {
         Self { detail: Some(level), ..self }
     }
 
-    /// Leaves out planted feet, gazes, reaching limbs and pins from this [level of detail](Self::detail)
-    /// on, and with 0 from the whole view. Those instances cost no more than others, and can
-    /// [share](Self::share) their poses.
+    /// Leaves out foot IK, look-ats, reaches and pins at this [LOD](Self::detail) and coarser ones,
+    /// or with 0 from the whole view. Those instances then cost no more than others, and can
+    /// [share](Self::share) their poses. By default, IK goals apply at every LOD.
     pub fn without_goals_from(self, level: usize) -> Self {
         Self { goal_levels: level, ..self }
     }
 
-    /// Leaves out every placement and mount, so that each instance is in its own model space.
+    /// Leaves out every placement and attachment, so that each instance is in its own model space.
     pub fn model_space(self) -> Self {
         Self { model_space: true, ..self }
     }
 
     /// Puts each palette at `instance.index() * len`, where it stays from frame to frame. Other
-    /// slots are left as they are, so far instances can be posed only every few frames.
+    /// slots are not written, so distant instances can be posed only every few frames.
     pub fn slots(self, len: usize) -> Self {
         Self { slots: Some(Slots::Equal(len)), ..self }
     }
 
-    /// As [`slots`](Self::slots), but each is only as long as its own palette.
+    /// As [`slots`](Self::slots), but each slot is only as long as its instance's palette.
     pub fn packed_slots(self, slots: &'a PackedSlots) -> Self {
         Self { slots: Some(Slots::Packed(slots)), ..self }
     }
 
-    /// Poses once for all who look alike, which far away is most of a crowd.
+    /// Computes one palette for all instances that have nearly the same pose, as distant ones do.
     ///
-    /// Clip times are rounded to the nearest multiple of `seconds`, and blend weights by
-    /// [`weight_step`](Self::weight_step). Each distinct result gets one palette, in model space, and
-    /// [`Frame::write_instances`](crate::Frame::write_instances) says where each instance stands and
-    /// which palette is its own. A rider sits on its host's shared pose.
+    /// Clip times are rounded to the nearest multiple of `seconds`, with ties rounded up, and blend
+    /// weights by [`weight_step`](Self::weight_step). Each distinct result gets one palette, in
+    /// model space. [`Frame::write_instances`](crate::Frame::write_instances) gives each instance's
+    /// placement and palette. A rider is attached to its mount's shared pose.
     ///
     /// A shared pose is the exact pose for times that are off by at most half of `seconds`. So in
-    /// one clip, a bone is no further off than it moves in that time. A clip that has ended holds
-    /// its exact last pose.
+    /// one clip, a bone's error is at most the distance that it moves in that time. A clip that has
+    /// ended holds its exact last pose.
     ///
-    /// An instance gets an exact palette of its own if it has an override, a goal, a layer that shows, or
-    /// more than four clips left after rounding. The crowd's state is never rounded.
+    /// An instance gets an exact palette of its own if it has an override or a ragdoll, if an IK
+    /// goal or a layer shows, or if over four clips are left after rounding. State is never
+    /// rounded.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Evaluator, Play, View};
@@ -128,13 +138,13 @@ impl<'a> View<'a> {
     /// The default is 1/8.
     ///
     /// Weights become multiples of the largest of 1, 1/2, 1/3… that is no more than `step`, down to
-    /// 1/65,535, and still sum to 1. Each clip's is off by at most that much, or by half of it in a mix
-    /// of just two clips. The rest pose takes what is left.
+    /// 1/65,535, and still sum to 1. Each clip's weight is off by at most that much, or by half as
+    /// much in a mix of just two clips. The rest pose takes the remainder.
     pub fn weight_step(self, step: f64) -> Self {
         Self { weight_step: step, ..self }
     }
 
-    /// The level of detail asked for an instance, of so many `levels`.
+    /// The LOD that the view asks for an instance, whose character or group has `levels` of them.
     #[inline(always)]
     pub(super) fn lod_of(
         &self,

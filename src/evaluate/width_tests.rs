@@ -1,5 +1,5 @@
-//! Blocks of sixteen lanes against blocks of eight, even on a CPU that would never choose sixteen. The
-//! property tests hold the chosen width to the reference.
+//! Blocks of sixteen lanes against blocks of eight, even on a CPU that would never choose sixteen.
+//! The property tests hold the chosen width to the reference.
 
 use super::Evaluator;
 use crate::pose::kernel::{Kernel, Width};

@@ -14,7 +14,7 @@ pub(crate) enum Clock {
 }
 
 impl Clock {
-    /// That of a free slot, which is advanced with the rest but has no character.
+    /// The clock of a free slot, which is advanced with the rest but has no character.
     pub const UNUSED: Self = Self::Clip(ClipClock::STILL, FadeOut::NONE);
 
     pub fn at_rest(character: &Baked) -> Self {
@@ -38,7 +38,7 @@ impl Clock {
         }
     }
 
-    /// Its gait's place in the crowd's table.
+    /// The index of its gait in the crowd's table.
     pub fn gait(&self) -> Option<Index> {
         match self {
             Self::Clip(..) => None,
@@ -78,7 +78,7 @@ impl Clock {
         }
     }
 
-    /// Jumps on by another clock's [`phase`](Self::phase). Only ping-pong has a way back.
+    /// Skips forward by another clock's [`phase`](Self::phase). Only ping-pong has a return half.
     pub(super) fn skip(&mut self, phase: f64) {
         let forward = LoopMode::PingPong.time_at(phase, 2.0);
         match self {
@@ -90,14 +90,13 @@ impl Clock {
         }
     }
 
-    /// What was left of `weight` a `share` of the way through its last step, if it fades out by itself.
+    /// `weight` after the clip's own fade-out, at a `fraction` of the way through the last step.
     pub(super) fn faded(&self, weight: f64, fraction: f64) -> f64 {
         let Self::Clip(clock, fade_out) = self else { return weight };
         let position = (clock.from + fraction * clock.travelled).clamp(0.0, clock.cycle);
         fade_out.fade(clock, position, weight)
     }
 
-    /// A gait's pace now.
     pub fn pace(&self) -> Option<f64> {
         let Self::Gait(clock) = self else { return None };
         Some(clock.paces()[0])
@@ -125,8 +124,8 @@ impl Clock {
         true
     }
 
-    /// Runs for `seconds`, and says whether it may have met an event. Few clocks need their
-    /// character for that, so it is found only on demand.
+    /// Runs for `seconds`, and returns whether it may have passed an event. Few clocks need their
+    /// character for that, so it is looked up only on demand.
     #[inline(always)]
     pub fn run<'a>(
         &mut self,
@@ -168,7 +167,7 @@ impl Clock {
         Some(clock.gait_blend(&gaits[clock.gait()], weight))
     }
 
-    /// Gives `emit` its taps, when the clock has `weight`. Only one that has faded out by itself weighs nothing.
+    /// Emits the clock's samples. A sample has no weight only if its clip has faded out by itself.
     #[inline(always)]
     pub(super) fn samples(
         &self,
@@ -192,7 +191,7 @@ impl Clock {
     }
 }
 
-/// It remembers its last step, from which events and root motion are worked out when asked for.
+/// Remembers its last step, from which events and root motion are computed on demand.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ClipClock {
     pub(super) position: f64,
@@ -203,21 +202,20 @@ pub(crate) struct ClipClock {
     pub(super) clip: u32,
     pub(super) mode: LoopMode,
     pub(super) unmoved: bool,
-    /// Most clips have none, and running those need not look at the character.
+    /// Most clips have no markers, and running those need not read the character.
     has_markers: bool,
 }
 
-/// The seconds before its end over which a clip fades out by itself, or if negative before its start.
-///
-/// It lies beside a clock and not in it, since only a lead has the room to spare.
+/// The seconds over which a clip fades out before its end, or if negative before its start. It is
+/// not in [`ClipClock`], because only a primary clock has room for it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct FadeOut(pub(super) f64);
 
 impl FadeOut {
     pub(super) const NONE: Self = Self(0.0);
 
-    /// What is left of a clock's `weight` at a `position`. Nothing else counts, so it is right after
-    /// any step or seek.
+    /// `weight` after the fade-out. It depends only on `position`, so is right after any step or
+    /// seek.
     #[inline(always)]
     pub(super) fn fade(self, clock: &ClipClock, position: f64, weight: f64) -> f64 {
         if self == Self::NONE {
@@ -243,13 +241,13 @@ impl ClipClock {
 
     pub(super) fn new(character: &Baked, clip: u32, mode: LoopMode, speed: f64) -> Self {
         let duration = character.clip(clip).duration;
-        // A clip of next to no length would wrap without number in a step.
+        // A clip of almost no length would wrap an unbounded number of times in a step.
         let cycle = if duration < INSTANT { 0.0 } else { duration * mode.passes() };
         let has_markers = !character.markers_of(clip).is_empty();
         Self { cycle, speed, clip, mode, has_markers, ..Self::STILL }
     }
 
-    /// Jumps, and crosses nothing on the way.
+    /// Jumps without firing the events in between.
     pub(super) fn seek(&mut self, position: f64) {
         self.position = self.mode.confine(position, self.cycle);
         self.from = self.position;
@@ -257,7 +255,6 @@ impl ClipClock {
         self.unmoved = true;
     }
 
-    /// Runs for `seconds`, and says whether it may have met an event.
     #[inline(always)]
     pub(super) fn run<'a>(&mut self, seconds: f64, character: impl FnOnce() -> &'a Baked) -> bool {
         self.unmoved &= self.travelled == 0.0;
@@ -284,7 +281,6 @@ impl ClipClock {
         if self.cycle > 0.0 { self.position / self.cycle * self.mode.passes() } else { 0.0 }
     }
 
-    /// The root motion of the last step.
     #[inline]
     pub(super) fn last_travel(&self, character: &Baked) -> Planar {
         let Some(motion) = &character.clip(self.clip).motion else { return Planar::IDENTITY };

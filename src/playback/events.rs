@@ -9,11 +9,11 @@ use crate::character::{Baked, Marker};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EventKind {
-    /// Playback reached a marker.
+    /// Playback reached this marker.
     Marker(MarkerId),
-    /// A looping clip reached its end, or a ping-pong one came back to its start.
+    /// A looping clip reached its end, or a ping-pong clip came back to its start.
     Looped,
-    /// A clip that plays once reached the end that it was heading for.
+    /// A clip that plays once reached its end, or its start if it was playing backwards.
     Finished,
 }
 
@@ -66,7 +66,7 @@ impl TrackRun {
     }
 }
 
-/// The legs of a clock's last step, each with the time at which it starts. A clip's step is one.
+/// The substeps of a clock's last step, each with its start time. A clip has only one.
 fn last_substeps<'a>(
     clock: &Clock,
     PlaybackContext { character, gaits }: PlaybackContext<'a>,
@@ -85,7 +85,7 @@ fn last_substeps<'a>(
     std::iter::from_fn(move || of_clip.take().or_else(|| of_gait.as_mut()?.next()))
 }
 
-/// Each event of a span with the share of the span that lies before it, in the order met.
+/// Each event of a span, in order, with the fraction of the span that lies before it.
 ///
 /// The points of one cycle, repeated for ever, are numbered by whole numbers. Counting the points
 /// up to each end of the span gives a range, so a step's size costs nothing, and consecutive spans

@@ -8,7 +8,8 @@ use crate::support::error::ensure;
 use crate::support::store::{TableKey, fingerprint_key};
 use crate::{BoneId, Character, Result};
 
-/// A weight from 0 to 1 for each bone of a character. Cheap to clone.
+/// A bone mask: a weight from 0 to 1 for each bone of a character. Cheap to clone.
+#[doc(alias("bone mask", "avatar mask", "blend mask"))]
 #[derive(Clone, Debug)]
 pub struct Mask {
     character: Character,
@@ -17,7 +18,7 @@ pub struct Mask {
 }
 
 impl Mask {
-    /// A mask in which every bone has weight 0.
+    /// Creates a mask in which every bone has weight 0.
     pub fn new(character: &Character) -> Self {
         Self::of(character, &vec![0.0; character.bones().len()])
     }
@@ -28,7 +29,7 @@ impl Mask {
         Self { character: character.clone(), key }
     }
 
-    /// A mask of weights that are yet to be checked.
+    /// Creates a mask from weights that were loaded, and so must be checked.
     pub(crate) fn checked(character: &Character, weights: &[f32]) -> Result<Self> {
         let (given, bones) = (weights.len(), character.bones().len());
         ensure!(given == bones, Malformed, "a mask has {given} weights for {bones} bones");
@@ -36,11 +37,11 @@ impl Mask {
         Ok(Self::of(character, weights))
     }
 
-    /// Sets the weight of `bone` and of all below it. Later calls override earlier ones, so any
-    /// set of weights can be given, parents first.
+    /// Sets the weight of `bone` and all its descendants. A later call overrides an earlier one, so
+    /// any set of weights can be given by setting parents first.
     ///
     /// # Errors
-    /// If the bone is another character's, or the weight is not from 0 to 1.
+    /// `WrongCharacter` for another character's bone. `InvalidArgument` unless `weight` is 0 to 1.
     pub fn with_branch(mut self, bone: BoneId, weight: f64) -> Result<Self> {
         let (character, top) = (&self.character.0, bone.index_in(&self.character.0)?);
         check_weight(weight)?;
@@ -79,38 +80,38 @@ pub struct Layer<'a> {
 }
 
 impl<'a> Layer<'a> {
-    /// A layer whose clips take the place of the pose beneath.
+    /// Creates a layer whose clips replace the pose beneath.
     pub fn overriding() -> Self {
         Self { additive: false, weight: 1.0, mask: None }
     }
 
-    /// A layer whose clips, made by [`make_additive`](crate::Armature::make_additive), add to the
-    /// pose beneath. Their rotations act in each bone's own space.
+    /// Creates a layer whose clips add to the pose beneath, with rotations in each bone's own
+    /// space. Make the clips with [`make_additive`](crate::Armature::make_additive).
     pub fn additive() -> Self {
         Self { additive: true, ..Self::overriding() }
     }
 
-    /// Sets the layer's strength, from 0 to 1. The default is 1.
+    /// Sets the layer's weight, from 0 to 1. The default is 1.
     pub fn weight(self, weight: f64) -> Self {
         Self { weight, ..self }
     }
 
-    /// Scales the strength bone by bone.
+    /// Multiplies the layer's weight by a mask's, bone by bone. By default there is no mask.
     pub fn mask(self, mask: &'a Mask) -> Self {
         Self { mask: Some(mask), ..self }
     }
 
-    /// Whether it is [`additive`](Self::additive).
+    /// Whether the layer is [`additive`](Self::additive).
     pub fn is_additive(&self) -> bool {
         self.additive
     }
 
-    /// Its [`weight`](Self::weight).
+    /// The layer's [`weight`](Self::weight).
     pub fn get_weight(&self) -> f64 {
         self.weight
     }
 
-    /// Its [`mask`](Self::mask).
+    /// The layer's [`mask`](Self::mask), if it has one.
     pub fn get_mask(&self) -> Option<&'a Mask> {
         self.mask
     }
@@ -165,9 +166,8 @@ pub(crate) struct UpperLayer<'a> {
 }
 
 impl UpperLayer<'_> {
-    /// Gives `emit` what the layer samples `ahead` seconds from now, and says what that weighs in
-    /// all. Here the rest pose stands for no clip at all: it weakens the layer, which is how a layer
-    /// fades in and out.
+    /// Emits the layer's samples `ahead` seconds from now, and returns their total weight. The rest
+    /// pose is left out and so weakens the layer, which is how a layer fades in and out.
     #[inline(always)]
     pub fn samples(&self, ahead: f64, mut emit: impl FnMut(ClipSample)) -> f64 {
         let (rest, mut total_weight) = (self.context.character.rest_clip(), 0.0);
@@ -185,7 +185,7 @@ impl UpperLayer<'_> {
         total_weight
     }
 
-    /// How strongly it applies, given the weight of its taps.
+    /// How strongly the layer applies, given the total weight of its samples.
     #[inline]
     pub fn strength(&self, total_weight: f64) -> f64 {
         total_weight.min(1.0) * self.weight

@@ -7,8 +7,8 @@ use crate::character::{BakedClip, BoundsPadding};
 use crate::support::math::Planar;
 use crate::support::store::Table;
 
-/// Nearly everyone in a crowd is a solo or a duet, which lie in its columns and have their own
-/// short paths through a frame. A request to play something else is made on a whole [`Mixer`].
+/// Nearly all layers are `Single` or `Pair`, which are stored in columns and have fast paths
+/// through a frame. A request to play something else is made on a full [`Mixer`].
 #[derive(Clone, Copy)]
 pub(crate) enum LayerPlayback<'a> {
     Single(&'a Clock),
@@ -16,11 +16,10 @@ pub(crate) enum LayerPlayback<'a> {
     Full(&'a Mixer),
 }
 
-/// A mixer in less room: its lead, and its duet if it is not a solo.
+/// A mixer in compact form: its primary clock, and the rest of a pair if it has two tracks.
 pub(crate) type Packed = (Clock, Option<Pair>);
 
 impl Mixer {
-    /// Its smaller form, if it has one.
     pub fn packed(&self) -> Option<Packed> {
         // Only a mixer can say that a track began in mid-step, which its events' times depend on.
         if self.tracks.len() > 2 || self.tracks.iter().any(|track| track.began != 0.0) {
@@ -39,7 +38,7 @@ impl Mixer {
 }
 
 impl<'a> LayerPlayback<'a> {
-    /// Copies it into an empty mixer. A mixer is mostly spare room, and so costly to return.
+    /// Copies the tracks into an empty mixer. A mixer is large, and so costly to return.
     #[inline]
     pub fn unpack(self, mixer: &mut Mixer) {
         match self {
@@ -52,7 +51,7 @@ impl<'a> LayerPlayback<'a> {
         }
     }
 
-    /// Gives `emit` what to sample `ahead` seconds from now: one tap or more, oldest first.
+    /// Emits the samples for `ahead` seconds from now: at least one, oldest first.
     #[inline(always)]
     pub fn samples(
         self,
@@ -89,14 +88,13 @@ impl<'a> LayerPlayback<'a> {
         mix
     }
 
-    /// That of its gait, if it plays nothing else.
+    /// The blend of its gait, if it plays nothing else.
     #[inline(always)]
     pub fn single_gait_blend(self, gaits: &Table<Gait>) -> Option<GaitBlend<'_>> {
         let Self::Single(clock) = self else { return None };
         clock.gait_blend(gaits, 1.0)
     }
 
-    /// That of each of its gaits.
     #[inline(always)]
     pub fn gait_blends(self, gaits: &'a Table<Gait>) -> impl Iterator<Item = GaitBlend<'a>> {
         self.weighted().filter_map(move |(track, weight)| track.clock.gait_blend(gaits, weight))
@@ -134,7 +132,7 @@ impl<'a> LayerPlayback<'a> {
         }
     }
 
-    /// The most slack of any clip that is sampled now, or can be before the next request.
+    /// The largest padding of any clip that is sampled now, or can be before the next request.
     #[inline(always)]
     pub fn padding(
         self,
@@ -163,7 +161,7 @@ impl<'a> LayerPlayback<'a> {
         self.tracks().map(|track| track.clock)
     }
 
-    /// What it was last told to play as that stands now, with each one's share.
+    /// The tracks of the newest request, in their current state.
     pub fn newest(self) -> impl Iterator<Item = TrackRequest> {
         let waits = self.tracks().any(|track| track.is_waiting());
         self.tracks().filter_map(move |Track { clock, fade_state, .. }| match fade_state {
@@ -234,12 +232,12 @@ enum PairWeights {
 /// What came of a step.
 pub(crate) struct Outcome {
     pub eventful: bool,
-    /// The duet is over, and the lead plays alone.
+    /// The older track has gone, and the primary clock now plays alone.
     pub over: bool,
 }
 
 impl Pair {
-    /// The lead and duet for two tracks, if they fit.
+    /// The primary clock and the pair for two tracks, if they fit that form.
     pub(super) fn pack([older, newer]: &[Track; 2], fading: f64) -> Option<(Clock, Self)> {
         use FadeState::{Current, Gone, Leaving};
         let (primary, secondary, primary_is_older) = match (older.clock, newer.clock) {
@@ -266,7 +264,6 @@ impl Pair {
         mixer.fading = self.fading();
     }
 
-    /// The seconds until its fade ends, if it is in one.
     pub(super) fn fading(&self) -> f64 {
         if let PairWeights::Fade { seconds, .. } = self.weights { seconds } else { 0.0 }
     }
@@ -393,7 +390,7 @@ impl Pair {
         }
     }
 
-    /// Puts the lead's and the second's in order of age, or the reverse.
+    /// Reorders values for the primary and the secondary as older and newer, or the reverse.
     #[inline(always)]
     fn by_age<T>(&self, primary: T, secondary: T) -> [T; 2] {
         if self.primary_is_older() { [primary, secondary] } else { [secondary, primary] }

@@ -9,12 +9,12 @@ use arrayvec::ArrayVec;
 use super::{ClipSample, Clock, INSTANT, PlaybackContext};
 use crate::character::Baked;
 
-/// Less weight than this is only the rounding of the others.
+/// A weight below this is only the rounding error of the others.
 const MIN_WEIGHT: f64 = 1e-12;
-/// A track runs on for this long past the end of its fade, unseen. A fade is often timed to end with
-/// its clip, and rounding must not decide whether the clip finishes.
+/// A track runs on for this long past the end of its fade, unseen. A fade is often timed to end
+/// with its clip, and rounding must not decide whether the clip finishes.
 pub(super) const OVERRUN: f64 = 2.0 * INSTANT;
-/// Those that are leaving, those that are current, a request that waits, and the rest pose.
+/// Room for the leaving tracks, the current ones, a waiting request, and the rest pose.
 pub(super) const MAX_TRACKS: usize = 3 * Mixer::MAX_CLIPS + 1;
 
 /// One clock of a request.
@@ -22,7 +22,7 @@ pub(super) const MAX_TRACKS: usize = 3 * Mixer::MAX_CLIPS + 1;
 pub(crate) struct TrackRequest {
     pub clock: Clock,
     pub share: f64,
-    /// As it starts, it skips on by the phase that the layer is at.
+    /// When it starts, the clock skips forward by the layer's phase.
     pub keeps_phase: bool,
 }
 
@@ -57,12 +57,12 @@ pub(super) enum FadeState {
     },
 }
 
-/// Any state that a layer can be in. The common ones are stored in less: see [`LayerPlayback`](super::LayerPlayback).
+/// Any state of a layer. [`LayerPlayback`](super::LayerPlayback) has compact forms for common ones.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Mixer {
     /// Oldest first.
     pub(super) tracks: ArrayVec<Track, MAX_TRACKS>,
-    /// The seconds until the leaving tracks are gone. It is zero just when there are none.
+    /// The seconds until the leaving tracks are gone. It is zero only if there are none.
     pub(super) fading: f64,
 }
 
@@ -73,7 +73,7 @@ pub(super) fn left_after(fading: f64, seconds: f64) -> f64 {
     if seconds <= 0.0 {
         return 1.0;
     }
-    // Steps that add up to a fade must end it, or a trace of a track would keep its place.
+    // Steps that add up to a fade must end it, or a track of tiny weight would keep its slot.
     if fading - seconds < INSTANT { 0.0 } else { 1.0 - seconds / fading }
 }
 
@@ -118,12 +118,12 @@ impl Mixer {
             Track::new(clock, FadeState::Waiting { share, fade, keeps_phase })
         }));
         self.normalise_newest();
-        // If it has to wait, then not for longer than its own fade.
+        // A request waits no longer than its own fade.
         self.fading = self.fading.min(fade);
         self.admit(character, None, former.map_or(0.0, |clock| clock.phase()));
     }
 
-    /// The clock that counts for most, or the newest of those.
+    /// The clock with the greatest weight, or the newest of several.
     fn heaviest(&self) -> Option<Clock> {
         let heaviest = self.weighted(1.0).max_by(|(_, a), (_, b)| a.total_cmp(b));
         heaviest.map(|(track, _)| track.clock)
@@ -148,15 +148,15 @@ impl Mixer {
         }
     }
 
-    /// Starts the request that is waiting, if there is one and it has room. That is `during` a
-    /// step, so many seconds in, or else between two. The layer is then at `phase`.
+    /// Starts the waiting request, if there is one and it has room. `during` is the time into the
+    /// step, or `None` between steps. The layer is then at `phase`.
     fn admit(&mut self, character: &Baked, during: Option<f64>, phase: f64) {
         let Some(FadeState::Waiting { fade, .. }) = self.tracks.last().map(|it| it.fade_state)
         else {
             return;
         };
         let current = self.current_weight(1.0);
-        // Tracks that were admitted just now have never been seen, and simply give way.
+        // Tracks that were admitted just now have had no weight yet, and can simply be dropped.
         let unseen = |track: &Track| current < MIN_WEIGHT && track.is_current();
         let staying = self.tracks.iter().filter(|track| !unseen(track) && !track.is_gone());
         let full = staying.map(|track| track.clock.clips()).sum::<usize>() > Self::MAX_CLIPS;
@@ -190,7 +190,7 @@ impl Mixer {
         self.fading = fade;
     }
 
-    /// Moves on by `seconds`, and says whether any track may have met an event.
+    /// Advances by `seconds`, and returns whether any track may have passed an event.
     ///
     /// The fades go first, and settle when in the step each track starts and stops. Each clock then
     /// runs once, for just that long, so the size of the step makes no difference.

@@ -105,13 +105,13 @@ pub(crate) struct ClipSample {
 }
 
 impl ClipSample {
-    /// The whole of the rest pose.
+    /// The rest pose, at full weight.
     pub fn at_rest(character: &Baked) -> Self {
         Self { clip: character.rest_clip(), time: 0.0, weight: 1.0 }
     }
 }
 
-/// Taps with weights above zero that sum to 1, oldest first.
+/// Samples with weights above zero that sum to 1, oldest first.
 pub(crate) type Mix = ArrayVec<ClipSample, MAX_SAMPLES>;
 
 #[inline]

@@ -7,8 +7,8 @@ use crate::support::math::Trs;
 use crate::support::wire::crowd as record;
 use crate::{Result, Transform};
 
-/// A change to one bone's local pose, made after all layers and before the hierarchy is resolved,
-/// so that its children and riders follow. See [`Crowd::set_override`](crate::Crowd::set_override).
+/// A change to one bone's local pose. It applies after all layers and before the hierarchy is
+/// resolved, so children and riders follow. See [`set_override`](crate::Crowd::set_override).
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Override {
@@ -35,35 +35,35 @@ impl Override {
         Self { kind: Kind::Rotation, ..Self::pose(Transform::IDENTITY.with_rotation(rotation)) }
     }
 
-    /// Keeps the animation, and adds to it: a translation in the parent's space, a rotation in the
-    /// bone's own, and a factor on the scale.
+    /// Adds to the animated pose. The translation is in the parent's space, the rotation is in the
+    /// bone's own space, and the scale is a factor.
     pub fn offset(offset: Transform) -> Self {
         Self { kind: Kind::Offset, ..Self::pose(offset) }
     }
 
-    /// Sets the strength, from 0 to 1. The default is 1.
+    /// Sets the override's weight, from 0 to 1. The default is 1.
     pub fn weight(self, weight: f64) -> Self {
         Self { weight, ..self }
     }
 
-    /// Its pose or its offset. One that is only a [`rotation`](Self::rotation) has just that.
+    /// The pose or the offset. For a [`rotation`](Self::rotation), the other parts are identity.
     #[inline]
     pub fn get_transform(&self) -> Transform {
         self.transform
     }
 
-    /// Its [`weight`](Self::weight).
+    /// The override's [`weight`](Self::weight).
     pub fn get_weight(&self) -> f64 {
         self.weight
     }
 
-    /// Whether it is an [`offset`](Self::offset), which adds to the pose as an additive layer does.
+    /// Whether the override is an [`offset`](Self::offset), which adds to the animated pose.
     #[inline]
     pub fn is_offset(&self) -> bool {
         self.kind == Kind::Offset
     }
 
-    /// Whether it replaces only the [`rotation`](Self::rotation).
+    /// Whether the override replaces only the [`rotation`](Self::rotation).
     pub fn is_rotation(&self) -> bool {
         self.kind == Kind::Rotation
     }
@@ -79,7 +79,7 @@ impl Override {
         check_weight(self.weight)
     }
 
-    /// The same change, with a quaternion that can be squared in `f32`.
+    /// Normalises the quaternion if it is too far from unit length to be squared in `f32`.
     #[inline(always)]
     pub(crate) fn normalised(&self) -> Self {
         let mut normalised = *self;

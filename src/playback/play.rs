@@ -12,7 +12,7 @@ use crate::support::error::ensure;
 use crate::support::store::Table;
 use crate::{ClipId, Result};
 
-/// What to play, and how. Hand it to [`Crowd::play`](crate::Crowd::play),
+/// A clip or gait to play, and how to play it. Pass it to [`Crowd::play`](crate::Crowd::play),
 /// [`fade_to`](crate::Crowd::fade_to) or [`blend`](crate::Crowd::blend).
 ///
 /// ```
@@ -45,7 +45,9 @@ impl<'a> Play<'a> {
         Self::of(Source::Clip(clip), LoopMode::Once)
     }
 
-    /// Loops `gait` at `pace`: the speed over the ground, in the armature's units a second.
+    /// Loops `gait` at `pace`, the speed over the ground in the armature's units per second (0 to
+    /// 10⁶).
+    #[doc(alias("pace", "ground speed"))]
     pub fn gait(gait: &'a Gait, pace: f64) -> Self {
         Self::of(Source::Gait(gait, pace), LoopMode::Loop)
     }
@@ -54,69 +56,70 @@ impl<'a> Play<'a> {
         Self { source, mode, speed: 1.0, start: None, fade_out: None, keeps_phase: false }
     }
 
-    /// Repeats for ever.
+    /// Repeats the clip for ever.
     pub fn looping(self) -> Self {
         Self { mode: LoopMode::Loop, ..self }
     }
 
-    /// Goes there and back for ever. A gait cannot.
+    /// Plays the clip forwards and then backwards, for ever. A gait cannot ping-pong.
     pub fn ping_pong(self) -> Self {
         Self { mode: LoopMode::PingPong, ..self }
     }
 
-    /// Sets the rate of playback. At a negative one, a clip played once starts from its end.
+    /// Sets the playback rate, from -10⁶ to 10⁶. The default is 1. At a negative rate, a clip that
+    /// plays once starts from its end.
     pub fn speed(self, speed: f64) -> Self {
         Self { speed, ..self }
     }
 
-    /// Starts this far in: seconds for a clip, and cycles for a gait.
+    /// Sets the start position, in seconds for a clip and in cycles for a gait.
     pub fn start_at(self, time: f64) -> Self {
         Self { start: Some(time), ..self }
     }
 
-    /// Starts at the phase that the layer's heaviest clip or gait has then, so that a walker keeps
-    /// its step. A time given to [`start_at`](Self::start_at) is added to that. At rest, the phase is 0.
+    /// Starts at the phase of the layer's heaviest clip or gait, so that a walker stays in step. A
+    /// time given to [`start_at`](Self::start_at) is added to that. A layer at rest has phase 0.
     pub fn in_phase(self) -> Self {
         Self { keeps_phase: true, ..self }
     }
 
-    /// Fades out by itself over the last so many seconds of the clip, and leaves the pose beneath.
-    /// It must play once, on a layer above the base. The end is the one that it starts out towards.
+    /// Fades to the pose beneath over the last `seconds` of the clip, in the direction in which it
+    /// starts playing. The clip must play once, and on a layer above the base.
     pub fn fade_out(self, seconds: f64) -> Self {
         Self { fade_out: Some(seconds), ..self }
     }
 
-    /// Its clip, unless it is a gait.
+    /// The clip, or `None` for a gait.
     pub fn get_clip(&self) -> Option<ClipId> {
         if let Source::Clip(clip) = self.source { Some(clip) } else { None }
     }
 
-    /// Its gait and pace, unless it is a clip.
+    /// The gait and its pace, or `None` for a clip.
     pub fn get_gait(&self) -> Option<(&'a Gait, f64)> {
         if let Source::Gait(gait, pace) = self.source { Some((gait, pace)) } else { None }
     }
 
-    /// What it does at its end.
+    /// What playback does at the end of the clip.
     pub fn get_loop_mode(&self) -> LoopMode {
         self.mode
     }
 
-    /// Its [`speed`](Self::speed).
+    /// The playback rate that [`speed`](Self::speed) set.
     pub fn get_speed(&self) -> f64 {
         self.speed
     }
 
-    /// What it was told to [`start_at`](Self::start_at).
+    /// The position that was given to [`start_at`](Self::start_at), if any.
     pub fn get_start(&self) -> Option<f64> {
         self.start
     }
 
-    /// Its [`fade_out`](Self::fade_out).
+    /// The seconds that were given to [`fade_out`](Self::fade_out), if any.
     pub fn get_fade_out(&self) -> Option<f64> {
         self.fade_out
     }
 
-    /// Whether it starts [`in_phase`](Self::in_phase).
+    /// Whether playback starts [`in_phase`](Self::in_phase).
     pub fn is_in_phase(&self) -> bool {
         self.keeps_phase
     }
@@ -126,7 +129,6 @@ impl<'a> Play<'a> {
         if matches!(self.source, Source::Gait(..)) { 2 } else { 1 }
     }
 
-    /// Whether the request suits the character and the kind of layer.
     pub(crate) fn check(&self, character: &Baked, layer: LayerKind) -> Result<()> {
         check_speed(self.speed)?;
         let clip = match self.source {
@@ -150,7 +152,7 @@ impl<'a> Play<'a> {
         check_time("start time", self.start.unwrap_or(0.0))
     }
 
-    /// The cue for a request that has been checked. A gait joins `gaits` if it is new.
+    /// The track for a play that has been checked. Adds a gait to `gaits` if it is new.
     pub(crate) fn request(
         &self,
         share: f64,
@@ -176,7 +178,7 @@ impl<'a> Play<'a> {
         TrackRequest { clock, share, keeps_phase: self.keeps_phase }
     }
 
-    /// The request that would start a cue as it stands, unless it is the rest pose.
+    /// The play that would start a track in its current state, unless it is the rest pose.
     pub(crate) fn from_request(
         request: &TrackRequest,
         context: PlaybackContext<'a>,

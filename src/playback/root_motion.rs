@@ -38,7 +38,7 @@ impl Mixer {
         let (mut mixer, mut left, mut total) = (self.clone(), seconds, Planar::IDENTITY);
         let mut changes = 0;
         while left != 0.0 {
-            // Rounding can keep a change for ever out of reach, so only so many are waited for.
+            // Rounding can keep a change just out of reach, so their number is limited.
             let interval = if changes < MAX_CHANGES { mixer.until_change(left) } else { left };
             changes += 1;
             let count = mixer.slices(context, interval);

@@ -1,5 +1,4 @@
-//! What a layer plays, as a record. What is read must be a state that requests could have led to, as
-//! far as anything relies on that.
+//! What a layer plays, as a record. Loading checks every invariant that playback relies on.
 
 use super::clock::{ClipClock, FadeOut};
 use super::gait::GaitClock;
@@ -58,7 +57,7 @@ impl TrackRun {
         record::TrackRun { clock: clock.to_record(context), began, seconds, weight }
     }
 
-    /// Its gait, if it has one, joins `gaits`.
+    /// Adds the gait, if there is one, to `gaits`.
     pub fn from_record(
         record: &record::TrackRun,
         character: &Character,
@@ -73,7 +72,7 @@ impl TrackRun {
 }
 
 impl Mixer {
-    /// Any gaits join `gaits`.
+    /// Adds any gaits to `gaits`.
     pub fn from_record(
         record: &record::LayerPlayback,
         (character, kind): (&Character, LayerKind),

@@ -1,4 +1,4 @@
-//! A stretch of a cycle that a clock has run through.
+//! The part of a cycle that a clock has run through.
 
 use crate::character::Marker;
 use crate::support::math::Planar;
@@ -15,11 +15,11 @@ use crate::support::math::Planar;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LoopMode {
-    /// It stops.
+    /// The clip stops, and holds its last pose.
     Once,
-    /// It starts again.
+    /// The clip starts again.
     Loop,
-    /// It turns back.
+    /// The clip reverses direction at each end.
     PingPong,
 }
 
@@ -33,7 +33,7 @@ pub(super) struct Span {
     pub travelled: f64,
     pub cycle: f64,
     pub mode: LoopMode,
-    /// It starts where the clock was set, so an event exactly there has yet to fire.
+    /// The span starts where the clock was set, so an event exactly there has yet to fire.
     pub unmoved: bool,
 }
 
@@ -49,7 +49,7 @@ pub(super) struct Substep<'a> {
 }
 
 impl LoopMode {
-    /// The position in a cycle that `position` comes to.
+    /// Wraps or clamps `position` into one cycle.
     #[inline(always)]
     pub(super) fn confine(self, position: f64, cycle: f64) -> f64 {
         if (0.0..cycle).contains(&position) {
@@ -124,7 +124,7 @@ impl Span {
     }
 }
 
-/// The share of the time that it takes to go `share` of the way, at a rate that changes evenly.
+/// The fraction of the time that it takes to go `fraction` of the way, at a rate that is linear.
 pub(super) fn time_fraction(fraction: f64, [first, last]: [f64; 2]) -> f64 {
     if first == last || fraction == 0.0 {
         return fraction;

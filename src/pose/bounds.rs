@@ -17,7 +17,6 @@ use crate::character::{Baked, BakedClip, BoundsPadding, ClipBounds, self_and_anc
 use crate::playback::{Clock, LayerPlayback, PlaybackContext, UpperLayer};
 use crate::support::math::DSphere;
 
-/// What to bound.
 #[derive(Clone, Copy)]
 pub(crate) enum Bounded {
     /// Every bone and every vertex.
@@ -26,7 +25,7 @@ pub(crate) enum Bounded {
     Bone(usize),
 }
 
-/// These hold at any time, pace and LOD, until the instance is told something new.
+/// These hold at any time, pace and LOD, until a call changes the instance.
 impl<'a> PoseInputs<'a> {
     /// The sphere of an instance that plays one clip or gait with nothing over it, as most do.
     #[inline(always)]
@@ -62,7 +61,7 @@ impl<'a> PoseInputs<'a> {
         DSphere::ORIGIN.grown(self.padding().on(reach) + self.mesh_margin(bounded))
     }
 
-    /// The most that one of its sockets scales a rider.
+    /// The largest scale that one of its sockets gives a rider.
     pub fn socket_scale(&self, Socket { bone, inherit_scale }: Socket) -> f64 {
         let inherited = || self.character().extent.scale_at(Some(bone as usize));
         if inherit_scale { inherited() * self.padding().growth } else { 1.0 }
@@ -130,7 +129,7 @@ impl<'a> PoseInputs<'a> {
         if chord > 0.0 { chord * self.padding().on(hips.furthest - hips.reach) } else { 0.0 }
     }
 
-    /// There is none if an override, a goal or a layer reaches the trunk.
+    /// `None` if an override, a goal or a layer affects the trunk.
     fn measured_sphere(&self, bounds: &ClipBounds, bounded: Bounded) -> Option<DSphere> {
         let character = self.character();
         let (extent, mut padding) = (&character.extent, None);
@@ -199,7 +198,7 @@ impl<'a> PoseInputs<'a> {
         so_far
     }
 
-    /// The layers that show now, or will before the instance is told anything new.
+    /// The layers that show now, or will before a call changes the instance.
     fn active_layers(&self) -> impl Iterator<Item = UpperLayer<'a>> {
         let plays = |clock: Clock| !clock.is_at_rest(self.character());
         self.layers.iter().filter(move |it| it.weight > 0.0 && it.playback.clocks().any(plays))

@@ -16,7 +16,7 @@ struct Grid {
     weights: usize,
 }
 
-/// Enough to find the middle.
+/// A coarse grid, which is enough to find the centres.
 const ROUGH: Grid = Grid { slices: 24, weights: 2 };
 const SLICES_PER_FRAME: usize = 2;
 const MIN_SLICES: usize = 64;
@@ -24,13 +24,13 @@ const MAX_SLICES: usize = 4096;
 /// A gait poses each slice many times over.
 const MAX_GAIT_SLICES: usize = 160;
 const WEIGHTS: usize = 6;
-/// Bones above the hub that stray less than this in all are at rest, but for the rounding of keys.
+/// Ancestors of the hub that deviate less than this in total are at rest, but for key rounding.
 const REST_TOLERANCE: f64 = 2e-4;
-/// What that can move the hub, as a share of its reach. A chord is up to twice its quaternion's
-/// stray, and a clip and a mix may stray opposite ways.
+/// How far that can move the hub, as a fraction of its reach. A chord is up to twice its
+/// quaternion's deviation, and a clip and a mix may deviate in opposite directions.
 const HUB_DRIFT: f64 = 4.0 * REST_TOLERANCE;
 
-/// The envelope of one clip, or of every blend at one phase between neighbours in `clips`.
+/// The bounds of one clip, or of every in-phase blend between neighbours in `clips`.
 pub(crate) fn measure(character: &Baked, clips: &[u32]) -> ClipBounds {
     let frames = |&clip: &u32| character.frames.each(&character.clip(clip).timeline).count();
     let slices = clips.iter().map(frames).fold(0, usize::max) * SLICES_PER_FRAME;
@@ -76,8 +76,8 @@ pub(crate) fn measure(character: &Baked, clips: &[u32]) -> ClipBounds {
     ClipBounds { whole, bones, hub }
 }
 
-/// For each bone that a level of detail drops, a ball round it and all beneath it at rest, in its
-/// parent's space. Any such bone can be the first that is dropped, since riders keep their seats.
+/// For each bone that a LOD drops, a sphere around it and its descendants at rest, in its parent's
+/// space. Any such bone can be the first that is dropped, since riders keep their sockets.
 fn dropped_branches(character: &Baked) -> Vec<Option<DSphere>> {
     let mut beneath = vec![DSphere::ORIGIN; character.bones.len()];
     let mut branches = vec![None; character.bones.len()];
@@ -99,7 +99,7 @@ fn union(a: (DVec3, DVec3), b: (DVec3, DVec3)) -> (DVec3, DVec3) {
     (a.0.min(b.0), a.1.max(b.1))
 }
 
-/// Gives `each` every bone in every cell of `grid`, and the bones as far as that one.
+/// Calls `each` for every bone in every cell of `grid`, with the matrices computed so far.
 fn visit(
     character: &Baked,
     clips: &[u32],
@@ -272,7 +272,7 @@ impl MatrixInterval {
         }
     }
 
-    /// Where a ball in the bone's own space can be.
+    /// Where a sphere in the bone's own space can be.
     pub fn carry(&self, DSphere { center, radius }: DSphere) -> DSphere {
         let radius = self.shift + self.skew * center.length() + self.scale * radius;
         DSphere { center: self.middle.transform_point3(center), radius }

@@ -28,9 +28,9 @@ impl PoseOptions {
 
 /// All that goes into one instance's pose, in the order in which it applies.
 ///
-/// It is a borrowed view of the crowd, and once it is inlined a field that is not read costs nothing.
-/// The kernel's gather, bone queries, pose sharing, bounds and the reference each destructure it in
-/// full, so that a new field is a compile error in all of them.
+/// It is a borrowed view of the crowd, and once it is inlined a field that is not read costs
+/// nothing. The kernel's gather, bone queries, pose sharing, bounds and the reference each
+/// destructure it in full, so that a new field is a compile error in all of them.
 #[derive(Clone, Copy)]
 pub(crate) struct PoseInputs<'a> {
     pub rig: &'a Rig,
@@ -55,8 +55,8 @@ impl<'a> PoseInputs<'a> {
         self.rig.lod(self.options.lod)
     }
 
-    /// A quick test that the instance has nothing over its base layer. It is false even of a layer or
-    /// a goal that has no weight.
+    /// A quick test that the instance has nothing over its base layer. It is false even of a layer
+    /// or a goal that has no weight.
     #[inline(always)]
     pub fn is_base_only(&self) -> bool {
         let Self {
@@ -263,7 +263,7 @@ impl Overrides<'_> {
 pub(crate) struct GoalFilter<'a> {
     /// It is 1, except under a ragdoll.
     pub strength: f64,
-    /// There is none at full detail, which keeps every bone.
+    /// `None` at full detail, which keeps every bone.
     pub lod: Option<&'a Lod>,
 }
 
@@ -347,7 +347,7 @@ impl<'a> LookAts<'a> {
         all.filter(move |it| it.weight > 0.0 && self.filter.keeps(it.chain.head()))
     }
 
-    /// Each chain that turns now, or will before the instance is told anything new.
+    /// Each chain that turns now, or will before a call changes the instance.
     pub fn active_chains(self) -> impl Iterator<Item = &'a LookAtChain> {
         let active = self.list.filter(move |(_, it)| !it.weight.is_over(self.clock));
         active.map(move |(_, it)| &self.chains[it.chain])

@@ -166,7 +166,7 @@ impl<'a> ModelPose<'a> {
     }
 }
 
-/// An instance in the world, with its IK goals met.
+/// An instance in the world, with its IK goals solved.
 pub(crate) struct WorldPose<'a> {
     inputs: PoseInputs<'a>,
     base: Mix,

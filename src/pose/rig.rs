@@ -11,7 +11,7 @@ use crate::Character;
 use crate::character::{Baked, Lod};
 use crate::support::store::{Index, Table, clone_reusing_memory, fingerprint_key};
 
-/// Where a rider sits on its host.
+/// Where a rider is attached to its mount.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Socket {
     pub bone: u32,
@@ -19,7 +19,7 @@ pub(crate) struct Socket {
 }
 
 impl Socket {
-    /// An offset from the socket is stored in its bone's own space, which this scale is taken out of.
+    /// The exporter's unit scale, which is divided out of a rider's stored offset.
     pub fn unit_scale(self, character: &Baked) -> f64 {
         if self.inherit_scale { character.unit_scales[self.bone as usize] } else { 1.0 }
     }
@@ -32,7 +32,7 @@ pub(crate) struct Rig {
     socket_bones: Box<[usize]>,
     /// The character's own, unless it has riders to keep bones for.
     lods: Arc<[Lod]>,
-    /// The coarsest level at which the character would keep every seat anyway.
+    /// The coarsest LOD at which the character would keep every socket anyway.
     last_plain_lod: usize,
     pub riders: Box<[Rider]>,
     pub size: Size,
@@ -41,9 +41,9 @@ pub(crate) struct Rig {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rider {
     pub socket: Socket,
-    /// Its bone's place among a sweep's seats.
+    /// Its bone's index among a sweep's sockets.
     pub socket_number: usize,
-    /// How many parts after its host it comes.
+    /// How many parts after its mount it comes.
     pub distance: usize,
 }
 
@@ -54,7 +54,7 @@ pub(crate) struct Size {
     pub largest: PartSize,
 }
 
-/// The most that any one part has of each thing.
+/// The largest of each count over all parts.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct PartSize {
     pub lod_count: usize,
@@ -78,7 +78,7 @@ impl PartSize {
 }
 
 impl Rig {
-    /// `former` is a rig of the same character, whose details may serve again.
+    /// `former` is a rig of the same character, whose LODs may be reused.
     fn new(character: &Character, riders: &[(Socket, &Rig)], former: Option<&Rig>) -> Self {
         let baked = &character.0;
         let mut socket_bones =
@@ -119,7 +119,7 @@ impl Rig {
         }
     }
 
-    /// A level past the last means the last.
+    /// A LOD past the last means the last.
     #[inline]
     pub fn lod(&self, lod: usize) -> &Lod {
         &self.lods[lod.min(self.lods.len() - 1)]
@@ -128,8 +128,8 @@ impl Rig {
 
 pub(crate) type RigId = Index;
 
-/// A character and the bones that it keeps: a level of detail, and the character's number, or its
-/// rig's id if riders make it keep more than that level would.
+/// A character and the bones that it keeps: a LOD, and the character's number, or its rig's id if
+/// riders make it keep more than that LOD would.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Skeleton(u64);
 
@@ -145,7 +145,7 @@ pub(crate) struct Rigs {
     table: Table<Entry>,
     /// A character's index here is shorter than its fingerprint. Each of its rigs is a user.
     characters: Table<()>,
-    /// Where a shape is spelled out for a lookup, so that finding one allocates nothing.
+    /// Scratch for the key of a lookup, so that finding a rig allocates nothing.
     key: Vec<u32>,
 }
 
@@ -156,8 +156,8 @@ struct Entry {
 }
 
 impl Rigs {
-    /// Takes a use of the rig for `character` with these riders. They must be sorted by seat.
-    /// `former` is the rig that it replaces.
+    /// Acquires the rig for `character` with these riders, which must be sorted by socket. `former`
+    /// is the rig that it replaces.
     pub fn acquire(
         &mut self,
         character: &Character,

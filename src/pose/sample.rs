@@ -105,12 +105,12 @@ pub(crate) fn aligned_bone(character: &Baked, mix: &[ClipSample], bone: usize) -
 }
 
 impl Character {
-    /// A clip as it was baked, for hosts that sample it themselves: each frame's time, and each
-    /// bone's local pose. Playback lerps between frames and normalises the rotations. A jump is two
-    /// frames at one time. Values match the source only to within the rounding of their storage.
+    /// A clip's baked frames, for hosts that sample clips themselves. Each is a time in seconds and
+    /// every bone's local pose. Playback interpolates linearly and normalises the rotations. A jump
+    /// is two frames at one time. Values match the source to within the rounding of their storage.
     ///
     /// # Errors
-    /// If the clip is another character's.
+    /// `WrongCharacter` if the clip is another character's.
     pub fn baked_frames(
         &self,
         clip: ClipId,
@@ -158,7 +158,7 @@ impl Chain {
         Self { translation: DVec3::ZERO, rotation: unit, squared_length: 1.0, scale: 1.0, inner }
     }
 
-    /// Puts an aligned local pose on top. Its rotation may have any length but zero.
+    /// Multiplies by a parent's aligned local pose, whose rotation may have any length but zero.
     #[inline(always)]
     pub fn prepend(&mut self, parent: &Trs, alignment: &Alignment) {
         let Trs { translation, rotation, mut scale } = *parent;

@@ -13,8 +13,8 @@ impl<'a> Figure<'a> {
     /// An instance and its riders as a view would pose them, `ahead` seconds from now at a LOD.
     /// `armature_of` gives the armature that each one's character was baked from.
     ///
-    /// A rider is placed at its offset, as if its socket were the origin. [`pose`](Self::pose) lists
-    /// the riders in the order of [`Crowd::riders`].
+    /// A rider is placed at its offset, as if its socket were the origin. [`pose`](Self::pose)
+    /// lists the riders in the order of [`Crowd::riders`].
     ///
     /// ```
     /// use cavalcade::reference::Figure;
@@ -33,8 +33,8 @@ impl<'a> Figure<'a> {
     /// ```
     ///
     /// # Errors
-    /// `StaleInstance` if the instance has been despawned, and `InvalidArgument` if `ahead` is out of
-    /// range or an armature has other bones than its instance.
+    /// `StaleInstance` if the instance has been despawned, and `InvalidArgument` if `ahead` is out
+    /// of range or an armature has other bones than its instance.
     #[doc(hidden)]
     pub fn of(
         crowd: &Crowd,

@@ -39,7 +39,7 @@ pub(super) struct Limb {
 
 #[derive(Clone, Debug)]
 pub(super) struct Gaze {
-    /// Each bone, with the share of the turn that it and those before it make.
+    /// Each bone, with the fraction of the turn that it and those before it make.
     pub links: Vec<(usize, f64)>,
     pub up: DVec3,
     pub forward: DVec3,

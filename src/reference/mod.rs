@@ -1,7 +1,7 @@
-//! The obviously right evaluator: scalar, `f64`, on the unbaked curves.
+//! The reference evaluator, which poses the unbaked curves in scalar `f64`.
 //!
-//! It is slow, and is here to check the fast path against. It takes plain data, and shares no code
-//! with baking, playback or the kernel.
+//! It is slow and simple, and exists to check the fast path against. It takes plain data, and
+//! shares no code with baking, playback or the SIMD kernel.
 //!
 //! ```
 //! use cavalcade::reference::Figure;
@@ -28,7 +28,7 @@ use crate::support::error::ensure;
 use crate::support::math::{Trs, mix, mixing_sign, unit};
 use crate::{Affine, Armature, Result, Transform};
 
-/// An armature at one instant, with whatever rides it. Bones and clips are given by index.
+/// An armature at one instant, with its riders. Bones and clips are given by index.
 #[derive(Clone, Debug)]
 pub struct Figure<'a> {
     armature: &'a Armature,
@@ -55,14 +55,14 @@ enum Layer {
 }
 
 impl Sample {
-    /// The clip with this index, or the rest pose for `None`, at `time` seconds.
+    /// Samples the clip with this index at `time` seconds, or the rest pose for `None`.
     pub fn new(clip: Option<usize>, time: f64, weight: f64) -> Self {
         Self { clip, time, weight }
     }
 }
 
 impl<'a> Figure<'a> {
-    /// `armature` at rest. For a rider, `placement` is its offset from the mount bone.
+    /// Creates a figure in its rest pose. For a rider, `placement` is its offset from the socket.
     pub fn new(armature: &'a Armature, placement: Affine) -> Self {
         Self {
             armature,
@@ -80,8 +80,8 @@ impl<'a> Figure<'a> {
         Self { base: samples.into_iter().collect(), ..self }
     }
 
-    /// Lays the weighted mean of `samples` over the pose so far, with one weight for each bone.
-    /// Additive clips add to the pose, and others replace it.
+    /// Blends the weighted mean of `samples` over the pose so far, with one weight for each bone.
+    /// Additive clips add to the pose, and other clips replace it.
     #[must_use]
     pub fn with_layer(
         mut self,
@@ -107,18 +107,19 @@ impl<'a> Figure<'a> {
         self
     }
 
-    /// Mounts `rider` on a bone.
+    /// Attaches `rider` to a bone, whose scale it takes on if `inherit_scale` is true.
     #[must_use]
     pub fn with_rider(mut self, bone: usize, inherit_scale: bool, rider: Self) -> Self {
         self.riders.push((bone, inherit_scale, rider));
         self
     }
 
-    /// The figure and then its riders, depth first: each one's bones in world space, as an x axis,
-    /// y axis, z axis and translation.
+    /// Poses the figure and then its riders, depth first. Returns each one's bones in world space,
+    /// as an x axis, a y axis, a z axis and a translation.
     ///
     /// # Errors
-    /// If an index is out of range, or a time or weight is not finite.
+    /// `InvalidArgument` if an index is out of range, a number is not finite, a weight is negative,
+    /// a quaternion is zero, or a layer does not have one weight for each bone.
     pub fn pose(&self) -> Result<Vec<Vec<[f64; 12]>>> {
         self.pose_on(DAffine3::IDENTITY, &[])
     }

@@ -6,7 +6,7 @@ use crate::support::store::Index;
 
 /// Work that comes apart into disjoint pieces.
 pub(crate) trait Divisible: Send + Sized {
-    /// Takes away about the first `parts` out of `of`.
+    /// Splits off about the first `parts` out of `of`.
     #[cfg_attr(not(feature = "rayon"), allow(dead_code))]
     fn split_off(&mut self, parts: usize, of: usize) -> Self;
 
@@ -50,7 +50,7 @@ fn fork(work: impl Divisible, _jobs: usize) {
     work.run();
 }
 
-/// A slice, or a tuple of slices that are split at the same places. The first sets the length.
+/// A slice, or a tuple of slices that are split at the same indices. The first sets the length.
 pub(crate) trait Columns: Send + Sized {
     fn count(&self) -> usize;
 
@@ -94,7 +94,7 @@ pub(crate) fn for_each_chunk<C: Columns>(
 /// As [`for_each_chunk`], for work that has no slice to write.
 #[inline]
 pub(crate) fn for_each_range(len: usize, per_job: usize, action: impl Fn(Range<usize>) + Sync) {
-    // A vector of nothings allocates nothing.
+    // A vector of `()` allocates nothing.
     for_each_chunk(&mut vec![(); len][..], per_job, |first, it| action(first..first + it.len()));
 }
 

@@ -62,7 +62,7 @@ pub(super) fn to_records(meshes: &[Mesh]) -> Records<'_> {
     Records { images, surfaces, meshes, alpha_modes }
 }
 
-/// Things that are told apart by where they are, in the order in which they were first seen.
+/// Numbers items by their addresses, in the order in which they are first seen.
 struct Interner<'a, T: ?Sized> {
     items: Vec<&'a T>,
     index_by_address: BTreeMap<*const (), usize>,
@@ -83,7 +83,7 @@ impl<'a, T: ?Sized> Interner<'a, T> {
     }
 }
 
-/// It takes the character's surfaces.
+/// Moves the surfaces out of `character`.
 pub(super) fn from_records(
     character: &mut record::Character<'_>,
     alpha_modes: &[record::AlphaMode],

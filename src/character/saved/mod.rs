@@ -1,4 +1,4 @@
-//! A character to bytes and back. What is read is checked until no index in it can be out of bounds.
+//! A character to bytes and back. Loading checks that no index can be out of bounds.
 
 mod clips;
 mod meshes;
@@ -16,12 +16,12 @@ use crate::{Affine, Result};
 /// The most bones and joints that may be spawned with a loaded character, besides its own.
 const MAX_NESTED: usize = 1 << 20;
 
-/// Each level of detail takes memory for each bone and joint. A file may have one of those for each
-/// of its bytes, or this many.
+/// Each LOD takes memory for each bone and joint. LODs times bones and joints may be as many as the
+/// file has bytes, or this many if that is more.
 const MIN_LOD_BUDGET: usize = 1 << 16;
 
 impl Character {
-    /// All of the character, with its meshes and all that is nested in it, in a format that every
+    /// Serialises the character, with its meshes and nested characters, in a format that every
     /// later release will read.
     ///
     /// ```
@@ -41,19 +41,20 @@ impl Character {
         })
     }
 
-    /// Whether a file is for [`from_bytes`](Self::from_bytes) and not for an importer, going by its
-    /// first eight bytes. The rest may be missing, or damaged.
+    /// Whether `bytes` start as a baked character does, and so are for
+    /// [`from_bytes`](Self::from_bytes). Only the first eight bytes are read.
     pub fn is_baked(bytes: &[u8]) -> bool {
         wire::CHARACTER.is_on(bytes)
     }
 
-    /// Loads what [`to_bytes`](Self::to_bytes) or `cavalcade bake` made. It poses to the same bits,
-    /// and needs no importer.
+    /// Loads a character that [`to_bytes`](Self::to_bytes) or `cavalcade bake` saved. Its poses
+    /// have the same bits as the original's, and loading needs no importer.
     ///
     /// # Errors
-    /// If the bytes are no baked character, are cut short or damaged, or are of a newer version; if
-    /// characters are nested over 512 deep, or with over 2²⁰ bones and joints; or if there are hundreds of
-    /// levels of detail.
+    /// `Malformed` if the bytes are not a baked character, or are truncated or damaged.
+    /// `Unsupported` if they are of a newer version. `LimitExceeded` if nested characters are over
+    /// 512 deep or have over 2²⁰ bones and joints, or if the number of LODs times the number of
+    /// bones and joints is more than both 65,536 and the file's size in bytes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         wire::CHARACTER.open(bytes, |reader| {
             let (mut loaded, mut last) = (LoadedCharacters::new(reader), None);
@@ -64,7 +65,7 @@ impl Character {
         })
     }
 
-    /// It and all that are nested in it, but for those whose fingerprints are `known`, which it adds to.
+    /// This character and its nested ones, except those in `known`. Adds their fingerprints to it.
     pub(crate) fn innermost_first(&self, known: &mut BTreeSet<u64>) -> Vec<&Self> {
         if !known.insert(self.0.fingerprint) {
             return Vec::new();

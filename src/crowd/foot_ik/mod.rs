@@ -129,7 +129,7 @@ impl FootIk {
         }
     }
 
-    /// Makes room for the owner of a `target`.
+    /// Makes room for the owner of lane `target`.
     fn fit(&mut self, target: usize) {
         let (batch, feet) = (target / BATCH, self.owners[target].feet.into());
         grow(&mut self.batches, batch + 1);
@@ -231,12 +231,12 @@ impl Feature for FootIk {
 
 /// # Foot IK
 impl Crowd {
-    /// Turns foot IK on for an instance. From now on [`plant_feet`](Self::plant_feet) puts its feet on
-    /// the ground, whenever it is not mounted.
+    /// Turns foot IK on for an instance. From now on [`plant_feet`](Self::plant_feet) puts its feet
+    /// on the ground, whenever it is not mounted.
     ///
     /// # Errors
-    /// `StaleInstance` if the instance has been despawned, and `WrongCharacter` if the legs are another
-    /// character's.
+    /// `StaleInstance` if the instance has been despawned, and `WrongCharacter` if the legs are
+    /// another character's.
     pub fn set_legs(&mut self, instance: Instance, legs: &Legs) -> Result<()> {
         let index = self.registry.resolve(instance)?;
         self.registry.baked(index).check_owns(legs.shared.character, "set of legs")?;
@@ -264,17 +264,17 @@ impl Crowd {
             .map(|entry| &foot_ik.legs[entry.legs]))
     }
 
-    /// Asks `find_ground` what is under the feet of every instance that has [legs](Self::set_legs), and
-    /// fits the feet to that ground. Call it once a tick, after placing and advancing. `find_ground` must
-    /// leave the probes in their order.
+    /// Asks `find_ground` what is under the feet of every instance that has [legs](Self::set_legs),
+    /// and fits the feet to that ground. Call it once a tick, after placing and advancing.
+    /// `find_ground` must leave the probes in their order.
     ///
     /// Each foot is raised by the height of its ground over the placement, and tilts with the ground by
     /// up to 40°. The hips go down to the lowest foot, and a body on three or four legs pitches. A foot that
     /// is down is locked in the world, and takes a step once the body has left it 0.22 leg lengths behind.
     /// The placement does not move, so keep it roughly on the ground yourself.
     ///
-    /// Feet start afresh after a move of three leg lengths, a rise or fall of one leg length, or a tick that
-    /// runs backwards or lasts over half a second.
+    /// Feet start afresh after a move of three leg lengths, a rise or fall of one leg length, or a
+    /// tick that runs backwards or lasts over half a second.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Legs};
@@ -303,8 +303,8 @@ impl Crowd {
         self.plant_feet_on(Kernel::best(), find_ground)
     }
 
-    /// [`plant_feet`](Self::plant_feet) on level ground at the height of each instance's own placement.
-    /// This locks feet on any number of floors, with no ground to ask.
+    /// [`plant_feet`](Self::plant_feet) on level ground at the height of each instance's own
+    /// placement. This locks feet on any number of floors, with no ground to ask.
     pub fn plant_feet_level(&mut self) {
         let (kernel, tick) = (Kernel::best(), Tick::new(self.features.foot_ik.seconds));
         self.make_probes(kernel, &tick);

@@ -171,7 +171,7 @@ impl ExactPass for ProbeJob<'_> {
 }
 
 impl ProbeJob<'_> {
-    /// Asks for a lane's share of the next batch, which has this `number`.
+    /// Prefetches a lane's part of the next batch, which has this `number`.
     #[inline(always)]
     fn prefetch(&self, number: usize, lane: usize) {
         let foot_ik = &self.crowd.features.foot_ik;
@@ -236,7 +236,7 @@ impl ExactPass for SettleJob<'_> {
 }
 
 impl SettleJob<'_> {
-    /// Asks for a share of the next batch, which has this `number`.
+    /// Prefetches a part of the next batch, which has this `number`.
     #[inline(always)]
     fn prefetch(&self, number: usize, part: usize) {
         let FootIkScratch { ranges, passes, probes } = self.scratch;

@@ -1,3 +1,5 @@
+//! The ground query that foot IK asks the host to answer.
+
 use std::fmt;
 
 use bytemuck::{Pod, Zeroable};
@@ -5,11 +7,11 @@ use bytemuck::{Pod, Zeroable};
 /// Under the ankle, under the toes, and where the toes are about to be.
 pub(crate) type FootProbes = [Probe; 3];
 
-/// A question to the host: what ground is under this point? See
+/// A query for the ground under one point, which the host answers. See
 /// [`Crowd::plant_feet`](crate::Crowd::plant_feet).
 ///
-/// For a host that answers in another language, it is plain data: three floats of position, the
-/// instance's index as a `u32`, three floats of normal, and the height.
+/// For a host that answers in another language, a probe is 32 bytes of plain data: three `f32`s of
+/// position, the instance's index as a `u32`, three `f32`s of normal, and the height as an `f32`.
 ///
 /// ```
 /// /// Stairs that go up along z, and end at a drop.
@@ -47,22 +49,22 @@ impl Probe {
         Self { query, ground: [0.0; 4] }
     }
 
-    /// Where to look, in the world. Ground counts if it is within a leg's length of the instance's
-    /// placement, above or below.
+    /// The point to test, in world space. Ground counts if it is within one leg length above or
+    /// below the instance's placement, or two for the probe ahead of a foot.
     #[inline]
     pub fn position(&self) -> [f32; 3] {
         let [x, y, z, _] = self.query;
         [x, y, z]
     }
 
-    /// The [index](crate::Instance::index) of the instance that asks.
+    /// The [index](crate::Instance::index) of the instance whose foot this is.
     #[inline]
     pub fn instance_index(&self) -> usize {
         self.query[3].to_bits() as usize
     }
 
-    /// Answers with the ground's coordinate along the world's up axis, and its normal at any length.
-    /// A probe that is left unanswered, or is given a normal that does not point upwards, has no ground.
+    /// Answers with the ground's coordinate along the world's up axis, and its normal, of any
+    /// length. A probe has no ground if it is unanswered, or its normal does not point upwards.
     #[inline]
     pub fn set_ground(&mut self, height: f32, [x, y, z]: [f32; 3]) {
         self.ground = [x, y, z, height];

@@ -16,11 +16,11 @@ use crate::pose::kernel::{BATCH, Float4, LaneMask, Lanes, Row, Vectors, each, ga
 use crate::pose::solve::{Matrix, Vector};
 use crate::support::math::Real;
 
-/// After a move of so many legs, or a rise or a fall of so many, feet start afresh.
+/// Feet are reset after a move, or a rise or fall, of this many leg lengths.
 const TELEPORT_DISTANCE: f32 = 3.0;
 const TELEPORT_HEIGHT: f32 = 1.0;
 
-/// The hips drop so that no leg need reach further than this share of its length.
+/// The hips drop so that no leg need extend past this fraction of its length.
 const MAX_EXTENSION: f32 = 0.96;
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ pub(crate) struct ProbePass {
 #[repr(align(32))]
 pub(super) struct ProbedFoot {
     pub lock: Lock,
-    /// What its lock moves it by, less its sag.
+    /// What its lock moves it by, less its blend error.
     pub shift: [Row; 3],
     /// From the ankle, where its lock has it, to the top of the leg.
     pub to_root: [Row; 3],
@@ -261,7 +261,7 @@ impl FootCounts {
         Lanes::load(simd, &counts).gt(foot as f32)
     }
 
-    /// For each lane that has a `foot` of that number, its place among all the feet of the batch.
+    /// For each lane that has a `foot` of that number, its index among all the feet of the batch.
     #[inline(always)]
     pub(super) fn probe_indices(self, foot: usize) -> [Option<usize>; BATCH] {
         let (mut probe_indices, mut first) = ([None; BATCH], 0);
@@ -318,13 +318,13 @@ pub(crate) struct LaneInput<'a> {
     pub context: PlaybackContext<'a>,
 }
 
-/// The weight of the clips that have a foot down, for it to be down whatever its height, and if it
-/// is within so many legs of the floor.
+/// A foot is down if the clips in which it has a contact weigh `SURE_CONTACT`, or if they weigh
+/// `SOME_CONTACT` and it is within `SHUFFLE` leg lengths of the floor.
 const SURE_CONTACT: f32 = 0.75;
 const SOME_CONTACT: f32 = 0.2;
 const SHUFFLE: f32 = 0.02;
 
-/// In legs, the most that a foot which is down is pressed to the floor.
+/// The furthest that a planted foot is pressed down to the floor, in leg lengths.
 const MAX_HOVER: f32 = 0.08;
 
 /// The same foot of each of a batch.
@@ -335,9 +335,9 @@ pub(super) struct FootSamples<S: Simd> {
     pub root: Vectors<S>,
     pub is_down: LaneMask<S>,
     pub is_on_toes: LaneMask<S>,
-    /// In legs, how much further off the floor its heel is than its toes, while it is down.
+    /// In leg lengths, how much further off the floor its heel is than its toes, while it is down.
     pub heel_lift: Lanes<S>,
-    /// In legs, how far it is held off the floor by the clips in which it has no contact.
+    /// In leg lengths, how far it is held off the floor by the clips in which it has no contact.
     pub hover: Lanes<S>,
 }
 

@@ -5,7 +5,7 @@ use crate::pose::ik::{BatchOffsets, FootOffset, ValueAndRate, can_pitch};
 use crate::support::wire::crowd as record;
 
 impl FootIkState {
-    /// A lane with so many `feet`, unless it is to start afresh.
+    /// The record of a lane with `feet` feet, unless it has been reset.
     pub fn to_record(
         &self,
         offsets: &BatchOffsets,

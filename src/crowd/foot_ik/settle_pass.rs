@@ -11,10 +11,10 @@ use crate::pose::kernel::{BATCH, LaneMask, Lanes, Vectors, each, gather};
 use crate::pose::solve::Quat;
 use crate::support::math::Real;
 
-/// In legs, the most that a foot or the hips lag under their ground, however fast it rises.
+/// How far a foot or the hips may lag under rising ground, in leg lengths.
 pub(super) const MAX_LAG: f32 = 0.22;
 
-/// How many times a batch of people pauses to ask for the next batch's memory.
+/// The next batch is prefetched in this many parts, two for each foot of a biped.
 pub(crate) const PREFETCH_PARTS: usize = 4;
 
 /// A batch, with the host's answers.
@@ -107,12 +107,12 @@ impl<S: Simd> Bodies<S> {
 /// Feet and bodies tilt no further than this slope, which is 40°.
 pub(super) const MAX_SLOPE: f32 = 0.84;
 
-/// In legs from the placement: how far off the ground under a foot can be, and the ground that a
-/// runner's foot is coming to.
+/// In leg lengths from the placement: how far off the ground under a foot can be, and the ground
+/// that a runner's foot is coming to.
 const MAX_GROUND_DISTANCE: f32 = 1.0;
 const MAX_FUTURE_DISTANCE: f32 = 2.0;
 
-/// In legs, the most of a step to come that is heeded.
+/// The highest upcoming step that a foot is lifted for, in leg lengths.
 const MAX_FUTURE_STEP: f32 = 0.6;
 
 /// Heights are as they would be under the ankle. They and the slope are zero with no ground.
@@ -184,8 +184,8 @@ fn slope<S: Simd>(normal: Vectors<S>, up: Vectors<S>) -> Vectors<S> {
     uphill.clamp_length_max(upright.constant(MAX_SLOPE))
 }
 
-/// A foot is drawn no harder by ground that is further above it, or its knee would snap: so many
-/// legs, and as far as the body goes in so many seconds.
+/// A foot's target leads it by at most `MAX_LEAD` leg lengths, plus the distance that the body goes
+/// in `LEAD_SECONDS`. Otherwise its knee would snap.
 const MAX_LEAD: f32 = 0.12;
 const LEAD_SECONDS: f32 = 0.08;
 
@@ -240,7 +240,7 @@ impl Foot {
             .or_zero(!is_reset);
 
         *self = Self {
-            // A fresh foot was locked before anyone knew whether it has ground.
+            // A foot that was reset was locked before its ground was known.
             lock: probed.lock.released_unless(simd, ground.has_ground | !is_reset),
             shift: probed.shift,
             position: ground.position.rows(),

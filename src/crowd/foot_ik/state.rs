@@ -50,7 +50,6 @@ pub(super) struct Foot {
 }
 
 impl FootIkState {
-    /// Makes room for a body with so many feet.
     pub fn fit(&mut self, feet: usize) {
         self.feet.fit(feet);
     }
@@ -71,8 +70,8 @@ fn rows<T: Pod>(nothing_but_rows: &mut T) -> &mut [Row] {
     cast_slice_mut(std::slice::from_mut(nothing_but_rows))
 }
 
-/// In legs: how far a held foot gets from its animation before it steps, how far it will wait for
-/// another foot's step to end, and the most that it is ever off.
+/// In leg lengths: how far a held foot gets from its animation before it steps, how far it will
+/// wait for another foot's step to end, and the most that it is ever off.
 const STEP_DISTANCE: f32 = 0.22;
 const WAITING_DISTANCE: f32 = 0.35;
 const MAX_OFFSET: f32 = 0.5;
@@ -81,7 +80,7 @@ const MAX_OFFSET: f32 = 0.5;
 /// hips would sink to make that up.
 const MAX_STRETCH: f32 = 1.02;
 
-/// In legs, how high a step is.
+/// In leg lengths, how high a step is.
 const STEP_HEIGHT: f32 = 0.06;
 
 /// The seconds in which a foot that is let go catches up with its animation.
@@ -131,7 +130,7 @@ impl Lock {
         Lanes::load(simd, &self.state).is(STEPPING)
     }
 
-    /// The same where it `may_hold`, and elsewhere a foot that goes with its animation.
+    /// Frees the foot in the lanes outside `may_hold`.
     #[inline(always)]
     pub fn released_unless<S: Simd>(&self, simd: S, may_hold: LaneMask<S>) -> Self {
         Self {
@@ -141,7 +140,7 @@ impl Lock {
         }
     }
 
-    /// How far a step has lifted the foot, in legs.
+    /// How far a step has lifted the foot, in leg lengths.
     #[inline(always)]
     pub fn lift<S: Simd>(&self, simd: S) -> Lanes<S> {
         let progress = Lanes::load(simd, &self.progress);
@@ -291,10 +290,10 @@ const PITCH_FREQUENCY: f32 = 8.0;
 /// The seconds in which a foot goes most of the way to lying on the ground.
 const SETTLE_TIME: f32 = 0.05;
 
-/// Rates are taken over at least so many seconds, or a sliver of a tick would make them huge.
+/// Rates are taken over at least this many seconds, or a very short tick would make them huge.
 const MIN_TICK: f32 = 1.0 / 240.0;
 
-/// After so many seconds, feet start afresh.
+/// Feet are reset after a tick that is longer than this.
 const MAX_TICK: f64 = 0.5;
 
 pub(crate) struct Tick {

@@ -1,10 +1,10 @@
-//! Finding who has the same pose, once times and weights are rounded.
+//! Finding the instances that have the same pose, once times and weights are rounded.
 //!
-//! Each distinct pose has an *example*: the first instance in the view to hold it. The examples go
-//! through an ordinary plan, in model space, and everyone else points at an example's palette.
+//! Each distinct pose has a *representative*: the first instance in the view that has it. Only the
+//! representatives are planned and posed, in model space, and the others use their palettes.
 //!
-//! Threads each search a batch of the view. The batches are merged in order, so the examples are
-//! the same however the view was divided.
+//! Each thread searches a chunk of the view. The chunks are merged in order, so the representatives
+//! are the same however the view was divided.
 
 mod riders;
 
@@ -22,21 +22,22 @@ use crate::{Affine, Crowd, Result};
 use riders::Riders;
 
 const INSTANCES_PER_JOB: usize = 2048;
-/// More would even out the threads' loads, but each batch finds most of the poses again.
+/// More would even out the threads' loads, but each chunk finds most of the poses again.
 const CHUNKS_PER_THREAD: usize = 4;
 
 #[derive(Debug, Default)]
 pub(super) struct Sharing {
     /// The instances in the view, in its order.
     pub wanted: Vec<Index>,
-    /// They are everyone, and so can be searched.
+    /// `wanted` is every instance in index order, and so can be searched.
     is_by_index: bool,
-    /// Otherwise each slot's place in `wanted`. It counts only if that agrees, so it is never cleared.
+    /// Otherwise, each instance's position in `wanted`. A stale one is detected, so none is
+    /// cleared.
     positions: Vec<u32>,
     view_chunks: Vec<ViewChunk>,
-    /// A batch has two to this power of the wanted.
+    /// The base-2 logarithm of a chunk's length.
     chunk_bits: u32,
-    /// Each distinct pose's example, and its level of detail.
+    /// Each distinct pose's representative, and its LOD.
     pub representatives: Vec<(Index, usize)>,
     representative_of: FxHashMap<PoseKey, Index>,
 }
@@ -100,7 +101,7 @@ impl Sharing {
         }
     }
 
-    /// Notes where the examples' palettes went.
+    /// Records where the representatives' palettes start.
     pub fn record_starts(&mut self, plan: &Plan) {
         let count = self.chunk_count();
         for chunk in &mut self.view_chunks[..count] {
@@ -108,7 +109,6 @@ impl Sharing {
         }
     }
 
-    /// An instance's place in the view.
     #[inline(always)]
     pub fn position_of(&self, index: Index) -> Option<usize> {
         if self.is_by_index {
@@ -123,7 +123,6 @@ impl Sharing {
         (&self.view_chunks[position >> self.chunk_bits], position & ((1 << self.chunk_bits) - 1))
     }
 
-    /// The example whose pose the instance at `place` has.
     pub fn representative(&self, position: usize) -> Index {
         let (chunk, within) = self.chunk_of(position);
         chunk.representative(within)
@@ -140,7 +139,7 @@ impl Sharing {
         chunk.unique_poses[chunk.poses[within] as usize].key.lod()
     }
 
-    /// Where the rider at `place` is in the world.
+    /// Where the rider at `position` is in the world.
     #[inline(always)]
     pub fn rider_placement(&self, position: usize) -> Affine {
         let (chunk, within) = self.chunk_of(position);
@@ -170,7 +169,7 @@ impl PoseKey {
     }
 }
 
-/// A pose that is new to its batch.
+/// A pose that is new to its chunk.
 #[derive(Debug)]
 pub(super) struct UniquePose {
     pub representative: Index,
@@ -180,12 +179,12 @@ pub(super) struct UniquePose {
 #[derive(Debug, Default)]
 pub(super) struct ViewChunk {
     pub unique_poses: Vec<UniquePose>,
-    /// For each that was found.
+    /// One for each of `unique_poses`.
     palette_starts: Vec<usize>,
     number_of: FxHashMap<PoseKey, u32>,
-    /// For each member, its pose's place in `unique_poses`.
+    /// For each member, its pose's index in `unique_poses`.
     poses: Vec<u32>,
-    /// For each member as far as the last rider. Only the riders' mean anything.
+    /// For each member up to the last rider. Only the riders' entries are valid.
     pub rider_placements: Vec<Affine>,
     riders: Riders,
 }

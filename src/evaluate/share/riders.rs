@@ -1,4 +1,4 @@
-//! Placing riders on their hosts' shared poses, so that they stay on the saddle as it is drawn.
+//! Placing riders on their mounts' shared poses, so that they stay on the saddle as it is drawn.
 
 use glam::Affine3A;
 use rustc_hash::FxHashMap;
@@ -16,10 +16,10 @@ const MIN_CACHED_DEPTH: usize = 3;
 
 #[derive(Debug, Default)]
 pub(super) struct Riders {
-    /// The seats of shared poses in model space, by character.
+    /// The sockets of shared poses in model space, by character.
     sockets: FxHashMap<(u64, RoundedMix, Socket), Affine3A>,
     deep: FxHashMap<Index, Affine3A>,
-    /// Those who have yet to be placed, each riding the next.
+    /// The instances that have yet to be placed, each riding the next.
     chain: Vec<Index>,
 }
 

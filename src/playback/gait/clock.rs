@@ -14,8 +14,8 @@ use crate::support::store::{Index, Table, fingerprint_key};
 use crate::support::wire::crowd as record;
 use crate::{Character, Result};
 
-/// It remembers how it stood before its last step. Events and root motion are worked out by taking
-/// that step again, when they are asked for.
+/// Remembers its state before the last step. Events and root motion are computed on demand, by
+/// replaying that step.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GaitClock {
     pub(super) now: GaitState,
@@ -31,17 +31,17 @@ pub(super) struct GaitState {
     pub(super) gait: Index,
     /// The member whose markers fire.
     pub(super) marker_source: u16,
-    /// It has not moved since it was set.
+    /// The clock has not moved since it was started or sought.
     pub(super) unmoved: bool,
     pub(super) hint: IntervalHint,
 }
 
-/// A pace on its way in a straight line to the one asked for.
+/// A pace that ramps linearly to a target.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Pace {
     pub(super) now: f64,
     pub(super) target: f64,
-    /// The seconds until it is there.
+    /// The seconds until it reaches the target.
     pub(super) remaining: f64,
 }
 
@@ -70,7 +70,7 @@ impl GaitClock {
         self.before.gait = gait;
     }
 
-    /// Jumps, and crosses nothing on the way.
+    /// Jumps without firing the events in between.
     pub(in crate::playback) fn seek(&mut self, phase: f64) {
         self.now.phase = LoopMode::Loop.confine(phase, 1.0);
         self.now.unmoved = true;
@@ -81,7 +81,7 @@ impl GaitClock {
         self.now.phase
     }
 
-    /// Its pace now, and the one that it is on its way to.
+    /// The current pace and the target.
     pub(in crate::playback) fn paces(&self) -> [f64; 2] {
         [self.now.pace.now, self.now.pace.target]
     }
@@ -100,7 +100,7 @@ impl GaitClock {
         self.now.pace = Pace { now, target, remaining: seconds };
     }
 
-    /// Runs for `seconds`, and says whether it may have met an event.
+    /// Runs for `seconds`, and returns whether it may have passed an event.
     #[inline(always)]
     pub(in crate::playback) fn run(&mut self, gait: &Gait, seconds: f64) -> bool {
         self.before = self.now;
@@ -116,7 +116,7 @@ impl GaitClock {
         eventful
     }
 
-    /// The legs of the last step, which took `seconds`, each with the time at which it starts.
+    /// The substeps of the last step, which took `seconds`, each with its start time.
     pub(in crate::playback) fn last_substeps<'a>(
         &self,
         gait: &'a Gait,
@@ -139,7 +139,7 @@ impl GaitClock {
         gait: &Gait,
         seconds: f64,
     ) -> Planar {
-        // A leg takes the clips' weights at its mean pace, so a long ramp goes a slice at a time.
+        // A substep weights the clips at its mean pace, so a long ramp is taken in slices.
         let ramp = self.before.pace.remaining.min(seconds);
         let played = ramp * self.before.speed.abs().max(1.0);
         let slice = if played > root_motion::SLICE {
@@ -178,8 +178,8 @@ impl GaitClock {
 }
 
 impl GaitState {
-    /// A whole step, if the pace is steady and the same clip goes on firing, as for most of a crowd.
-    /// It gives what [`take_substep`](Self::take_substep) would, and says whether it may have met an event.
+    /// The fast path, for a steady pace and an unchanged marker source. It moves as
+    /// [`take_substep`](Self::take_substep) would, and returns whether it may have passed an event.
     #[inline(always)]
     fn take_steady_step(&mut self, gait: &Gait, seconds: f64) -> Option<bool> {
         if self.pace.remaining != 0.0 {
@@ -194,7 +194,6 @@ impl GaitState {
         Some(span.may_have_events(&gait.0.members[usize::from(self.marker_source)].markers))
     }
 
-    /// Moves the phase on by so many cycles.
     #[inline(always)]
     fn travel(&mut self, travelled: f64) -> Span {
         let (from, unmoved) = (self.phase, self.unmoved);
@@ -203,7 +202,7 @@ impl GaitState {
         Span { from, to: self.phase, travelled, cycle: 1.0, mode: LoopMode::Loop, unmoved }
     }
 
-    /// Runs for `seconds`, or only until the ramp ends, the band changes or another clip is to fire.
+    /// Runs for `seconds`, or until the ramp ends or the blend interval or marker source changes.
     #[inline(always)]
     fn take_substep<'a>(&mut self, gait: &'a Gait, seconds: f64) -> Substep<'a> {
         let (interval, mut seconds, mut pace) =
@@ -253,7 +252,7 @@ impl Pace {
         Self { now, remaining, ..self }
     }
 
-    /// Its band, for how much of `seconds` it changes evenly within that, and the pace then.
+    /// The blend interval, how much of `seconds` the pace ramps within it, and the pace then.
     #[inline(always)]
     fn within_one_interval(
         self,
@@ -283,8 +282,8 @@ impl Pace {
     }
 }
 
-/// The root motion of a leg, blended for its mean pace. The clips share a phase, so their mean path is one
-/// loop, as exact as any other.
+/// The root motion of a substep, blended for its mean pace. The clips share a phase, so their mean
+/// path is itself a loop, and has the same closed form.
 #[inline(always)]
 fn travel_over(span: &Span, [slow, fast]: [(&GaitClip, f64); 2], character: &Baked) -> Planar {
     if let (Some(slow_shift), Some(fast_shift)) = (slow.0.steady_shift, fast.0.steady_shift) {
@@ -326,7 +325,7 @@ impl GaitClock {
         record::GaitClock { clips: clips.into(), now, before }
     }
 
-    /// Its gait joins `gaits` if it is new.
+    /// Adds the gait to `gaits` if it is new.
     pub(in crate::playback) fn from_record(
         record: &record::GaitClock,
         character: &Character,
@@ -352,7 +351,7 @@ impl GaitState {
             record;
         check_range("phase", phase, 0.0, 1.0_f64.next_down())?;
         check_speed(speed)?;
-        // On its way, a pace can round to more than either end.
+        // During a ramp, a pace can round to more than either end.
         check_range("pace", pace, 0.0, 2.0 * MAX_SPEED)?;
         check_pace(target)?;
         check_duration("time to change pace", remaining)?;

@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 
 use crate::character::Marker;
 
-/// Keeps a handover clear of the markers that bound an arc, whatever the rounding.
+/// Keeps a switch clear of the markers that bound an arc, whatever the rounding.
 const MARGIN: f64 = 1e-9;
 
-/// It starts within a cycle, and may end in the next.
+/// A range of phases that starts within a cycle, and may end in the next.
 #[derive(Clone, Copy, Debug)]
 struct Arc {
     start: f64,
@@ -32,8 +32,8 @@ impl MarkerSourceSwitches {
         let mut by_name = arcs_by_name(&clips);
         let mut by_order =
             Vec::from_iter(clips.windows(2).flat_map(|it| arcs_by_order(it[0], it[1])));
-        // Some phase must stay open. The markers that are most nearly in step, as feet are, come
-        // first, and those that have least to do with the stride give way.
+        // Some phase must stay open. So the shortest arcs, such as those of footsteps, are closed
+        // first, and the longest are dropped.
         for arcs in [&mut by_name, &mut by_order] {
             arcs.sort_by(|a, b| a.length().total_cmp(&b.length()));
         }

@@ -19,13 +19,13 @@ pub(super) use clock::GaitClock;
 /// A clock names a member in 16 bits.
 const MAX_MEMBERS: usize = 1 << 16;
 
-/// A set of loops, such as idle, walk and run, that play as one. Cheap to clone.
+/// A 1D blend space: loops, such as idle, walk and run, that are blended by pace. Cheap to clone.
 ///
-/// The two clips either side of the pace asked for are blended at the same phase, with the weights
-/// and cycle time that cover the ground at exactly that pace, so planted feet stay planted. Past
-/// the fastest or slowest clip, that clip is played faster or slower. The clips should start on
-/// the same foot, and a clip's own pace comes from its root motion.
-/// [`Armature::make_gait`](crate::Armature::make_gait) sees to both.
+/// The *pace* is the speed over the ground. The two clips either side of it are blended at the same
+/// phase, with the weights and cycle time that give exactly that pace, so feet do not slide. Beyond
+/// the fastest or slowest clip, that clip is played faster or slower. The clips should start on the
+/// same foot, and need root motion, which gives each its own pace.
+/// [`Armature::make_gait`](crate::Armature::make_gait) prepares both.
 ///
 /// ```
 /// use cavalcade::{Affine, Crowd, Gait, Play};
@@ -43,13 +43,14 @@ const MAX_MEMBERS: usize = 1 << 16;
 /// assert!((forward - 170.0).abs() < 0.5);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias("blend space", "blend tree", "locomotion"))]
 #[derive(Clone, Debug)]
 pub struct Gait(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
     character: u64,
-    /// That, and then each member's clip.
+    /// The fingerprint, and then each member's clip.
     key: TableKey,
     /// Slowest first.
     members: Box<[GaitClip]>,
@@ -63,7 +64,7 @@ struct Shared {
 struct GaitClip {
     clip: u32,
     seconds: f64,
-    /// The clip's own, which is not its `seconds` if it is a single pose.
+    /// The clip's duration. It differs from `seconds` only if the clip is a single pose.
     duration: f64,
     distance: f64,
     /// Its move in a cycle, if it makes that in a straight line at one speed, or stays in place.
@@ -74,7 +75,7 @@ struct GaitClip {
     blend_error: Memo<BlendFootError>,
 }
 
-/// For each step of a cycle and each foot, what planted feet have found out about a blend.
+/// For each step of a cycle and each foot, how far an even blend is from the mean of its clips.
 pub(crate) type BlendFootError = Vec<[[f32; 4]; MAX_LEGS]>;
 
 /// Where a gait is, between two of its clips.
@@ -83,7 +84,7 @@ pub(crate) struct GaitBlend<'a> {
     /// The slower and the faster. Either may weigh nothing.
     pub samples: [ClipSample; 2],
     pub phase: f64,
-    /// The gait's own weight when the two are even, and a parabola down to 0 at either clip.
+    /// The gait's weight in an even blend, falling as a parabola to 0 at either clip.
     pub evenness: f64,
     pub blend_error: &'a Memo<BlendFootError>,
 }
@@ -116,11 +117,11 @@ impl GaitClip {
 }
 
 impl Gait {
-    /// A gait of `clips`, in any order.
+    /// Creates a gait from `clips`, which may be in any order.
     ///
     /// # Errors
-    /// If there are none or over 65,536, one is additive or another character's, or two have the
-    /// same pace.
+    /// `InvalidArgument` if there are no clips, one is additive, or two have the same pace.
+    /// `WrongCharacter` if one is another character's. `LimitExceeded` if there are over 65,536.
     pub fn new(character: &Character, clips: impl IntoIterator<Item = ClipId>) -> Result<Self> {
         let character = &*character.0;
         let members = clips.into_iter().map(|clip| GaitClip::new(character, clip));
@@ -155,27 +156,27 @@ impl Gait {
         })))
     }
 
-    /// The same by the clips' names, as [`make_gait`](crate::Armature::make_gait) takes them.
+    /// Creates a gait from clip names, as [`make_gait`](crate::Armature::make_gait) takes them.
     ///
     /// # Errors
-    /// As for [`new`](Self::new), or if the character has no such clip.
+    /// `UnknownName` if the character has no such clip, and otherwise as for [`new`](Self::new).
     pub fn named(character: &Character, clips: &[impl AsRef<str>]) -> Result<Self> {
         let clips = clips.iter().map(|name| character.clip(name.as_ref()));
         Self::new(character, clips.collect::<Result<Vec<_>>>()?)
     }
 
-    /// Each clip's own pace, slowest first, in the armature's units a second.
+    /// Each clip's own pace, slowest first, in the armature's units per second.
     pub fn paces(&self) -> impl ExactSizeIterator<Item = f64> {
         self.0.members.iter().map(GaitClip::pace)
     }
 
-    /// The seconds that one cycle takes at `pace`. It is infinite where nothing moves: at a pace of
-    /// 0, in a gait with no idle.
+    /// The seconds that one cycle takes at `pace`. The result is infinite at a pace of 0 if the
+    /// gait has no idle clip.
     pub fn cycle_time(&self, pace: f64) -> f64 {
         self.interval_from(pace, IntervalHint::default()).rate(pace).recip()
     }
 
-    /// Its clips, slowest first.
+    /// The gait's clips, slowest first.
     pub fn clip_ids(&self) -> impl ExactSizeIterator<Item = ClipId> {
         self.clips().iter().map(|&index| ClipId { character: self.0.character, index })
     }
@@ -184,7 +185,7 @@ impl Gait {
         &self.0.clip_bounds
     }
 
-    /// Its index in `gaits`, which it joins if it is new.
+    /// The gait's index in `gaits`, to which it is added if it is new.
     pub(super) fn intern(&self, gaits: &mut Table<Self>) -> Index {
         gaits.acquire(self.0.key.clone(), |_| self.clone())
     }
@@ -221,13 +222,13 @@ impl Gait {
         [(slow, 1.0 - weight), (fast, weight)]
     }
 
-    /// The band that holds `pace` and those just above it.
+    /// The blend interval that holds `pace` and the paces just above it.
     #[inline(always)]
     fn interval_from(&self, pace: f64, hint: IntervalHint) -> &BlendInterval {
         self.interval(hint, |edge| edge <= pace)
     }
 
-    /// The band that holds `pace` and those just below it.
+    /// The blend interval that holds `pace` and the paces just below it.
     #[inline(always)]
     fn interval_to(&self, pace: f64, hint: IntervalHint) -> &BlendInterval {
         self.interval(hint, |edge| edge < pace)
@@ -249,14 +250,14 @@ pub(super) struct BlendInterval {
     pub low: f64,
     pub high: f64,
     pub heavier: u16,
-    /// The guess that leads straight to it.
+    /// The hint that finds this interval with no search.
     pub hint: IntervalHint,
     rate_at_low: f64,
     slope: f64,
 }
 
-/// Where a clock's pace last lay: four bits each for its band and its slower member. A search is a
-/// long chain of loads, so this is tried first. A wrong guess costs only time.
+/// Where a clock's pace last lay: four bits each for its interval and its slower member. A search
+/// is a long chain of loads, so this is tried first. A wrong hint costs only time.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct IntervalHint(u8);
 
@@ -277,7 +278,7 @@ impl IntervalHint {
 }
 
 impl BlendInterval {
-    /// Bands for every pace from zero up, given members whose paces rise.
+    /// Intervals for every pace from zero up, given members whose paces rise.
     fn all(members: &[GaitClip]) -> Box<[Self]> {
         let mut intervals = vec![Self::alone(members, 0, 0.0, members[0].pace())];
         for (slower, pair) in members.windows(2).enumerate() {

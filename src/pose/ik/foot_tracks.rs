@@ -14,24 +14,23 @@ use crate::support::error::ensure;
 
 const SAMPLE_RATE: f64 = 60.0;
 
-/// Over four hours of clips, at 128 bytes for a person.
+/// Over four hours of clips. A biped's sample takes 128 bytes.
 const MAX_SAMPLES: f64 = 1e6;
 
-/// In legs. A foot stands on its toes unless they are this much further off the floor than its heel.
+/// In leg lengths. A foot stands on its toes unless they are this much higher than its heel.
 pub(crate) const TOE_MARGIN: f32 = 0.02;
 
-/// One foot at one time, in model space. Samples mix linearly, and poses do but for their sag.
+/// One foot at one time, in model space. Samples mix linearly, and `blend_error` corrects for that.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub(crate) struct FootSample {
     /// Its fourth number is 1 while the foot has a contact.
     pub ankle: Float4,
-    /// Its fourth number is how far the foot is off the floor while it has no contact, in legs.
+    /// Its fourth number is the foot's clearance while it has no contact, in leg lengths.
     pub toes: Float4,
-    /// Its fourth number is how far the foot is off the floor now, in legs.
+    /// The toes a moment from now. Its fourth number is the foot's clearance now, in leg lengths.
     pub future_toes: Float4,
-    /// The top of the leg. Its fourth number is how much further off the floor the heel is than
-    /// the toes, in legs.
+    /// The top of the leg. Its fourth number is the heel's clearance less the toes'.
     pub root: Float4,
 }
 
@@ -82,7 +81,7 @@ impl FootTracks {
         Ok(Self { clips, soles, stride, samples })
     }
 
-    /// Sets each foot's sample and its sag, for all that a deck plays.
+    /// Sets each foot's sample and blend error, for all that a layer plays.
     #[inline(always)]
     pub fn mix<S: Simd>(
         &self,
@@ -131,7 +130,7 @@ impl FootTracks {
         blend_error.store_array(cast_mut(blend_errors));
     }
 
-    /// Adds a tap's share to each foot.
+    /// Adds one weighted clip sample to each foot.
     #[inline(always)]
     fn add<S: Simd, const FEET: usize>(
         &self,
@@ -147,7 +146,7 @@ impl FootTracks {
         }
     }
 
-    /// A stride's share of each foot's *sag*: how far it is from the mix of its samples.
+    /// How far a gait's blend puts each foot from the linear mix of its samples.
     ///
     /// Blending moves a foot along an arc and not its chord. So between an idle and a walk, it would
     /// sink by several centimetres and drift. That is greatest halfway, and near enough a parabola.
@@ -170,7 +169,7 @@ impl FootTracks {
         cursor.between(simd, cast_ref(&halfway[cursor.step]), cast_ref(&halfway[cursor.step + 1]))
     }
 
-    /// Through a cycle of an even blend of two clips.
+    /// The error at each step of a cycle, in an even blend of two clips.
     #[cold]
     fn blend_error_halfway(&self, character: &Baked, clips: [u32; 2]) -> BlendFootError {
         let steps = clips.map(|clip| self.clips[clip as usize].steps).into_iter().fold(1, u32::max);
@@ -214,7 +213,7 @@ impl TrackCursor {
 /// A foot is lifted for the ground that its toes will be over in this many seconds.
 const LOOK_AHEAD_TIME: f64 = 0.17;
 
-/// In legs. A clip whose toes end this near their start is taken to go round again.
+/// In leg lengths. A clip whose toes end this near their start is taken to loop.
 const MAX_LOOP_GAP: f64 = 0.1;
 
 /// The two points that a foot stands on: its ankle, and its toes.
@@ -235,7 +234,7 @@ impl Sole {
         Self { at_rest: sole.points(character, &[ClipSample::at_rest(character)]), ..sole }
     }
 
-    /// How far from halfway between two poses their even blend has whichever point is lower.
+    /// How far an even blend of two poses puts the lower point from the mean of its two positions.
     pub fn blend_error(&self, character: &Baked, poses: [ClipSample; 2]) -> DVec3 {
         let [slower, faster] = poses.map(|sample| self.points(character, &[sample]));
         let blend =
@@ -254,7 +253,7 @@ impl Sole {
         aligned_bone(character, mix, self.toes.0).transform_point3(self.toes.1)
     }
 
-    /// In legs, how far each point is above where it rests.
+    /// In leg lengths, how far each point is above where it rests.
     fn clearances(&self, character: &Baked, points: [DVec3; 2]) -> [f64; 2] {
         let (up, leg_length) = (character.body_info.up.vector(), character.body_info.leg_length);
         [0, 1].map(|point| (points[point] - self.at_rest[point]).dot(up) / leg_length)

@@ -21,10 +21,10 @@ const MAX_LIMITS: [f64; 2] = [2.1, 1.4];
 /// How many bones turn with a head by default, itself included.
 const DEFAULT_BONES: usize = 3;
 
-/// In legs. A target that is nearer to the head than this has no direction to speak of.
+/// In leg lengths. A target that is nearer to the head than this has no reliable direction.
 const MIN_DISTANCE: f64 = 0.1;
 
-/// The bones of a character that turn towards a point, and how far. See
+/// A look-at chain: the bones of a character that turn towards a point, and their limits. See
 /// [`Crowd::look_at`](crate::Crowd::look_at).
 ///
 /// The head is taken to look straight ahead in the rest pose, whatever its axes.
@@ -39,6 +39,7 @@ const MIN_DISTANCE: f64 = 0.1;
 /// # assert_ne!(usual, stiff);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias("look-at", "aim IK", "head tracking"))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gaze {
     pub(crate) character: u64,
@@ -46,10 +47,10 @@ pub struct Gaze {
 }
 
 impl Gaze {
-    /// That of a humanoid's head, or of a bone that is called the head.
+    /// Creates a gaze that ends in a humanoid's head, or else in a bone that is named as a head.
     ///
     /// # Errors
-    /// If there is no such bone.
+    /// `UnknownName` if the character has no such bone.
     pub fn new(character: &Character) -> Result<Self> {
         let character = &*character.0;
         let head = character.body_info.head.ok_or_else(|| {
@@ -62,31 +63,33 @@ impl Gaze {
         Self::of_head(character, head)
     }
 
-    /// That of `head` and up to two bones above it that carry no foot. Each turns more than the one
-    /// before: a sixth, a third and a half of the way.
+    /// Creates a gaze from `head` and up to two ancestors that carry neither the hips nor a foot.
+    /// Each bone turns more than its parent: three make a sixth, a third and a half of the turn.
     ///
     /// # Errors
-    /// If the bone is another character's.
+    /// `WrongCharacter` if the bone is another character's.
     pub fn ending_in(character: &Character, head: BoneId) -> Result<Self> {
         Self::of_head(&character.0, head.index_in(&character.0)?)
     }
 
-    /// That of up to four bones, each below the one before, with its share of the turn. The shares
-    /// count in proportion.
+    /// Creates a gaze from one to four bones, each a descendant of the one before, and each with
+    /// its weight in the turn. The weights are relative, and need not sum to 1.
     ///
     /// # Errors
-    /// If a bone is another character's or is not below the one before, there are none or too many,
-    /// or the shares are negative, not finite or all zero.
+    /// `WrongCharacter` if a bone is another character's. `InvalidHierarchy` if one is not below
+    /// the one before. `InvalidArgument` if there are no bones or more than four, or the weights
+    /// are negative, not finite or all zero.
     pub fn of(character: &Character, bones: &[(BoneId, f64)]) -> Result<Self> {
         let within = |&(bone, weight): &(BoneId, f64)| Ok((bone.index_in(&character.0)?, weight));
         Self::of_chain(&character.0, &bones.iter().map(within).collect::<Result<Vec<_>>>()?)
     }
 
-    /// Sets the radians that the head may turn to either side, up to 120°, and up or down, up to
-    /// 80°. They are measured from the bone above the chain. The defaults are 80° and 50°.
+    /// Sets how far the head may turn, in radians from the parent of the first bone. `yaw` is to
+    /// either side, from 0 to 2.1 (120°). `pitch` is up or down, from 0 to 1.4 (80°). The defaults
+    /// are 80° and 50°.
     ///
     /// # Errors
-    /// If either is out of range.
+    /// `InvalidArgument` if either limit is out of range.
     pub fn limits(self, yaw: f64, pitch: f64) -> Result<Self> {
         check_range("limit of yaw", yaw, 0.0, MAX_LIMITS[0])?;
         check_range("limit of pitch", pitch, 0.0, MAX_LIMITS[1])?;
@@ -94,7 +97,7 @@ impl Gaze {
         Ok(Self { chain, ..self })
     }
 
-    /// Its bones from the torso to the head, each with its share of the turn.
+    /// The bones from the torso to the head, each with its fraction of the turn.
     pub fn bones(&self) -> impl ExactSizeIterator<Item = (BoneId, f64)> {
         self.chain.bones().iter().enumerate().map(|(link, &index)| {
             let weights = &self.chain.running_weights;
@@ -103,12 +106,12 @@ impl Gaze {
         })
     }
 
-    /// Its [`limits`](Self::limits) of yaw and of pitch.
+    /// The [`limits`](Self::limits) of yaw and of pitch, in radians.
     pub fn get_limits(&self) -> [f64; 2] {
         [self.chain.max_yaw, self.chain.max_pitch].map(f64::from)
     }
 
-    /// A saved chain: each bone with the share of the turn that it and those before it make.
+    /// Loads a chain: each bone with the fraction of the turn that it and those before it make.
     pub(crate) fn restore(
         character: &Character,
         links: &[(u32, f32)],

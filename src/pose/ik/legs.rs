@@ -15,7 +15,7 @@ use crate::pose::solve::LimbBones;
 use crate::support::error::ensure;
 use crate::{Character, Result};
 
-/// In legs, the most that an ankle stands over its sole.
+/// The greatest height of an ankle over its sole, in leg lengths.
 const MAX_ANKLE_HEIGHT: f64 = 0.4;
 
 /// The most that a leg is taken to stretch, as a multiple of its rest length.
@@ -24,14 +24,13 @@ const MAX_STRETCH: f64 = 1.4;
 /// How many poses of each clip are searched for that stretch.
 const STRETCH_SAMPLES: u32 = 16;
 
-/// The share of a leg's length that its hoof or paw may be.
+/// The largest fraction of a leg's length that its hoof or paw may be.
 const MAX_FOOT_FRACTION: f64 = 0.22;
 
-/// The legs of a character, ready to be [planted](crate::Crowd::plant_feet) on the ground. It is
-/// cheap to clone.
+/// A character's legs, for [foot IK](crate::Crowd::plant_feet). Cheap to clone.
 ///
-/// They end in the armature's [`feet`](crate::Armature::feet), which a humanoid needs no help to find.
-/// Making it follows each foot through every clip, so keep it.
+/// The legs end in the armature's [`feet`](crate::Armature::feet), which are found automatically
+/// for a humanoid. Creating `Legs` samples each foot through every clip, so keep the result.
 ///
 /// ```
 /// use cavalcade::{Affine, Crowd, Legs};
@@ -43,6 +42,7 @@ const MAX_FOOT_FRACTION: f64 = 0.22;
 /// crowd.set_legs(steed, &legs)?;
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias("foot IK", "foot placement"))]
 #[derive(Clone)]
 pub struct Legs {
     pub(crate) shared: Arc<Shared>,
@@ -109,11 +109,12 @@ impl LegMetrics {
 }
 
 impl Legs {
-    /// The legs of a character with from one to four feet.
+    /// Finds the legs of a character that has one to four feet.
     ///
     /// # Errors
-    /// If it has none or more, a foot does not hang from two bones of its own below the hips, or a
-    /// leg is no [`Limb`].
+    /// `Unsupported` if there are no feet or more than four, a foot is parented outside its leg, or
+    /// a leg is scaled non-uniformly. `InvalidHierarchy` if a foot lacks two bones of its own above
+    /// it, or one has no length. `LimitExceeded` if the clips last over 16,666 seconds in total.
     pub fn new(character: &Character) -> Result<Self> {
         let character = &*character.0;
         let body_info = &character.body_info;
@@ -135,14 +136,14 @@ impl Legs {
         Ok(Self { shared: Arc::new(shared), locks: true })
     }
 
-    /// The same legs, with feet that slide wherever the placement takes them. They suit a moving
-    /// floor, or a walk that is played on the spot.
+    /// Turns foot locking off, so that the feet slide wherever the placement takes them. Use this
+    /// on a moving floor, or for a walk that is played in place.
     #[must_use]
     pub fn without_locks(self) -> Self {
         Self { locks: false, ..self }
     }
 
-    /// Whether its feet lock, as they do unless it is [`without_locks`](Self::without_locks).
+    /// Whether the feet lock. They do, except after [`without_locks`](Self::without_locks).
     pub fn has_locks(&self) -> bool {
         self.locks
     }

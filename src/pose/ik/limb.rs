@@ -11,20 +11,21 @@ use crate::support::error::{ensure, error};
 use crate::support::math::Invert;
 use crate::{BoneId, Character, Result};
 
-/// How many poses, from all over the clips, the hinge is told from.
+/// How many poses, from all over the clips, are sampled to find the hinge.
 const HINGE_SAMPLES: usize = 128;
 
 /// A limb whose mean bend has a smaller sine than this is never bent.
 const MIN_BEND: f64 = 0.01;
 
-/// The most by which the scales of a bone's axes may differ, as a share of them.
+/// How much the scales of a bone's axes may differ, as a fraction.
 const SCALE_TOLERANCE: f32 = 0.01;
 
-/// Two bones of a character and the tip that they carry, such as an arm or a leg. See
+/// A chain for two-bone IK, such as an arm or a leg: two bones and the tip that they carry. See
 /// [`Crowd::reach`](crate::Crowd::reach).
 ///
-/// It folds about the hinge that the character's clips fold it about. If they never do, a leg folds
-/// backwards and anything else forwards. Making one looks through the clips, so keep it.
+/// The limb bends about the axis that the character's clips bend it about. If they never bend it, a
+/// leg folds backwards and any other limb forwards. Creating a `Limb` samples the clips, so keep
+/// it.
 ///
 /// ```
 /// use cavalcade::Limb;
@@ -35,6 +36,7 @@ const SCALE_TOLERANCE: f32 = 0.01;
 /// assert_eq!(arm, Limb::new(&knight, bones)?);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
+#[doc(alias("two-bone IK", "IK chain"))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limb {
     pub(crate) character: u64,
@@ -42,26 +44,26 @@ pub struct Limb {
 }
 
 impl Limb {
-    /// The limb of an upper bone, a lower bone and a tip. Others, such as twist bones, may lie between.
+    /// Creates a limb from an upper bone, a lower bone and a tip. Twist bones may lie between them.
     ///
     /// # Errors
-    /// If a bone is another character's or is not below the one before, or if either half of the limb
-    /// has no length or is scaled unevenly at rest.
+    /// `WrongCharacter` if a bone is another character's. `InvalidHierarchy` if one is not below
+    /// the one before, or either half has no length. `Unsupported` if a rest scale is non-uniform.
     pub fn new(character: &Character, bones: [BoneId; 3]) -> Result<Self> {
         let character = &*character.0;
         let [upper, lower, tip] = bones.map(|bone| bone.index_in(character));
         Self::of(character, [upper?, lower?, tip?])
     }
 
-    /// The limb that carries `tip`: a humanoid's arm or leg, or else the two bones above it.
+    /// Finds the limb that ends in `tip`: a humanoid's arm or leg, or else the two bones above it.
     ///
     /// # Errors
-    /// As for [`new`](Self::new), or if the bone has fewer than two above it.
+    /// As for [`new`](Self::new), and `InvalidHierarchy` if `tip` has fewer than two ancestors.
     pub fn ending_in(character: &Character, tip: BoneId) -> Result<Self> {
         Self::of_tip(&character.0, tip.index_in(&character.0)?)
     }
 
-    /// Its upper bone, lower bone and tip.
+    /// The upper bone, the lower bone and the tip.
     pub fn bones(&self) -> [BoneId; 3] {
         let LimbBones { upper, lower, tip, .. } = self.bones;
         [upper, lower, tip].map(|index| BoneId { character: self.character, index })

@@ -37,7 +37,7 @@ fn check_chain(character: &Baked, bones: &[usize], what: &str) -> Result<()> {
     Ok(())
 }
 
-/// A bone's place when parents come first, which is the order that goals are met in.
+/// A bone's index in parents-first order, which is the order in which goals are solved.
 fn rank(character: &Baked, bone: usize) -> u32 {
     character.parents_first.iter().position(|&it| it == bone).expect("it is a bone") as u32
 }

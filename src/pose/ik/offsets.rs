@@ -13,7 +13,7 @@ use crate::support::store::clone_reusing_memory;
 /// Between ticks, the offsets go on at their last rates for at most this many seconds.
 const MAX_EXTRAPOLATION: f64 = 0.1;
 
-/// Those of a batch, along the world's axes.
+/// The offsets of a batch of instances, along the world's axes.
 #[derive(Debug, Default)]
 pub(crate) struct BatchOffsets {
     /// The fourth number is 1, or 0 if the lane's feet are not planted.
@@ -70,7 +70,7 @@ impl BatchOffsets {
         })
     }
 
-    /// Asks for the memory of a lane's hips and first two feet.
+    /// Prefetches a lane's hips and first two feet.
     #[inline(always)]
     pub fn prefetch(&self, lane: usize) {
         prefetch(Some(&self.hips[lane].rate[0]));
@@ -78,7 +78,6 @@ impl BatchOffsets {
         prefetch(Some(&self.feet[1][lane]));
     }
 
-    /// Makes room for a body with so many feet.
     pub fn fit(&mut self, feet: usize) {
         self.feet.fit(feet);
     }
@@ -95,7 +94,7 @@ impl BatchOffsets {
 }
 
 impl FootIkOffsets<'_> {
-    /// How far to move the hips, and then a number above 0.
+    /// How far to move the hips. The fourth number is above 0.
     #[inline(always)]
     pub fn shift(self) -> Vec4 {
         self.batch.hips[self.lane].after(self.seconds) * self.strength
@@ -108,14 +107,14 @@ impl FootIkOffsets<'_> {
         Some(if self.strength < 1.0 { unit(pitch.as_dquat()).as_quat() } else { pitch })
     }
 
-    /// How far to move a foot, and its tilt at any length.
+    /// How far to move a foot, and its tilt, which is not normalised.
     #[inline(always)]
     pub fn foot(self, foot: usize) -> (Vec4, Quat) {
         let FootOffset { shift, tilt } = &self.batch.feet[foot][self.lane];
         (shift.after(self.seconds) * self.strength, self.weakened(*tilt))
     }
 
-    /// A turn of under a right angle, made about that much less. It changes its length.
+    /// Scales a rotation of under 90° by about the strength. The result is not normalised.
     #[inline(always)]
     fn weakened(self, turn: Float4) -> Quat {
         Quat::from_vec4(Vec4::from(turn) * Vec4::splat(self.strength).with_w(1.0))
@@ -138,7 +137,7 @@ impl ValueAndRate {
 
 const INLINE: usize = 2;
 
-/// Something for each foot. A third and a fourth are kept apart, so that people lie close together:
+/// A value for each foot. The third and fourth are on the heap, so that bipeds lie close together:
 /// a pass over a large crowd pays for every page that it touches.
 #[derive(Debug)]
 pub(crate) struct PerFoot<T> {
@@ -149,7 +148,6 @@ pub(crate) struct PerFoot<T> {
 clone_reusing_memory!(PerFoot<T> { first, rest });
 
 impl<T: Zeroable> PerFoot<T> {
-    /// Makes room for at least so many feet.
     #[inline(always)]
     pub fn fit(&mut self, feet: usize) {
         if feet > INLINE + self.rest.len() {

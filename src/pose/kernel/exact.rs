@@ -1,7 +1,7 @@
 //! Lanes for passes that feed a crowd's state.
 //!
-//! They have only the operations that IEEE 754 defines to the bit. So none is fused, and a least or
-//! a most is a comparison, since instruction sets disagree about NaN and about the sign of zero.
+//! They have only the operations that IEEE 754 defines to the bit. So none is fused, and `min` and
+//! `max` are comparisons, since instruction sets disagree about NaN and about the sign of zero.
 
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
 
@@ -15,7 +15,7 @@ use super::{Kernel, dispatch};
 use crate::pose::solve::{Matrix, Vector};
 use crate::support::math::Real;
 
-/// So many instances make a batch, on every CPU.
+/// The number of instances in a batch, on every CPU.
 pub(crate) const BATCH: usize = 8;
 
 /// A number for each instance of a batch, in memory.
@@ -25,7 +25,7 @@ pub(crate) type Row = [f32; BATCH];
 #[derive(Clone, Copy)]
 pub(crate) struct Lanes<S: Simd>(f32x8<S>);
 
-/// A truth for each instance of a batch.
+/// A boolean for each instance of a batch.
 #[derive(Clone, Copy)]
 pub(crate) struct LaneMask<S: Simd>(mask32x8<S>);
 
@@ -100,7 +100,7 @@ impl<S: Simd> Lanes<S> {
         self.abs().lt(f32::INFINITY)
     }
 
-    /// It is 0 outside `flags`.
+    /// Zeroes the lanes outside `flags`.
     #[inline(always)]
     pub fn or_zero(self, flags: LaneMask<S>) -> Self {
         flags.select(self, self.zero())
@@ -141,7 +141,7 @@ impl<S: Simd> Vectors<S> {
         each!(lane in 0..BATCH => put(lane, by_lane[lane % 4].four(lane / 4)));
     }
 
-    /// It is zero outside `flags`.
+    /// Zeroes the lanes outside `flags`.
     #[inline(always)]
     pub fn or_zero(self, flags: LaneMask<S>) -> Self {
         Self { x: self.x.or_zero(flags), y: self.y.or_zero(flags), z: self.z.or_zero(flags) }
@@ -170,7 +170,7 @@ impl<S: Simd> Matrix<Lanes<S>> {
 }
 
 impl<S: Simd> LaneMask<S> {
-    /// Those where it holds.
+    /// The indices of the lanes that are true.
     #[inline(always)]
     pub fn lanes(self) -> impl Iterator<Item = usize> {
         let bits = self.0.to_bitmask();
@@ -187,7 +187,7 @@ impl<S: Simd> LaneMask<S> {
         Lanes::load(simd, row).gt(0.0)
     }
 
-    /// 1 where it holds, and elsewhere 0.
+    /// 1 in the lanes that are true, and 0 in the others.
     #[inline(always)]
     pub fn number(self) -> Lanes<S> {
         Lanes::splat(self.0.token(), 1.0).or_zero(self)

@@ -59,7 +59,7 @@ impl<W: Wide> Block<'_, '_, W> {
         solve::reach(self, &input.limb, &goal);
     }
 
-    /// Leaves a bone's matrix in the world, for a rider to hold on to.
+    /// Stores a bone's world matrix, for a rider's pinned limbs.
     #[inline(always)]
     pub fn write_pin_target(&self, bone: Option<u32>, target: &mut wide::Matrix<W>) {
         let Matrix { axes, origin } = solve::placed(self, bone);

@@ -14,10 +14,10 @@ use crate::support::store::Index;
 /// which weigh nothing.
 #[derive(Debug, Default)]
 pub(crate) struct BlockInput {
-    /// In the world, or from the seat if `is_mounted`.
+    /// In the world, or from the socket if `is_mounted`.
     pub placements: PerLane<Affine>,
     pub is_mounted: bool,
-    /// Each lane's first tap, then each one's second, and so on: the base's, then each layer's.
+    /// Each lane's first sample, then each one's second, and so on: the base's, then each layer's.
     pub samples: Vec<LaneSamples>,
     /// The base's part of `samples`, which is never empty.
     pub base: Range<usize>,
@@ -41,7 +41,7 @@ pub(crate) struct LaneSamples {
 pub(crate) struct LayerInput {
     /// Its part of [`BlockInput::samples`], which is never empty.
     pub samples: Range<usize>,
-    /// A bit for each lane that adds to the pose beneath. The others take its place.
+    /// A bit for each lane that adds to the pose beneath. The others replace it.
     pub additive: u16,
 }
 
@@ -62,7 +62,8 @@ pub(crate) struct GoalsInput {
     pub foot_ik: FootIkInput,
     pub look_ats: Vec<LookAtInput>,
     pub reaches: Vec<ReachInput>,
-    /// Each aligned bone that riders hold, or the placement, and its place among the grips.
+    /// Each aligned bone that riders are pinned to, or the placement, and its index in
+    /// `PinTargets`.
     pub pin_targets: Vec<(Option<u32>, usize)>,
     /// Where the lanes are in the world, if the block's own placements do not say.
     pub placements: PerLane<Affine>,
@@ -72,9 +73,9 @@ pub(crate) struct GoalsInput {
 #[derive(Debug, Default)]
 pub(crate) struct FootIkInput {
     pub hips: u32,
-    /// There are none unless some lane stands on them.
+    /// Empty unless some lane has foot IK.
     pub legs: ArrayVec<LimbBones, MAX_LEGS>,
-    /// The fourth number is 1 in the lanes that do. In the others, all the rest is stale.
+    /// The fourth number is 1 in the lanes that have foot IK. In the others, all else is stale.
     pub shift: PerLane<Float4>,
     pub pitches: bool,
     pub pitch: PerLane<Float4>,
@@ -87,16 +88,16 @@ pub(crate) struct LookAtInput {
     pub chain: LookAtChain,
     /// Equal chains have equal ids.
     pub chain_id: Index,
-    /// With the weight.
+    /// The fourth number is the weight.
     pub target: PerLane<Float4>,
 }
 
 #[derive(Debug)]
 pub(crate) struct ReachInput {
     pub limb: LimbBones,
-    /// With the weight.
+    /// The fourth number is the weight.
     pub target: PerLane<Float4>,
-    /// With the softness.
+    /// The fourth number is the softness.
     pub pole: PerLane<Float4>,
 }
 

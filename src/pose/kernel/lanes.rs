@@ -41,8 +41,8 @@ pub(crate) type PerLane<T> = [T; MAX_LANES];
 /// Four numbers of one instance.
 pub(crate) type Float4 = [f32; 4];
 
-/// Room for a [`Float4`] in the output, which can be written and never read. It is `repr(transparent)`
-/// and can hold only floats, so memory that was initialised stays so.
+/// Room for a [`Float4`] in the output, which can be written and never read. It is
+/// `repr(transparent)` and can hold only floats, so memory that was initialised stays so.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
 pub(crate) struct UninitFloat4(MaybeUninit<Float4>);

@@ -29,7 +29,7 @@ pub(super) fn overlay<W: Wide>(
     }
 }
 
-/// One channel with `over` laid on it. Wherever the weight is zero, it keeps its bits.
+/// Blends `over` onto one channel. Wherever the weight is zero, the channel keeps its bits.
 #[inline(always)]
 pub(super) fn blend_channel<W: Wide>(
     property: Property,
@@ -121,7 +121,7 @@ fn aligned<W: Wide>(
     ]
 }
 
-/// Only an override can scale a turned bone unevenly, and so tell its true axes from the others.
+/// Only an override can scale a rotated bone non-uniformly, which must be along its true axes.
 #[inline(always)]
 fn local_matrix<W: Wide>(
     [translation, rotation, scale]: [Vec4<W>; 3],

@@ -12,15 +12,15 @@ pub(super) struct Locals<'a, W: Wide> {
     pub sampled: &'a [Quad<W>],
     /// For each of those, what [`find_factors`] gave.
     pub factors: &'a [W::Array],
-    /// Every channel's value where it does not.
+    /// Every channel's rest value, for those that are not sampled.
     pub rest: &'a [Float4],
-    /// By bone, its place in `overridden` if it has one. With none at all it may be empty.
+    /// By bone, its index in `overridden` if it has one. It may be empty if no bone has.
     pub override_of: &'a [Option<u32>],
     pub overridden: &'a [Overridden<W>],
 }
 
-/// A bone that an override or a goal has changed, in some lanes: its rotation, its scale, and then the three
-/// rows of its local matrix.
+/// A bone that an override or a goal has changed in some lanes: its rotation, its scale, and then
+/// the three rows of its local matrix.
 pub(super) type Overridden<W> = [Quad<W>; QUADS_PER_OVERRIDE];
 pub(super) const QUADS_PER_OVERRIDE: usize = 5;
 
@@ -115,7 +115,7 @@ impl<'a, W: Wide> LocalsMut<'a, W> {
         Locals { simd, sampled, factors, rest, override_of, overridden }
     }
 
-    /// A bone's rotation and its factor, if they are its own and nothing has taken their place.
+    /// A bone's rotation and its factor, if it is sampled and not overridden.
     #[inline(always)]
     pub fn sampled_rotation(
         &mut self,
@@ -127,7 +127,7 @@ impl<'a, W: Wide> LocalsMut<'a, W> {
         found.filter(|_| self.override_of[bone as usize].is_none())
     }
 
-    /// A bone's place, which is yet to be filled if it had none.
+    /// A bone's entry. A new one holds stale values.
     #[inline(always)]
     pub fn entry(&mut self, bone: u32) -> &mut Overridden<W> {
         let index = *self.override_of[bone as usize].get_or_insert(self.len as u32) as usize;

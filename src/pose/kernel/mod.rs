@@ -37,8 +37,8 @@ pub(crate) use sweep::MatrixForm;
 
 /// Runs `$work` compiled for a level's instruction set.
 ///
-/// Each instruction set is another copy of the kernel to compile. SSE4.2 adds nothing that the passes
-/// use but a blend, so on x86-64 it runs the code for SSE2.
+/// Each instruction set is another copy of the kernel to compile. SSE4.2 adds nothing that the
+/// passes use but a blend, so on x86-64 it runs the code for SSE2.
 #[cfg(target_arch = "x86_64")]
 macro_rules! dispatch {
     (@on $token:expr, $simd:ident => $work:expr) => {{
@@ -64,7 +64,7 @@ use fearless_simd::dispatch;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Kernel {
     level: Level,
-    /// That of a full block.
+    /// The width of a full block.
     pub widest: Width,
 }
 

@@ -19,7 +19,7 @@ use crate::support::store::grow;
 
 const LINES_PER_OVERRIDE: usize = 4 * QUADS_PER_OVERRIDE;
 
-/// One character of a block's rig. A block's parts are posed in order, hosts before their riders.
+/// One character of a block's rig. A block's parts are posed in order, mounts before their riders.
 #[derive(Clone, Copy)]
 pub(crate) struct Part<'a> {
     pub rig: &'a Rig,
@@ -47,13 +47,13 @@ pub(crate) struct Workspace {
     override_of: Vec<Option<u32>>,
     overridden: Vec<CacheLine>,
     slots: Vec<CacheLine>,
-    /// For each part, the bone that it sits on, once its host has been swept.
+    /// For each part, its socket, once its mount has been swept.
     sockets: Vec<CacheLine>,
     pub pin_targets: PinTargets,
 }
 
 impl Workspace {
-    /// Makes room for blocks of either width, with so many `parts` of at most this `size`.
+    /// Makes room for blocks of either width, with `parts` parts of at most this `size`.
     /// Overrides and goals need more, if the crowd `has_corrections`.
     pub fn fit(&mut self, size: PartSize, parts: usize, has_corrections: bool) {
         let per_matrix = Width::Sixteen.lines_per_matrix();
@@ -85,8 +85,8 @@ impl Kernel {
     }
 }
 
-/// Only tests run sixteen lanes where they do not pay. The condition is a constant, so that no other
-/// build even compiles that code.
+/// Only tests run sixteen lanes where they do not pay. The condition is a constant, so that no
+/// other build even compiles that code.
 #[inline(always)]
 fn pose_at_its_width<S: Simd>(
     simd: S,
@@ -203,7 +203,7 @@ fn solve_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, pin_targets
     }
 }
 
-/// Sets each lane's placement: its own, or for a rider, its seat times its offset.
+/// Sets each lane's placement: its own, or for a rider, its socket times its offset.
 #[inline(always)]
 fn set_placement<W: Wide>(
     simd: W::Level,

@@ -30,8 +30,8 @@ impl Prefetch {
         self.lines_per_run = run_bytes.div_ceil(LINE) + 1;
     }
 
-    /// A function that fetches the runs of `lanes` over so many calls. Memory delivers only so
-    /// fast, and asking for more at once would only stall.
+    /// A function that fetches the runs of `lanes` over `calls` calls. Memory bandwidth is limited,
+    /// and asking for more at once would only stall.
     #[inline(always)]
     pub(super) fn spread_over(&self, lanes: usize, calls: usize) -> impl FnMut() {
         let per_line = lanes / BATCH;
@@ -50,11 +50,11 @@ impl Prefetch {
     }
 }
 
-/// A pass over a large crowd asks for state this many instances ahead. The hardware's own prefetcher
-/// stops at every page.
+/// A pass over a large crowd asks for state this many instances ahead. The hardware's own
+/// prefetcher stops at every page.
 pub(crate) const LOOK_AHEAD: usize = 24;
 
-/// Asks for every line of an item, if there is one.
+/// Prefetches every line of an item, if there is one.
 #[inline(always)]
 pub(crate) fn prefetch<T>(item: Option<&T>) {
     let Some(item) = item else { return };
@@ -63,7 +63,7 @@ pub(crate) fn prefetch<T>(item: Option<&T>) {
     hint(start + size_of::<T>() - 1);
 }
 
-/// Asks for one of `PARTS` of an item, if there is one. A large one is best asked for between other work.
+/// Prefetches one of `PARTS` parts of an item, so that a large one can be spread among other work.
 #[inline(always)]
 pub(crate) fn prefetch_part<const PARTS: usize, T>(item: Option<&T>, part: usize) {
     let Some(item) = item else { return };

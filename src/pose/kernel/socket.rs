@@ -1,4 +1,4 @@
-//! The matrices that a mount leaves for its riders: their sockets, and the bones that they are pinned to.
+//! The matrices that a mount leaves for its riders: their sockets, and their pin targets.
 
 use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
@@ -11,7 +11,7 @@ use crate::character::{MatrixSlot, Sweep, self_and_ancestors};
 use crate::pose::rig::Rig;
 use crate::support::store::{Index, grow};
 
-/// Leaves each rider its seat, after its host's sweep. `sockets` starts at the host's own.
+/// Writes each rider's socket, after its mount's sweep. `sockets` starts at the mount's own.
 #[inline(always)]
 pub(super) fn write_sockets<W: Wide>(
     rig: &Rig,
@@ -86,7 +86,7 @@ impl PinTargets {
         self.keys.clear();
     }
 
-    /// The place for a bone, unless it has one already.
+    /// Adds a bone and returns its index, unless it has been added already.
     pub fn add(&mut self, part: Index, bone: Option<usize>) -> Option<usize> {
         if self.keys.iter().rev().take_while(|key| key.0 == part).any(|key| key.1 == bone) {
             return None;

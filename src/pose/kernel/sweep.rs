@@ -86,10 +86,10 @@ pub(super) fn into_palettes<W: Wide, const LEN: usize>(
     );
 }
 
-/// Resolves each bone from its parent, and gives `put` each output with its place. Parents come
+/// Resolves each bone from its parent, and gives `put` each output with its index. Parents come
 /// first, so one pass is enough.
 ///
-/// A bone's outputs go a turn behind, so that their stores and the next bone's arithmetic overlap.
+/// A bone's outputs are written a step late, so that they overlap the next bone's arithmetic.
 #[inline(always)]
 fn walk<W: Wide>(
     sweep: &Sweep,

@@ -37,8 +37,8 @@ pub(super) trait Wide: OnLevel + SimdFloat<Self::Level, Element = f32, Array: Po
     /// Each four of `self`, followed by the same four of `other`, as far as there are any.
     fn zip_fours(self, other: Self) -> [f32x8<Self::Level>; 4];
 
-    /// The same numbers, worked out before they are taken apart. Left to itself, the compiler takes
-    /// a shuffle's inputs apart instead, and so shuffles every four on its own.
+    /// An optimisation barrier. Without it, the compiler splits a shuffle's inputs instead of its
+    /// result, and so shuffles every four on its own.
     fn opaque(self) -> Self;
 
     /// Transposes the 4×4 matrix in each four. Given lane `4k + i`'s own numbers in four `k` of row

@@ -118,8 +118,8 @@ impl<R: Real> Quat<R> {
         Self { axis: axis * sine, w }
     }
 
-    /// The least turn from one direction to another, at unit length. Between opposite ones it is
-    /// about the unit vector `or_about`, and to or from nothing it is none.
+    /// The shortest rotation from one direction to another, at unit length. For opposite directions
+    /// it is about the unit vector `or_about`, and if either is zero it is the identity.
     #[inline(always)]
     pub fn swing(from: Vector<R>, to: Vector<R>, or_about: Vector<R>) -> Self {
         let lengths = (from.dot(from) * to.dot(to)).sqrt();
@@ -150,7 +150,7 @@ impl<R: Real> Quat<R> {
         Self { axis: Vector { x: -x, y: -y, z: -z }, w: self.w }
     }
 
-    /// This share of a unit turn, the short way. It is not of unit length.
+    /// A fraction of a unit rotation, the short way. The result is not normalised.
     #[inline(always)]
     pub fn partial(self, fraction: R) -> Self {
         let signed = self.w.constant(0.0).select_gt(self.w, -fraction, fraction);

@@ -1,4 +1,4 @@
-//! A chain of bones that shares out a turn towards a point.
+//! Look-at IK: a chain of bones that divides a turn towards a point between them.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -7,7 +7,7 @@ use crate::support::math::Real;
 
 pub(crate) const MAX_LOOK_AT_BONES: usize = 4;
 
-/// The radians of yaw over which a target that goes behind is given up. Its yaw changes sign there.
+/// The range of yaw, in radians, over which a target fades out as it goes behind, where yaw wraps.
 const BEHIND_FADE: [f32; 2] = [2.1, 3.0];
 
 /// A target has no yaw to speak of where the cosine of its pitch is less than this.
@@ -20,9 +20,9 @@ pub(crate) struct LookAtChain {
     /// Each is below the one before, and the last is the head.
     pub bones: [u32; MAX_LOOK_AT_BONES],
     pub len: u32,
-    /// Gazes are solved in the order of this, so that a head is before its eyes.
+    /// Chains are solved in this order, so that a head comes before its eyes.
     pub rank: u32,
-    /// The share of the turn that each bone and those before it make.
+    /// The fraction of the turn that each bone and those before it make.
     pub running_weights: [f32; MAX_LOOK_AT_BONES],
     /// At right angles, in the torso's space.
     pub up: [f32; 3],
@@ -91,7 +91,7 @@ impl LookAtChain {
         ]
     }
 
-    /// What the bones up to `link` make of a change between them. It is near unit length.
+    /// The part of a change that the bones up to `link` make together. It is near unit length.
     #[inline(always)]
     fn turn<R: Real>(&self, [yaw, pitch]: [R; 2], nodding_axis: Vector<R>, link: usize) -> Quat<R> {
         let (up, fraction) = (Vector::constant(yaw, self.up), self.running_weights[link]);

@@ -9,7 +9,7 @@ const MIN_POLE_SINE: f32 = 0.1;
 /// A limb that is bent backwards by more than 100° counts as folded past flat.
 const MAX_OVERBEND_COSINE: f32 = -0.173_648_18;
 
-/// A limb folds less and less once one of its halves is shorter than this share of the other.
+/// A limb folds less and less once one of its halves is shorter than this fraction of the other.
 const MIN_HALF_RATIO: f32 = 1e-3;
 
 /// Three bones, each below the one before. Others, such as twist bones, may lie between.
@@ -18,7 +18,7 @@ pub(crate) struct LimbBones {
     pub upper: u32,
     pub lower: u32,
     pub tip: u32,
-    /// Limbs are solved in the order of this, so that an arm is before its fingers.
+    /// Limbs are solved in this order, so that an arm comes before its fingers.
     pub rank: u32,
     /// The axis that the lower bone folds about, in the upper bone's space.
     pub hinge: [f32; 3],
@@ -30,7 +30,7 @@ pub(crate) struct ReachGoal<R> {
     /// Where the middle joint points, in model space. With zero, it stays as it is animated.
     pub pole: Vector<R>,
     pub weight: R,
-    /// The last share of its length, over which the limb slows as it straightens.
+    /// The last fraction of its length, over which the limb slows as it straightens.
     pub softness: R,
 }
 
@@ -160,10 +160,10 @@ impl<R: Real> Limb<R> {
     }
 }
 
-/// Over this last share of its length, a leg slows as it straightens.
+/// Over this last fraction of its length, a leg slows as it straightens.
 const SOFTNESS: f32 = 0.04;
 
-/// All of it is in the world.
+/// In the world's axes.
 #[derive(Clone, Copy)]
 pub(crate) struct FootIkGoal<R> {
     /// Above zero wherever it applies.

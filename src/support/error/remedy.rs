@@ -1,3 +1,5 @@
+//! The remedies that errors and warnings suggest.
+
 /// A call or setting that would avoid an [`Error`](crate::Error) or a [`Warning`](crate::Warning).
 ///
 /// The `Display` text of an error or a warning names the remedy by its Rust API. A tool or a

@@ -1,3 +1,5 @@
+//! Warnings from calls that succeed.
+
 use std::fmt;
 
 use super::{Remedy, sentence};

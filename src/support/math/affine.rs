@@ -1,3 +1,5 @@
+//! The public affine transform, and inverses that never panic.
+
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, DAffine2, DAffine3, DMat2, DMat3, DVec3, Mat4};
 
@@ -29,42 +31,42 @@ use super::{Transform, Trs, all_finite};
 pub struct Affine([[f32; 3]; 4]);
 
 impl Affine {
-    /// The transform that changes nothing.
+    /// The identity transform.
     pub const IDENTITY: Self = Self::from_translation([0.0; 3]);
 
-    /// A pure translation.
+    /// Creates a pure translation.
     pub const fn from_translation(translation: [f32; 3]) -> Self {
         Self([[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0], translation])
     }
 
-    /// A right-handed turn of `radians` about `axis`, which need not be of unit length.
+    /// Creates a right-handed rotation of `radians` about `axis`, which need not be of unit length.
     pub fn from_axis_angle(axis: [f32; 3], radians: f32) -> Self {
         Transform::IDENTITY.with_axis_angle(axis, radians).into()
     }
 
-    /// Where the x, y and z axes go.
+    /// The x, y and z axes, which are the first three columns of the matrix.
     pub const fn axes(&self) -> [[f32; 3]; 3] {
         [self.0[0], self.0[1], self.0[2]]
     }
 
-    /// Where the origin goes.
+    /// The translation, which is the last column of the matrix.
     pub const fn translation(&self) -> [f32; 3] {
         self.0[3]
     }
 
-    /// Where `point` goes.
+    /// Applies the transform to `point`.
     pub fn transform_point(&self, point: [f32; 3]) -> [f32; 3] {
         self.widen().transform_point3(DVec3::from(point.map(f64::from))).as_vec3().into()
     }
 
-    /// The same axes, at another translation.
+    /// Replaces the translation, and keeps the axes.
     #[must_use]
     pub fn with_translation(self, translation: [f32; 3]) -> Self {
         let [x, y, z] = self.axes();
         Self([x, y, z, translation])
     }
 
-    /// The transform that undoes this one, or `None` if this one flattens space.
+    /// The inverse transform, or `None` if this transform is singular or the inverse is not finite.
     pub fn inverse(&self) -> Option<Self> {
         Some(Self::narrow(&self.widen().inverse_or_nan())).filter(Self::is_finite)
     }
@@ -169,13 +171,13 @@ impl From<Affine> for Mat4 {
     }
 }
 
-/// glam's `inverse` panics on such a matrix if any crate in the program turns on its assertions.
-/// Otherwise this has the same bits.
+/// glam's `inverse` panics on a singular matrix if any crate in the program turns on its
+/// assertions. Otherwise this has the same bits.
 pub(crate) trait Invert {
     fn inverse_or_nan(&self) -> Self;
 }
 
-/// There is none for a matrix that is scaled to nothing, or so nearly that its inverse means nothing.
+/// `None` for a matrix that is singular, or so nearly that its inverse means nothing.
 pub(crate) fn try_invert(matrix: DAffine3) -> Option<DAffine3> {
     matrix.matrix3.determinant().is_normal().then(|| matrix.inverse_or_nan())
 }

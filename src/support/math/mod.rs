@@ -43,7 +43,7 @@ pub(crate) fn to_dvec3(point: [f32; 3]) -> DVec3 {
     point.map(f64::from).into()
 }
 
-/// The value that has this `share` of the others below it. A half gives the median.
+/// The value that has this `fraction` of the others below it. A half gives the median.
 pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, fraction: f64) -> Option<f64> {
     let mut values = Vec::from_iter(values);
     let last = values.len().checked_sub(1)?;

@@ -10,16 +10,16 @@ use super::Affine;
 pub enum Axis {
     /// The x axis.
     X,
-    /// The y axis: up in glTF and OGRE.
+    /// The y axis, which is up in glTF and OGRE. This is the default.
     #[default]
     Y,
-    /// The z axis: up in much motion capture.
+    /// The z axis, which is up in much motion capture.
     Z,
 }
 
 impl Axis {
-    /// The quarter turn that takes this axis to `other`. It stands a body up in a world that has
-    /// another up axis.
+    /// The quarter turn that takes this axis to `other`, or the identity if they are the same. Use
+    /// it to stand a character upright in a world that has another up axis.
     ///
     /// ```
     /// use cavalcade::Axis;
@@ -58,7 +58,6 @@ impl Axis {
         if height == 0.0 { level } else { level + up * height }
     }
 
-    /// The unit vector along it.
     pub(crate) fn vector(self) -> DVec3 {
         self.basis()[2]
     }

@@ -9,7 +9,6 @@ pub(crate) struct DSphere {
 }
 
 impl DSphere {
-    /// Just the origin.
     pub const ORIGIN: Self = Self { center: DVec3::ZERO, radius: 0.0 };
 
     #[inline]
@@ -29,7 +28,7 @@ impl DSphere {
         self.radius = self.radius.max(other.reach_from(self.center));
     }
 
-    /// The least ball that holds both.
+    /// The smallest sphere that holds both.
     #[inline]
     pub fn with(self, other: Self) -> Self {
         let apart = self.center.distance(other.center);
@@ -43,7 +42,7 @@ impl DSphere {
         Self { center: self.center.lerp(other.center, (radius - self.radius) / apart), radius }
     }
 
-    /// A ball that holds wherever `transform` takes this one.
+    /// A sphere that holds this one after `transform`.
     #[inline]
     pub fn through(self, transform: &DAffine3) -> Self {
         let radius = self.radius * max_stretch(transform.matrix3);

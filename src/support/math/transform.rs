@@ -1,9 +1,11 @@
+//! The public translation, rotation and scale.
+
 use bytemuck::{Pod, Zeroable};
 use glam::DVec3;
 
 use super::{all_finite, rotation_about};
 
-/// A translation, rotation and scale, applied scale first: the pose of a bone in its parent.
+/// A bone's pose in its parent's space: a scale, then a rotation, and then a translation.
 ///
 /// ```
 /// use cavalcade::{Affine, Transform};
@@ -20,10 +22,10 @@ pub struct Transform {
 }
 
 impl Transform {
-    /// The transform that changes nothing.
+    /// The identity transform.
     pub const IDENTITY: Self = Self::from_translation([0.0; 3]);
 
-    /// A pure translation.
+    /// Creates a pure translation.
     pub const fn from_translation(translation: [f32; 3]) -> Self {
         Self { translation, rotation: [0.0, 0.0, 0.0, 1.0], scale: [1.0; 3] }
     }
@@ -34,7 +36,7 @@ impl Transform {
         Self { rotation, ..self }
     }
 
-    /// Sets the rotation to a right-handed turn of `radians` about `axis`.
+    /// Sets the rotation to a right-handed turn of `radians` about `axis`, of any non-zero length.
     #[must_use]
     pub fn with_axis_angle(self, axis: [f32; 3], radians: f32) -> Self {
         let axis = DVec3::from(axis.map(f64::from)).normalize_or(DVec3::NAN);
@@ -52,12 +54,12 @@ impl Transform {
         self.translation
     }
 
-    /// The rotation, as x, y, z, w.
+    /// The rotation, as a quaternion in the order x, y, z, w.
     pub const fn rotation(&self) -> [f32; 4] {
         self.rotation
     }
 
-    /// The scale.
+    /// The scale along each axis.
     pub const fn scale(&self) -> [f32; 3] {
         self.scale
     }

@@ -24,7 +24,7 @@ pub(crate) fn vector_angle(a: DVec3, b: DVec3) -> f64 {
     libm::atan2(a.cross(b).length(), a.dot(b))
 }
 
-/// The least rotation from one direction to another. It is none if either has no length.
+/// The shortest rotation from one direction to another, or the identity if either is zero.
 pub(crate) fn swing(from: DVec3, to: DVec3) -> DQuat {
     let (Some(from), Some(to)) = (from.try_normalize(), to.try_normalize()) else {
         return DQuat::IDENTITY;
@@ -40,7 +40,7 @@ pub(crate) fn roll(axis: DVec3, from: DVec3, to: DVec3) -> DQuat {
     rotation_about(axis, libm::atan2(from.cross(to).dot(axis), from.dot(to)))
 }
 
-/// `vector` at the same length, without the coordinates that are under the share `slight` of it.
+/// `vector` at the same length, without the coordinates that are under the fraction `slight` of it.
 pub(crate) fn snapped(vector: DVec3, slight: f64) -> DVec3 {
     let length = vector.length();
     let is_slight = vector.abs().cmplt(DVec3::splat(length * slight));

@@ -70,7 +70,7 @@ const PAGE_LEN: usize = 64;
 /// item costs about the same in a crowd of any size. All else is the default.
 #[derive(Debug)]
 pub(crate) struct Paged<T> {
-    /// Each run's place in `pages`.
+    /// Each run's index in `pages`.
     page_of_run: Vec<Option<Index>>,
     pages: Vec<[T; PAGE_LEN]>,
 }
@@ -87,7 +87,6 @@ impl<T: Copy + Default> Paged<T> {
         self.get(index).copied().unwrap_or_default()
     }
 
-    /// An item to change.
     pub fn entry(&mut self, index: Index) -> &mut T {
         let run = index.get() / PAGE_LEN;
         super::grow(&mut self.page_of_run, run + 1);

@@ -1,3 +1,5 @@
+//! The index type of instances, nodes and table items.
+
 use std::num::NonZeroU32;
 
 /// A position in an array, whose `Option` takes four bytes.
@@ -13,7 +15,7 @@ impl Index {
         Self(above.expect("a crowd has fewer than 2³² of anything"))
     }
 
-    /// The first so many, in order.
+    /// The first `count` indices, in order.
     #[inline]
     pub fn first(count: u32) -> impl Iterator<Item = Self> {
         (0..count).map(|position| Self(NonZeroU32::MIN.saturating_add(position)))

@@ -1,3 +1,5 @@
+//! Short sorted lists that share one array.
+
 use super::{Index, Sparse};
 
 /// A short list for each instance, sorted by key, with all their nodes in one array.

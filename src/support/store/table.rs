@@ -1,3 +1,5 @@
+//! A table that interns items by key.
+
 use std::collections::HashMap;
 use std::fmt;
 use std::hash::{BuildHasherDefault, DefaultHasher};
@@ -24,8 +26,8 @@ struct Entry<T> {
 /// Items that many instances share, each held once and named by an index.
 ///
 /// An item is freed when each [`acquire`](Self::acquire) has had its [`release`](Self::release).
-/// Where users come and go on many threads, they are not counted, and [`keep_only`](Self::keep_only)
-/// frees what is unused.
+/// Where users come and go on many threads, they are not counted, and
+/// [`keep_only`](Self::keep_only) frees what is unused.
 pub(crate) struct Table<T> {
     entries: Vec<Option<Entry<T>>>,
     by_key: HashMap<TableKey, Index, BuildHasherDefault<DefaultHasher>>,

@@ -1,11 +1,11 @@
-//! A baked character: a count, and then so many of [`Character`]. Each comes after all that are nested
-//! in it, and the last is the file's own. From version 2, a list of [`Extension`] follows each.
+//! A baked character: a count, and then that many of [`Character`]. Each comes after all that are
+//! nested in it, and the last is the file's own. From version 2, [`Extension`]s follow each.
 //!
-//! A character's fingerprint is the checksum of its record, with its extensions if it has any. So one
-//! from version 1 keeps the fingerprint that saved crowds know it by.
+//! A character's fingerprint is the checksum of its record, with its extensions if it has any. So
+//! one from version 1 keeps the fingerprint that saved crowds know it by.
 //!
-//! Bones, clips and the rest are named by their places in its lists. Quaternions are x, y, z, w, and
-//! matrices are three axes and a translation.
+//! Bones, clips and the rest are given by their indices in its lists. Quaternions are x, y, z, w,
+//! and matrices are three axes and a translation.
 
 use std::borrow::Cow;
 
@@ -35,7 +35,7 @@ pub(crate) struct Character<'a> {
     pub nested: Vec<(u32, [u8; 8])>,
 }
 
-/// What version 1 had no place for. Each is left out unless it has something to say.
+/// Data that was added after version 1. Each is left out unless it differs from the default.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Extension {
     /// One for each surface.
@@ -113,10 +113,10 @@ pub(crate) struct Clip<'a> {
     pub root_motion: Option<RootMotion>,
     /// For some feet, when each contact starts and ends.
     pub contacts: Vec<(usize, Vec<(f64, f64)>)>,
-    /// The velocity that a clip in place stands for.
+    /// The velocity that an in-place clip implies.
     pub implied_velocity: [f64; 3],
-    /// Bounds on what it adds to a bone's distance, and then multiplies it by: for all bones, and for
-    /// those off the trunk.
+    /// Bounds on what it adds to a bone's distance, and then multiplies it by: for all bones, and
+    /// for those off the trunk.
     pub padding: [[f64; 2]; 2],
 }
 

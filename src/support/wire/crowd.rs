@@ -85,7 +85,7 @@ pub(crate) struct Rider {
     pub index: u32,
     pub bone: u32,
     pub inherits_scale: bool,
-    /// It was spawned with its host, and will go with it.
+    /// It was spawned with its mount, and will be despawned with it.
     pub is_nested: bool,
 }
 
@@ -117,7 +117,7 @@ pub(crate) struct Player {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct KeptRun {
     pub layer: u8,
-    /// The share of the layer that was visible.
+    /// The fraction of the layer that was visible.
     pub visibility: f64,
     pub run: TrackRun,
 }
@@ -246,7 +246,7 @@ pub(crate) enum OverrideKind {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Gaze {
-    /// Each bone from the torso to the head, and the share of the turn that it and those before it make.
+    /// Each bone from torso to head, and the fraction of the turn that it and those before it make.
     pub chain: Vec<(u32, f32)>,
     /// Of yaw, and of pitch.
     pub limits: [f32; 2],
@@ -261,7 +261,7 @@ pub(crate) struct Gaze {
 pub(crate) struct Reach {
     /// An upper bone, a lower bone and a tip.
     pub limb: [u32; 3],
-    /// In the world, or in the space of the bone of its host that it is pinned to.
+    /// In the world, or in the space of the mount's bone that it is pinned to.
     pub point: [f32; 3],
     pub pin: Option<u32>,
     pub pole: [f32; 3],
@@ -272,9 +272,9 @@ pub(crate) struct Reach {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Legs {
     pub have_locks: bool,
-    /// Its place among all that have legs, which is the order of their probes.
+    /// Its index among all that have legs, which is the order of their probes.
     pub order: usize,
-    /// There is none until its feet are planted.
+    /// `None` until its feet are planted.
     pub state: Option<FootIkState>,
 }
 

@@ -1,7 +1,7 @@
 //! The formats of baked characters and saved crowds: a header, and then records in [`postcard`].
 //!
-//! Users keep these files for ever, so **no record of a released version may change**, nor the order
-//! of an enum's variants. A new version gets new records, and a conversion from the old.
+//! Users keep these files for ever, so **no record of a released version may change**, nor the
+//! order of an enum's variants. A new version gets new records, and a conversion from the old.
 
 pub(crate) mod character;
 pub(crate) mod crowd;
