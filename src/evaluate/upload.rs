@@ -14,6 +14,9 @@ use crate::support::store::grow;
 const RUNS: usize = 32;
 /// Shorter runs would cost the host more in allocations than they save in waiting.
 const MIN_RUN_BYTES: usize = 256 << 10;
+/// Blocks are staged until they have this many matrices. That is about 200 KB, which leaves room
+/// for keys in any second-level cache.
+const STAGED_MATRICES: usize = 4096;
 
 /// The host's writers, in order. A lock on each is what lets memory that cannot be borrowed as a
 /// slice be filled from several threads, with no `unsafe` on either side.
@@ -79,10 +82,6 @@ impl<W> Runs<W> {
 
 /// Takes the index of a chunk's first matrix in the output, and the chunk.
 pub(super) type Sink<'a> = &'a (dyn Fn(usize, &[Float4]) + Sync);
-
-/// Blocks are staged until they have this many matrices. That is about 200 KB, which leaves room
-/// for keys in any second-level cache.
-const STAGED_MATRICES: usize = 4096;
 
 #[derive(Debug, Default)]
 pub(super) struct StagingBuffer {

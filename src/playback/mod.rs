@@ -36,19 +36,21 @@ pub use play::Play;
 pub(crate) use players::Players;
 pub use span::LoopMode;
 
+/// Less time than this is only the rounding of a sum of steps.
+pub(crate) const INSTANT: f64 = 1e-9;
+// These two are far above real use, and keep every product of them finite.
+const MAX_SECONDS: f64 = 1e12;
+pub(crate) const MAX_SPEED: f64 = 1e6;
+/// A mix has more than [`Mixer::MAX_CLIPS`] only in a fade between two requests that cannot fit
+/// together.
+pub(crate) const MAX_SAMPLES: usize = 2 * Mixer::MAX_CLIPS;
+
 /// What the indices in an instance's clocks refer to.
 #[derive(Clone, Copy)]
 pub(crate) struct PlaybackContext<'a> {
     pub character: &'a Baked,
     pub gaits: &'a Table<Gait>,
 }
-
-/// Less time than this is only the rounding of a sum of steps.
-pub(crate) const INSTANT: f64 = 1e-9;
-
-// These two are far above real use, and keep every product of them finite.
-const MAX_SECONDS: f64 = 1e12;
-pub(crate) const MAX_SPEED: f64 = 1e6;
 
 /// A time or a step, which may be negative.
 #[inline]
@@ -91,10 +93,6 @@ pub(crate) fn check_range(what: &str, value: f64, low: f64, high: f64) -> Result
     );
     Ok(())
 }
-
-/// A mix has more than [`Mixer::MAX_CLIPS`] only in a fade between two requests that cannot fit
-/// together.
-pub(crate) const MAX_SAMPLES: usize = 2 * Mixer::MAX_CLIPS;
 
 /// A clip at a time, with its weight in a mix.
 #[derive(Clone, Copy, Debug, Default)]

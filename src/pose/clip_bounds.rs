@@ -9,13 +9,6 @@ use super::sample::Keys;
 use crate::character::{Baked, BoundsPadding, ClipBounds, Segment, self_and_ancestors};
 use crate::support::math::{DSphere, HALF_TURN_DOT, Trs, max_stretch};
 
-/// How finely to cut. Finer is tighter, and any is conservative.
-#[derive(Clone, Copy)]
-struct Grid {
-    slices: usize,
-    weights: usize,
-}
-
 /// A coarse grid, which is enough to find the centres.
 const ROUGH: Grid = Grid { slices: 24, weights: 2 };
 const SLICES_PER_FRAME: usize = 2;
@@ -29,6 +22,15 @@ const REST_TOLERANCE: f64 = 2e-4;
 /// How far that can move the hub, as a fraction of its reach. A chord is up to twice its
 /// quaternion's deviation, and a clip and a mix may deviate in opposite directions.
 const HUB_DRIFT: f64 = 4.0 * REST_TOLERANCE;
+/// Quaternions this far apart may be any rotation apart.
+const MAX_TURN: f64 = std::f64::consts::SQRT_2;
+
+/// How finely to cut. Finer is tighter, and any is conservative.
+#[derive(Clone, Copy)]
+struct Grid {
+    slices: usize,
+    weights: usize,
+}
 
 /// The bounds of one clip, or of every in-phase blend between neighbours in `clips`.
 pub(crate) fn measure(character: &Baked, clips: &[u32]) -> ClipBounds {
@@ -192,9 +194,6 @@ impl<'a> Slicer<'a> {
         }
     }
 }
-
-/// Quaternions this far apart may be any rotation apart.
-const MAX_TURN: f64 = std::f64::consts::SQRT_2;
 
 /// A set of one bone's local poses.
 #[derive(Clone, Copy)]

@@ -22,13 +22,12 @@ use crate::support::math::{Trs, to_dvec3};
 pub(crate) const MAX_LOOK_ATS: usize = 3;
 /// In one instance: the legs of a spider.
 pub(crate) const MAX_REACHES: usize = 8;
+/// Up to this many bones are posed together with no allocation.
+const INLINE_BONES: usize = 64;
 
 /// Bones that goals have corrected, each with the aligned local pose that replaces its animation.
 type Corrections =
     ArrayVec<(u32, Trs), { 1 + 3 * MAX_LEGS + MAX_LOOK_ATS * MAX_LOOK_AT_BONES + 3 * MAX_REACHES }>;
-
-/// Up to this many bones are posed together with no allocation.
-const INLINE_BONES: usize = 64;
 
 /// An instance's bones in model space, worked out as they are asked for.
 #[derive(Clone, Copy)]

@@ -22,6 +22,13 @@ const TELEPORT_HEIGHT: f32 = 1.0;
 
 /// The hips drop so that no leg need extend past this fraction of its length.
 const MAX_EXTENSION: f32 = 0.96;
+/// A foot is down if the clips in which it has a contact weigh `SURE_CONTACT`, or if they weigh
+/// `SOME_CONTACT` and it is within `SHUFFLE` leg lengths of the floor.
+const SURE_CONTACT: f32 = 0.75;
+const SOME_CONTACT: f32 = 0.2;
+const SHUFFLE: f32 = 0.02;
+/// The furthest that a planted foot is pressed down to the floor, in leg lengths.
+const MAX_HOVER: f32 = 0.08;
 
 #[derive(Default)]
 #[repr(C, align(32))]
@@ -317,15 +324,6 @@ pub(crate) struct LaneInput<'a> {
     pub playback: LayerPlayback<'a>,
     pub context: PlaybackContext<'a>,
 }
-
-/// A foot is down if the clips in which it has a contact weigh `SURE_CONTACT`, or if they weigh
-/// `SOME_CONTACT` and it is within `SHUFFLE` leg lengths of the floor.
-const SURE_CONTACT: f32 = 0.75;
-const SOME_CONTACT: f32 = 0.2;
-const SHUFFLE: f32 = 0.02;
-
-/// The furthest that a planted foot is pressed down to the floor, in leg lengths.
-const MAX_HOVER: f32 = 0.08;
 
 /// The same foot of each of a batch.
 pub(super) struct FootSamples<S: Simd> {

@@ -16,6 +16,18 @@ pub(super) const MAX_LAG: f32 = 0.22;
 
 /// The next batch is prefetched in this many parts, two for each foot of a biped.
 pub(crate) const PREFETCH_PARTS: usize = 4;
+/// Feet and bodies tilt no further than this slope, which is 40°.
+pub(super) const MAX_SLOPE: f32 = 0.84;
+/// In leg lengths from the placement: how far off the ground under a foot can be, and the ground
+/// that a runner's foot is coming to.
+const MAX_GROUND_DISTANCE: f32 = 1.0;
+const MAX_FUTURE_DISTANCE: f32 = 2.0;
+/// The highest upcoming step that a foot is lifted for, in leg lengths.
+const MAX_FUTURE_STEP: f32 = 0.6;
+/// A foot's target leads it by at most `MAX_LEAD` leg lengths, plus the distance that the body goes
+/// in `LEAD_SECONDS`. Otherwise its knee would snap.
+const MAX_LEAD: f32 = 0.12;
+const LEAD_SECONDS: f32 = 0.08;
 
 /// A batch, with the host's answers.
 pub(crate) struct ProbeResults<'a> {
@@ -104,17 +116,6 @@ impl<S: Simd> Bodies<S> {
     }
 }
 
-/// Feet and bodies tilt no further than this slope, which is 40°.
-pub(super) const MAX_SLOPE: f32 = 0.84;
-
-/// In leg lengths from the placement: how far off the ground under a foot can be, and the ground
-/// that a runner's foot is coming to.
-const MAX_GROUND_DISTANCE: f32 = 1.0;
-const MAX_FUTURE_DISTANCE: f32 = 2.0;
-
-/// The highest upcoming step that a foot is lifted for, in leg lengths.
-const MAX_FUTURE_STEP: f32 = 0.6;
-
 /// Heights are as they would be under the ankle. They and the slope are zero with no ground.
 pub(super) struct GroundContact<S: Simd> {
     /// The heel or the toes have ground.
@@ -183,11 +184,6 @@ fn slope<S: Simd>(normal: Vectors<S>, up: Vectors<S>) -> Vectors<S> {
     let uphill = Vectors { x: lean.x / divisor, y: lean.y / divisor, z: lean.z / divisor };
     uphill.clamp_length_max(upright.constant(MAX_SLOPE))
 }
-
-/// A foot's target leads it by at most `MAX_LEAD` leg lengths, plus the distance that the body goes
-/// in `LEAD_SECONDS`. Otherwise its knee would snap.
-const MAX_LEAD: f32 = 0.12;
-const LEAD_SECONDS: f32 = 0.08;
 
 /// How a settled foot differs from its animation.
 pub(super) struct FootAdjustment<S: Simd> {

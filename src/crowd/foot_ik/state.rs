@@ -11,6 +11,35 @@ use crate::support::math::{Real, eased};
 use crate::support::store::clone_reusing_memory;
 use crate::support::wire::crowd as record;
 
+/// In leg lengths: how far a held foot gets from its animation before it steps, how far it will
+/// wait for another foot's step to end, and the most that it is ever off.
+const STEP_DISTANCE: f32 = 0.22;
+const WAITING_DISTANCE: f32 = 0.35;
+const MAX_OFFSET: f32 = 0.5;
+/// A held foot also steps once its leg would have to be this much longer than its reach, since the
+/// hips would sink to make that up.
+const MAX_STRETCH: f32 = 1.02;
+/// In leg lengths, how high a step is.
+const STEP_HEIGHT: f32 = 0.06;
+/// The seconds in which a foot that is let go catches up with its animation.
+const RELEASE_TIME: f32 = 0.3;
+/// The states of a lock. A foot that is let go is `STEPPING` if the lock lifts it, and `FREE` if the
+/// animation does. One that is held rolls from heel to toes, so it is held by whichever bears the weight.
+const FREE: f32 = 0.0;
+const STEPPING: f32 = 1.0;
+const HELD_BY_HEEL: f32 = 2.0;
+const HELD_BY_TOES: f32 = 3.0;
+/// How fast a foot's height, the hips' and the body's pitch follow the ground. See [`SpringStep::new`].
+const FOOT_FREQUENCY: f32 = 34.0;
+const HIPS_FREQUENCY: f32 = 16.0;
+const PITCH_FREQUENCY: f32 = 8.0;
+/// The seconds in which a foot goes most of the way to lying on the ground.
+const SETTLE_TIME: f32 = 0.05;
+/// Rates are taken over at least this many seconds, or a very short tick would make them huge.
+const MIN_TICK: f32 = 1.0 / 240.0;
+/// Feet are reset after a tick that is longer than this.
+const MAX_TICK: f64 = 0.5;
+
 /// A lane that is all zeros starts afresh. What is there for feet that a lane lacks means nothing.
 #[derive(Debug, Default)]
 pub(crate) struct FootIkState {
@@ -69,29 +98,6 @@ impl FootIkState {
 fn rows<T: Pod>(nothing_but_rows: &mut T) -> &mut [Row] {
     cast_slice_mut(std::slice::from_mut(nothing_but_rows))
 }
-
-/// In leg lengths: how far a held foot gets from its animation before it steps, how far it will
-/// wait for another foot's step to end, and the most that it is ever off.
-const STEP_DISTANCE: f32 = 0.22;
-const WAITING_DISTANCE: f32 = 0.35;
-const MAX_OFFSET: f32 = 0.5;
-
-/// A held foot also steps once its leg would have to be this much longer than its reach, since the
-/// hips would sink to make that up.
-const MAX_STRETCH: f32 = 1.02;
-
-/// In leg lengths, how high a step is.
-const STEP_HEIGHT: f32 = 0.06;
-
-/// The seconds in which a foot that is let go catches up with its animation.
-const RELEASE_TIME: f32 = 0.3;
-
-/// The states of a lock. A foot that is let go is `STEPPING` if the lock lifts it, and `FREE` if the
-/// animation does. One that is held rolls from heel to toes, so it is held by whichever bears the weight.
-const FREE: f32 = 0.0;
-const STEPPING: f32 = 1.0;
-const HELD_BY_HEEL: f32 = 2.0;
-const HELD_BY_TOES: f32 = 3.0;
 
 /// All zeros is a foot that goes with its animation.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -281,20 +287,6 @@ impl<S: Simd> Spring<S> {
         Self { value: self.value - rise, ..self }
     }
 }
-
-/// How fast a foot's height, the hips' and the body's pitch follow the ground. See [`SpringStep::new`].
-const FOOT_FREQUENCY: f32 = 34.0;
-const HIPS_FREQUENCY: f32 = 16.0;
-const PITCH_FREQUENCY: f32 = 8.0;
-
-/// The seconds in which a foot goes most of the way to lying on the ground.
-const SETTLE_TIME: f32 = 0.05;
-
-/// Rates are taken over at least this many seconds, or a very short tick would make them huge.
-const MIN_TICK: f32 = 1.0 / 240.0;
-
-/// Feet are reset after a tick that is longer than this.
-const MAX_TICK: f64 = 0.5;
 
 pub(crate) struct Tick {
     pub(super) seconds: f32,

@@ -24,6 +24,9 @@ use riders::Riders;
 const INSTANCES_PER_JOB: usize = 2048;
 /// More would even out the threads' loads, but each chunk finds most of the poses again.
 const CHUNKS_PER_THREAD: usize = 4;
+/// Keys are made, and then looked up, this many at a time. Each is a long chain of steps, and in a
+/// short loop several run at once.
+const STRIP: usize = 64;
 
 #[derive(Debug, Default)]
 pub(super) struct Sharing {
@@ -146,10 +149,6 @@ impl Sharing {
         chunk.rider_placements[within]
     }
 }
-
-/// Keys are made, and then looked up, this many at a time. Each is a long chain of steps, and in a
-/// short loop several run at once.
-const STRIP: usize = 64;
 
 /// Equal for two instances only if their palettes are, unless it has no mix.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -19,6 +19,10 @@ const MAX_SAMPLES: f64 = 1e6;
 
 /// In leg lengths. A foot stands on its toes unless they are this much higher than its heel.
 pub(crate) const TOE_MARGIN: f32 = 0.02;
+/// A foot is lifted for the ground that its toes will be over in this many seconds.
+const LOOK_AHEAD_TIME: f64 = 0.17;
+/// In leg lengths. A clip whose toes end this near their start is taken to loop.
+const MAX_LOOP_GAP: f64 = 0.1;
 
 /// One foot at one time, in model space. Samples mix linearly, and `blend_error` corrects for that.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -209,12 +213,6 @@ impl TrackCursor {
             + f32x16::load_array_ref(simd, to) * self.later
     }
 }
-
-/// A foot is lifted for the ground that its toes will be over in this many seconds.
-const LOOK_AHEAD_TIME: f64 = 0.17;
-
-/// In leg lengths. A clip whose toes end this near their start is taken to loop.
-const MAX_LOOP_GAP: f64 = 0.1;
 
 /// The two points that a foot stands on: its ankle, and its toes.
 struct Sole {

@@ -12,6 +12,7 @@ use crate::support::store::clone_reusing_memory;
 
 /// Between ticks, the offsets go on at their last rates for at most this many seconds.
 const MAX_EXTRAPOLATION: f64 = 0.1;
+const INLINE: usize = 2;
 
 /// The offsets of a batch of instances, along the world's axes.
 #[derive(Debug, Default)]
@@ -134,8 +135,6 @@ impl ValueAndRate {
         Vec4::from(self.value) + Vec4::from(self.rate) * seconds
     }
 }
-
-const INLINE: usize = 2;
 
 /// A value for each foot. The third and fourth are on the heap, so that bipeds lie close together:
 /// a pass over a large crowd pays for every page that it touches.

@@ -7,6 +7,8 @@ use fearless_simd::prelude::*;
 
 use crate::Affine;
 
+pub(crate) const MAX_LANES: usize = 16;
+
 /// An array built by unrolling. `array::from_fn` and `map` are not always inlined.
 macro_rules! each {
     ($i:ident in 0..2 => $value:expr) => { each!($i in [0, 1] => $value) };
@@ -32,8 +34,6 @@ macro_rules! pass {
     };
 }
 pub(super) use pass;
-
-pub(crate) const MAX_LANES: usize = 16;
 
 /// A value for each lane. A narrow block uses only the first.
 pub(crate) type PerLane<T> = [T; MAX_LANES];

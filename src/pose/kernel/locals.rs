@@ -5,6 +5,8 @@ use super::lanes::{Float4, each};
 use super::wide::{Matrix, Quad, Wide};
 use crate::character::{BoneChannels, Channels, SweepStep};
 
+pub(super) const QUADS_PER_OVERRIDE: usize = 5;
+
 #[derive(Clone, Copy)]
 pub(super) struct Locals<'a, W: Wide> {
     pub simd: W::Level,
@@ -22,8 +24,6 @@ pub(super) struct Locals<'a, W: Wide> {
 /// A bone that an override or a goal has changed in some lanes: its rotation, its scale, and then
 /// the three rows of its local matrix.
 pub(super) type Overridden<W> = [Quad<W>; QUADS_PER_OVERRIDE];
-pub(super) const QUADS_PER_OVERRIDE: usize = 5;
-
 impl<W: Wide> Locals<'_, W> {
     /// A channel before any override.
     #[inline(always)]

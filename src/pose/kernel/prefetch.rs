@@ -9,6 +9,9 @@ const LINE: usize = size_of::<CacheLine>();
 
 /// A batch is one line of each of this many runs.
 const BATCH: usize = 4;
+/// A pass over a large crowd asks for state this many instances ahead. The hardware's own
+/// prefetcher stops at every page.
+pub(crate) const LOOK_AHEAD: usize = 24;
 
 /// A run of memory for each lane, all of one length. The default fetches nothing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,10 +52,6 @@ impl Prefetch {
         }
     }
 }
-
-/// A pass over a large crowd asks for state this many instances ahead. The hardware's own
-/// prefetcher stops at every page.
-pub(crate) const LOOK_AHEAD: usize = 24;
 
 /// Prefetches every line of an item, if there is one.
 #[inline(always)]

@@ -11,6 +11,8 @@ const MAX_OVERBEND_COSINE: f32 = -0.173_648_18;
 
 /// A limb folds less and less once one of its halves is shorter than this fraction of the other.
 const MIN_HALF_RATIO: f32 = 1e-3;
+/// Over this last fraction of its length, a leg slows as it straightens.
+const SOFTNESS: f32 = 0.04;
 
 /// Three bones, each below the one before. Others, such as twist bones, may lie between.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -159,9 +161,6 @@ impl<R: Real> Limb<R> {
         turn(pose, bones.lower, self.above_lower.inverse().turn(fold), weight);
     }
 }
-
-/// Over this last fraction of its length, a leg slows as it straightens.
-const SOFTNESS: f32 = 0.04;
 
 /// In the world's axes.
 #[derive(Clone, Copy)]

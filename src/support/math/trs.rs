@@ -4,6 +4,10 @@ use glam::{DAffine3, DMat3, DQuat, DVec3};
 
 use super::Transform;
 
+/// Unit quaternions whose dot product is smaller than this count as half a turn apart. It is more
+/// than the rounding of 16-bit keys.
+pub(crate) const HALF_TURN_DOT: f64 = 1e-4;
+
 /// A [`Transform`] in `f64`, whose rotation is of unit length.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Trs {
@@ -88,10 +92,6 @@ pub(crate) fn rotation_about(unit_axis: DVec3, radians: f64) -> DQuat {
     let (sin, cos) = libm::sincos(radians / 2.0);
     DQuat::from_vec4((unit_axis * sin).extend(cos))
 }
-
-/// Unit quaternions whose dot product is smaller than this count as half a turn apart. It is more
-/// than the rounding of 16-bit keys.
-pub(crate) const HALF_TURN_DOT: f64 = 1e-4;
 
 /// The sign with which `q` joins a mix, so as to turn it the short way from `guide`. At half a turn
 /// `q` keeps its own, or rounding would send the kernel one way and a bone query the other.

@@ -2,6 +2,8 @@
 
 use super::Index;
 
+const PAGE_LEN: usize = 64;
+
 /// A column that takes no memory until some instance needs it. Past its end, all is the default.
 #[derive(Debug)]
 pub(crate) struct Sparse<T> {
@@ -63,8 +65,6 @@ impl<T> Default for Sparse<T> {
 }
 
 super::clone_reusing_memory!(Sparse<T> { items });
-
-const PAGE_LEN: usize = 64;
 
 /// A column that takes memory only for the runs of instances that need it, so that changing one
 /// item costs about the same in a crowd of any size. All else is the default.
