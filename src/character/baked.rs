@@ -11,7 +11,7 @@ use super::{
 };
 use crate::support::error::ensure;
 use crate::support::store::Memo;
-use crate::{Affine, Axis, Bone, BoneId, Character, ClipId, Mesh, Result};
+use crate::{Affine, Axis, Bone, Character, Mesh, Result};
 
 pub(crate) struct Baked {
     /// The checksum of the character's record. Handles carry it, so they work in any process.
@@ -137,14 +137,6 @@ impl Baked {
     }
 
     #[inline]
-    pub fn bone_id(&self, index: u32) -> BoneId {
-        BoneId { character: self.fingerprint, index }
-    }
-
-    #[inline]
-    pub fn clip_id(&self, index: u32) -> ClipId {
-        ClipId { character: self.fingerprint, index }
-    }
 
     /// Whether `bone` is `top` or lies beneath it.
     pub fn descends(&self, bone: usize, top: usize) -> bool {

@@ -63,3 +63,14 @@ handle!(
     "marker",
     |character| character.marker_names.len()
 );
+
+impl Baked {
+    pub fn bone_id(&self, index: u32) -> BoneId {
+        BoneId { character: self.fingerprint, index }
+    }
+
+    #[inline]
+    pub fn clip_id(&self, index: u32) -> ClipId {
+        ClipId { character: self.fingerprint, index }
+    }
+}

@@ -168,7 +168,7 @@ impl Remap {
             match &mut track.clock {
                 Clock::Clip(clock) => self.clip_clock(names, clock)?,
                 Clock::Gait(clock) => {
-                    for clip in clock.clips.iter_mut().chain([&mut clock.now.marker_source]) {
+                    for clip in clock.clips.iter_mut().chain([&mut clock.now.source]) {
                         *clip = self.clip(names, *clip)?;
                     }
                     clock.before = GaitMoment { speed: 0.0, ..clock.now };

@@ -117,7 +117,7 @@ impl Crowd {
     }
 
     /// Makes room for at least `additional` more instances. It does nothing if there is no memory
-    /// for so many.
+    /// for them.
     pub fn reserve(&mut self, additional: usize) {
         self.try_reserve(additional);
     }

@@ -371,6 +371,7 @@ impl Crowd {
     /// # Errors
     /// `InvalidArgument` if the layer is not playing a gait, or a number is out of range.
     #[inline]
+    #[doc(alias = "ground_speed")]
     pub fn set_pace(&mut self, layer: impl Into<LayerId>, pace: f64, seconds: f64) -> Result<()> {
         let layer = layer.into();
         let id = self.resolve_player(layer)?;
@@ -459,6 +460,7 @@ impl Crowd {
     }
 
     /// The pace that a layer's gait has reached, if the layer was last told to play a gait.
+    #[doc(alias = "ground_speed")]
     pub fn pace(&self, layer: impl Into<LayerId>) -> Result<Option<f64>> {
         let (playback, _) = self.player(self.resolve_player(layer.into())?);
         Ok(playback.newest().find_map(|request| request.clock.pace()))

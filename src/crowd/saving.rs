@@ -16,7 +16,7 @@ use crate::support::wire::crowd::{self as record, Names};
 use crate::support::wire::{self, MAX_NESTING, Reader, check_index};
 use crate::{Character, Error, ErrorKind, Remedy, Result};
 
-/// So many slots are written at a time, by whichever thread. The checksum depends on it.
+/// This many slots are written at a time, by whichever thread. The checksum depends on it.
 const SLOTS_PER_CHUNK: usize = 512;
 
 /// Enough for most instances.

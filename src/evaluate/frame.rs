@@ -4,10 +4,10 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::gather::Gatherer;
-use super::job::{Driver, Output, Target};
+use super::job::{Driver, Output, ScratchPool, StagingBuffer, Target};
 use super::share::Sharing;
-use super::upload::{Runs, StagingBuffer};
-use super::{Evaluator, Job, Poses, ScratchPool, View};
+use super::upload::Runs;
+use super::{Evaluator, Job, Poses, View};
 use crate::pose::kernel::{Float4, LOOK_AHEAD, MatrixForm};
 use crate::support::error::{ensure, error};
 use crate::{Affine, Crowd, Error, ErrorKind, Instance, Result};
@@ -87,9 +87,7 @@ impl<'a> Frame<'a> {
     pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
         let (index, plan) = (self.crowd.registry.resolve(instance)?, self.driver.plan);
         let posed = match self.sharing {
-            Some(sharing) => {
-                sharing.position_of(index).map(|position| sharing.representative(position))
-            }
+            Some(sharing) => sharing.position_of(index).map(|it| sharing.representative(it)),
             None => plan.wants(index).then_some(index),
         };
         let range = posed.map(|posed| plan.palette_range(posed));

@@ -37,12 +37,8 @@ impl GoalGatherer<'_> {
     pub fn add_look_ats(&mut self, look_ats: LookAts<'_>) {
         for LookAtSample { chain_id, chain, target: [x, y, z], weight } in look_ats.iter() {
             let new = || LookAtInput { chain: *chain, chain_id, target: Default::default() };
-            let input = entry(
-                &mut self.input.look_ats,
-                |it| it.chain_id == chain_id,
-                new,
-                |it| it.chain.rank,
-            );
+            let inputs = &mut self.input.look_ats;
+            let input = entry(inputs, |it| it.chain_id == chain_id, new, |it| it.chain.rank);
             input.target[self.lane] = [x, y, z, weight as f32];
         }
     }

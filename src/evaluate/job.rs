@@ -6,18 +6,19 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::gather::Gatherer;
 use super::plan::{Block, Plan};
-use super::upload::{Sink, StagingBuffer};
 use crate::pose::kernel::{
-    BlockInput, CacheLine, Destination, Kernel, MAX_LANES, MatrixForm, Part, PerLane, Prefetch,
-    Scatter, UninitFloat4, Workspace,
+    BlockInput, CacheLine, Destination, Float4, Kernel, Layout, MAX_LANES, MatrixForm, Part,
+    PerLane, Prefetch, Scatter, UninitFloat4, Workspace,
 };
 use crate::pose::rig::Rigs;
-use crate::support::parallel;
-use crate::support::parallel::{Columns, Divisible};
+use crate::support::parallel::{self, Columns, Divisible};
 use crate::support::store::grow;
 
 /// Computing this many lines of matrices takes about as long as waking a thread.
 const LINES_PER_JOB: usize = 3600;
+/// Blocks are staged until they have this many matrices. That is about 200 KB, which leaves room
+/// for keys in any second-level cache.
+const STAGED_MATRICES: usize = 4096;
 
 /// A part of a frame that any thread can run. See [`palette_jobs`](crate::Frame::palette_jobs).
 #[must_use = "a job writes nothing until it is run"]
@@ -163,7 +164,7 @@ pub(super) enum Output<'a> {
 
 impl Output<'_> {
     /// Takes away what belongs to the blocks from `first` up to `next`.
-    pub fn split_off(&mut self, first: &Block, next: &Block) -> Self {
+    fn split_off(&mut self, first: &Block, next: &Block) -> Self {
         let members = next.first_member - first.first_member;
         match self {
             Self::Palettes(form, all) => Self::Palettes(*form, all.split_off(members)),
@@ -174,7 +175,7 @@ impl Output<'_> {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Scratch {
+struct Scratch {
     input: BlockInput,
     workspace: Workspace,
     /// The palettes of lanes that are empty, or are not in the view.
@@ -183,7 +184,7 @@ pub(super) struct Scratch {
 
 impl Driver<'_> {
     /// Makes room in `scratch` for any block of the frame.
-    pub fn fit(&self, scratch: &mut Scratch) {
+    fn fit(&self, scratch: &mut Scratch) {
         let (size, parts) = (self.plan.largest_part, self.plan.max_parts);
         self.gatherer.fit(&mut scratch.input, size.bones);
         let marks = self.gatherer.crowd.high_water_marks();
@@ -193,7 +194,7 @@ impl Driver<'_> {
     }
 
     /// One linear sweep of the block's rig.
-    pub fn pose(&self, block: &Block, scratch: &mut Scratch, output: &mut Output<'_>) {
+    fn pose(&self, block: &Block, scratch: &mut Scratch, output: &mut Output<'_>) {
         let Scratch { input, workspace, discarded } = scratch;
         let width = block.width();
         let block_len = block.parts * block.lanes;
@@ -220,11 +221,7 @@ impl Driver<'_> {
                 }
                 Output::Palettes(form, scatter) | Output::Staged(form, scatter) => {
                     scatter.lend(&mut palettes[..block.lanes]);
-                    fill_empty_lanes(
-                        &mut palettes[..width.lanes()],
-                        discarded,
-                        joints * form.len(),
-                    );
+                    pad_lanes(&mut palettes[..width.lanes()], discarded, joints * form.len());
                     Destination::Palettes(*form, &mut palettes)
                 }
             };
@@ -235,7 +232,7 @@ impl Driver<'_> {
 
 /// Gives each lane that has nowhere to write its own `len` of `spare`.
 #[inline]
-fn fill_empty_lanes<'a>(
+fn pad_lanes<'a>(
     palettes: &mut [&'a mut [UninitFloat4]],
     spare: &'a mut [UninitFloat4],
     len: usize,
@@ -243,6 +240,83 @@ fn fill_empty_lanes<'a>(
     for (palette, spare) in palettes.iter_mut().zip(spare.chunks_mut(len.max(1))) {
         if palette.is_empty() {
             *palette = spare;
+        }
+    }
+}
+
+/// Takes the index of a chunk's first matrix in the output, and the chunk.
+pub(super) type Sink<'a> = &'a (dyn Fn(usize, &[Float4]) + Sync);
+
+#[derive(Debug, Default)]
+pub(super) struct StagingBuffer {
+    /// Where each staged palette goes in the output, and its member's index among those staged.
+    order: Vec<(usize, usize)>,
+    /// The palettes in that order, with no gaps.
+    layout: Layout,
+    matrices: Vec<Float4>,
+}
+
+/// How much is staged for the blocks before this. A member counts too, since it may have no matrix.
+fn load_before(block: &Block) -> usize {
+    block.first_matrix + block.first_member
+}
+
+impl StagingBuffer {
+    /// The most that is ever staged at once for this plan.
+    pub fn max_load(plan: &Plan) -> usize {
+        let loads = plan.blocks.windows(2).map(|it| load_before(&it[1]) - load_before(&it[0]));
+        let (largest, all) = loads.fold((0, 0), |(max, sum), load| (load.max(max), sum + load));
+        all.min(STAGED_MATRICES + largest)
+    }
+
+    fn fit(&mut self, load: usize, form: MatrixForm) {
+        self.order.clear();
+        self.order.reserve(load);
+        self.layout.reserve(load);
+        grow(&mut self.matrices, load * form.len());
+    }
+
+    /// Poses all of `blocks` but the last, which only says where they end.
+    fn stream(
+        &mut self,
+        driver: &Driver<'_>,
+        mut blocks: &[Block],
+        scratch: &mut Scratch,
+        form: MatrixForm,
+        sink: Sink<'_>,
+    ) {
+        while let [first, .., _] = blocks {
+            let full = load_before(first) + STAGED_MATRICES;
+            let count = blocks[..blocks.len() - 1].partition_point(|it| load_before(it) < full);
+            let runs = &driver.plan.layout.runs()[first.first_member..blocks[count].first_member];
+
+            self.order.clear();
+            self.order.extend(runs.iter().map(|run| run.start).zip(0..));
+            self.order.retain(|&(_, member)| runs[member].len > 0);
+            self.order.sort_unstable_by_key(|&(start, _)| start);
+            self.layout.reset(runs.len());
+            for &(_, member) in &self.order {
+                self.layout.assign(member, self.layout.end(), runs[member].len);
+            }
+
+            let scatter = self.layout.scatter(&mut self.matrices, form.len());
+            let mut output = Output::Staged(form, scatter);
+            for block in &blocks[..count] {
+                driver.pose(block, scratch, &mut output);
+            }
+            self.deliver(form, sink);
+            blocks = &blocks[count..];
+        }
+    }
+
+    /// Palettes that are neighbours in the output go as one chunk.
+    fn deliver(&self, form: MatrixForm, sink: Sink<'_>) {
+        let staged = self.layout.runs();
+        let touch = |a: &(usize, usize), b: &(usize, usize)| a.0 + staged[a.1].len == b.0;
+        for joined in self.order.chunk_by(touch) {
+            let ((start, first), (_, last)) = (joined[0], joined[joined.len() - 1]);
+            let (from, to) = (staged[first].start, staged[last].start + staged[last].len);
+            sink(start, &self.matrices[from * form.len()..to * form.len()]);
         }
     }
 }

@@ -347,7 +347,7 @@ impl Plan {
     }
 
     /// Lays the palettes end to end.
-    pub(super) fn pack(&mut self, crowd: &Crowd) -> Result<()> {
+    fn pack(&mut self, crowd: &Crowd) -> Result<()> {
         self.layout.reset(self.members.len());
         for rank in 0..self.wanted.len() {
             self.assign_run(crowd, self.wanted[rank], self.layout.end())?;
@@ -356,7 +356,7 @@ impl Plan {
         Ok(())
     }
 
-    pub(super) fn put_in_slots(&mut self, crowd: &Crowd, slots: Slots<'_>) -> Result<()> {
+    fn put_in_slots(&mut self, crowd: &Crowd, slots: Slots<'_>) -> Result<()> {
         self.output_len = slots.output_len(crowd).ok_or_else(too_long)?;
         self.max_free_gap = match slots {
             _ if self.wanted.len() == crowd.len() => usize::MAX,

@@ -227,7 +227,7 @@ impl FadeOut {
 }
 
 impl ClipClock {
-    pub(super) const STILL: Self = Self {
+    const STILL: Self = Self {
         position: 0.0,
         cycle: 0.0,
         speed: 0.0,

@@ -6,25 +6,15 @@
 use arrayvec::ArrayVec;
 
 use super::mixer::{MAX_TRACKS, left_after};
+use super::span::{SLICE, slices};
 use super::{Clock, MAX_SAMPLES, Mixer, PlaybackContext};
 use crate::character::Motion;
 use crate::support::math::Planar;
 
-/// In seconds of a clip. A host that ticks at 20 Hz or more takes each step whole.
-pub(super) const SLICE: f64 = 0.05;
 /// The most weight that changes hands in one slice.
 const WEIGHT_PER_SLICE: f64 = 0.25;
-/// Slices grow longer past this many, which bounds the cost of a huge step.
-const MAX_SLICES: usize = 512;
 /// In one step, each clip can end, and so can two fades.
 const MAX_CHANGES: usize = MAX_TRACKS + 2;
-
-/// How many slices a step takes, which is `wanted` times as long as one that is taken whole.
-/// Errors add up over a long step, so its slices are half as long as that.
-#[inline]
-pub(super) fn slices(wanted: f64) -> usize {
-    if wanted <= 1.0 { 1 } else { (libm::ceil(2.0 * wanted) as usize).min(MAX_SLICES) }
-}
 
 impl Mixer {
     /// The root motion of the next `seconds`.

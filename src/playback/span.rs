@@ -3,6 +3,11 @@
 use crate::character::Marker;
 use crate::support::math::Planar;
 
+/// The clip seconds in a slice of root motion. At 20 Hz or more, each step is taken whole.
+pub(super) const SLICE: f64 = 0.05;
+/// Slices grow longer past this many, which bounds the cost of a huge step.
+const MAX_SLICES: usize = 512;
+
 /// What a clip does at its end. See [`Play::get_loop_mode`](crate::Play::get_loop_mode).
 ///
 /// ```
@@ -52,15 +57,11 @@ impl LoopMode {
     /// Wraps or clamps `position` into one cycle.
     #[inline(always)]
     pub(super) fn confine(self, position: f64, cycle: f64) -> f64 {
-        if (0.0..cycle).contains(&position) {
-            position
-        } else {
-            self.wrap_or_clamp(position, cycle)
-        }
+        if (0.0..cycle).contains(&position) { position } else { self.wrap(position, cycle) }
     }
 
     #[cold]
-    fn wrap_or_clamp(self, position: f64, cycle: f64) -> f64 {
+    fn wrap(self, position: f64, cycle: f64) -> f64 {
         if self == Self::Once || cycle == 0.0 {
             return position.clamp(0.0, cycle);
         }
@@ -132,4 +133,11 @@ pub(super) fn time_fraction(fraction: f64, [first, last]: [f64; 2]) -> f64 {
     // The square of the rate is linear in the distance.
     let rate_there = (first * first + (last * last - first * first) * fraction).max(0.0).sqrt();
     (fraction * (first + last) / (first + rate_there)).clamp(0.0, 1.0)
+}
+
+/// How many slices a step takes, which is `wanted` times as long as one that is taken whole.
+/// Errors add up over a long step, so its slices are half as long as that.
+#[inline]
+pub(super) fn slices(wanted: f64) -> usize {
+    if wanted <= 1.0 { 1 } else { (libm::ceil(2.0 * wanted) as usize).min(MAX_SLICES) }
 }

@@ -197,7 +197,7 @@ impl<'a> Slicer<'a> {
 
 /// A set of one bone's local poses.
 #[derive(Clone, Copy)]
-pub(super) struct PoseInterval {
+struct PoseInterval {
     pub middle: Trs,
     pub shift: f64,
     /// The distance between unit quaternions, of which a point's chord is at most twice.
@@ -207,7 +207,7 @@ pub(super) struct PoseInterval {
 
 /// A set of one bone's matrices in model space.
 #[derive(Clone, Copy)]
-pub(super) struct MatrixInterval {
+struct MatrixInterval {
     middle: DAffine3,
     shift: f64,
     /// How far the difference from the middle can move a unit vector.

@@ -5,7 +5,7 @@ use std::fmt;
 use bytemuck::{Pod, Zeroable};
 
 /// Under the ankle, under the toes, and where the toes are about to be.
-pub(crate) type FootProbes = [Probe; 3];
+pub(super) type FootProbes = [Probe; 3];
 
 /// A query for the ground under one point, which the host answers. See
 /// [`Crowd::plant_feet`](crate::Crowd::plant_feet).

@@ -32,7 +32,7 @@ const MAX_HOVER: f32 = 0.08;
 
 #[derive(Default)]
 #[repr(C, align(32))]
-pub(crate) struct ProbePass {
+pub(super) struct ProbePass {
     pub(super) origin: [[Row; 3]; 2],
     /// Along one of the world's axes, or against it.
     pub(super) up: [Row; 3],
@@ -236,10 +236,10 @@ fn nearest_axis<S: Simd>(vector: Vectors<S>) -> Vectors<S> {
 
 /// How many feet each lane of a batch plants. Their probes lie in that order.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct FootCounts(pub [u8; BATCH]);
+pub(super) struct FootCounts(pub [u8; BATCH]);
 
 /// A lane that plants no feet holds whatever it last did.
-pub(crate) struct BatchInput<'a> {
+pub(super) struct BatchInput<'a> {
     pub(super) counts: FootCounts,
     pub(super) instances: [u32; BATCH],
     pub(super) placements: [Affine; BATCH],
@@ -317,7 +317,7 @@ impl<'a> BatchInput<'a> {
 }
 
 /// An instance that stands on its own feet.
-pub(crate) struct LaneInput<'a> {
+pub(super) struct LaneInput<'a> {
     pub index: u32,
     pub placement: &'a DAffine3,
     pub legs: &'a Legs,
@@ -326,7 +326,7 @@ pub(crate) struct LaneInput<'a> {
 }
 
 /// The same foot of each of a batch.
-pub(super) struct FootSamples<S: Simd> {
+struct FootSamples<S: Simd> {
     pub ankle: Vectors<S>,
     pub toes: Vectors<S>,
     pub future_toes: Vectors<S>,

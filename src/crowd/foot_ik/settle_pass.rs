@@ -12,12 +12,12 @@ use crate::pose::solve::Quat;
 use crate::support::math::Real;
 
 /// How far a foot or the hips may lag under rising ground, in leg lengths.
-pub(super) const MAX_LAG: f32 = 0.22;
+const MAX_LAG: f32 = 0.22;
 
 /// The next batch is prefetched in this many parts, two for each foot of a biped.
-pub(crate) const PREFETCH_PARTS: usize = 4;
+pub(super) const PREFETCH_PARTS: usize = 4;
 /// Feet and bodies tilt no further than this slope, which is 40°.
-pub(super) const MAX_SLOPE: f32 = 0.84;
+const MAX_SLOPE: f32 = 0.84;
 /// In leg lengths from the placement: how far off the ground under a foot can be, and the ground
 /// that a runner's foot is coming to.
 const MAX_GROUND_DISTANCE: f32 = 1.0;
@@ -30,14 +30,14 @@ const MAX_LEAD: f32 = 0.12;
 const LEAD_SECONDS: f32 = 0.08;
 
 /// A batch, with the host's answers.
-pub(crate) struct ProbeResults<'a> {
+pub(super) struct ProbeResults<'a> {
     pub counts: FootCounts,
     pub pass: &'a ProbePass,
     pub probes: &'a [FootProbes],
 }
 
 /// What the pass found of a batch's placements.
-pub(super) struct Bodies<S: Simd> {
+struct Bodies<S: Simd> {
     pub up: Vectors<S>,
     /// The origin's coordinate along `up`, in two parts.
     pub altitude: [Lanes<S>; 2],
@@ -117,7 +117,7 @@ impl<S: Simd> Bodies<S> {
 }
 
 /// Heights are as they would be under the ankle. They and the slope are zero with no ground.
-pub(super) struct GroundContact<S: Simd> {
+struct GroundContact<S: Simd> {
     /// The heel or the toes have ground.
     pub has_ground: LaneMask<S>,
     /// Where the ankle was probed, in the world.
@@ -186,7 +186,7 @@ fn slope<S: Simd>(normal: Vectors<S>, up: Vectors<S>) -> Vectors<S> {
 }
 
 /// How a settled foot differs from its animation.
-pub(super) struct FootAdjustment<S: Simd> {
+struct FootAdjustment<S: Simd> {
     pub shift: Vectors<S>,
     pub rate: Vectors<S>,
     pub tilt: Quat<Lanes<S>>,
@@ -199,7 +199,7 @@ pub(super) struct FootAdjustment<S: Simd> {
 impl Foot {
     /// With no ground, it goes with the placement and comes back to its animation.
     #[inline(always)]
-    pub fn follow<S: Simd>(
+    fn follow<S: Simd>(
         &mut self,
         simd: S,
         probed: &ProbedFoot,
@@ -278,7 +278,7 @@ impl Foot {
 }
 
 /// What a batch's settled feet ask of its bodies.
-pub(super) struct HipConstraints<S: Simd> {
+struct HipConstraints<S: Simd> {
     simd: S,
     counts: FootCounts,
     /// How many feet have ground.
@@ -331,7 +331,7 @@ impl<S: Simd> HipConstraints<S> {
 impl Body {
     /// The unit turn that lays each body along the ground under its feet.
     #[inline(always)]
-    pub fn pitch<S: Simd>(
+    fn pitch<S: Simd>(
         &mut self,
         simd: S,
         trunk: &PitchInput,
@@ -364,7 +364,7 @@ impl Body {
     /// The hips' height once every foot is in reach, and its rate. They are not finite if anything
     /// that went into them was not.
     #[inline(always)]
-    pub fn lower_hips<S: Simd>(
+    fn lower_hips<S: Simd>(
         &mut self,
         simd: S,
         pass: &ProbePass,

@@ -42,7 +42,7 @@ const MAX_TICK: f64 = 0.5;
 
 /// A lane that is all zeros starts afresh. What is there for feet that a lane lacks means nothing.
 #[derive(Debug, Default)]
-pub(crate) struct FootIkState {
+pub(super) struct FootIkState {
     pub(super) body: Body,
     pub(super) feet: PerFoot<Foot>,
 }
@@ -288,7 +288,7 @@ impl<S: Simd> Spring<S> {
     }
 }
 
-pub(crate) struct Tick {
+pub(super) struct Tick {
     pub(super) seconds: f32,
     /// It is 0 for a tick of no length.
     pub(super) per_second: f32,

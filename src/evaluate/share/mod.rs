@@ -152,7 +152,7 @@ impl Sharing {
 
 /// Equal for two instances only if their palettes are, unless it has no mix.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct PoseKey {
+struct PoseKey {
     skeleton: Skeleton,
     mix: RoundedMix,
 }
@@ -170,13 +170,13 @@ impl PoseKey {
 
 /// A pose that is new to its chunk.
 #[derive(Debug)]
-pub(super) struct UniquePose {
+struct UniquePose {
     pub representative: Index,
     pub key: PoseKey,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct ViewChunk {
+struct ViewChunk {
     pub unique_poses: Vec<UniquePose>,
     /// One for each of `unique_poses`.
     palette_starts: Vec<usize>,
@@ -209,7 +209,7 @@ impl ViewChunk {
         for (position, &member) in (self.poses.len()..).zip(strip) {
             if gatherer.crowd.mounts.host_of(member).is_some() {
                 grow(&mut self.rider_placements, position + 1);
-                self.rider_placements[position] = self.riders.placement_of(member, view, gatherer);
+                self.rider_placements[position] = self.riders.locate(member, view, gatherer);
             }
         }
     }

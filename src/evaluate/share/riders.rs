@@ -31,12 +31,7 @@ impl Riders {
 
     /// Where `rider` is in the world.
     #[inline(never)]
-    pub fn placement_of(
-        &mut self,
-        rider: Index,
-        view: &View<'_>,
-        gatherer: Gatherer<'_>,
-    ) -> Affine {
+    pub fn locate(&mut self, rider: Index, view: &View<'_>, gatherer: Gatherer<'_>) -> Affine {
         let crowd = gatherer.crowd;
         let lod = |member| view.lod_of(crowd, member, || crowd.registry.baked(member).lods.len());
         let mut host = rider;

@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 
 use super::{BlendInterval, Gait, GaitBlend, GaitClip, IntervalHint};
 use crate::character::Baked;
-use crate::playback::span::{LoopMode, Span, Substep, time_fraction};
+use crate::playback::span::{LoopMode, SLICE, Span, Substep, slices, time_fraction};
 use crate::playback::{
-    ClipSample, MAX_SPEED, check_duration, check_pace, check_range, check_speed, root_motion,
+    ClipSample, MAX_SPEED, check_duration, check_pace, check_range, check_speed,
 };
 use crate::support::error::error;
 use crate::support::math::Planar;
@@ -18,31 +18,31 @@ use crate::{Character, Result};
 /// replaying that step.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GaitClock {
-    pub(super) now: GaitState,
-    pub(super) before: GaitState,
+    now: GaitState,
+    before: GaitState,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct GaitState {
-    pub(super) phase: f64,
-    pub(super) speed: f64,
-    pub(super) pace: Pace,
+struct GaitState {
+    phase: f64,
+    speed: f64,
+    pace: Pace,
     /// In the crowd's table.
-    pub(super) gait: Index,
+    gait: Index,
     /// The member whose markers fire.
-    pub(super) marker_source: u16,
+    source: u16,
     /// The clock has not moved since it was started or sought.
-    pub(super) unmoved: bool,
-    pub(super) hint: IntervalHint,
+    unmoved: bool,
+    hint: IntervalHint,
 }
 
 /// A pace that ramps linearly to a target.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pace {
-    pub(super) now: f64,
-    pub(super) target: f64,
+struct Pace {
+    now: f64,
+    target: f64,
     /// The seconds until it reaches the target.
-    pub(super) remaining: f64,
+    remaining: f64,
 }
 
 impl GaitClock {
@@ -53,7 +53,7 @@ impl GaitClock {
             speed,
             pace,
             gait,
-            marker_source: 0,
+            source: 0,
             unmoved: true,
             hint: IntervalHint::default(),
         };
@@ -142,11 +142,7 @@ impl GaitClock {
         // A substep weights the clips at its mean pace, so a long ramp is taken in slices.
         let ramp = self.before.pace.remaining.min(seconds);
         let played = ramp * self.before.speed.abs().max(1.0);
-        let slice = if played > root_motion::SLICE {
-            ramp / root_motion::slices(played / root_motion::SLICE) as f64
-        } else {
-            ramp
-        };
+        let slice = if played > SLICE { ramp / slices(played / SLICE) as f64 } else { ramp };
         let (mut state, mut left, mut total) = (self.before, seconds, Planar::IDENTITY);
         while left != 0.0 {
             let easing = left > 0.0 && state.pace.remaining > 0.0 && slice > 0.0;
@@ -186,12 +182,12 @@ impl GaitState {
             return None;
         }
         let interval = gait.interval_from(self.pace.now, self.hint);
-        if self.marker_source != interval.heavier {
+        if self.source != interval.heavier {
             return None;
         }
         self.hint = interval.hint;
         let span = self.travel(seconds * interval.rate(self.pace.now) * self.speed);
-        Some(span.may_have_events(&gait.0.members[usize::from(self.marker_source)].markers))
+        Some(span.may_have_events(&gait.0.members[usize::from(self.source)].markers))
     }
 
     #[inline(always)]
@@ -211,28 +207,28 @@ impl GaitState {
         let mut rates = [interval.rate(self.pace.now), interval.rate(pace.now)];
         let mut travelled = seconds * ((rates[0] + rates[1]) / 2.0) * self.speed;
 
-        let mut marker_source = self.marker_source;
-        if marker_source != interval.heavier {
+        let mut source = self.source;
+        if source != interval.heavier {
             let wait = if self.unmoved {
                 0.0
             } else {
                 gait.0.marker_switches.wait(self.phase, travelled > 0.0)
             };
             if wait == 0.0 {
-                marker_source = interval.heavier;
-                self.marker_source = interval.heavier;
+                source = interval.heavier;
+                self.source = interval.heavier;
             } else if wait.abs() <= travelled.abs() {
                 seconds *= time_fraction(wait / travelled, rates);
                 pace = self.pace.after(seconds);
                 rates[1] = interval.rate(pace.now);
                 travelled = wait;
-                self.marker_source = interval.heavier;
+                self.source = interval.heavier;
             }
         }
 
         self.pace = pace;
         let span = self.travel(travelled);
-        let member = &gait.0.members[usize::from(marker_source)];
+        let member = &gait.0.members[usize::from(source)];
         Substep { span, clip: member.clip, markers: &member.markers, seconds, rates }
     }
 }
@@ -309,16 +305,16 @@ impl GaitClock {
     pub(in crate::playback) fn to_record(self, gaits: &Table<Gait>) -> record::GaitClock {
         let clips = gaits[self.gait()].clips();
         let [now, before] = [self.now, self.before].map(|state| {
-            let GaitState { phase, speed, pace, marker_source, unmoved, .. } = state;
-            let (Pace { now: pace, target, remaining }, marker_source) =
-                (pace, clips[usize::from(marker_source)]);
+            let GaitState { phase, speed, pace, source, unmoved, .. } = state;
+            let (Pace { now: pace, target, remaining }, source) =
+                (pace, clips[usize::from(source)]);
             record::GaitMoment {
                 phase,
                 speed,
                 pace,
                 target,
                 remaining,
-                marker_source,
+                source,
                 is_unmoved: unmoved,
             }
         });
@@ -347,7 +343,7 @@ impl GaitClock {
 
 impl GaitState {
     fn from_record(record: record::GaitMoment, index: Index, gait: &Gait) -> Result<Self> {
-        let record::GaitMoment { phase, speed, pace, target, remaining, marker_source, is_unmoved } =
+        let record::GaitMoment { phase, speed, pace, target, remaining, source, is_unmoved } =
             record;
         check_range("phase", phase, 0.0, 1.0_f64.next_down())?;
         check_speed(speed)?;
@@ -355,15 +351,14 @@ impl GaitState {
         check_range("pace", pace, 0.0, 2.0 * MAX_SPEED)?;
         check_pace(target)?;
         check_duration("time to change pace", remaining)?;
-        let member = gait.clips().iter().position(|&clip| clip == marker_source);
-        let member =
-            member.ok_or_else(|| error!(Malformed, "a gait lacks clip {marker_source}"))?;
+        let member = gait.clips().iter().position(|&clip| clip == source);
+        let member = member.ok_or_else(|| error!(Malformed, "a gait lacks clip {source}"))?;
         Ok(Self {
             phase,
             speed,
             pace: Pace { now: pace, target, remaining },
             gait: index,
-            marker_source: member as u16,
+            source: member as u16,
             unmoved: is_unmoved,
             hint: IntervalHint::default(),
         })

@@ -145,13 +145,10 @@ fn hinge(character: &Baked, chain: [usize; 3]) -> DVec3 {
     let clips = (0..=character.rest_clip()).filter(|&clip| !character.clip(clip).additive);
     let clips = Vec::from_iter(clips);
     let bends = (0..HINGE_SAMPLES).map(|pose| {
-        let position = (pose as f64 + 0.5) * clips.len() as f64 / HINGE_SAMPLES as f64;
-        let clip = clips[position as usize];
-        let sample = ClipSample {
-            clip,
-            time: position.fract() * character.clip(clip).duration,
-            weight: 1.0,
-        };
+        let at = (pose as f64 + 0.5) * clips.len() as f64 / HINGE_SAMPLES as f64;
+        let clip = clips[at as usize];
+        let sample =
+            ClipSample { clip, time: at.fract() * character.clip(clip).duration, weight: 1.0 };
         let [upper, lower] = halves(character, sample, chain).1.map(DVec3::normalize_or_zero);
         upper.cross(lower)
     });

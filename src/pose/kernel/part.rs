@@ -136,7 +136,7 @@ fn pose<W: Wide>(
 
     pass!(simd, locals::find_factors::<W>(simd, pose, spare));
 
-    pass!(simd, set_placement::<W>(simd, input, &sockets[0], slots));
+    pass!(simd, place::<W>(simd, input, &sockets[0], slots));
 
     let mut locals_mut;
     let locals = if input.overrides.is_empty() && input.goals.is_empty() {
@@ -205,12 +205,7 @@ fn solve_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, pin_targets
 
 /// Sets each lane's placement: its own, or for a rider, its socket times its offset.
 #[inline(always)]
-fn set_placement<W: Wide>(
-    simd: W::Level,
-    input: &BlockInput,
-    socket: &Matrix<W>,
-    slots: &mut [Matrix<W>],
-) {
+fn place<W: Wide>(simd: W::Level, input: &BlockInput, socket: &Matrix<W>, slots: &mut [Matrix<W>]) {
     let own = Affine::<W>::gather(simd, &input.placements);
     let placement = if input.is_mounted { Affine::load(simd, socket) * own } else { own };
     placement.store(&mut slots[MatrixSlot::PLACEMENT.get()]);

@@ -152,21 +152,15 @@ impl<R: Real> Quat<R> {
 
     /// A fraction of a unit rotation, the short way. The result is not normalised.
     #[inline(always)]
-    pub fn partial(self, fraction: R) -> Self {
-        let signed = self.w.constant(0.0).select_gt(self.w, -fraction, fraction);
-        Self {
-            axis: self.axis * signed,
-            w: self.w.mul_add(signed, fraction.constant(1.0) - fraction),
-        }
+    pub fn partial(self, ratio: R) -> Self {
+        let signed = self.w.constant(0.0).select_gt(self.w, -ratio, ratio);
+        Self { axis: self.axis * signed, w: self.w.mul_add(signed, ratio.constant(1.0) - ratio) }
     }
 
     /// The same, but the way round that its sign says, which may be the long way.
     #[inline(always)]
-    pub fn lerp_from_identity(self, fraction: R) -> Self {
-        Self {
-            axis: self.axis * fraction,
-            w: self.w.mul_add(fraction, fraction.constant(1.0) - fraction),
-        }
+    pub fn lerp_from_identity(self, ratio: R) -> Self {
+        Self { axis: self.axis * ratio, w: self.w.mul_add(ratio, ratio.constant(1.0) - ratio) }
     }
 
     /// It must be of unit length.

@@ -37,7 +37,7 @@ pub(crate) struct ReachGoal<R> {
 }
 
 /// A limb as it is animated, in the space of its upper bone's parent.
-pub(super) struct Limb<R> {
+struct Limb<R> {
     root: Vector<R>,
     upper: Vector<R>,
     lower: Vector<R>,
@@ -48,7 +48,7 @@ pub(super) struct Limb<R> {
 
 /// Unit turns in the same space: of the lower bone, and then of the whole limb.
 #[derive(Clone, Copy)]
-pub(super) struct Turns<R> {
+struct Turns<R> {
     pub fold: Quat<R>,
     pub aim: Quat<R>,
 }

@@ -10,7 +10,7 @@ mod transform;
 mod trs;
 mod turns;
 
-use glam::DVec3;
+use glam::{DQuat, DVec3};
 
 pub use affine::Affine;
 pub(crate) use affine::{Invert, try_invert};
@@ -19,9 +19,7 @@ pub(crate) use planar::Planar;
 pub(crate) use real::Real;
 pub(crate) use sphere::{DSphere, max_stretch};
 pub use transform::Transform;
-pub(crate) use trs::{
-    HALF_TURN_DOT, Trs, angle_between, mix, mixing_sign, nlerp, rotation_about, slerp, unit,
-};
+pub(crate) use trs::{HALF_TURN_DOT, Trs, angle_between, mix, mixing_sign, nlerp, slerp, unit};
 pub(crate) use turns::{
     Basis, mean_rotation, orientation, roll, snapped, swing, twist, vector_angle,
 };
@@ -49,4 +47,9 @@ pub(crate) fn quantile(values: impl IntoIterator<Item = f64>, fraction: f64) -> 
     let last = values.len().checked_sub(1)?;
     let index = libm::round(last as f64 * fraction) as usize;
     Some(*values.select_nth_unstable_by(index, f64::total_cmp).1)
+}
+
+pub(crate) fn rotation_about(unit_axis: DVec3, radians: f64) -> DQuat {
+    let (sin, cos) = libm::sincos(radians / 2.0);
+    DQuat::from_vec4((unit_axis * sin).extend(cos))
 }

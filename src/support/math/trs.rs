@@ -88,11 +88,6 @@ pub(crate) fn unit(q: DQuat) -> DQuat {
     if length == 0.0 { DQuat::IDENTITY } else { q * length.recip() }
 }
 
-pub(crate) fn rotation_about(unit_axis: DVec3, radians: f64) -> DQuat {
-    let (sin, cos) = libm::sincos(radians / 2.0);
-    DQuat::from_vec4((unit_axis * sin).extend(cos))
-}
-
 /// The sign with which `q` joins a mix, so as to turn it the short way from `guide`. At half a turn
 /// `q` keeps its own, or rounding would send the kernel one way and a bone query the other.
 #[inline(always)]

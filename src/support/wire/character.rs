@@ -61,7 +61,7 @@ pub(crate) struct Bone<'a> {
     pub yields_name: bool,
     /// What its file's humanoid map calls it.
     pub role: Option<&'a str>,
-    /// The coarsest level of detail that keeps it.
+    /// The coarsest LOD that keeps it.
     pub last_lod: usize,
     /// The *aligned* bone is the true one times this rotation. Keys are between aligned bones.
     pub alignment: [f64; 4],

@@ -224,7 +224,7 @@ pub(crate) struct GaitMoment {
     pub target: f64,
     pub remaining: f64,
     /// The clip whose markers fire.
-    pub marker_source: u32,
+    pub source: u32,
     pub is_unmoved: bool,
 }
 
