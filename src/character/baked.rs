@@ -40,7 +40,6 @@ pub(crate) struct Baked {
     pub extent: Extent,
     pub body_info: BodyInfo,
     pub nested: Vec<(u32, Character)>,
-    /// By bone.
     pub unit_scales: Vec<f64>,
     pub source_files: Arc<[PathBuf]>,
 }
@@ -135,8 +134,6 @@ impl Baked {
     pub fn markers_of(&self, clip: u32) -> &[Marker] {
         &self.markers[self.clip(clip).markers.clone()]
     }
-
-    #[inline]
 
     /// Whether `bone` is `top` or lies beneath it.
     pub fn descends(&self, bone: usize, top: usize) -> bool {

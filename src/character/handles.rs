@@ -19,14 +19,12 @@ macro_rules! handle {
                 self.index as usize
             }
 
-            /// The handle as a number to store or send. It is valid for this character in any
-            /// process.
+            /// The handle as a number to store or send. It is valid in any process.
             pub fn to_bits(self) -> u128 {
                 u128::from(self.character) << 32 | u128::from(self.index)
             }
 
-            /// Undoes [`to_bits`](Self::to_bits). Any other number gives a handle that calls
-            /// refuse.
+            /// Undoes [`to_bits`](Self::to_bits). Calls refuse a handle from any other number.
             pub fn from_bits(bits: u128) -> Self {
                 let index = if bits >> 96 == 0 { bits as u32 } else { u32::MAX };
                 Self { character: (bits >> 32) as u64, index }
@@ -65,6 +63,7 @@ handle!(
 );
 
 impl Baked {
+    #[inline]
     pub fn bone_id(&self, index: u32) -> BoneId {
         BoneId { character: self.fingerprint, index }
     }
