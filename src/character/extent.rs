@@ -2,8 +2,7 @@
 
 use crate::support::math::DSphere;
 
-/// Bounds that hold for any rotations. A scale in any clip counts for all, so they hold for any
-/// mix.
+/// Bounds that hold for any rotations. A scale in one clip counts for all, to cover any mix.
 #[derive(Debug)]
 pub(crate) struct Extent {
     pub bones: Vec<BoneExtent>,

@@ -59,7 +59,6 @@ pub(crate) struct SweepOutput {
 }
 
 impl MatrixSlot {
-    /// Every sweep starts from here.
     pub const PLACEMENT: Self = Self(0);
 
     #[inline(always)]
@@ -110,8 +109,7 @@ impl Lod {
         self.anchors[bone as usize].bone == Some(bone as usize)
     }
 
-    /// A point on a true bone, in the space of the kept aligned bone that draws it, or in model
-    /// space.
+    /// A point on a true bone, relative to the kept aligned bone that draws it, or in model space.
     #[inline]
     pub fn anchored(&self, bone: usize, point: [f32; 3]) -> (Option<usize>, DVec3) {
         let Anchor { bone, offset } = self.anchors[bone];

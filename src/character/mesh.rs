@@ -243,7 +243,7 @@ fn non_empty<T>(attribute: &[T]) -> Option<&[T]> {
     (!attribute.is_empty()).then_some(attribute)
 }
 
-/// The image on a [`Mesh`](crate::Mesh), as its file stores it. Decoding is left to the host.
+/// The image on a [`Mesh`], as its file stores it. Decoding is left to the host.
 ///
 /// ```
 /// use cavalcade::{Loader, Wrap};

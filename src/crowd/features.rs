@@ -121,7 +121,6 @@ pub(crate) struct HighWaterMarks {
 }
 
 impl Crowd {
-    /// All that goes into an instance's pose.
     #[inline(always)]
     pub(crate) fn pose_inputs(&self, index: Index, options: PoseOptions) -> PoseInputs<'_> {
         let Features {

@@ -116,8 +116,7 @@ impl Crowd {
         Self::default()
     }
 
-    /// Makes room for at least `additional` more instances. It does nothing if there is no memory
-    /// for them.
+    /// Makes room for at least `additional` more instances. It does nothing if memory runs out.
     pub fn reserve(&mut self, additional: usize) {
         self.try_reserve(additional);
     }
@@ -145,8 +144,7 @@ impl Crowd {
     /// [`spawn`](Self::spawn) at each placement, as a [bulk call](Self#bulk-calls).
     ///
     /// # Errors
-    /// `InvalidArgument` if a placement is not finite, and `OutOfMemory` if there is no memory for
-    /// so many instances.
+    /// `InvalidArgument` if a placement is not finite, and `OutOfMemory` if memory runs out.
     pub fn spawn_bulk<P>(
         &mut self,
         character: &Character,

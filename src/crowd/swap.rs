@@ -180,8 +180,7 @@ impl Crowd {
         swaps.iter().rev().flat_map(|swap| &swap.riders).for_each(|plan| self.renew_nested(plan));
     }
 
-    /// `name_of` gives the name of a rider's old character. An instance that `is_leaving` needs
-    /// none of its bones.
+    /// `name_of` names a rider's old character. An instance that `is_leaving` needs no bones.
     pub(super) fn plan_riders<'a>(
         &self,
         host: Index,

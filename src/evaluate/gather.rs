@@ -242,8 +242,7 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    /// In model space the kernel places nobody in the world, where goals are. So a rider's mount is
-    /// posed here.
+    /// Goals are in the world, but in model space the kernel places nobody. So pose the mount here.
     #[inline(never)]
     fn place_and_reach(&self, member: Index, lod: usize, mut goals: GoalGatherer<'_>) {
         let (inputs, mounts) = (self.inputs(member, lod), &self.crowd.mounts);
@@ -303,7 +302,7 @@ impl<'a> Gatherer<'a> {
 #[inline(always)]
 fn add_overrides(lane: usize, overrides: Overrides<'_>, inputs: &mut Vec<OverrideInput>) {
     overrides.iter().for_each(|(bone, change)| {
-        // A lane has the first so many of a bone's inputs.
+        // A lane uses a prefix of a bone's inputs.
         let free = inputs
             .partition_point(|it| it.bone < bone || (it.bone == bone && it.lanes >> lane & 1 == 1));
         if inputs.get(free).is_none_or(|it| it.bone != bone) {

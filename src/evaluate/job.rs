@@ -29,7 +29,6 @@ pub struct Job<'a> {
     target: Target<'a>,
 }
 
-/// Where a job's results go.
 pub(super) enum Target<'a> {
     Direct(Output<'a>),
     Chunks { form: MatrixForm, sink: Sink<'a>, max_load: usize },

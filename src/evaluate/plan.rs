@@ -53,8 +53,7 @@ pub(super) struct Plan {
     /// The rig of each part of each bucket.
     part_rigs: Vec<RigId>,
 
-    /// Marks that bear an older stamp count as blank. Clearing them would cost the crowd's size,
-    /// and not the view's.
+    /// Marks with an older stamp count as blank. Clearing them would visit the whole crowd.
     stamp: u32,
     marks: Vec<Mark>,
     rig_marks: Vec<RigMark>,

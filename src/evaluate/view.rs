@@ -68,8 +68,7 @@ impl<'a> View<'a> {
 
     /// Calls `level` for each instance's [level of detail](crate::BakeOptions::with_detail_level)
     /// (LOD). The default is 0, and a LOD past a character's last means its last. A mounted group
-    /// is posed at the finest LOD of any of its members, unless the view [shares](Self::share)
-    /// poses.
+    /// uses the finest LOD of its members, unless the view [shares](Self::share) poses.
     #[doc(alias = "LOD")]
     pub fn detail(self, level: &'a (dyn Fn(Instance) -> usize + Sync)) -> Self {
         Self { detail: Some(level), ..self }
@@ -110,8 +109,7 @@ impl<'a> View<'a> {
     /// ended holds its exact last pose.
     ///
     /// An instance gets an exact palette of its own if it has an override or a ragdoll, if an IK
-    /// goal or a layer shows, or if over four clips are left after rounding. State is never
-    /// rounded.
+    /// goal or a layer shows, or if rounding leaves over four clips. State is never rounded.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Evaluator, Play, View};

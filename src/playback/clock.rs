@@ -29,7 +29,6 @@ impl Clock {
         matches!(self, Self::Clip(clock, _) if clock.clip == character.rest_clip())
     }
 
-    /// How many clips it samples at once.
     #[inline(always)]
     pub fn clips(&self) -> usize {
         match self {
@@ -214,8 +213,7 @@ pub(crate) struct FadeOut(pub(super) f64);
 impl FadeOut {
     pub(super) const NONE: Self = Self(0.0);
 
-    /// `weight` after the fade-out. It depends only on `position`, so is right after any step or
-    /// seek.
+    /// `weight` after the fade-out. It depends only on `position`, so it survives a seek.
     #[inline(always)]
     pub(super) fn fade(self, clock: &ClipClock, position: f64, weight: f64) -> f64 {
         if self == Self::NONE {

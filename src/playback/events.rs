@@ -183,7 +183,7 @@ impl Cycle<'_> {
         (point.div_euclid(len) as f64 * self.span.cycle + position, kind)
     }
 
-    /// How many points have a position that `passed` accepts, which are the first so many.
+    /// How many points have a position that `passed` accepts, which must be a prefix.
     fn count(&self, passed: impl Fn(f64) -> bool) -> i128 {
         let (mut low, mut high) = (0, self.len());
         while low < high {

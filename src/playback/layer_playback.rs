@@ -184,7 +184,6 @@ impl<'a> LayerPlayback<'a> {
         })
     }
 
-    /// The seconds until its fade ends, if it is in one.
     pub(super) fn fading(self) -> f64 {
         match self {
             Self::Single(_) => 0.0,
@@ -229,7 +228,6 @@ enum PairWeights {
     Faded { primary_is_older: bool, at: f64 },
 }
 
-/// What came of a step.
 pub(crate) struct Outcome {
     pub eventful: bool,
     /// The older track has gone, and the primary clock now plays alone.
@@ -258,7 +256,6 @@ impl Pair {
         Some((primary, Self { secondary, weights }))
     }
 
-    /// Puts the two tracks in an empty mixer.
     pub(super) fn unpack(&self, primary: &Clock, mixer: &mut Mixer) {
         mixer.tracks.extend(self.tracks(primary));
         mixer.fading = self.fading();

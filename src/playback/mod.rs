@@ -41,8 +41,7 @@ pub(crate) const INSTANT: f64 = 1e-9;
 // These two are far above real use, and keep every product of them finite.
 const MAX_SECONDS: f64 = 1e12;
 pub(crate) const MAX_SPEED: f64 = 1e6;
-/// A mix has more than [`Mixer::MAX_CLIPS`] only in a fade between two requests that cannot fit
-/// together.
+/// A mix has more than [`Mixer::MAX_CLIPS`] only in a fade between two large requests.
 pub(crate) const MAX_SAMPLES: usize = 2 * Mixer::MAX_CLIPS;
 
 /// What the indices in an instance's clocks refer to.

@@ -45,8 +45,7 @@ impl<'a> Play<'a> {
         Self::of(Source::Clip(clip), LoopMode::Once)
     }
 
-    /// Loops `gait` at `pace`, the speed over the ground in the armature's units per second (0 to
-    /// 10⁶).
+    /// Loops `gait` at `pace`, the ground speed in the armature's units per second, from 0 to 10⁶.
     #[doc(alias("pace", "ground speed"))]
     pub fn gait(gait: &'a Gait, pace: f64) -> Self {
         Self::of(Source::Gait(gait, pace), LoopMode::Loop)

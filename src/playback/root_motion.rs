@@ -17,7 +17,6 @@ const WEIGHT_PER_SLICE: f64 = 0.25;
 const MAX_CHANGES: usize = MAX_TRACKS + 2;
 
 impl Mixer {
-    /// The root motion of the next `seconds`.
     pub fn travel(&self, context: PlaybackContext<'_>, seconds: f64) -> Planar {
         if !self.tracks.iter().any(|track| motions(context, &track.clock).next().is_some()) {
             return Planar::IDENTITY;

@@ -133,7 +133,6 @@ pub(super) fn channels(
     Ok(channels)
 }
 
-/// Gives a channel the next number.
 fn number(channels: &mut Channels, bones: &[record::Bone<'_>], bone: usize, property: Property) {
     *channels.of_bone[bone].number_mut(property) = channels.rest.len() as u32;
     channels.rest.push(bones[bone].unkeyed[property as usize]);

@@ -25,8 +25,7 @@ use passes::{FootIkScratch, check_ground};
 pub use probe::Probe;
 use state::{FootIkState, Tick};
 
-/// No result depends on an instance's lane. But a host sees the order of the lanes in the probes,
-/// so that is saved.
+/// No result depends on an instance's lane. But lanes set the order of probes, so they are saved.
 #[derive(Debug, Default)]
 pub(super) struct FootIk {
     entries: Sparse<Option<Entry>>,

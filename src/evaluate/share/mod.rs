@@ -34,8 +34,7 @@ pub(super) struct Sharing {
     pub wanted: Vec<Index>,
     /// `wanted` is every instance in index order, and so can be searched.
     is_by_index: bool,
-    /// Otherwise, each instance's position in `wanted`. A stale one is detected, so none is
-    /// cleared.
+    /// Otherwise, each instance's position in `wanted`. Stale ones are detected, not cleared.
     positions: Vec<u32>,
     view_chunks: Vec<ViewChunk>,
     /// The base-2 logarithm of a chunk's length.

@@ -29,7 +29,6 @@ impl Riders {
         self.deep.clear();
     }
 
-    /// Where `rider` is in the world.
     #[inline(never)]
     pub fn locate(&mut self, rider: Index, view: &View<'_>, gatherer: Gatherer<'_>) -> Affine {
         let crowd = gatherer.crowd;

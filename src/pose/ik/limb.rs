@@ -24,8 +24,7 @@ const SCALE_TOLERANCE: f32 = 0.01;
 /// [`Crowd::reach`](crate::Crowd::reach).
 ///
 /// The limb bends about the axis that the character's clips bend it about. If they never bend it, a
-/// leg folds backwards and any other limb forwards. Creating a `Limb` samples the clips, so keep
-/// it.
+/// leg folds backwards and any other limb forwards. Finding that axis is costly, so keep the `Limb`.
 ///
 /// ```
 /// use cavalcade::Limb;

@@ -190,7 +190,6 @@ impl<W: Wide> Affine<W> {
         }))
     }
 
-    /// `self` in the lanes where `condition` holds, and `otherwise` in the rest.
     #[inline(always)]
     pub fn where_else(self, condition: W::Mask, otherwise: Self) -> Self {
         Self(each!(row in 0..3 => self.0[row].where_else(condition, otherwise.0[row])))

@@ -62,8 +62,7 @@ pub(crate) struct GoalsInput {
     pub foot_ik: FootIkInput,
     pub look_ats: Vec<LookAtInput>,
     pub reaches: Vec<ReachInput>,
-    /// Each aligned bone that riders are pinned to, or the placement, and its index in
-    /// `PinTargets`.
+    /// Each aligned bone that has a pin, or the placement, and its index in `PinTargets`.
     pub pin_targets: Vec<(Option<u32>, usize)>,
     /// Where the lanes are in the world, if the block's own placements do not say.
     pub placements: PerLane<Affine>,

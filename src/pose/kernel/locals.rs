@@ -40,19 +40,16 @@ impl<W: Wide> Locals<'_, W> {
         Some(&self.overridden[index as usize])
     }
 
-    /// A bone's local matrix.
     #[inline(always)]
     pub fn matrix(&self, step: &SweepStep) -> Affine<W> {
         self.matrix_from(step.bone, step.channels, step.scales)
     }
 
-    /// The same, for any bone.
     #[inline(always)]
     pub fn matrix_of(&self, channels: &Channels, bone: u32) -> Affine<W> {
         self.matrix_from(bone, channels.of_bone[bone as usize], channels.scales(bone as usize))
     }
 
-    /// A bone's translation, rotation and scale.
     #[inline(always)]
     pub fn parts_of(&self, channels: &Channels, bone: u32) -> [Vec4<W>; 3] {
         let Some([rotation, scale, rows @ ..]) = self.overridden(bone) else {

@@ -79,7 +79,6 @@ impl PinTargets {
         grow(&mut self.matrices, count * Width::Sixteen.lines_per_matrix());
     }
 
-    /// Starts a block.
     #[inline]
     pub fn clear(&mut self, width: Width) {
         self.width = width;

@@ -7,7 +7,6 @@ use super::locals::Locals;
 use super::wide::{Matrix, Wide};
 use crate::character::{MatrixSlot, Sweep, SweepOutput};
 
-/// How a palette's matrices are laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MatrixForm {
     /// Three rows of four.
@@ -26,7 +25,6 @@ impl MatrixForm {
     }
 }
 
-/// Sets every one of `bones`.
 #[inline(always)]
 pub(super) fn into_poses<W: Wide>(
     sweep: &Sweep,

@@ -205,8 +205,7 @@ fn rearranges_text(c: char) -> bool {
     matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{206f}')
 }
 
-/// Makes an [`Error`] from the name of a kind, optionally `=>` that of a remedy, and a format
-/// string.
+/// Makes an [`Error`] from a kind, an optional `=> Remedy`, and a format string.
 macro_rules! error {
     ($kind:ident $(=> $remedy:ident)?, $($message:tt)+) => {
         $crate::Error::formatted($crate::ErrorKind::$kind, format_args!($($message)+))

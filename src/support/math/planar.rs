@@ -68,8 +68,7 @@ impl Axis {
     }
 }
 
-/// A turn about the up axis, then a shift over the ground and a rise off it. The yaw counts whole
-/// turns too.
+/// A yaw about the up axis, which is not wrapped, then a shift over the ground and a rise.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Planar {
     pub shift: DVec2,

@@ -68,8 +68,7 @@ impl Basis {
         Self { rotation: self.rotation.conjugate() }
     }
 
-    /// A direction in these axes, as seen from outside them. A mirror's is negated, as an axis of
-    /// rotation is.
+    /// An axis of rotation in this basis, as seen from outside it. A mirror negates it.
     pub fn turn(self, axis: DVec3) -> DVec3 {
         self.rotation * axis
     }

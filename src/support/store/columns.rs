@@ -41,7 +41,6 @@ impl<T: Clone + Default> Sparse<T> {
         self.items.get_mut(index.get()).map(std::mem::take);
     }
 
-    /// Makes room for exactly `capacity` items.
     pub fn reserve(&mut self, capacity: usize) {
         self.items.reserve_exact(capacity.saturating_sub(self.items.len()));
     }
