@@ -299,6 +299,22 @@ fn a_baked_file_is_no_larger_than_what_it_loads_as(path: &Path, meshes: bool) ->
     Ok(())
 }
 
+fn a_character_is_freed_with_its_last_instance_and_mask() -> Result<()> {
+    let mut crowd = Crowd::new();
+    crowd.spawn_bulk(&post(), &[Affine::IDENTITY; 10_000])?;
+    let mut come_and_go = |bones| {
+        let giant = Armature::new("giant", vec![Bone::new("bone"); bones])?.bake()?;
+        let it = crowd.spawn(&giant, Affine::IDENTITY)?;
+        crowd.set_layer(it.layer(1), Layer::overriding().mask(&Mask::new(&giant)))?;
+        crowd.despawn(it)
+    };
+    come_and_go(1)?;
+    let region = Region::new(ALLOCATOR);
+    (100..160).try_for_each(come_and_go)?;
+    assert!(region.change().bytes_allocated < region.change().bytes_deallocated + 1000);
+    Ok(())
+}
+
 #[test]
 fn memory_is_spent_only_where_the_manual_says() {
     for threads in [1, 4] {
@@ -309,6 +325,7 @@ fn memory_is_spent_only_where_the_manual_says() {
         pool.install(a_sharing_crowd_takes_under_450_bytes_each_and_then_nothing).unwrap();
     }
     state_is_small();
+    a_character_is_freed_with_its_last_instance_and_mask().unwrap();
     a_fade_that_waits_on_a_silent_blend_starts_without_allocating().unwrap();
     mounting_costs_in_proportion_to_the_group();
     the_first_mount_in_a_large_crowd_takes_little().unwrap();

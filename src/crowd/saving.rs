@@ -118,6 +118,21 @@ impl Crowd {
         wire::CROWD.open(bytes, |reader| Loading::read(reader, characters, true))
     }
 
+    /// A placeholder's bones are unknown, so its riders get off at its origin. Mounts must come first.
+    fn unload_placeholders(&mut self, placeholders: &[Index]) {
+        let mut nested = Vec::new();
+        for &index in placeholders {
+            let origin = self.world_placement(index);
+            while let Some(rider) = self.mounts.first_rider(index) {
+                let offset = *self.features.placements.get(rider.index);
+                self.unlink_in_place(rider.index);
+                self.features.placements.set(rider.index, origin * offset);
+                nested.extend(rider.is_nested.then_some(rider.index));
+            }
+        }
+        nested.into_iter().for_each(|index| self.free(index));
+    }
+
     fn header(&self) -> record::Crowd {
         record::Crowd {
             clock: self.clock,
@@ -300,13 +315,16 @@ impl Loading {
             }
         }
         plans.iter().for_each(|plan| crowd.move_riders(plan));
-        roots.into_iter().for_each(|root| crowd.refit_group(root));
+        roots.iter().for_each(|&root| crowd.refit_group(root));
 
-        let placeholders =
-            crowd.instances().filter_map(|it| Some((it, source(it.index).refusal.as_ref()?)));
-        let placeholders = Vec::from_iter(placeholders);
+        let placeholders = roots.iter().flat_map(|&root| crowd.mounts.group(root));
+        let placeholders = Vec::from_iter(placeholders.filter(|&it| source(it).refusal.is_some()));
+        let loaded = Vec::from_iter(crowd.instances());
+        crowd.unload_placeholders(&placeholders);
         plans.iter().for_each(|plan| crowd.renew_nested(plan));
-        if let Some((_, refusal)) = placeholders.into_iter().find(|&(it, _)| crowd.contains(it)) {
+        let left =
+            |&it: &Instance| source(it.index).refusal.as_ref().filter(|_| crowd.contains(it));
+        if let Some(refusal) = loaded.iter().find_map(left) {
             return Err(refusal.clone());
         }
         for (nested, character) in plans.iter().flat_map(|plan| &plan.nested) {

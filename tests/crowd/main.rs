@@ -11,6 +11,7 @@ mod edits;
 mod events;
 #[cfg(all(feature = "gltf", feature = "rayon"))]
 mod goals;
+mod layering;
 mod mounts;
 mod ragdolls;
 mod read_back;
@@ -24,4 +25,5 @@ mod slots;
 mod stage;
 mod step_sizes;
 mod swapping;
+mod together;
 mod uploads;

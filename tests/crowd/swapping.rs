@@ -120,6 +120,20 @@ fn a_character_that_lacks_what_is_in_use_is_refused_and_changes_nothing() -> Res
 }
 
 #[test]
+fn a_bulk_swap_that_fails_for_its_last_entry_changes_nobody() -> Result<()> {
+    let (old, new) = (rebuilt().bake()?, figure([swing()]).bake()?);
+    let mut crowd = Crowd::new();
+    let all = crowd.spawn_bulk(&old, &[Affine::IDENTITY; 3])?;
+    crowd.blend_bulk(&all, 0, &[(Play::new(old.clip("swing")?).looping(), 1.0); 3], 9.0)?;
+    crowd.advance(5.0)?;
+    crowd.set_override(all[2], old.bone("finger")?, Override::offset(at(1.0, 0.0, 0.0)))?;
+    let before = (crowd.checksum(), Vec::from_iter(crowd.events()));
+    assert_refused(crowd.set_character_bulk(&all, &new), ErrorKind::UnknownName, "entry 2");
+    assert!(!before.1.is_empty() && (crowd.checksum(), Vec::from_iter(crowd.events())) == before);
+    Ok(())
+}
+
+#[test]
 #[cfg(feature = "cocos")]
 fn what_is_nested_is_swapped_spawned_or_despawned_with_its_host() -> Result<()> {
     use serde_json::json;
@@ -141,7 +155,12 @@ fn what_is_nested_is_swapped_spawned_or_despawned_with_its_host() -> Result<()> 
     let mut crowd = Crowd::new();
     let hull = crowd.spawn(&old, Affine::IDENTITY)?;
     let [mast, gun] = Vec::from_iter(crowd.riders(hull)?)[..] else { panic!() };
+    let gunner = crowd.spawn(&body(1), Affine::IDENTITY)?;
+    crowd.mount(gunner, gun, Mount::on(crowd.character(gun)?.bone("old")?))?;
+    let by_name = Crowd::from_bytes_by_name(&crowd.to_bytes(), &[body(1), new.clone()])?;
     crowd.set_character(hull, &new)?;
+    assert_eq!((by_name.checksum(), by_name.host(gunner)?), (crowd.checksum(), None));
+    crowd.despawn(gunner)?;
 
     let mut crowd = Crowd::from_bytes(&crowd.to_bytes(), &[new])?;
     let names = crowd.riders(hull)?.map(|it| crowd.character(it).unwrap().name());

@@ -13,19 +13,29 @@ use glam::{DAffine3, Quat, Vec3};
 use crate::checks::{self, assert_near, palettes, widen};
 use crate::world::World;
 
-struct Creature {
-    armature: Armature,
-    character: Character,
-    legs: Legs,
-    gazes: [Gaze; 2],
-    arms: [Limb; 2],
+pub struct Creature {
+    pub armature: Armature,
+    pub character: Character,
+    pub legs: Legs,
+    pub gazes: [Gaze; 2],
+    pub arms: [Limb; 2],
 }
 
-fn vector(random: &mut Rng, size: f32) -> Vec3 {
+impl Creature {
+    /// LOD 1 drops the head, and LOD 2 an arm and a foot as well.
+    pub fn bake(armature: &Armature) -> Character {
+        let options = BakeOptions::new().with_tolerance(1e-5);
+        armature
+            .bake_with(&options.with_detail_level(["head"]).with_detail_level(["b0", "f0"]))
+            .unwrap()
+    }
+}
+
+pub fn vector(random: &mut Rng, size: f32) -> Vec3 {
     Vec3::from_array([(); 3].map(|()| (random.f32() * 2.0 - 1.0) * size))
 }
 
-fn turn(random: &mut Rng, radians: f32) -> Quat {
+pub fn turn(random: &mut Rng, radians: f32) -> Quat {
     Quat::from_scaled_axis(vector(random, radians))
 }
 
@@ -54,7 +64,7 @@ fn plan(leg_count: usize) -> Vec<(String, usize, Vec3)> {
 }
 
 /// Its bones have any axes, under one that is scaled, mirrored or stretched.
-fn creature(random: &mut Rng) -> Creature {
+pub fn creature(random: &mut Rng) -> Creature {
     let leg_count = [2, 4][random.usize(..2)];
     let scales = [[1.0_f32; 3], [100.0; 3], [0.01; 3], [-1.0, 1.0, 1.0], [1.0, 1.2, 0.9]];
     let scale = scales[random.usize(..scales.len())];
@@ -77,8 +87,8 @@ fn creature(random: &mut Rng) -> Creature {
     // Rigid inverse binds have baking turn the bones' axes.
     let bind = |bone| (bone, Transform::IDENTITY.with_rotation(turn(random, 2.0).into()).into());
     armature.add_skin(Skin::new("skin", (0..plan.len()).map(bind))).unwrap();
-    for name in ["one", "other"] {
-        let mut clip = Clip::new(name, 1.0);
+    for (name, speed) in [("one", 0.1), ("other", 0.3), ("twitch", 0.0), ("unused", 0.0)] {
+        let mut clip = Clip::new(name, 1.0).with_marker("marker", 0.7);
         for (bone, rest) in rests.iter().enumerate().skip(1) {
             let [first, middle] =
                 [(); 2].map(|()| (Quat::from_array(rest.rotation()) * turn(random, 0.1)).into());
@@ -88,11 +98,14 @@ fn creature(random: &mut Rng) -> Creature {
             );
         }
         armature.add_clip(clip).unwrap();
-        armature.set_velocity(name, [0.0, 0.0, 0.1], Axis::Y).unwrap();
+        if speed > 0.0 {
+            armature.set_velocity(name, [0.0, 0.0, speed], Axis::Y).unwrap();
+        }
     }
+    armature.make_additive("twitch", Some(("twitch", 0.0))).unwrap();
     armature.set_feet(&["f0", "f1", "f2", "f3"][..leg_count]).unwrap();
 
-    let character = armature.bake_with(&BakeOptions::new().with_tolerance(1e-5)).unwrap();
+    let character = Creature::bake(&armature);
     let bone = |name: &str| character.bone(name).unwrap();
     let arm = |side| {
         Limb::new(&character, ["a", "b", "c"].map(|name| bone(&format!("{name}{side}")))).unwrap()
@@ -124,7 +137,7 @@ impl Herd {
             herd.add(random)?;
         }
         for _ in 0..random.usize(1..12) {
-            Self::tick(&mut herd.crowd, random.f64() * 0.05)?;
+            on_bumps(&mut herd.crowd, random.f64() * 0.05)?;
         }
         Ok(herd)
     }
@@ -193,22 +206,9 @@ impl Herd {
             [self.crowd.clone(), Crowd::from_bytes(&self.crowd.to_bytes(), &[character])?];
         for _ in 0..3 {
             checks::crowds_are_alike(&crowds[0], &crowds[1], true);
-            crowds.iter_mut().try_for_each(|crowd| Self::tick(crowd, 0.03))?;
+            crowds.iter_mut().try_for_each(|crowd| on_bumps(crowd, 0.03))?;
         }
         Ok(())
-    }
-
-    /// On bumps, with holes in them.
-    fn tick(crowd: &mut Crowd, seconds: f64) -> Result<()> {
-        crowd.advance(seconds)?;
-        crowd.plant_feet(|probes| {
-            for probe in probes {
-                let [x, _, z] = probe.position();
-                if x.sin() < 0.9 {
-                    probe.set_ground(0.08 * (3.0 * z).sin(), [0.1, 1.0, -0.24 * (3.0 * z).cos()]);
-                }
-            }
-        })
     }
 
     /// The kernel, in the world, in model space and shared, and bone queries, all against the reference.
@@ -274,7 +274,7 @@ impl Herd {
         let mut futures = Vec::new();
         for _ in 0..2 {
             self.crowd.clone_from(&world.crowd);
-            (0..5).try_for_each(|_| Self::tick(&mut self.crowd, 0.03))?;
+            (0..5).try_for_each(|_| on_bumps(&mut self.crowd, 0.03))?;
             futures.push(palettes(&mut Evaluator::new(), &self.crowd, View::all(), &everyone));
         }
         assert_eq!(futures[0], futures[1], "a rollback replays");
@@ -284,7 +284,7 @@ impl Herd {
 
 /// Axes are compared apart from places, since the one can be a hundred times the other.
 #[track_caller]
-fn assert_same(got: &[DAffine3], want: &[DAffine3], what: &str) {
+pub fn assert_same(got: &[DAffine3], want: &[DAffine3], what: &str) {
     let places = |all: &[DAffine3]| {
         Vec::from_iter(all.iter().map(|it| DAffine3::from_translation(it.translation)))
     };
@@ -298,4 +298,17 @@ fn assert_same(got: &[DAffine3], want: &[DAffine3], what: &str) {
 /// An instance and all that rides it, depth first.
 pub fn group(crowd: &Crowd, root: Instance) -> Vec<Instance> {
     [root].into_iter().chain(crowd.riders(root).unwrap().flat_map(|it| group(crowd, it))).collect()
+}
+
+/// One tick on bumps, with holes in them.
+pub fn on_bumps(crowd: &mut Crowd, seconds: f64) -> Result<()> {
+    crowd.advance(seconds)?;
+    crowd.plant_feet(|probes| {
+        for probe in probes {
+            let [x, _, z] = probe.position();
+            if x.sin() < 0.9 {
+                probe.set_ground(0.08 * (3.0 * z).sin(), [0.1, 1.0, -0.24 * (3.0 * z).cos()]);
+            }
+        }
+    })
 }

@@ -4,12 +4,14 @@
 mod armatures;
 mod bounds;
 mod checks;
+mod foot_ik;
 mod gaits;
 mod goals;
 mod history;
 mod model;
 mod playback;
 mod sharing;
+mod together;
 mod world;
 
 use armatures::{Turns, armature, dancer, kind};
@@ -170,6 +172,19 @@ proptest! {
         herd.goes_on_alike_when_saved().unwrap();
         herd.poses_match().unwrap();
         herd.bits_and_bounds_hold(ahead).unwrap();
+    }
+
+    #[test]
+    fn any_set_of_features_works_together(seed in any::<u64>(), ahead in -0.05..0.1, lod in 0..3_usize) {
+        let scene = together::Scene::new(seed).unwrap();
+        scene.kernel_queries_bounds_and_reference_agree(ahead, lod).unwrap();
+        scene.goes_on_alike_when_saved(ahead).unwrap();
+        scene.features_leave_each_other_alone(ahead).unwrap();
+    }
+
+    #[test]
+    fn planted_feet_lie_on_any_slope_and_stay_there(seed in any::<u64>()) {
+        foot_ik::feet_lie_on_a_slope_and_stay_there(seed).unwrap();
     }
 
     #[test]

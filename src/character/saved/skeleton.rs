@@ -109,7 +109,7 @@ pub(super) fn channels(
     };
     for pair in pairs {
         let [narrow, other] = pair.map(|column| column.value == Value::ShortRotation);
-        ensure!(narrow == other, Malformed, "a rotation in 16 bits has no partner");
+        ensure!(narrow == other, Malformed, "only one of a pair of rotations is in 16 bits");
         channels.pairs.push(Pair { first_chunk: channels.frame_chunks() as u32, narrow });
     }
 
@@ -183,7 +183,10 @@ pub(super) fn body_info_from_record(record: &record::BodyInfo, bones: usize) -> 
     for bone in of_feet.chain(limbs.iter().flatten().copied()).chain(head).chain([hips]) {
         check_index("bone", bone, bones)?;
     }
-    check_numbers("its physique", feet.iter().flat_map(|foot| foot.2).chain([leg_length]))?;
+    check_numbers(
+        "its feet and leg length",
+        feet.iter().flat_map(|foot| foot.2).chain([leg_length]),
+    )?;
     let is_unit = (DVec3::from(forward).length_squared() - 1.0).abs() < UNIT_TOLERANCE;
     ensure!(is_unit && leg_length >= 0.0, Malformed, "it faces no way, or its legs are negative");
     Ok(BodyInfo {

@@ -88,6 +88,11 @@ impl<R: Real> Limb<R> {
     }
 
     #[inline(always)]
+    fn length(&self) -> R {
+        self.upper.length() + self.lower.length()
+    }
+
+    #[inline(always)]
     pub fn turns_to(&self, target: Vector<R>, softness: R) -> Turns<R> {
         let line = target - self.root;
         let fold = self.fold_to(self.softened(line.length(), softness));
@@ -98,7 +103,7 @@ impl<R: Real> Limb<R> {
     /// starts no nearer than the animation reaches, or a limb that was asked nothing would bend.
     #[inline(always)]
     fn softened(&self, distance: R, softness: R) -> R {
-        let length = self.upper.length() + self.lower.length();
+        let length = self.length();
         let onset = (length - length * softness).max((self.upper + self.lower).length());
         let width = (length - onset).max(length.constant(0.0));
         let ratio = width.times(4.0).safe_div(width.times(4.0) + (distance - onset).abs());
@@ -117,6 +122,8 @@ impl<R: Real> Limb<R> {
         let product = (squares[0] * squares[1]).sqrt();
         let excess = distance * distance - squares[0] - squares[1] - squares[2];
         let cosine = excess.safe_div(product + product).clamp(-1.0, 1.0);
+        // At full stretch, the square root of a rounding error would make the joint tremble.
+        let cosine = self.length().select_gt(distance, cosine, one);
 
         let wanted = Quat { axis: self.hinge * (one - cosine).sqrt(), w: (one + cosine).sqrt() };
 

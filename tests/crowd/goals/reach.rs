@@ -263,3 +263,27 @@ fn what_cannot_be_reached_for_is_refused_and_changes_nothing() {
     let bones = ["top", "knee", "ankle"].map(|name| stretched.bone(name).unwrap());
     assert_error(Limb::new(&stretched, bones), Unsupported, "scaled unevenly");
 }
+
+/// Half a turn is where a blend would take whichever way round its rounding chose.
+#[test]
+fn a_partial_reach_agrees_with_queries_from_a_limb_that_is_straight_or_folded_flat() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for lower in [0.7, -0.7, -1.0] {
+        let along =
+            |length: f32| cavalcade::Transform::from_translation([0.6 * length, 0.8 * length, 0.0]);
+        let bones = [
+            Bone::new("a"),
+            Bone::new("b").with_parent(0).with_rest(along(1.0)),
+            Bone::new("c").with_parent(1).with_rest(along(lower)),
+        ];
+        let character = Armature::new("limb", bones).unwrap().bake().unwrap();
+        let limb = Limb::ending_in(&character, character.bone("c").unwrap()).unwrap();
+        for size in [0.1, 3.0].repeat(50) {
+            let mut solo = Solo::new(&character, Affine::IDENTITY);
+            let target = [(); 3].map(|()| (random.f32() - 0.5) * 2.0 * size);
+            solo.crowd.reach(solo.who, &limb, Reach::to(target).weight(0.5)).unwrap();
+            // This compares the kernel with a query.
+            assert_near(solo.at("c").distance(solo.at("b")), lower.abs(), 1e-4);
+        }
+    }
+}

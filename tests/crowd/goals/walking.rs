@@ -143,3 +143,84 @@ fn one_call_on_many_threads_walks_a_crowd_as_single_calls_do() {
     }
     assert!(format!("{:?}", together.crowd) == format!("{:?}", apart.crowd));
 }
+
+/// A bone as it is drawn, six times a tick, in the last of 3 s of ticks at 10 Hz along a `path`.
+fn drawn_between_ticks(
+    mut solo: Solo,
+    names: &[&str],
+    path: impl Fn(f32) -> Vec3,
+) -> Vec<Vec<Vec3>> {
+    let (mut frames, mut poses) = (Vec::new(), Poses::new());
+    for tick in 0..30 {
+        solo.crowd.walk_to(&[solo.who], &[path(tick as f32 * 0.1).into()], None, 0.1).unwrap();
+        solo.crowd.advance(0.1).unwrap();
+        solo.crowd.plant_feet_level();
+        for frame in 0..6 {
+            let view = View::all().ahead(f64::from(frame) / 60.0);
+            Evaluator::new().plan(&solo.crowd, view).unwrap().write_poses(&mut poses);
+            let at = |name: &&str| {
+                poses.bone(solo.who, KNIGHT.bone(name).unwrap()).unwrap().translation().into()
+            };
+            frames.push(names.iter().map(at).collect());
+        }
+    }
+    frames.split_off(90)
+}
+
+fn moves(frames: &[Vec<Vec3>], bone: usize) -> Vec<Vec3> {
+    frames.windows(2).map(|pair| pair[1][bone] - pair[0][bone]).collect()
+}
+
+#[test]
+fn between_ticks_a_walker_moves_evenly_and_its_feet_stay_planted() {
+    let straight = |time: f32| Vec3::Z * 1.3 * time;
+    let curve = |time: f32| Vec3::new(1.0 - (0.26 * time).cos(), 0.0, (0.26 * time).sin()) * 5.0;
+    for path in [&straight as &dyn Fn(f32) -> Vec3, &curve] {
+        let frames = drawn_between_ticks(walker(), &["Hips", "Foot.L", "Foot.R"], path);
+        moves(&frames, 0).iter().for_each(|it| assert_near(it.xz().length() * 60.0, 1.3, 0.25));
+        let slower = moves(&frames, 1)
+            .into_iter()
+            .zip(moves(&frames, 2))
+            .map(|(a, b)| a.xz().length().min(b.xz().length()));
+        // Foot locks go on at their last rates, so an ankle drifts by up to 3 cm before the next tick.
+        assert_near(median(slower.collect()) * 60.0, 0.0, 0.3);
+    }
+}
+
+#[test]
+fn between_ticks_a_walker_goes_on_up_a_ramp_but_not_up_a_stair() {
+    let legless = || Solo::going(&KNIGHT, &["Idle", "Walk"], 0.0);
+    let ramp = drawn_between_ticks(legless(), &["Hips"], |time| Vec3::new(0.0, 0.5, 1.0) * time);
+    let level = drawn_between_ticks(legless(), &["Hips"], |time| Vec3::Z * time);
+    let stair = drawn_between_ticks(legless(), &["Hips"], |time| {
+        Vec3::new(0.0, f32::from(time > 2.0), time)
+    });
+    for (frame, level) in level.iter().enumerate() {
+        assert_near(ramp[frame][0].y - level[0].y, 0.5 * (1.5 + frame as f32 / 60.0), 1e-4);
+        assert_near(stair[frame][0].y - level[0].y, f32::from(frame >= 36), 1e-4);
+    }
+}
+
+#[test]
+fn a_view_looks_at_most_one_tick_ahead_of_a_walker_and_back_along_its_path() {
+    let mut solo = walker();
+    for z in [0.0, 0.1, 0.2] {
+        solo.crowd.walk_to(&[solo.who], &[[0.0, 0.0, z]], None, 0.1).unwrap();
+        solo.crowd.advance(0.1).unwrap();
+    }
+    let drawn_at = |crowd: &Crowd, ahead| {
+        let (mut evaluator, mut instances) =
+            (Evaluator::new(), [cavalcade::InstanceData::default()]);
+        evaluator
+            .plan(crowd, View::all().ahead(ahead).share(0.1))
+            .unwrap()
+            .write_instances(&mut instances)
+            .unwrap();
+        instances[0].placement().translation()[2]
+    };
+    for (ahead, z) in [(-0.1, 0.1), (0.05, 0.25), (5.0, 0.3)] {
+        assert_near(drawn_at(&solo.crowd, ahead), z, 1e-6);
+    }
+    solo.crowd.advance(0.11).unwrap();
+    assert_near(drawn_at(&solo.crowd, 0.05), 0.2, 1e-6);
+}

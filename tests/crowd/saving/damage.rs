@@ -88,7 +88,15 @@ fn a_small_file_cannot_nest_a_million_bones() {
 /// A quick cousin of the fuzz targets.
 #[test]
 fn records_that_are_mutated_under_a_right_checksum_are_refused_or_played() {
-    let targets: [(&[u8], Exercise); 4] = [
+    let current = Crowd::from_bytes(BATTLE, &*CAST).unwrap().to_bytes();
+    // With another fingerprint in its place, a character is matched by name.
+    let (mut renamed, fingerprint) = (current.clone(), CAST[0].fingerprint().to_le_bytes());
+    for start in (0..current.len()).filter(|&start| current[start..].starts_with(&fingerprint)) {
+        renamed[start] ^= 1;
+    }
+    let targets: [(&[u8], Exercise); 6] = [
+        (&current, exercise::crowd),
+        (&renamed, exercise::crowd),
         (BIPED, exercise::character),
         (DRESSED, exercise::character),
         (NESTED, exercise::character),

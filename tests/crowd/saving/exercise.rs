@@ -19,7 +19,9 @@ pub static CAST: LazyLock<[Character; 2]> =
 pub fn mended(mark: &[u8; 8], file: &[u8]) -> Vec<u8> {
     let records = file.get(HEADER..).unwrap_or_default();
     let [len, checksum] = [records.len() as u64, xxhash_rust::xxh3::xxh3_64(records)];
-    [mark, &1_u32.to_le_bytes()[..], &len.to_le_bytes(), &checksum.to_le_bytes(), records].concat()
+    let version: u32 = if file.get(8) == Some(&2) { 2 } else { 1 };
+    [mark, &version.to_le_bytes()[..], &len.to_le_bytes(), &checksum.to_le_bytes(), records]
+        .concat()
 }
 
 /// Loads a character and does all there is to do with it. It returns false if it is refused.
@@ -49,9 +51,11 @@ pub fn character(file: &[u8]) -> bool {
     true
 }
 
-/// The same for a crowd of the [`CAST`].
+/// The same for a crowd of the [`CAST`], or of other characters with their names.
 pub fn crowd(file: &[u8]) -> bool {
-    let Ok(mut crowd) = Crowd::from_bytes(&mended(b"CAVLCRWD", file), &*CAST) else { return false };
+    let Ok(mut crowd) = Crowd::from_bytes_by_name(&mended(b"CAVLCRWD", file), &*CAST) else {
+        return false;
+    };
     let again = Crowd::from_bytes(&crowd.to_bytes(), &*CAST).unwrap();
     assert_eq!(again.checksum(), crowd.checksum());
     run(&mut crowd);

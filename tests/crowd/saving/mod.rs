@@ -1,6 +1,7 @@
 //! Characters and crowds as bytes.
 
 pub mod battle;
+mod by_name;
 mod damage;
 mod exercise;
 mod version_1;
