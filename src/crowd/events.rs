@@ -43,6 +43,10 @@ impl Feature for Events {
     type Record = Vec<record::KeptRun>;
     type Cache = ();
 
+    fn may_change_poses(&self) -> bool {
+        false
+    }
+
     fn clear(&mut self, index: Index) {
         self.kept.clear(index);
     }

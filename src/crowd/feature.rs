@@ -44,6 +44,12 @@ pub(super) trait Feature: Clone + Default + std::fmt::Debug {
         cache: &mut Self::Cache,
     ) -> Result<()>;
 
+    /// Whether it may change any instance's pose from that of its base layer. While no feature
+    /// does, frames skip the search for such changes.
+    fn may_change_poses(&self) -> bool {
+        true
+    }
+
     /// Starts an instance, for a feature that everyone has.
     fn spawn(&mut self, _index: Index, _character: &Baked) {}
 

@@ -17,8 +17,9 @@ use super::{Crowd, Registry};
 use crate::Result;
 use crate::character::Baked;
 use crate::pose::inputs::{
-    GoalFilter, LookAts, Overrides, Placement, PoseInputs, PoseOptions, Reaches,
+    BaseLayer, GoalFilter, LookAts, Overrides, Placement, PoseInputs, PoseOptions, Reaches,
 };
+use crate::pose::rig::Rig;
 use crate::support::store::{Index, List, clone_reusing_memory};
 
 /// Declares [`Features`], whose methods each call the [`Feature`] method of that name on every field.
@@ -73,6 +74,11 @@ macro_rules! features {
                 $(self.$name.advance(seconds, registry);)+
             }
 
+            #[inline]
+            pub fn may_have_more_than_base(&self) -> bool {
+                $(self.$name.may_change_poses())||+
+            }
+
             pub fn change_mount(&mut self, index: Index) {
                 $(self.$name.change_mount(index);)+
             }
@@ -123,6 +129,17 @@ pub(crate) struct HighWaterMarks {
 impl Crowd {
     #[inline(always)]
     pub(crate) fn pose_inputs(&self, index: Index, options: PoseOptions) -> PoseInputs<'_> {
+        self.pose_inputs_on(self.registry.rig(index), index, options)
+    }
+
+    /// The same, for a caller that already has the instance's rig.
+    #[inline(always)]
+    pub(crate) fn pose_inputs_on<'a>(
+        &'a self,
+        rig: &'a Rig,
+        index: Index,
+        options: PoseOptions,
+    ) -> PoseInputs<'a> {
         let Features {
             placements,
             steering,
@@ -135,7 +152,6 @@ impl Crowd {
             look_ats,
             reaches,
         } = &self.features;
-        let rig = self.registry.rig(index);
         let character = &*rig.character.0;
         let ragdoll = ragdolls.of(index);
         let filter = GoalFilter {
@@ -148,9 +164,10 @@ impl Crowd {
             options,
             placement: Placement {
                 now: placements.get(index),
-                follows_root_motion: placements.follows_root_motion(index)
+                follows_root_motion: ahead != 0.0
+                    && placements.follows_root_motion(index)
                     && self.mounts.host_of(index).is_none(),
-                walk: steering.motion(index, self.clock),
+                walk: if ahead == 0.0 { None } else { steering.motion(index, self.clock) },
             },
             base: base.of(index, character),
             layers: layers.of(index, character),
@@ -172,6 +189,17 @@ impl Crowd {
 
 /// These only make frames faster. A feature that is left out of them is still posed correctly.
 impl Crowd {
+    /// That field of [`pose_inputs`](Self::pose_inputs) alone.
+    #[inline(always)]
+    pub(crate) fn base_layer<'a>(&'a self, index: Index, character: &'a Baked) -> BaseLayer<'a> {
+        self.features.base.of(index, character)
+    }
+
+    #[inline]
+    pub(crate) fn may_have_more_than_base(&self) -> bool {
+        self.features.may_have_more_than_base()
+    }
+
     #[inline(always)]
     pub(crate) fn cost_class(&self, index: Index) -> CostClass {
         let Features { base, layers, foot_ik, look_ats, reaches, .. } = &self.features;
@@ -187,22 +215,34 @@ impl Crowd {
         HighWaterMarks {
             layers: layers.max_layers,
             layer_weights: layers.max_weights,
-            has_overrides: !overrides.is_unused() || !ragdolls.is_unused(),
-            goals: usize::from(!foot_ik.is_unused()) + look_ats.max_goals + reaches.max_goals,
+            has_overrides: overrides.may_change_poses() || ragdolls.may_change_poses(),
+            goals: usize::from(foot_ik.may_change_poses()) + look_ats.max_goals + reaches.max_goals,
         }
     }
 
-    /// Asks for the memory that posing an instance starts from.
+    /// Asks for the memory that posing instances starts from. After the sort, it may be anywhere.
     #[inline(always)]
-    pub(crate) fn prefetch_state(&self, index: Index) {
+    pub(crate) fn prefetch_state(&self, members: &[Index]) {
         let Features { placements, base, layers, overrides, foot_ik, look_ats, .. } =
             &self.features;
-        base.prefetch(index);
-        placements.prefetch(index);
-        layers.prefetch(index);
-        overrides.prefetch(index);
-        look_ats.prefetch(index);
-        foot_ik.prefetch(index);
+        members.iter().for_each(|&index| base.prefetch(index));
+        members.iter().for_each(|&index| placements.prefetch(index));
+        members
+            .iter()
+            .take_while(|_| layers.may_change_poses())
+            .for_each(|&it| layers.prefetch(it));
+        members
+            .iter()
+            .take_while(|_| overrides.may_change_poses())
+            .for_each(|&it| overrides.prefetch(it));
+        members
+            .iter()
+            .take_while(|_| look_ats.may_change_poses())
+            .for_each(|&it| look_ats.prefetch(it));
+        members
+            .iter()
+            .take_while(|_| foot_ik.may_change_poses())
+            .for_each(|&it| foot_ik.prefetch(it));
     }
 
     #[inline(always)]

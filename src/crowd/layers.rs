@@ -118,6 +118,10 @@ impl Feature for Layers {
     /// The last mask, as it was saved and as it was loaded. Most of a crowd has the same.
     type Cache = Option<(Vec<f32>, Mask)>;
 
+    fn may_change_poses(&self) -> bool {
+        self.max_layers > 0
+    }
+
     fn clear(&mut self, index: Index) {
         while let Some((number, _)) = self.settings.of(index).next() {
             self.remove(index, number);

@@ -106,6 +106,10 @@ impl Feature for LookAtGoals {
     /// Chains by the bits of their bones, shares and limits. Making one poses its bones.
     type Cache = rustc_hash::FxHashMap<Vec<u32>, LookAtChain>;
 
+    fn may_change_poses(&self) -> bool {
+        self.max_goals > 0
+    }
+
     fn clear(&mut self, index: Index) {
         self.retain(index, |_, _| false);
     }

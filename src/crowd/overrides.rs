@@ -26,10 +26,6 @@ impl BoneOverrides {
         self.by_bone.of(index)
     }
 
-    pub fn is_unused(&self) -> bool {
-        self.by_bone.is_unused()
-    }
-
     #[inline(always)]
     pub fn prefetch(&self, index: Index) {
         prefetch(self.by_bone.first(index));
@@ -39,6 +35,10 @@ impl BoneOverrides {
 impl Feature for BoneOverrides {
     type Record = Vec<record::Override>;
     type Cache = ();
+
+    fn may_change_poses(&self) -> bool {
+        !self.by_bone.is_unused()
+    }
 
     fn clear(&mut self, index: Index) {
         self.by_bone.clear(index);

@@ -56,6 +56,10 @@ impl Feature for Placements {
     type Record = record::Placement;
     type Cache = ();
 
+    fn may_change_poses(&self) -> bool {
+        false
+    }
+
     fn clear(&mut self, index: Index) {
         grow(&mut self.matrices, index.get() + 1);
         self.follows_root_motion.reset(index);

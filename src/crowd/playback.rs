@@ -49,6 +49,10 @@ impl Feature for BasePlayback {
     type Record = record::BaseLayer;
     type Cache = ();
 
+    fn may_change_poses(&self) -> bool {
+        false
+    }
+
     fn clear(&mut self, index: Index) {
         self.players.reset(index, Clock::UNUSED);
     }

@@ -167,12 +167,18 @@ impl Crowd {
 
     fn bone_at(&self, index: Index, bone: usize) -> Affine {
         let inputs = self.pose_inputs(index, PoseOptions::NOW);
-        let model = || ModelPose::before_goals(&inputs, &inputs.base_mix()).bone(bone);
-        Affine::narrow(&match self.mounts.host_of(index) {
-            None if !inputs.shows_goals() => *inputs.placement.now * model(),
-            Some(_) if !self.rests_on_goals(index) => self.world_placement(index) * model(),
-            _ => self.with_goals(index, |pose| pose.placement * pose.model().bone(bone)),
-        })
+        let placement = match self.mounts.host_of(index) {
+            None if !inputs.shows_goals() => *inputs.placement.now,
+            Some(_) if !self.rests_on_goals(index) => self.world_placement(index),
+            _ => {
+                return Affine::narrow(
+                    &self.with_goals(index, |it| it.placement * it.model().bone(bone)),
+                );
+            }
+        };
+        let mut mix = Mix::new();
+        inputs.base.playback.samples(inputs.base.context, 0.0, |sample| mix.push(sample));
+        Affine::narrow(&(placement * ModelPose::before_goals(&inputs, &mix).bone(bone)))
     }
 
     pub(super) fn world_placement(&self, index: Index) -> DAffine3 {

@@ -26,15 +26,15 @@ impl Ragdolls {
     pub fn of(&self, index: Index) -> Option<&Ragdoll> {
         self.by_instance.get(index)?.as_ref()
     }
-
-    pub fn is_unused(&self) -> bool {
-        self.by_instance.len() == 0
-    }
 }
 
 impl Feature for Ragdolls {
     type Record = Option<record::Ragdoll>;
     type Cache = ();
+
+    fn may_change_poses(&self) -> bool {
+        self.by_instance.len() > 0
+    }
 
     fn clear(&mut self, index: Index) {
         self.by_instance.reset(index);

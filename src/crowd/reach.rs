@@ -150,6 +150,10 @@ impl Feature for ReachGoals {
     /// Making a limb looks through the character's clips.
     type Cache = FxHashMap<[u32; 3], Limb>;
 
+    fn may_change_poses(&self) -> bool {
+        self.max_goals > 0
+    }
+
     fn clear(&mut self, index: Index) {
         self.goals.clear(index);
     }

@@ -89,6 +89,10 @@ impl Feature for Steering {
     type Record = record::Steering;
     type Cache = ();
 
+    fn may_change_poses(&self) -> bool {
+        false
+    }
+
     fn clear(&mut self, index: Index) {
         self.walkers.reset(index);
     }

@@ -10,12 +10,12 @@ use super::gather_goals::GoalGatherer;
 use super::rounding::{RoundedMix, Rounding};
 use crate::character::Baked;
 use crate::playback::{self, ClipSample, MAX_SAMPLES, Mix};
-use crate::pose::inputs::{Overrides, PoseInputs, PoseOptions, UpperLayers};
+use crate::pose::inputs::{BaseLayer, Overrides, PoseInputs, PoseOptions, UpperLayers};
 use crate::pose::kernel::{
-    BlockInput, LaneSamples, LayerInput, MAX_LANES, OverrideInput, PerLane, PinTargets,
+    BlockInput, GoalsInput, LaneSamples, LayerInput, MAX_LANES, OverrideInput, PerLane, PinTargets,
 };
 use crate::pose::query::{ModelPose, WorldPose};
-use crate::pose::rig::Socket;
+use crate::pose::rig::{Rig, Socket};
 use crate::support::store::Index;
 use crate::{Affine, Crowd, Override, Result};
 
@@ -113,14 +113,6 @@ impl<'a> Gatherer<'a> {
         input.goals.pin_targets.reserve(marks.goals * MAX_LANES);
     }
 
-    /// Prefetches the state of upcoming members. After the sort, they may be anywhere in memory.
-    #[inline]
-    pub fn prefetch(&self, members: &[Index]) {
-        for &member in members {
-            self.crowd.prefetch_state(member);
-        }
-    }
-
     /// Fills `input` with a lane for each of `members`, who all have one rig.
     pub fn fill(
         &self,
@@ -132,22 +124,20 @@ impl<'a> Gatherer<'a> {
     ) {
         clear(input);
         input.is_mounted = are_riders && !self.model_space;
-        let (mut mixes, mut is_base_only) = (Mixes::default(), true);
+        for (placement, &member) in input.placements.iter_mut().zip(members) {
+            *placement =
+                if self.model_space { Affine::IDENTITY } else { self.placement(member, || lod) };
+        }
+        let (rig, mut mixes) = (self.crowd.registry.rig(members[0]), Mixes::default());
         for (lane, &member) in (0..MAX_LANES).zip(members) {
-            let inputs = self.inputs(member, lod);
-            input.placements[lane] =
-                if self.model_space { Affine::IDENTITY } else { inputs.narrow_placement() };
+            let BaseLayer { playback, context } = self.crowd.base_layer(member, &rig.character.0);
             match self.rounding {
-                None => {
-                    inputs.base.playback.samples(inputs.base.context, self.ahead, mixes.lane(lane))
-                }
+                None => playback.samples(context, self.ahead, mixes.lane(lane)),
                 Some(_) => self.shared_base_mix(member, lod).into_iter().for_each(mixes.lane(lane)),
             }
-            is_base_only &= inputs.is_base_only();
         }
-        let rig = self.crowd.registry.rig(members[0]);
         input.base = mixes.find_frames(&rig.character.0, members.len(), &mut input.samples);
-        if !is_base_only {
+        if self.crowd.may_have_more_than_base() {
             self.fill_the_rest(members, lod, pin_targets, input);
         }
         if !rig.riders.is_empty() && !self.model_space && lod < self.goal_levels {
@@ -171,8 +161,9 @@ impl<'a> Gatherer<'a> {
     ) {
         let mut stacks = ArrayVec::<_, MAX_LANES>::new();
         input.goals.has_placements = self.model_space;
+        let rig = self.crowd.registry.rig(members[0]);
         for (lane, &member) in (0..MAX_LANES).zip(members) {
-            let inputs = self.inputs(member, lod);
+            let inputs = self.crowd.pose_inputs_on(rig, member, self.options(lod));
             let PoseInputs {
                 rig: _,
                 options: _,
@@ -184,27 +175,44 @@ impl<'a> Gatherer<'a> {
                 look_ats,
                 reaches,
             } = inputs;
+            let has_goals =
+                foot_ik.is_some() | !look_ats.list.is_empty() | !reaches.list.is_empty();
             if !layers.list.is_empty() {
                 stacks.push((lane, layers));
             }
             if !overrides.is_empty() {
                 add_overrides(lane, overrides, &mut input.overrides);
             }
-            let mut goals = GoalGatherer { lane, input: &mut input.goals };
-            if let Some(offsets) = foot_ik {
-                goals.add_foot_ik(offsets);
-            }
-            goals.add_look_ats(look_ats);
-            if !self.model_space {
-                goals.add_reaches(reaches, |bone, point| {
-                    self.pin_target(members[0], lane, (bone, point), lod, pin_targets)
-                });
-            } else if inputs.shows_goals() {
-                self.place_and_reach(member, lod, goals);
+            if has_goals {
+                self.add_goals((rig, members), lane, lod, pin_targets, &mut input.goals);
             }
         }
         if !stacks.is_empty() {
             self.add_layers(&stacks, members.len(), input);
+        }
+    }
+
+    #[inline(never)]
+    fn add_goals(
+        &self,
+        (rig, members): (&'a Rig, &[Index]),
+        lane: usize,
+        lod: usize,
+        pin_targets: &PinTargets,
+        input: &mut GoalsInput,
+    ) {
+        let inputs = self.crowd.pose_inputs_on(rig, members[lane], self.options(lod));
+        let mut goals = GoalGatherer { lane, input };
+        if let Some(offsets) = inputs.foot_ik {
+            goals.add_foot_ik(offsets);
+        }
+        goals.add_look_ats(inputs.look_ats);
+        if !self.model_space {
+            goals.add_reaches(inputs.reaches, |bone, point| {
+                self.pin_target(members[0], lane, (bone, point), lod, pin_targets)
+            });
+        } else if inputs.shows_goals() {
+            self.place_and_reach(members[lane], lod, goals);
         }
     }
 
@@ -301,15 +309,19 @@ impl<'a> Gatherer<'a> {
 /// Merges one lane's overrides with the other lanes' by bone.
 #[inline(always)]
 fn add_overrides(lane: usize, overrides: Overrides<'_>, inputs: &mut Vec<OverrideInput>) {
-    overrides.iter().for_each(|(bone, change)| {
-        // A lane uses a prefix of a bone's inputs.
-        let free = inputs
-            .partition_point(|it| it.bone < bone || (it.bone == bone && it.lanes >> lane & 1 == 1));
-        if inputs.get(free).is_none_or(|it| it.bone != bone) {
-            inputs.insert(free, OverrideInput { bone, ..OverrideInput::default() });
-        }
-        set_override(&mut inputs[free], lane, &change);
-    });
+    overrides.for_each(
+        #[inline(always)]
+        |bone, change| {
+            // A lane uses a prefix of a bone's inputs.
+            let free = inputs.partition_point(|it| {
+                it.bone < bone || (it.bone == bone && it.lanes >> lane & 1 == 1)
+            });
+            if inputs.get(free).is_none_or(|it| it.bone != bone) {
+                inputs.insert(free, OverrideInput { bone, ..OverrideInput::default() });
+            }
+            set_override(&mut inputs[free], lane, change);
+        },
+    );
 }
 
 fn clear(input: &mut BlockInput) {

@@ -205,7 +205,7 @@ impl Driver<'_> {
             let members = &self.plan.members[positions.clone()];
             self.gatherer.fill(members, number > 0, block.lod, &mut workspace.pin_targets, input);
             let upcoming = self.plan.members.get(positions.start + block_len..).unwrap_or_default();
-            self.gatherer.prefetch(&upcoming[..block.lanes.min(upcoming.len())]);
+            self.gatherer.crowd.prefetch_state(&upcoming[..block.lanes.min(upcoming.len())]);
 
             let joints = rig.character.palette_len();
             let mut palettes = PerLane::default();

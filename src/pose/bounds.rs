@@ -43,10 +43,14 @@ impl<'a> PoseInputs<'a> {
             }
             _ => None,
         };
-        let is_trunk_corrected =
-            || self.corrected_bones().any(|bone| self.character().extent.bones[bone].on_trunk);
-        match measured.or_else(|| self.sphere_about_hub(bounded).filter(|_| !is_trunk_corrected()))
-        {
+        let about_hub = || {
+            let mut is_trunk_corrected = false;
+            self.each_corrected_bone(|bone| {
+                is_trunk_corrected |= self.character().extent.bones[bone].on_trunk
+            });
+            self.sphere_about_hub(bounded).filter(|_| !is_trunk_corrected)
+        };
+        match measured.or_else(about_hub) {
             Some(sphere) => sphere.grown(self.pitch_distance() + self.mesh_margin(bounded)),
             None => self.loose_sphere(bounded),
         }
@@ -93,15 +97,18 @@ impl<'a> PoseInputs<'a> {
 
     #[inline(always)]
     fn padding_by(&self, of_clip: fn(&BakedClip) -> BoundsPadding) -> BoundsPadding {
-        let base = self.base.playback.padding(self.base.context, of_clip);
-        let layers = self.layers.iter().map(|layer| layer.playback.padding(layer.context, of_clip));
-        let overrides =
-            self.overrides.iter().map(|(bone, it)| it.padding(self.character(), bone as usize));
-        layers.chain(overrides).fold(base, BoundsPadding::and)
+        let mut total = self.base.playback.padding(self.base.context, of_clip);
+        for layer in self.layers.iter() {
+            total = total.and(layer.playback.padding(layer.context, of_clip));
+        }
+        self.overrides
+            .for_each(|bone, it| total = total.and(it.padding(self.character(), bone as usize)));
+        total
     }
 
-    /// The bones that an override or a goal can point anywhere, with all below them.
-    fn corrected_bones(&self) -> impl Iterator<Item = usize> + use<'a> {
+    /// Visits the bones that an override or a goal can point anywhere, with all below them.
+    #[inline(always)]
+    fn each_corrected_bone(&self, mut each: impl FnMut(usize)) {
         let Self {
             rig: _,
             options: _,
@@ -113,12 +120,11 @@ impl<'a> PoseInputs<'a> {
             look_ats,
             reaches,
         } = *self;
-        let legs = foot_ik.into_iter().flat_map(|it| &it.legs.shared.bones).map(|leg| leg.upper);
-        (overrides.iter().map(|(bone, _)| bone))
-            .chain(look_ats.active_chains().map(|chain| chain.bones[0]))
-            .chain(reaches.iter().map(|it| it.limb.upper))
-            .chain(legs)
-            .map(|bone| bone as usize)
+        overrides.for_each(|bone, _| each(bone as usize));
+        look_ats.active_chains().for_each(|chain| each(chain.bones[0] as usize));
+        reaches.iter().for_each(|it| each(it.limb.upper as usize));
+        let legs = foot_ik.map_or(&[][..], |it| &it.legs.shared.bones);
+        legs.iter().for_each(|leg| each(leg.upper as usize));
     }
 
     /// How far pitching a body on its legs moves any bone.
@@ -152,7 +158,9 @@ impl<'a> PoseInputs<'a> {
             sphere = sphere.with(root.grown(padding.on(tip - root_reach)));
             Some(())
         };
-        self.corrected_bones().try_for_each(&mut free_branch)?;
+        let mut is_bounded = Some(());
+        self.each_corrected_bone(|bone| is_bounded = is_bounded.and_then(|()| free_branch(bone)));
+        is_bounded?;
         for layer in self.active_layers() {
             branch_tops(layer.mask?, character).try_for_each(&mut free_branch)?;
         }

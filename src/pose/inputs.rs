@@ -212,14 +212,17 @@ impl<'a> UpperLayers<'a> {
     /// From the lowest to the highest.
     #[inline(always)]
     pub fn iter(self) -> impl Iterator<Item = UpperLayer<'a>> + Clone {
-        self.list.with_nodes().map(move |(player, number, settings)| UpperLayer {
-            number: number as u8,
-            playback: self.players.get(player),
-            context: self.players.context(self.character),
-            additive: settings.additive,
-            weight: settings.weight,
-            mask: settings.mask.map(|mask| self.masks[mask].by_bone()),
-        })
+        self.list.with_nodes().map(
+            #[inline(always)]
+            move |(player, number, settings)| UpperLayer {
+                number: number as u8,
+                playback: self.players.get(player),
+                context: self.players.context(self.character),
+                additive: settings.additive,
+                weight: settings.weight,
+                mask: settings.mask.map(|mask| self.masks[mask].by_bone()),
+            },
+        )
     }
 }
 
@@ -247,14 +250,18 @@ impl Overrides<'_> {
         list.is_empty() & ragdoll.is_none()
     }
 
-    /// Each override with its bone, in the order in which they apply. A bone may have several.
+    /// Visits each override with its bone, in the order in which they apply. A bone may have several.
     #[inline(always)]
-    pub fn iter(self) -> impl Iterator<Item = (u32, Override)> {
+    pub fn for_each(self, mut each: impl FnMut(u32, &Override)) {
         let Self { list, ragdoll } = self;
-        let ragdoll = ragdoll.into_iter().flat_map(|Ragdoll { weight, pose }| {
-            pose.iter().map(|&(bone, local)| (bone, Override::pose(local).weight(*weight)))
-        });
-        list.map(|(bone, &change)| (bone, change)).chain(ragdoll)
+        list.for_each(
+            #[inline(always)]
+            |(bone, change)| each(bone, change),
+        );
+        if let Some(Ragdoll { weight, pose }) = ragdoll {
+            pose.iter()
+                .for_each(|&(bone, local)| each(bone, &Override::pose(local).weight(*weight)));
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use glam::{DAffine3, DQuat, DVec3, Vec4};
 use smallvec::SmallVec;
 
-use super::inputs::{LimbReach, LookAtSample, Overrides, PoseInputs, UpperLayers};
+use super::inputs::{LimbReach, LookAtSample, Overrides, PoseInputs};
 use super::rig::Socket;
 use super::sample::{Chain, Sampler, mirrored};
 use super::solve::{
@@ -34,28 +34,23 @@ type Corrections =
 pub(crate) struct ModelPose<'a> {
     character: &'a Baked,
     base: &'a [ClipSample],
-    ahead: f64,
-    layers: Option<UpperLayers<'a>>,
-    overrides: Option<Overrides<'a>>,
+    /// `None` if there are no layers and no overrides.
+    inputs: Option<&'a PoseInputs<'a>>,
     corrections: &'a [(u32, Trs)],
 }
 
 impl<'a> ModelPose<'a> {
     /// The pose of `inputs` before any IK goal, with `base` as the samples of the base layer.
     #[inline(always)]
-    pub fn before_goals(inputs: &PoseInputs<'a>, base: &'a [ClipSample]) -> Self {
-        Self {
-            ahead: inputs.options.ahead,
-            layers: Some(inputs.layers).filter(|it| !it.list.is_empty()),
-            overrides: Some(inputs.overrides).filter(|it| !it.is_empty()),
-            ..Self::of_mix(inputs.character(), base)
-        }
+    pub fn before_goals(inputs: &'a PoseInputs<'a>, base: &'a [ClipSample]) -> Self {
+        let has_more = !(inputs.layers.list.is_empty() & inputs.overrides.is_empty());
+        Self { inputs: has_more.then_some(inputs), ..Self::of_mix(inputs.character(), base) }
     }
 
     /// A mix of clips with nothing over it.
     #[inline(always)]
     pub fn of_mix(character: &'a Baked, base: &'a [ClipSample]) -> Self {
-        Self { character, base, ahead: 0.0, layers: None, overrides: None, corrections: &[] }
+        Self { character, base, inputs: None, corrections: &[] }
     }
 
     pub fn bone(&self, bone: usize) -> DAffine3 {
@@ -75,13 +70,6 @@ impl<'a> ModelPose<'a> {
             pose.push(alignments[bone].restore(&local.normalised(), false));
         });
         pose
-    }
-
-    /// One bone's aligned local pose.
-    fn local(&self, bone: usize) -> Trs {
-        let mut found = Trs::IDENTITY;
-        self.each_local([bone].into_iter(), |_, local| found = local.normalised());
-        found
     }
 
     #[inline(always)]
@@ -110,18 +98,25 @@ impl<'a> ModelPose<'a> {
     /// Gives `each` every one of `bones` with its aligned local pose, whose rotation may have any length.
     #[inline(always)]
     fn each_local(&self, bones: impl Iterator<Item = usize>, mut each: impl FnMut(usize, &Trs)) {
-        let base = Sampler::new(self.character, self.base);
-        if self.layers.is_none() && self.overrides.is_none() && self.corrections.is_empty() {
-            return base.each_pose(bones, each);
+        if self.inputs.is_none() && self.corrections.is_empty() {
+            return Sampler::with(
+                self.character,
+                self.base,
+                #[inline(always)]
+                |it| it.each_pose(bones, each),
+            );
         }
         // Posing the bones together reads each layer once.
         let mut locals = SmallVec::<[(usize, Trs); INLINE_BONES]>::new();
-        bones.for_each(|bone| locals.push((bone, base.pose(bone))));
-        for layer in self.layers.into_iter().flat_map(UpperLayers::iter) {
-            self.apply_layer(&layer, &mut locals);
-        }
-        if let Some(overrides) = self.overrides {
-            self.apply_overrides(overrides, &mut locals);
+        Sampler::with(self.character, self.base, |it| {
+            bones.for_each(|bone| locals.push((bone, it.pose(bone))))
+        });
+        if let Some(inputs) = self.inputs {
+            inputs
+                .layers
+                .iter()
+                .for_each(|layer| self.apply_layer(&layer, inputs.options.ahead, &mut locals));
+            self.apply_overrides(inputs.overrides, &mut locals);
         }
         for (bone, local) in &locals {
             let corrected = self.corrections.iter().find(|it| it.0 as usize == *bone);
@@ -129,22 +124,23 @@ impl<'a> ModelPose<'a> {
         }
     }
 
-    fn apply_layer(&self, layer: &UpperLayer<'_>, locals: &mut [(usize, Trs)]) {
+    fn apply_layer(&self, layer: &UpperLayer<'_>, ahead: f64, locals: &mut [(usize, Trs)]) {
         let mut mix = Mix::new();
-        let total_weight = layer.samples(self.ahead, |sample| mix.push(sample));
+        let total_weight = layer.samples(ahead, |sample| mix.push(sample));
         mix.iter_mut().for_each(|sample| sample.weight /= total_weight);
-        let sampler = Sampler::new(self.character, &mix);
-        for (bone, local) in locals {
-            let weight =
-                layer.strength(total_weight) * layer.mask.map_or(1.0, |mask| mask[*bone].into());
-            if weight > 0.0 {
-                let over = sampler.pose(*bone);
-                *local = match layer.additive {
-                    true => local.plus(&Trs::IDENTITY.mixed(&over, weight)),
-                    false => local.mixed(&over, weight),
-                };
+        Sampler::with(self.character, &mix, |sampler| {
+            for (bone, local) in locals {
+                let weight = layer.strength(total_weight)
+                    * layer.mask.map_or(1.0, |mask| mask[*bone].into());
+                if weight > 0.0 {
+                    let over = sampler.pose(*bone);
+                    *local = match layer.additive {
+                        true => local.plus(&Trs::IDENTITY.mixed(&over, weight)),
+                        false => local.mixed(&over, weight),
+                    };
+                }
             }
-        }
+        });
     }
 
     fn apply_overrides(&self, overrides: Overrides<'_>, locals: &mut [(usize, Trs)]) {
@@ -154,14 +150,15 @@ impl<'a> ModelPose<'a> {
             locals.iter().enumerate().for_each(|(position, it)| positions[it.0] = Some(position));
             positions
         });
-        for (bone, change) in overrides.iter().map(|(bone, change)| (bone as usize, change)) {
+        overrides.for_each(|bone, change| {
+            let bone = bone as usize;
             let search = || locals.iter().position(|it| it.0 == bone);
             if let Some(position) = by_bone.as_ref().map_or_else(search, |it| it[bone]) {
                 let (local, alignment) =
                     (&mut locals[position].1, &self.character.channels.alignments[bone]);
                 *local = alignment.align(&change.apply(alignment.restore(local, false)), false);
             }
-        }
+        });
     }
 }
 
@@ -216,9 +213,32 @@ impl<'a> WorldPose<'a> {
             look_ats,
             reaches,
         } = self.inputs;
-        let animated = ModelPose::before_goals(&self.inputs, &self.base);
+        if !self.inputs.shows_goals() {
+            return;
+        }
+        // Posing all that the solvers will ask for in one pass finds each clip's frames only once.
+        let (character, mut bones) =
+            (self.inputs.character(), SmallVec::<[usize; INLINE_BONES]>::new());
+        let feet = foot_ik.iter().flat_map(|it| &it.legs.shared.bones).map(|leg| leg.tip);
+        let heads = look_ats.iter().map(|it| it.chain.head());
+        for tip in feet.chain(heads).chain(reaches.iter().map(|it| it.limb.tip)) {
+            let known = bones.len();
+            for bone in self_and_ancestors(&character.bones, tip as usize) {
+                if bones[..known].binary_search(&bone).is_ok() {
+                    break;
+                }
+                bones.push(bone);
+            }
+            bones.sort_unstable();
+        }
+        let mut animated = SmallVec::<[_; INLINE_BONES]>::new();
+        ModelPose::before_goals(&self.inputs, &self.base)
+            .each_local(bones.iter().copied(), |bone, local| {
+                animated.push((bone, local.normalised()))
+            });
         let pose = &mut SolverPose {
-            animated,
+            character,
+            animated: &animated,
             placement: self.placement,
             corrections: &mut self.corrections,
         };
@@ -262,19 +282,25 @@ impl<'a> WorldPose<'a> {
 
 /// A pose as the solvers see it.
 struct SolverPose<'a> {
-    animated: ModelPose<'a>,
+    character: &'a Baked,
+    /// Every goal's bones and their ancestors, in ascending order, with their aligned local poses.
+    animated: &'a [(usize, Trs)],
     placement: DAffine3,
     corrections: &'a mut Corrections,
 }
 
 impl SolverPose<'_> {
+    fn animated(&self, bone: u32) -> Trs {
+        self.animated[self.animated.partition_point(|it| it.0 < bone as usize)].1
+    }
+
     fn position_of(&self, bone: u32) -> Option<usize> {
         self.corrections.iter().position(|&(corrected, _)| corrected == bone)
     }
 
     fn correction(&mut self, bone: u32) -> &mut Trs {
         let position = self.position_of(bone).unwrap_or_else(|| {
-            self.corrections.push((bone, self.animated.local(bone as usize)));
+            self.corrections.push((bone, self.animated(bone)));
             self.corrections.len() - 1
         });
         &mut self.corrections[position].1
@@ -285,7 +311,7 @@ impl Pose for SolverPose<'_> {
     type Number = f64;
 
     fn parent(&self, bone: u32) -> Option<u32> {
-        let bones = &self.animated.character.bones;
+        let bones = &self.character.bones;
         bones[bone as usize].parent.map(|parent| parent as u32)
     }
 
@@ -295,8 +321,8 @@ impl Pose for SolverPose<'_> {
 
     fn local(&self, bone: u32) -> Matrix<f64> {
         let corrected = self.position_of(bone).map(|position| self.corrections[position].1);
-        let local = corrected.unwrap_or_else(|| self.animated.local(bone as usize));
-        let alignments = &self.animated.character.channels.alignments;
+        let local = corrected.unwrap_or_else(|| self.animated(bone));
+        let alignments = &self.character.channels.alignments;
         let mut chain = Chain::aligned();
         chain.prepend(&local, &alignments[bone as usize]);
         chain.matrix().into()

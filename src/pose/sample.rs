@@ -22,13 +22,14 @@ pub(super) struct Keys<'a> {
 }
 
 impl<'a> Sampler<'a> {
+    /// Returning the sampler would copy it.
     #[inline(always)]
-    pub fn new(character: &'a Baked, mix: &[ClipSample]) -> Self {
+    pub fn with<T>(character: &'a Baked, mix: &[ClipSample], read: impl FnOnce(&Self) -> T) -> T {
         let mut sampler = Self { character, terms: ArrayVec::new() };
         for &ClipSample { clip, time, weight } in mix {
             sampler.terms.push((Keys::new(character, clip, character.segment(clip, time)), weight));
         }
-        sampler
+        read(&sampler)
     }
 
     #[inline(always)]
@@ -99,8 +100,9 @@ impl<'a> Keys<'a> {
 pub(crate) fn aligned_bone(character: &Baked, mix: &[ClipSample], bone: usize) -> DAffine3 {
     let (mut chain, alignments) = (Chain::aligned(), &character.channels.alignments);
     let bones = self_and_ancestors(&character.bones, bone);
-    Sampler::new(character, mix)
-        .each_pose(bones, |bone, local| chain.prepend(local, &alignments[bone]));
+    Sampler::with(character, mix, |it| {
+        it.each_pose(bones, |bone, local| chain.prepend(local, &alignments[bone]))
+    });
     chain.matrix()
 }
 

@@ -84,7 +84,9 @@ impl<'a> Figure<'a> {
             let weight = |bone: usize| strength * layer.mask.map_or(1.0, |mask| mask[bone].into());
             figure = figure.with_layer(samples, (0..character.bones.len()).map(weight));
         }
-        for (bone, change) in overrides.iter() {
+        let mut changes = Vec::new();
+        overrides.for_each(|bone, &change| changes.push((bone, change)));
+        for (bone, change) in changes {
             figure = match change.is_offset() {
                 true => {
                     figure.with_offset(bone as usize, change.get_transform(), change.get_weight())

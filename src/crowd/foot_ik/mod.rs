@@ -69,10 +69,6 @@ impl FootIk {
         self.entries.value(index).is_some()
     }
 
-    pub fn is_unused(&self) -> bool {
-        self.owners.is_empty()
-    }
-
     /// How an instance's legs correct its pose, once its feet are planted and until it is mounted.
     #[inline(always)]
     pub fn offsets(
@@ -168,6 +164,10 @@ impl Feature for FootIk {
     type Record = Option<Box<record::Legs>>;
     /// Making legs follows each foot through every clip.
     type Cache = Option<Legs>;
+
+    fn may_change_poses(&self) -> bool {
+        !self.owners.is_empty()
+    }
 
     fn clear(&mut self, index: Index) {
         let Some(Entry { lane, legs }) = self.entries.value(index) else { return };
