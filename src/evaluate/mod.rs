@@ -12,8 +12,7 @@ mod share;
 mod slots;
 mod upload;
 mod view;
-// WebAssembly never has sixteen lanes, and compiling them for it takes many minutes.
-#[cfg(all(test, not(target_family = "wasm")))]
+#[cfg(all(test, feature = "_width-tests"))]
 mod width_tests;
 
 pub use frame::{Frame, PaletteMatrix};
