@@ -19,10 +19,8 @@ pub(crate) fn find<'a>(
 }
 
 fn hint(wanted: &str, names: Vec<&str>) -> String {
-    let quoted =
-        |names: &[&str]| names.iter().map(|name| format!("\"{name}\"")).collect::<Vec<_>>();
-    let mut near: Vec<_> =
-        names.iter().filter_map(|&name| Some((distance(wanted, name)?, name))).collect();
+    let quoted = |names: &[&str]| Vec::from_iter(names.iter().map(|name| format!("\"{name}\"")));
+    let mut near = Vec::from_iter(names.iter().filter_map(|&it| Some((distance(wanted, it)?, it))));
     near.sort_by_key(|&(distance, _)| distance);
     let near: Vec<_> = near.iter().take(MAX_SUGGESTED).map(|&(_, name)| name).collect();
     match names.len() {

@@ -86,13 +86,8 @@ pub enum ErrorKind {
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details {
-            kind,
-            message: message.into(),
-            remedy: None,
-            file: None,
-            line: None,
-        }))
+        let message = message.into();
+        Self(Box::new(Details { kind, message, remedy: None, file: None, line: None }))
     }
 
     /// Out of line, so that a check adds little to the code round it.
@@ -235,7 +230,6 @@ macro_rules! warning {
     };
 }
 
-pub(crate) use ensure;
-pub(crate) use error;
 #[cfg(any(feature = "import", feature = "draw"))]
 pub(crate) use warning;
+pub(crate) use {ensure, error};

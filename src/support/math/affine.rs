@@ -1,9 +1,9 @@
 //! The public affine transform, and inverses that never panic.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Affine3A, DAffine2, DAffine3, DMat2, DMat3, DVec3, Mat4};
+use glam::{Affine3A, DAffine2, DAffine3, DMat2, DMat3, Mat4};
 
-use super::{Transform, Trs, all_finite};
+use super::{Transform, Trs, all_finite, to_dvec3};
 
 /// Any affine transform, shear and mirroring included: an x axis, a y axis, a z axis and a
 /// translation, in that order in memory. It acts on column vectors, so `a * b` applies `b` first.
@@ -56,7 +56,7 @@ impl Affine {
 
     /// Applies the transform to `point`.
     pub fn transform_point(&self, point: [f32; 3]) -> [f32; 3] {
-        self.widen().transform_point3(DVec3::from(point.map(f64::from))).as_vec3().into()
+        self.widen().transform_point3(to_dvec3(point)).as_vec3().into()
     }
 
     /// Replaces the translation, and keeps the axes.

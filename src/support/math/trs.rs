@@ -105,7 +105,7 @@ pub(crate) fn mix(q: DQuat, other: DQuat, weight: f64) -> DQuat {
 
 /// Of the two quaternions for the rotation `q`, the one nearer to `guide`.
 #[inline]
-fn towards(guide: DQuat, q: DQuat) -> DQuat {
+pub(super) fn towards(guide: DQuat, q: DQuat) -> DQuat {
     if guide.dot(q) < 0.0 { -q } else { q }
 }
 

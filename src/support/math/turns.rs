@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use glam::{DMat3, DQuat, DVec2, DVec3};
 
+use super::trs::towards;
 use super::{Axis, rotation_about, unit};
 
 /// The rotation nearest to a bone's axes, whatever their lengths.
@@ -87,5 +88,5 @@ impl Basis {
 /// The mean of some rotations that lie near each other.
 pub(crate) fn mean_rotation(rotations: impl Iterator<Item = DQuat>) -> DQuat {
     let zero = DQuat::IDENTITY * 0.0;
-    unit(rotations.fold(zero, |sum, it| sum + if sum.dot(it) < 0.0 { -it } else { it }))
+    unit(rotations.fold(zero, |sum, it| sum + towards(sum, it)))
 }

@@ -5,7 +5,7 @@ use super::Index;
 const PAGE_LEN: usize = 64;
 
 /// A column that takes no memory until some instance needs it. Past its end, all is the default.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Sparse<T> {
     items: Vec<T>,
 }
@@ -57,17 +57,11 @@ impl<T: Clone + Default> Sparse<T> {
     }
 }
 
-impl<T> Default for Sparse<T> {
-    fn default() -> Self {
-        Self { items: Vec::new() }
-    }
-}
-
 super::clone_reusing_memory!(Sparse<T> { items });
 
 /// A column that takes memory only for the runs of instances that need it, so that changing one
 /// item costs about the same in a crowd of any size. All else is the default.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Paged<T> {
     /// Each run's index in `pages`.
     page_of_run: Vec<Option<Index>>,
@@ -94,12 +88,6 @@ impl<T: Copy + Default> Paged<T> {
             Index::new(self.pages.len() - 1)
         });
         &mut self.pages[page][index.get() % PAGE_LEN]
-    }
-}
-
-impl<T> Default for Paged<T> {
-    fn default() -> Self {
-        Self { page_of_run: Vec::new(), pages: Vec::new() }
     }
 }
 

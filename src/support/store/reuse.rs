@@ -47,8 +47,8 @@ impl<T> Clone for ScratchVec<T> {
     fn clone_from(&mut self, _: &Self) {}
 }
 
-impl<T> std::fmt::Debug for ScratchVec<T> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl<T> fmt::Debug for ScratchVec<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("..")
     }
 }

@@ -52,15 +52,15 @@ impl FileFormat {
         read: impl FnOnce(&mut Reader<'a>) -> Result<T>,
     ) -> Result<T> {
         let mut reader = self.reader(file)?;
-        let contents = read(&mut reader).and_then(|contents| reader.finish().map(|()| contents));
+        let contents = read(&mut reader).and_then(|contents| {
+            let left = reader.bytes_left();
+            ensure!(left == 0, Malformed, "{left} bytes follow its last record");
+            Ok(contents)
+        });
+        let noun = self.noun;
         contents.map_err(|cause| match cause.kind() {
             WrongCharacter | UnknownName | LimitExceeded => cause,
-            _ => error!(
-                Malformed,
-                "the {} is not valid: {}",
-                self.noun,
-                cause.to_string_with(|_| None)
-            ),
+            _ => error!(Malformed, "the {noun} is not valid: {}", cause.to_string_with(|_| None)),
         })
     }
 
@@ -91,19 +91,15 @@ impl FileFormat {
 
         let stated = usize::try_from(stated_len).ok().and_then(|len| records.get(..len));
         let is_intact = xxh3_64(stated.unwrap_or(records)) == checksum;
-        ensure!(
-            stated.is_some() || is_intact,
-            Malformed,
-            "the {noun} is cut short, at {len} bytes of {}",
-            stated_len.saturating_add(HEADER as u64)
-        );
+        let whole_len = stated_len.saturating_add(HEADER as u64);
+        let is_cut = stated.is_none() && !is_intact;
+        ensure!(!is_cut, Malformed, "the {noun} is cut short, at {len} bytes of {whole_len}");
         ensure!(is_intact, Malformed, "the {noun} is damaged: its checksum does not match");
         ensure!(version > 0, Malformed, "the {noun} is damaged: its version is 0");
         ensure!(
             stated_len == records.len() as u64,
             Malformed,
-            "the {noun} is damaged: it has {len} bytes, and should have {}",
-            stated_len.saturating_add(HEADER as u64)
+            "the {noun} is damaged: it has {len} bytes, and should have {whole_len}"
         );
         Ok(Reader { rest: records, version })
     }
@@ -143,12 +139,6 @@ impl<'a> Reader<'a> {
 
     pub fn bytes_left(&self) -> usize {
         self.rest.len()
-    }
-
-    fn finish(&self) -> Result<()> {
-        let left = self.bytes_left();
-        ensure!(left == 0, Malformed, "{left} bytes follow its last record");
-        Ok(())
     }
 }
 
