@@ -5,13 +5,17 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use glam::DVec3;
+
 use super::{
-    BodyInfo, BoundsPadding, Channels, ClipBounds, Extent, FootContacts, Frames, Lod, Motion,
-    Segment, Timeline, self_and_ancestors, unit_scales,
+    BoundsPadding, Channels, ClipBounds, Extent, Frames, Lod, Motion, Segment, Timeline,
+    self_and_ancestors, unit_scales,
 };
 use crate::support::error::ensure;
 use crate::support::store::Memo;
 use crate::{Affine, Axis, Bone, Character, Mesh, Result};
+
+pub(crate) const MAX_LEGS: usize = 4;
 
 pub(crate) struct Baked {
     /// The checksum of the character's record. Handles carry it, so they work in any process.
@@ -75,14 +79,38 @@ pub(crate) struct Marker {
     pub name: u32,
 }
 
+/// What inverse kinematics needs to know about a body.
+#[derive(Debug)]
+pub(crate) struct BodyInfo {
+    pub up: Axis,
+    /// A unit vector at right angles to `up`.
+    pub forward: DVec3,
+    pub hips: usize,
+    pub head: Option<usize>,
+    /// The length that steps and speeds are judged by.
+    pub leg_length: f64,
+    /// A humanoid's arms and legs, each as its upper bone, lower bone and tip.
+    pub limbs: Vec<[usize; 3]>,
+    /// Each foot's bone, and its toes as a bone and a point in that.
+    pub feet: Vec<(usize, (usize, DVec3))>,
+}
+
+/// When the feet touch the ground in one clip.
+#[derive(Debug, Default)]
+pub(crate) struct FootContacts {
+    /// The contact times of each foot's bone. Empty if they are not known.
+    pub contacts: BTreeMap<usize, Vec<Range<f64>>>,
+    /// The velocity that an in-place clip implies.
+    pub implied_velocity: DVec3,
+}
+
 impl Baked {
     /// Finishes a character whose `lods` and `unit_scales` are yet to be made.
     pub fn into_character(mut self, lod_count: usize) -> Character {
         self.lods = (0..lod_count).map(|lod| Lod::new(&self, lod, &[])).collect();
+        let largest_key = |bone| self.largest_scale(bone);
         self.unit_scales =
-            unit_scales(&self.bones, &self.parents_first, self.skinned_bones(), |bone| {
-                self.largest_scale(bone)
-            });
+            unit_scales(&self.bones, &self.parents_first, self.skinned_bones(), largest_key);
         Character(Arc::new(self))
     }
 
@@ -97,12 +125,8 @@ impl Baked {
         let moves = |&bone: &usize| {
             self.channels.of_bone[bone].each().iter().any(|it| self.channels.is_keyed(it.0))
         };
-        super::strays(
-            &self.bones,
-            &self.parents_first,
-            self.skinned_bones(),
-            (0..self.bones.len()).filter(moves),
-        )
+        let moving = (0..self.bones.len()).filter(moves);
+        super::strays(&self.bones, &self.parents_first, self.skinned_bones(), moving)
     }
 
     /// The largest scale that a bone has in any frame, or 0 if no clip changes it.
@@ -114,8 +138,8 @@ impl Baked {
         let clips = self.clips.iter().filter(|clip| !clip.additive);
         let segments = clips.flat_map(|clip| self.frames.each(&clip.timeline));
         let frames = segments.flat_map(|(_, segment)| self.frames.keys(segment));
-        let scales =
-            frames.map(|frame| self.channels.pair_of(number).read(frame, number as usize % 2));
+        let pair = self.channels.pair_of(number);
+        let scales = frames.map(|frame| pair.read(frame, number as usize % 2));
         scales.map(|scale| scale.truncate().abs().max_element()).fold(0.0, f64::max)
     }
 
@@ -148,12 +172,9 @@ impl Baked {
 
     #[inline]
     pub fn check_owns(&self, fingerprint: u64, noun: &str) -> Result<()> {
+        let is_own = fingerprint == self.fingerprint;
         let name = &self.name;
-        ensure!(
-            fingerprint == self.fingerprint,
-            WrongCharacter,
-            "the {noun} is not from this bake of {name}"
-        );
+        ensure!(is_own, WrongCharacter, "the {noun} is not from this bake of {name}");
         Ok(())
     }
 }

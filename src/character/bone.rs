@@ -22,11 +22,10 @@ pub struct Bone {
 impl Bone {
     /// Creates a root bone whose rest pose is the identity.
     pub fn new(name: impl Into<String>) -> Self {
-        let rest = Transform::IDENTITY;
         Self {
             name: name.into(),
             parent: None,
-            rest,
+            rest: Transform::IDENTITY,
             node: None,
             display: Some(0),
             yields_name: false,
@@ -92,17 +91,16 @@ pub(crate) fn parents_first(bones: &[Bone]) -> Result<Vec<usize>> {
     let mut children = vec![Vec::new(); count];
     let mut pending = Vec::new();
     for (index, Bone { name, parent, .. }) in bones.iter().enumerate().rev() {
-        match *parent {
-            None => pending.push(index),
-            Some(parent) => {
-                ensure!(
-                    parent < count,
-                    InvalidHierarchy,
-                    "the parent of bone \"{name}\" is {parent}, but there are {count} bones"
-                );
-                children[parent].push(index);
-            }
-        }
+        let Some(parent) = *parent else {
+            pending.push(index);
+            continue;
+        };
+        ensure!(
+            parent < count,
+            InvalidHierarchy,
+            "the parent of bone \"{name}\" is {parent}, but there are {count} bones"
+        );
+        children[parent].push(index);
     }
     let mut order = Vec::with_capacity(count);
     while let Some(bone) = pending.pop() {
@@ -112,19 +110,27 @@ pub(crate) fn parents_first(bones: &[Bone]) -> Result<Vec<usize>> {
     // Only a bone that no root leads to still has its children. Walking up `count` steps from such
     // a bone ends inside the cycle that cut it off.
     let cut_off = children.iter().position(|children| !children.is_empty());
-    match cut_off.and_then(|bone| self_and_ancestors(bones, bone).nth(count)) {
-        None => Ok(order),
-        Some(bone) => {
-            let name = &bones[bone].name;
-            Err(error!(
-                InvalidHierarchy,
-                "bone \"{name}\" is its own ancestor: the bones form a cycle"
-            ))
-        }
-    }
+    let Some(bone) = cut_off.and_then(|bone| self_and_ancestors(bones, bone).nth(count)) else {
+        return Ok(order);
+    };
+    let name = &bones[bone].name;
+    Err(error!(InvalidHierarchy, "bone \"{name}\" is its own ancestor: the bones form a cycle"))
 }
 
 /// `bone`, its parent, and so on up to a root.
 pub(crate) fn self_and_ancestors(bones: &[Bone], bone: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(bone), |&bone| bones[bone].parent)
+}
+
+/// For each bone, whether it is one of `ends` or an ancestor of one.
+pub(super) fn leading_to(bones: &[Bone], ends: impl Iterator<Item = usize>) -> Vec<bool> {
+    let mut leads = vec![false; bones.len()];
+    for end in ends {
+        for bone in self_and_ancestors(bones, end) {
+            if std::mem::replace(&mut leads[bone], true) {
+                break;
+            }
+        }
+    }
+    leads
 }

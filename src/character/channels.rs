@@ -92,10 +92,9 @@ impl Channels {
     #[inline(always)]
     pub fn raw_pose(&self, bone: usize, additive: bool, keyed: impl Fn(u32) -> DVec4) -> Trs {
         let BoneChannels { translation, rotation, scale } = self.of_bone[bone];
+        let translation = self.value(translation, Property::Translation, additive, &keyed);
         Trs {
-            translation: self
-                .value(translation, Property::Translation, additive, &keyed)
-                .truncate(),
+            translation: translation.truncate(),
             rotation: DQuat::from_vec4(self.value(rotation, Property::Rotation, additive, &keyed)),
             scale: self.value(scale, Property::Scale, additive, &keyed).truncate(),
         }

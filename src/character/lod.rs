@@ -2,9 +2,9 @@
 
 use glam::{DAffine3, DMat3, DVec3};
 
-use super::{Baked, BoneChannels, self_and_ancestors};
+use super::bone::leading_to;
+use super::{Baked, BoneChannels};
 use crate::Affine;
-
 use crate::support::math::{Trs, to_dvec3};
 
 #[derive(Debug)]
@@ -84,17 +84,14 @@ impl Lod {
     /// Keeps the bones of `lod`, and those that lead to any of `sockets`.
     pub fn new(character: &Baked, lod: usize, sockets: &[usize]) -> Self {
         let channels = &character.channels;
-        let mut kept = leading_to(character, sockets.iter().copied());
+        let mut kept = leading_to(&character.bones, sockets.iter().copied());
         for (kept, &last_lod) in kept.iter_mut().zip(&character.last_lod) {
             *kept |= last_lod >= lod;
         }
         let last_needed = channels.keyed.iter().rposition(|channel| kept[channel.bone as usize]);
         let anchors = anchors(character, &kept);
-        let bones = anchors
-            .iter()
-            .zip(&channels.alignments)
-            .map(|(anchor, it)| anchor.then(it.to_true_bone()));
-        let bones = Vec::from_iter(bones);
+        let aligned = anchors.iter().zip(&channels.alignments);
+        let bones = Vec::from_iter(aligned.map(|(anchor, it)| anchor.then(it.to_true_bone())));
         let joints = character.joints.iter().map(|(bone, bind)| anchors[*bone].then(bind.widen()));
         Self {
             pairs: last_needed.map_or(0, |number| number / 2 + 1),
@@ -119,23 +116,19 @@ impl Lod {
 
 impl Sweep {
     fn new(character: &Baked, anchors: Vec<Anchor>, sockets: &[usize]) -> Self {
-        let Baked { bones, channels, .. } = character;
+        let Baked { bones, parents_first, channels, .. } = character;
         let ends = anchors.iter().filter_map(|anchor| anchor.bone).chain(sockets.iter().copied());
-        let visited = leading_to(character, ends);
-        let order =
-            Vec::from_iter(character.parents_first.iter().copied().filter(|&bone| visited[bone]));
+        let visited = leading_to(bones, ends);
+        let order = Vec::from_iter(parents_first.iter().copied().filter(|&bone| visited[bone]));
         let slots = assign_slots(character, &order, sockets);
 
         let mut outputs = Vec::with_capacity(anchors.len());
         let mut on_bone = vec![Vec::new(); bones.len()];
         for (Anchor { bone, offset }, index) in anchors.into_iter().zip(0..) {
-            let (rows, is_translation) =
-                (Affine::narrow(&offset).rows(), offset.matrix3 == DMat3::IDENTITY);
-            bone.map_or(&mut outputs, |bone| &mut on_bone[bone]).push(SweepOutput {
-                index,
-                rows,
-                is_translation,
-            });
+            let rows = Affine::narrow(&offset).rows();
+            let is_translation = offset.matrix3 == DMat3::IDENTITY;
+            let output = SweepOutput { index, rows, is_translation };
+            bone.map_or(&mut outputs, |bone| &mut on_bone[bone]).push(output);
         }
         let outputs_on_placement = outputs.len();
         outputs.extend(order.iter().flat_map(|&bone| &on_bone[bone]));
@@ -156,19 +149,6 @@ impl Sweep {
             slots: slots.iter().map(|slot| slot.get()).fold(0, usize::max) + 1,
         }
     }
-}
-
-/// For each bone, whether it is one of `ends` or an ancestor of one.
-fn leading_to(character: &Baked, ends: impl Iterator<Item = usize>) -> Vec<bool> {
-    let mut leads = vec![false; character.bones.len()];
-    for end in ends {
-        for bone in self_and_ancestors(&character.bones, end) {
-            if std::mem::replace(&mut leads[bone], true) {
-                break;
-            }
-        }
-    }
-    leads
 }
 
 /// A kept bone is its own anchor. A dropped one is at rest on the nearest kept one.

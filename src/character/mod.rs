@@ -1,7 +1,6 @@
 //! The baked run-time data: immutable, and flat wherever a frame reads it.
 
 mod baked;
-mod body;
 mod bone;
 mod channels;
 mod extent;
@@ -19,8 +18,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use baked::{Baked, BakedClip, Marker};
-pub(crate) use body::{BodyInfo, FootContacts, MAX_LEGS};
+pub(crate) use baked::{Baked, BakedClip, BodyInfo, FootContacts, MAX_LEGS, Marker};
 pub use bone::Bone;
 #[cfg(any(feature = "gltf", feature = "fbx"))]
 pub(crate) use bone::yield_names;
@@ -29,7 +27,7 @@ pub(crate) use channels::{Alignment, BoneChannels, Channel, Channels, Property};
 pub(crate) use extent::{BoneExtent, BoundsPadding, ClipBounds, Extent};
 pub(crate) use frames::{Chunk, Frames, Pair, Segment, Timeline};
 pub use handles::{BoneId, ClipId, MarkerId};
-pub(crate) use lod::{Lod, MatrixSlot, Sweep, SweepOutput, SweepStep};
+pub(crate) use lod::{Lod, MatrixSlot, Sweep, SweepOutput};
 pub use mesh::{AlphaMode, Mesh, Texture, Wrap};
 pub(crate) use mesh::{Binding, Surface};
 pub(crate) use motion::{KeySide, Motion};
@@ -42,7 +40,8 @@ use crate::{Axis, Result};
 /// A baked [`Armature`](crate::Armature): immutable, cheap to clone, and shared between crowds.
 ///
 /// Look up bones, clips and markers by name once, and keep the handles. Characters with equal
-/// contents are equal, and accept each other's handles. A character can be the key of a map.
+/// contents are equal, and accept each other's handles. A method that is given another character's
+/// handle fails with `WrongCharacter`. A character can be the key of a map.
 ///
 /// ```
 /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
@@ -83,9 +82,6 @@ impl Character {
     /// The result is any uniform rest scale on the nodes above a skin's joints, times any other
     /// above the bone that enlarges or shrinks by a factor of about 10 or more. A small scale that
     /// only hides a prop, or that clips grow to full size, does not count.
-    ///
-    /// # Errors
-    /// `WrongCharacter` if the bone is another character's.
     pub fn unit_scale(&self, bone: BoneId) -> Result<f64> {
         Ok(self.0.unit_scales[bone.index_in(&self.0)?])
     }
@@ -147,42 +143,27 @@ impl Character {
     }
 
     /// A clip's name.
-    ///
-    /// # Errors
-    /// `WrongCharacter` if the clip is another character's.
     pub fn clip_name(&self, clip: ClipId) -> Result<&str> {
         Ok(&self.0.clips[clip.index_in(&self.0)?].name)
     }
 
     /// A clip's length in seconds.
-    ///
-    /// # Errors
-    /// `WrongCharacter` if the clip is another character's.
     pub fn clip_duration(&self, clip: ClipId) -> Result<f64> {
         Ok(self.0.clips[clip.index_in(&self.0)?].duration)
     }
 
     /// Whether a clip is for an [additive](crate::Layer::additive) layer.
-    ///
-    /// # Errors
-    /// `WrongCharacter` if the clip is another character's.
     pub fn clip_is_additive(&self, clip: ClipId) -> Result<bool> {
         Ok(self.0.clips[clip.index_in(&self.0)?].additive)
     }
 
     /// The name and the time in seconds of each of a clip's markers, in time order.
-    ///
-    /// # Errors
-    /// `WrongCharacter` if the clip is another character's.
     pub fn clip_markers(&self, clip: ClipId) -> Result<impl ExactSizeIterator<Item = (&str, f64)>> {
         let markers = self.0.markers_of(clip.index_in(&self.0)? as u32).iter();
         Ok(markers.map(|it| (self.0.marker_names[it.name as usize].as_str(), it.position)))
     }
 
     /// A marker's name.
-    ///
-    /// # Errors
-    /// `WrongCharacter` if the marker is another character's.
     pub fn marker_name(&self, marker: MarkerId) -> Result<&str> {
         Ok(&self.0.marker_names[marker.index_in(&self.0)?])
     }

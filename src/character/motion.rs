@@ -99,30 +99,26 @@ impl Motion {
 
     /// Changes the shift of a pass, evenly over its time, and leaves any sway about its line.
     pub fn set_shift(&mut self, shift: DVec2) {
-        let (duration, lap) = self.keys[self.keys.len() - 1];
-        if duration > 0.0 {
-            for (time, key) in &mut self.keys {
-                let fraction = *time / duration;
-                key.shift = key.shift - lap.shift * fraction + shift * fraction;
-            }
-        }
+        let old = self.lap().shift;
+        self.spread(|key, fraction| key.shift = key.shift - old * fraction + shift * fraction);
     }
 
     /// Adds to the rise of a pass, evenly over its time.
     pub fn add_rise(&mut self, rise: f64) {
-        let (duration, _) = self.keys[self.keys.len() - 1];
-        if duration > 0.0 {
-            self.keys.iter_mut().for_each(|(time, key)| key.rise += rise * (*time / duration));
-        }
+        self.spread(|key, fraction| key.rise += rise * fraction);
     }
 
     /// Changes the yaw of a pass, evenly over its time, and leaves the path over the ground.
     pub fn set_turn(&mut self, radians: f64) {
-        let (duration, lap) = self.keys[self.keys.len() - 1];
+        let old = self.lap().yaw;
+        self.spread(|key, fraction| key.yaw += (radians - old) * fraction);
+    }
+
+    /// Gives `change` each key and how far through the pass it is, unless the pass takes no time.
+    fn spread(&mut self, change: impl Fn(&mut Planar, f64)) {
+        let (duration, _) = self.keys[self.keys.len() - 1];
         if duration > 0.0 {
-            self.keys
-                .iter_mut()
-                .for_each(|(time, key)| key.yaw += (radians - lap.yaw) * (*time / duration));
+            self.keys.iter_mut().for_each(|(time, key)| change(key, *time / duration));
         }
     }
 }

@@ -42,6 +42,6 @@ pub(crate) fn strays(
 
 /// The lowest and highest corners of the bounding box of `points`.
 pub(crate) fn corners(points: impl Iterator<Item = DVec3>) -> (DVec3, DVec3) {
-    points
-        .fold((DVec3::INFINITY, DVec3::NEG_INFINITY), |(low, high), at| (low.min(at), high.max(at)))
+    let empty = (DVec3::INFINITY, DVec3::NEG_INFINITY);
+    points.fold(empty, |(low, high), at| (low.min(at), high.max(at)))
 }

@@ -1,6 +1,7 @@
 //! The scale that an exporter puts above a skeleton to convert its units. Riders do not inherit it.
 
-use super::{Bone, self_and_ancestors};
+use super::Bone;
+use super::bone::leading_to;
 use crate::support::math::Trs;
 
 /// How much the three axes of a uniform scale may differ, as a fraction.
@@ -20,21 +21,14 @@ pub(crate) fn unit_scales(
     joints: impl Iterator<Item = usize>,
     largest_key: impl Fn(usize) -> f64,
 ) -> Vec<f64> {
-    let mut is_joint = vec![false; bones.len()];
-    joints.for_each(|bone| is_joint[bone] = true);
-    let mut is_in_skeleton = is_joint.clone();
-    let mut is_above_skeleton = vec![false; bones.len()];
+    let mut is_in_skeleton = vec![false; bones.len()];
+    joints.for_each(|bone| is_in_skeleton[bone] = true);
     for &bone in parents_first {
-        let has_joint_above = bones[bone].parent.is_some_and(|parent| is_in_skeleton[parent]);
-        is_in_skeleton[bone] |= has_joint_above;
-        if is_joint[bone] && !has_joint_above {
-            for above in self_and_ancestors(bones, bone).skip(1) {
-                if std::mem::replace(&mut is_above_skeleton[above], true) {
-                    break;
-                }
-            }
-        }
+        is_in_skeleton[bone] |= bones[bone].parent.is_some_and(|parent| is_in_skeleton[parent]);
     }
+    let skeleton = (0..bones.len()).filter(|&bone| is_in_skeleton[bone]);
+    let parents = skeleton.filter_map(|bone| bones[bone].parent);
+    let is_above_skeleton = leading_to(bones, parents.filter(|&parent| !is_in_skeleton[parent]));
 
     let mut branch_sizes = vec![1; bones.len()];
     for &bone in parents_first.iter().rev() {
@@ -51,11 +45,8 @@ pub(crate) fn unit_scales(
         // A bone may rest small to be hidden: a prop, or a body that its clips grow to full size.
         let is_prop =
             parent.is_some_and(|it| is_in_skeleton[it]) && 2 * branch_sizes[bone] < bones.len();
-        let grows = || {
-            largest_key(bone)
-                > (scale * MIN_UNIT_FACTOR).min(FULL_SIZE).max(scale * (1.0 + TOLERANCE))
-        };
-        let is_hidden = || scale < 1.0 && (is_prop || grows());
+        let grown = (scale * MIN_UNIT_FACTOR).min(FULL_SIZE).max(scale * (1.0 + TOLERANCE));
+        let is_hidden = || scale < 1.0 && (is_prop || largest_key(bone) > grown);
         let converts =
             (is_above_skeleton[bone] || factor(scale) >= MIN_UNIT_FACTOR) && !is_hidden();
         let [unit_above, scale_above] = parent.map_or([1.0; 2], |it| [units[it], scales[it]]);

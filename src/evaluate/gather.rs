@@ -77,14 +77,13 @@ impl<'a> Gatherer<'a> {
     /// What the base layer samples: rounded if the pose is shared, and otherwise exact.
     #[inline(never)]
     fn base_mix(&self, inputs: &PoseInputs<'_>) -> Mix {
-        let rounded = self
-            .rounding
-            .filter(|_| inputs.is_shareable())
-            .map(|it| (it, it.round(inputs.base, self.ahead)));
-        match rounded.filter(|(_, mix)| mix.is_some()) {
-            Some((rounding, mix)) => rounding.samples(mix, inputs.character()).collect(),
-            None => inputs.base_mix(),
+        if let Some(rounding) = self.rounding.filter(|_| inputs.is_shareable()) {
+            let mix = rounding.round(inputs.base, self.ahead);
+            if mix.is_some() {
+                return rounding.samples(mix, inputs.character()).collect();
+            }
         }
+        inputs.base_mix()
     }
 
     fn world_pose(&self, member: Index, lod: usize) -> WorldPose<'a> {
@@ -103,7 +102,7 @@ impl<'a> Gatherer<'a> {
     /// Makes room for any part of up to `bones` bones, whichever thread it falls to.
     pub fn fit(&self, input: &mut BlockInput, bones: usize) {
         let marks = self.crowd.high_water_marks();
-        clear(input);
+        input.clear();
         input.samples.reserve((1 + marks.layers) * MAX_SAMPLES);
         input.layers.reserve(marks.layers);
         input.layer_weights.reserve(marks.layer_weights.min(marks.layers * bones));
@@ -122,7 +121,7 @@ impl<'a> Gatherer<'a> {
         pin_targets: &mut PinTargets,
         input: &mut BlockInput,
     ) {
-        clear(input);
+        input.clear();
         input.is_mounted = are_riders && !self.model_space;
         for (placement, &member) in input.placements.iter_mut().zip(members) {
             *placement =
@@ -209,7 +208,12 @@ impl<'a> Gatherer<'a> {
         goals.add_look_ats(inputs.look_ats);
         if !self.model_space {
             goals.add_reaches(inputs.reaches, |bone, point| {
-                self.pin_target(members[0], lane, (bone, point), lod, pin_targets)
+                // The kernel has kept the bone, under the first member of the mount's part.
+                let hosts = self.crowd.mounts.host_of(members[0]);
+                let hosts = hosts.expect("a pin ends when its rider leaves");
+                let host_lod = self.crowd.registry.rig(hosts).lod(lod);
+                let (kept, point) = host_lod.anchored(bone as usize, point);
+                pin_targets.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
             });
         } else if inputs.shows_goals() {
             self.place_and_reach(members[lane], lod, goals);
@@ -256,9 +260,8 @@ impl<'a> Gatherer<'a> {
         let (inputs, mounts) = (self.inputs(member, lod), &self.crowd.mounts);
         let Some(host) = mounts.host_of(member) else {
             goals.input.placements[goals.lane] = inputs.narrow_placement();
-            return goals.add_reaches(inputs.reaches, |_, _| {
-                unreachable!("a pin ends when its rider leaves")
-            });
+            let pinned = |_, _| unreachable!("a pin ends when its rider leaves");
+            return goals.add_reaches(inputs.reaches, pinned);
         };
         let host = self.world_pose(host, lod);
         goals.input.placements[goals.lane] =
@@ -278,31 +281,14 @@ impl<'a> Gatherer<'a> {
             return;
         }
         let riders = hosts.iter().flat_map(|&host| self.crowd.mounts.riders(host));
-        for bone in riders
-            .flat_map(|rider| self.inputs(rider.index, lod).reaches.iter())
-            .filter_map(|it| it.pin)
-        {
-            let (kept, _) =
-                self.crowd.registry.rig(hosts[0]).lod(lod).anchored(bone as usize, [0.0; 3]);
+        let reaches = riders.flat_map(|rider| self.inputs(rider.index, lod).reaches.iter());
+        for bone in reaches.filter_map(|it| it.pin) {
+            let rig = self.crowd.registry.rig(hosts[0]);
+            let (kept, _) = rig.lod(lod).anchored(bone as usize, [0.0; 3]);
             if let Some(target) = pin_targets.add(hosts[0], kept) {
                 input.goals.pin_targets.push((kept.map(|bone| bone as u32), target));
             }
         }
-    }
-
-    /// Where a pin is in the world, from the bone that the kernel has kept. `part` is the first
-    /// member of the rider's part.
-    fn pin_target(
-        &self,
-        part: Index,
-        lane: usize,
-        (bone, point): (u32, [f32; 3]),
-        lod: usize,
-        pin_targets: &PinTargets,
-    ) -> glam::Vec3 {
-        let hosts = self.crowd.mounts.host_of(part).expect("a pin ends when its rider leaves");
-        let (kept, point) = self.crowd.registry.rig(hosts).lod(lod).anchored(bone as usize, point);
-        pin_targets.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
     }
 }
 
@@ -322,14 +308,6 @@ fn add_overrides(lane: usize, overrides: Overrides<'_>, inputs: &mut Vec<Overrid
             set_override(&mut inputs[free], lane, change);
         },
     );
-}
-
-fn clear(input: &mut BlockInput) {
-    input.samples.clear();
-    input.layers.clear();
-    input.layer_weights.clear();
-    input.overrides.clear();
-    input.goals.clear();
 }
 
 #[inline]
@@ -377,17 +355,12 @@ impl Mixes {
 
     /// Appends the frames of the first `lanes` lanes to `all`, and returns their range. Each search
     /// is a long chain of loads, and in a loop of their own several run at once.
-    fn find_frames(
-        &self,
-        character: &Baked,
-        lanes: usize,
-        all: &mut Vec<LaneSamples>,
-    ) -> Range<usize> {
+    fn find_frames(&self, baked: &Baked, lanes: usize, all: &mut Vec<LaneSamples>) -> Range<usize> {
         let first = all.len();
         all.resize(first + self.0.len(), LaneSamples::default());
         for (samples, found) in self.0.iter().zip(&mut all[first..]) {
             for (lane, sample) in samples.iter().enumerate().take(lanes) {
-                found.segments[lane] = character.segment(sample.clip, sample.time);
+                found.segments[lane] = baked.segment(sample.clip, sample.time);
                 found.weights[lane] = sample.weight as f32;
             }
         }

@@ -37,20 +37,7 @@ impl<'a> PoseInputs<'a> {
 
     /// A sphere that follows what is playing.
     pub fn tight_sphere(&self, bounded: Bounded) -> DSphere {
-        let measured = match self.base.playback {
-            LayerPlayback::Single(clock) => {
-                self.measured_sphere(clip_bounds(clock, self.base.context), bounded)
-            }
-            _ => None,
-        };
-        let about_hub = || {
-            let mut is_trunk_corrected = false;
-            self.each_corrected_bone(|bone| {
-                is_trunk_corrected |= self.character().extent.bones[bone].on_trunk
-            });
-            self.sphere_about_hub(bounded).filter(|_| !is_trunk_corrected)
-        };
-        match measured.or_else(about_hub) {
+        match self.measured_sphere(bounded).or_else(|| self.sphere_about_hub(bounded)) {
             Some(sphere) => sphere.grown(self.pitch_distance() + self.mesh_margin(bounded)),
             None => self.loose_sphere(bounded),
         }
@@ -78,11 +65,8 @@ impl<'a> PoseInputs<'a> {
 
     fn mesh_margin(&self, bounded: Bounded) -> f64 {
         let margin = f64::from(self.character().mesh_margin);
-        if margin > 0.0 && matches!(bounded, Bounded::All) {
-            margin * self.padding().growth
-        } else {
-            0.0
-        }
+        let counts = margin > 0.0 && matches!(bounded, Bounded::All);
+        if counts { margin * self.padding().growth } else { 0.0 }
     }
 
     /// What clips, layers and overrides can add to the character's reach.
@@ -135,8 +119,10 @@ impl<'a> PoseInputs<'a> {
         if chord > 0.0 { chord * self.padding().on(hips.furthest - hips.reach) } else { 0.0 }
     }
 
-    /// `None` if an override, a goal or a layer affects the trunk.
-    fn measured_sphere(&self, bounds: &ClipBounds, bounded: Bounded) -> Option<DSphere> {
+    /// `None` unless one clip or gait plays, and no override, goal or layer affects the trunk.
+    fn measured_sphere(&self, bounded: Bounded) -> Option<DSphere> {
+        let LayerPlayback::Single(clock) = self.base.playback else { return None };
+        let bounds = clip_bounds(clock, self.base.context);
         let character = self.character();
         let (extent, mut padding) = (&character.extent, None);
         let mut sphere = match bounded {
@@ -167,6 +153,7 @@ impl<'a> PoseInputs<'a> {
         Some(sphere)
     }
 
+    /// `None` if an override or a goal affects the trunk, or the hub cannot be bounded.
     fn sphere_about_hub(&self, bounded: Bounded) -> Option<DSphere> {
         let character = self.character();
         let (extent, hub) = (&character.extent, character.extent.hub?);
@@ -177,7 +164,9 @@ impl<'a> PoseInputs<'a> {
         };
         let sphere = self.hub_sphere(hub)?.grown(self.limb_padding().on(tip - extent.reach(hub)));
         let beside = beside.map(|reach| DSphere::ORIGIN.grown(self.padding().on(reach)));
-        Some(beside.map_or(sphere, |beside| sphere.with(beside)))
+        let mut is_trunk_corrected = false;
+        self.each_corrected_bone(|bone| is_trunk_corrected |= extent.bones[bone].on_trunk);
+        (!is_trunk_corrected).then(|| beside.map_or(sphere, |beside| sphere.with(beside)))
     }
 
     /// Holds the hub, if the hub is always at a weighted mean of where the clips put it.
@@ -228,10 +217,8 @@ fn weight_on_trunk(layer: &UpperLayer<'_>, hub: usize) -> Option<f32> {
 }
 
 #[inline]
-fn clip_bounds<'a>(
-    clock: &Clock,
-    PlaybackContext { character, gaits }: PlaybackContext<'a>,
-) -> &'a ClipBounds {
+fn clip_bounds<'a>(clock: &Clock, context: PlaybackContext<'a>) -> &'a ClipBounds {
+    let PlaybackContext { character, gaits } = context;
     let clips = clock.reachable_clips(gaits);
     let memo = match clock.gait() {
         Some(gait) => gaits[gait].clip_bounds(),

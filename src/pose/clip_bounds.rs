@@ -59,13 +59,10 @@ pub(crate) fn measure(character: &Baked, clips: &[u32]) -> ClipBounds {
 
     // A wild clip is better bounded by the length of its bones. So is one that gains less than
     // the allowances for rounding might cost.
-    let padding = clips
-        .iter()
-        .map(|&clip| character.clip(clip).padding)
-        .fold(BoundsPadding::NONE, BoundsPadding::or);
+    let paddings = clips.iter().map(|&clip| character.clip(clip).padding);
+    let padding = paddings.fold(BoundsPadding::NONE, BoundsPadding::or);
     let limit = padding.on(character.extent.radius);
-    for sphere in bones.iter_mut().chain([&mut whole]).filter(|sphere| sphere.radius > 0.99 * limit)
-    {
+    for sphere in bones.iter_mut().chain([&mut whole]).filter(|it| it.radius > 0.99 * limit) {
         *sphere = DSphere::ORIGIN.grown(limit);
     }
 
@@ -145,14 +142,15 @@ fn parent_of(character: &Baked, bone: usize, placed: &[MatrixInterval]) -> Matri
 
 /// Whether a clip leaves every ancestor of `hub` at its rest rotation and scale.
 fn is_still_above(character: &Baked, clip: u32, hub: usize) -> bool {
-    let frames = || character.frames.each(&character.clip(clip).timeline);
     let rest = character.rest_clip();
     let at_rest = Keys::new(character, rest, character.segment(rest, 0.0));
     let deviation = |bone: usize| {
         let mut interval = PoseInterval::exactly(at_rest.pose(character, bone));
-        for (_, segment) in frames() {
-            interval
-                .include_either_sign(&Keys::new(character, clip, segment).pose(character, bone));
+        for (_, segment) in character.frames.each(&character.clip(clip).timeline) {
+            let pose = Keys::new(character, clip, segment).pose(character, bone);
+            // The rest pose is another clip, so a key's quaternion may have either sign.
+            let sign = interval.middle.rotation.dot(pose.rotation).signum();
+            interval.include(&Trs { rotation: pose.rotation * sign, ..pose });
         }
         let min_scale = interval.middle.scale.abs().min_element();
         interval.turn + if interval.stretch > 0.0 { interval.stretch / min_scale } else { 0.0 }
@@ -198,11 +196,11 @@ impl<'a> Slicer<'a> {
 /// A set of one bone's local poses.
 #[derive(Clone, Copy)]
 struct PoseInterval {
-    pub middle: Trs,
-    pub shift: f64,
+    middle: Trs,
+    shift: f64,
     /// The distance between unit quaternions, of which a point's chord is at most twice.
-    pub turn: f64,
-    pub stretch: f64,
+    turn: f64,
+    stretch: f64,
 }
 
 /// A set of one bone's matrices in model space.
@@ -227,12 +225,6 @@ impl PoseInterval {
         self.shift = self.shift.max(translation.distance(pose.translation));
         self.turn = self.turn.max((rotation - pose.rotation).length()).min(MAX_TURN);
         self.stretch = self.stretch.max((scale - pose.scale).abs().max_element());
-    }
-
-    /// As [`include`](Self::include), for a pose from elsewhere, whose quaternion may have either sign.
-    pub fn include_either_sign(&mut self, pose: &Trs) {
-        let sign = self.middle.rotation.dot(pose.rotation).signum();
-        self.include(&Trs { rotation: pose.rotation * sign, ..*pose });
     }
 
     /// Every mix of a pose from each, with a weight on `other` within `spread` of `weight`.

@@ -106,10 +106,9 @@ impl<'a> PoseInputs<'a> {
     /// What the base layer samples.
     #[inline(always)]
     pub fn base_mix(&self) -> Mix {
+        let BaseLayer { playback, context } = self.base;
         let mut mix = Mix::new();
-        self.base
-            .playback
-            .samples(self.base.context, self.options.ahead, |sample| mix.push(sample));
+        playback.samples(context, self.options.ahead, |sample| mix.push(sample));
         mix
     }
 
@@ -158,12 +157,8 @@ pub(crate) struct WalkMotion {
 }
 
 impl Placement<'_> {
-    fn after(
-        self,
-        seconds: f64,
-        BaseLayer { playback, context }: BaseLayer<'_>,
-        has_foot_ik: bool,
-    ) -> DAffine3 {
+    fn after(self, seconds: f64, base: BaseLayer<'_>, has_foot_ik: bool) -> DAffine3 {
+        let BaseLayer { playback, context } = base;
         let mut placement = *self.now;
         if self.follows_root_motion {
             if let Some(up) = context.character.up {
@@ -384,9 +379,8 @@ impl Reaches<'_> {
     /// Each reach that has an effect, parents first.
     #[inline(always)]
     pub fn iter(self) -> impl Iterator<Item = LimbReach> {
-        let all = self
-            .list
-            .map(move |(_, &it)| LimbReach { weight: it.weight * self.filter.strength, ..it });
+        let strength = self.filter.strength;
+        let all = self.list.map(move |(_, &it)| LimbReach { weight: it.weight * strength, ..it });
         all.filter(move |it| it.weight > 0.0 && self.filter.keeps(it.limb.tip))
     }
 }

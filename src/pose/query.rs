@@ -112,10 +112,8 @@ impl<'a> ModelPose<'a> {
             bones.for_each(|bone| locals.push((bone, it.pose(bone))))
         });
         if let Some(inputs) = self.inputs {
-            inputs
-                .layers
-                .iter()
-                .for_each(|layer| self.apply_layer(&layer, inputs.options.ahead, &mut locals));
+            let ahead = inputs.options.ahead;
+            inputs.layers.iter().for_each(|layer| self.apply_layer(&layer, ahead, &mut locals));
             self.apply_overrides(inputs.overrides, &mut locals);
         }
         for (bone, local) in &locals {
@@ -154,8 +152,8 @@ impl<'a> ModelPose<'a> {
             let bone = bone as usize;
             let search = || locals.iter().position(|it| it.0 == bone);
             if let Some(position) = by_bone.as_ref().map_or_else(search, |it| it[bone]) {
-                let (local, alignment) =
-                    (&mut locals[position].1, &self.character.channels.alignments[bone]);
+                let alignment = &self.character.channels.alignments[bone];
+                let local = &mut locals[position].1;
                 *local = alignment.align(&change.apply(alignment.restore(local, false)), false);
             }
         });
@@ -183,10 +181,8 @@ impl<'a> WorldPose<'a> {
     }
 
     pub fn model(&self) -> ModelPose<'_> {
-        ModelPose {
-            corrections: &self.corrections,
-            ..ModelPose::before_goals(&self.inputs, &self.base)
-        }
+        let animated = ModelPose::before_goals(&self.inputs, &self.base);
+        ModelPose { corrections: &self.corrections, ..animated }
     }
 
     pub fn socket(&self, socket: Socket) -> DAffine3 {
@@ -217,8 +213,8 @@ impl<'a> WorldPose<'a> {
             return;
         }
         // Posing all that the solvers will ask for in one pass finds each clip's frames only once.
-        let (character, mut bones) =
-            (self.inputs.character(), SmallVec::<[usize; INLINE_BONES]>::new());
+        let character = self.inputs.character();
+        let mut bones = SmallVec::<[usize; INLINE_BONES]>::new();
         let feet = foot_ik.iter().flat_map(|it| &it.legs.shared.bones).map(|leg| leg.tip);
         let heads = look_ats.iter().map(|it| it.chain.head());
         for tip in feet.chain(heads).chain(reaches.iter().map(|it| it.limb.tip)) {
@@ -232,10 +228,8 @@ impl<'a> WorldPose<'a> {
             bones.sort_unstable();
         }
         let mut animated = SmallVec::<[_; INLINE_BONES]>::new();
-        ModelPose::before_goals(&self.inputs, &self.base)
-            .each_local(bones.iter().copied(), |bone, local| {
-                animated.push((bone, local.normalised()))
-            });
+        let keep = |bone, local: &Trs| animated.push((bone, local.normalised()));
+        ModelPose::before_goals(&self.inputs, &self.base).each_local(bones.iter().copied(), keep);
         let pose = &mut SolverPose {
             character,
             animated: &animated,
@@ -245,37 +239,23 @@ impl<'a> WorldPose<'a> {
         let from_origin = |point: DVec3| Vector::from(point - self.placement.translation);
 
         if let Some(offsets) = foot_ik {
-            let goal = FootIkGoal {
-                applies: 1.0,
-                shift: vector(offsets.shift()),
-                pitch: offsets.pitch().map(quat),
-            };
-            solve::plant_feet(
-                pose,
-                offsets.legs.shared.hips,
-                &offsets.legs.shared.bones,
-                &goal,
-                |foot| {
-                    let (shift, tilt) = offsets.foot(foot);
-                    FootGoal { shift: vector(shift), tilt: quat(tilt) }
-                },
-            );
+            let pitch = offsets.pitch().map(quat);
+            let goal = FootIkGoal { applies: 1.0, shift: vector(offsets.shift()), pitch };
+            let legs = &offsets.legs.shared;
+            solve::plant_feet(pose, legs.hips, &legs.bones, &goal, |foot| {
+                let (shift, tilt) = offsets.foot(foot);
+                FootGoal { shift: vector(shift), tilt: quat(tilt) }
+            });
         }
         for LookAtSample { chain, target, weight, .. } in look_ats.iter() {
-            solve::look_at(
-                pose,
-                chain,
-                &LookAtGoal { target: from_origin(to_dvec3(target)), weight },
-            );
+            let target = from_origin(to_dvec3(target));
+            solve::look_at(pose, chain, &LookAtGoal { target, weight });
         }
         for LimbReach { limb, point, pin, pole, weight, softness } in reaches.iter() {
             let pinned = pin.zip(mount).map(|(bone, mount)| mount.point_on(bone, point));
             let target = from_origin(pinned.unwrap_or(to_dvec3(point)));
-            solve::reach(
-                pose,
-                &limb,
-                &ReachGoal { target, pole: to_dvec3(pole).into(), weight, softness },
-            );
+            let pole = to_dvec3(pole).into();
+            solve::reach(pose, &limb, &ReachGoal { target, pole, weight, softness });
         }
     }
 }
@@ -311,8 +291,7 @@ impl Pose for SolverPose<'_> {
     type Number = f64;
 
     fn parent(&self, bone: u32) -> Option<u32> {
-        let bones = &self.character.bones;
-        bones[bone as usize].parent.map(|parent| parent as u32)
+        self.character.bones[bone as usize].parent.map(|parent| parent as u32)
     }
 
     fn placement(&self) -> Matrix<f64> {
@@ -322,9 +301,8 @@ impl Pose for SolverPose<'_> {
     fn local(&self, bone: u32) -> Matrix<f64> {
         let corrected = self.position_of(bone).map(|position| self.corrections[position].1);
         let local = corrected.unwrap_or_else(|| self.animated(bone));
-        let alignments = &self.character.channels.alignments;
         let mut chain = Chain::aligned();
-        chain.prepend(&local, &alignments[bone as usize]);
+        chain.prepend(&local, &self.character.channels.alignments[bone as usize]);
         chain.matrix().into()
     }
 

@@ -90,15 +90,13 @@ impl Rig {
             _ => (0..baked.lods.len()).map(|lod| Lod::new(baked, lod, &socket_bones)).collect(),
         };
 
+        let slots = lods.iter().map(|lod| lod.palettes.slots.max(lod.poses.slots));
         let largest = PartSize {
             lod_count: lods.len(),
             bones: baked.bones.len(),
             channels: baked.channels.rest.len(),
             joints: baked.joints.len(),
-            slots: lods
-                .iter()
-                .map(|lod| lod.palettes.slots.max(lod.poses.slots))
-                .fold(0, usize::max),
+            slots: slots.fold(0, usize::max),
         };
         let mut size = Size { parts: 1, largest };
         let mut mounted = Vec::with_capacity(riders.len());
@@ -108,10 +106,10 @@ impl Rig {
             size.parts += rig.size.parts;
             size.largest = size.largest.max(rig.size.largest);
         }
+        let last_lods = socket_bones.iter().map(|&bone| baked.last_lod[bone]);
         Self {
             character: character.clone(),
-            last_plain_lod: (socket_bones.iter().map(|&bone| baked.last_lod[bone]))
-                .fold(usize::MAX, usize::min),
+            last_plain_lod: last_lods.fold(usize::MAX, usize::min),
             socket_bones: socket_bones.into(),
             lods,
             riders: mounted.into(),
@@ -167,17 +165,14 @@ impl Rigs {
         let to_key = |(socket, rig): (Socket, RigId)| {
             [socket.bone, socket.inherit_scale.into(), rig.get() as u32]
         };
+        let character_key = fingerprint_key(character.0.fingerprint);
         self.key.clear();
-        self.key.extend(fingerprint_key(character.0.fingerprint));
+        self.key.extend(character_key);
         self.key.extend(riders.clone().flat_map(to_key));
         self.table.acquire(&self.key[..], |table| {
             let riders = Vec::from_iter(riders.map(|(socket, id)| (socket, &*table[id].rig)));
-            Entry {
-                rig: Arc::new(Rig::new(character, &riders, former.map(|id| &*table[id].rig))),
-                character: self
-                    .characters
-                    .acquire(fingerprint_key(character.0.fingerprint), |_| ()),
-            }
+            let rig = Arc::new(Rig::new(character, &riders, former.map(|id| &*table[id].rig)));
+            Entry { rig, character: self.characters.acquire(character_key, |_| ()) }
         })
     }
 

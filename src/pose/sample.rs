@@ -88,8 +88,8 @@ impl<'a> Keys<'a> {
             #[inline(always)]
             |number| {
                 let (pair, which) = (character.channels.pair_of(number), number as usize % 2);
-                let (from, to) =
-                    (pair.read(self.frames[0], which), pair.read(self.frames[1], which));
+                let from = pair.read(self.frames[0], which);
+                let to = pair.read(self.frames[1], which);
                 from + (to - from) * self.fraction
             },
         )
@@ -106,13 +106,15 @@ pub(crate) fn aligned_bone(character: &Baked, mix: &[ClipSample], bone: usize) -
     chain.matrix()
 }
 
+/// The same, in the rest pose.
+pub(super) fn aligned_bone_at_rest(character: &Baked, bone: usize) -> DAffine3 {
+    aligned_bone(character, &[ClipSample::at_rest(character)], bone)
+}
+
 impl Character {
     /// A clip's baked frames, for hosts that sample clips themselves. Each is a time in seconds and
     /// every bone's local pose. Playback interpolates linearly and normalises the rotations. A jump
     /// is two frames at one time. Values match the source to within the rounding of their storage.
-    ///
-    /// # Errors
-    /// `WrongCharacter` if the clip is another character's.
     pub fn baked_frames(
         &self,
         clip: ClipId,

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 
@@ -22,10 +23,8 @@ pub(super) fn to_record<'a>(character: &'a Baked, clip: &'a BakedClip) -> record
         swap_bytes(keys.to_mut(), &character.channels);
     }
     let markers = character.markers[clip.markers.clone()].iter();
-    let contacts =
-        clip.foot_contacts.contacts.iter().map(|(&foot, spans)| {
-            (foot, spans.iter().map(|span| (span.start, span.end)).collect())
-        });
+    let ends = |span: &Range<f64>| (span.start, span.end);
+    let contacts = clip.foot_contacts.contacts.iter();
     record::Clip {
         name: &clip.name,
         is_additive: clip.additive,
@@ -38,19 +37,17 @@ pub(super) fn to_record<'a>(character: &'a Baked, clip: &'a BakedClip) -> record
             pivot: motion.pivot.into(),
             path: motion.keys().iter().map(|&(time, key)| (time, key.into())).collect(),
         }),
-        contacts: contacts.collect(),
+        contacts: contacts.map(|(&foot, spans)| (foot, spans.iter().map(ends).collect())).collect(),
         implied_velocity: clip.foot_contacts.implied_velocity.into(),
         padding: [clip.padding, clip.limb_padding].map(|padding| [padding.shift, padding.growth]),
     }
 }
 
-/// Adds each clip's part to `frames` and `markers`.
+/// The clips, with the frames and the markers of them all.
 pub(super) fn from_records(
     character: &record::Character<'_>,
     channels: &Channels,
-    frames: &mut Frames,
-    markers: &mut Vec<Marker>,
-) -> Result<Vec<BakedClip>> {
+) -> Result<(Vec<BakedClip>, Frames, Vec<Marker>)> {
     let is_rest = |clip: &record::Clip<'_>| {
         clip.times.last() == Some(&0.0)
             && !clip.is_additive
@@ -58,13 +55,15 @@ pub(super) fn from_records(
             && clip.root_motion.is_none()
     };
     ensure!(character.clips.last().is_some_and(is_rest), Malformed, "it has no rest pose");
+    let mut frames = Frames::new(channels.frame_chunks());
+    let mut markers = Vec::new();
     let clips = character.clips.iter().map(|clip| {
-        let baked = from_record(character, clip, channels, frames, markers);
+        let baked = from_record(character, clip, channels, &mut frames, &mut markers);
         baked.map_err(|e| e.about(format_args!("clip \"{}\"", clip.name)))
     });
-    let clips = clips.collect();
+    let clips = clips.collect::<Result<_>>()?;
     frames.shrink_to_fit();
-    clips
+    Ok((clips, frames, markers))
 }
 
 fn from_record(

@@ -13,16 +13,13 @@ use crate::{AlphaMode, Mesh, Result, Texture, Wrap};
 /// How far from 1 a vertex's weights may sum.
 const WEIGHT_ROUNDING: f32 = 1e-3;
 
-pub(super) struct Records<'a> {
-    pub images: Vec<Bytes<'a>>,
-    pub surfaces: Vec<record::Surface<'a>>,
-    pub meshes: Vec<record::Mesh<'a>>,
-    pub alpha_modes: Vec<record::AlphaMode>,
-}
-
-pub(super) fn to_records(meshes: &[Mesh]) -> Records<'_> {
-    let (mut images, mut surfaces) = (Interner::default(), Interner::default());
-    let meshes = Vec::from_iter(meshes.iter().map(|mesh| record::Mesh {
+/// Sets the meshes, surfaces and images of `character`, and returns each surface's alpha mode.
+pub(super) fn to_records<'a>(
+    meshes: &'a [Mesh],
+    character: &mut record::Character<'a>,
+) -> Vec<record::AlphaMode> {
+    let (mut images, mut surfaces) = (Interner::new(), Interner::new());
+    character.meshes = Vec::from_iter(meshes.iter().map(|mesh| record::Mesh {
         name: &mesh.name,
         node: mesh.node,
         is_visible: mesh.is_visible,
@@ -33,13 +30,7 @@ pub(super) fn to_records(meshes: &[Mesh]) -> Records<'_> {
         first_joint: mesh.palette_start,
         surface: surfaces.index_of(&*mesh.surface),
     }));
-    let alpha_modes =
-        Vec::from_iter(surfaces.items.iter().map(|surface| match surface.alpha_mode {
-            AlphaMode::Opaque => record::AlphaMode::Opaque,
-            AlphaMode::Mask(cutoff) => record::AlphaMode::Mask(cutoff),
-            AlphaMode::Blend => record::AlphaMode::Blend,
-        }));
-    let surfaces = Vec::from_iter(surfaces.items.into_iter().map(|surface| record::Surface {
+    character.surfaces = Vec::from_iter(surfaces.items.iter().map(|surface| record::Surface {
         positions: (&surface.positions).into(),
         normals: (&surface.normals).into(),
         tex_coords: (&surface.tex_coords).into(),
@@ -58,8 +49,12 @@ pub(super) fn to_records(meshes: &[Mesh]) -> Records<'_> {
             }),
         }),
     }));
-    let images = images.items.into_iter().map(|image| Bytes(image.into())).collect();
-    Records { images, surfaces, meshes, alpha_modes }
+    character.images = images.items.into_iter().map(|image| Bytes(image.into())).collect();
+    Vec::from_iter(surfaces.items.iter().map(|surface| match surface.alpha_mode {
+        AlphaMode::Opaque => record::AlphaMode::Opaque,
+        AlphaMode::Mask(cutoff) => record::AlphaMode::Mask(cutoff),
+        AlphaMode::Blend => record::AlphaMode::Blend,
+    }))
 }
 
 /// Numbers items by their addresses, in the order in which they are first seen.
@@ -68,13 +63,11 @@ struct Interner<'a, T: ?Sized> {
     index_by_address: BTreeMap<*const (), usize>,
 }
 
-impl<T: ?Sized> Default for Interner<'_, T> {
-    fn default() -> Self {
+impl<'a, T: ?Sized> Interner<'a, T> {
+    fn new() -> Self {
         Self { items: Vec::new(), index_by_address: BTreeMap::new() }
     }
-}
 
-impl<'a, T: ?Sized> Interner<'a, T> {
     fn index_of(&mut self, item: &'a T) -> usize {
         *self.index_by_address.entry(std::ptr::from_ref(item).cast()).or_insert_with(|| {
             self.items.push(item);
@@ -89,25 +82,22 @@ pub(super) fn from_records(
     alpha_modes: &[record::AlphaMode],
 ) -> Result<Vec<Mesh>> {
     let images = Vec::from_iter(character.images.iter().map(|image| Arc::from(&*image.0)));
-    let surfaces = character.surfaces.drain(..).enumerate().map(|(index, record)| {
+    let mut surfaces = Vec::new();
+    for (index, record) in character.surfaces.drain(..).enumerate() {
         let surface = surface(record, alpha_modes.get(index), &images)?;
         let last_joint = check(&surface)?;
-        Ok((Arc::new(surface), last_joint))
-    });
-    let surfaces: Vec<_> = surfaces.collect::<Result<_>>()?;
+        surfaces.push((Arc::new(surface), last_joint));
+    }
 
+    let (skins, bones) = (character.skins.len(), character.bones.len());
     let meshes = character.meshes.iter().map(|mesh| {
         let &record::Mesh { name, node, is_visible, binding, first_joint, surface } = mesh;
         let (surface, last_joint) = &surfaces[check_index("surface", surface, surfaces.len())?];
         let last_joint = first_joint.saturating_add(*last_joint);
         check_index("joint", last_joint as usize, character.joints.len())?;
         let binding = match binding {
-            record::Binding::Skin(skin) => {
-                Binding::Skin(check_index("skin", skin, character.skins.len())?)
-            }
-            record::Binding::Bone(bone) => {
-                Binding::Bone(check_index("bone", bone, character.bones.len())?)
-            }
+            record::Binding::Skin(skin) => Binding::Skin(check_index("skin", skin, skins)?),
+            record::Binding::Bone(bone) => Binding::Bone(check_index("bone", bone, bones)?),
         };
         let (name, surface) = (name.into(), surface.clone());
         Ok(Mesh { name, node, is_visible, binding, palette_start: first_joint, surface })
@@ -157,22 +147,14 @@ fn check(surface: &Surface) -> Result<u32> {
     let Surface { positions, normals, tex_coords, colors, indices, influence_ends, .. } = surface;
     let vertices = positions.len();
     let lengths = [normals.len(), tex_coords.len(), colors.len(), influence_ends.len()];
-    ensure!(
-        lengths.iter().all(|&len| len == 0 || len == vertices),
-        Malformed,
-        "a mesh's attributes differ in length"
-    );
+    let lengths_match = lengths.iter().all(|&len| len == 0 || len == vertices);
+    ensure!(lengths_match, Malformed, "a mesh's attributes differ in length");
     let numbers = [positions.as_flattened(), normals.as_flattened(), tex_coords.as_flattened()];
-    ensure!(
-        numbers.into_iter().chain([colors.as_flattened(), &surface.base_color]).all(all_finite),
-        Malformed,
-        "a mesh has a number that is not finite"
-    );
-    ensure!(
-        !indices.is_empty() && indices.len().is_multiple_of(3),
-        Malformed,
-        "a mesh has no whole triangles"
-    );
+    let colors = [colors.as_flattened(), &surface.base_color];
+    let is_finite = numbers.into_iter().chain(colors).all(all_finite);
+    ensure!(is_finite, Malformed, "a mesh has a number that is not finite");
+    let has_triangles = !indices.is_empty() && indices.len().is_multiple_of(3);
+    ensure!(has_triangles, Malformed, "a mesh has no whole triangles");
     check_index("vertex", indices.iter().copied().fold(0, u32::max) as usize, vertices)?;
 
     let is_in_order = influence_ends.iter().chain([surface.influences.len()].iter()).is_sorted();
@@ -180,10 +162,7 @@ fn check(surface: &Surface) -> Result<u32> {
         let weights = surface.influences_of(vertex).iter().map(|&(_, weight)| weight);
         weights.clone().all(|it| it >= 0.0) && (weights.sum::<f32>() - 1.0).abs() < WEIGHT_ROUNDING
     };
-    ensure!(
-        is_in_order && (0..vertices).all(adds_up),
-        Malformed,
-        "a vertex's weights do not sum to 1"
-    );
+    let has_weights = is_in_order && (0..vertices).all(adds_up);
+    ensure!(has_weights, Malformed, "a vertex's weights do not sum to 1");
     Ok(surface.influences.iter().map(|&(joint, _)| joint).fold(0, u32::max))
 }

@@ -7,7 +7,7 @@ mod skeleton;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Baked, Character, Frames};
+use super::{Baked, Character};
 use crate::support::error::{ensure, error};
 use crate::support::wire::character::{self as record, Extension};
 use crate::support::wire::{self, MAX_NESTING, Reader, check_index};
@@ -57,7 +57,9 @@ impl Character {
     /// bones and joints is more than both 65,536 and the file's size in bytes.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         wire::CHARACTER.open(bytes, |reader| {
-            let (mut loaded, mut last) = (LoadedCharacters::new(reader), None);
+            let lod_budget = reader.bytes_left().max(MIN_LOD_BUDGET);
+            let mut loaded = LoadedCharacters { members: BTreeMap::new(), lod_budget };
+            let mut last = None;
             for _ in 0..reader.take::<usize>()? {
                 last = Some(loaded.read(reader)?);
             }
@@ -89,11 +91,6 @@ struct Member {
 }
 
 impl LoadedCharacters {
-    fn new(reader: &Reader<'_>) -> Self {
-        let lod_budget = reader.bytes_left().max(MIN_LOD_BUDGET);
-        Self { members: BTreeMap::new(), lod_budget }
-    }
-
     fn read(&mut self, reader: &mut Reader<'_>) -> Result<Character> {
         let start = reader.rest;
         let record: record::Character<'_> = reader.take()?;
@@ -151,10 +148,8 @@ impl Baked {
     }
 
     fn to_record(&self, detail_levels: usize) -> (record::Character<'_>, Vec<Extension>) {
-        let meshes::Records { images, surfaces, meshes, alpha_modes } =
-            meshes::to_records(&self.meshes);
         let name_of = |(bone, it): &(u32, Character)| (*bone, it.0.fingerprint.to_le_bytes());
-        let record = record::Character {
+        let mut record = record::Character {
             name: &self.name,
             bones: skeleton::bones_to_records(self),
             detail_levels,
@@ -163,13 +158,14 @@ impl Baked {
             marker_names: self.marker_names.iter().map(String::as_str).collect(),
             joints: self.joints.iter().map(|&(bone, matrix)| (bone, matrix.into())).collect(),
             skins: self.skins.iter().map(|skin| (skin.start, skin.end)).collect(),
-            images,
-            surfaces,
-            meshes,
+            images: Vec::new(),
+            surfaces: Vec::new(),
+            meshes: Vec::new(),
             bounds: skeleton::bounds_to_record(self),
             body_info: skeleton::body_info_to_record(&self.body_info),
             nested: self.nested.iter().map(name_of).collect(),
         };
+        let alpha_modes = meshes::to_records(&self.meshes, &mut record);
         let has_alpha = alpha_modes.iter().any(|&mode| mode != record::AlphaMode::Opaque);
         (record, Vec::from_iter(has_alpha.then_some(Extension::AlphaModes(alpha_modes))))
     }
@@ -182,8 +178,7 @@ impl Baked {
     ) -> Result<Self> {
         let (bones, parents_first) = skeleton::bones_from_records(&record.bones)?;
         let channels = skeleton::channels(&record, &parents_first)?;
-        let (mut frames, mut markers) = (Frames::new(channels.frame_chunks()), Vec::new());
-        let clips = clips::from_records(&record, &channels, &mut frames, &mut markers)?;
+        let (clips, frames, markers) = clips::from_records(&record, &channels)?;
 
         let joints = record.joints.iter().map(|&(bone, matrix)| {
             ensure!(Affine::from(matrix).is_finite(), Malformed, "a joint is not finite");
@@ -193,12 +188,7 @@ impl Baked {
         let is_in_palette = |&(start, end): &(usize, usize)| start <= end && end <= joints.len();
         ensure!(record.skins.iter().all(is_in_palette), Malformed, "a skin is outside the palette");
 
-        let mut alpha_modes = &[][..];
-        for extension in extensions {
-            match extension {
-                Extension::AlphaModes(modes) => alpha_modes = modes,
-            }
-        }
+        let alpha_modes = extensions.last().map_or(&[][..], |Extension::AlphaModes(modes)| modes);
 
         Ok(Self {
             fingerprint,

@@ -85,10 +85,8 @@ pub(super) fn columns(channels: &Channels) -> Vec<Column> {
     columns.collect()
 }
 
-pub(super) fn channels(
-    character: &record::Character<'_>,
-    parents_first: &[usize],
-) -> Result<Channels> {
+/// `order` has the bones with parents first.
+pub(super) fn channels(character: &record::Character<'_>, order: &[usize]) -> Result<Channels> {
     let bones = &character.bones;
     let alignment_of = |bone: usize| DQuat::from_array(bones[bone].alignment);
     let alignments = (0..bones.len()).map(|bone| Alignment {
@@ -123,7 +121,7 @@ pub(super) fn channels(
         channels.keyed.push(Channel { bone, property });
         number(&mut channels, bones, bone as usize, property);
     }
-    for &bone in parents_first {
+    for &bone in order {
         for (so_far, property) in channels.of_bone[bone].each() {
             if so_far == u32::MAX {
                 number(&mut channels, bones, bone, property);
@@ -183,10 +181,8 @@ pub(super) fn body_info_from_record(record: &record::BodyInfo, bones: usize) -> 
     for bone in of_feet.chain(limbs.iter().flatten().copied()).chain(head).chain([hips]) {
         check_index("bone", bone, bones)?;
     }
-    check_numbers(
-        "its feet and leg length",
-        feet.iter().flat_map(|foot| foot.2).chain([leg_length]),
-    )?;
+    let toes = feet.iter().flat_map(|&(_, _, point)| point);
+    check_numbers("its feet and leg length", toes.chain([leg_length]))?;
     let is_unit = (DVec3::from(forward).length_squared() - 1.0).abs() < UNIT_TOLERANCE;
     ensure!(is_unit && leg_length >= 0.0, Malformed, "it faces no way, or its legs are negative");
     Ok(BodyInfo {

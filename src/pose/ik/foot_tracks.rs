@@ -55,8 +55,8 @@ struct Track {
 
 impl FootTracks {
     pub fn new(character: &Baked, legs: &[LimbBones]) -> Result<Self> {
-        let seconds: f64 =
-            character.clips.iter().filter(|it| !it.additive).map(|it| it.duration).sum();
+        let base_clips = character.clips.iter().filter(|it| !it.additive);
+        let seconds: f64 = base_clips.map(|it| it.duration).sum();
         ensure!(
             seconds * SAMPLE_RATE <= MAX_SAMPLES,
             LimitExceeded,
@@ -155,21 +155,14 @@ impl FootTracks {
     /// Blending moves a foot along an arc and not its chord. So between an idle and a walk, it would
     /// sink by several centimetres and drift. That is greatest halfway, and near enough a parabola.
     #[inline(always)]
-    fn blend_error<S: Simd>(
-        &self,
-        simd: S,
-        character: &Baked,
-        gait_blend: &GaitBlend<'_>,
-    ) -> f32x16<S> {
-        if gait_blend.evenness == 0.0 {
+    fn blend_error<S: Simd>(&self, simd: S, character: &Baked, blend: &GaitBlend<'_>) -> f32x16<S> {
+        if blend.evenness == 0.0 {
             return f32x16::splat(simd, 0.0);
         }
-        let clips = [gait_blend.samples[0].clip, gait_blend.samples[1].clip];
-        let halfway =
-            gait_blend.blend_error.get_or_init(|| self.blend_error_halfway(character, clips));
+        let clips = [blend.samples[0].clip, blend.samples[1].clip];
+        let halfway = blend.blend_error.get_or_init(|| self.blend_error_halfway(character, clips));
         let steps = halfway.len() as u32 - 1;
-        let cursor =
-            TrackCursor::new(gait_blend.phase * f64::from(steps), steps, gait_blend.evenness);
+        let cursor = TrackCursor::new(blend.phase * f64::from(steps), steps, blend.evenness);
         cursor.between(simd, cast_ref(&halfway[cursor.step]), cast_ref(&halfway[cursor.step + 1]))
     }
 
@@ -315,9 +308,8 @@ impl<'a> FootTracker<'a> {
         };
         let mut in_sight = 0..(LOOK_AHEAD_TIME * SAMPLE_RATE) as u32;
         let last_down = in_sight.find(|&step| is_down(step) && !is_down(step + 1));
-        last_down
-            .filter(|_| !is_down(0))
-            .map_or(LOOK_AHEAD_TIME, |step| f64::from(step) / SAMPLE_RATE)
+        let last_down = last_down.filter(|_| !is_down(0));
+        last_down.map_or(LOOK_AHEAD_TIME, |step| f64::from(step) / SAMPLE_RATE)
     }
 
     /// In the model space of `time`.

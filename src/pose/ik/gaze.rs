@@ -1,15 +1,14 @@
 //! Choosing the bones that turn to look, and finding which way they face.
 
-use glam::{DAffine3, DVec3};
+use glam::{DMat3, DVec3};
 
 use super::{check_chain, rank};
 use crate::character::{Baked, self_and_ancestors};
-use crate::playback::{ClipSample, check_blend_weight, check_range, check_weight};
-use crate::pose::sample::aligned_bone;
+use crate::playback::{check_blend_weight, check_range, check_weight};
+use crate::pose::sample::aligned_bone_at_rest;
 use crate::pose::solve::{LookAtChain, MAX_LOOK_AT_BONES};
 use crate::support::error::{ensure, error};
 use crate::support::math::Invert;
-
 use crate::{BoneId, Character, Result};
 
 /// In radians, 80° and 50°.
@@ -53,13 +52,10 @@ impl Gaze {
     /// `UnknownName` if the character has no such bone.
     pub fn new(character: &Character) -> Result<Self> {
         let character = &*character.0;
-        let head = character.body_info.head.ok_or_else(|| {
-            let name = &character.name;
-            error!(
-                UnknownName => NameHead,
-                "{name} has no bone that is a head"
-            )
-        })?;
+        let name = &character.name;
+        let Some(head) = character.body_info.head else {
+            return Err(error!(UnknownName => NameHead, "{name} has no bone that is a head"));
+        };
         Self::of_head(character, head)
     }
 
@@ -133,9 +129,8 @@ impl Gaze {
             let feet = body_info.feet.iter().map(|&(foot, _)| foot);
             feet.chain([body_info.hips]).any(|it| character.descends(it, bone))
         };
-        let above = self_and_ancestors(&character.bones, head)
-            .skip(1)
-            .take_while(|&bone| !bears_weight(bone));
+        let ancestors = self_and_ancestors(&character.bones, head).skip(1);
+        let above = ancestors.take_while(|&bone| !bears_weight(bone));
         let bones = Vec::from_iter([head].into_iter().chain(above).take(DEFAULT_BONES));
         let chain =
             bones.into_iter().rev().zip(1..).map(|(bone, weight)| (bone, f64::from(weight)));
@@ -162,14 +157,11 @@ impl Gaze {
             running_weights[link] = (so_far / total) as f32;
         }
 
-        let into = |bone: Option<usize>| {
-            let at_rest =
-                bone.map(|bone| aligned_bone(character, &[ClipSample::at_rest(character)], bone));
-            at_rest.unwrap_or(DAffine3::IDENTITY).matrix3.inverse_or_nan()
-        };
+        let at_rest = |bone| aligned_bone_at_rest(character, bone).matrix3;
+        let torso = character.bones[chain[0].0].parent.map_or(DMat3::IDENTITY, at_rest);
+        let into_torso = torso.inverse_or_nan();
+        let into_head = at_rest(chain[len - 1].0).inverse_or_nan();
         let body_info = &character.body_info;
-        let (into_torso, into_head) =
-            (into(character.bones[chain[0].0].parent), into(Some(chain[len - 1].0)));
         let forward = (into_torso * body_info.forward).normalize_or(DVec3::Z);
         let up = into_torso * body_info.up.vector();
         let near = up.length() * body_info.leg_length * MIN_DISTANCE;

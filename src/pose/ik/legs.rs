@@ -10,7 +10,7 @@ use super::{Limb, can_pitch};
 use crate::character::{Baked, BodyInfo, MAX_LEGS, self_and_ancestors};
 use crate::playback::ClipSample;
 use crate::pose::kernel::Float4;
-use crate::pose::sample::aligned_bone;
+use crate::pose::sample::{aligned_bone, aligned_bone_at_rest};
 use crate::pose::solve::LimbBones;
 use crate::support::error::ensure;
 use crate::{Character, Result};
@@ -79,9 +79,7 @@ impl LegMetrics {
 
     fn new(character: &Baked, hips: usize, legs: &[LimbBones]) -> Self {
         let &BodyInfo { up, forward, leg_length, .. } = &character.body_info;
-        let at = |bone: u32| {
-            aligned_bone(character, &[ClipSample::at_rest(character)], bone as usize).translation
-        };
+        let at = |bone: u32| aligned_bone_at_rest(character, bone as usize).translation;
         let mean_ahead =
             legs.iter().map(|leg| at(leg.tip).dot(forward)).sum::<f64>() / legs.len() as f64;
         let ahead = |leg: &LimbBones| at(leg.tip).dot(forward) - mean_ahead;
@@ -119,11 +117,9 @@ impl Legs {
         let character = &*character.0;
         let body_info = &character.body_info;
         let bones = limbs(character)?;
-        let is_above_all = |&bone: &usize| {
-            bones.iter().all(|leg| {
-                leg.upper as usize != bone && character.descends(leg.upper as usize, bone)
-            })
-        };
+        let uppers = || bones.iter().map(|leg| leg.upper as usize);
+        let is_above_all =
+            |&bone: &usize| uppers().all(|upper| upper != bone && character.descends(upper, bone));
         let hips = self_and_ancestors(&character.bones, body_info.hips).find(is_above_all);
         let hips = hips.expect("each leg is below the hips");
         let shared = Shared {
@@ -186,8 +182,8 @@ fn limbs(character: &Baked) -> Result<ArrayVec<LimbBones, MAX_LEGS>> {
             name(foot)
         );
         let limb = Limb::of_tip(character, ankle(character, foot))?.bones;
-        let mut others = body_info.feet.iter().map(|&(other, _)| other).chain([body_info.hips]);
-        let carried = others.by_ref().filter(|&it| character.descends(it, limb.upper as usize));
+        let others = body_info.feet.iter().map(|&(other, _)| other).chain([body_info.hips]);
+        let carried = others.filter(|&it| character.descends(it, limb.upper as usize));
         ensure!(
             carried.count() == 1,
             InvalidHierarchy => NameFeet,
@@ -208,8 +204,7 @@ fn ankle(character: &Baked, foot: usize) -> usize {
     if leg.len() <= 3 || limbs.iter().any(|limb| limb[2] == foot) {
         return foot;
     }
-    let at =
-        |bone: usize| aligned_bone(character, &[ClipSample::at_rest(character)], bone).translation;
+    let at = |bone| aligned_bone_at_rest(character, bone).translation;
     let climbed = Vec::from_iter(leg.windows(2).scan(0.0, |sum, pair| {
         *sum += at(pair[0]).distance(at(pair[1]));
         Some(*sum)
@@ -228,16 +223,12 @@ fn furthest_reach(character: &Baked, leg: &LimbBones) -> f64 {
     }
     let clips = character.clips.iter().zip(0..).filter(|(clip, _)| !clip.additive);
     let samples = clips.flat_map(|(baked, clip)| {
-        (0..STRETCH_SAMPLES).map(move |it| ClipSample {
-            clip,
-            time: baked.duration * f64::from(it) / f64::from(STRETCH_SAMPLES),
-            weight: 1.0,
-        })
+        let time = |step| baked.duration * f64::from(step) / f64::from(STRETCH_SAMPLES);
+        (0..STRETCH_SAMPLES).map(move |step| ClipSample { clip, time: time(step), weight: 1.0 })
     });
     let reach = |sample| {
-        let [hip, ankle] = [leg.upper, leg.tip]
-            .map(|it| aligned_bone(character, &[sample], it as usize).translation);
-        hip.distance(ankle)
+        let at = |bone: u32| aligned_bone(character, &[sample], bone as usize).translation;
+        at(leg.upper).distance(at(leg.tip))
     };
     samples.map(reach).fold(0.0, f64::max)
 }

@@ -97,10 +97,8 @@ impl Limb {
         let [upper, lower, tip] = chain;
         let name = |bone: usize| character.bones[bone].name();
         let above_upper = character.bones[upper].parent;
-        for bone in self_and_ancestors(&character.bones, tip)
-            .skip(1)
-            .take_while(|&it| Some(it) != above_upper)
-        {
+        let above_tip = self_and_ancestors(&character.bones, tip).skip(1);
+        for bone in above_tip.take_while(|&it| Some(it) != above_upper) {
             let [x, y, z] = character.bones[bone].rest().scale().map(f32::abs);
             ensure!(
                 (x - y).abs().max((x - z).abs()) <= x * SCALE_TOLERANCE,
@@ -120,13 +118,8 @@ impl Limb {
             );
         }
         let hinge = hinge(character, chain).as_vec3().into();
-        let bones = LimbBones {
-            upper: upper as u32,
-            lower: lower as u32,
-            tip: tip as u32,
-            rank: rank(character, tip),
-            hinge,
-        };
+        let [upper, lower, tip] = chain.map(|bone| bone as u32);
+        let bones = LimbBones { upper, lower, tip, rank: rank(character, chain[2]), hinge };
         Ok(Self { character: character.fingerprint, bones })
     }
 }

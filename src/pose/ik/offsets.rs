@@ -62,13 +62,8 @@ impl BatchOffsets {
         seconds: f64,
     ) -> Option<FootIkOffsets<'a>> {
         let seconds = seconds.clamp(-MAX_EXTRAPOLATION, MAX_EXTRAPOLATION) as f32;
-        (self.hips[lane].value[3] * strength > 0.0).then_some(FootIkOffsets {
-            legs,
-            batch: self,
-            lane,
-            strength,
-            seconds,
-        })
+        let has_effect = self.hips[lane].value[3] * strength > 0.0;
+        has_effect.then_some(FootIkOffsets { legs, batch: self, lane, strength, seconds })
     }
 
     /// Prefetches a lane's hips and first two feet.

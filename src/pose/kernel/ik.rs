@@ -53,8 +53,8 @@ impl<W: Wide> Block<'_, '_, W> {
 
     #[inline(always)]
     pub fn reach(&mut self, input: &ReachInput) {
-        let ((target, weight), (pole, softness)) =
-            (self.load(&input.target), self.load(&input.pole));
+        let (target, weight) = self.load(&input.target);
+        let (pole, softness) = self.load(&input.pole);
         let goal = ReachGoal { target: target - self.origin(), pole, weight, softness };
         solve::reach(self, &input.limb, &goal);
     }

@@ -100,15 +100,21 @@ pub(crate) struct ReachInput {
     pub pole: PerLane<Float4>,
 }
 
-impl GoalsInput {
+impl BlockInput {
     #[inline]
     pub fn clear(&mut self) {
-        self.foot_ik.legs.clear();
-        self.look_ats.clear();
-        self.reaches.clear();
-        self.pin_targets.clear();
+        self.samples.clear();
+        self.layers.clear();
+        self.layer_weights.clear();
+        self.overrides.clear();
+        self.goals.foot_ik.legs.clear();
+        self.goals.look_ats.clear();
+        self.goals.reaches.clear();
+        self.goals.pin_targets.clear();
     }
+}
 
+impl GoalsInput {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.foot_ik.legs.is_empty()

@@ -105,14 +105,11 @@ pub(super) fn store_bone<W: Wide>(
 
 /// As [`Alignment::align`].
 #[inline(always)]
-fn aligned<W: Wide>(
-    [translation, rotation, scale]: [Vec4<W>; 3],
-    alignment: &Alignment,
-    additive: W::Mask,
-) -> [Vec4<W>; 3] {
+fn aligned<W: Wide>(parts: [Vec4<W>; 3], alignment: &Alignment, additive: W::Mask) -> [Vec4<W>; 3] {
+    let [translation, rotation, scale] = parts;
     let simd = scale.0[0].token();
-    let (own, parent) =
-        (Vec4::from_quat(simd, alignment.own), Vec4::from_quat(simd, alignment.parent));
+    let own = Vec4::from_quat(simd, alignment.own);
+    let parent = Vec4::from_quat(simd, alignment.parent);
     let above = own.where_else(additive, parent);
     [
         parent.conjugate().rotation_after(translation).rotation_after(parent),
@@ -123,10 +120,8 @@ fn aligned<W: Wide>(
 
 /// Only an override can scale a rotated bone non-uniformly, which must be along its true axes.
 #[inline(always)]
-fn local_matrix<W: Wide>(
-    [translation, rotation, scale]: [Vec4<W>; 3],
-    alignment: &Alignment,
-) -> Affine<W> {
+fn local_matrix<W: Wide>(parts: [Vec4<W>; 3], alignment: &Alignment) -> Affine<W> {
+    let [translation, rotation, scale] = parts;
     let rigid = Affine::from_rotation_translation(rotation, rotation.matrix_factor(), translation);
     let Vec4([x, y, z, _]) = scale;
     let (is_even, evenly) = (x.simd_eq(y) & x.simd_eq(z), rigid.scaled(scale));

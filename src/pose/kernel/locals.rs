@@ -3,7 +3,7 @@
 use super::algebra::{Affine, Vec4};
 use super::lanes::{Float4, each};
 use super::wide::{Matrix, Quad, Wide};
-use crate::character::{BoneChannels, Channels, SweepStep};
+use crate::character::{BoneChannels, Channels};
 
 pub(super) const QUADS_PER_OVERRIDE: usize = 5;
 
@@ -24,6 +24,7 @@ pub(super) struct Locals<'a, W: Wide> {
 /// A bone that an override or a goal has changed in some lanes: its rotation, its scale, and then
 /// the three rows of its local matrix.
 pub(super) type Overridden<W> = [Quad<W>; QUADS_PER_OVERRIDE];
+
 impl<W: Wide> Locals<'_, W> {
     /// A channel before any override.
     #[inline(always)]
@@ -38,11 +39,6 @@ impl<W: Wide> Locals<'_, W> {
     pub fn overridden(&self, bone: u32) -> Option<&Overridden<W>> {
         let index = (*self.override_of.get(bone as usize)?)?;
         Some(&self.overridden[index as usize])
-    }
-
-    #[inline(always)]
-    pub fn matrix(&self, step: &SweepStep) -> Affine<W> {
-        self.matrix_from(step.bone, step.channels, step.scales)
     }
 
     #[inline(always)]
@@ -61,17 +57,16 @@ impl<W: Wide> Locals<'_, W> {
     }
 
     #[inline(always)]
-    fn matrix_from(&self, bone: u32, channels: BoneChannels, scales: bool) -> Affine<W> {
+    pub fn matrix_from(&self, bone: u32, channels: BoneChannels, scales: bool) -> Affine<W> {
+        let simd = self.simd;
         if let Some([_, _, matrix @ ..]) = self.overridden(bone) {
-            return Affine::load(self.simd, matrix as &Matrix<W>);
+            return Affine::load(simd, matrix as &Matrix<W>);
         }
         let number = channels.rotation as usize;
         let (rotation, factor) = match self.sampled.get(number) {
-            Some(quad) => {
-                (Vec4::load(self.simd, quad), W::load_array_ref(self.simd, &self.factors[number]))
-            }
+            Some(quad) => (Vec4::load(simd, quad), W::load_array_ref(simd, &self.factors[number])),
             None => {
-                let rest = Vec4::splat(self.simd, &self.rest[number]);
+                let rest = Vec4::splat(simd, &self.rest[number]);
                 (rest, rest.matrix_factor())
             }
         };

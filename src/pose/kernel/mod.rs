@@ -98,7 +98,6 @@ impl Kernel {
             level if level.as_sse2().is_some() => match level {
                 Level::Avx512(_) => "avx512",
                 Level::Avx2(_) => "avx2",
-
                 _ => "sse2",
             },
             #[cfg(target_arch = "aarch64")]

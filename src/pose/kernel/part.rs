@@ -10,8 +10,8 @@ use super::lanes::{CacheLine, PerLane, UninitFloat4, Width, pass};
 use super::locals::{self, Locals, LocalsMut, QUADS_PER_OVERRIDE};
 use super::wide::{Matrix, Quad, Wide};
 use super::{
-    BlockInput, GoalsInput, Kernel, MatrixForm, PinTargets, Prefetch, dispatch, layer, sample,
-    socket, sweep,
+    BlockInput, GoalsInput, Kernel, LayerInput, MatrixForm, PinTargets, Prefetch, dispatch, layer,
+    sample, socket, sweep,
 };
 use crate::character::{Lod, MatrixSlot};
 use crate::pose::rig::{PartSize, Rig};
@@ -124,18 +124,13 @@ fn pose<W: Wide>(
     let sockets: &mut [Matrix<W>] = &mut cast_slice_mut(&mut workspace.sockets)[part.number..];
 
     sample::mix::<W>(simd, character, &input.samples[input.base.clone()], pose, spare);
-    for (layer, weights) in
-        input.layers.iter().zip(input.layer_weights.chunks(character.bones.len()))
-    {
-        sample::mix::<W>(simd, character, &input.samples[layer.samples.clone()], over, spare);
-        pass!(
-            simd,
-            layer::overlay::<W>(simd, &channels.keyed, over, weights, layer.additive, pose)
-        );
+    let layer_weights = input.layer_weights.chunks(character.bones.len());
+    for (&LayerInput { ref samples, additive }, weights) in input.layers.iter().zip(layer_weights) {
+        sample::mix::<W>(simd, character, &input.samples[samples.clone()], over, spare);
+        pass!(simd, layer::overlay::<W>(simd, &channels.keyed, over, weights, additive, pose));
     }
 
     pass!(simd, locals::find_factors::<W>(simd, pose, spare));
-
     pass!(simd, place::<W>(simd, input, &sockets[0], slots));
 
     let mut locals_mut;
@@ -152,11 +147,8 @@ fn pose<W: Wide>(
         }
         if !input.goals.is_empty() {
             let placement = &slots[MatrixSlot::PLACEMENT.get()];
-            solve_goals(
-                Block { character, locals: &mut locals_mut, placement },
-                &input.goals,
-                &mut workspace.pin_targets,
-            );
+            let block = Block { character, locals: &mut locals_mut, placement };
+            solve_goals(block, &input.goals, &mut workspace.pin_targets);
         }
         locals_mut.get()
     };

@@ -32,8 +32,8 @@ pub(super) fn mix<W: Wide>(
     );
 
     let [second, others @ ..] = others else { return };
-    let (first_weight, weight) =
-        (W::from_lanes(simd, &first.weights), W::from_lanes(simd, &second.weights));
+    let first_weight = W::from_lanes(simd, &first.weights);
+    let weight = W::from_lanes(simd, &second.weights);
     sample::<W>(
         simd,
         character,

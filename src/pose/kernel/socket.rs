@@ -25,11 +25,8 @@ pub(super) fn write_sockets<W: Wide>(
         let bone = rider.socket.bone as usize;
         let aligned = Affine::<W>::load(simd, &slots[sweep.sockets[rider.socket_number].get()]);
         let socket = if rider.socket.inherit_scale {
-            aligned
-                * Affine::from_rotation(Vec4::from_quat(
-                    simd,
-                    rig.character.0.channels.alignments[bone].own.conjugate(),
-                ))
+            let to_true_bone = rig.character.0.channels.alignments[bone].own.conjugate();
+            aligned * Affine::from_rotation(Vec4::from_quat(simd, to_true_bone))
         } else {
             let placement = Affine::load(simd, &slots[MatrixSlot::PLACEMENT.get()]);
             (placement * rotation_alone(rig, locals, bone)).with_translation_of(aligned)
@@ -46,12 +43,10 @@ fn rotation_alone<W: Wide>(rig: &Rig, locals: Locals<'_, W>, bone: usize) -> Aff
     let mut below = Vec4::<W>::splat(simd, &[0.0, 0.0, 0.0, 1.0]);
     let one = below.0[3];
     for bone in self_and_ancestors(&character.bones, bone) {
-        let (channels, alignment) =
-            (character.channels.of_bone[bone], character.channels.alignments[bone]);
+        let channels = character.channels.of_bone[bone];
+        let alignment = character.channels.alignments[bone];
         let (aligned, Vec4(scale)) = match locals.overridden(bone as u32) {
-            Some([rotation, scale, ..]) => {
-                (Vec4::load(simd, rotation), Vec4::<W>::load(simd, scale))
-            }
+            Some([rotation, scale, ..]) => (Vec4::load(simd, rotation), Vec4::load(simd, scale)),
             None => (locals.channel(channels.rotation), locals.channel(channels.scale)),
         };
         let [x, y, z] = each!(axis in 0..3 => scale[axis].simd_lt(0.0).select(-one, one));

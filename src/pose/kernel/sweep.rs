@@ -102,12 +102,12 @@ fn walk<W: Wide>(
     loop {
         let step = steps.next();
         if let Some(step) = step {
-            let (local, parent, slot) = (locals.matrix(step), step.parent.get(), step.slot.get());
+            let local = locals.matrix_from(step.bone, step.channels, step.scales);
+            let (parent, slot) = (step.parent.get(), step.slot.get());
             each!(row in 0..3 => Vec4::load(simd, &slots[parent][row]).row_times(&local).store(&mut slots[slot][row]));
         }
-        for SweepOutput { index, rows, is_translation } in
-            outputs.split_off(..due).unwrap_or_default()
-        {
+        let due_now = outputs.split_off(..due).unwrap_or_default();
+        for SweepOutput { index, rows, is_translation } in due_now {
             let (index, bone) = (*index as usize, &slots[behind.get()]);
             // Each kind has its own copy of `put`, with no branch inside.
             match is_translation {

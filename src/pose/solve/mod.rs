@@ -63,15 +63,12 @@ fn descend<P: Pose>(
 
 /// The matrix of `bone` in the space of `top`, which is an ancestor or `None`.
 #[inline(always)]
-pub(crate) fn multiply_down<P: Pose>(
-    pose: &P,
-    top: Option<u32>,
-    mut bone: u32,
-) -> Matrix<P::Number> {
+pub(crate) fn multiply_down<P: Pose>(pose: &P, top: Option<u32>, bone: u32) -> Matrix<P::Number> {
     let mut product = pose.local(bone);
-    while let Some(parent) = pose.parent(bone).filter(|&parent| Some(parent) != top) {
+    let mut child = bone;
+    while let Some(parent) = pose.parent(child).filter(|&parent| Some(parent) != top) {
         product = pose.local(parent) * product;
-        bone = parent;
+        child = parent;
     }
     product
 }

@@ -43,14 +43,14 @@ struct Limb<R> {
     lower: Vector<R>,
     hinge: Vector<R>,
     above_lower: Matrix<R>,
-    pub above_tip: Matrix<R>,
+    above_tip: Matrix<R>,
 }
 
 /// Unit turns in the same space: of the lower bone, and then of the whole limb.
 #[derive(Clone, Copy)]
 struct Turns<R> {
-    pub fold: Quat<R>,
-    pub aim: Quat<R>,
+    fold: Quat<R>,
+    aim: Quat<R>,
 }
 
 #[inline(always)]
@@ -115,8 +115,8 @@ impl<R: Real> Limb<R> {
     #[inline(always)]
     fn fold_to(&self, distance: R) -> Quat<R> {
         let one = distance.constant(1.0);
-        let (upper, lower) =
-            (self.upper.reject_from(self.hinge), self.lower.reject_from(self.hinge));
+        let upper = self.upper.reject_from(self.hinge);
+        let lower = self.lower.reject_from(self.hinge);
         let along_hinge = (self.upper + self.lower).dot(self.hinge);
         let squares = [upper.dot(upper), lower.dot(lower), along_hinge * along_hinge];
         let product = (squares[0] * squares[1]).sqrt();
@@ -129,10 +129,8 @@ impl<R: Real> Limb<R> {
 
         // Two forms of the half angle, each precise where the other is not. Together they count the bend
         // on through a limb that is straight or folded flat, so rounding cannot choose its way round.
-        let (cosine, sine) = (
-            upper.dot(lower).safe_div(product),
-            upper.cross(lower).dot(self.hinge).safe_div(product),
-        );
+        let cosine = upper.dot(lower).safe_div(product);
+        let sine = upper.cross(lower).dot(self.hinge).safe_div(product);
         let limit = one.constant(MAX_OVERBEND_COSINE);
         let bend = Quat {
             axis: self.hinge * limit.select_gt(cosine, one - cosine, sine),
