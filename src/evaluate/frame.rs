@@ -3,11 +3,10 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::gather::Gatherer;
-use super::job::{Driver, Output, ScratchPool, StagingBuffer, Target};
+use super::job::{Driver, Output, StagingBuffer, Target};
 use super::share::Sharing;
 use super::upload::Runs;
-use super::{Evaluator, Job, Poses, View};
+use super::{Job, Poses};
 use crate::pose::kernel::{Float4, LOOK_AHEAD, MatrixForm};
 use crate::support::error::{ensure, error};
 use crate::{Affine, Crowd, Error, ErrorKind, Instance, Result};
@@ -34,37 +33,20 @@ fn form_of<M: PaletteMatrix>() -> MatrixForm {
     if size_of::<M>() == size_of::<[Float4; 3]>() { MatrixForm::Rows } else { MatrixForm::Columns }
 }
 
-/// A view of a crowd, planned by [`Evaluator::plan`] and ready to be written.
+/// A view of a crowd, [planned](crate::Evaluator::plan) by an evaluator and ready to be written.
 ///
 /// With the `rayon` feature, the `write` methods run on the current rayon pool: the caller's inside
 /// `ThreadPool::install`, and otherwise the global one. A small frame stays on the calling thread.
 #[derive(Debug)]
 pub struct Frame<'a> {
-    crowd: &'a Crowd,
-    driver: Driver<'a>,
-    scratch: &'a ScratchPool,
+    pub(super) crowd: &'a Crowd,
+    pub(super) driver: Driver<'a>,
     /// In a view that shares poses, the driver poses only the representatives.
-    sharing: Option<&'a Sharing>,
-    model_space: bool,
+    pub(super) sharing: Option<&'a Sharing>,
+    pub(super) model_space: bool,
 }
 
 impl<'a> Frame<'a> {
-    pub(super) fn new(
-        evaluator: &'a Evaluator,
-        crowd: &'a Crowd,
-        view: &View<'_>,
-        gatherer: Gatherer<'a>,
-    ) -> Self {
-        let Evaluator { kernel, plan, sharing, scratch } = evaluator;
-        Self {
-            crowd,
-            driver: Driver { kernel: *kernel, plan, rigs: crowd.registry.rigs(), gatherer },
-            scratch,
-            sharing: view.time_step.map(|_| sharing),
-            model_space: view.model_space,
-        }
-    }
-
     #[cfg(feature = "draw")]
     pub(crate) fn crowd(&self) -> &'a Crowd {
         self.crowd
@@ -115,8 +97,7 @@ impl<'a> Frame<'a> {
     /// # Errors
     /// `BufferTooShort` if `output` is shorter than [`output_len`](Self::output_len).
     pub fn write_palettes<M: PaletteMatrix>(&self, output: &mut [M]) -> Result<()> {
-        self.palette_job(bytemuck::cast_slice_mut(output), form_of::<M>())
-            .map(Job::run_on_all_threads)
+        self.palette_job(output).map(Job::run_on_all_threads)
     }
 
     /// Writes the palettes into memory that need not be initialised, such as a mapped buffer.
@@ -135,7 +116,8 @@ impl<'a> Frame<'a> {
     ) -> Result<()> {
         check_room(output.len(), self.output_len(), "matrices")?;
         let scatter = self.driver.plan.layout.scatter_uninit(output);
-        self.job(Target::Direct(Output::Palettes(form_of::<M>(), scatter))).run_on_all_threads();
+        let output = Output::Palettes(form_of::<M>(), scatter);
+        self.driver.job(Target::Direct(output)).run_on_all_threads();
         Ok(())
     }
 
@@ -149,7 +131,8 @@ impl<'a> Frame<'a> {
     pub fn write_palette_chunks<M: PaletteMatrix>(&self, sink: impl Fn(usize, &[M]) + Sync) {
         let sink = &|start: usize, chunk: &[Float4]| sink(start, bytemuck::cast_slice(chunk));
         let max_load = StagingBuffer::max_load(self.driver.plan);
-        self.job(Target::Chunks { form: form_of::<M>(), sink, max_load }).run_on_all_threads();
+        let form = form_of::<M>();
+        self.driver.job(Target::Chunks { form, sink, max_load }).run_on_all_threads();
     }
 
     /// Writes the palettes into memory that can be written but not borrowed, such as a mapped GPU
@@ -221,14 +204,14 @@ impl<'a> Frame<'a> {
         count: usize,
     ) -> Result<impl Iterator<Item = Job<'j>> + Send> {
         ensure!(count > 0, InvalidArgument, "a frame cannot be divided into 0 jobs");
-        Ok(self.palette_job(bytemuck::cast_slice_mut(output), form_of::<M>())?.divide(count))
+        Ok(self.palette_job(output)?.divide(count))
     }
 
     /// Fills `poses` with every bone of every instance in the view. Shared poses are read back with
     /// each instance's own placement.
     pub fn write_poses(&self, poses: &mut Poses) {
         let lines = poses.prepare(self.crowd, self.driver.plan);
-        self.job(Target::Direct(Output::Poses(lines))).run_on_all_threads();
+        self.driver.job(Target::Direct(Output::Poses(lines))).run_on_all_threads();
         if let Some(sharing) = self.sharing {
             for (position, &index) in sharing.wanted.iter().enumerate() {
                 let instance = self.crowd.registry.instance(index);
@@ -239,14 +222,11 @@ impl<'a> Frame<'a> {
         }
     }
 
-    fn job<'j>(&'j self, target: Target<'j>) -> Job<'j> {
-        Job::whole(&self.driver, self.scratch, target)
-    }
-
-    fn palette_job<'j>(&'j self, output: &'j mut [Float4], form: MatrixForm) -> Result<Job<'j>> {
-        check_room(output.len() / form.len(), self.output_len(), "matrices")?;
-        let scatter = self.driver.plan.layout.scatter(output, form.len());
-        Ok(self.job(Target::Direct(Output::Palettes(form, scatter))))
+    fn palette_job<'j, M: PaletteMatrix>(&'j self, output: &'j mut [M]) -> Result<Job<'j>> {
+        check_room(output.len(), self.output_len(), "matrices")?;
+        let form = form_of::<M>();
+        let scatter = self.driver.plan.layout.scatter(bytemuck::cast_slice_mut(output), form.len());
+        Ok(self.driver.job(Target::Direct(Output::Palettes(form, scatter))))
     }
 
     /// Gives `put` the placement that the palette at this position in the view leaves out.

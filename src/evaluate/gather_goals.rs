@@ -25,8 +25,8 @@ impl GoalGatherer<'_> {
         if let Some(pitch) = offsets.pitch() {
             input.pitch[self.lane] = pitch.into();
         }
-        for (foot, [shifts, tilts]) in input.feet[..legs.shared.bones.len()].iter_mut().enumerate()
-        {
+        let feet = &mut input.feet[..legs.shared.bones.len()];
+        for (foot, [shifts, tilts]) in feet.iter_mut().enumerate() {
             let (shift, tilt) = offsets.foot(foot);
             shifts[self.lane] = shift.into();
             tilts[self.lane] = tilt.into();

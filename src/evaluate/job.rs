@@ -24,7 +24,6 @@ const STAGED_MATRICES: usize = 4096;
 #[must_use = "a job writes nothing until it is run"]
 pub struct Job<'a> {
     driver: &'a Driver<'a>,
-    scratch: &'a ScratchPool,
     blocks: Range<usize>,
     target: Target<'a>,
 }
@@ -34,18 +33,10 @@ pub(super) enum Target<'a> {
     Chunks { form: MatrixForm, sink: Sink<'a>, max_load: usize },
 }
 
-impl<'a> Job<'a> {
-    pub(super) fn whole(
-        driver: &'a Driver<'a>,
-        scratch: &'a ScratchPool,
-        target: Target<'a>,
-    ) -> Self {
-        Self { driver, scratch, blocks: 0..driver.plan.blocks.len() - 1, target }
-    }
-
+impl Job<'_> {
     /// Poses the job's instances and writes their palettes, on the calling thread.
     pub fn run(mut self) {
-        let mut memory = self.scratch.lock().pop().unwrap_or_default();
+        let mut memory = self.driver.scratch.lock().pop().unwrap_or_default();
         self.fit(&mut memory);
         let Memory { scratch, staging } = &mut *memory;
         let (driver, blocks) = (self.driver, &self.driver.plan.blocks);
@@ -58,12 +49,19 @@ impl<'a> Job<'a> {
                 staging.stream(driver, with_end, scratch, *form, *sink);
             }
         }
-        self.scratch.lock().push(memory);
+        driver.scratch.lock().push(memory);
     }
 
     /// Makes room for any job of the frame.
     fn fit(&self, memory: &mut Memory) {
-        self.driver.fit(&mut memory.scratch);
+        let Driver { plan, gatherer, .. } = self.driver;
+        let Scratch { input, workspace, discarded } = &mut memory.scratch;
+        let (size, parts) = (plan.largest_part, plan.max_parts);
+        let marks = gatherer.crowd.high_water_marks();
+        gatherer.fit(input, size.bones);
+        workspace.fit(size, parts, marks.has_overrides || marks.goals > 0);
+        workspace.pin_targets.fit(if parts > 1 { marks.goals * MAX_LANES } else { 0 });
+        grow(discarded, size.joints * MAX_LANES * MatrixForm::Columns.len());
         if let Target::Chunks { form, max_load, .. } = self.target {
             memory.staging.fit(max_load, form);
         }
@@ -72,9 +70,7 @@ impl<'a> Job<'a> {
     /// At most `count` jobs of about equal cost, none of them empty.
     pub(super) fn divide(mut self, count: usize) -> impl Iterator<Item = Self> {
         let parts = 1..=count.min(self.blocks.len());
-        parts.rev().filter_map(move |left| {
-            Some(self.split_off(1, left)).filter(|job| !job.blocks.is_empty())
-        })
+        parts.rev().map(move |left| self.split_off(1, left)).filter(|job| !job.blocks.is_empty())
     }
 
     /// Runs on the current rayon pool, unless waking it would cost more than it saves.
@@ -82,7 +78,11 @@ impl<'a> Job<'a> {
         let jobs = self.cost() / LINES_PER_JOB;
         let threads = parallel::threads_for(jobs);
         if threads > 1 {
-            self.scratch.preallocate(threads, |memory| self.fit(memory));
+            // Allocate now, and not in whichever later frame first has every thread busy at once.
+            let mut pool = self.driver.scratch.lock();
+            let count = pool.len().max(threads);
+            pool.resize_with(count, Box::default);
+            pool.iter_mut().for_each(|memory| self.fit(memory));
         }
         parallel::run(self, jobs);
     }
@@ -134,14 +134,6 @@ impl ScratchPool {
     fn lock(&self) -> MutexGuard<'_, Vec<Box<Memory>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
-
-    /// Allocates now, and not in whichever later frame first has every thread busy at once.
-    fn preallocate(&self, threads: usize, fit: impl Fn(&mut Memory)) {
-        let mut pool = self.lock();
-        let count = pool.len().max(threads);
-        pool.resize_with(count, Box::default);
-        pool.iter_mut().for_each(|memory| fit(memory));
-    }
 }
 
 /// All that it takes to pose any block of a frame.
@@ -151,6 +143,7 @@ pub(super) struct Driver<'a> {
     pub plan: &'a Plan,
     pub rigs: &'a Rigs,
     pub gatherer: Gatherer<'a>,
+    pub scratch: &'a ScratchPool,
 }
 
 /// What is left of a job's output.
@@ -182,14 +175,9 @@ struct Scratch {
 }
 
 impl Driver<'_> {
-    /// Makes room in `scratch` for any block of the frame.
-    fn fit(&self, scratch: &mut Scratch) {
-        let (size, parts) = (self.plan.largest_part, self.plan.max_parts);
-        self.gatherer.fit(&mut scratch.input, size.bones);
-        let marks = self.gatherer.crowd.high_water_marks();
-        scratch.workspace.fit(size, parts, marks.has_overrides || marks.goals > 0);
-        scratch.workspace.pin_targets.fit(if parts > 1 { marks.goals * MAX_LANES } else { 0 });
-        grow(&mut scratch.discarded, size.joints * MAX_LANES * MatrixForm::Columns.len());
+    /// The whole frame as one job.
+    pub fn job<'j>(&'j self, target: Target<'j>) -> Job<'j> {
+        Job { driver: self, blocks: 0..self.plan.blocks.len() - 1, target }
     }
 
     /// One linear sweep of the block's rig.
@@ -231,11 +219,7 @@ impl Driver<'_> {
 
 /// Gives each lane that has nowhere to write its own `len` of `spare`.
 #[inline]
-fn pad_lanes<'a>(
-    palettes: &mut [&'a mut [UninitFloat4]],
-    spare: &'a mut [UninitFloat4],
-    len: usize,
-) {
+fn pad_lanes<'a, T>(palettes: &mut [&'a mut [T]], spare: &'a mut [T], len: usize) {
     for (palette, spare) in palettes.iter_mut().zip(spare.chunks_mut(len.max(1))) {
         if palette.is_empty() {
             *palette = spare;

@@ -19,7 +19,7 @@ pub use frame::{Frame, PaletteMatrix};
 use gather::Gatherer;
 pub use instances::InstanceData;
 pub use job::Job;
-use job::ScratchPool;
+use job::{Driver, ScratchPool};
 use plan::Plan;
 pub use poses::Poses;
 use share::Sharing;
@@ -103,7 +103,10 @@ impl Evaluator {
         } else {
             self.plan.make(crowd, &view, self.kernel.widest)?;
         }
-        Ok(Frame::new(self, crowd, &view, gatherer))
+        let Self { kernel, ref plan, ref sharing, ref scratch } = *self;
+        let driver = Driver { kernel, plan, rigs: crowd.registry.rigs(), gatherer, scratch };
+        let sharing = view.time_step.map(|_| sharing);
+        Ok(Frame { crowd, driver, sharing, model_space: view.model_space })
     }
 }
 

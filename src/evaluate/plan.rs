@@ -306,19 +306,7 @@ impl Plan {
             }
         }
     }
-}
 
-/// Replaces each count with the sum of those before it, and gives the sum of all.
-fn exclusive_prefix_sum(counts: &mut [u32]) -> u32 {
-    let mut sum = 0;
-    for count in counts {
-        let own = std::mem::replace(count, sum);
-        sum += own;
-    }
-    sum
-}
-
-impl Plan {
     /// The instance must be in the view.
     #[inline]
     pub fn palette_range(&self, index: Index) -> Range<usize> {
@@ -383,6 +371,11 @@ impl Plan {
         self.layout.assign(self.marks[index].position as usize, start, len);
         Ok(())
     }
+}
+
+/// Replaces each count with the sum of those before it, and gives the sum of all.
+fn exclusive_prefix_sum(counts: &mut [u32]) -> u32 {
+    counts.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum))
 }
 
 fn too_long() -> Error {

@@ -78,13 +78,10 @@ impl Poses {
     }
 
     fn location(&self, instance: Instance) -> Result<&Location> {
-        let location = self.locations.get(instance.index());
-        let current = |location: &&Location| {
-            (location.stamp, location.generation) == (self.stamp, instance.generation)
-        };
-        location
-            .filter(current)
-            .ok_or_else(|| error!(InvalidArgument, "{instance:?} was not in the view"))
+        let is_current =
+            |it: &&Location| it.stamp == self.stamp && it.generation == instance.generation;
+        let location = self.locations.get(instance.index()).filter(is_current);
+        location.ok_or_else(|| error!(InvalidArgument, "{instance:?} was not in the view"))
     }
 
     /// Notes where each of the frame's instances will be, and gives the matrices to fill.

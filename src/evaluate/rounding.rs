@@ -28,9 +28,8 @@ struct RoundedSample(u64);
 pub(super) struct RoundedMix([RoundedSample; 4]);
 
 /// A mix that is being rounded, a sample at a time.
-struct Rounder<'a> {
-    rounding: Rounding,
-    character: &'a Baked,
+#[derive(Default)]
+struct Rounder {
     mix: RoundedMix,
     weight_so_far: f64,
     units_so_far: u32,
@@ -51,20 +50,12 @@ impl Rounding {
     /// The mix is [`NONE`](RoundedMix::NONE) if it has too many samples, or a number too large to hold.
     #[inline(always)]
     pub fn round(self, BaseLayer { playback, context }: BaseLayer<'_>, ahead: f64) -> RoundedMix {
-        let (character, mix) = (context.character, RoundedMix::default());
-        let mut rounder = Rounder {
-            rounding: self,
-            character,
-            mix,
-            weight_so_far: 0.0,
-            units_so_far: 0,
-            fits: true,
-        };
+        let mut rounder = Rounder { fits: true, ..Rounder::default() };
         playback.samples(
             context,
             ahead,
             #[inline(always)]
-            |sample| rounder.add(sample),
+            |sample| rounder.add(self, context.character, sample),
         );
         if rounder.fits { rounder.mix } else { RoundedMix::NONE }
     }
@@ -75,25 +66,23 @@ impl Rounding {
             let (tick, clip, units) = sample.unpack();
             let duration = character.clip(clip.into()).duration;
             let time = if tick == END { duration } else { f64::from(tick) * self.seconds };
-            ClipSample {
-                clip: clip.into(),
-                time: time.min(duration),
-                weight: f64::from(units) / self.units,
-            }
+            let weight = f64::from(units) / self.units;
+            ClipSample { clip: clip.into(), time: time.min(duration), weight }
         })
     }
 }
 
-impl Rounder<'_> {
+impl Rounder {
     #[inline(always)]
-    pub fn add(&mut self, ClipSample { clip, time, weight }: ClipSample) {
+    fn add(&mut self, rounding: Rounding, character: &Baked, sample: ClipSample) {
+        let ClipSample { clip, time, weight } = sample;
         // Rounding the running total keeps the weights' sum at 1.
         self.weight_so_far += weight;
-        let reached = nearest(self.weight_so_far * self.rounding.units);
+        let reached = nearest(self.weight_so_far * rounding.units);
         let units = reached - self.units_so_far;
         self.units_so_far = reached;
-        let ticks = time * self.rounding.ticks_per_second;
-        let has_ended = time >= self.character.clip(clip).duration;
+        let ticks = time * rounding.ticks_per_second;
+        let has_ended = time >= character.clip(clip).duration;
         let tick = if has_ended { END } else { nearest(ticks) };
         let [first, second, third, fourth] = self.mix.0;
         self.fits &= (ticks < (END - 1).into()) & (clip <= u16::MAX.into()) & !fourth.is_some();

@@ -26,19 +26,15 @@ impl Slots<'_> {
     pub fn start_of(self, crowd: &Crowd, index: Index) -> Result<usize> {
         match self {
             Self::Equal(len) => {
-                let (needed, name) =
-                    (crowd.registry.palette_len(index), || &crowd.registry.baked(index).name);
-                ensure!(
-                    needed <= len,
-                    InvalidArgument,
-                    "{} needs slots of {needed}, not {len}",
-                    name()
-                );
+                let needed = crowd.registry.palette_len(index);
+                let name = || &crowd.registry.baked(index).name;
+                let fits = needed <= len;
+                ensure!(fits, InvalidArgument, "{} needs slots of {needed}, not {len}", name());
                 Ok(index.get() * len)
             }
-            Self::Packed(slots) => slots
-                .slot(crowd.registry.instance(index), |slot| slot.suits(crowd))
-                .map(|slot| slot.start),
+            Self::Packed(slots) => {
+                Ok(slots.slot(crowd.registry.instance(index), |it| it.suits(crowd))?.start)
+            }
         }
     }
 }
@@ -106,8 +102,8 @@ impl PackedSlots {
         self.newcomers.clear();
         for index in crowd.registry.indices() {
             if self.slots[index].is_none() {
-                let (owner, len) =
-                    (crowd.registry.instance(index), crowd.registry.palette_len(index));
+                let owner = crowd.registry.instance(index);
+                let len = crowd.registry.palette_len(index);
                 self.slots[index] = Some(Slot { owner, start: self.take(len), len });
                 self.newcomers.push(owner);
             }

@@ -144,12 +144,7 @@ impl<'a> View<'a> {
 
     /// The LOD that the view asks for an instance, whose character or group has `levels` of them.
     #[inline(always)]
-    pub(super) fn lod_of(
-        &self,
-        crowd: &Crowd,
-        index: Index,
-        levels: impl FnOnce() -> usize,
-    ) -> usize {
+    pub(super) fn lod_of(&self, crowd: &Crowd, index: Index, levels: impl Fn() -> usize) -> usize {
         self.detail.map_or(0, |level| level(crowd.registry.instance(index)).min(levels() - 1))
     }
 }

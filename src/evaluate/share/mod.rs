@@ -91,14 +91,14 @@ impl Sharing {
         self.representatives.clear();
         self.representative_of.clear();
         let count = self.chunk_count();
-        for unique in self.view_chunks[..count].iter_mut().flat_map(|chunk| &mut chunk.unique_poses)
-        {
+        let chunks = self.view_chunks[..count].iter_mut();
+        for unique in chunks.flat_map(|chunk| &mut chunk.unique_poses) {
             let own = unique.representative;
             if unique.key.can_be_shared() {
                 unique.representative = *self.representative_of.entry(unique.key).or_insert(own);
             }
             if unique.representative == own {
-                self.representatives.push((own, unique.key.lod()));
+                self.representatives.push((own, unique.key.skeleton.lod()));
             }
         }
     }
@@ -106,8 +106,10 @@ impl Sharing {
     /// Records where the representatives' palettes start.
     pub fn record_starts(&mut self, plan: &Plan) {
         let count = self.chunk_count();
+        let start_of = |pose: &UniquePose| plan.palette_range(pose.representative).start;
         for chunk in &mut self.view_chunks[..count] {
-            chunk.record_starts(plan);
+            chunk.palette_starts.clear();
+            chunk.palette_starts.extend(chunk.unique_poses.iter().map(start_of));
         }
     }
 
@@ -127,18 +129,18 @@ impl Sharing {
 
     pub fn representative(&self, position: usize) -> Index {
         let (chunk, within) = self.chunk_of(position);
-        chunk.representative(within)
+        chunk.unique_poses[chunk.poses[within] as usize].representative
     }
 
     #[inline(always)]
     pub fn palette_start(&self, position: usize) -> usize {
         let (chunk, within) = self.chunk_of(position);
-        chunk.palette_start(within)
+        chunk.palette_starts[chunk.poses[within] as usize]
     }
 
     pub fn lod(&self, position: usize) -> usize {
         let (chunk, within) = self.chunk_of(position);
-        chunk.unique_poses[chunk.poses[within] as usize].key.lod()
+        chunk.unique_poses[chunk.poses[within] as usize].key.skeleton.lod()
     }
 
     /// Where the rider at `position` is in the world.
@@ -161,29 +163,25 @@ impl PoseKey {
     pub fn can_be_shared(&self) -> bool {
         self.mix.is_some()
     }
-
-    pub fn lod(&self) -> usize {
-        self.skeleton.lod()
-    }
 }
 
 /// A pose that is new to its chunk.
 #[derive(Debug)]
 struct UniquePose {
-    pub representative: Index,
-    pub key: PoseKey,
+    representative: Index,
+    key: PoseKey,
 }
 
 #[derive(Debug, Default)]
 struct ViewChunk {
-    pub unique_poses: Vec<UniquePose>,
+    unique_poses: Vec<UniquePose>,
     /// One for each of `unique_poses`.
     palette_starts: Vec<usize>,
     number_of: FxHashMap<PoseKey, u32>,
     /// For each member, its pose's index in `unique_poses`.
     poses: Vec<u32>,
     /// For each member up to the last rider. Only the riders' entries are valid.
-    pub rider_placements: Vec<Affine>,
+    rider_placements: Vec<Affine>,
     riders: Riders,
 }
 
@@ -230,21 +228,6 @@ impl ViewChunk {
         }
         self.unique_poses.push(UniquePose { representative, key });
         number
-    }
-
-    pub fn record_starts(&mut self, plan: &Plan) {
-        self.palette_starts.clear();
-        self.palette_starts
-            .extend(self.unique_poses.iter().map(|it| plan.palette_range(it.representative).start));
-    }
-
-    pub fn representative(&self, member: usize) -> Index {
-        self.unique_poses[self.poses[member] as usize].representative
-    }
-
-    #[inline(always)]
-    pub fn palette_start(&self, member: usize) -> usize {
-        self.palette_starts[self.poses[member] as usize]
     }
 }
 
