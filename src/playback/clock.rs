@@ -18,10 +18,8 @@ impl Clock {
     pub const UNUSED: Self = Self::Clip(ClipClock::STILL, FadeOut::NONE);
 
     pub fn at_rest(character: &Baked) -> Self {
-        Self::Clip(
-            ClipClock::new(character, character.rest_clip(), LoopMode::Once, 0.0),
-            FadeOut::NONE,
-        )
+        let clock = ClipClock::new(character, character.rest_clip(), LoopMode::Once, 0.0);
+        Self::Clip(clock, FadeOut::NONE)
     }
 
     #[inline]
@@ -145,11 +143,8 @@ impl Clock {
 
     /// The root motion of the last step, which took `seconds`.
     #[inline]
-    pub fn last_travel(
-        &self,
-        PlaybackContext { character, gaits }: PlaybackContext<'_>,
-        seconds: f64,
-    ) -> Planar {
+    pub fn last_travel(&self, context: PlaybackContext<'_>, seconds: f64) -> Planar {
+        let PlaybackContext { character, gaits } = context;
         match self {
             Self::Clip(clock, _) => clock.last_travel(character),
             Self::Gait(clock) => clock.last_travel(character, &gaits[clock.gait()], seconds),
@@ -157,11 +152,7 @@ impl Clock {
     }
 
     #[inline(always)]
-    pub(super) fn gait_blend<'a>(
-        &self,
-        gaits: &'a Table<Gait>,
-        weight: f64,
-    ) -> Option<GaitBlend<'a>> {
+    pub fn gait_blend<'a>(&self, gaits: &'a Table<Gait>, weight: f64) -> Option<GaitBlend<'a>> {
         let Self::Gait(clock) = self else { return None };
         Some(clock.gait_blend(&gaits[clock.gait()], weight))
     }

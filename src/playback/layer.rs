@@ -117,8 +117,9 @@ impl<'a> Layer<'a> {
     }
 
     pub(crate) fn check(&self, character: &Baked) -> Result<()> {
-        self.mask
-            .map_or(Ok(()), |mask| character.check_owns(mask.character.0.fingerprint, "mask"))?;
+        if let Some(mask) = self.mask {
+            character.check_owns(mask.character.0.fingerprint, "mask")?;
+        }
         check_weight(self.weight)
     }
 }

@@ -26,13 +26,9 @@ impl Mixer {
             return None;
         }
         match &self.tracks[..] {
-            [Track { clock, fade_state: FadeState::Current { share: 1.0 }, .. }] => {
-                Some((*clock, None))
-            }
-            tracks => {
-                let (primary, pair) = Pair::pack(tracks.try_into().ok()?, self.fading)?;
-                Some((primary, Some(pair)))
-            }
+            [only] if only.fade_state == FadeState::WHOLE => Some((only.clock, None)),
+            [older, newer] => Pair::pack(older, newer, self.fading),
+            _ => None,
         }
     }
 }
@@ -43,12 +39,10 @@ impl<'a> LayerPlayback<'a> {
     pub fn unpack(self, mixer: &mut Mixer) {
         match self {
             Self::Single(clock) => mixer.tracks.push(single_track(clock)),
-            Self::Pair(primary, pair) => pair.unpack(primary, mixer),
-            Self::Full(whole) => {
-                mixer.tracks.extend(whole.tracks.iter().copied());
-                mixer.fading = whole.fading;
-            }
+            Self::Pair(primary, pair) => mixer.tracks.extend(pair.tracks(primary)),
+            Self::Full(whole) => mixer.tracks.extend(whole.tracks.iter().copied()),
         }
+        mixer.fading = self.fading();
     }
 
     /// Emits the samples for `ahead` seconds from now: at least one, oldest first.
@@ -140,19 +134,15 @@ impl<'a> LayerPlayback<'a> {
         of_clip: fn(&BakedClip) -> BoundsPadding,
     ) -> BoundsPadding {
         let of_clock = |clock: &Clock| {
-            let clips = clock.reachable_clips(gaits).iter();
-            clips
-                .map(|&clip| of_clip(character.clip(clip)))
-                .fold(BoundsPadding::NONE, BoundsPadding::or)
+            let clips = clock.reachable_clips(gaits).iter().map(|&clip| character.clip(clip));
+            clips.map(of_clip).fold(BoundsPadding::NONE, BoundsPadding::or)
         };
         match self {
             Self::Single(clock) => of_clock(clock),
             Self::Pair(primary, pair) => of_clock(primary).or(of_clock(&pair.secondary())),
-            Self::Full(mixer) => mixer
-                .tracks
-                .iter()
-                .map(|track| of_clock(&track.clock))
-                .fold(BoundsPadding::NONE, BoundsPadding::or),
+            Self::Full(mixer) => {
+                mixer.tracks.iter().fold(BoundsPadding::NONE, |max, it| max.or(of_clock(&it.clock)))
+            }
         }
     }
 
@@ -186,8 +176,8 @@ impl<'a> LayerPlayback<'a> {
 
     pub(super) fn fading(self) -> f64 {
         match self {
-            Self::Single(_) => 0.0,
-            Self::Pair(_, pair) => pair.fading(),
+            Self::Pair(_, &Pair { weights: PairWeights::Fade { seconds, .. }, .. }) => seconds,
+            Self::Single(_) | Self::Pair(..) => 0.0,
             Self::Full(mixer) => mixer.fading,
         }
     }
@@ -199,15 +189,13 @@ impl<'a> LayerPlayback<'a> {
             Self::Pair(primary, pair) => {
                 pair.weights().get(age).map(|&weight| (pair.tracks(primary)[age], weight))
             }
-            Self::Full(mixer) => {
-                mixer.weighted(1.0).nth(age).map(|(&track, weight)| (track, weight))
-            }
+            Self::Full(mixer) => mixer.weighted(1.0).nth(age).map(|(&it, weight)| (it, weight)),
         })
     }
 }
 
 fn single_track(clock: &Clock) -> Track {
-    Track::new(*clock, FadeState::Current { share: 1.0 })
+    Track::new(*clock, FadeState::WHOLE)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -236,7 +224,7 @@ pub(crate) struct Outcome {
 
 impl Pair {
     /// The primary clock and the pair for two tracks, if they fit that form.
-    pub(super) fn pack([older, newer]: &[Track; 2], fading: f64) -> Option<(Clock, Self)> {
+    fn pack(older: &Track, newer: &Track, fading: f64) -> Option<Packed> {
         use FadeState::{Current, Gone, Leaving};
         let (primary, secondary, primary_is_older) = match (older.clock, newer.clock) {
             (Clock::Clip(secondary, FadeOut::NONE), primary) => (primary, secondary, false),
@@ -253,25 +241,15 @@ impl Pair {
             (Gone { at }, Current { share: 1.0 }) => PairWeights::Faded { primary_is_older, at },
             _ => return None,
         };
-        Some((primary, Self { secondary, weights }))
-    }
-
-    pub(super) fn unpack(&self, primary: &Clock, mixer: &mut Mixer) {
-        mixer.tracks.extend(self.tracks(primary));
-        mixer.fading = self.fading();
-    }
-
-    pub(super) fn fading(&self) -> f64 {
-        if let PairWeights::Fade { seconds, .. } = self.weights { seconds } else { 0.0 }
+        Some((primary, Some(Self { secondary, weights })))
     }
 
     /// The older track, then the newer.
     pub(super) fn tracks(&self, primary: &Clock) -> [Track; 2] {
-        let whole = FadeState::Current { share: 1.0 };
         let [first, last] = match self.weights {
             PairWeights::Blend { shares, .. } => shares.map(|share| FadeState::Current { share }),
-            PairWeights::Fade { weight, .. } => [FadeState::Leaving { weight }, whole],
-            PairWeights::Faded { at, .. } => [FadeState::Gone { at }, whole],
+            PairWeights::Fade { weight, .. } => [FadeState::Leaving { weight }, FadeState::WHOLE],
+            PairWeights::Faded { at, .. } => [FadeState::Gone { at }, FadeState::WHOLE],
         };
         let [older, newer] = self.by_age(*primary, self.secondary());
         [Track::new(older, first), Track::new(newer, last)]
@@ -362,11 +340,9 @@ impl Pair {
             PairWeights::Fade { primary_is_older, weight, seconds: fading } if seconds > 0.0 => {
                 let left = left_after(fading, seconds);
                 if left > 0.0 {
-                    self.weights = PairWeights::Fade {
-                        primary_is_older,
-                        weight: weight * left,
-                        seconds: fading - seconds,
-                    };
+                    let weight = weight * left;
+                    self.weights =
+                        PairWeights::Fade { primary_is_older, weight, seconds: fading - seconds };
                     return seconds;
                 }
                 let at = fading.min(seconds);

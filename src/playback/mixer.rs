@@ -35,26 +35,23 @@ pub(super) struct Track {
     pub began: f64,
 }
 
+/// The shares of the current tracks sum to 1, or are all zero, which is the rest pose.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum FadeState {
     /// Requested while the layer was full.
-    Waiting {
-        share: f64,
-        fade: f64,
-        keeps_phase: bool,
-    },
-    /// The shares of the current tracks sum to 1, or are all zero, which is the rest pose.
-    Current {
-        share: f64,
-    },
-    Leaving {
-        weight: f64,
-    },
+    Waiting { share: f64, fade: f64, keeps_phase: bool },
+    /// It has a share of whatever weight the leaving tracks do not.
+    Current { share: f64 },
+    /// Its weight falls to zero by the end of the fade.
+    Leaving { weight: f64 },
     /// It left this far into the last step, or at infinity if after it. It stays until the next for
     /// its events to be read.
-    Gone {
-        at: f64,
-    },
+    Gone { at: f64 },
+}
+
+impl FadeState {
+    /// The only current track.
+    pub const WHOLE: Self = Self::Current { share: 1.0 };
 }
 
 /// Any state of a layer. [`LayerPlayback`](super::LayerPlayback) has compact forms for common ones.
@@ -151,10 +148,8 @@ impl Mixer {
     /// Starts the waiting request, if there is one and it has room. `during` is the time into the
     /// step, or `None` between steps. The layer is then at `phase`.
     fn admit(&mut self, character: &Baked, during: Option<f64>, phase: f64) {
-        let Some(FadeState::Waiting { fade, .. }) = self.tracks.last().map(|it| it.fade_state)
-        else {
-            return;
-        };
+        let newest = self.tracks.last().map(|track| track.fade_state);
+        let Some(FadeState::Waiting { fade, .. }) = newest else { return };
         let current = self.current_weight(1.0);
         // Tracks that were admitted just now have had no weight yet, and can simply be dropped.
         let unseen = |track: &Track| current < MIN_WEIGHT && track.is_current();
@@ -166,7 +161,7 @@ impl Mixer {
         }
         self.tracks.retain(|track| !unseen(track));
         if fade > 0.0 && self.is_idle() && current >= MIN_WEIGHT {
-            let rest = Track::new(Clock::at_rest(character), FadeState::Current { share: 1.0 });
+            let rest = Track::new(Clock::at_rest(character), FadeState::WHOLE);
             self.tracks.insert(self.tracks.partition_point(|track| !track.is_waiting()), rest);
         }
         for track in &mut self.tracks {
@@ -205,10 +200,10 @@ impl Mixer {
             self.fade(end, seconds - end);
         }
 
+        let PlaybackContext { character, gaits } = context;
         let mut any_eventful = false;
         self.tracks.retain(|track| {
-            let (seconds, PlaybackContext { character, gaits }) =
-                (track.seconds_run(seconds), context);
+            let seconds = track.seconds_run(seconds);
             let eventful = !track.is_waiting() && track.clock.run(seconds, gaits, || character);
             any_eventful |= eventful;
             eventful || !track.is_gone()

@@ -101,12 +101,8 @@ impl Override {
             Kind::Rotation => record::OverrideKind::Rotation,
             Kind::Offset => record::OverrideKind::Offset,
         };
-        record::Override {
-            bone,
-            kind,
-            transform: bytemuck::cast(self.transform),
-            weight: self.weight,
-        }
+        let transform = bytemuck::cast(self.transform);
+        record::Override { bone, kind, transform, weight: self.weight }
     }
 
     pub(crate) fn from_record(record: &record::Override) -> Result<Self> {

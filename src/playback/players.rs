@@ -157,15 +157,12 @@ impl Players {
         fade: f64,
     ) {
         let mut requests = ArrayVec::<_, { Mixer::MAX_CLIPS }>::new();
-        requests.extend(
-            plays.iter().map(|(play, share)| play.request(*share, character, &mut self.gaits)),
-        );
+        for (play, share) in plays {
+            requests.push(play.request(*share, character, &mut self.gaits));
+        }
         if requests.is_empty() {
-            requests.push(TrackRequest {
-                clock: Clock::at_rest(character),
-                share: 1.0,
-                keeps_phase: false,
-            });
+            let clock = Clock::at_rest(character);
+            requests.push(TrackRequest { clock, share: 1.0, keeps_phase: false });
         }
         self.edit(player, character, |mixer| mixer.request(character, &requests, fade));
         self.paused_speeds.clear(player);
@@ -228,16 +225,12 @@ impl Players {
         seconds: f64,
     ) {
         let columns = (&mut self.primaries[..], &mut self.flags[..]);
-        parallel::for_each_target(
-            columns,
-            players,
-            PACES_PER_JOB,
-            |(primaries, flags), at, entry| {
-                if !flags[at].has_secondary {
-                    primaries[at].set_pace(pace(entry), seconds);
-                }
-            },
-        );
+        parallel::for_each_target(columns, players, PACES_PER_JOB, |chunk, at, entry| {
+            let (primaries, flags) = chunk;
+            if !flags[at].has_secondary {
+                primaries[at].set_pace(pace(entry), seconds);
+            }
+        });
         if self.secondaries.len() > 0 {
             for (entry, player) in players.iter().enumerate() {
                 if let Some(player) = player.filter(|&it| self.flags[it].has_secondary) {
@@ -294,12 +287,8 @@ impl Players {
         }
         self.store(player, (Clock::UNUSED, None));
         let pooled = Index::new(self.mixers.len());
-        self.mixers.push(PooledMixer {
-            player,
-            may_have_events: false,
-            travel: Planar::IDENTITY,
-            mixer: mixer.clone(),
-        });
+        let (travel, mixer) = (Planar::IDENTITY, mixer.clone());
+        self.mixers.push(PooledMixer { player, may_have_events: false, travel, mixer });
         self.set_secondary(player, Secondary::Full(pooled));
     }
 
@@ -361,30 +350,22 @@ impl Players {
 
         let common = (&mut self.flags[..], &mut self.primaries[..]);
         let columns = (common, (self.secondaries.as_mut_slice(), &mut self.travels[..]));
-        parallel::for_each_chunk(
-            columns,
-            PLAYERS_PER_JOB,
-            |first, ((flags, primaries), (secondaries, travels))| {
-                for (at, flags) in flags.iter_mut().enumerate() {
-                    prefetch(&primaries[at..]);
-                    let context = || context(Index::new(first + at));
-                    flags.is_travel_stored = flags.has_secondary;
-                    if flags.has_secondary {
-                        let travel = ROOT_MOTION.then_some(&mut travels[at]);
-                        secondaries[at].advance(
-                            (flags, &mut primaries[at]),
-                            travel,
-                            &self.mixers,
-                            context(),
-                            seconds,
-                        );
-                    } else {
-                        flags.may_have_events =
-                            primaries[at].run(seconds, gaits, || context().character);
-                    }
+        parallel::for_each_chunk(columns, PLAYERS_PER_JOB, |first, chunk| {
+            let ((flags, primaries), (secondaries, travels)) = chunk;
+            for (at, flags) in flags.iter_mut().enumerate() {
+                prefetch(&primaries[at..]);
+                let context = || context(Index::new(first + at));
+                flags.is_travel_stored = flags.has_secondary;
+                if flags.has_secondary {
+                    let travel = ROOT_MOTION.then_some(&mut travels[at]);
+                    let player = (flags, &mut primaries[at]);
+                    secondaries[at].advance(player, travel, &self.mixers, context(), seconds);
+                } else {
+                    flags.may_have_events =
+                        primaries[at].run(seconds, gaits, || context().character);
                 }
-            },
-        );
+            }
+        });
 
         for pooled in (0..self.mixers.len()).rev() {
             if let Some(packed) = self.mixers[pooled].mixer.packed() {
@@ -408,11 +389,8 @@ impl Players {
         kind: LayerKind,
     ) -> Result<()> {
         let mixer = Mixer::from_record(&record.playback, (character, kind), &mut self.gaits)?;
-        ensure!(
-            record.paused_speeds.len() <= Mixer::MAX_CLIPS,
-            Malformed,
-            "a layer has too many speeds"
-        );
+        let speeds = record.paused_speeds.len();
+        ensure!(speeds <= Mixer::MAX_CLIPS, Malformed, "a layer has too many speeds");
         record.paused_speeds.iter().try_for_each(|&speed| check_speed(speed))?;
         self.reset(player, Clock::UNUSED);
         self.store_mixer(player, &mixer);

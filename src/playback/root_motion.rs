@@ -66,11 +66,8 @@ impl Mixer {
         }
         let mut blended = self.weighted(1.0).filter(|&(_, weight)| 0.0 < weight && weight < 1.0);
         let turns = |clock| motions(context, clock).any(Motion::turns);
-        if for_time > 1.0 && blended.any(|(track, _)| turns(&track.clock)) {
-            slices(for_time)
-        } else {
-            1
-        }
+        let is_sliced = for_time > 1.0 && blended.any(|(track, _)| turns(&track.clock));
+        if is_sliced { slices(for_time) } else { 1 }
     }
 
     /// The tracks' moves over the next `seconds`, mixed by their weights half way.

@@ -30,9 +30,7 @@ impl LayerPlayback<'_> {
 impl Clock {
     fn to_record(self, context: PlaybackContext<'_>) -> record::Clock {
         match self {
-            Self::Clip(clock, fade_out) => {
-                record::Clock::Clip(clock.to_record(fade_out, context.character))
-            }
+            Self::Clip(it, fade) => record::Clock::Clip(it.to_record(fade, context.character)),
             Self::Gait(clock) => record::Clock::Gait(clock.to_record(context.gaits)),
         }
     }
@@ -85,8 +83,7 @@ impl Mixer {
         for &record::Track { ref clock, fade_state, began } in &record.tracks {
             let clock = Clock::from_record(clock, character, gaits)?;
             if !clock.is_at_rest(&character.0) {
-                let fades_out =
-                    matches!(clock, Clock::Clip(_, fade_out) if fade_out != FadeOut::NONE);
+                let fades_out = matches!(clock, Clock::Clip(_, fade) if fade != FadeOut::NONE);
                 kind.check(&character.0, clock.reachable_clips(gaits)[0], fades_out)?;
             }
             check_duration("start of a track", began)?;
@@ -109,24 +106,14 @@ impl Mixer {
             }
         }
         let max_clips = waiting.clips.max(current.clips).max(leaving.clips);
-        ensure!(
-            current.clips > 0 && max_clips <= Self::MAX_CLIPS,
-            Malformed,
-            "a layer plays no clip, or too many"
-        );
-        ensure!(
-            waiting.is_whole_or_silent()
-                && current.is_whole_or_silent()
-                && leaving.weight <= 1.0 + ROUNDING,
-            Malformed,
-            "a layer's weights do not sum to 1"
-        );
+        let fits = current.clips > 0 && max_clips <= Self::MAX_CLIPS;
+        ensure!(fits, Malformed, "a layer plays no clip, or too many");
+        let are_whole = waiting.is_whole_or_silent() && current.is_whole_or_silent();
+        let sum_to_one = are_whole && leaving.weight <= 1.0 + ROUNDING;
+        ensure!(sum_to_one, Malformed, "a layer's weights do not sum to 1");
         let is_fading = self.fading > 0.0;
-        ensure!(
-            is_fading == (leaving.clips > 0) && (is_fading || waiting.clips == 0),
-            Malformed,
-            "a layer's tracks do not match its fade"
-        );
+        let matches_fade = is_fading == (leaving.clips > 0) && (is_fading || waiting.clips == 0);
+        ensure!(matches_fade, Malformed, "a layer's tracks do not match its fade");
         Ok(())
     }
 }
@@ -185,23 +172,14 @@ impl TryFrom<record::FadeState> for FadeState {
 
 impl ClipClock {
     fn to_record(self, FadeOut(fade_out): FadeOut, character: &Baked) -> record::ClipClock {
-        let Self { clip, mode, speed, position, from, travelled, unmoved, .. } = self;
+        let Self { clip, mode, speed, position, from, travelled, unmoved: was_unmoved, .. } = self;
         let mode = match mode {
             LoopMode::Once => record::LoopMode::Once,
             LoopMode::Loop => record::LoopMode::Loop,
             LoopMode::PingPong => record::LoopMode::PingPong,
         };
         let clip = (clip != character.rest_clip()).then_some(clip);
-        record::ClipClock {
-            clip,
-            mode,
-            speed,
-            fade_out,
-            position,
-            from,
-            travelled,
-            was_unmoved: unmoved,
-        }
+        record::ClipClock { clip, mode, speed, fade_out, position, from, travelled, was_unmoved }
     }
 
     fn from_record(record: &record::ClipClock, character: &Baked) -> Result<Self> {

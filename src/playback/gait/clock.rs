@@ -48,15 +48,8 @@ struct Pace {
 impl GaitClock {
     pub(in crate::playback) fn new(gait: Index, pace: f64, speed: f64) -> Self {
         let pace = Pace { now: pace, target: pace, remaining: 0.0 };
-        let now = GaitState {
-            phase: 0.0,
-            speed,
-            pace,
-            gait,
-            source: 0,
-            unmoved: true,
-            hint: IntervalHint::default(),
-        };
+        let hint = IntervalHint::default();
+        let now = GaitState { phase: 0.0, speed, pace, gait, source: 0, unmoved: true, hint };
         Self { now, before: GaitState { speed: 0.0, ..now } }
     }
 
@@ -124,8 +117,8 @@ impl GaitClock {
     ) -> impl Iterator<Item = (f64, Substep<'a>)> + use<'a> {
         let (mut state, mut left) = (self.before, seconds);
         std::iter::from_fn(move || {
-            let (start, substep) =
-                (seconds - left, (left != 0.0).then(|| state.take_substep(gait, left))?);
+            let start = seconds - left;
+            let substep = (left != 0.0).then(|| state.take_substep(gait, left))?;
             left -= substep.seconds;
             Some((start, substep))
         })
@@ -133,12 +126,7 @@ impl GaitClock {
 
     /// The root motion of the last step, which took `seconds`.
     #[inline]
-    pub(in crate::playback) fn last_travel(
-        &self,
-        character: &Baked,
-        gait: &Gait,
-        seconds: f64,
-    ) -> Planar {
+    pub fn last_travel(&self, character: &Baked, gait: &Gait, seconds: f64) -> Planar {
         // A substep weights the clips at its mean pace, so a long ramp is taken in slices.
         let ramp = self.before.pace.remaining.min(seconds);
         let played = ramp * self.before.speed.abs().max(1.0);
@@ -209,11 +197,8 @@ impl GaitState {
 
         let mut source = self.source;
         if source != interval.heavier {
-            let wait = if self.unmoved {
-                0.0
-            } else {
-                gait.0.marker_switches.wait(self.phase, travelled > 0.0)
-            };
+            let switches = &gait.0.marker_switches;
+            let wait = if self.unmoved { 0.0 } else { switches.wait(self.phase, travelled > 0.0) };
             if wait == 0.0 {
                 source = interval.heavier;
                 self.source = interval.heavier;
@@ -260,10 +245,9 @@ impl Pace {
             return (gait.interval_from(self.now, hint), seconds, self);
         }
         let rising = self.target >= self.now;
-        let interval = if rising {
-            gait.interval_from(self.now, hint)
-        } else {
-            gait.interval_to(self.now, hint)
+        let interval = match rising {
+            true => gait.interval_from(self.now, hint),
+            false => gait.interval_to(self.now, hint),
         };
         let seconds = if seconds < self.remaining { seconds } else { self.remaining };
         let after = self.after(seconds);
@@ -305,18 +289,10 @@ impl GaitClock {
     pub(in crate::playback) fn to_record(self, gaits: &Table<Gait>) -> record::GaitClock {
         let clips = gaits[self.gait()].clips();
         let [now, before] = [self.now, self.before].map(|state| {
-            let GaitState { phase, speed, pace, source, unmoved, .. } = state;
-            let (Pace { now: pace, target, remaining }, source) =
-                (pace, clips[usize::from(source)]);
-            record::GaitMoment {
-                phase,
-                speed,
-                pace,
-                target,
-                remaining,
-                source,
-                is_unmoved: unmoved,
-            }
+            let GaitState { phase, speed, pace, source, unmoved: is_unmoved, .. } = state;
+            let Pace { now: pace, target, remaining } = pace;
+            let source = clips[usize::from(source)];
+            record::GaitMoment { phase, speed, pace, target, remaining, source, is_unmoved }
         });
         record::GaitClock { clips: clips.into(), now, before }
     }
@@ -343,8 +319,7 @@ impl GaitClock {
 
 impl GaitState {
     fn from_record(record: record::GaitMoment, index: Index, gait: &Gait) -> Result<Self> {
-        let record::GaitMoment { phase, speed, pace, target, remaining, source, is_unmoved } =
-            record;
+        let record::GaitMoment { phase, speed, pace, target, remaining, source, .. } = record;
         check_range("phase", phase, 0.0, 1.0_f64.next_down())?;
         check_speed(speed)?;
         // During a ramp, a pace can round to more than either end.
@@ -352,15 +327,9 @@ impl GaitState {
         check_pace(target)?;
         check_duration("time to change pace", remaining)?;
         let member = gait.clips().iter().position(|&clip| clip == source);
-        let member = member.ok_or_else(|| error!(Malformed, "a gait lacks clip {source}"))?;
-        Ok(Self {
-            phase,
-            speed,
-            pace: Pace { now: pace, target, remaining },
-            gait: index,
-            source: member as u16,
-            unmoved: is_unmoved,
-            hint: IntervalHint::default(),
-        })
+        let source = member.ok_or_else(|| error!(Malformed, "a gait lacks clip {source}"))? as u16;
+        let pace = Pace { now: pace, target, remaining };
+        let hint = IntervalHint::default();
+        Ok(Self { phase, speed, pace, gait: index, source, unmoved: record.is_unmoved, hint })
     }
 }

@@ -128,11 +128,8 @@ impl Gait {
         let mut members: Box<[_]> = members.collect::<Result<_>>()?;
         ensure!(!members.is_empty(), InvalidArgument, "a gait needs at least one clip");
         let count = members.len();
-        ensure!(
-            count <= MAX_MEMBERS,
-            LimitExceeded,
-            "a gait has at most {MAX_MEMBERS} clips, not {count}"
-        );
+        let fits = count <= MAX_MEMBERS;
+        ensure!(fits, LimitExceeded, "a gait has at most {MAX_MEMBERS} clips, not {count}");
         members.sort_by(|a, b| a.pace().total_cmp(&b.pace()));
         for pair in members.windows(2) {
             let [slower, faster] = [0, 1].map(|which| &character.clip(pair[which].clip).name);
@@ -148,9 +145,7 @@ impl Gait {
             character: character.fingerprint,
             key: fingerprint_key(character.fingerprint).into_iter().chain(clips).collect(),
             intervals: BlendInterval::all(&members),
-            marker_switches: MarkerSourceSwitches::new(
-                members.iter().map(|member| &*member.markers),
-            ),
+            marker_switches: MarkerSourceSwitches::new(members.iter().map(|it| &*it.markers)),
             members,
             clip_bounds: Memo::default(),
         })))
@@ -285,14 +280,9 @@ impl BlendInterval {
             let (slow, fast) = (&pair[0], &pair[1]);
             let (low, high) = (slow.pace(), fast.pace());
             let slope = (fast.seconds.recip() - slow.seconds.recip()) / (high - low);
-            let both = Self {
-                low,
-                high,
-                heavier: slower as u16,
-                hint: IntervalHint::default(),
-                rate_at_low: slow.seconds.recip(),
-                slope,
-            };
+            let rate_at_low = slow.seconds.recip();
+            let hint = IntervalHint::default();
+            let both = Self { low, high, heavier: slower as u16, hint, rate_at_low, slope };
             let even =
                 ((slow.distance + fast.distance) / (slow.seconds + fast.seconds)).clamp(low, high);
             let upper =
@@ -316,14 +306,8 @@ impl BlendInterval {
             true => (low / distance, distance.recip()),
             false => (seconds.recip(), 0.0),
         };
-        Self {
-            low,
-            high,
-            heavier: member as u16,
-            hint: IntervalHint::default(),
-            rate_at_low,
-            slope,
-        }
+        let hint = IntervalHint::default();
+        Self { low, high, heavier: member as u16, hint, rate_at_low, slope }
     }
 
     /// Cycles per second.
