@@ -81,12 +81,8 @@ impl FootIk {
         let ((batch, lane), legs) = (entry.batch_and_lane(), self.legs.get(entry.legs)?);
         let is_kept =
             filter.lod.is_none() || legs.shared.bones.iter().all(|leg| filter.keeps(leg.tip));
-        self.offsets.get(batch).filter(|_| is_kept)?.of(
-            lane,
-            legs,
-            filter.strength as f32,
-            self.seconds + ahead,
-        )
+        let offsets = self.offsets.get(batch).filter(|_| is_kept)?;
+        offsets.of(lane, legs, filter.strength as f32, self.seconds + ahead)
     }
 
     #[inline(always)]
@@ -129,7 +125,7 @@ impl FootIk {
         let (batch, feet) = (target / BATCH, self.owners[target].feet.into());
         grow(&mut self.batches, batch + 1);
         grow(&mut self.offsets, batch + 1);
-        self.batches[batch].fit(feet);
+        self.batches[batch].feet.fit(feet);
         self.offsets[batch].fit(feet);
     }
 
@@ -202,12 +198,9 @@ impl Feature for FootIk {
             self.clear(index);
             return Ok(());
         };
-        let in_use =
-            || self.legs.items().find(|it| it.shared.character == remap.character.fingerprint());
-        let found = known
-            .take()
-            .or_else(|| in_use().cloned())
-            .map_or_else(|| Legs::new(&remap.character), Ok)?;
+        let character = remap.character.fingerprint();
+        let in_use = || self.legs.items().find(|it| it.shared.character == character).cloned();
+        let found = known.take().or_else(in_use).map_or_else(|| Legs::new(&remap.character), Ok)?;
         let legs = known.insert(Legs { locks: record.have_locks, ..found });
         let (batch, lane) = self.insert(index, legs).batch_and_lane();
         let suits = |it: &&record::FootIkState| {
@@ -229,13 +222,14 @@ impl Feature for FootIk {
 }
 
 /// # Foot IK
+///
+/// Each of these that takes an instance fails with `StaleInstance` if it has been despawned.
 impl Crowd {
     /// Turns foot IK on for an instance. From now on [`plant_feet`](Self::plant_feet) puts its feet
     /// on the ground, whenever it is not mounted.
     ///
     /// # Errors
-    /// `StaleInstance` if the instance has been despawned, and `WrongCharacter` if the legs are
-    /// another character's.
+    /// `WrongCharacter` if the legs are another character's.
     pub fn set_legs(&mut self, instance: Instance, legs: &Legs) -> Result<()> {
         let index = self.registry.resolve(instance)?;
         self.registry.baked(index).check_owns(legs.shared.character, "set of legs")?;
@@ -244,23 +238,14 @@ impl Crowd {
     }
 
     /// Turns foot IK off for an instance, at once.
-    ///
-    /// # Errors
-    /// `StaleInstance` if the instance has been despawned.
     pub fn remove_legs(&mut self, instance: Instance) -> Result<()> {
         self.registry.resolve(instance).map(|index| self.features.foot_ik.clear(index))
     }
 
     /// An instance's legs, if it has been given any.
-    ///
-    /// # Errors
-    /// `StaleInstance` if the instance has been despawned.
     pub fn legs(&self, instance: Instance) -> Result<Option<&Legs>> {
-        let foot_ik = &self.features.foot_ik;
-        Ok(foot_ik
-            .entries
-            .value(self.registry.resolve(instance)?)
-            .map(|entry| &foot_ik.legs[entry.legs]))
+        let FootIk { entries, legs, .. } = &self.features.foot_ik;
+        Ok(entries.value(self.registry.resolve(instance)?).map(|entry| &legs[entry.legs]))
     }
 
     /// Asks `find_ground` what is under the feet of every instance that has [legs](Self::set_legs),

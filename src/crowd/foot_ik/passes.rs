@@ -8,11 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use fearless_simd::Simd;
 use glam::Vec4;
 
+use super::FootIk;
 use super::probe::FootProbes;
-use super::probe_pass::{BatchInput, FootCounts, LaneInput, ProbePass};
+use super::probe_pass::{BatchInput, FootCounts, ProbePass};
 use super::settle_pass::{PREFETCH_PARTS, ProbeResults};
 use super::state::{FootIkState, Tick};
-use super::{FootIk, Owner};
 use crate::pose::ik::BatchOffsets;
 use crate::pose::kernel::{BATCH, ExactPass, Kernel, prefetch, prefetch_part};
 use crate::support::error::error;
@@ -45,19 +45,13 @@ struct ProbeRange {
 impl Crowd {
     pub(super) fn make_probes(&mut self, kernel: Kernel, tick: &Tick) {
         let mut scratch = std::mem::take(&mut self.features.foot_ik.scratch);
-        let FootIkScratch {
-            ranges: ScratchVec(ranges),
-            passes: ScratchVec(passes),
-            probes: ScratchVec(probes),
-        } = &mut scratch;
-        let feet = self.assign_probes(ranges);
-        probes.resize(feet, FootProbes::default());
+        let FootIkScratch { ranges, passes, probes } = &mut scratch;
+        let (ranges, passes, probes) = (&mut ranges.0, &mut passes.0, &mut probes.0);
+        probes.resize(self.assign_probes(ranges), FootProbes::default());
         passes.resize_with(self.features.foot_ik.batches.len(), ProbePass::default);
         let jobs = passes.len() / BATCHES_PER_JOB;
-        parallel::run(
-            ProbeJob { crowd: self, kernel, tick, ranges, first: 0, passes, probes },
-            jobs,
-        );
+        let job = ProbeJob { crowd: self, kernel, tick, ranges, first: 0, passes, probes };
+        parallel::run(job, jobs);
         self.features.foot_ik.scratch = scratch;
     }
 
@@ -75,19 +69,6 @@ impl Crowd {
         }
         ranges.push(ProbeRange { start, counts: FootCounts::default() });
         start
-    }
-
-    #[inline(always)]
-    fn lane_input(&self, owner: &Owner) -> LaneInput<'_> {
-        let index = owner.instance;
-        let base = self.features.base.of(index, self.registry.baked(index));
-        LaneInput {
-            index: index.get() as u32,
-            placement: self.features.placements.get(index),
-            legs: &self.features.foot_ik.legs[owner.legs],
-            playback: base.playback,
-            context: base.context,
-        }
     }
 
     pub(super) fn settle_feet(&mut self, kernel: Kernel, tick: &Tick) {
@@ -136,12 +117,8 @@ impl Divisible for ProbeJob<'_> {
         let (first, count) = (self.first, self.passes.len() / of * parts);
         self.first += count;
         let feet = self.ranges[first + count].start - self.ranges[first].start;
-        Self {
-            first,
-            passes: self.passes.take_first(count),
-            probes: self.probes.take_first(feet),
-            ..*self
-        }
+        let (passes, probes) = (self.passes.take_first(count), self.probes.take_first(feet));
+        Self { first, passes, probes, ..*self }
     }
 
     fn run(self) {
@@ -157,11 +134,11 @@ impl ExactPass for ProbeJob<'_> {
         while let Some(pass) = self.passes.split_off_first_mut() {
             let counts = self.ranges[number].counts;
             let probes = self.probes.take_first(counts.total());
-            input.start(counts);
+            input.counts = counts;
             for (lane, owner) in foot_ik.owners[number * BATCH..].iter().take(BATCH).enumerate() {
                 self.prefetch(number + 1, lane);
                 if counts.0[lane] > 0 {
-                    input.set(simd, lane, crowd.lane_input(owner));
+                    input.set(simd, lane, crowd, owner);
                 }
             }
             pass.make(simd, &input, &foot_ik.batches[number], self.tick, probes);
@@ -199,12 +176,8 @@ impl Divisible for SettleJob<'_> {
     fn split_off(&mut self, parts: usize, of: usize) -> Self {
         let (first, count) = (self.first, self.batches.len() / of * parts);
         self.first += count;
-        Self {
-            first,
-            batches: self.batches.take_first(count),
-            offsets: self.offsets.take_first(count),
-            ..*self
-        }
+        let (batches, offsets) = (self.batches.take_first(count), self.offsets.take_first(count));
+        Self { first, batches, offsets, ..*self }
     }
 
     fn run(self) {
@@ -215,12 +188,15 @@ impl Divisible for SettleJob<'_> {
 impl ExactPass for SettleJob<'_> {
     #[inline(always)]
     fn run_on<S: Simd>(mut self, simd: S) {
+        let FootIkScratch { ranges, passes, probes } = self.scratch;
         let mut number = self.first;
         while let Some(state) = self.batches.split_off_first_mut()
             && let Some(offsets) = self.offsets.split_off_first_mut()
         {
-            let batch = self.scratch.answered(number);
-            if batch.counts.total() > 0 {
+            let ProbeRange { start, counts } = ranges.0[number];
+            if counts.total() > 0 {
+                let batch =
+                    ProbeResults { counts, pass: &passes.0[number], probes: &probes.0[start..] };
                 state.settle(
                     simd,
                     batch,
@@ -245,13 +221,5 @@ impl SettleJob<'_> {
         prefetch_part::<PREFETCH_PARTS, _>(passes.0.get(number), part);
         prefetch_part::<PREFETCH_PARTS, _>(self.batches.first(), part);
         prefetch_part::<PREFETCH_PARTS, _>(self.offsets.first(), part);
-    }
-}
-
-impl FootIkScratch {
-    #[inline(always)]
-    fn answered(&self, batch: usize) -> ProbeResults<'_> {
-        let ProbeRange { start, counts } = self.ranges.0[batch];
-        ProbeResults { counts, pass: &self.passes.0[batch], probes: &self.probes.0[start..] }
     }
 }

@@ -4,17 +4,16 @@
 
 use bytemuck::{Zeroable, cast_ref};
 use fearless_simd::Simd;
-use glam::DAffine3;
 
+use super::Owner;
 use super::probe::{FootProbes, Probe};
 use super::state::{AnimatedFoot, BodyMotion, FootIkState, Lock, Tick};
-use crate::Affine;
 use crate::character::MAX_LEGS;
-use crate::playback::{LayerPlayback, PlaybackContext};
-use crate::pose::ik::{FootSample, LegMetrics, Legs, PerFoot, TOE_MARGIN, can_pitch};
+use crate::pose::ik::{FootSample, LegMetrics, PerFoot, TOE_MARGIN, can_pitch};
 use crate::pose::kernel::{BATCH, Float4, LaneMask, Lanes, Row, Vectors, each, gather};
 use crate::pose::solve::{Matrix, Vector};
 use crate::support::math::Real;
+use crate::{Affine, Crowd};
 
 /// Feet are reset after a move, or a rise or fall, of this many leg lengths.
 const TELEPORT_DISTANCE: f32 = 3.0;
@@ -119,8 +118,8 @@ impl ProbePass {
         tick: &Tick,
     ) -> Placements<S> {
         let placement = Matrix::gather(simd, &input.placements);
-        let (origin, (leftover, has_locks)) =
-            (placement.origin, gather!(simd, |lane| input.leftovers[lane]));
+        let origin = placement.origin;
+        let (leftover, has_locks) = gather!(simd, |lane| input.leftovers[lane]);
         let (own_up, own_leg_length) = gather!(simd, |lane| input.metrics[lane].up_and_leg_length);
         let standing = placement.vector(own_up);
         let (up, scale) = (nearest_axis(standing), standing.length());
@@ -160,14 +159,14 @@ impl ProbePass {
         probes: &mut [FootProbes],
     ) {
         let Placements { placement, up, scale, has_locks, ref mut progress } = *bodies;
-        let (sample, former) =
-            (FootSamples::gather(simd, &input.samples, number), &state.feet[number]);
+        let sample = FootSamples::gather(simd, &input.samples, number);
+        let former = &state.feet[number];
         let (ankle, toes) = (placement.vector(sample.ankle), placement.vector(sample.toes));
         let can_lock = has_locks & (progress.is_reset | LaneMask::load(simd, &former.has_ground));
         let (Vector { x: length, y: ankle_height, .. }, _) =
             gather!(simd, |lane| input.metrics[lane].measures[number]);
-        let (leg, reach) =
-            (placement.vector(sample.root) - ankle, (length * scale).times(MAX_EXTENSION));
+        let leg = placement.vector(sample.root) - ankle;
+        let reach = (length * scale).times(MAX_EXTENSION);
         let reach_squared = leg.dot(leg).max(reach * reach);
         let animated = AnimatedFoot {
             ankle: ankle.reject_from(up),
@@ -293,36 +292,21 @@ impl<'a> BatchInput<'a> {
         }
     }
 
-    /// Starts a batch. Each lane that has feet is then to be [`set`](Self::set).
+    /// Fills a lane from an instance that stands on its own feet.
     #[inline(always)]
-    pub fn start(&mut self, counts: FootCounts) {
-        self.counts = counts;
-    }
-
-    #[inline(always)]
-    pub fn set<S: Simd>(&mut self, simd: S, lane: usize, subject: LaneInput<'a>) {
-        let LaneInput { index, placement, legs, playback, context } = subject;
-        self.instances[lane] = index;
+    pub fn set<S: Simd>(&mut self, simd: S, lane: usize, crowd: &'a Crowd, owner: &Owner) {
+        let index = owner.instance;
+        let base = crowd.base_layer(index, crowd.registry.baked(index));
+        let placement = crowd.features.placements.get(index);
+        let legs = &crowd.features.foot_ik.legs[owner.legs];
+        self.instances[lane] = index.get() as u32;
         self.metrics[lane] = &legs.shared.metrics;
         self.placements[lane] = Affine::narrow(placement);
         let leftover = placement.translation - placement.translation.as_vec3().as_dvec3();
         self.leftovers[lane] = leftover.as_vec3().extend(legs.locks.into()).into();
-        legs.shared.tracks.mix(
-            simd,
-            (playback, context),
-            &mut self.samples[lane],
-            &mut self.blend_errors[lane],
-        );
+        let (samples, blend_errors) = (&mut self.samples[lane], &mut self.blend_errors[lane]);
+        legs.shared.tracks.mix(simd, (base.playback, base.context), samples, blend_errors);
     }
-}
-
-/// An instance that stands on its own feet.
-pub(super) struct LaneInput<'a> {
-    pub index: u32,
-    pub placement: &'a DAffine3,
-    pub legs: &'a Legs,
-    pub playback: LayerPlayback<'a>,
-    pub context: PlaybackContext<'a>,
 }
 
 /// The same foot of each of a batch.

@@ -220,8 +220,8 @@ impl Foot {
 
         // A fast walk has some of a run in it, whose flight would hold a planted foot off the floor.
         let is_planted = ground.has_ground & !LaneMask::load(simd, &probed.is_swinging);
-        let (hover, former_press) =
-            (Lanes::load(simd, &probed.hover), Lanes::load(simd, &self.press));
+        let hover = Lanes::load(simd, &probed.hover);
+        let former_press = Lanes::load(simd, &self.press);
         let press = former_press + (hover.or_zero(is_planted) - former_press).times(tick.settling);
         let press = is_reset.select(hover.or_zero(is_planted), press.min(hover)).flushed();
 
@@ -302,12 +302,8 @@ impl<S: Simd> HipConstraints<S> {
     #[inline(always)]
     pub fn new(simd: S, counts: FootCounts) -> Self {
         let zero = Lanes::splat(simd, 0.0);
-        let none = HipConstraint {
-            height: zero,
-            floor: zero,
-            raise: zero,
-            swing: Vectors::constant(zero, [0.0; 3]),
-        };
+        let swing = Vectors::constant(zero, [0.0; 3]);
+        let none = HipConstraint { height: zero, floor: zero, raise: zero, swing };
         Self { simd, counts, grounded: zero, climb: zero, feet: [none; MAX_LEGS] }
     }
 
@@ -375,9 +371,9 @@ impl Body {
         let (up, unlimited) = (bodies.up, Lanes::splat(simd, f32::INFINITY));
         let (mut lowest, mut highest_in_reach, mut poison) =
             (unlimited, unlimited, unlimited.zero());
-        for (number, constraint) in constraints.feet[..constraints.counts.max()].iter().enumerate()
-        {
-            let (foot, exists) = (&pass.feet[number], constraints.counts.have(simd, number));
+        let HipConstraints { counts, feet, .. } = constraints;
+        for (number, constraint) in feet[..counts.max()].iter().enumerate() {
+            let (foot, exists) = (&pass.feet[number], counts.have(simd, number));
             let to_root = Vectors::load(simd, &foot.to_root) + constraint.swing;
             let aside = to_root.reject_from(up);
             let depth_squared = Lanes::load(simd, &foot.reach_squared) - aside.dot(aside);
@@ -396,9 +392,7 @@ impl Body {
             .starting_at(lowest, bodies.is_reset)
             .with_min(lowest - bodies.leg_length.times(MAX_LAG));
         self.hips = hips.rows();
-        (
-            hips.value.min(highest_in_reach).max(-bodies.leg_length) + poison,
-            hips.rate + climb.times(tick.per_second),
-        )
+        let height = hips.value.min(highest_in_reach).max(-bodies.leg_length) + poison;
+        (height, hips.rate + climb.times(tick.per_second))
     }
 }

@@ -79,10 +79,6 @@ pub(super) struct Foot {
 }
 
 impl FootIkState {
-    pub fn fit(&mut self, feet: usize) {
-        self.feet.fit(feet);
-    }
-
     /// Has a lane start afresh.
     pub fn reset(&mut self, lane: usize, offsets: &mut BatchOffsets) {
         self.numbers_of(lane).chain(offsets.numbers_of(lane)).for_each(|number| *number = 0.0);
@@ -187,18 +183,12 @@ impl Lock {
         let is_held = animated.is_down & !is_stepping;
         let if_held = animated.is_on_toes.select(one.times(HELD_BY_TOES), one.times(HELD_BY_HEEL));
         let if_not = is_stepping.select(one.times(STEPPING), one.times(FREE));
-        let lock = Self {
-            state: is_held.select(if_held, if_not).row(),
-            point: is_held
-                .select_vector(animated.contact_point(animated.is_on_toes) + offset, from)
-                .rows(),
-            progress: progress.row(),
-        };
-        (lock, offset)
+        let held_at = animated.contact_point(animated.is_on_toes) + offset;
+        let state = is_held.select(if_held, if_not).row();
+        let point = is_held.select_vector(held_at, from).rows();
+        (Self { state, point, progress: progress.row() }, offset)
     }
-}
 
-impl Lock {
     /// A lane's state, point and progress.
     pub fn of_lane(&self, lane: usize) -> (record::Lock, [f32; 3], f32) {
         let state = match self.state[lane] {
