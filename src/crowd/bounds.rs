@@ -39,10 +39,8 @@ impl Sphere {
     #[inline]
     fn around(DSphere { center, radius }: DSphere, margin: f32) -> Self {
         let rounding = center.abs().max_element() * f64::from(f32::EPSILON) * 8.0;
-        Self {
-            center: center.as_vec3().into(),
-            radius: (radius * RADIUS_ROUNDING + rounding) as f32 + margin,
-        }
+        let radius = (radius * RADIUS_ROUNDING + rounding) as f32 + margin;
+        Self { center: center.as_vec3().into(), radius }
     }
 
     /// The centre.
@@ -99,9 +97,6 @@ impl Crowd {
 
     /// Fills `output` with each instance's [`tight_bounds`](Self::tight_bounds), as a
     /// [bulk call](Self#bulk-calls). It allocates only for groups of more than 32 instances.
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn tight_bounds_bulk(
         &self,
         instances: &[Instance],
@@ -161,10 +156,8 @@ impl<'a> GroupBounds<'a> {
     fn sphere(&mut self, index: Index, margin: f32) -> Sphere {
         let inputs = self.inputs(index);
         let plain = self.crowd.mounts.is_alone(index).then(|| inputs.plain_sphere()).flatten();
-        Sphere::around(
-            plain.map_or_else(|| self.any_sphere(index), |it| placed(it, &inputs)),
-            margin,
-        )
+        let sphere = plain.map_or_else(|| self.any_sphere(index), |it| placed(it, &inputs));
+        Sphere::around(sphere, margin)
     }
 
     #[inline(never)]

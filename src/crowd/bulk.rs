@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use super::{Crowd, Instance};
 use crate::support::error::ensure;
 use crate::support::parallel;
-use crate::support::store::{Index, ScratchVec};
+use crate::support::store::{Index, Lists, ScratchVec};
 use crate::{Error, Result};
 
 pub(super) const CHANGES_PER_JOB: usize = 4096;
@@ -54,14 +54,25 @@ impl Crowd {
         instances: &[Instance],
         mut change: impl FnMut(&mut Self, Instance, usize) -> Result<()>,
     ) -> Result<()> {
-        let mut entries = instances.iter().enumerate();
-        entries.try_for_each(|(entry, &it)| {
-            change(self, it, entry).map_err(|error| error.about_entry(entry))
-        })
+        for (entry, &instance) in instances.iter().enumerate() {
+            change(self, instance, entry).map_err(|error| error.about_entry(entry))?;
+        }
+        Ok(())
     }
 }
 
 impl ScratchVec<Option<Index>> {
+    /// Gives `change` each entry of a bulk call that has a record in `lists`, on all threads.
+    pub(super) fn change_in<T>(&self, lists: &mut Lists<T>, change: impl Fn(&mut T, usize) + Sync)
+    where
+        T: Copy + Send,
+    {
+        let nodes = lists.nodes_mut();
+        parallel::for_each_target(nodes, &self.0, CHANGES_PER_JOB, |nodes, at, entry| {
+            change(&mut nodes[at].item, entry);
+        });
+    }
+
     /// The entries of a bulk call that have no record yet, in order.
     pub(super) fn entries_without(&self) -> impl Iterator<Item = usize> {
         self.0.iter().enumerate().filter(|(_, target)| target.is_none()).map(|(entry, _)| entry)
@@ -100,10 +111,8 @@ fn check_each<T: Send>(found: &mut [T], check: impl Fn(usize) -> Result<T> + Syn
             }
         }
     });
-    match first_error.into_inner().unwrap_or_else(PoisonError::into_inner) {
-        Some((entry, error)) => Err(error.about_entry(entry)),
-        None => Ok(()),
-    }
+    let first_error = first_error.into_inner().unwrap_or_else(PoisonError::into_inner);
+    first_error.map_or(Ok(()), |(entry, error)| Err(error.about_entry(entry)))
 }
 
 /// Divides `items` evenly among the instances, and returns a function that gives an entry's share.

@@ -59,23 +59,14 @@ impl Feature for Events {
         runs.collect()
     }
 
-    fn load(
-        &mut self,
-        index: Index,
-        records: &Self::Record,
-        remap: &Remap,
-        (): &mut (),
-    ) -> Result<()> {
+    fn load(&mut self, index: Index, runs: &Self::Record, remap: &Remap, _: &mut ()) -> Result<()> {
         self.clear(index);
         // A changed character has other markers, so it has no events until its first step.
-        for (record, key) in records.iter().zip(0..).filter(|_| remap.by_name.is_none()) {
-            check_range("visibility", record.visibility, 0.0, 1.0)?;
-            let run = TrackRun::from_record(&record.run, &remap.character, &mut self.gaits)?;
-            self.push(
-                index,
-                key,
-                KeptRun { layer: record.layer, visibility: record.visibility, run },
-            );
+        let runs = runs.iter().filter(|_| remap.by_name.is_none());
+        for (&record::KeptRun { layer, visibility, ref run }, key) in runs.zip(0..) {
+            check_range("visibility", visibility, 0.0, 1.0)?;
+            let run = TrackRun::from_record(run, &remap.character, &mut self.gaits)?;
+            self.push(index, key, KeptRun { layer, visibility, run });
         }
         Ok(())
     }
@@ -166,11 +157,8 @@ impl Crowd {
     /// # Ok::<(), cavalcade::Error>(())
     /// ```
     pub fn events(&self) -> impl Iterator<Item = Event> {
-        let candidates = self
-            .registry
-            .indices()
-            .filter(|&index| self.may_have_events(index) || self.has_kept_runs(index));
-        candidates.flat_map(|index| self.events_at(index))
+        let is_eventful = |&index: &Index| self.may_have_events(index) || self.has_kept_runs(index);
+        self.registry.indices().filter(is_eventful).flat_map(|index| self.events_at(index))
     }
 
     /// The [`events`](Self::events) of one instance.
@@ -183,34 +171,21 @@ impl Crowd {
 
     fn events_at(&self, index: Index) -> impl Iterator<Item = Event> {
         let (instance, character) = (self.registry.instance(index), self.registry.baked(index));
-        let context = PlaybackContext { character, gaits: &self.features.events.gaits };
-        let kept = self
-            .features
-            .events
-            .kept
-            .of(index)
-            .map(move |(_, it)| (it.layer, it.run, context, Some(it.visibility)));
+        let Events { kept, gaits, .. } = &self.features.events;
+        let context = PlaybackContext { character, gaits };
+        let kept =
+            kept.of(index).map(move |(_, it)| (it.layer, it.run, context, Some(it.visibility)));
         let has_kept = self.has_kept_runs(index);
-        let live = self
-            .live_runs(index)
-            .take_while(move |_| !has_kept)
-            .map(|(layer, run, context)| (layer, run, context, None));
+        let live = self.live_runs(index).take_while(move |_| !has_kept);
+        let live = live.map(|(layer, run, context)| (layer, run, context, None));
         kept.chain(live).flat_map(move |(layer, run, context, mut known)| {
-            run.events(context, self.last_step()).map(
-                move |LayerEvent { clip, kind, time, weight }| {
-                    let visible_weight =
-                        weight * *known.get_or_insert_with(|| self.visibility(index, layer));
-                    Event {
-                        instance,
-                        layer,
-                        clip: character.clip_id(clip),
-                        kind,
-                        time,
-                        weight,
-                        visible_weight,
-                    }
-                },
-            )
+            let events = run.events(context, self.last_step());
+            events.map(move |LayerEvent { clip, kind, time, weight }| {
+                let clip = character.clip_id(clip);
+                let visibility = *known.get_or_insert_with(|| self.visibility(index, layer));
+                let visible_weight = weight * visibility;
+                Event { instance, layer, clip, kind, time, weight, visible_weight }
+            })
         })
     }
 
@@ -225,23 +200,20 @@ impl Crowd {
     #[inline(never)]
     fn keep_runs(&mut self, index: Index) {
         let mut events = std::mem::take(&mut self.features.events);
-        let eventful = self
-            .live_runs(index)
-            .filter(|(_, run, context)| run.events(*context, self.last_step()).next().is_some());
+        let step = self.last_step();
+        let runs = self.live_runs(index);
+        let eventful = runs.filter(|(_, run, context)| run.events(*context, step).next().is_some());
         for ((layer, mut run, context), key) in eventful.zip(0..) {
             run.clock = run.clock.moved(context.gaits, &mut events.gaits);
-            events.push(
-                index,
-                key,
-                KeptRun { layer, visibility: self.visibility(index, layer), run },
-            );
+            let visibility = self.visibility(index, layer);
+            events.push(index, key, KeptRun { layer, visibility, run });
         }
         self.features.events = events;
     }
 
     #[inline(always)]
     fn may_have_events(&self, index: Index) -> bool {
-        self.features.base.players().may_have_events(index)
+        self.features.base.players.may_have_events(index)
             || self.features.layers.may_have_events(index)
     }
 
@@ -251,13 +223,13 @@ impl Crowd {
     }
 
     pub(super) fn last_step(&self) -> f64 {
-        self.features.base.players().last_step
+        self.features.base.players.last_step
     }
 
     /// Every track of every layer, with the layer's number.
     fn live_runs(&self, index: Index) -> impl Iterator<Item = (u8, TrackRun, PlaybackContext<'_>)> {
-        let (PoseInputs { base, layers, .. }, step) =
-            (self.pose_inputs(index, PoseOptions::NOW), self.last_step());
+        let PoseInputs { base, layers, .. } = self.pose_inputs(index, PoseOptions::NOW);
+        let step = self.last_step();
         let upper = layers.iter().map(|it| (it.number, it.playback, it.context));
         let all = std::iter::once((0, base.playback, base.context)).chain(upper);
         all.flat_map(move |(layer, playback, context)| {

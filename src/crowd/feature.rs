@@ -84,31 +84,23 @@ pub(super) struct NameMatch {
 impl Names {
     pub fn of(character: &Character) -> Self {
         let baked = &*character.0;
+        let bones = baked.bones.iter().map(|it| it.name.clone());
         let clips = &baked.clips[..baked.rest_clip() as usize];
         Self {
             fingerprint: baked.fingerprint.to_le_bytes(),
             character: baked.name.clone(),
-            bones: baked
-                .bones
-                .iter()
-                .map(|it| it.name.clone())
-                .zip(baked.unit_scales.clone())
-                .collect(),
+            bones: bones.zip(baked.unit_scales.clone()).collect(),
             clips: clips.iter().map(|it| (it.name.clone(), it.duration)).collect(),
             nested: baked.nested.iter().map(|(bone, it)| (*bone, it.name().into())).collect(),
         }
     }
 
     pub fn check(&self) -> Result<()> {
-        self.nested
-            .iter()
-            .try_for_each(|it| check_index("bone", it.0 as usize, self.bones.len()).map(drop))?;
-        let mut numbers = self.bones.iter().chain(&self.clips).map(|it| it.1);
-        ensure!(
-            numbers.all(|it| it >= 0.0),
-            Malformed,
-            "a scale or a duration is negative, or no number"
-        );
+        for &(bone, _) in &self.nested {
+            check_index("bone", bone as usize, self.bones.len())?;
+        }
+        let is_valid = self.bones.iter().chain(&self.clips).all(|it| it.1 >= 0.0);
+        ensure!(is_valid, Malformed, "a scale or a duration is negative, or no number");
         Ok(())
     }
 }
@@ -120,8 +112,8 @@ impl Remap {
 
     pub fn by_name(old: Names, character: &Character, clock: f64) -> Self {
         let new = Names::of(character);
-        let (bones, clips) =
-            (match_names(&old.bones, &new.bones), match_names(&old.clips, &new.clips));
+        let bones = match_names(&old.bones, &new.bones);
+        let clips = match_names(&old.clips, &new.clips);
         Self { by_name: Some(NameMatch { old, bones, clips }), ..Self::identity(character, clock) }
     }
 
@@ -223,16 +215,10 @@ fn match_names(old: &[(String, f64)], new: &[(String, f64)]) -> Vec<Option<u32>>
     old.iter().map(|(name, _)| indices.get_mut(name)?.pop_front()).collect()
 }
 
-/// Fills a [cache](Feature::Cache) by a step that can fail.
-pub(super) trait OrTryInsert<'a, V> {
-    fn or_try_insert(self, make: impl FnOnce() -> Result<V>) -> Result<&'a mut V>;
-}
-
-impl<'a, K, V> OrTryInsert<'a, V> for Entry<'a, K, V> {
-    fn or_try_insert(self, make: impl FnOnce() -> Result<V>) -> Result<&'a mut V> {
-        Ok(match self {
-            Self::Occupied(known) => known.into_mut(),
-            Self::Vacant(entry) => entry.insert(make()?),
-        })
-    }
+/// Fills an entry of a [cache](Feature::Cache) by a step that can fail.
+pub(super) fn cached<K, V>(entry: Entry<'_, K, V>, make: impl Fn() -> Result<V>) -> Result<&mut V> {
+    Ok(match entry {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(entry) => entry.insert(make()?),
+    })
 }

@@ -175,7 +175,7 @@ impl Crowd {
             foot_ik: if has_goals { foot_ik.offsets(index, ahead, filter) } else { None },
             look_ats: LookAts {
                 list: if has_goals { look_ats.of(index) } else { List::EMPTY },
-                chains: look_ats.chains(),
+                chains: &look_ats.chains,
                 clock: self.clock + ahead.max(0.0),
                 filter,
             },
@@ -205,7 +205,7 @@ impl Crowd {
         let Features { base, layers, foot_ik, look_ats, reaches, .. } = &self.features;
         let has_goals =
             foot_ik.has(index) | !look_ats.of(index).is_empty() | !reaches.of(index).is_empty();
-        let clips = base.players().clips(index).clamp(1, 3);
+        let clips = base.players.clips(index).clamp(1, 3);
         CostClass(clips - 1 + 3 * u8::from(layers.has(index)) + 6 * u8::from(has_goals))
     }
 
@@ -227,22 +227,18 @@ impl Crowd {
             &self.features;
         members.iter().for_each(|&index| base.prefetch(index));
         members.iter().for_each(|&index| placements.prefetch(index));
-        members
-            .iter()
-            .take_while(|_| layers.may_change_poses())
-            .for_each(|&it| layers.prefetch(it));
-        members
-            .iter()
-            .take_while(|_| overrides.may_change_poses())
-            .for_each(|&it| overrides.prefetch(it));
-        members
-            .iter()
-            .take_while(|_| look_ats.may_change_poses())
-            .for_each(|&it| look_ats.prefetch(it));
-        members
-            .iter()
-            .take_while(|_| foot_ik.may_change_poses())
-            .for_each(|&it| foot_ik.prefetch(it));
+        if layers.may_change_poses() {
+            members.iter().for_each(|&index| layers.prefetch(index));
+        }
+        if overrides.may_change_poses() {
+            members.iter().for_each(|&index| overrides.prefetch(index));
+        }
+        if look_ats.may_change_poses() {
+            members.iter().for_each(|&index| look_ats.prefetch(index));
+        }
+        if foot_ik.may_change_poses() {
+            members.iter().for_each(|&index| foot_ik.prefetch(index));
+        }
     }
 
     #[inline(always)]

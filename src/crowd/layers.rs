@@ -19,7 +19,7 @@ pub(super) struct Layers {
     /// By number.
     settings: Lists<LayerSettings>,
     /// Each has the index of its layer's node.
-    players: Players,
+    pub players: Players,
     masks: Table<Mask>,
     /// The most layers that an instance has had, and the most layers times bones.
     pub max_layers: usize,
@@ -31,12 +31,8 @@ clone_reusing_memory!(Layers { settings, players, masks, max_layers, max_weights
 impl Layers {
     #[inline(always)]
     pub fn of<'a>(&'a self, index: Index, character: &'a Baked) -> UpperLayers<'a> {
-        UpperLayers {
-            list: self.settings.of(index),
-            players: &self.players,
-            masks: &self.masks,
-            character,
-        }
+        let Self { settings, players, masks, .. } = self;
+        UpperLayers { list: settings.of(index), players, masks, character }
     }
 
     #[inline(always)]
@@ -46,18 +42,8 @@ impl Layers {
 
     #[inline(always)]
     pub fn may_have_events(&self, index: Index) -> bool {
-        self.settings
-            .of(index)
-            .with_nodes()
-            .any(|(player, ..)| self.players.may_have_events(player))
-    }
-
-    pub fn players(&self) -> &Players {
-        &self.players
-    }
-
-    pub fn players_mut(&mut self) -> &mut Players {
-        &mut self.players
+        let mut layers = self.settings.of(index).with_nodes();
+        layers.any(|(player, ..)| self.players.may_have_events(player))
     }
 
     pub fn kind(&self, player: Index) -> LayerKind {
@@ -129,15 +115,14 @@ impl Feature for Layers {
     }
 
     fn save(&self, index: Index, character: &Baked) -> Self::Record {
-        let layers =
-            self.settings.of(index).with_nodes().map(|(player, number, it)| record::Layer {
-                number: number as u8,
-                is_additive: it.additive,
-                weight: it.weight,
-                mask: it.mask.map(|mask| self.masks[mask].by_bone().into()),
-                player: self.players.save(player, character),
-            });
-        layers.collect()
+        let layers = self.settings.of(index).with_nodes();
+        Vec::from_iter(layers.map(|(player, number, it)| record::Layer {
+            number: number as u8,
+            is_additive: it.additive,
+            weight: it.weight,
+            mask: it.mask.map(|mask| self.masks[mask].by_bone().into()),
+            player: self.players.save(player, character),
+        }))
     }
 
     fn load(
@@ -154,29 +139,21 @@ impl Feature for Layers {
             check_weight(weight)?;
             let bits = bytemuck::cast_slice::<f32, u32>;
             if let Some(mask) = mask
-                .as_ref()
-                .filter(|it| last_mask.as_ref().is_none_or(|last| bits(&last.0) != bits(it)))
+                && last_mask.as_ref().is_none_or(|(last, _)| bits(last) != bits(mask))
             {
                 *last_mask = Some((mask.clone(), remap.mask(mask)?));
             }
             let mask = mask.as_ref().and(last_mask.as_ref()).map(|(_, mask)| mask);
-            let node = self.set(
-                index,
-                number,
-                Layer { additive: is_additive, weight, mask },
-                &remap.character.0,
-            );
+            let layer = Layer { additive: is_additive, weight, mask };
+            let node = self.set(index, number, layer, &remap.character.0);
             self.players.load(node, &*remap.player(player)?, &remap.character, self.kind(node))?;
         }
         Ok(())
     }
 
     fn advance(&mut self, seconds: f64, registry: &Registry) {
-        self.players.advance::<false>(
-            seconds,
-            |player| registry.baked(self.settings[player].owner),
-            |_| (),
-        );
+        let character_of = |player: Index| registry.baked(self.settings[player].owner);
+        self.players.advance::<false>(seconds, character_of, |_| ());
     }
 }
 
@@ -228,25 +205,20 @@ impl Crowd {
         if settings.iter().any(|it| it.is_additive() != settings[0].is_additive()) {
             return self.change_a_copy(instances, set);
         }
-        self.check_then_change(
-            instances,
-            |crowd, it, entry| crowd.check_layer(it.layer(layer), settings[entry]),
-            set,
-        )
+        let check = |crowd: &Self, it: Instance, entry: usize| {
+            crowd.check_layer(it.layer(layer), settings[entry])
+        };
+        self.check_then_change(instances, check, set)
     }
 
-    fn check_layer(
-        &self,
-        LayerId { instance, number }: LayerId,
-        layer: Layer<'_>,
-    ) -> Result<Index> {
-        let (index, settings) = (self.registry.resolve(instance)?, &self.features.layers.settings);
+    fn check_layer(&self, LayerId { instance, number }: LayerId, new: Layer<'_>) -> Result<Index> {
+        let index = self.registry.resolve(instance)?;
         ensure!(number > 0, InvalidArgument, "layer 0 is the base, which has no settings");
-        layer.check(self.registry.baked(index))?;
+        new.check(self.registry.baked(index))?;
+        let settings = &self.features.layers.settings;
+        let former = settings.find(index, number.into());
         ensure!(
-            settings
-                .find(index, number.into())
-                .is_none_or(|it| settings[it].additive == layer.additive),
+            former.is_none_or(|it| settings[it].additive == new.additive),
             InvalidArgument,
             "layer {number} cannot change between overriding and additive; remove it first"
         );
@@ -272,24 +244,19 @@ impl Crowd {
     /// # Errors
     /// `InvalidArgument` if the layer's number is 0.
     pub fn remove_layer_bulk(&mut self, instances: &[Instance], layer: u8) -> Result<()> {
-        self.check_then_change(
-            instances,
-            |crowd, instance, _| crowd.registry.resolve(instance),
+        let check = |crowd: &Self, instance, _| crowd.registry.resolve(instance);
+        self.check_then_change(instances, check, |crowd, it, _| {
+            let is_set = crowd.features.layers.settings.find(it.index, layer.into()).is_some();
             // The base layer is refused at the first entry, before anything has changed.
-            |crowd, it, _| match layer == 0
-                || crowd.features.layers.settings.find(it.index, layer.into()).is_some()
-            {
-                true => crowd.remove_layer(it.layer(layer)),
-                false => Ok(()),
-            },
-        )
+            if is_set || layer == 0 { crowd.remove_layer(it.layer(layer)) } else { Ok(()) }
+        })
     }
 
     /// An instance's layers above the base, in order. The iterator does not borrow the crowd.
     pub fn layers(&self, instance: Instance) -> Result<impl Iterator<Item = LayerId> + use<>> {
         let layers = self.features.layers.settings.of(self.registry.resolve(instance)?);
-        Ok(SmallVec::<[_; 8]>::from_iter(layers.map(|(number, _)| instance.layer(number as u8)))
-            .into_iter())
+        let ids = layers.map(|(number, _)| instance.layer(number as u8));
+        Ok(SmallVec::<[_; 8]>::from_iter(ids).into_iter())
     }
 
     /// The settings of a layer above the base, in the form that [`set_layer`](Self::set_layer) takes.

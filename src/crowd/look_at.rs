@@ -2,8 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-use super::bulk::{CHANGES_PER_JOB, check_lengths};
-use super::feature::{Feature, OrTryInsert, Remap};
+use super::bulk::check_lengths;
+use super::feature::{Feature, Remap, cached};
 use super::{Crowd, Instance};
 use crate::character::Baked;
 use crate::playback::{check_duration, check_point, check_range, check_weight};
@@ -12,7 +12,6 @@ use crate::pose::kernel::prefetch;
 use crate::pose::query::MAX_LOOK_ATS;
 use crate::pose::solve::LookAtChain;
 use crate::support::error::ensure;
-use crate::support::parallel;
 use crate::support::store::{Index, List, Lists, Table, clone_reusing_memory};
 use crate::support::wire::crowd as record;
 use crate::{Gaze, Result};
@@ -21,7 +20,7 @@ use crate::{Gaze, Result};
 pub(super) struct LookAtGoals {
     /// By the rank of the chain, so that a head is before its eyes.
     goals: Lists<LookAt>,
-    chains: Table<LookAtChain>,
+    pub chains: Table<LookAtChain>,
     /// The most that an instance has had.
     pub max_goals: usize,
 }
@@ -35,11 +34,6 @@ impl LookAtGoals {
     }
 
     #[inline(always)]
-    pub fn chains(&self) -> &Table<LookAtChain> {
-        &self.chains
-    }
-
-    #[inline(always)]
     pub fn prefetch(&self, index: Index) {
         prefetch(self.goals.first(index));
     }
@@ -47,9 +41,8 @@ impl LookAtGoals {
     /// The node of an instance's goal for this very chain.
     #[inline(always)]
     fn find(&self, index: Index, chain: &LookAtChain) -> Option<Index> {
-        self.goals
-            .find(index, chain.rank)
-            .filter(|&node| self.chains[self.goals[node].chain] == *chain)
+        let node = self.goals.find(index, chain.rank)?;
+        (self.chains[self.goals[node].chain] == *chain).then_some(node)
     }
 
     #[inline(always)]
@@ -61,20 +54,13 @@ impl LookAtGoals {
         clock: f64,
         seconds: f64,
     ) {
-        match self.find(index, chain) {
-            Some(node) => aim(&mut self.goals[node], target, clock, seconds),
-            None => {
-                // A chain with other limits or shares goes on from the weight of the one that it replaces.
-                let former = self.goals.find(index, chain.rank).map(|node| self.goals[node].weight);
-                self.retain(index, |rank, it| rank != chain.rank && !it.weight.is_over(clock));
-                self.add(
-                    index,
-                    chain,
-                    target,
-                    former.unwrap_or_default().towards(1.0, clock, seconds),
-                );
-            }
+        if let Some(node) = self.find(index, chain) {
+            return aim(&mut self.goals[node], target, clock, seconds);
         }
+        // A chain with other limits or shares goes on from the weight of the one that it replaces.
+        let former = self.goals.find(index, chain.rank).map(|node| self.goals[node].weight);
+        self.retain(index, |rank, it| rank != chain.rank && !it.weight.is_over(clock));
+        self.add(index, chain, target, former.unwrap_or_default().towards(1.0, clock, seconds));
     }
 
     fn add(&mut self, index: Index, chain: &LookAtChain, target: [f32; 3], weight: Ease) {
@@ -115,17 +101,12 @@ impl Feature for LookAtGoals {
     }
 
     fn save(&self, index: Index, _: &Baked) -> Self::Record {
-        let goals = self.of(index).map(|(_, goal)| {
-            let (chain, Ease { from, to, start, seconds }) =
-                (&self.chains[goal.chain], goal.weight);
-            record::Gaze {
-                chain: chain.bones().iter().copied().zip(chain.running_weights).collect(),
-                limits: [chain.max_yaw, chain.max_pitch],
-                target: goal.target,
-                weights: [from, to],
-                start,
-                seconds,
-            }
+        let goals = self.of(index).map(|(_, &LookAt { chain, target, weight })| {
+            let Ease { from, to, start, seconds } = weight;
+            let chain = &self.chains[chain];
+            let limits = [chain.max_yaw, chain.max_pitch];
+            let chain = chain.bones().iter().copied().zip(chain.running_weights).collect();
+            record::Gaze { chain, limits, target, weights: [from, to], start, seconds }
         });
         goals.collect()
     }
@@ -139,28 +120,23 @@ impl Feature for LookAtGoals {
     ) -> Result<()> {
         ensure!(records.len() <= MAX_LOOK_ATS, Malformed, "it has too many gazes");
         self.clear(index);
-        for &record::Gaze { ref chain, limits, target, weights: [from, to], start, seconds } in
-            records
-        {
+        for record in records {
+            let &record::Gaze { ref chain, limits, target, weights: [from, to], start, seconds } =
+                record;
             check_point("point to look at", target)?;
             // Easing can round to a little outside its ends.
             check_range("weight", from, -1e-9, 1.0 + 1e-9)?;
             check_weight(to)?;
             check_range("start of a gaze", start, 0.0, remap.clock)?;
             check_duration("time to ease", seconds)?;
-            let key = chain
-                .iter()
-                .flat_map(|&(bone, share)| [bone, share.to_bits()])
-                .chain(limits.map(f32::to_bits));
-            let chain = chains.entry(key.collect()).or_try_insert(|| {
+            let links = chain.iter().flat_map(|&(bone, share)| [bone, share.to_bits()]);
+            let key = links.chain(limits.map(f32::to_bits));
+            let chain = cached(chains.entry(key.collect()), || {
                 let links = chain.iter().map(|&(bone, share)| Ok((remap.bone(bone)?, share)));
                 Gaze::restore(&remap.character, &links.collect::<Result<Vec<_>>>()?, limits)
             })?;
-            ensure!(
-                self.goals.find(index, chain.rank).is_none(),
-                Malformed,
-                "two of its gazes end in one bone"
-            );
+            let is_new = self.goals.find(index, chain.rank).is_none();
+            ensure!(is_new, Malformed, "two of its gazes end in one bone");
             self.add(index, chain, target, Ease { from, to, start, seconds });
         }
         Ok(())
@@ -215,9 +191,6 @@ impl Crowd {
     }
 
     /// [`look_at`](Self::look_at) for each instance, as a [bulk call](Self#bulk-calls).
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn look_at_bulk(
         &mut self,
         instances: &[Instance],
@@ -232,22 +205,12 @@ impl Crowd {
             Ok(crowd.features.look_ats.find(index, &gaze.chain))
         })?;
         let look_ats = &mut self.features.look_ats;
-        parallel::for_each_target(
-            look_ats.goals.nodes_mut(),
-            &self.targets.0,
-            CHANGES_PER_JOB,
-            |nodes, at, entry| {
-                aim(&mut nodes[at].item, points[entry], self.clock, seconds);
-            },
-        );
+        self.targets.change_in(&mut look_ats.goals, |goal, entry| {
+            aim(goal, points[entry], self.clock, seconds);
+        });
         for entry in self.targets.entries_without() {
-            look_ats.look_at(
-                instances[entry].index,
-                &gaze.chain,
-                points[entry],
-                self.clock,
-                seconds,
-            );
+            let index = instances[entry].index;
+            look_ats.look_at(index, &gaze.chain, points[entry], self.clock, seconds);
         }
         Ok(())
     }
@@ -260,11 +223,8 @@ impl Crowd {
         let goals = self.features.look_ats.of(index);
         let others =
             goals.filter(|&(rank, it)| rank != gaze.chain.rank && !it.weight.is_over(self.clock));
-        ensure!(
-            others.count() < MAX_LOOK_ATS,
-            LimitExceeded,
-            "an instance has at most {MAX_LOOK_ATS} gazes"
-        );
+        let has_room = others.count() < MAX_LOOK_ATS;
+        ensure!(has_room, LimitExceeded, "an instance has at most {MAX_LOOK_ATS} gazes");
         Ok(index)
     }
 
@@ -276,12 +236,11 @@ impl Crowd {
         check_duration("time to ease", seconds)?;
         let (index, look_ats) = (self.registry.resolve(instance)?, &mut self.features.look_ats);
         self.registry.baked(index).check_owns(gaze.character, "gaze")?;
-        if let Some(node) = look_ats.goals.find(index, gaze.chain.rank) {
-            look_ats.goals[node].weight =
-                look_ats.goals[node].weight.towards(0.0, self.clock, seconds);
-            look_ats.retain(index, |rank, it| {
-                rank != gaze.chain.rank || !it.weight.is_over(self.clock)
-            });
+        let rank = gaze.chain.rank;
+        if let Some(node) = look_ats.goals.find(index, rank) {
+            let weight = &mut look_ats.goals[node].weight;
+            *weight = weight.towards(0.0, self.clock, seconds);
+            look_ats.retain(index, |other, it| other != rank || !it.weight.is_over(self.clock));
         }
         Ok(())
     }
@@ -296,11 +255,8 @@ impl Crowd {
         let character = self.registry.baked(index).fingerprint;
         let active = look_ats.of(index).filter(|(_, it)| !it.weight.is_over(self.clock));
         let gazes = active.map(|(_, it)| {
-            (
-                Gaze { character, chain: look_ats.chains[it.chain] },
-                it.target,
-                it.weight.at(self.clock),
-            )
+            let gaze = Gaze { character, chain: look_ats.chains[it.chain] };
+            (gaze, it.target, it.weight.at(self.clock))
         });
         Ok(ArrayVec::<_, MAX_LOOK_ATS>::from_iter(gazes).into_iter())
     }

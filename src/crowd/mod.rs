@@ -145,14 +145,11 @@ impl Crowd {
     ///
     /// # Errors
     /// `InvalidArgument` if a placement is not finite, and `OutOfMemory` if memory runs out.
-    pub fn spawn_bulk<P>(
+    pub fn spawn_bulk<P: Into<Affine> + Copy + Sync>(
         &mut self,
         character: &Character,
         placements: &[P],
-    ) -> Result<Vec<Instance>>
-    where
-        P: Into<Affine> + Copy + Sync,
-    {
+    ) -> Result<Vec<Instance>> {
         let (count, mut spawned) = (placements.len(), Vec::new());
         bulk::check_entries(count, |entry| {
             placement::checked("placement", placements[entry].into())

@@ -137,9 +137,7 @@ impl Mounts {
     /// Whether an instance neither rides nor carries another.
     #[inline(always)]
     pub fn is_alone(&self, index: Index) -> bool {
-        self.links
-            .get(index)
-            .is_none_or(|links| links.host.is_none() && links.first_rider.is_none())
+        self.links.get(index).is_none_or(|it| it.host.is_none() && it.first_rider.is_none())
     }
 
     #[inline]
@@ -268,9 +266,6 @@ impl Crowd {
     ///
     /// If a rider is listed twice, or carries another entry's rider or mount, the call works on a
     /// copy of the whole crowd. It then takes as long as a clone.
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn mount_bulk(
         &mut self,
         riders: &[Instance],
@@ -287,11 +282,9 @@ impl Crowd {
         if riders.len() > 1 && self.do_entries_interact(riders, hosts) {
             return self.change_a_copy(riders, mount);
         }
-        self.check_then_change(
-            riders,
-            |crowd, rider, entry| crowd.check_mount(rider, hosts[entry], &mounts[entry]),
-            mount,
-        )
+        let check =
+            |crowd: &Self, rider, entry| crowd.check_mount(rider, hosts[entry], &mounts[entry]);
+        self.check_then_change(riders, check, mount)
     }
 
     /// Whether mounting one of `riders` would move another entry's rider or mount.
@@ -311,8 +304,8 @@ impl Crowd {
         host: Instance,
         mount: &Mount,
     ) -> Result<(Socket, DAffine3)> {
-        let (upper, lower) =
-            (self.registry.resolve(rider)?, self.registry.resolve_with(host, mount.bone)?);
+        let upper = self.registry.resolve(rider)?;
+        let lower = self.registry.resolve_with(host, mount.bone)?;
         let (character, given) = (self.registry.baked(lower), checked("offset", mount.offset)?);
         let socket = Socket { bone: mount.bone.index, inherit_scale: mount.inherit_scale };
         let offset = match (mount.fit, socket.unit_scale(character)) {
@@ -355,11 +348,9 @@ impl Crowd {
     pub fn dismount_upright(&mut self, instance: Instance, up: Axis) -> Result<()> {
         let index = self.registry.resolve(instance)?;
         self.dismount_at(index);
-        let (body, placement, up) = (
-            &self.registry.baked(index).body_info,
-            *self.features.placements.get(index),
-            up.vector(),
-        );
+        let body = &self.registry.baked(index).body_info;
+        let placement = *self.features.placements.get(index);
+        let up = up.vector();
         let righted = swing(placement.matrix3 * body.up.vector(), up);
         let forward = (placement.matrix3 * body.forward).normalize_or_zero();
         let turn = match forward.reject_from_normalized(up).length() > MIN_LEVEL_COSINE {
@@ -374,20 +365,22 @@ impl Crowd {
     /// The instance and the bone that `rider` is mounted on.
     #[doc(alias = "parent")]
     pub fn host(&self, rider: Instance) -> Result<Option<(Instance, BoneId)>> {
-        let (index, registry) = (self.registry.resolve(rider)?, &self.registry);
-        let bone = self.mounts.socket_of(index).bone;
-        Ok(self
-            .mounts
-            .host_of(index)
-            .map(|host| (registry.instance(host), registry.baked(host).bone_id(bone))))
+        let index = self.registry.resolve(rider)?;
+        Ok(self.bone_of_host(index, self.mounts.socket_of(index).bone))
+    }
+
+    /// The handles of a rider's mount, and of that mount's `bone`.
+    pub(super) fn bone_of_host(&self, rider: Index, bone: u32) -> Option<(Instance, BoneId)> {
+        let host = self.mounts.host_of(rider)?;
+        Some((self.registry.instance(host), self.registry.baked(host).bone_id(bone)))
     }
 
     /// The instances that are mounted directly on `host`, in the order of their bones, and on one
     /// bone in the order of mounting. The iterator does not borrow the crowd.
     pub fn riders(&self, host: Instance) -> Result<impl Iterator<Item = Instance> + use<>> {
         let riders = self.mounts.riders(self.registry.resolve(host)?);
-        Ok(SmallVec::<[_; 8]>::from_iter(riders.map(|it| self.registry.instance(it.index)))
-            .into_iter())
+        let instances = riders.map(|it| self.registry.instance(it.index));
+        Ok(SmallVec::<[_; 8]>::from_iter(instances).into_iter())
     }
 
     /// How a rider is attached to its [`host`](Self::host), in the form that [`mount`](Self::mount)
@@ -429,18 +422,14 @@ impl Crowd {
     /// Gives a whole group its rigs, after any change to its characters and sockets.
     pub(super) fn refit_group(&mut self, root: Index) {
         let carriers = self.mounts.group(root).filter(|&it| self.mounts.first_rider(it).is_some());
-        SmallVec::<[_; 8]>::from_iter(carriers)
-            .into_iter()
-            .rev()
-            .for_each(|index| self.refit_rig(index));
+        for index in SmallVec::<[_; 8]>::from_iter(carriers).into_iter().rev() {
+            self.refit_rig(index);
+        }
     }
 
     fn refit_rig(&mut self, index: Index) {
-        self.registry.set_rig(
-            index,
-            &self.registry.character(index).clone(),
-            self.mounts.shape(index),
-        );
+        let character = self.registry.character(index).clone();
+        self.registry.set_rig(index, &character, self.mounts.shape(index));
     }
 }
 

@@ -2,13 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::bulk::{CHANGES_PER_JOB, check_lengths};
+use super::bulk::check_lengths;
 use super::feature::{Feature, Remap};
 use super::{Crowd, Instance};
 use crate::character::Baked;
 use crate::pose::kernel::prefetch;
 use crate::support::error::ensure;
-use crate::support::parallel;
 use crate::support::store::{Index, List, Lists, clone_reusing_memory};
 use crate::support::wire::crowd as record;
 use crate::{BoneId, Override, Result};
@@ -48,20 +47,11 @@ impl Feature for BoneOverrides {
         self.of(index).map(|(bone, it)| it.to_record(bone)).collect()
     }
 
-    fn load(
-        &mut self,
-        index: Index,
-        records: &Self::Record,
-        remap: &Remap,
-        (): &mut (),
-    ) -> Result<()> {
-        ensure!(
-            records.is_sorted_by(|a, b| a.bone < b.bone),
-            Malformed,
-            "its overrides are out of order"
-        );
+    fn load(&mut self, index: Index, list: &Self::Record, remap: &Remap, _: &mut ()) -> Result<()> {
+        let is_sorted = list.is_sorted_by(|a, b| a.bone < b.bone);
+        ensure!(is_sorted, Malformed, "its overrides are out of order");
         self.clear(index);
-        for record in records {
+        for record in list {
             self.by_bone.set(index, remap.bone(record.bone)?, Override::from_record(record)?);
         }
         Ok(())
@@ -71,13 +61,13 @@ impl Feature for BoneOverrides {
 /// # Overrides
 ///
 /// Besides the errors that it lists, each of these fails with `StaleInstance` if the instance has
-/// been despawned.
+/// been despawned, and with `WrongCharacter` if the bone is another character's.
 impl Crowd {
     /// Changes one bone's local pose after all layers, in place of any override that the bone had.
     ///
     /// # Errors
-    /// `WrongCharacter` if the bone is another character's. `InvalidArgument` if the transform is
-    /// not finite or has a zero quaternion, or the weight is not from 0 to 1.
+    /// `InvalidArgument` if the transform is not finite or has a zero quaternion, or the weight is
+    /// not from 0 to 1.
     #[inline]
     pub fn set_override(
         &mut self,
@@ -93,9 +83,6 @@ impl Crowd {
 
     /// [`set_override`](Self::set_override) for the same bone of each instance, as a
     /// [bulk call](Self#bulk-calls).
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn set_override_bulk(
         &mut self,
         instances: &[Instance],
@@ -109,14 +96,7 @@ impl Crowd {
             Ok(crowd.features.overrides.by_bone.find(index, bone.index))
         })?;
         let by_bone = &mut self.features.overrides.by_bone;
-        parallel::for_each_target(
-            by_bone.nodes_mut(),
-            &self.targets.0,
-            CHANGES_PER_JOB,
-            |nodes, at, entry| {
-                nodes[at].item = changes[entry].normalised();
-            },
-        );
+        self.targets.change_in(by_bone, |change, entry| *change = changes[entry].normalised());
         for entry in self.targets.entries_without() {
             by_bone.set(instances[entry].index, bone.index, changes[entry].normalised());
         }
@@ -124,9 +104,6 @@ impl Crowd {
     }
 
     /// Removes a bone's override, if it has one.
-    ///
-    /// # Errors
-    /// `WrongCharacter` if the bone is another character's.
     pub fn remove_override(&mut self, instance: Instance, bone: BoneId) -> Result<()> {
         let index = self.registry.resolve_with(instance, bone)?;
         self.features.overrides.by_bone.remove(index, bone.index);
@@ -139,11 +116,9 @@ impl Crowd {
         instance: Instance,
     ) -> Result<impl Iterator<Item = (BoneId, Override)> + use<>> {
         let index = self.registry.resolve(instance)?;
-        let all = self
-            .features
-            .overrides
-            .of(index)
-            .map(|(bone, &it)| (self.registry.baked(index).bone_id(bone), it));
+        let character = self.registry.baked(index);
+        let all = self.features.overrides.of(index);
+        let all = all.map(|(bone, &it)| (character.bone_id(bone), it));
         Ok(SmallVec::<[_; 4]>::from_iter(all).into_iter())
     }
 }

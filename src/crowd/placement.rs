@@ -86,12 +86,15 @@ impl Feature for Placements {
     }
 }
 
+/// # Placement
+///
+/// Besides the errors that it lists, each of these fails with `StaleInstance` if the instance has
+/// been despawned.
 impl Crowd {
     /// Moves an instance, and all that rides it. The placement can be any affine transform.
     ///
     /// # Errors
-    /// `StaleInstance` if the instance has been despawned. `InvalidArgument` if the placement is
-    /// not finite, or the instance is mounted.
+    /// `InvalidArgument` if the placement is not finite, or the instance is mounted.
     #[doc(alias = "set_transform")]
     pub fn set_placement(
         &mut self,
@@ -104,9 +107,6 @@ impl Crowd {
     }
 
     /// [`set_placement`](Self::set_placement) for each instance, as a [bulk call](Self#bulk-calls).
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn set_placement_bulk<P>(&mut self, instances: &[Instance], placements: &[P]) -> Result<()>
     where
         P: Into<Affine> + Copy + Sync,
@@ -138,11 +138,11 @@ impl Crowd {
     /// ```
     ///
     /// # Errors
-    /// `StaleInstance` if the instance has been despawned. `InvalidArgument` if the instance is
-    /// mounted, or a number is not finite as the `f32` that poses are computed in.
+    /// `InvalidArgument` if the instance is mounted, or a number is not finite as the `f32` that
+    /// poses are computed in.
     pub fn set_placement_f64(&mut self, instance: Instance, placement: [f64; 12]) -> Result<()> {
-        let (index, placement) =
-            (self.resolve_unmounted(instance)?, DAffine3::from_cols_array(&placement));
+        let index = self.resolve_unmounted(instance)?;
+        let placement = DAffine3::from_cols_array(&placement);
         checked("placement", Affine::narrow(&placement))?;
         self.features.placements.set(index, placement);
         Ok(())
@@ -150,9 +150,6 @@ impl Crowd {
 
     /// Sets whether [`advance`](Self::advance) moves an instance by its root motion. By default it
     /// does not. A mounted instance stays on its socket either way.
-    ///
-    /// # Errors
-    /// `StaleInstance` if the instance has been despawned.
     #[doc(alias = "apply_root_motion")]
     pub fn set_follows_root_motion(&mut self, instance: Instance, follow: bool) -> Result<()> {
         let index = self.registry.resolve(instance)?;
@@ -161,13 +158,8 @@ impl Crowd {
     }
 
     /// Whether an instance [follows](Self::set_follows_root_motion) its root motion.
-    ///
-    /// # Errors
-    /// `StaleInstance` if the instance has been despawned.
     pub fn follows_root_motion(&self, instance: Instance) -> Result<bool> {
-        self.registry
-            .resolve(instance)
-            .map(|index| self.features.placements.follows_root_motion(index))
+        Ok(self.features.placements.follows_root_motion(self.registry.resolve(instance)?))
     }
 
     /// The placement of [`pose_inputs`](Self::pose_inputs), which reads nothing else when not ahead.
@@ -186,22 +178,19 @@ impl Crowd {
 
     pub(super) fn follow_root_motion(&mut self) {
         let (matrices, follows) = self.features.placements.columns_mut();
-        let players = self.features.base.players();
-        parallel::for_each_chunk(
-            (follows, matrices),
-            FOLLOWERS_PER_JOB,
-            |first, (follows, matrices)| {
-                for (at, placement) in matrices.iter_mut().enumerate().take(follows.len()) {
-                    let index = Index::new(first + at);
-                    if follows[at] && self.mounts.host_of(index).is_none() {
-                        let character = self.registry.baked(index);
-                        character.up.inspect(|&up| {
-                            players.last_travel(index, character).carry(placement, up)
-                        });
+        let players = &self.features.base.players;
+        parallel::for_each_chunk((follows, matrices), FOLLOWERS_PER_JOB, |first, chunk| {
+            let (follows, matrices) = chunk;
+            for (at, placement) in matrices.iter_mut().enumerate().take(follows.len()) {
+                let index = Index::new(first + at);
+                if follows[at] && self.mounts.host_of(index).is_none() {
+                    let character = self.registry.baked(index);
+                    if let Some(up) = character.up {
+                        players.last_travel(index, character).carry(placement, up);
                     }
                 }
-            },
-        );
+            }
+        });
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use super::bulk::{check_lengths, split_evenly};
 use super::feature::{Feature, Remap};
-use super::{Crowd, Instance, LayerId, Registry};
+use super::{Crowd, Features, Instance, LayerId, Registry};
 use crate::character::Baked;
 use crate::playback::{
     self, Clock, LayerKind, LayerPlayback, Mix, Mixer, PlaybackContext, Players,
@@ -17,21 +17,12 @@ use crate::{Affine, BoneId, ClipId, Play, Result};
 /// Each instance's player has the instance's own index.
 #[derive(Debug, Default)]
 pub(super) struct BasePlayback {
-    players: Players,
+    pub players: Players,
 }
 
 clone_reusing_memory!(BasePlayback { players });
 
 impl BasePlayback {
-    #[inline(always)]
-    pub fn players(&self) -> &Players {
-        &self.players
-    }
-
-    pub fn players_mut(&mut self) -> &mut Players {
-        &mut self.players
-    }
-
     #[inline(always)]
     pub fn of<'a>(&'a self, index: Index, character: &'a Baked) -> BaseLayer<'a> {
         BaseLayer { playback: self.players.get(index), context: self.players.context(character) }
@@ -63,25 +54,12 @@ impl Feature for BasePlayback {
         record::BaseLayer { player: self.players.save(index, character), travel }
     }
 
-    fn load(
-        &mut self,
-        index: Index,
-        record: &Self::Record,
-        remap: &Remap,
-        (): &mut (),
-    ) -> Result<()> {
-        self.players.load(
-            index,
-            &*remap.player(&record.player)?,
-            &remap.character,
-            LayerKind::Base,
-        )?;
-        if let Some(travel) = record.travel.filter(|_| remap.character.0.up.is_some()) {
-            ensure!(
-                travel.iter().all(|it| it.is_finite()),
-                Malformed,
-                "its root motion is not finite"
-            );
+    fn load(&mut self, index: Index, base: &Self::Record, remap: &Remap, _: &mut ()) -> Result<()> {
+        let player = remap.player(&base.player)?;
+        self.players.load(index, &player, &remap.character, LayerKind::Base)?;
+        if let Some(travel) = base.travel.filter(|_| remap.character.0.up.is_some()) {
+            let is_finite = travel.iter().all(|it| it.is_finite());
+            ensure!(is_finite, Malformed, "its root motion is not finite");
             self.players.store_travel(index, travel.into());
         }
         Ok(())
@@ -96,11 +74,8 @@ impl Feature for BasePlayback {
     }
 
     fn advance(&mut self, seconds: f64, registry: &Registry) {
-        self.players.advance::<true>(
-            seconds,
-            |index| registry.baked(index),
-            |clocks| prefetch(clocks.get(LOOK_AHEAD)),
-        );
+        let prefetch_ahead = |clocks: &[Clock]| prefetch(clocks.get(LOOK_AHEAD));
+        self.players.advance::<true>(seconds, |index| registry.baked(index), prefetch_ahead);
     }
 }
 
@@ -141,7 +116,8 @@ impl Playing {
 ///
 /// A method that takes a layer also takes an [`Instance`], which means its base layer. Besides the
 /// errors that it lists, each fails with `StaleInstance` if the instance has been despawned, and
-/// with `InvalidArgument` if the layer has not been [set](Self::set_layer).
+/// with `InvalidArgument` if the layer has not been [set](Self::set_layer) or a number is out of
+/// range.
 ///
 /// Times must be within ±10¹² seconds, and speeds and paces within ±10⁶. Durations, paces and
 /// weights cannot be negative.
@@ -245,8 +221,8 @@ impl Crowd {
 
     fn check_blend(&self, layer: LayerId, plays: &[(Play<'_>, f64)]) -> Result<PlayerId> {
         let id = self.resolve_player(layer)?;
-        let (clips, max) =
-            (plays.iter().map(|(play, _)| play.clips()).sum::<usize>(), Mixer::MAX_CLIPS);
+        let clips: usize = plays.iter().map(|(play, _)| play.clips()).sum();
+        let max = Mixer::MAX_CLIPS;
         ensure!(clips <= max, InvalidArgument, "a layer mixes at most {max} clips, not {clips}");
         let kind = id.upper.map_or(LayerKind::Base, |player| self.features.layers.kind(player));
         for (play, weight) in plays {
@@ -257,9 +233,6 @@ impl Crowd {
     }
 
     /// Fades a layer out over `seconds`. The base layer goes to the rest pose, and any other to nothing.
-    ///
-    /// # Errors
-    /// `InvalidArgument` if `seconds` is out of range.
     pub fn stop(&mut self, layer: impl Into<LayerId>, seconds: f64) -> Result<()> {
         self.blend(layer, &[], seconds)
     }
@@ -308,9 +281,6 @@ impl Crowd {
     ///
     /// A blend is scaled as a whole. Its fastest clip gets `speed`, and the others keep their ratios
     /// to that one, even across a pause. So speeds of 2 and 0.5, set to 1, become 1 and 0.25.
-    ///
-    /// # Errors
-    /// `InvalidArgument` if `speed` is out of range.
     #[doc(alias = "time_scale", alias = "playback_rate")]
     pub fn set_speed(&mut self, layer: impl Into<LayerId>, speed: f64) -> Result<()> {
         playback::check_speed(speed)?;
@@ -320,9 +290,6 @@ impl Crowd {
     }
 
     /// [`set_speed`](Self::set_speed) for the same layer of each instance, as a [bulk call](Self#bulk-calls).
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn set_speed_bulk(
         &mut self,
         instances: &[Instance],
@@ -330,20 +297,16 @@ impl Crowd {
         speeds: &[f64],
     ) -> Result<()> {
         check_lengths(instances, speeds, "speeds")?;
-        self.check_then_change(
-            instances,
-            |crowd, it, entry| {
-                playback::check_speed(speeds[entry]).and(crowd.resolve_player(it.layer(layer)))
-            },
-            |crowd, it, entry| crowd.set_speed(it.layer(layer), speeds[entry]),
-        )
+        let check = |crowd: &Self, it: Instance, entry: usize| {
+            playback::check_speed(speeds[entry]).and(crowd.resolve_player(it.layer(layer)))
+        };
+        self.check_then_change(instances, check, |crowd, it, entry| {
+            crowd.set_speed(it.layer(layer), speeds[entry])
+        })
     }
 
     /// Jumps to `time` in what the layer was last told to play. The time is in seconds for a clip,
     /// and in cycles for a gait. The jump fires no event and makes no root motion.
-    ///
-    /// # Errors
-    /// `InvalidArgument` if `time` is out of range.
     pub fn seek(&mut self, layer: impl Into<LayerId>, time: f64) -> Result<()> {
         playback::check_time("time", time)?;
         let id = self.resolve_player(layer.into())?;
@@ -354,19 +317,14 @@ impl Crowd {
     }
 
     /// [`seek`](Self::seek) for the same layer of each instance, as a [bulk call](Self#bulk-calls).
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn seek_bulk(&mut self, instances: &[Instance], layer: u8, times: &[f64]) -> Result<()> {
         check_lengths(instances, times, "times")?;
-        self.check_then_change(
-            instances,
-            |crowd, it, entry| {
-                playback::check_time("time", times[entry])
-                    .and(crowd.resolve_player(it.layer(layer)))
-            },
-            |crowd, it, entry| crowd.seek(it.layer(layer), times[entry]),
-        )
+        let check = |crowd: &Self, it: Instance, entry: usize| {
+            playback::check_time("time", times[entry]).and(crowd.resolve_player(it.layer(layer)))
+        };
+        self.check_then_change(instances, check, |crowd, it, entry| {
+            crowd.seek(it.layer(layer), times[entry])
+        })
     }
 
     /// Takes the layer's [`Gait`](crate::Gait) to a new speed over the ground, at an even rate over
@@ -383,7 +341,7 @@ impl Crowd {
         playback::check_duration("time to change pace", seconds)?;
         let has_gait = match id.upper {
             None => self.features.base.players.set_pace(id.owner, pace, seconds),
-            Some(player) => self.features.layers.players_mut().set_pace(player, pace, seconds),
+            Some(player) => self.features.layers.players.set_pace(player, pace, seconds),
         };
         ensure!(has_gait, InvalidArgument, "{:?} is not playing a gait", layer.instance);
         Ok(())
@@ -391,9 +349,6 @@ impl Crowd {
 
     /// [`set_pace`](Self::set_pace) for each instance's base layer, all over the same `seconds`, as
     /// a [bulk call](Self#bulk-calls).
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn set_pace_bulk(
         &mut self,
         instances: &[Instance],
@@ -458,9 +413,8 @@ impl Crowd {
         layer: L,
     ) -> Result<impl Iterator<Item = (Play<'_>, f64)> + use<'_, L>> {
         let (playback, context) = self.player(self.resolve_player(layer.into())?);
-        Ok(playback
-            .newest()
-            .filter_map(move |it| Some((Play::from_request(&it, context)?, it.share))))
+        let requests = playback.newest();
+        Ok(requests.filter_map(move |it| Some((Play::from_request(&it, context)?, it.share))))
     }
 
     /// The pace that a layer's gait has reached, if the layer was last told to play a gait.
@@ -503,26 +457,17 @@ impl Crowd {
         Ok(PlayerId { owner, upper })
     }
 
-    fn player(
-        &self,
-        PlayerId { owner, upper }: PlayerId,
-    ) -> (LayerPlayback<'_>, PlaybackContext<'_>) {
-        let players = if upper.is_some() {
-            self.features.layers.players()
-        } else {
-            &self.features.base.players
-        };
-        (players.get(upper.unwrap_or(owner)), players.context(self.registry.baked(owner)))
+    fn player(&self, id: PlayerId) -> (LayerPlayback<'_>, PlaybackContext<'_>) {
+        let Features { base, layers, .. } = &self.features;
+        let players = if id.upper.is_some() { &layers.players } else { &base.players };
+        (players.get(id.upper.unwrap_or(id.owner)), players.context(self.registry.baked(id.owner)))
     }
 
     #[inline(always)]
-    fn player_mut(&mut self, PlayerId { owner, upper }: PlayerId) -> (&mut Players, Index, &Baked) {
-        let players = if upper.is_some() {
-            self.features.layers.players_mut()
-        } else {
-            &mut self.features.base.players
-        };
-        (players, upper.unwrap_or(owner), self.registry.baked(owner))
+    fn player_mut(&mut self, id: PlayerId) -> (&mut Players, Index, &Baked) {
+        let Features { base, layers, .. } = &mut self.features;
+        let players = if id.upper.is_some() { &mut layers.players } else { &mut base.players };
+        (players, id.upper.unwrap_or(id.owner), self.registry.baked(id.owner))
     }
 }
 

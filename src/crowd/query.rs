@@ -92,9 +92,6 @@ impl Crowd {
     }
 
     /// Fills `output` with the same [`bone`](Self::bone) of each instance, as a [bulk call](Self#bulk-calls).
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn bone_bulk(
         &self,
         instances: &[Instance],
@@ -117,7 +114,7 @@ impl Crowd {
     /// # Errors
     /// `InvalidArgument` if `output` does not have one entry for each bone.
     pub fn local_pose(&self, instance: Instance, output: &mut [Transform]) -> Result<()> {
-        let index = self.resolve_with_bone_count(instance, output.len())?;
+        let index = self.resolve_with_bones(instance, output.len())?;
         let pose = self.world_pose(index, PoseOptions::NOW).model().local_pose();
         output.iter_mut().zip(pose).for_each(|(entry, local)| *entry = local.narrow());
         Ok(())
@@ -133,7 +130,7 @@ impl Crowd {
     /// # Errors
     /// `InvalidArgument` if `output` does not have one entry for each bone.
     pub fn bone_states(&self, instance: Instance, output: &mut [BoneState]) -> Result<()> {
-        let index = self.resolve_with_bone_count(instance, output.len())?;
+        let index = self.resolve_with_bones(instance, output.len())?;
         let poses = [0.0, 1.0, 2.0].map(|steps| self.world_bones(index, steps * VELOCITY_STEP));
         for (bone, state) in output.iter_mut().enumerate() {
             let [now, next, last] = poses.each_ref().map(|pose| pose[bone]);
@@ -142,25 +139,17 @@ impl Crowd {
                 let (first, second) = (rate(now, next), rate(next, last));
                 if first.length() <= 2.0 * second.length() { first } else { second }
             };
-            *state = BoneState {
-                transform: Affine::narrow(&now),
-                velocity: slower(|from, to| (to.translation - from.translation) / VELOCITY_STEP)
-                    .as_vec3()
-                    .into(),
-                angular_velocity: slower(angular_velocity).as_vec3().into(),
-            };
+            let velocity = slower(linear_velocity).as_vec3().into();
+            let angular_velocity = slower(angular_velocity).as_vec3().into();
+            *state = BoneState { transform: Affine::narrow(&now), velocity, angular_velocity };
         }
         Ok(())
     }
 
-    pub(super) fn resolve_with_bone_count(
-        &self,
-        instance: Instance,
-        count: usize,
-    ) -> Result<Index> {
+    pub(super) fn resolve_with_bones(&self, instance: Instance, count: usize) -> Result<Index> {
         let index = self.registry.resolve(instance)?;
-        let (name, bones) =
-            (&self.registry.baked(index).name, self.registry.baked(index).bones.len());
+        let character = self.registry.baked(index);
+        let (name, bones) = (&character.name, character.bones.len());
         ensure!(count == bones, InvalidArgument, "{name} has {bones} bones, not {count}");
         Ok(index)
     }
@@ -171,9 +160,8 @@ impl Crowd {
             None if !inputs.shows_goals() => *inputs.placement.now,
             Some(_) if !self.rests_on_goals(index) => self.world_placement(index),
             _ => {
-                return Affine::narrow(
-                    &self.with_goals(index, |it| it.placement * it.model().bone(bone)),
-                );
+                let world = self.with_goals(index, |it| it.placement * it.model().bone(bone));
+                return Affine::narrow(&world);
             }
         };
         let mut mix = Mix::new();
@@ -221,11 +209,8 @@ impl Crowd {
     ) -> WorldPose<'a> {
         let pose_on = |member: Index, mount: Option<&WorldPose<'a>>| {
             let inputs = self.pose_inputs(member, options);
-            WorldPose::new(
-                inputs,
-                base_mix(&inputs),
-                mount.map(|it| (it, self.mounts.socket_of(member))),
-            )
+            let socket = mount.map(|it| (it, self.mounts.socket_of(member)));
+            WorldPose::new(inputs, base_mix(&inputs), socket)
         };
         let beneath = SmallVec::<[Index; 16]>::from_iter(self.mounts.down_from(index).skip(1));
         let mut mount = None;
@@ -236,10 +221,8 @@ impl Crowd {
     }
 
     fn world_bones(&self, index: Index, ahead: f64) -> Vec<DAffine3> {
-        let (character, pose) = (
-            self.registry.baked(index),
-            self.world_pose(index, PoseOptions { ahead, ..PoseOptions::NOW }),
-        );
+        let character = self.registry.baked(index);
+        let pose = self.world_pose(index, PoseOptions { ahead, ..PoseOptions::NOW });
         let locals = pose.model().local_pose();
         let mut world = vec![DAffine3::IDENTITY; locals.len()];
         for &bone in &character.parents_first {
@@ -248,6 +231,10 @@ impl Crowd {
         }
         world
     }
+}
+
+fn linear_velocity(from: DAffine3, to: DAffine3) -> DVec3 {
+    (to.translation - from.translation) / VELOCITY_STEP
 }
 
 /// A bone that is scaled to nothing has none.

@@ -12,7 +12,7 @@ use crate::support::error::ensure;
 use crate::support::math::{Trs, orientation, try_invert};
 use crate::support::store::{Index, Sparse, clone_reusing_memory};
 use crate::support::wire::crowd as record;
-use crate::{Affine, Override, Result, Transform};
+use crate::{Affine, Override, Result};
 
 #[derive(Debug, Default)]
 pub(super) struct Ragdolls {
@@ -57,18 +57,14 @@ impl Feature for Ragdolls {
         self.clear(index);
         let Some(record::Ragdoll { weight, pose: saved }) = record else { return Ok(()) };
         check_weight(*weight)?;
-        ensure!(
-            saved.is_sorted_by(|a, b| a.0 < b.0),
-            Malformed,
-            "its ragdoll's bones are out of order"
-        );
+        let is_sorted = saved.is_sorted_by(|a, b| a.0 < b.0);
+        ensure!(is_sorted, Malformed, "its ragdoll's bones are out of order");
         let mut pose = Vec::with_capacity(saved.len());
         for &(bone, local) in saved {
             let local = Override::pose(bytemuck::cast(local));
             local.check()?;
-            pose.extend(
-                remap.find_bone(bone)?.map(|bone| (bone, local.normalised().get_transform())),
-            );
+            let local = local.normalised().get_transform();
+            pose.extend(remap.find_bone(bone)?.map(|bone| (bone, local)));
         }
         pose.sort_by_key(|&(bone, _)| bone);
         *self.by_instance.entry(index) = Some(Ragdoll { weight: *weight, pose: pose.into() });
@@ -91,12 +87,14 @@ impl Crowd {
     /// `StaleInstance` if the instance has been despawned. `InvalidArgument` if there is not one
     /// transform for each bone, a transform is not finite, or the weight is not from 0 to 1.
     pub fn set_ragdoll(&mut self, instance: Instance, bones: &[Affine], weight: f64) -> Result<()> {
-        let index = self.resolve_with_bone_count(instance, bones.len())?;
+        let index = self.resolve_with_bones(instance, bones.len())?;
         check_weight(weight)?;
         let world =
             bones.iter().map(|&bone| checked("ragdoll's bone", bone)).collect::<Result<_>>()?;
-        let ragdoll = (weight > 0.0)
-            .then(|| Ragdoll { weight, pose: (0..).zip(self.to_local(index, world)).collect() });
+        let ragdoll = (weight > 0.0).then(|| {
+            let locals = self.to_local(index, world).into_iter().map(|local| local.narrow());
+            Ragdoll { weight, pose: (0..).zip(locals).collect() }
+        });
         self.keep_events(index);
         self.features.ragdolls.clear(index);
         if ragdoll.is_some() {
@@ -113,13 +111,9 @@ impl Crowd {
         Ok(self.features.ragdolls.of(self.registry.resolve(instance)?).map_or(0.0, |it| it.weight))
     }
 
-    fn to_local(
-        &self,
-        index: Index,
-        mut world: Vec<DAffine3>,
-    ) -> impl Iterator<Item = Transform> + use<> {
-        let (character, posed) =
-            (self.registry.baked(index), self.world_pose(index, PoseOptions::NOW));
+    fn to_local(&self, index: Index, mut world: Vec<DAffine3>) -> Vec<Trs> {
+        let character = self.registry.baked(index);
+        let posed = self.world_pose(index, PoseOptions::NOW);
         let mut locals = posed.model().local_pose();
         for &bone in &character.parents_first {
             let above = character.bones[bone].parent.map_or(posed.placement, |it| world[it]);
@@ -127,7 +121,7 @@ impl Crowd {
             // Children make up for whatever their parent could not do.
             world[bone] = above * Trs::from(locals[bone].narrow()).matrix();
         }
-        locals.into_iter().map(|local| local.narrow())
+        locals
     }
 }
 

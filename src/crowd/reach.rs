@@ -3,15 +3,14 @@
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 
-use super::bulk::{CHANGES_PER_JOB, check_lengths};
-use super::feature::{Feature, OrTryInsert, Remap};
+use super::bulk::check_lengths;
+use super::feature::{Feature, Remap, cached};
 use super::{Crowd, Instance};
 use crate::character::Baked;
 use crate::playback::{check_point, check_range, check_weight};
 use crate::pose::inputs::LimbReach;
 use crate::pose::query::MAX_REACHES;
 use crate::support::error::ensure;
-use crate::support::parallel;
 use crate::support::store::{Index, List, Lists, clone_reusing_memory};
 use crate::support::wire::crowd as record;
 use crate::{BoneId, Limb, Result};
@@ -94,14 +93,8 @@ impl Reach {
     #[inline(always)]
     fn of(&self, limb: &Limb) -> LimbReach {
         let Self { point, pin, pole, weight, softness } = *self;
-        LimbReach {
-            limb: limb.bones,
-            point,
-            pin: pin.map(|(_, bone)| bone.index),
-            pole,
-            weight,
-            softness,
-        }
+        let pin = pin.map(|(_, bone)| bone.index);
+        LimbReach { limb: limb.bones, point, pin, pole, weight, softness }
     }
 
     #[inline]
@@ -159,17 +152,11 @@ impl Feature for ReachGoals {
     }
 
     fn save(&self, index: Index, _: &Baked) -> Self::Record {
-        let goals =
-            self.of(index).map(|(_, &LimbReach { limb, point, pin, pole, weight, softness })| {
-                record::Reach {
-                    limb: [limb.upper, limb.lower, limb.tip],
-                    point,
-                    pin,
-                    pole,
-                    weight,
-                    softness,
-                }
-            });
+        let goals = self.of(index).map(|(_, goal)| {
+            let LimbReach { limb, point, pin, pole, weight, softness } = *goal;
+            let limb = [limb.upper, limb.lower, limb.tip];
+            record::Reach { limb, point, pin, pole, weight, softness }
+        });
         goals.collect()
     }
 
@@ -186,16 +173,13 @@ impl Feature for ReachGoals {
         for &record::Reach { limb, point, pin, pole, weight, softness } in records {
             let reach = Reach::to(point).pole(pole).weight(weight).soft(softness);
             reach.check()?;
-            let limb = limbs.entry(limb).or_try_insert(|| {
+            let limb = cached(limbs.entry(limb), || {
                 let [upper, lower, tip] =
                     limb.map(|bone| remap.bone(bone).map(|it| remap.character.0.bone_id(it)));
                 Limb::new(&remap.character, [upper?, lower?, tip?])
             })?;
-            ensure!(
-                self.goals.find(index, limb.bones.rank).is_none(),
-                Malformed,
-                "two of its limbs end in one bone"
-            );
+            let is_new = self.goals.find(index, limb.bones.rank).is_none();
+            ensure!(is_new, Malformed, "two of its limbs end in one bone");
             self.set(index, LimbReach { pin, ..reach.of(limb) });
         }
         Ok(())
@@ -247,9 +231,6 @@ impl Crowd {
     }
 
     /// [`reach`](Self::reach) for each instance, as a [bulk call](Self#bulk-calls).
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn reach_bulk(
         &mut self,
         instances: &[Instance],
@@ -262,14 +243,7 @@ impl Crowd {
             Ok(crowd.features.reaches.goals.find(index, limb.bones.rank))
         })?;
         let store = &mut self.features.reaches;
-        parallel::for_each_target(
-            store.goals.nodes_mut(),
-            &self.targets.0,
-            CHANGES_PER_JOB,
-            |nodes, at, entry| {
-                nodes[at].item = reaches[entry].of(limb);
-            },
-        );
+        self.targets.change_in(&mut store.goals, |goal, entry| *goal = reaches[entry].of(limb));
         for entry in self.targets.entries_without() {
             store.set(instances[entry].index, reaches[entry].of(limb));
         }
@@ -282,11 +256,8 @@ impl Crowd {
         self.registry.baked(index).check_owns(limb.character, "limb")?;
         reach.check()?;
         let others = self.features.reaches.of(index).filter(|&(rank, _)| rank != limb.bones.rank);
-        ensure!(
-            others.count() < MAX_REACHES,
-            LimitExceeded,
-            "an instance has at most {MAX_REACHES} limbs reaching"
-        );
+        let has_room = others.count() < MAX_REACHES;
+        ensure!(has_room, LimitExceeded, "an instance has at most {MAX_REACHES} limbs reaching");
         let Some((host, bone)) = reach.pin else { return Ok(index) };
         let mount = self.registry.resolve(host)?;
         ensure!(
@@ -315,19 +286,13 @@ impl Crowd {
         &self,
         instance: Instance,
     ) -> Result<impl Iterator<Item = (Limb, Reach)> + use<>> {
-        let (index, registry) = (self.registry.resolve(instance)?, &self.registry);
-        let goals = self.features.reaches.of(index).map(
-            |(_, &LimbReach { limb, point, pin, pole, weight, softness })| {
-                let pin = self.mounts.host_of(index).zip(pin);
-                let pin = pin.map(|(mount, bone)| {
-                    (registry.instance(mount), registry.baked(mount).bone_id(bone))
-                });
-                (
-                    Limb { character: registry.baked(index).fingerprint, bones: limb },
-                    Reach { point, pin, pole, weight, softness },
-                )
-            },
-        );
+        let index = self.registry.resolve(instance)?;
+        let character = self.registry.baked(index).fingerprint;
+        let goals = self.features.reaches.of(index).map(|(_, goal)| {
+            let LimbReach { limb, point, pin, pole, weight, softness } = *goal;
+            let pin = pin.and_then(|bone| self.bone_of_host(index, bone));
+            (Limb { character, bones: limb }, Reach { point, pin, pole, weight, softness })
+        });
         Ok(ArrayVec::<_, MAX_REACHES>::from_iter(goals).into_iter())
     }
 }

@@ -153,9 +153,9 @@ impl Crowd {
             for (number, result) in (first..).zip(results) {
                 let indices = (number * SLOTS_PER_CHUNK..self.index_bound()).take(SLOTS_PER_CHUNK);
                 let mut records = Vec::with_capacity(indices.len() * BYTES_PER_SLOT);
-                indices.for_each(|index| {
-                    wire::put(&self.slot_record(Index::new(index)), &mut records)
-                });
+                for index in indices {
+                    wire::put(&self.slot_record(Index::new(index)), &mut records);
+                }
                 *result = finish(records);
             }
         });
@@ -164,20 +164,15 @@ impl Crowd {
 
     fn slot_record(&self, index: Index) -> record::Slot<record::Instance<FeatureRecords>> {
         let instance = self.registry.is_alive(index).then(|| {
-            let riders =
-                self.mounts.riders(index).map(|Rider { index, socket, is_nested }| record::Rider {
-                    index: index.get() as u32,
-                    bone: socket.bone,
-                    inherits_scale: socket.inherit_scale,
-                    is_nested,
-                });
+            let riders = Vec::from_iter(self.mounts.riders(index).map(|it| record::Rider {
+                index: it.index.get() as u32,
+                bone: it.socket.bone,
+                inherits_scale: it.socket.inherit_scale,
+                is_nested: it.is_nested,
+            }));
             let character = self.registry.baked(index);
             let features = self.features.save(index, character);
-            record::Instance {
-                character: character.fingerprint.to_le_bytes(),
-                riders: riders.collect(),
-                features,
-            }
+            record::Instance { character: character.fingerprint.to_le_bytes(), riders, features }
         });
         record::Slot { generation: self.registry.instance(index).generation, instance }
     }
@@ -211,14 +206,11 @@ impl Loading {
         check_range("clock", clock, 0.0, f64::MAX)?;
         check_time("step", last_step)?;
         check_range("time since planting", seconds_since_planting, f64::MIN, f64::MAX)?;
-        ensure!(
-            slots <= free.len() + reader.bytes_left() / MIN_BYTES_PER_SLOT
-                && slots < u32::MAX as usize,
-            Malformed,
-            "it is too short for {slots} instances"
-        );
+        let max_slots = free.len() + reader.bytes_left() / MIN_BYTES_PER_SLOT;
+        let fits = slots <= max_slots && slots < u32::MAX as usize;
+        ensure!(fits, Malformed, "it is too short for {slots} instances");
         let mut crowd = Crowd { clock, ..Crowd::default() };
-        crowd.features.base.players_mut().last_step = last_step;
+        crowd.features.base.players.last_step = last_step;
         crowd.features.foot_ik.seconds = seconds_since_planting;
         crowd.reserve(slots);
 
@@ -226,11 +218,9 @@ impl Loading {
         let mut loading =
             Self { crowd, sources, fingerprints: Vec::new(), riders: Vec::new(), legs: Vec::new() };
         for _ in 0..slots {
-            loading.add_slot(if reader.version > 1 {
-                reader.take()?
-            } else {
-                version_1::read_slot(reader)?
-            })?;
+            let slot =
+                if reader.version > 1 { reader.take() } else { version_1::read_slot(reader) };
+            loading.add_slot(slot?)?;
         }
         loading.set_free(&free)?;
         loading.add_legs()?;
@@ -241,14 +231,14 @@ impl Loading {
     fn add_slot(&mut self, slot: record::Slot<record::Instance<FeatureRecords>>) -> Result<()> {
         let Crowd { registry, features, .. } = &mut self.crowd;
         let index = registry.add_slot(slot.generation);
-        self.fingerprints
-            .push(slot.instance.as_ref().map_or(0, |it| u64::from_le_bytes(it.character)));
+        let fingerprint = slot.instance.as_ref().map_or(0, |it| u64::from_le_bytes(it.character));
+        self.fingerprints.push(fingerprint);
         let Some(record::Instance { riders, features: mut records, .. }) = slot.instance else {
             // Columns that everyone has must reach every slot.
             features.clear(index);
             return Ok(());
         };
-        let (instance, fingerprint) = (registry.instance(index), self.fingerprints[index]);
+        let instance = registry.instance(index);
         let Source { remap, caches, refusal } = self.sources.get_mut(&fingerprint).ok_or_else(|| {
             error!(
                 WrongCharacter,
@@ -301,17 +291,13 @@ impl Loading {
         let (crowd, mut plans) = (&mut self.crowd, Vec::new());
         for index in crowd.registry.indices() {
             let is_pinned = crowd.features.reaches.of(index).any(|(_, it)| it.pin.is_some());
-            ensure!(
-                !is_pinned || crowd.mounts.host_of(index).is_some(),
-                Malformed,
-                "an instance on foot has a pin"
-            );
+            let is_on_foot = crowd.mounts.host_of(index).is_none();
+            ensure!(!(is_pinned && is_on_foot), Malformed, "an instance on foot has a pin");
             let Source { remap, refusal, .. } = source(index);
             if remap.by_name.is_some() || crowd.mounts.first_rider(index).is_some() {
+                let instance = crowd.registry.instance(index);
                 let plan = crowd.plan_riders(index, remap, name_of, refusal.is_some());
-                plans.push(
-                    plan.map_err(|cause| blame(cause, crowd.registry.instance(index), remap))?,
-                );
+                plans.push(plan.map_err(|cause| blame(cause, instance, remap))?);
             }
         }
         plans.iter().for_each(|plan| crowd.move_riders(plan));
@@ -339,21 +325,17 @@ impl Loading {
     fn link_riders(&mut self) -> Result<Vec<Index>> {
         let Crowd { registry, mounts, .. } = &mut self.crowd;
         let mut is_rider = vec![false; registry.index_bound()];
-        for (host, riders) in &self.riders {
-            let riders =
-                riders.iter().map(|&record::Rider { index, bone, inherits_scale, is_nested }| {
-                    let rider =
-                        Index::new(check_index("instance", index as usize, is_rider.len())?);
-                    let can_ride =
-                        registry.is_alive(rider) && !std::mem::replace(&mut is_rider[rider], true);
-                    ensure!(can_ride, Malformed, "index {index} rides twice, or is not in use");
-                    Ok(Rider {
-                        index: rider,
-                        socket: Socket { bone, inherit_scale: inherits_scale },
-                        is_nested,
-                    })
-                });
-            mounts.set_riders(*host, riders.collect::<Result<_>>()?);
+        for (host, records) in &self.riders {
+            let mut riders = Vec::with_capacity(records.len());
+            for &record::Rider { index, bone, inherits_scale, is_nested } in records {
+                let rider = Index::new(check_index("instance", index as usize, is_rider.len())?);
+                let can_ride = registry.is_alive(rider) && !is_rider[rider];
+                ensure!(can_ride, Malformed, "index {index} rides twice, or is not in use");
+                is_rider[rider] = true;
+                let socket = Socket { bone, inherit_scale: inherits_scale };
+                riders.push(Rider { index: rider, socket, is_nested });
+            }
+            mounts.set_riders(*host, riders);
         }
 
         // Each comes before its riders. Those in a cycle are not reached from a root.
@@ -377,16 +359,12 @@ impl Loading {
 /// A record that does not suit its own character is damaged. One that does not suit another is not.
 fn blame(cause: Error, instance: Instance, remap: &Remap) -> Error {
     let (name, reason) = (remap.character.name(), cause.to_string_with(|_| None));
+    let saved = format_args!("{instance:?} of the saved crowd");
     match cause.kind() {
         ErrorKind::LimitExceeded => cause,
-        ErrorKind::UnknownName if remap.by_name.is_some() => {
-            cause.about(format_args!("{instance:?} of the saved crowd"))
-        }
+        ErrorKind::UnknownName if remap.by_name.is_some() => cause.about(saved),
         kind if kind != ErrorKind::Malformed && remap.by_name.is_some() => {
-            error!(
-                WrongCharacter,
-                "{instance:?} of the saved crowd does not suit the new {name}: {reason}"
-            )
+            error!(WrongCharacter, "{saved} does not suit the new {name}: {reason}")
         }
         _ => error!(Malformed, "{instance:?}: {reason}"),
     }
@@ -415,15 +393,10 @@ fn match_characters(
     for names in unmatched {
         names.check()?;
         let (name, fingerprint) = (&names.character, fingerprint(names));
-        let candidates = Vec::from_iter(
-            given.iter().filter(|it| it.name() == name && !in_use.contains(&it.fingerprint())),
-        );
-        let refuse = |why| {
-            error!(
-                WrongCharacter,
-                "the saved crowd needs {name}, with the fingerprint {fingerprint:016x}, {why}"
-            )
-        };
+        let same_name = given.iter().filter(|it| it.name() == name);
+        let candidates = Vec::from_iter(same_name.filter(|it| !in_use.contains(&it.fingerprint())));
+        let needed = format!("{name}, with the fingerprint {fingerprint:016x}");
+        let refuse = |why| error!(WrongCharacter, "the saved crowd needs {needed}, {why}");
         let found = match candidates[..] {
             [] => Err(refuse("which was not given")),
             _ if !by_name => {
@@ -437,8 +410,8 @@ fn match_characters(
             (Err(refusal), Some(any)) if by_name && nested.contains(name) => (any, Some(refusal)),
             (Err(refusal), _) => return Err(refusal),
         };
-        sources
-            .insert(fingerprint, source(Remap::by_name(names.clone(), character, clock), refusal));
+        let remap = Remap::by_name(names.clone(), character, clock);
+        sources.insert(fingerprint, source(remap, refusal));
     }
     Ok(sources)
 }

@@ -71,17 +71,11 @@ enum Walk {
 impl Steering {
     #[inline(always)]
     pub fn motion(&self, index: Index, clock: f64) -> Option<WalkMotion> {
-        let &Walker { walk: Walk::Walking { expiry, .. }, velocity, climb_rate, turn_rate, .. } =
-            self.walkers.get(index)?
-        else {
-            return None;
-        };
-        (clock < expiry).then_some(WalkMotion {
-            velocity: velocity.into(),
-            climb_rate,
-            turn_rate,
-            seconds_left: expiry - clock,
-        })
+        let &Walker { walk, velocity, climb_rate, turn_rate, .. } = self.walkers.get(index)?;
+        let Walk::Walking { expiry, .. } = walk else { return None };
+        let velocity = velocity.into();
+        let seconds_left = expiry - clock;
+        (clock < expiry).then_some(WalkMotion { velocity, climb_rate, turn_rate, seconds_left })
     }
 }
 
@@ -111,25 +105,19 @@ impl Feature for Steering {
 
     fn load(&mut self, index: Index, record: &Self::Record, _: &Remap, (): &mut ()) -> Result<()> {
         let &record::Steering { walk, velocity, climb_rate, turn_rate } = record;
-        check_numbers(
-            "a walker's motion",
-            velocity.into_iter().chain([climb_rate, turn_rate]).map(f64::from),
-        )?;
+        let motion = velocity.into_iter().chain([climb_rate, turn_rate]);
+        check_numbers("a walker's motion", motion.map(f64::from))?;
         let walk = match walk {
             record::Walk::New => Walk::New,
             record::Walk::Placed => Walk::Placed,
             record::Walk::Walking { velocity, course, expiry } => {
-                check_numbers(
-                    "a walker's velocity",
-                    velocity.into_iter().chain(course).chain([expiry]),
-                )?;
+                let numbers = velocity.into_iter().chain(course).chain([expiry]);
+                check_numbers("a walker's velocity", numbers)?;
                 Walk::Walking { velocity: velocity.into(), course: course.into(), expiry }
             }
         };
-        self.walkers.set(
-            index,
-            Walker { walk, velocity: velocity.into(), climb_rate, turn_rate, pace: 0.0 },
-        );
+        let walker = Walker { walk, velocity: velocity.into(), climb_rate, turn_rate, pace: 0.0 };
+        self.walkers.set(index, walker);
         Ok(())
     }
 
@@ -202,19 +190,15 @@ impl Crowd {
         walkers.entry(last);
 
         let columns = (walkers.as_mut_slice(), self.features.placements.columns_mut());
-        parallel::for_each_target(
-            columns,
-            &self.targets.0,
-            WALKERS_PER_JOB,
-            |(walkers, (placements, follows)), at, entry| {
-                follows.get_mut(at).map(std::mem::take);
-                let body = &self.registry.baked(instances[entry].index).body_info;
-                let goal = (to_dvec3(positions[entry]), to_dvec3(heading(entry)));
-                walkers[at].walk(&mut placements[at], body, goal, (self.clock, seconds));
-            },
-        );
+        parallel::for_each_target(columns, &self.targets.0, WALKERS_PER_JOB, |chunk, at, entry| {
+            let (walkers, (placements, follows)) = chunk;
+            follows.get_mut(at).map(std::mem::take);
+            let body = &self.registry.baked(instances[entry].index).body_info;
+            let goal = (to_dvec3(positions[entry]), to_dvec3(heading(entry)));
+            walkers[at].walk(&mut placements[at], body, goal, (self.clock, seconds));
+        });
         let pace = |entry: usize| walkers.get(instances[entry].index).map_or(0.0, |it| it.pace);
-        self.features.base.players_mut().set_paces(&self.targets.0, pace, 0.0);
+        self.features.base.players.set_paces(&self.targets.0, pace, 0.0);
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bulk::check_entries;
 use super::feature::Remap;
-use super::features::{FeatureCaches, FeatureRecords};
+use super::features::{FeatureCaches, FeatureRecords, Features};
 use super::mounts::scaled;
 use super::{Crowd, Instance, Rider};
 use crate::pose::rig::Socket;
@@ -80,9 +80,6 @@ impl Crowd {
     ///
     /// If nested characters are involved, the call works on a copy of the whole crowd. It then
     /// takes at least as long as a clone.
-    ///
-    /// # Errors
-    /// Those of a bulk call.
     pub fn set_character_bulk(
         &mut self,
         instances: &[Instance],
@@ -141,15 +138,14 @@ impl Crowd {
         remaps: &mut Remaps,
     ) -> Result<Option<RiderPlan>> {
         let old = self.registry.character(index);
-        let (remap, caches) =
-            remaps.entry([old, new].map(Character::fingerprint)).or_insert_with(|| {
-                let remap = if old == new {
-                    Remap::identity(new, self.clock)
-                } else {
-                    Remap::by_name(Names::of(old), new, self.clock)
-                };
-                (remap, FeatureCaches::default())
-            });
+        let fingerprints = [old, new].map(Character::fingerprint);
+        let (remap, caches) = remaps.entry(fingerprints).or_insert_with(|| {
+            let remap = match old == new {
+                true => Remap::identity(new, self.clock),
+                false => Remap::by_name(Names::of(old), new, self.clock),
+            };
+            (remap, FeatureCaches::default())
+        });
         let has_riders = self.mounts.first_rider(index).is_some() || !new.0.nested.is_empty();
         let name_of = |rider| self.registry.character(rider).name();
         let plan =
@@ -195,16 +191,14 @@ impl Crowd {
         };
         let nested_now =
             BTreeMap::from_iter(old.iter().flat_map(|_| &new.nested).map(|it| (key(it), &it.1)));
-        let nested_before = old.iter().flat_map(|old| {
-            old.nested
-                .iter()
-                .map(|(bone, name)| (old.bones[*bone as usize].0.clone(), name.clone()))
-        });
-        let nested_before = FxHashSet::from_iter(nested_before);
-        let joining = new
-            .nested
-            .iter()
-            .filter(|it| old.is_some() && !is_leaving && !nested_before.contains(&key(it)));
+        let mut nested_before = FxHashSet::default();
+        if let Some(Names { bones, nested, .. }) = old {
+            let key =
+                |(bone, name): &(u32, String)| (bones[*bone as usize].0.clone(), name.clone());
+            nested_before.extend(nested.iter().map(key));
+        }
+        let can_join = old.is_some() && !is_leaving;
+        let joining = new.nested.iter().filter(|it| can_join && !nested_before.contains(&key(it)));
 
         let mut plan = RiderPlan {
             host: self.registry.instance(host),
@@ -215,8 +209,8 @@ impl Crowd {
             joining: joining.cloned().collect(),
         };
         for rider in self.mounts.riders(host) {
-            let (found, instance) =
-                (remap.find_bone(rider.socket.bone)?, self.registry.instance(rider.index));
+            let found = remap.find_bone(rider.socket.bone)?;
+            let instance = self.registry.instance(rider.index);
             let old_bone = old.map(|old| &old.bones[rider.socket.bone as usize]);
             let mut is_needed = !is_leaving;
             if let Some((bone, _)) = old_bone.filter(|_| rider.is_nested && !is_leaving) {
@@ -235,13 +229,8 @@ impl Crowd {
             let factor =
                 rescaled.map_or(1.0, |(_, unit_scale)| unit_scale / socket.unit_scale(new));
             plan.riders.push((Rider { socket, ..rider }, factor));
-            for pin in self
-                .features
-                .reaches
-                .of(rider.index)
-                .filter_map(|(_, it)| it.pin)
-                .filter(|_| is_needed)
-            {
+            let pins = self.features.reaches.of(rider.index).filter_map(|(_, it)| it.pin);
+            for pin in pins.filter(|_| is_needed) {
                 plan.pins.insert(pin, remap.bone(pin)?);
             }
         }
@@ -250,14 +239,13 @@ impl Crowd {
 
     /// Moves riders and their pins to the new bones, and leaves the rigs out of date.
     pub(super) fn move_riders(&mut self, plan: &RiderPlan) {
+        let Features { placements, reaches, .. } = &mut self.features;
         for &(Rider { index, .. }, factor) in &plan.riders {
-            self.features
-                .placements
-                .set(index, scaled(*self.features.placements.get(index), factor));
-            self.features.reaches.move_pins(index, |bone| plan.pins.get(&bone).copied());
+            placements.set(index, scaled(*placements.get(index), factor));
+            reaches.move_pins(index, |bone| plan.pins.get(&bone).copied());
         }
-        self.mounts
-            .set_riders(plan.host.index, plan.riders.iter().map(|&(rider, _)| rider).collect());
+        let riders = plan.riders.iter().map(|&(rider, _)| rider);
+        self.mounts.set_riders(plan.host.index, riders.collect());
     }
 
     /// Despawns what is no longer nested, and spawns what is newly so.

@@ -43,12 +43,9 @@ pub(super) fn read_slot(
 
 fn upgrade(old: Instance) -> record::Instance<FeatureRecords> {
     let player = |playback| record::Player { playback, paused_speeds: Vec::new() };
-    let layer = |Layer { number, is_additive, weight, mask, playback }| record::Layer {
-        number,
-        is_additive,
-        weight,
-        mask,
-        player: player(playback),
+    let layer = |Layer { number, is_additive, weight, mask, playback }| {
+        let player = player(playback);
+        record::Layer { number, is_additive, weight, mask, player }
     };
     // An override that was set after the ragdoll took the place of its bone, and still does.
     let weight = old.ragdoll_weight;
@@ -56,11 +53,9 @@ fn upgrade(old: Instance) -> record::Instance<FeatureRecords> {
         weight > 0.0 && it.weight == weight && matches!(it.kind, record::OverrideKind::Pose)
     });
     let pose = ragdoll.iter().map(|it| (it.bone, it.transform)).collect();
+    let Instance { placement: matrix, follows_root_motion, .. } = old;
     let features = FeatureRecords {
-        placements: record::Placement {
-            matrix: old.placement,
-            follows_root_motion: old.follows_root_motion,
-        },
+        placements: record::Placement { matrix, follows_root_motion },
         steering: record::Steering { walk: old.walk, ..Default::default() },
         base: record::BaseLayer { player: player(old.base), travel: old.travel },
         layers: old.layers.into_iter().map(layer).collect(),
