@@ -133,6 +133,7 @@ impl Crowd {
     }
 
     /// The same, for a caller that already has the instance's rig.
+    #[deny(unused_variables, reason = "a feature that is not used here is not posed")]
     #[inline(always)]
     pub(crate) fn pose_inputs_on<'a>(
         &'a self,
@@ -167,7 +168,11 @@ impl Crowd {
                 follows_root_motion: ahead != 0.0
                     && placements.follows_root_motion(index)
                     && self.mounts.host_of(index).is_none(),
-                walk: if ahead == 0.0 { None } else { steering.motion(index, self.clock) },
+                walk: if ahead == 0.0 {
+                    None
+                } else {
+                    steering.motion(index, placements.get(index), &character.body_info, self.clock)
+                },
             },
             base: base.of(index, character),
             layers: layers.of(index, character),

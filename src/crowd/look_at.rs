@@ -129,6 +129,11 @@ impl Feature for LookAtGoals {
             check_weight(to)?;
             check_range("start of a gaze", start, 0.0, remap.clock)?;
             check_duration("time to ease", seconds)?;
+            let weight = Ease { from, to, start, seconds };
+            // One that has ended must not keep its instance from a character that lacks its bones.
+            if remap.by_name.is_some() && weight.is_over(remap.clock) {
+                continue;
+            }
             let links = chain.iter().flat_map(|&(bone, share)| [bone, share.to_bits()]);
             let key = links.chain(limits.map(f32::to_bits));
             let chain = cached(chains.entry(key.collect()), || {
@@ -137,7 +142,7 @@ impl Feature for LookAtGoals {
             })?;
             let is_new = self.goals.find(index, chain.rank).is_none();
             ensure!(is_new, Malformed, "two of its gazes end in one bone");
-            self.add(index, chain, target, Ease { from, to, start, seconds });
+            self.add(index, chain, target, weight);
         }
         Ok(())
     }

@@ -324,7 +324,7 @@ impl Crowd {
         ensure!(
             Affine::narrow(&offset).is_finite(),
             InvalidArgument,
-            "bone \"{}\" or its host is scaled to nothing, which no offset can undo",
+            "bone \"{}\" or its character is scaled to nothing, which no offset can undo",
             character.bones[socket.bone as usize].name()
         );
         ensure!(

@@ -195,7 +195,7 @@ struct Loading {
     fingerprints: Vec<u64>,
     // These depend on other instances, and so wait until all have been read.
     riders: Vec<(Index, Vec<record::Rider>)>,
-    legs: Vec<(Index, Box<record::Legs>)>,
+    legs: Vec<(Index, Box<record::FootIk>)>,
 }
 
 impl Loading {
@@ -270,7 +270,7 @@ impl Loading {
 
     /// Instances get their legs in the saved order, which is the order of their probes.
     fn add_legs(&mut self) -> Result<()> {
-        self.legs.sort_by_key(|(_, legs)| legs.order);
+        self.legs.sort_by_key(|(_, it)| it.legs.order);
         for (index, legs) in self.legs.drain(..) {
             let Source { remap, caches, .. } =
                 self.sources.get_mut(&self.fingerprints[index]).expect("it was loaded");

@@ -34,6 +34,9 @@ const MAX_GIVEN_TURN_RATE: f64 = 8.0;
 /// The seconds in which it makes most of a small turn.
 const TURN_TIME: f64 = 0.15;
 
+/// The fraction of a tick by which two sums of the same steps may differ.
+const CLOCK_ROUNDING: f64 = 1e-3;
+
 #[derive(Debug, Default)]
 pub(super) struct Steering {
     walkers: Sparse<Walker>,
@@ -44,10 +47,9 @@ clone_reusing_memory!(Steering { walkers });
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Walker {
     walk: Walk,
-    /// These three are those of a [`WalkMotion`].
-    velocity: Vec3,
-    climb_rate: f32,
-    turn_rate: f32,
+    motion: WalkMotion,
+    /// Where it was last put.
+    position: Vec3,
     /// It only carries the result of one pass of `walk_to` to the next.
     pace: f64,
 }
@@ -69,13 +71,22 @@ enum Walk {
 }
 
 impl Steering {
+    /// How an instance moves between ticks, and the seconds until it has missed one and stands still.
     #[inline(always)]
-    pub fn motion(&self, index: Index, clock: f64) -> Option<WalkMotion> {
-        let &Walker { walk, velocity, climb_rate, turn_rate, .. } = self.walkers.get(index)?;
+    pub fn motion(
+        &self,
+        index: Index,
+        placement: &DAffine3,
+        body: &BodyInfo,
+        clock: f64,
+    ) -> Option<(&WalkMotion, f64)> {
+        let Walker { walk, motion, position, .. } = self.walkers.get(index)?;
         let Walk::Walking { expiry, .. } = walk else { return None };
-        let velocity = velocity.into();
-        let seconds_left = expiry - clock;
-        (clock < expiry).then_some(WalkMotion { velocity, climb_rate, turn_rate, seconds_left })
+        // The host may have corrected its height, but any other move ends the walk.
+        let up = Axis::nearest(placement.matrix3 * body.up.vector());
+        let is_in_place = up.ground(placement.translation) == up.ground(position.as_dvec3());
+        let is_current = expiry - clock > f64::from(motion.tick) * CLOCK_ROUNDING;
+        (is_in_place && is_current).then_some((motion, expiry - clock))
     }
 }
 
@@ -92,7 +103,8 @@ impl Feature for Steering {
     }
 
     fn save(&self, index: Index, _: &Baked) -> Self::Record {
-        let Walker { walk, velocity, climb_rate, turn_rate, pace: _ } = self.walkers.value(index);
+        let Walker { walk, motion, position, pace: _ } = self.walkers.value(index);
+        let WalkMotion { velocity, climb_rate, turn_rate, tick } = motion;
         let walk = match walk {
             Walk::New => record::Walk::New,
             Walk::Placed => record::Walk::Placed,
@@ -100,12 +112,13 @@ impl Feature for Steering {
                 record::Walk::Walking { velocity: velocity.into(), course: course.into(), expiry }
             }
         };
-        record::Steering { walk, velocity: velocity.into(), climb_rate, turn_rate }
+        record::Steering { walk, velocity, climb_rate, turn_rate, position: position.into(), tick }
     }
 
     fn load(&mut self, index: Index, record: &Self::Record, _: &Remap, (): &mut ()) -> Result<()> {
-        let &record::Steering { walk, velocity, climb_rate, turn_rate } = record;
-        let motion = velocity.into_iter().chain([climb_rate, turn_rate]);
+        let &record::Steering { walk, velocity, climb_rate, turn_rate, position, tick } = record;
+        check_duration("walker's tick", tick.into())?;
+        let motion = velocity.into_iter().chain(position).chain([climb_rate, turn_rate]);
         check_numbers("a walker's motion", motion.map(f64::from))?;
         let walk = match walk {
             record::Walk::New => Walk::New,
@@ -116,8 +129,8 @@ impl Feature for Steering {
                 Walk::Walking { velocity: velocity.into(), course: course.into(), expiry }
             }
         };
-        let walker = Walker { walk, velocity: velocity.into(), climb_rate, turn_rate, pace: 0.0 };
-        self.walkers.set(index, walker);
+        let motion = WalkMotion { velocity, climb_rate, turn_rate, tick };
+        self.walkers.set(index, Walker { walk, motion, position: position.into(), pace: 0.0 });
         Ok(())
     }
 
@@ -243,7 +256,8 @@ impl Walker {
             placement.matrix3 =
                 DMat3::from_quat(rotation_about(up.vector(), turn)) * placement.matrix3;
         }
-        self.note_motion(moved / seconds, if was_walking { turn / seconds } else { 0.0 }, up);
+        self.note_motion(moved, if was_walking { turn } else { 0.0 }, seconds, up);
+        self.position = position.as_vec3();
 
         // Whatever is sideways or backwards is left to the feet, which step.
         let facing = up.ground(placement.matrix3 * body.forward).normalize_or_zero();
@@ -251,15 +265,19 @@ impl Walker {
         self.pace = if pace > 0.0 && pace.is_finite() { pace.min(MAX_SPEED) } else { 0.0 };
     }
 
-    fn note_motion(&mut self, velocity: DVec3, turn_rate: f64, up: Axis) {
+    fn note_motion(&mut self, moved: DVec3, turn: f64, seconds: f64, up: Axis) {
         let is_walking = matches!(self.walk, Walk::Walking { .. });
-        let velocity =
-            Some(velocity.as_vec3()).filter(|it| is_walking && it.is_finite()).unwrap_or_default();
+        let velocity = Some((moved / seconds).as_vec3()).filter(|it| is_walking && it.is_finite());
+        let velocity = velocity.unwrap_or_default();
         // A stair or a lift is one sudden rise, which does not go on into the next tick.
-        let [before, now] = [self.velocity, velocity].map(|it| it.dot(up.vector().as_vec3()));
-        self.climb_rate = now.clamp(before.min(0.0), before.max(0.0));
-        self.velocity = velocity;
-        self.turn_rate = if turn_rate.is_finite() { turn_rate as f32 } else { 0.0 };
+        let [before, now] =
+            [self.motion.velocity.into(), velocity].map(|it| it.dot(up.vector().as_vec3()));
+        self.motion = WalkMotion {
+            velocity: velocity.into(),
+            climb_rate: now.clamp(before.min(0.0), before.max(0.0)),
+            turn_rate: if turn.is_finite() { (turn / seconds) as f32 } else { 0.0 },
+            tick: seconds as f32,
+        };
     }
 }
 

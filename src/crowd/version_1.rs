@@ -20,7 +20,7 @@ struct Instance {
     /// A ragdoll's bones are among them.
     overrides: Vec<record::Override>,
     ragdoll_weight: f64,
-    legs: Option<Box<record::Legs>>,
+    legs: Option<record::Legs>,
     gazes: Vec<record::Gaze>,
     reaches: Vec<record::Reach>,
 }
@@ -61,7 +61,9 @@ fn upgrade(old: Instance) -> record::Instance<FeatureRecords> {
         layers: old.layers.into_iter().map(layer).collect(),
         overrides,
         ragdolls: (weight != 0.0).then_some(record::Ragdoll { weight, pose }),
-        foot_ik: old.legs,
+        foot_ik: old
+            .legs
+            .map(|legs| Box::new(record::FootIk { legs, tick: 0.0, rates_before: Vec::new() })),
         look_ats: old.gazes,
         reaches: old.reaches,
         ..Default::default()

@@ -59,8 +59,8 @@ impl<'a> View<'a> {
     /// two ticks. Nothing changes and no event fires. The default is 0.
     ///
     /// An instance that [`walk_to`](Crowd::walk_to) drives goes on at the velocity and turn rate of
-    /// its last tick, for at most one tick past the time of its last position. A negative time goes
-    /// back along the same path, and so interpolates between its last two positions.
+    /// its last tick, for at most one tick past the time of its last position. A negative time
+    /// interpolates between its last two positions, and goes no further back.
     #[doc(alias("extrapolate", "interpolate"))]
     pub fn ahead(self, seconds: f64) -> Self {
         Self { ahead: seconds, ..self }

@@ -69,17 +69,36 @@ impl<'a> LayerPlayback<'a> {
     fn any_mix(self, context: PlaybackContext<'_>, ahead: f64) -> Mix {
         let mut mix = Mix::new();
         let emit = &mut |sample| mix.push(sample);
-        match self {
-            Self::Single(clock) => clock.after(context, ahead).samples(context, 1.0, emit),
-            Self::Full(mixer) if ahead == 0.0 => mixer.samples(context, emit),
-            _ => {
-                let mut mixer = Mixer::default();
-                self.unpack(&mut mixer);
-                mixer.advance(context, ahead);
-                mixer.samples(context, emit);
-            }
-        }
+        self.ahead(context, ahead, |playback| match playback {
+            LayerPlayback::Single(clock) => clock.samples(context, 1.0, emit),
+            LayerPlayback::Pair(primary, pair) => pair.samples(primary, context, emit),
+            LayerPlayback::Full(mixer) => mixer.samples(context, emit),
+        });
         mix
+    }
+
+    /// Gives `read` the playback as it will be after `seconds`.
+    #[inline(always)]
+    pub fn ahead(
+        self,
+        context: PlaybackContext<'_>,
+        seconds: f64,
+        read: impl FnOnce(LayerPlayback<'_>),
+    ) {
+        let (clock, mut mixer);
+        read(match self {
+            _ if seconds == 0.0 => self,
+            Self::Single(now) => {
+                clock = now.after(context, seconds);
+                LayerPlayback::Single(&clock)
+            }
+            _ => {
+                mixer = Mixer::default();
+                self.unpack(&mut mixer);
+                mixer.advance(context, seconds);
+                LayerPlayback::Full(&mixer)
+            }
+        });
     }
 
     /// The blend of its gait, if it plays nothing else.

@@ -141,6 +141,12 @@ impl Override {
             Kind::Rotation | Kind::Offset => scale,
         };
         let above = extent.scale_at(character.bones[bone].parent);
-        BoundsPadding { shift: given.translation.length() * above, growth: growth.max(1.0) }
+        // A pose takes the place of the bone's own translation, which the reach already counts.
+        let replaced = match self.kind {
+            Kind::Pose => Trs::from(character.bones[bone].rest).translation.length(),
+            Kind::Rotation | Kind::Offset => 0.0,
+        };
+        let shift = (given.translation.length() - replaced).max(0.0) * above;
+        BoundsPadding { shift, growth: growth.max(1.0) }
     }
 }

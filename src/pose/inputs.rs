@@ -142,18 +142,19 @@ impl<'a> PoseInputs<'a> {
 pub(crate) struct Placement<'a> {
     pub now: &'a DAffine3,
     pub follows_root_motion: bool,
-    pub walk: Option<WalkMotion>,
+    /// With the seconds until it has missed a tick, and stands still.
+    pub walk: Option<(&'a WalkMotion, f64)>,
 }
 
 /// How `walk_to` moved an instance in its last tick, in a second.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct WalkMotion {
     pub velocity: [f32; 3],
     /// The part of its vertical speed that belongs to a slope, and not to one stair.
     pub climb_rate: f32,
     pub turn_rate: f32,
-    /// After this many seconds from now it has missed a tick, and stands still.
-    pub seconds_left: f64,
+    /// In seconds.
+    pub tick: f32,
 }
 
 impl Placement<'_> {
@@ -164,13 +165,17 @@ impl Placement<'_> {
             if let Some(up) = context.character.up {
                 playback.travel(context, seconds).carry(&mut placement, up);
             }
-        } else if let Some(WalkMotion { velocity, climb_rate, turn_rate, seconds_left }) = self.walk
-        {
-            let seconds = seconds.min(seconds_left);
+        } else if let Some((motion, seconds_left)) = self.walk {
+            let &WalkMotion { velocity, climb_rate, turn_rate, tick } = motion;
+            let seconds = seconds.clamp((-tick).into(), seconds_left);
             let up = Axis::nearest(placement.matrix3 * context.character.body_info.up.vector());
             let velocity = DVec3::from(velocity.map(f64::from));
             // Foot IK's own offsets already follow the ground upwards.
-            let climb_rate = if has_foot_ik { 0.0 } else { climb_rate.into() };
+            let climb_rate = match (has_foot_ik, seconds < 0.0) {
+                (true, _) => 0.0,
+                (false, true) => velocity.dot(up.vector()),
+                (false, false) => climb_rate.into(),
+            };
             placement.translation += up.point(up.ground(velocity), climb_rate) * seconds;
             let turn = rotation_about(up.vector(), f64::from(turn_rate) * seconds);
             placement.matrix3 = DMat3::from_quat(turn) * placement.matrix3;

@@ -216,3 +216,27 @@ fn bounds_hold_the_meshes_of_an_instance_and_its_riders() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_ragdoll_that_keeps_its_bones_lengths_adds_nothing_to_their_reach() -> Result<()> {
+    let mut solo = Solo::new(&figure([]));
+    solo.crowd.set_ragdoll(solo.it, &bones(&solo), 1.0)?;
+    // The hand is 1 from the hips, which are 1 from the origin.
+    let radius = solo.crowd.tight_bounds(solo.it, 0.0)?.radius();
+    assert!((2.0..2.01).contains(&radius), "{radius}");
+    Ok(())
+}
+
+#[test]
+fn a_look_at_that_has_ended_does_not_need_its_bones_in_a_new_character() -> Result<()> {
+    let mut solo = Solo::new(&figure([]));
+    let gaze = Gaze::ending_in(&solo.character, solo.character.bone("hand")?)?;
+    let boneless = Armature::new("other", [Bone::new("root")])?.bake()?;
+    solo.crowd.look_at(solo.it, &gaze, [1.0, 2.0, 3.0], 0.0)?;
+    solo.crowd.look_away(solo.it, &gaze, 0.2)?;
+    assert_refused(solo.crowd.set_character(solo.it, &boneless), ErrorKind::UnknownName, "no bone");
+    solo.crowd.advance(0.2)?;
+    solo.crowd.set_character(solo.it, &boneless)?;
+    assert_eq!(solo.crowd.character(solo.it)?, &boneless);
+    Ok(())
+}

@@ -156,6 +156,18 @@ pub unsafe extern "C" fn cavalcade_armature_make_additive(
     })
 }
 
+/// Renames an armature. `cavalcade_crowd_from_bytes_by_name` finds characters by this name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_armature_set_name(
+    armature: *mut CavalcadeArmature,
+    name: *const c_char,
+) -> CavalcadeResult {
+    guard(|| {
+        editable(armature)?.set_name(text(name, "name")?);
+        Ok(())
+    })
+}
+
 /// Adds a marker to a clip. The marker fires an animation event each time that playback reaches
 /// `time` seconds.
 #[unsafe(no_mangle)]

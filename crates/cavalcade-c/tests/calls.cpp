@@ -208,6 +208,7 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     refuses_nulls(cavalcade_armature_attach_limbs, s.armature);
     refuses_nulls(cavalcade_armature_make_gait, s.armature, names, 1);
     refuses_nulls(cavalcade_armature_make_additive, s.armature, "Wave", nullptr, 0);
+    refuses_nulls(cavalcade_armature_set_name, s.armature, "rider.glb");
     refuses_nulls(cavalcade_armature_add_marker, s.armature, "Run", "shout", 0);
     refuses_nulls(cavalcade_armature_mark_footsteps, s.armature, "Run");
     refuses_nulls(cavalcade_armature_bake, s.armature, &level, 1, out);

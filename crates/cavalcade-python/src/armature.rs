@@ -29,10 +29,16 @@ pub struct Armature {
 
 #[pymethods]
 impl Armature {
-    /// The armature's name if its format stores one, and otherwise the name of its file.
+    /// The armature's name if its format stores one, and otherwise the name of its file. Set it to
+    /// give a character a name that `Crowd.from_bytes(by_name=True)` can find in any later version.
     #[getter]
     fn name(&self) -> &str {
         self.inner.name()
+    }
+
+    #[setter]
+    fn set_name(&mut self, name: &str) {
+        self.inner.set_name(name);
     }
 
     /// What the loader left out or assumed, as a list of `AssetWarning`s.

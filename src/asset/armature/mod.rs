@@ -203,6 +203,12 @@ impl Armature {
         &self.name
     }
 
+    /// Renames the armature, and so any character that is baked from it. A saved crowd that is
+    /// [loaded by name](crate::Crowd::from_bytes_by_name) finds its characters by this.
+    pub fn set_name(&mut self, name: impl Into<String>) {
+        self.name = name.into();
+    }
+
     /// What the loader left out or assumed when it read the armature's file.
     pub fn warnings(&self) -> &[Warning] {
         &self.provenance.warnings

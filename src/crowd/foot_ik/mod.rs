@@ -4,17 +4,20 @@
 //! The first finds the feet and makes ground probes, and the second settles them on the answers.
 
 mod passes;
+mod prediction;
 mod probe;
 mod probe_pass;
 mod saved;
 mod settle_pass;
 mod state;
 
+use glam::DVec3;
 use smallvec::SmallVec;
 
 use super::feature::{Feature, Remap};
 use super::{Crowd, Instance, Registry};
 use crate::character::Baked;
+use crate::playback::check_range;
 use crate::pose::ik::{BatchOffsets, FootIkOffsets};
 use crate::pose::inputs::GoalFilter;
 use crate::pose::kernel::{BATCH, Kernel};
@@ -22,8 +25,9 @@ use crate::support::store::{Index, Sparse, Table, clone_reusing_memory, fingerpr
 use crate::support::wire::crowd as record;
 use crate::{Axis, Legs, Result};
 use passes::{FootIkScratch, check_ground};
+use prediction::Prediction;
 pub use probe::Probe;
-use state::{FootIkState, Tick};
+use state::{FootIkState, MAX_TICK, Tick};
 
 /// No result depends on an instance's lane. But lanes set the order of probes, so they are saved.
 #[derive(Debug, Default)]
@@ -37,10 +41,23 @@ pub(super) struct FootIk {
     legs: Table<Legs>,
     /// Since feet were last planted.
     pub seconds: f64,
+    /// The length of the tick that ended then.
+    tick: f32,
     scratch: FootIkScratch,
+    prediction: Prediction,
 }
 
-clone_reusing_memory!(FootIk { entries, owners, batches, offsets, legs, seconds, scratch });
+clone_reusing_memory!(FootIk {
+    entries,
+    owners,
+    batches,
+    offsets,
+    legs,
+    seconds,
+    tick,
+    scratch,
+    prediction
+});
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
@@ -82,7 +99,7 @@ impl FootIk {
         let is_kept =
             filter.lod.is_none() || legs.shared.bones.iter().all(|leg| filter.keeps(leg.tip));
         let offsets = self.offsets.get(batch).filter(|_| is_kept)?;
-        offsets.of(lane, legs, filter.strength as f32, self.seconds + ahead)
+        offsets.of(lane, legs, filter.strength as f32, self.seconds + ahead, self.tick)
     }
 
     #[inline(always)]
@@ -143,7 +160,7 @@ impl FootIk {
 }
 
 /// Room for a lane with four feet.
-type Numbers = SmallVec<[f32; 96]>;
+type Numbers = SmallVec<[f32; 128]>;
 
 fn take_all<'a>(lane: impl Iterator<Item = &'a mut f32>) -> Numbers {
     lane.map(std::mem::take).collect()
@@ -157,7 +174,7 @@ fn put_all<'a>(numbers: Numbers, lane: impl Iterator<Item = &'a mut f32>) {
 }
 
 impl Feature for FootIk {
-    type Record = Option<Box<record::Legs>>;
+    type Record = Option<Box<record::FootIk>>;
     /// Making legs follows each foot through every clip.
     type Cache = Option<Legs>;
 
@@ -183,7 +200,11 @@ impl Feature for FootIk {
         let ((batch, lane), legs) = (entry.batch_and_lane(), &self.legs[entry.legs]);
         let state =
             self.batches[batch].to_record(&self.offsets[batch], lane, legs.shared.bones.len());
-        Some(Box::new(record::Legs { have_locks: legs.locks, order: entry.lane.get(), state }))
+        let rates_before = self.offsets[batch]
+            .rates_before(lane, state.as_ref().map_or(0, |it| 1 + it.feet.len()));
+        let tick = if state.is_some() { self.tick } else { 0.0 };
+        let legs = record::Legs { have_locks: legs.locks, order: entry.lane.get(), state };
+        Some(Box::new(record::FootIk { legs, tick, rates_before }))
     }
 
     /// Feet that do not suit the new legs start afresh.
@@ -194,10 +215,11 @@ impl Feature for FootIk {
         remap: &Remap,
         known: &mut Self::Cache,
     ) -> Result<()> {
-        let Some(record) = record else {
+        let Some(record::FootIk { legs: record, tick, rates_before }) = record.as_deref() else {
             self.clear(index);
             return Ok(());
         };
+        check_range("tick of foot IK", (*tick).into(), 0.0, MAX_TICK)?;
         let character = remap.character.fingerprint();
         let in_use = || self.legs.items().find(|it| it.shared.character == character).cloned();
         let found = known.take().or_else(in_use).map_or_else(|| Legs::new(&remap.character), Ok)?;
@@ -207,7 +229,8 @@ impl Feature for FootIk {
             it.feet.len() == legs.shared.bones.len() && it.pitch.is_some() == legs.can_pitch()
         };
         if let Some(state) = record.state.as_ref().filter(suits) {
-            self.batches[batch].restore(&mut self.offsets[batch], lane, state);
+            self.batches[batch].restore(&mut self.offsets[batch], lane, state, rates_before);
+            self.tick = *tick;
         }
         Ok(())
     }
@@ -291,18 +314,26 @@ impl Crowd {
     /// placement. This locks feet on any number of floors, with no ground to ask.
     pub fn plant_feet_level(&mut self) {
         let (kernel, tick) = (Kernel::best(), Tick::new(self.features.foot_ik.seconds));
-        self.make_probes(kernel, &tick);
-        let probes = &mut self.features.foot_ik.scratch.probes.0;
+        self.make_probes(kernel, &tick, 0.0);
+        let mut probes = std::mem::take(&mut self.features.foot_ik.scratch.probes.0);
         for own in probes.chunk_by_mut(|a, b| a[0].instance_index() == b[0].instance_index()) {
             let index = Index::new(own[0][0].instance_index());
-            let placement = self.features.placements.get(index);
-            let own_up = placement.matrix3 * self.registry.baked(index).body_info.up.vector();
-            let axis = Axis::nearest(own_up).vector();
-            let normal = (axis * own_up.dot(axis).signum()).as_vec3().into();
-            let height = placement.translation.dot(axis) as f32;
-            own.as_flattened_mut().iter_mut().for_each(|probe| probe.set_ground(height, normal));
+            let up = self.world_up(index);
+            let height = self.features.placements.get(index).translation.dot(up.abs()) as f32;
+            own.as_flattened_mut()
+                .iter_mut()
+                .for_each(|it| it.set_ground(height, up.as_vec3().into()));
         }
+        self.features.foot_ik.scratch.probes.0 = probes;
         self.settle_feet(kernel, &tick);
+    }
+
+    /// The direction along one of the world's axes that is nearest to an instance's own up.
+    fn world_up(&self, index: Index) -> DVec3 {
+        let own = self.features.placements.get(index).matrix3
+            * self.registry.baked(index).body_info.up.vector();
+        let axis = Axis::nearest(own).vector();
+        axis * own.dot(axis).signum()
     }
 
     pub(crate) fn plant_feet_on(
@@ -311,7 +342,7 @@ impl Crowd {
         find_ground: impl FnOnce(&mut [Probe]),
     ) -> Result<()> {
         let tick = Tick::new(self.features.foot_ik.seconds);
-        self.make_probes(kernel, &tick);
+        self.make_probes(kernel, &tick, 0.0);
         let probes = &mut self.features.foot_ik.scratch.probes.0;
         find_ground(probes.as_flattened_mut());
         check_ground(probes)?;

@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use fearless_simd::Simd;
 use glam::Vec4;
 
-use super::FootIk;
 use super::probe::FootProbes;
 use super::probe_pass::{BatchInput, FootCounts, ProbePass};
 use super::settle_pass::{PREFETCH_PARTS, ProbeResults};
@@ -43,14 +42,15 @@ struct ProbeRange {
 }
 
 impl Crowd {
-    pub(super) fn make_probes(&mut self, kernel: Kernel, tick: &Tick) {
+    /// Finds the feet as they will be `ahead` seconds from now.
+    pub(super) fn make_probes(&mut self, kernel: Kernel, tick: &Tick, ahead: f64) {
         let mut scratch = std::mem::take(&mut self.features.foot_ik.scratch);
         let FootIkScratch { ranges, passes, probes } = &mut scratch;
         let (ranges, passes, probes) = (&mut ranges.0, &mut passes.0, &mut probes.0);
         probes.resize(self.assign_probes(ranges), FootProbes::default());
         passes.resize_with(self.features.foot_ik.batches.len(), ProbePass::default);
         let jobs = passes.len() / BATCHES_PER_JOB;
-        let job = ProbeJob { crowd: self, kernel, tick, ranges, first: 0, passes, probes };
+        let job = ProbeJob { crowd: self, kernel, tick, ahead, ranges, first: 0, passes, probes };
         parallel::run(job, jobs);
         self.features.foot_ik.scratch = scratch;
     }
@@ -72,10 +72,23 @@ impl Crowd {
     }
 
     pub(super) fn settle_feet(&mut self, kernel: Kernel, tick: &Tick) {
-        let FootIk { batches, offsets, seconds, scratch, .. } = &mut self.features.foot_ik;
-        let (scratch, jobs) = (&*scratch, batches.len() / BATCHES_PER_JOB);
-        parallel::run(SettleJob { scratch, kernel, tick, first: 0, batches, offsets }, jobs);
-        *seconds = 0.0;
+        let foot_ik = &mut self.features.foot_ik;
+        foot_ik.scratch.settle(kernel, tick, &mut foot_ik.batches, &mut foot_ik.offsets);
+        (foot_ik.seconds, foot_ik.tick) = (0.0, tick.seconds);
+        self.predict_feet(kernel, tick);
+    }
+}
+
+impl FootIkScratch {
+    pub fn settle(
+        &self,
+        kernel: Kernel,
+        tick: &Tick,
+        batches: &mut [FootIkState],
+        offsets: &mut [BatchOffsets],
+    ) {
+        let jobs = batches.len() / BATCHES_PER_JOB;
+        parallel::run(SettleJob { scratch: self, kernel, tick, first: 0, batches, offsets }, jobs);
     }
 }
 
@@ -106,6 +119,7 @@ struct ProbeJob<'a> {
     crowd: &'a Crowd,
     kernel: Kernel,
     tick: &'a Tick,
+    ahead: f64,
     ranges: &'a [ProbeRange],
     first: usize,
     passes: &'a mut [ProbePass],
@@ -138,7 +152,7 @@ impl ExactPass for ProbeJob<'_> {
             for (lane, owner) in foot_ik.owners[number * BATCH..].iter().take(BATCH).enumerate() {
                 self.prefetch(number + 1, lane);
                 if counts.0[lane] > 0 {
-                    input.set(simd, lane, crowd, owner);
+                    input.set(simd, lane, crowd, owner, self.ahead, pass);
                 }
             }
             pass.make(simd, &input, &foot_ik.batches[number], self.tick, probes);

@@ -4,15 +4,18 @@
 
 use bytemuck::{Zeroable, cast_ref};
 use fearless_simd::Simd;
+use glam::DAffine3;
 
 use super::Owner;
 use super::probe::{FootProbes, Probe};
-use super::state::{AnimatedFoot, BodyMotion, FootIkState, Lock, Tick};
+use super::state::{AnimatedFoot, BodyMotion, FootIkState, Lock, Tick, read_lane};
 use crate::character::MAX_LEGS;
 use crate::pose::ik::{FootSample, LegMetrics, PerFoot, TOE_MARGIN, can_pitch};
+use crate::pose::inputs::PoseOptions;
 use crate::pose::kernel::{BATCH, Float4, LaneMask, Lanes, Row, Vectors, each, gather};
 use crate::pose::solve::{Matrix, Vector};
-use crate::support::math::Real;
+use crate::support::math::{Real, to_dvec3};
+use crate::support::store::Index;
 use crate::{Affine, Crowd};
 
 /// Feet are reset after a move, or a rise or fall, of this many leg lengths.
@@ -83,6 +86,18 @@ struct Placements<S: Simd> {
 }
 
 impl ProbePass {
+    /// An instance that the host places is taken to move over the ground as it did in this pass.
+    #[inline(never)]
+    fn predict_placement(&self, lane: usize, crowd: &Crowd, index: Index, ahead: f64) -> DAffine3 {
+        let inputs = crowd.pose_inputs(index, PoseOptions { ahead, ..PoseOptions::NOW });
+        let mut placement = inputs.local_placement();
+        if inputs.placement.walk.is_none() && !inputs.placement.follows_root_motion {
+            let [moved, up] = [&self.moved, &self.up].map(|it| to_dvec3(read_lane(it, lane)));
+            placement.translation += moved.reject_from_normalized(up);
+        }
+        placement
+    }
+
     #[inline(always)]
     pub fn make<S: Simd>(
         &mut self,
@@ -292,12 +307,27 @@ impl<'a> BatchInput<'a> {
         }
     }
 
-    /// Fills a lane from an instance that stands on its own feet.
+    /// Fills a lane from an instance that stands on its own feet, as it will be `ahead` seconds
+    /// after the `last` pass.
     #[inline(always)]
-    pub fn set<S: Simd>(&mut self, simd: S, lane: usize, crowd: &'a Crowd, owner: &Owner) {
+    pub fn set<S: Simd>(
+        &mut self,
+        simd: S,
+        lane: usize,
+        crowd: &'a Crowd,
+        owner: &Owner,
+        ahead: f64,
+        last: &ProbePass,
+    ) {
         let index = owner.instance;
         let base = crowd.base_layer(index, crowd.registry.baked(index));
-        let placement = crowd.features.placements.get(index);
+        let predicted;
+        let placement = if ahead == 0.0 {
+            crowd.features.placements.get(index)
+        } else {
+            predicted = last.predict_placement(lane, crowd, index, ahead);
+            &predicted
+        };
         let legs = &crowd.features.foot_ik.legs[owner.legs];
         self.instances[lane] = index.get() as u32;
         self.metrics[lane] = &legs.shared.metrics;
@@ -305,7 +335,14 @@ impl<'a> BatchInput<'a> {
         let leftover = placement.translation - placement.translation.as_vec3().as_dvec3();
         self.leftovers[lane] = leftover.as_vec3().extend(legs.locks.into()).into();
         let (samples, blend_errors) = (&mut self.samples[lane], &mut self.blend_errors[lane]);
-        legs.shared.tracks.mix(simd, (base.playback, base.context), samples, blend_errors);
+        base.playback.ahead(
+            base.context,
+            ahead,
+            #[inline(always)]
+            |playback| {
+                legs.shared.tracks.mix(simd, (playback, base.context), samples, blend_errors);
+            },
+        );
     }
 }
 

@@ -45,6 +45,7 @@ impl FootIkState {
         offsets: &mut BatchOffsets,
         lane: usize,
         record: &record::FootIkState,
+        rates_before: &[[f32; 3]],
     ) {
         let body = &mut self.body;
         body.is_settled[lane] = 1.0;
@@ -52,7 +53,7 @@ impl FootIkState {
             write_lane(part, lane, numbers);
         }
         write_lane(&mut body.hips, lane, record.hips_height);
-        offsets.hips[lane] = ValueAndRate::from_record(record.hips_shift);
+        offsets.hips[lane] = ValueAndRate::from_record(record.hips_shift, rates_before.first());
         offsets.hips[lane].value[3] = 1.0;
         if let Some((slope, pitch)) = record.pitch {
             write_lane(&mut body.slope, lane, slope);
@@ -67,8 +68,10 @@ impl FootIkState {
             write_lane(&mut foot.height, lane, record.height);
             foot.press[lane] = record.press;
             write_lane(&mut foot.slope, lane, record.slope);
-            offsets.feet[number][lane] =
-                FootOffset { shift: ValueAndRate::from_record(record.shift), tilt: record.tilt };
+            offsets.feet[number][lane] = FootOffset {
+                shift: ValueAndRate::from_record(record.shift, rates_before.get(1 + number)),
+                tilt: record.tilt,
+            };
         }
     }
 }
@@ -78,8 +81,18 @@ impl ValueAndRate {
         [self.value, self.rate].map(|[x, y, z, _]| [x, y, z])
     }
 
-    fn from_record(record: [[f32; 3]; 2]) -> Self {
-        let [value, rate] = record.map(|[x, y, z]| [x, y, z, 0.0]);
-        Self { value, rate }
+    /// Format version 1 has one rate for both directions.
+    fn from_record([value, rate]: [[f32; 3]; 2], rate_before: Option<&[f32; 3]>) -> Self {
+        let numbers = [value, rate, *rate_before.unwrap_or(&rate)];
+        let [value, rate, rate_before] = numbers.map(|[x, y, z]| [x, y, z, 0.0]);
+        Self { value, rate, rate_before }
+    }
+}
+
+impl BatchOffsets {
+    /// The first `count` of a lane's, from its hips.
+    pub fn rates_before(&self, lane: usize, count: usize) -> Vec<[f32; 3]> {
+        let shift = |n| if n == 0 { self.hips[lane] } else { self.feet[n - 1][lane].shift };
+        (0..count).map(|n| shift(n).rate_before).map(|[x, y, z, _]| [x, y, z]).collect()
     }
 }

@@ -7,7 +7,7 @@ use super::probe_pass::{FootCounts, PitchInput, ProbePass, ProbedFoot};
 use super::state::{Body, Foot, FootIkState, Spring, Tick};
 use crate::character::MAX_LEGS;
 use crate::pose::ik::{BatchOffsets, can_pitch};
-use crate::pose::kernel::{BATCH, LaneMask, Lanes, Vectors, each, gather};
+use crate::pose::kernel::{BATCH, Float4, LaneMask, Lanes, Vectors, each, gather};
 use crate::pose::solve::Quat;
 use crate::support::math::Real;
 
@@ -60,6 +60,10 @@ impl FootIkState {
         prefetch: impl Fn(usize),
     ) {
         let (bodies, zero) = (Bodies::load(simd, pass, tick), Lanes::splat(simd, 0.0));
+        // How far each placement rose in the tick, and then the factor that makes a change a rate.
+        let mut steps = [Float4::default(); BATCH];
+        let per_second = Lanes::splat(simd, tick.per_second).or_zero(!bodies.is_reset);
+        (bodies.up * bodies.rise).scatter(per_second, |lane, it| steps[lane] = it);
         let unanswered = FootProbes::default();
         let mut constraints = HipConstraints::new(simd, counts);
         for number in 0..counts.max() {
@@ -76,7 +80,7 @@ impl FootIkState {
             constraints.set(number, &adjustment, &ground, &bodies);
 
             let (offsets, Quat { axis, w }) = (&mut offsets.feet[number], adjustment.tilt);
-            adjustment.shift.scatter(zero, |lane, it| offsets[lane].shift.value = it);
+            adjustment.shift.scatter(zero, |lane, it| offsets[lane].shift.move_to(it, steps[lane]));
             adjustment.rate.scatter(zero, |lane, it| offsets[lane].shift.rate = it);
             axis.scatter(w, |lane, it| offsets[lane].tilt = it);
         }
@@ -91,7 +95,8 @@ impl FootIkState {
         let is_settled = (height + rate).is_finite() & counts.have(simd, 0);
         self.body.is_settled = is_settled.row();
         self.body.origin = pass.origin;
-        (bodies.up * height).scatter(is_settled.number(), |lane, it| offsets.hips[lane].value = it);
+        (bodies.up * height)
+            .scatter(is_settled.number(), |lane, it| offsets.hips[lane].move_to(it, steps[lane]));
         (bodies.up * rate).scatter(zero, |lane, it| offsets.hips[lane].rate = it);
         for lane in (!is_settled).lanes() {
             self.reset(lane, offsets);

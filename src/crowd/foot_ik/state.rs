@@ -38,7 +38,7 @@ const SETTLE_TIME: f32 = 0.05;
 /// Rates are taken over at least this many seconds, or a very short tick would make them huge.
 const MIN_TICK: f32 = 1.0 / 240.0;
 /// Feet are reset after a tick that is longer than this.
-const MAX_TICK: f64 = 0.5;
+pub(super) const MAX_TICK: f64 = 0.5;
 
 /// A lane that is all zeros starts afresh. What is there for feet that a lane lacks means nothing.
 #[derive(Debug, Default)]

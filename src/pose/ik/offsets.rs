@@ -10,8 +10,8 @@ use crate::pose::kernel::{BATCH, Float4, prefetch};
 use crate::support::math::unit;
 use crate::support::store::clone_reusing_memory;
 
-/// Between ticks, the offsets go on at their last rates for at most this many seconds.
-const MAX_EXTRAPOLATION: f64 = 0.1;
+/// The offsets go on at their rates for at most one tick, or this many seconds if that is longer.
+const MAX_EXTRAPOLATION: f32 = 0.1;
 const INLINE: usize = 2;
 
 /// The offsets of a batch of instances, along the world's axes.
@@ -36,7 +36,10 @@ pub(crate) struct FootOffset {
 #[repr(align(16))]
 pub(crate) struct ValueAndRate {
     pub value: Float4,
+    /// Towards the next tick.
     pub rate: Float4,
+    /// From the last tick, for a view that looks back.
+    pub rate_before: Float4,
 }
 
 /// How foot IK corrects one instance's pose at one time.
@@ -47,8 +50,9 @@ pub(crate) struct FootIkOffsets<'a> {
     lane: usize,
     /// It is 1, except under a ragdoll.
     strength: f32,
-    /// For how long the offsets go on at their last rates.
+    /// For how long the offsets go on at their rates.
     seconds: f32,
+    max_seconds: f32,
 }
 
 impl BatchOffsets {
@@ -60,10 +64,17 @@ impl BatchOffsets {
         legs: &'a Legs,
         strength: f32,
         seconds: f64,
+        tick: f32,
     ) -> Option<FootIkOffsets<'a>> {
-        let seconds = seconds.clamp(-MAX_EXTRAPOLATION, MAX_EXTRAPOLATION) as f32;
-        let has_effect = self.hips[lane].value[3] * strength > 0.0;
-        has_effect.then_some(FootIkOffsets { legs, batch: self, lane, strength, seconds })
+        let max_seconds = tick.max(MAX_EXTRAPOLATION);
+        let seconds = (seconds as f32).max(-max_seconds).min(max_seconds);
+        let offsets = FootIkOffsets { legs, batch: self, lane, strength, seconds, max_seconds };
+        (self.is_planted(lane) & (strength > 0.0)).then_some(offsets)
+    }
+
+    #[inline(always)]
+    pub fn is_planted(&self, lane: usize) -> bool {
+        self.hips[lane].value[3] > 0.0
     }
 
     /// Prefetches a lane's hips and first two feet.
@@ -80,12 +91,13 @@ impl BatchOffsets {
 
     /// All that belongs to one lane, with its feet last.
     pub fn numbers_of(&mut self, lane: usize) -> impl Iterator<Item = &mut f32> {
-        let ValueAndRate { value, rate } = &mut self.hips[lane];
+        let ValueAndRate { value, rate, rate_before } = &mut self.hips[lane];
         let feet = self.feet.iter_mut().flat_map(move |foot| {
-            let FootOffset { shift: ValueAndRate { value, rate }, tilt } = &mut foot[lane];
-            [value, rate, tilt]
+            let FootOffset { shift: ValueAndRate { value, rate, rate_before }, tilt } =
+                &mut foot[lane];
+            [value, rate, rate_before, tilt]
         });
-        [value, rate, &mut self.pitches[lane]].into_iter().chain(feet).flatten()
+        [value, rate, rate_before, &mut self.pitches[lane]].into_iter().chain(feet).flatten()
     }
 }
 
@@ -119,15 +131,25 @@ impl FootIkOffsets<'_> {
     /// The furthest that the hips are moved before the next tick.
     pub fn max_shift(self) -> f64 {
         let length = |vector| f64::from(Vec4::from(vector).xyz().length());
-        let ValueAndRate { value, rate } = self.batch.hips[self.lane];
-        length(value) + length(rate) * MAX_EXTRAPOLATION
+        let ValueAndRate { value, rate, rate_before } = self.batch.hips[self.lane];
+        length(value) + length(rate).max(length(rate_before)) * f64::from(self.max_seconds)
     }
 }
 
 impl ValueAndRate {
     #[inline(always)]
     fn after(&self, seconds: f32) -> Vec4 {
-        Vec4::from(self.value) + Vec4::from(self.rate) * seconds
+        let rate = if seconds < 0.0 { &self.rate_before } else { &self.rate };
+        Vec4::from(self.value) + Vec4::from(*rate) * seconds
+    }
+
+    /// `step` is how far the placement rose in the tick, and then the ticks in a second. A view that
+    /// looks back keeps the placement's height, so the rise counts towards the rate.
+    #[inline(always)]
+    pub fn move_to(&mut self, value: Float4, step: Float4) {
+        let change = Vec4::from(value) - Vec4::from(self.value) + Vec4::from(step);
+        self.rate_before = (change * step[3]).with_w(0.0).into();
+        self.value = value;
     }
 }
 

@@ -66,6 +66,9 @@ pub(crate) struct Steering {
     pub climb_rate: f32,
     /// In radians a second.
     pub turn_rate: f32,
+    /// Where that tick put it, and its length in seconds.
+    pub position: [f32; 3],
+    pub tick: f32,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -267,6 +270,15 @@ pub(crate) struct Reach {
     pub pole: [f32; 3],
     pub weight: f64,
     pub softness: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FootIk {
+    pub legs: Legs,
+    /// The seconds between the last two plantings.
+    pub tick: f32,
+    /// How the shifts of the hips and each foot changed in that time, in a second.
+    pub rates_before: Vec<[f32; 3]>,
 }
 
 #[derive(Serialize, Deserialize)]

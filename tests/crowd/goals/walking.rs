@@ -182,8 +182,7 @@ fn between_ticks_a_walker_moves_evenly_and_its_feet_stay_planted() {
             .into_iter()
             .zip(moves(&frames, 2))
             .map(|(a, b)| a.xz().length().min(b.xz().length()));
-        // Foot locks go on at their last rates, so an ankle drifts by up to 3 cm before the next tick.
-        assert_near(median(slower.collect()) * 60.0, 0.0, 0.3);
+        assert_near(median(slower.collect()) * 60.0, 0.0, 0.2);
     }
 }
 
@@ -223,4 +222,69 @@ fn a_view_looks_at_most_one_tick_ahead_of_a_walker_and_back_along_its_path() {
     }
     solo.crowd.advance(0.11).unwrap();
     assert_near(drawn_at(&solo.crowd, 0.05), 0.2, 1e-6);
+}
+
+fn drawn(solo: &Solo, name: &str, ahead: f64) -> Vec3 {
+    let mut poses = Poses::new();
+    Evaluator::new().plan(&solo.crowd, View::all().ahead(ahead)).unwrap().write_poses(&mut poses);
+    poses.bone(solo.who, KNIGHT.bone(name).unwrap()).unwrap().translation().into()
+}
+
+#[test]
+fn planted_feet_do_not_jump_at_a_long_tick_whether_a_view_looks_ahead_or_back() {
+    for (tick, slope) in [(0.1, 0.0), (0.1, 0.25), (0.1, -0.25), (0.2, 0.0), (1.0 / 30.0, 0.5)] {
+        let mut solo = walker();
+        let bones =
+            |solo: &Solo, ahead| ["Hips", "Foot.L", "Foot.R"].map(|it| drawn(solo, it, ahead));
+        for number in 0..60 {
+            let (last, predicted) = (bones(&solo, 0.0), bones(&solo, tick));
+            let z = 1.2 * (f64::from(number) * tick) as f32;
+            solo.crowd.walk_to(&[solo.who], &[[0.0, slope * z, z]], None, tick).unwrap();
+            solo.crowd.advance(tick).unwrap();
+            let ramp = |it: &mut cavalcade::Probe| {
+                it.set_ground(slope * it.position()[2], [0.0, 1.0, -slope])
+            };
+            solo.crowd.plant_feet(|probes| probes.iter_mut().for_each(ramp)).unwrap();
+            if number > 10 {
+                let (now, back) = (bones(&solo, 0.0), bones(&solo, -tick));
+                for bone in 0..3 {
+                    assert_near(predicted[bone].distance(now[bone]), 0.0, 0.002);
+                    assert_near(back[bone].distance(last[bone]), 0.0, 0.002);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_walker_that_is_placed_elsewhere_or_misses_a_tick_is_drawn_still() {
+    for ticks in 4..16 {
+        let mut solo = Solo::going(&KNIGHT, &["Idle", "Walk"], 0.0);
+        for tick in 0..ticks {
+            let position = [0.0, 0.17 * f32::from(tick + 1 == ticks), 0.15 * tick as f32];
+            solo.crowd.walk_to(&[solo.who], &[position], None, 0.1).unwrap();
+            solo.crowd.advance(0.1).unwrap();
+        }
+        let moved = |crowd: &Crowd, ahead| {
+            let figure = |ahead| {
+                let (mut evaluator, mut data) =
+                    (Evaluator::new(), [cavalcade::InstanceData::default()]);
+                let frame = evaluator.plan(crowd, View::all().ahead(ahead).share(0.1)).unwrap();
+                frame.write_instances(&mut data).unwrap();
+                Vec3::from(data[0].placement().translation())
+            };
+            figure(ahead) - figure(0.0)
+        };
+        assert!(moved(&solo.crowd, -5.0).abs_diff_eq(Vec3::new(0.0, -0.17, -0.15), 1e-5));
+        let here = solo.crowd.placement(solo.who).unwrap();
+        for (shift, goes_on) in
+            [([0.0, 1.0, 0.0], true), ([50.0, 0.0, 0.0], false), ([0.0, 0.0, 2.0], false)]
+        {
+            let mut placed = solo.crowd.clone();
+            placed.set_placement(solo.who, Affine::from_translation(shift) * here).unwrap();
+            assert_eq!(moved(&placed, 0.09) != Vec3::ZERO, goes_on, "{shift:?}");
+        }
+        solo.crowd.advance(0.1).unwrap();
+        assert_eq!(moved(&solo.crowd, -0.1), Vec3::ZERO);
+    }
 }

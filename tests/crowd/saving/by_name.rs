@@ -80,3 +80,17 @@ fn a_crowd_of_version_1_is_whole_when_saved_again() -> Result<()> {
     assert_eq!(palettes(&again, View::all()), palettes(&crowd, View::all()));
     Ok(())
 }
+
+#[test]
+fn files_with_one_name_are_told_apart_by_the_names_that_their_armatures_are_given() -> Result<()> {
+    let bake = |name, seconds| {
+        let mut armature = Armature::new("model.glb", [Bone::new("hips")])?;
+        armature.add_clip(Clip::new("idle", seconds))?;
+        armature.set_name(name);
+        armature.bake()
+    };
+    let bytes = saved(&[&bake("cat", 1.0)?, &bake("dog", 1.0)?]);
+    let loaded = Crowd::from_bytes_by_name(&bytes, &[bake("dog", 2.0)?, bake("cat", 2.0)?])?;
+    assert!(loaded.instances().map(|it| loaded.character(it).unwrap().name()).eq(["cat", "dog"]));
+    Ok(())
+}

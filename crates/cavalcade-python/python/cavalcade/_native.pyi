@@ -53,8 +53,7 @@ class Armature:
     up_axis: _Axis
     hips: str
     feet: list[str]
-    @property
-    def name(self) -> str: ...
+    name: str
     @property
     def bones(self) -> list[str]: ...
     @property
