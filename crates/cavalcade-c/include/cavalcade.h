@@ -610,6 +610,9 @@ CavalcadeResult cavalcade_armature_make_additive(struct CavalcadeArmature *armat
                                                  const char *reference,
                                                  double time);
 
+// Renames an armature. `cavalcade_crowd_from_bytes_by_name` finds characters by this name.
+CavalcadeResult cavalcade_armature_set_name(struct CavalcadeArmature *armature, const char *name);
+
 // Adds a marker to a clip. The marker fires an animation event each time that playback reaches
 // `time` seconds.
 CavalcadeResult cavalcade_armature_add_marker(struct CavalcadeArmature *armature,

@@ -55,6 +55,7 @@ def test_what_rust_stored_opens() -> None:
 
 def test_a_save_loads_by_name_after_its_character_is_edited() -> None:
     armature, crowd = cavalcade.sample("rider"), Crowd()
+    armature.name = "knight"
     walker = crowd.spawn(armature.bake())
     crowd.play(walker, "Walk", loop=True, start=0.1)
     saved = crowd.to_bytes()
@@ -65,6 +66,7 @@ def test_a_save_loads_by_name_after_its_character_is_edited() -> None:
         Crowd.from_bytes(saved, [edited])
     loaded = Crowd.from_bytes(saved, [edited], by_name=True)
     assert loaded.character(walker) == edited
+    assert edited.name == "knight"
     loaded.advance(0.2)
     (event,) = loaded.events()
     assert (event["marker"], event["time"]) == ("cheer", pytest.approx(0.15))

@@ -198,10 +198,14 @@ pub unsafe extern "C" fn cavalcade_crowd_tight_bounds(
     margin: f32,
     out: *mut CavalcadeSphere,
 ) -> CavalcadeResult {
-    // A bad margin fails on the first instance, before anything is written.
-    ask_each(crowd, instances, count, out, |crowd, instance| {
-        let sphere = crowd.tight_bounds(instance, margin)?;
-        Ok(CavalcadeSphere { center: sphere.center().into(), radius: sphere.radius() })
+    guard(|| {
+        let (all, out) = (handles(instances, count, "instances")?, outputs(out, count, "out")?);
+        let mut spheres = vec![cavalcade::Sphere::default(); count];
+        read(crowd)?.tight_bounds_bulk(&all, margin, &mut spheres)?;
+        for (out, sphere) in out.iter_mut().zip(spheres) {
+            *out = CavalcadeSphere { center: sphere.center().into(), radius: sphere.radius() };
+        }
+        Ok(())
     })
 }
 
