@@ -134,7 +134,24 @@ impl Host {
         Ok(())
     }
 
+    /// A view that shares allocates whenever it has more poses than ever before, so show it the most.
+    fn plan_with_no_pose_shared(&mut self) -> Result<()> {
+        let (mut varied, head) = (self.crowd.clone(), self.knight.bone("Head")?);
+        for (&rider, number) in self.riders.iter().zip(0..) {
+            let weight = 1.0 / f64::from(1 + number);
+            varied.set_override(
+                rider,
+                head,
+                Override::offset(Transform::IDENTITY).weight(weight),
+            )?;
+        }
+        self.evaluator
+            .plan(&varied, View::of(&self.riders).without_goals_from(0).share(0.1))
+            .map(drop)
+    }
+
     fn check_steady(mut self) {
+        self.plan_with_no_pose_shared().unwrap();
         assert!(allocations(|| self.frame().unwrap()) > 0, "the first frame sizes the buffers");
         self.snapshot.clone_from(&self.crowd);
         assert_eq!(allocations(|| (0..20).for_each(|_| self.frame().unwrap())), 0);

@@ -3,14 +3,15 @@
 //! A rider may point anywhere from its socket. So all that a mount needs to know of one is its
 //! *reach*: how far it and its own riders get from the socket.
 
-use glam::DVec3;
+use arrayvec::ArrayVec;
+use glam::{DAffine3, DVec3};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::bulk::{check_entries, check_lengths};
 use super::{Crowd, Instance};
 use crate::Result;
-use crate::pose::bounds::Bounded;
+use crate::pose::bounds::{Bounded, BoundsKey};
 use crate::pose::inputs::{PoseInputs, PoseOptions};
 use crate::pose::rig::Socket;
 use crate::support::error::ensure;
@@ -27,6 +28,7 @@ const CENTER_ROUNDING: f64 = 1e-5;
 
 /// Results are remembered for groups of more instances than this. Smaller ones allocate nothing.
 const SMALL_GROUP: usize = 32;
+const RECENT_GROUPS: usize = 8;
 
 /// A bounding sphere in world space. See [`Crowd::tight_bounds`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -135,16 +137,21 @@ impl SocketBounds {
     }
 }
 
-/// Remembers what it has worked out of large groups, so that a long chain is walked only once.
+/// Remembers what it has worked out of large groups, so that a long chain is walked only once. It
+/// also remembers a few small ones, since most of a crowd carries and plays what others do.
 struct GroupBounds<'a> {
     crowd: &'a Crowd,
     reaches: FxHashMap<Index, f64>,
     sockets: FxHashMap<Index, SocketBounds>,
+    /// Groups' spheres in model space. The next to be replaced is the `oldest`.
+    recent: ArrayVec<(BoundsKey, DSphere), RECENT_GROUPS>,
+    oldest: usize,
 }
 
 impl<'a> GroupBounds<'a> {
     fn new(crowd: &'a Crowd) -> Self {
-        Self { crowd, reaches: FxHashMap::default(), sockets: FxHashMap::default() }
+        let (reaches, sockets) = Default::default();
+        Self { crowd, reaches, sockets, recent: ArrayVec::new(), oldest: 0 }
     }
 
     #[inline(always)]
@@ -165,16 +172,56 @@ impl<'a> GroupBounds<'a> {
         if self.crowd.mounts.host_of(index).is_some() {
             return self.socket(index).holding(self.reach(index));
         }
-        let inputs = self.inputs(index);
+        let mut key = BoundsKey::new();
+        if self.write_key(index, &mut key).is_none() {
+            return self
+                .root_sphere(index)
+                .through(self.crowd.features.placements.get(index))
+                .grown(self.inputs(index).foot_ik_shift());
+        }
+        let known = self.recent.iter().find(|it| it.0 == key).map(|it| it.1);
+        let sphere = known.unwrap_or_else(|| {
+            let entry = (key, self.root_sphere(index));
+            let sphere = entry.1;
+            if let Err(full) = self.recent.try_push(entry) {
+                self.recent[self.oldest] = full.element();
+                self.oldest = (self.oldest + 1) % RECENT_GROUPS;
+            }
+            sphere
+        });
+        sphere.through(self.crowd.features.placements.get(index))
+    }
+
+    /// All that a group's sphere in model space depends on, if that is little enough.
+    #[inline(always)]
+    fn write_key(&self, root: Index, key: &mut BoundsKey) -> Option<()> {
+        // A rig stands for every character and socket of its group.
+        key.push(self.crowd.registry.rig_id(root).get() as u64);
+        for member in self.crowd.mounts.group(root) {
+            let inputs = self.inputs(member);
+            inputs.write_bounds_key(key)?;
+            if member != root {
+                let offset: [u64; 12] = bytemuck::cast(inputs.placement.now.to_cols_array());
+                key.try_extend_from_slice(&offset).ok()?;
+            }
+        }
+        Some(())
+    }
+
+    /// The sphere of a whole group, in the model space of its root.
+    #[inline(never)]
+    fn root_sphere(&mut self, root: Index) -> DSphere {
+        let mut inputs = self.inputs(root);
+        inputs.placement.now = &DAffine3::IDENTITY;
         let [mut tight, mut loose] = both_spheres(&inputs, Bounded::All);
-        for rider in self.crowd.mounts.riders(index) {
+        for rider in self.crowd.mounts.riders(root) {
             let reach = self.reach(rider.index);
             let [tight_socket, loose_socket] = socket_bounds(&inputs, rider.socket);
             tight = tight.with(tight_socket.holding(reach));
             loose = loose.with(loose_socket.holding(reach));
         }
         // Spheres that are joined can outgrow one about the placement, as they do on flat rigs.
-        smaller([tight, loose]).grown(inputs.foot_ik_shift())
+        smaller([tight, loose])
     }
 
     /// How far a rider and all that rides it get from its socket.

@@ -10,7 +10,6 @@ use super::bulk::{check_entries, check_lengths};
 use super::placement::checked;
 use super::{Crowd, Instance};
 use crate::playback::ClipSample;
-use crate::pose::inputs::PoseOptions;
 use crate::pose::query::ModelPose;
 use crate::pose::rig::Socket;
 use crate::support::error::ensure;
@@ -317,7 +316,10 @@ impl Crowd {
                 DAffine3::from_mat3(at_rest.matrix3.inverse_or_nan()) * given
             }
             (Fit::InPlace, _) => {
-                let socket = self.world_pose(lower, PoseOptions::NOW).socket(socket);
+                let socket =
+                    self.with_world_pose(lower, 0.0, Some(&[socket.bone as usize]), |it| {
+                        it.placement * it.model.socket(socket)
+                    });
                 socket.inverse_or_nan() * self.world_placement(upper) * given
             }
         };

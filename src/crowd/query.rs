@@ -7,9 +7,9 @@ use super::bulk::{check_entries, check_lengths};
 use super::{Crowd, Instance};
 use crate::playback::Mix;
 use crate::pose::inputs::{PoseInputs, PoseOptions};
-use crate::pose::query::{ModelPose, WorldPose};
+use crate::pose::query::{ModelPose, Support, WorldPose};
 use crate::support::error::ensure;
-use crate::support::math::try_invert;
+use crate::support::math::{Trs, try_invert};
 use crate::support::parallel;
 use crate::support::store::Index;
 use crate::{Affine, BoneId, Result, Transform};
@@ -83,7 +83,7 @@ impl Crowd {
     }
 
     /// One bone's transform in world space now. It computes only the bone's ancestors, the sockets
-    /// beneath the instance, and any IK goals of the instance and its mounts.
+    /// beneath the instance, and the IK goals that can move those.
     ///
     /// # Errors
     /// `WrongCharacter` if the bone is another character's.
@@ -115,7 +115,7 @@ impl Crowd {
     /// `InvalidArgument` if `output` does not have one entry for each bone.
     pub fn local_pose(&self, instance: Instance, output: &mut [Transform]) -> Result<()> {
         let index = self.resolve_with_bones(instance, output.len())?;
-        let pose = self.world_pose(index, PoseOptions::NOW).model().local_pose();
+        let (_, pose) = self.whole_pose(index, 0.0);
         output.iter_mut().zip(pose).for_each(|(entry, local)| *entry = local.narrow());
         Ok(())
     }
@@ -160,7 +160,8 @@ impl Crowd {
             None if !inputs.shows_goals() => *inputs.placement.now,
             Some(_) if !self.rests_on_goals(index) => self.world_placement(index),
             _ => {
-                let world = self.with_goals(index, |it| it.placement * it.model().bone(bone));
+                let read = |it: &WorldPose<'_>| it.placement * it.model.bone(bone);
+                let world = self.with_world_pose(index, 0.0, Some(&[bone]), read);
                 return Affine::narrow(&world);
             }
         };
@@ -171,9 +172,9 @@ impl Crowd {
 
     pub(super) fn world_placement(&self, index: Index) -> DAffine3 {
         let (mut placement, mut rider) = (*self.features.placements.get(index), index);
-        if let Some(host) = self.mounts.host_of(index).filter(|&host| self.rests_on_goals(host)) {
-            return self.with_goals(host, |pose| pose.socket(self.mounts.socket_of(index)))
-                * placement;
+        if self.mounts.host_of(index).is_some_and(|host| self.rests_on_goals(host)) {
+            let inputs_of = |member| self.pose_inputs(member, PoseOptions::NOW);
+            return inputs_of(index).placement_on(self.support_of(index, &inputs_of).as_ref());
         }
         while let Some(host) = self.mounts.host_of(rider) {
             let inputs = self.pose_inputs(host, PoseOptions::NOW);
@@ -190,43 +191,46 @@ impl Crowd {
         self.mounts.down_from(index).any(|it| self.pose_inputs(it, PoseOptions::NOW).shows_goals())
     }
 
-    /// A pose with goals takes kilobytes of stack, which this keeps out of its callers.
-    #[inline(never)]
-    fn with_goals(&self, index: Index, read: impl FnOnce(&WorldPose<'_>) -> DAffine3) -> DAffine3 {
-        read(&self.world_pose(index, PoseOptions::NOW))
-    }
-
-    pub(super) fn world_pose(&self, index: Index, options: PoseOptions) -> WorldPose<'_> {
-        self.world_pose_with(index, options, &|inputs| inputs.base_mix())
-    }
-
-    /// Poses a chain of mounts from the ground up. `base_mix` says what each one's base layer samples.
-    pub(crate) fn world_pose_with<'a>(
-        &'a self,
+    /// See [`WorldPose::with`].
+    pub(super) fn with_world_pose<T>(
+        &self,
         index: Index,
-        options: PoseOptions,
-        base_mix: &dyn Fn(&PoseInputs<'_>) -> Mix,
-    ) -> WorldPose<'a> {
-        let pose_on = |member: Index, mount: Option<&WorldPose<'a>>| {
-            let inputs = self.pose_inputs(member, options);
-            let socket = mount.map(|it| (it, self.mounts.socket_of(member)));
-            WorldPose::new(inputs, base_mix(&inputs), socket)
-        };
-        let beneath = SmallVec::<[Index; 16]>::from_iter(self.mounts.down_from(index).skip(1));
-        let mut mount = None;
-        for &member in beneath.iter().rev() {
-            mount = Some(pose_on(member, mount.as_ref()));
-        }
-        pose_on(index, mount.as_ref())
+        ahead: f64,
+        wanted: Option<&[usize]>,
+        read: impl FnOnce(&WorldPose<'_>) -> T,
+    ) -> T {
+        let inputs_of =
+            |member| self.pose_inputs(member, PoseOptions { ahead, ..PoseOptions::NOW });
+        let support = self.support_of(index, &inputs_of);
+        WorldPose::with(&inputs_of(index), support.as_ref(), wanted, read)
+    }
+
+    /// Poses a rider's mounts from the ground up.
+    #[inline]
+    pub(crate) fn support_of<'a>(
+        &self,
+        index: Index,
+        inputs_of: &dyn Fn(Index) -> PoseInputs<'a>,
+    ) -> Option<Support> {
+        self.mounts.host_of(index)?;
+        let chain = SmallVec::<[Index; 16]>::from_iter(self.mounts.down_from(index));
+        chain.windows(2).rfold(None, |beneath, pair| {
+            let (rider, socket) = (inputs_of(pair[0]), self.mounts.socket_of(pair[0]));
+            Some(inputs_of(pair[1]).support_for(beneath.as_ref(), &rider, socket))
+        })
+    }
+
+    /// An instance's placement in the world, and every bone's local pose.
+    pub(super) fn whole_pose(&self, index: Index, ahead: f64) -> (DAffine3, Vec<Trs>) {
+        self.with_world_pose(index, ahead, None, |it| (it.placement, it.model.local_pose()))
     }
 
     fn world_bones(&self, index: Index, ahead: f64) -> Vec<DAffine3> {
         let character = self.registry.baked(index);
-        let pose = self.world_pose(index, PoseOptions { ahead, ..PoseOptions::NOW });
-        let locals = pose.model().local_pose();
+        let (placement, locals) = self.whole_pose(index, ahead);
         let mut world = vec![DAffine3::IDENTITY; locals.len()];
         for &bone in &character.parents_first {
-            let above = character.bones[bone].parent.map_or(pose.placement, |it| world[it]);
+            let above = character.bones[bone].parent.map_or(placement, |it| world[it]);
             world[bone] = above * locals[bone].matrix();
         }
         world

@@ -7,7 +7,7 @@ use super::placement::checked;
 use super::{Crowd, Instance};
 use crate::character::Baked;
 use crate::playback::check_weight;
-use crate::pose::inputs::{PoseOptions, Ragdoll};
+use crate::pose::inputs::Ragdoll;
 use crate::support::error::ensure;
 use crate::support::math::{Trs, orientation, try_invert};
 use crate::support::store::{Index, Sparse, clone_reusing_memory};
@@ -113,10 +113,9 @@ impl Crowd {
 
     fn to_local(&self, index: Index, mut world: Vec<DAffine3>) -> Vec<Trs> {
         let character = self.registry.baked(index);
-        let posed = self.world_pose(index, PoseOptions::NOW);
-        let mut locals = posed.model().local_pose();
+        let (placement, mut locals) = self.whole_pose(index, 0.0);
         for &bone in &character.parents_first {
-            let above = character.bones[bone].parent.map_or(posed.placement, |it| world[it]);
+            let above = character.bones[bone].parent.map_or(placement, |it| world[it]);
             locals[bone] = nearest_pose(above, world[bone], &locals[bone]);
             // Children make up for whatever their parent could not do.
             world[bone] = above * Trs::from(locals[bone].narrow()).matrix();

@@ -7,15 +7,15 @@ use glam::DAffine3;
 
 use super::View;
 use super::gather_goals::GoalGatherer;
-use super::rounding::{RoundedMix, Rounding};
 use crate::character::Baked;
-use crate::playback::{self, ClipSample, MAX_SAMPLES, Mix};
+use crate::playback::{self, ClipSample, MAX_SAMPLES};
 use crate::pose::inputs::{BaseLayer, Overrides, PoseInputs, PoseOptions, UpperLayers};
 use crate::pose::kernel::{
     BlockInput, GoalsInput, LaneSamples, LayerInput, MAX_LANES, OverrideInput, PerLane, PinTargets,
 };
 use crate::pose::query::{ModelPose, WorldPose};
 use crate::pose::rig::{Rig, Socket};
+use crate::pose::rounding::{RoundedPose, Rounding};
 use crate::support::store::Index;
 use crate::{Affine, Crowd, Override, Result};
 
@@ -34,14 +34,14 @@ pub(super) struct Gatherer<'a> {
 impl<'a> Gatherer<'a> {
     pub fn new(crowd: &'a Crowd, view: &View<'_>) -> Result<Self> {
         playback::check_time("time ahead", view.ahead)?;
-        let rounding = Rounding::of(view)?;
+        let rounding = Rounding::new(view.time_step, view.weight_step)?;
         let model_space = view.model_space || rounding.is_some();
         Ok(Self { crowd, ahead: view.ahead, model_space, goal_levels: view.goal_levels, rounding })
     }
 
     #[inline(always)]
     fn options(&self, lod: usize) -> PoseOptions {
-        PoseOptions { ahead: self.ahead, lod, has_goals: lod < self.goal_levels }
+        PoseOptions { ahead: self.ahead, lod, has_goals: lod < self.goal_levels, rounding: None }
     }
 
     #[inline(always)]
@@ -57,46 +57,35 @@ impl<'a> Gatherer<'a> {
 
     /// All that goes into an instance's pose, if the view shares poses and this one can be shared.
     #[inline(always)]
-    pub fn rounded_mix(&self, member: Index, lod: usize) -> RoundedMix {
+    pub fn rounded_pose(&self, member: Index, lod: usize) -> RoundedPose {
+        let Some(rounding) = self.rounding else { return RoundedPose::default() };
         let inputs = self.inputs(member, lod);
-        let rounding =
-            self.rounding.filter(|_| inputs.is_base_only() || self.is_shareable(member, lod));
-        rounding.map_or(
-            RoundedMix::NONE,
-            #[inline(always)]
-            |it| it.round(inputs.base, self.ahead),
-        )
+        let over_base = if inputs.is_base_only() { Some(0) } else { self.over_base(member, lod) };
+        rounding.pose(&inputs, over_base)
     }
 
     /// Handing over the inputs themselves would have the caller store them all, on every path.
     #[inline(never)]
-    fn is_shareable(&self, member: Index, lod: usize) -> bool {
-        self.inputs(member, lod).is_shareable()
+    fn over_base(&self, member: Index, lod: usize) -> Option<u64> {
+        self.rounding?.over_base(&self.inputs(member, lod))
     }
 
-    /// What the base layer samples: rounded if the pose is shared, and otherwise exact.
+    /// An instance as it is drawn: rounded if its pose is shared, and otherwise exact.
     #[inline(never)]
-    fn base_mix(&self, inputs: &PoseInputs<'_>) -> Mix {
-        if let Some(rounding) = self.rounding.filter(|_| inputs.is_shareable()) {
-            let mix = rounding.round(inputs.base, self.ahead);
-            if mix.is_some() {
-                return rounding.samples(mix, inputs.character()).collect();
-            }
-        }
-        inputs.base_mix()
-    }
-
-    fn world_pose(&self, member: Index, lod: usize) -> WorldPose<'a> {
-        self.crowd.world_pose_with(member, self.options(lod), &|inputs| self.base_mix(inputs))
+    fn drawn_inputs(&self, member: Index, lod: usize) -> PoseInputs<'a> {
+        let rounding = self.rounding.filter(|_| self.rounded_pose(member, lod).can_be_shared());
+        self.crowd.pose_inputs(member, PoseOptions { rounding, ..self.options(lod) })
     }
 
     /// One of an instance's sockets, in its model space.
     pub fn socket(&self, host: Index, socket: Socket, lod: usize) -> DAffine3 {
-        let inputs = self.inputs(host, lod);
-        match inputs.shows_goals() {
-            true => self.world_pose(host, lod).model().socket(socket),
-            false => ModelPose::before_goals(&inputs, &self.base_mix(&inputs)).socket(socket),
+        let inputs = self.drawn_inputs(host, lod);
+        if !inputs.shows_goals() {
+            return ModelPose::before_goals(&inputs, &inputs.base_mix()).socket(socket);
         }
+        let support = self.crowd.support_of(host, &|it| self.drawn_inputs(it, lod));
+        let wanted = [socket.bone as usize];
+        WorldPose::with(&inputs, support.as_ref(), Some(&wanted), |it| it.model.socket(socket))
     }
 
     /// Makes room for any part of up to `bones` bones, whichever thread it falls to.
@@ -128,25 +117,25 @@ impl<'a> Gatherer<'a> {
                 if self.model_space { Affine::IDENTITY } else { self.placement(member, || lod) };
         }
         let (rig, mut mixes) = (self.crowd.registry.rig(members[0]), Mixes::default());
+        let mut rounded_lanes = 0;
         for (lane, &member) in (0..MAX_LANES).zip(members) {
             let BaseLayer { playback, context } = self.crowd.base_layer(member, &rig.character.0);
             match self.rounding {
                 None => playback.samples(context, self.ahead, mixes.lane(lane)),
-                Some(_) => self.shared_base_mix(member, lod).into_iter().for_each(mixes.lane(lane)),
+                Some(_) => {
+                    let inputs = self.drawn_inputs(member, lod);
+                    rounded_lanes |= u16::from(inputs.options.rounding.is_some()) << lane;
+                    inputs.base_mix().into_iter().for_each(mixes.lane(lane));
+                }
             }
         }
         input.base = mixes.find_frames(&rig.character.0, members.len(), &mut input.samples);
         if self.crowd.may_have_more_than_base() {
-            self.fill_the_rest(members, lod, pin_targets, input);
+            self.fill_the_rest(members, rounded_lanes, lod, pin_targets, input);
         }
         if !rig.riders.is_empty() && !self.model_space && lod < self.goal_levels {
             self.ask_for_pin_targets(members, lod, pin_targets, input);
         }
-    }
-
-    #[inline(never)]
-    fn shared_base_mix(&self, member: Index, lod: usize) -> Mix {
-        self.base_mix(&self.inputs(member, lod))
     }
 
     /// Adds all that lies over the base layers.
@@ -154,6 +143,7 @@ impl<'a> Gatherer<'a> {
     fn fill_the_rest(
         &self,
         members: &[Index],
+        rounded_lanes: u16,
         lod: usize,
         pin_targets: &PinTargets,
         input: &mut BlockInput,
@@ -187,7 +177,7 @@ impl<'a> Gatherer<'a> {
             }
         }
         if !stacks.is_empty() {
-            self.add_layers(&stacks, members.len(), input);
+            self.add_layers(&stacks, members.len(), rounded_lanes, input);
         }
     }
 
@@ -225,6 +215,7 @@ impl<'a> Gatherer<'a> {
         &self,
         stacks: &[(usize, UpperLayers<'_>)],
         lanes: usize,
+        rounded_lanes: u16,
         input: &mut BlockInput,
     ) {
         let character = stacks[0].1.character;
@@ -234,12 +225,14 @@ impl<'a> Gatherer<'a> {
             let mut mixes = Mixes::default();
             let (mut strengths, mut additive) = (Strengths::default(), 0);
             for (lane, stack) in &mut stacks {
+                let rounding = self.rounding.filter(|_| rounded_lanes >> *lane & 1 == 1);
+                let options = PoseOptions { rounding, ..self.options(0) };
                 // A layer of no strength changes nothing, so the next takes its turn.
                 for layer in stack.filter(|layer| layer.weight > 0.0) {
-                    let total_weight = layer.samples(self.ahead, mixes.lane(*lane));
+                    let (total_weight, strength) = options.sample_layer(&layer, mixes.lane(*lane));
                     if total_weight > 0.0 {
                         mixes.normalise(*lane, total_weight);
-                        strengths.set(*lane, layer.strength(total_weight) as f32, layer.mask);
+                        strengths.set(*lane, strength as f32, layer.mask);
                         additive |= u16::from(layer.additive) << *lane;
                         break;
                     }
@@ -257,16 +250,12 @@ impl<'a> Gatherer<'a> {
     /// Goals are in the world, but in model space the kernel places nobody. So pose the mount here.
     #[inline(never)]
     fn place_and_reach(&self, member: Index, lod: usize, mut goals: GoalGatherer<'_>) {
-        let (inputs, mounts) = (self.inputs(member, lod), &self.crowd.mounts);
-        let Some(host) = mounts.host_of(member) else {
-            goals.input.placements[goals.lane] = inputs.narrow_placement();
-            let pinned = |_, _| unreachable!("a pin ends when its rider leaves");
-            return goals.add_reaches(inputs.reaches, pinned);
-        };
-        let host = self.world_pose(host, lod);
-        goals.input.placements[goals.lane] =
-            Affine::narrow(&(host.socket(mounts.socket_of(member)) * inputs.local_placement()));
-        goals.add_reaches(inputs.reaches, |bone, point| host.point_on(bone, point).as_vec3());
+        let inputs = self.inputs(member, lod);
+        let support = self.crowd.support_of(member, &|it| self.drawn_inputs(it, lod));
+        goals.input.placements[goals.lane] = Affine::narrow(&inputs.placement_on(support.as_ref()));
+        goals.add_reaches(inputs.reaches, |bone, point| {
+            support.as_ref().expect("a pin ends when its rider leaves").pin(bone, point).as_vec3()
+        });
     }
 
     /// Has the kernel keep each bone of `hosts` that a rider is pinned to.

@@ -7,7 +7,6 @@ mod instances;
 mod job;
 mod plan;
 mod poses;
-mod rounding;
 mod share;
 mod slots;
 mod upload;

@@ -108,8 +108,9 @@ impl<'a> View<'a> {
     /// one clip, a bone's error is at most the distance that it moves in that time. A clip that has
     /// ended holds its exact last pose.
     ///
-    /// An instance gets an exact palette of its own if it has an override or a ragdoll, if an IK
-    /// goal or a layer shows, or if rounding leaves over four clips. State is never rounded.
+    /// Layers are rounded in the same way, and overrides must be equal. An instance gets an exact
+    /// palette of its own if an IK goal shows, if it has more than about nine layers and overrides,
+    /// as most ragdolls do, or if rounding leaves over four clips on a layer. State is never rounded.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Evaluator, Play, View};
@@ -132,7 +133,7 @@ impl<'a> View<'a> {
         Self { time_step: Some(seconds), ..self }
     }
 
-    /// Sets how a view that [shares](Self::share) rounds the weights of fades, blends and gaits.
+    /// Sets how a view that [shares](Self::share) rounds the weights of fades, blends, gaits and layers.
     /// The default is 1/8.
     ///
     /// Weights become multiples of the largest of 1, 1/2, 1/3… that is no more than `step`, down to

@@ -10,12 +10,18 @@
 //!    places where the clips put it, so long as they do not turn or scale the bones above it.
 //! 3. Otherwise any bone may point anywhere from the origin.
 
+use arrayvec::ArrayVec;
+
 use super::clip_bounds::measure;
 use super::inputs::{BaseLayer, PoseInputs};
 use super::rig::Socket;
 use crate::character::{Baked, BakedClip, BoundsPadding, ClipBounds, self_and_ancestors};
 use crate::playback::{Clock, LayerPlayback, PlaybackContext, UpperLayer};
 use crate::support::math::DSphere;
+
+/// Words that are equal for two groups only if their spheres in model space are. There is room for a
+/// mount with a rider and two props.
+pub(crate) type BoundsKey = ArrayVec<u64, 56>;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Bounded {
@@ -33,6 +39,36 @@ impl<'a> PoseInputs<'a> {
         let LayerPlayback::Single(clock) = self.base.playback else { return None };
         let margin = self.character().mesh_margin.into();
         self.is_base_only().then(|| clip_bounds(clock, self.base.context).whole.grown(margin))
+    }
+
+    /// Appends all that its spheres depend on but its character. That is too much to be worth
+    /// comparing if it has an override or a goal, or if any layer blends or fades.
+    #[inline(always)]
+    pub fn write_bounds_key(&self, key: &mut BoundsKey) -> Option<()> {
+        let Self {
+            rig: _,
+            options: _,
+            placement: _,
+            base,
+            layers,
+            overrides,
+            foot_ik,
+            look_ats,
+            reaches,
+        } = self;
+        let has_goals = foot_ik.is_some() | !look_ats.list.is_empty() | !reaches.list.is_empty();
+        if has_goals | !overrides.is_empty() {
+            return None;
+        }
+        // The top bit marks where each instance starts.
+        key.try_push(1 << 63 | played(base.playback, base.context)?).ok()?;
+        for layer in layers.iter() {
+            let settings = u64::from(layer.additive) << 41 | u64::from(layer.weight > 0.0) << 40;
+            key.try_push(settings | played(layer.playback, layer.context)?).ok()?;
+            // Equal masks are stored once.
+            key.try_push(layer.mask.map_or(0, |mask| mask.as_ptr().addr() as u64)).ok()?;
+        }
+        Some(())
     }
 
     /// A sphere that follows what is playing.
@@ -200,6 +236,16 @@ impl<'a> PoseInputs<'a> {
         let plays = |clock: Clock| !clock.is_at_rest(self.character());
         self.layers.iter().filter(move |it| it.weight > 0.0 && it.playback.clocks().any(plays))
     }
+}
+
+/// A number for the one clip or gait that a layer plays.
+#[inline(always)]
+fn played(playback: LayerPlayback<'_>, context: PlaybackContext<'_>) -> Option<u64> {
+    let LayerPlayback::Single(clock) = playback else { return None };
+    Some(match clock.gait() {
+        Some(gait) => 1 << 32 | gait.get() as u64,
+        None => clock.reachable_clips(context.gaits)[0].into(),
+    })
 }
 
 /// The bones that a mask reaches, and whose parents it does not.

@@ -6,9 +6,10 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use super::ik::FootIkOffsets;
 use super::rig::Rig;
+use super::rounding::Rounding;
 use super::solve::{LimbBones, LookAtChain};
 use crate::character::{Baked, Lod};
-use crate::playback::{LayerPlayback, Mix, PlaybackContext, Players, UpperLayer};
+use crate::playback::{ClipSample, LayerPlayback, Mix, PlaybackContext, Players, UpperLayer};
 use crate::support::math::{eased, rotation_about};
 use crate::support::store::{Index, List, Table};
 use crate::{Affine, Axis, Mask, Override};
@@ -20,10 +21,30 @@ pub(crate) struct PoseOptions {
     pub ahead: f64,
     pub lod: usize,
     pub has_goals: bool,
+    /// Only for a pose that can be shared.
+    pub rounding: Option<Rounding>,
 }
 
 impl PoseOptions {
-    pub const NOW: Self = Self { ahead: 0.0, lod: 0, has_goals: true };
+    pub const NOW: Self = Self { ahead: 0.0, lod: 0, has_goals: true, rounding: None };
+
+    /// Emits a layer's samples, and returns their total weight and the layer's strength.
+    #[inline(always)]
+    pub fn sample_layer(
+        &self,
+        layer: &UpperLayer<'_>,
+        mut emit: impl FnMut(ClipSample),
+    ) -> (f64, f64) {
+        let Some(rounding) = self.rounding else {
+            let total_weight = layer.samples(self.ahead, emit);
+            return (total_weight, layer.strength(total_weight));
+        };
+        // Passing `emit` on would keep whatever it borrows out of registers, on both paths.
+        let mut mix = Mix::new();
+        let weights = rounding.layer_samples(layer, self.ahead, |sample| mix.push(sample));
+        mix.iter().for_each(|&sample| emit(sample));
+        weights
+    }
 }
 
 /// All that goes into one instance's pose, in the order in which it applies.
@@ -77,24 +98,6 @@ impl<'a> PoseInputs<'a> {
             & reaches.list.is_empty()
     }
 
-    /// Whether the base layer's samples alone decide the pose in model space, so that it can be shared.
-    pub fn is_shareable(&self) -> bool {
-        let Self {
-            rig: _,
-            options,
-            placement: _,
-            base: _,
-            layers,
-            overrides,
-            foot_ik: _,
-            look_ats: _,
-            reaches: _,
-        } = self;
-        let shows =
-            |layer: UpperLayer<'_>| layer.weight > 0.0 && layer.samples(options.ahead, drop) > 0.0;
-        overrides.is_empty() && !layers.iter().any(shows) && !self.shows_goals()
-    }
-
     /// Whether any IK goal corrects the pose.
     #[inline(always)]
     pub fn shows_goals(&self) -> bool {
@@ -106,9 +109,11 @@ impl<'a> PoseInputs<'a> {
     /// What the base layer samples.
     #[inline(always)]
     pub fn base_mix(&self) -> Mix {
-        let BaseLayer { playback, context } = self.base;
-        let mut mix = Mix::new();
-        playback.samples(context, self.options.ahead, |sample| mix.push(sample));
+        let (BaseLayer { playback, context }, mut mix) = (self.base, Mix::new());
+        match self.options.rounding {
+            None => playback.samples(context, self.options.ahead, |sample| mix.push(sample)),
+            Some(rounding) => rounding.base_samples(self, |sample| mix.push(sample)),
+        }
         mix
     }
 

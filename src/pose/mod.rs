@@ -10,5 +10,6 @@ pub(crate) mod inputs;
 pub(crate) mod kernel;
 pub(crate) mod query;
 pub(crate) mod rig;
+pub(crate) mod rounding;
 mod sample;
 pub(crate) mod solve;

@@ -7,13 +7,10 @@ use arrayvec::ArrayVec;
 use glam::{DAffine3, DQuat, DVec3, Vec4};
 use smallvec::SmallVec;
 
-use super::inputs::{LimbReach, LookAtSample, Overrides, PoseInputs};
+use super::inputs::{LimbReach, LookAtSample, Overrides, PoseInputs, PoseOptions};
 use super::rig::Socket;
 use super::sample::{Chain, Sampler, mirrored};
-use super::solve::{
-    self, FootGoal, FootIkGoal, LookAtGoal, MAX_LOOK_AT_BONES, Matrix, Pose, Quat, ReachGoal,
-    Vector,
-};
+use super::solve::{self, FootGoal, FootIkGoal, LookAtGoal, Matrix, Pose, Quat, ReachGoal, Vector};
 use crate::character::{Baked, MAX_LEGS, self_and_ancestors};
 use crate::playback::{ClipSample, Mix, UpperLayer};
 use crate::support::math::{Trs, to_dvec3};
@@ -25,9 +22,8 @@ pub(crate) const MAX_REACHES: usize = 8;
 /// Up to this many bones are posed together with no allocation.
 const INLINE_BONES: usize = 64;
 
-/// Bones that goals have corrected, each with the aligned local pose that replaces its animation.
-type Corrections =
-    ArrayVec<(u32, Trs), { 1 + 3 * MAX_LEGS + MAX_LOOK_ATS * MAX_LOOK_AT_BONES + 3 * MAX_REACHES }>;
+/// Bones with their aligned local poses.
+type Locals = SmallVec<[(usize, Trs); INLINE_BONES]>;
 
 /// An instance's bones in model space, worked out as they are asked for.
 #[derive(Clone, Copy)]
@@ -36,7 +32,10 @@ pub(crate) struct ModelPose<'a> {
     base: &'a [ClipSample],
     /// `None` if there are no layers and no overrides.
     inputs: Option<&'a PoseInputs<'a>>,
-    corrections: &'a [(u32, Trs)],
+    /// Local poses after IK goals, in ascending order of bone.
+    solved: &'a [(usize, Trs)],
+    /// They include every bone that will be asked for.
+    is_all_solved: bool,
 }
 
 impl<'a> ModelPose<'a> {
@@ -50,7 +49,7 @@ impl<'a> ModelPose<'a> {
     /// A mix of clips with nothing over it.
     #[inline(always)]
     pub fn of_mix(character: &'a Baked, base: &'a [ClipSample]) -> Self {
-        Self { character, base, inputs: None, corrections: &[] }
+        Self { character, base, inputs: None, solved: &[], is_all_solved: false }
     }
 
     pub fn bone(&self, bone: usize) -> DAffine3 {
@@ -98,7 +97,13 @@ impl<'a> ModelPose<'a> {
     /// Gives `each` every one of `bones` with its aligned local pose, whose rotation may have any length.
     #[inline(always)]
     fn each_local(&self, bones: impl Iterator<Item = usize>, mut each: impl FnMut(usize, &Trs)) {
-        if self.inputs.is_none() && self.corrections.is_empty() {
+        let find = |bone| {
+            self.solved.binary_search_by_key(&bone, |it| it.0).ok().map(|it| &self.solved[it].1)
+        };
+        if self.is_all_solved {
+            return bones.for_each(|bone| each(bone, find(bone).expect("it was wanted")));
+        }
+        if self.inputs.is_none() && self.solved.is_empty() {
             return Sampler::with(
                 self.character,
                 self.base,
@@ -106,30 +111,45 @@ impl<'a> ModelPose<'a> {
                 |it| it.each_pose(bones, each),
             );
         }
-        // Posing the bones together reads each layer once.
-        let mut locals = SmallVec::<[(usize, Trs); INLINE_BONES]>::new();
-        Sampler::with(self.character, self.base, |it| {
-            bones.for_each(|bone| locals.push((bone, it.pose(bone))))
-        });
+        let mut locals = Locals::new();
+        self.animate(bones, &mut locals);
+        locals.iter().for_each(|(bone, local)| each(*bone, find(*bone).unwrap_or(local)));
+    }
+
+    /// Appends `bones` as they are before any goal. Posing them together reads each layer once.
+    #[inline(always)]
+    fn animate(&self, bones: impl Iterator<Item = usize>, locals: &mut Locals) {
+        Sampler::with(
+            self.character,
+            self.base,
+            #[inline(always)]
+            |it| {
+                for bone in bones {
+                    locals.push((bone, it.pose(bone)));
+                }
+            },
+        );
         if let Some(inputs) = self.inputs {
-            let ahead = inputs.options.ahead;
-            inputs.layers.iter().for_each(|layer| self.apply_layer(&layer, ahead, &mut locals));
-            self.apply_overrides(inputs.overrides, &mut locals);
-        }
-        for (bone, local) in &locals {
-            let corrected = self.corrections.iter().find(|it| it.0 as usize == *bone);
-            each(*bone, corrected.map_or(local, |(_, corrected)| corrected));
+            inputs
+                .layers
+                .iter()
+                .for_each(|layer| self.apply_layer(&layer, &inputs.options, locals));
+            self.apply_overrides(inputs.overrides, locals);
         }
     }
 
-    fn apply_layer(&self, layer: &UpperLayer<'_>, ahead: f64, locals: &mut [(usize, Trs)]) {
+    fn apply_layer(
+        &self,
+        layer: &UpperLayer<'_>,
+        options: &PoseOptions,
+        locals: &mut [(usize, Trs)],
+    ) {
         let mut mix = Mix::new();
-        let total_weight = layer.samples(ahead, |sample| mix.push(sample));
+        let (total_weight, strength) = options.sample_layer(layer, |sample| mix.push(sample));
         mix.iter_mut().for_each(|sample| sample.weight /= total_weight);
         Sampler::with(self.character, &mix, |sampler| {
             for (bone, local) in locals {
-                let weight = layer.strength(total_weight)
-                    * layer.mask.map_or(1.0, |mask| mask[*bone].into());
+                let weight = strength * layer.mask.map_or(1.0, |mask| mask[*bone].into());
                 if weight > 0.0 {
                     let over = sampler.pose(*bone);
                     *local = match layer.additive {
@@ -162,128 +182,183 @@ impl<'a> ModelPose<'a> {
 
 /// An instance in the world, with its IK goals solved.
 pub(crate) struct WorldPose<'a> {
-    inputs: PoseInputs<'a>,
-    base: Mix,
+    inputs: &'a PoseInputs<'a>,
+    pub model: ModelPose<'a>,
     pub placement: DAffine3,
-    corrections: Corrections,
 }
 
-impl<'a> WorldPose<'a> {
-    /// Goals are in the world, so a rider needs the pose of its mount, and its socket on that.
-    pub fn new(inputs: PoseInputs<'a>, base: Mix, mount: Option<(&Self, Socket)>) -> Self {
-        let placement = match mount {
-            Some((mount, socket)) => mount.socket(socket) * inputs.local_placement(),
-            None => inputs.local_placement(),
-        };
-        let mut pose = Self { inputs, base, placement, corrections: Corrections::new() };
-        pose.solve_goals(mount.map(|(mount, _)| mount));
-        pose
+/// All that a rider needs to know of its mount, in the world.
+pub(crate) struct Support {
+    socket: DAffine3,
+    /// Each of its pins, as a bone and a point on that, with where the point is.
+    pins: ArrayVec<((u32, [f32; 3]), DVec3), MAX_REACHES>,
+}
+
+impl Support {
+    pub fn pin(&self, bone: u32, point: [f32; 3]) -> DVec3 {
+        self.pins.iter().find(|it| it.0 == (bone, point)).expect("it is this rider's").1
+    }
+}
+
+impl PoseInputs<'_> {
+    /// Where the instance is in the world.
+    pub fn placement_on(&self, support: Option<&Support>) -> DAffine3 {
+        support.map_or(self.local_placement(), |it| it.socket * self.local_placement())
     }
 
-    pub fn model(&self) -> ModelPose<'_> {
-        let animated = ModelPose::before_goals(&self.inputs, &self.base);
-        ModelPose { corrections: &self.corrections, ..animated }
+    /// What this instance, on its `own` support, is to a `rider` on one of its sockets.
+    pub fn support_for(
+        &self,
+        own: Option<&Support>,
+        rider: &PoseInputs<'_>,
+        socket: Socket,
+    ) -> Support {
+        let pins = rider.reaches.iter().filter_map(|it| Some((it.pin?, it.point)));
+        let pins = ArrayVec::<_, MAX_REACHES>::from_iter(pins);
+        let wanted = pins.iter().map(|it| it.0).chain([socket.bone]).map(|bone| bone as usize);
+        let wanted = ArrayVec::<_, { MAX_REACHES + 1 }>::from_iter(wanted);
+        WorldPose::with(self, own, Some(&wanted), |pose| Support {
+            socket: pose.placement * pose.model.socket(socket),
+            pins: pins.iter().map(|&pin| (pin, pose.point_on(pin.0, pin.1))).collect(),
+        })
     }
+}
 
-    pub fn socket(&self, socket: Socket) -> DAffine3 {
-        self.placement * self.model().socket(socket)
+impl WorldPose<'_> {
+    /// Gives `read` the pose, which is too large to return cheaply. If it will ask only for some
+    /// `wanted` bones and their ancestors, the goals that cannot move those are left out.
+    #[inline(never)]
+    pub fn with<T>(
+        inputs: &PoseInputs<'_>,
+        support: Option<&Support>,
+        wanted: Option<&[usize]>,
+        read: impl FnOnce(&WorldPose<'_>) -> T,
+    ) -> T {
+        let (base, placement) = (inputs.base_mix(), inputs.placement_on(support));
+        let (mut model, mut solved) = (ModelPose::before_goals(inputs, &base), Locals::new());
+        if inputs.shows_goals() {
+            solve_goals(inputs, &model, &placement, support, wanted, &mut solved);
+            model = ModelPose { solved: &solved, is_all_solved: wanted.is_some(), ..model };
+        }
+        read(&WorldPose { inputs, model, placement })
     }
 
     /// Where a point of one of its bones is drawn at its LOD.
-    pub fn point_on(&self, bone: u32, point: [f32; 3]) -> DVec3 {
+    fn point_on(&self, bone: u32, point: [f32; 3]) -> DVec3 {
         let (kept, point) = self.inputs.lod().anchored(bone as usize, point);
         let kept =
-            kept.map_or(DAffine3::IDENTITY, |bone| self.model().chain_from(bone, Chain::aligned()));
+            kept.map_or(DAffine3::IDENTITY, |it| self.model.chain_from(it, Chain::aligned()));
         (self.placement * kept).transform_point3(point)
     }
+}
 
-    fn solve_goals(&mut self, mount: Option<&Self>) {
-        let PoseInputs {
-            rig: _,
-            options: _,
-            placement: _,
-            base: _,
-            layers: _,
-            overrides: _,
-            foot_ik,
-            look_ats,
-            reaches,
-        } = self.inputs;
-        if !self.inputs.shows_goals() {
-            return;
-        }
-        // Posing all that the solvers will ask for in one pass finds each clip's frames only once.
-        let character = self.inputs.character();
-        let mut bones = SmallVec::<[usize; INLINE_BONES]>::new();
-        let feet = foot_ik.iter().flat_map(|it| &it.legs.shared.bones).map(|leg| leg.tip);
-        let heads = look_ats.iter().map(|it| it.chain.head());
-        for tip in feet.chain(heads).chain(reaches.iter().map(|it| it.limb.tip)) {
-            let known = bones.len();
-            for bone in self_and_ancestors(&character.bones, tip as usize) {
-                if bones[..known].binary_search(&bone).is_ok() {
-                    break;
-                }
-                bones.push(bone);
+/// Fills `solved` with the `wanted` bones, those of each goal that can move them, and all their ancestors.
+fn solve_goals(
+    inputs: &PoseInputs<'_>,
+    animated: &ModelPose<'_>,
+    placement: &DAffine3,
+    support: Option<&Support>,
+    wanted: Option<&[usize]>,
+    solved: &mut Locals,
+) {
+    let PoseInputs {
+        rig: _,
+        options: _,
+        placement: _,
+        base: _,
+        layers: _,
+        overrides: _,
+        foot_ik,
+        look_ats,
+        reaches,
+    } = inputs;
+    let character = inputs.character();
+    let mut needed = NeededBones { character, sorted: SmallVec::new(), is_every: wanted.is_none() };
+    wanted.unwrap_or_default().iter().for_each(|&bone| needed.add(bone));
+
+    // A goal depends on those that apply before it, so they are chosen from the last.
+    let mut chosen_reaches = ArrayVec::<_, MAX_REACHES>::new();
+    reaches.iter().for_each(|it| chosen_reaches.insert(0, it));
+    chosen_reaches.retain(|it| needed.choose(it.limb.upper, it.limb.tip));
+    let mut chosen_look_ats = ArrayVec::<_, MAX_LOOK_ATS>::new();
+    look_ats.iter().for_each(|it| chosen_look_ats.insert(0, it));
+    chosen_look_ats.retain(|it| needed.choose(it.chain.bones[0], it.chain.head()));
+    let (mut legs, mut feet) = (ArrayVec::<_, MAX_LEGS>::new(), ArrayVec::<_, MAX_LEGS>::new());
+    let foot_ik = foot_ik.filter(|it| {
+        for (foot, leg) in it.legs.shared.bones.iter().enumerate().rev() {
+            if needed.choose(leg.upper, leg.tip) {
+                legs.insert(0, *leg);
+                feet.insert(0, foot);
             }
-            bones.sort_unstable();
         }
-        let mut animated = SmallVec::<[_; INLINE_BONES]>::new();
-        let keep = |bone, local: &Trs| animated.push((bone, local.normalised()));
-        ModelPose::before_goals(&self.inputs, &self.base).each_local(bones.iter().copied(), keep);
-        let pose = &mut SolverPose {
-            character,
-            animated: &animated,
-            placement: self.placement,
-            corrections: &mut self.corrections,
-        };
-        let from_origin = |point: DVec3| Vector::from(point - self.placement.translation);
+        needed.choose(it.legs.shared.hips, it.legs.shared.hips)
+    });
 
-        if let Some(offsets) = foot_ik {
-            let pitch = offsets.pitch().map(quat);
-            let goal = FootIkGoal { applies: 1.0, shift: vector(offsets.shift()), pitch };
-            let legs = &offsets.legs.shared;
-            solve::plant_feet(pose, legs.hips, &legs.bones, &goal, |foot| {
-                let (shift, tilt) = offsets.foot(foot);
-                FootGoal { shift: vector(shift), tilt: quat(tilt) }
-            });
+    animated.animate(needed.sorted.iter().copied(), solved);
+    let pose = &mut SolverPose { character, locals: solved, placement };
+    let from_origin = |point: DVec3| Vector::from(point - placement.translation);
+    if let Some(offsets) = foot_ik {
+        let pitch = offsets.pitch().map(quat);
+        let goal = FootIkGoal { applies: 1.0, shift: vector(offsets.shift()), pitch };
+        solve::plant_feet(pose, offsets.legs.shared.hips, &legs, &goal, |leg| {
+            let (shift, tilt) = offsets.foot(feet[leg]);
+            FootGoal { shift: vector(shift), tilt: quat(tilt) }
+        });
+    }
+    for &LookAtSample { chain, target, weight, .. } in chosen_look_ats.iter().rev() {
+        let target = from_origin(to_dvec3(target));
+        solve::look_at(pose, chain, &LookAtGoal { target, weight });
+    }
+    for &LimbReach { limb, point, pin, pole, weight, softness } in chosen_reaches.iter().rev() {
+        let pinned = pin.zip(support).map(|(bone, support)| support.pin(bone, point));
+        let target = from_origin(pinned.unwrap_or(to_dvec3(point)));
+        let pole = to_dvec3(pole).into();
+        solve::reach(pose, &limb, &ReachGoal { target, pole, weight, softness });
+    }
+}
+
+/// A set of bones that has the ancestors of each.
+struct NeededBones<'a> {
+    character: &'a Baked,
+    sorted: SmallVec<[usize; INLINE_BONES]>,
+    /// Any other bone may be asked for too.
+    is_every: bool,
+}
+
+impl NeededBones<'_> {
+    fn add(&mut self, tip: usize) {
+        let known = self.sorted.len();
+        for bone in self_and_ancestors(&self.character.bones, tip) {
+            if self.sorted[..known].binary_search(&bone).is_ok() {
+                break;
+            }
+            self.sorted.push(bone);
         }
-        for LookAtSample { chain, target, weight, .. } in look_ats.iter() {
-            let target = from_origin(to_dvec3(target));
-            solve::look_at(pose, chain, &LookAtGoal { target, weight });
+        self.sorted.sort_unstable();
+    }
+
+    /// Whether a goal on the bones from `top` down to `tip` moves any that is needed. If it does,
+    /// they are all needed.
+    fn choose(&mut self, top: u32, tip: u32) -> bool {
+        let matters = self.is_every || self.sorted.binary_search(&(top as usize)).is_ok();
+        if matters {
+            self.add(tip as usize);
         }
-        for LimbReach { limb, point, pin, pole, weight, softness } in reaches.iter() {
-            let pinned = pin.zip(mount).map(|(bone, mount)| mount.point_on(bone, point));
-            let target = from_origin(pinned.unwrap_or(to_dvec3(point)));
-            let pole = to_dvec3(pole).into();
-            solve::reach(pose, &limb, &ReachGoal { target, pole, weight, softness });
-        }
+        matters
     }
 }
 
 /// A pose as the solvers see it.
 struct SolverPose<'a> {
     character: &'a Baked,
-    /// Every goal's bones and their ancestors, in ascending order, with their aligned local poses.
-    animated: &'a [(usize, Trs)],
-    placement: DAffine3,
-    corrections: &'a mut Corrections,
+    /// Every goal's bones and their ancestors, in ascending order.
+    locals: &'a mut [(usize, Trs)],
+    placement: &'a DAffine3,
 }
 
 impl SolverPose<'_> {
-    fn animated(&self, bone: u32) -> Trs {
-        self.animated[self.animated.partition_point(|it| it.0 < bone as usize)].1
-    }
-
-    fn position_of(&self, bone: u32) -> Option<usize> {
-        self.corrections.iter().position(|&(corrected, _)| corrected == bone)
-    }
-
-    fn correction(&mut self, bone: u32) -> &mut Trs {
-        let position = self.position_of(bone).unwrap_or_else(|| {
-            self.corrections.push((bone, self.animated(bone)));
-            self.corrections.len() - 1
-        });
-        &mut self.corrections[position].1
+    fn position_of(&self, bone: u32) -> usize {
+        self.locals.partition_point(|it| it.0 < bone as usize)
     }
 }
 
@@ -299,15 +374,13 @@ impl Pose for SolverPose<'_> {
     }
 
     fn local(&self, bone: u32) -> Matrix<f64> {
-        let corrected = self.position_of(bone).map(|position| self.corrections[position].1);
-        let local = corrected.unwrap_or_else(|| self.animated(bone));
-        let mut chain = Chain::aligned();
-        chain.prepend(&local, &self.character.channels.alignments[bone as usize]);
+        let (local, mut chain) = (&self.locals[self.position_of(bone)].1, Chain::aligned());
+        chain.prepend(local, &self.character.channels.alignments[bone as usize]);
         chain.matrix().into()
     }
 
     fn joint(&self, bone: u32) -> Vector<f64> {
-        self.local(bone).origin
+        self.locals[self.position_of(bone)].1.translation.into()
     }
 
     fn chain(&self, top: Option<u32>, bone: u32) -> Matrix<f64> {
@@ -317,14 +390,14 @@ impl Pose for SolverPose<'_> {
     fn turn(&mut self, bone: u32, turn: Quat<f64>, applies: f64) {
         if applies > 0.0 {
             let Quat { axis, w } = turn.unit();
-            let local = self.correction(bone);
+            let local = &mut self.locals[self.position_of(bone)].1;
             local.rotation = DQuat::from_xyzw(axis.x, axis.y, axis.z, w) * local.rotation;
         }
     }
 
     fn shift(&mut self, bone: u32, Vector { x, y, z }: Vector<f64>, applies: f64) {
         if applies > 0.0 {
-            self.correction(bone).translation += DVec3::new(x, y, z);
+            self.locals[self.position_of(bone)].1.translation += DVec3::new(x, y, z);
         }
     }
 }

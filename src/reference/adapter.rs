@@ -46,7 +46,7 @@ impl<'a> Figure<'a> {
         crate::playback::check_time("time ahead", ahead)?;
         let inputs = crowd.pose_inputs(
             crowd.registry.resolve(instance)?,
-            PoseOptions { ahead, lod, has_goals: true },
+            PoseOptions { ahead, lod, ..PoseOptions::NOW },
         );
         let PoseInputs {
             rig: _,

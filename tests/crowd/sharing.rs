@@ -102,24 +102,72 @@ fn a_fade_shares_by_its_rounded_weight_and_at_its_ends_with_the_clip_alone() {
 }
 
 #[test]
-fn an_override_or_a_layer_that_shows_gets_an_exact_palette_of_its_own() {
-    let (character, mut crowd, members) = swingers(&[0.24; 6]);
-    let swing = Play::new(character.clip("swing").unwrap()).start_at(0.24);
-    for &member in &members[1..3] {
-        let nothing = Override::offset(Transform::IDENTITY);
-        crowd.set_override(member, character.bone("hand").unwrap(), nothing).unwrap();
+fn equal_overrides_share_a_pose_and_any_difference_keeps_them_apart() -> Result<()> {
+    let (character, mut crowd, members) = swingers(&[0.24; 7]);
+    let (hand, hips) = (character.bone("hand")?, character.bone("hips")?);
+    let raise = |height| Transform::from_translation([0.0, 0.0, height]);
+    let changes = [
+        (hand, Override::offset(raise(1.0))),
+        (hand, Override::offset(raise(1.0))),
+        (hand, Override::offset(raise(2.0))),
+        (hand, Override::offset(raise(1.0)).weight(0.99)),
+        (hand, Override::pose(raise(1.0))),
+        (hips, Override::offset(raise(1.0))),
+    ];
+    for (&member, (bone, change)) in members.iter().zip(changes) {
+        crowd.set_override(member, bone, change)?;
     }
-    for (&member, weight) in members[3..].iter().zip([1.0, 0.0, 1.0]) {
-        crowd.set_layer(member.layer(1), Layer::overriding().weight(weight)).unwrap();
-        crowd.play(member.layer(1), swing).unwrap();
+    let drawn = Drawn::of(&crowd, View::all().share(0.1));
+    assert_eq!((drawn.palettes.len(), drawn.starts()[0]), (6 * 2, drawn.starts()[1]));
+    for (place, z) in [(0, 1.0), (1, 2.0), (2, 4.0), (3, 3.99), (5, 6.0), (6, 6.0)] {
+        assert_at(drawn.joint(place, 1).into(), hand_at(24.0, z));
     }
-    crowd.stop(members[5].layer(1), 0.0).unwrap();
+    Ok(())
+}
+
+#[test]
+fn layers_that_round_alike_share_a_pose_and_carry_riders_on_it() -> Result<()> {
+    let (character, mut crowd, members) = swingers(&[0.0; 8]);
+    let swing = Play::new(character.clip("swing")?);
+    let hand_only = Mask::new(&character).with_branch(character.bone("hand")?, 1.0)?;
+    let layer = Layer::overriding();
+    let layers = [
+        (layer, 0.24),
+        (layer.weight(0.95), 0.16),
+        (layer.weight(0.5), 0.24),
+        (layer, 0.26),
+        (layer.mask(&hand_only), 0.24),
+        (layer.weight(0.05), 0.24),
+    ];
+    for (member, (layer, time)) in members.iter().zip(layers) {
+        crowd.set_layer(member.layer(1), layer)?;
+        crowd.play(member.layer(1), swing.start_at(time))?;
+    }
+    crowd.mount(members[7], members[1], Mount::on(character.bone("hand")?))?;
 
     let drawn = Drawn::of(&crowd, View::all().share(0.1));
-    assert_eq!(drawn.palettes.len(), 4 * 2);
-    for (place, degrees) in [24.0, 28.8, 28.8, 28.8, 24.0, 24.0].into_iter().enumerate() {
+    let starts = drawn.starts();
+    assert_eq!((drawn.palettes.len(), starts[0], starts[5]), (5 * 2, starts[1], starts[6]));
+    for (place, degrees) in [24.0, 24.0, 12.0, 36.0, 0.0, 0.0].into_iter().enumerate() {
         assert_at(drawn.joint(place, 1).into(), hand_at(degrees, place as f32));
     }
+    assert_at(drawn.instances[7].placement().into(), hand_at(24.0, 1.0));
+    Ok(())
+}
+
+#[test]
+fn more_overrides_than_are_compared_give_an_exact_palette() -> Result<()> {
+    let bones = (0..10).map(|number| Bone::new(number.to_string()));
+    let (character, mut crowd) = (Armature::new("heap", bones)?.bake()?, Crowd::new());
+    for height in [1.0, 2.0] {
+        let (member, mut pose) =
+            (crowd.spawn(&character, Affine::IDENTITY)?, [Affine::IDENTITY; 10]);
+        pose[9] = Affine::from_translation([0.0, height, 0.0]);
+        crowd.set_ragdoll(member, &pose, 1.0)?;
+    }
+    let drawn = Drawn::of(&crowd, View::all().share(0.1));
+    assert_eq!([0, 1].map(|place| drawn.joint(place, 9).translation()[1]), [1.0, 2.0]);
+    Ok(())
 }
 
 #[test]

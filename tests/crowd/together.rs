@@ -240,3 +240,44 @@ fn a_look_at_that_has_ended_does_not_need_its_bones_in_a_new_character() -> Resu
     assert_eq!(solo.crowd.character(solo.it)?, &boneless);
     Ok(())
 }
+
+/// A bulk call takes the sphere of one group for another that carries and plays the same.
+#[test]
+fn spheres_in_bulk_tell_apart_groups_that_differ_in_any_one_way() -> Result<()> {
+    let far =
+        holding("far", turn(Vec3::Z, 90.0)).with_translation(1, linear(&[0.0], [[5.0, 0.0, 0.0]]));
+    let Solo { character, mut crowd, .. } = Solo::new(&figure([swing(), far]));
+    let (bones, mut random) = (Vec::from_iter(character.bone_ids()), fastrand::Rng::with_seed(1));
+    let clips = [character.clip("swing")?, character.clip("far")?];
+    let mask = Mask::new(&character).with_branch(character.bone("hand")?, 1.0)?;
+    let (mut roots, mut choices) = (Vec::new(), [false; 9]);
+    for _ in 0..400 {
+        choices[random.usize(..9)] ^= true;
+        let [base, layer, weight, masked, rides, prop, socket, offset, nudged] =
+            choices.map(usize::from);
+        let root = crowd.spawn(&character, at(random.f32(), 0.0, 0.0))?;
+        crowd.play(root, Play::new(clips[base]))?;
+        let settings = Layer::overriding().weight(weight as f64);
+        crowd.set_layer(root.layer(1), [settings, settings.mask(&mask)][masked])?;
+        crowd.play(root.layer(1), Play::new(clips[layer]))?;
+        if rides == 1 {
+            let rider = crowd.spawn(&character, Affine::IDENTITY)?;
+            crowd.play(rider, Play::new(clips[prop]))?;
+            crowd.mount(
+                rider,
+                root,
+                Mount::on(bones[socket]).offset(at(0.0, 7.0 * offset as f32, 0.0)),
+            )?;
+            if nudged == 1 {
+                crowd.set_override(rider, bones[0], Override::offset(at(3.0, 0.0, 0.0)))?;
+            }
+        }
+        roots.push(root);
+    }
+    let mut spheres = vec![Sphere::default(); roots.len()];
+    crowd.tight_bounds_bulk(&roots, 0.0, &mut spheres)?;
+    for (root, sphere) in roots.into_iter().zip(spheres) {
+        assert_eq!(sphere, crowd.tight_bounds(root, 0.0)?);
+    }
+    Ok(())
+}

@@ -1,12 +1,14 @@
 //! The stated bound on a shared pose: it is the exact pose for times within half a step, and for
 //! weights within a step.
 
-use cavalcade::reference::{Figure, Sample};
-use cavalcade::{Affine, Crowd, Evaluator, Instance, InstanceData, Poses, View};
+use std::collections::BTreeMap;
+
+use cavalcade::reference::Sample;
+use cavalcade::{Affine, Crowd, Evaluator, Instance, InstanceData, LayerId, Poses, View};
 use glam::DAffine3;
 
 use crate::checks::{assert_near, widen};
-use crate::world::World;
+use crate::world::{StandIn, World};
 
 fn poses(crowd: &Crowd, view: View<'_>) -> Poses {
     let mut poses = Poses::new();
@@ -42,6 +44,22 @@ fn allowed_mixes(crowd: &Crowd, who: Instance, seconds: f64, parts: u32) -> Vec<
         .collect()
 }
 
+/// A layer above the base, whose running total of weight is rounded, and the factor on its weight.
+fn rounded_layer(crowd: &Crowd, id: LayerId, seconds: f64, parts: u32) -> (Vec<Sample>, f64) {
+    let nearest = |number: f64| (number + 1e-7).round();
+    let rounded = |weight: f64| nearest(weight * f64::from(parts)) / f64::from(parts);
+    let (character, mut total) = (crowd.character(id.instance()).unwrap(), 0.0);
+    let samples = Vec::from_iter(crowd.playing(id).unwrap().map(|it| {
+        let end = character.clip_duration(it.clip()).unwrap();
+        let time = if it.time() == end { end } else { nearest(it.time() / seconds) * seconds };
+        let before = rounded(total);
+        total += it.weight();
+        Sample::new(Some(it.clip().index()), time.min(end), rounded(total) - before)
+    }));
+    let weight = crowd.layer(id).unwrap().get_weight();
+    (samples, if weight > 0.0 { rounded(total) * rounded(weight) / weight } else { 0.0 })
+}
+
 /// Finds the allowed mix that each pose is nearest, and holds the whole crowd to the reference's pose
 /// for those, mounts and all.
 pub fn shared_poses_keep_their_bound(world: &mut World, seconds: f64, parts: u32) {
@@ -52,13 +70,17 @@ pub fn shared_poses_keep_their_bound(world: &mut World, seconds: f64, parts: u32
         if shared.bones(who).unwrap().eq(exact.bones(who).unwrap()) {
             continue;
         }
-        let figure = Figure::new(&world.kinds[member.kind].armature, Affine::IDENTITY);
-        let error = |mix: &Vec<Sample>| -> f64 {
-            let want = figure.clone().with_mix(mix.clone()).pose().unwrap().concat().concat();
+        let rounded =
+            |&number| (number, rounded_layer(&world.crowd, who.layer(number), seconds, parts));
+        let layers = BTreeMap::from_iter(member.layers.keys().map(rounded));
+        let error = |it: &StandIn| -> f64 {
+            let want =
+                world.own_figure(who, Affine::IDENTITY, Some(it)).pose().unwrap().concat().concat();
             let got = shared.bones(who).unwrap().flat_map(<[f32; 12]>::from);
             got.zip(want).map(|(got, want)| (f64::from(got) - want).abs()).sum()
         };
         let allowed = allowed_mixes(&world.crowd, who, seconds, parts).into_iter();
+        let allowed = allowed.map(|base| StandIn { base, layers: layers.clone() });
         let nearest = allowed.min_by(|a, b| error(a).total_cmp(&error(b))).unwrap();
         world.stand_ins.insert(who, nearest);
     }

@@ -11,12 +11,19 @@ use crate::checks::{assert_near, widen};
 use crate::history::{Action, Order};
 use crate::playback::{ADDITIVE_LAYER, Playback};
 
+/// What an instance plays once it is rounded. Each layer has the factor on its weights.
+#[derive(Clone)]
+pub struct StandIn {
+    pub base: Vec<Sample>,
+    pub layers: BTreeMap<u8, (Vec<Sample>, f64)>,
+}
+
 pub struct World {
     pub kinds: Vec<Kind>,
     pub crowd: Crowd,
     pub members: BTreeMap<Instance, Member>,
     /// What the reference takes for some base layers, in place of what they play.
-    pub stand_ins: BTreeMap<Instance, Vec<Sample>>,
+    pub stand_ins: BTreeMap<Instance, StandIn>,
 }
 
 #[derive(Default)]
@@ -26,7 +33,7 @@ pub struct Member {
     playback: Playback,
     follows_root_motion: bool,
     /// Each layer's weight for each bone.
-    layers: BTreeMap<u8, Vec<f64>>,
+    pub layers: BTreeMap<u8, Vec<f64>>,
     overrides: BTreeMap<usize, (usize, Transform, f64)>,
 }
 
@@ -214,8 +221,13 @@ impl World {
         groups.collect()
     }
 
-    fn figure(&self, who: Instance, level: usize, order: &mut Vec<Instance>) -> Figure<'_> {
-        order.push(who);
+    /// An instance with no riders, at full detail.
+    pub fn own_figure(
+        &self,
+        who: Instance,
+        placement: Affine,
+        stand_in: Option<&StandIn>,
+    ) -> Figure<'_> {
         let (member, crowd) = (&self.members[&who], &self.crowd);
         let armature = &self.kinds[member.kind].armature;
         let samples = |layer| {
@@ -227,13 +239,13 @@ impl World {
             (Vec::from_iter(playing.iter().map(sample)), total.min(1.0))
         };
 
-        let placement = member.seat.map_or(crowd.placement(who).unwrap(), |seat| seat.offset);
         let (base, total) = samples(0);
         let played = || base.into_iter().chain([Sample::new(None, 0.0, 1.0 - total)]).collect();
-        let base = self.stand_ins.get(&who).cloned().unwrap_or_else(played);
+        let base = stand_in.map_or_else(played, |it| it.base.clone());
         let mut figure = Figure::new(armature, placement).with_mix(base);
         for (&number, weights) in &member.layers {
-            let (samples, total) = samples(number);
+            let (samples, total) =
+                stand_in.map_or_else(|| samples(number), |it| it.layers[&number].clone());
             figure = figure.with_layer(samples, weights.iter().map(|weight| weight * total));
         }
         for (&bone, &(kind, given, weight)) in &member.overrides {
@@ -243,7 +255,15 @@ impl World {
                 _ => figure.with_offset(bone, given, weight),
             };
         }
+        figure
+    }
 
+    fn figure(&self, who: Instance, level: usize, order: &mut Vec<Instance>) -> Figure<'_> {
+        order.push(who);
+        let member = &self.members[&who];
+        let armature = &self.kinds[member.kind].armature;
+        let placement = member.seat.map_or(self.crowd.placement(who).unwrap(), |seat| seat.offset);
+        let mut figure = self.own_figure(who, placement, self.stand_ins.get(&who));
         let riders = self.members.iter().filter_map(|(&it, member)| Some((it, member.seat?)));
         let riders = Vec::from_iter(riders.filter(|(_, seat)| seat.host == who));
         let bones = armature.bones();

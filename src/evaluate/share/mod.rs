@@ -13,9 +13,9 @@ use rustc_hash::FxHashMap;
 use super::View;
 use super::gather::Gatherer;
 use super::plan::Plan;
-use crate::evaluate::rounding::RoundedMix;
 use crate::pose::kernel::LOOK_AHEAD;
 use crate::pose::rig::Skeleton;
+use crate::pose::rounding::RoundedPose;
 use crate::support::parallel;
 use crate::support::store::{Index, grow};
 use crate::{Affine, Crowd, Result};
@@ -94,7 +94,7 @@ impl Sharing {
         let chunks = self.view_chunks[..count].iter_mut();
         for unique in chunks.flat_map(|chunk| &mut chunk.unique_poses) {
             let own = unique.representative;
-            if unique.key.can_be_shared() {
+            if unique.key.pose.can_be_shared() {
                 unique.representative = *self.representative_of.entry(unique.key).or_insert(own);
             }
             if unique.representative == own {
@@ -151,18 +151,11 @@ impl Sharing {
     }
 }
 
-/// Equal for two instances only if their palettes are, unless it has no mix.
+/// If its pose can be shared, it is equal for two instances only if their palettes are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 struct PoseKey {
     skeleton: Skeleton,
-    mix: RoundedMix,
-}
-
-impl PoseKey {
-    #[inline(always)]
-    pub fn can_be_shared(&self) -> bool {
-        self.mix.is_some()
-    }
+    pose: RoundedPose,
 }
 
 /// A pose that is new to its chunk.
@@ -196,17 +189,27 @@ impl ViewChunk {
         for strip in members.chunks(STRIP) {
             make_keys(&members[self.poses.len()..], view, gatherer, &mut keys);
             if !view.model_space {
-                self.place_riders(strip, view, gatherer);
+                self.place_riders(strip, &keys, view, gatherer);
             }
             self.look_up(strip, &keys);
         }
     }
 
-    fn place_riders(&mut self, strip: &[Index], view: &View<'_>, gatherer: Gatherer<'_>) {
-        for (position, &member) in (self.poses.len()..).zip(strip) {
+    fn place_riders(
+        &mut self,
+        strip: &[Index],
+        keys: &[PoseKey],
+        view: &View<'_>,
+        gatherer: Gatherer<'_>,
+    ) {
+        for (within, &member) in strip.iter().enumerate() {
             if gatherer.crowd.mounts.host_of(member).is_some() {
+                // A mount is often listed just before its rider, and then its pose is known.
+                let before = within.checked_sub(1).map(|it| (strip[it], &keys[it].pose));
+                let position = self.poses.len() + within;
                 grow(&mut self.rider_placements, position + 1);
-                self.rider_placements[position] = self.riders.locate(member, view, gatherer);
+                self.rider_placements[position] =
+                    self.riders.locate(member, before, view, gatherer);
             }
         }
     }
@@ -223,7 +226,7 @@ impl ViewChunk {
     #[inline(never)]
     fn add(&mut self, representative: Index, &key: &PoseKey) -> u32 {
         let number = self.unique_poses.len() as u32;
-        if key.can_be_shared() {
+        if key.pose.can_be_shared() {
             self.number_of.insert(key, number);
         }
         self.unique_poses.push(UniquePose { representative, key });
@@ -241,6 +244,6 @@ fn make_keys(members: &[Index], view: &View<'_>, gatherer: Gatherer<'_>, keys: &
         }
         let lod = view.lod_of(crowd, member, || crowd.registry.baked(member).lods.len());
         let skeleton = crowd.registry.rigs().skeleton(crowd.registry.rig_id(member), lod);
-        *key = PoseKey { skeleton, mix: gatherer.rounded_mix(member, lod) };
+        *key = PoseKey { skeleton, pose: gatherer.rounded_pose(member, lod) };
     }
 }
