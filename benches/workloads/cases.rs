@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Calls, Kind};
+use super::{Calls, Kind, Kit};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Case {
@@ -54,6 +54,9 @@ pub const COMPARISONS: &[[Case; 2]] = {
         kinds(Grounded(&Gait), Gait, 10_000),
         kinds(Grounded(&Travel), Travel, 10_000),
         one_thread_and_two(Grounded(&Travel), 10_000),
+        kinds(Melee, Gait, 10_000),
+        kinds(Far(Kit::Carry), Far(Kit::Nothing), 100_000),
+        kinds(Far(Kit::Spear), Far(Kit::Nothing), 100_000),
         kinds(Blended, Palettes, 10_000),
         kinds(Fading(100), Palettes, 10_000),
         kinds(Fading(5), Palettes, 10_000),

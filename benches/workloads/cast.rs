@@ -14,6 +14,7 @@ struct Names {
     chest: &'static str,
     head: &'static str,
     hand: &'static str,
+    other_hand: &'static str,
 }
 
 const ANIMATION_LIBRARY: Names = Names {
@@ -23,6 +24,7 @@ const ANIMATION_LIBRARY: Names = Names {
     chest: "DEF-spine.002",
     head: "DEF-head",
     hand: "DEF-hand.R",
+    other_hand: "DEF-hand.L",
 };
 
 const SAMPLE_RIDER: Names = Names {
@@ -32,6 +34,7 @@ const SAMPLE_RIDER: Names = Names {
     chest: "Chest",
     head: "Head",
     hand: "Hand.R",
+    other_hand: "Hand.L",
 };
 
 /// One baking of the humanoid, and its handles.
@@ -44,6 +47,7 @@ pub struct Body {
     pub upper_body: Mask,
     pub head: BoneId,
     pub hand: BoneId,
+    pub other_hand: BoneId,
 }
 
 pub struct Cast {
@@ -116,6 +120,7 @@ impl Body {
             upper_body: Mask::new(&character).with_branch(character.bone(names.chest)?, 1.0)?,
             head: character.bone(names.head)?,
             hand: character.bone(names.hand)?,
+            other_hand: character.bone(names.other_hand)?,
             character,
         })
     }

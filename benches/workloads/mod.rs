@@ -2,6 +2,7 @@
 //! plan, and writing every palette.
 
 mod baseline;
+mod battle;
 mod cases;
 mod cast;
 mod control;
@@ -15,6 +16,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use baseline::Baseline;
+pub use battle::Kit;
 pub use cases::{COMPARISONS, Case};
 pub use cast::Cast;
 use cavalcade::{Evaluator, Result, View};
@@ -42,6 +44,10 @@ pub enum Kind {
     /// Another workload, with both feet planted on a slope and a gaze. The time leaves out answering
     /// the probes, which is the host's own work.
     Grounded(&'static Kind),
+    /// A gait, a layer, planted feet, a reach, and one hand queried.
+    Melee,
+    /// A gait, bounding spheres and shared poses.
+    Far(Kit),
     Blended,
     AllClips,
     /// This percentage is in the middle of a fade.
@@ -124,6 +130,8 @@ impl Workload {
                 Ok(control::hands(Stage::new(cast, Kind::Palettes, count)?, calls))
             }
             Kind::Grounded(&of) => goals::grounded(Stage::new(cast, of, count)?),
+            Kind::Melee => battle::melee(Stage::new(cast, Kind::Travel, count)?),
+            Kind::Far(kit) => battle::far(cast, Stage::new(cast, Kind::Gait, count)?, kit),
             Kind::Shared(&of) => output::shared(Stage::new(cast, of, count)?),
             Kind::Uninit(&of) => output::uninit(Stage::new(cast, of, count)?),
             Kind::Upload(&of) => output::uploaded(Stage::new(cast, of, count)?),

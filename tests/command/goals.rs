@@ -5,7 +5,7 @@ use glam::DVec3;
 use crate::clips::quoted;
 use crate::*;
 
-fn with_text<T>(text: &str, test: impl FnOnce(&str) -> T) -> T {
+pub fn with_text<T>(text: &str, test: impl FnOnce(&str) -> T) -> T {
     let text = text
         .replace("RIDER", &quoted("data/rider.glb"))
         .replace("STEED", &quoted("data/horse.glb"));
@@ -13,7 +13,7 @@ fn with_text<T>(text: &str, test: impl FnOnce(&str) -> T) -> T {
 }
 
 /// A bone of a part, which the kernel and the reference agree on.
-fn bone(scene: &str, time: &str, part: usize, name: &str) -> glam::DAffine3 {
+pub fn bone(scene: &str, time: &str, part: usize, name: &str) -> glam::DAffine3 {
     let [posed, reference] = [&[][..], &["--reference"]].map(|path| {
         let report = json(&[&["pose", scene, "--time", time], path].concat());
         let mut bones = report["parts"][part]["bones"].as_array().unwrap().iter();

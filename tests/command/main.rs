@@ -3,6 +3,7 @@
 mod bake;
 mod clips;
 mod goals;
+mod layers;
 mod outputs;
 mod render;
 mod scenes;

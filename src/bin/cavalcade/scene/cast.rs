@@ -130,6 +130,9 @@ impl<'a> Cast<'a> {
             }
             self.crowd.blend(instance, &plays, 0.0)?;
         }
+        for layer in &figure.layers {
+            layer.give(&mut self.crowd, instance, (copy > 0).then_some(&mut self.random))?;
+        }
         for mounted in &figure.mounts {
             let offset = mounted.figure.transform;
             let rider = self.spawn(&mounted.figure, Affine::IDENTITY, copy)?;

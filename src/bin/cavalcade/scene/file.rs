@@ -55,6 +55,8 @@ pub struct Entry {
     pub climb: Option<bool>,
     pub gait: Option<Vec<String>>,
     pub pace: Option<f64>,
+    #[serde(default)]
+    pub layer: Vec<LayerEntry>,
 
     #[serde(default)]
     pub plant_feet: bool,
@@ -75,6 +77,18 @@ pub struct Entry {
     pub pin: Vec<Pin>,
     #[serde(default)]
     pub mount: Vec<Entry>,
+}
+
+/// A `[[figure.layer]]`.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LayerEntry {
+    pub clip: String,
+    pub mask: Option<String>,
+    pub weight: Option<f64>,
+    #[serde(rename = "loop")]
+    pub looping: Option<bool>,
+    pub speed: Option<f64>,
 }
 
 /// A `[[figure.mount.pin]]`.

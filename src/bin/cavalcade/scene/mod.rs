@@ -5,6 +5,7 @@ mod edits;
 mod file;
 mod goals;
 mod ground;
+mod layers;
 mod library;
 mod model;
 mod reader;
@@ -22,6 +23,7 @@ use file::Text;
 pub use file::Up;
 use goals::Goals;
 pub use ground::Grounding;
+use layers::SceneLayer;
 pub use library::{Library, LoadOptions, Looks};
 use model::ModelSpec;
 pub use model::{Model, Source};
@@ -52,6 +54,7 @@ pub struct Figure {
     /// A figure's placement, or a mount's offset.
     pub transform: Affine,
     pub count: usize,
+    pub layers: Vec<SceneLayer>,
     pub goals: Goals,
     pub mounts: Vec<Mounted>,
 }
@@ -174,6 +177,7 @@ impl Figure {
             follows_root_motion: false,
             transform: Affine::IDENTITY,
             count: 1,
+            layers: Vec::new(),
             goals: Goals::default(),
             mounts: Vec::new(),
         }

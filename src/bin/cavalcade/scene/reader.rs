@@ -9,7 +9,7 @@ use super::edits::Edits;
 use super::file::{Entry, Numbers, Text};
 use super::goals::Goals;
 use super::model::ModelSpec;
-use super::{Cast, Figure, Library, Mounted, Source, version_1};
+use super::{Cast, Figure, Library, Mounted, SceneLayer, Source, version_1};
 
 pub struct Reader<'a> {
     pub library: Library,
@@ -87,6 +87,7 @@ impl Reader<'_> {
         let follows_root_motion =
             entry.root_motion.is_some() || entry.make_loop || entry.gait.is_some();
         let goals = Goals::of(entry, &model.character, carrier, follows_root_motion)?;
+        let layers = SceneLayer::all(&entry.layer, &model.character)?;
         let plain = Figure::new(model);
         let figure = Figure {
             clips: if clips.is_empty() { plain.clips.clone() } else { clips },
@@ -94,6 +95,7 @@ impl Reader<'_> {
             looping: entry.looping.unwrap_or(plain.looping),
             speed: entry.speed.unwrap_or(plain.speed),
             follows_root_motion,
+            layers,
             goals,
             transform: transform(entry),
             count: entry.count.unwrap_or(plain.count),
