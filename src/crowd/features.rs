@@ -123,6 +123,7 @@ pub(crate) struct HighWaterMarks {
     /// Layers times bones.
     pub layer_weights: usize,
     pub has_overrides: bool,
+    /// While it is 0, frames look for no goals.
     pub goals: usize,
 }
 
@@ -192,7 +193,8 @@ impl Crowd {
     }
 }
 
-/// These only make frames faster. A feature that is left out of them is still posed correctly.
+/// These only make frames faster. A feature that is left out of them is still posed correctly,
+/// unless it is a new kind of goal, which the high-water marks must count.
 impl Crowd {
     /// That field of [`pose_inputs`](Self::pose_inputs) alone.
     #[inline(always)]

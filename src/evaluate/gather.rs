@@ -14,7 +14,7 @@ use crate::pose::kernel::{
     BlockInput, GoalsInput, LaneSamples, LayerInput, MAX_LANES, OverrideInput, PerLane, PinTargets,
 };
 use crate::pose::query::{ModelPose, WorldPose};
-use crate::pose::rig::{Rig, Socket};
+use crate::pose::rig::Socket;
 use crate::pose::rounding::{RoundedPose, Rounding};
 use crate::support::store::Index;
 use crate::{Affine, Crowd, Override, Result};
@@ -35,8 +35,9 @@ impl<'a> Gatherer<'a> {
     pub fn new(crowd: &'a Crowd, view: &View<'_>) -> Result<Self> {
         playback::check_time("time ahead", view.ahead)?;
         let rounding = Rounding::new(view.time_step, view.weight_step)?;
+        let goal_levels = if crowd.high_water_marks().goals > 0 { view.goal_levels } else { 0 };
         let model_space = view.model_space || rounding.is_some();
-        Ok(Self { crowd, ahead: view.ahead, model_space, goal_levels: view.goal_levels, rounding })
+        Ok(Self { crowd, ahead: view.ahead, model_space, goal_levels, rounding })
     }
 
     #[inline(always)]
@@ -131,28 +132,28 @@ impl<'a> Gatherer<'a> {
         }
         input.base = mixes.find_frames(&rig.character.0, members.len(), &mut input.samples);
         if self.crowd.may_have_more_than_base() {
-            self.fill_the_rest(members, rounded_lanes, lod, pin_targets, input);
+            self.add_layers_and_overrides(members, rounded_lanes, input);
+            if lod < self.goal_levels {
+                self.add_goals(members, lod, pin_targets, &mut input.goals);
+            }
         }
         if !rig.riders.is_empty() && !self.model_space && lod < self.goal_levels {
             self.ask_for_pin_targets(members, lod, pin_targets, input);
         }
     }
 
-    /// Adds all that lies over the base layers.
     #[inline(never)]
-    fn fill_the_rest(
+    fn add_layers_and_overrides(
         &self,
         members: &[Index],
         rounded_lanes: u16,
-        lod: usize,
-        pin_targets: &PinTargets,
         input: &mut BlockInput,
     ) {
-        let mut stacks = ArrayVec::<_, MAX_LANES>::new();
-        input.goals.has_placements = self.model_space;
-        let rig = self.crowd.registry.rig(members[0]);
+        let (rig, mut stacks) =
+            (self.crowd.registry.rig(members[0]), ArrayVec::<_, MAX_LANES>::new());
+        // These constants let the compiler drop the lookups for goals.
+        let options = PoseOptions { lod: 0, has_goals: false, ..self.options(0) };
         for (lane, &member) in (0..MAX_LANES).zip(members) {
-            let inputs = self.crowd.pose_inputs_on(rig, member, self.options(lod));
             let PoseInputs {
                 rig: _,
                 options: _,
@@ -160,21 +161,14 @@ impl<'a> Gatherer<'a> {
                 base: _,
                 layers,
                 overrides,
-                foot_ik,
-                look_ats,
-                reaches,
-            } = inputs;
-            let has_goals =
-                foot_ik.is_some() | !look_ats.list.is_empty() | !reaches.list.is_empty();
+                foot_ik: _,
+                look_ats: _,
+                reaches: _,
+            } = self.crowd.pose_inputs_on(rig, member, options);
             if !layers.list.is_empty() {
                 stacks.push((lane, layers));
             }
-            if !overrides.is_empty() {
-                add_overrides(lane, overrides, &mut input.overrides);
-            }
-            if has_goals {
-                self.add_goals((rig, members), lane, lod, pin_targets, &mut input.goals);
-            }
+            add_overrides(lane, overrides, &mut input.overrides);
         }
         if !stacks.is_empty() {
             self.add_layers(&stacks, members.len(), rounded_lanes, input);
@@ -184,29 +178,32 @@ impl<'a> Gatherer<'a> {
     #[inline(never)]
     fn add_goals(
         &self,
-        (rig, members): (&'a Rig, &[Index]),
-        lane: usize,
+        members: &[Index],
         lod: usize,
         pin_targets: &PinTargets,
         input: &mut GoalsInput,
     ) {
-        let inputs = self.crowd.pose_inputs_on(rig, members[lane], self.options(lod));
-        let mut goals = GoalGatherer { lane, input };
-        if let Some(offsets) = inputs.foot_ik {
-            goals.add_foot_ik(offsets);
-        }
-        goals.add_look_ats(inputs.look_ats);
-        if !self.model_space {
-            goals.add_reaches(inputs.reaches, |bone, point| {
-                // The kernel has kept the bone, under the first member of the mount's part.
-                let hosts = self.crowd.mounts.host_of(members[0]);
-                let hosts = hosts.expect("a pin ends when its rider leaves");
-                let host_lod = self.crowd.registry.rig(hosts).lod(lod);
-                let (kept, point) = host_lod.anchored(bone as usize, point);
-                pin_targets.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
-            });
-        } else if inputs.shows_goals() {
-            self.place_and_reach(members[lane], lod, goals);
+        input.has_placements = self.model_space;
+        let rig = self.crowd.registry.rig(members[0]);
+        for (lane, &member) in (0..MAX_LANES).zip(members) {
+            let inputs = self.crowd.pose_inputs_on(rig, member, self.options(lod));
+            let mut goals = GoalGatherer { lane, input };
+            if let Some(offsets) = inputs.foot_ik {
+                goals.add_foot_ik(offsets);
+            }
+            goals.add_look_ats(inputs.look_ats);
+            if !self.model_space {
+                goals.add_reaches(inputs.reaches, |bone, point| {
+                    // The kernel has kept the bone, under the first member of the mount's part.
+                    let hosts = self.crowd.mounts.host_of(members[0]);
+                    let hosts = hosts.expect("a pin ends when its rider leaves");
+                    let host_lod = self.crowd.registry.rig(hosts).lod(lod);
+                    let (kept, point) = host_lod.anchored(bone as usize, point);
+                    pin_targets.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
+                });
+            } else if inputs.shows_goals() {
+                self.place_and_reach(member, lod, goals);
+            }
         }
     }
 

@@ -22,7 +22,7 @@ pub(crate) const MAX_REACHES: usize = 8;
 /// Up to this many bones are posed together with no allocation.
 const INLINE_BONES: usize = 64;
 
-/// Bones with their aligned local poses.
+/// Bones with their aligned local poses, whose rotations may have any length.
 type Locals = SmallVec<[(usize, Trs); INLINE_BONES]>;
 
 /// An instance's bones in model space, worked out as they are asked for.
@@ -101,7 +101,10 @@ impl<'a> ModelPose<'a> {
             self.solved.binary_search_by_key(&bone, |it| it.0).ok().map(|it| &self.solved[it].1)
         };
         if self.is_all_solved {
-            return bones.for_each(|bone| each(bone, find(bone).expect("it was wanted")));
+            for bone in bones {
+                each(bone, find(bone).expect("it was wanted"));
+            }
+            return;
         }
         if self.inputs.is_none() && self.solved.is_empty() {
             return Sampler::with(
@@ -125,7 +128,7 @@ impl<'a> ModelPose<'a> {
             #[inline(always)]
             |it| {
                 for bone in bones {
-                    locals.push((bone, it.pose(bone)));
+                    locals.push((bone, it.raw_pose(bone)));
                 }
             },
         );
@@ -150,11 +153,13 @@ impl<'a> ModelPose<'a> {
         Sampler::with(self.character, &mix, |sampler| {
             for (bone, local) in locals {
                 let weight = strength * layer.mask.map_or(1.0, |mask| mask[*bone].into());
-                if weight > 0.0 {
-                    let over = sampler.pose(*bone);
+                if weight == 1.0 && !layer.additive {
+                    *local = sampler.raw_pose(*bone);
+                } else if weight > 0.0 {
+                    let (under, over) = (local.normalised(), sampler.raw_pose(*bone).normalised());
                     *local = match layer.additive {
-                        true => local.plus(&Trs::IDENTITY.mixed(&over, weight)),
-                        false => local.mixed(&over, weight),
+                        true => under.plus(&Trs::IDENTITY.mixed(&over, weight)),
+                        false => under.mixed(&over, weight),
                     };
                 }
             }
@@ -174,7 +179,8 @@ impl<'a> ModelPose<'a> {
             if let Some(position) = by_bone.as_ref().map_or_else(search, |it| it[bone]) {
                 let alignment = &self.character.channels.alignments[bone];
                 let local = &mut locals[position].1;
-                *local = alignment.align(&change.apply(alignment.restore(local, false)), false);
+                *local = alignment
+                    .align(&change.apply(alignment.restore(&local.normalised(), false)), false);
             }
         });
     }
@@ -374,9 +380,7 @@ impl Pose for SolverPose<'_> {
     }
 
     fn local(&self, bone: u32) -> Matrix<f64> {
-        let (local, mut chain) = (&self.locals[self.position_of(bone)].1, Chain::aligned());
-        chain.prepend(local, &self.character.channels.alignments[bone as usize]);
-        chain.matrix().into()
+        self.chain(self.parent(bone), bone)
     }
 
     fn joint(&self, bone: u32) -> Vector<f64> {
@@ -384,7 +388,12 @@ impl Pose for SolverPose<'_> {
     }
 
     fn chain(&self, top: Option<u32>, bone: u32) -> Matrix<f64> {
-        solve::multiply_down(self, top, bone)
+        let (alignments, mut chain) = (&self.character.channels.alignments, Chain::aligned());
+        let bones = self_and_ancestors(&self.character.bones, bone as usize);
+        for bone in bones.take_while(|&it| Some(it as u32) != top) {
+            chain.prepend(&self.locals[self.position_of(bone as u32)].1, &alignments[bone]);
+        }
+        chain.matrix().into()
     }
 
     fn turn(&mut self, bone: u32, turn: Quat<f64>, applies: f64) {

@@ -32,15 +32,16 @@ impl<'a> Sampler<'a> {
         read(&sampler)
     }
 
+    /// A bone's aligned local pose, whose rotation may have any length.
     #[inline(always)]
-    pub fn pose(&self, bone: usize) -> Trs {
+    pub fn raw_pose(&self, bone: usize) -> Trs {
         match &self.terms[..] {
-            [(only, _)] => only.pose(self.character, bone),
-            _ => self.mixed_pose(bone).normalised(),
+            [(only, _)] => only.raw_pose(self.character, bone),
+            _ => self.mixed_pose(bone),
         }
     }
 
-    /// As [`pose`](Self::pose) on each of `bones`, but with rotations of any length.
+    /// The same for each of `bones`.
     #[inline(always)]
     pub fn each_pose(&self, bones: impl Iterator<Item = usize>, mut each: impl FnMut(usize, &Trs)) {
         if let [(only, _)] = &self.terms[..] {
@@ -54,14 +55,19 @@ impl<'a> Sampler<'a> {
         }
     }
 
+    /// As in the kernel, rotations are scaled to the first one's length, which saves normalising it.
     #[inline(always)]
     fn mixed_pose(&self, bone: usize) -> Trs {
-        let (mut translation, mut scale) = (DVec3::ZERO, DVec3::ZERO);
-        let mut rotation = DQuat::from_array([0.0; 4]);
-        for &(ref keys, weight) in &self.terms {
-            let pose = keys.pose(self.character, bone);
+        let [(keys, weight), others @ ..] = &self.terms[..] else { return Trs::IDENTITY };
+        let first = keys.raw_pose(self.character, bone);
+        let squared_length = first.rotation.length_squared();
+        let (mut translation, mut scale) = (first.translation * *weight, first.scale * *weight);
+        let mut rotation = first.rotation * *weight;
+        for &(ref keys, weight) in others {
+            let pose = keys.raw_pose(self.character, bone);
+            let gain = (squared_length / pose.rotation.length_squared()).sqrt() * weight;
             translation += pose.translation * weight;
-            rotation += pose.rotation * (weight * mixing_sign(rotation, pose.rotation));
+            rotation += pose.rotation * (gain * mixing_sign(rotation, pose.rotation));
             scale += pose.scale * weight;
         }
         Trs { translation, rotation, scale }

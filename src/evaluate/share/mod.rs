@@ -203,7 +203,11 @@ impl ViewChunk {
         gatherer: Gatherer<'_>,
     ) {
         for (within, &member) in strip.iter().enumerate() {
-            if gatherer.crowd.mounts.host_of(member).is_some() {
+            if let Some(host) = gatherer.crowd.mounts.host_of(member) {
+                // Groups that are spawned together lie together.
+                for index in [host, member] {
+                    gatherer.crowd.prefetch_placement(Index::new(index.get() + LOOK_AHEAD));
+                }
                 // A mount is often listed just before its rider, and then its pose is known.
                 let before = within.checked_sub(1).map(|it| (strip[it], &keys[it].pose));
                 let position = self.poses.len() + within;

@@ -31,7 +31,7 @@ pub(crate) trait Pose {
     /// The origin of [`local`](Self::local).
     fn joint(&self, bone: u32) -> Vector<Self::Number>;
 
-    /// It must give what [`multiply_down`] does.
+    /// The product that [`multiply_down`] gives, to within rounding.
     fn chain(&self, top: Option<u32>, bone: u32) -> Matrix<Self::Number>;
 
     /// Turns a bone within its parent by a quaternion of any length, wherever `applies` is above zero.
