@@ -172,24 +172,24 @@ impl<'a> GroupBounds<'a> {
         if self.crowd.mounts.host_of(index).is_some() {
             return self.socket(index).holding(self.reach(index));
         }
-        let mut key = BoundsKey::new();
-        if self.write_key(index, &mut key).is_none() {
-            return self
-                .root_sphere(index)
-                .through(self.crowd.features.placements.get(index))
-                .grown(self.inputs(index).foot_ik_shift());
+        let (mut key, placement) = (BoundsKey::new(), self.crowd.features.placements.get(index));
+        if self.write_key(index, &mut key).is_some() {
+            return self.cached_root_sphere(index, key).through(placement);
         }
-        let known = self.recent.iter().find(|it| it.0 == key).map(|it| it.1);
-        let sphere = known.unwrap_or_else(|| {
-            let entry = (key, self.root_sphere(index));
-            let sphere = entry.1;
-            if let Err(full) = self.recent.try_push(entry) {
-                self.recent[self.oldest] = full.element();
-                self.oldest = (self.oldest + 1) % RECENT_GROUPS;
-            }
-            sphere
-        });
-        sphere.through(self.crowd.features.placements.get(index))
+        self.root_sphere(index).through(placement).grown(self.inputs(index).foot_ik_shift())
+    }
+
+    #[inline(always)]
+    fn cached_root_sphere(&mut self, root: Index, key: BoundsKey) -> DSphere {
+        if let Some(&(_, sphere)) = self.recent.iter().find(|it| it.0 == key) {
+            return sphere;
+        }
+        let sphere = self.root_sphere(root);
+        if let Err(full) = self.recent.try_push((key, sphere)) {
+            self.recent[self.oldest] = full.element();
+            self.oldest = (self.oldest + 1) % RECENT_GROUPS;
+        }
+        sphere
     }
 
     /// All that a group's sphere in model space depends on, if that is little enough.

@@ -75,7 +75,7 @@ macro_rules! features {
             }
 
             #[inline]
-            pub fn may_have_more_than_base(&self) -> bool {
+            pub fn may_change_poses(&self) -> bool {
                 $(self.$name.may_change_poses())||+
             }
 
@@ -203,8 +203,8 @@ impl Crowd {
     }
 
     #[inline]
-    pub(crate) fn may_have_more_than_base(&self) -> bool {
-        self.features.may_have_more_than_base()
+    pub(crate) fn may_change_poses(&self) -> bool {
+        self.features.may_change_poses()
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use super::bulk::{check_entries, check_lengths};
 use super::{Crowd, Instance};
 use crate::playback::Mix;
 use crate::pose::inputs::{PoseInputs, PoseOptions};
-use crate::pose::query::{ModelPose, Support, WorldPose};
+use crate::pose::query::{ModelPose, MountPose, WorldPose};
 use crate::support::error::ensure;
 use crate::support::math::{Trs, try_invert};
 use crate::support::parallel;
@@ -174,7 +174,7 @@ impl Crowd {
         let (mut placement, mut rider) = (*self.features.placements.get(index), index);
         if self.mounts.host_of(index).is_some_and(|host| self.rests_on_goals(host)) {
             let inputs_of = |member| self.pose_inputs(member, PoseOptions::NOW);
-            return inputs_of(index).placement_on(self.support_of(index, &inputs_of).as_ref());
+            return inputs_of(index).placement_on(self.mount_pose_of(index, &inputs_of).as_ref());
         }
         while let Some(host) = self.mounts.host_of(rider) {
             let inputs = self.pose_inputs(host, PoseOptions::NOW);
@@ -201,22 +201,22 @@ impl Crowd {
     ) -> T {
         let inputs_of =
             |member| self.pose_inputs(member, PoseOptions { ahead, ..PoseOptions::NOW });
-        let support = self.support_of(index, &inputs_of);
-        WorldPose::with(&inputs_of(index), support.as_ref(), wanted, read)
+        let mount = self.mount_pose_of(index, &inputs_of);
+        WorldPose::with(&inputs_of(index), mount.as_ref(), wanted, read)
     }
 
     /// Poses a rider's mounts from the ground up.
     #[inline]
-    pub(crate) fn support_of<'a>(
+    pub(crate) fn mount_pose_of<'a>(
         &self,
         index: Index,
         inputs_of: &dyn Fn(Index) -> PoseInputs<'a>,
-    ) -> Option<Support> {
+    ) -> Option<MountPose> {
         self.mounts.host_of(index)?;
         let chain = SmallVec::<[Index; 16]>::from_iter(self.mounts.down_from(index));
         chain.windows(2).rfold(None, |beneath, pair| {
             let (rider, socket) = (inputs_of(pair[0]), self.mounts.socket_of(pair[0]));
-            Some(inputs_of(pair[1]).support_for(beneath.as_ref(), &rider, socket))
+            Some(inputs_of(pair[1]).as_mount_of(beneath.as_ref(), &rider, socket))
         })
     }
 

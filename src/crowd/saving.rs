@@ -182,8 +182,8 @@ impl Crowd {
 struct Source {
     remap: Remap,
     caches: FeatureCaches,
-    /// It was nested in another, and has no match. Its instances hold the place of any character
-    /// until their mounts have despawned them.
+    /// Set for a nested character that has no match. Its instances load as placeholders, and the load
+    /// fails with this error unless their mounts despawn them all.
     refusal: Option<Error>,
 }
 
@@ -305,12 +305,12 @@ impl Loading {
 
         let placeholders = roots.iter().flat_map(|&root| crowd.mounts.group(root));
         let placeholders = Vec::from_iter(placeholders.filter(|&it| source(it).refusal.is_some()));
-        let loaded = Vec::from_iter(crowd.instances());
+        let refusals =
+            crowd.instances().filter_map(|it| Some((it, source(it.index).refusal.as_ref()?)));
+        let refusals = Vec::from_iter(refusals);
         crowd.unload_placeholders(&placeholders);
         plans.iter().for_each(|plan| crowd.renew_nested(plan));
-        let left =
-            |&it: &Instance| source(it.index).refusal.as_ref().filter(|_| crowd.contains(it));
-        if let Some(refusal) = loaded.iter().find_map(left) {
+        if let Some((_, refusal)) = refusals.into_iter().find(|&(it, _)| crowd.contains(it)) {
             return Err(refusal.clone());
         }
         for (nested, character) in plans.iter().flat_map(|plan| &plan.nested) {

@@ -61,14 +61,15 @@ impl<'a> Gatherer<'a> {
     pub fn rounded_pose(&self, member: Index, lod: usize) -> RoundedPose {
         let Some(rounding) = self.rounding else { return RoundedPose::default() };
         let inputs = self.inputs(member, lod);
-        let over_base = if inputs.is_base_only() { Some(0) } else { self.over_base(member, lod) };
-        rounding.pose(&inputs, over_base)
+        let modifier_hash =
+            if inputs.is_base_only() { Some(0) } else { self.modifier_hash(member, lod) };
+        rounding.pose(&inputs, modifier_hash)
     }
 
     /// Handing over the inputs themselves would have the caller store them all, on every path.
     #[inline(never)]
-    fn over_base(&self, member: Index, lod: usize) -> Option<u64> {
-        self.rounding?.over_base(&self.inputs(member, lod))
+    fn modifier_hash(&self, member: Index, lod: usize) -> Option<u64> {
+        self.rounding?.modifier_hash(&self.inputs(member, lod))
     }
 
     /// An instance as it is drawn: rounded if its pose is shared, and otherwise exact.
@@ -84,9 +85,9 @@ impl<'a> Gatherer<'a> {
         if !inputs.shows_goals() {
             return ModelPose::before_goals(&inputs, &inputs.base_mix()).socket(socket);
         }
-        let support = self.crowd.support_of(host, &|it| self.drawn_inputs(it, lod));
+        let mount = self.crowd.mount_pose_of(host, &|it| self.drawn_inputs(it, lod));
         let wanted = [socket.bone as usize];
-        WorldPose::with(&inputs, support.as_ref(), Some(&wanted), |it| it.model.socket(socket))
+        WorldPose::with(&inputs, mount.as_ref(), Some(&wanted), |it| it.model.socket(socket))
     }
 
     /// Makes room for any part of up to `bones` bones, whichever thread it falls to.
@@ -131,7 +132,7 @@ impl<'a> Gatherer<'a> {
             }
         }
         input.base = mixes.find_frames(&rig.character.0, members.len(), &mut input.samples);
-        if self.crowd.may_have_more_than_base() {
+        if self.crowd.may_change_poses() {
             self.add_layers_and_overrides(members, rounded_lanes, input);
             if lod < self.goal_levels {
                 self.add_goals(members, lod, pin_targets, &mut input.goals);
@@ -248,10 +249,10 @@ impl<'a> Gatherer<'a> {
     #[inline(never)]
     fn place_and_reach(&self, member: Index, lod: usize, mut goals: GoalGatherer<'_>) {
         let inputs = self.inputs(member, lod);
-        let support = self.crowd.support_of(member, &|it| self.drawn_inputs(it, lod));
-        goals.input.placements[goals.lane] = Affine::narrow(&inputs.placement_on(support.as_ref()));
+        let mount = self.crowd.mount_pose_of(member, &|it| self.drawn_inputs(it, lod));
+        goals.input.placements[goals.lane] = Affine::narrow(&inputs.placement_on(mount.as_ref()));
         goals.add_reaches(inputs.reaches, |bone, point| {
-            support.as_ref().expect("a pin ends when its rider leaves").pin(bone, point).as_vec3()
+            mount.as_ref().expect("a pin ends when its rider leaves").pin(bone, point).as_vec3()
         });
     }
 

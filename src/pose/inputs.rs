@@ -76,8 +76,8 @@ impl<'a> PoseInputs<'a> {
         self.rig.lod(self.options.lod)
     }
 
-    /// A quick test that the instance has nothing over its base layer. It is false even of a layer
-    /// or a goal that has no weight.
+    /// A quick test that the instance has nothing over its base layer. A layer or a goal counts
+    /// even if its weight is 0.
     #[inline(always)]
     pub fn is_base_only(&self) -> bool {
         let Self {
@@ -147,18 +147,18 @@ impl<'a> PoseInputs<'a> {
 pub(crate) struct Placement<'a> {
     pub now: &'a DAffine3,
     pub follows_root_motion: bool,
-    /// With the seconds until it has missed a tick, and stands still.
+    /// Its motion, and for how many more seconds that may be extrapolated.
     pub walk: Option<(&'a WalkMotion, f64)>,
 }
 
-/// How `walk_to` moved an instance in its last tick, in a second.
+/// The linear and angular velocity that `walk_to` gave an instance in its last tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct WalkMotion {
     pub velocity: [f32; 3],
     /// The part of its vertical speed that belongs to a slope, and not to one stair.
     pub climb_rate: f32,
     pub turn_rate: f32,
-    /// In seconds.
+    /// That tick's length in seconds.
     pub tick: f32,
 }
 

@@ -34,7 +34,7 @@ pub(crate) struct ModelPose<'a> {
     inputs: Option<&'a PoseInputs<'a>>,
     /// Local poses after IK goals, in ascending order of bone.
     solved: &'a [(usize, Trs)],
-    /// They include every bone that will be asked for.
+    /// `solved` has every bone that will be asked for, so nothing need be sampled.
     is_all_solved: bool,
 }
 
@@ -194,13 +194,13 @@ pub(crate) struct WorldPose<'a> {
 }
 
 /// All that a rider needs to know of its mount, in the world.
-pub(crate) struct Support {
+pub(crate) struct MountPose {
     socket: DAffine3,
-    /// Each of its pins, as a bone and a point on that, with where the point is.
+    /// For each of the rider's pins: its bone and local point, and that point in world space.
     pins: ArrayVec<((u32, [f32; 3]), DVec3), MAX_REACHES>,
 }
 
-impl Support {
+impl MountPose {
     pub fn pin(&self, bone: u32, point: [f32; 3]) -> DVec3 {
         self.pins.iter().find(|it| it.0 == (bone, point)).expect("it is this rider's").1
     }
@@ -208,22 +208,23 @@ impl Support {
 
 impl PoseInputs<'_> {
     /// Where the instance is in the world.
-    pub fn placement_on(&self, support: Option<&Support>) -> DAffine3 {
-        support.map_or(self.local_placement(), |it| it.socket * self.local_placement())
+    pub fn placement_on(&self, mount: Option<&MountPose>) -> DAffine3 {
+        let local = self.local_placement();
+        mount.map_or(local, |it| it.socket * local)
     }
 
-    /// What this instance, on its `own` support, is to a `rider` on one of its sockets.
-    pub fn support_for(
+    /// The socket and pin targets that this instance gives a `rider`. `own` is this instance's own mount.
+    pub fn as_mount_of(
         &self,
-        own: Option<&Support>,
+        own: Option<&MountPose>,
         rider: &PoseInputs<'_>,
         socket: Socket,
-    ) -> Support {
+    ) -> MountPose {
         let pins = rider.reaches.iter().filter_map(|it| Some((it.pin?, it.point)));
         let pins = ArrayVec::<_, MAX_REACHES>::from_iter(pins);
         let wanted = pins.iter().map(|it| it.0).chain([socket.bone]).map(|bone| bone as usize);
         let wanted = ArrayVec::<_, { MAX_REACHES + 1 }>::from_iter(wanted);
-        WorldPose::with(self, own, Some(&wanted), |pose| Support {
+        WorldPose::with(self, own, Some(&wanted), |pose| MountPose {
             socket: pose.placement * pose.model.socket(socket),
             pins: pins.iter().map(|&pin| (pin, pose.point_on(pin.0, pin.1))).collect(),
         })
@@ -236,14 +237,14 @@ impl WorldPose<'_> {
     #[inline(never)]
     pub fn with<T>(
         inputs: &PoseInputs<'_>,
-        support: Option<&Support>,
+        mount: Option<&MountPose>,
         wanted: Option<&[usize]>,
         read: impl FnOnce(&WorldPose<'_>) -> T,
     ) -> T {
-        let (base, placement) = (inputs.base_mix(), inputs.placement_on(support));
+        let (base, placement) = (inputs.base_mix(), inputs.placement_on(mount));
         let (mut model, mut solved) = (ModelPose::before_goals(inputs, &base), Locals::new());
         if inputs.shows_goals() {
-            solve_goals(inputs, &model, &placement, support, wanted, &mut solved);
+            solve_goals(inputs, &model, &placement, mount, wanted, &mut solved);
             model = ModelPose { solved: &solved, is_all_solved: wanted.is_some(), ..model };
         }
         read(&WorldPose { inputs, model, placement })
@@ -263,7 +264,7 @@ fn solve_goals(
     inputs: &PoseInputs<'_>,
     animated: &ModelPose<'_>,
     placement: &DAffine3,
-    support: Option<&Support>,
+    mount: Option<&MountPose>,
     wanted: Option<&[usize]>,
     solved: &mut Locals,
 ) {
@@ -316,7 +317,7 @@ fn solve_goals(
         solve::look_at(pose, chain, &LookAtGoal { target, weight });
     }
     for &LimbReach { limb, point, pin, pole, weight, softness } in chosen_reaches.iter().rev() {
-        let pinned = pin.zip(support).map(|(bone, support)| support.pin(bone, point));
+        let pinned = pin.zip(mount).map(|(bone, mount)| mount.pin(bone, point));
         let target = from_origin(pinned.unwrap_or(to_dvec3(point)));
         let pole = to_dvec3(pole).into();
         solve::reach(pose, &limb, &ReachGoal { target, pole, weight, softness });
@@ -327,7 +328,7 @@ fn solve_goals(
 struct NeededBones<'a> {
     character: &'a Baked,
     sorted: SmallVec<[usize; INLINE_BONES]>,
-    /// Any other bone may be asked for too.
+    /// The caller wants the whole pose, so every goal is needed.
     is_every: bool,
 }
 

@@ -39,7 +39,7 @@ pub(crate) struct RoundedPose {
     base: RoundedMix,
     /// A hash of the layers and overrides that show, or 0 if none does. Two that differ over one
     /// base have a chance of 2⁻⁶⁴ of being drawn alike for a frame.
-    over_base: u64,
+    modifier_hash: u64,
 }
 
 /// A mix that is being rounded, a sample at a time.
@@ -62,19 +62,20 @@ impl Rounding {
         Ok(Some(Self { seconds, ticks_per_second: seconds.recip(), units }))
     }
 
-    /// The pose of an instance, given its [`over_base`](Self::over_base). It is the default if it
+    /// The pose of an instance, given its [`modifier_hash`](Self::modifier_hash). It is the default if it
     /// cannot be shared.
     #[inline(always)]
-    pub fn pose(self, inputs: &PoseInputs<'_>, over_base: Option<u64>) -> RoundedPose {
-        match over_base.zip(self.base(inputs)) {
-            Some((over_base, base)) => RoundedPose { base, over_base },
+    pub fn pose(self, inputs: &PoseInputs<'_>, modifier_hash: Option<u64>) -> RoundedPose {
+        match modifier_hash.zip(self.base(inputs)) {
+            Some((modifier_hash, base)) => RoundedPose { base, modifier_hash },
             None => RoundedPose::default(),
         }
     }
 
-    /// `None` if an IK goal shows, since goals are in the world, or if there is too much to compare.
+    /// A hash of the rounded layers and the overrides. It is `None` if there are too many of those, or
+    /// if an IK goal applies, since goals are in world space.
     #[inline(always)]
-    pub fn over_base(self, inputs: &PoseInputs<'_>) -> Option<u64> {
+    pub fn modifier_hash(self, inputs: &PoseInputs<'_>) -> Option<u64> {
         let PoseInputs {
             rig: _,
             options,
@@ -253,7 +254,7 @@ impl std::hash::Hash for RoundedPose {
             0x85eb_ca77_c2b2_ae63,
         ];
         let products = self.base.0.iter().zip(ODD).map(|(sample, odd)| sample.0.wrapping_mul(odd));
-        let sum = products.fold(self.over_base, |sum, product| sum ^ product);
+        let sum = products.fold(self.modifier_hash, |sum, product| sum ^ product);
         state.write_u64(sum.rotate_left(32));
     }
 }

@@ -52,9 +52,13 @@ impl Crowd {
             let (batch, lane) = (number / BATCH, number % BATCH);
             let (now, then) = (&mut foot_ik.offsets[batch], &next.offsets.0[batch]);
             if now.is_planted(lane) && then.is_planted(lane) {
-                head_for(&mut now.hips[lane], &then.hips[lane], tick);
+                interpolate_towards(&mut now.hips[lane], &then.hips[lane], tick);
                 for foot in 0..owner.feet.into() {
-                    head_for(&mut now.feet[foot][lane].shift, &then.feet[foot][lane].shift, tick);
+                    interpolate_towards(
+                        &mut now.feet[foot][lane].shift,
+                        &then.feet[foot][lane].shift,
+                        tick,
+                    );
                 }
             }
         }
@@ -64,21 +68,21 @@ impl Crowd {
 
 /// Takes the ground to be the plane that the nearest answer found. `up` is the index of an axis.
 fn answer_from(answers: &FootProbes, probe: &mut Probe, up: usize) {
-    let ways = answers.map(|answer| {
-        let mut way = Vec3::from(probe.position()) - Vec3::from(answer.position());
-        way[up] = 0.0;
-        (way, Vec4::from(answer.ground))
+    let candidates = answers.map(|answer| {
+        let mut offset = Vec3::from(probe.position()) - Vec3::from(answer.position());
+        offset[up] = 0.0;
+        (offset, Vec4::from(answer.ground))
     });
     let nearer = |a: (Vec3, _), b: (Vec3, _)| {
         if b.0.length_squared() < a.0.length_squared() { b } else { a }
     };
-    let (way, ground) = nearer(nearer(ways[0], ways[1]), ways[2]);
-    let height = ground.w - ground.truncate().dot(way) / ground[up];
+    let (offset, ground) = candidates.into_iter().fold(candidates[0], nearer);
+    let height = ground.w - ground.truncate().dot(offset) / ground[up];
     if height.is_finite() {
         probe.ground = ground.with_w(height).into();
     }
 }
 
-fn head_for(now: &mut ValueAndRate, then: &ValueAndRate, tick: &Tick) {
+fn interpolate_towards(now: &mut ValueAndRate, then: &ValueAndRate, tick: &Tick) {
     now.rate = ((Vec4::from(then.value) - Vec4::from(now.value)) * tick.per_second).into();
 }

@@ -143,8 +143,9 @@ impl ValueAndRate {
         Vec4::from(self.value) + Vec4::from(*rate) * seconds
     }
 
-    /// `step` is how far the placement rose in the tick, and then the ticks in a second. A view that
-    /// looks back keeps the placement's height, so the rise counts towards the rate.
+    /// Sets the value, and `rate_before` from its change. The xyz of `step` are how far the placement
+    /// rose in the tick, and its w is 1 / the tick's length. The rise counts towards the rate, because
+    /// a view that looks back does not lower the placement.
     #[inline(always)]
     pub fn move_to(&mut self, value: Float4, step: Float4) {
         let change = Vec4::from(value) - Vec4::from(self.value) + Vec4::from(step);
