@@ -69,7 +69,10 @@ pub use asset::edit::{LoopReport, Retarget, RetargetReport, RootMotion};
 pub use asset::import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use character::{AlphaMode, Bone, BoneId, Character, ClipId, MarkerId, Mesh, Texture, Wrap};
 pub use crowd::{BoneState, Crowd, Event, Instance, LayerId, Mount, Playing, Probe, Reach, Sphere};
-pub use evaluate::{Evaluator, Frame, InstanceData, Job, PackedSlots, PaletteMatrix, Poses, View};
+pub use evaluate::{
+    Batch, CompactMatrix, Evaluator, Frame, Frustum, InstanceData, Job, PackedSlots, PaletteMatrix,
+    Poses, View,
+};
 pub use playback::{EventKind, Gait, Layer, LoopMode, Mask, Override, Play};
 pub use pose::ik::{Gaze, Legs, Limb};
 pub use support::cancel::CancelToken;

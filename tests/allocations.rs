@@ -122,12 +122,12 @@ impl Host {
             let frame = self.evaluator.plan(&self.crowd, view)?;
             self.palettes.resize(frame.output_len(), Default::default());
             frame.write_palettes(&mut self.palettes)?;
-            frame.write_palette_chunks::<[[f32; 4]; 4]>(|_, _| ());
+            frame.write_palette_chunks::<[[f32; 4]; 4]>(|_, _| ()).unwrap();
             frame.palette_jobs(&mut self.palettes, 3)?.for_each(Job::run);
             frame.write_poses(&mut self.poses);
             // The riders' slots lie between the horses', and an upload in so many runs allocates.
             if frame.instance_count() == self.crowd.len() {
-                frame.upload_palettes(|_| |_, _: &[[[f32; 4]; 3]]| ());
+                frame.upload_palettes(|_| |_, _: &[[[f32; 4]; 3]]| ()).unwrap();
             }
             frame.upload_instances(|_| |_, _: &[InstanceData]| ())?;
         }

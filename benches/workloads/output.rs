@@ -48,17 +48,13 @@ pub fn uploaded(stage: Stage) -> Result<Workload> {
             frame.upload_palettes(|run| {
                 let mapped = unopened.split_off_mut(..run.len()).unwrap();
                 |at, piece: &[Rows]| mapped[at..][..piece.len()].copy_from_slice(piece)
-            });
-            Ok(())
+            })
         }
     })
 }
 
 pub fn handed(stage: Stage) -> Result<Workload> {
     frames(stage, View::all(), |_, _| {
-        |frame: &Frame<'_>| {
-            frame.write_palette_chunks(|_, chunk: &[Rows]| _ = black_box(chunk));
-            Ok(())
-        }
+        |frame: &Frame<'_>| frame.write_palette_chunks(|_, chunk: &[Rows]| _ = black_box(chunk))
     })
 }

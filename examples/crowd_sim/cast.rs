@@ -33,11 +33,8 @@ impl Cast {
         for clip in ["Walk", "Run"] {
             add_gait(&mut person, clip, &[("Foot.L", 0.0), ("Foot.R", 0.5)])?;
         }
-        let person = person.bake_with(
-            &BakeOptions::new()
-                .with_detail_level(["Fingers.L", "Fingers.R", "Thumb.L", "Thumb.R", "Plume1"])
-                .with_detail_level(["Neck", "Foot.L", "Foot.R", "Hand.L"]),
-        )?;
+        let with_lods = BakeOptions::new().with_lods();
+        let person = person.bake_with(&with_lods)?;
 
         let mut horse = load("horse")?;
         let hooves = ["HindHoof.L", "HindHoof.R", "ForeHoof.L", "ForeHoof.R"];
@@ -46,14 +43,8 @@ impl Cast {
         {
             add_gait(&mut horse, clip, &Vec::from_iter(hooves.into_iter().zip(landings)))?;
         }
-        let horse = horse.bake_with(
-            &BakeOptions::new()
-                .with_detail_level(["Ear.L", "Ear.R", "Mane1", "Mane2"])
-                .with_detail_level(hooves.into_iter().chain(["Tail2", "Head"])),
-        )?;
-
-        let lance =
-            load("lance")?.bake_with(&BakeOptions::new().with_detail_level(["Pennant3"]))?;
+        let horse = horse.bake_with(&with_lods)?;
+        let lance = load("lance")?.bake_with(&with_lods)?;
 
         let limb = |tip| Limb::ending_in(&person, person.bone(tip)?);
         Ok(Self {

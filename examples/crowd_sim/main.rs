@@ -13,7 +13,6 @@ mod meadow;
 mod observer;
 mod steering;
 mod stopwatch;
-mod tier;
 
 use std::path::PathBuf;
 
@@ -62,8 +61,7 @@ fn main() -> Result<()> {
         watch.time("advance", || crowd.advance(TICK.into()))?;
         watch.time("feet", || meadow::plant_feet(&mut crowd))?;
         watch.time("footsteps", || observer.listen(&crowd))?;
-        watch.time("cull", || observer.look(&crowd))?;
-        watch.time("palettes", || observer.pose(&crowd))?;
+        watch.time("cull and pose", || observer.pose(&crowd))?;
         if let Some(film) = film.as_mut().filter(|_| remaining < FILMED_TICKS) {
             film.add(&observer.paint(&crowd)?, TICK.into())?;
         }

@@ -2,47 +2,39 @@
 
 use anyhow::Result;
 use cavalcade::draw::{Camera, Ground, Picture, Stage};
-use cavalcade::{Crowd, EventKind, Instance, Sphere};
+use cavalcade::{CompactMatrix, Crowd, Evaluator, EventKind, Frustum, InstanceData, View};
 use glam::Vec3;
 
 use crate::meadow::MEADOW;
-use crate::tier::Tier;
 
-/// The distances, in metres, beyond which each coarser LOD is used.
-const LEVELS: [f32; 2] = [25.0, 60.0];
-/// The distance, in metres, beyond which poses are shared.
-const FAR: f32 = 40.0;
 const EYE: Vec3 = Vec3::new(12.0, 8.0, 14.0);
 const EARSHOT: f32 = 20.0;
 
 pub struct Observer {
     camera: Camera,
+    frustum: Frustum,
     stage: Stage,
-    everyone: Vec<Instance>,
-    spheres: Vec<Sphere>,
-    /// By instance index.
-    levels: Vec<usize>,
-    near: Tier,
-    far: Tier,
+    evaluator: Evaluator,
+    // What a renderer would upload, and how many draws it would make of each mesh.
+    palettes: Vec<CompactMatrix>,
+    instances: Vec<InstanceData>,
+    batches: usize,
     footsteps: u64,
     heard: u64,
 }
 
 impl Observer {
     pub fn new() -> Result<Self> {
+        let camera =
+            Camera::new(EYE.into(), [-0.65, -0.33, -0.75], 35_f32.to_radians(), [640, 360])?;
         Ok(Self {
-            camera: Camera::new(
-                EYE.into(),
-                [-0.65, -0.33, -0.75],
-                35_f32.to_radians(),
-                [640, 360],
-            )?,
+            frustum: camera.frustum()?,
+            camera,
             stage: Stage::new(),
-            everyone: Vec::new(),
-            spheres: Vec::new(),
-            levels: Vec::new(),
-            near: Tier::default(),
-            far: Tier::sharing(1.0 / 30.0),
+            evaluator: Evaluator::new(),
+            palettes: Vec::new(),
+            instances: Vec::new(),
+            batches: 0,
             footsteps: 0,
             heard: 0,
         })
@@ -62,36 +54,19 @@ impl Observer {
         Ok(())
     }
 
-    /// Culls the crowd and chooses LODs. Bounding spheres are found without posing.
-    pub fn look(&mut self, crowd: &Crowd) -> Result<()> {
-        self.everyone.clear();
-        self.everyone.extend(crowd.instances());
-        self.spheres.resize(crowd.len(), Sphere::default());
-        crowd.tight_bounds_bulk(&self.everyone, 0.5, &mut self.spheres)?;
-
-        self.near.members.clear();
-        self.far.members.clear();
-        self.levels.resize(crowd.index_bound(), 0);
-        for (&instance, &sphere) in self.everyone.iter().zip(&self.spheres) {
-            if self.camera.sees(sphere) {
-                let distance = ground_position(crowd, instance)?.distance(EYE);
-                self.levels[instance.index()] = LEVELS.partition_point(|&limit| limit < distance);
-                let tier = if distance > FAR { &mut self.far } else { &mut self.near };
-                tier.members.push(instance);
-            }
-        }
-        Ok(())
-    }
-
+    /// The view culls the crowd and chooses LODs. Distant instances skip IK and share their poses.
     pub fn pose(&mut self, crowd: &Crowd) -> Result<()> {
-        self.near.pose(crowd, &self.levels)?;
-        self.far.pose(crowd, &self.levels)
+        let frame = self.evaluator.plan(crowd, View::all().camera(&self.frustum))?;
+        self.palettes.resize(frame.output_len(), CompactMatrix::default());
+        self.instances.resize(frame.instance_count(), InstanceData::default());
+        self.batches = frame.batches().count();
+        frame.write_palettes(&mut self.palettes)?;
+        Ok(frame.write_instances(&mut self.instances)?)
     }
 
     /// Stands in for a renderer.
     pub fn paint(&mut self, crowd: &Crowd) -> Result<Picture> {
-        let frames = [self.near.frame(crowd, &self.levels)?, self.far.frame(crowd, &self.levels)?];
-        self.stage.set(&frames)?;
+        self.stage.set(&[self.evaluator.plan(crowd, View::all().camera(&self.frustum))?])?;
         Ok(self.stage.paint(
             &self.camera,
             Some(&Ground::new(0.0, 2.0, 200.0)?.with_profile(MEADOW.clone())),
@@ -100,15 +75,10 @@ impl Observer {
 
     pub fn report(&self) {
         println!("{} footsteps, {} within earshot", self.footsteps, self.heard);
-        println!("in view at the end: near, {}; far, {}", self.near, self.far);
+        let (instances, matrices) = (self.instances.len(), self.palettes.len());
+        println!(
+            "in view at the end: {instances} instances, {matrices} matrices, {} batches",
+            self.batches
+        );
     }
-}
-
-/// The position of an instance, or of the mount at the bottom of its chain. A rider must be in the
-/// same tier as its mount, or it would not sit on the saddle as the saddle is drawn.
-fn ground_position(crowd: &Crowd, mut instance: Instance) -> Result<Vec3> {
-    while let Some((host, _)) = crowd.host(instance)? {
-        instance = host;
-    }
-    Ok(crowd.placement(instance)?.translation().into())
 }

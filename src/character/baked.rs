@@ -8,7 +8,7 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use super::{
-    BoundsPadding, Channels, ClipBounds, Extent, Frames, Lod, Motion, Segment, Timeline,
+    BoundsPadding, Channels, ClipBounds, Extent, Frames, Lod, Motion, Segment, Size, Timeline,
     self_and_ancestors, unit_scales,
 };
 use crate::support::error::ensure;
@@ -42,6 +42,7 @@ pub(crate) struct Baked {
     pub last_lod: Vec<usize>,
     pub lods: Arc<[Lod]>,
     pub extent: Extent,
+    pub size: Size,
     pub body_info: BodyInfo,
     pub nested: Vec<(u32, Character)>,
     pub unit_scales: Vec<f64>,
@@ -105,9 +106,10 @@ pub(crate) struct FootContacts {
 }
 
 impl Baked {
-    /// Finishes a character whose `lods` and `unit_scales` are yet to be made.
+    /// Finishes a character whose `lods`, `size` and `unit_scales` are yet to be made.
     pub fn into_character(mut self, lod_count: usize) -> Character {
         self.lods = (0..lod_count).map(|lod| Lod::new(&self, lod, &[])).collect();
+        self.size = Size::of(&self);
         let largest_key = |bone| self.largest_scale(bone);
         self.unit_scales =
             unit_scales(&self.bones, &self.parents_first, self.skinned_bones(), largest_key);
@@ -120,7 +122,6 @@ impl Baked {
     }
 
     /// For each bone, whether it is a camera or the like, far from the figure.
-    #[cfg(feature = "draw")]
     pub fn strays(&self) -> Vec<bool> {
         let moves = |&bone: &usize| {
             self.channels.of_bone[bone].each().iter().any(|it| self.channels.is_keyed(it.0))

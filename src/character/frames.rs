@@ -117,6 +117,12 @@ impl Frames {
         Segment { first_chunk, fraction: fraction as f32 }
     }
 
+    /// One chunk of the first or the second frame of the segment that starts at `first_chunk`.
+    #[inline(always)]
+    pub fn chunk(&self, first_chunk: usize, frame: usize, chunk: usize) -> &Chunk {
+        &self.keys[first_chunk + frame * self.chunks_per_frame + chunk]
+    }
+
     /// The keys of a segment's two frames.
     #[inline(always)]
     pub fn keys(&self, segment: Segment) -> [&[Chunk]; 2] {

@@ -76,6 +76,8 @@ pub(crate) struct Surface {
     pub tex_coords: Vec<[f32; 2]>,
     pub colors: Vec<[f32; 4]>,
     pub indices: Vec<u32>,
+    /// The indices of LOD 1 and those after it.
+    pub lods: Vec<Vec<u32>>,
     /// Joints of the skin with their weights, vertex after vertex. A rigid mesh has none.
     pub influences: Vec<(u32, f32)>,
     /// For each vertex, where its influences end.
@@ -134,6 +136,14 @@ impl Mesh {
     /// one triangle. A mirroring matrix makes them clockwise, which matters for back-face culling.
     pub fn indices(&self) -> &[u32] {
         &self.surface.indices
+    }
+
+    /// The [`indices`](Self::indices) at a LOD, which refer to the same vertices. They are fewer if
+    /// the character was [baked with LODs](crate::BakeOptions::with_lods). A LOD past the last means
+    /// the last.
+    #[doc(alias = "LOD")]
+    pub fn lod_indices(&self, lod: usize) -> &[u32] {
+        self.surface.lod_indices(lod)
     }
 
     /// For each vertex, the index and weight of every palette matrix that moves it, strongest
@@ -222,6 +232,10 @@ impl Mesh {
 }
 
 impl Surface {
+    pub fn lod_indices(&self, lod: usize) -> &[u32] {
+        self.lods[..lod.min(self.lods.len())].last().unwrap_or(&self.indices)
+    }
+
     pub fn influences_of(&self, vertex: usize) -> &[(u32, f32)] {
         let Some(&end) = self.influence_ends.get(vertex) else { return &[(0, 1.0)] };
         let start = vertex.checked_sub(1).map_or(0, |previous| self.influence_ends[previous]);

@@ -6,10 +6,12 @@ mod channels;
 mod extent;
 mod frames;
 mod handles;
+mod keys;
 mod lod;
 mod mesh;
 mod motion;
 mod saved;
+mod size;
 mod strays;
 mod unit_scale;
 
@@ -27,10 +29,12 @@ pub(crate) use channels::{Alignment, BoneChannels, Channel, Channels, Property};
 pub(crate) use extent::{BoneExtent, BoundsPadding, ClipBounds, Extent};
 pub(crate) use frames::{Chunk, Frames, Pair, Segment, Timeline};
 pub use handles::{BoneId, ClipId, MarkerId};
+pub(crate) use keys::Keys;
 pub(crate) use lod::{Lod, MatrixSlot, Sweep, SweepOutput};
 pub use mesh::{AlphaMode, Mesh, Texture, Wrap};
 pub(crate) use mesh::{Binding, Surface};
 pub(crate) use motion::{KeySide, Motion};
+pub(crate) use size::{SCREEN_LODS, Size, figure_length, lod_pixels, rest_matrices};
 pub(crate) use strays::{corners, strays};
 pub(crate) use unit_scale::unit_scales;
 

@@ -1,9 +1,8 @@
 //! Nodes that are in a file with a figure and are no part of it, such as cameras.
 
-use glam::{DAffine3, DVec3};
+use glam::DVec3;
 
-use super::Bone;
-use crate::support::math::Trs;
+use super::{Bone, rest_matrices};
 
 /// A stray is further from the figure than this many times the figure's size.
 const MIN_DISTANCE: f64 = 3.0;
@@ -21,11 +20,9 @@ pub(crate) fn strays(
     if !is_part.contains(&true) {
         moving.for_each(|bone| is_part[bone] = true);
     }
-    let mut rest = vec![DAffine3::IDENTITY; bones.len()];
+    let rest = rest_matrices(bones, parents_first);
     for &bone in parents_first {
-        let (local, parent) = (Trs::from(bones[bone].rest).matrix(), bones[bone].parent);
-        rest[bone] = parent.map_or(local, |parent| rest[parent] * local);
-        is_part[bone] |= parent.is_some_and(|parent| is_part[parent]);
+        is_part[bone] |= bones[bone].parent.is_some_and(|parent| is_part[parent]);
     }
     for &bone in parents_first.iter().rev() {
         if let Some(parent) = bones[bone].parent {

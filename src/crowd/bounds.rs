@@ -11,9 +11,10 @@ use smallvec::SmallVec;
 use super::bulk::{check_entries, check_lengths};
 use super::{Crowd, Instance};
 use crate::Result;
-use crate::pose::bounds::{Bounded, BoundsKey};
+use crate::pose::bounds::Bounded;
 use crate::pose::inputs::{PoseInputs, PoseOptions};
 use crate::pose::rig::Socket;
+use crate::support::digest::Digest;
 use crate::support::error::ensure;
 use crate::support::math::{DSphere, max_stretch};
 use crate::support::parallel;
@@ -28,7 +29,7 @@ const CENTER_ROUNDING: f64 = 1e-5;
 
 /// Results are remembered for groups of more instances than this. Smaller ones allocate nothing.
 const SMALL_GROUP: usize = 32;
-const RECENT_GROUPS: usize = 8;
+const RECENT_GROUPS: usize = 16;
 
 /// A bounding sphere in world space. See [`Crowd::tight_bounds`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -94,7 +95,7 @@ impl Crowd {
     pub fn tight_bounds(&self, instance: Instance, margin: f32) -> Result<Sphere> {
         let index = self.registry.resolve(instance)?;
         check_margin(margin)?;
-        Ok(GroupBounds::new(self).sphere(index, margin))
+        Ok(GroupBounds::tight(self).sphere(index, margin))
     }
 
     /// Fills `output` with each instance's [`tight_bounds`](Self::tight_bounds), as a
@@ -109,7 +110,7 @@ impl Crowd {
         check_margin(margin)?;
         check_entries(instances.len(), |entry| self.registry.resolve(instances[entry]))?;
         parallel::for_each_chunk(output, SPHERES_PER_JOB, |first, chunk| {
-            let mut bounds = GroupBounds::new(self);
+            let mut bounds = GroupBounds::tight(self);
             for (sphere, instance) in chunk.iter_mut().zip(&instances[first..]) {
                 *sphere = bounds.sphere(instance.index, margin);
             }
@@ -139,19 +140,25 @@ impl SocketBounds {
 
 /// Remembers what it has worked out of large groups, so that a long chain is walked only once. It
 /// also remembers a few small ones, since most of a crowd carries and plays what others do.
-struct GroupBounds<'a> {
+pub(crate) struct GroupBounds<'a> {
     crowd: &'a Crowd,
+    /// Otherwise no clip is measured, and every bone may point anywhere.
+    is_tight: bool,
     reaches: FxHashMap<Index, f64>,
     sockets: FxHashMap<Index, SocketBounds>,
     /// Groups' spheres in model space. The next to be replaced is the `oldest`.
-    recent: ArrayVec<(BoundsKey, DSphere), RECENT_GROUPS>,
+    recent: ArrayVec<(Digest, DSphere), RECENT_GROUPS>,
     oldest: usize,
 }
 
 impl<'a> GroupBounds<'a> {
-    fn new(crowd: &'a Crowd) -> Self {
+    pub fn loose(crowd: &'a Crowd) -> Self {
         let (reaches, sockets) = Default::default();
-        Self { crowd, reaches, sockets, recent: ArrayVec::new(), oldest: 0 }
+        Self { crowd, is_tight: false, reaches, sockets, recent: ArrayVec::new(), oldest: 0 }
+    }
+
+    fn tight(crowd: &'a Crowd) -> Self {
+        Self { is_tight: true, ..Self::loose(crowd) }
     }
 
     #[inline(always)]
@@ -167,45 +174,54 @@ impl<'a> GroupBounds<'a> {
         Sphere::around(sphere, margin)
     }
 
-    #[inline(never)]
-    fn any_sphere(&mut self, index: Index) -> DSphere {
-        if self.crowd.mounts.host_of(index).is_some() {
-            return self.socket(index).holding(self.reach(index));
-        }
-        let (mut key, placement) = (BoundsKey::new(), self.crowd.features.placements.get(index));
-        if self.write_key(index, &mut key).is_some() {
-            return self.cached_root_sphere(index, key).through(placement);
-        }
-        self.root_sphere(index).through(placement).grown(self.inputs(index).foot_ik_shift())
+    /// The sphere of the group of `root`, if that were at `placement`.
+    #[inline(always)]
+    pub fn sphere_at(&mut self, root: Index, placement: &DAffine3) -> Sphere {
+        Sphere::around(self.placed_group(root, placement), 0.0)
     }
 
     #[inline(always)]
-    fn cached_root_sphere(&mut self, root: Index, key: BoundsKey) -> DSphere {
-        if let Some(&(_, sphere)) = self.recent.iter().find(|it| it.0 == key) {
-            return sphere;
+    fn any_sphere(&mut self, index: Index) -> DSphere {
+        match self.crowd.mounts.host_of(index) {
+            Some(_) => self.socket(index).holding(self.reach(index)),
+            None => self.placed_group(index, self.crowd.stored_placement(index)),
+        }
+    }
+
+    #[inline(never)]
+    fn placed_group(&mut self, root: Index, placement: &DAffine3) -> DSphere {
+        let Some(digest) = self.digest(root) else {
+            return self
+                .root_sphere(root)
+                .through(placement)
+                .grown(self.inputs(root).foot_ik_shift());
+        };
+        if let Some((_, sphere)) = self.recent.iter().find(|it| it.0 == digest) {
+            return sphere.through(placement);
         }
         let sphere = self.root_sphere(root);
-        if let Err(full) = self.recent.try_push((key, sphere)) {
-            self.recent[self.oldest] = full.element();
+        if self.recent.try_push((digest, sphere)).is_err() {
+            self.recent[self.oldest] = (digest, sphere);
             self.oldest = (self.oldest + 1) % RECENT_GROUPS;
         }
-        sphere
+        sphere.through(placement)
     }
 
     /// All that a group's sphere in model space depends on, if that is little enough.
     #[inline(always)]
-    fn write_key(&self, root: Index, key: &mut BoundsKey) -> Option<()> {
+    fn digest(&self, root: Index) -> Option<Digest> {
         // A rig stands for every character and socket of its group.
-        key.push(self.crowd.registry.rig_id(root).get() as u64);
-        for member in self.crowd.mounts.group(root) {
-            let inputs = self.inputs(member);
-            inputs.write_bounds_key(key)?;
-            if member != root {
-                let offset: [u64; 12] = bytemuck::cast(inputs.placement.now.to_cols_array());
-                key.try_extend_from_slice(&offset).ok()?;
-            }
+        let rig = self.crowd.registry.rig_id(root);
+        let mut digest =
+            self.inputs(root).digest_bounds(Digest::default().and(rig.get() as u64))?;
+        for rider in self.crowd.mounts.group(root).skip(1) {
+            let inputs = self.inputs(rider);
+            // Three short chains of products run at once.
+            let words: [[u64; 4]; 3] = bytemuck::cast(inputs.placement.now.to_cols_array());
+            let parts = words.map(|words| Digest::default().and_all(words));
+            digest = inputs.digest_bounds(parts.into_iter().fold(digest, Digest::join))?;
         }
-        Some(())
+        Some(digest)
     }
 
     /// The sphere of a whole group, in the model space of its root.
@@ -213,10 +229,10 @@ impl<'a> GroupBounds<'a> {
     fn root_sphere(&mut self, root: Index) -> DSphere {
         let mut inputs = self.inputs(root);
         inputs.placement.now = &DAffine3::IDENTITY;
-        let [mut tight, mut loose] = both_spheres(&inputs, Bounded::All);
+        let [mut tight, mut loose] = self.both_spheres(&inputs, Bounded::All);
         for rider in self.crowd.mounts.riders(root) {
             let reach = self.reach(rider.index);
-            let [tight_socket, loose_socket] = socket_bounds(&inputs, rider.socket);
+            let [tight_socket, loose_socket] = self.socket_bounds(&inputs, rider.socket);
             tight = tight.with(tight_socket.holding(reach));
             loose = loose.with(loose_socket.holding(reach));
         }
@@ -246,11 +262,11 @@ impl<'a> GroupBounds<'a> {
 
     fn reach_from_riders(&mut self, index: Index) -> f64 {
         let inputs = self.inputs(index);
-        let mut reach = nearer(both_spheres(&inputs, Bounded::All));
+        let mut reach = nearer(self.both_spheres(&inputs, Bounded::All));
         for rider in self.crowd.mounts.riders(index) {
             let inner = self.reach(rider.index);
-            reach =
-                reach.max(nearer(socket_bounds(&inputs, rider.socket).map(|it| it.holding(inner))));
+            reach = reach
+                .max(nearer(self.socket_bounds(&inputs, rider.socket).map(|it| it.holding(inner))));
         }
         reach
     }
@@ -268,7 +284,7 @@ impl<'a> GroupBounds<'a> {
         for (member, host) in pending.into_iter().rev() {
             let inputs = self.inputs(host);
             let both @ [SocketBounds { scale, .. }, _] =
-                socket_bounds(&inputs, mounts.socket_of(member));
+                self.socket_bounds(&inputs, mounts.socket_of(member));
             let spheres = both.map(|it| it.sphere);
             let bounds = match beneath {
                 None => {
@@ -286,24 +302,25 @@ impl<'a> GroupBounds<'a> {
         }
         beneath.expect("a rider has a mount")
     }
+
+    /// The tight sphere and the loose one, placed.
+    fn both_spheres(&self, inputs: &PoseInputs<'_>, bounded: Bounded) -> [DSphere; 2] {
+        let loose = placed(inputs.loose_sphere(bounded), inputs);
+        [if self.is_tight { placed(inputs.tight_sphere(bounded), inputs) } else { loose }, loose]
+    }
+
+    /// The same for one of an instance's sockets.
+    fn socket_bounds(&self, inputs: &PoseInputs<'_>, socket: Socket) -> [SocketBounds; 2] {
+        let scale = inputs.socket_scale(socket) * max_stretch(inputs.placement.now.matrix3);
+        let spheres = self.both_spheres(inputs, Bounded::Bone(socket.bone as usize));
+        spheres.map(|sphere| SocketBounds { sphere, scale })
+    }
 }
 
 /// Takes a sphere from an instance's model space to the world's, or for a rider to its socket's.
 #[inline(always)]
 fn placed(sphere: DSphere, inputs: &PoseInputs<'_>) -> DSphere {
     sphere.grown(sphere.center.length() * CENTER_ROUNDING).through(inputs.placement.now)
-}
-
-/// The tight sphere and the loose one, placed.
-fn both_spheres(inputs: &PoseInputs<'_>, bounded: Bounded) -> [DSphere; 2] {
-    [placed(inputs.tight_sphere(bounded), inputs), placed(inputs.loose_sphere(bounded), inputs)]
-}
-
-/// The same for one of an instance's sockets.
-fn socket_bounds(inputs: &PoseInputs<'_>, socket: Socket) -> [SocketBounds; 2] {
-    let scale = inputs.socket_scale(socket) * max_stretch(inputs.placement.now.matrix3);
-    both_spheres(inputs, Bounded::Bone(socket.bone as usize))
-        .map(|sphere| SocketBounds { sphere, scale })
 }
 
 fn smaller([tight, loose]: [DSphere; 2]) -> DSphere {

@@ -160,7 +160,7 @@ impl Crowd {
             strength: 1.0 - ragdoll.map_or(0.0, |it| it.weight),
             lod: (options.lod > 0).then(|| rig.lod(options.lod)),
         };
-        let PoseOptions { ahead, has_goals, .. } = options;
+        let PoseOptions { ahead, has_layers, has_overrides, has_goals, .. } = options;
         PoseInputs {
             rig,
             options,
@@ -176,8 +176,11 @@ impl Crowd {
                 },
             },
             base: base.of(index, character),
-            layers: layers.of(index, character),
-            overrides: Overrides { list: overrides.of(index), ragdoll },
+            layers: layers.of(has_layers.then_some(index), character),
+            overrides: Overrides {
+                list: if has_overrides { overrides.of(index) } else { List::EMPTY },
+                ragdoll,
+            },
             foot_ik: if has_goals { foot_ik.offsets(index, ahead, filter) } else { None },
             look_ats: LookAts {
                 list: if has_goals { look_ats.of(index) } else { List::EMPTY },

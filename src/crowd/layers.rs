@@ -10,7 +10,7 @@ use crate::playback::{Clock, LayerKind, Players, check_weight};
 use crate::pose::inputs::{LayerSettings, UpperLayers};
 use crate::pose::kernel::prefetch;
 use crate::support::error::{ensure, error};
-use crate::support::store::{Index, Lists, Table, clone_reusing_memory};
+use crate::support::store::{Index, List, Lists, Table, clone_reusing_memory};
 use crate::support::wire::crowd as record;
 use crate::{Layer, Mask, Result};
 
@@ -30,9 +30,14 @@ clone_reusing_memory!(Layers { settings, players, masks, max_layers, max_weights
 
 impl Layers {
     #[inline(always)]
-    pub fn of<'a>(&'a self, index: Index, character: &'a Baked) -> UpperLayers<'a> {
+    pub fn of<'a>(&'a self, index: Option<Index>, character: &'a Baked) -> UpperLayers<'a> {
         let Self { settings, players, masks, .. } = self;
-        UpperLayers { list: settings.of(index), players, masks, character }
+        UpperLayers {
+            list: index.map_or(List::EMPTY, |index| settings.of(index)),
+            players,
+            masks,
+            character,
+        }
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@
 
 mod bounds;
 mod bulk;
+mod bulk_query;
 mod events;
 mod feature;
 mod features;
@@ -27,6 +28,7 @@ mod version_1;
 
 use glam::DAffine3;
 
+pub(crate) use bounds::GroupBounds;
 pub use bounds::Sphere;
 pub use events::Event;
 pub(crate) use features::CostClass;

@@ -10,7 +10,7 @@ use super::bulk::{check_entries, check_lengths};
 use super::placement::checked;
 use super::{Crowd, Instance};
 use crate::playback::ClipSample;
-use crate::pose::query::ModelPose;
+use crate::pose::model::ModelPose;
 use crate::pose::rig::Socket;
 use crate::support::error::ensure;
 use crate::support::math::{Invert, roll, swing};
@@ -311,14 +311,15 @@ impl Crowd {
             (Fit::Nothing, 1.0) => given,
             (Fit::Nothing, unit_scale) => scaled(DAffine3::IDENTITY, unit_scale.recip()) * given,
             (Fit::Upright, _) => {
+                let (rest, bone) = ([ClipSample::at_rest(character)], socket.bone as usize);
                 let at_rest =
-                    ModelPose::of_mix(character, &[ClipSample::at_rest(character)]).socket(socket);
+                    ModelPose::of_mix(character, &rest, bone, |it| it.socket(socket).lane(0));
                 DAffine3::from_mat3(at_rest.matrix3.inverse_or_nan()) * given
             }
             (Fit::InPlace, _) => {
                 let socket =
                     self.with_world_pose(lower, 0.0, Some(&[socket.bone as usize]), |it| {
-                        it.placement * it.model.socket(socket)
+                        it.socket(socket).lane(0)
                     });
                 socket.inverse_or_nan() * self.world_placement(upper) * given
             }

@@ -6,7 +6,6 @@ use super::bulk::{CHANGES_PER_JOB, check_lengths};
 use super::feature::{Feature, Remap};
 use super::{Crowd, Instance};
 use crate::character::Baked;
-use crate::pose::inputs::PoseOptions;
 use crate::pose::kernel::prefetch;
 use crate::support::error::ensure;
 use crate::support::parallel;
@@ -162,18 +161,10 @@ impl Crowd {
         Ok(self.features.placements.follows_root_motion(self.registry.resolve(instance)?))
     }
 
-    /// The placement of [`pose_inputs`](Self::pose_inputs), which reads nothing else when not ahead.
+    /// In the world, or for a rider from its socket.
     #[inline(always)]
-    pub(crate) fn local_placement(
-        &self,
-        index: Index,
-        ahead: f64,
-        options: impl FnOnce() -> PoseOptions,
-    ) -> Affine {
-        match ahead == 0.0 {
-            true => Affine::narrow(self.features.placements.get(index)),
-            false => self.pose_inputs(index, options()).narrow_placement(),
-        }
+    pub(crate) fn stored_placement(&self, index: Index) -> &DAffine3 {
+        self.features.placements.get(index)
     }
 
     pub(super) fn follow_root_motion(&mut self) {

@@ -1,20 +1,14 @@
 //! Asking where one instance and its bones are.
 
 use glam::{DAffine3, DMat3, DVec3};
-use smallvec::SmallVec;
 
-use super::bulk::{check_entries, check_lengths};
 use super::{Crowd, Instance};
-use crate::playback::Mix;
-use crate::pose::inputs::{PoseInputs, PoseOptions};
-use crate::pose::query::{ModelPose, MountPose, WorldPose};
+use crate::pose::inputs::PoseOptions;
+use crate::pose::query::WorldPose;
 use crate::support::error::ensure;
 use crate::support::math::{Trs, try_invert};
-use crate::support::parallel;
 use crate::support::store::Index;
 use crate::{Affine, BoneId, Result, Transform};
-
-const BONES_PER_JOB: usize = 128;
 
 /// The seconds over which a velocity is measured.
 const VELOCITY_STEP: f64 = 1e-3;
@@ -67,7 +61,7 @@ impl BoneState {
 
 /// # Bone queries
 ///
-/// These compute one instance's bones in scalar `f64`, with no [`Evaluator`](crate::Evaluator), and
+/// These compute bones in `f64`, with no [`Evaluator`](crate::Evaluator), and
 /// give the same bits on every platform. Besides the errors that it lists, each fails with
 /// `StaleInstance` if the instance has been despawned.
 impl Crowd {
@@ -88,24 +82,9 @@ impl Crowd {
     /// # Errors
     /// `WrongCharacter` if the bone is another character's.
     pub fn bone(&self, instance: Instance, bone: BoneId) -> Result<Affine> {
-        self.registry.resolve_with(instance, bone).map(|index| self.bone_at(index, bone.index()))
-    }
-
-    /// Fills `output` with the same [`bone`](Self::bone) of each instance, as a [bulk call](Self#bulk-calls).
-    pub fn bone_bulk(
-        &self,
-        instances: &[Instance],
-        bone: BoneId,
-        output: &mut [Affine],
-    ) -> Result<()> {
-        check_lengths(instances, output, "places for bones")?;
-        check_entries(instances.len(), |entry| self.registry.resolve_with(instances[entry], bone))?;
-        parallel::for_each_chunk(output, BONES_PER_JOB, |first, chunk| {
-            for (matrix, instance) in chunk.iter_mut().zip(&instances[first..]) {
-                *matrix = self.bone_at(instance.index, bone.index());
-            }
-        });
-        Ok(())
+        let (index, wanted) = (self.registry.resolve_with(instance, bone)?, [bone.index()]);
+        let read = |it: &WorldPose<'_, f64>| Affine::narrow(&it.bone(wanted[0]).lane(0));
+        Ok(self.with_world_pose(index, 0.0, Some(&wanted), read))
     }
 
     /// Fills `output` with each bone's pose in its parent's space now, after all layers, overrides
@@ -154,41 +133,11 @@ impl Crowd {
         Ok(index)
     }
 
-    fn bone_at(&self, index: Index, bone: usize) -> Affine {
-        let inputs = self.pose_inputs(index, PoseOptions::NOW);
-        let placement = match self.mounts.host_of(index) {
-            None if !inputs.shows_goals() => *inputs.placement.now,
-            Some(_) if !self.rests_on_goals(index) => self.world_placement(index),
-            _ => {
-                let read = |it: &WorldPose<'_>| it.placement * it.model.bone(bone);
-                let world = self.with_world_pose(index, 0.0, Some(&[bone]), read);
-                return Affine::narrow(&world);
-            }
-        };
-        let mut mix = Mix::new();
-        inputs.base.playback.samples(inputs.base.context, 0.0, |sample| mix.push(sample));
-        Affine::narrow(&(placement * ModelPose::before_goals(&inputs, &mix).bone(bone)))
-    }
-
     pub(super) fn world_placement(&self, index: Index) -> DAffine3 {
-        let (mut placement, mut rider) = (*self.features.placements.get(index), index);
-        if self.mounts.host_of(index).is_some_and(|host| self.rests_on_goals(host)) {
-            let inputs_of = |member| self.pose_inputs(member, PoseOptions::NOW);
-            return inputs_of(index).placement_on(self.mount_pose_of(index, &inputs_of).as_ref());
+        if self.mounts.host_of(index).is_none() {
+            return *self.features.placements.get(index);
         }
-        while let Some(host) = self.mounts.host_of(rider) {
-            let inputs = self.pose_inputs(host, PoseOptions::NOW);
-            let socket = ModelPose::before_goals(&inputs, &inputs.base_mix())
-                .socket(self.mounts.socket_of(rider));
-            placement = *inputs.placement.now * socket * placement;
-            rider = host;
-        }
-        placement
-    }
-
-    /// Whether an instance, or any beneath it, has goals that show now.
-    fn rests_on_goals(&self, index: Index) -> bool {
-        self.mounts.down_from(index).any(|it| self.pose_inputs(it, PoseOptions::NOW).shows_goals())
+        self.with_world_pose(index, 0.0, Some(&[]), |it| it.placement.lane(0))
     }
 
     /// See [`WorldPose::with`].
@@ -197,32 +146,17 @@ impl Crowd {
         index: Index,
         ahead: f64,
         wanted: Option<&[usize]>,
-        read: impl FnOnce(&WorldPose<'_>) -> T,
+        read: impl FnOnce(&WorldPose<'_, f64>) -> T,
     ) -> T {
         let inputs_of =
             |member| self.pose_inputs(member, PoseOptions { ahead, ..PoseOptions::NOW });
-        let mount = self.mount_pose_of(index, &inputs_of);
-        WorldPose::with(&inputs_of(index), mount.as_ref(), wanted, read)
-    }
-
-    /// Poses a rider's mounts from the ground up.
-    #[inline]
-    pub(crate) fn mount_pose_of<'a>(
-        &self,
-        index: Index,
-        inputs_of: &dyn Fn(Index) -> PoseInputs<'a>,
-    ) -> Option<MountPose> {
-        self.mounts.host_of(index)?;
-        let chain = SmallVec::<[Index; 16]>::from_iter(self.mounts.down_from(index));
-        chain.windows(2).rfold(None, |beneath, pair| {
-            let (rider, socket) = (inputs_of(pair[0]), self.mounts.socket_of(pair[0]));
-            Some(inputs_of(pair[1]).as_mount_of(beneath.as_ref(), &rider, socket))
-        })
+        let mount = self.mount_pose_of(0.0, &[index], &inputs_of, None);
+        WorldPose::with(0.0, &[inputs_of(index)], mount.as_ref(), wanted, read)
     }
 
     /// An instance's placement in the world, and every bone's local pose.
     pub(super) fn whole_pose(&self, index: Index, ahead: f64) -> (DAffine3, Vec<Trs>) {
-        self.with_world_pose(index, ahead, None, |it| (it.placement, it.model.local_pose()))
+        self.with_world_pose(index, ahead, None, |it| (it.placement.lane(0), it.model.local_pose()))
     }
 
     fn world_bones(&self, index: Index, ahead: f64) -> Vec<DAffine3> {

@@ -1,12 +1,15 @@
 use std::f32::consts::PI;
 use std::ops::Range;
 
-use glam::{Mat3, UVec2, Vec2, Vec3};
+use glam::{Affine3A, Mat3, Mat4, UVec2, Vec2, Vec3, Vec4};
 
 use super::bounds::Bounds;
 use super::picture::checked_size;
 use crate::support::error::ensure;
-use crate::{Result, Sphere};
+use crate::{Frustum, Result, Sphere};
+
+/// The renderer has no near plane, so one for culling is as near as makes no difference.
+const NEAR: f32 = 1e-6;
 
 /// A perspective camera with no roll, in a world with +Y up.
 ///
@@ -61,8 +64,30 @@ impl Camera {
     /// return `true` for a sphere that is just outside the picture.
     #[doc(alias = "frustum culling")]
     pub fn sees(&self, sphere: Sphere) -> bool {
-        let bounds = Bounds::of([sphere.center().into()]).grown(sphere.radius());
-        self.sees_in_rows(bounds, 0..self.size.y)
+        self.frustum().map_or(true, |frustum| frustum.sees(sphere))
+    }
+
+    /// The camera for a [view](crate::View::camera) of a crowd that has +Y up. Otherwise use
+    /// [`Stage::frustum`](super::Stage::frustum).
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the camera is so far away that its matrix overflows.
+    pub fn frustum(&self) -> Result<Frustum> {
+        self.frustum_after(Affine3A::IDENTITY)
+    }
+
+    pub(super) fn frustum_after(&self, upright: Affine3A) -> Result<Frustum> {
+        let matrix = Mat4::from_cols_array_2d(&self.clip_from_world(NEAR)) * upright;
+        Frustum::new(matrix.to_cols_array_2d(), self.size.y)
+    }
+
+    /// The four columns of the camera's matrix for a GPU. Its depth is reversed, and runs from 1 at
+    /// the distance `near` to 0 at infinity.
+    pub fn clip_from_world(&self, near: f32) -> [[f32; 4]; 4] {
+        let ([right, down, ahead], slopes) =
+            ([0, 1, 2].map(|row| self.view.row(row).extend(0.0)), self.slopes());
+        let rows = Mat4::from_cols(right / slopes.x, -down / slopes.y, Vec4::W * near, ahead);
+        (rows.transpose() * Mat4::from_translation(-self.eye)).to_cols_array_2d()
     }
 
     pub(super) fn aimed(eye: Vec3, ahead: Vec3, field_of_view: f32, size: UVec2) -> Self {

@@ -9,14 +9,15 @@ use super::model::{Model, Part};
 
 pub(super) struct Figure {
     pub model: Arc<Model>,
+    pub lod: usize,
     palette: Vec<Affine3A>,
     pub bounds: Bounds,
 }
 
 impl Figure {
     /// The palette is in world space.
-    pub fn new(model: Arc<Model>, palette: Vec<Affine3A>) -> Self {
-        let figure = Self { model, palette, bounds: Bounds::EMPTY };
+    pub fn new(model: Arc<Model>, lod: usize, palette: Vec<Affine3A>) -> Self {
+        let figure = Self { model, lod, palette, bounds: Bounds::EMPTY };
         Self { bounds: Bounds::of(figure.hull()), ..figure }
     }
 

@@ -28,9 +28,9 @@ pub(super) struct Part {
 
 impl Part {
     /// Linear RGBA at a point of a triangle, given in barycentric coordinates.
-    pub fn color(&self, triangle: u32, barycentric: Vec3) -> Vec4 {
+    pub fn color(&self, triangle: [u32; 3], barycentric: Vec3) -> Vec4 {
         let mesh = &self.surface;
-        let vertices = mesh.indices.as_chunks().0[triangle as usize].map(|vertex| vertex as usize);
+        let vertices = triangle.map(|vertex| vertex as usize);
         let mut color = Vec4::from(mesh.base_color);
         if !mesh.colors.is_empty() {
             let [a, b, c] = vertices.map(|vertex| Vec4::from(mesh.colors[vertex]));
@@ -47,7 +47,7 @@ impl Part {
     /// Whether that point covers the sample at `place`, or is cut out. A blended surface covers a
     /// fraction of each pixel's nine samples equal to its alpha, which needs no sorting.
     #[inline]
-    pub fn covers(&self, triangle: u32, barycentric: Vec3, place: UVec2) -> bool {
+    pub fn covers(&self, triangle: [u32; 3], barycentric: Vec3, place: UVec2) -> bool {
         const DITHER: [[f32; 3]; 3] = [[0.5, 7.5, 3.5], [6.5, 5.5, 2.5], [4.5, 1.5, 8.5]];
 
         let cutoff = match self.surface.alpha_mode {

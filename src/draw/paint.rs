@@ -27,7 +27,7 @@ const TURF: [Vec3; 2] = [Vec3::new(0.25, 0.34, 0.13), Vec3::new(0.215, 0.305, 0.
 #[derive(Clone, Copy)]
 struct Hit<'a> {
     part: &'a Part,
-    triangle: u32,
+    triangle: &'a [u32; 3],
     barycentric: Vec3,
     /// On the side that is seen, and of any length.
     normal: Vec3,
@@ -138,7 +138,7 @@ impl<'a> Hit<'a> {
     fn surface_point(self) -> SurfacePoint {
         let Self { part, triangle, barycentric, normal } = self;
         SurfacePoint {
-            colour: part.color(triangle, barycentric).truncate(),
+            colour: part.color(*triangle, barycentric).truncate(),
             normal: normal.normalize_or(Vec3::Y),
         }
     }

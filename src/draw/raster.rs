@@ -68,8 +68,7 @@ pub(super) struct Fragment<'a, 'c> {
     /// Its index in the strip.
     pub pixel: usize,
     pub part: &'a Part,
-    /// Its number in the part.
-    pub triangle: u32,
+    pub triangle: &'a [u32; 3],
     pub corners: [&'c PosedVertex; 3],
     /// Barycentric coordinates, corrected for perspective.
     pub barycentric: Vec3,
@@ -99,10 +98,10 @@ impl Strip<'_> {
                     let (position, normal) = figure.skin(part, vertex);
                     PosedVertex { position, normal, projected: camera.project(position) }
                 }));
-                for (triangle, vertices) in (0..).zip(part.surface.indices.as_chunks().0) {
-                    let corners = vertices.map(|vertex| &posed[vertex as usize]);
+                for triangle in part.surface.lod_indices(figure.lod).as_chunks().0 {
+                    let corners = triangle.map(|vertex| &posed[vertex as usize]);
                     steps += self.fill(corners, |pixel, place, barycentric| {
-                        let covers = part.covers(triangle, barycentric, place);
+                        let covers = part.covers(*triangle, barycentric, place);
                         if covers {
                             report(Fragment { pixel, part, triangle, corners, barycentric });
                         }

@@ -11,7 +11,7 @@ use super::model::Model;
 use super::texels::Decoder;
 use super::{Camera, Ground, Picture, paint, sticks};
 use crate::support::cancel;
-use crate::{Affine, Axis, Character, Frame, InstanceData, Poses, Result, Warning};
+use crate::{Affine, Axis, Character, Frame, Frustum, InstanceData, Poses, Result, Warning};
 
 const MAX_WARNINGS: usize = 32;
 
@@ -87,6 +87,15 @@ impl Stage {
         self.upright.into()
     }
 
+    /// What `camera` sees, in the figures' own axes. A [view](crate::View::camera) with this frustum
+    /// leaves out the figures that neither show nor throw their shadows into the picture.
+    ///
+    /// # Errors
+    /// As for [`Camera::frustum`].
+    pub fn frustum(&self, camera: &Camera) -> Result<Frustum> {
+        camera.frustum_after(self.upright)
+    }
+
     /// Sets how many times over the triangles and their shadows may cover a picture before
     /// [`paint`](Self::paint) refuses it as too slow. The default is 50. A picture with fewer
     /// pixels than 800 by 450 gets the allowance of that size.
@@ -102,7 +111,8 @@ impl Stage {
         Self { texture_bytes, ..self }
     }
 
-    /// Replaces the figures on the stage with every instance in `frames`, posed and placed.
+    /// Replaces the figures on the stage with every instance in `frames`, posed and placed. Each
+    /// is drawn with the meshes of its LOD.
     ///
     /// # Errors
     /// - `LimitExceeded` if a character's textures need [too much
@@ -138,9 +148,12 @@ impl Stage {
         let mut placements = vec![InstanceData::default(); frame.instance_count()];
         frame.write_instances(&mut placements)?;
         let mut instances = Vec::with_capacity(placements.len());
-        for (instance, range) in frame.palette_ranges() {
+        let mut each = frame.instances();
+        for batch in frame.batches() {
             cancel::checkpoint()?;
-            instances.push((instance, range, self.model(frame.crowd().character(instance)?)?));
+            let model = self.model(batch.character())?;
+            let members = each.by_ref().take(batch.instances().len());
+            instances.extend(members.map(|instance| (instance, batch.lod(), model.clone())));
         }
 
         let mut palettes = Vec::<[[f32; 4]; 4]>::new();
@@ -152,13 +165,13 @@ impl Stage {
         if instances.iter().any(|(.., model)| model.pieces.is_some()) {
             frame.write_poses(&mut poses);
         }
-        // Only shared palettes leave out their placements, and then both lists are in one order.
         let figures =
-            instances.into_par_iter().zip(placements).map(|((instance, range, model), data)| {
+            instances.into_par_iter().zip(placements).map(|((instance, lod, model), data)| {
                 let palette = match &model.pieces {
                     None => {
                         let placed = self.upright * Affine3A::from(data.placement());
-                        let matrices = palettes[range].iter().map(Mat4::from_cols_array_2d);
+                        let palette = &palettes[data.palette_start()..][..model.joint_bounds.len()];
+                        let matrices = palette.iter().map(Mat4::from_cols_array_2d);
                         matrices.map(|matrix| placed * Affine3A::from_mat4(matrix)).collect()
                     }
                     Some(pieces) => {
@@ -167,7 +180,7 @@ impl Stage {
                         sticks::palette(pieces, &Vec::from_iter(bones))
                     }
                 };
-                Ok(Figure::new(model, palette))
+                Ok(Figure::new(model, lod, palette))
             });
         figures.collect()
     }

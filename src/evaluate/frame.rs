@@ -3,35 +3,16 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use super::draw_list::DrawList;
+use super::gather::Space;
 use super::job::{Driver, Output, StagingBuffer, Target};
-use super::share::Sharing;
+use super::matrix::form_of;
 use super::upload::Runs;
-use super::{Job, Poses};
-use crate::pose::kernel::{Float4, LOOK_AHEAD, MatrixForm};
+use super::{CompactMatrix, Job, PaletteMatrix, Poses};
+use crate::pose::kernel::MatrixForm;
 use crate::support::error::{ensure, error};
-use crate::{Affine, Crowd, Error, ErrorKind, Instance, Result};
-
-/// A layout for the matrices of a skinning palette. Each is a bone times its inverse bind matrix.
-///
-/// | Type | Layout | In a shader |
-/// |---|---|---|
-/// | `[[f32; 4]; 3]` | Three rows: 48 bytes, and the faster | `vec4(position, 1.0) * m`, with `m: mat3x4<f32>` |
-/// | `[[f32; 4]; 4]` | Four columns: 64 bytes | `m * vec4(position, 1.0)`, with `m: mat4x4<f32>` |
-pub trait PaletteMatrix: sealed::Sealed {}
-
-impl PaletteMatrix for [[f32; 4]; 3] {}
-impl PaletteMatrix for [[f32; 4]; 4] {}
-
-mod sealed {
-    pub trait Sealed: bytemuck::Pod {}
-
-    impl Sealed for [[f32; 4]; 3] {}
-    impl Sealed for [[f32; 4]; 4] {}
-}
-
-fn form_of<M: PaletteMatrix>() -> MatrixForm {
-    if size_of::<M>() == size_of::<[Float4; 3]>() { MatrixForm::Rows } else { MatrixForm::Columns }
-}
+use crate::support::store::Index;
+use crate::{Crowd, Error, ErrorKind, Instance, Result};
 
 /// A view of a crowd, [planned](crate::Evaluator::plan) by an evaluator and ready to be written.
 ///
@@ -41,20 +22,16 @@ fn form_of<M: PaletteMatrix>() -> MatrixForm {
 pub struct Frame<'a> {
     pub(super) crowd: &'a Crowd,
     pub(super) driver: Driver<'a>,
-    /// In a view that shares poses, the driver poses only the representatives.
-    pub(super) sharing: Option<&'a Sharing>,
-    pub(super) model_space: bool,
+    /// In a view with a camera or shared poses, the driver poses only this list's representatives.
+    pub(super) draw_list: Option<&'a DrawList>,
+    /// The palettes leave out placements, and the instances' data has them.
+    pub(super) has_placements: bool,
 }
 
-impl<'a> Frame<'a> {
-    #[cfg(feature = "draw")]
-    pub(crate) fn crowd(&self) -> &'a Crowd {
-        self.crowd
-    }
-
-    /// The number of instances in the view.
+impl Frame<'_> {
+    /// The number of instances in the view, after any culling.
     pub fn instance_count(&self) -> usize {
-        self.sharing.map_or(&self.driver.plan.wanted, |sharing| &sharing.wanted).len()
+        self.draw_list.map_or(self.driver.plan.wanted.len(), DrawList::len)
     }
 
     /// The number of matrices that the output must hold.
@@ -68,8 +45,8 @@ impl<'a> Frame<'a> {
     /// `StaleInstance` if it has been despawned, and `InvalidArgument` if it is not in the view.
     pub fn palette_range(&self, instance: Instance) -> Result<Range<usize>> {
         let (index, plan) = (self.crowd.registry.resolve(instance)?, self.driver.plan);
-        let posed = match self.sharing {
-            Some(sharing) => sharing.position_of(index).map(|it| sharing.representative(it)),
+        let posed = match self.draw_list {
+            Some(list) => list.find(index).map(|entry| entry.representative()),
             None => plan.wants(index).then_some(index),
         };
         let range = posed.map(|posed| plan.palette_range(posed));
@@ -77,12 +54,12 @@ impl<'a> Frame<'a> {
     }
 
     /// Each instance in the view with the range of its palette, in the order of the output. If the
-    /// view shares poses, they are in the view's order.
+    /// view has a camera or shares poses, they are in the order of [`instances`](Self::instances).
     pub fn palette_ranges(&self) -> impl Iterator<Item = (Instance, Range<usize>)> {
         let plan = self.driver.plan;
         (0..self.instance_count()).map(move |rank| {
-            let (index, posed) = match self.sharing {
-                Some(sharing) => (sharing.wanted[rank], sharing.representative(rank)),
+            let (index, posed) = match self.draw_list.and_then(|list| list.entry(rank)) {
+                Some(entry) => (entry.index(), entry.representative()),
                 None => {
                     let index = plan.in_output_order(rank);
                     (index, index)
@@ -95,7 +72,9 @@ impl<'a> Frame<'a> {
     /// Writes every skinning palette straight into `output`, which is never read.
     ///
     /// # Errors
-    /// `BufferTooShort` if `output` is shorter than [`output_len`](Self::output_len).
+    /// `BufferTooShort` if `output` is shorter than [`output_len`](Self::output_len). For a
+    /// [`CompactMatrix`], `InvalidArgument` if the view is in world space, and `LimitExceeded` if a
+    /// character's units are so small that its palette could hold a number above 65,504.
     pub fn write_palettes<M: PaletteMatrix>(&self, output: &mut [M]) -> Result<()> {
         self.palette_job(output).map(Job::run_on_all_threads)
     }
@@ -116,7 +95,7 @@ impl<'a> Frame<'a> {
     ) -> Result<()> {
         check_room(output.len(), self.output_len(), "matrices")?;
         let scatter = self.driver.plan.layout.scatter_uninit(output);
-        let output = Output::Palettes(form_of::<M>(), scatter);
+        let output = Output::Palettes(self.checked_form::<M>()?, scatter);
         self.driver.job(Target::Direct(output)).run_on_all_threads();
         Ok(())
     }
@@ -128,11 +107,18 @@ impl<'a> Frame<'a> {
     /// Use this if the palettes need never all be in memory at once. A chunk only joins palettes
     /// that are posed together and are adjacent in the output, so it may be short. For a GPU, where
     /// each call is costly, prefer [`upload_palettes`](Self::upload_palettes).
-    pub fn write_palette_chunks<M: PaletteMatrix>(&self, sink: impl Fn(usize, &[M]) + Sync) {
-        let sink = &|start: usize, chunk: &[Float4]| sink(start, bytemuck::cast_slice(chunk));
-        let max_load = StagingBuffer::max_load(self.driver.plan);
-        let form = form_of::<M>();
+    ///
+    /// # Errors
+    /// Only for a [`CompactMatrix`], as for [`write_palettes`](Self::write_palettes).
+    pub fn write_palette_chunks<M: PaletteMatrix>(
+        &self,
+        sink: impl Fn(usize, &[M]) + Sync,
+    ) -> Result<()> {
+        let sink = &|start: usize, chunk: &[f32]| sink(start, bytemuck::cast_slice(chunk));
+        let (form, max_load) =
+            (self.checked_form::<M>()?, StagingBuffer::max_load(self.driver.plan));
         self.driver.job(Target::Chunks { form, sink, max_load }).run_on_all_threads();
+        Ok(())
     }
 
     /// Writes the palettes into memory that can be written but not borrowed, such as a mapped GPU
@@ -161,20 +147,25 @@ impl<'a> Frame<'a> {
     /// frame.upload_palettes(|run| {
     ///     let mut mapped = map_for_writing(48 * run.start..48 * run.end);
     ///     move |at, matrices: &[[[f32; 4]; 3]]| mapped.write(48 * at, bytemuck::cast_slice(matrices))
-    /// });
+    /// })?;
     /// # Ok::<(), cavalcade::Error>(())
     /// ```
-    pub fn upload_palettes<M, W>(&self, open: impl FnMut(Range<usize>) -> W)
+    ///
+    /// # Errors
+    /// Only for a [`CompactMatrix`], as for [`write_palettes`](Self::write_palettes). `open` is then
+    /// not called.
+    pub fn upload_palettes<M, W>(&self, open: impl FnMut(Range<usize>) -> W) -> Result<()>
     where
         M: PaletteMatrix,
         W: FnMut(usize, &[M]) + Send,
     {
+        self.checked_form::<M>()?;
         let plan = self.driver.plan;
         let runs = match plan.slotted_palettes() {
             Some(pieces) => Runs::around::<M>(pieces, plan.layout.end(), open),
             None => Runs::whole::<M>(plan.layout.end(), open),
         };
-        self.write_palette_chunks(|start, chunk| runs.write(start, chunk));
+        self.write_palette_chunks(|start, chunk| runs.write(start, chunk))
     }
 
     /// Divides [`write_palettes`](Self::write_palettes) into at most `count` jobs of about equal
@@ -197,7 +188,7 @@ impl<'a> Frame<'a> {
     /// ```
     ///
     /// # Errors
-    /// `BufferTooShort` if `output` is too short, and `InvalidArgument` if `count` is zero.
+    /// As for [`write_palettes`](Self::write_palettes), and `InvalidArgument` if `count` is zero.
     pub fn palette_jobs<'j, M: PaletteMatrix>(
         &'j self,
         output: &'j mut [M],
@@ -207,51 +198,61 @@ impl<'a> Frame<'a> {
         Ok(self.palette_job(output)?.divide(count))
     }
 
-    /// Fills `poses` with every bone of every instance in the view. Shared poses are read back with
-    /// each instance's own placement.
+    /// Fills `poses` with every bone of every instance in the view. They include the placements,
+    /// even where palettes do not.
     pub fn write_poses(&self, poses: &mut Poses) {
         let lines = poses.prepare(self.crowd, self.driver.plan);
         self.driver.job(Target::Direct(Output::Poses(lines))).run_on_all_threads();
-        if let Some(sharing) = self.sharing {
-            for (position, &index) in sharing.wanted.iter().enumerate() {
-                let instance = self.crowd.registry.instance(index);
-                self.with_placement(position, |&it| {
-                    poses.share(instance, sharing.representative(position), it)
-                });
-            }
+        if self.has_placements || self.draw_list.is_some() {
+            let mut entries =
+                self.draw_list.into_iter().flat_map(|it| it.entries_from(0)).flatten();
+            let mut instances = self.instances();
+            self.for_each_chunk_of_instances(0..self.instance_count(), |_, chunk| {
+                for (data, instance) in chunk.iter().zip(&mut instances) {
+                    let posed = entries.next().map_or(instance.index, |it| it.representative());
+                    poses.place(instance, posed, data.placement());
+                }
+            });
         }
     }
 
     fn palette_job<'j, M: PaletteMatrix>(&'j self, output: &'j mut [M]) -> Result<Job<'j>> {
         check_room(output.len(), self.output_len(), "matrices")?;
-        let form = form_of::<M>();
-        let scatter = self.driver.plan.layout.scatter(bytemuck::cast_slice_mut(output), form.len());
+        let form = self.checked_form::<M>()?;
+        let scatter =
+            self.driver.plan.layout.scatter(bytemuck::cast_slice_mut(output), form.floats());
         Ok(self.driver.job(Target::Direct(Output::Palettes(form, scatter))))
     }
 
-    /// Gives `put` the placement that the palette at this position in the view leaves out.
-    /// Returning it would send it through memory, and take twice as long.
-    #[inline(always)]
-    pub(super) fn with_placement(&self, position: usize, put: impl FnOnce(&Affine)) {
-        let Some(sharing) = self.sharing.filter(|_| !self.model_space) else {
-            return put(&Affine::IDENTITY);
-        };
-        if let Some(&upcoming) = sharing.wanted.get(position + LOOK_AHEAD) {
-            self.crowd.prefetch_placement(upcoming);
+    fn checked_form<M: PaletteMatrix>(&self) -> Result<MatrixForm> {
+        if form_of::<M>() == MatrixForm::Compact {
+            ensure!(
+                self.driver.gatherer.space != Space::World,
+                InvalidArgument,
+                "compact palettes are too coarse for world space; make the view instanced"
+            );
+            for &rig in self.driver.plan.rigs() {
+                let character = &self.driver.rigs[rig].character.0;
+                let (name, largest, limit) =
+                    (&character.name, character.size.max_number, CompactMatrix::MAX);
+                ensure!(
+                    largest <= limit,
+                    LimitExceeded,
+                    "the palette of {name} can hold {largest}, and a compact one at most {limit}"
+                );
+            }
         }
-        let index = sharing.wanted[position];
-        match self.crowd.mounts.host_of(index) {
-            Some(_) => put(&sharing.rider_placement(position)),
-            None => put(&self.driver.gatherer.placement(index, || sharing.lod(position))),
-        }
+        Ok(form_of::<M>())
     }
 
-    #[inline(always)]
-    pub(super) fn palette_start_at(&self, position: usize) -> usize {
-        let plan = self.driver.plan;
-        match self.sharing {
-            Some(sharing) => sharing.palette_start(position),
-            None => plan.palette_range(plan.wanted[position]).start,
+    /// `position` is less than the number of instances.
+    pub(super) fn index_and_lod_at(&self, position: usize) -> (Index, usize) {
+        match self.draw_list.and_then(|list| list.entry(position)) {
+            Some(entry) => (entry.index(), entry.lod()),
+            None => {
+                let index = self.driver.plan.wanted[position];
+                (index, self.driver.plan.lod_of(index))
+            }
         }
     }
 }

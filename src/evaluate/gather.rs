@@ -3,46 +3,80 @@
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use glam::DAffine3;
+use glam::Affine3A;
 
-use super::View;
 use super::gather_goals::GoalGatherer;
-use crate::character::Baked;
+use super::view::{Cutoffs, View};
+use crate::character::{Baked, SCREEN_LODS};
 use crate::playback::{self, ClipSample, MAX_SAMPLES};
 use crate::pose::inputs::{BaseLayer, Overrides, PoseInputs, PoseOptions, UpperLayers};
 use crate::pose::kernel::{
     BlockInput, GoalsInput, LaneSamples, LayerInput, MAX_LANES, OverrideInput, PerLane, PinTargets,
 };
-use crate::pose::query::{ModelPose, WorldPose};
+use crate::pose::query::{MountPose, WorldPose};
 use crate::pose::rig::Socket;
-use crate::pose::rounding::{RoundedPose, Rounding};
+use crate::pose::rounding::Rounding;
+use crate::support::digest::Digest;
+use crate::support::error::ensure;
 use crate::support::store::Index;
 use crate::{Affine, Crowd, Override, Result};
+
+/// What palettes are relative to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Space {
+    World,
+    /// The placement of the instance at the root of each group.
+    Root,
+    /// Each instance's own placement.
+    Model,
+}
 
 /// A crowd as one view sees it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Gatherer<'a> {
     pub crowd: &'a Crowd,
+    pub space: Space,
     ahead: f64,
-    /// Palettes leave out placements.
-    model_space: bool,
-    /// Goals are solved at the LODs below this.
-    goal_levels: usize,
-    rounding: Option<Rounding>,
+    cutoffs: Cutoffs,
+    may_change_poses: bool,
+    /// By LOD. The last is also for all beyond it.
+    roundings: [Rounding; SCREEN_LODS],
 }
 
 impl<'a> Gatherer<'a> {
     pub fn new(crowd: &'a Crowd, view: &View<'_>) -> Result<Self> {
         playback::check_time("time ahead", view.ahead)?;
-        let rounding = Rounding::new(view.time_step, view.weight_step)?;
-        let goal_levels = if crowd.high_water_marks().goals > 0 { view.goal_levels } else { 0 };
-        let model_space = view.model_space || rounding.is_some();
-        Ok(Self { crowd, ahead: view.ahead, model_space, goal_levels, rounding })
+        let rounding = Rounding::new(view.time_step_at(0), view.weight_step)?;
+        let (mut roundings, mut cutoffs) = ([rounding; SCREEN_LODS], view.cutoffs());
+        let shares_in_slots = view.shares() && view.slots.is_some();
+        ensure!(!shares_in_slots, InvalidArgument, "shared palettes cannot be in slots");
+        if cutoffs.sharing < usize::MAX {
+            for (lod, rounding) in roundings.iter_mut().enumerate() {
+                *rounding = Rounding::new(view.time_step_at(lod), view.weight_step)?;
+            }
+        }
+        if crowd.high_water_marks().goals == 0 {
+            cutoffs.goals = 0;
+        }
+        let space = match view.model_space || view.camera.is_some() || view.shares() {
+            true => Space::Model,
+            false if view.is_instanced => Space::Root,
+            false => Space::World,
+        };
+        let may_change_poses = crowd.may_change_poses();
+        Ok(Self { crowd, space, ahead: view.ahead, cutoffs, may_change_poses, roundings })
     }
 
     #[inline(always)]
     fn options(&self, lod: usize) -> PoseOptions {
-        PoseOptions { ahead: self.ahead, lod, has_goals: lod < self.goal_levels, rounding: None }
+        let Cutoffs { goals, overrides, layers, sharing: _ } = self.cutoffs;
+        let (has_layers, has_overrides, has_goals) = (lod < layers, lod < overrides, lod < goals);
+        PoseOptions { ahead: self.ahead, lod, has_layers, has_overrides, has_goals, rounding: None }
+    }
+
+    #[inline(always)]
+    fn rounding(&self, lod: usize) -> Option<Rounding> {
+        (lod >= self.cutoffs.sharing).then(|| self.roundings[lod.min(SCREEN_LODS - 1)])
     }
 
     #[inline(always)]
@@ -50,44 +84,72 @@ impl<'a> Gatherer<'a> {
         self.crowd.pose_inputs(member, self.options(lod))
     }
 
+    #[inline(always)]
+    pub fn looks_ahead(&self) -> bool {
+        self.ahead != 0.0
+    }
+
     /// In the world, or for a rider from its socket. `lod` is asked for only in a view that looks ahead.
     #[inline(always)]
     pub fn placement(&self, member: Index, lod: impl FnOnce() -> usize) -> Affine {
-        self.crowd.local_placement(member, self.ahead, || self.options(lod()))
+        match self.looks_ahead() {
+            true => self.inputs(member, lod()).narrow_placement(),
+            false => Affine::narrow(self.crowd.stored_placement(member)),
+        }
     }
 
-    /// All that goes into an instance's pose, if the view shares poses and this one can be shared.
+    /// The same without looking ahead, which makes no difference to a rider.
     #[inline(always)]
-    pub fn rounded_pose(&self, member: Index, lod: usize) -> RoundedPose {
-        let Some(rounding) = self.rounding else { return RoundedPose::default() };
-        let inputs = self.inputs(member, lod);
-        let modifier_hash =
-            if inputs.is_base_only() { Some(0) } else { self.modifier_hash(member, lod) };
-        rounding.pose(&inputs, modifier_hash)
+    pub fn placement_now(&self, member: Index) -> Affine3A {
+        self.crowd.stored_placement(member).as_affine3a()
+    }
+
+    /// Equal for two instances only if their palettes are. `None` if this one is not to be shared.
+    #[inline(always)]
+    pub fn digest(&self, member: Index, lod: usize) -> Option<Digest> {
+        let (rounding, registry) = (self.rounding(lod)?, &self.crowd.registry);
+        let (id, rig) = (registry.rig_id(member), registry.rig(member));
+        let mut digest = Digest::default().and(registry.rigs().skeleton(id, lod));
+        // No clip moves most props, at least at a distance.
+        if rig.lod(lod).pairs > 0 {
+            let base = self.crowd.base_layer(member, &rig.character.0);
+            digest = rounding.digest_base(base, self.ahead, digest);
+        }
+        let options = self.options(lod);
+        match !self.may_change_poses
+            || self.crowd.pose_inputs_on(rig, member, options).is_base_only()
+        {
+            true => Some(digest),
+            false => self.digest_the_rest(member, lod, digest),
+        }
     }
 
     /// Handing over the inputs themselves would have the caller store them all, on every path.
     #[inline(never)]
-    fn modifier_hash(&self, member: Index, lod: usize) -> Option<u64> {
-        self.rounding?.modifier_hash(&self.inputs(member, lod))
+    fn digest_the_rest(&self, member: Index, lod: usize, digest: Digest) -> Option<Digest> {
+        self.rounding(lod)?.digest_the_rest(&self.inputs(member, lod), digest)
     }
 
     /// An instance as it is drawn: rounded if its pose is shared, and otherwise exact.
     #[inline(never)]
     fn drawn_inputs(&self, member: Index, lod: usize) -> PoseInputs<'a> {
-        let rounding = self.rounding.filter(|_| self.rounded_pose(member, lod).can_be_shared());
-        self.crowd.pose_inputs(member, PoseOptions { rounding, ..self.options(lod) })
+        let mut inputs = self.inputs(member, lod);
+        inputs.options.rounding = self.rounding(lod).filter(|_| !inputs.shows_goals());
+        inputs
     }
 
     /// One of an instance's sockets, in its model space.
-    pub fn socket(&self, host: Index, socket: Socket, lod: usize) -> DAffine3 {
+    #[inline(never)]
+    pub fn socket(&self, host: Index, socket: Socket, lod: usize) -> Affine3A {
         let inputs = self.drawn_inputs(host, lod);
-        if !inputs.shows_goals() {
-            return ModelPose::before_goals(&inputs, &inputs.base_mix()).socket(socket);
-        }
-        let mount = self.crowd.mount_pose_of(host, &|it| self.drawn_inputs(it, lod));
+        let mount = inputs.shows_goals().then(|| self.mount_pose_of(host, lod)).flatten();
         let wanted = [socket.bone as usize];
-        WorldPose::with(&inputs, mount.as_ref(), Some(&wanted), |it| it.model.socket(socket))
+        let read = |it: &WorldPose<'_, f64>| it.model.socket(socket).lane(0).as_affine3a();
+        WorldPose::with(0.0, &[inputs], mount.as_ref(), Some(&wanted), read)
+    }
+
+    fn mount_pose_of(&self, rider: Index, lod: usize) -> Option<MountPose<f64>> {
+        self.crowd.mount_pose_of(0.0, &[rider], &|it| self.drawn_inputs(it, lod), None)
     }
 
     /// Makes room for any part of up to `bones` bones, whichever thread it falls to.
@@ -103,43 +165,53 @@ impl<'a> Gatherer<'a> {
         input.goals.pin_targets.reserve(marks.goals * MAX_LANES);
     }
 
-    /// Fills `input` with a lane for each of `members`, who all have one rig.
+    /// Fills `input` with a lane for each of `members`, who all have one rig. Each is in the group
+    /// of the same lane of `roots`.
     pub fn fill(
         &self,
-        members: &[Index],
-        are_riders: bool,
+        [roots, members]: [&[Index]; 2],
         lod: usize,
         pin_targets: &mut PinTargets,
         input: &mut BlockInput,
     ) {
         input.clear();
-        input.is_mounted = are_riders && !self.model_space;
-        for (placement, &member) in input.placements.iter_mut().zip(members) {
-            *placement =
-                if self.model_space { Affine::IDENTITY } else { self.placement(member, || lod) };
+        input.is_mounted = roots[0] != members[0] && self.space != Space::Model;
+        input.is_placed = input.is_mounted || self.space == Space::World;
+        if input.is_placed {
+            self.find_placements(members, lod, &mut input.placements);
         }
         let (rig, mut mixes) = (self.crowd.registry.rig(members[0]), Mixes::default());
         let mut rounded_lanes = 0;
         for (lane, &member) in (0..MAX_LANES).zip(members) {
             let BaseLayer { playback, context } = self.crowd.base_layer(member, &rig.character.0);
-            match self.rounding {
+            match self.rounding(lod) {
                 None => playback.samples(context, self.ahead, mixes.lane(lane)),
                 Some(_) => {
                     let inputs = self.drawn_inputs(member, lod);
                     rounded_lanes |= u16::from(inputs.options.rounding.is_some()) << lane;
-                    inputs.base_mix().into_iter().for_each(mixes.lane(lane));
+                    inputs.base_samples(mixes.lane(lane));
                 }
             }
         }
         input.base = mixes.find_frames(&rig.character.0, members.len(), &mut input.samples);
-        if self.crowd.may_change_poses() {
-            self.add_layers_and_overrides(members, rounded_lanes, input);
-            if lod < self.goal_levels {
-                self.add_goals(members, lod, pin_targets, &mut input.goals);
+        if self.may_change_poses {
+            self.add_layers_and_overrides(members, lod, rounded_lanes, input);
+        }
+        if lod < self.cutoffs.goals {
+            self.add_goals(members, lod, pin_targets, &mut input.goals);
+            if !rig.riders.is_empty() && self.space != Space::Model {
+                self.ask_for_pin_targets(members, lod, pin_targets, input);
+            }
+            if self.space == Space::Root && !input.goals.is_empty() {
+                self.find_placements(roots, lod, &mut input.goals.placements);
             }
         }
-        if !rig.riders.is_empty() && !self.model_space && lod < self.goal_levels {
-            self.ask_for_pin_targets(members, lod, pin_targets, input);
+    }
+
+    #[inline(always)]
+    fn find_placements(&self, members: &[Index], lod: usize, placements: &mut PerLane<Affine>) {
+        for (placement, &member) in placements.iter_mut().zip(members) {
+            *placement = self.placement(member, || lod);
         }
     }
 
@@ -147,13 +219,14 @@ impl<'a> Gatherer<'a> {
     fn add_layers_and_overrides(
         &self,
         members: &[Index],
+        lod: usize,
         rounded_lanes: u16,
         input: &mut BlockInput,
     ) {
         let (rig, mut stacks) =
             (self.crowd.registry.rig(members[0]), ArrayVec::<_, MAX_LANES>::new());
         // These constants let the compiler drop the lookups for goals.
-        let options = PoseOptions { lod: 0, has_goals: false, ..self.options(0) };
+        let options = PoseOptions { lod: 0, has_goals: false, ..self.options(lod) };
         for (lane, &member) in (0..MAX_LANES).zip(members) {
             let PoseInputs {
                 rig: _,
@@ -172,7 +245,7 @@ impl<'a> Gatherer<'a> {
             add_overrides(lane, overrides, &mut input.overrides);
         }
         if !stacks.is_empty() {
-            self.add_layers(&stacks, members.len(), rounded_lanes, input);
+            self.add_layers(&stacks, members.len(), (self.rounding(lod), rounded_lanes), input);
         }
     }
 
@@ -184,7 +257,7 @@ impl<'a> Gatherer<'a> {
         pin_targets: &PinTargets,
         input: &mut GoalsInput,
     ) {
-        input.has_placements = self.model_space;
+        input.has_placements = self.space != Space::World;
         let rig = self.crowd.registry.rig(members[0]);
         for (lane, &member) in (0..MAX_LANES).zip(members) {
             let inputs = self.crowd.pose_inputs_on(rig, member, self.options(lod));
@@ -193,13 +266,13 @@ impl<'a> Gatherer<'a> {
                 goals.add_foot_ik(offsets);
             }
             goals.add_look_ats(inputs.look_ats);
-            if !self.model_space {
-                goals.add_reaches(inputs.reaches, |bone, point| {
+            if self.space != Space::Model {
+                goals.add_reaches(inputs.reaches, |reach, bone| {
                     // The kernel has kept the bone, under the first member of the mount's part.
                     let hosts = self.crowd.mounts.host_of(members[0]);
                     let hosts = hosts.expect("a pin ends when its rider leaves");
                     let host_lod = self.crowd.registry.rig(hosts).lod(lod);
-                    let (kept, point) = host_lod.anchored(bone as usize, point);
+                    let (kept, point) = host_lod.anchored(bone as usize, reach.point);
                     pin_targets.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
                 });
             } else if inputs.shows_goals() {
@@ -213,7 +286,7 @@ impl<'a> Gatherer<'a> {
         &self,
         stacks: &[(usize, UpperLayers<'_>)],
         lanes: usize,
-        rounded_lanes: u16,
+        (rounding, rounded_lanes): (Option<Rounding>, u16),
         input: &mut BlockInput,
     ) {
         let character = stacks[0].1.character;
@@ -223,7 +296,7 @@ impl<'a> Gatherer<'a> {
             let mut mixes = Mixes::default();
             let (mut strengths, mut additive) = (Strengths::default(), 0);
             for (lane, stack) in &mut stacks {
-                let rounding = self.rounding.filter(|_| rounded_lanes >> *lane & 1 == 1);
+                let rounding = rounding.filter(|_| rounded_lanes >> *lane & 1 == 1);
                 let options = PoseOptions { rounding, ..self.options(0) };
                 // A layer of no strength changes nothing, so the next takes its turn.
                 for layer in stack.filter(|layer| layer.weight > 0.0) {
@@ -249,10 +322,12 @@ impl<'a> Gatherer<'a> {
     #[inline(never)]
     fn place_and_reach(&self, member: Index, lod: usize, mut goals: GoalGatherer<'_>) {
         let inputs = self.inputs(member, lod);
-        let mount = self.crowd.mount_pose_of(member, &|it| self.drawn_inputs(it, lod));
-        goals.input.placements[goals.lane] = Affine::narrow(&inputs.placement_on(mount.as_ref()));
-        goals.add_reaches(inputs.reaches, |bone, point| {
-            mount.as_ref().expect("a pin ends when its rider leaves").pin(bone, point).as_vec3()
+        let (mount, local) = (self.mount_pose_of(member, lod), inputs.local_placement());
+        let placement = mount.as_ref().map_or(local, |it| it.socket.lane(0) * local);
+        goals.input.placements[goals.lane] = Affine::narrow(&placement);
+        goals.add_reaches(inputs.reaches, |reach, _| {
+            let mount = mount.as_ref().expect("a pin ends when its rider leaves");
+            mount.pin_of(&reach.limb).lane(0).as_vec3()
         });
     }
 
@@ -264,9 +339,6 @@ impl<'a> Gatherer<'a> {
         pin_targets: &mut PinTargets,
         input: &mut BlockInput,
     ) {
-        if self.crowd.high_water_marks().goals == 0 {
-            return;
-        }
         let riders = hosts.iter().flat_map(|&host| self.crowd.mounts.riders(host));
         let reaches = riders.flat_map(|rider| self.inputs(rider.index, lod).reaches.iter());
         for bone in reaches.filter_map(|it| it.pin) {

@@ -43,11 +43,11 @@ impl GoalGatherer<'_> {
         }
     }
 
-    /// `pinned` finds a point on a bone of the lane's mount, in the world.
+    /// `pinned` finds a reach's point on a bone of the lane's mount, in the world.
     #[inline(always)]
-    pub fn add_reaches(&mut self, reaches: Reaches<'_>, pinned: impl Fn(u32, [f32; 3]) -> Vec3) {
-        for LimbReach { limb, point, pin, pole, weight, softness } in reaches.iter() {
-            let target = pin.map_or(point.into(), |bone| pinned(bone, point));
+    pub fn add_reaches(&mut self, reaches: Reaches<'_>, pinned: impl Fn(&LimbReach, u32) -> Vec3) {
+        for reach @ LimbReach { limb, point, pin, pole, weight, softness } in reaches.iter() {
+            let target = pin.map_or(point.into(), |bone| pinned(&reach, bone));
             let new = || ReachInput { limb, target: Default::default(), pole: Default::default() };
             let input =
                 entry(&mut self.input.reaches, |it| it.limb == limb, new, |it| it.limb.rank);

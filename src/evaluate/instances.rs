@@ -6,9 +6,11 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Frame;
 use super::frame::check_room;
+use super::job::Driver;
 use super::upload::Runs;
+use crate::pose::kernel::LOOK_AHEAD;
 use crate::support::error::ensure;
-use crate::support::parallel;
+use crate::support::parallel::{self, Columns};
 use crate::{Affine, Result};
 
 const INSTANCES_PER_JOB: usize = 4096;
@@ -49,8 +51,9 @@ pub struct InstanceData {
 }
 
 impl InstanceData {
-    /// The transform to apply after the palette. It is the identity unless the view
-    /// [shares](crate::View::share) poses, and always in a view that is in model space.
+    /// The transform to apply after the palette. It is the identity unless the view is
+    /// [instanced](crate::View::instanced), has a camera or shares poses. In a view that is in model
+    /// space, it always is.
     pub fn placement(&self) -> Affine {
         let [x, y, z] = self.rows;
         bytemuck::cast([0, 1, 2, 3].map(|column| [x[column], y[column], z[column]]))
@@ -63,8 +66,8 @@ impl InstanceData {
 }
 
 impl Frame<'_> {
-    /// Writes an [`InstanceData`] for each instance, in the view's order. A view that lists each
-    /// mesh's instances together therefore needs one draw for each mesh.
+    /// Writes an [`InstanceData`] for each instance, in the order of the
+    /// [`batches`](Self::batches). Without a camera, that is the view's order.
     ///
     /// # Errors
     /// `BufferTooShort` if `output` is shorter than [`instance_count`](Self::instance_count), and
@@ -88,14 +91,23 @@ impl Frame<'_> {
         self.check_starts_fit()?;
         let runs = Runs::whole::<InstanceData>(self.instance_count(), open);
         parallel::for_each_range(self.instance_count(), INSTANCES_PER_JOB, |positions| {
-            let mut staging = [InstanceData::default(); INSTANCES_PER_CHUNK];
-            for first in positions.clone().step_by(INSTANCES_PER_CHUNK) {
-                let chunk = &mut staging[..INSTANCES_PER_CHUNK.min(positions.end - first)];
-                self.fill(first, chunk);
-                runs.write(first, chunk);
-            }
+            self.for_each_chunk_of_instances(positions, |first, chunk| runs.write(first, chunk));
         });
         Ok(())
+    }
+
+    /// Gives `take` the position of each chunk's first instance, and the chunk.
+    pub(super) fn for_each_chunk_of_instances(
+        &self,
+        positions: Range<usize>,
+        mut take: impl FnMut(usize, &[InstanceData]),
+    ) {
+        let mut staging = [InstanceData::default(); INSTANCES_PER_CHUNK];
+        for first in positions.clone().step_by(INSTANCES_PER_CHUNK) {
+            let chunk = &mut staging[..INSTANCES_PER_CHUNK.min(positions.end - first)];
+            self.fill(first, chunk);
+            take(first, chunk);
+        }
     }
 
     fn check_starts_fit(&self) -> Result<()> {
@@ -109,14 +121,39 @@ impl Frame<'_> {
     }
 
     /// Fills `output` with the instances from position `first` in the view.
-    fn fill(&self, first: usize, output: &mut [InstanceData]) {
-        for (position, data) in (first..).zip(output) {
-            self.with_placement(
-                position,
-                #[inline(always)]
-                |placement| data.rows = placement.rows(),
-            );
-            data.palette_start = self.palette_start_at(position) as u32;
+    fn fill(&self, first: usize, mut output: &mut [InstanceData]) {
+        let Driver { plan, gatherer, .. } = &self.driver;
+        let Some(list) = self.draw_list else {
+            let wanted = &plan.wanted[first..];
+            for (position, (data, &index)) in output.iter_mut().zip(wanted).enumerate() {
+                data.palette_start = plan.palette_range(index).start as u32;
+                data.rows = Affine::IDENTITY.rows();
+                if self.has_placements {
+                    wanted
+                        .get(position + LOOK_AHEAD)
+                        .inspect(|&&it| self.crowd.prefetch_placement(it));
+                    let root = plan.root_of(self.crowd, index);
+                    data.rows = gatherer.placement(root, || plan.lod_of(root)).rows();
+                }
+            }
+            return;
+        };
+        for entries in list.entries_from(first) {
+            let mut upcoming = entries.clone().skip(LOOK_AHEAD);
+            for (data, entry) in output.take_first(entries.len()).iter_mut().zip(entries) {
+                data.palette_start = entry.palette_start() as u32;
+                match entry.placement() {
+                    _ if !self.has_placements => data.rows = Affine::IDENTITY.rows(),
+                    Some(rows) => data.rows = *rows,
+                    None => {
+                        upcoming.next().inspect(|it| self.crowd.prefetch_placement(it.index()));
+                        data.rows = gatherer.placement(entry.index(), || entry.lod()).rows();
+                    }
+                }
+            }
+            if output.is_empty() {
+                return;
+            }
         }
     }
 }

@@ -7,8 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::gather::Gatherer;
 use super::plan::{Block, Plan};
 use crate::pose::kernel::{
-    BlockInput, CacheLine, Destination, Float4, Kernel, Layout, MAX_LANES, MatrixForm, Part,
-    PerLane, Prefetch, Scatter, UninitFloat4, Workspace,
+    BlockInput, CacheLine, Destination, Kernel, Layout, MAX_LANES, MatrixForm, Part, Prefetch,
+    Scatter, Workspace,
 };
 use crate::pose::rig::Rigs;
 use crate::support::parallel::{self, Columns, Divisible};
@@ -61,7 +61,7 @@ impl Job<'_> {
         gatherer.fit(input, size.bones);
         workspace.fit(size, parts, marks.has_overrides || marks.goals > 0);
         workspace.pin_targets.fit(if parts > 1 { marks.goals * MAX_LANES } else { 0 });
-        grow(discarded, size.joints * MAX_LANES * MatrixForm::Columns.len());
+        grow(discarded, size.joints * MAX_LANES * MatrixForm::Columns.floats());
         if let Target::Chunks { form, max_load, .. } = self.target {
             memory.staging.fit(max_load, form);
         }
@@ -171,7 +171,7 @@ struct Scratch {
     input: BlockInput,
     workspace: Workspace,
     /// The palettes of lanes that are empty, or are not in the view.
-    discarded: Vec<UninitFloat4>,
+    discarded: Vec<f32>,
 }
 
 impl Driver<'_> {
@@ -185,18 +185,17 @@ impl Driver<'_> {
         let Scratch { input, workspace, discarded } = scratch;
         let width = block.width();
         let block_len = block.parts * block.lanes;
+        let roots = &self.plan.members[block.first_member..][..block.lanes];
         workspace.pin_targets.clear(width);
         for (number, (rig, positions)) in self.plan.parts_of(block).enumerate() {
             let rig = &self.rigs[rig];
             let carries = block.parts > 1 && !rig.riders.is_empty();
             let part = Part { rig, lod: rig.lod(block.lod), number, width, carries };
             let members = &self.plan.members[positions.clone()];
-            self.gatherer.fill(members, number > 0, block.lod, &mut workspace.pin_targets, input);
+            self.gatherer.fill([roots, members], block.lod, &mut workspace.pin_targets, input);
             let upcoming = self.plan.members.get(positions.start + block_len..).unwrap_or_default();
             self.gatherer.crowd.prefetch_state(&upcoming[..block.lanes.min(upcoming.len())]);
 
-            let joints = rig.character.palette_len();
-            let mut palettes = PerLane::default();
             let mut upcoming = Prefetch::default();
             if let Output::Palettes(_, scatter) = output {
                 scatter.upcoming(block_len, block.lanes, &mut upcoming);
@@ -207,9 +206,8 @@ impl Driver<'_> {
                     Destination::Poses(lines.take_first(len))
                 }
                 Output::Palettes(form, scatter) | Output::Staged(form, scatter) => {
-                    scatter.lend(&mut palettes[..block.lanes]);
-                    pad_lanes(&mut palettes[..width.lanes()], discarded, joints * form.len());
-                    Destination::Palettes(*form, &mut palettes)
+                    let (palettes, form) = (scatter.split_off(block.lanes), *form);
+                    Destination::Palettes { form, palettes, discarded }
                 }
             };
             self.kernel.pose(part, input, workspace, destination, &upcoming);
@@ -217,18 +215,8 @@ impl Driver<'_> {
     }
 }
 
-/// Gives each lane that has nowhere to write its own `len` of `spare`.
-#[inline]
-fn pad_lanes<'a, T>(palettes: &mut [&'a mut [T]], spare: &'a mut [T], len: usize) {
-    for (palette, spare) in palettes.iter_mut().zip(spare.chunks_mut(len.max(1))) {
-        if palette.is_empty() {
-            *palette = spare;
-        }
-    }
-}
-
 /// Takes the index of a chunk's first matrix in the output, and the chunk.
-pub(super) type Sink<'a> = &'a (dyn Fn(usize, &[Float4]) + Sync);
+pub(super) type Sink<'a> = &'a (dyn Fn(usize, &[f32]) + Sync);
 
 #[derive(Debug, Default)]
 pub(super) struct StagingBuffer {
@@ -236,7 +224,7 @@ pub(super) struct StagingBuffer {
     order: Vec<(usize, usize)>,
     /// The palettes in that order, with no gaps.
     layout: Layout,
-    matrices: Vec<Float4>,
+    matrices: Vec<f32>,
 }
 
 /// How much is staged for the blocks before this. A member counts too, since it may have no matrix.
@@ -256,7 +244,7 @@ impl StagingBuffer {
         self.order.clear();
         self.order.reserve(load);
         self.layout.reserve(load);
-        grow(&mut self.matrices, load * form.len());
+        grow(&mut self.matrices, load * form.floats());
     }
 
     /// Poses all of `blocks` but the last, which only says where they end.
@@ -282,7 +270,7 @@ impl StagingBuffer {
                 self.layout.assign(member, self.layout.end(), runs[member].len);
             }
 
-            let scatter = self.layout.scatter(&mut self.matrices, form.len());
+            let scatter = self.layout.scatter(&mut self.matrices, form.floats());
             let mut output = Output::Staged(form, scatter);
             for block in &blocks[..count] {
                 driver.pose(block, scratch, &mut output);
@@ -299,7 +287,7 @@ impl StagingBuffer {
         for joined in self.order.chunk_by(touch) {
             let ((start, first), (_, last)) = (joined[0], joined[joined.len() - 1]);
             let (from, to) = (staged[first].start, staged[last].start + staged[last].len);
-            sink(start, &self.matrices[from * form.len()..to * form.len()]);
+            sink(start, &self.matrices[from * form.floats()..to * form.floats()]);
         }
     }
 }

@@ -1,36 +1,41 @@
 //! Sorts instances into blocks, runs the kernel over threads, and lays out the output.
 
+mod batches;
+mod draw_list;
 mod frame;
+mod frustum;
 mod gather;
 mod gather_goals;
 mod instances;
 mod job;
+mod matrix;
 mod plan;
 mod poses;
-mod share;
 mod slots;
 mod upload;
 mod view;
 #[cfg(all(test, feature = "_width-tests"))]
 mod width_tests;
 
-pub use frame::{Frame, PaletteMatrix};
-use gather::Gatherer;
+pub use batches::Batch;
+use draw_list::DrawList;
+pub use frame::Frame;
+pub use frustum::Frustum;
+use gather::{Gatherer, Space};
 pub use instances::InstanceData;
 pub use job::Job;
 use job::{Driver, ScratchPool};
+pub use matrix::{CompactMatrix, PaletteMatrix};
 use plan::Plan;
 pub use poses::Poses;
-use share::Sharing;
 pub use slots::PackedSlots;
 pub use view::View;
 
 use crate::pose::kernel::Kernel;
-use crate::support::error::ensure;
 use crate::{Crowd, Result};
 
-/// Poses crowds. An evaluator holds only scratch memory, so keep one and use it every frame. Once
-/// that memory has grown to fit, a frame allocates nothing.
+/// Poses crowds. An evaluator holds scratch memory, and the LODs that a camera last chose, so keep
+/// one and use it every frame. Once that memory has grown to fit, a frame allocates nothing.
 ///
 /// An instance's pose has the same bits whatever else is posed with it, on any number of threads.
 ///
@@ -54,7 +59,7 @@ use crate::{Crowd, Result};
 pub struct Evaluator {
     kernel: Kernel,
     plan: Plan,
-    sharing: Sharing,
+    draw_list: DrawList,
     scratch: ScratchPool,
 }
 
@@ -74,7 +79,7 @@ impl Evaluator {
         Self {
             kernel,
             plan: Plan::default(),
-            sharing: Sharing::default(),
+            draw_list: DrawList::default(),
             scratch: ScratchPool::default(),
         }
     }
@@ -94,18 +99,23 @@ impl Evaluator {
     /// output's length overflows `usize`.
     pub fn plan<'a>(&'a mut self, crowd: &'a Crowd, view: View<'_>) -> Result<Frame<'a>> {
         let gatherer = Gatherer::new(crowd, &view)?;
-        if view.time_step.is_some() {
-            ensure!(view.slots.is_none(), InvalidArgument, "shared palettes cannot be in slots");
-            self.sharing.find(&view, gatherer)?;
-            self.plan.make_apart(crowd, &self.sharing.representatives, self.kernel.widest)?;
-            self.sharing.record_starts(&self.plan);
+        let is_listed = view.camera.is_some() || view.shares();
+        if is_listed {
+            self.draw_list.make(&view, &gatherer)?;
+            self.plan.make_apart(
+                crowd,
+                &self.draw_list.representatives,
+                view.slots,
+                self.kernel.widest,
+            )?;
+            self.draw_list.record_starts(&self.plan);
         } else {
             self.plan.make(crowd, &view, self.kernel.widest)?;
         }
-        let Self { kernel, ref plan, ref sharing, ref scratch } = *self;
+        let Self { kernel, ref plan, ref draw_list, ref scratch } = *self;
         let driver = Driver { kernel, plan, rigs: crowd.registry.rigs(), gatherer, scratch };
-        let sharing = view.time_step.map(|_| sharing);
-        Ok(Frame { crowd, driver, sharing, model_space: view.model_space })
+        let has_placements = gatherer.space != Space::World && !view.model_space;
+        Ok(Frame { crowd, driver, draw_list: is_listed.then_some(draw_list), has_placements })
     }
 }
 

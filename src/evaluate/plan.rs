@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::View;
+use crate::character::SCREEN_LODS;
 use crate::crowd::CostClass;
 use crate::evaluate::slots::Slots;
 use crate::evaluate::upload::Piece;
@@ -117,18 +118,16 @@ impl Plan {
         }
         self.cut_into_blocks(crowd, widest);
         self.fill_lanes(crowd, widest);
-        match view.slots {
-            None => self.pack(crowd),
-            Some(slots) => self.put_in_slots(crowd, slots),
-        }
+        self.lay_out(crowd, view.slots)
     }
 
-    /// Plans distinct instances, each at its LOD, as if none rode another. Their palettes lie in
-    /// the order in which they are posed.
+    /// Plans distinct instances, each at its LOD, as if none rode another. Without slots, their
+    /// palettes lie in the order in which they are posed.
     pub fn make_apart(
         &mut self,
         crowd: &Crowd,
         members: &[(Index, usize)],
+        slots: Option<Slots<'_>>,
         widest: Width,
     ) -> Result<()> {
         self.start(crowd, true);
@@ -140,7 +139,34 @@ impl Plan {
         self.cut_into_blocks(crowd, widest);
         self.fill_lanes(crowd, widest);
         self.wanted.extend(&self.members);
-        self.pack(crowd)
+        self.lay_out(crowd, slots)
+    }
+
+    fn lay_out(&mut self, crowd: &Crowd, slots: Option<Slots<'_>>) -> Result<()> {
+        match slots {
+            None => self.pack(crowd),
+            Some(slots) => self.put_in_slots(crowd, slots),
+        }
+    }
+
+    /// The root of the group of an instance in the view.
+    #[inline(always)]
+    pub fn root_of(&self, crowd: &Crowd, index: Index) -> Index {
+        match crowd.mounts.host_of(index) {
+            Some(_) => self.groups[self.marks[index].group as usize].root,
+            None => index,
+        }
+    }
+
+    /// The LOD of an instance that is posed.
+    pub fn lod_of(&self, index: Index) -> usize {
+        let position = self.marks[index].position as usize;
+        self.blocks[self.blocks.partition_point(|block| block.first_member <= position) - 1].lod
+    }
+
+    /// The rig of each kind of part that is posed.
+    pub fn rigs(&self) -> &[RigId] {
+        &self.part_rigs
     }
 
     #[inline]
@@ -245,7 +271,9 @@ impl Plan {
         let parts = if self.apart { 1 } else { size.parts };
         let ranks = [0; CostClass::COUNT];
         let bucket = |lod| Bucket { first_group, lod, parts, ranks, len: 0, first_member: 0 };
-        self.buckets.extend((0..size.largest.lod_count).map(bucket));
+        // A camera's LODs leave out goals and layers, even past a character's last.
+        let lods = size.largest.lod_count.max(if self.apart { SCREEN_LODS } else { 0 });
+        self.buckets.extend((0..lods).map(bucket));
         self.largest_part = self.largest_part.max(size.largest);
         self.max_parts = self.max_parts.max(parts);
     }

@@ -28,7 +28,7 @@ pub struct Poses {
     /// By slot. Those of earlier frames have an older stamp.
     locations: Vec<Location>,
     stamp: u64,
-    /// By slot, for those whose poses are shared.
+    /// By slot, for those whose poses leave out their placements.
     placements: Vec<Affine>,
 }
 
@@ -41,7 +41,7 @@ struct Location {
     bones: u32,
     lane: u8,
     width: Width,
-    is_shared: bool,
+    is_placed: bool,
 }
 
 impl Poses {
@@ -74,7 +74,7 @@ impl Poses {
     fn read(&self, instance: Instance, location: &Location, bone: usize) -> Affine {
         let posed =
             location.width.read(&self.lines[location.first_line..], bone, location.lane.into());
-        if location.is_shared { self.placements[instance.index] * posed } else { posed }
+        if location.is_placed { self.placements[instance.index] * posed } else { posed }
     }
 
     fn location(&self, instance: Instance) -> Result<&Location> {
@@ -102,7 +102,7 @@ impl Poses {
                         bones: character.bones.len() as u32,
                         lane: lane as u8,
                         width,
-                        is_shared: false,
+                        is_placed: false,
                     };
                 }
                 first_line += character.bones.len() * width.lines_per_matrix();
@@ -113,10 +113,10 @@ impl Poses {
     }
 
     /// Gives `instance` the bones that were posed for `representative`, at its own placement.
-    pub(super) fn share(&mut self, instance: Instance, representative: Index, placement: Affine) {
+    pub(super) fn place(&mut self, instance: Instance, representative: Index, placement: Affine) {
         let Instance { index, generation } = instance;
         self.locations[index] =
-            Location { generation, is_shared: true, ..self.locations[representative] };
+            Location { generation, is_placed: true, ..self.locations[representative] };
         grow(&mut self.placements, self.locations.len());
         self.placements[index] = placement;
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Frustum;
 use super::slots::{PackedSlots, Slots};
 use crate::support::store::Index;
 use crate::{Crowd, Instance};
@@ -25,13 +26,27 @@ use crate::{Crowd, Instance};
 pub struct View<'a> {
     pub(super) subset: Option<&'a [Instance]>,
     pub(super) detail: Option<&'a (dyn Fn(Instance) -> usize + Sync)>,
-    /// Goals are solved at the LODs below this.
-    pub(super) goal_levels: usize,
+    pub(super) camera: Option<&'a Frustum>,
+    lod_camera: Option<&'a Frustum>,
+    goals_below: Option<usize>,
+    overrides_below: Option<usize>,
+    layers_below: Option<usize>,
+    shares_from: Option<usize>,
+    pub(super) is_instanced: bool,
     pub(super) ahead: f64,
     pub(super) model_space: bool,
     pub(super) slots: Option<Slots<'a>>,
     pub(super) time_step: Option<f64>,
     pub(super) weight_step: f64,
+}
+
+/// The LODs at which a view starts to save work.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cutoffs {
+    pub sharing: usize,
+    pub goals: usize,
+    pub overrides: usize,
+    pub layers: usize,
 }
 
 impl<'a> View<'a> {
@@ -40,7 +55,13 @@ impl<'a> View<'a> {
         Self {
             subset: None,
             detail: None,
-            goal_levels: usize::MAX,
+            camera: None,
+            lod_camera: None,
+            goals_below: None,
+            overrides_below: None,
+            layers_below: None,
+            shares_from: None,
+            is_instanced: false,
             ahead: 0.0,
             model_space: false,
             slots: None,
@@ -66,9 +87,64 @@ impl<'a> View<'a> {
         Self { ahead: seconds, ..self }
     }
 
+    /// Leaves out the groups that `camera` cannot see, chooses each instance's LOD by its size on
+    /// screen, and sorts the instances into [batches](crate::Frame::batches) that are ready to draw.
+    /// Palettes are in model space, and [`write_instances`](crate::Frame::write_instances) gives the
+    /// placements.
+    ///
+    /// | Size in pixels | LOD | By default, from there on |
+    /// |---|---|---|
+    /// | 256 or more | 0 | |
+    /// | Under 256 | 1 | |
+    /// | Under 128 | 2 | |
+    /// | Under 64 | 3 | Poses are [shared](Self::share_from), unless the view has slots. |
+    /// | Under 32 | 4 | [IK goals](Self::without_goals_from) are left out. |
+    /// | Under 16 | 5 | [Overrides](Self::without_overrides_from) are left out. |
+    /// | Under 8 | 6 | [Layers](Self::without_layers_from) are left out. |
+    ///
+    /// These apply even to a character that was not [baked with LODs](crate::BakeOptions::with_lods).
+    /// An instance keeps the LOD that the evaluator last gave it until its size is a tenth past a
+    /// limit, so it does not flicker between two. [`detail`](Self::detail) replaces the choice of LODs.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, BakeOptions, Crowd, Evaluator, Frustum, Loader, View};
+    ///
+    /// let horse = Loader::new().with_meshes(true).load("data/horse.glb")?.into_armature(None)?;
+    /// let horse = horse.bake_with(&BakeOptions::new().with_lods())?;
+    /// let mut crowd = Crowd::new();
+    /// for rank in -100..100 {
+    ///     crowd.spawn(&horse, Affine::from_translation([0.0, -1.0, 5.0 * rank as f32]))?;
+    /// }
+    ///
+    /// # let clip_from_world = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 0.0, -1.0], [0.0, 0.0, 0.1, 0.0]];
+    /// let camera = Frustum::new(clip_from_world, 1080)?;
+    /// let mut evaluator = Evaluator::new();
+    /// let frame = evaluator.plan(&crowd, View::all().camera(&camera))?;
+    /// assert!(frame.instance_count() < 105);
+    /// for batch in frame.batches() {
+    ///     for mesh in batch.character().meshes() {
+    ///         let indices = mesh.lod_indices(batch.lod());
+    ///         println!("draw {} indices for instances {:?}", indices.len(), batch.instances());
+    ///     }
+    /// }
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    #[doc(alias("cull", "frustum culling", "LOD"))]
+    pub fn camera(self, camera: &'a Frustum) -> Self {
+        Self { camera: Some(camera), ..self }
+    }
+
+    /// Chooses LODs as `main` sees the crowd, while this view's own [`camera`](Self::camera) culls
+    /// it. Use it for a shadow map, whose figures must have the shapes that the picture shows. Plan
+    /// both views with one evaluator, since that remembers which LODs it chose.
+    #[doc(alias = "shadow")]
+    pub fn lods_from(self, main: &'a Frustum) -> Self {
+        Self { lod_camera: Some(main), ..self }
+    }
+
     /// Calls `level` for each instance's [level of detail](crate::BakeOptions::with_detail_level)
     /// (LOD). The default is 0, and a LOD past a character's last means its last. A mounted group
-    /// uses the finest LOD of its members, unless the view [shares](Self::share) poses.
+    /// uses the finest LOD of its members, unless the view has a camera or shares poses.
     #[doc(alias = "LOD")]
     pub fn detail(self, level: &'a (dyn Fn(Instance) -> usize + Sync)) -> Self {
         Self { detail: Some(level), ..self }
@@ -76,9 +152,32 @@ impl<'a> View<'a> {
 
     /// Leaves out foot IK, look-ats, reaches and pins at this [LOD](Self::detail) and coarser ones,
     /// or with 0 from the whole view. Those instances then cost no more than others, and can
-    /// [share](Self::share) their poses. By default, IK goals apply at every LOD.
+    /// [share](Self::share) their poses. The default is 4 with a [camera](Self::camera), and
+    /// otherwise never.
     pub fn without_goals_from(self, level: usize) -> Self {
-        Self { goal_levels: level, ..self }
+        Self { goals_below: Some(level), ..self }
+    }
+
+    /// Leaves out bone overrides at this LOD and coarser ones. Ragdolls always apply. The default is
+    /// 5 with a [camera](Self::camera), and otherwise never.
+    pub fn without_overrides_from(self, level: usize) -> Self {
+        Self { overrides_below: Some(level), ..self }
+    }
+
+    /// Leaves out the layers above the base at this LOD and coarser ones. The default is 6 with a
+    /// [camera](Self::camera), and otherwise never.
+    pub fn without_layers_from(self, level: usize) -> Self {
+        Self { layers_below: Some(level), ..self }
+    }
+
+    /// Leaves the placements out of the palettes, and has
+    /// [`write_instances`](crate::Frame::write_instances) give them, as
+    /// [compact palettes](crate::CompactMatrix) need. A rider has the placement of its lowest mount,
+    /// and its palette is in that mount's model space.
+    ///
+    /// A view with a camera or shared poses needs no such call. There each rider has its own placement.
+    pub fn instanced(self) -> Self {
+        Self { is_instanced: true, ..self }
     }
 
     /// Leaves out every placement and attachment, so that each instance is in its own model space.
@@ -109,8 +208,7 @@ impl<'a> View<'a> {
     /// ended holds its exact last pose.
     ///
     /// Layers are rounded in the same way, and overrides must be equal. An instance gets an exact
-    /// palette of its own if an IK goal shows, if it has more than about nine layers and overrides,
-    /// as most ragdolls do, or if rounding leaves over four clips on a layer. State is never rounded.
+    /// palette of its own if an IK goal shows. State is never rounded.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Evaluator, Play, View};
@@ -133,6 +231,13 @@ impl<'a> View<'a> {
         Self { time_step: Some(seconds), ..self }
     }
 
+    /// [Shares](Self::share) poses only at this LOD and coarser ones. The default is 3 with a
+    /// [camera](Self::camera), and otherwise 0. Unless `share` gives a time step, it is 1/30 s at
+    /// LOD 3, and 1/60 s more or less for each LOD after or before, from 1/60 s to 1/12 s.
+    pub fn share_from(self, level: usize) -> Self {
+        Self { shares_from: Some(level), ..self }
+    }
+
     /// Sets how a view that [shares](Self::share) rounds the weights of fades, blends, gaits and layers.
     /// The default is 1/8.
     ///
@@ -141,6 +246,35 @@ impl<'a> View<'a> {
     /// much in a mix of just two clips. The rest pose takes the remainder.
     pub fn weight_step(self, step: f64) -> Self {
         Self { weight_step: step, ..self }
+    }
+
+    /// Whether the host has asked for shared poses.
+    pub(super) fn shares(&self) -> bool {
+        self.time_step.is_some() || self.shares_from.is_some()
+    }
+
+    pub(super) fn cutoffs(&self) -> Cutoffs {
+        let never = usize::MAX;
+        let or = |given: Option<usize>, with_camera, without| {
+            given.unwrap_or(if self.camera.is_some() { with_camera } else { without })
+        };
+        let may_share = self.slots.is_none() && (self.camera.is_some() || self.shares());
+        Cutoffs {
+            sharing: if may_share { or(self.shares_from, 3, 0) } else { never },
+            goals: or(self.goals_below, 4, never),
+            overrides: or(self.overrides_below, 5, never),
+            layers: or(self.layers_below, 6, never),
+        }
+    }
+
+    pub(super) fn time_step_at(&self, lod: usize) -> f64 {
+        self.time_step.unwrap_or(lod.saturating_sub(1).max(1) as f64 / 60.0)
+    }
+
+    /// The camera that chooses LODs, unless the host's own function does.
+    #[inline(always)]
+    pub(super) fn lod_camera(&self) -> Option<&'a Frustum> {
+        self.camera.filter(|_| self.detail.is_none()).map(|own| self.lod_camera.unwrap_or(own))
     }
 
     /// The LOD that the view asks for an instance, whose character or group has `levels` of them.
@@ -154,7 +288,8 @@ impl fmt::Debug for View<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("View")
             .field("subset", &self.subset)
-            .field("goal_levels", &self.goal_levels)
+            .field("camera", &self.camera)
+            .field("cutoffs", &self.cutoffs())
             .field("ahead", &self.ahead)
             .field("model_space", &self.model_space)
             .field("slots", &self.slots)

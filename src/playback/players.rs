@@ -126,8 +126,8 @@ impl Players {
     /// The memory that [`get`](Self::get) leads to, for prefetching.
     #[inline(always)]
     pub fn memory(&self, player: Index) -> (Option<&impl Sized>, Option<&impl Sized>) {
-        let has_secondary = self.secondaries.len() > 0 && self.flags[player].has_secondary;
-        (self.primaries.get(player.get()), self.secondaries.get(player).filter(|_| has_secondary))
+        let secondary = self.secondaries.get(player).filter(|_| self.flags[player].has_secondary);
+        (self.primaries.get(player.get()), secondary)
     }
 
     /// Makes room for more players, and says whether there was memory for them.

@@ -10,18 +10,13 @@
 //!    places where the clips put it, so long as they do not turn or scale the bones above it.
 //! 3. Otherwise any bone may point anywhere from the origin.
 
-use arrayvec::ArrayVec;
-
 use super::clip_bounds::measure;
 use super::inputs::{BaseLayer, PoseInputs};
 use super::rig::Socket;
 use crate::character::{Baked, BakedClip, BoundsPadding, ClipBounds, self_and_ancestors};
 use crate::playback::{Clock, LayerPlayback, PlaybackContext, UpperLayer};
+use crate::support::digest::Digest;
 use crate::support::math::DSphere;
-
-/// Words that are equal for two groups only if their spheres in model space are. There is room for a
-/// mount with a rider and two props.
-pub(crate) type BoundsKey = ArrayVec<u64, 56>;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Bounded {
@@ -41,10 +36,10 @@ impl<'a> PoseInputs<'a> {
         self.is_base_only().then(|| clip_bounds(clock, self.base.context).whole.grown(margin))
     }
 
-    /// Appends all that its spheres depend on but its character. That is too much to be worth
+    /// Adds all that its spheres depend on but its character. That is too much to be worth
     /// comparing if it has an override or a goal, or if any layer blends or fades.
     #[inline(always)]
-    pub fn write_bounds_key(&self, key: &mut BoundsKey) -> Option<()> {
+    pub fn digest_bounds(&self, digest: Digest) -> Option<Digest> {
         let Self {
             rig: _,
             options: _,
@@ -61,14 +56,14 @@ impl<'a> PoseInputs<'a> {
             return None;
         }
         // The top bit marks where each instance starts.
-        key.try_push(1 << 63 | played(base.playback, base.context)?).ok()?;
+        let mut digest = digest.and(1 << 63 | played(base.playback, base.context)?);
         for layer in layers.iter() {
             let settings = u64::from(layer.additive) << 41 | u64::from(layer.weight > 0.0) << 40;
-            key.try_push(settings | played(layer.playback, layer.context)?).ok()?;
             // Equal masks are stored once.
-            key.try_push(layer.mask.map_or(0, |mask| mask.as_ptr().addr() as u64)).ok()?;
+            let mask = layer.mask.map_or(0, |mask| mask.as_ptr().addr() as u64);
+            digest = digest.and(settings | played(layer.playback, layer.context)?).and(mask);
         }
-        Some(())
+        Some(digest)
     }
 
     /// A sphere that follows what is playing.

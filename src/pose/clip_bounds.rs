@@ -5,8 +5,7 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::sample::Keys;
-use crate::character::{Baked, BoundsPadding, ClipBounds, Segment, self_and_ancestors};
+use crate::character::{Baked, BoundsPadding, ClipBounds, Keys, Segment, self_and_ancestors};
 use crate::support::math::{DSphere, HALF_TURN_DOT, Trs, max_stretch};
 
 /// A coarse grid, which is enough to find the centres.

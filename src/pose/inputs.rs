@@ -20,13 +20,23 @@ pub(crate) struct PoseOptions {
     /// In seconds from now.
     pub ahead: f64,
     pub lod: usize,
+    pub has_layers: bool,
+    /// A ragdoll applies either way.
+    pub has_overrides: bool,
     pub has_goals: bool,
     /// Only for a pose that can be shared.
     pub rounding: Option<Rounding>,
 }
 
 impl PoseOptions {
-    pub const NOW: Self = Self { ahead: 0.0, lod: 0, has_goals: true, rounding: None };
+    pub const NOW: Self = Self {
+        ahead: 0.0,
+        lod: 0,
+        has_layers: true,
+        has_overrides: true,
+        has_goals: true,
+        rounding: None,
+    };
 
     /// Emits a layer's samples, and returns their total weight and the layer's strength.
     #[inline(always)]
@@ -106,15 +116,18 @@ impl<'a> PoseInputs<'a> {
             || self.reaches.iter().next().is_some()
     }
 
-    /// What the base layer samples.
+    /// Emits what the base layer samples.
     #[inline(always)]
-    pub fn base_mix(&self) -> Mix {
-        let (BaseLayer { playback, context }, mut mix) = (self.base, Mix::new());
+    pub fn base_samples(&self, emit: impl FnMut(ClipSample)) {
+        let BaseLayer { playback, context } = self.base;
         match self.options.rounding {
-            None => playback.samples(context, self.options.ahead, |sample| mix.push(sample)),
-            Some(rounding) => rounding.base_samples(self, |sample| mix.push(sample)),
+            None => playback.samples(context, self.options.ahead, emit),
+            Some(rounding) => {
+                let mut mix = Mix::new();
+                rounding.base_samples(self.base, self.options.ahead, |sample| mix.push(sample));
+                mix.into_iter().for_each(emit);
+            }
         }
-        mix
     }
 
     /// Where the instance is: in the world, or for a rider from its socket.

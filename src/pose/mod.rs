@@ -1,13 +1,14 @@
 //! What goes into an instance's pose, and everything that computes with that.
 //!
-//! Each module imports only those listed before it: `rig`, `sample`, `solve`, `kernel`, `ik`,
-//! `inputs`, and then `query` and `bounds`.
+//! Each module imports only those listed before it: `rig`, `solve`, `kernel`, `sample`, `model`,
+//! `ik`, `inputs`, and then `query` and `bounds`.
 
 pub(crate) mod bounds;
 mod clip_bounds;
 pub(crate) mod ik;
 pub(crate) mod inputs;
 pub(crate) mod kernel;
+pub(crate) mod model;
 pub(crate) mod query;
 pub(crate) mod rig;
 pub(crate) mod rounding;

@@ -1,421 +1,382 @@
-//! Posing one bone at a time, in scalar `f64`.
+//! Posing a few bones in `f64`, for one instance or for a lane each of several.
 //!
-//! It follows the kernel's rules, but gives the same bits on every platform. So whatever feeds a
-//! crowd's state, such as a bone query or a dismount, comes from here.
+//! It follows the kernel's rules, but gives the same bits on every platform and in every lane. So
+//! whatever feeds a crowd's state, such as a bone query or a dismount, comes from here.
+//!
+//! Lanes may differ in their clips, layers and overrides. They must have one character and one
+//! [shape of goals](PoseInputs::goal_shape), which is read from the first.
 
 use arrayvec::ArrayVec;
-use glam::{DAffine3, DQuat, DVec3, Vec4};
-use smallvec::SmallVec;
+use glam::DQuat;
 
-use super::inputs::{LimbReach, LookAtSample, Overrides, PoseInputs, PoseOptions};
+use super::inputs::{LimbReach, PoseInputs};
+use super::kernel::pass;
+use super::model::{BoneSet, Local, Locals, ModelPose};
 use super::rig::Socket;
-use super::sample::{Chain, Sampler, mirrored};
-use super::solve::{self, FootGoal, FootIkGoal, LookAtGoal, Matrix, Pose, Quat, ReachGoal, Vector};
-use crate::character::{Baked, MAX_LEGS, self_and_ancestors};
-use crate::playback::{ClipSample, Mix, UpperLayer};
-use crate::support::math::{Trs, to_dvec3};
+use super::sample::{Sampler, blend_channel};
+use super::solve::{self, FootGoal, FootIkGoal, LimbBones, LookAtGoal, ReachGoal};
+use super::solve::{Matrix, Pose, Quat, Vector};
+use crate::character::MAX_LEGS;
+use crate::support::digest::Digest;
+use crate::support::math::{Doubles, MAX_DOUBLES, to_dvec3};
 
 /// In one instance: a head and two eyes.
 pub(crate) const MAX_LOOK_ATS: usize = 3;
 /// In one instance: the legs of a spider.
 pub(crate) const MAX_REACHES: usize = 8;
-/// Up to this many bones are posed together with no allocation.
-const INLINE_BONES: usize = 64;
 
-/// Bones with their aligned local poses, whose rotations may have any length.
-type Locals = SmallVec<[(usize, Trs); INLINE_BONES]>;
+pub(crate) type Lanes<T> = ArrayVec<T, MAX_DOUBLES>;
 
-/// An instance's bones in model space, worked out as they are asked for.
-#[derive(Clone, Copy)]
-pub(crate) struct ModelPose<'a> {
-    character: &'a Baked,
-    base: &'a [ClipSample],
-    /// `None` if there are no layers and no overrides.
-    inputs: Option<&'a PoseInputs<'a>>,
-    /// Local poses after IK goals, in ascending order of bone.
-    solved: &'a [(usize, Trs)],
-    /// `solved` has every bone that will be asked for, so nothing need be sampled.
-    is_all_solved: bool,
+/// Instances in the world, with their IK goals solved.
+pub(crate) struct WorldPose<'a, R> {
+    pub model: ModelPose<'a, R>,
+    pub placement: &'a Matrix<R>,
 }
 
-impl<'a> ModelPose<'a> {
-    /// The pose of `inputs` before any IK goal, with `base` as the samples of the base layer.
-    #[inline(always)]
-    pub fn before_goals(inputs: &'a PoseInputs<'a>, base: &'a [ClipSample]) -> Self {
-        let has_more = !(inputs.layers.list.is_empty() & inputs.overrides.is_empty());
-        Self { inputs: has_more.then_some(inputs), ..Self::of_mix(inputs.character(), base) }
-    }
-
-    /// A mix of clips with nothing over it.
-    #[inline(always)]
-    pub fn of_mix(character: &'a Baked, base: &'a [ClipSample]) -> Self {
-        Self { character, base, inputs: None, solved: &[], is_all_solved: false }
-    }
-
-    pub fn bone(&self, bone: usize) -> DAffine3 {
-        self.chain_from(bone, Chain::to(&self.character.channels.alignments[bone]))
-    }
-
-    /// What a rider's offset starts from.
-    pub fn socket(&self, Socket { bone, inherit_scale }: Socket) -> DAffine3 {
-        if inherit_scale { self.bone(bone as usize) } else { self.unscaled_bone(bone as usize) }
-    }
-
-    /// Every bone's local pose, in its true axes.
-    pub fn local_pose(&self) -> Vec<Trs> {
-        let alignments = &self.character.channels.alignments;
-        let mut pose = Vec::with_capacity(alignments.len());
-        self.each_local(0..alignments.len(), |bone, local| {
-            pose.push(alignments[bone].restore(&local.normalised(), false));
-        });
-        pose
-    }
-
-    #[inline(always)]
-    fn chain_from(&self, bone: usize, mut chain: Chain) -> DAffine3 {
-        let alignments = &self.character.channels.alignments;
-        self.each_local(
-            self_and_ancestors(&self.character.bones, bone),
-            #[inline(always)]
-            |bone, local| chain.prepend(local, &alignments[bone]),
-        );
-        chain.matrix()
-    }
-
-    /// A bone without its own scale or that of its ancestors.
-    fn unscaled_bone(&self, bone: usize) -> DAffine3 {
-        let alignments = &self.character.channels.alignments;
-        let (mut chain, mut unscaled) = (Chain::to(&alignments[bone]), Trs::IDENTITY);
-        self.each_local(self_and_ancestors(&self.character.bones, bone), |bone, local| {
-            chain.prepend(local, &alignments[bone]);
-            let local = alignments[bone].restore(&local.normalised(), false);
-            unscaled.rotation = local.rotation * mirrored(unscaled.rotation, local.scale);
-        });
-        Trs { translation: chain.matrix().translation, ..unscaled }.matrix()
-    }
-
-    /// Gives `each` every one of `bones` with its aligned local pose, whose rotation may have any length.
-    #[inline(always)]
-    fn each_local(&self, bones: impl Iterator<Item = usize>, mut each: impl FnMut(usize, &Trs)) {
-        let find = |bone| {
-            self.solved.binary_search_by_key(&bone, |it| it.0).ok().map(|it| &self.solved[it].1)
-        };
-        if self.is_all_solved {
-            for bone in bones {
-                each(bone, find(bone).expect("it was wanted"));
-            }
-            return;
-        }
-        if self.inputs.is_none() && self.solved.is_empty() {
-            return Sampler::with(
-                self.character,
-                self.base,
-                #[inline(always)]
-                |it| it.each_pose(bones, each),
-            );
-        }
-        let mut locals = Locals::new();
-        self.animate(bones, &mut locals);
-        locals.iter().for_each(|(bone, local)| each(*bone, find(*bone).unwrap_or(local)));
-    }
-
-    /// Appends `bones` as they are before any goal. Posing them together reads each layer once.
-    #[inline(always)]
-    fn animate(&self, bones: impl Iterator<Item = usize>, locals: &mut Locals) {
-        Sampler::with(
-            self.character,
-            self.base,
-            #[inline(always)]
-            |it| {
-                for bone in bones {
-                    locals.push((bone, it.raw_pose(bone)));
-                }
-            },
-        );
-        if let Some(inputs) = self.inputs {
-            inputs
-                .layers
-                .iter()
-                .for_each(|layer| self.apply_layer(&layer, &inputs.options, locals));
-            self.apply_overrides(inputs.overrides, locals);
-        }
-    }
-
-    fn apply_layer(
-        &self,
-        layer: &UpperLayer<'_>,
-        options: &PoseOptions,
-        locals: &mut [(usize, Trs)],
-    ) {
-        let mut mix = Mix::new();
-        let (total_weight, strength) = options.sample_layer(layer, |sample| mix.push(sample));
-        mix.iter_mut().for_each(|sample| sample.weight /= total_weight);
-        Sampler::with(self.character, &mix, |sampler| {
-            for (bone, local) in locals {
-                let weight = strength * layer.mask.map_or(1.0, |mask| mask[*bone].into());
-                if weight == 1.0 && !layer.additive {
-                    *local = sampler.raw_pose(*bone);
-                } else if weight > 0.0 {
-                    let (under, over) = (local.normalised(), sampler.raw_pose(*bone).normalised());
-                    *local = match layer.additive {
-                        true => under.plus(&Trs::IDENTITY.mixed(&over, weight)),
-                        false => under.mixed(&over, weight),
-                    };
-                }
-            }
-        });
-    }
-
-    fn apply_overrides(&self, overrides: Overrides<'_>, locals: &mut [(usize, Trs)]) {
-        // Searching many bones for each of a ragdoll's overrides would take quadratic time.
-        let by_bone = (locals.len() > INLINE_BONES).then(|| {
-            let mut positions = vec![None; self.character.bones.len()];
-            locals.iter().enumerate().for_each(|(position, it)| positions[it.0] = Some(position));
-            positions
-        });
-        overrides.for_each(|bone, change| {
-            let bone = bone as usize;
-            let search = || locals.iter().position(|it| it.0 == bone);
-            if let Some(position) = by_bone.as_ref().map_or_else(search, |it| it[bone]) {
-                let alignment = &self.character.channels.alignments[bone];
-                let local = &mut locals[position].1;
-                *local = alignment
-                    .align(&change.apply(alignment.restore(&local.normalised(), false)), false);
-            }
-        });
-    }
+/// All that riders need to know of their mounts, in the world.
+#[derive(Clone)]
+pub(crate) struct MountPose<R> {
+    pub socket: Matrix<R>,
+    /// The tip of each pinned limb, and its target.
+    pins: ArrayVec<(u32, Vector<R>), MAX_REACHES>,
 }
 
-/// An instance in the world, with its IK goals solved.
-pub(crate) struct WorldPose<'a> {
-    inputs: &'a PoseInputs<'a>,
-    pub model: ModelPose<'a>,
-    pub placement: DAffine3,
-}
+impl<R: Doubles> MountPose<R> {
+    /// `beneath` is what the `mounts` are mounted on in turn.
+    #[inline(never)]
+    pub fn new(
+        zero: R,
+        [mounts, riders]: [&[PoseInputs<'_>]; 2],
+        socket: Socket,
+        beneath: Option<&Self>,
+    ) -> Self {
+        let pins = || (0..).zip(riders[0].reaches.iter()).filter_map(|(n, it)| Some((n, it.pin?)));
+        let wanted = pins().map(|(_, bone)| bone).chain([socket.bone]).map(|bone| bone as usize);
+        let wanted = ArrayVec::<_, { MAX_REACHES + 1 }>::from_iter(wanted);
+        WorldPose::with(zero, mounts, beneath, Some(&wanted), |pose| {
+            let pins = pins().map(|(number, bone)| {
+                // A bone that the mount's LOD drops is drawn at rest on one that it keeps.
+                let reaches = nth_reaches(riders, number);
+                let anchored =
+                    |lane: usize| mounts[0].lod().anchored(bone as usize, reaches[lane].point);
+                let point = Vector::from_lanes(zero, |lane| anchored(lane).1);
+                (reaches[0].limb.tip, pose.point_on(anchored(0).0, point))
+            });
+            Self { socket: pose.socket(socket), pins: pins.collect() }
+        })
+    }
 
-/// All that a rider needs to know of its mount, in the world.
-pub(crate) struct MountPose {
-    socket: DAffine3,
-    /// For each of the rider's pins: its bone and local point, and that point in world space.
-    pins: ArrayVec<((u32, [f32; 3]), DVec3), MAX_REACHES>,
-}
-
-impl MountPose {
-    pub fn pin(&self, bone: u32, point: [f32; 3]) -> DVec3 {
-        self.pins.iter().find(|it| it.0 == (bone, point)).expect("it is this rider's").1
+    pub fn pin_of(&self, limb: &LimbBones) -> &Vector<R> {
+        &self.pins.iter().find(|it| it.0 == limb.tip).expect("it is this rider's").1
     }
 }
 
 impl PoseInputs<'_> {
-    /// Where the instance is in the world.
-    pub fn placement_on(&self, mount: Option<&MountPose>) -> DAffine3 {
-        let local = self.local_placement();
-        mount.map_or(local, |it| it.socket * local)
+    /// Adds to `digest` which goals apply, though not their targets or weights.
+    #[inline(always)]
+    pub fn goal_shape(&self, digest: Digest) -> Digest {
+        let mut digest = digest.and(self.foot_ik.is_some().into());
+        for look_at in self.look_ats.iter() {
+            digest = digest.and(1 << 62 | look_at.chain_id.get() as u64);
+        }
+        for LimbReach { limb, pin, .. } in self.reaches.iter() {
+            let LimbBones { upper, lower, tip, rank: _, hinge } = limb;
+            let [x, y, z] = hinge.map(f32::to_bits);
+            digest = digest
+                .and_all([upper, lower, tip, pin.unwrap_or(u32::MAX), x, y, z].map(u64::from));
+        }
+        digest
+    }
+}
+
+impl<R: Doubles> WorldPose<'_, R> {
+    /// Gives `read` the pose of `lanes`, which is too large to return cheaply. If it will ask only
+    /// for some `wanted` bones and their ancestors, the goals that cannot move those are left out.
+    #[inline(always)]
+    pub fn with<T>(
+        zero: R,
+        lanes: &[PoseInputs<'_>],
+        mount: Option<&MountPose<R>>,
+        wanted: Option<&[usize]>,
+        read: impl FnOnce(&WorldPose<'_, R>) -> T,
+    ) -> T {
+        let PoseInputs {
+            rig: _,
+            options: _,
+            placement: _,
+            base: _,
+            layers: _,
+            overrides: _,
+            foot_ik: _,
+            look_ats: _,
+            reaches: _,
+        } = lanes[0];
+        let (character, mut bones) = (lanes[0].character(), BoneSet::default());
+        match wanted {
+            Some(wanted) => wanted.iter().for_each(|&bone| bones.add(character, bone)),
+            None => bones.add_all(character),
+        }
+        let goals = lanes[0].shows_goals().then(|| Goals::moving(&mut bones, &lanes[0]));
+
+        let (mut sampler, mut locals) = (Sampler::new(character), Locals::new());
+        find_base_samples(zero, lanes, &mut sampler);
+        let mut model = ModelPose::sample(zero, character, &sampler, &bones, &mut locals);
+        if lanes.iter().any(|it| !it.layers.list.is_empty()) {
+            model.apply_layers(lanes);
+        }
+        for (lane, inputs) in lanes.iter().enumerate().filter(|it| !it.1.overrides.is_empty()) {
+            model.apply_overrides(lane, inputs);
+        }
+        let mut pose = WorldPose { model, placement: &placements(zero, lanes, mount) };
+        if let Some(goals) = goals {
+            pose.plant_feet(lanes, &goals);
+            goals.look_ats.iter().rev().for_each(|&number| pose.look_at(lanes, number));
+            goals.reaches.iter().rev().for_each(|&number| pose.reach(lanes, number, mount));
+        }
+        read(&pose)
     }
 
-    /// The socket and pin targets that this instance gives a `rider`. `own` is this instance's own mount.
-    pub fn as_mount_of(
-        &self,
-        own: Option<&MountPose>,
-        rider: &PoseInputs<'_>,
-        socket: Socket,
-    ) -> MountPose {
-        let pins = rider.reaches.iter().filter_map(|it| Some((it.pin?, it.point)));
-        let pins = ArrayVec::<_, MAX_REACHES>::from_iter(pins);
-        let wanted = pins.iter().map(|it| it.0).chain([socket.bone]).map(|bone| bone as usize);
-        let wanted = ArrayVec::<_, { MAX_REACHES + 1 }>::from_iter(wanted);
-        WorldPose::with(self, own, Some(&wanted), |pose| MountPose {
-            socket: pose.placement * pose.model.socket(socket),
-            pins: pins.iter().map(|&pin| (pin, pose.point_on(pin.0, pin.1))).collect(),
+    #[inline(never)]
+    pub fn bone(&self, bone: usize) -> Matrix<R> {
+        pass!(self.model.zero, *self.placement * self.model.bone(bone))
+    }
+
+    #[inline(never)]
+    pub fn socket(&self, socket: Socket) -> Matrix<R> {
+        pass!(self.model.zero, *self.placement * self.model.socket(socket))
+    }
+
+    /// Where a point is that lies on an aligned bone, or else in model space.
+    #[inline(never)]
+    fn point_on(&self, bone: Option<usize>, point: Vector<R>) -> Vector<R> {
+        let bone = bone.map(|bone| self.chain(None, bone as u32));
+        pass!(self.model.zero, {
+            self.placement.point(if let Some(bone) = bone { bone.point(point) } else { point })
         })
     }
-}
 
-impl WorldPose<'_> {
-    /// Gives `read` the pose, which is too large to return cheaply. If it will ask only for some
-    /// `wanted` bones and their ancestors, the goals that cannot move those are left out.
     #[inline(never)]
-    pub fn with<T>(
-        inputs: &PoseInputs<'_>,
-        mount: Option<&MountPose>,
-        wanted: Option<&[usize]>,
-        read: impl FnOnce(&WorldPose<'_>) -> T,
-    ) -> T {
-        let (base, placement) = (inputs.base_mix(), inputs.placement_on(mount));
-        let (mut model, mut solved) = (ModelPose::before_goals(inputs, &base), Locals::new());
-        if inputs.shows_goals() {
-            solve_goals(inputs, &model, &placement, mount, wanted, &mut solved);
-            model = ModelPose { solved: &solved, is_all_solved: wanted.is_some(), ..model };
-        }
-        read(&WorldPose { inputs, model, placement })
-    }
-
-    /// Where a point of one of its bones is drawn at its LOD.
-    fn point_on(&self, bone: u32, point: [f32; 3]) -> DVec3 {
-        let (kept, point) = self.inputs.lod().anchored(bone as usize, point);
-        let kept =
-            kept.map_or(DAffine3::IDENTITY, |it| self.model.chain_from(it, Chain::aligned()));
-        (self.placement * kept).transform_point3(point)
-    }
-}
-
-/// Fills `solved` with the `wanted` bones, those of each goal that can move them, and all their ancestors.
-fn solve_goals(
-    inputs: &PoseInputs<'_>,
-    animated: &ModelPose<'_>,
-    placement: &DAffine3,
-    mount: Option<&MountPose>,
-    wanted: Option<&[usize]>,
-    solved: &mut Locals,
-) {
-    let PoseInputs {
-        rig: _,
-        options: _,
-        placement: _,
-        base: _,
-        layers: _,
-        overrides: _,
-        foot_ik,
-        look_ats,
-        reaches,
-    } = inputs;
-    let character = inputs.character();
-    let mut needed = NeededBones { character, sorted: SmallVec::new(), is_every: wanted.is_none() };
-    wanted.unwrap_or_default().iter().for_each(|&bone| needed.add(bone));
-
-    // A goal depends on those that apply before it, so they are chosen from the last.
-    let mut chosen_reaches = ArrayVec::<_, MAX_REACHES>::new();
-    reaches.iter().for_each(|it| chosen_reaches.insert(0, it));
-    chosen_reaches.retain(|it| needed.choose(it.limb.upper, it.limb.tip));
-    let mut chosen_look_ats = ArrayVec::<_, MAX_LOOK_ATS>::new();
-    look_ats.iter().for_each(|it| chosen_look_ats.insert(0, it));
-    chosen_look_ats.retain(|it| needed.choose(it.chain.bones[0], it.chain.head()));
-    let (mut legs, mut feet) = (ArrayVec::<_, MAX_LEGS>::new(), ArrayVec::<_, MAX_LEGS>::new());
-    let foot_ik = foot_ik.filter(|it| {
-        for (foot, leg) in it.legs.shared.bones.iter().enumerate().rev() {
-            if needed.choose(leg.upper, leg.tip) {
-                legs.insert(0, *leg);
-                feet.insert(0, foot);
-            }
-        }
-        needed.choose(it.legs.shared.hips, it.legs.shared.hips)
-    });
-
-    animated.animate(needed.sorted.iter().copied(), solved);
-    let pose = &mut SolverPose { character, locals: solved, placement };
-    let from_origin = |point: DVec3| Vector::from(point - placement.translation);
-    if let Some(offsets) = foot_ik {
-        let pitch = offsets.pitch().map(quat);
-        let goal = FootIkGoal { applies: 1.0, shift: vector(offsets.shift()), pitch };
-        solve::plant_feet(pose, offsets.legs.shared.hips, &legs, &goal, |leg| {
-            let (shift, tilt) = offsets.foot(feet[leg]);
-            FootGoal { shift: vector(shift), tilt: quat(tilt) }
+    fn plant_feet(&mut self, lanes: &[PoseInputs<'_>], goals: &Goals) {
+        let Some(hips) = goals.hips else { return };
+        let (zero, offsets) =
+            (self.model.zero, Lanes::from_iter(lanes.iter().flat_map(|it| it.foot_ik)));
+        let wide = |turn: glam::Quat| turn.as_dquat().into();
+        let shift = Vector::from_lanes(zero, |lane| offsets[lane].shift().truncate().as_dvec3());
+        let pitch = |lane: usize| wide(offsets[lane].pitch().unwrap_or_default());
+        let pitch = offsets[0].pitch().map(|_| Quat::from_lanes(zero, pitch));
+        let foot_goal = |leg: usize| {
+            let foot = |lane: usize| offsets[lane].foot(goals.feet[leg]);
+            let shift = Vector::from_lanes(zero, |lane| foot(lane).0.truncate().as_dvec3());
+            FootGoal { shift, tilt: Quat::from_lanes(zero, |lane| wide(foot(lane).1)) }
+        };
+        pass!(zero, {
+            let goal = FootIkGoal { applies: zero.constant(1.0), shift, pitch };
+            solve::plant_feet(self, hips, &goals.legs, &goal, foot_goal);
         });
     }
-    for &LookAtSample { chain, target, weight, .. } in chosen_look_ats.iter().rev() {
-        let target = from_origin(to_dvec3(target));
-        solve::look_at(pose, chain, &LookAtGoal { target, weight });
+
+    #[inline(never)]
+    fn look_at(&mut self, lanes: &[PoseInputs<'_>], number: usize) {
+        let samples = Lanes::from_iter(lanes.iter().flat_map(|it| it.look_ats.iter().nth(number)));
+        let zero = self.model.zero;
+        let target = Vector::from_lanes(zero, |lane| to_dvec3(samples[lane].target));
+        pass!(zero, {
+            let weight = zero.gather(|lane| samples[lane].weight);
+            let goal = LookAtGoal { target: target - self.placement.origin, weight };
+            solve::look_at(self, samples[0].chain, &goal);
+        });
     }
-    for &LimbReach { limb, point, pin, pole, weight, softness } in chosen_reaches.iter().rev() {
-        let pinned = pin.zip(mount).map(|(bone, mount)| mount.pin(bone, point));
-        let target = from_origin(pinned.unwrap_or(to_dvec3(point)));
-        let pole = to_dvec3(pole).into();
-        solve::reach(pose, &limb, &ReachGoal { target, pole, weight, softness });
+
+    #[inline(never)]
+    fn reach(&mut self, lanes: &[PoseInputs<'_>], number: usize, mount: Option<&MountPose<R>>) {
+        let (zero, reaches) = (self.model.zero, nth_reaches(lanes, number));
+        let target = match reaches[0].pin.and(mount) {
+            Some(mount) => *mount.pin_of(&reaches[0].limb),
+            None => Vector::from_lanes(zero, |lane| to_dvec3(reaches[lane].point)),
+        };
+        pass!(zero, {
+            let goal = ReachGoal {
+                target: target - self.placement.origin,
+                pole: Vector::from_lanes(zero, |lane| to_dvec3(reaches[lane].pole)),
+                weight: zero.gather(|lane| reaches[lane].weight),
+                softness: zero.gather(|lane| reaches[lane].softness),
+            };
+            solve::reach(self, &reaches[0].limb, &goal);
+        });
     }
 }
 
-/// A set of bones that has the ancestors of each.
-struct NeededBones<'a> {
-    character: &'a Baked,
-    sorted: SmallVec<[usize; INLINE_BONES]>,
-    /// The caller wants the whole pose, so every goal is needed.
-    is_every: bool,
+fn nth_reaches(lanes: &[PoseInputs<'_>], number: usize) -> Lanes<LimbReach> {
+    lanes.iter().flat_map(|it| it.reaches.iter().nth(number)).collect()
 }
 
-impl NeededBones<'_> {
-    fn add(&mut self, tip: usize) {
-        let known = self.sorted.len();
-        for bone in self_and_ancestors(&self.character.bones, tip) {
-            if self.sorted[..known].binary_search(&bone).is_ok() {
-                break;
+#[inline(never)]
+fn placements<R: Doubles>(
+    zero: R,
+    lanes: &[PoseInputs<'_>],
+    mount: Option<&MountPose<R>>,
+) -> Matrix<R> {
+    pass!(zero, {
+        let local = Matrix::from_lanes(zero, |lane| lanes[lane].local_placement());
+        if let Some(mount) = mount { mount.socket * local } else { local }
+    })
+}
+
+#[inline(never)]
+fn find_base_samples<R: Doubles>(zero: R, lanes: &[PoseInputs<'_>], sampler: &mut Sampler<'_, R>) {
+    for (lane, inputs) in lanes.iter().enumerate() {
+        inputs.base_samples(sampler.lane(zero, lane));
+    }
+}
+
+impl<R: Doubles> ModelPose<'_, R> {
+    /// Applies each lane's first layer, then each one's second, and so on.
+    #[inline(never)]
+    fn apply_layers(&mut self, lanes: &[PoseInputs<'_>]) {
+        let (zero, mut stacks) = (self.zero, Lanes::new());
+        stacks.extend(lanes.iter().map(|it| it.layers.iter()));
+        loop {
+            let mut sampler = Sampler::new(self.character);
+            let (mut strength, mut additive, mut masks) = (zero, zero, [None; MAX_DOUBLES]);
+            for (lane, stack) in stacks.iter_mut().enumerate() {
+                for layer in stack.filter(|layer| layer.weight > 0.0) {
+                    let (total_weight, own_strength) =
+                        lanes[lane].options.sample_layer(&layer, sampler.lane(zero, lane));
+                    if total_weight > 0.0 {
+                        sampler.normalise(lane, total_weight);
+                        strength.lanes_mut()[lane] = own_strength;
+                        additive.lanes_mut()[lane] = layer.additive.into();
+                        masks[lane] = layer.mask;
+                        break;
+                    }
+                }
             }
-            self.sorted.push(bone);
+            if sampler.is_empty() {
+                return;
+            }
+            self.apply_layer(&sampler, [strength, additive], &masks);
         }
-        self.sorted.sort_unstable();
     }
 
-    /// Whether a goal on the bones from `top` down to `tip` moves any that is needed. If it does,
-    /// they are all needed.
-    fn choose(&mut self, top: u32, tip: u32) -> bool {
-        let matters = self.is_every || self.sorted.binary_search(&(top as usize)).is_ok();
-        if matters {
-            self.add(tip as usize);
+    #[inline(never)]
+    fn apply_layer(
+        &mut self,
+        sampler: &Sampler<'_, R>,
+        [strength, additive]: [R; 2],
+        masks: &[Option<&[f32]>; MAX_DOUBLES],
+    ) {
+        let (zero, channels) = (self.zero, &self.character.channels);
+        pass!(zero, {
+            for (&bone, Local(local)) in self.bones.as_slice().iter().zip(&mut *self.locals) {
+                let mask = |lane: usize| masks[lane].map_or(1.0, |it| it[bone as usize].into());
+                let weight = strength * zero.gather(mask);
+                for (number, property) in channels.of_bone[bone as usize].each() {
+                    if channels.is_keyed(number) && weight.any_gt(zero) {
+                        let values = [local[property as usize], sampler.channel(number, property)];
+                        local[property as usize] =
+                            blend_channel(property, values, weight, additive);
+                    }
+                }
+            }
+        });
+    }
+
+    /// Few overrides are on the bones that a query needs, so each lane takes its own in turn.
+    #[inline(never)]
+    fn apply_overrides(&mut self, lane: usize, inputs: &PoseInputs<'_>) {
+        inputs.overrides.for_each(|bone, change| {
+            if let Some(position) = self.bones.position_of(bone) {
+                let alignment = &self.character.channels.alignments[bone as usize];
+                let changed =
+                    change.apply(alignment.restore(&self.locals[position].lane(lane), false));
+                self.locals[position].set_lane(lane, &alignment.align(&changed, false));
+            }
+        });
+    }
+}
+
+/// The goals that can move some bones. Look-ats and reaches are given by number, the last first.
+#[derive(Default)]
+struct Goals {
+    hips: Option<u32>,
+    legs: ArrayVec<LimbBones, MAX_LEGS>,
+    /// The number of each leg's foot.
+    feet: ArrayVec<usize, MAX_LEGS>,
+    look_ats: ArrayVec<usize, MAX_LOOK_ATS>,
+    reaches: ArrayVec<usize, MAX_REACHES>,
+}
+
+impl Goals {
+    /// Adds their own bones to `bones`. A goal depends on those that apply before it, so they are
+    /// chosen from the last.
+    fn moving(bones: &mut BoneSet, inputs: &PoseInputs<'_>) -> Self {
+        let mut matters = |top: u32, tip: u32| {
+            bones
+                .position_of(top)
+                .inspect(|_| bones.add(inputs.character(), tip as usize))
+                .is_some()
+        };
+        let mut goals = Self::default();
+        let limbs = ArrayVec::<_, MAX_REACHES>::from_iter(inputs.reaches.iter().map(|it| it.limb));
+        let numbers = (0..limbs.len()).rev();
+        goals.reaches.extend(numbers.filter(|&it| matters(limbs[it].upper, limbs[it].tip)));
+        let chains =
+            ArrayVec::<_, MAX_LOOK_ATS>::from_iter(inputs.look_ats.iter().map(|it| it.chain));
+        let numbers = (0..chains.len()).rev();
+        goals
+            .look_ats
+            .extend(numbers.filter(|&it| matters(chains[it].bones[0], chains[it].head())));
+        if let Some(legs) = inputs.foot_ik.map(|it| &it.legs.shared) {
+            for (foot, leg) in legs.bones.iter().enumerate().rev() {
+                if matters(leg.upper, leg.tip) {
+                    goals.legs.insert(0, *leg);
+                    goals.feet.insert(0, foot);
+                }
+            }
+            goals.hips = matters(legs.hips, legs.hips).then_some(legs.hips);
         }
-        matters
+        goals
     }
 }
 
-/// A pose as the solvers see it.
-struct SolverPose<'a> {
-    character: &'a Baked,
-    /// Every goal's bones and their ancestors, in ascending order.
-    locals: &'a mut [(usize, Trs)],
-    placement: &'a DAffine3,
-}
+impl<R: Doubles> Pose for WorldPose<'_, R> {
+    type Number = R;
 
-impl SolverPose<'_> {
-    fn position_of(&self, bone: u32) -> usize {
-        self.locals.partition_point(|it| it.0 < bone as usize)
-    }
-}
-
-impl Pose for SolverPose<'_> {
-    type Number = f64;
-
+    #[inline(always)]
     fn parent(&self, bone: u32) -> Option<u32> {
-        self.character.bones[bone as usize].parent.map(|parent| parent as u32)
+        self.model.character.bones[bone as usize].parent.map(|parent| parent as u32)
     }
 
-    fn placement(&self) -> Matrix<f64> {
-        DAffine3::from_mat3(self.placement.matrix3).into()
+    #[inline(always)]
+    fn placement(&self) -> Matrix<R> {
+        Matrix { origin: Vector::constant(self.model.zero, [0.0; 3]), ..*self.placement }
     }
 
-    fn local(&self, bone: u32) -> Matrix<f64> {
+    #[inline(always)]
+    fn local(&self, bone: u32) -> Matrix<R> {
         self.chain(self.parent(bone), bone)
     }
 
-    fn joint(&self, bone: u32) -> Vector<f64> {
-        self.locals[self.position_of(bone)].1.translation.into()
+    #[inline(always)]
+    fn joint(&self, bone: u32) -> Vector<R> {
+        let Local([translation, ..]) = &self.model.locals[self.model.position_of(bone)];
+        translation.axis
     }
 
-    fn chain(&self, top: Option<u32>, bone: u32) -> Matrix<f64> {
-        let (alignments, mut chain) = (&self.character.channels.alignments, Chain::aligned());
-        let bones = self_and_ancestors(&self.character.bones, bone as usize);
-        for bone in bones.take_while(|&it| Some(it as u32) != top) {
-            chain.prepend(&self.locals[self.position_of(bone as u32)].1, &alignments[bone]);
-        }
-        chain.matrix().into()
+    #[inline(always)]
+    fn chain(&self, top: Option<u32>, bone: u32) -> Matrix<R> {
+        self.model.chain(top, bone, DQuat::IDENTITY)
     }
 
-    fn turn(&mut self, bone: u32, turn: Quat<f64>, applies: f64) {
-        if applies > 0.0 {
-            let Quat { axis, w } = turn.unit();
-            let local = &mut self.locals[self.position_of(bone)].1;
-            local.rotation = DQuat::from_xyzw(axis.x, axis.y, axis.z, w) * local.rotation;
-        }
+    #[inline(never)]
+    fn turn(&mut self, bone: u32, turn: Quat<R>, applies: R) {
+        let Local([_, rotation, _]) = &mut self.model.locals[self.model.position_of(bone)];
+        pass!(applies, *rotation = (turn.unit() * *rotation).where_else(applies, *rotation));
     }
 
-    fn shift(&mut self, bone: u32, Vector { x, y, z }: Vector<f64>, applies: f64) {
-        if applies > 0.0 {
-            self.locals[self.position_of(bone)].1.translation += DVec3::new(x, y, z);
-        }
+    #[inline(always)]
+    fn shift(&mut self, bone: u32, shift: Vector<R>, applies: R) {
+        let Local([Quat { axis, .. }, ..]) = &mut self.model.locals[self.model.position_of(bone)];
+        *axis = (*axis + shift).where_else(applies, *axis);
     }
-}
-
-fn vector(narrow: Vec4) -> Vector<f64> {
-    narrow.truncate().as_dvec3().into()
-}
-
-fn quat(narrow: glam::Quat) -> Quat<f64> {
-    Quat { axis: vector(narrow.into()), w: narrow.w.into() }
 }

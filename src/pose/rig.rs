@@ -19,6 +19,11 @@ pub(crate) struct Socket {
 }
 
 impl Socket {
+    #[inline(always)]
+    pub fn to_bits(self) -> u64 {
+        u64::from(self.bone) << 1 | u64::from(self.inherit_scale)
+    }
+
     /// The exporter's unit scale, which is divided out of a rider's stored offset.
     pub fn unit_scale(self, character: &Baked) -> f64 {
         if self.inherit_scale { character.unit_scales[self.bone as usize] } else { 1.0 }
@@ -109,7 +114,9 @@ impl Rig {
         let last_lods = socket_bones.iter().map(|&bone| baked.last_lod[bone]);
         Self {
             character: character.clone(),
-            last_plain_lod: last_lods.fold(usize::MAX, usize::min),
+            last_plain_lod: last_lods
+                .filter(|&it| it + 1 < lods.len())
+                .fold(usize::MAX, usize::min),
             socket_bones: socket_bones.into(),
             lods,
             riders: mounted.into(),
@@ -125,17 +132,6 @@ impl Rig {
 }
 
 pub(crate) type RigId = Index;
-
-/// A character and the bones that it keeps: a LOD, and the character's number, or its rig's id if
-/// riders make it keep more than that LOD would.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Skeleton(u64);
-
-impl Skeleton {
-    pub fn lod(self) -> usize {
-        (self.0 >> 33) as usize
-    }
-}
 
 /// The rigs that a crowd uses, one for each shape: built on first use and freed when unused.
 #[derive(Debug, Default)]
@@ -187,12 +183,13 @@ impl Rigs {
         self.table.items().map(|entry| &entry.rig.character)
     }
 
+    /// A number for a LOD of a character and the bones that it keeps, which riders can add to.
     #[inline(always)]
-    pub fn skeleton(&self, id: RigId, lod: usize) -> Skeleton {
+    pub fn skeleton(&self, id: RigId, lod: usize) -> u64 {
         let Entry { rig, character, .. } = &self.table[id];
         let is_plain = lod <= rig.last_plain_lod;
         let owner = if is_plain { character } else { &id }.get() as u32;
-        Skeleton((lod as u64) << 33 | u64::from(is_plain) << 32 | u64::from(owner))
+        (lod as u64) << 33 | u64::from(is_plain) << 32 | u64::from(owner)
     }
 
     /// One more than the largest id in use.

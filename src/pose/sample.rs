@@ -1,208 +1,147 @@
-//! Sampling one bone, and multiplying out a chain of bones, in scalar `f64`.
+//! Sampling and blending single channels for bone queries, by the kernel's rules.
+//!
+//! A channel's four numbers are held as a quaternion, whichever property they are.
 
 use arrayvec::ArrayVec;
-use glam::{DAffine3, DQuat, DVec3};
 
-use crate::character::{Alignment, Baked, Chunk, Segment, self_and_ancestors};
+use super::kernel::each;
+use super::solve::{Quat, Vector};
+use crate::character::{Baked, Property};
 use crate::playback::{ClipSample, MAX_SAMPLES};
-use crate::support::math::{Trs, mixing_sign, unit};
-use crate::{Character, ClipId, Result, Transform};
+use crate::support::math::{Doubles, HALF_TURN_DOT, MAX_DOUBLES};
 
-/// A mix whose frames have been found, ready to pose any bone.
-pub(super) struct Sampler<'a> {
+/// A mix of clips for each lane, whose frames have been found.
+pub(super) struct Sampler<'a, R> {
     character: &'a Baked,
-    terms: ArrayVec<(Keys<'a>, f64), MAX_SAMPLES>,
+    /// Each lane's first sample, then each one's second, and so on.
+    terms: ArrayVec<Term<R>, MAX_SAMPLES>,
 }
 
-/// One clip at one time.
-pub(super) struct Keys<'a> {
-    frames: [&'a [Chunk]; 2],
-    fraction: f64,
-    additive: bool,
+/// A lane that has no such sample has a weight of zero.
+struct Term<R> {
+    first_chunks: [usize; MAX_DOUBLES],
+    fraction: R,
+    weight: R,
 }
 
-impl<'a> Sampler<'a> {
-    /// Returning the sampler would copy it.
+impl<'a, R: Doubles> Sampler<'a, R> {
     #[inline(always)]
-    pub fn with<T>(character: &'a Baked, mix: &[ClipSample], read: impl FnOnce(&Self) -> T) -> T {
-        let mut sampler = Self { character, terms: ArrayVec::new() };
-        for &ClipSample { clip, time, weight } in mix {
-            sampler.terms.push((Keys::new(character, clip, character.segment(clip, time)), weight));
-        }
-        read(&sampler)
+    pub fn new(character: &'a Baked) -> Self {
+        Self { character, terms: ArrayVec::new() }
     }
 
-    /// A bone's aligned local pose, whose rotation may have any length.
     #[inline(always)]
-    pub fn raw_pose(&self, bone: usize) -> Trs {
-        match &self.terms[..] {
-            [(only, _)] => only.raw_pose(self.character, bone),
-            _ => self.mixed_pose(bone),
-        }
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty()
     }
 
-    /// The same for each of `bones`.
+    /// Returns a function that takes one lane's samples, in order.
     #[inline(always)]
-    pub fn each_pose(&self, bones: impl Iterator<Item = usize>, mut each: impl FnMut(usize, &Trs)) {
-        if let [(only, _)] = &self.terms[..] {
-            for bone in bones {
-                each(bone, &only.raw_pose(self.character, bone));
+    pub fn lane(&mut self, zero: R, lane: usize) -> impl FnMut(ClipSample) {
+        let mut row = 0;
+        #[inline(always)]
+        move |ClipSample { clip, time, weight }| {
+            if row == self.terms.len() {
+                self.terms.push(Term { first_chunks: [0; _], fraction: zero, weight: zero });
             }
-        } else {
-            for bone in bones {
-                each(bone, &self.mixed_pose(bone));
-            }
+            let (term, segment) = (&mut self.terms[row], self.character.segment(clip, time));
+            term.first_chunks[lane] = segment.first_chunk;
+            term.fraction.lanes_mut()[lane] = segment.fraction.into();
+            term.weight.lanes_mut()[lane] = weight;
+            row += 1;
         }
     }
 
-    /// As in the kernel, rotations are scaled to the first one's length, which saves normalising it.
+    /// Makes one lane's weights, which sum to `total`, sum to 1.
     #[inline(always)]
-    fn mixed_pose(&self, bone: usize) -> Trs {
-        let [(keys, weight), others @ ..] = &self.terms[..] else { return Trs::IDENTITY };
-        let first = keys.raw_pose(self.character, bone);
-        let squared_length = first.rotation.length_squared();
-        let (mut translation, mut scale) = (first.translation * *weight, first.scale * *weight);
-        let mut rotation = first.rotation * *weight;
-        for &(ref keys, weight) in others {
-            let pose = keys.raw_pose(self.character, bone);
-            let gain = (squared_length / pose.rotation.length_squared()).sqrt() * weight;
-            translation += pose.translation * weight;
-            rotation += pose.rotation * (gain * mixing_sign(rotation, pose.rotation));
-            scale += pose.scale * weight;
-        }
-        Trs { translation, rotation, scale }
-    }
-}
-
-impl<'a> Keys<'a> {
-    #[inline(always)]
-    pub fn new(character: &'a Baked, clip: u32, segment: Segment) -> Self {
-        let (frames, additive) = (character.frames.keys(segment), character.clip(clip).additive);
-        Self { frames, fraction: segment.fraction.into(), additive }
-    }
-
-    #[inline(always)]
-    pub fn pose(&self, character: &Baked, bone: usize) -> Trs {
-        self.raw_pose(character, bone).normalised()
-    }
-
-    #[inline(always)]
-    fn raw_pose(&self, character: &Baked, bone: usize) -> Trs {
-        character.channels.raw_pose(
-            bone,
-            self.additive,
-            #[inline(always)]
-            |number| {
-                let (pair, which) = (character.channels.pair_of(number), number as usize % 2);
-                let from = pair.read(self.frames[0], which);
-                let to = pair.read(self.frames[1], which);
-                from + (to - from) * self.fraction
-            },
-        )
-    }
-}
-
-/// A bone in model space with the axes that baking gave it, in a mix with nothing over it.
-pub(crate) fn aligned_bone(character: &Baked, mix: &[ClipSample], bone: usize) -> DAffine3 {
-    let (mut chain, alignments) = (Chain::aligned(), &character.channels.alignments);
-    let bones = self_and_ancestors(&character.bones, bone);
-    Sampler::with(character, mix, |it| {
-        it.each_pose(bones, |bone, local| chain.prepend(local, &alignments[bone]))
-    });
-    chain.matrix()
-}
-
-/// The same, in the rest pose.
-pub(super) fn aligned_bone_at_rest(character: &Baked, bone: usize) -> DAffine3 {
-    aligned_bone(character, &[ClipSample::at_rest(character)], bone)
-}
-
-impl Character {
-    /// A clip's baked frames, for hosts that sample clips themselves. Each is a time in seconds and
-    /// every bone's local pose. Playback interpolates linearly and normalises the rotations. A jump
-    /// is two frames at one time. Values match the source to within the rounding of their storage.
-    pub fn baked_frames(
-        &self,
-        clip: ClipId,
-    ) -> Result<impl Iterator<Item = (f64, Vec<Transform>)>> {
-        let baked = &*self.0;
-        let timeline = &baked.clips[clip.index_in(baked)?].timeline;
-        Ok(baked.frames.each(timeline).map(move |(time, segment)| {
-            let mut keys = Keys::new(baked, clip.index, segment);
-            // A lerp all the way to a frame could round away from it.
-            keys.frames = [keys.frames[segment.fraction as usize]; 2];
-            let alignments = baked.channels.alignments.iter().enumerate();
-            let pose = alignments
-                .map(|(bone, it)| it.restore(&keys.pose(baked, bone), keys.additive).narrow());
-            (time, pose.collect())
-        }))
-    }
-}
-
-/// The product so far. Nearly all bones scale evenly, if at all, and those multiply as quaternions
-/// for less than half the work of matrices, and with no square root.
-pub(super) struct Chain {
-    translation: DVec3,
-    rotation: DQuat,
-    squared_length: f64,
-    scale: f64,
-    /// The bones from the last uneven scale down, if there was one.
-    inner: Option<DAffine3>,
-}
-
-impl Chain {
-    /// A chain that ends in the true bone with this alignment.
-    #[inline(always)]
-    pub fn to(tip: &Alignment) -> Self {
-        Self::from_rotation(tip.own.conjugate(), None)
-    }
-
-    /// A chain that ends in an aligned bone.
-    #[inline(always)]
-    pub fn aligned() -> Self {
-        Self::from_rotation(DQuat::IDENTITY, None)
-    }
-
-    #[inline(always)]
-    fn from_rotation(unit: DQuat, inner: Option<DAffine3>) -> Self {
-        Self { translation: DVec3::ZERO, rotation: unit, squared_length: 1.0, scale: 1.0, inner }
-    }
-
-    /// Multiplies by a parent's aligned local pose, whose rotation may have any length but zero.
-    #[inline(always)]
-    pub fn prepend(&mut self, parent: &Trs, alignment: &Alignment) {
-        let Trs { translation, rotation, mut scale } = *parent;
-        if scale.x != scale.y || scale.x != scale.z {
-            let along_true_axes = alignment.to_true_bone()
-                * DAffine3::from_scale(scale)
-                * DAffine3::from_quat(alignment.own);
-            *self = Self::from_rotation(DQuat::IDENTITY, Some(along_true_axes * self.matrix()));
-            scale = DVec3::ONE;
-        }
-        let (axis, squared_length) = (rotation.xyz(), rotation.length_squared());
-        let below = self.translation * scale.x;
-        let swing = axis.cross(below);
-        self.translation = (translation + below)
-            + (swing * rotation.w + axis.cross(swing)) * (2.0 / squared_length);
-        self.rotation = rotation * self.rotation;
-        self.scale *= scale.x;
-        self.squared_length *= squared_length;
-        if !(1e-200..1e200).contains(&self.squared_length) {
-            self.rotation = unit(self.rotation);
-            self.squared_length = 1.0;
+    pub fn normalise(&mut self, lane: usize, total: f64) {
+        for term in &mut self.terms {
+            term.weight.lanes_mut()[lane] /= total;
         }
     }
 
+    /// A keyed channel. Rotations are scaled to the first one's length, which saves normalising it.
     #[inline(always)]
-    pub fn matrix(&self) -> DAffine3 {
-        let (rotation, scale) = (unit(self.rotation), DVec3::splat(self.scale));
-        let outer = Trs { translation: self.translation, rotation, scale }.matrix();
-        self.inner.map_or(outer, |inner| outer * inner)
+    pub fn channel(&self, number: u32, property: Property) -> Quat<R> {
+        let first = self.key(&self.terms[0], number);
+        let mut sum = first.scaled(self.terms[0].weight);
+        for term in &self.terms[1..] {
+            let value = self.key(term, number);
+            let gain = match property {
+                Property::Rotation => {
+                    signed(term.weight * (first.dot(first) / value.dot(value)).sqrt(), sum, value)
+                }
+                _ => term.weight,
+            };
+            sum = sum.add_scaled(value, gain).where_else(term.weight, sum);
+        }
+        sum
+    }
+
+    #[inline(always)]
+    fn key(&self, term: &Term<R>, number: u32) -> Quat<R> {
+        let (pair, which) = (self.character.channels.pair_of(number), number as usize % 2);
+        let (frames, like) = (&self.character.frames, term.fraction);
+        let [from, to] = each!(frame in 0..2 => {
+            let chunk = pair.first_chunk as usize + if pair.narrow { 0 } else { which };
+            let chunk = {
+                #[inline(always)]
+                |lane: usize| frames.chunk(term.first_chunks[lane], frame, chunk)
+            };
+            let [x, y, z, w] = if pair.narrow {
+                like.gather_shorts(#[inline(always)] |lane| bytemuck::cast_ref::<_, [_; 2]>(chunk(lane))[which])
+            } else {
+                let [[x, y], [z, w]] = each!(half in 0..2 => {
+                    like.gather_floats(#[inline(always)] |lane| bytemuck::cast_ref::<_, [_; 2]>(chunk(lane))[half])
+                });
+                [x, y, z, w]
+            };
+            Quat { axis: Vector { x, y, z }, w }
+        });
+        lerp(from, to, term.fraction)
     }
 }
 
-/// A rotation as it looks through the mirrors in `scale`.
-pub(super) fn mirrored(rotation: DQuat, scale: DVec3) -> DQuat {
-    let [x, y, z] = scale.to_array().map(|factor| if factor < 0.0 { -1.0 } else { 1.0 });
-    DQuat::from_xyzw(rotation.x * y * z, rotation.y * z * x, rotation.z * x * y, rotation.w)
+/// Blends `over` onto one channel, additively wherever `additive` is above zero. Wherever the weight
+/// is zero, the channel keeps its bits.
+#[inline(always)]
+pub(super) fn blend_channel<R: Doubles>(
+    property: Property,
+    [beneath, over]: [Quat<R>; 2],
+    weight: R,
+    additive: R,
+) -> Quat<R> {
+    let (zero, one) = (weight.constant(0.0), weight.constant(1.0));
+    let mixes = (additive + (one - weight)).where_else(weight, zero);
+    let settled = over.where_else(weight, beneath);
+    if !mixes.any_gt(zero) {
+        return settled;
+    }
+    let identity = Quat::splat(zero, property.identity().map(f64::from));
+    let from = identity.where_else(additive, beneath);
+    let (moved, joined) = match property {
+        Property::Translation => (lerp(from, over, weight), beneath.add_scaled(over, weight)),
+        Property::Rotation => {
+            let (from, over) = (from.unit(), over.unit());
+            let moved = from.scaled(one - weight).add_scaled(over, signed(weight, from, over));
+            (moved, beneath * moved.unit())
+        }
+        Property::Scale => {
+            let moved = lerp(from, over, weight);
+            (moved, Quat { axis: beneath.axis.times(moved.axis), w: zero })
+        }
+    };
+    joined.where_else(additive, moved).where_else(mixes, settled)
+}
+
+#[inline(always)]
+fn lerp<R: Doubles>(from: Quat<R>, to: Quat<R>, fraction: R) -> Quat<R> {
+    from.add_scaled(Quat { axis: to.axis - from.axis, w: to.w - from.w }, fraction)
+}
+
+/// `gain` times the [`mixing_sign`](crate::support::math::mixing_sign) of `rotation` from `guide`.
+#[inline(always)]
+fn signed<R: Doubles>(gain: R, guide: Quat<R>, rotation: Quat<R>) -> R {
+    let (dot, limit) = (guide.dot(rotation), gain.splat(-HALF_TURN_DOT * HALF_TURN_DOT));
+    (guide.dot(guide) * limit * rotation.dot(rotation)).select_gt(dot * dot.abs(), -gain, gain)
 }

@@ -76,8 +76,9 @@ impl<'a> Figure<'a> {
         };
         let placement =
             crowd.mount_of(instance)?.map_or(inputs.narrow_placement(), |it| it.get_offset());
-        let mut figure =
-            Self::new(armature, placement).with_mix(inputs.base_mix().into_iter().map(sample));
+        let mut mix = Vec::new();
+        inputs.base_samples(|it| mix.push(sample(it)));
+        let mut figure = Self::new(armature, placement).with_mix(mix);
         for layer in layers.iter() {
             let mut samples = Vec::new();
             let strength = layer.strength(layer.samples(ahead, |it| samples.push(sample(it))));

@@ -1,6 +1,7 @@
 //! General helpers, which know nothing of characters or crowds.
 
 pub(crate) mod cancel;
+pub(crate) mod digest;
 pub(crate) mod error;
 pub(crate) mod math;
 pub(crate) mod names;

@@ -79,6 +79,22 @@ impl<A: Columns, B: Columns> Columns for (A, B) {
     }
 }
 
+/// A slice that is split only between rows of `width` items.
+pub(crate) struct Rows<'a, T> {
+    pub items: &'a mut [T],
+    pub width: usize,
+}
+
+impl<T: Send> Columns for Rows<'_, T> {
+    fn count(&self) -> usize {
+        self.items.len() / self.width.max(1)
+    }
+
+    fn take_first(&mut self, count: usize) -> Self {
+        Self { items: self.items.take_first(count * self.width), width: self.width }
+    }
+}
+
 /// Divides `items`, of which `per_job` make a job, and gives `action` the index of each chunk's
 /// first item, and the chunk.
 #[inline]

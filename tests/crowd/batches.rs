@@ -108,7 +108,8 @@ fn a_large_frame_runs_on_the_callers_pool_and_a_small_one_on_the_calling_thread(
         Evaluator::new()
             .plan(&crowd, View::all())
             .unwrap()
-            .write_palette_chunks::<[[f32; 4]; 3]>(|_, _| check());
+            .write_palette_chunks::<[[f32; 4]; 3]>(|_, _| check())
+            .unwrap();
     };
     pool.install(|| write(20_000, &|| assert!(pool.current_thread_index().is_some())));
     let global_pool_has_threads = rayon::current_num_threads() > 1;
@@ -134,9 +135,11 @@ fn jobs_and_chunks_write_what_a_slice_gets() {
             assert_eq!(bytemuck::cast_slice::<_, [u32; 12]>(&output), want);
         }
         let output = Mutex::new(blank);
-        frame.write_palette_chunks(|start, chunk| {
-            output.lock().unwrap()[start..][..chunk.len()].copy_from_slice(chunk)
-        });
+        frame
+            .write_palette_chunks(|start, chunk| {
+                output.lock().unwrap()[start..][..chunk.len()].copy_from_slice(chunk)
+            })
+            .unwrap();
         assert_eq!(bytemuck::cast_slice::<_, [u32; 12]>(&output.into_inner().unwrap()), want);
     }
 }

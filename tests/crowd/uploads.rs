@@ -37,12 +37,14 @@ fn runs_of(crowd: &Crowd, view: View<'_>) -> Vec<Range<usize>> {
     let mut evaluator = Evaluator::new();
     let frame = evaluator.plan(crowd, view).unwrap();
     let (output, mut runs) = (&Mutex::new(vec![UNWRITTEN; frame.output_len()]), Vec::new());
-    frame.upload_palettes(|run| {
-        runs.push(run.clone());
-        move |at, piece: &[Rows]| {
-            output.lock().unwrap()[run.clone()][at..][..piece.len()].copy_from_slice(piece);
-        }
-    });
+    frame
+        .upload_palettes(|run| {
+            runs.push(run.clone());
+            move |at, piece: &[Rows]| {
+                output.lock().unwrap()[run.clone()][at..][..piece.len()].copy_from_slice(piece);
+            }
+        })
+        .unwrap();
     assert!(*output.lock().unwrap() == written(&frame));
     assert!(runs.windows(2).all(|pair| pair[0].end <= pair[1].start), "runs are in order");
     runs
@@ -67,7 +69,9 @@ fn the_cavalry_spawned_in_turn_is_a_few_dozen_chunks() {
     {
         let (frame, calls) = (evaluator.plan(&crowd, View::all()).unwrap(), AtomicUsize::new(0));
         on_threads(threads, || {
-            frame.write_palette_chunks(|_, _: &[Rows]| _ = calls.fetch_add(1, Ordering::Relaxed));
+            frame
+                .write_palette_chunks(|_, _: &[Rows]| _ = calls.fetch_add(1, Ordering::Relaxed))
+                .unwrap();
         });
         assert!((1..=50).contains(&calls.into_inner()));
     }
@@ -104,7 +108,8 @@ fn chunks_hold_whole_palettes_and_nothing_else() {
     let (crowd, mut evaluator) = (crowd_of(5000).0, Evaluator::new());
     let frame = evaluator.plan(&crowd, View::all().slots(3)).unwrap();
     frame
-        .write_palette_chunks(|start, chunk: &[Rows]| assert_eq!((start % 3, chunk.len()), (0, 2)));
+        .write_palette_chunks(|start, chunk: &[Rows]| assert_eq!((start % 3, chunk.len()), (0, 2)))
+        .unwrap();
 }
 
 #[test]

@@ -12,25 +12,23 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use cavalcade::draw::{Camera, Film, Picture, Stage};
-use cavalcade::{Evaluator, View};
+use cavalcade::{Crowd, Evaluator, Frustum, View};
 use clap::Parser;
-use glam::{Mat4, UVec2, Vec3, Vec4};
+use glam::UVec2;
 
 use offscreen::Offscreen;
 use pages::Pager;
-use troop::{Soldier, Troop};
+use troop::Troop;
 
 const SIZE: UVec2 = UVec2::new(768, 432);
-const EYE: Vec3 = Vec3::new(7.0, 6.0, 10.0);
-const AHEAD: Vec3 = Vec3::new(-0.42, -0.2, -1.0);
+const EYE: [f32; 3] = [7.0, 6.0, 10.0];
+const AHEAD: [f32; 3] = [-0.42, -0.2, -1.0];
+const NEAR: f32 = 0.1;
 const FIELD_OF_VIEW: f32 = 30_f32.to_radians();
 /// Two pixels count as different if any channel differs by more than this, out of 255.
 const NOTICEABLE: u8 = 16;
 /// The share of the figures' pixels that may differ. A GPU rounds vertices to a grid.
 const TOLERANCE: f64 = 0.01;
-
-/// Far soldiers share poses that are this many seconds apart.
-const STEP: f64 = 1.0 / 30.0;
 
 #[derive(Parser)]
 struct Options {
@@ -49,9 +47,9 @@ struct Options {
     /// How many soldiers
     #[arg(long, default_value_t = 400, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     count: u32,
-    /// How many of the nearest soldiers get exact poses, not shared ones
-    #[arg(long, default_value_t = 40)]
-    near: usize,
+    /// Draw every soldier in full detail, with a pose of its own
+    #[arg(long)]
+    no_lods: bool,
     /// The most that a binding may hold [default: wgpu's 128 MiB]
     #[arg(long, value_name = "KIB")]
     binding_kib: Option<u32>,
@@ -69,25 +67,25 @@ fn main() -> Result<()> {
     };
     troop.crowd.advance(1.3)?;
 
-    let camera = Camera::new(EYE.into(), AHEAD.into(), FIELD_OF_VIEW, SIZE.into())?;
-    let seen = troop.seen_by(&camera)?;
-    let (near, far) = seen.split_at(options.near.min(seen.len()));
+    let camera = Camera::new(EYE, AHEAD, FIELD_OF_VIEW, SIZE.into())?;
+    let clip_from_world = camera.clip_from_world(NEAR);
+    let frustum = Frustum::new(clip_from_world, SIZE.y)?;
 
     let gpu = Offscreen::new(SIZE, options.binding_kib.map(|kib| u64::from(kib) << 10))?;
-    let mut pager = Pager::new(&gpu);
-    pager.add(&troop.crowd, near, None)?;
-    pager.add(&troop.crowd, far, Some(STEP))?;
-    let picture = skinning::draw(&gpu, &troop.kinds, &pager.pages, clip_from_world())?;
+    let mut pager = Pager::new(&gpu, &frustum, !options.no_lods);
+    pager.add(&troop.crowd, &Vec::from_iter(troop.crowd.instances()))?;
+    let picture = skinning::draw(&gpu, &troop.kinds, &pager.pages, clip_from_world)?;
 
-    let (pages, culled) = (pager.pages.len(), troop.soldiers.len() - seen.len());
+    let batches = || pager.pages.iter().flat_map(|page| &page.batches);
+    let seen: usize = batches().map(|batch| batch.instances.len()).sum();
     let kib = pager.pages.iter().map(|page| page.palettes.size()).sum::<u64>() >> 10;
     println!(
-        "{} soldiers near, {} far and {culled} culled, on {}",
-        near.len(),
-        far.len(),
+        "{seen} of {} instances in {} batches, on {}",
+        troop.crowd.len(),
+        batches().count(),
         gpu.name
     );
-    println!("{kib} KiB of palettes in {pages} bindings");
+    println!("{kib} KiB of palettes in {} bindings", pager.pages.len());
     if let Some(mut film) = film {
         film.add(&picture, 0.0)?;
         film.finish()?;
@@ -96,10 +94,10 @@ fn main() -> Result<()> {
         return Ok(());
     }
 
-    let expected = paint_on_cpu(&troop, near, &camera)?;
+    let expected = paint_on_cpu(&troop.crowd, &camera, &frustum, !options.no_lods)?;
     // The same crowd one frame later shows that the measure can tell poses apart.
     troop.crowd.advance(1.0 / 60.0)?;
-    let later = paint_on_cpu(&troop, near, &camera)?;
+    let later = paint_on_cpu(&troop.crowd, &camera, &frustum, !options.no_lods)?;
     let [same, other] = [&expected, &later].map(|cpu| difference(&picture, cpu));
     println!("{:.2}% of the figures' pixels differ from the CPU's", 100.0 * same);
     println!("{:.2}% differ from the CPU's next frame", 100.0 * other);
@@ -109,27 +107,18 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The camera's projection, with depth running from 1 at 10 cm to 0 at infinity.
-fn clip_from_world() -> Mat4 {
-    let ahead = AHEAD.normalize();
-    let right = ahead.cross(Vec3::Y).normalize();
-    let focal_length = (FIELD_OF_VIEW / 2.0).tan().recip();
-    let across = right * focal_length * SIZE.y as f32 / SIZE.x as f32;
-    let up = right.cross(ahead) * focal_length;
-    let rows =
-        Mat4::from_cols(across.extend(0.0), up.extend(0.0), Vec4::W * 0.1, ahead.extend(0.0));
-    rows.transpose() * Mat4::from_translation(-EYE)
-}
-
-/// Draws every soldier on the CPU, with no culling and no pages. All but the `near` share poses.
-fn paint_on_cpu(troop: &Troop, near: &[Soldier], camera: &Camera) -> Result<Picture> {
-    let far = troop.soldiers.iter().filter(|soldier| !near.contains(soldier));
-    let (near, far) = (near.concat(), Vec::from_iter(far.flatten().copied()));
+/// Draws every soldier on the CPU at the same LOD, with no culling, no pages and no compact palettes.
+fn paint_on_cpu(
+    crowd: &Crowd,
+    camera: &Camera,
+    frustum: &Frustum,
+    has_lods: bool,
+) -> Result<Picture> {
+    let everything = frustum.with_margin(f32::MAX)?;
+    let view = View::all().camera(&everything);
     let mut stage = Stage::new();
-    stage.set(&[
-        Evaluator::new().plan(&troop.crowd, View::of(&near))?,
-        Evaluator::new().plan(&troop.crowd, View::of(&far).share(STEP))?,
-    ])?;
+    stage
+        .set(&[Evaluator::new().plan(crowd, if has_lods { view } else { view.detail(&|_| 0) })?])?;
     Ok(stage.paint(camera, None)?)
 }
 

@@ -1,6 +1,7 @@
 //! A character's meshes and textures, on the GPU.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use cavalcade::{AlphaMode, Character, Mesh, Texture, Wrap};
@@ -33,30 +34,39 @@ impl Vertex {
 }
 
 pub struct GpuMesh {
-    /// Which of the troop's kinds it belongs to.
-    pub kind: u32,
     pub vertices: Buffer,
     pub indices: Buffer,
-    pub index_count: u32,
+    /// Each LOD's range of the indices.
+    pub lods: Vec<Range<u32>>,
     pub texture: BindGroup,
 }
 
-pub fn upload(gpu: &Offscreen, kinds: &[Character], layout: &BindGroupLayout) -> Vec<GpuMesh> {
-    let mut textures = HashMap::new();
-    let mut meshes = Vec::new();
-    for (character, kind) in kinds.iter().zip(0..) {
-        for mesh in character.meshes().iter().filter(|mesh| mesh.is_visible()) {
+pub fn upload<'a>(
+    gpu: &Offscreen,
+    kinds: &'a [Character],
+    layout: &BindGroupLayout,
+) -> HashMap<&'a Character, Vec<GpuMesh>> {
+    let (mut textures, mut meshes) = (HashMap::new(), HashMap::new());
+    for character in kinds {
+        let visible = character.meshes().iter().filter(|mesh| mesh.is_visible());
+        let uploaded = visible.map(|mesh| {
             let texture = textures
                 .entry(mesh.texture())
                 .or_insert_with_key(|&it| upload_texture(gpu, it, layout));
-            meshes.push(GpuMesh {
-                kind,
+            let (mut indices, mut lods) = (Vec::new(), Vec::new());
+            for lod in 0..character.detail_levels() {
+                let start = indices.len() as u32;
+                indices.extend_from_slice(mesh.lod_indices(lod));
+                lods.push(start..indices.len() as u32);
+            }
+            GpuMesh {
                 vertices: gpu.buffer(&vertices(mesh), BufferUsages::VERTEX),
-                indices: gpu.buffer(mesh.indices(), BufferUsages::INDEX),
-                index_count: mesh.indices().len() as u32,
+                indices: gpu.buffer(&indices, BufferUsages::INDEX),
+                lods,
                 texture: texture.clone(),
-            });
-        }
+            }
+        });
+        meshes.insert(character, uploaded.collect());
     }
     meshes
 }

@@ -4,58 +4,63 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use bytemuck::Pod;
-use cavalcade::{Crowd, Evaluator, Frame, InstanceData, View};
+use cavalcade::{
+    Character, CompactMatrix, Crowd, Evaluator, Frame, Frustum, Instance, InstanceData, View,
+};
 use wgpu::{Buffer, BufferUsages};
 
 use crate::offscreen::Offscreen;
-use crate::troop::{Soldier, by_kind};
-
-/// Three rows, which WGSL reads as a `mat3x4<f32>`.
-type Matrix = [[f32; 4]; 3];
 
 pub struct Page {
     pub palettes: Buffer,
-    /// Kind after kind: all the horses, say, then all the riders, then all the lances.
     pub instances: Buffer,
-    pub soldiers: u32,
+    pub batches: Vec<Batch>,
+}
+
+/// One of a frame's batches, kept after the frame is gone.
+pub struct Batch {
+    pub character: Character,
+    pub lod: usize,
+    pub instances: Range<u32>,
 }
 
 pub struct Pager<'a> {
     gpu: &'a Offscreen,
+    camera: &'a Frustum,
+    has_lods: bool,
     evaluator: Evaluator,
     pub pages: Vec<Page>,
 }
 
 impl<'a> Pager<'a> {
-    pub fn new(gpu: &'a Offscreen) -> Self {
-        Self { gpu, evaluator: Evaluator::new(), pages: Vec::new() }
+    pub fn new(gpu: &'a Offscreen, camera: &'a Frustum, has_lods: bool) -> Self {
+        Self { gpu, camera, has_lods, evaluator: Evaluator::new(), pages: Vec::new() }
     }
 
-    /// Poses `soldiers`, with shared poses if there is a `step`. Planning does not pose anything,
-    /// so it is cheap to split a view in half when it turns out too large for one binding.
-    pub fn add(&mut self, crowd: &Crowd, soldiers: &[Soldier], step: Option<f64>) -> Result<()> {
-        if soldiers.is_empty() {
-            return Ok(());
-        }
-        let members = by_kind(soldiers);
-        let view = View::of(&members);
-        let frame = self.evaluator.plan(crowd, step.map_or(view, |step| view.share(step)))?;
+    /// Poses those of `members` that are in view. Planning does not pose anything, so it is cheap to
+    /// split a view in half when it turns out too large for one binding.
+    pub fn add(&mut self, crowd: &Crowd, members: &[Instance]) -> Result<()> {
+        let view = View::of(members).camera(self.camera);
+        let frame =
+            self.evaluator.plan(crowd, if self.has_lods { view } else { view.detail(&|_| 0) })?;
         let limits = self.gpu.device.limits();
-        if bytes::<Matrix>(frame.output_len()) <= limits.max_storage_buffer_binding_size
+        if bytes::<CompactMatrix>(frame.output_len()) <= limits.max_storage_buffer_binding_size
             && bytes::<InstanceData>(frame.instance_count()) <= limits.max_buffer_size
         {
-            self.pages.push(upload(self.gpu, &frame, soldiers.len() as u32)?);
+            self.pages.extend(
+                (frame.instance_count() > 0).then(|| upload(self.gpu, &frame)).transpose()?,
+            );
             return Ok(());
         }
-        ensure!(soldiers.len() > 1, "one soldier's palettes do not fit in a binding");
-        let (first, second) = soldiers.split_at(soldiers.len() / 2);
-        self.add(crowd, first, step)?;
-        self.add(crowd, second, step)
+        ensure!(members.len() > 1, "one palette does not fit in a binding");
+        let (first, second) = members.split_at(members.len() / 2);
+        self.add(crowd, first)?;
+        self.add(crowd, second)
     }
 }
 
 /// A program that draws more than one frame would keep its buffers.
-fn upload(gpu: &Offscreen, frame: &Frame, soldiers: u32) -> Result<Page> {
+fn upload(gpu: &Offscreen, frame: &Frame) -> Result<Page> {
     let buffer = |size, usage| {
         let usage = usage | BufferUsages::COPY_DST;
         gpu.device.create_buffer(&wgpu::BufferDescriptor {
@@ -65,11 +70,16 @@ fn upload(gpu: &Offscreen, frame: &Frame, soldiers: u32) -> Result<Page> {
             mapped_at_creation: false,
         })
     };
-    let palettes = buffer(bytes::<Matrix>(frame.output_len()), BufferUsages::STORAGE);
+    let palettes = buffer(bytes::<CompactMatrix>(frame.output_len()), BufferUsages::STORAGE);
     let instances = buffer(bytes::<InstanceData>(frame.instance_count()), BufferUsages::VERTEX);
-    frame.upload_palettes(|run| writer::<Matrix>(&gpu.queue, &palettes, run));
+    frame.upload_palettes(|run| writer::<CompactMatrix>(&gpu.queue, &palettes, run))?;
     frame.upload_instances(|run| writer(&gpu.queue, &instances, run))?;
-    Ok(Page { palettes, instances, soldiers })
+    let batches = frame.batches().map(|batch| Batch {
+        character: batch.character().clone(),
+        lod: batch.lod(),
+        instances: batch.instances().start as u32..batch.instances().end as u32,
+    });
+    Ok(Page { palettes, instances, batches: batches.collect() })
 }
 
 /// Fills one run of `buffer` through wgpu's write-only staging memory.

@@ -1,42 +1,46 @@
-//! One instanced draw for each mesh of each page.
+//! One instanced draw for each mesh of each batch.
 
 use anyhow::Result;
 use cavalcade::draw::Picture;
-use cavalcade::{Character, InstanceData};
-use glam::Mat4;
+use cavalcade::{Character, CompactMatrix, InstanceData};
 use wgpu::{BufferUsages, VertexStepMode};
 
 use crate::meshes::{self, GpuMesh, Vertex};
 use crate::offscreen::{self, Offscreen};
-use crate::pages::Page;
+use crate::pages::{Batch, Page};
 
 pub fn draw(
     gpu: &Offscreen,
     kinds: &[Character],
     pages: &[Page],
-    clip_from_world: Mat4,
+    clip_from_world: [[f32; 4]; 4],
 ) -> Result<Picture> {
-    let camera = gpu.buffer(&clip_from_world.to_cols_array(), BufferUsages::UNIFORM);
+    let camera = gpu.buffer(&clip_from_world, BufferUsages::UNIFORM);
     let pipeline = pipeline(&gpu.device);
     let meshes = meshes::upload(gpu, kinds, &pipeline.get_bind_group_layout(1));
     gpu.capture(|pass| {
         pass.set_pipeline(&pipeline);
-        for Page { palettes, instances, soldiers } in pages {
+        for Page { palettes, instances, batches } in pages {
             let buffers = [palettes.as_entire_binding(), camera.as_entire_binding()];
             pass.set_bind_group(0, &gpu.bind(&pipeline.get_bind_group_layout(0), buffers), &[]);
             pass.set_vertex_buffer(1, instances.slice(..));
-            for GpuMesh { kind, vertices, indices, index_count, texture } in &meshes {
-                pass.set_bind_group(1, texture, &[]);
-                pass.set_vertex_buffer(0, vertices.slice(..));
-                pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
-                pass.draw_indexed(0..*index_count, 0, kind * soldiers..(kind + 1) * soldiers);
+            for Batch { character, lod, instances } in batches {
+                for GpuMesh { vertices, indices, lods, texture } in &meshes[character] {
+                    pass.set_bind_group(1, texture, &[]);
+                    pass.set_vertex_buffer(0, vertices.slice(..));
+                    pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
+                    pass.draw_indexed(lods[*lod].clone(), 0, instances.clone());
+                }
             }
         }
     })
 }
 
 fn pipeline(device: &wgpu::Device) -> wgpu::RenderPipeline {
-    let module = &device.create_shader_module(wgpu::include_wgsl!("skinning.wgsl"));
+    let source = wgpu::ShaderSource::Wgsl(
+        [CompactMatrix::WGSL, include_str!("skinning.wgsl")].concat().into(),
+    );
+    let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
     let vertices = wgpu::VertexBufferLayout {
         array_stride: size_of::<Vertex>() as u64,
         step_mode: VertexStepMode::Vertex,

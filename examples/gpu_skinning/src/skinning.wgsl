@@ -1,5 +1,5 @@
-// One page's palettes, end to end. A matrix is three rows, so it multiplies on the right.
-@group(0) @binding(0) var<storage, read> palettes: array<mat3x4<f32>>;
+// `CompactMatrix::WGSL` comes before this. A matrix is three rows, so it multiplies on the right.
+@group(0) @binding(0) var<storage, read> palettes: array<CompactMatrix>;
 @group(0) @binding(1) var<uniform> clip_from_world: mat4x4<f32>;
 @group(1) @binding(0) var base_colour: texture_2d<f32>;
 @group(1) @binding(1) var nearest: sampler;
@@ -34,10 +34,10 @@ struct Skinned {
 @vertex
 fn skin(vertex: Vertex, instance: Instance) -> Skinned {
     let joints = vertex.joints + instance.palette_start;
-    let blended = palettes[joints.x] * vertex.weights.x
-        + palettes[joints.y] * vertex.weights.y
-        + palettes[joints.z] * vertex.weights.z
-        + palettes[joints.w] * vertex.weights.w;
+    let blended = unpack_matrix(palettes[joints.x]) * vertex.weights.x
+        + unpack_matrix(palettes[joints.y]) * vertex.weights.y
+        + unpack_matrix(palettes[joints.z]) * vertex.weights.z
+        + unpack_matrix(palettes[joints.w]) * vertex.weights.w;
     let placement = mat3x4(instance.x, instance.y, instance.z);
     let world = vec4(vec4(vertex.position, 1.0) * blended, 1.0) * placement;
     let normal = vec4(vec4(vertex.normal, 0.0) * blended, 0.0) * placement;

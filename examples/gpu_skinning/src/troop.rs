@@ -1,24 +1,23 @@
-//! The crowd, which is a column of soldiers, and its culling.
+//! The crowd, which is a column of soldiers.
 
 use std::f32::consts::FRAC_PI_2;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use cavalcade::draw::Camera;
 use cavalcade::{Affine, Asset, Axis, Character, ClipId, Crowd, Instance, Loader, Mount, Play};
-use cavalcade::{RootMotion, Sphere, Transform};
+use cavalcade::{BakeOptions, RootMotion, Transform};
 
 const FILES: u32 = 8;
 /// A character from a file is scaled until the sphere round it has this radius, in metres.
 const RADIUS: f32 = 2.5;
 
 /// One instance of each of the troop's kinds. The first carries the others.
-pub type Soldier = Vec<Instance>;
+type Soldier = Vec<Instance>;
 
 pub struct Troop {
     pub crowd: Crowd,
     /// The front rank first.
-    pub soldiers: Vec<Soldier>,
+    soldiers: Vec<Soldier>,
     pub kinds: Vec<Character>,
 }
 
@@ -28,9 +27,13 @@ impl Troop {
         let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../data");
         let mut horse = load(&data.join("horse.glb"))?.into_armature(None)?;
         horse.extract_root_motion("Gallop", RootMotion::of("Hips"))?;
-        let horse = horse.bake()?;
-        let rider = load(&data.join("rider.glb"))?.into_armature(None)?.bake()?;
-        let lance = load(&data.join("lance.glb"))?.into_armature(None)?.bake()?;
+        let horse = horse.bake_with(&BakeOptions::new().with_lods())?;
+        let rider = load(&data.join("rider.glb"))?
+            .into_armature(None)?
+            .bake_with(&BakeOptions::new().with_lods())?;
+        let lance = load(&data.join("lance.glb"))?
+            .into_armature(None)?
+            .bake_with(&BakeOptions::new().with_lods())?;
 
         let clips = [horse.clip("Gallop")?, rider.clip("Sit")?, lance.clip("Flutter")?].map(Some);
         let sockets = [horse.bone("Saddle")?, rider.bone("Hand.R")?];
@@ -54,7 +57,7 @@ impl Troop {
         ensure!(!armature.meshes().is_empty(), "{} has no meshes to draw", file.display());
         // Control bones and empty hands cost nothing once they are gone.
         armature.prune(&[])?;
-        let character = armature.bake()?;
+        let character = armature.bake_with(&BakeOptions::new().with_lods())?;
         let clip =
             clip.map(|name| character.clip(name)).transpose()?.or(character.clip_ids().next());
 
@@ -95,21 +98,6 @@ impl Troop {
         crowd.set_placement_bulk(&carriers(&soldiers), &places)?;
         Ok(Self { crowd, soldiers, kinds })
     }
-
-    /// The soldiers in view. Only carriers are tested, because a horse's bounding sphere also
-    /// contains its rider and the lance.
-    pub fn seen_by(&self, camera: &Camera) -> Result<Vec<Soldier>> {
-        let mut spheres = vec![Sphere::default(); self.soldiers.len()];
-        self.crowd.tight_bounds_bulk(&carriers(&self.soldiers), 0.0, &mut spheres)?;
-        let seen = self.soldiers.iter().zip(spheres).filter(|&(_, sphere)| camera.sees(sphere));
-        Ok(seen.map(|(soldier, _)| soldier.clone()).collect())
-    }
-}
-
-/// Everyone of the first kind, then of the second, and so on, so that each mesh is one draw.
-pub fn by_kind(soldiers: &[Soldier]) -> Vec<Instance> {
-    let kinds = soldiers.first().map_or(0, Vec::len);
-    (0..kinds).flat_map(|kind| soldiers.iter().map(move |soldier| soldier[kind])).collect()
 }
 
 fn carriers(soldiers: &[Soldier]) -> Vec<Instance> {

@@ -83,7 +83,7 @@ impl Channels {
 }
 
 /// How far any clip takes each bone's translation, rotation and scale from their unkeyed values.
-fn max_deviations(armature: &Armature) -> Vec<[f64; 3]> {
+pub(super) fn max_deviations(armature: &Armature) -> Vec<[f64; 3]> {
     let mut deviations = vec![[0.0_f64; 3]; armature.bones().len()];
     for clip in armature.clips() {
         for (&bone, track) in &clip.tracks {

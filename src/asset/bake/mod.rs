@@ -5,8 +5,10 @@ mod budget;
 mod channels;
 mod extent;
 mod frames;
+mod lods;
 mod metric;
 mod palette;
+mod simplify;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,7 +19,7 @@ use metric::ErrorMetric;
 use palette::Palette;
 
 use crate::asset::work::Cost;
-use crate::character::{Baked, BakedClip, Channels, Extent, Marker};
+use crate::character::{Baked, BakedClip, Channels, Extent, Marker, rest_matrices};
 use crate::support::error::ensure;
 use crate::support::store::Memo;
 use crate::{Armature, Character, Clip, Result};
@@ -42,11 +44,17 @@ pub struct BakeOptions {
     tolerance: f64,
     memory_budget: usize,
     dropped: Vec<Vec<String>>,
+    makes_lods: bool,
 }
 
 impl Default for BakeOptions {
     fn default() -> Self {
-        Self { tolerance: DEFAULT_TOLERANCE, memory_budget: i32::MAX as usize, dropped: Vec::new() }
+        Self {
+            tolerance: DEFAULT_TOLERANCE,
+            memory_budget: i32::MAX as usize,
+            dropped: Vec::new(),
+            makes_lods: false,
+        }
     }
 }
 
@@ -80,6 +88,19 @@ impl BakeOptions {
     #[must_use]
     pub fn with_memory_budget(self, bytes: usize) -> Self {
         Self { memory_budget: bytes, ..self }
+    }
+
+    /// Makes up to six LODs (levels of detail) of both the skeleton and the meshes, for the sizes on
+    /// screen at which a [camera](crate::View::camera) chooses them. Nested characters get them too.
+    ///
+    /// Each LOD drops the bones that would move less than about two pixels, and simplifies
+    /// the meshes by less than about one. A mesh's LODs are [lists of triangles](crate::Mesh::lod_indices)
+    /// over its own vertices, so one vertex buffer serves them all.
+    /// [`with_detail_level`](Self::with_detail_level) can drop more bones, or drop them sooner.
+    #[doc(alias("LOD", "level of detail", "simplify", "decimate"))]
+    #[must_use]
+    pub fn with_lods(self) -> Self {
+        Self { makes_lods: true, ..self }
     }
 
     /// Adds a LOD (level of detail) that drops the named bones and their descendants, as well as
@@ -120,7 +141,7 @@ impl Armature {
     ///   inverse bind matrix reaches 1e18 and so could overflow `f32`.
     /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn bake_with(&self, options: &BakeOptions) -> Result<Character> {
-        let BakeOptions { tolerance, memory_budget, ref dropped } = *options;
+        let BakeOptions { tolerance, memory_budget, ref dropped, makes_lods } = *options;
         ensure!(
             (1e-6..=1.0).contains(&tolerance),
             InvalidArgument,
@@ -130,13 +151,14 @@ impl Armature {
         // them.
         let work = self.work.times((DEFAULT_TOLERANCE / tolerance).sqrt().max(1.0));
         let budget = Budget::new(memory_budget, work);
-        Baker { tolerance, budget, nested: BTreeMap::new() }.bake(self, dropped)
+        Baker { tolerance, makes_lods, budget, nested: BTreeMap::new() }.bake(self, dropped)
     }
 }
 
 /// What an armature's bake shares with those of the armatures nested in it.
 struct Baker {
     tolerance: f64,
+    makes_lods: bool,
     budget: Budget,
     nested: BTreeMap<*const Armature, Character>,
 }
@@ -149,11 +171,25 @@ impl Baker {
             .map(|nested| Ok((nested.bone as u32, self.bake_nested(&nested.armature)?)));
         let nested: Vec<_> = nested.collect::<Result<_>>()?;
         let extent = Extent::of(armature, &nested)?;
-        let last_lod = last_lods(armature, dropped)?;
+        let mut last_lod = lods::named(armature, dropped)?;
         let metric = ErrorMetric::new(armature, &extent, self.tolerance);
         let palette = Palette::new(armature, self.tolerance);
         let spent = self.budget.work.spend(palette.joints.len(), JOINT);
         spent.map_err(|e| e.about(format_args!("the palette of {}", armature.name())))?;
+        let mesh_reaches = palette.mesh_reaches(armature.meshes(), &extent);
+        let mesh_margin = (mesh_reaches.iter().copied().fold(0.0, f64::max) as f32).min(f32::MAX);
+        let mut meshes = armature.meshes().to_vec();
+        if self.makes_lods {
+            let rest = rest_matrices(armature.bones(), armature.parents_first());
+            let length = lods::length(armature, &palette, &rest, mesh_margin);
+            meshes = simplify::with_lods(&meshes, &palette, &rest, length, &mut self.budget.work)?;
+            let visible = lods::visible(armature, &extent, mesh_reaches, length);
+            last_lod.iter_mut().zip(visible).for_each(|(last, visible)| *last = visible.min(*last));
+        }
+        let of_bones = last_lod.iter().filter(|&&last| last != lods::ALWAYS).map(|last| last + 1);
+        let of_meshes = meshes.iter().map(|mesh| mesh.surface.lods.len());
+        let coarsest = of_bones.chain(of_meshes).fold(dropped.len(), usize::max);
+        last_lod.iter_mut().for_each(|last| *last = coarsest.min(*last));
         let mut channels = Channels::choose(armature, &extent, &metric, &palette, &last_lod);
 
         let rest = Clip::new("rest", 0.0);
@@ -190,12 +226,13 @@ impl Baker {
             markers: markers.all,
             marker_names: markers.names,
             lods: Arc::new([]),
+            size: Default::default(),
             unit_scales: Vec::new(),
             source_files: armature.provenance.files.clone(),
             joints: palette.aligned_joints(&channels.alignments),
-            mesh_margin: palette.mesh_margin(armature.meshes(), &extent),
+            mesh_margin,
             skins: palette.skins,
-            meshes: armature.meshes().into(),
+            meshes,
             channels,
             frames,
             clips,
@@ -204,7 +241,7 @@ impl Baker {
             body_info,
             nested,
         };
-        let levels = dropped.len() + 1;
+        let levels = coarsest + 1;
         baked.fingerprint = baked.find_fingerprint(levels);
         Ok(baked.into_character(levels))
     }
@@ -239,21 +276,4 @@ impl<'a> Markers<'a> {
         }
         first..self.all.len()
     }
-}
-
-/// For each bone, the coarsest level that keeps it.
-fn last_lods(armature: &Armature, dropped: &[Vec<String>]) -> Result<Vec<usize>> {
-    let mut last = vec![dropped.len(); armature.bones().len()];
-    for (level, names) in dropped.iter().enumerate() {
-        for name in names {
-            let bone = armature.bone_index(name)?;
-            last[bone] = last[bone].min(level);
-        }
-    }
-    for &bone in armature.parents_first() {
-        if let Some(parent) = armature.bones()[bone].parent {
-            last[bone] = last[bone].min(last[parent]);
-        }
-    }
-    Ok(last)
 }

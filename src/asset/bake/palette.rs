@@ -39,21 +39,21 @@ impl Palette {
         }
     }
 
-    /// The furthest that a vertex can be from a bone that moves it. Skinning mixes such points, so
+    /// For each bone, the furthest that a vertex which it moves can be from it. Skinning mixes such points, so
     /// the result is no further from any sphere that holds the bones.
-    pub fn mesh_margin(&self, meshes: &[Mesh], extent: &Extent) -> f32 {
-        let mut furthest = 0.0_f64;
+    pub fn mesh_reaches(&self, meshes: &[Mesh], extent: &Extent) -> Vec<f64> {
+        let mut furthest = vec![0.0_f64; extent.bones.len()];
         for mesh in meshes {
             for (&position, influences) in mesh.positions().iter().zip(mesh.influences()) {
                 for (joint, _) in influences {
                     let (bone, inverse_bind) = self.joints[joint as usize];
                     let offset =
                         inverse_bind.widen().transform_point3(position.map(f64::from).into());
-                    furthest = furthest.max(offset.length() * extent.bones[bone].scale);
+                    furthest[bone] = furthest[bone].max(offset.length() * extent.bones[bone].scale);
                 }
             }
         }
-        (furthest as f32).min(f32::MAX)
+        furthest
     }
 
     /// Rotates each bone for which `may_turn` holds by the first of its inverse bind matrices that

@@ -79,5 +79,10 @@ pub fn run(options: &Options) -> Result<()> {
         "{} is baked already, so --bones cannot take its meshes out",
         character.name()
     );
+    ensure!(
+        !options.load.lods || figure.model.armature.is_some(),
+        "{} is baked already, so --lods cannot give it LODs",
+        character.name()
+    );
     Ok(OutputFile::new(&options.output, &scene.files)?.write(&character.to_bytes())?)
 }

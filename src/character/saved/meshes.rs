@@ -6,18 +6,18 @@ use std::sync::Arc;
 use crate::character::{Binding, Surface};
 use crate::support::error::ensure;
 use crate::support::math::all_finite;
-use crate::support::wire::character::{self as record, Bytes};
+use crate::support::wire::character::{self as record, Bytes, Extension};
 use crate::support::wire::check_index;
 use crate::{AlphaMode, Mesh, Result, Texture, Wrap};
 
 /// How far from 1 a vertex's weights may sum.
 const WEIGHT_ROUNDING: f32 = 1e-3;
 
-/// Sets the meshes, surfaces and images of `character`, and returns each surface's alpha mode.
+/// Sets the meshes, surfaces and images of `character`, and returns the extensions that they need.
 pub(super) fn to_records<'a>(
     meshes: &'a [Mesh],
     character: &mut record::Character<'a>,
-) -> Vec<record::AlphaMode> {
+) -> Vec<Extension<'a>> {
     let (mut images, mut surfaces) = (Interner::new(), Interner::new());
     character.meshes = Vec::from_iter(meshes.iter().map(|mesh| record::Mesh {
         name: &mesh.name,
@@ -50,11 +50,21 @@ pub(super) fn to_records<'a>(
         }),
     }));
     character.images = images.items.into_iter().map(|image| Bytes(image.into())).collect();
-    Vec::from_iter(surfaces.items.iter().map(|surface| match surface.alpha_mode {
-        AlphaMode::Opaque => record::AlphaMode::Opaque,
-        AlphaMode::Mask(cutoff) => record::AlphaMode::Mask(cutoff),
-        AlphaMode::Blend => record::AlphaMode::Blend,
-    }))
+
+    let mut extensions = Vec::new();
+    if surfaces.items.iter().any(|surface| surface.alpha_mode != AlphaMode::Opaque) {
+        let modes = surfaces.items.iter().map(|surface| match surface.alpha_mode {
+            AlphaMode::Opaque => record::AlphaMode::Opaque,
+            AlphaMode::Mask(cutoff) => record::AlphaMode::Mask(cutoff),
+            AlphaMode::Blend => record::AlphaMode::Blend,
+        });
+        extensions.push(Extension::AlphaModes(modes.collect()));
+    }
+    if surfaces.items.iter().any(|surface| !surface.lods.is_empty()) {
+        let lods = surfaces.items.iter().map(|surface| (&surface.lods).into());
+        extensions.push(Extension::MeshLods(lods.collect()));
+    }
+    extensions
 }
 
 /// Numbers items by their addresses, in the order in which they are first seen.
@@ -79,12 +89,21 @@ impl<'a, T: ?Sized> Interner<'a, T> {
 /// Moves the surfaces out of `character`.
 pub(super) fn from_records(
     character: &mut record::Character<'_>,
-    alpha_modes: &[record::AlphaMode],
+    extensions: Vec<Extension<'_>>,
 ) -> Result<Vec<Mesh>> {
+    let (mut alpha_modes, mut lods) = (Vec::new(), Vec::new().into_iter());
+    for extension in extensions {
+        match extension {
+            Extension::AlphaModes(modes) => alpha_modes = modes,
+            Extension::MeshLods(all) => lods = all.into_iter(),
+        }
+    }
     let images = Vec::from_iter(character.images.iter().map(|image| Arc::from(&*image.0)));
     let mut surfaces = Vec::new();
     for (index, record) in character.surfaces.drain(..).enumerate() {
-        let surface = surface(record, alpha_modes.get(index), &images)?;
+        let lods = lods.next().unwrap_or_default().into_owned();
+        ensure!(lods.len() < character.detail_levels, Malformed, "a mesh has too many LODs");
+        let surface = Surface { lods, ..surface(record, alpha_modes.get(index), &images)? };
         let last_joint = check(&surface)?;
         surfaces.push((Arc::new(surface), last_joint));
     }
@@ -127,6 +146,7 @@ fn surface(
         tex_coords: record.tex_coords.into(),
         colors: record.colors.into(),
         indices: record.indices.into(),
+        lods: Vec::new(),
         influences: record.influences.into(),
         influence_ends: record.influence_ends.into(),
         base_color: record.base_color,
@@ -153,9 +173,11 @@ fn check(surface: &Surface) -> Result<u32> {
     let colors = [colors.as_flattened(), &surface.base_color];
     let is_finite = numbers.into_iter().chain(colors).all(all_finite);
     ensure!(is_finite, Malformed, "a mesh has a number that is not finite");
-    let has_triangles = !indices.is_empty() && indices.len().is_multiple_of(3);
-    ensure!(has_triangles, Malformed, "a mesh has no whole triangles");
-    check_index("vertex", indices.iter().copied().fold(0, u32::max) as usize, vertices)?;
+    for indices in surface.lods.iter().chain([indices]) {
+        let has_triangles = !indices.is_empty() && indices.len().is_multiple_of(3);
+        ensure!(has_triangles, Malformed, "a mesh has no whole triangles");
+        check_index("vertex", indices.iter().copied().fold(0, u32::max) as usize, vertices)?;
+    }
 
     let is_in_order = influence_ends.iter().chain([surface.influences.len()].iter()).is_sorted();
     let adds_up = |vertex: usize| {

@@ -95,7 +95,7 @@ impl LoadedCharacters {
         let start = reader.rest;
         let record: record::Character<'_> = reader.take()?;
         let mut fingerprint = reader.checksum_since(start);
-        let extensions: Vec<Extension> =
+        let extensions: Vec<Extension<'_>> =
             if reader.version > 1 { reader.take()? } else { Vec::new() };
         if !extensions.is_empty() {
             fingerprint = reader.checksum_since(start);
@@ -127,7 +127,7 @@ impl LoadedCharacters {
              {MAX_NESTING}"
         );
 
-        let baked = Baked::from_record(record, &extensions, fingerprint, nested)
+        let baked = Baked::from_record(record, extensions, fingerprint, nested)
             .map_err(|e| e.about(name))?;
         // Otherwise saving it again would make it another character.
         let is_canonical = baked.find_fingerprint(levels) == fingerprint;
@@ -147,7 +147,7 @@ impl Baked {
         }
     }
 
-    fn to_record(&self, detail_levels: usize) -> (record::Character<'_>, Vec<Extension>) {
+    fn to_record(&self, detail_levels: usize) -> (record::Character<'_>, Vec<Extension<'_>>) {
         let name_of = |(bone, it): &(u32, Character)| (*bone, it.0.fingerprint.to_le_bytes());
         let mut record = record::Character {
             name: &self.name,
@@ -165,14 +165,13 @@ impl Baked {
             body_info: skeleton::body_info_to_record(&self.body_info),
             nested: self.nested.iter().map(name_of).collect(),
         };
-        let alpha_modes = meshes::to_records(&self.meshes, &mut record);
-        let has_alpha = alpha_modes.iter().any(|&mode| mode != record::AlphaMode::Opaque);
-        (record, Vec::from_iter(has_alpha.then_some(Extension::AlphaModes(alpha_modes))))
+        let extensions = meshes::to_records(&self.meshes, &mut record);
+        (record, extensions)
     }
 
     fn from_record(
         mut record: record::Character<'_>,
-        extensions: &[Extension],
+        extensions: Vec<Extension<'_>>,
         fingerprint: u64,
         nested: Vec<(u32, Character)>,
     ) -> Result<Self> {
@@ -188,8 +187,6 @@ impl Baked {
         let is_in_palette = |&(start, end): &(usize, usize)| start <= end && end <= joints.len();
         ensure!(record.skins.iter().all(is_in_palette), Malformed, "a skin is outside the palette");
 
-        let alpha_modes = extensions.last().map_or(&[][..], |Extension::AlphaModes(modes)| modes);
-
         Ok(Self {
             fingerprint,
             name: record.name.into(),
@@ -200,7 +197,8 @@ impl Baked {
             marker_names: record.marker_names.iter().map(|&name| name.into()).collect(),
             skins: record.skins.iter().map(|&(start, end)| start..end).collect(),
             mesh_margin: record.bounds.mesh_margin,
-            meshes: meshes::from_records(&mut record, alpha_modes)?,
+            meshes: meshes::from_records(&mut record, extensions)?,
+            size: Default::default(),
             unit_scales: Vec::new(),
             source_files: Arc::new([]),
             lods: Arc::new([]),

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::character::{Baked, BakedClip, MAX_LEGS};
 use crate::playback::{BlendFootError, ClipSample, GaitBlend, LayerPlayback, PlaybackContext};
 use crate::pose::kernel::Float4;
-use crate::pose::sample::aligned_bone;
+use crate::pose::model::aligned_bone;
 use crate::pose::solve::LimbBones;
 use crate::support::error::ensure;
 

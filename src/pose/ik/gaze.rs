@@ -5,7 +5,7 @@ use glam::{DMat3, DVec3};
 use super::{check_chain, rank};
 use crate::character::{Baked, self_and_ancestors};
 use crate::playback::{check_blend_weight, check_range, check_weight};
-use crate::pose::sample::aligned_bone_at_rest;
+use crate::pose::model::aligned_bone_at_rest;
 use crate::pose::solve::{LookAtChain, MAX_LOOK_AT_BONES};
 use crate::support::error::{ensure, error};
 use crate::support::math::Invert;

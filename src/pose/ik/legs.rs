@@ -10,7 +10,7 @@ use super::{Limb, can_pitch};
 use crate::character::{Baked, BodyInfo, MAX_LEGS, self_and_ancestors};
 use crate::playback::ClipSample;
 use crate::pose::kernel::Float4;
-use crate::pose::sample::{aligned_bone, aligned_bone_at_rest};
+use crate::pose::model::{aligned_bone, aligned_bone_at_rest};
 use crate::pose::solve::LimbBones;
 use crate::support::error::ensure;
 use crate::{Character, Result};

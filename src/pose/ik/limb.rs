@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec3};
 use super::{check_chain, rank};
 use crate::character::{Baked, self_and_ancestors};
 use crate::playback::ClipSample;
-use crate::pose::sample::aligned_bone;
+use crate::pose::model::aligned_bone;
 use crate::pose::solve::LimbBones;
 use crate::support::error::{ensure, error};
 use crate::support::math::Invert;

@@ -258,5 +258,7 @@ macro_rules! operators {
     };
 }
 
+pub(super) use operators;
+
 operators!(Lanes: Neg neg; Add add, Sub sub, Mul mul, Div div);
 operators!(LaneMask: Not not; BitAnd bitand, BitOr bitor);

@@ -16,6 +16,8 @@ use crate::support::store::Index;
 pub(crate) struct BlockInput {
     /// In the world, or from the socket if `is_mounted`.
     pub placements: PerLane<Affine>,
+    /// Otherwise `placements` is stale, and every lane is at the origin.
+    pub is_placed: bool,
     pub is_mounted: bool,
     /// Each lane's first sample, then each one's second, and so on: the base's, then each layer's.
     pub samples: Vec<LaneSamples>,
@@ -64,7 +66,7 @@ pub(crate) struct GoalsInput {
     pub reaches: Vec<ReachInput>,
     /// Each aligned bone that has a pin, or the placement, and its index in `PinTargets`.
     pub pin_targets: Vec<(Option<u32>, usize)>,
-    /// Where the lanes are in the world, if the block's own placements do not say.
+    /// What takes the block's own placements to the world, if they are not in it.
     pub placements: PerLane<Affine>,
     pub has_placements: bool,
 }

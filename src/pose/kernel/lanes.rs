@@ -33,7 +33,7 @@ macro_rules! pass {
         )
     };
 }
-pub(super) use pass;
+pub(crate) use pass;
 
 /// A value for each lane. A narrow block uses only the first.
 pub(crate) type PerLane<T> = [T; MAX_LANES];
@@ -41,22 +41,16 @@ pub(crate) type PerLane<T> = [T; MAX_LANES];
 /// Four numbers of one instance.
 pub(crate) type Float4 = [f32; 4];
 
-/// Room for a [`Float4`] in the output, which can be written and never read. It is
+/// Room for some floats in the output, which can be written and never read. It is
 /// `repr(transparent)` and can hold only floats, so memory that was initialised stays so.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub(crate) struct UninitFloat4(MaybeUninit<Float4>);
+pub(super) struct Uninit<const N: usize>(MaybeUninit<[f32; N]>);
 
-impl UninitFloat4 {
+impl<const N: usize> Uninit<N> {
     #[inline(always)]
-    pub fn new(value: Float4) -> Self {
+    pub fn new(value: [f32; N]) -> Self {
         Self(MaybeUninit::new(value))
-    }
-}
-
-impl Default for UninitFloat4 {
-    fn default() -> Self {
-        Self::new([0.0; 4])
     }
 }
 

@@ -6,6 +6,7 @@
 //! pass's instructions. No lane's result depends on another lane or on the width, to the last bit.
 
 mod algebra;
+mod doubles;
 mod exact;
 mod ik;
 mod input;
@@ -24,11 +25,12 @@ mod x86;
 
 use fearless_simd::Level;
 
+pub(crate) use doubles::DoubleLanes;
 pub(crate) use exact::{BATCH, ExactPass, LaneMask, Lanes, Row, Vectors, gather};
 pub(crate) use input::{
     BlockInput, GoalsInput, LaneSamples, LayerInput, LookAtInput, OverrideInput, ReachInput,
 };
-pub(crate) use lanes::{CacheLine, Float4, MAX_LANES, PerLane, UninitFloat4, Width, each};
+pub(crate) use lanes::{CacheLine, Float4, MAX_LANES, PerLane, Width, each, pass};
 pub(crate) use part::{Destination, Part, Workspace};
 pub(crate) use prefetch::{LOOK_AHEAD, Prefetch, prefetch, prefetch_part};
 pub(crate) use scatter::{Layout, Scatter};

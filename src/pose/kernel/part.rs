@@ -6,12 +6,12 @@ use fearless_simd::{f32x8, f32x16};
 
 use super::algebra::Affine;
 use super::ik::Block;
-use super::lanes::{CacheLine, PerLane, UninitFloat4, Width, pass};
+use super::lanes::{CacheLine, Width, pass};
 use super::locals::{self, Locals, LocalsMut, QUADS_PER_OVERRIDE};
 use super::wide::{Matrix, Quad, Wide};
 use super::{
-    BlockInput, GoalsInput, Kernel, LayerInput, MatrixForm, PinTargets, Prefetch, dispatch, layer,
-    sample, socket, sweep,
+    BlockInput, GoalsInput, Kernel, LayerInput, MatrixForm, PinTargets, Prefetch, Scatter,
+    dispatch, layer, sample, socket, sweep,
 };
 use crate::character::{Lod, MatrixSlot};
 use crate::pose::rig::{PartSize, Rig};
@@ -30,11 +30,11 @@ pub(crate) struct Part<'a> {
     pub carries: bool,
 }
 
-pub(crate) enum Destination<'a, 'b> {
+pub(crate) enum Destination<'a> {
     /// A matrix for each bone.
     Poses(&'a mut [CacheLine]),
-    /// A palette for each of the width's lanes.
-    Palettes(MatrixForm, &'a mut PerLane<&'b mut [UninitFloat4]>),
+    /// A palette for each lane. Those that have nowhere to write use the `discarded` memory.
+    Palettes { form: MatrixForm, palettes: Scatter<'a>, discarded: &'a mut [f32] },
 }
 
 /// One thread's working memory.
@@ -74,7 +74,7 @@ impl Kernel {
         part: Part<'_>,
         input: &BlockInput,
         workspace: &mut Workspace,
-        destination: Destination<'_, '_>,
+        destination: Destination<'_>,
         upcoming: &Prefetch,
     ) {
         // The unit tests compare the two widths, which one instruction set is enough for.
@@ -93,7 +93,7 @@ fn pose_at_its_width<S: Simd>(
     part: Part<'_>,
     input: &BlockInput,
     workspace: &mut Workspace,
-    destination: Destination<'_, '_>,
+    destination: Destination<'_>,
     upcoming: &Prefetch,
 ) {
     if part.width == Width::Eight {
@@ -111,7 +111,7 @@ fn pose<W: Wide>(
     part: Part<'_>,
     input: &BlockInput,
     workspace: &mut Workspace,
-    destination: Destination<'_, '_>,
+    destination: Destination<'_>,
     upcoming: &Prefetch,
 ) {
     let character = &*part.rig.character.0;
@@ -155,17 +155,23 @@ fn pose<W: Wide>(
 
     let sweep = match destination {
         Destination::Poses(_) => &part.lod.poses,
-        Destination::Palettes(..) => &part.lod.palettes,
+        Destination::Palettes { .. } => &part.lod.palettes,
     };
     match destination {
         Destination::Poses(bones) => {
             pass!(simd, sweep::into_poses(sweep, locals, slots, cast_slice_mut(bones)))
         }
-        Destination::Palettes(MatrixForm::Rows, palettes) => {
-            pass!(simd, sweep::into_palettes::<W, 3>(sweep, locals, slots, palettes, upcoming));
+        Destination::Palettes { form: MatrixForm::Compact, palettes, discarded } => {
+            let palettes = &mut palettes.lend(W::LEN, discarded, sweep.outputs.len());
+            pass!(simd, sweep::into_compact::<W>(sweep, locals, slots, palettes, upcoming));
         }
-        Destination::Palettes(MatrixForm::Columns, palettes) => {
-            pass!(simd, sweep::into_palettes::<W, 4>(sweep, locals, slots, palettes, upcoming));
+        Destination::Palettes { form, palettes, discarded } => {
+            let palettes = &mut palettes.lend(W::LEN, discarded, sweep.outputs.len());
+            if form == MatrixForm::Rows {
+                pass!(simd, sweep::into_palettes::<W, 3>(sweep, locals, slots, palettes, upcoming));
+            } else {
+                pass!(simd, sweep::into_palettes::<W, 4>(sweep, locals, slots, palettes, upcoming));
+            }
         }
     }
     if part.carries {
@@ -178,7 +184,10 @@ fn solve_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, pin_targets
     let simd = block.locals.simd;
     let mut placement = *block.placement;
     if goals.has_placements {
-        pass!(simd, Affine::<W>::gather(simd, &goals.placements).store(&mut placement));
+        pass!(simd, {
+            let outer = Affine::<W>::gather(simd, &goals.placements);
+            (outer * Affine::load(simd, block.placement)).store(&mut placement);
+        });
     }
     let mut block = Block { placement: &placement, ..block };
     if !goals.foot_ik.legs.is_empty() {
@@ -198,7 +207,10 @@ fn solve_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, pin_targets
 /// Sets each lane's placement: its own, or for a rider, its socket times its offset.
 #[inline(always)]
 fn place<W: Wide>(simd: W::Level, input: &BlockInput, socket: &Matrix<W>, slots: &mut [Matrix<W>]) {
-    let own = Affine::<W>::gather(simd, &input.placements);
+    let own = match input.is_placed {
+        true => Affine::<W>::gather(simd, &input.placements),
+        false => Affine::splat(simd, &crate::Affine::IDENTITY.rows()),
+    };
     let placement = if input.is_mounted { Affine::load(simd, socket) * own } else { own };
     placement.store(&mut slots[MatrixSlot::PLACEMENT.get()]);
 }

@@ -11,7 +11,7 @@ use std::ptr::NonNull;
 use bytemuck::Pod;
 
 use super::Prefetch;
-use super::lanes::{Float4, UninitFloat4};
+use super::lanes::{MAX_LANES, PerLane, Uninit};
 
 /// Where each member of a plan writes, in matrices.
 #[derive(Debug, Default)]
@@ -59,20 +59,20 @@ impl Layout {
         &self.runs
     }
 
-    /// Divides `output`, which must hold every run at `per_matrix` elements to a matrix.
-    pub fn scatter<'a>(&'a self, output: &'a mut [Float4], per_matrix: usize) -> Scatter<'a> {
+    /// Divides `output`, which must hold every run at `per_matrix` floats to a matrix.
+    pub fn scatter<'a>(&'a self, output: &'a mut [f32], per_matrix: usize) -> Scatter<'a> {
         self.scatter_over(output, per_matrix)
     }
 
     /// The same, for matrices that need not be initialised.
     pub fn scatter_uninit<'a, M: Pod>(&'a self, output: &'a mut [MaybeUninit<M>]) -> Scatter<'a> {
-        self.scatter_over(output, size_of::<M>() / size_of::<Float4>())
+        self.scatter_over(output, size_of::<M>() / size_of::<f32>())
     }
 
     /// Any floats must be a valid `T`.
     fn scatter_over<'a, T>(&'a self, output: &'a mut [T], per_matrix: usize) -> Scatter<'a> {
-        const { assert!(align_of::<T>() >= align_of::<Float4>()) };
-        let matrices = size_of_val(output) / size_of::<Float4>() / per_matrix;
+        const { assert!(align_of::<T>() >= align_of::<f32>()) };
+        let matrices = size_of_val(output) / size_of::<f32>() / per_matrix;
         assert!(self.end <= matrices, "the output holds every palette");
         let base = NonNull::from(output).cast();
         Scatter { base, per_matrix, runs: &self.runs, output: PhantomData }
@@ -82,13 +82,13 @@ impl Layout {
 /// The sole right to write some of the runs of a [`Layout`].
 #[derive(Debug)]
 pub(crate) struct Scatter<'a> {
-    base: NonNull<UninitFloat4>,
+    base: NonNull<f32>,
     per_matrix: usize,
     runs: &'a [Run],
-    output: PhantomData<&'a mut [Float4]>,
+    output: PhantomData<&'a mut [f32]>,
 }
 
-// SAFETY: it stands for a set of disjoint `&mut [Float4]`, and those are `Send`.
+// SAFETY: it stands for a set of disjoint `&mut [f32]`, and those are `Send`.
 #[allow(unsafe_code)]
 unsafe impl Send for Scatter<'_> {}
 
@@ -100,30 +100,39 @@ impl<'a> Scatter<'a> {
         Self { runs: taken, ..*self }
     }
 
-    /// Takes away a run for each of `lanes`, and gives it to the lane as a slice.
+    /// Gives each of `lanes` a run as a slice. A lane whose run is empty, or that has none, gets its
+    /// own `matrices` of `spare`.
     #[inline]
     #[allow(unsafe_code)]
-    pub fn lend<'lane>(&mut self, lanes: &mut [&'lane mut [UninitFloat4]])
-    where
-        'a: 'lane,
-    {
-        let runs = self.split_off(lanes.len()).runs;
-        for (lane, &Run { start, len }) in lanes.iter_mut().zip(runs) {
+    pub(super) fn lend<const N: usize>(
+        self,
+        lanes: usize,
+        spare: &'a mut [f32],
+        matrices: usize,
+    ) -> PerLane<&'a mut [Uninit<N>]> {
+        let (mut lent, spare_len) = (PerLane::default(), matrices * self.per_matrix);
+        assert!(MAX_LANES * spare_len <= spare.len(), "there is a spare palette for every lane");
+        let spare = NonNull::from(spare).cast::<f32>();
+        for (lane, lent) in lent.iter_mut().enumerate().take(lanes) {
+            let (base, start, len) = match self.runs.get(lane).filter(|run| run.len > 0) {
+                Some(run) => (self.base, run.start * self.per_matrix, run.len * self.per_matrix),
+                None => (spare, lane * spare_len, spare_len),
+            };
             // SAFETY: `Layout::scatter` checked that every run lies in the output, which is
             // borrowed exclusively for `'a`. The layout is borrowed as long, so its runs stay
-            // disjoint, and this one has just left the only `Scatter` that had it.
-            *lane = unsafe {
-                let first = self.base.add(start * self.per_matrix);
-                std::slice::from_raw_parts_mut(first.as_ptr(), len * self.per_matrix)
-            };
+            // disjoint, and this call consumes the only `Scatter` that had them. The parts of
+            // `spare` are disjoint, within it, and borrowed as long. An `Uninit` is `N` floats.
+            *lent =
+                unsafe { std::slice::from_raw_parts_mut(base.add(start).cast().as_ptr(), len / N) };
         }
+        lent
     }
 
     /// Has `prefetch` fetch the `count` runs after the first `skipped`.
     #[inline]
     pub fn upcoming(&self, skipped: usize, count: usize, prefetch: &mut Prefetch) {
         let Some(runs @ [first, ..]) = self.runs.get(skipped..) else { return };
-        let matrix_bytes = self.per_matrix * size_of::<Float4>();
+        let matrix_bytes = self.per_matrix * size_of::<f32>();
         let start = |run: &Run| self.base.addr().get() + run.start * matrix_bytes;
         prefetch.aim(runs.iter().take(count).map(start), first.len * matrix_bytes);
     }
@@ -145,19 +154,19 @@ mod tests {
     #[test]
     #[cfg_attr(target_family = "wasm", ignore = "needs threads")]
     fn two_threads_fill_interleaved_runs_and_leave_the_gaps() {
-        let (layout, mut output) = (interleaved(), [[0.0; 4]; 10]);
+        let (layout, mut output) = (interleaved(), [0.0; 10]);
         let mut second = layout.scatter(&mut output, 2);
         let first = second.split_off(4);
         std::thread::scope(|scope| {
-            for (mut scatter, value) in [(first, 1.0), (second, 2.0)] {
+            for (scatter, value) in [(first, 1.0), (second, 2.0)] {
                 scope.spawn(move || {
-                    let mut lanes = <[&mut [UninitFloat4]; 4]>::default();
-                    scatter.lend(&mut lanes);
-                    lanes.into_iter().for_each(|lane| lane.fill(UninitFloat4::new([value; 4])));
+                    let mut spare = [0.0; 4 * MAX_LANES];
+                    let lanes = scatter.lend(4, &mut spare, 2);
+                    lanes.into_iter().for_each(|lane| lane.fill(Uninit::new([value])));
                 });
             }
         });
-        assert_eq!(output.map(|x| x[0] as u8), [2, 2, 1, 1, 1, 1, 0, 0, 2, 2]);
+        assert_eq!(output.map(|x| x as u8), [2, 2, 1, 1, 1, 1, 0, 0, 2, 2]);
     }
 
     #[test]
@@ -169,6 +178,6 @@ mod tests {
     #[test]
     #[should_panic = "holds every palette"]
     fn a_short_output_is_refused() {
-        interleaved().scatter(&mut [[0.0; 4]; 9], 2);
+        interleaved().scatter(&mut [0.0; 9], 2);
     }
 }

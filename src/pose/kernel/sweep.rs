@@ -2,13 +2,15 @@
 
 use super::Prefetch;
 use super::algebra::{Affine, Vec4};
-use super::lanes::{Float4, PerLane, UninitFloat4, each};
+use super::lanes::{Float4, PerLane, Uninit, each};
 use super::locals::Locals;
 use super::wide::{Matrix, Wide};
 use crate::character::{MatrixSlot, Sweep, SweepOutput};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MatrixForm {
+    /// Three rows of four half floats.
+    Compact,
     /// Three rows of four.
     Rows,
     /// Four columns of four.
@@ -16,12 +18,17 @@ pub(crate) enum MatrixForm {
 }
 
 impl MatrixForm {
-    /// How many `Float4`s a matrix takes.
-    pub const fn len(self) -> usize {
+    /// How many floats would take a matrix's memory.
+    pub const fn floats(self) -> usize {
         match self {
-            Self::Rows => 3,
-            Self::Columns => 4,
+            Self::Compact => 6,
+            Self::Rows => 12,
+            Self::Columns => 16,
         }
+    }
+
+    pub const fn bytes(self) -> usize {
+        self.floats() * size_of::<f32>()
     }
 }
 
@@ -50,18 +57,10 @@ pub(super) fn into_palettes<W: Wide, const LEN: usize>(
     sweep: &Sweep,
     locals: Locals<'_, W>,
     slots: &mut [Matrix<W>],
-    palettes: &mut PerLane<&mut [UninitFloat4]>,
+    palettes: &mut PerLane<&mut [Uninit<4>]>,
     upcoming: &Prefetch,
 ) {
-    // Cut to one length, the palettes share one bounds check.
-    let mut palettes = palettes.iter_mut().map(
-        #[inline(always)]
-        |palette| &mut **palette,
-    );
-    let mut palettes = each!(lane in 0..MAX_LANES => {
-        let len = if lane < W::LEN { sweep.outputs.len() } else { 0 };
-        &mut palettes.next().unwrap_or_default().as_chunks_mut::<LEN>().0[..len]
-    });
+    let mut palettes = cut::<W, LEN, 4>(palettes, sweep.outputs.len());
     let mut prefetch = upcoming.spread_over(W::LEN, sweep.outputs.len());
     walk(
         sweep,
@@ -70,7 +69,7 @@ pub(super) fn into_palettes<W: Wide, const LEN: usize>(
         #[inline(always)]
         |joint, product| {
             prefetch();
-            if LEN == MatrixForm::Rows.len() {
+            if 4 * LEN == MatrixForm::Rows.floats() {
                 write_two(product.row(0), product.row(1), &mut palettes, joint, 0);
                 write_one(product.row(2), &mut palettes, joint, 2);
             } else {
@@ -82,6 +81,60 @@ pub(super) fn into_palettes<W: Wide, const LEN: usize>(
             }
         },
     );
+}
+
+/// The same in half floats, two to the bits of each float.
+#[inline(always)]
+pub(super) fn into_compact<W: Wide>(
+    sweep: &Sweep,
+    locals: Locals<'_, W>,
+    slots: &mut [Matrix<W>],
+    palettes: &mut PerLane<&mut [Uninit<2>]>,
+    upcoming: &Prefetch,
+) {
+    let palettes = cut::<W, 3, 2>(palettes, sweep.outputs.len());
+    let mut prefetch = upcoming.spread_over(W::LEN, sweep.outputs.len());
+    walk(
+        sweep,
+        locals,
+        slots,
+        #[inline(always)]
+        |joint, product| {
+            prefetch();
+            let [[a, b], [c, d], [e, f]] = each!(row in 0..3 => {
+                let Vec4([x, y, z, w]) = product.row(row);
+                [x.pack_halves(y), z.pack_halves(w)]
+            });
+            let (first_rows, (low, high)) = (W::transpose([a, b, c, d]), e.interleave(f));
+            let last_rows = [low.opaque(), high.opaque()];
+            each!(i in 0..4 => {
+                let fours = first_rows[i].opaque();
+                each!(four in 0..4 => if 4 * four < W::LEN {
+                    let lane = 4 * four + i;
+                    let [first, second]: [[f32; 2]; 2] = bytemuck::cast(fours.four(four));
+                    let pairs = last_rows[2 * lane / W::LEN].four(2 * lane % W::LEN / 4);
+                    let third = bytemuck::cast::<_, [[f32; 2]; 2]>(pairs)[lane % 2];
+                    palettes[lane][joint] = [Uninit::new(first), Uninit::new(second), Uninit::new(third)];
+                })
+            });
+        },
+    );
+}
+
+/// Cut to one length, the palettes share one bounds check.
+#[inline(always)]
+fn cut<'a, W: Wide, const LEN: usize, const N: usize>(
+    palettes: &'a mut PerLane<&mut [Uninit<N>]>,
+    joints: usize,
+) -> PerLane<&'a mut [[Uninit<N>; LEN]]> {
+    let mut palettes = palettes.iter_mut().map(
+        #[inline(always)]
+        |palette| &mut **palette,
+    );
+    each!(lane in 0..MAX_LANES => {
+        let len = if lane < W::LEN { joints } else { 0 };
+        &mut palettes.next().unwrap_or_default().as_chunks_mut::<LEN>().0[..len]
+    })
 }
 
 /// Resolves each bone from its parent, and gives `put` each output with its index. Parents come
@@ -139,7 +192,7 @@ impl<W: Wide> Product<'_, W> {
     }
 }
 
-type Palettes<'a, const LEN: usize> = PerLane<&'a mut [[UninitFloat4; LEN]]>;
+type Palettes<'a, const LEN: usize> = PerLane<&'a mut [[Uninit<4>; LEN]]>;
 
 /// Writes one row or column of a matrix in each lane's palette.
 #[inline(always)]
@@ -153,7 +206,7 @@ fn write_one<W: Wide, const LEN: usize>(
     each!(i in 0..4 => {
         let fours = by_lane[i].opaque();
         each!(four in 0..4 => if 4 * four < W::LEN {
-            palettes[4 * four + i][joint][index] = UninitFloat4::new(fours.four(four));
+            palettes[4 * four + i][joint][index] = Uninit::new(fours.four(four));
         })
     });
 }
@@ -172,7 +225,7 @@ fn write_two<W: Wide, const LEN: usize>(
         let eights = first[i].zip_fours(second[i]);
         each!(four in 0..4 => if 4 * four < W::LEN {
             let [first, second]: [Float4; 2] = bytemuck::cast(<[f32; 8]>::from(eights[four]));
-            palettes[4 * four + i][joint][index..index + 2].copy_from_slice(&[UninitFloat4::new(first), UninitFloat4::new(second)]);
+            palettes[4 * four + i][joint][index..index + 2].copy_from_slice(&[Uninit::new(first), Uninit::new(second)]);
         })
     });
 }

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x4, f32x8, f32x16, i32x8, i32x16};
+use fearless_simd::{f32x4, f32x8, f32x16, i32x8, i32x16, u32x8};
 
 use super::lanes::{Float4, PerLane, each};
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -48,6 +48,9 @@ pub(super) trait Wide: OnLevel + SimdFloat<Self::Level, Element = f32, Array: Po
     /// Each lane's bits as two `i16`, in their order in memory, and each times 2¹⁶.
     fn halves(self) -> [Self; 2];
 
+    /// Each lane's bits are those of two half floats in memory: `self`, and then `next`.
+    fn pack_halves(self, next: Self) -> Self;
+
     #[inline(always)]
     fn from_lanes(simd: Self::Level, lanes: &PerLane<f32>) -> Self {
         Self::from_slice(simd, &lanes[..Self::LEN])
@@ -59,6 +62,18 @@ macro_rules! halves {
         let (low, high) = (($bits << 16).to_float(), ($bits & !0xffff).to_float());
         if cfg!(target_endian = "little") { [low, high] } else { [high, low] }
     }};
+}
+
+/// The bits of the nearest half floats, with ties to even, as x86's own instruction gives them.
+#[inline(always)]
+fn half_bits<S: Simd>(value: f32x8<S>) -> u32x8<S> {
+    const MIN_NORMAL: f32 = 1.0 / 16_384.0;
+    let size = value.abs().min(65_536.0);
+    // Adding a power of two that is 2¹³ times as large rounds off all but a half's bits.
+    let power = (size.max(MIN_NORMAL).bitcast::<u32x8<S>>() & 0x7f80_0000) + (13 << 23);
+    let mantissa = (size + power.bitcast::<f32x8<S>>()).bitcast::<u32x8<S>>() - power;
+    let sign = (value.bitcast::<u32x8<S>>() >> 16) & 0x8000;
+    ((power >> 13) - ((MIN_NORMAL.to_bits() >> 13) + (13 << 10)) + mantissa) | sign
 }
 
 impl<S: Simd> Wide for f32x8<S> {
@@ -104,6 +119,16 @@ impl<S: Simd> Wide for f32x8<S> {
     #[inline(always)]
     fn halves(self) -> [Self; 2] {
         halves!(self.bitcast::<i32x8<S>>())
+    }
+
+    #[inline(always)]
+    fn pack_halves(self, next: Self) -> Self {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx2) = self.simd.level().as_avx2() {
+            return x86::pack_halves8(avx2, self.to_array(), next.to_array()).simd_into(self.simd);
+        }
+        let (low, high) = if cfg!(target_endian = "little") { (self, next) } else { (next, self) };
+        (half_bits(low) | half_bits(high) << 16).bitcast()
     }
 }
 
@@ -156,6 +181,17 @@ impl<S: Simd> Wide for f32x16<S> {
     fn halves(self) -> [Self; 2] {
         halves!(self.bitcast::<i32x16<S>>())
     }
+
+    #[inline(always)]
+    fn pack_halves(self, next: Self) -> Self {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx512) = self.simd.level().as_avx512() {
+            return x86::pack_halves16(avx512, self.to_array(), next.to_array())
+                .simd_into(self.simd);
+        }
+        let (own, next) = (self.split(), next.split());
+        own.0.pack_halves(next.0).combine(own.1.pack_halves(next.1))
+    }
 }
 
 #[inline(always)]
@@ -163,4 +199,34 @@ fn transpose4<S: Simd>([a, b, c, d]: [f32x4<S>; 4]) -> [f32x4<S>; 4] {
     let ((ac_low, ac_high), (bd_low, bd_high)) = (a.interleave(c), b.interleave(d));
     let ((x, y), (z, w)) = (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
     [x, y, z, w]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pose::kernel::{ExactPass, Kernel};
+
+    /// Every half float, and the numbers at and either side of the tie with the next.
+    struct RoundEveryHalf;
+
+    impl ExactPass for RoundEveryHalf {
+        #[inline(always)]
+        fn run_on<S: Simd>(self, simd: S) {
+            let value = |half: u16| f32::from_bits(u32::from(half) << 13) * 2_f32.powi(112);
+            for half in 0..0x7c00 {
+                let (exact, tie) = (value(half), value(half).midpoint(value(half + 1)));
+                let numbers = [exact, tie.next_down(), tie, tie.next_up(), 1e-30, 1e9, 0.0, 0.0];
+                let wanted = [half, half, half + half % 2, half + 1, 0, 0x7c00, 0, 0];
+                let numbers = f32x8::load_array(simd, numbers);
+                let packed: [[u16; 2]; 8] =
+                    bytemuck::cast(numbers.pack_halves(-numbers).to_array());
+                assert_eq!(packed, wanted.map(|it| [it, it | 0x8000]));
+            }
+        }
+    }
+
+    #[test]
+    fn every_instruction_set_rounds_to_the_nearest_half_float() {
+        Kernel::available().into_iter().for_each(|kernel| kernel.run(RoundEveryHalf));
+    }
 }

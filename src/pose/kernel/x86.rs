@@ -1,9 +1,9 @@
 //! Where portable code falls short on AVX2 and AVX-512.
 
 #[cfg(target_arch = "x86")]
-use std::arch::x86::{__m256, __m512, _mm256_shuffle_ps, _mm512_shuffle_ps};
+use std::arch::x86::*;
 #[cfg(target_arch = "x86_64")]
-use std::arch::x86_64::{__m256, __m512, _mm256_shuffle_ps, _mm512_shuffle_ps};
+use std::arch::x86_64::*;
 
 use super::lanes::each;
 
@@ -58,5 +58,28 @@ fearless_simd::kernel!(
     #[inline(always)]
     pub fn opaque16(_avx512: Avx512, numbers: [f32; 16]) -> [f32; 16] {
         opaque!(numbers, __m512, zmm_reg)
+    }
+);
+
+fearless_simd::kernel!(
+    #[inline(always)]
+    pub fn pack_halves8(_avx2: Avx2, first: [f32; 8], next: [f32; 8]) -> [f32; 8] {
+        let first = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(bytemuck::cast(first));
+        let next = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(bytemuck::cast(next));
+        bytemuck::cast(_mm256_set_m128i(
+            _mm_unpackhi_epi16(first, next),
+            _mm_unpacklo_epi16(first, next),
+        ))
+    }
+);
+
+fearless_simd::kernel!(
+    #[inline(always)]
+    pub fn pack_halves16(_avx512: Avx512, first: [f32; 16], next: [f32; 16]) -> [f32; 16] {
+        let [first, next] = each!(i in 0..2 => {
+            _mm512_castsi256_si512(_mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(bytemuck::cast([first, next][i])))
+        });
+        let zip = each!(lane in 0..MAX_LANES => [lane as u16, 32 + lane as u16]);
+        bytemuck::cast(_mm512_permutex2var_epi16(first, bytemuck::cast(zip), next))
     }
 );

@@ -2,9 +2,9 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use glam::{DAffine3, DVec3};
+use glam::{DAffine3, DVec3, DVec4};
 
-use crate::support::math::Real;
+use crate::support::math::{Doubles, Real};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Vector<R> {
@@ -62,6 +62,22 @@ impl<R: Real> Vector<R> {
             x: other.x.mul_add(factor, self.x),
             y: other.y.mul_add(factor, self.y),
             z: other.z.mul_add(factor, self.z),
+        }
+    }
+
+    /// Component by component.
+    #[inline(always)]
+    pub fn times(self, other: Self) -> Self {
+        Self { x: self.x * other.x, y: self.y * other.y, z: self.z * other.z }
+    }
+
+    /// `self` where `condition` is above zero, and elsewhere `otherwise`.
+    #[inline(always)]
+    pub fn where_else(self, condition: R, otherwise: Self) -> Self {
+        Self {
+            x: self.x.where_else(condition, otherwise.x),
+            y: self.y.where_else(condition, otherwise.y),
+            z: self.z.where_else(condition, otherwise.z),
         }
     }
 
@@ -139,9 +155,26 @@ impl<R: Real> Quat<R> {
     }
 
     #[inline(always)]
-    pub fn unit(self) -> Self {
-        let factor = self.w.constant(1.0) / self.dot(self).sqrt();
+    pub fn scaled(self, factor: R) -> Self {
         Self { axis: self.axis * factor, w: self.w * factor }
+    }
+
+    /// `self + other · factor`
+    #[inline(always)]
+    pub fn add_scaled(self, other: Self, factor: R) -> Self {
+        Self { axis: self.axis.add_scaled(other.axis, factor), w: other.w.mul_add(factor, self.w) }
+    }
+
+    /// `self` where `condition` is above zero, and elsewhere `otherwise`.
+    #[inline(always)]
+    pub fn where_else(self, condition: R, otherwise: Self) -> Self {
+        let axis = self.axis.where_else(condition, otherwise.axis);
+        Self { axis, w: self.w.where_else(condition, otherwise.w) }
+    }
+
+    #[inline(always)]
+    pub fn unit(self) -> Self {
+        self.scaled(self.w.constant(1.0) / self.dot(self).sqrt())
     }
 
     #[inline(always)]
@@ -185,6 +218,30 @@ impl<R: Real> Mul for Quat<R> {
 }
 
 impl<R: Real> Matrix<R> {
+    /// The rotation may have any length but zero.
+    #[inline(always)]
+    pub fn from_parts(origin: Vector<R>, rotation: Quat<R>, scale: Vector<R>) -> Self {
+        let Quat { axis: axis @ Vector { x, y, z }, w } = rotation;
+        let (one, twice) = (w.constant(1.0), axis * (w.constant(2.0) / rotation.dot(rotation)));
+        let (squares, by_w) = (axis.times(twice), twice * w);
+        let (xy, yz, zx) = (x * twice.y, y * twice.z, z * twice.x);
+        let axes = [
+            Vector { x: one - (squares.y + squares.z), y: xy + by_w.z, z: zx - by_w.y } * scale.x,
+            Vector { x: xy - by_w.z, y: one - (squares.z + squares.x), z: yz + by_w.x } * scale.y,
+            Vector { x: zx + by_w.y, y: yz - by_w.x, z: one - (squares.x + squares.y) } * scale.z,
+        ];
+        Self { axes, origin }
+    }
+
+    /// `self` where `condition` is above zero, and elsewhere `otherwise`.
+    #[inline(always)]
+    pub fn where_else(self, condition: R, otherwise: Self) -> Self {
+        let ([x, y, z], [a, b, c]) = (self.axes, otherwise.axes);
+        let axes =
+            [x.where_else(condition, a), y.where_else(condition, b), z.where_else(condition, c)];
+        Self { axes, origin: self.origin.where_else(condition, otherwise.origin) }
+    }
+
     #[inline(always)]
     pub fn vector(&self, Vector { x, y, z }: Vector<R>) -> Vector<R> {
         (self.axes[0] * x).add_scaled(self.axes[1], y).add_scaled(self.axes[2], z)
@@ -244,15 +301,76 @@ impl<R: Real> Inverse<R> {
     }
 }
 
-impl From<DVec3> for Vector<f64> {
-    fn from(DVec3 { x, y, z }: DVec3) -> Self {
-        Self { x, y, z }
+impl<R: Doubles> Vector<R> {
+    #[inline(always)]
+    pub fn from_lanes(like: R, of_lane: impl Fn(usize) -> DVec3) -> Self {
+        let mut all = Self { x: like, y: like, z: like };
+        for lane in 0..R::LANES {
+            all.set_lane(lane, of_lane(lane));
+        }
+        all
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> DVec3 {
+        DVec3::new(self.x.lanes()[lane], self.y.lanes()[lane], self.z.lanes()[lane])
+    }
+
+    #[inline(always)]
+    fn set_lane(&mut self, lane: usize, value: DVec3) {
+        self.x.lanes_mut()[lane] = value.x;
+        self.y.lanes_mut()[lane] = value.y;
+        self.z.lanes_mut()[lane] = value.z;
     }
 }
 
-impl From<DAffine3> for Matrix<f64> {
-    fn from(DAffine3 { matrix3: axes, translation }: DAffine3) -> Self {
-        let axes = [axes.x_axis, axes.y_axis, axes.z_axis].map(Vector::from);
-        Self { axes, origin: translation.into() }
+impl<R: Doubles> Quat<R> {
+    #[inline(always)]
+    pub fn splat(like: R, value: impl Into<DVec4>) -> Self {
+        let DVec4 { x, y, z, w } = value.into();
+        let axis = Vector { x: like.splat(x), y: like.splat(y), z: like.splat(z) };
+        Self { axis, w: like.splat(w) }
+    }
+
+    #[inline(always)]
+    pub fn from_lanes(like: R, of_lane: impl Fn(usize) -> DVec4) -> Self {
+        let mut all = Self::splat(like, DVec4::ZERO);
+        for lane in 0..R::LANES {
+            all.set_lane(lane, of_lane(lane));
+        }
+        all
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> DVec4 {
+        self.axis.lane(lane).extend(self.w.lanes()[lane])
+    }
+
+    #[inline(always)]
+    pub fn set_lane(&mut self, lane: usize, value: DVec4) {
+        self.axis.set_lane(lane, value.truncate());
+        self.w.lanes_mut()[lane] = value.w;
+    }
+}
+
+impl<R: Doubles> Matrix<R> {
+    #[inline(always)]
+    pub fn from_lanes(like: R, of_lane: impl Fn(usize) -> DAffine3) -> Self {
+        let any = Vector { x: like, y: like, z: like };
+        let mut all = Self { axes: [any; 3], origin: any };
+        for lane in 0..R::LANES {
+            let DAffine3 { matrix3, translation } = of_lane(lane);
+            all.axes[0].set_lane(lane, matrix3.x_axis);
+            all.axes[1].set_lane(lane, matrix3.y_axis);
+            all.axes[2].set_lane(lane, matrix3.z_axis);
+            all.origin.set_lane(lane, translation);
+        }
+        all
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> DAffine3 {
+        let [x, y, z] = &self.axes;
+        DAffine3::from_cols(x.lane(lane), y.lane(lane), z.lane(lane), self.origin.lane(lane))
     }
 }

@@ -1,6 +1,6 @@
 //! Inverse kinematics, written once for any kind of number.
 //!
-//! The kernel runs it on a block's lanes, and the scalar evaluator on one `f64`. So nothing here
+//! The kernel runs it on a block's lanes, and bone queries on `f64`s. So nothing here
 //! branches on a number, and everything is `#[inline(always)]`.
 //!
 //! Points are measured from the placement's origin, along the world's axes. Each solver works in the

@@ -16,7 +16,7 @@ pub use affine::Affine;
 pub(crate) use affine::{Invert, try_invert};
 pub use planar::Axis;
 pub(crate) use planar::Planar;
-pub(crate) use real::Real;
+pub(crate) use real::{Doubles, MAX_DOUBLES, Real};
 pub(crate) use sphere::{DSphere, max_stretch};
 pub use transform::Transform;
 pub(crate) use trs::{HALF_TURN_DOT, Trs, angle_between, mix, mixing_sign, nlerp, slerp, unit};

@@ -41,6 +41,12 @@ pub(crate) trait Real:
         self.select_gt(max, max, self)
     }
 
+    /// `self` where `condition` is above zero, and elsewhere `otherwise`.
+    #[inline(always)]
+    fn where_else(self, condition: Self, otherwise: Self) -> Self {
+        condition.select_gt(self.constant(0.0), self, otherwise)
+    }
+
     #[inline(always)]
     fn times(self, factor: f32) -> Self {
         self * self.constant(factor)
@@ -99,6 +105,77 @@ pub(crate) trait Real:
             self * square.polynomial([1.0, -17_325.0 / SCALE, 378.0 / SCALE, -1.0 / SCALE]),
             square.polynomial([1.0, -62_370.0 / SCALE, 3150.0 / SCALE, -28.0 / SCALE]),
         )
+    }
+}
+
+/// The most lanes that any [`Doubles`] has.
+pub(crate) const MAX_DOUBLES: usize = 8;
+
+/// An `f64` for each of one or more instances. Each lane gets the bits that a plain `f64` would.
+///
+/// A method that makes a value takes `self` only to know what kind to make.
+pub(crate) trait Doubles: Real {
+    const LANES: usize;
+
+    fn splat(self, value: f64) -> Self;
+
+    fn gather(self, of_lane: impl FnMut(usize) -> f64) -> Self;
+
+    fn gather_floats(self, of_lane: impl Fn(usize) -> [f32; 2]) -> [Self; 2];
+
+    fn gather_shorts(self, of_lane: impl Fn(usize) -> [i16; 4]) -> [Self; 4];
+
+    fn lanes(&self) -> &[f64];
+
+    fn lanes_mut(&mut self) -> &mut [f64];
+
+    fn any_gt(self, other: Self) -> bool;
+
+    /// Runs `work`, which must be `#[inline(always)]`, with the instructions that the lanes need.
+    fn vectorize<T>(self, work: impl FnOnce() -> T) -> T;
+}
+
+impl Doubles for f64 {
+    const LANES: usize = 1;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn gather(self, mut of_lane: impl FnMut(usize) -> f64) -> Self {
+        of_lane(0)
+    }
+
+    #[inline(always)]
+    fn gather_floats(self, of_lane: impl Fn(usize) -> [f32; 2]) -> [Self; 2] {
+        of_lane(0).map(Self::from)
+    }
+
+    #[inline(always)]
+    fn gather_shorts(self, of_lane: impl Fn(usize) -> [i16; 4]) -> [Self; 4] {
+        of_lane(0).map(Self::from)
+    }
+
+    #[inline(always)]
+    fn lanes(&self) -> &[f64] {
+        std::slice::from_ref(self)
+    }
+
+    #[inline(always)]
+    fn lanes_mut(&mut self) -> &mut [f64] {
+        std::slice::from_mut(self)
+    }
+
+    #[inline(always)]
+    fn any_gt(self, other: Self) -> bool {
+        self > other
+    }
+
+    #[inline(always)]
+    fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
+        work()
     }
 }
 

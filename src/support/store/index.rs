@@ -22,6 +22,11 @@ impl Index {
     }
 
     #[inline]
+    pub fn saturating_add(self, count: u32) -> Self {
+        Self(self.0.saturating_add(count))
+    }
+
+    #[inline]
     pub fn get(self) -> usize {
         self.0.get() as usize - 1
     }

@@ -37,9 +37,11 @@ pub(crate) struct Character<'a> {
 
 /// Data that was added after version 1. Each is left out unless it differs from the default.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Extension {
+pub(crate) enum Extension<'a> {
     /// One for each surface.
     AlphaModes(Vec<AlphaMode>),
+    /// For each surface, its indices at LOD 1 and at those after it, as far as they differ.
+    MeshLods(Vec<Cow<'a, [Vec<u32>]>>),
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

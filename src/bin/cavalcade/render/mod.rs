@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use cavalcade::draw::{Film, Picture, Stage};
-use cavalcade::{Axis, Crowd, Evaluator, Instance, OutputFile, View};
+use cavalcade::{Axis, Crowd, Evaluator, OutputFile, View};
 use glam::UVec2;
 use indicatif::{ProgressBar, ProgressFinish, ProgressIterator, ProgressStyle};
 
@@ -101,8 +101,10 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
         stage = stage.with_overdraw(usize::MAX).with_texture_bytes(usize::MAX);
     }
     let mut survey = options.angle.survey(usual_angles(scene), options.size.into())?;
-    frames.play("framing", moving(start.clone()), &shown, &mut stage, |_, stage| {
-        survey.add(stage);
+    let (everyone, mut evaluator) = (View::of(&shown), Evaluator::new());
+    frames.play("framing", moving(start.clone()), |_, crowd| {
+        stage.set(&[evaluator.plan(crowd, everyone)?])?;
+        survey.add(&stage);
         Ok(())
     })?;
     stage
@@ -116,7 +118,10 @@ fn record(options: &Options, scene: &Scene, cast: Cast, mut film: Film) -> Resul
         None => ground,
     };
     let ground = (!options.no_ground).then_some(&ground);
-    frames.play("drawing", moving(start), &shown, &mut stage, |frame, stage| {
+    let view = if options.load.lods { everyone } else { everyone.detail(&|_| 0) };
+    frames.play("drawing", moving(start), |frame, crowd| {
+        let frustum = stage.frustum(&cameras[frame])?;
+        stage.set(&[evaluator.plan(crowd, view.camera(&frustum))?])?;
         Ok(film.add(&stage.paint(&cameras[frame], ground)?, frames.step)?)
     })?;
     Ok(film.finish()?)
@@ -133,19 +138,15 @@ fn usual_angles(scene: &Scene) -> [f32; 2] {
 }
 
 impl Frames {
-    /// Puts `crowd` on the stage at each moment in turn, and calls `see` with the frame's number.
+    /// Gives `see` each frame's number, and `crowd` at that moment.
     fn play(
         self,
         task: &'static str,
         (mut crowd, grounding): (Crowd, &Grounding),
-        shown: &[Instance],
-        stage: &mut Stage,
-        mut see: impl FnMut(usize, &Stage) -> Result<()>,
+        mut see: impl FnMut(usize, &Crowd) -> Result<()>,
     ) -> Result<()> {
-        let mut evaluator = Evaluator::new();
         for frame in progress(task, self.count) {
-            stage.set(&[evaluator.plan(&crowd, View::of(shown))?])?;
-            see(frame, stage)?;
+            see(frame, &crowd)?;
             grounding.advance(&mut crowd, self.step)?;
         }
         Ok(())

@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use cavalcade::{
-    Armature, Asset, BvhPositions, Character, ErrorKind, Format, Limits, Loader, Mesh, Retarget,
-    RetargetReport,
+    Armature, Asset, BakeOptions, BvhPositions, Character, ErrorKind, Format, Limits, Loader, Mesh,
+    Retarget, RetargetReport,
 };
 
 use super::edits::EditReport;
@@ -18,7 +18,7 @@ use crate::output;
 const MAX_NAMES_LISTED: usize = 30;
 
 /// How to read assets.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Loading")]
 pub struct LoadOptions {
     /// Also take the clips of this file, matching bones by name
@@ -27,6 +27,9 @@ pub struct LoadOptions {
     /// Fit the clips of this file to the input's body, named "STEM|CLIP"
     #[arg(long, value_name = "FILE")]
     pub retarget: Vec<PathBuf>,
+    /// Bake with LODs of the skeletons and meshes
+    #[arg(long)]
+    pub lods: bool,
     /// What BVH position channels do to a joint's offset
     #[arg(long, value_name = "RULE", value_enum, default_value = "detect")]
     bvh_positions: Positions,
@@ -76,13 +79,21 @@ impl LoadOptions {
 pub struct Library {
     loader: Loader,
     looks: Looks,
+    baking: BakeOptions,
     assets: BTreeMap<(Source, Looks), Asset>,
     models: Vec<(ModelSpec, Rc<Model>)>,
 }
 
 impl Library {
     pub fn new(options: &LoadOptions, looks: Looks) -> Self {
-        Self { loader: options.loader(), looks, assets: BTreeMap::new(), models: Vec::new() }
+        let baking = if options.lods { BakeOptions::new().with_lods() } else { BakeOptions::new() };
+        Self {
+            loader: options.loader(),
+            looks,
+            baking,
+            assets: BTreeMap::new(),
+            models: Vec::new(),
+        }
     }
 
     /// Every asset and baked character that has been read, and every file that they name.
@@ -193,7 +204,7 @@ impl Library {
             Some(edits) => edits.apply(&mut armature)?,
             None => EditReport::default(),
         };
-        let character = armature.bake()?;
+        let character = armature.bake_with(&self.baking)?;
         let is_flat = format == Format::Cocos;
         let armature = Some(armature);
         Ok(Model { is_flat, up, armature, character, is_hidden, retargeted, edit_report })

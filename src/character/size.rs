@@ -1,0 +1,60 @@
+//! How large a figure is, and at what sizes on screen its LODs are used.
+
+use glam::DAffine3;
+
+use super::{Baked, Bone, corners};
+use crate::support::math::{Trs, max_stretch};
+
+/// How many LODs a camera chooses from.
+pub(crate) const SCREEN_LODS: usize = 7;
+
+/// A camera chooses `lod`, or a coarser one, for a figure of fewer pixels than this.
+pub(crate) const fn lod_pixels(lod: usize) -> f32 {
+    (512 >> lod) as f32
+}
+
+/// In the character's own units.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Size {
+    /// See [`figure_length`].
+    pub length: f32,
+    /// How far any clip can take any part of it from its origin.
+    pub reach: f32,
+    /// A bound on the numbers in its palette, in model space.
+    pub max_number: f32,
+}
+
+impl Size {
+    pub(super) fn of(character: &Baked) -> Self {
+        let Baked { bones, parents_first, extent, clips, joints, mesh_margin, .. } = character;
+        let with_clips = |reach| clips.iter().map(|it| it.padding.on(reach)).fold(reach, f64::max);
+        let numbers = joints.iter().map(|&(bone, fixed)| {
+            let (fixed, scale) = (fixed.widen(), extent.scale_at(Some(bone)));
+            let translation = extent.reach(bone) + scale * fixed.translation.length();
+            translation.max(scale * max_stretch(fixed.matrix3))
+        });
+        let rest = rest_matrices(bones, parents_first);
+        Self {
+            length: figure_length(&rest, &character.strays(), *mesh_margin) as f32,
+            reach: with_clips(extent.radius) as f32 + mesh_margin,
+            max_number: with_clips(numbers.fold(0.0, f64::max)) as f32,
+        }
+    }
+}
+
+/// The longest side of the box around a figure's bones at rest, plus how far its meshes go beyond them.
+pub(crate) fn figure_length(rest: &[DAffine3], is_stray: &[bool], mesh_margin: f32) -> f64 {
+    let origins = rest.iter().zip(is_stray).filter(|it| !it.1).map(|it| it.0.translation);
+    let (low, high) = corners(origins);
+    (high - low).max_element().max(0.0) + f64::from(mesh_margin)
+}
+
+/// Each bone in model space, in the rest pose.
+pub(crate) fn rest_matrices(bones: &[Bone], parents_first: &[usize]) -> Vec<DAffine3> {
+    let mut rest = vec![DAffine3::IDENTITY; bones.len()];
+    for &bone in parents_first {
+        let local = Trs::from(bones[bone].rest).matrix();
+        rest[bone] = bones[bone].parent.map_or(local, |parent| rest[parent] * local);
+    }
+    rest
+}

@@ -1,0 +1,216 @@
+//! Asking for the bones of many instances, which are sorted into SIMD lanes by their shape.
+
+use arrayvec::ArrayVec;
+use fearless_simd::Simd;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::bulk::check_entries;
+use super::{Crowd, Instance};
+use crate::pose::inputs::{PoseInputs, PoseOptions};
+use crate::pose::kernel::{DoubleLanes, ExactPass, Kernel, LOOK_AHEAD};
+use crate::pose::query::{Lanes, MountPose, WorldPose};
+use crate::support::digest::Digest;
+use crate::support::error::ensure;
+use crate::support::math::Doubles;
+use crate::support::parallel::{self, Rows};
+use crate::support::store::Index;
+use crate::{Affine, BoneId, Result};
+
+const INSTANCES_PER_JOB: usize = 256;
+/// So many shapes can wait at once for enough instances to fill the lanes.
+const MAX_WAITING: usize = 8;
+/// A rider with more mounts beneath it is posed alone, and those mounts are remembered.
+const MAX_LANE_DEPTH: usize = 4;
+
+/// The mounts of riders, so that a deep chain is posed only once.
+pub(crate) type MountPoses<R> = FxHashMap<Index, MountPose<R>>;
+
+impl Crowd {
+    /// Fills `output` with the same [`bone`](Self::bone) of each instance, as a [bulk call](Self#bulk-calls).
+    /// It runs on SIMD lanes, and is several times as fast as single calls.
+    pub fn bone_bulk(
+        &self,
+        instances: &[Instance],
+        bone: BoneId,
+        output: &mut [Affine],
+    ) -> Result<()> {
+        self.bones_bulk(instances, &[bone], output)
+    }
+
+    /// As [`bone_bulk`](Self::bone_bulk), for several bones: all those of the first instance, then
+    /// all those of the second, and so on. Ancestors and IK goals that they share are computed once.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd};
+    ///
+    /// let knight = cavalcade::load("data/rider.glb")?.bake()?;
+    /// let mut crowd = Crowd::new();
+    /// let guards = crowd.spawn_bulk(&knight, &[Affine::IDENTITY; 20])?;
+    ///
+    /// let hands = [knight.bone("Hand.L")?, knight.bone("Hand.R")?];
+    /// let mut found = [[Affine::IDENTITY; 2]; 20];
+    /// crowd.bones_bulk(&guards, &hands, found.as_flattened_mut())?;
+    /// assert_eq!(found[7][1], crowd.bone(guards[7], hands[1])?);
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    pub fn bones_bulk(
+        &self,
+        instances: &[Instance],
+        bones: &[BoneId],
+        output: &mut [Affine],
+    ) -> Result<()> {
+        self.bones_on(Kernel::best(), instances, bones, output)
+    }
+
+    pub(crate) fn bones_on(
+        &self,
+        kernel: Kernel,
+        instances: &[Instance],
+        bones: &[BoneId],
+        output: &mut [Affine],
+    ) -> Result<()> {
+        let (count, width, given) = (instances.len(), bones.len(), output.len());
+        let needed = count.saturating_mul(width);
+        ensure!(
+            given == needed,
+            InvalidArgument,
+            "there are {count} instances, which need {needed} places for bones, not {given}"
+        );
+        check_entries(count, |entry| {
+            let character = self.registry.baked(self.registry.resolve(instances[entry])?);
+            bones.iter().try_for_each(|bone| bone.index_in(character).map(drop))
+        })?;
+        let bones = SmallVec::<[_; 16]>::from_iter(bones.iter().map(|bone| bone.index()));
+        parallel::for_each_chunk(
+            Rows { items: output, width },
+            INSTANCES_PER_JOB,
+            |first, rows| {
+                let instances = &instances[first..][..rows.items.len() / width.max(1)];
+                kernel.run(Query { crowd: self, instances, bones: &bones, output: rows.items });
+            },
+        );
+        Ok(())
+    }
+
+    /// Poses the mounts of `riders`, a lane each, from the ground up. They must have one shape.
+    #[inline]
+    pub(crate) fn mount_pose_of<'a, R: Doubles>(
+        &self,
+        zero: R,
+        riders: &[Index],
+        inputs_of: &dyn Fn(Index) -> PoseInputs<'a>,
+        mut known: Option<&mut MountPoses<R>>,
+    ) -> Option<MountPose<R>> {
+        self.mounts.host_of(riders[0])?;
+        let (mut chain, mut beneath) = (SmallVec::<[Lanes<Index>; 8]>::new(), None);
+        let mut level = Lanes::from_iter(riders.iter().copied());
+        while !level.is_empty() && beneath.is_none() {
+            beneath = known.as_ref().and_then(|known| known.get(&level[0]).cloned());
+            let hosts = level.iter().flat_map(|&rider| self.mounts.host_of(rider)).collect();
+            chain.push(std::mem::replace(&mut level, hosts));
+        }
+        for pair in chain.windows(2).rev() {
+            let (mut mounts, mut riders) = (Lanes::new(), Lanes::new());
+            mounts.extend(pair[1].iter().map(|&it| inputs_of(it)));
+            riders.extend(pair[0].iter().map(|&it| inputs_of(it)));
+            let socket = self.mounts.socket_of(pair[0][0]);
+            let pose = MountPose::new(zero, [&mounts, &riders], socket, beneath.as_ref());
+            known.as_mut().map(|known| known.insert(pair[0][0], pose.clone()));
+            beneath = Some(pose);
+        }
+        beneath
+    }
+
+    /// Instances of one character can share lanes if this is equal. A deep rider has none.
+    #[inline(always)]
+    fn query_shape(&self, mut index: Index) -> Option<Digest> {
+        let mut shape = Digest::default();
+        for _ in 0..=MAX_LANE_DEPTH {
+            shape = self.pose_inputs(index, PoseOptions::NOW).goal_shape(shape);
+            let Some(host) = self.mounts.host_of(index) else { return Some(shape) };
+            let socket = self.mounts.socket_of(index).to_bits();
+            shape = shape.and(self.registry.baked(host).fingerprint).and(socket);
+            index = host;
+        }
+        None
+    }
+}
+
+/// One thread's part of a bulk query.
+struct Query<'a> {
+    crowd: &'a Crowd,
+    instances: &'a [Instance],
+    bones: &'a [usize],
+    output: &'a mut [Affine],
+}
+
+impl ExactPass for Query<'_> {
+    #[inline(always)]
+    fn run_on<S: Simd>(mut self, simd: S) {
+        self.run(DoubleLanes::zero(simd));
+    }
+}
+
+impl Query<'_> {
+    #[inline(never)]
+    fn run<R: Doubles>(&mut self, zero: R) {
+        let mut waiting = ArrayVec::<(Digest, Lanes<usize>), MAX_WAITING>::new();
+        let mut deep = MountPoses::default();
+        for (entry, instance) in self.instances.iter().enumerate() {
+            if let Some(upcoming) = self.instances.get(entry + LOOK_AHEAD) {
+                self.crowd.prefetch_state(&[upcoming.index]);
+            }
+            let Some(shape) = self.crowd.query_shape(instance.index) else {
+                self.answer(0.0, &[entry], Some(&mut deep));
+                continue;
+            };
+            let place = waiting.iter().position(|it| it.0 == shape).unwrap_or_else(|| {
+                if waiting.is_full() {
+                    self.answer_few(zero, &waiting.remove(0).1);
+                }
+                waiting.push((shape, Lanes::new()));
+                waiting.len() - 1
+            });
+            waiting[place].1.push(entry);
+            if waiting[place].1.len() == R::LANES {
+                self.answer(zero, &waiting.remove(place).1, None);
+            }
+        }
+        waiting.iter().for_each(|(_, entries)| self.answer_few(zero, entries));
+    }
+
+    /// Lanes cost the same however few are filled.
+    fn answer_few<R: Doubles>(&mut self, zero: R, entries: &[usize]) {
+        match entries.len() * 3 > R::LANES {
+            true => self.answer(zero, entries, None),
+            false => entries.iter().for_each(|&entry| self.answer(0.0, &[entry], None)),
+        }
+    }
+
+    #[inline(never)]
+    fn answer<R: Doubles>(
+        &mut self,
+        zero: R,
+        entries: &[usize],
+        known: Option<&mut MountPoses<R>>,
+    ) {
+        let (crowd, mut members, mut lanes) = (self.crowd, Lanes::new(), Lanes::new());
+        for lane in 0..R::LANES {
+            let member = self.instances[*entries.get(lane).unwrap_or(&entries[0])].index;
+            members.push(member);
+            lanes.push(crowd.pose_inputs(member, PoseOptions::NOW));
+        }
+        let inputs_of = |member| crowd.pose_inputs(member, PoseOptions::NOW);
+        let mount = crowd.mount_pose_of(zero, &members, &inputs_of, known);
+        WorldPose::with(zero, &lanes, mount.as_ref(), Some(self.bones), |pose| {
+            for (number, &bone) in self.bones.iter().enumerate() {
+                let matrix = pose.bone(bone);
+                for (lane, entry) in entries.iter().enumerate() {
+                    self.output[entry * self.bones.len() + number] =
+                        Affine::narrow(&matrix.lane(lane));
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,301 @@
+//! Some of a character's bones in model space, for one instance or for a lane each of several.
+//!
+//! Functions that compute are not inlined, and each turns on the lanes' instructions for itself. So
+//! their callers need not be compiled for any instruction set.
+
+use glam::{DAffine3, DQuat, DVec4};
+use smallvec::SmallVec;
+
+use super::kernel::{each, pass};
+use super::rig::Socket;
+use super::sample::Sampler;
+use super::solve::{Matrix, Quat, Vector};
+use crate::character::{Alignment, Baked, Property, self_and_ancestors};
+use crate::playback::ClipSample;
+use crate::support::math::{Doubles, Trs};
+
+/// Up to this many bones are posed together with no allocation.
+const INLINE_BONES: usize = 64;
+
+/// A bone's aligned translation, rotation and scale. The rotation may have any length but zero.
+#[derive(Clone, Copy)]
+pub(super) struct Local<R>(pub [Quat<R>; 3]);
+
+pub(super) type Locals<R> = SmallVec<[Local<R>; INLINE_BONES]>;
+
+impl<R: Doubles> Local<R> {
+    pub fn lane(&self, lane: usize) -> Trs {
+        let [translation, rotation, scale] = self.0.each_ref().map(|it| it.lane(lane));
+        let (translation, scale) = (translation.truncate(), scale.truncate());
+        Trs { translation, rotation: DQuat::from_vec4(rotation), scale }.normalised()
+    }
+
+    pub fn set_lane(&mut self, lane: usize, pose: &Trs) {
+        for property in [Property::Translation, Property::Rotation, Property::Scale] {
+            self.0[property as usize].set_lane(lane, property.of(pose));
+        }
+    }
+}
+
+/// A set of bones in ascending order, which has the ancestors of each.
+#[derive(Default)]
+pub(super) struct BoneSet(SmallVec<[u32; INLINE_BONES]>);
+
+impl BoneSet {
+    pub fn add_all(&mut self, character: &Baked) {
+        self.0.extend(0..character.bones.len() as u32);
+    }
+
+    pub fn add(&mut self, character: &Baked, tip: usize) {
+        let known = self.0.len();
+        for bone in self_and_ancestors(&character.bones, tip) {
+            if self.0[..known].binary_search(&(bone as u32)).is_ok() {
+                break;
+            }
+            self.0.push(bone as u32);
+        }
+        if self.0.len() > known {
+            // Most parents come before their children, and then there is nothing left to sort.
+            self.0[known..].reverse();
+            self.0.sort_unstable();
+        }
+    }
+
+    #[inline(always)]
+    pub fn position_of(&self, bone: u32) -> Option<usize> {
+        self.0.binary_search(&bone).ok()
+    }
+
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[u32] {
+        &self.0
+    }
+}
+
+pub(crate) struct ModelPose<'a, R> {
+    pub(super) character: &'a Baked,
+    pub(super) bones: &'a BoneSet,
+    /// One for each of `bones`.
+    pub(super) locals: &'a mut [Local<R>],
+    pub(super) zero: R,
+}
+
+impl ModelPose<'_, f64> {
+    /// Gives `read` one bone and its ancestors, in a mix of clips with nothing over it.
+    pub fn of_mix<T>(
+        character: &Baked,
+        mix: &[ClipSample],
+        bone: usize,
+        read: impl FnOnce(&ModelPose<'_, f64>) -> T,
+    ) -> T {
+        let (mut sampler, mut bones) = (Sampler::new(character), BoneSet::default());
+        mix.iter().copied().for_each(sampler.lane(0.0, 0));
+        bones.add(character, bone);
+        let mut locals = Locals::new();
+        read(&ModelPose::sample(0.0, character, &sampler, &bones, &mut locals))
+    }
+
+    /// The local pose of each of its bones, in their true axes.
+    pub fn local_pose(&self) -> Vec<Trs> {
+        let alignments = &self.character.channels.alignments;
+        let each = self.bones.as_slice().iter().zip(&*self.locals);
+        each.map(|(&bone, local)| alignments[bone as usize].restore(&local.lane(0), false))
+            .collect()
+    }
+}
+
+impl<'a, R: Doubles> ModelPose<'a, R> {
+    /// `locals` is empty, and is where the pose is kept.
+    #[inline(never)]
+    pub(super) fn sample(
+        zero: R,
+        character: &'a Baked,
+        sampler: &Sampler<'_, R>,
+        bones: &'a BoneSet,
+        locals: &'a mut Locals<R>,
+    ) -> Self {
+        let channels = &character.channels;
+        pass!(zero, {
+            for &bone in bones.as_slice() {
+                let numbers = channels.of_bone[bone as usize].each();
+                locals.push(Local(each!(which in 0..3 => {
+                    let (number, property) = numbers[which];
+                    match channels.is_keyed(number) {
+                        true => sampler.channel(number, property),
+                        false => Quat::splat(zero, channels.rest[number as usize].map(f64::from)),
+                    }
+                })));
+            }
+        });
+        Self { character, bones, locals, zero }
+    }
+
+    #[inline(always)]
+    pub(super) fn position_of(&self, bone: u32) -> usize {
+        self.bones.position_of(bone).expect("it was wanted")
+    }
+
+    /// A bone in its true axes.
+    #[inline(always)]
+    pub fn bone(&self, bone: usize) -> Matrix<R> {
+        self.chain(None, bone as u32, self.character.channels.alignments[bone].own.conjugate())
+    }
+
+    /// What a rider's offset starts from.
+    #[inline(always)]
+    pub fn socket(&self, Socket { bone, inherit_scale }: Socket) -> Matrix<R> {
+        if inherit_scale { self.bone(bone as usize) } else { self.unscaled_bone(bone) }
+    }
+
+    /// An aligned bone that is turned by `turn`, in the space of `top`, which is an ancestor or `None`.
+    #[inline(never)]
+    pub(super) fn chain(&self, top: Option<u32>, bone: u32, turn: DQuat) -> Matrix<R> {
+        pass!(self.zero, {
+            let (mut chain, mut inner) = (Chain::from_rotation(self.zero, turn), None);
+            for (bone, local) in self.ancestry(bone).take_while(|it| Some(it.0) != top) {
+                let Local([translation, rotation, Quat { axis: mut scale, .. }]) = *local;
+                let unevenness = (scale.x - scale.y).abs() + (scale.x - scale.z).abs();
+                if unevenness.any_gt(self.zero) {
+                    let alignment = &self.character.channels.alignments[bone as usize];
+                    chain = chain.scale_unevenly(&mut inner, scale, unevenness, alignment);
+                    scale.x = self.zero.constant(1.0).where_else(unevenness, scale.x);
+                }
+                chain.prepend(translation.axis, rotation, scale.x);
+            }
+            chain.times(inner.as_ref())
+        })
+    }
+
+    /// A bone without its own scale or that of its ancestors. A scale counts only by its signs,
+    /// since a mirror reverses the turns below it.
+    #[inline(never)]
+    fn unscaled_bone(&self, bone: u32) -> Matrix<R> {
+        let (zero, origin) = (self.zero, self.bone(bone as usize).origin);
+        pass!(zero, {
+            let (one, mut below) = (zero.constant(1.0), Quat::splat(zero, DVec4::W));
+            for (bone, &Local([_, rotation, Quat { axis: scale, .. }])) in self.ancestry(bone) {
+                let Alignment { own, parent } = self.character.channels.alignments[bone as usize];
+                let [x, y, z] =
+                    each!(i in 0..3 => (-one).where_else(-[scale.x, scale.y, scale.z][i], one));
+                below.axis = below.axis.times(Vector { x: y * z, y: z * x, z: x * y });
+                let true_rotation =
+                    Quat::splat(zero, parent) * rotation * Quat::splat(zero, own.conjugate());
+                below = (true_rotation * below).unit();
+            }
+            Matrix::from_parts(origin, below, Vector::constant(one, [1.0; 3]))
+        })
+    }
+
+    /// A bone, its parent, and so on, each with its local pose.
+    #[inline(always)]
+    fn ancestry(&self, bone: u32) -> impl Iterator<Item = (u32, &Local<R>)> {
+        let (sorted, mut next) = (self.bones.as_slice(), Some(self.position_of(bone)));
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let (position, before) = (next?, next?.wrapping_sub(1));
+                let parent = self.character.bones[sorted[position] as usize].parent;
+                next = parent.map(|parent| match sorted.get(before) == Some(&(parent as u32)) {
+                    true => before,
+                    false => self.position_of(parent as u32),
+                });
+                Some((sorted[position], &self.locals[position]))
+            },
+        )
+    }
+}
+
+/// A bone in model space with the axes that baking gave it, in a mix with nothing over it.
+pub(crate) fn aligned_bone(character: &Baked, mix: &[ClipSample], bone: usize) -> DAffine3 {
+    ModelPose::of_mix(character, mix, bone, |it| {
+        it.chain(None, bone as u32, DQuat::IDENTITY).lane(0)
+    })
+}
+
+/// The same, in the rest pose.
+pub(super) fn aligned_bone_at_rest(character: &Baked, bone: usize) -> DAffine3 {
+    aligned_bone(character, &[ClipSample::at_rest(character)], bone)
+}
+
+/// The product so far. Nearly all bones scale evenly, if at all, and those multiply as quaternions
+/// for less work than matrices, and with no square root.
+#[derive(Clone, Copy)]
+struct Chain<R> {
+    translation: Vector<R>,
+    rotation: Quat<R>,
+    scale: R,
+}
+
+/// The bones from the last uneven scale down.
+struct Inner<R> {
+    matrix: Matrix<R>,
+    /// Above zero in the lanes that have had such a scale.
+    applies: R,
+}
+
+impl<R: Doubles> Chain<R> {
+    #[inline(always)]
+    fn from_rotation(zero: R, rotation: DQuat) -> Self {
+        let translation = Vector::constant(zero, [0.0; 3]);
+        Self { translation, rotation: Quat::splat(zero, rotation), scale: zero.constant(1.0) }
+    }
+
+    #[inline(always)]
+    fn prepend(&mut self, translation: Vector<R>, rotation: Quat<R>, scale: R) {
+        let (below, factor) =
+            (self.translation * scale, scale.constant(2.0) / rotation.dot(rotation));
+        let swing = rotation.axis.cross(below);
+        let turn = rotation.axis.cross(swing).add_scaled(swing, rotation.w);
+        self.translation = (translation + below).add_scaled(turn, factor);
+        self.rotation = rotation * self.rotation;
+        self.scale = self.scale * scale;
+
+        // Lengths multiply, and down a long chain they would leave the range of an `f64`.
+        let length = self.rotation.dot(self.rotation);
+        let excess = (length - scale.splat(1e200)).max(scale.splat(1e-200) - length);
+        if excess.any_gt(scale.constant(0.0)) {
+            self.rotation = self.rotation.unit().where_else(excess, self.rotation);
+        }
+    }
+
+    /// Wherever `applies` is above zero, moves the product into `inner` under a scale along a bone's
+    /// true axes. Returns what is left.
+    #[inline(never)]
+    fn scale_unevenly(
+        self,
+        inner: &mut Option<Inner<R>>,
+        scale: Vector<R>,
+        applies: R,
+        alignment: &Alignment,
+    ) -> Self {
+        pass!(applies, {
+            let (empty, turn) = (
+                Self::from_rotation(applies, DQuat::IDENTITY),
+                Quat::splat(applies, alignment.own),
+            );
+            let scaled = Matrix::from_parts(empty.translation, turn.conjugate(), scale)
+                * Self { rotation: turn, ..empty }.times(None)
+                * self.times(inner.as_ref());
+            *inner = Some(match inner {
+                Some(former) => Inner {
+                    matrix: scaled.where_else(applies, former.matrix),
+                    applies: applies.where_else(applies, former.applies),
+                },
+                None => Inner { matrix: scaled, applies },
+            });
+            Self {
+                translation: empty.translation.where_else(applies, self.translation),
+                rotation: empty.rotation.where_else(applies, self.rotation),
+                scale: empty.scale.where_else(applies, self.scale),
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn times(&self, inner: Option<&Inner<R>>) -> Matrix<R> {
+        let scale = Vector { x: self.scale, y: self.scale, z: self.scale };
+        let outer = Matrix::from_parts(self.translation, self.rotation, scale);
+        let Some(inner) = inner else { return outer };
+        (outer * inner.matrix).where_else(inner.applies, outer)
+    }
+}
