@@ -43,6 +43,7 @@ pub(crate) struct Baked {
     pub lods: Arc<[Lod]>,
     pub extent: Extent,
     pub size: Size,
+    pub max_palette_number: f32,
     pub body_info: BodyInfo,
     pub nested: Vec<(u32, Character)>,
     pub unit_scales: Vec<f64>,
@@ -106,10 +107,11 @@ pub(crate) struct FootContacts {
 }
 
 impl Baked {
-    /// Finishes a character whose `lods`, `size` and `unit_scales` are yet to be made.
+    /// Finishes a character whose `lods`, sizes and `unit_scales` are yet to be made.
     pub fn into_character(mut self, lod_count: usize) -> Character {
         self.lods = (0..lod_count).map(|lod| Lod::new(&self, lod, &[])).collect();
         self.size = Size::of(&self);
+        self.max_palette_number = super::size::max_palette_number(&self);
         let largest_key = |bone| self.largest_scale(bone);
         self.unit_scales =
             unit_scales(&self.bones, &self.parents_first, self.skinned_bones(), largest_key);

@@ -16,30 +16,35 @@ pub(crate) const fn lod_pixels(lod: usize) -> f32 {
 /// In the character's own units.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Size {
-    /// See [`figure_length`].
-    pub length: f32,
+    /// One over its [`figure_length`].
+    pub inverse_length: f32,
     /// How far any clip can take any part of it from its origin.
     pub reach: f32,
-    /// A bound on the numbers in its palette, in model space.
-    pub max_number: f32,
 }
 
 impl Size {
     pub(super) fn of(character: &Baked) -> Self {
-        let Baked { bones, parents_first, extent, clips, joints, mesh_margin, .. } = character;
-        let with_clips = |reach| clips.iter().map(|it| it.padding.on(reach)).fold(reach, f64::max);
-        let numbers = joints.iter().map(|&(bone, fixed)| {
-            let (fixed, scale) = (fixed.widen(), extent.scale_at(Some(bone)));
-            let translation = extent.reach(bone) + scale * fixed.translation.length();
-            translation.max(scale * max_stretch(fixed.matrix3))
-        });
+        let Baked { bones, parents_first, extent, mesh_margin, .. } = character;
         let rest = rest_matrices(bones, parents_first);
         Self {
-            length: figure_length(&rest, &character.strays(), *mesh_margin) as f32,
-            reach: with_clips(extent.radius) as f32 + mesh_margin,
-            max_number: with_clips(numbers.fold(0.0, f64::max)) as f32,
+            inverse_length: figure_length(&rest, &character.strays(), *mesh_margin).recip() as f32,
+            reach: with_any_clip(character, extent.radius) + mesh_margin,
         }
     }
+}
+
+/// A bound on the numbers in a character's palette, in model space.
+pub(super) fn max_palette_number(character: &Baked) -> f32 {
+    let numbers = character.joints.iter().map(|&(bone, fixed)| {
+        let (fixed, scale) = (fixed.widen(), character.extent.scale_at(Some(bone)));
+        let translation = character.extent.reach(bone) + scale * fixed.translation.length();
+        translation.max(scale * max_stretch(fixed.matrix3))
+    });
+    with_any_clip(character, numbers.fold(0.0, f64::max))
+}
+
+fn with_any_clip(character: &Baked, reach: f64) -> f32 {
+    character.clips.iter().map(|clip| clip.padding.on(reach)).fold(reach, f64::max) as f32
 }
 
 /// The longest side of the box around a figure's bones at rest, plus how far its meshes go beyond them.

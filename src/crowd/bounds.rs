@@ -144,8 +144,10 @@ pub(crate) struct GroupBounds<'a> {
     crowd: &'a Crowd,
     /// Otherwise no clip is measured, and every bone may point anywhere.
     is_tight: bool,
+    may_change_poses: bool,
     reaches: FxHashMap<Index, f64>,
     sockets: FxHashMap<Index, SocketBounds>,
+    large: FxHashMap<Index, DSphere>,
     /// Groups' spheres in model space. The next to be replaced is the `oldest`.
     recent: ArrayVec<(Digest, DSphere), RECENT_GROUPS>,
     oldest: usize,
@@ -153,8 +155,17 @@ pub(crate) struct GroupBounds<'a> {
 
 impl<'a> GroupBounds<'a> {
     pub fn loose(crowd: &'a Crowd) -> Self {
-        let (reaches, sockets) = Default::default();
-        Self { crowd, is_tight: false, reaches, sockets, recent: ArrayVec::new(), oldest: 0 }
+        let (reaches, sockets, large) = Default::default();
+        Self {
+            crowd,
+            is_tight: false,
+            may_change_poses: crowd.may_change_poses(),
+            reaches,
+            sockets,
+            large,
+            recent: ArrayVec::new(),
+            oldest: 0,
+        }
     }
 
     fn tight(crowd: &'a Crowd) -> Self {
@@ -168,60 +179,86 @@ impl<'a> GroupBounds<'a> {
 
     #[inline(always)]
     fn sphere(&mut self, index: Index, margin: f32) -> Sphere {
-        let inputs = self.inputs(index);
-        let plain = self.crowd.mounts.is_alone(index).then(|| inputs.plain_sphere()).flatten();
-        let sphere = plain.map_or_else(|| self.any_sphere(index), |it| placed(it, &inputs));
+        let (crowd, inputs) = (self.crowd, self.inputs(index));
+        let is_plain =
+            crowd.mounts.is_alone(index) && (!self.may_change_poses || inputs.is_base_only());
+        let sphere = match is_plain.then(|| inputs.base_sphere()).flatten() {
+            Some(sphere) => placed(sphere, &inputs),
+            None => self.any_sphere(index),
+        };
         Sphere::around(sphere, margin)
     }
 
-    /// The sphere of the group of `root`, if that were at `placement`.
-    #[inline(always)]
-    pub fn sphere_at(&mut self, root: Index, placement: &DAffine3) -> Sphere {
-        Sphere::around(self.placed_group(root, placement), 0.0)
+    /// How far the group of `root` gets from its origin, under a placement that stretches by `scale`.
+    #[inline(never)]
+    pub fn reach_in_world(&mut self, root: Index, scale: f32) -> f32 {
+        let (sphere, shift) = self.group_sphere(root);
+        ((sphere.reach_from(DVec3::ZERO) * f64::from(scale) + shift) * RADIUS_ROUNDING) as f32
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn any_sphere(&mut self, index: Index) -> DSphere {
-        match self.crowd.mounts.host_of(index) {
-            Some(_) => self.socket(index).holding(self.reach(index)),
-            None => self.placed_group(index, self.crowd.stored_placement(index)),
+        if self.crowd.mounts.host_of(index).is_some() {
+            return self.socket(index).holding(self.reach(index));
+        }
+        let (sphere, shift) = self.group_sphere(index);
+        sphere.through(self.crowd.stored_placement(index)).grown(shift)
+    }
+
+    /// A whole group's sphere in model space, and how far foot IK can move that in the world.
+    #[inline(always)]
+    fn group_sphere(&mut self, root: Index) -> (DSphere, f64) {
+        let is_large = self.crowd.registry.rig(root).size.parts > SMALL_GROUP;
+        let digest = if is_large { None } else { self.digest(root) };
+        match self.recent.iter().find(|it| Some(it.0) == digest) {
+            Some(&(_, sphere)) => (sphere, 0.0),
+            None => {
+                (self.new_group_sphere(root, is_large, digest), self.inputs(root).foot_ik_shift())
+            }
         }
     }
 
     #[inline(never)]
-    fn placed_group(&mut self, root: Index, placement: &DAffine3) -> DSphere {
-        let Some(digest) = self.digest(root) else {
-            return self
-                .root_sphere(root)
-                .through(placement)
-                .grown(self.inputs(root).foot_ik_shift());
-        };
-        if let Some((_, sphere)) = self.recent.iter().find(|it| it.0 == digest) {
-            return sphere.through(placement);
+    fn new_group_sphere(&mut self, root: Index, is_large: bool, digest: Option<Digest>) -> DSphere {
+        let sphere = self.large.get(&root).copied().unwrap_or_else(|| self.root_sphere(root));
+        if is_large {
+            self.large.insert(root, sphere);
         }
-        let sphere = self.root_sphere(root);
-        if self.recent.try_push((digest, sphere)).is_err() {
-            self.recent[self.oldest] = (digest, sphere);
+        if let Some(Err(full)) = digest.map(|digest| self.recent.try_push((digest, sphere))) {
+            self.recent[self.oldest] = full.element();
             self.oldest = (self.oldest + 1) % RECENT_GROUPS;
         }
-        sphere.through(placement)
+        sphere
     }
 
     /// All that a group's sphere in model space depends on, if that is little enough.
     #[inline(always)]
     fn digest(&self, root: Index) -> Option<Digest> {
         // A rig stands for every character and socket of its group.
-        let rig = self.crowd.registry.rig_id(root);
-        let mut digest =
-            self.inputs(root).digest_bounds(Digest::default().and(rig.get() as u64))?;
-        for rider in self.crowd.mounts.group(root).skip(1) {
-            let inputs = self.inputs(rider);
-            // Three short chains of products run at once.
-            let words: [[u64; 4]; 3] = bytemuck::cast(inputs.placement.now.to_cols_array());
-            let parts = words.map(|words| Digest::default().and_all(words));
-            digest = inputs.digest_bounds(parts.into_iter().fold(digest, Digest::join))?;
+        let (registry, mounts) = (&self.crowd.registry, &self.crowd.mounts);
+        let rig = Digest::default().and(registry.rig_id(root).get() as u64);
+        let mut digest = self.digest_member(root, rig)?;
+        if registry.rig(root).size.parts > 1 {
+            for rider in mounts.group(root).skip(1) {
+                let (_, offset) = mounts.socket_and_offset_of(rider);
+                digest = self.digest_member(rider, digest.join(0, offset))?;
+            }
         }
         Some(digest)
+    }
+
+    #[inline(always)]
+    fn digest_member(&self, member: Index, digest: Digest) -> Option<Digest> {
+        let character = self.crowd.registry.baked(member);
+        let digest = match character.channels.keyed.is_empty() {
+            true => digest,
+            false => self.crowd.base_layer(member, character).digest_bounds(digest)?,
+        };
+        if self.may_change_poses {
+            self.inputs(member).digest_bounds_above_base(digest)
+        } else {
+            Some(digest)
+        }
     }
 
     /// The sphere of a whole group, in the model space of its root.
@@ -320,7 +357,7 @@ impl<'a> GroupBounds<'a> {
 /// Takes a sphere from an instance's model space to the world's, or for a rider to its socket's.
 #[inline(always)]
 fn placed(sphere: DSphere, inputs: &PoseInputs<'_>) -> DSphere {
-    sphere.grown(sphere.center.length() * CENTER_ROUNDING).through(inputs.placement.now)
+    sphere.grown(sphere.center.abs().element_sum() * CENTER_ROUNDING).through(inputs.placement.now)
 }
 
 fn smaller([tight, loose]: [DSphere; 2]) -> DSphere {

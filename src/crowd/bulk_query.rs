@@ -174,7 +174,8 @@ impl Query<'_> {
             });
             waiting[place].1.push(entry);
             if waiting[place].1.len() == R::LANES {
-                self.answer(zero, &waiting.remove(place).1, None);
+                self.answer(zero, &waiting[place].1, None);
+                waiting[place].1.clear();
             }
         }
         waiting.iter().for_each(|(_, entries)| self.answer_few(zero, entries));

@@ -18,6 +18,7 @@ use crate::Result;
 use crate::character::Baked;
 use crate::pose::inputs::{
     BaseLayer, GoalFilter, LookAts, Overrides, Placement, PoseInputs, PoseOptions, Reaches,
+    UpperLayers,
 };
 use crate::pose::rig::Rig;
 use crate::support::store::{Index, List, clone_reusing_memory};
@@ -117,7 +118,7 @@ impl CostClass {
 
 /// The most that any one instance has had. An evaluator reserves by these, so that it need not
 /// allocate in whichever later frame a thread first meets that instance.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct HighWaterMarks {
     pub layers: usize,
     /// Layers times bones.
@@ -205,18 +206,36 @@ impl Crowd {
         self.features.base.of(index, character)
     }
 
+    /// Those two fields of it alone.
+    #[inline(always)]
+    pub(crate) fn layers_and_overrides<'a>(
+        &'a self,
+        index: Index,
+        character: &'a Baked,
+        options: PoseOptions,
+    ) -> (UpperLayers<'a>, Overrides<'a>) {
+        let Features { layers, overrides, ragdolls, .. } = &self.features;
+        let list = if options.has_overrides { overrides.of(index) } else { List::EMPTY };
+        let layers = layers.of(options.has_layers.then_some(index), character);
+        (layers, Overrides { list, ragdoll: ragdolls.of(index) })
+    }
+
     #[inline]
     pub(crate) fn may_change_poses(&self) -> bool {
         self.features.may_change_poses()
     }
 
     #[inline(always)]
-    pub(crate) fn cost_class(&self, index: Index) -> CostClass {
+    pub(crate) fn cost_class(&self, index: Index, marks: HighWaterMarks) -> CostClass {
         let Features { base, layers, foot_ik, look_ats, reaches, .. } = &self.features;
-        let has_goals =
-            foot_ik.has(index) | !look_ats.of(index).is_empty() | !reaches.of(index).is_empty();
+        let has_goals = marks.goals > 0
+            && foot_ik.has(index) | !look_ats.of(index).is_empty() | !reaches.of(index).is_empty();
         let clips = base.players.clips(index).clamp(1, 3);
-        CostClass(clips - 1 + 3 * u8::from(layers.has(index)) + 6 * u8::from(has_goals))
+        CostClass(
+            clips - 1
+                + 3 * u8::from(marks.layers > 0 && layers.has(index))
+                + 6 * u8::from(has_goals),
+        )
     }
 
     pub(crate) fn high_water_marks(&self) -> HighWaterMarks {

@@ -10,8 +10,10 @@ use super::bulk::{check_entries, check_lengths};
 use super::placement::checked;
 use super::{Crowd, Instance};
 use crate::playback::ClipSample;
+use crate::pose::kernel::prefetch;
 use crate::pose::model::ModelPose;
 use crate::pose::rig::Socket;
+use crate::support::digest::Digest;
 use crate::support::error::ensure;
 use crate::support::math::{Invert, roll, swing};
 use crate::support::store::{Index, Paged, clone_reusing_memory};
@@ -100,6 +102,8 @@ impl Mount {
 struct Links {
     host: Option<Index>,
     socket: Socket,
+    /// Stands for its offset, so that a frame can compare offsets without reading them.
+    offset: Digest,
     /// Riders are listed by socket, and on one socket in the order of mounting.
     first_rider: Option<Index>,
     next_rider: Option<Index>,
@@ -131,6 +135,18 @@ impl Mounts {
     #[inline]
     pub fn socket_of(&self, rider: Index) -> Socket {
         self.links.value(rider).socket
+    }
+
+    /// The digest is equal for two riders only if their offsets are.
+    #[inline(always)]
+    pub fn socket_and_offset_of(&self, rider: Index) -> (Socket, Digest) {
+        let Links { socket, offset, .. } = self.links.value(rider);
+        (socket, offset)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, index: Index) {
+        prefetch(self.links.get(index));
     }
 
     /// Whether an instance neither rides nor carries another.
@@ -169,14 +185,23 @@ impl Mounts {
     }
 
     /// `root` and all that rides it, in the order of their parts in its rig.
-    #[inline]
+    #[inline(always)]
     pub fn group(&self, root: Index) -> impl Iterator<Item = Index> {
-        successors(Some(root), move |&member| {
-            self.links.value(member).first_rider.or_else(|| {
-                let mut within = self.down_from(member).take_while(|&below| below != root);
-                within.find_map(|below| self.links.value(below).next_rider)
-            })
-        })
+        let mut next = Some(root);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let member = next?;
+                let (mut below, mut links) = (member, self.links.value(member));
+                next = links.first_rider;
+                while next.is_none() && below != root {
+                    next = links.next_rider;
+                    below = links.host.unwrap_or(root);
+                    links = self.links.value(below);
+                }
+                Some(member)
+            },
+        )
     }
 
     /// Links several riders to an instance at once. One that it has already moves to the given
@@ -256,8 +281,15 @@ impl Crowd {
             self.mounts.link(host.index, Rider { index, socket, is_nested: false });
             self.refit_rigs_down_from(Some(host.index));
         }
-        self.features.placements.set(index, offset);
+        self.set_offset(index, offset);
         Ok(())
+    }
+
+    /// The only way to move a rider.
+    pub(super) fn set_offset(&mut self, rider: Index, offset: DAffine3) {
+        self.features.placements.set(rider, offset);
+        self.mounts.links.entry(rider).offset =
+            Digest::default().and_all(offset.to_cols_array().map(f64::to_bits));
     }
 
     /// [`mount`](Self::mount) for each rider, on the entry of `hosts` at the same index, as a

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bulk::check_entries;
 use super::feature::Remap;
-use super::features::{FeatureCaches, FeatureRecords, Features};
+use super::features::{FeatureCaches, FeatureRecords};
 use super::mounts::scaled;
 use super::{Crowd, Instance, Rider};
 use crate::pose::rig::Socket;
@@ -239,10 +239,9 @@ impl Crowd {
 
     /// Moves riders and their pins to the new bones, and leaves the rigs out of date.
     pub(super) fn move_riders(&mut self, plan: &RiderPlan) {
-        let Features { placements, reaches, .. } = &mut self.features;
         for &(Rider { index, .. }, factor) in &plan.riders {
-            placements.set(index, scaled(*placements.get(index), factor));
-            reaches.move_pins(index, |bone| plan.pins.get(&bone).copied());
+            self.set_offset(index, scaled(*self.stored_placement(index), factor));
+            self.features.reaches.move_pins(index, |bone| plan.pins.get(&bone).copied());
         }
         let riders = plan.riders.iter().map(|&(rider, _)| rider);
         self.mounts.set_riders(plan.host.index, riders.collect());

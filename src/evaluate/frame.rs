@@ -234,7 +234,7 @@ impl Frame<'_> {
             for &rig in self.driver.plan.rigs() {
                 let character = &self.driver.rigs[rig].character.0;
                 let (name, largest, limit) =
-                    (&character.name, character.size.max_number, CompactMatrix::MAX);
+                    (&character.name, character.max_palette_number, CompactMatrix::MAX);
                 ensure!(
                     largest <= limit,
                     LimitExceeded,

@@ -1,15 +1,19 @@
 //! A camera, as culling and the choice of LODs see it.
 
-use glam::{Affine3A, DMat4, DVec4, Mat4, Vec3A, Vec4};
+use fearless_simd::Simd;
+use glam::{DMat4, DVec4, Mat4, Vec4};
 
 use crate::character::{SCREEN_LODS, Size, lod_pixels};
+use crate::pose::kernel::{BATCH, ExactPass, Kernel, Lanes, Row};
+use crate::pose::solve::{Matrix, Vector};
 use crate::support::error::{ensure, error};
-use crate::{Result, Sphere};
+use crate::support::math::Real;
+use crate::{Affine, Result, Sphere};
 
 /// A LOD is kept until the size on screen is this factor beyond its range.
 const HYSTERESIS: f32 = 1.1;
 /// A GPU's own arithmetic can move a plane by this fraction of the numbers that went into it.
-const ROUNDING: f64 = 4.0 * f32::EPSILON as f64;
+const ROUNDING: f32 = 8.0 * f32::EPSILON;
 
 /// What a camera sees, and how large things are in its picture. See [`View::camera`](crate::View::camera).
 ///
@@ -31,12 +35,12 @@ const ROUNDING: f64 = 4.0 * f32::EPSILON as f64;
 #[doc(alias("camera", "frustum culling"))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Frustum {
-    /// Eight planes, a lane each, whose unit normals point inwards.
-    planes: [Mat4; 2],
+    /// Their unit normals point inwards.
+    planes: [[f32; 4]; 6],
     /// An orthographic camera has none.
-    eye: Option<Vec3A>,
-    /// The height in pixels of one unit, at a distance of one unit.
-    focal_length: f32,
+    eye: Option<[f32; 3]>,
+    /// At a distance of one unit, the length below which LOD 1 starts.
+    first_lod_length: f32,
     margin: f32,
 }
 
@@ -69,19 +73,17 @@ impl Frustum {
         })?;
 
         let [x, y, z, w] = [0, 1, 2, 3].map(|row| matrix.row(row));
-        let eye = (inverse.z_axis.truncate() / inverse.z_axis.w).as_vec3a();
+        let eye = (inverse.z_axis.truncate() / inverse.z_axis.w).as_vec3();
         let (eye, depth, zoom) = match w.truncate().try_normalize().filter(|_| eye.is_finite()) {
             Some(ahead) => {
                 let up = y.truncate().reject_from_normalized(ahead);
-                (Some(eye), z, up.length() / w.truncate().length())
+                (Some(eye.into()), z, up.length() / w.truncate().length())
             }
             None => (None, x, y.truncate().length() / w.w.abs()),
         };
-        let planes = [[x, -x, y, -y], [depth, -depth, x, x]].map(|rows| {
-            Mat4::from_cols_array_2d(&rows.map(|row| plane(row, w).to_array())).transpose()
-        });
-        let focal_length = (zoom * f64::from(height) / 2.0) as f32;
-        Ok(Self { planes, eye, focal_length, margin: 0.0 })
+        let planes = [x, -x, y, -y, depth, -depth].map(|row| plane(row, w).into());
+        let first_lod_length = lod_pixels(1) / (zoom * f64::from(height) / 2.0) as f32;
+        Ok(Self { planes, eye, first_lod_length, margin: 0.0 })
     }
 
     /// Also counts as in view whatever is within `margin` world units of it. Use this for meshes
@@ -98,27 +100,38 @@ impl Frustum {
     /// just outside a corner.
     #[inline]
     pub fn sees(&self, sphere: Sphere) -> bool {
-        self.sees_within(sphere.center().into(), sphere.radius())
+        self.gap(Vector::constant(0.0, sphere.center())) <= sphere.radius().into()
     }
 
+    /// How far a point is outside the view. It is negative inside.
     #[inline(always)]
-    pub(crate) fn sees_within(&self, center: Vec3A, radius: f32) -> bool {
-        let [sides, ends] = self.planes.map(|planes| planes * center.extend(1.0));
-        !sides.min(ends).cmplt(Vec4::splat(-radius - self.margin)).any()
+    fn gap<R: Real>(&self, point: Vector<R>) -> R {
+        let mut depth = point.x.constant(f32::MAX);
+        for [x, y, z, offset] in self.planes {
+            depth = depth
+                .min(point.dot(Vector::constant(point.x, [x, y, z])) + point.x.constant(offset));
+        }
+        let size = point.x.abs() + point.y.abs() + point.z.abs();
+        -depth - size.times(ROUNDING) - size.constant(self.margin)
     }
 
-    /// The LOD for a figure of this size, given the one that it had `before`.
+    /// Fills a sighting for each batch of `placements`, with the distances from `lod_camera`.
+    pub(super) fn sight(
+        &self,
+        kernel: Kernel,
+        lod_camera: &Self,
+        placements: &[Affine],
+        sightings: &mut [Sighting],
+    ) {
+        kernel.run(SightPass { camera: self, eye: lod_camera.eye, placements, sightings });
+    }
+
+    /// The LOD for a figure, given the one that it had `before`. The distance is to the origin
+    /// that its reach is from, and in the same units.
     #[inline(always)]
-    pub(super) fn lod(&self, placement: &Affine3A, size: Size, before: u8) -> u8 {
-        let axes = placement.matrix3.transpose();
-        let squares =
-            axes.x_axis * axes.x_axis + axes.y_axis * axes.y_axis + axes.z_axis * axes.z_axis;
-        let scale = squares.max_element().sqrt();
-        // Turning the camera changes depths, but not distances.
-        let distance =
-            |eye: Vec3A| (eye.distance(placement.translation) - size.reach * scale).max(0.0);
-        let pixels_at_unit_distance = size.length * scale * self.focal_length;
-        let shrinkage = lod_pixels(1) * self.eye.map_or(1.0, distance) / pixels_at_unit_distance;
+    pub(super) fn lod(&self, size: Size, distance: f32, before: u8) -> u8 {
+        let distance = if self.eye.is_some() { (distance - size.reach).max(0.0) } else { distance };
+        let shrinkage = distance * size.inverse_length * self.first_lod_length;
         let [finest, coarsest] =
             [shrinkage * HYSTERESIS.recip(), shrinkage * HYSTERESIS].map(|it| {
                 // The exponent of a float is its logarithm, and 127 stands for 0.
@@ -128,10 +141,44 @@ impl Frustum {
     }
 }
 
+/// How a camera sees a batch of placements.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Sighting {
+    /// How far each origin is outside the view.
+    pub gaps: Row,
+    /// The most that each stretches anything.
+    pub scales: Row,
+    /// In each placement's own units. Turning a camera would change depths, but not these.
+    pub distances: Row,
+}
+
+struct SightPass<'a> {
+    camera: &'a Frustum,
+    eye: Option<[f32; 3]>,
+    placements: &'a [Affine],
+    sightings: &'a mut [Sighting],
+}
+
+impl ExactPass for SightPass<'_> {
+    #[inline(always)]
+    fn run_on<S: Simd>(self, simd: S) {
+        for (batch, sighting) in self.placements.as_chunks::<BATCH>().0.iter().zip(self.sightings) {
+            let placements @ Matrix { origin, .. } = Matrix::<Lanes<S>>::gather(simd, batch);
+            let scale = placements.max_stretch();
+            let distance = match self.eye {
+                Some(eye) => (origin - Vector::constant(scale, eye)).length(),
+                None => scale.constant(1.0),
+            };
+            let (gaps, distances) = (self.camera.gap(origin).row(), (distance / scale).row());
+            *sighting = Sighting { gaps, scales: scale.row(), distances };
+        }
+    }
+}
+
 /// The plane on whose inner side `row` is at most `w`. One at infinity has everything inside.
 fn plane(row: DVec4, w: DVec4) -> Vec4 {
-    let plane = w - row + DVec4::W * (ROUNDING * (row.w.abs() + w.w.abs()));
+    let plane = w - row + DVec4::W * (f64::from(ROUNDING) * (row.w.abs() + w.w.abs()));
     Some((plane / plane.truncate().length()).as_vec4())
         .filter(|it| it.is_finite())
-        .unwrap_or(Vec4::W)
+        .unwrap_or(Vec4::W * f32::MAX)
 }

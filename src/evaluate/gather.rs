@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use glam::Affine3A;
 
 use super::gather_goals::GoalGatherer;
 use super::view::{Cutoffs, View};
@@ -16,7 +15,6 @@ use crate::pose::kernel::{
 use crate::pose::query::{MountPose, WorldPose};
 use crate::pose::rig::Socket;
 use crate::pose::rounding::Rounding;
-use crate::support::digest::Digest;
 use crate::support::error::ensure;
 use crate::support::store::Index;
 use crate::{Affine, Crowd, Override, Result};
@@ -38,7 +36,7 @@ pub(super) struct Gatherer<'a> {
     pub space: Space,
     ahead: f64,
     cutoffs: Cutoffs,
-    may_change_poses: bool,
+    pub may_change_poses: bool,
     /// By LOD. The last is also for all beyond it.
     roundings: [Rounding; SCREEN_LODS],
 }
@@ -68,66 +66,29 @@ impl<'a> Gatherer<'a> {
     }
 
     #[inline(always)]
-    fn options(&self, lod: usize) -> PoseOptions {
+    pub fn options(&self, lod: usize) -> PoseOptions {
         let Cutoffs { goals, overrides, layers, sharing: _ } = self.cutoffs;
         let (has_layers, has_overrides, has_goals) = (lod < layers, lod < overrides, lod < goals);
         PoseOptions { ahead: self.ahead, lod, has_layers, has_overrides, has_goals, rounding: None }
     }
 
     #[inline(always)]
-    fn rounding(&self, lod: usize) -> Option<Rounding> {
+    pub fn rounding(&self, lod: usize) -> Option<Rounding> {
         (lod >= self.cutoffs.sharing).then(|| self.roundings[lod.min(SCREEN_LODS - 1)])
     }
 
     #[inline(always)]
-    fn inputs(&self, member: Index, lod: usize) -> PoseInputs<'a> {
+    pub fn inputs(&self, member: Index, lod: usize) -> PoseInputs<'a> {
         self.crowd.pose_inputs(member, self.options(lod))
-    }
-
-    #[inline(always)]
-    pub fn looks_ahead(&self) -> bool {
-        self.ahead != 0.0
     }
 
     /// In the world, or for a rider from its socket. `lod` is asked for only in a view that looks ahead.
     #[inline(always)]
     pub fn placement(&self, member: Index, lod: impl FnOnce() -> usize) -> Affine {
-        match self.looks_ahead() {
+        match self.ahead != 0.0 {
             true => self.inputs(member, lod()).narrow_placement(),
             false => Affine::narrow(self.crowd.stored_placement(member)),
         }
-    }
-
-    /// The same without looking ahead, which makes no difference to a rider.
-    #[inline(always)]
-    pub fn placement_now(&self, member: Index) -> Affine3A {
-        self.crowd.stored_placement(member).as_affine3a()
-    }
-
-    /// Equal for two instances only if their palettes are. `None` if this one is not to be shared.
-    #[inline(always)]
-    pub fn digest(&self, member: Index, lod: usize) -> Option<Digest> {
-        let (rounding, registry) = (self.rounding(lod)?, &self.crowd.registry);
-        let (id, rig) = (registry.rig_id(member), registry.rig(member));
-        let mut digest = Digest::default().and(registry.rigs().skeleton(id, lod));
-        // No clip moves most props, at least at a distance.
-        if rig.lod(lod).pairs > 0 {
-            let base = self.crowd.base_layer(member, &rig.character.0);
-            digest = rounding.digest_base(base, self.ahead, digest);
-        }
-        let options = self.options(lod);
-        match !self.may_change_poses
-            || self.crowd.pose_inputs_on(rig, member, options).is_base_only()
-        {
-            true => Some(digest),
-            false => self.digest_the_rest(member, lod, digest),
-        }
-    }
-
-    /// Handing over the inputs themselves would have the caller store them all, on every path.
-    #[inline(never)]
-    fn digest_the_rest(&self, member: Index, lod: usize, digest: Digest) -> Option<Digest> {
-        self.rounding(lod)?.digest_the_rest(&self.inputs(member, lod), digest)
     }
 
     /// An instance as it is drawn: rounded if its pose is shared, and otherwise exact.
@@ -140,11 +101,11 @@ impl<'a> Gatherer<'a> {
 
     /// One of an instance's sockets, in its model space.
     #[inline(never)]
-    pub fn socket(&self, host: Index, socket: Socket, lod: usize) -> Affine3A {
+    pub fn socket(&self, host: Index, socket: Socket, lod: usize) -> Affine {
         let inputs = self.drawn_inputs(host, lod);
         let mount = inputs.shows_goals().then(|| self.mount_pose_of(host, lod)).flatten();
         let wanted = [socket.bone as usize];
-        let read = |it: &WorldPose<'_, f64>| it.model.socket(socket).lane(0).as_affine3a();
+        let read = |it: &WorldPose<'_, f64>| Affine::narrow(&it.model.socket(socket).lane(0));
         WorldPose::with(0.0, &[inputs], mount.as_ref(), Some(&wanted), read)
     }
 
@@ -225,20 +186,10 @@ impl<'a> Gatherer<'a> {
     ) {
         let (rig, mut stacks) =
             (self.crowd.registry.rig(members[0]), ArrayVec::<_, MAX_LANES>::new());
-        // These constants let the compiler drop the lookups for goals.
-        let options = PoseOptions { lod: 0, has_goals: false, ..self.options(lod) };
+        let options = self.options(lod);
         for (lane, &member) in (0..MAX_LANES).zip(members) {
-            let PoseInputs {
-                rig: _,
-                options: _,
-                placement: _,
-                base: _,
-                layers,
-                overrides,
-                foot_ik: _,
-                look_ats: _,
-                reaches: _,
-            } = self.crowd.pose_inputs_on(rig, member, options);
+            let (layers, overrides) =
+                self.crowd.layers_and_overrides(member, &rig.character.0, options);
             if !layers.list.is_empty() {
                 stacks.push((lane, layers));
             }
@@ -261,13 +212,24 @@ impl<'a> Gatherer<'a> {
         let rig = self.crowd.registry.rig(members[0]);
         for (lane, &member) in (0..MAX_LANES).zip(members) {
             let inputs = self.crowd.pose_inputs_on(rig, member, self.options(lod));
+            let PoseInputs {
+                rig: _,
+                options: _,
+                placement: _,
+                base: _,
+                layers: _,
+                overrides: _,
+                foot_ik,
+                look_ats,
+                reaches,
+            } = inputs;
             let mut goals = GoalGatherer { lane, input };
-            if let Some(offsets) = inputs.foot_ik {
+            if let Some(offsets) = foot_ik {
                 goals.add_foot_ik(offsets);
             }
-            goals.add_look_ats(inputs.look_ats);
+            goals.add_look_ats(look_ats);
             if self.space != Space::Model {
-                goals.add_reaches(inputs.reaches, |reach, bone| {
+                goals.add_reaches(reaches, |reach, bone| {
                     // The kernel has kept the bone, under the first member of the mount's part.
                     let hosts = self.crowd.mounts.host_of(members[0]);
                     let hosts = hosts.expect("a pin ends when its rider leaves");

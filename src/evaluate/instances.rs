@@ -55,8 +55,7 @@ impl InstanceData {
     /// [instanced](crate::View::instanced), has a camera or shares poses. In a view that is in model
     /// space, it always is.
     pub fn placement(&self) -> Affine {
-        let [x, y, z] = self.rows;
-        bytemuck::cast([0, 1, 2, 3].map(|column| [x[column], y[column], z[column]]))
+        Affine::from_rows(self.rows)
     }
 
     /// The index of the palette's first matrix in the frame's output.
@@ -144,7 +143,7 @@ impl Frame<'_> {
                 data.palette_start = entry.palette_start() as u32;
                 match entry.placement() {
                     _ if !self.has_placements => data.rows = Affine::IDENTITY.rows(),
-                    Some(rows) => data.rows = *rows,
+                    Some(rows) => data.rows = rows,
                     None => {
                         upcoming.next().inspect(|it| self.crowd.prefetch_placement(it.index()));
                         data.rows = gatherer.placement(entry.index(), || entry.lod()).rows();

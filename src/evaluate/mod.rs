@@ -101,7 +101,7 @@ impl Evaluator {
         let gatherer = Gatherer::new(crowd, &view)?;
         let is_listed = view.camera.is_some() || view.shares();
         if is_listed {
-            self.draw_list.make(&view, &gatherer)?;
+            self.draw_list.make(&view, &gatherer, self.kernel)?;
             self.plan.make_apart(
                 crowd,
                 &self.draw_list.representatives,

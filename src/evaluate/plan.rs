@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::View;
 use crate::character::SCREEN_LODS;
-use crate::crowd::CostClass;
+use crate::crowd::{CostClass, HighWaterMarks};
 use crate::evaluate::slots::Slots;
 use crate::evaluate::upload::Piece;
 use crate::pose::kernel::{Layout, Width};
@@ -51,6 +51,7 @@ pub(super) struct Plan {
     apart: bool,
     pub largest_part: PartSize,
     pub max_parts: usize,
+    high_water_marks: HighWaterMarks,
     /// The rig of each part of each bucket.
     part_rigs: Vec<RigId>,
 
@@ -134,7 +135,11 @@ impl Plan {
         for &(root, lod) in members {
             self.marks[root].wanted_stamp = self.stamp;
             let bucket = self.first_bucket(crowd, root) + lod as u32;
-            self.groups.push(Group { root, bucket, cost_class: crowd.cost_class(root) });
+            self.groups.push(Group {
+                root,
+                bucket,
+                cost_class: crowd.cost_class(root, self.high_water_marks),
+            });
         }
         self.cut_into_blocks(crowd, widest);
         self.fill_lanes(crowd, widest);
@@ -192,6 +197,7 @@ impl Plan {
         grow(&mut self.marks, crowd.index_bound());
         grow(&mut self.rig_marks, crowd.registry.rigs().id_bound());
         self.apart = apart;
+        self.high_water_marks = crowd.high_water_marks();
         self.wanted.clear();
         self.by_slot.clear();
         self.groups.clear();
@@ -206,7 +212,7 @@ impl Plan {
             return;
         }
         self.wanted.push(index);
-        let cost_class = crowd.cost_class(index);
+        let cost_class = crowd.cost_class(index, self.high_water_marks);
         if crowd.mounts.is_alone(index) {
             let bucket = self.bucket_for(crowd, view, index, index);
             self.groups.push(Group { root: index, bucket, cost_class });

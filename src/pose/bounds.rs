@@ -28,23 +28,23 @@ pub(crate) enum Bounded {
 
 /// These hold at any time, pace and LOD, until a call changes the instance.
 impl<'a> PoseInputs<'a> {
-    /// The sphere of an instance that plays one clip or gait with nothing over it, as most do.
+    /// The sphere of the base layer, if that plays one clip or gait. Most instances have nothing more.
     #[inline(always)]
-    pub fn plain_sphere(&self) -> Option<DSphere> {
+    pub fn base_sphere(&self) -> Option<DSphere> {
         let LayerPlayback::Single(clock) = self.base.playback else { return None };
         let margin = self.character().mesh_margin.into();
-        self.is_base_only().then(|| clip_bounds(clock, self.base.context).whole.grown(margin))
+        Some(clip_bounds(clock, self.base.context).whole.grown(margin))
     }
 
-    /// Adds all that its spheres depend on but its character. That is too much to be worth
+    /// Adds all that its spheres depend on above the base layer. That is too much to be worth
     /// comparing if it has an override or a goal, or if any layer blends or fades.
     #[inline(always)]
-    pub fn digest_bounds(&self, digest: Digest) -> Option<Digest> {
+    pub fn digest_bounds_above_base(&self, mut digest: Digest) -> Option<Digest> {
         let Self {
             rig: _,
             options: _,
             placement: _,
-            base,
+            base: _,
             layers,
             overrides,
             foot_ik,
@@ -55,13 +55,11 @@ impl<'a> PoseInputs<'a> {
         if has_goals | !overrides.is_empty() {
             return None;
         }
-        // The top bit marks where each instance starts.
-        let mut digest = digest.and(1 << 63 | played(base.playback, base.context)?);
         for layer in layers.iter() {
             let settings = u64::from(layer.additive) << 41 | u64::from(layer.weight > 0.0) << 40;
             // Equal masks are stored once.
             let mask = layer.mask.map_or(0, |mask| mask.as_ptr().addr() as u64);
-            digest = digest.and(settings | played(layer.playback, layer.context)?).and(mask);
+            digest = digest.and_pair(settings | played(layer.playback, layer.context)?, mask);
         }
         Some(digest)
     }
@@ -230,6 +228,15 @@ impl<'a> PoseInputs<'a> {
     fn active_layers(&self) -> impl Iterator<Item = UpperLayer<'a>> {
         let plays = |clock: Clock| !clock.is_at_rest(self.character());
         self.layers.iter().filter(move |it| it.weight > 0.0 && it.playback.clocks().any(plays))
+    }
+}
+
+impl BaseLayer<'_> {
+    /// Adds all that bounds depend on, unless it blends or fades.
+    #[inline(always)]
+    pub fn digest_bounds(self, digest: Digest) -> Option<Digest> {
+        // The top bit tells it from a layer above.
+        Some(digest.and(1 << 63 | played(self.playback, self.context)?))
     }
 }
 

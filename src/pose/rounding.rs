@@ -74,7 +74,7 @@ impl Rounding {
             // Equal masks are stored once.
             let mask = layer.mask.map_or(0, |mask| mask.as_ptr().addr() as u64);
             let empty =
-                digest.and(1 << 62 | u64::from(units) << 1 | u64::from(layer.additive)).and(mask);
+                digest.and_pair(1 << 62 | u64::from(units) << 1 | u64::from(layer.additive), mask);
             let mut with_layer = empty;
             layer.samples(
                 options.ahead,
@@ -158,8 +158,8 @@ impl Rounding {
 impl RoundedSample {
     #[inline(always)]
     fn added_to(self, digest: Digest) -> Digest {
-        let added =
-            digest.and(u64::from(self.clip) << 16 | u64::from(self.units)).and(self.time.to_bits());
+        let added = digest
+            .and_pair(u64::from(self.clip) << 16 | u64::from(self.units), self.time.to_bits());
         // In a crowd of gaits, a branch on this would often be guessed wrong.
         select_unpredictable(self.units > 0, added, digest)
     }

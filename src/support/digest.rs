@@ -6,13 +6,18 @@
 pub(crate) struct Digest(u64);
 
 impl Digest {
-    /// Folding the halves of a 128-bit product makes every bit of the result depend on every other.
     #[inline(always)]
     #[must_use]
     pub fn and(self, word: u64) -> Self {
-        const OFFSET: u64 = 0x2545_f491_4f6c_dd1d;
-        const FACTOR: u128 = 0x9e37_79b9_7f4a_7c15;
-        let product = u128::from(self.0 ^ word ^ OFFSET) * FACTOR;
+        self.and_pair(word, 0)
+    }
+
+    /// Folding the halves of a 128-bit product makes every bit of the result depend on every other.
+    #[inline(always)]
+    #[must_use]
+    pub fn and_pair(self, first: u64, second: u64) -> Self {
+        const NOISE: [u64; 2] = [0x2545_f491_4f6c_dd1d, 0x9e37_79b9_7f4a_7c15];
+        let product = u128::from(self.0 ^ first ^ NOISE[0]) * u128::from(second ^ NOISE[1]);
         Self((product >> 64) as u64 ^ product as u64)
     }
 
@@ -24,9 +29,8 @@ impl Digest {
 
     #[inline(always)]
     #[must_use]
-    pub fn join(self, other: Self) -> Self {
-        // Stirring first keeps the order of the two from being lost.
-        self.and(0).and(other.0)
+    pub fn join(self, word: u64, other: Self) -> Self {
+        self.and_pair(word, other.0)
     }
 }
 
@@ -36,9 +40,12 @@ mod tests {
 
     #[test]
     fn short_lists_of_small_fields_all_differ() {
-        let words = || (0..300_u64).map(|it| (it % 60) << 32 | (it / 60) << 16 | (it % 9));
-        let singles = words().map(|word| Digest::default().and(word));
-        let pairs = singles.clone().flat_map(|first| words().map(move |word| first.and(word)));
+        let words =
+            || (0..300_u32).map(|it| (u64::from(it / 60), (f64::from(it % 60) / 32.0).to_bits()));
+        let singles = words().map(|(clip, time)| Digest::default().and_pair(clip, time));
+        let pairs = singles
+            .clone()
+            .flat_map(|first| words().map(move |(clip, time)| first.and_pair(clip, time)));
         let all = std::collections::HashSet::<_>::from_iter(singles.chain(pairs));
         assert_eq!(all.len(), 300 + 300 * 300);
     }

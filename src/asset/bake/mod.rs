@@ -227,6 +227,7 @@ impl Baker {
             marker_names: markers.names,
             lods: Arc::new([]),
             size: Default::default(),
+            max_palette_number: 0.0,
             unit_scales: Vec::new(),
             source_files: armature.provenance.files.clone(),
             joints: palette.aligned_joints(&channels.alignments),

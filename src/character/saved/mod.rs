@@ -199,6 +199,7 @@ impl Baked {
             mesh_margin: record.bounds.mesh_margin,
             meshes: meshes::from_records(&mut record, extensions)?,
             size: Default::default(),
+            max_palette_number: 0.0,
             unit_scales: Vec::new(),
             source_files: Arc::new([]),
             lods: Arc::new([]),

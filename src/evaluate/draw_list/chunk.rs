@@ -1,10 +1,8 @@
 //! One thread's part of a draw list: its distinct poses, and its instances by character and LOD.
 
-use glam::{Affine3A, Mat4};
 use rustc_hash::FxHashMap;
 
 use super::strip::{Node, STRIP_LEN, Scan, Strip};
-use crate::pose::kernel::Float4;
 use crate::support::digest::Digest;
 use crate::support::store::Index;
 
@@ -17,10 +15,10 @@ pub(super) struct Chunk {
     /// One for each of `poses`.
     pub palette_starts: Vec<usize>,
     pub lists: Vec<List>,
+    pub strip: Strip,
     /// Each shared pose's index in `poses`, and that of its list.
     numbers_of: FxHashMap<Digest, [u32; 2]>,
     list_of: FxHashMap<ListKey, u32>,
-    strip: Strip,
 }
 
 /// A pose that is new to its chunk.
@@ -39,15 +37,15 @@ type ListKey = (u64, usize);
 pub(super) struct List {
     pub key: ListKey,
     pub members: Vec<Member>,
-    pub placements: Vec<[Float4; 3]>,
 }
 
 #[derive(Debug)]
 pub(super) struct Member {
     pub index: Index,
     pub pose: u32,
-    /// It is out of range if none was stored.
+    /// These two are those of its node.
     pub placement: u32,
+    pub attachment: u32,
 }
 
 impl Chunk {
@@ -64,15 +62,11 @@ impl Chunk {
 
     #[inline(never)]
     fn add_members(&mut self, strip: &Strip, scan: &Scan<'_>) {
-        for (node, &placement) in strip.nodes.iter().zip(&strip.placements).filter(|it| it.0.is_drawn) {
+        for node in strip.nodes.iter().filter(|node| node.is_drawn) {
             let known = node.digest.and_then(|digest| self.numbers_of.get(&digest).copied());
             let [pose, list] = known.unwrap_or_else(|| self.add_pose(node, scan));
-            let List { members, placements, .. } = &mut self.lists[list as usize];
-            let stored = if node.is_placed { placements.len() as u32 } else { u32::MAX };
-            members.push(Member { index: node.index, pose, placement: stored });
-            if node.is_placed {
-                placements.push(rows(placement));
-            }
+            let Node { index, placement, attachment, .. } = *node;
+            self.lists[list as usize].members.push(Member { index, pose, placement, attachment });
         }
     }
 
@@ -83,16 +77,14 @@ impl Chunk {
             self.lists.clear();
             self.list_of.clear();
         }
-        for list in &mut self.lists {
-            list.members.clear();
-            list.placements.clear();
-        }
+        self.lists.iter_mut().for_each(|list| list.members.clear());
     }
 
     /// Returns the indices of the pose and of its list.
     #[inline(never)]
     fn add_pose(&mut self, node: &Node, scan: &Scan<'_>) -> [u32; 2] {
-        let pose = UniquePose { representative: node.index, lod: node.lod as usize, digest: node.digest };
+        let pose =
+            UniquePose { representative: node.index, lod: node.lod as usize, digest: node.digest };
         let character = scan.gatherer.crowd.registry.baked(pose.representative);
         let key = (character.fingerprint, pose.lod.min(character.lods.len() - 1));
         let key = if scan.view.camera.is_some() { key } else { ListKey::default() };
@@ -105,10 +97,4 @@ impl Chunk {
         self.poses.push(pose);
         numbers
     }
-}
-
-#[inline(always)]
-fn rows(placement: Affine3A) -> [Float4; 3] {
-    let [x, y, z, _] = Mat4::from(placement).transpose().to_cols_array_2d();
-    [x, y, z]
 }

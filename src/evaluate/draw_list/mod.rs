@@ -6,7 +6,9 @@
 //! Each thread scans a chunk of the view. The chunks are merged in order, so the result is the same
 //! however the view was divided.
 
+mod attachments;
 mod chunk;
+mod digester;
 mod strip;
 
 use std::ops::Range;
@@ -20,12 +22,14 @@ use super::View;
 use super::gather::Gatherer;
 use super::plan::Plan;
 use crate::crowd::GroupBounds;
-use crate::pose::kernel::Float4;
+use crate::pose::kernel::Kernel;
 use crate::support::digest::Digest;
 use crate::support::parallel;
 use crate::support::store::Index;
 use crate::{Crowd, Result};
+use attachments::{Rows, multiply};
 use chunk::{Chunk, List, Member};
+use digester::Digester;
 use strip::Scan;
 
 const INSTANCES_PER_JOB: usize = 2048;
@@ -65,12 +69,11 @@ struct Segment {
 #[derive(Clone, Copy)]
 pub(super) struct Entry<'a> {
     chunk: &'a Chunk,
-    list: &'a List,
     member: &'a Member,
 }
 
 impl DrawList {
-    pub fn make(&mut self, view: &View<'_>, gatherer: &Gatherer<'_>) -> Result<()> {
+    pub fn make(&mut self, view: &View<'_>, gatherer: &Gatherer<'_>, kernel: Kernel) -> Result<()> {
         self.list(gatherer.crowd, view)?;
         self.is_sorted = view.camera.is_some();
         if self.is_sorted && self.lods.len() < self.positions.len() {
@@ -85,8 +88,9 @@ impl DrawList {
         let chunk_len = self.listed.len().div_ceil(self.chunk_count).max(1);
         parallel::for_each_task(&mut self.chunks[..self.chunk_count], |number, chunk| {
             let members = self.listed.chunks(chunk_len).nth(number).unwrap_or_default();
-            let bounds = GroupBounds::loose(gatherer.crowd);
-            chunk.scan(members, Scan { view, gatherer, lods: &self.lods, bounds });
+            let (bounds, digester) = (GroupBounds::loose(gatherer.crowd), Digester::new(gatherer));
+            chunk
+                .scan(members, Scan { view, gatherer, kernel, lods: &self.lods, bounds, digester });
         });
         self.choose_representatives();
         self.order_segments();
@@ -184,7 +188,7 @@ impl DrawList {
             let chunk = &self.chunks[segment.chunk];
             let list = &chunk.lists[segment.list];
             let members = &list.members[position.saturating_sub(segment.positions.start)..];
-            members.iter().map(move |member| Entry { chunk, list, member })
+            members.iter().map(move |member| Entry { chunk, member })
         })
     }
 
@@ -201,7 +205,7 @@ impl DrawList {
     }
 }
 
-impl<'a> Entry<'a> {
+impl Entry<'_> {
     #[inline(always)]
     pub fn index(self) -> Index {
         self.member.index
@@ -222,7 +226,10 @@ impl<'a> Entry<'a> {
 
     /// The rows of its placement in the world, if the scan had to work that out.
     #[inline(always)]
-    pub fn placement(self) -> Option<&'a [Float4; 3]> {
-        self.list.placements.get(self.member.placement as usize)
+    pub fn placement(self) -> Option<Rows> {
+        let strip = &self.chunk.strip;
+        let root = strip.placements.get(self.member.placement as usize)?;
+        let attachment = strip.attachments.matrix(self.member.attachment);
+        Some(attachment.map_or(*root, |attachment| multiply(root, attachment)))
     }
 }

@@ -1,34 +1,40 @@
-//! Culling a few instances, choosing their LODs and poses, and placing riders on their mounts as
-//! those are drawn.
+//! Culling a few instances, and choosing their LODs and poses.
 //!
 //! Each of these is a long chain of steps, and in a short loop of its own several run at once. So a
-//! strip goes through them in turn: first for the instances on the ground, then for their riders, and so on.
+//! strip goes through them in turn: for the instances on the ground, then for their riders, and so on.
 
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use glam::Affine3A;
 use rustc_hash::FxHashMap;
 
+use super::attachments::{Attachments, Rows};
+use super::digester::Digester;
+use crate::Affine;
+use crate::character::Size;
 use crate::crowd::GroupBounds;
 use crate::evaluate::View;
+use crate::evaluate::frustum::Sighting;
 use crate::evaluate::gather::Gatherer;
+use crate::pose::kernel::{BATCH, Kernel};
 use crate::support::digest::Digest;
 use crate::support::store::{Index, grow};
 
 pub(super) const STRIP_LEN: usize = 64;
 /// From this many mounts above the ground, every instance is remembered, so that a deep chain is
-/// walked only once. Nearer the ground, it is quicker to place one again than to find it.
-const DEEP: u32 = 3;
-/// So is an instance that carries more than this, since bounding it takes longer.
-const MAX_FORGOTTEN_PARTS: usize = 8;
+/// walked only once. Nearer the ground, it is quicker to work one out again than to find it.
+const DEEP: u32 = 4;
+/// Stands for no node, placement or attachment.
+pub(super) const NONE: u32 = u32::MAX;
 
 /// All that a scan reads.
 pub(super) struct Scan<'a> {
     pub view: &'a View<'a>,
     pub gatherer: &'a Gatherer<'a>,
+    pub kernel: Kernel,
     pub lods: &'a [AtomicU8],
     pub bounds: GroupBounds<'a>,
+    pub digester: Digester<'a>,
 }
 
 /// An instance of the strip, or a mount that one of them needs.
@@ -37,28 +43,37 @@ pub(super) struct Node {
     pub index: Index,
     pub lod: u32,
     pub digest: Option<Digest>,
-    /// Its mount's node, or its own if it has none.
+    /// Where its group's root is in the world, as an index into the strip's `placements`.
+    pub placement: u32,
+    /// Where it is from that root.
+    pub attachment: u32,
+    /// Its mount's node.
     mount: u32,
+    /// The root's distance from the camera, in the root's own units.
+    distance: f32,
     depth: u32,
-    pub is_placed: bool,
     pub is_drawn: bool,
     is_culled: bool,
+    is_placed: bool,
 }
 
+/// Each thread's strips follow one another in this.
 #[derive(Debug, Default)]
 pub(super) struct Strip {
     /// Mounts come before their riders.
     pub nodes: Vec<Node>,
-    /// For each node that is placed, where it is in the world.
-    pub placements: Vec<Affine3A>,
-    /// The nodes that are yet to be worked out, by depth.
-    levels: Vec<Vec<u32>>,
-    /// By the low byte of a mount's index, the last node that had it.
+    /// These two are for all the strips so far.
+    pub placements: Vec<Rows>,
+    pub attachments: Attachments,
+    /// The nodes that are yet to be worked out: the roots, and the riders by depth.
+    roots: Vec<u32>,
+    riders: Vec<Vec<u32>>,
+    /// For each of the roots, if there is a camera.
+    root_placements: Vec<Affine>,
+    sightings: Vec<Sighting>,
+    /// By the low byte of an instance's index, the last node that had it.
     recent: Vec<u32>,
-    remembered: FxHashMap<Index, (Node, Affine3A)>,
-    to_remember: Vec<u32>,
-    /// The sockets of shared poses, in model space.
-    sockets: FxHashMap<Digest, Affine3A>,
+    deep: FxHashMap<Index, Node>,
     /// The mounts that are yet to be added, each riding the next.
     chain: Vec<Index>,
 }
@@ -66,22 +81,23 @@ pub(super) struct Strip {
 impl Scan<'_> {
     /// The LOD that the host's own function gives, or else 0.
     #[inline(always)]
-    fn asked_lod(&self, index: Index) -> u32 {
+    fn asked_lod(&self, index: Index) -> usize {
         let crowd = self.gatherer.crowd;
-        self.view.lod_of(crowd, index, || crowd.registry.baked(index).lods.len()) as u32
+        self.view.lod_of(crowd, index, || crowd.registry.baked(index).lods.len())
     }
 
+    /// `size` and `distance` are in the same units.
     #[inline(always)]
-    fn lod(&self, index: Index, placement: &Affine3A, of_mount: u32) -> u32 {
-        let Some(camera) = self.view.lod_camera() else { return self.asked_lod(index) };
-        let size = self.gatherer.crowd.registry.baked(index).size;
+    fn lod(&self, index: Index, size: impl FnOnce() -> Size, distance: f32, of_mount: u32) -> u32 {
+        let Some(camera) = self.view.lod_camera() else { return self.asked_lod(index) as u32 };
+        let size = size();
         // One bone with no mesh gives no clue to what the host draws on it.
-        if size.length == 0.0 {
+        if size.inverse_length == f32::INFINITY {
             return of_mount;
         }
-        // Threads that place the same mount choose alike, since a second choice changes nothing.
+        // Threads that need the same mount choose alike, since a second choice changes nothing.
         let before = &self.lods[index.get()];
-        let lod = camera.lod(placement, size, before.load(Relaxed));
+        let lod = camera.lod(size, distance, before.load(Relaxed));
         before.store(lod, Relaxed);
         lod.into()
     }
@@ -90,72 +106,79 @@ impl Scan<'_> {
 impl Strip {
     /// Forgets what earlier strips found.
     pub fn clear(&mut self) {
-        self.remembered.clear();
-        self.sockets.clear();
+        self.placements.clear();
+        self.attachments.clear();
+        self.deep.clear();
         grow(&mut self.recent, 1 << u8::BITS);
-        grow(&mut self.levels, 1);
     }
 
     /// Leaves a node for each of `members`, in order, and others between them that are not drawn.
     pub fn scan(&mut self, members: &[Index], scan: &mut Scan<'_>) {
         self.add_nodes(members, scan);
-        for depth in 0..self.levels.len() {
-            if self.levels[depth].is_empty() {
-                continue;
+        match scan.view.camera {
+            Some(_) => self.cull_roots(scan),
+            None => self.place_carriers(scan),
+        }
+        find_digests(&mut self.nodes, &self.roots, scan);
+        for depth in 0..self.riders.len() {
+            self.attach_riders(depth, scan);
+            find_digests(&mut self.nodes, &self.riders[depth], scan);
+            for number in self.riders[depth].drain(..).filter(|_| depth >= DEEP as usize) {
+                let node = self.nodes[number as usize];
+                self.deep.insert(node.index, Node { depth: DEEP, is_drawn: false, ..node });
             }
-            if depth == 0 { self.place_roots(scan) } else { self.place_riders(depth, scan) }
-            self.find_digests(depth, scan.gatherer);
-            self.levels[depth].clear();
         }
-        self.levels.truncate(STRIP_LEN);
-        for number in self.to_remember.drain(..).map(|it| it as usize) {
-            let node = Node { is_drawn: false, ..self.nodes[number] };
-            self.remembered.insert(node.index, (node, self.placements[number]));
-        }
+        self.riders.truncate(STRIP_LEN);
     }
 
     #[inline(never)]
     fn add_nodes(&mut self, members: &[Index], scan: &Scan<'_>) {
-        let (crowd, has_camera) = (scan.gatherer.crowd, scan.view.camera.is_some());
         self.nodes.clear();
+        self.roots.clear();
+        let mounts = &scan.gatherer.crowd.mounts;
+        let ignores_mounts = scan.view.model_space && scan.view.camera.is_none();
         for &index in members {
-            if crowd.mounts.is_alone(index) || (scan.view.model_space && !has_camera) {
-                self.add(index, None, has_camera);
-            } else {
-                let mount = crowd.mounts.host_of(index).map(|host| self.node_of(host, scan));
-                self.add_mounted(index, mount, scan);
-            }
+            let host = mounts.host_of(index).filter(|_| !ignores_mounts);
+            let mount =
+                host.map(|host| self.find(host).unwrap_or_else(|| self.add_mounts(host, scan)));
+            self.add(index, mount, true);
         }
-        grow(&mut self.placements, self.nodes.len());
     }
 
     #[inline(always)]
-    fn add(&mut self, index: Index, mount: Option<u32>, is_placed: bool) -> u32 {
+    fn add(&mut self, index: Index, mount: Option<u32>, is_drawn: bool) -> u32 {
         let number = self.nodes.len() as u32;
-        let depth = mount.map_or(0, |mount| self.nodes[mount as usize].depth + 1);
-        grow(&mut self.levels, depth as usize + 1);
-        self.levels[depth as usize].push(number);
-        let mount = mount.unwrap_or(number);
-        self.nodes.push(Node { index, lod: 0, digest: None, mount, depth, is_placed, is_drawn: true, is_culled: false });
-        number
-    }
-
-    #[inline(always)]
-    fn add_mounted(&mut self, index: Index, mount: Option<u32>, scan: &Scan<'_>) -> u32 {
-        let number = self.add(index, mount, true);
-        let parts = scan.gatherer.crowd.registry.rig(index).size.parts;
-        if parts > 1 {
-            self.recent[usize::from(index.get() as u8)] = number;
-            if self.nodes[number as usize].depth >= DEEP || parts > MAX_FORGOTTEN_PARTS {
-                self.to_remember.push(number);
-            }
+        let depth = mount.map_or(0, |mount| {
+            let Node { depth, is_placed, .. } = &mut self.nodes[mount as usize];
+            *is_placed = true;
+            grow(&mut self.riders, *depth as usize + 1);
+            self.riders[*depth as usize].push(number);
+            *depth + 1
+        });
+        if mount.is_none() {
+            self.roots.push(number);
         }
-        number
+        self.push(Node {
+            index,
+            lod: 0,
+            digest: None,
+            placement: NONE,
+            attachment: NONE,
+            mount: mount.unwrap_or(NONE),
+            distance: 0.0,
+            depth,
+            is_drawn,
+            is_culled: false,
+            is_placed: false,
+        })
     }
 
     #[inline(always)]
-    fn node_of(&mut self, mount: Index, scan: &Scan<'_>) -> u32 {
-        self.find(mount).unwrap_or_else(|| self.add_mounts(mount, scan))
+    fn push(&mut self, node: Node) -> u32 {
+        let number = self.nodes.len() as u32;
+        self.recent[usize::from(node.index.get() as u8)] = number;
+        self.nodes.push(node);
+        number
     }
 
     #[inline(always)]
@@ -169,89 +192,113 @@ impl Strip {
     fn add_mounts(&mut self, top: Index, scan: &Scan<'_>) -> u32 {
         let mut mount = None;
         for index in scan.gatherer.crowd.mounts.down_from(top) {
-            mount = self.find(index).or_else(|| self.recall(index));
+            mount = self.find(index).or_else(|| Some(self.push(*self.deep.get(&index)?)));
             if mount.is_some() {
                 break;
             }
             self.chain.push(index);
         }
         while let Some(index) = self.chain.pop() {
-            let number = self.add_mounted(index, mount, scan);
-            self.nodes[number as usize].is_drawn = false;
-            mount = Some(number);
+            mount = Some(self.add(index, mount, false));
         }
         mount.expect("`top` was found or added")
     }
 
-    /// Adds a mount that an earlier strip has worked out.
-    fn recall(&mut self, mount: Index) -> Option<u32> {
-        let (&(node, placement), number) = (self.remembered.get(&mount)?, self.nodes.len());
-        self.nodes.push(Node { depth: node.depth.min(DEEP), ..node });
-        grow(&mut self.placements, number + 1);
-        self.placements[number] = placement;
-        self.recent[usize::from(mount.get() as u8)] = number as u32;
-        Some(number as u32)
+    /// The others' placements are read only when they are written out.
+    #[inline(never)]
+    fn place_carriers(&mut self, scan: &Scan<'_>) {
+        for &number in &self.roots {
+            let node = &mut self.nodes[number as usize];
+            node.lod = scan.asked_lod(node.index) as u32;
+            if node.is_placed {
+                node.placement = self.placements.len() as u32;
+                self.placements
+                    .push(scan.gatherer.placement(node.index, || node.lod as usize).rows());
+            }
+        }
     }
 
     #[inline(never)]
-    fn place_roots(&mut self, scan: &mut Scan<'_>) {
-        let gatherer = scan.gatherer;
-        for &number in &self.levels[0] {
-            let node = &mut self.nodes[number as usize];
-            if !node.is_placed {
-                node.lod = scan.asked_lod(node.index);
-                continue;
-            }
-            gatherer.crowd.prefetch_placement(upcoming(node.index));
-            let mut placement = gatherer.placement_now(node.index);
-            node.lod = scan.lod(node.index, &placement, 0);
-            if gatherer.looks_ahead() {
-                placement = gatherer.placement(node.index, || node.lod as usize).into();
-            }
-            self.placements[number as usize] = placement;
+    fn cull_roots(&mut self, scan: &mut Scan<'_>) {
+        let (Some(camera), crowd) = (scan.view.camera, scan.gatherer.crowd) else { return };
+        let len = self.roots.len().next_multiple_of(BATCH);
+        grow(&mut self.root_placements, len);
+        grow(&mut self.sightings, len / BATCH);
+        for (placement, &number) in self.root_placements.iter_mut().zip(&self.roots) {
+            let index = self.nodes[number as usize].index;
+            *placement = scan.gatherer.placement(index, || scan.asked_lod(index));
+        }
+        let lod_camera = scan.view.lod_camera().unwrap_or(camera);
+        camera.sight(scan.kernel, lod_camera, &self.root_placements[..len], &mut self.sightings);
+
+        for (root, (&number, placement)) in self.roots.iter().zip(&self.root_placements).enumerate()
+        {
+            let (node, sighting) =
+                (&mut self.nodes[number as usize], &self.sightings[root / BATCH]);
             // Most of those in view are settled by their origins, with no need for bounds.
-            node.is_culled = scan.view.camera.is_some_and(|camera| {
-                !camera.sees_within(placement.translation, 0.0)
-                    && !camera.sees(scan.bounds.sphere_at(node.index, &placement.as_daffine3()))
-            });
-        }
-    }
-
-    #[inline(never)]
-    fn place_riders(&mut self, depth: usize, scan: &Scan<'_>) {
-        let gatherer = scan.gatherer;
-        for number in self.levels[depth].iter().map(|&it| it as usize) {
-            let Node { index, mount: mount_number, .. } = self.nodes[number];
-            let mount = self.nodes[mount_number as usize];
-            if mount.is_culled {
-                self.nodes[number].is_culled = true;
+            let gap = sighting.gaps[root % BATCH];
+            if gap > 0.0
+                && gap > scan.bounds.reach_in_world(node.index, sighting.scales[root % BATCH])
+            {
+                node.is_culled = true;
+                node.is_drawn = false;
                 continue;
             }
-            let socket = gatherer.crowd.mounts.socket_of(index);
-            let key = mount.digest.map(|digest| digest.and(socket.to_bits()));
-            let socket = key.and_then(|key| self.sockets.get(&key).copied()).unwrap_or_else(|| {
-                let posed = gatherer.socket(mount.index, socket, mount.lod as usize);
-                key.map(|key| self.sockets.insert(key, posed));
-                posed
-            });
-            gatherer.crowd.prefetch_placement(upcoming(index));
-            let offset = gatherer.placement_now(index);
-            let placement = self.placements[mount_number as usize] * socket * offset;
-            self.placements[number] = placement;
-            self.nodes[number].lod = scan.lod(index, &placement, mount.lod);
+            node.distance = sighting.distances[root % BATCH];
+            node.lod =
+                scan.lod(node.index, || crowd.registry.baked(node.index).size, node.distance, 0);
+            node.placement = self.placements.len() as u32;
+            self.placements.push(placement.rows());
         }
     }
 
+    /// `depth` is that of their mounts.
     #[inline(never)]
-    fn find_digests(&mut self, depth: usize, gatherer: &Gatherer<'_>) {
-        for &number in &self.levels[depth] {
-            let node = &mut self.nodes[number as usize];
-            if node.is_culled {
-                node.is_drawn = false;
-            } else {
-                gatherer.crowd.prefetch_playback(upcoming(node.index));
-                node.digest = gatherer.digest(node.index, node.lod as usize);
+    fn attach_riders(&mut self, depth: usize, scan: &Scan<'_>) {
+        let riders = || self.riders[depth].iter().map(|&it| it as usize);
+        for number in riders() {
+            let (beneath, [node, ..]) = self.nodes.split_at_mut(number) else { continue };
+            let mount @ &Node { lod, placement, distance, is_culled, .. } =
+                &beneath[node.mount as usize];
+            let is_drawn = node.is_drawn && !is_culled;
+            // Until the rider's pose is known, this is the digest of its attachment.
+            let digest = self.attachments.digest(node.index, mount, scan.gatherer.crowd);
+            *node = Node { lod, placement, distance, is_culled, is_drawn, digest, ..*node };
+        }
+        for number in riders() {
+            let (beneath, [node, ..]) = self.nodes.split_at_mut(number) else { continue };
+            if !node.is_culled {
+                let mount = &beneath[node.mount as usize];
+                node.attachment =
+                    self.attachments.find(node.index, mount, node.digest, scan.gatherer);
             }
+        }
+        for number in riders() {
+            let node = &mut self.nodes[number];
+            if !node.is_culled {
+                let size = || self.attachments.size(node.attachment);
+                node.lod = scan.lod(node.index, size, node.distance, node.lod);
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn find_digests(nodes: &mut [Node], numbers: &[u32], scan: &mut Scan<'_>) {
+    let crowd = scan.gatherer.crowd;
+    for &number in numbers {
+        let node = &mut nodes[number as usize];
+        // This is the longest loop, so here fetching holds up least.
+        if node.mount == NONE {
+            let upcoming = upcoming(node.index);
+            crowd.prefetch_playback(upcoming);
+            if node.placement != NONE || node.is_culled {
+                crowd.prefetch_placement(upcoming);
+                crowd.mounts.prefetch(upcoming.saturating_add(STRIP_LEN as u32));
+            }
+        }
+        if !node.is_culled {
+            node.digest = scan.digester.digest(node.index, node.lod as usize);
         }
     }
 }

@@ -253,6 +253,14 @@ impl<R: Real> Matrix<R> {
         self.origin.add_scaled(x_axis, x).add_scaled(y_axis, y).add_scaled(z_axis, z)
     }
 
+    /// As [`max_stretch`](crate::support::math::max_stretch).
+    #[inline(always)]
+    pub fn max_stretch(&self) -> R {
+        let [x, y, z] = self.axes;
+        let (xy, yz, zx) = (x.dot(y).abs(), y.dot(z).abs(), z.dot(x).abs());
+        (x.dot(x) + xy + zx).max(y.dot(y) + xy + yz).max(z.dot(z) + yz + zx).sqrt()
+    }
+
     /// An axis of rotation as it is seen from outside, at any length. A mirror reverses it.
     #[inline(always)]
     pub(super) fn axis(&self, axis: Vector<R>) -> Vector<R> {

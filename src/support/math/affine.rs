@@ -78,6 +78,11 @@ impl Affine {
     }
 
     #[inline]
+    pub(crate) fn from_rows([x, y, z]: [[f32; 4]; 3]) -> Self {
+        Self(std::array::from_fn(|column| [x[column], y[column], z[column]]))
+    }
+
+    #[inline]
     pub(crate) fn is_finite(&self) -> bool {
         all_finite(self.0.as_flattened())
     }

@@ -53,6 +53,7 @@ impl DSphere {
 /// A bound on how much `matrix` lengthens a vector, which is exact if its axes are perpendicular.
 #[inline]
 pub(crate) fn max_stretch(matrix: DMat3) -> f64 {
-    let gram = matrix.transpose() * matrix;
-    (gram.x_axis.abs() + gram.y_axis.abs() + gram.z_axis.abs()).max_element().sqrt()
+    let DMat3 { x_axis: x, y_axis: y, z_axis: z } = matrix;
+    let (xy, yz, zx) = (x.dot(y).abs(), y.dot(z).abs(), z.dot(x).abs());
+    DVec3::new(x.dot(x) + xy + zx, xy + y.dot(y) + yz, zx + yz + z.dot(z)).max_element().sqrt()
 }

@@ -69,13 +69,13 @@ pub(crate) struct Paged<T> {
 }
 
 impl<T: Copy + Default> Paged<T> {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: Index) -> Option<&T> {
         let page = (*self.page_of_run.get(index.get() / PAGE_LEN)?)?;
         Some(&self.pages[page][index.get() % PAGE_LEN])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, index: Index) -> T {
         self.get(index).copied().unwrap_or_default()
     }
