@@ -118,7 +118,9 @@ impl Host {
         self.events += self.crowd.events().count();
         let level = |instance: Instance| instance.index() % 3;
         let (all, some) = (View::all().ahead(0.01), View::of(&self.riders).detail(&level));
-        for view in [all, some.slots(64), all.packed_slots(&self.slots), some.share(0.1)] {
+        let camera = Frustum::new(glam::Mat4::IDENTITY.to_cols_array_2d(), 200)?;
+        let (slotted, packed) = (some.slots(64), all.packed_slots(&self.slots));
+        for view in [all, slotted, packed, some.share(0.1), all.instanced(), all.camera(&camera)] {
             let frame = self.evaluator.plan(&self.crowd, view)?;
             self.palettes.resize(frame.output_len(), Default::default());
             frame.write_palettes(&mut self.palettes)?;
@@ -130,6 +132,10 @@ impl Host {
                 frame.upload_palettes(|_| |_, _: &[[[f32; 4]; 3]]| ()).unwrap();
             }
             frame.upload_instances(|_| |_, _: &[InstanceData]| ())?;
+            assert_eq!(
+                frame.batches().flat_map(|it| it.instances()).count(),
+                frame.instances().count()
+            );
         }
         Ok(())
     }

@@ -42,6 +42,8 @@ pub(crate) struct Baked {
     pub last_lod: Vec<usize>,
     pub lods: Arc<[Lod]>,
     pub extent: Extent,
+    /// The largest of its clips'.
+    pub max_padding: BoundsPadding,
     pub size: Size,
     pub max_palette_number: f32,
     pub body_info: BodyInfo,
@@ -110,6 +112,8 @@ impl Baked {
     /// Finishes a character whose `lods`, sizes and `unit_scales` are yet to be made.
     pub fn into_character(mut self, lod_count: usize) -> Character {
         self.lods = (0..lod_count).map(|lod| Lod::new(&self, lod, &[])).collect();
+        self.max_padding =
+            self.clips.iter().map(|it| it.padding).fold(BoundsPadding::NONE, BoundsPadding::or);
         self.size = Size::of(&self);
         self.max_palette_number = super::size::max_palette_number(&self);
         let largest_key = |bone| self.largest_scale(bone);

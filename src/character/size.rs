@@ -28,7 +28,7 @@ impl Size {
         let rest = rest_matrices(bones, parents_first);
         Self {
             inverse_length: figure_length(&rest, &character.strays(), *mesh_margin).recip() as f32,
-            reach: with_any_clip(character, extent.radius) + mesh_margin,
+            reach: character.max_padding.on(extent.radius) as f32 + mesh_margin,
         }
     }
 }
@@ -40,11 +40,7 @@ pub(super) fn max_palette_number(character: &Baked) -> f32 {
         let translation = character.extent.reach(bone) + scale * fixed.translation.length();
         translation.max(scale * max_stretch(fixed.matrix3))
     });
-    with_any_clip(character, numbers.fold(0.0, f64::max))
-}
-
-fn with_any_clip(character: &Baked, reach: f64) -> f32 {
-    character.clips.iter().map(|clip| clip.padding.on(reach)).fold(reach, f64::max) as f32
+    character.max_padding.on(numbers.fold(0.0, f64::max)) as f32
 }
 
 /// The longest side of the box around a figure's bones at rest, plus how far its meshes go beyond them.

@@ -11,8 +11,10 @@ use smallvec::SmallVec;
 use super::bulk::{check_entries, check_lengths};
 use super::{Crowd, Instance};
 use crate::Result;
+use crate::character::BoundsPadding;
 use crate::pose::bounds::Bounded;
 use crate::pose::inputs::{PoseInputs, PoseOptions};
+use crate::pose::kernel::LOOK_AHEAD;
 use crate::pose::rig::Socket;
 use crate::support::digest::Digest;
 use crate::support::error::ensure;
@@ -142,7 +144,7 @@ impl SocketBounds {
 /// also remembers a few small ones, since most of a crowd carries and plays what others do.
 pub(crate) struct GroupBounds<'a> {
     crowd: &'a Crowd,
-    /// Otherwise no clip is measured, and every bone may point anywhere.
+    /// Otherwise any clip may play, and every bone may point anywhere. That reads far less of a crowd.
     is_tight: bool,
     may_change_poses: bool,
     reaches: FxHashMap<Index, f64>,
@@ -193,7 +195,8 @@ impl<'a> GroupBounds<'a> {
     #[inline(never)]
     pub fn reach_in_world(&mut self, root: Index, scale: f32) -> f32 {
         let (sphere, shift) = self.group_sphere(root);
-        ((sphere.reach_from(DVec3::ZERO) * f64::from(scale) + shift) * RADIUS_ROUNDING) as f32
+        (((sphere.center.abs().element_sum() + sphere.radius) * f64::from(scale) + shift)
+            * RADIUS_ROUNDING) as f32
     }
 
     #[inline(never)]
@@ -201,6 +204,10 @@ impl<'a> GroupBounds<'a> {
         if self.crowd.mounts.host_of(index).is_some() {
             return self.socket(index).holding(self.reach(index));
         }
+        // Groups are mostly asked for in order, but lie too far apart for the hardware to see that.
+        let upcoming = index.saturating_add(2 * LOOK_AHEAD as u32);
+        self.crowd.prefetch_placement(upcoming);
+        self.crowd.prefetch_playback(upcoming);
         let (sphere, shift) = self.group_sphere(index);
         sphere.through(self.crowd.stored_placement(index)).grown(shift)
     }
@@ -210,12 +217,11 @@ impl<'a> GroupBounds<'a> {
     fn group_sphere(&mut self, root: Index) -> (DSphere, f64) {
         let is_large = self.crowd.registry.rig(root).size.parts > SMALL_GROUP;
         let digest = if is_large { None } else { self.digest(root) };
-        match self.recent.iter().find(|it| Some(it.0) == digest) {
-            Some(&(_, sphere)) => (sphere, 0.0),
-            None => {
-                (self.new_group_sphere(root, is_large, digest), self.inputs(root).foot_ik_shift())
-            }
-        }
+        let sphere = match self.recent.iter().find(|it| Some(it.0) == digest) {
+            Some(&(_, sphere)) => sphere,
+            None => self.new_group_sphere(root, is_large, digest),
+        };
+        (sphere, if self.may_change_poses { self.inputs(root).foot_ik_shift() } else { 0.0 })
     }
 
     #[inline(never)]
@@ -250,14 +256,18 @@ impl<'a> GroupBounds<'a> {
     #[inline(always)]
     fn digest_member(&self, member: Index, digest: Digest) -> Option<Digest> {
         let character = self.crowd.registry.baked(member);
+        if !self.is_tight {
+            let (layers, overrides) =
+                self.crowd.layers_and_overrides(member, character, PoseOptions::NOW);
+            return overrides.is_empty().then(|| digest.and(layers.list.count() as u64));
+        }
         let digest = match character.channels.keyed.is_empty() {
             true => digest,
             false => self.crowd.base_layer(member, character).digest_bounds(digest)?,
         };
-        if self.may_change_poses {
-            self.inputs(member).digest_bounds_above_base(digest)
-        } else {
-            Some(digest)
+        match self.may_change_poses {
+            true => self.inputs(member).digest_bounds_above_base(digest),
+            false => Some(digest),
         }
     }
 
@@ -342,15 +352,28 @@ impl<'a> GroupBounds<'a> {
 
     /// The tight sphere and the loose one, placed.
     fn both_spheres(&self, inputs: &PoseInputs<'_>, bounded: Bounded) -> [DSphere; 2] {
-        let loose = placed(inputs.loose_sphere(bounded), inputs);
-        [if self.is_tight { placed(inputs.tight_sphere(bounded), inputs) } else { loose }, loose]
+        let padding = self.padding(inputs);
+        let loose = placed(inputs.loose_sphere(bounded, padding), inputs);
+        [
+            if self.is_tight {
+                placed(inputs.tight_sphere(bounded, padding), inputs)
+            } else {
+                loose
+            },
+            loose,
+        ]
     }
 
     /// The same for one of an instance's sockets.
     fn socket_bounds(&self, inputs: &PoseInputs<'_>, socket: Socket) -> [SocketBounds; 2] {
-        let scale = inputs.socket_scale(socket) * max_stretch(inputs.placement.now.matrix3);
+        let scale = inputs.socket_scale(socket, self.padding(inputs))
+            * max_stretch(inputs.placement.now.matrix3);
         let spheres = self.both_spheres(inputs, Bounded::Bone(socket.bone as usize));
         spheres.map(|sphere| SocketBounds { sphere, scale })
+    }
+
+    fn padding(&self, inputs: &PoseInputs<'_>) -> BoundsPadding {
+        if self.is_tight { inputs.padding() } else { inputs.padding_for_any_clips() }
     }
 }
 

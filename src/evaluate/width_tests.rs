@@ -120,7 +120,7 @@ fn crowd_of(character: &Character, rng: &mut Rng) -> Result<Crowd> {
     Ok(crowd)
 }
 
-/// The bits of both forms of palette, and of every bone.
+/// The bits of every form of palette, and of every bone.
 fn bits(kernel: Kernel, crowd: &Crowd, view: View<'_>) -> Vec<u32> {
     let mut evaluator = Evaluator::on(kernel);
     let frame = evaluator.plan(crowd, view).unwrap();
@@ -131,11 +131,16 @@ fn bits(kernel: Kernel, crowd: &Crowd, view: View<'_>) -> Vec<u32> {
     frame.write_palettes(&mut columns).unwrap();
     frame.write_poses(&mut poses);
     let bones = Vec::from_iter(crowd.instances().flat_map(|it| poses.bones(it).unwrap()));
-    let bits =
+    let mut bits =
         [bytemuck::cast_slice(&rows), bytemuck::cast_slice(&columns), bytemuck::cast_slice(&bones)]
             .concat();
     assert!(bits.iter().all(|&bits| f32::from_bits(bits).is_finite()));
     assert!(evaluator.plan.blocks.iter().any(|block| block.lanes == kernel.widest.lanes()));
+
+    let frame = evaluator.plan(crowd, view.model_space()).unwrap();
+    let mut compact = vec![CompactMatrix::default(); frame.output_len()];
+    frame.write_palettes(&mut compact).unwrap();
+    bits.extend_from_slice(bytemuck::cast_slice(&compact));
     bits
 }
 
@@ -183,5 +188,23 @@ fn every_instruction_set_plants_feet_to_the_same_bits() {
     let best = planted(Kernel::best());
     for kernel in Kernel::available() {
         assert!(planted(kernel) == best, "{}", kernel.name());
+    }
+}
+
+/// Queries feed state too.
+#[test]
+fn every_instruction_set_queries_bones_to_the_bits_of_single_queries() {
+    let character = character(&mut Rng(5), 300);
+    let crowd = crowd_of(&character, &mut Rng(6)).unwrap();
+    let bones = Vec::from_iter(character.bone_ids());
+    // Only instances of one shape share lanes.
+    let instances = Vec::from_iter(crowd.instances().flat_map(|it| [it; 9]));
+    let single = |&who| Vec::from_iter(bones.iter().map(|&bone| crowd.bone(who, bone).unwrap()));
+    let want = Vec::from_iter(instances.iter().flat_map(single));
+    for kernel in Kernel::available() {
+        let mut got = vec![Affine::IDENTITY; want.len()];
+        crowd.bones_on(kernel, &instances, &bones, &mut got).unwrap();
+        let [got, want] = [&got, &want].map(|it| bytemuck::cast_slice::<_, u32>(it));
+        assert!(got == want, "{}", kernel.name());
     }
 }

@@ -65,26 +65,32 @@ impl<'a> PoseInputs<'a> {
     }
 
     /// A sphere that follows what is playing.
-    pub fn tight_sphere(&self, bounded: Bounded) -> DSphere {
+    pub fn tight_sphere(&self, bounded: Bounded, padding: BoundsPadding) -> DSphere {
         match self.measured_sphere(bounded).or_else(|| self.sphere_about_hub(bounded)) {
-            Some(sphere) => sphere.grown(self.pitch_distance() + self.mesh_margin(bounded)),
-            None => self.loose_sphere(bounded),
+            Some(sphere) => {
+                sphere.grown(self.pitch_distance() + self.mesh_margin(bounded, padding))
+            }
+            None => self.loose_sphere(bounded, padding),
         }
     }
 
     /// A sphere about the origin that allows for any rotation of every bone.
-    pub fn loose_sphere(&self, bounded: Bounded) -> DSphere {
+    pub fn loose_sphere(&self, bounded: Bounded, padding: BoundsPadding) -> DSphere {
         let reach = match bounded {
             Bounded::All => self.character().extent.radius,
             Bounded::Bone(bone) => self.character().extent.reach(bone),
         };
-        DSphere::ORIGIN.grown(self.padding().on(reach) + self.mesh_margin(bounded))
+        DSphere::ORIGIN.grown(padding.on(reach) + self.mesh_margin(bounded, padding))
     }
 
     /// The largest scale that one of its sockets gives a rider.
-    pub fn socket_scale(&self, Socket { bone, inherit_scale }: Socket) -> f64 {
+    pub fn socket_scale(
+        &self,
+        Socket { bone, inherit_scale }: Socket,
+        padding: BoundsPadding,
+    ) -> f64 {
         let inherited = || self.character().extent.scale_at(Some(bone as usize));
-        if inherit_scale { inherited() * self.padding().growth } else { 1.0 }
+        if inherit_scale { inherited() * padding.growth } else { 1.0 }
     }
 
     /// How far foot IK can move the whole body, in the world.
@@ -92,15 +98,21 @@ impl<'a> PoseInputs<'a> {
         self.foot_ik.map_or(0.0, |offsets| offsets.max_shift())
     }
 
-    fn mesh_margin(&self, bounded: Bounded) -> f64 {
+    fn mesh_margin(&self, bounded: Bounded, padding: BoundsPadding) -> f64 {
         let margin = f64::from(self.character().mesh_margin);
         let counts = margin > 0.0 && matches!(bounded, Bounded::All);
-        if counts { margin * self.padding().growth } else { 0.0 }
+        if counts { margin * padding.growth } else { 0.0 }
     }
 
     /// What clips, layers and overrides can add to the character's reach.
-    fn padding(&self) -> BoundsPadding {
+    pub fn padding(&self) -> BoundsPadding {
         self.padding_by(|clip| clip.padding)
+    }
+
+    /// The same, whichever clips are played. It reads no clock.
+    pub fn padding_for_any_clips(&self) -> BoundsPadding {
+        let any = self.character().max_padding;
+        self.with_overrides(self.layers.list.fold(any, |total, _| total.and(any)))
     }
 
     /// The same, without the translation of the trunk.
@@ -114,6 +126,11 @@ impl<'a> PoseInputs<'a> {
         for layer in self.layers.iter() {
             total = total.and(layer.playback.padding(layer.context, of_clip));
         }
+        self.with_overrides(total)
+    }
+
+    #[inline(always)]
+    fn with_overrides(&self, mut total: BoundsPadding) -> BoundsPadding {
         self.overrides
             .for_each(|bone, it| total = total.and(it.padding(self.character(), bone as usize)));
         total

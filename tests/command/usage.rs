@@ -40,6 +40,19 @@ fn bench_reports_what_it_posed() {
 }
 
 #[test]
+fn bench_with_a_camera_culls_shares_and_simplifies() {
+    let bench =
+        |more: &[&str]| json(&[&["bench", "data/cavalry.toml", "--count", "3000"], more].concat());
+    let number = |report: &Value, key: &str| report[key].as_u64().unwrap();
+    let (plain, compact, seen) = (bench(&[]), bench(&["--compact"]), bench(&["--camera"]));
+    assert_eq!(compact["bones"], plain["bones"]);
+    let visible = number(&seen, "visible");
+    assert!((number(&seen, "instances") / 2..number(&seen, "instances")).contains(&visible));
+    assert!(number(&seen, "upload_bytes") < 48 * number(&plain, "bones") / 4);
+    assert!((visible..500 * visible).contains(&number(&seen, "triangles")));
+}
+
+#[test]
 fn bench_shares_poses_and_refuses_a_bad_step() {
     let report = json(&["bench", HORSE, "--count", "5000", "--clip", "Walk", "--share", "0.1"]);
     assert_eq!(report["instances"], 5000);

@@ -109,7 +109,7 @@ fn unequal_lengths_and_bad_entries_are_named_and_nothing_changes() {
         (crowd.set_placement_bulk(two, &[here]), "2 instances, but 1 placements"),
         (crowd.set_pace_bulk(two, &[1.0; 3], 0.0), "2 instances, but 3 paces"),
         (crowd.set_override_bulk(two, hand, &[]), "2 instances, but 0 overrides"),
-        (crowd.bone_bulk(two, hand, &mut [Affine::IDENTITY; 3]), "but 3 places for bones"),
+        (crowd.bone_bulk(two, hand, &mut [Affine::IDENTITY; 3]), "need 2 places for bones, not 3"),
         (crowd.tight_bounds_bulk(two, 0.0, &mut []), "but 0 places for spheres"),
         (crowd.set_placement_bulk(two, &[here, nowhere]), "entry 1: the placement is not finite"),
         (crowd.set_placement_bulk(&members, &[here; 4]), "entry 3: instance 3v0 is mounted"),

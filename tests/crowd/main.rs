@@ -6,12 +6,15 @@ mod binds;
 mod blending;
 mod bounds;
 mod bulk;
+mod camera;
 mod control;
 mod edits;
 mod events;
 #[cfg(all(feature = "gltf", feature = "rayon"))]
 mod goals;
 mod layering;
+#[cfg(feature = "gltf")]
+mod lods;
 mod mounts;
 mod ragdolls;
 mod read_back;

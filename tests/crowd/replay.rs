@@ -108,7 +108,7 @@ impl Script {
 /// The hash is whatever x86-64 gives. `.ci/other-cpus` holds AArch64 and WebAssembly to it.
 #[test]
 fn a_scripted_replay_has_one_hash_on_every_platform() {
-    assert_eq!(Script::new().run(900), 6_391_749_936_798_349_143);
+    assert_eq!(Script::new().run(900), 14_825_825_897_477_897_321);
 }
 
 #[test]

@@ -104,6 +104,27 @@ pub fn queries_match_and_bounds_hold(world: &World) {
     }
 }
 
+/// Each character's instances are listed often enough to fill some lanes and leave others empty.
+pub fn bulk_queries_have_the_bits_of_single_ones(crowd: &Crowd) {
+    let mut characters = Vec::from_iter(crowd.instances().map(|it| crowd.character(it).unwrap()));
+    characters.sort_by_key(|it| it.fingerprint());
+    characters.dedup();
+    for character in characters {
+        let own = crowd.instances().filter(|&it| crowd.character(it).unwrap() == character);
+        let instances = Vec::from_iter(own).repeat(7);
+        let all = Vec::from_iter(character.bone_ids());
+        for bones in all.chunks(1).step_by(3).chain([&all[..]]) {
+            let mut got = vec![Affine::IDENTITY; instances.len() * bones.len()];
+            crowd.bones_bulk(&instances, bones, &mut got).unwrap();
+            let want = instances[..instances.len() / 7]
+                .iter()
+                .flat_map(|&who| bones.iter().map(move |&bone| crowd.bone(who, bone).unwrap()));
+            let want = Vec::from_iter(want).repeat(7);
+            assert_eq!(bytemuck::cast_slice::<_, u32>(&got), bytemuck::cast_slice::<_, u32>(&want));
+        }
+    }
+}
+
 /// Each tight sphere is taken once, and must hold at both levels and at each of the times `ahead`.
 pub fn check_spheres(crowd: &Crowd, ahead: impl IntoIterator<Item = f64>) {
     let (mut crowd, mut poses, mut evaluator) = (crowd.clone(), Poses::new(), Evaluator::new());

@@ -10,6 +10,7 @@ use cavalcade::*;
 use fastrand::Rng;
 use glam::{DAffine3, Quat, Vec3};
 
+use crate::camera;
 use crate::checks::{self, assert_near, palettes, widen};
 use crate::world::World;
 
@@ -267,6 +268,9 @@ impl Herd {
             }
         }
         checks::check_spheres(&self.crowd, [0.0, 0.05, 0.4]);
+        checks::bulk_queries_have_the_bits_of_single_ones(&self.crowd);
+        camera::every_form_draws_alike(&self.crowd, ahead, 0)?;
+        camera::nothing_in_view_is_culled(&self.crowd, ahead, ahead.to_bits())?;
         let mut world = World::new(Vec::new());
         world.crowd = self.crowd.clone();
         checks::viewing_ahead_equals_advancing(&world, ahead);

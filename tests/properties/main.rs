@@ -3,6 +3,7 @@
 
 mod armatures;
 mod bounds;
+mod camera;
 mod checks;
 mod foot_ik;
 mod gaits;
@@ -199,5 +200,15 @@ proptest! {
         checks::poses_and_palettes_match(&world, 1);
         checks::a_subset_has_the_same_bits(&world, &picks);
         checks::viewing_ahead_equals_advancing(&world, ahead);
+        checks::bulk_queries_have_the_bits_of_single_ones(&world.crowd);
+        camera::every_form_draws_alike(&world.crowd, ahead, picks.len() % 2).unwrap();
+        camera::nothing_in_view_is_culled(&world.crowd, ahead, ahead.to_bits()).unwrap();
+    }
+
+    #[test]
+    fn no_skinned_vertex_in_view_is_culled(seed in any::<u64>(), ahead in -0.2..0.6) {
+        let crowd = camera::cavalry(seed).unwrap();
+        let seen = camera::nothing_in_view_is_culled(&crowd, ahead, seed).unwrap();
+        prop_assert!(seen > 0, "the cameras miss their marks");
     }
 }

@@ -5,7 +5,8 @@ use cavalcade::*;
 use fastrand::Rng;
 use glam::{DAffine3, Vec3};
 
-use crate::checks::{crowds_are_alike, palettes, widen};
+use crate::camera;
+use crate::checks::{self, crowds_are_alike, palettes, widen};
 use crate::goals::{Creature, assert_same, creature, group, on_bumps, turn, vector};
 
 const TICK: f64 = 0.05;
@@ -211,6 +212,9 @@ impl Scene {
                 .map(|bone| widen(crowd.bone(who, bone).unwrap()));
             assert_same(&Vec::from_iter(queried), &want, "queried");
         }
+        checks::bulk_queries_have_the_bits_of_single_ones(crowd);
+        camera::every_form_draws_alike(crowd, ahead, lod)?;
+        camera::nothing_in_view_is_culled(crowd, ahead, ahead.to_bits())?;
         let (reference, lod) = (self.reference(ahead, lod)?, |_| lod);
         let view = View::all().ahead(ahead).detail(&lod);
         // Placements move, and turn the spheres about them, at well under this speed.

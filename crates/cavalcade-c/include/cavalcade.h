@@ -112,12 +112,22 @@
 // Ignores placements and mounts, so that each instance is posed in its own model space.
 #define CAVALCADE_VIEW_MODEL_SPACE 2
 
-// Each matrix is 12 floats: three rows, each ending in one component of the translation. This is
-// the faster layout.
+// Leaves placements out of the palettes, and has cavalcade_frame_write_instances give them. A
+// rider has the placement of its lowest mount. A view with a camera or `share` needs no such flag.
+#define CAVALCADE_VIEW_INSTANCED 4
+
+// As one of a view's first LODs for something, this selects the default.
+#define CAVALCADE_LOD_DEFAULT 2147483647
+
+// Each matrix is 12 floats: three rows, each ending in one component of the translation.
 #define CAVALCADE_MATRIX_ROWS_3X4 0
 
 // Each matrix is 16 floats: four columns, of which the last is the translation.
 #define CAVALCADE_MATRIX_COLUMNS_4X4 1
+
+// Each matrix is three rows of four IEEE half floats, in the space of 6 floats. This is the fastest
+// layout, and is good to a millimetre on a person. The view must not be in world space.
+#define CAVALCADE_MATRIX_COMPACT_3X4 2
 
 // The x axis.
 #define CAVALCADE_AXIS_X 0
@@ -440,6 +450,16 @@ typedef struct CavalcadePlay {
     uint32_t flags;
 } CavalcadePlay;
 
+// A perspective or orthographic camera, with any convention for depth.
+typedef struct CavalcadeCamera {
+    // The four columns of the matrix from world space to clip space: the projection times the view.
+    float clip_from_world[4][4];
+    // The height of the picture in pixels.
+    uint32_t height;
+    // Whatever is within this distance of the view counts as in it.
+    float margin;
+} CavalcadeCamera;
+
 // Selects which instances to pose, at what time, and at which LOD. Initialise it with
 // cavalcade_view_all or cavalcade_view_of.
 typedef struct CavalcadeView {
@@ -451,9 +471,24 @@ typedef struct CavalcadeView {
     // the end of the array uses LOD 0. A LOD past a character's last means its last.
     const uint8_t *levels;
     size_t level_count;
+    // If this is not NULL, groups that are out of view are left out, and the instances are sorted
+    // into the batches of cavalcade_frame_batches. Palettes are then in model space. Unless there
+    // are `levels`, each instance gets a LOD from 0 to 6 by its size on screen. LOD 1 starts under
+    // 256 pixels, and each later one at half the size of the one before.
+    const struct CavalcadeCamera *camera;
+    // If this is not NULL, it chooses the LODs in place of `camera`. For a shadow map, give the
+    // light as `camera` and the main camera here, and free the main frame first.
+    const struct CavalcadeCamera *lods_from;
     // Foot IK, look-at and two-bone IK are skipped at this LOD and all coarser ones. The default
-    // is SIZE_MAX, which never skips them.
+    // is 4 with a camera, and otherwise never. SIZE_MAX means never.
     size_t without_goals_from;
+    // The same for bone overrides. With a camera, the default is 5.
+    size_t without_overrides_from;
+    // The same for the layers above the base. With a camera, the default is 6.
+    size_t without_layers_from;
+    // Poses are shared only at this LOD and coarser ones. With a camera the default is 3, and
+    // `share` may be 0 for a time step that suits each LOD.
+    size_t share_from;
     // Poses the crowd this many seconds ahead without changing it, to draw between two ticks. The
     // default is 0. An instance that cavalcade_crowd_walk_to drives continues at the velocity and
     // turn rate of its last tick, for at most one tick. A negative time interpolates between its
@@ -474,7 +509,7 @@ typedef struct CavalcadeView {
 
 // The sizes of a frame's outputs.
 typedef struct CavalcadeFrameInfo {
-    // The number of instances in the view.
+    // The number of instances in the view, after any culling.
     size_t instance_count;
     // The number of matrices that the palette buffer must hold.
     size_t output_len;
@@ -489,10 +524,23 @@ typedef struct CavalcadeRange {
 // Per-instance vertex data for an instanced draw. One joint moves a vertex to placement *
 // palettes[palette_start + joint] * position.
 typedef struct CavalcadeInstanceData {
-    // The three rows of a 3x4 matrix. It is the identity unless the view shares poses.
+    // The three rows of a 3x4 matrix. It is the identity unless the view is instanced, has a
+    // camera or shares poses.
     float placement[3][4];
     uint32_t palette_start;
 } CavalcadeInstanceData;
+
+// Consecutive instances of a frame that have one character and one LOD. With one of the character's
+// meshes, a batch makes one instanced draw.
+typedef struct CavalcadeBatch {
+    // The character's fingerprint.
+    uint64_t character;
+    // The LOD for cavalcade_character_mesh_lod.
+    size_t lod;
+    // The position of its first instance in what cavalcade_frame_write_instances writes.
+    size_t first_instance;
+    size_t instance_count;
+} CavalcadeBatch;
 
 // Options for cavalcade_armature_make_loop_with. A zeroed struct gives the defaults.
 typedef struct CavalcadeLoopOptions {
@@ -631,6 +679,11 @@ CavalcadeResult cavalcade_armature_bake(const struct CavalcadeArmature *armature
                                         const struct CavalcadeDetailLevel *detail,
                                         size_t detail_count,
                                         struct CavalcadeCharacter **out);
+
+// Bakes the armature with up to six LODs of both the skeleton and the meshes, for the sizes on
+// screen at which a view's camera chooses them.
+CavalcadeResult cavalcade_armature_bake_with_lods(const struct CavalcadeArmature *armature,
+                                                  struct CavalcadeCharacter **out);
 
 // Frees an armature.
 void cavalcade_armature_free(struct CavalcadeArmature *armature);
@@ -977,6 +1030,15 @@ CavalcadeResult cavalcade_crowd_bone(const struct CavalcadeCrowd *crowd,
                                      struct CavalcadeBone bone,
                                      struct CavalcadeAffine *out);
 
+// As cavalcade_crowd_bone, for several bones. `out` takes `count` times `bone_count` transforms:
+// all those of the first instance, then all those of the second, and so on.
+CavalcadeResult cavalcade_crowd_bones(const struct CavalcadeCrowd *crowd,
+                                      const CavalcadeInstance *instances,
+                                      size_t count,
+                                      const struct CavalcadeBone *bones,
+                                      size_t bone_count,
+                                      struct CavalcadeAffine *out);
+
 // Gets a bounding sphere for each instance and its riders, which holds throughout whatever they
 // are playing. The sphere contains their bones and the meshes that their characters were baked
 // with. `margin` is extra radius in world units, and can usually be 0. Use it for meshes that the
@@ -1087,10 +1149,23 @@ CavalcadeResult cavalcade_frame_write_palettes(const struct CavalcadeFrame *fram
                                                float *palettes,
                                                size_t capacity);
 
-// Writes each instance's placement and the start of its palette, in the view's order.
+// Writes each instance's placement and the start of its palette. Without a camera, they are in
+// the view's order.
 CavalcadeResult cavalcade_frame_write_instances(const struct CavalcadeFrame *frame,
                                                 struct CavalcadeInstanceData *out,
                                                 size_t capacity);
+
+// Lists the frame's instances, in the order of cavalcade_frame_write_instances.
+CavalcadeResult cavalcade_frame_instances(const struct CavalcadeFrame *frame,
+                                          CavalcadeInstance *out,
+                                          size_t capacity);
+
+// Lists the frame's batches, and sets `count` to their number. With a camera there is at most one
+// for each LOD of each character. Otherwise a batch ends wherever the character or the LOD changes.
+CavalcadeResult cavalcade_frame_batches(const struct CavalcadeFrame *frame,
+                                        struct CavalcadeBatch *out,
+                                        size_t capacity,
+                                        size_t *count);
 
 // Frees a frame. Its crowd can be changed again once all of the crowd's frames and jobs are freed.
 void cavalcade_frame_free(struct CavalcadeFrame *frame);
@@ -1138,6 +1213,13 @@ CavalcadeResult cavalcade_armature_make_gait(struct CavalcadeArmature *armature,
 CavalcadeResult cavalcade_character_mesh(const struct CavalcadeCharacter *character,
                                          size_t index,
                                          struct CavalcadeMesh *out);
+
+// As cavalcade_character_mesh, with the `indices` of a LOD. They refer to the same vertices, and
+// are fewer if the character was baked with LODs. A LOD past the last means the last.
+CavalcadeResult cavalcade_character_mesh_lod(const struct CavalcadeCharacter *character,
+                                             size_t index,
+                                             size_t lod,
+                                             struct CavalcadeMesh *out);
 
 // Writes the influences of each vertex of the mesh at `index`. `capacity` must be at least the
 // mesh's `vertex_count`.

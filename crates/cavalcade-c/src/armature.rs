@@ -210,6 +210,19 @@ pub unsafe extern "C" fn cavalcade_armature_bake(
     })
 }
 
+/// Bakes the armature with up to six LODs of both the skeleton and the meshes, for the sizes on
+/// screen at which a view's camera chooses them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_armature_bake_with_lods(
+    armature: *const CavalcadeArmature,
+    out: *mut *mut CavalcadeCharacter,
+) -> CavalcadeResult {
+    create(out, || {
+        let options = BakeOptions::new().with_lods();
+        CavalcadeCharacter::new(object(armature, "armature")?.inner.bake_with(&options)?)
+    })
+}
+
 /// Frees an armature.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_armature_free(armature: *mut CavalcadeArmature) {

@@ -4,24 +4,43 @@ use std::ptr;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
-use cavalcade::{Crowd, Evaluator, Frame, Instance, View};
+use cavalcade::{CompactMatrix, Crowd, Evaluator, Frame, Frustum, Instance, View};
 use self_cell::{MutBorrow, self_cell};
 
 use crate::crowd::access::{handles, read};
 use crate::crowd::{CavalcadeCrowd, CavalcadeInstance};
-use crate::pointers::{array, create, free, give, object, outputs, room};
+use crate::pointers::{array, create, free, give, object, optional, outputs, room};
 use crate::result::{self, CavalcadeResult, Failure, Result, guard};
 
 /// Poses every instance of the crowd, in index order, in place of the view's `instances`.
 pub const CAVALCADE_VIEW_ALL: u32 = 1;
 /// Ignores placements and mounts, so that each instance is posed in its own model space.
 pub const CAVALCADE_VIEW_MODEL_SPACE: u32 = 2;
+/// Leaves placements out of the palettes, and has cavalcade_frame_write_instances give them. A
+/// rider has the placement of its lowest mount. A view with a camera or `share` needs no such flag.
+pub const CAVALCADE_VIEW_INSTANCED: u32 = 4;
 
-/// Each matrix is 12 floats: three rows, each ending in one component of the translation. This is
-/// the faster layout.
+/// As one of a view's first LODs for something, this selects the default.
+pub const CAVALCADE_LOD_DEFAULT: u32 = 0x7fff_ffff;
+
+/// Each matrix is 12 floats: three rows, each ending in one component of the translation.
 pub const CAVALCADE_MATRIX_ROWS_3X4: u32 = 0;
 /// Each matrix is 16 floats: four columns, of which the last is the translation.
 pub const CAVALCADE_MATRIX_COLUMNS_4X4: u32 = 1;
+/// Each matrix is three rows of four IEEE half floats, in the space of 6 floats. This is the fastest
+/// layout, and is good to a millimetre on a person. The view must not be in world space.
+pub const CAVALCADE_MATRIX_COMPACT_3X4: u32 = 2;
+
+/// A perspective or orthographic camera, with any convention for depth.
+#[repr(C)]
+pub struct CavalcadeCamera {
+    /// The four columns of the matrix from world space to clip space: the projection times the view.
+    clip_from_world: [[f32; 4]; 4],
+    /// The height of the picture in pixels.
+    height: u32,
+    /// Whatever is within this distance of the view counts as in it.
+    margin: f32,
+}
 
 /// Selects which instances to pose, at what time, and at which LOD. Initialise it with
 /// cavalcade_view_all or cavalcade_view_of.
@@ -35,9 +54,24 @@ pub struct CavalcadeView {
     /// the end of the array uses LOD 0. A LOD past a character's last means its last.
     levels: *const u8,
     level_count: usize,
+    /// If this is not NULL, groups that are out of view are left out, and the instances are sorted
+    /// into the batches of cavalcade_frame_batches. Palettes are then in model space. Unless there
+    /// are `levels`, each instance gets a LOD from 0 to 6 by its size on screen. LOD 1 starts under
+    /// 256 pixels, and each later one at half the size of the one before.
+    camera: *const CavalcadeCamera,
+    /// If this is not NULL, it chooses the LODs in place of `camera`. For a shadow map, give the
+    /// light as `camera` and the main camera here, and free the main frame first.
+    lods_from: *const CavalcadeCamera,
     /// Foot IK, look-at and two-bone IK are skipped at this LOD and all coarser ones. The default
-    /// is SIZE_MAX, which never skips them.
+    /// is 4 with a camera, and otherwise never. SIZE_MAX means never.
     without_goals_from: usize,
+    /// The same for bone overrides. With a camera, the default is 5.
+    without_overrides_from: usize,
+    /// The same for the layers above the base. With a camera, the default is 6.
+    without_layers_from: usize,
+    /// Poses are shared only at this LOD and coarser ones. With a camera the default is 3, and
+    /// `share` may be 0 for a time step that suits each LOD.
+    share_from: usize,
     /// Poses the crowd this many seconds ahead without changing it, to draw between two ticks. The
     /// default is 0. An instance that cavalcade_crowd_walk_to drives continues at the velocity and
     /// turn rate of its last tick, for at most one tick. A negative time interpolates between its
@@ -63,7 +97,7 @@ pub struct CavalcadeFrame(pub Arc<Planned>);
 /// The sizes of a frame's outputs.
 #[repr(C)]
 pub struct CavalcadeFrameInfo {
-    /// The number of instances in the view.
+    /// The number of instances in the view, after any culling.
     instance_count: usize,
     /// The number of matrices that the palette buffer must hold.
     output_len: usize,
@@ -82,9 +116,24 @@ pub struct CavalcadeRange {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct CavalcadeInstanceData {
-    /// The three rows of a 3x4 matrix. It is the identity unless the view shares poses.
+    /// The three rows of a 3x4 matrix. It is the identity unless the view is instanced, has a
+    /// camera or shares poses.
     placement: [[f32; 4]; 3],
     palette_start: u32,
+}
+
+/// Consecutive instances of a frame that have one character and one LOD. With one of the character's
+/// meshes, a batch makes one instanced draw.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CavalcadeBatch {
+    /// The character's fingerprint.
+    character: u64,
+    /// The LOD for cavalcade_character_mesh_lod.
+    lod: usize,
+    /// The position of its first instance in what cavalcade_frame_write_instances writes.
+    first_instance: usize,
+    instance_count: usize,
 }
 
 /// Returns a view of every instance at the crowd's current time, at LOD 0 and in world space.
@@ -105,7 +154,12 @@ pub extern "C" fn cavalcade_view_of(
         count,
         levels: ptr::null(),
         level_count: 0,
-        without_goals_from: usize::MAX,
+        camera: ptr::null(),
+        lods_from: ptr::null(),
+        without_goals_from: CAVALCADE_LOD_DEFAULT as usize,
+        without_overrides_from: CAVALCADE_LOD_DEFAULT as usize,
+        without_layers_from: CAVALCADE_LOD_DEFAULT as usize,
+        share_from: CAVALCADE_LOD_DEFAULT as usize,
         ahead: 0.0,
         share: 0.0,
         slot_len: 0,
@@ -123,13 +177,26 @@ pub unsafe extern "C" fn cavalcade_crowd_plan(
 ) -> CavalcadeResult {
     create(out, || {
         let given = object(view, "view")?;
-        let has = result::flags(given.flags, CAVALCADE_VIEW_ALL | CAVALCADE_VIEW_MODEL_SPACE)?;
+        let has = result::flags(
+            given.flags,
+            CAVALCADE_VIEW_ALL | CAVALCADE_VIEW_MODEL_SPACE | CAVALCADE_VIEW_INSTANCED,
+        )?;
         let listed = handles(given.instances, given.count, "instances")?;
         let levels = array(given.levels, given.level_count, "levels")?;
         let level = |it: Instance| levels.get(it.index()).map_or(0, |&level| level.into());
 
         let view = if has(CAVALCADE_VIEW_ALL) { View::all() } else { View::of(&listed) };
-        let view = view.ahead(given.ahead).without_goals_from(given.without_goals_from);
+        let (camera, lods_from) =
+            (frustum(given.camera, "camera")?, frustum(given.lods_from, "lods_from")?);
+        let view = camera.iter().fold(view.ahead(given.ahead), View::camera);
+        let view = lods_from.iter().fold(view, View::lods_from);
+        let chosen =
+            |lod: usize| Some(lod).into_iter().filter(|&it| it != CAVALCADE_LOD_DEFAULT as usize);
+        let view = chosen(given.without_goals_from).fold(view, View::without_goals_from);
+        let view = chosen(given.without_overrides_from).fold(view, View::without_overrides_from);
+        let view = chosen(given.without_layers_from).fold(view, View::without_layers_from);
+        let view = chosen(given.share_from).fold(view, View::share_from);
+        let view = if has(CAVALCADE_VIEW_INSTANCED) { view.instanced() } else { view };
         let view = if has(CAVALCADE_VIEW_MODEL_SPACE) { view.model_space() } else { view };
         let view = if levels.is_empty() { view } else { view.detail(&level) };
         let view = if given.share == 0.0 { view } else { view.share(given.share) };
@@ -194,11 +261,13 @@ pub unsafe extern "C" fn cavalcade_frame_write_palettes(
         Ok(match Matrices::new(frame, layout, palettes, capacity)? {
             Matrices::Rows(out) => frame.write_palettes(out),
             Matrices::Columns(out) => frame.write_palettes(out),
+            Matrices::Compact(out) => frame.write_palettes(out),
         }?)
     })
 }
 
-/// Writes each instance's placement and the start of its palette, in the view's order.
+/// Writes each instance's placement and the start of its palette. Without a camera, they are in
+/// the view's order.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_frame_write_instances(
     frame: *const CavalcadeFrame,
@@ -212,10 +281,55 @@ pub unsafe extern "C" fn cavalcade_frame_write_instances(
     })
 }
 
+/// Lists the frame's instances, in the order of cavalcade_frame_write_instances.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_frame_instances(
+    frame: *const CavalcadeFrame,
+    out: *mut CavalcadeInstance,
+    capacity: usize,
+) -> CavalcadeResult {
+    guard(|| {
+        let frame = planned(frame)?;
+        let out = room(out, capacity, frame.instance_count(), "out")?;
+        out.iter_mut().zip(frame.instances()).for_each(|(out, it)| *out = it.to_bits());
+        Ok(())
+    })
+}
+
+/// Lists the frame's batches, and sets `count` to their number. With a camera there is at most one
+/// for each LOD of each character. Otherwise a batch ends wherever the character or the LOD changes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_frame_batches(
+    frame: *const CavalcadeFrame,
+    out: *mut CavalcadeBatch,
+    capacity: usize,
+    count: *mut usize,
+) -> CavalcadeResult {
+    give(count, || {
+        let frame = planned(frame)?;
+        let out = room(out, capacity, frame.batches().count(), "out")?;
+        for (out, batch) in out.iter_mut().zip(frame.batches()) {
+            *out = CavalcadeBatch {
+                character: batch.character().fingerprint(),
+                lod: batch.lod(),
+                first_instance: batch.instances().start,
+                instance_count: batch.instances().len(),
+            };
+        }
+        Ok(out.len())
+    })
+}
+
 /// Frees a frame. Its crowd can be changed again once all of the crowd's frames and jobs are freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_frame_free(frame: *mut CavalcadeFrame) {
     free(frame);
+}
+
+unsafe fn frustum(camera: *const CavalcadeCamera, name: &str) -> Result<Option<Frustum>> {
+    let make =
+        |it: &CavalcadeCamera| Frustum::new(it.clip_from_world, it.height)?.with_margin(it.margin);
+    Ok(optional(camera, name)?.map(make).transpose()?)
 }
 
 unsafe fn planned<'a>(frame: *const CavalcadeFrame) -> Result<&'a Frame<'a>> {
@@ -226,6 +340,7 @@ unsafe fn planned<'a>(frame: *const CavalcadeFrame) -> Result<&'a Frame<'a>> {
 pub enum Matrices<'a> {
     Rows(&'a mut [[[f32; 4]; 3]]),
     Columns(&'a mut [[[f32; 4]; 4]]),
+    Compact(&'a mut [CompactMatrix]),
 }
 
 impl Matrices<'_> {
@@ -242,6 +357,9 @@ impl Matrices<'_> {
             }
             CAVALCADE_MATRIX_COLUMNS_4X4 => {
                 room(out.cast(), capacity, needed, "palettes").map(Self::Columns)
+            }
+            CAVALCADE_MATRIX_COMPACT_3X4 => {
+                room(out.cast(), capacity, needed, "palettes").map(Self::Compact)
             }
             _ => Err(Failure::invalid(format!("{layout} is no CAVALCADE_MATRIX"))),
         }

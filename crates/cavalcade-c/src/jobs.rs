@@ -44,6 +44,7 @@ pub unsafe extern "C" fn cavalcade_frame_palette_jobs(
             Ok(match Matrices::new(frame, layout, palettes, capacity)? {
                 Matrices::Rows(out) => frame.palette_jobs(out, most)?.map(pending).collect(),
                 Matrices::Columns(out) => frame.palette_jobs(out, most)?.map(pending).collect(),
+                Matrices::Compact(out) => frame.palette_jobs(out, most)?.map(pending).collect(),
             })
         });
         job_set.map(CavalcadeJobs)

@@ -7,7 +7,7 @@ use cavalcade::{AlphaMode, Wrap};
 
 use crate::character::{CavalcadeCharacter, baked, nth};
 use crate::pointers::{give, object, room};
-use crate::result::{CavalcadeResult, guard};
+use crate::result::{CavalcadeResult, Result, guard};
 
 /// The texture repeats outside the range 0 to 1.
 pub const CAVALCADE_WRAP_REPEAT: u32 = 0;
@@ -70,38 +70,19 @@ pub unsafe extern "C" fn cavalcade_character_mesh(
     index: usize,
     out: *mut CavalcadeMesh,
 ) -> CavalcadeResult {
-    give(out, || {
-        let character = object(character, "character")?;
-        let mesh = nth(character.inner.meshes().iter(), index, "meshes")?;
-        let image = mesh.texture().map(|texture| texture.bytes());
-        let wrap = mesh.texture().map_or([Wrap::Repeat; 2], |texture| texture.wrap());
-        let (alpha_mode, alpha_cutoff) = match mesh.alpha_mode() {
-            AlphaMode::Opaque => (CAVALCADE_ALPHA_OPAQUE, 0.0),
-            AlphaMode::Mask(cutoff) => (CAVALCADE_ALPHA_MASK, cutoff),
-            AlphaMode::Blend => (CAVALCADE_ALPHA_BLEND, 0.0),
-        };
-        Ok(CavalcadeMesh {
-            alpha_mode,
-            alpha_cutoff,
-            name: character.c_name(mesh.name()),
-            is_visible: mesh.is_visible(),
-            vertex_count: mesh.positions().len(),
-            positions: floats(Some(mesh.positions())),
-            normals: floats(mesh.normals()),
-            tex_coords: floats(mesh.tex_coords()),
-            colors: floats(mesh.colors()),
-            index_count: mesh.indices().len(),
-            indices: mesh.indices().as_ptr(),
-            base_color: mesh.base_color(),
-            texture: image.map_or(ptr::null(), <[u8]>::as_ptr),
-            texture_size: image.map_or(0, <[u8]>::len),
-            texture_wrap: wrap.map(|wrap| match wrap {
-                Wrap::Clamp => CAVALCADE_WRAP_CLAMP,
-                Wrap::Mirror => CAVALCADE_WRAP_MIRROR,
-                _ => CAVALCADE_WRAP_REPEAT,
-            }),
-        })
-    })
+    cavalcade_character_mesh_lod(character, index, 0, out)
+}
+
+/// As cavalcade_character_mesh, with the `indices` of a LOD. They refer to the same vertices, and
+/// are fewer if the character was baked with LODs. A LOD past the last means the last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_mesh_lod(
+    character: *const CavalcadeCharacter,
+    index: usize,
+    lod: usize,
+    out: *mut CavalcadeMesh,
+) -> CavalcadeResult {
+    give(out, || describe(object(character, "character")?, index, lod))
 }
 
 /// Writes the influences of each vertex of the mesh at `index`. `capacity` must be at least the
@@ -120,6 +101,38 @@ pub unsafe extern "C" fn cavalcade_character_mesh_influences(
             *out = CavalcadeInfluences { joints, weights };
         }
         Ok(())
+    })
+}
+
+fn describe(character: &CavalcadeCharacter, index: usize, lod: usize) -> Result<CavalcadeMesh> {
+    let mesh = nth(character.inner.meshes().iter(), index, "meshes")?;
+    let image = mesh.texture().map(|texture| texture.bytes());
+    let wrap = mesh.texture().map_or([Wrap::Repeat; 2], |texture| texture.wrap());
+    let (alpha_mode, alpha_cutoff) = match mesh.alpha_mode() {
+        AlphaMode::Opaque => (CAVALCADE_ALPHA_OPAQUE, 0.0),
+        AlphaMode::Mask(cutoff) => (CAVALCADE_ALPHA_MASK, cutoff),
+        AlphaMode::Blend => (CAVALCADE_ALPHA_BLEND, 0.0),
+    };
+    Ok(CavalcadeMesh {
+        alpha_mode,
+        alpha_cutoff,
+        name: character.c_name(mesh.name()),
+        is_visible: mesh.is_visible(),
+        vertex_count: mesh.positions().len(),
+        positions: floats(Some(mesh.positions())),
+        normals: floats(mesh.normals()),
+        tex_coords: floats(mesh.tex_coords()),
+        colors: floats(mesh.colors()),
+        index_count: mesh.lod_indices(lod).len(),
+        indices: mesh.lod_indices(lod).as_ptr(),
+        base_color: mesh.base_color(),
+        texture: image.map_or(ptr::null(), <[u8]>::as_ptr),
+        texture_size: image.map_or(0, <[u8]>::len),
+        texture_wrap: wrap.map(|wrap| match wrap {
+            Wrap::Clamp => CAVALCADE_WRAP_CLAMP,
+            Wrap::Mirror => CAVALCADE_WRAP_MIRROR,
+            _ => CAVALCADE_WRAP_REPEAT,
+        }),
     })
 }
 

@@ -212,6 +212,9 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     refuses_nulls(cavalcade_armature_add_marker, s.armature, "Run", "shout", 0);
     refuses_nulls(cavalcade_armature_mark_footsteps, s.armature, "Run");
     refuses_nulls(cavalcade_armature_bake, s.armature, &level, 1, out);
+    refuses_nulls(cavalcade_armature_bake_with_lods, s.armature, out);
+    refuses_nulls(cavalcade_character_mesh_lod, s.body, 0, 1, out);
+    refuses_nulls(cavalcade_crowd_bones, s.crowd, s.people, 1, &hand, 1, out);
     refuses_nulls(cavalcade_character_load, "a.baked", out);
     refuses_nulls(cavalcade_character_from_bytes, saved.data, 1, out);
     refuses_nulls(cavalcade_character_to_bytes, s.body, out);
@@ -284,6 +287,8 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     refuses_nulls(cavalcade_frame_write_palettes, frame, 0, out, room);
     refuses_nulls(cavalcade_frame_write_instances, frame, out, room);
     refuses_nulls(cavalcade_frame_palette_jobs, frame, 0, out, room, 2, out);
+    refuses_nulls(cavalcade_frame_instances, frame, out, room);
+    refuses_nulls(cavalcade_frame_batches, frame, out, room, out);
     refuses_nulls(cavalcade_jobs_len, jobs, out);
     refuses_nulls(cavalcade_jobs_run, jobs, 0);
 
@@ -417,6 +422,55 @@ void views_and_layouts_agree() {
     view.levels = &far;
     view.level_count = 1;
     EXPECT(info.detail_levels == 2 && s.palettes(view) != whole);
+}
+
+void a_camera_gives_batches_and_compact_palettes() {
+    const Scene s;
+    CavalcadeCharacter *body = nullptr;
+    TRY(cavalcade_armature_bake_with_lods(s.armature, &body));
+    const CavalcadeAffine places[] = {cavalcade_affine_from_translation(0, 0, -300),
+                                      cavalcade_affine_from_translation(0, 0, 300),
+                                      cavalcade_affine_from_translation(0, 0, -3)};
+    CavalcadeInstance three[3];
+    TRY(cavalcade_crowd_spawn(s.crowd, body, places, 3, three));
+
+    CavalcadeCamera camera = {
+        {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 0, -1}, {0, 0, 0.1F, 0}}, 1080, 0};
+    CavalcadeView view = cavalcade_view_of(three, 3);
+    view.camera = &camera;
+    CavalcadeFrame *frame = s.plan(view);
+    CavalcadeBatch batches[7];
+    CavalcadeInstance seen[2];
+    size_t count = 0;
+    TRY(cavalcade_frame_batches(frame, batches, 7, &count));
+    TRY(cavalcade_frame_instances(frame, seen, 2));
+    EXPECT(count == 2 && batches[0].lod == 0 && batches[1].lod == 6);
+    EXPECT(batches[1].first_instance == 1 && seen[0] == three[2] && seen[1] == three[0]);
+
+    CavalcadeMesh whole{};
+    CavalcadeMesh coarse{};
+    TRY(cavalcade_character_mesh(body, 0, &whole));
+    TRY(cavalcade_character_mesh_lod(body, 0, 6, &coarse));
+    EXPECT(coarse.index_count < whole.index_count && coarse.positions == whole.positions);
+
+    CavalcadeFrameInfo info{};
+    TRY(cavalcade_frame_info(frame, &info));
+    std::vector<float> compact(6 * info.output_len);
+    TRY(cavalcade_frame_write_palettes(frame, CAVALCADE_MATRIX_COMPACT_3X4, compact.data(),
+                                       info.output_len));
+    uint16_t first = 0;
+    std::memcpy(&first, compact.data(), sizeof first);
+    EXPECT(first == 0x3c00);
+    cavalcade_frame_free(frame);
+    cavalcade_character_free(body);
+
+    camera.clip_from_world[0][0] = 0;
+    REFUSED(cavalcade_crowd_plan(s.crowd, &view, &frame), INVALID_ARGUMENT, "no inverse");
+
+    const CavalcadeBone bones[] = {s.bone("Head"), s.bone("Hand.L")};
+    CavalcadeAffine found[4];
+    TRY(cavalcade_crowd_bones(s.crowd, s.people, 2, bones, 2, found));
+    EXPECT(found[1].translation.x == s.at("Hand.L").x && found[2].translation.x > 4);
 }
 
 void playback_moves_and_fires_as_it_is_told() {
@@ -619,6 +673,7 @@ int main() {
     a_bad_last_entry_changes_nothing();
     a_crowd_cannot_change_under_a_frame_or_a_callback();
     views_and_layouts_agree();
+    a_camera_gives_batches_and_compact_palettes();
     playback_moves_and_fires_as_it_is_told();
     a_step_of_years_has_too_many_events();
     goals_and_overrides_come_and_go();

@@ -286,14 +286,17 @@ impl Armature {
     ///     detail_levels: A list of bone names for each LOD (level of detail) after LOD 0, the full
     ///         skeleton. A LOD drops those bones and their descendants, as well as the bones that
     ///         earlier LODs drop.
-    #[pyo3(signature = (*, tolerance=None, detail_levels=None))]
+    ///     lods: Whether to make up to six LODs of both the skeleton and the meshes, for the sizes
+    ///         on screen at which `Crowd.draw_list` chooses them.
+    #[pyo3(signature = (*, tolerance=None, detail_levels=None, lods=false))]
     fn bake(
         &self,
         py: Python<'_>,
         tolerance: Option<f64>,
         detail_levels: Option<Vec<Names>>,
+        lods: bool,
     ) -> Result<Character> {
-        let mut options = BakeOptions::new();
+        let mut options = if lods { BakeOptions::new().with_lods() } else { BakeOptions::new() };
         if let Some(tolerance) = tolerance {
             options = options.with_tolerance(tolerance);
         }

@@ -24,6 +24,7 @@ pub struct Studio {
     up: Option<Axis>,
     has_ground: bool,
     has_limits: bool,
+    has_lods: bool,
     /// What the survey chose.
     surveyed: Option<(Vec<Camera>, Ground)>,
 }
@@ -63,6 +64,7 @@ impl Studio {
         up: Option<&str>,
         ground: bool,
         limits: bool,
+        lods: bool,
     ) -> Result<Self> {
         let survey = Survey::new(size)?.with_angles(azimuth, elevation)?.with_zoom(zoom)?;
         let stage = if limits { Stage::new() } else { Stage::new().with_texture_bytes(usize::MAX) };
@@ -78,12 +80,14 @@ impl Studio {
             up: up.map(axis).transpose()?,
             has_ground: ground,
             has_limits: limits,
+            has_lods: lods,
             surveyed: None,
         })
     }
 
     fn survey_frame(&mut self, py: Python<'_>, crowd: &Crowd) -> Result<()> {
-        self.set(py, crowd)?;
+        self.fit(py, crowd)?;
+        self.set(py, crowd, View::all())?;
         if self.fixed.is_none() {
             interruptible(py, || {
                 self.survey.add(&self.stage);
@@ -113,7 +117,7 @@ impl Studio {
 }
 
 impl Studio {
-    fn set(&mut self, py: Python<'_>, crowd: &Crowd) -> Result<()> {
+    fn fit(&mut self, py: Python<'_>, crowd: &Crowd) -> Result<()> {
         crowd.with(py, |State { crowd, .. }| {
             if self.up.is_none() && !crowd.is_empty() {
                 self.up = Some(world_up(crowd)?);
@@ -125,12 +129,18 @@ impl Studio {
             };
             let stage = std::mem::take(&mut self.stage);
             self.stage = stage.with_up(self.up.unwrap_or_default()).with_overdraw(overdraw);
-            interruptible(py, || self.stage.set(&[self.evaluator.plan(crowd, View::all())?]))
+            Ok(())
+        })
+    }
+
+    fn set(&mut self, py: Python<'_>, crowd: &Crowd, view: View<'_>) -> Result<()> {
+        crowd.with(py, |State { crowd, .. }| {
+            interruptible(py, || self.stage.set(&[self.evaluator.plan(crowd, view)?]))
         })
     }
 
     fn picture(&mut self, py: Python<'_>, crowd: &Crowd, frame: usize) -> Result<Picture> {
-        self.set(py, crowd)?;
+        self.fit(py, crowd)?;
         let (camera, ground) = match (&self.fixed, &self.surveyed) {
             (Some(fixed), _) => fixed.on(&self.stage)?,
             (None, Some((cameras, ground))) if frame < cameras.len() => {
@@ -138,6 +148,9 @@ impl Studio {
             }
             _ => return Err(invalid(format!("frame {frame} has no camera"))),
         };
+        let frustum = self.stage.frustum(&camera)?;
+        let view = View::all().camera(&frustum);
+        self.set(py, crowd, if self.has_lods { view } else { view.detail(&|_| 0) })?;
         interruptible(py, || self.stage.paint(&camera, self.has_ground.then_some(&ground)))
     }
 }

@@ -60,6 +60,12 @@ impl Mesh {
         table(py, self.0.indices().as_chunks::<3>().0)
     }
 
+    /// Return `indices` at a LOD. They refer to the same vertices, and are fewer if the character
+    /// was baked with `lods=True`. A LOD past the last means the last.
+    fn lod_indices<'py>(&self, py: Python<'py>, lod: usize) -> Result<Bound<'py, PyAny>> {
+        table(py, self.0.lod_indices(lod).as_chunks::<3>().0)
+    }
+
     /// Each vertex's indices into the skinning palette, strongest first, of shape (v, 4) or wider.
     #[getter]
     fn joints<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {

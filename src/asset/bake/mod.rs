@@ -19,7 +19,7 @@ use metric::ErrorMetric;
 use palette::Palette;
 
 use crate::asset::work::Cost;
-use crate::character::{Baked, BakedClip, Channels, Extent, Marker, rest_matrices};
+use crate::character::{Baked, BakedClip, BoundsPadding, Channels, Extent, Marker, rest_matrices};
 use crate::support::error::ensure;
 use crate::support::store::Memo;
 use crate::{Armature, Character, Clip, Result};
@@ -226,6 +226,7 @@ impl Baker {
             markers: markers.all,
             marker_names: markers.names,
             lods: Arc::new([]),
+            max_padding: BoundsPadding::NONE,
             size: Default::default(),
             max_palette_number: 0.0,
             unit_scales: Vec::new(),

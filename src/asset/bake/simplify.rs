@@ -16,7 +16,7 @@ use crate::support::math::{max_stretch, to_dvec3};
 use crate::{Mesh, Result};
 
 /// Each LOD may move the one before by this many pixels. Those before it add up to as much again.
-const ERROR_PIXELS: f64 = 0.4;
+const ERROR_PIXELS: f64 = 0.3;
 /// A limb or a lance that is thinner than the error would collapse, and a distant crowd would fade.
 /// So a LOD keeps this much of the surface's area.
 const MIN_AREA: f32 = 0.7;

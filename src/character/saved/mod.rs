@@ -7,7 +7,7 @@ mod skeleton;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Baked, Character};
+use super::{Baked, BoundsPadding, Character};
 use crate::support::error::{ensure, error};
 use crate::support::wire::character::{self as record, Extension};
 use crate::support::wire::{self, MAX_NESTING, Reader, check_index};
@@ -198,6 +198,7 @@ impl Baked {
             skins: record.skins.iter().map(|&(start, end)| start..end).collect(),
             mesh_margin: record.bounds.mesh_margin,
             meshes: meshes::from_records(&mut record, extensions)?,
+            max_padding: BoundsPadding::NONE,
             size: Default::default(),
             max_palette_number: 0.0,
             unit_scales: Vec::new(),

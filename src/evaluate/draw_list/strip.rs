@@ -21,6 +21,9 @@ use crate::support::digest::Digest;
 use crate::support::store::{Index, grow};
 
 pub(super) const STRIP_LEN: usize = 64;
+/// Most views list instances by index, and groups that are spawned together lie together. So an
+/// instance this much later is likely to have the same place in a later strip.
+const LOOK_AHEAD: u32 = 2 * STRIP_LEN as u32;
 /// From this many mounts above the ground, every instance is remembered, so that a deep chain is
 /// walked only once. Nearer the ground, it is quicker to work one out again than to find it.
 const DEEP: u32 = 4;
@@ -290,22 +293,17 @@ fn find_digests(nodes: &mut [Node], numbers: &[u32], scan: &mut Scan<'_>) {
         let node = &mut nodes[number as usize];
         // This is the longest loop, so here fetching holds up least.
         if node.mount == NONE {
-            let upcoming = upcoming(node.index);
-            crowd.prefetch_playback(upcoming);
+            let upcoming = node.index.saturating_add(LOOK_AHEAD);
             if node.placement != NONE || node.is_culled {
                 crowd.prefetch_placement(upcoming);
-                crowd.mounts.prefetch(upcoming.saturating_add(STRIP_LEN as u32));
+                crowd.mounts.prefetch(upcoming);
+            }
+            if !node.is_culled {
+                crowd.prefetch_playback(upcoming);
             }
         }
         if !node.is_culled {
             node.digest = scan.digester.digest(node.index, node.lod as usize);
         }
     }
-}
-
-/// Most views list instances by index, and groups that are spawned together lie together. So this is
-/// likely to have the same place in the next strip.
-#[inline(always)]
-fn upcoming(index: Index) -> Index {
-    index.saturating_add(STRIP_LEN as u32)
 }

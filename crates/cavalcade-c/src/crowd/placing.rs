@@ -186,6 +186,25 @@ pub unsafe extern "C" fn cavalcade_crowd_bone(
     })
 }
 
+/// As cavalcade_crowd_bone, for several bones. `out` takes `count` times `bone_count` transforms:
+/// all those of the first instance, then all those of the second, and so on.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_bones(
+    crowd: *const CavalcadeCrowd,
+    instances: *const CavalcadeInstance,
+    count: usize,
+    bones: *const CavalcadeBone,
+    bone_count: usize,
+    out: *mut CavalcadeAffine,
+) -> CavalcadeResult {
+    guard(|| {
+        let bones = Vec::from_iter(array(bones, bone_count, "bones")?.iter().map(|&it| it.into()));
+        let out = outputs(out, count.saturating_mul(bone_count), "out")?;
+        let all = handles(instances, count, "instances")?;
+        Ok(read(crowd)?.bones_bulk(&all, &bones, cast_slice_mut(out))?)
+    })
+}
+
 /// Gets a bounding sphere for each instance and its riders, which holds throughout whatever they
 /// are playing. The sphere contains their bones and the meshes that their characters were baked
 /// with. `margin` is extra radius in world units, and can usually be 0. Use it for meshes that the

@@ -18,6 +18,7 @@ in seconds. Each asset keeps its own axes and units.
 
 from importlib.metadata import version
 
+from cavalcade._draw_list import Batch, DrawList
 from cavalcade._errors import (
     AmbiguousWarning,
     AssetWarning,
@@ -62,8 +63,10 @@ __all__ = [
     "AmbiguousWarning",
     "Armature",
     "AssetWarning",
+    "Batch",
     "Character",
     "Crowd",
+    "DrawList",
     "Error",
     "FileError",
     "ForbiddenError",

@@ -6,6 +6,7 @@ import numpy as np
 from _typeshed import ReadableBuffer
 from numpy.typing import ArrayLike, NDArray
 
+from cavalcade._draw_list import DrawList
 from cavalcade._errors import AssetWarning
 from cavalcade._playing import Playing
 
@@ -99,7 +100,11 @@ class Armature:
     def retain_meshes(self, meshes: _Names) -> None: ...
     def prune(self, keep: _Names | None = None) -> None: ...
     def bake(
-        self, *, tolerance: float | None = None, detail_levels: Sequence[_Names] | None = None
+        self,
+        *,
+        tolerance: float | None = None,
+        detail_levels: Sequence[_Names] | None = None,
+        lods: bool = False,
     ) -> Character: ...
     def copy(self) -> Armature: ...
     def __copy__(self) -> Armature: ...
@@ -181,6 +186,7 @@ class Mesh:
     def colors(self) -> _Floats | None: ...
     @property
     def indices(self) -> NDArray[np.uint32]: ...
+    def lod_indices(self, lod: int) -> NDArray[np.uint32]: ...
     @property
     def joints(self) -> NDArray[np.uint32]: ...
     @property
@@ -408,7 +414,23 @@ class Crowd:
         detail: int = 0,
         model_space: bool = False,
     ) -> _Floats: ...
-    def bone(self, instances: _Handles, bone: str, *, out: _Out = None) -> _Floats: ...
+    def bone(self, instances: _Handles, bone: _Names, *, out: _Out = None) -> _Floats: ...
+    def draw_list(
+        self,
+        instances: _Handles | None = None,
+        *,
+        camera: ArrayLike | None = None,
+        height: int = 1080,
+        lods_from: ArrayLike | None = None,
+        margin: float = 0.0,
+        compact: bool = False,
+        ahead: float = 0.0,
+        share: float | None = None,
+        share_from: int | None = None,
+        without_goals_from: int | None = None,
+        without_overrides_from: int | None = None,
+        without_layers_from: int | None = None,
+    ) -> DrawList: ...
     def tight_bounds(
         self, instances: _Handles | None = None, *, margin: float = 0.0, out: _Out = None
     ) -> _Floats: ...
@@ -428,6 +450,7 @@ class Studio:
         up: _Axis | None,
         ground: bool,
         limits: bool,
+        lods: bool,
     ) -> Self: ...
     def survey_frame(self, crowd: Crowd) -> None: ...
     def choose_cameras(self, step: float) -> None: ...

@@ -40,6 +40,8 @@ class Shot:
         up: The world's up axis. The default is "y", or "z" if more of the crowd stands along z.
         ground: Whether to draw a chequered floor with shadows. With an `eye`, it is at height 0.
         limits: False lifts the limits on overdraw and on texture memory.
+        lods: Whether small figures are simplified, as in `Crowd.draw_list`. That is much faster for
+            a large crowd whose characters were baked with `lods=True`.
     """
 
     size: tuple[int, int] = (640, 360)
@@ -53,6 +55,7 @@ class Shot:
     up: Literal["x", "y", "z"] | None = None
     ground: bool = True
     limits: bool = True
+    lods: bool = False
 
 
 def draw(crowd: Crowd, shot: Shot | None = None) -> NDArray[np.uint8]:

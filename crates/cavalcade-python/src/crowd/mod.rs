@@ -1,5 +1,6 @@
 //! The crowd: who is in it, its clock, and its bytes.
 
+mod draw_list;
 mod events;
 mod goals;
 mod layers;

@@ -1,8 +1,11 @@
 //! Palettes, bones and skinned vertices.
 
-use cavalcade::{Evaluator, Frame, Instance, Sphere, View};
+use std::collections::hash_map::{Entry, HashMap};
+
+use cavalcade::{Affine, Evaluator, Frame, Instance, Sphere, View};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use rayon::prelude::*;
 
 use super::{Crowd, Object, State};
@@ -10,12 +13,12 @@ use crate::character::Character;
 use crate::error::{Result, invalid};
 use crate::instances::Instances;
 use crate::memory::{BYTES_PER_INSTANCE, check_room};
+use crate::names::Names;
 use crate::output::{Rows, array, filled, rows};
 use crate::threads::compute;
 
 /// Fewer are not worth another thread.
 const MATRICES_PER_JOB: usize = 4096;
-const QUERIES_PER_JOB: usize = 256;
 
 /// Bones and vertices are posed this many matrices at a time, so that their scratch stays small.
 const MATRICES_PER_CHUNK: usize = 1 << 16;
@@ -185,7 +188,8 @@ impl Crowd {
         })
     }
 
-    /// Return one bone's world matrix for each instance, of shape (n, 3, 4).
+    /// Return one bone's world matrix for each instance, of shape (n, 3, 4). For a list of b bones,
+    /// the shape is (n, b, 3, 4).
     ///
     /// This does not pose the whole skeleton. Unlike `bones`, the result is bit-identical on every
     /// CPU, so a deterministic simulation can use it.
@@ -193,18 +197,34 @@ impl Crowd {
     fn bone<'py>(
         &self,
         instances: &Object<'py>,
-        bone: &str,
+        bone: &Object<'py>,
         out: Option<&Object<'py>>,
     ) -> Result<Object<'py>> {
+        let names = bone.extract::<Names>()?.0;
+        let tail = [names.len(), 3, 4];
+        let tail = &tail[usize::from(bone.is_instance_of::<PyString>())..];
         self.with_instances(instances, |crowd, all| {
-            let ids = all.items.iter().map(|&it| Ok((it, crowd.character(it)?.bone(bone)?)));
-            let ids = ids.collect::<Result<Vec<_>>>()?;
-            filled(instances.py(), &all.shape_with(&[3, 4]), out, |out: &mut [Rows]| {
-                let each = out.par_iter_mut().zip(ids).with_min_len(QUERIES_PER_JOB);
-                each.try_for_each(|(out, (instance, bone))| {
-                    *out = rows(crowd.bone(instance, bone)?);
-                    Ok(())
-                })
+            // A run of one character is one bulk call. Names are looked up before anything is written.
+            let (mut bones_of, mut runs) = (HashMap::new(), Vec::new());
+            for run in all.items.chunk_by(|&a, &b| crowd.character(a) == crowd.character(b)) {
+                let character = crowd.character(run[0])?;
+                if let Entry::Vacant(entry) = bones_of.entry(character) {
+                    entry.insert(
+                        names
+                            .iter()
+                            .map(|it| character.bone(it))
+                            .collect::<cavalcade::Result<Vec<_>>>()?,
+                    );
+                }
+                runs.push((character, run));
+            }
+            filled(instances.py(), &all.shape_with(tail), out, |mut out: &mut [Affine]| {
+                for (character, run) in runs {
+                    let own = out.split_off_mut(..run.len() * names.len()).unwrap_or_default();
+                    crowd.bones_bulk(run, &bones_of[character], own)?;
+                    own.iter_mut().for_each(|matrix| *matrix = bytemuck::cast(rows(*matrix)));
+                }
+                Ok(())
             })
         })
     }
