@@ -3,7 +3,8 @@
 use std::hint::black_box;
 
 use cavalcade::{Affine, Evaluator, InstanceData, Layer, Legs, Limb, Mount, Play, Reach, Result};
-use cavalcade::{Sphere, View};
+use cavalcade::{Frustum, Sphere, View};
+use glam::{Mat4, Vec3};
 
 use super::stage::Stage;
 use super::{Cast, Rows, STEP, Workload};
@@ -19,15 +20,21 @@ pub enum Kit {
 }
 
 /// Everyone travels under a gesture, with planted feet and a reach, and one hand is queried.
-pub fn melee(Stage { mut crowd, body, people, mut random, .. }: Stage) -> Result<Workload> {
+pub fn melee(mut stage: Stage) -> Result<Workload> {
+    let Stage { crowd, body, people, random, .. } = &mut stage;
     let legs = Legs::new(&body.character)?;
     let arm = Limb::ending_in(&body.character, body.other_hand)?;
-    for &person in &people {
+    for &person in &*people {
         crowd.set_layer(person.layer(1), Layer::overriding().mask(&body.upper_body))?;
         crowd.play(person.layer(1), Play::new(body.gesture).looping().start_at(random.f64()))?;
         crowd.set_legs(person, &legs)?;
         crowd.reach(person, &arm, Reach::to([0.0, 1.2, 1e6]))?;
     }
+    queried(stage)
+}
+
+/// Everyone's hand is queried before each step.
+pub fn queried(Stage { mut crowd, body, people, .. }: Stage) -> Result<Workload> {
     let mut evaluator = Evaluator::new();
     let mut output = vec![Rows::default(); evaluator.plan(&crowd, View::all())?.output_len()];
     let mut hands = vec![Affine::IDENTITY; people.len()];
@@ -67,6 +74,36 @@ pub fn far(
         let frame = evaluator.plan(&crowd, View::all().share(1.0 / 30.0))?;
         palettes.resize(frame.output_len(), Rows::default());
         frame.write_palettes(black_box(&mut palettes))?;
+        frame.write_instances(black_box(&mut instances))
+    }))
+}
+
+/// A square of soldiers 2.5 m apart, and a camera 15 m above the middle of one edge.
+pub fn army(Stage { mut crowd, body, people, .. }: Stage) -> Result<Workload> {
+    let files = people.len().isqrt();
+    for (number, &person) in people.iter().enumerate() {
+        let [x, z] = [(number % files) as f32 - files as f32 / 2.0, -((number / files) as f32)];
+        crowd.set_placement(person, Affine::from_translation([2.5 * x, 0.0, 2.5 * z]))?;
+    }
+    // The horizon is just below the top of a picture that is 60° high.
+    let (zoom, eye) = (3_f32.sqrt(), Vec3::Y * 15.0);
+    let projection = [
+        [zoom * 9.0 / 16.0, 0.0, 0.0, 0.0],
+        [0.0, zoom, 0.0, 0.0],
+        [0.0, 0.0, 0.0, -1.0],
+        [0.0, 0.0, 0.1, 0.0],
+    ];
+    let view = Mat4::from_rotation_x(0.44) * Mat4::from_translation(-eye);
+    let camera =
+        Frustum::new((Mat4::from_cols_array_2d(&projection) * view).to_cols_array_2d(), 1080)?;
+    let (mut evaluator, mut palettes) = (Evaluator::new(), Vec::new());
+    let mut instances = vec![InstanceData::default(); crowd.len()];
+    Ok(Workload::of(people.len() * body.character.palette_len(), move || {
+        crowd.advance(STEP)?;
+        let frame = evaluator.plan(&crowd, View::all().camera(&camera))?;
+        palettes.resize(frame.output_len(), Rows::default());
+        frame.write_palettes(black_box(&mut palettes))?;
+        black_box(frame.batches().count());
         frame.write_instances(black_box(&mut instances))
     }))
 }

@@ -55,6 +55,8 @@ pub struct Cast {
     pub path: PathBuf,
     pub armature: Armature,
     pub in_place: Body,
+    /// The same, with the LODs that baking chooses.
+    pub with_lods: Body,
     /// Each of its loops goes straight at a steady pace.
     pub paced: Body,
     pub gait: Gait,
@@ -95,6 +97,7 @@ impl Cast {
         Ok(Self {
             gait: Gait::new(&paced.character, paced.loops.iter().copied())?,
             turning: Body::new(&turning, &names)?,
+            with_lods: Body::baked_with(&armature, &names, &BakeOptions::new().with_lods())?,
             horse: load("data/horse.glb")?.bake()?,
             lance: load("data/lance.glb")?.bake()?,
             path,
@@ -112,7 +115,11 @@ impl Body {
         let is_hand = |bone: usize| bones[bone].name().to_lowercase().contains("hand");
         let fingers = bones.iter().filter(|bone| bone.parent().is_some_and(is_hand));
         let options = BakeOptions::new().with_detail_level(fingers.map(|bone| bone.name()));
-        let character = armature.bake_with(&options)?;
+        Self::baked_with(armature, names, &options)
+    }
+
+    fn baked_with(armature: &Armature, names: &Names, options: &BakeOptions) -> Result<Self> {
+        let character = armature.bake_with(options)?;
         let loops = names.loops.iter().map(|(name, _)| character.clip(name));
         Ok(Self {
             loops: loops.collect::<Result<_>>()?,

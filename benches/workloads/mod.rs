@@ -48,6 +48,10 @@ pub enum Kind {
     Melee,
     /// A gait, bounding spheres and shared poses.
     Far(Kit),
+    /// Walkers with a layer and a lance, seen by a camera with its default settings.
+    Army,
+    /// One clip, and one hand queried.
+    Queried,
     Blended,
     AllClips,
     /// This percentage is in the middle of a fade.
@@ -60,7 +64,9 @@ pub enum Kind {
     Fill,
     /// The frame of another workload, with poses shared to 1/30 s, and each instance's data written.
     Shared(&'static Kind),
-    /// The same, unshared, and written into memory that is not initialised.
+    /// The same, unshared, and with compact palettes.
+    Compact(&'static Kind),
+    /// The same, with full matrices and no instance data, and written into uninitialised memory.
     Uninit(&'static Kind),
     /// The same, uploaded in runs to memory that stands for a GPU's.
     Upload(&'static Kind),
@@ -132,7 +138,10 @@ impl Workload {
             Kind::Grounded(&of) => goals::grounded(Stage::new(cast, of, count)?),
             Kind::Melee => battle::melee(Stage::new(cast, Kind::Travel, count)?),
             Kind::Far(kit) => battle::far(cast, Stage::new(cast, Kind::Gait, count)?, kit),
+            Kind::Army => battle::army(Stage::new(cast, kind, count)?),
+            Kind::Queried => battle::queried(Stage::new(cast, Kind::Palettes, count)?),
             Kind::Shared(&of) => output::shared(Stage::new(cast, of, count)?),
+            Kind::Compact(&of) => output::compact(Stage::new(cast, of, count)?),
             Kind::Uninit(&of) => output::uninit(Stage::new(cast, of, count)?),
             Kind::Upload(&of) => output::uploaded(Stage::new(cast, of, count)?),
             Kind::Handed(&of) => output::handed(Stage::new(cast, of, count)?),

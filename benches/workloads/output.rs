@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use cavalcade::{Evaluator, Frame, InstanceData, Result, View};
+use cavalcade::{CompactMatrix, Evaluator, Frame, InstanceData, Result, View};
 
 use super::stage::Stage;
 use super::{Rows, STEP, Workload};
@@ -27,6 +27,17 @@ pub fn shared(stage: Stage) -> Result<Workload> {
         let (mut palettes, mut instances) = (Vec::new(), vec![InstanceData::default(); count]);
         move |frame: &Frame<'_>| {
             palettes.resize(frame.output_len(), Rows::default());
+            frame.write_palettes(black_box(&mut palettes))?;
+            frame.write_instances(black_box(&mut instances))
+        }
+    })
+}
+
+pub fn compact(stage: Stage) -> Result<Workload> {
+    frames(stage, View::all().instanced(), |matrices, count| {
+        let mut palettes = vec![CompactMatrix::default(); matrices];
+        let mut instances = vec![InstanceData::default(); count];
+        move |frame: &Frame<'_>| {
             frame.write_palettes(black_box(&mut palettes))?;
             frame.write_instances(black_box(&mut instances))
         }

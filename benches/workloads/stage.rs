@@ -22,6 +22,7 @@ impl Stage {
         let body = match kind {
             Kind::Street | Kind::Gait | Kind::Travel => &cast.paced,
             Kind::AdvanceWithRootMotion => &cast.turning,
+            Kind::Army => &cast.with_lods,
             _ => &cast.in_place,
         };
         let (crowd, random) = (Crowd::new(), Rng::with_seed(1));
@@ -30,6 +31,7 @@ impl Stage {
         let clips = match kind {
             Kind::AllClips => Vec::from_iter(body.character.clip_ids()),
             Kind::AdvanceWithRootMotion => body.loops[body.loops.len() - 1..].to_vec(),
+            Kind::Army => body.loops[1..2].to_vec(),
             _ => body.loops.clone(),
         };
         for _ in 0..count {
@@ -78,6 +80,11 @@ impl Stage {
         match self.kind {
             Kind::Street if self.random.usize(..5) == 0 => self.gesture(person),
             Kind::Layer => self.gesture(person),
+            Kind::Army => {
+                let lance = self.crowd.spawn(&cast.lance, Affine::IDENTITY)?;
+                self.crowd.mount(lance, person, Mount::on(self.body.hand))?;
+                self.gesture(person)
+            }
             Kind::Blended => {
                 let both = [number, number + 1].map(|number| (self.looped(number), 1.0));
                 self.crowd.blend(person, &both, 0.0)

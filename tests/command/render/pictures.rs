@@ -34,6 +34,26 @@ fn with_no_input_it_draws_the_built_in_cavalry() {
 }
 
 #[test]
+fn lods_change_a_distant_crowds_picture_very_little() {
+    let studio = Studio::new();
+    let [exact, simple] = ["", "--lods"].map(|flag| {
+        assert_eq!(
+            studio.run(None, &format!("--count 150 --size 320x180 -o out.png {flag}")).0,
+            Some(0)
+        );
+        studio.png("out.png")
+    });
+    let [exact, simple] =
+        [&exact, &simple].map(|it| it.0.iter().flatten().flatten().map(|&it| f64::from(it)));
+    let differences = Vec::from_iter(exact.zip(simple).map(|(a, b)| a - b));
+    let mean = |of: fn(f64) -> f64| {
+        differences.iter().copied().map(of).sum::<f64>() / differences.len() as f64
+    };
+    let (error, bias) = (mean(f64::abs), mean(|it| it));
+    assert!(error > 0.0 && error < 2.0 && bias.abs() < 0.5, "{error} and {bias} levels of 255");
+}
+
+#[test]
 fn the_nearer_surface_wins_at_each_pixel() {
     let studio = Studio::new();
     let mut document = studio.squares();
