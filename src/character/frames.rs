@@ -27,6 +27,31 @@ pub(crate) struct Timeline {
     first_bucket: usize,
     last_bucket: u32,
     buckets_per_second: f64,
+    pub moving: MovingChunks,
+}
+
+/// The chunks of a frame that change during some clips. Most clips hold fingers and faces still.
+///
+/// Chunks that are 64 apart share a bit, which is set if either moves.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct MovingChunks(u64);
+
+impl MovingChunks {
+    fn of(keys: &[Chunk], chunks_per_frame: usize) -> Self {
+        let pairs = keys.iter().zip(&keys[chunks_per_frame..]).zip((0..chunks_per_frame).cycle());
+        let changes = pairs.filter(|((key, next), _)| key.0 != next.0);
+        Self(changes.fold(0, |bits, (_, chunk)| bits | 1 << (chunk % 64)))
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    #[inline(always)]
+    pub fn may_have(self, chunk: usize) -> bool {
+        self.0 >> (chunk % 64) & 1 == 1
+    }
 }
 
 /// Two neighbouring frames, and how far a time is from the first to the second. The default is
@@ -58,6 +83,7 @@ impl Frames {
             first_bucket: self.buckets.len(),
             last_bucket: bucket_of(duration),
             buckets_per_second,
+            moving: MovingChunks::of(&keys, self.chunks_per_frame),
         };
         let frames_before = |bucket| times.partition_point(|&time| bucket_of(time) < bucket) as u32;
         self.buckets.extend((0..=timeline.last_bucket).map(frames_before));

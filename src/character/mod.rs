@@ -27,7 +27,7 @@ pub(crate) use bone::yield_names;
 pub(crate) use bone::{find_bone, parents_first, self_and_ancestors};
 pub(crate) use channels::{Alignment, BoneChannels, Channel, Channels, Property};
 pub(crate) use extent::{BoneExtent, BoundsPadding, ClipBounds, Extent};
-pub(crate) use frames::{Chunk, Frames, Pair, Segment, Timeline};
+pub(crate) use frames::{Chunk, Frames, MovingChunks, Pair, Segment, Timeline};
 pub use handles::{BoneId, ClipId, MarkerId};
 pub(crate) use keys::Keys;
 pub(crate) use lod::{Lod, MatrixSlot, Sweep, SweepOutput};

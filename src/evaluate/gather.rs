@@ -383,6 +383,7 @@ impl Mixes {
             for (lane, sample) in samples.iter().enumerate().take(lanes) {
                 found.segments[lane] = baked.segment(sample.clip, sample.time);
                 found.weights[lane] = sample.weight as f32;
+                found.moving.add(baked.clip(sample.clip).timeline.moving);
             }
         }
         first..all.len()

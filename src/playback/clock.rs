@@ -142,7 +142,7 @@ impl Clock {
     }
 
     /// The root motion of the last step, which took `seconds`.
-    #[inline]
+    #[inline(always)]
     pub fn last_travel(&self, context: PlaybackContext<'_>, seconds: f64) -> Planar {
         let PlaybackContext { character, gaits } = context;
         match self {

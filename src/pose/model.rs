@@ -4,6 +4,7 @@
 //! their callers need not be compiled for any instruction set.
 
 use glam::{DAffine3, DQuat, DVec4};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::kernel::{each, pass};
@@ -37,38 +38,58 @@ impl<R: Doubles> Local<R> {
     }
 }
 
-/// A set of bones in ascending order, which has the ancestors of each.
+/// A set of bones that has the ancestors of each.
 #[derive(Default)]
-pub(super) struct BoneSet(SmallVec<[u32; INLINE_BONES]>);
+pub(super) struct BoneSet {
+    members: SmallVec<[Member; INLINE_BONES]>,
+    /// The first members are found by looking at each, and later ones through this.
+    later: FxHashMap<u32, usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Member {
+    bone: u32,
+    /// The position of its parent. A root's is past the end.
+    parent: u32,
+}
 
 impl BoneSet {
+    /// Fills an empty set, in the character's order.
     pub fn add_all(&mut self, character: &Baked) {
-        self.0.extend(0..character.bones.len() as u32);
+        let parents = character.bones.iter().map(|it| it.parent.map_or(u32::MAX, |it| it as u32));
+        self.members.extend((0..).zip(parents).map(|(bone, parent)| Member { bone, parent }));
     }
 
     pub fn add(&mut self, character: &Baked, tip: usize) {
-        let known = self.0.len();
-        for bone in self_and_ancestors(&character.bones, tip) {
-            if self.0[..known].binary_search(&(bone as u32)).is_ok() {
+        let (known, mut join) = (self.members.len(), None);
+        for bone in self_and_ancestors(&character.bones, tip).map(|bone| bone as u32) {
+            join = if known > 0 { self.position_of(bone) } else { None };
+            if join.is_some() {
                 break;
             }
-            self.0.push(bone as u32);
+            let position = self.members.len();
+            if position >= INLINE_BONES {
+                self.later.insert(bone, position);
+            }
+            self.members.push(Member { bone, parent: position as u32 + 1 });
         }
-        if self.0.len() > known {
-            // Most parents come before their children, and then there is nothing left to sort.
-            self.0[known..].reverse();
-            self.0.sort_unstable();
+        if let [.., top] = &mut self.members[known..] {
+            top.parent = join.map_or(u32::MAX, |position| position as u32);
         }
     }
 
     #[inline(always)]
     pub fn position_of(&self, bone: u32) -> Option<usize> {
-        self.0.binary_search(&bone).ok()
+        if self.members.get(bone as usize).is_some_and(|it| it.bone == bone) {
+            return Some(bone as usize);
+        }
+        let mut first = self.members.iter().take(INLINE_BONES);
+        first.position(|it| it.bone == bone).or_else(|| self.later.get(&bone).copied())
     }
 
     #[inline(always)]
-    pub fn as_slice(&self) -> &[u32] {
-        &self.0
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        self.members.iter().map(|it| it.bone)
     }
 }
 
@@ -95,11 +116,11 @@ impl ModelPose<'_, f64> {
         read(&ModelPose::sample(0.0, character, &sampler, &bones, &mut locals))
     }
 
-    /// The local pose of each of its bones, in their true axes.
+    /// The local pose of every bone, in their true axes, if it has them all.
     pub fn local_pose(&self) -> Vec<Trs> {
         let alignments = &self.character.channels.alignments;
-        let each = self.bones.as_slice().iter().zip(&*self.locals);
-        each.map(|(&bone, local)| alignments[bone as usize].restore(&local.lane(0), false))
+        let each = self.bones.iter().zip(&*self.locals);
+        each.map(|(bone, local)| alignments[bone as usize].restore(&local.lane(0), false))
             .collect()
     }
 }
@@ -116,7 +137,7 @@ impl<'a, R: Doubles> ModelPose<'a, R> {
     ) -> Self {
         let channels = &character.channels;
         pass!(zero, {
-            for &bone in bones.as_slice() {
+            for bone in bones.iter() {
                 let numbers = channels.of_bone[bone as usize].each();
                 locals.push(Local(each!(which in 0..3 => {
                     let (number, property) = numbers[which];
@@ -189,17 +210,13 @@ impl<'a, R: Doubles> ModelPose<'a, R> {
     /// A bone, its parent, and so on, each with its local pose.
     #[inline(always)]
     fn ancestry(&self, bone: u32) -> impl Iterator<Item = (u32, &Local<R>)> {
-        let (sorted, mut next) = (self.bones.as_slice(), Some(self.position_of(bone)));
+        let (members, mut next) = (&*self.bones.members, self.position_of(bone));
         std::iter::from_fn(
             #[inline(always)]
             move || {
-                let (position, before) = (next?, next?.wrapping_sub(1));
-                let parent = self.character.bones[sorted[position] as usize].parent;
-                next = parent.map(|parent| match sorted.get(before) == Some(&(parent as u32)) {
-                    true => before,
-                    false => self.position_of(parent as u32),
-                });
-                Some((sorted[position], &self.locals[position]))
+                let (Member { bone, parent }, local) = (*members.get(next)?, &self.locals[next]);
+                next = parent as usize;
+                Some((bone, local))
             },
         )
     }

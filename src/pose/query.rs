@@ -267,7 +267,7 @@ impl<R: Doubles> ModelPose<'_, R> {
     ) {
         let (zero, channels) = (self.zero, &self.character.channels);
         pass!(zero, {
-            for (&bone, Local(local)) in self.bones.as_slice().iter().zip(&mut *self.locals) {
+            for (bone, Local(local)) in self.bones.iter().zip(&mut *self.locals) {
                 let mask = |lane: usize| masks[lane].map_or(1.0, |it| it[bone as usize].into());
                 let weight = strength * zero.gather(mask);
                 for (number, property) in channels.of_bone[bone as usize].each() {

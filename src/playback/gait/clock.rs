@@ -1,5 +1,6 @@
 //! A phase in a gait, and the pace that drives it.
 
+use glam::DVec2;
 use smallvec::SmallVec;
 
 use super::{BlendInterval, Gait, GaitBlend, GaitClip, IntervalHint};
@@ -125,8 +126,20 @@ impl GaitClock {
     }
 
     /// The root motion of the last step, which took `seconds`.
-    #[inline]
+    #[inline(always)]
     pub fn last_travel(&self, character: &Baked, gait: &Gait, seconds: f64) -> Planar {
+        let GaitState { pace, speed, hint, .. } = self.before;
+        match steady_shift(gait.blend(pace.now, hint)).filter(|_| pace.remaining == 0.0) {
+            Some(shift) => {
+                let rate = gait.interval_from(pace.now, hint).rate(pace.now);
+                Planar::shift(shift * (seconds * rate * speed))
+            }
+            None => self.travel_in_substeps(character, gait, seconds),
+        }
+    }
+
+    #[inline(never)]
+    fn travel_in_substeps(&self, character: &Baked, gait: &Gait, seconds: f64) -> Planar {
         // A substep weights the clips at its mean pace, so a long ramp is taken in slices.
         let ramp = self.before.pace.remaining.min(seconds);
         let played = ramp * self.before.speed.abs().max(1.0);
@@ -262,13 +275,18 @@ impl Pace {
     }
 }
 
+/// How far a blend goes in a cycle, if both its clips go straight at a steady speed.
+#[inline(always)]
+fn steady_shift([slow, fast]: [(&GaitClip, f64); 2]) -> Option<DVec2> {
+    Some(slow.0.steady_shift? * slow.1 + fast.0.steady_shift? * fast.1)
+}
+
 /// The root motion of a substep, blended for its mean pace. The clips share a phase, so their mean
 /// path is itself a loop, and has the same closed form.
 #[inline(always)]
 fn travel_over(span: &Span, [slow, fast]: [(&GaitClip, f64); 2], character: &Baked) -> Planar {
-    if let (Some(slow_shift), Some(fast_shift)) = (slow.0.steady_shift, fast.0.steady_shift) {
-        let shift = (slow_shift * slow.1 + fast_shift * fast.1) * span.travelled;
-        return Planar::shift(shift);
+    if let Some(shift) = steady_shift([slow, fast]) {
+        return Planar::shift(shift * span.travelled);
     }
     let moving = |(member, weight): (&GaitClip, f64)| {
         Some((character.clip(member.clip).motion.as_ref()?, member.duration, weight))

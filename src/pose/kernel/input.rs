@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 
 use super::lanes::{Float4, PerLane};
 use crate::Affine;
-use crate::character::{MAX_LEGS, Segment};
+use crate::character::{MAX_LEGS, MovingChunks, Segment};
 use crate::pose::solve::{LimbBones, LookAtChain};
 use crate::support::store::Index;
 
@@ -37,6 +37,8 @@ pub(crate) struct BlockInput {
 pub(crate) struct LaneSamples {
     pub segments: PerLane<Segment>,
     pub weights: PerLane<f32>,
+    /// In any lane that has a weight.
+    pub moving: MovingChunks,
 }
 
 #[derive(Clone, Debug)]

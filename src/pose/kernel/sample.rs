@@ -9,7 +9,7 @@ use super::algebra::Vec4;
 use super::input::LaneSamples;
 use super::lanes::{PerLane, each};
 use super::wide::{Quad, Wide};
-use crate::character::{Baked, Chunk, Pair, Property};
+use crate::character::{Baked, Chunk, MovingChunks, Pair, Property};
 
 /// Sets `pose`, which holds some of the keyed channels, to the mix of `samples`. `lengths` is spare
 /// memory for as many channels.
@@ -115,6 +115,7 @@ fn sample<W: Wide>(
 struct Keys<'a, W> {
     frames: PerLane<[&'a [Chunk]; 2]>,
     fraction: W,
+    moving: MovingChunks,
 }
 
 impl<'a, W: Wide> Keys<'a, W> {
@@ -124,34 +125,39 @@ impl<'a, W: Wide> Keys<'a, W> {
         let frames =
             each!(lane in 0..MAX_LANES => character.frames.keys(samples.segments[lane % W::LEN]));
         let fractions = each!(lane in 0..MAX_LANES => samples.segments[lane].fraction);
-        Self { frames, fraction: W::from_lanes(simd, &fractions) }
+        Self { frames, fraction: W::from_lanes(simd, &fractions), moving: samples.moving }
     }
 
     /// One channel of a pair that is stored in `f32`.
     #[inline(always)]
     fn wide(&self, pair: Pair, which: usize) -> Vec4<W> {
-        let [from, to] = self.chunk(pair.first_chunk as usize + which);
-        from.lerp(to, self.fraction)
+        let chunk = pair.first_chunk as usize + which;
+        let from = self.chunk(0, chunk);
+        if self.moving.may_have(chunk) { from.lerp(self.chunk(1, chunk), self.fraction) } else { from }
     }
 
-    /// Both rotations of a pair that is stored in `i16`. They are transposed while still packed.
+    /// Both rotations of a pair that is stored in `i16`.
     #[inline(always)]
     fn narrow(&self, pair: Pair) -> [Vec4<W>; 2] {
-        let packed = self.chunk(pair.first_chunk as usize);
-        each!(which in 0..2 => {
-            let [from, to] = each!(frame in 0..2 => {
-                let [[x, y], [z, w]] = each!(i in 0..2 => packed[frame].0[2 * which + i].halves());
-                Vec4([x, y, z, w])
-            });
-            from.lerp(to, self.fraction)
-        })
+        let chunk = pair.first_chunk as usize;
+        let from = self.chunk(0, chunk);
+        if !self.moving.may_have(chunk) {
+            return each!(which in 0..2 => unpack(from, which));
+        }
+        let to = self.chunk(1, chunk);
+        each!(which in 0..2 => unpack(from, which).lerp(unpack(to, which), self.fraction))
     }
 
     #[inline(always)]
-    fn chunk(&self, chunk: usize) -> [Vec4<W>; 2] {
+    fn chunk(&self, frame: usize, chunk: usize) -> Vec4<W> {
         let simd = self.fraction.token();
-        each!(frame in 0..2 => {
-            Vec4::gather(simd, #[inline(always)] |lane| bytemuck::cast(self.frames[lane][frame][chunk]))
-        })
+        Vec4::gather(simd, #[inline(always)] |lane| bytemuck::cast(self.frames[lane][frame][chunk]))
     }
+}
+
+/// One of a pair's two rotations, which were transposed while still packed.
+#[inline(always)]
+fn unpack<W: Wide>(packed: Vec4<W>, which: usize) -> Vec4<W> {
+    let [[x, y], [z, w]] = each!(i in 0..2 => packed.0[2 * which + i].halves());
+    Vec4([x, y, z, w])
 }

@@ -152,12 +152,17 @@ impl Planar {
     }
 
     /// Makes this move from `placement`, in that placement's own space.
-    #[inline]
+    #[inline(always)]
     pub fn carry(self, placement: &mut DAffine3, up: Axis) {
-        let step = self.matrix(up);
-        placement.translation += placement.matrix3 * step.translation;
+        let ([a, b], rise) = (self.shift.to_array(), self.rise);
+        let step = match up {
+            Axis::X => DVec3::new(rise, a, b),
+            Axis::Y => DVec3::new(b, rise, a),
+            Axis::Z => DVec3::new(a, b, rise),
+        };
+        placement.translation += placement.matrix3 * step;
         if self.yaw != 0.0 {
-            placement.matrix3 *= step.matrix3;
+            placement.matrix3 *= self.matrix(up).matrix3;
         }
     }
 
