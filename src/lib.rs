@@ -92,6 +92,7 @@ mod manual {
 
     pages! {
         Readme: "README.md",
+        Cameras: "docs/cameras.md",
         Clips: "docs/clips.md",
         Conventions: "docs/conventions.md",
         Goals: "docs/goals.md",

@@ -1,14 +1,13 @@
-//! Asking for the bones of many instances, which are sorted into SIMD lanes by their shape.
+//! Asking for the bones of many instances, on SIMD lanes.
 
-use arrayvec::ArrayVec;
-use fearless_simd::Simd;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::bulk::check_entries;
 use super::{Crowd, Instance};
+use crate::pose::batching::BatchedQuery;
 use crate::pose::inputs::{PoseInputs, PoseOptions};
-use crate::pose::kernel::{DoubleLanes, ExactPass, Kernel, LOOK_AHEAD};
+use crate::pose::kernel::{Kernel, LOOK_AHEAD};
 use crate::pose::query::{Lanes, MountPose, WorldPose};
 use crate::support::digest::Digest;
 use crate::support::error::ensure;
@@ -18,8 +17,6 @@ use crate::support::store::Index;
 use crate::{Affine, BoneId, Result};
 
 const INSTANCES_PER_JOB: usize = 256;
-/// So many shapes can wait at once for enough instances to fill the lanes.
-const MAX_WAITING: usize = 8;
 /// A rider with more mounts beneath it is posed alone, and those mounts are remembered.
 const MAX_LANE_DEPTH: usize = 4;
 
@@ -87,7 +84,8 @@ impl Crowd {
             INSTANCES_PER_JOB,
             |first, rows| {
                 let instances = &instances[first..][..rows.items.len() / width.max(1)];
-                kernel.run(Query { crowd: self, instances, bones: &bones, output: rows.items });
+                let (bones, output, deep) = (&*bones, rows.items, MountPoses::default());
+                Query { crowd: self, instances, bones, output, deep }.run(kernel, instances.len());
             },
         );
         Ok(())
@@ -124,10 +122,10 @@ impl Crowd {
 
     /// Instances of one character can share lanes if this is equal. A deep rider has none.
     #[inline(always)]
-    fn query_shape(&self, mut index: Index) -> Option<Digest> {
+    pub(crate) fn query_shape(&self, mut index: Index, options: PoseOptions) -> Option<Digest> {
         let mut shape = Digest::default();
         for _ in 0..=MAX_LANE_DEPTH {
-            shape = self.pose_inputs(index, PoseOptions::NOW).goal_shape(shape);
+            shape = self.pose_inputs(index, options).goal_shape(shape);
             let Some(host) = self.mounts.host_of(index) else { return Some(shape) };
             let socket = self.mounts.socket_of(index).to_bits();
             shape = shape.and(self.registry.baked(host).fingerprint).and(socket);
@@ -143,64 +141,41 @@ struct Query<'a> {
     instances: &'a [Instance],
     bones: &'a [usize],
     output: &'a mut [Affine],
+    deep: MountPoses<f64>,
 }
 
-impl ExactPass for Query<'_> {
+impl BatchedQuery for Query<'_> {
     #[inline(always)]
-    fn run_on<S: Simd>(mut self, simd: S) {
-        self.run(DoubleLanes::zero(simd));
+    fn shape(&self, entry: usize) -> Option<Digest> {
+        if let Some(upcoming) = self.instances.get(entry + LOOK_AHEAD) {
+            self.crowd.prefetch_state(&[upcoming.index]);
+        }
+        self.crowd.query_shape(self.instances[entry].index, PoseOptions::NOW)
+    }
+
+    fn answer<R: Doubles>(&mut self, zero: R, entries: &[usize]) {
+        self.answer_on(zero, entries, None);
+    }
+
+    fn answer_alone(&mut self, entry: usize) {
+        let mut deep = std::mem::take(&mut self.deep);
+        self.answer_on(0.0, &[entry], Some(&mut deep));
+        self.deep = deep;
     }
 }
 
 impl Query<'_> {
     #[inline(never)]
-    fn run<R: Doubles>(&mut self, zero: R) {
-        let mut waiting = ArrayVec::<(Digest, Lanes<usize>), MAX_WAITING>::new();
-        let mut deep = MountPoses::default();
-        for (entry, instance) in self.instances.iter().enumerate() {
-            if let Some(upcoming) = self.instances.get(entry + LOOK_AHEAD) {
-                self.crowd.prefetch_state(&[upcoming.index]);
-            }
-            let Some(shape) = self.crowd.query_shape(instance.index) else {
-                self.answer(0.0, &[entry], Some(&mut deep));
-                continue;
-            };
-            let place = waiting.iter().position(|it| it.0 == shape).unwrap_or_else(|| {
-                if waiting.is_full() {
-                    self.answer_few(zero, &waiting.remove(0).1);
-                }
-                waiting.push((shape, Lanes::new()));
-                waiting.len() - 1
-            });
-            waiting[place].1.push(entry);
-            if waiting[place].1.len() == R::LANES {
-                self.answer(zero, &waiting[place].1, None);
-                waiting[place].1.clear();
-            }
-        }
-        waiting.iter().for_each(|(_, entries)| self.answer_few(zero, entries));
-    }
-
-    /// Lanes cost the same however few are filled.
-    fn answer_few<R: Doubles>(&mut self, zero: R, entries: &[usize]) {
-        match entries.len() * 3 > R::LANES {
-            true => self.answer(zero, entries, None),
-            false => entries.iter().for_each(|&entry| self.answer(0.0, &[entry], None)),
-        }
-    }
-
-    #[inline(never)]
-    fn answer<R: Doubles>(
+    fn answer_on<R: Doubles>(
         &mut self,
         zero: R,
         entries: &[usize],
         known: Option<&mut MountPoses<R>>,
     ) {
         let (crowd, mut members, mut lanes) = (self.crowd, Lanes::new(), Lanes::new());
-        for lane in 0..R::LANES {
-            let member = self.instances[*entries.get(lane).unwrap_or(&entries[0])].index;
-            members.push(member);
-            lanes.push(crowd.pose_inputs(member, PoseOptions::NOW));
+        for &entry in entries {
+            members.push(self.instances[entry].index);
+            lanes.push(crowd.pose_inputs(self.instances[entry].index, PoseOptions::NOW));
         }
         let inputs_of = |member| crowd.pose_inputs(member, PoseOptions::NOW);
         let mount = crowd.mount_pose_of(zero, &members, &inputs_of, known);

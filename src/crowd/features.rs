@@ -161,7 +161,8 @@ impl Crowd {
             strength: 1.0 - ragdoll.map_or(0.0, |it| it.weight),
             lod: (options.lod > 0).then(|| rig.lod(options.lod)),
         };
-        let PoseOptions { ahead, has_layers, has_overrides, has_goals, .. } = options;
+        let PoseOptions { ahead, has_layers, has_overrides, has_fine_goals, has_reaches, .. } =
+            options;
         PoseInputs {
             rig,
             options,
@@ -182,15 +183,15 @@ impl Crowd {
                 list: if has_overrides { overrides.of(index) } else { List::EMPTY },
                 ragdoll,
             },
-            foot_ik: if has_goals { foot_ik.offsets(index, ahead, filter) } else { None },
+            foot_ik: if has_fine_goals { foot_ik.offsets(index, ahead, filter) } else { None },
             look_ats: LookAts {
-                list: if has_goals { look_ats.of(index) } else { List::EMPTY },
+                list: if has_fine_goals { look_ats.of(index) } else { List::EMPTY },
                 chains: &look_ats.chains,
                 clock: self.clock + ahead.max(0.0),
                 filter,
             },
             reaches: Reaches {
-                list: if has_goals { reaches.of(index) } else { List::EMPTY },
+                list: if has_reaches { reaches.of(index) } else { List::EMPTY },
                 filter,
             },
         }

@@ -10,10 +10,9 @@ use crate::character::{Baked, SCREEN_LODS};
 use crate::playback::{self, ClipSample, MAX_SAMPLES};
 use crate::pose::inputs::{BaseLayer, Overrides, PoseInputs, PoseOptions, UpperLayers};
 use crate::pose::kernel::{
-    BlockInput, GoalsInput, LaneSamples, LayerInput, MAX_LANES, OverrideInput, PerLane, PinTargets,
+    BlockInput, GoalsInput, Kernel, LaneSamples, LayerInput, MAX_LANES, OverrideInput, PerLane,
+    PinTargets,
 };
-use crate::pose::query::{MountPose, WorldPose};
-use crate::pose::rig::Socket;
 use crate::pose::rounding::Rounding;
 use crate::support::error::ensure;
 use crate::support::store::Index;
@@ -33,6 +32,7 @@ pub(super) enum Space {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Gatherer<'a> {
     pub crowd: &'a Crowd,
+    pub kernel: Kernel,
     pub space: Space,
     ahead: f64,
     cutoffs: Cutoffs,
@@ -42,7 +42,7 @@ pub(super) struct Gatherer<'a> {
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(crowd: &'a Crowd, view: &View<'_>) -> Result<Self> {
+    pub fn new(crowd: &'a Crowd, view: &View<'_>, kernel: Kernel) -> Result<Self> {
         playback::check_time("time ahead", view.ahead)?;
         let rounding = Rounding::new(view.time_step_at(0), view.weight_step)?;
         let (mut roundings, mut cutoffs) = ([rounding; SCREEN_LODS], view.cutoffs());
@@ -54,7 +54,7 @@ impl<'a> Gatherer<'a> {
             }
         }
         if crowd.high_water_marks().goals == 0 {
-            cutoffs.goals = 0;
+            cutoffs = Cutoffs { goals: 0, fine_goals: 0, ..cutoffs };
         }
         let space = match view.model_space || view.camera.is_some() || view.shares() {
             true => Space::Model,
@@ -62,14 +62,21 @@ impl<'a> Gatherer<'a> {
             false => Space::World,
         };
         let may_change_poses = crowd.may_change_poses();
-        Ok(Self { crowd, space, ahead: view.ahead, cutoffs, may_change_poses, roundings })
+        Ok(Self { crowd, kernel, space, ahead: view.ahead, cutoffs, may_change_poses, roundings })
     }
 
     #[inline(always)]
     pub fn options(&self, lod: usize) -> PoseOptions {
-        let Cutoffs { goals, overrides, layers, sharing: _ } = self.cutoffs;
-        let (has_layers, has_overrides, has_goals) = (lod < layers, lod < overrides, lod < goals);
-        PoseOptions { ahead: self.ahead, lod, has_layers, has_overrides, has_goals, rounding: None }
+        let Cutoffs { goals, fine_goals, overrides, layers, sharing: _ } = self.cutoffs;
+        PoseOptions {
+            ahead: self.ahead,
+            lod,
+            has_layers: lod < layers,
+            has_overrides: lod < overrides,
+            has_fine_goals: lod < fine_goals,
+            has_reaches: lod < goals,
+            rounding: None,
+        }
     }
 
     #[inline(always)]
@@ -92,25 +99,11 @@ impl<'a> Gatherer<'a> {
     }
 
     /// An instance as it is drawn: rounded if its pose is shared, and otherwise exact.
-    #[inline(never)]
-    fn drawn_inputs(&self, member: Index, lod: usize) -> PoseInputs<'a> {
+    #[inline]
+    pub fn drawn_inputs(&self, member: Index, lod: usize) -> PoseInputs<'a> {
         let mut inputs = self.inputs(member, lod);
         inputs.options.rounding = self.rounding(lod).filter(|_| !inputs.shows_goals());
         inputs
-    }
-
-    /// One of an instance's sockets, in its model space.
-    #[inline(never)]
-    pub fn socket(&self, host: Index, socket: Socket, lod: usize) -> Affine {
-        let inputs = self.drawn_inputs(host, lod);
-        let mount = inputs.shows_goals().then(|| self.mount_pose_of(host, lod)).flatten();
-        let wanted = [socket.bone as usize];
-        let read = |it: &WorldPose<'_, f64>| Affine::narrow(&it.model.socket(socket).lane(0));
-        WorldPose::with(0.0, &[inputs], mount.as_ref(), Some(&wanted), read)
-    }
-
-    fn mount_pose_of(&self, rider: Index, lod: usize) -> Option<MountPose<f64>> {
-        self.crowd.mount_pose_of(0.0, &[rider], &|it| self.drawn_inputs(it, lod), None)
     }
 
     /// Makes room for any part of up to `bones` bones, whichever thread it falls to.
@@ -209,7 +202,8 @@ impl<'a> Gatherer<'a> {
         input: &mut GoalsInput,
     ) {
         input.has_placements = self.space != Space::World;
-        let rig = self.crowd.registry.rig(members[0]);
+        let (rig, mut unplaced) =
+            (self.crowd.registry.rig(members[0]), ArrayVec::<_, MAX_LANES>::new());
         for (lane, &member) in (0..MAX_LANES).zip(members) {
             let inputs = self.crowd.pose_inputs_on(rig, member, self.options(lod));
             let PoseInputs {
@@ -238,8 +232,11 @@ impl<'a> Gatherer<'a> {
                     pin_targets.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
                 });
             } else if inputs.shows_goals() {
-                self.place_and_reach(member, lod, goals);
+                unplaced.push(lane);
             }
+        }
+        if !unplaced.is_empty() {
+            self.place_and_reach(members, &unplaced, lod, input);
         }
     }
 
@@ -278,19 +275,6 @@ impl<'a> Gatherer<'a> {
             input.layers.push(LayerInput { samples, additive });
             strengths.spread(character.bones.len(), &mut input.layer_weights);
         }
-    }
-
-    /// Goals are in the world, but in model space the kernel places nobody. So pose the mount here.
-    #[inline(never)]
-    fn place_and_reach(&self, member: Index, lod: usize, mut goals: GoalGatherer<'_>) {
-        let inputs = self.inputs(member, lod);
-        let (mount, local) = (self.mount_pose_of(member, lod), inputs.local_placement());
-        let placement = mount.as_ref().map_or(local, |it| it.socket.lane(0) * local);
-        goals.input.placements[goals.lane] = Affine::narrow(&placement);
-        goals.add_reaches(inputs.reaches, |reach, _| {
-            let mount = mount.as_ref().expect("a pin ends when its rider leaves");
-            mount.pin_of(&reach.limb).lane(0).as_vec3()
-        });
     }
 
     /// Has the kernel keep each bone of `hosts` that a rider is pinned to.

@@ -7,8 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::gather::Gatherer;
 use super::plan::{Block, Plan};
 use crate::pose::kernel::{
-    BlockInput, CacheLine, Destination, Kernel, Layout, MAX_LANES, MatrixForm, Part, Prefetch,
-    Scatter, Workspace,
+    BlockInput, CacheLine, Destination, Layout, MAX_LANES, MatrixForm, Part, Prefetch, Scatter,
+    Workspace,
 };
 use crate::pose::rig::Rigs;
 use crate::support::parallel::{self, Columns, Divisible};
@@ -139,7 +139,6 @@ impl ScratchPool {
 /// All that it takes to pose any block of a frame.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Driver<'a> {
-    pub kernel: Kernel,
     pub plan: &'a Plan,
     pub rigs: &'a Rigs,
     pub gatherer: Gatherer<'a>,
@@ -210,7 +209,7 @@ impl Driver<'_> {
                     Destination::Palettes { form, palettes, discarded }
                 }
             };
-            self.kernel.pose(part, input, workspace, destination, &upcoming);
+            self.gatherer.kernel.pose(part, input, workspace, destination, &upcoming);
         }
     }
 }

@@ -6,6 +6,7 @@ mod frame;
 mod frustum;
 mod gather;
 mod gather_goals;
+mod gather_mounts;
 mod instances;
 mod job;
 mod matrix;
@@ -98,10 +99,10 @@ impl Evaluator {
     /// slot or too small a one, or the view both shares and has slots. `LimitExceeded` if the
     /// output's length overflows `usize`.
     pub fn plan<'a>(&'a mut self, crowd: &'a Crowd, view: View<'_>) -> Result<Frame<'a>> {
-        let gatherer = Gatherer::new(crowd, &view)?;
+        let gatherer = Gatherer::new(crowd, &view, self.kernel)?;
         let is_listed = view.camera.is_some() || view.shares();
         if is_listed {
-            self.draw_list.make(&view, &gatherer, self.kernel)?;
+            self.draw_list.make(&view, &gatherer)?;
             self.plan.make_apart(
                 crowd,
                 &self.draw_list.representatives,
@@ -112,8 +113,8 @@ impl Evaluator {
         } else {
             self.plan.make(crowd, &view, self.kernel.widest)?;
         }
-        let Self { kernel, ref plan, ref draw_list, ref scratch } = *self;
-        let driver = Driver { kernel, plan, rigs: crowd.registry.rigs(), gatherer, scratch };
+        let Self { plan, draw_list, scratch, .. } = &*self;
+        let driver = Driver { plan, rigs: crowd.registry.rigs(), gatherer, scratch };
         let has_placements = gatherer.space != Space::World && !view.model_space;
         Ok(Frame { crowd, driver, draw_list: is_listed.then_some(draw_list), has_placements })
     }

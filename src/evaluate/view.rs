@@ -45,6 +45,8 @@ pub struct View<'a> {
 pub(super) struct Cutoffs {
     pub sharing: usize,
     pub goals: usize,
+    /// For foot IK and look-ats. It is no later than `goals`.
+    pub fine_goals: usize,
     pub overrides: usize,
     pub layers: usize,
 }
@@ -98,9 +100,9 @@ impl<'a> View<'a> {
     /// | Under 256 | 1 | |
     /// | Under 128 | 2 | |
     /// | Under 64 | 3 | Poses are [shared](Self::share_from), unless the view has slots. |
-    /// | Under 32 | 4 | [IK goals](Self::without_goals_from) are left out. |
+    /// | Under 32 | 4 | [Foot IK and look-ats](Self::without_goals_from) are left out. |
     /// | Under 16 | 5 | [Overrides](Self::without_overrides_from) are left out. |
-    /// | Under 8 | 6 | [Layers](Self::without_layers_from) are left out. |
+    /// | Under 8 | 6 | [Layers](Self::without_layers_from), reaches and pins are left out. |
     ///
     /// These apply even to a character that was not [baked with LODs](crate::BakeOptions::with_lods).
     /// An instance keeps the LOD that the evaluator last gave it until its size is a tenth past a
@@ -152,8 +154,8 @@ impl<'a> View<'a> {
 
     /// Leaves out foot IK, look-ats, reaches and pins at this [LOD](Self::detail) and coarser ones,
     /// or with 0 from the whole view. Those instances then cost no more than others, and can
-    /// [share](Self::share) their poses. The default is 4 with a [camera](Self::camera), and
-    /// otherwise never.
+    /// [share](Self::share) their poses. With a [camera](Self::camera), the default is 4 for foot IK
+    /// and look-ats, and 6 for reaches and pins, which can move a whole limb. Otherwise it is never.
     pub fn without_goals_from(self, level: usize) -> Self {
         Self { goals_below: Some(level), ..self }
     }
@@ -261,7 +263,8 @@ impl<'a> View<'a> {
         let may_share = self.slots.is_none() && (self.camera.is_some() || self.shares());
         Cutoffs {
             sharing: if may_share { or(self.shares_from, 3, 0) } else { never },
-            goals: or(self.goals_below, 4, never),
+            goals: or(self.goals_below, 6, never),
+            fine_goals: or(self.goals_below, 4, never),
             overrides: or(self.overrides_below, 5, never),
             layers: or(self.layers_below, 6, never),
         }

@@ -23,7 +23,9 @@ pub(crate) struct PoseOptions {
     pub has_layers: bool,
     /// A ragdoll applies either way.
     pub has_overrides: bool,
-    pub has_goals: bool,
+    /// Foot IK and look-ats, which move bones less than reaches do.
+    pub has_fine_goals: bool,
+    pub has_reaches: bool,
     /// Only for a pose that can be shared.
     pub rounding: Option<Rounding>,
 }
@@ -34,7 +36,8 @@ impl PoseOptions {
         lod: 0,
         has_layers: true,
         has_overrides: true,
-        has_goals: true,
+        has_fine_goals: true,
+        has_reaches: true,
         rounding: None,
     };
 
@@ -398,12 +401,28 @@ pub(crate) struct Reaches<'a> {
     pub filter: GoalFilter<'a>,
 }
 
-impl Reaches<'_> {
+impl<'a> Reaches<'a> {
     /// Each reach that has an effect, parents first.
     #[inline(always)]
     pub fn iter(self) -> impl Iterator<Item = LimbReach> {
-        let strength = self.filter.strength;
-        let all = self.list.map(move |(_, &it)| LimbReach { weight: it.weight * strength, ..it });
-        all.filter(move |it| it.weight > 0.0 && self.filter.keeps(it.limb.tip))
+        self.stored().map(move |it| self.weakened(it))
+    }
+
+    /// That item of [`iter`](Self::iter), with no copy of those before it.
+    #[inline(always)]
+    pub fn nth(self, number: usize) -> Option<LimbReach> {
+        self.stored().nth(number).map(|it| self.weakened(it))
+    }
+
+    #[inline(always)]
+    fn stored(self) -> impl Iterator<Item = &'a LimbReach> {
+        let Self { list, filter } = self;
+        let all = list.map(|(_, it)| it);
+        all.filter(move |it| it.weight * filter.strength > 0.0 && filter.keeps(it.limb.tip))
+    }
+
+    #[inline(always)]
+    fn weakened(self, reach: &LimbReach) -> LimbReach {
+        LimbReach { weight: reach.weight * self.filter.strength, ..*reach }
     }
 }

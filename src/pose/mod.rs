@@ -1,8 +1,9 @@
 //! What goes into an instance's pose, and everything that computes with that.
 //!
 //! Each module imports only those listed before it: `rig`, `solve`, `kernel`, `sample`, `model`,
-//! `ik`, `inputs`, and then `query` and `bounds`.
+//! `ik`, `inputs`, and then `query`, `batching` and `bounds`.
 
+pub(crate) mod batching;
 pub(crate) mod bounds;
 mod clip_bounds;
 pub(crate) mod ik;

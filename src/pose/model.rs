@@ -120,8 +120,7 @@ impl ModelPose<'_, f64> {
     pub fn local_pose(&self) -> Vec<Trs> {
         let alignments = &self.character.channels.alignments;
         let each = self.bones.iter().zip(&*self.locals);
-        each.map(|(bone, local)| alignments[bone as usize].restore(&local.lane(0), false))
-            .collect()
+        each.map(|(bone, local)| alignments[bone as usize].restore(&local.lane(0), false)).collect()
     }
 }
 

@@ -57,10 +57,10 @@ impl<R: Doubles> MountPose<R> {
             let pins = pins().map(|(number, bone)| {
                 // A bone that the mount's LOD drops is drawn at rest on one that it keeps.
                 let reaches = nth_reaches(riders, number);
-                let anchored =
-                    |lane: usize| mounts[0].lod().anchored(bone as usize, reaches[lane].point);
-                let point = Vector::from_lanes(zero, |lane| anchored(lane).1);
-                (reaches[0].limb.tip, pose.point_on(anchored(0).0, point))
+                let anchor = |it: &LimbReach| mounts[0].lod().anchored(bone as usize, it.point);
+                let points = Lanes::from_iter(reaches.iter().map(|it| anchor(it).1));
+                let point = Vector::from_lanes(zero, |lane| points[lane]);
+                (reaches[0].limb.tip, pose.point_on(anchor(&reaches[0]).0, point))
             });
             Self { socket: pose.socket(socket), pins: pins.collect() }
         })
@@ -81,11 +81,19 @@ impl PoseInputs<'_> {
         }
         for LimbReach { limb, pin, .. } in self.reaches.iter() {
             let LimbBones { upper, lower, tip, rank: _, hinge } = limb;
-            let [x, y, z] = hinge.map(f32::to_bits);
-            digest = digest
-                .and_all([upper, lower, tip, pin.unwrap_or(u32::MAX), x, y, z].map(u64::from));
+            let ([x, y, z], pin) = (hinge.map(f32::to_bits), pin.unwrap_or(u32::MAX));
+            let [a, b, c, d]: [u64; 4] = bytemuck::cast([upper, lower, tip, pin, x, y, z, 0]);
+            digest = digest.and_pair(a, b).and_pair(c, d);
         }
         digest
+    }
+
+    /// Whether an IK goal can move a bone, which then depends on where the instance is.
+    pub fn goals_move(&self, bone: usize) -> bool {
+        let mut bones = BoneSet::default();
+        bones.add(self.character(), bone);
+        let Goals { hips, look_ats, reaches, .. } = Goals::moving(&mut bones, self);
+        hips.is_some() || !look_ats.is_empty() || !reaches.is_empty()
     }
 }
 
@@ -206,8 +214,13 @@ impl<R: Doubles> WorldPose<'_, R> {
     }
 }
 
+#[inline(always)]
 fn nth_reaches(lanes: &[PoseInputs<'_>], number: usize) -> Lanes<LimbReach> {
-    lanes.iter().flat_map(|it| it.reaches.iter().nth(number)).collect()
+    let mut reaches = Lanes::new();
+    for lane in lanes {
+        reaches.push(lane.reaches.nth(number).expect("the lanes have one shape"));
+    }
+    reaches
 }
 
 #[inline(never)]

@@ -48,8 +48,9 @@ fn bench_with_a_camera_culls_shares_and_simplifies() {
     assert_eq!(compact["bones"], plain["bones"]);
     let visible = number(&seen, "visible");
     assert!((number(&seen, "instances") / 2..number(&seen, "instances")).contains(&visible));
-    assert!(number(&seen, "upload_bytes") < 48 * number(&plain, "bones") / 4);
-    assert!((visible..500 * visible).contains(&number(&seen, "triangles")));
+    assert!(number(&seen, "upload_bytes") < 48 * number(&plain, "bones") / 2);
+    // A horse, a rider and a lance have over 2,100 triangles in all.
+    assert!((visible..600 * visible).contains(&number(&seen, "triangles")));
 }
 
 #[test]

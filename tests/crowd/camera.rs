@@ -131,7 +131,7 @@ fn a_shadow_view_takes_its_lods_and_poses_from_the_main_camera() {
 }
 
 #[test]
-fn far_lods_leave_out_goals_then_overrides_then_layers_but_never_a_ragdoll() {
+fn far_lods_leave_out_look_ats_then_overrides_then_layers_but_never_a_ragdoll() {
     let (walker, plain, members) = one_at_each_lod();
     let (hips, camera) = (walker.bone("hips").unwrap(), camera_at(0.0));
     let view = View::all().camera(&camera);
@@ -158,6 +158,23 @@ fn far_lods_leave_out_goals_then_overrides_then_layers_but_never_a_ragdoll() {
     assert_eq!(shown_by(view.without_goals_from(7), &look), 7);
     assert_eq!(shown_by(view.without_overrides_from(1), &nod), 1);
     assert_eq!(shown_by(view.without_layers_from(0), &wave), 0);
+}
+
+#[test]
+fn a_reach_shows_for_as_long_as_a_layer_does() {
+    let link = |name, parent| Bone::new(name).with_parent(parent).with_rest(at(0.4, 0.1, 0.0));
+    let arm = armature(
+        [Bone::new("arm"), link("elbow", 0), link("hand", 1).with_rest(at(0.6, -0.1, 0.0))],
+        [],
+    );
+    let (arm, mut crowd) = (arm.bake().unwrap(), Crowd::new());
+    let limb = Limb::ending_in(&arm, arm.bone("hand").unwrap()).unwrap();
+    let members = [5, 6].map(|lod| {
+        let member = crowd.spawn(&arm, place_of(lod)).unwrap();
+        crowd.reach(member, &limb, Reach::to([0.0, 1e4, 0.0])).map(|()| member).unwrap()
+    });
+    let found = hands(&crowd, View::all().camera(&camera_at(0.0)), &members);
+    assert!(found[0].translation.y > 0.9 && found[1].translation.y.abs() < 1e-4, "{found:?}");
 }
 
 #[test]

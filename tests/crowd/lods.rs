@@ -65,6 +65,21 @@ fn a_lance_that_is_thinner_than_a_pixel_keeps_its_length() {
 }
 
 #[test]
+fn the_thin_cross_on_a_shield_keeps_its_area() {
+    let knight = with_lods("data/rider.glb");
+    let (mesh, is_gold) =
+        (&knight.meshes()[0], |[r, g, b, _]: [f32; 4]| r > 0.5 && g > 0.3 && b < 0.1);
+    let gold_area = |lod| -> f32 {
+        let triangles =
+            mesh.lod_indices(lod).as_chunks::<3>().0.iter().map(|it| it.map(|at| at as usize));
+        let gold = triangles.filter(|it| is_gold(mesh.colors().unwrap()[it[0]]));
+        let corners = gold.map(|it| it.map(|at| Vec3::from(mesh.positions()[at])));
+        corners.map(|[a, b, c]| (b - a).cross(c - a).length() / 2.0).sum()
+    };
+    assert!(gold_area(0) > 0.1 && gold_area(5) > 0.6 * gold_area(0), "{}", gold_area(5));
+}
+
+#[test]
 fn fingers_stop_moving_at_a_distance_and_legs_never_do() {
     let (knight, mut crowd) = (with_lods("data/rider.glb"), Crowd::new());
     let it = crowd.spawn(&knight, Affine::IDENTITY).unwrap();

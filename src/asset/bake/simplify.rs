@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use glam::{DAffine3, Vec3};
+use optimesh::indexgenerator::generate_position_remap;
 use optimesh::simplifier::{
-    Attributes, SIMPLIFY_ERROR_ABSOLUTE, SIMPLIFY_PERMISSIVE, SIMPLIFY_PRUNE, SimplifyTarget,
-    VertexData, simplify_with_attributes,
+    Attributes, SIMPLIFY_ERROR_ABSOLUTE, SIMPLIFY_PERMISSIVE, SimplifyTarget, VertexData,
+    simplify_with_attributes,
 };
+use rustc_hash::FxHashMap;
 
 use super::Palette;
 use crate::asset::work::{Cost, Work};
@@ -17,15 +19,19 @@ use crate::{Mesh, Result};
 
 /// Each LOD may move the one before by this many pixels. Those before it add up to as much again.
 const ERROR_PIXELS: f64 = 0.3;
-/// A limb or a lance that is thinner than the error would collapse, and a distant crowd would fade.
-/// So a LOD keeps this much of the surface's area.
-const MIN_AREA: f32 = 0.7;
+/// A limb, a lance or an emblem that is thinner than the error would collapse, and a distant crowd
+/// would fade or change colour. So each connected component keeps this much of its area.
+const MIN_AREA: f64 = 0.7;
+/// Components with less than a pixel of area are dropped, up to this much of the whole mesh's.
+const MAX_DROPPED_AREA: f64 = 0.1;
 /// How many times the error is halved to keep that area.
 const RETRIES: usize = 4;
 const TRIANGLE: Cost = Cost(2_000);
 
 /// How much a vertex's normal, colour, texture coordinates and joints count beside its position.
 const WEIGHTS: [f32; 11] = [0.3, 0.3, 0.3, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0];
+
+type VertexAttributes = [f32; WEIGHTS.len()];
 
 /// The same meshes with LODs, for a figure of this `length` whose bones are at `rest`.
 pub(super) fn with_lods(
@@ -59,43 +65,113 @@ pub(super) fn with_lods(
 }
 
 /// `length` is in the surface's own units. The last LODs are left out if they change nothing.
-fn lods(surface: &Surface, attributes: &[[f32; WEIGHTS.len()]], length: f64) -> Vec<Vec<u32>> {
-    let positions = surface.positions.as_flattened();
-    let vertices = VertexData { positions, count: attributes.len(), stride: size_of::<[f32; 3]>() };
-    let attributes = Attributes {
-        data: attributes.as_flattened(),
-        stride: size_of_val(&WEIGHTS),
-        weights: &WEIGHTS,
-        count: WEIGHTS.len(),
-    };
-    let simplify = |indices: &[u32], target_error: f32| {
-        let options = SIMPLIFY_ERROR_ABSOLUTE | SIMPLIFY_PERMISSIVE | SIMPLIFY_PRUNE;
-        let target = SimplifyTarget { target_index_count: 0, target_error, options };
-        let mut fewer = vec![0; indices.len()];
-        let (len, _) =
-            simplify_with_attributes(&mut fewer, indices, &vertices, &attributes, None, &target);
-        fewer.truncate(len);
-        fewer
-    };
-
-    let min_area = MIN_AREA * area(surface, &surface.indices);
+fn lods(surface: &Surface, attributes: &[VertexAttributes], length: f64) -> Vec<Vec<u32>> {
+    let mut components = Component::all(surface, attributes);
+    components.sort_by(|a, b| b.area.total_cmp(&a.area));
+    let mut droppable = MAX_DROPPED_AREA * components.iter().map(|it| it.area).sum::<f64>();
     let mut lods = vec![surface.indices.clone()];
     // A mesh that is scaled to nothing at rest may have any size in a clip.
     for lod in (1..SCREEN_LODS).filter(|_| length.is_finite()) {
-        let (before, error) = (&lods[lod - 1], (ERROR_PIXELS * length) as f32 / lod_pixels(lod));
-        let mut tries =
-            (0..=RETRIES).map(|halvings| simplify(before, error / (1 << halvings) as f32));
-        let fewer = tries.find(|it| !it.is_empty() && area(surface, it) >= min_area);
-        lods.push(fewer.filter(|it| it.len() < before.len()).unwrap_or_else(|| before.clone()));
+        let pixel = length / f64::from(lod_pixels(lod));
+        while let Some(last) = components.pop_if(|it| it.area < droppable.min(pixel * pixel)) {
+            droppable -= last.area;
+        }
+        components.iter_mut().for_each(|it| it.simplify(ERROR_PIXELS * pixel));
+        lods.push(components.iter().flat_map(Component::indices_in_mesh).collect());
     }
-    while matches!(&lods[..], [.., before, last] if before == last) {
+    while matches!(&lods[..], [.., before, last] if before.len() == last.len()) {
         lods.pop();
     }
     lods.split_off(1)
 }
 
+/// Triangles that are joined by the positions of their corners, on vertices of their own.
+#[derive(Default)]
+struct Component {
+    vertices_in_mesh: Vec<u32>,
+    positions: Vec<[f32; 3]>,
+    attributes: Vec<VertexAttributes>,
+    indices: Vec<u32>,
+    /// Before it was simplified.
+    area: f64,
+}
+
+impl Component {
+    fn all(surface: &Surface, attributes: &[VertexAttributes]) -> Vec<Self> {
+        let (positions, triangles) = (&surface.positions, surface.indices.as_chunks::<3>().0);
+        let mut parents = vec![0; positions.len()];
+        let stride = size_of::<[f32; 3]>();
+        generate_position_remap(&mut parents, positions.as_flattened(), positions.len(), stride);
+        for triangle in triangles {
+            let [a, b, c] = triangle.map(|vertex| find_root(&mut parents, vertex));
+            parents[b as usize] = a;
+            parents[c as usize] = a;
+        }
+
+        let (mut components, mut own_index) = (BTreeMap::<u32, Self>::new(), FxHashMap::default());
+        for &vertex in triangles.as_flattened() {
+            let component = components.entry(find_root(&mut parents, vertex)).or_default();
+            component.indices.push(*own_index.entry(vertex).or_insert_with(|| {
+                component.vertices_in_mesh.push(vertex);
+                component.positions.push(positions[vertex as usize]);
+                component.attributes.push(attributes[vertex as usize]);
+                component.positions.len() as u32 - 1
+            }));
+        }
+        components.into_values().map(|it| Self { area: it.area_of(&it.indices), ..it }).collect()
+    }
+
+    fn simplify(&mut self, error: f64) {
+        let mut tries =
+            (0..=RETRIES).map(|retry| self.simplified(error as f32 / (1 << retry) as f32));
+        let fewer = tries.find(|it| !it.is_empty() && self.area_of(it) >= MIN_AREA * self.area);
+        if let Some(fewer) = fewer {
+            self.indices = fewer;
+        }
+    }
+
+    fn simplified(&self, target_error: f32) -> Vec<u32> {
+        let (positions, count) = (self.positions.as_flattened(), self.positions.len());
+        let vertices = VertexData { positions, count, stride: size_of::<[f32; 3]>() };
+        let attributes = Attributes {
+            data: self.attributes.as_flattened(),
+            stride: size_of::<VertexAttributes>(),
+            weights: &WEIGHTS,
+            count: WEIGHTS.len(),
+        };
+        let options = SIMPLIFY_ERROR_ABSOLUTE | SIMPLIFY_PERMISSIVE;
+        let target = SimplifyTarget { target_index_count: 0, target_error, options };
+        let (all, mut fewer) = (&self.indices, vec![0; self.indices.len()]);
+        let (len, _) =
+            simplify_with_attributes(&mut fewer, all, &vertices, &attributes, None, &target);
+        fewer.truncate(len);
+        fewer
+    }
+
+    fn area_of(&self, indices: &[u32]) -> f64 {
+        let areas = indices.as_chunks::<3>().0.iter().map(|triangle| {
+            let [a, b, c] = triangle.map(|vertex| to_dvec3(self.positions[vertex as usize]));
+            (b - a).cross(c - a).length() / 2.0
+        });
+        areas.sum()
+    }
+
+    fn indices_in_mesh(&self) -> impl Iterator<Item = u32> {
+        self.indices.iter().map(|&vertex| self.vertices_in_mesh[vertex as usize])
+    }
+}
+
+/// The root of a vertex's tree in a union-find forest. The path to it is halved on the way.
+fn find_root(parents: &mut [u32], mut vertex: u32) -> u32 {
+    while parents[vertex as usize] != vertex {
+        parents[vertex as usize] = parents[parents[vertex as usize] as usize];
+        vertex = parents[vertex as usize];
+    }
+    vertex
+}
+
 /// The mean of a vertex's joints' positions changes quickly where the mesh bends, and so keeps triangles there.
-fn attributes(mesh: &Mesh, palette: &Palette) -> Vec<[f32; WEIGHTS.len()]> {
+fn attributes(mesh: &Mesh, palette: &Palette) -> Vec<VertexAttributes> {
     let Surface { positions, normals, colors, tex_coords, texture, .. } = &*mesh.surface;
     let (low, high) = corners(positions.iter().copied().map(to_dvec3));
     let size = (high - low).max_element();
@@ -112,13 +188,4 @@ fn attributes(mesh: &Mesh, palette: &Palette) -> Vec<[f32; WEIGHTS.len()]> {
         [x, y, z, red, green, blue, u, v, joint.x, joint.y, joint.z]
     });
     each.collect()
-}
-
-/// Twice the area of these triangles.
-fn area(surface: &Surface, indices: &[u32]) -> f32 {
-    let areas = indices.as_chunks::<3>().0.iter().map(|triangle| {
-        let [a, b, c] = triangle.map(|vertex| to_dvec3(surface.positions[vertex as usize]));
-        (b - a).cross(c - a).length()
-    });
-    areas.sum::<f64>() as f32
 }

@@ -119,10 +119,9 @@ pub fn run(options: &Options) -> Result<()> {
     memory::check(bytes_needed(&mut scene, options, view)?)?;
 
     let Cast { mut crowd, grounding, .. } = Cast::all(&scene, options.blend)?;
-    let camera = options.camera.then(|| camera_over(&crowd, scene.figures[0].up)).transpose()?;
-    let view = camera.as_ref().map_or(view, |camera| view.camera(camera));
+    let up = scene.figures[0].up;
     let measure = if options.compact { measure::<CompactMatrix> } else { measure::<Matrix> };
-    let report = pool.install(|| measure(&mut crowd, &grounding, view, options))?;
+    let report = pool.install(|| measure(&mut crowd, &grounding, view, up, options))?;
     if options.json {
         return output::print_json(&report);
     }
@@ -196,6 +195,7 @@ fn measure<M: PaletteMatrix + Default>(
     crowd: &mut Crowd,
     grounding: &Grounding,
     view: View<'_>,
+    up: Axis,
     options: &Options,
 ) -> Result<Report> {
     let mut evaluator = Evaluator::new();
@@ -206,6 +206,9 @@ fn measure<M: PaletteMatrix + Default>(
     let started = Instant::now();
     let (mut times, mut drawn) = (Vec::new(), None);
     while times.len() < WARM_UP_FRAMES + MIN_FRAMES || started.elapsed() < MIN_TIME {
+        // A crowd that follows its root motion would soon leave a camera that stood still.
+        let camera = options.camera.then(|| camera_over(crowd, up)).transpose()?;
+        let view = camera.as_ref().map_or(view, |camera| view.camera(camera));
         let start = Instant::now();
         grounding.advance(crowd, STEP)?;
         let frame = evaluator.plan(crowd, view)?;

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::strip::Node;
 use crate::character::Size;
 use crate::evaluate::gather::Gatherer;
+use crate::evaluate::gather_mounts::SocketRequest;
 use crate::support::digest::Digest;
 use crate::support::math::max_stretch;
 use crate::support::store::Index;
@@ -29,8 +30,21 @@ pub(super) struct Attachments {
     sizes: Vec<Size>,
     digests: Vec<Option<Digest>>,
     number_of: FxHashMap<Digest, u32>,
-    /// The sockets of shared poses, in model space.
-    sockets: FxHashMap<Digest, Rows>,
+    /// In model space.
+    sockets: Vec<Affine>,
+    /// The index in `sockets` of each socket of a shared pose.
+    socket_of: FxHashMap<Digest, usize>,
+    /// These two wait to be [resolved](Self::resolve), so that their queries can share lanes.
+    new_sockets: Vec<SocketRequest>,
+    new_riders: Vec<NewRider>,
+}
+
+#[derive(Debug)]
+struct NewRider {
+    index: Index,
+    socket: usize,
+    /// Its mount's attachment.
+    beneath: u32,
 }
 
 impl Attachments {
@@ -40,6 +54,7 @@ impl Attachments {
         self.digests.clear();
         self.number_of.clear();
         self.sockets.clear();
+        self.socket_of.clear();
     }
 
     #[inline(always)]
@@ -62,45 +77,57 @@ impl Attachments {
         Some(beneath?.join(rig, offset).join(socket.to_bits(), mount.digest?))
     }
 
-    /// The number of a rider's attachment, which is added if it is new.
+    /// The number of a rider's attachment. A new one has no matrix or size until it is resolved.
     #[inline(always)]
     pub fn find(
         &mut self,
         rider: Index,
         mount: &Node,
         digest: Option<Digest>,
-        gatherer: &Gatherer<'_>,
+        crowd: &Crowd,
     ) -> u32 {
         let known = digest.and_then(|digest| self.number_of.get(&digest).copied());
-        known.unwrap_or_else(|| self.add(rider, mount, digest, gatherer))
+        known.unwrap_or_else(|| self.add(rider, mount, digest, crowd))
     }
 
     #[inline(never)]
-    fn add(
-        &mut self,
-        rider: Index,
-        mount: &Node,
-        digest: Option<Digest>,
-        gatherer: &Gatherer<'_>,
-    ) -> u32 {
-        let (crowd, number) = (gatherer.crowd, self.matrices.len() as u32);
+    fn add(&mut self, rider: Index, mount: &Node, digest: Option<Digest>, crowd: &Crowd) -> u32 {
         let socket = crowd.mounts.socket_of(rider);
-        let pose = || gatherer.socket(mount.index, socket, mount.lod as usize).rows();
-        let socket = match mount.digest {
-            Some(digest) => *self.sockets.entry(digest.and(socket.to_bits())).or_insert_with(pose),
-            None => pose(),
+        let mut request = || {
+            self.new_sockets.push(SocketRequest {
+                host: mount.index,
+                socket,
+                lod: mount.lod as usize,
+            });
+            self.sockets.len() + self.new_sockets.len() - 1
         };
-        let own = multiply(&socket, &Affine::narrow(crowd.stored_placement(rider)).rows());
-        let matrix = self.matrix(mount.attachment).map_or(own, |beneath| multiply(beneath, &own));
-
-        let (size, wide) = (crowd.registry.baked(rider).size, Affine::from_rows(matrix).widen());
-        let scale = max_stretch(wide.matrix3) as f32;
-        let reach = size.reach * scale + wide.translation.length() as f32;
-        let size = Size { inverse_length: size.inverse_length / scale, reach };
-        self.matrices.push(matrix);
-        self.sizes.push(size);
+        let socket = match mount.digest {
+            Some(pose) => *self.socket_of.entry(pose.and(socket.to_bits())).or_insert_with(request),
+            None => request(),
+        };
+        self.new_riders.push(NewRider { index: rider, socket, beneath: mount.attachment });
+        let number = self.digests.len() as u32;
         self.digests.push(digest);
         digest.map(|digest| self.number_of.insert(digest, number));
         number
+    }
+
+    pub fn resolve(&mut self, gatherer: &Gatherer<'_>) {
+        let (crowd, known) = (gatherer.crowd, self.sockets.len());
+        self.sockets.resize(known + self.new_sockets.len(), Affine::IDENTITY);
+        gatherer.find_sockets(&self.new_sockets, &mut self.sockets[known..]);
+        self.new_sockets.clear();
+        for NewRider { index, socket, beneath } in self.new_riders.drain(..) {
+            let offset = Affine::narrow(crowd.stored_placement(index));
+            let own = multiply(&self.sockets[socket].rows(), &offset.rows());
+            let matrix = self.matrices.get(beneath as usize).map_or(own, |it| multiply(it, &own));
+
+            let (size, wide) =
+                (crowd.registry.baked(index).size, Affine::from_rows(matrix).widen());
+            let scale = max_stretch(wide.matrix3) as f32;
+            let reach = size.reach * scale + wide.translation.length() as f32;
+            self.matrices.push(matrix);
+            self.sizes.push(Size { inverse_length: size.inverse_length / scale, reach });
+        }
     }
 }

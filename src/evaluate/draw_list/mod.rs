@@ -22,7 +22,6 @@ use super::View;
 use super::gather::Gatherer;
 use super::plan::Plan;
 use crate::crowd::GroupBounds;
-use crate::pose::kernel::Kernel;
 use crate::support::digest::Digest;
 use crate::support::parallel;
 use crate::support::store::Index;
@@ -73,7 +72,7 @@ pub(super) struct Entry<'a> {
 }
 
 impl DrawList {
-    pub fn make(&mut self, view: &View<'_>, gatherer: &Gatherer<'_>, kernel: Kernel) -> Result<()> {
+    pub fn make(&mut self, view: &View<'_>, gatherer: &Gatherer<'_>) -> Result<()> {
         self.list(gatherer.crowd, view)?;
         self.is_sorted = view.camera.is_some();
         if self.is_sorted && self.lods.len() < self.positions.len() {
@@ -89,8 +88,7 @@ impl DrawList {
         parallel::for_each_task(&mut self.chunks[..self.chunk_count], |number, chunk| {
             let members = self.listed.chunks(chunk_len).nth(number).unwrap_or_default();
             let (bounds, digester) = (GroupBounds::loose(gatherer.crowd), Digester::new(gatherer));
-            chunk
-                .scan(members, Scan { view, gatherer, kernel, lods: &self.lods, bounds, digester });
+            chunk.scan(members, Scan { view, gatherer, lods: &self.lods, bounds, digester });
         });
         self.choose_representatives();
         self.order_segments();

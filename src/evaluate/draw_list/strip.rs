@@ -16,7 +16,7 @@ use crate::crowd::GroupBounds;
 use crate::evaluate::View;
 use crate::evaluate::frustum::Sighting;
 use crate::evaluate::gather::Gatherer;
-use crate::pose::kernel::{BATCH, Kernel};
+use crate::pose::kernel::BATCH;
 use crate::support::digest::Digest;
 use crate::support::store::{Index, grow};
 
@@ -34,7 +34,6 @@ pub(super) const NONE: u32 = u32::MAX;
 pub(super) struct Scan<'a> {
     pub view: &'a View<'a>,
     pub gatherer: &'a Gatherer<'a>,
-    pub kernel: Kernel,
     pub lods: &'a [AtomicU8],
     pub bounds: GroupBounds<'a>,
     pub digester: Digester<'a>,
@@ -232,7 +231,12 @@ impl Strip {
             *placement = scan.gatherer.placement(index, || scan.asked_lod(index));
         }
         let lod_camera = scan.view.lod_camera().unwrap_or(camera);
-        camera.sight(scan.kernel, lod_camera, &self.root_placements[..len], &mut self.sightings);
+        camera.sight(
+            scan.gatherer.kernel,
+            lod_camera,
+            &self.root_placements[..len],
+            &mut self.sightings,
+        );
 
         for (root, (&number, placement)) in self.roots.iter().zip(&self.root_placements).enumerate()
         {
@@ -273,9 +277,10 @@ impl Strip {
             if !node.is_culled {
                 let mount = &beneath[node.mount as usize];
                 node.attachment =
-                    self.attachments.find(node.index, mount, node.digest, scan.gatherer);
+                    self.attachments.find(node.index, mount, node.digest, scan.gatherer.crowd);
             }
         }
+        self.attachments.resolve(scan.gatherer);
         for number in riders() {
             let node = &mut self.nodes[number];
             if !node.is_culled {

@@ -133,7 +133,11 @@ impl<'a, W: Wide> Keys<'a, W> {
     fn wide(&self, pair: Pair, which: usize) -> Vec4<W> {
         let chunk = pair.first_chunk as usize + which;
         let from = self.chunk(0, chunk);
-        if self.moving.may_have(chunk) { from.lerp(self.chunk(1, chunk), self.fraction) } else { from }
+        if self.moving.may_have(chunk) {
+            from.lerp(self.chunk(1, chunk), self.fraction)
+        } else {
+            from
+        }
     }
 
     /// Both rotations of a pair that is stored in `i16`.
@@ -151,7 +155,11 @@ impl<'a, W: Wide> Keys<'a, W> {
     #[inline(always)]
     fn chunk(&self, frame: usize, chunk: usize) -> Vec4<W> {
         let simd = self.fraction.token();
-        Vec4::gather(simd, #[inline(always)] |lane| bytemuck::cast(self.frames[lane][frame][chunk]))
+        Vec4::gather(
+            simd,
+            #[inline(always)]
+            |lane| bytemuck::cast(self.frames[lane][frame][chunk]),
+        )
     }
 }
 
