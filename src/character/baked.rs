@@ -45,7 +45,7 @@ pub(crate) struct Baked {
     /// The largest of its clips'.
     pub max_padding: BoundsPadding,
     pub size: Size,
-    pub max_palette_number: f32,
+    pub palette_range: [f32; 2],
     pub body_info: BodyInfo,
     pub nested: Vec<(u32, Character)>,
     pub unit_scales: Vec<f64>,
@@ -115,7 +115,7 @@ impl Baked {
         self.max_padding =
             self.clips.iter().map(|it| it.padding).fold(BoundsPadding::NONE, BoundsPadding::or);
         self.size = Size::of(&self);
-        self.max_palette_number = super::size::max_palette_number(&self);
+        self.palette_range = super::size::palette_range(&self);
         let largest_key = |bone| self.largest_scale(bone);
         self.unit_scales =
             unit_scales(&self.bones, &self.parents_first, self.skinned_bones(), largest_key);

@@ -3,7 +3,7 @@
 use glam::DAffine3;
 
 use super::{Baked, Bone, corners};
-use crate::support::math::{Trs, max_stretch};
+use crate::support::math::{Affine, Trs, max_stretch};
 
 /// How many LODs a camera chooses from.
 pub(crate) const SCREEN_LODS: usize = 7;
@@ -31,16 +31,27 @@ impl Size {
             reach: character.max_padding.on(extent.radius) as f32 + mesh_margin,
         }
     }
+
+    /// The size in another space, and from its origin, given the rows of the transform to it.
+    pub fn through(self, rows: &[[f32; 4]; 3]) -> Self {
+        let transform = Affine::from_rows(*rows).widen();
+        let scale = max_stretch(transform.matrix3) as f32;
+        let reach = self.reach * scale + transform.translation.length() as f32;
+        Self { inverse_length: self.inverse_length / scale, reach }
+    }
 }
 
-/// A bound on the numbers in a character's palette, in model space.
-pub(super) fn max_palette_number(character: &Baked) -> f32 {
-    let numbers = character.joints.iter().map(|&(bone, fixed)| {
-        let (fixed, scale) = (fixed.widen(), character.extent.scale_at(Some(bone)));
-        let translation = character.extent.reach(bone) + scale * fixed.translation.length();
-        translation.max(scale * max_stretch(fixed.matrix3))
-    });
-    character.max_padding.on(numbers.fold(0.0, f64::max)) as f32
+/// The least scale of any of a character's palette matrices but 0, and a bound on their numbers, in model space.
+pub(super) fn palette_range(character: &Baked) -> [f32; 2] {
+    let (mut least, mut most) = (f64::INFINITY, 0.0_f64);
+    for &(bone, fixed) in &character.joints {
+        let (fixed, above) = (fixed.widen(), character.extent.scale_at(Some(bone)));
+        let scale = above * max_stretch(fixed.matrix3);
+        least = if scale > 0.0 { least.min(scale) } else { least };
+        most =
+            most.max(scale).max(character.extent.reach(bone) + above * fixed.translation.length());
+    }
+    [least as f32, character.max_padding.on(most) as f32]
 }
 
 /// The longest side of the box around a figure's bones at rest, plus how far its meshes go beyond them.

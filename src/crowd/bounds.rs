@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::bulk::{check_entries, check_lengths};
 use super::{Crowd, Instance};
 use crate::Result;
-use crate::character::BoundsPadding;
+use crate::character::{BoundsPadding, Size};
 use crate::pose::bounds::Bounded;
 use crate::pose::inputs::{PoseInputs, PoseOptions};
 use crate::pose::kernel::LOOK_AHEAD;
@@ -32,6 +32,8 @@ const CENTER_ROUNDING: f64 = 1e-5;
 /// Results are remembered for groups of more instances than this. Smaller ones allocate nothing.
 const SMALL_GROUP: usize = 32;
 const RECENT_GROUPS: usize = 16;
+/// A carrier's LOD goes by its own size while its riders are at most this many times as long.
+const MAX_RIDER_RATIO: f32 = 2.0;
 
 /// A bounding sphere in world space. See [`Crowd::tight_bounds`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -197,6 +199,25 @@ impl<'a> GroupBounds<'a> {
         let (sphere, shift) = self.group_sphere(root);
         (((sphere.center.abs().element_sum() + sphere.radius) * f64::from(scale) + shift)
             * RADIUS_ROUNDING) as f32
+    }
+
+    /// The size that an instance's LOD goes by, if an override or a rider makes it much more than its
+    /// character's. Leaving out the animation of a small pivot would show on the horse that rides it.
+    #[inline(always)]
+    pub fn enlarged(&mut self, index: Index) -> Option<Size> {
+        let (crowd, rig) = (self.crowd, self.crowd.registry.rig(index));
+        let own = rig.character.0.size;
+        let rider_length = rig.size.longest_rider * crowd.mounts.max_offset_scale;
+        let is_enlarged = rider_length * own.inverse_length > MAX_RIDER_RATIO
+            || self.may_change_poses && self.inputs(index).is_stretched();
+        is_enlarged.then(|| self.size_of_group(index, own))
+    }
+
+    #[inline(never)]
+    fn size_of_group(&mut self, index: Index, own: Size) -> Size {
+        let radius = self.group_sphere(index).0.reach_from(DVec3::ZERO) as f32;
+        let inverse_length = own.inverse_length.min(MAX_RIDER_RATIO / radius);
+        Size { inverse_length, reach: own.reach.max(radius) }
     }
 
     #[inline(never)]

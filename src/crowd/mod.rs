@@ -30,6 +30,7 @@ use glam::DAffine3;
 
 pub(crate) use bounds::GroupBounds;
 pub use bounds::Sphere;
+pub(crate) use bulk_query::MountPoses;
 pub use events::Event;
 use features::Features;
 pub(crate) use features::{CostClass, HighWaterMarks};

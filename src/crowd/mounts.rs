@@ -15,7 +15,7 @@ use crate::pose::model::ModelPose;
 use crate::pose::rig::Socket;
 use crate::support::digest::Digest;
 use crate::support::error::ensure;
-use crate::support::math::{Invert, roll, swing};
+use crate::support::math::{Invert, max_stretch, roll, swing};
 use crate::support::store::{Index, Paged, clone_reusing_memory};
 use crate::{Affine, Axis, BoneId, Result};
 
@@ -122,9 +122,11 @@ pub(crate) struct Rider {
 #[derive(Debug, Default)]
 pub(crate) struct Mounts {
     links: Paged<Links>,
+    /// The most that any rider's offset has ever scaled it.
+    pub max_offset_scale: f32,
 }
 
-clone_reusing_memory!(Mounts { links });
+clone_reusing_memory!(Mounts { links, max_offset_scale });
 
 impl Mounts {
     #[inline(always)]
@@ -288,6 +290,8 @@ impl Crowd {
     /// The only way to move a rider.
     pub(super) fn set_offset(&mut self, rider: Index, offset: DAffine3) {
         self.features.placements.set(rider, offset);
+        self.mounts.max_offset_scale =
+            self.mounts.max_offset_scale.max(max_stretch(offset.matrix3) as f32);
         self.mounts.links.entry(rider).offset =
             Digest::default().and_all(offset.to_cols_array().map(f64::to_bits));
     }

@@ -74,7 +74,7 @@ impl Frame<'_> {
     /// # Errors
     /// `BufferTooShort` if `output` is shorter than [`output_len`](Self::output_len). For a
     /// [`CompactMatrix`], `InvalidArgument` if the view is in world space, and `LimitExceeded` if a
-    /// character's units are so small that its palette could hold a number above 65,504.
+    /// character's palette could hold a number above 65,504, or a scale below 1/16,384.
     pub fn write_palettes<M: PaletteMatrix>(&self, output: &mut [M]) -> Result<()> {
         self.palette_job(output).map(Job::run_on_all_threads)
     }
@@ -233,12 +233,13 @@ impl Frame<'_> {
             );
             for &rig in self.driver.plan.rigs() {
                 let character = &self.driver.rigs[rig].character.0;
-                let (name, largest, limit) =
-                    (&character.name, character.max_palette_number, CompactMatrix::MAX);
+                let (name, [least, most]) = (&character.name, character.palette_range);
+                let [min, max] = CompactMatrix::RANGE;
                 ensure!(
-                    largest <= limit,
+                    least >= min && most <= max,
                     LimitExceeded,
-                    "the palette of {name} can hold {largest}, and a compact one at most {limit}"
+                    "the palette of {name} has numbers from {least} to {most}, and a compact one \
+                     holds at least {min} and at most {max}; use full matrices"
                 );
             }
         }

@@ -129,15 +129,18 @@ impl Frustum {
     /// The LOD for a figure, given the one that it had `before`. The distance is to the origin
     /// that its reach is from, and in the same units.
     #[inline(always)]
-    pub(super) fn lod(&self, size: Size, distance: f32, before: u8) -> u8 {
+    pub(super) fn lod(&self, size: Size, distance: f32, before: Option<u8>) -> u8 {
         let distance = if self.eye.is_some() { (distance - size.reach).max(0.0) } else { distance };
         let shrinkage = distance * size.inverse_length * self.first_lod_length;
-        let [finest, coarsest] =
-            [shrinkage * HYSTERESIS.recip(), shrinkage * HYSTERESIS].map(|it| {
-                // The exponent of a float is its logarithm, and 127 stands for 0.
-                ((it.to_bits() >> 23) as u8).saturating_sub(126).min(SCREEN_LODS as u8 - 1)
-            });
-        before.max(finest).min(coarsest)
+        // The exponent of a float is its logarithm, and 127 stands for 0.
+        let lod =
+            |it: f32| ((it.to_bits() >> 23) as u8).saturating_sub(126).min(SCREEN_LODS as u8 - 1);
+        match before {
+            Some(before) => {
+                before.max(lod(shrinkage * HYSTERESIS.recip())).min(lod(shrinkage * HYSTERESIS))
+            }
+            None => lod(shrinkage),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 
 use super::gather_goals::GoalGatherer;
+use super::gather_mounts::DeepMounts;
 use super::view::{Cutoffs, View};
 use crate::character::{Baked, SCREEN_LODS};
 use crate::playback::{self, ClipSample, MAX_SAMPLES};
@@ -48,6 +49,8 @@ impl<'a> Gatherer<'a> {
         let (mut roundings, mut cutoffs) = ([rounding; SCREEN_LODS], view.cutoffs());
         let shares_in_slots = view.shares() && view.slots.is_some();
         ensure!(!shares_in_slots, InvalidArgument, "shared palettes cannot be in slots");
+        let is_camera_missing = view.lod_camera.is_some() && view.camera.is_none();
+        ensure!(!is_camera_missing, InvalidArgument, "`lods_from` needs a camera to cull with");
         if cutoffs.sharing < usize::MAX {
             for (lod, rounding) in roundings.iter_mut().enumerate() {
                 *rounding = Rounding::new(view.time_step_at(lod), view.weight_step)?;
@@ -126,6 +129,7 @@ impl<'a> Gatherer<'a> {
         [roots, members]: [&[Index]; 2],
         lod: usize,
         pin_targets: &mut PinTargets,
+        deep: &mut DeepMounts,
         input: &mut BlockInput,
     ) {
         input.clear();
@@ -152,7 +156,7 @@ impl<'a> Gatherer<'a> {
             self.add_layers_and_overrides(members, lod, rounded_lanes, input);
         }
         if lod < self.cutoffs.goals {
-            self.add_goals(members, lod, pin_targets, &mut input.goals);
+            self.add_goals(members, lod, pin_targets, deep, &mut input.goals);
             if !rig.riders.is_empty() && self.space != Space::Model {
                 self.ask_for_pin_targets(members, lod, pin_targets, input);
             }
@@ -199,6 +203,7 @@ impl<'a> Gatherer<'a> {
         members: &[Index],
         lod: usize,
         pin_targets: &PinTargets,
+        deep: &mut DeepMounts,
         input: &mut GoalsInput,
     ) {
         input.has_placements = self.space != Space::World;
@@ -236,7 +241,7 @@ impl<'a> Gatherer<'a> {
             }
         }
         if !unplaced.is_empty() {
-            self.place_and_reach(members, &unplaced, lod, input);
+            self.place_and_reach(members, &unplaced, lod, input, deep);
         }
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::gather::Gatherer;
+use super::gather_mounts::DeepMounts;
 use super::plan::{Block, Plan};
 use crate::pose::kernel::{
     BlockInput, CacheLine, Destination, Layout, MAX_LANES, MatrixForm, Part, Prefetch, Scatter,
@@ -55,7 +56,8 @@ impl Job<'_> {
     /// Makes room for any job of the frame.
     fn fit(&self, memory: &mut Memory) {
         let Driver { plan, gatherer, .. } = self.driver;
-        let Scratch { input, workspace, discarded } = &mut memory.scratch;
+        let Scratch { input, workspace, discarded, deep } = &mut memory.scratch;
+        deep.clear();
         let (size, parts) = (plan.largest_part, plan.max_parts);
         let marks = gatherer.crowd.high_water_marks();
         gatherer.fit(input, size.bones);
@@ -171,6 +173,7 @@ struct Scratch {
     workspace: Workspace,
     /// The palettes of lanes that are empty, or are not in the view.
     discarded: Vec<f32>,
+    deep: DeepMounts,
 }
 
 impl Driver<'_> {
@@ -181,7 +184,7 @@ impl Driver<'_> {
 
     /// One linear sweep of the block's rig.
     fn pose(&self, block: &Block, scratch: &mut Scratch, output: &mut Output<'_>) {
-        let Scratch { input, workspace, discarded } = scratch;
+        let Scratch { input, workspace, discarded, deep } = scratch;
         let width = block.width();
         let block_len = block.parts * block.lanes;
         let roots = &self.plan.members[block.first_member..][..block.lanes];
@@ -191,7 +194,13 @@ impl Driver<'_> {
             let carries = block.parts > 1 && !rig.riders.is_empty();
             let part = Part { rig, lod: rig.lod(block.lod), number, width, carries };
             let members = &self.plan.members[positions.clone()];
-            self.gatherer.fill([roots, members], block.lod, &mut workspace.pin_targets, input);
+            self.gatherer.fill(
+                [roots, members],
+                block.lod,
+                &mut workspace.pin_targets,
+                deep,
+                input,
+            );
             let upcoming = self.plan.members.get(positions.start + block_len..).unwrap_or_default();
             self.gatherer.crowd.prefetch_state(&upcoming[..block.lanes.min(upcoming.len())]);
 

@@ -65,8 +65,8 @@ impl CompactMatrix {
     /// gives its `mat3x4<f32>`. It needs no GPU feature.
     pub const WGSL: &str = include_str!("compact_matrix.wgsl");
 
-    /// The largest number that it holds.
-    pub(super) const MAX: f32 = 65_504.0;
+    /// The numbers that it holds to full precision.
+    pub(super) const RANGE: [f32; 2] = [1.0 / 16_384.0, 65_504.0];
 
     /// The three rows, as a shader reads them.
     pub fn rows(&self) -> [[f32; 4]; 3] {
@@ -74,7 +74,8 @@ impl CompactMatrix {
         let scale = f32::from_bits((127 + 112) << 23);
         let widen = |half: u16| {
             let (sign, rest) = (u32::from(half & 0x8000) << 16, u32::from(half & 0x7fff) << 13);
-            f32::from_bits(sign | rest) * scale
+            let number = f32::from_bits(sign | rest) * scale;
+            if number.abs() > Self::RANGE[1] { number * f32::INFINITY } else { number }
         };
         self.0.map(|row| row.map(widen))
     }

@@ -96,7 +96,7 @@ impl Evaluator {
     /// # Errors
     /// `StaleInstance` if a listed instance has been despawned. `InvalidArgument` if the time ahead
     /// is not within ±10¹² seconds, a sharing step is not positive and finite, an instance has no
-    /// slot or too small a one, or the view both shares and has slots. `LimitExceeded` if the
+    /// slot or too small a one, the view both shares and has slots, or it has `lods_from` and no camera. `LimitExceeded` if the
     /// output's length overflows `usize`.
     pub fn plan<'a>(&'a mut self, crowd: &'a Crowd, view: View<'_>) -> Result<Frame<'a>> {
         let gatherer = Gatherer::new(crowd, &view, self.kernel)?;

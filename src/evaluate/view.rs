@@ -27,7 +27,7 @@ pub struct View<'a> {
     pub(super) subset: Option<&'a [Instance]>,
     pub(super) detail: Option<&'a (dyn Fn(Instance) -> usize + Sync)>,
     pub(super) camera: Option<&'a Frustum>,
-    lod_camera: Option<&'a Frustum>,
+    pub(super) lod_camera: Option<&'a Frustum>,
     goals_below: Option<usize>,
     overrides_below: Option<usize>,
     layers_below: Option<usize>,

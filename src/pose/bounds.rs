@@ -115,7 +115,14 @@ impl<'a> PoseInputs<'a> {
         self.with_overrides(self.layers.list.fold(any, |total, _| total.and(any)))
     }
 
-    /// The same, without the translation of the trunk.
+    /// Whether an override or a ragdoll can take a bone further from the origin than clips do.
+    #[inline(always)]
+    pub fn is_stretched(&self) -> bool {
+        let BoundsPadding { shift, growth } = self.with_overrides(BoundsPadding::NONE);
+        shift > 0.0 || growth > 1.0
+    }
+
+    /// The same as `padding`, without the translation of the trunk.
     fn limb_padding(&self) -> BoundsPadding {
         self.padding_by(|clip| clip.limb_padding)
     }

@@ -57,6 +57,8 @@ pub(crate) struct Rider {
 pub(crate) struct Size {
     pub parts: usize,
     pub largest: PartSize,
+    /// The length of the longest character that it carries, in that character's own units.
+    pub longest_rider: f32,
 }
 
 /// The largest of each count over all parts.
@@ -103,13 +105,15 @@ impl Rig {
             joints: baked.joints.len(),
             slots: slots.fold(0, usize::max),
         };
-        let mut size = Size { parts: 1, largest };
+        let mut size = Size { parts: 1, largest, longest_rider: 0.0 };
         let mut mounted = Vec::with_capacity(riders.len());
         for &(socket, rig) in riders {
             let socket_number = socket_bones.partition_point(|&bone| bone < socket.bone as usize);
             mounted.push(Rider { socket, socket_number, distance: size.parts });
             size.parts += rig.size.parts;
             size.largest = size.largest.max(rig.size.largest);
+            let length = rig.character.0.size.inverse_length.recip().max(rig.size.longest_rider);
+            size.longest_rider = size.longest_rider.max(length);
         }
         let last_lods = socket_bones.iter().map(|&bone| baked.last_lod[bone]);
         Self {

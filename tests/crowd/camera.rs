@@ -303,4 +303,68 @@ fn compact_palettes_are_refused_where_they_would_be_wrong() {
     let frame = evaluator.plan(&crowd, View::all().instanced()).unwrap();
     assert_refused(frame.write_palettes(&mut output), ErrorKind::LimitExceeded, "at most 65504");
     assert_eq!(output, [CompactMatrix::default(); 2]);
+
+    let speck =
+        [crowd.spawn(&post(Transform::IDENTITY.with_scale([1e-6; 3])), Affine::IDENTITY).unwrap()];
+    let frame = evaluator.plan(&crowd, View::of(&speck).instanced()).unwrap();
+    assert_refused(frame.write_palettes(&mut output), ErrorKind::LimitExceeded, "from 0.000001");
+}
+
+#[test]
+fn a_small_carrier_is_posed_as_finely_as_its_large_rider_needs() {
+    let (walker, mut crowd) = (walker("bow"), Crowd::new());
+    let tip = Bone::new("tip").with_parent(0).with_rest(at(0.0, 0.01, 0.0));
+    let pivot = armature([Bone::new("pivot"), tip], []).bake().unwrap();
+    let riders = [(&pivot, 1.0), (&walker, 100.0)].map(|(carrier, scale)| {
+        let [host, rider] =
+            [carrier, &walker].map(|it| crowd.spawn(it, at(0.0, 0.0, -8.0 * scale)).unwrap());
+        let socket = carrier.bone_ids().next().unwrap();
+        crowd.set_override(host, socket, Override::rotation(turn(Vec3::Y, 90.0))).unwrap();
+        crowd
+            .mount(
+                rider,
+                host,
+                Mount::on(socket).offset(Transform::IDENTITY.with_scale([scale; 3])),
+            )
+            .unwrap();
+        rider
+    });
+    let seen = hands(&crowd, View::all().camera(&camera_at(0.0)), &riders);
+    for (got, want) in seen.into_iter().zip(hands(&crowd, View::all(), &riders)) {
+        assert_same(got, want, 1e-3);
+    }
+}
+
+#[test]
+fn a_figure_that_an_override_enlarges_or_a_ragdoll_brings_near_gets_a_fine_lod() {
+    let (walker, mut crowd) = (walker("bow"), Crowd::new());
+    let [giant, thrown] = [(); 2].map(|()| crowd.spawn(&walker, place_of(6)).unwrap());
+    let swell = Override::offset(Transform::IDENTITY.with_scale([30.0; 3]));
+    crowd.set_override(giant, walker.bone("hips").unwrap(), swell).unwrap();
+    crowd
+        .set_ragdoll(thrown, &[at(0.0, 0.0, -2.0).into(), at(1.0, 0.0, -2.0).into()], 1.0)
+        .unwrap();
+    let found = lods(&mut Evaluator::new(), &crowd, View::all().camera(&camera_at(0.0)));
+    assert!(found.len() == 2 && found.iter().all(|it| it.1 <= 1), "{found:?}");
+}
+
+#[test]
+fn a_deep_tower_of_gazes_is_drawn_as_it_is_queried() {
+    let (walker, mut crowd) = (walker("bow"), Crowd::new());
+    let (hips, hand) = (walker.bone("hips").unwrap(), walker.bone("hand").unwrap());
+    let tower = crowd.spawn_bulk(&walker, &[Affine::IDENTITY; 40]).unwrap();
+    let gaze = Gaze::of(&walker, &[(hips, 1.0)]).unwrap();
+    for pair in tower.windows(2) {
+        crowd.mount(pair[1], pair[0], Mount::on(hand).offset(at(-1.0, -0.9, 0.0))).unwrap();
+        crowd.look_at(pair[1], &gaze, [20.0, 3.0, 50.0], 0.0).unwrap();
+    }
+    for (got, &member) in hands(&crowd, View::all().share(0.1), &tower).into_iter().zip(&tower) {
+        assert_same(got, crowd.bone(member, hand).unwrap(), 1e-3);
+    }
+}
+
+#[test]
+fn lods_from_needs_a_camera() {
+    let refused = Evaluator::new().plan(&Crowd::new(), View::all().lods_from(&sun())).map(drop);
+    assert_refused(refused, ErrorKind::InvalidArgument, "needs a camera");
 }

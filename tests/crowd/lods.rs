@@ -94,6 +94,28 @@ fn fingers_stop_moving_at_a_distance_and_legs_never_do() {
 }
 
 #[test]
+fn with_no_meshes_a_bone_of_no_length_still_turns() {
+    let mast = Bone::new("mast").with_parent(0).with_rest(at(0.0, 2.0, 0.0));
+    let spin = Clip::new("spin", 1.0).with_rotation(2, linear(&[0.0], [turn(Vec3::Z, 80.0)]));
+    let mill = armature([Bone::new("base"), mast, Bone::new("rotor").with_parent(1)], [spin]);
+    let (mill, mut crowd) =
+        (mill.bake_with(&BakeOptions::new().with_lods()).unwrap(), Crowd::new());
+    let it = crowd.spawn(&mill, Affine::IDENTITY).unwrap();
+    crowd.play(it, Play::new(mill.clip("spin").unwrap())).unwrap();
+    assert_eq!(palettes(&crowd, View::all().detail(&|_| 5)), palettes(&crowd, View::all()));
+}
+
+#[test]
+fn a_mesh_that_a_clip_enlarges_keeps_the_triangles_of_its_large_size() {
+    let asset = Loader::new().with_meshes(true).load("data/horse.glb").unwrap();
+    let (mut horse, options) = (asset.into_armature(None).unwrap(), BakeOptions::new().with_lods());
+    let usual = triangles(&horse.bake_with(&options).unwrap(), 5);
+    let head = horse.bone_index("Head").unwrap();
+    horse.add_clip(Clip::new("swell", 1.0).with_scale(head, linear(&[0.0], [[8.0; 3]]))).unwrap();
+    assert!(triangles(&horse.bake_with(&options).unwrap(), 5) > usual);
+}
+
+#[test]
 fn lods_are_saved_with_their_character() {
     let horse = with_lods("data/horse.glb");
     let loaded = Character::from_bytes(&horse.to_bytes()).unwrap();

@@ -480,7 +480,7 @@ typedef struct CavalcadeView {
     // light as `camera` and the main camera here, and free the main frame first.
     const struct CavalcadeCamera *lods_from;
     // Foot IK, look-at and two-bone IK are skipped at this LOD and all coarser ones. The default
-    // is 4 with a camera, and otherwise never. SIZE_MAX means never.
+    // is never, or with a camera 4, and then 6 for two-bone IK. SIZE_MAX means never.
     size_t without_goals_from;
     // The same for bone overrides. With a camera, the default is 5.
     size_t without_overrides_from;

@@ -63,7 +63,7 @@ pub struct CavalcadeView {
     /// light as `camera` and the main camera here, and free the main frame first.
     lods_from: *const CavalcadeCamera,
     /// Foot IK, look-at and two-bone IK are skipped at this LOD and all coarser ones. The default
-    /// is 4 with a camera, and otherwise never. SIZE_MAX means never.
+    /// is never, or with a camera 4, and then 6 for two-bone IK. SIZE_MAX means never.
     without_goals_from: usize,
     /// The same for bone overrides. With a camera, the default is 5.
     without_overrides_from: usize,

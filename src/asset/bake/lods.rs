@@ -4,6 +4,8 @@ use glam::DAffine3;
 
 use super::Palette;
 use super::channels::max_deviations;
+use crate::asset::anatomy::Anatomy;
+use crate::asset::armature::Tree;
 use crate::character::{Extent, SCREEN_LODS, figure_length, lod_pixels, strays};
 use crate::{Armature, Result};
 
@@ -57,6 +59,9 @@ pub(super) fn visible(
     mut levers: Vec<f64>,
     length: f64,
 ) -> Vec<usize> {
+    if armature.meshes().is_empty() {
+        levers = bare_levers(armature, length);
+    }
     let (deviations, mut last) = (max_deviations(armature), vec![0; levers.len()]);
     for &bone in armature.parents_first().iter().rev() {
         let parent = armature.bones()[bone].parent;
@@ -73,4 +78,15 @@ pub(super) fn visible(
         }
     }
     last
+}
+
+/// With no meshes, the host may draw anything on a bone. Only fingers are known to be small.
+fn bare_levers(armature: &Armature, length: f64) -> Vec<f64> {
+    let (tree, mut levers) =
+        (Tree::of(armature), vec![MAX_BARE_FRACTION * length; armature.bones().len()]);
+    let arms = Anatomy::of(armature).humanoid.into_iter().flat_map(|it| it.arms);
+    for knuckle in arms.flat_map(|arm| arm.fingers).filter_map(|finger| finger.first().copied()) {
+        tree.descendants(knuckle).chain([knuckle]).for_each(|bone| levers[bone] = 0.0);
+    }
+    levers
 }

@@ -182,7 +182,8 @@ impl Baker {
         if self.makes_lods {
             let rest = rest_matrices(armature.bones(), armature.parents_first());
             let length = lods::length(armature, &palette, &rest, mesh_margin);
-            meshes = simplify::with_lods(&meshes, &palette, &rest, length, &mut self.budget.work)?;
+            meshes =
+                simplify::with_lods(&meshes, &palette, &extent, length, &mut self.budget.work)?;
             let visible = lods::visible(armature, &extent, mesh_reaches, length);
             last_lod.iter_mut().zip(visible).for_each(|(last, visible)| *last = visible.min(*last));
         }
@@ -228,7 +229,7 @@ impl Baker {
             lods: Arc::new([]),
             max_padding: BoundsPadding::NONE,
             size: Default::default(),
-            max_palette_number: 0.0,
+            palette_range: [0.0; 2],
             unit_scales: Vec::new(),
             source_files: armature.provenance.files.clone(),
             joints: palette.aligned_joints(&channels.alignments),

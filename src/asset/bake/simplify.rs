@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use glam::{DAffine3, Vec3};
+use glam::{DVec3, Vec3};
 use optimesh::indexgenerator::generate_position_remap;
 use optimesh::simplifier::{
     Attributes, SIMPLIFY_ERROR_ABSOLUTE, SIMPLIFY_PERMISSIVE, SimplifyTarget, VertexData,
     simplify_with_attributes,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Palette;
 use crate::asset::work::{Cost, Work};
-use crate::character::{SCREEN_LODS, Surface, corners, lod_pixels};
+use crate::character::{Extent, SCREEN_LODS, Surface, corners, lod_pixels};
 use crate::support::math::{max_stretch, to_dvec3};
-use crate::{Mesh, Result};
+use crate::{Affine, Mesh, Result};
 
 /// Each LOD may move the one before by this many pixels. Those before it add up to as much again.
 const ERROR_PIXELS: f64 = 0.3;
@@ -33,20 +33,27 @@ const WEIGHTS: [f32; 11] = [0.3, 0.3, 0.3, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.
 
 type VertexAttributes = [f32; WEIGHTS.len()];
 
-/// The same meshes with LODs, for a figure of this `length` whose bones are at `rest`.
+/// The same meshes with LODs, for a figure of this `length`.
 pub(super) fn with_lods(
     meshes: &[Mesh],
     palette: &Palette,
-    rest: &[DAffine3],
+    extent: &Extent,
     length: f64,
     work: &mut Work,
 ) -> Result<Vec<Mesh>> {
-    // Nodes that share a surface may scale it differently, and the largest counts.
+    let scale = |&(bone, bind): &(usize, Affine)| {
+        extent.bones[bone].scale * max_stretch(bind.widen().matrix3)
+    };
+    let origin =
+        |(_, bind): &(usize, Affine)| to_dvec3(bind.inverse().unwrap_or_default().translation());
+    let scales = Vec::from_iter(palette.joints.iter().map(scale));
+    let origins = Vec::from_iter(palette.joints.iter().map(origin));
+
+    // Clips, and the nodes that share a surface, may scale it differently. The largest counts.
     let mut largest = BTreeMap::<*const Surface, (f64, &Mesh)>::new();
     for mesh in meshes {
-        let (bone, bind) =
-            palette.joints[(mesh.palette_start + mesh.surface.influences_of(0)[0].0) as usize];
-        let scale = max_stretch((rest[bone] * bind.widen()).matrix3);
+        let joints = mesh.influences().flatten().map(|(joint, _)| scales[joint as usize]);
+        let scale = joints.fold(0.0, f64::max);
         let so_far = largest.entry(Arc::as_ptr(&mesh.surface)).or_insert((scale, mesh));
         so_far.0 = so_far.0.max(scale);
     }
@@ -54,7 +61,7 @@ pub(super) fn with_lods(
     for (key, (scale, mesh)) in largest {
         let spent = work.spend(mesh.indices().len() / 3, TRIANGLE);
         spent.map_err(|e| e.about(format_args!("the LODs of mesh \"{}\"", mesh.name())))?;
-        let lods = lods(&mesh.surface, &attributes(mesh, palette), length / scale);
+        let lods = lods(&mesh.surface, &attributes(mesh, &origins), length / scale);
         simplified.insert(key, Arc::new(Surface { lods, ..Surface::clone(&mesh.surface) }));
     }
     let replaced = |mesh: &Mesh| Mesh {
@@ -70,7 +77,7 @@ fn lods(surface: &Surface, attributes: &[VertexAttributes], length: f64) -> Vec<
     components.sort_by(|a, b| b.area.total_cmp(&a.area));
     let mut droppable = MAX_DROPPED_AREA * components.iter().map(|it| it.area).sum::<f64>();
     let mut lods = vec![surface.indices.clone()];
-    // A mesh that is scaled to nothing at rest may have any size in a clip.
+    // A mesh that is always scaled to nothing is there for an override to scale.
     for lod in (1..SCREEN_LODS).filter(|_| length.is_finite()) {
         let pixel = length / f64::from(lod_pixels(lod));
         while let Some(last) = components.pop_if(|it| it.area < droppable.min(pixel * pixel)) {
@@ -102,7 +109,11 @@ impl Component {
         let mut parents = vec![0; positions.len()];
         let stride = size_of::<[f32; 3]>();
         generate_position_remap(&mut parents, positions.as_flattened(), positions.len(), stride);
-        for triangle in triangles {
+        // Copies of a triangle show nothing more, and the simplifier is quadratic in them.
+        let mut seen = FxHashSet::default();
+        let is_new = |triangle: &[u32; 3]| seen.insert(triangle.map(|it| parents[it as usize]));
+        let triangles = Vec::from_iter(triangles.iter().copied().filter(is_new));
+        for triangle in &triangles {
             let [a, b, c] = triangle.map(|vertex| find_root(&mut parents, vertex));
             parents[b as usize] = a;
             parents[c as usize] = a;
@@ -171,20 +182,18 @@ fn find_root(parents: &mut [u32], mut vertex: u32) -> u32 {
 }
 
 /// The mean of a vertex's joints' positions changes quickly where the mesh bends, and so keeps triangles there.
-fn attributes(mesh: &Mesh, palette: &Palette) -> Vec<VertexAttributes> {
+fn attributes(mesh: &Mesh, origins: &[DVec3]) -> Vec<VertexAttributes> {
     let Surface { positions, normals, colors, tex_coords, texture, .. } = &*mesh.surface;
     let (low, high) = corners(positions.iter().copied().map(to_dvec3));
     let size = (high - low).max_element();
-    let joints = palette.joints.iter().map(|(_, bind)| {
-        let origin = to_dvec3(bind.inverse().unwrap_or_default().translation());
-        ((origin.clamp(low, high) - low) / size.max(f64::MIN_POSITIVE)).as_vec3()
-    });
-    let joints = Vec::from_iter(joints);
+    let place = |joint: u32| {
+        ((origins[joint as usize].clamp(low, high) - low) / size.max(f64::MIN_POSITIVE)).as_vec3()
+    };
     let each = mesh.influences().enumerate().map(|(vertex, influences)| {
         let [x, y, z] = normals.get(vertex).copied().unwrap_or_default();
         let [red, green, blue, _] = colors.get(vertex).copied().unwrap_or_default();
         let [u, v] = texture.as_ref().and(tex_coords.get(vertex)).copied().unwrap_or_default();
-        let joint: Vec3 = influences.map(|(joint, weight)| joints[joint as usize] * weight).sum();
+        let joint: Vec3 = influences.map(|(joint, weight)| place(joint) * weight).sum();
         [x, y, z, red, green, blue, u, v, joint.x, joint.y, joint.z]
     });
     each.collect()

@@ -200,7 +200,7 @@ impl Baked {
             meshes: meshes::from_records(&mut record, extensions)?,
             max_padding: BoundsPadding::NONE,
             size: Default::default(),
-            max_palette_number: 0.0,
+            palette_range: [0.0; 2],
             unit_scales: Vec::new(),
             source_files: Arc::new([]),
             lods: Arc::new([]),

@@ -8,9 +8,8 @@ use rustc_hash::FxHashMap;
 use super::strip::Node;
 use crate::character::Size;
 use crate::evaluate::gather::Gatherer;
-use crate::evaluate::gather_mounts::SocketRequest;
+use crate::evaluate::gather_mounts::{DeepMounts, SocketRequest};
 use crate::support::digest::Digest;
-use crate::support::math::max_stretch;
 use crate::support::store::Index;
 use crate::{Affine, Crowd};
 
@@ -37,6 +36,7 @@ pub(super) struct Attachments {
     /// These two wait to be [resolved](Self::resolve), so that their queries can share lanes.
     new_sockets: Vec<SocketRequest>,
     new_riders: Vec<NewRider>,
+    deep: DeepMounts,
 }
 
 #[derive(Debug)]
@@ -55,6 +55,7 @@ impl Attachments {
         self.number_of.clear();
         self.sockets.clear();
         self.socket_of.clear();
+        self.deep.clear();
     }
 
     #[inline(always)]
@@ -62,9 +63,11 @@ impl Attachments {
         self.matrices.get(number as usize)
     }
 
+    /// In the root's units. The rider's size is its character's, unless it is `enlarged`.
     #[inline(always)]
-    pub fn size(&self, number: u32) -> Size {
-        self.sizes[number as usize]
+    pub fn size(&self, number: u32, enlarged: Option<Size>) -> Size {
+        let through = |size: Size| size.through(&self.matrices[number as usize]);
+        enlarged.map_or(self.sizes[number as usize], through)
     }
 
     /// Equal for two riders only if their attachments are. `None` if any pose beneath is not shared.
@@ -115,19 +118,14 @@ impl Attachments {
     pub fn resolve(&mut self, gatherer: &Gatherer<'_>) {
         let (crowd, known) = (gatherer.crowd, self.sockets.len());
         self.sockets.resize(known + self.new_sockets.len(), Affine::IDENTITY);
-        gatherer.find_sockets(&self.new_sockets, &mut self.sockets[known..]);
+        gatherer.find_sockets(&self.new_sockets, &mut self.sockets[known..], &mut self.deep);
         self.new_sockets.clear();
         for NewRider { index, socket, beneath } in self.new_riders.drain(..) {
             let offset = Affine::narrow(crowd.stored_placement(index));
             let own = multiply(&self.sockets[socket].rows(), &offset.rows());
             let matrix = self.matrices.get(beneath as usize).map_or(own, |it| multiply(it, &own));
-
-            let (size, wide) =
-                (crowd.registry.baked(index).size, Affine::from_rows(matrix).widen());
-            let scale = max_stretch(wide.matrix3) as f32;
-            let reach = size.reach * scale + wide.translation.length() as f32;
+            self.sizes.push(crowd.registry.baked(index).size.through(&matrix));
             self.matrices.push(matrix);
-            self.sizes.push(Size { inverse_length: size.inverse_length / scale, reach });
         }
     }
 }

@@ -52,7 +52,7 @@ pub(super) struct DrawList {
     positions: Vec<AtomicU32>,
     /// Few hosts look an instance up, so `positions` is filled only when one does.
     has_positions: OnceLock<()>,
-    /// By instance, the LOD that a camera last chose.
+    /// By instance, one more than the LOD that a camera last chose, or else 0.
     lods: Vec<AtomicU8>,
 }
 

@@ -88,19 +88,25 @@ impl Scan<'_> {
         self.view.lod_of(crowd, index, || crowd.registry.baked(index).lods.len())
     }
 
-    /// `size` and `distance` are in the same units.
+    /// `size` takes the instance's own if that is enlarged, and gives one in the units of `distance`.
     #[inline(always)]
-    fn lod(&self, index: Index, size: impl FnOnce() -> Size, distance: f32, of_mount: u32) -> u32 {
+    fn lod(
+        &mut self,
+        index: Index,
+        size: impl FnOnce(Option<Size>) -> Size,
+        distance: f32,
+        of_mount: u32,
+    ) -> u32 {
         let Some(camera) = self.view.lod_camera() else { return self.asked_lod(index) as u32 };
-        let size = size();
+        let size = size(self.bounds.enlarged(index));
         // One bone with no mesh gives no clue to what the host draws on it.
         if size.inverse_length == f32::INFINITY {
             return of_mount;
         }
         // Threads that need the same mount choose alike, since a second choice changes nothing.
         let before = &self.lods[index.get()];
-        let lod = camera.lod(size, distance, before.load(Relaxed));
-        before.store(lod, Relaxed);
+        let lod = camera.lod(size, distance, before.load(Relaxed).checked_sub(1));
+        before.store(lod + 1, Relaxed);
         lod.into()
     }
 }
@@ -252,8 +258,9 @@ impl Strip {
                 continue;
             }
             node.distance = sighting.distances[root % BATCH];
-            node.lod =
-                scan.lod(node.index, || crowd.registry.baked(node.index).size, node.distance, 0);
+            let size =
+                |enlarged: Option<_>| enlarged.unwrap_or(crowd.registry.baked(node.index).size);
+            node.lod = scan.lod(node.index, size, node.distance, 0);
             node.placement = self.placements.len() as u32;
             self.placements.push(placement.rows());
         }
@@ -261,7 +268,7 @@ impl Strip {
 
     /// `depth` is that of their mounts.
     #[inline(never)]
-    fn attach_riders(&mut self, depth: usize, scan: &Scan<'_>) {
+    fn attach_riders(&mut self, depth: usize, scan: &mut Scan<'_>) {
         let riders = || self.riders[depth].iter().map(|&it| it as usize);
         for number in riders() {
             let (beneath, [node, ..]) = self.nodes.split_at_mut(number) else { continue };
@@ -284,7 +291,7 @@ impl Strip {
         for number in riders() {
             let node = &mut self.nodes[number];
             if !node.is_culled {
-                let size = || self.attachments.size(node.attachment);
+                let size = |enlarged| self.attachments.size(node.attachment, enlarged);
                 node.lod = scan.lod(node.index, size, node.distance, node.lod);
             }
         }

@@ -24,7 +24,7 @@ impl Crowd {
     /// Args:
     ///     instances: The instances to draw. The default is all of them.
     ///     camera: The (4, 4) matrix from world space to clip space: the projection times the view.
-    ///     height: The height of the picture in pixels.
+    ///     height: The height of the picture in pixels. With `lods_from`, it is that camera's.
     ///     lods_from: Another camera, which chooses the LODs. For a shadow map, pass the light as
     ///         `camera`, and the main camera here.
     ///     margin: Whatever is within this distance of the view counts as in it.
@@ -33,7 +33,8 @@ impl Crowd {
     ///     share: Clip times are rounded to multiples of this many seconds, and instances that then
     ///         have one pose share one palette. With a camera, the default depends on the LOD.
     ///     share_from: The first LOD at which poses are shared. With a camera, the default is 3.
-    ///     without_goals_from: The first LOD with no IK goals. With a camera, the default is 4.
+    ///     without_goals_from: The first LOD with no IK goals. With a camera, the default is 4
+    ///         for foot IK and look-ats, and 6 for reaches and pins.
     ///     without_overrides_from: The same for bone overrides, whose default is 5.
     ///     without_layers_from: The same for layers, whose default is 6.
     #[pyo3(signature = (
