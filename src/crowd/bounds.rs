@@ -149,6 +149,7 @@ pub(crate) struct GroupBounds<'a> {
     /// Otherwise any clip may play, and every bone may point anywhere. That reads far less of a crowd.
     is_tight: bool,
     may_change_poses: bool,
+    has_overrides: bool,
     reaches: FxHashMap<Index, f64>,
     sockets: FxHashMap<Index, SocketBounds>,
     large: FxHashMap<Index, DSphere>,
@@ -164,6 +165,7 @@ impl<'a> GroupBounds<'a> {
             crowd,
             is_tight: false,
             may_change_poses: crowd.may_change_poses(),
+            has_overrides: crowd.high_water_marks().has_overrides,
             reaches,
             sockets,
             large,
@@ -209,7 +211,7 @@ impl<'a> GroupBounds<'a> {
         let own = rig.character.0.size;
         let rider_length = rig.size.longest_rider * crowd.mounts.max_offset_scale;
         let is_enlarged = rider_length * own.inverse_length > MAX_RIDER_RATIO
-            || self.may_change_poses && self.inputs(index).is_stretched();
+            || self.has_overrides && self.inputs(index).is_stretched();
         is_enlarged.then(|| self.size_of_group(index, own))
     }
 
