@@ -41,11 +41,12 @@ pub struct GpuMesh {
     pub texture: BindGroup,
 }
 
-pub fn upload<'a>(
+/// By each character's fingerprint.
+pub fn upload(
     gpu: &Offscreen,
-    kinds: &'a [Character],
+    kinds: &[Character],
     layout: &BindGroupLayout,
-) -> HashMap<&'a Character, Vec<GpuMesh>> {
+) -> HashMap<u64, Vec<GpuMesh>> {
     let (mut textures, mut meshes) = (HashMap::new(), HashMap::new());
     for character in kinds {
         let visible = character.meshes().iter().filter(|mesh| mesh.is_visible());
@@ -66,7 +67,7 @@ pub fn upload<'a>(
                 texture: texture.clone(),
             }
         });
-        meshes.insert(character, uploaded.collect());
+        meshes.insert(character.fingerprint(), uploaded.collect());
     }
     meshes
 }

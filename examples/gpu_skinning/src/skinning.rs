@@ -25,7 +25,9 @@ pub fn draw(
             pass.set_bind_group(0, &gpu.bind(&pipeline.get_bind_group_layout(0), buffers), &[]);
             pass.set_vertex_buffer(1, instances.slice(..));
             for Batch { character, lod, instances } in batches {
-                for GpuMesh { vertices, indices, lods, texture } in &meshes[character] {
+                for GpuMesh { vertices, indices, lods, texture } in
+                    &meshes[&character.fingerprint()]
+                {
                     pass.set_bind_group(1, texture, &[]);
                     pass.set_vertex_buffer(0, vertices.slice(..));
                     pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
