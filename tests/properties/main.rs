@@ -4,6 +4,8 @@
 mod armatures;
 mod bounds;
 mod camera;
+#[cfg(feature = "gltf")]
+mod cavalry;
 mod checks;
 mod foot_ik;
 mod gaits;
@@ -206,8 +208,9 @@ proptest! {
     }
 
     #[test]
+    #[cfg(feature = "gltf")]
     fn no_skinned_vertex_in_view_is_culled(seed in any::<u64>(), ahead in -0.2..0.6) {
-        let crowd = camera::cavalry(seed).unwrap();
+        let crowd = cavalry::random(seed).unwrap();
         let seen = camera::nothing_in_view_is_culled(&crowd, ahead, seed).unwrap();
         prop_assert!(seen > 0, "the cameras miss their marks");
     }
