@@ -102,5 +102,6 @@ mod manual {
         Saving: "docs/saving.md",
         Sharing: "docs/sharing.md",
         Tutorial: "docs/tutorial.md",
+        Walking: "docs/walking.md",
     }
 }

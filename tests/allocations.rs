@@ -190,7 +190,7 @@ fn state_is_small() {
     println!(
         "{plain} bytes plain, {on_a_gait} on a gait, {blending} blending, {fading} fading to a gait"
     );
-    assert!(plain <= 256 && on_a_gait <= 320 && blending <= 320 && fading <= 320);
+    assert!(plain <= 232 && on_a_gait <= 232 && blending <= 336 && fading <= 336);
 }
 
 /// The crowd, the evaluator, and all that a host would upload.

@@ -49,6 +49,8 @@ pub const COMPARISONS: &[[Case; 2]] = {
         kinds(Street, Palettes, 10_000),
         kinds(Gait, Palettes, 10_000),
         kinds(Travel, Palettes, 10_000),
+        kinds(Walk { every_way: true }, Walk { every_way: false }, 10_000),
+        kinds(Walk { every_way: false }, Palettes, 10_000),
         kinds(Layer, Palettes, 10_000),
         kinds(Look, Palettes, 10_000),
         kinds(Grounded(&Gait), Gait, 10_000),

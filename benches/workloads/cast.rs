@@ -60,6 +60,9 @@ pub struct Cast {
     /// Each of its loops goes straight at a steady pace.
     pub paced: Body,
     pub gait: Gait,
+    /// Its loops have been through `make_gait`, which adds those that go other ways.
+    pub nimble: Body,
+    pub nimble_gait: Gait,
     /// Its fastest loop has root motion that turns.
     pub turning: Body,
     pub horse: Character,
@@ -91,11 +94,16 @@ impl Cast {
         }
         let paced = Body::new(&paced, &names)?;
 
+        let mut nimble = armature.clone();
+        nimble.make_gait(&Vec::from_iter(names.loops.iter().map(|&(clip, _)| clip)))?;
+        let nimble = Body::new(&nimble, &names)?;
+
         let mut turning = armature.clone();
         let (fastest, _) = names.loops[names.loops.len() - 1];
         turning.extract_root_motion(fastest, RootMotion::of(names.hips).turn(0.1))?;
         Ok(Self {
             gait: Gait::new(&paced.character, paced.loops.iter().copied())?,
+            nimble_gait: Gait::new(&nimble.character, nimble.loops.iter().copied())?,
             turning: Body::new(&turning, &names)?,
             with_lods: Body::baked_with(&armature, &names, &BakeOptions::new().with_lods())?,
             horse: load("data/horse.glb")?.bake()?,
@@ -104,6 +112,7 @@ impl Cast {
             armature,
             in_place,
             paced,
+            nimble,
         })
     }
 }

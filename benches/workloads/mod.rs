@@ -35,6 +35,10 @@ pub enum Kind {
     Gait,
     /// The same, following its root motion.
     Travel,
+    /// Everyone is moved by `walk_to` at a walking speed, forwards or in any direction.
+    Walk {
+        every_way: bool,
+    },
     /// Each instance loops one of the humanoid's ways of moving, at a random phase.
     Palettes,
     /// The same, under a gesture on the upper body.

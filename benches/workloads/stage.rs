@@ -13,6 +13,10 @@ pub struct Stage {
     /// The humanoids.
     pub people: Vec<Instance>,
     pub random: Rng,
+    /// Of those who walk.
+    positions: Vec<[f32; 3]>,
+    velocities: Vec<[f32; 3]>,
+    headings: Vec<[f32; 3]>,
     kind: Kind,
     tick: usize,
 }
@@ -22,12 +26,23 @@ impl Stage {
         let body = match kind {
             Kind::Street | Kind::Gait | Kind::Travel => &cast.paced,
             Kind::AdvanceWithRootMotion => &cast.turning,
+            Kind::Walk { .. } => &cast.nimble,
             Kind::Army => &cast.with_lods,
             _ => &cast.in_place,
         };
         let (crowd, random) = (Crowd::new(), Rng::with_seed(1));
-        let mut stage =
-            Self { crowd, body: body.clone(), people: Vec::new(), random, kind, tick: 0 };
+        let [positions, velocities, headings] = Default::default();
+        let mut stage = Self {
+            crowd,
+            body: body.clone(),
+            people: Vec::new(),
+            random,
+            positions,
+            velocities,
+            headings,
+            kind,
+            tick: 0,
+        };
         let clips = match kind {
             Kind::AllClips => Vec::from_iter(body.character.clip_ids()),
             Kind::AdvanceWithRootMotion => body.loops[body.loops.len() - 1..].to_vec(),
@@ -48,6 +63,7 @@ impl Stage {
         self.tick += 1;
         match self.kind {
             Kind::Street => self.steer().and_then(|()| self.glance(3)),
+            Kind::Walk { .. } => self.walk(),
             Kind::Look => self.glance(1),
             Kind::Churn => self.churn(),
             _ => Ok(()),
@@ -80,6 +96,17 @@ impl Stage {
         match self.kind {
             Kind::Street if self.random.usize(..5) == 0 => self.gesture(person),
             Kind::Layer => self.gesture(person),
+            Kind::Walk { every_way } => {
+                let (turns, speed) = (
+                    if every_way { self.random.f32() } else { 0.0 },
+                    0.3 + 1.5 * self.random.f32(),
+                );
+                let (x, z) = (turns * std::f32::consts::TAU).sin_cos();
+                self.positions.push([0.0; 3]);
+                self.velocities.push([x * speed, 0.0, z * speed]);
+                self.headings.push([0.0, 0.0, 1.0]);
+                self.crowd.play(person, Play::gait(&cast.nimble_gait, 0.0).random_phase())
+            }
             Kind::Army => {
                 let lance = self.crowd.spawn(&cast.lance, Affine::IDENTITY)?;
                 self.crowd.mount(lance, person, Mount::on(self.body.hand))?;
@@ -139,6 +166,15 @@ impl Stage {
             self.crowd.set_pace(person, pace, 0.2)?;
         }
         Ok(())
+    }
+
+    fn walk(&mut self) -> Result<()> {
+        for (position, velocity) in
+            self.positions.as_flattened_mut().iter_mut().zip(self.velocities.as_flattened())
+        {
+            *position += velocity * STEP as f32;
+        }
+        self.crowd.walk_to(&self.people, &self.positions, Some(&self.headings), STEP)
     }
 
     /// Turns the head of one person in every so many.

@@ -72,8 +72,7 @@ impl<'a> Fair<'a> {
             let tent = fair.field.near(stable, 20.0);
             let person = fair.add(crowd, &cast.person, (&cast.on_foot, &cast.legs), tent, 0.4)?;
             let lance = crowd.spawn(&cast.lance, Affine::IDENTITY)?;
-            crowd
-                .play(lance, Play::new(cast.flutter).looping().start_at(fair.field.random.f64()))?;
+            crowd.play(lance, Play::new(cast.flutter).looping().random_phase())?;
             crowd.mount(lance, person.instance, Mount::on(cast.hand))?;
             fair.knights.push(Knight::new(person, horse));
         }
@@ -97,7 +96,7 @@ impl<'a> Fair<'a> {
     ) -> Result<Agent> {
         let heading = self.field.between(0.0, TAU);
         let instance = crowd.spawn(character, placement(position, 0.0, heading))?;
-        crowd.play(instance, Play::gait(gait, 0.0).start_at(self.field.random.f64()))?;
+        crowd.play(instance, Play::gait(gait, 0.0).random_phase())?;
         crowd.set_legs(instance, legs)?;
         self.bodies.push(Body::new(position, heading, radius));
         self.instances.push(instance);

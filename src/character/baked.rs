@@ -59,6 +59,8 @@ pub(crate) struct BakedClip {
     pub additive: bool,
     pub motion: Option<Motion>,
     pub foot_contacts: FootContacts,
+    /// The clip that `make_gait` made it from. A gait of that one takes this one too.
+    pub made_from: Option<u32>,
     /// Its part of [`Baked::markers`].
     pub markers: Range<usize>,
     pub displays: BTreeMap<usize, Vec<(f64, Option<u32>)>>,

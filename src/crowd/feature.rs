@@ -165,7 +165,7 @@ impl Remap {
             track.began = 0.0;
             match &mut track.clock {
                 Clock::Clip(clock) => self.clip_clock(names, clock)?,
-                Clock::Gait(clock) => {
+                Clock::Gait(clock) | Clock::SteppingGait(clock, _) => {
                     for clip in clock.clips.iter_mut().chain([&mut clock.now.source]) {
                         *clip = self.clip(names, *clip)?;
                     }

@@ -13,6 +13,7 @@ use super::playback::BasePlayback;
 use super::ragdoll::Ragdolls;
 use super::reach::ReachGoals;
 use super::steering::Steering;
+use super::traits::Traits;
 use super::{Crowd, Registry};
 use crate::Result;
 use crate::character::Baked;
@@ -99,6 +100,7 @@ features! {
     foot_ik: FootIk,
     look_ats: LookAtGoals,
     reaches: ReachGoals,
+    traits: Traits,
 }
 
 /// How much work an instance's pose takes. A block does as much as its hardest lane, so a frame's
@@ -154,6 +156,7 @@ impl Crowd {
             foot_ik,
             look_ats,
             reaches,
+            traits: _,
         } = &self.features;
         let character = &*rig.character.0;
         let ragdoll = ragdolls.of(index);

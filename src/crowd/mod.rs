@@ -24,6 +24,7 @@ mod registry;
 mod saving;
 mod steering;
 mod swap;
+mod traits;
 mod version_1;
 
 use glam::DAffine3;
@@ -107,16 +108,49 @@ pub struct Crowd {
     features: Features,
     /// The sum of the steps that went forwards.
     clock: f64,
+    /// Where its world is measured from, on the host's map.
+    origin: [f64; 3],
     /// The record that each entry of a bulk call changes.
     targets: ScratchVec<Option<Index>>,
 }
 
-clone_reusing_memory!(Crowd { registry, mounts, features, clock, targets });
+clone_reusing_memory!(Crowd { registry, mounts, features, clock, origin, targets });
 
 impl Crowd {
     /// An empty crowd.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// An empty crowd whose world is measured from a point on your map, such as one in UTM
+    /// coordinates. Poses are in `f32`, which holds a millimetre only within 8 km of the origin.
+    ///
+    /// ```
+    /// let crowd = cavalcade::Crowd::with_origin([500_000.0, 0.0, 5_600_000.0])?;
+    /// assert_eq!(crowd.map_to_world([500_001.5, 0.0, 5_600_000.125]), [1.5, 0.0, 0.125]);
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the origin is not finite.
+    #[doc(alias("floating origin", "large world"))]
+    pub fn with_origin(origin: [f64; 3]) -> Result<Self> {
+        ensure!(
+            origin.iter().all(|it| it.is_finite()),
+            InvalidArgument,
+            "the origin is {origin:?}"
+        );
+        Ok(Self { origin, ..Self::default() })
+    }
+
+    /// The point on your map that its world is [measured from](Self::with_origin). It is saved with the crowd.
+    pub fn origin(&self) -> [f64; 3] {
+        self.origin
+    }
+
+    /// A point on your map as all other calls take it, which is from the [origin](Self::with_origin).
+    pub fn map_to_world(&self, point: [f64; 3]) -> [f32; 3] {
+        std::array::from_fn(|axis| (point[axis] - self.origin[axis]) as f32)
     }
 
     /// Makes room for at least `additional` more instances. It does nothing if memory runs out.

@@ -5,7 +5,7 @@ use super::feature::{Feature, Remap};
 use super::{Crowd, Features, Instance, LayerId, Registry};
 use crate::character::Baked;
 use crate::playback::{
-    self, Clock, LayerKind, LayerPlayback, Mix, Mixer, PlaybackContext, Players,
+    self, Clock, GaitTarget, LayerKind, LayerPlayback, Mix, Mixer, PlaybackContext, Players,
 };
 use crate::pose::inputs::BaseLayer;
 use crate::pose::kernel::{LOOK_AHEAD, prefetch};
@@ -177,8 +177,9 @@ impl Crowd {
         let id = self.check_blend(layer.into(), plays)?;
         playback::check_duration("fade", seconds)?;
         self.keep_events(id.owner);
+        let traits = self.player_traits(id.owner, id.upper.is_none());
         let (players, player, character) = self.player_mut(id);
-        players.request(player, character, plays, seconds);
+        players.request(player, character, traits, plays, seconds);
         Ok(())
     }
 
@@ -327,7 +328,7 @@ impl Crowd {
         })
     }
 
-    /// Takes the layer's [`Gait`](crate::Gait) to a new speed over the ground, at an even rate over
+    /// Takes the layer's [`Gait`](crate::Gait) to a new speed straight ahead, at an even rate over
     /// `seconds`. A host whose speeds are already smooth can give zero seconds.
     ///
     /// # Errors
@@ -335,13 +336,30 @@ impl Crowd {
     #[inline]
     #[doc(alias = "ground_speed")]
     pub fn set_pace(&mut self, layer: impl Into<LayerId>, pace: f64, seconds: f64) -> Result<()> {
-        let layer = layer.into();
+        self.set_target(layer.into(), GaitTarget::Pace(pace), seconds)
+    }
+
+    /// As [`set_pace`](Self::set_pace), to a velocity in any direction. That is in the instance's
+    /// model space, so it turns with the placement, and its upward part is ignored.
+    #[inline]
+    #[doc(alias = "strafe")]
+    pub fn set_velocity(
+        &mut self,
+        layer: impl Into<LayerId>,
+        velocity: [f32; 3],
+        seconds: f64,
+    ) -> Result<()> {
+        self.set_target(layer.into(), GaitTarget::Velocity(velocity), seconds)
+    }
+
+    #[inline(always)]
+    fn set_target(&mut self, layer: LayerId, target: GaitTarget, seconds: f64) -> Result<()> {
         let id = self.resolve_player(layer)?;
-        playback::check_pace(pace)?;
+        target.check()?;
         playback::check_duration("time to change pace", seconds)?;
         let has_gait = match id.upper {
-            None => self.features.base.players.set_pace(id.owner, pace, seconds),
-            Some(player) => self.features.layers.players.set_pace(player, pace, seconds),
+            None => self.features.base.players.set_target(id.owner, target, seconds),
+            Some(player) => self.features.layers.players.set_target(player, target, seconds),
         };
         ensure!(has_gait, InvalidArgument, "{:?} is not playing a gait", layer.instance);
         Ok(())
@@ -356,22 +374,49 @@ impl Crowd {
         seconds: f64,
     ) -> Result<()> {
         check_lengths(instances, paces, "paces")?;
+        self.set_targets(instances, |entry| GaitTarget::Pace(paces[entry]), seconds)
+    }
+
+    /// The same for [`set_velocity`](Self::set_velocity).
+    pub fn set_velocity_bulk(
+        &mut self,
+        instances: &[Instance],
+        velocities: &[[f32; 3]],
+        seconds: f64,
+    ) -> Result<()> {
+        check_lengths(instances, velocities, "velocities")?;
+        self.set_targets(instances, |entry| GaitTarget::Velocity(velocities[entry]), seconds)
+    }
+
+    fn set_targets(
+        &mut self,
+        instances: &[Instance],
+        target: impl Fn(usize) -> GaitTarget + Sync,
+        seconds: f64,
+    ) -> Result<()> {
         playback::check_duration("time to change pace", seconds)?;
         self.find_targets(instances.len(), |crowd, entry| {
-            crowd.registry.resolve(instances[entry])?;
-            playback::check_pace(paces[entry])?;
-            crowd.check_gait(instances[entry]).map(Some)
+            let (instance, players) = (instances[entry], &crowd.features.base.players);
+            let index = crowd.registry.resolve(instance)?;
+            target(entry).check()?;
+            ensure!(
+                players.get(index).has_pace(),
+                InvalidArgument,
+                "{instance:?} is not playing a gait"
+            );
+            Ok(Some(index))
         })?;
-        self.features.base.players.set_paces(&self.targets.0, |entry| paces[entry], seconds);
+        self.features.base.players.set_targets(&self.targets.0, target, seconds);
         Ok(())
     }
 
-    /// Refuses a live instance whose base layer plays no gait.
-    #[inline(always)]
-    pub(super) fn check_gait(&self, instance: Instance) -> Result<Index> {
-        let has_gait = self.features.base.players.get(instance.index).has_pace();
-        ensure!(has_gait, InvalidArgument, "{instance:?} is not playing a gait");
-        Ok(instance.index)
+    /// Has the gaits of an instance's base layer take steps that are `stride` times their usual length.
+    pub(super) fn apply_stride(&mut self, index: Index, stride: f32) {
+        let newest = self.features.base.players.get(index).newest();
+        if newest.filter_map(|it| it.clock.stride()).any(|former| former != stride) {
+            self.keep_events(index);
+            self.features.base.players.set_stride(index, self.registry.baked(index), stride);
+        }
     }
 
     /// The clips that make up a layer's pose, oldest first. If their weights sum to less than 1,
@@ -417,11 +462,18 @@ impl Crowd {
         Ok(requests.filter_map(move |it| Some((Play::from_request(&it, context)?, it.share))))
     }
 
-    /// The pace that a layer's gait has reached, if the layer was last told to play a gait.
+    /// The pace that a layer's gait has reached, if the layer was last told to play a gait. It is the
+    /// forward part of its [`velocity`](Self::velocity), and so is negative going backwards.
     #[doc(alias = "ground_speed")]
     pub fn pace(&self, layer: impl Into<LayerId>) -> Result<Option<f64>> {
         let (playback, _) = self.player(self.resolve_player(layer.into())?);
         Ok(playback.newest().find_map(|request| request.clock.pace()))
+    }
+
+    /// The velocity that a layer's gait has reached, in model space, if it was last told to play one.
+    pub fn velocity(&self, layer: impl Into<LayerId>) -> Result<Option<[f32; 3]>> {
+        let (playback, context) = self.player(self.resolve_player(layer.into())?);
+        Ok(playback.newest().find_map(|request| request.clock.velocity(context.gaits)))
     }
 
     /// How far the base layer's clips carried an instance in the last step, in the instance's own

@@ -53,7 +53,7 @@ impl Crowd {
         let characters =
             BTreeMap::from_iter(self.registry.rigs().characters().map(|it| (it.fingerprint(), it)));
         wire::CROWD.seal(|file| {
-            wire::put(&self.header(), file);
+            wire::put(&(self.header(), self.origin), file);
             wire::put(&Vec::from_iter(characters.into_values().map(Names::of)), file);
             file.reserve_exact(chunks.iter().map(Vec::len).sum());
             chunks.iter().for_each(|records| file.extend_from_slice(records));
@@ -67,7 +67,11 @@ impl Crowd {
     /// use one version of the crate. Like `to_bytes`, it allocates, and uses the current rayon pool
     /// for a large crowd.
     pub fn checksum(&self) -> u64 {
-        wire::checksum(&(self.header(), self.for_each_chunk_of_slots(|records| xxh3_64(&records))))
+        wire::checksum(&(
+            self.header(),
+            self.origin,
+            self.for_each_chunk_of_slots(|records| xxh3_64(&records)),
+        ))
     }
 
     /// Loads what [`to_bytes`](Self::to_bytes) made, for the very same characters, as lockstep
@@ -202,14 +206,14 @@ impl Loading {
     fn read(reader: &mut Reader<'_>, characters: &[Character], by_name: bool) -> Result<Crowd> {
         let record::Crowd { clock, last_step, seconds_since_planting, free, slots } =
             reader.take()?;
-        let names = if reader.version > 1 { reader.take()? } else { Vec::new() };
+        let (origin, names) = if reader.version > 1 { reader.take()? } else { Default::default() };
         check_range("clock", clock, 0.0, f64::MAX)?;
         check_time("step", last_step)?;
         check_range("time since planting", seconds_since_planting, f64::MIN, f64::MAX)?;
         let max_slots = free.len() + reader.bytes_left() / MIN_BYTES_PER_SLOT;
         let fits = slots <= max_slots && slots < u32::MAX as usize;
         ensure!(fits, Malformed, "it is too short for {slots} instances");
-        let mut crowd = Crowd { clock, ..Crowd::default() };
+        let mut crowd = Crowd { clock, ..Crowd::with_origin(origin)? };
         crowd.features.base.players.last_step = last_step;
         crowd.features.foot_ik.seconds = seconds_since_planting;
         crowd.reserve(slots);

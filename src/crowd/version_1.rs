@@ -61,9 +61,9 @@ fn upgrade(old: Instance) -> record::Instance<FeatureRecords> {
         layers: old.layers.into_iter().map(layer).collect(),
         overrides,
         ragdolls: (weight != 0.0).then_some(record::Ragdoll { weight, pose }),
-        foot_ik: old
-            .legs
-            .map(|legs| Box::new(record::FootIk { legs, tick: 0.0, rates_before: Vec::new() })),
+        foot_ik: old.legs.map(|legs| {
+            Box::new(record::FootIk { legs, tick: 0.0, rates_before: Vec::new(), climb: None })
+        }),
         look_ats: old.gazes,
         reaches: old.reaches,
         ..Default::default()

@@ -2,7 +2,7 @@
 
 use super::gait::GaitClock;
 use super::span::{LoopMode, Span};
-use super::{ClipSample, Gait, GaitBlend, INSTANT, PlaybackContext};
+use super::{ClipSample, Gait, GaitBlend, GaitTarget, INSTANT, PlaybackContext};
 use crate::character::Baked;
 use crate::support::math::Planar;
 use crate::support::store::{Index, Table};
@@ -27,6 +27,7 @@ impl Clock {
         matches!(self, Self::Clip(clock, _) if clock.clip == character.rest_clip())
     }
 
+    /// How many of a layer's clips it counts as.
     #[inline(always)]
     pub fn clips(&self) -> usize {
         match self {
@@ -96,10 +97,27 @@ impl Clock {
 
     pub fn pace(&self) -> Option<f64> {
         let Self::Gait(clock) = self else { return None };
-        Some(clock.paces()[0])
+        Some(clock.velocities()[0].x)
     }
 
-    pub(super) fn speed(&self) -> f64 {
+    pub fn stride(&self) -> Option<f32> {
+        let Self::Gait(clock) = self else { return None };
+        Some(clock.stride())
+    }
+
+    /// A gait's, in model space.
+    pub fn velocity(&self, gaits: &Table<Gait>) -> Option<[f32; 3]> {
+        let Self::Gait(clock) = self else { return None };
+        Some(gaits[clock.gait()].in_model_space(clock.velocities()[0]))
+    }
+
+    /// A gait's cycles a second, with a stride factor of 1 and with its own.
+    pub fn rates(&self, gaits: &Table<Gait>) -> Option<[f64; 2]> {
+        let Self::Gait(clock) = self else { return None };
+        Some(clock.rates(&gaits[clock.gait()]))
+    }
+
+    pub fn speed(&self) -> f64 {
         match self {
             Self::Clip(clock, _) => clock.speed,
             Self::Gait(clock) => clock.speed(),
@@ -113,11 +131,11 @@ impl Clock {
         }
     }
 
-    /// Sets a gait's pace. A clip's clock has none, and gives `false`.
+    /// Sets a gait's velocity. A clip's clock has none, and gives `false`.
     #[inline(always)]
-    pub fn set_pace(&mut self, pace: f64, seconds: f64) -> bool {
+    pub fn set_target(&mut self, target: GaitTarget, seconds: f64, gaits: &Table<Gait>) -> bool {
         let Self::Gait(clock) = self else { return false };
-        clock.set_pace(pace, seconds);
+        clock.set_velocity(target.resolve(|| &gaits[clock.gait()]), seconds);
         true
     }
 

@@ -25,7 +25,7 @@ pub(crate) use clock::Clock;
 pub use events::EventKind;
 pub(crate) use events::{LayerEvent, TrackRun};
 pub use gait::Gait;
-pub(crate) use gait::{BlendFootError, GaitBlend};
+pub(crate) use gait::{BlendFootError, GaitBlend, MAX_WALK_RATIO, SAME_DIRECTION};
 pub use layer::{Layer, Mask};
 pub(crate) use layer::{LayerKind, UpperLayer};
 pub(crate) use layer_playback::LayerPlayback;
@@ -33,6 +33,7 @@ pub(crate) use mixer::Mixer;
 use mixer::TrackRequest;
 pub use overrides::Override;
 pub use play::Play;
+pub(crate) use play::{GaitTarget, PlayerTraits};
 pub(crate) use players::Players;
 pub use span::LoopMode;
 
@@ -41,8 +42,10 @@ pub(crate) const INSTANT: f64 = 1e-9;
 // These two are far above real use, and keep every product of them finite.
 const MAX_SECONDS: f64 = 1e12;
 pub(crate) const MAX_SPEED: f64 = 1e6;
-/// A mix has more than [`Mixer::MAX_CLIPS`] only in a fade between two large requests.
-pub(crate) const MAX_SAMPLES: usize = 2 * Mixer::MAX_CLIPS;
+pub(crate) const MIN_STRIDE: f32 = 0.125;
+pub(crate) const MAX_STRIDE: f32 = 4.0;
+/// A fade can be between two requests of two gaits, each of which samples three clips.
+pub(crate) const MAX_SAMPLES: usize = 3 * Mixer::MAX_CLIPS;
 
 /// What the indices in an instance's clocks refer to.
 #[derive(Clone, Copy)]
@@ -70,6 +73,10 @@ pub(crate) fn check_speed(speed: f64) -> Result<()> {
 #[inline]
 pub(crate) fn check_pace(pace: f64) -> Result<()> {
     check_range("pace", pace, 0.0, MAX_SPEED)
+}
+
+pub(crate) fn check_stride(stride: f64) -> Result<()> {
+    check_range("stride factor", stride, MIN_STRIDE.into(), MAX_STRIDE.into())
 }
 
 /// A weight in a blend, which counts only in proportion to the others.

@@ -1,11 +1,13 @@
 //! A request to play something.
 
+use glam::DVec2;
+
 use super::clock::{ClipClock, FadeOut};
 use super::gait::GaitClock;
 use super::span::LoopMode;
 use super::{
-    Clock, Gait, INSTANT, LayerKind, PlaybackContext, TrackRequest, check_duration, check_pace,
-    check_speed, check_time,
+    Clock, Gait, INSTANT, LayerKind, MAX_SPEED, PlaybackContext, TrackRequest, check_duration,
+    check_pace, check_range, check_speed, check_time,
 };
 use crate::character::Baked;
 use crate::support::error::ensure;
@@ -31,12 +33,49 @@ pub struct Play<'a> {
     start: Option<f64>,
     fade_out: Option<f64>,
     keeps_phase: bool,
+    has_random_phase: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 enum Source<'a> {
     Clip(ClipId),
-    Gait(&'a Gait, f64),
+    Gait(&'a Gait, GaitTarget),
+}
+
+/// How a gait is told to move.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum GaitTarget {
+    Pace(f64),
+    /// In model space.
+    Velocity([f32; 3]),
+}
+
+/// What an instance brings to all that it plays.
+#[derive(Clone, Copy)]
+pub(crate) struct PlayerTraits {
+    pub stride: f32,
+    /// From 0 up to 1.
+    pub random_phase: f64,
+}
+
+impl GaitTarget {
+    #[inline(always)]
+    pub fn check(self) -> Result<()> {
+        let check_part = |part: f32| check_range("velocity", part.into(), -MAX_SPEED, MAX_SPEED);
+        match self {
+            Self::Pace(pace) => check_pace(pace),
+            Self::Velocity(velocity) => velocity.into_iter().try_for_each(check_part),
+        }
+    }
+
+    /// Along the gait's forward direction, and to its left.
+    #[inline(always)]
+    pub(super) fn resolve<'a>(self, gait: impl FnOnce() -> &'a Gait) -> DVec2 {
+        match self {
+            Self::Pace(pace) => DVec2::new(pace, 0.0),
+            Self::Velocity(velocity) => gait().resolve(velocity),
+        }
+    }
 }
 
 impl<'a> Play<'a> {
@@ -48,11 +87,25 @@ impl<'a> Play<'a> {
     /// Loops `gait` at `pace`, the ground speed in the armature's units per second, from 0 to 10⁶.
     #[doc(alias("pace", "ground speed"))]
     pub fn gait(gait: &'a Gait, pace: f64) -> Self {
-        Self::of(Source::Gait(gait, pace), LoopMode::Loop)
+        Self::of(Source::Gait(gait, GaitTarget::Pace(pace)), LoopMode::Loop)
+    }
+
+    /// Loops `gait` at a velocity in any direction. See [`Crowd::set_velocity`](crate::Crowd::set_velocity).
+    #[doc(alias = "strafe")]
+    pub fn gait_with_velocity(gait: &'a Gait, velocity: [f32; 3]) -> Self {
+        Self::of(Source::Gait(gait, GaitTarget::Velocity(velocity)), LoopMode::Loop)
     }
 
     fn of(source: Source<'a>, mode: LoopMode) -> Self {
-        Self { source, mode, speed: 1.0, start: None, fade_out: None, keeps_phase: false }
+        Self {
+            source,
+            mode,
+            speed: 1.0,
+            start: None,
+            fade_out: None,
+            keeps_phase: false,
+            has_random_phase: false,
+        }
     }
 
     /// Repeats the clip for ever.
@@ -82,6 +135,14 @@ impl<'a> Play<'a> {
         Self { keeps_phase: true, ..self }
     }
 
+    /// Starts at a phase that comes from the instance's [seed](crate::Crowd::set_seed), so that a
+    /// crowd which is given one loop does not move as one. A time given to
+    /// [`start_at`](Self::start_at) is added to that.
+    #[doc(alias("desynchronize", "offset"))]
+    pub fn random_phase(self) -> Self {
+        Self { has_random_phase: true, ..self }
+    }
+
     /// Fades to the pose beneath over the last `seconds` of the clip, in the direction in which it
     /// starts playing. The clip must play once, and on a layer above the base.
     pub fn fade_out(self, seconds: f64) -> Self {
@@ -93,9 +154,16 @@ impl<'a> Play<'a> {
         if let Source::Clip(clip) = self.source { Some(clip) } else { None }
     }
 
-    /// The gait and its pace, or `None` for a clip.
+    /// The gait and its pace, which is the forward part of its velocity, or `None` for a clip.
     pub fn get_gait(&self) -> Option<(&'a Gait, f64)> {
-        if let Source::Gait(gait, pace) = self.source { Some((gait, pace)) } else { None }
+        let Source::Gait(gait, target) = self.source else { return None };
+        Some((gait, target.resolve(|| gait).x))
+    }
+
+    /// A gait's velocity in model space, or `None` for a clip.
+    pub fn get_velocity(&self) -> Option<[f32; 3]> {
+        let Source::Gait(gait, target) = self.source else { return None };
+        Some(gait.in_model_space(target.resolve(|| gait)))
     }
 
     /// What playback does at the end of the clip.
@@ -123,7 +191,12 @@ impl<'a> Play<'a> {
         self.keeps_phase
     }
 
-    /// How many clips it samples at once.
+    /// Whether playback starts at a [`random_phase`](Self::random_phase).
+    pub fn has_random_phase(&self) -> bool {
+        self.has_random_phase
+    }
+
+    /// How many of a layer's clips it counts as.
     pub(crate) fn clips(&self) -> usize {
         if matches!(self.source, Source::Gait(..)) { 2 } else { 1 }
     }
@@ -132,11 +205,11 @@ impl<'a> Play<'a> {
         check_speed(self.speed)?;
         let clip = match self.source {
             Source::Clip(id) => id.index_in(character)? as u32,
-            Source::Gait(gait, pace) => {
+            Source::Gait(gait, target) => {
                 character.check_owns(gait.character(), "gait")?;
-                check_pace(pace)?;
+                target.check()?;
                 ensure!(self.mode == LoopMode::Loop, InvalidArgument, "a gait cannot ping-pong");
-                gait.heavier_clip(pace)
+                gait.clips()[0]
             }
         };
         if let Some(seconds) = self.fade_out {
@@ -156,6 +229,7 @@ impl<'a> Play<'a> {
         &self,
         share: f64,
         character: &Baked,
+        traits: PlayerTraits,
         gaits: &mut Table<Gait>,
     ) -> TrackRequest {
         let is_backwards = self.mode == LoopMode::Once && self.speed < 0.0;
@@ -167,13 +241,15 @@ impl<'a> Play<'a> {
                     self.fade_out.map_or(FadeOut::NONE, |it| FadeOut(sign * it.max(INSTANT)));
                 (Clock::Clip(clock, fade_out), character.clip(index).duration)
             }
-            Source::Gait(gait, pace) => {
-                let index = gait.intern(gaits);
-                (Clock::Gait(GaitClock::new(index, pace, self.speed)), 1.0)
+            Source::Gait(gait, target) => {
+                let (index, velocity) = (gait.intern(gaits), target.resolve(|| gait));
+                (Clock::Gait(GaitClock::new(index, velocity, self.speed, traits.stride)), 1.0)
             }
         };
-        let from_end = is_backwards && !self.keeps_phase;
-        clock.seek(self.start.unwrap_or(if from_end { length } else { 0.0 }));
+        let from_end = is_backwards && !self.keeps_phase && !self.has_random_phase;
+        let start = self.start.unwrap_or(if from_end { length } else { 0.0 });
+        let skipped = traits.random_phase * length * self.mode.passes();
+        clock.seek(if self.has_random_phase { start + skipped } else { start });
         TrackRequest { clock, share, keeps_phase: self.keeps_phase }
     }
 
@@ -190,8 +266,12 @@ impl<'a> Play<'a> {
                 ..Self::of(Source::Clip(context.character.clip_id(clock.clip)), clock.mode)
             },
             Clock::Gait(clock) => {
-                let [_, target] = clock.paces();
-                Self::gait(&context.gaits[clock.gait()], target).start_at(clock.phase())
+                let (gait, [_, target]) = (&context.gaits[clock.gait()], clock.velocities());
+                let play = match target.x >= 0.0 && target.y == 0.0 {
+                    true => Self::gait(gait, target.x),
+                    false => Self::gait_with_velocity(gait, gait.in_model_space(target)),
+                };
+                play.start_at(clock.phase())
             }
         };
         Some(Self { speed: request.clock.speed(), keeps_phase: request.keeps_phase, ..play })

@@ -8,7 +8,8 @@ use arrayvec::ArrayVec;
 
 use super::layer_playback::{Packed, Pair};
 use super::{
-    Clock, Gait, LayerKind, LayerPlayback, Mixer, Play, PlaybackContext, TrackRequest, check_speed,
+    Clock, Gait, GaitTarget, LayerKind, LayerPlayback, Mixer, Play, PlaybackContext, PlayerTraits,
+    TrackRequest, check_speed,
 };
 use crate::character::Baked;
 use crate::support::error::ensure;
@@ -30,7 +31,7 @@ pub(crate) struct Players {
     primaries: Vec<Clock>,
     secondaries: Sparse<Secondary>,
     /// The last step's root motion, where the flags say that it is stored.
-    travels: Vec<Planar>,
+    travels: Sparse<Planar>,
     mixers: Vec<PooledMixer>,
     /// For a blend of unequal speeds that is paused, the speeds that it had.
     paused_speeds: Lists<f64>,
@@ -132,9 +133,7 @@ impl Players {
 
     /// Makes room for more players, and says whether there was memory for them.
     pub fn try_reserve(&mut self, additional: usize) -> bool {
-        self.primaries.try_reserve(additional).is_ok()
-            && self.travels.try_reserve(additional).is_ok()
-            && self.flags.try_reserve(additional).is_ok()
+        self.primaries.try_reserve(additional).is_ok() && self.flags.try_reserve(additional).is_ok()
     }
 
     /// Has a player hold just `clock`, and forget its last step. The columns grow to hold it.
@@ -142,7 +141,6 @@ impl Players {
         let len = self.flags.len().max(player.get() + 1);
         self.flags.resize(len, Flags::default());
         self.primaries.resize(len, Clock::UNUSED);
-        self.travels.resize(len, Planar::IDENTITY);
         self.store(player, (clock, None));
         self.flags[player] = Flags { clips: 1, ..Flags::default() };
         self.paused_speeds.clear(player);
@@ -153,12 +151,13 @@ impl Players {
         &mut self,
         player: Index,
         character: &Baked,
+        traits: PlayerTraits,
         plays: &[(Play<'_>, f64)],
         fade: f64,
     ) {
         let mut requests = ArrayVec::<_, { Mixer::MAX_CLIPS }>::new();
         for (play, share) in plays {
-            requests.push(play.request(*share, character, &mut self.gaits));
+            requests.push(play.request(*share, character, traits, &mut self.gaits));
         }
         if requests.is_empty() {
             let clock = Clock::at_rest(character);
@@ -170,7 +169,8 @@ impl Players {
     }
 
     pub fn set_weights(&mut self, player: Index, character: &Baked, weights: &[f64]) {
-        if let (_, Some(Secondary::Pair(pair))) = self.storage_mut(player)
+        if self.flags[player].has_secondary
+            && let Secondary::Pair(pair) = self.secondaries.entry(player)
             && pair.try_set_weights(weights)
         {
             return;
@@ -186,12 +186,12 @@ impl Players {
         let mut former = ArrayVec::<f64, { Mixer::MAX_CLIPS }>::new();
         former.extend(self.paused_speeds.of(player).map(|(_, &speed)| speed));
         if former.is_empty() {
-            self.edit_newest(player, |clock| former.push(clock.speed()));
+            self.edit_newest(player, |clock, _| former.push(clock.speed()));
         }
         let fastest =
             former.iter().fold(0.0_f64, |max, &it| if it.abs() > max.abs() { it } else { max });
         let mut ratios = former.iter().map(|&it| if it == fastest { 1.0 } else { it / fastest });
-        self.edit_newest(player, |clock| clock.set_speed(speed * ratios.next().unwrap_or(1.0)));
+        self.edit_newest(player, |clock, _| clock.set_speed(speed * ratios.next().unwrap_or(1.0)));
 
         let loses_ratios = speed == 0.0 && former.iter().any(|&it| it != fastest);
         self.set_paused_speeds(player, if loses_ratios { &former } else { &[] });
@@ -206,35 +206,47 @@ impl Players {
 
     pub fn seek(&mut self, player: Index, character: &Baked, time: f64) {
         self.store_travel(player, self.last_travel(player, character));
-        self.edit_newest(player, |clock| clock.seek(time));
+        self.edit_newest(player, |clock, _| clock.seek(time));
     }
 
-    /// Sets the pace of each gait in the newest request, and says whether there was one.
+    /// Sets the stride factor of each gait in the newest request.
+    pub fn set_stride(&mut self, player: Index, character: &Baked, stride: f32) {
+        self.store_travel(player, self.last_travel(player, character));
+        self.edit_newest(player, |clock, _| {
+            if let Clock::Gait(clock) = clock {
+                clock.set_stride(stride);
+            }
+        });
+    }
+
+    /// Sets the target of each gait in the newest request, and says whether there was one.
     #[inline(always)]
-    pub fn set_pace(&mut self, player: Index, pace: f64, seconds: f64) -> bool {
+    pub fn set_target(&mut self, player: Index, target: GaitTarget, seconds: f64) -> bool {
         let mut has_gait = false;
-        self.edit_newest(player, |clock| has_gait |= clock.set_pace(pace, seconds));
+        self.edit_newest(player, |clock, gaits| {
+            has_gait |= clock.set_target(target, seconds, gaits)
+        });
         has_gait
     }
 
-    /// The same for each of `players`, on all threads. `pace` takes an index into that list.
-    pub fn set_paces(
+    /// The same for each of `players`, on all threads. `target` takes an index into that list.
+    pub fn set_targets(
         &mut self,
         players: &[Option<Index>],
-        pace: impl Fn(usize) -> f64 + Sync,
+        target: impl Fn(usize) -> GaitTarget + Sync,
         seconds: f64,
     ) {
-        let columns = (&mut self.primaries[..], &mut self.flags[..]);
+        let (columns, gaits) = ((&mut self.primaries[..], &mut self.flags[..]), &self.gaits);
         parallel::for_each_target(columns, players, PACES_PER_JOB, |chunk, at, entry| {
             let (primaries, flags) = chunk;
             if !flags[at].has_secondary {
-                primaries[at].set_pace(pace(entry), seconds);
+                primaries[at].set_target(target(entry), seconds, gaits);
             }
         });
         if self.secondaries.len() > 0 {
             for (entry, player) in players.iter().enumerate() {
                 if let Some(player) = player.filter(|&it| self.flags[it].has_secondary) {
-                    self.set_pace(player, pace(entry), seconds);
+                    self.set_target(player, target(entry), seconds);
                 }
             }
         }
@@ -244,33 +256,35 @@ impl Players {
     #[inline(always)]
     pub fn last_travel(&self, player: Index, character: &Baked) -> Planar {
         match self.flags[player].is_travel_stored {
-            true => self.travels[player],
+            true => self.travels.value(player),
             false => self.primaries[player].last_travel(self.context(character), self.last_step),
         }
     }
 
     pub fn store_travel(&mut self, player: Index, travel: Planar) {
-        self.travels[player] = travel;
+        // Most crowds never need the column. A zero's sign is kept, since it is saved.
+        if <[f64; 4]>::from(travel).map(f64::to_bits) == [0; 4] {
+            self.travels.reset(player);
+        } else {
+            self.travels.reserve(self.primaries.capacity());
+            *self.travels.entry(player) = travel;
+        }
         self.flags[player].is_travel_stored = true;
     }
 
     /// Changes the clocks of the newest request in place, since hosts do this to everyone on every
     /// tick. A clip's clock must stay a clip's, and a gait's a gait's.
     #[inline(always)]
-    fn edit_newest(&mut self, player: Index, mut change: impl FnMut(&mut Clock)) {
-        match self.storage_mut(player) {
-            (primary, None | Some(Secondary::None)) => change(primary),
-            (primary, Some(Secondary::Pair(pair))) => pair.edit_newest(primary, change),
-            (_, Some(&mut Secondary::Full(pooled))) => {
+    fn edit_newest(&mut self, player: Index, mut change: impl FnMut(&mut Clock, &Table<Gait>)) {
+        let (primary, mut change) =
+            (&mut self.primaries[player], |it: &mut _| change(it, &self.gaits));
+        match self.flags[player].has_secondary.then(|| self.secondaries.entry(player)) {
+            None | Some(Secondary::None) => change(primary),
+            Some(Secondary::Pair(pair)) => pair.edit_newest(primary, change),
+            Some(&mut Secondary::Full(pooled)) => {
                 self.mixers[pooled].mixer.newest().for_each(|(clock, _)| change(clock));
             }
         }
-    }
-
-    #[inline(always)]
-    fn storage_mut(&mut self, player: Index) -> (&mut Clock, Option<&mut Secondary>) {
-        let secondary = self.flags[player].has_secondary.then(|| self.secondaries.entry(player));
-        (&mut self.primaries[player], secondary)
     }
 
     fn edit(&mut self, player: Index, character: &Baked, change: impl FnOnce(&mut Mixer)) {
@@ -308,6 +322,9 @@ impl Players {
         if self.flags[player].has_secondary {
             self.secondaries.reserve(self.primaries.capacity());
             *self.secondaries.entry(player) = secondary;
+            // Advancing a blend stores its root motion.
+            self.travels.reserve(self.primaries.capacity());
+            self.travels.entry(player);
         }
         self.flags[player].clips = self.get(player).clips();
     }
@@ -349,7 +366,7 @@ impl Players {
         });
 
         let common = (&mut self.flags[..], &mut self.primaries[..]);
-        let columns = (common, (self.secondaries.as_mut_slice(), &mut self.travels[..]));
+        let columns = (common, (self.secondaries.as_mut_slice(), self.travels.as_mut_slice()));
         parallel::for_each_chunk(columns, PLAYERS_PER_JOB, |first, chunk| {
             let ((flags, primaries), (secondaries, travels)) = chunk;
             for (at, flags) in flags.iter_mut().enumerate() {

@@ -31,7 +31,7 @@ impl Clock {
     fn to_record(self, context: PlaybackContext<'_>) -> record::Clock {
         match self {
             Self::Clip(it, fade) => record::Clock::Clip(it.to_record(fade, context.character)),
-            Self::Gait(clock) => record::Clock::Gait(clock.to_record(context.gaits)),
+            Self::Gait(clock) => clock.to_record(context.gaits),
         }
     }
 
@@ -44,7 +44,15 @@ impl Clock {
             record::Clock::Clip(it) => {
                 Self::Clip(ClipClock::from_record(it, &character.0)?, FadeOut(it.fade_out))
             }
-            record::Clock::Gait(it) => Self::Gait(GaitClock::from_record(it, character, gaits)?),
+            record::Clock::Gait(it) => Self::Gait(GaitClock::from_record(
+                it,
+                &record::Stepping::FORWARDS,
+                character,
+                gaits,
+            )?),
+            record::Clock::SteppingGait(it, stepping) => {
+                Self::Gait(GaitClock::from_record(it, stepping, character, gaits)?)
+            }
         })
     }
 }

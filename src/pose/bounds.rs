@@ -292,9 +292,11 @@ fn weight_on_trunk(layer: &UpperLayer<'_>, hub: usize) -> Option<f32> {
 fn clip_bounds<'a>(clock: &Clock, context: PlaybackContext<'a>) -> &'a ClipBounds {
     let PlaybackContext { character, gaits } = context;
     let clips = clock.reachable_clips(gaits);
-    let memo = match clock.gait() {
-        Some(gait) => gaits[gait].clip_bounds(),
-        None => &character.clip(clips[0]).clip_bounds,
-    };
-    memo.get_or_init(|| measure(character, clips))
+    match clock.gait().map(|gait| &gaits[gait]) {
+        Some(gait) => gait.clip_bounds().get_or_init(|| measure(character, clips, &gait.blends())),
+        None => {
+            let memo = &character.clip(clips[0]).clip_bounds;
+            memo.get_or_init(|| measure(character, clips, &[clips.into()].into()))
+        }
+    }
 }

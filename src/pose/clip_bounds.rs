@@ -3,6 +3,8 @@
 //! Samples alone would miss what lies between them. So the clip is cut into short slices, and each
 //! is posed with a bound on how far any pose within it can stray.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use glam::{DAffine3, DVec3};
 
 use crate::character::{Baked, BoundsPadding, ClipBounds, Keys, Segment, self_and_ancestors};
@@ -23,6 +25,8 @@ const REST_TOLERANCE: f64 = 2e-4;
 const HUB_DRIFT: f64 = 4.0 * REST_TOLERANCE;
 /// Quaternions this far apart may be any rotation apart.
 const MAX_TURN: f64 = std::f64::consts::SQRT_2;
+/// Quaternions within this of one are mixed with their signs agreeing, and so stay within it.
+const MAX_SURE_TURN: f64 = 0.7;
 
 /// How finely to cut. Finer is tighter, and any is conservative.
 #[derive(Clone, Copy)]
@@ -31,15 +35,18 @@ struct Grid {
     weights: usize,
 }
 
-/// The bounds of one clip, or of every in-phase blend between neighbours in `clips`.
-pub(crate) fn measure(character: &Baked, clips: &[u32]) -> ClipBounds {
+/// Sets of one, two or three clips.
+type Blends = BTreeSet<Vec<u32>>;
+
+/// The bounds of every in-phase blend of each of some sets of `clips`.
+pub(crate) fn measure(character: &Baked, clips: &[u32], blends: &Blends) -> ClipBounds {
     let frames = |&clip: &u32| character.frames.each(&character.clip(clip).timeline).count();
     let slices = clips.iter().map(frames).fold(0, usize::max) * SLICES_PER_FRAME;
     let max_slices = if clips.len() > 1 { MAX_GAIT_SLICES } else { MAX_SLICES };
     let fine = Grid { slices: slices.clamp(MIN_SLICES, max_slices), weights: WEIGHTS };
 
     let mut boxes = vec![(DVec3::INFINITY, DVec3::NEG_INFINITY); character.bones.len()];
-    visit(character, clips, ROUGH, |bone, placed| {
+    visit(character, clips, blends, ROUGH, |bone, placed| {
         let center = placed[bone].sphere().center;
         boxes[bone] = union(boxes[bone], (center, center));
     });
@@ -48,7 +55,7 @@ pub(crate) fn measure(character: &Baked, clips: &[u32]) -> ClipBounds {
     let mut bones = Vec::from_iter(boxes.into_iter().map(middle));
 
     let dropped = dropped_branches(character);
-    visit(character, clips, fine, |bone, placed| {
+    visit(character, clips, blends, fine, |bone, placed| {
         bones[bone].grow_to_contain(placed[bone].sphere());
         whole.grow_to_contain(placed[bone].sphere());
         if let Some(branch) = dropped[bone] {
@@ -101,23 +108,30 @@ fn union(a: (DVec3, DVec3), b: (DVec3, DVec3)) -> (DVec3, DVec3) {
 fn visit(
     character: &Baked,
     clips: &[u32],
+    blends: &Blends,
     grid: Grid,
     mut each: impl FnMut(usize, &[MatrixInterval]),
 ) {
     let mut placed = vec![MatrixInterval::ORIGIN; character.bones.len()];
-    let mut slicers = Vec::from_iter(clips.iter().map(|&clip| Slicer::new(character, clip)));
-    let spread = 0.5 / grid.weights as f64;
+    let slicers = clips.iter().map(|&clip| (clip, Slicer::new(character, clip)));
+    let (mut slicers, spread) = (BTreeMap::from_iter(slicers), 0.5 / grid.weights as f64);
     for slice in 0..grid.slices {
         let phases = [slice, slice + 1].map(|edge| edge as f64 / grid.slices as f64);
-        slicers.iter_mut().for_each(|slicer| slicer.cut(phases));
-        if let [only] = &slicers[..] {
-            sweep(character, &mut placed, |bone| only.locals[bone], &mut each);
-        }
-        for pair in slicers.windows(2) {
-            for weight in (0..grid.weights).map(|cell| (2 * cell + 1) as f64 * spread) {
-                let local =
-                    |bone: usize| pair[0].locals[bone].mixed(&pair[1].locals[bone], weight, spread);
-                sweep(character, &mut placed, local, &mut each);
+        slicers.values_mut().for_each(|slicer| slicer.cut(phases));
+        for blend in blends {
+            let locals = |which: usize| &slicers[&blend[which.min(blend.len() - 1)]].locals;
+            let [a, b, c] = [0, 1, 2].map(locals);
+            let mut visit = |local: &dyn Fn(usize) -> PoseInterval| {
+                sweep(character, &mut placed, local, &mut each)
+            };
+            match blend.len() {
+                1 => visit(&|bone| a[bone]),
+                2 => {
+                    for weight in (0..grid.weights).map(|cell| (2 * cell + 1) as f64 * spread) {
+                        visit(&|bone| a[bone].mixed(&b[bone], weight, spread));
+                    }
+                }
+                _ => visit(&|bone| PoseInterval::around([a[bone], b[bone], c[bone]])),
             }
         }
     }
@@ -224,6 +238,19 @@ impl PoseInterval {
         self.shift = self.shift.max(translation.distance(pose.translation));
         self.turn = self.turn.max((rotation - pose.rotation).length()).min(MAX_TURN);
         self.stretch = self.stretch.max((scale - pose.scale).abs().max_element());
+    }
+
+    /// Every mix of a pose from each, at any weights.
+    pub fn around(corners @ [a, b, c]: [Self; 3]) -> Self {
+        let middle = a.middle.mixed(&b.middle, 0.5).mixed(&c.middle, 1.0 / 3.0);
+        let mut all = Self::exactly(middle);
+        for Self { middle: own, shift, turn, stretch } in corners {
+            let apart = (2.0 - 2.0 * middle.rotation.dot(own.rotation).abs()).max(0.0).sqrt();
+            all.shift = all.shift.max(shift + middle.translation.distance(own.translation));
+            all.turn = all.turn.max(turn + apart);
+            all.stretch = all.stretch.max(stretch + (middle.scale - own.scale).abs().max_element());
+        }
+        Self { turn: if all.turn < MAX_SURE_TURN { all.turn } else { MAX_TURN }, ..all }
     }
 
     /// Every mix of a pose from each, with a weight on `other` within `spread` of `weight`.

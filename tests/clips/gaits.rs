@@ -70,7 +70,10 @@ fn a_loop_that_was_made_facing_away_is_turned_ahead_for_a_gait() {
 #[test]
 fn a_cycle_takes_the_time_of_its_clips_at_their_own_paces() {
     let mut rider = rider();
-    rider.make_gait(&["Walk", "Run"]).unwrap();
+    for clip in ["Walk", "Run"] {
+        rider.make_loop(clip).unwrap();
+    }
+    rider.put_in_step(&["Walk", "Run"]).unwrap();
     let rider = rider.bake().unwrap();
     let gait = Gait::new(&rider, ["Walk", "Run"].map(|clip| rider.clip(clip).unwrap())).unwrap();
     for (pace, seconds) in gait.paces().zip([1.0, 0.7]) {
@@ -87,10 +90,62 @@ fn clips_that_make_no_gait_are_refused_and_none_is_changed() {
     assert_refused(&rider, InvalidArgument, "twice", |it| it.make_gait(&["Walk", "Walk"]));
     assert_refused(&rider, InvalidArgument, "\"Sit\"", |it| it.make_gait(&["Walk", "Idle", "Sit"]));
     assert_refused(&rider, InvalidArgument, "make_loop", |it| it.put_in_step(&["Walk", "Run"]));
+}
 
-    let mut backwards = recorded(&rider, 0..=30, |time| walking(&rider, 1.0 - time));
-    backwards.adopt_clips(&rider).unwrap();
-    assert_refused(&backwards, InvalidArgument, "180° apart", |it| it.make_gait(&CLIPS));
+fn made_clips(armature: &Armature) -> Vec<&str> {
+    armature.clips().iter().map(|clip| clip.name()).filter(|name| name.contains('|')).collect()
+}
+
+#[test]
+fn a_real_clip_is_used_in_place_of_a_made_one() {
+    let rider = rider();
+    let mut armature = recorded(&rider, 0..=30, |time| walking(&rider, 1.0 - time));
+    armature.adopt_clips(&rider).unwrap();
+    let heaviest_backwards = |armature: &Armature, clips: &[&str]| {
+        let (character, mut crowd) = (armature.bake().unwrap(), cavalcade::Crowd::new());
+        let (gait, back) = (Gait::named(&character, clips).unwrap(), [0.0, 0.0, -STRIDE as f32]);
+        let walker = crowd.spawn(&character, cavalcade::Affine::IDENTITY).unwrap();
+        crowd.play(walker, cavalcade::Play::gait_with_velocity(&gait, back)).unwrap();
+        let heaviest = crowd.playing(walker).unwrap().find(|it| it.weight() > 0.99).unwrap();
+        character.clip_name(heaviest.clip()).unwrap().to_owned()
+    };
+    let mut alone = armature.clone();
+    alone.make_gait(&["Idle", "Walk", "Take"]).unwrap();
+    assert!(
+        !made_clips(&alone).contains(&"Walk|back") && made_clips(&alone).contains(&"Walk|left")
+    );
+    assert_eq!(heaviest_backwards(&alone, &["Idle", "Walk", "Take"]), "Take");
+
+    // Two gaits of one character, of which only the second has the real clip.
+    armature.make_gait(&["Idle", "Walk"]).unwrap();
+    armature.make_gait(&["Idle", "Walk", "Take"]).unwrap();
+    assert_eq!(heaviest_backwards(&armature, &["Idle", "Walk"]), "Walk|back");
+    assert_eq!(heaviest_backwards(&armature, &["Idle", "Walk", "Take"]), "Take");
+}
+
+#[test]
+fn made_clips_stay_and_go_with_their_source() {
+    let mut armature = rider();
+    armature.make_gait(&["Idle", "Walk", "Run"]).unwrap();
+    let mut cut = armature.clone();
+    let of_walk = made_clips(&armature).iter().filter(|name| name.starts_with("Walk|")).count();
+    armature.retain_clips(|clip| clip.name() == "Walk");
+    assert!(of_walk > 8 && armature.clips().len() == 1 + of_walk);
+
+    cut.cut("Walk", 0.25..0.75).unwrap();
+    assert_eq!(made_clips(&cut), ["Run|slow"]);
+}
+
+#[test]
+fn making_a_gait_again_adds_nothing_and_a_stand_is_made_only_without_an_idle() {
+    let mut armature = rider();
+    armature.make_gait(&["Idle", "Walk", "Run"]).unwrap();
+    let first = armature.clone();
+    armature.make_gait(&["Idle", "Walk", "Run"]).unwrap();
+    assert_eq!(armature.bake().unwrap().fingerprint(), first.bake().unwrap().fingerprint());
+    assert!(!made_clips(&first).contains(&"Walk|stand"));
+    armature.make_gait(&["Walk", "Run"]).unwrap();
+    assert_eq!(made_clips(&armature), [made_clips(&first), vec!["Walk|stand"]].concat());
 }
 
 /// The rider with more clips: its walk, so many times as fast, from so far into its cycle.

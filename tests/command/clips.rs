@@ -145,6 +145,8 @@ fn a_gait_covers_its_pace_or_else_that_of_its_slowest_clip() {
     };
     assert!((distance(RIDER, "gait = ['Idle', 'Walk']") - 1.4).abs() < 0.01);
     assert!((distance(RIDER, "gait = ['Idle', 'Walk']\npace = 0.5") - 0.5).abs() < 0.01);
+    let back = distance(RIDER, "gait = ['Idle', 'Walk']\nvelocity = [0.3, 0, -0.5]\nstride = 0.7");
+    assert!((back + 0.5).abs() < 0.01, "{back}");
     let mixed = distance("data/horse.glb", "gait = ['Walk', 'Gallop']\npace = 3");
     assert!((mixed - 3.0).abs() < 0.01, "{mixed}");
 }
@@ -154,6 +156,9 @@ fn keys_that_do_not_fit_are_refused_with_the_cause() {
     let retarget = format!("retarget = [{}]", quoted(RIDER));
     for (keys, cause) in [
         ("pace = 1".into(), "`pace` needs `gait`"),
+        ("stride = 1".into(), "`stride` needs `gait`"),
+        ("gait = ['Walk']\nstride = 0".into(), "stride"),
+        ("gait = ['Walk']\npace = 1\nvelocity = [1, 0, 0]".into(), "not both"),
         ("climb = true".into(), "need `root_motion` or `make_loop`"),
         ("gait = ['Walk']\nclip = 'Walk'".into(), "`clip` does not go with `gait`"),
         ("gait = ['Walk', 'Walk']".into(), "named twice"),

@@ -3,6 +3,7 @@
 mod baking;
 mod batches;
 mod binds;
+mod blend_spaces;
 mod blending;
 mod bounds;
 mod bulk;

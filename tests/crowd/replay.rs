@@ -108,7 +108,7 @@ impl Script {
 /// The hash is whatever x86-64 gives. `.ci/other-cpus` holds AArch64 and WebAssembly to it.
 #[test]
 fn a_scripted_replay_has_one_hash_on_every_platform() {
-    assert_eq!(Script::new().run(900), 14_825_825_897_477_897_321);
+    assert_eq!(Script::new().run(900), 11_347_890_679_881_977_666);
 }
 
 #[test]
@@ -174,6 +174,6 @@ fn a_walk_over_rough_ground_has_one_hash_on_every_platform() -> Result<()> {
         let feet = [script.crowd.bone(walker, foot)?, script.crowd.bone(rider, foot)?];
         bytemuck::cast_slice::<_, u32>(&feet).iter().for_each(|&bits| script.see(bits.into()));
     }
-    assert_eq!(script.hash, 12_574_482_737_879_141_680);
+    assert_eq!(script.hash, 823_864_489_470_793_444);
     Ok(())
 }

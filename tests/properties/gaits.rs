@@ -1,6 +1,7 @@
-//! Footsteps, on gaits whose clips disagree about their markers.
+//! Footsteps, on gaits whose clips disagree about their markers, and travel in any blend space.
 
 use cavalcade::{Affine, Armature, Axis, Bone, Clip, Crowd, EventKind, Gait, Play};
+use glam::Vec3;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -69,4 +70,64 @@ pub fn events(
         }
     }
     events
+}
+
+/// Loops all round, at uneven angles, speeds and cycle times.
+#[derive(Clone, Debug)]
+pub struct Space(Vec<(f64, [f32; 3])>);
+
+/// A velocity to reach, the seconds to take, the seconds until the next, and a stride factor.
+pub type Turn = ([f32; 2], f64, f64, f32);
+
+pub fn spaces() -> impl Strategy<Value = Space> {
+    let spoke = (-0.2..0.2_f32, vec((0.5..1.5, 0.2..2.0_f32), 1..4));
+    (vec(spoke, 3..9), proptest::option::of(0.5..3.0)).prop_map(|(spokes, idle)| {
+        let (mut clips, count) = (Vec::from_iter(idle.map(|it| (it, [0.0; 3]))), spokes.len());
+        for (number, (askew, loops)) in spokes.into_iter().enumerate() {
+            let (x, z) = (std::f32::consts::TAU * number as f32 / count as f32 + askew).sin_cos();
+            let mut speed = 0.0;
+            for (seconds, faster) in loops {
+                speed += faster;
+                clips.push((seconds, [x * speed, 0.0, z * speed]));
+            }
+        }
+        Space(clips)
+    })
+}
+
+pub fn turns() -> impl Strategy<Value = Vec<Turn>> {
+    let part = || prop_oneof![1 => Just(0.0), 3 => -5.0..5.0_f32];
+    let (ramp, stride) = (prop_oneof![Just(0.0), 0.0..3.0], prop_oneof![Just(1.0), 0.3..2.0_f32]);
+    vec(([part(), part()], ramp, 0.01..2.0, stride), 1..10)
+}
+
+/// Checks that each wait covers the ground that its velocity asks for. It returns the phase at the end.
+pub fn walk(space: &Space, turns: &[Turn], steps: u32) -> f64 {
+    let mut armature = Armature::new("walker", [Bone::new("hips")]).unwrap();
+    for (number, &(seconds, velocity)) in space.0.iter().enumerate() {
+        armature.add_clip(Clip::new(number.to_string(), seconds)).unwrap();
+        armature.set_velocity(&number.to_string(), velocity, Axis::Y).unwrap();
+    }
+    let (character, mut crowd) = (armature.bake().unwrap(), Crowd::new());
+    let gait = Gait::new(&character, character.clip_ids()).unwrap();
+    let walker = crowd.spawn(&character, Affine::IDENTITY).unwrap();
+    crowd.play(walker, Play::gait(&gait, 1.0)).unwrap();
+    for &([x, z], ramp, wait, stride) in turns {
+        let (from, to) =
+            (Vec3::from(crowd.velocity(walker).unwrap().unwrap()), Vec3::new(x, 0.0, z));
+        crowd.set_stride(walker, stride).unwrap();
+        crowd.set_velocity(walker, to.into(), ramp).unwrap();
+        let mut travelled = Vec3::ZERO;
+        for _ in 0..steps {
+            crowd.advance(wait / f64::from(steps)).unwrap();
+            travelled += Vec3::from(crowd.root_motion(walker).unwrap().translation());
+            let total: f64 = crowd.playing(walker).unwrap().map(|it| it.weight()).sum();
+            assert!((total - 1.0).abs() < 1e-9);
+        }
+        let easing = ramp.min(wait);
+        let lag = if ramp > 0.0 { easing - easing * easing / (2.0 * ramp) } else { 0.0 };
+        let wanted = to * wait as f32 + (from - to) * lag as f32;
+        assert!(travelled.abs_diff_eq(wanted, 1e-3), "it went {travelled}, and not {wanted}");
+    }
+    crowd.plays(walker).unwrap().next().unwrap().0.get_start().unwrap()
 }

@@ -131,6 +131,16 @@ proptest! {
     }
 
     #[test]
+    fn a_blend_space_gives_the_velocity_asked_for_and_one_phase_at_any_size_of_step(
+        space in gaits::spaces(),
+        turns in gaits::turns(),
+        steps in 2..40_u32,
+    ) {
+        let [coarse, fine] = [1, steps].map(|steps| gaits::walk(&space, &turns, steps));
+        prop_assert!(((coarse - fine + 0.5).rem_euclid(1.0) - 0.5).abs() < 1e-6, "{coarse} and {fine}");
+    }
+
+    #[test]
     fn a_gaits_feet_alternate_and_its_events_are_the_same_at_any_size_of_step(
         markers in gaits::markers(),
         changes in gaits::changes(),

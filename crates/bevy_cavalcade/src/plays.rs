@@ -55,7 +55,7 @@ impl Plays {
         Self::of(Source::Clip(name.into()), LoopMode::Once)
     }
 
-    /// Loops a [`Gait`], which is a 1D blend space, of these clips. `pace` is the speed over the
+    /// Loops a [`Gait`], which is a blend space, of these clips. `pace` is the speed over the
     /// ground, in the character's units per second.
     pub fn gait(clips: impl IntoIterator<Item = impl Into<Cow<'static, str>>>, pace: f64) -> Self {
         let clips = clips.into_iter().map(Into::into).collect();

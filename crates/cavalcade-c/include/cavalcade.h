@@ -106,6 +106,9 @@
 // Starts at the phase of the layer's heaviest clip or gait, so that a walker stays in step.
 #define CAVALCADE_PLAY_IN_PHASE 4
 
+// Starts at a phase that comes from each instance's seed, so that a crowd does not move as one.
+#define CAVALCADE_PLAY_RANDOM_PHASE 8
+
 // Poses every instance of the crowd, in index order, in place of the view's `instances`.
 #define CAVALCADE_VIEW_ALL 1
 
@@ -249,8 +252,8 @@ typedef struct CavalcadeCrowd CavalcadeCrowd;
 // frame is freed.
 typedef struct CavalcadeFrame CavalcadeFrame;
 
-// A 1D blend space of loops, such as an idle, a walk and a run. The loops share one phase, and are
-// blended by pace, which is the speed over the ground.
+// A blend space of loops, such as an idle, a walk, a run and strafes. The loops share one phase,
+// and are blended by their velocities over the ground.
 typedef struct CavalcadeGait CavalcadeGait;
 
 // A look-at chain: the bones that turn a head towards a point.
@@ -758,6 +761,14 @@ uint32_t cavalcade_instance_index(CavalcadeInstance instance);
 // Creates an empty crowd.
 CavalcadeResult cavalcade_crowd_new(struct CavalcadeCrowd **out);
 
+// Creates an empty crowd whose world is measured from a point on your map, such as one in UTM
+// coordinates. `origin` is three numbers. Subtract them from your positions before you make those
+// floats, which hold a millimetre only within 8 km.
+CavalcadeResult cavalcade_crowd_new_with_origin(const double *origin, struct CavalcadeCrowd **out);
+
+// Gets the three numbers of a crowd's origin, which is saved with it.
+CavalcadeResult cavalcade_crowd_origin(const struct CavalcadeCrowd *crowd, double *out);
+
 // Frees a crowd.
 void cavalcade_crowd_free(struct CavalcadeCrowd *crowd);
 
@@ -966,20 +977,6 @@ CavalcadeResult cavalcade_crowd_set_follows_root_motion(struct CavalcadeCrowd *c
                                                         size_t count,
                                                         bool follow);
 
-// Moves instances to the positions that a simulation gives for the end of a tick of `seconds`,
-// turns them, and sets their paces. Then advance the crowd by the same time. Each instance must be
-// unmounted and playing a gait. `headings` is optional, and holds the world-space directions to
-// face. With no heading, or a zero one, an instance faces its direction of travel.
-//
-// An instance's first position is a teleport, which sets no speed. So is any move faster than 25
-// leg lengths per second.
-CavalcadeResult cavalcade_crowd_walk_to(struct CavalcadeCrowd *crowd,
-                                        const CavalcadeInstance *instances,
-                                        size_t count,
-                                        const struct CavalcadeVec3 *positions,
-                                        const struct CavalcadeVec3 *headings,
-                                        double seconds);
-
 // Attaches each instance, with its own riders, to a socket: the bone `bone` of the matching
 // element of `hosts`. `offsets` is optional, and holds the riders' transforms in the socket's
 // space. `flags` is a combination of CAVALCADE_MOUNT_* values, or 0.
@@ -1117,6 +1114,65 @@ CavalcadeResult cavalcade_crowd_set_pace(struct CavalcadeCrowd *crowd,
                                          size_t count,
                                          const double *paces,
                                          double seconds);
+
+// Moves instances to the positions that a simulation gives for the end of a tick of `seconds`,
+// turns them, and sets their gaits' velocities. Then advance the crowd by the same time. Each
+// instance must be unmounted, and one that plays no gait is only placed. `headings` is optional, and
+// holds the world-space directions to face. With no heading, or a zero one, an instance faces its
+// direction of travel, except in a short step sideways or back.
+//
+// An instance's first position gives it no velocity, and nor does a teleport.
+CavalcadeResult cavalcade_crowd_walk_to(struct CavalcadeCrowd *crowd,
+                                        const CavalcadeInstance *instances,
+                                        size_t count,
+                                        const struct CavalcadeVec3 *positions,
+                                        const struct CavalcadeVec3 *headings,
+                                        double seconds);
+
+// cavalcade_crowd_walk_to, for a simulation that knows each instance's velocity in the world. That
+// is used only where positions cannot give one, so a newcomer enters walking and facing its way.
+CavalcadeResult cavalcade_crowd_walk_to_with_velocities(struct CavalcadeCrowd *crowd,
+                                                        const CavalcadeInstance *instances,
+                                                        size_t count,
+                                                        const struct CavalcadeVec3 *positions,
+                                                        const struct CavalcadeVec3 *velocities,
+                                                        const struct CavalcadeVec3 *headings,
+                                                        double seconds);
+
+// Gets whether each instance's last position was one that it could not have walked to. If that is
+// true of many on every tick, the positions have another unit or up axis than the placements.
+CavalcadeResult cavalcade_crowd_teleported(const struct CavalcadeCrowd *crowd,
+                                           const CavalcadeInstance *instances,
+                                           size_t count,
+                                           bool *out);
+
+// Changes the velocity of the base layer's gait, linearly over `seconds`. A velocity is in the
+// instance's model space, and may be in any direction over the ground.
+CavalcadeResult cavalcade_crowd_set_velocity(struct CavalcadeCrowd *crowd,
+                                             const CavalcadeInstance *instances,
+                                             size_t count,
+                                             const struct CavalcadeVec3 *velocities,
+                                             double seconds);
+
+// Has each instance's gaits take steps that are a factor times their usual length, at the same
+// velocity. A factor is from 1/8 to 4, and the default is 1.
+CavalcadeResult cavalcade_crowd_set_stride(struct CavalcadeCrowd *crowd,
+                                           const CavalcadeInstance *instances,
+                                           size_t count,
+                                           const float *factors);
+
+// Sets how fast cavalcade_crowd_walk_to may turn each instance, in radians per second.
+CavalcadeResult cavalcade_crowd_set_turn_rate(struct CavalcadeCrowd *crowd,
+                                              const CavalcadeInstance *instances,
+                                              size_t count,
+                                              const float *rates);
+
+// Sets the seed of each instance's random choices, such as CAVALCADE_PLAY_RANDOM_PHASE. The default
+// comes from its handle.
+CavalcadeResult cavalcade_crowd_set_seed(struct CavalcadeCrowd *crowd,
+                                         const CavalcadeInstance *instances,
+                                         size_t count,
+                                         const uint64_t *seeds);
 
 // Returns a view of every instance at the crowd's current time, at LOD 0 and in world space.
 struct CavalcadeView cavalcade_view_all(void);

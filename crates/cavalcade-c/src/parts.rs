@@ -9,8 +9,8 @@ use crate::result::{self, CavalcadeResult, guard};
 /// Turns off foot locking, so that feet slide with the placement, as on a moving floor.
 pub const CAVALCADE_LEGS_NO_LOCKS: u32 = 1;
 
-/// A 1D blend space of loops, such as an idle, a walk and a run. The loops share one phase, and are
-/// blended by pace, which is the speed over the ground.
+/// A blend space of loops, such as an idle, a walk, a run and strafes. The loops share one phase,
+/// and are blended by their velocities over the ground.
 pub struct CavalcadeGait(pub Gait);
 
 /// A bone mask, which scales a layer's weight for each bone.

@@ -263,6 +263,14 @@ void a_null_pointer_is_refused_and_nothing_is_written() {
     refuses_nulls(cavalcade_crowd_set_placement, s.crowd, s.people, 1, s.places.data());
     refuses_nulls(cavalcade_crowd_set_follows_root_motion, s.crowd, s.people, 1, true);
     refuses_nulls(cavalcade_crowd_walk_to, s.crowd, s.people, 1, &point, nullptr, 1);
+    refuses_nulls(cavalcade_crowd_walk_to_with_velocities, s.crowd, s.people, 1, &point, &point,
+                  nullptr, 1);
+    refuses_nulls(cavalcade_crowd_teleported, s.crowd, s.people, 1, out);
+    refuses_nulls(cavalcade_crowd_set_velocity, s.crowd, s.people, 1, &point, 0);
+    refuses_nulls(cavalcade_crowd_set_stride, s.crowd, s.people, 1, &point.x);
+    refuses_nulls(cavalcade_crowd_set_turn_rate, s.crowd, s.people, 1, &point.x);
+    refuses_nulls(cavalcade_crowd_set_seed, s.crowd, s.people, 1, s.people);
+    refuses_nulls(cavalcade_crowd_origin, s.crowd, out);
     refuses_nulls(cavalcade_crowd_mount, s.crowd, &s.all[2], 1, s.people, hand, nullptr, 0);
     refuses_nulls(cavalcade_crowd_dismount, s.crowd, s.people, 1);
     refuses_nulls(cavalcade_crowd_dismount_upright, s.crowd, s.people, 1, 1);
@@ -666,6 +674,35 @@ void a_save_loads_by_name_after_its_character_is_edited() {
     cavalcade_bytes_free(saved);
 }
 
+void walkers_sidestep_and_say_when_they_are_teleported() {
+    const Scene s;
+    const CavalcadeVec3 aside = {0.5F, 0, 0};
+    const float shuffle = 0.6F;
+    CavalcadeAffine moved{};
+    TRY(cavalcade_crowd_set_stride(s.crowd, s.people, 1, &shuffle));
+    TRY(cavalcade_crowd_set_velocity(s.crowd, s.people, 1, &aside, 0));
+    TRY(cavalcade_crowd_advance(s.crowd, 2));
+    TRY(cavalcade_crowd_root_motion(s.crowd, s.people, 1, &moved));
+    EXPECT(near(moved.translation.x, 1) && near(moved.translation.z, 0));
+
+    bool teleported = true;
+    const CavalcadeVec3 afar = {90, 0, 0};
+    TRY(cavalcade_crowd_walk_to_with_velocities(s.crowd, s.people, 1, &aside, &aside, nullptr, 1));
+    TRY(cavalcade_crowd_teleported(s.crowd, s.people, 1, &teleported));
+    EXPECT(!teleported);
+    TRY(cavalcade_crowd_walk_to(s.crowd, s.people, 1, &afar, nullptr, 1));
+    TRY(cavalcade_crowd_teleported(s.crowd, s.people, 1, &teleported));
+    EXPECT(teleported);
+
+    const std::array<double, 3> origin = {5e5, 0, 5.6e6};
+    std::array<double, 3> kept{};
+    CavalcadeCrowd *abroad = nullptr;
+    TRY(cavalcade_crowd_new_with_origin(origin.data(), &abroad));
+    TRY(cavalcade_crowd_origin(abroad, kept.data()));
+    EXPECT(kept == origin);
+    cavalcade_crowd_free(abroad);
+}
+
 } // namespace
 
 int main() {
@@ -675,6 +712,7 @@ int main() {
     views_and_layouts_agree();
     a_camera_gives_batches_and_compact_palettes();
     playback_moves_and_fires_as_it_is_told();
+    walkers_sidestep_and_say_when_they_are_teleported();
     a_step_of_years_has_too_many_events();
     goals_and_overrides_come_and_go();
     characters_come_from_files_memory_and_edits();

@@ -62,7 +62,7 @@ def frames() -> Iterator[cavalcade.Crowd]:
     agents = list(simulation.agents())
     crowd = cavalcade.Crowd()
     everyone = crowd.spawn(body, on_the_floor(agents))
-    crowd.play(everyone, cavalcade.Gait(body, clips), start=random.random(len(everyone)))
+    crowd.play(everyone, cavalcade.Gait(body, clips), random_phase=True)
     crowd.set_legs(everyone, cavalcade.Legs(body))
     people = {agent.id: person for agent, person in zip(agents, everyone, strict=True)}
 

@@ -32,7 +32,7 @@ def city(count: int) -> cavalcade.Crowd:
     places = random.uniform(-500, 500, (count, 3)) * (1, 0, 1)
     crowd = cavalcade.Crowd()
     people = crowd.spawn(body, cavalcade.affine(places, yaw=random.uniform(0, 2 * np.pi, count)))
-    crowd.play(people, cavalcade.Gait(body, clips), start=random.random(count))
+    crowd.play(people, cavalcade.Gait(body, clips), random_phase=True)
     crowd.set_follows_root_motion(people)
     crowd.set_legs(people, cavalcade.Legs(body))
     return crowd

@@ -42,12 +42,23 @@ impl ArrayLike<'_> {
         given.broadcast(name, shape, &[])
     }
 
-    /// A point, a direction or a quaternion for each element of `shape`.
+    /// A direction or a quaternion for each element of `shape`.
     pub fn vectors<const N: usize>(&self, name: &str, shape: &[usize]) -> Result<Vec<[f32; N]>> {
+        self.points(name, shape, [0.0; N])
+    }
+
+    /// The same for points, which are measured from `origin` before they lose precision.
+    pub fn points<const N: usize>(
+        &self,
+        name: &str,
+        shape: &[usize],
+        origin: [f64; N],
+    ) -> Result<Vec<[f32; N]>> {
         let wanted = || format!("numbers of shape {}", choice(shape, &[N]));
         let given = self.read(name, wanted)?;
-        let vectors = given.grouped(&[N], |it| std::array::from_fn(|axis| it[axis] as f32));
-        vectors.ok_or_else(|| given.shape_error(name, wanted()))?.broadcast(name, shape, &[N])
+        let points =
+            given.grouped(&[N], |it| std::array::from_fn(|axis| (it[axis] - origin[axis]) as f32));
+        points.ok_or_else(|| given.shape_error(name, wanted()))?.broadcast(name, shape, &[N])
     }
 
     pub fn vector(&self, name: &str) -> Result<[f32; 3]> {
@@ -56,19 +67,24 @@ impl ArrayLike<'_> {
 
     /// Placements, with no handles to check their shape against. Matrices that are stored by columns
     /// would then pass for a grid of positions, so such a grid is refused.
-    pub fn affines(&self, name: &str) -> Result<Array<Affine>> {
+    pub fn affines(&self, name: &str, origin: [f64; 3]) -> Result<Array<Affine>> {
         let given = self.read(name, || AFFINES.into())?;
         match given.shape.as_slice() {
             [_, _, .., 3] => Err(given.shape_error(name, AFFINES.into())),
-            _ => given.into_affines(name),
+            _ => given.into_affines(name, origin),
         }
     }
 
     /// A placement for each element of `shape`.
-    pub fn affines_for(&self, name: &str, shape: &[usize]) -> Result<Vec<Affine>> {
+    pub fn affines_for(
+        &self,
+        name: &str,
+        shape: &[usize],
+        origin: [f64; 3],
+    ) -> Result<Vec<Affine>> {
         let given = self.read(name, || AFFINES.into())?;
         let given_shape = tuple(&given.shape);
-        given.into_affines(name)?.broadcast(name, shape, &[]).map_err(|_| {
+        given.into_affines(name, origin)?.broadcast(name, shape, &[]).map_err(|_| {
             let wanted = format!("{}, or be as many matrices", choice(shape, &[3]));
             invalid(format!("{name} must have shape {wanted}, not {given_shape}"))
         })
@@ -101,15 +117,18 @@ pub struct Array<T> {
 
 impl Array<f64> {
     /// Positions, or matrices that have their translations in the last column.
-    fn into_affines(self, name: &str) -> Result<Array<Affine>> {
+    fn into_affines(self, name: &str, origin: [f64; 3]) -> Result<Array<Affine>> {
         let ends_as_affine = self.grouped(&[4, 4], |it| is_affine_row(&it[12..]));
         if ends_as_affine.is_some_and(|ends| ends.items.contains(&false)) {
             let hint = "so that the translation is in the last column; is one transposed?";
             return Err(invalid(format!("{name} must have last rows of (0, 0, 0, 1), {hint}")));
         }
-        let position = |it: &[f64]| Affine::from_translation([0, 1, 2].map(|axis| it[axis] as f32));
+        let from_origin =
+            |point: [f64; 3]| [0, 1, 2].map(|axis| (point[axis] - origin[axis]) as f32);
+        let position = |it: &[f64]| Affine::from_translation(from_origin([it[0], it[1], it[2]]));
         let matrix = |rows: &[f64]| {
-            let columns: [f32; 12] = std::array::from_fn(|at| rows[at % 3 * 4 + at / 3] as f32);
+            let mut columns: [f32; 12] = std::array::from_fn(|at| rows[at % 3 * 4 + at / 3] as f32);
+            columns[9..].copy_from_slice(&from_origin([rows[3], rows[7], rows[11]]));
             Affine::from(columns)
         };
         (self.grouped(&[3], position))

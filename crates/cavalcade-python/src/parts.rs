@@ -70,9 +70,10 @@ macro_rules! part {
 }
 
 part! {
-    /// A 1D blend space of loops, such as an idle, a walk and a run.
+    /// A blend space of loops, such as an idle, a walk, a run and strafes.
     ///
-    /// The loops share one phase, and are blended by pace, which is the speed over the ground.
+    /// The loops share one phase, and are blended by their velocities over the ground. The clips
+    /// that `Armature.make_gait` made from them are included.
     ///
     /// Args:
     ///     character: The character that has the clips.

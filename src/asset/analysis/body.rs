@@ -38,6 +38,13 @@ impl Armature {
     }
 }
 
+impl ClipAnalysis<'_> {
+    /// The direction that a humanoid faces at rest.
+    pub fn forward(&self) -> DVec3 {
+        forward(self.armature, &self.anatomy, None)
+    }
+}
+
 /// The forward direction: from a humanoid's hips, else from hips to head, else from root motion.
 fn forward(armature: &Armature, anatomy: &Anatomy, head: Option<usize>) -> DVec3 {
     let Anatomy { rest, humanoid, up, hips, leg_length, .. } = anatomy;

@@ -70,7 +70,7 @@ impl<'a> ClipAnalysis<'a> {
     }
 
     /// Calls `measure` on the pose at each time of `grid`.
-    fn map_poses<T>(
+    pub fn map_poses<T>(
         &self,
         clip: &Clip,
         grid: TimeGrid,
@@ -138,7 +138,7 @@ impl<'a> ClipAnalysis<'a> {
         Ok((0..points.len()).map(|point| frames.iter().map(|it| it[point]).collect()).collect())
     }
 
-    fn spend(&self, count: usize, each: Cost) -> Result<()> {
+    pub fn spend(&self, count: usize, each: Cost) -> Result<()> {
         let mut work = self.work.get();
         work.spend(count, each)?;
         self.work.set(work);

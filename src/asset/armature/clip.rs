@@ -40,6 +40,8 @@ pub struct Clip {
     /// The curves are differences from a reference pose, and an unkeyed channel is the identity.
     pub(crate) additive: bool,
     pub(crate) sync_group: SyncGroup,
+    /// The name of the clip that `make_gait` made it from.
+    pub(crate) made_from: Option<String>,
 }
 
 /// Loops that are synchronised with each other have the same group, named after one of them.
@@ -81,13 +83,14 @@ impl Clip {
             contacts: BTreeMap::new(),
             additive: false,
             sync_group: SyncGroup(None),
+            made_from: None,
         }
     }
 
     /// Renames the clip, so that a copy can be added and edited beside the original.
     #[must_use]
     pub fn with_name(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), sync_group: SyncGroup(None), ..self }
+        Self { name: name.into(), sync_group: SyncGroup(None), made_from: None, ..self }
     }
 
     /// Sets the translation curve of the bone with index `bone`, in its parent's space.

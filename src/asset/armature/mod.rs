@@ -169,9 +169,13 @@ impl Armature {
     }
 
     /// Removes the clips for which `keep` returns `false`, so that they take no memory in the baked
-    /// character.
+    /// character. Those that [`make_gait`](Self::make_gait) made from a clip stay if that does.
     pub fn retain_clips(&mut self, keep: impl FnMut(&Clip) -> bool) {
-        self.clips.retain(keep);
+        let kept = Vec::from_iter(self.clips.iter().map(keep));
+        let stays =
+            |(clip, &own): (&Clip, &bool)| own || self.source_of(clip).is_some_and(|it| kept[it]);
+        let mut staying = Vec::from_iter(self.clips.iter().zip(&kept).map(stays)).into_iter();
+        self.clips.retain(|_| staying.next() == Some(true));
     }
 
     /// Removes the skins for which `keep` returns `false`, together with their meshes. This
@@ -266,6 +270,17 @@ impl Armature {
     /// `UnknownName` if no clip has that name. The message suggests similar names.
     pub fn clip(&self, name: &str) -> Result<&Clip> {
         self.clip_index(name).map(|index| &self.clips[index])
+    }
+
+    /// The index of the clip that `make_gait` made this one from, if both can still be in a gait.
+    pub(super) fn source_of(&self, clip: &Clip) -> Option<usize> {
+        let name = clip.made_from.as_ref().filter(|_| !clip.additive)?;
+        self.clips.iter().position(|it| it.name == *name)
+    }
+
+    /// All but those that `make_gait` made, which another body makes for itself.
+    pub(super) fn own_clips(&self) -> impl Iterator<Item = &Clip> {
+        self.clips.iter().filter(|clip| self.source_of(clip).is_none())
     }
 
     pub(super) fn clip_index(&self, name: &str) -> Result<usize> {

@@ -209,6 +209,7 @@ impl Baker {
                 additive: clip.additive,
                 motion: clip.motion.clone(),
                 foot_contacts: foot_contacts.next().unwrap_or_default(),
+                made_from: armature.source_of(clip).map(|index| index as u32),
                 markers: markers.add(clip),
                 displays: clip.displays.clone(),
                 padding,

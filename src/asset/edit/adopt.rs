@@ -50,7 +50,7 @@ impl Armature {
         let adopt = |clip: &Clip| {
             clip.clone().renumbered(&matches).with_name(self.free_clip_name(source, &clip.name))
         };
-        self.add_clips_from(source, source.clips.iter().map(adopt).collect());
+        self.add_clips_from(source, source.own_clips().map(adopt).collect());
 
         let keyed = source.clips.iter().flat_map(|clip| clip.tracks.keys());
         let lacking = BTreeSet::from_iter(keyed.filter(|&&bone| matches[bone].is_none()));

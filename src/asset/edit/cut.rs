@@ -29,6 +29,9 @@ impl Armature {
         );
 
         clip.cut(start, end);
+        // What `make_gait` made from it would be out of step.
+        let name = Some(clip.name.clone());
+        self.clips.retain(|it| it.made_from != name);
         Ok(())
     }
 }

@@ -4,14 +4,14 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, DQuat, DVec2, DVec3};
+use glam::{DQuat, DVec2, DVec3};
 
+use super::leg_pose::LegPose;
 use crate::asset::analysis::{ClipAnalysis, TimeGrid};
 use crate::asset::anatomy::{Leg, Point};
-use crate::asset::armature::Tree;
 use crate::character::KeySide;
 use crate::support::error::ensure;
-use crate::support::math::{Basis, Trs, eased, rotation_about, swing, unit};
+use crate::support::math::{Trs, eased, rotation_about, unit};
 use crate::{Armature, Clip, Curve, Interpolation, Result};
 
 const MAX_LOOP_MINUTES: f64 = 5.0;
@@ -23,9 +23,6 @@ const SPEED_FADE: [f64; 2] = [0.7, 1.1];
 
 /// A foot that darts off and is back within about this many seconds has not left its place.
 const JITTER: f64 = 0.05;
-
-/// A leg is straightened to at most this fraction of its length, since the knee pops beyond it.
-const MAX_EXTENSION: f64 = 0.98;
 
 impl Armature {
     /// Bends a humanoid's legs so that its planted feet stay still, in a loop that travels by root
@@ -57,16 +54,6 @@ impl Armature {
         self.clips[index] = clip;
         Ok(())
     }
-}
-
-/// One leg at one time, in model space.
-struct LegPose {
-    hip: DVec3,
-    knee: DVec3,
-    ankle: DVec3,
-    /// The axes of the parents of the thigh, the shin and the foot.
-    spaces: [Basis; 3],
-    thigh: Basis,
 }
 
 /// What an ankle or a toe does in one step of a grid.
@@ -106,23 +93,6 @@ impl ClipAnalysis<'_> {
             }
         }
         Ok(())
-    }
-
-    fn jointed_legs(&self) -> Vec<&Leg> {
-        let tree = Tree::of(self.armature);
-        let legs = self.anatomy.humanoid.iter().flat_map(|humanoid| &humanoid.legs);
-        legs.filter(|leg| tree.subtree_contains(leg.lower, leg.foot)).collect()
-    }
-
-    fn leg_pose(&self, leg: &Leg, pose: &[DAffine3]) -> LegPose {
-        let joints = [leg.upper, leg.lower, leg.foot];
-        let [hip, knee, ankle] = joints.map(|bone| pose[bone].translation);
-        let space = |bone: usize| {
-            let parent = self.armature.bones[bone].parent.expect("a leg hangs from the hips");
-            Basis::of(pose[parent].matrix3)
-        };
-        let thigh = Basis::of(pose[leg.upper].matrix3);
-        LegPose { hip, knee, ankle, spaces: joints.map(space), thigh }
     }
 
     /// How far to move a foot over the ground at each time of `grid`.
@@ -185,47 +155,19 @@ impl ClipAnalysis<'_> {
             let yaw = clip.motion.as_ref().map_or(0.0, |motion| motion.at(time).yaw);
             up.ground(rotation_about(up.vector(), -yaw) * (ends[1] - ends[0]))
         }));
+        let way = clip.motion.as_ref().map_or(DVec2::ZERO, |motion| motion.lap().shift);
         let reach = grid.steps_in(JITTER).min(moves.len());
         let sample = |(step, &moved): (usize, &DVec2)| {
             let nearby = (0..=2 * reach).map(|it| (moves.len() + step + it - reach) % moves.len());
             let trend = nearby.map(|step| moves[step]).sum::<DVec2>() / (2 * reach + 1) as f64;
-            let speed = moved.length().min(trend.length()) / body_step;
+            // No swing goes against the travel, however fast.
+            let is_skid = trend.dot(way) < 0.0;
+            let speed = if is_skid { 0.0 } else { moved.length().min(trend.length()) / body_step };
             let height = self.height(path[step].midpoint(path[step + 1])) - floor;
             let height = height / self.anatomy.leg_length;
             FootSample { moved, height, load: fade(height, HEIGHT_FADE) * fade(speed, SPEED_FADE) }
         };
         moves.iter().enumerate().map(sample).collect()
-    }
-}
-
-impl LegPose {
-    /// The axis that the knee folds about, in the thigh's axes. It is longer as the knee is bent.
-    fn hinge(&self) -> DVec3 {
-        self.thigh.inverse().turn((self.knee - self.hip).cross(self.ankle - self.knee))
-    }
-
-    /// The turns of the thigh, shin and foot within their parents that bring the ankle to `goal`,
-    /// or as near over it as the leg reaches, and leave the foot turned as it is.
-    fn turns_to_reach(&self, goal: DVec3, hinge: DVec3, up: DVec3) -> [DQuat; 3] {
-        let (thigh, shin) = (self.knee - self.hip, self.ankle - self.knee);
-        let reach = (thigh + shin).length().max((thigh.length() + shin.length()) * MAX_EXTENSION);
-        let level = (goal - self.hip).reject_from_normalized(up);
-        let deepest = libm::sqrt((reach * reach - level.length_squared()).max(0.0));
-        let line = level + up * (goal - self.hip).dot(up).max(-deepest);
-
-        // By the law of cosines, in the plane that the knee folds in.
-        let hinge = self.thigh.turn(hinge);
-        let [flat_thigh, flat_shin] = [thigh, shin].map(|it| it.reject_from_normalized(hinge));
-        let fold_for = |line: DVec3| {
-            let across = (thigh + shin).dot(hinge);
-            let (a, b) = (flat_thigh.length(), flat_shin.length());
-            let cosine = (line.length_squared() - across * across - a * a - b * b) / (2.0 * a * b);
-            if cosine.is_finite() { libm::acos(cosine.clamp(-1.0, 1.0)) } else { 0.0 }
-        };
-        let fold = rotation_about(hinge, fold_for(line) - fold_for(thigh + shin));
-        let aim = swing(thigh + fold * shin, line);
-        let turns = [aim, fold, (aim * fold).conjugate()];
-        std::array::from_fn(|joint| self.spaces[joint].inverse().carry(turns[joint]))
     }
 }
 

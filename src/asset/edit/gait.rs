@@ -6,7 +6,8 @@ use super::make_loop::Facing;
 use super::retime::Warp;
 use crate::asset::analysis::{ClipAnalysis, TimeGrid, foot_strikes};
 use crate::asset::armature::SyncGroup;
-use crate::support::error::ensure;
+use crate::playback::SAME_DIRECTION;
+use crate::support::error::{ensure, error};
 use crate::support::math::vector_angle;
 use crate::{Armature, Clip, LoopReport, Result};
 
@@ -25,25 +26,29 @@ const PLANTED: f64 = 0.15;
 const MAX_SLIDE_RATIO: f64 = 1.1;
 const WARP_RANGE: std::ops::Range<f64> = 1.08..1.6;
 
-/// A blend of loops whose directions are more radians apart than this falls well short of its pace.
-const MAX_DIRECTION_ANGLE: f64 = 1.0;
+/// The least time that a sound walk's two feet are down for, added together, in cycles.
+const MIN_WALK_CONTACT: f64 = 0.9;
 
 /// Speeds that differ by less than this fraction are one speed.
 const SAME_SPEED: f64 = 1e-3;
 
 impl Armature {
-    /// Prepares clips, such as an idle, a walk and a run, to form a [`Gait`](crate::Gait), which is
-    /// a 1D blend space over speed. Returns a report for each clip, in the order given.
+    /// Prepares clips, such as an idle, a walk, a run and strafes, to form a [`Gait`](crate::Gait),
+    /// which is a blend space over velocities. Returns a report for each clip, in the order given.
     ///
     /// Each clip is [made into a loop](Self::make_loop) that faces forwards. If the figure has
     /// feet, the loops are then [synchronised](Self::put_in_step). A clip that is already part of a
     /// gait is left as it is, and the others are matched to it.
     ///
+    /// For a humanoid, it then adds the clips that are missing, with names such as `Walk|back left`:
+    /// a walk in each of eight directions, slower and faster walks, a slower run, and a stand if there
+    /// is no idle. A gait of `clips` takes those too, and fires the markers of the clips that they
+    /// were made from. To do without them, call `make_loop` and `put_in_step` yourself.
+    ///
     /// # Errors
     /// - `UnknownName` if a name matches no clip.
-    /// - `InvalidArgument` if `clips` is empty; a clip is additive or is named twice; two clips do
-    ///   not travel, or have speeds within 0.1% of each other; a clip travels in a direction 1
-    ///   radian or more from that of the first clip that travels; or root motion cannot be
+    /// - `InvalidArgument` if `clips` is empty; a clip is additive or is named twice; a clip to be made has the name of another; two clips do
+    ///   not travel, or go within 20° of one way at speeds within 0.1% of each other; or root motion cannot be
     ///   extracted because the hips are under a zero or non-uniform scale.
     /// - `NoCycle` if a clip has no part that repeats.
     /// - `LimitExceeded` if a clip is over 5 minutes long, the edit needs more work than the
@@ -67,22 +72,41 @@ impl Armature {
         let (mut loops, reports): (Vec<_>, Vec<_>) =
             indices.iter().map(looped).collect::<Result<_>>()?;
         analysis.check_gait_speeds(&loops)?;
+        loops
+            .iter_mut()
+            .filter(|it| !analysis.is_in_a_gait(it))
+            .try_for_each(|it| analysis.mend_skating(it))?;
         let mut others = Vec::new();
         if !analysis.anatomy.feet.is_empty() {
             others = analysis.put_in_step(&mut loops)?;
         }
+        let made = analysis.missing_clips(&loops)?;
+        let former = |clip: &Clip| {
+            let is_same = |it: &Clip| it.name == clip.name && it.made_from == clip.made_from;
+            match self.clips.iter().position(is_same) {
+                None => self.check_clip_name_is_free(&clip.name).map(|()| None),
+                index => Ok(index),
+            }
+        };
+        let places: Vec<_> = made.iter().map(former).collect::<Result<_>>()?;
         self.replace_clips(indices.into_iter().zip(loops).chain(others));
+        for (place, clip) in places.into_iter().zip(made) {
+            match place {
+                Some(index) => self.clips[index] = clip,
+                None => self.clips.push(clip),
+            }
+        }
         Ok(reports)
     }
 
     /// Retimes loops so that their feet land at the same phases, which keeps the feet planted when
     /// two of the loops are blended.
     ///
-    /// The slowest loop is the reference, and is left unchanged. If some loops are already
+    /// The slowest forward loop is the reference, and is left unchanged. If some loops are already
     /// synchronised with other clips, the slowest of those is the reference instead. A clip that
     /// does not travel is not retimed.
     ///
-    /// Every other loop is matched to its neighbour in speed. Its time is warped between its
+    /// Every other loop is matched to the forward loop that is next in speed. Its time is warped between its
     /// [contacts](Clip::contacts), so that each foot lands at the same phase in both loops. The
     /// loop is only shifted to start at another phase if the feet land in a different order (as in
     /// a walk and a gallop), if the warp would slide the feet over 10% more than the best shift
@@ -123,10 +147,21 @@ impl Armature {
 }
 
 impl ClipAnalysis<'_> {
+    /// A walk always has a foot down. If it seems not to, its feet skate, and no lock would hold them.
+    fn mend_skating(&self, clip: &mut Clip) -> Result<()> {
+        let down: f64 = clip.contacts.values().flatten().map(|span| span.end - span.start).sum();
+        let is_walk =
+            self.travels(clip)? && self.travel(clip)?.speed() < 0.75 * self.running_speed();
+        if is_walk && down < MIN_WALK_CONTACT * clip.duration && !self.jointed_legs().is_empty() {
+            self.remove_foot_slide(clip)?;
+            clip.contacts = self.contacts(clip)?;
+        }
+        Ok(())
+    }
+
     fn check_gait_speeds(&self, loops: &[Clip]) -> Result<()> {
         let mut idle = None;
-        let mut reference = None;
-        let mut speeds = Vec::new();
+        let mut moving = Vec::<(DVec3, &String)>::new();
         for clip in loops {
             let name = &clip.name;
             if !self.travels(clip)? {
@@ -140,25 +175,18 @@ impl ClipAnalysis<'_> {
                 continue;
             }
             let velocity = self.travel(clip)?.velocity;
-            speeds.push((velocity.length(), name));
-            let (other, direction) = *reference.get_or_insert((name, velocity));
-            let apart = vector_angle(direction, velocity);
-            ensure!(
-                apart < MAX_DIRECTION_ANGLE,
-                InvalidArgument,
-                "a gait's clips all go one way, but \"{other}\" and \"{name}\" are {:.0}° apart; \
-                 make a gait for each way",
-                apart.to_degrees()
-            );
-        }
-        speeds.sort_by(|a, b| a.0.total_cmp(&b.0));
-        for pair in speeds.windows(2) {
-            let [(speed, slower), (next, faster)] = [pair[0], pair[1]];
-            ensure!(
-                next > speed * (1.0 + SAME_SPEED),
-                InvalidArgument,
-                "a gait has one clip at each pace, but \"{slower}\" and \"{faster}\" both move at {speed:.3}, so leave one out"
-            );
+            let speed = velocity.length();
+            let is_same = |(other, _): &&(DVec3, _)| {
+                vector_angle(*other, velocity) < SAME_DIRECTION
+                    && (other.length() - speed).abs() <= speed * SAME_SPEED
+            };
+            if let Some((_, other)) = moving.iter().find(is_same) {
+                return Err(error!(
+                    InvalidArgument,
+                    "a gait has one clip at each velocity, but \"{other}\" and \"{name}\" both move at {speed:.3}, so leave one out"
+                ));
+            }
+            moving.push((velocity, name));
         }
         Ok(())
     }
@@ -176,13 +204,26 @@ impl ClipAnalysis<'_> {
             self.ensure_contacts(clip)?;
             if self.travels(clip)? {
                 self.check_travelling_loop(clip)?;
-                by_speed.push((self.travel(clip)?.speed(), index));
+                by_speed.push((self.travel(clip)?.velocity, index));
             }
         }
-        by_speed.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let order = Vec::from_iter(by_speed.into_iter().map(|(_, index)| index));
+        by_speed.sort_by(|a, b| a.0.length().total_cmp(&b.0.length()));
+        let off_course = |it: &(DVec3, usize)| vector_angle(it.0, self.forward());
+        let Some(&(ahead, _)) =
+            by_speed.iter().min_by(|a, b| off_course(a).total_cmp(&off_course(b)))
+        else {
+            return Ok(Vec::new());
+        };
+        let (ahead, aside): (Vec<_>, Vec<_>) =
+            by_speed.iter().partition(|it| vector_angle(it.0, ahead) < SAME_DIRECTION);
+        let order = Vec::from_iter(ahead.iter().map(|(_, index)| *index));
+        // A clip in another direction follows the forward one that is nearest in speed.
+        let aside = aside.into_iter().filter_map(|(velocity, follower): (DVec3, usize)| {
+            let gap = |it: &&(DVec3, usize)| (it.0.length() - velocity.length()).abs();
+            Some((ahead.iter().min_by(|a, b| gap(a).total_cmp(&gap(b)))?.1, follower))
+        });
         let first = order.iter().position(|&it| loops[it].sync_group.0.is_some()).unwrap_or(0);
-        let Some(&reference) = order.get(first) else { return Ok(Vec::new()) };
+        let reference = order[first];
         let name = loops[reference].name.clone();
         let group = Some(loops[reference].sync_group.0.get_or_insert(name).clone());
 
@@ -192,9 +233,8 @@ impl ClipAnalysis<'_> {
         let others = self.armature.clips.iter().enumerate().filter(is_other);
         let mut others = Vec::from_iter(others.map(|(index, clip)| (index, clip.clone())));
         let faster = order[first..].windows(2).map(|pair| (pair[0], pair[1]));
-        for (reference, follower) in
-            faster.chain(order[..=first].windows(2).rev().map(|pair| (pair[1], pair[0])))
-        {
+        let slower = order[..=first].windows(2).rev().map(|pair| (pair[1], pair[0]));
+        for (reference, follower) in faster.chain(slower).chain(aside) {
             let former = loops[follower].sync_group.0.clone();
             if former == group {
                 continue;

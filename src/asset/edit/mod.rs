@@ -9,6 +9,8 @@ mod contacts;
 mod cut;
 mod foot_slide;
 mod gait;
+mod gait_clips;
+mod leg_pose;
 mod make_loop;
 mod mirror;
 mod prune;
@@ -16,6 +18,7 @@ mod retarget;
 mod retime;
 mod root_motion;
 mod root_motion_settings;
+mod stride_warp;
 mod travel;
 
 pub use make_loop::LoopReport;

@@ -112,6 +112,7 @@ fn from_record(
         displays,
         padding,
         limb_padding,
+        made_from: None,
         clip_bounds: Memo::default(),
     })
 }
@@ -172,4 +173,28 @@ mod tests {
         let starts = Vec::from_iter(keys.chunks(16).map(|chunk| chunk[0]));
         assert_eq!(starts, [1, 19, 35, 49, 67, 83]);
     }
+}
+
+pub(super) fn made_clips<'a>(clips: &[BakedClip]) -> Option<record::Extension<'a>> {
+    let links = (0..).zip(clips).filter_map(|(made, clip)| Some([made, clip.made_from?]));
+    Some(Vec::from_iter(links)).filter(|it| !it.is_empty()).map(record::Extension::MadeClips)
+}
+
+pub(super) fn link_made_clips(
+    clips: &mut [BakedClip],
+    extensions: &[record::Extension<'_>],
+) -> Result<()> {
+    for extension in extensions {
+        let record::Extension::MadeClips(links) = extension else { continue };
+        // The last clip is the rest pose.
+        let checked =
+            |clip: u32, clips: &[BakedClip]| check_index("clip", clip as usize, clips.len() - 1);
+        for &[made, source] in links {
+            checked(source, clips)?;
+            let made = &mut clips[checked(made, clips)?];
+            ensure!(!made.additive, Malformed, "an additive clip is made for a gait");
+            made.made_from = Some(source);
+        }
+    }
+    Ok(())
 }

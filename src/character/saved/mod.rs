@@ -165,7 +165,8 @@ impl Baked {
             body_info: skeleton::body_info_to_record(&self.body_info),
             nested: self.nested.iter().map(name_of).collect(),
         };
-        let extensions = meshes::to_records(&self.meshes, &mut record);
+        let mut extensions = meshes::to_records(&self.meshes, &mut record);
+        extensions.extend(clips::made_clips(&self.clips));
         (record, extensions)
     }
 
@@ -177,7 +178,8 @@ impl Baked {
     ) -> Result<Self> {
         let (bones, parents_first) = skeleton::bones_from_records(&record.bones)?;
         let channels = skeleton::channels(&record, &parents_first)?;
-        let (clips, frames, markers) = clips::from_records(&record, &channels)?;
+        let (mut clips, frames, markers) = clips::from_records(&record, &channels)?;
+        clips::link_made_clips(&mut clips, &extensions)?;
 
         let joints = record.joints.iter().map(|&(bone, matrix)| {
             ensure!(Affine::from(matrix).is_finite(), Malformed, "a joint is not finite");

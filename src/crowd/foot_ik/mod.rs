@@ -2,12 +2,17 @@
 //!
 //! The instances that have legs are packed into batches of eight, which two SIMD passes run over.
 //! The first finds the feet and makes ground probes, and the second settles them on the answers.
+//! A third, scalar pass corrects the few that are on stairs.
 
+mod climb;
+mod climb_pass;
+mod footholds;
 mod passes;
 mod prediction;
 mod probe;
 mod probe_pass;
 mod saved;
+mod scan;
 mod settle_pass;
 mod state;
 
@@ -151,8 +156,11 @@ impl FootIk {
         let (batch, lane) = (self.owners.len() / BATCH, self.owners.len() % BATCH);
         let state = take_all(self.batches[batch].numbers_of(lane));
         let offsets = take_all(self.offsets[batch].numbers_of(lane));
+        let climb = self.batches[batch].take_climb(lane);
         if target < self.owners.len() {
             self.fit(target);
+            self.batches[target / BATCH].take_climb(target % BATCH);
+            self.batches[target / BATCH].put_climb(target % BATCH, climb);
             put_all(state, self.batches[target / BATCH].numbers_of(target % BATCH));
             put_all(offsets, self.offsets[target / BATCH].numbers_of(target % BATCH));
         }
@@ -204,7 +212,8 @@ impl Feature for FootIk {
             .rates_before(lane, state.as_ref().map_or(0, |it| 1 + it.feet.len()));
         let tick = if state.is_some() { self.tick } else { 0.0 };
         let legs = record::Legs { have_locks: legs.locks, order: entry.lane.get(), state };
-        Some(Box::new(record::FootIk { legs, tick, rates_before }))
+        let climb = self.batches[batch].climbs.as_ref().and_then(|climbs| climbs[lane]);
+        Some(Box::new(record::FootIk { legs, tick, rates_before, climb }))
     }
 
     /// Feet that do not suit the new legs start afresh.
@@ -215,7 +224,8 @@ impl Feature for FootIk {
         remap: &Remap,
         known: &mut Self::Cache,
     ) -> Result<()> {
-        let Some(record::FootIk { legs: record, tick, rates_before }) = record.as_deref() else {
+        let Some(record::FootIk { legs: record, tick, rates_before, climb }) = record.as_deref()
+        else {
             self.clear(index);
             return Ok(());
         };
@@ -230,6 +240,7 @@ impl Feature for FootIk {
         };
         if let Some(state) = record.state.as_ref().filter(suits) {
             self.batches[batch].restore(&mut self.offsets[batch], lane, state, rates_before);
+            self.batches[batch].put_climb(lane, *climb);
             self.tick = *tick;
         }
         Ok(())
@@ -262,7 +273,11 @@ impl Crowd {
 
     /// Turns foot IK off for an instance, at once.
     pub fn remove_legs(&mut self, instance: Instance) -> Result<()> {
-        self.registry.resolve(instance).map(|index| self.features.foot_ik.clear(index))
+        let index = self.registry.resolve(instance)?;
+        self.features.foot_ik.clear(index);
+        // Stairs may have shortened its steps.
+        self.apply_stride(index, self.features.traits.stride(index));
+        Ok(())
     }
 
     /// An instance's legs, if it has been given any.
@@ -315,6 +330,7 @@ impl Crowd {
     pub fn plant_feet_level(&mut self) {
         let (kernel, tick) = (Kernel::best(), Tick::new(self.features.foot_ik.seconds));
         self.make_probes(kernel, &tick, 0.0);
+        self.add_scan_probes();
         let mut probes = std::mem::take(&mut self.features.foot_ik.scratch.probes.0);
         for own in probes.chunk_by_mut(|a, b| a[0].instance_index() == b[0].instance_index()) {
             let index = Index::new(own[0][0].instance_index());
@@ -343,6 +359,7 @@ impl Crowd {
     ) -> Result<()> {
         let tick = Tick::new(self.features.foot_ik.seconds);
         self.make_probes(kernel, &tick, 0.0);
+        self.add_scan_probes();
         let probes = &mut self.features.foot_ik.scratch.probes.0;
         find_ground(probes.as_flattened_mut());
         check_ground(probes)?;

@@ -1,8 +1,9 @@
-//! Running the two passes of foot IK over every batch, on all threads.
+//! Running the passes of foot IK over every batch, on all threads.
 //!
 //! Each pass writes only its own batches' records, so any number of threads gives the same bits.
 //! Nothing from the first is kept until the host's answers have been checked.
 
+use std::mem::take;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use fearless_simd::Simd;
@@ -20,7 +21,7 @@ use crate::support::parallel::{self, Columns, Divisible};
 use crate::support::store::{ScratchVec, clone_reusing_memory};
 use crate::{Crowd, Result};
 
-const BATCHES_PER_JOB: usize = 64;
+pub(super) const BATCHES_PER_JOB: usize = 64;
 const FEET_CHECKED_PER_JOB: usize = 16_384;
 
 /// What the first pass hands on to the second.
@@ -28,7 +29,8 @@ const FEET_CHECKED_PER_JOB: usize = 16_384;
 pub(super) struct FootIkScratch {
     /// For each batch, and one more that says where the last one's probes end.
     ranges: ScratchVec<ProbeRange>,
-    passes: ScratchVec<ProbePass>,
+    pub passes: ScratchVec<ProbePass>,
+    /// Each foot's own, and then those of the feet that are scanning for stairs.
     pub probes: ScratchVec<FootProbes>,
 }
 
@@ -44,7 +46,7 @@ struct ProbeRange {
 impl Crowd {
     /// Finds the feet as they will be `ahead` seconds from now.
     pub(super) fn make_probes(&mut self, kernel: Kernel, tick: &Tick, ahead: f64) {
-        let mut scratch = std::mem::take(&mut self.features.foot_ik.scratch);
+        let mut scratch = take(&mut self.features.foot_ik.scratch);
         let FootIkScratch { ranges, passes, probes } = &mut scratch;
         let (ranges, passes, probes) = (&mut ranges.0, &mut passes.0, &mut probes.0);
         probes.resize(self.assign_probes(ranges), FootProbes::default());
@@ -72,23 +74,41 @@ impl Crowd {
     }
 
     pub(super) fn settle_feet(&mut self, kernel: Kernel, tick: &Tick) {
+        self.read_scan_probes();
         let foot_ik = &mut self.features.foot_ik;
-        foot_ik.scratch.settle(kernel, tick, &mut foot_ik.batches, &mut foot_ik.offsets);
+        let (mut batches, mut offsets) = (take(&mut foot_ik.batches), take(&mut foot_ik.offsets));
+        self.settle_batches(kernel, tick, 0.0, &mut batches, &mut offsets);
+        let foot_ik = &mut self.features.foot_ik;
+        (foot_ik.batches, foot_ik.offsets) = (batches, offsets);
         (foot_ik.seconds, foot_ik.tick) = (0.0, tick.seconds);
+        self.apply_climbing_strides();
         self.predict_feet(kernel, tick);
+    }
+
+    /// The last two passes, on probes that were made for `ahead` seconds from now.
+    pub(super) fn settle_batches(
+        &self,
+        kernel: Kernel,
+        tick: &Tick,
+        ahead: f64,
+        batches: &mut [FootIkState],
+        offsets: &mut [BatchOffsets],
+    ) {
+        let (scratch, jobs) = (&self.features.foot_ik.scratch, batches.len() / BATCHES_PER_JOB);
+        parallel::run(SettleJob { scratch, kernel, tick, first: 0, batches, offsets }, jobs);
+        self.climb(tick, ahead, batches, offsets);
     }
 }
 
 impl FootIkScratch {
-    pub fn settle(
-        &self,
-        kernel: Kernel,
-        tick: &Tick,
-        batches: &mut [FootIkState],
-        offsets: &mut [BatchOffsets],
-    ) {
-        let jobs = batches.len() / BATCHES_PER_JOB;
-        parallel::run(SettleJob { scratch: self, kernel, tick, first: 0, batches, offsets }, jobs);
+    pub fn probes_of(&self, batch: usize, lane: usize) -> &[FootProbes] {
+        let ProbeRange { start, counts } = self.ranges.0[batch];
+        let before: usize = counts.0[..lane].iter().map(|&count| usize::from(count)).sum();
+        &self.probes.0[start + before..][..counts.0[lane].into()]
+    }
+
+    pub fn scan_probes(&self) -> &[FootProbes] {
+        &self.probes.0[self.ranges.0.last().map_or(0, |it| it.start)..]
     }
 }
 

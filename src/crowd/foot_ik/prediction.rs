@@ -46,8 +46,15 @@ impl Crowd {
         foot_ik.scratch.probes.0 = probes;
         next.states.0.clone_from(&foot_ik.batches);
         next.offsets.0.clone_from(&foot_ik.offsets);
-        foot_ik.scratch.settle(kernel, tick, &mut next.states.0, &mut next.offsets.0);
+        self.settle_batches(
+            kernel,
+            tick,
+            tick.seconds.into(),
+            &mut next.states.0,
+            &mut next.offsets.0,
+        );
 
+        let foot_ik = &mut self.features.foot_ik;
         for (number, owner) in foot_ik.owners.iter().enumerate() {
             let (batch, lane) = (number / BATCH, number % BATCH);
             let (now, then) = (&mut foot_ik.offsets[batch], &next.offsets.0[batch]);

@@ -18,6 +18,9 @@ use crate::support::math::{Real, to_dvec3};
 use crate::support::store::Index;
 use crate::{Affine, Crowd};
 
+/// In leg lengths: toes that move less are staying, and how far ahead of those stairs are looked for.
+const STILL_TOES: f32 = 0.04;
+const SCOUTING_DISTANCE: f32 = 1.1;
 /// Feet are reset after a move, or a rise or fall, of this many leg lengths.
 const TELEPORT_DISTANCE: f32 = 3.0;
 const TELEPORT_HEIGHT: f32 = 1.0;
@@ -60,6 +63,8 @@ pub(super) struct ProbedFoot {
     pub hover: Row,
     /// The animation or a step is carrying it to somewhere else.
     pub is_swinging: Row,
+    /// Its third probe is a step ahead of it.
+    pub is_scouting: Row,
     pub ankle_height: Row,
     /// The square of how far the leg may reach.
     pub reach_squared: Row,
@@ -195,6 +200,17 @@ impl ProbePass {
         let (exists, is_stepping) = (input.counts.have(simd, number), lock.is_stepping(simd));
         progress.another_is_stepping = progress.another_is_stepping | exists & is_stepping;
 
+        // A foot that is going nowhere has no use for its third probe, which looks out for stairs instead.
+        let future = placement.vector(sample.future_toes);
+        let (swing, way) = (future - toes, progress.moved);
+        let is_scouting = animated.is_down
+            & !is_stepping
+            & !progress.is_reset
+            & swing
+                .dot(swing)
+                .le((progress.leg_length * progress.leg_length).times(STILL_TOES * STILL_TOES));
+        let scouted = toes + way.unit() * progress.leg_length.times(SCOUTING_DISTANCE);
+
         let (blend_error, _) = gather!(simd, |lane| input.blend_errors[lane][number]);
         self.feet[number] = ProbedFoot {
             lock,
@@ -202,13 +218,14 @@ impl ProbePass {
             to_root: (leg - offset).rows(),
             heel_lift: (sample.heel_lift * progress.leg_length).row(),
             hover: (sample.hover * progress.leg_length).row(),
+            is_scouting: is_scouting.row(),
             is_swinging: (!sample.is_down | is_stepping).row(),
             ankle_height: (ankle_height * scale).row(),
             reach_squared: reach_squared.row(),
         };
 
         // By the time that the toes get there, a lock has let go.
-        let points = [ankle + offset, toes + offset, placement.vector(sample.future_toes)];
+        let points = [ankle + offset, toes + offset, is_scouting.select_vector(scouted, future)];
         let instances = Lanes::load(simd, cast_ref(&input.instances));
         let probe_indices = input.counts.probe_indices(number);
         each!(i in 0..3 => (placement.origin + points[i]).scatter(instances, #[inline(always)] |lane, query| {

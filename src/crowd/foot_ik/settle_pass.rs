@@ -2,8 +2,10 @@
 
 use fearless_simd::Simd;
 
+use super::climb::STEEP_SLOPE;
 use super::probe::FootProbes;
 use super::probe_pass::{FootCounts, PitchInput, ProbePass, ProbedFoot};
+use super::scan::MIN_RISER;
 use super::state::{Body, Foot, FootIkState, Spring, Tick};
 use crate::character::MAX_LEGS;
 use crate::pose::ik::{BatchOffsets, can_pitch};
@@ -66,6 +68,7 @@ impl FootIkState {
         (bodies.up * bodies.rise).scatter(per_second, |lane, it| steps[lane] = it);
         let unanswered = FootProbes::default();
         let mut constraints = HipConstraints::new(simd, counts);
+        let mut is_uneven = LaneMask::splat(simd, false);
         for number in 0..counts.max() {
             let (probed, probe_indices) = (&pass.feet[number], counts.probe_indices(number));
             let probes = each!(lane in 0..BATCH => match probe_indices[lane] {
@@ -73,11 +76,11 @@ impl FootIkState {
                 None => &unanswered,
             });
             prefetch(2 * number % PREFETCH_PARTS);
-            let ground =
-                GroundContact::under(simd, probes, Lanes::load(simd, &probed.heel_lift), &bodies);
+            let ground = GroundContact::under(simd, probes, probed, &bodies);
             prefetch(2 * number % PREFETCH_PARTS + 1);
             let adjustment = self.feet[number].follow(simd, probed, &ground, &bodies, tick);
             constraints.set(number, &adjustment, &ground, &bodies);
+            is_uneven = is_uneven | ground.is_uneven;
 
             let (offsets, Quat { axis, w }) = (&mut offsets.feet[number], adjustment.tilt);
             adjustment.shift.scatter(zero, |lane, it| offsets[lane].shift.move_to(it, steps[lane]));
@@ -95,6 +98,7 @@ impl FootIkState {
         let is_settled = (height + rate).is_finite() & counts.have(simd, 0);
         self.body.is_settled = is_settled.row();
         self.body.origin = pass.origin;
+        self.body.is_uneven = (is_uneven & !counts.have(simd, 2)).row();
         (bodies.up * height)
             .scatter(is_settled.number(), |lane, it| offsets.hips[lane].move_to(it, steps[lane]));
         (bodies.up * rate).scatter(zero, |lane, it| offsets.hips[lane].rate = it);
@@ -130,6 +134,8 @@ struct GroundContact<S: Simd> {
     pub height: Lanes<S>,
     /// On an even slope, or with no ground where the toes are about to be, it is the same.
     pub future_height: Lanes<S>,
+    /// There is a step ahead, or a steep slope here.
+    pub is_uneven: LaneMask<S>,
     pub slope: Vectors<S>,
 }
 
@@ -146,9 +152,11 @@ impl<S: Simd> GroundContact<S> {
     pub fn under(
         simd: S,
         probes: [&FootProbes; BATCH],
-        heel_lift: Lanes<S>,
+        probed: &ProbedFoot,
         bodies: &Bodies<S>,
     ) -> Self {
+        let (heel_lift, is_scouting) =
+            (Lanes::load(simd, &probed.heel_lift), LaneMask::load(simd, &probed.is_scouting));
         let sign = bodies.up.x + bodies.up.y + bodies.up.z;
         let [heel, toes, future] = each!(i in 0..3 => {
             let (position, _) = gather!(simd, |lane| probes[lane][i].query);
@@ -170,11 +178,18 @@ impl<S: Simd> GroundContact<S> {
         let height = toes.is_found.select(heel.is_found.select(by_both, by_toes), heel.height);
         let limit = bodies.leg_length.times(MAX_FUTURE_STEP);
         let limited = future_height.min(limit + height.max(limit.zero())).max(-limit);
+        // Rolling ground changes more over the length of a step.
+        let riser = bodies.leg_length.times(MIN_RISER);
+        let is_a_step = is_scouting.select(riser + riser, riser).le((future_height - height).abs());
         Self {
             has_ground,
             position: heel.position,
             height: height.or_zero(has_ground),
-            future_height: future.is_found.select(limited, height).or_zero(has_ground),
+            future_height: (future.is_found & !is_scouting)
+                .select(limited, height)
+                .or_zero(has_ground),
+            is_uneven: has_ground
+                & (future.is_found & is_a_step | slope.dot(slope).gt(STEEP_SLOPE * STEEP_SLOPE)),
             slope: slope.or_zero(has_ground),
         }
     }

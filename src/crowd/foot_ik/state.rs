@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable, cast_slice_mut};
 use fearless_simd::Simd;
 
 use crate::pose::ik::{BatchOffsets, PerFoot};
-use crate::pose::kernel::{LaneMask, Lanes, Row, Vectors};
+use crate::pose::kernel::{BATCH, LaneMask, Lanes, Row, Vectors};
 use crate::support::math::{Real, eased};
 use crate::support::store::clone_reusing_memory;
 use crate::support::wire::crowd as record;
@@ -45,9 +45,11 @@ pub(super) const MAX_TICK: f64 = 0.5;
 pub(super) struct FootIkState {
     pub(super) body: Body,
     pub(super) feet: PerFoot<Foot>,
+    /// It is there once the batch has had a biped on stairs or a steep slope.
+    pub(super) climbs: Option<Box<[Option<record::Climb>; BATCH]>>,
 }
 
-clone_reusing_memory!(FootIkState { body, feet });
+clone_reusing_memory!(FootIkState { body, feet, climbs });
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(32))]
@@ -59,6 +61,8 @@ pub(super) struct Body {
     pub hips: [Row; 2],
     /// That of a body that pitches.
     pub slope: [Row; 2],
+    /// The last settling found a step or a steep slope. It is only for the pass that follows.
+    pub is_uneven: Row,
 }
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -82,6 +86,17 @@ impl FootIkState {
     /// Has a lane start afresh.
     pub fn reset(&mut self, lane: usize, offsets: &mut BatchOffsets) {
         self.numbers_of(lane).chain(offsets.numbers_of(lane)).for_each(|number| *number = 0.0);
+        self.take_climb(lane);
+    }
+
+    pub fn take_climb(&mut self, lane: usize) -> Option<record::Climb> {
+        self.climbs.as_mut()?[lane].take()
+    }
+
+    pub fn put_climb(&mut self, lane: usize, climb: Option<record::Climb>) {
+        if climb.is_some() {
+            self.climbs.get_or_insert_default()[lane] = climb;
+        }
     }
 
     /// All that belongs to one lane, with its feet last.

@@ -1,13 +1,16 @@
-//! A phase in a gait, and the pace that drives it.
+//! A phase in a gait, and the velocity that drives it.
 
 use glam::DVec2;
 use smallvec::SmallVec;
 
-use super::{BlendInterval, Gait, GaitBlend, GaitClip, IntervalHint};
+use super::members::Member;
+use super::ramp::Ramp;
+use super::space::{Cell, Plane};
+use super::{Gait, GaitBlend};
 use crate::character::Baked;
 use crate::playback::span::{LoopMode, SLICE, Span, Substep, slices, time_fraction};
 use crate::playback::{
-    ClipSample, MAX_SPEED, check_duration, check_pace, check_range, check_speed,
+    ClipSample, MAX_SPEED, check_duration, check_range, check_speed, check_stride,
 };
 use crate::support::error::error;
 use crate::support::math::Planar;
@@ -15,53 +18,59 @@ use crate::support::store::{Index, Table, fingerprint_key};
 use crate::support::wire::crowd as record;
 use crate::{Character, Result};
 
+/// A ramp goes this fraction of its speeds past the edge of a cell, so that rounding cannot hold it there.
+const OVERSHOOT: f64 = 1e-13;
+/// A clock that has no cell cached has this in its place.
+const UNKNOWN_CELL: u8 = u8::MAX;
+
 /// Remembers its state before the last step. Events and root motion are computed on demand, by
 /// replaying that step.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GaitClock {
     now: GaitState,
     before: GaitState,
+    /// In the crowd's table.
+    gait: Index,
+    /// The factor on the length of its steps.
+    stride: f32,
 }
 
+/// Packing it saves every instance of a crowd eight bytes.
 #[derive(Clone, Copy, Debug)]
+#[repr(C, packed(4))]
 struct GaitState {
     phase: f64,
     speed: f64,
-    pace: Pace,
-    /// In the crowd's table.
-    gait: Index,
-    /// The member whose markers fire.
+    velocity: Ramp,
+    /// The gait's source of markers that fires.
     source: u16,
+    /// The cell of its velocity, if that is known, and no change of `source` is due.
+    cell: u8,
     /// The clock has not moved since it was started or sought.
     unmoved: bool,
-    hint: IntervalHint,
 }
 
-/// A pace that ramps linearly to a target.
-#[derive(Clone, Copy, Debug)]
-struct Pace {
-    now: f64,
-    target: f64,
-    /// The seconds until it reaches the target.
-    remaining: f64,
+/// A gait, with the stride that a clock plays it at.
+#[derive(Clone, Copy)]
+struct Strided<'a> {
+    gait: &'a Gait,
+    stride: f64,
 }
 
 impl GaitClock {
-    pub(in crate::playback) fn new(gait: Index, pace: f64, speed: f64) -> Self {
-        let pace = Pace { now: pace, target: pace, remaining: 0.0 };
-        let hint = IntervalHint::default();
-        let now = GaitState { phase: 0.0, speed, pace, gait, source: 0, unmoved: true, hint };
-        Self { now, before: GaitState { speed: 0.0, ..now } }
+    pub(in crate::playback) fn new(gait: Index, velocity: DVec2, speed: f64, stride: f32) -> Self {
+        let (velocity, cell) = (Ramp::steady(velocity), UNKNOWN_CELL);
+        let now = GaitState { phase: 0.0, speed, velocity, source: 0, cell, unmoved: true };
+        Self { now, before: GaitState { speed: 0.0, ..now }, gait, stride }
     }
 
     #[inline(always)]
     pub fn gait(&self) -> Index {
-        self.now.gait
+        self.gait
     }
 
     pub fn set_gait(&mut self, gait: Index) {
-        self.now.gait = gait;
-        self.before.gait = gait;
+        self.gait = gait;
     }
 
     /// Jumps without firing the events in between.
@@ -75,9 +84,9 @@ impl GaitClock {
         self.now.phase
     }
 
-    /// The current pace and the target.
-    pub(in crate::playback) fn paces(&self) -> [f64; 2] {
-        [self.now.pace.now, self.now.pace.target]
+    /// The current velocity and the target, along the gait's forward direction and to its left.
+    pub(in crate::playback) fn velocities(&self) -> [DVec2; 2] {
+        [self.now.velocity.now(), self.now.velocity.target()]
     }
 
     pub(in crate::playback) fn speed(&self) -> f64 {
@@ -89,21 +98,41 @@ impl GaitClock {
     }
 
     #[inline(always)]
-    pub fn set_pace(&mut self, target: f64, seconds: f64) {
-        let now = if seconds > 0.0 { self.now.pace.now } else { target };
-        self.now.pace = Pace { now, target, remaining: seconds };
+    pub fn set_velocity(&mut self, target: DVec2, seconds: f64) {
+        self.now.velocity = self.now.velocity.towards(target, seconds);
+        if seconds <= 0.0 {
+            self.now.cell = UNKNOWN_CELL;
+        }
+    }
+
+    pub fn stride(&self) -> f32 {
+        self.stride
+    }
+
+    /// The last step is forgotten, since it could not be replayed.
+    pub(in crate::playback) fn set_stride(&mut self, stride: f32) {
+        self.stride = stride;
+        self.before.speed = 0.0;
+    }
+
+    #[inline(always)]
+    fn strided<'a>(&self, gait: &'a Gait) -> Strided<'a> {
+        Strided { gait, stride: self.stride.into() }
     }
 
     /// Runs for `seconds`, and returns whether it may have passed an event.
     #[inline(always)]
     pub(in crate::playback) fn run(&mut self, gait: &Gait, seconds: f64) -> bool {
         self.before = self.now;
-        if let Some(eventful) = self.now.take_steady_step(gait, seconds) {
-            return eventful;
+        let strided = self.strided(gait);
+        if let Some(rate) = self.now.steady_rate(strided) {
+            let span = self.now.travel(seconds * rate * self.now.speed);
+            return span
+                .may_have_events(&gait.0.members.sources[usize::from(self.now.source)].markers);
         }
         let (mut left, mut eventful) = (seconds, false);
         while left != 0.0 {
-            let substep = self.now.take_substep(gait, left);
+            let substep = self.now.take_substep(strided, left);
             eventful |= substep.span.may_have_events(substep.markers);
             left -= substep.seconds;
         }
@@ -116,7 +145,7 @@ impl GaitClock {
         gait: &'a Gait,
         seconds: f64,
     ) -> impl Iterator<Item = (f64, Substep<'a>)> + use<'a> {
-        let (mut state, mut left) = (self.before, seconds);
+        let (mut state, mut left, gait) = (self.before, seconds, self.strided(gait));
         std::iter::from_fn(move || {
             let start = seconds - left;
             let substep = (left != 0.0).then(|| state.take_substep(gait, left))?;
@@ -128,30 +157,30 @@ impl GaitClock {
     /// The root motion of the last step, which took `seconds`.
     #[inline(always)]
     pub fn last_travel(&self, character: &Baked, gait: &Gait, seconds: f64) -> Planar {
-        let GaitState { pace, speed, hint, .. } = self.before;
-        match steady_shift(gait.blend(pace.now, hint)).filter(|_| pace.remaining == 0.0) {
-            Some(shift) => {
-                let rate = gait.interval_from(pace.now, hint).rate(pace.now);
-                Planar::shift(shift * (seconds * rate * speed))
+        let (gait, GaitState { velocity, speed, .. }) = (self.strided(gait), self.before);
+        if velocity.remaining == 0.0 {
+            let (number, velocity) = (self.before.cell(gait.gait), velocity.now());
+            if let Some(shift) = steady_shift(gait.blend(number, velocity)) {
+                let rate = gait.rate(&gait.cells()[number], velocity);
+                return Planar::shift(shift * (seconds * rate * speed));
             }
-            None => self.travel_in_substeps(character, gait, seconds),
         }
+        self.travel_in_substeps(character, gait, seconds)
     }
 
     #[inline(never)]
-    fn travel_in_substeps(&self, character: &Baked, gait: &Gait, seconds: f64) -> Planar {
-        // A substep weights the clips at its mean pace, so a long ramp is taken in slices.
-        let ramp = self.before.pace.remaining.min(seconds);
+    fn travel_in_substeps(&self, character: &Baked, gait: Strided<'_>, seconds: f64) -> Planar {
+        // A substep weights the clips at its mean velocity, so a long ramp is taken in slices.
+        let ramp = self.before.velocity.remaining.min(seconds);
         let played = ramp * self.before.speed.abs().max(1.0);
         let slice = if played > SLICE { ramp / slices(played / SLICE) as f64 } else { ramp };
         let (mut state, mut left, mut total) = (self.before, seconds, Planar::IDENTITY);
         while left != 0.0 {
-            let easing = left > 0.0 && state.pace.remaining > 0.0 && slice > 0.0;
-            let first_pace = state.pace.now;
+            let easing = left > 0.0 && state.velocity.remaining > 0.0 && slice > 0.0;
+            let (first, number) = (state.velocity.now(), state.cell(gait.gait));
             let substep = state.take_substep(gait, if easing { slice.min(left) } else { left });
-            let mean_pace = (first_pace + state.pace.now) / 2.0;
-            total =
-                total * travel_over(&substep.span, gait.blend(mean_pace, state.hint), character);
+            let mean = first.midpoint(state.velocity.now());
+            total = total * travel_over(&substep.span, gait.blend(number, mean), character);
             left -= substep.seconds;
         }
         total
@@ -159,36 +188,92 @@ impl GaitClock {
 
     #[inline(always)]
     pub(in crate::playback) fn gait_blend<'a>(&self, gait: &'a Gait, weight: f64) -> GaitBlend<'a> {
-        let sample = |(member, fraction): (&GaitClip, f64)| ClipSample {
-            clip: member.clip,
-            time: self.now.phase * member.duration,
-            weight: weight * fraction,
+        let (cell, weights) =
+            self.strided(gait).blend(self.now.cell(gait), self.now.velocity.now());
+        let phase = self.now.phase;
+        let samples = std::array::from_fn(|which| {
+            let Member { clip, duration, .. } = cell.members[which];
+            ClipSample { clip, time: phase * duration, weight: weight * weights[which] }
+        });
+        GaitBlend { samples, phase, weight, blend_errors: &cell.blend_errors }
+    }
+
+    /// The cycles a second at its velocity, with a stride factor of 1 and with its own.
+    pub fn rates(&self, gait: &Gait) -> [f64; 2] {
+        let (cell, velocity) = (&gait.0.space.cells[self.now.cell(gait)], self.now.velocity.now());
+        [Strided { gait, stride: 1.0 }, self.strided(gait)].map(|it| it.rate(cell, velocity))
+    }
+}
+
+impl<'a> Strided<'a> {
+    #[inline(always)]
+    fn cells(self) -> &'a [Cell] {
+        &self.gait.0.space.cells
+    }
+
+    /// The cell whose members are blended for a velocity in cell `number`, and their weights.
+    #[inline(always)]
+    fn blend(self, number: usize, velocity: DVec2) -> (&'a Cell, [f64; 3]) {
+        let (number, velocity) = match self.stride == 1.0 {
+            true => (number, velocity),
+            false => self.gait.0.space.strided(number, velocity, self.stride),
         };
-        let [slow, fast] = gait.blend(self.now.pace.now, self.now.hint);
-        GaitBlend {
-            samples: [sample(slow), sample(fast)],
-            phase: self.now.phase,
-            evenness: 4.0 * slow.1 * fast.1 * weight,
-            blend_error: &slow.0.blend_error,
-        }
+        (&self.cells()[number], self.cells()[number].weights(velocity))
+    }
+
+    /// In cycles a second.
+    #[inline(always)]
+    fn rate(self, cell: &Cell, velocity: DVec2) -> f64 {
+        let rate = match self.stride == 1.0 {
+            true => cell.rate.at(velocity),
+            false => self.gait.0.space.strided_rate(cell, velocity, self.stride).0.at(velocity),
+        };
+        if rate > 0.0 { rate } else { 0.0 }
+    }
+
+    /// What fraction of the way from one velocity to another the rate stays linear, and the heaviest
+    /// member stays so.
+    #[inline(never)]
+    fn fraction_within(self, cell: &Cell, [from, to]: [DVec2; 2], margin: f64) -> f64 {
+        let (space, heaviest) = (&self.gait.0.space, cell.contributions[cell.heaviest(from)]);
+        let leads = cell.contributions.map(|other| heaviest.add_scaled(&other, -1.0));
+        let slack = (self.stride != 1.0).then(|| space.strided_rate(cell, from, self.stride).1);
+        let exit = |bound: Plane| {
+            let margin = margin * bound.gradient.length();
+            let [first, last] = [from, to].map(|it| bound.at(it));
+            // Rounding can put a start just outside, and it must still make some way.
+            if last < -2.0 * margin && last < first {
+                (first.max(0.0) + margin) / (first - last)
+            } else {
+                1.0
+            }
+        };
+        space
+            .bounds(cell)
+            .into_iter()
+            .chain(leads)
+            .chain(slack.into_iter().flatten())
+            .map(exit)
+            .fold(1.0, f64::min)
     }
 }
 
 impl GaitState {
-    /// The fast path, for a steady pace and an unchanged marker source. It moves as
-    /// [`take_substep`](Self::take_substep) would, and returns whether it may have passed an event.
     #[inline(always)]
-    fn take_steady_step(&mut self, gait: &Gait, seconds: f64) -> Option<bool> {
-        if self.pace.remaining != 0.0 {
-            return None;
+    fn cell(&self, gait: &Gait) -> usize {
+        if self.cell == UNKNOWN_CELL {
+            gait.0.space.find(self.velocity.now())
+        } else {
+            self.cell.into()
         }
-        let interval = gait.interval_from(self.pace.now, self.hint);
-        if self.source != interval.heavier {
-            return None;
-        }
-        self.hint = interval.hint;
-        let span = self.travel(seconds * interval.rate(self.pace.now) * self.speed);
-        Some(span.may_have_events(&gait.0.members[usize::from(self.source)].markers))
+    }
+
+    /// The rate, if the velocity is steady and the source of markers is not to change. This is the
+    /// fast path, and moves as [`take_substep`](Self::take_substep) would.
+    #[inline(always)]
+    fn steady_rate(&self, gait: Strided<'_>) -> Option<f64> {
+        let is_steady = self.velocity.remaining == 0.0 && self.cell != UNKNOWN_CELL;
+        is_steady.then(|| gait.rate(&gait.cells()[usize::from(self.cell)], self.velocity.now()))
     }
 
     #[inline(always)]
@@ -199,155 +284,141 @@ impl GaitState {
         Span { from, to: self.phase, travelled, cycle: 1.0, mode: LoopMode::Loop, unmoved }
     }
 
-    /// Runs for `seconds`, or until the ramp ends or the blend interval or marker source changes.
+    /// Runs for `seconds`, or until the ramp ends or the cell or the source of markers changes.
     #[inline(always)]
-    fn take_substep<'a>(&mut self, gait: &'a Gait, seconds: f64) -> Substep<'a> {
-        let (interval, mut seconds, mut pace) =
-            self.pace.within_one_interval(gait, self.hint, seconds);
-        self.hint = interval.hint;
-        let mut rates = [interval.rate(self.pace.now), interval.rate(pace.now)];
+    fn take_substep<'a>(&mut self, gait: Strided<'a>, mut seconds: f64) -> Substep<'a> {
+        let (shared, number, start) = (&*gait.gait.0, self.cell(gait.gait), self.velocity);
+        let (cell, from) = (&gait.cells()[number], start.now());
+        let heaviest = cell.heaviest(from);
+        let (mut velocity, mut stays) = (start, true);
+        if start.remaining > 0.0 && seconds > 0.0 {
+            seconds = if seconds < start.remaining { seconds } else { start.remaining };
+            velocity = start.after(seconds);
+            let to = velocity.now();
+            let margin = OVERSHOOT * ((from.abs() + to.abs()).element_sum() + cell.members[1].pace);
+            stays = shared.space.is_well_inside(cell, to, margin) && cell.heaviest(to) == heaviest;
+            if !stays || gait.stride != 1.0 {
+                let fraction = gait.fraction_within(cell, [from, to], margin);
+                // A ramp of years cannot count so short a time.
+                seconds = (seconds * fraction)
+                    .max((start.remaining * 1e-15).max(f64::MIN_POSITIVE))
+                    .min(seconds);
+                velocity = start.after(seconds);
+            }
+        }
+        let mut rates = [gait.rate(cell, from), gait.rate(cell, velocity.now())];
         let mut travelled = seconds * ((rates[0] + rates[1]) / 2.0) * self.speed;
 
-        let mut source = self.source;
-        if source != interval.heavier {
-            let switches = &gait.0.marker_switches;
+        let (mut source, wanted) = (self.source, cell.members[heaviest].source);
+        if source != wanted {
+            let switches = &shared.marker_switches;
             let wait = if self.unmoved { 0.0 } else { switches.wait(self.phase, travelled > 0.0) };
             if wait == 0.0 {
-                source = interval.heavier;
-                self.source = interval.heavier;
+                source = wanted;
+                self.source = wanted;
             } else if wait.abs() <= travelled.abs() {
                 seconds *= time_fraction(wait / travelled, rates);
-                pace = self.pace.after(seconds);
-                rates[1] = interval.rate(pace.now);
+                velocity = if start.remaining > 0.0 { start.after(seconds) } else { start };
+                rates[1] = gait.rate(cell, velocity.now());
                 travelled = wait;
-                self.source = interval.heavier;
+                self.source = wanted;
+                stays = false;
             }
         }
 
-        self.pace = pace;
+        let is_settled = stays && self.source == wanted;
+        self.cell = u8::try_from(number).ok().filter(|_| is_settled).unwrap_or(UNKNOWN_CELL);
+        self.velocity = velocity;
         let span = self.travel(travelled);
-        let member = &gait.0.members[usize::from(source)];
-        Substep { span, clip: member.clip, markers: &member.markers, seconds, rates }
+        let source = &shared.members.sources[usize::from(source)];
+        Substep { span, clip: source.clip, markers: &source.markers, seconds, rates }
     }
 }
 
-impl Pace {
-    /// The pace `seconds` on. It does not change going backwards.
-    #[inline(always)]
-    fn after(self, seconds: f64) -> Self {
-        if seconds >= self.remaining {
-            return Self { now: self.target, remaining: 0.0, ..self };
-        }
-        if seconds <= 0.0 {
-            return self;
-        }
-        let remaining = self.remaining - seconds;
-        let now = self.target + (self.now - self.target) * (remaining / self.remaining);
-        Self { now, remaining, ..self }
-    }
-
-    /// The blend interval, how much of `seconds` the pace ramps within it, and the pace then.
-    #[inline(always)]
-    fn within_one_interval(
-        self,
-        gait: &Gait,
-        hint: IntervalHint,
-        seconds: f64,
-    ) -> (&BlendInterval, f64, Self) {
-        if self.remaining == 0.0 || seconds <= 0.0 {
-            return (gait.interval_from(self.now, hint), seconds, self);
-        }
-        let rising = self.target >= self.now;
-        let interval = match rising {
-            true => gait.interval_from(self.now, hint),
-            false => gait.interval_to(self.now, hint),
-        };
-        let seconds = if seconds < self.remaining { seconds } else { self.remaining };
-        let after = self.after(seconds);
-        let edge = if rising { interval.high } else { interval.low };
-        if (rising && after.now <= edge) || (!rising && after.now >= edge) {
-            return (interval, seconds, after);
-        }
-        let seconds = seconds * ((edge - self.now) / (after.now - self.now)).min(1.0);
-        let remaining = self.remaining - seconds;
-        let now = if remaining > 0.0 { edge } else { self.target };
-        (interval, seconds, Self { now, remaining, ..self })
-    }
-}
-
-/// How far a blend goes in a cycle, if both its clips go straight at a steady speed.
+/// How far a blend goes in a cycle, if all its clips go straight at a steady speed.
 #[inline(always)]
-fn steady_shift([slow, fast]: [(&GaitClip, f64); 2]) -> Option<DVec2> {
-    Some(slow.0.steady_shift? * slow.1 + fast.0.steady_shift? * fast.1)
+fn steady_shift((cell, weights): (&Cell, [f64; 3])) -> Option<DVec2> {
+    let [a, b, c] = &cell.members;
+    Some(a.steady_shift? * weights[0] + b.steady_shift? * weights[1] + c.steady_shift? * weights[2])
 }
 
-/// The root motion of a substep, blended for its mean pace. The clips share a phase, so their mean
-/// path is itself a loop, and has the same closed form.
+/// The root motion of a substep, blended for its mean velocity. The clips share a phase, so their
+/// mean path is itself a loop, and has the same closed form.
 #[inline(always)]
-fn travel_over(span: &Span, [slow, fast]: [(&GaitClip, f64); 2], character: &Baked) -> Planar {
-    if let Some(shift) = steady_shift([slow, fast]) {
+fn travel_over(span: &Span, (cell, weights): (&Cell, [f64; 3]), character: &Baked) -> Planar {
+    if let Some(shift) = steady_shift((cell, weights)) {
         return Planar::shift(shift * span.travelled);
     }
-    let moving = |(member, weight): (&GaitClip, f64)| {
-        Some((character.clip(member.clip).motion.as_ref()?, member.duration, weight))
+    let moving = || {
+        let members = cell.members.iter().zip(weights).filter(|it| it.1 > 0.0);
+        members.filter_map(|(member, weight)| {
+            Some((character.clip(member.clip).motion.as_ref()?, member.duration, weight))
+        })
     };
-    let (slow, fast) = (moving(slow), moving(fast));
     let path = |phase: f64| {
-        let mut mean = Planar::IDENTITY;
-        for (motion, duration, weight) in [slow, fast].into_iter().flatten() {
-            mean = mean.add_scaled(motion.at(phase * duration), weight);
-        }
-        mean
+        moving().fold(Planar::IDENTITY, |mean, (motion, duration, weight)| {
+            mean.add_scaled(motion.at(phase * duration), weight)
+        })
     };
-    let pivot = fast.or(slow).map(|(motion, ..)| motion.pivot);
+    let pivot = moving().next_back().map(|(motion, ..)| motion.pivot);
     span.travel(|| path(1.0), path).about(pivot.unwrap_or_default())
 }
 
 impl GaitClock {
-    pub(in crate::playback) fn to_record(self, gaits: &Table<Gait>) -> record::GaitClock {
-        let clips = gaits[self.gait()].clips();
+    pub(in crate::playback) fn to_record(self, gaits: &Table<Gait>) -> record::Clock {
+        let gait = &gaits[self.gait];
         let [now, before] = [self.now, self.before].map(|state| {
-            let GaitState { phase, speed, pace, source, unmoved: is_unmoved, .. } = state;
-            let Pace { now: pace, target, remaining } = pace;
-            let source = clips[usize::from(source)];
+            let GaitState { phase, speed, velocity, source, unmoved: is_unmoved, cell: _ } = state;
+            let Ramp { pace, target_pace: target, remaining, .. } = velocity;
+            let source = gait.0.members.sources[usize::from(source)].clip;
             record::GaitMoment { phase, speed, pace, target, remaining, source, is_unmoved }
         });
-        record::GaitClock { clips: clips.into(), now, before }
+        let clock = record::GaitClock { clips: gait.given_clips().into(), now, before };
+        let left =
+            [self.now, self.before].map(|it| [it.velocity.target_left, it.velocity.left_slope]);
+        match (record::Stepping { left, stride: self.stride }) {
+            record::Stepping::FORWARDS => record::Clock::Gait(clock),
+            stepping => record::Clock::SteppingGait(clock, stepping),
+        }
     }
 
     /// Adds the gait to `gaits` if it is new.
     pub(in crate::playback) fn from_record(
         record: &record::GaitClock,
+        &record::Stepping { left: [left_now, left_before], stride }: &record::Stepping,
         character: &Character,
         gaits: &mut Table<Gait>,
     ) -> Result<Self> {
+        check_stride(stride.into())?;
         let mut key = SmallVec::<[u32; 16]>::from_slice(&fingerprint_key(character.fingerprint()));
         key.extend_from_slice(&record.clips);
-        let index = match gaits.find(&key) {
+        let gait = match gaits.find(&key) {
             Some(index) => index,
             None => {
                 let clips = record.clips.iter().map(|&clip| character.0.clip_id(clip));
                 Gait::new(character, clips)?.intern(gaits)
             }
         };
-        let state = |record| GaitState::from_record(record, index, &gaits[index]);
-        Ok(Self { now: state(record.now)?, before: state(record.before)? })
+        let now = GaitState::from_record(record.now, left_now, &gaits[gait])?;
+        let before = GaitState::from_record(record.before, left_before, &gaits[gait])?;
+        Ok(Self { now, before, gait, stride })
     }
 }
 
 impl GaitState {
-    fn from_record(record: record::GaitMoment, index: Index, gait: &Gait) -> Result<Self> {
+    fn from_record(record: record::GaitMoment, left: [f32; 2], gait: &Gait) -> Result<Self> {
         let record::GaitMoment { phase, speed, pace, target, remaining, source, .. } = record;
         check_range("phase", phase, 0.0, 1.0_f64.next_down())?;
         check_speed(speed)?;
-        // During a ramp, a pace can round to more than either end.
-        check_range("pace", pace, 0.0, 2.0 * MAX_SPEED)?;
-        check_pace(target)?;
         check_duration("time to change pace", remaining)?;
-        let member = gait.clips().iter().position(|&clip| clip == source);
-        let source = member.ok_or_else(|| error!(Malformed, "a gait lacks clip {source}"))? as u16;
-        let pace = Pace { now: pace, target, remaining };
-        let hint = IntervalHint::default();
-        Ok(Self { phase, speed, pace, gait: index, source, unmoved: record.is_unmoved, hint })
+        let [target_left, left_slope] = left;
+        let velocity = Ramp { pace, target_pace: target, remaining, target_left, left_slope };
+        // A velocity's parts can be longer than any of its coordinates, and a ramp's can round.
+        for part in [velocity.now(), velocity.target()].into_iter().flat_map(<[f64; 2]>::from) {
+            check_range("velocity", part, -2.0 * MAX_SPEED, 2.0 * MAX_SPEED)?;
+        }
+        let found = gait.0.members.sources.iter().position(|it| it.clip == source);
+        let source = found.ok_or_else(|| error!(Malformed, "a gait lacks clip {source}"))? as u16;
+        Ok(Self { phase, speed, velocity, source, cell: UNKNOWN_CELL, unmoved: record.is_unmoved })
     }
 }

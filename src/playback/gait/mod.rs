@@ -1,31 +1,44 @@
-//! Clips on one shared phase, weighted and timed to cover the ground at a given pace.
+//! Clips on one shared phase, weighted and timed to cover the ground at a given velocity.
 
 mod clock;
 mod markers;
+mod members;
+mod ramp;
+mod space;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use glam::DVec2;
 
 use super::ClipSample;
-use crate::character::{Baked, ClipBounds, MAX_LEGS, Marker, Motion};
+use crate::character::{ClipBounds, MAX_LEGS};
 use crate::support::error::ensure;
+use crate::support::math::to_dvec3;
 use crate::support::store::{Index, Memo, Table, TableKey, fingerprint_key};
-use crate::{Character, ClipId, Result};
+use crate::{Axis, Character, ClipId, Result};
 use markers::MarkerSourceSwitches;
+use members::Members;
+use space::BlendSpace;
 
 pub(super) use clock::GaitClock;
+pub(crate) use members::{MAX_WALK_RATIO, SAME_DIRECTION};
 
-/// A clock names a member in 16 bits.
+/// A clock names a source of markers in 16 bits.
 const MAX_MEMBERS: usize = 1 << 16;
 
-/// A 1D blend space: loops, such as idle, walk and run, that are blended by pace. Cheap to clone.
+/// A blend space over velocities on the ground: loops such as an idle, a walk, a run and strafes.
+/// Cheap to clone.
 ///
-/// The *pace* is the speed over the ground. The two clips either side of it are blended at the same
-/// phase, with the weights and cycle time that give exactly that pace, so feet do not slide. Beyond
-/// the fastest or slowest clip, that clip is played faster or slower. The clips should start on the
-/// same foot, and need root motion, which gives each its own pace.
-/// [`Armature::make_gait`](crate::Armature::make_gait) prepares both.
+/// The two or three clips around a velocity are blended at the same phase, with the weights and cycle
+/// time that give exactly that velocity, so feet do not slide. Beyond the fastest or slowest clips,
+/// those are played faster or slower. The clips should start on the same foot, and need root motion,
+/// which gives each its velocity. [`Armature::make_gait`](crate::Armature::make_gait) prepares both,
+/// and makes the clips that are missing.
+///
+/// A *pace* is a velocity straight ahead, or as near that as the clips go. Clips within 20° of each
+/// other count as going one way. In a gap of over 144° between directions, the gait goes as near to
+/// the velocity as it can. So one that has only forward clips takes the forward part.
 ///
 /// ```
 /// use cavalcade::{Affine, Crowd, Gait, Play};
@@ -33,7 +46,7 @@ const MAX_MEMBERS: usize = 1 << 16;
 /// let mut rider = cavalcade::load("data/rider.glb")?;
 /// rider.make_gait(&["Idle", "Walk", "Run"])?;
 /// let rider = rider.bake()?;
-/// let gait = Gait::new(&rider, [rider.clip("Idle")?, rider.clip("Walk")?, rider.clip("Run")?])?;
+/// let gait = Gait::named(&rider, &["Idle", "Walk", "Run"])?;
 ///
 /// let mut crowd = Crowd::new();
 /// let walker = crowd.spawn(&rider, Affine::IDENTITY)?;
@@ -41,111 +54,87 @@ const MAX_MEMBERS: usize = 1 << 16;
 /// crowd.advance(100.0)?;
 /// let [_, _, forward] = crowd.root_motion(walker)?.translation();
 /// assert!((forward - 170.0).abs() < 0.5);
+///
+/// crowd.set_velocity(walker, [0.5, 0.0, -0.3], 0.0)?; // Back, and to his left.
+/// crowd.advance(100.0)?;
+/// let [left, _, forward] = crowd.root_motion(walker)?.translation();
+/// assert!((left - 50.0).abs() < 0.01 && (forward + 30.0).abs() < 0.01);
 /// # Ok::<(), cavalcade::Error>(())
 /// ```
-#[doc(alias("blend space", "blend tree", "locomotion"))]
+#[doc(alias("blend space", "blend tree", "locomotion", "strafe"))]
 #[derive(Clone, Debug)]
 pub struct Gait(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
     character: u64,
-    /// The fingerprint, and then each member's clip.
+    /// The character's fingerprint, and the clips that the host gave.
     key: TableKey,
-    /// Slowest first.
-    members: Box<[GaitClip]>,
-    /// From a pace of zero upwards.
-    intervals: Box<[BlendInterval]>,
+    members: Members,
+    /// Those that were made too.
+    all_clips: Box<[u32]>,
+    up: Axis,
+    space: BlendSpace,
     marker_switches: MarkerSourceSwitches,
     clip_bounds: Memo<ClipBounds>,
 }
 
-#[derive(Debug)]
-struct GaitClip {
-    clip: u32,
-    seconds: f64,
-    /// The clip's duration. It differs from `seconds` only if the clip is a single pose.
-    duration: f64,
-    distance: f64,
-    /// Its move in a cycle, if it makes that in a straight line at one speed, or stays in place.
-    steady_shift: Option<DVec2>,
-    /// By phase.
-    markers: Box<[Marker]>,
-    /// In a blend with the next faster member.
-    blend_error: Memo<BlendFootError>,
-}
-
-/// For each step of a cycle and each foot, how far an even blend is from the mean of its clips.
+/// For each step of a cycle, how far an even blend of two clips puts each foot from their mean.
 pub(crate) type BlendFootError = Vec<[[f32; 4]; MAX_LEGS]>;
 
-/// Where a gait is, between two of its clips.
+/// What a gait plays at one moment.
 #[derive(Clone, Copy)]
 pub(crate) struct GaitBlend<'a> {
-    /// The slower and the faster. Either may weigh nothing.
-    pub samples: [ClipSample; 2],
+    /// Slowest first. Any may have no weight.
+    pub samples: [ClipSample; 3],
     pub phase: f64,
-    /// The gait's weight in an even blend, falling as a parabola to 0 at either clip.
-    pub evenness: f64,
-    pub blend_error: &'a Memo<BlendFootError>,
+    /// That of the whole gait in its layer.
+    pub weight: f64,
+    /// For each of [`PAIRS`](Self::PAIRS).
+    pub blend_errors: &'a [Memo<BlendFootError>; 3],
 }
 
-impl GaitClip {
-    fn new(character: &Baked, id: ClipId) -> Result<Self> {
-        let clip = &character.clips[id.index_in(character)?];
-        ensure!(!clip.additive, InvalidArgument, "a gait cannot use additive \"{}\"", clip.name);
-        let distance = clip.motion.as_ref().map_or(0.0, |motion| motion.lap().distance());
-        // An idle's rounding is not travel, and a single pose has no rhythm of its own.
-        let distance = if distance > character.extent.radius * 1e-4 { distance } else { 0.0 };
-        let seconds = if clip.duration > 1e-6 { clip.duration } else { 1.0 };
-        let by_phase = |marker: &Marker| Marker { position: marker.position / seconds, ..*marker };
-        let markers = character.markers_of(id.index).iter().map(by_phase).collect();
-        let steady_shift = clip.motion.as_ref().map_or(Some(DVec2::ZERO), Motion::steady_shift);
-        Ok(Self {
-            clip: id.index,
-            seconds,
-            duration: clip.duration,
-            distance,
-            steady_shift,
-            markers,
-            blend_error: Memo::default(),
-        })
-    }
-
-    fn pace(&self) -> f64 {
-        self.distance / self.seconds
-    }
+impl GaitBlend<'_> {
+    /// Indices into `samples`.
+    pub const PAIRS: [[usize; 2]; 3] = [[0, 1], [0, 2], [1, 2]];
 }
 
 impl Gait {
-    /// Creates a gait from `clips`, which may be in any order.
+    /// Creates a gait from loops in any order and any direction. It also takes the clips that
+    /// [`make_gait`](crate::Armature::make_gait) made from them, wherever none of `clips` does the same.
     ///
     /// # Errors
-    /// `InvalidArgument` if there are no clips, one is additive, or two have the same pace.
-    /// `WrongCharacter` if one is another character's. `LimitExceeded` if there are over 65,536.
+    /// `WrongCharacter` if a clip is another character's. `InvalidArgument` if there are no clips, one
+    /// is additive, or two have the same velocity, as any two without root motion do. `LimitExceeded`
+    /// for more than 65,536 clips.
     pub fn new(character: &Character, clips: impl IntoIterator<Item = ClipId>) -> Result<Self> {
         let character = &*character.0;
-        let members = clips.into_iter().map(|clip| GaitClip::new(character, clip));
-        let mut members: Box<[_]> = members.collect::<Result<_>>()?;
-        ensure!(!members.is_empty(), InvalidArgument, "a gait needs at least one clip");
-        let count = members.len();
+        let checked = |id: ClipId| {
+            let clip = &character.clips[id.index_in(character)?];
+            ensure!(
+                !clip.additive,
+                InvalidArgument,
+                "a gait cannot use additive \"{}\"",
+                clip.name
+            );
+            Ok(id.index)
+        };
+        let clips: Vec<_> = clips.into_iter().map(checked).collect::<Result<_>>()?;
+        ensure!(!clips.is_empty(), InvalidArgument, "a gait needs at least one clip");
+        let count = clips.len();
         let fits = count <= MAX_MEMBERS;
         ensure!(fits, LimitExceeded, "a gait has at most {MAX_MEMBERS} clips, not {count}");
-        members.sort_by(|a, b| a.pace().total_cmp(&b.pace()));
-        for pair in members.windows(2) {
-            let [slower, faster] = [0, 1].map(|which| &character.clip(pair[which].clip).name);
-            ensure!(
-                pair[0].pace() < pair[1].pace(),
-                InvalidArgument => MakeGait,
-                "clips \"{slower}\" and \"{faster}\" both move at {}",
-                pair[0].pace()
-            );
-        }
-        let clips = members.iter().map(|member| member.clip);
+
+        let members = Members::new(character, &clips)?;
+        let given = members.given.iter().map(|member| member.clip);
+        let markers = members.sources.iter().map(|it| &*it.markers);
         Ok(Self(Arc::new(Shared {
             character: character.fingerprint,
-            key: fingerprint_key(character.fingerprint).into_iter().chain(clips).collect(),
-            intervals: BlendInterval::all(&members),
-            marker_switches: MarkerSourceSwitches::new(members.iter().map(|it| &*it.markers)),
+            key: fingerprint_key(character.fingerprint).into_iter().chain(given).collect(),
+            all_clips: members.all().map(|member| member.clip).collect(),
+            up: character.up.unwrap_or(character.body_info.up),
+            space: BlendSpace::new(&members),
+            marker_switches: MarkerSourceSwitches::new(markers),
             members,
             clip_bounds: Memo::default(),
         })))
@@ -160,27 +149,33 @@ impl Gait {
         Self::new(character, clips.collect::<Result<Vec<_>>>()?)
     }
 
-    /// Each clip's own pace, slowest first, in the armature's units per second.
+    /// The speed over the ground of each of its [clips](Self::clip_ids), slowest first.
     pub fn paces(&self) -> impl ExactSizeIterator<Item = f64> {
-        self.0.members.iter().map(GaitClip::pace)
+        self.0.members.given.iter().map(|member| member.pace)
     }
 
     /// The seconds that one cycle takes at `pace`. The result is infinite at a pace of 0 if the
     /// gait has no idle clip.
     pub fn cycle_time(&self, pace: f64) -> f64 {
-        self.interval_from(pace, IntervalHint::default()).rate(pace).recip()
+        let (space, velocity) = (&self.0.space, DVec2::X * pace);
+        space.cells[space.find(velocity)].rate.at(velocity).max(0.0).recip()
     }
 
-    /// The gait's clips, slowest first.
+    /// The clips that it was given, slowest first.
     pub fn clip_ids(&self) -> impl ExactSizeIterator<Item = ClipId> {
-        self.clips().iter().map(|&index| ClipId { character: self.0.character, index })
+        self.given_clips().iter().map(|&index| ClipId { character: self.0.character, index })
     }
 
     pub(crate) fn clip_bounds(&self) -> &Memo<ClipBounds> {
         &self.0.clip_bounds
     }
 
-    /// The gait's index in `gaits`, to which it is added if it is new.
+    /// Each set of clips that it blends, in ascending order.
+    pub(crate) fn blends(&self) -> BTreeSet<Vec<u32>> {
+        let clips = |cell: &space::Cell| BTreeSet::from(cell.members.map(|it| it.clip));
+        self.0.space.cells.iter().map(|cell| Vec::from_iter(clips(cell))).collect()
+    }
+
     pub(super) fn intern(&self, gaits: &mut Table<Self>) -> Index {
         gaits.acquire(self.0.key.clone(), |_| self.clone())
     }
@@ -190,129 +185,22 @@ impl Gait {
     }
 
     pub(super) fn clips(&self) -> &[u32] {
+        &self.0.all_clips
+    }
+
+    fn given_clips(&self) -> &[u32] {
         &self.0.key[2..]
     }
 
-    pub(super) fn heavier_clip(&self, pace: f64) -> u32 {
-        self.clips()[usize::from(self.interval_from(pace, IntervalHint::default()).heavier)]
-    }
-
-    /// The two members to blend at `pace`, slower first, and their weights.
+    /// The parts of a velocity in model space that are along its forward direction and to its left.
     #[inline(always)]
-    fn blend(&self, pace: f64, hint: IntervalHint) -> [(&GaitClip, f64); 2] {
-        let members = &*self.0.members;
-        let keeps_up = |member: &GaitClip| member.distance <= pace * member.seconds;
-        let (slow, fast) = match members.get(hint.slower()..) {
-            Some([slow, fast, ..]) if keeps_up(slow) && !keeps_up(fast) => (slow, fast),
-            _ => {
-                let above = members.iter().filter(|member| keeps_up(member)).count();
-                (&members[above.saturating_sub(1)], &members[above.min(members.len() - 1)])
-            }
-        };
-        // Distance and time both mix linearly, so the weight makes their surplus cancel.
-        let behind = pace * slow.seconds - slow.distance;
-        let ahead = fast.distance - pace * fast.seconds;
-        let between = behind > 0.0 && ahead > 0.0;
-        let weight = if between { behind / (behind + ahead) } else { 0.0 };
-        [(slow, 1.0 - weight), (fast, weight)]
+    pub(super) fn resolve(&self, velocity: [f32; 3]) -> DVec2 {
+        let (forward, velocity) = (self.0.members.forward, self.0.up.ground(to_dvec3(velocity)));
+        DVec2::new(forward.dot(velocity), forward.perp_dot(velocity))
     }
 
-    /// The blend interval that holds `pace` and the paces just above it.
-    #[inline(always)]
-    fn interval_from(&self, pace: f64, hint: IntervalHint) -> &BlendInterval {
-        self.interval(hint, |edge| edge <= pace)
-    }
-
-    /// The blend interval that holds `pace` and the paces just below it.
-    #[inline(always)]
-    fn interval_to(&self, pace: f64, hint: IntervalHint) -> &BlendInterval {
-        self.interval(hint, |edge| edge < pace)
-    }
-
-    #[inline(always)]
-    fn interval(&self, hint: IntervalHint, is_past: impl Fn(f64) -> bool) -> &BlendInterval {
-        let intervals = &*self.0.intervals;
-        match intervals.get(hint.interval()) {
-            Some(interval) if is_past(interval.low) && !is_past(interval.high) => interval,
-            _ => &intervals[intervals[1..].partition_point(|interval| is_past(interval.low))],
-        }
-    }
-}
-
-/// A range of paces over which the rate is linear and one member is the heavier.
-#[derive(Debug)]
-pub(super) struct BlendInterval {
-    pub low: f64,
-    pub high: f64,
-    pub heavier: u16,
-    /// The hint that finds this interval with no search.
-    pub hint: IntervalHint,
-    rate_at_low: f64,
-    slope: f64,
-}
-
-/// Where a clock's pace last lay: four bits each for its interval and its slower member. A search
-/// is a long chain of loads, so this is tried first. A wrong hint costs only time.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct IntervalHint(u8);
-
-impl IntervalHint {
-    fn new(interval: usize, slower: usize) -> Self {
-        Self((interval % 16 * 16 + slower % 16) as u8)
-    }
-
-    #[inline(always)]
-    pub fn interval(self) -> usize {
-        usize::from(self.0 / 16)
-    }
-
-    #[inline(always)]
-    pub fn slower(self) -> usize {
-        usize::from(self.0 % 16)
-    }
-}
-
-impl BlendInterval {
-    /// Intervals for every pace from zero up, given members whose paces rise.
-    fn all(members: &[GaitClip]) -> Box<[Self]> {
-        let mut intervals = vec![Self::alone(members, 0, 0.0, members[0].pace())];
-        for (slower, pair) in members.windows(2).enumerate() {
-            let (slow, fast) = (&pair[0], &pair[1]);
-            let (low, high) = (slow.pace(), fast.pace());
-            let slope = (fast.seconds.recip() - slow.seconds.recip()) / (high - low);
-            let rate_at_low = slow.seconds.recip();
-            let hint = IntervalHint::default();
-            let both = Self { low, high, heavier: slower as u16, hint, rate_at_low, slope };
-            let even =
-                ((slow.distance + fast.distance) / (slow.seconds + fast.seconds)).clamp(low, high);
-            let upper =
-                Self { low: even, heavier: both.heavier + 1, rate_at_low: both.rate(even), ..both };
-            intervals.extend([Self { high: even, ..both }, upper]);
-        }
-        let fastest = members.len() - 1;
-        intervals.push(Self::alone(members, fastest, members[fastest].pace(), f64::INFINITY));
-        intervals.retain(|interval| interval.low < interval.high);
-        for (number, interval) in intervals.iter_mut().enumerate() {
-            let reached = members.partition_point(|member| member.pace() <= interval.low);
-            interval.hint = IntervalHint::new(number, reached.saturating_sub(1));
-        }
-        intervals.into()
-    }
-
-    /// Past either end, one member is played faster or slower. An idle keeps its own rate.
-    fn alone(members: &[GaitClip], member: usize, low: f64, high: f64) -> Self {
-        let GaitClip { seconds, distance, .. } = members[member];
-        let (rate_at_low, slope) = match distance > 0.0 {
-            true => (low / distance, distance.recip()),
-            false => (seconds.recip(), 0.0),
-        };
-        let hint = IntervalHint::default();
-        Self { low, high, heavier: member as u16, hint, rate_at_low, slope }
-    }
-
-    /// Cycles per second.
-    #[inline(always)]
-    pub fn rate(&self, pace: f64) -> f64 {
-        self.rate_at_low + (pace - self.low) * self.slope
+    /// The inverse of [`resolve`](Self::resolve).
+    pub(super) fn in_model_space(&self, velocity: DVec2) -> [f32; 3] {
+        self.0.up.point(self.0.members.forward.rotate(velocity), 0.0).as_vec3().into()
     }
 }

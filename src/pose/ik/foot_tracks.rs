@@ -115,6 +115,9 @@ impl FootTracks {
         if let Some(gait_blend) = playback.single_gait_blend(context.gaits) {
             self.add(simd, gait_blend.samples[0], &mut sums);
             self.add(simd, gait_blend.samples[1], &mut sums);
+            if gait_blend.samples[2].weight > 0.0 {
+                self.add(simd, gait_blend.samples[2], &mut sums);
+            }
             blend_error = self.blend_error(simd, context.character, &gait_blend);
         } else {
             playback.samples(
@@ -156,14 +159,20 @@ impl FootTracks {
     /// sink by several centimetres and drift. That is greatest halfway, and near enough a parabola.
     #[inline(always)]
     fn blend_error<S: Simd>(&self, simd: S, character: &Baked, blend: &GaitBlend<'_>) -> f32x16<S> {
-        if blend.evenness == 0.0 {
-            return f32x16::splat(simd, 0.0);
+        let mut sum = f32x16::splat(simd, 0.0);
+        for (pair, memo) in GaitBlend::PAIRS.into_iter().zip(blend.blend_errors) {
+            let [a, b] = pair.map(|which| &blend.samples[which]);
+            if a.weight * b.weight > 0.0 {
+                let halfway =
+                    memo.get_or_init(|| self.blend_error_halfway(character, [a.clip, b.clip]));
+                let (steps, evenness) =
+                    (halfway.len() as u32 - 1, 4.0 * a.weight * b.weight / blend.weight);
+                let cursor = TrackCursor::new(blend.phase * f64::from(steps), steps, evenness);
+                let [from, to] = [&halfway[cursor.step], &halfway[cursor.step + 1]];
+                sum += cursor.between(simd, cast_ref(from), cast_ref(to));
+            }
         }
-        let clips = [blend.samples[0].clip, blend.samples[1].clip];
-        let halfway = blend.blend_error.get_or_init(|| self.blend_error_halfway(character, clips));
-        let steps = halfway.len() as u32 - 1;
-        let cursor = TrackCursor::new(blend.phase * f64::from(steps), steps, blend.evenness);
-        cursor.between(simd, cast_ref(&halfway[cursor.step]), cast_ref(&halfway[cursor.step + 1]))
+        sum
     }
 
     /// The error at each step of a cycle, in an even blend of two clips.
@@ -180,6 +189,62 @@ impl FootTracks {
             blend_errors
         };
         (0..=steps).map(at_step).collect()
+    }
+}
+
+/// The end of a foot's swing in a gait.
+#[derive(Clone, Copy)]
+pub(crate) struct NextLanding {
+    /// Until it lands, and until the middle of the contact that follows.
+    pub cycles: f64,
+    pub cycles_to_stance: f64,
+    /// In model space, in the middle of that contact.
+    pub ankle: DVec3,
+}
+
+impl FootTracks {
+    /// A foot's ankle and toes in the rest pose.
+    pub fn flat_foot(&self, foot: usize) -> [DVec3; 2] {
+        self.soles[foot].at_rest
+    }
+
+    /// It goes by the heaviest clip in which the foot steps, and is `None` while that has it down.
+    pub fn next_landing(
+        &self,
+        character: &Baked,
+        blend: &GaitBlend<'_>,
+        foot: usize,
+    ) -> Option<NextLanding> {
+        let stepping = blend.samples.iter().filter(|it| it.weight > 0.0).filter_map(|sample| {
+            let clip = character.clip(sample.clip);
+            let spans = clip.foot_contacts.contacts.get(&self.soles[foot].foot)?;
+            let down: f64 = spans.iter().map(|it| it.end - it.start).sum();
+            (0.0 < down && down < 0.95 * clip.duration).then_some((sample, clip.duration, spans))
+        });
+        let (&ClipSample { time, .. }, duration, spans) =
+            stepping.max_by(|a, b| a.0.weight.total_cmp(&b.0.weight))?;
+        let laps = [0.0, duration, 2.0 * duration].into_iter();
+        let mut later =
+            laps.flat_map(|lap| spans.iter().map(move |it| it.start + lap..it.end + lap));
+        let contact = later.find(|it| it.end > time).filter(|it| it.start > time)?;
+        // A contact across the end of the loop is two spans.
+        let end =
+            later.next().filter(|it| it.start <= contact.end).map_or(contact.end, |it| it.end);
+        let stance = contact.start.midpoint(end) / duration;
+
+        let ankle = |sample: &ClipSample| {
+            let Track { first, steps, .. } = self.clips[sample.clip as usize];
+            let step = libm::round(stance % 1.0 * f64::from(steps)) as usize;
+            glam::Vec4::from(self.samples[first + step * self.stride + foot].ankle)
+                .truncate()
+                .as_dvec3()
+                * sample.weight
+        };
+        Some(NextLanding {
+            cycles: (contact.start - time) / duration,
+            cycles_to_stance: stance - time / duration,
+            ankle: blend.samples.iter().map(ankle).sum(),
+        })
     }
 }
 

@@ -42,6 +42,8 @@ pub(crate) enum Extension<'a> {
     AlphaModes(Vec<AlphaMode>),
     /// For each surface, its indices at LOD 1 and at those after it, as far as they differ.
     MeshLods(Vec<Cow<'a, [Vec<u32>]>>),
+    /// Each clip that was made for a gait, and the clip that it was made from.
+    MadeClips(Vec<[u32; 2]>),
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

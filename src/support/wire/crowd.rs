@@ -1,8 +1,8 @@
-//! A saved crowd: a [`Crowd`], a list of [`Names`], and then a [`Slot`] for each index.
+//! A saved crowd: a [`Crowd`], its origin, a list of [`Names`], and then a [`Slot`] for each index.
 //!
 //! An instance's record stands alone, so equal states give equal bytes whatever tables and lanes
 //! they were kept in. Clips and bones are given by their indices in the instance's character.
-//! Version 1 has no names, and its own records for an instance.
+//! Version 1 has no origin or names, and its own records for an instance.
 
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +69,20 @@ pub(crate) struct Steering {
     /// Where that tick put it, and its length in seconds.
     pub position: [f32; 3],
     pub tick: f32,
+    /// When it is there, on the crowd's clock, if that is known.
+    pub arrival: Option<f64>,
+    /// How far it has lately gone sideways or backwards, in leg lengths.
+    pub off_course: f32,
+    pub was_teleported: bool,
+}
+
+/// What the host has set, of an instance's own settings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Traits {
+    pub seed: Option<u64>,
+    pub stride: Option<f32>,
+    /// In radians a second.
+    pub turn_rate: Option<f32>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -183,6 +197,21 @@ pub(crate) enum FadeState {
 pub(crate) enum Clock {
     Clip(ClipClock),
     Gait(GaitClock),
+    /// From version 2, for a gait that has more than [`Stepping::FORWARDS`].
+    SteppingGait(GaitClock, Stepping),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stepping {
+    /// Now and before the last step: the leftward part of its target velocity, and how far its own
+    /// is from that for each second that remains.
+    pub left: [[f32; 2]; 2],
+    /// The factor on the length of its steps.
+    pub stride: f32,
+}
+
+impl Stepping {
+    pub const FORWARDS: Self = Self { left: [[0.0; 2]; 2], stride: 1.0 };
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -279,6 +308,64 @@ pub(crate) struct FootIk {
     pub tick: f32,
     /// How the shifts of the hips and each foot changed in that time, in a second.
     pub rates_before: Vec<[f32; 3]>,
+    pub climb: Option<Climb>,
+}
+
+/// A biped on stairs or a steep slope. Points and heights are in the world.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Climb {
+    pub feet: [ClimbingFoot; 2],
+    /// The height that the hips follow.
+    pub floor: f32,
+    /// From 0 to 1: how far the hips have gone over to following it.
+    pub hips_weight: f32,
+    /// The factor on the length of its steps.
+    pub stride: f32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct ClimbingFoot {
+    pub scan: GroundScan,
+    /// How far it is moved over the ground, beyond what its lock does.
+    pub shift: [f32; 2],
+    /// That of its sole, once it follows the scan.
+    pub height: Option<f32>,
+    pub swing: Option<Swing>,
+    /// Where its ankle was when the body stopped, and which way the body faced.
+    pub rest: Option<[[f32; 2]; 2]>,
+}
+
+/// The ground along a line. Places are distances along that.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct GroundScan {
+    pub origin: [f32; 2],
+    pub direction: [f32; 2],
+    pub length: f32,
+    /// How many times it has been probed.
+    pub rounds: u8,
+    /// The mean rise for each unit of length.
+    pub slope: f32,
+    /// In order, and then none.
+    pub edges: [Option<Edge>; 7],
+}
+
+/// A place and a height on each side of a riser.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Edge {
+    pub places: [f32; 2],
+    pub heights: [f32; 2],
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Swing {
+    /// The gait's phase at its start, and how many cycles it takes.
+    pub phase: f32,
+    pub cycles: f32,
+    /// The foot's shift at its start.
+    pub shift: [f32; 2],
+    /// The ankle's places and the sole's heights at its two ends, unless the foot only goes back to
+    /// its animation.
+    pub path: Option<Edge>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -37,12 +37,17 @@ fn soles(solo: &Solo) -> [Vec3; 4] {
 #[cfg_attr(not(corpus), ignore = "needs the corpus")]
 fn the_humanoid_walks_up_and_down_steps_and_a_slope() {
     let slope = |z: f32| (z * 0.3249, [0.0, 1.0, -0.3249]);
-    for (upwards, sign) in [stairs, slope].into_iter().flat_map(|it| [(it, 1.0), (it, -1.0)]) {
+    // The last is a hurry, at 3.5 treads a second and not 2, and the knee turns faster to match.
+    let cases =
+        [(stairs as fn(_) -> _, 0.6, 15.0), (slope, 1.06, 15.0), (stairs, 1.06, 15.0 * 3.5 / 2.0)];
+    for ((upwards, pace, knee_limit), sign) in
+        cases.into_iter().flat_map(|it| [(it, 1.0), (it, -1.0)])
+    {
         let ground = |z: f32| {
             let (height, [x, y, z]) = upwards(z);
             (sign * height, [x, y, sign * z])
         };
-        let mut solo = with_legs(Solo::going(&HUMANOID, &["Walk_Loop"], 1.06));
+        let mut solo = with_legs(Solo::going(&HUMANOID, &["Walk_Loop"], pace));
         let (mut lowest, mut knees) = (Vec::new(), Vec::new());
         let halves = |it: &Solo| {
             [it.at("DEF-shin.L") - it.at("DEF-thigh.L"), it.at("DEF-foot.L") - it.at("DEF-shin.L")]
@@ -67,7 +72,7 @@ fn the_humanoid_walks_up_and_down_steps_and_a_slope() {
         let fastest_knee = knees.windows(2).map(|it| (it[1] - it[0]).abs()).fold(0.0, f32::max);
         println!("clear in {clear}, down in {down}, a knee turns by {fastest_knee}° in a frame");
         // On level ground the clip's own knee turns by 7.5°.
-        assert!(clear >= 0.95 && down >= 0.9 && fastest_knee < 15.0);
+        assert!(clear >= 0.95 && down >= 0.9 && fastest_knee < knee_limit);
     }
 }
 

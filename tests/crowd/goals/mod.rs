@@ -5,6 +5,7 @@ mod feet;
 mod gaze;
 mod reach;
 mod seating;
+mod stairs;
 mod walking;
 
 use std::sync::LazyLock;

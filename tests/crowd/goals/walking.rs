@@ -98,8 +98,8 @@ fn a_jump_to_another_place_is_no_sprint() {
 #[test]
 fn what_cannot_walk_is_refused_and_changes_nothing() {
     use ErrorKind::InvalidArgument;
-    let mut solo = walker();
-    let (who, statue) = (solo.who, solo.crowd.spawn(&KNIGHT, Affine::IDENTITY).unwrap());
+    let solo = walker();
+    let who = solo.who;
     let (here, nowhere) = ([1.0; 3], [f32::NAN; 3]);
     solo.assert_refuses(InvalidArgument, "entry 1: the position", |it| {
         it.walk_to(&[who; 2], &[here, nowhere], None, 0.1)
@@ -111,9 +111,128 @@ fn what_cannot_walk_is_refused_and_changes_nothing() {
         it.walk_to(&[who], &[here], Some(&[]), 0.1)
     });
     solo.assert_refuses(InvalidArgument, "0 s", |it| it.walk_to(&[who], &[here], None, 0.0));
-    solo.assert_refuses(InvalidArgument, "not playing a gait", |it| {
-        it.walk_to(&[who, statue], &[here; 2], None, 0.1)
+    solo.assert_refuses(InvalidArgument, "velocity", |it| {
+        it.walk_to_with_velocities(&[who], &[here], &[nowhere], None, 0.1)
     });
+    solo.assert_refuses(InvalidArgument, "origin", |it| {
+        it.walk_to(&[who], &[[5e5, 0.0, 5.6e6]], None, 0.1)
+    });
+    solo.assert_refuses(InvalidArgument, "turn rate", |it| it.set_turn_rate(who, -1.0));
+}
+
+fn pace(solo: &Solo) -> f32 {
+    solo.crowd.pace(solo.who).unwrap().unwrap() as f32
+}
+
+/// Walks along +z at 1.2 m/s, for these ticks.
+fn stroll(solo: &mut Solo, ticks: std::ops::Range<u16>) {
+    ticks.for_each(|tick| walk(solo, Vec3::Z * 0.048 * f32::from(tick), None));
+}
+
+#[test]
+fn one_who_plays_no_gait_is_placed_and_the_rest_walk() {
+    let mut solo = walker();
+    let dying = solo.crowd.spawn(&KNIGHT, Affine::IDENTITY).unwrap();
+    solo.crowd.play(dying, Play::new(KNIGHT.clip("Sit").unwrap())).unwrap();
+    for tick in 0..25 {
+        let position = [0.04 * tick as f32, 0.0, 0.0];
+        solo.crowd.walk_to(&[dying, solo.who], &[position; 2], None, SECONDS).unwrap();
+        solo.crowd.advance(SECONDS).unwrap();
+        assert_eq!(solo.crowd.placement(dying).unwrap(), Affine::from_translation(position));
+    }
+    assert_near(pace(&solo), 1.0, 1e-3);
+}
+
+#[test]
+fn a_gap_in_the_positions_is_no_sprint_and_a_long_one_leaves_no_velocity() {
+    let mut solo = walker();
+    stroll(&mut solo, 0..50);
+    let mut sitter = solo.clone();
+    solo.crowd.advance(10.0 * SECONDS).unwrap();
+    stroll(&mut solo, 60..61);
+    assert_near(pace(&solo), 1.2, 1e-3);
+
+    sitter.crowd.advance(60.0).unwrap();
+    stroll(&mut sitter, 49..50);
+    assert_eq!(pace(&sitter), 0.0);
+}
+
+#[test]
+fn a_newcomer_with_a_velocity_enters_walking_and_facing_its_way() {
+    let mut solo = walker();
+    let (position, velocity) = ([3.0, 0.0, 9.0], [0.0, 0.0, -1.3]);
+    solo.crowd
+        .walk_to_with_velocities(&[solo.who], &[position], &[velocity], None, SECONDS)
+        .unwrap();
+    assert_at(placement(&solo).z_axis, Vec3::NEG_Z, 1e-6);
+    assert_near(pace(&solo), 1.3, 1e-6);
+    assert!(!solo.crowd.teleported(solo.who).unwrap());
+}
+
+#[test]
+fn positions_in_another_unit_or_with_another_up_axis_are_teleports() {
+    for (way, is_wrong) in
+        [(Vec3::Z * 100.0, true), (Vec3::Y, true), (Vec3::new(0.0, 0.6, 1.0), false)]
+    {
+        let mut solo = walker();
+        let teleports = (0..20).filter(|&tick| {
+            walk(&mut solo, way * 0.05 * tick as f32, None);
+            solo.crowd.teleported(solo.who).unwrap()
+        });
+        let count = teleports.count();
+        assert!(if is_wrong { count >= 18 } else { count == 0 }, "{count} along {way}");
+    }
+}
+
+#[test]
+fn a_short_step_back_or_aside_turns_nobody_and_a_long_one_does() {
+    for way in [Vec3::NEG_Z, Vec3::X] {
+        let mut solo = walker();
+        (0..25).for_each(|tick| walk(&mut solo, way * 0.012 * tick as f32, None));
+        assert_at(placement(&solo).z_axis, Vec3::Z, 1e-6);
+        assert_at(solo.crowd.velocity(solo.who).unwrap().unwrap(), way * 0.3, 1e-3);
+        (25..200).for_each(|tick| walk(&mut solo, way * 0.012 * tick as f32, None));
+        assert_at(placement(&solo).z_axis, way, 0.01);
+    }
+}
+
+#[test]
+fn a_horse_turns_round_at_its_rate_and_steps() {
+    for (given, rate) in [(None, 1.5), (Some(0.5), 0.5)] {
+        let mut solo = with_legs(Solo::going(&HORSE, &["Idle", "Walk"], 0.0));
+        given.inspect(|&rate| solo.crowd.set_turn_rate(solo.who, rate).unwrap());
+        (0..2).for_each(|_| walk(&mut solo, Vec3::ZERO, None));
+        let path = Vec::from_iter((0..40).map(|_| {
+            walk(&mut solo, Vec3::ZERO, Some(Vec3::new(0.01, 0.0, -1.0)));
+            solo.at("ForeHoof.L")
+        }));
+        assert_near(Vec3::from(placement(&solo).z_axis).angle_between(Vec3::Z), 1.6 * rate, 0.02);
+        let lift = path.iter().map(|it| it.y - path[0].y).fold(0.0, f32::max);
+        let still = path.windows(2).filter(|it| it[0].distance(it[1]) < 1e-3).count();
+        assert!(lift > 0.03 && still >= 4, "it lifts by {lift}, and is still for {still} ticks");
+    }
+}
+
+#[test]
+fn a_walker_goes_every_way_with_its_feet_planted_apart_and_inside_its_bounds() {
+    for degrees in (0..360).step_by(15) {
+        let (mut solo, way) =
+            (walker(), glam::Quat::from_rotation_y((degrees as f32).to_radians()) * Vec3::Z);
+        let bones = ["Foot.L", "Foot.R", "Hand.L", "Head"].map(|it| KNIGHT.bone(it).unwrap());
+        let seen = Vec::from_iter((0..100).map(|tick| {
+            walk(&mut solo, way * 0.028 * tick as f32, Some(Vec3::Z));
+            let points =
+                bones.map(|it| Vec3::from(solo.crowd.bone(solo.who, it).unwrap().translation()));
+            let sphere = solo.crowd.tight_bounds(solo.who, 0.0).unwrap();
+            assert!(points.iter().all(|it| it.distance(sphere.center().into()) <= sphere.radius()));
+            assert!(points[0].distance(points[1]) > 0.1, "the feet meet at {degrees}°");
+            points
+        }));
+        let slowest =
+            |it: &[[Vec3; 4]]| [0, 1].map(|foot| (it[1][foot] - it[0][foot]).xz().length());
+        let slide = median(seen[25..].windows(2).map(slowest).map(|[a, b]| a.min(b)).collect());
+        assert!(slide / 0.04 < 0.05, "{slide} at {degrees}°");
+    }
 }
 
 #[test]

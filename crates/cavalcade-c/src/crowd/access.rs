@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, RwLock, TryLockError};
 use cavalcade::{Crowd, Evaluator, Instance};
 
 use super::CavalcadeInstance;
-use crate::pointers::{array, object};
+use crate::pointers::{array, object, outputs};
 use crate::result::{CavalcadeResult, Failure, Result, guard};
 use crate::scratch::Scratch;
 
@@ -127,4 +127,22 @@ mod tests {
             assert_eq!(cavalcade_crowd_advance(other, 0.1), CavalcadeResult::Ok);
         }
     }
+}
+
+/// The body of an entry point that asks what any live instance can answer.
+pub unsafe fn ask_each<T: Copy>(
+    crowd: *const CavalcadeCrowd,
+    instances: *const CavalcadeInstance,
+    count: usize,
+    out: *mut T,
+    ask: impl Fn(&Crowd, Instance) -> cavalcade::Result<T>,
+) -> CavalcadeResult {
+    guard(|| {
+        let (crowd, all) = (read(crowd)?, handles(instances, count, "instances")?);
+        check_live(&crowd, &all)?;
+        for (out, &instance) in outputs(out, count, "out")?.iter_mut().zip(&*all) {
+            *out = ask(&crowd, instance)?;
+        }
+        Ok(())
+    })
 }

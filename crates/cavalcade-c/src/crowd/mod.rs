@@ -6,6 +6,7 @@ mod goals;
 mod layers;
 mod placing;
 mod playing;
+mod walking;
 
 use std::ptr;
 
@@ -54,6 +55,26 @@ pub extern "C" fn cavalcade_instance_index(instance: CavalcadeInstance) -> u32 {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_new(out: *mut *mut CavalcadeCrowd) -> CavalcadeResult {
     create(out, || Ok(Crowd::new().into()))
+}
+
+/// Creates an empty crowd whose world is measured from a point on your map, such as one in UTM
+/// coordinates. `origin` is three numbers. Subtract them from your positions before you make those
+/// floats, which hold a millimetre only within 8 km.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_new_with_origin(
+    origin: *const f64,
+    out: *mut *mut CavalcadeCrowd,
+) -> CavalcadeResult {
+    create(out, || Ok(Crowd::with_origin(*object(origin.cast(), "origin")?)?.into()))
+}
+
+/// Gets the three numbers of a crowd's origin, which is saved with it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_origin(
+    crowd: *const CavalcadeCrowd,
+    out: *mut f64,
+) -> CavalcadeResult {
+    give(out.cast::<[f64; 3]>(), || Ok(read(crowd)?.origin()))
 }
 
 /// Frees a crowd.

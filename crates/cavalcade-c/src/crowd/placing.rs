@@ -1,9 +1,9 @@
 //! Where instances and their bones are, and whom they ride.
 
-use bytemuck::{cast_slice, cast_slice_mut};
-use cavalcade::{Crowd, Instance, Mount};
+use bytemuck::cast_slice_mut;
+use cavalcade::{Crowd, Mount};
 
-use super::access::{change_all, check_live, each, handles, read};
+use super::access::{ask_each, change_all, each, handles, read};
 use super::{CavalcadeCrowd, CavalcadeInstance};
 use crate::character::CavalcadeBone;
 use crate::geometry::{CavalcadeAffine, CavalcadeVec3, axis};
@@ -52,29 +52,6 @@ pub unsafe extern "C" fn cavalcade_crowd_set_follows_root_motion(
 ) -> CavalcadeResult {
     change_all(crowd, instances, count, |crowd, all| {
         each(crowd, all, |crowd, instance| crowd.set_follows_root_motion(instance, follow))
-    })
-}
-
-/// Moves instances to the positions that a simulation gives for the end of a tick of `seconds`,
-/// turns them, and sets their paces. Then advance the crowd by the same time. Each instance must be
-/// unmounted and playing a gait. `headings` is optional, and holds the world-space directions to
-/// face. With no heading, or a zero one, an instance faces its direction of travel.
-///
-/// An instance's first position is a teleport, which sets no speed. So is any move faster than 25
-/// leg lengths per second.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cavalcade_crowd_walk_to(
-    crowd: *mut CavalcadeCrowd,
-    instances: *const CavalcadeInstance,
-    count: usize,
-    positions: *const CavalcadeVec3,
-    headings: *const CavalcadeVec3,
-    seconds: f64,
-) -> CavalcadeResult {
-    change_all(crowd, instances, count, |crowd, all| {
-        let positions = cast_slice(array(positions, count, "positions")?);
-        let headings = optional_array(headings, count, "headings")?.map(cast_slice);
-        Ok(crowd.walk_to(all, positions, headings, seconds)?)
     })
 }
 
@@ -223,24 +200,6 @@ pub unsafe extern "C" fn cavalcade_crowd_tight_bounds(
         read(crowd)?.tight_bounds_bulk(&all, margin, &mut spheres)?;
         for (out, sphere) in out.iter_mut().zip(spheres) {
             *out = CavalcadeSphere { center: sphere.center().into(), radius: sphere.radius() };
-        }
-        Ok(())
-    })
-}
-
-/// The body of an entry point that asks what any live instance can answer.
-unsafe fn ask_each<T: Copy>(
-    crowd: *const CavalcadeCrowd,
-    instances: *const CavalcadeInstance,
-    count: usize,
-    out: *mut T,
-    ask: impl Fn(&Crowd, Instance) -> cavalcade::Result<T>,
-) -> CavalcadeResult {
-    guard(|| {
-        let (crowd, all) = (read(crowd)?, handles(instances, count, "instances")?);
-        check_live(&crowd, &all)?;
-        for (out, &instance) in outputs(out, count, "out")?.iter_mut().zip(&*all) {
-            *out = ask(&crowd, instance)?;
         }
         Ok(())
     })

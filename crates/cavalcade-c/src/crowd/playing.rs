@@ -18,6 +18,8 @@ pub const CAVALCADE_PLAY_LOOP: u32 = 1;
 pub const CAVALCADE_PLAY_PING_PONG: u32 = 2;
 /// Starts at the phase of the layer's heaviest clip or gait, so that a walker stays in step.
 pub const CAVALCADE_PLAY_IN_PHASE: u32 = 4;
+/// Starts at a phase that comes from each instance's seed, so that a crowd does not move as one.
+pub const CAVALCADE_PLAY_RANDOM_PHASE: u32 = 8;
 
 /// A clip or a gait to play, with its settings. Initialise it with cavalcade_play_clip or
 /// cavalcade_play_gait.
@@ -180,7 +182,10 @@ pub unsafe extern "C" fn cavalcade_crowd_set_pace(
 
 impl CavalcadePlay {
     unsafe fn settings<'a>(&self) -> Result<Play<'a>> {
-        let known = CAVALCADE_PLAY_LOOP | CAVALCADE_PLAY_PING_PONG | CAVALCADE_PLAY_IN_PHASE;
+        let known = CAVALCADE_PLAY_LOOP
+            | CAVALCADE_PLAY_PING_PONG
+            | CAVALCADE_PLAY_IN_PHASE
+            | CAVALCADE_PLAY_RANDOM_PHASE;
         let has = result::flags(self.flags, known)?;
         let play = match optional(self.gait, "gait")? {
             Some(CavalcadeGait(gait)) => Play::gait(gait, self.pace),
@@ -197,6 +202,7 @@ impl CavalcadePlay {
             (false, false) => play,
         };
         let play = if has(CAVALCADE_PLAY_IN_PHASE) { play.in_phase() } else { play };
+        let play = if has(CAVALCADE_PLAY_RANDOM_PHASE) { play.random_phase() } else { play };
         let play = if self.start == 0.0 { play } else { play.start_at(self.start) };
         let play = if self.fade_out == 0.0 { play } else { play.fade_out(self.fade_out) };
         Ok(play.speed(self.speed))

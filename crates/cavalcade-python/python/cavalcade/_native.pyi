@@ -35,7 +35,9 @@ _Floats: TypeAlias = NDArray[np.float32]
 _Out: TypeAlias = NDArray[np.floating[Any]] | None
 _Loop: TypeAlias = bool | Literal["ping_pong"]
 _Names: TypeAlias = Iterable[str]
-_Ground: TypeAlias = Callable[[_Floats], ArrayLike | tuple[ArrayLike, ArrayLike]]
+_Heights: TypeAlias = ArrayLike | tuple[ArrayLike, ArrayLike]
+_Ground: TypeAlias = Callable[[_Floats], _Heights]
+_GroundOfEach: TypeAlias = Callable[[_Floats, NDArray[np.uint64]], _Heights]
 
 def load(
     path: str | os.PathLike[str],
@@ -229,7 +231,9 @@ class Limb:
 
 @final
 class Crowd:
-    def __new__(cls) -> Self: ...
+    def __new__(cls, *, origin: ArrayLike | None = None) -> Self: ...
+    @property
+    def origin(self) -> NDArray[np.float64]: ...
     @overload
     def spawn(
         self,
@@ -277,6 +281,7 @@ class Crowd:
         speed: ArrayLike = 1.0,
         start: ArrayLike | None = None,
         in_phase: bool = False,
+        random_phase: bool = False,
         fade: float = 0.0,
         fade_out: float | None = None,
         layer: int = 0,
@@ -292,6 +297,7 @@ class Crowd:
         speed: ArrayLike = 1.0,
         start: ArrayLike | None = None,
         in_phase: bool = False,
+        random_phase: bool = False,
         fade: float = 0.0,
         layer: int = 0,
     ) -> None: ...
@@ -341,7 +347,14 @@ class Crowd:
         seconds: float,
         *,
         headings: ArrayLike | None = None,
+        velocities: ArrayLike | None = None,
+    ) -> int: ...
+    def set_velocity(
+        self, instances: _Handles, velocity: ArrayLike, *, seconds: float = 0.0
     ) -> None: ...
+    def set_stride(self, instances: _Handles, factor: ArrayLike) -> None: ...
+    def set_turn_rate(self, instances: _Handles, rate: ArrayLike) -> None: ...
+    def set_seed(self, instances: _Handles, seed: ArrayLike) -> None: ...
     def mount(
         self,
         riders: _Handles,
@@ -366,7 +379,12 @@ class Crowd:
     # Goals.
     def set_legs(self, instances: _Handles, legs: Legs) -> None: ...
     def remove_legs(self, instances: _Handles) -> None: ...
-    def plant_feet(self, ground: float | _Ground | None = None) -> None: ...
+    @overload
+    def plant_feet(
+        self, ground: float | _Ground | None = None, *, with_instances: Literal[False] = False
+    ) -> None: ...
+    @overload
+    def plant_feet(self, ground: _GroundOfEach, *, with_instances: Literal[True]) -> None: ...
     def look_at(
         self, instances: _Handles, gaze: Gaze, points: ArrayLike, *, seconds: float = 0.0
     ) -> None: ...

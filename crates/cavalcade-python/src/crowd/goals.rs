@@ -40,8 +40,15 @@ impl Crowd {
     ///         normal that points down, means that there is no ground. The function must not use
     ///         this crowd. By default, each instance stands on a level floor at the height of its
     ///         own placement.
-    #[pyo3(signature = (ground=None))]
-    fn plant_feet(&self, py: Python<'_>, ground: Option<ArrayLike<'_>>) -> Result<()> {
+    ///     with_instances: Whether the function also takes each point's instance, as handles of shape
+    ///         (m,). Use it to tell floors apart where they overlap.
+    #[pyo3(signature = (ground=None, *, with_instances=false))]
+    fn plant_feet(
+        &self,
+        py: Python<'_>,
+        ground: Option<ArrayLike<'_>>,
+        with_instances: bool,
+    ) -> Result<()> {
         let Some(ground) = ground else {
             return self.compute(py, |crowd| {
                 crowd.plant_feet_level();
@@ -56,13 +63,14 @@ impl Crowd {
         };
         self.with(py, |State { crowd, .. }| {
             compute(py, || {
-                let up = level_normal(crowd)?;
+                let handles = with_instances.then(|| handles_by_index(crowd));
+                let world = World { up: level_normal(crowd)?, origin: crowd.origin(), handles };
                 let mut answered = Ok(());
                 let planted = crowd.plant_feet(|probes| {
-                    answered = ground.answer(probes, up);
+                    answered = ground.answer(probes, &world);
                     if answered.is_err() {
                         // The library then refuses the answers, and so changes nothing.
-                        probes[0].set_ground(f32::NAN, up);
+                        probes[0].set_ground(f32::NAN, world.up);
                     }
                 });
                 answered.and(planted.map_err(Into::into))
@@ -83,7 +91,7 @@ impl Crowd {
         seconds: f64,
     ) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
-            let points = points.vectors("points", &all.shape)?;
+            let points = points.points("points", &all.shape, crowd.origin())?;
             compute(instances.py(), || {
                 crowd.look_at_bulk(&all.items, &gaze.inner, &points, seconds)
             })
@@ -128,7 +136,8 @@ impl Crowd {
         pole: Option<ArrayLike<'_>>,
     ) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
-            let points = points.vectors("points", &all.shape)?;
+            let origin = if pinned.is_some() { [0.0; 3] } else { crowd.origin() };
+            let points = points.points("points", &all.shape, origin)?;
             let weights = weight.numbers("weight", &all.shape)?;
             let poles = vectors_or(pole, "pole", &all.shape, [0.0; 3])?;
             let reaches = all.items.iter().enumerate().map(|(entry, &instance)| {
@@ -177,6 +186,19 @@ fn level_normal(crowd: &cavalcade::Crowd) -> cavalcade::Result<[f32; 3]> {
     Ok([0.0; 3])
 }
 
+fn handles_by_index(crowd: &cavalcade::Crowd) -> Vec<u64> {
+    let mut handles = vec![0; crowd.index_bound()];
+    crowd.instances().for_each(|instance| handles[instance.index()] = instance.to_bits());
+    handles
+}
+
+/// What answering probes needs of the crowd, which is borrowed meanwhile.
+struct World {
+    up: [f32; 3],
+    origin: [f64; 3],
+    handles: Option<Vec<u64>>,
+}
+
 enum Ground {
     Level(f64),
     Callback(Py<PyAny>),
@@ -184,17 +206,22 @@ enum Ground {
 
 impl Ground {
     /// It cannot fail if there are no probes.
-    fn answer(&self, probes: &mut [Probe], up: [f32; 3]) -> Result<()> {
+    fn answer(&self, probes: &mut [Probe], world: &World) -> Result<()> {
+        let altitude: f64 =
+            world.origin.iter().zip(world.up).map(|(it, up)| it * f64::from(up.abs())).sum();
         let set = |probe: &mut Probe, height: f64, normal| {
             if !height.is_nan() {
-                probe.set_ground(height as f32, normal);
+                probe.set_ground((height - altitude) as f32, normal);
             }
         };
         match self {
-            &Self::Level(height) => probes.iter_mut().for_each(|probe| set(probe, height, up)),
+            &Self::Level(height) => {
+                probes.iter_mut().for_each(|probe| set(probe, height, world.up))
+            }
             Self::Callback(_) if probes.is_empty() => {}
             Self::Callback(function) => {
-                let (heights, normals) = Python::attach(|py| ask(function.bind(py), probes, up))?;
+                let (heights, normals) =
+                    Python::attach(|py| ask(function.bind(py), probes, world))?;
                 for (entry, probe) in probes.iter_mut().enumerate() {
                     set(probe, heights[entry], normals[entry]);
                 }
@@ -205,14 +232,28 @@ impl Ground {
 }
 
 /// The height and the normal under each probe.
-fn ask(function: &Object<'_>, probes: &[Probe], up: [f32; 3]) -> Result<(Vec<f64>, Vec<[f32; 3]>)> {
-    let points = probes.iter().flat_map(Probe::position).collect();
-    let answer = function.call1((array(function.py(), &[probes.len(), 3], points)?,))?;
+fn ask(
+    function: &Object<'_>,
+    probes: &[Probe],
+    world: &World,
+) -> Result<(Vec<f64>, Vec<[f32; 3]>)> {
+    let (py, shape) = (function.py(), [probes.len()]);
+    let mut points =
+        array(py, &[probes.len(), 3], probes.iter().flat_map(Probe::position).collect())?;
+    if world.origin != [0.0; 3] {
+        points = points.add(array(py, &[3], world.origin.into())?)?;
+    }
+    let answer = match &world.handles {
+        Some(handles) => {
+            let owners = probes.iter().map(|probe| handles[probe.instance_index()]).collect();
+            function.call1((points, array(py, &shape, owners)?))?
+        }
+        None => function.call1((points,))?,
+    };
     let (heights, normals): (ArrayLike, _) = match answer.cast::<PyTuple>() {
         Ok(pair) if pair.len() == 2 => pair.extract()?,
         _ => (answer.extract()?, None),
     };
-    let shape = [probes.len()];
     let heights = heights.numbers("the heights from ground", &shape)?;
-    Ok((heights, vectors_or(normals, "the normals from ground", &shape, up)?))
+    Ok((heights, vectors_or(normals, "the normals from ground", &shape, world.up)?))
 }

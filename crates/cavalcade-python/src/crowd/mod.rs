@@ -7,6 +7,7 @@ mod layers;
 mod placing;
 mod playing;
 mod posing;
+mod walking;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -23,7 +24,7 @@ use crate::character::Character;
 use crate::error::{Result, wrong_type};
 use crate::instances::Instances;
 use crate::memory::{BYTES_PER_INSTANCE, check_room};
-use crate::output::handles;
+use crate::output::{array, handles};
 use crate::threads::compute;
 pub use placing::world_up;
 
@@ -41,6 +42,11 @@ type Object<'py> = Bound<'py, PyAny>;
 /// A crowd is pickled together with its characters, and its handles work in every copy. Unrelated
 /// crowds issue the same integers, so a handle from the wrong crowd cannot be detected. Threads may
 /// share a crowd, and their calls run one at a time.
+///
+/// Args:
+///     origin: A point near the crowd, for a world whose coordinates are too large for float32, as
+///         UTM's are. Give all positions and ground heights in your own coordinates. Matrices,
+///         vertices and spheres are then measured from the origin, and so are cameras.
 #[pyclass(frozen, module = "cavalcade")]
 pub struct Crowd(ReentrantMutex<RefCell<State>>);
 
@@ -101,8 +107,16 @@ impl Crowd {
 #[pymethods]
 impl Crowd {
     #[new]
-    fn new() -> Self {
-        cavalcade::Crowd::new().into()
+    #[pyo3(signature = (*, origin=None))]
+    fn new(origin: Option<ArrayLike<'_>>) -> Result<Self> {
+        let origin = origin.map_or(Ok(vec![0.0; 3]), |it| it.numbers("origin", &[3]))?;
+        Ok(cavalcade::Crowd::with_origin([origin[0], origin[1], origin[2]])?.into())
+    }
+
+    /// The point that results are measured from, as three float64.
+    #[getter]
+    fn origin<'py>(&self, py: Python<'py>) -> Result<Object<'py>> {
+        self.with(py, |State { crowd, .. }| array(py, &[3], crowd.origin().into()))
     }
 
     /// Spawn instances of a character in its rest pose, and return their handles.
@@ -124,7 +138,9 @@ impl Crowd {
         up: Option<&str>,
     ) -> Result<Object<'py>> {
         let Array { shape, mut items } = match placements {
-            Some(placements) => placements.affines("placements")?,
+            Some(placements) => {
+                placements.affines("placements", self.with(py, |it| Ok(it.crowd.origin()))?)?
+            }
             None => Array { shape: Vec::new(), items: vec![Affine::IDENTITY] },
         };
         if let Some(up) = up {

@@ -24,7 +24,8 @@ impl Crowd {
     ) -> Result<()> {
         let up = up.map(axis).transpose()?;
         self.with_instances(instances, |crowd, all| {
-            let mut placements = placements.affines_for("placements", &all.shape)?;
+            let mut placements =
+                placements.affines_for("placements", &all.shape, crowd.origin())?;
             if let Some(up) = up {
                 for (placement, &instance) in placements.iter_mut().zip(&all.items) {
                     *placement = *placement * crowd.character(instance)?.up_axis().turn_to(up);
@@ -61,33 +62,6 @@ impl Crowd {
     fn set_follows_root_motion(&self, instances: &Object<'_>, follow: bool) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
             all.each(|instance| crowd.set_follows_root_motion(instance, follow))
-        })
-    }
-
-    /// Move instances to a simulation's positions, and derive their headings and paces.
-    ///
-    /// Call it once per tick, and then `advance` by the same time. An instance's first position is
-    /// a teleport, which sets no speed. So is any move faster than 25 leg lengths per second.
-    ///
-    /// Args:
-    ///     instances: The instances to move. Each must be unmounted and playing a `Gait`.
-    ///     positions: The world-space positions at the end of the tick, of shape (n, 3).
-    ///     seconds: The length of the tick.
-    ///     headings: World-space directions to face, of shape (n, 3). With no heading, or a zero
-    ///         one, an instance faces its direction of travel.
-    #[pyo3(signature = (instances, positions, seconds, *, headings=None))]
-    fn walk_to(
-        &self,
-        instances: &Object<'_>,
-        positions: ArrayLike<'_>,
-        seconds: f64,
-        headings: Option<ArrayLike<'_>>,
-    ) -> Result<()> {
-        self.with_instances(instances, |crowd, all| {
-            let positions = positions.vectors("positions", &all.shape)?;
-            let headings = headings.map(|it| it.vectors("headings", &all.shape)).transpose()?;
-            let walk = || crowd.walk_to(&all.items, &positions, headings.as_deref(), seconds);
-            compute(instances.py(), walk)
         })
     }
 
@@ -128,7 +102,7 @@ impl Crowd {
             let hosts =
                 Instances::within(crowd, "hosts", hosts)?.broadcast("hosts", &shape, &[])?;
             let offsets = match offset {
-                Some(offset) => offset.affines_for("offset", &shape)?,
+                Some(offset) => offset.affines_for("offset", &shape, [0.0; 3])?,
                 None => vec![Affine::IDENTITY; riders.len()],
             };
             let mounts = hosts.iter().zip(offsets).map(|(&host, offset)| {

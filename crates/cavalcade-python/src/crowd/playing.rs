@@ -27,6 +27,8 @@ impl Crowd {
     ///     start: How far in to start: seconds for a clip, and cycles for a gait.
     ///     in_phase: Whether to start at the phase of the layer's heaviest clip or gait, so that a
     ///         walker stays in step.
+    ///     random_phase: Whether to start at a phase that comes from each instance's seed, so that
+    ///         a crowd does not move as one.
     ///     fade: The length of the cross-fade, in seconds.
     ///     fade_out: Fades the clip out over this many seconds at its end. Only a clip that plays
     ///         once on a layer above the base can fade out.
@@ -34,10 +36,10 @@ impl Crowd {
     #[pyo3(
         signature = (
             instances, clip, *, r#loop=None, pace=None, speed=Number(1.0), start=None,
-            in_phase=false, fade=0.0, fade_out=None, layer=0,
+            in_phase=false, random_phase=false, fade=0.0, fade_out=None, layer=0,
         ),
         text_signature = "($self, instances, clip, *, loop=False, pace=None, speed=1.0, \
-            start=None, in_phase=False, fade=0.0, fade_out=None, layer=0)"
+            start=None, in_phase=False, random_phase=False, fade=0.0, fade_out=None, layer=0)"
     )]
     fn play<'py>(
         &self,
@@ -48,14 +50,23 @@ impl Crowd {
         speed: ArrayLike<'py>,
         start: Option<ArrayLike<'py>>,
         in_phase: bool,
+        random_phase: bool,
         fade: f64,
         fade_out: Option<f64>,
         layer: u8,
     ) -> Result<()> {
         let sources = Source::array("clip", clip)?;
         let mode = loop_mode(r#loop)?;
-        let settings =
-            PlaySettings { mode, pace, speed, start, in_phase, fade_out, weights: Number(1.0) };
+        let settings = PlaySettings {
+            mode,
+            pace,
+            speed,
+            start,
+            in_phase,
+            random_phase,
+            fade_out,
+            weights: Number(1.0),
+        };
         self.with_instances(instances, |crowd, all| {
             let plays = settings.plays(crowd, all, &all.shape, ("clip", &sources))?;
             compute(instances.py(), || crowd.blend_bulk(&all.items, layer, &plays, fade))
@@ -75,10 +86,10 @@ impl Crowd {
     #[pyo3(
         signature = (
             instances, clips, weights, *, r#loop=None, pace=None, speed=Number(1.0), start=None,
-            in_phase=false, fade=0.0, layer=0,
+            in_phase=false, random_phase=false, fade=0.0, layer=0,
         ),
         text_signature = "($self, instances, clips, weights, *, loop=False, pace=None, speed=1.0, \
-            start=None, in_phase=False, fade=0.0, layer=0)"
+            start=None, in_phase=False, random_phase=False, fade=0.0, layer=0)"
     )]
     fn blend<'py>(
         &self,
@@ -90,12 +101,22 @@ impl Crowd {
         speed: ArrayLike<'py>,
         start: Option<ArrayLike<'py>>,
         in_phase: bool,
+        random_phase: bool,
         fade: f64,
         layer: u8,
     ) -> Result<()> {
         let sources = Source::array("clips", clips)?;
         let mode = loop_mode(r#loop)?;
-        let settings = PlaySettings { mode, pace, speed, start, in_phase, fade_out: None, weights };
+        let settings = PlaySettings {
+            mode,
+            pace,
+            speed,
+            start,
+            in_phase,
+            random_phase,
+            fade_out: None,
+            weights,
+        };
         self.with_instances(instances, |crowd, all| {
             let shape = all.shape_with(&[sources.items.len()]);
             let plays = settings.plays(crowd, all, &shape, ("clips", &sources))?;
@@ -150,7 +171,7 @@ impl Crowd {
         })
     }
 
-    /// Change the pace of the base layer's gait, linearly over `seconds`.
+    /// Have the base layer's gait go straight ahead at a new pace, changing linearly over `seconds`.
     ///
     /// `pace` is the speed over the ground, in the character's units per second.
     #[pyo3(signature = (instances, pace, *, seconds=0.0))]
@@ -219,6 +240,7 @@ struct PlaySettings<'py> {
     speed: ArrayLike<'py>,
     start: Option<ArrayLike<'py>>,
     in_phase: bool,
+    random_phase: bool,
     fade_out: Option<f64>,
     weights: ArrayLike<'py>,
 }
@@ -261,6 +283,7 @@ impl PlaySettings<'_> {
             _ => play,
         };
         let play = if self.in_phase { play.in_phase() } else { play };
+        let play = if self.random_phase { play.random_phase() } else { play };
         self.fade_out.map_or(play, |seconds| play.fade_out(seconds))
     }
 }

@@ -106,7 +106,7 @@ impl Armature {
 
         let mut work = self.work.plus(source.work);
         let mut clips = Vec::new();
-        for clip in &source.clips {
+        for clip in source.own_clips() {
             clip.check_not_additive("retarget")?;
             let name = match &settings.prefix {
                 Some(prefix) => format!("{prefix}|{}", clip.name),

@@ -205,7 +205,7 @@ impl<'a> FigureSummary<'a> {
             clip,
             count,
             bone,
-            pace: figure.gait.as_ref().map(|&(_, pace)| pace),
+            pace: figure.gait.as_ref().map(|gait| gait.pace),
             retargeted: figure.model.retargeted.iter().map(Retargeted::new).collect(),
             loops: figure.model.edit_report.loops.iter().map(Loop::new).collect(),
             mounts: mounts.collect(),

@@ -207,7 +207,8 @@ impl Options {
         let first = &scene.figures[0];
         let duration = first.clips.first().map(|&clip| first.model.character.clip_duration(clip));
         let one_loop = duration.transpose()?.filter(|&duration| duration > 0.0);
-        let stride = first.gait.as_ref().map(|(gait, pace)| gait.cycle_time(*pace));
+        let stride =
+            first.gait.as_ref().map(|gait| gait.cycle_time(&first.model.character)).transpose()?;
         let one_loop =
             stride.or(one_loop).map_or(0.0, |duration| (duration / first.speed.abs()).min(10.0));
         let seconds = self.seconds.unwrap_or(one_loop);

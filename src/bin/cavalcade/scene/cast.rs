@@ -118,10 +118,10 @@ impl<'a> Cast<'a> {
         self.add_actor(Actor { instance, model, character, armature })?;
         self.crowd.set_follows_root_motion(instance, figure.follows_root_motion)?;
         figure.goals.give(&mut self.crowd, instance)?;
-        if let Some((gait, pace)) = &figure.gait {
+        if let Some(gait) = &figure.gait {
             let phase = if copy > 0 { self.random.f64() } else { 0.0 };
-            self.crowd
-                .play(instance, Play::gait(gait, *pace).speed(figure.speed).start_at(phase))?;
+            self.crowd.set_stride(instance, gait.stride)?;
+            self.crowd.play(instance, gait.play().speed(figure.speed).start_at(phase))?;
         } else if let Some(&clip) = figure.clips.get(copy % figure.clips.len().max(1)) {
             let mut plays = vec![(self.play(figure, clip, copy > 0)?, 1.0)];
             if self.blend {

@@ -56,8 +56,13 @@ impl Edits {
             }
             return Ok(Some(Self::Gait { clips, hips: root_motion }));
         }
-        if entry.pace.is_some() {
-            bail!("`pace` needs `gait`; `speed` plays one clip faster or slower");
+        let keys = [
+            ("pace", entry.pace.is_some()),
+            ("velocity", entry.velocity.is_some()),
+            ("stride", entry.stride.is_some()),
+        ];
+        if let Some((key, _)) = keys.into_iter().find(|&(_, is_given)| is_given) {
+            bail!("`{key}` needs `gait`; `speed` plays one clip faster or slower");
         }
         let travels = root_motion.is_some() || make_loop;
         if !travels && (turn.is_some() || align.is_some() || climb == Some(true)) {

@@ -55,6 +55,8 @@ pub struct Entry {
     pub climb: Option<bool>,
     pub gait: Option<Vec<String>>,
     pub pace: Option<f64>,
+    pub velocity: Option<Numbers<3>>,
+    pub stride: Option<f32>,
     #[serde(default)]
     pub layer: Vec<LayerEntry>,
 

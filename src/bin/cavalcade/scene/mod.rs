@@ -3,6 +3,7 @@
 mod cast;
 mod edits;
 mod file;
+mod gait;
 mod goals;
 mod ground;
 mod layers;
@@ -18,9 +19,10 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 pub use cast::{Actor, Cast, CrowdSize};
 use cavalcade::draw::Profile;
-use cavalcade::{Affine, Axis, BoneId, ClipId, Gait};
+use cavalcade::{Affine, Axis, BoneId, ClipId};
 use file::Text;
 pub use file::Up;
+use gait::SceneGait;
 use goals::Goals;
 pub use ground::Grounding;
 use layers::SceneLayer;
@@ -45,8 +47,8 @@ pub struct Figure {
     pub model: Rc<Model>,
     /// Its copies take these in turn. With none, it stands at rest.
     pub clips: Vec<ClipId>,
-    /// With its pace. It plays in place of the clips, which are then its own.
-    pub gait: Option<(Gait, f64)>,
+    /// It plays in place of the clips, which are then its own.
+    pub gait: Option<SceneGait>,
     pub looping: bool,
     pub speed: f64,
     pub follows_root_motion: bool,

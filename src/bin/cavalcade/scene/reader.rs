@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use cavalcade::{Affine, Axis, Character, Gait, Transform};
+use cavalcade::{Affine, Axis, Character, Transform};
 
 use super::edits::Edits;
 use super::file::{Entry, Numbers, Text};
+use super::gait::SceneGait;
 use super::goals::Goals;
 use super::model::ModelSpec;
 use super::{Cast, Figure, Library, Mounted, SceneLayer, Source, version_1};
@@ -80,10 +81,11 @@ impl Reader<'_> {
         })?;
         let names = entry.clip.iter().chain(entry.gait.iter().flatten());
         let clips = names.map(|name| model.character.clip(name)).collect::<Result<Vec<_>, _>>()?;
-        let gait =
-            entry.gait.as_ref().map(|_| Gait::new(&model.character, clips.clone())).transpose()?;
-        let slowest = |gait: &Gait| gait.paces().find(|&pace| pace > 0.0).unwrap_or(0.0);
-        let pace = entry.pace.or(gait.as_ref().map(slowest));
+        let gait = entry
+            .gait
+            .as_ref()
+            .map(|_| SceneGait::of(entry, &model.character, &clips))
+            .transpose()?;
         let follows_root_motion =
             entry.root_motion.is_some() || entry.make_loop || entry.gait.is_some();
         let goals = Goals::of(entry, &model.character, carrier, follows_root_motion)?;
@@ -91,7 +93,7 @@ impl Reader<'_> {
         let plain = Figure::new(model);
         let figure = Figure {
             clips: if clips.is_empty() { plain.clips.clone() } else { clips },
-            gait: gait.zip(pace),
+            gait,
             looping: entry.looping.unwrap_or(plain.looping),
             speed: entry.speed.unwrap_or(plain.speed),
             follows_root_motion,
