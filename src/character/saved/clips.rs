@@ -157,24 +157,6 @@ fn swap_bytes(keys: &mut [u8], channels: &Channels) {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::character::Pair;
-
-    #[test]
-    fn keys_change_their_byte_order_number_by_number() {
-        let pairs =
-            vec![Pair { first_chunk: 0, narrow: true }, Pair { first_chunk: 1, narrow: false }];
-        let (keyed, of_bone, rest, alignments) = Default::default();
-        let channels = Channels { keyed, pairs, of_bone, rest, alignments };
-        let mut keys = Vec::from_iter(0..96);
-        swap_bytes(&mut keys, &channels);
-        let starts = Vec::from_iter(keys.chunks(16).map(|chunk| chunk[0]));
-        assert_eq!(starts, [1, 19, 35, 49, 67, 83]);
-    }
-}
-
 pub(super) fn made_clips<'a>(clips: &[BakedClip]) -> Option<record::Extension<'a>> {
     let links = (0..).zip(clips).filter_map(|(made, clip)| Some([made, clip.made_from?]));
     Some(Vec::from_iter(links)).filter(|it| !it.is_empty()).map(record::Extension::MadeClips)
@@ -197,4 +179,22 @@ pub(super) fn link_made_clips(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::character::Pair;
+
+    #[test]
+    fn keys_change_their_byte_order_number_by_number() {
+        let pairs =
+            vec![Pair { first_chunk: 0, narrow: true }, Pair { first_chunk: 1, narrow: false }];
+        let (keyed, of_bone, rest, alignments) = Default::default();
+        let channels = Channels { keyed, pairs, of_bone, rest, alignments };
+        let mut keys = Vec::from_iter(0..96);
+        swap_bytes(&mut keys, &channels);
+        let starts = Vec::from_iter(keys.chunks(16).map(|chunk| chunk[0]));
+        assert_eq!(starts, [1, 19, 35, 49, 67, 83]);
+    }
 }

@@ -107,6 +107,24 @@ impl<T> From<TryLockError<T>> for Failure {
     }
 }
 
+/// The body of an entry point that asks what any live instance can answer.
+pub unsafe fn ask_each<T: Copy>(
+    crowd: *const CavalcadeCrowd,
+    instances: *const CavalcadeInstance,
+    count: usize,
+    out: *mut T,
+    ask: impl Fn(&Crowd, Instance) -> cavalcade::Result<T>,
+) -> CavalcadeResult {
+    guard(|| {
+        let (crowd, all) = (read(crowd)?, handles(instances, count, "instances")?);
+        check_live(&crowd, &all)?;
+        for (out, &instance) in outputs(out, count, "out")?.iter_mut().zip(&*all) {
+            *out = ask(&crowd, instance)?;
+        }
+        Ok(())
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use std::ffi::CStr;
@@ -127,22 +145,4 @@ mod tests {
             assert_eq!(cavalcade_crowd_advance(other, 0.1), CavalcadeResult::Ok);
         }
     }
-}
-
-/// The body of an entry point that asks what any live instance can answer.
-pub unsafe fn ask_each<T: Copy>(
-    crowd: *const CavalcadeCrowd,
-    instances: *const CavalcadeInstance,
-    count: usize,
-    out: *mut T,
-    ask: impl Fn(&Crowd, Instance) -> cavalcade::Result<T>,
-) -> CavalcadeResult {
-    guard(|| {
-        let (crowd, all) = (read(crowd)?, handles(instances, count, "instances")?);
-        check_live(&crowd, &all)?;
-        for (out, &instance) in outputs(out, count, "out")?.iter_mut().zip(&*all) {
-            *out = ask(&crowd, instance)?;
-        }
-        Ok(())
-    })
 }
