@@ -43,7 +43,7 @@ const SIDESTEP_COSINE: f64 = 0.35;
 /// In leg lengths, and never less in world units. An `f32` this large has steps of a hundredth.
 const MAX_DISTANCE: f64 = 131_072.0;
 
-/// After more seconds than this with no position, its former velocity says nothing.
+/// After more seconds than this with no position, nothing says how it has moved.
 const MAX_GAP: f64 = 1.0;
 
 /// The seconds in which it makes most of a small turn.
@@ -221,7 +221,8 @@ impl Crowd {
     /// velocity, but not while it is nearly still, nor for a short step sideways or back. An instance
     /// that plays no gait, such as one that is dying, is placed and turns only to a heading.
     ///
-    /// An instance that was left out of some calls is taken to have moved evenly since its last one.
+    /// An instance that was left out of some calls is taken to have moved evenly since its last one, if
+    /// that was at most a second ago.
     /// Its first position gives it no velocity, and nor does a [teleport](Self::teleported). Between
     /// ticks, [`View::ahead`](crate::View::ahead) draws each instance going on as it last moved.
     ///
@@ -280,8 +281,8 @@ impl Crowd {
     }
 
     /// Whether the last position that [`walk_to`](Self::walk_to) gave an instance was one that it could
-    /// not have walked to: at over 25 leg lengths a second, or for a second tick more upwards or
-    /// downwards than along. If that is true of many instances on every tick, the positions have
+    /// not have walked to: at over 25 leg lengths a second, over a leg length away after a long gap, or
+    /// for a second tick more upwards or downwards than along, as on a lift. If that is true of many instances on every tick, the positions have
     /// another unit or up axis than the placements.
     ///
     /// # Errors
@@ -369,15 +370,21 @@ impl Walker {
         let forward = placement.matrix3 * body.forward;
         let (facing, leg) =
             (up.ground(forward).normalize_or_zero(), body.leg_length * forward.length());
-        let gap = self.arrival.map_or(0.0, |arrival| clock - arrival);
-        let elapsed = if gap > seconds * CLOCK_ROUNDING { gap + seconds } else { seconds };
-        let measured = (position - placement.translation) / elapsed;
-        placement.translation = position;
-
         let (was_new, was_walking) =
             (self.walk == Walk::New, matches!(self.walk, Walk::Walking { .. }));
-        let is_too_fast = up.ground(measured).length() > leg * TELEPORT_SPEED;
-        let starts_afresh = was_new || is_too_fast || gap > MAX_GAP;
+        let gap =
+            self.arrival.map(|arrival| clock - arrival).filter(|&it| it > seconds * CLOCK_ROUNDING);
+        // Root motion or the host may have moved it meanwhile, and it then moves on from there.
+        let has_waited = up.ground(placement.translation) == up.ground(self.position.as_dvec3());
+        let wait = gap.filter(|_| has_waited).unwrap_or(0.0);
+        let (elapsed, moved) = (wait + seconds, position - placement.translation);
+        let measured = if wait > MAX_GAP { DVec3::ZERO } else { moved / elapsed };
+        placement.translation = position;
+
+        let is_too_fast = up.ground(moved).length()
+            > leg * if wait > MAX_GAP { 1.0 } else { TELEPORT_SPEED * elapsed };
+        let starts_afresh =
+            was_new || is_too_fast || wait > MAX_GAP || gap.is_some() && !has_waited;
         let entering = request.velocity.filter(|_| starts_afresh);
         let raw = entering.or((!was_new && !is_too_fast).then_some(measured));
         let goes_on = was_walking && !starts_afresh;
@@ -388,7 +395,8 @@ impl Walker {
 
         // A newcomer faces its way at once.
         let (wanted, rate) = self.wanted_facing(facing, leg, up, body, (request, goes_on));
-        let turns_smoothly = was_walking && entering.is_none();
+        let has_a_facing = was_walking || !was_new && request.heading != DVec3::ZERO;
+        let turns_smoothly = has_a_facing && entering.is_none();
         let mut turn = libm::atan2(facing.perp_dot(wanted), facing.dot(wanted));
         if turns_smoothly {
             turn = (turn * seconds / (seconds + TURN_TIME)).clamp(-rate * seconds, rate * seconds);

@@ -135,7 +135,8 @@ impl Clock {
     #[inline(always)]
     pub fn set_target(&mut self, target: GaitTarget, seconds: f64, gaits: &Table<Gait>) -> bool {
         let Self::Gait(clock) = self else { return false };
-        clock.set_velocity(target.resolve(|| &gaits[clock.gait()]), seconds);
+        let index = clock.gait();
+        clock.set_velocity(target.resolve(|| &gaits[index]), seconds, || &gaits[index]);
         true
     }
 

@@ -116,10 +116,11 @@ fn a_real_clip_is_used_in_place_of_a_made_one() {
     );
     assert_eq!(heaviest_backwards(&alone, &["Idle", "Walk", "Take"]), "Take");
 
-    // Two gaits of one character, of which only the second has the real clip.
+    // Gaits of one character, of which only the last has the real clip.
+    armature.make_gait(&["Idle", "Run"]).unwrap();
     armature.make_gait(&["Idle", "Walk"]).unwrap();
     armature.make_gait(&["Idle", "Walk", "Take"]).unwrap();
-    assert_eq!(heaviest_backwards(&armature, &["Idle", "Walk"]), "Walk|back");
+    assert_eq!(heaviest_backwards(&armature, &["Idle", "Walk", "Run"]), "Walk|back");
     assert_eq!(heaviest_backwards(&armature, &["Idle", "Walk", "Take"]), "Take");
 }
 
@@ -144,6 +145,9 @@ fn making_a_gait_again_adds_nothing_and_a_stand_is_made_only_without_an_idle() {
     armature.make_gait(&["Idle", "Walk", "Run"]).unwrap();
     assert_eq!(armature.bake().unwrap().fingerprint(), first.bake().unwrap().fingerprint());
     assert!(!made_clips(&first).contains(&"Walk|stand"));
+    let mut all = first.clone();
+    all.make_gait(&[vec!["Idle", "Walk", "Run"], made_clips(&first)].concat()).unwrap();
+    assert_eq!(made_clips(&all), made_clips(&first));
     armature.make_gait(&["Walk", "Run"]).unwrap();
     assert_eq!(made_clips(&armature), [made_clips(&first), vec!["Walk|stand"]].concat());
 }

@@ -123,6 +123,21 @@ impl Array<f64> {
             let hint = "so that the translation is in the last column; is one transposed?";
             return Err(invalid(format!("{name} must have last rows of (0, 0, 0, 1), {hint}")));
         }
+        // Results are measured from the origin, and one that is given back would land far away.
+        let far = origin.map(f64::abs).into_iter().fold(0.0, f64::max);
+        let is_a_result =
+            |point: [f64; 3]| far > 1e4 && point.iter().all(|it| it.abs() < far / 16.0);
+        let is_result = |it: &[f64]| {
+            is_a_result(if it.len() == 3 { [it[0], it[1], it[2]] } else { [it[3], it[7], it[11]] })
+        };
+        let results = [&[3][..], &[3, 4], &[4, 4]]
+            .into_iter()
+            .filter(|_| far > 0.0)
+            .find_map(|tail| self.grouped(tail, is_result));
+        if results.is_some_and(|it| it.items.contains(&true)) {
+            let hint = "if they came from the crowd, add its origin to their positions";
+            return Err(invalid(format!("{name} are nowhere near the crowd's origin; {hint}")));
+        }
         let from_origin =
             |point: [f64; 3]| [0, 1, 2].map(|axis| (point[axis] - origin[axis]) as f32);
         let position = |it: &[f64]| Affine::from_translation(from_origin([it[0], it[1], it[2]]));

@@ -65,6 +65,8 @@ def test_a_crowd_in_utm_coordinates_is_posed_about_its_origin(body: Character, g
     assert_array_equal(pickle.loads(pickle.dumps(crowd)).origin, UTM)
     with pytest.raises(cavalcade.InvalidArgumentError, match="origin"):
         walk(Crowd(), UTM)
+    with pytest.raises(cavalcade.InvalidArgumentError, match="add its origin"):
+        crowd.set_placement(crowd.instances, crowd.placement())
 
 
 def test_a_ground_function_tells_storeys_apart(crowd: Crowd, body: Character) -> None:

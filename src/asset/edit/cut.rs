@@ -29,7 +29,8 @@ impl Armature {
         );
 
         clip.cut(start, end);
-        // What `make_gait` made from it would be out of step.
+        // It is now out of step with what `make_gait` made from it, or made it from.
+        clip.made_from = None;
         let name = Some(clip.name.clone());
         self.clips.retain(|it| it.made_from != name);
         Ok(())

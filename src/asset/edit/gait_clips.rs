@@ -135,7 +135,9 @@ struct Maker<'a> {
 
 impl<'a> Maker<'a> {
     fn cycle(&self, given: Option<&&Given<'a>>) -> Result<Option<Cycle<'a>>> {
-        given.map_or(Ok(None), |(clip, _)| Cycle::new(self.analysis, clip))
+        given
+            .filter(|it| it.0.made_from.is_none())
+            .map_or(Ok(None), |(clip, _)| Cycle::new(self.analysis, clip))
     }
 
     fn add(&mut self, source: &Cycle<'_>, name: &str, stride: Stride) -> Result<()> {

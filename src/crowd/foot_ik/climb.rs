@@ -44,6 +44,8 @@ const STRAIGHTENING: f32 = 0.04;
 /// A biped at one moment. Points and heights are in the world.
 pub(super) struct Walker {
     pub feet: [AnimatedFoot; 2],
+    /// The heights under each ankle and its toes.
+    pub grounds: [Option<f32>; 4],
     pub origin: Vec2,
     /// The gait's phase, and the cycles that it takes a second.
     pub phase: f32,
@@ -64,7 +66,7 @@ pub(super) struct Walker {
 pub(super) enum Activity {
     Walking,
     Standing,
-    /// It runs, or plays something else than one gait.
+    /// It runs, has no ground, or plays something else than one gait.
     Other,
 }
 
@@ -94,7 +96,21 @@ impl Climb {
             .feet
             .map(|foot| ClimbingFoot { scan: walker.scan_from(foot.ankle), ..Default::default() });
         let floor = walker.feet[0].height.min(walker.feet[1].height);
-        Self { feet, floor, hips_weight: 0.0, stride: walker.strides[1] / walker.strides[0] }
+        let stride = walker.strides[1] / walker.strides[0];
+        Self { feet, grounds: walker.grounds, floor, hips_weight: 0.0, stride }
+    }
+
+    /// Moves its heights with the ground, as on a lift. With no ground they go with the body.
+    ///
+    /// Ground that stays still has a planted foot on it, so it has moved only as far as all agree.
+    pub(super) fn follow_ground(&mut self, grounds: [Option<f32>; 4], body_rise: f32) {
+        let changes =
+            grounds.into_iter().zip(self.grounds).filter_map(|(now, before)| Some(now? - before?));
+        let agreed = changes.reduce(|a, b| a.max(b.min(0.0)).min(b.max(0.0)));
+        let rise = agreed.unwrap_or(body_rise);
+        self.feet.iter_mut().for_each(|foot| foot.raise(rise));
+        self.floor += rise;
+        self.grounds = grounds;
     }
 
     /// Moves the feet on to the walker's moment, and the stride towards what suits the ground.

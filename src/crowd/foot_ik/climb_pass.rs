@@ -2,13 +2,14 @@
 
 use glam::{DVec3, Vec2, Vec3, Vec4};
 
-use super::Owner;
 use super::climb::{Activity, AnimatedFoot, Walker};
 use super::passes::{BATCHES_PER_JOB, FootIkScratch};
 use super::probe::{FootProbes, Probe};
 use super::probe_pass::ProbePass;
 use super::scan::SCAN_PROBES;
+use super::settle_pass::MAX_GROUND_DISTANCE;
 use super::state::{FootIkState, Tick, read_lane};
+use super::{FootIk, Owner};
 use crate::playback::LayerPlayback;
 use crate::pose::ik::{BatchOffsets, ValueAndRate};
 use crate::pose::kernel::BATCH;
@@ -25,12 +26,16 @@ const WALKING_SPEEDS: std::ops::Range<f32> = 0.12..2.6;
 struct Floor {
     axis: Axis,
     up: Vec3,
+    /// That of the placement.
+    altitude: f32,
+    leg_length: f32,
 }
 
 impl Floor {
     fn of(pass: &ProbePass, lane: usize) -> Self {
         let up = Vec3::from(read_lane(&pass.up, lane));
-        Self { axis: Axis::nearest(up.as_dvec3()), up }
+        let altitude = Vec3::from(read_lane(&pass.origin[0], lane)).dot(up);
+        Self { axis: Axis::nearest(up.as_dvec3()), up, altitude, leg_length: pass.leg_length[lane] }
     }
 
     fn flatten(self, point: Vec3) -> Vec2 {
@@ -39,6 +44,15 @@ impl Floor {
 
     fn point(self, ground: Vec2, height: f32) -> Vec3 {
         self.axis.point(ground.as_dvec2(), 0.0).as_vec3() + self.up * height
+    }
+
+    /// The heights under a biped's ankles and toes, where those are near enough to count.
+    fn grounds(self, feet: &[FootProbes]) -> [Option<f32>; 4] {
+        std::array::from_fn(|number| {
+            let height = self.height_at(&feet.get(number / 2)?[number % 2])?;
+            ((height - self.altitude).abs() <= MAX_GROUND_DISTANCE * self.leg_length)
+                .then_some(height)
+        })
     }
 
     fn height_at(self, probe: &Probe) -> Option<f32> {
@@ -65,12 +79,14 @@ impl Crowd {
         {
             for (lane, climb) in state.climbers() {
                 let floor = Floor::of(pass, lane);
-                let height = Vec3::from(read_lane(&pass.origin[0], lane)).dot(floor.up);
                 let instance = f32::from_bits(owners[lane].instance.get() as u32);
                 for scan in climb.feet.iter().map(|foot| &foot.scan) {
                     let probe = |place| {
                         Probe::new(
-                            floor.point(scan.point_at(place), height).extend(instance).into(),
+                            floor
+                                .point(scan.point_at(place), floor.altitude)
+                                .extend(instance)
+                                .into(),
                         )
                     };
                     scan.probes()
@@ -80,26 +96,20 @@ impl Crowd {
         }
     }
 
-    /// Takes the answers to those. It comes before the settling pass, which may end a climb.
+    /// Takes the answers to those, and to each climber's usual probes.
     pub(super) fn read_scan_probes(&mut self) {
-        let foot_ik = &mut self.features.foot_ik;
-        let mut answers =
-            foot_ik.scratch.scan_probes().as_flattened().as_chunks::<SCAN_PROBES>().0.iter();
-        if answers.len() == 0 {
-            return;
-        }
-        for (state, pass) in foot_ik.batches.iter_mut().zip(&foot_ik.scratch.passes.0) {
-            for (lane, climb) in
-                state.climbs.iter_mut().flat_map(|climbs| climbs.iter_mut().enumerate())
-            {
-                let scans =
-                    climb.iter_mut().flat_map(|climb| &mut climb.feet).map(|foot| &mut foot.scan);
-                for (scan, probes) in scans.filter(|scan| scan.probes().is_some()).zip(&mut answers)
-                {
-                    scan.answer(
-                        probes.each_ref().map(|it| Floor::of(pass, lane).height_at(it)),
-                        pass.leg_length[lane],
-                    );
+        let FootIk { batches, scratch, .. } = &mut self.features.foot_ik;
+        let mut answers = scratch.scan_probes().as_flattened().as_chunks::<SCAN_PROBES>().0.iter();
+        for (batch, (state, pass)) in batches.iter_mut().zip(&scratch.passes.0).enumerate() {
+            for (lane, climb) in state.climbs.iter_mut().flat_map(|it| it.iter_mut().enumerate()) {
+                let Some(climb) = climb else { continue };
+                let floor = Floor::of(pass, lane);
+                let body_rise = Vec3::from(read_lane(&pass.moved, lane)).dot(floor.up);
+                climb.follow_ground(floor.grounds(scratch.probes_of(batch, lane)), body_rise);
+
+                let scans = climb.feet.iter_mut().map(|foot| &mut foot.scan);
+                for (scan, probes) in scans.filter(|it| it.probes().is_some()).zip(&mut answers) {
+                    scan.answer(probes.each_ref().map(|it| floor.height_at(it)), floor.leg_length);
                 }
             }
         }
@@ -113,47 +123,43 @@ impl Crowd {
         states: &mut [FootIkState],
         offsets: &mut [BatchOffsets],
     ) {
-        let foot_ik = &self.features.foot_ik;
         parallel::for_each_chunk(
             (states, offsets),
             4 * BATCHES_PER_JOB,
             |first, (states, offsets)| {
                 for (batch, (state, offsets)) in (first..).zip(states.iter_mut().zip(offsets)) {
-                    if state.climbs.is_none() && state.body.is_uneven == [0.0; BATCH] {
-                        continue;
-                    }
-                    let pass = &foot_ik.scratch.passes.0[batch];
-                    for (lane, owner) in
-                        foot_ik.owners[batch * BATCH..].iter().take(BATCH).enumerate()
-                    {
-                        let former = state.take_climb(lane).filter(|_| pass.is_reset[lane] == 0.0);
-                        let probes = foot_ik.scratch.probes_of(batch, lane).try_into();
-                        let is_uneven = state.body.is_uneven[lane] > 0.0;
-                        let is_wanted = former.is_some() || is_uneven;
-                        let Some(probes) =
-                            probes.ok().filter(|_| is_wanted && offsets.is_planted(lane))
-                        else {
-                            continue;
-                        };
-
-                        let walker = self.walker(owner, (pass, state, lane), probes, tick, ahead);
-                        let Some(mut climb) =
-                            former
-                                .or((walker.activity == Activity::Walking)
-                                    .then(|| Climb::new(&walker)))
-                        else {
-                            continue;
-                        };
-                        climb.step(&walker);
-                        correct(offsets, &mut climb, &walker, (pass, lane), tick);
-                        state.put_climb(
-                            lane,
-                            Some(climb).filter(|it| is_uneven || !it.is_over(&walker)),
-                        );
+                    if state.climbs.is_some() || state.body.is_uneven != [0.0; BATCH] {
+                        self.climb_in_batch(batch, tick, ahead, state, offsets);
                     }
                 }
             },
         );
+    }
+
+    fn climb_in_batch(
+        &self,
+        batch: usize,
+        tick: &Tick,
+        ahead: f64,
+        state: &mut FootIkState,
+        offsets: &mut BatchOffsets,
+    ) {
+        let FootIk { owners, scratch, .. } = &self.features.foot_ik;
+        let pass = &scratch.passes.0[batch];
+        for (lane, owner) in owners[batch * BATCH..].iter().take(BATCH).enumerate() {
+            let former = state.take_climb(lane).filter(|_| pass.is_reset[lane] == 0.0);
+            let is_uneven = state.body.is_uneven[lane] > 0.0;
+            if former.is_none() && !is_uneven || !offsets.is_planted(lane) {
+                continue;
+            }
+            let Ok(probes) = scratch.probes_of(batch, lane).try_into() else { continue };
+            let walker = self.walker(owner, (pass, state, lane), probes, tick, ahead);
+            let new = || (walker.activity == Activity::Walking).then(|| Climb::new(&walker));
+            let Some(mut climb) = former.or_else(new) else { continue };
+            climb.step(&walker);
+            correct(offsets, &mut climb, &walker, (pass, lane), tick);
+            state.put_climb(lane, Some(climb).filter(|it| is_uneven || !it.is_over(&walker)));
+        }
     }
 
     /// Gives each gait the stride that its climb wants, or else the host's own.
@@ -191,8 +197,7 @@ impl Crowd {
             (self.base_layer(index, character), self.features.placements.get(index).matrix3);
         let in_world = |vector: DVec3| floor.flatten((axes * vector).as_vec3());
         let origin = Vec3::from(read_lane(&pass.origin[0], lane));
-        let (altitude, scale) =
-            (origin.dot(floor.up), pass.leg_length[lane] / character.body_info.leg_length as f32);
+        let Floor { altitude, leg_length, .. } = floor;
 
         let feet = [0, 1].map(|side| {
             let [ankle, toes, _] = probes[side].map(|probe| Vec3::from(probe.position()));
@@ -204,15 +209,14 @@ impl Crowd {
                 ankle: floor.flatten(ankle),
                 toes: floor.flatten(toes),
                 lifts: [lift(ankle, flat_ankle), lift(toes, flat_toes)],
-                length: in_world(flat_toes - flat_ankle)
-                    .length()
-                    .max(0.1 * scale * character.body_info.leg_length as f32),
+                length: in_world(flat_toes - flat_ankle).length().max(0.1 * leg_length),
                 height: altitude + state.feet[side].height[0][lane],
                 landing: None,
             }
         });
         let mut walker = Walker {
             feet,
+            grounds: floor.grounds(probes),
             origin: floor.flatten(origin),
             phase: f32::NAN,
             rate: 0.0,
@@ -220,7 +224,7 @@ impl Crowd {
             facing: in_world(character.body_info.forward).normalize_or_zero(),
             strides: [0.0; 2],
             own_stride: self.features.traits.stride(index),
-            leg_length: pass.leg_length[lane],
+            leg_length,
             activity: Activity::Other,
             seconds: tick.seconds,
         };
@@ -238,7 +242,9 @@ impl Crowd {
             walker.velocity = in_world(to_dvec3(velocity));
             walker.strides = rates.map(|rate| walker.velocity.length() / rate as f32);
             walker.activity = match walker.velocity.length() / walker.leg_length {
-                _ if !legs.locks || clock.speed() < 0.0 => Activity::Other,
+                _ if !legs.locks || clock.speed() < 0.0 || walker.grounds == [None; 4] => {
+                    Activity::Other
+                }
                 speed if speed < WALKING_SPEEDS.start || clock.speed() == 0.0 => Activity::Standing,
                 speed if speed < WALKING_SPEEDS.end => Activity::Walking,
                 _ => Activity::Other,
@@ -262,8 +268,7 @@ fn correct(
     (pass, lane): (&ProbePass, usize),
     tick: &Tick,
 ) {
-    let floor = Floor::of(pass, lane);
-    let altitude = Vec3::from(read_lane(&pass.origin[0], lane)).dot(floor.up);
+    let floor @ Floor { altitude, leg_length, .. } = Floor::of(pass, lane);
     let mut highest = f32::INFINITY;
     for (side, (foot, animated)) in climb.feet.iter().zip(&walker.feet).enumerate() {
         let (shift, probed) = (&mut offsets.feet[side][lane].shift, &pass.feet[side]);
@@ -281,7 +286,7 @@ fn correct(
     let hips = &mut offsets.hips[lane];
     let usual = Vec4::from(hips.value).truncate().dot(floor.up);
     let wanted = usual + (climb.floor - altitude - usual) * climb.hips_weight;
-    add(hips, floor.up * (wanted.min(highest).max(-walker.leg_length) - usual), tick);
+    add(hips, floor.up * (wanted.min(highest.min(leg_length)).max(-leg_length) - usual), tick);
 }
 
 /// The offset then goes on at the rate that it has had since the last tick.

@@ -52,6 +52,13 @@ impl ClimbingFoot {
         path.map_or(self.ankle(animated), |path| self.scan.point_at(path.places[1]))
     }
 
+    pub(super) fn raise(&mut self, rise: f32) {
+        let path = self.swing.as_mut().and_then(|swing| swing.path.as_mut());
+        let heights =
+            self.scan.edges.iter_mut().flatten().chain(path).flat_map(|edge| &mut edge.heights);
+        heights.chain(&mut self.height).for_each(|height| *height += rise);
+    }
+
     /// `other` is the other foot's foothold, and `is_free` says that it is there.
     pub(super) fn step(
         &mut self,
@@ -116,7 +123,9 @@ impl ClimbingFoot {
         let scan = &self.scan;
         let (from, usual) = (scan.place_of(self.ankle(animated)), scan.place_of(usual));
         let reach = walker.max_detour();
-        let is_met = |edge: &Edge| (from - reach..usual + reach).contains(&edge.place());
+        let is_met = |edge: &Edge| {
+            (from.min(usual) - reach..from.max(usual) + reach).contains(&edge.place())
+        };
         if !(0.0..scan.length).contains(&usual) || !scan.edges().any(is_met) {
             return None;
         }

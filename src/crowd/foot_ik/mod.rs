@@ -295,6 +295,9 @@ impl Crowd {
     /// is down is locked in the world, and takes a step once the body has left it 0.22 leg lengths behind.
     /// The placement does not move, so keep it roughly on the ground yourself.
     ///
+    /// A biped that walks on a gait takes stairs one tread at a time, and has more probes there. Its
+    /// stride is shortened until a later call finds level ground, or its legs are removed.
+    ///
     /// Feet start afresh after a move of three leg lengths, a rise or fall of one leg length, or a
     /// tick that runs backwards or lasts over half a second.
     ///

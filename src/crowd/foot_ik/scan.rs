@@ -9,8 +9,9 @@ use crate::support::wire::crowd::{Edge, GroundScan};
 /// In each round. It is a multiple of the three that a foot has.
 pub(super) const SCAN_PROBES: usize = 15;
 const ROUNDS: u8 = 3;
-/// The least rise that counts as a step, in leg lengths.
+/// In leg lengths: the least rise that counts as a step, and the most. A scan ends at a wall or a drop.
 pub(super) const MIN_RISER: f32 = 0.06;
+const MAX_RISER: f32 = 0.4;
 
 /// Level ground between two risers. An end that has none is at infinity.
 #[derive(Clone, Copy)]
@@ -54,6 +55,11 @@ impl GroundScan {
 
     /// The places to probe next, if any.
     pub(super) fn probes(&self) -> Option<[f32; SCAN_PROBES]> {
+        // A damaged file must not put its numbers to the host.
+        let places = self.edges().flat_map(|edge| edge.places).chain([self.length]);
+        if !places.chain(self.origin).chain(self.direction).all(|it| it.abs() < 1e18) {
+            return None;
+        }
         if self.rounds == 0 {
             let spacing = self.length / (SCAN_PROBES - 1) as f32;
             return (self.length > 0.0)
@@ -83,7 +89,9 @@ impl GroundScan {
         if self.rounds == 0 {
             let ground = found.map_while(|(place, height)| Some((place, height?)));
             let (first, mut last) = (ground.clone().next().unwrap_or_default(), None);
-            for edge in between(ground).take_while(|&edge| keep(edge)) {
+            for edge in between(ground)
+                .take_while(|&edge| edge.rise().abs() < MAX_RISER * leg_length && keep(edge))
+            {
                 last = Some((edge.places[1], edge.heights[1]));
             }
             (self.length, self.slope) =

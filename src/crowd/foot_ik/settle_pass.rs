@@ -22,7 +22,7 @@ pub(super) const PREFETCH_PARTS: usize = 4;
 const MAX_SLOPE: f32 = 0.84;
 /// In leg lengths from the placement: how far off the ground under a foot can be, and the ground
 /// that a runner's foot is coming to.
-const MAX_GROUND_DISTANCE: f32 = 1.0;
+pub(super) const MAX_GROUND_DISTANCE: f32 = 1.0;
 const MAX_FUTURE_DISTANCE: f32 = 2.0;
 /// The highest upcoming step that a foot is lifted for, in leg lengths.
 const MAX_FUTURE_STEP: f32 = 0.6;

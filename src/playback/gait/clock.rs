@@ -98,9 +98,14 @@ impl GaitClock {
     }
 
     #[inline(always)]
-    pub fn set_velocity(&mut self, target: DVec2, seconds: f64) {
+    pub fn set_velocity<'a>(
+        &mut self,
+        target: DVec2,
+        seconds: f64,
+        gait: impl FnOnce() -> &'a Gait,
+    ) {
         self.now.velocity = self.now.velocity.towards(target, seconds);
-        if seconds <= 0.0 {
+        if seconds <= 0.0 && self.now.cached_cell_at(gait(), self.now.velocity.now()).is_none() {
             self.now.cell = UNKNOWN_CELL;
         }
     }
@@ -125,7 +130,7 @@ impl GaitClock {
     pub(in crate::playback) fn run(&mut self, gait: &Gait, seconds: f64) -> bool {
         self.before = self.now;
         let strided = self.strided(gait);
-        if let Some(rate) = self.now.steady_rate(strided) {
+        if let Some(rate) = self.now.simple_rate(strided, seconds) {
             let span = self.now.travel(seconds * rate * self.now.speed);
             return span
                 .may_have_events(&gait.0.members.sources[usize::from(self.now.source)].markers);
@@ -268,12 +273,31 @@ impl GaitState {
         }
     }
 
-    /// The rate, if the velocity is steady and the source of markers is not to change. This is the
+    /// The cell that is cached, if that and the source of markers also hold at another velocity.
+    #[inline(always)]
+    fn cached_cell_at<'a>(&self, gait: &'a Gait, velocity: DVec2) -> Option<&'a Cell> {
+        let space = &gait.0.space;
+        let cell = space.cells.get(usize::from(self.cell)).filter(|_| self.cell != UNKNOWN_CELL)?;
+        let has_source = cell.members[cell.heaviest(velocity)].source == self.source;
+        (space.is_well_inside(cell, velocity, OVERSHOOT * cell.members[1].pace) & has_source)
+            .then_some(cell)
+    }
+
+    /// The mean rate of a step that needs no substeps, by which it also moves its ramp on. This is the
     /// fast path, and moves as [`take_substep`](Self::take_substep) would.
     #[inline(always)]
-    fn steady_rate(&self, gait: Strided<'_>) -> Option<f64> {
-        let is_steady = self.velocity.remaining == 0.0 && self.cell != UNKNOWN_CELL;
-        is_steady.then(|| gait.rate(&gait.cells()[usize::from(self.cell)], self.velocity.now()))
+    fn simple_rate(&mut self, gait: Strided<'_>, seconds: f64) -> Option<f64> {
+        let start = self.velocity;
+        if start.remaining == 0.0 && self.cell != UNKNOWN_CELL {
+            return Some(gait.rate(&gait.cells()[usize::from(self.cell)], start.now()));
+        }
+        if !(0.0 < seconds && seconds < start.remaining && gait.stride == 1.0) {
+            return None;
+        }
+        let end = start.after(seconds);
+        let cell = self.cached_cell_at(gait.gait, end.now()).filter(|it| !it.has_a_split_source)?;
+        self.velocity = end;
+        Some((gait.rate(cell, start.now()) + gait.rate(cell, end.now())) / 2.0)
     }
 
     #[inline(always)]

@@ -137,9 +137,14 @@ impl MarkerSource {
 /// The given clips, and then each that was made from one of them and is still missing.
 fn with_made_clips(character: &Baked, given: &[Member]) -> Vec<Member> {
     let mut all = given.to_vec();
-    for (clip, number) in character.clips.iter().zip(0..) {
-        let source = clip.made_from.and_then(|source| given.iter().find(|it| it.clip == source));
-        let Some(source) = source else { continue };
+    let made = character.clips.iter().zip(0..).filter_map(|(clip, number)| {
+        let source = clip.made_from?;
+        Some((given.iter().find(|it| it.clip == source)?, number))
+    });
+    // What was made from a walk comes before what an earlier gait made from its run.
+    let mut made = Vec::from_iter(made);
+    made.sort_by_key(|(source, _)| source.source);
+    for (source, number) in made {
         let made = Member { source: source.source, ..Member::new(character, number) };
         let is_needless = |it: &Member| match it.source == source.source {
             true => it.pace == made.pace && (it.pace == 0.0 || it.goes_as(&made)),

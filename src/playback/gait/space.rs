@@ -7,6 +7,7 @@
 //! contributes. That is linear in the velocity. The sum is the rate of the shared phase, and each
 //! clip's part of the sum is its weight. The blend then has exactly that velocity.
 
+use std::collections::BTreeSet;
 use std::f64::consts::{PI, TAU};
 use std::ops::Range;
 
@@ -51,6 +52,8 @@ pub(super) struct Cell {
     /// How far a velocity is past its inner edge, and short of its outer one.
     edges: [Plane; 2],
     sector: usize,
+    /// Two members have one source of markers, so a line can leave that and come back to it.
+    pub has_a_split_source: bool,
     /// For the first member with the second, the first with the third, and the second with the third.
     pub blend_errors: [Memo<BlendFootError>; 3],
 }
@@ -304,6 +307,8 @@ impl Builder<'_> {
         if parts.len() < coordinates.len() {
             rate.constant = 0.0;
         }
+        let sources = BTreeSet::from_iter(parts.iter().map(|it| it.0.source));
+        let has_a_split_source = parts.len() == 3 && sources.len() == 2;
         parts.resize(3, (parts[0].0, Plane::default()));
 
         let everywhere = Plane::constant(f64::MAX);
@@ -318,6 +323,7 @@ impl Builder<'_> {
             rate,
             edges: [inner.unwrap_or(everywhere), everywhere],
             sector,
+            has_a_split_source,
             blend_errors: Default::default(),
         });
     }

@@ -315,6 +315,8 @@ pub(crate) struct FootIk {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Climb {
     pub feet: [ClimbingFoot; 2],
+    /// The heights that were last found under each ankle and its toes.
+    pub grounds: [Option<f32>; 4],
     /// The height that the hips follow.
     pub floor: f32,
     /// From 0 to 1: how far the hips have gone over to following it.

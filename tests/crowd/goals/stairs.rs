@@ -100,3 +100,51 @@ fn a_climb_is_saved_and_leaves_no_trace_on_the_stride() {
         |it: &Solo| Vec::from_iter(it.crowd.playing(it.who).unwrap().map(|it| it.weight()));
     assert_eq!(weights(&solo), weights(&level));
 }
+
+fn step_on(solo: &mut Solo, position: Vec3, ground: impl Fn(f32) -> Option<f32>) -> [Vec3; 2] {
+    let answer = |it: &mut Probe| ground(it.position()[2]).map(|height| it.set_ground(height, UP));
+    solo.crowd.walk_to(&[solo.who], &[position.into()], None, SECONDS).unwrap();
+    solo.crowd.advance(SECONDS).unwrap();
+    solo.crowd.plant_feet(|probes| probes.iter_mut().for_each(|it| _ = answer(it))).unwrap();
+    ["Foot.L", "Foot.R"].map(|bone| at(solo, bone))
+}
+
+#[test]
+fn one_who_stops_short_of_a_step_a_table_or_a_drop_stands_on_the_floor() {
+    for (height, start) in [0.2, 0.45, 0.9, -0.2, -1.1]
+        .into_iter()
+        .flat_map(|it| (0..10).map(move |start| (it, start)))
+    {
+        let (mut solo, ground) = (walker(), |z: f32| Some(if z > 3.0 { height } else { 0.0 }));
+        let place = |tick: i32| Vec3::Z * (0.04 * (tick - 3 * start) as f32).min(2.6);
+        let ankles = Vec::from_iter((0..200).map(|tick| step_on(&mut solo, place(tick), ground)));
+        assert!(
+            ankles[199].iter().all(|it| (it.y - 0.09).abs() < 0.02),
+            "{:?} at {height}",
+            ankles[199]
+        );
+    }
+}
+
+#[test]
+fn feet_on_stairs_go_with_ground_that_moves_and_with_a_body_that_has_none() {
+    for (speed, has_ground) in [(0.5, true), (-0.5, true), (0.5, false), (-0.5, false)] {
+        let (flight, mut solo) = (Flight(0.17), walker());
+        (0..260).for_each(|tick| flight.walk(&mut solo, 0.02 * tick.min(167) as f32));
+        let before = ["Foot.L", "Foot.R"].map(|bone| at(&solo, bone));
+        for tick in 1..=120 {
+            let rise = speed * tick as f32 / 30.0;
+            let position = Vec3::new(0.0, flight.height(3.34) + rise, 0.02 * 167.0);
+            let ankles =
+                step_on(&mut solo, position, |z| has_ground.then(|| flight.height(z) + rise));
+            for (ankle, before) in ankles.into_iter().zip(before) {
+                match has_ground {
+                    true => assert_at(ankle, before + Vec3::Y * rise, 0.01),
+                    false => {
+                        assert_near(ankle.y - position.y, 0.09, if tick < 60 { 0.25 } else { 0.01 })
+                    }
+                }
+            }
+        }
+    }
+}

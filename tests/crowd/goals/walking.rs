@@ -152,9 +152,19 @@ fn a_gap_in_the_positions_is_no_sprint_and_a_long_one_leaves_no_velocity() {
     stroll(&mut solo, 60..61);
     assert_near(pace(&solo), 1.2, 1e-3);
 
+    let (mut traveller, mut roamer) = (sitter.clone(), sitter.clone());
     sitter.crowd.advance(60.0).unwrap();
     stroll(&mut sitter, 49..50);
     assert_eq!(pace(&sitter), 0.0);
+
+    traveller.crowd.advance(10.0).unwrap();
+    stroll(&mut traveller, 2000..2001);
+    assert!(pace(&traveller) == 0.0 && traveller.crowd.teleported(traveller.who).unwrap());
+
+    roamer.crowd.set_follows_root_motion(roamer.who, true).unwrap();
+    roamer.crowd.advance(100.0 * SECONDS).unwrap();
+    stroll(&mut roamer, 150..151);
+    assert_near(pace(&roamer), 1.2, 0.01);
 }
 
 #[test]
@@ -201,7 +211,7 @@ fn a_horse_turns_round_at_its_rate_and_steps() {
     for (given, rate) in [(None, 1.5), (Some(0.5), 0.5)] {
         let mut solo = with_legs(Solo::going(&HORSE, &["Idle", "Walk"], 0.0));
         given.inspect(|&rate| solo.crowd.set_turn_rate(solo.who, rate).unwrap());
-        (0..2).for_each(|_| walk(&mut solo, Vec3::ZERO, None));
+        walk(&mut solo, Vec3::ZERO, None);
         let path = Vec::from_iter((0..40).map(|_| {
             walk(&mut solo, Vec3::ZERO, Some(Vec3::new(0.01, 0.0, -1.0)));
             solo.at("ForeHoof.L")
