@@ -345,7 +345,7 @@ void a_bad_last_entry_changes_nothing() {
     CavalcadePlay plays[] = {cavalcade_play_clip(s.clip("Run"), 0),
                              cavalcade_play_gait(nullptr, 1)};
     REFUSED(cavalcade_crowd_play(s.crowd, s.people, 2, 0, plays, 0), NULL_POINTER, "entry 1");
-    plays[1] = cavalcade_play_clip(s.clip("Run"), 8);
+    plays[1] = cavalcade_play_clip(s.clip("Run"), 1U << 31U);
     REFUSED(cavalcade_crowd_play(s.crowd, s.people, 2, 0, plays, 0), INVALID_ARGUMENT, "entry 1");
     plays[1] = plays[0];
     REFUSED(cavalcade_crowd_play(s.crowd, &s.all[1], 2, 0, plays, 0), WRONG_CHARACTER, "entry 1");

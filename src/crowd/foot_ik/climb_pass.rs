@@ -1,5 +1,7 @@
 //! The third pass of foot IK, for only the bipeds that are on stairs or steep slopes.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use glam::{DVec3, Vec2, Vec3, Vec4};
 
 use super::climb::{Activity, AnimatedFoot, Walker};
@@ -72,6 +74,9 @@ impl FootIkState {
 impl Crowd {
     /// Adds the probes of the feet that are scanning, after everyone's usual ones.
     pub(super) fn add_scan_probes(&mut self) {
+        if !self.features.foot_ik.has_climbs {
+            return;
+        }
         let foot_ik = &mut self.features.foot_ik;
         let FootIkScratch { passes, probes, .. } = &mut foot_ik.scratch;
         for ((state, pass), owners) in
@@ -98,6 +103,9 @@ impl Crowd {
 
     /// Takes the answers to those, and to each climber's usual probes.
     pub(super) fn read_scan_probes(&mut self) {
+        if !self.features.foot_ik.has_climbs {
+            return;
+        }
         let FootIk { batches, scratch, .. } = &mut self.features.foot_ik;
         let mut answers = scratch.scan_probes().as_flattened().as_chunks::<SCAN_PROBES>().0.iter();
         for (batch, (state, pass)) in batches.iter_mut().zip(&scratch.passes.0).enumerate() {
@@ -115,25 +123,27 @@ impl Crowd {
         }
     }
 
-    /// Corrects the offsets that have just been settled for `ahead` seconds from now.
+    /// Corrects the offsets that have just been settled for `ahead` seconds from now, and returns
+    /// whether any batch has had a climb.
     pub(super) fn climb(
         &self,
         tick: &Tick,
         ahead: f64,
         states: &mut [FootIkState],
         offsets: &mut [BatchOffsets],
-    ) {
-        parallel::for_each_chunk(
-            (states, offsets),
-            4 * BATCHES_PER_JOB,
-            |first, (states, offsets)| {
+    ) -> bool {
+        let has_climbs = AtomicBool::new(false);
+        let climb_in_chunk =
+            |first, (states, offsets): (&mut [FootIkState], &mut [BatchOffsets])| {
                 for (batch, (state, offsets)) in (first..).zip(states.iter_mut().zip(offsets)) {
                     if state.climbs.is_some() || state.body.is_uneven != [0.0; BATCH] {
                         self.climb_in_batch(batch, tick, ahead, state, offsets);
+                        has_climbs.fetch_or(state.climbs.is_some(), Ordering::Relaxed);
                     }
                 }
-            },
-        );
+            };
+        parallel::for_each_chunk((states, offsets), 4 * BATCHES_PER_JOB, climb_in_chunk);
+        has_climbs.into_inner()
     }
 
     fn climb_in_batch(
@@ -164,6 +174,9 @@ impl Crowd {
 
     /// Gives each gait the stride that its climb wants, or else the host's own.
     pub(super) fn apply_climbing_strides(&mut self) {
+        if !self.features.foot_ik.has_climbs {
+            return;
+        }
         for batch in 0..self.features.foot_ik.batches.len() {
             let foot_ik = &self.features.foot_ik;
             let Some(climbs) = &foot_ik.batches[batch].climbs else { continue };

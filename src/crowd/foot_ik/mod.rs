@@ -44,6 +44,8 @@ pub(super) struct FootIk {
     batches: Vec<FootIkState>,
     offsets: Vec<BatchOffsets>,
     legs: Table<Legs>,
+    /// Some batch has had a climb. Until then, nothing need look for one.
+    has_climbs: bool,
     /// Since feet were last planted.
     pub seconds: f64,
     /// The length of the tick that ended then.
@@ -58,6 +60,7 @@ clone_reusing_memory!(FootIk {
     batches,
     offsets,
     legs,
+    has_climbs,
     seconds,
     tick,
     scratch,
@@ -241,6 +244,7 @@ impl Feature for FootIk {
         if let Some(state) = record.state.as_ref().filter(suits) {
             self.batches[batch].restore(&mut self.offsets[batch], lane, state, rates_before);
             self.batches[batch].put_climb(lane, *climb);
+            self.has_climbs |= climb.is_some();
             self.tick = *tick;
         }
         Ok(())

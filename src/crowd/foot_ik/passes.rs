@@ -77,15 +77,17 @@ impl Crowd {
         self.read_scan_probes();
         let foot_ik = &mut self.features.foot_ik;
         let (mut batches, mut offsets) = (take(&mut foot_ik.batches), take(&mut foot_ik.offsets));
-        self.settle_batches(kernel, tick, 0.0, &mut batches, &mut offsets);
+        let has_climbs = self.settle_batches(kernel, tick, 0.0, &mut batches, &mut offsets);
         let foot_ik = &mut self.features.foot_ik;
+        foot_ik.has_climbs = has_climbs;
         (foot_ik.batches, foot_ik.offsets) = (batches, offsets);
         (foot_ik.seconds, foot_ik.tick) = (0.0, tick.seconds);
         self.apply_climbing_strides();
         self.predict_feet(kernel, tick);
     }
 
-    /// The last two passes, on probes that were made for `ahead` seconds from now.
+    /// The last two passes, on probes that were made for `ahead` seconds from now. It returns whether
+    /// any batch has had a climb.
     pub(super) fn settle_batches(
         &self,
         kernel: Kernel,
@@ -93,10 +95,10 @@ impl Crowd {
         ahead: f64,
         batches: &mut [FootIkState],
         offsets: &mut [BatchOffsets],
-    ) {
+    ) -> bool {
         let (scratch, jobs) = (&self.features.foot_ik.scratch, batches.len() / BATCHES_PER_JOB);
         parallel::run(SettleJob { scratch, kernel, tick, first: 0, batches, offsets }, jobs);
-        self.climb(tick, ahead, batches, offsets);
+        self.climb(tick, ahead, batches, offsets)
     }
 }
 

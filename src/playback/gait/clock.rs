@@ -278,6 +278,9 @@ impl GaitState {
     fn cached_cell_at<'a>(&self, gait: &'a Gait, velocity: DVec2) -> Option<&'a Cell> {
         let space = &gait.0.space;
         let cell = space.cells.get(usize::from(self.cell)).filter(|_| self.cell != UNKNOWN_CELL)?;
+        if velocity.y == 0.0 && cell.has_pace(velocity.x, self.source) {
+            return Some(cell);
+        }
         let has_source = cell.members[cell.heaviest(velocity)].source == self.source;
         (space.is_well_inside(cell, velocity, OVERSHOOT * cell.members[1].pace) & has_source)
             .then_some(cell)

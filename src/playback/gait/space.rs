@@ -54,6 +54,8 @@ pub(super) struct Cell {
     sector: usize,
     /// Two members have one source of markers, so a line can leave that and come back to it.
     pub has_a_split_source: bool,
+    /// For each member, the paces straight ahead that are sure to be in the cell with that the heaviest.
+    paces: [[f64; 2]; 3],
     /// For the first member with the second, the first with the third, and the second with the third.
     pub blend_errors: [Memo<BlendFootError>; 3],
 }
@@ -102,7 +104,10 @@ impl BlendSpace {
                 false => builder.add_gap(spoke, next, angle),
             }
         }
-        Self { sectors: builder.sectors.into(), cells: builder.cells.into() }
+        let mut cells = builder.cells;
+        let is_ahead = |cell: &&mut Cell| builder.sectors[cell.sector].has(DVec2::X);
+        cells.iter_mut().filter(is_ahead).for_each(Cell::find_paces);
+        Self { sectors: builder.sectors.into(), cells: cells.into() }
     }
 
     /// The index of the cell that has `velocity`.
@@ -186,6 +191,33 @@ impl Sector {
 }
 
 impl Cell {
+    fn find_paces(&mut self) {
+        const MARGIN: f64 = 1e-9;
+        self.paces = [0, 1, 2].map(|own| {
+            let others = (0..3).filter(|&it| it != own).map(|it| &self.contributions[it]);
+            let leads = others.map(|other| self.contributions[own].add_scaled(other, -1.0));
+            leads.chain(self.edges).fold([0.0, f64::MAX], |[least, most], plane| {
+                match plane.root_along(DVec2::X) {
+                    Some(root) if plane.gradient.x > 0.0 => [root.max(least), most],
+                    Some(root) => [least, root.min(most)],
+                    None if plane.at(DVec2::X) > 0.0 => [least, most],
+                    None => [least, 0.0],
+                }
+            })
+        });
+        let margin = MARGIN * self.members.iter().map(|it| it.pace).fold(0.0, f64::max);
+        self.paces = self.paces.map(|[least, most]| [least + margin, most - margin]);
+    }
+
+    /// Whether a pace straight ahead is sure to be in the cell, with this source of markers.
+    #[inline(always)]
+    pub fn has_pace(&self, pace: f64, source: u16) -> bool {
+        let each = self.members.iter().zip(self.paces);
+        each.fold(false, |any, (member, [least, most])| {
+            any | (member.source == source) & (least < pace) & (pace < most)
+        })
+    }
+
     /// They sum to 1.
     #[inline(always)]
     pub fn weights(&self, velocity: DVec2) -> [f64; 3] {
@@ -324,6 +356,7 @@ impl Builder<'_> {
             edges: [inner.unwrap_or(everywhere), everywhere],
             sector,
             has_a_split_source,
+            paces: Default::default(),
             blend_errors: Default::default(),
         });
     }
