@@ -73,7 +73,7 @@ pub use evaluate::{
     Batch, CompactMatrix, Evaluator, Frame, Frustum, InstanceData, Job, PackedSlots, PaletteMatrix,
     Poses, View,
 };
-pub use playback::{EventKind, Gait, Layer, LoopMode, Mask, Override, Play};
+pub use playback::{EventKind, Gait, Layer, LoopMode, Mask, Override, Play, State, StateMachine, Transition};
 pub use pose::ik::{Gaze, Legs, Limb};
 pub use support::cancel::CancelToken;
 pub use support::error::{Error, ErrorKind, Remedy, Result, Warning, WarningKind};

@@ -2,14 +2,15 @@
 //!
 //! A step can pass any number of markers, so events are never stored. They are worked out from the
 //! clocks as they are read. Before a call changes an instance's layers, the tracks that had events
-//! are copied aside, and the instance's events come from those until the next step.
+//! are copied aside, and the instance's events come from those until the next step. So are those of a
+//! step in which a state machine changed what a layer plays.
 
 use smallvec::SmallVec;
 
 use super::feature::{Feature, Remap};
 use super::{Crowd, Instance, Registry};
 use crate::character::Baked;
-use crate::playback::{LayerEvent, PlaybackContext, TrackRun, check_range};
+use crate::playback::{Happening, LayerEvent, LayerPlayback, PlaybackContext, check_range};
 use crate::pose::inputs::{PoseInputs, PoseOptions};
 use crate::support::store::{Index, Lists, Table, clone_reusing_memory};
 use crate::support::wire::crowd as record;
@@ -17,7 +18,7 @@ use crate::{ClipId, EventKind, Gait, Result};
 
 #[derive(Debug, Default)]
 pub(super) struct Events {
-    kept: Lists<KeptRun>,
+    kept: Lists<Kept>,
     /// Every instance that has had runs kept since the last step.
     owners: Vec<Index>,
     gaits: Table<Gait>,
@@ -26,21 +27,21 @@ pub(super) struct Events {
 clone_reusing_memory!(Events { kept, owners, gaits });
 
 #[derive(Clone, Copy, Debug)]
-struct KeptRun {
+struct Kept {
     layer: u8,
     visibility: f64,
-    run: TrackRun,
+    happening: Happening,
 }
 
 impl Events {
-    fn push(&mut self, index: Index, key: u32, run: KeptRun) {
+    fn push(&mut self, index: Index, key: u32, run: Kept) {
         self.owners.extend((key == 0).then_some(index));
         self.kept.set(index, key, run);
     }
 }
 
 impl Feature for Events {
-    type Record = Vec<record::KeptRun>;
+    type Record = Vec<record::Kept>;
     type Cache = ();
 
     fn may_change_poses(&self) -> bool {
@@ -52,9 +53,9 @@ impl Feature for Events {
     }
 
     fn save(&self, index: Index, character: &Baked) -> Self::Record {
-        let context = PlaybackContext { character, gaits: &self.gaits };
-        let runs = self.kept.of(index).map(|(_, &KeptRun { layer, visibility, run })| {
-            record::KeptRun { layer, visibility, run: run.to_record(context) }
+        let context = PlaybackContext::new(character, &self.gaits);
+        let runs = self.kept.of(index).map(|(_, &Kept { layer, visibility, happening })| {
+            record::Kept { layer, visibility, happening: happening.to_record(context) }
         });
         runs.collect()
     }
@@ -63,10 +64,10 @@ impl Feature for Events {
         self.clear(index);
         // A changed character has other markers, so it has no events until its first step.
         let runs = runs.iter().filter(|_| remap.by_name.is_none());
-        for (&record::KeptRun { layer, visibility, ref run }, key) in runs.zip(0..) {
+        for (&record::Kept { layer, visibility, ref happening }, key) in runs.zip(0..) {
             check_range("visibility", visibility, 0.0, 1.0)?;
-            let run = TrackRun::from_record(run, &remap.character, &mut self.gaits)?;
-            self.push(index, key, KeptRun { layer, visibility, run });
+            let happening = Happening::from_record(happening, &remap.character, &mut self.gaits)?;
+            self.push(index, key, Kept { layer, visibility, happening });
         }
         Ok(())
     }
@@ -103,6 +104,9 @@ impl Event {
 
     /// The clip. In a gait only the heavier clip fires events. It takes over from the other at a
     /// phase where no marker would be missed or fired twice.
+    ///
+    /// For a state that is entered or left, it is the state's clip, or its gait's slowest. An
+    /// [empty](crate::State::empty) state gives a handle that is none of the character's clips.
     pub fn clip(&self) -> ClipId {
         self.clip
     }
@@ -134,7 +138,8 @@ impl Event {
 
 impl Crowd {
     /// The events of the last step. They are ordered by instance index, then by layer, then by clip
-    /// from oldest to newest, and then by time. Reading them allocates nothing.
+    /// from oldest to newest, and then by time. Each transition of a state machine comes after the
+    /// events that led up to it, and starts that order again. Reading them allocates nothing.
     ///
     /// An event fires when playback arrives at it, or starts exactly on it. Events stay as they are
     /// until the next [`advance`](Self::advance), whatever is played meanwhile. Only
@@ -172,14 +177,16 @@ impl Crowd {
     fn events_at(&self, index: Index) -> impl Iterator<Item = Event> {
         let (instance, character) = (self.registry.instance(index), self.registry.baked(index));
         let Events { kept, gaits, .. } = &self.features.events;
-        let context = PlaybackContext { character, gaits };
+        let context = PlaybackContext::new(character, gaits);
         let kept =
-            kept.of(index).map(move |(_, it)| (it.layer, it.run, context, Some(it.visibility)));
+            kept.of(index).map(move |(_, it)| (it.layer, it.happening, context, Some(it.visibility)));
         let has_kept = self.has_kept_runs(index);
-        let live = self.live_runs(index).take_while(move |_| !has_kept);
-        let live = live.map(|(layer, run, context)| (layer, run, context, None));
-        kept.chain(live).flat_map(move |(layer, run, context, mut known)| {
-            let events = run.events(context, self.last_step());
+        let layers = self.players_of(index).take_while(move |_| !has_kept);
+        let live = layers.flat_map(|(layer, playback, context)| {
+            playback.runs(self.last_step()).map(move |it| (layer, Happening::Run(it), context, None))
+        });
+        kept.chain(live).flat_map(move |(layer, happening, context, mut known)| {
+            let events = happening.events(context, self.last_step());
             events.map(move |LayerEvent { clip, kind, time, weight }| {
                 let clip = character.clip_id(clip);
                 let visibility = *known.get_or_insert_with(|| self.visibility(index, layer));
@@ -193,20 +200,29 @@ impl Crowd {
     #[inline(always)]
     pub(super) fn keep_events(&mut self, index: Index) {
         if self.may_have_events(index) && !self.has_kept_runs(index) {
-            self.keep_runs(index);
+            self.keep_happenings(index, &[]);
         }
     }
 
+    /// Keeps all that an instance's events come from. For a layer whose machine acted in the last
+    /// step, that is among `of_machines`, in order.
     #[inline(never)]
-    fn keep_runs(&mut self, index: Index) {
-        let mut events = std::mem::take(&mut self.features.events);
-        let step = self.last_step();
-        let runs = self.live_runs(index);
-        let eventful = runs.filter(|(_, run, context)| run.events(*context, step).next().is_some());
-        for ((layer, mut run, context), key) in eventful.zip(0..) {
-            run.clock = run.clock.moved(context.gaits, &mut events.gaits);
-            let visibility = self.visibility(index, layer);
-            events.push(index, key, KeptRun { layer, visibility, run });
+    pub(super) fn keep_happenings(&mut self, index: Index, of_machines: &[(u8, Happening)]) {
+        let (mut events, step) = (std::mem::take(&mut self.features.events), self.last_step());
+        let mut keys = 0..;
+        for (layer, playback, context) in self.players_of(index) {
+            let mut given = of_machines.iter().filter(|it| it.0 == layer).map(|it| it.1).peekable();
+            let is_live = given.peek().is_none();
+            let live = playback.runs(step).take_while(|_| is_live);
+            let eventful = live.filter(|run| run.events(context, step).next().is_some());
+            let mut known = None;
+            for (mut happening, key) in given.chain(eventful.map(Happening::Run)).zip(&mut keys) {
+                if let Happening::Run(run) = &mut happening {
+                    run.clock = run.clock.moved(context.gaits, &mut events.gaits);
+                }
+                let visibility = *known.get_or_insert_with(|| self.visibility(index, layer));
+                events.push(index, key, Kept { layer, visibility, happening });
+            }
         }
         self.features.events = events;
     }
@@ -226,15 +242,11 @@ impl Crowd {
         self.features.base.players.last_step
     }
 
-    /// Every track of every layer, with the layer's number.
-    fn live_runs(&self, index: Index) -> impl Iterator<Item = (u8, TrackRun, PlaybackContext<'_>)> {
+    /// Every layer, with its number.
+    fn players_of(&self, index: Index) -> impl Iterator<Item = (u8, LayerPlayback<'_>, PlaybackContext<'_>)> {
         let PoseInputs { base, layers, .. } = self.pose_inputs(index, PoseOptions::NOW);
-        let step = self.last_step();
         let upper = layers.iter().map(|it| (it.number, it.playback, it.context));
-        let all = std::iter::once((0, base.playback, base.context)).chain(upper);
-        all.flat_map(move |(layer, playback, context)| {
-            playback.runs(step).map(move |run| (layer, run, context))
-        })
+        std::iter::once((0, base.playback, base.context)).chain(upper)
     }
 
     /// The fraction of a layer's pose that is seen, on the bone where that is greatest.

@@ -1,20 +1,24 @@
 //! What every per-instance feature must do, and what it is given to do that with.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::registry::Registry;
 use crate::character::Baked;
-use crate::playback::INSTANT;
+use crate::playback::{INSTANT, LayerKind, Players};
 use crate::support::error::{ensure, error};
 use crate::support::store::Index;
 use crate::support::wire::check_index;
-use crate::support::wire::crowd::{ClipClock, Clock, FadeState, GaitMoment, Names, Player};
-use crate::{Character, Error, Mask, Result};
+use crate::support::wire::crowd::{self as record, ClipClock, Clock, FadeState, GaitMoment, Names, Player};
+use crate::{Character, Error, Mask, Result, StateMachine};
 
 /// One kind of state that any instance can have. It owns its storage, indexed by instance.
 ///
@@ -65,11 +69,22 @@ pub(super) trait Feature: Clone + Default + std::fmt::Debug {
     fn change_mount(&mut self, _index: Index) {}
 }
 
+/// By fingerprint.
+pub(super) type MachineRecords = Rc<BTreeMap<u64, Arc<record::StateMachine>>>;
+
+/// What the records of all instances refer to.
+#[derive(Clone)]
+pub(super) struct CrowdContext {
+    pub clock: f64,
+    pub machines: MachineRecords,
+}
+
 /// From the bones and clips of a record to those of the character that it is loaded for.
 pub(super) struct Remap {
     pub character: Character,
-    /// The crowd's clock.
-    pub clock: f64,
+    pub crowd: CrowdContext,
+    /// Those that have been made for this character, by their saved fingerprints.
+    machines: RefCell<FxHashMap<u64, StateMachine>>,
     /// `None` if the record is of this very character.
     pub by_name: Option<NameMatch>,
 }
@@ -106,15 +121,16 @@ impl Names {
 }
 
 impl Remap {
-    pub fn identity(character: &Character, clock: f64) -> Self {
-        Self { character: character.clone(), clock, by_name: None }
+    pub fn identity(character: &Character, crowd: &CrowdContext) -> Self {
+        let (character, crowd) = (character.clone(), crowd.clone());
+        Self { character, crowd, machines: RefCell::default(), by_name: None }
     }
 
-    pub fn by_name(old: Names, character: &Character, clock: f64) -> Self {
+    pub fn by_name(old: Names, character: &Character, crowd: &CrowdContext) -> Self {
         let new = Names::of(character);
         let bones = match_names(&old.bones, &new.bones);
         let clips = match_names(&old.clips, &new.clips);
-        Self { by_name: Some(NameMatch { old, bones, clips }), ..Self::identity(character, clock) }
+        Self { by_name: Some(NameMatch { old, bones, clips }), ..Self::identity(character, crowd) }
     }
 
     /// The new index of a bone, or `None` if the character no longer has it.
@@ -155,8 +171,33 @@ impl Remap {
         Mask::checked(&self.character, &weights)
     }
 
+    pub fn load_player(
+        &self,
+        players: &mut Players,
+        player: Index,
+        record: &Player,
+        kind: LayerKind,
+    ) -> Result<()> {
+        let mut machines = self.machines.borrow_mut();
+        let saved = record.runner.map(|it| u64::from_le_bytes(it.machine));
+        let machine = saved.map(|it| cached(machines.entry(it), || self.machine(it))).transpose()?;
+        players.load(player, (&*self.player(record)?, machine.as_deref()), &self.character, kind)
+    }
+
+    fn machine(&self, fingerprint: u64) -> Result<StateMachine> {
+        let saved = self.crowd.machines.get(&fingerprint).cloned();
+        let mut machine = saved.ok_or_else(|| error!(Malformed, "it lacks a state machine"))?;
+        if let Some(names) = &self.by_name {
+            let plays = Arc::make_mut(&mut machine).states.iter_mut().flat_map(|it| &mut it.play);
+            for clip in plays.flat_map(|it| &mut it.clips) {
+                *clip = self.clip(names, *clip)?;
+            }
+        }
+        StateMachine::from_record(&self.character, machine)
+    }
+
     /// Each clip keeps its phase. The last step is forgotten, since the new clips did not take it.
-    pub fn player<'a>(&self, record: &'a Player) -> Result<Cow<'a, Player>> {
+    fn player<'a>(&self, record: &'a Player) -> Result<Cow<'a, Player>> {
         let mut record = Cow::Borrowed(record);
         let Some(names) = &self.by_name else { return Ok(record) };
         let tracks = &mut record.to_mut().playback.tracks;

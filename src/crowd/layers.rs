@@ -6,7 +6,7 @@ use super::bulk::check_lengths;
 use super::feature::{Feature, Remap};
 use super::{Crowd, Instance, LayerId, Registry};
 use crate::character::Baked;
-use crate::playback::{Clock, LayerKind, Players, check_weight};
+use crate::playback::{Clock, Happening, LayerKind, Players, check_weight};
 use crate::pose::inputs::{LayerSettings, UpperLayers};
 use crate::pose::kernel::prefetch;
 use crate::support::error::{ensure, error};
@@ -53,6 +53,17 @@ impl Layers {
 
     pub fn kind(&self, player: Index) -> LayerKind {
         LayerKind::above_base(self.settings[player].additive)
+    }
+
+    pub fn owner(&self, player: Index) -> Index {
+        self.settings[player].owner
+    }
+
+    /// [`Players::run_machine`] for each of an instance's layers, whose numbers `report` is given.
+    pub fn run_machines(&mut self, index: Index, character: &Baked, mut report: impl FnMut(u8, Happening)) {
+        for (player, number, _) in self.settings.of(index).with_nodes() {
+            self.players.run_machine::<false>(player, character, |it| report(number as u8, it));
+        }
     }
 
     /// The player of a live instance's layer.
@@ -151,7 +162,8 @@ impl Feature for Layers {
             let mask = mask.as_ref().and(last_mask.as_ref()).map(|(_, mask)| mask);
             let layer = Layer { additive: is_additive, weight, mask };
             let node = self.set(index, number, layer, &remap.character.0);
-            self.players.load(node, &*remap.player(player)?, &remap.character, self.kind(node))?;
+            let kind = self.kind(node);
+            remap.load_player(&mut self.players, node, player, kind)?;
         }
         Ok(())
     }

@@ -127,11 +127,11 @@ impl Feature for LookAtGoals {
             // Easing can round to a little outside its ends.
             check_range("weight", from, -1e-9, 1.0 + 1e-9)?;
             check_weight(to)?;
-            check_range("start of a gaze", start, 0.0, remap.clock)?;
+            check_range("start of a gaze", start, 0.0, remap.crowd.clock)?;
             check_duration("time to ease", seconds)?;
             let weight = Ease { from, to, start, seconds };
             // One that has ended must not keep its instance from a character that lacks its bones.
-            if remap.by_name.is_some() && weight.is_over(remap.clock) {
+            if remap.by_name.is_some() && weight.is_over(remap.crowd.clock) {
                 continue;
             }
             let links = chain.iter().flat_map(|&(bone, share)| [bone, share.to_bits()]);

@@ -13,6 +13,7 @@ mod features;
 mod foot_ik;
 mod layers;
 mod look_at;
+mod machines;
 mod mounts;
 mod overrides;
 mod placement;
@@ -44,7 +45,7 @@ pub use reach::Reach;
 use registry::Registry;
 pub use registry::{Instance, LayerId};
 
-use crate::playback::check_time;
+use crate::playback::{Happening, check_time};
 use crate::pose::rig::Socket;
 use crate::support::error::ensure;
 use crate::support::store::{Index, ScratchVec, clone_reusing_memory};
@@ -112,9 +113,11 @@ pub struct Crowd {
     origin: [f64; 3],
     /// The record that each entry of a bulk call changes.
     targets: ScratchVec<Option<Index>>,
+    /// What one instance's machines did in a step, by layer.
+    happenings: ScratchVec<(u8, Happening)>,
 }
 
-clone_reusing_memory!(Crowd { registry, mounts, features, clock, origin, targets });
+clone_reusing_memory!(Crowd { registry, mounts, features, clock, origin, targets, happenings });
 
 impl Crowd {
     /// An empty crowd.
@@ -257,7 +260,7 @@ impl Crowd {
         self.registry.release(index);
     }
 
-    /// Moves every clock and cross-fade on by `seconds`, and poses nothing.
+    /// Moves every clock, cross-fade and state machine on by `seconds`, and poses nothing.
     ///
     /// Times, weights and events do not depend on how time is divided into steps, and a step's cost
     /// is bounded however long the step is. The root motion of a cross-fade or a turning blend is
@@ -275,6 +278,7 @@ impl Crowd {
         check_time("step", seconds)?;
         self.clock += seconds.max(0.0);
         self.features.advance(seconds, &self.registry);
+        self.run_machines();
         self.follow_root_motion();
         Ok(())
     }

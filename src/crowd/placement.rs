@@ -174,7 +174,7 @@ impl Crowd {
             let (follows, matrices) = chunk;
             for (at, placement) in matrices.iter_mut().enumerate().take(follows.len()) {
                 let index = Index::new(first + at);
-                if follows[at] && self.mounts.host_of(index).is_none() {
+                if follows[at] && !players.is_still(index) && self.mounts.host_of(index).is_none() {
                     let character = self.registry.baked(index);
                     if let Some(up) = character.up {
                         players.last_travel(index, character).carry(placement, up);

@@ -25,7 +25,7 @@ clone_reusing_memory!(BasePlayback { players });
 impl BasePlayback {
     #[inline(always)]
     pub fn of<'a>(&'a self, index: Index, character: &'a Baked) -> BaseLayer<'a> {
-        BaseLayer { playback: self.players.get(index), context: self.players.context(character) }
+        BaseLayer { playback: self.players.get(index), context: self.players.context(index, character) }
     }
 
     #[inline(always)]
@@ -55,8 +55,7 @@ impl Feature for BasePlayback {
     }
 
     fn load(&mut self, index: Index, base: &Self::Record, remap: &Remap, _: &mut ()) -> Result<()> {
-        let player = remap.player(&base.player)?;
-        self.players.load(index, &player, &remap.character, LayerKind::Base)?;
+        remap.load_player(&mut self.players, index, &base.player, LayerKind::Base)?;
         if let Some(travel) = base.travel.filter(|_| remap.character.0.up.is_some()) {
             let is_finite = travel.iter().all(|it| it.is_finite());
             ensure!(is_finite, Malformed, "its root motion is not finite");
@@ -81,10 +80,10 @@ impl Feature for BasePlayback {
 
 /// A layer of an instance that is known to exist.
 #[derive(Clone, Copy)]
-struct PlayerId {
-    owner: Index,
+pub(super) struct PlayerId {
+    pub owner: Index,
     /// Its player among those of the upper layers, unless it is the base.
-    upper: Option<Index>,
+    pub upper: Option<Index>,
 }
 
 /// A clip that is part of a layer's pose now. See [`Crowd::playing`].
@@ -225,7 +224,7 @@ impl Crowd {
         let clips: usize = plays.iter().map(|(play, _)| play.clips()).sum();
         let max = Mixer::MAX_CLIPS;
         ensure!(clips <= max, InvalidArgument, "a layer mixes at most {max} clips, not {clips}");
-        let kind = id.upper.map_or(LayerKind::Base, |player| self.features.layers.kind(player));
+        let kind = self.layer_kind(id);
         for (play, weight) in plays {
             playback::check_blend_weight(*weight)?;
             play.check(self.registry.baked(id.owner), kind)?;
@@ -502,21 +501,27 @@ impl Crowd {
         Ok(keyed.map_or(context.character.bones[bone.index()].display, |&(_, display)| display))
     }
 
+    pub(super) fn layer_kind(&self, id: PlayerId) -> LayerKind {
+        id.upper.map_or(LayerKind::Base, |player| self.features.layers.kind(player))
+    }
+
     #[inline(always)]
-    fn resolve_player(&self, layer: LayerId) -> Result<PlayerId> {
+    pub(super) fn resolve_player(&self, layer: LayerId) -> Result<PlayerId> {
         let owner = self.registry.resolve(layer.instance)?;
         let upper = (layer.number > 0).then(|| self.features.layers.resolve(layer)).transpose()?;
         Ok(PlayerId { owner, upper })
     }
 
-    fn player(&self, id: PlayerId) -> (LayerPlayback<'_>, PlaybackContext<'_>) {
+    #[inline]
+    pub(super) fn player(&self, id: PlayerId) -> (LayerPlayback<'_>, PlaybackContext<'_>) {
         let Features { base, layers, .. } = &self.features;
         let players = if id.upper.is_some() { &layers.players } else { &base.players };
-        (players.get(id.upper.unwrap_or(id.owner)), players.context(self.registry.baked(id.owner)))
+        let player = id.upper.unwrap_or(id.owner);
+        (players.get(player), players.context(player, self.registry.baked(id.owner)))
     }
 
     #[inline(always)]
-    fn player_mut(&mut self, id: PlayerId) -> (&mut Players, Index, &Baked) {
+    pub(super) fn player_mut(&mut self, id: PlayerId) -> (&mut Players, Index, &Baked) {
         let Features { base, layers, .. } = &mut self.features;
         let players = if id.upper.is_some() { &mut layers.players } else { &mut base.players };
         (players, id.upper.unwrap_or(id.owner), self.registry.baked(id.owner))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::feature::{Feature, Remap};
+use super::feature::{CrowdContext, Feature, Remap};
 use super::features::{FeatureCaches, FeatureRecords};
 use super::{Crowd, Instance, Rider, version_1};
 use crate::playback::{check_range, check_time};
@@ -55,6 +55,8 @@ impl Crowd {
         wire::CROWD.seal(|file| {
             wire::put(&(self.header(), self.origin), file);
             wire::put(&Vec::from_iter(characters.into_values().map(Names::of)), file);
+            let machines = self.machine_records();
+            wire::put(&Vec::from_iter(machines.iter().map(|(key, it)| (key, &**it))), file);
             file.reserve_exact(chunks.iter().map(Vec::len).sum());
             chunks.iter().for_each(|records| file.extend_from_slice(records));
         })
@@ -206,7 +208,7 @@ impl Loading {
     fn read(reader: &mut Reader<'_>, characters: &[Character], by_name: bool) -> Result<Crowd> {
         let record::Crowd { clock, last_step, seconds_since_planting, free, slots } =
             reader.take()?;
-        let (origin, names) = if reader.version > 1 { reader.take()? } else { Default::default() };
+        let (origin, names, machines): (_, _, Vec<(u64, record::StateMachine)>) = if reader.version > 1 { reader.take()? } else { Default::default() };
         check_range("clock", clock, 0.0, f64::MAX)?;
         check_time("step", last_step)?;
         check_range("time since planting", seconds_since_planting, f64::MIN, f64::MAX)?;
@@ -218,7 +220,9 @@ impl Loading {
         crowd.features.foot_ik.seconds = seconds_since_planting;
         crowd.reserve(slots);
 
-        let sources = match_characters(names, characters, by_name, clock)?;
+        let machines = BTreeMap::from_iter(machines.into_iter().map(|(key, it)| (key, it.into())));
+        let context = CrowdContext { clock, machines: machines.into() };
+        let sources = match_characters(names, characters, by_name, &context)?;
         let mut loading =
             Self { crowd, sources, fingerprints: Vec::new(), riders: Vec::new(), legs: Vec::new() };
         for _ in 0..slots {
@@ -378,13 +382,13 @@ fn match_characters(
     saved: Vec<Names>,
     given: &[Character],
     by_name: bool,
-    clock: f64,
+    context: &CrowdContext,
 ) -> Result<BTreeMap<u64, Source>> {
     let source = |remap, refusal| Source { remap, caches: FeatureCaches::default(), refusal };
     let mut known = BTreeSet::new();
     let given = Vec::from_iter(given.iter().flat_map(|it| it.innermost_first(&mut known)));
     let mut sources = BTreeMap::from_iter(
-        given.iter().map(|it| (it.fingerprint(), source(Remap::identity(it, clock), None))),
+        given.iter().map(|it| (it.fingerprint(), source(Remap::identity(it, context), None))),
     );
 
     let fingerprint = |names: &Names| u64::from_le_bytes(names.fingerprint);
@@ -414,7 +418,7 @@ fn match_characters(
             (Err(refusal), Some(any)) if by_name && nested.contains(name) => (any, Some(refusal)),
             (Err(refusal), _) => return Err(refusal),
         };
-        let remap = Remap::by_name(names.clone(), character, clock);
+        let remap = Remap::by_name(names.clone(), character, context);
         sources.insert(fingerprint, source(remap, refusal));
     }
     Ok(sources)

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bulk::check_entries;
-use super::feature::Remap;
+use super::feature::{CrowdContext, Remap};
 use super::features::{FeatureCaches, FeatureRecords};
 use super::mounts::scaled;
 use super::{Crowd, Instance, Rider};
@@ -31,8 +31,19 @@ pub(super) struct RiderPlan {
     joining: Vec<(u32, Character)>,
 }
 
-/// By the fingerprints of the old character and the new.
-type Remaps = FxHashMap<[u64; 2], (Remap, FeatureCaches)>;
+struct Remaps {
+    /// As it was before any instance changed.
+    context: CrowdContext,
+    /// By the fingerprints of the old character and the new.
+    known: FxHashMap<[u64; 2], (Remap, FeatureCaches)>,
+}
+
+impl Remaps {
+    fn of(crowd: &Crowd) -> Self {
+        let context = CrowdContext { clock: crowd.clock, machines: crowd.machine_records() };
+        Self { context, known: FxHashMap::default() }
+    }
+}
 
 /// An instance whose features have been loaded for its new character.
 struct Swap {
@@ -68,12 +79,12 @@ impl Crowd {
     ///
     /// # Errors
     /// `StaleInstance` if the instance has been despawned. `UnknownName` if the character lacks a clip
-    /// that is playing, or a bone that has an override, an IK goal, a rider or a pin. If the character
+    /// that is playing or in a state machine, or a bone that has an override, an IK goal, a rider or a pin. If the character
     /// cannot make one of the instance's gaits, gazes, limbs or legs, the error is that of making it.
     #[doc(alias = "hot_reload", alias = "hot_swap")]
     pub fn set_character(&mut self, instance: Instance, character: &Character) -> Result<()> {
         self.registry.resolve(instance)?;
-        self.swap_all(&[instance], character, &mut Remaps::default()).map_err(|(_, error)| error)
+        self.swap_all(&[instance], character, &mut Remaps::of(self)).map_err(|(_, error)| error)
     }
 
     /// [`set_character`](Self::set_character) for each instance, as a [bulk call](Self#bulk-calls).
@@ -86,7 +97,7 @@ impl Crowd {
         character: &Character,
     ) -> Result<()> {
         check_entries(instances.len(), |entry| self.registry.resolve(instances[entry]))?;
-        let remaps = &mut Remaps::default();
+        let remaps = &mut Remaps::of(self);
         let nests = |it: &Instance| !self.registry.baked(it.index).nested.is_empty();
         if instances.len() > 1 && (!character.0.nested.is_empty() || instances.iter().any(nests)) {
             // One entry can then change or despawn another.
@@ -139,10 +150,10 @@ impl Crowd {
     ) -> Result<Option<RiderPlan>> {
         let old = self.registry.character(index);
         let fingerprints = [old, new].map(Character::fingerprint);
-        let (remap, caches) = remaps.entry(fingerprints).or_insert_with(|| {
+        let (remap, caches) = remaps.known.entry(fingerprints).or_insert_with(|| {
             let remap = match old == new {
-                true => Remap::identity(new, self.clock),
-                false => Remap::by_name(Names::of(old), new, self.clock),
+                true => Remap::identity(new, &remaps.context),
+                false => Remap::by_name(Names::of(old), new, &remaps.context),
             };
             (remap, FeatureCaches::default())
         });

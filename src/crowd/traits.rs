@@ -7,7 +7,7 @@ use super::feature::{Feature, Remap};
 use super::{Crowd, Instance};
 use crate::Result;
 use crate::character::Baked;
-use crate::playback::{MAX_SPEED, PlayerTraits, check_range, check_stride};
+use crate::playback::{MAX_SPEED, PlayerTraits, check_range, check_stride, random_fraction};
 use crate::support::store::{Index, Sparse, clone_reusing_memory};
 use crate::support::wire::crowd as record;
 
@@ -62,7 +62,7 @@ impl Feature for Traits {
 impl Crowd {
     /// Sets the seed of an instance's random choices, such as a
     /// [`random_phase`](crate::Play::random_phase). The default comes from its handle, so it differs
-    /// between instances and is the same in every run.
+    /// between instances and is the same in every run. A state machine reads it when it is started.
     pub fn set_seed(&mut self, instance: Instance, seed: u64) -> Result<()> {
         let index = self.registry.resolve(instance)?;
         self.features.traits.by_instance.entry(index).seed = Some(seed);
@@ -100,6 +100,7 @@ impl Crowd {
         let index = self.registry.resolve(instance)?;
         check_stride(factor.into())?;
         self.features.traits.by_instance.entry(index).stride = Some(factor);
+        self.features.base.players.set_machine_stride(index, factor);
         self.apply_stride(index, factor);
         Ok(())
     }
@@ -139,16 +140,15 @@ impl Crowd {
         )
     }
 
-    fn seed_at(&self, index: Index) -> u64 {
+    pub(super) fn seed_at(&self, index: Index) -> u64 {
         let given = self.features.traits.by_instance.value(index).seed;
         given.unwrap_or_else(|| self.registry.instance(index).to_bits())
     }
 
     pub(super) fn player_traits(&self, index: Index, is_base: bool) -> PlayerTraits {
-        // An `f64` holds 53 bits.
-        let random = xxh3_64(&self.seed_at(index).to_le_bytes()) >> 11;
+        let random_phase = random_fraction(xxh3_64(&self.seed_at(index).to_le_bytes()));
         let stride = if is_base { self.features.traits.stride(index) } else { 1.0 };
-        PlayerTraits { stride, random_phase: random as f64 / (1_u64 << 53) as f64 }
+        PlayerTraits { stride, random_phase }
     }
 }
 

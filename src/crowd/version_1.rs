@@ -42,7 +42,7 @@ pub(super) fn read_slot(
 }
 
 fn upgrade(old: Instance) -> record::Instance<FeatureRecords> {
-    let player = |playback| record::Player { playback, paused_speeds: Vec::new() };
+    let player = |playback| record::Player { playback, ..Default::default() };
     let layer = |Layer { number, is_additive, weight, mask, playback }| {
         let player = player(playback);
         record::Layer { number, is_additive, weight, mask, player }

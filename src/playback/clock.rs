@@ -155,6 +155,43 @@ impl Clock {
         }
     }
 
+    /// True if it reaches a marker or its end in the next `seconds`, or is at its end, and seldom otherwise.
+    #[inline(always)]
+    pub(super) fn may_reach_event(mut self, context: PlaybackContext<'_>, seconds: f64) -> bool {
+        let is_eventful = self.run(seconds, context.gaits, || context.character);
+        is_eventful || matches!(self, Self::Clip(clock, _) if clock.from == clock.position)
+    }
+
+    /// The seconds until a clip that plays once is at its end, which a paused one never is.
+    pub(super) fn seconds_to_end(&self, character: &Baked) -> Option<f64> {
+        match self {
+            _ if self.is_at_rest(character) => Some(0.0),
+            Self::Clip(clock, _) if clock.mode == LoopMode::Once || clock.cycle == 0.0 => {
+                let end = if clock.speed > 0.0 { clock.cycle } else { 0.0 };
+                let seconds = ((end - clock.position) / clock.speed).abs();
+                Some(if clock.speed == 0.0 { f64::INFINITY } else { seconds })
+            }
+            _ => None,
+        }
+    }
+
+    /// After a step in which it stood still, returns whether it will in every step forwards. If so, it
+    /// takes the one form that all those steps would leave it in, so that they can be skipped.
+    #[inline(always)]
+    pub(super) fn settle(&mut self) -> bool {
+        let Self::Clip(clock, _) = self else { return false };
+        if clock.from != clock.position {
+            return false;
+        }
+        let end = if clock.speed > 0.0 { clock.cycle } else { 0.0 };
+        let has_ended = clock.mode == LoopMode::Once && clock.position == end && !clock.unmoved;
+        let is_still = clock.speed == 0.0 || has_ended;
+        if is_still {
+            clock.travelled = 0.0;
+        }
+        is_still
+    }
+
     pub(super) fn after(mut self, context: PlaybackContext<'_>, seconds: f64) -> Self {
         self.run(seconds, context.gaits, || context.character);
         self
@@ -163,7 +200,7 @@ impl Clock {
     /// The root motion of the last step, which took `seconds`.
     #[inline(always)]
     pub fn last_travel(&self, context: PlaybackContext<'_>, seconds: f64) -> Planar {
-        let PlaybackContext { character, gaits } = context;
+        let PlaybackContext { character, gaits, .. } = context;
         match self {
             Self::Clip(clock, _) => clock.last_travel(character),
             Self::Gait(clock) => clock.last_travel(character, &gaits[clock.gait()], seconds),

@@ -1,7 +1,7 @@
 //! What a clock passed in its last step, worked out only when asked.
 
 use super::span::{LoopMode, Span, Substep, time_fraction};
-use super::{Clock, LayerPlayback, PlaybackContext};
+use super::{Clock, Happening, LayerPlayback, PlaybackContext};
 use crate::MarkerId;
 use crate::character::{Baked, Marker};
 
@@ -15,6 +15,10 @@ pub enum EventKind {
     Looped,
     /// A clip that plays once reached its end, or its start if it was playing backwards.
     Finished,
+    /// The layer's [`StateMachine`](crate::StateMachine) entered the state with this index.
+    Entered(usize),
+    /// It left the state with this index.
+    Left(usize),
 }
 
 /// An event, as far as a layer knows of it.
@@ -47,7 +51,32 @@ impl<'a> LayerPlayback<'a> {
     }
 }
 
+impl Happening {
+    /// Its events in time order, in a step of `step` seconds.
+    pub fn events(self, context: PlaybackContext<'_>, step: f64) -> impl Iterator<Item = LayerEvent> {
+        let (mut of_run, mut change) = (None, None);
+        match self {
+            Self::Run(run) => of_run = Some(run.events(context, step)),
+            Self::Change { state, is_entry, clip, time } => {
+                let kind = if is_entry { EventKind::Entered } else { EventKind::Left };
+                change = Some(LayerEvent { clip, kind: kind(state.into()), time, weight: 1.0 });
+            }
+        }
+        std::iter::from_fn(move || change.take().or_else(|| of_run.as_mut()?.next()))
+    }
+}
+
 impl TrackRun {
+    /// What a clock will do in the next `seconds`.
+    pub(super) fn ahead(clock: &Clock, context: PlaybackContext<'_>, seconds: f64) -> Self {
+        Self { clock: clock.after(context, seconds), began: 0.0, seconds, weight: 1.0 }
+    }
+
+    /// The same run in a step that started `seconds` earlier.
+    pub(super) fn delayed(self, seconds: f64) -> Self {
+        Self { began: self.began + seconds, ..self }
+    }
+
     /// Its events in time order, in a step of `step` seconds.
     pub fn events(
         self,
@@ -69,7 +98,7 @@ impl TrackRun {
 /// The substeps of a clock's last step, each with its start time. A clip has only one.
 fn last_substeps<'a>(
     clock: &Clock,
-    PlaybackContext { character, gaits }: PlaybackContext<'a>,
+    PlaybackContext { character, gaits, .. }: PlaybackContext<'a>,
     seconds: f64,
 ) -> impl Iterator<Item = (f64, Substep<'a>)> + use<'a> {
     let (mut of_clip, mut of_gait) = (None, None);

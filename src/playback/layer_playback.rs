@@ -88,6 +88,11 @@ impl<'a> LayerPlayback<'a> {
         let (clock, mut mixer);
         read(match self {
             _ if seconds == 0.0 => self,
+            _ if self.changes_state(context, seconds) => {
+                mixer = Mixer::default();
+                self.predict(context, seconds, (&mut mixer, None));
+                LayerPlayback::Full(&mixer)
+            }
             Self::Single(now) => {
                 clock = now.after(context, seconds);
                 LayerPlayback::Single(&clock)
@@ -99,6 +104,36 @@ impl<'a> LayerPlayback<'a> {
                 LayerPlayback::Full(&mixer)
             }
         });
+    }
+
+    /// Whether a state machine acts on it in the next `seconds`.
+    #[inline(always)]
+    pub(super) fn changes_state(self, context: PlaybackContext<'_>, seconds: f64) -> bool {
+        context.runner().is_some_and(|(machines, it)| it.is_due(machines, self, context, seconds))
+    }
+
+    /// Runs a copy of its machine into an empty mixer.
+    #[inline(never)]
+    fn predict(
+        self,
+        context: PlaybackContext<'_>,
+        seconds: f64,
+        (mixer, travel): (&mut Mixer, Option<&mut Planar>),
+    ) {
+        self.unpack(mixer);
+        if let Some((machines, &(mut runner))) = context.runner() {
+            runner.run(machines, (mixer, travel), context, seconds, drop);
+        }
+    }
+
+    /// The last clock of the newest request, unless that is waiting to start.
+    #[inline(always)]
+    pub(super) fn newest_clock(self) -> Option<Clock> {
+        match self {
+            Self::Single(clock) => Some(*clock),
+            Self::Pair(primary, pair) => Some(pair.by_age(*primary, pair.secondary())[1]),
+            Self::Full(mixer) => mixer.tracks.last().filter(|it| !it.is_waiting()).map(|it| it.clock),
+        }
     }
 
     /// The blend of its gait, if it plays nothing else.
@@ -135,6 +170,11 @@ impl<'a> LayerPlayback<'a> {
     /// The root motion of the next `seconds`.
     pub fn travel(self, context: PlaybackContext<'_>, seconds: f64) -> Planar {
         match self {
+            _ if self.changes_state(context, seconds) => {
+                let mut travel = Planar::IDENTITY;
+                self.predict(context, seconds, (&mut Mixer::default(), Some(&mut travel)));
+                travel
+            }
             Self::Single(clock) => clock.after(context, seconds).last_travel(context, seconds),
             Self::Pair(..) => {
                 let mut mixer = Mixer::default();
@@ -149,24 +189,37 @@ impl<'a> LayerPlayback<'a> {
     #[inline(always)]
     pub fn padding(
         self,
-        PlaybackContext { character, gaits }: PlaybackContext<'_>,
+        context @ PlaybackContext { character, gaits, .. }: PlaybackContext<'_>,
         of_clip: fn(&BakedClip) -> BoundsPadding,
     ) -> BoundsPadding {
         let of_clock = |clock: &Clock| {
             let clips = clock.reachable_clips(gaits).iter().map(|&clip| character.clip(clip));
             clips.map(of_clip).fold(BoundsPadding::NONE, BoundsPadding::or)
         };
-        match self {
+        let playing = match self {
             Self::Single(clock) => of_clock(clock),
             Self::Pair(primary, pair) => of_clock(primary).or(of_clock(&pair.secondary())),
             Self::Full(mixer) => {
                 mixer.tracks.iter().fold(BoundsPadding::NONE, |max, it| max.or(of_clock(&it.clock)))
             }
-        }
+        };
+        context.machine_clocks().iter().map(of_clock).fold(playing, BoundsPadding::or)
+    }
+
+    /// The one clip or gait that it plays until the next request, if there is only one.
+    #[inline(always)]
+    pub fn sole_clock(self, context: PlaybackContext<'_>) -> Option<&'a Clock> {
+        let Self::Single(clock) = self else { return None };
+        context.runner().is_none().then_some(clock)
+    }
+
+    /// A clock for all that it can play before the next request.
+    pub fn possible_clocks(self, context: PlaybackContext<'a>) -> impl Iterator<Item = Clock> {
+        self.clocks().chain(context.machine_clocks().iter().copied())
     }
 
     /// Every clock, those that wait included.
-    pub fn clocks(self) -> impl Iterator<Item = Clock> {
+    pub(super) fn clocks(self) -> impl Iterator<Item = Clock> {
         self.tracks().map(|track| track.clock)
     }
 
@@ -340,7 +393,7 @@ impl Pair {
     ) -> Outcome {
         let older_seconds = self.fade(seconds);
         let [primary_seconds, secondary_seconds] = self.by_age(older_seconds, seconds);
-        let PlaybackContext { character, gaits } = context;
+        let PlaybackContext { character, gaits, .. } = context;
         let primary_eventful = primary.run(primary_seconds, gaits, || character);
         let secondary_eventful = self.secondary.run(secondary_seconds, || character);
 

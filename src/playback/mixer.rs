@@ -200,7 +200,7 @@ impl Mixer {
             self.fade(end, seconds - end);
         }
 
-        let PlaybackContext { character, gaits } = context;
+        let PlaybackContext { character, gaits, .. } = context;
         let mut any_eventful = false;
         self.tracks.retain(|track| {
             let seconds = track.seconds_run(seconds);

@@ -5,6 +5,7 @@ mod events;
 mod gait;
 mod layer;
 mod layer_playback;
+mod machine;
 mod mixer;
 mod overrides;
 mod play;
@@ -19,7 +20,8 @@ use crate::Result;
 use crate::character::Baked;
 use crate::support::error::ensure;
 use crate::support::math::all_finite;
-use crate::support::store::Table;
+use crate::support::store::{Index, Table};
+pub(crate) use crate::support::wire::crowd::GaitTarget;
 
 pub(crate) use clock::Clock;
 pub use events::EventKind;
@@ -29,11 +31,13 @@ pub(crate) use gait::{BlendFootError, GaitBlend, MAX_WALK_RATIO, SAME_DIRECTION}
 pub use layer::{Layer, Mask};
 pub(crate) use layer::{LayerKind, UpperLayer};
 pub(crate) use layer_playback::LayerPlayback;
+pub(crate) use machine::{Happening, Machines, Parameter, Runner};
+pub use machine::{State, StateMachine, Transition};
 pub(crate) use mixer::Mixer;
 use mixer::TrackRequest;
 pub use overrides::Override;
 pub use play::Play;
-pub(crate) use play::{GaitTarget, PlayerTraits};
+pub(crate) use play::PlayerTraits;
 pub(crate) use players::Players;
 pub use span::LoopMode;
 
@@ -52,6 +56,33 @@ pub(crate) const MAX_SAMPLES: usize = 3 * Mixer::MAX_CLIPS;
 pub(crate) struct PlaybackContext<'a> {
     pub character: &'a Baked,
     pub gaits: &'a Table<Gait>,
+    /// Where to look for the layer's state machine.
+    player: Option<(&'a Machines, Index)>,
+}
+
+impl<'a> PlaybackContext<'a> {
+    /// For clocks that no machine drives.
+    #[inline(always)]
+    pub fn new(character: &'a Baked, gaits: &'a Table<Gait>) -> Self {
+        Self { character, gaits, player: None }
+    }
+
+    #[inline(always)]
+    pub fn runner(self) -> Option<(&'a Machines, &'a Runner)> {
+        let (machines, player) = self.player?;
+        Some((machines, machines.get(player)?))
+    }
+
+    /// A clock for each state of the layer's machine, if it has one.
+    #[inline(always)]
+    pub fn machine_clocks(self) -> &'a [Clock] {
+        self.runner().map_or(&[], |(machines, runner)| machines.clocks_of(runner))
+    }
+}
+
+/// From 0 up to 1, given random bits. An `f64` holds 53 of them.
+pub(crate) fn random_fraction(bits: u64) -> f64 {
+    (bits >> 11) as f64 / (1_u64 << 53) as f64
 }
 
 /// A time or a step, which may be negative.

@@ -6,13 +6,14 @@ use super::clock::{ClipClock, FadeOut};
 use super::gait::GaitClock;
 use super::span::LoopMode;
 use super::{
-    Clock, Gait, INSTANT, LayerKind, MAX_SPEED, PlaybackContext, TrackRequest, check_duration,
+    Clock, EventKind, Gait, GaitTarget, INSTANT, LayerKind, MAX_SPEED, PlaybackContext, TrackRequest, check_duration,
     check_pace, check_range, check_speed, check_time,
 };
 use crate::character::Baked;
 use crate::support::error::ensure;
-use crate::support::store::Table;
-use crate::{ClipId, Result};
+use crate::support::store::Index;
+use crate::support::wire::crowd as record;
+use crate::{Character, ClipId, MarkerId, Result};
 
 /// A clip or gait to play, and how to play it. Pass it to [`Crowd::play`](crate::Crowd::play),
 /// [`fade_to`](crate::Crowd::fade_to) or [`blend`](crate::Crowd::blend).
@@ -42,12 +43,12 @@ enum Source<'a> {
     Gait(&'a Gait, GaitTarget),
 }
 
-/// How a gait is told to move.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum GaitTarget {
-    Pace(f64),
-    /// In model space.
-    Velocity([f32; 3]),
+/// A play that keeps its gait alive.
+#[derive(Debug)]
+pub(super) struct OwnedPlay {
+    /// With a gait, its source is unused.
+    play: Play<'static>,
+    gait: Option<(Gait, GaitTarget)>,
 }
 
 /// What an instance brings to all that it plays.
@@ -56,6 +57,10 @@ pub(crate) struct PlayerTraits {
     pub stride: f32,
     /// From 0 up to 1.
     pub random_phase: f64,
+}
+
+impl PlayerTraits {
+    pub const PLAIN: Self = Self { stride: 1.0, random_phase: 0.0 };
 }
 
 impl GaitTarget {
@@ -224,13 +229,13 @@ impl<'a> Play<'a> {
         check_time("start time", self.start.unwrap_or(0.0))
     }
 
-    /// The track for a play that has been checked. Adds a gait to `gaits` if it is new.
+    /// The track for a play that has been checked. `index_of` finds a gait in the players' table.
     pub(crate) fn request(
         &self,
         share: f64,
         character: &Baked,
         traits: PlayerTraits,
-        gaits: &mut Table<Gait>,
+        index_of: impl FnOnce(&Gait) -> Index,
     ) -> TrackRequest {
         let is_backwards = self.mode == LoopMode::Once && self.speed < 0.0;
         let (mut clock, length) = match self.source {
@@ -242,7 +247,7 @@ impl<'a> Play<'a> {
                 (Clock::Clip(clock, fade_out), character.clip(index).duration)
             }
             Source::Gait(gait, target) => {
-                let (index, velocity) = (gait.intern(gaits), target.resolve(|| gait));
+                let (index, velocity) = (index_of(gait), target.resolve(|| gait));
                 (Clock::Gait(GaitClock::new(index, velocity, self.speed, traits.stride)), 1.0)
             }
         };
@@ -275,5 +280,52 @@ impl<'a> Play<'a> {
             }
         };
         Some(Self { speed: request.clock.speed(), keeps_phase: request.keeps_phase, ..play })
+    }
+}
+
+impl Play<'_> {
+    pub(super) fn to_record(self, character: &Baked) -> Result<record::Play> {
+        let Self { source, mode, speed, start, fade_out, keeps_phase, has_random_phase } = self;
+        let (clips, target) = match source {
+            Source::Clip(clip) => (vec![clip.index_in(character)? as u32], None),
+            Source::Gait(gait, target) => {
+                character.check_owns(gait.character(), "gait")?;
+                (gait.clip_ids().map(|it| it.index).collect(), Some(target))
+            }
+        };
+        let mode = mode.into();
+        Ok(record::Play { clips, target, mode, speed, start, fade_out, keeps_phase, has_random_phase })
+    }
+}
+
+impl OwnedPlay {
+    /// It is checked for the kind of layer that suits it.
+    pub fn from_record(record: &record::Play, character: &Character) -> Result<Self> {
+        let &record::Play { target, speed, start, fade_out, keeps_phase, has_random_phase, .. } = record;
+        let (baked, mode) = (&*character.0, record.mode.into());
+        let clips = record.clips.iter().map(|&it| baked.clip_id(it));
+        let gait = target.map(|target| Ok((Gait::new(character, clips.clone())?, target)));
+        let first = baked.clip_id(record.clips.first().copied().unwrap_or(u32::MAX));
+        let kind = LayerKind::above_base(baked.clips[first.index_in(baked)?].additive);
+        let source = Source::Clip(first);
+        let play = Play { source, mode, speed, start, fade_out, keeps_phase, has_random_phase };
+        let owned = Self { play, gait: gait.transpose()? };
+        owned.get().check(baked, kind).map(|()| owned)
+    }
+
+    #[inline]
+    pub fn get(&self) -> Play<'_> {
+        let source = self.gait.as_ref().map(|(gait, target)| Source::Gait(gait, *target));
+        Play { source: source.unwrap_or(self.play.source), ..self.play }
+    }
+
+    /// Whether any of its clips has a marker.
+    pub fn reaches(&self, marker: EventKind, character: &Baked) -> bool {
+        let kind = |index| EventKind::Marker(MarkerId { character: character.fingerprint, index });
+        let has = |&clip: &u32| character.markers_of(clip).iter().any(|it| kind(it.name) == marker);
+        match self.get().source {
+            Source::Clip(clip) => has(&clip.index),
+            Source::Gait(gait, _) => gait.clips().iter().any(has),
+        }
     }
 }

@@ -8,8 +8,8 @@ use arrayvec::ArrayVec;
 
 use super::layer_playback::{Packed, Pair};
 use super::{
-    Clock, Gait, GaitTarget, LayerKind, LayerPlayback, Mixer, Play, PlaybackContext, PlayerTraits,
-    TrackRequest, check_speed,
+    Clock, Gait, GaitTarget, Happening, LayerKind, LayerPlayback, Machines, Mixer, Parameter, Play, StateMachine, PlaybackContext, PlayerTraits,
+    TrackRequest, TrackRun, check_speed,
 };
 use crate::character::Baked;
 use crate::support::error::ensure;
@@ -35,6 +35,7 @@ pub(crate) struct Players {
     mixers: Vec<PooledMixer>,
     /// For a blend of unequal speeds that is paused, the speeds that it had.
     paused_speeds: Lists<f64>,
+    machines: Machines,
     gaits: Table<Gait>,
     /// How many gaits were left when unused ones were last freed.
     live_gaits: usize,
@@ -48,6 +49,7 @@ clone_reusing_memory!(Players {
     travels,
     mixers,
     paused_speeds,
+    machines,
     gaits,
     live_gaits,
     last_step
@@ -62,6 +64,18 @@ struct Flags {
     /// Otherwise the primary clock remembers the last step, and root motion is worked out on demand.
     is_travel_stored: bool,
     may_have_events: bool,
+    turn: Turn,
+}
+
+/// What `advance` does with a player.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Turn {
+    #[default]
+    Run,
+    /// It has stopped moving, so steps forwards leave it out until it is changed.
+    Skip,
+    /// Its machine acts in this step, which [`Players::run_machine`] has yet to take.
+    Due,
 }
 
 /// What a player has besides its primary clock.
@@ -78,6 +92,7 @@ enum Secondary {
 struct PooledMixer {
     player: Index,
     /// The results of the last step, for the pass over the players to pick up.
+    is_due: bool,
     may_have_events: bool,
     travel: Planar,
     mixer: Mixer,
@@ -108,8 +123,18 @@ impl Players {
     }
 
     #[inline(always)]
-    pub fn context<'a>(&'a self, character: &'a Baked) -> PlaybackContext<'a> {
-        PlaybackContext { character, gaits: &self.gaits }
+    pub fn context<'a>(&'a self, player: Index, character: &'a Baked) -> PlaybackContext<'a> {
+        PlaybackContext { character, gaits: &self.gaits, player: Some((&self.machines, player)) }
+    }
+
+    pub fn machines(&self) -> &Machines {
+        &self.machines
+    }
+
+    /// Whether it has stopped moving, and made no root motion in the last step.
+    #[inline(always)]
+    pub fn is_still(&self, player: Index) -> bool {
+        self.flags[player].turn == Turn::Skip
     }
 
     /// How many clips a player samples, at most.
@@ -143,6 +168,7 @@ impl Players {
         self.primaries.resize(len, Clock::UNUSED);
         self.store(player, (clock, None));
         self.flags[player] = Flags { clips: 1, ..Flags::default() };
+        self.machines.stop(player);
         self.paused_speeds.clear(player);
     }
 
@@ -157,13 +183,47 @@ impl Players {
     ) {
         let mut requests = ArrayVec::<_, { Mixer::MAX_CLIPS }>::new();
         for (play, share) in plays {
-            requests.push(play.request(*share, character, traits, &mut self.gaits));
+            requests.push(play.request(*share, character, traits, |it| it.intern(&mut self.gaits)));
         }
         if requests.is_empty() {
             let clock = Clock::at_rest(character);
             requests.push(TrackRequest { clock, share: 1.0, keeps_phase: false });
         }
-        self.edit(player, character, |mixer| mixer.request(character, &requests, fade));
+        self.machines.stop(player);
+        self.fade_to(player, character, &requests, fade);
+    }
+
+    /// Fades to the first state of a machine that has been checked.
+    pub fn start_machine(
+        &mut self,
+        player: Index,
+        character: &Baked,
+        machine: &StateMachine,
+        seed_and_stride: (u64, f32),
+        fade: f64,
+    ) {
+        self.machines.stop(player);
+        let tables = (character, &mut self.gaits);
+        let request = self.machines.start(player, machine, tables, seed_and_stride);
+        self.fade_to(player, character, &[request], fade);
+    }
+
+    pub fn set_parameter(&mut self, player: Index, parameter: Parameter, value: f32) {
+        self.flags[player].turn = Turn::Run;
+        if let Some(runner) = self.machines.get_mut(player) {
+            runner.set(parameter, value);
+        }
+    }
+
+    /// Sets the stride factor of the gaits that a player's machine has yet to start.
+    pub fn set_machine_stride(&mut self, player: Index, stride: f32) {
+        if let Some(runner) = self.machines.get_mut(player) {
+            runner.stride = stride;
+        }
+    }
+
+    fn fade_to(&mut self, player: Index, character: &Baked, requests: &[TrackRequest], fade: f64) {
+        self.edit(player, character, |mixer| mixer.request(character, requests, fade));
         self.paused_speeds.clear(player);
         self.free_unused_gaits();
     }
@@ -257,7 +317,7 @@ impl Players {
     pub fn last_travel(&self, player: Index, character: &Baked) -> Planar {
         match self.flags[player].is_travel_stored {
             true => self.travels.value(player),
-            false => self.primaries[player].last_travel(self.context(character), self.last_step),
+            false => self.primaries[player].last_travel(self.context(player, character), self.last_step),
         }
     }
 
@@ -270,12 +330,14 @@ impl Players {
             *self.travels.entry(player) = travel;
         }
         self.flags[player].is_travel_stored = true;
+        self.flags[player].turn = Turn::Run;
     }
 
     /// Changes the clocks of the newest request in place, since hosts do this to everyone on every
     /// tick. A clip's clock must stay a clip's, and a gait's a gait's.
     #[inline(always)]
     fn edit_newest(&mut self, player: Index, mut change: impl FnMut(&mut Clock, &Table<Gait>)) {
+        self.flags[player].turn = Turn::Run;
         let (primary, mut change) =
             (&mut self.primaries[player], |it: &mut _| change(it, &self.gaits));
         match self.flags[player].has_secondary.then(|| self.secondaries.entry(player)) {
@@ -302,7 +364,7 @@ impl Players {
         self.store(player, (Clock::UNUSED, None));
         let pooled = Index::new(self.mixers.len());
         let (travel, mixer) = (Planar::IDENTITY, mixer.clone());
-        self.mixers.push(PooledMixer { player, may_have_events: false, travel, mixer });
+        self.mixers.push(PooledMixer { player, is_due: false, may_have_events: false, travel, mixer });
         self.set_secondary(player, Secondary::Full(pooled));
     }
 
@@ -314,6 +376,7 @@ impl Players {
             }
         }
         self.primaries[player] = primary;
+        self.flags[player].turn = Turn::Run;
         self.set_secondary(player, pair.map_or(Secondary::None, Secondary::Pair));
     }
 
@@ -335,13 +398,15 @@ impl Players {
         if self.gaits.len() > 2 * self.live_gaits + self.flags.len() / 8 + 16 {
             let mut gaits = std::mem::take(&mut self.gaits);
             let clocks = Index::first(self.flags.len() as u32).flat_map(|it| self.get(it).clocks());
+            let clocks = clocks.chain(self.machines.all().flat_map(|(_, it)| it.iter().copied()));
             gaits.keep_only(clocks.filter_map(|clock| clock.gait()));
             self.live_gaits = gaits.len();
             self.gaits = gaits;
         }
     }
 
-    /// Moves every player on. One that holds [`Clock::UNUSED`] never asks for its character.
+    /// Moves every player on, except those that are left [due](Self::next_due). One that holds
+    /// [`Clock::UNUSED`] never asks for its character.
     ///
     /// Each pass writes only its own records, so any number of threads gives the same bits.
     /// `prefetch` is given the clocks from the one that is about to run.
@@ -352,12 +417,18 @@ impl Players {
         prefetch: impl Fn(&[Clock]) + Sync,
     ) {
         self.last_step = seconds;
-        let gaits = &self.gaits;
-        let context = |player| PlaybackContext { character: character_of(player), gaits };
+        let (gaits, machines) = (&self.gaits, &self.machines);
+        let context = |player| PlaybackContext::new(character_of(player), gaits);
+        let has_machines = !machines.is_empty();
 
         parallel::for_each_chunk(&mut self.mixers[..], MIXERS_PER_JOB, |_, chunk| {
-            for PooledMixer { player, may_have_events, travel, mixer } in chunk {
-                let context = context(*player);
+            for PooledMixer { player, is_due, may_have_events, travel, mixer } in chunk {
+                let (context, playback) = (context(*player), LayerPlayback::Full(mixer));
+                let runner = machines.get(*player);
+                *is_due = runner.is_some_and(|it| it.is_due(machines, playback, context, seconds));
+                if *is_due {
+                    continue;
+                }
                 if ROOT_MOTION && context.character.up.is_some() {
                     *travel = mixer.travel(context, seconds);
                 }
@@ -370,38 +441,88 @@ impl Players {
         parallel::for_each_chunk(columns, PLAYERS_PER_JOB, |first, chunk| {
             let ((flags, primaries), (secondaries, travels)) = chunk;
             for (at, flags) in flags.iter_mut().enumerate() {
+                if flags.turn == Turn::Skip && seconds >= 0.0 {
+                    continue;
+                }
                 prefetch(&primaries[at..]);
-                let context = || context(Index::new(first + at));
+                let (player, primary) = (Index::new(first + at), &mut primaries[at]);
+                if has_machines && let Some(runner) = machines.get(player) {
+                    let secondary = if flags.has_secondary { &secondaries[at] } else { &Secondary::None };
+                    let is_due = match *secondary {
+                        Secondary::Full(pooled) => self.mixers[pooled].is_due,
+                        _ => {
+                            let playback = secondary.playback(primary, &[]);
+                            runner.is_due(machines, playback, context(player), seconds)
+                        }
+                    };
+                    if is_due {
+                        flags.turn = Turn::Due;
+                        continue;
+                    }
+                }
                 flags.is_travel_stored = flags.has_secondary;
                 if flags.has_secondary {
-                    let travel = ROOT_MOTION.then_some(&mut travels[at]);
-                    let player = (flags, &mut primaries[at]);
-                    secondaries[at].advance(player, travel, &self.mixers, context(), seconds);
+                    let (travel, own) = (ROOT_MOTION.then_some(&mut travels[at]), (flags, primary));
+                    secondaries[at].advance(own, travel, &self.mixers, context(player), seconds);
                 } else {
-                    flags.may_have_events =
-                        primaries[at].run(seconds, gaits, || context().character);
+                    flags.may_have_events = primary.run(seconds, gaits, || character_of(player));
+                    // A machine looks at its parameters only in steps forwards.
+                    let is_still = primary.settle() && seconds >= 0.0;
+                    flags.turn = if is_still { Turn::Skip } else { Turn::Run };
                 }
             }
         });
 
         for pooled in (0..self.mixers.len()).rev() {
-            if let Some(packed) = self.mixers[pooled].mixer.packed() {
-                self.store(self.mixers[pooled].player, packed);
+            let PooledMixer { player, is_due, ref mixer, .. } = self.mixers[pooled];
+            if let Some(packed) = mixer.packed().filter(|_| !is_due) {
+                self.store(player, packed);
             }
         }
     }
 
+    /// The first player from index `start` on whose machine acts in the last step.
+    pub fn next_due(&self, start: usize) -> Option<Index> {
+        let flags = if self.machines.is_empty() { &[] } else { &self.flags[start..] };
+        flags.iter().position(|it| it.turn == Turn::Due).map(|at| Index::new(start + at))
+    }
+
+    /// Takes the last step for a player that is due. If so, `report` gets all that its events come from,
+    /// and is called at least once.
+    pub fn run_machine<const ROOT_MOTION: bool>(
+        &mut self,
+        player: Index,
+        character: &Baked,
+        mut report: impl FnMut(Happening),
+    ) {
+        let is_due = self.flags[player].turn == Turn::Due;
+        let Some(&(mut runner)) = self.machines.get(player).filter(|_| is_due) else { return };
+        let (mut mixer, mut travel) = (Mixer::default(), Planar::IDENTITY);
+        self.get(player).unpack(&mut mixer);
+        // A run that has no events stands for the layer's own, which now know only part of the step.
+        let context = PlaybackContext::new(character, &self.gaits);
+        report(Happening::Run(TrackRun::ahead(&Clock::at_rest(character), context, 0.0)));
+        let wanted = (ROOT_MOTION && character.up.is_some()).then_some(&mut travel);
+        runner.run(&self.machines, (&mut mixer, wanted), context, self.last_step, report);
+
+        *self.machines.get_mut(player).expect("it has a machine") = runner;
+        self.store_mixer(player, &mixer);
+        self.store_travel(player, travel);
+        self.flags[player].may_have_events = true;
+    }
+
     pub fn save(&self, player: Index, character: &Baked) -> record::Player {
         record::Player {
-            playback: self.get(player).to_record(self.context(character)),
+            playback: self.get(player).to_record(self.context(player, character)),
             paused_speeds: self.paused_speeds.of(player).map(|(_, &speed)| speed).collect(),
+            runner: self.machines.save(player),
         }
     }
 
     pub fn load(
         &mut self,
         player: Index,
-        record: &record::Player,
+        (record, machine): (&record::Player, Option<&StateMachine>),
         character: &Character,
         kind: LayerKind,
     ) -> Result<()> {
@@ -411,6 +532,10 @@ impl Players {
         record.paused_speeds.iter().try_for_each(|&speed| check_speed(speed))?;
         self.reset(player, Clock::UNUSED);
         self.store_mixer(player, &mixer);
+        if let Some((runner, machine)) = record.runner.as_ref().zip(machine) {
+            machine.check(&character.0, kind)?;
+            self.machines.load(player, (runner, machine), (&character.0, &mut self.gaits))?;
+        }
         self.flags[player].may_have_events = true;
         self.set_paused_speeds(player, &record.paused_speeds);
         self.free_unused_gaits();

@@ -4,7 +4,7 @@ use super::clock::{ClipClock, FadeOut};
 use super::gait::GaitClock;
 use super::mixer::{FadeState, MAX_TRACKS, Track};
 use super::{
-    Clock, Gait, LayerKind, LayerPlayback, LoopMode, MAX_SECONDS, MAX_SPEED, Mixer,
+    Clock, Gait, Happening, LayerKind, LayerPlayback, LoopMode, MAX_SECONDS, MAX_SPEED, Mixer,
     PlaybackContext, TrackRun, check_duration, check_range, check_speed, check_time,
 };
 use crate::character::Baked;
@@ -57,24 +57,45 @@ impl Clock {
     }
 }
 
-impl TrackRun {
-    pub fn to_record(self, context: PlaybackContext<'_>) -> record::TrackRun {
-        let Self { clock, began, seconds, weight } = self;
-        record::TrackRun { clock: clock.to_record(context), began, seconds, weight }
+impl Happening {
+    pub fn to_record(self, context: PlaybackContext<'_>) -> record::Happening {
+        match self {
+            Self::Run(TrackRun { clock, began, seconds, weight }) => {
+                let clock = clock.to_record(context);
+                record::Happening::Run(record::TrackRun { clock, began, seconds, weight })
+            }
+            Self::Change { state, is_entry, clip, time } => {
+                let clip = (clip != context.character.rest_clip()).then_some(clip);
+                record::Happening::Change { state, is_entry, clip, time }
+            }
+        }
     }
 
     /// Adds the gait, if there is one, to `gaits`.
     pub fn from_record(
-        record: &record::TrackRun,
+        record: &record::Happening,
         character: &Character,
         gaits: &mut Table<Gait>,
     ) -> Result<Self> {
-        let &record::TrackRun { ref clock, began, seconds, weight } = record;
-        check_duration("start of a track", began)?;
-        check_range("run of a track", seconds, -2.0 * MAX_SECONDS, 3.0 * MAX_SECONDS)?;
-        check_range("weight", weight, 0.0, 1.0 + 3.0 * ROUNDING)?;
-        Ok(Self { clock: Clock::from_record(clock, character, gaits)?, began, seconds, weight })
+        match *record {
+            record::Happening::Run(record::TrackRun { ref clock, began, seconds, weight }) => {
+                check_range("start of a track", began, 0.0, 2.0 * MAX_SECONDS)?;
+                check_range("run of a track", seconds, -2.0 * MAX_SECONDS, 3.0 * MAX_SECONDS)?;
+                check_range("weight", weight, 0.0, 1.0 + 3.0 * ROUNDING)?;
+                let clock = Clock::from_record(clock, character, gaits)?;
+                Ok(Self::Run(TrackRun { clock, began, seconds, weight }))
+            }
+            record::Happening::Change { state, is_entry, clip, time } => {
+                check_duration("time of a transition", time)?;
+                Ok(Self::Change { state, is_entry, clip: clip_or_rest(clip, &character.0)?, time })
+            }
+        }
     }
+}
+
+fn clip_or_rest(clip: Option<u32>, character: &Baked) -> Result<u32> {
+    let Some(clip) = clip else { return Ok(character.rest_clip()) };
+    character.clip_id(clip).index_in(character).map(|_| clip)
 }
 
 impl Mixer {
@@ -178,29 +199,38 @@ impl TryFrom<record::FadeState> for FadeState {
     }
 }
 
+impl From<LoopMode> for record::LoopMode {
+    fn from(mode: LoopMode) -> Self {
+        match mode {
+            LoopMode::Once => Self::Once,
+            LoopMode::Loop => Self::Loop,
+            LoopMode::PingPong => Self::PingPong,
+        }
+    }
+}
+
+impl From<record::LoopMode> for LoopMode {
+    fn from(mode: record::LoopMode) -> Self {
+        match mode {
+            record::LoopMode::Once => Self::Once,
+            record::LoopMode::Loop => Self::Loop,
+            record::LoopMode::PingPong => Self::PingPong,
+        }
+    }
+}
+
 impl ClipClock {
     fn to_record(self, FadeOut(fade_out): FadeOut, character: &Baked) -> record::ClipClock {
         let Self { clip, mode, speed, position, from, travelled, unmoved: was_unmoved, .. } = self;
-        let mode = match mode {
-            LoopMode::Once => record::LoopMode::Once,
-            LoopMode::Loop => record::LoopMode::Loop,
-            LoopMode::PingPong => record::LoopMode::PingPong,
-        };
+        let mode = mode.into();
         let clip = (clip != character.rest_clip()).then_some(clip);
         record::ClipClock { clip, mode, speed, fade_out, position, from, travelled, was_unmoved }
     }
 
     fn from_record(record: &record::ClipClock, character: &Baked) -> Result<Self> {
         let &record::ClipClock { speed, fade_out, position, from, travelled, .. } = record;
-        let clip =
-            record.clip.map(|clip| character.clip_id(clip).index_in(character)).transpose()?;
-        let mode = match record.mode {
-            record::LoopMode::Once => LoopMode::Once,
-            record::LoopMode::Loop => LoopMode::Loop,
-            record::LoopMode::PingPong => LoopMode::PingPong,
-        };
-        let mut clock =
-            Self::new(character, clip.map_or(character.rest_clip(), |it| it as u32), mode, speed);
+        let mode = record.mode.into();
+        let mut clock = Self::new(character, clip_or_rest(record.clip, character)?, mode, speed);
         check_speed(speed)?;
         check_time("fade", fade_out)?;
         let max_travel = 2.0 * MAX_SECONDS * MAX_SPEED;
@@ -208,7 +238,7 @@ impl ClipClock {
         for time in [position, from] {
             check_range("time in a clip", time, 0.0, clock.cycle)?;
         }
-        let ends = clip.is_some() && mode == LoopMode::Once;
+        let ends = record.clip.is_some() && mode == LoopMode::Once;
         ensure!(ends || fade_out == 0.0, Malformed, "what never ends fades out at its end");
         clock.position = mode.confine(position, clock.cycle);
         clock.from = mode.confine(from, clock.cycle);

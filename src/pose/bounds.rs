@@ -31,7 +31,7 @@ impl<'a> PoseInputs<'a> {
     /// The sphere of the base layer, if that plays one clip or gait. Most instances have nothing more.
     #[inline(always)]
     pub fn base_sphere(&self) -> Option<DSphere> {
-        let LayerPlayback::Single(clock) = self.base.playback else { return None };
+        let clock = self.base.playback.sole_clock(self.base.context)?;
         let margin = self.character().mesh_margin.into();
         Some(clip_bounds(clock, self.base.context).whole.grown(margin))
     }
@@ -174,7 +174,7 @@ impl<'a> PoseInputs<'a> {
 
     /// `None` unless one clip or gait plays, and no override, goal or layer affects the trunk.
     fn measured_sphere(&self, bounded: Bounded) -> Option<DSphere> {
-        let LayerPlayback::Single(clock) = self.base.playback else { return None };
+        let clock = self.base.playback.sole_clock(self.base.context)?;
         let bounds = clip_bounds(clock, self.base.context);
         let character = self.character();
         let (extent, mut padding) = (&character.extent, None);
@@ -231,7 +231,7 @@ impl<'a> PoseInputs<'a> {
             so_far = Some(so_far.map_or(own, |sphere| sphere.with(own)));
             Some(())
         };
-        playback.clocks().try_for_each(|clock| include(clock, context))?;
+        playback.possible_clocks(context).try_for_each(|clock| include(clock, context))?;
         if matches!(playback, LayerPlayback::Full(mixer) if mixer.has_silent_request()) {
             include(Clock::at_rest(context.character), context)?;
         }
@@ -240,8 +240,8 @@ impl<'a> PoseInputs<'a> {
                 if layer.additive {
                     return None;
                 }
-                let mut clocks =
-                    layer.playback.clocks().filter(|it| !it.is_at_rest(context.character));
+                let clocks = layer.playback.possible_clocks(layer.context);
+                let mut clocks = clocks.filter(|it| !it.is_at_rest(context.character));
                 clocks.try_for_each(|clock| include(clock, layer.context))?;
             }
         }
@@ -251,7 +251,8 @@ impl<'a> PoseInputs<'a> {
     /// The layers that show now, or will before a call changes the instance.
     fn active_layers(&self) -> impl Iterator<Item = UpperLayer<'a>> {
         let plays = |clock: Clock| !clock.is_at_rest(self.character());
-        self.layers.iter().filter(move |it| it.weight > 0.0 && it.playback.clocks().any(plays))
+        let may_play = move |it: &UpperLayer<'_>| it.playback.possible_clocks(it.context).any(plays);
+        self.layers.iter().filter(move |it| it.weight > 0.0 && may_play(it))
     }
 }
 
@@ -267,7 +268,7 @@ impl BaseLayer<'_> {
 /// A number for the one clip or gait that a layer plays.
 #[inline(always)]
 fn played(playback: LayerPlayback<'_>, context: PlaybackContext<'_>) -> Option<u64> {
-    let LayerPlayback::Single(clock) = playback else { return None };
+    let clock = playback.sole_clock(context)?;
     Some(match clock.gait() {
         Some(gait) => 1 << 32 | gait.get() as u64,
         None => clock.reachable_clips(context.gaits)[0].into(),
@@ -290,7 +291,7 @@ fn weight_on_trunk(layer: &UpperLayer<'_>, hub: usize) -> Option<f32> {
 
 #[inline]
 fn clip_bounds<'a>(clock: &Clock, context: PlaybackContext<'a>) -> &'a ClipBounds {
-    let PlaybackContext { character, gaits } = context;
+    let PlaybackContext { character, gaits, .. } = context;
     let clips = clock.reachable_clips(gaits);
     match clock.gait().map(|gait| &gaits[gait]) {
         Some(gait) => gait.clip_bounds().get_or_init(|| measure(character, clips, &gait.blends())),

@@ -238,7 +238,7 @@ impl<'a> UpperLayers<'a> {
             move |(player, number, settings)| UpperLayer {
                 number: number as u8,
                 playback: self.players.get(player),
-                context: self.players.context(self.character),
+                context: self.players.context(player, self.character),
                 additive: settings.additive,
                 weight: settings.weight,
                 mask: settings.mask.map(|mask| self.masks[mask].by_bone()),

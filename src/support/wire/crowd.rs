@@ -1,8 +1,9 @@
-//! A saved crowd: a [`Crowd`], its origin, a list of [`Names`], and then a [`Slot`] for each index.
+//! A saved crowd: a [`Crowd`], its origin, a list of [`Names`], a list of [`StateMachine`]s with their
+//! fingerprints, and then a [`Slot`] for each index.
 //!
 //! An instance's record stands alone, so equal states give equal bytes whatever tables and lanes
 //! they were kept in. Clips and bones are given by their indices in the instance's character.
-//! Version 1 has no origin or names, and its own records for an instance.
+//! Version 1 has no origin, names or machines, and its own records for an instance.
 
 use serde::{Deserialize, Serialize};
 
@@ -128,15 +129,93 @@ pub(crate) struct Player {
     pub playback: LayerPlayback,
     /// The speeds that a blend had when it was paused, if they differed.
     pub paused_speeds: Vec<f64>,
+    pub runner: Option<Runner>,
 }
 
-/// A track as it was after the last step, kept for its events after the layers were changed.
+/// A layer's place in a state machine.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Runner {
+    /// A fingerprint, little-endian.
+    pub machine: [u8; 8],
+    pub state: u16,
+    /// Entering its first state has yet to be reported.
+    pub is_new: bool,
+    pub stride: f32,
+    /// Triggers and numbers are in the order in which the transitions first name them.
+    pub triggers: u64,
+    pub random: u64,
+    pub numbers: [f32; 8],
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StateMachine {
+    pub states: Vec<State>,
+    pub transitions: Vec<Transition>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct State {
+    pub name: String,
+    pub play: Option<Play>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Play {
+    /// One clip, or those of a gait.
+    pub clips: Vec<u32>,
+    /// Only a gait has one.
+    pub target: Option<GaitTarget>,
+    pub mode: LoopMode,
+    pub speed: f64,
+    pub start: Option<f64>,
+    pub fade_out: Option<f64>,
+    pub keeps_phase: bool,
+    pub has_random_phase: bool,
+}
+
+/// How a gait is told to move.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum GaitTarget {
+    Pace(f64),
+    /// In model space.
+    Velocity([f32; 3]),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Transition {
+    pub condition: Condition,
+    /// With none, it leaves any state.
+    pub from: Vec<String>,
+    /// Each with its weight.
+    pub to: Vec<(String, f64)>,
+    pub fade: f64,
+    pub keeps_phase: bool,
+    pub can_restart: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Condition {
+    End,
+    Marker(String),
+    Trigger(String),
+    Above(String, f32),
+    Below(String, f32),
+}
+
+/// Part of the last step, kept for its events after the layers were changed.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct KeptRun {
+pub(crate) struct Kept {
     pub layer: u8,
     /// The fraction of the layer that was visible.
     pub visibility: f64,
-    pub run: TrackRun,
+    pub happening: Happening,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Happening {
+    Run(TrackRun),
+    /// A machine entered or left a state, this far into the step. An empty state has no clip.
+    Change { state: u16, is_entry: bool, clip: Option<u32>, time: f64 },
 }
 
 #[derive(Serialize, Deserialize)]
