@@ -8,7 +8,7 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use super::{
-    BoundsPadding, Channels, ClipBounds, Extent, Frames, Lod, Motion, Segment, Size, Timeline,
+    BoundsPadding, Channels, ClipBounds, Extent, Frames, GivenCapsules, HitShapes, Lod, Motion, Segment, Size, Timeline,
     self_and_ancestors, unit_scales,
 };
 use crate::support::error::ensure;
@@ -38,6 +38,8 @@ pub(crate) struct Baked {
     pub skins: Vec<Range<usize>>,
     pub meshes: Vec<Mesh>,
     pub mesh_margin: f32,
+    pub given_capsules: GivenCapsules,
+    pub hit_shapes: Memo<HitShapes>,
     /// For each bone, the coarsest LOD that keeps it.
     pub last_lod: Vec<usize>,
     pub lods: Arc<[Lod]>,

@@ -1,11 +1,11 @@
 //! What the kernel does for one character at one LOD.
 
-use glam::{DAffine3, DMat3, DVec3};
+use glam::{DAffine3, DMat3};
 
 use super::bone::leading_to;
 use super::{Baked, BoneChannels};
 use crate::Affine;
-use crate::support::math::{Trs, to_dvec3};
+use crate::support::math::{Trs};
 
 #[derive(Debug)]
 pub(crate) struct Lod {
@@ -106,11 +106,10 @@ impl Lod {
         self.anchors[bone as usize].bone == Some(bone as usize)
     }
 
-    /// A point on a true bone, relative to the kept aligned bone that draws it, or in model space.
+    /// The kept aligned bone that draws a true bone, or `None` for model space, and the true bone in that space.
     #[inline]
-    pub fn anchored(&self, bone: usize, point: [f32; 3]) -> (Option<usize>, DVec3) {
-        let Anchor { bone, offset } = self.anchors[bone];
-        (bone, offset.transform_point3(to_dvec3(point)))
+    pub fn anchor(&self, bone: usize) -> (Option<usize>, &DAffine3) {
+        (self.anchors[bone].bone, &self.anchors[bone].offset)
     }
 }
 

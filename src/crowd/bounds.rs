@@ -148,6 +148,8 @@ pub(crate) struct GroupBounds<'a> {
     crowd: &'a Crowd,
     /// Otherwise any clip may play, and every bone may point anywhere. That reads far less of a crowd.
     is_tight: bool,
+    /// Otherwise they hold the meshes.
+    holds_capsules: bool,
     may_change_poses: bool,
     has_overrides: bool,
     reaches: FxHashMap<Index, f64>,
@@ -164,6 +166,7 @@ impl<'a> GroupBounds<'a> {
         Self {
             crowd,
             is_tight: false,
+holds_capsules: false,
             may_change_poses: crowd.may_change_poses(),
             has_overrides: crowd.high_water_marks().has_overrides,
             reaches,
@@ -178,6 +181,28 @@ impl<'a> GroupBounds<'a> {
         Self { is_tight: true, ..Self::loose(crowd) }
     }
 
+    pub fn around_capsules(crowd: &'a Crowd) -> Self {
+        Self { holds_capsules: true, ..Self::tight(crowd) }
+    }
+
+    /// How far what it bounds gets from an instance's bones.
+    #[inline(always)]
+    fn margin(&self, inputs: &PoseInputs<'_>) -> f64 {
+        let character = inputs.character();
+        if self.holds_capsules { character.hit_shapes().margin } else { character.mesh_margin.into() }
+    }
+
+    /// The sphere of the group of `root`, wherever that will be in `ahead` seconds.
+    #[inline(always)]
+    pub fn sphere_ahead(&mut self, root: Index, ahead: f64) -> Sphere {
+        if ahead == 0.0 {
+            return self.sphere(root, 0.0);
+        }
+        let inputs = self.crowd.pose_inputs(root, PoseOptions { ahead, ..PoseOptions::NOW });
+        let (sphere, shift) = self.group_sphere(root);
+        Sphere::around(sphere.through(&inputs.local_placement()).grown(shift), 0.0)
+    }
+
     #[inline(always)]
     fn inputs(&self, index: Index) -> PoseInputs<'a> {
         self.crowd.pose_inputs(index, PoseOptions::NOW)
@@ -188,7 +213,7 @@ impl<'a> GroupBounds<'a> {
         let (crowd, inputs) = (self.crowd, self.inputs(index));
         let is_plain =
             crowd.mounts.is_alone(index) && (!self.may_change_poses || inputs.is_base_only());
-        let sphere = match is_plain.then(|| inputs.base_sphere()).flatten() {
+        let sphere = match is_plain.then(|| inputs.base_sphere(self.margin(&inputs))).flatten() {
             Some(sphere) => placed(sphere, &inputs),
             None => self.any_sphere(index),
         };
@@ -299,7 +324,7 @@ impl<'a> GroupBounds<'a> {
     fn root_sphere(&mut self, root: Index) -> DSphere {
         let mut inputs = self.inputs(root);
         inputs.placement.now = &DAffine3::IDENTITY;
-        let [mut tight, mut loose] = self.both_spheres(&inputs, Bounded::All);
+        let [mut tight, mut loose] = self.both_spheres(&inputs, Bounded::All(self.margin(&inputs)));
         for rider in self.crowd.mounts.riders(root) {
             let reach = self.reach(rider.index);
             let [tight_socket, loose_socket] = self.socket_bounds(&inputs, rider.socket);
@@ -332,7 +357,7 @@ impl<'a> GroupBounds<'a> {
 
     fn reach_from_riders(&mut self, index: Index) -> f64 {
         let inputs = self.inputs(index);
-        let mut reach = nearer(self.both_spheres(&inputs, Bounded::All));
+        let mut reach = nearer(self.both_spheres(&inputs, Bounded::All(self.margin(&inputs))));
         for rider in self.crowd.mounts.riders(index) {
             let inner = self.reach(rider.index);
             reach = reach

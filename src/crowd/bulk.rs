@@ -86,7 +86,7 @@ pub(super) fn check_lengths<T>(instances: &[Instance], entries: &[T], what: &str
 }
 
 /// Returns the error of the first entry that has one.
-pub(super) fn check_entries<T>(
+pub(crate) fn check_entries<T>(
     entries: usize,
     check: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<()> {

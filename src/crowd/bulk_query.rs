@@ -16,7 +16,7 @@ use crate::support::parallel::{self, Rows};
 use crate::support::store::Index;
 use crate::{Affine, BoneId, Result};
 
-const INSTANCES_PER_JOB: usize = 256;
+pub(super) const INSTANCES_PER_JOB: usize = 256;
 /// A rider with more mounts beneath it is posed alone, and those mounts are remembered.
 const MAX_LANE_DEPTH: usize = 4;
 
@@ -89,6 +89,24 @@ impl Crowd {
             },
         );
         Ok(())
+    }
+
+    /// Gives `read` the `wanted` bones of `members`, a lane each. They must have one shape.
+    #[inline(always)]
+    pub(super) fn with_world_poses<R: Doubles>(
+        &self,
+        zero: R,
+        (members, options): (&[Index], PoseOptions),
+        known: Option<&mut MountPoses<R>>,
+        wanted: &[usize],
+        read: impl FnOnce(&WorldPose<'_, R>),
+    ) {
+        let mut lanes = Lanes::new();
+        for &member in members {
+            lanes.push(self.pose_inputs(member, options));
+        }
+        let mount = self.mount_pose_of(zero, members, &|it| self.pose_inputs(it, options), known);
+        WorldPose::with(zero, &lanes, mount.as_ref(), Some(wanted), read);
     }
 
     /// Poses the mounts of `riders`, a lane each, from the ground up. They must have one shape.
@@ -172,14 +190,8 @@ impl Query<'_> {
         entries: &[usize],
         known: Option<&mut MountPoses<R>>,
     ) {
-        let (crowd, mut members, mut lanes) = (self.crowd, Lanes::new(), Lanes::new());
-        for &entry in entries {
-            members.push(self.instances[entry].index);
-            lanes.push(crowd.pose_inputs(self.instances[entry].index, PoseOptions::NOW));
-        }
-        let inputs_of = |member| crowd.pose_inputs(member, PoseOptions::NOW);
-        let mount = crowd.mount_pose_of(zero, &members, &inputs_of, known);
-        WorldPose::with(zero, &lanes, mount.as_ref(), Some(self.bones), |pose| {
+        let members = Lanes::from_iter(entries.iter().map(|&entry| self.instances[entry].index));
+        self.crowd.with_world_poses(zero, (&members, PoseOptions::NOW), known, self.bones, |pose| {
             for (number, &bone) in self.bones.iter().enumerate() {
                 let matrix = pose.bone(bone);
                 for (lane, entry) in entries.iter().enumerate() {

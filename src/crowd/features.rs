@@ -13,14 +13,16 @@ use super::playback::BasePlayback;
 use super::ragdoll::Ragdolls;
 use super::reach::ReachGoals;
 use super::steering::Steering;
+use super::tilt::Tilts;
 use super::traits::Traits;
 use super::{Crowd, Registry};
 use crate::Result;
 use crate::character::Baked;
 use crate::pose::inputs::{
-    BaseLayer, GoalFilter, LookAts, Overrides, Placement, PoseInputs, PoseOptions, Reaches,
+    BaseLayer, GoalFilter, LookAts, Overrides, Placement, PoseInputs, PoseOptions,
     UpperLayers,
 };
+use crate::pose::reaches::Reaches;
 use crate::pose::rig::Rig;
 use crate::support::store::{Index, List, clone_reusing_memory};
 
@@ -101,6 +103,7 @@ features! {
     look_ats: LookAtGoals,
     reaches: ReachGoals,
     traits: Traits,
+    tilts: Tilts,
 }
 
 /// How much work an instance's pose takes. A block does as much as its hardest lane, so a frame's
@@ -157,6 +160,7 @@ impl Crowd {
             look_ats,
             reaches,
             traits: _,
+            tilts,
         } = &self.features;
         let character = &*rig.character.0;
         let ragdoll = ragdolls.of(index);
@@ -179,6 +183,7 @@ impl Crowd {
                 } else {
                     steering.motion(index, placements.get(index), &character.body_info, self.clock)
                 },
+                tilt: if ahead > 0.0 { tilts.of(index).map(|it| (it, self.clock)) } else { None },
             },
             base: base.of(index, character),
             layers: layers.of(has_layers.then_some(index), character),
@@ -196,6 +201,10 @@ impl Crowd {
             reaches: Reaches {
                 list: if has_reaches { reaches.of(index) } else { List::EMPTY },
                 filter,
+                clock: self.clock + ahead.max(0.0),
+                props: self,
+                holder: index,
+                may_override: overrides.may_change_poses() || ragdolls.may_change_poses(),
             },
         }
     }
@@ -256,7 +265,7 @@ impl Crowd {
     /// Asks for the memory that posing instances starts from. After the sort, it may be anywhere.
     #[inline(always)]
     pub(crate) fn prefetch_state(&self, members: &[Index]) {
-        let Features { placements, base, layers, overrides, foot_ik, look_ats, .. } =
+        let Features { placements, base, layers, overrides, foot_ik, look_ats, reaches, .. } =
             &self.features;
         members.iter().for_each(|&index| base.prefetch(index));
         members.iter().for_each(|&index| placements.prefetch(index));
@@ -268,6 +277,9 @@ impl Crowd {
         }
         if look_ats.may_change_poses() {
             members.iter().for_each(|&index| look_ats.prefetch(index));
+        }
+        if reaches.may_change_poses() {
+            members.iter().for_each(|&index| reaches.prefetch(index));
         }
         if foot_ik.may_change_poses() {
             members.iter().for_each(|&index| foot_ik.prefetch(index));

@@ -6,7 +6,7 @@ use super::bulk::check_lengths;
 use super::feature::{Feature, Remap};
 use super::{Crowd, Instance, LayerId, Registry};
 use crate::character::Baked;
-use crate::playback::{Clock, Happening, LayerKind, Players, check_weight};
+use crate::playback::{Clock, Happening, LayerKind, Players};
 use crate::pose::inputs::{LayerSettings, UpperLayers};
 use crate::pose::kernel::prefetch;
 use crate::support::error::{ensure, error};
@@ -94,8 +94,8 @@ impl Layers {
             mask = layer.mask.map(|it| self.masks.acquire(it.key().clone(), |_| it.clone()));
             former_mask.map(|it| self.masks.release(it));
         }
-        let settings =
-            LayerSettings { owner, additive: layer.additive, weight: layer.weight, mask };
+        let Layer { additive, model_space, weight, mask: _ } = layer;
+        let settings = LayerSettings { owner, additive, model_space, weight, mask };
         let player = self.settings.set(owner, number.into(), settings);
         if former.is_none() {
             self.players.reset(player, Clock::at_rest(character));
@@ -135,6 +135,7 @@ impl Feature for Layers {
         Vec::from_iter(layers.map(|(player, number, it)| record::Layer {
             number: number as u8,
             is_additive: it.additive,
+is_in_model_space: it.model_space,
             weight: it.weight,
             mask: it.mask.map(|mask| self.masks[mask].by_bone().into()),
             player: self.players.save(player, character),
@@ -151,8 +152,8 @@ impl Feature for Layers {
         let numbers = [0].into_iter().chain(records.iter().map(|it| it.number));
         ensure!(numbers.is_sorted_by(|a, b| a < b), Malformed, "its layers are out of order");
         self.clear(index);
-        for &record::Layer { number, is_additive, weight, ref mask, ref player } in records {
-            check_weight(weight)?;
+        for record in records {
+            let &record::Layer { number, is_additive, is_in_model_space, weight, ref mask, ref player } = record;
             let bits = bytemuck::cast_slice::<f32, u32>;
             if let Some(mask) = mask
                 && last_mask.as_ref().is_none_or(|(last, _)| bits(last) != bits(mask))
@@ -160,7 +161,8 @@ impl Feature for Layers {
                 *last_mask = Some((mask.clone(), remap.mask(mask)?));
             }
             let mask = mask.as_ref().and(last_mask.as_ref()).map(|(_, mask)| mask);
-            let layer = Layer { additive: is_additive, weight, mask };
+            let layer = Layer { additive: is_additive, model_space: is_in_model_space, weight, mask };
+layer.check(&remap.character.0)?;
             let node = self.set(index, number, layer, &remap.character.0);
             let kind = self.kind(node);
             remap.load_player(&mut self.players, node, player, kind)?;
@@ -197,7 +199,8 @@ impl Crowd {
     ///
     /// # Errors
     /// `WrongCharacter` if the mask is another character's. `InvalidArgument` if the layer's number is
-    /// 0, the weight is not from 0 to 1, or an existing layer would change between overriding and additive.
+    /// 0, the weight is not from 0 to 1, an additive layer is in model space, or an
+    /// existing layer would change between overriding and additive.
     pub fn set_layer(&mut self, id: LayerId, layer: Layer<'_>) -> Result<()> {
         let index = self.check_layer(id, layer)?;
         self.keep_events(index);
@@ -284,7 +287,7 @@ impl Crowd {
         self.registry.resolve(id.instance)?;
         ensure!(id.number > 0, InvalidArgument, "the base layer has no settings");
         let layers = &self.features.layers;
-        let LayerSettings { additive, weight, mask, .. } = layers.settings[layers.resolve(id)?];
-        Ok(Layer { additive, weight, mask: mask.map(|mask| &layers.masks[mask]) })
+        let LayerSettings { additive, model_space, weight, mask, .. } = layers.settings[layers.resolve(id)?];
+        Ok(Layer { additive, model_space, weight, mask: mask.map(|mask| &layers.masks[mask]) })
     }
 }

@@ -7,10 +7,12 @@
 mod bounds;
 mod bulk;
 mod bulk_query;
+mod capsules;
 mod events;
 mod feature;
 mod features;
 mod foot_ik;
+mod grips;
 mod layers;
 mod look_at;
 mod machines;
@@ -25,6 +27,7 @@ mod registry;
 mod saving;
 mod steering;
 mod swap;
+mod tilt;
 mod traits;
 mod version_1;
 
@@ -32,7 +35,9 @@ use glam::DAffine3;
 
 pub(crate) use bounds::GroupBounds;
 pub use bounds::Sphere;
+pub(crate) use bulk::check_entries;
 pub(crate) use bulk_query::MountPoses;
+pub(crate) use capsules::CapsuleSink;
 pub use events::Event;
 use features::Features;
 pub(crate) use features::{CostClass, HighWaterMarks};
@@ -276,9 +281,12 @@ impl Crowd {
     #[doc(alias = "update", alias = "tick")]
     pub fn advance(&mut self, seconds: f64) -> Result<()> {
         check_time("step", seconds)?;
+        let before = self.clock;
         self.clock += seconds.max(0.0);
         self.features.advance(seconds, &self.registry);
         self.run_machines();
+        self.features.reaches.remove_faded(self.clock);
+        self.advance_tilts(before);
         self.follow_root_motion();
         Ok(())
     }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::bulk::{check_entries, check_lengths};
+use super::feature::Feature;
 use super::placement::checked;
 use super::{Crowd, Instance};
 use crate::playback::ClipSample;
@@ -15,12 +16,9 @@ use crate::pose::model::ModelPose;
 use crate::pose::rig::Socket;
 use crate::support::digest::Digest;
 use crate::support::error::ensure;
-use crate::support::math::{Invert, max_stretch, roll, swing};
+use crate::support::math::{Invert, max_stretch};
 use crate::support::store::{Index, Paged, clone_reusing_memory};
 use crate::{Affine, Axis, BoneId, Result};
-
-/// A figure whose forward direction is less level than this, 73° up or down, has no heading to keep.
-const MIN_LEVEL_COSINE: f64 = 0.3;
 
 /// How a rider is attached to a bone of its mount: the socket, and an offset from it. With column
 /// vectors, a bone of the rider is at
@@ -182,7 +180,7 @@ impl Mounts {
 
     /// `index`, its mount, and so on down to the root of its group.
     #[inline]
-    pub fn down_from(&self, index: Index) -> impl Iterator<Item = Index> {
+    pub fn down_from(&self, index: Index) -> impl Iterator<Item = Index> + Clone {
         successors(Some(index), |&rider| self.host_of(rider))
     }
 
@@ -284,6 +282,8 @@ impl Crowd {
             self.refit_rigs_down_from(Some(host.index));
         }
         self.set_offset(index, offset);
+        self.refresh_grips_down_from(former.filter(|&it| it != host.index));
+        self.refresh_grips_down_from(Some(host.index));
         Ok(())
     }
 
@@ -387,17 +387,9 @@ impl Crowd {
     pub fn dismount_upright(&mut self, instance: Instance, up: Axis) -> Result<()> {
         let index = self.registry.resolve(instance)?;
         self.dismount_at(index);
-        let body = &self.registry.baked(index).body_info;
-        let placement = *self.features.placements.get(index);
-        let up = up.vector();
-        let righted = swing(placement.matrix3 * body.up.vector(), up);
-        let forward = (placement.matrix3 * body.forward).normalize_or_zero();
-        let turn = match forward.reject_from_normalized(up).length() > MIN_LEVEL_COSINE {
-            true => roll(up, righted * forward, forward) * righted,
-            false => righted,
-        };
-        let matrix3 = DMat3::from_quat(turn) * placement.matrix3;
-        self.features.placements.set(index, DAffine3 { matrix3, ..placement });
+        let turn = self.turn_onto(index, up.vector(), up.vector());
+        self.features.placements.turn(index, DMat3::from_quat(turn));
+        self.features.tilts.clear(index);
         Ok(())
     }
 
@@ -444,10 +436,11 @@ impl Crowd {
 
     /// Dismounts a rider, and leaves the rig of its mount out of date.
     pub(super) fn unlink_in_place(&mut self, rider: Index) {
-        let placement = self.world_placement(rider);
+        let (placement, host) = (self.world_placement(rider), self.mounts.host_of(rider));
         self.features.placements.set(rider, placement);
         self.mounts.unlink(rider);
         self.features.change_mount(rider);
+        self.refresh_grips_down_from(host);
     }
 
     /// Gives an instance whose riders have changed, and all beneath it, their new rigs.

@@ -1,6 +1,6 @@
 //! Where instances stand, and moving them by their root motion.
 
-use glam::DAffine3;
+use glam::{DAffine3, DMat3};
 
 use super::bulk::{CHANGES_PER_JOB, check_lengths};
 use super::feature::{Feature, Remap};
@@ -33,6 +33,11 @@ impl Placements {
     #[inline(always)]
     pub fn set(&mut self, index: Index, placement: DAffine3) {
         self.matrices[index] = placement;
+    }
+
+    /// Turns an instance about its own origin, by a rotation in the world.
+    pub fn turn(&mut self, index: Index, rotation: DMat3) {
+        self.matrices[index].matrix3 = rotation * self.matrices[index].matrix3;
     }
 
     /// Every placement, and the flags of as many as have ever followed root motion.
@@ -102,6 +107,7 @@ impl Crowd {
     ) -> Result<()> {
         let index = self.resolve_unmounted(instance)?;
         self.features.placements.set(index, checked("placement", placement.into())?);
+        self.features.tilts.clear(index);
         Ok(())
     }
 
@@ -119,6 +125,9 @@ impl Crowd {
         parallel::for_each_target(column, &self.targets.0, CHANGES_PER_JOB, |column, at, entry| {
             column[at] = placements[entry].into().widen();
         });
+        if !self.features.tilts.is_empty() {
+            instances.iter().for_each(|it| self.features.tilts.clear(it.index));
+        }
         Ok(())
     }
 
@@ -144,6 +153,7 @@ impl Crowd {
         let placement = DAffine3::from_cols_array(&placement);
         checked("placement", Affine::narrow(&placement))?;
         self.features.placements.set(index, placement);
+        self.features.tilts.clear(index);
         Ok(())
     }
 

@@ -298,11 +298,11 @@ impl Loading {
         };
         let (crowd, mut plans) = (&mut self.crowd, Vec::new());
         for index in crowd.registry.indices() {
-            let is_pinned = crowd.features.reaches.of(index).any(|(_, it)| it.pin.is_some());
+            let is_pinned = crowd.features.reaches.of(index).any(|(_, it)| it.pin.mount_bone().is_some());
             let is_on_foot = crowd.mounts.host_of(index).is_none();
             ensure!(!(is_pinned && is_on_foot), Malformed, "an instance on foot has a pin");
             let Source { remap, refusal, .. } = source(index);
-            if remap.by_name.is_some() || crowd.mounts.first_rider(index).is_some() {
+            if remap.by_name.is_some() || !crowd.mounts.is_alone(index) {
                 let instance = crowd.registry.instance(index);
                 let plan = crowd.plan_riders(index, remap, name_of, refusal.is_some());
                 plans.push(plan.map_err(|cause| blame(cause, instance, remap))?);
@@ -310,6 +310,7 @@ impl Loading {
         }
         plans.iter().for_each(|plan| crowd.move_riders(plan));
         roots.iter().for_each(|&root| crowd.refit_group(root));
+        Index::first(crowd.index_bound() as u32).for_each(|it| crowd.refresh_grips(it));
 
         let placeholders = roots.iter().flat_map(|&root| crowd.mounts.group(root));
         let placeholders = Vec::from_iter(placeholders.filter(|&it| source(it).refusal.is_some()));

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::bulk::check_entries;
 use super::feature::{CrowdContext, Remap};
 use super::features::{FeatureCaches, FeatureRecords};
+use super::grips::MAX_GRIP_DEPTH;
 use super::mounts::scaled;
 use super::{Crowd, Instance, Rider};
 use crate::pose::rig::Socket;
@@ -22,7 +23,7 @@ pub(super) struct RiderPlan {
     host: Instance,
     /// Each on its new socket, with the factor on its offset.
     riders: Vec<(Rider, f64)>,
-    /// The old and the new index of each bone that they are pinned to.
+    /// The old and the new index of each bone that they are pinned to, or that a carrier grips.
     pins: BTreeMap<u32, u32>,
     /// Nested riders that stay, each with the character that is now nested in its place.
     pub nested: Vec<(Instance, Character)>,
@@ -79,7 +80,7 @@ impl Crowd {
     ///
     /// # Errors
     /// `StaleInstance` if the instance has been despawned. `UnknownName` if the character lacks a clip
-    /// that is playing or in a state machine, or a bone that has an override, an IK goal, a rider or a pin. If the character
+    /// that is playing or in a state machine, or a bone that has an override, an IK goal, a rider, a pin or a grip. If the character
     /// cannot make one of the instance's gaits, gazes, limbs or legs, the error is that of making it.
     #[doc(alias = "hot_reload", alias = "hot_swap")]
     pub fn set_character(&mut self, instance: Instance, character: &Character) -> Result<()> {
@@ -157,7 +158,7 @@ impl Crowd {
             };
             (remap, FeatureCaches::default())
         });
-        let has_riders = self.mounts.first_rider(index).is_some() || !new.0.nested.is_empty();
+        let has_riders = !self.mounts.is_alone(index) || !new.0.nested.is_empty();
         let name_of = |rider| self.registry.character(rider).name();
         let plan =
             has_riders.then(|| self.plan_riders(index, remap, name_of, false)).transpose()?;
@@ -170,6 +171,7 @@ impl Crowd {
             self.load_for(*index, former, &character, remaps)
                 .expect("an instance's own records suit it");
         }
+        swaps.iter().for_each(|it| self.refresh_grips(it.index));
     }
 
     fn finish(&mut self, swaps: &[Swap]) {
@@ -183,7 +185,8 @@ impl Crowd {
                 roots.extend(unseen.filter(|&it| self.mounts.host_of(it).is_none()));
             }
         }
-        roots.into_iter().for_each(|root| self.refit_group(root));
+        roots.iter().for_each(|&root| self.refit_group(root));
+        seen.into_iter().for_each(|holder| self.refresh_grips(holder));
         swaps.iter().rev().flat_map(|swap| &swap.riders).for_each(|plan| self.renew_nested(plan));
     }
 
@@ -240,10 +243,13 @@ impl Crowd {
             let factor =
                 rescaled.map_or(1.0, |(_, unit_scale)| unit_scale / socket.unit_scale(new));
             plan.riders.push((Rider { socket, ..rider }, factor));
-            let pins = self.features.reaches.of(rider.index).filter_map(|(_, it)| it.pin);
+            let pins = self.features.reaches.of(rider.index).filter_map(|(_, it)| it.pin.mount_bone());
             for pin in pins.filter(|_| is_needed) {
                 plan.pins.insert(pin, remap.bone(pin)?);
             }
+        }
+        for bone in self.gripped_bones(host).filter(|_| !is_leaving) {
+            plan.pins.insert(bone, remap.bone(bone)?);
         }
         Ok(plan)
     }
@@ -253,6 +259,10 @@ impl Crowd {
         for &(Rider { index, .. }, factor) in &plan.riders {
             self.set_offset(index, scaled(*self.stored_placement(index), factor));
             self.features.reaches.move_pins(index, |bone| plan.pins.get(&bone).copied());
+        }
+        let (prop, store) = (plan.host.index, &mut self.features.reaches);
+        for holder in self.mounts.down_from(prop).skip(1).take(MAX_GRIP_DEPTH) {
+            store.move_grips(holder, prop, |bone| plan.pins.get(&bone).copied());
         }
         let riders = plan.riders.iter().map(|&(rider, _)| rider);
         self.mounts.set_riders(plan.host.index, riders.collect());

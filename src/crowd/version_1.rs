@@ -45,7 +45,7 @@ fn upgrade(old: Instance) -> record::Instance<FeatureRecords> {
     let player = |playback| record::Player { playback, ..Default::default() };
     let layer = |Layer { number, is_additive, weight, mask, playback }| {
         let player = player(playback);
-        record::Layer { number, is_additive, weight, mask, player }
+        record::Layer { number, is_additive, is_in_model_space: false, weight, mask, player }
     };
     // An override that was set after the ragdoll took the place of its bone, and still does.
     let weight = old.ragdoll_weight;
@@ -65,7 +65,7 @@ fn upgrade(old: Instance) -> record::Instance<FeatureRecords> {
             Box::new(record::FootIk { legs, tick: 0.0, rates_before: Vec::new(), climb: None })
         }),
         look_ats: old.gazes,
-        reaches: old.reaches,
+        reaches: Vec::from_iter(old.reaches.into_iter().map(|reach| record::ReachGoal { reach, grip: None, rotation: None, fade: None, is_leaving: false })),
         ..Default::default()
     };
     record::Instance { character: old.character, riders: old.riders, features }

@@ -105,7 +105,7 @@ impl<'a> Gatherer<'a> {
     #[inline]
     pub fn drawn_inputs(&self, member: Index, lod: usize) -> PoseInputs<'a> {
         let mut inputs = self.inputs(member, lod);
-        inputs.options.rounding = self.rounding(lod).filter(|_| !inputs.shows_goals());
+        inputs.options.rounding = self.rounding(lod).filter(|_| !inputs.shows_world_goals());
         inputs
     }
 
@@ -220,7 +220,7 @@ impl<'a> Gatherer<'a> {
                 overrides: _,
                 foot_ik,
                 look_ats,
-                reaches,
+                reaches: _,
             } = inputs;
             let mut goals = GoalGatherer { lane, input };
             if let Some(offsets) = foot_ik {
@@ -228,13 +228,13 @@ impl<'a> Gatherer<'a> {
             }
             goals.add_look_ats(look_ats);
             if self.space != Space::Model {
-                goals.add_reaches(reaches, |reach, bone| {
+                goals.add_reaches(&inputs, |reach, bone| {
                     // The kernel has kept the bone, under the first member of the mount's part.
                     let hosts = self.crowd.mounts.host_of(members[0]);
                     let hosts = hosts.expect("a pin ends when its rider leaves");
                     let host_lod = self.crowd.registry.rig(hosts).lod(lod);
-                    let (kept, point) = host_lod.anchored(bone as usize, reach.point);
-                    pin_targets.read(hosts, kept, lane).widen().transform_point3(point).as_vec3()
+                    let (kept, offset) = host_lod.anchor(bone as usize);
+                    reach.target.through(&(pin_targets.read(hosts, kept, lane).widen() * *offset))
                 });
             } else if inputs.shows_goals() {
                 unplaced.push(lane);
@@ -258,7 +258,7 @@ impl<'a> Gatherer<'a> {
             ArrayVec::<_, MAX_LANES>::from_iter(stacks.iter().map(|&(lane, it)| (lane, it.iter())));
         loop {
             let mut mixes = Mixes::default();
-            let (mut strengths, mut additive) = (Strengths::default(), 0);
+            let (mut strengths, mut additive, mut model_space) = (Strengths::default(), 0, 0);
             for (lane, stack) in &mut stacks {
                 let rounding = rounding.filter(|_| rounded_lanes >> *lane & 1 == 1);
                 let options = PoseOptions { rounding, ..self.options(0) };
@@ -269,6 +269,7 @@ impl<'a> Gatherer<'a> {
                         mixes.normalise(*lane, total_weight);
                         strengths.set(*lane, strength as f32, layer.mask);
                         additive |= u16::from(layer.additive) << *lane;
+                        model_space |= u16::from(layer.model_space) << *lane;
                         break;
                     }
                 }
@@ -277,7 +278,7 @@ impl<'a> Gatherer<'a> {
             if samples.is_empty() {
                 return;
             }
-            input.layers.push(LayerInput { samples, additive });
+            input.layers.push(LayerInput { samples, additive, model_space });
             strengths.spread(character.bones.len(), &mut input.layer_weights);
         }
     }
@@ -292,9 +293,9 @@ impl<'a> Gatherer<'a> {
     ) {
         let riders = hosts.iter().flat_map(|&host| self.crowd.mounts.riders(host));
         let reaches = riders.flat_map(|rider| self.inputs(rider.index, lod).reaches.iter());
-        for bone in reaches.filter_map(|it| it.pin) {
+        for bone in reaches.filter_map(|it| it.pin.mount_bone()) {
             let rig = self.crowd.registry.rig(hosts[0]);
-            let (kept, _) = rig.lod(lod).anchored(bone as usize, [0.0; 3]);
+            let (kept, _) = rig.lod(lod).anchor(bone as usize);
             if let Some(target) = pin_targets.add(hosts[0], kept) {
                 input.goals.pin_targets.push((kept.map(|bone| bone as u32), target));
             }

@@ -3,7 +3,8 @@
 use glam::Vec3;
 
 use crate::pose::ik::FootIkOffsets;
-use crate::pose::inputs::{LimbReach, LookAtSample, LookAts, Reaches};
+use crate::pose::inputs::{LookAtSample, LookAts, PoseInputs};
+use crate::pose::reaches::{LimbReach, Target};
 use crate::pose::kernel::{GoalsInput, LookAtInput, ReachInput};
 
 pub(super) struct GoalGatherer<'a> {
@@ -43,15 +44,27 @@ impl GoalGatherer<'_> {
         }
     }
 
-    /// `pinned` finds a reach's point on a bone of the lane's mount, in the world.
+    /// `pinned` finds a reach's target on a bone of the lane's mount, in the world.
     #[inline(always)]
-    pub fn add_reaches(&mut self, reaches: Reaches<'_>, pinned: impl Fn(&LimbReach, u32) -> Vec3) {
-        for reach @ LimbReach { limb, point, pin, pole, weight, softness } in reaches.iter() {
-            let target = pin.map_or(point.into(), |bone| pinned(&reach, bone));
-            let new = || ReachInput { limb, target: Default::default(), pole: Default::default() };
-            let input =
-                entry(&mut self.input.reaches, |it| it.limb == limb, new, |it| it.limb.rank);
-            input.target[self.lane] = target.extend(weight as f32).into();
+    pub fn add_reaches(&mut self, inputs: &PoseInputs<'_>, pinned: impl Fn(&LimbReach, u32) -> Target) {
+        for reach @ &LimbReach { limb, pin, pole, softness, .. } in inputs.reaches.iter() {
+            let target = pin.mount_bone().map_or_else(|| inputs.target_of(reach), |it| pinned(reach, it));
+            let (order, socket, zeros) = (reach.order(), pin.socket(), Default::default());
+            let new = || ReachInput {
+                limb,
+                order,
+                socket,
+                target: zeros,
+                turns_tip: false,
+                rotation: zeros,
+                pole: zeros,
+            };
+            let is_wanted = |it: &ReachInput| (it.order, it.socket, it.limb) == (order, socket, limb);
+            let input = entry(&mut self.input.reaches, is_wanted, new, |it| it.order);
+            let weight = inputs.reaches.weight_of(reach) as f32;
+            input.target[self.lane] = Vec3::from(target.point).extend(weight).into();
+            input.turns_tip |= target.turns_tip();
+            input.rotation[self.lane] = target.rotation;
             input.pole[self.lane] = Vec3::from(pole).extend(softness as f32).into();
         }
     }

@@ -11,7 +11,9 @@ use crate::crowd::MountPoses;
 use crate::pose::batching::BatchedQuery;
 use crate::pose::kernel::GoalsInput;
 use crate::pose::query::{Lanes, MountPose, WorldPose};
+use crate::pose::reaches::Target;
 use crate::pose::rig::Socket;
+use crate::pose::solve::TipGoal;
 use crate::support::digest::Digest;
 use crate::support::math::Doubles;
 use crate::support::store::Index;
@@ -173,9 +175,10 @@ impl Placements<'_> {
             let local = inputs.local_placement();
             let placement = mount.map_or(local, |it| it.socket.lane(number) * local);
             self.input.placements[lane] = Affine::narrow(&placement);
-            GoalGatherer { lane, input: self.input }.add_reaches(inputs.reaches, |reach, _| {
+            GoalGatherer { lane, input: self.input }.add_reaches(&inputs, |reach, _| {
                 let mount = mount.expect("a pin ends when its rider leaves");
-                mount.pin_of(&reach.limb).lane(number).as_vec3()
+                let TipGoal { point, axes } = mount.pin_of(&reach.limb);
+                Target::of_axes(point.lane(number), axes.map(|it| it.lane(number)))
             });
         }
     }

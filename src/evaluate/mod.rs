@@ -12,6 +12,7 @@ mod job;
 mod matrix;
 mod plan;
 mod poses;
+mod rays;
 mod slots;
 mod upload;
 mod view;
@@ -29,6 +30,8 @@ use job::{Driver, ScratchPool};
 pub use matrix::{CompactMatrix, PaletteMatrix};
 use plan::Plan;
 pub use poses::Poses;
+use rays::RayScratch;
+pub use rays::{Hit, Ray, RayCaster};
 pub use slots::PackedSlots;
 pub use view::View;
 
@@ -62,6 +65,7 @@ pub struct Evaluator {
     plan: Plan,
     draw_list: DrawList,
     scratch: ScratchPool,
+    rays: RayScratch,
 }
 
 impl Evaluator {
@@ -82,6 +86,7 @@ impl Evaluator {
             plan: Plan::default(),
             draw_list: DrawList::default(),
             scratch: ScratchPool::default(),
+            rays: RayScratch::default(),
         }
     }
 

@@ -75,6 +75,7 @@ impl Mask {
 #[must_use]
 pub struct Layer<'a> {
     pub(crate) additive: bool,
+    pub(crate) model_space: bool,
     pub(crate) weight: f64,
     pub(crate) mask: Option<&'a Mask>,
 }
@@ -82,13 +83,24 @@ pub struct Layer<'a> {
 impl<'a> Layer<'a> {
     /// Creates a layer whose clips replace the pose beneath.
     pub fn overriding() -> Self {
-        Self { additive: false, weight: 1.0, mask: None }
+        Self { additive: false, model_space: false, weight: 1.0, mask: None }
     }
 
     /// Creates a layer whose clips add to the pose beneath, with rotations in each bone's own
     /// space. Make the clips with [`make_additive`](crate::Armature::make_additive).
     pub fn additive() -> Self {
         Self { additive: true, ..Self::overriding() }
+    }
+
+    /// Blends an overriding layer's rotations in model space. The masked bones then turn as they do in
+    /// the layer's clip, whatever the pose beneath does to their parents. So a blow on the upper body
+    /// lands where its clip aims it, over a walk that swings the hips.
+    ///
+    /// The difference is taken up by each bone whose weight in the mask is above its parent's. A mask
+    /// that rises along the spine spreads it over several.
+    #[doc(alias("mesh space", "mesh-space rotation blend"))]
+    pub fn model_space(self) -> Self {
+        Self { model_space: true, ..self }
     }
 
     /// Sets the layer's weight, from 0 to 1. The default is 1.
@@ -106,6 +118,11 @@ impl<'a> Layer<'a> {
         self.additive
     }
 
+    /// Whether the layer is in [`model_space`](Self::model_space).
+    pub fn is_in_model_space(&self) -> bool {
+        self.model_space
+    }
+
     /// The layer's [`weight`](Self::weight).
     pub fn get_weight(&self) -> f64 {
         self.weight
@@ -120,6 +137,7 @@ impl<'a> Layer<'a> {
         if let Some(mask) = self.mask {
             character.check_owns(mask.character.0.fingerprint, "mask")?;
         }
+        ensure!(!(self.additive && self.model_space), InvalidArgument, "an additive layer cannot be in model space");
         check_weight(self.weight)
     }
 }
@@ -162,6 +180,7 @@ pub(crate) struct UpperLayer<'a> {
     pub playback: LayerPlayback<'a>,
     pub context: PlaybackContext<'a>,
     pub additive: bool,
+    pub model_space: bool,
     pub weight: f64,
     pub mask: Option<&'a [f32]>,
 }

@@ -219,7 +219,7 @@ impl<'a> LayerPlayback<'a> {
     }
 
     /// Every clock, those that wait included.
-    pub(super) fn clocks(self) -> impl Iterator<Item = Clock> {
+    pub fn clocks(self) -> impl Iterator<Item = Clock> {
         self.tracks().map(|track| track.clock)
     }
 

@@ -20,19 +20,27 @@ use crate::support::math::DSphere;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Bounded {
-    /// Every bone and every vertex.
-    All,
+    /// Every bone, and all that is within this margin of one at rest, such as the meshes.
+    All(f64),
     /// The origin of one bone.
     Bone(usize),
+}
+
+impl Bounded {
+    fn margin(self, padding: BoundsPadding) -> f64 {
+        match self {
+            Self::All(margin) if margin > 0.0 => margin * padding.growth,
+            _ => 0.0,
+        }
+    }
 }
 
 /// These hold at any time, pace and LOD, until a call changes the instance.
 impl<'a> PoseInputs<'a> {
     /// The sphere of the base layer, if that plays one clip or gait. Most instances have nothing more.
     #[inline(always)]
-    pub fn base_sphere(&self) -> Option<DSphere> {
+    pub fn base_sphere(&self, margin: f64) -> Option<DSphere> {
         let clock = self.base.playback.sole_clock(self.base.context)?;
-        let margin = self.character().mesh_margin.into();
         Some(clip_bounds(clock, self.base.context).whole.grown(margin))
     }
 
@@ -68,7 +76,7 @@ impl<'a> PoseInputs<'a> {
     pub fn tight_sphere(&self, bounded: Bounded, padding: BoundsPadding) -> DSphere {
         match self.measured_sphere(bounded).or_else(|| self.sphere_about_hub(bounded)) {
             Some(sphere) => {
-                sphere.grown(self.pitch_distance() + self.mesh_margin(bounded, padding))
+                sphere.grown(self.pitch_distance() + bounded.margin(padding))
             }
             None => self.loose_sphere(bounded, padding),
         }
@@ -77,10 +85,10 @@ impl<'a> PoseInputs<'a> {
     /// A sphere about the origin that allows for any rotation of every bone.
     pub fn loose_sphere(&self, bounded: Bounded, padding: BoundsPadding) -> DSphere {
         let reach = match bounded {
-            Bounded::All => self.character().extent.radius,
+            Bounded::All(_) => self.character().extent.radius,
             Bounded::Bone(bone) => self.character().extent.reach(bone),
         };
-        DSphere::ORIGIN.grown(padding.on(reach) + self.mesh_margin(bounded, padding))
+        DSphere::ORIGIN.grown(padding.on(reach) + bounded.margin(padding))
     }
 
     /// The largest scale that one of its sockets gives a rider.
@@ -96,12 +104,6 @@ impl<'a> PoseInputs<'a> {
     /// How far foot IK can move the whole body, in the world.
     pub fn foot_ik_shift(&self) -> f64 {
         self.foot_ik.map_or(0.0, |offsets| offsets.max_shift())
-    }
-
-    fn mesh_margin(&self, bounded: Bounded, padding: BoundsPadding) -> f64 {
-        let margin = f64::from(self.character().mesh_margin);
-        let counts = margin > 0.0 && matches!(bounded, Bounded::All);
-        if counts { margin * padding.growth } else { 0.0 }
     }
 
     /// What clips, layers and overrides can add to the character's reach.
@@ -159,7 +161,7 @@ impl<'a> PoseInputs<'a> {
         } = *self;
         overrides.for_each(|bone, _| each(bone as usize));
         look_ats.active_chains().for_each(|chain| each(chain.bones[0] as usize));
-        reaches.iter().for_each(|it| each(it.limb.upper as usize));
+        reaches.active().for_each(|it| each(it.limb.upper as usize));
         let legs = foot_ik.map_or(&[][..], |it| &it.legs.shared.bones);
         legs.iter().for_each(|leg| each(leg.upper as usize));
     }
@@ -179,13 +181,13 @@ impl<'a> PoseInputs<'a> {
         let character = self.character();
         let (extent, mut padding) = (&character.extent, None);
         let mut sphere = match bounded {
-            Bounded::All => bounds.whole,
+            Bounded::All(_) => bounds.whole,
             Bounded::Bone(bone) => bounds.bones[bone],
         };
         let mut free_branch = |top: usize| {
             let tip = match bounded {
                 _ if extent.bones[top].on_trunk => return None,
-                Bounded::All => extent.bones[top].furthest,
+                Bounded::All(_) => extent.bones[top].furthest,
                 Bounded::Bone(bone) if character.descends(bone, top) => extent.reach(bone),
                 Bounded::Bone(_) => return Some(()),
             };
@@ -211,7 +213,7 @@ impl<'a> PoseInputs<'a> {
         let character = self.character();
         let (extent, hub) = (&character.extent, character.extent.hub?);
         let (tip, beside) = match bounded {
-            Bounded::All => (extent.bones[hub].furthest, extent.reach_beside_hub),
+            Bounded::All(_) => (extent.bones[hub].furthest, extent.reach_beside_hub),
             Bounded::Bone(bone) if character.descends(bone, hub) => (extent.reach(bone), None),
             Bounded::Bone(_) => return None,
         };
@@ -265,14 +267,17 @@ impl BaseLayer<'_> {
     }
 }
 
-/// A number for the one clip or gait that a layer plays.
+/// A number for the one clip or gait that a layer plays, or for the machine that all its clips are from.
 #[inline(always)]
 fn played(playback: LayerPlayback<'_>, context: PlaybackContext<'_>) -> Option<u64> {
-    let clock = playback.sole_clock(context)?;
-    Some(match clock.gait() {
+    let number = |clock: &Clock| match clock.gait() {
         Some(gait) => 1 << 32 | gait.get() as u64,
         None => clock.reachable_clips(context.gaits)[0].into(),
-    })
+    };
+    let Some((machines, runner)) = context.runner() else { return playback.sole_clock(context).map(number) };
+    let is_a_state = |clock| machines.clocks_of(runner).iter().any(|it| number(it) == number(&clock));
+    let is_silent = matches!(playback, LayerPlayback::Full(mixer) if mixer.has_silent_request());
+    (!is_silent && playback.clocks().all(is_a_state)).then(|| 2 << 32 | runner.machine.get() as u64)
 }
 
 /// The bones that a mask reaches, and whose parents it does not.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use glam::{DAffine3, DMat3, DVec3};
 
 use super::ik::FootIkOffsets;
+use super::reaches::Reaches;
 use super::rig::Rig;
 use super::rounding::Rounding;
-use super::solve::{LimbBones, LookAtChain};
+use super::solve::LookAtChain;
 use crate::character::{Baked, Lod};
 use crate::playback::{ClipSample, LayerPlayback, Mix, PlaybackContext, Players, UpperLayer};
 use crate::support::math::{eased, rotation_about};
@@ -119,6 +120,14 @@ impl<'a> PoseInputs<'a> {
             || self.reaches.iter().next().is_some()
     }
 
+    /// Whether any does so in a way that depends on where the instance is, as a grip does not.
+    #[inline(always)]
+    pub fn shows_world_goals(&self) -> bool {
+        self.foot_ik.is_some()
+            || self.look_ats.iter().next().is_some()
+            || self.reaches.iter().any(|it| it.pin.socket().is_none())
+    }
+
     /// Emits what the base layer samples.
     #[inline(always)]
     pub fn base_samples(&self, emit: impl FnMut(ClipSample)) {
@@ -165,6 +174,22 @@ pub(crate) struct Placement<'a> {
     pub follows_root_motion: bool,
     /// Its motion, and for how many more seconds that may be extrapolated.
     pub walk: Option<(&'a WalkMotion, f64)>,
+    /// With the crowd's clock.
+    pub tilt: Option<(&'a Tilt, f64)>,
+}
+
+/// A turn of a placement that is in progress, about an axis in the world.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tilt {
+    pub axis: DVec3,
+    pub angle: Ease,
+}
+
+impl Tilt {
+    /// The part of it between two times on the crowd's clock.
+    pub fn between(&self, start: f64, end: f64) -> DMat3 {
+        DMat3::from_quat(rotation_about(self.axis, self.angle.at(end) - self.angle.at(start)))
+    }
 }
 
 /// The linear and angular velocity that `walk_to` gave an instance in its last tick.
@@ -182,6 +207,9 @@ impl Placement<'_> {
     fn after(self, seconds: f64, base: BaseLayer<'_>, has_foot_ik: bool) -> DAffine3 {
         let BaseLayer { playback, context } = base;
         let mut placement = *self.now;
+        if let Some((tilt, clock)) = self.tilt {
+            placement.matrix3 = tilt.between(clock, clock + seconds.max(0.0)) * placement.matrix3;
+        }
         if self.follows_root_motion {
             if let Some(up) = context.character.up {
                 playback.travel(context, seconds).carry(&mut placement, up);
@@ -216,6 +244,7 @@ pub(crate) struct BaseLayer<'a> {
 pub(crate) struct LayerSettings {
     pub owner: Index,
     pub additive: bool,
+    pub model_space: bool,
     pub weight: f64,
     pub mask: Option<Index>,
 }
@@ -240,6 +269,7 @@ impl<'a> UpperLayers<'a> {
                 playback: self.players.get(player),
                 context: self.players.context(player, self.character),
                 additive: settings.additive,
+model_space: settings.model_space,
                 weight: settings.weight,
                 mask: settings.mask.map(|mask| self.masks[mask].by_bone()),
             },
@@ -302,7 +332,7 @@ impl GoalFilter<'_> {
     }
 }
 
-/// A weight on its way to 0 or 1. It is read from the crowd's clock, so `advance` need not visit it.
+/// A number on its way to another. It is read from the crowd's clock, so `advance` need not visit it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Ease {
     pub from: f64,
@@ -382,47 +412,3 @@ impl<'a> LookAts<'a> {
     }
 }
 
-/// A limb and what it reaches for.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct LimbReach {
-    pub limb: LimbBones,
-    /// In the world, or in the space of the pin's bone.
-    pub point: [f32; 3],
-    /// A bone of the instance that this one is mounted on.
-    pub pin: Option<u32>,
-    pub pole: [f32; 3],
-    pub weight: f64,
-    pub softness: f64,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Reaches<'a> {
-    pub list: List<'a, LimbReach>,
-    pub filter: GoalFilter<'a>,
-}
-
-impl<'a> Reaches<'a> {
-    /// Each reach that has an effect, parents first.
-    #[inline(always)]
-    pub fn iter(self) -> impl Iterator<Item = LimbReach> {
-        self.stored().map(move |it| self.weakened(it))
-    }
-
-    /// That item of [`iter`](Self::iter), with no copy of those before it.
-    #[inline(always)]
-    pub fn nth(self, number: usize) -> Option<LimbReach> {
-        self.stored().nth(number).map(|it| self.weakened(it))
-    }
-
-    #[inline(always)]
-    fn stored(self) -> impl Iterator<Item = &'a LimbReach> {
-        let Self { list, filter } = self;
-        let all = list.map(|(_, it)| it);
-        all.filter(move |it| it.weight * filter.strength > 0.0 && filter.keeps(it.limb.tip))
-    }
-
-    #[inline(always)]
-    fn weakened(self, reach: &LimbReach) -> LimbReach {
-        LimbReach { weight: reach.weight * self.filter.strength, ..*reach }
-    }
-}

@@ -5,12 +5,15 @@
 
 pub(crate) mod batching;
 pub(crate) mod bounds;
+mod capsules;
 mod clip_bounds;
 pub(crate) mod ik;
 pub(crate) mod inputs;
 pub(crate) mod kernel;
 pub(crate) mod model;
 pub(crate) mod query;
+mod query_layers;
+pub(crate) mod reaches;
 pub(crate) mod rig;
 pub(crate) mod rounding;
 mod sample;

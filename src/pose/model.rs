@@ -161,6 +161,12 @@ impl<'a, R: Doubles> ModelPose<'a, R> {
         self.chain(None, bone as u32, self.character.channels.alignments[bone].own.conjugate())
     }
 
+    /// A bone with the axes that baking gave it.
+    #[inline(always)]
+    pub fn aligned_bone(&self, bone: usize) -> Matrix<R> {
+        self.chain(None, bone as u32, DQuat::IDENTITY)
+    }
+
     /// What a rider's offset starts from.
     #[inline(always)]
     pub fn socket(&self, Socket { bone, inherit_scale }: Socket) -> Matrix<R> {
@@ -223,9 +229,7 @@ impl<'a, R: Doubles> ModelPose<'a, R> {
 
 /// A bone in model space with the axes that baking gave it, in a mix with nothing over it.
 pub(crate) fn aligned_bone(character: &Baked, mix: &[ClipSample], bone: usize) -> DAffine3 {
-    ModelPose::of_mix(character, mix, bone, |it| {
-        it.chain(None, bone as u32, DQuat::IDENTITY).lane(0)
-    })
+    ModelPose::of_mix(character, mix, bone, |it| it.aligned_bone(bone).lane(0))
 }
 
 /// The same, in the rest pose.

@@ -7,14 +7,15 @@
 //! [shape of goals](PoseInputs::goal_shape), which is read from the first.
 
 use arrayvec::ArrayVec;
-use glam::DQuat;
+use glam::{DAffine3, DQuat};
 
-use super::inputs::{LimbReach, PoseInputs};
+use super::inputs::PoseInputs;
+use super::reaches::{LimbReach, Pin, Target};
 use super::kernel::pass;
 use super::model::{BoneSet, Local, Locals, ModelPose};
 use super::rig::Socket;
-use super::sample::{Sampler, blend_channel};
-use super::solve::{self, FootGoal, FootIkGoal, LimbBones, LookAtGoal, ReachGoal};
+use super::sample::Sampler;
+use super::solve::{self, FootGoal, FootIkGoal, LimbBones, LookAtGoal, ReachGoal, TipGoal};
 use super::solve::{Matrix, Pose, Quat, Vector};
 use crate::character::MAX_LEGS;
 use crate::support::digest::Digest;
@@ -38,7 +39,7 @@ pub(crate) struct WorldPose<'a, R> {
 pub(crate) struct MountPose<R> {
     pub socket: Matrix<R>,
     /// The tip of each pinned limb, and its target.
-    pins: ArrayVec<(u32, Vector<R>), MAX_REACHES>,
+    pins: ArrayVec<(u32, TipGoal<R>), MAX_REACHES>,
 }
 
 impl<R: Doubles> MountPose<R> {
@@ -50,23 +51,22 @@ impl<R: Doubles> MountPose<R> {
         socket: Socket,
         beneath: Option<&Self>,
     ) -> Self {
-        let pins = || (0..).zip(riders[0].reaches.iter()).filter_map(|(n, it)| Some((n, it.pin?)));
+        let pins = || (0..).zip(riders[0].reaches.iter()).filter_map(|(n, it)| Some((n, it.pin.mount_bone()?)));
         let wanted = pins().map(|(_, bone)| bone).chain([socket.bone]).map(|bone| bone as usize);
         let wanted = ArrayVec::<_, { MAX_REACHES + 1 }>::from_iter(wanted);
         WorldPose::with(zero, mounts, beneath, Some(&wanted), |pose| {
             let pins = pins().map(|(number, bone)| {
                 // A bone that the mount's LOD drops is drawn at rest on one that it keeps.
                 let reaches = nth_reaches(riders, number);
-                let anchor = |it: &LimbReach| mounts[0].lod().anchored(bone as usize, it.point);
-                let points = Lanes::from_iter(reaches.iter().map(|it| anchor(it).1));
-                let point = Vector::from_lanes(zero, |lane| points[lane]);
-                (reaches[0].limb.tip, pose.point_on(anchor(&reaches[0]).0, point))
+                let (kept, offset) = mounts[0].lod().anchor(bone as usize);
+                let targets = Lanes::from_iter(reaches.iter().map(|it| it.target));
+                (reaches[0].limb.tip, pose.tip_on(kept, offset, &targets))
             });
             Self { socket: pose.socket(socket), pins: pins.collect() }
         })
     }
 
-    pub fn pin_of(&self, limb: &LimbBones) -> &Vector<R> {
+    pub fn pin_of(&self, limb: &LimbBones) -> &TipGoal<R> {
         &self.pins.iter().find(|it| it.0 == limb.tip).expect("it is this rider's").1
     }
 }
@@ -79,11 +79,11 @@ impl PoseInputs<'_> {
         for look_at in self.look_ats.iter() {
             digest = digest.and(1 << 62 | look_at.chain_id.get() as u64);
         }
-        for LimbReach { limb, pin, .. } in self.reaches.iter() {
-            let LimbBones { upper, lower, tip, rank: _, hinge } = limb;
-            let ([x, y, z], pin) = (hinge.map(f32::to_bits), pin.unwrap_or(u32::MAX));
-            let [a, b, c, d]: [u64; 4] = bytemuck::cast([upper, lower, tip, pin, x, y, z, 0]);
-            digest = digest.and_pair(a, b).and_pair(c, d);
+        for reach in self.reaches.iter() {
+            let LimbBones { upper, lower, tip, rank: _, hinge } = reach.limb;
+            let [x, y, z] = hinge.map(f32::to_bits);
+            let [a, b, c]: [u64; 3] = bytemuck::cast([upper, lower, tip, x, y, z]);
+            digest = digest.and_pair(a, b).and_pair(c, reach.pin.to_bits());
         }
         digest
     }
@@ -154,12 +154,13 @@ impl<R: Doubles> WorldPose<'_, R> {
         pass!(self.model.zero, *self.placement * self.model.socket(socket))
     }
 
-    /// Where a point is that lies on an aligned bone, or else in model space.
+    /// Targets in the world, given their space's `offset` from an aligned bone, or else from model space.
     #[inline(never)]
-    fn point_on(&self, bone: Option<usize>, point: Vector<R>) -> Vector<R> {
-        let bone = bone.map(|bone| self.chain(None, bone as u32));
-        pass!(self.model.zero, {
-            self.placement.point(if let Some(bone) = bone { bone.point(point) } else { point })
+    fn tip_on(&self, bone: Option<usize>, offset: &DAffine3, targets: &[Target]) -> TipGoal<R> {
+        let (zero, bone) = (self.model.zero, bone.map(|bone| self.model.aligned_bone(bone)));
+        pass!(zero, {
+            let tip = tip_goal(zero, targets).through(&Matrix::from_lanes(zero, |_| *offset));
+            if let Some(bone) = bone { tip.through(&bone) } else { tip }.through(self.placement)
         })
     }
 
@@ -198,27 +199,41 @@ impl<R: Doubles> WorldPose<'_, R> {
     #[inline(never)]
     fn reach(&mut self, lanes: &[PoseInputs<'_>], number: usize, mount: Option<&MountPose<R>>) {
         let (zero, reaches) = (self.model.zero, nth_reaches(lanes, number));
-        let target = match reaches[0].pin.and(mount) {
-            Some(mount) => *mount.pin_of(&reaches[0].limb),
-            None => Vector::from_lanes(zero, |lane| to_dvec3(reaches[lane].point)),
-        };
+        let targets = Lanes::from_iter(lanes.iter().zip(&reaches).map(|(it, own)| it.target_of(own)));
+        let (&LimbReach { ref limb, pin, .. }, character) = (reaches[0], self.model.character);
+        let tip_axes = targets.iter().any(Target::turns_tip).then(|| LimbReach::tip_axes(limb, character));
         pass!(zero, {
+            let mut tip = match (pin, mount) {
+                (Pin::Mount(_), Some(mount)) => *mount.pin_of(limb),
+                _ => tip_goal(zero, &targets),
+            };
+            match pin.socket() {
+                Some(socket) => tip = tip.through(&self.model.socket(socket)).through(&self.placement()),
+                None => tip.point = tip.point - self.placement.origin,
+            }
             let goal = ReachGoal {
-                target: target - self.placement.origin,
+                tip,
+                tip_axes,
                 pole: Vector::from_lanes(zero, |lane| to_dvec3(reaches[lane].pole)),
-                weight: zero.gather(|lane| reaches[lane].weight),
+                weight: zero.gather(|lane| lanes[lane].reaches.weight_of(reaches[lane])),
                 softness: zero.gather(|lane| reaches[lane].softness),
             };
-            solve::reach(self, &reaches[0].limb, &goal);
+            solve::reach(self, limb, &goal);
         });
     }
 }
 
 #[inline(always)]
-fn nth_reaches(lanes: &[PoseInputs<'_>], number: usize) -> Lanes<LimbReach> {
+fn tip_goal<R: Doubles>(zero: R, targets: &[Target]) -> TipGoal<R> {
+    let rotation = Quat::from_lanes(zero, |lane| targets[lane].rotation.map(f64::from).into());
+    TipGoal::new(Vector::from_lanes(zero, |lane| to_dvec3(targets[lane].point)), rotation)
+}
+
+#[inline(always)]
+fn nth_reaches<'a>(lanes: &[PoseInputs<'a>], number: usize) -> Lanes<&'a LimbReach> {
     let mut reaches = Lanes::new();
     for lane in lanes {
-        reaches.push(lane.reaches.nth(number).expect("the lanes have one shape"));
+        reaches.push(lane.reaches.iter().nth(number).expect("the lanes have one shape"));
     }
     reaches
 }
@@ -242,72 +257,6 @@ fn find_base_samples<R: Doubles>(zero: R, lanes: &[PoseInputs<'_>], sampler: &mu
     }
 }
 
-impl<R: Doubles> ModelPose<'_, R> {
-    /// Applies each lane's first layer, then each one's second, and so on.
-    #[inline(never)]
-    fn apply_layers(&mut self, lanes: &[PoseInputs<'_>]) {
-        let (zero, mut stacks) = (self.zero, Lanes::new());
-        stacks.extend(lanes.iter().map(|it| it.layers.iter()));
-        loop {
-            let mut sampler = Sampler::new(self.character);
-            let (mut strength, mut additive, mut masks) = (zero, zero, [None; MAX_DOUBLES]);
-            for (lane, stack) in stacks.iter_mut().enumerate() {
-                for layer in stack.filter(|layer| layer.weight > 0.0) {
-                    let (total_weight, own_strength) =
-                        lanes[lane].options.sample_layer(&layer, sampler.lane(zero, lane));
-                    if total_weight > 0.0 {
-                        sampler.normalise(lane, total_weight);
-                        strength.lanes_mut()[lane] = own_strength;
-                        additive.lanes_mut()[lane] = layer.additive.into();
-                        masks[lane] = layer.mask;
-                        break;
-                    }
-                }
-            }
-            if sampler.is_empty() {
-                return;
-            }
-            self.apply_layer(&sampler, [strength, additive], &masks);
-        }
-    }
-
-    #[inline(never)]
-    fn apply_layer(
-        &mut self,
-        sampler: &Sampler<'_, R>,
-        [strength, additive]: [R; 2],
-        masks: &[Option<&[f32]>; MAX_DOUBLES],
-    ) {
-        let (zero, channels) = (self.zero, &self.character.channels);
-        pass!(zero, {
-            for (bone, Local(local)) in self.bones.iter().zip(&mut *self.locals) {
-                let mask = |lane: usize| masks[lane].map_or(1.0, |it| it[bone as usize].into());
-                let weight = strength * zero.gather(mask);
-                for (number, property) in channels.of_bone[bone as usize].each() {
-                    if channels.is_keyed(number) && weight.any_gt(zero) {
-                        let values = [local[property as usize], sampler.channel(number, property)];
-                        local[property as usize] =
-                            blend_channel(property, values, weight, additive);
-                    }
-                }
-            }
-        });
-    }
-
-    /// Few overrides are on the bones that a query needs, so each lane takes its own in turn.
-    #[inline(never)]
-    fn apply_overrides(&mut self, lane: usize, inputs: &PoseInputs<'_>) {
-        inputs.overrides.for_each(|bone, change| {
-            if let Some(position) = self.bones.position_of(bone) {
-                let alignment = &self.character.channels.alignments[bone as usize];
-                let changed =
-                    change.apply(alignment.restore(&self.locals[position].lane(lane), false));
-                self.locals[position].set_lane(lane, &alignment.align(&changed, false));
-            }
-        });
-    }
-}
-
 /// The goals that can move some bones. Look-ats and reaches are given by number, the last first.
 #[derive(Default)]
 struct Goals {
@@ -323,16 +272,18 @@ impl Goals {
     /// Adds their own bones to `bones`. A goal depends on those that apply before it, so they are
     /// chosen from the last.
     fn moving(bones: &mut BoneSet, inputs: &PoseInputs<'_>) -> Self {
+        let (character, mut goals) = (inputs.character(), Self::default());
+        let reaches = ArrayVec::<_, MAX_REACHES>::from_iter(inputs.reaches.iter());
+        for (number, LimbReach { limb, pin, .. }) in reaches.into_iter().enumerate().rev() {
+            if bones.position_of(limb.upper).is_some() {
+                bones.add(character, limb.tip as usize);
+                pin.socket().inspect(|it| bones.add(character, it.bone as usize));
+                goals.reaches.push(number);
+            }
+        }
         let mut matters = |top: u32, tip: u32| {
-            bones
-                .position_of(top)
-                .inspect(|_| bones.add(inputs.character(), tip as usize))
-                .is_some()
+            bones.position_of(top).inspect(|_| bones.add(character, tip as usize)).is_some()
         };
-        let mut goals = Self::default();
-        let limbs = ArrayVec::<_, MAX_REACHES>::from_iter(inputs.reaches.iter().map(|it| it.limb));
-        let numbers = (0..limbs.len()).rev();
-        goals.reaches.extend(numbers.filter(|&it| matters(limbs[it].upper, limbs[it].tip)));
         let chains =
             ArrayVec::<_, MAX_LOOK_ATS>::from_iter(inputs.look_ats.iter().map(|it| it.chain));
         let numbers = (0..chains.len()).rev();

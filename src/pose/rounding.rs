@@ -3,6 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::inputs::{BaseLayer, PoseInputs};
+use super::reaches::Target;
 use crate::Result;
 use crate::character::Baked;
 use crate::playback::{ClipSample, UpperLayer};
@@ -51,8 +52,8 @@ impl Rounding {
         digest
     }
 
-    /// Adds the rounded layers that show, and the overrides. It gives `None` if an IK goal applies,
-    /// since goals are in world space.
+    /// Adds the rounded layers that show, the overrides and the grips. It gives `None` if any other IK
+    /// goal applies, since those are in world space.
     #[inline(always)]
     pub fn digest_the_rest(self, inputs: &PoseInputs<'_>, mut digest: Digest) -> Option<Digest> {
         let PoseInputs {
@@ -64,17 +65,17 @@ impl Rounding {
             overrides,
             foot_ik: _,
             look_ats: _,
-            reaches: _,
+            reaches,
         } = *inputs;
-        if inputs.shows_goals() {
+        if inputs.shows_world_goals() {
             return None;
         }
         for layer in layers.iter() {
             let (mut round, units) = (self.rounder(layers.character), self.units_in(layer.weight));
             // Equal masks are stored once.
             let mask = layer.mask.map_or(0, |mask| mask.as_ptr().addr() as u64);
-            let empty =
-                digest.and_pair(1 << 62 | u64::from(units) << 1 | u64::from(layer.additive), mask);
+            let kind = u64::from(layer.model_space) << 1 | u64::from(layer.additive);
+            let empty = digest.and_pair(1 << 62 | u64::from(units) << 2 | kind, mask);
             let mut with_layer = empty;
             layer.samples(
                 options.ahead,
@@ -91,6 +92,14 @@ impl Rounding {
             let head = [1 << 63 | kind << 32 | u64::from(bone), change.get_weight().to_bits()];
             digest = digest.and_all(head).and_all(transform);
         });
+        for reach in reaches.iter() {
+            let (Target { point, rotation }, limb) = (inputs.target_of(reach), reach.limb);
+            let bones: [u64; 2] = bytemuck::cast([limb.upper, limb.lower, limb.tip, 3 << 30]);
+            let points: [u64; 3] = bytemuck::cast([point, reach.pole]);
+            let weights = [reaches.weight_of(reach), reach.softness].map(f64::to_bits);
+            digest = digest.and_all(bones).and_all(points).and_all(weights).and(reach.pin.to_bits());
+            digest = digest.and_all(bytemuck::cast::<_, [u64; 2]>(rotation));
+        }
         Some(digest)
     }
 

@@ -1,12 +1,14 @@
 //! From a crowd's [`PoseInputs`] to a figure, in plain data and true axes.
 
-use super::goals::{Foot, FootIk, Gaze, Goals, Limb, Reach};
+use glam::DQuat;
+
+use super::goals::{Foot, FootIk, Gaze, Goals, Limb, Reach, Space};
 use super::{Figure, Sample};
 use crate::playback::ClipSample;
 use crate::pose::inputs::{LookAtSample, PoseInputs, PoseOptions};
 use crate::pose::solve::LimbBones;
 use crate::support::error::ensure;
-use crate::support::math::to_dvec3;
+use crate::support::math::{to_dvec3, unit};
 use crate::{Armature, Crowd, Instance, Result};
 
 impl<'a> Figure<'a> {
@@ -84,6 +86,7 @@ impl<'a> Figure<'a> {
             let strength = layer.strength(layer.samples(ahead, |it| samples.push(sample(it))));
             let weight = |bone: usize| strength * layer.mask.map_or(1.0, |mask| mask[bone].into());
             figure = figure.with_layer(samples, (0..character.bones.len()).map(weight));
+            figure = if layer.model_space { figure.in_model_space() } else { figure };
         }
         let mut changes = Vec::new();
         overrides.for_each(|bone, &change| changes.push((bone, change)));
@@ -105,7 +108,7 @@ impl<'a> Figure<'a> {
         {
             figure = figure.with_override(index, bone.rest, [1.0; 3]);
         }
-        figure.goals = goals(&inputs);
+        figure.goals = goals(crowd, instance, &inputs)?;
         for rider in crowd.mounts.riders(instance.index) {
             let own =
                 Self::of(crowd, crowd.registry.instance(rider.index), ahead, lod, armature_of)?;
@@ -115,7 +118,7 @@ impl<'a> Figure<'a> {
     }
 }
 
-fn goals(inputs: &PoseInputs<'_>) -> Goals {
+fn goals(crowd: &Crowd, instance: Instance, inputs: &PoseInputs<'_>) -> Result<Goals> {
     let alignments = &inputs.character().channels.alignments;
     let limb = |it: &LimbBones| Limb {
         bones: [it.upper, it.lower, it.tip].map(|bone| bone as usize),
@@ -147,13 +150,31 @@ fn goals(inputs: &PoseInputs<'_>) -> Goals {
             weight,
         }
     });
-    let reaches = inputs.reaches.iter().map(|it| Reach {
-        limb: limb(&it.limb),
-        point: to_dvec3(it.point),
-        pin: it.pin.map(|bone| bone as usize),
-        pole: to_dvec3(it.pole),
-        weight: it.weight,
-        softness: it.softness,
+    // Targets are taken as the host gave them, so that the reference finds props for itself.
+    let given = Vec::from_iter(crowd.reaches(instance)?);
+    let reaches = inputs.reaches.iter().flat_map(|it| {
+        let (_, reach) = given.iter().find(|(limb, _)| limb.bones == it.limb)?;
+        let space = match reach.get_pin() {
+            None => Space::World,
+            Some((host, bone)) if host == instance => Space::Own(bone.index()),
+            Some((_, bone)) if it.prop.is_none() => Space::Mount(bone.index()),
+            Some((prop, bone)) => Space::Prop(path_to(crowd, instance, prop), bone.index()),
+        };
+        Some(Reach {
+            limb: limb(&it.limb),
+            point: to_dvec3(reach.get_point()),
+            rotation: reach.get_rotation().map(|it| unit(DQuat::from_array(it.map(f64::from)))),
+            space,
+            pole: to_dvec3(it.pole),
+            weight: inputs.reaches.weight_of(it),
+            softness: it.softness,
+        })
     });
-    Goals { foot_ik, look_ats: look_ats.collect(), reaches: reaches.collect() }
+    Ok(Goals { foot_ik, look_ats: look_ats.collect(), reaches: reaches.collect() })
+}
+
+fn path_to(crowd: &Crowd, holder: Instance, prop: Instance) -> Vec<usize> {
+    let carried = crowd.mounts.down_from(prop.index).take_while(|&it| it != holder.index);
+    let number = |rider| crowd.mounts.riders(crowd.mounts.host_of(rider)?).position(|it| it.index == rider);
+    Vec::from_iter(carried.flat_map(number)).into_iter().rev().collect()
 }

@@ -4,7 +4,8 @@ use std::f64::consts::PI;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use crate::Bone;
+use super::{model, socket};
+use crate::Armature;
 use crate::character::self_and_ancestors;
 use crate::support::math::{Invert, Trs, roll, rotation_about, swing, unit, vector_angle};
 
@@ -54,58 +55,86 @@ pub(super) struct Gaze {
 pub(super) struct Reach {
     pub limb: Limb,
     pub point: DVec3,
-    pub pin: Option<usize>,
+    pub rotation: Option<DQuat>,
+    pub space: Space,
     pub pole: DVec3,
     pub weight: f64,
     pub softness: f64,
 }
 
+/// What a reach's point and rotation are relative to.
+#[derive(Clone, Debug)]
+pub(super) enum Space {
+    World,
+    Mount(usize),
+    Own(usize),
+    /// The number of a rider, of one of its riders and so on, and a bone of the last.
+    Prop(Vec<usize>, usize),
+}
+
+/// A socket's bone, whether it passes on its scale, and a prop's bone in its space.
+pub(super) type Held = (usize, bool, DAffine3);
+
 /// A figure's local poses, as they are corrected.
 pub(super) struct Body<'a> {
-    pub bones: &'a [Bone],
+    pub armature: &'a Armature,
     pub placement: DAffine3,
     pub locals: &'a mut [Trs],
 }
 
 impl Body<'_> {
-    /// `mount` has the bones of the figure that it rides, in the world.
-    pub fn solve(&mut self, goals: &Goals, mount: &[DAffine3]) {
+    /// `mount` has the bones of the figure that it rides, in the world. `held` has an entry for each reach.
+    pub fn solve(&mut self, goals: &Goals, mount: &[DAffine3], held: &[Held]) {
         goals.foot_ik.iter().for_each(|it| self.plant_feet(it));
         goals.look_ats.iter().for_each(|gaze| self.look_at(gaze));
-        for reach in &goals.reaches {
-            let space = reach.pin.map_or(Some(&DAffine3::IDENTITY), |bone| mount.get(bone));
-            if let Some(space) = space {
-                let pole = self.placement.transform_vector3(reach.pole);
-                self.reach(
-                    &reach.limb,
-                    space.transform_point3(reach.point),
-                    pole,
-                    reach.softness,
-                    reach.weight,
-                );
+        for (reach, &(socket_bone, inherit_scale, on_socket)) in goals.reaches.iter().zip(held) {
+            let space = match reach.space {
+                Space::World => DAffine3::IDENTITY,
+                Space::Mount(bone) if bone < mount.len() => mount[bone],
+                Space::Mount(_) => continue,
+                Space::Own(bone) => self.world(Some(bone)),
+                Space::Prop(..) => {
+                    self.placement * socket(self.armature, self.locals, socket_bone, inherit_scale) * on_socket
+                }
+            };
+            let (target, pole) = (space.transform_point3(reach.point), self.placement.matrix3 * reach.pole);
+            self.reach(&reach.limb, target, pole, reach.softness, reach.weight);
+            if let Some(rotation) = reach.rotation {
+                self.orient(reach.limb.bones[2], space.matrix3 * DMat3::from_quat(rotation), reach.weight);
             }
         }
     }
 
+    /// Turns a bone so that its x axis and its xy plane are those of `wanted`, which is in the world.
+    fn orient(&mut self, bone: usize, wanted: DMat3, weight: f64) {
+        let above = self.world(self.armature.bones()[bone].parent).matrix3;
+        let both = [above.inverse_or_nan() * wanted, self.locals[bone].matrix().matrix3].map(|it| {
+            let (x, z) = (it.x_axis.try_normalize()?, it.x_axis.cross(it.y_axis).try_normalize()?);
+            Some(DQuat::from_mat3(&DMat3::from_cols(x, z.cross(x), z)))
+        });
+        if let [Some(wanted), Some(now)] = both {
+            let turn = partial(wanted * now.conjugate(), weight);
+            self.locals[bone].rotation = turn * self.locals[bone].rotation;
+        }
+    }
+
     fn world(&self, bone: Option<usize>) -> DAffine3 {
-        let chain = bone.into_iter().flat_map(|bone| self_and_ancestors(self.bones, bone));
-        self.placement
-            * chain.fold(DAffine3::IDENTITY, |below, up| self.locals[up].matrix() * below)
+        bone.map_or(self.placement, |bone| self.placement * model(self.armature, self.locals, bone))
     }
 
     /// `bone` in the space of the parent of `top`, which is it or an ancestor.
     fn within(&self, top: usize, bone: Option<usize>) -> DAffine3 {
-        let above = self.bones[top].parent;
+        let above = self.armature.bones()[top].parent;
         let chain = bone
             .into_iter()
-            .flat_map(|bone| self_and_ancestors(self.bones, bone))
+            .flat_map(|bone| self_and_ancestors(self.armature.bones(), bone))
             .take_while(|&it| Some(it) != above);
         chain.fold(DAffine3::IDENTITY, |below, up| self.locals[up].matrix() * below)
     }
 
     /// Turns `bone` by `turn`, which is in the space of the parent of `top`.
     fn turn(&mut self, top: usize, bone: usize, turn: DQuat) {
-        let turn = seen_within(self.within(top, self.bones[bone].parent).matrix3, turn);
+        let turn = seen_within(self.within(top, self.armature.bones()[bone].parent).matrix3, turn);
         if turn.is_finite() {
             self.locals[bone].rotation = turn * self.locals[bone].rotation;
         }
@@ -115,7 +144,7 @@ impl Body<'_> {
         let ankles = Vec::from_iter(
             feet.iter().map(|foot| self.world(Some(foot.limb.bones[2])).translation),
         );
-        let above = self.world(self.bones[*hips].parent).matrix3;
+        let above = self.world(self.armature.bones()[*hips].parent).matrix3;
         let shift = above.inverse_or_nan() * *shift;
         if !shift.is_finite() {
             return;
@@ -126,7 +155,7 @@ impl Body<'_> {
         for (foot, ankle) in feet.iter().zip(ankles) {
             let [upper, _, tip] = foot.limb.bones;
             let bent = self.reach(&foot.limb, ankle + foot.shift, DVec3::ZERO, 0.04, 1.0);
-            let space = self.world(self.bones[upper].parent).matrix3;
+            let space = self.world(self.armature.bones()[upper].parent).matrix3;
             self.turn(
                 upper,
                 tip,
@@ -145,7 +174,7 @@ impl Body<'_> {
         weight: f64,
     ) -> DQuat {
         let [upper, lower, _] = limb.bones;
-        let into_limb = self.world(self.bones[upper].parent).inverse_or_nan();
+        let into_limb = self.world(self.armature.bones()[upper].parent).inverse_or_nan();
         let [root, middle, end] = limb.bones.map(|bone| self.within(upper, Some(bone)));
         let line = into_limb.transform_point3(target) - root.translation;
         let (first, second) =
@@ -195,7 +224,7 @@ impl Body<'_> {
     fn look_at(&mut self, gaze: &Gaze) {
         let (top, head) = (gaze.links[0].0, gaze.links[gaze.links.len() - 1].0);
         let target =
-            self.world(self.bones[top].parent).inverse_or_nan().transform_point3(gaze.target);
+            self.world(self.armature.bones()[top].parent).inverse_or_nan().transform_point3(gaze.target);
         let frame = DMat3::from_cols(gaze.up.cross(gaze.forward), gaze.up, gaze.forward);
         let bearing = |line: DVec3| {
             let DVec3 { x, y, z } = frame.transpose() * line;

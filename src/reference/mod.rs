@@ -21,7 +21,7 @@ mod adapter;
 mod goals;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
-use goals::{Body, Goals};
+use goals::{Body, Goals, Held, Space};
 
 use crate::character::{KeySide, self_and_ancestors};
 use crate::support::error::ensure;
@@ -49,7 +49,7 @@ pub struct Sample {
 
 #[derive(Clone, Debug)]
 enum Layer {
-    Clips { samples: Vec<Sample>, bone_weights: Vec<f64> },
+    Clips { samples: Vec<Sample>, bone_weights: Vec<f64>, model_space: bool },
     Override { bone: usize, pose: Transform, weights: [f64; 3] },
     Offset { bone: usize, delta: Transform, weight: f64 },
 }
@@ -89,7 +89,16 @@ impl<'a> Figure<'a> {
         bone_weights: impl IntoIterator<Item = f64>,
     ) -> Self {
         let (samples, bone_weights) = (Vec::from_iter(samples), Vec::from_iter(bone_weights));
-        self.layers.push(Layer::Clips { samples, bone_weights });
+        self.layers.push(Layer::Clips { samples, bone_weights, model_space: false });
+        self
+    }
+
+    /// Puts the last layer [in model space](crate::Layer::model_space), if it is one of clips.
+    #[must_use]
+    pub fn in_model_space(mut self) -> Self {
+        if let Some(Layer::Clips { model_space, .. }) = self.layers.last_mut() {
+            *model_space = true;
+        }
         self
     }
 
@@ -125,50 +134,79 @@ impl<'a> Figure<'a> {
     }
 
     fn pose_on(&self, socket: DAffine3, mount: &[DAffine3]) -> Result<Vec<Vec<[f64; 12]>>> {
-        self.check()?;
-        let bones = self.armature.bones();
-        let placement = socket * self.placement.widen();
-        let mut locals: Vec<_> = (0..bones.len()).map(|bone| self.local(bone)).collect();
-        Body { bones, placement, locals: &mut locals }.solve(&self.goals, mount);
-        let chain = |bone| self_and_ancestors(bones, bone).map(|bone| locals[bone]);
-        let model = |bone| chain(bone).fold(DAffine3::IDENTITY, |below, up| up.matrix() * below);
+        let (armature, placement) = (self.armature, socket * self.placement.widen());
+        let mut locals = self.locals()?;
+        let held = self.goals.reaches.iter().map(|it| match &it.space {
+            Space::Prop(path, bone) => self.held(path, *bone),
+            _ => Ok((0, true, DAffine3::IDENTITY)),
+        });
+        let held: Vec<_> = held.collect::<Result<_>>()?;
+        Body { armature, placement, locals: &mut locals }.solve(&self.goals, mount, &held);
 
-        let world = Vec::from_iter((0..bones.len()).map(|bone| placement * model(bone)));
+        let bones = 0..armature.bones().len();
+        let world = Vec::from_iter(bones.map(|bone| placement * model(armature, &locals, bone)));
         let mut parts = vec![world.iter().map(DAffine3::to_cols_array).collect()];
-        let unit_scales = self.armature.unit_scales();
         for &(bone, inherit_scale, ref rider) in &self.riders {
-            let mut mount_bone = model(bone);
-            if inherit_scale {
-                mount_bone.matrix3 /= unit_scales[bone];
-            } else {
-                mount_bone.matrix3 = rotation_alone(chain(bone));
-            }
-            parts.extend(rider.pose_on(placement * mount_bone, &world)?);
+            let socket = placement * self::socket(armature, &locals, bone, inherit_scale);
+            parts.extend(rider.pose_on(socket, &world)?);
         }
         Ok(parts)
     }
 
-    fn local(&self, index: usize) -> Trs {
-        let rest = self.armature.bones()[index].rest.into();
-        let base = self.mean(&self.base, index).unwrap_or(rest);
-        self.layers.iter().fold(base, |pose, layer| match *layer {
-            Layer::Clips { ref samples, ref bone_weights } => {
-                let mut clips = samples.iter().filter_map(|sample| sample.clip);
-                let additive = clips.any(|clip| self.armature.clips()[clip].additive);
-                match self.mean(samples, index) {
-                    Some(delta) if additive => add(pose, delta, bone_weights[index]),
-                    Some(mean) => replace(pose, mean, [bone_weights[index]; 3]),
-                    None => pose,
+    /// The socket of the first rider on a `path`, and a bone of the last in that socket's space.
+    fn held(&self, path: &[usize], bone: usize) -> Result<Held> {
+        let (socket_bone, inherit_scale, rider) = &self.riders[path[0]];
+        let (armature, locals) = (rider.armature, rider.locals()?);
+        let space = match &path[1..] {
+            [] => model(armature, &locals, bone),
+            rest => {
+                let (next, inherit_scale, space) = rider.held(rest, bone)?;
+                socket(armature, &locals, next, inherit_scale) * space
+            }
+        };
+        Ok((*socket_bone, *inherit_scale, rider.placement.widen() * space))
+    }
+
+    /// Every bone's local pose, before any IK goal.
+    fn locals(&self) -> Result<Vec<Trs>> {
+        self.check()?;
+        let bones = self.armature.bones();
+        let base = |bone: usize| self.mean(&self.base, bone).unwrap_or(bones[bone].rest.into());
+        let mut locals = Vec::from_iter((0..bones.len()).map(base));
+        for layer in &self.layers {
+            match *layer {
+                Layer::Clips { ref samples, ref bone_weights, model_space } => {
+                    self.apply_clips(samples, bone_weights, model_space, &mut locals);
+                }
+                Layer::Override { bone, pose, weights } => {
+                    locals[bone] = replace(locals[bone], pose.into(), weights);
+                }
+                Layer::Offset { bone, delta, weight } => {
+                    locals[bone] = add(locals[bone], delta.into(), weight);
                 }
             }
-            Layer::Override { bone, pose: to, weights } if bone == index => {
-                replace(pose, to.into(), weights)
+        }
+        Ok(locals)
+    }
+
+    fn apply_clips(&self, samples: &[Sample], weights: &[f64], model_space: bool, locals: &mut [Trs]) {
+        let means = (0..locals.len()).map(|bone| self.mean(samples, bone));
+        let Some(means) = means.collect::<Option<Vec<_>>>() else { return };
+        let (bones, beneath) = (self.armature.bones(), locals.to_vec());
+        let additive = samples.iter().flat_map(|it| it.clip).any(|it| self.armature.clips()[it].additive);
+        let axes = |pose: &[Trs], bone| {
+            let turn = |it: usize| DMat3::from_quat(pose[it].rotation) * mirror(beneath[it]);
+            self_and_ancestors(bones, bone).fold(DMat3::IDENTITY, |below, up| turn(up) * below)
+        };
+        for &bone in self.armature.parents_first() {
+            let (mut mean, weight) = (means[bone], weights[bone]);
+            if let Some(parent) = bones[bone].parent.filter(|&it| model_space && weight > weights[it]) {
+                let difference = axes(locals, parent).transpose() * axes(&means, parent);
+                mean.rotation = unit(DQuat::from_mat3(&difference)) * mean.rotation;
             }
-            Layer::Offset { bone, delta, weight } if bone == index => {
-                add(pose, delta.into(), weight)
-            }
-            _ => pose,
-        })
+            let pose = locals[bone];
+            locals[bone] = if additive { add(pose, mean, weight) } else { replace(pose, mean, [weight; 3]) };
+        }
     }
 
     fn mean(&self, samples: &[Sample], bone: usize) -> Option<Trs> {
@@ -214,7 +252,7 @@ impl<'a> Figure<'a> {
         self.base.iter().try_for_each(check_sample)?;
         self.riders.iter().try_for_each(|&(bone, ..)| check_bone(bone))?;
         self.layers.iter().try_for_each(|layer| match layer {
-            Layer::Clips { samples, bone_weights } => {
+            Layer::Clips { samples, bone_weights, .. } => {
                 let given = bone_weights.len();
                 ensure!(given == bones, InvalidArgument, "{given} weights for {bones} bones");
                 bone_weights.iter().try_for_each(check_weight)?;
@@ -243,11 +281,25 @@ fn add(pose: Trs, delta: Trs, weight: f64) -> Trs {
     }
 }
 
-/// The rotation of a bone, given it and its ancestors. Scales count by their signs alone, since a
-/// mirror reverses the turns below it, and the mirrors are then taken out of the result.
-fn rotation_alone(chain: impl Iterator<Item = Trs>) -> DMat3 {
-    chain.fold(DMat3::IDENTITY, |below, up| {
-        let mirror = DMat3::from_diagonal(up.scale.map(|x| if x < 0.0 { -1.0 } else { 1.0 }));
-        DMat3::from_quat(up.rotation) * mirror * below * mirror
-    })
+fn model(armature: &Armature, locals: &[Trs], bone: usize) -> DAffine3 {
+    let chain = self_and_ancestors(armature.bones(), bone);
+    chain.fold(DAffine3::IDENTITY, |below, up| locals[up].matrix() * below)
+}
+
+/// What a rider's offset starts from, in model space. Without its scale, a bone's scales count by
+/// their signs alone, since a mirror reverses the turns below it. The mirrors are then taken out.
+fn socket(armature: &Armature, locals: &[Trs], bone: usize, inherit_scale: bool) -> DAffine3 {
+    let whole = model(armature, locals, bone);
+    let chain = self_and_ancestors(armature.bones(), bone).map(|it| locals[it]);
+    let matrix3 = match inherit_scale {
+        true => whole.matrix3 / armature.unit_scales()[bone],
+        false => chain.fold(DMat3::IDENTITY, |below, up| {
+            DMat3::from_quat(up.rotation) * mirror(up) * below * mirror(up)
+        }),
+    };
+    DAffine3 { matrix3, ..whole }
+}
+
+fn mirror(pose: Trs) -> DMat3 {
+    DMat3::from_diagonal(pose.scale.map(|x| if x < 0.0 { -1.0 } else { 1.0 }))
 }

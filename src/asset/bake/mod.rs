@@ -19,10 +19,10 @@ use metric::ErrorMetric;
 use palette::Palette;
 
 use crate::asset::work::Cost;
-use crate::character::{Baked, BakedClip, BoundsPadding, Channels, Extent, Marker, rest_matrices};
+use crate::character::{Baked, BakedClip, BoundsPadding, Channels, Extent, GivenCapsules, Marker, find_bone, rest_matrices};
 use crate::support::error::ensure;
 use crate::support::store::Memo;
-use crate::{Armature, Character, Clip, Result};
+use crate::{Armature, Capsule, Character, Clip, Result};
 
 const DEFAULT_TOLERANCE: f64 = 1e-4;
 
@@ -45,6 +45,7 @@ pub struct BakeOptions {
     memory_budget: usize,
     dropped: Vec<Vec<String>>,
     makes_lods: bool,
+    capsules: Vec<(String, Vec<Capsule>)>,
 }
 
 impl Default for BakeOptions {
@@ -54,6 +55,7 @@ impl Default for BakeOptions {
             memory_budget: i32::MAX as usize,
             dropped: Vec::new(),
             makes_lods: false,
+            capsules: Vec::new(),
         }
     }
 }
@@ -117,6 +119,14 @@ impl BakeOptions {
         self.dropped.push(bones.into_iter().map(Into::into).collect());
         self
     }
+
+    /// Gives a bone these hit shapes, in the bone's own space, in place of those that would be
+    /// [fitted](Character::capsules) to it. With none, rays pass through the bone.
+    #[must_use]
+    pub fn with_capsules(mut self, bone: impl Into<String>, capsules: impl IntoIterator<Item = Capsule>) -> Self {
+        self.capsules.push((bone.into(), capsules.into_iter().collect()));
+        self
+    }
 }
 
 impl Armature {
@@ -134,24 +144,29 @@ impl Armature {
     /// Bakes the armature into a [`Character`], the immutable run-time form that crowds spawn.
     ///
     /// # Errors
-    /// - `InvalidArgument` if the tolerance is not from 1e-6 to 1.
-    /// - `UnknownName` if a LOD names a bone that does not exist.
+    /// - `InvalidArgument` if the tolerance is not from 1e-6 to 1, or a capsule has no radius or is not finite.
+    /// - `UnknownName` if a LOD or a capsule names a bone that does not exist.
     /// - `LimitExceeded` if the frames exceed the [memory budget](BakeOptions::with_memory_budget),
     ///   baking needs more work than the loader's limit has left, or a scale, translation or
     ///   inverse bind matrix reaches 1e18 and so could overflow `f32`.
     /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn bake_with(&self, options: &BakeOptions) -> Result<Character> {
-        let BakeOptions { tolerance, memory_budget, ref dropped, makes_lods } = *options;
+        let BakeOptions { tolerance, memory_budget, ref dropped, makes_lods, ref capsules } = *options;
         ensure!(
             (1e-6..=1.0).contains(&tolerance),
             InvalidArgument,
             "the bake tolerance is {tolerance}; it must be from 1e-6 to 1"
         );
+        let capsules = capsules.iter().map(|(bone, capsules)| {
+            capsules.iter().try_for_each(Capsule::check)?;
+            Ok((find_bone(self.name(), self.bones(), bone)? as u32, capsules.clone()))
+        });
+        let capsules = capsules.collect::<Result<_>>()?;
         // The program asked for the frames that a tighter tolerance adds, so allow more work for
         // them.
         let work = self.work.times((DEFAULT_TOLERANCE / tolerance).sqrt().max(1.0));
         let budget = Budget::new(memory_budget, work);
-        Baker { tolerance, makes_lods, budget, nested: BTreeMap::new() }.bake(self, dropped)
+        Baker { tolerance, makes_lods, budget, nested: BTreeMap::new() }.bake(self, dropped, capsules)
     }
 }
 
@@ -164,7 +179,7 @@ struct Baker {
 }
 
 impl Baker {
-    fn bake(&mut self, armature: &Armature, dropped: &[Vec<String>]) -> Result<Character> {
+    fn bake(&mut self, armature: &Armature, dropped: &[Vec<String>], given_capsules: GivenCapsules) -> Result<Character> {
         let nested = armature
             .nested()
             .iter()
@@ -235,6 +250,8 @@ impl Baker {
             source_files: armature.provenance.files.clone(),
             joints: palette.aligned_joints(&channels.alignments),
             mesh_margin,
+            given_capsules,
+            hit_shapes: Memo::default(),
             skins: palette.skins,
             meshes,
             channels,
@@ -253,7 +270,7 @@ impl Baker {
     fn bake_nested(&mut self, armature: &Arc<Armature>) -> Result<Character> {
         let key = Arc::as_ptr(armature);
         if !self.nested.contains_key(&key) {
-            let character = self.bake(armature, &[])?;
+            let character = self.bake(armature, &[], GivenCapsules::new())?;
             self.nested.insert(key, character);
         }
         Ok(self.nested[&key].clone())

@@ -96,7 +96,7 @@ pub(super) fn from_records(
         match extension {
             Extension::AlphaModes(modes) => alpha_modes = modes,
             Extension::MeshLods(all) => lods = all.into_iter(),
-            Extension::MadeClips(_) => {}
+            Extension::MadeClips(_) | Extension::Capsules(_) => {}
         }
     }
     let images = Vec::from_iter(character.images.iter().map(|image| Arc::from(&*image.0)));

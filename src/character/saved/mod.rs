@@ -167,6 +167,7 @@ impl Baked {
         };
         let mut extensions = meshes::to_records(&self.meshes, &mut record);
         extensions.extend(clips::made_clips(&self.clips));
+        extensions.extend(skeleton::capsules_to_record(&self.given_capsules));
         (record, extensions)
     }
 
@@ -199,6 +200,8 @@ impl Baked {
             marker_names: record.marker_names.iter().map(|&name| name.into()).collect(),
             skins: record.skins.iter().map(|&(start, end)| start..end).collect(),
             mesh_margin: record.bounds.mesh_margin,
+            given_capsules: skeleton::capsules_from_records(&extensions, bones.len())?,
+            hit_shapes: Default::default(),
             meshes: meshes::from_records(&mut record, extensions)?,
             max_padding: BoundsPadding::NONE,
             size: Default::default(),

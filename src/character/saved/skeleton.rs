@@ -3,14 +3,14 @@
 use glam::{DQuat, DVec3};
 
 use crate::character::{
-    Alignment, Baked, BodyInfo, BoneChannels, BoneExtent, Channel, Channels, Extent, Pair,
+    Alignment, Baked, BodyInfo, BoneChannels, BoneExtent, Channel, Channels, Extent, GivenCapsules, Pair,
     Property, parents_first, self_and_ancestors,
 };
 use crate::support::error::{ensure, error};
 use crate::support::math::all_finite;
-use crate::support::wire::character::{self as record, Column, Value};
+use crate::support::wire::character::{self as record, Column, Extension, Value};
 use crate::support::wire::{check_index, check_numbers};
-use crate::{Bone, Result, Transform};
+use crate::{Bone, Capsule, Result, Transform};
 
 /// How far from 1 the squared length of a unit vector or rotation may be.
 const UNIT_TOLERANCE: f64 = 1e-6;
@@ -160,6 +160,29 @@ pub(super) fn extent(character: &record::Character<'_>, bones: &[Bone]) -> Resul
         }
     }
     Ok(Extent { bones: extents, radius, magnitude, hub, reach_beside_hub })
+}
+
+pub(super) fn capsules_to_record(given: &GivenCapsules) -> Option<Extension<'static>> {
+    let numbers = |it: &Capsule| {
+        let [[a, b, c], [d, e, f]] = it.ends();
+        [a, b, c, d, e, f, it.radius()]
+    };
+    let bones = given.iter().map(|(&bone, capsules)| (bone, capsules.iter().map(numbers).collect()));
+    (!given.is_empty()).then(|| Extension::Capsules(bones.collect()))
+}
+
+pub(super) fn capsules_from_records(extensions: &[Extension<'_>], bones: usize) -> Result<GivenCapsules> {
+    let mut given = GivenCapsules::new();
+    for extension in extensions {
+        let Extension::Capsules(records) = extension else { continue };
+        for (bone, numbers) in records {
+            check_index("bone", *bone as usize, bones)?;
+            let capsules = numbers.iter().map(|&[a, b, c, d, e, f, it]| Capsule::new([a, b, c], [d, e, f], it));
+            capsules.clone().try_for_each(|it| it.check())?;
+            given.insert(*bone, capsules.collect());
+        }
+    }
+    Ok(given)
 }
 
 pub(super) fn body_info_to_record(body_info: &BodyInfo) -> record::BodyInfo {

@@ -45,7 +45,7 @@ struct Installed {
 /// One layer's place in a machine.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Runner {
-    machine: Index,
+    pub machine: Index,
     state: u16,
     /// Entering its first state has yet to be reported.
     is_new: bool,

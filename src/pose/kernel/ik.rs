@@ -7,11 +7,14 @@ use super::algebra::{Affine, Vec4};
 use super::input::{FootIkInput, LookAtInput, ReachInput};
 use super::lanes::{Float4, PerLane, each, pass};
 use super::locals::LocalsMut;
+use super::socket::socket_matrix;
 use super::wide::Wide;
 use super::{layer, wide};
 use crate::character::Baked;
+use crate::pose::reaches::LimbReach;
+use crate::pose::rig::Socket;
 use crate::pose::solve;
-use crate::pose::solve::{FootGoal, FootIkGoal, LookAtGoal, Matrix, Pose, Quat, ReachGoal, Vector};
+use crate::pose::solve::{FootGoal, FootIkGoal, LookAtGoal, Matrix, Pose, Quat, ReachGoal, TipGoal, Vector};
 use crate::support::math::Real;
 
 /// One part of a block, as the solvers see it.
@@ -53,10 +56,24 @@ impl<W: Wide> Block<'_, '_, W> {
 
     #[inline(always)]
     pub fn reach(&mut self, input: &ReachInput) {
-        let (target, weight) = self.load(&input.target);
+        let (point, weight) = self.load(&input.target);
         let (pole, softness) = self.load(&input.pole);
-        let goal = ReachGoal { target: target - self.origin(), pole, weight, softness };
-        solve::reach(self, &input.limb, &goal);
+        let (axis, w) = self.load(&input.rotation);
+        let tip = TipGoal::new(point, Quat { axis, w });
+        let tip = match input.socket {
+            Some(socket) => tip.through(&self.socket(socket)).through(&self.placement()),
+            None => TipGoal { point: point - self.origin(), ..tip },
+        };
+        let tip_axes = input.turns_tip.then(|| LimbReach::tip_axes(&input.limb, self.character));
+        solve::reach(self, &input.limb, &ReachGoal { tip, tip_axes, pole, weight, softness });
+    }
+
+    /// In model space.
+    #[inline(always)]
+    fn socket(&self, socket: Socket) -> Matrix<W> {
+        let (locals, aligned) = (self.locals.get(), by_rows(self.chain(None, socket.bone)));
+        let placement = Affine::splat(locals.simd, &crate::Affine::IDENTITY.rows());
+        by_columns(socket_matrix(self.character, locals, socket, [placement, aligned]))
     }
 
     /// Stores a bone's world matrix, for a rider's pinned limbs.

@@ -7,6 +7,7 @@ use arrayvec::ArrayVec;
 use super::lanes::{Float4, PerLane};
 use crate::Affine;
 use crate::character::{MAX_LEGS, MovingChunks, Segment};
+use crate::pose::rig::Socket;
 use crate::pose::solve::{LimbBones, LookAtChain};
 use crate::support::store::Index;
 
@@ -47,6 +48,8 @@ pub(crate) struct LayerInput {
     pub samples: Range<usize>,
     /// A bit for each lane that adds to the pose beneath. The others replace it.
     pub additive: u16,
+    /// A bit for each lane whose layer is in model space.
+    pub model_space: u16,
 }
 
 /// Values and weights are for the translation, the rotation and the scale.
@@ -98,8 +101,14 @@ pub(crate) struct LookAtInput {
 #[derive(Debug)]
 pub(crate) struct ReachInput {
     pub limb: LimbBones,
+    pub order: u32,
+    /// For a grip, what its targets are relative to.
+    pub socket: Option<Socket>,
     /// The fourth number is the weight.
     pub target: PerLane<Float4>,
+    /// Some lane has a rotation that is not zero.
+    pub turns_tip: bool,
+    pub rotation: PerLane<Float4>,
     /// The fourth number is the softness.
     pub pole: PerLane<Float4>,
 }

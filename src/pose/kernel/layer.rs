@@ -31,7 +31,7 @@ pub(super) fn overlay<W: Wide>(
 
 /// Blends `over` onto one channel. Wherever the weight is zero, the channel keeps its bits.
 #[inline(always)]
-fn blend_channel<W: Wide>(
+pub(super) fn blend_channel<W: Wide>(
     property: Property,
     beneath: Vec4<W>,
     over: Vec4<W>,

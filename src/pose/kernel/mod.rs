@@ -13,6 +13,7 @@ mod input;
 mod lanes;
 mod layer;
 mod locals;
+mod model_space;
 mod part;
 mod prefetch;
 mod sample;

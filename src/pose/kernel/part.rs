@@ -4,9 +4,10 @@ use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f32x16};
 
-use super::algebra::Affine;
+use super::algebra::{Affine, Vec4};
+use super::model_space::{ModelSpaceLayer, overlay_unsampled};
 use super::ik::Block;
-use super::lanes::{CacheLine, Width, pass};
+use super::lanes::{CacheLine, Float4, Width, pass};
 use super::locals::{self, Locals, LocalsMut, QUADS_PER_OVERRIDE};
 use super::wide::{Matrix, Quad, Wide};
 use super::{
@@ -44,6 +45,9 @@ pub(crate) struct Workspace {
     layer: Vec<CacheLine>,
     /// A number for each channel.
     spare: Vec<CacheLine>,
+    /// For a layer in model space, by bone.
+    is_needed: Vec<bool>,
+    differences: Vec<CacheLine>,
     override_of: Vec<Option<u32>>,
     overridden: Vec<CacheLine>,
     slots: Vec<CacheLine>,
@@ -60,6 +64,8 @@ impl Workspace {
         grow(&mut self.pose, 4 * size.channels);
         grow(&mut self.layer, 4 * size.channels);
         grow(&mut self.spare, size.channels);
+        grow(&mut self.is_needed, size.bones);
+        grow(&mut self.differences, 4 * size.bones);
         grow(&mut self.override_of, size.bones);
         grow(&mut self.overridden, usize::from(has_corrections) * size.bones * LINES_PER_OVERRIDE);
         grow(&mut self.slots, size.slots * per_matrix);
@@ -116,19 +122,11 @@ fn pose<W: Wide>(
 ) {
     let character = &*part.rig.character.0;
     let channels = &character.channels;
-    let sampled = 2 * part.lod.pairs;
-    let pose: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.pose)[..sampled];
-    let over: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.layer)[..sampled];
+    let held = mix_layers::<W>(simd, part, input, workspace);
+    let pose: &mut [Quad<W>] = &mut cast_slice_mut(&mut workspace.pose)[..held];
     let spare = cast_slice_mut(&mut workspace.spare);
     let slots = cast_slice_mut(&mut workspace.slots);
     let sockets: &mut [Matrix<W>] = &mut cast_slice_mut(&mut workspace.sockets)[part.number..];
-
-    sample::mix::<W>(simd, character, &input.samples[input.base.clone()], pose, spare);
-    let layer_weights = input.layer_weights.chunks(character.bones.len());
-    for (&LayerInput { ref samples, additive }, weights) in input.layers.iter().zip(layer_weights) {
-        sample::mix::<W>(simd, character, &input.samples[samples.clone()], over, spare);
-        pass!(simd, layer::overlay::<W>(simd, &channels.keyed, over, weights, additive, pose));
-    }
 
     pass!(simd, locals::find_factors::<W>(simd, pose, spare));
     pass!(simd, place::<W>(simd, input, &sockets[0], slots));
@@ -176,6 +174,55 @@ fn pose<W: Wide>(
     }
     if part.carries {
         pass!(simd, socket::write_sockets(part.rig, sweep, locals, slots, sockets));
+    }
+}
+
+/// Samples the base layer into the workspace's pose, and applies the others. Returns how many
+/// channels the pose holds.
+#[inline(always)]
+fn mix_layers<W: Wide>(
+    simd: W::Level,
+    Part { rig, lod, .. }: Part<'_>,
+    input: &BlockInput,
+    workspace: &mut Workspace,
+) -> usize {
+    let (character, sampled) = (&*rig.character.0, 2 * lod.pairs);
+    let (channels, bones) = (&character.channels, character.bones.len());
+    let pose: &mut [Quad<W>] = cast_slice_mut(&mut workspace.pose);
+    let over: &mut [Quad<W>] = cast_slice_mut(&mut workspace.layer);
+    let spare = cast_slice_mut(&mut workspace.spare);
+    sample::mix::<W>(simd, character, &input.samples[input.base.clone()], &mut pose[..sampled], spare);
+
+    // A layer in model space can turn a bone that no clip does, and the pose then holds every channel.
+    let mut held = sampled;
+    for (layer, weights) in input.layers.iter().zip(input.layer_weights.chunks(bones)) {
+        let &LayerInput { ref samples, additive, model_space: lanes } = layer;
+        let in_model_space = ModelSpaceLayer { character, lod, weights, lanes };
+        sample::mix::<W>(simd, character, &input.samples[samples.clone()], &mut over[..sampled], spare);
+        if lanes != 0 || held > sampled {
+            pass!(simd, {
+                if held == sampled && in_model_space.corrects_unsampled::<W>(simd, sampled) {
+                    held = channels.rest.len();
+                    fill_with_rest::<W>(simd, &channels.rest[sampled..], &mut pose[sampled..held]);
+                }
+                fill_with_rest::<W>(simd, &channels.rest[sampled..], &mut over[sampled..held]);
+                let spare = (&mut workspace.is_needed[..bones], cast_slice_mut(&mut workspace.differences));
+                in_model_space.correct::<W>(simd, &pose[..held], &mut over[..held], spare);
+                if held > sampled {
+                    overlay_unsampled::<W>(simd, (character, sampled), over, (weights, additive), pose);
+                }
+            });
+        }
+        let pose = &mut pose[..sampled];
+        pass!(simd, layer::overlay::<W>(simd, &channels.keyed, over, weights, additive, pose));
+    }
+    held
+}
+
+#[inline(always)]
+fn fill_with_rest<W: Wide>(simd: W::Level, rest: &[Float4], channels: &mut [Quad<W>]) {
+    for (quad, value) in channels.iter_mut().zip(rest) {
+        Vec4::<W>::splat(simd, value).store(quad);
     }
 }
 

@@ -7,8 +7,8 @@ use super::algebra::{Affine, Vec4};
 use super::lanes::{CacheLine, Width, each};
 use super::locals::Locals;
 use super::wide::{Matrix, Wide};
-use crate::character::{MatrixSlot, Sweep, self_and_ancestors};
-use crate::pose::rig::Rig;
+use crate::character::{Baked, MatrixSlot, Sweep, self_and_ancestors};
+use crate::pose::rig::{Rig, Socket};
 use crate::support::store::{Index, grow};
 
 /// Writes each rider's socket, after its mount's sweep. `sockets` starts at the mount's own.
@@ -22,24 +22,36 @@ pub(super) fn write_sockets<W: Wide>(
 ) {
     let simd = locals.simd;
     for rider in &rig.riders {
-        let bone = rider.socket.bone as usize;
-        let aligned = Affine::<W>::load(simd, &slots[sweep.sockets[rider.socket_number].get()]);
-        let socket = if rider.socket.inherit_scale {
-            let to_true_bone = rig.character.0.channels.alignments[bone].own.conjugate();
-            aligned * Affine::from_rotation(Vec4::from_quat(simd, to_true_bone))
-        } else {
-            let placement = Affine::load(simd, &slots[MatrixSlot::PLACEMENT.get()]);
-            (placement * rotation_alone(rig, locals, bone)).with_translation_of(aligned)
-        };
-        socket.store(&mut sockets[rider.distance]);
+        let [placement, aligned] = each!(i in 0..2 => {
+            let slot = [MatrixSlot::PLACEMENT, sweep.sockets[rider.socket_number]][i];
+            Affine::<W>::load(simd, &slots[slot.get()])
+        });
+        socket_matrix(&rig.character.0, locals, rider.socket, [placement, aligned])
+            .store(&mut sockets[rider.distance]);
+    }
+}
+
+/// A socket, given the placement and the aligned bone in the same space.
+#[inline(always)]
+pub(super) fn socket_matrix<W: Wide>(
+    character: &Baked,
+    locals: Locals<'_, W>,
+    Socket { bone, inherit_scale }: Socket,
+    [placement, aligned]: [Affine<W>; 2],
+) -> Affine<W> {
+    if inherit_scale {
+        let to_true_bone = character.channels.alignments[bone as usize].own.conjugate();
+        aligned * Affine::from_rotation(Vec4::from_quat(locals.simd, to_true_bone))
+    } else {
+        (placement * rotation_alone(character, locals, bone as usize)).with_translation_of(aligned)
     }
 }
 
 /// The product of the rotations down to a bone. A scale counts only by its signs, since a mirror
 /// reverses the turns below it.
 #[inline(always)]
-fn rotation_alone<W: Wide>(rig: &Rig, locals: Locals<'_, W>, bone: usize) -> Affine<W> {
-    let (simd, character) = (locals.simd, &rig.character.0);
+fn rotation_alone<W: Wide>(character: &Baked, locals: Locals<'_, W>, bone: usize) -> Affine<W> {
+    let simd = locals.simd;
     let mut below = Vec4::<W>::splat(simd, &[0.0, 0.0, 0.0, 1.0]);
     let one = below.0[3];
     for bone in self_and_ancestors(&character.bones, bone) {

@@ -26,9 +26,35 @@ pub(crate) struct LimbBones {
     pub hinge: [f32; 3],
 }
 
+/// Where a limb's tip goes, and where its x and y axes point. Zero axes leave it as it is animated.
+#[derive(Clone, Copy)]
+pub(crate) struct TipGoal<R> {
+    pub point: Vector<R>,
+    pub axes: [Vector<R>; 2],
+}
+
+impl<R: Real> TipGoal<R> {
+    /// The rotation is of unit length, or zero.
+    #[inline(always)]
+    pub fn new(point: Vector<R>, rotation: Quat<R>) -> Self {
+        let length = rotation.dot(rotation);
+        let x = rotation.rotate(Vector::constant(length, [1.0, 0.0, 0.0]));
+        let y = rotation.rotate(Vector::constant(length, [0.0, 1.0, 0.0]));
+        Self { point, axes: [x * length, y * length] }
+    }
+
+    #[inline(always)]
+    pub fn through(self, space: &Matrix<R>) -> Self {
+        let Self { point, axes: [x, y] } = self;
+        Self { point: space.point(point), axes: [space.vector(x), space.vector(y)] }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct ReachGoal<R> {
-    pub target: Vector<R>,
+    pub tip: TipGoal<R>,
+    /// The tip's x and y axes in its own space, if any lane turns it.
+    pub tip_axes: Option<[[f32; 3]; 2]>,
     /// Where the middle joint points, in model space. With zero, it stays as it is animated.
     pub pole: Vector<R>,
     pub weight: R,
@@ -57,12 +83,25 @@ struct Turns<R> {
 pub(crate) fn reach<P: Pose>(pose: &mut P, bones: &LimbBones, goal: &ReachGoal<P::Number>) {
     let into_limb = placed(pose, pose.parent(bones.upper)).inverse();
     let limb = Limb::of(pose, bones);
-    let target = into_limb.point(goal.target);
+    let target = into_limb.point(goal.tip.point);
     let Turns { fold, aim } = limb.turns_to(target, goal.softness);
     let pole = into_limb.vector(pose.placement().vector(goal.pole));
     let aim = limb.twist_to(pole, target, aim) * aim;
     let turns = Turns { fold: fold.lerp_from_identity(goal.weight), aim: aim.partial(goal.weight) };
     limb.apply(pose, bones, turns, goal.weight);
+
+    if let Some([own_x, own_y]) = goal.tip_axes {
+        let above = pose.parent(bones.tip).unwrap_or(bones.lower);
+        let (into_tip, tip) = (pose.chain(pose.parent(bones.upper), above).inverse(), pose.local(bones.tip));
+        let [x, y] = goal.tip.axes;
+        let weight = goal.weight.where_else(x.dot(x), goal.weight.constant(0.0));
+        let (x, y) = (into_tip.vector(into_limb.vector(x)).unit(), into_tip.vector(into_limb.vector(y)));
+        let (own_x, own_y) = (Vector::constant(weight, own_x), Vector::constant(weight, own_y));
+        let (own_x, own_y) = (tip.vector(own_x), tip.vector(own_y).unit());
+        let swing = Quat::swing(own_x, x, own_y);
+        let roll = Quat::swing(swing.rotate(own_y).reject_from(x), y.reject_from(x), x);
+        turn(pose, bones.tip, (roll * swing).partial(weight), weight);
+    }
 }
 
 impl<R: Real> Limb<R> {

@@ -44,6 +44,8 @@ pub(crate) enum Extension<'a> {
     MeshLods(Vec<Cow<'a, [Vec<u32>]>>),
     /// Each clip that was made for a gait, and the clip that it was made from.
     MadeClips(Vec<[u32; 2]>),
+    /// The bones whose hit shapes were given, in order. Each capsule is two ends and a radius.
+    Capsules(Vec<(u32, Vec<[f32; 7]>)>),
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -118,6 +118,7 @@ pub(crate) struct BaseLayer {
 pub(crate) struct Layer {
     pub number: u8,
     pub is_additive: bool,
+    pub is_in_model_space: bool,
     pub weight: f64,
     /// A weight for each bone.
     pub mask: Option<Vec<f32>>,
@@ -378,6 +379,34 @@ pub(crate) struct Reach {
     pub pole: [f32; 3],
     pub weight: f64,
     pub softness: f64,
+}
+
+/// A [`Reach`], with all that version 2 adds to it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct ReachGoal {
+    pub reach: Reach,
+    /// Whose bone its pin is, if that is not the mount's.
+    pub grip: Option<Grip>,
+    pub rotation: Option<[f32; 4]>,
+    /// The weight that it eases from, when that started on the crowd's clock, and for how long.
+    pub fade: Option<[f64; 3]>,
+    pub is_leaving: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Grip {
+    Own,
+    /// The index of an instance that it carries.
+    Prop(u32),
+}
+
+/// A turn of a placement that eases from nothing to `angle`, from `start` on the crowd's clock.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Tilt {
+    pub axis: [f64; 3],
+    pub angle: f64,
+    pub start: f64,
+    pub seconds: f64,
 }
 
 #[derive(Serialize, Deserialize)]
