@@ -67,13 +67,17 @@ pub use asset::bake::BakeOptions;
 pub use asset::edit::{LoopReport, Retarget, RetargetReport, RootMotion};
 #[cfg(feature = "import")]
 pub use asset::import::{Asset, BvhPositions, Format, Limits, Loader, load};
-pub use character::{AlphaMode, Bone, BoneId, Capsule, Character, ClipId, MarkerId, Mesh, Texture, Wrap};
+pub use character::{
+    AlphaMode, Bone, BoneId, Capsule, Character, ClipId, MarkerId, Mesh, Texture, Wrap,
+};
 pub use crowd::{BoneState, Crowd, Event, Instance, LayerId, Mount, Playing, Probe, Reach, Sphere};
 pub use evaluate::{
-    Batch, CompactMatrix, Evaluator, Frame, Frustum, Hit, InstanceData, Job, PackedSlots, PaletteMatrix,
-    Poses, Ray, RayCaster, View,
+    Batch, CompactMatrix, Evaluator, Frame, Frustum, Hit, InstanceData, Job, PackedSlots,
+    PaletteMatrix, Poses, Ray, RayCaster, View,
 };
-pub use playback::{EventKind, Gait, Layer, LoopMode, Mask, Override, Play, State, StateMachine, Transition};
+pub use playback::{
+    EventKind, Gait, Layer, LoopMode, Mask, Override, Play, State, StateMachine, Transition,
+};
 pub use pose::ik::{Gaze, Legs, Limb};
 pub use support::cancel::CancelToken;
 pub use support::error::{Error, ErrorKind, Remedy, Result, Warning, WarningKind};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Calls, Kind, Kit};
+use super::{Act, Calls, Kind, Kit, Rays as From};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Case {
@@ -60,6 +60,17 @@ pub const COMPARISONS: &[[Case; 2]] = {
         kinds(Far(Kit::Carry), Far(Kit::Nothing), 100_000),
         kinds(Far(Kit::Spear), Far(Kit::Nothing), 100_000),
         kinds(Queried, Palettes, 10_000),
+        kinds(Acting(Act::Machine), Palettes, 10_000),
+        kinds(Acting(Act::CuttingMachine), Palettes, 10_000),
+        kinds(Acting(Act::Grip), Acting(Act::Spear), 10_000),
+        kinds(Acting(Act::LanceGrip), Acting(Act::Lance), 10_000),
+        kinds(Acting(Act::AimedLayer), Layer, 10_000),
+        kinds(Corpses, Advance(0), 100_000),
+        kinds(Rays(From::None), Palettes, 10_000),
+        kinds(Rays(From::Arrows), Palettes, 10_000),
+        kinds(Rays(From::Shots), Palettes, 10_000),
+        kinds(Rays(From::Lidar), Palettes, 10_000),
+        one_thread_and_two(Rays(From::Shots), 10_000),
         kinds(Army, Shared(&Palettes), 200_000),
         one_thread_and_two(Army, 1_000_000),
         kinds(Palettes, Compact(&Palettes), 10_000),

@@ -67,6 +67,8 @@ pub struct Cast {
     pub turning: Body,
     pub horse: Character,
     pub lance: Character,
+    /// The same with no clips.
+    pub spear: Character,
 }
 
 impl Cast {
@@ -101,7 +103,10 @@ impl Cast {
         let mut turning = armature.clone();
         let (fastest, _) = names.loops[names.loops.len() - 1];
         turning.extract_root_motion(fastest, RootMotion::of(names.hips).turn(0.1))?;
+        let mut spear = load("data/lance.glb")?;
+        spear.retain_clips(|_| false);
         Ok(Self {
+            spear: spear.bake()?,
             gait: Gait::new(&paced.character, paced.loops.iter().copied())?,
             nimble_gait: Gait::new(&nimble.character, nimble.loops.iter().copied())?,
             turning: Body::new(&turning, &names)?,

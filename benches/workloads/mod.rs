@@ -1,6 +1,7 @@
 //! What is timed. Most workloads are a whole frame: the host's calls, `advance` by 1/60 s, the
 //! plan, and writing every palette.
 
+mod acting;
 mod baseline;
 mod battle;
 mod cases;
@@ -15,6 +16,7 @@ mod stage;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+pub use acting::{Act, Rays};
 use baseline::Baseline;
 pub use battle::Kit;
 pub use cases::{COMPARISONS, Case};
@@ -56,6 +58,9 @@ pub enum Kind {
     Army,
     /// One clip, and one hand queried.
     Queried,
+    Acting(Act),
+    Corpses,
+    Rays(Rays),
     Blended,
     AllClips,
     /// This percentage is in the middle of a fade.
@@ -142,6 +147,12 @@ impl Workload {
             Kind::Grounded(&of) => goals::grounded(Stage::new(cast, of, count)?),
             Kind::Melee => battle::melee(Stage::new(cast, Kind::Travel, count)?),
             Kind::Far(kit) => battle::far(cast, Stage::new(cast, Kind::Gait, count)?, kit),
+            Kind::Acting(act @ Act::AimedLayer) => {
+                acting::frame(cast, Stage::new(cast, Kind::Layer, count)?, act)
+            }
+            Kind::Acting(act) => acting::frame(cast, Stage::new(cast, kind, count)?, act),
+            Kind::Corpses => acting::corpses(Stage::new(cast, Kind::Travel, count)?),
+            Kind::Rays(from) => acting::rays(Stage::new(cast, kind, count)?, from),
             Kind::Army => battle::army(Stage::new(cast, kind, count)?),
             Kind::Queried => battle::queried(Stage::new(cast, Kind::Palettes, count)?),
             Kind::Shared(&of) => output::shared(Stage::new(cast, of, count)?),

@@ -1,4 +1,4 @@
-//! Generates the sample horse, rider and lance: `cargo run --example make_data [FOLDER]`.
+//! Generates the sample horse, rider, pikeman and lance: `cargo run --example make_data [FOLDER]`.
 //!
 //! They are in metres, with +Y up, and face +Z, which puts their left on +X. All arithmetic is
 //! scalar `f64` with `libm`'s trigonometry, so every platform writes the same bytes.
@@ -20,8 +20,9 @@ fn main() -> io::Result<()> {
     let default = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("data");
     let folder = env::args_os().nth(1).map_or_else(default, PathBuf::from);
     fs::create_dir_all(&folder)?;
-    for (name, bytes) in [("horse", horse::glb()), ("rider", rider::glb()), ("lance", lance::glb())]
-    {
+    let names = ["horse", "rider", "pikeman", "lance"];
+    let files = [horse::glb(), rider::glb(), rider::pikeman_glb(), lance::glb()];
+    for (name, bytes) in names.into_iter().zip(files) {
         let path = folder.join(name).with_extension("glb");
         fs::write(&path, &bytes)?;
         println!("{}: {} bytes", path.display(), bytes.len());

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use glam::DVec3;
 
 use crate::pose::Pose;
+use crate::rider::FALL;
 use crate::skeleton::Skeleton;
 
 pub struct Loop {
@@ -19,12 +20,12 @@ pub struct Loop {
 }
 
 impl Loop {
-    /// Each key's time and pose. The last key is posed at phase 0, so it equals the first exactly.
+    /// Each key's time and pose. A loop's last key is posed at phase 0, so it equals the first exactly.
     pub fn keys<'a>(&self, skeleton: &'a Skeleton) -> Vec<(f64, Pose<'a>)> {
         let key = |index: u32| {
             let progress = f64::from(index) / f64::from(self.spans);
             let mut pose = Pose::rest(skeleton);
-            (self.pose)(&mut pose, progress.fract());
+            (self.pose)(&mut pose, if self.name == FALL { progress } else { progress.fract() });
             pose.root += DVec3::Z * self.travel * progress;
             (self.seconds * progress, pose)
         };

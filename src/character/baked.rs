@@ -8,8 +8,8 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use super::{
-    BoundsPadding, Channels, ClipBounds, Extent, Frames, GivenCapsules, HitShapes, Lod, Motion, Segment, Size, Timeline,
-    self_and_ancestors, unit_scales,
+    BoundsPadding, Channels, ClipBounds, Extent, Frames, GivenCapsules, HitShapes, Lod, Motion,
+    Segment, Size, Timeline, self_and_ancestors, unit_scales,
 };
 use crate::support::error::ensure;
 use crate::support::store::Memo;

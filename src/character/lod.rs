@@ -5,7 +5,7 @@ use glam::{DAffine3, DMat3};
 use super::bone::leading_to;
 use super::{Baked, BoneChannels};
 use crate::Affine;
-use crate::support::math::{Trs};
+use crate::support::math::Trs;
 
 #[derive(Debug)]
 pub(crate) struct Lod {

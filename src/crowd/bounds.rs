@@ -166,7 +166,7 @@ impl<'a> GroupBounds<'a> {
         Self {
             crowd,
             is_tight: false,
-holds_capsules: false,
+            holds_capsules: false,
             may_change_poses: crowd.may_change_poses(),
             has_overrides: crowd.high_water_marks().has_overrides,
             reaches,
@@ -189,7 +189,11 @@ holds_capsules: false,
     #[inline(always)]
     fn margin(&self, inputs: &PoseInputs<'_>) -> f64 {
         let character = inputs.character();
-        if self.holds_capsules { character.hit_shapes().margin } else { character.mesh_margin.into() }
+        if self.holds_capsules {
+            character.hit_shapes().margin
+        } else {
+            character.mesh_margin.into()
+        }
     }
 
     /// The sphere of the group of `root`, wherever that will be in `ahead` seconds.

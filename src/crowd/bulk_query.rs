@@ -191,14 +191,20 @@ impl Query<'_> {
         known: Option<&mut MountPoses<R>>,
     ) {
         let members = Lanes::from_iter(entries.iter().map(|&entry| self.instances[entry].index));
-        self.crowd.with_world_poses(zero, (&members, PoseOptions::NOW), known, self.bones, |pose| {
-            for (number, &bone) in self.bones.iter().enumerate() {
-                let matrix = pose.bone(bone);
-                for (lane, entry) in entries.iter().enumerate() {
-                    self.output[entry * self.bones.len() + number] =
-                        Affine::narrow(&matrix.lane(lane));
+        self.crowd.with_world_poses(
+            zero,
+            (&members, PoseOptions::NOW),
+            known,
+            self.bones,
+            |pose| {
+                for (number, &bone) in self.bones.iter().enumerate() {
+                    let matrix = pose.bone(bone);
+                    for (lane, entry) in entries.iter().enumerate() {
+                        self.output[entry * self.bones.len() + number] =
+                            Affine::narrow(&matrix.lane(lane));
+                    }
                 }
-            }
-        });
+            },
+        );
     }
 }

@@ -46,12 +46,21 @@ impl Crowd {
         let (count, given) = (instances.len(), output.len());
         let width = given.checked_div(count).unwrap_or(0);
         let divides = width * count == given;
-        ensure!(divides, InvalidArgument, "{given} capsules do not divide evenly among {count} instances");
+        ensure!(
+            divides,
+            InvalidArgument,
+            "{given} capsules do not divide evenly among {count} instances"
+        );
         check_entries(count, |entry| self.check_capsules(instances[entry], width))?;
-        parallel::for_each_chunk(Rows { items: output, width }, INSTANCES_PER_JOB, |first, mut rows| {
-            let (count, member) = (rows.items.len() / width.max(1), |it: usize| instances[first + it].index);
-            self.pose_capsules(Kernel::best(), (count, &member), 0.0, &mut rows);
-        });
+        parallel::for_each_chunk(
+            Rows { items: output, width },
+            INSTANCES_PER_JOB,
+            |first, mut rows| {
+                let (count, member) =
+                    (rows.items.len() / width.max(1), |it: usize| instances[first + it].index);
+                self.pose_capsules(Kernel::best(), (count, &member), 0.0, &mut rows);
+            },
+        );
         Ok(())
     }
 
@@ -71,7 +80,8 @@ impl Crowd {
         sink: &mut impl CapsuleSink,
     ) {
         let options = PoseOptions { ahead, ..PoseOptions::NOW };
-        Query { crowd: self, member, options, sink, deep: MountPoses::default() }.run(kernel, count);
+        Query { crowd: self, member, options, sink, deep: MountPoses::default() }
+            .run(kernel, count);
     }
 }
 
@@ -124,7 +134,12 @@ impl<S: CapsuleSink> BatchedQuery for Query<'_, S> {
 
 impl<S: CapsuleSink> Query<'_, S> {
     #[inline(never)]
-    fn answer_on<R: Doubles>(&mut self, zero: R, entries: &[usize], known: Option<&mut MountPoses<R>>) {
+    fn answer_on<R: Doubles>(
+        &mut self,
+        zero: R,
+        entries: &[usize],
+        known: Option<&mut MountPoses<R>>,
+    ) {
         let members = Lanes::from_iter(entries.iter().map(|&entry| (self.member)(entry)));
         let shapes = self.crowd.registry.baked(members[0]).hit_shapes();
         self.crowd.with_world_poses(zero, (&members, self.options), known, &shapes.tips, |pose| {

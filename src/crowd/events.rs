@@ -178,12 +178,15 @@ impl Crowd {
         let (instance, character) = (self.registry.instance(index), self.registry.baked(index));
         let Events { kept, gaits, .. } = &self.features.events;
         let context = PlaybackContext::new(character, gaits);
-        let kept =
-            kept.of(index).map(move |(_, it)| (it.layer, it.happening, context, Some(it.visibility)));
+        let kept = kept
+            .of(index)
+            .map(move |(_, it)| (it.layer, it.happening, context, Some(it.visibility)));
         let has_kept = self.has_kept_runs(index);
         let layers = self.players_of(index).take_while(move |_| !has_kept);
         let live = layers.flat_map(|(layer, playback, context)| {
-            playback.runs(self.last_step()).map(move |it| (layer, Happening::Run(it), context, None))
+            playback
+                .runs(self.last_step())
+                .map(move |it| (layer, Happening::Run(it), context, None))
         });
         kept.chain(live).flat_map(move |(layer, happening, context, mut known)| {
             let events = happening.events(context, self.last_step());
@@ -243,7 +246,10 @@ impl Crowd {
     }
 
     /// Every layer, with its number.
-    fn players_of(&self, index: Index) -> impl Iterator<Item = (u8, LayerPlayback<'_>, PlaybackContext<'_>)> {
+    fn players_of(
+        &self,
+        index: Index,
+    ) -> impl Iterator<Item = (u8, LayerPlayback<'_>, PlaybackContext<'_>)> {
         let PoseInputs { base, layers, .. } = self.pose_inputs(index, PoseOptions::NOW);
         let upper = layers.iter().map(|it| (it.number, it.playback, it.context));
         std::iter::once((0, base.playback, base.context)).chain(upper)

@@ -17,7 +17,9 @@ use crate::playback::{INSTANT, LayerKind, Players};
 use crate::support::error::{ensure, error};
 use crate::support::store::Index;
 use crate::support::wire::check_index;
-use crate::support::wire::crowd::{self as record, ClipClock, Clock, FadeState, GaitMoment, Names, Player};
+use crate::support::wire::crowd::{
+    self as record, ClipClock, Clock, FadeState, GaitMoment, Names, Player,
+};
 use crate::{Character, Error, Mask, Result, StateMachine};
 
 /// One kind of state that any instance can have. It owns its storage, indexed by instance.
@@ -180,7 +182,8 @@ impl Remap {
     ) -> Result<()> {
         let mut machines = self.machines.borrow_mut();
         let saved = record.runner.map(|it| u64::from_le_bytes(it.machine));
-        let machine = saved.map(|it| cached(machines.entry(it), || self.machine(it))).transpose()?;
+        let machine =
+            saved.map(|it| cached(machines.entry(it), || self.machine(it))).transpose()?;
         players.load(player, (&*self.player(record)?, machine.as_deref()), &self.character, kind)
     }
 

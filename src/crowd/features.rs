@@ -19,8 +19,7 @@ use super::{Crowd, Registry};
 use crate::Result;
 use crate::character::Baked;
 use crate::pose::inputs::{
-    BaseLayer, GoalFilter, LookAts, Overrides, Placement, PoseInputs, PoseOptions,
-    UpperLayers,
+    BaseLayer, GoalFilter, LookAts, Overrides, Placement, PoseInputs, PoseOptions, UpperLayers,
 };
 use crate::pose::reaches::Reaches;
 use crate::pose::rig::Rig;

@@ -33,7 +33,8 @@ pub(super) fn assign_stages(reaches: &mut [LimbReach], character: &Baked) -> boo
     if reaches.iter().all(|it| it.pin.socket().is_none()) {
         return true;
     }
-    let moves = |it: &LimbReach, bone: u32| character.descends(bone as usize, it.limb.upper as usize);
+    let moves =
+        |it: &LimbReach, bone: u32| character.descends(bone as usize, it.limb.upper as usize);
     // Each is a reach, one that it must follow, and by how many stages.
     let mut rules = ArrayVec::<_, { MAX_REACHES * MAX_REACHES }>::new();
     for (later, own) in reaches.iter().enumerate() {
@@ -46,8 +47,9 @@ pub(super) fn assign_stages(reaches: &mut [LimbReach], character: &Baked) -> boo
             }
         }
     }
-    while let Some(&(later, earlier, gap)) =
-        rules.iter().find(|&&(later, earlier, gap)| reaches[later].stage < reaches[earlier].stage + gap)
+    while let Some(&(later, earlier, gap)) = rules
+        .iter()
+        .find(|&&(later, earlier, gap)| reaches[later].stage < reaches[earlier].stage + gap)
     {
         reaches[later].stage = reaches[earlier].stage + gap;
         if usize::from(reaches[later].stage) >= reaches.len() {
@@ -59,15 +61,23 @@ pub(super) fn assign_stages(reaches: &mut [LimbReach], character: &Baked) -> boo
 
 impl Crowd {
     /// Puts a reach on the socket that carries a prop, or gives `None` if the holder does not carry it.
-    pub(super) fn on_prop(&self, holder: Index, grip: &PropGrip, reach: LimbReach) -> Option<LimbReach> {
+    pub(super) fn on_prop(
+        &self,
+        holder: Index,
+        grip: &PropGrip,
+        reach: LimbReach,
+    ) -> Option<LimbReach> {
         let carried = self.carried(holder, grip.prop);
-        let lowest = carried.clone().last().filter(|&it| self.mounts.host_of(it) == Some(holder))?;
+        let lowest =
+            carried.clone().last().filter(|&it| self.mounts.host_of(it) == Some(holder))?;
         self.registry.baked(grip.prop).bones.get(grip.bone as usize)?;
         let is_rigid = carried.clone().all(|it| self.registry.baked(it).channels.keyed.is_empty());
         let space = self.prop_space(holder, grip, |index, socket| {
             let character = self.registry.baked(index);
             let rest = [ClipSample::at_rest(character)];
-            ModelPose::of_mix(character, &rest, socket.bone as usize, |it| it.socket(socket).lane(0))
+            ModelPose::of_mix(character, &rest, socket.bone as usize, |it| {
+                it.socket(socket).lane(0)
+            })
         });
         Some(LimbReach {
             pin: Pin::Own(self.mounts.socket_of(lowest)),
@@ -96,7 +106,8 @@ impl Crowd {
         grip: &PropGrip,
         socket_of: impl Fn(Index, Socket) -> DAffine3,
     ) -> DAffine3 {
-        let (mut space, mut socket) = (DAffine3::IDENTITY, Socket { bone: grip.bone, inherit_scale: true });
+        let (mut space, mut socket) =
+            (DAffine3::IDENTITY, Socket { bone: grip.bone, inherit_scale: true });
         for index in self.carried(holder, grip.prop) {
             space = *self.stored_placement(index) * socket_of(index, socket) * space;
             socket = self.mounts.socket_of(index);
@@ -120,7 +131,8 @@ impl Crowd {
             return;
         }
         let (present, character) = (store.present(holder), self.registry.baked(holder));
-        let mut reaches = ReachList::from_iter(present.clone().filter(|it| it.prop.is_none()).copied());
+        let mut reaches =
+            ReachList::from_iter(present.clone().filter(|it| it.prop.is_none()).copied());
         for &reach in present.filter(|it| it.prop.is_some()) {
             let grip = store.prop_grip(holder, &reach.limb);
             if let Some(moved) = grip.and_then(|grip| self.on_prop(holder, grip, reach)) {
@@ -139,7 +151,8 @@ impl Props for Crowd {
     fn posed_target(&self, holder: Index, reach: &LimbReach, at: PoseOptions) -> Option<Target> {
         let grip = self.features.reaches.prop_grip(holder, &reach.limb)?;
         // A prop's own goals could depend on the limb that holds it.
-        let options = PoseOptions { has_fine_goals: false, has_reaches: false, rounding: None, ..at };
+        let options =
+            PoseOptions { has_fine_goals: false, has_reaches: false, rounding: None, ..at };
         let is_plain = |index| self.pose_inputs(index, options).overrides.is_empty();
         if reach.prop == Some(PropKind::Rigid) && self.carried(holder, grip.prop).all(is_plain) {
             return None;

@@ -60,7 +60,12 @@ impl Layers {
     }
 
     /// [`Players::run_machine`] for each of an instance's layers, whose numbers `report` is given.
-    pub fn run_machines(&mut self, index: Index, character: &Baked, mut report: impl FnMut(u8, Happening)) {
+    pub fn run_machines(
+        &mut self,
+        index: Index,
+        character: &Baked,
+        mut report: impl FnMut(u8, Happening),
+    ) {
         for (player, number, _) in self.settings.of(index).with_nodes() {
             self.players.run_machine::<false>(player, character, |it| report(number as u8, it));
         }
@@ -135,7 +140,7 @@ impl Feature for Layers {
         Vec::from_iter(layers.map(|(player, number, it)| record::Layer {
             number: number as u8,
             is_additive: it.additive,
-is_in_model_space: it.model_space,
+            is_in_model_space: it.model_space,
             weight: it.weight,
             mask: it.mask.map(|mask| self.masks[mask].by_bone().into()),
             player: self.players.save(player, character),
@@ -153,7 +158,14 @@ is_in_model_space: it.model_space,
         ensure!(numbers.is_sorted_by(|a, b| a < b), Malformed, "its layers are out of order");
         self.clear(index);
         for record in records {
-            let &record::Layer { number, is_additive, is_in_model_space, weight, ref mask, ref player } = record;
+            let &record::Layer {
+                number,
+                is_additive,
+                is_in_model_space,
+                weight,
+                ref mask,
+                ref player,
+            } = record;
             let bits = bytemuck::cast_slice::<f32, u32>;
             if let Some(mask) = mask
                 && last_mask.as_ref().is_none_or(|(last, _)| bits(last) != bits(mask))
@@ -161,8 +173,9 @@ is_in_model_space: it.model_space,
                 *last_mask = Some((mask.clone(), remap.mask(mask)?));
             }
             let mask = mask.as_ref().and(last_mask.as_ref()).map(|(_, mask)| mask);
-            let layer = Layer { additive: is_additive, model_space: is_in_model_space, weight, mask };
-layer.check(&remap.character.0)?;
+            let layer =
+                Layer { additive: is_additive, model_space: is_in_model_space, weight, mask };
+            layer.check(&remap.character.0)?;
             let node = self.set(index, number, layer, &remap.character.0);
             let kind = self.kind(node);
             remap.load_player(&mut self.players, node, player, kind)?;
@@ -287,7 +300,8 @@ impl Crowd {
         self.registry.resolve(id.instance)?;
         ensure!(id.number > 0, InvalidArgument, "the base layer has no settings");
         let layers = &self.features.layers;
-        let LayerSettings { additive, model_space, weight, mask, .. } = layers.settings[layers.resolve(id)?];
+        let LayerSettings { additive, model_space, weight, mask, .. } =
+            layers.settings[layers.resolve(id)?];
         Ok(Layer { additive, model_space, weight, mask: mask.map(|mask| &layers.masks[mask]) })
     }
 }

@@ -8,10 +8,14 @@ use super::bulk::check_lengths;
 use super::feature::MachineRecords;
 use super::playback::PlayerId;
 use super::{Crowd, Instance, LayerId};
-use crate::playback::{Parameter, Runner, check_duration};
+use crate::playback::{Happening, Parameter, Runner, check_duration};
 use crate::support::error::{ensure, error};
 use crate::support::store::Index;
 use crate::{Result, StateMachine};
+
+/// Transitions are stored for their events, so their number in a step bounds its memory.
+const MAX_REPORTED: usize = 1 << 18;
+const MIN_REPORTED_FOR_EACH: usize = 32;
 
 /// # State machines
 ///
@@ -25,7 +29,11 @@ impl Crowd {
     /// The machine runs until the layer is told to play something else, or to stop. Meanwhile
     /// [`set_speed`](Self::set_speed), [`seek`](Self::seek), [`set_pace`](Self::set_pace) and
     /// [`walk_to`](Self::walk_to) act on the state that it is in. A negative step fires no
-    /// transition. After 1,024 transitions in one step, the state holds until that step ends.
+    /// transition.
+    ///
+    /// Two limits bound the cost of a huge step. After 16,384 transitions, a layer's state holds until
+    /// the step ends. A layer's [events](Self::events) stop after 262,144 transitions divided by the
+    /// number of instances, or after 32 if that is more.
     ///
     /// # Errors
     /// `WrongCharacter` if the machine is another character's. `InvalidArgument` if `seconds` is out of
@@ -84,7 +92,12 @@ impl Crowd {
     /// # Errors
     /// `UnknownName` if no transition of the machine has that name. `InvalidArgument` if the layer
     /// has no machine, or the value is not finite.
-    pub fn set_parameter(&mut self, layer: impl Into<LayerId>, name: &str, value: f32) -> Result<()> {
+    pub fn set_parameter(
+        &mut self,
+        layer: impl Into<LayerId>,
+        name: &str,
+        value: f32,
+    ) -> Result<()> {
         let (id, parameter) = self.check_parameter(layer.into(), name, value)?;
         let (players, player, _) = self.player_mut(id);
         players.set_parameter(player, parameter, value);
@@ -109,7 +122,12 @@ impl Crowd {
     }
 
     #[inline]
-    fn check_parameter(&self, layer: LayerId, name: &str, value: f32) -> Result<(PlayerId, Parameter)> {
+    fn check_parameter(
+        &self,
+        layer: LayerId,
+        name: &str,
+        value: f32,
+    ) -> Result<(PlayerId, Parameter)> {
         ensure!(value.is_finite(), InvalidArgument, "the value of {name:?} is {value}");
         let (id, _, parameter) = self.find_parameter(layer, name)?;
         Ok((id, parameter))
@@ -170,9 +188,16 @@ impl Crowd {
         let (character, mut happenings) =
             (self.registry.baked(index), std::mem::take(&mut self.happenings.0));
         happenings.clear();
-        let base = &mut self.features.base.players;
-        base.run_machine::<true>(index, character, |it| happenings.push((0, it)));
-        self.features.layers.run_machines(index, character, |layer, it| happenings.push((layer, it)));
+        let max_reported = (MAX_REPORTED / self.len()).max(MIN_REPORTED_FOR_EACH);
+        let (mut last_layer, mut reported) = (0, 0);
+        let mut report = |layer: u8, happening| {
+            reported =
+                if std::mem::replace(&mut last_layer, layer) == layer { reported } else { 0 };
+            reported += usize::from(matches!(happening, Happening::Change { is_entry: false, .. }));
+            happenings.extend((reported <= max_reported).then_some((layer, happening)));
+        };
+        self.features.base.players.run_machine::<true>(index, character, |it| report(0, it));
+        self.features.layers.run_machines(index, character, report);
         self.keep_happenings(index, &happenings);
         self.happenings.0 = happenings;
     }

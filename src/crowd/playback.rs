@@ -25,7 +25,10 @@ clone_reusing_memory!(BasePlayback { players });
 impl BasePlayback {
     #[inline(always)]
     pub fn of<'a>(&'a self, index: Index, character: &'a Baked) -> BaseLayer<'a> {
-        BaseLayer { playback: self.players.get(index), context: self.players.context(index, character) }
+        BaseLayer {
+            playback: self.players.get(index),
+            context: self.players.context(index, character),
+        }
     }
 
     #[inline(always)]

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::bulk::check_lengths;
 use super::feature::{Feature, Remap, cached};
-use super::{Crowd, Instance};
 use super::grips::{MAX_GRIP_DEPTH, PropGrip, ReachList, assign_stages};
+use super::{Crowd, Instance};
 use crate::character::Baked;
 use crate::playback::{check_duration, check_point, check_range, check_weight};
 use crate::pose::inputs::Ease;
@@ -45,7 +45,15 @@ pub struct Reach {
 impl Reach {
     /// Reaches for a point in the world.
     pub fn to(point: [f32; 3]) -> Self {
-        Self { point, rotation: None, pin: None, pole: [0.0; 3], weight: 1.0, softness: 0.0, fade: 0.0 }
+        Self {
+            point,
+            rotation: None,
+            pin: None,
+            pole: [0.0; 3],
+            weight: 1.0,
+            softness: 0.0,
+            fade: 0.0,
+        }
     }
 
     /// Reaches for a point in the space of a bone of `host`, and holds it in the same frame. The host is
@@ -130,18 +138,35 @@ impl Reach {
         // One that is saved has been normalised already, and must keep its bits.
         let length = rotation.map_or(1.0, DVec4::length);
         let factor = if (length - 1.0).abs() < 1e-6 { 1.0 } else { length.recip() };
-        Target { point: self.point, rotation: (rotation.unwrap_or_default() * factor).as_vec4().into() }
+        Target {
+            point: self.point,
+            rotation: (rotation.unwrap_or_default() * factor).as_vec4().into(),
+        }
     }
 
     /// The goal that takes the place of `former`.
     #[inline(always)]
     fn goal(&self, limb: &Limb, pin: Pin, former: Option<&LimbReach>, clock: f64) -> LimbReach {
         let weight = match self.fade > 0.0 {
-            true => former.map(|it| it.weight).unwrap_or_default().towards(self.weight, clock, self.fade),
+            true => former.map(|it| it.weight).unwrap_or_default().towards(
+                self.weight,
+                clock,
+                self.fade,
+            ),
             false => Ease { to: self.weight, ..Ease::default() },
         };
         let (target, Self { pole, softness, .. }) = (self.target(), *self);
-        LimbReach { limb: limb.bones, pin, target, pole, softness, weight, stage: 0, prop: None, is_leaving: false }
+        LimbReach {
+            limb: limb.bones,
+            pin,
+            target,
+            pole,
+            softness,
+            weight,
+            stage: 0,
+            prop: None,
+            is_leaving: false,
+        }
     }
 
     /// The same for a goal that is no grip, and so keeps its place in the order.
@@ -211,10 +236,16 @@ impl ReachGoals {
     }
 
     /// The same for the bones of a prop. The holder's grips are then out of date.
-    pub fn move_grips(&mut self, holder: Index, prop: Index, new_bone: impl Fn(u32) -> Option<u32>) {
+    pub fn move_grips(
+        &mut self,
+        holder: Index,
+        prop: Index,
+        new_bone: impl Fn(u32) -> Option<u32>,
+    ) {
         self.props.retain(holder, |_, grip| {
             // No character has such a bone, so refreshing the grip ends it.
-            grip.bone = if grip.prop == prop { new_bone(grip.bone).unwrap_or(u32::MAX) } else { grip.bone };
+            grip.bone =
+                if grip.prop == prop { new_bone(grip.bone).unwrap_or(u32::MAX) } else { grip.bone };
             true
         });
     }
@@ -225,7 +256,9 @@ impl ReachGoals {
         for goal in goals {
             self.goals.set(index, goal.order(), *goal);
         }
-        self.props.retain(index, |rank, _| goals.iter().any(|it| it.limb.rank == rank && it.prop.is_some()));
+        self.props.retain(index, |rank, _| {
+            goals.iter().any(|it| it.limb.rank == rank && it.prop.is_some())
+        });
         self.max_goals = self.max_goals.max(goals.len());
     }
 
@@ -242,7 +275,10 @@ impl ReachGoals {
 
     /// The stages of those that are left still order them rightly.
     fn retain(&mut self, index: Index, keep: impl Fn(&LimbReach) -> bool) {
-        self.replace(index, &ReachList::from_iter(self.present(index).filter(|it| keep(it)).copied()));
+        self.replace(
+            index,
+            &ReachList::from_iter(self.present(index).filter(|it| keep(it)).copied()),
+        );
     }
 
     /// Removes the goals that have faded out.
@@ -277,8 +313,12 @@ impl Feature for ReachGoals {
         Vec::from_iter(goals.into_iter().map(|goal| {
             let &LimbReach { limb, pole, softness, weight, is_leaving, .. } = goal;
             let (target, pin, grip) = match (self.prop_grip(index, &limb), goal.pin) {
-                (Some(it), _) => (it.target, Some(it.bone), Some(record::Grip::Prop(it.prop.get() as u32))),
-                (None, Pin::Own(socket)) => (goal.target, Some(socket.bone), Some(record::Grip::Own)),
+                (Some(it), _) => {
+                    (it.target, Some(it.bone), Some(record::Grip::Prop(it.prop.get() as u32)))
+                }
+                (None, Pin::Own(socket)) => {
+                    (goal.target, Some(socket.bone), Some(record::Grip::Own))
+                }
                 (None, pin) => (goal.target, pin.mount_bone(), None),
             };
             let (limb, point) = ([limb.upper, limb.lower, limb.tip], target.point);
@@ -306,7 +346,8 @@ impl Feature for ReachGoals {
         for &record::ReachGoal { reach, grip, rotation, fade, is_leaving } in records {
             let record::Reach { limb, point, pin, pole, weight, softness } = reach;
             let [from, start, seconds] = fade.unwrap_or_default();
-            let reach = Reach { rotation, ..Reach::to(point) }.pole(pole).weight(weight).soft(softness);
+            let reach =
+                Reach { rotation, ..Reach::to(point) }.pole(pole).weight(weight).soft(softness);
             reach.fade(seconds).check().and(check_weight(from))?;
             check_range("start of a fade", start, 0.0, remap.crowd.clock)?;
             let limb = cached(limbs.entry(limb), || {
@@ -317,21 +358,30 @@ impl Feature for ReachGoals {
             let is_new = goals.iter().all(|it| it.limb.rank != limb.bones.rank);
             ensure!(is_new, Malformed, "two of its limbs end in one bone");
             let weight = Ease { from, to: weight, start, seconds };
-            let mut goal = LimbReach { weight, is_leaving, ..reach.goal(limb, Pin::World, None, 0.0) };
+            let mut goal =
+                LimbReach { weight, is_leaving, ..reach.goal(limb, Pin::World, None, 0.0) };
             match (pin, grip) {
                 (None, _) => {}
                 (Some(bone), None) => goal.pin = Pin::Mount(bone),
                 (Some(bone), Some(record::Grip::Own)) => goal.pin = own_pin(remap.bone(bone)?),
                 (Some(bone), Some(record::Grip::Prop(prop))) => {
                     let prop = Index::new(prop.min(u32::MAX - 1) as usize);
-                    self.props.set(index, limb.bones.rank, PropGrip { prop, bone, target: goal.target });
+                    self.props.set(
+                        index,
+                        limb.bones.rank,
+                        PropGrip { prop, bone, target: goal.target },
+                    );
                     goal.prop = Some(PropKind::Rigid);
                 }
             }
             goals.push(goal);
             self.leaving.extend(is_leaving.then_some(index));
         }
-        ensure!(assign_stages(&mut goals, &remap.character.0), MountCycle, "its grips form a cycle");
+        ensure!(
+            assign_stages(&mut goals, &remap.character.0),
+            MountCycle,
+            "its grips form a cycle"
+        );
         self.replace(index, &goals);
         Ok(())
     }
@@ -403,7 +453,10 @@ impl Crowd {
         self.find_targets(instances.len(), |crowd, entry| {
             let (instance, reach) = (instances[entry], &reaches[entry]);
             let node = crowd.check_reach(instance, limb, reach)?;
-            node.map_or_else(|| crowd.goals_with(instance, limb, reach).map(|_| None), |it| Ok(Some(it)))
+            node.map_or_else(
+                || crowd.goals_with(instance, limb, reach).map(|_| None),
+                |it| Ok(Some(it)),
+            )
         })?;
         // An instance that is listed with a grip may also be listed without, and order then matters.
         if self.targets.entries_without().any(|entry| reaches[entry].pin.is_some()) {
@@ -436,7 +489,12 @@ impl Crowd {
     }
 
     /// All of an instance's goals once it has this one, and the grip if that is on a prop.
-    fn goals_with(&self, instance: Instance, limb: &Limb, reach: &Reach) -> Result<(ReachList, Option<PropGrip>)> {
+    fn goals_with(
+        &self,
+        instance: Instance,
+        limb: &Limb,
+        reach: &Reach,
+    ) -> Result<(ReachList, Option<PropGrip>)> {
         let (index, store) = (instance.index, &self.features.reaches);
         let former = store.find(index, limb).map(|node| &store.goals[node]);
         let (mut goal, mut grip) = (reach.goal(limb, Pin::World, former, self.clock), None);
@@ -447,7 +505,11 @@ impl Crowd {
                 goal.pin = Pin::Mount(bone.index);
             }
             Some((host, bone)) => {
-                let held = grip.insert(PropGrip { prop: host.index, bone: bone.index, target: goal.target });
+                let held = grip.insert(PropGrip {
+                    prop: host.index,
+                    bone: bone.index,
+                    target: goal.target,
+                });
                 goal = self.on_prop(index, held, goal).ok_or_else(|| {
                     error!(
                         InvalidArgument => ReachToPoint,
@@ -499,7 +561,9 @@ impl Crowd {
         instance: Instance,
     ) -> Result<impl Iterator<Item = (Limb, Reach)> + use<>> {
         let (index, store) = (self.registry.resolve(instance)?, &self.features.reaches);
-        let bone_of = |host: Index, bone| (self.registry.instance(host), self.registry.baked(host).bone_id(bone));
+        let bone_of = |host: Index, bone| {
+            (self.registry.instance(host), self.registry.baked(host).bone_id(bone))
+        };
         let goals = store.present(index).map(|goal| {
             let (target, pin) = match (store.prop_grip(index, &goal.limb), goal.pin) {
                 (Some(grip), _) => (grip.target, Some(bone_of(grip.prop, grip.bone))),

@@ -208,7 +208,8 @@ impl Loading {
     fn read(reader: &mut Reader<'_>, characters: &[Character], by_name: bool) -> Result<Crowd> {
         let record::Crowd { clock, last_step, seconds_since_planting, free, slots } =
             reader.take()?;
-        let (origin, names, machines): (_, _, Vec<(u64, record::StateMachine)>) = if reader.version > 1 { reader.take()? } else { Default::default() };
+        let (origin, names, machines): (_, _, Vec<(u64, record::StateMachine)>) =
+            if reader.version > 1 { reader.take()? } else { Default::default() };
         check_range("clock", clock, 0.0, f64::MAX)?;
         check_time("step", last_step)?;
         check_range("time since planting", seconds_since_planting, f64::MIN, f64::MAX)?;
@@ -298,7 +299,8 @@ impl Loading {
         };
         let (crowd, mut plans) = (&mut self.crowd, Vec::new());
         for index in crowd.registry.indices() {
-            let is_pinned = crowd.features.reaches.of(index).any(|(_, it)| it.pin.mount_bone().is_some());
+            let is_pinned =
+                crowd.features.reaches.of(index).any(|(_, it)| it.pin.mount_bone().is_some());
             let is_on_foot = crowd.mounts.host_of(index).is_none();
             ensure!(!(is_pinned && is_on_foot), Malformed, "an instance on foot has a pin");
             let Source { remap, refusal, .. } = source(index);

@@ -243,7 +243,8 @@ impl Crowd {
             let factor =
                 rescaled.map_or(1.0, |(_, unit_scale)| unit_scale / socket.unit_scale(new));
             plan.riders.push((Rider { socket, ..rider }, factor));
-            let pins = self.features.reaches.of(rider.index).filter_map(|(_, it)| it.pin.mount_bone());
+            let pins =
+                self.features.reaches.of(rider.index).filter_map(|(_, it)| it.pin.mount_bone());
             for pin in pins.filter(|_| is_needed) {
                 plan.pins.insert(pin, remap.bone(pin)?);
             }

@@ -111,7 +111,8 @@ impl Crowd {
     #[doc(alias("align to ground", "slope", "corpse"))]
     pub fn tilt_to(&mut self, instance: Instance, normal: [f32; 3], seconds: f64) -> Result<()> {
         let (index, normal) = self.check_tilt(instance, normal, seconds)?;
-        let up = self.stored_placement(index).matrix3 * self.registry.baked(index).body_info.up.vector();
+        let up =
+            self.stored_placement(index).matrix3 * self.registry.baked(index).body_info.up.vector();
         let turn = self.turn_onto(index, normal, Axis::nearest(up).vector());
         let turn = if turn.w < 0.0 { -turn } else { turn };
         self.features.tilts.clear(index);
@@ -121,13 +122,20 @@ impl Crowd {
         } else {
             let side = axis.any_orthonormal_vector();
             let (to, start) = (vector_angle(side, turn * side), self.clock);
-            self.features.tilts.start(index, Tilt { axis, angle: Ease { from: 0.0, to, start, seconds } });
+            self.features
+                .tilts
+                .start(index, Tilt { axis, angle: Ease { from: 0.0, to, start, seconds } });
         }
         Ok(())
     }
 
     /// [`tilt_to`](Self::tilt_to) for each instance, as a [bulk call](Self#bulk-calls).
-    pub fn tilt_to_bulk(&mut self, instances: &[Instance], normals: &[[f32; 3]], seconds: f64) -> Result<()> {
+    pub fn tilt_to_bulk(
+        &mut self,
+        instances: &[Instance],
+        normals: &[[f32; 3]],
+        seconds: f64,
+    ) -> Result<()> {
         check_lengths(instances, normals, "normals")?;
         self.check_then_change(
             instances,
@@ -146,7 +154,8 @@ impl Crowd {
 
     /// The turn that takes an instance's up axis to `normal`, and keeps its heading about the world's `up`.
     pub(super) fn turn_onto(&self, index: Index, normal: DVec3, up: DVec3) -> glam::DQuat {
-        let (body, axes) = (&self.registry.baked(index).body_info, self.stored_placement(index).matrix3);
+        let (body, axes) =
+            (&self.registry.baked(index).body_info, self.stored_placement(index).matrix3);
         let tilted = swing(axes * body.up.vector(), normal);
         let left = up.cross((axes * body.forward).normalize_or_zero());
         let forward = left.cross(normal) * normal.dot(up).signum();

@@ -65,7 +65,13 @@ fn upgrade(old: Instance) -> record::Instance<FeatureRecords> {
             Box::new(record::FootIk { legs, tick: 0.0, rates_before: Vec::new(), climb: None })
         }),
         look_ats: old.gazes,
-        reaches: Vec::from_iter(old.reaches.into_iter().map(|reach| record::ReachGoal { reach, grip: None, rotation: None, fade: None, is_leaving: false })),
+        reaches: Vec::from_iter(old.reaches.into_iter().map(|reach| record::ReachGoal {
+            reach,
+            grip: None,
+            rotation: None,
+            fade: None,
+            is_leaving: false,
+        })),
         ..Default::default()
     };
     record::Instance { character: old.character, riders: old.riders, features }

@@ -4,8 +4,8 @@ use glam::Vec3;
 
 use crate::pose::ik::FootIkOffsets;
 use crate::pose::inputs::{LookAtSample, LookAts, PoseInputs};
-use crate::pose::reaches::{LimbReach, Target};
 use crate::pose::kernel::{GoalsInput, LookAtInput, ReachInput};
+use crate::pose::reaches::{LimbReach, Target};
 
 pub(super) struct GoalGatherer<'a> {
     pub lane: usize,
@@ -46,9 +46,14 @@ impl GoalGatherer<'_> {
 
     /// `pinned` finds a reach's target on a bone of the lane's mount, in the world.
     #[inline(always)]
-    pub fn add_reaches(&mut self, inputs: &PoseInputs<'_>, pinned: impl Fn(&LimbReach, u32) -> Target) {
+    pub fn add_reaches(
+        &mut self,
+        inputs: &PoseInputs<'_>,
+        pinned: impl Fn(&LimbReach, u32) -> Target,
+    ) {
         for reach @ &LimbReach { limb, pin, pole, softness, .. } in inputs.reaches.iter() {
-            let target = pin.mount_bone().map_or_else(|| inputs.target_of(reach), |it| pinned(reach, it));
+            let target =
+                pin.mount_bone().map_or_else(|| inputs.target_of(reach), |it| pinned(reach, it));
             let (order, socket, zeros) = (reach.order(), pin.socket(), Default::default());
             let new = || ReachInput {
                 limb,
@@ -59,7 +64,8 @@ impl GoalGatherer<'_> {
                 rotation: zeros,
                 pole: zeros,
             };
-            let is_wanted = |it: &ReachInput| (it.order, it.socket, it.limb) == (order, socket, limb);
+            let is_wanted =
+                |it: &ReachInput| (it.order, it.socket, it.limb) == (order, socket, limb);
             let input = entry(&mut self.input.reaches, is_wanted, new, |it| it.order);
             let weight = inputs.reaches.weight_of(reach) as f32;
             input.target[self.lane] = Vec3::from(target.point).extend(weight).into();

@@ -53,7 +53,11 @@ impl<'a> LayerPlayback<'a> {
 
 impl Happening {
     /// Its events in time order, in a step of `step` seconds.
-    pub fn events(self, context: PlaybackContext<'_>, step: f64) -> impl Iterator<Item = LayerEvent> {
+    pub fn events(
+        self,
+        context: PlaybackContext<'_>,
+        step: f64,
+    ) -> impl Iterator<Item = LayerEvent> {
         let (mut of_run, mut change) = (None, None);
         match self {
             Self::Run(run) => of_run = Some(run.events(context, step)),

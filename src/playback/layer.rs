@@ -137,7 +137,11 @@ impl<'a> Layer<'a> {
         if let Some(mask) = self.mask {
             character.check_owns(mask.character.0.fingerprint, "mask")?;
         }
-        ensure!(!(self.additive && self.model_space), InvalidArgument, "an additive layer cannot be in model space");
+        ensure!(
+            !(self.additive && self.model_space),
+            InvalidArgument,
+            "an additive layer cannot be in model space"
+        );
         check_weight(self.weight)
     }
 }

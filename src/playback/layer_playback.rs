@@ -132,7 +132,9 @@ impl<'a> LayerPlayback<'a> {
         match self {
             Self::Single(clock) => Some(*clock),
             Self::Pair(primary, pair) => Some(pair.by_age(*primary, pair.secondary())[1]),
-            Self::Full(mixer) => mixer.tracks.last().filter(|it| !it.is_waiting()).map(|it| it.clock),
+            Self::Full(mixer) => {
+                mixer.tracks.last().filter(|it| !it.is_waiting()).map(|it| it.clock)
+            }
         }
     }
 

@@ -6,8 +6,8 @@ use super::clock::{ClipClock, FadeOut};
 use super::gait::GaitClock;
 use super::span::LoopMode;
 use super::{
-    Clock, EventKind, Gait, GaitTarget, INSTANT, LayerKind, MAX_SPEED, PlaybackContext, TrackRequest, check_duration,
-    check_pace, check_range, check_speed, check_time,
+    Clock, EventKind, Gait, GaitTarget, INSTANT, LayerKind, MAX_SPEED, PlaybackContext,
+    TrackRequest, check_duration, check_pace, check_range, check_speed, check_time,
 };
 use crate::character::Baked;
 use crate::support::error::ensure;
@@ -294,14 +294,24 @@ impl Play<'_> {
             }
         };
         let mode = mode.into();
-        Ok(record::Play { clips, target, mode, speed, start, fade_out, keeps_phase, has_random_phase })
+        Ok(record::Play {
+            clips,
+            target,
+            mode,
+            speed,
+            start,
+            fade_out,
+            keeps_phase,
+            has_random_phase,
+        })
     }
 }
 
 impl OwnedPlay {
     /// It is checked for the kind of layer that suits it.
     pub fn from_record(record: &record::Play, character: &Character) -> Result<Self> {
-        let &record::Play { target, speed, start, fade_out, keeps_phase, has_random_phase, .. } = record;
+        let &record::Play { target, speed, start, fade_out, keeps_phase, has_random_phase, .. } =
+            record;
         let (baked, mode) = (&*character.0, record.mode.into());
         let clips = record.clips.iter().map(|&it| baked.clip_id(it));
         let gait = target.map(|target| Ok((Gait::new(character, clips.clone())?, target)));

@@ -8,8 +8,8 @@ use arrayvec::ArrayVec;
 
 use super::layer_playback::{Packed, Pair};
 use super::{
-    Clock, Gait, GaitTarget, Happening, LayerKind, LayerPlayback, Machines, Mixer, Parameter, Play, StateMachine, PlaybackContext, PlayerTraits,
-    TrackRequest, TrackRun, check_speed,
+    Clock, Gait, GaitTarget, Happening, LayerKind, LayerPlayback, Machines, Mixer, Parameter, Play,
+    PlaybackContext, PlayerTraits, StateMachine, TrackRequest, TrackRun, check_speed,
 };
 use crate::character::Baked;
 use crate::support::error::ensure;
@@ -317,7 +317,9 @@ impl Players {
     pub fn last_travel(&self, player: Index, character: &Baked) -> Planar {
         match self.flags[player].is_travel_stored {
             true => self.travels.value(player),
-            false => self.primaries[player].last_travel(self.context(player, character), self.last_step),
+            false => {
+                self.primaries[player].last_travel(self.context(player, character), self.last_step)
+            }
         }
     }
 
@@ -364,7 +366,13 @@ impl Players {
         self.store(player, (Clock::UNUSED, None));
         let pooled = Index::new(self.mixers.len());
         let (travel, mixer) = (Planar::IDENTITY, mixer.clone());
-        self.mixers.push(PooledMixer { player, is_due: false, may_have_events: false, travel, mixer });
+        self.mixers.push(PooledMixer {
+            player,
+            is_due: false,
+            may_have_events: false,
+            travel,
+            mixer,
+        });
         self.set_secondary(player, Secondary::Full(pooled));
     }
 
@@ -447,7 +455,8 @@ impl Players {
                 prefetch(&primaries[at..]);
                 let (player, primary) = (Index::new(first + at), &mut primaries[at]);
                 if has_machines && let Some(runner) = machines.get(player) {
-                    let secondary = if flags.has_secondary { &secondaries[at] } else { &Secondary::None };
+                    let secondary =
+                        if flags.has_secondary { &secondaries[at] } else { &Secondary::None };
                     let is_due = match *secondary {
                         Secondary::Full(pooled) => self.mixers[pooled].is_due,
                         _ => {

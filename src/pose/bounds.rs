@@ -75,9 +75,7 @@ impl<'a> PoseInputs<'a> {
     /// A sphere that follows what is playing.
     pub fn tight_sphere(&self, bounded: Bounded, padding: BoundsPadding) -> DSphere {
         match self.measured_sphere(bounded).or_else(|| self.sphere_about_hub(bounded)) {
-            Some(sphere) => {
-                sphere.grown(self.pitch_distance() + bounded.margin(padding))
-            }
+            Some(sphere) => sphere.grown(self.pitch_distance() + bounded.margin(padding)),
             None => self.loose_sphere(bounded, padding),
         }
     }
@@ -253,7 +251,8 @@ impl<'a> PoseInputs<'a> {
     /// The layers that show now, or will before a call changes the instance.
     fn active_layers(&self) -> impl Iterator<Item = UpperLayer<'a>> {
         let plays = |clock: Clock| !clock.is_at_rest(self.character());
-        let may_play = move |it: &UpperLayer<'_>| it.playback.possible_clocks(it.context).any(plays);
+        let may_play =
+            move |it: &UpperLayer<'_>| it.playback.possible_clocks(it.context).any(plays);
         self.layers.iter().filter(move |it| it.weight > 0.0 && may_play(it))
     }
 }
@@ -274,8 +273,11 @@ fn played(playback: LayerPlayback<'_>, context: PlaybackContext<'_>) -> Option<u
         Some(gait) => 1 << 32 | gait.get() as u64,
         None => clock.reachable_clips(context.gaits)[0].into(),
     };
-    let Some((machines, runner)) = context.runner() else { return playback.sole_clock(context).map(number) };
-    let is_a_state = |clock| machines.clocks_of(runner).iter().any(|it| number(it) == number(&clock));
+    let Some((machines, runner)) = context.runner() else {
+        return playback.sole_clock(context).map(number);
+    };
+    let is_a_state =
+        |clock| machines.clocks_of(runner).iter().any(|it| number(it) == number(&clock));
     let is_silent = matches!(playback, LayerPlayback::Full(mixer) if mixer.has_silent_request());
     (!is_silent && playback.clocks().all(is_a_state)).then(|| 2 << 32 | runner.machine.get() as u64)
 }

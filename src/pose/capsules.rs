@@ -14,12 +14,16 @@ impl<R: Doubles> WorldPose<'_, R> {
     /// Gives `put` each capsule's number, ends and radius. The ends are along the world's axes, from
     /// the placement's origin. The pose must have the `tips` of the shapes.
     #[inline(always)]
-    pub fn for_each_capsule(&self, shapes: &HitShapes, mut put: impl FnMut(usize, [Vector<R>; 2], R)) {
+    pub fn for_each_capsule(
+        &self,
+        shapes: &HitShapes,
+        mut put: impl FnMut(usize, [Vector<R>; 2], R),
+    ) {
         let zero = self.model.zero;
         pass!(zero, {
             let (mut chain, mut numbers) = (SmallVec::<[Matrix<R>; 24]>::new(), 0..);
             chain.push(self.placement());
-            for &ShapeStep { bone, depth, capsules } in &shapes.steps {
+            for &ShapeStep { bone, depth, capsules, true_axes } in &shapes.steps {
                 chain.truncate(depth + 1);
                 let matrix = chain[depth] * self.aligned_local(bone);
                 chain.push(matrix);
@@ -27,8 +31,15 @@ impl<R: Doubles> WorldPose<'_, R> {
                     let ends = each!(end in 0..2 => {
                         matrix.point(Quat::splat(zero, shapes.aligned_ends[number][end].extend(0.0)).axis)
                     });
-                    let [x, y, z] = each!(axis in 0..3 => matrix.axes[axis].dot(matrix.axes[axis]));
-                    put(number, ends, x.max(y).max(z).sqrt().times(shapes.capsules[number].1.radius()));
+                    let [x, y, z] = each!(axis in 0..3 => {
+                        let axis = matrix.vector(Vector::constant(zero, true_axes[axis]));
+                        axis.dot(axis)
+                    });
+                    put(
+                        number,
+                        ends,
+                        x.max(y).max(z).sqrt().times(shapes.capsules[number].1.radius()),
+                    );
                 }
             }
         });

@@ -269,7 +269,7 @@ impl<'a> UpperLayers<'a> {
                 playback: self.players.get(player),
                 context: self.players.context(player, self.character),
                 additive: settings.additive,
-model_space: settings.model_space,
+                model_space: settings.model_space,
                 weight: settings.weight,
                 mask: settings.mask.map(|mask| self.masks[mask].by_bone()),
             },
@@ -411,4 +411,3 @@ impl<'a> LookAts<'a> {
         active.map(move |(_, it)| &self.chains[it.chain])
     }
 }
-

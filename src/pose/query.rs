@@ -10,9 +10,9 @@ use arrayvec::ArrayVec;
 use glam::{DAffine3, DQuat};
 
 use super::inputs::PoseInputs;
-use super::reaches::{LimbReach, Pin, Target};
 use super::kernel::pass;
 use super::model::{BoneSet, Local, Locals, ModelPose};
+use super::reaches::{LimbReach, Pin, Target};
 use super::rig::Socket;
 use super::sample::Sampler;
 use super::solve::{self, FootGoal, FootIkGoal, LimbBones, LookAtGoal, ReachGoal, TipGoal};
@@ -51,7 +51,11 @@ impl<R: Doubles> MountPose<R> {
         socket: Socket,
         beneath: Option<&Self>,
     ) -> Self {
-        let pins = || (0..).zip(riders[0].reaches.iter()).filter_map(|(n, it)| Some((n, it.pin.mount_bone()?)));
+        let pins = || {
+            (0..)
+                .zip(riders[0].reaches.iter())
+                .filter_map(|(n, it)| Some((n, it.pin.mount_bone()?)))
+        };
         let wanted = pins().map(|(_, bone)| bone).chain([socket.bone]).map(|bone| bone as usize);
         let wanted = ArrayVec::<_, { MAX_REACHES + 1 }>::from_iter(wanted);
         WorldPose::with(zero, mounts, beneath, Some(&wanted), |pose| {
@@ -199,16 +203,20 @@ impl<R: Doubles> WorldPose<'_, R> {
     #[inline(never)]
     fn reach(&mut self, lanes: &[PoseInputs<'_>], number: usize, mount: Option<&MountPose<R>>) {
         let (zero, reaches) = (self.model.zero, nth_reaches(lanes, number));
-        let targets = Lanes::from_iter(lanes.iter().zip(&reaches).map(|(it, own)| it.target_of(own)));
+        let targets =
+            Lanes::from_iter(lanes.iter().zip(&reaches).map(|(it, own)| it.target_of(own)));
         let (&LimbReach { ref limb, pin, .. }, character) = (reaches[0], self.model.character);
-        let tip_axes = targets.iter().any(Target::turns_tip).then(|| LimbReach::tip_axes(limb, character));
+        let tip_axes =
+            targets.iter().any(Target::turns_tip).then(|| LimbReach::tip_axes(limb, character));
         pass!(zero, {
             let mut tip = match (pin, mount) {
                 (Pin::Mount(_), Some(mount)) => *mount.pin_of(limb),
                 _ => tip_goal(zero, &targets),
             };
             match pin.socket() {
-                Some(socket) => tip = tip.through(&self.model.socket(socket)).through(&self.placement()),
+                Some(socket) => {
+                    tip = tip.through(&self.model.socket(socket)).through(&self.placement())
+                }
                 None => tip.point = tip.point - self.placement.origin,
             }
             let goal = ReachGoal {

@@ -42,7 +42,8 @@ impl<'a, R: Doubles> ModelPose<'a, R> {
         let mut was_corrected = false;
         loop {
             let (sampler, masks) = (Sampler::new(self.character), [None; MAX_DOUBLES]);
-            let mut all = LayerLanes { sampler, strength: zero, additive: zero, model_space: zero, masks };
+            let mut all =
+                LayerLanes { sampler, strength: zero, additive: zero, model_space: zero, masks };
             for (lane, stack) in stacks.iter_mut().enumerate() {
                 for layer in stack.filter(|layer| layer.weight > 0.0) {
                     let (total_weight, strength) =
@@ -125,7 +126,10 @@ impl<'a, R: Doubles> ModelPose<'a, R> {
                     let is_keyed = character.channels.is_keyed(number);
                     let own = match is_keyed {
                         true => layer.sampler.channel(number, Property::Rotation),
-                        false => Quat::splat(zero, character.channels.rest[number as usize].map(f64::from)),
+                        false => Quat::splat(
+                            zero,
+                            character.channels.rest[number as usize].map(f64::from),
+                        ),
                     };
                     let (seen, weight) = (difference * own, layer.weight(bone));
                     let values = [beneath, seen.where_else(corrects(bone), own)];
@@ -140,7 +144,8 @@ impl<'a, R: Doubles> ModelPose<'a, R> {
                     let [x, y, z] =
                         each!(i in 0..3 => (-one).where_else(-[scale.x, scale.y, scale.z][i], one));
                     difference = (posed.conjugate() * seen).unit();
-                    difference.axis = difference.axis.times(Vector { x: y * z, y: z * x, z: x * y });
+                    difference.axis =
+                        difference.axis.times(Vector { x: y * z, y: z * x, z: x * y });
                     differences.push((position, difference));
                 }
             }
@@ -163,7 +168,11 @@ impl<'a, R: Doubles> ModelPose<'a, R> {
 
 /// A rotation that no clip moves keeps its bits, unless some layer has corrected it.
 #[inline(always)]
-fn blend_unkeyed<R: Doubles>(values @ [beneath, over]: [Quat<R>; 2], weight: R, additive: R) -> Quat<R> {
+fn blend_unkeyed<R: Doubles>(
+    values @ [beneath, over]: [Quat<R>; 2],
+    weight: R,
+    additive: R,
+) -> Quat<R> {
     let (zero, gap) = (weight.constant(0.0), beneath.add_scaled(over, weight.constant(-1.0)));
     let weight = zero.where_else(additive, weight.where_else(gap.dot(gap), zero));
     blend_channel(Property::Rotation, values, weight, zero)

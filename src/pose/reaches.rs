@@ -124,8 +124,6 @@ pub(crate) trait Props: Sync {
     fn posed_target(&self, holder: Index, reach: &LimbReach, at: PoseOptions) -> Option<Target>;
 }
 
-
-
 #[derive(Clone, Copy)]
 pub(crate) struct Reaches<'a> {
     pub list: List<'a, LimbReach>,

@@ -97,7 +97,8 @@ impl Rounding {
             let bones: [u64; 2] = bytemuck::cast([limb.upper, limb.lower, limb.tip, 3 << 30]);
             let points: [u64; 3] = bytemuck::cast([point, reach.pole]);
             let weights = [reaches.weight_of(reach), reach.softness].map(f64::to_bits);
-            digest = digest.and_all(bones).and_all(points).and_all(weights).and(reach.pin.to_bits());
+            digest =
+                digest.and_all(bones).and_all(points).and_all(weights).and(reach.pin.to_bits());
             digest = digest.and_all(bytemuck::cast::<_, [u64; 2]>(rotation));
         }
         Some(digest)

@@ -175,6 +175,7 @@ fn goals(crowd: &Crowd, instance: Instance, inputs: &PoseInputs<'_>) -> Result<G
 
 fn path_to(crowd: &Crowd, holder: Instance, prop: Instance) -> Vec<usize> {
     let carried = crowd.mounts.down_from(prop.index).take_while(|&it| it != holder.index);
-    let number = |rider| crowd.mounts.riders(crowd.mounts.host_of(rider)?).position(|it| it.index == rider);
+    let number =
+        |rider| crowd.mounts.riders(crowd.mounts.host_of(rider)?).position(|it| it.index == rider);
     Vec::from_iter(carried.flat_map(number)).into_iter().rev().collect()
 }

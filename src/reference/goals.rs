@@ -94,13 +94,20 @@ impl Body<'_> {
                 Space::Mount(_) => continue,
                 Space::Own(bone) => self.world(Some(bone)),
                 Space::Prop(..) => {
-                    self.placement * socket(self.armature, self.locals, socket_bone, inherit_scale) * on_socket
+                    self.placement
+                        * socket(self.armature, self.locals, socket_bone, inherit_scale)
+                        * on_socket
                 }
             };
-            let (target, pole) = (space.transform_point3(reach.point), self.placement.matrix3 * reach.pole);
+            let (target, pole) =
+                (space.transform_point3(reach.point), self.placement.matrix3 * reach.pole);
             self.reach(&reach.limb, target, pole, reach.softness, reach.weight);
             if let Some(rotation) = reach.rotation {
-                self.orient(reach.limb.bones[2], space.matrix3 * DMat3::from_quat(rotation), reach.weight);
+                self.orient(
+                    reach.limb.bones[2],
+                    space.matrix3 * DMat3::from_quat(rotation),
+                    reach.weight,
+                );
             }
         }
     }
@@ -108,10 +115,12 @@ impl Body<'_> {
     /// Turns a bone so that its x axis and its xy plane are those of `wanted`, which is in the world.
     fn orient(&mut self, bone: usize, wanted: DMat3, weight: f64) {
         let above = self.world(self.armature.bones()[bone].parent).matrix3;
-        let both = [above.inverse_or_nan() * wanted, self.locals[bone].matrix().matrix3].map(|it| {
-            let (x, z) = (it.x_axis.try_normalize()?, it.x_axis.cross(it.y_axis).try_normalize()?);
-            Some(DQuat::from_mat3(&DMat3::from_cols(x, z.cross(x), z)))
-        });
+        let both =
+            [above.inverse_or_nan() * wanted, self.locals[bone].matrix().matrix3].map(|it| {
+                let (x, z) =
+                    (it.x_axis.try_normalize()?, it.x_axis.cross(it.y_axis).try_normalize()?);
+                Some(DQuat::from_mat3(&DMat3::from_cols(x, z.cross(x), z)))
+            });
         if let [Some(wanted), Some(now)] = both {
             let turn = partial(wanted * now.conjugate(), weight);
             self.locals[bone].rotation = turn * self.locals[bone].rotation;
@@ -223,8 +232,10 @@ impl Body<'_> {
 
     fn look_at(&mut self, gaze: &Gaze) {
         let (top, head) = (gaze.links[0].0, gaze.links[gaze.links.len() - 1].0);
-        let target =
-            self.world(self.armature.bones()[top].parent).inverse_or_nan().transform_point3(gaze.target);
+        let target = self
+            .world(self.armature.bones()[top].parent)
+            .inverse_or_nan()
+            .transform_point3(gaze.target);
         let frame = DMat3::from_cols(gaze.up.cross(gaze.forward), gaze.up, gaze.forward);
         let bearing = |line: DVec3| {
             let DVec3 { x, y, z } = frame.transpose() * line;

@@ -189,23 +189,33 @@ impl<'a> Figure<'a> {
         Ok(locals)
     }
 
-    fn apply_clips(&self, samples: &[Sample], weights: &[f64], model_space: bool, locals: &mut [Trs]) {
+    fn apply_clips(
+        &self,
+        samples: &[Sample],
+        weights: &[f64],
+        model_space: bool,
+        locals: &mut [Trs],
+    ) {
         let means = (0..locals.len()).map(|bone| self.mean(samples, bone));
         let Some(means) = means.collect::<Option<Vec<_>>>() else { return };
         let (bones, beneath) = (self.armature.bones(), locals.to_vec());
-        let additive = samples.iter().flat_map(|it| it.clip).any(|it| self.armature.clips()[it].additive);
+        let additive =
+            samples.iter().flat_map(|it| it.clip).any(|it| self.armature.clips()[it].additive);
         let axes = |pose: &[Trs], bone| {
             let turn = |it: usize| DMat3::from_quat(pose[it].rotation) * mirror(beneath[it]);
             self_and_ancestors(bones, bone).fold(DMat3::IDENTITY, |below, up| turn(up) * below)
         };
         for &bone in self.armature.parents_first() {
             let (mut mean, weight) = (means[bone], weights[bone]);
-            if let Some(parent) = bones[bone].parent.filter(|&it| model_space && weight > weights[it]) {
+            if let Some(parent) =
+                bones[bone].parent.filter(|&it| model_space && weight > weights[it])
+            {
                 let difference = axes(locals, parent).transpose() * axes(&means, parent);
                 mean.rotation = unit(DQuat::from_mat3(&difference)) * mean.rotation;
             }
             let pose = locals[bone];
-            locals[bone] = if additive { add(pose, mean, weight) } else { replace(pose, mean, [weight; 3]) };
+            locals[bone] =
+                if additive { add(pose, mean, weight) } else { replace(pose, mean, [weight; 3]) };
         }
     }
 

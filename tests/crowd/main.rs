@@ -16,8 +16,11 @@ mod goals;
 mod layering;
 #[cfg(feature = "gltf")]
 mod lods;
+mod machines;
+mod model_space;
 mod mounts;
 mod ragdolls;
+mod rays;
 mod read_back;
 mod refusals;
 mod replay;

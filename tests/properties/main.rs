@@ -11,8 +11,10 @@ mod foot_ik;
 mod gaits;
 mod goals;
 mod history;
+mod machines;
 mod model;
 mod playback;
+mod rays;
 mod sharing;
 mod together;
 mod world;
@@ -193,6 +195,11 @@ proptest! {
         scene.kernel_queries_bounds_and_reference_agree(ahead, lod).unwrap();
         scene.goes_on_alike_when_saved(ahead).unwrap();
         scene.features_leave_each_other_alone(ahead).unwrap();
+    }
+
+    #[test]
+    fn machines_do_what_a_polling_host_would(seed in any::<u64>()) {
+        machines::a_machine_does_what_a_polling_host_would(seed).unwrap();
     }
 
     #[test]

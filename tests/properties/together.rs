@@ -3,11 +3,11 @@
 use cavalcade::reference::Figure;
 use cavalcade::*;
 use fastrand::Rng;
-use glam::{DAffine3, Vec3};
+use glam::{DAffine3, Mat3, Quat, Vec3};
 
-use crate::camera;
 use crate::checks::{self, crowds_are_alike, palettes, widen};
 use crate::goals::{Creature, assert_same, creature, group, on_bumps, turn, vector};
+use crate::{camera, rays};
 
 const TICK: f64 = 0.05;
 const WALKING_SPEED: f32 = 0.3;
@@ -24,13 +24,17 @@ enum Feature {
     LookAt,
     Reach,
     Ragdoll,
+    AimedMachine,
+    Grip,
+    Tilt,
 }
 
 /// These need no tick to take effect, and aim at where the instance is.
-const LATE_FEATURES: [Feature; 3] = [Feature::LookAt, Feature::Reach, Feature::Ragdoll];
-const EARLY_FEATURES: [Feature; 7] = {
+const LATE_FEATURES: [Feature; 4] =
+    [Feature::LookAt, Feature::Reach, Feature::Grip, Feature::Ragdoll];
+const EARLY_FEATURES: [Feature; 9] = {
     use Feature::*;
-    [Pause, RootMotion, Layer, AdditiveLayer, Override, Legs, Rider]
+    [Pause, RootMotion, Layer, AdditiveLayer, AimedMachine, Override, Legs, Rider, Tilt]
 };
 
 struct Member {
@@ -46,6 +50,24 @@ pub struct Scene {
     crowd: Crowd,
     members: Vec<Member>,
     random: Rng,
+}
+
+/// It changes state every few ticks, at random.
+fn restless(character: &Character) -> Result<StateMachine> {
+    let (one, other) = (character.clip("one")?, character.clip("other")?);
+    let gait = Gait::new(character, [one, other])?;
+    let states = [
+        State::new("once", Play::new(one).start_at(0.83)),
+        State::new("gait", Play::gait(&gait, 0.2).start_at(0.57)),
+        State::empty("nothing"),
+    ];
+    let onwards = |it: Transition| it.to("once").to("gait").to("nothing").fade(0.13);
+    let transitions = [
+        onwards(Transition::at_end().from("once")),
+        onwards(Transition::at_marker("marker").from("gait")),
+        Transition::at_end().from("nothing").to("once"),
+    ];
+    StateMachine::new(character, states, transitions)
 }
 
 impl Scene {
@@ -71,12 +93,13 @@ impl Scene {
             .spawn(character, Affine::from_translation(vector(random, 3.0).with_y(0.0).into()))?;
         let [one, other] = ["one", "other"].map(|name| character.clip(name).unwrap());
         let looped = |clip| Play::new(clip).looping().start_at(0.4);
-        let kind = random.usize(..4);
+        let kind = random.usize(..5);
         match kind {
             0 => crowd.play(who, looped(one))?,
             1 => crowd.blend(who, &[(looped(one).speed(0.5), 1.0), (looped(other), 2.0)], 0.0)?,
             2 => crowd.fade_to(who, looped(other), random.f64())?,
-            _ => crowd.play(who, Play::gait(&Gait::new(character, [one, other])?, 0.2))?,
+            3 => crowd.play(who, Play::gait(&Gait::new(character, [one, other])?, 0.2))?,
+            _ => crowd.play_machine(who, &restless(character)?, 0.0)?,
         }
         self.members.push(Member {
             who,
@@ -146,6 +169,39 @@ impl Scene {
                 };
                 crowd.reach(who, &arms[0], reach.weight(weight).soft(0.2))
             }
+            Feature::AimedMachine => {
+                let mask = Mask::new(character)
+                    .with_branch(bone("chest")?, [1.0, 0.5][random.usize(..2)])?;
+                let mask = mask.with_branch(bone("twist1")?, 1.0)?;
+                crowd.set_layer(
+                    who.layer(3),
+                    Layer::overriding().mask(&mask).weight(weight).model_space(),
+                )?;
+                crowd.play_machine(who.layer(3), &restless(character)?, 0.1)
+            }
+            Feature::Grip => {
+                let carried = crowd.riders(who)?.next().filter(|_| random.bool());
+                let (host, held) =
+                    (carried.unwrap_or(who), bone(["c0", "head"][random.usize(..2)])?);
+                let hand = crowd.bone(who, bone("c1")?)?;
+                let within = crowd.bone(host, held)?.inverse().unwrap() * hand;
+                let point = crowd.bone(host, held)?.inverse().unwrap();
+                let point = point.transform_point(
+                    (Vec3::from(hand.translation()) + vector(random, 0.02)).into(),
+                );
+                let [x, y, _] = within.axes().map(Vec3::from);
+                let (x, z) = (x.normalize(), x.cross(y).normalize());
+                let rotation =
+                    Quat::from_mat3(&Mat3::from_cols(x, z.cross(x), z)) * turn(random, 0.5);
+                let grip = Reach::pinned(host, held, point).rotation(rotation.into());
+                crowd.reach(
+                    who,
+                    &arms[1],
+                    grip.weight(weight).soft(0.2).fade([0.0, 0.1][random.usize(..2)]),
+                )
+            }
+            Feature::Tilt if crowd.host(who)?.is_some() => Ok(()),
+            Feature::Tilt => crowd.tilt_to(who, (Vec3::Y + vector(random, 0.1)).into(), 0.8),
             Feature::Ragdoll => {
                 let slump = Affine::from_translation(vector(random, 0.05).into());
                 let bones = character.bone_ids().map(|it| Ok(slump * crowd.bone(who, it)?));
@@ -170,6 +226,10 @@ impl Scene {
             }
             Feature::LookAt => crowd.look_away(who, &gazes[0], 0.0),
             Feature::Reach => crowd.let_go(who, &arms[0]),
+            Feature::AimedMachine => crowd.remove_layer(who.layer(3)),
+            Feature::Grip => crowd.let_go(who, &arms[1]),
+            Feature::Tilt if crowd.host(who)?.is_some() => Ok(()),
+            Feature::Tilt => crowd.set_placement_f64(who, crowd.placement_f64(who)?),
             Feature::Ragdoll => {
                 crowd.set_ragdoll(who, &vec![Affine::IDENTITY; character.bones().len()], 0.0)
             }
@@ -213,6 +273,7 @@ impl Scene {
             assert_same(&Vec::from_iter(queried), &want, "queried");
         }
         checks::bulk_queries_have_the_bits_of_single_ones(crowd);
+        rays::hits_are_the_references(crowd, &self.reference(ahead, 0)?, ahead)?;
         camera::every_form_draws_alike(crowd, ahead, lod)?;
         camera::nothing_in_view_is_culled(crowd, ahead, ahead.to_bits())?;
         let (reference, lod) = (self.reference(ahead, lod)?, |_| lod);

@@ -13,7 +13,6 @@ pub fn mesh(skeleton: &Skeleton) -> Mesh<'_> {
     helmet(&mut mesh);
     mesh.both_sides(leg);
     mesh.both_sides(arm);
-    shield(&mut mesh);
     mesh
 }
 
@@ -111,7 +110,7 @@ fn arm(mesh: &mut Mesh) {
 }
 
 #[rustfmt::skip]
-fn shield(mesh: &mut Mesh) {
+pub fn shield(mesh: &mut Mesh) {
     let arm = &["Forearm.L"];
     mesh.tube(4, &[
         ([0.325, 1.40, 0.14], [0.030, 0.230], LIVERY, arm),

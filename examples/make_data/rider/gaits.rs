@@ -33,7 +33,7 @@ const RUN: Stride = Stride {
 };
 
 /// The suffix of each side's bones, and which way along X it lies.
-const SIDES: [(&str, f64); 2] = [("L", 1.0), ("R", -1.0)];
+pub const SIDES: [(&str, f64); 2] = [("L", 1.0), ("R", -1.0)];
 
 fn idle(pose: &mut Pose, phase: f64) {
     let breath = wave(phase, 0.0);
@@ -121,7 +121,7 @@ fn arms(pose: &mut Pose, swing: f64, droop: f64) {
     pose.orient("Hand.R", pitch(10.0 - 0.2 * swing));
 }
 
-fn legs(pose: &mut Pose, stride: &Stride, phase: f64) {
+pub fn legs(pose: &mut Pose, stride: &Stride, phase: f64) {
     for (side, landing) in [("L", 0.0), ("R", 0.5)] {
         let [thigh, shin, foot] = ["Thigh", "Shin", "Foot"].map(|bone| format!("{bone}.{side}"));
         let step = stride.step(pose.skeleton.origin(&foot), &BOOT, phase - landing);

@@ -4,6 +4,7 @@
 //! mounted on a hand is thus gripped at its origin, along its Y axis.
 
 mod body;
+mod fighting;
 mod gaits;
 
 use crate::mesh::Colour;
@@ -15,8 +16,23 @@ pub const LEATHER: Colour = 0x4e3222;
 pub const STEEL: Colour = 0xc4ccd6;
 pub const LINEN: Colour = 0xf2eee4;
 
+pub use fighting::FALL;
+
 pub fn glb() -> Vec<u8> {
-    let skeleton = Skeleton::new(&[
+    let skeleton = skeleton();
+    let mut mesh = body::mesh(&skeleton);
+    body::shield(&mut mesh);
+    crate::glb::encode("rider", &mesh, &gaits::CLIPS)
+}
+
+/// The same man on foot, with no shield, and with clips for fighting.
+pub fn pikeman_glb() -> Vec<u8> {
+    let clips = Vec::from_iter(gaits::CLIPS.into_iter().take(3).chain(fighting::CLIPS));
+    crate::glb::encode("pikeman", &body::mesh(&skeleton()), &clips)
+}
+
+fn skeleton() -> Skeleton {
+    Skeleton::new(&[
         ("Hips", "", [0.0, 0.98, 0.0]),
         ("Pelvis", "Hips", [0.0, 0.96, 0.0]),
         ("Thigh.L", "Pelvis", [0.10, 0.93, 0.0]),
@@ -34,6 +50,5 @@ pub fn glb() -> Vec<u8> {
         ("Thumb.L", "Hand.L", [0.23, 1.18, 0.28]),
         ("Fingers.L", "Hand.L", [0.28, 1.15, 0.35]),
         ("Fingertips.L", "Fingers.L", [0.235, 1.15, 0.37]),
-    ]);
-    crate::glb::encode("rider", &body::mesh(&skeleton), &gaits::CLIPS)
+    ])
 }

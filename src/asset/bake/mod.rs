@@ -19,7 +19,10 @@ use metric::ErrorMetric;
 use palette::Palette;
 
 use crate::asset::work::Cost;
-use crate::character::{Baked, BakedClip, BoundsPadding, Channels, Extent, GivenCapsules, Marker, find_bone, rest_matrices};
+use crate::character::{
+    Baked, BakedClip, BoundsPadding, Channels, Extent, GivenCapsules, Marker, find_bone,
+    rest_matrices,
+};
 use crate::support::error::ensure;
 use crate::support::store::Memo;
 use crate::{Armature, Capsule, Character, Clip, Result};
@@ -123,7 +126,11 @@ impl BakeOptions {
     /// Gives a bone these hit shapes, in the bone's own space, in place of those that would be
     /// [fitted](Character::capsules) to it. With none, rays pass through the bone.
     #[must_use]
-    pub fn with_capsules(mut self, bone: impl Into<String>, capsules: impl IntoIterator<Item = Capsule>) -> Self {
+    pub fn with_capsules(
+        mut self,
+        bone: impl Into<String>,
+        capsules: impl IntoIterator<Item = Capsule>,
+    ) -> Self {
         self.capsules.push((bone.into(), capsules.into_iter().collect()));
         self
     }
@@ -151,7 +158,8 @@ impl Armature {
     ///   inverse bind matrix reaches 1e18 and so could overflow `f32`.
     /// - `Cancelled` if a [`CancelToken`](crate::CancelToken) stops the call.
     pub fn bake_with(&self, options: &BakeOptions) -> Result<Character> {
-        let BakeOptions { tolerance, memory_budget, ref dropped, makes_lods, ref capsules } = *options;
+        let BakeOptions { tolerance, memory_budget, ref dropped, makes_lods, ref capsules } =
+            *options;
         ensure!(
             (1e-6..=1.0).contains(&tolerance),
             InvalidArgument,
@@ -166,7 +174,8 @@ impl Armature {
         // them.
         let work = self.work.times((DEFAULT_TOLERANCE / tolerance).sqrt().max(1.0));
         let budget = Budget::new(memory_budget, work);
-        Baker { tolerance, makes_lods, budget, nested: BTreeMap::new() }.bake(self, dropped, capsules)
+        Baker { tolerance, makes_lods, budget, nested: BTreeMap::new() }
+            .bake(self, dropped, capsules)
     }
 }
 
@@ -179,7 +188,12 @@ struct Baker {
 }
 
 impl Baker {
-    fn bake(&mut self, armature: &Armature, dropped: &[Vec<String>], given_capsules: GivenCapsules) -> Result<Character> {
+    fn bake(
+        &mut self,
+        armature: &Armature,
+        dropped: &[Vec<String>],
+        given_capsules: GivenCapsules,
+    ) -> Result<Character> {
         let nested = armature
             .nested()
             .iter()

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use cavalcade::reference::Figure;
-use cavalcade::{Affine, Armature, Crowd, Evaluator, Poses, View};
+use cavalcade::{Affine, Armature, Crowd, Evaluator, Hit, Poses, Ray, View};
 use serde::Serialize;
 
 use crate::info;
@@ -56,6 +56,16 @@ type Pose = Vec<[f64; 12]>;
 #[derive(Serialize)]
 struct Report<'a> {
     parts: Vec<Part<'a>>,
+    /// For each time, what each of the scene's rays hits.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    hits: Vec<Vec<Option<RayHit<'a>>>>,
+}
+
+#[derive(Serialize)]
+struct RayHit<'a> {
+    part: usize,
+    bone: &'a str,
+    distance: f32,
 }
 
 #[derive(Serialize)]
@@ -93,6 +103,7 @@ pub fn run(options: &Options) -> Result<()> {
             "a baked character has no curves, so --reference reads its frames in scalar code";
         output::report("warning", warning);
     }
+    let mut hits = Vec::new();
     for &time in &options.time {
         let mut crowd = start.clone();
         advance(&mut crowd, &grounding, time, options.step)?;
@@ -105,11 +116,30 @@ pub fn run(options: &Options) -> Result<()> {
             bail!("the pose at {time} s overflows; the scales or translations are too large");
         }
         parts.iter_mut().zip(poses).for_each(|(part, pose)| part.poses.push(pose));
+        if !scene.rays.is_empty() {
+            hits.push(cast_rays(&crowd, &actors, &scene.rays)?);
+        }
     }
+    let report = Report { parts, hits };
     match options.json {
-        true => output::print_json(&Report { parts }),
-        false => output::print(|out| parts.iter().try_for_each(|it| it.write(out, &options.time))),
+        true => output::print_json(&report),
+        false => output::print(|out| report.write(out, &options.time)),
     }
+}
+
+fn cast_rays<'a>(
+    crowd: &Crowd,
+    actors: &[Actor<'a>],
+    rays: &[Ray],
+) -> Result<Vec<Option<RayHit<'a>>>> {
+    let mut hits = vec![None; rays.len()];
+    Evaluator::new().ray_caster(crowd, 0.0)?.cast_bulk(rays, &mut hits).context("[[ray]]")?;
+    let named = |hit: Hit| {
+        let part = actors.iter().position(|it| it.instance == hit.instance())?;
+        let bone = actors[part].character.bones()[hit.bone().index()].name();
+        Some(RayHit { part, bone, distance: hit.distance() })
+    };
+    Ok(hits.into_iter().map(|hit| hit.and_then(named)).collect())
 }
 
 fn advance(crowd: &mut Crowd, grounding: &Grounding, time: f64, step: Option<f64>) -> Result<()> {
@@ -165,6 +195,25 @@ fn reference(crowd: &Crowd, actors: &[Actor<'_>]) -> Result<Vec<Pose>> {
         poses.insert(instance, part);
     }
     Ok(actors.iter().filter_map(|it| poses.remove(&it.instance)).collect())
+}
+
+impl Report<'_> {
+    fn write(&self, out: &mut dyn Write, times: &[f64]) -> io::Result<()> {
+        self.parts.iter().try_for_each(|it| it.write(out, times))?;
+        for (time, hits) in times.iter().zip(&self.hits) {
+            writeln!(out, "rays at {time} s")?;
+            let rows = hits.iter().enumerate().map(|(number, hit)| {
+                let found = hit.as_ref().map(|it| {
+                    [self.parts[it.part].name.into(), it.bone.into(), format!("{:.4}", it.distance)]
+                });
+                let found = found.unwrap_or(["-"; 3].map(String::from));
+                [number.to_string()].into_iter().chain(found).collect()
+            });
+            let heading = ["ray", "part", "bone", "distance"].map(String::from);
+            output::table(out, [heading.into()].into_iter().chain(rows))?;
+        }
+        Ok(())
+    }
 }
 
 impl Part<'_> {

@@ -30,10 +30,14 @@ pub(super) fn fit(rest: &AtRest<'_>) -> Vec<Fitted> {
     for &bone in rest.character.parents_first.iter().rev() {
         let Some((center, axes)) = parts[bone].principal_axes() else { continue };
         let is_small = axes[0].length() * 3_f64.sqrt() < MIN_HALF_LENGTH * rest.length;
-        let is_near = |it: &usize| rest.bones[*it].translation.distance(center) < MAX_JOINING_DISTANCE * rest.length;
+        let is_near = |it: &usize| {
+            rest.bones[*it].translation.distance(center) < MAX_JOINING_DISTANCE * rest.length
+        };
         match bones[bone].parent.filter(|it| is_small && is_near(it)) {
             Some(parent) => parts[parent] = parts[parent].with(parts[bone]),
-            None => fitted.extend(capsules(center, axes).map(|(ends, radius)| (bone, ends, radius))),
+            None => {
+                fitted.extend(capsules(center, axes).map(|(ends, radius)| (bone, ends, radius)))
+            }
         }
     }
     fitted
@@ -57,7 +61,9 @@ fn moments_by_bone(rest: &AtRest<'_>) -> Vec<Moments> {
                     None => totals.push((joint, weight)),
                 }
             }
-            let Some(&(joint, _)) = totals.iter().max_by(|a, b| a.1.total_cmp(&b.1)) else { continue };
+            let Some(&(joint, _)) = totals.iter().max_by(|a, b| a.1.total_cmp(&b.1)) else {
+                continue;
+            };
             let (matrix, (bone, _)) = (palette[joint as usize], character.joints[joint as usize]);
             let positions = corners.map(|it| to_dvec3(mesh.positions()[it as usize]));
             parts[bone].add_triangle(positions.map(|it| matrix.transform_point3(it)));
@@ -98,7 +104,8 @@ impl Moments {
         if area.is_finite() {
             self.area += area;
             self.first += sum * (area / 3.0);
-            self.second += (outer(a, a) + outer(b, b) + outer(c, c) + outer(sum, sum)) * (area / 12.0);
+            self.second +=
+                (outer(a, a) + outer(b, b) + outer(c, c) + outer(sum, sum)) * (area / 12.0);
         }
     }
 
@@ -119,8 +126,10 @@ impl Moments {
         let covariance = self.second / self.area - outer(mean, mean);
         let long = dominant_axis(covariance)?;
         let flatten = DMat3::IDENTITY - outer(long, long);
-        let wide = dominant_axis(flatten * covariance * flatten).unwrap_or(long.any_orthonormal_vector());
-        let axes = [long, wide, long.cross(wide)].map(|it| it * it.dot(covariance * it).max(0.0).sqrt());
+        let wide =
+            dominant_axis(flatten * covariance * flatten).unwrap_or(long.any_orthonormal_vector());
+        let axes =
+            [long, wide, long.cross(wide)].map(|it| it * it.dot(covariance * it).max(0.0).sqrt());
         Some((self.about + mean, axes))
     }
 }

@@ -89,6 +89,8 @@ pub(crate) struct ShapeStep {
     pub bone: u32,
     pub depth: usize,
     pub capsules: usize,
+    /// In the space of the aligned bone.
+    pub true_axes: [[f32; 3]; 3],
 }
 
 /// A character in its rest pose, in model space.
@@ -132,7 +134,8 @@ impl Baked {
         for (bone, ends, radius) in fitted {
             let (into_bone, axes) = (rest.bones[bone].inverse_or_nan(), rest.bones[bone].matrix3);
             let scale = (0..3).map(|axis| axes.col(axis).length()).fold(0.0, f64::max);
-            let capsule = Capsule::narrow(ends.map(|it| into_bone.transform_point3(it)), radius / scale);
+            let capsule =
+                Capsule::narrow(ends.map(|it| into_bone.transform_point3(it)), radius / scale);
             by_bone[bone].extend(capsule.check().is_ok().then_some(capsule));
         }
         for (&bone, given) in &self.given_capsules {
@@ -160,18 +163,27 @@ impl HitShapes {
         let (capsules, aligned_ends, steps, tips) = Default::default();
         let mut shapes = Self { capsules, aligned_ends, steps, tips, margin: 0.0 };
         let mut depths = vec![0; bones.len()];
-        for &bone in parents_first.iter().filter(|&&it| is_above_one[it] || !by_bone[it].is_empty()) {
+        for &bone in parents_first.iter().filter(|&&it| is_above_one[it] || !by_bone[it].is_empty())
+        {
             depths[bone] = bones[bone].parent.map_or(0, |parent| depths[parent] + 1);
             let capsules = by_bone[bone].len();
-            shapes.steps.push(ShapeStep { bone: bone as u32, depth: depths[bone], capsules });
+            let to_aligned = channels.alignments[bone].own.conjugate();
+            let true_axes = DVec3::AXES.map(|axis| (to_aligned * axis).as_vec3().into());
+            shapes.steps.push(ShapeStep {
+                bone: bone as u32,
+                depth: depths[bone],
+                capsules,
+                true_axes,
+            });
             shapes.tips.extend((!is_above_one[bone]).then_some(bone));
             for &capsule in &by_bone[bone] {
                 let ends = capsule.ends.map(to_dvec3);
-                let gap = |end| joints[bone].iter().map(|it| it.distance(end)).fold(f64::MAX, f64::min);
+                let gap =
+                    |end| joints[bone].iter().map(|it| it.distance(end)).fold(f64::MAX, f64::min);
                 let reach = gap(ends[0]).max(gap(ends[1])) + f64::from(capsule.radius);
                 shapes.margin = shapes.margin.max(reach * extent.scale_at(Some(bone)));
                 shapes.capsules.push((bone as u32, capsule));
-                shapes.aligned_ends.push(ends.map(|it| channels.alignments[bone].own.conjugate() * it));
+                shapes.aligned_ends.push(ends.map(|it| to_aligned * it));
             }
         }
         shapes

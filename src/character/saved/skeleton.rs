@@ -3,8 +3,8 @@
 use glam::{DQuat, DVec3};
 
 use crate::character::{
-    Alignment, Baked, BodyInfo, BoneChannels, BoneExtent, Channel, Channels, Extent, GivenCapsules, Pair,
-    Property, parents_first, self_and_ancestors,
+    Alignment, Baked, BodyInfo, BoneChannels, BoneExtent, Channel, Channels, Extent, GivenCapsules,
+    Pair, Property, parents_first, self_and_ancestors,
 };
 use crate::support::error::{ensure, error};
 use crate::support::math::all_finite;
@@ -167,17 +167,23 @@ pub(super) fn capsules_to_record(given: &GivenCapsules) -> Option<Extension<'sta
         let [[a, b, c], [d, e, f]] = it.ends();
         [a, b, c, d, e, f, it.radius()]
     };
-    let bones = given.iter().map(|(&bone, capsules)| (bone, capsules.iter().map(numbers).collect()));
+    let bones =
+        given.iter().map(|(&bone, capsules)| (bone, capsules.iter().map(numbers).collect()));
     (!given.is_empty()).then(|| Extension::Capsules(bones.collect()))
 }
 
-pub(super) fn capsules_from_records(extensions: &[Extension<'_>], bones: usize) -> Result<GivenCapsules> {
+pub(super) fn capsules_from_records(
+    extensions: &[Extension<'_>],
+    bones: usize,
+) -> Result<GivenCapsules> {
     let mut given = GivenCapsules::new();
     for extension in extensions {
         let Extension::Capsules(records) = extension else { continue };
         for (bone, numbers) in records {
             check_index("bone", *bone as usize, bones)?;
-            let capsules = numbers.iter().map(|&[a, b, c, d, e, f, it]| Capsule::new([a, b, c], [d, e, f], it));
+            let capsules = numbers
+                .iter()
+                .map(|&[a, b, c, d, e, f, it]| Capsule::new([a, b, c], [d, e, f], it));
             capsules.clone().try_for_each(|it| it.check())?;
             given.insert(*bone, capsules.collect());
         }

@@ -50,7 +50,7 @@ impl PosedCluster {
         self.members.extend(indices.iter().map(|&index| {
             let count = crowd.registry.baked(index).hit_shapes().capsules.len();
             let start = end;
- end += count.div_ceil(CAPSULES_PER_BATCH) as u32;
+            end += count.div_ceil(CAPSULES_PER_BATCH) as u32;
             Member { bounds: Aabb::INVALID, origin: DVec3::ZERO, batches: start..end }
         }));
         self.batches.clear();
@@ -73,8 +73,9 @@ impl PosedCluster {
 impl CapsuleSink for PosedCluster {
     fn take<R: Doubles>(&mut self, entries: &[usize], pose: &WorldPose<'_, R>, shapes: &HitShapes) {
         let entries = &entries[..R::LANES];
-        let firsts: [usize; 8] =
-            std::array::from_fn(|lane| self.members[entries[lane % R::LANES]].batches.start as usize);
+        let firsts: [usize; 8] = std::array::from_fn(|lane| {
+            self.members[entries[lane % R::LANES]].batches.start as usize
+        });
         let mut corners = None;
         pose.for_each_capsule(
             shapes,
@@ -83,7 +84,8 @@ impl CapsuleSink for PosedCluster {
                 let along = end - start;
                 let columns = [start.x, start.y, start.z, along.x, along.y, along.z, radius];
                 for (lane, first) in firsts.iter().enumerate().take(R::LANES) {
-                    let CapsuleBatch(batch) = &mut self.batches[first + number / CAPSULES_PER_BATCH];
+                    let CapsuleBatch(batch) =
+                        &mut self.batches[first + number / CAPSULES_PER_BATCH];
                     for (column, values) in batch.iter_mut().zip(&columns) {
                         column[number % CAPSULES_PER_BATCH] = values.lanes()[lane] as f32;
                     }
@@ -92,8 +94,16 @@ impl CapsuleSink for PosedCluster {
                 let least = |old: R, a: R, b: R| old.min(a.min(b) - radius);
                 let most = |old: R, a: R, b: R| old.max(a.max(b) + radius);
                 corners = Some([
-                    Vector { x: least(low.x, start.x, end.x), y: least(low.y, start.y, end.y), z: least(low.z, start.z, end.z) },
-                    Vector { x: most(high.x, start.x, end.x), y: most(high.y, start.y, end.y), z: most(high.z, start.z, end.z) },
+                    Vector {
+                        x: least(low.x, start.x, end.x),
+                        y: least(low.y, start.y, end.y),
+                        z: least(low.z, start.z, end.z),
+                    },
+                    Vector {
+                        x: most(high.x, start.x, end.x),
+                        y: most(high.y, start.y, end.y),
+                        z: most(high.z, start.z, end.z),
+                    },
                 ]);
             },
         );

@@ -109,11 +109,14 @@ impl Sweep {
             while near != 0 {
                 let lane = near.trailing_zeros() as usize;
                 near &= near - 1;
-                let [x, y, z, dx, dy, dz, radius] = batch.0.each_ref().map(|it| f64::from(it[lane]));
+                let [x, y, z, dx, dy, dz, radius] =
+                    batch.0.each_ref().map(|it| f64::from(it[lane]));
                 let (from, along) = (start - DVec3::new(x, y, z), DVec3::new(dx, dy, dz));
-                let [enters, leaves] = crossing(from, self.direction, along, radius + f64::from(self.radius));
+                let [enters, leaves] =
+                    crossing(from, self.direction, along, radius + f64::from(self.radius));
                 let hit = ((skipped + enters).max(0.0), index, number * CAPSULES_PER_BATCH + lane);
-                let is_nearest = hit.0 <= self.max_distance && self.nearest.is_none_or(|it| hit < it);
+                let is_nearest =
+                    hit.0 <= self.max_distance && self.nearest.is_none_or(|it| hit < it);
                 if skipped + leaves >= 0.0 && is_nearest {
                     self.nearest = Some(hit);
                     self.end_at(hit.0);
@@ -129,14 +132,19 @@ impl Sweep {
         let (start_u, start_v, extra) = (start.dot(u), start.dot(v), self.radius + slack);
         let mut near = 0;
         for lane in 0..CAPSULES_PER_BATCH {
-            let (end, along) = (Vec3::new(x[lane], y[lane], z[lane]), Vec3::new(dx[lane], dy[lane], dz[lane]));
-            let (to_u, to_v, along_u, along_v) = (start_u - end.dot(u), start_v - end.dot(v), along.dot(u), along.dot(v));
+            let (end, along) =
+                (Vec3::new(x[lane], y[lane], z[lane]), Vec3::new(dx[lane], dy[lane], dz[lane]));
+            let (to_u, to_v, along_u, along_v) =
+                (start_u - end.dot(u), start_v - end.dot(v), along.dot(u), along.dot(v));
             let part = (to_u * along_u + to_v * along_v) / (along_u * along_u + along_v * along_v);
             // A capsule that is seen end on gives NaN, and then 0.
             let part = if part > 0.0 { part } else { 0.0 };
             let part = if part < 1.0 { part } else { 1.0 };
-            let (gap_u, gap_v, reach) = (to_u - along_u * part, to_v - along_v * part, radii[lane] + extra);
-            near |= u32::from((gap_u * gap_u + gap_v * gap_v <= reach * reach) & (radii[lane] > 0.0)) << lane;
+            let (gap_u, gap_v, reach) =
+                (to_u - along_u * part, to_v - along_v * part, radii[lane] + extra);
+            near |=
+                u32::from((gap_u * gap_u + gap_v * gap_v <= reach * reach) & (radii[lane] > 0.0))
+                    << lane;
         }
         near
     }
@@ -155,10 +163,13 @@ fn crossing(from: DVec3, direction: DVec3, along: DVec3, radius: f64) -> [f64; 2
         include(middle - half);
         include(middle + half);
     }
-    let (sideways, offset, squared_length) = (direction.cross(along), from.cross(along), along.length_squared());
+    let (sideways, offset, squared_length) =
+        (direction.cross(along), from.cross(along), along.length_squared());
     let inverse = sideways.length_squared().recip();
     let middle = -offset.dot(sideways) * inverse;
-    let half = ((radius * radius * squared_length - (offset + sideways * middle).length_squared()) * inverse).sqrt();
+    let half = ((radius * radius * squared_length - (offset + sideways * middle).length_squared())
+        * inverse)
+        .sqrt();
     for at in [middle - half, middle + half] {
         if (0.0..=squared_length).contains(&(from + direction * at).dot(along)) {
             include(at);

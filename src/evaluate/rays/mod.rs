@@ -64,8 +64,16 @@ impl Ray {
         check_point("ray's origin", origin)?;
         check_point("ray's direction", direction)?;
         ensure!(direction != [0.0; 3], InvalidArgument, "the ray's direction is zero");
-        ensure!(max_distance >= 0.0, InvalidArgument, "the ray's maximum distance is {max_distance}");
-        ensure!(radius >= 0.0 && radius.is_finite(), InvalidArgument, "the ray's radius is {radius}");
+        ensure!(
+            max_distance >= 0.0,
+            InvalidArgument,
+            "the ray's maximum distance is {max_distance}"
+        );
+        ensure!(
+            radius >= 0.0 && radius.is_finite(),
+            InvalidArgument,
+            "the ray's radius is {radius}"
+        );
         Ok(())
     }
 }
@@ -185,7 +193,11 @@ impl RayCaster<'_> {
     /// slices differ in length.
     pub fn cast_bulk(&self, rays: &[Ray], hits: &mut [Option<Hit>]) -> Result<()> {
         let (count, places) = (rays.len(), hits.len());
-        ensure!(count == places, InvalidArgument, "there are {count} rays, but {places} places for hits");
+        ensure!(
+            count == places,
+            InvalidArgument,
+            "there are {count} rays, but {places} places for hits"
+        );
         check_entries(count, |entry| rays[entry].check())?;
         parallel::for_each_chunk(hits, RAYS_PER_JOB, |first, hits| {
             hits.iter_mut().zip(&rays[first..]).for_each(|(hit, ray)| *hit = self.first_hit(ray));
@@ -213,7 +225,8 @@ impl RayCaster<'_> {
     fn cluster(&self, number: usize) -> &PosedCluster {
         let LazyCluster { posed, spare } = &self.scratch.clusters[number];
         posed.get_or_init(|| {
-            let mut cluster = std::mem::take(&mut *spare.lock().unwrap_or_else(PoisonError::into_inner));
+            let mut cluster =
+                std::mem::take(&mut *spare.lock().unwrap_or_else(PoisonError::into_inner));
             cluster.pose(self.crowd, &self.scratch.tree.clusters[number], self.ahead, self.kernel);
             cluster
         })

@@ -63,7 +63,10 @@ impl Tree {
                 let center = Vec3A::from(sphere.center());
                 let reach = sphere.radius() + center.abs().max_element() * ROUNDING;
                 let limit = Vec3A::splat(MAX_COORDINATE);
-                *own = Aabb::new((center - reach).max(-limit).min(limit), (center + reach).min(limit).max(-limit));
+                *own = Aabb::new(
+                    (center - reach).max(-limit).min(limit),
+                    (center + reach).min(limit).max(-limit),
+                );
             }
         });
         if self.present != self.groups || self.refit() > self.area_when_built * MAX_GROWTH {
@@ -75,7 +78,9 @@ impl Tree {
     /// Returns the total area of the nodes, which is what a ray's cost goes by.
     fn refit(&mut self) -> f32 {
         for node in self.bvh.nodes.iter_mut().filter(|it| it.is_leaf()) {
-            node.set_aabb(self.boxes[self.bvh.primitive_indices[node.first_index as usize] as usize]);
+            node.set_aabb(
+                self.boxes[self.bvh.primitive_indices[node.first_index as usize] as usize],
+            );
         }
         self.bvh.refit_all();
         self.bvh.nodes.iter().map(|it| it.aabb().half_area()).sum()
@@ -92,7 +97,8 @@ impl Tree {
         self.clusters.clear();
         self.filling.clear();
         self.filling.resize(rigs, None);
-        self.places.resize(self.groups.len(), Place { root: Index::default(), cluster: 0, lane: 0 });
+        self.places
+            .resize(self.groups.len(), Place { root: Index::default(), cluster: 0, lane: 0 });
         let mut pending = SmallVec::<[u32; 64]>::from_iter(self.bvh.nodes.first().map(|_| 0));
         while let Some(node) = pending.pop().map(|it| self.bvh.nodes[it as usize]) {
             if !node.is_leaf() {
@@ -101,12 +107,14 @@ impl Tree {
             }
             let group = self.bvh.primitive_indices[node.first_index as usize] as usize;
             let (root, rig) = self.groups[group];
-            let cluster = self.filling[rig].filter(|&it| !self.clusters[it].is_full()).unwrap_or_else(|| {
-                self.clusters.push(Cluster::new());
-                self.clusters.len() - 1
-            });
+            let cluster =
+                self.filling[rig].filter(|&it| !self.clusters[it].is_full()).unwrap_or_else(|| {
+                    self.clusters.push(Cluster::new());
+                    self.clusters.len() - 1
+                });
             self.filling[rig] = Some(cluster);
-            self.places[group] = Place { root, cluster: cluster as u32, lane: self.clusters[cluster].len() as u8 };
+            self.places[group] =
+                Place { root, cluster: cluster as u32, lane: self.clusters[cluster].len() as u8 };
             self.clusters[cluster].push(root);
         }
     }
@@ -129,8 +137,10 @@ impl Tree {
                 visit(self.places[self.bvh.primitive_indices[first as usize] as usize], sweep);
                 continue;
             }
-            let [left, right] = [first, first + 1].map(|it| (slabs.entry(nodes[it as usize].aabb(), 0.0), it));
-            let (near, far) = std::hint::select_unpredictable(left.0 <= right.0, (left, right), (right, left));
+            let [left, right] =
+                [first, first + 1].map(|it| (slabs.entry(nodes[it as usize].aabb(), 0.0), it));
+            let (near, far) =
+                std::hint::select_unpredictable(left.0 <= right.0, (left, right), (right, left));
             if far.0 <= limit {
                 pending.push(far);
             }

@@ -4,11 +4,11 @@
 //! of the numbers pass them all.
 
 use super::{Condition, Edge, MAX_NUMBERS, Shared};
+use crate::Result;
 use crate::character::Baked;
 use crate::playback::{Clock, LoopMode, PlaybackContext, PlayerTraits};
 use crate::support::error::{ensure, error};
 use crate::support::store::Table;
-use crate::Result;
 
 /// A state that lasts fewer seconds than this takes no time.
 const MIN_STAY: f64 = 1e-6;
@@ -41,9 +41,8 @@ fn instant_exits<'a>(machine: &'a Shared, state: usize, character: &Baked) -> Ve
     });
     let context = PlaybackContext::new(character, &gaits);
     let plays_once = play.is_some_and(|it| it.get().get_loop_mode() == LoopMode::Once);
-    let starts_in_phase = |state: usize| {
-        machine.states[state].play.as_ref().is_some_and(|it| it.get().is_in_phase())
-    };
+    let starts_in_phase =
+        |state: usize| machine.states[state].play.as_ref().is_some_and(|it| it.get().is_in_phase());
     let is_instant = |edge: &&Edge| match edge.condition {
         Condition::Trigger(_) => false,
         Condition::Above(..) | Condition::Below(..) => true,

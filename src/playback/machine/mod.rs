@@ -153,13 +153,21 @@ impl StateMachine {
         ensure!(states > 0, InvalidArgument, "a state machine needs at least one state");
         check_count(states, MAX_STATES, "states")?;
         check_count(transitions, MAX_TRANSITIONS, "transitions")?;
-        let nodes = record.states.iter().enumerate().map(|(index, record::State { name, play })| {
-            let is_first = find_state(&record, name)? == index;
-            ensure!(is_first, InvalidArgument, "two states are called {name:?}");
-            let play = play.as_ref().map(|it| OwnedPlay::from_record(it, character)).transpose();
-            let play = play.map_err(|cause| cause.about(in_state(name)))?;
-            Ok(Node { play, exits: Vec::new(), triggers: 0, reads_numbers: false, is_timed: false })
-        });
+        let nodes =
+            record.states.iter().enumerate().map(|(index, record::State { name, play })| {
+                let is_first = find_state(&record, name)? == index;
+                ensure!(is_first, InvalidArgument, "two states are called {name:?}");
+                let play =
+                    play.as_ref().map(|it| OwnedPlay::from_record(it, character)).transpose();
+                let play = play.map_err(|cause| cause.about(in_state(name)))?;
+                Ok(Node {
+                    play,
+                    exits: Vec::new(),
+                    triggers: 0,
+                    reads_numbers: false,
+                    is_timed: false,
+                })
+            });
         let mut shared = Shared {
             states: nodes.collect::<Result<_>>()?,
             edges: Box::default(),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Condition, Edge, MAX_NUMBERS, Parameter, Shared, StateMachine};
+use crate::Result;
 use crate::character::Baked;
 use crate::playback::mixer::OVERRUN;
 use crate::playback::{
@@ -18,10 +19,9 @@ use crate::support::error::ensure;
 use crate::support::math::{Planar, all_finite};
 use crate::support::store::{Index, Sparse, Table, clone_reusing_memory, fingerprint_key};
 use crate::support::wire::{check_index, crowd as record};
-use crate::Result;
 
 /// This bounds the cost of a huge step. After so many, the state holds until the step ends.
-const MAX_TRANSITIONS_PER_STEP: usize = 1024;
+const MAX_TRANSITIONS_PER_STEP: usize = 16_384;
 /// A gait may not have a marker at its present pace, and a huge step has any number of others.
 const MAX_EVENTS_SEARCHED: usize = 4096;
 
@@ -61,7 +61,12 @@ pub(crate) struct Runner {
 pub(crate) enum Happening {
     Run(TrackRun),
     /// A machine entered or left a state that plays `clip`, this far into the step.
-    Change { state: u16, is_entry: bool, clip: u32, time: f64 },
+    Change {
+        state: u16,
+        is_entry: bool,
+        clip: u32,
+        time: f64,
+    },
 }
 
 impl Machines {
@@ -270,7 +275,8 @@ impl Runner {
                 true => clock.and_then(|it| edge.condition.seconds_until(&it, context, seconds)),
                 false => self.passes(edge).then_some(0.0),
             };
-            if let Some(wait) = wait.filter(|it| first.is_none_or(|(best, _)| it + INSTANT < best)) {
+            if let Some(wait) = wait.filter(|it| first.is_none_or(|(best, _)| it + INSTANT < best))
+            {
                 first = Some((wait, Some(edge)));
             }
         }

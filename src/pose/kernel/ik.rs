@@ -14,7 +14,9 @@ use crate::character::Baked;
 use crate::pose::reaches::LimbReach;
 use crate::pose::rig::Socket;
 use crate::pose::solve;
-use crate::pose::solve::{FootGoal, FootIkGoal, LookAtGoal, Matrix, Pose, Quat, ReachGoal, TipGoal, Vector};
+use crate::pose::solve::{
+    FootGoal, FootIkGoal, LookAtGoal, Matrix, Pose, Quat, ReachGoal, TipGoal, Vector,
+};
 use crate::support::math::Real;
 
 /// One part of a block, as the solvers see it.

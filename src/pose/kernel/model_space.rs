@@ -28,7 +28,8 @@ impl ModelSpaceLayer<'_> {
     pub fn corrects_unsampled<W: Wide>(self, simd: W::Level, sampled: usize) -> bool {
         let mut found = false;
         for (bone, channels) in self.character.channels.of_bone.iter().enumerate() {
-            found |= channels.rotation as usize >= sampled && self.corrects::<W>(simd, bone).any_true();
+            found |=
+                channels.rotation as usize >= sampled && self.corrects::<W>(simd, bone).any_true();
         }
         found
     }
@@ -36,8 +37,7 @@ impl ModelSpaceLayer<'_> {
     #[inline(always)]
     fn corrects<W: Wide>(self, simd: W::Level, bone: usize) -> W::Mask {
         let parent = self.character.bones[bone].parent.filter(|_| self.lod.keeps(bone as u32));
-        let [own, above] =
-            each!(i in 0..2 => W::from_lanes(simd, &self.weights[[bone, parent.unwrap_or(bone)][i]]));
+        let [own, above] = each!(i in 0..2 => W::from_lanes(simd, &self.weights[[bone, parent.unwrap_or(bone)][i]]));
         own.simd_gt(above) & W::Mask::from_bitmask(simd, self.lanes.into())
     }
 
@@ -63,7 +63,8 @@ impl ModelSpaceLayer<'_> {
         let (one, none) = (W::splat(simd, 1.0), W::Mask::from_bitmask(simd, 0));
         for &bone in parents_first.iter().filter(|&&bone| is_needed[bone]) {
             let numbers = channels.of_bone[bone];
-            let wanted = [(pose, numbers.rotation), (pose, numbers.scale), (&*layer, numbers.rotation)];
+            let wanted =
+                [(pose, numbers.rotation), (pose, numbers.scale), (&*layer, numbers.rotation)];
             let [beneath, Vec4(scale), own] = each!(i in 0..3 => {
                 match wanted[i].0.get(wanted[i].1 as usize) {
                     Some(quad) => Vec4::<W>::load(simd, quad),
@@ -80,7 +81,13 @@ impl ModelSpaceLayer<'_> {
                 over.store(quad);
             }
             let weight = W::from_lanes(simd, &self.weights[bone]);
-            let posed = blend_unless_equal(beneath, over, weight, none, channels.is_keyed(numbers.rotation));
+            let posed = blend_unless_equal(
+                beneath,
+                over,
+                weight,
+                none,
+                channels.is_keyed(numbers.rotation),
+            );
             let difference = posed.conjugate().rotation_after(seen);
             // A mirror reverses the turns below it.
             let [x, y, z] = each!(axis in 0..3 => scale[axis].simd_lt(0.0).select(-one, one));
@@ -103,7 +110,8 @@ pub(super) fn overlay_unsampled<W: Wide>(
     for (channels, weights) in character.channels.of_bone.iter().zip(weights) {
         let number = channels.rotation as usize;
         if number >= first {
-            let (beneath, over) = (Vec4::load(simd, &pose[number]), Vec4::load(simd, &layer[number]));
+            let (beneath, over) =
+                (Vec4::load(simd, &pose[number]), Vec4::load(simd, &layer[number]));
             blend_unless_equal(beneath, over, W::from_lanes(simd, weights), additive, false)
                 .store(&mut pose[number]);
         }
@@ -122,6 +130,7 @@ fn blend_unless_equal<W: Wide>(
 ) -> Vec4<W> {
     let [x, y, z, w] = each!(i in 0..4 => beneath.0[i].simd_eq(over.0[i]));
     let is_idle = x & y & z & w | additive;
-    let weight = if is_keyed { weight } else { is_idle.select(W::splat(weight.token(), 0.0), weight) };
+    let weight =
+        if is_keyed { weight } else { is_idle.select(W::splat(weight.token(), 0.0), weight) };
     blend_channel(Property::Rotation, beneath, over, weight, additive)
 }

@@ -5,10 +5,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f32x16};
 
 use super::algebra::{Affine, Vec4};
-use super::model_space::{ModelSpaceLayer, overlay_unsampled};
 use super::ik::Block;
 use super::lanes::{CacheLine, Float4, Width, pass};
 use super::locals::{self, Locals, LocalsMut, QUADS_PER_OVERRIDE};
+use super::model_space::{ModelSpaceLayer, overlay_unsampled};
 use super::wide::{Matrix, Quad, Wide};
 use super::{
     BlockInput, GoalsInput, Kernel, LayerInput, MatrixForm, PinTargets, Prefetch, Scatter,
@@ -191,14 +191,26 @@ fn mix_layers<W: Wide>(
     let pose: &mut [Quad<W>] = cast_slice_mut(&mut workspace.pose);
     let over: &mut [Quad<W>] = cast_slice_mut(&mut workspace.layer);
     let spare = cast_slice_mut(&mut workspace.spare);
-    sample::mix::<W>(simd, character, &input.samples[input.base.clone()], &mut pose[..sampled], spare);
+    sample::mix::<W>(
+        simd,
+        character,
+        &input.samples[input.base.clone()],
+        &mut pose[..sampled],
+        spare,
+    );
 
     // A layer in model space can turn a bone that no clip does, and the pose then holds every channel.
     let mut held = sampled;
     for (layer, weights) in input.layers.iter().zip(input.layer_weights.chunks(bones)) {
         let &LayerInput { ref samples, additive, model_space: lanes } = layer;
         let in_model_space = ModelSpaceLayer { character, lod, weights, lanes };
-        sample::mix::<W>(simd, character, &input.samples[samples.clone()], &mut over[..sampled], spare);
+        sample::mix::<W>(
+            simd,
+            character,
+            &input.samples[samples.clone()],
+            &mut over[..sampled],
+            spare,
+        );
         if lanes != 0 || held > sampled {
             pass!(simd, {
                 if held == sampled && in_model_space.corrects_unsampled::<W>(simd, sampled) {
@@ -206,10 +218,17 @@ fn mix_layers<W: Wide>(
                     fill_with_rest::<W>(simd, &channels.rest[sampled..], &mut pose[sampled..held]);
                 }
                 fill_with_rest::<W>(simd, &channels.rest[sampled..], &mut over[sampled..held]);
-                let spare = (&mut workspace.is_needed[..bones], cast_slice_mut(&mut workspace.differences));
+                let spare =
+                    (&mut workspace.is_needed[..bones], cast_slice_mut(&mut workspace.differences));
                 in_model_space.correct::<W>(simd, &pose[..held], &mut over[..held], spare);
                 if held > sampled {
-                    overlay_unsampled::<W>(simd, (character, sampled), over, (weights, additive), pose);
+                    overlay_unsampled::<W>(
+                        simd,
+                        (character, sampled),
+                        over,
+                        (weights, additive),
+                        pose,
+                    );
                 }
             });
         }

@@ -92,10 +92,12 @@ pub(crate) fn reach<P: Pose>(pose: &mut P, bones: &LimbBones, goal: &ReachGoal<P
 
     if let Some([own_x, own_y]) = goal.tip_axes {
         let above = pose.parent(bones.tip).unwrap_or(bones.lower);
-        let (into_tip, tip) = (pose.chain(pose.parent(bones.upper), above).inverse(), pose.local(bones.tip));
+        let (into_tip, tip) =
+            (pose.chain(pose.parent(bones.upper), above).inverse(), pose.local(bones.tip));
         let [x, y] = goal.tip.axes;
         let weight = goal.weight.where_else(x.dot(x), goal.weight.constant(0.0));
-        let (x, y) = (into_tip.vector(into_limb.vector(x)).unit(), into_tip.vector(into_limb.vector(y)));
+        let (x, y) =
+            (into_tip.vector(into_limb.vector(x)).unit(), into_tip.vector(into_limb.vector(y)));
         let (own_x, own_y) = (Vector::constant(weight, own_x), Vector::constant(weight, own_y));
         let (own_x, own_y) = (tip.vector(own_x), tip.vector(own_y).unit());
         let swing = Quat::swing(own_x, x, own_y);

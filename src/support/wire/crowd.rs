@@ -216,7 +216,12 @@ pub(crate) struct Kept {
 pub(crate) enum Happening {
     Run(TrackRun),
     /// A machine entered or left a state, this far into the step. An empty state has no clip.
-    Change { state: u16, is_entry: bool, clip: Option<u32>, time: f64 },
+    Change {
+        state: u16,
+        is_entry: bool,
+        clip: Option<u32>,
+        time: f64,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

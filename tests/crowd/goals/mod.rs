@@ -3,6 +3,7 @@
 mod corpus;
 mod feet;
 mod gaze;
+mod grips;
 mod reach;
 mod seating;
 mod stairs;

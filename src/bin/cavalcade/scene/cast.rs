@@ -103,8 +103,12 @@ impl<'a> Cast<'a> {
     ) -> Result<()> {
         let place = self.spawn(figure, placement, copy)?;
         self.grounding.plants_feet |= figure.goals.plants_feet();
-        if self.grounding.profile.is_some() {
-            self.grounding.figures.push((self.actors[place].instance, placement.translation()[1]));
+        if let Some(profile) = &self.grounding.profile {
+            let (instance, [_, y, z]) = (self.actors[place].instance, placement.translation());
+            self.grounding.figures.push((instance, y));
+            if figure.tilts {
+                self.crowd.tilt_to(instance, profile.at(z).1, 0.0)?;
+            }
         }
         Ok(())
     }
@@ -118,9 +122,15 @@ impl<'a> Cast<'a> {
         self.add_actor(Actor { instance, model, character, armature })?;
         self.crowd.set_follows_root_motion(instance, figure.follows_root_motion)?;
         figure.goals.give(&mut self.crowd, instance)?;
-        if let Some(gait) = &figure.gait {
+        figure.gait.iter().try_for_each(|it| self.crowd.set_stride(instance, it.stride))?;
+        if let Some(machine) = &figure.machine {
+            machine.give(
+                &mut self.crowd,
+                instance.into(),
+                (copy > 0).then_some(&mut self.random),
+            )?;
+        } else if let Some(gait) = &figure.gait {
             let phase = if copy > 0 { self.random.f64() } else { 0.0 };
-            self.crowd.set_stride(instance, gait.stride)?;
             self.crowd.play(instance, gait.play().speed(figure.speed).start_at(phase))?;
         } else if let Some(&clip) = figure.clips.get(copy % figure.clips.len().max(1)) {
             let mut plays = vec![(self.play(figure, clip, copy > 0)?, 1.0)];

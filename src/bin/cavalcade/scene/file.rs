@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail};
-use cavalcade::Axis;
 use cavalcade::draw::Profile;
+use cavalcade::{Axis, Ray};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -21,6 +21,8 @@ pub struct Document {
     pub ground: Option<Spanned<GroundEntry>>,
     #[serde(default)]
     pub figure: Vec<Entry>,
+    #[serde(default)]
+    pub ray: Vec<RayEntry>,
 }
 
 /// A `[[figure]]` or a `[[figure.mount]]`.
@@ -58,7 +60,11 @@ pub struct Entry {
     pub velocity: Option<Numbers<3>>,
     pub stride: Option<f32>,
     #[serde(default)]
+    pub state: Vec<StateEntry>,
+    #[serde(default)]
     pub layer: Vec<LayerEntry>,
+    #[serde(default)]
+    pub capsule: Vec<CapsuleEntry>,
 
     #[serde(default)]
     pub plant_feet: bool,
@@ -70,6 +76,8 @@ pub struct Entry {
     pub translation: Option<Numbers<3>>,
     pub rotation: Option<Numbers<3>>,
     pub scale: Option<Numbers<3>>,
+    #[serde(default)]
+    pub tilt: bool,
     pub count: Option<usize>,
     pub bone: Option<String>,
     pub inherit_scale: Option<bool>,
@@ -78,6 +86,8 @@ pub struct Entry {
     #[serde(default)]
     pub pin: Vec<Pin>,
     #[serde(default)]
+    pub grip: Vec<Pin>,
+    #[serde(default)]
     pub mount: Vec<Entry>,
 }
 
@@ -85,21 +95,72 @@ pub struct Entry {
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LayerEntry {
-    pub clip: String,
+    pub clip: Option<String>,
+    #[serde(default)]
+    pub state: Vec<StateEntry>,
     pub mask: Option<String>,
+    #[serde(default)]
+    pub model_space: bool,
     pub weight: Option<f64>,
     #[serde(rename = "loop")]
     pub looping: Option<bool>,
     pub speed: Option<f64>,
 }
 
-/// A `[[figure.mount.pin]]`.
+/// A `[[figure.state]]` or a `[[figure.layer.state]]`.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StateEntry {
+    pub name: String,
+    pub clip: Option<String>,
+    pub pace: Option<f64>,
+    #[serde(default, rename = "loop")]
+    pub looping: bool,
+    pub speed: Option<f64>,
+    #[serde(default)]
+    pub next: Vec<String>,
+    pub at: Option<String>,
+    pub fade: Option<f64>,
+}
+
+/// A `[[figure.pin]]`, a `[[figure.mount.pin]]` or a `[[figure.mount.grip]]`.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     pub bone: String,
     pub to: String,
+    #[serde(default)]
+    pub own: bool,
     pub translation: Option<Numbers<3>>,
+    pub rotation: Option<Numbers<3>>,
+}
+
+/// A `[[figure.capsule]]`.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CapsuleEntry {
+    pub bone: String,
+    pub from: Option<Numbers<3>>,
+    pub to: Option<Numbers<3>>,
+    pub radius: f32,
+}
+
+/// A `[[ray]]`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RayEntry {
+    origin: Numbers<3>,
+    direction: Numbers<3>,
+    radius: Option<f32>,
+    max_distance: Option<f32>,
+}
+
+impl RayEntry {
+    pub fn ray(&self) -> Ray {
+        let ray = Ray::new(self.origin.narrow(), self.direction.narrow());
+        ray.radius(self.radius.unwrap_or(0.0))
+            .max_distance(self.max_distance.unwrap_or(f32::INFINITY))
+    }
 }
 
 /// An up axis, as a scene or an option names it.
@@ -128,6 +189,12 @@ impl From<Up> for Axis {
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Vec<f64>")]
 pub struct Numbers<const N: usize>(pub [f64; N]);
+
+impl<const N: usize> Numbers<N> {
+    pub fn narrow(self) -> [f32; N] {
+        self.0.map(|it| it as f32)
+    }
+}
 
 impl<const N: usize> TryFrom<Vec<f64>> for Numbers<N> {
     type Error = String;

@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use cavalcade::{Affine, Character, ClipId, Crowd, Gait, Play};
 
-use super::file::Entry;
+use super::file::{Entry, Numbers};
 
 pub struct SceneGait {
-    gait: Gait,
+    pub(super) gait: Gait,
     /// Its speed over the ground, which is straight ahead unless it has a velocity.
     pub pace: f64,
     velocity: Option<[f32; 3]>,
@@ -20,7 +20,7 @@ impl SceneGait {
             "a gait has a `pace` or a `velocity`, not both"
         );
         let gait = Gait::new(character, clips.iter().copied())?;
-        let velocity = entry.velocity.map(|it| it.0.map(|part| part as f32));
+        let velocity = entry.velocity.map(Numbers::narrow);
         let speed = velocity.map(|it| f64::from(glam::Vec3::from(it).length()));
         let pace = entry.pace.or(speed).or_else(|| gait.paces().find(|&pace| pace > 0.0));
         Ok(Self { pace: pace.unwrap_or(0.0), gait, velocity, stride: entry.stride.unwrap_or(1.0) })

@@ -204,7 +204,10 @@ impl Library {
             Some(edits) => edits.apply(&mut armature)?,
             None => EditReport::default(),
         };
-        let character = armature.bake_with(&self.baking)?;
+        let baking = spec.capsules.iter().fold(self.baking.clone(), |options, (bone, capsules)| {
+            options.with_capsules(bone, capsules.iter().copied())
+        });
+        let character = armature.bake_with(&baking)?;
         let is_flat = format == Format::Cocos;
         let armature = Some(armature);
         Ok(Model { is_flat, up, armature, character, is_hidden, retargeted, edit_report })

@@ -10,6 +10,7 @@ mod layers;
 mod library;
 mod model;
 mod reader;
+mod states;
 mod version_1;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,9 +20,9 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 pub use cast::{Actor, Cast, CrowdSize};
 use cavalcade::draw::Profile;
-use cavalcade::{Affine, Axis, BoneId, ClipId};
-use file::Text;
+use cavalcade::{Affine, Axis, BoneId, ClipId, Ray};
 pub use file::Up;
+use file::{RayEntry, Text};
 use gait::SceneGait;
 use goals::Goals;
 pub use ground::Grounding;
@@ -30,6 +31,7 @@ pub use library::{Library, LoadOptions, Looks};
 use model::ModelSpec;
 pub use model::{Model, Source};
 use reader::Reader;
+use states::SceneMachine;
 
 use crate::output;
 
@@ -39,6 +41,7 @@ pub struct Scene {
     /// At least one.
     pub figures: Vec<Figure>,
     pub ground: Option<Profile>,
+    pub rays: Vec<Ray>,
     /// The files that it was made from, and those that they name.
     pub files: Vec<PathBuf>,
 }
@@ -49,12 +52,16 @@ pub struct Figure {
     pub clips: Vec<ClipId>,
     /// It plays in place of the clips, which are then its own.
     pub gait: Option<SceneGait>,
+    /// It plays in place of both.
+    pub machine: Option<SceneMachine>,
     pub looping: bool,
     pub speed: f64,
     pub follows_root_motion: bool,
     pub up: Axis,
     /// A figure's placement, or a mount's offset.
     pub transform: Affine,
+    /// It lies along the ground.
+    pub tilts: bool,
     pub count: usize,
     pub layers: Vec<SceneLayer>,
     pub goals: Goals,
@@ -93,11 +100,13 @@ impl Scene {
                 up: None,
                 feet: Vec::new(),
                 hide: Vec::new(),
+                capsules: BTreeMap::new(),
                 edits: None,
             })?;
             return Ok(Self {
                 figures: vec![Figure::new(model)],
                 ground: None,
+                rays: Vec::new(),
                 files: library.files(),
             });
         }
@@ -113,6 +122,10 @@ impl Scene {
         let document = text.document()?;
         let folder = input.and_then(Path::parent);
         let version = document.version.unwrap_or(1);
+        if looks == Looks::Bones && !document.ray.is_empty() {
+            // Capsules are fitted to the meshes.
+            library = Library::new(options, Looks::AsMade);
+        }
         let mut reader = Reader { library, folder, text: &text, version };
         let ground = document
             .ground
@@ -121,7 +134,7 @@ impl Scene {
         let figures = document.figure.iter().map(|entry| reader.figure(entry, None));
         let figures = figures.collect::<Result<_>>()?;
         let files = reader.library.files().into_iter().chain(input.map(PathBuf::from)).collect();
-        Ok(Self { figures, ground, files })
+        Ok(Self { figures, ground, rays: document.ray.iter().map(RayEntry::ray).collect(), files })
     }
 
     /// Has the figures play these clips, if there are any, in place of their own. Mounts keep
@@ -131,6 +144,7 @@ impl Scene {
             let clips = names.iter().map(|name| figure.model.character.clip(name));
             figure.clips = clips.collect::<Result<_, _>>()?;
             figure.gait = None;
+            figure.machine = None;
         }
         Ok(())
     }
@@ -144,7 +158,7 @@ impl Scene {
             let Model { armature: Some(armature), edit_report, .. } = &*figure.model else {
                 continue;
             };
-            for clip in figure.clips.iter().filter(|_| figure.looping) {
+            for clip in figure.clips.iter().filter(|_| figure.looping && figure.machine.is_none()) {
                 let clip = &armature.clips()[clip.index()];
                 let found = edit_report.faults.iter().filter(|(name, _)| name == clip.name());
                 faults.extend(found.map(|(_, fault)| fault.clone()).chain(edits::late_start(clip)));
@@ -174,6 +188,8 @@ impl Figure {
             up: model.up,
             model,
             gait: None,
+            machine: None,
+            tilts: false,
             looping: true,
             speed: 1.0,
             follows_root_motion: false,

@@ -1,16 +1,17 @@
 //! From a scene file's entries to figures.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use cavalcade::{Affine, Axis, Character, Transform};
+use cavalcade::{Affine, Axis, Capsule, Character, Transform};
 
 use super::edits::Edits;
 use super::file::{Entry, Numbers, Text};
 use super::gait::SceneGait;
 use super::goals::Goals;
 use super::model::ModelSpec;
-use super::{Cast, Figure, Library, Mounted, SceneLayer, Source, version_1};
+use super::{Cast, Figure, Library, Mounted, SceneLayer, SceneMachine, Source, version_1};
 
 pub struct Reader<'a> {
     pub library: Library,
@@ -44,7 +45,7 @@ impl Reader<'_> {
                 upright: mount.upright,
                 figure: rider,
             });
-            if mount.upright || !mount.pin.is_empty() {
+            if mount.upright || !mount.pin.is_empty() || !mount.grip.is_empty() {
                 Cast::one(&figure, None).with_context(|| line(mount))?;
             }
         }
@@ -60,6 +61,12 @@ impl Reader<'_> {
                 && (entry.bone.is_some() || entry.inherit_scale.is_some() || entry.upright) =>
             {
                 bail!("`bone`, `inherit_scale` and `upright` belong in a [[figure.mount]]");
+            }
+            _ if mounted && entry.tilt => {
+                bail!("a mount is not on the ground, so it takes no `tilt`")
+            }
+            _ if !entry.state.is_empty() && (entry.clip.is_some() || entry.looping.is_some()) => {
+                bail!("`clip` and `loop` do not go with [[figure.state]]; give them in each state")
             }
             _ if entry.retarget.is_empty() && !entry.bone_map.is_empty() => {
                 bail!("`bone_map` needs `retarget`")
@@ -77,6 +84,7 @@ impl Reader<'_> {
             feet: entry.feet.clone(),
             plants_feet: entry.plant_feet,
             hide: entry.hide.clone(),
+            capsules: capsules(entry),
             edits: Edits::of(entry)?,
         })?;
         let names = entry.clip.iter().chain(entry.gait.iter().flatten());
@@ -90,10 +98,14 @@ impl Reader<'_> {
             entry.root_motion.is_some() || entry.make_loop || entry.gait.is_some();
         let goals = Goals::of(entry, &model.character, carrier, follows_root_motion)?;
         let layers = SceneLayer::all(&entry.layer, &model.character)?;
+        let for_states = (gait.as_ref(), entry.speed.unwrap_or(1.0));
+        let machine = SceneMachine::of(&entry.state, &model.character, for_states)?;
         let plain = Figure::new(model);
         let figure = Figure {
             clips: if clips.is_empty() { plain.clips.clone() } else { clips },
             gait,
+            machine,
+            tilts: entry.tilt,
             looping: entry.looping.unwrap_or(plain.looping),
             speed: entry.speed.unwrap_or(plain.speed),
             follows_root_motion,
@@ -109,11 +121,20 @@ impl Reader<'_> {
     }
 }
 
+/// One with a radius of 0 only takes away those that are fitted to its bone.
+fn capsules(entry: &Entry) -> BTreeMap<String, Vec<Capsule>> {
+    let mut by_bone = BTreeMap::<_, Vec<_>>::new();
+    for it in &entry.capsule {
+        let from = it.from.map_or([0.0; 3], Numbers::narrow);
+        let capsule = Capsule::new(from, it.to.map_or(from, Numbers::narrow), it.radius);
+        by_bone.entry(it.bone.clone()).or_default().extend((it.radius != 0.0).then_some(capsule));
+    }
+    by_bone
+}
+
 /// translation · rotation · scale, where the rotation is about fixed axes: x, then y, then z.
 fn transform(entry: &Entry) -> Affine {
-    let or = |given: Option<Numbers<3>>, default| {
-        given.map_or([default; 3], |it| it.0.map(|x| x as f32))
-    };
+    let or = |given: Option<Numbers<3>>, default| given.map_or([default; 3], Numbers::narrow);
     let [x, y, z] = or(entry.rotation, 0.0).map(f32::to_radians);
     Affine::from_translation(or(entry.translation, 0.0))
         * Affine::from_axis_angle([0.0, 0.0, 1.0], z)
