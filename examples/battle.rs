@@ -11,7 +11,6 @@ const FILES: usize = 12;
 
 struct Soldier {
     body: Instance,
-    pike: Instance,
     /// The turn that takes the first army's half of the field to this one's.
     side: Quat,
     position: Vec3,
@@ -66,7 +65,7 @@ fn main() -> Result<()> {
         let (side, arm) = (Quat::from_rotation_y(army * std::f32::consts::PI), 2.0 + 0.9 * file);
         let position = side * Vec3::new(-8.8 - 3.5 * rank, 0.0, -4.0 - arm);
         let health = 1.0 + (number * 7 % 3) as f32;
-        soldiers.push(Soldier { body, pike: held, side, position, arm, wheeled: 0.0, health });
+        soldiers.push(Soldier { body, side, position, arm, wheeled: 0.0, health });
     }
 
     let slope = Profile::new(&[[1.0, 0.2]])?;

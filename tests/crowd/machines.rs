@@ -98,7 +98,8 @@ fn a_trigger_waits_until_it_can_fire_and_is_then_used_up() {
     ];
     let mut solo = fighter().running(&["attack", "idle"], &transitions);
     solo.crowd.trigger(solo.it, "strike").unwrap();
-    assert_eq!(solo.run(0.5, 1).crowd.parameter(solo.it, "strike"), Ok(1.0));
+    solo.run(0.5, 1);
+    assert_eq!(solo.crowd.parameter(solo.it, "strike"), Ok(1.0));
     assert_eq!(solo.run(1.0, 1).state(), "attack");
     assert_eq!(solo.crowd.parameter(solo.it, "strike"), Ok(0.0));
     assert_eq!(solo.run(100.0, 3).state(), "idle");

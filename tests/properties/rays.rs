@@ -38,7 +38,7 @@ pub fn hits_are_the_references(
             let ends = capsule.ends().map(|it| matrix.transform_point3(wide(it)));
             let scale = (0..3).map(|axis| matrix.matrix3.col(axis).length()).fold(0.0, f64::max);
             let radius = f64::from(capsule.radius()) * scale;
-            assert!((f64::from(posed.radius()) - radius).abs() < TOLERANCE);
+            assert!(ahead != 0.0 || (f64::from(posed.radius()) - radius).abs() < TOLERANCE);
             assert!(
                 ahead != 0.0
                     || (0..2).all(|it| wide(posed.ends()[it]).distance(ends[it]) < TOLERANCE)

@@ -34,9 +34,9 @@ impl FigureEvent {
         self.event.kind()
     }
 
-    /// The clip's name.
+    /// The clip's name, which is empty for a machine's state that plays nothing.
     pub fn clip(&self) -> &str {
-        self.character.clip_name(self.event.clip()).expect("an instance plays its own clips")
+        self.character.clip_name(self.event.clip()).unwrap_or_default()
     }
 
     /// The marker's name, or `None` if this is not a marker event.

@@ -6,6 +6,7 @@ use std::io;
 use cavalcade::{Armature, Asset, BakeOptions, Limits, Loader, Retarget, WarningKind};
 
 use crate::character::{CavalcadeCharacter, nth};
+use crate::crowd::rays::CavalcadeCapsule;
 use crate::pointers::{array, create, free, give, object, object_mut, optional_text, text, texts};
 use crate::result::{self, CavalcadeResult, Result, c_string, guard};
 
@@ -21,6 +22,8 @@ pub const CAVALCADE_LOAD_OUTSIDE_FILES: u32 = 4;
 /// thread may edit an armature at a time.
 pub struct CavalcadeArmature {
     inner: Armature,
+    /// What every bake of it starts from.
+    baking: BakeOptions,
     /// The text of each warning. `warnings` holds the same texts, one per line.
     messages: Vec<CString>,
     warnings: CString,
@@ -192,6 +195,24 @@ pub unsafe extern "C" fn cavalcade_armature_mark_footsteps(
     guard(|| Ok(editable(armature)?.mark_footsteps(text(clip, "clip")?)?))
 }
 
+/// Gives a bone these hit shapes in later bakes, in the bone's own space, in place of those that
+/// would be fitted to it. With a `count` of 0, rays pass through the bone. Baking checks them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_armature_set_capsules(
+    armature: *mut CavalcadeArmature,
+    bone: *const c_char,
+    capsules: *const CavalcadeCapsule,
+    count: usize,
+) -> CavalcadeResult {
+    guard(|| {
+        let CavalcadeArmature { inner, baking, .. } = object_mut(armature, "armature")?;
+        let (bone, capsules) = (text(bone, "bone")?, array(capsules, count, "capsules")?);
+        inner.bone_index(bone)?;
+        *baking = baking.clone().with_capsules(bone, capsules.iter().map(Into::into));
+        Ok(())
+    })
+}
+
 /// Bakes the armature into a character that crowds can spawn. LOD 0 is the full skeleton, and
 /// `detail` describes LODs 1 to `detail_count`. A dropped bone follows its parent in its rest pose.
 #[unsafe(no_mangle)]
@@ -202,7 +223,7 @@ pub unsafe extern "C" fn cavalcade_armature_bake(
     out: *mut *mut CavalcadeCharacter,
 ) -> CavalcadeResult {
     create(out, || {
-        let mut options = BakeOptions::new();
+        let mut options = object(armature, "armature")?.baking.clone();
         for level in array(detail, detail_count, "detail")? {
             options = options.with_detail_level(texts(level.bones, level.count, "bones")?);
         }
@@ -218,7 +239,7 @@ pub unsafe extern "C" fn cavalcade_armature_bake_with_lods(
     out: *mut *mut CavalcadeCharacter,
 ) -> CavalcadeResult {
     create(out, || {
-        let options = BakeOptions::new().with_lods();
+        let options = object(armature, "armature")?.baking.clone().with_lods();
         CavalcadeCharacter::new(object(armature, "armature")?.inner.bake_with(&options)?)
     })
 }
@@ -243,7 +264,12 @@ fn first_of(asset: Asset) -> Result<CavalcadeArmature> {
     let texts = Vec::from_iter(asset.warnings().iter().map(|it| it.to_string_with(result::advice)));
     let (messages, warnings) =
         (texts.iter().map(|it| c_string(it)).collect(), c_string(&texts.join("\n")));
-    Ok(CavalcadeArmature { inner: asset.into_armature(None)?, messages, warnings })
+    Ok(CavalcadeArmature {
+        inner: asset.into_armature(None)?,
+        baking: BakeOptions::new(),
+        messages,
+        warnings,
+    })
 }
 
 pub unsafe fn editable<'a>(armature: *mut CavalcadeArmature) -> Result<&'a mut Armature> {

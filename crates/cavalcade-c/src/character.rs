@@ -28,7 +28,7 @@ pub struct CavalcadeClip {
 }
 
 /// A handle to a bone of one character. Two handles name the same bone if both fields are equal.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct CavalcadeBone {
     /// The character's fingerprint.

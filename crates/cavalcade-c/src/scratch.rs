@@ -1,10 +1,10 @@
 //! Arrays in Rust's forms, in memory that each thread keeps, so that a steady tick allocates none.
 
 use std::cell::Cell;
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::thread::LocalKey;
 
-use cavalcade::{Event, Instance, Override, Reach};
+use cavalcade::{Capsule, Event, Hit, Instance, Override, Ray, Reach};
 
 pub trait Reusable: Sized + 'static {
     fn spare() -> &'static LocalKey<Cell<Vec<Self>>>;
@@ -21,7 +21,7 @@ macro_rules! keep {
     )*};
 }
 
-keep!(Event, Instance, Override, Reach);
+keep!(Capsule, Event, Option<Hit>, Instance, Override, Ray, Reach);
 
 pub struct Scratch<T: Reusable>(Vec<T>);
 
@@ -39,6 +39,12 @@ impl<T: Reusable> Deref for Scratch<T> {
 
     fn deref(&self) -> &[T] {
         &self.0
+    }
+}
+
+impl<T: Reusable> DerefMut for Scratch<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.0
     }
 }
 

@@ -703,6 +703,103 @@ void walkers_sidestep_and_say_when_they_are_teleported() {
     cavalcade_crowd_free(abroad);
 }
 
+void a_machine_takes_triggers_and_reports_its_states() {
+    Scene s;
+    const CavalcadePlay wave = cavalcade_play_clip(s.clip("Wave"), 0);
+    const CavalcadeState states[] = {{"at ease", nullptr}, {"wave", &wave}};
+    const char *choices[] = {"wave"};
+    CavalcadeTransition transitions[] = {
+        cavalcade_transition("at ease", nullptr, CAVALCADE_WHEN_TRIGGER, "greet"),
+        cavalcade_transition("wave", "at eas", CAVALCADE_WHEN_END, nullptr)};
+    transitions[0].choices = choices;
+    transitions[0].choice_count = 1;
+    CavalcadeStateMachine *machine = nullptr;
+    REFUSED(cavalcade_state_machine_new(s.body, states, 2, transitions, 2, &machine), UNKNOWN_NAME,
+            "at ease");
+    transitions[1].to = "at ease";
+    refuses_nulls(cavalcade_state_machine_new, s.body, states, 2, transitions, 2, &machine);
+    TRY(cavalcade_state_machine_new(s.body, states, 2, transitions, 2, &machine));
+
+    const float one = 1;
+    std::array<int32_t, 3> now{};
+    TRY(cavalcade_crowd_set_layer(s.crowd, s.people, 2, 1, nullptr, nullptr,
+                                  CAVALCADE_LAYER_MODEL_SPACE));
+    refuses_nulls(cavalcade_crowd_play_machine, s.crowd, s.people, 2, 1, machine, 0);
+    TRY(cavalcade_crowd_play_machine(s.crowd, s.people, 2, 1, machine, 0));
+    cavalcade_state_machine_free(machine);
+    refuses_nulls(cavalcade_crowd_trigger, s.crowd, s.people, 1, 1, "greet");
+    refuses_nulls(cavalcade_crowd_set_parameter, s.crowd, s.people, 1, 1, "greet", &one);
+    refuses_nulls(cavalcade_crowd_state, s.crowd, s.people, 3, 1, now.data());
+    TRY(cavalcade_crowd_trigger(s.crowd, s.people, 1, 1, "greet"));
+    TRY(cavalcade_crowd_advance(s.crowd, 0));
+    TRY(cavalcade_crowd_state(s.crowd, s.people, 3, 1, now.data()));
+    EXPECT(now[0] == 1 && now[1] == 0 && now[2] == -1);
+
+    std::array<CavalcadeEvent, 4> events{};
+    size_t count = 0;
+    TRY(cavalcade_crowd_events(s.crowd, events.data(), events.size(), &count));
+    EXPECT(count == 4 && events[2].kind == CAVALCADE_EVENT_ENTERED && events[2].state == 1);
+}
+
+void a_hand_grips_and_a_body_tilts() {
+    Scene s;
+    CavalcadeLimb *arm = nullptr;
+    TRY(cavalcade_limb_new(s.body, s.bone("Hand.L"), &arm));
+    CavalcadeReach reach = cavalcade_reach_to({0, 0, 0});
+    reach.fade = 0.5;
+    const CavalcadeBone hips = s.bone("Hips");
+    refuses_nulls(cavalcade_crowd_grip, s.crowd, s.people, 1, arm, &reach, s.people, hips);
+    refuses_nulls(cavalcade_crowd_let_go_over, s.crowd, s.people, 1, arm, 1);
+    TRY(cavalcade_crowd_grip(s.crowd, s.people, 1, arm, &reach, s.people, hips));
+    TRY(cavalcade_crowd_advance(s.crowd, 0.5));
+    TRY(cavalcade_crowd_let_go_over(s.crowd, s.people, 1, arm, 1));
+    EXPECT(near(s.at("Hand.L").x, s.at("Hips").x) && near(s.at("Hand.L").y, s.at("Hips").y));
+    cavalcade_limb_free(arm);
+
+    const CavalcadeVec3 normal = {1, 0, 0};
+    const float height = s.at("Head").y;
+    refuses_nulls(cavalcade_crowd_tilt_to, s.crowd, s.people, 1, &normal, 0);
+    TRY(cavalcade_crowd_tilt_to(s.crowd, s.people, 1, &normal, 0));
+    EXPECT(near(s.at("Head").x, height));
+}
+
+void rays_hit_corrected_capsules() {
+    const Scene s;
+    const CavalcadeCapsule ball = {{0, 0, 0}, {0, 0, 0}, 2};
+    CavalcadeCharacter *giant = nullptr;
+    CavalcadeInstance target = 0;
+    const CavalcadeAffine place = cavalcade_affine_from_translation(50, 0, 0);
+    refuses_nulls(cavalcade_armature_set_capsules, s.armature, "Head", &ball, 1);
+    TRY(cavalcade_armature_set_capsules(s.armature, "Head", &ball, 1));
+    TRY(cavalcade_armature_bake(s.armature, nullptr, 0, &giant));
+    TRY(cavalcade_crowd_spawn(s.crowd, giant, &place, 1, &target));
+
+    size_t count = 0;
+    refuses_nulls(cavalcade_character_capsule_count, giant, &count);
+    TRY(cavalcade_character_capsule_count(giant, &count));
+    std::vector<CavalcadeCapsule> own(count);
+    std::vector<CavalcadeCapsule> posed(count);
+    std::vector<CavalcadeBone> bones(count);
+    refuses_nulls(cavalcade_character_capsules, giant, own.data(), bones.data(), count);
+    refuses_nulls(cavalcade_crowd_capsules, s.crowd, &target, 1, count, posed.data());
+    TRY(cavalcade_character_capsules(giant, own.data(), bones.data(), count));
+    TRY(cavalcade_crowd_capsules(s.crowd, &target, 1, count, posed.data()));
+    EXPECT(near(posed[0].radius, own[0].radius) && posed[0].start.x > 49);
+    cavalcade_character_free(giant);
+
+    std::array<CavalcadeRay, 2> rays{};
+    std::array<CavalcadeHit, 2> hits{};
+    rays.fill(cavalcade_ray({50, 1.58F, 10}, {0, 0, -1}));
+    rays[1].ignored = target;
+    refuses_nulls(cavalcade_crowd_raycast, s.crowd, rays.data(), 2, 0, hits.data());
+    TRY(cavalcade_crowd_raycast(s.crowd, rays.data(), 2, 0, hits.data()));
+    EXPECT(hits[0].instance == target && hits[0].bone.index == s.bone("Head").index);
+    EXPECT(near(hits[0].distance, 8) && hits[1].instance == 0);
+    rays[1].origin.x = NAN;
+    REFUSED(cavalcade_crowd_raycast(s.crowd, rays.data(), 2, 0, hits.data()), INVALID_ARGUMENT,
+            "entry 1: the ray's origin");
+}
+
 } // namespace
 
 int main() {
@@ -713,6 +810,9 @@ int main() {
     a_camera_gives_batches_and_compact_palettes();
     playback_moves_and_fires_as_it_is_told();
     walkers_sidestep_and_say_when_they_are_teleported();
+    a_machine_takes_triggers_and_reports_its_states();
+    a_hand_grips_and_a_body_tilts();
+    rays_hit_corrected_capsules();
     a_step_of_years_has_too_many_events();
     goals_and_overrides_come_and_go();
     characters_come_from_files_memory_and_edits();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cavalcade::{BakeOptions, Retarget, RootMotion};
+use cavalcade::{BakeOptions, Capsule, Retarget, RootMotion};
 use pyo3::prelude::*;
 
 use crate::arrays::{ArrayLike, axis, axis_name};
@@ -288,13 +288,16 @@ impl Armature {
     ///         earlier LODs drop.
     ///     lods: Whether to make up to six LODs of both the skeleton and the meshes, for the sizes
     ///         on screen at which `Crowd.draw_list` chooses them.
-    #[pyo3(signature = (*, tolerance=None, detail_levels=None, lods=false))]
+    ///     capsules: A dict from bone names to lists of hit shapes, in place of those that would be
+    ///         fitted to those bones. Each is seven numbers, as in `Character.capsules`.
+    #[pyo3(signature = (*, tolerance=None, detail_levels=None, lods=false, capsules=None))]
     fn bake(
         &self,
         py: Python<'_>,
         tolerance: Option<f64>,
         detail_levels: Option<Vec<Names>>,
         lods: bool,
+        capsules: Option<BTreeMap<String, Vec<[f32; 7]>>>,
     ) -> Result<Character> {
         let mut options = if lods { BakeOptions::new().with_lods() } else { BakeOptions::new() };
         if let Some(tolerance) = tolerance {
@@ -302,6 +305,10 @@ impl Armature {
         }
         for dropped in detail_levels.unwrap_or_default() {
             options = options.with_detail_level(dropped.0);
+        }
+        for (bone, given) in capsules.unwrap_or_default() {
+            let capsule = |[a, b, c, d, e, f, it]: [f32; 7]| Capsule::new([a, b, c], [d, e, f], it);
+            options = options.with_capsules(bone, given.into_iter().map(capsule));
         }
         interruptible(py, || self.inner.bake_with(&options)).map(Character)
     }

@@ -61,6 +61,13 @@ impl ArrayLike<'_> {
         points.ok_or_else(|| given.shape_error(name, wanted()))?.broadcast(name, shape, &[N])
     }
 
+    /// Its shape, without the last `item_axes`.
+    pub fn shape(&self, name: &str, item_axes: usize) -> Result<Vec<usize>> {
+        let Self::Other(object) = self else { return Ok(Vec::new()) };
+        let array = as_array(object, name, &|| "numbers".into())?;
+        Ok(array.shape()[..array.ndim().saturating_sub(item_axes)].to_vec())
+    }
+
     pub fn vector(&self, name: &str) -> Result<[f32; 3]> {
         Ok(self.vectors(name, &[])?[0])
     }

@@ -7,7 +7,7 @@ use crate::armature::Armature;
 use crate::arrays::axis_name;
 use crate::error::{Result, invalid, wrong_type};
 use crate::mesh::Mesh;
-use crate::output::array;
+use crate::output::{array, capsule_numbers};
 use crate::threads::compute;
 
 /// A baked, immutable armature, which any number of crowds and instances can share.
@@ -36,6 +36,22 @@ impl Character {
     #[getter]
     fn up_axis(&self) -> String {
         axis_name(self.0.up_axis())
+    }
+
+    /// The hit shapes, of shape (k, 7). Each is a start, an end and a radius, in the space of its bone.
+    ///
+    /// They are fitted to the meshes, or to the bones if there are none. `Armature.bake` can correct
+    /// them.
+    #[getter]
+    fn capsules<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        let all = self.0.capsules();
+        array(py, &[all.len(), 7], all.flat_map(|(_, it)| capsule_numbers(it)).collect())
+    }
+
+    /// The name of the bone of each of `capsules`.
+    #[getter]
+    fn capsule_bones(&self) -> Vec<&str> {
+        self.0.capsules().map(|(bone, _)| self.0.bones()[bone.index()].name()).collect()
     }
 
     /// The names of the bones, in the order that `Crowd.bones` uses.

@@ -78,7 +78,7 @@ impl Instances {
     }
 }
 
-fn integers(name: &str, object: &Bound<'_, PyAny>) -> Result<Array<u64>> {
+pub fn integers(name: &str, object: &Bound<'_, PyAny>) -> Result<Array<u64>> {
     let wanted = || String::from("a handle or an array of them, which are 64-bit integers");
     let array = as_array(object, name, wanted)?;
     let kind = array.dtype().kind();

@@ -28,7 +28,7 @@ mod _native {
         draw::{Film, Studio},
         loading::{load, sample},
         mesh::Mesh,
-        parts::{Gait, Gaze, Legs, Limb, Mask},
+        parts::{Gait, Gaze, Legs, Limb, Mask, StateMachine},
         reports::{LoopReport, RetargetReport},
     };
 }

@@ -20,6 +20,12 @@ pub fn rows(affine: Affine) -> Rows {
     [0, 1, 2].map(|row| [x[row], y[row], z[row], translation[row]])
 }
 
+/// A start, an end and a radius.
+pub fn capsule_numbers(capsule: cavalcade::Capsule) -> [f32; 7] {
+    let [[a, b, c], [d, e, f]] = capsule.ends();
+    [a, b, c, d, e, f, capsule.radius()]
+}
+
 /// An array, or a scalar if the shape is empty.
 pub fn array<'py, T: Element>(
     py: Python<'py>,

@@ -10,13 +10,13 @@ use crate::error::Result;
 use crate::names::Names;
 use crate::threads::compute;
 
-struct Arguments {
+pub struct Arguments {
     positional: Py<PyTuple>,
     keywords: Py<PyDict>,
 }
 
 impl Arguments {
-    fn new<'py>(
+    pub fn new<'py>(
         py: Python<'py>,
         positional: impl IntoPyObject<'py, Output = Bound<'py, PyTuple>, Error = PyErr>,
     ) -> PyResult<Self> {
@@ -51,7 +51,7 @@ macro_rules! part {
         #[pyclass(frozen, module = "cavalcade")]
         pub struct $name {
             pub inner: cavalcade::$name,
-            arguments: Arguments,
+            pub arguments: Arguments,
         }
 
         #[pymethods]
@@ -205,4 +205,17 @@ impl Limb {
         let inner = cavalcade::Limb::ending_in(&character.0, character.0.bone(tip)?)?;
         Ok(Self { inner, arguments: Arguments::new(py, (character, tip))? })
     }
+}
+
+part! {
+    /// A flat state machine: what a layer plays, and when it goes on to something else.
+    ///
+    /// Any number of instances share one. See `Crowd.play_machine`. A machine whose transitions can
+    /// form a cycle that takes no time is refused.
+    ///
+    /// Args:
+    ///     character: The character that has the clips.
+    ///     states: A list of `State`. The machine starts in the first.
+    ///     transitions: A list of `Transition`. Of several that are true at once, the first wins.
+    StateMachine
 }

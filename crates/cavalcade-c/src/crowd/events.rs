@@ -19,6 +19,10 @@ pub const CAVALCADE_EVENT_MARKER: u32 = 1;
 pub const CAVALCADE_EVENT_LOOPED: u32 = 2;
 /// A clip that plays once reached its end.
 pub const CAVALCADE_EVENT_FINISHED: u32 = 3;
+/// The layer's state machine entered a state.
+pub const CAVALCADE_EVENT_ENTERED: u32 = 4;
+/// It left a state.
+pub const CAVALCADE_EVENT_LEFT: u32 = 5;
 
 /// An animation event from the last cavalcade_crowd_advance.
 #[derive(Clone, Copy)]
@@ -37,6 +41,8 @@ pub struct CavalcadeEvent {
     /// A CAVALCADE_EVENT_* value. Later releases may add more.
     kind: u32,
     layer: u8,
+    /// The index of the state that was entered or left, or else -1.
+    state: i16,
 }
 
 /// Gets the number of events from the last cavalcade_crowd_advance.
@@ -84,11 +90,13 @@ fn count(crowd: &Crowd) -> Result<usize> {
 
 impl From<&Event> for CavalcadeEvent {
     fn from(event: &Event) -> Self {
-        let (kind, marker) = match event.kind() {
-            EventKind::Marker(marker) => (CAVALCADE_EVENT_MARKER, Some(marker.into())),
-            EventKind::Looped => (CAVALCADE_EVENT_LOOPED, None),
-            EventKind::Finished => (CAVALCADE_EVENT_FINISHED, None),
-            _ => (0, None),
+        let (kind, marker, state) = match event.kind() {
+            EventKind::Marker(marker) => (CAVALCADE_EVENT_MARKER, Some(marker.into()), -1),
+            EventKind::Looped => (CAVALCADE_EVENT_LOOPED, None, -1),
+            EventKind::Finished => (CAVALCADE_EVENT_FINISHED, None, -1),
+            EventKind::Entered(state) => (CAVALCADE_EVENT_ENTERED, None, state as i16),
+            EventKind::Left(state) => (CAVALCADE_EVENT_LEFT, None, state as i16),
+            _ => (0, None, -1),
         };
         Self {
             instance: event.instance().to_bits(),
@@ -99,6 +107,7 @@ impl From<&Event> for CavalcadeEvent {
             visible_weight: event.visible_weight(),
             kind,
             layer: event.layer(),
+            state,
         }
     }
 }

@@ -47,12 +47,24 @@ pub struct CavalcadeReach {
     /// Soft IK, as a fraction of the limb's length from 0 to 1. Over this last part of its range
     /// the limb lags behind the goal, so that it does not snap straight. The default is 0.
     soft: f64,
+    /// A quaternion as x, y, z, w that the limb's tip turns to, in the same space as `point`. With
+    /// the default of zero, the tip keeps its animated rotation.
+    rotation: [f32; 4],
+    /// The seconds over which the limb's weight eases to `weight`. The default is 0.
+    fade: f64,
 }
 
 /// Returns an IK goal at `point`, with weight 1, no pole vector and no softness.
 #[unsafe(no_mangle)]
 pub extern "C" fn cavalcade_reach_to(point: CavalcadeVec3) -> CavalcadeReach {
-    CavalcadeReach { point, pole: CavalcadeVec3::zeroed(), weight: 1.0, soft: 0.0 }
+    CavalcadeReach {
+        point,
+        pole: CavalcadeVec3::zeroed(),
+        weight: 1.0,
+        soft: 0.0,
+        rotation: [0.0; 4],
+        fade: 0.0,
+    }
 }
 
 /// Turns on foot IK for the instances. From now on, cavalcade_crowd_plant_feet puts their feet on
@@ -168,6 +180,28 @@ pub unsafe extern "C" fn cavalcade_crowd_reach(
     })
 }
 
+/// As cavalcade_crowd_reach, for goals in the space of `bone` of each element of `hosts`. That is the
+/// instance itself, a prop that it carries, or its mount. A limb that carries the bone is solved
+/// first, so two hands hold one spear in the same frame.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_grip(
+    crowd: *mut CavalcadeCrowd,
+    instances: *const CavalcadeInstance,
+    count: usize,
+    limb: *const CavalcadeLimb,
+    reaches: *const CavalcadeReach,
+    hosts: *const CavalcadeInstance,
+    bone: CavalcadeBone,
+) -> CavalcadeResult {
+    change_all(crowd, instances, count, |crowd, all| {
+        let each = array(reaches, count, "reaches")?.iter().zip(array(hosts, count, "hosts")?);
+        let reaches = Scratch::from_iter(each.map(|(it, &host)| {
+            it.applied_to(Reach::pinned(Instance::from_bits(host), bone.into(), it.point.into()))
+        }));
+        Ok(crowd.reach_bulk(all, &object(limb, "limb")?.0, &reaches)?)
+    })
+}
+
 /// Removes a limb's IK goal immediately, so that the limb follows the animation again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_crowd_let_go(
@@ -176,9 +210,23 @@ pub unsafe extern "C" fn cavalcade_crowd_let_go(
     count: usize,
     limb: *const CavalcadeLimb,
 ) -> CavalcadeResult {
+    cavalcade_crowd_let_go_over(crowd, instances, count, limb, 0.0)
+}
+
+/// Fades a limb's IK goal out over `seconds`, and then removes it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_let_go_over(
+    crowd: *mut CavalcadeCrowd,
+    instances: *const CavalcadeInstance,
+    count: usize,
+    limb: *const CavalcadeLimb,
+    seconds: f64,
+) -> CavalcadeResult {
     change_all(crowd, instances, count, |crowd, all| {
         let CavalcadeLimb(limb) = object(limb, "limb")?;
-        each_of_one_character(crowd, all, |crowd, instance| crowd.let_go(instance, limb))
+        each_of_one_character(crowd, all, |crowd, instance| {
+            crowd.let_go_over(instance, limb, seconds)
+        })
     })
 }
 
@@ -189,6 +237,11 @@ impl CavalcadeReach {
             (Some(bone), Some((host, _))) => Reach::pinned(host, bone, self.point.into()),
             (Some(_), None) => return Err(Failure::invalid("it rides nothing to pin to")),
         };
-        Ok(reach.weight(self.weight).soft(self.soft).pole(self.pole.into()))
+        Ok(self.applied_to(reach))
+    }
+
+    fn applied_to(&self, reach: Reach) -> Reach {
+        let reach = if self.rotation == [0.0; 4] { reach } else { reach.rotation(self.rotation) };
+        reach.weight(self.weight).soft(self.soft).pole(self.pole.into()).fade(self.fade)
     }
 }

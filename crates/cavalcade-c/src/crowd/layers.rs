@@ -14,6 +14,9 @@ use crate::scratch::Scratch;
 /// Makes the layer additive: its clips add to the pose beneath. Prepare the clips with
 /// cavalcade_armature_make_additive.
 pub const CAVALCADE_LAYER_ADDITIVE: u32 = 1;
+/// Blends an overriding layer's rotations in model space, so that the masked bones turn as they do
+/// in the layer's clip, whatever the pose beneath does to their parents.
+pub const CAVALCADE_LAYER_MODEL_SPACE: u32 = 2;
 
 /// Replaces the bone's translation, rotation and scale.
 pub const CAVALCADE_OVERRIDE_POSE: u32 = 0;
@@ -57,9 +60,10 @@ pub unsafe extern "C" fn cavalcade_crowd_set_layer(
     flags: u32,
 ) -> CavalcadeResult {
     change_all(crowd, instances, count, |crowd, all| {
-        let has = result::flags(flags, CAVALCADE_LAYER_ADDITIVE)?;
+        let has = result::flags(flags, CAVALCADE_LAYER_ADDITIVE | CAVALCADE_LAYER_MODEL_SPACE)?;
         let kind =
             if has(CAVALCADE_LAYER_ADDITIVE) { Layer::additive() } else { Layer::overriding() };
+        let kind = if has(CAVALCADE_LAYER_MODEL_SPACE) { kind.model_space() } else { kind };
         let kind = optional(mask, "mask")?.map_or(kind, |mask| kind.mask(&mask.0));
         let settings = match optional_array(weights, count, "weights")? {
             Some(weights) => weights.iter().map(|&weight| kind.weight(weight)).collect(),

@@ -4,8 +4,10 @@ pub mod access;
 mod events;
 mod goals;
 mod layers;
+mod machines;
 mod placing;
 mod playing;
+pub mod rays;
 mod walking;
 
 use std::ptr;

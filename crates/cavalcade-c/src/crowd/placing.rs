@@ -1,6 +1,6 @@
 //! Where instances and their bones are, and whom they ride.
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 use cavalcade::{Crowd, Mount};
 
 use super::access::{ask_each, change_all, each, handles, read};
@@ -144,6 +144,22 @@ pub unsafe extern "C" fn cavalcade_crowd_root_motion(
     out: *mut CavalcadeAffine,
 ) -> CavalcadeResult {
     ask_each(crowd, instances, count, out, |crowd, it| crowd.root_motion(it).map(Into::into))
+}
+
+/// Turns each instance about its origin until its up axis is along its element of `normals`, such
+/// as that of the ground under a body that falls. It keeps its heading, and eases there over
+/// `seconds`. Setting its placement ends a tilt that is in progress.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_crowd_tilt_to(
+    crowd: *mut CavalcadeCrowd,
+    instances: *const CavalcadeInstance,
+    count: usize,
+    normals: *const CavalcadeVec3,
+    seconds: f64,
+) -> CavalcadeResult {
+    change_all(crowd, instances, count, |crowd, all| {
+        Ok(crowd.tilt_to_bulk(all, cast_slice(array(normals, count, "normals")?), seconds)?)
+    })
 }
 
 /// Gets the world transform of one bone of each instance, without posing the whole skeleton. Unlike

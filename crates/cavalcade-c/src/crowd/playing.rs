@@ -181,7 +181,7 @@ pub unsafe extern "C" fn cavalcade_crowd_set_pace(
 }
 
 impl CavalcadePlay {
-    unsafe fn settings<'a>(&self) -> Result<Play<'a>> {
+    pub(super) unsafe fn settings<'a>(&self) -> Result<Play<'a>> {
         let known = CAVALCADE_PLAY_LOOP
             | CAVALCADE_PLAY_PING_PONG
             | CAVALCADE_PLAY_IN_PHASE

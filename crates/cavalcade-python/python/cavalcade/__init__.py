@@ -39,6 +39,7 @@ from cavalcade._errors import (
     WrongCharacterError,
 )
 from cavalcade._geometry import affine
+from cavalcade._machines import State, Transition
 from cavalcade._native import (
     Armature,
     Character,
@@ -51,6 +52,7 @@ from cavalcade._native import (
     Mask,
     Mesh,
     RetargetReport,
+    StateMachine,
     load,
     sample,
 )
@@ -88,6 +90,9 @@ __all__ = [
     "RetargetReport",
     "Shot",
     "StaleInstanceError",
+    "State",
+    "StateMachine",
+    "Transition",
     "UnknownNameError",
     "UnsupportedError",
     "UnsupportedWarning",

@@ -1,5 +1,5 @@
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, Self, TypeAlias, final, overload
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cavalcade._draw_list import DrawList
 from cavalcade._errors import AssetWarning
+from cavalcade._machines import State, Transition
 from cavalcade._playing import Playing
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Mask",
     "Mesh",
     "RetargetReport",
+    "StateMachine",
     "Studio",
     "load",
     "sample",
@@ -49,7 +51,7 @@ def load(
     outside_files: bool = False,
     limits: bool = True,
 ) -> Armature: ...
-def sample(name: Literal["horse", "rider", "lance"]) -> Armature: ...
+def sample(name: Literal["horse", "rider", "pikeman", "lance"]) -> Armature: ...
 
 @final
 class Armature:
@@ -107,6 +109,7 @@ class Armature:
         tolerance: float | None = None,
         detail_levels: Sequence[_Names] | None = None,
         lods: bool = False,
+        capsules: Mapping[str, ArrayLike] | None = None,
     ) -> Character: ...
     def copy(self) -> Armature: ...
     def __copy__(self) -> Armature: ...
@@ -154,6 +157,10 @@ class Character:
     def up_axis(self) -> _Axis: ...
     @property
     def bones(self) -> list[str]: ...
+    @property
+    def capsules(self) -> _Floats: ...
+    @property
+    def capsule_bones(self) -> list[str]: ...
     @property
     def parents(self) -> NDArray[np.int64]: ...
     @property
@@ -228,6 +235,15 @@ class Gaze:
 @final
 class Limb:
     def __new__(cls, character: Character, tip: str) -> Self: ...
+
+@final
+class StateMachine:
+    def __new__(
+        cls, character: Character, states: Sequence[State], transitions: Sequence[Transition]
+    ) -> Self: ...
+    @property
+    def states(self) -> list[str]: ...
+    def state(self, name: str) -> int: ...
 
 @final
 class Crowd:
@@ -309,6 +325,29 @@ class Crowd:
     def playing(self, instance: _Handle, *, layer: int = 0) -> list[Playing]: ...
     def events(self) -> NDArray[np.void]: ...
 
+    # State machines.
+    def play_machine(
+        self, instances: _Handles, machine: StateMachine, *, fade: float = 0.0, layer: int = 0
+    ) -> None: ...
+    def trigger(self, instances: _Handles, name: str, *, layer: int = 0) -> None: ...
+    def set_parameter(
+        self, instances: _Handles, name: str, values: ArrayLike, *, layer: int = 0
+    ) -> None: ...
+    def state(self, instances: _Handles, *, layer: int = 0) -> NDArray[np.int64]: ...
+
+    # Hit shapes.
+    def raycast(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        *,
+        max_distance: ArrayLike = ...,
+        radius: ArrayLike = 0.0,
+        ignore: _Handles | None = None,
+        ahead: float = 0.0,
+    ) -> NDArray[np.void]: ...
+    def capsules(self, instances: _Handles) -> _Floats: ...
+
     # Layers.
     def set_layer(
         self,
@@ -318,6 +357,7 @@ class Crowd:
         weight: ArrayLike = 1.0,
         mask: Mask | None = None,
         additive: bool = False,
+        model_space: bool = False,
     ) -> None: ...
     def remove_layer(self, instances: _Handles, layer: int) -> None: ...
     def set_override(
@@ -396,11 +436,15 @@ class Crowd:
         points: ArrayLike,
         *,
         pinned: str | None = None,
+        host: _Handles | None = None,
+        rotation: ArrayLike | None = None,
+        fade: float = 0.0,
         weight: ArrayLike = 1.0,
         soft: float = 0.0,
         pole: ArrayLike | None = None,
     ) -> None: ...
-    def let_go(self, instances: _Handles, limb: Limb) -> None: ...
+    def let_go(self, instances: _Handles, limb: Limb, *, fade: float = 0.0) -> None: ...
+    def tilt_to(self, instances: _Handles, normals: ArrayLike, *, seconds: float = 0.0) -> None: ...
 
     # Posing.
     def palettes(

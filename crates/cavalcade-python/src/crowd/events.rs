@@ -14,7 +14,7 @@ use crate::error::{Result, over_limit};
 const MAX_EVENTS: usize = 1 << 22;
 
 /// Names are Python's own strings, which no fixed width cuts short.
-const FIELDS: [(&str, &str); 8] = [
+const FIELDS: [(&str, &str); 9] = [
     ("instance", "u8"),
     ("layer", "u1"),
     ("clip", "O"),
@@ -23,6 +23,7 @@ const FIELDS: [(&str, &str); 8] = [
     ("time", "f8"),
     ("weight", "f8"),
     ("visible_weight", "f8"),
+    ("state", "i8"),
 ];
 
 #[pymethods]
@@ -33,12 +34,13 @@ impl Crowd {
     /// `despawn` and `set_character` drop an instance's events. If the step had more than 4,194,304
     /// events, this raises `LimitExceededError`. The array's fields are:
     ///     instance, layer, clip: The instance's handle, the layer's number and the clip's name.
-    ///     kind: "marker", "looped" or "finished".
+    ///     kind: "marker", "looped" or "finished", or for a machine's state "entered" or "left".
     ///     marker: The marker's name, or "" for the other kinds.
     ///     time: When the event happened, in seconds from the start of the step.
     ///     weight: The clip's weight in its layer. Both clips of a cross-fade fire events.
     ///     visible_weight: `weight`, reduced by the layer's own weight and mask and by the layers
     ///         above it.
+    ///     state: The index of the state that was entered or left, or -1 for the other kinds.
     fn events<'py>(&self, py: Python<'py>) -> Result<Object<'py>> {
         static DTYPE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 
@@ -67,6 +69,11 @@ impl Crowd {
             set(&events, "time", found.iter().map(Event::time))?;
             set(&events, "weight", found.iter().map(Event::weight))?;
             set(&events, "visible_weight", found.iter().map(Event::visible_weight))?;
+            let state = |event: &Event| match event.kind() {
+                EventKind::Entered(state) | EventKind::Left(state) => state as i64,
+                _ => -1,
+            };
+            set(&events, "state", found.iter().map(state))?;
             Ok(events)
         })
     }
@@ -75,16 +82,19 @@ impl Crowd {
 /// Its clip, its kind and its marker.
 fn names<'a>(crowd: &'a cavalcade::Crowd, event: &Event) -> Result<[&'a str; 3]> {
     let character = crowd.character(event.instance())?;
-    let clip = character.clip_name(event.clip())?;
+    // An empty state has none.
+    let clip = character.clip_name(event.clip()).unwrap_or_default();
     Ok(match event.kind() {
         EventKind::Marker(marker) => [clip, "marker", character.marker_name(marker)?],
         EventKind::Looped => [clip, "looped", ""],
         EventKind::Finished => [clip, "finished", ""],
+        EventKind::Entered(_) => [clip, "entered", ""],
+        EventKind::Left(_) => [clip, "left", ""],
         _ => [clip, "", ""],
     })
 }
 
-fn set<T: Element>(
+pub(super) fn set<T: Element>(
     events: &Object<'_>,
     field: &str,
     values: impl Iterator<Item = T>,

@@ -8,6 +8,7 @@ use super::layers::vectors_or;
 use super::{Crowd, Object, State};
 use crate::arrays::ArrayLike::{self, Number};
 use crate::error::{Result, invalid};
+use crate::instances::Instances;
 use crate::output::array;
 use crate::parts::{Gaze, Legs, Limb};
 use crate::threads::compute;
@@ -113,17 +114,22 @@ impl Crowd {
     ///     instances: The instances that reach.
     ///     limb: The arm or leg to solve.
     ///     points: The goals, of shape (n, 3). They are in world space unless `pinned` is given.
-    ///     pinned: The name of a bone of each instance's mount. The points are then in that bone's
+    ///     pinned: The name of a bone of each instance's `host`. The points are then in that bone's
     ///         space, and follow it.
+    ///     host: Whose bone that is: the instance itself, a prop that it carries, or by default its
+    ///         mount. A limb that carries the bone is solved first, so two hands can hold one spear.
+    ///     rotation: Quaternions of shape (n, 4) that the tips turn to, in the points' space. By
+    ///         default a tip keeps its animated rotation.
+    ///     fade: The seconds over which the limb's weight eases to `weight`.
     ///     weight: The strength of the IK, from 0 to 1.
     ///     soft: Soft IK, as a fraction of the limb's length from 0 to 1. Over this last part of
     ///         its range the limb lags behind the goal, so that it does not snap straight.
     ///     pole: Directions for the elbow or knee, of shape (n, 3), in each instance's model space.
     ///         By default the joint points as it does in the animation.
     #[pyo3(
-        signature = (instances, limb, points, *, pinned=None, weight=Number(1.0), soft=0.0, pole=None),
-        text_signature = "($self, instances, limb, points, *, pinned=None, weight=1.0, soft=0.0, \
-            pole=None)"
+        signature = (instances, limb, points, *, pinned=None, host=None, rotation=None, fade=0.0, weight=Number(1.0), soft=0.0, pole=None),
+        text_signature = "($self, instances, limb, points, *, pinned=None, host=None, rotation=None, \
+            fade=0.0, weight=1.0, soft=0.0, pole=None)"
     )]
     fn reach(
         &self,
@@ -131,6 +137,9 @@ impl Crowd {
         limb: &Limb,
         points: ArrayLike<'_>,
         pinned: Option<&str>,
+        host: Option<&Object<'_>>,
+        rotation: Option<ArrayLike<'_>>,
+        fade: f64,
         weight: ArrayLike<'_>,
         soft: f64,
         pole: Option<ArrayLike<'_>>,
@@ -140,28 +149,38 @@ impl Crowd {
             let points = points.points("points", &all.shape, origin)?;
             let weights = weight.numbers("weight", &all.shape)?;
             let poles = vectors_or(pole, "pole", &all.shape, [0.0; 3])?;
+            let rotations = rotation.map(|it| it.vectors("rotation", &all.shape)).transpose()?;
+            if host.is_some() && pinned.is_none() {
+                return Err(invalid("host needs pinned, the name of one of its bones"));
+            }
+            let hosts = host
+                .map(|it| Instances::within(crowd, "host", it)?.broadcast("host", &all.shape, &[]));
+            let hosts = hosts.transpose()?;
             let reaches = all.items.iter().enumerate().map(|(entry, &instance)| {
-                let reach = match (pinned, crowd.host(instance)?) {
+                let mount = crowd.host(instance)?.map(|(mount, _)| mount);
+                let reach = match (pinned, hosts.as_ref().map(|it| it[entry]).or(mount)) {
                     (None, _) => Reach::to(points[entry]),
-                    (Some(bone), Some((host, _))) => {
+                    (Some(bone), Some(host)) => {
                         Reach::pinned(host, crowd.character(host)?.bone(bone)?, points[entry])
                     }
                     (Some(_), None) => {
                         return Err(invalid(format!("instances[{entry}] rides nothing to pin to")));
                     }
                 };
-                Ok(reach.weight(weights[entry]).soft(soft).pole(poles[entry]))
+                let reach = rotations.as_ref().map_or(reach, |it| reach.rotation(it[entry]));
+                Ok(reach.fade(fade).weight(weights[entry]).soft(soft).pole(poles[entry]))
             });
             let reaches = reaches.collect::<Result<Vec<_>>>()?;
             compute(instances.py(), || crowd.reach_bulk(&all.items, &limb.inner, &reaches))
         })
     }
 
-    /// Remove a limb's IK goal immediately, so that the limb follows the animation again.
-    fn let_go(&self, instances: &Object<'_>, limb: &Limb) -> Result<()> {
+    /// Remove a limb's IK goal, at once or after fading it out over `fade` seconds.
+    #[pyo3(signature = (instances, limb, *, fade=0.0))]
+    fn let_go(&self, instances: &Object<'_>, limb: &Limb, fade: f64) -> Result<()> {
         self.with_instances(instances, |crowd, all| {
             all.character(crowd)?;
-            all.each(|instance| crowd.let_go(instance, &limb.inner))
+            all.each(|instance| crowd.let_go_over(instance, &limb.inner, fade))
         })
     }
 }

@@ -20,9 +20,12 @@ impl Crowd {
     ///     mask: A bone mask, which scales the weight for each bone.
     ///     additive: Whether the layer's clips add to the pose beneath. Prepare such clips with
     ///         `Armature.make_additive`.
+    ///     model_space: Whether the masked bones turn as they do in the layer's clip, whatever the
+    ///         pose beneath does to their parents. A blow then lands where its clip aims it.
     #[pyo3(
-        signature = (instances, layer, *, weight=Number(1.0), mask=None, additive=false),
-        text_signature = "($self, instances, layer, *, weight=1.0, mask=None, additive=False)"
+        signature = (instances, layer, *, weight=Number(1.0), mask=None, additive=false, model_space=false),
+        text_signature = "($self, instances, layer, *, weight=1.0, mask=None, additive=False, \
+            model_space=False)"
     )]
     fn set_layer(
         &self,
@@ -31,8 +34,10 @@ impl Crowd {
         weight: ArrayLike<'_>,
         mask: Option<&Mask>,
         additive: bool,
+        model_space: bool,
     ) -> Result<()> {
         let kind = if additive { Layer::additive() } else { Layer::overriding() };
+        let kind = if model_space { kind.model_space() } else { kind };
         let kind = mask.map_or(kind, |mask| kind.mask(&mask.inner));
         self.with_instances(instances, |crowd, all| {
             let weights = weight.numbers("weight", &all.shape)?;

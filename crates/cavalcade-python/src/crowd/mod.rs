@@ -4,9 +4,11 @@ mod draw_list;
 mod events;
 mod goals;
 mod layers;
+mod machines;
 mod placing;
 mod playing;
 mod posing;
+mod rays;
 mod walking;
 
 use std::cell::RefCell;

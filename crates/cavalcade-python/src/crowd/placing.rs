@@ -12,6 +12,18 @@ use crate::threads::compute;
 
 #[pymethods]
 impl Crowd {
+    /// Turn each instance about its origin until its up axis is along its normal, of shape (n, 3).
+    ///
+    /// That lays a body along sloping ground. It keeps its heading, and eases there over `seconds`.
+    /// Setting its placement ends a tilt that is in progress.
+    #[pyo3(signature = (instances, normals, *, seconds=0.0))]
+    fn tilt_to(&self, instances: &Object<'_>, normals: ArrayLike<'_>, seconds: f64) -> Result<()> {
+        self.with_instances(instances, |crowd, all| {
+            let normals = normals.vectors("normals", &all.shape)?;
+            compute(instances.py(), || crowd.tilt_to_bulk(&all.items, &normals, seconds))
+        })
+    }
+
     /// Set the instances' model-to-world transforms. Their riders move with them.
     ///
     /// `placements` and `up` are as for `spawn`. A mounted instance cannot be placed.

@@ -57,16 +57,8 @@ impl Crowd {
     ) -> Result<()> {
         let sources = Source::array("clip", clip)?;
         let mode = loop_mode(r#loop)?;
-        let settings = PlaySettings {
-            mode,
-            pace,
-            speed,
-            start,
-            in_phase,
-            random_phase,
-            fade_out,
-            weights: Number(1.0),
-        };
+        let manner = Manner { mode, in_phase, random_phase, fade_out };
+        let settings = PlaySettings { pace, speed, start, weights: Number(1.0), manner };
         self.with_instances(instances, |crowd, all| {
             let plays = settings.plays(crowd, all, &all.shape, ("clip", &sources))?;
             compute(instances.py(), || crowd.blend_bulk(&all.items, layer, &plays, fade))
@@ -107,16 +99,8 @@ impl Crowd {
     ) -> Result<()> {
         let sources = Source::array("clips", clips)?;
         let mode = loop_mode(r#loop)?;
-        let settings = PlaySettings {
-            mode,
-            pace,
-            speed,
-            start,
-            in_phase,
-            random_phase,
-            fade_out: None,
-            weights,
-        };
+        let manner = Manner { mode, in_phase, random_phase, fade_out: None };
+        let settings = PlaySettings { pace, speed, start, weights, manner };
         self.with_instances(instances, |crowd, all| {
             let shape = all.shape_with(&[sources.items.len()]);
             let plays = settings.plays(crowd, all, &shape, ("clips", &sources))?;
@@ -200,7 +184,7 @@ impl Crowd {
 }
 
 /// A name is looked up for each instance, so one call can serve several characters.
-enum Source {
+pub(super) enum Source {
     Clip(String),
     Gait(cavalcade::Gait),
 }
@@ -215,7 +199,7 @@ impl Source {
         Ok(Array { shape: vec![items.len()], items })
     }
 
-    fn one(name: &str, object: &Object<'_>) -> Result<Self> {
+    pub fn one(name: &str, object: &Object<'_>) -> Result<Self> {
         if let Ok(gait) = object.cast::<Gait>() {
             return Ok(Self::Gait(gait.get().inner.clone()));
         }
@@ -225,7 +209,7 @@ impl Source {
         object.extract().map(Self::Clip).map_err(refusal)
     }
 
-    fn play(&self, character: &Character, pace: f64) -> Result<Play<'_>> {
+    pub fn play(&self, character: &Character, pace: f64) -> Result<Play<'_>> {
         Ok(match self {
             Self::Clip(name) => Play::new(character.clip(name)?),
             Self::Gait(gait) => Play::gait(gait, pace),
@@ -235,14 +219,19 @@ impl Source {
 
 /// The settings that `play` and `blend` share.
 struct PlaySettings<'py> {
-    mode: LoopMode,
     pace: Option<ArrayLike<'py>>,
     speed: ArrayLike<'py>,
     start: Option<ArrayLike<'py>>,
-    in_phase: bool,
-    random_phase: bool,
-    fade_out: Option<f64>,
     weights: ArrayLike<'py>,
+    manner: Manner,
+}
+
+/// Those that are the same for all instances.
+pub(super) struct Manner {
+    pub mode: LoopMode,
+    pub in_phase: bool,
+    pub random_phase: bool,
+    pub fade_out: Option<f64>,
 }
 
 impl PlaySettings<'_> {
@@ -270,13 +259,14 @@ impl PlaySettings<'_> {
             let character = crowd.character(instances.items[entry / per_instance])?;
             let play = source.play(character, paces[entry])?.speed(speeds[entry]);
             let play = starts.as_ref().map_or(play, |starts| play.start_at(starts[entry]));
-            Ok((self.apply(play), weights[entry]))
+            Ok((self.manner.apply(play), weights[entry]))
         });
         plays.collect()
     }
+}
 
-    /// Adds what is the same for all.
-    fn apply<'a>(&self, play: Play<'a>) -> Play<'a> {
+impl Manner {
+    pub fn apply<'a>(&self, play: Play<'a>) -> Play<'a> {
         let play = match self.mode {
             LoopMode::Loop => play.looping(),
             LoopMode::PingPong => play.ping_pong(),
@@ -288,7 +278,7 @@ impl PlaySettings<'_> {
     }
 }
 
-fn loop_mode(given: Option<&Object<'_>>) -> Result<LoopMode> {
+pub(super) fn loop_mode(given: Option<&Object<'_>>) -> Result<LoopMode> {
     let Some(given) = given else { return Ok(LoopMode::Once) };
     match (given.extract(), given.extract()) {
         (Ok(false), _) => Ok(LoopMode::Once),
