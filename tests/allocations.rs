@@ -221,6 +221,30 @@ fn a_sharing_crowd_takes_under_450_bytes_each_and_then_nothing() -> Result<()> {
     Ok(())
 }
 
+fn machines_and_rays_allocate_nothing_once_warm() -> Result<()> {
+    let ((knight, _), mut crowd, mut evaluator) = (knight()?, Crowd::new(), Evaluator::new());
+    let wave = Play::new(knight.clip("Wave")?);
+    let states = [State::new("wave", wave), State::new("again", wave)];
+    let machine =
+        StateMachine::new(&knight, states, [Transition::at_end().to("wave").to("again")])?;
+    let mut rays = Vec::new();
+    for x in (0..100).map(|it| it as f32) {
+        let rider = crowd.spawn(&knight, Affine::from_translation([x, 0.0, 0.0]))?;
+        crowd.play_machine(rider, &machine, 0.0)?;
+        rays.push(Ray::new([x, 1.2, 5.0], [0.0, 0.0, -1.0]));
+    }
+    let mut frames = || {
+        for _ in 0..100 {
+            crowd.advance(0.1).unwrap();
+            let caster = evaluator.ray_caster(&crowd, 0.0).unwrap();
+            assert!(rays.iter().all(|&ray| caster.cast(ray).unwrap().is_some()));
+        }
+    };
+    frames();
+    assert_eq!(allocations(frames), 0);
+    Ok(())
+}
+
 fn a_fade_that_waits_on_a_silent_blend_starts_without_allocating() -> Result<()> {
     let ((knight, _), mut crowd) = (knight()?, Crowd::new());
     let (rider, idle) = (crowd.spawn(&knight, Affine::IDENTITY)?, Play::new(knight.clip("Idle")?));
@@ -349,6 +373,7 @@ fn memory_is_spent_only_where_the_manual_says() {
     }
     state_is_small();
     a_character_is_freed_with_its_last_instance_and_mask().unwrap();
+    machines_and_rays_allocate_nothing_once_warm().unwrap();
     a_fade_that_waits_on_a_silent_blend_starts_without_allocating().unwrap();
     mounting_costs_in_proportion_to_the_group();
     the_first_mount_in_a_large_crowd_takes_little().unwrap();

@@ -3,10 +3,10 @@
 use std::hint::black_box;
 
 use cavalcade::{Affine, Evaluator, Layer, Limb, Mount, Play, Ray, Reach, Result, State};
-use cavalcade::{StateMachine, Transition, View};
+use cavalcade::{Crowd, EventKind, StateMachine, Transition, View};
 use glam::Vec3;
 
-use super::{Cast, Kind, STEP, Stage, Workload};
+use super::{Cast, Kind, Rows, STEP, Stage, Workload};
 
 /// What is added to a crowd in which each loops one clip.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,6 +15,8 @@ pub enum Act {
     Machine,
     /// The same with no fade, so that everyone samples one clip.
     CuttingMachine,
+    /// The fades of `Machine`, made by a host that polls events.
+    Polling,
     /// A spear in one hand.
     Spear,
     /// The other hand holds that too, with a rotation.
@@ -37,6 +39,8 @@ pub enum Rays {
     Shots,
     /// All round from one point.
     Lidar,
+    /// Level, from all along one side of the crowd.
+    Volley,
 }
 
 pub fn frame(cast: &Cast, mut stage: Stage, act: Act) -> Result<Workload> {
@@ -56,6 +60,7 @@ pub fn frame(cast: &Cast, mut stage: Stage, act: Act) -> Result<Workload> {
             people.iter().try_for_each(|&it| crowd.seek(it, random.f64() * 10.0))?;
             (0..600).try_for_each(|_| crowd.advance(STEP))?;
         }
+        Act::Polling => return polling(stage, bones),
         Act::Spear | Act::Grip | Act::Lance | Act::LanceGrip => {
             let prop =
                 if matches!(act, Act::Spear | Act::Grip) { &cast.spear } else { &cast.lance };
@@ -79,6 +84,26 @@ pub fn frame(cast: &Cast, mut stage: Stage, act: Act) -> Result<Workload> {
     Ok(Workload { elements: bones, ..Workload::staged(cast, Kind::Palettes, stage)? })
 }
 
+fn polling(stage: Stage, bones: usize) -> Result<Workload> {
+    let Stage { mut crowd, body, mut random, .. } = stage;
+    let (mut evaluator, mut output) = (Evaluator::new(), vec![Rows::default(); bones]);
+    let mut ended = Vec::new();
+    let mut step = move |crowd: &mut Crowd| {
+        crowd.advance(STEP)?;
+        let loops = crowd.events().filter(|it| it.kind() == EventKind::Looped);
+        ended.extend(loops.map(|it| it.instance()));
+        ended.drain(..).try_for_each(|person| {
+            let next = Play::new(body.loops[random.usize(..body.loops.len())]).looping();
+            crowd.blend(person, &[(next, 1.0)], 0.2)
+        })
+    };
+    (0..600).try_for_each(|_| step(&mut crowd))?;
+    Ok(Workload::of(bones, move || {
+        step(&mut crowd)?;
+        evaluator.plan(&crowd, View::all())?.write_palettes(black_box(&mut output))
+    }))
+}
+
 /// Only advancing, when everyone has followed a clip's root motion to its end.
 pub fn corpses(mut stage: Stage) -> Result<Workload> {
     let bones = Evaluator::new().plan(&stage.crowd, View::all())?.output_len();
@@ -98,6 +123,7 @@ pub fn rays(mut stage: Stage, from: Rays) -> Result<Workload> {
         let (origin, rise) = match from {
             Rays::Arrows => (place + Vec3::Y * 3.0, -1.0),
             Rays::Shots => (place + Vec3::Y * 1.4, 0.0),
+            Rays::Volley => return Ray::new([place.x, 1.4, -20.0], [0.3 * x, 0.03 * z, 1.0]),
             _ => (Vec3::new(50.0, 1.9, 50.0), random.f32() * 0.5 - 0.4),
         };
         Ray::new(origin.into(), [x, rise, z])

@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use glam::DAffine3;
 
 use super::Crowd;
-use crate::character::Baked;
+use crate::character::{Baked, self_and_ancestors};
 use crate::playback::ClipSample;
 use crate::pose::inputs::PoseOptions;
 use crate::pose::model::ModelPose;
@@ -67,17 +67,20 @@ impl Crowd {
         grip: &PropGrip,
         reach: LimbReach,
     ) -> Option<LimbReach> {
-        let carried = self.carried(holder, grip.prop);
-        let lowest =
-            carried.clone().last().filter(|&it| self.mounts.host_of(it) == Some(holder))?;
+        let lowest = self
+            .carried(holder, grip.prop)
+            .last()
+            .filter(|&it| self.mounts.host_of(it) == Some(holder))?;
         self.registry.baked(grip.prop).bones.get(grip.bone as usize)?;
-        let is_rigid = carried.clone().all(|it| self.registry.baked(it).channels.keyed.is_empty());
+        let mut is_rigid = true;
         let space = self.prop_space(holder, grip, |index, socket| {
-            let character = self.registry.baked(index);
+            let (character, bone) = (self.registry.baked(index), socket.bone as usize);
+            let channels = &character.channels;
+            let mut numbers = self_and_ancestors(&character.bones, bone)
+                .flat_map(|it| channels.of_bone[it].each());
+            is_rigid &= !numbers.any(|(number, _)| channels.is_keyed(number));
             let rest = [ClipSample::at_rest(character)];
-            ModelPose::of_mix(character, &rest, socket.bone as usize, |it| {
-                it.socket(socket).lane(0)
-            })
+            ModelPose::of_mix(character, &rest, bone, |it| it.socket(socket).lane(0))
         });
         Some(LimbReach {
             pin: Pin::Own(self.mounts.socket_of(lowest)),
@@ -104,7 +107,7 @@ impl Crowd {
         &self,
         holder: Index,
         grip: &PropGrip,
-        socket_of: impl Fn(Index, Socket) -> DAffine3,
+        mut socket_of: impl FnMut(Index, Socket) -> DAffine3,
     ) -> DAffine3 {
         let (mut space, mut socket) =
             (DAffine3::IDENTITY, Socket { bone: grip.bone, inherit_scale: true });

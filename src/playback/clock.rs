@@ -157,8 +157,13 @@ impl Clock {
 
     /// True if it reaches a marker or its end in the next `seconds`, or is at its end, and seldom otherwise.
     #[inline(always)]
-    pub(super) fn may_reach_event(mut self, context: PlaybackContext<'_>, seconds: f64) -> bool {
-        let is_eventful = self.run(seconds, context.gaits, || context.character);
+    pub(super) fn may_reach_event<'a>(
+        mut self,
+        seconds: f64,
+        gaits: &Table<Gait>,
+        character: impl FnOnce() -> &'a Baked,
+    ) -> bool {
+        let is_eventful = self.run(seconds + INSTANT, gaits, character);
         is_eventful || matches!(self, Self::Clip(clock, _) if clock.from == clock.position)
     }
 

@@ -70,8 +70,13 @@ struct Flags {
 /// What `advance` does with a player.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Turn {
+    /// It has been changed, so its machine, if it has one, looks at every transition.
     #[default]
     Run,
+    /// Its machine can act only at a marker or an end.
+    Watch,
+    /// No machine can act on it until it is changed.
+    Coast,
     /// It has stopped moving, so steps forwards leave it out until it is changed.
     Skip,
     /// Its machine acts in this step, which [`Players::run_machine`] has yet to take.
@@ -454,7 +459,19 @@ impl Players {
                 }
                 prefetch(&primaries[at..]);
                 let (player, primary) = (Index::new(first + at), &mut primaries[at]);
-                if has_machines && let Some(runner) = machines.get(player) {
+                let may_act = has_machines
+                    && match flags.turn {
+                        Turn::Coast => false,
+                        Turn::Watch if !flags.has_secondary => {
+                            primary.may_reach_event(seconds, gaits, || character_of(player))
+                        }
+                        _ => true,
+                    };
+                if may_act {
+                    // A machine acts only in steps forwards.
+                    flags.turn = if seconds >= 0.0 { Turn::Coast } else { Turn::Run };
+                }
+                if may_act && let Some(runner) = machines.get(player) {
                     let secondary =
                         if flags.has_secondary { &secondaries[at] } else { &Secondary::None };
                     let is_due = match *secondary {
@@ -468,6 +485,9 @@ impl Players {
                         flags.turn = Turn::Due;
                         continue;
                     }
+                    if flags.turn == Turn::Coast && runner.is_timed(machines) {
+                        flags.turn = Turn::Watch;
+                    }
                 }
                 flags.is_travel_stored = flags.has_secondary;
                 if flags.has_secondary {
@@ -475,9 +495,11 @@ impl Players {
                     secondaries[at].advance(own, travel, &self.mixers, context(player), seconds);
                 } else {
                     flags.may_have_events = primary.run(seconds, gaits, || character_of(player));
-                    // A machine looks at its parameters only in steps forwards.
-                    let is_still = primary.settle() && seconds >= 0.0;
-                    flags.turn = if is_still { Turn::Skip } else { Turn::Run };
+                    if primary.settle() && seconds >= 0.0 {
+                        flags.turn = Turn::Skip;
+                    } else if flags.turn == Turn::Skip {
+                        flags.turn = Turn::Run;
+                    }
                 }
             }
         });

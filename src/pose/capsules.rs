@@ -27,19 +27,19 @@ impl<R: Doubles> WorldPose<'_, R> {
                 chain.truncate(depth + 1);
                 let matrix = chain[depth] * self.aligned_local(bone);
                 chain.push(matrix);
+                if capsules == 0 {
+                    continue;
+                }
+                let [x, y, z] = each!(axis in 0..3 => {
+                    let axis = matrix.vector(Vector::constant(zero, true_axes[axis]));
+                    axis.dot(axis)
+                });
+                let scale = x.max(y).max(z).sqrt();
                 for number in numbers.by_ref().take(capsules) {
                     let ends = each!(end in 0..2 => {
                         matrix.point(Quat::splat(zero, shapes.aligned_ends[number][end].extend(0.0)).axis)
                     });
-                    let [x, y, z] = each!(axis in 0..3 => {
-                        let axis = matrix.vector(Vector::constant(zero, true_axes[axis]));
-                        axis.dot(axis)
-                    });
-                    put(
-                        number,
-                        ends,
-                        x.max(y).max(z).sqrt().times(shapes.capsules[number].1.radius()),
-                    );
+                    put(number, ends, scale.times(shapes.capsules[number].1.radius()));
                 }
             }
         });

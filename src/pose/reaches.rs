@@ -94,7 +94,7 @@ pub(crate) struct LimbReach {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum PropKind {
-    /// Only an override can move its bones.
+    /// Only an override can move the bone that is held.
     Rigid,
     Animated,
 }

@@ -103,10 +103,6 @@ fn keys_that_do_not_fit_are_refused_with_their_line() {
         ("head = 'Head'".into(), "`head` needs `look_at`"),
         ("plant_feet = true\nfeet = ['Hoof']".into(), "no bone \"Hoof\""),
         ("upright = true".into(), "belong in a [[figure.mount]]"),
-        (
-            "[[figure.pin]]\nbone = 'Head'\nto = 'Head'".into(),
-            "a `pin` belongs in a [[figure.mount]]",
-        ),
         (format!("{mount}\nplant_feet = true"), "takes no `plant_feet`"),
         (pin("Hand.L", "Rein"), "scene.toml:4: horse.glb has no bone \"Rein\""),
         (pin("Hips", "Saddle"), "ends no limb"),

@@ -40,7 +40,7 @@ fn a_faulty_layer_is_refused_by_name() {
         ("clip = 'Punch'", "no clip \"Punch\""),
         ("clip = 'Wave'\nmask = 'Tail'", "no bone \"Tail\""),
         ("clip = 'Wave'\nweight = 2", "weight"),
-        ("mask = 'Chest'", "missing field `clip`"),
+        ("mask = 'Chest'", "a layer has either a `clip`"),
     ] {
         let text = format!("{WALKER}[[figure.layer]]\n{keys}");
         with_text(&text, |scene| assert_fails(&["pose", scene, "--time=0"], 1, naming));

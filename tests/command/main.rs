@@ -1,5 +1,6 @@
 //! The command, run as a user would run it.
 
+mod acting;
 mod bake;
 mod clips;
 mod goals;

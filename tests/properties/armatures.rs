@@ -221,8 +221,12 @@ struct Stretch {
 /// The z, x and yaw of each key.
 fn dance_path(pace: f64, seconds: f64, stretches: &[Stretch]) -> Vec<[f64; 3]> {
     let each = seconds / stretches.len() as f64;
+    // A lap stays within 10° of straight ahead, since the model's gaits go one way. Clips that are
+    // 20° apart make a 2D blend space, which `gaits.rs` tests.
+    let drift = 0.8 * stretches.iter().map(|it| it.swerve).sum::<f64>() / stretches.len() as f64;
     let mut path = vec![[0.0; 3]];
     for Stretch { surge, swerve, turn } in stretches {
+        let swerve = swerve - drift;
         let [z, x, yaw] = path[path.len() - 1];
         let turning = pace.min(1.0) * turn;
         path.push([z + pace * surge * each, x + pace * swerve * each, yaw + turning * each]);

@@ -41,6 +41,12 @@ def test_the_readmes_own_body_walks_up_stairs(
     assert names["crowd"].bone(names["people"], "Foot.L")[0, 1, 3] > 1.2
 
 
+def test_the_readmes_rays_fell_two_men() -> None:
+    names = {"cavalcade": cavalcade}
+    exec((PACKAGE / "README.md").read_text().split("```python")[3].split("```")[0], names)
+    assert np.flatnonzero(names["crowd"].state(names["men"])).tolist() == [3, 12]
+
+
 def test_people_come_and_go_in_a_trajectory(tmp_path: Path) -> None:
     paths = [(1, range(0, 12)), (2, range(6, 20))]
     rows = [f"{id} {at} {100 * id} {10 * at} 180" for id, frames in paths for at in frames]

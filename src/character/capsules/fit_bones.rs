@@ -13,7 +13,9 @@ const LEG: [f64; 2] = [0.048, 0.034];
 const ARM: [f64; 2] = [0.031, 0.026];
 /// Hands, feet, and all that is no part of a known body.
 const OTHER: f64 = 0.028;
-/// A shorter bone of those, such as a finger, gets none.
+/// One capsule of this length stands for a hand and its fingers.
+const HAND: f64 = 0.07;
+/// A shorter bone that is no part of a known body gets none.
 const MIN_LENGTH: f64 = 0.05;
 
 pub(super) fn fit(rest: &AtRest<'_>) -> Vec<Fitted> {
@@ -26,15 +28,17 @@ pub(super) fn fit(rest: &AtRest<'_>) -> Vec<Fitted> {
             radii[bone] = Some(radius);
         }
     };
-    let mut fitted = Vec::new();
+    let (mut fitted, mut is_hand) = (Vec::new(), vec![false; bones.len()]);
     for &[upper, lower, tip] in &body.limbs {
         let is_leg = body.feet.iter().any(|&(foot, _)| foot == tip);
         let [thick, thin] = if is_leg { LEG } else { ARM };
         set_path(upper, lower, thick);
         set_path(lower, tip, thin);
-        let beyond = if is_leg { 0.0 } else { 2.0 * OTHER * rest.length };
-        let end = joint(tip) + (joint(tip) - joint(lower)).normalize_or_zero() * beyond;
-        fitted.push((tip, [joint(tip), end], OTHER * rest.length));
+        if !is_leg {
+            let outwards = (joint(tip) - joint(lower)).normalize_or_zero() * HAND * rest.length;
+            fitted.push((tip, [joint(tip), joint(tip) + outwards], OTHER * rest.length));
+            is_hand[tip] = true;
+        }
     }
     if let Some(head) = body.head.filter(|&it| rest.character.descends(it, body.hips)) {
         set_path(body.hips, head, TORSO);
@@ -49,13 +53,20 @@ pub(super) fn fit(rest: &AtRest<'_>) -> Vec<Fitted> {
 
     let mut is_in_body = vec![false; bones.len()];
     for &bone in &rest.character.parents_first {
-        let parent = bones[bone].parent.filter(|&it| is_in_body[it] && !rest.is_stray[bone]);
+        let parent =
+            bones[bone].parent.filter(|&it| is_in_body[it] && !is_hand[it] && !rest.is_stray[bone]);
         is_in_body[bone] = parent.is_some() || bone == body.hips;
         let Some(parent) = parent else { continue };
         let ends = [joint(parent), joint(bone)];
         let is_long = ends[0].distance(ends[1]) >= MIN_LENGTH * rest.length;
         let radius = radii[bone].or(is_long.then_some(OTHER));
         fitted.extend(radius.map(|it| (parent, ends, it * rest.length)));
+    }
+    // A foot with no toe bone has nothing to lay a capsule along.
+    for &(foot, _) in &body.feet {
+        if fitted.iter().all(|it| it.0 != foot) {
+            fitted.push((foot, [joint(foot); 2], OTHER * rest.length));
+        }
     }
     fitted
 }

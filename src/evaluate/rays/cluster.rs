@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use glam::{DVec3, Vec3A};
+use glam::{DVec3, Mat4, Vec3A, Vec4};
 use obvhs::aabb::Aabb;
 
-use super::intersect::{CAPSULES_PER_BATCH, CapsuleBatch, Sweep};
+use super::intersect::{CapsuleBatch, ROUNDING, Sweep, WIDTH};
 use crate::Crowd;
 use crate::character::HitShapes;
 use crate::crowd::CapsuleSink;
 use crate::pose::kernel::Kernel;
 use crate::pose::query::WorldPose;
 use crate::pose::solve::Vector;
-use crate::support::math::Doubles;
+use crate::support::math::{Doubles, MAX_DOUBLES};
 use crate::support::store::Index;
 
 #[derive(Default)]
@@ -30,6 +30,13 @@ struct Member {
     bounds: Aabb,
     origin: DVec3,
     batches: Range<u32>,
+}
+
+impl Member {
+    #[inline(always)]
+    fn size(&self) -> f32 {
+        self.bounds.max.max(-self.bounds.min).max_element()
+    }
 }
 
 impl PosedCluster {
@@ -50,22 +57,57 @@ impl PosedCluster {
         self.members.extend(indices.iter().map(|&index| {
             let count = crowd.registry.baked(index).hit_shapes().capsules.len();
             let start = end;
-            end += count.div_ceil(CAPSULES_PER_BATCH) as u32;
+            end += count.div_ceil(WIDTH) as u32;
             Member { bounds: Aabb::INVALID, origin: DVec3::ZERO, batches: start..end }
         }));
-        self.batches.clear();
         self.batches.resize(end as usize, CapsuleBatch::default());
         crowd.pose_capsules(kernel, (indices.len(), &|entry| indices[entry]), ahead, self);
         self.indices = indices;
+    }
+
+    /// Transposes one batch of each entry into place.
+    #[inline(always)]
+    fn store(
+        &mut self,
+        entries: &[usize],
+        batch: usize,
+        staged: &[[[f32; MAX_DOUBLES]; WIDTH]; 7],
+    ) {
+        for (entries, first) in entries.chunks(4).zip([0, 4]) {
+            let mut turned = [[[[0.0; 4]; 2]; 7]; 4];
+            for (column, staged) in staged.iter().enumerate() {
+                for (half, [a, b, c, d]) in staged.as_chunks().0.iter().enumerate() {
+                    let row = |it: &[f32; MAX_DOUBLES]| Vec4::from_slice(&it[first..]);
+                    let lanes = Mat4::from_cols(row(a), row(b), row(c), row(d)).transpose();
+                    for (lane, turned) in turned.iter_mut().enumerate() {
+                        turned[column][half] = lanes.col(lane).into();
+                    }
+                }
+            }
+            for (&entry, turned) in entries.iter().zip(turned) {
+                let place = self.members[entry].batches.start as usize + batch;
+                self.batches[place] = CapsuleBatch(bytemuck::cast(turned));
+            }
+        }
+    }
+
+    /// The box around one group's capsules, in world space.
+    pub fn bounds(&self, group: usize) -> Aabb {
+        let members = self.members[group..].iter().step_by(self.groups);
+        members.filter(|it| !it.batches.is_empty()).fold(Aabb::empty(), |all, it| {
+            let origin = it.origin.as_vec3a();
+            let slack = (origin.abs().max_element() + it.size()) * ROUNDING;
+            all.union(&Aabb::new(origin + it.bounds.min - slack, origin + it.bounds.max + slack))
+        })
     }
 
     /// Casts at each member of one group.
     #[inline(always)]
     pub fn cast(&self, group: usize, sweep: &mut Sweep) {
         for entry in (group..self.members.len()).step_by(self.groups) {
-            let Member { bounds, origin, batches } = &self.members[entry];
+            let member @ Member { origin, batches, .. } = &self.members[entry];
             let batches = &self.batches[batches.start as usize..batches.end as usize];
-            sweep.cast(self.indices[entry], *origin, bounds, batches);
+            sweep.cast(self.indices[entry], *origin, member.size(), batches);
         }
     }
 }
@@ -73,9 +115,8 @@ impl PosedCluster {
 impl CapsuleSink for PosedCluster {
     fn take<R: Doubles>(&mut self, entries: &[usize], pose: &WorldPose<'_, R>, shapes: &HitShapes) {
         let entries = &entries[..R::LANES];
-        let firsts: [usize; 8] = std::array::from_fn(|lane| {
-            self.members[entries[lane % R::LANES]].batches.start as usize
-        });
+        // By column, capsule and lane.
+        let mut staged = [[[0.0; MAX_DOUBLES]; WIDTH]; 7];
         let mut corners = None;
         pose.for_each_capsule(
             shapes,
@@ -83,12 +124,16 @@ impl CapsuleSink for PosedCluster {
             |number, [start, end], radius| {
                 let along = end - start;
                 let columns = [start.x, start.y, start.z, along.x, along.y, along.z, radius];
-                for (lane, first) in firsts.iter().enumerate().take(R::LANES) {
-                    let CapsuleBatch(batch) =
-                        &mut self.batches[first + number / CAPSULES_PER_BATCH];
-                    for (column, values) in batch.iter_mut().zip(&columns) {
-                        column[number % CAPSULES_PER_BATCH] = values.lanes()[lane] as f32;
-                    }
+                let place = number % WIDTH;
+                for (staged, values) in staged.iter_mut().zip(&columns) {
+                    staged[place]
+                        .iter_mut()
+                        .zip(values.lanes())
+                        .for_each(|(it, &x)| *it = x as f32);
+                }
+                if place == WIDTH - 1 || number + 1 == shapes.capsules.len() {
+                    staged[6][place + 1..].fill([0.0; MAX_DOUBLES]);
+                    self.store(entries, number / WIDTH, &staged);
                 }
                 let [low, high]: [Vector<R>; 2] = corners.unwrap_or([start; 2]);
                 let least = |old: R, a: R, b: R| old.min(a.min(b) - radius);

@@ -5,13 +5,15 @@
 
 mod cluster;
 mod intersect;
+mod order;
 mod tree;
 
 use std::fmt;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use cluster::PosedCluster;
-use intersect::Sweep;
+use intersect::{Boxes, Sweep};
+use order::Queued;
 use tree::Tree;
 
 use super::Evaluator;
@@ -108,6 +110,10 @@ impl Hit {
 pub(super) struct RayScratch {
     tree: Tree,
     clusters: Vec<LazyCluster>,
+    /// By leaf, the boxes around its groups' posed capsules. They are far smaller than their bounds.
+    posed_boxes: Vec<OnceLock<Boxes>>,
+    /// A bulk cast borrows this memory.
+    queue: Mutex<Vec<Queued>>,
 }
 
 #[derive(Default)]
@@ -164,8 +170,10 @@ impl Evaluator {
     /// `InvalidArgument` if `ahead` is not within ±10¹².
     pub fn ray_caster<'a>(&'a mut self, crowd: &'a Crowd, ahead: f64) -> Result<RayCaster<'a>> {
         check_time("time ahead", ahead)?;
-        let RayScratch { tree, clusters } = &mut self.rays;
+        let RayScratch { tree, clusters, posed_boxes, queue: _ } = &mut self.rays;
         tree.update(crowd, ahead);
+        posed_boxes.clear();
+        posed_boxes.resize_with(tree.leaves.len(), OnceLock::new);
         clusters.resize_with(clusters.len().max(tree.clusters.len()), LazyCluster::default);
         for LazyCluster { posed, spare } in clusters {
             if let Some(memory) = posed.take() {
@@ -186,7 +194,8 @@ impl RayCaster<'_> {
         ray.check().map(|()| self.first_hit(&ray))
     }
 
-    /// Fills `hits` with the result of each ray, on the current rayon pool if there are many.
+    /// Fills `hits` with the result of each ray, on the current rayon pool if there are many. It is
+    /// quicker than single casts, since it takes the rays in an order that suits the cache.
     ///
     /// # Errors
     /// Those of [`cast`](Self::cast), with the first such entry named, and `InvalidArgument` if the
@@ -199,9 +208,14 @@ impl RayCaster<'_> {
             "there are {count} rays, but {places} places for hits"
         );
         check_entries(count, |entry| rays[entry].check())?;
-        parallel::for_each_chunk(hits, RAYS_PER_JOB, |first, hits| {
-            hits.iter_mut().zip(&rays[first..]).for_each(|(hit, ray)| *hit = self.first_hit(ray));
+        let spare = || self.scratch.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queue = std::mem::take(&mut *spare());
+        order::fill(&mut queue, rays, &self.scratch.tree.bounds());
+        parallel::for_each_chunk(&mut queue[..], RAYS_PER_JOB, |_, queue| {
+            queue.iter_mut().for_each(|it| it.hit = self.first_hit(&rays[it.entry]));
         });
+        queue.iter().for_each(|it| hits[it.entry] = it.hit);
+        *spare() = queue;
         Ok(())
     }
 
@@ -210,15 +224,29 @@ impl RayCaster<'_> {
         let ignored = ray.ignored.filter(|&it| crowd.contains(it));
         let ignored = ignored.and_then(|it| crowd.mounts.down_from(it.index).last());
         let mut sweep = Sweep::new(ray);
-        tree.traverse(&mut sweep, |place, sweep| {
-            if Some(place.root) != ignored {
-                self.cluster(place.cluster as usize).cast(place.lane.into(), sweep);
+        tree.traverse(&mut sweep, |leaf, sweep| {
+            for (distance, lane) in sweep.enter(self.posed_boxes(leaf)) {
+                let place = tree.leaves[leaf][lane];
+                if distance <= sweep.limit() && Some(place.root) != ignored {
+                    self.cluster(place.cluster as usize).cast(place.lane.into(), sweep);
+                }
             }
         });
         let (distance, index, capsule) = sweep.nearest?;
         let character = crowd.registry.baked(index);
         let bone = character.bone_id(character.hit_shapes().capsules[capsule].0);
         Some(Hit { instance: crowd.registry.instance(index), bone, distance: distance as f32 })
+    }
+
+    #[inline(always)]
+    fn posed_boxes(&self, leaf: usize) -> &Boxes {
+        self.scratch.posed_boxes[leaf].get_or_init(|| {
+            let mut boxes = Boxes::EMPTY;
+            for (lane, place) in self.scratch.tree.leaves[leaf].iter().enumerate() {
+                boxes.set(lane, self.cluster(place.cluster as usize).bounds(place.lane.into()));
+            }
+            boxes
+        })
     }
 
     #[inline(always)]

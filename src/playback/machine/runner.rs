@@ -185,6 +185,11 @@ impl Runner {
         }
     }
 
+    /// Whether its state has a transition at a marker or at its end.
+    pub fn is_timed(&self, machines: &Machines) -> bool {
+        machines.machine_of(self).0.states[self.state()].is_timed
+    }
+
     /// Whether the next `seconds` must be [run](Self::run) here, because something happens in them.
     #[inline(always)]
     pub fn is_due(
@@ -197,7 +202,8 @@ impl Runner {
         let machine = &*machines.machine_of(self).0;
         let state = &machine.states[self.state()];
         let may_be_time = || {
-            playback.newest_clock().is_none_or(|it| it.may_reach_event(context, seconds + INSTANT))
+            let clock = playback.newest_clock();
+            clock.is_none_or(|it| it.may_reach_event(seconds, context.gaits, || context.character))
         };
         let may_fire = self.triggers & state.triggers != 0
             || state.reads_numbers && machine.exits(self.state()).any(|it| self.passes(it))

@@ -219,12 +219,13 @@ fn what_cannot_be_reached_for_is_refused_and_changes_nothing() {
     let (mut horse, rider, arm) = holding_on();
     let stranger = horse.crowd.spawn(&HORSE, Affine::IDENTITY).unwrap();
     let (saddle, hand) = (HORSE.bone("Saddle").unwrap(), KNIGHT.bone("Hand.R").unwrap());
+    let own_hand = arm.bones()[2];
     for (reach, kind, cause) in [
         (Reach::to([f32::NAN, 0.0, 0.0]), InvalidArgument, "target is not finite"),
         (Reach::to([0.0; 3]).pole([f32::INFINITY; 3]), InvalidArgument, "pole is not finite"),
         (Reach::to([0.0; 3]).weight(2.0), InvalidArgument, "weight"),
         (Reach::to([0.0; 3]).soft(-0.1), InvalidArgument, "softness"),
-        (Reach::pinned(rider, hand, [0.0; 3]), MountCycle, "cycle"),
+        (Reach::pinned(rider, own_hand, [0.0; 3]), MountCycle, "cycle"),
         (Reach::pinned(stranger, saddle, [0.0; 3]), InvalidArgument, "is not mounted on"),
         (Reach::pinned(horse.who, hand, [0.0; 3]), WrongCharacter, "bone"),
     ] {
@@ -234,9 +235,6 @@ fn what_cannot_be_reached_for_is_refused_and_changes_nothing() {
         });
     }
     let foreleg = Limb::ending_in(&HORSE, HORSE.bone("ForeHoof.L").unwrap()).unwrap();
-    horse.assert_refuses(MountCycle, "cycle", |crowd| {
-        crowd.reach(horse.who, &foreleg, Reach::pinned(rider, hand, [0.0; 3]))
-    });
     horse.assert_refuses(WrongCharacter, "limb", |crowd| {
         crowd.reach(rider, &foreleg, Reach::to([0.0; 3]))
     });

@@ -1,0 +1,35 @@
+//! Sorting rays so that those which go through the same instances are cast one after another.
+//!
+//! A large crowd's capsules do not fit in the cache, and rays in any order wait for memory.
+
+use glam::Vec3A;
+use obvhs::aabb::Aabb;
+use obvhs::ploc::morton::morton_encode_u32;
+
+use super::{Hit, Ray};
+
+/// Rays from one point are told apart by going on for this fraction of the crowd's size.
+const LEAD: f32 = 0.03;
+const CELLS: f32 = 1023.0;
+
+pub(super) struct Queued {
+    key: u32,
+    pub entry: usize,
+    pub hit: Option<Hit>,
+}
+
+/// Puts the rays in the Morton order of a point just after each enters the crowd's `bounds`.
+pub(super) fn fill(queue: &mut Vec<Queued>, rays: &[Ray], bounds: &Aabb) {
+    let size = bounds.diagonal().max_element();
+    queue.clear();
+    queue.extend(rays.iter().enumerate().map(|(entry, ray)| {
+        let origin = Vec3A::from(ray.origin) - bounds.min;
+        let direction = Vec3A::from(ray.direction).normalize_or_zero();
+        let [low, high] = [Vec3A::ZERO, bounds.diagonal()].map(|it| (it - origin) / direction);
+        let point = origin + direction * (low.min(high).max_element().max(0.0) + LEAD * size);
+        // The order affects no hit, so a number that is out of range does no harm.
+        let [x, y, z] = (point * (CELLS / size)).to_array().map(|it| (it as u16).min(CELLS as u16));
+        Queued { key: morton_encode_u32(x, y, z), entry, hit: None }
+    }));
+    queue.sort_unstable_by_key(|it| it.key);
+}
