@@ -135,6 +135,7 @@ def overlaps(drawn: Character, struck: Character, clip: str | None) -> list[floa
     return found
 
 
+@pytest.mark.filterwarnings("ignore::cavalcade.MissingTextureWarning")
 @pytest.mark.parametrize("file", HUMANOIDS)
 def test_rays_match_the_silhouette(corpus: Path, file: str) -> None:
     character = cavalcade.load(corpus / file).bake()

@@ -1,6 +1,7 @@
-//! Fitting capsules to meshes, by the moments of the surface that each bone moves.
+//! Fitting capsules to the surface that each bone moves. Its moments give the axes of a box, and
+//! capsules fill that box.
 //!
-//! Moments weigh by area, so neither dense detail nor a thin spike draws a capsule towards it.
+//! Both steps weigh by area, so neither dense detail nor a thin spike draws a capsule towards it.
 
 use glam::{DAffine3, DMat3, DVec3};
 use smallvec::SmallVec;
@@ -11,9 +12,20 @@ use crate::support::math::to_dvec3;
 /// In figure lengths. A part whose half length is less than this joins the bone above it, if it is near that.
 const MIN_HALF_LENGTH: f64 = 0.035;
 const MAX_JOINING_DISTANCE: f64 = 0.15;
-const MAX_SIDE_BY_SIDE: f64 = 4.0;
+const MAX_SIDE_BY_SIDE: f64 = 3.0;
+/// The share of the area that is left outside each face of the box, along each axis. Little is left
+/// at the ends of the longest, where a limb meets the next.
+const TRIMS: [f64; 3] = [0.01, 0.04, 0.04];
+/// A round cap leaves out the corners, so it stands this share of its radius past the end of the box.
+const OVERHANG: f64 = 0.2;
 /// This raises the ratios between eigenvalues to the power of 4,096.
 const SQUARINGS: usize = 12;
+
+struct Surface {
+    moments: Moments,
+    /// Each triangle's corners, with its area.
+    corners: Vec<(DVec3, f64)>,
+}
 
 /// Integrals over a surface, about a point near it.
 #[derive(Clone, Copy)]
@@ -25,28 +37,36 @@ struct Moments {
 }
 
 pub(super) fn fit(rest: &AtRest<'_>) -> Vec<Fitted> {
-    let (bones, mut parts) = (&rest.character.bones, moments_by_bone(rest));
+    let (bones, mut parts) = (&rest.character.bones, surfaces_by_bone(rest));
     let mut fitted = Vec::new();
     for &bone in rest.character.parents_first.iter().rev() {
-        let Some((center, axes)) = parts[bone].principal_axes() else { continue };
+        let Some((center, axes)) = parts[bone].moments.principal_axes() else { continue };
         let is_small = axes[0].length() * 3_f64.sqrt() < MIN_HALF_LENGTH * rest.length;
         let is_near = |it: &usize| {
             rest.bones[*it].translation.distance(center) < MAX_JOINING_DISTANCE * rest.length
         };
-        match bones[bone].parent.filter(|it| is_small && is_near(it)) {
-            Some(parent) => parts[parent] = parts[parent].with(parts[bone]),
-            None => {
-                fitted.extend(capsules(center, axes).map(|(ends, radius)| (bone, ends, radius)))
+        let mut corners = std::mem::take(&mut parts[bone].corners);
+        if let Some(parent) = bones[bone].parent.filter(|it| is_small && is_near(it)) {
+            parts[parent].moments = parts[parent].moments.with(parts[bone].moments);
+            // Moving the shorter list keeps a long chain of joins cheap.
+            if corners.len() > parts[parent].corners.len() {
+                std::mem::swap(&mut corners, &mut parts[parent].corners);
             }
+            parts[parent].corners.append(&mut corners);
+        } else {
+            let capsules = capsules(trimmed_box(&corners, center, axes));
+            fitted.extend(capsules.map(|(ends, radius)| (bone, ends, radius)));
         }
     }
     fitted
 }
 
 /// Each triangle counts for the bone that has the most weight on its corners.
-fn moments_by_bone(rest: &AtRest<'_>) -> Vec<Moments> {
+fn surfaces_by_bone(rest: &AtRest<'_>) -> Vec<Surface> {
     let character = rest.character;
-    let mut parts = Vec::from_iter(rest.bones.iter().map(|it| Moments::about(it.translation)));
+    let empty =
+        |it: &DAffine3| Surface { moments: Moments::about(it.translation), corners: Vec::new() };
+    let mut parts = Vec::from_iter(rest.bones.iter().map(empty));
     let palette = Vec::from_iter(character.joints.iter().map(|&(bone, fixed)| {
         let aligned = DAffine3::from_quat(character.channels.alignments[bone].own);
         rest.bones[bone] * aligned * fixed.widen()
@@ -72,41 +92,62 @@ fn moments_by_bone(rest: &AtRest<'_>) -> Vec<Moments> {
     parts
 }
 
-/// Capsules along the longest axis, and side by side along the second.
-fn capsules(center: DVec3, axes: [DVec3; 3]) -> impl Iterator<Item = ([DVec3; 2], f64)> {
-    let [long, wide, thin] = axes.map(DVec3::length);
-    // A surface is at √3 deviations from its centre along a rod or on a ball, and at √2 around a tube.
-    let roundness = |deviation: f64| (2.0 + (deviation / long) * (deviation / long)).sqrt();
-    let (half_length, half_width) = (long * 3_f64.sqrt(), wide * roundness(wide));
-    let half_depth = thin * roundness(thin);
-    let count = libm::round(half_width / half_depth + 0.2).clamp(1.0, MAX_SIDE_BY_SIDE);
-    let radius = match count > 1.0 {
-        true => half_depth.max(half_width / count),
-        false => (half_width * half_depth).sqrt(),
-    };
-    // Round caps leave out the corners, so they stand a little past the ends.
-    let along = axes[0] / long * (half_length - 0.8 * radius).max(0.0);
-    let across = axes[1].normalize_or_zero() * (half_width - 0.9 * radius).max(0.0);
+/// A box's centre, and the vectors from there to three of its faces, longest first.
+fn trimmed_box(corners: &[(DVec3, f64)], centroid: DVec3, axes: [DVec3; 3]) -> (DVec3, [DVec3; 3]) {
+    let (total, mut center) = (corners.iter().map(|it| it.1).sum::<f64>(), centroid);
+    let mut halves = [0, 1, 2].map(|number| {
+        let axis = axes[number].normalize_or_zero();
+        let along = corners.iter().map(|&(point, area)| ((point - centroid).dot(axis), area));
+        let mut along = Vec::from_iter(along);
+        along.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let face = |inwards: &mut dyn Iterator<Item = &(f64, f64)>| {
+            let mut left = total * TRIMS[number];
+            let mut inside = inwards.skip_while(|it| {
+                left -= it.1;
+                left > 0.0
+            });
+            inside.next().map_or(0.0, |it| it.0)
+        };
+        let (low, high) = (face(&mut along.iter()), face(&mut along.iter().rev()));
+        center += axis * (low + high) / 2.0;
+        axis * (high - low) / 2.0
+    });
+    halves.sort_by(|a, b| b.length().total_cmp(&a.length()));
+    (center, halves)
+}
+
+/// Capsules along a box's longest axis, and side by side along the second. Together they are oval.
+fn capsules((center, halves): (DVec3, [DVec3; 3])) -> impl Iterator<Item = ([DVec3; 2], f64)> {
+    let [long, wide, thin] = halves.map(DVec3::length);
+    let count = libm::round(wide / thin + 0.2).clamp(1.0, MAX_SIDE_BY_SIDE);
+    let radius = if count > 1.0 { thin.max(wide / count) } else { (wide * thin).sqrt() };
     (0..count as usize).map(move |number| {
-        let middle = center + across * (2.0 * number as f64 + 1.0 - count) / (count - 1.0).max(1.0);
+        let place = (2.0 * number as f64 + 1.0 - count) / (count - 1.0).max(1.0);
+        let across = place * (1.0 - radius / wide);
+        let along = (1.0 - across * across).sqrt() - (1.0 - OVERHANG) * radius / long;
+        let (middle, along) = (center + halves[1] * across, halves[0] * along.max(0.0));
         ([middle - along, middle + along], radius)
     })
+}
+
+impl Surface {
+    fn add_triangle(&mut self, corners: [DVec3; 3]) {
+        let Self { moments, corners: all } = self;
+        let [a, b, c] = corners.map(|it| it - moments.about);
+        let (area, sum) = ((b - a).cross(c - a).length() / 2.0, a + b + c);
+        if area.is_finite() {
+            moments.area += area;
+            moments.first += sum * (area / 3.0);
+            moments.second +=
+                (outer(a, a) + outer(b, b) + outer(c, c) + outer(sum, sum)) * (area / 12.0);
+            all.extend(corners.map(|it| (it, area)));
+        }
+    }
 }
 
 impl Moments {
     fn about(about: DVec3) -> Self {
         Self { about, area: 0.0, first: DVec3::ZERO, second: DMat3::ZERO }
-    }
-
-    fn add_triangle(&mut self, corners: [DVec3; 3]) {
-        let [a, b, c] = corners.map(|it| it - self.about);
-        let (area, sum) = ((b - a).cross(c - a).length() / 2.0, a + b + c);
-        if area.is_finite() {
-            self.area += area;
-            self.first += sum * (area / 3.0);
-            self.second +=
-                (outer(a, a) + outer(b, b) + outer(c, c) + outer(sum, sum)) * (area / 12.0);
-        }
     }
 
     fn with(self, Self { about, area, first, second }: Self) -> Self {

@@ -110,7 +110,7 @@ impl Character {
     ///
     /// They are fitted to the visible meshes, or to the bones if the character was baked with none. A
     /// small part, such as a finger, is in the capsule of the bone above it, and a flat one gets up to
-    /// four side by side. [`BakeOptions::with_capsules`](crate::BakeOptions::with_capsules) corrects them.
+    /// three side by side. [`BakeOptions::with_capsules`](crate::BakeOptions::with_capsules) corrects them.
     pub fn capsules(&self) -> impl ExactSizeIterator<Item = (BoneId, Capsule)> {
         self.0.hit_shapes().capsules.iter().map(|&(bone, it)| (self.0.bone_id(bone), it))
     }
