@@ -225,8 +225,11 @@ fn machines_and_rays_allocate_nothing_once_warm() -> Result<()> {
     let ((knight, _), mut crowd, mut evaluator) = (knight()?, Crowd::new(), Evaluator::new());
     let wave = Play::new(knight.clip("Wave")?);
     let states = [State::new("wave", wave), State::new("again", wave)];
-    let machine =
-        StateMachine::new(&knight, states, [Transition::at_end().to("wave").to("again")])?;
+    let machine = StateMachine::new(
+        &knight,
+        states,
+        [Transition::at_end().restarting().to("wave").to("again")],
+    )?;
     let mut rays = Vec::new();
     for x in (0..100).map(|it| it as f32) {
         let rider = crowd.spawn(&knight, Affine::from_translation([x, 0.0, 0.0]))?;

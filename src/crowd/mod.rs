@@ -286,8 +286,7 @@ impl Crowd {
         self.features.advance(seconds, &self.registry);
         self.run_machines();
         self.features.reaches.remove_faded(self.clock);
-        self.advance_tilts(before);
-        self.follow_root_motion();
+        self.travel_and_tilt(before);
         Ok(())
     }
 

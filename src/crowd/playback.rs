@@ -334,7 +334,8 @@ impl Crowd {
     /// `seconds`. A host whose speeds are already smooth can give zero seconds.
     ///
     /// # Errors
-    /// `InvalidArgument` if the layer is not playing a gait, or a number is out of range.
+    /// `InvalidArgument` if the layer is not playing a gait, or a number is out of range. It is no
+    /// error, and has no effect, while the layer's state machine is away from its gaits.
     #[inline]
     #[doc(alias = "ground_speed")]
     pub fn set_pace(&mut self, layer: impl Into<LayerId>, pace: f64, seconds: f64) -> Result<()> {
@@ -402,7 +403,7 @@ impl Crowd {
             let index = crowd.registry.resolve(instance)?;
             target(entry).check()?;
             ensure!(
-                players.get(index).has_pace(),
+                players.get(index).has_pace() || players.machines().has_gait(index),
                 InvalidArgument,
                 "{instance:?} is not playing a gait"
             );

@@ -113,7 +113,8 @@ impl Crowd {
         let (index, normal) = self.check_tilt(instance, normal, seconds)?;
         let up =
             self.stored_placement(index).matrix3 * self.registry.baked(index).body_info.up.vector();
-        let turn = self.turn_onto(index, normal, Axis::nearest(up).vector());
+        let turn =
+            self.turn_onto(index, normal, Axis::nearest(up.normalize_or_zero() + normal).vector());
         let turn = if turn.w < 0.0 { -turn } else { turn };
         self.features.tilts.clear(index);
         let Some(axis) = turn.xyz().try_normalize() else { return Ok(()) };
@@ -165,11 +166,15 @@ impl Crowd {
         }
     }
 
-    /// Turns each tilting instance by the part of its tilt that has passed since the clock was at `before`.
-    pub(super) fn advance_tilts(&mut self, before: f64) {
+    /// Applies root motion, and the part of each tilt that has passed since the clock was at `before`.
+    pub(super) fn travel_and_tilt(&mut self, before: f64) {
+        for &(index, tilt) in &self.features.tilts.all {
+            self.features.placements.turn(index, tilt.around_travel(before, self.clock)[0]);
+        }
+        self.follow_root_motion();
         for place in (0..self.features.tilts.all.len()).rev() {
             let (index, tilt) = self.features.tilts.all[place];
-            self.features.placements.turn(index, tilt.between(before, self.clock));
+            self.features.placements.turn(index, tilt.around_travel(before, self.clock)[1]);
             if self.clock - tilt.angle.start >= tilt.angle.seconds {
                 self.features.tilts.clear(index);
             }

@@ -107,6 +107,17 @@ impl Mixer {
     pub fn request(&mut self, character: &Baked, requests: &[TrackRequest], fade: f64) {
         let former =
             requests.iter().any(|request| request.keeps_phase).then(|| self.heaviest()).flatten();
+        self.request_from_phase(character, requests, fade, former.map_or(0.0, |it| it.phase()));
+    }
+
+    /// The same, given the phase that those which start in phase take if there is room now.
+    pub fn request_from_phase(
+        &mut self,
+        character: &Baked,
+        requests: &[TrackRequest],
+        fade: f64,
+        phase: f64,
+    ) {
         self.tracks.retain(|track| fade > 0.0 && !track.is_waiting());
         if self.tracks.remaining_capacity() <= Self::MAX_CLIPS {
             self.tracks.retain(|track| !track.is_gone());
@@ -117,7 +128,7 @@ impl Mixer {
         self.normalise_newest();
         // A request waits no longer than its own fade.
         self.fading = self.fading.min(fade);
-        self.admit(character, None, former.map_or(0.0, |clock| clock.phase()));
+        self.admit(character, None, phase);
     }
 
     /// The clock with the greatest weight, or the newest of several.

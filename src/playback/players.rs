@@ -284,14 +284,15 @@ impl Players {
         });
     }
 
-    /// Sets the target of each gait in the newest request, and says whether there was one.
+    /// Sets the target of each gait in the newest request, and says whether there was one, or may be
+    /// in another state of its machine.
     #[inline(always)]
     pub fn set_target(&mut self, player: Index, target: GaitTarget, seconds: f64) -> bool {
         let mut has_gait = false;
         self.edit_newest(player, |clock, gaits| {
             has_gait |= clock.set_target(target, seconds, gaits)
         });
-        has_gait
+        has_gait || self.machines.has_gait(player)
     }
 
     /// The same for each of `players`, on all threads. `target` takes an index into that list.

@@ -186,9 +186,17 @@ pub(crate) struct Tilt {
 }
 
 impl Tilt {
-    /// The part of it between two times on the crowd's clock.
-    pub fn between(&self, start: f64, end: f64) -> DMat3 {
-        DMat3::from_quat(rotation_about(self.axis, self.angle.at(end) - self.angle.at(start)))
+    /// The part of it between two times on the crowd's clock, split at its mean angle. Root motion
+    /// goes between the two, so that a long step follows nearly the path of many short ones.
+    pub fn around_travel(&self, start: f64, end: f64) -> [DMat3; 2] {
+        let Ease { to, start: began, seconds, .. } = self.angle;
+        let [first, last] = [start, end].map(|it| self.angle.at(it));
+        let [a, b] = [start, end].map(|it| (it - began).min(seconds));
+        // Simpson's rule is exact for the cubic of an ease.
+        let easing = (first + 4.0 * self.angle.at(began + (a + b) / 2.0) + last) / 6.0;
+        let share = if end > start { ((b - a) / (end - start)).min(1.0) } else { 1.0 };
+        let mean = to + (easing - to) * share;
+        [mean - first, last - mean].map(|it| DMat3::from_quat(rotation_about(self.axis, it)))
     }
 }
 
@@ -207,8 +215,9 @@ impl Placement<'_> {
     fn after(self, seconds: f64, base: BaseLayer<'_>, has_foot_ik: bool) -> DAffine3 {
         let BaseLayer { playback, context } = base;
         let mut placement = *self.now;
-        if let Some((tilt, clock)) = self.tilt {
-            placement.matrix3 = tilt.between(clock, clock + seconds.max(0.0)) * placement.matrix3;
+        let turns = self.tilt.map(|(it, clock)| it.around_travel(clock, clock + seconds.max(0.0)));
+        if let Some([before, _]) = turns {
+            placement.matrix3 = before * placement.matrix3;
         }
         if self.follows_root_motion {
             if let Some(up) = context.character.up {
@@ -228,6 +237,9 @@ impl Placement<'_> {
             placement.translation += up.point(up.ground(velocity), climb_rate) * seconds;
             let turn = rotation_about(up.vector(), f64::from(turn_rate) * seconds);
             placement.matrix3 = DMat3::from_quat(turn) * placement.matrix3;
+        }
+        if let Some([_, after]) = turns {
+            placement.matrix3 = after * placement.matrix3;
         }
         placement
     }

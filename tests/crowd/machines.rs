@@ -293,3 +293,83 @@ fn a_clip_that_has_stopped_wakes_for_any_change() {
     rewound.crowd.seek(ended.it, 0.5).unwrap();
     assert_at(rewound.run(2.0, 2).placement(), [0.0, 0.0, 1.5]);
 }
+
+#[test]
+fn a_random_death_happens_once() {
+    for die in [Transition::below("health", -1.0), Transition::on_trigger("health")] {
+        let mut solo =
+            fighter().running(&["idle", "attack", "hurt"], &[die.to("attack").to("hurt")]);
+        solo.set("health", -2.0).run(0.1, 1);
+        let first = solo.state().to_owned();
+        solo.set("health", -2.0).run(0.1, 1);
+        assert!(first != "idle" && solo.state() == first);
+    }
+}
+
+#[test]
+fn a_machine_that_is_away_from_its_gait_can_still_be_steered() -> Result<()> {
+    let mut solo = fighter();
+    let gait = Gait::named(&solo.character, &["idle", "walk"])?;
+    let states =
+        [State::new("hurt", solo.clip("hurt")), State::new("walk", Play::gait(&gait, 0.0))];
+    let machine = StateMachine::new(&solo.character, states, [Transition::at_end().to("walk")])?;
+    solo.crowd.play_machine(solo.it, &machine, 0.0)?;
+    for _ in 0..20 {
+        solo.crowd.set_pace(solo.it, 0.5, 0.0)?;
+        solo.crowd.set_pace_bulk(&[solo.it], &[0.5], 0.0)?;
+        solo.run(0.1, 1);
+    }
+    assert_eq!(solo.crowd.pace(solo.it)?, Some(0.5));
+    Ok(())
+}
+
+#[test]
+fn a_state_in_phase_takes_the_old_states_phase_and_not_that_of_a_clip_that_is_fading_out() {
+    let transitions = [
+        Transition::on_trigger("a").to("attack").fade(0.9),
+        Transition::on_trigger("b").to("hurt").in_phase().fade(0.0),
+    ];
+    let mut solo = fighter().running(&["idle", "attack", "hurt"], &transitions);
+    solo.run(0.5, 1);
+    solo.set("a", 1.0).run(0.2, 1);
+    solo.set("b", 1.0).run(0.0, 1);
+    assert!((solo.times()[0] - 0.2).abs() < 1e-9);
+}
+
+#[test]
+fn loops_that_swap_in_phase_at_a_marker_each_last_a_cycle() -> Result<()> {
+    let clips = [("a", 1.0), ("b", 0.7)].map(|(name, seconds)| {
+        Clip::new(name, seconds).with_marker("step", 0.25 * seconds + (1.0 - seconds) * 1e-7)
+    });
+    let mut solo = Solo::new(&figure(clips));
+    let states = ["a", "b"].map(|it| State::new(it, solo.clip(it).looping()));
+    let swaps = ["a", "b"].map(|it| Transition::at_marker("step").to(it).in_phase().fade(0.0));
+    let machine = StateMachine::new(&solo.character, states, swaps)?;
+    solo.crowd.play_machine(solo.it, &machine, 0.0)?;
+    solo.run(1.0, 1);
+    let entries = solo.crowd.events().filter(|it| matches!(it.kind(), EventKind::Entered(_)));
+    assert_eq!(Vec::from_iter(entries.map(|it| (it.time() * 100.0).round())), [0.0, 25.0, 95.0]);
+    Ok(())
+}
+
+#[test]
+fn loops_that_reverse_in_phase_at_their_ends_are_refused() {
+    let solo = fighter();
+    let states = [("on", 1.0), ("back", -1.0)];
+    let turns = states.map(|(name, _)| Transition::at_end().to(name).in_phase());
+    let states = states.map(|(name, it)| State::new(name, solo.clip("walk").looping().speed(it)));
+    assert_refused(StateMachine::new(&solo.character, states, turns), InvalidArgument, "no time");
+}
+
+#[test]
+fn a_walker_that_tilts_takes_nearly_one_path_at_any_size_of_step() {
+    let [coarse, fine] = [1, 100].map(|steps| {
+        let mut solo = fighter();
+        solo.crowd.play(solo.it, solo.clip("walk").looping()).unwrap();
+        solo.crowd.set_follows_root_motion(solo.it, true).unwrap();
+        solo.crowd.tilt_to(solo.it, [0.3, 1.0, 0.3], 1.0).unwrap();
+        solo.run(1.5, steps);
+        Vec3::from(solo.crowd.placement(solo.it).unwrap().translation())
+    });
+    assert!(fine.y.abs() > 0.2 && coarse.distance(fine) < 0.02, "{coarse} is not {fine}");
+}

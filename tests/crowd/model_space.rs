@@ -97,8 +97,11 @@ fn a_body_tilts_onto_a_slope_alike_at_any_size_of_step_and_keeps_its_heading() {
     assert_close(lying.z_axis.x.atan2(lying.z_axis.z).to_degrees().into(), 50.0, 1e-3);
     assert_at(lying, [3.0, 0.0, 0.0]);
 
-    halfway.crowd.tilt_to(start.it, [0.0, 1.0, 0.0], 0.0).unwrap();
-    assert_same(halfway.placement(), Affine::from(facing), 1e-6);
+    for steep in [normal.into(), [0.0, 1.0, 1.3]] {
+        halfway.crowd.tilt_to(start.it, steep, 0.0).unwrap();
+        halfway.crowd.tilt_to(start.it, [0.0, 1.0, 0.0], 0.0).unwrap();
+        assert_same(halfway.placement(), Affine::from(facing), 1e-6);
+    }
     start.crowd.set_placement(start.it, facing).unwrap();
     assert_same(start.run(2.0, 1).placement(), Affine::from(facing), 0.0);
     assert_refused(

@@ -71,9 +71,19 @@
 // A clip that plays once reached its end.
 #define CAVALCADE_EVENT_FINISHED 3
 
+// The layer's state machine entered a state.
+#define CAVALCADE_EVENT_ENTERED 4
+
+// It left a state.
+#define CAVALCADE_EVENT_LEFT 5
+
 // Makes the layer additive: its clips add to the pose beneath. Prepare the clips with
 // cavalcade_armature_make_additive.
 #define CAVALCADE_LAYER_ADDITIVE 1
+
+// Blends an overriding layer's rotations in model space, so that the masked bones turn as they do
+// in the layer's clip, whatever the pose beneath does to their parents.
+#define CAVALCADE_LAYER_MODEL_SPACE 2
 
 // Replaces the bone's translation, rotation and scale.
 #define CAVALCADE_OVERRIDE_POSE 0
@@ -84,6 +94,27 @@
 // Adds to the bone's animation. The translation is added in the parent's space, the rotation is
 // applied in the bone's own space, and the scale multiplies.
 #define CAVALCADE_OVERRIDE_OFFSET 2
+
+// The transition fires when a clip that plays once ends, or a loop or gait completes a cycle.
+#define CAVALCADE_WHEN_END 0
+
+// It fires when playback reaches the marker called `name`.
+#define CAVALCADE_WHEN_MARKER 1
+
+// It fires once the trigger called `name` is set, and uses the trigger up.
+#define CAVALCADE_WHEN_TRIGGER 2
+
+// It fires whenever the number called `name` is more than `threshold`.
+#define CAVALCADE_WHEN_ABOVE 3
+
+// It fires whenever the number called `name` is less than `threshold`.
+#define CAVALCADE_WHEN_BELOW 4
+
+// Starts the new state at the phase of the old.
+#define CAVALCADE_TRANSITION_IN_PHASE 1
+
+// Lets a transition from any state start its own target again.
+#define CAVALCADE_TRANSITION_RESTARTING 2
 
 // Cancels the socket's own axes and scale, so that the rider has its mount's orientation and size
 // when the mount is in its rest pose.
@@ -272,6 +303,9 @@ typedef struct CavalcadeLimb CavalcadeLimb;
 // A bone mask, which scales a layer's weight for each bone.
 typedef struct CavalcadeMask CavalcadeMask;
 
+// A flat state machine, which any number of instances of one character can share.
+typedef struct CavalcadeStateMachine CavalcadeStateMachine;
+
 // Something that the loader left out or assumed.
 typedef struct CavalcadeWarning {
     // A CAVALCADE_WARNING_* value. Later releases may add more.
@@ -279,6 +313,20 @@ typedef struct CavalcadeWarning {
     // The text is safe to print, and stays valid until the armature is freed.
     const char *message;
 } CavalcadeWarning;
+
+// A point or a direction.
+typedef struct CavalcadeVec3 {
+    float x;
+    float y;
+    float z;
+} CavalcadeVec3;
+
+// A hit shape: all points within `radius` of the segment from `start` to `end`.
+typedef struct CavalcadeCapsule {
+    struct CavalcadeVec3 start;
+    struct CavalcadeVec3 end;
+    float radius;
+} CavalcadeCapsule;
 
 // The names of the bones that one LOD (level of detail) drops, together with their descendants.
 // Each LOD also drops the bones of the LODs before it.
@@ -352,13 +400,6 @@ typedef struct CavalcadeBoneInfo {
 // issue the same numbers, so a handle from the wrong crowd cannot be detected.
 typedef uint64_t CavalcadeInstance;
 
-// A point or a direction.
-typedef struct CavalcadeVec3 {
-    float x;
-    float y;
-    float z;
-} CavalcadeVec3;
-
 // An affine transform, stored as the four columns of a 3x4 matrix. It may scale, mirror and shear.
 typedef struct CavalcadeAffine {
     struct CavalcadeVec3 x_axis;
@@ -382,6 +423,8 @@ typedef struct CavalcadeEvent {
     // A CAVALCADE_EVENT_* value. Later releases may add more.
     uint32_t kind;
     uint8_t layer;
+    // The index of the state that was entered or left, or else -1.
+    int16_t state;
 } CavalcadeEvent;
 
 // A two-bone IK goal. Initialise it with cavalcade_reach_to.
@@ -395,6 +438,11 @@ typedef struct CavalcadeReach {
     // Soft IK, as a fraction of the limb's length from 0 to 1. Over this last part of its range
     // the limb lags behind the goal, so that it does not snap straight. The default is 0.
     double soft;
+    // A quaternion as x, y, z, w that the limb's tip turns to, in the same space as `point`. With
+    // the default of zero, the tip keeps its animated rotation.
+    float rotation[4];
+    // The seconds over which the limb's weight eases to `weight`. The default is 0.
+    double fade;
 } CavalcadeReach;
 
 // A ground query for foot IK. Set `height` and `normal` to describe the ground under `position`,
@@ -425,11 +473,26 @@ typedef struct CavalcadeOverride {
     double weight;
 } CavalcadeOverride;
 
-// A bounding sphere in world space.
-typedef struct CavalcadeSphere {
-    struct CavalcadeVec3 center;
-    float radius;
-} CavalcadeSphere;
+// A transition of a state machine. Initialise it with cavalcade_transition.
+typedef struct CavalcadeTransition {
+    // The state that it leaves, or NULL for any.
+    const char *from;
+    // The state that it enters. With NULL, it picks one of `choices` from the instance's seed.
+    const char *to;
+    const char *const *choices;
+    // Optional: how likely each of `choices` is, in proportion to the others.
+    const double *weights;
+    size_t choice_count;
+    // The marker, trigger or number that `when` refers to.
+    const char *name;
+    // The seconds of its cross-fade. The default is 0.2.
+    double fade;
+    float threshold;
+    // A CAVALCADE_WHEN_* value.
+    uint32_t when;
+    // A combination of CAVALCADE_TRANSITION_* values, or 0.
+    uint32_t flags;
+} CavalcadeTransition;
 
 // A clip or a gait to play, with its settings. Initialise it with cavalcade_play_clip or
 // cavalcade_play_gait.
@@ -452,6 +515,42 @@ typedef struct CavalcadePlay {
     // A combination of CAVALCADE_PLAY_* values, or 0.
     uint32_t flags;
 } CavalcadePlay;
+
+// A state of a state machine.
+typedef struct CavalcadeState {
+    const char *name;
+    // What the layer plays meanwhile. With NULL it plays nothing, and the state is at its end at once.
+    const struct CavalcadePlay *play;
+} CavalcadeState;
+
+// A bounding sphere in world space.
+typedef struct CavalcadeSphere {
+    struct CavalcadeVec3 center;
+    float radius;
+} CavalcadeSphere;
+
+// A ray, or a sphere that is swept along one, in world space. Initialise it with cavalcade_ray.
+typedef struct CavalcadeRay {
+    struct CavalcadeVec3 origin;
+    // It may have any length but zero.
+    struct CavalcadeVec3 direction;
+    // In world units. The default is infinity.
+    float max_distance;
+    // That of the sphere. The default is 0.
+    float radius;
+    // The ray passes through this instance, its mounts and all that they carry. The default is 0,
+    // for none.
+    CavalcadeInstance ignored;
+} CavalcadeRay;
+
+// The first thing that a ray hits.
+typedef struct CavalcadeHit {
+    // It is 0 for a miss.
+    CavalcadeInstance instance;
+    struct CavalcadeBone bone;
+    // In world units. It is 0 for a ray that starts inside, and infinity for a miss.
+    float distance;
+} CavalcadeHit;
 
 // A perspective or orthographic camera, with any convention for depth.
 typedef struct CavalcadeCamera {
@@ -675,6 +774,13 @@ CavalcadeResult cavalcade_armature_add_marker(struct CavalcadeArmature *armature
 // space and the name of the foot's bone, such as "footstep Foot.L".
 CavalcadeResult cavalcade_armature_mark_footsteps(struct CavalcadeArmature *armature,
                                                   const char *clip);
+
+// Gives a bone these hit shapes in later bakes, in the bone's own space, in place of those that
+// would be fitted to it. With a `count` of 0, rays pass through the bone. Baking checks them.
+CavalcadeResult cavalcade_armature_set_capsules(struct CavalcadeArmature *armature,
+                                                const char *bone,
+                                                const struct CavalcadeCapsule *capsules,
+                                                size_t count);
 
 // Bakes the armature into a character that crowds can spawn. LOD 0 is the full skeleton, and
 // `detail` describes LODs 1 to `detail_count`. A dropped bone follows its parent in its rest pose.
@@ -920,11 +1026,29 @@ CavalcadeResult cavalcade_crowd_reach(struct CavalcadeCrowd *crowd,
                                       const struct CavalcadeReach *reaches,
                                       const struct CavalcadeBone *pinned);
 
+// As cavalcade_crowd_reach, for goals in the space of `bone` of each element of `hosts`. That is the
+// instance itself, a prop that it carries, or its mount. A limb that carries the bone is solved
+// first, so two hands hold one spear in the same frame.
+CavalcadeResult cavalcade_crowd_grip(struct CavalcadeCrowd *crowd,
+                                     const CavalcadeInstance *instances,
+                                     size_t count,
+                                     const struct CavalcadeLimb *limb,
+                                     const struct CavalcadeReach *reaches,
+                                     const CavalcadeInstance *hosts,
+                                     struct CavalcadeBone bone);
+
 // Removes a limb's IK goal immediately, so that the limb follows the animation again.
 CavalcadeResult cavalcade_crowd_let_go(struct CavalcadeCrowd *crowd,
                                        const CavalcadeInstance *instances,
                                        size_t count,
                                        const struct CavalcadeLimb *limb);
+
+// Fades a limb's IK goal out over `seconds`, and then removes it.
+CavalcadeResult cavalcade_crowd_let_go_over(struct CavalcadeCrowd *crowd,
+                                            const CavalcadeInstance *instances,
+                                            size_t count,
+                                            const struct CavalcadeLimb *limb,
+                                            double seconds);
 
 // Returns an override with weight 1, no translation, no rotation and a scale of 1.
 struct CavalcadeOverride cavalcade_override_identity(void);
@@ -962,6 +1086,55 @@ CavalcadeResult cavalcade_crowd_remove_override(struct CavalcadeCrowd *crowd,
                                                 const CavalcadeInstance *instances,
                                                 size_t count,
                                                 struct CavalcadeBone bone);
+
+// Returns a transition between two states. `name` may be NULL for CAVALCADE_WHEN_END.
+struct CavalcadeTransition cavalcade_transition(const char *from,
+                                                const char *to,
+                                                uint32_t when,
+                                                const char *name);
+
+// Creates a state machine that starts in the first of `states`. Of several transitions that are
+// true at once, the first wins. It fails if transitions can form a cycle that takes no time.
+CavalcadeResult cavalcade_state_machine_new(const struct CavalcadeCharacter *character,
+                                            const struct CavalcadeState *states,
+                                            size_t state_count,
+                                            const struct CavalcadeTransition *transitions,
+                                            size_t transition_count,
+                                            struct CavalcadeStateMachine **out);
+
+// Frees a state machine.
+void cavalcade_state_machine_free(struct CavalcadeStateMachine *machine);
+
+// Cross-fades a layer to the first state of a machine over `fade` seconds. The machine then runs in
+// cavalcade_crowd_advance, until the layer is told to play something else or to stop.
+CavalcadeResult cavalcade_crowd_play_machine(struct CavalcadeCrowd *crowd,
+                                             const CavalcadeInstance *instances,
+                                             size_t count,
+                                             uint8_t layer,
+                                             const struct CavalcadeStateMachine *machine,
+                                             double fade);
+
+// Sets a trigger of each instance's machine. It stays set until a transition uses it up.
+CavalcadeResult cavalcade_crowd_trigger(struct CavalcadeCrowd *crowd,
+                                        const CavalcadeInstance *instances,
+                                        size_t count,
+                                        uint8_t layer,
+                                        const char *name);
+
+// Sets a number of each instance's machine, or a trigger, which a value of 0 clears.
+CavalcadeResult cavalcade_crowd_set_parameter(struct CavalcadeCrowd *crowd,
+                                              const CavalcadeInstance *instances,
+                                              size_t count,
+                                              uint8_t layer,
+                                              const char *name,
+                                              const float *values);
+
+// Gets the index of the state that each instance's layer is in, or -1 if it has no machine.
+CavalcadeResult cavalcade_crowd_state(const struct CavalcadeCrowd *crowd,
+                                      const CavalcadeInstance *instances,
+                                      size_t count,
+                                      uint8_t layer,
+                                      int32_t *out);
 
 // Sets each instance's placement, which is its model-to-world transform. Its riders move with it.
 // A mounted instance cannot be placed.
@@ -1017,6 +1190,15 @@ CavalcadeResult cavalcade_crowd_root_motion(const struct CavalcadeCrowd *crowd,
                                             const CavalcadeInstance *instances,
                                             size_t count,
                                             struct CavalcadeAffine *out);
+
+// Turns each instance about its origin until its up axis is along its element of `normals`, such
+// as that of the ground under a body that falls. It keeps its heading, and eases there over
+// `seconds`. Setting its placement ends a tilt that is in progress.
+CavalcadeResult cavalcade_crowd_tilt_to(struct CavalcadeCrowd *crowd,
+                                        const CavalcadeInstance *instances,
+                                        size_t count,
+                                        const struct CavalcadeVec3 *normals,
+                                        double seconds);
 
 // Gets the world transform of one bone of each instance, without posing the whole skeleton. Unlike
 // a palette, the result is bit-identical on every platform, so a deterministic simulation can use
@@ -1114,6 +1296,37 @@ CavalcadeResult cavalcade_crowd_set_pace(struct CavalcadeCrowd *crowd,
                                          size_t count,
                                          const double *paces,
                                          double seconds);
+
+// Returns a ray that goes on for ever.
+struct CavalcadeRay cavalcade_ray(struct CavalcadeVec3 origin, struct CavalcadeVec3 direction);
+
+// Finds what each ray hits, in the crowd as it will be `ahead` seconds from now. Hits are
+// bit-identical on every platform. Each call finds every instance's bounds, so cast a tick's rays
+// together.
+CavalcadeResult cavalcade_crowd_raycast(const struct CavalcadeCrowd *crowd,
+                                        const struct CavalcadeRay *rays,
+                                        size_t count,
+                                        double ahead,
+                                        struct CavalcadeHit *out);
+
+// Gets the number of a character's hit shapes.
+CavalcadeResult cavalcade_character_capsule_count(const struct CavalcadeCharacter *character,
+                                                  size_t *out);
+
+// Writes a character's hit shapes, each in the space of its element of `bones`. Both arrays have
+// room for `capacity`.
+CavalcadeResult cavalcade_character_capsules(const struct CavalcadeCharacter *character,
+                                             struct CavalcadeCapsule *capsules,
+                                             struct CavalcadeBone *bones,
+                                             size_t capacity);
+
+// Gets the hit shapes of each instance in world space, such as for a physics engine. Each instance
+// must have `per_instance` of them, and `out` takes `count` times as many.
+CavalcadeResult cavalcade_crowd_capsules(const struct CavalcadeCrowd *crowd,
+                                         const CavalcadeInstance *instances,
+                                         size_t count,
+                                         size_t per_instance,
+                                         struct CavalcadeCapsule *out);
 
 // Moves instances to the positions that a simulation gives for the end of a tick of `seconds`,
 // turns them, and sets their gaits' velocities. Then advance the crowd by the same time. Each

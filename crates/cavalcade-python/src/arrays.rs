@@ -64,7 +64,7 @@ impl ArrayLike<'_> {
     /// Its shape, without the last `item_axes`.
     pub fn shape(&self, name: &str, item_axes: usize) -> Result<Vec<usize>> {
         let Self::Other(object) = self else { return Ok(Vec::new()) };
-        let array = as_array(object, name, &|| "numbers".into())?;
+        let array = as_array(object, name, || "numbers".into())?;
         Ok(array.shape()[..array.ndim().saturating_sub(item_axes)].to_vec())
     }
 

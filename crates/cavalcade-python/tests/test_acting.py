@@ -111,7 +111,9 @@ def silhouette(corners: NDArray[np.float64], size: int) -> NDArray[np.bool_]:
         if (low < high).all():
             x, y = np.ogrid[low[0] : high[0], low[1] : high[1]]
             edges = zip(triangle, np.roll(triangle, 1, 0), strict=True)
-            sides = np.array([(b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0]) for a, b in edges])
+            sides = np.array(
+                [(b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0]) for a, b in edges]
+            )
             covered[low[0] : high[0], low[1] : high[1]] |= (sides >= 0).all(0) | (sides <= 0).all(0)
     return covered
 

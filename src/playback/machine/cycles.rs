@@ -6,6 +6,7 @@
 use super::{Condition, Edge, MAX_NUMBERS, Shared};
 use crate::Result;
 use crate::character::Baked;
+use crate::playback::play::OwnedPlay;
 use crate::playback::{Clock, LoopMode, PlaybackContext, PlayerTraits};
 use crate::support::error::{ensure, error};
 use crate::support::store::Table;
@@ -23,7 +24,9 @@ pub(super) fn check(machine: &Shared, character: &Baked) -> Result<()> {
     for state in 0..machine.states.len() {
         let mut exits = Vec::new();
         for edge in instant_exits(machine, state, character) {
-            exits.extend(edge.targets_from(state).map(|(target, _)| (target, edge.condition)));
+            exits.extend(
+                edge.targets_from(state).iter().map(|&(target, _)| (target, edge.condition)),
+            );
             search.spend(edge.targets.len())?;
         }
         search.exits.push(exits);
@@ -41,18 +44,16 @@ fn instant_exits<'a>(machine: &'a Shared, state: usize, character: &Baked) -> Ve
     });
     let context = PlaybackContext::new(character, &gaits);
     let plays_once = play.is_some_and(|it| it.get().get_loop_mode() == LoopMode::Once);
-    let starts_in_phase =
-        |state: usize| machine.states[state].play.as_ref().is_some_and(|it| it.get().is_in_phase());
+    let starts_at_its_end = |edge: &Edge, &(target, _): &(usize, f64)| {
+        machine.states[target].play.as_ref().map(OwnedPlay::get).is_some_and(|next| {
+            let turns_back = next.get_speed() * clock.speed() < 0.0;
+            (edge.keeps_phase || next.is_in_phase()) && plays_once != turns_back
+        })
+    };
     let is_instant = |edge: &&Edge| match edge.condition {
         Condition::Trigger(_) => false,
         Condition::Above(..) | Condition::Below(..) => true,
-        // The next state would start at its own end.
-        Condition::End
-            if plays_once
-                && (edge.keeps_phase || edge.targets.iter().any(|it| starts_in_phase(it.0))) =>
-        {
-            true
-        }
+        Condition::End if edge.targets.iter().any(|it| starts_at_its_end(edge, it)) => true,
         timed => timed.seconds_until(&clock, context, MIN_STAY).is_some(),
     };
     machine.exits(state).filter(is_instant).collect()

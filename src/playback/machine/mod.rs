@@ -257,7 +257,7 @@ impl Shared {
             }
             match edge.condition {
                 Condition::Trigger(bit) => node.triggers |= bit,
-                _ if edge.targets_from(source).next().is_none() => continue,
+                _ if edge.targets_from(source).is_empty() => continue,
                 Condition::End | Condition::Marker(_) => node.is_timed = true,
                 Condition::Above(..) | Condition::Below(..) => node.reads_numbers = true,
             }
@@ -293,8 +293,9 @@ impl Shared {
 }
 
 impl Edge {
-    fn targets_from(&self, state: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
-        self.targets.iter().copied().filter(move |it| self.can_restart || it.0 != state)
+    fn targets_from(&self, state: usize) -> &[(usize, f64)] {
+        let is_there = !self.can_restart && self.targets.iter().any(|it| it.0 == state);
+        if is_there { &[] } else { &self.targets }
     }
 }
 

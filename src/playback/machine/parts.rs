@@ -116,8 +116,8 @@ impl Transition {
         Self(record::Transition { keeps_phase: true, ..self.0 })
     }
 
-    /// Lets a transition from any state start its own target again. By default it does not fire
-    /// there, and its trigger is used up with no effect.
+    /// Lets a transition from any state start its own targets again. By default it does not fire in
+    /// any of those, and its trigger is used up with no effect.
     pub fn restarting(self) -> Self {
         Self(record::Transition { can_restart: true, ..self.0 })
     }

@@ -24,6 +24,8 @@ use crate::support::wire::{check_index, crowd as record};
 const MAX_TRANSITIONS_PER_STEP: usize = 16_384;
 /// A gait may not have a marker at its present pace, and a huge step has any number of others.
 const MAX_EVENTS_SEARCHED: usize = 4096;
+/// Two clips' markers that are this near, in seconds or in cycles, differ only by rounding.
+const SAME_MARKER: f64 = 1e-6;
 
 /// The machines of many players.
 #[derive(Debug, Default)]
@@ -81,6 +83,11 @@ impl Machines {
 
     pub fn machine_of(&self, runner: &Runner) -> &StateMachine {
         &self.installed[runner.machine].machine
+    }
+
+    /// Whether a player has a machine with a gait in any of its states.
+    pub fn has_gait(&self, player: Index) -> bool {
+        self.get(player).is_some_and(|it| self.clocks_of(it).iter().any(|it| it.gait().is_some()))
     }
 
     /// A clock for each state of a runner's machine.
@@ -258,7 +265,10 @@ impl Runner {
             self.state = target;
             let mut request = self.request(installed, context.character);
             request.keeps_phase |= edge.keeps_phase;
-            mixer.request(context.character, &[request], edge.fade);
+            let old = LayerPlayback::Full(mixer).newest_clock().filter(|_| request.keeps_phase);
+            let phase =
+                old.map_or(0.0, |it| edge.condition.phase_after(&it, request.clock, context));
+            mixer.request_from_phase(context.character, &[request], edge.fade, phase);
         }
         segment(mixer, elapsed, seconds - elapsed, &mut report);
     }
@@ -304,14 +314,14 @@ impl Runner {
         if let Condition::Trigger(bit) = edge.condition {
             self.triggers &= !bit;
         }
-        let mut targets = edge.targets_from(self.state());
-        let (last, _) = targets.clone().last()?;
-        let mut left = self.draw() * targets.clone().map(|(_, weight)| weight).sum::<f64>();
-        let chosen = targets.find(|(_, weight)| {
+        let targets = edge.targets_from(self.state());
+        let &(last, _) = targets.last()?;
+        let mut left = self.draw() * targets.iter().map(|(_, weight)| weight).sum::<f64>();
+        let chosen = targets.iter().find(|(_, weight)| {
             left -= weight;
             left < 0.0
         });
-        Some(chosen.map_or(last, |(state, _)| state) as u16)
+        Some(chosen.map_or(last, |&(state, _)| state) as u16)
     }
 
     /// From 0 up to 1.
@@ -334,6 +344,18 @@ impl Runner {
 impl Condition {
     fn is_timed(self) -> bool {
         matches!(self, Self::End | Self::Marker(_))
+    }
+
+    /// The phase that a `new` clock takes from an `old` one that has met this condition. It is moved just
+    /// past the new clock's own marker, if that would otherwise fire a second time.
+    fn phase_after(self, old: &Clock, mut new: Clock, context: PlaybackContext<'_>) -> f64 {
+        let phase = old.phase();
+        new.skip(phase);
+        let is_marker = matches!(self, Self::Marker(_)) && phase < 1.0;
+        match is_marker && self.seconds_until(&new, context, SAME_MARKER).is_some() {
+            true => (phase + SAME_MARKER.copysign(new.speed())).rem_euclid(1.0),
+            false => phase,
+        }
     }
 
     /// The time until a clock reaches this marker or its end, if that is within `seconds`. Steps that

@@ -9,8 +9,8 @@ use super::gait::SceneGait;
 
 pub struct SceneMachine {
     machine: StateMachine,
-    /// That of its first state: seconds for a clip, and one cycle for a gait.
-    first_length: f64,
+    /// Where a copy may start in its first state: seconds in a clip, or a phase in a gait.
+    starts: [f64; 2],
     pub is_additive: bool,
 }
 
@@ -28,8 +28,7 @@ impl SceneMachine {
         });
         let plays: Vec<_> = plays.collect::<Result<_>>()?;
         let Some(first) = plays.first() else { return Ok(None) };
-        let first_clip = first.and_then(|it| it.get_clip());
-        let first_length = first_clip.map_or(Ok(1.0), |it| character.clip_duration(it))?;
+        let starts = first.map_or(Ok([0.0; 2]), |it| starts(&entries[0], &it, character))?;
         let mut clips = plays.iter().flatten().filter_map(Play::get_clip);
         let is_additive = clips.any(|it| character.clip_is_additive(it) == Ok(true));
 
@@ -42,7 +41,7 @@ impl SceneMachine {
             entry.fade.into_iter().fold(transition, Transition::fade)
         });
         let machine = StateMachine::new(character, states, transitions)?;
-        Ok(Some(Self { machine, first_length, is_additive }))
+        Ok(Some(Self { machine, starts, is_additive }))
     }
 
     /// With `phases`, it starts at a random time in its first state.
@@ -53,8 +52,21 @@ impl SceneMachine {
         phases: Option<&mut Rng>,
     ) -> Result<()> {
         crowd.play_machine(layer, &self.machine, 0.0)?;
-        Ok(phases.map_or(Ok(()), |it| crowd.seek(layer, it.f64() * self.first_length))?)
+        let [from, to] = self.starts;
+        Ok(phases.map_or(Ok(()), |it| crowd.seek(layer, from + it.f64() * (to - from)))?)
     }
+}
+
+/// A clip that plays once must start before the marker at which it is left, or it never would be.
+fn starts(entry: &StateEntry, play: &Play<'_>, character: &Character) -> Result<[f64; 2]> {
+    let Some(clip) = play.get_clip() else { return Ok([0.0, 1.0]) };
+    let is_exit = |name: &str| !entry.looping && entry.at.as_deref() == Some(name);
+    let exits = character.clip_markers(clip)?.filter(|it| is_exit(it.0)).map(|it| it.1);
+    let length = character.clip_duration(clip)?;
+    Ok(match play.get_speed() < 0.0 {
+        true => [exits.fold(0.0, f64::max), length],
+        false => [0.0, exits.fold(length, f64::min)],
+    })
 }
 
 fn play_of<'a>(
