@@ -208,7 +208,7 @@ impl<R: Doubles> WorldPose<'_, R> {
         let (&LimbReach { ref limb, pin, .. }, character) = (reaches[0], self.model.character);
         let tip_axes =
             targets.iter().any(Target::turns_tip).then(|| LimbReach::tip_axes(limb, character));
-        pass!(zero, {
+        let (axes, weight) = pass!(zero, {
             let mut tip = match (pin, mount) {
                 (Pin::Mount(_), Some(mount)) => *mount.pin_of(limb),
                 _ => tip_goal(zero, &targets),
@@ -220,14 +220,17 @@ impl<R: Doubles> WorldPose<'_, R> {
                 None => tip.point = tip.point - self.placement.origin,
             }
             let goal = ReachGoal {
-                tip,
-                tip_axes,
+                target: tip.point,
                 pole: Vector::from_lanes(zero, |lane| to_dvec3(reaches[lane].pole)),
                 weight: zero.gather(|lane| lanes[lane].reaches.weight_of(reaches[lane])),
                 softness: zero.gather(|lane| reaches[lane].softness),
             };
             solve::reach(self, limb, &goal);
+            (tip.axes, goal.weight)
         });
+        if let Some(own) = tip_axes {
+            pass!(zero, solve::turn_tip(self, (limb.tip, own), axes, weight));
+        }
     }
 }
 
