@@ -91,11 +91,11 @@ impl Crowd {
     }
 
     /// A prop, and the riders beneath it as far as the holder.
-    fn carried(&self, holder: Index, prop: Index) -> impl Iterator<Item = Index> + Clone {
+    fn carried(&self, holder: Index, prop: Index) -> impl Iterator<Item = Index> {
         self.mounts.down_from(prop).take_while(move |&it| it != holder).take(MAX_GRIP_DEPTH)
     }
 
-    /// The bones of an instance that those who carry it hold.
+    /// The bones of a prop that its carriers grip.
     pub(super) fn gripped_bones(&self, prop: Index) -> impl Iterator<Item = u32> {
         let holders = self.mounts.down_from(prop).skip(1).take(MAX_GRIP_DEPTH);
         let grips = holders.flat_map(|holder| self.features.reaches.props_of(holder));

@@ -110,7 +110,8 @@ impl Mixer {
         self.request_from_phase(character, requests, fade, former.map_or(0.0, |it| it.phase()));
     }
 
-    /// The same, given the phase that those which start in phase take if there is room now.
+    /// As [`request`](Self::request), but clocks that start in phase start at `phase`. If they have to
+    /// wait for room, they take the phase of the heaviest clock at that later time.
     pub fn request_from_phase(
         &mut self,
         character: &Baked,

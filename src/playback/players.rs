@@ -64,19 +64,19 @@ struct Flags {
     /// Otherwise the primary clock remembers the last step, and root motion is worked out on demand.
     is_travel_stored: bool,
     may_have_events: bool,
-    turn: Turn,
+    step_mode: StepMode,
 }
 
 /// What `advance` does with a player.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum Turn {
+enum StepMode {
     /// It has been changed, so its machine, if it has one, looks at every transition.
     #[default]
-    Run,
+    Check,
     /// Its machine can act only at a marker or an end.
-    Watch,
+    CheckAtEvents,
     /// No machine can act on it until it is changed.
-    Coast,
+    ClocksOnly,
     /// It has stopped moving, so steps forwards leave it out until it is changed.
     Skip,
     /// Its machine acts in this step, which [`Players::run_machine`] has yet to take.
@@ -139,7 +139,7 @@ impl Players {
     /// Whether it has stopped moving, and made no root motion in the last step.
     #[inline(always)]
     pub fn is_still(&self, player: Index) -> bool {
-        self.flags[player].turn == Turn::Skip
+        self.flags[player].step_mode == StepMode::Skip
     }
 
     /// How many clips a player samples, at most.
@@ -214,7 +214,7 @@ impl Players {
     }
 
     pub fn set_parameter(&mut self, player: Index, parameter: Parameter, value: f32) {
-        self.flags[player].turn = Turn::Run;
+        self.flags[player].step_mode = StepMode::Check;
         if let Some(runner) = self.machines.get_mut(player) {
             runner.set(parameter, value);
         }
@@ -284,8 +284,8 @@ impl Players {
         });
     }
 
-    /// Sets the target of each gait in the newest request, and says whether there was one, or may be
-    /// in another state of its machine.
+    /// Sets the target of each gait in the newest request, and returns whether the player has a gait.
+    /// A gait in any state of its machine counts.
     #[inline(always)]
     pub fn set_target(&mut self, player: Index, target: GaitTarget, seconds: f64) -> bool {
         let mut has_gait = false;
@@ -338,14 +338,14 @@ impl Players {
             *self.travels.entry(player) = travel;
         }
         self.flags[player].is_travel_stored = true;
-        self.flags[player].turn = Turn::Run;
+        self.flags[player].step_mode = StepMode::Check;
     }
 
     /// Changes the clocks of the newest request in place, since hosts do this to everyone on every
     /// tick. A clip's clock must stay a clip's, and a gait's a gait's.
     #[inline(always)]
     fn edit_newest(&mut self, player: Index, mut change: impl FnMut(&mut Clock, &Table<Gait>)) {
-        self.flags[player].turn = Turn::Run;
+        self.flags[player].step_mode = StepMode::Check;
         let (primary, mut change) =
             (&mut self.primaries[player], |it: &mut _| change(it, &self.gaits));
         match self.flags[player].has_secondary.then(|| self.secondaries.entry(player)) {
@@ -390,7 +390,7 @@ impl Players {
             }
         }
         self.primaries[player] = primary;
-        self.flags[player].turn = Turn::Run;
+        self.flags[player].step_mode = StepMode::Check;
         self.set_secondary(player, pair.map_or(Secondary::None, Secondary::Pair));
     }
 
@@ -455,22 +455,23 @@ impl Players {
         parallel::for_each_chunk(columns, PLAYERS_PER_JOB, |first, chunk| {
             let ((flags, primaries), (secondaries, travels)) = chunk;
             for (at, flags) in flags.iter_mut().enumerate() {
-                if flags.turn == Turn::Skip && seconds >= 0.0 {
+                if flags.step_mode == StepMode::Skip && seconds >= 0.0 {
                     continue;
                 }
                 prefetch(&primaries[at..]);
                 let (player, primary) = (Index::new(first + at), &mut primaries[at]);
                 let may_act = has_machines
-                    && match flags.turn {
-                        Turn::Coast => false,
-                        Turn::Watch if !flags.has_secondary => {
+                    && match flags.step_mode {
+                        StepMode::ClocksOnly => false,
+                        StepMode::CheckAtEvents if !flags.has_secondary => {
                             primary.may_reach_event(seconds, gaits, || character_of(player))
                         }
                         _ => true,
                     };
                 if may_act {
                     // A machine acts only in steps forwards.
-                    flags.turn = if seconds >= 0.0 { Turn::Coast } else { Turn::Run };
+                    flags.step_mode =
+                        if seconds >= 0.0 { StepMode::ClocksOnly } else { StepMode::Check };
                 }
                 if may_act && let Some(runner) = machines.get(player) {
                     let secondary =
@@ -483,11 +484,11 @@ impl Players {
                         }
                     };
                     if is_due {
-                        flags.turn = Turn::Due;
+                        flags.step_mode = StepMode::Due;
                         continue;
                     }
-                    if flags.turn == Turn::Coast && runner.is_timed(machines) {
-                        flags.turn = Turn::Watch;
+                    if flags.step_mode == StepMode::ClocksOnly && runner.is_timed(machines) {
+                        flags.step_mode = StepMode::CheckAtEvents;
                     }
                 }
                 flags.is_travel_stored = flags.has_secondary;
@@ -497,9 +498,9 @@ impl Players {
                 } else {
                     flags.may_have_events = primary.run(seconds, gaits, || character_of(player));
                     if primary.settle() && seconds >= 0.0 {
-                        flags.turn = Turn::Skip;
-                    } else if flags.turn == Turn::Skip {
-                        flags.turn = Turn::Run;
+                        flags.step_mode = StepMode::Skip;
+                    } else if flags.step_mode == StepMode::Skip {
+                        flags.step_mode = StepMode::Check;
                     }
                 }
             }
@@ -516,7 +517,7 @@ impl Players {
     /// The first player from index `start` on whose machine acts in the last step.
     pub fn next_due(&self, start: usize) -> Option<Index> {
         let flags = if self.machines.is_empty() { &[] } else { &self.flags[start..] };
-        flags.iter().position(|it| it.turn == Turn::Due).map(|at| Index::new(start + at))
+        flags.iter().position(|it| it.step_mode == StepMode::Due).map(|at| Index::new(start + at))
     }
 
     /// Takes the last step for a player that is due. If so, `report` gets all that its events come from,
@@ -527,11 +528,12 @@ impl Players {
         character: &Baked,
         mut report: impl FnMut(Happening),
     ) {
-        let is_due = self.flags[player].turn == Turn::Due;
+        let is_due = self.flags[player].step_mode == StepMode::Due;
         let Some(&(mut runner)) = self.machines.get(player).filter(|_| is_due) else { return };
         let (mut mixer, mut travel) = (Mixer::default(), Planar::IDENTITY);
         self.get(player).unpack(&mut mixer);
-        // A run that has no events stands for the layer's own, which now know only part of the step.
+        // The layer's clocks will remember only the part of the step after its last transition.
+        // Reporting an empty run stops events from being read from those clocks.
         let context = PlaybackContext::new(character, &self.gaits);
         report(Happening::Run(TrackRun::ahead(&Clock::at_rest(character), context, 0.0)));
         let wanted = (ROOT_MOTION && character.up.is_some()).then_some(&mut travel);

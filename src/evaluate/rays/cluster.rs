@@ -74,19 +74,19 @@ impl PosedCluster {
         staged: &[[[f32; MAX_DOUBLES]; WIDTH]; 7],
     ) {
         for (entries, first) in entries.chunks(4).zip([0, 4]) {
-            let mut turned = [[[[0.0; 4]; 2]; 7]; 4];
+            let mut transposed = [[[[0.0; 4]; 2]; 7]; 4];
             for (column, staged) in staged.iter().enumerate() {
                 for (half, [a, b, c, d]) in staged.as_chunks().0.iter().enumerate() {
                     let row = |it: &[f32; MAX_DOUBLES]| Vec4::from_slice(&it[first..]);
                     let lanes = Mat4::from_cols(row(a), row(b), row(c), row(d)).transpose();
-                    for (lane, turned) in turned.iter_mut().enumerate() {
-                        turned[column][half] = lanes.col(lane).into();
+                    for (lane, transposed) in transposed.iter_mut().enumerate() {
+                        transposed[column][half] = lanes.col(lane).into();
                     }
                 }
             }
-            for (&entry, turned) in entries.iter().zip(turned) {
+            for (&entry, transposed) in entries.iter().zip(transposed) {
                 let place = self.members[entry].batches.start as usize + batch;
-                self.batches[place] = CapsuleBatch(bytemuck::cast(turned));
+                self.batches[place] = CapsuleBatch(bytemuck::cast(transposed));
             }
         }
     }
@@ -94,7 +94,7 @@ impl PosedCluster {
     /// The box around one group's capsules, in world space.
     pub fn bounds(&self, group: usize) -> Aabb {
         let members = self.members[group..].iter().step_by(self.groups);
-        members.filter(|it| !it.batches.is_empty()).fold(Aabb::empty(), |all, it| {
+        members.filter(|it| !it.batches.is_empty()).fold(Aabb::INVALID, |all, it| {
             let origin = it.origin.as_vec3a();
             let slack = (origin.abs().max_element() + it.size()) * ROUNDING;
             all.union(&Aabb::new(origin + it.bounds.min - slack, origin + it.bounds.max + slack))
@@ -136,18 +136,18 @@ impl CapsuleSink for PosedCluster {
                     self.store(entries, number / WIDTH, &staged);
                 }
                 let [low, high]: [Vector<R>; 2] = corners.unwrap_or([start; 2]);
-                let least = |old: R, a: R, b: R| old.min(a.min(b) - radius);
-                let most = |old: R, a: R, b: R| old.max(a.max(b) + radius);
+                let lowest = |old: R, a: R, b: R| old.min(a.min(b) - radius);
+                let highest = |old: R, a: R, b: R| old.max(a.max(b) + radius);
                 corners = Some([
                     Vector {
-                        x: least(low.x, start.x, end.x),
-                        y: least(low.y, start.y, end.y),
-                        z: least(low.z, start.z, end.z),
+                        x: lowest(low.x, start.x, end.x),
+                        y: lowest(low.y, start.y, end.y),
+                        z: lowest(low.z, start.z, end.z),
                     },
                     Vector {
-                        x: most(high.x, start.x, end.x),
-                        y: most(high.y, start.y, end.y),
-                        z: most(high.z, start.z, end.z),
+                        x: highest(high.x, start.x, end.x),
+                        y: highest(high.y, start.y, end.y),
+                        z: highest(high.z, start.z, end.z),
                     },
                 ]);
             },

@@ -8,7 +8,8 @@ use obvhs::ploc::morton::morton_encode_u32;
 
 use super::{Hit, Ray};
 
-/// Rays from one point are told apart by going on for this fraction of the crowd's size.
+/// A ray is sorted by a point this fraction of the crowd's size along it, so that rays from one
+/// origin are sorted by direction.
 const LEAD: f32 = 0.03;
 const CELLS: f32 = 1023.0;
 

@@ -61,8 +61,8 @@ pub(super) struct Tree {
     boxes: Vec<Aabb>,
     area_when_built: f32,
     builder: PlocBuilder,
-    /// The boxes as the builder gets them.
-    shaken: Vec<Aabb>,
+    /// The boxes, each moved a little so that no two are equal. Only the builder sees these.
+    jittered: Vec<Aabb>,
     binary: Bvh2,
     /// By node of the binary tree, how many groups it holds.
     counts: Vec<usize>,
@@ -123,14 +123,21 @@ impl Tree {
         indices.extend(0..self.boxes.len() as u32);
         let (search, precision) = (PlocSearchDistance::Minimum, SortPrecision::U64);
         // The builder takes quadratic time over equal boxes, as in a pool that waits at the origin.
-        self.shaken.clear();
-        self.shaken.extend(self.boxes.iter().zip(0_u32..).map(|(it, group)| {
+        self.jittered.clear();
+        self.jittered.extend(self.boxes.iter().zip(0_u32..).map(|(it, group)| {
             let [x, y, z, _]: [u16; 4] = bytemuck::cast(xxh3_64(&group.to_le_bytes()));
             let size = 0.1 * it.diagonal().x + 10.0 * ROUNDING * (it.max.abs().max_element() + 1.0);
             let shift = Vec3A::new(x.into(), y.into(), z.into()) / 65_536.0 * size;
             Aabb::new(it.min + shift, it.max + shift)
         }));
-        self.builder.build_with_bvh(&mut self.binary, search, &self.shaken, indices, precision, 0);
+        self.builder.build_with_bvh(
+            &mut self.binary,
+            search,
+            &self.jittered,
+            indices,
+            precision,
+            0,
+        );
 
         self.counts.clear();
         self.counts.resize(self.binary.nodes.len(), 1);
