@@ -27,7 +27,7 @@ pub use bone::Bone;
 pub(crate) use bone::yield_names;
 pub(crate) use bone::{find_bone, parents_first, self_and_ancestors};
 pub use capsules::Capsule;
-pub(crate) use capsules::{GivenCapsules, HitShapes, ShapeStep};
+pub(crate) use capsules::{GivenCapsules, HitShapes};
 pub(crate) use channels::{Alignment, BoneChannels, Channel, Channels, Property};
 pub(crate) use extent::{BoneExtent, BoundsPadding, ClipBounds, Extent};
 pub(crate) use frames::{Chunk, Frames, MovingChunks, Pair, Segment, Timeline};

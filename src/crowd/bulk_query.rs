@@ -8,6 +8,7 @@ use super::{Crowd, Instance};
 use crate::pose::batching::BatchedQuery;
 use crate::pose::inputs::{PoseInputs, PoseOptions};
 use crate::pose::kernel::{Kernel, LOOK_AHEAD};
+use crate::pose::model::Wanted;
 use crate::pose::query::{Lanes, MountPose, WorldPose};
 use crate::support::digest::Digest;
 use crate::support::error::ensure;
@@ -83,30 +84,31 @@ impl Crowd {
             Rows { items: output, width },
             INSTANCES_PER_JOB,
             |first, rows| {
-                let instances = &instances[first..][..rows.items.len() / width.max(1)];
-                let (bones, output, deep) = (&*bones, rows.items, MountPoses::default());
-                Query { crowd: self, instances, bones, output, deep }.run(kernel, instances.len());
+                let count = rows.items.len() / width.max(1);
+                let mut sink = BoneSink { bones: &bones, output: rows.items };
+                let members = (count, |entry: usize| instances[first + entry].index);
+                self.pose_each(
+                    kernel,
+                    members,
+                    (Wanted::Bones(&bones), PoseOptions::NOW),
+                    &mut sink,
+                );
             },
         );
         Ok(())
     }
 
-    /// Gives `read` the `wanted` bones of `members`, a lane each. They must have one shape.
-    #[inline(always)]
-    pub(super) fn with_world_poses<R: Doubles>(
+    /// Poses the instance of each of `count` entries for `sink`.
+    #[inline]
+    pub(crate) fn pose_each(
         &self,
-        zero: R,
-        (members, options): (&[Index], PoseOptions),
-        known: Option<&mut MountPoses<R>>,
-        wanted: &[usize],
-        read: impl FnOnce(&WorldPose<'_, R>),
+        kernel: Kernel,
+        (count, member): (usize, impl Fn(usize) -> Index),
+        (wanted, options): (Wanted<'_>, PoseOptions),
+        sink: &mut impl PoseSink,
     ) {
-        let mut lanes = Lanes::new();
-        for &member in members {
-            lanes.push(self.pose_inputs(member, options));
-        }
-        let mount = self.mount_pose_of(zero, members, &|it| self.pose_inputs(it, options), known);
-        WorldPose::with(zero, &lanes, mount.as_ref(), Some(wanted), read);
+        let deep = MountPoses::default();
+        Query { crowd: self, count, member, options, wanted, sink, deep }.run(kernel, count);
     }
 
     /// Poses the mounts of `riders`, a lane each, from the ground up. They must have one shape.
@@ -153,22 +155,49 @@ impl Crowd {
     }
 }
 
-/// One thread's part of a bulk query.
-struct Query<'a> {
-    crowd: &'a Crowd,
-    instances: &'a [Instance],
+/// What reads the poses of a bulk query.
+pub(crate) trait PoseSink {
+    /// `entries` has one for each lane of `pose`, and may repeat one.
+    fn take<R: Doubles>(&mut self, entries: &[usize], pose: &WorldPose<'_, R>);
+}
+
+struct BoneSink<'a> {
     bones: &'a [usize],
     output: &'a mut [Affine],
+}
+
+impl PoseSink for BoneSink<'_> {
+    #[inline(always)]
+    fn take<R: Doubles>(&mut self, entries: &[usize], pose: &WorldPose<'_, R>) {
+        for (number, &bone) in self.bones.iter().enumerate() {
+            let matrix = pose.bone(bone);
+            for (lane, entry) in entries.iter().enumerate() {
+                self.output[entry * self.bones.len() + number] = Affine::narrow(&matrix.lane(lane));
+            }
+        }
+    }
+}
+
+/// One thread's part of a bulk query.
+struct Query<'a, M, S> {
+    crowd: &'a Crowd,
+    count: usize,
+    member: M,
+    options: PoseOptions,
+    wanted: Wanted<'a>,
+    sink: &'a mut S,
     deep: MountPoses<f64>,
 }
 
-impl BatchedQuery for Query<'_> {
+impl<M: Fn(usize) -> Index, S: PoseSink> BatchedQuery for Query<'_, M, S> {
     #[inline(always)]
     fn shape(&self, entry: usize) -> Option<Digest> {
-        if let Some(upcoming) = self.instances.get(entry + LOOK_AHEAD) {
-            self.crowd.prefetch_state(&[upcoming.index]);
+        if entry + LOOK_AHEAD < self.count {
+            self.crowd.prefetch_state(&[(self.member)(entry + LOOK_AHEAD)]);
         }
-        self.crowd.query_shape(self.instances[entry].index, PoseOptions::NOW)
+        let member = (self.member)(entry);
+        let character = self.crowd.registry.baked(member).fingerprint;
+        Some(self.crowd.query_shape(member, self.options)?.and(character))
     }
 
     fn answer<R: Doubles>(&mut self, zero: R, entries: &[usize]) {
@@ -182,7 +211,7 @@ impl BatchedQuery for Query<'_> {
     }
 }
 
-impl Query<'_> {
+impl<M: Fn(usize) -> Index, S: PoseSink> Query<'_, M, S> {
     #[inline(never)]
     fn answer_on<R: Doubles>(
         &mut self,
@@ -190,21 +219,14 @@ impl Query<'_> {
         entries: &[usize],
         known: Option<&mut MountPoses<R>>,
     ) {
-        let members = Lanes::from_iter(entries.iter().map(|&entry| self.instances[entry].index));
-        self.crowd.with_world_poses(
-            zero,
-            (&members, PoseOptions::NOW),
-            known,
-            self.bones,
-            |pose| {
-                for (number, &bone) in self.bones.iter().enumerate() {
-                    let matrix = pose.bone(bone);
-                    for (lane, entry) in entries.iter().enumerate() {
-                        self.output[entry * self.bones.len() + number] =
-                            Affine::narrow(&matrix.lane(lane));
-                    }
-                }
-            },
-        );
+        let Self { crowd, options, wanted, .. } = *self;
+        let members = Lanes::from_iter(entries.iter().map(|&entry| (self.member)(entry)));
+        let mut lanes = Lanes::new();
+        for &member in &members {
+            lanes.push(crowd.pose_inputs(member, options));
+        }
+        let mount =
+            crowd.mount_pose_of(zero, &members, &|it| crowd.pose_inputs(it, options), known);
+        WorldPose::with(zero, &lanes, mount.as_ref(), wanted, |it| self.sink.take(entries, it));
     }
 }

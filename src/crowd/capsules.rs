@@ -1,18 +1,15 @@
 //! Asking where instances' hit shapes are.
 
 use super::bulk::check_entries;
-use super::bulk_query::{INSTANCES_PER_JOB, MountPoses};
+use super::bulk_query::{INSTANCES_PER_JOB, PoseSink};
 use super::{Crowd, Instance};
-use crate::character::HitShapes;
-use crate::pose::batching::BatchedQuery;
 use crate::pose::inputs::PoseOptions;
 use crate::pose::kernel::Kernel;
-use crate::pose::query::{Lanes, WorldPose};
-use crate::support::digest::Digest;
+use crate::pose::model::Wanted;
+use crate::pose::query::WorldPose;
 use crate::support::error::ensure;
 use crate::support::math::Doubles;
 use crate::support::parallel::{self, Rows};
-use crate::support::store::Index;
 use crate::{Capsule, Result};
 
 impl Crowd {
@@ -56,9 +53,14 @@ impl Crowd {
             Rows { items: output, width },
             INSTANCES_PER_JOB,
             |first, mut rows| {
-                let (count, member) =
-                    (rows.items.len() / width.max(1), |it: usize| instances[first + it].index);
-                self.pose_capsules(Kernel::best(), (count, &member), 0.0, &mut rows);
+                let count = rows.items.len() / width.max(1);
+                let members = (count, |entry: usize| instances[first + entry].index);
+                self.pose_each(
+                    Kernel::best(),
+                    members,
+                    (Wanted::HitShapes, PoseOptions::NOW),
+                    &mut rows,
+                );
             },
         );
         Ok(())
@@ -70,30 +72,11 @@ impl Crowd {
         ensure!(given == count, InvalidArgument, "{name} has {count} capsules, not {given}");
         Ok(())
     }
-
-    /// Poses the instance of each of `count` entries for `sink`, `ahead` seconds from now.
-    pub(crate) fn pose_capsules(
-        &self,
-        kernel: Kernel,
-        (count, member): (usize, &dyn Fn(usize) -> Index),
-        ahead: f64,
-        sink: &mut impl CapsuleSink,
-    ) {
-        let options = PoseOptions { ahead, ..PoseOptions::NOW };
-        Query { crowd: self, member, options, sink, deep: MountPoses::default() }
-            .run(kernel, count);
-    }
 }
 
-pub(crate) trait CapsuleSink {
-    /// `entries` has one for each lane of `pose`, and may repeat one.
-    fn take<R: Doubles>(&mut self, entries: &[usize], pose: &WorldPose<'_, R>, shapes: &HitShapes);
-}
-
-impl CapsuleSink for Rows<'_, Capsule> {
-    fn take<R: Doubles>(&mut self, entries: &[usize], pose: &WorldPose<'_, R>, shapes: &HitShapes) {
+impl PoseSink for Rows<'_, Capsule> {
+    fn take<R: Doubles>(&mut self, entries: &[usize], pose: &WorldPose<'_, R>) {
         pose.for_each_capsule(
-            shapes,
             #[inline(always)]
             |number, [start, end], radius| {
                 let (start, end) = (start + pose.placement.origin, end + pose.placement.origin);
@@ -103,47 +86,5 @@ impl CapsuleSink for Rows<'_, Capsule> {
                 }
             },
         );
-    }
-}
-
-struct Query<'a, S> {
-    crowd: &'a Crowd,
-    member: &'a dyn Fn(usize) -> Index,
-    options: PoseOptions,
-    sink: &'a mut S,
-    deep: MountPoses<f64>,
-}
-
-impl<S: CapsuleSink> BatchedQuery for Query<'_, S> {
-    fn shape(&self, entry: usize) -> Option<Digest> {
-        let member = (self.member)(entry);
-        let character = self.crowd.registry.baked(member).fingerprint;
-        Some(self.crowd.query_shape(member, self.options)?.and(character))
-    }
-
-    fn answer<R: Doubles>(&mut self, zero: R, entries: &[usize]) {
-        self.answer_on(zero, entries, None);
-    }
-
-    fn answer_alone(&mut self, entry: usize) {
-        let mut deep = std::mem::take(&mut self.deep);
-        self.answer_on(0.0, &[entry], Some(&mut deep));
-        self.deep = deep;
-    }
-}
-
-impl<S: CapsuleSink> Query<'_, S> {
-    #[inline(never)]
-    fn answer_on<R: Doubles>(
-        &mut self,
-        zero: R,
-        entries: &[usize],
-        known: Option<&mut MountPoses<R>>,
-    ) {
-        let members = Lanes::from_iter(entries.iter().map(|&entry| (self.member)(entry)));
-        let shapes = self.crowd.registry.baked(members[0]).hit_shapes();
-        self.crowd.with_world_poses(zero, (&members, self.options), known, &shapes.tips, |pose| {
-            self.sink.take(entries, pose, shapes);
-        });
     }
 }

@@ -246,7 +246,7 @@ impl Crowd {
     }
 
     /// Every layer, with its number.
-    fn players_of(
+    pub(super) fn players_of(
         &self,
         index: Index,
     ) -> impl Iterator<Item = (u8, LayerPlayback<'_>, PlaybackContext<'_>)> {

@@ -72,13 +72,13 @@ pub(super) trait Feature: Clone + Default + std::fmt::Debug {
 }
 
 /// By fingerprint.
-pub(super) type MachineRecords = Rc<BTreeMap<u64, Arc<record::StateMachine>>>;
+pub(super) type MachineRecords = BTreeMap<u64, Arc<record::StateMachine>>;
 
 /// What the records of all instances refer to.
 #[derive(Clone)]
 pub(super) struct CrowdContext {
     pub clock: f64,
-    pub machines: MachineRecords,
+    pub machines: Rc<RefCell<MachineRecords>>,
 }
 
 /// From the bones and clips of a record to those of the character that it is loaded for.
@@ -188,7 +188,7 @@ impl Remap {
     }
 
     fn machine(&self, fingerprint: u64) -> Result<StateMachine> {
-        let saved = self.crowd.machines.get(&fingerprint).cloned();
+        let saved = self.crowd.machines.borrow().get(&fingerprint).cloned();
         let mut machine = saved.ok_or_else(|| error!(Malformed, "it lacks a state machine"))?;
         if let Some(names) = &self.by_name {
             let plays = Arc::make_mut(&mut machine).states.iter_mut().flat_map(|it| &mut it.play);

@@ -9,6 +9,7 @@ use crate::character::{Baked, self_and_ancestors};
 use crate::playback::ClipSample;
 use crate::pose::inputs::PoseOptions;
 use crate::pose::model::ModelPose;
+use crate::pose::model::Wanted;
 use crate::pose::query::{MAX_REACHES, WorldPose};
 use crate::pose::reaches::{LimbReach, Pin, PropKind, Props, Target};
 use crate::pose::rig::Socket;
@@ -163,7 +164,7 @@ impl Props for Crowd {
         let space = self.prop_space(holder, grip, |index, socket| {
             let inputs = self.pose_inputs(index, options);
             let (kept, offset) = inputs.lod().anchor(socket.bone as usize);
-            WorldPose::with(0.0, &[inputs], None, Some(kept.as_slice()), |it| match kept {
+            WorldPose::with(0.0, &[inputs], None, Wanted::Bones(kept.as_slice()), |it| match kept {
                 Some(bone) if bone == socket.bone as usize => it.model.socket(socket).lane(0),
                 Some(bone) => it.model.aligned_bone(bone).lane(0) * *offset,
                 None => *offset,

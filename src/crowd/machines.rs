@@ -1,7 +1,5 @@
 //! Starting state machines, setting their parameters, and taking the steps in which they change state.
 
-use std::collections::BTreeMap;
-
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::bulk::check_lengths;
@@ -166,8 +164,13 @@ impl Crowd {
     pub(super) fn machine_records(&self) -> MachineRecords {
         let all = [&self.features.base.players, &self.features.layers.players];
         let machines = all.into_iter().flat_map(|it| it.machines().all());
-        let records = machines.map(|(machine, _)| machine.record());
-        BTreeMap::from_iter(records.map(|(fingerprint, it)| (fingerprint, it.clone()))).into()
+        machines.map(|(machine, _)| machine.record()).collect()
+    }
+
+    /// The same for one instance's layers.
+    pub(super) fn machine_records_of(&self, index: Index) -> MachineRecords {
+        let runners = self.players_of(index).filter_map(|(_, _, context)| context.runner());
+        runners.map(|(machines, runner)| machines.machine_of(runner).record()).collect()
     }
 
     /// Takes the step for the layers that `advance` left out, since their machines change state in it.

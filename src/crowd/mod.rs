@@ -37,7 +37,7 @@ pub(crate) use bounds::GroupBounds;
 pub use bounds::Sphere;
 pub(crate) use bulk::check_entries;
 pub(crate) use bulk_query::MountPoses;
-pub(crate) use capsules::CapsuleSink;
+pub(crate) use bulk_query::PoseSink;
 pub use events::Event;
 use features::Features;
 pub(crate) use features::{CostClass, HighWaterMarks};

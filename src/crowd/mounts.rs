@@ -13,6 +13,7 @@ use super::{Crowd, Instance};
 use crate::playback::ClipSample;
 use crate::pose::kernel::prefetch;
 use crate::pose::model::ModelPose;
+use crate::pose::model::Wanted;
 use crate::pose::rig::Socket;
 use crate::support::digest::Digest;
 use crate::support::error::ensure;
@@ -353,10 +354,12 @@ impl Crowd {
                 DAffine3::from_mat3(at_rest.matrix3.inverse_or_nan()) * given
             }
             (Fit::InPlace, _) => {
-                let socket =
-                    self.with_world_pose(lower, 0.0, Some(&[socket.bone as usize]), |it| {
-                        it.socket(socket).lane(0)
-                    });
+                let socket = self.with_world_pose(
+                    lower,
+                    0.0,
+                    Wanted::Bones(&[socket.bone as usize]),
+                    |it| it.socket(socket).lane(0),
+                );
                 socket.inverse_or_nan() * self.world_placement(upper) * given
             }
         };

@@ -4,6 +4,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use super::{Crowd, Instance};
 use crate::pose::inputs::PoseOptions;
+use crate::pose::model::Wanted;
 use crate::pose::query::WorldPose;
 use crate::support::error::ensure;
 use crate::support::math::{Trs, try_invert};
@@ -84,7 +85,7 @@ impl Crowd {
     pub fn bone(&self, instance: Instance, bone: BoneId) -> Result<Affine> {
         let (index, wanted) = (self.registry.resolve_with(instance, bone)?, [bone.index()]);
         let read = |it: &WorldPose<'_, f64>| Affine::narrow(&it.bone(wanted[0]).lane(0));
-        Ok(self.with_world_pose(index, 0.0, Some(&wanted), read))
+        Ok(self.with_world_pose(index, 0.0, Wanted::Bones(&wanted), read))
     }
 
     /// Fills `output` with each bone's pose in its parent's space now, after all layers, overrides
@@ -137,7 +138,7 @@ impl Crowd {
         if self.mounts.host_of(index).is_none() {
             return *self.features.placements.get(index);
         }
-        self.with_world_pose(index, 0.0, Some(&[]), |it| it.placement.lane(0))
+        self.with_world_pose(index, 0.0, Wanted::Bones(&[]), |it| it.placement.lane(0))
     }
 
     /// See [`WorldPose::with`].
@@ -145,7 +146,7 @@ impl Crowd {
         &self,
         index: Index,
         ahead: f64,
-        wanted: Option<&[usize]>,
+        wanted: Wanted<'_>,
         read: impl FnOnce(&WorldPose<'_, f64>) -> T,
     ) -> T {
         let inputs_of =
@@ -156,7 +157,9 @@ impl Crowd {
 
     /// An instance's placement in the world, and every bone's local pose.
     pub(super) fn whole_pose(&self, index: Index, ahead: f64) -> (DAffine3, Vec<Trs>) {
-        self.with_world_pose(index, ahead, None, |it| (it.placement.lane(0), it.model.local_pose()))
+        self.with_world_pose(index, ahead, Wanted::All, |it| {
+            (it.placement.lane(0), it.model.local_pose())
+        })
     }
 
     fn world_bones(&self, index: Index, ahead: f64) -> Vec<DAffine3> {

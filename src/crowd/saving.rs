@@ -1,6 +1,8 @@
 //! A crowd to bytes and back, and its checksum.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -222,7 +224,7 @@ impl Loading {
         crowd.reserve(slots);
 
         let machines = BTreeMap::from_iter(machines.into_iter().map(|(key, it)| (key, it.into())));
-        let context = CrowdContext { clock, machines: machines.into() };
+        let context = CrowdContext { clock, machines: Rc::new(RefCell::new(machines)) };
         let sources = match_characters(names, characters, by_name, &context)?;
         let mut loading =
             Self { crowd, sources, fingerprints: Vec::new(), riders: Vec::new(), legs: Vec::new() };

@@ -33,7 +33,7 @@ pub(super) struct RiderPlan {
 }
 
 struct Remaps {
-    /// As it was before any instance changed.
+    /// It has the machines of the instances that have been saved so far.
     context: CrowdContext,
     /// By the fingerprints of the old character and the new.
     known: FxHashMap<[u64; 2], (Remap, FeatureCaches)>,
@@ -41,7 +41,7 @@ struct Remaps {
 
 impl Remaps {
     fn of(crowd: &Crowd) -> Self {
-        let context = CrowdContext { clock: crowd.clock, machines: crowd.machine_records() };
+        let context = CrowdContext { clock: crowd.clock, machines: Default::default() };
         Self { context, known: FxHashMap::default() }
     }
 }
@@ -127,6 +127,7 @@ impl Crowd {
                     continue;
                 }
                 let former = self.features.save(index, self.registry.baked(index));
+                remaps.context.machines.borrow_mut().extend(self.machine_records_of(index));
                 let loaded = self.load_for(index, &former, &character, remaps);
                 let (riders, failure) =
                     loaded.map_or_else(|error| (None, Some(error)), |plan| (plan, None));

@@ -91,6 +91,7 @@ impl Crowd {
     ///
     /// This changes the [placement](Self::placement) itself, so all that rides the instance goes with
     /// it. Setting the placement, or mounting the instance, ends a tilt that is in progress.
+    /// [`walk_to`](Self::walk_to) turns a body about the world's up axis, so tilt one that walks again on each tick.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd};

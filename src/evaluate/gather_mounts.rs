@@ -10,6 +10,7 @@ use crate::Affine;
 use crate::crowd::MountPoses;
 use crate::pose::batching::BatchedQuery;
 use crate::pose::kernel::GoalsInput;
+use crate::pose::model::Wanted;
 use crate::pose::query::{Lanes, MountPose, WorldPose};
 use crate::pose::reaches::Target;
 use crate::pose::rig::Socket;
@@ -129,7 +130,7 @@ impl Sockets<'_> {
         for SocketRequest { host, lod, .. } in entries.iter().map(|&entry| self.requests[entry]) {
             lanes.push(self.gatherer.drawn_inputs(host, lod));
         }
-        WorldPose::with(zero, &lanes, mount, Some(&[socket.bone as usize]), |pose| {
+        WorldPose::with(zero, &lanes, mount, Wanted::Bones(&[socket.bone as usize]), |pose| {
             let matrix = pose.model.socket(socket);
             for (lane, &entry) in entries.iter().enumerate() {
                 self.found[entry] = Affine::narrow(&matrix.lane(lane));

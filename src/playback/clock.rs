@@ -158,13 +158,15 @@ impl Clock {
     /// True if it reaches a marker or its end in the next `seconds`, or is at its end, and seldom otherwise.
     #[inline(always)]
     pub(super) fn may_reach_event<'a>(
-        mut self,
+        &self,
         seconds: f64,
         gaits: &Table<Gait>,
         character: impl FnOnce() -> &'a Baked,
     ) -> bool {
-        let is_eventful = self.run(seconds + INSTANT, gaits, character);
-        is_eventful || matches!(self, Self::Clip(clock, _) if clock.from == clock.position)
+        match *self {
+            Self::Clip(ref clock, _) => clock.may_reach_event(seconds + INSTANT, character),
+            Self::Gait(mut clock) => clock.run(&gaits[clock.gait()], seconds + INSTANT),
+        }
     }
 
     /// The seconds until a clip that plays once is at its end, which a paused one never is.
@@ -313,6 +315,15 @@ impl ClipClock {
         self.position = self.mode.confine(self.from + self.travelled, self.cycle);
         let markers = if self.has_markers { character().markers_of(self.clip) } else { &[] };
         self.last_span().may_have_events(markers)
+    }
+
+    #[inline(always)]
+    fn may_reach_event<'a>(&self, seconds: f64, character: impl FnOnce() -> &'a Baked) -> bool {
+        let (from, to) = (self.position, self.position + seconds * self.speed);
+        let is_inside = to > 0.0 && to < self.cycle;
+        let Self { cycle, mode, .. } = *self;
+        let span = Span { from, to, travelled: to - from, cycle, mode, unmoved: true };
+        !is_inside || self.has_markers && span.may_have_events(character().markers_of(self.clip))
     }
 
     #[inline(always)]

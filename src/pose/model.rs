@@ -53,11 +53,39 @@ struct Member {
     parent: u32,
 }
 
+impl Member {
+    fn new((bone, parent): (u32, Option<u32>)) -> Self {
+        Self { bone, parent: parent.unwrap_or(u32::MAX) }
+    }
+}
+
+/// The bones that a query will ask for.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted<'a> {
+    /// In the character's order.
+    All,
+    /// These and their ancestors.
+    Bones(&'a [usize]),
+    /// Those of the character's hit shapes, in the order of their steps.
+    HitShapes,
+}
+
 impl BoneSet {
-    /// Fills an empty set, in the character's order.
-    pub fn add_all(&mut self, character: &Baked) {
-        let parents = character.bones.iter().map(|it| it.parent.map_or(u32::MAX, |it| it as u32));
-        self.members.extend((0..).zip(parents).map(|(bone, parent)| Member { bone, parent }));
+    /// Fills an empty set.
+    #[inline(always)]
+    pub fn fill(&mut self, character: &Baked, wanted: Wanted<'_>) {
+        match wanted {
+            Wanted::Bones(bones) => bones.iter().for_each(|&bone| self.add(character, bone)),
+            Wanted::All => {
+                let parents = character.bones.iter().map(|it| it.parent.map(|it| it as u32));
+                self.members.extend((0..).zip(parents).map(Member::new));
+            }
+            Wanted::HitShapes => {
+                let steps = &character.hit_shapes().steps;
+                self.members.extend(steps.iter().map(|it| Member::new((it.bone, it.parent))));
+                self.later.extend(steps.iter().map(|it| it.bone).zip(0..).skip(INLINE_BONES));
+            }
+        }
     }
 
     pub fn add(&mut self, character: &Baked, tip: usize) {
@@ -94,7 +122,7 @@ impl BoneSet {
 }
 
 pub(crate) struct ModelPose<'a, R> {
-    pub(super) character: &'a Baked,
+    pub character: &'a Baked,
     pub(super) bones: &'a BoneSet,
     /// One for each of `bones`.
     pub(super) locals: &'a mut [Local<R>],

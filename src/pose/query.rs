@@ -11,7 +11,7 @@ use glam::{DAffine3, DQuat};
 
 use super::inputs::PoseInputs;
 use super::kernel::pass;
-use super::model::{BoneSet, Local, Locals, ModelPose};
+use super::model::{BoneSet, Local, Locals, ModelPose, Wanted};
 use super::reaches::{LimbReach, Pin, Target};
 use super::rig::Socket;
 use super::sample::Sampler;
@@ -58,7 +58,7 @@ impl<R: Doubles> MountPose<R> {
         };
         let wanted = pins().map(|(_, bone)| bone).chain([socket.bone]).map(|bone| bone as usize);
         let wanted = ArrayVec::<_, { MAX_REACHES + 1 }>::from_iter(wanted);
-        WorldPose::with(zero, mounts, beneath, Some(&wanted), |pose| {
+        WorldPose::with(zero, mounts, beneath, Wanted::Bones(&wanted), |pose| {
             let pins = pins().map(|(number, bone)| {
                 // A bone that the mount's LOD drops is drawn at rest on one that it keeps.
                 let reaches = nth_reaches(riders, number);
@@ -102,14 +102,14 @@ impl PoseInputs<'_> {
 }
 
 impl<R: Doubles> WorldPose<'_, R> {
-    /// Gives `read` the pose of `lanes`, which is too large to return cheaply. If it will ask only
-    /// for some `wanted` bones and their ancestors, the goals that cannot move those are left out.
+    /// Gives `read` the pose of `lanes`, which is too large to return cheaply. The goals that
+    /// cannot move the `wanted` bones are left out.
     #[inline(always)]
     pub fn with<T>(
         zero: R,
         lanes: &[PoseInputs<'_>],
         mount: Option<&MountPose<R>>,
-        wanted: Option<&[usize]>,
+        wanted: Wanted<'_>,
         read: impl FnOnce(&WorldPose<'_, R>) -> T,
     ) -> T {
         let PoseInputs {
@@ -124,10 +124,7 @@ impl<R: Doubles> WorldPose<'_, R> {
             reaches: _,
         } = lanes[0];
         let (character, mut bones) = (lanes[0].character(), BoneSet::default());
-        match wanted {
-            Some(wanted) => wanted.iter().for_each(|&bone| bones.add(character, bone)),
-            None => bones.add_all(character),
-        }
+        bones.fill(character, wanted);
         let goals = lanes[0].shows_goals().then(|| Goals::moving(&mut bones, &lanes[0]));
 
         let (mut sampler, mut locals) = (Sampler::new(character), Locals::new());

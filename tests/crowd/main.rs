@@ -29,6 +29,8 @@ mod root_motion;
 mod saving;
 mod sharing;
 mod slots;
+#[cfg(feature = "gltf")]
+mod small_stack;
 mod stage;
 mod step_sizes;
 mod swapping;

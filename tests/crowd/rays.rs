@@ -41,6 +41,30 @@ fn rays_and_spheres_give_the_instance_the_bone_and_the_distance() {
 }
 
 #[test]
+fn a_capsule_is_hit_end_on_at_a_slant_and_from_inside_at_any_scale() {
+    for scale in [1e-12, 1.0, 1e12] {
+        let mut crowd = Crowd::new();
+        let placement = glam::Affine3A::from_scale(glam::Vec3::splat(scale)).to_cols_array();
+        crowd.spawn(&dummy(), Affine::from(placement)).unwrap();
+        let mut evaluator = Evaluator::new();
+        let caster = evaluator.ray_caster(&crowd, 0.0).unwrap();
+        for (origin, direction, wanted) in [
+            ([0.0, 3.0, 0.0], [0.0, -1.0, 0.0], Some(1.25)),
+            ([0.0, -3.0, 0.15], [0.0, 1.0, 0.0], Some(3.05)),
+            ([0.0, -3.0, 0.15], [0.0, 1.0, 1e-7], Some(3.05)),
+            ([0.0, 3.0, 0.26], [0.0, -1.0, 0.0], None),
+            ([0.0, 5.0, 3.25], [0.0, -4.0, -3.0], Some(5.0)),
+            ([0.0, 1.0, 0.24], [0.0, 0.0, 1.0], Some(0.0)),
+            ([0.0, 1.0, 0.26], [0.0, 0.0, 1.0], None),
+        ] {
+            let hit = caster.cast(Ray::new(origin.map(|it: f32| it * scale), direction)).unwrap();
+            let distance = hit.map(|it| (it.distance() / scale * 1e4).round() / 1e4);
+            assert_eq!(distance, wanted, "from {origin:?} at a scale of {scale}");
+        }
+    }
+}
+
+#[test]
 fn riders_are_hit_and_a_shooter_ignores_its_whole_group() {
     let (character, mut crowd) = (dummy(), Crowd::new());
     let [host, rider] = [(); 2].map(|()| crowd.spawn(&character, Affine::IDENTITY).unwrap());

@@ -79,14 +79,14 @@ pub(crate) struct HitShapes {
     pub aligned_ends: Vec<[DVec3; 2]>,
     /// Each bone that has a capsule at it or below it, depth first.
     pub steps: Vec<ShapeStep>,
-    /// Those of them that have none below.
-    pub tips: Vec<usize>,
     /// How far a capsule can get from the nearest bone.
     pub margin: f64,
 }
 
 pub(crate) struct ShapeStep {
     pub bone: u32,
+    /// The step of its parent.
+    pub parent: Option<u32>,
     pub depth: usize,
     pub capsules: usize,
     /// In the space of the aligned bone.
@@ -160,22 +160,23 @@ impl HitShapes {
             }
         }
 
-        let (capsules, aligned_ends, steps, tips) = Default::default();
-        let mut shapes = Self { capsules, aligned_ends, steps, tips, margin: 0.0 };
-        let mut depths = vec![0; bones.len()];
+        let (capsules, aligned_ends, steps) = Default::default();
+        let mut shapes = Self { capsules, aligned_ends, steps, margin: 0.0 };
+        let mut step_of = vec![0; bones.len()];
         for &bone in parents_first.iter().filter(|&&it| is_above_one[it] || !by_bone[it].is_empty())
         {
-            depths[bone] = bones[bone].parent.map_or(0, |parent| depths[parent] + 1);
+            step_of[bone] = shapes.steps.len() as u32;
+            let parent = bones[bone].parent.map(|parent| step_of[parent]);
             let capsules = by_bone[bone].len();
             let to_aligned = channels.alignments[bone].own.conjugate();
             let true_axes = DVec3::AXES.map(|axis| (to_aligned * axis).as_vec3().into());
             shapes.steps.push(ShapeStep {
                 bone: bone as u32,
-                depth: depths[bone],
+                parent,
+                depth: parent.map_or(0, |it| shapes.steps[it as usize].depth + 1),
                 capsules,
                 true_axes,
             });
-            shapes.tips.extend((!is_above_one[bone]).then_some(bone));
             for &capsule in &by_bone[bone] {
                 let ends = capsule.ends.map(to_dvec3);
                 let gap =

@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
+use fearless_simd::Simd;
 use glam::{DVec3, Mat4, Vec3A, Vec4};
 use obvhs::aabb::Aabb;
 
-use super::intersect::{CapsuleBatch, ROUNDING, Sweep, WIDTH};
+use super::boxes::ROUNDING;
+use super::intersect::{CapsuleBatch, SLACK, Sweep};
 use crate::Crowd;
-use crate::character::HitShapes;
-use crate::crowd::CapsuleSink;
-use crate::pose::kernel::Kernel;
+use crate::crowd::PoseSink;
+use crate::pose::inputs::PoseOptions;
+use crate::pose::kernel::{BATCH, Kernel};
+use crate::pose::model::Wanted;
 use crate::pose::query::WorldPose;
 use crate::pose::solve::Vector;
 use crate::support::math::{Doubles, MAX_DOUBLES};
@@ -57,11 +60,12 @@ impl PosedCluster {
         self.members.extend(indices.iter().map(|&index| {
             let count = crowd.registry.baked(index).hit_shapes().capsules.len();
             let start = end;
-            end += count.div_ceil(WIDTH) as u32;
+            end += count.div_ceil(BATCH) as u32;
             Member { bounds: Aabb::INVALID, origin: DVec3::ZERO, batches: start..end }
         }));
         self.batches.resize(end as usize, CapsuleBatch::default());
-        crowd.pose_capsules(kernel, (indices.len(), &|entry| indices[entry]), ahead, self);
+        let wanted = (Wanted::HitShapes, PoseOptions { ahead, ..PoseOptions::NOW });
+        crowd.pose_each(kernel, (indices.len(), |entry| indices[entry]), wanted, self);
         self.indices = indices;
     }
 
@@ -71,7 +75,7 @@ impl PosedCluster {
         &mut self,
         entries: &[usize],
         batch: usize,
-        staged: &[[[f32; MAX_DOUBLES]; WIDTH]; 7],
+        staged: &[[[f32; MAX_DOUBLES]; BATCH]; 7],
     ) {
         for (entries, first) in entries.chunks(4).zip([0, 4]) {
             let mut transposed = [[[[0.0; 4]; 2]; 7]; 4];
@@ -96,44 +100,45 @@ impl PosedCluster {
         let members = self.members[group..].iter().step_by(self.groups);
         members.filter(|it| !it.batches.is_empty()).fold(Aabb::INVALID, |all, it| {
             let origin = it.origin.as_vec3a();
-            let slack = (origin.abs().max_element() + it.size()) * ROUNDING;
+            let slack = origin.abs().max_element() * ROUNDING + it.size() * SLACK;
             all.union(&Aabb::new(origin + it.bounds.min - slack, origin + it.bounds.max + slack))
         })
     }
 
     /// Casts at each member of one group.
     #[inline(always)]
-    pub fn cast(&self, group: usize, sweep: &mut Sweep) {
-        for entry in (group..self.members.len()).step_by(self.groups) {
-            let member @ Member { origin, batches, .. } = &self.members[entry];
+    pub fn cast<S: Simd>(&self, simd: S, group: usize, sweep: &mut Sweep) {
+        let mut entry = group;
+        while let Some(member @ Member { origin, batches, .. }) = self.members.get(entry) {
             let batches = &self.batches[batches.start as usize..batches.end as usize];
-            sweep.cast(self.indices[entry], *origin, member.size(), batches);
+            sweep.cast(simd, self.indices[entry], (*origin, member.size()), batches);
+            entry += self.groups;
         }
     }
 }
 
-impl CapsuleSink for PosedCluster {
-    fn take<R: Doubles>(&mut self, entries: &[usize], pose: &WorldPose<'_, R>, shapes: &HitShapes) {
+impl PoseSink for PosedCluster {
+    fn take<R: Doubles>(&mut self, entries: &[usize], pose: &WorldPose<'_, R>) {
         let entries = &entries[..R::LANES];
+        let count = pose.model.character.hit_shapes().capsules.len();
         // By column, capsule and lane.
-        let mut staged = [[[0.0; MAX_DOUBLES]; WIDTH]; 7];
+        let mut staged = [[[0.0; MAX_DOUBLES]; BATCH]; 7];
         let mut corners = None;
         pose.for_each_capsule(
-            shapes,
             #[inline(always)]
             |number, [start, end], radius| {
                 let along = end - start;
                 let columns = [start.x, start.y, start.z, along.x, along.y, along.z, radius];
-                let place = number % WIDTH;
+                let place = number % BATCH;
                 for (staged, values) in staged.iter_mut().zip(&columns) {
                     staged[place]
                         .iter_mut()
                         .zip(values.lanes())
                         .for_each(|(it, &x)| *it = x as f32);
                 }
-                if place == WIDTH - 1 || number + 1 == shapes.capsules.len() {
+                if place == BATCH - 1 || number + 1 == count {
                     staged[6][place + 1..].fill([0.0; MAX_DOUBLES]);
-                    self.store(entries, number / WIDTH, &staged);
+                    self.store(entries, number / BATCH, &staged);
                 }
                 let [low, high]: [Vector<R>; 2] = corners.unwrap_or([start; 2]);
                 let lowest = |old: R, a: R, b: R| old.min(a.min(b) - radius);

@@ -3,6 +3,7 @@
 //! A tree of the groups' bounds finds those that a ray comes near. Groups are posed on demand, a
 //! *cluster* of neighbours at a time, since SIMD lanes pose eight for little more than one.
 
+mod boxes;
 mod cluster;
 mod intersect;
 mod order;
@@ -11,15 +12,17 @@ mod tree;
 use std::fmt;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use boxes::Boxes;
 use cluster::PosedCluster;
-use intersect::{Boxes, Sweep};
+use fearless_simd::Simd;
+use intersect::Sweep;
 use order::Queued;
 use tree::Tree;
 
 use super::Evaluator;
 use crate::crowd::check_entries;
 use crate::playback::{check_point, check_time};
-use crate::pose::kernel::Kernel;
+use crate::pose::kernel::{ExactPass, Kernel};
 use crate::support::error::ensure;
 use crate::support::parallel;
 use crate::{BoneId, Crowd, Instance, Result};
@@ -112,8 +115,8 @@ pub(super) struct RayScratch {
     clusters: Vec<LazyCluster>,
     /// By leaf, the boxes around its groups' posed capsules. They are far smaller than their bounds.
     posed_boxes: Vec<OnceLock<Boxes>>,
-    /// A bulk cast borrows this memory.
-    queue: Mutex<Vec<Queued>>,
+    /// A bulk cast borrows this memory, for its rays in order and for their hits.
+    queue: Mutex<(Vec<Queued>, Vec<Option<Hit>>)>,
 }
 
 #[derive(Default)]
@@ -191,7 +194,10 @@ impl RayCaster<'_> {
     /// `InvalidArgument` if the origin, the direction or the radius is not finite, the direction is
     /// zero, or the radius or the maximum distance is negative. The message says which.
     pub fn cast(&self, ray: Ray) -> Result<Option<Hit>> {
-        ray.check().map(|()| self.first_hit(&ray))
+        ray.check()?;
+        let mut hits = [None];
+        self.cast_each(&[ray], &[Queued::default()], &mut hits);
+        Ok(hits[0])
     }
 
     /// Fills `hits` with the result of each ray, on the current rayon pool if there are many. It is
@@ -209,29 +215,54 @@ impl RayCaster<'_> {
         );
         check_entries(count, |entry| rays[entry].check())?;
         let spare = || self.scratch.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut queue = std::mem::take(&mut *spare());
+        let (mut queue, mut found) = std::mem::take(&mut *spare());
         order::fill(&mut queue, rays, &self.scratch.tree.bounds());
-        parallel::for_each_chunk(&mut queue[..], RAYS_PER_JOB, |_, queue| {
-            queue.iter_mut().for_each(|it| it.hit = self.first_hit(&rays[it.entry]));
+        found.resize(count, None);
+        parallel::for_each_chunk(&mut found[..], RAYS_PER_JOB, |first, found| {
+            self.cast_each(rays, &queue[first..], found);
         });
-        queue.iter().for_each(|it| hits[it.entry] = it.hit);
-        *spare() = queue;
+        queue.iter().zip(&found).for_each(|(queued, &hit)| hits[queued.entry()] = hit);
+        *spare() = (queue, found);
         Ok(())
     }
 
-    fn first_hit(&self, ray: &Ray) -> Option<Hit> {
+    /// Fills `hits` for as many of the first rays in `queue`.
+    #[inline(never)]
+    fn cast_each(&self, rays: &[Ray], queue: &[Queued], hits: &mut [Option<Hit>]) {
+        struct Pass<'a>(&'a RayCaster<'a>, &'a [Ray], &'a [Queued], &'a mut [Option<Hit>]);
+
+        impl ExactPass for Pass<'_> {
+            #[inline(always)]
+            fn run_on<S: Simd>(self, simd: S) {
+                let Self(caster, rays, queue, hits) = self;
+                for (hit, queued) in hits.iter_mut().zip(queue) {
+                    *hit = caster.first_hit(simd, &rays[queued.entry()]);
+                }
+            }
+        }
+        self.kernel.run(Pass(self, rays, queue, hits));
+    }
+
+    #[inline(always)]
+    fn first_hit<S: Simd>(&self, simd: S, ray: &Ray) -> Option<Hit> {
         let (crowd, tree) = (self.crowd, &self.scratch.tree);
         let ignored = ray.ignored.filter(|&it| crowd.contains(it));
         let ignored = ignored.and_then(|it| crowd.mounts.down_from(it.index).last());
         let mut sweep = Sweep::new(ray);
-        tree.traverse(&mut sweep, |leaf, sweep| {
-            for (distance, lane) in sweep.enter(self.posed_boxes(leaf)) {
-                let place = tree.leaves[leaf][lane];
-                if distance <= sweep.limit() && Some(place.root) != ignored {
-                    self.cluster(place.cluster as usize).cast(place.lane.into(), sweep);
+        tree.traverse(
+            simd,
+            &mut sweep,
+            #[inline(always)]
+            |leaf, sweep| {
+                let mut entered = sweep.slabs.enter(simd, self.posed_boxes(leaf));
+                while let Some(lane) = entered.take_nearest(sweep.limit()) {
+                    let place = tree.leaves[leaf][lane];
+                    if Some(place.root) != ignored {
+                        self.cluster(place.cluster as usize).cast(simd, place.lane.into(), sweep);
+                    }
                 }
-            }
-        });
+            },
+        );
         let (distance, index, capsule) = sweep.nearest?;
         let character = crowd.registry.baked(index);
         let bone = character.bone_id(character.hit_shapes().capsules[capsule].0);

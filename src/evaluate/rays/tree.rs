@@ -1,9 +1,10 @@
 //! A bounding volume hierarchy (BVH) over the groups of a crowd. No hit depends on its shape.
 //!
-//! The library builds a binary tree. That is collapsed to eight children a node, which a ray tests at
+//! The library builds a binary tree. That is collapsed to sixteen children a node, which a ray tests at
 //! once, and then refitted for as long as it stays good.
 
 use arrayvec::ArrayVec;
+use fearless_simd::Simd;
 use glam::Vec3A;
 use obvhs::aabb::Aabb;
 use obvhs::bvh2::Bvh2;
@@ -11,7 +12,8 @@ use obvhs::ploc::{PlocBuilder, PlocSearchDistance, SortPrecision};
 use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::intersect::{Boxes, ROUNDING, Sweep, WIDTH};
+use super::boxes::{BOXES, Boxes, Entered, ROUNDING};
+use super::intersect::Sweep;
 use crate::Crowd;
 use crate::crowd::GroupBounds;
 use crate::pose::rig::RigId;
@@ -31,7 +33,7 @@ const LEAF: u32 = 1 << 31;
 pub(super) type Cluster = ArrayVec<Index, MAX_DOUBLES>;
 
 /// Groups that are near each other, of any rigs.
-pub(super) type Leaf = ArrayVec<Place, WIDTH>;
+pub(super) type Leaf = ArrayVec<Place, BOXES>;
 
 /// Where a group is among the clusters.
 #[derive(Clone, Copy)]
@@ -45,7 +47,21 @@ pub(super) struct Place {
 
 struct Node {
     boxes: Boxes,
-    children: ArrayVec<u32, WIDTH>,
+    children: ArrayVec<u32, BOXES>,
+}
+
+impl Node {
+    const EMPTY: Self = Self { boxes: Boxes::EMPTY, children: ArrayVec::new_const() };
+}
+
+/// What becomes of a node of the binary tree.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It holds this many groups, and is a leaf or a part of one.
+    Groups(usize),
+    /// It is merged into the node above it, and gives that this many children.
+    Children(usize),
+    Node,
 }
 
 #[derive(Default)]
@@ -64,8 +80,8 @@ pub(super) struct Tree {
     /// The boxes, each moved a little so that no two are equal. Only the builder sees these.
     jittered: Vec<Aabb>,
     binary: Bvh2,
-    /// By node of the binary tree, how many groups it holds.
-    counts: Vec<usize>,
+    /// By node of the binary tree.
+    roles: Vec<Role>,
     /// By rig, the cluster that is being filled.
     filling: Vec<Option<usize>>,
 }
@@ -118,9 +134,20 @@ impl Tree {
     }
 
     fn build(&mut self, rigs: usize) {
+        self.nodes.clear();
+        self.leaves.clear();
+        self.clusters.clear();
+        if !self.groups.is_empty() {
+            self.build_binary();
+            self.assign_roles();
+            self.collapse(rigs);
+        }
+    }
+
+    fn build_binary(&mut self) {
         let mut indices = std::mem::take(&mut self.binary.primitive_indices);
         indices.clear();
-        indices.extend(0..self.boxes.len() as u32);
+        indices.extend(0..=self.boxes.len() as u32);
         let (search, precision) = (PlocSearchDistance::Minimum, SortPrecision::U64);
         // The builder takes quadratic time over equal boxes, as in a pool that waits at the origin.
         self.jittered.clear();
@@ -130,6 +157,10 @@ impl Tree {
             let shift = Vec3A::new(x.into(), y.into(), z.into()) / 65_536.0 * size;
             Aabb::new(it.min + shift, it.max + shift)
         }));
+        // The builder's Morton grid is stretched to its bounds, so it would sort a flat crowd by height.
+        // One more point, which is no group, makes those bounds a cube.
+        let all = self.jittered.iter().fold(self.jittered[0], |all, it| all.union(it));
+        self.jittered.push(Aabb::from_point(all.min + all.diagonal().max_element()));
         self.builder.build_with_bvh(
             &mut self.binary,
             search,
@@ -138,50 +169,67 @@ impl Tree {
             precision,
             0,
         );
+    }
 
-        self.counts.clear();
-        self.counts.resize(self.binary.nodes.len(), 1);
-        for (number, node) in
-            self.binary.nodes.iter().enumerate().rev().filter(|it| !it.1.is_leaf())
-        {
-            let first = node.first_index as usize;
-            self.counts[number] = self.counts[first] + self.counts[first + 1];
-        }
-
-        self.nodes.clear();
-        self.leaves.clear();
-        self.clusters.clear();
+    fn collapse(&mut self, rigs: usize) {
         self.filling.clear();
         self.filling.resize(rigs, None);
         // Depth first, so that each cluster is filled from neighbouring leaves.
-        let mut pending = SmallVec::<[(usize, usize); 64]>::new();
-        if !self.groups.is_empty() {
-            pending.extend(self.add_node(0));
-        }
-        while let Some((parent, binary)) = pending.pop() {
-            if self.counts[binary] <= WIDTH {
-                self.nodes[parent].children.push(LEAF + self.leaves.len() as u32);
-                self.add_leaf(binary);
-            } else {
-                let child = self.nodes.len() as u32;
-                self.nodes[parent].children.push(child);
-                pending.extend(self.add_node(binary));
+        let mut pending = SmallVec::<[(usize, usize); 64]>::from_iter([(0, 0)]);
+        self.nodes.push(Node::EMPTY);
+        while let Some((mut parent, binary)) = pending.pop() {
+            match self.roles[binary] {
+                Role::Groups(_) => {
+                    self.add_leaf(parent, binary);
+                    continue;
+                }
+                Role::Node => {
+                    let child = self.nodes.len();
+                    self.nodes[parent].children.push(child as u32);
+                    self.nodes.push(Node::EMPTY);
+                    parent = child;
+                }
+                Role::Children(_) => {}
             }
+            let first = self.binary.nodes[binary].first_index as usize;
+            pending.extend([(parent, first + 1), (parent, first)]);
         }
     }
 
-    /// Adds a node, and gives its number with each binary node that is to be a child of it.
-    fn add_node(&mut self, binary: usize) -> impl Iterator<Item = (usize, usize)> + use<> {
-        let number = self.nodes.len();
-        self.nodes.push(Node { boxes: Boxes::EMPTY, children: ArrayVec::new() });
-        self.split(binary, WIDTH).into_iter().map(move |it| (number, it))
+    /// Works up from the groups, and ends a leaf or a node only when it can hold no more.
+    fn assign_roles(&mut self) {
+        let roles = &mut self.roles;
+        roles.clear();
+        roles.resize(self.binary.nodes.len(), Role::Groups(1));
+        for (number, node) in
+            self.binary.nodes.iter().enumerate().rev().filter(|it| !it.1.is_leaf())
+        {
+            let halves = &mut roles[node.first_index as usize..][..2];
+            roles[number] = match *halves {
+                [Role::Groups(a), Role::Groups(b)] if a + b <= BOXES => Role::Groups(a + b),
+                _ => {
+                    let children =
+                        |role: &Role| if let Role::Children(it) = *role { it } else { 1 };
+                    while halves.iter().map(children).sum::<usize>() > BOXES {
+                        halves[usize::from(children(&halves[1]) > children(&halves[0]))] =
+                            Role::Node;
+                    }
+                    Role::Children(halves.iter().map(children).sum())
+                }
+            };
+        }
     }
 
-    fn add_leaf(&mut self, binary: usize) {
-        let mut leaf = Leaf::new();
-        for node in self.split(binary, 1) {
-            let group = self.binary.primitive_indices[self.binary.nodes[node].first_index as usize];
-            let (root, rig) = self.groups[group as usize];
+    fn add_leaf(&mut self, parent: usize, binary: usize) {
+        let (mut leaf, mut pending) = (Leaf::new(), ArrayVec::<_, BOXES>::from_iter([binary]));
+        while let Some(node) = pending.pop().map(|it| self.binary.nodes[it]) {
+            let first = node.first_index as usize;
+            if !node.is_leaf() {
+                pending.extend([first + 1, first]);
+                continue;
+            }
+            let group = self.binary.primitive_indices[first];
+            let Some(&(root, rig)) = self.groups.get(group as usize) else { continue };
             let open = self.filling[rig].filter(|&it| !self.clusters[it].is_full());
             let cluster = open.unwrap_or_else(|| {
                 self.clusters.push(Cluster::new());
@@ -192,42 +240,36 @@ impl Tree {
             leaf.push(Place { root, cluster: cluster as u32, lane, group });
             self.clusters[cluster].push(root);
         }
-        self.leaves.push(leaf);
-    }
-
-    /// Splits a binary node into up to eight, the fullest first, but none of `small` groups or fewer.
-    fn split(&self, binary: usize, small: usize) -> ArrayVec<usize, WIDTH> {
-        let mut parts = ArrayVec::from_iter([binary]);
-        while !parts.is_full()
-            && let Some(at) = (0..parts.len()).max_by_key(|&it| self.counts[parts[it]])
-            && self.counts[parts[at]] > small
-        {
-            parts[at] = self.binary.nodes[parts[at]].first_index as usize;
-            parts.insert(at + 1, parts[at] + 1);
+        if !leaf.is_empty() {
+            self.nodes[parent].children.push(LEAF + self.leaves.len() as u32);
+            self.leaves.push(leaf);
         }
-        parts
     }
 
     /// Visits the leaves whose boxes a sweep enters before its nearest hit, roughly nearest first.
     #[inline(always)]
-    pub fn traverse(&self, sweep: &mut Sweep, mut visit: impl FnMut(usize, &mut Sweep)) {
-        let mut pending = SmallVec::<[(f32, u32); 64]>::new();
-        let mut next = self.nodes.first().map(|_| (0.0, 0));
-        while let Some((distance, child)) = next.take().or_else(|| pending.pop()) {
-            if distance > sweep.limit() {
-                continue;
+    pub fn traverse<S: Simd>(
+        &self,
+        simd: S,
+        sweep: &mut Sweep,
+        mut visit: impl FnMut(usize, &mut Sweep),
+    ) {
+        let Some(mut node) = self.nodes.first() else { return };
+        let mut entered = sweep.slabs.enter(simd, &node.boxes);
+        let mut ancestors = SmallVec::<[(&Node, Entered<S>); 16]>::new();
+        loop {
+            match entered.take_nearest(sweep.limit()).map(|lane| node.children[lane]) {
+                Some(leaf @ LEAF..) => visit((leaf - LEAF) as usize, sweep),
+                Some(child) => {
+                    ancestors.push((node, entered));
+                    node = &self.nodes[child as usize];
+                    entered = sweep.slabs.enter(simd, &node.boxes);
+                }
+                None => {
+                    let Some(parent) = ancestors.pop() else { return };
+                    (node, entered) = parent;
+                }
             }
-            if child >= LEAF {
-                visit((child - LEAF) as usize, sweep);
-                continue;
-            }
-            let Node { boxes, children } = &self.nodes[child as usize];
-            let entered = sweep.enter(boxes).map(|(distance, lane)| (distance, children[lane]));
-            next = entered.reduce(|a, b| {
-                let (near, far) = std::hint::select_unpredictable(a.0 <= b.0, (a, b), (b, a));
-                pending.push(far);
-                near
-            });
         }
     }
 }

@@ -186,8 +186,8 @@ impl StateMachine {
         Ok(Self(Arc::new(shared)))
     }
 
-    pub(crate) fn record(&self) -> (u64, &Arc<record::StateMachine>) {
-        (self.0.fingerprint, &self.0.record)
+    pub(crate) fn record(&self) -> (u64, Arc<record::StateMachine>) {
+        (self.0.fingerprint, self.0.record.clone())
     }
 
     /// Whether a layer of this kind can play every state.

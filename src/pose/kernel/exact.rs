@@ -100,6 +100,14 @@ impl<S: Simd> Lanes<S> {
         self.abs().lt(f32::INFINITY)
     }
 
+    /// The first lane that has the lowest number, if that is not infinite. None may be NaN.
+    #[inline(always)]
+    pub fn lowest_lane(self) -> Option<usize> {
+        let lowest = self.0.reduce_min();
+        let lanes = self.0.simd_eq(lowest).to_bitmask();
+        (lowest < f32::INFINITY).then_some(lanes.trailing_zeros() as usize % BATCH)
+    }
+
     /// Zeroes the lanes outside `flags`.
     #[inline(always)]
     pub fn or_zero(self, flags: LaneMask<S>) -> Self {

@@ -3,7 +3,8 @@
 //!
 //! Each pass is written once, generic over the width and the instruction set, and borrows all its
 //! buffers. Everything that a pass calls must be `#[inline(always)]`, or it is compiled without the
-//! pass's instructions. No lane's result depends on another lane or on the width, to the last bit.
+//! pass's instructions. An unoptimised build leaves the arithmetic as calls, to keep its stack small.
+//! No lane's result depends on another lane or on the width, to the last bit.
 
 mod algebra;
 mod doubles;

@@ -51,7 +51,7 @@ pub(super) trait Wide: OnLevel + SimdFloat<Self::Level, Element = f32, Array: Po
     /// Each lane's bits are those of two half floats in memory: `self`, and then `next`.
     fn pack_halves(self, next: Self) -> Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn from_lanes(simd: Self::Level, lanes: &PerLane<f32>) -> Self {
         Self::from_slice(simd, &lanes[..Self::LEN])
     }
@@ -77,25 +77,25 @@ fn half_bits<S: Simd>(value: f32x8<S>) -> u32x8<S> {
 }
 
 impl<S: Simd> Wide for f32x8<S> {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn from_fours(simd: S, fours: [Float4; 4]) -> Self {
         f32x4::load_array(simd, fours[0]).combine(f32x4::load_array(simd, fours[1]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn four(self, which: usize) -> Float4 {
         let (low, high) = self.split();
         if which == 0 { low.to_array() } else { high.to_array() }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn zip_fours(self, other: Self) -> [Self; 4] {
         let (own, other) = (self.opaque().split(), other.opaque().split());
         let (low, high) = (own.0.combine(other.0).opaque(), own.1.combine(other.1).opaque());
         [low, high, low, high]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn opaque(self) -> Self {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx2) = self.simd.level().as_avx2() {
@@ -104,7 +104,7 @@ impl<S: Simd> Wide for f32x8<S> {
         self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn transpose(rows: [Self; 4]) -> [Self; 4] {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx2) = rows[0].simd.level().as_avx2() {
@@ -116,12 +116,12 @@ impl<S: Simd> Wide for f32x8<S> {
         each!(i in 0..4 => low[i].combine(high[i]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn halves(self) -> [Self; 2] {
         halves!(self.bitcast::<i32x8<S>>())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn pack_halves(self, next: Self) -> Self {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx2) = self.simd.level().as_avx2() {
@@ -133,19 +133,19 @@ impl<S: Simd> Wide for f32x8<S> {
 }
 
 impl<S: Simd> Wide for f32x16<S> {
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn from_fours(simd: S, fours: [Float4; 4]) -> Self {
         let [a, b, c, d] = each!(which in 0..4 => f32x4::load_array(simd, fours[which]));
         a.combine(b).combine(c.combine(d))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn four(self, which: usize) -> Float4 {
         let (low, high) = self.split();
         if which < 2 { low.four(which) } else { high.four(which - 2) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn zip_fours(self, other: Self) -> [f32x8<S>; 4] {
         let (own, other) = (self.opaque(), other.opaque());
         let [low, high] = each!(half in 0..2 => {
@@ -155,7 +155,7 @@ impl<S: Simd> Wide for f32x16<S> {
         [low.0, low.1, high.0, high.1]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn opaque(self) -> Self {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx512) = self.simd.level().as_avx512() {
@@ -164,7 +164,7 @@ impl<S: Simd> Wide for f32x16<S> {
         self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn transpose(rows: [Self; 4]) -> [Self; 4] {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx512) = rows[0].simd.level().as_avx512() {
@@ -177,12 +177,12 @@ impl<S: Simd> Wide for f32x16<S> {
         each!(i in 0..4 => low[i].combine(high[i]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn halves(self) -> [Self; 2] {
         halves!(self.bitcast::<i32x16<S>>())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimized), inline(always))]
     fn pack_halves(self, next: Self) -> Self {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         if let Some(avx512) = self.simd.level().as_avx512() {

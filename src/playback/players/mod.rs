@@ -1,15 +1,18 @@
-//! Storage for what many layers play, and advancing them all.
+//! Storage for what many layers play.
 //!
 //! A *player* is the playback of one layer of one instance. It is stored in the smallest of three
 //! forms that holds it. A request unpacks the form into a [`Mixer`], changes that and packs it
 //! again, so the rules of fading are written once.
 
+mod advance;
+
+use advance::StepMode;
 use arrayvec::ArrayVec;
 
 use super::layer_playback::{Packed, Pair};
 use super::{
-    Clock, Gait, GaitTarget, Happening, LayerKind, LayerPlayback, Machines, Mixer, Parameter, Play,
-    PlaybackContext, PlayerTraits, StateMachine, TrackRequest, TrackRun, check_speed,
+    Clock, Gait, GaitTarget, LayerKind, LayerPlayback, Machines, Mixer, Parameter, Play,
+    PlaybackContext, PlayerTraits, StateMachine, TrackRequest, check_speed,
 };
 use crate::character::Baked;
 use crate::support::error::ensure;
@@ -19,8 +22,6 @@ use crate::support::store::{Index, Lists, Sparse, Table, clone_reusing_memory};
 use crate::support::wire::crowd as record;
 use crate::{Character, Result};
 
-const PLAYERS_PER_JOB: usize = 2048;
-const MIXERS_PER_JOB: usize = 256;
 const PACES_PER_JOB: usize = 4096;
 
 /// Players by index. Each field is a column of its own, so that a pass streams only what it needs.
@@ -65,22 +66,6 @@ struct Flags {
     is_travel_stored: bool,
     may_have_events: bool,
     step_mode: StepMode,
-}
-
-/// What `advance` does with a player.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum StepMode {
-    /// It has been changed, so its machine, if it has one, looks at every transition.
-    #[default]
-    Check,
-    /// Its machine can act only at a marker or an end.
-    CheckAtEvents,
-    /// No machine can act on it until it is changed.
-    ClocksOnly,
-    /// It has stopped moving, so steps forwards leave it out until it is changed.
-    Skip,
-    /// Its machine acts in this step, which [`Players::run_machine`] has yet to take.
-    Due,
 }
 
 /// What a player has besides its primary clock.
@@ -419,132 +404,6 @@ impl Players {
         }
     }
 
-    /// Moves every player on, except those that are left [due](Self::next_due). One that holds
-    /// [`Clock::UNUSED`] never asks for its character.
-    ///
-    /// Each pass writes only its own records, so any number of threads gives the same bits.
-    /// `prefetch` is given the clocks from the one that is about to run.
-    pub fn advance<'a, const ROOT_MOTION: bool>(
-        &mut self,
-        seconds: f64,
-        character_of: impl Fn(Index) -> &'a Baked + Sync,
-        prefetch: impl Fn(&[Clock]) + Sync,
-    ) {
-        self.last_step = seconds;
-        let (gaits, machines) = (&self.gaits, &self.machines);
-        let context = |player| PlaybackContext::new(character_of(player), gaits);
-        let has_machines = !machines.is_empty();
-
-        parallel::for_each_chunk(&mut self.mixers[..], MIXERS_PER_JOB, |_, chunk| {
-            for PooledMixer { player, is_due, may_have_events, travel, mixer } in chunk {
-                let (context, playback) = (context(*player), LayerPlayback::Full(mixer));
-                let runner = machines.get(*player);
-                *is_due = runner.is_some_and(|it| it.is_due(machines, playback, context, seconds));
-                if *is_due {
-                    continue;
-                }
-                if ROOT_MOTION && context.character.up.is_some() {
-                    *travel = mixer.travel(context, seconds);
-                }
-                *may_have_events = mixer.advance(context, seconds);
-            }
-        });
-
-        let common = (&mut self.flags[..], &mut self.primaries[..]);
-        let columns = (common, (self.secondaries.as_mut_slice(), self.travels.as_mut_slice()));
-        parallel::for_each_chunk(columns, PLAYERS_PER_JOB, |first, chunk| {
-            let ((flags, primaries), (secondaries, travels)) = chunk;
-            for (at, flags) in flags.iter_mut().enumerate() {
-                if flags.step_mode == StepMode::Skip && seconds >= 0.0 {
-                    continue;
-                }
-                prefetch(&primaries[at..]);
-                let (player, primary) = (Index::new(first + at), &mut primaries[at]);
-                let may_act = has_machines
-                    && match flags.step_mode {
-                        StepMode::ClocksOnly => false,
-                        StepMode::CheckAtEvents if !flags.has_secondary => {
-                            primary.may_reach_event(seconds, gaits, || character_of(player))
-                        }
-                        _ => true,
-                    };
-                if may_act {
-                    // A machine acts only in steps forwards.
-                    flags.step_mode =
-                        if seconds >= 0.0 { StepMode::ClocksOnly } else { StepMode::Check };
-                }
-                if may_act && let Some(runner) = machines.get(player) {
-                    let secondary =
-                        if flags.has_secondary { &secondaries[at] } else { &Secondary::None };
-                    let is_due = match *secondary {
-                        Secondary::Full(pooled) => self.mixers[pooled].is_due,
-                        _ => {
-                            let playback = secondary.playback(primary, &[]);
-                            runner.is_due(machines, playback, context(player), seconds)
-                        }
-                    };
-                    if is_due {
-                        flags.step_mode = StepMode::Due;
-                        continue;
-                    }
-                    if flags.step_mode == StepMode::ClocksOnly && runner.is_timed(machines) {
-                        flags.step_mode = StepMode::CheckAtEvents;
-                    }
-                }
-                flags.is_travel_stored = flags.has_secondary;
-                if flags.has_secondary {
-                    let (travel, own) = (ROOT_MOTION.then_some(&mut travels[at]), (flags, primary));
-                    secondaries[at].advance(own, travel, &self.mixers, context(player), seconds);
-                } else {
-                    flags.may_have_events = primary.run(seconds, gaits, || character_of(player));
-                    if primary.settle() && seconds >= 0.0 {
-                        flags.step_mode = StepMode::Skip;
-                    } else if flags.step_mode == StepMode::Skip {
-                        flags.step_mode = StepMode::Check;
-                    }
-                }
-            }
-        });
-
-        for pooled in (0..self.mixers.len()).rev() {
-            let PooledMixer { player, is_due, ref mixer, .. } = self.mixers[pooled];
-            if let Some(packed) = mixer.packed().filter(|_| !is_due) {
-                self.store(player, packed);
-            }
-        }
-    }
-
-    /// The first player from index `start` on whose machine acts in the last step.
-    pub fn next_due(&self, start: usize) -> Option<Index> {
-        let flags = if self.machines.is_empty() { &[] } else { &self.flags[start..] };
-        flags.iter().position(|it| it.step_mode == StepMode::Due).map(|at| Index::new(start + at))
-    }
-
-    /// Takes the last step for a player that is due. If so, `report` gets all that its events come from,
-    /// and is called at least once.
-    pub fn run_machine<const ROOT_MOTION: bool>(
-        &mut self,
-        player: Index,
-        character: &Baked,
-        mut report: impl FnMut(Happening),
-    ) {
-        let is_due = self.flags[player].step_mode == StepMode::Due;
-        let Some(&(mut runner)) = self.machines.get(player).filter(|_| is_due) else { return };
-        let (mut mixer, mut travel) = (Mixer::default(), Planar::IDENTITY);
-        self.get(player).unpack(&mut mixer);
-        // The layer's clocks will remember only the part of the step after its last transition.
-        // Reporting an empty run stops events from being read from those clocks.
-        let context = PlaybackContext::new(character, &self.gaits);
-        report(Happening::Run(TrackRun::ahead(&Clock::at_rest(character), context, 0.0)));
-        let wanted = (ROOT_MOTION && character.up.is_some()).then_some(&mut travel);
-        runner.run(&self.machines, (&mut mixer, wanted), context, self.last_step, report);
-
-        *self.machines.get_mut(player).expect("it has a machine") = runner;
-        self.store_mixer(player, &mixer);
-        self.store_travel(player, travel);
-        self.flags[player].may_have_events = true;
-    }
-
     pub fn save(&self, player: Index, character: &Baked) -> record::Player {
         record::Player {
             playback: self.get(player).to_record(self.context(player, character)),
@@ -574,39 +433,5 @@ impl Players {
         self.set_paused_speeds(player, &record.paused_speeds);
         self.free_unused_gaits();
         Ok(())
-    }
-}
-
-impl Secondary {
-    /// The weights of a step are gone once it is taken, so its root motion is worked out first.
-    #[inline(never)]
-    fn advance(
-        &mut self,
-        (flags, primary): (&mut Flags, &mut Clock),
-        travel: Option<&mut Planar>,
-        mixers: &[PooledMixer],
-        context: PlaybackContext<'_>,
-        seconds: f64,
-    ) {
-        if let Some(travel) = travel {
-            *travel = match self {
-                Self::Full(pooled) => mixers[pooled.get()].travel,
-                _ if context.character.up.is_none() => Planar::IDENTITY,
-                _ => self.playback(primary, mixers).travel(context, seconds),
-            };
-        }
-        match self {
-            Self::None => {}
-            Self::Full(pooled) => flags.may_have_events = mixers[pooled.get()].may_have_events,
-            Self::Pair(pair) => {
-                let outcome = pair.advance(primary, context, seconds);
-                flags.may_have_events = outcome.eventful;
-                if outcome.over {
-                    flags.has_secondary = false;
-                    *self = Self::None;
-                }
-            }
-        }
-        flags.clips = self.playback(primary, mixers).clips();
     }
 }
