@@ -226,7 +226,9 @@ impl<'a> Gatherer<'a> {
             if let Some(offsets) = foot_ik {
                 goals.add_foot_ik(offsets);
             }
-            goals.add_look_ats(look_ats);
+            if !look_ats.list.is_empty() {
+                goals.add_look_ats(look_ats);
+            }
             if self.space != Space::Model {
                 goals.add_reaches(&inputs, |reach, bone| {
                     // The kernel has kept the bone, under the first member of the mount's part.

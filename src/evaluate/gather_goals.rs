@@ -61,6 +61,7 @@ impl GoalGatherer<'_> {
                 socket,
                 target: zeros,
                 turns_tip: false,
+                has_pole: false,
                 rotation: zeros,
                 pole: zeros,
             };
@@ -70,6 +71,7 @@ impl GoalGatherer<'_> {
             let weight = inputs.reaches.weight_of(reach) as f32;
             input.target[self.lane] = Vec3::from(target.point).extend(weight).into();
             input.turns_tip |= target.turns_tip();
+            input.has_pole |= pole != [0.0; 3];
             input.rotation[self.lane] = target.rotation;
             input.pole[self.lane] = Vec3::from(pole).extend(softness as f32).into();
         }

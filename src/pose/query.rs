@@ -203,9 +203,10 @@ impl<R: Doubles> WorldPose<'_, R> {
         let targets =
             Lanes::from_iter(lanes.iter().zip(&reaches).map(|(it, own)| it.target_of(own)));
         let (&LimbReach { ref limb, pin, .. }, character) = (reaches[0], self.model.character);
+        let has_pole = reaches.iter().any(|it| it.pole != [0.0; 3]);
         let tip_axes =
             targets.iter().any(Target::turns_tip).then(|| LimbReach::tip_axes(limb, character));
-        let (axes, weight) = pass!(zero, {
+        pass!(zero, {
             let mut tip = match (pin, mount) {
                 (Pin::Mount(_), Some(mount)) => *mount.pin_of(limb),
                 _ => tip_goal(zero, &targets),
@@ -217,17 +218,15 @@ impl<R: Doubles> WorldPose<'_, R> {
                 None => tip.point = tip.point - self.placement.origin,
             }
             let goal = ReachGoal {
-                target: tip.point,
-                pole: Vector::from_lanes(zero, |lane| to_dvec3(reaches[lane].pole)),
+                tip,
+                tip_axes,
+                pole: has_pole
+                    .then_some(Vector::from_lanes(zero, |lane| to_dvec3(reaches[lane].pole))),
                 weight: zero.gather(|lane| lanes[lane].reaches.weight_of(reaches[lane])),
                 softness: zero.gather(|lane| reaches[lane].softness),
             };
             solve::reach(self, limb, &goal);
-            (tip.axes, goal.weight)
         });
-        if let Some(own) = tip_axes {
-            pass!(zero, solve::turn_tip(self, (limb.tip, own), axes, weight));
-        }
     }
 }
 

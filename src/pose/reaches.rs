@@ -139,19 +139,28 @@ impl<'a> Reaches<'a> {
     /// Each reach that has an effect, in the order in which they are solved.
     #[inline(always)]
     pub fn iter(self) -> impl Iterator<Item = &'a LimbReach> {
-        self.kept().filter(move |it| self.weight_of(it) > 0.0)
+        // `filter` would not be inlined, which keeps all of an instance's inputs out of registers.
+        let mut list = self.list;
+        std::iter::from_fn(
+            #[inline(always)]
+            move || loop {
+                let (_, reach) = list.next()?;
+                if self.keeps(reach) && self.weight_of(reach) > 0.0 {
+                    return Some(reach);
+                }
+            },
+        )
     }
 
     /// Each that has an effect now, or will before a call changes the instance.
     pub fn active(self) -> impl Iterator<Item = &'a LimbReach> {
-        self.kept().filter(move |it| !it.weight.is_over(self.clock) && self.filter.strength > 0.0)
+        let kept = self.list.map(|(_, it)| it).filter(move |it| self.keeps(it));
+        kept.filter(move |it| !it.weight.is_over(self.clock) && self.filter.strength > 0.0)
     }
 
     #[inline(always)]
-    fn kept(self) -> impl Iterator<Item = &'a LimbReach> {
-        let keeps = move |bone| self.filter.keeps(bone);
-        let all = self.list.map(|(_, it)| it);
-        all.filter(move |it| keeps(it.limb.tip) && it.pin.socket().is_none_or(|it| keeps(it.bone)))
+    fn keeps(&self, LimbReach { limb, pin, .. }: &LimbReach) -> bool {
+        self.filter.keeps(limb.tip) && pin.socket().is_none_or(|it| self.filter.keeps(it.bone))
     }
 
     #[inline(always)]

@@ -3,11 +3,11 @@
 use super::{Flags, Players, PooledMixer, Secondary};
 use crate::character::Baked;
 use crate::playback::{
-    Clock, Happening, LayerPlayback, Machines, Mixer, PlaybackContext, TrackRun,
+    Clock, Gait, Happening, LayerPlayback, Machines, Mixer, PlaybackContext, Runner, TrackRun,
 };
 use crate::support::math::Planar;
 use crate::support::parallel;
-use crate::support::store::Index;
+use crate::support::store::{Index, Table};
 
 const PLAYERS_PER_JOB: usize = 2048;
 const MIXERS_PER_JOB: usize = 256;
@@ -70,25 +70,13 @@ impl Players {
                 }
                 prefetch(&primaries[at..]);
                 let (player, primary) = (Index::new(first + at), &mut primaries[at]);
-                let may_act = has_machines
-                    && match flags.step_mode {
-                        // The character of a free slot must not be asked for.
-                        StepMode::Check | StepMode::Skip if machines.get(player).is_none() => {
-                            flags.step_mode = StepMode::ClocksOnly;
-                            false
-                        }
-                        StepMode::ClocksOnly => false,
-                        StepMode::CheckAtEvents if !flags.has_secondary => {
-                            primary.may_reach_event(seconds, gaits, || character_of(player))
-                        }
-                        _ => true,
-                    };
-                if may_act {
+                if has_machines && flags.may_act(primary, seconds, gaits, || character_of(player)) {
                     let secondary =
                         if flags.has_secondary { &secondaries[at] } else { &Secondary::None };
-                    let (own, context) = ((player, &*primary), context(player));
-                    flags.step_mode =
-                        secondary.check(own, (machines, &self.mixers), context, seconds);
+                    flags.step_mode = machines.get(player).map_or(StepMode::ClocksOnly, |runner| {
+                        let machines = (machines, runner);
+                        secondary.check(machines, (primary, &self.mixers), context(player), seconds)
+                    });
                     if flags.step_mode == StepMode::Due {
                         continue;
                     }
@@ -148,13 +136,30 @@ impl Players {
     }
 }
 
+impl Flags {
+    /// Whether the player's machine, if it has one, must be asked about this step.
+    #[inline(always)]
+    fn may_act<'a>(
+        &self,
+        primary: &Clock,
+        seconds: f64,
+        gaits: &Table<Gait>,
+        character: impl FnOnce() -> &'a Baked,
+    ) -> bool {
+        if self.step_mode == StepMode::CheckAtEvents && !self.has_secondary {
+            return primary.may_reach_event(seconds, gaits, character);
+        }
+        self.step_mode != StepMode::ClocksOnly
+    }
+}
+
 impl Secondary {
-    /// Asks a player's machine, if it has one, whether it acts in this step or may in a later one.
+    /// Asks a player's machine whether it acts in this step or may in a later one.
     #[inline(never)]
     fn check(
         &self,
-        (player, primary): (Index, &Clock),
-        (machines, mixers): (&Machines, &[PooledMixer]),
+        (machines, runner): (&Machines, &Runner),
+        (primary, mixers): (&Clock, &[PooledMixer]),
         context: PlaybackContext<'_>,
         seconds: f64,
     ) -> StepMode {
@@ -162,7 +167,6 @@ impl Secondary {
         if seconds < 0.0 {
             return StepMode::Check;
         }
-        let Some(runner) = machines.get(player) else { return StepMode::ClocksOnly };
         let is_due = match *self {
             Self::Full(pooled) => mixers[pooled.get()].is_due,
             _ => runner.is_due(machines, self.playback(primary, mixers), context, seconds),

@@ -56,32 +56,19 @@ impl<W: Wide> Block<'_, '_, W> {
         solve::look_at(self, &input.chain, &LookAtGoal { target: target - self.origin(), weight });
     }
 
-    /// It is in passes of its own. As one, its frame overflows a thread's stack in a debug build.
     #[inline(always)]
     pub fn reach(&mut self, input: &ReachInput) {
-        let simd = self.locals.simd;
-        let (tip, weight) = pass!(simd, {
-            let ((point, weight), (axis, w)) =
-                (self.load(&input.target), self.load(&input.rotation));
-            let tip = TipGoal::new(point, Quat { axis, w });
-            let tip = match input.socket {
-                Some(socket) => tip.through(&self.socket(socket)).through(&self.placement()),
-                None => TipGoal { point: point - self.origin(), ..tip },
-            };
-            (tip, weight)
-        });
-        pass!(simd, {
-            let (pole, softness) = self.load(&input.pole);
-            solve::reach(
-                self,
-                &input.limb,
-                &ReachGoal { target: tip.point, pole, weight, softness },
-            );
-        });
-        if input.turns_tip {
-            let own = (input.limb.tip, LimbReach::tip_axes(&input.limb, self.character));
-            pass!(simd, solve::turn_tip(self, own, tip.axes, weight));
-        }
+        let (point, weight) = self.load(&input.target);
+        let (pole, softness) = self.load(&input.pole);
+        let pole = input.has_pole.then_some(pole);
+        let (axis, w) = self.load(&input.rotation);
+        let tip = TipGoal::new(point, Quat { axis, w });
+        let tip = match input.socket {
+            Some(socket) => tip.through(&self.socket(socket)).through(&self.placement()),
+            None => TipGoal { point: point - self.origin(), ..tip },
+        };
+        let tip_axes = input.turns_tip.then(|| LimbReach::tip_axes(&input.limb, self.character));
+        solve::reach(self, &input.limb, &ReachGoal { tip, tip_axes, pole, weight, softness });
     }
 
     /// In model space.

@@ -108,6 +108,7 @@ pub(crate) struct ReachInput {
     pub target: PerLane<Float4>,
     /// Some lane has a rotation that is not zero.
     pub turns_tip: bool,
+    pub has_pole: bool,
     pub rotation: PerLane<Float4>,
     /// The fourth number is the softness.
     pub pole: PerLane<Float4>,

@@ -263,7 +263,7 @@ fn solve_goals<W: Wide>(block: Block<'_, '_, W>, goals: &GoalsInput, pin_targets
         pass!(simd, block.look_at(gaze));
     }
     for reach in &goals.reaches {
-        block.reach(reach);
+        pass!(simd, block.reach(reach));
     }
     for &(bone, index) in &goals.pin_targets {
         pass!(simd, block.write_pin_target(bone, pin_targets.matrix::<W>(index)));

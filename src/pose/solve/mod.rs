@@ -12,9 +12,7 @@ mod two_bone;
 
 pub(crate) use algebra::{Matrix, Quat, Vector};
 pub(crate) use look_at::{LookAtChain, LookAtGoal, MAX_LOOK_AT_BONES, look_at};
-pub(crate) use two_bone::{
-    FootGoal, FootIkGoal, LimbBones, ReachGoal, TipGoal, plant_feet, reach, turn_tip,
-};
+pub(crate) use two_bone::{FootGoal, FootIkGoal, LimbBones, ReachGoal, TipGoal, plant_feet, reach};
 
 use crate::support::math::Real;
 

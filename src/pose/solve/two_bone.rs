@@ -52,9 +52,11 @@ impl<R: Real> TipGoal<R> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct ReachGoal<R> {
-    pub target: Vector<R>,
-    /// Where the middle joint points, in model space. With zero, it stays as it is animated.
-    pub pole: Vector<R>,
+    pub tip: TipGoal<R>,
+    /// The tip's x and y axes in its own space, if any lane turns it.
+    pub tip_axes: Option<[[f32; 3]; 2]>,
+    /// Where the middle joint points, in model space, if any lane says. With zero, it stays as it is animated.
+    pub pole: Option<Vector<R>>,
     pub weight: R,
     /// The last fraction of its length, over which the limb slows as it straightens.
     pub softness: R,
@@ -81,30 +83,28 @@ struct Turns<R> {
 pub(crate) fn reach<P: Pose>(pose: &mut P, bones: &LimbBones, goal: &ReachGoal<P::Number>) {
     let into_limb = placed(pose, pose.parent(bones.upper)).inverse();
     let limb = Limb::of(pose, bones);
-    let target = into_limb.point(goal.target);
-    let Turns { fold, aim } = limb.turns_to(target, goal.softness);
-    let pole = into_limb.vector(pose.placement().vector(goal.pole));
-    let aim = limb.twist_to(pole, target, aim) * aim;
+    let target = into_limb.point(goal.tip.point);
+    let Turns { fold, mut aim } = limb.turns_to(target, goal.softness);
+    if let Some(pole) = goal.pole {
+        aim = limb.twist_to(into_limb.vector(pose.placement().vector(pole)), target, aim) * aim;
+    }
     let turns = Turns { fold: fold.lerp_from_identity(goal.weight), aim: aim.partial(goal.weight) };
     limb.apply(pose, bones, turns, goal.weight);
-}
 
-/// Turns a limb's tip so that its `own` x and y axes point along a [`TipGoal`]'s.
-#[inline(always)]
-pub(crate) fn turn_tip<P: Pose>(
-    pose: &mut P,
-    (bone, [own_x, own_y]): (u32, [[f32; 3]; 2]),
-    [x, y]: [Vector<P::Number>; 2],
-    weight: P::Number,
-) {
-    let (into_tip, tip) = (placed(pose, pose.parent(bone)).inverse(), pose.local(bone));
-    let weight = weight.where_else(x.dot(x), weight.constant(0.0));
-    let (x, y) = (into_tip.vector(x).unit(), into_tip.vector(y));
-    let (own_x, own_y) = (Vector::constant(weight, own_x), Vector::constant(weight, own_y));
-    let (own_x, own_y) = (tip.vector(own_x), tip.vector(own_y).unit());
-    let swing = Quat::swing(own_x, x, own_y);
-    let roll = Quat::swing(swing.rotate(own_y).reject_from(x), y.reject_from(x), x);
-    turn(pose, bone, (roll * swing).partial(weight), weight);
+    if let Some([own_x, own_y]) = goal.tip_axes {
+        let above = pose.parent(bones.tip).unwrap_or(bones.lower);
+        let (into_tip, tip) =
+            (pose.chain(pose.parent(bones.upper), above).inverse(), pose.local(bones.tip));
+        let [x, y] = goal.tip.axes;
+        let weight = goal.weight.where_else(x.dot(x), goal.weight.constant(0.0));
+        let (x, y) =
+            (into_tip.vector(into_limb.vector(x)).unit(), into_tip.vector(into_limb.vector(y)));
+        let (own_x, own_y) = (Vector::constant(weight, own_x), Vector::constant(weight, own_y));
+        let (own_x, own_y) = (tip.vector(own_x), tip.vector(own_y).unit());
+        let swing = Quat::swing(own_x, x, own_y);
+        let roll = Quat::swing(swing.rotate(own_y).reject_from(x), y.reject_from(x), x);
+        turn(pose, bones.tip, (roll * swing).partial(weight), weight);
+    }
 }
 
 impl<R: Real> Limb<R> {
