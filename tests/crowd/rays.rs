@@ -65,6 +65,31 @@ fn a_capsule_is_hit_end_on_at_a_slant_and_from_inside_at_any_scale() {
 }
 
 #[test]
+fn a_ray_that_is_nearly_parallel_to_a_capsule_hits_its_side() {
+    let mut crowd = Crowd::new();
+    let target = crowd.spawn(&dummy(), Affine::IDENTITY).unwrap();
+    for step in 0..40 {
+        let z = 0.2002 + step as f32 * 1e-6;
+        let (_, _, distance) = cast(&crowd, Ray::new([0.15, 3.0, z], [0.0, -1.0, -1e-4])).unwrap();
+        assert!((distance - (z - 0.2) * 1e4).abs() < 0.03, "from {z}: {distance}");
+        let leaving = Ray::new([0.15, 1.4, z - 2.9e-4], [0.0, -1.0, 1e-4]);
+        assert_eq!(cast(&crowd, leaving), Some((target, 0, 0.0)));
+    }
+}
+
+#[test]
+fn a_ray_from_inside_two_capsules_hits_the_same_one_in_any_direction() {
+    let ball = |radius| [Capsule::new([0.0; 3], [0.0; 3], radius)];
+    let options = BakeOptions::new().with_capsules("hips", ball(0.6));
+    let character = figure([swing()]).bake_with(&options.with_capsules("hand", ball(0.6))).unwrap();
+    let mut crowd = Crowd::new();
+    let target = crowd.spawn(&character, Affine::IDENTITY).unwrap();
+    for x in [-1.0, 1.0] {
+        assert_eq!(cast(&crowd, Ray::new([0.5, 1.0, 0.0], [x, 0.0, 0.0])), Some((target, 0, 0.0)));
+    }
+}
+
+#[test]
 fn riders_are_hit_and_a_shooter_ignores_its_whole_group() {
     let (character, mut crowd) = (dummy(), Crowd::new());
     let [host, rider] = [(); 2].map(|()| crowd.spawn(&character, Affine::IDENTITY).unwrap());

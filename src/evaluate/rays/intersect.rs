@@ -14,6 +14,12 @@ use crate::support::store::Index;
 pub(super) const SLACK: f32 = 1e-5;
 /// Keeps a divisor from zero, for a capsule that is seen end on or is a sphere.
 const TINY: f32 = 1e-18;
+/// A ray that is nearly parallel to a capsule only grazes the sphere that it enters by. So a miss by
+/// no more than this rounding, as a fraction of an instance's size, is a hit.
+const GRAZING: f32 = 1e-6;
+/// Where all capsules that hold a ray's origin are entered, so that its direction does not choose
+/// among them. It is before any origin that can be inside.
+const INSIDE: f32 = -4.0;
 
 /// Capsules by rows: the start's x, y and z, the same from there to the end, and the radius. One with no
 /// radius is not there.
@@ -95,12 +101,14 @@ impl Sweep {
                 Vector { x: start.x + zero.constant(x), y: start.y + zero.constant(y), ..start };
             let own_radius = Lanes::load(simd, &rows[6]);
             let radius = (own_radius + zero.constant(self.radius)).times(scale as f32);
-            let enters = crossing(start, along, radius, -1.0);
-            let mut is_nearer = own_radius.gt(0.0) & (nearest - enters).gt(0.0);
+            let mut enters = crossing(start, along, radius, -1.0);
+            let mut is_nearer = own_radius.gt(0.0);
             if may_start_inside {
-                is_nearer =
-                    is_nearer & zero.constant(behind).le(crossing(start, along, radius, 1.0));
+                let behind = zero.constant(behind);
+                is_nearer = is_nearer & behind.le(crossing(start, along, radius, 1.0));
+                enters = enters.le(behind).select(zero.constant(INSIDE), enters);
             }
+            is_nearer = is_nearer & (nearest - enters).gt(0.0);
             nearest = is_nearer.select(enters, nearest);
             nearest_batch = is_nearer.select(zero.constant(number as f32), nearest_batch);
         }
@@ -129,5 +137,7 @@ fn crossing<R: Real>(start: Vector<R>, along: Vector<R>, radius: R, side: f32) -
     let lead = slack.max(radius.constant(0.0)).sqrt() * along.z.times(side);
     let part = (lead - (start.x * along.x + start.y * along.y)) / across;
     let center = start.add_scaled(along, part.clamp(0.0, 1.0));
-    center.z + (square - (center.x * center.x + center.y * center.y)).sqrt().times(side)
+    let depth = square - (center.x * center.x + center.y * center.y);
+    let depth = depth.select_gt(radius.times(-GRAZING), depth.max(radius.constant(0.0)), depth);
+    center.z + depth.sqrt().times(side)
 }

@@ -86,7 +86,9 @@ pub(crate) fn reach<P: Pose>(pose: &mut P, bones: &LimbBones, goal: &ReachGoal<P
     let target = into_limb.point(goal.tip.point);
     let Turns { fold, mut aim } = limb.turns_to(target, goal.softness);
     if let Some(pole) = goal.pole {
-        aim = limb.twist_to(into_limb.vector(pose.placement().vector(pole)), target, aim) * aim;
+        let twist = limb.twist_to(into_limb.vector(pose.placement().vector(pole)), target, aim);
+        // A lane that has no pole keeps its bits, whatever its neighbours have.
+        aim = (twist * aim).where_else(pole.dot(pole), aim);
     }
     let turns = Turns { fold: fold.lerp_from_identity(goal.weight), aim: aim.partial(goal.weight) };
     limb.apply(pose, bones, turns, goal.weight);
