@@ -5,6 +5,9 @@ use glam::DVec3;
 /// Turns a point on the left of the body into its twin on the right.
 pub const MIRROR: DVec3 = DVec3::new(-1.0, 1.0, 1.0);
 
+/// The suffix of each side's bones, and which way along X it lies.
+pub const SIDES: [(&str, f64); 2] = [("L", 1.0), ("R", -1.0)];
+
 pub struct Bone {
     pub name: String,
     pub parent: Option<usize>,

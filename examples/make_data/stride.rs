@@ -3,7 +3,7 @@
 //! The path is laid out on the ground, where a planted foot stands still, and the leg then reaches
 //! for it. That is why feet do not slide.
 
-use glam::{DQuat, DVec3};
+use glam::DVec3;
 
 use crate::motion::{ease, keyed};
 use crate::pose::{Pose, pitch};
@@ -26,13 +26,16 @@ pub struct Stride {
 pub struct Sole {
     pub heel: f64,
     pub toe: f64,
+    /// How high the front pivot is: 0 for a stiff sole, or the height of the joint of toes that bend.
+    pub toe_height: f64,
 }
 
 /// A foot at one moment, in the space of the travelling body.
 pub struct Step {
     pub progress: f64,
     pub ankle: DVec3,
-    rotation: DQuat,
+    /// Degrees of pitch.
+    pub tilt: f64,
 }
 
 impl Stride {
@@ -49,10 +52,11 @@ impl Stride {
         let ahead = self.lands_ahead + self.length * (ease(swing) - phase);
 
         let tilt = keyed(self.tilt, progress);
-        let rotation = pitch(tilt);
-        let to_edge = DVec3::new(0.0, -rest.y, if tilt > 0.0 { sole.toe } else { sole.heel });
+        let (height, reach) =
+            if tilt > 0.0 { (sole.toe_height, sole.toe) } else { (0.0, sole.heel) };
+        let to_edge = DVec3::new(0.0, height - rest.y, reach);
         let edge = rest + to_edge + DVec3::new(0.0, keyed(self.lift, progress), ahead);
-        Step { progress, ankle: edge - rotation * to_edge, rotation }
+        Step { progress, ankle: edge - pitch(tilt) * to_edge, tilt }
     }
 }
 
@@ -63,6 +67,6 @@ impl Step {
         let short = pose.reach(leg, self.ankle, pole);
         let progress = self.progress;
         assert!(progress > 1.0 || short < 1e-6, "{foot} is {short} m off its spot at {progress}");
-        pose.orient(foot, self.rotation);
+        pose.orient(foot, pitch(self.tilt));
     }
 }

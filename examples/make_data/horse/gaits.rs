@@ -12,7 +12,7 @@ pub const CLIPS: [Loop; 3] = [
     Loop { name: "Gallop", seconds: 0.6, spans: 80, travel: GALLOP.hind.length, pose: gallop },
 ];
 
-const HOOF: Sole = Sole { heel: -0.043, toe: 0.113 };
+const HOOF: Sole = Sole { heel: -0.043, toe: 0.113, toe_height: 0.0 };
 
 struct Gait {
     fore: Stride,

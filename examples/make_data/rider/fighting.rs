@@ -2,9 +2,10 @@
 
 use glam::DVec3;
 
-use super::gaits::{SIDES, legs};
+use super::gaits::legs;
 use crate::motion::{Loop, keyed, wave};
 use crate::pose::{Pose, pitch, roll, yaw};
+use crate::skeleton::SIDES;
 use crate::stride::Stride;
 
 pub const CLIPS: [Loop; 4] = [

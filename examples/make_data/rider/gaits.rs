@@ -4,6 +4,7 @@ use glam::DVec3;
 
 use crate::motion::{Loop, wave};
 use crate::pose::{Pose, pitch, roll, yaw};
+use crate::skeleton::SIDES;
 use crate::stride::{Sole, Stride};
 
 pub const CLIPS: [Loop; 5] = [
@@ -14,7 +15,7 @@ pub const CLIPS: [Loop; 5] = [
     Loop { name: "Wave", seconds: 1.2, spans: 24, travel: 0.0, pose: greet },
 ];
 
-const BOOT: Sole = Sole { heel: -0.07, toe: 0.19 };
+const BOOT: Sole = Sole { heel: -0.07, toe: 0.19, toe_height: 0.0 };
 
 const WALK: Stride = Stride {
     length: 1.4,
@@ -31,9 +32,6 @@ const RUN: Stride = Stride {
     lift: &[(1.0, 0.0), (1.3, 0.24), (2.0, 0.0)],
     tilt: &[(0.0, -8.0), (0.2, 0.0), (0.4, 0.0), (1.2, 85.0), (2.0, -8.0)],
 };
-
-/// The suffix of each side's bones, and which way along X it lies.
-pub const SIDES: [(&str, f64); 2] = [("L", 1.0), ("R", -1.0)];
 
 fn idle(pose: &mut Pose, phase: f64) {
     let breath = wave(phase, 0.0);
