@@ -1,5 +1,7 @@
 //! Posing a skeleton, by angles and by inverse kinematics.
 
+use std::collections::BTreeMap;
+
 use glam::{DQuat, DVec3};
 
 use crate::skeleton::Skeleton;
@@ -10,12 +12,23 @@ pub struct Pose<'a> {
     pub root: DVec3,
     /// Each bone's rotation in its parent's space.
     pub rotations: Vec<DQuat>,
+    /// Morph weights by name. A morph that is not here has weight 0.
+    pub weights: BTreeMap<&'static str, f64>,
 }
 
 impl<'a> Pose<'a> {
     pub fn rest(skeleton: &'a Skeleton) -> Self {
         let rotations = vec![DQuat::IDENTITY; skeleton.bones.len()];
-        Self { skeleton, root: skeleton.offset(0), rotations }
+        Self { skeleton, root: skeleton.offset(0), rotations, weights: BTreeMap::new() }
+    }
+
+    pub fn bones_are_at_rest(&self) -> bool {
+        let rest = Self::rest(self.skeleton);
+        self.root == rest.root && self.rotations == rest.rotations
+    }
+
+    pub fn weight(&self, morph: &str) -> f64 {
+        self.weights.get(morph).copied().unwrap_or(0.0)
     }
 
     /// Sets a bone's rotation in its parent's space.
