@@ -68,7 +68,8 @@ pub use asset::edit::{LoopReport, Retarget, RetargetReport, RootMotion};
 #[cfg(feature = "import")]
 pub use asset::import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use character::{
-    AlphaMode, Bone, BoneId, Capsule, Character, ClipId, MarkerId, Mesh, Texture, Wrap,
+    AlphaMode, Bone, BoneId, Capsule, Character, ClipId, FloatChannel, FloatId, MarkerId, Mesh,
+    MorphTarget, Texture, Wrap,
 };
 pub use crowd::{BoneState, Crowd, Event, Instance, LayerId, Mount, Playing, Probe, Reach, Sphere};
 pub use evaluate::{

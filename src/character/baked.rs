@@ -8,8 +8,8 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use super::{
-    BoundsPadding, Channels, ClipBounds, Extent, Frames, GivenCapsules, HitShapes, Lod, Motion,
-    Segment, Size, Timeline, self_and_ancestors, unit_scales,
+    BoundsPadding, Channels, ClipBounds, Extent, Floats, Frames, GivenCapsules, HitShapes, Lod,
+    Motion, Segment, Size, Timeline, self_and_ancestors, unit_scales,
 };
 use crate::support::error::ensure;
 use crate::support::store::Memo;
@@ -26,6 +26,7 @@ pub(crate) struct Baked {
     pub parents_first: Vec<usize>,
     pub channels: Channels,
     pub frames: Frames,
+    pub floats: Floats,
     /// The armature's clips, then the [rest clip](Self::rest_clip).
     pub clips: Vec<BakedClip>,
     /// The markers of every clip, each clip's in time order.
@@ -59,6 +60,9 @@ pub(crate) struct BakedClip {
     pub name: String,
     pub duration: f64,
     pub additive: bool,
+    /// False for the rest clip, and for one that has only float curves. On a layer, those leave the
+    /// bones to the pose beneath.
+    pub poses_bones: bool,
     pub motion: Option<Motion>,
     pub foot_contacts: FootContacts,
     /// The clip that `make_gait` made it from. A gait of that one takes this one too.
@@ -119,6 +123,7 @@ impl Baked {
         self.max_padding =
             self.clips.iter().map(|it| it.padding).fold(BoundsPadding::NONE, BoundsPadding::or);
         self.size = Size::of(&self);
+        self.floats.finish(self.size.inverse_length, !self.meshes.is_empty());
         self.palette_range = super::size::palette_range(&self);
         let largest_key = |bone| self.largest_scale(bone);
         self.unit_scales =

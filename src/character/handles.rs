@@ -1,4 +1,4 @@
-//! Handles to the bones, clips and markers of one character.
+//! Handles to the bones, clips, markers and float channels of one character.
 
 use super::Baked;
 use crate::Result;
@@ -60,6 +60,14 @@ handle!(
     MarkerId,
     "marker",
     |character| character.marker_names.len()
+);
+handle!(
+    /// A morph or other [float channel](crate::FloatChannel) of one [`Character`](crate::Character).
+    /// Its index is the same as in the armature. [`Crowd::set_float`](crate::Crowd::set_float) has
+    /// an example.
+    FloatId,
+    "float channel",
+    |character| character.floats.channels.len()
 );
 
 impl Baked {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use glam::{Vec3, Vec4};
 
+use super::{MorphSlot, Offsets};
 use crate::{Error, ErrorKind, Result};
 
 /// The triangles of one material on one node of a file.
@@ -37,6 +38,8 @@ pub struct Mesh {
     pub(crate) palette_start: u32,
     /// Shared by the nodes that show the same triangles.
     pub(crate) surface: Arc<Surface>,
+    /// The weight of each of the surface's morph targets. One that has none keeps its default.
+    pub(crate) morph_slots: Arc<[MorphSlot]>,
 }
 
 /// How to interpret the alpha of a [`Mesh`]. Alpha is the product of the alphas of the base colour,
@@ -85,6 +88,7 @@ pub(crate) struct Surface {
     pub base_color: [f32; 4],
     pub texture: Option<Texture>,
     pub alpha_mode: AlphaMode,
+    pub morph_targets: Vec<Offsets>,
 }
 
 impl Mesh {
@@ -172,7 +176,8 @@ impl Mesh {
         })
     }
 
-    /// Skins the mesh on the CPU with all influences, and returns each vertex's position.
+    /// Skins the mesh on the CPU with all influences, and returns each vertex's position. For a
+    /// shape other than the default, call this on a [`morphed`](Self::morphed) mesh.
     ///
     /// ```
     /// use cavalcade::{Affine, Crowd, Evaluator, Loader, View};

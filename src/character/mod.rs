@@ -5,11 +5,13 @@ mod bone;
 mod capsules;
 mod channels;
 mod extent;
+mod floats;
 mod frames;
 mod handles;
 mod keys;
 mod lod;
 mod mesh;
+mod morphs;
 mod motion;
 mod saved;
 mod size;
@@ -30,12 +32,16 @@ pub use capsules::Capsule;
 pub(crate) use capsules::{GivenCapsules, HitShapes};
 pub(crate) use channels::{Alignment, BoneChannels, Channel, Channels, Property};
 pub(crate) use extent::{BoneExtent, BoundsPadding, ClipBounds, Extent};
+pub use floats::FloatChannel;
+pub(crate) use floats::{FloatKeys, Floats, MAX_FLOAT};
 pub(crate) use frames::{Chunk, Frames, MovingChunks, Pair, Segment, Timeline};
-pub use handles::{BoneId, ClipId, MarkerId};
+pub use handles::{BoneId, ClipId, FloatId, MarkerId};
 pub(crate) use keys::Keys;
 pub(crate) use lod::{Lod, MatrixSlot, Sweep, SweepOutput};
 pub use mesh::{AlphaMode, Mesh, Texture, Wrap};
 pub(crate) use mesh::{Binding, Surface};
+pub use morphs::MorphTarget;
+pub(crate) use morphs::{MIN_SHAPE_GAP, MorphLayout, MorphSlot, Offsets};
 pub(crate) use motion::{KeySide, Motion};
 pub(crate) use size::{SCREEN_LODS, Size, figure_length, lod_pixels, rest_matrices};
 pub(crate) use strays::{corners, strays};
@@ -196,7 +202,8 @@ impl Character {
         &self.0.meshes
     }
 
-    /// How far the meshes can reach beyond the bones, in the character's units.
+    /// How far the meshes can reach beyond the bones, in the character's units. It holds for morph
+    /// weights from 0 to 1, and for those of any clip that is not additive.
     /// [`tight_bounds`](crate::Crowd::tight_bounds) already allows for this distance, for an
     /// instance and all its riders, so there is no need to pass it as the margin.
     pub fn mesh_margin(&self) -> f32 {
@@ -211,7 +218,7 @@ impl Character {
 
     /// The memory that the baked frames of all clips take, in bytes.
     pub fn baked_bytes(&self) -> usize {
-        self.0.frames.bytes()
+        self.0.frames.bytes() + self.0.floats.frames.bytes()
     }
 }
 

@@ -192,7 +192,7 @@ impl<'a> GroupBounds<'a> {
         if self.holds_capsules {
             character.hit_shapes().margin
         } else {
-            character.mesh_margin.into()
+            f64::from(character.mesh_margin) + f64::from(inputs.morph_overshoot())
         }
     }
 
@@ -306,8 +306,11 @@ impl<'a> GroupBounds<'a> {
     }
 
     #[inline(always)]
-    fn digest_member(&self, member: Index, digest: Digest) -> Option<Digest> {
+    fn digest_member(&self, member: Index, mut digest: Digest) -> Option<Digest> {
         let character = self.crowd.registry.baked(member);
+        if character.floats.morphs.channels > 0 {
+            digest = digest.and(self.inputs(member).morph_overshoot().to_bits().into());
+        }
         if !self.is_tight {
             let (layers, overrides) =
                 self.crowd.layers_and_overrides(member, character, PoseOptions::NOW);

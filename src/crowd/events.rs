@@ -251,11 +251,12 @@ impl Crowd {
         index: Index,
     ) -> impl Iterator<Item = (u8, LayerPlayback<'_>, PlaybackContext<'_>)> {
         let PoseInputs { base, layers, .. } = self.pose_inputs(index, PoseOptions::NOW);
-        let upper = layers.iter().map(|it| (it.number, it.playback, it.context));
+        let upper = layers.with_masks().map(|(it, _)| (it.number, it.playback, it.context));
         std::iter::once((0, base.playback, base.context)).chain(upper)
     }
 
-    /// The fraction of a layer's pose that is seen, on the bone where that is greatest.
+    /// The fraction of a layer's pose that is seen, on the bone where that is greatest. For a layer
+    /// whose mask has no bones, it is the greatest weight on a float channel.
     fn visibility(&self, index: Index, number: u8) -> f64 {
         let PoseInputs { layers, overrides, .. } = self.pose_inputs(index, PoseOptions::NOW);
         let uncovered = 1.0 - overrides.ragdoll.map_or(0.0, |it| it.weight);
@@ -264,8 +265,12 @@ impl Crowd {
         }
         let mut covers = SmallVec::<[(f64, Option<&[f32]>); 4]>::new();
         let mut own = (1.0, None);
-        for layer in layers.iter() {
+        for (layer, mask) in layers.with_masks() {
             if layer.number == number {
+                if let Some(mask) = mask.filter(|it| !it.has_bones()) {
+                    return layer.weight
+                        * f64::from(mask.by_float().iter().copied().fold(0.0, f32::max));
+                }
                 own = (layer.weight, layer.mask);
             } else if layer.number > number && !layer.additive {
                 covers.push((layer.strength(layer.samples(0.0, drop)), layer.mask));

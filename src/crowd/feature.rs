@@ -96,6 +96,7 @@ pub(super) struct NameMatch {
     /// For each index in the old character, the index in the new.
     bones: Vec<Option<u32>>,
     clips: Vec<Option<u32>>,
+    floats: Vec<Option<u32>>,
 }
 
 impl Names {
@@ -108,6 +109,12 @@ impl Names {
             character: baked.name.clone(),
             bones: bones.zip(baked.unit_scales.clone()).collect(),
             clips: clips.iter().map(|it| (it.name.clone(), it.duration)).collect(),
+            floats: baked
+                .floats
+                .channels
+                .iter()
+                .map(|it| (it.name().into(), it.default.into()))
+                .collect(),
             nested: baked.nested.iter().map(|(bone, it)| (*bone, it.name().into())).collect(),
         }
     }
@@ -132,7 +139,11 @@ impl Remap {
         let new = Names::of(character);
         let bones = match_names(&old.bones, &new.bones);
         let clips = match_names(&old.clips, &new.clips);
-        Self { by_name: Some(NameMatch { old, bones, clips }), ..Self::identity(character, crowd) }
+        let floats = match_names(&old.floats, &new.floats);
+        Self {
+            by_name: Some(NameMatch { old, bones, clips, floats }),
+            ..Self::identity(character, crowd)
+        }
     }
 
     /// The new index of a bone, or `None` if the character no longer has it.
@@ -150,6 +161,17 @@ impl Remap {
         })
     }
 
+    /// The new index of a float channel.
+    pub fn float(&self, old: u32) -> Result<usize> {
+        let count =
+            self.by_name.as_ref().map_or(self.character.float_ids().len(), |it| it.floats.len());
+        let old = check_index("float channel", old as usize, count)?;
+        let Some(names) = &self.by_name else { return Ok(old) };
+        let name = &names.old.floats[old].0;
+        let missing = || self.missing("float channel", name, self.character.float(name).err());
+        names.floats[old].map(|it| it as usize).ok_or_else(missing)
+    }
+
     /// A lookup's own `refusal` has the near matches. There is none if the name is only repeated less.
     fn missing(&self, noun: &str, name: &str, refusal: Option<Error>) -> Error {
         let owner = self.character.name();
@@ -158,19 +180,23 @@ impl Remap {
         })
     }
 
-    /// A bone that is new gets its parent's weight.
+    /// A bone that is new gets its parent's weight, and a new float channel gets 1.
     pub fn mask(&self, weights: &[f32]) -> Result<Mask> {
         let Some(names) = &self.by_name else { return Mask::checked(&self.character, weights) };
         let mut known = vec![None; self.character.bones().len()];
         for (bone, &weight) in names.bones.iter().zip(weights) {
             bone.inspect(|&bone| known[bone as usize] = Some(weight));
         }
+        let mut of_floats = vec![1.0; self.character.float_ids().len()];
+        for (channel, &weight) in names.floats.iter().zip(weights.iter().skip(names.bones.len())) {
+            channel.inspect(|&channel| of_floats[channel as usize] = weight);
+        }
         let mut weights = vec![0.0; known.len()];
         for &bone in &self.character.0.parents_first {
             let above = self.character.bones()[bone].parent().map_or(0.0, |parent| weights[parent]);
             weights[bone] = known[bone].unwrap_or(above);
         }
-        Mask::checked(&self.character, &weights)
+        Mask::checked(&self.character, &[weights, of_floats].concat())
     }
 
     pub fn load_player(

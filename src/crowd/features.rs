@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::events::Events;
 use super::feature::{Feature, Remap};
+use super::floats::FloatOverrides;
 use super::foot_ik::FootIk;
 use super::layers::Layers;
 use super::look_at::LookAtGoals;
@@ -103,6 +104,7 @@ features! {
     reaches: ReachGoals,
     traits: Traits,
     tilts: Tilts,
+    floats: FloatOverrides,
 }
 
 /// How much work an instance's pose takes. A block does as much as its hardest lane, so a frame's
@@ -160,6 +162,7 @@ impl Crowd {
             reaches,
             traits: _,
             tilts,
+            floats,
         } = &self.features;
         let character = &*rig.character.0;
         let ragdoll = ragdolls.of(index);
@@ -205,6 +208,7 @@ impl Crowd {
                 holder: index,
                 may_override: overrides.may_change_poses() || ragdolls.may_change_poses(),
             },
+            floats: floats.of(index),
         }
     }
 }

@@ -142,7 +142,7 @@ impl Feature for Layers {
             is_additive: it.additive,
             is_in_model_space: it.model_space,
             weight: it.weight,
-            mask: it.mask.map(|mask| self.masks[mask].by_bone().into()),
+            mask: it.mask.map(|mask| self.masks[mask].all_weights().into()),
             player: self.players.save(player, character),
         }))
     }

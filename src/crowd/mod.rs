@@ -11,6 +11,7 @@ mod capsules;
 mod events;
 mod feature;
 mod features;
+mod floats;
 mod foot_ik;
 mod grips;
 mod layers;

@@ -7,8 +7,8 @@ use glam::{UVec2, Vec2, Vec3, Vec4};
 use super::bounds::Bounds;
 use super::sticks::{self, Piece};
 use super::texels::{Decoder, Texels};
-use crate::character::Surface;
-use crate::{AlphaMode, Character, Result};
+use crate::character::Binding;
+use crate::{AlphaMode, Character, Mesh, Result};
 
 pub(super) struct Model {
     pub parts: Vec<Part>,
@@ -21,15 +21,24 @@ pub(super) struct Model {
 }
 
 pub(super) struct Part {
-    pub surface: Arc<Surface>,
-    pub palette_start: usize,
+    pub mesh: Mesh,
     pub texels: Option<Texels>,
 }
 
 impl Part {
+    /// Grows the box of each matrix round those of the part's vertices that it moves.
+    pub fn include(&self, positions: &[[f32; 3]], joint_bounds: &mut [Bounds]) {
+        for (&position, influences) in positions.iter().zip(self.mesh.influences()) {
+            for (joint, _) in influences {
+                let joint_box = &mut joint_bounds[joint as usize];
+                *joint_box = joint_box.including(position.into());
+            }
+        }
+    }
+
     /// Linear RGBA at a point of a triangle, given in barycentric coordinates.
     pub fn color(&self, triangle: [u32; 3], barycentric: Vec3) -> Vec4 {
-        let mesh = &self.surface;
+        let mesh = &self.mesh.surface;
         let vertices = triangle.map(|vertex| vertex as usize);
         let mut color = Vec4::from(mesh.base_color);
         if !mesh.colors.is_empty() {
@@ -50,7 +59,7 @@ impl Part {
     pub fn covers(&self, triangle: [u32; 3], barycentric: Vec3, place: UVec2) -> bool {
         const DITHER: [[f32; 3]; 3] = [[0.5, 7.5, 3.5], [6.5, 5.5, 2.5], [4.5, 1.5, 8.5]];
 
-        let cutoff = match self.surface.alpha_mode {
+        let cutoff = match self.mesh.alpha_mode() {
             AlphaMode::Opaque => return true,
             AlphaMode::Mask(cutoff) => cutoff,
             AlphaMode::Blend => DITHER[place.y as usize % 3][place.x as usize % 3] / 9.0,
@@ -67,31 +76,31 @@ impl Model {
     ) -> Result<Option<Self>> {
         let mut parts = Vec::new();
         for mesh in character.meshes().iter().filter(|mesh| mesh.is_visible()) {
-            parts.push(Part {
-                surface: mesh.surface.clone(),
-                palette_start: mesh.palette_start as usize,
-                texels: mesh.texture().map_or(Ok(None), |texture| decoder.texels(texture))?,
-            });
+            let texels = mesh.texture().map_or(Ok(None), |texture| decoder.texels(texture))?;
+            parts.push(Part { mesh: mesh.clone(), texels });
         }
         Ok((!parts.is_empty()).then(|| Self::new(parts, None, character.palette_len())))
     }
 
     pub fn of_bones(character: &Character) -> Self {
         let (surface, pieces) = sticks::build(character);
-        let part = Part { surface: Arc::new(surface), palette_start: 0, texels: None };
+        let mesh = Mesh {
+            name: "".into(),
+            node: 0,
+            is_visible: true,
+            binding: Binding::Skin(0),
+            palette_start: 0,
+            surface: Arc::new(surface),
+            morph_slots: Arc::new([]),
+        };
         let palette_len = pieces.len();
-        Self::new(vec![part], Some(pieces), palette_len)
+        Self::new(vec![Part { mesh, texels: None }], Some(pieces), palette_len)
     }
 
     fn new(parts: Vec<Part>, pieces: Option<Vec<Piece>>, palette_len: usize) -> Self {
         let mut joint_bounds = vec![Bounds::EMPTY; palette_len];
-        for Part { surface, palette_start, .. } in &parts {
-            for (vertex, &position) in surface.positions.iter().enumerate() {
-                for &(joint, _) in surface.influences_of(vertex) {
-                    let joint_box = &mut joint_bounds[palette_start + joint as usize];
-                    *joint_box = joint_box.including(position.into());
-                }
-            }
+        for part in &parts {
+            part.include(part.mesh.positions(), &mut joint_bounds);
         }
         Self { parts, pieces, joint_bounds }
     }

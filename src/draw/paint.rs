@@ -4,7 +4,6 @@ use glam::{Mat3, Vec2, Vec3, Vec3Swizzles};
 use rayon::prelude::*;
 
 use super::figure::Figure;
-use super::model::Part;
 use super::raster::{Fragment, Strip, WorkBudget, strip_height};
 use super::shadow::Shadows;
 use super::{Camera, Ground};
@@ -26,7 +25,8 @@ const TURF: [Vec3; 2] = [Vec3::new(0.25, 0.34, 0.13), Vec3::new(0.215, 0.305, 0.
 /// The nearest triangle at a sample, so far.
 #[derive(Clone, Copy)]
 struct Hit<'a> {
-    part: &'a Part,
+    figure: &'a Figure,
+    part: usize,
     triangle: &'a [u32; 3],
     barycentric: Vec3,
     /// On the side that is seen, and of any length.
@@ -123,7 +123,7 @@ impl Painter<'_> {
 
 impl<'a> Hit<'a> {
     fn new(
-        &Fragment { part, triangle, corners, barycentric, .. }: &Fragment<'a, '_>,
+        &Fragment { figure, part, triangle, corners, barycentric, .. }: &Fragment<'a, '_>,
         eye: Vec3,
     ) -> Self {
         // Winding is not to be trusted: meshes may be open, and mirrored bones reverse it.
@@ -132,15 +132,14 @@ impl<'a> Hit<'a> {
         let face = along((b - a).cross(c - a), eye - a);
         let smooth = mix(corners.map(|corner| corner.normal), barycentric);
         let normal = if smooth == Vec3::ZERO { face } else { along(smooth, face) };
-        Self { part, triangle, barycentric, normal }
+        Self { figure, part, triangle, barycentric, normal }
     }
 
     fn surface_point(self) -> SurfacePoint {
-        let Self { part, triangle, barycentric, normal } = self;
-        SurfacePoint {
-            colour: part.color(*triangle, barycentric).truncate(),
-            normal: normal.normalize_or(Vec3::Y),
-        }
+        let Self { figure, part, triangle, barycentric, normal } = self;
+        let own = figure.model.parts[part].color(*triangle, barycentric).truncate();
+        let colour = figure.colors.get(part).map_or(own, |it| own.lerp(it.truncate(), it.w));
+        SurfacePoint { colour, normal: normal.normalize_or(Vec3::Y) }
     }
 }
 
@@ -162,4 +161,8 @@ fn resolve(pixels: &mut [[u8; 3]], width: u32, light: impl Fn(u32, u32) -> Vec3)
 fn to_srgb(linear: f32) -> u8 {
     let curved = 1.055 * linear.powf(1.0 / 2.4) - 0.055;
     (255.0 * if linear < 0.003_130_8 { 12.92 * linear } else { curved } + 0.5) as u8
+}
+
+pub(super) fn to_linear(srgb: f32) -> f32 {
+    if srgb < 0.040_45 { srgb / 12.92 } else { ((srgb + 0.055) / 1.055).powf(2.4) }
 }

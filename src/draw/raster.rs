@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use glam::{Mat3, UVec2, Vec2, Vec3};
 
 use super::Camera;
-use super::figure::Figure;
-use super::model::Part;
+use super::figure::{Figure, Morphed};
 use crate::support::error::ensure;
 use crate::{CancelToken, Result};
 
@@ -67,7 +66,9 @@ pub(super) struct PosedVertex {
 pub(super) struct Fragment<'a, 'c> {
     /// Its index in the strip.
     pub pixel: usize,
-    pub part: &'a Part,
+    pub figure: &'a Figure,
+    /// An index into the figure's parts.
+    pub part: usize,
     pub triangle: &'a [u32; 3],
     pub corners: [&'c PosedVertex; 3],
     /// Barycentric coordinates, corrected for perspective.
@@ -88,22 +89,28 @@ impl Strip<'_> {
     ) -> Result<()> {
         let camera = self.camera;
         let rows = self.rows.clone();
-        let mut posed = Vec::new();
+        let (mut posed, mut morphed) = (Vec::new(), Morphed::default());
         let mut steps = 0;
-        for figure in figures.iter().filter(|it| camera.sees_in_rows(it.bounds, rows.clone())) {
-            for part in &figure.model.parts {
+        for &figure in figures.iter().filter(|it| camera.sees_in_rows(it.bounds, rows.clone())) {
+            for (index, part) in figure.model.parts.iter().enumerate() {
                 self.budget.checkpoint()?;
                 posed.clear();
-                posed.extend((0..part.surface.positions.len()).map(|vertex| {
-                    let (position, normal) = figure.skin(part, vertex);
+                posed.extend(figure.skin(part, &mut morphed).map(|(position, normal)| {
                     PosedVertex { position, normal, projected: camera.project(position) }
                 }));
-                for triangle in part.surface.lod_indices(figure.lod).as_chunks().0 {
+                for triangle in part.mesh.lod_indices(figure.lod).as_chunks().0 {
                     let corners = triangle.map(|vertex| &posed[vertex as usize]);
                     steps += self.fill(corners, |pixel, place, barycentric| {
                         let covers = part.covers(*triangle, barycentric, place);
                         if covers {
-                            report(Fragment { pixel, part, triangle, corners, barycentric });
+                            report(Fragment {
+                                pixel,
+                                figure,
+                                part: index,
+                                triangle,
+                                corners,
+                                barycentric,
+                            });
                         }
                         covers
                     });

@@ -3,15 +3,18 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use glam::{Affine3A, Mat4};
+use glam::{Affine3A, Mat4, Vec3};
 use rayon::prelude::*;
 
 use super::figure::Figure;
-use super::model::Model;
+use super::model::{Model, Part};
 use super::texels::Decoder;
 use super::{Camera, Ground, Picture, paint, sticks};
 use crate::support::cancel;
-use crate::{Affine, Axis, Character, Frame, Frustum, InstanceData, Poses, Result, Warning};
+use crate::support::error::ensure;
+use crate::{
+    Affine, Axis, Character, Frame, Frustum, Instance, InstanceData, Poses, Result, Warning,
+};
 
 const MAX_WARNINGS: usize = 32;
 
@@ -40,6 +43,8 @@ const MAX_WARNINGS: usize = 32;
 #[doc(alias("scene", "renderer"))]
 pub struct Stage {
     pub(super) figures: Vec<Figure>,
+    /// For each figure, the number of its frame and its instance.
+    owners: Vec<(usize, Instance)>,
     models: HashMap<Character, Arc<Model>>,
     /// From the crowd's axes to the renderer's.
     upright: Affine3A,
@@ -54,6 +59,7 @@ impl Default for Stage {
     fn default() -> Self {
         Self {
             figures: Vec::new(),
+            owners: Vec::new(),
             models: HashMap::new(),
             upright: Affine3A::IDENTITY,
             overdraw: Self::DEFAULT_OVERDRAW,
@@ -112,7 +118,7 @@ impl Stage {
     }
 
     /// Replaces the figures on the stage with every instance in `frames`, posed and placed. Each
-    /// is drawn with the meshes of its LOD.
+    /// is drawn with the meshes of its LOD, at its morph weights.
     ///
     /// # Errors
     /// - `LimitExceeded` if a character's textures need [too much
@@ -124,6 +130,61 @@ impl Stage {
             figures.append(&mut self.figures_in(frame)?);
         }
         self.figures = figures;
+        let owners = frames
+            .iter()
+            .enumerate()
+            .flat_map(|(number, it)| it.instances().map(move |own| (number, own)));
+        self.owners = owners.collect();
+        Ok(())
+    }
+
+    /// Colours the figures of one of the frames that were last [set](Self::set), by its index among
+    /// them. The colours last until the stage is set again.
+    ///
+    /// `color` is asked about each instance and the [name](crate::Mesh::name) of each of its meshes,
+    /// which is empty for a stick figure. It gives sRGB red, green and blue, as a colour map does, and
+    /// then how much of the mesh's own colour they replace. So `[0.0; 4]` leaves a mesh as it is.
+    ///
+    /// ```
+    /// use cavalcade::draw::Stage;
+    /// use cavalcade::{Affine, Crowd, Evaluator, Loader, View};
+    ///
+    /// let asset = Loader::new().with_meshes(true).load("data/pedestrian.glb")?;
+    /// let mut crowd = Crowd::new();
+    /// crowd.spawn_bulk(&asset.into_armature(None)?.bake()?, &[Affine::IDENTITY; 2])?;
+    ///
+    /// let teams = [[0.8, 0.1, 0.1, 1.0], [0.1, 0.3, 0.8, 1.0]];
+    /// let mut stage = Stage::new();
+    /// stage.set(&[Evaluator::new().plan(&crowd, View::all())?])?;
+    /// stage.recolor(0, |player, mesh| if mesh == "Shirt" { teams[player.index()] } else { [0.0; 4] })?;
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `InvalidArgument` if a number is not from 0 to 1. No colour then changes.
+    #[doc(alias("tint", "colour", "color"))]
+    pub fn recolor(
+        &mut self,
+        frame: usize,
+        mut color: impl FnMut(Instance, &str) -> [f32; 4],
+    ) -> Result<()> {
+        let mut linear = |instance: Instance, part: &Part| {
+            let given @ [red, green, blue, amount] = color(instance, part.mesh.name());
+            ensure!(
+                given.iter().all(|it| (0.0..=1.0).contains(it)),
+                InvalidArgument,
+                "the colour of {instance:?} is {given:?}; each number must be from 0 to 1"
+            );
+            Ok(Vec3::from([red, green, blue].map(paint::to_linear)).extend(amount))
+        };
+        let own = self.figures.iter_mut().zip(&self.owners).filter(|(_, owner)| owner.0 == frame);
+        let changes = own.map(|(figure, &(_, instance))| {
+            let colors = figure.model.parts.iter().map(|part| linear(instance, part));
+            Ok((colors.collect::<Result<_>>()?, figure))
+        });
+        for (colors, figure) in changes.collect::<Result<Vec<_>>>()? {
+            figure.colors = colors;
+        }
         Ok(())
     }
 
@@ -148,12 +209,20 @@ impl Stage {
         let mut placements = vec![InstanceData::default(); frame.instance_count()];
         frame.write_instances(&mut placements)?;
         let mut instances = Vec::with_capacity(placements.len());
+        let mut weights = vec![0.0; frame.morph_weight_count()];
+        frame.write_morph_weights(&mut weights)?;
         let mut each = frame.instances();
         for batch in frame.batches() {
             cancel::checkpoint()?;
             let model = self.model(batch.character())?;
-            let members = each.by_ref().take(batch.instances().len());
-            instances.extend(members.map(|instance| (instance, batch.lod(), model.clone())));
+            let (count, weights) = (batch.instances().len(), &weights[batch.morph_weights()]);
+            let weights_of = |member: usize| {
+                &weights[member * (weights.len() / count)..][..weights.len() / count]
+            };
+            let members = each.by_ref().take(count).enumerate();
+            instances.extend(
+                members.map(|(member, it)| (it, batch.lod(), weights_of(member), model.clone())),
+            );
         }
 
         let mut palettes = Vec::<[[f32; 4]; 4]>::new();
@@ -165,8 +234,8 @@ impl Stage {
         if instances.iter().any(|(.., model)| model.pieces.is_some()) {
             frame.write_poses(&mut poses);
         }
-        let figures =
-            instances.into_par_iter().zip(placements).map(|((instance, lod, model), data)| {
+        let figures = instances.into_par_iter().zip(placements).map(
+            |((instance, lod, weights, model), data)| {
                 let palette = match &model.pieces {
                     None => {
                         let placed = self.upright * Affine3A::from(data.placement());
@@ -180,8 +249,9 @@ impl Stage {
                         sticks::palette(pieces, &Vec::from_iter(bones))
                     }
                 };
-                Ok(Figure::new(model, lod, palette))
-            });
+                Ok(Figure::new(model, lod, palette, weights))
+            },
+        );
         figures.collect()
     }
 

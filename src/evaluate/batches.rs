@@ -13,6 +13,7 @@ pub struct Batch<'a> {
     character: &'a Character,
     lod: usize,
     instances: Range<usize>,
+    morph_weights: Range<usize>,
 }
 
 impl<'a> Batch<'a> {
@@ -31,26 +32,41 @@ impl<'a> Batch<'a> {
     pub fn instances(&self) -> Range<usize> {
         self.instances.clone()
     }
+
+    /// Its range of what [`Frame::write_morph_weights`] writes. Each of its instances in turn has the
+    /// character's [`morph_weight_count`](Character::morph_weight_count). The range is empty if the
+    /// character has no morphs, or they are [left out](crate::View::without_morphs_from).
+    pub fn morph_weights(&self) -> Range<usize> {
+        self.morph_weights.clone()
+    }
 }
 
 impl<'a> Frame<'a> {
     /// The frame's batches, in order. A view with a [camera](crate::View::camera) has one for each
     /// character and LOD that it sees, with each character's together and finest first. Any other
-    /// view keeps its own order, so a batch ends wherever the character or the LOD changes.
+    /// view keeps its own order, so a batch ends wherever the character or the LOD changes. Instances
+    /// whose morphs are left out are never in a batch with those whose morphs show.
     pub fn batches(&self) -> impl Iterator<Item = Batch<'a>> {
-        let (count, mut end) = (self.instance_count(), 0);
+        let (count, mut end, mut weights_end) = (self.instance_count(), 0, 0);
         let kind_at = move |position| {
             let (index, lod) = self.index_and_lod_at(position);
             let character = self.crowd.registry.character(index);
-            (character, lod.min(character.detail_levels() - 1))
+            let weights = self.driver.gatherer.morph_weight_count(&character.0, lod);
+            (character, lod.min(character.detail_levels() - 1), weights)
         };
         std::iter::from_fn(move || {
-            let start = end;
-            let (character, lod) = (start < count).then(|| kind_at(start))?;
-            while end < count && kind_at(end) == (character, lod) {
+            let (start, weights_start) = (end, weights_end);
+            let kind @ (character, lod, weights) = (start < count).then(|| kind_at(start))?;
+            while end < count && kind_at(end) == kind {
                 end = self.draw_list.map_or(end + 1, |list| list.end_of_run(end));
             }
-            Some(Batch { character, lod, instances: start..end })
+            weights_end += (end - start) * weights;
+            Some(Batch {
+                character,
+                lod,
+                instances: start..end,
+                morph_weights: weights_start..weights_end,
+            })
         })
     }
 

@@ -2,11 +2,13 @@
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::draw_list::DrawList;
 use super::gather::Space;
 use super::job::{Driver, Output, StagingBuffer, Target};
 use super::matrix::form_of;
+use super::morphs::MorphStarts;
 use super::upload::Runs;
 use super::{CompactMatrix, Job, PaletteMatrix, Poses};
 use crate::pose::kernel::MatrixForm;
@@ -26,6 +28,9 @@ pub struct Frame<'a> {
     pub(super) draw_list: Option<&'a DrawList>,
     /// The palettes leave out placements, and the instances' data has them.
     pub(super) has_placements: bool,
+    /// Otherwise all are at LOD 0, unless the view has a camera.
+    pub(super) has_lods: bool,
+    pub(super) morph_starts: OnceLock<MorphStarts>,
 }
 
 impl Frame<'_> {

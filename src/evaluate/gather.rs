@@ -70,7 +70,7 @@ impl<'a> Gatherer<'a> {
 
     #[inline(always)]
     pub fn options(&self, lod: usize) -> PoseOptions {
-        let Cutoffs { goals, fine_goals, overrides, layers, sharing: _ } = self.cutoffs;
+        let Cutoffs { goals, fine_goals, overrides, layers, sharing: _, morphs: _ } = self.cutoffs;
         PoseOptions {
             ahead: self.ahead,
             lod,
@@ -80,6 +80,13 @@ impl<'a> Gatherer<'a> {
             has_reaches: lod < goals,
             rounding: None,
         }
+    }
+
+    /// How many morph weights an instance has at a LOD.
+    #[inline(always)]
+    pub fn morph_weight_count(&self, character: &Baked, lod: usize) -> usize {
+        let is_shown = lod < self.cutoffs.morphs.unwrap_or(character.floats.hidden_from);
+        if is_shown { character.floats.morphs.weights } else { 0 }
     }
 
     #[inline(always)]
@@ -221,6 +228,7 @@ impl<'a> Gatherer<'a> {
                 foot_ik,
                 look_ats,
                 reaches: _,
+                floats: _,
             } = inputs;
             let mut goals = GoalGatherer { lane, input };
             if let Some(offsets) = foot_ik {

@@ -10,6 +10,7 @@ mod gather_mounts;
 mod instances;
 mod job;
 mod matrix;
+mod morphs;
 mod plan;
 mod poses;
 mod rays;
@@ -121,7 +122,14 @@ impl Evaluator {
         let Self { plan, draw_list, scratch, .. } = &*self;
         let driver = Driver { plan, rigs: crowd.registry.rigs(), gatherer, scratch };
         let has_placements = gatherer.space != Space::World && !view.model_space;
-        Ok(Frame { crowd, driver, draw_list: is_listed.then_some(draw_list), has_placements })
+        Ok(Frame {
+            crowd,
+            driver,
+            draw_list: is_listed.then_some(draw_list),
+            has_placements,
+            has_lods: view.detail.is_some(),
+            morph_starts: Default::default(),
+        })
     }
 }
 

@@ -31,6 +31,7 @@ pub struct View<'a> {
     goals_below: Option<usize>,
     overrides_below: Option<usize>,
     layers_below: Option<usize>,
+    morphs_below: Option<usize>,
     shares_from: Option<usize>,
     pub(super) is_instanced: bool,
     pub(super) ahead: f64,
@@ -49,6 +50,8 @@ pub(super) struct Cutoffs {
     pub fine_goals: usize,
     pub overrides: usize,
     pub layers: usize,
+    /// `None` leaves it to each character.
+    pub morphs: Option<usize>,
 }
 
 impl<'a> View<'a> {
@@ -62,6 +65,7 @@ impl<'a> View<'a> {
             goals_below: None,
             overrides_below: None,
             layers_below: None,
+            morphs_below: None,
             shares_from: None,
             is_instanced: false,
             ahead: 0.0,
@@ -172,6 +176,13 @@ impl<'a> View<'a> {
         Self { layers_below: Some(level), ..self }
     }
 
+    /// Gives no [morph weights](crate::Frame::write_morph_weights) at this LOD and coarser ones, so that
+    /// meshes keep their default shapes. With a [camera](Self::camera), the default is where each of a
+    /// character's morphs moves it by less than a pixel, or 3 if it has no meshes. Otherwise it is never.
+    pub fn without_morphs_from(self, level: usize) -> Self {
+        Self { morphs_below: Some(level), ..self }
+    }
+
     /// Leaves the placements out of the palettes, and has
     /// [`write_instances`](crate::Frame::write_instances) give them, as
     /// [compact palettes](crate::CompactMatrix) need. A rider has the placement of its lowest mount,
@@ -267,6 +278,7 @@ impl<'a> View<'a> {
             fine_goals: or(self.goals_below, 4, never),
             overrides: or(self.overrides_below, 5, never),
             layers: or(self.layers_below, 6, never),
+            morphs: self.morphs_below.or(self.camera.is_none().then_some(never)),
         }
     }
 

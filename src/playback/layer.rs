@@ -6,33 +6,41 @@ use super::{ClipSample, LayerPlayback, PlaybackContext, check_weight};
 use crate::character::Baked;
 use crate::support::error::ensure;
 use crate::support::store::{TableKey, fingerprint_key};
-use crate::{BoneId, Character, Result};
+use crate::{BoneId, Character, FloatId, Result};
 
-/// A bone mask: a weight from 0 to 1 for each bone of a character. Cheap to clone.
+/// A bone mask: a weight from 0 to 1 for each bone of a character, and for each of its float
+/// channels. Cheap to clone.
 #[doc(alias("bone mask", "avatar mask", "blend mask"))]
 #[derive(Clone, Debug)]
 pub struct Mask {
     character: Character,
-    /// The character's fingerprint, and then the bits of each bone's `f32` weight.
+    /// The character's fingerprint, and then the bits of each bone's and each float channel's `f32` weight.
     key: TableKey,
+    bones: usize,
+    has_bones: bool,
 }
 
 impl Mask {
-    /// Creates a mask in which every bone has weight 0.
+    /// Creates a mask in which every bone has weight 0, and every float channel has weight 1.
     pub fn new(character: &Character) -> Self {
-        Self::of(character, &vec![0.0; character.bones().len()])
+        let mut weights = vec![0.0; character.bones().len()];
+        weights.extend(character.float_ids().map(|_| 1.0));
+        Self::of(character, &weights)
     }
 
     fn of(character: &Character, weights: &[f32]) -> Self {
         let bits = weights.iter().map(|weight| weight.to_bits());
         let key = fingerprint_key(character.fingerprint()).into_iter().chain(bits).collect();
-        Self { character: character.clone(), key }
+        let bones = character.bones().len();
+        let has_bones = weights[..bones].iter().any(|&weight| weight > 0.0);
+        Self { character: character.clone(), key, bones, has_bones }
     }
 
     /// Creates a mask from weights that were loaded, and so must be checked.
     pub(crate) fn checked(character: &Character, weights: &[f32]) -> Result<Self> {
-        let (given, bones) = (weights.len(), character.bones().len());
-        ensure!(given == bones, Malformed, "a mask has {given} weights for {bones} bones");
+        let (given, needed) =
+            (weights.len(), character.bones().len() + character.float_ids().len());
+        ensure!(given == needed, Malformed, "a mask has {given} weights, not {needed}");
         weights.iter().try_for_each(|&weight| check_weight(weight.into()))?;
         Ok(Self::of(character, weights))
     }
@@ -45,12 +53,25 @@ impl Mask {
     pub fn with_branch(mut self, bone: BoneId, weight: f64) -> Result<Self> {
         let (character, top) = (&self.character.0, bone.index_in(&self.character.0)?);
         check_weight(weight)?;
-        let weights = &mut Arc::make_mut(&mut self.key)[2..];
+        let weights = &mut Arc::make_mut(&mut self.key)[2..][..self.bones];
         for (bone, own) in weights.iter_mut().enumerate() {
             if character.descends(bone, top) {
                 *own = (weight as f32).to_bits();
             }
         }
+        self.has_bones = self.by_bone().iter().any(|&weight| weight > 0.0);
+        Ok(self)
+    }
+
+    /// Sets the weight of a morph or other float channel. A layer changes only the channels that its
+    /// clips have curves for, so this is needed only to hold back one of those.
+    ///
+    /// # Errors
+    /// `WrongCharacter` for another character's channel. `InvalidArgument` unless `weight` is 0 to 1.
+    pub fn with_float(mut self, channel: FloatId, weight: f64) -> Result<Self> {
+        let channel = channel.index_in(&self.character.0)?;
+        check_weight(weight)?;
+        Arc::make_mut(&mut self.key)[2 + self.bones + channel] = (weight as f32).to_bits();
         Ok(self)
     }
 
@@ -63,9 +84,25 @@ impl Mask {
         &self.key
     }
 
+    /// The weights of the bones, and then those of the float channels.
+    #[inline]
+    pub(crate) fn all_weights(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.key[2..])
+    }
+
     #[inline]
     pub(crate) fn by_bone(&self) -> &[f32] {
-        bytemuck::cast_slice(&self.key[2..])
+        &self.all_weights()[..self.bones]
+    }
+
+    #[inline]
+    pub(crate) fn by_float(&self) -> &[f32] {
+        &self.all_weights()[self.bones..]
+    }
+
+    #[inline]
+    pub(crate) fn has_bones(&self) -> bool {
+        self.has_bones
     }
 }
 
@@ -191,16 +228,17 @@ pub(crate) struct UpperLayer<'a> {
 
 impl UpperLayer<'_> {
     /// Emits the layer's samples `ahead` seconds from now, and returns their total weight. The rest
-    /// pose is left out and so weakens the layer, which is how a layer fades in and out.
+    /// pose is left out and so weakens the layer, which is how a layer fades in and out. So is a clip
+    /// that has only float curves.
     #[inline(always)]
     pub fn samples(&self, ahead: f64, mut emit: impl FnMut(ClipSample)) -> f64 {
-        let (rest, mut total_weight) = (self.context.character.rest_clip(), 0.0);
+        let (character, mut total_weight) = (self.context.character, 0.0);
         self.playback.samples(
             self.context,
             ahead,
             #[inline(always)]
             |sample| {
-                if sample.clip != rest && sample.weight > 0.0 {
+                if character.clip(sample.clip).poses_bones && sample.weight > 0.0 {
                     total_weight += sample.weight;
                     emit(sample);
                 }

@@ -58,6 +58,7 @@ impl<'a> PoseInputs<'a> {
             foot_ik,
             look_ats,
             reaches,
+            floats: _,
         } = self;
         let has_goals = foot_ik.is_some() | !look_ats.list.is_empty() | !reaches.list.is_empty();
         if has_goals | !overrides.is_empty() {
@@ -97,6 +98,21 @@ impl<'a> PoseInputs<'a> {
     ) -> f64 {
         let inherited = || self.character().extent.scale_at(Some(bone as usize));
         if inherit_scale { inherited() * padding.growth } else { 1.0 }
+    }
+
+    /// How far additive layers and the host's own values can morph a mesh beyond its character's margin.
+    #[inline(always)]
+    pub fn morph_overshoot(&self) -> f32 {
+        let (floats, mut total) = (&self.character().floats, 0.0);
+        if floats.additive_reach > 0.0 {
+            total = self.layers.list.filter(|(_, it)| it.additive).count() as f32
+                * floats.additive_reach;
+        }
+        if self.floats.may_overshoot {
+            let values = self.floats.values.iter().enumerate();
+            total += values.map(|(channel, &value)| floats.overshoot(channel, value)).sum::<f32>();
+        }
+        total
     }
 
     /// How far foot IK can move the whole body, in the world.
@@ -156,6 +172,7 @@ impl<'a> PoseInputs<'a> {
             foot_ik,
             look_ats,
             reaches,
+            floats: _,
         } = *self;
         overrides.for_each(|bone, _| each(bone as usize));
         look_ats.active_chains().for_each(|chain| each(chain.bones[0] as usize));
@@ -250,9 +267,11 @@ impl<'a> PoseInputs<'a> {
 
     /// The layers that show now, or will before a call changes the instance.
     fn active_layers(&self) -> impl Iterator<Item = UpperLayer<'a>> {
-        let plays = |clock: Clock| !clock.is_at_rest(self.character());
-        let may_play =
-            move |it: &UpperLayer<'_>| it.playback.possible_clocks(it.context).any(plays);
+        let poses = |&clip: &u32| self.character().clip(clip).poses_bones;
+        let may_play = move |it: &UpperLayer<'_>| {
+            let plays = |clock: Clock| clock.reachable_clips(it.context.gaits).iter().any(poses);
+            it.playback.possible_clocks(it.context).any(plays)
+        };
         self.layers.iter().filter(move |it| it.weight > 0.0 && may_play(it))
     }
 }

@@ -77,6 +77,8 @@ pub(crate) struct PoseInputs<'a> {
     pub foot_ik: Option<FootIkOffsets<'a>>,
     pub look_ats: LookAts<'a>,
     pub reaches: Reaches<'a>,
+    /// These move no bone.
+    pub floats: SetFloats<'a>,
 }
 
 impl<'a> PoseInputs<'a> {
@@ -104,6 +106,7 @@ impl<'a> PoseInputs<'a> {
             foot_ik,
             look_ats,
             reaches,
+            floats: _,
         } = self;
         layers.list.is_empty()
             & overrides.is_empty()
@@ -271,22 +274,44 @@ pub(crate) struct UpperLayers<'a> {
 }
 
 impl<'a> UpperLayers<'a> {
-    /// From the lowest to the highest.
+    /// Those whose masks reach any bone, from the lowest to the highest.
     #[inline(always)]
     pub fn iter(self) -> impl Iterator<Item = UpperLayer<'a>> + Clone {
+        self.with_masks().filter_map(
+            #[inline(always)]
+            |(layer, mask)| mask.is_none_or(Mask::has_bones).then_some(layer),
+        )
+    }
+
+    /// All of them, in that order.
+    #[inline(always)]
+    pub fn with_masks(self) -> impl Iterator<Item = (UpperLayer<'a>, Option<&'a Mask>)> + Clone {
         self.list.with_nodes().map(
             #[inline(always)]
-            move |(player, number, settings)| UpperLayer {
-                number: number as u8,
-                playback: self.players.get(player),
-                context: self.players.context(player, self.character),
-                additive: settings.additive,
-                model_space: settings.model_space,
-                weight: settings.weight,
-                mask: settings.mask.map(|mask| self.masks[mask].by_bone()),
+            move |(player, number, settings)| {
+                let mask = settings.mask.map(|mask| &self.masks[mask]);
+                let layer = UpperLayer {
+                    number: number as u8,
+                    playback: self.players.get(player),
+                    context: self.players.context(player, self.character),
+                    additive: settings.additive,
+                    model_space: settings.model_space,
+                    weight: settings.weight,
+                    mask: mask.map(Mask::by_bone),
+                };
+                (layer, mask)
             },
         )
     }
+}
+
+/// The values that the host has given an instance's float channels.
+#[derive(Clone, Copy)]
+pub(crate) struct SetFloats<'a> {
+    /// One for each channel, with NaN where none is set. It is empty if none is.
+    pub values: &'a [f32],
+    /// False if no instance has had a morph set outside the range that its mesh margin allows for.
+    pub may_overshoot: bool,
 }
 
 /// A whole pose from a physics engine.

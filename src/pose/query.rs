@@ -122,6 +122,7 @@ impl<R: Doubles> WorldPose<'_, R> {
             foot_ik: _,
             look_ats: _,
             reaches: _,
+            floats: _,
         } = lanes[0];
         let (character, mut bones) = (lanes[0].character(), BoneSet::default());
         bones.fill(character, wanted);

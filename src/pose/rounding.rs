@@ -66,6 +66,7 @@ impl Rounding {
             foot_ik: _,
             look_ats: _,
             reaches,
+            floats: _,
         } = *inputs;
         if inputs.shows_world_goals() {
             return None;

@@ -60,6 +60,7 @@ impl<'a> Figure<'a> {
             foot_ik: _,
             look_ats: _,
             reaches: _,
+            floats: _,
         } = inputs;
         let (character, armature) = (inputs.character(), armature_of(instance));
         ensure!(

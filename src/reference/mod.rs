@@ -18,8 +18,10 @@
 //! ```
 
 mod adapter;
+mod floats;
 mod goals;
 
+pub use floats::floats;
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 use goals::{Body, Goals, Held, Space};
 

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::Curve;
 use crate::Result;
-use crate::character::{Bone, KeySide, Motion};
+use crate::character::{Bone, FloatChannel, KeySide, Motion};
 use crate::support::error::ensure;
 use crate::support::math::{Trs, quantile};
 
-/// An animation clip: keyframe curves for some of an armature's bones, and named markers.
+/// An animation clip: keyframe curves for some of an armature's bones and float channels, and named
+/// markers.
 ///
 /// A curve replaces the rest value of its channel (a bone's translation, rotation or scale). A
 /// channel with no curve keeps the rest value. A clip is validated by
@@ -28,6 +29,8 @@ pub struct Clip {
     pub(crate) duration: f64,
     /// By bone index.
     pub(crate) tracks: BTreeMap<usize, Track>,
+    /// By the index of a float channel.
+    pub(crate) floats: BTreeMap<usize, Curve<1>>,
     /// In time order.
     pub(crate) markers: Vec<Marker>,
     /// By bone index: when the display changes, and to what. The first key holds before its time.
@@ -76,6 +79,7 @@ impl Clip {
             name: name.into(),
             duration,
             tracks: BTreeMap::new(),
+            floats: BTreeMap::new(),
             markers: Vec::new(),
             displays: BTreeMap::new(),
             motion: None,
@@ -115,6 +119,13 @@ impl Clip {
         self
     }
 
+    /// Sets the curve of the morph or other [float channel](crate::FloatChannel) with index `channel`.
+    #[must_use]
+    pub fn with_float(mut self, channel: usize, curve: Curve<1>) -> Self {
+        self.floats.insert(channel, curve);
+        self
+    }
+
     /// Adds a marker, which fires an animation event each time playback reaches `time` seconds.
     #[doc(alias("animation event", "notify"))]
     #[must_use]
@@ -146,6 +157,11 @@ impl Clip {
     /// The scale curve of the bone with index `bone`, or `None` if the clip has none.
     pub fn scale(&self, bone: usize) -> Option<&Curve<3>> {
         self.tracks.get(&bone)?.scale.as_ref()
+    }
+
+    /// The curve of the float channel with index `channel`, or `None` if the clip has none.
+    pub fn float(&self, channel: usize) -> Option<&Curve<1>> {
+        self.floats.get(&channel)
     }
 
     /// Whether the clip holds differences from a reference pose, as
@@ -182,7 +198,8 @@ impl Clip {
 
     /// The usual seconds between two keys of the curve that has the most.
     pub(in crate::asset) fn frame_time(&self) -> Option<f64> {
-        let times = self.moving_times().max_by_key(|times| times.len())?;
+        let of_floats = || self.floats.values().map(|it| &it.times).max_by_key(|it| it.len());
+        let times = self.moving_times().max_by_key(|times| times.len()).or_else(of_floats)?;
         let gaps = times.windows(2).map(|pair| pair[1] - pair[0]);
         quantile(gaps.filter(|&gap| gap > 0.0), 0.5)
     }
@@ -225,9 +242,32 @@ impl Clip {
         self.tracks.get(&bone).map_or(unkeyed, |track| track.sample(&unkeyed, time, side))
     }
 
+    /// The exact value of one of `channels`.
+    pub(crate) fn sample_float(
+        &self,
+        channels: &[FloatChannel],
+        channel: usize,
+        time: f64,
+        side: KeySide,
+    ) -> f64 {
+        let unkeyed = if self.additive { 0.0 } else { channels[channel].default.into() };
+        self.floats.get(&channel).map_or(unkeyed, |curve| curve.sample(time, side))
+    }
+
     /// Both ends of the clip and every key of `tracks` between them, in order, once each.
     pub(crate) fn key_times<'a>(&self, tracks: impl IntoIterator<Item = &'a Track>) -> Vec<f64> {
-        let mut curves: Vec<_> = tracks.into_iter().flat_map(Track::times).collect();
+        self.merged_times(tracks.into_iter().flat_map(Track::times).collect())
+    }
+
+    /// The same for float curves.
+    pub(crate) fn float_times<'a>(
+        &self,
+        curves: impl IntoIterator<Item = &'a Curve<1>>,
+    ) -> Vec<f64> {
+        self.merged_times(curves.into_iter().map(|curve| &curve.times).collect())
+    }
+
+    fn merged_times(&self, mut curves: Vec<&Arc<[f64]>>) -> Vec<f64> {
         curves.sort_by_key(|times| Arc::as_ptr(times).cast::<f64>());
         curves.dedup_by(|a, b| Arc::ptr_eq(a, b));
         let keys = curves.iter().flat_map(|times| times.iter().copied());

@@ -24,8 +24,8 @@ pub enum Interpolation {
     Cubic,
 }
 
-/// The keyframes of one channel: `Curve<3>` for a translation or scale, and `Curve<4>` for a
-/// rotation.
+/// The keyframes of one channel: `Curve<3>` for a translation or scale, `Curve<4>` for a rotation,
+/// and `Curve<1>` for a [float channel](crate::FloatChannel).
 ///
 /// Key times are in seconds and must not decrease. Two keys at the same time make a jump. A curve
 /// holds its first value before its first key, and its last value after its last key. A curve is
@@ -170,6 +170,22 @@ impl<const N: usize> Curve<N> {
             Some(&end) if time == end => Place::At(next),
             Some(&end) => Place::Between { from, u: (time - start) / (end - start) },
         }
+    }
+}
+
+impl Curve<1> {
+    pub(crate) fn sample(&self, time: f64, side: KeySide) -> f64 {
+        let key = |index| self.key(index)[0];
+        match (self.place(time, side), self.interpolation) {
+            (Place::At(index), _) => key(index),
+            (Place::Between { from, u }, Interpolation::Cubic) => self.cubic(from, u)[0],
+            (Place::Between { from, u }, _) => key(from) + (key(from + 1) - key(from)) * u,
+        }
+    }
+
+    /// A bound on the size of its values.
+    pub(crate) fn magnitude(&self) -> f64 {
+        self.hull().map(|[value]| value.abs()).fold(0.0, f64::max)
     }
 }
 

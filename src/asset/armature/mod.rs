@@ -3,6 +3,7 @@
 mod clip;
 mod constraint;
 mod curve;
+mod floats;
 mod hierarchy;
 mod landmarks;
 mod palette;
@@ -23,6 +24,8 @@ pub(crate) use constraint::Constraint;
 #[cfg(feature = "gltf")]
 pub(crate) use constraint::ConstraintKind;
 pub use curve::{Curve, Interpolation};
+#[cfg(any(feature = "gltf", feature = "fbx"))]
+pub(crate) use floats::QUALIFIER;
 pub(super) use hierarchy::Tree;
 pub(super) use landmarks::Landmarks;
 pub(crate) use palette::PaletteLayout;
@@ -31,7 +34,8 @@ pub use skin::Skin;
 
 use crate::asset::work::Work;
 use crate::character::{
-    Binding, Bone, KeySide, Mesh, corners, find_bone, parents_first, strays, unit_scales,
+    Binding, Bone, FloatChannel, KeySide, Mesh, corners, find_bone, parents_first, strays,
+    unit_scales,
 };
 use crate::support::error::ensure;
 use crate::support::math::Trs;
@@ -63,6 +67,8 @@ pub struct Armature {
     pub(super) bones: Vec<Bone>,
     pub(super) parents_first: Vec<usize>,
     pub(super) clips: Vec<Clip>,
+    /// Morphs come first.
+    pub(super) floats: Vec<FloatChannel>,
     pub(super) skins: Vec<Skin>,
     pub(super) meshes: Vec<Mesh>,
     pub(super) nested: Vec<Nested>,
@@ -118,6 +124,7 @@ impl Armature {
             bones,
             parents_first,
             clips: Vec::new(),
+            floats: Vec::new(),
             skins: Vec::new(),
             meshes: Vec::new(),
             nested: Vec::new(),
@@ -134,13 +141,14 @@ impl Armature {
     /// the program's own data.
     ///
     /// # Errors
-    /// - `InvalidHierarchy` if the clip refers to a bone that does not exist.
+    /// - `InvalidHierarchy` if the clip refers to a bone or a float channel that does not exist.
     /// - `InvalidKeys` if the duration is negative or not finite, or a curve has no keys, the wrong
     ///   number of values, times that decrease, a number that is not finite, or a zero quaternion.
     /// - `InvalidArgument` if a marker lies outside the clip, or the clip's root motion has a
     ///   different up axis from that of the other clips.
     pub fn add_clip(&mut self, clip: Clip) -> Result<()> {
         clip.check(&self.bones)?;
+        clip.floats.iter().try_for_each(|(&it, curve)| self.check_float_curve(&clip, it, curve))?;
         self.check_up_axis_of(&clip)?;
         self.clips.push(clip);
         self.work = Work::UNLIMITED;
@@ -316,8 +324,10 @@ impl Armature {
         crate::character::yield_names(&mut self.bones, &is_joint);
     }
 
-    /// Adds clips that came from `source`, and takes on its source files and its work allowance.
-    pub(super) fn add_clips_from(&mut self, source: &Self, clips: Vec<Clip>) {
+    /// Adds clips that came from `source` and still key its float channels. It takes on the source's
+    /// files and its work allowance.
+    pub(super) fn add_clips_from(&mut self, source: &Self, mut clips: Vec<Clip>) {
+        self.take_over_floats(source, &mut clips);
         self.clips.extend(clips);
         self.work = self.work.plus(source.work);
         let files = BTreeSet::from_iter(self.source_files().iter().chain(source.source_files()));

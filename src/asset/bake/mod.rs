@@ -4,6 +4,7 @@ mod bounds_anchor;
 mod budget;
 mod channels;
 mod extent;
+mod floats;
 mod frames;
 mod lods;
 mod metric;
@@ -75,7 +76,7 @@ impl BakeOptions {
     ///
     /// The figure's size is the diagonal of the bounding box of its bones in the rest pose. The
     /// error is measured in model space, at each bone's origin and at a point a tenth of that size
-    /// along each of the bone's axes.
+    /// along each of the bone's axes. A float curve's error is a fraction of its own largest value.
     ///
     /// If a character's frames would take more than 128 KiB, its rotations are stored as 16-bit
     /// integers, provided that they still meet the tolerance. Otherwise they stay `f32`.
@@ -205,7 +206,9 @@ impl Baker {
         let palette = Palette::new(armature, self.tolerance);
         let spent = self.budget.work.spend(palette.joints.len(), JOINT);
         spent.map_err(|e| e.about(format_args!("the palette of {}", armature.name())))?;
-        let mesh_reaches = palette.mesh_reaches(armature.meshes(), &extent);
+        let mut floats = floats::bake(armature, self.tolerance, &mut self.budget)?;
+        floats.reaches = floats::reaches(&floats, armature.meshes(), &palette.stretches(&extent));
+        let mesh_reaches = palette.mesh_reaches(armature.meshes(), &extent, &floats);
         let mesh_margin = (mesh_reaches.iter().copied().fold(0.0, f64::max) as f32).min(f32::MAX);
         let mut meshes = armature.meshes().to_vec();
         if self.makes_lods {
@@ -236,6 +239,8 @@ impl Baker {
                 name: clip.name.clone(),
                 duration: clip.duration,
                 additive: clip.additive,
+                poses_bones: !std::ptr::eq(*clip, &rest)
+                    && (clip.floats.is_empty() || !clip.tracks.is_empty()),
                 motion: clip.motion.clone(),
                 foot_contacts: foot_contacts.next().unwrap_or_default(),
                 made_from: armature.source_of(clip).map(|index| index as u32),
@@ -270,6 +275,7 @@ impl Baker {
             meshes,
             channels,
             frames,
+            floats,
             clips,
             last_lod,
             extent,

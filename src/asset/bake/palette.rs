@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use glam::{DAffine3, DMat3, DQuat};
 
+use super::floats::{offset_boxes, weight_ranges};
 use crate::asset::armature::PaletteLayout;
-use crate::character::{Alignment, Extent};
-use crate::support::math::{Invert, unit};
+use crate::character::{Alignment, Extent, Floats};
+use crate::support::math::{Invert, max_stretch, to_dvec3, unit};
 use crate::{Affine, Armature, Mesh};
 
 /// The fraction of the tolerance by which an inverse bind matrix may differ from a rotation, in any
@@ -41,19 +42,32 @@ impl Palette {
 
     /// For each bone, the furthest that a vertex which it moves can be from it. Skinning mixes such points, so
     /// the result is no further from any sphere that holds the bones.
-    pub fn mesh_reaches(&self, meshes: &[Mesh], extent: &Extent) -> Vec<f64> {
+    pub fn mesh_reaches(&self, meshes: &[Mesh], extent: &Extent, floats: &Floats) -> Vec<f64> {
+        let (stretches, weight_ranges) = (self.stretches(extent), weight_ranges(floats));
         let mut furthest = vec![0.0_f64; extent.bones.len()];
         for mesh in meshes {
-            for (&position, influences) in mesh.positions().iter().zip(mesh.influences()) {
+            let boxes = offset_boxes(mesh, &weight_ranges);
+            for (vertex, influences) in mesh.influences().enumerate() {
+                let [low, high] = boxes.get(vertex).copied().unwrap_or_default();
+                let center = to_dvec3(mesh.positions()[vertex]) + low.midpoint(high);
                 for (joint, _) in influences {
                     let (bone, inverse_bind) = self.joints[joint as usize];
-                    let offset =
-                        inverse_bind.widen().transform_point3(position.map(f64::from).into());
-                    furthest[bone] = furthest[bone].max(offset.length() * extent.bones[bone].scale);
+                    let offset = inverse_bind.widen().transform_point3(center);
+                    let morphed = low.distance(high) / 2.0 * stretches[joint as usize];
+                    let reach = offset.length() * extent.bones[bone].scale + morphed;
+                    furthest[bone] = furthest[bone].max(reach);
                 }
             }
         }
         furthest
+    }
+
+    /// The most that each matrix stretches a mesh, in any clip.
+    pub fn stretches(&self, extent: &Extent) -> Vec<f64> {
+        let stretch = |&(bone, bind): &(usize, Affine)| {
+            extent.bones[bone].scale * max_stretch(bind.widen().matrix3)
+        };
+        self.joints.iter().map(stretch).collect()
     }
 
     /// Rotates each bone for which `may_turn` holds by the first of its inverse bind matrices that

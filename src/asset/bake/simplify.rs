@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Palette;
 use crate::asset::work::{Cost, Work};
 use crate::character::{Extent, SCREEN_LODS, Surface, corners, lod_pixels};
-use crate::support::math::{max_stretch, to_dvec3};
+use crate::support::math::to_dvec3;
 use crate::{Affine, Mesh, Result};
 
 /// Each LOD may move the one before by this many pixels. Those before it add up to as much again.
@@ -41,12 +41,9 @@ pub(super) fn with_lods(
     length: f64,
     work: &mut Work,
 ) -> Result<Vec<Mesh>> {
-    let scale = |&(bone, bind): &(usize, Affine)| {
-        extent.bones[bone].scale * max_stretch(bind.widen().matrix3)
-    };
     let origin =
         |(_, bind): &(usize, Affine)| to_dvec3(bind.inverse().unwrap_or_default().translation());
-    let scales = Vec::from_iter(palette.joints.iter().map(scale));
+    let scales = palette.stretches(extent);
     let origins = Vec::from_iter(palette.joints.iter().map(origin));
 
     // Clips, and the nodes that share a surface, may scale it differently. The largest counts.
@@ -182,6 +179,7 @@ fn find_root(parents: &mut [u32], mut vertex: u32) -> u32 {
 }
 
 /// The mean of a vertex's joints' positions changes quickly where the mesh bends, and so keeps triangles there.
+/// Adding how far morphs move the vertex keeps them where those bend it too.
 fn attributes(mesh: &Mesh, origins: &[DVec3]) -> Vec<VertexAttributes> {
     let Surface { positions, normals, colors, tex_coords, texture, .. } = &*mesh.surface;
     let (low, high) = corners(positions.iter().copied().map(to_dvec3));
@@ -189,11 +187,18 @@ fn attributes(mesh: &Mesh, origins: &[DVec3]) -> Vec<VertexAttributes> {
     let place = |joint: u32| {
         ((origins[joint as usize].clamp(low, high) - low) / size.max(f64::MIN_POSITIVE)).as_vec3()
     };
+    let mut morphed = vec![Vec3::ZERO; positions.len()];
+    for target in mesh.morph_targets().filter(|_| size > 0.0) {
+        for (&vertex, &offset) in target.vertices().iter().zip(target.position_offsets()) {
+            morphed[vertex as usize] += (to_dvec3(offset).abs() / size).min(DVec3::ONE).as_vec3();
+        }
+    }
     let each = mesh.influences().enumerate().map(|(vertex, influences)| {
         let [x, y, z] = normals.get(vertex).copied().unwrap_or_default();
         let [red, green, blue, _] = colors.get(vertex).copied().unwrap_or_default();
         let [u, v] = texture.as_ref().and(tex_coords.get(vertex)).copied().unwrap_or_default();
         let joint: Vec3 = influences.map(|(joint, weight)| place(joint) * weight).sum();
+        let joint = joint + morphed[vertex];
         [x, y, z, red, green, blue, u, v, joint.x, joint.y, joint.z]
     });
     each.collect()

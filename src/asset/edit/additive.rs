@@ -55,7 +55,18 @@ impl Armature {
             );
             tracks.insert(number, track);
         }
+        let floats = self.floats.iter().enumerate().filter_map(|(number, channel)| {
+            let default = f64::from(channel.default);
+            let base = reference.map_or(default, |(clip, time)| {
+                clip.sample_float(&self.floats, number, time, KeySide::After)
+            });
+            let unkeyed = || (base != default).then(|| Curve::constant([channel.default]));
+            let curve = self.clips[index].floats.get(&number).cloned().or_else(unkeyed)?;
+            Some((number, curve.mapped(|[it], tangent| [if tangent { it } else { it - base }])))
+        });
+        let floats = floats.collect();
         let clip = &mut self.clips[index];
+        clip.floats = floats;
         clip.tracks = tracks;
         clip.additive = true;
         clip.motion = None;

@@ -36,6 +36,9 @@ impl Armature {
     /// name is already taken, the name of `source` is put in front of it, as in
     /// `walk.glb|Take 001`.
     ///
+    /// Float curves go to the channels of the same names. A channel that this armature lacks is added,
+    /// unless it is a morph.
+    ///
     /// # Errors
     /// - `UnknownName` if this armature has none of the bones that `source` animates.
     /// - `InvalidArgument` if the two otherwise do not [share a rig](Self::shares_rig_with), so

@@ -1,8 +1,7 @@
-use crate::asset::armature::Track;
 use crate::character::KeySide;
 use crate::support::error::ensure;
 use crate::support::math::{Trs, slerp};
-use crate::{Armature, Clip, Result};
+use crate::{Armature, Clip, Interpolation, Result};
 
 impl Armature {
     /// Makes a clip end in the pose that it starts in, so that it loops without a pop.
@@ -26,36 +25,39 @@ impl Armature {
             InvalidArgument,
             "cannot close clip \"{name}\" over {window} s: the window must be above 0 and at most {end} s"
         );
-        let closed = self.closing_tracks(clip, window)?;
-        self.clips[index].tracks.extend(closed);
+        self.clips[index] = self.closed(clip, window)?;
         Ok(())
     }
 
-    /// New curves for the bones that do not end as they start.
-    pub(super) fn closing_tracks(&self, clip: &Clip, window: f64) -> Result<Vec<(usize, Track)>> {
+    /// The clip with new curves for the bones and float channels that do not end as they start.
+    pub(super) fn closed(&self, clip: &Clip, window: f64) -> Result<Clip> {
         let end = clip.duration;
         let start = (end - window).max(0.0);
         let fit = self.fits(clip);
+        let with_start = |mut breaks: Vec<f64>| {
+            if let Err(at) = breaks.binary_search_by(|time| time.total_cmp(&start)) {
+                breaks.insert(at, start);
+            }
+            breaks
+        };
+        let fraction_at = |time: f64| {
+            let u = ((time - start) / (end - start)).max(0.0);
+            u * u * (3.0 - 2.0 * u)
+        };
 
-        let mut closed = Vec::new();
+        let mut closed = clip.clone();
         for (&bone, track) in &clip.tracks {
             let source = |time, side| clip.sample(&self.bones, bone, time, side);
             let (first, last) = (source(0.0, KeySide::After), source(end, KeySide::Before));
             if first == last && first == source(end, KeySide::After) {
                 continue;
             }
-            let mut breaks = clip.key_times([track]);
-            if let Err(at) = breaks.binary_search_by(|time| time.total_cmp(&start)) {
-                breaks.insert(at, start);
-            }
             let turn = last.rotation.conjugate() * first.rotation;
             let eased = |time: f64, side| {
                 if time == end {
                     return first;
                 }
-                let u = ((time - start) / (end - start)).max(0.0);
-                let pose = source(time, side);
-                let fraction = u * u * (3.0 - 2.0 * u);
+                let (pose, fraction) = (source(time, side), fraction_at(time));
                 Trs {
                     translation: pose.translation
                         + (first.translation - last.translation) * fraction,
@@ -63,8 +65,22 @@ impl Armature {
                     scale: pose.scale + (first.scale - last.scale) * fraction,
                 }
             };
-            closed.push((bone, fit(bone).track(&breaks, eased)?));
+            closed
+                .tracks
+                .insert(bone, fit(bone).track(&with_start(clip.key_times([track])), eased)?);
         }
+        closed.floats = clip.edited_floats(|curve| {
+            let (first, last) =
+                (curve.sample(0.0, KeySide::After), curve.sample(end, KeySide::Before));
+            // A stepped curve is meant to jump, and easing would move it off its values.
+            if first == last || curve.interpolation == Interpolation::Step {
+                return Ok(curve.clone());
+            }
+            curve.refitted(&with_start(clip.float_times([curve])), |time, side| match time == end {
+                true => first,
+                false => curve.sample(time, side) + (first - last) * fraction_at(time),
+            })
+        })?;
         Ok(closed)
     }
 }

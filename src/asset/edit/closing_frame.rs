@@ -5,7 +5,7 @@ use glam::DVec3;
 use crate::character::{KeySide, Motion};
 use crate::support::error::error;
 use crate::support::math::{Planar, Trs, angle_between, slerp, unit, vector_angle};
-use crate::{Armature, Clip, Result};
+use crate::{Armature, Clip, Interpolation, Result};
 
 /// A channel travels if it ends further from its start than this many of its largest steps.
 const MIN_TRAVEL_STEPS: f64 = 2.0;
@@ -67,6 +67,18 @@ impl Armature {
             let track = fit(bone).track(&breaks, exact)?;
             longer.tracks.insert(bone, track);
         }
+        longer.floats = clip.edited_floats(|curve| {
+            let [first, last] = [start, end].map(|time| curve.sample(time, KeySide::After));
+            if first == last || curve.interpolation == Interpolation::Step {
+                return Ok(curve.clone());
+            }
+            let mut breaks = clip.float_times([curve]);
+            breaks.push(end + frame);
+            curve.refitted(&breaks, |time, side| match time <= end {
+                true => curve.sample(time, side),
+                false => last + (first - last) * (time - end) / frame,
+            })
+        })?;
         longer.motion = clip.motion.as_ref().map(|motion| extended(motion, end, frame));
         for span in longer.contacts.values_mut().flatten().filter(|span| span.end == end) {
             span.end = end + frame;

@@ -46,6 +46,7 @@ impl Clip {
             track.translation.iter_mut().chain(&mut track.scale).for_each(|it| cutter.cut(it));
             track.rotation.iter_mut().for_each(|curve| cutter.cut(curve));
         }
+        self.floats.values_mut().for_each(|curve| cutter.cut(curve));
         self.markers.retain(|marker| (start..=end).contains(&marker.time));
         self.markers.iter_mut().for_each(|marker| marker.time -= start);
         self.displays.values_mut().flatten().for_each(|(time, _)| *time -= start);

@@ -260,8 +260,7 @@ impl ClipAnalysis<'_> {
         let flattened = if lost.abs() > self.anatomy.leg_length * MIN_RISE { lost } else { 0.0 };
 
         if clip.duration > 0.0 {
-            let closed = armature.closing_tracks(&clip, clip.duration)?;
-            clip.tracks.extend(closed);
+            clip = armature.closed(&clip, clip.duration)?;
         }
         // An animator's loop keeps the legs that it was given.
         if cycle.seam == Seam::Open && self.travels(&clip)? {

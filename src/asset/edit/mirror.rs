@@ -16,7 +16,7 @@ use crate::{Armature, Clip, Curve, Result};
 impl Armature {
     /// Adds a copy of `clip`, called `name`, that is mirrored from left to right. The copy's root
     /// motion and foot contacts are mirrored too, and the words for left and right are swapped in
-    /// its markers' names.
+    /// its markers' names. Morphs such as `eyeBlinkLeft` and `eyeBlinkRight` swap their curves.
     ///
     /// Bones are paired by name, however the names spell the side, as in `hand.L` or `LeftHand`. A
     /// bone that only one side has, such as a sword in one hand, keeps its own curves.
@@ -112,6 +112,13 @@ impl<'a> Mirror<'a> {
         let swapped = |foot: usize| self.counterparts[foot].unwrap_or(foot);
         mirrored.contacts =
             clip.contacts.iter().map(|(&foot, it)| (swapped(foot), it.clone())).collect();
+        let channels = &self.armature.floats;
+        let by_name = BTreeMap::from_iter(channels.iter().map(|it| it.name()).zip(0..));
+        let floats = clip.floats.iter().map(|(&channel, curve)| {
+            let counterpart = by_name.get(&*swap_sides(channels[channel].name()));
+            (counterpart.copied().unwrap_or(channel), curve.clone())
+        });
+        mirrored.floats = floats.collect();
         for marker in &mut mirrored.markers {
             marker.name = swap_sides(&marker.name);
         }

@@ -83,6 +83,14 @@ impl Armature {
                 |time: f64, side| clip.sample(&self.bones, bone, old_time(time % duration), side);
             retimed.tracks.insert(bone, fit(bone).track(&breaks(clip.key_times([track])), exact)?);
         }
+        retimed.floats = clip.edited_floats(|curve| {
+            // Rounding could put a key's new time on the wrong side of a step there.
+            let exact = |time: f64, side| {
+                let nudge = duration * if side == KeySide::After { 1e-9 } else { -1e-9 };
+                curve.sample(old_time(time + nudge), side)
+            };
+            curve.refitted(&breaks(clip.float_times([curve])), exact)
+        })?;
         for marker in &mut retimed.markers {
             marker.time = new_time(marker.time);
         }

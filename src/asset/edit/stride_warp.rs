@@ -190,6 +190,7 @@ impl<'a> Cycle<'a> {
             ..Clip::new(name, stride.seconds)
         };
         self.key(&mut clip, &poses);
+        clip.floats = self.clip.edited_floats(|it| Ok(self.float_curve(it, &sources, stride)))?;
         for (leg, foot) in self.humanoid.legs.iter().zip(&self.feet) {
             // A frame's flag is for the time up to the next.
             let flag = |frame| {
@@ -200,6 +201,19 @@ impl<'a> Cycle<'a> {
             clip.contacts.insert(leg.foot, spans(&flags, stride.seconds));
         }
         Ok(clip)
+    }
+
+    /// A curve that shows these frames of the cycle in turn. A stand gets the cycle's mean.
+    fn float_curve(&self, curve: &Curve<1>, sources: &[usize], stride: Stride) -> Curve<1> {
+        let frames = self.locals.len();
+        let at =
+            |frame| curve.sample(self.clip.duration * frame as f64 / frames as f64, KeySide::After);
+        if let [_] = sources {
+            return Curve::constant([((0..frames).map(at).sum::<f64>() / frames as f64) as f32]);
+        }
+        let times = Vec::from_iter(TimeGrid::even(0.0..stride.seconds, frames).times());
+        let values = sources.iter().chain(&sources[..1]).map(|&frame| [at(frame) as f32]);
+        Curve::new(Interpolation::Linear, times, Vec::from_iter(values))
     }
 
     fn warp_for(&self, Stride { direction, length, .. }: Stride) -> Warp {

@@ -6,7 +6,7 @@ use glam::{DMat3, DVec3};
 
 use super::context::Context;
 use crate::asset::work::Cost;
-use crate::character::Surface;
+use crate::character::{Offsets, Surface};
 use crate::support::error::{ensure, warning};
 use crate::{ErrorKind, Result, Warning};
 
@@ -16,6 +16,8 @@ const MESH: Cost = Cost(4000);
 const MAX_IMAGE_SIDE: i32 = 1 << 16;
 /// Drawing a vertex, an influence or a triangle once, with its shadow.
 const ELEMENT: Cost = Cost(200);
+/// Applying one offset of a morph target, for each joint that moves its vertex.
+const OFFSET: Cost = Cost(10);
 
 impl Surface {
     /// Gives the next vertex those of `influences` that have a positive weight. There must be at
@@ -37,6 +39,18 @@ impl Surface {
         self.influence_ends.push(self.influences.len());
     }
 
+    /// Puts the vertices in the shape that the morph targets give at these weights.
+    pub(super) fn apply_default_weights(&mut self, weights: impl Iterator<Item = f32>) {
+        let mut is_changed = false;
+        for (target, weight) in self.morph_targets.iter().zip(weights).filter(|it| it.1 != 0.0) {
+            target.add_to(&mut self.positions, &mut self.normals, weight);
+            is_changed = true;
+        }
+        if is_changed {
+            self.normalise_normals();
+        }
+    }
+
     /// The surface, if it can be drawn.
     pub(super) fn checked(mut self, context: &mut Context) -> Result<Arc<Self>> {
         let count = self.positions.len();
@@ -45,6 +59,9 @@ impl Surface {
         let finite = self.positions.as_flattened().iter().all(|x| x.is_finite());
         ensure!(finite, Malformed, "a vertex's position is not finite");
 
+        let mut offsets = self.morph_targets.iter().flat_map(|it| it.positions.as_flattened());
+        ensure!(offsets.all(|x| x.is_finite()), Malformed, "a morph target's offset is not finite");
+
         // Exporters leave NaN as the normal of a face with no area.
         let shading = [
             self.normals.as_flattened_mut(),
@@ -52,8 +69,11 @@ impl Surface {
             self.colors.as_flattened_mut(),
             &mut self.base_color,
         ];
+        let bends = self.morph_targets.iter_mut().map(|it| it.normals.as_flattened_mut());
         let mut mended = false;
-        for number in shading.into_iter().flatten().filter(|number| !number.is_finite()) {
+        for number in
+            shading.into_iter().chain(bends).flatten().filter(|number| !number.is_finite())
+        {
             *number = 0.0;
             mended = true;
         }
@@ -69,8 +89,30 @@ impl Surface {
     /// Each node that shows a surface pays for it again, since it is drawn again.
     pub(super) fn charge_for_use(&self, context: &mut Context) -> Result<()> {
         let elements = self.positions.len() + self.influences.len() + self.indices.len() / 3;
+        let offsets = self.morph_targets.iter().map(|it| 1 + it.vertices.len()).sum::<usize>();
+        let influences = self.influence_ends.windows(2).map(|it| it[1] - it[0]).fold(1, usize::max);
         context.budget.work.spend(1, MESH)?;
+        context.budget.work.spend(offsets.saturating_mul(influences), OFFSET)?;
         context.budget.work.spend(elements, ELEMENT)
+    }
+}
+
+impl Offsets {
+    /// Adds the offsets to a vertex's position and normal, unless both are zero.
+    pub(super) fn push(&mut self, vertex: u32, both @ [position, normal]: [[f32; 3]; 2]) {
+        if both != [[0.0; 3]; 2] {
+            self.vertices.push(vertex);
+            self.positions.push(position);
+            self.normals.push(normal);
+        }
+    }
+
+    /// Without its normals, if they are all zero.
+    pub(super) fn trimmed(mut self) -> Self {
+        if self.normals.iter().all(|&normal| normal == [0.0; 3]) {
+            self.normals = Vec::new();
+        }
+        self
     }
 }
 
@@ -102,17 +144,19 @@ pub(super) fn or_warn<T>(image: Result<T>, context: &mut Context) -> Result<Opti
     }
 }
 
-pub(super) fn warn_of_animated_morphs(context: &mut Context) {
-    context.warn(warning!(
-        Unsupported,
-        "morph targets are not animated, so meshes keep their default shapes"
-    ));
-}
-
 /// A normal after a transform, of unit length. It stays on the outside under a mirror.
 pub(super) fn transform_normal(matrix: DMat3, normal: DVec3) -> [f32; 3] {
+    on_normal(matrix, normal).normalize_or_zero().as_vec3().into()
+}
+
+/// A morph target's offset to that normal, scaled as the normal is.
+pub(super) fn transform_normal_offset(matrix: DMat3, normal: DVec3, offset: DVec3) -> [f32; 3] {
+    let offset = on_normal(matrix, offset) / on_normal(matrix, normal).length();
+    if offset.is_finite() { offset.as_vec3().into() } else { [0.0; 3] }
+}
+
+fn on_normal(matrix: DMat3, normal: DVec3) -> DVec3 {
     // The cofactors are the inverse transpose, but for a factor, and exist even if that does not.
     let DMat3 { x_axis: x, y_axis: y, z_axis: z } = matrix;
-    let cofactors = DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
-    (cofactors * normal * matrix.determinant().signum()).normalize_or_zero().as_vec3().into()
+    DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y)) * normal * matrix.determinant().signum()
 }

@@ -21,6 +21,8 @@ mod cocos;
 mod context;
 #[cfg(feature = "fbx")]
 mod fbx;
+#[cfg(any(feature = "gltf", feature = "fbx"))]
+mod floats;
 mod folder;
 mod format;
 #[cfg(feature = "gltf")]

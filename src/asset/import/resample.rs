@@ -35,11 +35,13 @@ pub(super) fn restated(
     budget: &mut Budget,
 ) -> Result<Armature> {
     let mut armature = Armature::new(source.name(), bones)?;
+    armature.floats.clone_from(&source.floats);
     for clip in source.clips() {
         let pose = |time, side| convert(&|bone| clip.sample(source.bones(), bone, time, side));
         let breaks = clip.key_times(clip.tracks.values());
         let tracks = tracks(&armature, &breaks, pose, budget)?;
-        armature.add_clip(Clip { tracks, ..Clip::new(&clip.name, clip.duration) })?;
+        let floats = clip.floats.clone();
+        armature.add_clip(Clip { tracks, floats, ..Clip::new(&clip.name, clip.duration) })?;
     }
     Ok(armature)
 }

@@ -61,7 +61,8 @@ pub(super) fn from_records(
         let baked = from_record(character, clip, channels, &mut frames, &mut markers);
         baked.map_err(|e| e.about(format_args!("clip \"{}\"", clip.name)))
     });
-    let clips = clips.collect::<Result<_>>()?;
+    let mut clips: Vec<_> = clips.collect::<Result<_>>()?;
+    clips.iter_mut().rev().take(1).for_each(|rest| rest.poses_bones = false);
     frames.shrink_to_fit();
     Ok((clips, frames, markers))
 }
@@ -106,6 +107,7 @@ fn from_record(
         name: clip.name.into(),
         duration,
         additive: clip.is_additive,
+        poses_bones: true,
         motion: clip.root_motion.as_ref().map(motion).transpose()?,
         foot_contacts: FootContacts { contacts, implied_velocity: clip.implied_velocity.into() },
         markers: first_marker..markers.len(),
@@ -117,7 +119,7 @@ fn from_record(
     })
 }
 
-fn check_times(what: &str, times: impl Iterator<Item = f64>, end: f64) -> Result<()> {
+pub(super) fn check_times(what: &str, times: impl Iterator<Item = f64>, end: f64) -> Result<()> {
     let is_sorted = [0.0].into_iter().chain(times).chain([end]).is_sorted();
     ensure!(is_sorted, Malformed, "its {what} are out of order, or outside it");
     Ok(())

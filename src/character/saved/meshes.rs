@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::character::{Binding, Surface};
+use crate::character::{Binding, Floats, Offsets, Surface};
 use crate::support::error::ensure;
 use crate::support::math::all_finite;
 use crate::support::wire::character::{self as record, Bytes, Extension};
@@ -64,6 +64,20 @@ pub(super) fn to_records<'a>(
         let lods = surfaces.items.iter().map(|surface| (&surface.lods).into());
         extensions.push(Extension::MeshLods(lods.collect()));
     }
+    if surfaces.items.iter().any(|surface| !surface.morph_targets.is_empty()) {
+        let record = |it: &'a Offsets| record::Offsets {
+            vertices: (&it.vertices).into(),
+            positions: (&it.positions).into(),
+            normals: (&it.normals).into(),
+        };
+        let offsets = surfaces.items.iter().map(|it| it.morph_targets.iter().map(record).collect());
+        let weights =
+            |mesh: &Mesh| mesh.morph_targets().map(|it| it.weight_index() as u32).collect();
+        extensions.push(Extension::MorphTargets(record::MorphTargets {
+            offsets: offsets.collect(),
+            weights: meshes.iter().map(weights).collect(),
+        }));
+    }
     extensions
 }
 
@@ -90,13 +104,19 @@ impl<'a, T: ?Sized> Interner<'a, T> {
 pub(super) fn from_records(
     character: &mut record::Character<'_>,
     extensions: Vec<Extension<'_>>,
+    floats: &Floats,
 ) -> Result<Vec<Mesh>> {
     let (mut alpha_modes, mut lods) = (Vec::new(), Vec::new().into_iter());
+    let (mut offsets, mut weights) = (Vec::new().into_iter(), Vec::new().into_iter());
     for extension in extensions {
         match extension {
             Extension::AlphaModes(modes) => alpha_modes = modes,
             Extension::MeshLods(all) => lods = all.into_iter(),
-            Extension::MadeClips(_) | Extension::Capsules(_) => {}
+            Extension::MorphTargets(all) => {
+                offsets = all.offsets.into_iter();
+                weights = all.weights.into_iter();
+            }
+            Extension::MadeClips(_) | Extension::Capsules(_) | Extension::Floats(_) => {}
         }
     }
     let images = Vec::from_iter(character.images.iter().map(|image| Arc::from(&*image.0)));
@@ -104,12 +124,21 @@ pub(super) fn from_records(
     for (index, record) in character.surfaces.drain(..).enumerate() {
         let lods = lods.next().unwrap_or_default().into_owned();
         ensure!(lods.len() < character.detail_levels, Malformed, "a mesh has too many LODs");
-        let surface = Surface { lods, ..surface(record, alpha_modes.get(index), &images)? };
+        let targets = offsets.next().into_iter().flatten().map(|it| Offsets {
+            vertices: it.vertices.into(),
+            positions: it.positions.into(),
+            normals: it.normals.into(),
+        });
+        let morph_targets = targets.collect();
+        let surface =
+            Surface { lods, morph_targets, ..surface(record, alpha_modes.get(index), &images)? };
         let last_joint = check(&surface)?;
         surfaces.push((Arc::new(surface), last_joint));
     }
 
     let (skins, bones) = (character.skins.len(), character.bones.len());
+    let slots = floats.morphs.slots(&floats.channels);
+    let slot = |it: u32| Ok(slots[check_index("morph weight", it as usize, slots.len())?].clone());
     let meshes = character.meshes.iter().map(|mesh| {
         let &record::Mesh { name, node, is_visible, binding, first_joint, surface } = mesh;
         let (surface, last_joint) = &surfaces[check_index("surface", surface, surfaces.len())?];
@@ -120,7 +149,16 @@ pub(super) fn from_records(
             record::Binding::Bone(bone) => Binding::Bone(check_index("bone", bone, bones)?),
         };
         let (name, surface) = (name.into(), surface.clone());
-        Ok(Mesh { name, node, is_visible, binding, palette_start: first_joint, surface })
+        let morph_slots = weights.next().into_iter().flatten().map(slot).collect::<Result<_>>()?;
+        Ok(Mesh {
+            name,
+            node,
+            is_visible,
+            binding,
+            palette_start: first_joint,
+            surface,
+            morph_slots,
+        })
     });
     meshes.collect()
 }
@@ -148,6 +186,7 @@ fn surface(
         colors: record.colors.into(),
         indices: record.indices.into(),
         lods: Vec::new(),
+        morph_targets: Vec::new(),
         influences: record.influences.into(),
         influence_ends: record.influence_ends.into(),
         base_color: record.base_color,
@@ -178,6 +217,15 @@ fn check(surface: &Surface) -> Result<u32> {
         let has_triangles = !indices.is_empty() && indices.len().is_multiple_of(3);
         ensure!(has_triangles, Malformed, "a mesh has no whole triangles");
         check_index("vertex", indices.iter().copied().fold(0, u32::max) as usize, vertices)?;
+    }
+    for target in &surface.morph_targets {
+        let count = target.vertices.len();
+        let is_valid = target.positions.len() == count
+            && (target.normals.is_empty() || target.normals.len() == count && !normals.is_empty())
+            && target.vertices.iter().all(|&vertex| (vertex as usize) < vertices)
+            && all_finite(target.positions.as_flattened())
+            && all_finite(target.normals.as_flattened());
+        ensure!(is_valid, Malformed, "a morph target does not fit its mesh, or is not finite");
     }
 
     let is_in_order = influence_ends.iter().chain([surface.influences.len()].iter()).is_sorted();

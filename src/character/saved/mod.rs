@@ -1,6 +1,7 @@
 //! A character to bytes and back. Loading checks that no index can be out of bounds.
 
 mod clips;
+mod floats;
 mod meshes;
 mod skeleton;
 
@@ -168,6 +169,7 @@ impl Baked {
         let mut extensions = meshes::to_records(&self.meshes, &mut record);
         extensions.extend(clips::made_clips(&self.clips));
         extensions.extend(skeleton::capsules_to_record(&self.given_capsules));
+        extensions.extend(floats::to_record(self));
         (record, extensions)
     }
 
@@ -181,6 +183,7 @@ impl Baked {
         let channels = skeleton::channels(&record, &parents_first)?;
         let (mut clips, frames, markers) = clips::from_records(&record, &channels)?;
         clips::link_made_clips(&mut clips, &extensions)?;
+        let floats = floats::from_records(&extensions, &mut clips)?;
 
         let joints = record.joints.iter().map(|&(bone, matrix)| {
             ensure!(Affine::from(matrix).is_finite(), Malformed, "a joint is not finite");
@@ -202,7 +205,7 @@ impl Baked {
             mesh_margin: record.bounds.mesh_margin,
             given_capsules: skeleton::capsules_from_records(&extensions, bones.len())?,
             hit_shapes: Default::default(),
-            meshes: meshes::from_records(&mut record, extensions)?,
+            meshes: meshes::from_records(&mut record, extensions, &floats)?,
             max_padding: BoundsPadding::NONE,
             size: Default::default(),
             palette_range: [0.0; 2],
@@ -213,6 +216,7 @@ impl Baked {
             parents_first,
             channels,
             frames,
+            floats,
             clips,
             markers,
             joints,

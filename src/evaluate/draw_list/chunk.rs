@@ -30,8 +30,9 @@ pub(super) struct UniquePose {
     pub digest: Option<Digest>,
 }
 
-/// A character's fingerprint and one of its LODs. A view with no camera has one list for all.
-type ListKey = (u64, usize);
+/// A character's fingerprint, one of its LODs, and whether there are no morph weights. A view with no
+/// camera has one list for all.
+type ListKey = (u64, usize, bool);
 
 #[derive(Debug, Default)]
 pub(super) struct List {
@@ -86,7 +87,8 @@ impl Chunk {
         let pose =
             UniquePose { representative: node.index, lod: node.lod as usize, digest: node.digest };
         let character = scan.gatherer.crowd.registry.baked(pose.representative);
-        let key = (character.fingerprint, pose.lod.min(character.lods.len() - 1));
+        let has_no_weights = scan.gatherer.morph_weight_count(character, pose.lod) == 0;
+        let key = (character.fingerprint, pose.lod.min(character.lods.len() - 1), has_no_weights);
         let key = if scan.view.camera.is_some() { key } else { ListKey::default() };
         let list = *self.list_of.entry(key).or_insert_with(|| {
             self.lists.push(List { key, ..List::default() });

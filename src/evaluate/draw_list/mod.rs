@@ -43,8 +43,8 @@ pub(super) struct DrawList {
     chunk_count: usize,
     /// In the order of the output.
     segments: Vec<Segment>,
-    /// Each segment is of one character and LOD.
-    is_sorted: bool,
+    /// Each segment is of one batch.
+    pub is_sorted: bool,
     /// Each distinct pose's representative, and its LOD.
     pub representatives: Vec<(Index, usize)>,
     representative_of: FxHashMap<Digest, Index>,
@@ -190,7 +190,7 @@ impl DrawList {
         })
     }
 
-    /// A later position, up to which all are known to have the character and LOD of `position`.
+    /// A later position, up to which all are known to be in the batch of `position`.
     pub fn end_of_run(&self, position: usize) -> usize {
         match self.is_sorted {
             true => self.segments[self.segment_of(position)].positions.end,

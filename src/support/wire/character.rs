@@ -46,6 +46,55 @@ pub(crate) enum Extension<'a> {
     MadeClips(Vec<[u32; 2]>),
     /// The bones whose hit shapes were given, in order. Each capsule is two ends and a radius.
     Capsules(Vec<(u32, Vec<[f32; 7]>)>),
+    Floats(#[serde(borrow)] Floats<'a>),
+    MorphTargets(MorphTargets<'a>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Floats<'a> {
+    /// Morphs come first.
+    #[serde(borrow)]
+    pub channels: Vec<FloatChannel<'a>>,
+    /// For each morph, how far a change of 1 can move a vertex.
+    pub reaches: Cow<'a, [f32]>,
+    /// Those that have any float curves, in order.
+    pub clips: Vec<FloatClip<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FloatChannel<'a> {
+    pub name: &'a str,
+    pub default: f32,
+    /// For each of a morph's shapes, the value at which it shows in full.
+    pub full_weights: Cow<'a, [f32]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FloatClip<'a> {
+    pub clip: usize,
+    pub poses_bones: bool,
+    /// For each channel, whether the clip has a curve for it.
+    pub keyed: Vec<bool>,
+    /// As in a [`Clip`].
+    pub times: Cow<'a, [f64]>,
+    /// Frame after frame, each padded to a multiple of four numbers.
+    pub values: Cow<'a, [f32]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct MorphTargets<'a> {
+    /// A list for each surface.
+    pub offsets: Vec<Vec<Offsets<'a>>>,
+    /// For each mesh, which of an instance's morph weights each of its targets has.
+    pub weights: Vec<Vec<u32>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Offsets<'a> {
+    pub vertices: Cow<'a, [u32]>,
+    pub positions: Cow<'a, [[f32; 3]]>,
+    /// One for each of the vertices, or none.
+    pub normals: Cow<'a, [[f32; 3]]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

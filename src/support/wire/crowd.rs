@@ -30,6 +30,8 @@ pub(crate) struct Names {
     pub bones: Vec<(String, f64)>,
     /// Each with its duration.
     pub clips: Vec<(String, f64)>,
+    /// Each float channel, with its default.
+    pub floats: Vec<(String, f64)>,
     /// The bone and the name of each nested character.
     pub nested: Vec<(u32, String)>,
 }
@@ -120,7 +122,7 @@ pub(crate) struct Layer {
     pub is_additive: bool,
     pub is_in_model_space: bool,
     pub weight: f64,
-    /// A weight for each bone.
+    /// A weight for each bone, and then for each float channel.
     pub mask: Option<Vec<f32>>,
     pub player: Player,
 }

@@ -66,6 +66,7 @@ impl Retargeter<'_> {
         let up = self.target.anatomy.up;
         let retargeted = Clip {
             tracks: tracks.collect(),
+            floats: clip.floats.clone(),
             markers: clip.markers.clone(),
             contacts: contacts.collect(),
             motion: clip

@@ -59,7 +59,8 @@ impl Armature {
     /// ignoring any common prefix.
     ///
     /// Bones keep their own lengths, travel is scaled to the size of this body, and feet are kept
-    /// on the floor. Markers, foot contacts and root motion are transferred too. If a clip's name
+    /// on the floor. Markers, foot contacts and root motion are transferred too, and float curves
+    /// as [`adopt_clips`](Self::adopt_clips) does it. If a clip's name
     /// is already taken, the name of `source` and a `|` are put in front of it.
     ///
     /// # Errors

@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DVec3};
 use rustc_hash::FxHashMap;
-use ufbx::{MeshPart, Node, Scene, SkinDeformer, SkinningMethod};
+use ufbx::{BlendShape, MeshPart, Node, Scene, SkinDeformer, SkinningMethod};
 
+use super::floats::{self, Properties};
 use super::material::{Images, Material};
 use super::{bone_of, convert, nodes, skin_deformer};
 use crate::asset::import::context::Context;
-use crate::asset::import::meshes::{transform_normal, warn_of_animated_morphs};
+use crate::asset::import::floats::Slots;
+use crate::asset::import::meshes::{transform_normal, transform_normal_offset};
 use crate::asset::work::Cost;
-use crate::character::{Binding, Surface};
+use crate::character::{Binding, MorphSlot, Offsets, Surface};
 use crate::support::error::warning;
 use crate::{Armature, Mesh, Result, Skin};
 
@@ -22,6 +24,9 @@ const VERTEX_BYTES: usize = 128;
 /// Cutting a polygon into triangles can compare every corner with every other.
 const PAIR_OF_CORNERS: Cost = Cost(10);
 
+/// Finding the vertices of one point that a blend shape moves.
+const SHAPE_POINT: Cost = Cost(30);
+
 /// A mesh for each material of each node. If a skin leaves some vertices unweighted, it gains a
 /// joint for their node. `own_skins` has the skin of each node that does not use its deformer's.
 pub(super) fn read(
@@ -29,6 +34,7 @@ pub(super) fn read(
     armature: &Armature,
     skins: &mut [Skin],
     own_skins: &BTreeMap<usize, usize>,
+    morphs: (&Properties, &Slots),
     context: &mut Context,
 ) -> Result<Vec<Mesh>> {
     warn_of_unsupported_deformers(scene, context);
@@ -41,7 +47,7 @@ pub(super) fn read(
         let deformer = skin_deformer(node);
         let skin = deformer.map(|deformer| deformer.element.typed_id as usize);
         let skin = own_skins.get(&bone).copied().or(skin);
-        let shape = default_morph_offsets(mesh, context)?;
+        let (shapes, morph_slots) = blend_shapes(mesh, morphs, context)?;
         let own_joint = skin.map_or(0, |skin| skins[skin].joints.len() as u32);
         let mut uses_own_joint = false;
 
@@ -51,8 +57,11 @@ pub(super) fn read(
                 let material = node.materials.as_ref().get(part.index as usize);
                 let material =
                     Material::read(material.map(|it| &**it), mesh, &mut images, context)?;
-                Builder::new(node, mesh, &shape, deformer, own_joint, material)
-                    .surface(part, context)
+                let mut builder = Builder::new(node, mesh, deformer, own_joint, material);
+                builder.add_faces(part, context)?;
+                builder.add_morph_targets(&shapes, context)?;
+                builder.surface.apply_default_weights(morph_slots.iter().map(|it| it.default));
+                builder.surface.checked(context)
             };
             let surface =
                 read().map_err(|e| e.about(format_args!("the mesh of node \"{name}\"")))?;
@@ -65,6 +74,7 @@ pub(super) fn read(
                 binding: skin.map_or(Binding::Bone(bone), Binding::Skin),
                 palette_start: 0,
                 surface,
+                morph_slots: morph_slots.clone(),
             });
         }
         if let Some(skin) = skin.filter(|_| uses_own_joint) {
@@ -94,47 +104,34 @@ fn warn_of_unsupported_deformers(scene: &Scene, context: &mut Context) {
             "a mesh follows only its first skin, and no geometry cache"
         ));
     }
-    let changes = |property: &&ufbx::AnimProp| {
-        let rest =
-            property.element.props.find_prop(&property.prop_name).map_or(0.0, |it| it.value_vec4.x);
-        let mut curves = property.anim_value.curves.iter().flatten();
-        curves.any(|curve| {
-            !curve.keyframes.is_empty() && [curve.min_value, curve.max_value] != [rest; 2]
-        })
-    };
-    for property in scene.anim_layers.iter().flat_map(|layer| &layer.anim_props).filter(changes) {
+    let hides_a_mesh = |property: &ufbx::AnimProp| {
         let has_mesh = ufbx::as_node(&property.element).is_some_and(|node| node.mesh.is_some());
-        if ufbx::as_blend_channel(&property.element).is_some() {
-            warn_of_animated_morphs(context);
-        } else if has_mesh && &*property.prop_name == "Visibility" {
-            context.warn(warning!(
-                Unsupported,
-                "visibility is not animated, so meshes keep their default"
-            ));
-        }
+        has_mesh && &*property.prop_name == "Visibility" && floats::changes(property)
+    };
+    if scene.anim_layers.iter().flat_map(|layer| &layer.anim_props).any(hides_a_mesh) {
+        context.warn(warning!(
+            Unsupported,
+            "visibility is not animated, so meshes keep their default"
+        ));
     }
 }
 
-/// What a mesh's blend shapes add to the position and the normal of each point, at their default
-/// weights. It has only the points that they move.
-type MorphOffsets = FxHashMap<u32, [DVec3; 2]>;
-
-fn default_morph_offsets(mesh: &ufbx::Mesh, context: &mut Context) -> Result<MorphOffsets> {
-    let mut offsets = MorphOffsets::default();
-    let channels = mesh.blend_deformers.iter().flat_map(|deformer| &deformer.channels);
-    for key in channels.flat_map(|channel| &channel.keyframes) {
-        let shape = &key.shape;
-        let points = if key.effective_weight == 0.0 { &[] } else { shape.offset_vertices.as_ref() };
-        context.budget.spend_bytes((1 + points.len()) * size_of::<[DVec3; 2]>())?;
-        for (index, &point) in points.iter().enumerate() {
-            let weight = key.effective_weight * shape.offset_weights.get(index).unwrap_or(&1.0);
-            let lists = [&shape.position_offsets, &shape.normal_offsets];
-            for (sum, list) in offsets.entry(point).or_default().iter_mut().zip(lists) {
-                *sum += list.get(index).map_or(DVec3::ZERO, |&it| convert::wide(it)) * weight;
-            }
+/// The shapes of a mesh's blend channels, and the weight of each.
+fn blend_shapes<'a>(
+    mesh: &'a ufbx::Mesh,
+    (properties, slots): (&Properties, &Slots),
+    context: &mut Context,
+) -> Result<(Vec<&'a BlendShape>, Arc<[MorphSlot]>)> {
+    let (mut shapes, mut own_slots) = (Vec::new(), Vec::new());
+    for channel in mesh.blend_deformers.iter().flat_map(|deformer| &deformer.channels) {
+        let Some(number) = properties.of_blend_channel(channel) else { continue };
+        context.budget.spend_bytes(channel.keyframes.len() * size_of::<MorphSlot>())?;
+        for (key, slot) in floats::shapes(channel).zip(&slots[number]) {
+            shapes.push(&*key.shape);
+            own_slots.push(slot.clone());
         }
     }
-    Ok(offsets)
+    Ok((shapes, own_slots.into()))
 }
 
 /// Hiding a node hides what is below it, unless that opts out. Nodes come parents first.
@@ -152,7 +149,6 @@ fn shown_nodes(scene: &Scene) -> Vec<bool> {
 /// FBX gives attributes to each corner of each polygon. This makes one vertex of equal corners.
 struct Builder<'a> {
     mesh: &'a ufbx::Mesh,
-    shape: &'a MorphOffsets,
     deformer: Option<&'a SkinDeformer>,
     /// The joint for a vertex that the skin gives no weight.
     own_joint: u32,
@@ -161,13 +157,14 @@ struct Builder<'a> {
     to_node: DAffine3,
     surface: Surface,
     vertices: FxHashMap<(u32, [u32; 9]), u32>,
+    /// The first corner of each vertex.
+    corners: Vec<usize>,
 }
 
 impl<'a> Builder<'a> {
     fn new(
         node: &Node,
         mesh: &'a ufbx::Mesh,
-        shape: &'a MorphOffsets,
         deformer: Option<&'a SkinDeformer>,
         own_joint: u32,
         material: Material<'a>,
@@ -182,17 +179,17 @@ impl<'a> Builder<'a> {
         };
         Self {
             mesh,
-            shape,
             deformer,
             own_joint,
             material,
             to_node,
             surface,
             vertices: FxHashMap::default(),
+            corners: Vec::new(),
         }
     }
 
-    fn surface(mut self, part: &MeshPart, context: &mut Context) -> Result<Arc<Surface>> {
+    fn add_faces(&mut self, part: &MeshPart, context: &mut Context) -> Result<()> {
         let is_mirrored = self.to_node.matrix3.determinant() < 0.0;
         let mut corners = Vec::new();
         context.budget.spend_bytes(size_of_val(&*part.face_indices))?;
@@ -210,16 +207,49 @@ impl<'a> Builder<'a> {
                 }
             }
         }
-        self.surface.checked(context)
+        Ok(())
+    }
+
+    /// A shape's offsets are for points, each of which may have become several vertices.
+    fn add_morph_targets(&mut self, shapes: &[&BlendShape], context: &mut Context) -> Result<()> {
+        let (mesh, matrix) = (self.mesh, self.to_node.matrix3);
+        let mut vertices_of = FxHashMap::<u32, Vec<u32>>::default();
+        for (vertex, &corner) in (0..).zip(&self.corners).filter(|_| !shapes.is_empty()) {
+            vertices_of.entry(mesh.vertex_indices[corner]).or_default().push(vertex);
+        }
+        for shape in shapes {
+            context.budget.work.spend(shape.offset_vertices.len(), SHAPE_POINT)?;
+            context.budget.spend_bytes(size_of::<Offsets>())?;
+            let mut offsets = Offsets::default();
+            for (index, point) in shape.offset_vertices.iter().enumerate() {
+                let Some(vertices) = vertices_of.get(point) else { continue };
+                context.budget.spend_bytes(vertices.len() * size_of::<(u32, [[f32; 3]; 2])>())?;
+                let weight = *shape.offset_weights.get(index).unwrap_or(&1.0);
+                let [shift, bend] = [&shape.position_offsets, &shape.normal_offsets].map(|list| {
+                    list.get(index).map_or(DVec3::ZERO, |&it| convert::wide(it)) * weight
+                });
+                for &vertex in vertices {
+                    let bend = mesh.vertex_normal.exists.then(|| {
+                        let normal = mesh.vertex_normal[self.corners[vertex as usize]];
+                        transform_normal_offset(matrix, convert::wide(normal), bend)
+                    });
+                    offsets.push(
+                        vertex,
+                        [(matrix * shift).as_vec3().into(), bend.unwrap_or_default()],
+                    );
+                }
+            }
+            self.surface.morph_targets.push(offsets.trimmed());
+        }
+        Ok(())
     }
 
     fn vertex(&mut self, corner: usize, context: &mut Context) -> Result<u32> {
         let ufbx::Mesh { vertex_position, vertex_normal, vertex_color, .. } = self.mesh;
         let point = self.mesh.vertex_indices[corner];
-        let [shift, bend] = self.shape.get(&point).copied().unwrap_or_default();
-        let normal = vertex_normal.exists.then(|| {
-            transform_normal(self.to_node.matrix3, convert::wide(vertex_normal[corner]) + bend)
-        });
+        let normal = vertex_normal
+            .exists
+            .then(|| transform_normal(self.to_node.matrix3, convert::wide(vertex_normal[corner])));
         let place = self.material.tex_coord(corner);
         let color = vertex_color.exists.then(|| convert::color(vertex_color[corner]));
 
@@ -233,9 +263,9 @@ impl<'a> Builder<'a> {
         let vertex = *self.vertices.entry((point, key)).or_insert(new);
         if vertex == new {
             context.budget.spend_bytes(VERTEX_BYTES)?;
-            let position =
-                self.to_node.transform_point3(convert::wide(vertex_position[corner]) + shift);
+            let position = self.to_node.transform_point3(convert::wide(vertex_position[corner]));
             self.surface.positions.push(position.as_vec3().into());
+            self.corners.push(corner);
             self.surface.normals.extend(normal);
             self.surface.tex_coords.extend(place);
             self.surface.colors.extend(color);

@@ -2,6 +2,7 @@
 
 mod ascii;
 mod convert;
+mod floats;
 mod inheritance;
 mod material;
 mod meshes;
@@ -42,15 +43,18 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
     }
     let bones = bones(scene, &names, context)?;
     let mut armature = Armature::new(&context.name, bones)?;
-    for clip in takes::clips(scene, &names, context)? {
-        armature.add_clip(clip)?;
-    }
+    let (floats, properties) = floats::read(scene, &names, context)?;
+    let clips = takes::clips(scene, &names, &properties, context)?;
+    let slots = floats.add_to(&mut armature, clips, &mut context.budget)?;
     let mut armature = inheritance::convert(armature, scene, context)?;
 
     let mut skins = skins(scene, &names);
     let skin_of_node = moved_skins::bind(scene, &mut armature, &mut skins, context)?;
     let meshes = match meshes {
-        true => meshes::read(scene, &armature, &mut skins, &skin_of_node, context)?,
+        true => {
+            let morphs = (&properties, &slots);
+            meshes::read(scene, &armature, &mut skins, &skin_of_node, morphs, context)?
+        }
         false => Vec::new(),
     };
     for skin in skins {

@@ -38,7 +38,8 @@ fn garbled(scene: &Scene) -> impl Iterator<Item = &Element> {
     let nodes = scene.nodes.iter().map(|node| &node.element);
     let takes = scene.anim_stacks.iter().map(|take| &take.element);
     let skins = scene.skin_deformers.iter().map(|skin| &skin.element);
-    let named = nodes.chain(takes).chain(skins);
+    let morphs = scene.blend_channels.iter().map(|channel| &channel.element);
+    let named = nodes.chain(takes).chain(skins).chain(morphs);
     named.filter(|element| element.name.contains(char::REPLACEMENT_CHARACTER))
 }
 

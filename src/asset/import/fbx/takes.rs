@@ -8,6 +8,7 @@ use ufbx::{
     Anim, AnimCurve, AnimLayer, AnimRoot, AnimStack, BakedAnimRoot, ExtrapolationMode, Scene,
 };
 
+use super::floats::Properties;
 use super::names::Names;
 use super::{convert, limited_allocator, to_error};
 use crate::asset::armature::Track;
@@ -40,19 +41,30 @@ const SAMPLE: Cost = Cost(300);
 const VISIT: Cost = Cost(100);
 
 /// In file order, except that takes which key nothing come last: Mixamo puts one first.
-pub(super) fn clips(scene: &Scene, names: &Names, context: &mut Context) -> Result<Vec<Clip>> {
+pub(super) fn clips(
+    scene: &Scene,
+    names: &Names,
+    floats: &Properties,
+    context: &mut Context,
+) -> Result<Vec<Clip>> {
     context.budget.spend_on_clips(scene.anim_stacks.len(), super::nodes(scene).count())?;
     let mut clips = Vec::new();
     for (index, take) in scene.anim_stacks.iter().enumerate() {
         let name = names.of(&take.element, "clip", index);
-        let clip = clip(&name, take, scene, context);
+        let clip = clip(&name, take, scene, floats, context);
         clips.push(clip.map_err(|e| e.about(format_args!("clip \"{name}\"")))?);
     }
     clips.sort_by_key(|clip| clip.tracks.is_empty());
     Ok(clips)
 }
 
-fn clip(name: &str, take: &AnimStack, scene: &Scene, context: &mut Context) -> Result<Clip> {
+fn clip(
+    name: &str,
+    take: &AnimStack,
+    scene: &Scene,
+    floats: &Properties,
+    context: &mut Context,
+) -> Result<Clip> {
     context.budget.work.spend(scene.elements.len(), VISIT)?;
     let unmuted = without_silent_layers(take, scene)?;
     let anim = unmuted.as_deref().unwrap_or(&take.anim);
@@ -64,19 +76,18 @@ fn clip(name: &str, take: &AnimStack, scene: &Scene, context: &mut Context) -> R
     let mut clip = Clip::new(name, since(start, end));
     let mut times = Times { start, last: Arc::new([]) };
     let layers = Cost(SAMPLE.0 * anim.layers.len() as u64);
+    // `ufbx` bakes only between a curve's keys, so one that repeats is sampled over the whole take.
+    let steps = ((end - start) * rate).ceil().max(1.0) as usize;
+    let sample_times = (0..=steps).map(|step| (start + step as f64 / rate).min(end));
     for node in &baked.nodes {
         let keys = node.translation_keys.len() + node.rotation_keys.len() + node.scale_keys.len();
         context.budget.spend_keys(keys)?;
         context.budget.work.spend(keys, layers)?;
         let source = &scene.nodes[node.typed_id as usize];
         let track = if repeating.contains(&node.element_id) {
-            // `ufbx` bakes only between a curve's keys, so this node is sampled over the whole
-            // take.
-            let steps = ((end - start) * rate).ceil().max(1.0) as usize;
             context.budget.spend_keys(steps.saturating_mul(3))?;
             context.budget.work.spend(steps.saturating_mul(3), layers)?;
-            let samples = Vec::from_iter((0..=steps).map(|step| {
-                let time = (start + step as f64 / rate).min(end);
+            let samples = Vec::from_iter(sample_times.clone().map(|time| {
                 (time, convert::transform(&ufbx::evaluate_transform(anim, source, time)))
             }));
             Track {
@@ -95,6 +106,24 @@ fn clip(name: &str, take: &AnimStack, scene: &Scene, context: &mut Context) -> R
             }
         };
         clip.tracks.extend(super::bone_of(source).map(|bone| (bone, track)));
+    }
+    for (id, property) in
+        baked.elements.iter().flat_map(|it| it.props.iter().map(|own| (it.element_id, own)))
+    {
+        let element = &scene.elements[id as usize];
+        let Some((number, unit)) = floats.find(element, &property.name) else { continue };
+        let count = if repeating.contains(&id) { steps } else { property.keys.len() };
+        context.budget.spend_keys(count)?;
+        context.budget.work.spend(count, layers)?;
+        let key = |time: f64, value: f64| (time, [(value / unit) as f32]);
+        let curve = if repeating.contains(&id) {
+            let value =
+                |time| ufbx::evaluate_prop(anim, element, &property.name, time).value_vec4.x;
+            times.curve(sample_times.clone().map(|time| key(time, value(time))))
+        } else {
+            times.curve(property.keys.iter().map(|it| key(it.time, it.value.x)))
+        };
+        clip.floats.extend(curve.map(|curve| (number, curve)));
     }
     Ok(clip)
 }
@@ -153,7 +182,7 @@ fn span(take: &AnimStack, anim: &Anim, baked: &BakedAnimRoot) -> (f64, f64) {
         return moving()
             .fold(keys, |(first, last), it| (first.min(it.min_time), last.max(it.max_time)));
     }
-    if start == end && !baked.nodes.is_empty() {
+    if start == end && !(baked.nodes.is_empty() && baked.elements.is_empty()) {
         (baked.key_time_min, baked.key_time_max)
     } else {
         (start, end)

@@ -71,7 +71,24 @@ impl<'a, 'c> Accessors<'a, 'c> {
         self.attribute(index, Component::float)
     }
 
-    /// The same, for joints and indices.
+    /// The elements that may not be zero, each with its index. Of two at one index, the last counts.
+    pub fn sparse_floats(&mut self, index: usize) -> Result<Vec<(u32, [f32; 3])>> {
+        let (accessor, count) = (self.get(index)?, self.count(index)?);
+        if accessor.run.view.0.is_some() {
+            return Ok((0..).zip(self.floats(index)?).filter(|it| it.1 != [0.0; 3]).collect());
+        }
+        let mut read = || {
+            accessor.check::<3>(count)?;
+            let bytes = accessor.replaced().saturating_mul(size_of::<(u32, [f32; 3])>());
+            self.context.budget.spend_bytes(bytes)?;
+            let (element, mut elements) = (accessor.reader(Component::float)?, Vec::new());
+            self.each_replaced(accessor, |at, bytes| elements.push((at as u32, element(bytes))))?;
+            Ok(elements)
+        };
+        read().map_err(about(index))
+    }
+
+    /// The same as `floats`, for joints and indices.
     pub fn integers<const N: usize>(&mut self, index: usize) -> Result<Vec<[u32; N]>> {
         self.attribute(index, |component, _, bytes| component.integer(bytes))
     }
@@ -97,43 +114,46 @@ impl<'a, 'c> Accessors<'a, 'c> {
         count: usize,
         number: impl Fn(Component, bool, &[u8]) -> T,
     ) -> Result<Vec<[T; N]>> {
-        let component = Component::of(&accessor.run)?;
-        let element = |bytes: &[u8]| -> [T; N] {
-            let component_at = |i| &bytes[i * component.size()..];
-            std::array::from_fn(|i| number(component, accessor.normalized, component_at(i)))
-        };
-        let element_size = N * component.size();
-
+        let element = accessor.reader(number)?;
         let mut elements = match accessor.run.view.0 {
             None => vec![[T::default(); N]; count],
             Some(view) => {
                 let (bytes, stride) = self.buffers.view(view, self.context)?;
-                let offset = accessor.run.offset.0;
-                strided(bytes, offset, stride, element_size, count)?.map(element).collect()
+                let (offset, size) = (accessor.run.offset.0, accessor.element_size()?);
+                strided(bytes, offset, stride, size, count)?.map(&element).collect()
             }
         };
-        if let Some(Sparse { count, indices, values }) = accessor.sparse.as_deref() {
-            let mut packed = |run: &Run, size| {
-                let view = required(run.view.0, "bufferView")?;
-                let (bytes, _) = self.buffers.view(view, self.context)?;
-                strided(bytes, run.offset.0, None, size, count.0)
-            };
-            let held = accessor.held()?;
-            let index_type = Component::of(indices)?;
-            let indices = packed(indices, index_type.size())?;
-            for (index, value) in indices.zip(packed(values, element_size)?) {
-                let index = index_type.integer(index) as usize;
-                ensure!(
-                    index < held,
-                    Malformed,
-                    "sparse index {index} is past its {held} elements"
-                );
-                if let Some(replaced) = elements.get_mut(index) {
-                    *replaced = element(value);
-                }
+        self.each_replaced(accessor, |index, bytes| {
+            if let Some(replaced) = elements.get_mut(index) {
+                *replaced = element(bytes);
             }
-        }
+        })?;
         Ok(elements)
+    }
+
+    /// Visits the index and the bytes of each of an accessor's sparse elements.
+    fn each_replaced(
+        &mut self,
+        accessor: &Accessor,
+        mut visit: impl FnMut(usize, &[u8]),
+    ) -> Result<()> {
+        let Some(Sparse { count, indices, values }) = accessor.sparse.as_deref() else {
+            return Ok(());
+        };
+        let mut packed = |run: &Run, size| {
+            let view = required(run.view.0, "bufferView")?;
+            let (bytes, _) = self.buffers.view(view, self.context)?;
+            strided(bytes, run.offset.0, None, size, count.0)
+        };
+        let held = accessor.held()?;
+        let index_type = Component::of(indices)?;
+        let indices = packed(indices, index_type.size())?;
+        for (index, value) in indices.zip(packed(values, accessor.element_size()?)?) {
+            let index = index_type.integer(index) as usize;
+            ensure!(index < held, Malformed, "sparse index {index} is past its {held} elements");
+            visit(index, value);
+        }
+        Ok(())
     }
 }
 
@@ -148,6 +168,21 @@ impl Accessor {
             "MAT3" => 9,
             "MAT4" => 16,
             _ => return Err(unknown("type")),
+        })
+    }
+
+    fn element_size(&self) -> Result<usize> {
+        Ok(self.width()? * Component::of(&self.run)?.size())
+    }
+
+    /// A function from an element's bytes to its numbers.
+    fn reader<T, const N: usize>(
+        &self,
+        number: impl Fn(Component, bool, &[u8]) -> T,
+    ) -> Result<impl Fn(&[u8]) -> [T; N]> {
+        let (component, normalized) = (Component::of(&self.run)?, self.normalized);
+        Ok(move |bytes: &[u8]| {
+            std::array::from_fn(|i| number(component, normalized, &bytes[i * component.size()..]))
         })
     }
 

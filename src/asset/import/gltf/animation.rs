@@ -1,14 +1,23 @@
 //! Animations to clips.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::accessors::Accessors;
 use super::document::{Animation, Channel, Sampler, Target, item, required, unknown};
+use super::morphs::NodeMorphs;
 use crate::support::error::{ensure, warning};
 use crate::{Clip, Curve, Error, Interpolation, Result};
 
-pub(super) fn clip(name: &str, animation: &Animation, accessors: &mut Accessors) -> Result<Clip> {
+const CURVE_BYTES: usize = 128;
+
+pub(super) fn clip(
+    name: &str,
+    animation: &Animation,
+    morphs: &NodeMorphs,
+    accessors: &mut Accessors,
+) -> Result<Clip> {
     let about = |index| move |e: Error| e.about(format_args!("channel {index}"));
     let mut keyed = Vec::new();
     for (index, channel) in animation.channels.iter().enumerate() {
@@ -27,7 +36,7 @@ pub(super) fn clip(name: &str, animation: &Animation, accessors: &mut Accessors)
             0.0 => times.clone(),
             _ => times.iter().map(|time| time - start).collect(),
         });
-        with_channel(clip, *place, sampler, times, accessors).map_err(about(*index))
+        with_channel(clip, *place, (sampler, times), morphs, accessors).map_err(about(*index))
     })
 }
 
@@ -43,8 +52,8 @@ fn keys<'a>(
 fn with_channel(
     clip: Clip,
     place: (Option<usize>, &str),
-    sampler: &Sampler,
-    times: &Arc<[f64]>,
+    (sampler, times): (&Sampler, &Arc<[f64]>),
+    morphs: &NodeMorphs,
     accessors: &mut Accessors,
 ) -> Result<Clip> {
     Ok(match place {
@@ -53,25 +62,39 @@ fn with_channel(
         }
         (Some(node), "rotation") => clip.with_rotation(node, curve(sampler, times, accessors)?),
         (Some(node), "scale") => clip.with_scale(node, curve(sampler, times, accessors)?),
-        (Some(_), "weights") => clip,
-        (_, path) => {
-            accessors.context.warn(warning!(
-                Unsupported,
-                "channels for \"{path}\" are left out: they move no bone"
-            ));
-            clip
-        }
+        // Exporters key the weights of nodes that have no morph targets.
+        (Some(node), "weights") if !morphs.contains_key(&node) => clip,
+        (node, path) => match node.and_then(|it| keyed_morphs(morphs.get(&it)?.clone(), path)) {
+            Some(numbers) => {
+                let curves = curves(sampler, times, numbers.len(), accessors)?;
+                numbers
+                    .zip(curves)
+                    .fold(clip, |clip, (number, curve)| clip.with_float(number, curve))
+            }
+            None => {
+                accessors.context.warn(warning!(
+                    Unsupported,
+                    "channels for \"{path}\" are left out: they move no bone"
+                ));
+                clip
+            }
+        },
     })
+}
+
+/// A channel keys all of a node's morphs, unless it is a pointer to one of them.
+fn keyed_morphs(mut of_node: Range<usize>, path: &str) -> Option<Range<usize>> {
+    if path == "weights" {
+        return Some(of_node);
+    }
+    let number = of_node.nth(path.strip_prefix("weights/")?.parse().ok()?)?;
+    Some(number..number + 1)
 }
 
 impl Target {
     /// The node whose translation, rotation or scale it is.
     pub fn moved_node(&self) -> Option<usize> {
         self.place().filter(|(_, path)| ["translation", "rotation", "scale"].contains(path))?.0
-    }
-
-    pub fn is_morph(&self) -> bool {
-        matches!(self.place(), Some((Some(_), "weights")))
     }
 
     /// A node and one of its properties, or a pointer to something else. `None` is for an extension
@@ -91,6 +114,16 @@ fn curve<const N: usize>(
     times: &Arc<[f64]>,
     accessors: &mut Accessors,
 ) -> Result<Curve<N>> {
+    Ok(curves(sampler, times, 1, accessors)?.remove(0))
+}
+
+/// The `count` curves whose values take turns in a sampler's output.
+fn curves<const N: usize>(
+    sampler: &Sampler,
+    times: &Arc<[f64]>,
+    count: usize,
+    accessors: &mut Accessors,
+) -> Result<Vec<Curve<N>>> {
     let (interpolation, values_per_key) = match sampler.interpolation.as_deref() {
         None | Some("LINEAR") => (Interpolation::Linear, 1),
         Some("STEP") => (Interpolation::Step, 1),
@@ -99,14 +132,21 @@ fn curve<const N: usize>(
     };
     let output = required(sampler.output.0, "output")?;
     let (keys, values) = (times.len(), accessors.count(output)?);
-    let needed = keys * values_per_key;
+    let needed = keys.saturating_mul(values_per_key * count);
     ensure!(values == needed, InvalidKeys, "{keys} keys need {needed} values, not {values}");
     let values = accessors.keys(output, values)?;
     let times = match interpolation {
         Interpolation::Step => &times.iter().map(|&time| earliest_that_rounds_to(time)).collect(),
         _ => times,
     };
-    Ok(Curve::shortest(interpolation, times, values))
+    let curve = |values| Curve::shortest(interpolation, times, values);
+    if count == 1 {
+        return Ok(vec![curve(values)]);
+    }
+    // A curve takes far more memory than the one key that it may have.
+    accessors.context.budget.spend_bytes(count * CURVE_BYTES)?;
+    let own = |first: usize| values[first..].iter().step_by(count).copied().collect();
+    Ok((0..count).map(own).map(curve).collect())
 }
 
 /// The file's `f32` for 0.1 s is a little over 0.1, but a step there is due when a clock reads 0.1.

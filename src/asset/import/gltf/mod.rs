@@ -10,6 +10,7 @@ mod glb;
 mod keyword;
 mod meshes;
 mod meshopt;
+mod morphs;
 mod nodes;
 mod requirements;
 mod vrm;
@@ -22,7 +23,6 @@ use document::Document;
 
 use super::context::{Context, Space};
 use super::format::Content;
-use super::meshes::warn_of_animated_morphs;
 use super::text::{self, name_or_number};
 use crate::{Affine, Armature, Axis, Result, Skin};
 
@@ -49,6 +49,7 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
     let is_vrm = document.extensions_used.iter().any(|name| name.starts_with("VRM"));
     let constraints = is_vrm.then(|| vrm::read(json, &mut bones[..document.nodes.len()]));
     context.budget.spend_on_clips(document.animations.len(), bones.len())?;
+    let (floats, morphs) = morphs::read(json, &bones, context)?;
     let mut armature = Armature::new(&context.name, bones)?;
     armature.landmarks.constraints = constraints.unwrap_or_default();
     let mut accessors = Accessors::new(&document, binary_chunk, context);
@@ -57,18 +58,17 @@ pub(super) fn import(content: &Content, meshes: bool, context: &mut Context) -> 
         let skin = skin(&name, source, &mut accessors);
         armature.add_skin(skin.map_err(|e| e.about(format_args!("skin \"{name}\"")))?)?;
     }
+    let mut clips = Vec::new();
     for (index, source) in document.animations.iter().enumerate() {
         let name = name_or_number(&source.name, "clip", index);
-        let clip = animation::clip(&name, source, &mut accessors);
-        armature.add_clip(clip.map_err(|e| e.about(format_args!("clip \"{name}\"")))?)?;
+        let clip = animation::clip(&name, source, &morphs, &mut accessors);
+        clips.push(clip.map_err(|e| e.about(format_args!("clip \"{name}\"")))?);
     }
+    let slots = floats.add_to(&mut armature, clips, &mut accessors.context.budget)?;
     armature.give_shared_names_to_joints();
     if meshes {
-        let mut channels = document.animations.iter().flat_map(|animation| &animation.channels);
-        if channels.any(|channel| channel.target.is_morph()) {
-            warn_of_animated_morphs(accessors.context);
-        }
-        armature.set_meshes(meshes::read(json, &armature, accessors)?);
+        let slots_of = |node| morphs.get(&node).map_or(&[][..], |it| &slots[it.clone()]).concat();
+        armature.set_meshes(meshes::read(json, &armature, slots_of, accessors)?);
     }
     Ok(armature)
 }

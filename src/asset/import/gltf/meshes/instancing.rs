@@ -6,8 +6,8 @@ use glam::{DAffine3, DVec3};
 
 use super::Reader;
 use super::document::Attributes;
-use crate::asset::import::meshes::transform_normal;
-use crate::character::Surface;
+use crate::asset::import::meshes::{transform_normal, transform_normal_offset};
+use crate::character::{Offsets, Surface};
 use crate::support::error::ensure;
 use crate::support::math::Trs;
 use crate::{Result, Transform};
@@ -47,7 +47,8 @@ impl Reader<'_, '_> {
         instances: &[DAffine3],
     ) -> Result<Arc<Surface>> {
         let (vertices, count) = (rigid.positions.len(), instances.len());
-        let bytes = vertices * VERTEX_BYTES + size_of_val(&*rigid.indices);
+        let offsets = rigid.morph_targets.iter().map(|it| 1 + it.vertices.len()).sum::<usize>();
+        let bytes = (vertices + offsets) * VERTEX_BYTES + size_of_val(&*rigid.indices);
         self.accessors.context.budget.spend_bytes(bytes.saturating_mul(count))?;
         let fits = u32::try_from(vertices.saturating_mul(count)).is_ok();
         ensure!(fits, LimitExceeded, "{count} instances of {vertices} vertices are too many");
@@ -58,6 +59,7 @@ impl Reader<'_, '_> {
             indices: Vec::new(),
             tex_coords: rigid.tex_coords.repeat(count),
             colors: rigid.colors.repeat(count),
+            morph_targets: vec![Offsets::default(); rigid.morph_targets.len()],
             ..rigid.clone()
         };
         let wide = |vector: &[f32; 3]| DVec3::from(vector.map(f64::from));
@@ -69,6 +71,16 @@ impl Reader<'_, '_> {
             all.normals.extend(
                 rigid.normals.iter().map(|it| transform_normal(instance.matrix3, wide(it))),
             );
+            for (copy, own) in all.morph_targets.iter_mut().zip(&rigid.morph_targets) {
+                let shift = |it| <[f32; 3]>::from((instance.matrix3 * wide(it)).as_vec3());
+                let bend = |(it, &vertex): (_, &u32)| {
+                    let normal = wide(&rigid.normals[vertex as usize]);
+                    transform_normal_offset(instance.matrix3, normal, wide(it))
+                };
+                copy.vertices.extend(own.vertices.iter().map(|it| first + it));
+                copy.positions.extend(own.positions.iter().map(shift));
+                copy.normals.extend(own.normals.iter().zip(&own.vertices).map(bend));
+            }
             for &[a, b, c] in rigid.indices.as_chunks().0 {
                 all.indices
                     .extend(if is_mirrored { [a, c, b] } else { [a, b, c] }.map(|it| first + it));

@@ -14,11 +14,17 @@ use material::Image;
 use super::accessors::Accessors;
 use super::document::item;
 use crate::asset::import::json;
-use crate::character::{Binding, Surface};
+use crate::character::{Binding, MorphSlot, Surface};
 use crate::support::error::ensure;
 use crate::{Armature, Mesh, Result};
 
-pub(super) fn read(json: &str, armature: &Armature, accessors: Accessors) -> Result<Vec<Mesh>> {
+/// `slots_of` gives the morph weights of a node.
+pub(super) fn read(
+    json: &str,
+    armature: &Armature,
+    slots_of: impl Fn(usize) -> Vec<MorphSlot>,
+    accessors: Accessors,
+) -> Result<Vec<Mesh>> {
     let document: &MeshDocument = &json::parse(json)?;
     let mut reader =
         Reader { document, accessors, surfaces: BTreeMap::new(), images: BTreeMap::new() };
@@ -28,6 +34,7 @@ pub(super) fn read(json: &str, armature: &Armature, accessors: Accessors) -> Res
         let name: Arc<str> = armature.bones()[index].name().into();
         let parts = reader.parts(node, index, armature);
         let parts = parts.map_err(|e| e.about(format_args!("the mesh of node \"{name}\"")))?;
+        let morph_slots = Arc::<[_]>::from(slots_of(index));
         meshes.extend(parts.into_iter().map(|(binding, surface)| Mesh {
             name: name.clone(),
             node: index,
@@ -35,6 +42,7 @@ pub(super) fn read(json: &str, armature: &Armature, accessors: Accessors) -> Res
             binding,
             palette_start: 0,
             surface,
+            morph_slots: morph_slots.clone(),
         }));
     }
     Ok(meshes)

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use glam::DVec3;
-
 use super::Reader;
 use super::document::{Attributes, Primitive};
 use crate::Result;
 use crate::asset::import::gltf::document::{required, unknown};
-use crate::character::Surface;
+use crate::character::{Offsets, Surface};
 use crate::support::error::{ensure, warning};
 
 // The modes before these are points and lines.
@@ -62,22 +60,47 @@ impl Reader<'_, '_> {
             alpha_mode: material.alpha_mode,
             ..Surface::default()
         };
-        for (target, &weight) in primitive.targets.iter().zip(weights).filter(|it| *it.1 != 0.0) {
-            add_scaled(&mut surface.positions, self.floats(target, "POSITION", count)?, weight);
-            add_scaled(&mut surface.normals, self.floats(target, "NORMAL", count)?, weight);
-            add_scaled(&mut surface.tex_coords, self.floats(target, &set, count)?, weight);
-            add_scaled(&mut surface.colors, self.colors(target, count, 0.0)?, weight);
-        }
-        if weights.iter().any(|&weight| weight != 0.0) {
-            for normal in &mut surface.normals {
-                *normal = DVec3::from(normal.map(f64::from)).normalize_or_zero().as_vec3().into();
+        for (index, target) in primitive.targets.iter().enumerate() {
+            let offsets = self.offsets(target, &surface);
+            let offsets = offsets.map_err(|e| e.about(format_args!("morph target {index}")))?;
+            surface.morph_targets.push(offsets);
+            if let Some(&weight) = weights.get(index).filter(|it| **it != 0.0) {
+                add_scaled(&mut surface.tex_coords, self.floats(target, &set, count)?, weight);
+                add_scaled(&mut surface.colors, self.colors(target, count, 0.0)?, weight);
+            }
+            if target.contains_key(&set) || target.contains_key("COLOR_0") {
+                self.accessors.context.warn(warning!(
+                    Unsupported,
+                    "morphs of colours and texture coordinates stay at their default weights"
+                ));
             }
         }
+        surface.apply_default_weights(weights.iter().copied());
         material.transform(&mut surface.tex_coords);
         if is_skinned {
             self.bind(attributes, &mut surface)?;
         }
         surface.checked(self.accessors.context).map(Some)
+    }
+
+    /// What a morph target adds to the vertices that it moves.
+    fn offsets(&mut self, target: &Attributes, surface: &Surface) -> Result<Offsets> {
+        let names = &["POSITION", "NORMAL"][..if surface.normals.is_empty() { 1 } else { 2 }];
+        let mut entries = Vec::new();
+        for (which, name) in names.iter().enumerate() {
+            if let Some(accessor) = self.accessor(target, name, surface.positions.len())? {
+                let offsets = self.accessors.sparse_floats(accessor)?;
+                entries.extend(offsets.into_iter().map(|(vertex, it)| (vertex, which, it)));
+            }
+        }
+        entries.sort_by_key(|&(vertex, ..)| vertex);
+        let mut offsets = Offsets::default();
+        for of_vertex in entries.chunk_by(|a, b| a.0 == b.0) {
+            let mut both = [[0.0; 3]; 2];
+            of_vertex.iter().for_each(|&(_, which, offset)| both[which] = offset);
+            offsets.push(of_vertex[0].0, both);
+        }
+        Ok(offsets.trimmed())
     }
 
     /// Three vertices for each triangle, whatever the mode.
