@@ -64,7 +64,7 @@ mod support;
 pub use asset::analysis::ClipTravel;
 pub use asset::armature::{Armature, Clip, Curve, Interpolation, Nested, Skin};
 pub use asset::bake::BakeOptions;
-pub use asset::edit::{LoopReport, Retarget, RetargetReport, RootMotion};
+pub use asset::edit::{BodyShape, LoopReport, Retarget, RetargetReport, RootMotion};
 #[cfg(feature = "import")]
 pub use asset::import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use character::{
@@ -107,6 +107,7 @@ mod manual {
         Playback: "docs/playback.md",
         Rays: "docs/rays.md",
         Saving: "docs/saving.md",
+        Shapes: "docs/body-shapes.md",
         Sharing: "docs/sharing.md",
         Tutorial: "docs/tutorial.md",
         Walking: "docs/walking.md",

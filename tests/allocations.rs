@@ -182,6 +182,27 @@ fn state_bytes(start: impl Fn(&mut Crowd, Instance, [Play<'_>; 2]) -> Result<()>
     all.div_ceil(COUNT)
 }
 
+fn faces_allocate_nothing() -> Result<()> {
+    let (person, mut crowd, mut evaluator) =
+        (load("data/pedestrian.glb")?.bake()?, Crowd::new(), Evaluator::new());
+    let people = crowd.spawn_bulk(&person, &[Affine::IDENTITY; 500])?;
+    for &it in &people {
+        crowd.play(it, Play::new(person.clip("Talk")?).looping())?;
+        crowd.set_layer(it.layer(1), Layer::overriding())?;
+        crowd.play(it.layer(1), Play::new(person.clip("Blink")?).looping())?;
+    }
+    let (smile, mut snapshot, mut weights) = ([person.float("Smile")?], Crowd::new(), [0.0; 1500]);
+    let mut frame = || -> Result<()> {
+        crowd.set_floats_bulk(&people, &smile, &[0.5; 500])?;
+        crowd.floats_bulk(&people, &smile, &mut [0.0; 500])?;
+        snapshot.clone_from(&crowd);
+        evaluator.plan(&crowd, View::all())?.write_morph_weights(&mut weights)
+    };
+    frame()?;
+    assert_eq!(allocations(|| frame().unwrap()), 0);
+    Ok(())
+}
+
 fn state_is_small() {
     let plain = state_bytes(|crowd, it, [clip, _]| crowd.play(it, clip));
     let on_a_gait = state_bytes(|crowd, it, [_, gait]| crowd.play(it, gait));
@@ -375,6 +396,7 @@ fn memory_is_spent_only_where_the_manual_says() {
         pool.install(a_sharing_crowd_takes_under_450_bytes_each_and_then_nothing).unwrap();
     }
     state_is_small();
+    faces_allocate_nothing().unwrap();
     a_character_is_freed_with_its_last_instance_and_mask().unwrap();
     machines_and_rays_allocate_nothing_once_warm().unwrap();
     a_fade_that_waits_on_a_silent_blend_starts_without_allocating().unwrap();

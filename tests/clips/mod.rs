@@ -11,4 +11,5 @@ mod rest_poses;
 mod retarget;
 mod rigs;
 mod samples;
+mod shapes;
 mod support;

@@ -8,6 +8,7 @@ mod layers;
 mod outputs;
 mod render;
 mod scenes;
+mod shapes;
 mod sneak;
 mod unit_scale;
 mod usage;

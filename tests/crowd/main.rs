@@ -11,6 +11,7 @@ mod camera;
 mod control;
 mod edits;
 mod events;
+mod floats;
 #[cfg(all(feature = "gltf", feature = "rayon"))]
 mod goals;
 mod layering;
@@ -18,6 +19,8 @@ mod layering;
 mod lods;
 mod machines;
 mod model_space;
+#[cfg(feature = "gltf")]
+mod morphs;
 mod mounts;
 mod ragdolls;
 mod rays;

@@ -27,7 +27,11 @@ pub fn exercise(file: &[u8]) -> bool {
     let options = BakeOptions::new().with_memory_budget(1 << 17);
     let mut characters = armatures.iter().map(|armature| armature.bake_with(&options));
     characters.all(|character| {
-        character.inspect(assert_poses_are_finite).inspect(assert_meshes_can_be_drawn).is_ok()
+        character
+            .inspect(assert_poses_are_finite)
+            .inspect(assert_meshes_can_be_drawn)
+            .inspect(assert_saves)
+            .is_ok()
     })
 }
 
@@ -39,6 +43,12 @@ fn load(loader: &Loader, file: &[u8]) -> Option<Vec<Armature>> {
     };
     assert!(!messages.contains(char::is_control), "{messages:?}");
     asset.ok().map(|asset| asset.armatures().to_vec())
+}
+
+fn assert_saves(character: &Character) {
+    if !character.float_channels().is_empty() {
+        assert_eq!(&Character::from_bytes(&character.to_bytes()).unwrap(), character);
+    }
 }
 
 fn assert_meshes_can_be_drawn(character: &Character) {
@@ -56,6 +66,11 @@ fn assert_meshes_can_be_drawn(character: &Character) {
             let Some(numbers) = numbers else { continue };
             assert!(numbers.len() == count * width && numbers.iter().all(|x| x.is_finite()));
         }
+        for target in mesh.morph_targets() {
+            assert!(target.weight_index() < character.morph_weight_count());
+            assert!(target.vertices().iter().all(|&vertex| (vertex as usize) < count));
+        }
+        mesh.morphed(&vec![0.5; character.morph_weight_count()]).unwrap();
         for influences in mesh.influences() {
             assert!(
                 influences.clone().all(|(joint, _)| (joint as usize) < character.palette_len())
@@ -80,6 +95,9 @@ fn assert_poses_are_finite(character: &Character) {
     let mut palettes = vec![[[0.0; 4]; 3]; frame.output_len()];
     frame.write_palettes(&mut palettes).unwrap();
     frame.write_poses(&mut poses);
+    let mut weights = vec![0.0; frame.morph_weight_count()];
+    frame.write_morph_weights(&mut weights).unwrap();
+    assert!(weights.iter().all(|x| x.is_finite()), "a morph weight is not finite");
 
     let bones = crowd.instances().flat_map(|instance| poses.bones(instance).unwrap());
     assert!(bones.flat_map(<[f32; 12]>::from).all(f32::is_finite), "a pose is not finite");

@@ -19,7 +19,7 @@ fn with_properties(file: &str, properties: &[(&str, &str)]) -> String {
 }
 
 /// The scene, `time` seconds into a take, as `ufbx` itself evaluates it.
-fn evaluated(scene: &ufbx::Scene, take: &str, time: f64) -> ufbx::SceneRoot {
+pub fn evaluated(scene: &ufbx::Scene, take: &str, time: f64) -> ufbx::SceneRoot {
     let take = scene.anim_stacks.iter().find(|stack| stack.element.name == take).unwrap();
     let options = ufbx::EvaluateOpts { evaluate_skinning: true, ..Default::default() };
     ufbx::evaluate_scene(scene, &take.anim, take.time_begin + time, options).unwrap()

@@ -10,19 +10,19 @@ use super::write::PNG;
 const SECOND: i64 = 46_186_158_000;
 const CLOTH: &str = r#"P: "DiffuseColor", "Color", "", "A", 0.5, 0.25, 0"#;
 
-fn extended(file: &str, objects: &str, connections: &[&str]) -> String {
+pub fn extended(file: &str, objects: &str, connections: &[&str]) -> String {
     let links = String::from_iter(connections.iter().map(|link| format!("C: {link}\n")));
     let file = edit(file, "}\nConnections", &format!("{objects}\n}}\nConnections"));
     format!("{}{links}}}\n", file.trim_end().strip_suffix('}').unwrap())
 }
 
-fn properties(list: &[(&str, &str)]) -> String {
+pub fn properties(list: &[(&str, &str)]) -> String {
     let line = |(name, value): &(_, _)| format!("P: \"{name}\", \"\", \"\", \"\", {value}\n");
     format!("Properties70: {{\n{}}}\n", String::from_iter(list.iter().map(line)))
 }
 
 /// A curve that goes from 0 to `end` in the take's first second.
-fn curve(id: u32, end: f64) -> String {
+pub fn curve(id: u32, end: f64) -> String {
     format!(
         "AnimationCurve: {id}, \"AnimCurve::\", \"\" {{\nKeyTime: *2 {{ a: {SECOND}, {} }}\n\
          KeyValueFloat: *2 {{ a: 0, {end} }}\nKeyAttrFlags: *1 {{ a: 4 }}\n\

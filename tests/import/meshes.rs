@@ -165,10 +165,6 @@ fn a_mesh_has_its_default_morph_weights_unless_its_node_has_others() {
     let first = armature.meshes().iter().map(|it| (it.positions()[0], it.normals().unwrap()[0]));
     assert!(first.eq([([0., 1., 0.], [1., 0., 0.]), ([0., -2., 0.], [0., 0., 1.])]));
     assert_eq!(armature.warnings(), []);
-
-    let weights = file.floats("SCALAR", &[0., 0., 1., 1.]);
-    file.channel("weights", "LINEAR", &[0.0, 1.0], weights);
-    assert_warns(&try_with_meshes(&file).unwrap(), "morph targets are not animated");
 }
 
 #[test]

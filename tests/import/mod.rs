@@ -16,6 +16,7 @@ mod gltf_damage;
 mod gltf_exporters;
 mod limits;
 mod meshes;
+mod morphs;
 mod mutation;
 mod ogre;
 mod playing;

@@ -45,7 +45,9 @@ fn a_file_cut_anywhere_is_refused_or_posed() {
 fn a_mutated_file_is_refused_or_posed() {
     let mut rng = Rng::with_seed(1);
     let fbx = [FBX.into(), to_binary(FBX)].into_iter().filter(|_| cfg!(feature = "fbx"));
-    for sample in samples().chain([Gltf::dressed().glb()]).chain(fbx) {
+    #[cfg(feature = "fbx")]
+    let fbx = fbx.chain([super::morphs::fbx::morphing().into()]);
+    for sample in samples().chain([Gltf::dressed().glb(), Gltf::morphing().glb()]).chain(fbx) {
         let mutants = std::iter::repeat_with(|| {
             let mut file = sample.clone();
             (0..rng.u8(1..4)).for_each(|_| mutate(&mut file, &mut rng));

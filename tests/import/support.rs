@@ -81,7 +81,11 @@ pub fn skinned(character: &Character, clip: &str, time: f64) -> Vec<Vec<[f64; 3]
     let mut palette = vec![[[0.0; 4]; 3]; frame.output_len()];
     frame.write_palettes(&mut palette).unwrap();
 
+    let mut weights = vec![0.0; frame.morph_weight_count()];
+    frame.write_morph_weights(&mut weights).unwrap();
+
     let meshes = character.meshes().iter().map(|mesh| {
+        let mesh = mesh.morphed(&weights).unwrap();
         assert!(mesh.skinned_positions(&[]).is_err());
         mesh.skinned_positions(&palette).unwrap().map(|it| it.map(f64::from)).collect()
     });

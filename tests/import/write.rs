@@ -85,6 +85,28 @@ impl Gltf {
         file
     }
 
+    /// The same, with two morph targets that the `body` has cubic keys for. `tall` is sparse and moves
+    /// the first corner by (0, 2, 0), and `deep` moves every corner by (0, 0, 4) and turns its normal.
+    pub fn morphing() -> Self {
+        let mut file = Self::dressed();
+        let (indices, values) =
+            (file.view(&[0]), file.view(bytemuck::cast_slice(&[0_f32, 2., 0.])));
+        let sparse = json!({
+            "count": 1, "indices": {"bufferView": indices, "componentType": 5121}, "values": {"bufferView": values}
+        });
+        let tall = json!({"componentType": 5126, "type": "VEC3", "count": 4, "sparse": sparse});
+        let deep = json!({
+            "POSITION": file.floats("VEC3", &[0., 0., 4.].repeat(4)),
+            "NORMAL": file.floats("VEC3", &[1., 0., 0.].repeat(4)),
+        });
+        file.primitive()["targets"] = json!([{"POSITION": file.accessor(tall)}, deep]);
+        file.json["meshes"][0]["extras"] = json!({"targetNames": ["tall", "deep"]});
+        let weights = file.floats("SCALAR", &[0., 0., 0., 1., 1., 0., 0., 0., 1., 0., 0., 0.]);
+        file.channel("weights", "CUBICSPLINE", &[0.0, 2.0], weights);
+        file.json["animations"][0]["channels"][1]["target"]["node"] = json!(2);
+        file
+    }
+
     pub fn primitive(&mut self) -> &mut Value {
         &mut self.json["meshes"][0]["primitives"][0]
     }

@@ -88,7 +88,12 @@ pub fn creature(random: &mut Rng) -> Creature {
     // Rigid inverse binds have baking turn the bones' axes.
     let bind = |bone| (bone, Transform::IDENTITY.with_rotation(turn(random, 2.0).into()).into());
     armature.add_skin(Skin::new("skin", (0..plan.len()).map(bind))).unwrap();
-    for (name, speed) in [("one", 0.1), ("other", 0.3), ("twitch", 0.0), ("unused", 0.0)] {
+    for (name, default) in [("jaw", 0.0), ("lid", 0.5), ("brow", -1.0)] {
+        armature.add_float_channel(name, default).unwrap();
+    }
+    for (number, (name, speed)) in
+        (0..).zip([("one", 0.1), ("other", 0.3), ("twitch", 0.0), ("unused", 0.0)])
+    {
         let mut clip = Clip::new(name, 1.0).with_marker("marker", 0.7);
         for (bone, rest) in rests.iter().enumerate().skip(1) {
             let [first, middle] =
@@ -96,6 +101,14 @@ pub fn creature(random: &mut Rng) -> Creature {
             clip = clip.with_rotation(
                 bone,
                 Curve::new(Interpolation::Linear, [0.0, 0.5, 1.0], [first, middle, first]),
+            );
+        }
+        for channel in [number % 3, (number + 1) % 3] {
+            let keys = [0.0, 0.1, 2.0, -1.0, 0.9 - speed, 0.5, 3.0, 0.1, 0.0]
+                .map(|it| [it + channel as f32]);
+            clip = clip.with_float(
+                channel,
+                Curve::new(Interpolation::Cubic, [0.0, 0.3 + f64::from(speed), 1.0], keys),
             );
         }
         armature.add_clip(clip).unwrap();

@@ -27,11 +27,12 @@ enum Feature {
     AimedMachine,
     Grip,
     Tilt,
+    SetFloat,
 }
 
 /// These need no tick to take effect, and aim at where the instance is.
-const LATE_FEATURES: [Feature; 4] =
-    [Feature::LookAt, Feature::Reach, Feature::Grip, Feature::Ragdoll];
+const LATE_FEATURES: [Feature; 5] =
+    [Feature::SetFloat, Feature::LookAt, Feature::Reach, Feature::Grip, Feature::Ragdoll];
 const EARLY_FEATURES: [Feature; 9] = {
     use Feature::*;
     [Pause, RootMotion, Layer, AdditiveLayer, AimedMachine, Override, Legs, Rider, Tilt]
@@ -68,6 +69,10 @@ fn restless(character: &Character) -> Result<StateMachine> {
         Transition::at_end().from("nothing").to("once"),
     ];
     StateMachine::new(character, states, transitions)
+}
+
+fn floats(crowd: &Crowd, who: Instance) -> Vec<f32> {
+    crowd.character(who).unwrap().float_ids().map(|it| crowd.float(who, it).unwrap()).collect()
 }
 
 impl Scene {
@@ -133,6 +138,7 @@ impl Scene {
             Feature::RootMotion => crowd.set_follows_root_motion(who, true),
             Feature::Layer => {
                 let mask = Mask::new(character).with_branch(bone("chest")?, 1.0)?;
+                let mask = mask.with_float(character.float("brow")?, 0.5)?;
                 crowd.set_layer(who.layer(1), Layer::overriding().mask(&mask).weight(weight))?;
                 crowd.play(who.layer(1), Play::new(character.clip("other")?).looping().speed(3.0))
             }
@@ -144,6 +150,7 @@ impl Scene {
                 let nod = Transform::IDENTITY.with_rotation(turn(random, 0.2).into());
                 crowd.set_override(who, bone("neck")?, Override::offset(nod).weight(weight))
             }
+            Feature::SetFloat => crowd.set_float(who, character.float("lid")?, random.f32()),
             Feature::Legs => crowd.set_legs(who, legs),
             Feature::Rider => {
                 let mount =
@@ -220,6 +227,7 @@ impl Scene {
             Feature::Layer => crowd.remove_layer(who.layer(1)),
             Feature::AdditiveLayer => crowd.remove_layer(who.layer(2)),
             Feature::Override => crowd.remove_override(who, character.bone("neck")?),
+            Feature::SetFloat => crowd.clear_float(who, character.float("lid")?),
             Feature::Legs => crowd.remove_legs(who),
             Feature::Rider => {
                 self.members[member].rider.map_or(Ok(()), |rider| crowd.despawn(rider))
@@ -271,6 +279,10 @@ impl Scene {
                 .bone_ids()
                 .map(|bone| widen(crowd.bone(who, bone).unwrap()));
             assert_same(&Vec::from_iter(queried), &want, "queried");
+            let want = reference::floats(crowd, who, 0.0, &self.creature.armature)?;
+            for (got, want) in floats(crowd, who).into_iter().zip(want) {
+                assert!((f64::from(got) - want).abs() < 1e-3, "a float is {got}, not {want}");
+            }
         }
         checks::bulk_queries_have_the_bits_of_single_ones(crowd);
         rays::hits_are_the_references(crowd, &self.reference(ahead, 0)?, ahead)?;
@@ -322,6 +334,9 @@ impl Scene {
                 .each_ref()
                 .map(|it| palettes(&mut Evaluator::new(), it, View::all().ahead(ahead), &everyone));
             assert!(drawn[0] == drawn[1] && drawn[0] == drawn[2], "the palettes differ");
+            for &who in &everyone {
+                assert!(crowds.iter().all(|it| floats(it, who) == floats(&crowds[0], who)));
+            }
             crowds = crowds.map(|crowd| self.ticked(crowd).unwrap());
         }
         Ok(())
@@ -335,8 +350,9 @@ impl Scene {
         let observe = |crowd: &Crowd| {
             let drawn =
                 palettes(&mut Evaluator::new(), crowd, View::of(&everyone).ahead(ahead), &everyone);
-            let asked =
-                everyone.iter().map(|&it| (crowd.root_motion(it), crowd.tight_bounds(it, 0.0)));
+            let asked = everyone
+                .iter()
+                .map(|&it| (crowd.root_motion(it), crowd.tight_bounds(it, 0.0), floats(crowd, it)));
             (drawn, Vec::from_iter(crowd.events()), Vec::from_iter(asked))
         };
         let want = [observe(&before), observe(&self.ticked(before.clone())?)];

@@ -3,7 +3,9 @@
 use std::ffi::{CString, c_char};
 use std::io;
 
-use cavalcade::{Armature, Asset, BakeOptions, Limits, Loader, Retarget, WarningKind};
+use cavalcade::{
+    Armature, Asset, BakeOptions, Curve, Interpolation, Limits, Loader, Retarget, WarningKind,
+};
 
 use crate::character::{CavalcadeCharacter, nth};
 use crate::crowd::rays::CavalcadeCapsule;
@@ -20,6 +22,7 @@ pub const CAVALCADE_LOAD_OUTSIDE_FILES: u32 = 4;
 
 /// An editable skeleton with its clips and meshes. Bake it to get a CavalcadeCharacter. Only one
 /// thread may edit an armature at a time.
+#[derive(Clone)]
 pub struct CavalcadeArmature {
     inner: Armature,
     /// What every bake of it starts from.
@@ -183,6 +186,50 @@ pub unsafe extern "C" fn cavalcade_armature_add_marker(
     guard(|| {
         Ok(editable(armature)?.add_marker(text(clip, "clip")?, text(marker, "marker")?, time)?)
     })
+}
+
+/// Adds a float channel of your own, which clips can animate and cavalcade_crowd_floats can read.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_armature_add_float_channel(
+    armature: *mut CavalcadeArmature,
+    name: *const c_char,
+    default_value: f32,
+) -> CavalcadeResult {
+    guard(|| {
+        Ok(editable(armature)?.add_float_channel(text(name, "name")?, default_value).map(drop)?)
+    })
+}
+
+/// Gives a clip a curve for a morph or other float channel, in place of any that it had. The `count`
+/// keys are joined by straight lines. Two keys at one time make a step.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_armature_set_float_curve(
+    armature: *mut CavalcadeArmature,
+    clip: *const c_char,
+    channel: *const c_char,
+    times: *const f64,
+    values: *const f32,
+    count: usize,
+) -> CavalcadeResult {
+    guard(|| {
+        let (times, values) = (array(times, count, "times")?, array(values, count, "values")?);
+        let curve = Curve::new(Interpolation::Linear, times, values.as_chunks().0);
+        Ok(editable(armature)?.set_float_curve(
+            text(clip, "clip")?,
+            text(channel, "channel")?,
+            curve,
+        )?)
+    })
+}
+
+/// Makes a copy of an armature that can be edited independently, such as by
+/// cavalcade_armature_reshape.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_armature_clone(
+    armature: *const CavalcadeArmature,
+    out: *mut *mut CavalcadeArmature,
+) -> CavalcadeResult {
+    create(out, || object(armature, "armature").cloned())
 }
 
 /// Adds a marker at each time that a foot lands in a clip. Each marker's name is "footstep", a

@@ -1,10 +1,10 @@
-//! Baked characters, and the handles of their clips, bones and markers.
+//! Baked characters, and the handles of their clips, bones, markers and float channels.
 
 use std::collections::HashMap;
 use std::ffi::{CString, c_char};
 use std::fs;
 
-use cavalcade::{BoneId, Character, ClipId, MarkerId};
+use cavalcade::{BoneId, Character, ClipId, FloatId, MarkerId};
 
 use crate::bytes::CavalcadeBytes;
 use crate::pointers::{array, create, free, give, object, text};
@@ -46,6 +46,16 @@ pub struct CavalcadeMarker {
     index: u32,
 }
 
+/// A handle to a morph or other float channel of one character. Two handles name the same channel if
+/// both fields are equal.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct CavalcadeFloat {
+    /// The character's fingerprint.
+    character: u64,
+    index: u32,
+}
+
 impl CavalcadeClip {
     pub fn is_unset(self) -> bool {
         self.character == 0
@@ -68,7 +78,7 @@ macro_rules! convert {
     )*};
 }
 
-convert!(CavalcadeClip <=> ClipId, CavalcadeBone <=> BoneId, CavalcadeMarker <=> MarkerId);
+convert!(CavalcadeClip <=> ClipId, CavalcadeBone <=> BoneId, CavalcadeMarker <=> MarkerId, CavalcadeFloat <=> FloatId);
 
 /// A character's name, fingerprint and sizes.
 #[repr(C)]
@@ -86,6 +96,19 @@ pub struct CavalcadeCharacterInfo {
     /// How far the meshes can extend beyond the bones, in the character's units.
     /// cavalcade_crowd_tight_bounds already allows for this.
     mesh_margin: f32,
+    /// The number of morphs and other float channels.
+    float_count: usize,
+    /// The number of morph weights that one instance has in a frame.
+    morph_weight_count: usize,
+}
+
+/// A float channel's handle, its name, and its value in the rest pose. Morphs come first.
+#[repr(C)]
+pub struct CavalcadeFloatInfo {
+    channel: CavalcadeFloat,
+    name: *const c_char,
+    default_value: f32,
+    is_morph: bool,
 }
 
 /// A clip's handle, its name, and its duration in seconds.
@@ -155,6 +178,8 @@ pub unsafe extern "C" fn cavalcade_character_info(
             palette_len: inner.palette_len(),
             detail_levels: inner.detail_levels(),
             mesh_margin: inner.mesh_margin(),
+            float_count: inner.float_channels().len(),
+            morph_weight_count: inner.morph_weight_count(),
         })
     })
 }
@@ -187,6 +212,36 @@ pub unsafe extern "C" fn cavalcade_character_marker(
     out: *mut CavalcadeMarker,
 ) -> CavalcadeResult {
     give(out, || Ok(baked(character)?.marker(text(name, "name")?)?.into()))
+}
+
+/// Finds a morph or other float channel by name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_float(
+    character: *const CavalcadeCharacter,
+    name: *const c_char,
+    out: *mut CavalcadeFloat,
+) -> CavalcadeResult {
+    give(out, || Ok(baked(character)?.float(text(name, "name")?)?.into()))
+}
+
+/// Describes the float channel at `index`, which must be less than the character's `float_count`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_float_info(
+    character: *const CavalcadeCharacter,
+    index: usize,
+    out: *mut CavalcadeFloatInfo,
+) -> CavalcadeResult {
+    give(out, || {
+        let character @ CavalcadeCharacter { inner, .. } = object(character, "character")?;
+        let (id, channel) =
+            nth(inner.float_ids().zip(inner.float_channels()), index, "float channels")?;
+        Ok(CavalcadeFloatInfo {
+            channel: id.into(),
+            name: character.c_name(channel.name()),
+            default_value: channel.default_value(),
+            is_morph: channel.is_morph(),
+        })
+    })
 }
 
 /// Gets the name of a marker.
@@ -243,6 +298,7 @@ impl CavalcadeCharacter {
         let mut names = vec![inner.name()];
         names.extend(inner.bones().iter().map(|bone| bone.name()));
         names.extend(inner.meshes().iter().map(|mesh| mesh.name()));
+        names.extend(inner.float_channels().iter().map(|channel| channel.name()));
         for clip in inner.clip_ids() {
             names.push(inner.clip_name(clip)?);
             names.extend(inner.clip_markers(clip)?.map(|(name, _)| name));

@@ -69,6 +69,9 @@ pub struct CavalcadeView {
     without_overrides_from: usize,
     /// The same for the layers above the base. With a camera, the default is 6.
     without_layers_from: usize,
+    /// The same for morph weights. With a camera, the default is where they move a character by less
+    /// than a pixel.
+    without_morphs_from: usize,
     /// Poses are shared only at this LOD and coarser ones. With a camera the default is 3, and
     /// `share` may be 0 for a time step that suits each LOD.
     share_from: usize,
@@ -101,6 +104,8 @@ pub struct CavalcadeFrameInfo {
     instance_count: usize,
     /// The number of matrices that the palette buffer must hold.
     output_len: usize,
+    /// The number of floats that cavalcade_frame_write_morph_weights writes.
+    morph_weight_count: usize,
 }
 
 /// The position and length of one palette in the palette buffer, counted in matrices.
@@ -134,6 +139,10 @@ pub struct CavalcadeBatch {
     /// The position of its first instance in what cavalcade_frame_write_instances writes.
     first_instance: usize,
     instance_count: usize,
+    /// Its part of what cavalcade_frame_write_morph_weights writes, in which each of its instances in
+    /// turn has the character's `morph_weight_count`. The count is 0 if their morphs are left out.
+    first_morph_weight: usize,
+    morph_weight_count: usize,
 }
 
 /// Returns a view of every instance at the crowd's current time, at LOD 0 and in world space.
@@ -159,6 +168,7 @@ pub extern "C" fn cavalcade_view_of(
         without_goals_from: CAVALCADE_LOD_DEFAULT as usize,
         without_overrides_from: CAVALCADE_LOD_DEFAULT as usize,
         without_layers_from: CAVALCADE_LOD_DEFAULT as usize,
+        without_morphs_from: CAVALCADE_LOD_DEFAULT as usize,
         share_from: CAVALCADE_LOD_DEFAULT as usize,
         ahead: 0.0,
         share: 0.0,
@@ -195,6 +205,7 @@ pub unsafe extern "C" fn cavalcade_crowd_plan(
         let view = chosen(given.without_goals_from).fold(view, View::without_goals_from);
         let view = chosen(given.without_overrides_from).fold(view, View::without_overrides_from);
         let view = chosen(given.without_layers_from).fold(view, View::without_layers_from);
+        let view = chosen(given.without_morphs_from).fold(view, View::without_morphs_from);
         let view = chosen(given.share_from).fold(view, View::share_from);
         let view = if has(CAVALCADE_VIEW_INSTANCED) { view.instanced() } else { view };
         let view = if has(CAVALCADE_VIEW_MODEL_SPACE) { view.model_space() } else { view };
@@ -221,6 +232,7 @@ pub unsafe extern "C" fn cavalcade_frame_info(
         Ok(CavalcadeFrameInfo {
             instance_count: frame.instance_count(),
             output_len: frame.output_len(),
+            morph_weight_count: frame.morph_weight_count(),
         })
     })
 }
@@ -281,7 +293,22 @@ pub unsafe extern "C" fn cavalcade_frame_write_instances(
     })
 }
 
-/// Lists the frame's instances, in the order of cavalcade_frame_write_instances.
+/// Writes the morph weights of each instance that has any, in the order of
+/// cavalcade_frame_write_instances. Each CavalcadeBatch says where its own are.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_frame_write_morph_weights(
+    frame: *const CavalcadeFrame,
+    out: *mut f32,
+    capacity: usize,
+) -> CavalcadeResult {
+    guard(|| {
+        let frame = planned(frame)?;
+        Ok(frame.write_morph_weights(room(out, capacity, frame.morph_weight_count(), "out")?)?)
+    })
+}
+
+/// Lists the frame's instances, in the order of cavalcade_frame_write_instances. Use it to write your
+/// own data for each, such as a team's colour, in the same order.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_frame_instances(
     frame: *const CavalcadeFrame,
@@ -297,7 +324,8 @@ pub unsafe extern "C" fn cavalcade_frame_instances(
 }
 
 /// Lists the frame's batches, and sets `count` to their number. With a camera there is at most one
-/// for each LOD of each character. Otherwise a batch ends wherever the character or the LOD changes.
+/// for each LOD of each character, and one more where its morphs are left out. Otherwise a batch ends
+/// wherever the character or the LOD changes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cavalcade_frame_batches(
     frame: *const CavalcadeFrame,
@@ -314,6 +342,8 @@ pub unsafe extern "C" fn cavalcade_frame_batches(
                 lod: batch.lod(),
                 first_instance: batch.instances().start,
                 instance_count: batch.instances().len(),
+                first_morph_weight: batch.morph_weights().start,
+                morph_weight_count: batch.morph_weights().len(),
             };
         }
         Ok(out.len())

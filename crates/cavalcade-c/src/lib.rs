@@ -17,4 +17,5 @@ mod parts;
 mod pointers;
 mod result;
 mod scratch;
+mod shapes;
 mod version;

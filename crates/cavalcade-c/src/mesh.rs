@@ -52,6 +52,25 @@ pub struct CavalcadeMesh {
     /// A CAVALCADE_ALPHA_* value.
     alpha_mode: u32,
     alpha_cutoff: f32,
+    morph_target_count: usize,
+}
+
+/// Offsets for some vertices of a mesh, which a weight scales before skinning. The mesh's positions and
+/// normals have the target at its default weight already, so add (weight - default_weight) * offset.
+#[repr(C)]
+pub struct CavalcadeMorphTarget {
+    /// The name of the float channel that it follows.
+    name: *const c_char,
+    /// Which of an instance's morph weights is this target's.
+    weight_index: usize,
+    default_weight: f32,
+    /// The number of vertices that it moves, and their indices in the mesh.
+    vertex_count: usize,
+    vertices: *const u32,
+    /// Three floats for each of those vertices.
+    position_offsets: *const f32,
+    /// Three floats for each of those vertices, or NULL.
+    normal_offsets: *const f32,
 }
 
 /// A vertex's four strongest joint influences. `joints` are indices into the instance's skinning
@@ -104,6 +123,31 @@ pub unsafe extern "C" fn cavalcade_character_mesh_influences(
     })
 }
 
+/// Describes one morph target of the mesh at `index`. `target` must be less than the mesh's
+/// `morph_target_count`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_character_mesh_morph_target(
+    character: *const CavalcadeCharacter,
+    index: usize,
+    target: usize,
+    out: *mut CavalcadeMorphTarget,
+) -> CavalcadeResult {
+    give(out, || {
+        let character = object(character, "character")?;
+        let mesh = nth(character.inner.meshes().iter(), index, "meshes")?;
+        let target = nth(mesh.morph_targets(), target, "morph targets")?;
+        Ok(CavalcadeMorphTarget {
+            name: character.c_name(target.name()),
+            weight_index: target.weight_index(),
+            default_weight: target.default_weight(),
+            vertex_count: target.vertices().len(),
+            vertices: target.vertices().as_ptr(),
+            position_offsets: floats(Some(target.position_offsets())),
+            normal_offsets: floats(target.normal_offsets()),
+        })
+    })
+}
+
 fn describe(character: &CavalcadeCharacter, index: usize, lod: usize) -> Result<CavalcadeMesh> {
     let mesh = nth(character.inner.meshes().iter(), index, "meshes")?;
     let image = mesh.texture().map(|texture| texture.bytes());
@@ -116,6 +160,7 @@ fn describe(character: &CavalcadeCharacter, index: usize, lod: usize) -> Result<
     Ok(CavalcadeMesh {
         alpha_mode,
         alpha_cutoff,
+        morph_target_count: mesh.morph_targets().len(),
         name: character.c_name(mesh.name()),
         is_visible: mesh.is_visible(),
         vertex_count: mesh.positions().len(),

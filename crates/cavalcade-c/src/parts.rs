@@ -2,7 +2,7 @@
 
 use cavalcade::{Gait, Gaze, Legs, Limb, Mask};
 
-use crate::character::{CavalcadeBone, CavalcadeCharacter, CavalcadeClip, baked};
+use crate::character::{CavalcadeBone, CavalcadeCharacter, CavalcadeClip, CavalcadeFloat, baked};
 use crate::pointers::{array, create, free, object_mut, optional};
 use crate::result::{self, CavalcadeResult, guard};
 
@@ -63,6 +63,21 @@ pub unsafe extern "C" fn cavalcade_mask_new(
             mask = mask.with_branch(bone.into(), weight)?;
         }
         Ok(CavalcadeMask(mask))
+    })
+}
+
+/// Sets a mask's weight for a morph or other float channel, from 0 to 1. The default is 1. Layers that
+/// were given the mask earlier do not change.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cavalcade_mask_set_float(
+    mask: *mut CavalcadeMask,
+    channel: CavalcadeFloat,
+    weight: f64,
+) -> CavalcadeResult {
+    guard(|| {
+        let CavalcadeMask(mask) = object_mut(mask, "mask")?;
+        *mask = mask.clone().with_float(channel.into(), weight)?;
+        Ok(())
     })
 }
 

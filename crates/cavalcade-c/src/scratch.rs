@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::thread::LocalKey;
 
-use cavalcade::{Capsule, Event, Hit, Instance, Override, Ray, Reach};
+use cavalcade::{Capsule, Event, FloatId, Hit, Instance, Override, Ray, Reach};
 
 pub trait Reusable: Sized + 'static {
     fn spare() -> &'static LocalKey<Cell<Vec<Self>>>;
@@ -21,7 +21,7 @@ macro_rules! keep {
     )*};
 }
 
-keep!(Capsule, Event, Option<Hit>, Instance, Override, Ray, Reach);
+keep!(Capsule, Event, FloatId, Option<Hit>, Instance, Override, Ray, Reach);
 
 pub struct Scratch<T: Reusable>(Vec<T>);
 

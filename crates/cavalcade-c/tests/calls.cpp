@@ -800,6 +800,91 @@ void rays_hit_corrected_capsules() {
             "entry 1: the ray's origin");
 }
 
+CavalcadeCharacter *loud_child() {
+    CavalcadeArmature *adult = nullptr;
+    CavalcadeArmature *child = nullptr;
+    TRY(cavalcade_armature_load(ROOT "/data/pedestrian.glb", CAVALCADE_LOAD_MESHES, &adult));
+    refuses_nulls(cavalcade_armature_clone, adult, &child);
+    TRY(cavalcade_armature_clone(adult, &child));
+    cavalcade_armature_free(adult);
+
+    const CavalcadeBoneShape tail = {"Tail", 1, 2};
+    CavalcadeBodyShape shape = cavalcade_body_shape();
+    shape.bones = &tail;
+    shape.bone_count = 1;
+    REFUSED(cavalcade_armature_reshape(child, &shape), UNKNOWN_NAME, "Tail");
+    EXPECT(cavalcade_body_shape_random(1).legs != cavalcade_body_shape_random(2).legs);
+    shape = cavalcade_body_shape_child();
+    refuses_nulls(cavalcade_armature_reshape, child, &shape);
+    TRY(cavalcade_armature_reshape(child, &shape));
+
+    const double times[] = {0, 1};
+    const float values[] = {4, 8};
+    refuses_nulls(cavalcade_armature_add_float_channel, child, "Loudness", 2);
+    TRY(cavalcade_armature_add_float_channel(child, "Loudness", 2));
+    refuses_nulls(cavalcade_armature_set_float_curve, child, "Talk", "Loudness", times, values, 2);
+    TRY(cavalcade_armature_set_float_curve(child, "Talk", "Loudness", times, values, 2));
+    CavalcadeCharacter *baked = nullptr;
+    TRY(cavalcade_armature_bake(child, nullptr, 0, &baked));
+    cavalcade_armature_free(child);
+    return baked;
+}
+
+void a_child_smiles_and_has_a_curve_of_its_own() {
+    const Scene s;
+    CavalcadeCharacter *child = loud_child();
+    CavalcadeInstance it = 0;
+    CavalcadeBone head{};
+    CavalcadeAffine place{};
+    TRY(cavalcade_crowd_spawn(s.crowd, child, s.places.data(), 1, &it));
+    TRY(cavalcade_character_bone(child, "Head", &head));
+    TRY(cavalcade_crowd_bone(s.crowd, &it, 1, head, &place));
+    EXPECT(place.translation.y > 1.0F && place.translation.y < 1.2F);
+
+    CavalcadeFloat smile{};
+    CavalcadeFloatInfo loudness{};
+    CavalcadeMorphTarget target{};
+    refuses_nulls(cavalcade_character_float, child, "Smile", &smile);
+    refuses_nulls(cavalcade_character_float_info, child, 3, &loudness);
+    refuses_nulls(cavalcade_character_mesh_morph_target, child, 0, 2, &target);
+    TRY(cavalcade_character_float(child, "Smile", &smile));
+    TRY(cavalcade_character_float_info(child, 3, &loudness));
+    TRY(cavalcade_character_mesh_morph_target(child, 0, 2, &target));
+    EXPECT(loudness.default_value == 2 && !loudness.is_morph);
+    EXPECT(std::string_view(target.name) == "Smile" && target.vertex_count > 0);
+
+    CavalcadeMask *mask = nullptr;
+    CavalcadeClip talk{};
+    TRY(cavalcade_mask_new(child, nullptr, nullptr, 0, &mask));
+    refuses_nulls(cavalcade_mask_set_float, mask, loudness.channel, 0.5);
+    TRY(cavalcade_mask_set_float(mask, loudness.channel, 0.5));
+    TRY(cavalcade_character_clip(child, "Talk", &talk));
+    const CavalcadePlay play = cavalcade_play_clip(talk);
+    TRY(cavalcade_crowd_set_layer(s.crowd, &it, 1, 1, nullptr, mask, 0));
+    TRY(cavalcade_crowd_play(s.crowd, &it, 1, 1, &play, 0));
+    TRY(cavalcade_crowd_advance(s.crowd, 0.5));
+    float value = 0.75F;
+    refuses_nulls(cavalcade_crowd_set_floats, s.crowd, &it, 1, &smile, 1, &value);
+    refuses_nulls(cavalcade_crowd_floats, s.crowd, &it, 1, &smile, 1, &value);
+    TRY(cavalcade_crowd_set_floats(s.crowd, &it, 1, &smile, 1, &value));
+    TRY(cavalcade_crowd_floats(s.crowd, &it, 1, &loudness.channel, 1, &value));
+    EXPECT(near(value, 4));
+
+    CavalcadeFrame *frame = s.plan(cavalcade_view_all());
+    std::array<float, 3> weights{};
+    refuses_nulls(cavalcade_frame_write_morph_weights, frame, weights.data(), 3);
+    REFUSED(cavalcade_frame_write_morph_weights(frame, weights.data(), 2), BUFFER_TOO_SHORT, "3");
+    TRY(cavalcade_frame_write_morph_weights(frame, weights.data(), 3));
+    EXPECT(weights.at(target.weight_index) == 0.75F);
+    cavalcade_frame_free(frame);
+    refuses_nulls(cavalcade_crowd_clear_float, s.crowd, &it, 1, smile);
+    TRY(cavalcade_crowd_clear_float(s.crowd, &it, 1, smile));
+    TRY(cavalcade_crowd_floats(s.crowd, &it, 1, &smile, 1, &value));
+    EXPECT(value != 0.75F);
+    cavalcade_mask_free(mask);
+    cavalcade_character_free(child);
+}
+
 } // namespace
 
 int main() {
@@ -813,6 +898,7 @@ int main() {
     a_machine_takes_triggers_and_reports_its_states();
     a_hand_grips_and_a_body_tilts();
     rays_hit_corrected_capsules();
+    a_child_smiles_and_has_a_curve_of_its_own();
     a_step_of_years_has_too_many_events();
     goals_and_overrides_come_and_go();
     characters_come_from_files_memory_and_edits();

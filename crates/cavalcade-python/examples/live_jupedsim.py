@@ -53,7 +53,7 @@ def on_the_floor(agents: list[jupedsim.Agent]) -> NDArray[np.float64]:
 
 
 def frames() -> Iterator[cavalcade.Crowd]:
-    armature, clips = cavalcade.sample("rider"), ["Idle", "Walk", "Run"]
+    armature, clips = cavalcade.sample("pedestrian"), ["Idle", "Walk", "Run"]
     armature.make_gait(clips)
     body = armature.bake()
 
@@ -64,6 +64,7 @@ def frames() -> Iterator[cavalcade.Crowd]:
     everyone = crowd.spawn(body, on_the_floor(agents))
     crowd.play(everyone, cavalcade.Gait(body, clips), random_phase=True)
     crowd.set_legs(everyone, cavalcade.Legs(body))
+    crowd.set_color(everyone[: len(everyone) // 2], (0.8, 0.15, 0.1), mesh="Shirt")  # One group.
     people = {agent.id: person for agent, person in zip(agents, everyone, strict=True)}
 
     while people:

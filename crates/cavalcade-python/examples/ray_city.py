@@ -24,7 +24,7 @@ Joints = NDArray[np.float32]
 
 def city(count: int) -> cavalcade.Crowd:
     """People all over a square kilometre, each walking their own way."""
-    armature, clips = cavalcade.sample("rider"), ["Idle", "Walk", "Run"]
+    armature, clips = cavalcade.sample("pedestrian"), ["Idle", "Walk", "Run"]
     armature.make_gait(clips)
     body = armature.bake()
 

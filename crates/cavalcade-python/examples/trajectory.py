@@ -18,17 +18,20 @@ file, output, *unsaid = sys.argv[1:]
 fps, unit = (float(unsaid[0]), pedpy.TrajectoryUnit[unsaid[1].upper()]) if unsaid else (None, None)
 paths = pedpy.load_trajectory(trajectory_file=Path(file), default_frame_rate=fps, default_unit=unit)
 
-armature, clips = cavalcade.sample("rider"), ["Idle", "Walk", "Run"]
+armature, clips = cavalcade.sample("pedestrian"), ["Idle", "Walk", "Run"]
 armature.make_gait(clips)
-body = armature.bake()
-gait, legs = cavalcade.Gait(body, clips), cavalcade.Legs(body)
+bodies = [person.bake() for person in armature.variations(12)]
+kinds = [(body, cavalcade.Gait(body, clips), cavalcade.Legs(body)) for body in bodies]
+random = np.random.default_rng(1)
 
 
 def frames(crowd: cavalcade.Crowd, people: dict[int, np.uint64]) -> Iterator[cavalcade.Crowd]:
     for _, rows in paths.data.groupby("frame"):
         crowd.despawn([people.pop(gone) for gone in people.keys() - set(rows.id)])
         for new in set(rows.id) - people.keys():
+            body, gait, legs = kinds[new % len(kinds)]
             people[new] = crowd.spawn(body)
+            crowd.set_color(people[new], random.uniform(0.1, 0.9, 3), mesh="Shirt")
             crowd.play(people[new], gait, start=0.38 * new)  # Out of step with the others.
             crowd.set_legs(people[new], legs)
         floor = np.column_stack([rows.x, np.zeros(len(rows)), -rows.y])  # The body has y up.

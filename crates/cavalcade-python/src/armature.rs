@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use cavalcade::{BakeOptions, Capsule, Retarget, RootMotion};
+use cavalcade::{BakeOptions, BodyShape, Capsule, Curve, Interpolation, Retarget, RootMotion};
 use pyo3::prelude::*;
 
 use crate::arrays::{ArrayLike, axis, axis_name};
 use crate::character::Character;
-use crate::error::{Result, unknown_name, warning};
+use crate::error::{Result, invalid, unknown_name, warning, wrong_type};
 use crate::names::Names;
 use crate::reports::{LoopReport, RetargetReport};
 use crate::threads::interruptible;
@@ -57,6 +57,12 @@ impl Armature {
     #[getter]
     fn clips(&self) -> Vec<&str> {
         self.inner.clips().iter().map(|clip| clip.name()).collect()
+    }
+
+    /// The names of the morphs, and then of any other float channels.
+    #[getter]
+    fn float_channels(&self) -> Vec<&str> {
+        self.inner.float_channels().iter().map(|it| it.name()).collect()
     }
 
     /// The names of the meshes.
@@ -224,6 +230,78 @@ impl Armature {
         Ok(self.inner.add_marker(clip, marker, time)?)
     }
 
+    /// Add a float channel of your own, which clips can animate and `Crowd.floats` can read.
+    #[pyo3(signature = (name, default=0.0))]
+    fn add_float_channel(&mut self, name: &str, default: f32) -> Result<()> {
+        Ok(self.inner.add_float_channel(name, default).map(drop)?)
+    }
+
+    /// Give a clip a curve for a morph or other float channel, in place of any that it had.
+    ///
+    /// Args:
+    ///     clip: The clip's name.
+    ///     channel: The channel's name.
+    ///     times: The keys' times in seconds, in order, of shape (k,).
+    ///     values: The keys' values, of shape (k,).
+    ///     step: Whether each value is held until the next key. By default keys are joined by lines.
+    #[pyo3(signature = (clip, channel, times, values, *, step=false))]
+    fn set_float_curve(
+        &mut self,
+        clip: &str,
+        channel: &str,
+        times: ArrayLike<'_>,
+        values: ArrayLike<'_>,
+        step: bool,
+    ) -> Result<()> {
+        let times = times.read("times", || "numbers of shape (k,)".into())?;
+        if times.shape.len() > 1 {
+            return Err(invalid("times must be numbers of shape (k,)"));
+        }
+        let values =
+            Vec::from_iter(values.numbers("values", &times.shape)?.iter().map(|&it| [it as f32]));
+        let interpolation = if step { Interpolation::Step } else { Interpolation::Linear };
+        Ok(self.inner.set_float_curve(
+            clip,
+            channel,
+            Curve::new(interpolation, times.items, values),
+        )?)
+    }
+
+    /// Give the body the proportions of a `BodyShape`, and fit its meshes and clips to them.
+    ///
+    /// Feet stay on the floor, and gaits keep true speeds. It may come before or after `make_gait`.
+    fn reshape(&mut self, shape: &Bound<'_, PyAny>) -> Result<()> {
+        let py = shape.py();
+        if !shape.is_instance(&py.import("cavalcade._shapes")?.getattr("BodyShape")?)? {
+            let given = shape.get_type().name()?;
+            return Err(wrong_type(format!(
+                "shape must be a BodyShape, such as BodyShape(legs=1.1), not {given}"
+            )));
+        }
+        let factor = |name| shape.getattr(name)?.extract::<f64>();
+        let mut settings = BodyShape::new()
+            .height(factor("height")?)
+            .legs(factor("legs")?)
+            .arms(factor("arms")?)
+            .head(factor("head")?)
+            .girth(factor("girth")?);
+        for (bone, [length, girth]) in
+            shape.getattr("bones")?.extract::<BTreeMap<String, [f64; 2]>>()?
+        {
+            settings = settings.bone(bone, length, girth);
+        }
+        self.edit_interruptibly(py, |it| it.reshape(&settings))
+    }
+
+    /// Return `count` different people: copies with the shapes of `BodyShape.random(seed)` and of the
+    /// seeds after it. Each has its seed in its name.
+    #[pyo3(signature = (count, *, seed=0))]
+    fn variations(&self, py: Python<'_>, count: u16, seed: u64) -> Result<Vec<Self>> {
+        let seeds = (0..count).map(|it| seed.wrapping_add(it.into()));
+        let people = interruptible(py, || self.inner.variations(seeds))?;
+        Ok(people.into_iter().map(|inner| Self { inner, ..*self }).collect())
+    }
+
     /// Add a marker at each time that a foot lands in a clip.
     ///
     /// Each marker is named after the foot's bone, such as "footstep Foot.L".
@@ -351,4 +429,10 @@ impl Armature {
     fn edit(&mut self, edit: impl FnOnce(&mut cavalcade::Armature) -> Result<()>) -> PyResult<()> {
         Ok(edit(&mut self.inner)?)
     }
+}
+
+/// The five factors of a random shape, or with no seed of a child's.
+#[pyfunction]
+pub fn shape_factors(seed: Option<u64>) -> [f64; 5] {
+    seed.map_or_else(BodyShape::child, BodyShape::random).factors()
 }

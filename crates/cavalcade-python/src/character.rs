@@ -73,6 +73,18 @@ impl Character {
         self.0.clip_ids().map(|clip| Ok(self.0.clip_name(clip)?)).collect()
     }
 
+    /// The names of the morphs, and then of any other float channels.
+    #[getter]
+    fn float_channels(&self) -> Vec<&str> {
+        self.0.float_channels().iter().map(|it| it.name()).collect()
+    }
+
+    /// The number of morph weights that one instance has in a `DrawList`.
+    #[getter]
+    fn morph_weight_count(&self) -> usize {
+        self.0.morph_weight_count()
+    }
+
     /// The number of matrices in one instance's skinning palette.
     #[getter]
     fn palette_len(&self) -> usize {

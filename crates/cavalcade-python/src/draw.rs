@@ -134,8 +134,14 @@ impl Studio {
     }
 
     fn set(&mut self, py: Python<'_>, crowd: &Crowd, view: View<'_>) -> Result<()> {
-        crowd.with(py, |State { crowd, .. }| {
-            interruptible(py, || self.stage.set(&[self.evaluator.plan(crowd, view)?]))
+        crowd.with(py, |State { crowd, colors, .. }| {
+            interruptible(py, || {
+                self.stage.set(&[self.evaluator.plan(crowd, view)?])?;
+                if colors.is_unused() {
+                    return Ok(());
+                }
+                self.stage.recolor(0, |instance, mesh| colors.of(instance, mesh))
+            })
         })
     }
 
@@ -166,15 +172,24 @@ impl Film {
         Ok(Self(Some(cavalcade::draw::Film::create(path)?.storing_changes())))
     }
 
+    /// The first of `frames` is enough, unless instances have colours, which may change.
     fn use_colors_of(
         &mut self,
         py: Python<'_>,
         studio: &mut Studio,
-        crowd: &Crowd,
-        frame: usize,
+        frames: Vec<(PyRef<'_, Crowd>, usize)>,
     ) -> Result<()> {
-        let (film, picture) = (self.take()?, studio.picture(py, crowd, frame)?);
-        self.0 = Some(interruptible(py, || film.with_colors_of(&picture))?);
+        let mut pictures = Vec::new();
+        for (crowd, frame) in &frames {
+            if pictures.is_empty() || !crowd.with(py, |it| Ok(it.colors.is_unused()))? {
+                pictures.push(studio.picture(py, crowd, *frame)?);
+            }
+        }
+        let size = pictures.first().ok_or_else(|| invalid("frames is empty"))?.size();
+        let pixel = |at: usize| pictures[at % pictures.len()].pixels()[at];
+        let mixed = Picture::new(size, (0..pictures[0].pixels().len()).map(pixel).collect())?;
+        let film = self.take()?;
+        self.0 = Some(interruptible(py, || film.with_colors_of(&mixed))?);
         Ok(())
     }
 

@@ -63,16 +63,18 @@ pub fn load(
 /// Load one of the package's sample armatures. They are in metres, have y up, and face +z.
 ///
 /// Args:
-///     name: "horse", "rider", "pikeman" or "lance".
+///     name: "pedestrian", "horse", "rider", "pikeman" or "lance".
 #[pyfunction]
 pub fn sample(py: Python<'_>, name: &str) -> Result<Armature> {
     let file: &[u8] = match name {
+        "pedestrian" => include_bytes!("../../../data/pedestrian.glb"),
         "horse" => include_bytes!("../../../data/horse.glb"),
         "rider" => include_bytes!("../../../data/rider.glb"),
         "pikeman" => include_bytes!("../../../data/pikeman.glb"),
         "lance" => include_bytes!("../../../data/lance.glb"),
         _ => {
-            let wanted = "name must be \"horse\", \"rider\", \"pikeman\" or \"lance\"";
+            let wanted =
+                "name must be \"pedestrian\", \"horse\", \"rider\", \"pikeman\" or \"lance\"";
             return Err(invalid(format!("{wanted}, not {name:?}")));
         }
     };

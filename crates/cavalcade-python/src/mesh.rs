@@ -78,6 +78,23 @@ impl Mesh {
         self.influences(py, |(_, weight)| weight)
     }
 
+    /// The mesh's `MorphTarget`s, in the file's order.
+    #[getter]
+    fn morph_targets<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyAny>>> {
+        let class = py.import("cavalcade._draw_list")?.getattr("MorphTarget")?;
+        let targets = self.0.morph_targets().map(|it| {
+            Ok(class.call1((
+                it.name(),
+                it.weight_index(),
+                it.default_weight(),
+                array(py, &[it.vertices().len()], it.vertices().into())?,
+                table(py, it.position_offsets())?,
+                it.normal_offsets().map(|offsets| table(py, offsets)).transpose()?,
+            ))?)
+        });
+        targets.collect()
+    }
+
     /// A linear RGBA factor that multiplies the texture and the vertex colours.
     #[getter]
     fn base_color(&self) -> (f32, f32, f32, f32) {

@@ -2,6 +2,8 @@
 //!
 //! Each keeps its arguments, from which it prints and pickles.
 
+use std::collections::BTreeMap;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
@@ -110,19 +112,33 @@ part! {
     ///     branches: A dict from bone names to weights from 0 to 1, such as {"Spine": 1}. A weight
     ///         applies to the bone and its descendants. Later entries override earlier ones, and
     ///         all other bones have weight 0.
+    ///     floats: A dict from the names of morphs or other float channels to weights. The rest have
+    ///         weight 1.
     Mask
 }
 
 #[pymethods]
 impl Mask {
     #[new]
-    fn new(py: Python<'_>, character: Character, branches: &Bound<'_, PyDict>) -> Result<Self> {
+    #[pyo3(signature = (character, branches, *, floats=None))]
+    fn new(
+        py: Python<'_>,
+        character: Character,
+        branches: &Bound<'_, PyDict>,
+        floats: Option<BTreeMap<String, f64>>,
+    ) -> Result<Self> {
         let branches = branches.copy()?;
         let mut inner = cavalcade::Mask::new(&character.0);
         for (bone, weight) in &branches {
             inner = inner.with_branch(character.0.bone(bone.extract()?)?, weight.extract()?)?;
         }
-        Ok(Self { inner, arguments: Arguments::new(py, (character, branches))? })
+        for (channel, &weight) in floats.iter().flatten() {
+            inner = inner.with_float(character.0.float(channel)?, weight)?;
+        }
+        let arguments = Arguments::new(py, (character, branches))?;
+        let arguments =
+            floats.into_iter().try_fold(arguments, |it, floats| it.with(py, "floats", floats))?;
+        Ok(Self { inner, arguments })
     }
 
     /// Each bone's weight, in the order of `Character.bones`.

@@ -34,7 +34,7 @@ def test_a_camera_culls_and_batches_by_lod(crowd: cavalcade.Crowd) -> None:
     herd = crowd.spawn(horse, [(0, 0, -500), (0, 0, 90), (0, 0, 17), (5, 0, -500)])
     drawn = crowd.draw_list(camera=CAMERA)
     assert drawn.instances.tolist() == herd[[2, 0, 3]].tolist()
-    assert drawn.batches == [(horse, 0, 0, 1), (horse, 6, 1, 3)]
+    assert [batch[:4] for batch in drawn.batches] == [(horse, 0, 0, 1), (horse, 6, 1, 3)]
     assert drawn.instance_data["palette_start"][1] == drawn.instance_data["palette_start"][2]
     assert len(horse.meshes[0].lod_indices(6)) < len(horse.meshes[0].indices)
 

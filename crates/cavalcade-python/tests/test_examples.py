@@ -12,7 +12,7 @@ import pytest
 
 import cavalcade
 from conftest import PACKAGE
-from test_pictures import frames_of, livery
+from test_pictures import frames_of, livery, skin
 
 EXAMPLES = PACKAGE / "examples"
 
@@ -47,6 +47,13 @@ def test_the_readmes_rays_fell_two_men() -> None:
     assert np.flatnonzero(names["crowd"].state(names["men"])).tolist() == [3, 12]
 
 
+def test_the_readmes_people_differ() -> None:
+    names = {"cavalcade": cavalcade, "np": np}
+    exec((PACKAGE / "README.md").read_text().split("```python")[4].split("```")[0], names)
+    assert len(np.unique(names["crowd"].bone(names["people"], "Head")[:, 1, 3].round(3))) == 10
+    assert skin(names["pixels"]).any()
+
+
 def test_people_come_and_go_in_a_trajectory(tmp_path: Path) -> None:
     paths = [(1, range(0, 12)), (2, range(6, 20))]
     rows = [f"{id} {at} {100 * id} {10 * at} 180" for id, frames in paths for at in frames]
@@ -54,9 +61,9 @@ def test_people_come_and_go_in_a_trajectory(tmp_path: Path) -> None:
     run(EXAMPLES / "trajectory.py", tmp_path / "paths.txt", tmp_path / "a.gif", 10, "centimeter")
     frames = frames_of(tmp_path / "a.gif")
     assert [duration for _, duration in frames] == [100] * 20
-    red = [livery(pixels).sum() for pixels, _ in frames]
-    assert red[6] > 1.3 * red[5] > 0
-    assert red[11] > 1.3 * red[12] > 0
+    bare = [skin(pixels).sum() for pixels, _ in frames]
+    assert bare[6] > 1.3 * bare[5] > 0
+    assert bare[11] > 1.3 * bare[12] > 0
 
 
 def test_jupedsims_agents_walk_until_they_leave(tmp_path: Path) -> None:

@@ -20,6 +20,12 @@ def livery(pixels: np.ndarray) -> np.ndarray:
     return (red > 1.8 * green) & (red > 1.8 * blue)
 
 
+def skin(pixels: np.ndarray) -> np.ndarray:
+    """Where the sample pedestrian's face and arms show."""
+    red, green, blue = np.moveaxis(pixels.astype(int), -1, 0)
+    return (red > 1.15 * green) & (red < 1.5 * green) & (green > 1.1 * blue)
+
+
 def frames_of(path: Path) -> list[tuple[np.ndarray, int]]:
     with Image.open(path) as gif:
         frames = ImageSequence.Iterator(gif)

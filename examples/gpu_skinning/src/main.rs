@@ -3,6 +3,7 @@
 //! `cargo run --manifest-path examples/gpu_skinning/Cargo.toml -- --help`
 
 mod meshes;
+mod morphs;
 mod offscreen;
 mod pages;
 mod skinning;
@@ -44,6 +45,12 @@ struct Options {
     /// Its nodes whose meshes are left out, such as spare weapons
     #[arg(long, value_name = "NODE", value_delimiter = ',', requires = "file")]
     hide: Vec<String>,
+    /// One of its morphs, for every other soldier to hold at --weight
+    #[arg(long, value_name = "NAME", requires = "file")]
+    morph: Option<String>,
+    /// That morph's weight
+    #[arg(long, default_value_t = 1.0, requires = "morph")]
+    weight: f32,
     /// How many soldiers
     #[arg(long, default_value_t = 400, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     count: u32,
@@ -65,6 +72,7 @@ fn main() -> Result<()> {
         Some(file) => Troop::on_foot(file, options.clip.as_deref(), &options.hide, options.count)?,
         None => Troop::of_lancers(options.count)?,
     };
+    options.morph.iter().try_for_each(|name| troop.set_morph(name, options.weight))?;
     troop.crowd.advance(1.3)?;
 
     let camera = Camera::new(EYE, AHEAD, FIELD_OF_VIEW, SIZE.into())?;
@@ -119,6 +127,7 @@ fn paint_on_cpu(
     let mut stage = Stage::new();
     stage
         .set(&[Evaluator::new().plan(crowd, if has_lods { view } else { view.detail(&|_| 0) })?])?;
+    stage.recolor(0, |instance, _| troop::team_colour(instance))?;
     Ok(stage.paint(camera, None)?)
 }
 

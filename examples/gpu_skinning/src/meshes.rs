@@ -10,6 +10,7 @@ use image::RgbaImage;
 use wgpu::util::DeviceExt;
 use wgpu::{AddressMode, BindGroup, BindGroupLayout, BindingResource, Buffer, BufferUsages};
 
+use crate::morphs;
 use crate::offscreen::Offscreen;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -24,12 +25,14 @@ pub struct Vertex {
     weights: [f32; 4],
     /// The alpha below which its mesh is cut out.
     cutoff: f32,
+    /// Its range of the mesh's morph offsets.
+    morphs: [u32; 2],
 }
 
 impl Vertex {
-    pub const ATTRIBUTES: [wgpu::VertexAttribute; 7] = wgpu::vertex_attr_array![
+    pub const ATTRIBUTES: [wgpu::VertexAttribute; 8] = wgpu::vertex_attr_array![
         0 => Float32x3, 1 => Float32x3, 2 => Float32x4, 3 => Float32x2, 4 => Uint32x4, 5 => Float32x4,
-        10 => Float32
+        10 => Float32, 11 => Uint32x2
     ];
 }
 
@@ -39,13 +42,14 @@ pub struct GpuMesh {
     /// Each LOD's range of the indices.
     pub lods: Vec<Range<u32>>,
     pub texture: BindGroup,
+    pub morphs: BindGroup,
 }
 
 /// By each character's fingerprint.
 pub fn upload(
     gpu: &Offscreen,
     kinds: &[Character],
-    layout: &BindGroupLayout,
+    [texture_layout, morph_layout]: &[BindGroupLayout; 2],
 ) -> HashMap<u64, Vec<GpuMesh>> {
     let (mut textures, mut meshes) = (HashMap::new(), HashMap::new());
     for character in kinds {
@@ -53,18 +57,21 @@ pub fn upload(
         let uploaded = visible.map(|mesh| {
             let texture = textures
                 .entry(mesh.texture())
-                .or_insert_with_key(|&it| upload_texture(gpu, it, layout));
+                .or_insert_with_key(|&it| upload_texture(gpu, it, texture_layout));
             let (mut indices, mut lods) = (Vec::new(), Vec::new());
             for lod in 0..character.detail_levels() {
                 let start = indices.len() as u32;
                 indices.extend_from_slice(mesh.lod_indices(lod));
                 lods.push(start..indices.len() as u32);
             }
+            let (offsets, morph_ranges) = morphs::by_vertex(mesh);
+            let offsets = gpu.buffer(&offsets, BufferUsages::STORAGE);
             GpuMesh {
-                vertices: gpu.buffer(&vertices(mesh), BufferUsages::VERTEX),
+                vertices: gpu.buffer(&vertices(mesh, &morph_ranges), BufferUsages::VERTEX),
                 indices: gpu.buffer(&indices, BufferUsages::INDEX),
                 lods,
                 texture: texture.clone(),
+                morphs: gpu.bind(morph_layout, [offsets.as_entire_binding()]),
             }
         });
         meshes.insert(character.fingerprint(), uploaded.collect());
@@ -73,7 +80,7 @@ pub fn upload(
 }
 
 /// A rigid mesh, such as a sword, has joints and weights just as a skinned mesh does.
-fn vertices(mesh: &Mesh) -> Vec<Vertex> {
+fn vertices(mesh: &Mesh, morph_ranges: &[[u32; 2]]) -> Vec<Vertex> {
     let cutoff = match mesh.alpha_mode() {
         AlphaMode::Opaque => 0.0,
         AlphaMode::Mask(cutoff) => cutoff,
@@ -90,6 +97,7 @@ fn vertices(mesh: &Mesh) -> Vec<Vertex> {
             joints,
             weights,
             cutoff,
+            morphs: morph_ranges[index],
         }
     });
     vertices.collect()

@@ -53,10 +53,10 @@ impl Offscreen {
     }
 
     /// `resources` in order, from binding 0.
-    pub fn bind(
+    pub fn bind<const N: usize>(
         &self,
         layout: &wgpu::BindGroupLayout,
-        resources: [wgpu::BindingResource; 2],
+        resources: [wgpu::BindingResource; N],
     ) -> wgpu::BindGroup {
         let entries = (0..)
             .zip(resources)

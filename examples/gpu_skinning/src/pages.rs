@@ -3,18 +3,30 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 use cavalcade::{
     Character, CompactMatrix, Crowd, Evaluator, Frame, Frustum, Instance, InstanceData, View,
 };
 use wgpu::{Buffer, BufferUsages};
 
 use crate::offscreen::Offscreen;
+use crate::troop::team_colour;
 
 pub struct Page {
     pub palettes: Buffer,
+    pub morph_weights: Buffer,
     pub instances: Buffer,
+    pub looks: Buffer,
     pub batches: Vec<Batch>,
+}
+
+/// This renderer's own data for each instance, in the order of the frame's.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Look {
+    team_colour: [f32; 4],
+    /// Where its morph weights start, or -1 if it has none.
+    weights_start: i32,
 }
 
 /// One of a frame's batches, kept after the frame is gone.
@@ -44,7 +56,9 @@ impl<'a> Pager<'a> {
         let frame =
             self.evaluator.plan(crowd, if self.has_lods { view } else { view.detail(&|_| 0) })?;
         let limits = self.gpu.device.limits();
-        if bytes::<CompactMatrix>(frame.output_len()) <= limits.max_storage_buffer_binding_size
+        let largest = bytes::<CompactMatrix>(frame.output_len())
+            .max(bytes::<f32>(frame.morph_weight_count()));
+        if largest <= limits.max_storage_buffer_binding_size
             && bytes::<InstanceData>(frame.instance_count()) <= limits.max_buffer_size
         {
             self.pages.extend(
@@ -74,12 +88,30 @@ fn upload(gpu: &Offscreen, frame: &Frame) -> Result<Page> {
     let instances = buffer(bytes::<InstanceData>(frame.instance_count()), BufferUsages::VERTEX);
     frame.upload_palettes(|run| writer::<CompactMatrix>(&gpu.queue, &palettes, run))?;
     frame.upload_instances(|run| writer(&gpu.queue, &instances, run))?;
+    // A binding cannot be empty.
+    let mut morph_weights = vec![0.0; frame.morph_weight_count().max(1)];
+    frame.write_morph_weights(&mut morph_weights)?;
+    let morph_weights = gpu.buffer(&morph_weights, BufferUsages::STORAGE);
+    let looks = gpu.buffer(&looks(frame), BufferUsages::VERTEX);
     let batches = frame.batches().map(|batch| Batch {
         character: batch.character().clone(),
         lod: batch.lod(),
         instances: batch.instances().start as u32..batch.instances().end as u32,
     });
-    Ok(Page { palettes, instances, batches: batches.collect() })
+    Ok(Page { palettes, morph_weights, instances, looks, batches: batches.collect() })
+}
+
+fn looks(frame: &Frame) -> Vec<Look> {
+    let starts = frame.batches().flat_map(|batch| {
+        let (weights, each) = (batch.morph_weights(), batch.character().morph_weight_count());
+        let start = move |member| {
+            if weights.is_empty() { -1 } else { (weights.start + member * each) as i32 }
+        };
+        (0..batch.instances().len()).map(start)
+    });
+    let look =
+        |(instance, weights_start)| Look { team_colour: team_colour(instance), weights_start };
+    frame.instances().zip(starts).map(look).collect()
 }
 
 /// Fills one run of `buffer` through wgpu's write-only staging memory.

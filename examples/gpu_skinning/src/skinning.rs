@@ -7,7 +7,7 @@ use wgpu::{BufferUsages, VertexStepMode};
 
 use crate::meshes::{self, GpuMesh, Vertex};
 use crate::offscreen::{self, Offscreen};
-use crate::pages::{Batch, Page};
+use crate::pages::{Batch, Look, Page};
 
 pub fn draw(
     gpu: &Offscreen,
@@ -17,18 +17,20 @@ pub fn draw(
 ) -> Result<Picture> {
     let camera = gpu.buffer(&clip_from_world, BufferUsages::UNIFORM);
     let pipeline = pipeline(&gpu.device);
-    let meshes = meshes::upload(gpu, kinds, &pipeline.get_bind_group_layout(1));
+    let meshes = meshes::upload(gpu, kinds, &[1, 2].map(|it| pipeline.get_bind_group_layout(it)));
     gpu.capture(|pass| {
         pass.set_pipeline(&pipeline);
-        for Page { palettes, instances, batches } in pages {
-            let buffers = [palettes.as_entire_binding(), camera.as_entire_binding()];
+        for Page { palettes, morph_weights, instances, looks, batches } in pages {
+            let buffers = [palettes, &camera, morph_weights].map(wgpu::Buffer::as_entire_binding);
             pass.set_bind_group(0, &gpu.bind(&pipeline.get_bind_group_layout(0), buffers), &[]);
             pass.set_vertex_buffer(1, instances.slice(..));
+            pass.set_vertex_buffer(2, looks.slice(..));
             for Batch { character, lod, instances } in batches {
-                for GpuMesh { vertices, indices, lods, texture } in
+                for GpuMesh { vertices, indices, lods, texture, morphs } in
                     &meshes[&character.fingerprint()]
                 {
                     pass.set_bind_group(1, texture, &[]);
+                    pass.set_bind_group(2, morphs, &[]);
                     pass.set_vertex_buffer(0, vertices.slice(..));
                     pass.set_index_buffer(indices.slice(..), wgpu::IndexFormat::Uint32);
                     pass.draw_indexed(lods[*lod].clone(), 0, instances.clone());
@@ -53,6 +55,11 @@ fn pipeline(device: &wgpu::Device) -> wgpu::RenderPipeline {
         step_mode: VertexStepMode::Instance,
         attributes: &wgpu::vertex_attr_array![6 => Float32x4, 7 => Float32x4, 8 => Float32x4, 9 => Uint32],
     };
+    let looks = wgpu::VertexBufferLayout {
+        array_stride: size_of::<Look>() as u64,
+        step_mode: VertexStepMode::Instance,
+        attributes: &wgpu::vertex_attr_array![12 => Float32x4, 13 => Sint32],
+    };
     device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: Some("skinning"),
         layout: None,
@@ -60,7 +67,7 @@ fn pipeline(device: &wgpu::Device) -> wgpu::RenderPipeline {
             module,
             entry_point: Some("skin"),
             compilation_options: Default::default(),
-            buffers: &[Some(vertices), Some(instances)],
+            buffers: &[Some(vertices), Some(instances), Some(looks)],
         },
         fragment: Some(wgpu::FragmentState {
             module,

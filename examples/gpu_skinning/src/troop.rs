@@ -66,6 +66,15 @@ impl Troop {
         Self::muster(vec![character], &[clip], fit.into(), count)
     }
 
+    /// Holds a morph of every other soldier at `weight`.
+    pub fn set_morph(&mut self, name: &str, weight: f32) -> Result<()> {
+        let morph = self.kinds[0].float(name)?;
+        for soldier in self.soldiers.iter().step_by(2) {
+            self.crowd.set_float(soldier[0], morph, weight)?;
+        }
+        Ok(())
+    }
+
     /// Ranks of soldiers, in which each kind loops its clip. `fit` takes their units to the world's.
     fn muster(
         kinds: Vec<Character>,
@@ -98,6 +107,11 @@ impl Troop {
         crowd.set_placement_bulk(&carriers(&soldiers), &places)?;
         Ok(Self { crowd, soldiers, kinds })
     }
+}
+
+/// A colour, and how much of a mesh's own it replaces. These pure ones are the same in sRGB and linear light.
+pub fn team_colour(instance: Instance) -> [f32; 4] {
+    [[1.0, 0.0, 0.0, 0.1], [0.0, 0.0, 1.0, 0.1]][instance.index() / 12 % 2]
 }
 
 fn carriers(soldiers: &[Soldier]) -> Vec<Instance> {

@@ -45,6 +45,12 @@ impl Point {
         Self { bone, offset: DVec3::ZERO }
     }
 
+    /// The point of `bone` that is at `place` in a pose, unless the bone is scaled to nothing.
+    pub fn at(bone: usize, place: DVec3, pose: &[DAffine3]) -> Option<Self> {
+        let offset = pose[bone].inverse_or_nan().transform_point3(place);
+        offset.is_finite().then_some(Self { bone, offset })
+    }
+
     pub fn parts(self) -> (usize, DVec3) {
         (self.bone, self.offset)
     }

@@ -18,12 +18,14 @@ mod retarget;
 mod retime;
 mod root_motion;
 mod root_motion_settings;
+mod shape;
 mod stride_warp;
 mod travel;
 
 pub use make_loop::LoopReport;
 pub use retarget::{Retarget, RetargetReport};
 pub use root_motion_settings::RootMotion;
+pub use shape::BodyShape;
 
 use crate::Result;
 use crate::asset::armature::{Armature, Clip, Fit, Interpolation};

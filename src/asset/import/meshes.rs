@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use glam::{DMat3, DVec3};
-
 use super::context::Context;
 use crate::asset::work::Cost;
 use crate::character::{Offsets, Surface};
@@ -142,21 +140,4 @@ pub(super) fn or_warn<T>(image: Result<T>, context: &mut Context) -> Result<Opti
         }
         image => image.map(Some),
     }
-}
-
-/// A normal after a transform, of unit length. It stays on the outside under a mirror.
-pub(super) fn transform_normal(matrix: DMat3, normal: DVec3) -> [f32; 3] {
-    on_normal(matrix, normal).normalize_or_zero().as_vec3().into()
-}
-
-/// A morph target's offset to that normal, scaled as the normal is.
-pub(super) fn transform_normal_offset(matrix: DMat3, normal: DVec3, offset: DVec3) -> [f32; 3] {
-    let offset = on_normal(matrix, offset) / on_normal(matrix, normal).length();
-    if offset.is_finite() { offset.as_vec3().into() } else { [0.0; 3] }
-}
-
-fn on_normal(matrix: DMat3, normal: DVec3) -> DVec3 {
-    // The cofactors are the inverse transpose, but for a factor, and exist even if that does not.
-    let DMat3 { x_axis: x, y_axis: y, z_axis: z } = matrix;
-    DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y)) * normal * matrix.determinant().signum()
 }

@@ -200,7 +200,7 @@ fn measure<M: PaletteMatrix + Default>(
 ) -> Result<Report> {
     let mut evaluator = Evaluator::new();
     let has_placements = options.share.is_some() || options.compact || options.camera;
-    let mut palettes = Vec::<M>::new();
+    let (mut palettes, mut weights) = (Vec::<M>::new(), Vec::new());
     let mut instances = vec![InstanceData::default(); if has_placements { crowd.len() } else { 0 }];
 
     let started = Instant::now();
@@ -216,16 +216,20 @@ fn measure<M: PaletteMatrix + Default>(
         palettes.try_reserve_exact(frame.output_len().saturating_sub(palettes.len()))?;
         palettes.resize(frame.output_len(), M::default());
         frame.write_palettes(&mut palettes)?;
+        weights.try_reserve_exact(frame.morph_weight_count().saturating_sub(weights.len()))?;
+        weights.resize(frame.morph_weight_count(), 0.0);
+        frame.write_morph_weights(&mut weights)?;
         if has_placements {
             frame.write_instances(&mut instances)?;
         }
         drawn = options.camera.then(|| Drawn {
             visible: frame.instance_count(),
             upload_bytes: size_of_val(&*palettes)
+                + size_of_val(&*weights)
                 + size_of_val(&instances[..frame.instance_count()]),
             triangles: frame.batches().map(triangles).sum(),
         });
-        std::hint::black_box((&mut palettes, &mut instances));
+        std::hint::black_box((&mut palettes, &mut weights, &mut instances));
         times.push(start.elapsed());
     }
     let bones = palettes.len();

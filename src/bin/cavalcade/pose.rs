@@ -74,6 +74,9 @@ struct Part<'a> {
     bones: Vec<&'a str>,
     parents: Vec<i64>,
     poses: Vec<Pose>,
+    /// Each float channel's value at each time, by its name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    floats: BTreeMap<&'a str, Vec<f32>>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -95,6 +98,7 @@ pub fn run(options: &Options) -> Result<()> {
         bones: character.bones().iter().map(|bone| bone.name()).collect(),
         parents: info::parents(character.bones()),
         poses: Vec::new(),
+        floats: BTreeMap::new(),
     };
     let mut parts: Vec<_> = actors.iter().map(part).collect();
     let has_curves = actors.iter().all(|actor| actor.armature.is_some());
@@ -116,6 +120,11 @@ pub fn run(options: &Options) -> Result<()> {
             bail!("the pose at {time} s overflows; the scales or translations are too large");
         }
         parts.iter_mut().zip(poses).for_each(|(part, pose)| part.poses.push(pose));
+        for (part, &Actor { character, instance, .. }) in parts.iter_mut().zip(&actors) {
+            for (channel, id) in character.float_channels().iter().zip(character.float_ids()) {
+                part.floats.entry(channel.name()).or_default().push(crowd.float(instance, id)?);
+            }
+        }
         if !scene.rays.is_empty() {
             hits.push(cast_rays(&crowd, &actors, &scene.rays)?);
         }
@@ -218,7 +227,7 @@ impl Report<'_> {
 
 impl Part<'_> {
     fn write(&self, out: &mut dyn Write, times: &[f64]) -> io::Result<()> {
-        for (time, pose) in times.iter().zip(&self.poses) {
+        for (number, (time, pose)) in times.iter().zip(&self.poses).enumerate() {
             writeln!(out, "{} at {time} s", plain(self.name))?;
             let heading = ["bone", "translation", "x axis", "y axis", "z axis"].map(String::from);
             let rows = self.bones.iter().zip(pose).map(|(&name, matrix)| {
@@ -228,6 +237,11 @@ impl Part<'_> {
                 vec![name.into(), vector(9), vector(0), vector(3), vector(6)]
             });
             output::table(out, [heading.into()].into_iter().chain(rows))?;
+            let floats = self.floats.iter();
+            output::table(
+                out,
+                floats.map(|(&name, it)| vec![name.into(), format!("{:8.4}", it[number])]),
+            )?;
         }
         Ok(())
     }

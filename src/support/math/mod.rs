@@ -3,6 +3,7 @@
 //! Trigonometry goes through `libm`, never `std` or glam, whose results differ between platforms.
 
 mod affine;
+mod normals;
 mod planar;
 mod real;
 mod sphere;
@@ -14,6 +15,7 @@ use glam::{DQuat, DVec3};
 
 pub use affine::Affine;
 pub(crate) use affine::{Invert, try_invert};
+pub(crate) use normals::{transform_normal, transform_normal_offset};
 pub use planar::Axis;
 pub(crate) use planar::Planar;
 pub(crate) use real::{Doubles, MAX_DOUBLES, Real};

@@ -239,3 +239,36 @@ fn a_gif_can_store_only_the_pixels_that_change_if_they_are_few() {
     });
     assert_eq!(Vec::from_iter(stored), [16, 1, 16]);
 }
+
+/// The face and chest of one pedestrian.
+fn portrait(smile: f32, color: Option<[f32; 4]>) -> Result<Picture> {
+    let asset = Loader::new().with_meshes(true).load(format!("{DATA}/pedestrian.glb"))?;
+    let (person, mut crowd, mut stage) =
+        (asset.into_armature(None)?.bake()?, Crowd::new(), Stage::new());
+    let sitter = crowd.spawn(&person, Affine::IDENTITY)?;
+    crowd.set_float(sitter, person.float("Smile")?, smile)?;
+    stage.set(&[Evaluator::new().plan(&crowd, View::all())?])?;
+    if let Some(color) = color {
+        stage.recolor(
+            0,
+            |it, mesh| if it == sitter && mesh == "Shirt" { color } else { [0.0; 4] },
+        )?;
+    }
+    stage.paint(&Camera::new([0.0, 1.5, 1.0], [0.0, 0.0, -1.0], 0.5, [100, 100])?, None)
+}
+
+#[test]
+fn a_morph_changes_the_face_and_a_colour_changes_only_its_mesh() {
+    let plain = portrait(0.0, None).unwrap();
+    let changed_rows = |other: &Picture| {
+        let rows =
+            (0..10_000).filter(|&at| plain.pixels()[at] != other.pixels()[at]).map(|at| at / 100);
+        rows.clone().min().zip(rows.max())
+    };
+    assert!(matches!(changed_rows(&portrait(1.0, None).unwrap()), Some((15.., ..50))));
+    let red = portrait(0.0, Some([1.0, 0.0, 0.0, 1.0])).unwrap();
+    assert!(matches!(changed_rows(&red), Some((50.., 99))));
+    assert!(matches!(red.pixels()[9050], [150..=255, 0, 0]));
+    assert_eq!(portrait(0.0, Some([1.0, 0.0, 0.0, 0.0])).unwrap(), plain);
+    assert_invalid(portrait(0.0, Some([255.0; 4])), "from 0 to 1");
+}

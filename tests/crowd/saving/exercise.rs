@@ -31,6 +31,7 @@ pub fn character(file: &[u8]) -> bool {
     for mesh in character.meshes() {
         assert!(mesh.indices().iter().all(|&vertex| (vertex as usize) < mesh.positions().len()));
         assert!(mesh.influences().flatten().all(|(it, _)| (it as usize) < character.palette_len()));
+        mesh.morphed(&vec![0.5; character.morph_weight_count()]).unwrap();
     }
 
     let mut crowd = Crowd::new();
@@ -85,6 +86,7 @@ fn run(crowd: &mut Crowd) {
         crowd.events().take(100).for_each(drop);
         let frame = evaluator.plan(crowd, view).unwrap();
         frame.write_palettes(&mut vec![[[0.0; 4]; 3]; frame.output_len()]).unwrap();
+        frame.write_morph_weights(&mut vec![0.0; frame.morph_weight_count()]).unwrap();
         frame.write_poses(&mut poses);
         crowd.advance(seconds).unwrap();
         crowd

@@ -2,6 +2,7 @@
 
 pub mod access;
 mod events;
+mod floats;
 mod goals;
 mod layers;
 mod machines;

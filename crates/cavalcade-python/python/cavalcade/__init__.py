@@ -18,7 +18,7 @@ in seconds. Each asset keeps its own axes and units.
 
 from importlib.metadata import version
 
-from cavalcade._draw_list import Batch, DrawList
+from cavalcade._draw_list import Batch, DrawList, MorphTarget
 from cavalcade._errors import (
     AmbiguousWarning,
     AssetWarning,
@@ -58,6 +58,7 @@ from cavalcade._native import (
 )
 from cavalcade._pictures import Shot, draw, write_gif
 from cavalcade._playing import Playing
+from cavalcade._shapes import BodyShape
 
 __version__ = version("cavalcade")
 
@@ -66,6 +67,7 @@ __all__ = [
     "Armature",
     "AssetWarning",
     "Batch",
+    "BodyShape",
     "Character",
     "Crowd",
     "DrawList",
@@ -84,6 +86,7 @@ __all__ = [
     "Mask",
     "Mesh",
     "MissingTextureWarning",
+    "MorphTarget",
     "MountCycleError",
     "NoCycleError",
     "Playing",

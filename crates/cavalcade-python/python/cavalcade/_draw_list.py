@@ -1,4 +1,4 @@
-"""The result types of `Crowd.draw_list`."""
+"""What a renderer gets from `Crowd.draw_list` and `Mesh.morph_targets`."""
 
 from typing import Any, NamedTuple
 
@@ -14,12 +14,15 @@ class Batch(NamedTuple):
     """The instances from `start` up to `end` of a `DrawList`, which have one character and LOD.
 
     With `Mesh.lod_indices` of one of the character's meshes, a batch makes one instanced draw.
+    `morph_weights` is its part of the list's, in which each of its instances in turn has
+    `Character.morph_weight_count`. It is empty if their morphs are left out.
     """
 
     character: Character
     lod: int
     start: int
     end: int
+    morph_weights: slice
 
 
 class DrawList(NamedTuple):
@@ -33,6 +36,7 @@ class DrawList(NamedTuple):
             shape (3, 4) and its `palette_start`.
         instances: Each instance's handle, in the same order.
         batches: The draws, in order.
+        morph_weights: The weights of the `MorphTarget`s of all the batches.
 
     >>> import cavalcade
     >>> crowd = cavalcade.Crowd()
@@ -47,3 +51,32 @@ class DrawList(NamedTuple):
     instance_data: NDArray[np.void]
     instances: NDArray[np.uint64]
     batches: list[Batch]
+    morph_weights: NDArray[np.float32]
+
+
+class MorphTarget(NamedTuple):
+    """Offsets for some vertices of a `Mesh`, which a weight scales before skinning.
+
+    The mesh's positions have the target at its default weight already. So it adds
+    `(weights[weight_index] - default_weight) * position_offsets` to `positions[vertices]`.
+
+    Attributes:
+        name: The float channel that the target follows.
+        weight_index: Which of an instance's morph weights is this target's.
+        default_weight: The weight in the rest pose, which is mostly 0.
+        vertices: The indices of the vertices that it moves, of shape (m,).
+        position_offsets: What a weight of 1 adds to their positions, of shape (m, 3).
+        normal_offsets: The same for their normals, or None.
+
+    >>> import cavalcade
+    >>> skin = cavalcade.sample("pedestrian").bake().meshes[0]
+    >>> [target.name for target in skin.morph_targets]
+    ['Blink', 'JawOpen', 'Smile']
+    """
+
+    name: str
+    weight_index: int
+    default_weight: float
+    vertices: NDArray[np.uint32]
+    position_offsets: NDArray[np.float32]
+    normal_offsets: NDArray[np.float32] | None

@@ -18,6 +18,8 @@ from cavalcade._native import Crowd, Film, Studio
 # Browsers slow down a GIF that is faster.
 _MAX_FPS = 50
 _QUIET_SECONDS = 1.0
+# A GIF has one palette, so it is chosen from this many frames if instances have colours.
+_PALETTE_FRAMES = 6
 
 _T = TypeVar("_T")
 
@@ -61,7 +63,7 @@ class Shot:
 def draw(crowd: Crowd, shot: Shot | None = None) -> NDArray[np.uint8]:
     """Draw a crowd on the CPU, and return sRGB pixels of shape (height, width, 3).
 
-    A character that has no visible mesh is drawn as its bones.
+    A character that has no visible mesh is drawn as its bones. `Crowd.set_color` colours instances.
     """
     studio = _studio(shot)
     studio.survey_frame(crowd)
@@ -116,7 +118,8 @@ def write_gif(
     studio.choose_cameras(stride / fps)
 
     fullest = max(range(len(kept)), key=lambda at: (len(kept[at].characters), len(kept[at])))
-    film.use_colors_of(studio, kept[fullest], fullest)
+    spread = np.unique(np.linspace(0, len(kept) - 1, _PALETTE_FRAMES, dtype=int)).tolist()
+    film.use_colors_of(studio, [(kept[at], at) for at in [fullest, *spread]])
     for frame, crowd in enumerate(_counted(kept, "drawing", progress)):
         film.add(studio, crowd, frame, stride / fps)
     film.finish()

@@ -3,6 +3,7 @@
 use cavalcade::{CompactMatrix, Frustum, InstanceData, View};
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::types::PySlice;
 
 use super::{Crowd, Object, State};
 use crate::arrays::{ArrayLike, tuple};
@@ -37,10 +38,12 @@ impl Crowd {
     ///         for foot IK and look-ats, and 6 for reaches and pins.
     ///     without_overrides_from: The same for bone overrides, whose default is 5.
     ///     without_layers_from: The same for layers, whose default is 6.
+    ///     without_morphs_from: The same for morphs, whose default is where they move a character by
+    ///         less than a pixel.
     #[pyo3(signature = (
         instances=None, *, camera=None, height=1080, lods_from=None, margin=0.0, compact=false,
         ahead=0.0, share=None, share_from=None, without_goals_from=None,
-        without_overrides_from=None, without_layers_from=None,
+        without_overrides_from=None, without_layers_from=None, without_morphs_from=None,
     ))]
     fn draw_list<'py>(
         &self,
@@ -57,6 +60,7 @@ impl Crowd {
         without_goals_from: Option<usize>,
         without_overrides_from: Option<usize>,
         without_layers_from: Option<usize>,
+        without_morphs_from: Option<usize>,
     ) -> Result<Object<'py>> {
         let camera = camera.map(|it| frustum("camera", &it, height, margin)).transpose()?;
         let lods_from = lods_from.map(|it| frustum("lods_from", &it, height, 0.0)).transpose()?;
@@ -72,6 +76,7 @@ impl Crowd {
             view = without_goals_from.into_iter().fold(view, View::without_goals_from);
             view = without_overrides_from.into_iter().fold(view, View::without_overrides_from);
             view = without_layers_from.into_iter().fold(view, View::without_layers_from);
+            view = without_morphs_from.into_iter().fold(view, View::without_morphs_from);
             let frame = compute(py, || evaluator.plan(crowd, view))?;
 
             let (matrices, count) = (frame.output_len(), frame.instance_count());
@@ -86,20 +91,27 @@ impl Crowd {
             };
             let floats = count * size_of::<InstanceData>() / size_of::<f32>();
             let data = filled(py, &[floats], None, |out| Ok(frame.write_instances(out)?))?;
+            let shape = [frame.morph_weight_count()];
+            let weights = filled(py, &shape, None, |out| Ok(frame.write_morph_weights(out)?))?;
 
             let types = py.import(intern!(py, "cavalcade._draw_list"))?;
             let data =
                 data.call_method1(intern!(py, "view"), (types.getattr("INSTANCE_DATA")?,))?;
             let batches = frame.batches().map(|batch| {
                 let (character, range) = (Character(batch.character().clone()), batch.instances());
+                let weights = batch.morph_weights();
+                let weights = PySlice::new(py, weights.start as isize, weights.end as isize, 1);
                 types.call_method1(
                     intern!(py, "Batch"),
-                    (character, batch.lod(), range.start, range.end),
+                    (character, batch.lod(), range.start, range.end, weights),
                 )
             });
             let batches = batches.collect::<PyResult<Vec<_>>>()?;
             let instances = handles(py, &[count], frame.instances())?;
-            Ok(types.call_method1(intern!(py, "DrawList"), (palettes, data, instances, batches))?)
+            Ok(types.call_method1(
+                intern!(py, "DrawList"),
+                (palettes, data, instances, batches, weights),
+            )?)
         })
     }
 }

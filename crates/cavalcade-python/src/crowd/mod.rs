@@ -1,7 +1,9 @@
 //! The crowd: who is in it, its clock, and its bytes.
 
+mod colors;
 mod draw_list;
 mod events;
+mod floats;
 mod goals;
 mod layers;
 mod machines;
@@ -28,6 +30,7 @@ use crate::instances::Instances;
 use crate::memory::{BYTES_PER_INSTANCE, check_room};
 use crate::output::{array, handles};
 use crate::threads::compute;
+use colors::{Colors, Columns};
 pub use placing::world_up;
 
 /// A loaded crowd, and the bytes that it is read from, take about this many times their size.
@@ -55,6 +58,7 @@ pub struct Crowd(ReentrantMutex<RefCell<State>>);
 #[derive(Default)]
 pub struct State {
     pub crowd: cavalcade::Crowd,
+    pub colors: Colors,
     evaluator: Evaluator,
     poses: Poses,
 }
@@ -206,7 +210,7 @@ impl Crowd {
     /// Serialise the crowd's entire state, in a format that every later release can read.
     ///
     /// The characters are not included: only their fingerprints, their names, and the names of
-    /// their bones, clips and nested characters are.
+    /// their bones, clips, float channels and nested characters are.
     fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
         self.copy_out(py, |crowd| Ok(crowd.to_bytes()))
     }
@@ -247,7 +251,9 @@ impl Crowd {
 
     /// Return an independent copy of the crowd, in which the same handles work.
     fn copy(&self, py: Python<'_>) -> Result<Self> {
-        self.copy_out(py, |crowd| Ok(crowd.clone())).map(Self::from)
+        let copy = Self::from(self.copy_out(py, |crowd| Ok(crowd.clone()))?);
+        copy.0.lock().borrow_mut().colors = self.with(py, |state| Ok(state.colors.clone()))?;
+        Ok(copy)
     }
 
     fn __copy__(&self, py: Python<'_>) -> Result<Self> {
@@ -259,9 +265,10 @@ impl Crowd {
         self.copy(py)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Object<'py>, Pickled)> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Object<'py>, Pickled, Columns)> {
         let pickled = self.copy_out(py, |crowd| Ok((crowd.to_bytes(), characters(crowd)?)))?;
-        Ok((py.get_type::<Self>().getattr("from_bytes")?, pickled))
+        let colors = self.with(py, |state| Ok(Columns::clone(&state.colors.0)))?;
+        Ok((py.get_type::<Self>().getattr("from_bytes")?, pickled, colors))
     }
 
     fn __len__(&self, py: Python<'_>) -> Result<usize> {

@@ -109,7 +109,7 @@ impl Crowd {
         model_space: bool,
     ) -> Result<Object<'py>> {
         let settings = ViewSettings { ahead, detail, model_space };
-        self.with(py, |State { crowd, evaluator, poses }| {
+        self.with(py, |State { crowd, evaluator, poses, .. }| {
             let all = Instances::or_all(crowd, instances)?;
             let bones = all.character(crowd)?.map(|character| character.bones().len());
             let bones = bones.unwrap_or_else(|| width_of(out, &all));
@@ -128,7 +128,7 @@ impl Crowd {
         })
     }
 
-    /// Pose instances of one character, and return their skinned vertices, of shape (n, v, 3).
+    /// Pose instances of one character, and return their morphed and skinned vertices, of shape (n, v, 3).
     ///
     /// By default the result holds the vertices of all visible meshes, which `Character.indices`
     /// refers to. `mesh` selects one mesh by its index in `Character.meshes`. The other arguments
@@ -170,10 +170,16 @@ impl Crowd {
                     |frame, chunk, out| {
                         palettes.resize(frame.output_len(), Rows::default());
                         frame.write_palettes(&mut palettes)?;
+                        let mut weights = vec![0.0; frame.morph_weight_count()];
+                        frame.write_morph_weights(&mut weights)?;
+                        let each = weights.chunks(character.0.morph_weight_count().max(1));
+                        let weights = HashMap::<_, _>::from_iter(frame.instances().zip(each));
                         out.par_chunks_mut(vertices).zip(chunk).try_for_each(|(out, &instance)| {
                             let (palette, mut out) =
                                 (&palettes[frame.palette_range(instance)?], out.iter_mut());
                             for mesh in &meshes {
+                                let mesh =
+                                    mesh.morphed(weights.get(&instance).unwrap_or(&&[][..]))?;
                                 for (position, out) in
                                     mesh.skinned_positions(palette)?.zip(&mut out)
                                 {

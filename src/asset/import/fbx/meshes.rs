@@ -12,10 +12,10 @@ use super::material::{Images, Material};
 use super::{bone_of, convert, nodes, skin_deformer};
 use crate::asset::import::context::Context;
 use crate::asset::import::floats::Slots;
-use crate::asset::import::meshes::{transform_normal, transform_normal_offset};
 use crate::asset::work::Cost;
 use crate::character::{Binding, MorphSlot, Offsets, Surface};
 use crate::support::error::warning;
+use crate::support::math::{transform_normal, transform_normal_offset};
 use crate::{Armature, Mesh, Result, Skin};
 
 /// The bytes of one vertex with every attribute but its influences, and of finding it again.

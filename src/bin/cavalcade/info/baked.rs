@@ -7,7 +7,7 @@ use anyhow::Result;
 use cavalcade::Character;
 use serde_json::{Value, json};
 
-use super::{parents, write_skeleton};
+use super::{floats_json, parents, write_floats, write_skeleton};
 use crate::output::{self, plain};
 
 const FORMAT: &str = "baked";
@@ -70,6 +70,7 @@ fn character_json(character: &Character) -> Result<Value> {
         "bones": Vec::from_iter(character.bones().iter().map(|bone| bone.name())),
         "parents": parents(character.bones()),
         "clips": clips.collect::<Result<Vec<_>>>()?,
+        "floats": floats_json(character.float_channels()),
         "skins": Vec::from_iter(skins),
         "nested": Vec::from_iter(nested),
     }))
@@ -88,6 +89,7 @@ fn print_table(character: &Character) -> Result<()> {
         write_skeleton(out, character.name(), FORMAT, character.bones())?;
         writeln!(out, "clips: {}", clips.len())?;
         output::table(out, clips.into_iter())?;
+        write_floats(out, character.float_channels())?;
         writeln!(out, "skins: {}", character.skin_ranges().len())?;
         writeln!(out, "meshes: {}", character.meshes().len())?;
         for (bone, nested) in character.nested() {

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cavalcade::{Armature, Bone, Clip, ClipTravel};
+use cavalcade::{Armature, Bone, Clip, ClipTravel, FloatChannel};
 use reports::{Loop, Retargeted};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -100,9 +100,27 @@ fn armature_json(armature: &Armature) -> Value {
         "bones": Vec::from_iter(bones.iter().map(|bone| bone.name())),
         "parents": parents(bones),
         "clips": Vec::from_iter(clips),
+        "floats": floats_json(armature.float_channels()),
         "skins": Vec::from_iter(skins),
         "nested": Vec::from_iter(nested),
     })
+}
+
+fn floats_json(channels: &[FloatChannel]) -> Value {
+    let each = |it: &FloatChannel| json!({ "name": it.name(), "default": it.default_value(), "morph": it.is_morph() });
+    channels.iter().map(each).collect()
+}
+
+fn write_floats(out: &mut dyn Write, channels: &[FloatChannel]) -> io::Result<()> {
+    if channels.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "float channels: {}", channels.len())?;
+    let row = |it: &FloatChannel| {
+        let kind = if it.is_morph() { "morph" } else { "number" };
+        vec![it.name().into(), kind.into(), format!("default {}", it.default_value())]
+    };
+    output::table(out, channels.iter().map(row))
 }
 
 /// For each clip. A file that is too costly to measure can still be listed.
@@ -145,6 +163,7 @@ fn write_armature(out: &mut dyn Write, format: &str, armature: &Armature) -> io:
         out,
         clips.iter().zip(travels(armature)).map(|(clip, travel)| clip_row(clip, travel)),
     )?;
+    write_floats(out, armature.float_channels())?;
     writeln!(out, "skins: {}", skins.len())?;
     output::table(
         out,

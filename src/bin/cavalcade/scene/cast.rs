@@ -143,6 +143,9 @@ impl<'a> Cast<'a> {
         for layer in &figure.layers {
             layer.give(&mut self.crowd, instance, (copy > 0).then_some(&mut self.random))?;
         }
+        for &(channel, value) in &figure.floats {
+            self.crowd.set_float(instance, channel, value)?;
+        }
         for mounted in &figure.mounts {
             let offset = mounted.figure.transform;
             let rider = self.spawn(&mounted.figure, Affine::IDENTITY, copy)?;

@@ -9,6 +9,8 @@ use cavalcade::{Axis, Ray};
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::shape::ShapeEntry;
+
 /// The newest version of the format. A file that gives none is version 1.
 const VERSION: u32 = 2;
 
@@ -41,6 +43,7 @@ pub struct Entry {
     pub bone_map: BTreeMap<String, String>,
     #[serde(default)]
     pub hide: Vec<String>,
+    pub shape: Option<ShapeEntry>,
 
     pub clip: Option<String>,
     #[serde(rename = "loop")]
@@ -63,6 +66,9 @@ pub struct Entry {
     pub state: Vec<StateEntry>,
     #[serde(default)]
     pub layer: Vec<LayerEntry>,
+    /// By the name of a morph or other float channel, the value that it is held at.
+    #[serde(default)]
+    pub floats: BTreeMap<String, f32>,
     #[serde(default)]
     pub capsule: Vec<CapsuleEntry>,
 

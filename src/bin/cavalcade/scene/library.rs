@@ -199,6 +199,7 @@ impl Library {
         if spec.plants_feet {
             armature.attach_limbs()?;
         }
+        armature.reshape(&spec.shape)?;
         let up = armature.up_axis();
         let edit_report = match &spec.edits {
             Some(edits) => edits.apply(&mut armature)?,

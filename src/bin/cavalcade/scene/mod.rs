@@ -10,6 +10,7 @@ mod layers;
 mod library;
 mod model;
 mod reader;
+mod shape;
 mod states;
 mod version_1;
 
@@ -20,7 +21,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 pub use cast::{Actor, Cast, CrowdSize};
 use cavalcade::draw::Profile;
-use cavalcade::{Affine, Axis, BoneId, ClipId, Ray};
+use cavalcade::{Affine, Axis, BodyShape, BoneId, ClipId, FloatId, Ray};
 pub use file::Up;
 use file::{RayEntry, Text};
 use gait::SceneGait;
@@ -64,6 +65,7 @@ pub struct Figure {
     pub tilts: bool,
     pub count: usize,
     pub layers: Vec<SceneLayer>,
+    pub floats: Vec<(FloatId, f32)>,
     pub goals: Goals,
     pub mounts: Vec<Mounted>,
 }
@@ -100,6 +102,7 @@ impl Scene {
                 up: None,
                 feet: Vec::new(),
                 hide: Vec::new(),
+                shape: BodyShape::new(),
                 capsules: BTreeMap::new(),
                 edits: None,
             })?;
@@ -196,6 +199,7 @@ impl Figure {
             transform: Affine::IDENTITY,
             count: 1,
             layers: Vec::new(),
+            floats: Vec::new(),
             goals: Goals::default(),
             mounts: Vec::new(),
         }

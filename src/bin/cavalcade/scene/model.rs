@@ -7,7 +7,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use cavalcade::{Armature, Axis, Capsule, Character, ClipId, RetargetReport};
+use cavalcade::{Armature, Axis, BodyShape, Capsule, Character, ClipId, RetargetReport};
 
 use super::edits::{EditReport, Edits};
 
@@ -90,6 +90,7 @@ impl Model {
             ("take more clips", !spec.clips_from.is_empty() || !spec.retarget.is_empty()),
             ("be given other `feet`", !spec.feet.is_empty()),
             ("`hide` meshes", !spec.hide.is_empty()),
+            ("be given a `shape`", spec.shape != BodyShape::new()),
             ("be given a `capsule`", !spec.capsules.is_empty()),
             ("have its clips edited", edits_clips),
         ];
@@ -128,6 +129,7 @@ pub struct ModelSpec {
     pub feet: Vec<String>,
     pub plants_feet: bool,
     pub hide: Vec<String>,
+    pub shape: BodyShape,
     /// By bone.
     pub capsules: BTreeMap<String, Vec<Capsule>>,
     pub edits: Option<Edits>,

@@ -11,6 +11,7 @@ use super::file::{Entry, Numbers, Text};
 use super::gait::SceneGait;
 use super::goals::Goals;
 use super::model::ModelSpec;
+use super::shape::ShapeEntry;
 use super::{Cast, Figure, Library, Mounted, SceneLayer, SceneMachine, Source, version_1};
 
 pub struct Reader<'a> {
@@ -84,6 +85,7 @@ impl Reader<'_> {
             feet: entry.feet.clone(),
             plants_feet: entry.plant_feet,
             hide: entry.hide.clone(),
+            shape: entry.shape.as_ref().map(ShapeEntry::shape).unwrap_or_default(),
             capsules: capsules(entry),
             edits: Edits::of(entry)?,
         })?;
@@ -98,6 +100,8 @@ impl Reader<'_> {
             entry.root_motion.is_some() || entry.make_loop || entry.gait.is_some();
         let goals = Goals::of(entry, &model.character, carrier, follows_root_motion)?;
         let layers = SceneLayer::all(&entry.layer, &model.character)?;
+        let float = |(name, &value): (&String, _)| Ok((model.character.float(name)?, value));
+        let floats = entry.floats.iter().map(float).collect::<Result<_>>()?;
         let for_states = (gait.as_ref(), entry.speed.unwrap_or(1.0));
         let machine = SceneMachine::of(&entry.state, &model.character, for_states)?;
         let plain = Figure::new(model);
@@ -110,6 +114,7 @@ impl Reader<'_> {
             speed: entry.speed.unwrap_or(plain.speed),
             follows_root_motion,
             layers,
+            floats,
             goals,
             transform: transform(entry),
             count: entry.count.unwrap_or(plain.count),

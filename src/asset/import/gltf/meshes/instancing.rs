@@ -6,10 +6,10 @@ use glam::{DAffine3, DVec3};
 
 use super::Reader;
 use super::document::Attributes;
-use crate::asset::import::meshes::{transform_normal, transform_normal_offset};
 use crate::character::{Offsets, Surface};
 use crate::support::error::ensure;
 use crate::support::math::Trs;
+use crate::support::math::{transform_normal, transform_normal_offset};
 use crate::{Result, Transform};
 
 /// A vertex with every attribute.
