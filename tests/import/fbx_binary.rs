@@ -10,7 +10,9 @@ pub fn to_binary(ascii: &str) -> Vec<u8> {
         let end = file.len() as u32;
         file[start..start + 4].copy_from_slice(&end.to_le_bytes());
     };
-    for line in ascii.lines().map(str::trim).filter(|line| !line.starts_with(';')) {
+    for line in
+        ascii.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(';'))
+    {
         let Some((name, rest)) = line.split_once(": ") else {
             file.extend([0; RECORD_HEADER]);
             close(&mut file, open.pop().unwrap());

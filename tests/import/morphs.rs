@@ -258,16 +258,3 @@ pub mod fbx {
         assert_eq!(armature.clips()[0].float(0).unwrap().values(), [[0.0], [4.0]]);
     }
 }
-
-#[test]
-fn dump_seeds() {
-    std::fs::write("fuzz/seeds/gltf/morphing.glb", Gltf::morphing().glb()).unwrap();
-    std::fs::write("fuzz/seeds/fbx/morphing.fbx", fbx::morphing()).unwrap();
-    std::fs::write(
-        "/tmp/morphing.baked",
-        with_meshes(Gltf::morphing().glb()).bake().unwrap().to_bytes(),
-    )
-    .unwrap();
-    std::fs::write("/tmp/morphing2.baked", with_meshes(fbx::morphing()).bake().unwrap().to_bytes())
-        .unwrap();
-}

@@ -153,7 +153,7 @@ fn a_tower_of_any_height_loads() {
 fn a_stored_crowd_goes_on_to_one_checksum_on_every_platform() -> Result<()> {
     let mut battle = Battle::new(CAST.clone(), Crowd::from_bytes(BATTLE, &*CAST)?, 1);
     (0..200).for_each(|_| _ = battle.tick());
-    assert_eq!(battle.crowd.checksum(), 4_308_242_970_436_014_547);
+    assert_eq!(battle.crowd.checksum(), 7_644_858_425_345_001_207);
     Ok(())
 }
 

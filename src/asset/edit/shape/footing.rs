@@ -147,7 +147,10 @@ impl<'a> Footing<'a> {
         let lifts = Vec::from_iter(frames.iter().map(|feet| self.shared_lift(feet)));
         let wraps = (lifts[0] - lifts[lifts.len() - 1]).abs() < LOOP_GAP * self.body.leg_length;
         let window = Window { radius: grid.steps_in(SMOOTHING_RADIUS), wraps };
-        let lifts = window.mean(&lifts);
+        let mut lifts = window.mean(&lifts);
+        let excesses = frames.iter().zip(&lifts).map(|(feet, &lift)| self.excess(feet, lift));
+        let rises = window.envelope(&Vec::from_iter(excesses));
+        lifts.iter_mut().zip(rises).for_each(|(lift, rise)| *lift += rise);
         let shortfalls = frames.iter().zip(&lifts).map(|(feet, &lift)| self.shortfall(feet, lift));
         let dips = window.envelope(&Vec::from_iter(shortfalls));
         let change =
@@ -165,6 +168,13 @@ impl<'a> Footing<'a> {
         let up = self.body.up.vector();
         let shortfall = |it: &Foothold| it.limb.shortfall(it.error - up * lift, up) * it.weight;
         feet.iter().map(shortfall).fold(0.0, f64::max)
+    }
+
+    /// How far the hips must go up from `lift` to leave room for every leg to fold above its foot.
+    fn excess(&self, feet: &[Foothold], lift: f64) -> f64 {
+        let up = self.body.up.vector();
+        let excess = |it: &Foothold| it.limb.excess(it.error - up * lift, up) * it.hold;
+        feet.iter().map(excess).fold(0.0, f64::max)
     }
 
     /// The level move of the hips that makes the tops of the legs travel as far as the strides do.

@@ -28,7 +28,7 @@ const TIP_PER_BALL: f64 = 1.6;
 const CATCH_UP_TIME: f64 = 0.08;
 
 /// In step sizes. A foot that slips further than this drags its footprint along.
-const MAX_OFFSET: f64 = 0.4;
+const MAX_OFFSET: f64 = 0.8;
 
 /// The clip is run through this many times, so that in a loop the last pass ends as it starts.
 const PASSES: usize = 4;

@@ -9,6 +9,9 @@ use crate::support::math::swing;
 /// A leg is straightened to at most this fraction of its length, since the knee pops beyond it.
 const MAX_EXTENSION: f64 = 0.99;
 
+/// It is folded to no less than this fraction, where the shin would pass into the thigh.
+const MIN_EXTENSION: f64 = 0.3;
+
 /// A leg of the new body, in model space.
 pub(super) struct Limb {
     thigh: DVec3,
@@ -44,6 +47,14 @@ impl Limb {
         let (goal, reach) = (self.span() + step, self.reach());
         let level = goal.reject_from_normalized(up).length_squared();
         (-goal.dot(up) - (reach * reach - level).max(0.0).sqrt()).min(step.length())
+    }
+
+    /// How far the hip must go up for the leg to fold as `step` needs. It is at most the step's length.
+    pub fn excess(&self, step: DVec3, up: DVec3) -> f64 {
+        let (goal, fold) =
+            (self.span() + step, self.span().length().min(self.length() * MIN_EXTENSION));
+        let level = goal.reject_from_normalized(up).length_squared();
+        (goal.dot(up) + (fold * fold - level).max(0.0).sqrt()).min(step.length())
     }
 
     /// The turns of the thigh and the shin. Any further bend of the knee goes towards `pole`.
