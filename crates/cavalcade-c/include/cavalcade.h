@@ -356,6 +356,10 @@ typedef struct CavalcadeCharacterInfo {
     // How far the meshes can extend beyond the bones, in the character's units.
     // cavalcade_crowd_tight_bounds already allows for this.
     float mesh_margin;
+    // The number of morphs and other float channels.
+    size_t float_count;
+    // The number of morph weights that one instance has in a frame.
+    size_t morph_weight_count;
 } CavalcadeCharacterInfo;
 
 // A handle to a clip of one character. Two handles name the same clip if both fields are equal.
@@ -379,6 +383,22 @@ typedef struct CavalcadeMarker {
     uint64_t character;
     uint32_t index;
 } CavalcadeMarker;
+
+// A handle to a morph or other float channel of one character. Two handles name the same channel if
+// both fields are equal.
+typedef struct CavalcadeFloat {
+    // The character's fingerprint.
+    uint64_t character;
+    uint32_t index;
+} CavalcadeFloat;
+
+// A float channel's handle, its name, and its value in the rest pose. Morphs come first.
+typedef struct CavalcadeFloatInfo {
+    struct CavalcadeFloat channel;
+    const char *name;
+    float default_value;
+    bool is_morph;
+} CavalcadeFloatInfo;
 
 // A clip's handle, its name, and its duration in seconds.
 typedef struct CavalcadeClipInfo {
@@ -588,6 +608,9 @@ typedef struct CavalcadeView {
     size_t without_overrides_from;
     // The same for the layers above the base. With a camera, the default is 6.
     size_t without_layers_from;
+    // The same for morph weights. With a camera, the default is where they move a character by less
+    // than a pixel.
+    size_t without_morphs_from;
     // Poses are shared only at this LOD and coarser ones. With a camera the default is 3, and
     // `share` may be 0 for a time step that suits each LOD.
     size_t share_from;
@@ -615,6 +638,8 @@ typedef struct CavalcadeFrameInfo {
     size_t instance_count;
     // The number of matrices that the palette buffer must hold.
     size_t output_len;
+    // The number of floats that cavalcade_frame_write_morph_weights writes.
+    size_t morph_weight_count;
 } CavalcadeFrameInfo;
 
 // The position and length of one palette in the palette buffer, counted in matrices.
@@ -642,6 +667,10 @@ typedef struct CavalcadeBatch {
     // The position of its first instance in what cavalcade_frame_write_instances writes.
     size_t first_instance;
     size_t instance_count;
+    // Its part of what cavalcade_frame_write_morph_weights writes, in which each of its instances in
+    // turn has the character's `morph_weight_count`. The count is 0 if their morphs are left out.
+    size_t first_morph_weight;
+    size_t morph_weight_count;
 } CavalcadeBatch;
 
 // Options for cavalcade_armature_make_loop_with. A zeroed struct gives the defaults.
@@ -705,6 +734,7 @@ typedef struct CavalcadeMesh {
     // A CAVALCADE_ALPHA_* value.
     uint32_t alpha_mode;
     float alpha_cutoff;
+    size_t morph_target_count;
 } CavalcadeMesh;
 
 // A vertex's four strongest joint influences. `joints` are indices into the instance's skinning
@@ -713,6 +743,46 @@ typedef struct CavalcadeInfluences {
     uint32_t joints[4];
     float weights[4];
 } CavalcadeInfluences;
+
+// Offsets for some vertices of a mesh, which a weight scales before skinning. The mesh's positions and
+// normals have the target at its default weight already, so add (weight - default_weight) * offset.
+typedef struct CavalcadeMorphTarget {
+    // The name of the float channel that it follows.
+    const char *name;
+    // Which of an instance's morph weights is this target's.
+    size_t weight_index;
+    float default_weight;
+    // The number of vertices that it moves, and their indices in the mesh.
+    size_t vertex_count;
+    const uint32_t *vertices;
+    // Three floats for each of those vertices.
+    const float *position_offsets;
+    // Three floats for each of those vertices, or NULL.
+    const float *normal_offsets;
+} CavalcadeMorphTarget;
+
+// Factors for the length and the girth of one bone.
+typedef struct CavalcadeBoneShape {
+    const char *bone;
+    double length;
+    double girth;
+} CavalcadeBoneShape;
+
+// Factors for a body's proportions, of which 1 changes nothing. Initialise it with
+// cavalcade_body_shape, cavalcade_body_shape_child or cavalcade_body_shape_random.
+typedef struct CavalcadeBodyShape {
+    // Scales the whole body evenly.
+    double height;
+    // Scales the length of the legs. Feet and all other bones keep their size.
+    double legs;
+    double arms;
+    double head;
+    // Scales the thickness of the trunk and limbs.
+    double girth;
+    // Further factors for named bones, which work on any armature.
+    const struct CavalcadeBoneShape *bones;
+    size_t bone_count;
+} CavalcadeBodyShape;
 
 #ifdef __cplusplus
 extern "C" {
@@ -769,6 +839,25 @@ CavalcadeResult cavalcade_armature_add_marker(struct CavalcadeArmature *armature
                                               const char *clip,
                                               const char *marker,
                                               double time);
+
+// Adds a float channel of your own, which clips can animate and cavalcade_crowd_floats can read.
+CavalcadeResult cavalcade_armature_add_float_channel(struct CavalcadeArmature *armature,
+                                                     const char *name,
+                                                     float default_value);
+
+// Gives a clip a curve for a morph or other float channel, in place of any that it had. The `count`
+// keys are joined by straight lines. Two keys at one time make a step.
+CavalcadeResult cavalcade_armature_set_float_curve(struct CavalcadeArmature *armature,
+                                                   const char *clip,
+                                                   const char *channel,
+                                                   const double *times,
+                                                   const float *values,
+                                                   size_t count);
+
+// Makes a copy of an armature that can be edited independently, such as by
+// cavalcade_armature_reshape.
+CavalcadeResult cavalcade_armature_clone(const struct CavalcadeArmature *armature,
+                                         struct CavalcadeArmature **out);
 
 // Adds a marker at each time that a foot lands in a clip. Each marker's name is "footstep", a
 // space and the name of the foot's bone, such as "footstep Foot.L".
@@ -835,6 +924,16 @@ CavalcadeResult cavalcade_character_bone(const struct CavalcadeCharacter *charac
 CavalcadeResult cavalcade_character_marker(const struct CavalcadeCharacter *character,
                                            const char *name,
                                            struct CavalcadeMarker *out);
+
+// Finds a morph or other float channel by name.
+CavalcadeResult cavalcade_character_float(const struct CavalcadeCharacter *character,
+                                          const char *name,
+                                          struct CavalcadeFloat *out);
+
+// Describes the float channel at `index`, which must be less than the character's `float_count`.
+CavalcadeResult cavalcade_character_float_info(const struct CavalcadeCharacter *character,
+                                               size_t index,
+                                               struct CavalcadeFloatInfo *out);
 
 // Gets the name of a marker.
 CavalcadeResult cavalcade_character_marker_name(const struct CavalcadeCharacter *character,
@@ -973,6 +1072,30 @@ CavalcadeResult cavalcade_crowd_events(const struct CavalcadeCrowd *crowd,
                                        struct CavalcadeEvent *events,
                                        size_t capacity,
                                        size_t *out);
+
+// Holds morphs or other float channels at given values, whatever the instances play. `values` has
+// `channel_count` numbers for the first instance, then as many for the second, and so on.
+CavalcadeResult cavalcade_crowd_set_floats(struct CavalcadeCrowd *crowd,
+                                           const CavalcadeInstance *instances,
+                                           size_t count,
+                                           const struct CavalcadeFloat *channels,
+                                           size_t channel_count,
+                                           const float *values);
+
+// Gives a channel that cavalcade_crowd_set_floats holds back to the instances' clips.
+CavalcadeResult cavalcade_crowd_clear_float(struct CavalcadeCrowd *crowd,
+                                            const CavalcadeInstance *instances,
+                                            size_t count,
+                                            struct CavalcadeFloat channel);
+
+// Gets the values of float channels after all fades and layers: `channel_count` numbers for the first
+// instance, then as many for the second, and so on. They have the same bits on every platform.
+CavalcadeResult cavalcade_crowd_floats(const struct CavalcadeCrowd *crowd,
+                                       const CavalcadeInstance *instances,
+                                       size_t count,
+                                       const struct CavalcadeFloat *channels,
+                                       size_t channel_count,
+                                       float *out);
 
 // Returns an IK goal at `point`, with weight 1, no pole vector and no softness.
 struct CavalcadeReach cavalcade_reach_to(struct CavalcadeVec3 point);
@@ -1424,13 +1547,21 @@ CavalcadeResult cavalcade_frame_write_instances(const struct CavalcadeFrame *fra
                                                 struct CavalcadeInstanceData *out,
                                                 size_t capacity);
 
-// Lists the frame's instances, in the order of cavalcade_frame_write_instances.
+// Writes the morph weights of each instance that has any, in the order of
+// cavalcade_frame_write_instances. Each CavalcadeBatch says where its own are.
+CavalcadeResult cavalcade_frame_write_morph_weights(const struct CavalcadeFrame *frame,
+                                                    float *out,
+                                                    size_t capacity);
+
+// Lists the frame's instances, in the order of cavalcade_frame_write_instances. Use it to write your
+// own data for each, such as a team's colour, in the same order.
 CavalcadeResult cavalcade_frame_instances(const struct CavalcadeFrame *frame,
                                           CavalcadeInstance *out,
                                           size_t capacity);
 
 // Lists the frame's batches, and sets `count` to their number. With a camera there is at most one
-// for each LOD of each character. Otherwise a batch ends wherever the character or the LOD changes.
+// for each LOD of each character, and one more where its morphs are left out. Otherwise a batch ends
+// wherever the character or the LOD changes.
 CavalcadeResult cavalcade_frame_batches(const struct CavalcadeFrame *frame,
                                         struct CavalcadeBatch *out,
                                         size_t capacity,
@@ -1497,6 +1628,13 @@ CavalcadeResult cavalcade_character_mesh_influences(const struct CavalcadeCharac
                                                     struct CavalcadeInfluences *out,
                                                     size_t capacity);
 
+// Describes one morph target of the mesh at `index`. `target` must be less than the mesh's
+// `morph_target_count`.
+CavalcadeResult cavalcade_character_mesh_morph_target(const struct CavalcadeCharacter *character,
+                                                      size_t index,
+                                                      size_t target,
+                                                      struct CavalcadeMorphTarget *out);
+
 // Creates a gait from clips in any order. Prepare the clips with cavalcade_armature_make_gait
 // before baking.
 CavalcadeResult cavalcade_gait_new(const struct CavalcadeCharacter *character,
@@ -1514,6 +1652,12 @@ CavalcadeResult cavalcade_mask_new(const struct CavalcadeCharacter *character,
                                    const double *weights,
                                    size_t count,
                                    struct CavalcadeMask **out);
+
+// Sets a mask's weight for a morph or other float channel, from 0 to 1. The default is 1. Layers that
+// were given the mask earlier do not change.
+CavalcadeResult cavalcade_mask_set_float(struct CavalcadeMask *mask,
+                                         struct CavalcadeFloat channel,
+                                         double weight);
 
 // Frees a mask.
 void cavalcade_mask_free(struct CavalcadeMask *mask);
@@ -1552,6 +1696,20 @@ void cavalcade_limb_free(struct CavalcadeLimb *limb);
 // Returns the message of the calling thread's most recent failure, or "" if it has had none. The
 // string is safe to print, and stays valid until that thread's next failure.
 const char *cavalcade_error_message(void);
+
+// Returns the shape that changes nothing.
+struct CavalcadeBodyShape cavalcade_body_shape(void);
+
+// Returns the shape that makes a child of about eight years from an adult.
+struct CavalcadeBodyShape cavalcade_body_shape_child(void);
+
+// Returns the shape of a plausible adult. A seed gives the same one on every platform.
+struct CavalcadeBodyShape cavalcade_body_shape_random(uint64_t seed);
+
+// Gives a body other proportions, and fits its meshes and clips to them. Feet stay on the floor, and
+// gaits keep true speeds. For several people, reshape copies from cavalcade_armature_clone.
+CavalcadeResult cavalcade_armature_reshape(struct CavalcadeArmature *armature,
+                                           const struct CavalcadeBodyShape *shape);
 
 // Returns the CAVALCADE_ABI_VERSION that the library was built with. If that differs from the
 // header's, recompile your program against the library's own header.
