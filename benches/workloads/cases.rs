@@ -47,6 +47,10 @@ pub const COMPARISONS: &[[Case; 2]] = {
     &[
         kinds(Street, Palettes, 1000),
         kinds(Street, Palettes, 10_000),
+        kinds(Bodies(20), Street, 1000),
+        kinds(Bodies(20), Street, 10_000),
+        kinds(Faces(&Palettes), Palettes, 10_000),
+        kinds(Faces(&Street), Street, 10_000),
         kinds(Gait, Palettes, 10_000),
         kinds(Travel, Palettes, 10_000),
         kinds(Walk { every_way: true }, Walk { every_way: false }, 10_000),

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use cavalcade::{Armature, Axis, BakeOptions, BoneId, Character, ClipId, Gait, Mask, Result};
 use cavalcade::{RootMotion, load};
 
+use super::{Kind, faces};
+
 /// What one file calls the clips and bones that the workloads need.
 struct Names {
     /// Its idle and its ways of moving, with their paces.
@@ -48,21 +50,22 @@ pub struct Body {
     pub head: BoneId,
     pub hand: BoneId,
     pub other_hand: BoneId,
+    /// Of its loops, if they have paces.
+    gait: Option<Gait>,
 }
 
 pub struct Cast {
     /// The humanoid's file.
     pub path: PathBuf,
+    names: Names,
     pub armature: Armature,
     pub in_place: Body,
     /// The same, with the LODs that baking chooses.
     pub with_lods: Body,
     /// Each of its loops goes straight at a steady pace.
     pub paced: Body,
-    pub gait: Gait,
     /// Its loops have been through `make_gait`, which adds those that go other ways.
     pub nimble: Body,
-    pub nimble_gait: Gait,
     /// Its fastest loop has root motion that turns.
     pub turning: Body,
     pub horse: Character,
@@ -90,15 +93,11 @@ impl Cast {
             in_place.character.baked_bytes()
         );
 
-        let mut paced = armature.clone();
-        for &(clip, pace) in names.loops {
-            paced.set_velocity(clip, [0.0, 0.0, pace], Axis::Y)?;
-        }
-        let paced = Body::new(&paced, &names)?;
+        let paced = Body::paced(armature.clone(), &names)?;
 
         let mut nimble = armature.clone();
         nimble.make_gait(&Vec::from_iter(names.loops.iter().map(|&(clip, _)| clip)))?;
-        let nimble = Body::new(&nimble, &names)?;
+        let nimble = Body::new(&nimble, &names)?.with_gait()?;
 
         let mut turning = armature.clone();
         let (fastest, _) = names.loops[names.loops.len() - 1];
@@ -107,8 +106,6 @@ impl Cast {
         spear.retain_clips(|_| false);
         Ok(Self {
             spear: spear.bake()?,
-            gait: Gait::new(&paced.character, paced.loops.iter().copied())?,
-            nimble_gait: Gait::new(&nimble.character, nimble.loops.iter().copied())?,
             turning: Body::new(&turning, &names)?,
             with_lods: Body::baked_with(&armature, &names, &BakeOptions::new().with_lods())?,
             horse: load("data/horse.glb")?.bake()?,
@@ -118,7 +115,28 @@ impl Cast {
             in_place,
             paced,
             nimble,
+            names,
         })
+    }
+
+    /// Different people, on the loops of `paced`.
+    pub fn shaped(&self, count: usize) -> Result<Vec<Body>> {
+        let mut adult = self.armature.clone();
+        let Names { loops, gesture, .. } = self.names;
+        adult.retain_clips(|clip| {
+            clip.name() == gesture || loops.iter().any(|it| it.0 == clip.name())
+        });
+        let people = adult.variations(0..count as u64)?;
+        people.into_iter().map(|person| Body::paced(person, &self.names)).collect()
+    }
+
+    pub fn with_morphs(&self, kind: Kind, morphs: usize) -> Result<Body> {
+        let armature = faces::with_morphs(&self.armature, morphs)?;
+        if kind == Kind::Street {
+            Body::paced(armature, &self.names)
+        } else {
+            Body::new(&armature, &self.names)
+        }
     }
 }
 
@@ -132,6 +150,21 @@ impl Body {
         Self::baked_with(armature, names, &options)
     }
 
+    fn paced(mut armature: Armature, names: &Names) -> Result<Self> {
+        for &(clip, pace) in names.loops {
+            armature.set_velocity(clip, [0.0, 0.0, pace], Axis::Y)?;
+        }
+        Self::new(&armature, names)?.with_gait()
+    }
+
+    fn with_gait(self) -> Result<Self> {
+        Ok(Self { gait: Some(Gait::new(&self.character, self.loops.iter().copied())?), ..self })
+    }
+
+    pub fn gait(&self) -> &Gait {
+        self.gait.as_ref().expect("its loops have paces")
+    }
+
     fn baked_with(armature: &Armature, names: &Names, options: &BakeOptions) -> Result<Self> {
         let character = armature.bake_with(options)?;
         let loops = names.loops.iter().map(|(name, _)| character.clip(name));
@@ -142,6 +175,7 @@ impl Body {
             head: character.bone(names.head)?,
             hand: character.bone(names.hand)?,
             other_hand: character.bone(names.other_hand)?,
+            gait: None,
             character,
         })
     }

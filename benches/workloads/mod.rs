@@ -8,6 +8,7 @@ mod cases;
 mod cast;
 mod control;
 mod costs;
+mod faces;
 mod goals;
 mod output;
 mod saving;
@@ -33,6 +34,10 @@ pub enum Kind {
     /// Everyone is on a gait, and gets a new place and pace each frame. A fifth gesture on a layer,
     /// a third turn their heads, and the host reads the events.
     Street,
+    /// The street, with this many body shapes mixed at random.
+    Bodies(usize),
+    /// Another workload, in which every clip animates 52 morphs.
+    Faces(&'static Kind),
     /// Everyone is on a gait, at a steady pace.
     Gait,
     /// The same, following its root motion.
@@ -133,6 +138,14 @@ impl Workload {
             Kind::SpawnNested => costs::spawn_nested(count),
             Kind::MountOnChain => costs::mount_on_chain(count),
             Kind::Plan => Self::staged(cast, kind, Stage::new(cast, Kind::Street, count)?),
+            Kind::Bodies(shapes) => {
+                let bodies = cast.shaped(shapes)?;
+                let stage = Stage::of_bodies(cast, bodies, Kind::Street, count)?;
+                Self::staged(cast, Kind::Street, stage)
+            }
+            Kind::Faces(&of) => {
+                faces::frame(Stage::of_bodies(cast, vec![cast.with_morphs(of, 52)?], of, count)?)
+            }
             Kind::Save | Kind::Load | Kind::Checksum => {
                 saving::street(Stage::new(cast, Kind::Street, count)?, kind)
             }

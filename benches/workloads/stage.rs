@@ -1,6 +1,6 @@
 //! Setting up a workload's crowd, and what its host does to it between frames.
 
-use cavalcade::{Affine, Character, ClipId, Crowd, Instance, Layer, Mount, Override, Play};
+use cavalcade::{Affine, BoneId, Character, ClipId, Crowd, Instance, Layer, Mount, Override, Play};
 use cavalcade::{Result, Transform};
 use fastrand::Rng;
 
@@ -9,9 +9,11 @@ use super::{Kind, STEP};
 
 pub struct Stage {
     pub crowd: Crowd,
+    /// The latest newcomer's, and in most workloads everyone's.
     pub body: Body,
     /// The humanoids.
     pub people: Vec<Instance>,
+    heads: Vec<BoneId>,
     pub random: Rng,
     /// Of those who walk.
     positions: Vec<[f32; 3]>,
@@ -30,12 +32,17 @@ impl Stage {
             Kind::Army => &cast.with_lods,
             _ => &cast.in_place,
         };
+        Self::of_bodies(cast, vec![body.clone()], kind, count)
+    }
+
+    pub fn of_bodies(cast: &Cast, bodies: Vec<Body>, kind: Kind, count: usize) -> Result<Self> {
         let (crowd, random) = (Crowd::new(), Rng::with_seed(1));
         let [positions, velocities, headings] = Default::default();
         let mut stage = Self {
             crowd,
-            body: body.clone(),
+            body: bodies[0].clone(),
             people: Vec::new(),
+            heads: Vec::new(),
             random,
             positions,
             velocities,
@@ -43,16 +50,22 @@ impl Stage {
             kind,
             tick: 0,
         };
-        let clips = match kind {
-            Kind::AllClips => Vec::from_iter(body.character.clip_ids()),
-            Kind::AdvanceWithRootMotion => body.loops[body.loops.len() - 1..].to_vec(),
-            Kind::Army => body.loops[1..2].to_vec(),
-            _ => body.loops.clone(),
-        };
+        let mut choice = Rng::with_seed(2);
         for _ in 0..count {
+            let body = &bodies[choice.usize(..bodies.len())];
+            if bodies.len() > 1 {
+                stage.body = body.clone();
+            }
+            let clips = match kind {
+                Kind::AllClips => Vec::from_iter(body.character.clip_ids()),
+                Kind::AdvanceWithRootMotion => body.loops[body.loops.len() - 1..].to_vec(),
+                Kind::Army => body.loops[1..2].to_vec(),
+                _ => body.loops.clone(),
+            };
             let person = stage.spawn(&body.character, &clips)?;
             stage.direct(cast, person)?;
             stage.people.push(person);
+            stage.heads.push(body.head);
         }
         stage.crowd.advance(STEP)?;
         Ok(stage)
@@ -91,7 +104,8 @@ impl Stage {
         let number = self.people.len();
         if matches!(self.kind, Kind::Street | Kind::Gait | Kind::Travel) {
             let pace = 0.3 + 4.0 * self.random.f64();
-            self.crowd.play(person, Play::gait(&cast.gait, pace).start_at(self.random.f64()))?;
+            self.crowd
+                .play(person, Play::gait(self.body.gait(), pace).start_at(self.random.f64()))?;
         }
         match self.kind {
             Kind::Street if self.random.usize(..5) == 0 => self.gesture(person),
@@ -105,7 +119,7 @@ impl Stage {
                 self.positions.push([0.0; 3]);
                 self.velocities.push([x * speed, 0.0, z * speed]);
                 self.headings.push([0.0, 0.0, 1.0]);
-                self.crowd.play(person, Play::gait(&cast.nimble_gait, 0.0).random_phase())
+                self.crowd.play(person, Play::gait(self.body.gait(), 0.0).random_phase())
             }
             Kind::Army => {
                 let lance = self.crowd.spawn(&cast.lance, Affine::IDENTITY)?;
@@ -180,8 +194,8 @@ impl Stage {
     /// Turns the head of one person in every so many.
     fn glance(&mut self, every: usize) -> Result<()> {
         let turn = Transform::IDENTITY.with_axis_angle([0.0, 1.0, 0.0], 0.5 * self.seconds().sin());
-        for &person in self.people.iter().step_by(every) {
-            self.crowd.set_override(person, self.body.head, Override::offset(turn))?;
+        for (&person, &head) in self.people.iter().zip(&self.heads).step_by(every) {
+            self.crowd.set_override(person, head, Override::offset(turn))?;
         }
         Ok(())
     }
