@@ -103,6 +103,7 @@ mod manual {
         Goals: "docs/goals.md",
         Machines: "docs/machines.md",
         Meshes: "docs/meshes.md",
+        Morphs: "docs/morphs.md",
         Mounts: "docs/mounts.md",
         Playback: "docs/playback.md",
         Rays: "docs/rays.md",

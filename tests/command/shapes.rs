@@ -1,4 +1,4 @@
-//! A scene's `shape`.
+//! A scene's `shape` and `floats`.
 
 use crate::*;
 
@@ -47,6 +47,24 @@ fn a_bad_shape_is_refused_by_name() {
     for (shape, naming) in shapes {
         with_scene("scene.toml", figure("figure", &format!("shape = {{ {shape} }}")), |scene| {
             assert_fails(&["pose", scene, "--time", "0"], 1, naming);
+        });
+    }
+}
+
+#[test]
+fn floats_are_held_over_the_clip() {
+    let person = Path::new(env!("CARGO_MANIFEST_DIR")).join("data/pedestrian.glb");
+    let scene = |floats| {
+        format!("[[figure]]\nfile = '{}'\nclip = 'Talk'\nfloats = {{ {floats} }}", person.display())
+    };
+    let report = with_scene("scene.toml", scene("JawOpen = 0.25"), |scene| {
+        json(&["pose", scene, "--time", "0,1"])
+    });
+    let floats = &report["parts"][0]["floats"];
+    assert_eq!([&floats["JawOpen"][1], &floats["Blink"][0]], [0.25, 0.0]);
+    for (floats, naming) in [("Jaw = 1", "JawOpen"), ("Smile = nan", "Smile")] {
+        with_scene("scene.toml", scene(floats), |scene| {
+            assert_fails(&["pose", scene, "--time", "0"], 1, naming)
         });
     }
 }
