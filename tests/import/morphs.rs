@@ -244,6 +244,50 @@ pub mod fbx {
     }
 
     #[test]
+    fn an_old_file_keys_a_blend_channel_on_its_mesh_and_an_empty_take_comes_last() {
+        let armature = load(
+            r#"; FBX 6.1.0 project file
+FBXHeaderExtension: {
+FBXVersion: 6100
+}
+Objects: {
+Model: "Model::face", "Mesh" {
+Properties60: {
+Property: "grin", "Number", "A+N", 0
+}
+Vertices: 0,0,0,1,0,0,0,1,0
+PolygonVertexIndex: 0,1,-3
+Shape: "grin" {
+Indexes: 2
+Vertices: 0,1,0
+}
+}
+}
+Connections: {
+Connect: "OO", "Model::face", "Model::Scene"
+}
+Takes: {
+Take: "empty" {
+LocalTime: 0,46186158000
+}
+Take: "grinning" {
+LocalTime: 0,46186158000
+Model: "Model::face" {
+Channel: "grin" {
+KeyVer: 4005
+KeyCount: 2
+Key: 0,0,L,46186158000,50,L
+}
+}
+}
+}
+"#,
+        );
+        assert_eq!((names(&armature), armature.clips()[0].name()), (vec!["grin"], "grinning"));
+        assert_near(&weights(&armature.bake().unwrap(), 0.5), &[0.25], 1e-6);
+    }
+
+    #[test]
     fn an_animated_number_on_a_node_is_a_float_channel() {
         let own = r#"P: "Lcl Translation", "Lcl Translation", "", "A", 3, 0, 0"#;
         let file = edit(FBX, own, &format!("{own}\nP: \"Grip\", \"Number\", \"\", \"A+U\", 0.5"));

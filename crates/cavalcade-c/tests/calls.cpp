@@ -859,7 +859,7 @@ void a_child_smiles_and_has_a_curve_of_its_own() {
     refuses_nulls(cavalcade_mask_set_float, mask, loudness.channel, 0.5);
     TRY(cavalcade_mask_set_float(mask, loudness.channel, 0.5));
     TRY(cavalcade_character_clip(child, "Talk", &talk));
-    const CavalcadePlay play = cavalcade_play_clip(talk);
+    const CavalcadePlay play = cavalcade_play_clip(talk, 0);
     TRY(cavalcade_crowd_set_layer(s.crowd, &it, 1, 1, nullptr, mask, 0));
     TRY(cavalcade_crowd_play(s.crowd, &it, 1, 1, &play, 0));
     TRY(cavalcade_crowd_advance(s.crowd, 0.5));

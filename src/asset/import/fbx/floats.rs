@@ -15,16 +15,17 @@ use crate::{FloatChannel, Result};
 const BLEND_WEIGHT: &str = "DeformPercent";
 const LOOKUP: Cost = Cost(100);
 
+/// A blend channel's weight is in these units.
+const PERCENT: f64 = 100.0;
+
 /// Which properties are channels. By element and property, it has the number of each among the
-/// [`NodeFloats`].
+/// [`NodeFloats`], and what its values are divided by.
 #[derive(Default)]
-pub(super) struct Properties<'a>(BTreeMap<(u32, &'a str), usize>);
+pub(super) struct Properties<'a>(BTreeMap<(u32, &'a str), (usize, f64)>);
 
 impl Properties<'_> {
-    /// A property's number, and what its values are divided by.
     pub fn find(&self, element: &Element, property: &str) -> Option<(usize, f64)> {
-        let unit = if ufbx::as_blend_channel(element).is_some() { 100.0 } else { 1.0 };
-        Some((*self.0.get(&(element.element_id, property))?, unit))
+        self.0.get(&(element.element_id, property)).copied()
     }
 
     pub fn of_blend_channel(&self, channel: &BlendChannel) -> Option<usize> {
@@ -59,7 +60,17 @@ pub(super) fn read<'a>(
                     full_weights: if full_weights.is_empty() { vec![1.0] } else { full_weights },
                 };
                 morph_names.insert(morph.name.clone());
-                properties.0.insert(key, floats.push(bone, morph, &mut context.budget)?);
+                let number = floats.push(bone, morph, &mut context.budget)?;
+                properties.0.insert(key, (number, PERCENT));
+                // Before version 7, the keys are on a property of the mesh that drives the weight.
+                let drivers = channel.element.connections_dst.iter();
+                for driver in
+                    drivers.filter(|it| it.dst_prop == BLEND_WEIGHT && !it.src_prop.is_empty())
+                {
+                    properties
+                        .0
+                        .insert((driver.src.element_id, &driver.src_prop), (number, PERCENT));
+                }
             }
         }
     }
@@ -77,7 +88,7 @@ pub(super) fn read<'a>(
             let default = property.value_vec4.x as f32;
             let channel = FloatChannel { name: name.into(), default, full_weights: Vec::new() };
             let number = floats.push(bone, channel, &mut context.budget)?;
-            properties.0.insert((element.element_id, name), number);
+            properties.0.insert((element.element_id, name), (number, 1.0));
         }
     }
     Ok((floats, properties))

@@ -54,7 +54,7 @@ pub(super) fn clips(
         let clip = clip(&name, take, scene, floats, context);
         clips.push(clip.map_err(|e| e.about(format_args!("clip \"{name}\"")))?);
     }
-    clips.sort_by_key(|clip| clip.tracks.is_empty());
+    clips.sort_by_key(|clip| clip.tracks.is_empty() && clip.floats.is_empty());
     Ok(clips)
 }
 
