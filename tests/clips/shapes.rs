@@ -185,6 +185,60 @@ fn a_face_grows_with_its_head_and_keeps_its_curves() {
     }
 }
 
+/// Whether a walker's bones are the same with a clip on an unmasked layer, after saving and loading.
+fn leaves_bones_alone(body: &Armature, clip: &str) -> bool {
+    let body = cavalcade::Character::from_bytes(&body.bake().unwrap().to_bytes()).unwrap();
+    let mut crowd = Crowd::new();
+    let pair = crowd.spawn_bulk(&body, &[Affine::IDENTITY; 2]).unwrap();
+    pair.iter().for_each(|&it| crowd.play(it, Play::new(body.clip("Walk").unwrap())).unwrap());
+    crowd.set_layer(pair[1].layer(1), cavalcade::Layer::overriding()).unwrap();
+    crowd.play(pair[1].layer(1), Play::new(body.clip(clip).unwrap())).unwrap();
+    crowd.advance(0.3).unwrap();
+    body.bone_ids()
+        .all(|bone| crowd.bone(pair[0], bone).unwrap() == crowd.bone(pair[1], bone).unwrap())
+}
+
+#[test]
+fn a_blink_leaves_the_bones_alone_after_any_edit() {
+    let mut adult = cavalcade::load("data/pedestrian.glb").unwrap();
+    adult.retain_clips(|clip| ["Walk", "Blink"].contains(&clip.name()));
+    let mut face = adult.clone();
+    face.retain_clips(|clip| clip.name() == "Blink");
+    let edits: [&dyn Fn(&mut Armature) -> cavalcade::Result<()>; 8] = [
+        &|it| it.reshape(&BodyShape::new().girth(1.2)),
+        &|it| it.reshape(&BodyShape::child()),
+        &|it| it.make_loop("Blink").map(drop),
+        &|it| it.make_gait(&["Walk"]).map(drop),
+        &|it| it.attach_limbs().map(drop),
+        &|it| it.cut("Blink", 0.0..1.0),
+        &|it| it.close_loop("Blink", 0.5),
+        &|it| {
+            it.retain_clips(|clip| clip.name() != "Blink");
+            it.retarget(&face).map(drop)
+        },
+    ];
+    for (number, edit) in edits.into_iter().enumerate() {
+        let mut edited = adult.clone();
+        edit(&mut edited).unwrap();
+        assert!(leaves_bones_alone(&edited, "Blink"), "edit {number}");
+    }
+
+    // The rider has no eyelids, so nothing is left of the clip.
+    let [mut adopting, mut retargeting] = [rider(), rider()];
+    adopting.adopt_clips(&face).unwrap();
+    retargeting.retarget(&face).unwrap();
+    assert!(leaves_bones_alone(&adopting, "Blink") && leaves_bones_alone(&retargeting, "Blink"));
+}
+
+#[test]
+fn a_reshaped_body_adopts_only_clips_of_its_own_shape() {
+    let taller = shaped(&rider(), &BodyShape::new().legs(1.04));
+    assert_refused(&taller, ErrorKind::InvalidArgument, "body shape", |it| {
+        it.adopt_clips(&rider()).map(drop)
+    });
+    assert!(taller.shares_rig_with(&taller) && !rider().shares_rig_with(&taller));
+}
+
 #[test]
 fn variations_are_saved_and_loaded_by_their_names() {
     let adult = cavalcade::load("data/pedestrian.glb").unwrap();

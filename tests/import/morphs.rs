@@ -118,6 +118,18 @@ fn a_weight_that_stays_at_its_default_is_not_keyed_and_a_pointer_keys_just_one()
 }
 
 #[test]
+fn a_neutral_face_keeps_its_curves() {
+    let mut file = Gltf::morphing();
+    let output = file.floats("SCALAR", &[0.0; 4]);
+    let animation = &mut file.json["animations"][0];
+    animation["samplers"][1]["interpolation"] = json!("LINEAR");
+    animation["samplers"][1]["output"] = json!(output);
+    animation["channels"] = json!([animation["channels"][1]]);
+    let neutral = load(file.glb());
+    assert!((0..2).all(|channel| neutral.clips()[0].float(channel).is_some()));
+}
+
+#[test]
 fn each_copy_of_an_instanced_mesh_is_morphed_in_its_own_space() {
     let mut file = Gltf::morphing();
     let attributes = json!({"SCALE": file.floats("VEC3", &[1., 1., 1., 1., 3., 1.])});

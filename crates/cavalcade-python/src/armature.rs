@@ -296,7 +296,9 @@ impl Armature {
     /// Return `count` different people: copies with the shapes of `BodyShape.random(seed)` and of the
     /// seeds after it. Each has its seed in its name.
     #[pyo3(signature = (count, *, seed=0))]
-    fn variations(&self, py: Python<'_>, count: u16, seed: u64) -> Result<Vec<Self>> {
+    fn variations(&self, py: Python<'_>, count: i64, seed: u64) -> Result<Vec<Self>> {
+        let count = u16::try_from(count)
+            .map_err(|_| invalid(format!("count is {count}; it must be from 0 to {}", u16::MAX)))?;
         let seeds = (0..count).map(|it| seed.wrapping_add(it.into()));
         let people = interruptible(py, || self.inner.variations(seeds))?;
         Ok(people.into_iter().map(|inner| Self { inner, ..*self }).collect())
@@ -431,8 +433,14 @@ impl Armature {
     }
 }
 
-/// The five factors of a random shape, or with no seed of a child's.
+/// The five factors of a child's shape.
 #[pyfunction]
-pub fn shape_factors(seed: Option<u64>) -> [f64; 5] {
-    seed.map_or_else(BodyShape::child, BodyShape::random).factors()
+pub fn child_factors() -> [f64; 5] {
+    BodyShape::child().factors()
+}
+
+/// The five factors of a random shape.
+#[pyfunction]
+pub fn random_factors(seed: u64) -> [f64; 5] {
+    BodyShape::random(seed).factors()
 }

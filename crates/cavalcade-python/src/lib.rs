@@ -22,7 +22,7 @@ mod threads;
 mod _native {
     #[pymodule_export]
     use crate::{
-        armature::{Armature, shape_factors},
+        armature::{Armature, child_factors, random_factors},
         character::Character,
         crowd::Crowd,
         draw::{Film, Studio},

@@ -142,3 +142,11 @@ def test_a_gif_has_the_colours_of_later_frames(person: Character, tmp_path: Path
     cavalcade.write_gif(tmp_path / "speed.gif", frames(), PORTRAIT)
     chests = np.array([pixels[32, 32] for pixels, _ in frames_of(tmp_path / "speed.gif")])
     assert np.array_equal(chests > 100, np.eye(3)[::-1])
+
+
+def test_a_shape_is_hashable_and_bad_arguments_are_named() -> None:
+    assert len({cavalcade.BodyShape.random(1), cavalcade.BodyShape.random(1)}) == 1
+    with pytest.raises(TypeError, match=r"Head.*length, girth"):
+        cavalcade.BodyShape(bones={"Head": 1.2})
+    with pytest.raises(cavalcade.InvalidArgumentError, match="count is -1"):
+        cavalcade.sample("pedestrian").variations(-1)

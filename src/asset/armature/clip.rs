@@ -31,6 +31,8 @@ pub struct Clip {
     pub(crate) tracks: BTreeMap<usize, Track>,
     /// By the index of a float channel.
     pub(crate) floats: BTreeMap<usize, Curve<1>>,
+    /// It had float curves, but they were for channels that this armature lacks.
+    pub(crate) lost_floats: bool,
     /// In time order.
     pub(crate) markers: Vec<Marker>,
     /// By bone index: when the display changes, and to what. The first key holds before its time.
@@ -80,6 +82,7 @@ impl Clip {
             duration,
             tracks: BTreeMap::new(),
             floats: BTreeMap::new(),
+            lost_floats: false,
             markers: Vec::new(),
             displays: BTreeMap::new(),
             motion: None,
@@ -89,6 +92,11 @@ impl Clip {
             sync_group: SyncGroup(None),
             made_from: None,
         }
+    }
+
+    /// False for a clip that is only for float channels, which leaves the bones to the layers beneath.
+    pub(crate) fn poses_bones(&self) -> bool {
+        !self.tracks.is_empty() || self.floats.is_empty() && !self.lost_floats
     }
 
     /// Renames the clip, so that a copy can be added and edited beside the original.

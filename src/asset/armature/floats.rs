@@ -114,6 +114,7 @@ impl Armature {
                 Some((index, curve?.clone()))
             });
             clip.floats = curves.collect();
+            clip.lost_floats = clip.floats.is_empty();
         }
     }
 }

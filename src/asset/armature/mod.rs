@@ -73,6 +73,8 @@ pub struct Armature {
     pub(super) meshes: Vec<Mesh>,
     pub(super) nested: Vec<Nested>,
     pub(super) landmarks: Landmarks,
+    /// It has other proportions than its file, so clips that were made for that do not fit it.
+    pub(super) is_reshaped: bool,
     /// The work that editing and baking may take: what was left of the limit after loading.
     pub(crate) work: Work,
     pub(crate) provenance: Provenance,
@@ -129,6 +131,7 @@ impl Armature {
             meshes: Vec::new(),
             nested: Vec::new(),
             landmarks: Landmarks::default(),
+            is_reshaped: false,
             work: Work::UNLIMITED,
             provenance: Provenance::default(),
         })

@@ -239,8 +239,7 @@ impl Baker {
                 name: clip.name.clone(),
                 duration: clip.duration,
                 additive: clip.additive,
-                poses_bones: !std::ptr::eq(*clip, &rest)
-                    && (clip.floats.is_empty() || !clip.tracks.is_empty()),
+                poses_bones: !std::ptr::eq(*clip, &rest) && clip.poses_bones(),
                 motion: clip.motion.clone(),
                 foot_contacts: foot_contacts.next().unwrap_or_default(),
                 made_from: armature.source_of(clip).map(|index| index as u32),

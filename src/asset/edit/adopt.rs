@@ -65,7 +65,8 @@ impl Armature {
     ///
     /// The bones that `source` animates must have the same axes and units in both armatures, and
     /// point the same way within their parents, to within 0.35 radians. Where `source` animates
-    /// translations, the bones must also have the same lengths, to within 5%.
+    /// translations, the bones must also have the same lengths, to within 5%. A body that has been
+    /// [reshaped](Self::reshape) shares a rig only with others of its shape.
     pub fn shares_rig_with(&self, source: &Armature) -> bool {
         self.check_rig_of(source, &match_by_name(&source.bones, &self.bones)).is_ok()
     }
@@ -85,6 +86,7 @@ impl Armature {
         }
         let hips = source.hips();
         let mismatch = (self.first_mismatch(source, matches, &keys, hips))
+            .or_else(|| self.first_reshaped_bone(source, matches, &keys))
             .or_else(|| self.first_rolled_bone(source, matches, &keys, hips));
         ensure!(
             mismatch.is_none(),
@@ -93,6 +95,25 @@ impl Armature {
             mismatch.unwrap_or_default()
         );
         Ok(())
+    }
+
+    /// Two body shapes are within [`SAME_RIG`] of each other, but one's feet would sink in the other's clips.
+    fn first_reshaped_bone(
+        &self,
+        source: &Armature,
+        matches: &[Option<usize>],
+        keys: &[Keys],
+    ) -> Option<String> {
+        let is_at_risk = (self.is_reshaped || source.is_reshaped) && keys.iter().any(|it| it.any);
+        let (theirs, ours) = is_at_risk.then(|| (source.rest_pose(), self.rest_pose()))?;
+        let tolerance = source.size() * INVISIBLE_OFFSET;
+        let is_moved = |&bone: &usize| {
+            matches[bone].is_some_and(|own| {
+                ours[own].translation.distance(theirs[bone].translation) > tolerance
+            })
+        };
+        let name = &source.bones[(0..keys.len()).filter(|&it| keys[it].any).find(is_moved)?].name;
+        Some(format!("a body shape has moved bone \"{name}\""))
     }
 
     /// Why the keys of `source` would give different poses on this armature, if they would.

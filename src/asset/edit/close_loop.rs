@@ -1,6 +1,6 @@
 use crate::character::KeySide;
 use crate::support::error::ensure;
-use crate::support::math::{Trs, slerp};
+use crate::support::math::{Trs, eased, slerp};
 use crate::{Armature, Clip, Interpolation, Result};
 
 impl Armature {
@@ -40,10 +40,7 @@ impl Armature {
             }
             breaks
         };
-        let fraction_at = |time: f64| {
-            let u = ((time - start) / (end - start)).max(0.0);
-            u * u * (3.0 - 2.0 * u)
-        };
+        let fraction_at = |time: f64| eased(((time - start) / (end - start)).max(0.0));
 
         let mut closed = clip.clone();
         for (&bone, track) in &clip.tracks {

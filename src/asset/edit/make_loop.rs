@@ -226,6 +226,11 @@ impl ClipAnalysis<'_> {
     ) -> Result<(Clip, LoopReport)> {
         clip.check_not_additive("make a loop of")?;
         let armature = self.armature;
+        if !clip.poses_bones() {
+            let window = Some(clip.duration).filter(|&it| it > 0.0);
+            let clip = window.map_or(Ok(clip.clone()), |it| armature.closed(clip, it))?;
+            return self.report_of_loop(&clip).map(|report| (clip, report));
+        }
         let height = if settings.climbs == Some(true) {
             HipsHeight::PartOfTravel
         } else {

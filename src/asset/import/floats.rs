@@ -51,7 +51,10 @@ impl NodeFloats {
             let moves = |number: usize, curve: &Curve<1>| {
                 curve.hull().any(|[value]| value != f64::from(self.channels[number].1.default))
             };
-            clip.floats.retain(|&number, curve| moves(number, curve));
+            // A clip that keys nothing else is a neutral face, and is meant to reset them all.
+            if !clip.tracks.is_empty() || clip.floats.iter().any(|(&it, curve)| moves(it, curve)) {
+                clip.floats.retain(|&number, curve| moves(number, curve));
+            }
         }
         let is_shared = self.shared_names(&clips);
         let (mut index_of_name, mut indices) = (BTreeMap::<Arc<str>, usize>::new(), Vec::new());

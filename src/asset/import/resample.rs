@@ -37,6 +37,10 @@ pub(super) fn restated(
     let mut armature = Armature::new(source.name(), bones)?;
     armature.floats.clone_from(&source.floats);
     for clip in source.clips() {
+        if !clip.poses_bones() {
+            armature.add_clip(clip.clone())?;
+            continue;
+        }
         let pose = |time, side| convert(&|bone| clip.sample(source.bones(), bone, time, side));
         let breaks = clip.key_times(clip.tracks.values());
         let tracks = tracks(&armature, &breaks, pose, budget)?;

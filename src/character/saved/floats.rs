@@ -9,7 +9,15 @@ use crate::support::error::ensure;
 use crate::support::wire::character::{self as record, Extension};
 use crate::support::wire::check_index;
 
-pub(super) fn to_record(character: &Baked) -> Option<Extension<'_>> {
+pub(super) fn to_records(character: &Baked) -> impl Iterator<Item = Extension<'_>> {
+    // The last clip is the rest pose.
+    let own = 0..character.clips.len() - 1;
+    let boneless = Vec::from_iter(own.filter(|&clip| !character.clips[clip].poses_bones));
+    let boneless = (!boneless.is_empty()).then_some(Extension::BonelessClips(boneless));
+    channels_to_record(character).into_iter().chain(boneless)
+}
+
+fn channels_to_record(character: &Baked) -> Option<Extension<'_>> {
     let floats = Some(&character.floats).filter(|it| !it.channels.is_empty())?;
     let channels = floats.channels.iter().map(|it| record::FloatChannel {
         name: &it.name,
@@ -20,7 +28,6 @@ pub(super) fn to_record(character: &Baked) -> Option<Extension<'_>> {
         let (times, values) = floats.of(clip.as_ref()?);
         Some(record::FloatClip {
             clip: index,
-            poses_bones: character.clips[index].poses_bones,
             keyed: clip.as_ref()?.keyed.iter().map(|&it| it > 0.0).collect(),
             times: times.into(),
             values: values.into(),
@@ -38,6 +45,12 @@ pub(super) fn from_records(
     extensions: &[Extension<'_>],
     clips: &mut [BakedClip],
 ) -> Result<Floats> {
+    for extension in extensions {
+        let Extension::BonelessClips(boneless) = extension else { continue };
+        for &clip in boneless {
+            clips[check_index("clip", clip, clips.len() - 1)?].poses_bones = false;
+        }
+    }
     let record = extensions.iter().find_map(|it| match it {
         Extension::Floats(record) => Some(record),
         _ => None,
@@ -59,9 +72,8 @@ pub(super) fn from_records(
         && record.reaches.iter().all(|it| (0.0..=f32::MAX).contains(it));
     ensure!(has_reaches, Malformed, "its morphs have no valid bounds");
     floats.reaches = record.reaches.to_vec();
-    for record::FloatClip { clip: index, poses_bones, keyed, times, values } in &record.clips {
-        // The last clip is the rest pose.
-        let clip = &mut clips[check_index("clip", *index, clips.len() - 1)?];
+    for record::FloatClip { clip: index, keyed, times, values } in &record.clips {
+        let clip = &clips[check_index("clip", *index, clips.len() - 1)?];
         let is_whole = keyed.len() == floats.channels.len()
             && times.len() > 1
             && times[0] == 0.0
@@ -70,7 +82,6 @@ pub(super) fn from_records(
         ensure!(is_whole, Malformed, "the float keys of clip \"{name}\" do not match its frames");
         ensure!(are_in_range(values), Malformed, "a float key of clip \"{name}\" is out of range");
         check_times("float frames", times.iter().copied(), clip.duration)?;
-        clip.poses_bones = *poses_bones;
         floats.push((*index, clip.additive), keyed.iter().copied(), times.to_vec(), values);
     }
     Ok(floats)

@@ -116,7 +116,10 @@ pub(super) fn from_records(
                 offsets = all.offsets.into_iter();
                 weights = all.weights.into_iter();
             }
-            Extension::MadeClips(_) | Extension::Capsules(_) | Extension::Floats(_) => {}
+            Extension::MadeClips(_)
+            | Extension::Capsules(_)
+            | Extension::Floats(_)
+            | Extension::BonelessClips(_) => {}
         }
     }
     let images = Vec::from_iter(character.images.iter().map(|image| Arc::from(&*image.0)));

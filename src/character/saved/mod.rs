@@ -169,7 +169,7 @@ impl Baked {
         let mut extensions = meshes::to_records(&self.meshes, &mut record);
         extensions.extend(clips::made_clips(&self.clips));
         extensions.extend(skeleton::capsules_to_record(&self.given_capsules));
-        extensions.extend(floats::to_record(self));
+        extensions.extend(floats::to_records(self));
         (record, extensions)
     }
 

@@ -48,6 +48,8 @@ pub(crate) enum Extension<'a> {
     Capsules(Vec<(u32, Vec<[f32; 7]>)>),
     Floats(#[serde(borrow)] Floats<'a>),
     MorphTargets(MorphTargets<'a>),
+    /// The clips that are only for float channels, in order.
+    BonelessClips(Vec<usize>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,7 +74,6 @@ pub(crate) struct FloatChannel<'a> {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FloatClip<'a> {
     pub clip: usize,
-    pub poses_bones: bool,
     /// For each channel, whether the clip has a curve for it.
     pub keyed: Vec<bool>,
     /// As in a [`Clip`].

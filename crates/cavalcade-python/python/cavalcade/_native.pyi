@@ -27,9 +27,10 @@ __all__ = [
     "RetargetReport",
     "StateMachine",
     "Studio",
+    "child_factors",
     "load",
+    "random_factors",
     "sample",
-    "shape_factors",
 ]
 
 _Axis: TypeAlias = Literal["x", "y", "z"]
@@ -54,7 +55,8 @@ def load(
     limits: bool = True,
 ) -> Armature: ...
 def sample(name: Literal["pedestrian", "horse", "rider", "pikeman", "lance"]) -> Armature: ...
-def shape_factors(seed: int | None) -> list[float]: ...
+def child_factors() -> list[float]: ...
+def random_factors(seed: int) -> list[float]: ...
 
 @final
 class Armature:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from cavalcade._native import shape_factors
+import numpy as np
+
+from cavalcade._native import child_factors, random_factors
 
 
 @dataclass(frozen=True)
@@ -30,17 +32,24 @@ class BodyShape:
     arms: float = 1.0
     head: float = 1.0
     girth: float = 1.0
-    bones: dict[str, tuple[float, float]] = field(default_factory=dict)
+    bones: dict[str, tuple[float, float]] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        """Check the form of `bones`. `Armature.reshape` checks the numbers."""
+        for bone, factors in self.bones.items():
+            if np.shape(factors) != (2,):
+                message = f"bones[{bone!r}] must be a pair (length, girth), not {factors!r}"
+                raise TypeError(message)
 
     @classmethod
     def child(cls) -> Self:
         """Return the shape that makes a child of about eight years from an adult."""
-        return cls._of(shape_factors(None))
+        return cls._of(child_factors())
 
     @classmethod
     def random(cls, seed: int) -> Self:
         """Return the shape of a plausible adult. A seed gives the same one on every platform."""
-        return cls._of(shape_factors(seed))
+        return cls._of(random_factors(seed))
 
     @classmethod
     def _of(cls, factors: list[float]) -> Self:

@@ -58,7 +58,7 @@ impl Crowd {
     ///     instances: The instances to colour. Their riders keep their own colours.
     ///     colors: sRGB numbers from 0 to 1, of shape (n, 3), or (n, 4) as a Matplotlib colour map
     ///         gives them. The fourth is how much of the mesh's own colour is replaced, and is 1 by
-    ///         default. None removes the colour.
+    ///         default. None gives the meshes their own colours again.
     ///     mesh: The name of the one mesh to colour, such as "Shirt". By default all are coloured,
     ///         in place of any colours that single meshes had.
     #[pyo3(signature = (instances, colors, *, mesh=None))]

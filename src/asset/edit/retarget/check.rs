@@ -25,6 +25,9 @@ const MAX_FLOOR_ERROR: f64 = 0.4;
 impl Retargeter<'_> {
     /// Compares a `retargeted` clip with the source's own.
     pub fn check(&self, clip: &Clip, retargeted: &Clip, settings: &Retarget) -> Result<()> {
+        if !clip.poses_bones() {
+            return Ok(());
+        }
         let (source, target) = (self.source, self.target);
         let keys = clip.key_times(clip.tracks.values());
         let times = (0..SAMPLES).map(|sample| keys[(keys.len() - 1) * sample / (SAMPLES - 1)]);

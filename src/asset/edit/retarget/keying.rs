@@ -30,6 +30,10 @@ struct Key {
 
 impl Retargeter<'_> {
     pub fn clip(&self, clip: &Clip, name: String, work: &mut Work) -> Result<Clip> {
+        if !clip.poses_bones() {
+            let Clip { floats, lost_floats, markers, duration, .. } = clip.clone();
+            return Ok(Clip { floats, lost_floats, markers, ..Clip::new(name, duration) });
+        }
         // Keying from the source's first key lets `make_loop` still detect a late start.
         let start = clip.first_key();
         let mut breaks = clip.key_times(clip.tracks.values());

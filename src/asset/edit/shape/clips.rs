@@ -104,7 +104,7 @@ impl<'a> ClipFitter<'a> {
     }
 
     fn solve(&self, clip: &Clip, analysis: &ClipAnalysis<'_>) -> Result<Vec<Key>> {
-        if self.solved.is_empty() {
+        if self.solved.is_empty() || clip.tracks.is_empty() {
             return Ok(Vec::new());
         }
         let tracks = self.poser.parents_first.iter().filter_map(|bone| clip.tracks.get(bone));

@@ -35,6 +35,9 @@ impl Armature {
     /// indices, and clips keep their markers, foot contacts and sync groups. The factors are
     /// relative to the body as it is now, so two calls multiply.
     ///
+    /// [`adopt_clips`](Self::adopt_clips) fits nothing, so call it before this edit. Afterwards, use
+    /// [`retarget`](Self::retarget).
+    ///
     /// ```
     /// use cavalcade::BodyShape;
     ///
@@ -91,7 +94,7 @@ impl Armature {
         let proportions = Proportions::new(self, &body, shape)?;
         let fitter = ClipFitter::new(self, &body, &proportions);
 
-        let mut shaped = self.clone();
+        let mut shaped = Self { is_reshaped: true, ..self.clone() };
         shaped.bones = fitter.bones().to_vec();
         for clip in &mut shaped.clips {
             fitter.fit(clip, analysis)?;
