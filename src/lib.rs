@@ -45,7 +45,7 @@
 //!
 //! | Feature | What it adds |
 //! |---|---|
-//! | `rayon` | Large crowds are advanced and posed on the current rayon pool. |
+//! | `rayon` | Large crowds are advanced and posed on the current rayon pool, unless you give a [`ThreadPool`]. |
 //! | `gltf`, `fbx`, `bvh`, `ogre`, `cocos` | `load`, `Loader` and that format. `fbx` needs a C compiler. |
 //! | `draw` | The `draw` module, for pictures and GIFs with no GPU, and `OutputFile`, which writes them. |
 //! | `cli` | The `cavalcade` command. Turn this off when you use the crate as a library. |
@@ -85,6 +85,7 @@ pub use support::error::{Error, ErrorKind, Remedy, Result, Warning, WarningKind}
 pub use support::math::{Affine, Axis, Transform};
 #[cfg(feature = "draw")]
 pub use support::output::OutputFile;
+pub use support::parallel::{ThreadPool, set_thread_pool};
 
 /// Makes tests of the manual's examples.
 #[cfg(doctest)]

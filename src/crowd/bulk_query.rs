@@ -1,10 +1,11 @@
-//! Asking for the bones of many instances, on SIMD lanes.
+//! Asking for the bones and placements of many instances, on SIMD lanes.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::bulk::check_entries;
+use super::bulk::{check_entries, check_lengths};
 use super::{Crowd, Instance};
+use crate::playback::check_time;
 use crate::pose::batching::BatchedQuery;
 use crate::pose::inputs::{PoseInputs, PoseOptions};
 use crate::pose::kernel::{Kernel, LOOK_AHEAD};
@@ -59,6 +60,38 @@ impl Crowd {
         output: &mut [Affine],
     ) -> Result<()> {
         self.bones_on(Kernel::best(), instances, bones, output)
+    }
+
+    /// Fills `output` with each instance's [`placement`](Self::placement), as a
+    /// [bulk call](Self#bulk-calls). The sockets under riders are found on SIMD lanes.
+    ///
+    /// `ahead` is 0 for the present, or a view's [`ahead`](crate::View::ahead) for where that draws them.
+    ///
+    /// # Errors
+    /// Those of a bulk call, and `InvalidArgument` if `ahead` is not within ±10¹².
+    pub fn placement_bulk(
+        &self,
+        instances: &[Instance],
+        ahead: f64,
+        output: &mut [Affine],
+    ) -> Result<()> {
+        check_lengths(instances, output, "places for placements")?;
+        check_time("time ahead", ahead)?;
+        check_entries(instances.len(), |entry| self.registry.resolve(instances[entry]))?;
+        let options = PoseOptions { ahead, ..PoseOptions::NOW };
+        parallel::for_each_chunk(output, INSTANCES_PER_JOB, |first, output| {
+            let mut riders = SmallVec::<[_; INSTANCES_PER_JOB]>::new();
+            for (entry, (placement, it)) in output.iter_mut().zip(&instances[first..]).enumerate() {
+                match self.mounts.host_of(it.index) {
+                    Some(_) => riders.push(entry),
+                    None => *placement = self.pose_inputs(it.index, options).narrow_placement(),
+                }
+            }
+            let members = (riders.len(), |rider: usize| instances[first + riders[rider]].index);
+            let mut sink = PlacementSink { entries: &riders, output };
+            self.pose_each(Kernel::best(), members, (Wanted::Bones(&[]), options), &mut sink);
+        });
+        Ok(())
     }
 
     pub(crate) fn bones_on(
@@ -174,6 +207,21 @@ impl PoseSink for BoneSink<'_> {
             for (lane, entry) in entries.iter().enumerate() {
                 self.output[entry * self.bones.len() + number] = Affine::narrow(&matrix.lane(lane));
             }
+        }
+    }
+}
+
+struct PlacementSink<'a> {
+    /// Each rider's place in the output.
+    entries: &'a [usize],
+    output: &'a mut [Affine],
+}
+
+impl PoseSink for PlacementSink<'_> {
+    #[inline(always)]
+    fn take<R: Doubles>(&mut self, riders: &[usize], pose: &WorldPose<'_, R>) {
+        for (lane, &rider) in riders.iter().enumerate() {
+            self.output[self.entries[rider]] = Affine::narrow(&pose.placement.lane(lane));
         }
     }
 }

@@ -8,6 +8,7 @@ mod bounds;
 mod bulk;
 mod bulk_query;
 mod capsules;
+mod copy;
 mod events;
 mod feature;
 mod features;

@@ -78,4 +78,13 @@ impl<'a> Frame<'a> {
         let indices = listed.map(|entry| entry.index()).chain(planned.iter().copied());
         indices.map(|index| self.crowd.registry.instance(index))
     }
+
+    /// For each of the [`instances`](Self::instances), which of the view's
+    /// [cameras](crate::View::cameras) see it. The first camera is the lowest bit, and the highest
+    /// stands for the 64th and any later one. In a view with no camera, each is 1.
+    pub fn seen_by(&self) -> impl Iterator<Item = u64> {
+        let listed = self.draw_list.into_iter().flat_map(|list| list.entries_from(0)).flatten();
+        let planned = if self.draw_list.is_none() { self.instance_count() } else { 0 };
+        listed.map(|entry| entry.seen_by()).chain(std::iter::repeat_n(1, planned))
+    }
 }

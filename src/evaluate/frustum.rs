@@ -86,6 +86,23 @@ impl Frustum {
         Ok(Self { planes, eye, first_lod_length, margin: 0.0 })
     }
 
+    /// Creates a frustum that only culls, such as a light's, for [`View::cameras`](crate::View::cameras).
+    /// A point is inside a plane `[a, b, c, d]` if `a·x + b·y + c·z + d` is not negative. With no
+    /// other camera, all that it sees is at the coarsest LOD.
+    ///
+    /// # Errors
+    /// `InvalidArgument` if there are more than six planes, or one is not finite.
+    pub fn of_planes(planes: &[[f32; 4]]) -> Result<Self> {
+        let (mut all, count) = ([(Vec4::W * f32::MAX).into(); 6], planes.len());
+        ensure!(count <= all.len(), InvalidArgument, "a frustum has six planes, not {count}");
+        for (stored, &given) in all.iter_mut().zip(planes) {
+            let inside = Vec4::from(given).as_dvec4();
+            ensure!(inside.is_finite(), InvalidArgument, "a plane is not finite: {given:?}");
+            *stored = plane(DVec4::ZERO, inside).into();
+        }
+        Ok(Self { planes: all, eye: None, first_lod_length: f32::INFINITY, margin: 0.0 })
+    }
+
     /// Also counts as in view whatever is within `margin` world units of it. Use this for meshes
     /// that the characters were not baked with. The default is 0.
     ///
@@ -115,23 +132,29 @@ impl Frustum {
         -depth - size.times(ROUNDING) - size.constant(self.margin)
     }
 
-    /// Fills a sighting for each batch of `placements`, with the distances from `lod_camera`.
+    /// Fills a sighting for each of `cameras`, for each batch of `placements` in turn. The distances
+    /// are from `lod_camera`, if there is one.
     pub(super) fn sight(
-        &self,
         kernel: Kernel,
-        lod_camera: &Self,
+        (cameras, lod_camera): (&[Self], Option<&Self>),
         placements: &[Affine],
         sightings: &mut [Sighting],
     ) {
-        kernel.run(SightPass { camera: self, eye: lod_camera.eye, placements, sightings });
+        kernel.run(SightPass { cameras, lod_camera, placements, sightings });
+    }
+
+    /// The length of a figure that would be at the start of LOD 1. It is infinite for planes alone.
+    #[inline(always)]
+    pub(super) fn lod_length(&self, reach: f32, distance: f32) -> f32 {
+        let distance = if self.eye.is_some() { (distance - reach).max(0.0) } else { distance };
+        distance * self.first_lod_length
     }
 
     /// The LOD for a figure, given the one that it had `before`. The distance is to the origin
     /// that its reach is from, and in the same units.
     #[inline(always)]
     pub(super) fn lod(&self, size: Size, distance: f32, before: Option<u8>) -> u8 {
-        let distance = if self.eye.is_some() { (distance - size.reach).max(0.0) } else { distance };
-        let shrinkage = distance * size.inverse_length * self.first_lod_length;
+        let shrinkage = self.lod_length(size.reach, distance) * size.inverse_length;
         // The exponent of a float is its logarithm, and 127 stands for 0.
         let lod =
             |it: f32| ((it.to_bits() >> 23) as u8).saturating_sub(126).min(SCREEN_LODS as u8 - 1);
@@ -156,8 +179,8 @@ pub(super) struct Sighting {
 }
 
 struct SightPass<'a> {
-    camera: &'a Frustum,
-    eye: Option<[f32; 3]>,
+    cameras: &'a [Frustum],
+    lod_camera: Option<&'a Frustum>,
     placements: &'a [Affine],
     sightings: &'a mut [Sighting],
 }
@@ -165,15 +188,18 @@ struct SightPass<'a> {
 impl ExactPass for SightPass<'_> {
     #[inline(always)]
     fn run_on<S: Simd>(self, simd: S) {
-        for (batch, sighting) in self.placements.as_chunks::<BATCH>().0.iter().zip(self.sightings) {
+        let mut sightings = self.sightings.iter_mut();
+        for batch in self.placements.as_chunks::<BATCH>().0 {
             let placements @ Matrix { origin, .. } = Matrix::<Lanes<S>>::gather(simd, batch);
             let scale = placements.max_stretch();
-            let distance = match self.eye {
-                Some(eye) => (origin - Vector::constant(scale, eye)).length(),
-                None => scale.constant(1.0),
-            };
-            let (gaps, distances) = (self.camera.gap(origin).row(), (distance / scale).row());
-            *sighting = Sighting { gaps, scales: scale.row(), distances };
+            for (camera, sighting) in self.cameras.iter().zip(&mut sightings) {
+                let distance = match self.lod_camera.unwrap_or(camera).eye {
+                    Some(eye) => (origin - Vector::constant(scale, eye)).length(),
+                    None => scale.constant(1.0),
+                };
+                let (gaps, distances) = (camera.gap(origin).row(), (distance / scale).row());
+                *sighting = Sighting { gaps, scales: scale.row(), distances };
+            }
         }
     }
 }

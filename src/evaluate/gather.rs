@@ -49,7 +49,7 @@ impl<'a> Gatherer<'a> {
         let (mut roundings, mut cutoffs) = ([rounding; SCREEN_LODS], view.cutoffs());
         let shares_in_slots = view.shares() && view.slots.is_some();
         ensure!(!shares_in_slots, InvalidArgument, "shared palettes cannot be in slots");
-        let is_camera_missing = view.lod_camera.is_some() && view.camera.is_none();
+        let is_camera_missing = view.lod_camera.is_some() && view.cameras.is_none();
         ensure!(!is_camera_missing, InvalidArgument, "`lods_from` needs a camera to cull with");
         if cutoffs.sharing < usize::MAX {
             for (lod, rounding) in roundings.iter_mut().enumerate() {
@@ -59,7 +59,7 @@ impl<'a> Gatherer<'a> {
         if crowd.high_water_marks().goals == 0 {
             cutoffs = Cutoffs { goals: 0, fine_goals: 0, ..cutoffs };
         }
-        let space = match view.model_space || view.camera.is_some() || view.shares() {
+        let space = match view.model_space || view.cameras.is_some() || view.shares() {
             true => Space::Model,
             false if view.is_instanced => Space::Root,
             false => Space::World,

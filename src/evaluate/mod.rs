@@ -106,7 +106,7 @@ impl Evaluator {
     /// output's length overflows `usize`.
     pub fn plan<'a>(&'a mut self, crowd: &'a Crowd, view: View<'_>) -> Result<Frame<'a>> {
         let gatherer = Gatherer::new(crowd, &view, self.kernel)?;
-        let is_listed = view.camera.is_some() || view.shares();
+        let is_listed = view.cameras.is_some() || view.shares();
         if is_listed {
             self.draw_list.make(&view, &gatherer)?;
             self.plan.make_apart(

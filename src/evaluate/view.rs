@@ -26,7 +26,7 @@ use crate::{Crowd, Instance};
 pub struct View<'a> {
     pub(super) subset: Option<&'a [Instance]>,
     pub(super) detail: Option<&'a (dyn Fn(Instance) -> usize + Sync)>,
-    pub(super) camera: Option<&'a Frustum>,
+    pub(super) cameras: Option<&'a [Frustum]>,
     pub(super) lod_camera: Option<&'a Frustum>,
     goals_below: Option<usize>,
     overrides_below: Option<usize>,
@@ -60,7 +60,7 @@ impl<'a> View<'a> {
         Self {
             subset: None,
             detail: None,
-            camera: None,
+            cameras: None,
             lod_camera: None,
             goals_below: None,
             overrides_below: None,
@@ -137,7 +137,33 @@ impl<'a> View<'a> {
     /// ```
     #[doc(alias("cull", "frustum culling", "LOD"))]
     pub fn camera(self, camera: &'a Frustum) -> Self {
-        Self { camera: Some(camera), ..self }
+        self.cameras(std::slice::from_ref(camera))
+    }
+
+    /// As [`camera`](Self::camera), for one frame that several pictures and shadow maps draw from. It
+    /// has every group that any of them sees, and [`Frame::seen_by`](crate::Frame::seen_by) says which do.
+    ///
+    /// A group's LODs come from the camera that sees it largest. If only frusta that are
+    /// [made of planes](Frustum::of_planes) see it, they come from the camera that would.
+    ///
+    /// ```
+    /// use cavalcade::{Affine, Crowd, Evaluator, Frustum, View};
+    ///
+    /// let horse = cavalcade::load("data/horse.glb")?.bake()?;
+    /// let mut crowd = Crowd::new();
+    /// crowd.spawn_bulk(&horse, &[-9.0, 9.0, 99.0].map(|z| Affine::from_translation([0.0, 0.0, z])))?;
+    ///
+    /// # let clip_from_world = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 0.0, -1.0], [0.0, 0.0, 0.1, 0.0]];
+    /// let looking_along_minus_z = Frustum::new(clip_from_world, 1080)?;
+    /// let light_up_to_20 = Frustum::of_planes(&[[0.0, 0.0, -1.0, 20.0]])?;
+    /// let mut evaluator = Evaluator::new();
+    /// let frame = evaluator.plan(&crowd, View::all().cameras(&[looking_along_minus_z, light_up_to_20]))?;
+    /// assert!(frame.seen_by().eq([0b11, 0b10]));
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    #[doc(alias("split screen", "stereo", "cascades"))]
+    pub fn cameras(self, cameras: &'a [Frustum]) -> Self {
+        Self { cameras: Some(cameras), ..self }
     }
 
     /// Chooses LODs as `main` sees the crowd, while this view's own [`camera`](Self::camera) culls
@@ -269,16 +295,16 @@ impl<'a> View<'a> {
     pub(super) fn cutoffs(&self) -> Cutoffs {
         let never = usize::MAX;
         let or = |given: Option<usize>, with_camera, without| {
-            given.unwrap_or(if self.camera.is_some() { with_camera } else { without })
+            given.unwrap_or(if self.cameras.is_some() { with_camera } else { without })
         };
-        let may_share = self.slots.is_none() && (self.camera.is_some() || self.shares());
+        let may_share = self.slots.is_none() && (self.cameras.is_some() || self.shares());
         Cutoffs {
             sharing: if may_share { or(self.shares_from, 3, 0) } else { never },
             goals: or(self.goals_below, 6, never),
             fine_goals: or(self.goals_below, 4, never),
             overrides: or(self.overrides_below, 5, never),
             layers: or(self.layers_below, 6, never),
-            morphs: self.morphs_below.or(self.camera.is_none().then_some(never)),
+            morphs: self.morphs_below.or(self.cameras.is_none().then_some(never)),
         }
     }
 
@@ -286,10 +312,11 @@ impl<'a> View<'a> {
         self.time_step.unwrap_or(lod.saturating_sub(1).max(1) as f64 / 60.0)
     }
 
-    /// The camera that chooses LODs, unless the host's own function does.
+    /// The camera that chooses LODs for one of the view's own, unless the host's function does.
     #[inline(always)]
-    pub(super) fn lod_camera(&self) -> Option<&'a Frustum> {
-        self.camera.filter(|_| self.detail.is_none()).map(|own| self.lod_camera.unwrap_or(own))
+    pub(super) fn lod_camera(&self, number: usize) -> Option<&'a Frustum> {
+        let own = self.cameras?.get(number).filter(|_| self.detail.is_none())?;
+        Some(self.lod_camera.unwrap_or(own))
     }
 
     /// The LOD that the view asks for an instance, whose character or group has `levels` of them.
@@ -303,7 +330,7 @@ impl fmt::Debug for View<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("View")
             .field("subset", &self.subset)
-            .field("camera", &self.camera)
+            .field("cameras", &self.cameras)
             .field("cutoffs", &self.cutoffs())
             .field("ahead", &self.ahead)
             .field("model_space", &self.model_space)

@@ -1,29 +1,88 @@
-//! Sharing work out over the current rayon pool, when that is worth waking it for.
+//! Sharing work out over the host's thread pool or rayon's, when that is worth waking it for.
 
 use std::ops::Range;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
+use crate::Result;
+use crate::support::error::error;
 use crate::support::store::Index;
+
+/// An engine's own worker threads, for the crate to use in place of rayon's.
+///
+/// ```
+/// struct Scoped;
+///
+/// impl cavalcade::ThreadPool for Scoped {
+///     fn threads(&self) -> usize {
+///         4
+///     }
+///
+///     fn broadcast(&self, count: usize, work: &(dyn Fn() + Sync)) {
+///         std::thread::scope(|scope| {
+///             (1..count).for_each(|_| drop(scope.spawn(work)));
+///             work();
+///         });
+///     }
+/// }
+///
+/// # use cavalcade::{Affine, Crowd, Evaluator, Play, View};
+/// # let horse = cavalcade::load("data/horse.glb")?.bake()?;
+/// # let frame = || -> cavalcade::Result<_> {
+/// #     let (mut crowd, mut evaluator) = (Crowd::new(), Evaluator::new());
+/// #     for it in crowd.spawn_bulk(&horse, &vec![Affine::IDENTITY; 20_000])? {
+/// #         crowd.play(it, Play::new(horse.clip("Walk")?).looping().random_phase())?;
+/// #     }
+/// #     crowd.advance(0.1)?;
+/// #     let frame = evaluator.plan(&crowd, View::all().share(1e-4))?;
+/// #     let mut palettes = vec![[[0.0; 4]; 3]; frame.output_len()];
+/// #     frame.write_palettes(&mut palettes).map(|()| (crowd.checksum(), palettes))
+/// # };
+/// let on_rayon = frame()?;
+/// cavalcade::set_thread_pool(&Scoped)?;
+/// assert!(frame()? == on_rayon);
+/// # Ok::<(), cavalcade::Error>(())
+/// ```
+#[doc(alias("job system", "task pool", "scheduler"))]
+pub trait ThreadPool: Sync {
+    /// How many threads can work at once, including the one that calls.
+    fn threads(&self) -> usize;
+
+    /// Calls `work` up to `count` times at once, and at least once on the calling thread. It must not
+    /// return until all those calls have. Each takes jobs until there are none left, and may call
+    /// this again.
+    fn broadcast(&self, count: usize, work: &(dyn Fn() + Sync));
+}
+
+static HOST_POOL: OnceLock<&dyn ThreadPool> = OnceLock::new();
+
+/// Has every call in this process that would use rayon use `pool`, except for the `draw` module. It
+/// needs no Cargo feature.
+///
+/// # Errors
+/// `InvalidArgument` if a pool has been set already.
+pub fn set_thread_pool(pool: &'static dyn ThreadPool) -> Result<()> {
+    HOST_POOL.set(pool).map_err(|_| error!(InvalidArgument, "a thread pool has been set already"))
+}
 
 /// Work that comes apart into disjoint pieces.
 pub(crate) trait Divisible: Send + Sized {
     /// Splits off about the first `parts` out of `of`.
-    #[cfg_attr(not(feature = "rayon"), allow(dead_code))]
     fn split_off(&mut self, parts: usize, of: usize) -> Self;
 
     fn run(self);
 }
 
 /// How many threads should share work that is worth `jobs`, each of some 25 µs.
-#[cfg(feature = "rayon")]
 pub(crate) fn threads_for(jobs: usize) -> usize {
-    // A worker goes on working while the others wake. A thread outside the pool only waits.
-    let min_jobs = if rayon::current_thread_index().is_some() { 2 } else { 8 };
-    if jobs >= min_jobs { rayon::current_num_threads() } else { 1 }
-}
-
-#[cfg(not(feature = "rayon"))]
-pub(crate) fn threads_for(_jobs: usize) -> usize {
-    1
+    match HOST_POOL.get() {
+        Some(pool) if jobs >= 4 => pool.threads().max(1),
+        // A worker goes on working while the others wake. A thread outside the pool only waits.
+        #[cfg(feature = "rayon")]
+        None if jobs >= if rayon::current_thread_index().is_some() { 2 } else { 8 } => {
+            rayon::current_num_threads()
+        }
+        _ => 1,
+    }
 }
 
 /// Runs work that is worth `jobs`, on as many threads as that calls for.
@@ -36,18 +95,30 @@ pub(crate) fn run(work: impl Divisible, jobs: usize) {
     fork(work, if threads > 1 { jobs.min(threads * JOBS_PER_THREAD) } else { 1 });
 }
 
-#[cfg(feature = "rayon")]
+#[cfg_attr(not(feature = "rayon"), expect(unused_mut))]
 fn fork(mut work: impl Divisible, jobs: usize) {
-    if jobs < 2 {
-        return work.run();
+    match HOST_POOL.get() {
+        Some(&pool) if jobs > 1 => broadcast(pool, work, jobs),
+        #[cfg(feature = "rayon")]
+        None if jobs > 1 => {
+            let first = work.split_off(jobs / 2, jobs);
+            rayon::join(|| fork(first, jobs / 2), || fork(work, jobs - jobs / 2));
+        }
+        _ => work.run(),
     }
-    let first = work.split_off(jobs / 2, jobs);
-    rayon::join(|| fork(first, jobs / 2), || fork(work, jobs - jobs / 2));
 }
 
-#[cfg(not(feature = "rayon"))]
-fn fork(work: impl Divisible, _jobs: usize) {
-    work.run();
+fn broadcast(pool: &dyn ThreadPool, work: impl Divisible, jobs: usize) {
+    let remaining = Mutex::new((Some(work), jobs));
+    let next = || {
+        let (work, left) = &mut *remaining.lock().unwrap_or_else(PoisonError::into_inner);
+        *left = left.checked_sub(1)?;
+        if *left == 0 { work.take() } else { Some(work.as_mut()?.split_off(1, *left + 1)) }
+    };
+    let drain = || std::iter::from_fn(next).for_each(|job| fork(job, 1));
+    pool.broadcast(pool.threads().clamp(1, jobs), &drain);
+    // Output that was never written must not be taken for written, whatever the pool did.
+    drain();
 }
 
 /// A slice, or a tuple of slices that are split at the same indices. The first sets the length.

@@ -204,7 +204,8 @@ fn a_blink_leaves_the_bones_alone_after_any_edit() {
     adult.retain_clips(|clip| ["Walk", "Blink"].contains(&clip.name()));
     let mut face = adult.clone();
     face.retain_clips(|clip| clip.name() == "Blink");
-    let edits: [&dyn Fn(&mut Armature) -> cavalcade::Result<()>; 8] = [
+    type Edit<'a> = &'a dyn Fn(&mut Armature) -> cavalcade::Result<()>;
+    let edits: [Edit<'_>; 8] = [
         &|it| it.reshape(&BodyShape::new().girth(1.2)),
         &|it| it.reshape(&BodyShape::child()),
         &|it| it.make_loop("Blink").map(drop),

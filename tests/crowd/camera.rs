@@ -63,6 +63,8 @@ fn a_faulty_camera_is_refused() {
         (Frustum::new(flat.to_cols_array_2d(), 720), "no inverse"),
         (Frustum::new(Mat4::IDENTITY.to_cols_array_2d(), 0), "0 pixels"),
         (sun().with_margin(-1.0), "margin"),
+        (Frustum::of_planes(&[[1.0; 4]; 7]), "six planes, not 7"),
+        (Frustum::of_planes(&[[f32::NAN; 4]]), "not finite"),
         (sun().with_margin(f32::NAN), "margin"),
     ] {
         assert_refused(result, ErrorKind::InvalidArgument, naming);
@@ -367,4 +369,37 @@ fn a_deep_tower_of_gazes_is_drawn_as_it_is_queried() {
 fn lods_from_needs_a_camera() {
     let refused = Evaluator::new().plan(&Crowd::new(), View::all().lods_from(&sun())).map(drop);
     assert_refused(refused, ErrorKind::InvalidArgument, "needs a camera");
+}
+
+#[test]
+fn of_several_cameras_the_nearest_that_sees_a_group_chooses_its_lod() {
+    let (walker, mut crowd, members) = one_at_each_lod();
+    let rider = crowd.spawn(&walker, Affine::IDENTITY).unwrap();
+    crowd.mount(rider, members[6], Mount::on(walker.bone("hips").unwrap())).unwrap();
+    let behind = crowd.spawn(&walker, at(0.0, 0.0, 14.0)).unwrap();
+    crowd.spawn(&walker, at(0.0, 0.0, 99.0)).unwrap();
+    // The second is just past the walker at LOD 5, and the light reaches behind the first.
+    let light = Frustum::of_planes(&[[0.0, 0.0, -2.0, 40.0], [0.0, 0.0, 1.0, -9.0]]).unwrap();
+    let cameras = [light, camera_at(0.0), camera_at(-72.0)];
+
+    let (mut evaluator, view) = (Evaluator::new(), View::all().cameras(&cameras));
+    let seen_by = Vec::from_iter(evaluator.plan(&crowd, view).unwrap().seen_by());
+    let mut found = Vec::from_iter(lods(&mut evaluator, &crowd, view).into_iter().zip(seen_by));
+    found.sort_unstable();
+    let mut expected = Vec::from_iter((0..6).map(|lod| ((members[lod], lod), 0b010)));
+    expected.extend([((members[6], 4), 0b110), ((rider, 4), 0b110), ((behind, 3), 0b001)]);
+    assert_eq!(found, expected);
+
+    assert_eq!(lods(&mut Evaluator::new(), &crowd, View::all().camera(&light)), [(behind, 6)]);
+    assert_eq!(lods(&mut evaluator, &crowd, View::all().cameras(&[])), []);
+}
+
+#[test]
+fn cameras_past_the_sixty_third_share_the_highest_bit() {
+    let (_, crowd, _) = one_at_each_lod();
+    let mut cameras = vec![camera_at(-1000.0); 70];
+    cameras.push(camera_at(0.0));
+    let mut evaluator = Evaluator::new();
+    let frame = evaluator.plan(&crowd, View::all().cameras(&cameras)).unwrap();
+    assert!(frame.seen_by().eq([1 << 63; 7]));
 }

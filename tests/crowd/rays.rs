@@ -176,3 +176,20 @@ fn a_bad_ray_is_named() {
         assert_refused(caster.cast_bulk(&[good, bad], &mut [None; 2]), InvalidArgument, &naming);
     }
 }
+
+#[test]
+fn a_ray_passes_through_whoever_its_filter_rejects_and_still_hits_their_riders() {
+    let (dummy, mut crowd) = (dummy(), Crowd::new());
+    let [far, near, rider] =
+        [-5.0, 0.0, 0.0].map(|z| crowd.spawn(&dummy, at(0.0, 0.0, z)).unwrap());
+    let behind = Mount::on(dummy.bone("hips").unwrap()).offset(at(0.0, -1.0, -2.0));
+    crowd.mount(rider, near, behind).unwrap();
+    let mut evaluator = Evaluator::new();
+    let caster = evaluator.ray_caster(&crowd, 0.0).unwrap();
+    let first = |ghosts: &[Instance]| {
+        let hit = caster.cast_where(from_the_front(0.0, 1.0), |it| !ghosts.contains(&it));
+        hit.unwrap().map(|it| it.instance())
+    };
+    assert_eq!([first(&[rider]), first(&[near])], [Some(near), Some(rider)]);
+    assert_eq!([first(&[near, rider]), first(&[near, rider, far])], [Some(far), None]);
+}

@@ -68,6 +68,7 @@ fn grazing_camera(points: &[DVec3], random: &mut Rng) -> (DMat4, f64) {
 pub fn nothing_in_view_is_culled(crowd: &Crowd, ahead: f64, seed: u64) -> Result<usize> {
     let (points, random) = (points(crowd, ahead)?, &mut Rng::with_seed(seed));
     let (mut evaluators, mut seen) = (Vec::from_iter(Evaluator::at_every_simd_level()), 0);
+    let (mut cameras, mut seen_by) = (Vec::new(), BTreeMap::new());
     for (target, turn) in points.values().cycle().take(12).zip(0..) {
         let (matrix, least_depth) = grazing_camera(target, random);
         let matrix = matrix.as_mat4();
@@ -83,7 +84,14 @@ pub fn nothing_in_view_is_culled(crowd: &Crowd, ahead: f64, seed: u64) -> Result
             assert!(frame.palette_range(who).is_ok(), "{who:?} is in view of {matrix}");
             seen += 1;
         }
+        frame.instances().for_each(|who| *seen_by.entry(who).or_insert(0) |= 1 << turn);
+        cameras.push(camera);
     }
+    let frame = evaluators[0].plan(crowd, View::all().ahead(ahead).cameras(&cameras))?;
+    for (who, got) in frame.instances().zip(frame.seen_by()) {
+        assert_eq!(seen_by.remove(&who), Some(got));
+    }
+    assert!(seen_by.is_empty(), "{seen_by:?} are culled only by the cameras together");
     Ok(seen)
 }
 

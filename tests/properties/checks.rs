@@ -106,6 +106,10 @@ pub fn queries_match_and_bounds_hold(world: &World) {
 
 /// Each character's instances are listed often enough to fill some lanes and leave others empty.
 pub fn bulk_queries_have_the_bits_of_single_ones(crowd: &Crowd) {
+    let everyone = Vec::from_iter(crowd.instances()).repeat(7);
+    let want = Vec::from_iter(everyone.iter().map(|&it| crowd.placement(it).unwrap()));
+    assert_eq!(placements(crowd, &everyone, 0.0), want);
+
     let mut characters = Vec::from_iter(crowd.instances().map(|it| crowd.character(it).unwrap()));
     characters.sort_by_key(|it| it.fingerprint());
     characters.dedup();
@@ -169,12 +173,19 @@ pub fn a_subset_has_the_same_bits(world: &World, picks: &[usize]) {
     }
 }
 
+fn placements(crowd: &Crowd, instances: &[Instance], ahead: f64) -> Vec<Affine> {
+    let mut found = vec![Affine::IDENTITY; instances.len()];
+    crowd.placement_bulk(instances, ahead, &mut found).unwrap();
+    found
+}
+
 pub fn viewing_ahead_equals_advancing(world: &World, seconds: f64) {
     let (mut advanced, everyone) = (world.crowd.clone(), Vec::from_iter(world.crowd.instances()));
     advanced.advance(seconds).unwrap();
     let evaluator = &mut Evaluator::new();
     let ahead = palettes(evaluator, &world.crowd, View::all().ahead(seconds), &everyone);
     assert_eq!(ahead, palettes(evaluator, &advanced, View::all(), &everyone));
+    assert_eq!(placements(&world.crowd, &everyone, seconds), placements(&advanced, &everyone, 0.0));
 }
 
 /// To the bit, in their handles, events and checksums, and if asked in their poses.

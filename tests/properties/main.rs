@@ -194,6 +194,7 @@ proptest! {
         let scene = together::Scene::new(seed).unwrap();
         scene.kernel_queries_bounds_and_reference_agree(ahead, lod).unwrap();
         scene.goes_on_alike_when_saved(ahead).unwrap();
+        scene.copies_play_on_alike().unwrap();
         scene.features_leave_each_other_alone(ahead).unwrap();
     }
 

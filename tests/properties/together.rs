@@ -342,6 +342,33 @@ impl Scene {
         Ok(())
     }
 
+    /// Into a crowd whose clock is behind, and then on into one whose clock is ahead.
+    pub fn copies_play_on_alike(&self) -> Result<()> {
+        let (mut aside, mut back) = (Crowd::new(), Crowd::new());
+        back.advance(100.0)?;
+        let mut pairs = Vec::new();
+        for who in self.crowd.instances() {
+            let copy = aside.spawn_copy(&self.crowd, who, Affine::IDENTITY)?;
+            pairs.push((who, back.spawn_copy(&aside, copy, Affine::IDENTITY)?));
+        }
+        assert_eq!(back.events().count(), 0);
+        let character = std::slice::from_ref(&self.creature.character);
+        crowds_are_alike(&aside, &Crowd::from_bytes(&aside.to_bytes(), character)?, true);
+
+        let mut original = self.crowd.clone();
+        original.advance(0.3).and(back.advance(0.3))?;
+        let state = |crowd: &Crowd, who: Instance| -> Result<_> {
+            let layers = crowd.layers(who)?.chain([who.layer(0)]);
+            let playing = Vec::from_iter(layers.flat_map(|it| crowd.playing(it).unwrap()));
+            let goals = (crowd.gazes(who)?.count(), crowd.legs(who)?.is_some());
+            Ok((playing, goals, floats(crowd, who), crowd.follows_root_motion(who)?))
+        };
+        for (who, copy) in pairs {
+            assert_eq!(state(&back, copy)?, state(&original, who)?);
+        }
+        Ok(())
+    }
+
     /// Each feature that a member lacks is turned on and off again, which must leave no trace.
     pub fn features_leave_each_other_alone(mut self, ahead: f64) -> Result<()> {
         let spare = self.crowd.spawn(&self.creature.character, Affine::IDENTITY)?;

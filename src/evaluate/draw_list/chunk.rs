@@ -89,7 +89,7 @@ impl Chunk {
         let character = scan.gatherer.crowd.registry.baked(pose.representative);
         let has_no_weights = scan.gatherer.morph_weight_count(character, pose.lod) == 0;
         let key = (character.fingerprint, pose.lod.min(character.lods.len() - 1), has_no_weights);
-        let key = if scan.view.camera.is_some() { key } else { ListKey::default() };
+        let key = if scan.view.cameras.is_some() { key } else { ListKey::default() };
         let list = *self.list_of.entry(key).or_insert_with(|| {
             self.lists.push(List { key, ..List::default() });
             self.lists.len() as u32 - 1

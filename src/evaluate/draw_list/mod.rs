@@ -74,7 +74,7 @@ pub(super) struct Entry<'a> {
 impl DrawList {
     pub fn make(&mut self, view: &View<'_>, gatherer: &Gatherer<'_>) -> Result<()> {
         self.list(gatherer.crowd, view)?;
-        self.is_sorted = view.camera.is_some();
+        self.is_sorted = view.cameras.is_some();
         if self.is_sorted && self.lods.len() < self.positions.len() {
             self.lods.resize_with(self.positions.len(), AtomicU8::default);
         }
@@ -220,6 +220,10 @@ impl Entry<'_> {
     #[inline(always)]
     pub fn palette_start(self) -> usize {
         self.chunk.palette_starts[self.member.pose as usize]
+    }
+
+    pub fn seen_by(self) -> u64 {
+        *self.chunk.strip.seen_by.get(self.member.placement as usize).unwrap_or(&1)
     }
 
     /// The rows of its placement in the world, if the scan had to work that out.

@@ -13,9 +13,9 @@ use super::digester::Digester;
 use crate::Affine;
 use crate::character::Size;
 use crate::crowd::GroupBounds;
-use crate::evaluate::View;
 use crate::evaluate::frustum::Sighting;
 use crate::evaluate::gather::Gatherer;
+use crate::evaluate::{Frustum, View};
 use crate::pose::kernel::BATCH;
 use crate::support::digest::Digest;
 use crate::support::store::{Index, grow};
@@ -51,7 +51,8 @@ pub(super) struct Node {
     pub attachment: u32,
     /// Its mount's node.
     mount: u32,
-    /// The root's distance from the camera, in the root's own units.
+    /// The camera that chooses its group's LODs, and the root's distance from that in its own units.
+    camera: u16,
     distance: f32,
     depth: u32,
     pub is_drawn: bool,
@@ -67,10 +68,12 @@ pub(super) struct Strip {
     /// These two are for all the strips so far.
     pub placements: Vec<Rows>,
     pub attachments: Attachments,
+    /// With several cameras, those that see each of the `placements`.
+    pub seen_by: Vec<u64>,
     /// The nodes that are yet to be worked out: the roots, and the riders by depth.
     roots: Vec<u32>,
     riders: Vec<Vec<u32>>,
-    /// For each of the roots, if there is a camera.
+    /// For each of the roots, if there are cameras.
     root_placements: Vec<Affine>,
     sightings: Vec<Sighting>,
     /// By the low byte of an instance's index, the last node that had it.
@@ -88,16 +91,37 @@ impl Scan<'_> {
         self.view.lod_of(crowd, index, || crowd.registry.baked(index).lods.len())
     }
 
-    /// `size` takes the instance's own if that is enlarged, and gives one in the units of `distance`.
-    #[inline(always)]
-    fn lod(
+    /// Which of several cameras see a root, and the one that chooses its LODs.
+    #[inline(never)]
+    fn compare_cameras(
         &mut self,
-        index: Index,
-        size: impl FnOnce(Option<Size>) -> Size,
-        distance: f32,
-        of_mount: u32,
-    ) -> u32 {
-        let Some(camera) = self.view.lod_camera() else { return self.asked_lod(index) as u32 };
+        root: Index,
+        sightings: &[Sighting],
+        lane: usize,
+    ) -> (u64, usize) {
+        let reach = self.bounds.reach_in_world(root, sightings[0].scales[lane]);
+        let own_reach = self.gatherer.crowd.registry.baked(root).size.reach;
+        let (mut seen_by, mut finest) = (0, ((true, f32::INFINITY), 0));
+        for (number, Sighting { gaps, distances, .. }) in sightings.iter().enumerate() {
+            let is_hidden = gaps[lane] > reach;
+            seen_by |= u64::from(!is_hidden) << number.min(63);
+            let camera = self.view.lod_camera(number);
+            let length = camera.map_or(0.0, |it| it.lod_length(own_reach, distances[lane]));
+            if length < f32::INFINITY && (is_hidden, length) < finest.0 {
+                finest = ((is_hidden, length), number);
+            }
+        }
+        (seen_by, finest.1)
+    }
+
+    /// `size` takes the instance's own if that is enlarged, and gives one in the units of the node's
+    /// distance. Until now, a rider's node has its mount's LOD.
+    #[inline(always)]
+    fn lod(&mut self, node: &Node, size: impl FnOnce(Option<Size>) -> Size) -> u32 {
+        let &Node { index, camera, distance, lod: of_mount, .. } = node;
+        let Some(camera) = self.view.lod_camera(camera.into()) else {
+            return self.asked_lod(index) as u32;
+        };
         let size = size(self.bounds.enlarged(index));
         // One bone with no mesh gives no clue to what the host draws on it.
         if size.inverse_length == f32::INFINITY {
@@ -116,6 +140,7 @@ impl Strip {
     pub fn clear(&mut self) {
         self.placements.clear();
         self.attachments.clear();
+        self.seen_by.clear();
         self.deep.clear();
         grow(&mut self.recent, 1 << u8::BITS);
     }
@@ -123,8 +148,8 @@ impl Strip {
     /// Leaves a node for each of `members`, in order, and others between them that are not drawn.
     pub fn scan(&mut self, members: &[Index], scan: &mut Scan<'_>) {
         self.add_nodes(members, scan);
-        match scan.view.camera {
-            Some(_) => self.cull_roots(scan),
+        match scan.view.cameras {
+            Some(cameras) => self.cull_roots(cameras, scan),
             None => self.place_carriers(scan),
         }
         find_digests(&mut self.nodes, &self.roots, scan);
@@ -144,7 +169,7 @@ impl Strip {
         self.nodes.clear();
         self.roots.clear();
         let mounts = &scan.gatherer.crowd.mounts;
-        let ignores_mounts = scan.view.model_space && scan.view.camera.is_none();
+        let ignores_mounts = scan.view.model_space && scan.view.cameras.is_none();
         for &index in members {
             let host = mounts.host_of(index).filter(|_| !ignores_mounts);
             let mount =
@@ -173,6 +198,7 @@ impl Strip {
             placement: NONE,
             attachment: NONE,
             mount: mount.unwrap_or(NONE),
+            camera: 0,
             distance: 0.0,
             depth,
             is_drawn,
@@ -227,40 +253,44 @@ impl Strip {
     }
 
     #[inline(never)]
-    fn cull_roots(&mut self, scan: &mut Scan<'_>) {
-        let (Some(camera), crowd) = (scan.view.camera, scan.gatherer.crowd) else { return };
+    fn cull_roots(&mut self, cameras: &[Frustum], scan: &mut Scan<'_>) {
+        let crowd = scan.gatherer.crowd;
         let len = self.roots.len().next_multiple_of(BATCH);
         grow(&mut self.root_placements, len);
-        grow(&mut self.sightings, len / BATCH);
+        grow(&mut self.sightings, len / BATCH * cameras.len());
         for (placement, &number) in self.root_placements.iter_mut().zip(&self.roots) {
             let index = self.nodes[number as usize].index;
             *placement = scan.gatherer.placement(index, || scan.asked_lod(index));
         }
-        let lod_camera = scan.view.lod_camera().unwrap_or(camera);
-        camera.sight(
-            scan.gatherer.kernel,
-            lod_camera,
-            &self.root_placements[..len],
-            &mut self.sightings,
-        );
+        let (kernel, placements) = (scan.gatherer.kernel, &self.root_placements[..len]);
+        Frustum::sight(kernel, (cameras, scan.view.lod_camera), placements, &mut self.sightings);
 
-        for (root, (&number, placement)) in self.roots.iter().zip(&self.root_placements).enumerate()
-        {
-            let (node, sighting) =
-                (&mut self.nodes[number as usize], &self.sightings[root / BATCH]);
-            // Most of those in view are settled by their origins, with no need for bounds.
-            let gap = sighting.gaps[root % BATCH];
-            if gap > 0.0
-                && gap > scan.bounds.reach_in_world(node.index, sighting.scales[root % BATCH])
-            {
+        for (root, (&number, placement)) in self.roots.iter().zip(placements).enumerate() {
+            let (node, lane) = (&mut self.nodes[number as usize], root % BATCH);
+            let sightings = &self.sightings[root / BATCH * cameras.len()..][..cameras.len()];
+            let camera = match sightings {
+                [] => None,
+                // Most of those in view are settled by their origins, with no need for bounds.
+                [Sighting { gaps, scales, .. }] => {
+                    let is_hidden = gaps[lane] > 0.0
+                        && gaps[lane] > scan.bounds.reach_in_world(node.index, scales[lane]);
+                    (!is_hidden).then_some(0)
+                }
+                _ => {
+                    let (seen_by, camera) = scan.compare_cameras(node.index, sightings, lane);
+                    (seen_by != 0).then_some(camera).inspect(|_| self.seen_by.push(seen_by))
+                }
+            };
+            let Some(camera) = camera else {
                 node.is_culled = true;
                 node.is_drawn = false;
                 continue;
-            }
-            node.distance = sighting.distances[root % BATCH];
+            };
+            node.camera = camera as u16;
+            node.distance = sightings[camera].distances[lane];
             let size =
                 |enlarged: Option<_>| enlarged.unwrap_or(crowd.registry.baked(node.index).size);
-            node.lod = scan.lod(node.index, size, node.distance, 0);
+            node.lod = scan.lod(node, size);
             node.placement = self.placements.len() as u32;
             self.placements.push(placement.rows());
         }
@@ -272,12 +302,12 @@ impl Strip {
         let riders = || self.riders[depth].iter().map(|&it| it as usize);
         for number in riders() {
             let (beneath, [node, ..]) = self.nodes.split_at_mut(number) else { continue };
-            let mount @ &Node { lod, placement, distance, is_culled, .. } =
+            let mount @ &Node { lod, placement, camera, distance, is_culled, .. } =
                 &beneath[node.mount as usize];
             let is_drawn = node.is_drawn && !is_culled;
             // Until the rider's pose is known, this is the digest of its attachment.
             let digest = self.attachments.digest(node.index, mount, scan.gatherer.crowd);
-            *node = Node { lod, placement, distance, is_culled, is_drawn, digest, ..*node };
+            *node = Node { lod, placement, camera, distance, is_culled, is_drawn, digest, ..*node };
         }
         for number in riders() {
             let (beneath, [node, ..]) = self.nodes.split_at_mut(number) else { continue };
@@ -292,7 +322,7 @@ impl Strip {
             let node = &mut self.nodes[number];
             if !node.is_culled {
                 let size = |enlarged| self.attachments.size(node.attachment, enlarged);
-                node.lod = scan.lod(node.index, size, node.distance, node.lod);
+                node.lod = scan.lod(node, size);
             }
         }
     }

@@ -18,6 +18,9 @@ use crate::pose::solve::Vector;
 use crate::support::math::{Doubles, MAX_DOUBLES};
 use crate::support::store::Index;
 
+/// Which instances a ray can hit, if not all.
+pub(super) type Filter<'a> = Option<&'a dyn Fn(Index) -> bool>;
+
 #[derive(Default)]
 pub(super) struct PosedCluster {
     groups: usize,
@@ -107,11 +110,13 @@ impl PosedCluster {
 
     /// Casts at each member of one group.
     #[inline(always)]
-    pub fn cast<S: Simd>(&self, simd: S, group: usize, sweep: &mut Sweep) {
+    pub fn cast<S: Simd>(&self, simd: S, group: usize, filter: Filter<'_>, sweep: &mut Sweep) {
         let mut entry = group;
         while let Some(member @ Member { origin, batches, .. }) = self.members.get(entry) {
             let batches = &self.batches[batches.start as usize..batches.end as usize];
-            sweep.cast(simd, self.indices[entry], (*origin, member.size()), batches);
+            if filter.is_none_or(|is_solid| is_solid(self.indices[entry])) {
+                sweep.cast(simd, self.indices[entry], (*origin, member.size()), batches);
+            }
             entry += self.groups;
         }
     }

@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use boxes::Boxes;
-use cluster::PosedCluster;
+use cluster::{Filter, PosedCluster};
 use fearless_simd::Simd;
 use intersect::Sweep;
 use order::Queued;
@@ -194,9 +194,20 @@ impl RayCaster<'_> {
     /// `InvalidArgument` if the origin, the direction or the radius is not finite, the direction is
     /// zero, or the radius or the maximum distance is negative. The message says which.
     pub fn cast(&self, ray: Ray) -> Result<Option<Hit>> {
+        self.cast_where(ray, |_| true)
+    }
+
+    /// As [`cast`](Self::cast), but the ray passes through each instance that `is_solid` rejects, such
+    /// as a friend or one that is hidden.
+    ///
+    /// # Errors
+    /// Those of `cast`.
+    #[doc(alias = "filter")]
+    pub fn cast_where(&self, ray: Ray, is_solid: impl Fn(Instance) -> bool) -> Result<Option<Hit>> {
         ray.check()?;
         let mut hits = [None];
-        self.cast_each(&[ray], &[Queued::default()], &mut hits);
+        let filter = |index| is_solid(self.crowd.registry.instance(index));
+        self.cast_each((&[ray], Some(&filter)), &[Queued::default()], &mut hits);
         Ok(hits[0])
     }
 
@@ -219,7 +230,7 @@ impl RayCaster<'_> {
         order::fill(&mut queue, rays, &self.scratch.tree.bounds());
         found.resize(count, None);
         parallel::for_each_chunk(&mut found[..], RAYS_PER_JOB, |first, found| {
-            self.cast_each(rays, &queue[first..], found);
+            self.cast_each((rays, None), &queue[first..], found);
         });
         queue.iter().zip(&found).for_each(|(queued, &hit)| hits[queued.entry()] = hit);
         *spare() = (queue, found);
@@ -228,15 +239,20 @@ impl RayCaster<'_> {
 
     /// Fills `hits` for as many of the first rays in `queue`.
     #[inline(never)]
-    fn cast_each(&self, rays: &[Ray], queue: &[Queued], hits: &mut [Option<Hit>]) {
-        struct Pass<'a>(&'a RayCaster<'a>, &'a [Ray], &'a [Queued], &'a mut [Option<Hit>]);
+    fn cast_each(&self, rays: (&[Ray], Filter<'_>), queue: &[Queued], hits: &mut [Option<Hit>]) {
+        struct Pass<'a>(
+            &'a RayCaster<'a>,
+            (&'a [Ray], Filter<'a>),
+            &'a [Queued],
+            &'a mut [Option<Hit>],
+        );
 
         impl ExactPass for Pass<'_> {
             #[inline(always)]
             fn run_on<S: Simd>(self, simd: S) {
-                let Self(caster, rays, queue, hits) = self;
+                let Self(caster, (rays, filter), queue, hits) = self;
                 for (hit, queued) in hits.iter_mut().zip(queue) {
-                    *hit = caster.first_hit(simd, &rays[queued.entry()]);
+                    *hit = caster.first_hit(simd, &rays[queued.entry()], filter);
                 }
             }
         }
@@ -244,7 +260,7 @@ impl RayCaster<'_> {
     }
 
     #[inline(always)]
-    fn first_hit<S: Simd>(&self, simd: S, ray: &Ray) -> Option<Hit> {
+    fn first_hit<S: Simd>(&self, simd: S, ray: &Ray, filter: Filter<'_>) -> Option<Hit> {
         let (crowd, tree) = (self.crowd, &self.scratch.tree);
         let ignored = ray.ignored.filter(|&it| crowd.contains(it));
         let ignored = ignored.and_then(|it| crowd.mounts.down_from(it.index).last());
@@ -258,7 +274,8 @@ impl RayCaster<'_> {
                 while let Some(lane) = entered.take_nearest(sweep.limit()) {
                     let place = tree.leaves[leaf][lane];
                     if Some(place.root) != ignored {
-                        self.cluster(place.cluster as usize).cast(simd, place.lane.into(), sweep);
+                        let cluster = self.cluster(place.cluster as usize);
+                        cluster.cast(simd, place.lane.into(), filter, sweep);
                     }
                 }
             },
