@@ -2,11 +2,14 @@
 
 use std::ops::{Deref, DerefMut};
 
+use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::prelude::*;
 use cavalcade::{Affine, Character, Crowd, Instance};
 
-/// The [`Crowd`] that holds every figure. Use it for the features that have no component: layers,
-/// look-at, foot IK, two-bone IK, ragdolls, and walking to a simulation's positions.
+use crate::ahead::Clock;
+
+/// The [`Crowd`] that holds every figure. Use it for queries, such as of bones and rays, and for the
+/// features that have no component, such as overrides and ragdolls.
 ///
 /// Moving an instance in the crowd also moves its entity's `Transform`. Do not spawn or despawn
 /// instances in the crowd: spawn and despawn their entities.
@@ -14,57 +17,91 @@ use cavalcade::{Affine, Character, Crowd, Instance};
 /// ```
 /// # use bevy::prelude::*;
 /// # use bevy_cavalcade::{FigureCrowd, FigureInstance};
-/// # use bevy_cavalcade::cavalcade::Gaze;
-/// fn look_at_the_flag(
+/// fn take_short_steps(
 ///     mut crowd: ResMut<FigureCrowd>,
 ///     newcomers: Query<&FigureInstance, Added<FigureInstance>>,
 /// ) -> Result {
 ///     for newcomer in &newcomers {
-///         let gaze = Gaze::new(crowd.character(newcomer.get())?)?;
-///         crowd.look_at(newcomer.get(), &gaze, [0.0, 8.0, 20.0], 0.5)?;
+///         crowd.set_stride(newcomer.get(), 0.7)?;
 ///     }
 ///     Ok(())
 /// }
-/// # App::new().add_systems(Update, look_at_the_flag);
+/// # App::new().add_systems(Update, take_short_steps);
 /// ```
 #[derive(Resource, Debug, Default)]
 pub struct FigureCrowd {
-    crowd: Crowd,
+    pub(crate) crowd: Crowd,
+    pub(crate) roster: Roster,
+}
+
+/// Which entity is which instance, and who is outside the crowd.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Roster {
     /// By the instance's index.
-    owners: Vec<Option<(Instance, Entity)>>,
+    pub owners: Vec<Option<(Instance, Entity)>>,
+    /// Those that may need an instance. Their order sets the handles, so it is not a query's.
+    pub waiting: Vec<Entity>,
+    /// Those that got new instances as the components were last read.
+    pub newcomers: EntityHashSet,
+    /// Disabled figures wait in a crowd that is never advanced.
+    pub disabled_crowd: Crowd,
+    pub disabled: EntityHashMap<Instance>,
+}
+
+impl Roster {
+    pub fn set_owner(&mut self, instance: Instance, entity: Entity) {
+        self.owners.resize(self.owners.len().max(instance.index() + 1), None);
+        self.owners[instance.index()] = Some((instance, entity));
+    }
+
+    pub fn forget_disabled(&mut self, entity: Entity) {
+        if let Some(copy) = self.disabled.remove(&entity) {
+            self.disabled_crowd.despawn(copy).expect("only this despawns it");
+        }
+    }
 }
 
 impl FigureCrowd {
     /// Returns the entity that owns `instance`, which is the reverse of
     /// [`FigureInstance`](crate::FigureInstance).
     pub fn entity(&self, instance: Instance) -> Option<Entity> {
-        let (owned, entity) = (*self.owners.get(instance.index())?)?;
+        let (owned, entity) = (*self.roster.owners.get(instance.index())?)?;
         (owned == instance).then_some(entity)
     }
 
-    /// A new instance at the origin, for an entity to own.
+    /// An instance at the origin for an entity to own. It is new unless the entity was disabled.
     pub(crate) fn enter(&mut self, entity: Entity, character: &Character) -> Instance {
-        let instance = self.crowd.spawn(character, Affine::IDENTITY).expect("the origin is finite");
-        self.owners.resize(self.owners.len().max(instance.index() + 1), None);
-        self.owners[instance.index()] = Some((instance, entity));
+        let Self { crowd, roster } = self;
+        let kept = roster.disabled.get(&entity).and_then(|&copy| {
+            // Its file may have been reloaded meanwhile.
+            roster.disabled_crowd.set_character(copy, character).ok()?;
+            crowd.spawn_copy(&roster.disabled_crowd, copy, Affine::IDENTITY).ok()
+        });
+        roster.forget_disabled(entity);
+        let instance = kept.unwrap_or_else(|| {
+            roster.newcomers.insert(entity);
+            crowd.spawn(character, Affine::IDENTITY).expect("the origin is finite")
+        });
+        roster.set_owner(instance, entity);
         instance
+    }
+
+    pub(crate) fn keep_while_disabled(&mut self, entity: Entity, instance: Instance) {
+        let copy = self.roster.disabled_crowd.spawn_copy(&self.crowd, instance, Affine::IDENTITY);
+        self.roster.disabled.extend(copy.map(|copy| (entity, copy)));
     }
 
     pub(crate) fn leave(&mut self, instance: Instance) {
         // It fails only if the instance has gone already.
         let _ = self.crowd.despawn(instance);
         if self.entity(instance).is_some() {
-            self.owners[instance.index()] = None;
+            self.roster.owners[instance.index()] = None;
         }
     }
 
-    /// The unmounted instance at the bottom of this instance's chain of mounts, which may be
-    /// itself.
-    pub(crate) fn root_mount(&self, mut instance: Instance) -> Instance {
-        while let Ok(Some((host, _))) = self.crowd.host(instance) {
-            instance = host;
-        }
-        instance
+    /// An instance, its mount, and so on down to the ground.
+    pub(crate) fn down_from(&self, instance: Instance) -> impl Iterator<Item = Instance> {
+        std::iter::successors(Some(instance), |&it| Some(self.crowd.host(it).ok()??.0))
     }
 
     pub(crate) fn is_mounted(&self, instance: Instance) -> bool {
@@ -86,8 +123,8 @@ impl DerefMut for FigureCrowd {
     }
 }
 
-pub(crate) fn advance(mut crowd: ResMut<FigureCrowd>, time: Res<Time>) {
-    if let Err(cause) = crowd.advance(time.delta_secs_f64()) {
+pub(crate) fn advance(mut crowd: ResMut<FigureCrowd>, clock: Clock) {
+    if let Err(cause) = crowd.advance(clock.step()) {
         error!("the crowd cannot advance: {cause}");
     }
 }

@@ -1,11 +1,12 @@
 //! The crowd's events, as Bevy's.
 
 use bevy::prelude::*;
-use cavalcade::{Character, EventKind};
+use cavalcade::{Character, EventKind, StateMachine};
 
 use crate::FigureCrowd;
 
-/// An animation event: a figure's clip has reached a marker, looped or finished.
+/// An animation event: a figure's clip has reached a marker, looped or finished, or its state machine
+/// has entered or left a state.
 ///
 /// The event is triggered on the figure's entity for observers, and is also written as a message
 /// for a `MessageReader`.
@@ -26,10 +27,11 @@ pub struct FigureEvent {
     pub entity: Entity,
     event: cavalcade::Event,
     character: Character,
+    machine: Option<StateMachine>,
 }
 
 impl FigureEvent {
-    /// Whether the clip reached a marker, looped or finished.
+    /// What happened.
     pub fn kind(&self) -> EventKind {
         self.event.kind()
     }
@@ -43,6 +45,12 @@ impl FigureEvent {
     pub fn marker(&self) -> Option<&str> {
         let EventKind::Marker(marker) = self.kind() else { return None };
         self.character.marker_name(marker).ok()
+    }
+
+    /// The name of the state that was entered or left, or `None` for any other event.
+    pub fn state(&self) -> Option<&str> {
+        let (EventKind::Entered(state) | EventKind::Left(state)) = self.kind() else { return None };
+        self.machine.as_ref()?.state_names().nth(state)
     }
 
     /// The underlying crowd event, which has the layer, the time within the step, and the weights.
@@ -59,7 +67,8 @@ pub(crate) fn send(
     for event in crowd.events() {
         let Some(entity) = crowd.entity(event.instance()) else { continue };
         let Ok(character) = crowd.character(event.instance()).cloned() else { continue };
-        let event = FigureEvent { entity, event, character };
+        let machine = crowd.machine(event.instance().layer(event.layer())).ok().flatten().cloned();
+        let event = FigureEvent { entity, event, character, machine };
         messages.write(event.clone());
         commands.trigger(event);
     }

@@ -1,27 +1,40 @@
 #![doc = include_str!("../README.md")]
 
+mod ahead;
 mod asset;
-mod bounds;
 mod crowd;
 mod draw;
 mod events;
 mod failures;
 mod figure;
-mod mounts;
+mod instance_map;
+mod members;
+mod parts;
+mod picking;
 mod placing;
-mod plays;
 mod plugin;
 mod pose;
+mod saved;
+mod settings;
+mod snapshot;
+mod task_pool;
 
 pub use asset::CharacterAsset;
-pub use bounds::FarFigures;
 /// The `cavalcade` crate, at the version that this plugin uses.
 pub use cavalcade;
 pub use crowd::FigureCrowd;
+pub use draw::{FigureExtension, FigureExtensionPlugin};
 pub use events::FigureEvent;
-pub use figure::{Figure, FigureInstance, FigurePart};
-pub use mounts::{MountedOn, Riders};
-pub use placing::FollowsRootMotion;
-pub use plays::Plays;
+pub use figure::{Figure, FigureInstance};
+pub use parts::{FigurePart, Tint};
 pub use plugin::{CavalcadePlugin, CavalcadeSystems};
-pub use pose::FigurePalettes;
+pub use pose::{FarFigures, FigurePalettes};
+pub use saved::SavedCrowd;
+pub use settings::{
+    FigureLayer, FollowsRootMotion, Grip, Grips, Ground, Layers, LooksAt, MachineInputs, Machines,
+    Morphs, MountedOn, PlantsFeet, Plays, Riders, WalksTo,
+};
+pub use snapshot::FigureSnapshot;
+
+/// The name of a clip, a bone or the like, which is mostly a literal.
+type Label = std::borrow::Cow<'static, str>;

@@ -5,9 +5,11 @@ use bevy::math::Affine3A;
 use bevy::prelude::*;
 use cavalcade::{Affine, Instance};
 
-use crate::FigureCrowd;
+use crate::ahead::Edits;
 use crate::failures::Failures;
-use crate::figure::Member;
+use crate::instance_map::InstanceMap;
+use crate::members::Member;
+use crate::{FigureCrowd, MountedOn};
 
 /// How far a matrix's numbers may be from a rotation's, for it to be taken as one.
 const ROUNDING: f32 = 1e-4;
@@ -16,61 +18,85 @@ const ROUNDING: f32 = 1e-4;
 /// child of its own rider would need more, and that would never converge.
 const MAX_PASSES: usize = 8;
 
-/// Applies a figure's root motion to its `Transform`. The clips must have root motion, which you
-/// can extract in [`CharacterAsset::load_with`](crate::CharacterAsset::load_with).
-///
-/// You can still change the `Transform` yourself, for example to steer:
-///
-/// ```
-/// # use bevy::prelude::*;
-/// # use bevy_cavalcade::FollowsRootMotion;
-/// fn wheel(mut horses: Query<&mut Transform, With<FollowsRootMotion>>, time: Res<Time>) {
-///     for mut horse in &mut horses {
-///         horse.rotate_y(0.2 * time.delta_secs());
-///     }
-/// }
-/// # App::new().add_systems(Update, wheel);
-/// ```
-#[derive(Component, Clone, Copy, Debug, Default)]
-pub struct FollowsRootMotion;
+/// Fewer entities than this are moved in less time than it takes to wake a thread for them.
+pub(crate) const MIN_FOR_THREADS: usize = 4096;
 
 /// The placement and the `Transform` when they were last synchronised. Whichever differs from this
 /// record has been moved since.
-#[derive(Component, Default)]
+#[derive(Component, Default, PartialEq)]
 pub(crate) struct LastSynced {
     placement: Affine,
     transform: Transform,
+    is_placed: bool,
     /// Where the entity's parent was in the world.
     parent: Option<Affine3A>,
 }
 
 impl LastSynced {
+    /// A clone of the entity must start without one, so this is not `Clone`.
+    pub fn copy(&self) -> Self {
+        Self { ..*self }
+    }
+
+    /// The record for an entity whose instance was loaded, so that the instance does not move.
+    pub fn loaded(world: &World, entity: Entity, placement: Affine) -> Self {
+        let node = |it| Some((*world.get::<Transform>(it)?, world.get(it).map(ChildOf::parent)));
+        let (transform, parent) = node(entity).unwrap_or_default();
+        let own = world_of(entity, node);
+        // A `Transform` that is right keeps its very bits, which a game in lockstep goes on from.
+        let is_right =
+            own.abs_diff_eq(to_bevy(placement), ROUNDING * (1.0 + own.translation.length()));
+        Self {
+            placement: if is_right { placement } else { own.to_cols_array().into() },
+            transform,
+            is_placed: true,
+            parent: parent.map(|parent| world_of(parent, node)),
+        }
+    }
+
     fn is_under(&self, parent: Option<Affine3A>) -> bool {
         let bits = |matrix: Affine3A| matrix.to_cols_array().map(f32::to_bits);
         self.parent.map(bits) == parent.map(bits)
     }
 
     /// Sets the crowd's placement from the entity's `Transform`.
-    fn push(&mut self, crowd: &mut FigureCrowd, instance: Instance) -> cavalcade::Result<()> {
+    fn push(&mut self, placer: &mut Placer, instance: Instance) -> cavalcade::Result<()> {
         let local = self.transform.compute_affine();
-        let placement = self.parent.map_or(local, |parent| parent * local).to_cols_array().into();
-        crowd.set_placement(instance, placement)?;
+        let placement = self.parent.map_or(local, |parent| parent * local);
+        let was_placed = std::mem::replace(&mut self.is_placed, true);
+        if let Some(edits) = placer.edits.as_mut().filter(|_| was_placed) {
+            edits.note(instance, to_bevy(placer.crowd.placement(instance)?), placement);
+        }
+        let placement = placement.to_cols_array().into();
+        placer.crowd.set_placement(instance, placement)?;
         self.placement = placement;
         Ok(())
     }
 
     /// Sets the entity's `Transform` from the crowd's placement.
     fn pull(&mut self, placement: Affine, transform: &mut Mut<Transform>) {
-        let world = Affine3A::from_cols_array(&placement.into());
-        let local = match self.parent {
-            // No transform under such a parent leads anywhere else.
-            Some(parent) if !parent.matrix3.determinant().is_normal() => return,
-            Some(parent) => parent.inverse() * world,
-            None => world,
-        };
-        self.placement = placement;
-        self.transform = split(local, transform);
-        transform.set_if_neq(self.transform);
+        if let Some(local) = local_of(to_bevy(placement), self.parent, transform) {
+            self.placement = placement;
+            self.transform = local;
+            transform.set_if_neq(local);
+        }
+    }
+}
+
+pub(crate) fn to_bevy(placement: Affine) -> Affine3A {
+    Affine3A::from_cols_array(&placement.into())
+}
+
+/// The `Transform` that leads to `world`. Under a parent that is flat, none does.
+pub(crate) fn local_of(
+    world: Affine3A,
+    parent: Option<Affine3A>,
+    old: &Transform,
+) -> Option<Transform> {
+    match parent {
+        Some(parent) if !parent.matrix3.determinant().is_normal() => None,
+        Some(parent) => Some(split(parent.inverse() * world, old)),
+        None => Some(split(world, old)),
     }
 }
 
@@ -87,44 +113,51 @@ fn split(matrix: Affine3A, old: &Transform) -> Transform {
         let (scale, rotation, _) = matrix.to_scale_rotation_translation();
         Transform { translation, rotation: rotation.normalize(), scale }
     } else {
-        let scale = column_lengths(axes).into();
+        let scale = Vec3::new(axes.x_axis.length(), axes.y_axis.length(), axes.z_axis.length());
         Transform { translation, rotation: old.rotation, scale }
     }
 }
 
-pub(crate) fn column_lengths(matrix: Mat3) -> Vec3A {
-    Vec3A::new(matrix.x_axis.length(), matrix.y_axis.length(), matrix.z_axis.length())
-}
+/// An entity's `Transform` and its parent.
+pub(crate) type Nodes<'w, 's, T = &'static Transform> =
+    Query<'w, 's, (T, Option<&'static ChildOf>)>;
 
 /// Where an entity is in the world now. Its `GlobalTransform` is still last frame's.
 fn world_of(
     entity: Entity,
-    parents: &Query<&ChildOf>,
-    transform_of: impl Fn(Entity) -> Option<Transform>,
+    node: impl Fn(Entity) -> Option<(Transform, Option<Entity>)>,
 ) -> Affine3A {
-    let lineage = std::iter::once(entity).chain(parents.iter_ancestors(entity));
-    let transforms = lineage.map_while(transform_of);
-    transforms.fold(Affine3A::IDENTITY, |below, above| above.compute_affine() * below)
+    let lineage = std::iter::successors(node(entity), |&(_, parent)| node(parent?));
+    lineage.fold(Affine3A::IDENTITY, |below, (above, _)| above.compute_affine() * below)
+}
+
+pub(crate) fn world_in(nodes: &Nodes<'_, '_, &Transform>, entity: Entity) -> Affine3A {
+    world_of(entity, |it| nodes.get(it).ok().map(|(own, up)| (*own, up.map(ChildOf::parent))))
+}
+
+#[derive(SystemParam)]
+pub(crate) struct Placer<'w> {
+    crowd: ResMut<'w, FigureCrowd>,
+    edits: Option<ResMut<'w, Edits>>,
 }
 
 /// Tells the crowd of the entities that have been moved.
 pub(crate) fn place(
-    mut crowd: ResMut<FigureCrowd>,
+    mut placer: Placer,
     mut figures: Query<(Entity, &Member, &Transform, Option<&ChildOf>, &mut LastSynced)>,
-    parents: Query<&ChildOf>,
-    transforms: Query<&Transform>,
+    nodes: Nodes,
 ) {
     let mut failures = Failures::to("be placed");
-    let transform_of = |entity| transforms.get(entity).ok().copied();
-    for (entity, instance, &transform, child_of, mut synced) in &mut figures {
-        let parent = child_of.map(|it| world_of(it.parent(), &parents, transform_of));
-        let is_unmoved = same_bits(&transform, &synced.transform) && synced.is_under(parent);
-        if is_unmoved || crowd.is_mounted(instance.get()) {
+    for (entity, &Member(instance), transform, child_of, mut synced) in &mut figures {
+        let parent = child_of.map(|it| world_in(&nodes, it.parent()));
+        let is_unmoved =
+            synced.is_placed && same_bits(transform, &synced.transform) && synced.is_under(parent);
+        if is_unmoved || placer.crowd.is_mounted(instance) {
             continue;
         }
-        synced.transform = transform;
+        synced.transform = *transform;
         synced.parent = parent;
-        failures.note(entity, synced.push(&mut crowd, instance.get()));
+        failures.note(entity, synced.push(&mut placer, instance));
     }
 }
 
@@ -137,20 +170,28 @@ fn same_bits(a: &Transform, b: &Transform) -> bool {
     bits(a) == bits(b)
 }
 
-pub(crate) fn choose_who_follows(
-    mut crowd: ResMut<FigureCrowd>,
-    mut removed: RemovedComponents<FollowsRootMotion>,
-    added: Query<
-        Entity,
-        (With<FollowsRootMotion>, Or<(Added<FollowsRootMotion>, Changed<Member>)>),
-    >,
-    figures: Query<(&Member, Has<FollowsRootMotion>)>,
-) {
-    let mut failures = Failures::to("follow root motion");
-    for entity in removed.read().chain(&added) {
-        if let Ok((instance, follows)) = figures.get(entity) {
-            failures.note(entity, crowd.set_follows_root_motion(instance.get(), follows));
+/// The results of one bulk query.
+#[derive(Default)]
+pub(crate) struct Placements(InstanceMap<Affine>);
+
+impl Placements {
+    pub fn find<'a>(
+        &mut self,
+        crowd: &FigureCrowd,
+        members: impl IntoIterator<Item = &'a Member>,
+        ahead: f64,
+    ) {
+        self.0.clear();
+        for member in members.into_iter().filter(|it| crowd.contains(it.0)) {
+            self.0.push(member.0, Affine::IDENTITY);
         }
+        let (instances, placements) = self.0.columns();
+        crowd.placement_bulk(instances, ahead, placements).expect("all are in the crowd");
+    }
+
+    /// One that was not asked for is where it is now.
+    pub fn of(&self, crowd: &FigureCrowd, instance: Instance) -> Option<Affine> {
+        self.0.get(instance).copied().or_else(|| crowd.placement(instance).ok())
     }
 }
 
@@ -161,67 +202,85 @@ type Roots<'w, 's> = Query<
     Without<ChildOf>,
 >;
 
+/// The members that have parents.
 #[derive(SystemParam)]
 pub(crate) struct Descendants<'w, 's> {
     members: Query<'w, 's, (Entity, &'static Member, &'static ChildOf, &'static mut LastSynced)>,
     parents: Query<'w, 's, &'static ChildOf>,
-    transforms: Query<'w, 's, &'static mut Transform>,
+    nodes: Nodes<'w, 's, &'static mut Transform>,
     by_depth: Local<'s, Vec<(usize, Entity)>>,
 }
 
+impl Descendants<'_, '_> {
+    /// Goes from the top down, so that `visit` is told where each parent is once that has been visited.
+    pub fn for_each(
+        &mut self,
+        mut visit: impl FnMut((Entity, Instance), Affine3A, &mut Mut<Transform>, &mut LastSynced),
+    ) {
+        let Self { members, parents, nodes, by_depth } = self;
+        by_depth.extend(members.iter().map(|(it, ..)| (parents.iter_ancestors(it).count(), it)));
+        by_depth.sort_unstable_by_key(|&(depth, _)| depth);
+        for (_, entity) in by_depth.drain(..) {
+            let Ok((_, member, child_of, mut synced)) = members.get_mut(entity) else { continue };
+            let parent = world_in(&nodes.as_readonly(), child_of.parent());
+            if let Ok((mut transform, _)) = nodes.get_mut(entity) {
+                visit((entity, member.0), parent, &mut transform, &mut synced);
+            }
+        }
+    }
+}
+
 /// Moves entities to where the crowd has taken them.
-pub(crate) fn follow(mut crowd: ResMut<FigureCrowd>, mut entities: ParamSet<(Roots, Descendants)>) {
+pub(crate) fn follow(
+    mut placer: Placer,
+    riders: Query<&Member, With<MountedOn>>,
+    mut entities: ParamSet<(Roots, Descendants)>,
+    mut placements: Local<Placements>,
+) {
     // A figure that its parent has carried off takes its riders along, and they their children.
     for _ in 0..MAX_PASSES {
-        follow_roots(&crowd, entities.p0());
-        let any_was_carried = entities.p1().follow(&mut crowd);
+        placements.find(&placer.crowd, riders, 0.0);
+        follow_roots(&placer.crowd, &placements, entities.p0());
+        let any_was_carried = follow_descendants(&mut placer, &placements, entities.p1());
         if !any_was_carried {
             break;
         }
     }
 }
 
-fn follow_roots(crowd: &FigureCrowd, mut roots: Roots) {
-    roots.par_iter_mut().for_each(|(member, mut transform, mut synced)| {
-        let Ok(placement) = crowd.placement(member.get()) else { return };
-        if placement != synced.placement || crowd.is_mounted(member.get()) {
-            synced.parent = None;
-            synced.pull(placement, &mut transform);
-        }
-    });
+fn follow_roots(crowd: &FigureCrowd, placements: &Placements, mut roots: Roots) {
+    let follow =
+        |(member, mut transform, mut synced): (&Member, Mut<Transform>, Mut<LastSynced>)| {
+            let Some(placement) = placements.of(crowd, member.0) else { return };
+            if placement != synced.placement || crowd.is_mounted(member.0) {
+                synced.parent = None;
+                synced.pull(placement, &mut transform);
+            }
+        };
+    match crowd.len() < MIN_FOR_THREADS {
+        true => roots.iter_mut().for_each(follow),
+        false => roots.par_iter_mut().for_each(follow),
+    }
 }
 
-impl Descendants<'_, '_> {
-    /// Goes from the top down, and says whether anyone had to be placed anew under a parent that moved.
-    fn follow(&mut self, crowd: &mut FigureCrowd) -> bool {
-        let Self { members, parents, transforms, by_depth } = self;
-        let mut failures = Failures::to("be placed");
-        let mut any_was_carried = false;
-        by_depth.extend(members.iter().map(|(it, ..)| (parents.iter_ancestors(it).count(), it)));
-        by_depth.sort_unstable_by_key(|&(depth, _)| depth);
-        for (_, entity) in by_depth.drain(..) {
-            let Ok((_, &Member(instance), child_of, mut synced)) = members.get_mut(entity) else {
-                continue;
-            };
-            let transform_of = |entity| transforms.get(entity).ok().copied();
-            let parent = Some(world_of(child_of.parent(), parents, transform_of));
-            let Ok(mut transform) = transforms.get_mut(entity) else { continue };
-            let Ok(placement) = crowd.placement(instance) else { continue };
-
-            if crowd.is_mounted(instance) {
-                synced.parent = parent;
-                synced.pull(placement, &mut transform);
-                continue;
-            }
-            if placement != synced.placement {
-                synced.pull(placement, &mut transform);
-            }
-            if !synced.is_under(parent) {
-                synced.parent = parent;
-                failures.note(entity, synced.push(crowd, instance));
-                any_was_carried = true;
-            }
+/// Says whether anyone had to be placed anew under a parent that moved.
+fn follow_descendants(placer: &mut Placer, placements: &Placements, mut all: Descendants) -> bool {
+    let mut failures = Failures::to("be placed");
+    let mut any_was_carried = false;
+    all.for_each(|(entity, instance), parent, transform, synced| {
+        let Some(placement) = placements.of(&placer.crowd, instance) else { return };
+        if placer.crowd.is_mounted(instance) {
+            synced.parent = Some(parent);
+            return synced.pull(placement, transform);
         }
-        any_was_carried
-    }
+        if placement != synced.placement {
+            synced.pull(placement, transform);
+        }
+        if !synced.is_under(Some(parent)) {
+            synced.parent = Some(parent);
+            failures.note(entity, synced.push(placer, instance));
+            any_was_carried = true;
+        }
+    });
+    any_was_carried
 }

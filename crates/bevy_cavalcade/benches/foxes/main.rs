@@ -1,6 +1,7 @@
-//! Cavalcade against Bevy's own animation, from clocks to matrices that are ready for upload.
+//! Cavalcade against Bevy's own animation, from clocks to culled matrices that are ready for upload.
 //!
-//! Two apps with no renderer take turns, each with the same crowd, and must reach the same matrices.
+//! Two apps with no renderer take turns, each with the same crowd and camera, and must reach the same
+//! matrices.
 
 mod scenes;
 
@@ -8,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use bevy::animation::AnimationPlugin;
+use bevy::camera::visibility::VisibilitySystems;
+use bevy::camera::{CameraPlugin, CameraProjection};
 use bevy::gltf::GltfPlugin;
 use bevy::mesh::MeshPlugin;
 use bevy::mesh::skinning::{SkinnedMesh, SkinnedMeshInverseBindposes};
@@ -15,24 +18,29 @@ use bevy::prelude::*;
 use bevy::tasks::{ComputeTaskPool, TaskPool};
 use bevy::time::TimeUpdateStrategy;
 use bevy::world_serialization::WorldSerializationPlugin;
-use bevy_cavalcade::{CavalcadePlugin, Figure, FigureInstance, FigurePalettes, FigurePart, Plays};
+use bevy_cavalcade::{CavalcadePlugin, FarFigures, Figure, FigureInstance, FigurePalettes, Plays};
 use cpu_time::ProcessTime;
 
 const FRAMES_A_TURN: u32 = 10;
+const SPACING: f32 = 2.0;
 
 /// The file that everyone is, and the clip that they loop.
 struct Cast {
     file: PathBuf,
     clip: &'static str,
+    /// What makes it about 1.5 m long.
+    scale: f32,
 }
 
 impl Cast {
     fn find() -> Self {
         match std::env::var_os("CAVALCADE_CORPUS").filter(|folder| !folder.is_empty()) {
-            Some(corpus) => Self { file: Path::new(&corpus).join("gltf/Fox.glb"), clip: "Run" },
+            Some(corpus) => {
+                Self { file: Path::new(&corpus).join("gltf/Fox.glb"), clip: "Run", scale: 0.01 }
+            }
             None => {
                 let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../data/horse.glb");
-                Self { file, clip: "Gallop" }
+                Self { file, clip: "Gallop", scale: 0.5 }
             }
         }
     }
@@ -51,9 +59,21 @@ impl Number {
         (self.0 as f32 * 0.137) % 0.5
     }
 
-    fn bundle(self) -> impl Bundle {
-        (self, Transform::from_xyz((self.0 % 100) as f32, 0.0, (self.0 / 100) as f32))
+    fn bundle(self, cast: &Cast, size: usize) -> impl Bundle {
+        let side = size.isqrt();
+        let [x, z] =
+            [self.0 % side, self.0 / side].map(|it| SPACING * (it as f32 - side as f32 / 2.0));
+        (self, Transform::from_xyz(x, 0.0, z).with_scale(Vec3::splat(cast.scale)))
     }
+}
+
+/// The crowd is a square about the origin. One camera is 10 m above its edge, and one sees it all.
+fn cameras(size: usize) -> [(&'static str, Transform); 2] {
+    let width = SPACING * size.isqrt() as f32;
+    let edge =
+        Transform::from_xyz(0.0, 10.0, -width / 2.0).looking_to(Vec3::new(0.0, -0.3, 1.0), Vec3::Y);
+    let afar = Transform::from_xyz(0.0, 0.7 * width, -1.2 * width).looking_at(Vec3::ZERO, Vec3::Y);
+    [("from the edge", edge), ("from afar", afar)]
 }
 
 /// What Bevy's renderer would upload.
@@ -64,7 +84,12 @@ fn bare_app(cast: &Cast) -> App {
     let file_path = cast.file.parent().unwrap().to_string_lossy().into();
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, TransformPlugin, AssetPlugin { file_path, ..default() }))
+        .add_plugins((MeshPlugin, CameraPlugin))
         .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO));
+    let lens = PerspectiveProjection { aspect_ratio: 16.0 / 9.0, ..default() };
+    let mut camera = Camera::default();
+    camera.computed.clip_from_view = lens.get_clip_from_view();
+    app.world_mut().spawn((Camera3d::default(), camera, Projection::from(lens)));
     app
 }
 
@@ -86,22 +111,18 @@ fn with_cavalcade(cast: &Cast, size: usize) -> App {
     let character = app.world().load_asset(cast.name());
     for number in (0..size).map(Number) {
         let plays = Plays::clip(cast.clip).looping().start_at(number.start().into());
-        app.world_mut().spawn((Figure(character.clone()), plays, number.bundle()));
+        app.world_mut().spawn((Figure(character.clone()), plays, number.bundle(cast, size)));
     }
     update_until(&mut app, |world| count::<FigureInstance>(world) == size);
-    let world = app.world_mut();
-    for mut it in world.query_filtered::<&mut ViewVisibility, With<FigurePart>>().iter_mut(world) {
-        *it = ViewVisibility::VISIBLE;
-    }
     app
 }
 
 fn with_bevy(cast: &Cast, size: usize) -> App {
     let mut app = bare_app(cast);
-    app.add_plugins((WorldSerializationPlugin, ImagePlugin::default(), MeshPlugin))
+    app.add_plugins((WorldSerializationPlugin, ImagePlugin::default()))
         .add_plugins((GltfPlugin::default(), AnimationPlugin, scenes::plugin))
         .init_resource::<JointMatrices>()
-        .add_systems(PostUpdate, gather_joints.after(TransformSystems::Propagate))
+        .add_systems(PostUpdate, gather_joints.after(VisibilitySystems::CheckVisibility))
         .finish();
     let handle: Handle<Gltf> = app.world().load_asset(cast.name());
     update_until(&mut app, |world| world.resource::<Assets<Gltf>>().contains(&handle));
@@ -110,7 +131,7 @@ fn with_bevy(cast: &Cast, size: usize) -> App {
     let (graph, clip) = AnimationGraph::from_clip(file.named_animations[cast.clip].clone());
     let graph = app.world_mut().add_asset(graph);
     for number in (0..size).map(Number) {
-        app.world_mut().spawn((WorldAssetRoot(scene.clone()), number.bundle()));
+        app.world_mut().spawn((WorldAssetRoot(scene.clone()), number.bundle(cast, size)));
     }
     update_until(&mut app, |world| count::<AnimationPlayer>(world) == size);
 
@@ -133,13 +154,13 @@ fn number_above(world: &World, entity: Entity) -> Number {
 
 /// The products that Bevy's renderer takes as it extracts a frame, without its bookkeeping.
 fn gather_joints(
-    skins: Query<&SkinnedMesh>,
+    skins: Query<(&SkinnedMesh, &ViewVisibility)>,
     joints: Query<&GlobalTransform>,
     inverse_binds: Res<Assets<SkinnedMeshInverseBindposes>>,
     mut matrices: ResMut<JointMatrices>,
 ) {
     matrices.0.clear();
-    for skin in &skins {
+    for (skin, _) in skins.iter().filter(|(_, visibility)| visibility.get()) {
         let inverse_binds = inverse_binds.get(&skin.inverse_bindposes).unwrap();
         let pairs = joints.iter_many(&skin.joints).zip(inverse_binds.iter());
         matrices.0.extend(pairs.map(|(joint, inverse_bind)| joint.affine() * *inverse_bind));
@@ -147,14 +168,14 @@ fn gather_joints(
 }
 
 /// The seconds of a frame: on all CPUs together, and on the clock.
-fn turn(app: &mut App, moves: bool) -> [f64; 2] {
+fn turn(app: &mut App) -> [f64; 2] {
     let world = app.world_mut();
     let mut places = world.query_filtered::<&mut Transform, With<Number>>();
     let mut total = [Duration::ZERO; 2];
     for _ in 0..FRAMES_A_TURN {
         world.run_schedule(First);
-        for mut place in places.iter_mut(world).filter(|_| moves) {
-            place.translation.z += 0.01;
+        for mut place in places.iter_mut(world) {
+            place.translation.z += 0.001;
         }
         let (cpu, clock) = (ProcessTime::now(), Instant::now());
         world.run_schedule(PostUpdate);
@@ -164,23 +185,39 @@ fn turn(app: &mut App, moves: bool) -> [f64; 2] {
     total.map(|time| (time / FRAMES_A_TURN).as_secs_f64())
 }
 
-fn check_that_they_agree(ours: &mut World, theirs: &mut World) {
+/// Whatever Bevy draws must be posed. Returns how many those are.
+fn check_that_they_agree(ours: &mut World, theirs: &mut World) -> usize {
+    let mut exact = FarFigures::default();
+    exact.size = 0.0;
+    exact.detail = 1000.0;
+    ours.insert_resource(exact);
+    for world in [&mut *ours, &mut *theirs] {
+        world.run_schedule(First);
+        world.run_schedule(PostUpdate);
+    }
+    ours.insert_resource(FarFigures::default());
+
     let mut figures: Vec<_> = ours.query::<(&Number, &FigureInstance)>().iter(ours).collect();
     figures.sort_by_key(|(number, _)| number.0);
-    let mut skins = theirs.query::<(Entity, &SkinnedMesh)>();
+    let mut skins = theirs.query::<(Entity, &SkinnedMesh, &ViewVisibility)>();
+    let skins = Vec::from_iter(skins.iter(theirs).filter(|(.., visibility)| visibility.get()));
     let mut matrices = theirs.resource::<JointMatrices>().0.iter();
-    for (entity, skin) in skins.iter(theirs) {
+    for &(entity, skin, _) in &skins {
         let (_, figure) = figures[number_above(theirs, entity).0];
         let palette = ours.resource::<FigurePalettes>().of(figure.get()).unwrap();
         assert_eq!(palette.len(), skin.joints.len());
         for (ours, theirs) in palette.zip(matrices.by_ref()) {
             // Bevy's clocks are `f32`, and drift.
-            let axes_agree = Mat3::from(ours.matrix3).abs_diff_eq(Mat3::from_mat4(*theirs), 0.01);
-            let places_agree = ours.translation.abs_diff_eq(theirs.w_axis.xyz().into(), 0.5);
+            let scale = theirs.x_axis.length();
+            let axes_agree =
+                Mat3::from(ours.matrix3).abs_diff_eq(Mat3::from_mat4(*theirs), 0.01 * scale);
+            let places_agree =
+                ours.translation.abs_diff_eq(theirs.w_axis.xyz().into(), 0.5 * scale);
             assert!(axes_agree && places_agree, "{ours} is not {theirs}");
         }
     }
-    assert!(!figures.is_empty() && matrices.next().is_none());
+    assert!(!skins.is_empty() && matrices.next().is_none());
+    skins.len()
 }
 
 fn quartiles(values: impl Iterator<Item = f64>) -> [f64; 3] {
@@ -192,7 +229,7 @@ fn quartiles(values: impl Iterator<Item = f64>) -> [f64; 3] {
 fn main() {
     // `cargo test` passes no flag, and only checks that this runs.
     let is_timed = std::env::args().any(|argument| argument == "--bench");
-    let (sizes, turns) = if is_timed { (&[1000, 10_000][..], 21) } else { (&[20][..], 2) };
+    let (sizes, turns) = if is_timed { (&[1000, 10_000][..], 21) } else { (&[100][..], 2) };
     // Bevy keeps some cores for loading, and so on two cores computes on one.
     if std::env::args().any(|argument| argument == "--all-cores") {
         ComputeTaskPool::get_or_init(TaskPool::new);
@@ -206,22 +243,27 @@ fn main() {
             app.update();
             app.insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_secs(1) / 60));
         }
-        for (moves, what) in [(false, "on the spot"), (true, "moved each frame")] {
-            let times: Vec<_> =
-                (0..turns).map(|_| apps.each_mut().map(|it| turn(it, moves))).collect();
+        for (what, eye) in cameras(size) {
+            for world in apps.iter_mut().map(App::world_mut) {
+                *world
+                    .query_filtered::<&mut Transform, With<Camera>>()
+                    .single_mut(world)
+                    .unwrap() = eye;
+            }
+            let times: Vec<_> = (0..turns).map(|_| apps.each_mut().map(turn)).collect();
+            let [theirs, ours] = &mut apps;
+            let seen = check_that_they_agree(ours.world_mut(), theirs.world_mut());
             for (kind, name) in ["CPU", "clock"].into_iter().enumerate() {
                 let [bevy, ours] =
                     [0, 1].map(|app| quartiles(times.iter().map(|it| it[app][kind]))[1]);
                 let [low, median, high] =
                     quartiles(times.iter().map(|it| it[0][kind] / it[1][kind]));
                 println!(
-                    "{size:6} {what:16} {name:5}  Bevy {:7.3}  Cavalcade {:6.3}  {median:.1} ({low:.1} to {high:.1})",
+                    "{size:6} {what:13} {seen:6} in view  {name:5}  Bevy {:7.3}  Cavalcade {:6.3}  {median:.1} ({low:.1} to {high:.1})",
                     bevy * 1e3,
                     ours * 1e3,
                 );
             }
         }
-        let [theirs, ours] = &mut apps;
-        check_that_they_agree(ours.world_mut(), theirs.world_mut());
     }
 }

@@ -1,22 +1,25 @@
-//! Knights wheel round a field, and one in ten has a lantern on his lance.
+//! Two teams of knights wheel round a field, and one in ten has a lantern on his lance. The knight
+//! under the pointer lights up, and waves if he is clicked.
 //!
 //! ```sh
 //! cargo run --release --example cavalry
-//! cargo run --release --example cavalry -- --screenshot cavalry.png
+//! cargo run --release --example cavalry -- --fixed-hz 10 --screenshot cavalry.png
 //! ```
 
 mod offscreen;
 
 use std::f32::consts::TAU;
+use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
 use bevy::asset::RecursiveDependencyLoadState;
-use bevy::camera::ShadowLodOrigin;
+use bevy::camera::{NormalizedRenderTarget, ShadowLodOrigin};
 use bevy::core_pipeline::tonemapping::Tonemapping;
+use bevy::picking::pointer::{Location, PointerId, PointerLocation};
 use bevy::prelude::*;
-use bevy_cavalcade::cavalcade::{Limb, Reach, RootMotion};
-use bevy_cavalcade::{CavalcadePlugin, CavalcadeSystems, CharacterAsset};
-use bevy_cavalcade::{Figure, FigureCrowd, FigureInstance, FollowsRootMotion, MountedOn, Plays};
+use bevy_cavalcade::cavalcade::BakeOptions;
+use bevy_cavalcade::{CavalcadePlugin, CharacterAsset, Figure, FigureLayer, FollowsRootMotion};
+use bevy_cavalcade::{Grip, Grips, Layers, MountedOn, Plays, Tint};
 use clap::Parser;
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../data");
@@ -25,19 +28,21 @@ const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../data");
 const GRIPS: [(&str, [f32; 3]); 3] =
     [("Foot.L", [0.4, -0.6, 0.14]), ("Foot.R", [-0.4, -0.6, 0.14]), ("Hand.L", [0.06, 0.11, 0.22])];
 
+const TEAMS: [LinearRgba; 2] = [LinearRgba::rgb(1.6, 0.25, 0.2), LinearRgba::rgb(0.25, 0.55, 2.0)];
+const PICKED: LinearRgba = LinearRgba::rgb(5.0, 4.0, 0.5);
+
 #[derive(Parser, Resource, Clone)]
 struct Options {
     /// How many knights there are.
     #[arg(long, default_value_t = 500)]
     count: usize,
+    /// Simulates this many ticks a second, and draws between them. By default each frame is a tick.
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    fixed_hz: Option<u16>,
     /// Draws one picture with no window.
     #[arg(long, num_args = 0..=1, default_missing_value = "cavalry.png", value_name = "PNG")]
     screenshot: Option<PathBuf>,
 }
-
-/// Marks a knight whose hands and feet are not yet pinned to the saddle.
-#[derive(Component)]
-struct NeedsPins;
 
 fn main() -> Result<AppExit> {
     let options = Options::parse();
@@ -47,11 +52,15 @@ fn main() -> Result<AppExit> {
     };
     let mut app = App::new();
     app.add_plugins(plugins.set(AssetPlugin { file_path: SAMPLES.into(), ..default() }))
-        .add_plugins(CavalcadePlugin)
         .insert_resource(options.clone())
-        .add_systems(Startup, (lay_out_field, muster))
-        .add_systems(Update, wheel)
-        .add_systems(PostUpdate, take_stirrups.in_set(CavalcadeSystems::Adjust));
+        .add_systems(Startup, (lay_out_field, muster));
+    match options.fixed_hz {
+        Some(rate) => app
+            .add_plugins(CavalcadePlugin::fixed_step())
+            .insert_resource(Time::<Fixed>::from_hz(rate.into()))
+            .add_systems(FixedUpdate, wheel),
+        None => app.add_plugins(CavalcadePlugin).add_systems(Update, wheel),
+    };
     match options.screenshot {
         Some(path) => photograph(app, &path).map(|()| AppExit::Success),
         None => Ok(app.run()),
@@ -60,8 +69,8 @@ fn main() -> Result<AppExit> {
 
 fn muster(mut commands: Commands, assets: Res<AssetServer>, options: Res<Options>) {
     let horse = CharacterAsset::load_with(&assets, "horse.glb", |mut horse| {
-        horse.extract_root_motion("Gallop", RootMotion::of("Hips"))?;
-        horse.bake()
+        horse.make_loop("Gallop")?;
+        horse.bake_with(&BakeOptions::new().with_lods())
     });
     let rings = (0..).map(|ring| 20.0 + 2.5 * ring as f32);
     let places = rings.flat_map(|radius| {
@@ -70,17 +79,26 @@ fn muster(mut commands: Commands, assets: Res<AssetServer>, options: Res<Options
     });
     for (number, (radius, angle)) in places.take(options.count).enumerate() {
         let position = Quat::from_rotation_y(angle) * Vec3::NEG_X * radius;
-        let horse = commands.spawn((
-            Figure(horse.clone()),
-            Plays::clip("Gallop").looping().start_at(number as f64 * 0.137),
-            FollowsRootMotion,
-            Transform::from_translation(position),
-        ));
-        let knight = (Figure(assets.load("rider.glb")), Plays::clip("Sit").looping(), NeedsPins);
-        let saddle = MountedOn::new(horse.id(), "Saddle");
-        let knight = commands.spawn((knight, saddle)).id();
+        let gallop = (Plays::clip("Gallop").looping().random_phase(), FollowsRootMotion);
+        let place = Transform::from_translation(position).looking_to(behind(position), Vec3::Y);
+        let horse = commands.spawn((Figure(horse.clone()), gallop, place)).id();
+
+        let team = TEAMS[(radius / 7.5) as usize % 2];
+        let grips = GRIPS.map(|(tip, point)| Grip::on(tip, horse, "Saddle", point.into()));
+        let arm = FigureLayer::overriding(Plays::nothing()).branch("UpperArm.R", 1.0);
+        let knight = commands
+            .spawn((
+                Figure(assets.load("rider.glb")),
+                Plays::clip("Sit").looping(),
+                Tint::new(team),
+            ))
+            .insert((MountedOn::new(horse, "Saddle"), Grips(grips.into()), Layers(vec![arm])))
+            .observe(tint_on::<Over>(PICKED))
+            .observe(tint_on::<Out>(team))
+            .observe(wave)
+            .id();
         let lance = (Figure(assets.load("lance.glb")), Plays::clip("Flutter").looping());
-        let lance = commands.spawn((lance, MountedOn::new(knight, "Hand.R"))).id();
+        let lance = commands.spawn((lance, MountedOn::new(knight, "Hand.R"), Tint::new(team))).id();
         if number % 10 == 0 {
             let color = Color::srgb(1.0, 0.6, 0.25);
             let lantern = PointLight { color, intensity: 600_000.0, range: 8.0, ..default() };
@@ -92,27 +110,24 @@ fn muster(mut commands: Commands, assets: Res<AssetServer>, options: Res<Options
 /// Root motion carries each horse forward, so turning it is enough to keep it on its ring.
 fn wheel(mut horses: Query<&mut Transform, With<FollowsRootMotion>>) {
     for mut horse in &mut horses {
-        // The sample horse faces +Z, and Bevy's forward is -Z.
-        let behind = horse.translation.cross(Vec3::Y);
+        let behind = behind(horse.translation);
         horse.look_to(behind, Vec3::Y);
     }
 }
 
-/// Pinning a limb has no component, so this uses the crowd directly.
-fn take_stirrups(
-    mut commands: Commands,
-    mut crowd: ResMut<FigureCrowd>,
-    knights: Query<(Entity, &FigureInstance), With<NeedsPins>>,
-) -> Result {
-    for (entity, knight) in &knights {
-        let Some((horse, saddle)) = crowd.host(knight.get())? else { continue };
-        let body = crowd.character(knight.get())?.clone();
-        for (tip, point) in GRIPS {
-            let limb = Limb::ending_in(&body, body.bone(tip)?)?;
-            crowd.reach(knight.get(), &limb, Reach::pinned(horse, saddle, point))?;
-        }
-        commands.entity(entity).remove::<NeedsPins>();
+/// The sample horse faces +Z, and Bevy's forward is -Z.
+fn behind(position: Vec3) -> Vec3 {
+    position.cross(Vec3::Y)
+}
+
+fn tint_on<E: Debug + Clone + Reflect>(color: LinearRgba) -> impl Fn(On<Pointer<E>>, Commands) {
+    move |event, mut commands| {
+        commands.entity(event.entity).insert(Tint::new(color));
     }
+}
+
+fn wave(click: On<Pointer<Click>>, mut knights: Query<&mut Layers>) -> Result {
+    knights.get_mut(click.entity)?[0].play(Plays::clip("Wave").fade(0.2).fade_out(0.3));
     Ok(())
 }
 
@@ -151,6 +166,14 @@ fn photograph(mut app: App, path: &Path) -> Result {
     offscreen::set_step(&mut app, 1.0 / 30.0);
     let camera = app.world_mut().query_filtered::<Entity, With<Camera3d>>().single(app.world())?;
     let target = offscreen::retarget(&mut app, camera, [1280, 720]);
+    let position = Vec2::new(640.0, 400.0);
+    let location =
+        Location { target: NormalizedRenderTarget::Image(target.clone().into()), position };
+    app.world_mut().spawn((PointerId::Touch(0), PointerLocation::new(location)));
+    // With a fixed step, nothing appears before the first tick.
+    while app.world().resource::<Time<Fixed>>().elapsed().is_zero() {
+        app.update();
+    }
     offscreen::settle(&mut app)?;
     Ok(offscreen::screenshot(&mut app, &target)?.save(path)?)
 }

@@ -48,7 +48,7 @@ pub fn settle(app: &mut App) -> Result {
         let pipelines = app.sub_app(RenderApp).world().resource::<PipelineCache>();
         if pipelines.waiting_pipelines().next().is_none() {
             quiet_frames += 1;
-        } else if start.elapsed() < Duration::from_secs(300) {
+        } else if start.elapsed() < Duration::from_secs(120) {
             quiet_frames = 0;
         } else {
             return Err("a shader never loaded".into());

@@ -1,15 +1,14 @@
-//! Parts from Bevy's own reading of a glTF, so that they look just as they would in its scenes.
+//! What Bevy's own reading of a glTF adds to a character's meshes, so that they look just as they
+//! would in its scenes.
 
-use bevy::asset::{LoadContext, LoadedAsset};
+use bevy::asset::{AssetPath, LoadContext, LoadedAsset};
 use bevy::gltf::extensions::GltfExtensionHandlers;
-use bevy::gltf::{DefaultGltfImageSampler, GltfLoader, GltfLoaderSettings};
+use bevy::gltf::{
+    DefaultGltfImageSampler, GltfError, GltfLoader, GltfLoaderSettings, GltfMesh, GltfNode,
+};
 use bevy::image::CompressedImageFormatSupport;
 use bevy::mesh::{PrimitiveTopology, VertexAttributeValues};
 use bevy::prelude::*;
-use cavalcade::Character;
-
-use super::parts::{Influences, Part, PartsBuilder};
-use super::plain;
 
 /// A loader like that of the app's glTF plugin, if it has one.
 pub(super) fn loader_of(world: &World) -> Option<GltfLoader> {
@@ -25,136 +24,137 @@ pub(super) fn loader_of(world: &World) -> Option<GltfLoader> {
     })
 }
 
-pub(super) async fn parts(
-    character: &Character,
-    loader: &GltfLoader,
-    bytes: &[u8],
-    context: &mut LoadContext<'_>,
-) -> Result<Vec<Part>, bevy::gltf::GltfError> {
-    let settings = GltfLoaderSettings {
-        load_cameras: false,
-        load_lights: false,
-        load_animations: false,
-        include_source: true,
-        ..default()
-    };
-    // Its scenes and nodes are left behind in a context of their own.
-    let mut scratch = context.begin_labeled_asset();
-    let file = GltfLoader::load_gltf(loader, bytes, &mut scratch, &settings).await?;
-    let file = scratch.finish(file);
-    let source = file.get().source.as_ref().expect("it was asked for");
+/// For each of the file's nodes, a look for each primitive of triangles.
+#[derive(Debug, Default)]
+pub(super) struct Looks(Vec<Vec<Look>>);
 
-    for label in file.iter_labels() {
-        if let Some(image) = labeled::<Image>(&file, label) {
-            context.add_labeled_asset(label.to_owned(), image.clone());
+#[derive(Debug)]
+pub(super) struct Look {
+    /// The material's label in the file.
+    pub label: String,
+    pub material: StandardMaterial,
+    /// The material applies its own transform to these, and may use both.
+    pub tex_coords: [Option<Vec<[f32; 2]>>; 2],
+    pub tangents: Option<Vec<[f32; 4]>>,
+    vertex_count: usize,
+    is_strip: bool,
+}
+
+/// A glTF's assets, by their labels.
+trait Labeled {
+    fn labeled<A: Asset>(&self, label: &str) -> Option<&A>;
+
+    fn behind<A: Asset>(&self, handle: &Handle<A>) -> Option<&A> {
+        self.labeled(handle.path()?.label()?)
+    }
+}
+
+impl Labeled for LoadedAsset<Gltf> {
+    fn labeled<A: Asset>(&self, label: &str) -> Option<&A> {
+        self.get_labeled(label)?.get()
+    }
+}
+
+impl Labeled for (&World, &AssetPath<'static>) {
+    fn labeled<A: Asset>(&self, label: &str) -> Option<&A> {
+        let (world, path) = *self;
+        let handle = world
+            .resource::<AssetServer>()
+            .get_handle(path.clone().with_label(label.to_owned()))?;
+        world.get_resource::<Assets<A>>()?.get(&handle)
+    }
+}
+
+impl Looks {
+    pub async fn load(
+        loader: &GltfLoader,
+        bytes: &[u8],
+        context: &mut LoadContext<'_>,
+    ) -> Result<Self, GltfError> {
+        let settings = GltfLoaderSettings {
+            load_cameras: false,
+            load_lights: false,
+            load_animations: false,
+            ..default()
+        };
+        // Its scenes and meshes are left behind in a context of their own.
+        let mut scratch = context.begin_labeled_asset();
+        let file = GltfLoader::load_gltf(loader, bytes, &mut scratch, &settings).await?;
+        let file = scratch.finish(file);
+        for label in file.iter_labels() {
+            if let Some(image) = file.labeled::<Image>(label) {
+                context.add_labeled_asset(label.to_owned(), image.clone());
+            }
         }
+        Ok(Self::of(&file))
     }
 
-    let mut builder = PartsBuilder::new(character);
-    for on_node in character.meshes().chunk_by(|a, b| a.node() == b.node()) {
-        let node = source.nodes().nth(on_node[0].node()).filter(|_| on_node[0].is_visible());
-        let Some(node_mesh) = node.and_then(|node| node.mesh()) else { continue };
-        // The character has a mesh for each primitive of triangles, in order. Its modes start at 4.
-        let triangles = node_mesh.primitives().filter(|it| it.mode().as_gl_enum() >= 4);
-        let mut own = (triangles.clone().count() == on_node.len()).then(|| on_node.iter());
-        for primitive in triangles {
-            let own = own.as_mut().and_then(Iterator::next);
-            let label =
-                GltfAssetLabel::Primitive { mesh: node_mesh.index(), primitive: primitive.index() };
-            let Some(mesh) = labeled::<Mesh>(&file, &label.to_string()) else { continue };
-            let Some(influences) = influences(mesh, character, on_node) else { continue };
-            let material = material(&file, primitive.material().index(), context);
-            let has_morphs = primitive.morph_targets().len() > 0;
-            let (mesh, influences) = shaped(unskinned(mesh), influences, own, has_morphs);
-            builder.add(on_node[0].name(), mesh, influences, material, context);
+    /// From a `Gltf` that the server has loaded.
+    pub fn of_loaded(world: &World, path: &AssetPath<'static>) -> Self {
+        Self::of(&(world, path))
+    }
+
+    fn of(file: &impl Labeled) -> Self {
+        let nodes = (0..)
+            .map_while(|node| file.labeled::<GltfNode>(&GltfAssetLabel::Node(node).to_string()));
+        let meshes =
+            nodes.map(|node| node.mesh.as_ref().and_then(|it| file.behind::<GltfMesh>(it)));
+        let looks = meshes.map(|mesh| {
+            let primitives = mesh.into_iter().flat_map(|it| &it.primitives);
+            let looks = primitives.filter_map(|primitive| {
+                let label = primitive.material.as_ref().and_then(|it| it.path()?.label());
+                let label =
+                    label.map_or_else(|| GltfAssetLabel::DefaultMaterial.to_string(), Into::into);
+                // Bevy's PBR plugin has put it there, if the app has that.
+                let material = file.labeled(&format!("{label}/std")).cloned().unwrap_or_default();
+                Look::of(file.behind(&primitive.mesh)?, label, material)
+            });
+            looks.collect()
+        });
+        Self(looks.collect())
+    }
+
+    /// The look of each of the character's meshes on one node, if Bevy has read as many there.
+    pub fn on_node(&self, meshes: &[cavalcade::Mesh]) -> &[Look] {
+        self.0
+            .get(meshes[0].node())
+            .filter(|it| it.len() == meshes.len())
+            .map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Look {
+    fn of(mesh: &Mesh, label: String, material: StandardMaterial) -> Option<Self> {
+        use VertexAttributeValues::{Float32x2, Float32x4};
+
+        let is_strip = match mesh.primitive_topology() {
+            PrimitiveTopology::TriangleList => false,
+            PrimitiveTopology::TriangleStrip => true,
+            _ => return None,
+        };
+        let vertex_count = mesh.try_attribute(Mesh::ATTRIBUTE_POSITION).ok()?.len();
+        let tex_coords =
+            [Mesh::ATTRIBUTE_UV_0, Mesh::ATTRIBUTE_UV_1].map(|set| match mesh.attribute(set) {
+                Some(Float32x2(values)) if values.len() == vertex_count => Some(values.clone()),
+                _ => None,
+            });
+        let tangents = match mesh.attribute(Mesh::ATTRIBUTE_TANGENT) {
+            Some(Float32x4(values)) if values.len() == vertex_count => Some(values.clone()),
+            _ => None,
+        };
+        Some(Self { label, material, tex_coords, tangents, vertex_count, is_strip })
+    }
+
+    /// Bevy's vertex for each of the character's, which has several copies of an instanced mesh.
+    pub fn vertices_of(&self, own: &cavalcade::Mesh) -> Option<Vec<u32>> {
+        let in_turn = (0..self.vertex_count as u32).cycle();
+        let count = own.positions().len();
+        if own.normals().is_some() || self.is_strip {
+            return count.is_multiple_of(self.vertex_count).then(|| in_turn.take(count).collect());
         }
+        // Bevy has given each corner a vertex of its own, for flat shading.
+        let mut vertices = vec![0; count];
+        own.indices().iter().zip(in_turn).for_each(|(&own, bevys)| vertices[own as usize] = bevys);
+        own.indices().len().is_multiple_of(self.vertex_count).then_some(vertices)
     }
-    Ok(builder.finish())
-}
-
-fn labeled<'a, A: Asset>(file: &'a LoadedAsset<Gltf>, label: &str) -> Option<&'a A> {
-    file.get_labeled(label)?.get()
-}
-
-fn material(
-    file: &LoadedAsset<Gltf>,
-    index: Option<usize>,
-    context: &mut LoadContext,
-) -> Handle<StandardMaterial> {
-    let label = match index {
-        Some(index) => GltfAssetLabel::Material { index, is_scale_inverted: false },
-        None => GltfAssetLabel::DefaultMaterial,
-    };
-    // Bevy's PBR plugin has put it there, if the app has that.
-    let material = labeled::<StandardMaterial>(file, &format!("{label}/std"));
-    context.add_labeled_asset(format!("Figure/{label}"), material.cloned().unwrap_or_default())
-}
-
-/// What moves the vertices of one of Bevy's meshes, given the character's meshes on the same node.
-fn influences(
-    mesh: &Mesh,
-    character: &Character,
-    on_node: &[cavalcade::Mesh],
-) -> Option<Influences> {
-    use PrimitiveTopology::{TriangleList, TriangleStrip};
-    use VertexAttributeValues::{Float32x4, Uint16x4};
-
-    if !matches!(mesh.primitive_topology(), TriangleList | TriangleStrip) {
-        return None;
-    }
-    let skin = on_node.iter().find_map(cavalcade::Mesh::skin);
-    let joints = mesh.attribute(Mesh::ATTRIBUTE_JOINT_INDEX);
-    let weights = mesh.attribute(Mesh::ATTRIBUTE_JOINT_WEIGHT);
-    if let (Some(skin), Some(Uint16x4(joints)), Some(Float32x4(weights))) = (skin, joints, weights)
-    {
-        let start = character.skin_ranges()[skin].start as u32;
-        let joints = joints.iter().map(|four| four.map(|joint| start + u32::from(joint)));
-        return Some((joints.collect(), weights.iter().map(summing_to_one).collect()));
-    }
-    let (joints, weights) = on_node.iter().find(|it| it.skin().is_none())?.strongest().next()?;
-    Some((vec![joints; mesh.count_vertices()], vec![weights; mesh.count_vertices()]))
-}
-
-/// Bevy's mesh, with the default morph weights and the instances that the character's `own` has in it.
-fn shaped(
-    mut mesh: Mesh,
-    influences: Influences,
-    own: Option<&cavalcade::Mesh>,
-    has_morphs: bool,
-) -> (Mesh, Influences) {
-    let Some(own) = own else { return (mesh, influences) };
-    let corners = mesh.indices().map_or(mesh.count_vertices(), |indices| indices.len());
-    let is_instanced = mesh.primitive_topology() == PrimitiveTopology::TriangleList
-        && own.indices().len() > corners;
-    match own.normals() {
-        _ if is_instanced => return plain::geometry(own),
-        // Bevy has split its vertices for flat shading.
-        None if has_morphs => return plain::geometry(own),
-        Some(normals) if has_morphs => {
-            mesh.insert_attribute(Mesh::ATTRIBUTE_POSITION, own.positions().to_vec());
-            mesh.insert_attribute(Mesh::ATTRIBUTE_NORMAL, normals.to_vec());
-        }
-        _ => {}
-    }
-    (mesh, influences)
-}
-
-/// A palette is in world space, so any other sum would pull a vertex towards the world's origin.
-fn summing_to_one(weights: &[f32; 4]) -> [f32; 4] {
-    let total: f32 = weights.iter().sum();
-    if total > 0.0 { weights.map(|weight| weight / total) } else { [1.0, 0.0, 0.0, 0.0] }
-}
-
-/// A copy without the joints and morph targets, which would select Bevy's own skinning.
-fn unskinned(source: &Mesh) -> Mesh {
-    let mut mesh = Mesh::new(source.primitive_topology(), source.asset_usage);
-    for (attribute, values) in source.attributes() {
-        mesh.insert_attribute(*attribute, values.clone());
-    }
-    mesh.remove_attribute(Mesh::ATTRIBUTE_JOINT_INDEX);
-    mesh.remove_attribute(Mesh::ATTRIBUTE_JOINT_WEIGHT);
-    if let Some(indices) = source.indices() {
-        mesh.insert_indices(indices.clone());
-    }
-    mesh
 }

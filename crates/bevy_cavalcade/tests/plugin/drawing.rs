@@ -2,20 +2,19 @@
 
 use std::path::Path;
 
+use bevy::camera::visibility::RenderLayers;
 use bevy::core_pipeline::prepass::{DeferredPrepass, DepthPrepass, MotionVectorPrepass};
-use bevy::core_pipeline::tonemapping::Tonemapping;
-use bevy::light::CascadeShadowConfigBuilder;
-use bevy::log::LogPlugin;
+use bevy::light::NotShadowCaster;
+use bevy::mesh::skinning::SkinnedMesh;
 use bevy::pbr::DefaultOpaqueRendererMethod;
 use bevy::prelude::*;
 use bevy::render::render_resource::AsBindGroup;
 use bevy::shader::ShaderRef;
 use bevy_cavalcade::cavalcade::Loader;
-use bevy_cavalcade::{CavalcadePlugin, CharacterAsset, Figure, FigurePart, Plays};
-use image::RgbImage;
+use bevy_cavalcade::{CharacterAsset, Figure, FigurePart};
 
+use crate::studio::*;
 use crate::support::*;
-use crate::{offscreen, scenes};
 
 /// Shows the prepass's motion vectors, on a sheet in front of the camera.
 #[derive(Asset, AsBindGroup, TypePath, Clone)]
@@ -37,136 +36,6 @@ impl Material for MotionVectors {
         false
     }
 }
-
-struct Studio {
-    app: App,
-    camera: Entity,
-    target: Handle<Image>,
-    empty: RgbImage,
-}
-
-impl Studio {
-    fn new(folder: impl AsRef<Path>, prepare: impl FnOnce(&mut App, Entity)) -> Self {
-        let mut app = App::new();
-        let plugins = offscreen::plugins().set(assets_in(folder)).disable::<LogPlugin>();
-        app.add_plugins((
-            plugins,
-            CavalcadePlugin,
-            MaterialPlugin::<MotionVectors>::default(),
-            scenes::plugin,
-        ));
-        let mut app = started(app);
-        let eye = Transform::from_xyz(3.5, 2.5, 3.0).looking_at(Vec3::Y * 0.7, Vec3::Y);
-        let camera = spawn(&mut app, (Camera3d::default(), Tonemapping::None, Msaa::Off, eye));
-        let target = offscreen::retarget(&mut app, camera, [256, 192]);
-        let sun = DirectionalLight { illuminance: 2500.0, shadow_maps_enabled: true, ..default() };
-        let cascades =
-            CascadeShadowConfigBuilder { num_cascades: 1, maximum_distance: 12.0, ..default() };
-        let slant = Transform::from_xyz(1.0, 2.0, -1.0).looking_at(Vec3::ZERO, Vec3::Y);
-        spawn(&mut app, (sun, cascades.build(), slant));
-        prepare(&mut app, camera);
-        let floor = Mesh3d(app.world_mut().add_asset(Plane3d::new(Vec3::Y, Vec2::splat(20.0))));
-        let paint = MeshMaterial3d::<StandardMaterial>(app.world_mut().add_asset(Color::WHITE));
-        spawn(&mut app, (floor, paint));
-        let mut studio = Self { app, camera, target, empty: RgbImage::default() };
-        studio.empty = studio.settled_picture();
-        studio
-    }
-
-    fn next_picture(&mut self) -> RgbImage {
-        offscreen::screenshot(&mut self.app, &self.target).unwrap()
-    }
-
-    fn settle(&mut self) {
-        offscreen::settle(&mut self.app).unwrap();
-    }
-
-    fn settled_picture(&mut self) -> RgbImage {
-        self.settle();
-        self.next_picture()
-    }
-
-    /// A picture of an entity, `step` seconds after the frame before. It is then despawned.
-    fn portrait(&mut self, entity: Entity, step: f64) -> RgbImage {
-        self.settle();
-        offscreen::set_step(&mut self.app, step);
-        let picture = self.next_picture();
-        offscreen::set_step(&mut self.app, 0.0);
-        self.app.world_mut().despawn(entity);
-        picture
-    }
-
-    fn figure(&mut self, character: Handle<CharacterAsset>, shot: &Shot) -> Entity {
-        let figure = Figure(loaded(&mut self.app, character));
-        spawn(&mut self.app, (figure, Plays::clip(shot.clip).start_at(0.2), shot.place()))
-    }
-
-    fn bevys_scene(&mut self, shot: &Shot) -> Entity {
-        let handle = self.app.world().load_asset(shot.file);
-        let handle = loaded::<Gltf>(&mut self.app, handle);
-        let file = self.app.world().resource::<Assets<Gltf>>().get(&handle).unwrap();
-        let scene = WorldAssetRoot(file.scenes[0].clone());
-        let (graph, clip) = AnimationGraph::from_clip(file.named_animations[shot.clip].clone());
-        let root = spawn(&mut self.app, (scene, shot.place()));
-        self.settle();
-
-        let world = self.app.world_mut();
-        let graph = AnimationGraphHandle(world.add_asset(graph));
-        for entity in
-            Vec::from_iter(world.query_filtered::<Entity, With<AnimationPlayer>>().iter(world))
-        {
-            let mut entity = world.entity_mut(entity);
-            entity
-                .insert(graph.clone())
-                .get_mut::<AnimationPlayer>()
-                .unwrap()
-                .play(clip)
-                .seek_to(0.2);
-        }
-        root
-    }
-
-    fn assert_drawn_as_by_bevy(&mut self, shot: &Shot, step: f64) {
-        let character = self.app.world().load_asset(shot.file);
-        let figure = self.figure(character, shot);
-        let ours = self.portrait(figure, step);
-        let scene = self.bevys_scene(shot);
-        let bevys = self.portrait(scene, step);
-        self.assert_alike(shot.file, &ours, &bevys);
-    }
-
-    /// They may differ along edges, since the two round differently.
-    #[track_caller]
-    fn assert_alike(&self, name: &str, actual: &RgbImage, expected: &RgbImage) {
-        let (wrong, covered) = (differences(actual, expected), differences(expected, &self.empty));
-        if covered < 1000 || wrong * 50 > covered {
-            let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
-            actual.save(folder.join("actual.png")).unwrap();
-            expected.save(folder.join("expected.png")).unwrap();
-            panic!("{wrong} of {name}'s {covered} pixels are wrong: see {}", folder.display());
-        }
-    }
-}
-
-fn differences(a: &RgbImage, b: &RgbImage) -> usize {
-    let pairs = a.pixels().zip(b.pixels());
-    pairs.filter(|(a, b)| a.0.iter().zip(b.0).any(|(a, b)| a.abs_diff(b) > 8)).count()
-}
-
-struct Shot {
-    file: &'static str,
-    clip: &'static str,
-    scale: f32,
-}
-
-impl Shot {
-    fn place(&self) -> Transform {
-        let turned = Transform::from_xyz(0.2, 0.0, -0.3).with_rotation(Quat::from_rotation_y(-0.3));
-        turned.with_scale(Vec3::new(1.2, 1.0, 0.9) * self.scale)
-    }
-}
-
-const HORSE: Shot = Shot { file: "horse.glb", clip: "Walk", scale: 1.0 };
 
 #[test]
 fn a_figure_and_its_shadow_look_as_bevys_own_do_however_it_was_loaded() {
@@ -244,7 +113,10 @@ fn motion_vectors_are_bevys_own() {
         @fragment fn fragment(in: VertexOutput) -> @location(0) vec4<f32> {
             return vec4(0.25 + 10.0 * prepass_motion_vector(in.position, 0u), 0.0, 1.0);
         }";
-    let mut studio = Studio::new(SAMPLES, |app, camera| {
+    let folder = with_swelling();
+    let mut app = rendering(&folder, default());
+    app.add_plugins(MaterialPlugin::<MotionVectors>::default());
+    let mut studio = Studio::of(app, |app, camera| {
         insert(app, camera, (DepthPrepass, MotionVectorPrepass));
         let mut shaders = app.world_mut().resource_mut::<Assets<Shader>>();
         shaders.insert(&SHOW_MOTION, Shader::from_wgsl(source, "motion.wgsl")).unwrap();
@@ -255,6 +127,106 @@ fn motion_vectors_are_bevys_own() {
     spawn(&mut studio.app, (sheet, paint, in_front));
     studio.empty = studio.settled_picture();
     studio.assert_drawn_as_by_bevy(&HORSE, 0.1);
+    studio.assert_drawn_as_by_bevy(&SWELLING, 0.1);
+}
+
+/// It is in the folder that `with_swelling` makes.
+const SWELLING: Shot = Shot { file: "swelling.gltf", clip: "Swell", scale: 1.0 };
+
+/// The sample horse, and a triangle that nothing but a morph target moves, and turns towards the light.
+fn with_swelling() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::copy(Path::new(SAMPLES).join(HORSE.file), folder.path().join(HORSE.file)).unwrap();
+    let corners = [[-1.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]];
+    let offsets = [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0], [0.0, 2.0, -1.0]];
+    let vectors = [corners, [[0.0, 0.0, 1.0]; 3], offsets, [[0.0, 3.0, 0.0]; 3]];
+    let numbers = vectors.into_iter().flatten().flatten().chain([0.0, 0.5, 0.0, 1.0]);
+    let bytes = Vec::from_iter(numbers.flat_map(f32::to_le_bytes));
+    let vector = |at| {
+        format!(
+            r#"{{"bufferView":0,"byteOffset":{at},"componentType":5126,"count":3,"type":"VEC3","min":[-1,0,-1],"max":[2,3,1]}}"#
+        )
+    };
+    let scalar = |at| {
+        format!(
+            r#"{{"bufferView":0,"byteOffset":{at},"componentType":5126,"count":2,"type":"SCALAR","min":[0],"max":[0.5]}}"#
+        )
+    };
+    let json = format!(
+        r#"{{"asset":{{"version":"2.0"}},"scenes":[{{"nodes":[0]}}],"nodes":[{{"name":"sail","mesh":0}}],
+        "meshes":[{{"weights":[0.25],"primitives":[{{"attributes":{{"POSITION":0,"NORMAL":1}},"targets":[{{"POSITION":2,"NORMAL":3}}],"material":0}}]}}],
+        "materials":[{{"pbrMetallicRoughness":{{"baseColorFactor":[1,0.2,0.2,1],"metallicFactor":0}}}}],
+        "animations":[{{"name":"Swell","samplers":[{{"input":4,"output":5}}],"channels":[{{"sampler":0,"target":{{"node":0,"path":"weights"}}}}]}}],
+        "accessors":[{},{}],"bufferViews":[{{"buffer":0,"byteLength":160}}],"buffers":[{{"byteLength":160,"uri":"swelling.bin"}}]}}"#,
+        [0, 36, 72, 108].map(vector).join(","),
+        [144, 152].map(scalar).join(",")
+    );
+    std::fs::write(folder.path().join("swelling.bin"), bytes).unwrap();
+    std::fs::write(folder.path().join(SWELLING.file), json).unwrap();
+    folder
+}
+
+#[test]
+fn morphs_and_their_shadows_are_bevys_own() {
+    let folder = with_swelling();
+    Studio::new(&folder, |_, _| {}).assert_drawn_as_by_bevy(&SWELLING, 0.1);
+}
+
+#[test]
+fn a_face_close_up_is_bevys_own() {
+    let mut studio = Studio::new(SAMPLES, |app, camera| {
+        let face = PEDESTRIAN.place().transform_point(Vec3::Y * 1.6);
+        insert(
+            app,
+            camera,
+            Transform::from_translation(face + Vec3::Z * 0.6).looking_at(face, Vec3::Y),
+        );
+    });
+    studio.assert_drawn_as_by_bevy(&PEDESTRIAN, 0.2);
+}
+
+#[test]
+fn a_figure_out_of_view_casts_its_shadow_into_it_from_any_kind_of_light() {
+    let mut studio = Studio::new(SAMPLES, |app, camera| {
+        insert(
+            app,
+            camera,
+            Transform::from_xyz(-3.0, 1.5, 4.0).looking_at(Vec3::new(-3.0, 0.0, 4.0), Vec3::Z),
+        );
+    });
+    let world = studio.app.world_mut();
+    let sun = world.query_filtered::<Entity, With<DirectionalLight>>().single(world).unwrap();
+    let low = Transform::from_xyz(2.4, 2.4, -3.2).looking_at(Vec3::new(-0.6, 1.0, 0.8), Vec3::Y);
+    insert(&mut studio.app, sun, low);
+    let compare = |studio: &mut Studio| {
+        studio.empty = studio.settled_picture();
+        studio.assert_drawn_as_by_bevy(&HORSE, 0.0);
+    };
+    compare(&mut studio);
+    studio.app.world_mut().despawn(sun);
+
+    let (intensity, shadow_maps_enabled) = (8e6, true);
+    let lamp =
+        spawn(&mut studio.app, (PointLight { intensity, shadow_maps_enabled, ..default() }, low));
+    compare(&mut studio);
+    studio.app.world_mut().despawn(lamp);
+    spawn(&mut studio.app, (SpotLight { intensity, shadow_maps_enabled, ..default() }, low));
+    compare(&mut studio);
+}
+
+#[test]
+fn a_part_that_blends_is_sorted_by_where_its_figure_is() {
+    let mut studio = Studio::new(SAMPLES, |_, _| {});
+    let character = load(&mut studio.app, HORSE.file);
+    let figure = studio.figure(character, &HORSE);
+    studio.settle();
+    let world = studio.app.world_mut();
+    let part = world.get::<Children>(figure).unwrap()[0];
+    let material = world.get::<FigurePart>(part).unwrap().material.clone();
+    world.resource_mut::<Assets<StandardMaterial>>().get_mut(&material).unwrap().alpha_mode =
+        AlphaMode::Blend;
+    studio.settle();
+    assert_eq!(global(&studio.app, part), HORSE.place().compute_affine());
 }
 
 #[test]
@@ -275,4 +247,29 @@ fn downloaded_characters_look_as_bevys_own_do() {
     let figure = studio.figure(character, &meshopt);
     assert!(differences(&studio.portrait(figure, 0.0), &studio.empty) > 1000);
     assert_eq!(logged("FoxMeshopt.glb: only base colours").len(), 1);
+}
+
+#[test]
+fn a_figures_render_layers_and_lack_of_a_shadow_apply_to_its_meshes_after_a_reload_too() {
+    let mut studio = Studio::new(SAMPLES, |_, _| {});
+    let scene = studio.bevys_scene(&HORSE);
+    let world = studio.app.world_mut();
+    let mut skins = world.query_filtered::<Entity, With<SkinnedMesh>>();
+    let skin = skins.single(world).unwrap();
+    insert(&mut studio.app, skin, NotShadowCaster);
+    let shadowless = studio.portrait(scene, 0.0);
+
+    let character = load(&mut studio.app, HORSE.file);
+    let figure = studio.figure(character, &HORSE);
+    insert(&mut studio.app, figure, (NotShadowCaster, RenderLayers::layer(3)));
+    assert_eq!(differences(&studio.settled_picture(), &studio.empty), 0);
+
+    let part = studio.app.world().get::<Children>(figure).unwrap()[0];
+    studio.app.world().resource::<AssetServer>().reload(HORSE.file);
+    update_until(&mut studio.app, |world| world.get_entity(part).is_err());
+    assert_eq!(differences(&studio.settled_picture(), &studio.empty), 0);
+
+    studio.app.world_mut().entity_mut(figure).remove::<RenderLayers>();
+    let ours = studio.settled_picture();
+    studio.assert_alike("the horse with no shadow", &ours, &shadowless);
 }

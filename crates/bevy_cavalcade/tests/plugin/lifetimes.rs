@@ -1,5 +1,6 @@
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
+use bevy_cavalcade::cavalcade::{Gaze, Layer, Legs, Play};
 use bevy_cavalcade::{Figure, FigureCrowd, FigureInstance, FigurePart, MountedOn, Plays};
 
 use crate::support::*;
@@ -108,4 +109,36 @@ fn a_figure_cloned_with_its_children_gets_only_parts_of_its_own() {
     app.update();
     assert_ne!(instance(&app, twin), instance(&app, original));
     assert_eq!((count::<Mesh3d>(&mut app), count::<FigurePart>(&mut app)), (2, 2));
+}
+
+#[test]
+fn layers_gazes_and_legs_outlast_a_reload_and_being_disabled() {
+    let mut app = server();
+    let figure = Figure(load(&mut app, "rider.glb"));
+    let knight = spawn(&mut app, (figure, Plays::clip("Walk").looping()));
+    app.update();
+    let it = instance(&app, knight);
+    let mut raw = app.world_mut().resource_mut::<FigureCrowd>();
+    let body = raw.character(it).unwrap().clone();
+    raw.set_layer(it.layer(1), Layer::overriding()).unwrap();
+    raw.play(it.layer(1), Play::new(body.clip("Wave").unwrap())).unwrap();
+    raw.look_at(it, &Gaze::new(&body).unwrap(), [3.0, 1.5, 3.0], 0.1).unwrap();
+    raw.set_legs(it, &Legs::new(&body).unwrap()).unwrap();
+    step(&mut app, 0.2);
+    let state = |app: &App| {
+        let has_legs = crowd(app).legs(instance(app, knight)).unwrap().is_some();
+        (has_legs, playing(app, knight)[0].1, ["Head", "Hand.R"].map(|it| bone(app, knight, it)))
+    };
+    let before = state(&app);
+
+    let part = app.world().get::<Children>(knight).unwrap()[0];
+    app.world().resource::<AssetServer>().reload("rider.glb");
+    update_until(&mut app, |world| world.get_entity(part).is_err());
+    assert_eq!(state(&app), before);
+
+    insert(&mut app, knight, Disabled);
+    step(&mut app, 0.2);
+    app.world_mut().entity_mut(knight).remove::<Disabled>();
+    app.update();
+    assert_eq!(state(&app), before);
 }

@@ -1,6 +1,6 @@
 use bevy::prelude::*;
 use bevy_cavalcade::cavalcade::EventKind;
-use bevy_cavalcade::{CharacterAsset, Figure, FigureEvent, FollowsRootMotion, Plays};
+use bevy_cavalcade::{Figure, FigureEvent, FollowsRootMotion, Plays};
 
 use crate::support::*;
 
@@ -43,18 +43,13 @@ fn the_same_loop_keeps_its_time_and_the_same_one_shot_starts_again() {
 #[test]
 fn a_gait_covers_the_ground_at_whatever_pace_was_last_inserted() {
     let mut app = server();
-    let clips = ["Idle", "Walk", "Run"];
-    let knight = CharacterAsset::load_with(app.world().resource(), "rider.glb", move |mut it| {
-        it.make_gait(&clips)?;
-        it.bake()
-    });
-    let figure = Figure(loaded(&mut app, knight));
+    let figure = Figure(knight(&mut app));
     let walker = spawn(&mut app, (figure, FollowsRootMotion));
     app.update();
     for pace in [1.0, 2.5] {
         let start = global(&app, walker).translation;
         for _ in 0..10 {
-            insert(&mut app, walker, Plays::gait(clips, pace));
+            insert(&mut app, walker, Plays::gait(GAIT, pace));
             step(&mut app, 0.1);
         }
         let distance = f64::from(global(&app, walker).translation.distance(start));

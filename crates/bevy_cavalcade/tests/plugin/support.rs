@@ -3,12 +3,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
+use bevy::camera::{CameraPlugin, CameraProjection};
+use bevy::ecs::component::Mutable;
 use bevy::log::{Level, tracing_subscriber};
 use bevy::math::Affine3A;
+use bevy::mesh::MeshPlugin;
 use bevy::prelude::*;
 use bevy::tasks::{ComputeTaskPool, TaskPoolBuilder};
-use bevy_cavalcade::cavalcade::{Affine, Instance, RootMotion};
-use bevy_cavalcade::{CavalcadePlugin, CharacterAsset, FigureCrowd, FigureInstance};
+use bevy_cavalcade::cavalcade::{
+    Affine, Error, Instance, Play, RootMotion, State, StateMachine, Transition,
+};
+use bevy_cavalcade::{
+    CavalcadePlugin, CharacterAsset, FigureCrowd, FigureInstance, FigurePalettes, Machines,
+};
 
 use crate::offscreen::set_step;
 
@@ -33,6 +40,34 @@ pub fn server_in(folder: impl AsRef<Path>) -> App {
 
 pub fn server() -> App {
     server_in(SAMPLES)
+}
+
+/// A server whose crowd advances ten times a second.
+pub fn fixed_server() -> App {
+    let mut app = App::new();
+    app.add_plugins((MinimalPlugins, TransformPlugin, assets_in(SAMPLES)))
+        .add_plugins(CavalcadePlugin::fixed_step())
+        .insert_resource(Time::<Fixed>::from_hz(10.0));
+    started(app)
+}
+
+/// Gives an app with no renderer a camera at the origin, which looks along -Z.
+pub fn watched_by(plugin: impl Plugin) -> App {
+    let mut app = App::new();
+    app.add_plugins((MinimalPlugins, TransformPlugin, assets_in(SAMPLES)));
+    app.add_plugins((MeshPlugin, CameraPlugin, plugin));
+    spawn(&mut app, camera());
+    started(app)
+}
+
+pub fn camera() -> impl Bundle {
+    let mut camera = Camera::default();
+    camera.computed.clip_from_view = PerspectiveProjection::default().get_clip_from_view();
+    (Camera3d::default(), camera)
+}
+
+pub fn drawn(app: &App, entity: Entity) -> Option<Vec<Affine3A>> {
+    Some(app.world().resource::<FigurePalettes>().of(instance(app, entity))?.collect())
 }
 
 pub fn started(mut app: App) -> App {
@@ -110,6 +145,42 @@ pub fn horse(app: &mut App) -> Handle<CharacterAsset> {
         horse.bake()
     });
     loaded(app, handle)
+}
+
+pub const GAIT: [&str; 3] = ["Idle", "Walk", "Run"];
+
+/// The sample knight, with a gait.
+pub fn knight(app: &mut App) -> Handle<CharacterAsset> {
+    if let Some(loaded) = app.world().resource::<AssetServer>().get_handle("rider.glb") {
+        return loaded;
+    }
+    let handle = CharacterAsset::load_with(app.world().resource(), "rider.glb", |mut knight| {
+        knight.make_gait(&GAIT)?;
+        knight.bake()
+    });
+    loaded(app, handle)
+}
+
+/// Adds a machine that waves when it is greeted, and sits while it is tired.
+pub fn add_sentry(app: &mut App) {
+    app.world_mut().resource_mut::<Machines>().add("sentry", |knight| {
+        let state =
+            |name: &str, clip| Ok::<_, Error>(State::new(name, Play::new(knight.clip(clip)?)));
+        let transitions = [
+            Transition::on_trigger("greet").from("idle").to("wave"),
+            Transition::at_end().from("wave").to("idle"),
+            Transition::above("tired", 0.5).to("sit"),
+        ];
+        StateMachine::new(
+            knight,
+            [state("idle", "Idle")?, state("wave", "Wave")?, state("sit", "Sit")?],
+            transitions,
+        )
+    });
+}
+
+pub fn get_mut<C: Component<Mutability = Mutable>>(app: &mut App, entity: Entity) -> Mut<'_, C> {
+    app.world_mut().get_mut(entity).unwrap()
 }
 
 pub fn spawn(app: &mut App, bundle: impl Bundle) -> Entity {

@@ -1,23 +1,16 @@
 //! Entities that ride the bones of figures.
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
-
 use bevy::prelude::*;
-use cavalcade::{Armature, Bone, Character, Crowd, Instance, Mount};
+use cavalcade::Mount;
 
-use crate::failures::Failures;
-use crate::figure::Member;
-use crate::{Figure, FigureCrowd};
+use super::{Applied, Context, Grips, Outcome, Setting, Target, apply_again, in_order};
+use crate::members::Member;
+use crate::{FigureCrowd, Label};
 
-/// The one-bone character that represents an entity with no `Figure` in the crowd, so that the
-/// entity is attached by the same rules as a figure.
-static ANCHOR: LazyLock<Character> = LazyLock::new(|| {
-    let armature = Armature::new("an entity that is no Figure", [Bone::new("Anchor")]);
-    armature.and_then(|it| it.bake()).expect("one bone at rest always bakes")
-});
+/// A limb can hold a prop through this many mounts.
+const MAX_GRIP_DEPTH: usize = 8;
 
-/// Attaches an entity to a socket, which is a named bone of a [`Figure`]. This is the component
+/// Attaches an entity to a socket, which is a named bone of a [`Figure`](crate::Figure). This is the component
 /// form of [`Mount`].
 ///
 /// The attached entity, the rider, may be a figure or anything else with a `Transform`, such as a
@@ -38,7 +31,8 @@ static ANCHOR: LazyLock<Character> = LazyLock::new(|| {
 /// }
 /// # App::new().add_systems(Startup, spawn);
 /// ```
-#[derive(Component, Clone, Debug, PartialEq)]
+#[derive(Component, Reflect, Clone, Debug, PartialEq)]
+#[reflect(Component, Clone, Debug, PartialEq)]
 #[relationship(relationship_target = Riders)]
 #[require(Transform)]
 #[must_use]
@@ -46,13 +40,13 @@ pub struct MountedOn {
     #[relationship]
     #[entities]
     host: Entity,
-    bone: Cow<'static, str>,
+    bone: Label,
     offset: Transform,
     drops_scale: bool,
     fit: Option<Fit>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Reflect, Clone, Copy, Debug, PartialEq)]
 enum Fit {
     Upright,
     InPlace,
@@ -68,14 +62,15 @@ enum Fit {
 /// let knight = world.spawn(MountedOn::new(horse, "Saddle")).id();
 /// assert!(world.get::<Riders>(horse).unwrap().iter().eq([knight]));
 /// ```
-#[derive(Component, Debug)]
+#[derive(Component, Reflect, Debug)]
+#[reflect(Component, Debug)]
 #[relationship_target(relationship = MountedOn)]
 pub struct Riders(Vec<Entity>);
 
 impl MountedOn {
     /// Attaches the entity to the named bone of `host`, with no offset. If `host` has no such bone,
     /// an error is logged.
-    pub fn new(host: Entity, bone: impl Into<Cow<'static, str>>) -> Self {
+    pub fn new(host: Entity, bone: impl Into<Label>) -> Self {
         Self { host, bone: bone.into(), offset: Transform::IDENTITY, drops_scale: false, fit: None }
     }
 
@@ -99,7 +94,7 @@ impl MountedOn {
 
     /// Keeps the rider where it is in the world as it mounts. See [`Mount::in_place`].
     ///
-    /// If the rider or its mount gets a new instance, as when its asset is reloaded, the rider is
+    /// If the rider or its mount gets a new instance, as when it is enabled again, the rider is
     /// attached again from wherever it is then.
     pub fn in_place(self) -> Self {
         Self { fit: Some(Fit::InPlace), ..self }
@@ -114,8 +109,14 @@ impl MountedOn {
     pub fn bone(&self) -> &str {
         &self.bone
     }
+}
 
-    fn attach(&self, crowd: &mut Crowd, rider: Instance, host: Instance) -> cavalcade::Result<()> {
+impl Setting for MountedOn {
+    const ACTION: &str = "mount";
+
+    fn apply(&self, _: Option<&Applied<Self>>, on: &Target, context: &mut Context) -> Outcome {
+        let Some(host) = context.instance_of(self.host)? else { return Ok(()) };
+        let crowd = &mut *context.crowd;
         let mount = Mount::on(crowd.character(host)?.bone(&self.bone)?)
             .offset(self.offset.compute_affine().to_cols_array())
             .inherit_scale(!self.drops_scale);
@@ -124,62 +125,34 @@ impl MountedOn {
             Some(Fit::Upright) => mount.upright(),
             Some(Fit::InPlace) => mount.in_place(),
         };
-        crowd.mount(rider, host, mount)
+        let was_on_host = crowd.host(on.instance)?.is_some();
+        crowd.mount(on.instance, host, mount)?;
+
+        let holders =
+            crowd.down_from(on.instance).take(1 + MAX_GRIP_DEPTH).filter(|_| !was_on_host);
+        for holder in holders.filter_map(|it| crowd.entity(it)) {
+            context.commands.queue(move |world: &mut World| apply_again::<Grips>(world, holder));
+        }
+        Ok(())
+    }
+
+    fn undo(&self, on: &Target, context: &mut Context) -> Outcome {
+        if !context.figures.contains(on.entity) {
+            context.commands.entity(on.entity).remove::<Member>();
+        }
+        Ok(context.crowd.dismount(on.instance)?)
     }
 }
 
-/// Dismounts riders whose `MountedOn` was removed or names another mount. This runs before placing
-/// and mounting.
-pub(crate) fn dismount(
-    mut commands: Commands,
+/// All get off before any gets on, so that two can change places. One that stays on its mount does not
+/// get off, so that it keeps its pinned limbs.
+pub(super) fn leave_former_hosts(
     mut crowd: ResMut<FigureCrowd>,
-    mut removed: RemovedComponents<MountedOn>,
-    changed: Query<Entity, Changed<MountedOn>>,
-    riders: Query<(&Member, Option<&MountedOn>, Has<Figure>)>,
+    riders: Query<(Entity, &Member, &MountedOn, &Applied<MountedOn>), Changed<MountedOn>>,
 ) {
-    let mut failures = Failures::to("dismount");
-    for entity in removed.read().chain(&changed) {
-        let Ok((rider, mounted, is_figure)) = riders.get(entity) else { continue };
-        let old_host = crowd.host(rider.get()).ok().flatten();
-        // A rider that stays on the same mount is not dismounted, so that it keeps its pinned
-        // limbs.
-        if old_host.and_then(|(host, _)| crowd.entity(host)) != mounted.map(MountedOn::host) {
-            failures.note(entity, crowd.dismount(rider.get()));
-        }
-        if mounted.is_none() && !is_figure {
-            commands.entity(entity).remove::<Member>();
-        }
-    }
-}
-
-pub(crate) fn anchor(
-    mut commands: Commands,
-    mut crowd: ResMut<FigureCrowd>,
-    ordinary: Query<Entity, (With<MountedOn>, Without<Figure>, Without<Member>)>,
-) {
-    for entity in &ordinary {
-        commands.entity(entity).insert(Member(crowd.enter(entity, &ANCHOR)));
-    }
-}
-
-/// Attaches a rider when its `MountedOn` changes, or when it or its mount gets an instance.
-pub(crate) fn mount(
-    mut crowd: ResMut<FigureCrowd>,
-    changed: Query<Entity, (With<MountedOn>, Or<(Changed<MountedOn>, Changed<Member>)>)>,
-    new_hosts: Query<&Riders, Changed<Member>>,
-    riders: Query<(&Member, &MountedOn)>,
-    hosts: Query<Option<&Member>, With<Figure>>,
-) {
-    let mut failures = Failures::to("mount");
-    let kept_waiting = new_hosts.iter().flat_map(Riders::iter).filter(|&it| !changed.contains(it));
-    for entity in changed.iter().chain(kept_waiting) {
-        let Ok((rider, mounted)) = riders.get(entity) else { continue };
-        match hosts.get(mounted.host) {
-            Ok(Some(host)) => {
-                failures.note(entity, mounted.attach(&mut crowd, rider.get(), host.get()));
-            }
-            Ok(None) => {}
-            Err(_) => failures.note(entity, Err("its host has no `Figure`")),
-        }
+    let leaving = riders.iter().filter(|(.., new, old)| new.host != old.value.host);
+    for (rider, _) in in_order(leaving.map(|(entity, member, ..)| (entity, member))) {
+        // It fails only if the instance has gone, which mounting it logs.
+        let _ = crowd.dismount(rider);
     }
 }

@@ -1,0 +1,152 @@
+//! Drawing between two fixed ticks.
+//!
+//! The crowd knows how its own motion goes on, so that is drawn ahead. It cannot know that of a move
+//! which the game made through a `Transform`, so that is spread over the time until the next tick.
+
+use bevy::ecs::system::SystemParam;
+use bevy::math::Affine3A;
+use bevy::prelude::*;
+use cavalcade::Instance;
+
+use crate::instance_map::InstanceMap;
+use crate::members::Member;
+use crate::placing::{Descendants, Placements, local_of, to_bevy};
+use crate::{CavalcadeSystems, FigureCrowd};
+
+/// In world units a second. Any faster move is a teleport, and is drawn at once.
+const MAX_SPEED: f32 = 100.0;
+
+/// The moves that the game made in the last tick. Only an app with a fixed step has this.
+#[derive(Resource, Default)]
+pub(crate) struct Edits {
+    moves: InstanceMap<Move>,
+    /// The furthest that any instance is drawn from its placement.
+    max_lag: f32,
+}
+
+struct Move {
+    from: Affine3A,
+    to: Affine3A,
+    /// In this frame, from where the crowd has the instance to where it is drawn.
+    lag: Affine3A,
+}
+
+/// The simulation's own `Transform`s, while Bevy propagates those that are drawn.
+#[derive(Resource, Default)]
+struct SetAside(Vec<(Entity, Transform)>);
+
+impl Edits {
+    pub fn clear(&mut self) {
+        self.moves.clear();
+    }
+
+    pub fn note(&mut self, instance: Instance, from: Affine3A, to: Affine3A) {
+        match self.moves.get_mut(instance) {
+            Some(earlier) => {
+                earlier.from = earlier.from * earlier.to.inverse() * from;
+                earlier.to = to;
+            }
+            None => self.moves.push(instance, Move { from, to, lag: Affine3A::IDENTITY }),
+        }
+    }
+
+    fn ease(&mut self, time: &Time<Fixed>) {
+        let (fraction, max_distance) =
+            (time.overstep_fraction(), MAX_SPEED * time.timestep().as_secs_f32());
+        self.max_lag = 0.0;
+        for Move { from, to, lag } in self.moves.columns().1 {
+            let distance = from.translation.distance(to.translation);
+            let stretch = from.matrix3.determinant() / to.matrix3.determinant();
+            if distance <= max_distance && stretch.is_normal() && stretch > 0.0 {
+                let [from, to] =
+                    [*from, *to].map(|it| GlobalTransform::from(it).compute_transform());
+                let drawn = Transform {
+                    translation: from.translation.lerp(to.translation, fraction),
+                    rotation: from.rotation.lerp(to.rotation, fraction),
+                    scale: from.scale.lerp(to.scale, fraction),
+                };
+                *lag = drawn.compute_affine() * to.compute_affine().inverse();
+                self.max_lag = self.max_lag.max(distance);
+            }
+        }
+    }
+
+    /// What takes an instance from where the crowd has it to where it is drawn.
+    pub fn lag(&self, crowd: &FigureCrowd, instance: Instance) -> Option<Affine3A> {
+        let root = (!self.moves.is_empty()).then(|| crowd.down_from(instance).last())??;
+        self.moves.get(root).map(|it| it.lag)
+    }
+
+    pub fn max_lag(&self) -> f32 {
+        self.max_lag
+    }
+}
+
+/// The time, as the crowd keeps it.
+#[derive(SystemParam)]
+pub(crate) struct Clock<'w> {
+    frame: Res<'w, Time>,
+    fixed: Res<'w, Time<Fixed>>,
+    pub edits: Option<Res<'w, Edits>>,
+}
+
+impl Clock<'_> {
+    /// A game that rolls back runs its ticks by hand, while `Time` is still the frame's.
+    pub fn step(&self) -> f64 {
+        if self.edits.is_some() { self.fixed.timestep() } else { self.frame.delta() }.as_secs_f64()
+    }
+
+    /// The seconds by which this frame is drawn ahead of the crowd.
+    pub fn ahead(&self) -> f64 {
+        if self.edits.is_some() { self.fixed.overstep().as_secs_f64() } else { 0.0 }
+    }
+}
+
+pub(crate) fn register(app: &mut App) {
+    let clear = |mut edits: ResMut<Edits>| edits.clear();
+    let restore = restore.after(TransformSystems::Propagate).before(CavalcadeSystems::Pose);
+    let show = show.after(CavalcadeSystems::Follow).before(TransformSystems::Propagate);
+    app.init_resource::<Edits>()
+        .init_resource::<SetAside>()
+        .add_systems(FixedPostUpdate, clear.before(CavalcadeSystems::Read))
+        .add_systems(PostUpdate, (show, restore));
+}
+
+type Roots<'w, 's> =
+    Query<'w, 's, (Entity, &'static Member, &'static mut Transform), Without<ChildOf>>;
+
+/// Puts each entity where it is drawn, so that its children and its `GlobalTransform` are there too.
+fn show(
+    (crowd, time): (Res<FigureCrowd>, Res<Time<Fixed>>),
+    (mut edits, mut set_aside): (ResMut<Edits>, ResMut<SetAside>),
+    members: Query<&Member>,
+    mut entities: ParamSet<(Roots, Descendants)>,
+    mut placements: Local<Placements>,
+) {
+    edits.ease(&time);
+    placements.find(&crowd, members, time.overstep().as_secs_f64());
+    let mut show = |(entity, instance), parent, transform: &mut Mut<Transform>| {
+        let Some(ahead) = placements.of(&crowd, instance) else { return };
+        let lag = edits.lag(&crowd, instance);
+        if lag.is_none() && !crowd.is_mounted(instance) && crowd.placement(instance) == Ok(ahead) {
+            return;
+        }
+        let drawn = lag.map_or(to_bevy(ahead), |lag| lag * to_bevy(ahead));
+        if let Some(drawn) = local_of(drawn, parent, transform) {
+            set_aside.0.push((entity, std::mem::replace(&mut **transform, drawn)));
+        }
+    };
+    for (entity, member, mut transform) in &mut entities.p0() {
+        show((entity, member.0), None, &mut transform);
+    }
+    entities.p1().for_each(|who, parent, transform, _| show(who, Some(parent), transform));
+}
+
+/// This marks them as changed, so one that has stopped gets its own `GlobalTransform` in the next frame.
+fn restore(mut set_aside: ResMut<SetAside>, mut transforms: Query<&mut Transform>) {
+    for (entity, own) in set_aside.0.drain(..) {
+        if let Ok(mut transform) = transforms.get_mut(entity) {
+            *transform = own;
+        }
+    }
+}
