@@ -1,6 +1,6 @@
 //! What runs, and in which order.
 
-use bevy::asset::AssetEventSystems;
+use bevy::asset::{AssetEventSystems, AssetTrackingSystems};
 use bevy::camera::visibility::VisibilitySystems;
 use bevy::ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use bevy::ecs::system::ScheduleSystem;
@@ -143,12 +143,14 @@ fn build<M>(
         .register_type::<(Figure, FarFigures, SavedCrowd)>()
         .add_message::<FigureEvent>();
 
+    // A crowd is loaded before the game's own systems can change its entities, and while it is paused.
     let is_loading = resource_exists::<SavedCrowd>;
+    app.add_systems(PreUpdate, saved::load.run_if(is_loading).after(AssetTrackingSystems))
+        .add_systems(FixedFirst, saved::load.run_if(is_loading));
     Steps::Read.set(
         app,
         (
             members::reload,
-            saved::load.run_if(is_loading),
             members::admit.run_if(not(is_loading)),
             settings::undo_removed(),
             placing::place,

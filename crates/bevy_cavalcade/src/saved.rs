@@ -18,7 +18,7 @@ use crate::{CharacterAsset, Figure, FigureCrowd, MountedOn, settings};
 ///
 /// To save, add one to the resources of the scene that has the figures. To load, write that scene to
 /// the world. Whenever the world has this resource, the plugin waits for the figures' assets, replaces
-/// the crowd, and removes the resource. Characters that have changed are
+/// the crowd, and removes the resource. Pause your simulation until then. Characters that have changed are
 /// [matched by name](Crowd::from_bytes_by_name). Any other figure starts again from its components,
 /// and so do all of them if the crowd cannot be loaded, which is logged.
 ///

@@ -13,7 +13,7 @@ use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
 use bevy::asset::RecursiveDependencyLoadState;
-use bevy::camera::{NormalizedRenderTarget, ShadowLodOrigin};
+use bevy::camera::{RenderTarget, ShadowLodOrigin};
 use bevy::core_pipeline::tonemapping::Tonemapping;
 use bevy::picking::pointer::{Location, PointerId, PointerLocation};
 use bevy::prelude::*;
@@ -166,10 +166,8 @@ fn photograph(mut app: App, path: &Path) -> Result {
     offscreen::set_step(&mut app, 1.0 / 30.0);
     let camera = app.world_mut().query_filtered::<Entity, With<Camera3d>>().single(app.world())?;
     let target = offscreen::retarget(&mut app, camera, [1280, 720]);
-    let position = Vec2::new(640.0, 400.0);
-    let location =
-        Location { target: NormalizedRenderTarget::Image(target.clone().into()), position };
-    app.world_mut().spawn((PointerId::Touch(0), PointerLocation::new(location)));
+    app.world_mut().spawn(PointerId::Touch(0));
+    app.add_systems(First, point_at_nearest);
     // With a fixed step, nothing appears before the first tick.
     while app.world().resource::<Time<Fixed>>().elapsed().is_zero() {
         app.update();
@@ -187,4 +185,22 @@ fn have_loaded(world: &mut World) -> Result<bool> {
         }
     }
     Ok(true)
+}
+
+/// A picture has no mouse, so a finger is kept on the nearest knight in the middle of the view.
+fn point_at_nearest(
+    camera: Single<(&Camera, &GlobalTransform, &RenderTarget)>,
+    knights: Query<&GlobalTransform, With<Grips>>,
+    mut pointers: Query<&mut PointerLocation>,
+) {
+    let (camera, eye, target) = *camera;
+    let chests = knights.iter().map(|knight| knight.transform_point(Vec3::Y * 0.3));
+    let on_screen = chests.flat_map(|chest| camera.world_to_viewport_with_depth(eye, chest));
+    let nearest =
+        on_screen.filter(|it| (300.0..980.0).contains(&it.x)).min_by(|a, b| a.z.total_cmp(&b.z));
+    let location = nearest.zip(target.normalize(None));
+    for mut pointer in &mut pointers {
+        pointer.location =
+            location.clone().map(|(it, target)| Location { target, position: it.xy() });
+    }
 }

@@ -27,12 +27,12 @@ pub(super) struct Layout {
     pairs_per_matrix: u32,
 }
 
-/// The most that one half can hold.
-pub(crate) fn max_frame_bytes(device: &RenderDevice) -> u64 {
+/// The most that one half can hold, if the device has such buffers at all.
+pub(crate) fn max_frame_bytes(device: &RenderDevice) -> Option<u64> {
     let limits = device.limits();
     let bytes =
         limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into());
-    bytes.saturating_sub(HEADER) / (2 * PAIR) * PAIR
+    Some(bytes.checked_sub(HEADER)? / (2 * PAIR) * PAIR)
 }
 
 pub(super) fn upload(

@@ -126,7 +126,7 @@ pub(crate) fn pose(
         }
     }
 
-    let room = device.map_or(u64::MAX, |device| draw::max_frame_bytes(&device));
+    let room = device.and_then(|device| draw::max_frame_bytes(&device)).unwrap_or(u64::MAX);
     let view = View::of(shown).cameras(&frusta).ahead(clock.ahead());
     let lag = |instance| clock.edits.as_ref()?.lag(&crowd, instance);
     for attempt in 0..MAX_ATTEMPTS {

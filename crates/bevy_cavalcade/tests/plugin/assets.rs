@@ -176,11 +176,13 @@ fn each_load_with_of_one_path_has_its_own_edits_and_is_reloaded() {
 fn processed_assets_load_as_unprocessed_ones_do() {
     let (folder, processed) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let (json, buffer) = horse_in_two("horse.bin");
+    // Only Bevy's reading of a material has this.
+    let json = json.replace(r#""materials":[{"#, r#""materials":[{"emissiveFactor":[0,1,0],"#);
     for (path, bytes) in [
         ("horse.baked", dressed_horse().to_bytes()),
-        ("horse.gltf", json.into_bytes()),
+        ("horse.gltf", json.clone().into_bytes()),
+        ("pony.gltf", json.into_bytes()),
         ("horse.bin", buffer),
-        ("rider.glb", sample("rider.glb")),
     ] {
         fs::write(folder.path().join(path), bytes).unwrap();
     }
@@ -196,17 +198,16 @@ fn processed_assets_load_as_unprocessed_ones_do() {
     let baked = load(&mut app, "horse.baked");
     assert_eq!(character(&app, &baked), dressed_horse());
 
-    let _edited = load_with_copy(&mut app, "rider.glb", "Wait");
-    for (path, clip) in [("horse.gltf", "Gallop"), ("rider.glb", "Wait")] {
+    let _edited = load_with_copy(&mut app, "pony.gltf", "Wait");
+    for (path, clip) in [("horse.gltf", "Gallop"), ("pony.gltf", "Wait")] {
         let figure = Figure(app.world().load_asset(path));
         let figure = spawn(&mut app, (figure, Plays::clip(clip)));
         update_until(&mut app, |world| world.get::<Children>(figure).is_some());
         assert_eq!(playing(&app, figure), [(clip, 0.0, 1.0)]);
-        // Only the file's own material culls back faces.
         let world = app.world();
         let part = world.get::<FigurePart>(world.get::<Children>(figure).unwrap()[0]).unwrap();
         let material = world.resource::<Assets<StandardMaterial>>().get(&part.material).unwrap();
-        assert!(material.cull_mode.is_some(), "{path}");
+        assert_eq!(material.emissive, LinearRgba::GREEN, "{path}");
     }
 }
 

@@ -1,5 +1,8 @@
 //! GPUs that are small, old or lost.
 
+use std::process::Command;
+
+use bevy::core_pipeline::tonemapping::Tonemapping;
 use bevy::prelude::*;
 use bevy::render::error_handler::{RenderErrorHandler, RenderErrorPolicy};
 use bevy::render::render_resource::PollType;
@@ -7,6 +10,7 @@ use bevy::render::renderer::RenderDevice;
 use bevy::render::settings::{WgpuLimits, WgpuSettings, WgpuSettingsPriority};
 use bevy_cavalcade::{FarFigures, Figure, FigurePalettes, Plays};
 
+use crate::offscreen;
 use crate::studio::*;
 use crate::support::*;
 
@@ -51,16 +55,32 @@ fn drawing_goes_on_after_the_gpu_is_lost() {
 }
 
 #[test]
-fn a_gpu_with_no_storage_buffers_is_logged_and_draws_the_rest() {
+fn a_gpu_with_no_storage_buffers_is_logged_and_the_rest_is_drawn() {
+    // Bevy keeps whether there are any in a static, so this needs a process of its own.
+    if std::env::var_os("ALONE").is_none() {
+        let mut alone = Command::new(std::env::current_exe().unwrap());
+        let run = alone.arg("a_gpu_with_no_storage_buffers").env("ALONE", "").output().unwrap();
+        let report = String::from_utf8_lossy(&run.stdout);
+        return assert!(report.contains("ok. 1 passed"), "{report}");
+    }
     let gpu = WgpuSettings {
         priority: WgpuSettingsPriority::WebGL2,
         limits: WgpuLimits::downlevel_webgl2_defaults(),
         ..default()
     };
-    let mut studio = Studio::of(rendering(SAMPLES, gpu), |_, _| {});
-    let character = load(&mut studio.app, HORSE.file);
-    studio.figure(character, &HORSE);
-    assert_eq!(differences(&studio.settled_picture(), &studio.empty), 0);
-    assert_eq!(studio.app.should_exit(), None);
+    let mut app = started(rendering(SAMPLES, gpu));
+    let eye =
+        (Camera3d::default(), Tonemapping::None, Msaa::Off, Transform::from_xyz(0.0, 1.0, 9.0));
+    let camera = spawn(&mut app, eye);
+    let target = offscreen::retarget(&mut app, camera, [32, 32]);
+    let figure = Figure(load(&mut app, HORSE.file));
+    spawn(&mut app, figure);
+    let wall = Mesh3d(app.world_mut().add_asset(Rectangle::new(99.0, 99.0)));
+    let white = app.world_mut().add_asset(StandardMaterial { unlit: true, ..default() });
+    spawn(&mut app, (wall, MeshMaterial3d::<StandardMaterial>(white)));
+
+    // One of Bevy's own pipelines is never ready on such a device, so the app cannot be left to settle.
+    let is_white = |_| offscreen::screenshot(&mut app, &target).unwrap().iter().all(|&it| it > 250);
+    assert!((0..100).any(is_white));
     assert_eq!(logged("storage buffers in a shader, and this GPU has 0").len(), 1);
 }

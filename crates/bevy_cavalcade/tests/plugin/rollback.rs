@@ -24,6 +24,14 @@ enum Role {
     Latecomer,
 }
 
+fn steer(
+    mut walkers: Query<&mut WalksTo>,
+    mut horses: Query<&mut Transform, With<FollowsRootMotion>>,
+) {
+    walkers.iter_mut().for_each(|mut it| it.position.x += 0.12);
+    horses.iter_mut().for_each(|mut it| it.rotate_y(0.1));
+}
+
 struct Game {
     app: App,
     figures: [Figure; 3],
@@ -33,6 +41,7 @@ impl Game {
     fn empty() -> Self {
         let mut app = fixed_server();
         app.register_type::<(Role, Transform, ChildOf, Children, Disabled)>();
+        app.add_systems(FixedUpdate, steer);
         add_sentry(&mut app);
         let figures = [horse(&mut app), knight(&mut app), load(&mut app, "lance.glb")].map(Figure);
         Self { app, figures }
@@ -74,11 +83,7 @@ impl Game {
     }
 
     fn tick(&mut self) {
-        let world = self.app.world_mut();
-        world.query::<&mut WalksTo>().iter_mut(world).for_each(|mut it| it.position.x += 0.12);
-        let mut steered = world.query_filtered::<&mut Transform, With<FollowsRootMotion>>();
-        steered.iter_mut(world).for_each(|mut it| it.rotate_y(0.1));
-        world.run_schedule(FixedMain);
+        self.app.world_mut().run_schedule(FixedMain);
     }
 
     fn state(&mut self) -> (u64, Vec<(Role, Transform, Option<u64>, bool)>, usize) {

@@ -7,6 +7,7 @@ use bevy::light::CascadeShadowConfigBuilder;
 use bevy::log::LogPlugin;
 use bevy::prelude::*;
 use bevy::render::RenderPlugin;
+use bevy::render::error_handler::RenderErrorHandler;
 use bevy::render::settings::WgpuSettings;
 use bevy_cavalcade::{CavalcadePlugin, CharacterAsset, FarFigures, Figure, Plays};
 use image::RgbImage;
@@ -23,7 +24,8 @@ pub fn rendering(folder: impl AsRef<Path>, gpu: WgpuSettings) -> App {
     };
     let plugins = offscreen::plugins().set(assets_in(folder)).set(renderer).disable::<LogPlugin>();
     let mut app = App::new();
-    app.add_plugins((plugins, CavalcadePlugin, scenes::plugin));
+    app.add_plugins((plugins, CavalcadePlugin, scenes::plugin))
+        .insert_resource(RenderErrorHandler(|error, _, _| panic!("{}", error.description)));
     app
 }
 
