@@ -102,7 +102,7 @@ fn main() -> Result {
         let snapshot = timed(&mut takes, || FigureSnapshot::take(app.world_mut()));
         app.world_mut().run_schedule(bevy::app::FixedMain);
         app.world_mut().run_schedule(PostUpdate);
-        timed(&mut restores, || snapshot.restore(app.world_mut()));
+        timed(&mut restores, || snapshot.restore(app.world_mut(), &mut default()));
     }
     println!(
         "a snapshot takes {:.1} ms, and restoring it {:.1} ms",

@@ -2,6 +2,7 @@
 //!
 //! The crowd knows how its own motion goes on, so that is drawn ahead. It cannot know that of a move
 //! which the game made through a `Transform`, so that is spread over the time until the next tick.
+//! A child goes wherever its parent is drawn.
 
 use bevy::ecs::system::SystemParam;
 use bevy::math::Affine3A;
@@ -10,7 +11,7 @@ use cavalcade::Instance;
 
 use crate::instance_map::InstanceMap;
 use crate::members::Member;
-use crate::placing::{Descendants, Placements, local_of, to_bevy};
+use crate::placing::{Descendants, LastSynced, MAX_PASSES, Placements, local_of, to_bevy};
 use crate::{CavalcadeSystems, FigureCrowd};
 
 /// In world units a second. Any faster move is a teleport, and is drawn at once.
@@ -20,8 +21,10 @@ const MAX_SPEED: f32 = 100.0;
 #[derive(Resource, Default)]
 pub(crate) struct Edits {
     moves: InstanceMap<Move>,
-    /// The furthest that any instance is drawn from its placement.
-    max_lag: f32,
+    /// In this frame, from where a child's parent has it in the simulation to where that is drawn.
+    carries: InstanceMap<Affine3A>,
+    /// The furthest that a move, and a carry, takes any instance from its placement.
+    max_lags: [f32; 2],
 }
 
 struct Move {
@@ -50,10 +53,30 @@ impl Edits {
         }
     }
 
+    /// The instance's parent has moved, and has taken along any move that it had made.
+    pub fn carry(&mut self, instance: Instance, carry: Affine3A) {
+        if let Some(Move { from, to, .. }) = self.moves.get_mut(instance) {
+            *from = carry * *from;
+            *to = carry * *to;
+        }
+    }
+
+    /// Says whether that is news.
+    fn set_drawn_carry(&mut self, instance: Instance, carry: Affine3A, origin: Vec3A) -> bool {
+        self.max_lags[1] = self.max_lags[1].max(carry.transform_point3a(origin).distance(origin));
+        let is_new = self.carries.get(instance) != Some(&carry);
+        match self.carries.get_mut(instance) {
+            Some(known) => *known = carry,
+            None => self.carries.push(instance, carry),
+        }
+        is_new
+    }
+
     fn ease(&mut self, time: &Time<Fixed>) {
         let (fraction, max_distance) =
             (time.overstep_fraction(), MAX_SPEED * time.timestep().as_secs_f32());
-        self.max_lag = 0.0;
+        self.carries.clear();
+        self.max_lags = [0.0; 2];
         for Move { from, to, lag } in self.moves.columns().1 {
             let distance = from.translation.distance(to.translation);
             let stretch = from.matrix3.determinant() / to.matrix3.determinant();
@@ -66,19 +89,21 @@ impl Edits {
                     scale: from.scale.lerp(to.scale, fraction),
                 };
                 *lag = drawn.compute_affine() * to.compute_affine().inverse();
-                self.max_lag = self.max_lag.max(distance);
+                self.max_lags[0] = self.max_lags[0].max(distance);
             }
         }
     }
 
     /// What takes an instance from where the crowd has it to where it is drawn.
     pub fn lag(&self, crowd: &FigureCrowd, instance: Instance) -> Option<Affine3A> {
-        let root = (!self.moves.is_empty()).then(|| crowd.down_from(instance).last())??;
-        self.moves.get(root).map(|it| it.lag)
+        let has_any = !self.moves.is_empty() || !self.carries.is_empty();
+        let root = has_any.then(|| crowd.down_from(instance).last())??;
+        let lags = [self.carries.get(root).copied(), self.moves.get(root).map(|it| it.lag)];
+        lags.into_iter().flatten().reduce(|carry, own| carry * own)
     }
 
     pub fn max_lag(&self) -> f32 {
-        self.max_lag
+        self.max_lags.iter().sum()
     }
 }
 
@@ -112,8 +137,12 @@ pub(crate) fn register(app: &mut App) {
         .add_systems(PostUpdate, (show, restore));
 }
 
-type Roots<'w, 's> =
-    Query<'w, 's, (Entity, &'static Member, &'static mut Transform), Without<ChildOf>>;
+type Roots<'w, 's> = Query<
+    'w,
+    's,
+    (Entity, &'static Member, &'static mut Transform, &'static LastSynced),
+    Without<ChildOf>,
+>;
 
 /// Puts each entity where it is drawn, so that its children and its `GlobalTransform` are there too.
 fn show(
@@ -125,26 +154,41 @@ fn show(
 ) {
     edits.ease(&time);
     placements.find(&crowd, members, time.overstep().as_secs_f64());
-    let mut show = |(entity, instance), parent, transform: &mut Mut<Transform>| {
-        let Some(ahead) = placements.of(&crowd, instance) else { return };
-        let lag = edits.lag(&crowd, instance);
-        if lag.is_none() && !crowd.is_mounted(instance) && crowd.placement(instance) == Ok(ahead) {
-            return;
+    // A figure that its parent carries takes its riders along, and they their children.
+    for _ in 0..MAX_PASSES {
+        let mut is_settled = true;
+        let mut show =
+            |(entity, instance), parent, transform: &mut Mut<Transform>, synced: &LastSynced| {
+                let Some(ahead) = placements.of(&crowd, instance) else { return };
+                let (is_mounted, drawn) = (crowd.is_mounted(instance), to_bevy(ahead));
+                if let Some(carry) = synced.carry_to(parent).filter(|_| !is_mounted) {
+                    is_settled &= !edits.set_drawn_carry(instance, carry, drawn.translation);
+                }
+                let lag = edits.lag(&crowd, instance);
+                let is_still =
+                    lag.is_none() && !is_mounted && crowd.placement(instance) == Ok(ahead);
+                if !(is_still && synced.has_transform(transform))
+                    && let Some(local) =
+                        local_of(lag.map_or(drawn, |lag| lag * drawn), parent, transform)
+                {
+                    set_aside.0.push((entity, std::mem::replace(&mut **transform, local)));
+                }
+            };
+        for (entity, member, mut transform, synced) in &mut entities.p0() {
+            show((entity, member.0), None, &mut transform, synced);
         }
-        let drawn = lag.map_or(to_bevy(ahead), |lag| lag * to_bevy(ahead));
-        if let Some(drawn) = local_of(drawn, parent, transform) {
-            set_aside.0.push((entity, std::mem::replace(&mut **transform, drawn)));
+        entities
+            .p1()
+            .for_each(|who, parent, transform, synced| show(who, Some(parent), transform, synced));
+        if is_settled {
+            break;
         }
-    };
-    for (entity, member, mut transform) in &mut entities.p0() {
-        show((entity, member.0), None, &mut transform);
     }
-    entities.p1().for_each(|who, parent, transform, _| show(who, Some(parent), transform));
 }
 
 /// This marks them as changed, so one that has stopped gets its own `GlobalTransform` in the next frame.
 fn restore(mut set_aside: ResMut<SetAside>, mut transforms: Query<&mut Transform>) {
-    for (entity, own) in set_aside.0.drain(..) {
+    for (entity, own) in set_aside.0.drain(..).rev() {
         if let Ok(mut transform) = transforms.get_mut(entity) {
             *transform = own;
         }

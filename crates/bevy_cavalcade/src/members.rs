@@ -20,8 +20,7 @@ pub(crate) static ANCHOR: LazyLock<Character> = LazyLock::new(|| {
     armature.and_then(|it| it.bake()).expect("one bone at rest always bakes")
 });
 
-/// The instance of a figure, or the one that stands in for an ordinary entity while it is mounted. It
-/// is marked as changed when its character is.
+/// The instance of a figure, or the one that stands in for an ordinary entity while it is mounted.
 #[derive(Component)]
 #[component(on_discard = leave_crowd)]
 #[require(LastSynced)]
@@ -96,6 +95,7 @@ pub(crate) fn admit(world: &mut World) {
         if crowd.roster.newcomers.contains(&entity) {
             settings::forget(world, entity);
         }
+        settings::retry_failed(world, entity);
         link(world, entity, instance);
         for rider in riders(world, entity).chain([entity]) {
             settings::apply_again::<MountedOn>(world, rider);
@@ -153,7 +153,7 @@ pub(crate) fn swap_character(world: &mut World, id: AssetId<CharacterAsset>) {
             world.entity_mut(entity).insert(FigureInstance(instance));
             parts::respawn(world, entity, instance);
             for entity in riders(world, entity).chain([entity]) {
-                world.get_mut::<Member>(entity).iter_mut().for_each(Mut::set_changed);
+                settings::retry_failed(world, entity);
             }
         } else {
             world.entity_mut(entity).remove::<Member>();

@@ -11,7 +11,7 @@ use bevy::prelude::*;
 use bevy::render::storage::ShaderBuffer;
 use cavalcade::Instance;
 
-use crate::failures::Failures;
+use crate::failures::{Failures, Logged};
 use crate::members::asset_of;
 use crate::{FigureInstance, Label};
 
@@ -129,6 +129,12 @@ pub(crate) fn despawn(world: &mut World, figure: Entity) {
 
 pub(crate) fn respawn(world: &mut World, figure: Entity, instance: Instance) {
     despawn(world, figure);
+    // A scene lists the parts that its figure had, even if it does not hold them.
+    let children = world.get::<Children>(figure).into_iter().flatten().copied();
+    let gone = Vec::from_iter(children.filter(|&child| world.get::<ChildOf>(child).is_none()));
+    if let Some(mut children) = world.get_mut::<Children>(figure).filter(|_| !gone.is_empty()) {
+        children.collection_mut_risky().retain(|child| !gone.contains(child));
+    }
     for part in asset_of(world, figure).map(|it| it.parts().to_vec()).unwrap_or_default() {
         let mut child = world.spawn((
             FigurePart { material: part.material, morphs: part.morphs, extensions: 0 },
@@ -183,8 +189,9 @@ pub(crate) fn disinherit<C: Component>(
 fn choose_tinted(
     figures: Query<(Entity, &Tint, &Children), ChangedOrRespawned<Tint>>,
     mut parts: Query<(&Name, &mut MeshTag), With<FigurePart>>,
+    mut logged: Local<Logged>,
 ) {
-    let mut failures = Failures::to("be tinted");
+    let mut failures = Failures::to("be tinted").unless_in(&mut logged);
     for (figure, Tint { meshes, .. }, children) in &figures {
         let names = || parts.iter_many(children).map(|(name, _)| name.as_str());
         if let Some(unknown) = meshes.iter().find(|&mesh| names().all(|name| name != mesh)) {

@@ -13,8 +13,8 @@ pub(crate) fn register(app: &mut App) {
     app.add_systems(PreUpdate, pick.run_if(has_rays).in_set(PickingSystems::Backend));
 }
 
-fn is_hoverable(pickable: Option<&Pickable>) -> bool {
-    pickable.is_none_or(|it| it.is_hoverable)
+fn takes_part(pickable: Option<&Pickable>) -> bool {
+    pickable != Some(&Pickable::IGNORE)
 }
 
 fn pick(
@@ -28,7 +28,7 @@ fn pick(
     mut evaluator: Local<Evaluator>,
 ) -> Result {
     let rays = rays.iter().filter_map(|(id, ray)| Some((id, ray, cameras.get(id.camera).ok()?)));
-    let mut rays = rays.filter(|&(.., (_, _, pickable))| is_hoverable(pickable)).peekable();
+    let mut rays = rays.filter(|&(.., (_, _, pickable))| takes_part(pickable)).peekable();
     if rays.peek().is_none() {
         return Ok(());
     }
@@ -39,7 +39,7 @@ fn pick(
             let entity = crowd.entity(instance)?;
             let (visibility, own_layers, pickable) = figures.get(entity).ok()?;
             let is_seen = layers.unwrap_or_default().intersects(own_layers.unwrap_or_default());
-            (visibility.get() && is_seen && is_hoverable(pickable)).then_some((entity, pickable))
+            (visibility.get() && is_seen && takes_part(pickable)).then_some((entity, pickable))
         };
         let cast = Ray::new(ray.origin.into(), ray.direction.to_array());
         while let Ok(Some(hit)) = caster.cast_where(cast, |instance| {

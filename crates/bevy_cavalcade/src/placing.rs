@@ -1,5 +1,7 @@
 //! Keeping `Transform`s and the crowd's placements in step, whichever of them moves.
 
+use bevy::ecs::entity_disabling::Disabled;
+use bevy::ecs::query::Allow;
 use bevy::ecs::system::SystemParam;
 use bevy::math::Affine3A;
 use bevy::prelude::*;
@@ -16,10 +18,10 @@ const ROUNDING: f32 = 1e-4;
 
 /// The limit on passes that propagate movement through parents and mounts. Only a mount that is the
 /// child of its own rider would need more, and that would never converge.
-const MAX_PASSES: usize = 8;
+pub(crate) const MAX_PASSES: usize = 8;
 
 /// Fewer entities than this are moved in less time than it takes to wake a thread for them.
-pub(crate) const MIN_FOR_THREADS: usize = 4096;
+const MIN_FOR_THREADS: usize = 4096;
 
 /// The placement and the `Transform` when they were last synchronised. Whichever differs from this
 /// record has been moved since.
@@ -59,14 +61,36 @@ impl LastSynced {
         self.parent.map(bits) == parent.map(bits)
     }
 
-    /// Sets the crowd's placement from the entity's `Transform`.
-    fn push(&mut self, placer: &mut Placer, instance: Instance) -> cavalcade::Result<()> {
-        let local = self.transform.compute_affine();
-        let placement = self.parent.map_or(local, |parent| parent * local);
-        let was_placed = std::mem::replace(&mut self.is_placed, true);
-        if let Some(edits) = placer.edits.as_mut().filter(|_| was_placed) {
-            edits.note(instance, to_bevy(placer.crowd.placement(instance)?), placement);
+    /// What takes a child from where it was placed to where it is under `parent`, unless that is the same.
+    pub fn carry_to(&self, parent: Option<Affine3A>) -> Option<Affine3A> {
+        let (before, now) = self.parent.zip(parent).filter(|_| !self.is_under(parent))?;
+        Some(now * before.inverse()).filter(Affine3A::is_finite)
+    }
+
+    pub fn has_transform(&self, transform: &Transform) -> bool {
+        same_bits(transform, &self.transform)
+    }
+
+    /// Sets the crowd's placement from the entity's `Transform` and its parent.
+    fn push(
+        &mut self,
+        (transform, parent): (Transform, Option<Affine3A>),
+        placer: &mut Placer,
+        instance: Instance,
+    ) -> cavalcade::Result<()> {
+        let placement =
+            parent.map_or(transform.compute_affine(), |it| it * transform.compute_affine());
+        if let Some(edits) = &mut placer.edits {
+            let carry = self.carry_to(parent).inspect(|&carry| edits.carry(instance, carry));
+            if self.is_placed
+                && !self.has_transform(&transform)
+                && self.parent.is_some() == parent.is_some()
+            {
+                let before = to_bevy(placer.crowd.placement(instance)?);
+                edits.note(instance, carry.unwrap_or_default() * before, placement);
+            }
         }
+        *self = Self { transform, parent, is_placed: true, ..*self };
         let placement = placement.to_cols_array().into();
         placer.crowd.set_placement(instance, placement)?;
         self.placement = placement;
@@ -118,9 +142,9 @@ fn split(matrix: Affine3A, old: &Transform) -> Transform {
     }
 }
 
-/// An entity's `Transform` and its parent.
+/// An entity's `Transform` and its parent. A disabled parent still places its children.
 pub(crate) type Nodes<'w, 's, T = &'static Transform> =
-    Query<'w, 's, (T, Option<&'static ChildOf>)>;
+    Query<'w, 's, (T, Option<&'static ChildOf>), Allow<Disabled>>;
 
 /// Where an entity is in the world now. Its `GlobalTransform` is still last frame's.
 fn world_of(
@@ -144,20 +168,30 @@ pub(crate) struct Placer<'w> {
 /// Tells the crowd of the entities that have been moved.
 pub(crate) fn place(
     mut placer: Placer,
-    mut figures: Query<(Entity, &Member, &Transform, Option<&ChildOf>, &mut LastSynced)>,
+    mut figures: Query<(Entity, &Member, &Transform, Option<Ref<ChildOf>>, &mut LastSynced)>,
     nodes: Nodes,
 ) {
     let mut failures = Failures::to("be placed");
     for (entity, &Member(instance), transform, child_of, mut synced) in &mut figures {
-        let parent = child_of.map(|it| world_in(&nodes, it.parent()));
+        let parent = child_of.as_ref().map(|it| world_in(&nodes, it.parent()));
         let is_unmoved =
-            synced.is_placed && same_bits(transform, &synced.transform) && synced.is_under(parent);
+            synced.is_placed && synced.has_transform(transform) && synced.is_under(parent);
         if is_unmoved || placer.crowd.is_mounted(instance) {
             continue;
         }
-        synced.transform = *transform;
-        synced.parent = parent;
-        failures.note(entity, synced.push(&mut placer, instance));
+        // A move to another parent is not drawn as a move.
+        synced.is_placed &= !child_of.is_some_and(|it| it.is_changed());
+        failures.note(entity, synced.push((*transform, parent), &mut placer, instance));
+    }
+}
+
+/// After a rollback, for those whose parents were not brought back.
+pub(crate) fn keep_orphans_in_place(world: &mut World) {
+    let mut roots = world.query_filtered::<(&mut LastSynced, &mut Transform), Without<ChildOf>>();
+    for (mut synced, mut transform) in roots.iter_mut(world).filter(|it| it.0.parent.is_some()) {
+        let placement = synced.placement;
+        synced.parent = None;
+        synced.pull(placement, &mut transform);
     }
 }
 
@@ -206,7 +240,7 @@ type Roots<'w, 's> = Query<
 #[derive(SystemParam)]
 pub(crate) struct Descendants<'w, 's> {
     members: Query<'w, 's, (Entity, &'static Member, &'static ChildOf, &'static mut LastSynced)>,
-    parents: Query<'w, 's, &'static ChildOf>,
+    parents: Query<'w, 's, &'static ChildOf, Allow<Disabled>>,
     nodes: Nodes<'w, 's, &'static mut Transform>,
     by_depth: Local<'s, Vec<(usize, Entity)>>,
 }
@@ -277,8 +311,7 @@ fn follow_descendants(placer: &mut Placer, placements: &Placements, mut all: Des
             synced.pull(placement, transform);
         }
         if !synced.is_under(Some(parent)) {
-            synced.parent = Some(parent);
-            failures.note(entity, synced.push(placer, instance));
+            failures.note(entity, synced.push((synced.transform, Some(parent)), placer, instance));
             any_was_carried = true;
         }
     });

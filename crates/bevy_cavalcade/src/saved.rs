@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::crowd::Roster;
 use crate::members::{self, ANCHOR, Member, asset_of};
 use crate::placing::LastSynced;
+use crate::plugin::Steps;
 use crate::{CharacterAsset, Figure, FigureCrowd, MountedOn, settings};
 
 /// What a saved game needs besides its figures' components: clocks, fades, states and all else that is
@@ -25,14 +26,16 @@ use crate::{CharacterAsset, Figure, FigureCrowd, MountedOn, settings};
 /// With a format of your own, use its `Serialize`, `Deserialize` and `MapEntities`.
 ///
 /// ```
+/// # use bevy::ecs::{entity_disabling::Disabled, query::Allow};
 /// # use bevy::prelude::*;
-/// # use bevy_cavalcade::{CavalcadePlugin, Figure, FigureCrowd, MountedOn, SavedCrowd};
+/// # use bevy_cavalcade::{CavalcadePlugin, Figure, MountedOn, SavedCrowd};
 /// fn save(world: &mut World) -> Result<String> {
-///     let mut figures = world.query_filtered::<Entity, Or<(With<Figure>, With<MountedOn>)>>();
+///     let crowd = SavedCrowd::take(world);
+///     let mut figures = world.query_filtered::<Entity, (Or<(With<Figure>, With<MountedOn>)>, Allow<Disabled>)>();
 ///     let registry = world.resource::<AppTypeRegistry>().read();
 ///     let builder = DynamicWorldBuilder::from_world(world, &registry);
 ///     let mut scene = builder.extract_entities(figures.iter(world)).build();
-///     scene.resources.push(Box::new(SavedCrowd::of(world.resource::<FigureCrowd>())));
+///     scene.resources.push(Box::new(crowd));
 ///     Ok(scene.serialize(&registry)?)
 /// }
 /// # let mut app = App::new();
@@ -57,8 +60,16 @@ struct Saved {
 }
 
 impl SavedCrowd {
-    /// Saves the crowd as it is now.
-    pub fn of(FigureCrowd { crowd, roster }: &FigureCrowd) -> Self {
+    /// Applies any changes in the components that are waiting for a tick, and saves the crowd. Call it
+    /// before you extract the figures.
+    ///
+    /// # Panics
+    /// If the world's app lacks the plugin.
+    pub fn take(world: &mut World) -> Self {
+        world.flush();
+        // It fails only in an observer that is run while they are being applied.
+        let _ = world.try_run_schedule(Steps::Read);
+        let FigureCrowd { crowd, roster } = world.resource();
         let disabled = roster.disabled.iter().map(|(&entity, &copy)| (copy, entity));
         Self {
             enabled: Saved::of(crowd, roster.owners.iter().flatten().copied()),

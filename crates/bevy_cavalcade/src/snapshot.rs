@@ -11,31 +11,41 @@ use cavalcade::{Crowd, Instance};
 use crate::ahead::Edits;
 use crate::crowd::Roster;
 use crate::members::{self, Member};
-use crate::placing::LastSynced;
-use crate::{Figure, FigureCrowd, MountedOn, Tint, settings};
+use crate::placing::{self, LastSynced};
+use crate::{Figure, FigureCrowd, MountedOn, settings};
 
 /// The entities that are in the crowd, or are to be.
 type Involved = (Or<(With<Figure>, With<MountedOn>, With<Member>)>, Allow<Disabled>);
 
 /// The whole state of the crowd and of its entities at one moment, to roll back to.
 ///
-/// It holds each figure's and each rider's `Transform`, `ChildOf`, `Disabled` and components from this
-/// crate. Your own components are yours to roll back. If you also roll back any of those others,
-/// restore the snapshot last.
+/// It holds each figure's and each rider's `Transform`, `ChildOf` and `Disabled`, and the components of
+/// this crate that the crowd reads. Your own components are yours to roll back, and so are those for
+/// looks, such as `Tint` and `Visibility`. If you roll back any of the others too, restore the
+/// snapshot last.
 ///
 /// ```
 /// # use bevy::app::FixedMain;
+/// # use bevy::ecs::entity::EntityHashMap;
 /// # use bevy::prelude::*;
 /// # use bevy_cavalcade::{CavalcadePlugin, FigureCrowd, FigureSnapshot};
+/// /// Runs a tick as Bevy does, which is with the fixed clock as `Time`.
+/// fn tick(world: &mut World) {
+///     *world.resource_mut::<Time>() = world.resource::<Time<Fixed>>().as_generic();
+///     world.run_schedule(FixedMain);
+///     *world.resource_mut::<Time>() = world.resource::<Time<Virtual>>().as_generic();
+/// }
+///
 /// # let mut app = App::new();
 /// # app.add_plugins((MinimalPlugins, AssetPlugin::default(), CavalcadePlugin::fixed_step())).finish();
 /// # let world = app.world_mut();
+/// let mut entity_map = EntityHashMap::new();
 /// let snapshot = FigureSnapshot::take(world);
-/// world.run_schedule(FixedMain);
+/// tick(world);
 /// let predicted = world.resource::<FigureCrowd>().checksum();
 ///
-/// snapshot.restore(world);
-/// world.run_schedule(FixedMain);
+/// snapshot.restore(world, &mut entity_map);
+/// tick(world);
 /// assert_eq!(world.resource::<FigureCrowd>().checksum(), predicted);
 /// ```
 pub struct FigureSnapshot {
@@ -64,7 +74,6 @@ impl FigureSnapshot {
         components.extend([
             cloned::<Transform>(world),
             cloned::<ChildOf>(world),
-            cloned::<Tint>(world),
             column(world, Disabled::clone, |_, _| true),
         ]);
         records.push(column(world, LastSynced::copy, LastSynced::eq));
@@ -83,60 +92,100 @@ impl FigureSnapshot {
     /// Puts the state back, so that the same ticks give the same bits again.
     ///
     /// Figures and riders that have been spawned since are despawned. Any that have been despawned
-    /// come back as new entities, with only the components that the snapshot holds. The result maps
-    /// their old entities to the new.
+    /// come back as new entities, with only the components that the snapshot holds. The result has the
+    /// former entity of each of those, and the new one.
+    ///
+    /// `entity_map` leads from former entities to those that have replaced them, and this adds to it.
+    /// Keep one map for all your snapshots, and add any figure or parent that you respawn yourself.
     ///
     /// # Panics
     /// If the world's app lacks the plugin.
-    pub fn restore(&self, world: &mut World) -> EntityHashMap<Entity> {
+    pub fn restore(
+        &self,
+        world: &mut World,
+        entity_map: &mut EntityHashMap<Entity>,
+    ) -> EntityHashMap<Entity> {
         world.flush();
-        self.remove_latecomers(world);
-        let mut respawned = EntityHashMap::new();
-        for &(entity, _) in &self.entities {
-            if world.get_entity(entity).is_err() {
-                respawned.insert(entity, world.spawn_empty().id());
-            }
-        }
-        self.components.iter().for_each(|column| column.restore(world, &mut respawned));
+        self.remove_latecomers(world, entity_map);
+        let respawned = self.respawn(world, entity_map);
+        self.components.iter().for_each(|column| column.restore(world, entity_map));
 
         // All of this also changes the crowd, which is replaced after it.
         for &(entity, instance) in &self.entities {
-            let entity = respawned.get_mapped(entity);
-            if world.get::<Member>(entity).map(|it| it.0) != instance {
-                world.entity_mut(entity).remove::<Member>();
-                instance.inspect(|&instance| members::link(world, entity, instance));
+            let entity = entity_map.get_mapped(entity);
+            match world.get_mut::<Member>(entity) {
+                Some(mut member) if Some(member.0) == instance => member.set_changed(),
+                _ => {
+                    world.entity_mut(entity).remove::<Member>();
+                    instance.inspect(|&instance| members::link(world, entity, instance));
+                }
             }
         }
-        self.records.iter().for_each(|column| column.restore(world, &mut respawned));
-        self.restore_crowd(world, &mut respawned);
+        self.records.iter().for_each(|column| column.restore(world, entity_map));
+        self.restore_crowd(world, entity_map);
         world.get_resource_mut::<Edits>().iter_mut().for_each(|edits| edits.clear());
+        placing::keep_orphans_in_place(world);
         catch_up_with_reloads(world);
         respawned
     }
 
-    fn remove_latecomers(&self, world: &mut World) {
-        let known = EntityHashSet::from_iter(self.entities.iter().map(|&(entity, _)| entity));
-        let mut all = world.query_filtered::<Entity, Involved>();
+    fn remove_latecomers(&self, world: &mut World, entity_map: &mut EntityHashMap<Entity>) {
+        let known =
+            EntityHashSet::from_iter(self.entities.iter().map(|it| entity_map.get_mapped(it.0)));
         let now = world.change_tick();
+        let is_new = |world: &World, entity: Entity| {
+            let spawned = world.get_entity(entity).ok().map(|it| it.spawn_tick());
+            !known.contains(&entity)
+                && spawned.is_some_and(|it| it.is_newer_than(self.taken_at, now))
+        };
+        let mut all = world.query_filtered::<Entity, Involved>();
         for latecomer in Vec::from_iter(all.iter(world).filter(|it| !known.contains(it))) {
-            let Ok(mut latecomer) = world.get_entity_mut(latecomer) else { continue };
-            if latecomer.spawn_tick().is_newer_than(self.taken_at, now) {
-                latecomer.despawn();
-            } else {
-                latecomer.remove::<(Figure, MountedOn, Member)>();
+            if is_new(world, latecomer) {
+                despawn_sparing(world, latecomer, &|world, child| !is_new(world, child));
+            } else if let Ok(mut older) = world.get_entity_mut(latecomer) {
+                older.remove::<(Figure, MountedOn, Member)>();
             }
         }
     }
 
-    fn restore_crowd(&self, world: &mut World, respawned: &mut EntityHashMap<Entity>) {
+    fn respawn(
+        &self,
+        world: &mut World,
+        entity_map: &mut EntityHashMap<Entity>,
+    ) -> EntityHashMap<Entity> {
+        let mut respawned = EntityHashMap::new();
+        for &(entity, _) in &self.entities {
+            let latest = entity_map.get_mapped(entity);
+            if world.get_entity(latest).is_err() {
+                respawned.insert(latest, world.spawn_empty().id());
+            }
+        }
+        entity_map.values_mut().for_each(|latest| *latest = respawned.get_mapped(*latest));
+        entity_map.extend(respawned.iter());
+        respawned
+    }
+
+    fn restore_crowd(&self, world: &mut World, entity_map: &mut EntityHashMap<Entity>) {
         let FigureCrowd { crowd, roster } = world.resource_mut::<FigureCrowd>().into_inner();
         crowd.clone_from(&self.crowd);
         roster.clone_from(&self.roster);
         let owners = roster.owners.iter_mut().flatten().map(|(_, owner)| owner);
-        owners.chain(&mut roster.waiting).for_each(|it| *it = respawned.get_mapped(*it));
+        owners.chain(&mut roster.waiting).for_each(|it| *it = entity_map.get_mapped(*it));
         let disabled = self.roster.disabled.iter();
-        roster.disabled = disabled.map(|(&it, &copy)| (respawned.get_mapped(it), copy)).collect();
+        roster.disabled = disabled.map(|(&it, &copy)| (entity_map.get_mapped(it), copy)).collect();
     }
+}
+
+/// Despawns an entity and its descendants, but detaches those that are spared.
+fn despawn_sparing(world: &mut World, entity: Entity, is_spared: &dyn Fn(&World, Entity) -> bool) {
+    for child in world.get::<Children>(entity).map(|it| it.to_vec()).unwrap_or_default() {
+        if !is_spared(world, child) {
+            despawn_sparing(world, child, is_spared);
+        } else if let Ok(mut child) = world.get_entity_mut(child) {
+            child.remove_parent_in_place();
+        }
+    }
+    world.despawn(entity);
 }
 
 /// A snapshot has the characters of its own time.
@@ -159,7 +208,7 @@ impl std::fmt::Debug for FigureSnapshot {
 }
 
 pub(crate) trait Restore: Send + Sync {
-    fn restore(&self, world: &mut World, respawned: &mut EntityHashMap<Entity>);
+    fn restore(&self, world: &mut World, entity_map: &mut EntityHashMap<Entity>);
 }
 
 /// One kind of component, from all the entities that had it.
@@ -184,13 +233,13 @@ pub(crate) fn column<C: Component>(
 }
 
 impl<C: Component> Restore for Column<C> {
-    fn restore(&self, world: &mut World, respawned: &mut EntityHashMap<Entity>) {
+    fn restore(&self, world: &mut World, entity_map: &mut EntityHashMap<Entity>) {
         let mut all = world.query_filtered::<Entity, (With<C>, Involved)>();
         for (entity, value) in &self.values {
-            let entity = respawned.get_mapped(*entity);
-            let mapped = (!respawned.is_empty()).then(|| {
+            let entity = entity_map.get_mapped(*entity);
+            let mapped = (!entity_map.is_empty()).then(|| {
                 let mut value = (self.copy)(value);
-                C::map_entities(&mut value, respawned);
+                C::map_entities(&mut value, entity_map);
                 value
             });
             let value = mapped.as_ref().unwrap_or(value);
@@ -200,7 +249,7 @@ impl<C: Component> Restore for Column<C> {
         }
         if all.iter(world).count() != self.values.len() {
             let had =
-                EntityHashSet::from_iter(self.values.iter().map(|it| respawned.get_mapped(it.0)));
+                EntityHashSet::from_iter(self.values.iter().map(|it| entity_map.get_mapped(it.0)));
             for entity in Vec::from_iter(all.iter(world).filter(|it| !had.contains(it))) {
                 world.entity_mut(entity).remove::<C>();
             }

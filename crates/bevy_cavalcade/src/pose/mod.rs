@@ -15,6 +15,7 @@ use palettes::Style;
 use views::{ViewList, Views};
 
 use crate::ahead::Clock;
+use crate::instance_map::InstanceMap;
 use crate::parts::PartLods;
 use crate::{FigureCrowd, FigureInstance, Tint, draw};
 
@@ -82,6 +83,7 @@ pub(crate) struct Scratch {
     shown: Vec<Instance>,
     /// By the instance's index.
     styles: Vec<Style>,
+    is_off_layer: InstanceMap<bool>,
 }
 
 type Figures<'w, 's> = Query<
@@ -107,19 +109,26 @@ type Parts<'w, 's> = Query<
 pub(crate) fn pose(
     (crowd, clock, far): (Res<FigureCrowd>, Clock, Res<FarFigures>),
     (figures, parts, mut views): (Figures, Parts, Views),
+    layered: Query<(), (With<PartLods>, With<RenderLayers>)>,
     device: Option<Res<RenderDevice>>,
     mut palettes: ResMut<FigurePalettes>,
     mut scratch: Local<Scratch>,
 ) {
     palettes.start_frame();
     let margin = clock.edits.as_ref().map_or(0.0, |edits| edits.max_lag());
-    let Some((frusta, lists, height)) = views.gather(far.detail, margin) else { return };
+    let Some((mut lists, height)) = views.gather(far.detail, margin) else { return };
 
-    let Scratch { evaluator, shown, styles } = &mut *scratch;
+    let Scratch { evaluator, shown, styles, is_off_layer } = &mut *scratch;
+    is_off_layer.clear();
+    if !layered.is_empty() || lists.iter().any(|it| *it.layers != RenderLayers::default()) {
+        match_layers(&parts, &mut lists, is_off_layer);
+    }
+    let frusta = Vec::from_iter(lists.iter().map(|it| it.frustum));
     shown.clear();
     styles.resize(crowd.index_bound(), Style::default());
     for (&FigureInstance(instance), visibility, tint, tag) in &figures {
-        if visibility.get() && crowd.contains(instance) {
+        if visibility.get() && crowd.contains(instance) && is_off_layer.get(instance) != Some(&true)
+        {
             shown.push(instance);
             let tint = tint.map_or(LinearRgba::WHITE, |it| it.color).to_f32_array();
             styles[instance.index()] = Style { tag: tag.map_or(0, |it| it.0), tint };
@@ -140,6 +149,21 @@ pub(crate) fn pose(
         }
     }
     error_once!("no figure is drawn while the GPU's buffer has no room for even their placements");
+}
+
+/// Drops the views whose layers no part is on, and finds the figures that no view's layers reach.
+fn match_layers(parts: &Parts, lists: &mut Vec<ViewList>, is_off_layer: &mut InstanceMap<bool>) {
+    let viewed = lists.iter().fold(RenderLayers::none(), |all, it| all.union(it.layers));
+    let mut used = RenderLayers::none();
+    for ((_, _, layers, _), (lods, ..)) in parts {
+        let layers = layers.unwrap_or_default();
+        used = used.union(layers);
+        match is_off_layer.get_mut(lods.instance) {
+            Some(so_far) => *so_far &= !viewed.intersects(layers),
+            None => is_off_layer.push(lods.instance, !viewed.intersects(layers)),
+        }
+    }
+    lists.retain(|it| it.layers.intersects(&used));
 }
 
 /// Does for the parts what Bevy's own culling does for other meshes, and gives each its LOD's mesh.

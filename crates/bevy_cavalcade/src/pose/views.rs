@@ -41,32 +41,31 @@ pub(crate) struct Views<'w, 's> {
     >,
 }
 
-/// The meshes that Bevy draws in one view.
+/// One view, and the meshes that Bevy draws in it.
 pub(super) struct ViewList<'a> {
+    pub frustum: Frustum,
     pub entities: &'a mut Vec<Entity>,
     pub layers: &'a RenderLayers,
     pub is_shadow: bool,
 }
 
 impl Views<'_, '_> {
-    /// Each view's frustum and list, and the height of the tallest viewport times `detail`. With no
+    /// The views, and the height of the tallest viewport times `detail`. With no
     /// camera, nothing is drawn.
-    pub(super) fn gather(
-        &mut self,
-        detail: f32,
-        margin: f32,
-    ) -> Option<(Vec<Frustum>, Vec<ViewList<'_>>, u32)> {
-        let (mut frusta, mut lists) = (Vec::new(), Vec::new());
+    pub(super) fn gather(&mut self, detail: f32, margin: f32) -> Option<(Vec<ViewList<'_>>, u32)> {
+        let mut lists = Vec::new();
         // A camera that has no inverse, as before its first frame, shows nothing.
-        let mut add = |frustum: cavalcade::Result<Frustum>,
-                       entities,
-                       layers: Option<_>,
-                       is_shadow| {
-            if let Ok(frustum) = frustum.and_then(|it| it.with_margin(margin)) {
-                frusta.push(frustum);
-                lists.push(ViewList { entities, layers: layers.unwrap_or_default(), is_shadow });
-            }
-        };
+        let mut add =
+            |frustum: cavalcade::Result<Frustum>, entities, layers: Option<_>, is_shadow| {
+                if let Ok(frustum) = frustum.and_then(|it| it.with_margin(margin)) {
+                    lists.push(ViewList {
+                        frustum,
+                        entities,
+                        layers: layers.unwrap_or_default(),
+                        is_shadow,
+                    });
+                }
+            };
 
         let (mut lights_in_view, mut tallest) = (EntityHashSet::new(), None);
         for (camera, eye, visible, layers) in self.cameras.iter_mut().filter(|it| it.0.is_active) {
@@ -102,7 +101,7 @@ impl Views<'_, '_> {
                 add(planes_of(frustum, true), &mut visible.into_inner().entities, layers, true);
             }
         }
-        Some((frusta, lists, tallest?))
+        Some((lists, tallest?))
     }
 }
 

@@ -120,12 +120,12 @@ impl FigureLayer {
             context.crowd.remove_layer(id)?;
         }
         let old = old.filter(|_| is_additive == Some(self.is_additive));
-        self.set(id, old, on, context)?;
+        let is_set = self.set(id, old, on, context);
         if is_stale || old.is_none_or(|old| (&old.plays, old.starts) != (&self.plays, self.starts))
         {
-            self.plays.start((id, old.map(|it| &it.plays)), on, context)?;
+            return is_set.and(self.plays.start((id, old.map(|it| &it.plays)), on, context));
         }
-        Ok(())
+        is_set
     }
 }
 
@@ -140,7 +140,9 @@ impl Setting for Layers {
         for number in (1..=u8::MAX).take(count).skip(self.len()) {
             context.crowd.remove_layer_bulk(&[on.instance], number)?;
         }
-        let (is_stale, old) = (old.is_some_and(|it| it.is_stale), old.filter(|it| !it.has_failed));
+        let is_stale = old.is_some_and(|it| it.is_stale);
+        // To try again is to make every mask and machine anew.
+        let old = old.filter(|it| !(it.has_failed && is_stale));
         let mut outcome = Ok(());
         for (number, layer) in (1..=u8::MAX).zip(&self.0) {
             let old = old.and_then(|it| it.value.get(usize::from(number) - 1));

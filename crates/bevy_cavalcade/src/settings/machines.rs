@@ -7,7 +7,7 @@ use bevy::prelude::*;
 use cavalcade::{Character, Crowd, ErrorKind, Instance, StateMachine};
 
 use super::{Applied, Layers, Outcome, Plays, cached};
-use crate::failures::Failures;
+use crate::failures::{Failures, Logged};
 use crate::members::Member;
 use crate::{FigureCrowd, Label};
 
@@ -114,8 +114,9 @@ pub(super) fn feed(
         (Entity, &Member, &mut MachineInputs),
         Or<(Changed<MachineInputs>, MayHaveRestarted)>,
     >,
+    mut logged: Local<Logged>,
 ) {
-    let mut failures = Failures::to("drive its state machines");
+    let mut failures = Failures::to("drive its state machines").unless_in(&mut logged);
     for (entity, member, mut inputs) in &mut figures {
         let MachineInputs { numbers, triggers } = inputs.bypass_change_detection();
         for (name, &value) in numbers.iter().chain(triggers.iter().map(|name| (name, &1.0))) {

@@ -1,7 +1,8 @@
 //! The components that tell the crowd what a figure does.
 //!
 //! Beside each is a record of the value that the crowd last took. What is applied follows from the two
-//! alone, and not from when they changed, so a snapshot can put both back.
+//! alone, so a snapshot can put both back. Change detection only picks the entities to compare, and a
+//! changed `Member` has them all compared.
 
 mod feet;
 mod gazes;
@@ -36,7 +37,7 @@ pub use mounts::{MountedOn, Riders};
 pub use plays::Plays;
 pub use walking::{FollowsRootMotion, WalksTo};
 
-use crate::failures::Failures;
+use crate::failures::{Failures, Logged};
 use crate::members::Member;
 use crate::snapshot::{Restore, cloned, column};
 use crate::{Figure, FigureCrowd};
@@ -113,6 +114,13 @@ macro_rules! settings {
         /// For an entity whose instance is new.
         pub(crate) fn forget(world: &mut World, entity: Entity) {
             world.entity_mut(entity).remove::<($(Applied<$setting>),+)>();
+        }
+
+        /// For an entity whose character may have changed.
+        pub(crate) fn retry_failed(world: &mut World, entity: Entity) {
+            $(if world.get::<Applied<$setting>>(entity).is_some_and(|it| it.has_failed) {
+                apply_again::<$setting>(world, entity);
+            })+
         }
 
         /// For an entity whose instance was loaded, and so is doing what its components say.
@@ -224,18 +232,16 @@ fn undo<S: Setting>(
 type MayHaveChanged<S> = Or<(Changed<S>, Changed<Applied<S>>, Changed<Member>)>;
 
 fn apply<S: Setting>(
-    mut figures: Query<(Entity, Ref<Member>, &S, Option<&mut Applied<S>>), MayHaveChanged<S>>,
+    mut figures: Query<(Entity, &Member, &S, Option<&mut Applied<S>>), MayHaveChanged<S>>,
     mut context: Context,
+    mut logged: Local<Logged>,
 ) {
-    let mut failures = Failures::to(S::ACTION);
-    let changed = figures.iter().map(|(entity, member, ..)| (entity, member.into_inner()));
+    let mut failures = Failures::to(S::ACTION).unless_in(&mut logged);
+    let changed = figures.iter().map(|(entity, member, ..)| (entity, member));
     for (instance, entity) in in_order(changed) {
-        let Ok((_, member, setting, mut old)) = figures.get_mut(entity) else { continue };
-        if let Some(old) = &mut old {
-            old.is_stale |= old.has_failed && member.is_changed();
-            if !old.is_stale && old.value == *setting {
-                continue;
-            }
+        let Ok((.., setting, old)) = figures.get_mut(entity) else { continue };
+        if old.as_ref().is_some_and(|old| !old.is_stale && old.value == *setting) {
+            continue;
         }
         let target = context.target(entity, instance);
         let outcome = target.and_then(|on| setting.apply(old.as_deref(), &on, &mut context));

@@ -3,7 +3,9 @@
 use bevy::prelude::*;
 use cavalcade::Mount;
 
-use super::{Applied, Context, Grips, Outcome, Setting, Target, apply_again, in_order};
+use super::{
+    Applied, Context, Grips, MayHaveChanged, Outcome, Setting, Target, apply_again, in_order,
+};
 use crate::members::Member;
 use crate::{FigureCrowd, Label};
 
@@ -148,7 +150,7 @@ impl Setting for MountedOn {
 /// get off, so that it keeps its pinned limbs.
 pub(super) fn leave_former_hosts(
     mut crowd: ResMut<FigureCrowd>,
-    riders: Query<(Entity, &Member, &MountedOn, &Applied<MountedOn>), Changed<MountedOn>>,
+    riders: Query<(Entity, &Member, &MountedOn, &Applied<MountedOn>), MayHaveChanged<MountedOn>>,
 ) {
     let leaving = riders.iter().filter(|(.., new, old)| new.host != old.value.host);
     for (rider, _) in in_order(leaving.map(|(entity, member, ..)| (entity, member))) {

@@ -1,6 +1,7 @@
 use std::fs;
 use std::path::Path;
 
+use bevy::asset::processor::{AssetProcessor, FileTransactionLogFactory};
 use bevy::log::LogPlugin;
 use bevy::mesh::VertexAttributeValues;
 use bevy::prelude::*;
@@ -194,6 +195,8 @@ fn processed_assets_load_as_unprocessed_ones_do() {
     };
     let mut app = App::new();
     app.add_plugins((offscreen::plugins().set(assets).disable::<LogPlugin>(), CavalcadePlugin));
+    let log = Box::new(FileTransactionLogFactory { file_path: processed.path().join("log") });
+    app.world().resource::<AssetProcessor>().data().set_log_factory(log).unwrap();
     let mut app = started(app);
     let baked = load(&mut app, "horse.baked");
     assert_eq!(character(&app, &baked), dressed_horse());

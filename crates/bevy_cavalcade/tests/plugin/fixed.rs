@@ -55,6 +55,8 @@ fn figures_their_riders_and_their_children_move_smoothly_between_ticks() {
     let walker =
         spawn(&mut app, (knight.clone(), Plays::gait(GAIT, 0.0), WalksTo::new(ahead.translation)));
     let pushed = spawn(&mut app, (steed, ahead));
+    let acrobat = spawn(&mut app, (knight.clone(), ChildOf(steered)));
+    let hat = spawn(&mut app, MountedOn::new(acrobat, "Head"));
     let rider = spawn(&mut app, (knight, MountedOn::new(pushed, "Saddle"), ChildOf(pushed)));
     let flag = spawn(&mut app, (Transform::from_xyz(0.0, 2.0, 0.0), ChildOf(steered)));
     app.add_systems(
@@ -65,7 +67,7 @@ fn figures_their_riders_and_their_children_move_smoothly_between_ticks() {
             goal.position.x += 0.14;
         },
     );
-    for [least, most] in strides(&mut app, [steered, walker, pushed, rider, flag]) {
+    for [least, most] in strides(&mut app, [steered, walker, pushed, rider, flag, acrobat, hat]) {
         assert!(least > 0.01 && most < 1.3 * least, "{least} to {most}");
     }
 
@@ -73,7 +75,8 @@ fn figures_their_riders_and_their_children_move_smoothly_between_ticks() {
     let simulated = app.world().get::<Transform>(pushed).unwrap().compute_affine();
     assert_eq!(simulated, placement(&app, pushed));
     assert_near(global(&app, pushed), Affine3A::from_translation(Vec3::X * -0.1) * simulated);
-    for at_rest in [pushed, rider] {
+    assert_near(global(&app, acrobat), global(&app, steered));
+    for at_rest in [pushed, rider, acrobat] {
         let root = drawn(&app, at_rest).unwrap()[0];
         assert!(root.abs_diff_eq(global(&app, at_rest), 2e-3), "{root}");
     }
@@ -92,5 +95,5 @@ fn a_teleport_and_a_newcomer_are_drawn_at_once_and_a_move_ends_where_it_should()
     get_mut::<Transform>(&mut app, horse).translation.x = 50.0;
     assert_eq!(drawn_x(&mut app, 0.1), 50.0);
     get_mut::<Transform>(&mut app, horse).translation.x = 54.0;
-    assert_eq!([0.1, 0.05, 0.05].map(|it| drawn_x(&mut app, it)), [51.0, 53.0, 54.0]);
+    assert_eq!([0.05, 0.05, 0.05, 0.05].map(|it| drawn_x(&mut app, it)), [50.0, 51.0, 53.0, 54.0]);
 }

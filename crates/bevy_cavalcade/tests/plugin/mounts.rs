@@ -1,3 +1,4 @@
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 use bevy_cavalcade::cavalcade::{Limb, Reach};
 use bevy_cavalcade::{Figure, FigureCrowd, FigureInstance, FollowsRootMotion, MountedOn, Plays};
@@ -125,4 +126,15 @@ fn a_rider_does_not_lag_when_its_host_is_carried_by_a_parent() {
         assert_near(placement(&app, acrobat), global(&app, horse));
         assert_near(global(&app, lantern), bone(&app, acrobat, "Head"));
     }
+}
+
+#[test]
+fn a_rider_stays_where_it_is_when_the_mount_that_is_also_its_parent_is_disabled() {
+    let (mut app, horse, knight) = mounted();
+    insert(&mut app, knight, ChildOf(horse));
+    step(&mut app, 0.2);
+    let before = placement(&app, knight);
+    insert(&mut app, horse, Disabled);
+    step(&mut app, 0.1);
+    assert_near(placement(&app, knight), before);
 }

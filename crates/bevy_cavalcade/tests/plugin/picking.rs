@@ -59,4 +59,6 @@ fn a_pointer_passes_through_figures_that_are_hidden_or_let_it() {
     insert(&mut app, ignored, Pickable::IGNORE);
     insert(&mut app, glass, Pickable { should_block_lower: false, is_hoverable: true });
     assert_eq!(picks(&mut app, Vec3::Y * 1.7), [(glass, "Head".into()), (solid, "Head".into())]);
+    insert(&mut app, glass, Pickable { should_block_lower: true, is_hoverable: false });
+    assert_eq!(picks(&mut app, Vec3::Y * 1.7), [(glass, "Head".into())]);
 }

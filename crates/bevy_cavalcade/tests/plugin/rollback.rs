@@ -60,7 +60,11 @@ impl Game {
             spawn(app, (Role::Lance, lance, MountedOn::new(rider, "Hand.R"), ChildOf(rider)));
         insert(app, rider, Grips(vec![Grip::on("Hand.L", lance, "Grip", Vec3::Y * 0.2)]));
         spawn(app, (Role::Lantern, MountedOn::new(lance, "Tip")));
-        let wave = Layers(vec![FigureLayer::overriding(Plays::clip("Wave")).branch("Spine", 1.0)]);
+        let wave = Layers(
+            ["Wave", "Misspelt"]
+                .map(|it| FigureLayer::overriding(Plays::clip(it)).branch("Spine", 1.0))
+                .into(),
+        );
         let goals = (WalksTo::default(), PlantsFeet::default(), LooksAt::entity(steed, Vec3::Y));
         spawn(
             app,
@@ -93,6 +97,16 @@ impl Game {
         let mut all = Vec::from_iter(all);
         all.sort_by_key(|it| it.0);
         (crowd(&self.app).checksum(), all, count::<FigurePart>(&mut self.app))
+    }
+
+    fn leave_changes_waiting(&mut self) {
+        self.with(Role::Steed, |it| {
+            it.insert(Plays::clip("Walk").fade(0.3)).get_mut::<Transform>().unwrap().translation.x =
+                9.0
+        });
+        self.with(Role::Knight, |it| _ = it.get_mut::<MachineInputs>().unwrap().set("tired", 1.0));
+        let disabled = self.find(Role::Sleeper);
+        self.with(Role::Lantern, |it| _ = it.insert(MountedOn::new(disabled, "Head")));
     }
 
     /// Makes a change of every kind, with a tick after each, and returns the states on the way.
@@ -137,11 +151,12 @@ impl Game {
 
     fn save(&mut self) -> String {
         let world = self.app.world_mut();
+        let crowd = SavedCrowd::take(world);
         let mut saved = world.query_filtered::<Entity, (With<Role>, Allow<Disabled>)>();
         let registry = world.resource::<AppTypeRegistry>().read();
         let builder = DynamicWorldBuilder::from_world(world, &registry);
         let mut scene = builder.extract_entities(saved.iter(world)).build();
-        scene.resources.push(Box::new(SavedCrowd::of(world.resource())));
+        scene.resources.push(Box::new(crowd));
         scene.serialize(&registry).unwrap()
     }
 
@@ -158,43 +173,85 @@ impl Game {
 #[test]
 fn a_snapshot_puts_back_the_crowd_and_its_entities_so_that_the_same_ticks_give_the_same_bits() {
     let mut game = Game::new();
-    // This has yet to be applied, and must be after a rollback too.
-    game.with(Role::Steed, |it| _ = it.insert(Plays::clip("Walk").fade(0.3)));
+    game.leave_changes_waiting();
     let mut roles = game.app.world_mut().query_filtered::<(Entity, &Role), Allow<Disabled>>();
-    let roles =
+    let mut roles =
         EntityHashMap::from_iter(roles.iter(game.app.world()).map(|(it, role)| (it, *role)));
     let (snapshot, before) = (FigureSnapshot::take(game.app.world_mut()), game.state());
     let first = game.play_on();
 
+    let mut entity_map = EntityHashMap::new();
     for _ in 0..2 {
-        let respawned = snapshot.restore(game.app.world_mut());
+        let respawned = snapshot.restore(game.app.world_mut(), &mut entity_map);
         assert_eq!(respawned.len(), 2);
-        respawned.iter().for_each(|(old, &new)| insert(&mut game.app, new, roles[old]));
+        for (old, new) in respawned {
+            let role = roles[&old];
+            roles.insert(new, role);
+            insert(&mut game.app, new, role);
+        }
+        assert!(snapshot.restore(game.app.world_mut(), &mut entity_map).is_empty());
         assert_eq!(game.state(), before);
         assert_eq!(game.play_on(), first);
     }
 }
 
 #[test]
-fn an_older_entity_that_has_joined_since_a_snapshot_leaves_the_crowd_but_is_kept() {
+fn changes_that_were_waiting_in_a_snapshot_are_made_again_after_one_tick_is_rolled_back() {
+    let mut game = Game::new();
+    game.leave_changes_waiting();
+    let snapshot = FigureSnapshot::take(game.app.world_mut());
+    game.tick();
+    let first = game.state();
+    snapshot.restore(game.app.world_mut(), &mut default());
+    game.tick();
+    assert_eq!(game.state(), first);
+}
+
+#[test]
+fn older_entities_outlive_the_latecomer_that_they_have_joined() {
     let mut game = Game::new();
     let camera = spawn(&mut game.app, Transform::IDENTITY);
     let (snapshot, before) = (FigureSnapshot::take(game.app.world_mut()), game.state());
-    let head = MountedOn::new(game.find(Role::Knight), "Head");
-    insert(&mut game.app, camera, head);
+    let latecomer = spawn(&mut game.app, game.figures[0].clone());
+    for rider in [camera, game.find(Role::Walker)] {
+        insert(&mut game.app, rider, (MountedOn::new(latecomer, "Saddle"), ChildOf(latecomer)));
+    }
     game.tick();
-    snapshot.restore(game.app.world_mut());
+    assert!(snapshot.restore(game.app.world_mut(), &mut default()).is_empty());
     assert_eq!(game.state(), before);
     assert!(!game.app.world().entity(camera).contains::<MountedOn>());
 }
 
 #[test]
+fn a_figure_comes_back_where_it_was_whether_or_not_its_parent_does() {
+    let mut game = Game::empty();
+    let moored = Transform::from_xyz(50.0, 0.0, 0.0);
+    let ship = spawn(&mut game.app, moored);
+    let sailor = spawn(&mut game.app, (game.figures[1].clone(), ChildOf(ship)));
+    game.tick();
+    let snapshot = FigureSnapshot::take(game.app.world_mut());
+    game.app.world_mut().despawn(ship);
+
+    let mut entity_map = EntityHashMap::new();
+    for new_ship in [None, Some(spawn(&mut game.app, moored))] {
+        entity_map.extend(new_ship.map(|it| (ship, it)));
+        snapshot.restore(game.app.world_mut(), &mut entity_map);
+        game.tick();
+        assert_eq!(placement(&game.app, entity_map[&sailor]), moored.compute_affine());
+        assert_eq!(game.app.world().get(entity_map[&sailor]).map(ChildOf::parent), new_ship);
+    }
+}
+
+#[test]
 fn a_saved_scene_goes_on_in_another_app_as_it_would_have() {
     let mut game = Game::new();
+    game.leave_changes_waiting();
     let (text, mut other) = (game.save(), Game::empty());
     other.load(&text);
     assert_eq!(other.play_on(), game.play_on());
     assert!(!other.app.world().contains_resource::<SavedCrowd>());
+    let steed = other.find(Role::Steed);
+    assert_eq!(other.app.world().get::<Children>(steed).unwrap().len(), 1);
 }
 
 #[test]

@@ -213,8 +213,12 @@ fn each_unknown_name_is_logged_once_and_the_rest_still_applies() {
         (LooksAt::point(Vec3::Z).head("Skull"), Grips(vec![Grip::at("Paw", Vec3::Z)])),
         (Morphs::from([("Frown", 1.0)]), Tint::new(Color::BLACK).on(["Tabard"])),
     ));
-    step(&mut app, 0.1);
-    step(&mut app, 0.1);
+    for weight in [0.5, 0.25] {
+        get_mut::<Layers>(&mut app, knight)[1].weight = weight;
+        get_mut::<Morphs>(&mut app, knight).insert("Frown".into(), weight as f32);
+        get_mut::<Tint>(&mut app, knight).color.red = weight as f32;
+        step(&mut app, 0.1);
+    }
     for name in ["sentinel", "Torso", "salute", "Skull", "Paw", "Frown", "Tabard"] {
         assert_eq!(logged(&format!("{name:?}")).len(), 1, "{name}");
     }

@@ -155,3 +155,13 @@ fn a_character_too_large_for_half_floats_is_posed_in_full() {
     app.update();
     assert!(is_exact(&app, giant) && is_exact(&app, horse));
 }
+
+#[test]
+fn a_camera_on_other_layers_gives_no_detail_and_a_figure_on_no_cameras_layer_is_not_posed() {
+    let mut app = watched_by(CavalcadePlugin);
+    let [far, unseen] = [-400.0, -10.0].map(|z| galloper(&mut app, z, 0.11));
+    insert(&mut app, unseen, RenderLayers::layer(2));
+    spawn(&mut app, (camera(), Transform::from_xyz(0.0, 0.0, -395.0), RenderLayers::layer(3)));
+    app.update();
+    assert!(!is_exact(&app, far) && drawn(&app, unseen).is_none());
+}
