@@ -1,21 +1,18 @@
 //! A whole frame's time on the CPU, rendering included, for knights with lances on galloping horses.
 //!
-//! The GPU finishes each frame before the next is timed, so a software one adds little.
+//! Only the main thread and one compute thread are timed, which leaves out a software GPU's own threads.
 
 #[path = "../examples/cavalry/offscreen.rs"]
 #[expect(dead_code, reason = "no picture is read back")]
 mod offscreen;
 
-use std::time::Instant;
-
 use bevy::core_pipeline::tonemapping::Tonemapping;
 use bevy::log::LogPlugin;
 use bevy::prelude::*;
-use bevy::render::render_resource::PollType;
-use bevy::render::renderer::RenderDevice;
+use bevy::tasks::{ComputeTaskPool, TaskPoolBuilder, block_on};
 use bevy_cavalcade::cavalcade::BakeOptions;
 use bevy_cavalcade::*;
-use cpu_time::ProcessTime;
+use cpu_time::ThreadTime;
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../data");
 
@@ -46,10 +43,15 @@ fn median(mut values: Vec<f64>) -> f64 {
     values[values.len() / 2] * 1e3
 }
 
+fn cpu_seconds() -> f64 {
+    let own = || ThreadTime::now().as_duration().as_secs_f64();
+    own() + block_on(ComputeTaskPool::get().spawn(async move { own() }))
+}
+
 fn timed<T>(times: &mut Vec<f64>, work: impl FnOnce() -> T) -> T {
-    let start = Instant::now();
+    let start = cpu_seconds();
     let result = work();
-    times.push(start.elapsed().as_secs_f64());
+    times.push(cpu_seconds() - start);
     result
 }
 
@@ -57,7 +59,8 @@ fn main() -> Result {
     // `cargo test` passes no flag, and only checks that this runs.
     let has_flag = |flag| std::env::args().any(|argument| argument == flag);
     let (count, frames, size) =
-        if has_flag("--bench") { (10_000, 21, [1920, 1080]) } else { (4, 1, [64, 36]) };
+        if has_flag("--bench") { (10_000, 7, [1920, 1080]) } else { (4, 1, [64, 36]) };
+    ComputeTaskPool::get_or_init(|| TaskPoolBuilder::new().num_threads(1).build());
     let mut app = App::new();
     let assets = AssetPlugin { file_path: SAMPLES.into(), ..default() };
     app.add_plugins(offscreen::plugins().set(assets).disable::<LogPlugin>());
@@ -80,24 +83,16 @@ fn main() -> Result {
     offscreen::retarget(&mut app, camera, size);
     offscreen::settle(&mut app)?;
 
-    let [mut cpu, mut clock, mut takes, mut restores] = default();
+    let [mut updates, mut takes, mut restores] = default();
     for _ in 0..frames {
-        app.world().resource::<RenderDevice>().poll(PollType::wait_indefinitely())?;
-        let start = ProcessTime::now();
-        timed(&mut clock, || app.update());
-        Vec::push(&mut cpu, start.elapsed().as_secs_f64());
+        timed(&mut updates, || app.update());
     }
     let (crowd, palettes) =
         (app.world().resource::<FigureCrowd>(), app.world().resource::<FigurePalettes>());
     let posed = crowd.instances().filter(|&it| palettes.of(it).is_some()).count();
     println!("{count} riders, with {posed} of {} figures in view or in a shadow map", crowd.len());
-    println!(
-        "a frame takes {:.1} ms of CPU time, and {:.1} ms on the clock",
-        median(cpu),
-        median(clock)
-    );
+    println!("a frame takes {:.1} ms of CPU time", median(updates));
 
-    app.world().resource::<RenderDevice>().poll(PollType::wait_indefinitely())?;
     for _ in 0..frames {
         let snapshot = timed(&mut takes, || FigureSnapshot::take(app.world_mut()));
         app.world_mut().run_schedule(bevy::app::FixedMain);

@@ -159,7 +159,7 @@ fn show(
         let mut is_settled = true;
         let mut show =
             |(entity, instance), parent, transform: &mut Mut<Transform>, synced: &LastSynced| {
-                let Some(ahead) = placements.of(&crowd, instance) else { return };
+                let Some(&ahead) = placements.of(instance) else { return };
                 let (is_mounted, drawn) = (crowd.is_mounted(instance), to_bevy(ahead));
                 if let Some(carry) = synced.carry_to(parent).filter(|_| !is_mounted) {
                     is_settled &= !edits.set_drawn_carry(instance, carry, drawn.translation);

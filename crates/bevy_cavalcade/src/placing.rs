@@ -71,30 +71,36 @@ impl LastSynced {
         same_bits(transform, &self.transform)
     }
 
-    /// Sets the crowd's placement from the entity's `Transform` and its parent.
+    /// Queues a placement for the crowd, from the entity's `Transform` and its parent.
+    #[inline(always)]
     fn push(
         &mut self,
-        (transform, parent): (Transform, Option<Affine3A>),
+        (transform, parent): (&Transform, Option<Affine3A>),
         placer: &mut Placer,
-        instance: Instance,
-    ) -> cavalcade::Result<()> {
-        let placement =
-            parent.map_or(transform.compute_affine(), |it| it * transform.compute_affine());
+        (entity, instance): (Entity, Instance),
+    ) {
+        let local = transform.compute_affine();
+        let placement = parent.map_or(local, |parent| parent * local);
         if let Some(edits) = &mut placer.edits {
             let carry = self.carry_to(parent).inspect(|&carry| edits.carry(instance, carry));
-            if self.is_placed
-                && !self.has_transform(&transform)
-                && self.parent.is_some() == parent.is_some()
-            {
-                let before = to_bevy(placer.crowd.placement(instance)?);
-                edits.note(instance, carry.unwrap_or_default() * before, placement);
+            let is_own_move = self.is_placed
+                && !self.has_transform(transform)
+                && self.parent.is_some() == parent.is_some();
+            if is_own_move && let Ok(before) = placer.crowd.placement(instance) {
+                edits.note(instance, carry.unwrap_or_default() * to_bevy(before), placement);
             }
         }
-        *self = Self { transform, parent, is_placed: true, ..*self };
-        let placement = placement.to_cols_array().into();
-        placer.crowd.set_placement(instance, placement)?;
-        self.placement = placement;
-        Ok(())
+        self.transform = *transform;
+        self.parent = parent;
+        self.is_placed = true;
+        let (entities, instances, placements) = &mut *placer.queue;
+        entities.push(entity);
+        instances.push(instance);
+        placements.push(placement.to_cols_array().into());
+        // The crowd refuses any other, and stays as it was.
+        if placement.is_finite() {
+            self.placement = placement.to_cols_array().into();
+        }
     }
 
     /// Sets the entity's `Transform` from the crowd's placement.
@@ -160,9 +166,29 @@ pub(crate) fn world_in(nodes: &Nodes<'_, '_, &Transform>, entity: Entity) -> Aff
 }
 
 #[derive(SystemParam)]
-pub(crate) struct Placer<'w> {
+pub(crate) struct Placer<'w, 's> {
     crowd: ResMut<'w, FigureCrowd>,
     edits: Option<ResMut<'w, Edits>>,
+    queue: Local<'s, (Vec<Entity>, Vec<Instance>, Vec<Affine>)>,
+}
+
+impl Placer<'_, '_> {
+    /// Gives the crowd what has been queued, and says whether there was any.
+    fn flush(&mut self) -> bool {
+        let (entities, instances, placements) = &mut *self.queue;
+        // One bad placement must not stop the others.
+        if self.crowd.set_placement_bulk(instances, placements).is_err() {
+            let mut failures = Failures::to("be placed");
+            for ((&entity, &instance), &placement) in
+                entities.iter().zip(&*instances).zip(&*placements)
+            {
+                failures.note(entity, self.crowd.set_placement(instance, placement));
+            }
+        }
+        instances.clear();
+        placements.clear();
+        entities.drain(..).len() > 0
+    }
 }
 
 /// Tells the crowd of the entities that have been moved.
@@ -171,7 +197,6 @@ pub(crate) fn place(
     mut figures: Query<(Entity, &Member, &Transform, Option<Ref<ChildOf>>, &mut LastSynced)>,
     nodes: Nodes,
 ) {
-    let mut failures = Failures::to("be placed");
     for (entity, &Member(instance), transform, child_of, mut synced) in &mut figures {
         let parent = child_of.as_ref().map(|it| world_in(&nodes, it.parent()));
         let is_unmoved =
@@ -181,8 +206,9 @@ pub(crate) fn place(
         }
         // A move to another parent is not drawn as a move.
         synced.is_placed &= !child_of.is_some_and(|it| it.is_changed());
-        failures.note(entity, synced.push((*transform, parent), &mut placer, instance));
+        synced.push((transform, parent), &mut placer, (entity, instance));
     }
+    placer.flush();
 }
 
 /// After a rollback, for those whose parents were not brought back.
@@ -196,12 +222,12 @@ pub(crate) fn keep_orphans_in_place(world: &mut World) {
 }
 
 /// Unlike `==`, it does not find a NaN to have moved in every frame.
+#[inline]
 fn same_bits(a: &Transform, b: &Transform) -> bool {
-    let bits = |it: &Transform| {
-        let parts = [it.translation.extend(0.0), it.rotation.into(), it.scale.extend(0.0)];
-        parts.map(|part| part.to_array().map(f32::to_bits))
-    };
-    bits(a) == bits(b)
+    let same = |a: &[f32], b: &[f32]| a.iter().zip(b).all(|(a, b)| a.to_bits() == b.to_bits());
+    same(a.translation.as_ref(), b.translation.as_ref())
+        && same(a.rotation.as_ref(), b.rotation.as_ref())
+        && same(a.scale.as_ref(), b.scale.as_ref())
 }
 
 /// The results of one bulk query.
@@ -223,16 +249,16 @@ impl Placements {
         crowd.placement_bulk(instances, ahead, placements).expect("all are in the crowd");
     }
 
-    /// One that was not asked for is where it is now.
-    pub fn of(&self, crowd: &FigureCrowd, instance: Instance) -> Option<Affine> {
-        self.0.get(instance).copied().or_else(|| crowd.placement(instance).ok())
+    #[inline]
+    pub fn of(&self, instance: Instance) -> Option<&Affine> {
+        self.0.get(instance)
     }
 }
 
 type Roots<'w, 's> = Query<
     'w,
     's,
-    (&'static Member, &'static mut Transform, &'static mut LastSynced),
+    (&'static Member, &'static mut Transform, &'static mut LastSynced, Has<MountedOn>),
     Without<ChildOf>,
 >;
 
@@ -267,15 +293,16 @@ impl Descendants<'_, '_> {
 /// Moves entities to where the crowd has taken them.
 pub(crate) fn follow(
     mut placer: Placer,
-    riders: Query<&Member, With<MountedOn>>,
+    members: Query<&Member>,
     mut entities: ParamSet<(Roots, Descendants)>,
     mut placements: Local<Placements>,
 ) {
     // A figure that its parent has carried off takes its riders along, and they their children.
     for _ in 0..MAX_PASSES {
-        placements.find(&placer.crowd, riders, 0.0);
+        placements.find(&placer.crowd, members, 0.0);
         follow_roots(&placer.crowd, &placements, entities.p0());
-        let any_was_carried = follow_descendants(&mut placer, &placements, entities.p1());
+        follow_descendants(&mut placer, &placements, entities.p1());
+        let any_was_carried = placer.flush();
         if !any_was_carried {
             break;
         }
@@ -283,26 +310,23 @@ pub(crate) fn follow(
 }
 
 fn follow_roots(crowd: &FigureCrowd, placements: &Placements, mut roots: Roots) {
-    let follow =
-        |(member, mut transform, mut synced): (&Member, Mut<Transform>, Mut<LastSynced>)| {
-            let Some(placement) = placements.of(crowd, member.0) else { return };
-            if placement != synced.placement || crowd.is_mounted(member.0) {
-                synced.parent = None;
-                synced.pull(placement, &mut transform);
-            }
-        };
+    let follow = |root: (&Member, Mut<Transform>, Mut<LastSynced>, bool)| {
+        let (member, mut transform, mut synced, is_rider) = root;
+        let Some(placement) = placements.of(member.0) else { return };
+        if *placement != synced.placement || is_rider && crowd.is_mounted(member.0) {
+            synced.parent = None;
+            synced.pull(*placement, &mut transform);
+        }
+    };
     match crowd.len() < MIN_FOR_THREADS {
         true => roots.iter_mut().for_each(follow),
         false => roots.par_iter_mut().for_each(follow),
     }
 }
 
-/// Says whether anyone had to be placed anew under a parent that moved.
-fn follow_descendants(placer: &mut Placer, placements: &Placements, mut all: Descendants) -> bool {
-    let mut failures = Failures::to("be placed");
-    let mut any_was_carried = false;
-    all.for_each(|(entity, instance), parent, transform, synced| {
-        let Some(placement) = placements.of(&placer.crowd, instance) else { return };
+fn follow_descendants(placer: &mut Placer, placements: &Placements, mut all: Descendants) {
+    all.for_each(|who @ (_, instance), parent, transform, synced| {
+        let Some(&placement) = placements.of(instance) else { return };
         if placer.crowd.is_mounted(instance) {
             synced.parent = Some(parent);
             return synced.pull(placement, transform);
@@ -311,9 +335,7 @@ fn follow_descendants(placer: &mut Placer, placements: &Placements, mut all: Des
             synced.pull(placement, transform);
         }
         if !synced.is_under(Some(parent)) {
-            failures.note(entity, synced.push((synced.transform, Some(parent)), placer, instance));
-            any_was_carried = true;
+            synced.push((&{ synced.transform }, Some(parent)), placer, who);
         }
     });
-    any_was_carried
 }

@@ -105,6 +105,16 @@ fn count<C: Component>(world: &mut World) -> usize {
     world.query::<&C>().iter(world).count()
 }
 
+/// What Bevy spends on moving entities that have nothing to draw.
+fn with_neither(cast: &Cast, size: usize) -> App {
+    let mut app = bare_app(cast);
+    app.finish();
+    for number in (0..size).map(Number) {
+        app.world_mut().spawn((Visibility::default(), number.bundle(cast, size)));
+    }
+    app
+}
+
 fn with_cavalcade(cast: &Cast, size: usize) -> App {
     let mut app = bare_app(cast);
     app.add_plugins(CavalcadePlugin).finish();
@@ -237,7 +247,7 @@ fn main() {
     let cast = Cast::find();
     println!("{}, in ms a frame and times as fast: medians, with quartiles", cast.name());
     for &size in sizes {
-        let mut apps = [with_bevy(&cast, size), with_cavalcade(&cast, size)];
+        let mut apps = [with_bevy, with_cavalcade, with_neither].map(|make| make(&cast, size));
         for app in &mut apps {
             app.update();
             app.update();
@@ -251,17 +261,18 @@ fn main() {
                     .unwrap() = eye;
             }
             let times: Vec<_> = (0..turns).map(|_| apps.each_mut().map(turn)).collect();
-            let [theirs, ours] = &mut apps;
+            let [theirs, ours, _] = &mut apps;
             let seen = check_that_they_agree(ours.world_mut(), theirs.world_mut());
             for (kind, name) in ["CPU", "clock"].into_iter().enumerate() {
-                let [bevy, ours] =
-                    [0, 1].map(|app| quartiles(times.iter().map(|it| it[app][kind]))[1]);
+                let [bevy, ours, neither] =
+                    [0, 1, 2].map(|app| quartiles(times.iter().map(|it| it[app][kind]))[1]);
                 let [low, median, high] =
                     quartiles(times.iter().map(|it| it[0][kind] / it[1][kind]));
                 println!(
-                    "{size:6} {what:13} {seen:6} in view  {name:5}  Bevy {:7.3}  Cavalcade {:6.3}  {median:.1} ({low:.1} to {high:.1})",
+                    "{size:6} {what:13} {seen:6} in view  {name:5}  Bevy {:7.3}  Cavalcade {:6.3}  neither {:5.3}  {median:.1} ({low:.1} to {high:.1})",
                     bevy * 1e3,
                     ours * 1e3,
+                    neither * 1e3,
                 );
             }
         }
