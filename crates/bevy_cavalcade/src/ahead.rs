@@ -21,16 +21,18 @@ const MAX_SPEED: f32 = 100.0;
 #[derive(Resource, Default)]
 pub(crate) struct Edits {
     moves: InstanceMap<Move>,
-    /// In this frame, from where a child's parent has it in the simulation to where that is drawn.
-    carries: InstanceMap<Affine3A>,
-    /// The furthest that a move, and a carry, takes any instance from its placement.
+    /// In this frame, what takes an instance from where the crowd has it to where it is drawn.
+    lags: InstanceMap<Affine3A>,
+    /// The riders that a lag has yet to reach.
+    pending: Vec<Instance>,
+    /// The furthest that a move, and a parent, takes any instance from its placement.
     max_lags: [f32; 2],
 }
 
 struct Move {
     from: Affine3A,
     to: Affine3A,
-    /// In this frame, from where the crowd has the instance to where it is drawn.
+    /// What undoes the part of it that has yet to be drawn.
     lag: Affine3A,
 }
 
@@ -61,26 +63,48 @@ impl Edits {
         }
     }
 
-    /// Says whether that is news.
-    fn set_drawn_carry(&mut self, instance: Instance, carry: Affine3A, origin: Vec3A) -> bool {
+    /// `carry` takes a child from where it was simulated to its parent as that is drawn. Says whether that
+    /// is news.
+    fn draw_carried(
+        &mut self,
+        crowd: &FigureCrowd,
+        child: Instance,
+        carry: Affine3A,
+        origin: Vec3A,
+    ) -> bool {
         self.max_lags[1] = self.max_lags[1].max(carry.transform_point3a(origin).distance(origin));
-        let is_new = self.carries.get(instance) != Some(&carry);
-        match self.carries.get_mut(instance) {
-            Some(known) => *known = carry,
-            None => self.carries.push(instance, carry),
+        let lag = self.moves.get(child).map_or(carry, |own| carry * own.lag);
+        let is_new = self.lag(child) != Some(lag);
+        if is_new {
+            self.set_lag(crowd, child, lag);
         }
         is_new
     }
 
-    fn ease(&mut self, time: &Time<Fixed>) {
+    /// For an instance on the ground, and all that rides it.
+    fn set_lag(&mut self, crowd: &FigureCrowd, root: Instance, lag: Affine3A) {
+        self.pending.push(root);
+        while let Some(instance) = self.pending.pop() {
+            match self.lags.get_mut(instance) {
+                Some(known) => *known = lag,
+                None => self.lags.push(instance, lag),
+            }
+            self.pending.extend(crowd.riders(instance).into_iter().flatten());
+        }
+    }
+
+    fn ease(&mut self, crowd: &FigureCrowd, time: &Time<Fixed>) {
         let (fraction, max_distance) =
             (time.overstep_fraction(), MAX_SPEED * time.timestep().as_secs_f32());
-        self.carries.clear();
+        self.lags.clear();
         self.max_lags = [0.0; 2];
-        for Move { from, to, lag } in self.moves.columns().1 {
+        let mut moves = std::mem::take(&mut self.moves);
+        let (instances, all) = moves.columns();
+        for (&instance, Move { from, to, lag }) in instances.iter().zip(all) {
             let distance = from.translation.distance(to.translation);
             let stretch = from.matrix3.determinant() / to.matrix3.determinant();
-            if distance <= max_distance && stretch.is_normal() && stretch > 0.0 {
+            let is_smooth = distance <= max_distance && stretch.is_normal() && stretch > 0.0;
+            if is_smooth && !crowd.is_mounted(instance) {
                 let [from, to] =
                     [*from, *to].map(|it| GlobalTransform::from(it).compute_transform());
                 let drawn = Transform {
@@ -90,16 +114,14 @@ impl Edits {
                 };
                 *lag = drawn.compute_affine() * to.compute_affine().inverse();
                 self.max_lags[0] = self.max_lags[0].max(distance);
+                self.set_lag(crowd, instance, *lag);
             }
         }
+        self.moves = moves;
     }
 
-    /// What takes an instance from where the crowd has it to where it is drawn.
-    pub fn lag(&self, crowd: &FigureCrowd, instance: Instance) -> Option<Affine3A> {
-        let has_any = !self.moves.is_empty() || !self.carries.is_empty();
-        let root = has_any.then(|| crowd.down_from(instance).last())??;
-        let lags = [self.carries.get(root).copied(), self.moves.get(root).map(|it| it.lag)];
-        lags.into_iter().flatten().reduce(|carry, own| carry * own)
+    pub fn lag(&self, instance: Instance) -> Option<Affine3A> {
+        self.lags.get(instance).copied()
     }
 
     pub fn max_lag(&self) -> f32 {
@@ -152,7 +174,7 @@ fn show(
     mut entities: ParamSet<(Roots, Descendants)>,
     mut placements: Local<Placements>,
 ) {
-    edits.ease(&time);
+    edits.ease(&crowd, &time);
     placements.find(&crowd, members, time.overstep().as_secs_f64());
     // A figure that its parent carries takes its riders along, and they their children.
     for _ in 0..MAX_PASSES {
@@ -162,9 +184,9 @@ fn show(
                 let Some(&ahead) = placements.of(instance) else { return };
                 let (is_mounted, drawn) = (crowd.is_mounted(instance), to_bevy(ahead));
                 if let Some(carry) = synced.carry_to(parent).filter(|_| !is_mounted) {
-                    is_settled &= !edits.set_drawn_carry(instance, carry, drawn.translation);
+                    is_settled &= !edits.draw_carried(&crowd, instance, carry, drawn.translation);
                 }
-                let lag = edits.lag(&crowd, instance);
+                let lag = edits.lag(instance);
                 let is_still =
                     lag.is_none() && !is_mounted && crowd.placement(instance) == Ok(ahead);
                 if !(is_still && synced.has_transform(transform))

@@ -17,6 +17,7 @@ use bevy::camera::{RenderTarget, ShadowLodOrigin};
 use bevy::core_pipeline::tonemapping::Tonemapping;
 use bevy::picking::pointer::{Location, PointerId, PointerLocation};
 use bevy::prelude::*;
+use bevy::window::PrimaryWindow;
 use bevy_cavalcade::cavalcade::BakeOptions;
 use bevy_cavalcade::{CavalcadePlugin, CharacterAsset, Figure, FigureLayer, FollowsRootMotion};
 use bevy_cavalcade::{Grip, Grips, Layers, MountedOn, Plays, Tint};
@@ -166,7 +167,8 @@ fn photograph(mut app: App, path: &Path) -> Result {
     offscreen::set_step(&mut app, 1.0 / 30.0);
     let camera = app.world_mut().query_filtered::<Entity, With<Camera3d>>().single(app.world())?;
     let target = offscreen::retarget(&mut app, camera, [1280, 720]);
-    app.world_mut().spawn(PointerId::Touch(0));
+    // Bevy casts no pointer's ray unless something is the primary window.
+    app.world_mut().spawn((PointerId::Touch(0), PrimaryWindow));
     app.add_systems(First, point_at_nearest);
     // With a fixed step, nothing appears before the first tick.
     while app.world().resource::<Time<Fixed>>().elapsed().is_zero() {

@@ -137,7 +137,7 @@ pub(crate) fn pose(
 
     let room = device.and_then(|device| draw::max_frame_bytes(&device)).unwrap_or(u64::MAX);
     let view = View::of(shown).cameras(&frusta).ahead(clock.ahead());
-    let lag = |instance| clock.edits.as_ref()?.lag(&crowd, instance);
+    let lag = |instance| clock.edits.as_ref()?.lag(instance);
     for attempt in 0..MAX_ATTEMPTS {
         let frame = evaluator.plan(&crowd, far.apply(view, height, attempt));
         match frame.and_then(|frame| palettes.fill(&frame, (styles, lag), room)) {
