@@ -1,8 +1,8 @@
 //! Drawing between two fixed ticks.
 //!
-//! The crowd knows how its own motion goes on, so that is drawn ahead. It cannot know that of a move
-//! which the game made through a `Transform`, so that is spread over the time until the next tick.
-//! A child goes wherever its parent is drawn.
+//! Animation, root motion and `walk_to` are extrapolated from the last tick. A move that the game made
+//! through a `Transform` has no velocity to extrapolate, so it is interpolated over the next tick. A
+//! child follows its parent as that is drawn.
 
 use bevy::ecs::system::SystemParam;
 use bevy::math::Affine3A;
@@ -25,14 +25,14 @@ pub(crate) struct Edits {
     lags: InstanceMap<Affine3A>,
     /// The riders that a lag has yet to reach.
     pending: Vec<Instance>,
-    /// The furthest that a move, and a parent, takes any instance from its placement.
+    /// The largest offset from interpolation, and the largest from a parent. Their sum is the culling margin.
     max_lags: [f32; 2],
 }
 
 struct Move {
     from: Affine3A,
     to: Affine3A,
-    /// What undoes the part of it that has yet to be drawn.
+    /// The world-space offset from `to` to the interpolated placement.
     lag: Affine3A,
 }
 
@@ -63,8 +63,8 @@ impl Edits {
         }
     }
 
-    /// `carry` takes a child from where it was simulated to its parent as that is drawn. Says whether that
-    /// is news.
+    /// `carry` is the offset from a child's simulated parent to its drawn parent. Returns whether the
+    /// child's own offset has changed.
     fn draw_carried(
         &mut self,
         crowd: &FigureCrowd,

@@ -103,6 +103,16 @@ pub(crate) fn admit(world: &mut World) {
     }
 }
 
+/// Sorts by instance. The order of some calls is part of the crowd's state, and a query's order changes
+/// with a rollback.
+pub(crate) fn in_order<'a>(
+    members: impl Iterator<Item = (Entity, &'a Member)>,
+) -> Vec<(Instance, Entity)> {
+    let mut members = Vec::from_iter(members.map(|(entity, member)| (member.0, entity)));
+    members.sort_unstable();
+    members
+}
+
 fn riders(world: &World, entity: Entity) -> impl Iterator<Item = Entity> + use<> {
     Vec::from_iter(world.get::<Riders>(entity).into_iter().flat_map(Riders::iter)).into_iter()
 }
@@ -140,10 +150,10 @@ pub(crate) fn swap_character(world: &mut World, id: AssetId<CharacterAsset>) {
     let character = asset.character().clone();
     let mut figures = world.query::<(Entity, &Figure, &Member)>();
     let figures = figures.iter(world).filter(|(_, figure, _)| figure.0.id() == id);
-    let mut figures = Vec::from_iter(figures.map(|(entity, _, member)| (member.0, entity)));
-    figures.sort_unstable();
+    let figures = in_order(figures.map(|(entity, _, member)| (entity, member)));
 
-    // Together they share the gaits and limbs that have to be made again.
+    // A bulk call rebuilds each gait and limb only once. If it fails, the single calls below find which
+    // figures are at fault, and otherwise they do nothing.
     let instances = Vec::from_iter(figures.iter().map(|&(instance, _)| instance));
     let _ = world.resource_mut::<FigureCrowd>().set_character_bulk(&instances, &character);
     let mut failures = Failures::to("keep its state through a reload");

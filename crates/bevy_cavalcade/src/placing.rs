@@ -45,7 +45,7 @@ impl LastSynced {
         let node = |it| Some((*world.get::<Transform>(it)?, world.get(it).map(ChildOf::parent)));
         let (transform, parent) = node(entity).unwrap_or_default();
         let own = world_of(entity, node);
-        // A `Transform` that is right keeps its very bits, which a game in lockstep goes on from.
+        // A `Transform` that matches the placement is left alone, since rounding it would desync lockstep.
         let is_right =
             own.abs_diff_eq(to_bevy(placement), ROUNDING * (1.0 + own.translation.length()));
         Self {
@@ -61,7 +61,7 @@ impl LastSynced {
         self.parent.map(bits) == parent.map(bits)
     }
 
-    /// What takes a child from where it was placed to where it is under `parent`, unless that is the same.
+    /// The world-space offset from the parent's recorded transform to `parent`, if those differ.
     pub fn carry_to(&self, parent: Option<Affine3A>) -> Option<Affine3A> {
         let (before, now) = self.parent.zip(parent).filter(|_| !self.is_under(parent))?;
         Some(now * before.inverse()).filter(Affine3A::is_finite)
@@ -97,7 +97,7 @@ impl LastSynced {
         entities.push(entity);
         instances.push(instance);
         placements.push(placement.to_cols_array().into());
-        // The crowd refuses any other, and stays as it was.
+        // The crowd refuses a placement that is not finite, and keeps its old one.
         if placement.is_finite() {
             self.placement = placement.to_cols_array().into();
         }

@@ -102,7 +102,7 @@ impl Saved {
         })
     }
 
-    /// The crowd, with only the instances whose entities are there to own them, and those.
+    /// Returns the crowd and each instance's entity. An instance whose entity is missing is despawned.
     fn load(
         &self,
         characters: &[Character],
@@ -154,9 +154,8 @@ fn replace_crowd(world: &mut World, saved: &SavedCrowd) -> cavalcade::Result<()>
     let (crowd, owners) = saved.enabled.load(&characters, enabled)?;
     let (disabled_crowd, disabled) = saved.disabled.load(&characters, character_of)?;
 
-    let mut former = world.query_filtered::<(&Member, Entity), Allow<Disabled>>();
-    let mut former = Vec::from_iter(former.iter(world).map(|(member, entity)| (member.0, entity)));
-    former.sort_unstable();
+    let mut former = world.query_filtered::<(Entity, &Member), Allow<Disabled>>();
+    let former = members::in_order(former.iter(world));
     for &(_, entity) in &former {
         world.entity_mut(entity).remove::<Member>();
     }

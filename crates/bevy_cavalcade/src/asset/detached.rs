@@ -14,7 +14,7 @@ use bevy::prelude::*;
 use super::{Bake, CharacterAsset, Looks, import, loader};
 use crate::{Figure, FigureInstance};
 
-/// These two are assets so that they reach the world from code that has only the server.
+/// This and `LooksRequest` are assets so that code which has only the server can put them in the world.
 #[derive(Asset, TypePath, Clone)]
 pub(super) struct Recipe {
     pub path: AssetPath<'static>,

@@ -24,7 +24,7 @@ pub(super) fn loader_of(world: &World) -> Option<GltfLoader> {
     })
 }
 
-/// For each of the file's nodes, a look for each primitive of triangles.
+/// Bevy's material, UVs and tangents for each triangle primitive, by the file's node.
 #[derive(Debug, Default)]
 pub(super) struct Looks(Vec<Vec<Look>>);
 
@@ -145,7 +145,7 @@ impl Look {
         Some(Self { label, material, tex_coords, tangents, vertex_count, is_strip })
     }
 
-    /// Bevy's vertex for each of the character's, which has several copies of an instanced mesh.
+    /// Maps each vertex of `own` to Bevy's. With glTF's GPU instancing, `own` repeats Bevy's vertices.
     pub fn vertices_of(&self, own: &cavalcade::Mesh) -> Option<Vec<u32>> {
         let in_turn = (0..self.vertex_count as u32).cycle();
         let count = own.positions().len();

@@ -21,8 +21,8 @@ use crate::{CavalcadeSystems, FigurePart, parts};
 ///
 /// The extension's bindings must be from 100 to 199. A part's `MeshTag` is the plugin's, so put yours on
 /// the figure. A shader gets it from `bevy_cavalcade::figure::figure_tag(in.instance_index)`. A vertex
-/// shader of your own takes a `Vertex` and an `Influences`, and passes them to `skin_vertex`. Those two
-/// are in `bevy_cavalcade::skinning`.
+/// shader of your own takes a `Vertex` and an `Influences`, and passes them to `skin_vertex`. Import
+/// `Influences` and `skin_vertex` from `bevy_cavalcade::skinning`.
 ///
 /// ```
 /// # use bevy::mesh::MeshTag;

@@ -1,4 +1,5 @@
-//! Each material's twin, which skins. Parts that share a twin and a mesh are drawn together.
+//! A twin is a copy of a part's material that is extended with skinning. Parts that share a twin and a
+//! mesh are drawn together.
 
 use std::any::TypeId;
 use std::sync::Arc;

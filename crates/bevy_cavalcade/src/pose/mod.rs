@@ -19,10 +19,10 @@ use crate::instance_map::InstanceMap;
 use crate::parts::PartLods;
 use crate::{FigureCrowd, FigureInstance, Tint, draw};
 
-/// A figure of this many pixels would be at the limit of LOD 0, if that had one. Each later limit is half.
+/// LOD `n` starts below this many pixels, divided by 2ⁿ.
 const LOD_PIXELS: f32 = 512.0;
 
-/// From the first attempt after the game's own settings, each doubles the step of shared poses.
+/// A frame that overflows the GPU's buffer is planned again, each time with twice the sharing time step.
 const MAX_ATTEMPTS: i32 = 10;
 
 /// Decides how soon figures get less detail as they grow smaller on screen.

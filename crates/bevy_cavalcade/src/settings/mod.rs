@@ -38,7 +38,7 @@ pub use plays::Plays;
 pub use walking::{FollowsRootMotion, WalksTo};
 
 use crate::failures::{Failures, Logged};
-use crate::members::Member;
+use crate::members::{Member, in_order};
 use crate::snapshot::{Restore, cloned, column};
 use crate::{Figure, FigureCrowd};
 
@@ -205,13 +205,6 @@ fn mark_stale<S: Setting>(mut world: DeferredWorld, entity: Entity) {
     if let Some(mut applied) = world.get_mut::<Applied<S>>(entity) {
         applied.is_stale = true;
     }
-}
-
-/// The order of some calls is part of the crowd's state, and a query's order changes with a rollback.
-fn in_order<'a>(members: impl Iterator<Item = (Entity, &'a Member)>) -> Vec<(Instance, Entity)> {
-    let mut members = Vec::from_iter(members.map(|(entity, member)| (member.0, entity)));
-    members.sort_unstable();
-    members
 }
 
 fn undo<S: Setting>(

@@ -3,10 +3,8 @@
 use bevy::prelude::*;
 use cavalcade::Mount;
 
-use super::{
-    Applied, Context, Grips, MayHaveChanged, Outcome, Setting, Target, apply_again, in_order,
-};
-use crate::members::Member;
+use super::{Applied, Context, Grips, MayHaveChanged, Outcome, Setting, Target, apply_again};
+use crate::members::{Member, in_order};
 use crate::{FigureCrowd, Label};
 
 /// A limb can hold a prop through this many mounts.
