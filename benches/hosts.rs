@@ -1,7 +1,7 @@
 //! A street of 10,000 driven from other languages, against Rust, in short alternating turns.
 //!
-//! Each argument is the command of another host, such as `crates/cavalcade-c/benches/street.c` or
-//! `crates/cavalcade-python/benches/street.py`. A host is given a baked character, a saved crowd and
+//! Each argument is the command of another host, such as each binding's `benches/street`.
+//! A host is given a baked character, a saved crowd and
 //! the name of the head. For each number that it reads, it runs so many frames, and prints the
 //! seconds that they took, the height of its last matrix, the crowd's checksum and its count of events.
 //! Those must agree with Rust's.

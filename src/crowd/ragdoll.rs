@@ -2,6 +2,7 @@
 
 use glam::{DAffine3, DMat3, DVec3};
 
+use super::bulk::{check_lengths, split_evenly};
 use super::feature::{Feature, Remap};
 use super::placement::checked;
 use super::{Crowd, Instance};
@@ -87,10 +88,7 @@ impl Crowd {
     /// `StaleInstance` if the instance has been despawned. `InvalidArgument` if there is not one
     /// transform for each bone, a transform is not finite, or the weight is not from 0 to 1.
     pub fn set_ragdoll(&mut self, instance: Instance, bones: &[Affine], weight: f64) -> Result<()> {
-        let index = self.resolve_with_bones(instance, bones.len())?;
-        check_weight(weight)?;
-        let world =
-            bones.iter().map(|&bone| checked("ragdoll's bone", bone)).collect::<Result<_>>()?;
+        let (index, world) = self.check_ragdoll(instance, bones, weight)?;
         let ragdoll = (weight > 0.0).then(|| {
             let locals = self.to_local(index, world).into_iter().map(|local| local.narrow());
             Ragdoll { weight, pose: (0..).zip(locals).collect() }
@@ -103,12 +101,41 @@ impl Crowd {
         Ok(())
     }
 
+    /// [`set_ragdoll`](Self::set_ragdoll) as a [bulk call](Self#bulk-calls), for instances with equally
+    /// many bones. `bones` has those of each instance in turn.
+    pub fn set_ragdoll_bulk(
+        &mut self,
+        instances: &[Instance],
+        bones: &[Affine],
+        weights: &[f64],
+    ) -> Result<()> {
+        check_lengths(instances, weights, "weights")?;
+        let bones = split_evenly(instances, bones, "bones")?;
+        self.check_then_change(
+            instances,
+            |crowd, instance, entry| crowd.check_ragdoll(instance, bones(entry), weights[entry]),
+            |crowd, instance, entry| crowd.set_ragdoll(instance, bones(entry), weights[entry]),
+        )
+    }
+
     /// The weight of an instance's [ragdoll](Self::set_ragdoll), which is 0 if it has none.
     ///
     /// # Errors
     /// `StaleInstance` if the instance has been despawned.
     pub fn ragdoll_weight(&self, instance: Instance) -> Result<f64> {
         Ok(self.features.ragdolls.of(self.registry.resolve(instance)?).map_or(0.0, |it| it.weight))
+    }
+
+    fn check_ragdoll(
+        &self,
+        instance: Instance,
+        bones: &[Affine],
+        weight: f64,
+    ) -> Result<(Index, Vec<DAffine3>)> {
+        let index = self.resolve_with_bones(instance, bones.len())?;
+        check_weight(weight)?;
+        let world = bones.iter().map(|&bone| checked("ragdoll's bone", bone));
+        Ok((index, world.collect::<Result<_>>()?))
     }
 
     fn to_local(&self, index: Index, mut world: Vec<DAffine3>) -> Vec<Trs> {

@@ -549,6 +549,22 @@ typedef struct CavalcadeSphere {
     float radius;
 } CavalcadeSphere;
 
+// A bone's pose in its parent's space.
+typedef struct CavalcadeTransform {
+    struct CavalcadeVec3 translation;
+    // A quaternion as x, y, z, w.
+    float rotation[4];
+    struct CavalcadeVec3 scale;
+} CavalcadeTransform;
+
+// A bone's transform and velocities in world space.
+typedef struct CavalcadeBoneState {
+    struct CavalcadeAffine transform;
+    struct CavalcadeVec3 velocity;
+    // An axis, whose length is in radians per second.
+    struct CavalcadeVec3 angular_velocity;
+} CavalcadeBoneState;
+
 // A ray, or a sphere that is swept along one, in world space. Initialise it with cavalcade_ray.
 typedef struct CavalcadeRay {
     struct CavalcadeVec3 origin;
@@ -571,6 +587,27 @@ typedef struct CavalcadeHit {
     // In world units. It is 0 for a ray that starts inside, and infinity for a miss.
     float distance;
 } CavalcadeHit;
+
+// The name of a source bone, and that of the target bone that should follow it.
+typedef struct CavalcadeBonePair {
+    const char *source;
+    const char *target;
+} CavalcadeBonePair;
+
+// Options for cavalcade_armature_retarget_with. A zeroed struct gives the defaults.
+typedef struct CavalcadeRetargetOptions {
+    // If this is not NULL, each new clip is named "prefix|clip".
+    const char *prefix;
+    // Corrections to the matching of bones.
+    const struct CavalcadeBonePair *pairs;
+    size_t pair_count;
+    // The names of target bones to leave in their rest pose.
+    const char *const *skip;
+    size_t skip_count;
+    // If the source's rest pose is not upright, a clip in which it is at `reference_time` seconds.
+    const char *reference;
+    double reference_time;
+} CavalcadeRetargetOptions;
 
 // A perspective or orthographic camera, with any convention for depth.
 typedef struct CavalcadeCamera {
@@ -815,12 +852,6 @@ CavalcadeResult cavalcade_armature_warning_count(const struct CavalcadeArmature 
 CavalcadeResult cavalcade_armature_warning(const struct CavalcadeArmature *armature,
                                            size_t index,
                                            struct CavalcadeWarning *out);
-
-// Retargets every clip of `source` to `armature`, and adds the results to `armature`. `prefix` is
-// optional. If it is given, each new clip is named "prefix|clip".
-CavalcadeResult cavalcade_armature_retarget(struct CavalcadeArmature *armature,
-                                            const struct CavalcadeArmature *source,
-                                            const char *prefix);
 
 // Converts a clip to its difference from a reference pose, for use on an additive layer. The
 // reference pose is the clip named `reference` at `time` seconds, or the rest pose if `reference`
@@ -1420,6 +1451,31 @@ CavalcadeResult cavalcade_crowd_set_pace(struct CavalcadeCrowd *crowd,
                                          const double *paces,
                                          double seconds);
 
+// Gets every bone's local transform, after all layers, overrides and IK. Each instance must have
+// `bone_count` bones, and `out` takes those of each instance in turn.
+CavalcadeResult cavalcade_crowd_local_pose(const struct CavalcadeCrowd *crowd,
+                                           const CavalcadeInstance *instances,
+                                           size_t count,
+                                           size_t bone_count,
+                                           struct CavalcadeTransform *out);
+
+// As cavalcade_crowd_local_pose, for what a physics engine needs to start a ragdoll.
+CavalcadeResult cavalcade_crowd_bone_states(const struct CavalcadeCrowd *crowd,
+                                            const CavalcadeInstance *instances,
+                                            size_t count,
+                                            size_t bone_count,
+                                            struct CavalcadeBoneState *out);
+
+// Lays a whole pose in world space, such as a ragdoll's, over each instance's animation. `bones` has
+// `bone_count` transforms for each instance in turn. Each of `weights` is from 0 to 1, and 0 ends the
+// ragdoll. The pose then moves with the placement, so call this after placing and advancing.
+CavalcadeResult cavalcade_crowd_set_ragdoll(struct CavalcadeCrowd *crowd,
+                                            const CavalcadeInstance *instances,
+                                            size_t count,
+                                            const struct CavalcadeAffine *bones,
+                                            size_t bone_count,
+                                            const double *weights);
+
 // Returns a ray that goes on for ever.
 struct CavalcadeRay cavalcade_ray(struct CavalcadeVec3 origin, struct CavalcadeVec3 direction);
 
@@ -1509,6 +1565,64 @@ CavalcadeResult cavalcade_crowd_set_seed(struct CavalcadeCrowd *crowd,
                                          const CavalcadeInstance *instances,
                                          size_t count,
                                          const uint64_t *seeds);
+
+// Retargets every clip of `source` to `armature`, and adds the results to `armature`. `prefix` is
+// optional. If it is given, each new clip is named "prefix|clip".
+CavalcadeResult cavalcade_armature_retarget(struct CavalcadeArmature *armature,
+                                            const struct CavalcadeArmature *source,
+                                            const char *prefix);
+
+// As cavalcade_armature_retarget, with corrections. `options` is optional.
+CavalcadeResult cavalcade_armature_retarget_with(struct CavalcadeArmature *armature,
+                                                 const struct CavalcadeArmature *source,
+                                                 const struct CavalcadeRetargetOptions *options);
+
+// Sets the up axis, a CAVALCADE_AXIS_* value, if it was detected wrongly.
+CavalcadeResult cavalcade_armature_set_up_axis(struct CavalcadeArmature *armature, uint32_t up);
+
+// Names the bone that carries the body, if it was detected wrongly.
+CavalcadeResult cavalcade_armature_set_hips(struct CavalcadeArmature *armature, const char *bone);
+
+// Names the bones that the figure stands on, if they were detected wrongly.
+CavalcadeResult cavalcade_armature_set_feet(struct CavalcadeArmature *armature,
+                                            const char *const *bones,
+                                            size_t count);
+
+// Gives constant root motion, in units per second, to a clip that is animated in place.
+CavalcadeResult cavalcade_armature_set_velocity(struct CavalcadeArmature *armature,
+                                                const char *clip,
+                                                struct CavalcadeVec3 velocity);
+
+// Trims a clip to the range from `start` to `end` seconds.
+CavalcadeResult cavalcade_armature_cut(struct CavalcadeArmature *armature,
+                                       const char *clip,
+                                       double start,
+                                       double end);
+
+// Makes a clip end in its first pose, by easing in the difference over its last `seconds`.
+CavalcadeResult cavalcade_armature_close_loop(struct CavalcadeArmature *armature,
+                                              const char *clip,
+                                              double seconds);
+
+// Adds a copy of a clip with left and right swapped, under the name `name`.
+CavalcadeResult cavalcade_armature_mirror(struct CavalcadeArmature *armature,
+                                          const char *clip,
+                                          const char *name);
+
+// Removes the bones that no mesh needs. Those named in `keep` stay, with their ancestors.
+CavalcadeResult cavalcade_armature_prune(struct CavalcadeArmature *armature,
+                                         const char *const *keep,
+                                         size_t count);
+
+// Removes every clip except those named.
+CavalcadeResult cavalcade_armature_retain_clips(struct CavalcadeArmature *armature,
+                                                const char *const *clips,
+                                                size_t count);
+
+// Removes every mesh except those named, for example to keep one of several weapons.
+CavalcadeResult cavalcade_armature_retain_meshes(struct CavalcadeArmature *armature,
+                                                 const char *const *meshes,
+                                                 size_t count);
 
 // Returns a view of every instance at the crowd's current time, at LOD 0 and in world space.
 struct CavalcadeView cavalcade_view_all(void);

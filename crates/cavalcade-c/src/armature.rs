@@ -3,9 +3,7 @@
 use std::ffi::{CString, c_char};
 use std::io;
 
-use cavalcade::{
-    Armature, Asset, BakeOptions, Curve, Interpolation, Limits, Loader, Retarget, WarningKind,
-};
+use cavalcade::{Armature, Asset, BakeOptions, Curve, Interpolation, Limits, Loader, WarningKind};
 
 use crate::character::{CavalcadeCharacter, nth};
 use crate::crowd::rays::CavalcadeCapsule;
@@ -24,7 +22,7 @@ pub const CAVALCADE_LOAD_OUTSIDE_FILES: u32 = 4;
 /// thread may edit an armature at a time.
 #[derive(Clone)]
 pub struct CavalcadeArmature {
-    inner: Armature,
+    pub(crate) inner: Armature,
     /// What every bake of it starts from.
     baking: BakeOptions,
     /// The text of each warning. `warnings` holds the same texts, one per line.
@@ -123,26 +121,6 @@ pub unsafe extern "C" fn cavalcade_armature_warning(
             _ => CAVALCADE_WARNING_UNSUPPORTED,
         };
         Ok(CavalcadeWarning { kind, message: message.as_ptr() })
-    })
-}
-
-/// Retargets every clip of `source` to `armature`, and adds the results to `armature`. `prefix` is
-/// optional. If it is given, each new clip is named "prefix|clip".
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn cavalcade_armature_retarget(
-    armature: *mut CavalcadeArmature,
-    source: *const CavalcadeArmature,
-    prefix: *const c_char,
-) -> CavalcadeResult {
-    guard(|| {
-        // `source` may point to `armature`, so it is copied before the mutable borrow.
-        let source = object(source, "source")?.inner.clone();
-        let settings = match optional_text(prefix, "prefix")? {
-            Some(prefix) => Retarget::new().prefix(prefix),
-            None => Retarget::new(),
-        };
-        editable(armature)?.retarget_with(&source, &settings)?;
-        Ok(())
     })
 }
 

@@ -6,6 +6,7 @@ mod armature;
 mod bytes;
 mod character;
 mod crowd;
+mod edits;
 mod frame;
 mod geometry;
 #[cfg(test)]

@@ -66,8 +66,14 @@ pub fn advice(remedy: Remedy) -> Option<&'static str> {
         MakeLoop => "make it one with cavalcade_armature_make_loop",
         MakeGait => "before baking, give them root motion with cavalcade_armature_make_gait",
         AttachLimbs => "call `cavalcade_armature_attach_limbs` before baking",
-        AddBvhPositions | PairBones | NameFeet | SetVelocity | CloseLoop => {
-            "Rust and Python have a setting for that, and can bake the character"
+        PairBones => "pair their bones with cavalcade_armature_retarget_with",
+        NameFeet => "name its ankles with cavalcade_armature_set_feet",
+        SetVelocity => "cavalcade_armature_set_velocity gives a clip a velocity",
+        CloseLoop => {
+            "to loop it all the same, use cavalcade_armature_cut and cavalcade_armature_close_loop"
+        }
+        AddBvhPositions => {
+            "the other languages have a setting for that, and can bake the character"
         }
         _ => return None,
     })

@@ -885,6 +885,79 @@ void a_child_smiles_and_has_a_curve_of_its_own() {
     cavalcade_character_free(child);
 }
 
+void a_ragdoll_takes_back_the_pose_that_was_read() {
+    const Scene s;
+    CavalcadeCharacterInfo info{};
+    TRY(cavalcade_character_info(s.body, &info));
+    const size_t bones = info.bone_count;
+    TRY(cavalcade_crowd_advance(s.crowd, 0.3));
+    const CavalcadeVec3 striding = s.at("Foot.L");
+    std::vector<CavalcadeBoneState> states(2 * bones);
+    std::vector<CavalcadeTransform> before(2 * bones);
+    TRY(cavalcade_crowd_bone_states(s.crowd, s.people, 2, bones, states.data()));
+    TRY(cavalcade_crowd_local_pose(s.crowd, s.people, 2, bones, before.data()));
+    const size_t foot = s.bone("Foot.L").index;
+    EXPECT(near(states[bones + foot].transform.translation.x, striding.x + 5));
+    EXPECT(std::fabs(states[foot].velocity.z) > 0.1F);
+
+    std::vector<CavalcadeAffine> pose;
+    pose.reserve(states.size());
+    for (const CavalcadeBoneState &state : states) {
+        pose.push_back(state.transform);
+    }
+    TRY(cavalcade_crowd_advance(s.crowd, 0.3));
+    const uint64_t checksum = s.checksum();
+    double weights[] = {1, 2};
+    REFUSED(cavalcade_crowd_set_ragdoll(s.crowd, s.people, 2, pose.data(), bones, weights),
+            INVALID_ARGUMENT, "entry 1");
+    REFUSED(cavalcade_crowd_local_pose(s.crowd, s.people, 3, bones, before.data()),
+            INVALID_ARGUMENT, "entry 2");
+    EXPECT(s.checksum() == checksum && !near(s.at("Foot.L").z, striding.z));
+    weights[1] = 1;
+    TRY(cavalcade_crowd_set_ragdoll(s.crowd, s.people, 2, pose.data(), bones, weights));
+    std::vector<CavalcadeTransform> after(2 * bones);
+    TRY(cavalcade_crowd_local_pose(s.crowd, s.people, 2, bones, after.data()));
+    EXPECT(near(s.at("Foot.L").z, striding.z));
+    EXPECT(near(after[bones + foot].rotation[0], before[bones + foot].rotation[0]));
+}
+
+void a_retargeting_and_its_clips_are_corrected() {
+    CavalcadeArmature *armature = nullptr;
+    TRY(cavalcade_armature_load(ROOT "/data/rider.glb", CAVALCADE_LOAD_MESHES, &armature));
+    const char *walk[] = {"Walk"};
+    const char *feet[] = {"Foot.L", "Foot.R"};
+    TRY(cavalcade_armature_retain_clips(armature, walk, 1));
+    TRY(cavalcade_armature_set_up_axis(armature, CAVALCADE_AXIS_Y));
+    TRY(cavalcade_armature_set_hips(armature, "Hips"));
+    TRY(cavalcade_armature_set_feet(armature, feet, 2));
+    REFUSED(cavalcade_armature_retain_meshes(armature, walk, 1), UNKNOWN_NAME, "Walk");
+    REFUSED(cavalcade_armature_prune(armature, walk, 1), UNKNOWN_NAME, "Walk");
+
+    const CavalcadeBonePair pair = {"Head", "Skull"};
+    const char *skip[] = {"Hand.L"};
+    CavalcadeRetargetOptions options = {"take", &pair, 1, skip, 1, nullptr, 0};
+    REFUSED(cavalcade_armature_retarget_with(armature, armature, &options), UNKNOWN_NAME, "Skull");
+    options.pair_count = 0;
+    TRY(cavalcade_armature_retarget_with(armature, armature, &options));
+    TRY(cavalcade_armature_mirror(armature, "take|Walk", "Other"));
+    TRY(cavalcade_armature_cut(armature, "Other", 0, 0.5));
+    TRY(cavalcade_armature_close_loop(armature, "Other", 0.2));
+    TRY(cavalcade_armature_set_velocity(armature, "Other", CavalcadeVec3{0, 0, 1}));
+    TRY(cavalcade_armature_retain_meshes(armature, nullptr, 0));
+
+    CavalcadeCharacter *baked = nullptr;
+    CavalcadeCharacterInfo info{};
+    CavalcadeClip clip{};
+    CavalcadeClipInfo other{};
+    TRY(cavalcade_armature_bake(armature, nullptr, 0, &baked));
+    TRY(cavalcade_character_info(baked, &info));
+    TRY(cavalcade_character_clip(baked, "Other", &clip));
+    TRY(cavalcade_character_clip_info(baked, clip.index, &other));
+    EXPECT(info.clip_count == 3 && info.mesh_count == 0 && other.duration == 0.5);
+    cavalcade_character_free(baked);
+    cavalcade_armature_free(armature);
+}
+
 } // namespace
 
 int main() {
@@ -903,6 +976,8 @@ int main() {
     goals_and_overrides_come_and_go();
     characters_come_from_files_memory_and_edits();
     a_save_loads_by_name_after_its_character_is_edited();
+    a_ragdoll_takes_back_the_pose_that_was_read();
+    a_retargeting_and_its_clips_are_corrected();
     REFUSED(cavalcade_set_thread_count(0), INVALID_ARGUMENT, "from 1");
     std::puts("all calls are as they should be");
 }

@@ -277,3 +277,20 @@ def test_a_bad_last_entry_changes_nothing(
         with pytest.raises(kind):
             call()
         assert crowd.checksum() == before
+
+
+def test_a_ragdoll_takes_back_the_pose_that_was_read(crowd: Crowd, people: Handles) -> None:
+    states, before = crowd.bone_states(people), crowd.local_pose(people)
+    assert_allclose(states.matrices, crowd.bones(people), atol=1e-4)
+    crowd.advance(1e-3)
+    moved = (crowd.bone_states(people).matrices - states.matrices)[..., 3] / 1e-3
+    assert_allclose(states.velocities, moved, atol=0.1)
+
+    crowd.advance(0.3)
+    checksum = crowd.checksum()
+    with pytest.raises(cavalcade.InvalidArgumentError, match="entry 4"):
+        crowd.set_ragdoll(people, states.matrices, weight=[1, 1, 1, 1, 2])
+    assert crowd.checksum() == checksum
+    crowd.set_ragdoll(people, states.matrices)
+    assert_allclose(crowd.bones(people), states.matrices, atol=1e-4)
+    assert_allclose(crowd.local_pose(people).translations, before.translations, atol=1e-4)

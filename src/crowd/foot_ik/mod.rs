@@ -351,6 +351,15 @@ impl Crowd {
         self.settle_feet(kernel, &tick);
     }
 
+    /// The normal of level ground: the direction along one of the world's axes that is nearest to up
+    /// for the first instance whose feet are planted. It is +Y if there is none.
+    pub fn ground_normal(&self) -> [f32; 3] {
+        let is_planted =
+            |&it: &Index| self.features.foot_ik.has(it) && self.mounts.host_of(it).is_none();
+        let first = self.registry.indices().find(is_planted);
+        first.map_or(DVec3::Y, |index| self.world_up(index)).as_vec3().into()
+    }
+
     /// The direction along one of the world's axes that is nearest to an instance's own up.
     fn world_up(&self, index: Index) -> DVec3 {
         let own = self.features.placements.get(index).matrix3

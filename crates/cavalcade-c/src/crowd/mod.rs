@@ -8,6 +8,7 @@ mod layers;
 mod machines;
 mod placing;
 mod playing;
+mod poses;
 pub mod rays;
 mod walking;
 

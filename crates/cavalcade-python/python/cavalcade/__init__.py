@@ -58,6 +58,7 @@ from cavalcade._native import (
 )
 from cavalcade._pictures import Shot, draw, write_gif
 from cavalcade._playing import Playing
+from cavalcade._poses import BoneStates, LocalPose
 from cavalcade._shapes import BodyShape
 
 __version__ = version("cavalcade")
@@ -68,6 +69,7 @@ __all__ = [
     "AssetWarning",
     "Batch",
     "BodyShape",
+    "BoneStates",
     "Character",
     "Crowd",
     "DrawList",
@@ -80,6 +82,7 @@ __all__ = [
     "Legs",
     "Limb",
     "LimitExceededError",
+    "LocalPose",
     "LoopReport",
     "MalformedError",
     "MalformedWarning",

@@ -10,6 +10,7 @@ from cavalcade._draw_list import DrawList, MorphTarget
 from cavalcade._errors import AssetWarning
 from cavalcade._machines import State, Transition
 from cavalcade._playing import Playing
+from cavalcade._poses import BoneStates, LocalPose
 from cavalcade._shapes import BodyShape
 
 __all__ = [
@@ -397,6 +398,13 @@ class Crowd:
         weight: ArrayLike = 1.0,
     ) -> None: ...
     def remove_override(self, instances: _Handles, bone: str) -> None: ...
+
+    # Ragdolls.
+    def local_pose(self, instances: _Handles) -> LocalPose: ...
+    def bone_states(self, instances: _Handles) -> BoneStates: ...
+    def set_ragdoll(
+        self, instances: _Handles, bones: ArrayLike, *, weight: ArrayLike = 1.0
+    ) -> None: ...
 
     # Morphs, other float channels and colours.
     def set_float(self, instances: _Handles, channel: _Names, values: ArrayLike) -> None: ...

@@ -1,6 +1,6 @@
 //! Foot IK, look-at and two-bone IK.
 
-use cavalcade::{Axis, Probe, Reach};
+use cavalcade::{Probe, Reach};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -65,7 +65,7 @@ impl Crowd {
         self.with(py, |State { crowd, .. }| {
             compute(py, || {
                 let handles = with_instances.then(|| handles_by_index(crowd));
-                let world = World { up: level_normal(crowd)?, origin: crowd.origin(), handles };
+                let world = World { up: crowd.ground_normal(), origin: crowd.origin(), handles };
                 let mut answered = Ok(());
                 let planted = crowd.plant_feet(|probes| {
                     answered = ground.answer(probes, &world);
@@ -183,26 +183,6 @@ impl Crowd {
             all.each(|instance| crowd.let_go_over(instance, &limb.inner, fade))
         })
     }
-}
-
-/// Which of the six directions along the world's axes is up for the first who plants feet.
-fn level_normal(crowd: &cavalcade::Crowd) -> cavalcade::Result<[f32; 3]> {
-    for instance in crowd.instances() {
-        if crowd.legs(instance)?.is_some() && crowd.host(instance)?.is_none() {
-            let [x, y, z] = crowd.placement(instance)?.axes();
-            let own_up = match crowd.character(instance)?.up_axis() {
-                Axis::X => x,
-                Axis::Z => z,
-                _ => y,
-            };
-            let longest = own_up.map(f32::abs).into_iter().fold(0.0, f32::max);
-            let axis = own_up.iter().position(|part| part.abs() == longest).unwrap_or_default();
-            let mut normal = [0.0; 3];
-            normal[axis] = own_up[axis].signum();
-            return Ok(normal);
-        }
-    }
-    Ok([0.0; 3])
 }
 
 fn handles_by_index(crowd: &cavalcade::Crowd) -> Vec<u64> {

@@ -10,6 +10,7 @@ mod machines;
 mod placing;
 mod playing;
 mod posing;
+mod ragdolls;
 mod rays;
 mod walking;
 

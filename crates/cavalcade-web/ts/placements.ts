@@ -1,0 +1,65 @@
+import {
+  type Axis,
+  axis,
+  float32s,
+  float64s,
+  type Numbers,
+  noMore,
+  optional,
+  type Points,
+  points,
+  record,
+} from "./arguments.js";
+import type * as native from "./generated/crowd.js";
+import { crowdModule } from "./module.js";
+
+/**
+ * Where instances stand: positions alone, positions with turns and sizes, or matrices.
+ *
+ * `up` is the world's up axis, if it is not the character's. Each instance is first turned to stand
+ * along it.
+ */
+export type Placements =
+  | Points
+  | {
+      positions: Points;
+      /** Turns about the up axis in radians, anticlockwise from above. */
+      yaws?: Numbers;
+      scales?: Numbers;
+      up?: Axis;
+    }
+  | {
+      /** 16 numbers each, by columns, as `Matrix4.elements` has them. */
+      matrices: Points;
+      up?: Axis;
+    };
+
+export function placements(name: string, given: Placements): native.Placements {
+  const { Placements } = crowdModule.exports;
+  if (typeof given === "object" && given !== null && "length" in given) {
+    return new Placements(points(name, given), false);
+  }
+  if ("matrices" in record(name, given)) {
+    const { matrices, up, ...rest } = given as Extract<Placements, { matrices: Points }>;
+    noMore(rest);
+    return new Placements(
+      float64s("matrices", matrices),
+      true,
+      null,
+      null,
+      optional(axis, "up", up),
+    );
+  }
+  const { positions, yaws, scales, up, ...rest } = given as Extract<
+    Placements,
+    { positions: Points }
+  >;
+  noMore(rest);
+  return new Placements(
+    points("positions", positions),
+    false,
+    optional(float32s, "yaws", yaws),
+    optional(float32s, "scales", scales),
+    optional(axis, "up", up),
+  );
+}
