@@ -48,6 +48,7 @@
 //! | `rayon` | Large crowds are advanced and posed on the current rayon pool, unless you give a [`ThreadPool`]. |
 //! | `gltf`, `fbx`, `bvh`, `ogre`, `cocos` | `load`, `Loader` and that format. `fbx` needs a C compiler. |
 //! | `draw` | The `draw` module, for pictures and GIFs with no GPU, and `OutputFile`, which writes them. |
+//! | `export` | `Character::to_glb` and `Recording`, which write glTF. |
 //! | `cli` | The `cavalcade` command. Turn this off when you use the crate as a library. |
 
 mod asset;
@@ -59,12 +60,15 @@ mod evaluate;
 mod playback;
 mod pose;
 pub mod reference;
+mod replay;
 mod support;
 
 pub use asset::analysis::ClipTravel;
 pub use asset::armature::{Armature, Clip, Curve, Interpolation, Nested, Skin};
 pub use asset::bake::BakeOptions;
 pub use asset::edit::{BodyShape, LoopReport, Retarget, RetargetReport, RootMotion};
+#[cfg(feature = "export")]
+pub use asset::export::Recording;
 #[cfg(feature = "import")]
 pub use asset::import::{Asset, BvhPositions, Format, Limits, Loader, load};
 pub use character::{
@@ -80,6 +84,7 @@ pub use playback::{
     EventKind, Gait, Layer, LoopMode, Mask, Override, Play, State, StateMachine, Transition,
 };
 pub use pose::ik::{Gaze, Legs, Limb};
+pub use replay::{Person, Replay, TrajectoryRow};
 pub use support::cancel::CancelToken;
 pub use support::error::{Error, ErrorKind, Remedy, Result, Warning, WarningKind};
 pub use support::math::{Affine, Axis, Transform};

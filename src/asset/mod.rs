@@ -6,6 +6,8 @@ mod anatomy;
 pub(crate) mod armature;
 pub(crate) mod bake;
 pub(crate) mod edit;
+#[cfg(feature = "export")]
+pub(crate) mod export;
 #[cfg(feature = "import")]
 pub(crate) mod import;
 mod work;

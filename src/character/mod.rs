@@ -43,7 +43,7 @@ pub(crate) use mesh::{Binding, Surface};
 pub use morphs::MorphTarget;
 pub(crate) use morphs::{MIN_SHAPE_GAP, MorphLayout, MorphSlot, Offsets};
 pub(crate) use motion::{KeySide, Motion};
-pub(crate) use size::{SCREEN_LODS, Size, figure_length, lod_pixels, rest_matrices};
+pub(crate) use size::{SCREEN_LODS, Size, figure_length, leg_metres, lod_pixels, rest_matrices};
 pub(crate) use strays::{corners, strays};
 pub(crate) use unit_scale::unit_scales;
 

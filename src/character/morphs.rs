@@ -131,7 +131,7 @@ impl Offsets {
     pub fn add_to(&self, positions: &mut [[f32; 3]], normals: &mut [[f32; 3]], weight: f32) {
         for (values, offsets) in [(positions, &self.positions), (normals, &self.normals)] {
             for (&vertex, &offset) in self.vertices.iter().zip(offsets) {
-                let value = &mut values[vertex as usize];
+                let Some(value) = values.get_mut(vertex as usize) else { break };
                 *value = (Vec3::from(*value) + Vec3::from(offset) * weight).into();
             }
         }

@@ -70,3 +70,8 @@ pub(crate) fn rest_matrices(bones: &[Bone], parents_first: &[usize]) -> Vec<DAff
     }
     rest
 }
+
+/// A leg's length in metres. One of an unlikely length is taken to be an adult's, in another unit.
+pub(crate) fn leg_metres(length: f64) -> f64 {
+    if (0.2..3.0).contains(&length) { length } else { 0.85 }
+}

@@ -1,7 +1,7 @@
 use std::f32::consts::PI;
 use std::ops::Range;
 
-use glam::{Affine3A, Mat3, Mat4, UVec2, Vec2, Vec3, Vec4};
+use glam::{Affine3A, Mat3, Mat4, UVec2, Vec2, Vec3, Vec3A, Vec4};
 
 use super::bounds::Bounds;
 use super::picture::checked_size;
@@ -109,6 +109,17 @@ impl Camera {
         let seen = self.view * (point - self.eye);
         let inverse_depth = seen.z.recip();
         (seen.truncate() * self.focal_length * inverse_depth + self.middle()).extend(inverse_depth)
+    }
+
+    /// The matrix from some space to homogeneous pixels: a column and a row times the depth, and the depth.
+    pub(super) fn pixel_from(&self, world_from_space: Affine3A) -> Affine3A {
+        let lens =
+            Mat3::from_scale_angle_translation(Vec2::splat(self.focal_length), 0.0, self.middle());
+        let from_eye = Affine3A {
+            translation: world_from_space.translation - Vec3A::from(self.eye),
+            ..world_from_space
+        };
+        Affine3A::from_mat3(lens * self.view) * from_eye
     }
 
     /// From the eye to the point at depth 1 that is seen at `pixel`.

@@ -10,7 +10,7 @@ use super::model::{Model, Part};
 pub(super) struct Figure {
     pub model: Arc<Model>,
     pub lod: usize,
-    palette: Vec<Affine3A>,
+    pub palette: Vec<Affine3A>,
     morph_weights: Vec<f32>,
     /// The model's, grown to hold its morphed vertices. `None` if it is in its default shape.
     joint_bounds: Option<Vec<Bounds>>,
@@ -19,12 +19,9 @@ pub(super) struct Figure {
     pub colors: Vec<Vec4>,
 }
 
-/// Memory for the vertices of one part, between morphing and skinning.
+/// Memory for the positions of one part, between morphing and skinning.
 #[derive(Default)]
-pub(super) struct Morphed {
-    positions: Vec<[f32; 3]>,
-    normals: Vec<[f32; 3]>,
-}
+pub(super) struct Morphed(Vec<[f32; 3]>);
 
 impl Figure {
     /// The palette is in world space.
@@ -33,7 +30,7 @@ impl Figure {
         for part in &model.parts {
             if morphed.fill(part, weights) {
                 let joint_bounds = joint_bounds.get_or_insert_with(|| model.joint_bounds.clone());
-                part.include(&morphed.positions, joint_bounds);
+                part.include(&morphed.0, joint_bounds);
             }
         }
         let (morph_weights, bounds, colors) = (weights.into(), Bounds::EMPTY, Vec::new());
@@ -49,29 +46,54 @@ impl Figure {
             .flat_map(|(joint, joint_box)| joint_box.corners().map(|at| joint.transform_point3(at)))
     }
 
-    /// Each vertex's position and normal in world space. The normal is not of unit length, and is zero
+    /// Fills `output` with a part's vertices, as `palette` moves them in place of the figure's own.
+    pub fn skin(
+        &self,
+        part: &Part,
+        palette: &[Affine3A],
+        morphed: &mut Morphed,
+        output: &mut Vec<Vec4>,
+    ) {
+        let (surface, palette) =
+            (&*part.mesh.surface, &palette[part.mesh.palette_start as usize..]);
+        let positions =
+            if morphed.fill(part, &self.morph_weights) { &morphed.0 } else { &surface.positions };
+        output.clear();
+        output.extend(positions.iter().enumerate().map(|(vertex, &position)| {
+            let moved = |&(joint, weight): &(u32, f32)| {
+                palette[joint as usize].transform_point3a(position.into()) * weight
+            };
+            surface.influences_of(vertex).iter().map(moved).sum::<Vec3A>().extend(0.0)
+        }));
+    }
+
+    /// One vertex's position and normal in world space. The normal is not of unit length, and is zero
     /// for flat shading.
-    pub fn skin<'a>(
-        &'a self,
-        part: &'a Part,
-        morphed: &'a mut Morphed,
-    ) -> impl Iterator<Item = (Vec3, Vec3)> {
+    #[inline]
+    pub fn vertex(&self, part: &Part, vertex: u32) -> [Vec3A; 2] {
         let (surface, palette) =
             (&*part.mesh.surface, &self.palette[part.mesh.palette_start as usize..]);
-        let (positions, normals) = match morphed.fill(part, &self.morph_weights) {
-            true => (&morphed.positions, &morphed.normals),
-            false => (&surface.positions, &surface.normals),
-        };
-        positions.iter().enumerate().map(move |(vertex, &own_position)| {
-            let own_normal = normals.get(vertex).map_or(Vec3A::ZERO, |&normal| normal.into());
-            let (mut position, mut normal) = (Vec3A::ZERO, Vec3A::ZERO);
-            for &(joint, weight) in surface.influences_of(vertex) {
-                let matrix = &palette[joint as usize];
-                position += matrix.transform_point3a(own_position.into()) * weight;
-                normal += matrix.transform_vector3a(own_normal) * weight;
+        let own = |all: &[[f32; 3]], at: usize| all.get(at).map_or(Vec3A::ZERO, |&it| it.into());
+        let [mut position, mut normal] =
+            [&surface.positions, &surface.normals].map(|it| own(it, vertex as usize));
+        for (offsets, weight) in
+            self.joint_bounds.iter().flat_map(|_| part.mesh.morph_changes(&self.morph_weights))
+        {
+            if let Ok(entry) = offsets.vertices.binary_search(&vertex) {
+                position += own(&offsets.positions, entry) * weight;
+                normal += own(&offsets.normals, entry) * weight;
             }
-            (position.into(), normal.into())
-        })
+        }
+        surface.influences_of(vertex as usize).iter().fold(
+            [Vec3A::ZERO; 2],
+            |sum, &(joint, weight)| {
+                let matrix = &palette[joint as usize];
+                [
+                    sum[0] + matrix.transform_point3a(position) * weight,
+                    sum[1] + matrix.transform_vector3a(normal) * weight,
+                ]
+            },
+        )
     }
 }
 
@@ -82,11 +104,8 @@ impl Morphed {
         if changes.peek().is_none() {
             return false;
         }
-        self.positions.clone_from(&part.mesh.surface.positions);
-        self.normals.clone_from(&part.mesh.surface.normals);
-        changes.for_each(|(offsets, weight)| {
-            offsets.add_to(&mut self.positions, &mut self.normals, weight)
-        });
+        self.0.clone_from(&part.mesh.surface.positions);
+        changes.for_each(|(offsets, weight)| offsets.add_to(&mut self.0, &mut [], weight));
         true
     }
 }

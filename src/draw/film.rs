@@ -1,5 +1,6 @@
 use std::error::Error as StdError;
 use std::fmt::{self, Display};
+use std::io::{Cursor, Read};
 use std::path::Path;
 
 use image::codecs::png::PngEncoder;
@@ -51,9 +52,9 @@ impl Content {
         Ok(Self::Gif(Box::new(Gif::new(picture).map_err(encoding_failed)?)))
     }
 
-    fn encode(self) -> Result<Vec<u8>, Box<dyn StdError>> {
+    fn encode(self) -> Result<Box<dyn Read>, Box<dyn StdError>> {
         match self {
-            Self::Gif(gif) => Ok(gif.finish()?),
+            Self::Gif(gif) => Ok(Box::new(gif.finish()?)),
             Self::Still(Picture { size, pixels, .. }) => {
                 let mut bytes = Vec::new();
                 let encoder = PngEncoder::new(&mut bytes);
@@ -63,7 +64,7 @@ impl Content {
                     size.y,
                     ExtendedColorType::Rgb8,
                 )?;
-                Ok(bytes)
+                Ok(Box::new(Cursor::new(bytes)))
             }
         }
     }
@@ -162,7 +163,8 @@ impl Film {
         let Some(content) = self.content.take().filter(Content::has_picture) else {
             return Err(self.file.refusal(ErrorKind::InvalidArgument, "it has no picture"));
         };
-        self.file.write(&content.encode().map_err(|cause| self.file.refusal(ErrorKind::Io, cause))?)
+        self.file
+            .copy_from(content.encode().map_err(|cause| self.file.refusal(ErrorKind::Io, cause))?)
     }
 }
 

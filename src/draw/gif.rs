@@ -1,6 +1,8 @@
-//! Pictures to an animated GIF, in memory.
+//! Pictures to an animated GIF, in a temporary file.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{BufWriter, Seek};
 
 use color_quant::NeuQuant;
 use gif::EncodingError;
@@ -15,10 +17,11 @@ const UNCHANGED: u8 = u8::MAX;
 
 /// One palette serves every frame, and there is no dithering, so that nothing flickers.
 pub(super) struct Gif {
-    encoder: gif::Encoder<Vec<u8>>,
+    encoder: gif::Encoder<BufWriter<File>>,
     palette: NeuQuant,
     pub size: [u16; 2],
-    /// The last picture, by places in the palette.
+    /// The last picture, and the same by places in the palette.
+    last: Vec<[u8; 3]>,
     shown: Vec<u8>,
     seconds: f64,
 }
@@ -33,14 +36,19 @@ impl Gif {
             NeuQuant::new(1, UNCHANGED.into(), &runs.repeat(400_000_usize.div_ceil(runs.len())));
 
         let size @ [width, height] = first.size().map(|side| side as u16);
-        let mut encoder = gif::Encoder::new(Vec::new(), width, height, &palette.color_map_rgb())?;
+        let file = BufWriter::new(tempfile::tempfile()?);
+        let mut encoder = gif::Encoder::new(file, width, height, &palette.color_map_rgb())?;
         encoder.set_repeat(gif::Repeat::Infinite)?;
-        Ok(Self { encoder, palette, size, shown: Vec::new(), seconds: 0.0 })
+        Ok(Self { encoder, palette, size, last: Vec::new(), shown: Vec::new(), seconds: 0.0 })
     }
 
     pub fn add(&mut self, picture: &Picture, seconds: f64, as_changes: bool) -> Result<()> {
-        let nearest = |&pixel: &[u8; 3]| self.palette.index_of(&opaque(pixel)) as u8;
-        let colours: Vec<u8> = picture.pixels.par_iter().map(nearest).collect();
+        // Under a still camera, most pixels need no search.
+        let nearest = |(at, pixel): (usize, &[u8; 3])| match self.last.get(at) {
+            Some(last) if last == pixel => self.shown[at],
+            _ => self.palette.index_of(&opaque(*pixel)) as u8,
+        };
+        let colours: Vec<u8> = picture.pixels.par_iter().enumerate().map(nearest).collect();
         let changes = as_changes.then(|| self.changes_to(&colours)).flatten();
         // Delays are whole hundredths. Rounding the running time keeps the error from adding up.
         let start = (self.seconds * 100.0).round();
@@ -57,6 +65,7 @@ impl Gif {
             ..gif::Frame::default()
         })?;
         self.shown = colours;
+        self.last.clone_from(&picture.pixels);
         Ok(())
     }
 
@@ -74,8 +83,10 @@ impl Gif {
         (unchanged > colours.len() / 4 * 3).then_some(changes)
     }
 
-    pub fn finish(self) -> Result<Vec<u8>> {
-        self.encoder.into_inner()
+    pub fn finish(self) -> Result<File> {
+        let mut file = self.encoder.into_inner()?.into_inner().map_err(|it| it.into_error())?;
+        file.rewind()?;
+        Ok(file)
     }
 }
 

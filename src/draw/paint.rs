@@ -1,42 +1,38 @@
 //! Light and colour: figures, ground and sky to a picture.
+//!
+//! Edges are smoothed as a GPU's multisampling does it. Depth is tested at several samples in each
+//! pixel, but each surface that shows there is coloured and lit only once.
 
-use glam::{Mat3, Vec2, Vec3, Vec3Swizzles};
+use std::sync::LazyLock;
+
+use glam::{Vec2, Vec3A, Vec3Swizzles};
 use rayon::prelude::*;
 
 use super::figure::Figure;
-use super::raster::{Fragment, Strip, WorkBudget, strip_height};
+use super::raster::{Hit, Strip, WorkBudget, strip_height};
 use super::shadow::Shadows;
 use super::{Camera, Ground};
 use crate::Result;
 
-/// Each pixel is the mean of this many samples each way.
+/// Each pixel has this many samples each way.
 const SAMPLES: u32 = 3;
+/// The columns and rows of a pixel's samples, with the middle first so that surfaces are lit there.
+const PLACES: [[u32; 2]; 9] =
+    [[1, 1], [1, 0], [0, 1], [2, 1], [1, 2], [0, 0], [2, 0], [0, 2], [2, 2]];
 
 /// A smaller picture gets the overdraw allowance of one with this many pixels.
 const MIN_BUDGET_PIXELS: u32 = 800 * 450;
 
-const TO_SUN: Vec3 = Vec3::new(0.36, 0.8, 0.48);
-const SUNLIGHT: Vec3 = Vec3::new(0.95, 0.88, 0.74);
-const SKYLIGHT: Vec3 = Vec3::new(0.46, 0.52, 0.62);
-const BOUNCE: Vec3 = Vec3::new(0.26, 0.27, 0.20);
-const HAZE: Vec3 = Vec3::new(0.72, 0.80, 0.86);
-const TURF: [Vec3; 2] = [Vec3::new(0.25, 0.34, 0.13), Vec3::new(0.215, 0.305, 0.115)];
+const TO_SUN: Vec3A = Vec3A::new(0.36, 0.8, 0.48);
+const SUNLIGHT: Vec3A = Vec3A::new(0.95, 0.88, 0.74);
+const SKYLIGHT: Vec3A = Vec3A::new(0.46, 0.52, 0.62);
+const BOUNCE: Vec3A = Vec3A::new(0.26, 0.27, 0.20);
+const HAZE: Vec3A = Vec3A::new(0.72, 0.80, 0.86);
 
-/// The nearest triangle at a sample, so far.
-#[derive(Clone, Copy)]
-struct Hit<'a> {
-    figure: &'a Figure,
-    part: usize,
-    triangle: &'a [u32; 3],
-    barycentric: Vec3,
-    /// On the side that is seen, and of any length.
-    normal: Vec3,
-}
-
-#[derive(Clone, Copy)]
-struct SurfacePoint {
-    colour: Vec3,
-    normal: Vec3,
+pub(super) fn budget(camera: &Camera, overdraw: usize) -> WorkBudget {
+    let samples =
+        u64::from(camera.size.element_product().max(MIN_BUDGET_PIXELS) * SAMPLES * SAMPLES);
+    WorkBudget::new(samples.saturating_mul(overdraw as u64))
 }
 
 pub(super) fn paint(
@@ -45,25 +41,25 @@ pub(super) fn paint(
     ground: Option<&Ground>,
     overdraw: usize,
 ) -> Result<Vec<[u8; 3]>> {
-    let size = camera.size;
-    let samples = u64::from(size.element_product().max(MIN_BUDGET_PIXELS) * SAMPLES * SAMPLES);
-    let budget = WorkBudget::new(samples.saturating_mul(overdraw as u64));
+    let (size, budget) = (camera.size, budget(camera, overdraw));
     // A figure just outside the picture can still throw its shadow into it.
     let near_view = |f: &&Figure| camera.sees_in_rows(f.bounds.grown(f.bounds.size().y), 0..size.y);
     let figures = Vec::from_iter(figures.iter().filter(near_view));
-    let side = (2 * size.max_element()).clamp(512, 4096);
-    let shadows = ground.map(|_| Shadows::cast(&figures, TO_SUN, side, &budget)).transpose()?;
-    let painter = Painter {
-        camera: camera.supersampled(SAMPLES),
-        figures,
-        ground_and_shadows: ground.zip(shadows),
-        budget,
-    };
+    let shadows =
+        ground.map(|_| Shadows::cast(&figures, TO_SUN.into(), camera, &budget)).transpose()?;
+    let painter = Painter { camera: camera.supersampled(SAMPLES), figures, ground, shadows };
 
     let mut pixels = vec![[0; 3]; size.element_product() as usize];
-    let height = strip_height(size.y);
+    let height = strip_height(size, SAMPLES * SAMPLES);
     let strips = pixels.par_chunks_mut((height * size.x) as usize).enumerate();
-    strips.try_for_each(|(strip, pixels)| painter.paint_strip(strip as u32 * height, pixels))?;
+    strips.try_for_each(|(strip, pixels)| {
+        let top = strip as u32 * height;
+        let rows = SAMPLES * top..SAMPLES * (top + pixels.len() as u32 / size.x);
+        let strip = Strip::draw(&painter.camera, rows, &painter.figures, true, &budget)?;
+        let rows = (0..).zip(pixels.chunks_mut(size.x as usize));
+        rows.for_each(|(row, pixels)| painter.paint_row(&strip, row * SAMPLES, pixels));
+        Result::Ok(())
+    })?;
     Ok(pixels)
 }
 
@@ -71,98 +67,168 @@ struct Painter<'a> {
     /// Its pixels are the samples.
     camera: Camera,
     figures: Vec<&'a Figure>,
-    ground_and_shadows: Option<(&'a Ground, Shadows)>,
-    budget: WorkBudget,
+    ground: Option<&'a Ground>,
+    shadows: Option<Shadows>,
+}
+
+/// The rays through a row of pixels, each from the eye to depth 1.
+struct Rays {
+    first: Vec3A,
+    /// From one sample to the next.
+    right: Vec3A,
+    down: Vec3A,
+}
+
+impl Rays {
+    #[inline(always)]
+    fn at(&self, x: u32, y: u32) -> Vec3A {
+        self.first + self.right * x as f32 + self.down * y as f32
+    }
 }
 
 impl Painter<'_> {
-    /// Finds the nearest surface at every sample first, so that each is coloured and lit only once.
-    fn paint_strip(&self, top: u32, pixels: &mut [[u8; 3]]) -> Result<()> {
-        let camera = &self.camera;
-        let width = camera.size.x;
-        let count = pixels.len() as u32 * SAMPLES * SAMPLES;
-        let mut inverse_depth = vec![0.0; count as usize];
-        let mut hits = vec![None; count as usize];
-        let first = top * SAMPLES;
-        let rows = first..first + count / width;
-        let mut strip =
-            Strip { camera, rows, inverse_depth: &mut inverse_depth, budget: &self.budget };
-        strip.draw(&self.figures, |it| hits[it.pixel] = Some(Hit::new(&it, camera.eye)))?;
-
-        resolve(pixels, width, |x, y| {
-            let ray = camera.ray(Vec2::new(x as f32, (first + y) as f32) + 0.5);
-            let sample = (y * width + x) as usize;
-            self.trace(ray, inverse_depth[sample], hits[sample])
-        });
-        Ok(())
-    }
-
-    /// The light that comes back along `ray`.
-    fn trace(&self, ray: Vec3, inverse_depth: f32, hit: Option<Hit>) -> Vec3 {
-        let eye = self.camera.eye;
-        if let Some((ground, _)) = &self.ground_and_shadows
-            && let Some((depth, normal)) = ground.hit(eye, ray)
-            && depth * inverse_depth < 1.0
-        {
-            let point = eye + ray * depth;
-            let square = (point.xz() / ground.square).floor().element_sum();
-            let colour = TURF[(square as i64 & 1) as usize];
-            let clarity = 1.0 / (1.0 + (depth / ground.visibility).powi(4));
-            return HAZE.lerp(self.light(point, SurfacePoint { colour, normal }), clarity);
+    /// `top` is the first of the row's rows of samples in the strip.
+    fn paint_row(&self, strip: &Strip, top: u32, pixels: &mut [[u8; 3]]) {
+        let first = self.camera.ray(Vec2::new(0.5, (strip.rows.start + top) as f32 + 0.5)).into();
+        let [right, down] =
+            [0, 1].map(|it| Vec3A::from(self.camera.view.row(it)) / self.camera.focal_length);
+        let rays = Rays { first, right, down };
+        let spans =
+            strip.spans[top as usize..][..SAMPLES as usize].iter().filter(|it| it.start < it.end);
+        let figures = spans
+            .cloned()
+            .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+            .unwrap_or_default();
+        let to_srgb = &*TO_SRGB;
+        for (pixel, left) in pixels.iter_mut().zip((0..).step_by(SAMPLES as usize)) {
+            let mut light = (Vec3A::ZERO, PLACES.len());
+            if left + SAMPLES > figures.start && left < figures.end {
+                light = self.figures_at(strip, &rays, left, top);
+            }
+            let (mut sum, uncovered) = light;
+            if uncovered > 0 {
+                sum += self.background(&rays, left) * uncovered as f32;
+            }
+            // Adding 2²³ leaves a whole number in the low bits.
+            let steps =
+                (sum * ((SRGB_STEPS - 1) as f32 / PLACES.len() as f32) + 8_388_608.0).to_array();
+            *pixel = steps.map(|it| to_srgb[it.to_bits() as usize % SRGB_STEPS]);
         }
-        hit.map_or(HAZE, |hit| self.light(eye + ray / inverse_depth, hit.surface_point()))
     }
 
-    fn light(&self, point: Vec3, SurfacePoint { colour, normal }: SurfacePoint) -> Vec3 {
-        let unshadowed =
-            self.ground_and_shadows.as_ref().map_or(1.0, |(_, map)| map.light(point, normal));
-        let sun = SUNLIGHT * normal.dot(TO_SUN).max(0.0) * unshadowed;
-        colour * (sun + BOUNCE.lerp(SKYLIGHT, normal.y * 0.5 + 0.5))
+    /// The sum of the light from the samples of a pixel that show figures, and how many others there are.
+    #[inline(always)]
+    fn figures_at(&self, strip: &Strip, rays: &Rays, left: u32, top: u32) -> (Vec3A, usize) {
+        let sample = |x: u32, y: u32| ((top + y) * self.camera.size.x + left + x) as usize;
+        let row = |y| {
+            strip.inverse_depth[sample(0, y)..][..3].iter().fold(0, |bits, it| bits | it.to_bits())
+        };
+        if row(0) | row(1) | row(2) == 0 {
+            return (Vec3A::ZERO, PLACES.len());
+        }
+        let mut lit = arrayvec::ArrayVec::<(u32, f32, Vec3A), 9>::new();
+        let (mut sum, mut uncovered) = (Vec3A::ZERO, 0);
+        for [x, y] in PLACES {
+            let (inverse_depth, ray) = (strip.inverse_depth[sample(x, y)], rays.at(left + x, y));
+            if inverse_depth == 0.0
+                || self
+                    .ground
+                    .is_some_and(|it| it.hides(self.camera.eye, ray.into(), inverse_depth))
+            {
+                uncovered += 1;
+                continue;
+            }
+            let hit = strip.hits[sample(x, y)];
+            // One part can show twice in a pixel, as where a hand passes in front of a thigh.
+            let near = 12.0 * inverse_depth / self.camera.focal_length;
+            let same =
+                lit.iter().find(|it| it.0 == hit.part && (it.1 - inverse_depth).abs() < near);
+            sum += same.map(|it| it.2).unwrap_or_else(|| {
+                let light = self.surface(strip, hit, ray, inverse_depth);
+                lit.push((hit.part, inverse_depth, light));
+                light
+            });
+        }
+        (sum, uncovered)
     }
-}
 
-impl<'a> Hit<'a> {
-    fn new(
-        &Fragment { figure, part, triangle, corners, barycentric, .. }: &Fragment<'a, '_>,
-        eye: Vec3,
-    ) -> Self {
+    /// The light from a figure along `ray`.
+    fn surface(&self, strip: &Strip, hit: Hit, ray: Vec3A, inverse_depth: f32) -> Vec3A {
+        let (figure, index) = strip.parts[hit.part as usize];
+        let (figure, eye) = (self.figures[figure], Vec3A::from(self.camera.eye));
+        let part = &figure.model.parts[index];
+        let triangle = part.mesh.lod_indices(figure.lod).as_chunks::<3>().0[hit.triangle as usize];
+        let [[a, normal_a], [b, normal_b], [c, normal_c]] =
+            triangle.map(|it| figure.vertex(part, it));
+
+        let (along_b, along_c, to_eye) = (b - a, c - a, eye - a);
+        let face = along_b.cross(along_c);
+        let sweep = to_eye.cross(ray) / -face.dot(ray);
+        let (u, v) = (along_c.dot(sweep), -along_b.dot(sweep));
+        // Rounding can put a sample outside a sliver.
+        let barycentric = Vec3A::new(1.0 - u - v, u, v).max(Vec3A::splat(1e-9)).min(Vec3A::ONE);
+        let barycentric = barycentric / barycentric.element_sum();
+
         // Winding is not to be trusted: meshes may be open, and mirrored bones reverse it.
-        let along = |normal: Vec3, way: Vec3| normal * normal.dot(way).signum();
-        let [a, b, c] = corners.map(|corner| corner.position);
-        let face = along((b - a).cross(c - a), eye - a);
-        let smooth = mix(corners.map(|corner| corner.normal), barycentric);
-        let normal = if smooth == Vec3::ZERO { face } else { along(smooth, face) };
-        Self { figure, part, triangle, barycentric, normal }
+        let along = |normal: Vec3A, way: Vec3A| normal * 1_f32.copysign(normal.dot(way));
+        let face = along(face, to_eye);
+        let smooth = normal_a * barycentric.x + normal_b * barycentric.y + normal_c * barycentric.z;
+        let normal = if smooth == Vec3A::ZERO { face } else { along(smooth, face) };
+
+        let own = part.color(triangle, barycentric.into());
+        let color = figure.colors.get(index).map_or(own, |it| own.lerp(*it, it.w));
+        self.lit(eye + ray / inverse_depth, Vec3A::from_vec4(color), normal.normalize_or(Vec3A::Y))
     }
 
-    fn surface_point(self) -> SurfacePoint {
-        let Self { figure, part, triangle, barycentric, normal } = self;
-        let own = figure.model.parts[part].color(*triangle, barycentric).truncate();
-        let colour = figure.colors.get(part).map_or(own, |it| own.lerp(it.truncate(), it.w));
-        SurfacePoint { colour, normal: normal.normalize_or(Vec3::Y) }
+    /// The light from the ground or the sky in a pixel. Only uneven ground has edges to smooth.
+    #[inline(always)]
+    fn background(&self, rays: &Rays, left: u32) -> Vec3A {
+        let Some(ground) = self.ground else { return HAZE };
+        match ground.profile {
+            None => self.ground(ground, rays, rays.at(left + 1, 1), SAMPLES as f32),
+            Some(_) => {
+                let samples = PLACES
+                    .iter()
+                    .map(|&[x, y]| self.ground(ground, rays, rays.at(left + x, y), 1.0));
+                samples.sum::<Vec3A>() / PLACES.len() as f32
+            }
+        }
+    }
+
+    /// The light along `ray`, with the squares blurred over so many `samples` each way.
+    #[inline(always)]
+    fn ground(&self, ground: &Ground, rays: &Rays, ray: Vec3A, samples: f32) -> Vec3A {
+        let Some((depth, normal)) = ground.hit(self.camera.eye, ray.into()) else { return HAZE };
+        let (point, normal) = (Vec3A::from(self.camera.eye) + ray * depth, Vec3A::from(normal));
+        // How far the point moves over the ground from one side of the samples to the other.
+        let slant = normal.dot(ray).recip();
+        let moved = |step: Vec3A| (step - ray * (normal.dot(step) * slant)).abs();
+        let footprint = moved(rays.right).max(moved(rays.down)) * (depth * samples);
+        let far = depth / ground.visibility;
+        let light = self.lit(point, ground.color(point.xz(), footprint.xz()), normal);
+        HAZE.lerp(light, (1.0 + far * far * far * far).recip())
+    }
+
+    /// It is from 0 to 1, even for a colour that is not a number.
+    #[inline(always)]
+    fn lit(&self, point: Vec3A, color: Vec3A, normal: Vec3A) -> Vec3A {
+        let facing = normal.dot(TO_SUN).max(0.0);
+        let sun = match &self.shadows {
+            Some(shadows) if facing > 0.0 => facing * shadows.light(point, normal),
+            _ => facing,
+        };
+        let light = color * (SUNLIGHT * sun + BOUNCE.lerp(SKYLIGHT, normal.y * 0.5 + 0.5));
+        Vec3A::select(light.cmpgt(Vec3A::ZERO), light.min(Vec3A::ONE), Vec3A::ZERO)
     }
 }
 
-fn mix([a, b, c]: [Vec3; 3], barycentric: Vec3) -> Vec3 {
-    Mat3::from_cols(a, b, c) * barycentric
-}
+/// Enough that every one of the 256 results is met.
+const SRGB_STEPS: usize = 4096;
 
-/// Fills `pixels` from the linear `light` at each column and row of a grid of samples that is
-/// `width` across.
-fn resolve(pixels: &mut [[u8; 3]], width: u32, light: impl Fn(u32, u32) -> Vec3) {
-    for (index, pixel) in (0..).zip(pixels) {
-        let (left, top) = (index * SAMPLES % width, index * SAMPLES / width * SAMPLES);
-        let samples = (0..SAMPLES * SAMPLES).map(|i| light(left + i % SAMPLES, top + i / SAMPLES));
-        let sum: Vec3 = samples.map(|sample| sample.min(Vec3::ONE)).sum();
-        *pixel = (sum / (SAMPLES * SAMPLES) as f32).to_array().map(to_srgb);
-    }
-}
-
-fn to_srgb(linear: f32) -> u8 {
-    let curved = 1.055 * linear.powf(1.0 / 2.4) - 0.055;
-    (255.0 * if linear < 0.003_130_8 { 12.92 * linear } else { curved } + 0.5) as u8
-}
-
-pub(super) fn to_linear(srgb: f32) -> f32 {
-    if srgb < 0.040_45 { srgb / 12.92 } else { ((srgb + 0.055) / 1.055).powf(2.4) }
-}
+static TO_SRGB: LazyLock<[u8; SRGB_STEPS]> = LazyLock::new(|| {
+    std::array::from_fn(|step| {
+        let linear = step as f32 / (SRGB_STEPS - 1) as f32;
+        let curved = 1.055 * linear.powf(1.0 / 2.4) - 0.055;
+        (255.0 * if linear < 0.003_130_8 { 12.92 * linear } else { curved } + 0.5) as u8
+    })
+});

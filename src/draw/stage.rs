@@ -12,6 +12,7 @@ use super::texels::Decoder;
 use super::{Camera, Ground, Picture, paint, sticks};
 use crate::support::cancel;
 use crate::support::error::ensure;
+use crate::support::math::srgb_to_linear;
 use crate::{
     Affine, Axis, Character, Frame, Frustum, Instance, InstanceData, Poses, Result, Warning,
 };
@@ -44,11 +45,11 @@ const MAX_WARNINGS: usize = 32;
 pub struct Stage {
     pub(super) figures: Vec<Figure>,
     /// For each figure, the number of its frame and its instance.
-    owners: Vec<(usize, Instance)>,
+    pub(super) owners: Vec<(usize, Instance)>,
     models: HashMap<Character, Arc<Model>>,
     /// From the crowd's axes to the renderer's.
     upright: Affine3A,
-    overdraw: usize,
+    pub(super) overdraw: usize,
     texture_bytes: usize,
     warnings: Vec<Warning>,
     /// The source files of every character that has been on the stage.
@@ -175,7 +176,7 @@ impl Stage {
                 InvalidArgument,
                 "the colour of {instance:?} is {given:?}; each number must be from 0 to 1"
             );
-            Ok(Vec3::from([red, green, blue].map(paint::to_linear)).extend(amount))
+            Ok(Vec3::from([red, green, blue].map(srgb_to_linear)).extend(amount))
         };
         let own = self.figures.iter_mut().zip(&self.owners).filter(|(_, owner)| owner.0 == frame);
         let changes = own.map(|(figure, &(_, instance))| {

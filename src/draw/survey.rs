@@ -161,6 +161,7 @@ impl Survey {
             square: square(&camera_path, figure_size),
             visibility: 3.0 * distance,
             profile: None,
+            colors: super::ground::TURF,
         };
         let cameras = camera_path.iter().map(|moved| Camera { eye: camera.eye + moved, ..camera });
         Ok((cameras.collect(), ground))

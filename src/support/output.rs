@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -60,9 +60,14 @@ impl OutputFile {
     /// # Errors
     /// `Io` if writing fails. An existing file is then unchanged.
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
-        let write = || {
+        self.copy_from(bytes)
+    }
+
+    /// [`write`](Self::write), for content that is too large to hold in memory.
+    pub fn copy_from(&self, mut content: impl Read) -> Result<()> {
+        let mut write = || {
             let mut draft = self.draft()?;
-            draft.as_file_mut().write_all(bytes)?;
+            io::copy(&mut content, draft.as_file_mut())?;
             draft.as_file().sync_all()?;
             draft.persist(&self.target).map(drop).map_err(|refusal| refusal.error)
         };

@@ -3,6 +3,7 @@
 mod acting;
 mod bake;
 mod clips;
+mod export;
 mod goals;
 mod layers;
 mod outputs;

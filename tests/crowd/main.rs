@@ -38,4 +38,6 @@ mod stage;
 mod step_sizes;
 mod swapping;
 mod together;
+#[cfg(feature = "gltf")]
+mod trajectories;
 mod uploads;

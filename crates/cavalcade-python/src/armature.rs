@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cavalcade::{BakeOptions, BodyShape, Capsule, Curve, Interpolation, Retarget, RootMotion};
 use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::arrays::{ArrayLike, axis, axis_name};
 use crate::character::Character;
@@ -76,6 +77,17 @@ impl Armature {
     #[getter]
     fn is_humanoid(&self) -> bool {
         self.inner.is_humanoid()
+    }
+
+    /// A dict from a humanoid's roles to its bones' names. It is empty for any other rig.
+    ///
+    /// The roles are "hips", "spine", "chest", "neck", "head" and "jaw", and then "left_" or "right_"
+    /// with "eye", "shoulder", "upper_arm", "lower_arm", "hand", "upper_leg", "lower_leg", "foot" or
+    /// "toes". Each bone starts at its joint, so `Crowd.bone` of a "lower_arm" is at the elbow.
+    #[getter]
+    fn roles<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let roles = self.inner.roles().into_iter();
+        roles.map(|(role, bone)| (role, self.inner.bones()[bone].name())).into_py_dict(py)
     }
 
     /// The up axis: "x", "y" or "z". Set it if it was detected wrongly.

@@ -8,7 +8,7 @@ use crate::arrays::axis_name;
 use crate::error::{Result, invalid, wrong_type};
 use crate::mesh::Mesh;
 use crate::output::{array, capsule_numbers};
-use crate::threads::compute;
+use crate::threads::{compute, interruptible};
 
 /// A baked, immutable armature, which any number of crowds and instances can share.
 ///
@@ -30,6 +30,12 @@ impl Character {
     #[getter]
     fn fingerprint(&self) -> u64 {
         self.0.fingerprint()
+    }
+
+    /// The files that it was loaded from. A character that came from bytes has none.
+    #[getter]
+    fn source_files(&self) -> Vec<std::path::PathBuf> {
+        self.0.source_files().to_vec()
     }
 
     /// The up axis: "x", "y" or "z".
@@ -91,6 +97,16 @@ impl Character {
         self.0.palette_len()
     }
 
+    /// The index of the bone that moves each matrix of the palette.
+    #[getter]
+    fn palette_bones<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        array(
+            py,
+            &[self.0.palette_len()],
+            self.0.palette_bones().map(|it| it.index() as i64).collect(),
+        )
+    }
+
     /// All of the character's meshes, including hidden ones.
     #[getter]
     fn meshes(&self) -> Vec<Mesh> {
@@ -121,6 +137,13 @@ impl Character {
     /// Serialise the character. Every later release can read the bytes, from Python, C or Rust.
     fn to_bytes(&self, py: Python<'_>) -> Vec<u8> {
         py.detach(|| self.0.to_bytes())
+    }
+
+    /// Return a binary glTF of the character, with its meshes and an animation for each clip.
+    ///
+    /// It has y up, and one more node, above the bones, which carries each clip's root motion.
+    fn to_glb(&self, py: Python<'_>) -> Result<Vec<u8>> {
+        interruptible(py, || self.0.to_glb())
     }
 
     /// Load a character from the output of `to_bytes` or of the `cavalcade bake` command.

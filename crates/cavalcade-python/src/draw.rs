@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use cavalcade::draw::{Camera, Ground, Picture, Stage, Survey};
 use cavalcade::{Axis, Evaluator, View};
+use numpy::{PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use crate::arrays::{ArrayLike, axis};
 use crate::crowd::{Crowd, State, world_up};
 use crate::error::{Result, invalid, warn};
-use crate::output::array;
+use crate::output::{array, rows};
 use crate::threads::interruptible;
 
 /// Surveys every frame once, chooses a camera for each, and then draws them.
@@ -18,11 +19,13 @@ pub struct Studio {
     stage: Stage,
     evaluator: Evaluator,
     survey: Survey,
+    size: [u32; 2],
     /// One that was given, in place of the survey's.
     fixed: Option<FixedCamera>,
     /// Unless it was given, the first crowd that has anyone in it decides.
     up: Option<Axis>,
     has_ground: bool,
+    ground_color: Option<[u8; 3]>,
     has_limits: bool,
     has_lods: bool,
     /// What the survey chose.
@@ -44,7 +47,7 @@ impl FixedCamera {
         let ahead @ [x, y, z] = [0, 1, 2].map(|axis| target[axis] - eye[axis]);
         let camera = Camera::new(eye, ahead, self.field_of_view, self.size)?;
         let distance = x.hypot(y).hypot(z).max(3.0 * eye[1].abs());
-        let square = 10_f32.powf((distance / 10.0).log10().round());
+        let square = (distance / 20.0).log2().round().exp2();
         Ok((camera, Ground::new(0.0, square, 5.0 * distance)?))
     }
 }
@@ -63,6 +66,7 @@ impl Studio {
         field_of_view: f32,
         up: Option<&str>,
         ground: bool,
+        ground_color: Option<[u8; 3]>,
         limits: bool,
         lods: bool,
     ) -> Result<Self> {
@@ -76,9 +80,11 @@ impl Studio {
             stage,
             evaluator: Evaluator::new(),
             survey: if follow { survey } else { survey.standing_still() },
+            size,
             fixed,
             up: up.map(axis).transpose()?,
             has_ground: ground,
+            ground_color,
             has_limits: limits,
             has_lods: lods,
             surveyed: None,
@@ -114,6 +120,19 @@ impl Studio {
         let [width, height] = picture.size().map(|side| side as usize);
         array(py, &[height, width, 3], picture.pixels().as_flattened().to_vec())
     }
+
+    /// The depths, the handles and the camera's matrix of what was last painted.
+    fn label<'py>(&self, py: Python<'py>, frame: usize) -> Result<[Bound<'py, PyAny>; 3]> {
+        let (camera, ground) = self.scene(frame)?;
+        let labels = interruptible(py, || self.stage.label(&camera, ground.as_ref()))?;
+        let shape = [self.size[1] as usize, self.size[0] as usize];
+        let handles = labels.instances().iter().map(|it| it.map_or(0, |it| it.to_bits()));
+        Ok([
+            array(py, &shape, labels.depths().to_vec())?,
+            array(py, &shape, handles.collect())?,
+            array(py, &[3, 4], rows(labels.pixel_from_world()).as_flattened().to_vec())?,
+        ])
+    }
 }
 
 impl Studio {
@@ -145,8 +164,7 @@ impl Studio {
         })
     }
 
-    fn picture(&mut self, py: Python<'_>, crowd: &Crowd, frame: usize) -> Result<Picture> {
-        self.fit(py, crowd)?;
+    fn scene(&self, frame: usize) -> Result<(Camera, Option<Ground>)> {
         let (camera, ground) = match (&self.fixed, &self.surveyed) {
             (Some(fixed), _) => fixed.on(&self.stage)?,
             (None, Some((cameras, ground))) if frame < cameras.len() => {
@@ -154,10 +172,17 @@ impl Studio {
             }
             _ => return Err(invalid(format!("frame {frame} has no camera"))),
         };
+        let ground = self.ground_color.into_iter().fold(ground, Ground::with_color);
+        Ok((camera, self.has_ground.then_some(ground)))
+    }
+
+    fn picture(&mut self, py: Python<'_>, crowd: &Crowd, frame: usize) -> Result<Picture> {
+        self.fit(py, crowd)?;
+        let (camera, ground) = self.scene(frame)?;
         let frustum = self.stage.frustum(&camera)?;
         let view = View::all().camera(&frustum);
         self.set(py, crowd, if self.has_lods { view } else { view.detail(&|_| 0) })?;
-        interruptible(py, || self.stage.paint(&camera, self.has_ground.then_some(&ground)))
+        interruptible(py, || self.stage.paint(&camera, ground.as_ref()))
     }
 }
 
@@ -172,36 +197,19 @@ impl Film {
         Ok(Self(Some(cavalcade::draw::Film::create(path)?.storing_changes())))
     }
 
-    /// The first of `frames` is enough, unless instances have colours, which may change.
-    fn use_colors_of(
-        &mut self,
-        py: Python<'_>,
-        studio: &mut Studio,
-        frames: Vec<(PyRef<'_, Crowd>, usize)>,
-    ) -> Result<()> {
-        let mut pictures = Vec::new();
-        for (crowd, frame) in &frames {
-            if pictures.is_empty() || !crowd.with(py, |it| Ok(it.colors.is_unused()))? {
-                pictures.push(studio.picture(py, crowd, *frame)?);
-            }
-        }
-        let size = pictures.first().ok_or_else(|| invalid("frames is empty"))?.size();
-        let pixel = |at: usize| pictures[at % pictures.len()].pixels()[at];
-        let mixed = Picture::new(size, (0..pictures[0].pixels().len()).map(pixel).collect())?;
-        let film = self.take()?;
-        self.0 = Some(interruptible(py, || film.with_colors_of(&mixed))?);
+    fn use_colors_of(&mut self, py: Python<'_>, pixels: PyReadonlyArray3<'_, u8>) -> Result<()> {
+        let (picture, film) = (picture_of(&pixels)?, self.take()?);
+        self.0 = Some(interruptible(py, || film.with_colors_of(&picture))?);
         Ok(())
     }
 
     fn add(
         &mut self,
         py: Python<'_>,
-        studio: &mut Studio,
-        crowd: &Crowd,
-        frame: usize,
+        pixels: PyReadonlyArray3<'_, u8>,
         seconds: f64,
     ) -> Result<()> {
-        let (film, picture) = (self.take()?, studio.picture(py, crowd, frame)?);
+        let (picture, film) = (picture_of(&pixels)?, self.take()?);
         let film = self.0.insert(film);
         interruptible(py, || film.add(&picture, seconds))
     }
@@ -216,4 +224,10 @@ impl Film {
     fn take(&mut self) -> Result<cavalcade::draw::Film> {
         self.0.take().ok_or_else(|| invalid("the film is finished"))
     }
+}
+
+fn picture_of(pixels: &PyReadonlyArray3<'_, u8>) -> Result<Picture> {
+    let (size, bytes) =
+        ([1, 0].map(|axis| pixels.shape()[axis] as u32), pixels.as_slice().map_err(PyErr::from)?);
+    Ok(Picture::new(size, bytes.as_chunks().0.to_vec())?)
 }

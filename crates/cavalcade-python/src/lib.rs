@@ -8,6 +8,7 @@ mod character;
 mod crowd;
 mod draw;
 mod error;
+mod export;
 mod instances;
 mod loading;
 mod memory;
@@ -15,6 +16,7 @@ mod mesh;
 mod names;
 mod output;
 mod parts;
+mod replay;
 mod reports;
 mod threads;
 
@@ -26,9 +28,11 @@ mod _native {
         character::Character,
         crowd::Crowd,
         draw::{Film, Studio},
+        export::{OutputFile, Recording},
         loading::{load, sample},
         mesh::Mesh,
         parts::{Gait, Gaze, Legs, Limb, Mask, StateMachine},
+        replay::Replay,
         reports::{LoopReport, RetargetReport},
     };
 }

@@ -92,6 +92,12 @@ impl Gait {
         Ok(Self { inner, arguments: Arguments::new(py, (character, clips))? })
     }
 
+    /// The character that has the clips.
+    #[getter]
+    pub fn character(&self, py: Python<'_>) -> PyResult<Character> {
+        self.arguments.positional.bind(py).get_item(0)?.extract()
+    }
+
     /// Each clip's own pace, slowest first, in the character's units per second.
     #[getter]
     fn paces(&self) -> Vec<f64> {

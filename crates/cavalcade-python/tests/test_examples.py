@@ -54,18 +54,6 @@ def test_the_readmes_people_differ() -> None:
     assert skin(names["pixels"]).any()
 
 
-def test_people_come_and_go_in_a_trajectory(tmp_path: Path) -> None:
-    paths = [(1, range(0, 12)), (2, range(6, 20))]
-    rows = [f"{id} {at} {100 * id} {10 * at} 180" for id, frames in paths for at in frames]
-    (tmp_path / "paths.txt").write_text("\n".join(rows))
-    run(EXAMPLES / "trajectory.py", tmp_path / "paths.txt", tmp_path / "a.gif", 10, "centimeter")
-    frames = frames_of(tmp_path / "a.gif")
-    assert [duration for _, duration in frames] == [100] * 20
-    bare = [skin(pixels).sum() for pixels, _ in frames]
-    assert bare[6] > 1.3 * bare[5] > 0
-    assert bare[11] > 1.3 * bare[12] > 0
-
-
 def test_jupedsims_agents_walk_until_they_leave(tmp_path: Path) -> None:
     counts, clips = [], set()
     frames = runpy.run_path(str(EXAMPLES / "live_jupedsim.py"))["frames"]

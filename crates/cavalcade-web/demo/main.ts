@@ -1,7 +1,7 @@
 // The page's controls, and its frame loop. Text from files is only ever set as text.
 
 import { Crowd, init } from "cavalcade";
-import { type CrowdIntersection, CrowdMesh } from "cavalcade/three";
+import { CrowdMesh } from "cavalcade/three";
 import { Raycaster, Vector2 } from "three";
 import type { Act } from "./act.js";
 import { cavalry } from "./cavalry.js";
@@ -74,7 +74,7 @@ function pick({ offsetX, offsetY }: MouseEvent): void {
     1 - (2 * offsetY) / canvas.clientHeight,
   );
   raycaster.setFromCamera(pointer, stage.camera);
-  const [hit] = raycaster.intersectObject(mesh) as CrowdIntersection[];
+  const hit = mesh.pick(raycaster);
   if (!hit) return;
   mesh.setColor(hit.instance, "red");
   say(`You picked ${hit.bone} of ${crowd.character(hit.instance).name}.`);

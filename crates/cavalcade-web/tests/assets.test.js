@@ -39,6 +39,7 @@ test("a glTF finds its buffer among the files, or names the one that is missing"
 
 test("clips are retargeted, and made into a gait that keeps their speeds", async () => {
   const [knight, source] = [await sample("rider"), await sample("pedestrian")];
+  assert.equal(knight.roles.left_hand, "Hand.L");
   const report = knight.retarget(source, { prefix: "street", skip: ["Head"] });
   assert.ok(report.clips.includes("street|Walk") && !report.pairs.some(([, to]) => to === "Head"));
   const clips = GAIT.map((clip) => `street|${clip}`);

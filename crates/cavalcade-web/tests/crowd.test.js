@@ -8,6 +8,7 @@ import {
   Legs,
   Limb,
   Mask,
+  Replay,
   StateMachine,
   sample,
 } from "cavalcade";
@@ -173,4 +174,24 @@ test("arrays stay whole when the module's memory grows", () => {
   crowd.spawn(horse, new Float32Array(3 * 300_000));
   crowd.drawList({ share: 0.1 });
   assert.deepEqual(kept, copies);
+});
+
+test("a replay walks people through rows on a map", () => {
+  const rows = {
+    ids: [4, 4, 9],
+    times: [0, 2, 5],
+    positions: [
+      [5e5, 6e6],
+      [5e5, 6e6 + 2],
+      [5e5, 6e6],
+    ],
+  };
+  const replay = new Replay(rows, [new Gait(person, GAIT)]);
+  const crowd = new Crowd({ origin: replay.origin });
+  const { ids, instances, speeds } = replay.seek(crowd, 0.5);
+  assertNear([...ids, ...speeds, ...translation(crowd.placement(instances))], [4, 1, 0, 0, 0.5]);
+  assert.deepEqual(
+    [replay.seek(crowd, 3).ids.length, ...replay.seek(crowd, replay.end).ids],
+    [0, 9],
+  );
 });

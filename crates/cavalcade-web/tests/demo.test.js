@@ -60,7 +60,7 @@ test("a visitor changes the count and the scene, picks a figure and drops files"
   assert.match(faults.splice(0).join(), /notes\.glb/);
   await setCount(page, 2);
   await drop(`${HOSTILE}.glb`, renamed("pikeman", "Guard", HOSTILE));
-  await output(page, "message", `${HOSTILE} has`);
+  await output(page, "message", `${HOSTILE}.glb has`);
   assert.ok((await page.locator("select[name=clip] option").allTextContents()).includes(HOSTILE));
   assert.equal(await page.locator("img").count(), 0);
 

@@ -35,9 +35,9 @@ const SHOTS = {
   "with morphs": { ...person, ...face, clip: "Idle", morphs: { JawOpen: 1, Blink: 0.8 } },
   "when only its shadow is in view": {
     ...person,
-    lightAt: [3, 2.5, -4],
-    eye: [-1.4, 1.5, 1.9],
-    target: [-1.8, 0, 2.4],
+    lightAt: [6, 4, -8],
+    eye: [-1.5, 1.2, 2],
+    target: [-2.3, 0, 3],
     seenBy: [2],
   },
   "with a texture": { url: "/corpus/gltf/Fox.glb", clip: "Run", scale: 0.012, ownMaterials: true },
@@ -86,4 +86,10 @@ test("the camera culls and chooses LODs as a crowd grows and shrinks, and nothin
   for (const { listed, drawn } of counts) assert.equal(drawn, listed);
   assert.equal(fewAgain.posed, few.posed);
   assert.deepEqual(after, before);
+});
+
+test("it behaves as other objects do with mirrors, copies, saving and layers", async () => {
+  const { alone, ...others } = await studio("scenes");
+  assert.ok(alone > 1000);
+  assert.deepEqual(others, { saved: 4, mirrored: alone, copied: alone, hidden: 0 });
 });

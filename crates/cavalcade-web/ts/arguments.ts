@@ -9,7 +9,7 @@ export type Instances = Instance | ArrayLike<Instance>;
 /** One number for each instance, or one for all. */
 export type Numbers = number | ArrayLike<number>;
 /** A point or a vector for each instance, or one for all: `[x, y, z, x, ...]` or `[[x, y, z], ...]`. */
-export type Points = ArrayLike<number> | readonly (readonly number[])[];
+export type Points = ArrayLike<number> | readonly ArrayLike<number>[];
 export type Bytes = ArrayBuffer | ArrayBufferView;
 export type Axis = "x" | "y" | "z";
 
@@ -144,24 +144,38 @@ function numbers(name: string, values: Numbers | Points): ArrayLike<number> {
   return flat;
 }
 
-function flatten(name: string, items: unknown[]): unknown[] {
-  const [first] = items;
-  if (!Array.isArray(first)) return items;
-  // Pairs of x and y could otherwise be read as fewer triples.
-  const odd = items.findIndex((it) => !Array.isArray(it) || it.length !== first.length);
-  if (odd >= 0) throw invalid(`${name}[${odd}] has another length than ${name}[0]`);
-  return items.flat();
+function isRow(item: unknown): item is ArrayLike<unknown> {
+  return Array.isArray(item) || ArrayBuffer.isView(item);
 }
 
-/** Points of three numbers, in `f64` so that map coordinates keep their precision. */
-export function points(name: string, values: Points): Float64Array {
-  const first = values?.[0];
-  if (Array.isArray(first) && first.length !== 3) {
-    throw invalid(
-      `each of ${name} must have x, y and z, but the first has ${first.length} numbers`,
-    );
+function flatten(name: string, items: unknown[]): unknown[] {
+  const [first] = items;
+  if (!isRow(first)) return items;
+  const odd = items.findIndex((it) => !isRow(it) || it.length !== first.length);
+  if (odd >= 0) throw invalid(`${name}[${odd}] has another length than ${name}[0]`);
+  return items.flatMap((it) => Array.from(it as ArrayLike<unknown>));
+}
+
+/** Checks the width of nested values, since three pairs would otherwise be read as two triples. */
+export function rows(name: string, values: Points, width: number): Points {
+  const first: unknown = values?.[0];
+  if (isRow(first) && first.length !== width) {
+    throw invalid(`each of ${name} must have ${width} numbers, but the first has ${first.length}`);
   }
-  return float64s(name, values);
+  return values;
+}
+
+/** Points are `f64`, so that map coordinates keep their precision. */
+export function points(name: string, values: Points): Float64Array {
+  return float64s(name, rows(name, values, 3));
+}
+
+export function vectors(name: string, values: Points): Float32Array {
+  return float32s(name, rows(name, values, 3));
+}
+
+export function quaternions(name: string, values: Points): Float32Array {
+  return float32s(name, rows(name, values, 4));
 }
 
 function checkSize(name: string, size: number): void {

@@ -114,7 +114,7 @@ export interface BakeOptions {
 
 /** An editable skeleton with its clips and meshes, from `load` or `sample`. Edits change it in place. */
 export class Armature extends Resource<native.Armature> {
-  /** @internal */
+  /** Use `load` or `sample`. */
   constructor(armature: native.Armature) {
     super("Armature", armature);
   }
@@ -157,6 +157,11 @@ export class Armature extends Resource<native.Armature> {
   /** `retarget` works between any two humanoids. */
   get isHumanoid(): boolean {
     return this.native.anatomy().isHumanoid;
+  }
+
+  /** A humanoid's bones by their roles, such as `left_hand`, whatever they are called. */
+  get roles(): Record<string, string> {
+    return Object.fromEntries(this.native.anatomy().roles);
   }
 
   /** Set it if it was detected wrongly. */

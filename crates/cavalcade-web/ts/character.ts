@@ -76,7 +76,7 @@ export class Character extends Resource<native.Character> {
   declare readonly morphWeightCount: number;
   #meshes?: readonly Mesh[];
 
-  /** @internal */
+  /** Use `Armature.bake` or `fromBytes`. */
   constructor(character: native.Character) {
     super("Character", character);
     Object.assign(this, character.info());
@@ -88,8 +88,8 @@ export class Character extends Resource<native.Character> {
   }
 
   /** Serialises the character, in a format that every later release reads. */
-  toBytes(): Uint8Array {
-    return this.native.to_bytes();
+  toBytes(): Uint8Array<ArrayBuffer> {
+    return this.native.to_bytes() as Uint8Array<ArrayBuffer>;
   }
 
   /** All its meshes, including hidden ones. */

@@ -85,8 +85,8 @@ export class Crowd extends Resource<native.Crowd> {
   }
 
   /** Serialises all state but the characters, in a format that every later release reads. */
-  toBytes(): Uint8Array {
-    return this.native.to_bytes();
+  toBytes(): Uint8Array<ArrayBuffer> {
+    return this.native.to_bytes() as Uint8Array<ArrayBuffer>;
   }
 
   /** A hash of all state. Crowds that had the same calls have the same one on every platform. */
@@ -310,7 +310,11 @@ export class Crowd extends Resource<native.Crowd> {
 
   /** Has the base layer's gait go in any direction over the ground, in each instance's model space. */
   setVelocity(instances: Instances, velocity: Points, options: Options.Ease = {}): void {
-    this.native.set_velocity(all(instances), float32s("velocity", velocity), secondsOf(options));
+    this.native.set_velocity(
+      all(instances),
+      check.vectors("velocity", velocity),
+      secondsOf(options),
+    );
   }
 
   /**
@@ -332,8 +336,8 @@ export class Crowd extends Resource<native.Crowd> {
       all(instances),
       points("positions", positions),
       number("seconds", seconds),
-      optional(float32s, "headings", headings),
-      optional(float32s, "velocities", velocities),
+      optional(check.vectors, "headings", headings),
+      optional(check.vectors, "velocities", velocities),
     );
   }
 
@@ -349,7 +353,7 @@ export class Crowd extends Resource<native.Crowd> {
 
   /** Turns each instance until its up axis is along its normal, as to lay a body along a slope. */
   tiltTo(instances: Instances, normals: Points, options: Options.Ease = {}): void {
-    this.native.tilt_to(all(instances), float32s("normals", normals), secondsOf(options));
+    this.native.tilt_to(all(instances), check.vectors("normals", normals), secondsOf(options));
   }
 
   /** Attaches each rider, with its own riders, to a socket: a bone of its host. */
@@ -437,9 +441,9 @@ export class Crowd extends Resource<native.Crowd> {
     this.native.set_override(
       all(instances),
       text("bone", bone),
-      optional(float32s, "translation", translation),
-      optional(float32s, "rotation", rotation),
-      optional(float32s, "scale", scale),
+      optional(check.vectors, "translation", translation),
+      optional(check.quaternions, "rotation", rotation),
+      optional(check.vectors, "scale", scale),
       flag("offset", offset),
       float64s("weight", weight),
     );
@@ -451,7 +455,7 @@ export class Crowd extends Resource<native.Crowd> {
 
   /**
    * Lays whole poses, such as a physics engine's, over instances of one character. `bones` is as
-   * {@link bones} gives them. Call it after `advance`. A `weight` of 0 ends it.
+   * {@link bones} gives them. Call it after `advance`. A `weight` of 0 ends it, with any pose.
    */
   setRagdoll(instances: Instances, bones: Points, options: { weight?: Numbers } = {}): void {
     const weights = float64s("weight", only(options, "weight", 1));
@@ -500,7 +504,7 @@ export class Crowd extends Resource<native.Crowd> {
       heights: (probes: Float64Array, instances: BigUint64Array) => {
         const found = ask(probes, instances);
         const hasNormals = typeof found === "object" && found !== null && "heights" in found;
-        if (hasNormals) answers.normals = float32s("the ground's normals", found.normals);
+        if (hasNormals) answers.normals = check.vectors("the ground's normals", found.normals);
         return float64s("the ground's heights", hasNormals ? found.heights : found);
       },
     };
@@ -546,11 +550,11 @@ export class Crowd extends Resource<native.Crowd> {
       points("points", to),
       optional(text, "pinned", pinned),
       optional(handles, "host", host),
-      optional(float32s, "rotation", rotation),
+      optional(check.quaternions, "rotation", rotation),
       number("fade", fade),
       float64s("weight", weight),
       number("soft", soft),
-      optional(float32s, "pole", pole),
+      optional(check.vectors, "pole", pole),
     );
   }
 
@@ -605,7 +609,7 @@ export class Crowd extends Resource<native.Crowd> {
     noMore(rest);
     return this.native.raycast(
       points("origins", origins),
-      float32s("directions", directions),
+      check.vectors("directions", directions),
       float32s("maxDistance", maxDistance),
       float32s("radius", radius),
       handles("ignore", ignore),

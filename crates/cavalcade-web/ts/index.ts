@@ -14,3 +14,4 @@ export { type InitOptions, init } from "./module.js";
 export * from "./parts.js";
 export type { Placements } from "./placements.js";
 export type { PlaySettings } from "./plays.js";
+export * from "./replay.js";

@@ -5,6 +5,7 @@ import { CavalcadeError, invalid } from "./error.js";
 import * as armatureGlue from "./generated/armature.js";
 import * as crowdGlue from "./generated/crowd.js";
 
+/** A string is a URL too. In Node, give a `file:` URL or the bytes. */
 type Source = URL | string | Bytes;
 
 /** The URLs or bytes of the package's modules, for a bundler that does not copy them by itself. */
@@ -62,7 +63,14 @@ class Module<Glue extends typeof armatureGlue | typeof crowdGlue> {
 
   async #instantiate(source: Source): Promise<void> {
     const isUrl = source instanceof URL || typeof source === "string";
-    await this.glue.default({ module_or_path: isUrl ? read(source) : (source as BufferSource) });
+    try {
+      await this.glue.default({ module_or_path: isUrl ? read(source) : (source as BufferSource) });
+    } catch (cause) {
+      if (cause instanceof CavalcadeError) throw cause;
+      const remedy = "if a bundler left the module out, give init() its URL";
+      const what = isUrl ? source : "the module's bytes";
+      throw new CavalcadeError("Malformed", `cannot start ${what}: ${cause}; ${remedy}`);
+    }
     this.#isStarted = true;
   }
 

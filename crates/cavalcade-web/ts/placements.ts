@@ -9,6 +9,7 @@ import {
   type Points,
   points,
   record,
+  wrongType,
 } from "./arguments.js";
 import type * as native from "./generated/crowd.js";
 import { crowdModule } from "./module.js";
@@ -49,6 +50,9 @@ export function placements(name: string, given: Placements): native.Placements {
       null,
       optional(axis, "up", up),
     );
+  }
+  if (!("positions" in given)) {
+    throw wrongType(name, "an array of positions, or have positions or matrices", given);
   }
   const { positions, yaws, scales, up, ...rest } = given as Extract<
     Placements,

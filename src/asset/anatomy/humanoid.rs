@@ -106,6 +106,36 @@ impl Humanoid {
         self.spine[self.spine.len() - 1]
     }
 
+    pub fn roles(&self) -> Vec<(String, usize)> {
+        let but_last =
+            |chain: &[usize], at: usize| chain.get(at).copied().filter(|_| at + 1 < chain.len());
+        let middle = [
+            ("hips", Some(self.hips())),
+            ("spine", but_last(&self.spine, 1)),
+            ("chest", Some(self.chest())),
+            ("neck", but_last(&self.neck, 0)),
+            ("head", self.neck.last().copied()),
+            ("jaw", self.face[0]),
+        ];
+        let sides = ["left", "right"].into_iter().enumerate().flat_map(|(side, name)| {
+            let (arm, leg) = (&self.arms[side], &self.legs[side]);
+            let parts = [
+                ("eye", self.face[1 + side]),
+                ("shoulder", arm.collar),
+                ("upper_arm", Some(arm.upper)),
+                ("lower_arm", Some(arm.lower)),
+                ("hand", arm.hand),
+                ("upper_leg", Some(leg.upper)),
+                ("lower_leg", Some(leg.lower)),
+                ("foot", Some(leg.foot)),
+                ("toes", leg.toes),
+            ];
+            parts.map(|(part, bone)| (format!("{name}_{part}"), bone))
+        });
+        let all = middle.into_iter().map(|(role, bone)| (role.into(), bone)).chain(sides);
+        all.filter_map(|(role, bone)| Some((role, bone?))).collect()
+    }
+
     /// Each `[parent, part]` pair of a human body, whatever the rig's hierarchy. Parents come
     /// first.
     pub fn joints(&self) -> Vec<[usize; 2]> {

@@ -124,6 +124,24 @@ impl Armature {
         Humanoid::find(self, &self.rest_pose()).is_some()
     }
 
+    /// A humanoid's bones by their roles, whatever they are called. It is empty for any other rig.
+    ///
+    /// The roles are `hips`, `spine`, `chest`, `neck`, `head` and `jaw`, and then `left_` or `right_` with
+    /// `eye`, `shoulder`, `upper_arm`, `lower_arm`, `hand`, `upper_leg`, `lower_leg`, `foot` or `toes`. Each
+    /// bone starts at its joint, so that a `lower_arm` is at the elbow. `chest` is the bone that carries
+    /// the arms. Roles that the rig has no bone for are left out.
+    ///
+    /// ```
+    /// let person = cavalcade::load("data/pedestrian.glb")?;
+    /// let (_, wrist) = person.roles().into_iter().find(|(role, _)| role == "left_hand").unwrap();
+    /// assert_eq!(person.bones()[wrist].name(), "Hand.L");
+    /// # Ok::<(), cavalcade::Error>(())
+    /// ```
+    #[doc(alias("keypoints", "humanoid bones", "avatar"))]
+    pub fn roles(&self) -> Vec<(String, usize)> {
+        Humanoid::find(self, &self.rest_pose()).map_or(Vec::new(), |it| it.roles())
+    }
+
     /// The axis that every edit treats as up.
     ///
     /// If any clip has root motion, this is the up axis of that motion. Otherwise it is the axis

@@ -6,6 +6,7 @@ use glam::DVec3;
 
 use super::stride_warp::{Cycle, Stride};
 use crate::asset::analysis::ClipAnalysis;
+use crate::character::leg_metres;
 use crate::playback::{MAX_WALK_RATIO, SAME_DIRECTION};
 use crate::support::math::{rotation_about, vector_angle};
 use crate::{Clip, Result};
@@ -13,9 +14,6 @@ use crate::{Clip, Result};
 const GRAVITY: f64 = 9.81;
 /// People start to run where v² / (g · leg length) is this.
 const RUNNING_FROUDE_NUMBER: f64 = 0.5;
-/// Legs of these lengths are taken to be in metres. Any others are taken to be an adult's.
-const LEG_METRES: std::ops::Range<f64> = 0.2..3.0;
-const ADULT_LEG_METRES: f64 = 0.85;
 
 /// In leg lengths: a slow step, the longest step of a walk, and half of a sidestep's stride.
 const SLOW_STEP: f64 = 0.4;
@@ -46,7 +44,7 @@ impl ClipAnalysis<'_> {
     /// The speed at which a person of this size starts to run.
     pub(super) fn running_speed(&self) -> f64 {
         let leg = self.anatomy.leg_length;
-        let metres = if LEG_METRES.contains(&leg) { leg } else { ADULT_LEG_METRES };
+        let metres = leg_metres(leg);
         libm::sqrt(RUNNING_FROUDE_NUMBER * GRAVITY * metres) * leg / metres
     }
 

@@ -228,7 +228,9 @@ impl Loader {
             (Format::Cocos, Content::Text(text)) => super::cocos::import(text, context),
             _ => {
                 let feature = format.to_string().to_lowercase();
-                Err(error!(Unsupported, "{format} files need the `{feature}` feature of cavalcade"))
+                Err(
+                    error!(Unsupported => BakeElsewhere, "{format} files need the `{feature}` feature of cavalcade"),
+                )
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod bake;
 mod bench;
+mod export;
 mod info;
 mod memory;
 mod output;
@@ -14,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Inspect, pose, time, draw and bake skeletal characters and crowds of them.
+/// Inspect, pose, time, draw, bake and export skeletal characters and crowds of them.
 ///
 /// INPUT is a glTF, FBX, BVH, OGRE or Cocos file or a baked character, told by its content, or a scene (.toml).
 #[derive(Parser)]
@@ -36,6 +37,8 @@ enum Command {
     Render(render::Options),
     /// Write a baked character, which loads at once and needs no importer
     Bake(bake::Options),
+    /// Write a character with its clips, or a crowd in motion, as glTF
+    Export(export::Options),
 }
 
 fn main() -> ExitCode {
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
         Command::Bench(options) => bench::run(&options),
         Command::Render(options) => render::run(&options),
         Command::Bake(options) => bake::run(&options),
+        Command::Export(options) => export::run(&options),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe) {

@@ -39,6 +39,8 @@ pub enum Remedy {
     AllowOutsideFiles,
     /// Add a BVH file's positions to its offsets, with `Loader::with_bvh_positions`.
     AddBvhPositions,
+    /// Bake the file with a build that reads its format, such as the command.
+    BakeElsewhere,
     /// Load the file as a baked character, with `Character::from_bytes`.
     LoadAsCharacter,
     /// Load the file as a saved crowd, with `Crowd::from_bytes`.
@@ -80,6 +82,7 @@ impl Remedy {
             Self::RaiseTextureLimit => "`Stage::with_texture_bytes` raises that limit",
             Self::AllowOutsideFiles => "move it in, or use `Loader::with_outside_files`",
             Self::AddBvhPositions => "if they add to it, use `Loader::with_bvh_positions`",
+            Self::BakeElsewhere => return None,
             Self::LoadAsCharacter => "`Character::from_bytes` loads it",
             Self::LoadAsCrowd => "`Crowd::from_bytes` loads it",
             Self::LoadByName => "`Crowd::from_bytes_by_name` loads it all the same",

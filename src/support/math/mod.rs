@@ -55,3 +55,8 @@ pub(crate) fn rotation_about(unit_axis: DVec3, radians: f64) -> DQuat {
     let (sin, cos) = libm::sincos(radians / 2.0);
     DQuat::from_vec4((unit_axis * sin).extend(cos))
 }
+
+#[cfg(any(feature = "draw", feature = "export"))]
+pub(crate) fn srgb_to_linear(srgb: f32) -> f32 {
+    if srgb < 0.040_45 { srgb / 12.92 } else { ((srgb + 0.055) / 1.055).powf(2.4) }
+}

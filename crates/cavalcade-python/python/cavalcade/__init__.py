@@ -51,14 +51,18 @@ from cavalcade._native import (
     LoopReport,
     Mask,
     Mesh,
+    Recording,
+    Replay,
     RetargetReport,
     StateMachine,
     load,
     sample,
 )
-from cavalcade._pictures import Shot, draw, write_gif
+from cavalcade._people import People
+from cavalcade._pictures import Drawing, Shot, draw, write_gif
 from cavalcade._playing import Playing
 from cavalcade._poses import BoneStates, LocalPose
+from cavalcade._replay import replay
 from cavalcade._shapes import BodyShape
 
 __version__ = version("cavalcade")
@@ -73,6 +77,7 @@ __all__ = [
     "Character",
     "Crowd",
     "DrawList",
+    "Drawing",
     "Error",
     "FileError",
     "ForbiddenError",
@@ -92,7 +97,10 @@ __all__ = [
     "MorphTarget",
     "MountCycleError",
     "NoCycleError",
+    "People",
     "Playing",
+    "Recording",
+    "Replay",
     "RetargetReport",
     "Shot",
     "StaleInstanceError",
@@ -106,6 +114,7 @@ __all__ = [
     "affine",
     "draw",
     "load",
+    "replay",
     "sample",
     "write_gif",
 ]

@@ -4,6 +4,7 @@ import { Crowd, load, sample } from "cavalcade";
 import { CrowdMesh } from "cavalcade/three";
 import * as THREE from "three";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+import { Reflector } from "three/addons/objects/Reflector.js";
 
 const SIZE = 320;
 const LIGHTS = { sun: THREE.DirectionalLight, spot: THREE.SpotLight, point: THREE.PointLight };
@@ -133,9 +134,10 @@ export async function colors() {
 
 export async function pick() {
   const { scene, camera, shoot } = stage({ eye: [9, 2.4, 4], target: [0, 2.4, 4] });
-  const [character, crowd] = [await horse(), new Crowd()];
-  const herd = crowd.spawn(character, [0, 0, -3, 0, 0, 2]);
+  const [character, crowd] = [await horse(), new Crowd({ origin: [5e5, 0, 0] })];
+  const herd = crowd.spawn(character, [5e5, 0, -3, 5e5, 0, 2, 5e5 + 2, 0, 2]);
   const mesh = new CrowdMesh(crowd, renderer);
+  mesh.view.instances = herd.subarray(0, 2);
   mesh.scale.setScalar(2);
   scene.add(mesh);
   shoot();
@@ -200,4 +202,33 @@ export async function readme(program) {
   for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
   renderer.setAnimationLoop(null);
   return { covered: differing(empty, first), moved: differing(first, shoot()) };
+}
+
+/** The pixels that a horse covers: alone, beside a mirror, in a copy of the scene, and in another layer. */
+export async function scenes() {
+  const { scene, shoot } = stage({ eye: [9, 1.2, 0], target: [0, 1.2, 0] });
+  const [character, crowd] = [await horse(), new Crowd()];
+  crowd.spawn(character, [0, 0, 0, 30, 0, 3]);
+  const mesh = new CrowdMesh(crowd, renderer, {
+    material: () => new THREE.MeshBasicMaterial({ color: "red" }),
+  });
+  const red = () =>
+    shoot().filter((it, at, all) => at % 4 === 0 && it > 0 && all[at + 1] === 0).length;
+  scene.add(mesh);
+  const alone = red();
+  const saved = scene.toJSON().object.children.length;
+
+  const mirror = new Reflector(new THREE.PlaneGeometry(0.2, 0.2), {
+    textureWidth: SIZE,
+    textureHeight: SIZE,
+  });
+  mirror.rotateY(Math.PI / 2).position.set(2, 3, 0);
+  mirror.renderOrder = -1;
+  scene.add(mirror);
+  const mirrored = red();
+  const copy = mesh.clone();
+  scene.remove(mirror, mesh).add(copy);
+  const copied = red();
+  copy.layers.set(3);
+  return { alone, saved, mirrored, copied, hidden: red() };
 }

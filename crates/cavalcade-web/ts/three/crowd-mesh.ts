@@ -1,6 +1,5 @@
 import * as THREE from "three";
 import {
-  float32s,
   handles,
   type Instance,
   type Instances,
@@ -9,25 +8,28 @@ import {
   type Points,
   record,
   text,
+  vectors,
   wrongType,
 } from "../arguments.js";
 import type { Character, Mesh } from "../character.js";
 import { Crowd } from "../crowd.js";
-import { type Batch, type DrawList, type DrawListOptions, TEXELS_PER_ROW } from "../draw-list.js";
+import type { DrawList, DrawListOptions } from "../draw-list.js";
 import { CavalcadeError, invalid } from "../error.js";
 import { Colors } from "./colors.js";
-import { Draw, type DrawKind } from "./draw.js";
+import { Drawing } from "./drawing.js";
 import { shadowPlanes } from "./lights.js";
 import { Model } from "./model.js";
 import { addInstancedSkinning } from "./skinning.js";
 
 /** Finding the characters that have left takes a pass over the crowd, so it is seldom done. */
 const UPDATES_PER_SWEEP = 256;
+/** A ray passes through at most this many figures that `view.instances` leaves out. */
+const MAX_HIDDEN_HITS = 64;
 
 export interface CrowdMeshOptions {
   /**
-   * Is asked once for the material of each mesh of each character. Any of three.js's works as it is,
-   * and may be shared with other objects. The default has the mesh's base colour and texture.
+   * Is asked once for the material of each mesh of each character. Any built-in material works as it
+   * is, and may be shared with other objects. The default has the mesh's base colour and texture.
    */
   material?: (mesh: Mesh, character: Character) => THREE.Material | undefined;
 }
@@ -52,15 +54,14 @@ export class CrowdMesh extends THREE.LOD {
 
   readonly #renderer: THREE.WebGLRenderer;
   readonly #material: CrowdMeshOptions["material"];
-  readonly #skeleton = new THREE.Skeleton();
   readonly #colors = new Colors();
   /** By each character's fingerprint. */
-  readonly #models = new Map<bigint, { model: Model; draws: Map<number, Draw> }>();
-  #list?: DrawList;
-  #chosen = new Uint32Array();
+  readonly #models = new Map<bigint, Model>();
+  readonly #drawings = new Map<THREE.Camera, Drawing>();
+  #latest?: Drawing;
   #updates = 0;
 
-  /** @param renderer It tells the size of the picture, from which LODs are chosen. */
+  /** @param renderer The one that draws it. Its picture's size chooses the LODs. */
   constructor(
     readonly crowd: Crowd,
     renderer: THREE.WebGLRenderer,
@@ -71,6 +72,9 @@ export class CrowdMesh extends THREE.LOD {
     noMore(rest);
     if (!(crowd instanceof Crowd)) throw wrongType("crowd", "a Crowd", crowd);
     if (!renderer?.capabilities) throw wrongType("renderer", "a WebGLRenderer", renderer);
+    if (material !== undefined && typeof material !== "function") {
+      throw wrongType("material", "a function that returns a material", material);
+    }
     this.#renderer = renderer;
     this.#material = material;
     addInstancedSkinning();
@@ -78,33 +82,30 @@ export class CrowdMesh extends THREE.LOD {
 
   /** What the last update posed. Its arrays last until the next. */
   get drawList(): DrawList | undefined {
-    return this.#list;
+    return this.#latest?.list;
   }
 
   /** Prepares the crowd's characters, and resolves when their textures can be drawn. */
   async prepare(): Promise<void> {
-    await Promise.all(this.crowd.characters.map((it) => this.#entry(it).model.ready));
+    await Promise.all(this.crowd.characters.map((it) => this.#modelOf(it).ready));
   }
 
   /**
    * Colours instances. In a default material this replaces the base colour, and in your own it
    * multiplies the colour. Textures and vertex colours still show.
    *
-   * @param color One colour, linear RGB numbers for each instance, or null for the meshes' own.
+   * @param color One colour, a `Color` or linear RGB numbers for each instance, or null for the meshes' own.
    * @param options `mesh` names the one mesh to colour, such as "Shirt". By default all are.
    */
   setColor(
     instances: Instances,
-    color: THREE.ColorRepresentation | Points | null,
+    color: THREE.ColorRepresentation | Points | readonly THREE.Color[] | null,
     options: { mesh?: string } = {},
   ): void {
     const { mesh, ...rest } = record("options", options);
     noMore(rest);
     const all = handles("instances", instances);
-    const isOne =
-      typeof color === "string" || typeof color === "number" || color instanceof THREE.Color;
-    const rgb =
-      color === null ? null : float32s("color", isOne ? new THREE.Color(color).toArray() : color);
+    const rgb = color === null ? null : linearRgb(color);
     if (rgb && rgb.length !== 3 && rgb.length !== 3 * all.length) {
       throw invalid(
         `the length of color is ${rgb.length}; it must be ${3 * all.length}, or 3 for all`,
@@ -125,129 +126,117 @@ export class CrowdMesh extends THREE.LOD {
 
   /** Poses the crowd for a camera. The renderer calls this, unless `autoUpdate` is false. */
   override update(camera: THREE.Camera): void {
-    const { capabilities, shadowMap } = this.#renderer;
-    for (const draw of this.children) if (draw instanceof Draw) draw.visible = false;
-    // A parent or a camera with no size has no inverse, and shows nothing.
+    if (++this.#updates % UPDATES_PER_SWEEP === 0) this.#sweep(this.crowd.characters);
+    for (const other of this.#drawings.values()) other.visible = false;
     const eyes = (camera as THREE.ArrayCamera).cameras ?? [camera];
     const cameras = eyes.map((it) =>
       it.projectionMatrix.clone().multiply(it.matrixWorldInverse).multiply(this.matrixWorld),
     );
     const height = Math.round(this.#renderer.getCurrentViewport(new THREE.Vector4()).height);
+    // A parent or a camera with no size has no inverse, and shows nothing.
     if (height < 1 || !cameras.every((it) => Math.abs(it.determinant()) > 0)) return;
 
-    const lights = this.castShadow && shadowMap.enabled ? shadowPlanes(this, camera) : [];
-    const camerasAndLights = { camera: cameras.map((it) => it.elements), height, lights };
-    const list = this.crowd.drawList({ ...this.view, ...camerasAndLights, out: this.#list });
-    this.#list = list;
-    this.#usePalettes(list.palettes, capabilities.maxTextureSize);
-
-    const ofCameras = 2 ** Math.min(cameras.length, 31) - 1;
-    for (const batch of list.batches) {
-      this.#draw(list, batch, ofCameras, false);
-      if (lights.length > 0) this.#draw(list, batch, ~ofCameras, true);
-    }
-    if (++this.#updates % UPDATES_PER_SWEEP === 0) this.#release(this.crowd.characters);
+    const drawing = this.#drawingOf(camera);
+    const lights =
+      this.castShadow && this.#renderer.shadowMap.enabled ? shadowPlanes(this, camera) : [];
+    const seen = { camera: cameras.map((it) => it.elements), height, lights, out: drawing.list };
+    drawing.fill(this.crowd.drawList({ ...this.view, ...seen }), cameras.length);
+    drawing.visible = true;
+    this.#latest = drawing;
   }
 
-  /** Adds a {@link CrowdIntersection} for the first capsule that the ray hits. */
-  override raycast(raycaster: THREE.Raycaster, intersects: THREE.Intersection[]): void {
-    if (this.matrixWorld.determinant() === 0) return;
+  /** The first figure whose capsules a ray hits. `Raycaster.intersectObject` finds the same. */
+  pick(raycaster: THREE.Raycaster): CrowdIntersection | undefined {
+    if (this.matrixWorld.determinant() === 0) return undefined;
     const ray = raycaster.ray
       .clone()
       .recast(raycaster.near)
       .applyMatrix4(this.matrixWorld.clone().invert());
-    const [hit] = this.crowd.raycast(ray.origin.toArray(), ray.direction.toArray(), {
-      ahead: this.view.ahead,
-    });
-    if (!hit) return;
-    const point = ray.at(hit.distance, new THREE.Vector3()).applyMatrix4(this.matrixWorld);
-    const found: CrowdIntersection = {
-      ...hit,
-      distance: point.distanceTo(raycaster.ray.origin),
-      point,
-      object: this,
-    };
-    if (found.distance <= raycaster.far) intersects.push(found);
+    const origin = new THREE.Vector3().fromArray(this.crowd.origin);
+    const shown = optional(handles, "view.instances", this.view.instances);
+    for (let ignore = 0n, casts = 0; casts < MAX_HIDDEN_HITS; casts++) {
+      const options = { ahead: this.view.ahead, ignore };
+      const [hit] = this.crowd.raycast(
+        origin.clone().add(ray.origin).toArray(),
+        ray.direction.toArray(),
+        options,
+      );
+      if (!hit) break;
+      if (!shown || shown.includes(hit.instance)) {
+        const point = ray.at(hit.distance, new THREE.Vector3()).applyMatrix4(this.matrixWorld);
+        const distance = point.distanceTo(raycaster.ray.origin);
+        return distance <= raycaster.far ? { ...hit, distance, point, object: this } : undefined;
+      }
+      ray.recast(hit.distance);
+      ignore = hit.instance;
+    }
+    return undefined;
+  }
+
+  override raycast(raycaster: THREE.Raycaster, intersects: THREE.Intersection[]): void {
+    const hit = this.pick(raycaster);
+    if (hit) intersects.push(hit);
+  }
+
+  /** Makes another that draws the same crowd, with no colours yet. */
+  override clone(): this {
+    const copy = new CrowdMesh(this.crowd, this.#renderer, { material: this.#material });
+    Object.assign(copy.view, this.view);
+    return THREE.Object3D.prototype.copy.call(copy, this, false) as this;
+  }
+
+  /** It is saved as an empty object. `Crowd.toBytes` saves the crowd. */
+  override toJSON(meta?: THREE.JSONMeta): THREE.LODJSON {
+    return new THREE.LOD().copy(this).toJSON(meta);
   }
 
   /** Releases all that it made on the GPU. The crowd, and materials that you gave it, stay yours. */
   dispose(): void {
-    this.#release([]);
-    this.#skeleton.dispose();
-    this.#list = undefined;
+    for (const drawing of this.#drawings.values()) drawing.isUsed = false;
+    this.#sweep([]);
+    this.#latest = undefined;
   }
 
-  #usePalettes(palettes: Float32Array, maxRows: number): void {
-    const old = this.#skeleton.boneTexture;
-    if (old?.image.data?.buffer === palettes.buffer) return;
-    const texels = new Float32Array(palettes.buffer);
-    const rows = texels.length / (4 * TEXELS_PER_ROW);
-    if (rows > maxRows) {
-      const cause = `${palettes.length / 12} bones are in view, which is more than this GPU's textures hold`;
-      throw new CavalcadeError("LimitExceeded", `${cause}; a lower view.shareFrom makes fewer`);
+  #drawingOf(camera: THREE.Camera): Drawing {
+    let drawing = this.#drawings.get(camera);
+    if (!drawing) {
+      const { maxTextureSize } = this.#renderer.capabilities;
+      const modelOf = (character: Character) => this.#modelOf(character);
+      drawing = new Drawing({ owner: this, colors: this.#colors, maxTextureSize, modelOf });
+      this.#drawings.set(camera, drawing);
+      this.add(drawing);
     }
-    old?.dispose();
-    this.#skeleton.boneTexture = new THREE.DataTexture(
-      texels,
-      TEXELS_PER_ROW,
-      rows,
-      THREE.RGBAFormat,
-      THREE.FloatType,
-    );
+    return drawing;
   }
 
-  /** Draws those of a batch whose `seenBy` has any of the `viewers`. */
-  #draw(list: DrawList, batch: Batch, viewers: number, isShadow: boolean): void {
-    if (this.#chosen.length < list.seenBy.length)
-      this.#chosen = new Uint32Array(2 * list.seenBy.length);
-    let count = 0;
-    for (let entry = batch.start; entry < batch.end; entry++) {
-      if (list.seenBy[entry] & viewers) this.#chosen[count++] = entry;
-    }
-    if (count === 0) return;
-
-    // Each instance's weights are a row of a texture.
-    const hasMorphs =
-      batch.morphWeights.length > 0 && count <= this.#renderer.capabilities.maxTextureSize;
-    const draw = this.#drawOf(batch.character, { lod: batch.lod, hasMorphs, isShadow });
-    draw.fill(list, batch, this.#chosen.subarray(0, count), this.#colors);
-    draw.visible = true;
-    for (const mesh of draw.children) {
-      mesh.layers.mask = this.layers.mask;
-      mesh.renderOrder = this.renderOrder;
-      mesh.receiveShadow = this.receiveShadow && !isShadow;
-    }
+  #modelOf(character: Character): Model {
+    const model = this.#models.get(character.fingerprint) ?? new Model(character, this.#material);
+    this.#models.set(character.fingerprint, model);
+    return model;
   }
 
-  #drawOf(character: Character, kind: DrawKind): Draw {
-    const { model, draws } = this.#entry(character);
-    const key = 4 * kind.lod + 2 * Number(kind.hasMorphs) + Number(kind.isShadow);
-    let draw = draws.get(key);
-    if (!draw) {
-      draw = new Draw(model, this.#skeleton, kind);
-      draws.set(key, draw);
-      this.add(draw);
-      draw.updateMatrixWorld(true);
-    }
-    return draw;
-  }
-
-  #entry(character: Character): { model: Model; draws: Map<number, Draw> } {
-    const entry = this.#models.get(character.fingerprint) ?? {
-      model: new Model(character, this.#material),
-      draws: new Map(),
-    };
-    this.#models.set(character.fingerprint, entry);
-    return entry;
-  }
-
-  #release(kept: readonly Character[]): void {
+  /** Releases all other characters than `kept`, and the drawings of cameras that are no longer used. */
+  #sweep(kept: readonly Character[]): void {
     const fingerprints = new Set(kept.map((it) => it.fingerprint));
-    for (const [fingerprint, { model, draws }] of this.#models) {
+    for (const [fingerprint, model] of this.#models) {
       if (fingerprints.has(fingerprint)) continue;
-      for (const draw of draws.values()) draw.release();
+      for (const drawing of this.#drawings.values()) drawing.release(model, false);
       model.dispose();
       this.#models.delete(fingerprint);
     }
+    for (const [camera, drawing] of this.#drawings) {
+      if (!drawing.isUsed && this.#drawings.delete(camera)) drawing.dispose();
+      drawing.isUsed = false;
+    }
   }
+}
+
+function linearRgb(
+  color: THREE.ColorRepresentation | Points | readonly THREE.Color[],
+): Float32Array {
+  if (typeof color !== "object" || color instanceof THREE.Color) {
+    return Float32Array.from(new THREE.Color(color).toArray());
+  }
+  const areColors = Array.isArray(color) && color[0] instanceof THREE.Color;
+  return vectors("color", areColors ? color.map((it) => it.toArray()) : (color as Points));
 }

@@ -37,6 +37,18 @@ class PartMesh extends THREE.InstancedMesh {
   /** The crowd answers for all its parts. */
   override raycast(): void {}
 
+  /** Releases what it has on the GPU, but for the vertices, which other draws use too. */
+  releaseOwn(): void {
+    const { attributes, index } = this.geometry;
+    const { [PALETTE_START]: own, ...shared } = attributes;
+    Object.assign(this.geometry, {
+      attributes: own ? { [PALETTE_START]: own } : {},
+      index: null,
+    }).dispose();
+    Object.assign(this.geometry, { attributes: shared, index });
+    this.dispose();
+  }
+
   /** Each row starts with the weight of the mesh itself. */
   writeMorphs(batch: Batch, chosen: Uint32Array): void {
     const targets = this.part.mesh.morphTargets;
@@ -134,17 +146,18 @@ export class Draw extends THREE.Object3D {
     this.#placements = dynamic(new Float32Array(16 * capacity), 16);
     this.#paletteStarts = dynamic(new Uint32Array(capacity), 1);
     for (const mesh of this.children) {
-      mesh.dispose();
+      mesh.releaseOwn();
       mesh.instanceMatrix = this.#placements;
       mesh.instanceColor = dynamic(new Float32Array(3 * capacity), 3);
       mesh.geometry.setAttribute(PALETTE_START, this.#paletteStarts);
     }
   }
 
-  release(): void {
+  /** The vertices stay on the GPU if `isShared`. */
+  release(isShared: boolean): void {
     for (const mesh of this.children) {
-      mesh.geometry.dispose();
-      mesh.dispose();
+      if (!isShared) mesh.geometry.dispose();
+      mesh.releaseOwn();
     }
     this.removeFromParent();
   }

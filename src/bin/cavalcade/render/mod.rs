@@ -21,7 +21,7 @@ const MAX_BONES: usize = 10_000_000;
 /// An hour's gallop from the origin, single precision is still good to a few millimetres.
 const MAX_TIME: f64 = 3600.0;
 const MAX_FILM_SECONDS: f64 = 120.0;
-/// In all frames together. The file is encoded in memory.
+/// In all frames together.
 const MAX_PIXELS: u64 = 1 << 31;
 
 #[derive(clap::Args)]

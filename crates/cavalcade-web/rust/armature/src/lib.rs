@@ -75,6 +75,7 @@ impl Armature {
         let it = &self.inner;
         object! {
             "isHumanoid": it.is_humanoid(),
+            "roles": list(it.roles().iter().map(|(role, bone)| list([role, it.bones()[*bone].name()]))),
             "upAxis": axis_name(it.up_axis()),
             "hips": it.bones()[it.hips()].name(),
             "feet": list(it.feet().into_iter().map(|foot| it.bones()[foot].name())),

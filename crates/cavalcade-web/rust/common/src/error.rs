@@ -33,6 +33,9 @@ pub fn advice(remedy: Remedy) -> Option<&'static str> {
         | RaiseKeyLimit
         | RaiseResampledKeyLimit
         | RaiseWorkLimit => "bake it with the `cavalcade` command, and use `Character.fromBytes`",
+        BakeElsewhere => {
+            "this package lacks it, so use `cavalcade bake --lods` and `Character.fromBytes`"
+        }
         AddBvhPositions => "if they add to it, use `bvhPositions: \"add\"`",
         LoadAsCharacter => "`Character.fromBytes` loads it",
         LoadAsCrowd => "`Crowd.fromBytes` loads it",

@@ -7,13 +7,17 @@ use wasm_bindgen::prelude::*;
 use crate::character::Character;
 
 #[wasm_bindgen]
-pub struct Gait(cavalcade::Gait);
+pub struct Gait(pub(crate) cavalcade::Gait, pub(crate) cavalcade::Character);
 
 #[wasm_bindgen]
 impl Gait {
     #[wasm_bindgen(constructor)]
     pub fn new(character: &Character, clips: Vec<String>) -> Result<Self> {
-        Ok(Self(cavalcade::Gait::named(&character.0, &clips)?))
+        Ok(Self(cavalcade::Gait::named(&character.0, &clips)?, character.0.clone()))
+    }
+
+    pub fn copy(&self) -> Self {
+        Self(self.0.clone(), self.1.clone())
     }
 
     pub fn paces(&self) -> Vec<f64> {

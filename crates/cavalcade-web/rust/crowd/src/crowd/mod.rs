@@ -6,6 +6,7 @@ mod layers;
 mod placing;
 mod playing;
 mod queries;
+mod replay;
 
 use std::collections::HashSet;
 
