@@ -113,6 +113,7 @@ mod manual {
         Mounts: "docs/mounts.md",
         Playback: "docs/playback.md",
         Rays: "docs/rays.md",
+        Replay: "docs/replay.md",
         Saving: "docs/saving.md",
         Shapes: "docs/body-shapes.md",
         Sharing: "docs/sharing.md",

@@ -1,7 +1,7 @@
 //! Light and colour: figures, ground and sky to a picture.
 //!
 //! Edges are smoothed as a GPU's multisampling does it. Depth is tested at several samples in each
-//! pixel, but each surface that shows there is coloured and lit only once.
+//! pixel, but each triangle that shows there is coloured and lit only once.
 
 use std::sync::LazyLock;
 
@@ -19,6 +19,11 @@ const SAMPLES: u32 = 3;
 /// The columns and rows of a pixel's samples, with the middle first so that surfaces are lit there.
 const PLACES: [[u32; 2]; 9] =
     [[1, 1], [1, 0], [0, 1], [2, 1], [1, 2], [0, 0], [2, 0], [0, 2], [2, 2]];
+
+/// After this many triangles in a pixel, others take the light of a neighbour in their part.
+const MAX_SHADES: usize = 2;
+/// A figure of fewer pixels has whole features within one, so all its triangles are lit.
+const SMALL_FIGURE: f32 = 64.0;
 
 /// A smaller picture gets the overdraw allowance of one with this many pixels.
 const MIN_BUDGET_PIXELS: u32 = 800 * 450;
@@ -126,7 +131,7 @@ impl Painter<'_> {
         if row(0) | row(1) | row(2) == 0 {
             return (Vec3A::ZERO, PLACES.len());
         }
-        let mut lit = arrayvec::ArrayVec::<(u32, f32, Vec3A), 9>::new();
+        let mut lit = arrayvec::ArrayVec::<(Hit, f32, Vec3A), 9>::new();
         let (mut sum, mut uncovered) = (Vec3A::ZERO, 0);
         for [x, y] in PLACES {
             let (inverse_depth, ray) = (strip.inverse_depth[sample(x, y)], rays.at(left + x, y));
@@ -140,16 +145,28 @@ impl Painter<'_> {
             }
             let hit = strip.hits[sample(x, y)];
             // One part can show twice in a pixel, as where a hand passes in front of a thigh.
-            let near = 12.0 * inverse_depth / self.camera.focal_length;
-            let same =
-                lit.iter().find(|it| it.0 == hit.part && (it.1 - inverse_depth).abs() < near);
+            let is_near = |other: f32| {
+                (other - inverse_depth).abs() < 12.0 * inverse_depth / self.camera.focal_length
+            };
+            let mut same = lit.iter().find(|it| it.0 == hit);
+            if same.is_none()
+                && lit.len() >= MAX_SHADES
+                && !self.is_small(strip, hit, inverse_depth)
+            {
+                same = lit.iter().find(|it| it.0.part == hit.part && is_near(it.1));
+            }
             sum += same.map(|it| it.2).unwrap_or_else(|| {
                 let light = self.surface(strip, hit, ray, inverse_depth);
-                lit.push((hit.part, inverse_depth, light));
+                lit.push((hit, inverse_depth, light));
                 light
             });
         }
         (sum, uncovered)
+    }
+
+    fn is_small(&self, strip: &Strip, hit: Hit, inverse_depth: f32) -> bool {
+        let length = self.figures[strip.parts[hit.part as usize].0].bounds.size().max_element();
+        length * inverse_depth * self.camera.focal_length < SMALL_FIGURE * SAMPLES as f32
     }
 
     /// The light from a figure along `ray`.
@@ -177,7 +194,12 @@ impl Painter<'_> {
 
         let own = part.color(triangle, barycentric.into());
         let color = figure.colors.get(index).map_or(own, |it| own.lerp(*it, it.w));
-        self.lit(eye + ray / inverse_depth, Vec3A::from_vec4(color), normal.normalize_or(Vec3A::Y))
+        self.lit(
+            eye + ray / inverse_depth,
+            Vec3A::from_vec4(color),
+            normal.normalize_or(Vec3A::Y),
+            [Vec3A::ZERO; 2],
+        )
     }
 
     /// The light from the ground or the sky in a pixel. Only uneven ground has edges to smooth.
@@ -202,19 +224,20 @@ impl Painter<'_> {
         let (point, normal) = (Vec3A::from(self.camera.eye) + ray * depth, Vec3A::from(normal));
         // How far the point moves over the ground from one side of the samples to the other.
         let slant = normal.dot(ray).recip();
-        let moved = |step: Vec3A| (step - ray * (normal.dot(step) * slant)).abs();
-        let footprint = moved(rays.right).max(moved(rays.down)) * (depth * samples);
+        let sides = [rays.right, rays.down]
+            .map(|step| (step - ray * (normal.dot(step) * slant)) * (depth * samples));
+        let footprint = sides[0].abs().max(sides[1].abs());
         let far = depth / ground.visibility;
-        let light = self.lit(point, ground.color(point.xz(), footprint.xz()), normal);
+        let light = self.lit(point, ground.color(point.xz(), footprint.xz()), normal, sides);
         HAZE.lerp(light, (1.0 + far * far * far * far).recip())
     }
 
     /// It is from 0 to 1, even for a colour that is not a number.
     #[inline(always)]
-    fn lit(&self, point: Vec3A, color: Vec3A, normal: Vec3A) -> Vec3A {
+    fn lit(&self, point: Vec3A, color: Vec3A, normal: Vec3A, sides: [Vec3A; 2]) -> Vec3A {
         let facing = normal.dot(TO_SUN).max(0.0);
         let sun = match &self.shadows {
-            Some(shadows) if facing > 0.0 => facing * shadows.light(point, normal),
+            Some(shadows) if facing > 0.0 => facing * shadows.light(point, normal, sides),
             _ => facing,
         };
         let light = color * (SUNLIGHT * sun + BOUNCE.lerp(SKYLIGHT, normal.y * 0.5 + 0.5));

@@ -39,7 +39,7 @@ impl Shadows {
         let seen = Bounds::of(corners.clone().map(|it| camera.project(it)));
         let span = if seen.low.z > 0.0 { seen.size().max_element() } else { f32::INFINITY };
         let side =
-            ((TEXELS_PER_PIXEL * span) as u32).min(2 * camera.size.max_element()).clamp(256, 4096);
+            ((TEXELS_PER_PIXEL * span) as u32).min(2 * camera.size.max_element()).clamp(640, 4096);
         let framing = Framing::new(-to_sun, FIELD_OF_VIEW, UVec2::splat(side));
         let sun = corners.clone().fold(framing, Framing::including).camera();
 
@@ -61,9 +61,23 @@ impl Shadows {
         })
     }
 
-    /// How much of the sun reaches a surface, from 0 to 1.
+    /// How much of the sun reaches a surface, from 0 to 1. Where a pixel's `sides` on that surface span
+    /// several texels, it is the mean of four places in the pixel.
     #[inline(always)]
-    pub fn light(&self, point: Vec3A, normal: Vec3A) -> f32 {
+    pub fn light(&self, point: Vec3A, normal: Vec3A, [right, down]: [Vec3A; 2]) -> f32 {
+        if down.length_squared() < 4.0 * self.texel * self.texel {
+            return self.light_at(point, normal);
+        }
+        let places = [(3.0 * right + down) / 8.0, (3.0 * down - right) / 8.0];
+        places
+            .iter()
+            .map(|&it| self.light_at(point + it, normal) + self.light_at(point - it, normal))
+            .sum::<f32>()
+            / 4.0
+    }
+
+    #[inline(always)]
+    fn light_at(&self, point: Vec3A, normal: Vec3A) -> f32 {
         // Looking from a little above the surface stops it from shadowing itself.
         let seen =
             self.texel_from_eye.transform_vector3a(point - self.eye + normal * (2.0 * self.texel));

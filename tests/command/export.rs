@@ -89,7 +89,7 @@ fn retargeted_looped_additive_and_morphing_clips_load_back() {
     let mut horse = load("data/horse.glb");
     horse.set_up_axis(Axis::Z).unwrap();
     assert_round_trip(&horse.bake().unwrap());
-    let stored = std::fs::read("tests/stored/version-1/dressed.baked").unwrap();
+    let stored = std::fs::read("tests/stored/version-1/nested.baked").unwrap();
     assert_round_trip(&Character::from_bytes(&stored).unwrap());
 }
 
@@ -130,6 +130,7 @@ fn a_scenes_crowd_loads_back_with_its_riders_and_their_ik() {
         assert_same_points(&own, &wanted, "a part");
     }
     assert_fails(&["export", "data/horse.glb", "-o", "data/horse.glb"], 1, "it is an input");
+    assert_fails(&["export", "tests/stored/version-1/dressed.baked", "-o", output], 1, "as a PNG");
     assert_fails(&["export", "data/horse.glb", "-o", "horse.gltf"], 1, "must end in .glb");
     assert_fails(
         &["export", "data/cavalry.toml", "--seconds", "3600", "-o", output],

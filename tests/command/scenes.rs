@@ -20,6 +20,20 @@ fn a_version_1_scene_keeps_its_meaning() {
 }
 
 #[test]
+fn a_version_2_scene_keeps_its_meaning() {
+    let report = json(&["pose", "tests/scenes/version-2.toml", "--time", "1"]);
+    let bone = |name: &str| {
+        let index =
+            report["parts"][0]["bones"].as_array().unwrap().iter().position(|it| it == name);
+        poses(&report, 0)[0][index.unwrap()]
+    };
+    // A body of half the height has gone half a metre sideways, with a hand pinned to its hips.
+    assert!(bone("Hips").translation.abs_diff_eq([0.5, 0.49, 0.0].into(), 0.02));
+    assert_at(bone("Hand.L"), bone("Hips").transform_point3([0.1, 0.1, 0.05].into()).into());
+    assert!((report["hits"][0][0]["distance"].as_f64().unwrap() - 4.6).abs() < 0.01);
+}
+
+#[test]
 fn a_scene_reads_the_same_however_it_was_saved() {
     let text = std::fs::read_to_string(VERSION_1).unwrap().replace("\r\n", "\n");
     let pose =

@@ -5,8 +5,18 @@ use std::fs;
 use std::path::Path;
 
 /// From the lowest.
-const LAYERS: [&str; 9] =
-    ["support", "character", "playback", "pose", "crowd", "evaluate", "asset", "reference", "draw"];
+const LAYERS: [&str; 10] = [
+    "support",
+    "character",
+    "playback",
+    "pose",
+    "crowd",
+    "replay",
+    "evaluate",
+    "asset",
+    "reference",
+    "draw",
+];
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())

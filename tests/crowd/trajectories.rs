@@ -11,7 +11,7 @@ use glam::Vec3;
 use crate::stage::{assert_close, assert_refused};
 
 fn body_of_height(height: f64) -> (Character, Gait) {
-    let mut body = cavalcade::load("data/rider.glb").unwrap();
+    let mut body = cavalcade::load("data/pedestrian.glb").unwrap();
     body.retain_clips(|clip| ["Idle", "Walk"].contains(&clip.name()));
     body.reshape(&BodyShape::new().height(height)).unwrap();
     body.make_gait(&["Idle", "Walk"]).unwrap();

@@ -6,6 +6,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -173,7 +174,9 @@ def test_a_missing_extra_or_script_is_named(paths: Path, tmp_path: Path) -> None
         ignore=shutil.ignore_patterns("page.js"),
     )
     arguments = ["replay", paths, "--output", "a.html"]
-    without_pedpy = "import sys; sys.modules['pedpy'] = None; import cavalcade.__main__ as m; m.main()"
+    without_pedpy = (
+        "import sys; sys.modules['pedpy'] = None; import cavalcade.__main__ as m; m.main()"
+    )
     for command, remedy in [
         (["-m", "cavalcade"], "Node.js"),
         (["-c", without_pedpy], "cavalcade[replay]"),
@@ -214,6 +217,29 @@ def test_everyone_in_a_real_file_stands_on_the_floor(
     assert_allclose(np.quantile(clearances, [0.05, 0.95]), 0.02, atol=0.2 if top_floor else 0.04)
     meshes = {mesh.name for mesh in played.scenery.meshes} if played.scenery else set()
     assert ("Walls" in meshes, "Floors" in meshes) == (has_walls, top_floor > 0)
+
+
+def test_exported_characters_are_valid(tmp_path: Path) -> None:
+    for name in ("pedestrian", "horse", "lance"):
+        (tmp_path / f"{name}.glb").write_bytes(cavalcade.sample(name).bake().to_glb())
+    node("validate.js", *tmp_path.iterdir())
+
+
+def test_real_characters_export_to_valid_files(tmp_path: Path, corpus: Path) -> None:
+    for folder in ("gltf", "fbx", "bvh"):
+        for file in (corpus / folder).iterdir():
+            if file.suffix in (".glb", ".gltf", ".fbx", ".bvh"):
+                with warnings.catch_warnings(action="ignore"):
+                    character = cavalcade.load(file).bake()
+                (tmp_path / f"{file.name}.glb").write_bytes(character.to_glb())
+    node("validate.js", *tmp_path.iterdir())
+
+
+def test_the_manuals_keypoints_are_on_their_people() -> None:
+    names: dict[str, Any] = {}
+    exec((ROOT / "docs/replay.md").read_text().split("```python")[1].split("```")[0], names)
+    columns, rows = names["keypoints"][:, 0].astype(int).T
+    assert (names["instances"][rows, columns] == names["people"]).all()
 
 
 def test_labels_agree_with_the_picture_and_the_joints() -> None:

@@ -5,6 +5,7 @@ mod by_name;
 mod damage;
 mod exercise;
 mod version_1;
+mod version_2;
 
 use battle::{Battle, cast, creature, everything};
 use cavalcade::*;

@@ -91,9 +91,9 @@ class Scene:
             raise InvalidArgumentError(f"{title}: {cause}{flags}") from None
         speed = replay.brisk_speed
         if 0 < speed < _CREEPING:
-            cause = f"people go at only {speed:.2g} m/s, so the unit is likely wrong"
+            doubt = f"people go at only {speed:.2g} m/s, so the unit is likely wrong"
             warnings.warn(
-                f"{title}: {cause}; check --unit and --rate", AmbiguousWarning, stacklevel=3
+                f"{title}: {doubt}; check --unit and --rate", AmbiguousWarning, stacklevel=3
             )
         self.top_speed = max(math.ceil(2 * speed + 0.4) / 2, 0.5) if shows_speed else None
 
@@ -150,4 +150,4 @@ class Scene:
 
 def srgb(color: int) -> NDArray[np.float64]:
     """Split 0xRRGGBB into numbers from 0 to 1."""
-    return np.array(list(color.to_bytes(3))) / 255
+    return np.array([part / 255 for part in color.to_bytes(3)])

@@ -31,7 +31,7 @@ def write_usd(path: Path, scene: Scene, _: Shot) -> None:
     bodies = {it: _Body(stage, f"/Replay/Bodies/body_{at}", it) for at, it in enumerate(characters)}
     people: dict[int, _Person] = {}
     present = set[int]()
-    for frame, (_, crowd, now) in enumerate(scene.play(times)):
+    for frame, (_time, crowd, now) in enumerate(scene.play(times)):
         ids = now.ids.tolist()
         for id, instance in zip(ids, now.instances, strict=True):
             if id not in people:
