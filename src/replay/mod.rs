@@ -150,7 +150,7 @@ impl Replay {
         DVec3::select(middle.abs().cmplt(DVec3::splat(NEAR)), DVec3::ZERO, middle).into()
     }
 
-    /// The speed that people exceed for a tenth of their time, in metres a second.
+    /// The speed that people exceed for a tenth of the time that they move, in metres a second.
     pub fn brisk_speed(&self) -> f64 {
         self.trajectories.brisk_speed
     }

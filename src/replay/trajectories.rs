@@ -120,8 +120,7 @@ impl Visit {
 
     /// The position with its floor's height, and the heading. Outside the visit, those at its ends.
     ///
-    /// The curve is a monotone cubic. Its speed is smooth even at one row a second, and it never
-    /// leaves the box of two rows, as it would to swing through a wall.
+    /// The curve is a cubic, so the speed is smooth even at one row a second.
     pub fn at(&self, time: f64) -> (DVec3, DVec2) {
         let next = self.keys.partition_point(|it| it.time <= time);
         if next == 0 || next == self.keys.len() {
@@ -149,8 +148,11 @@ impl Visit {
             (to.point - from.point) / (to.time - from.time)
         };
         let [before, after] = [key.saturating_sub(1), key.min(self.keys.len() - 2)].map(slope);
-        let product = before * after;
-        DVec3::select(product.cmpgt(DVec3::ZERO), 2.0 * product / (before + after), DVec3::ZERO)
+        // Harmonic means keep the curve from passing a place where someone stops, or a landing.
+        let harmonic = |a: f64, b: f64| if a * b > 0.0 { 2.0 * a * b / (a + b) } else { 0.0 };
+        let way = before.xy().normalize_or_zero().midpoint(after.xy().normalize_or_zero());
+        (way * harmonic(before.xy().length(), after.xy().length()))
+            .extend(harmonic(before.z, after.z))
     }
 }
 
@@ -160,7 +162,7 @@ fn key((number, row): (usize, &TrajectoryRow)) -> Result<(i64, Key)> {
     ensure!(
         numbers.iter().all(|it| it.abs() <= MAX_NUMBER),
         InvalidArgument,
-        "row {number}, for person {id}, has a number that is not finite or is over 10¹²: {row:?}"
+        "row {number}, for person {id}, has a number that is not finite or is over 10¹²"
     );
     let heading = heading.map_or(DVec2::ZERO, |it| DVec2::new(libm::cos(it), libm::sin(it)));
     Ok((id, Key { time, point: DVec3::new(x, y, floor_height), heading }))
@@ -170,7 +172,7 @@ fn pairs<T>(items: &[T]) -> impl Iterator<Item = [&T; 2]> {
     items.windows(2).map(|pair| [&pair[0], &pair[1]])
 }
 
-/// Each person's speeds over the floor, from one stretch of their rows to the next.
+/// Each person's speeds over the floor, in each stretch of their rows over which they move.
 fn speeds(keys: &[(i64, Key)]) -> Vec<f64> {
     let mut speeds = Vec::new();
     for own in keys.chunk_by(|a, b| a.0 == b.0) {
@@ -183,6 +185,7 @@ fn speeds(keys: &[(i64, Key)]) -> Vec<f64> {
             }
         }
     }
+    speeds.retain(|&it| it > 0.0);
     speeds
 }
 

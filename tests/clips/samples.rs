@@ -116,3 +116,23 @@ fn the_pedestrian_keeps_both_feet_planted_at_rest() {
         }
     }
 }
+
+#[test]
+fn roles_name_the_samples_bones() {
+    let person = cavalcade::load("data/pedestrian.glb").unwrap();
+    let roles = person.roles();
+    let bone = |role| roles.iter().find(|it| it.0 == role).map(|it| person.bones()[it.1].name());
+    let asked = [
+        "hips",
+        "spine",
+        "chest",
+        "neck",
+        "head",
+        "left_lower_arm",
+        "right_upper_leg",
+        "right_toes",
+    ];
+    let wanted = ["Hips", "Spine", "Chest", "Neck", "Head", "Forearm.L", "Thigh.R", "Toe.R"];
+    assert_eq!(asked.map(bone), wanted.map(Some));
+    assert_eq!(cavalcade::load("data/horse.glb").unwrap().roles(), []);
+}

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use cavalcade::{
     Affine, BodyShape, Character, Crowd, ErrorKind, Gait, Mount, Replay, TrajectoryRow,
 };
-use glam::Vec3;
+use glam::{DVec2, Vec3};
 
 use crate::stage::{assert_close, assert_refused};
 
@@ -74,13 +74,21 @@ fn one_row_a_second_on_a_map_gives_a_smooth_walk_at_any_frame_rate() {
 }
 
 #[test]
-fn a_corner_is_not_overshot() {
-    let mut played =
-        Played::new(&[row(1, 0.0, 0.0, 0.0), row(1, 1.0, 2.0, 0.0), row(1, 2.0, 2.0, 2.0)]);
-    for frame in 0..=40 {
-        let [x, _, z] = played.placement_at(f64::from(frame) / 20.0).translation();
-        assert!((0.0..=2.0).contains(&x) && (-2.0..=0.0).contains(&z));
-    }
+fn a_corner_is_taken_alike_however_the_map_is_turned_and_a_stop_is_not_passed() {
+    let corner = [[0.0, 0.0], [1.3, 0.0], [1.3, 1.3], [1.3, 1.4]];
+    let [straight, turned] = [0.0, 0.7].map(|angle| {
+        let points = corner.map(|it| DVec2::from_angle(angle).rotate(it.into()));
+        let rows =
+            Vec::from_iter((0..).zip(points).map(|(time, it)| row(1, f64::from(time), it.x, it.y)));
+        let mut played = Played::new(&rows);
+        Vec::from_iter((0..=30).map(|frame| {
+            let [x, _, z] = played.placement_at(f64::from(frame) / 10.0).translation();
+            let point = DVec2::from_angle(-angle).rotate(DVec2::new(x.into(), (-z).into()));
+            point.extend(played.0.people().next().unwrap().speed())
+        }))
+    });
+    assert!(straight.iter().zip(turned).all(|(a, b)| a.abs_diff_eq(b, 1e-4)));
+    assert!(straight[10].z > 0.9 && straight.iter().all(|it| it.y < 1.401 && it.x < 1.42));
 }
 
 #[test]
@@ -136,6 +144,8 @@ fn bad_rows_and_calls_are_refused() {
     refuse(&[row(1, 0.0, 0.0, 0.0), row(2, 0.0, f64::NAN, 0.0)], "row 1, for person 2");
     refuse(&[row(1, 0.0, 0.0, 0.0), row(1, 0.0, 1.0, 0.0)], "two places");
     refuse(&[row(1, 0.0, 0.0, 0.0), row(1, 0.1, 13.0, 0.0)], "130 m/s");
+    let waits = (0..100).map(|it| row(1, f64::from(it), 130.0 * f64::from(it.min(3)), 0.0));
+    refuse(&Vec::from_iter(waits), "130 m/s");
     let mismatch = [(body_of_height(0.5).0, BODY[0].1.clone())];
     assert_refused(Replay::new(&[row(1, 0.0, 0.0, 0.0)], &mismatch), ErrorKind::WrongCharacter, "");
 

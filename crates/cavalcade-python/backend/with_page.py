@@ -50,7 +50,7 @@ def _build_script() -> None:
             subprocess.run(step, cwd=_WEB, check=True)
     except (OSError, subprocess.CalledProcessError) as cause:
         print(
-            f"warning: replay will write no pages, for which it needs Node.js: {cause}",
+            f"warning: the script for replay pages was not built: {cause}",
             file=sys.stderr,
         )
 

@@ -22,10 +22,11 @@ use crate::threads::compute;
 ///     ids: An integer for each row, of shape (n,). Rows may be in any order.
 ///     times: In seconds, of shape (n,).
 ///     positions: On the floor plan, in metres, of shape (n, 2). They may be a map's coordinates.
-///     gaits: Each person has one of these, and its character, by the remainder of their id.
+///     gaits: A list. Each person has one of these, and its character, by the remainder of their id.
 ///     headings: In radians from +x towards +y. With NaN or none, people face the way that they go.
 ///     floor_heights: The floor's height in each row.
 #[pyclass(module = "cavalcade")]
+#[derive(Clone)]
 pub struct Replay(cavalcade::Replay);
 
 #[pymethods]
@@ -84,10 +85,24 @@ impl Replay {
         array(py, &[3], self.0.origin().into())
     }
 
-    /// The speed that people exceed for a tenth of their time, in metres a second.
+    /// The speed that people exceed for a tenth of the time that they move, in metres a second.
     #[getter]
     fn brisk_speed(&self) -> f64 {
         self.0.brisk_speed()
+    }
+
+    /// Return a copy, which goes on alike with a copy of the crowd.
+    fn copy(&self) -> Self {
+        self.clone()
+    }
+
+    fn __copy__(&self) -> Self {
+        self.clone()
+    }
+
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__(&self, _memo: &Bound<'_, PyAny>) -> Self {
+        self.clone()
     }
 
     /// Bring the people to where they are at `time`, advance the crowd, and return the `People`.

@@ -143,3 +143,13 @@ def test_rays_match_the_silhouette(corpus: Path, file: str) -> None:
     character = cavalcade.load(corpus / file).bake()
     for clip in [None, *character.clips[:2]]:
         assert min(overlaps(character, character, clip)) >= 0.75
+
+
+def test_a_parameter_is_read_back() -> None:
+    man, crowd = cavalcade.sample("pikeman").bake(), cavalcade.Crowd()
+    states = [cavalcade.State("guard", "Guard"), cavalcade.State("dead", "Fall")]
+    dying = cavalcade.Transition(None, "dead", above=("wounds", 2))
+    men = crowd.spawn(man, np.zeros((2, 3)))
+    crowd.play_machine(men, cavalcade.StateMachine(man, states, [dying]))
+    crowd.set_parameter(men, "wounds", crowd.parameter(men, "wounds") + np.array([1, 2]))
+    assert crowd.parameter(men, "wounds").tolist() == [1, 2]

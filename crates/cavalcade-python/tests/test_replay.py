@@ -52,7 +52,7 @@ def node(script: str, *arguments: object) -> None:
 
 def scene_of(file: Path, body: Path | None = None, **reading_options: Any) -> scene.Scene:  # noqa: ANN401
     options = {"format": None, "rate": None, "unit": None, "z": None} | reading_options
-    rows, area = reading.read(file, **options), reading.own_area(file, None, None)
+    (rows, _), area = reading.read(file, **options), reading.own_area(file, None)
     return scene.Scene(file.name, rows, area, scene.Bodies(body), (None, None), 25, False, False)
 
 
@@ -140,10 +140,12 @@ def test_a_page_plays_alone_and_shows_its_files_name_as_text(tmp_path: Path, col
         ("", 1, {}, "give it with --rate"),
         ("", 1, {"rate": 25}, "give it with --unit"),
         ("", 100, {"rate": 25, "unit": "m"}, "likely wrong; check --unit"),
-        (HEADER, 1, {"rate": 10}, "something else than --rate 10"),
+        (HEADER, 1, {"rate": 10}, "states a rate of 25.0, so leave out --rate 10"),
         (HEADER, 1, {"format": "jupedsim"}, "cannot read it as jupedsim"),
         (HEADER + "3 nonsense\n", 1, {}, "cannot read it as text"),
-        (HEADER + "3 50 1 1 1\n", 1, {}, "person 3 is in two places"),
+        (HEADER + f"3 50 {EAST} {NORTH} 1\n", 1, {}, "person 3 is in two places"),
+        (HEADER, 1, {"unit": "mm"}, "states a unit of m, so leave out --unit mm"),
+        (HEADER, 1, {"zoom": 1e9}, "--zoom must be"),
         (HEADER, 1, {"start": 9}, "--start and --end"),
         (HEADER, 1, {"size": (321, 180)}, "--size must be even"),
     ],
@@ -156,6 +158,42 @@ def test_a_mistake_names_its_remedy_and_leaves_the_output(
     with pytest.raises(cavalcade.Error, match=remedy):
         cavalcade.replay(write_rows(tmp_path / "paths.txt", header, scale), output, **options)
     assert (output.read_text(), len(os.listdir(tmp_path))) == ("old", 2)
+
+
+@pytest.mark.parametrize(
+    ("words", "scale"), [("x/cm", 100), ("x/mm", 1000), ("(in mm)", 1000), ("in metres", 1)]
+)
+def test_a_headers_unit_holds_for_the_walls_too(tmp_path: Path, words: str, scale: int) -> None:
+    rows, unit = reading.read(
+        write_rows(tmp_path / "a.txt", f"# framerate: 25\n# {words}\n", scale),
+        None,
+        None,
+        None,
+        "floor",
+    )
+    assert_allclose([*rows.positions[0], rows.floor_heights[0]], (EAST + 2.5, NORTH, 1.7 / scale))
+    crossed = [(0, 0), (4, 4), (4, 0), (0, 4), (0, 0)]
+    (tmp_path / "a.wkt").write_text(
+        f"POLYGON (({', '.join(f'{x * scale} {y * scale}' for x, y in crossed)}))"
+    )
+    assert reading.read_area(tmp_path / "a.wkt", unit).area == pytest.approx(8)
+
+
+def test_rows_of_a_lost_person_are_a_gap(paths: Path) -> None:
+    clean = scene_of(paths).rows
+    paths.write_text(paths.read_text() + "\n3 51 0 0 0\n3 52 0 0 0\n8 111 nan nan 0")
+    with pytest.warns(cavalcade.MalformedWarning, match="3 rows .* person 3 at 2.04 s"):
+        assert_allclose(scene_of(paths).rows.positions, clean.positions)
+
+
+def test_a_copy_of_a_replay_goes_on_alike(paths: Path, gait: cavalcade.Gait) -> None:
+    replay = cavalcade.Replay(*reading.read(paths, None, None, None, None)[0][:3], [gait])
+    crowd = cavalcade.Crowd(origin=replay.origin)
+    replay.seek(crowd, 2.5)
+    saved, saved_crowd = replay.copy(), crowd.copy()
+    replay.seek(crowd, 3)
+    saved.seek(saved_crowd, 3)
+    assert saved_crowd.checksum() == crowd.checksum()
 
 
 def test_odd_names_and_creeping_people_are_reported(tmp_path: Path) -> None:

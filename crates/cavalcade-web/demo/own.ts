@@ -38,10 +38,10 @@ export function own(character: Character, clip: () => string): Act {
     populate(crowd, _, count) {
       // Files have any unit, so each figure is made about as large as a person.
       using atRest = new Crowd();
-      const scales = 1.2 / atRest.tightBounds(atRest.spawn(character))[3];
+      const scale = 1.2 / atRest.tightBounds(atRest.spawn(character))[3];
       const figures = crowd.spawn(character, {
         positions: ranks(count, [1.8, 2.2]),
-        scales,
+        scale,
         up: "y",
       });
       if (character.clips.length > 0)

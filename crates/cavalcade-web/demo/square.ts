@@ -51,7 +51,7 @@ function locate(people: readonly Place[], time: number, out = new Float64Array(3
 }
 
 function spawn(crowd: Crowd, mesh: CrowdMesh, body: Character, at: Place[]): BigUint64Array {
-  const people = crowd.spawn(body, { positions: locate(at, 0), yaws: at.map((it) => it.yaw) });
+  const people = crowd.spawn(body, { positions: locate(at, 0), yaw: at.map((it) => it.yaw) });
   crowd.setLayer(people, 1);
   crowd.play(people, "Blink", { layer: 1, loop: true, randomPhase: true });
   for (const [name, colors] of Object.entries(WARDROBE)) {

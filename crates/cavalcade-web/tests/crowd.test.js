@@ -18,10 +18,10 @@ import { assertNear, GAIT, horse, person, row, translation } from "./support.js"
 test("placements are three.js's matrices", () => {
   const [crowd, matrix] = [new Crowd(), new Matrix4().makeRotationY(0.5)];
   matrix.scale(new Vector3(2, 2, 2)).setPosition(1, 2, 3);
-  const [a] = crowd.spawn(horse, { positions: [1, 2, 3], yaws: 0.5, scales: 2 });
+  const [a] = crowd.spawn(horse, { positions: [1, 2, 3], yaw: 0.5, scale: 2 });
   const [b] = crowd.spawn(horse, { matrices: matrix.elements });
   assertNear(crowd.placement([a, b]), [...matrix.elements, ...matrix.elements]);
-  crowd.setPlacement(a, { positions: [0, 0, 0], yaws: 1, up: "z" });
+  crowd.setPlacement(a, { positions: [0, 0, 0], yaw: 1, up: "z" });
   const standing = new Matrix4()
     .makeRotationZ(1)
     .multiply(new Matrix4().makeRotationX(Math.PI / 2));
@@ -129,6 +129,7 @@ test("a ray triggers a machine, whose events name the state", async () => {
   );
   assert.deepEqual([hit.instance, miss], [men[1], undefined]);
   crowd.trigger(hit.instance, "hit");
+  assertNear(crowd.parameter(men, "hit"), [0, 1, 0]);
   crowd.advance(0.1);
   assert.deepEqual(Array.from(crowd.state(men)), [0, 1, 0]);
   const entered = crowd.events().filter((it) => it.kind === "entered");
@@ -144,7 +145,7 @@ test("a copy rolls a crowd back", () => {
   const saved = crowd.clone();
   crowd.advance(0.5);
   const later = crowd.checksum();
-  assert.notEqual(crowd.copy(saved).checksum(), later);
+  assert.notEqual(crowd.copyFrom(saved).checksum(), later);
   crowd.advance(0.5);
   assert.equal(crowd.checksum(), later);
 });
@@ -189,6 +190,7 @@ test("a replay walks people through rows on a map", () => {
   const replay = new Replay(rows, [new Gait(person, GAIT)]);
   const crowd = new Crowd({ origin: replay.origin });
   const { ids, instances, speeds } = replay.seek(crowd, 0.5);
+  assert.deepEqual(replay.clone().seek(crowd.clone(), 1).instances, instances);
   assertNear([...ids, ...speeds, ...translation(crowd.placement(instances))], [4, 1, 0, 0, 0.5]);
   assert.deepEqual(
     [replay.seek(crowd, 3).ids.length, ...replay.seek(crowd, replay.end).ids],

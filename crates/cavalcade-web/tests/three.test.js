@@ -35,9 +35,9 @@ const SHOTS = {
   "with morphs": { ...person, ...face, clip: "Idle", morphs: { JawOpen: 1, Blink: 0.8 } },
   "when only its shadow is in view": {
     ...person,
-    lightAt: [6, 4, -8],
-    eye: [-1.5, 1.2, 2],
-    target: [-2.3, 0, 3],
+    lightAt: [9, 3, -12],
+    eye: [-4.2, 1.2, 5.6],
+    target: [-5.1, 0, 6.8],
     seenBy: [2],
   },
   "with a texture": { url: "/corpus/gltf/Fox.glb", clip: "Run", scale: 0.012, ownMaterials: true },

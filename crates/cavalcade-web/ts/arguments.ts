@@ -105,9 +105,12 @@ export function bytes(name: string, value: Bytes): Uint8Array {
 }
 
 export function handle(name: string, value: Instance): Instance {
-  if (typeof value !== "bigint")
-    throw wrongType(name, "a handle from spawn, which is a bigint", value);
-  return seed(name, value);
+  if (typeof value === "bigint") return seed(name, value);
+  const isArray = (value as unknown) instanceof BigUint64Array;
+  const wanted = isArray
+    ? "one element of what spawn returns"
+    : "a handle from spawn, which is a bigint";
+  throw wrongType(name, wanted, value);
 }
 
 export function handles(name: string, values: Instances): BigUint64Array {

@@ -96,11 +96,11 @@ export class Crowd extends Resource<native.Crowd> {
 
   /** Makes an independent copy, in which the same handles work. */
   clone(): Crowd {
-    return new Crowd().copy(this);
+    return new Crowd().copyFrom(this);
   }
 
   /** Takes all the state of another crowd, as for a rollback. */
-  copy(source: Crowd): this {
+  copyFrom(source: Crowd): this {
     if (source !== this) this.native.copy_from(nativeOf("source", source, Crowd, "a Crowd"));
     this.#characters = new Map(source.#characters);
     return this;
@@ -276,6 +276,11 @@ export class Crowd extends Resource<native.Crowd> {
       float32s("values", values),
       layerOf(options),
     );
+  }
+
+  /** A number or a trigger of each instance's machine. */
+  parameter(instances: Instances, name: string, options: Options.OnLayer = {}): Float32Array {
+    return this.native.parameter(all(instances), text("name", name), layerOf(options));
   }
 
   /** The index of the state that each instance is in, or -1 if the layer has no machine. */

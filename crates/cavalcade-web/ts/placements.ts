@@ -25,8 +25,8 @@ export type Placements =
   | {
       positions: Points;
       /** Turns about the up axis in radians, anticlockwise from above. */
-      yaws?: Numbers;
-      scales?: Numbers;
+      yaw?: Numbers;
+      scale?: Numbers;
       up?: Axis;
     }
   | {
@@ -54,7 +54,7 @@ export function placements(name: string, given: Placements): native.Placements {
   if (!("positions" in given)) {
     throw wrongType(name, "an array of positions, or have positions or matrices", given);
   }
-  const { positions, yaws, scales, up, ...rest } = given as Extract<
+  const { positions, yaw, scale, up, ...rest } = given as Extract<
     Placements,
     { positions: Points }
   >;
@@ -62,8 +62,8 @@ export function placements(name: string, given: Placements): native.Placements {
   return new Placements(
     points("positions", positions),
     false,
-    optional(float32s, "yaws", yaws),
-    optional(float32s, "scales", scales),
+    optional(float32s, "yaw", yaw),
+    optional(float32s, "scale", scale),
     optional(axis, "up", up),
   );
 }

@@ -42,30 +42,24 @@ export class Replay extends Resource<native.Replay> {
   declare readonly end: number;
   /** An origin for the crowd, near the rows. */
   declare readonly origin: Float64Array;
-  /** The speed that people exceed for a tenth of their time. */
+  /** The speed that people exceed for a tenth of the time that they move. */
   declare readonly briskSpeed: number;
 
   /** @param gaits Each person has one of these, and its character, by the remainder of their id. */
-  constructor(trajectories: Trajectories, gaits: readonly Gait[]) {
-    const {
-      ids,
-      times,
-      positions,
-      headings = Number.NaN,
-      floorHeights = 0,
-      ...rest
-    } = record("trajectories", trajectories);
-    noMore(rest);
-    const replay = new crowdModule.exports.Replay(
-      float64s("ids", ids),
-      float64s("times", times),
-      float64s("positions", rows("positions", positions, 2)),
-      float64s("headings", headings),
-      float64s("floorHeights", floorHeights),
-      list("gaits", gaits).map((gait) => nativeOf("a gait", gait, Gait, "a Gait").copy()),
+  constructor(trajectories: Trajectories, gaits: readonly Gait[]);
+  /** @internal */
+  constructor(replay: native.Replay);
+  constructor(source: Trajectories | native.Replay, gaits?: readonly Gait[]) {
+    super(
+      "Replay",
+      source instanceof crowdModule.exports.Replay ? source : open(source, gaits ?? []),
     );
-    super("Replay", replay);
-    Object.assign(this, replay.info());
+    Object.assign(this, this.native.info());
+  }
+
+  /** Makes a copy, which goes on alike with a copy of the crowd. */
+  clone(): Replay {
+    return new Replay(this.native.copy());
   }
 
   /**
@@ -75,4 +69,24 @@ export class Replay extends Resource<native.Replay> {
   seek(crowd: Crowd, time: number): People {
     return this.native.seek(nativeOf("crowd", crowd, Crowd, "a Crowd"), number("time", time));
   }
+}
+
+function open(trajectories: Trajectories, gaits: readonly Gait[]): native.Replay {
+  const {
+    ids,
+    times,
+    positions,
+    headings = Number.NaN,
+    floorHeights = 0,
+    ...rest
+  } = record("trajectories", trajectories);
+  noMore(rest);
+  return new crowdModule.exports.Replay(
+    float64s("ids", ids),
+    float64s("times", times),
+    float64s("positions", rows("positions", positions, 2)),
+    float64s("headings", headings),
+    float64s("floorHeights", floorHeights),
+    list("gaits", gaits).map((gait) => nativeOf("a gait", gait, Gait, "a Gait").copy()),
+  );
 }

@@ -113,8 +113,8 @@ impl Humanoid {
             ("hips", Some(self.hips())),
             ("spine", but_last(&self.spine, 1)),
             ("chest", Some(self.chest())),
-            ("neck", but_last(&self.neck, 0)),
-            ("head", self.neck.last().copied()),
+            ("neck", but_last(&self.neck, 1)),
+            ("head", self.neck.last().copied().filter(|&it| it != self.chest())),
             ("jaw", self.face[0]),
         ];
         let sides = ["left", "right"].into_iter().enumerate().flat_map(|(side, name)| {

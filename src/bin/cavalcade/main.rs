@@ -18,6 +18,7 @@ use clap::{Parser, Subcommand};
 /// Inspect, pose, time, draw, bake and export skeletal characters and crowds of them.
 ///
 /// INPUT is a glTF, FBX, BVH, OGRE or Cocos file or a baked character, told by its content, or a scene (.toml).
+/// To replay a trajectory file, use the Python package: python -m cavalcade replay
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {

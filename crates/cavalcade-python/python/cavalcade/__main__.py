@@ -64,17 +64,13 @@ def main() -> None:
     """Run the command line."""
     options = vars(_parser().parse_args())
     azimuth, elevation = options.pop("azimuth"), math.radians(options.pop("elevation"))
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
-        with warnings.catch_warnings(record=True) as warned:
-            cavalcade.replay(
-                azimuth=azimuth and math.radians(azimuth), elevation=elevation, **options
-            )
+        cavalcade.replay(azimuth=azimuth and math.radians(azimuth), elevation=elevation, **options)
     except (cavalcade.Error, OSError, ImportError, MemoryError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
-    for warning in warned:
-        print(f"warning: {warning.message}", file=sys.stderr)
 
 
 if __name__ == "__main__":

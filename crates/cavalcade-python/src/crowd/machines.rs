@@ -160,6 +160,20 @@ impl Crowd {
         })
     }
 
+    /// Return a number or a trigger of each instance's machine.
+    #[pyo3(signature = (instances, name, *, layer=0))]
+    fn parameter<'py>(
+        &self,
+        instances: &Object<'py>,
+        name: &str,
+        layer: u8,
+    ) -> Result<Object<'py>> {
+        self.with_instances(instances, |crowd, all| {
+            let values = all.items.iter().map(|it| crowd.parameter(it.layer(layer), name));
+            array(instances.py(), &all.shape, values.collect::<cavalcade::Result<_>>()?)
+        })
+    }
+
     /// Return the index of the state that each instance is in, or -1 if the layer has no machine.
     #[pyo3(signature = (instances, *, layer=0))]
     fn state<'py>(&self, instances: &Object<'py>, layer: u8) -> Result<Object<'py>> {

@@ -86,7 +86,7 @@ export async function compare({
   // A fine LOD would otherwise be compared with the full mesh.
   const character = (await load(file)).bake({ lods: false });
   const crowd = new Crowd();
-  const [far, near] = crowd.spawn(character, { positions: [0, -1e4, 0, 0, 0, 0], yaws: 0.5 });
+  const [far, near] = crowd.spawn(character, { positions: [0, -1e4, 0, 0, 0, 0], yaw: 0.5 });
   crowd.play([far, near], clip, { loop: true, start: [0, time] });
   for (const [name, weight] of Object.entries(morphs)) crowd.setFloat(near, name, weight);
   const mesh = new CrowdMesh(crowd, renderer, {

@@ -111,8 +111,8 @@ export class Drawing extends THREE.Object3D {
     if (!draws[key]) {
       draws[key] = new Draw(model, this.#skeleton, kind);
       this.add(draws[key]);
-      this.updateWorldMatrix(false, false);
-      draws[key].updateMatrixWorld(true);
+      // The renderer has done this for the rest of the scene already.
+      this.updateMatrixWorld(true);
     }
     return draws[key];
   }

@@ -92,7 +92,7 @@ def replay(
     for name, (choice, allowed) in choices.items():
         if choice is not None and choice not in allowed:
             raise InvalidArgumentError(f"--{name} must be one of {allowed}, not {choice!r}")
-    for name, number in {"rate": rate, "fps": fps, "zoom": zoom}.items():
+    for name, number in {"rate": rate, "fps": fps}.items():
         if number is not None and not 0 < number < math.inf:
             raise InvalidArgumentError(f"--{name} must be above 0 and finite, not {number}")
     if color == "speed" and suffix not in (".mp4", ".gif", ".html"):
@@ -109,11 +109,9 @@ def replay(
             f"replay needs {missing.name}; {remedy}", name=missing.name
         ) from None
 
-    rows = reading.read(file, format, rate, unit, z)
+    rows, file_unit = reading.read(file, format, rate, unit, z)
     area = (
-        reading.read_area(Path(geometry), unit)
-        if geometry
-        else reading.own_area(file, format, unit)
+        reading.read_area(Path(geometry), file_unit) if geometry else reading.own_area(file, format)
     )
     bodies = scene.Bodies(body)
     sources = [file, *bodies.source_files, *([geometry] if geometry else [])]

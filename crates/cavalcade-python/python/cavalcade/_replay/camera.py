@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from numbers import Integral
 
 import numpy as np
 
@@ -20,10 +21,14 @@ def shot_of(
     scene: Scene, size: tuple[int, int], azimuth: float | None, elevation: float, zoom: float
 ) -> Shot:
     """Return a fixed shot, as near as shows every row between the scene's start and its end."""
-    if not (len(size) == 2 and all(isinstance(side, int) and 16 <= side <= 4096 for side in size)):
+    if not (
+        len(size) == 2 and all(isinstance(side, Integral) and 16 <= side <= 4096 for side in size)
+    ):
         raise InvalidArgumentError(f"--size must be two whole numbers from 16 to 4096, not {size}")
     if not (0 <= elevation <= math.pi / 2 and math.isfinite(azimuth or 0)):
         raise InvalidArgumentError("--elevation must be from 0° to 90°, and --azimuth finite")
+    if not 0.01 <= zoom <= 100:
+        raise InvalidArgumentError(f"--zoom must be from 0.01 to 100, not {zoom}")
     shown = scene.points[(scene.rows.times >= scene.start) & (scene.rows.times <= scene.end)]
     points = np.unique((shown if len(shown) else scene.points).round(1), axis=0)
     if azimuth is None:
@@ -46,7 +51,7 @@ def shot_of(
     target = eye - back * ((eye - points.mean(axis=0)) @ back)
     field_of_view = 2 * math.atan(math.tan(_FIELD_OF_VIEW / 2) / zoom)
     return Shot(
-        size=size,
+        size=(int(size[0]), int(size[1])),
         eye=eye,
         target=target,
         field_of_view=field_of_view,

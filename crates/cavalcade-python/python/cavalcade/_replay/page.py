@@ -10,10 +10,14 @@ from string import Template
 
 import numpy as np
 
-from cavalcade._errors import UnsupportedError
+from cavalcade._errors import InvalidArgumentError, UnsupportedError
 from cavalcade._pictures import Shot
 from cavalcade._replay.camera import FLOOR_COLOR
+from cavalcade._replay.reading import Rows
 from cavalcade._replay.scene import CLIPS, SPEED_COLORS, Scene
+
+# A replay starts this many seconds before the time that it is sent to.
+_RUN_UP = 1
 
 
 def write_page(path: Path, scene: Scene, shot: Shot) -> None:
@@ -21,10 +25,12 @@ def write_page(path: Path, scene: Scene, shot: Shot) -> None:
     folder = files("cavalcade._replay")
     if not (folder / "page.js").is_file():
         raise UnsupportedError(
-            "this cavalcade was built without Node.js, so it has no script for a page; "
-            "install Node.js 20.19 or later, and reinstall cavalcade with --no-cache-dir"
+            "this cavalcade was built without the script for pages, which needs Node.js 20.19 or "
+            "later and Rust's wasm32-unknown-unknown target; install those, and then cavalcade "
+            "again with --no-cache-dir"
         )
-    columns = zip(["ids", "times", "positions", "floorHeights"], scene.rows, strict=True)
+    rows = _shown_rows(scene)
+    columns = zip(["ids", "times", "positions", "floorHeights"], rows, strict=True)
     shades = ((255 * SPEED_COLORS).round().astype(int) @ (1 << 16, 1 << 8, 1)).tolist()
     data = {
         "rows": {name: _packed(column.astype("<f8").tobytes()) for name, column in columns},
@@ -33,7 +39,7 @@ def write_page(path: Path, scene: Scene, shot: Shot) -> None:
         "scenery": scene.scenery and _packed(scene.scenery.to_bytes()),
         "origin": scene.origin.tolist(),
         "span": [scene.start, scene.end],
-        "outfits": {id: scene.bodies.outfit(id) for id in np.unique(scene.rows.ids).tolist()},
+        "outfits": {id: scene.bodies.outfit(id) for id in np.unique(rows.ids).tolist()},
         "speeds": scene.top_speed and {"colors": shades, "top": scene.top_speed},
         "camera": {
             "eye": np.asarray(shot.eye).tolist(),
@@ -54,6 +60,18 @@ def write_page(path: Path, scene: Scene, shot: Shot) -> None:
     )
     # A file's name may hold bytes that are no text.
     path.write_text(page, "utf-8", errors="replace")
+
+
+def _shown_rows(scene: Scene) -> Rows:
+    """Return the rows near the span, and any others that a path through it is drawn to."""
+    ids, times = scene.rows[:2]
+    goes_on = np.diff(ids) == 0
+    after = np.append(np.where(goes_on, times[1:], times[:-1]), times[-1])
+    before = np.insert(np.where(goes_on, times[:-1], times[1:]), 0, times[0])
+    is_shown = (after >= scene.start - _RUN_UP) & (before <= scene.end + _RUN_UP)
+    if not is_shown.any():
+        raise InvalidArgumentError(f"nobody is in {scene.title} between --start and --end")
+    return scene.rows.select(is_shown)
 
 
 def _packed(content: bytes) -> str:

@@ -50,8 +50,8 @@ class Bodies:
         body.retain_clips(CLIPS)
         if file is not None:
             body, walker = load(file), body
-            if not body.is_humanoid:
-                raise InvalidArgumentError(f"--body must be a humanoid, and {file} is none")
+            if not (body.is_humanoid and body.mesh_names):
+                raise InvalidArgumentError(f"--body must be a humanoid with a mesh, unlike {file}")
             body.retain_clips([])
             body.attach_limbs()
             body.retarget(walker)
@@ -105,6 +105,9 @@ class Scene:
                 f"--start and --end leave nothing of {first:g} s to {last:g} s"
             )
 
+        if area is not None and not shapely.intersects_xy(area.envelope, rows.positions).any():
+            raise InvalidArgumentError(f"{title}: nobody is within the walls; check --geometry")
+
         # The ground is the lowest floor.
         self.origin = replay.origin
         self.origin[1] = rows.floor_heights.min()
@@ -140,10 +143,9 @@ class Scene:
                 for id, instance in zip(
                     people.ids.tolist(), people.instances.tolist(), strict=True
                 ):
-                    for mesh, color in (
-                        {} if instance in dressed else self.bodies.outfit(id)
-                    ).items():
-                        crowd.set_color(instance, srgb(color), mesh=mesh)
+                    if instance not in dressed:
+                        for mesh, color in self.bodies.outfit(id).items():
+                            crowd.set_color(instance, srgb(color), mesh=mesh)
                 dressed = set(people.instances.tolist())
             yield float(time), crowd, people
 

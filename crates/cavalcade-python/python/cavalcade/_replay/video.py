@@ -24,7 +24,7 @@ def write_mp4(path: Path, scene: Scene, shot: Shot) -> None:
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
         rate = Fraction(scene.fps).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options={"preset": "veryfast", "crf": "21"})
-        stream.width, stream.height = shot.size
+        stream.codec_context.width, stream.codec_context.height = shot.size
         for pixels in _pictures(scene, shot, scene.times()):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())
@@ -43,7 +43,7 @@ def write_gif(path: Path, scene: Scene, shot: Shot) -> None:
 
 def _pictures(scene: Scene, shot: Shot, times: NDArray[np.float64]) -> Iterator[NDArray[np.uint8]]:
     studio, (width, height) = new_studio(shot), shot.size
-    em = max(height // 26, 10)
+    em = max(min(height // 26, width // 40), 6)
     font = ImageFont.load_default(em)
     legend = _legend(scene.top_speed, em, font) if scene.top_speed else None
     clock_width = max(font.getlength(f"{it:.1f} s") for it in (scene.start, scene.end))

@@ -58,8 +58,8 @@ impl Placements {
             }
         };
         if self.yaws.is_some() || self.scales.is_some() {
-            let yaws = numbers("yaws", self.yaws.as_deref().unwrap_or(&[0.0]), count)?;
-            let scales = numbers("scales", self.scales.as_deref().unwrap_or(&[1.0]), count)?;
+            let yaws = numbers("yaw", self.yaws.as_deref().unwrap_or(&[0.0]), count)?;
+            let scales = numbers("scale", self.scales.as_deref().unwrap_or(&[1.0]), count)?;
             for (entry, placement) in all.iter_mut().enumerate() {
                 let up = self.up.map_or_else(|| own_up(entry), Ok)?;
                 let up = [Axis::X, Axis::Y, Axis::Z].map(|it| f32::from(u8::from(it == up)));

@@ -136,6 +136,10 @@ impl Crowd {
         Ok(self.inner.set_parameter_bulk(&self.live(instances)?, layer, name, &values)?)
     }
 
+    pub fn parameter(&self, instances: &[u64], name: &str, layer: u8) -> Result<Vec<f32>> {
+        self.ask_each(instances, |crowd, it| crowd.parameter(it.layer(layer), name))
+    }
+
     pub fn state(&self, instances: &[u64], layer: u8) -> Result<Vec<i32>> {
         let state =
             |crowd: &cavalcade::Crowd, it: Instance| crowd.state(it.layer(layer)).ok().flatten();

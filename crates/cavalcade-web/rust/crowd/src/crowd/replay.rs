@@ -43,6 +43,10 @@ impl Replay {
         Ok(Self(cavalcade::Replay::new(&rows, &bodies)?))
     }
 
+    pub fn copy(&self) -> Self {
+        Self(self.0.clone())
+    }
+
     pub fn info(&self) -> JsValue {
         let (it, origin) = (&self.0, self.0.origin().to_vec());
         object! { "start": it.start(), "end": it.end(), "origin": origin, "briskSpeed": it.brisk_speed() }
