@@ -112,7 +112,7 @@ def _without_strays(file: Path, rows: Rows) -> Rows:
     is_kept = np.isfinite(rows.positions).all(axis=1) & np.isfinite(rows.floor_heights)
     if not is_kept.any():
         raise MalformedError(f"{file} has no row with a position")
-    low, high = np.quantile(rows.positions[is_kept], [0.1, 0.9], axis=0)
+    low, high = np.quantile(rows.positions[is_kept], [0.25, 0.75], axis=0)
     margin = max(_STRAY_METRES, 10 * (high - low).max())
     is_near = ((rows.positions > low - margin) & (rows.positions < high + margin)).all(axis=1)
     # Whoever walks far away is kept, and only a stretch that is reached by a jump is a stray.
