@@ -69,19 +69,19 @@ impl Figure {
 
     /// One vertex's position and normal in world space. The normal is not of unit length, and is zero
     /// for flat shading.
-    #[inline]
+    #[inline(always)]
     pub fn vertex(&self, part: &Part, vertex: u32) -> [Vec3A; 2] {
         let (surface, palette) =
             (&*part.mesh.surface, &self.palette[part.mesh.palette_start as usize..]);
         let own = |all: &[[f32; 3]], at: usize| all.get(at).map_or(Vec3A::ZERO, |&it| it.into());
-        let [mut position, mut normal] =
-            [&surface.positions, &surface.normals].map(|it| own(it, vertex as usize));
-        for (offsets, weight) in
-            self.joint_bounds.iter().flat_map(|_| part.mesh.morph_changes(&self.morph_weights))
-        {
-            if let Ok(entry) = offsets.vertices.binary_search(&vertex) {
-                position += own(&offsets.positions, entry) * weight;
-                normal += own(&offsets.normals, entry) * weight;
+        let mut position = own(&surface.positions, vertex as usize);
+        let mut normal = own(&surface.normals, vertex as usize);
+        if self.joint_bounds.is_some() {
+            for (offsets, weight) in part.mesh.morph_changes(&self.morph_weights) {
+                if let Ok(entry) = offsets.vertices.binary_search(&vertex) {
+                    position += own(&offsets.positions, entry) * weight;
+                    normal += own(&offsets.normals, entry) * weight;
+                }
             }
         }
         surface.influences_of(vertex as usize).iter().fold(

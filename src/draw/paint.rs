@@ -20,11 +20,6 @@ const SAMPLES: u32 = 3;
 const PLACES: [[u32; 2]; 9] =
     [[1, 1], [1, 0], [0, 1], [2, 1], [1, 2], [0, 0], [2, 0], [0, 2], [2, 2]];
 
-/// After this many triangles in a pixel, others take the light of a neighbour in their part.
-const MAX_SHADES: usize = 2;
-/// A figure of fewer pixels has whole features within one, so all its triangles are lit.
-const SMALL_FIGURE: f32 = 64.0;
-
 /// A smaller picture gets the overdraw allowance of one with this many pixels.
 const MIN_BUDGET_PIXELS: u32 = 800 * 450;
 
@@ -131,7 +126,7 @@ impl Painter<'_> {
         if row(0) | row(1) | row(2) == 0 {
             return (Vec3A::ZERO, PLACES.len());
         }
-        let mut lit = arrayvec::ArrayVec::<(Hit, f32, Vec3A), 9>::new();
+        let mut lit = arrayvec::ArrayVec::<(Hit, Vec3A), 9>::new();
         let (mut sum, mut uncovered) = (Vec3A::ZERO, 0);
         for [x, y] in PLACES {
             let (inverse_depth, ray) = (strip.inverse_depth[sample(x, y)], rays.at(left + x, y));
@@ -144,29 +139,13 @@ impl Painter<'_> {
                 continue;
             }
             let hit = strip.hits[sample(x, y)];
-            // One part can show twice in a pixel, as where a hand passes in front of a thigh.
-            let is_near = |other: f32| {
-                (other - inverse_depth).abs() < 12.0 * inverse_depth / self.camera.focal_length
-            };
-            let mut same = lit.iter().find(|it| it.0 == hit);
-            if same.is_none()
-                && lit.len() >= MAX_SHADES
-                && !self.is_small(strip, hit, inverse_depth)
-            {
-                same = lit.iter().find(|it| it.0.part == hit.part && is_near(it.1));
-            }
-            sum += same.map(|it| it.2).unwrap_or_else(|| {
+            sum += lit.iter().find(|it| it.0 == hit).map(|it| it.1).unwrap_or_else(|| {
                 let light = self.surface(strip, hit, ray, inverse_depth);
-                lit.push((hit, inverse_depth, light));
+                lit.push((hit, light));
                 light
             });
         }
         (sum, uncovered)
-    }
-
-    fn is_small(&self, strip: &Strip, hit: Hit, inverse_depth: f32) -> bool {
-        let length = self.figures[strip.parts[hit.part as usize].0].bounds.size().max_element();
-        length * inverse_depth * self.camera.focal_length < SMALL_FIGURE * SAMPLES as f32
     }
 
     /// The light from a figure along `ray`.
@@ -175,8 +154,9 @@ impl Painter<'_> {
         let (figure, eye) = (self.figures[figure], Vec3A::from(self.camera.eye));
         let part = &figure.model.parts[index];
         let triangle = part.mesh.lod_indices(figure.lod).as_chunks::<3>().0[hit.triangle as usize];
-        let [[a, normal_a], [b, normal_b], [c, normal_c]] =
-            triangle.map(|it| figure.vertex(part, it));
+        let [a, normal_a] = figure.vertex(part, triangle[0]);
+        let [b, normal_b] = figure.vertex(part, triangle[1]);
+        let [c, normal_c] = figure.vertex(part, triangle[2]);
 
         let (along_b, along_c, to_eye) = (b - a, c - a, eye - a);
         let face = along_b.cross(along_c);
