@@ -20,7 +20,7 @@ pub(super) struct Gif {
     encoder: gif::Encoder<BufWriter<File>>,
     palette: NeuQuant,
     pub size: [u16; 2],
-    /// The last picture, and the same by places in the palette.
+    /// The last picture, as colours and as palette indices.
     last: Vec<[u8; 3]>,
     shown: Vec<u8>,
     seconds: f64,

@@ -26,7 +26,7 @@ pub struct Ground {
     pub(super) square: f32,
     pub(super) visibility: f32,
     pub(super) profile: Option<Profile>,
-    /// Those of the two kinds of square, in linear RGB.
+    /// The colours of the light and dark squares, in linear RGB.
     pub(super) colors: [Vec3A; 2],
 }
 
@@ -74,7 +74,7 @@ impl Ground {
         self.colors[0].lerp(self.colors[1], 0.5 - 0.5 * waves.x * waves.y)
     }
 
-    /// Whether it is nearer along `ray` than a surface.
+    /// Whether the ground occludes the surface at `inverse_depth` along `ray`.
     #[inline(always)]
     pub(super) fn hides(&self, eye: Vec3, ray: Vec3, inverse_depth: f32) -> bool {
         match &self.profile {

@@ -12,7 +12,7 @@ use crate::Result;
 
 /// A lens so long that the rays are all but parallel.
 const FIELD_OF_VIEW: f32 = 1.0_f32.to_radians();
-/// For each pixel that the figures span in the picture.
+/// The shadow map's resolution: texels for each pixel that the figures span in the picture.
 const TEXELS_PER_PIXEL: f32 = 1.25;
 
 pub(super) struct Shadows {

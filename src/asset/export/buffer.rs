@@ -62,7 +62,7 @@ impl Buffer {
         )
     }
 
-    /// The same with its bounds, which positions and key times must have.
+    /// An accessor with a `min` and a `max`, which glTF requires for positions and key times.
     pub fn bounded(&mut self, numbers: &[f32], width: usize, usage: Usage) -> usize {
         let index = self.accessor(numbers, width, usage);
         for (key, outer) in [("min", f32::min as fn(f32, f32) -> f32), ("max", f32::max)] {

@@ -138,7 +138,7 @@ impl Document {
         push(&mut self.skins, json!({"joints": nodes, "inverseBindMatrices": binds}))
     }
 
-    /// `times` has that of each frame.
+    /// `times` has the time of each frame.
     pub fn add_animation<'a>(
         &mut self,
         name: &str,
@@ -157,7 +157,7 @@ impl Document {
             let [translation, rotation, scale] = &take.placement.0;
             channels.add_unless_still(nodes.root, "translation", &own, translation);
             channels.add_unless_still(nodes.root, "rotation", &own, rotation);
-            // The first figure's has keys at both ends, which give the animation its length.
+            // Keys at both ends, on the first figure, give the animation its length.
             if number == 0 || own.len() < times.len() || !scale.is_constant() {
                 let (times, scales) = presence(times, &take.frames, scale);
                 channels.add(nodes.root, "scale", "STEP", &times, &scales);
@@ -256,7 +256,7 @@ fn weights(all: &Track, slots: &[(usize, f32)]) -> Track {
     Track { width: slots.len(), values: own.collect() }
 }
 
-/// Steps between a figure's scale in its `frames`, and 0 in the others.
+/// Step keys that give a figure its scale in `frames`, and a scale of 0 in all other frames.
 fn presence(times: &[f32], frames: &[usize], scale: &Track) -> (Vec<f32>, Track) {
     let mut scales = vec![[0.0; 3]; times.len()];
     for (&frame, &own) in frames.iter().zip(scale.values.as_chunks().0.iter().cycle()) {

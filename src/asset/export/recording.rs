@@ -40,7 +40,7 @@ pub struct Recording {
     origin: [f64; 3],
     times: Vec<f32>,
     figures: Vec<(Figure, Take)>,
-    /// For a name, the figure of each character that it has had.
+    /// Each name has one figure for every character that has been recorded under it.
     by_name: HashMap<String, Vec<usize>>,
     bytes: usize,
 }

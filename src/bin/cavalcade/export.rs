@@ -10,7 +10,7 @@ use crate::output;
 use crate::scene::{Cast, LoadOptions, Looks, Scene};
 
 const MAX_SECONDS: f64 = 3600.0;
-/// Each is a node, with an accessor for each property that moves.
+/// Each bone is a glTF node, with an accessor for each property that moves.
 const MAX_BONES: usize = 1_000_000;
 /// A rotation takes 16 bytes in each frame, and a file ends at 4 GiB.
 const MAX_KEYS: f64 = (1_u64 << 28) as f64;

@@ -80,7 +80,7 @@ export class Drawing extends THREE.Object3D {
     (skeleton.boneTexture as THREE.Texture).needsUpdate = true;
   }
 
-  /** Draws those of a batch whose `seenBy` has any of the `viewers`. */
+  /** Draws the instances of a batch whose `seenBy` has any of the `viewers`. */
   #draw(list: DrawList, batch: Batch, viewers: number, isShadow: boolean): void {
     if (this.#chosen.length < list.seenBy.length)
       this.#chosen = new Uint32Array(2 * list.seenBy.length);

@@ -38,7 +38,7 @@ _WARDROBE = {
     "Trousers": [0x27364F, 0x45618A, 0x1F2023, 0x5C5F66, 0xB09A72, 0x4A5237],
 }
 # In metres a second. People who are all slower are likely to have been shrunk by a wrong unit.
-_CREEPING = 0.05
+_MIN_LIKELY_SPEED = 0.05
 _MAX_FRAMES = 10_000_000
 
 
@@ -84,13 +84,15 @@ class Scene:
     ) -> None:
         self.title, self.rows, self.bodies, self.fps = title, rows, bodies, fps
         self._progress = progress
+        ids, times, positions, heights = rows
         try:
-            replay = self._new_replay()
+            replay = Replay(ids, times, positions, bodies.gaits, floor_heights=heights)
         except InvalidArgumentError as cause:
             flags = "; check --unit and --rate" if "unit" in str(cause) else ""
             raise InvalidArgumentError(f"{title}: {cause}{flags}") from None
+        self._replay = replay
         speed = replay.brisk_speed
-        if 0 < speed < _CREEPING:
+        if 0 < speed < _MIN_LIKELY_SPEED:
             doubt = f"people go at only {speed:.2g} m/s, so the unit is likely wrong"
             warnings.warn(
                 f"{title}: {doubt}; check --unit and --rate", AmbiguousWarning, stacklevel=3
@@ -115,10 +117,6 @@ class Scene:
         self.points: NDArray[np.float64] = plan - self.origin
         self.scenery: Character | None = scenery.build(area, self.points, self.origin)
 
-    def _new_replay(self) -> Replay:
-        ids, times, positions, heights = self.rows
-        return Replay(ids, times, positions, self.bodies.gaits, floor_heights=heights)
-
     def times(self, fps: float | None = None) -> NDArray[np.float64]:
         """Return the time of each frame."""
         count = math.floor((self.end - self.start) * (fps or self.fps) + 1e-6) + 1
@@ -133,7 +131,7 @@ class Scene:
         crowd, dressed = Crowd(origin=self.origin), set[int]()
         if self.scenery:
             crowd.spawn(self.scenery)
-        replay = self._new_replay()
+        replay = self._replay.copy()
         for time in counted(times, self.title, self._progress):
             people = replay.seek(crowd, time)
             if self.top_speed:
